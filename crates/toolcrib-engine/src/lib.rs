@@ -1,0 +1,1 @@
+//! The catalog and the gate that every toolcrib call passes.

@@ -1,0 +1,212 @@
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::fmt;
+
+use bytes::Bytes;
+use bytestring::ByteString;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
+
+use crate::Object;
+use crate::tokens::{Token, Tokens, quote, unquote};
+
+/// One valid JSON value, as it was written. Cloning shares the buffer; equality compares the text.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Json(ByteString);
+
+/// What sort of value a [`Json`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the names are JSON's own")]
+pub enum Kind {
+    Null,
+    Boolean,
+    Number,
+    String,
+    Array,
+    Object,
+}
+
+/// Why some bytes are not JSON.
+#[derive(Debug, thiserror::Error)]
+pub enum SyntaxError {
+    /// The bytes are not text.
+    #[error("not UTF-8: {0}")]
+    Encoding(#[from] std::str::Utf8Error),
+    /// The text breaks the grammar.
+    #[error(transparent)]
+    Grammar(#[from] serde_json::Error),
+}
+
+impl Json {
+    /// `null`
+    pub const NULL: Self = Self(ByteString::from_static("null"));
+    /// `{}`
+    pub const EMPTY_OBJECT: Self = Self(ByteString::from_static("{}"));
+
+    /// Checks that `bytes` hold exactly one value, of any depth.
+    pub fn parse(bytes: impl Into<Bytes>) -> Result<Self, SyntaxError> {
+        let text = ByteString::try_from(bytes.into())?;
+        serde_json::from_str::<IgnoredAny>(&text)?;
+        Ok(Self(text.slice_ref(text.trim_ascii())))
+    }
+
+    /// Serializes `value`. One that JSON cannot express, such as a map with struct keys, is `null`.
+    pub fn of(value: &(impl Serialize + ?Sized)) -> Self {
+        serde_json::to_string(value).map_or(Self::NULL, Self::trusted)
+    }
+
+    /// A string value.
+    pub fn string(text: &str) -> Self {
+        Self::trusted(quote(text))
+    }
+
+    /// An array of `items`.
+    pub fn array<'a>(items: impl IntoIterator<Item = &'a Self>) -> Self {
+        let items: Vec<&str> = items.into_iter().map(Self::as_str).collect();
+        Self::trusted(format!("[{}]", items.join(",")))
+    }
+
+    pub(crate) fn trusted(text: String) -> Self {
+        Self(text.into())
+    }
+
+    pub(crate) fn slice(&self, part: &str) -> Self {
+        Self(self.0.slice_ref(part))
+    }
+
+    /// A copy that does not keep the rest of its original buffer alive.
+    #[must_use]
+    pub fn detached(&self) -> Self {
+        Self::trusted(self.as_str().to_owned())
+    }
+
+    /// The JSON text.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The JSON text, without copying it.
+    pub fn into_bytes(self) -> Bytes {
+        self.0.into_bytes()
+    }
+
+    /// What sort of value this is.
+    pub fn kind(&self) -> Kind {
+        match self.0.as_bytes().first() {
+            Some(b'{') => Kind::Object,
+            Some(b'[') => Kind::Array,
+            Some(b'"') => Kind::String,
+            Some(b't' | b'f') => Kind::Boolean,
+            Some(b'n') => Kind::Null,
+            _ => Kind::Number,
+        }
+    }
+
+    /// Reads the value as a `T`.
+    pub fn to<'a, T: Deserialize<'a>>(&'a self) -> Result<T, serde_json::Error> {
+        serde_json::from_str(self.as_str())
+    }
+
+    /// The text of a string value.
+    pub fn text(&self) -> Option<Cow<'_, str>> {
+        unquote(self.as_str())
+    }
+
+    /// The value of `true` or `false`.
+    pub fn boolean(&self) -> Option<bool> {
+        self.as_str().parse().ok()
+    }
+
+    /// The members of an object.
+    pub fn object(&self) -> Option<Object> {
+        let mut parts = self.parts(Kind::Object)?;
+        Some(Object::from_members(std::iter::from_fn(|| parts.next().zip(parts.next())).collect()))
+    }
+
+    /// One member of an object. To read several, take the [`object`](Self::object) once.
+    pub fn get(&self, key: &str) -> Option<Self> {
+        self.object()?.get(key).cloned()
+    }
+
+    /// The items of an array.
+    pub fn items(&self) -> Option<Vec<Self>> {
+        Some(self.parts(Kind::Array)?.collect())
+    }
+
+    fn parts(&self, kind: Kind) -> Option<impl Iterator<Item = Self>> {
+        let mut tokens = self.tokens();
+        tokens.next().filter(|_| self.kind() == kind)?;
+        Some(std::iter::from_fn(move || tokens.value().map(|part| self.slice(part))))
+    }
+
+    pub(crate) fn tokens(&self) -> Tokens<'_> {
+        Tokens::new(self.as_str())
+    }
+
+    /// Whether more than `limit` arrays and objects enclose each other somewhere.
+    pub fn is_deeper_than(&self, limit: usize) -> bool {
+        let mut depth = 0_usize;
+        self.tokens().any(|(token, _)| {
+            match token {
+                Token::Open => depth += 1,
+                Token::Close => depth -= 1,
+                _ => {}
+            }
+            depth > limit
+        })
+    }
+
+    /// The first key, at any depth, that two readers could take differently: one that stands twice
+    /// in its object however it is escaped, or one that is not Unicode text.
+    pub fn ambiguous_key(&self) -> Option<String> {
+        let mut enclosing: Vec<HashSet<Cow<'_, str>>> = Vec::new();
+        for (token, text) in self.tokens() {
+            match token {
+                Token::Open => enclosing.push(HashSet::new()),
+                Token::Close => drop(enclosing.pop()),
+                Token::Key => {
+                    let Some(key) = unquote(text) else { return Some(text.to_owned()) };
+                    if let Some(repeated) = enclosing.last_mut()?.replace(key) {
+                        return Some(repeated.into_owned());
+                    }
+                }
+                Token::String | Token::Bare => {}
+            }
+        }
+        None
+    }
+}
+
+impl fmt::Display for Json {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl fmt::Debug for Json {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl From<serde_json::Value> for Json {
+    fn from(value: serde_json::Value) -> Self {
+        Self::of(&value)
+    }
+}
+
+/// Verbatim through `serde_json`'s text writers. `serde_json::json!` and `to_value` build a tree
+/// and so round long numbers: use [`Object`] or a struct instead.
+impl Serialize for Json {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.to::<&RawValue>().map_err(serde::ser::Error::custom)?.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Json {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let raw = Box::<RawValue>::deserialize(deserializer)?;
+        Ok(Self(Box::<str>::from(raw).into()))
+    }
+}

@@ -1,0 +1,17 @@
+//! JSON that passes through unchanged.
+//!
+//! A [`Json`] is checked text, never a tree, so unknown fields, key order and every digit survive.
+//! Its parts are slices of the same buffer. Nothing here recurses on the input's depth.
+//!
+//! Internal to toolcrib: it changes without notice.
+
+mod json;
+mod object;
+mod rewrite;
+mod tokens;
+
+pub use json::{Json, Kind, SyntaxError};
+pub use object::Object;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,124 @@
+//! Other spellings of a value. Numbers keep their digits in all of them.
+
+use std::borrow::Cow;
+
+use crate::Json;
+use crate::tokens::{Token, quote, unquote};
+
+impl Json {
+    /// The same value without line breaks, for transports that frame by line.
+    #[must_use]
+    pub fn single_line(&self) -> Self {
+        // Inside a string a line break is always escaped, so a raw one is white space.
+        if memchr::memchr2(b'\n', b'\r', self.as_str().as_bytes()).is_none() {
+            return self.clone();
+        }
+        Self::trusted(self.as_str().replace(['\n', '\r'], ""))
+    }
+
+    /// The one spelling shared by values that differ only in key order, white space and escapes.
+    #[must_use]
+    pub fn canonical(&self) -> Self {
+        let mut enclosing: Vec<Vec<String>> = vec![Vec::new()];
+        for (token, text) in self.tokens() {
+            let part = match token {
+                Token::Open => {
+                    enclosing.push(Vec::new());
+                    continue;
+                }
+                Token::Close => close(text, &enclosing.pop().unwrap_or_default()),
+                Token::Key | Token::String => {
+                    unquote(text).map_or_else(|| text.to_owned(), |text| quote(&text))
+                }
+                Token::Bare => text.to_owned(),
+            };
+            if let Some(parts) = enclosing.last_mut() {
+                parts.push(part);
+            }
+        }
+        enclosing.pop().and_then(|mut whole| whole.pop()).map_or(Self::NULL, Self::trusted)
+    }
+
+    /// The same value with a member or item on each line, for people.
+    #[must_use]
+    pub fn pretty(&self) -> Self {
+        // Beyond this, indentation would grow the text quadratically and help nobody.
+        const DEEPEST_INDENT: usize = 32;
+        let mut pretty = String::new();
+        let mut depth = 0_usize;
+        let mut previous = None;
+        for (token, text) in self.tokens() {
+            depth -= usize::from(token == Token::Close);
+            match (previous, token) {
+                (None, _) | (Some(Token::Open), Token::Close) => {}
+                (Some(Token::Key), _) => pretty.push_str(": "),
+                (Some(previous), _) => {
+                    let follows_value = previous != Token::Open && token != Token::Close;
+                    pretty.push_str(if follows_value { ",\n" } else { "\n" });
+                    pretty.push_str(&"  ".repeat(depth.min(DEEPEST_INDENT)));
+                }
+            }
+            pretty.push_str(text);
+            depth += usize::from(token == Token::Open);
+            previous = Some(token);
+        }
+        Self::trusted(pretty)
+    }
+
+    /// Offers every key, string and number to `replace`, and puts the strings that it returns in
+    /// their place. Everything else stays byte for byte.
+    #[must_use]
+    pub fn replace_scalars(&self, mut replace: impl FnMut(&str) -> Option<String>) -> Self {
+        let whole = self.as_str();
+        let mut rewritten = String::new();
+        let mut copied = 0;
+        let mut tokens = self.tokens();
+        while let Some((token, text)) = tokens.next() {
+            let replacement = match token {
+                Token::Open | Token::Close => None,
+                Token::Key | Token::String => replace(&unquote_lossy(text)),
+                Token::Bare => replace(text),
+            };
+            if let Some(replacement) = replacement {
+                rewritten.extend(whole.get(copied..tokens.offset() - text.len()));
+                rewritten.push_str(&quote(&replacement));
+                copied = tokens.offset();
+            }
+        }
+        if copied == 0 {
+            return self.clone();
+        }
+        rewritten.extend(whole.get(copied..));
+        Self::trusted(rewritten)
+    }
+}
+
+fn close(bracket: &str, parts: &[String]) -> String {
+    if bracket == "]" {
+        return format!("[{}]", parts.join(","));
+    }
+    let mut members: Vec<&[String]> = parts.chunks(2).collect();
+    members.sort_by(|a, b| a.first().cmp(&b.first()));
+    let members: Vec<String> = members.iter().map(|member| member.join(":")).collect();
+    format!("{{{}}}", members.join(","))
+}
+
+/// Like [`unquote`], with U+FFFD for half a surrogate pair, so that the rest is still seen.
+fn unquote_lossy(token: &str) -> Cow<'_, str> {
+    struct Lossy;
+    impl serde::de::Visitor<'_> for Lossy {
+        type Value = String;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("a string")
+        }
+
+        fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
+            Ok(String::from_utf8_lossy(bytes).into_owned())
+        }
+    }
+    unquote(token).unwrap_or_else(|| {
+        let mut reader = serde_json::Deserializer::from_str(token);
+        serde::Deserializer::deserialize_bytes(&mut reader, Lossy).map_or(token.into(), Cow::Owned)
+    })
+}

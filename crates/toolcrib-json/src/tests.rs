@@ -1,0 +1,101 @@
+use proptest::prelude::*;
+use serde_json::Value;
+
+use crate::{Json, Object};
+
+fn json(text: &str) -> Json {
+    Json::parse(text.to_owned()).unwrap()
+}
+
+fn values() -> impl Strategy<Value = Value> {
+    let text = || r#"[a"\\:,\]} \né😀]{0,6}"#;
+    let leaf = prop_oneof![
+        Just(Value::Null),
+        any::<bool>().prop_map(Value::from),
+        any::<i64>().prop_map(Value::from),
+        text().prop_map(Value::from),
+    ];
+    leaf.prop_recursive(4, 40, 5, move |inner| {
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..5).prop_map(Value::from),
+            prop::collection::vec((text(), inner), 0..5).prop_map(Value::from_iter),
+        ]
+    })
+}
+
+fn rebuilt(json: &Json) -> Value {
+    if let Some(object) = json.object() {
+        object.iter().map(|(key, value)| (key.into_owned(), rebuilt(value))).collect()
+    } else if let Some(items) = json.items() {
+        items.iter().map(rebuilt).collect()
+    } else {
+        json.to().unwrap()
+    }
+}
+
+proptest! {
+    #[test]
+    fn every_view_agrees_with_serde_json(value in values()) {
+        let spaced = json(&format!(" {value:#}\r\n"));
+        prop_assert_eq!(&rebuilt(&spaced), &value);
+        prop_assert_eq!(spaced.ambiguous_key(), None);
+        prop_assert_eq!(&spaced.single_line().to::<Value>().unwrap(), &value);
+        prop_assert_eq!(&spaced.canonical().to::<Value>().unwrap(), &value);
+        prop_assert_eq!(Json::of(&value).pretty().to_string(), format!("{value:#}"));
+
+        let mut sorted = value;
+        sorted.sort_all_objects();
+        prop_assert_eq!(spaced.canonical(), Json::of(&sorted).canonical());
+    }
+}
+
+#[test]
+fn editing_one_member_keeps_the_others_verbatim() {
+    let mut object =
+        json(r#"{"z": 123456789012345678901234567890, "n\u0061me":"a", "x":[1.0, 1e999]}"#)
+            .object()
+            .unwrap();
+    object.set("name", "b\"");
+    assert_eq!(
+        Json::from(object).as_str(),
+        r#"{"z":123456789012345678901234567890,"n\u0061me":"b\"","x":[1.0, 1e999]}"#
+    );
+    assert_eq!(Json::from(Object::new()), Json::EMPTY_OBJECT);
+}
+
+#[test]
+fn long_numbers_survive_serde_and_stay_distinct() {
+    let long = json("[9007199254740993,123456789012345678901234567890]");
+    assert_eq!(Json::of(&[&long]).to::<[Json; 1]>().unwrap(), [long]);
+    assert_ne!(json("9007199254740993").canonical(), json("9007199254740992").canonical());
+}
+
+#[test]
+fn repeated_keys_are_found_at_any_depth_and_spelling() {
+    assert_eq!(json(r#"{"a":[{"p":1,"\u0070":2}]}"#).ambiguous_key().as_deref(), Some("p"));
+    assert_eq!(json(r#"{"a":{"b":1},"a":2}"#).ambiguous_key().as_deref(), Some("a"));
+    assert_eq!(json(r#"{"a":{"a":"a"},"b":[{"a":1},{"a":2}]}"#).ambiguous_key(), None);
+    assert!(json(r#"{"\ud800":1}"#).ambiguous_key().is_some());
+}
+
+#[test]
+fn depth_is_measured_without_recursion() {
+    let nested = |depth| json(&format!("{}\"[[\"{}", "[".repeat(depth), "]".repeat(depth)));
+    assert!(!nested(128).is_deeper_than(128));
+    assert!(nested(129).is_deeper_than(128));
+    assert_eq!(nested(200_000).items().unwrap().len(), 1);
+}
+
+#[test]
+fn anything_but_one_value_is_refused() {
+    for text in [&b""[..], b"{", b"{} {}", b"[1,]", b"\"\xff\"", b"\"\n\"", b"01"] {
+        assert!(Json::parse(text).is_err(), "{text:?}");
+    }
+}
+
+#[test]
+fn scalars_are_replaced_by_what_they_mean() {
+    let original = json(r#"{"\u0031": [ 1, "\ud800 1", 2.50 ]}"#);
+    let replaced = original.replace_scalars(|text| text.contains('1').then(|| "\"".to_owned()));
+    assert_eq!(replaced.as_str(), r#"{"\"": [ "\"", "\"", 2.50 ]}"#);
+}

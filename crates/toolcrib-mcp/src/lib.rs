@@ -1,0 +1,1 @@
+//! The Model Context Protocol, both eras, as a server and a client.

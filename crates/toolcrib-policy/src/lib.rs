@@ -1,0 +1,1 @@
+//! Who may call which tool: toolsets, grants, rules and the decision.

@@ -1,0 +1,1 @@
+//! A gateway between AI agents and their tools.
