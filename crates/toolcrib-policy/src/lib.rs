@@ -1,1 +1,24 @@
-//! Who may call which tool: toolsets, grants, rules and the decision.
+//! Answers who may call which tool, and why.
+//!
+//! Has no access to MCP, storage, async or the clock: [`decide`] is a pure function.
+//!
+//! Internal to toolcrib: it changes without notice.
+
+mod builtin;
+mod condition;
+mod decision;
+mod grant;
+mod pattern;
+mod rule;
+mod tool;
+mod toolset;
+mod within;
+
+pub use builtin::{FULL, MINIMAL, STANDARD, builtin_toolsets};
+pub use condition::ConditionError;
+pub use decision::{ApprovalMode, Call, Client, Outcome, Reason, Ruling, decide};
+pub use grant::Grant;
+pub use pattern::Pattern;
+pub use rule::{Rule, RuleError, RuleSpec};
+pub use tool::{Effect, Restriction, ToolFacts, ToolId};
+pub use toolset::{Selection, Toolset, ToolsetEntry};

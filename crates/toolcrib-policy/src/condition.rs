@@ -1,0 +1,171 @@
+//! A rule's `when`: CEL over `args`, `tool` and `client`.
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
+
+use cel::common::ast::{EntryExpr, Expr};
+use cel::parser::Parser;
+use cel::{Context, ExecutionError, IdedExpr, Value};
+use toolcrib_json::{Json, Kind};
+
+use crate::Call;
+use crate::within::within;
+
+const LONGEST_CONDITION: usize = 2000;
+/// Evaluation recurses on the caller's stack.
+const DEEPEST_CONDITION: u16 = 24;
+/// The parser's frames are so large that a few brackets overflow an ordinary thread's stack.
+const PARSER_STACK: usize = 64 << 20;
+/// Converting arguments recurses; requests are refused above the same depth.
+const DEEPEST_ARGUMENTS: usize = 128;
+
+const FUNCTIONS: &str =
+    "within size contains startsWith endsWith matches int uint double string bytes bool dyn type";
+const NAMES: &str = "args tool client int uint double string bytes bool list map null_type type";
+
+static ROOT: LazyLock<Context<'static, 'static>> = LazyLock::new(|| {
+    let mut context = Context::default();
+    // Fails only for a name that CEL already has, which the tests would show.
+    let _ = context.add_function("within", |path: Arc<String>, folder: Arc<String>| {
+        within(&path, &folder).map_err(|cause| ExecutionError::function_error("within", cause))
+    });
+    context
+});
+
+/// Why a condition was not accepted.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ConditionError {
+    /// It is too long.
+    #[error("it is longer than {LONGEST_CONDITION} characters; split it into several rules")]
+    TooLong,
+    /// It is not CEL.
+    #[error("at character {column}: {message}")]
+    Syntax {
+        /// Counted from 1.
+        column: isize,
+        /// What the parser expected.
+        message: String,
+    },
+    /// The parser itself gave up.
+    #[error("the CEL parser failed on it")]
+    ParserFailed,
+    /// It uses a variable that does not exist.
+    #[error("`{0}` is not defined; a condition sees `args`, `tool` and `client`")]
+    UnknownVariable(String),
+    /// It calls a function that does not exist.
+    #[error("there is no function `{0}`; there are: {FUNCTIONS}")]
+    UnknownFunction(String),
+    /// It takes `tool` or `client` for a record.
+    #[error("`{0}` is a string and has no fields; compare it directly: {0} == \"...\"")]
+    NoFields(String),
+    /// It calls `within` with other than two arguments.
+    #[error("`within` takes a path and a folder: within(args.path, \"docs\")")]
+    WithinArguments,
+}
+
+#[derive(Debug)]
+pub(crate) struct Condition(IdedExpr);
+
+impl Condition {
+    pub(crate) fn compile(source: &str) -> Result<Self, ConditionError> {
+        if source.chars().count() > LONGEST_CONDITION {
+            return Err(ConditionError::TooLong);
+        }
+        let expression = std::thread::scope(|scope| {
+            let parser = std::thread::Builder::new().stack_size(PARSER_STACK);
+            parser.spawn_scoped(scope, || parse(source)).ok()?.join().ok()
+        });
+        let expression = expression.ok_or(ConditionError::ParserFailed)??;
+        check_names(&expression, &mut NAMES.split(' ').collect())?;
+        Ok(Self(expression))
+    }
+
+    pub(crate) fn holds(&self, scope: &Scope) -> Result<bool, String> {
+        match scope.as_ref().map_err(String::clone)?.resolve(&self.0) {
+            Ok(Value::Bool(holds)) => Ok(holds),
+            Ok(other) => Err(format!("it gave a {}, not true or false", other.type_of())),
+            Err(error) => Err(error.to_string().chars().take(200).collect()),
+        }
+    }
+}
+
+fn parse(source: &str) -> Result<IdedExpr, ConditionError> {
+    Parser::new().max_recursion_depth(DEEPEST_CONDITION).parse(source).map_err(|failure| {
+        let first = failure.errors.into_iter().next();
+        let (column, message) = first.map(|error| (error.pos.1, error.msg)).unwrap_or_default();
+        ConditionError::Syntax { column, message }
+    })
+}
+
+/// CEL finds a misspelt name only when it runs; a rule's author should hear of it at once.
+fn check_names<'a>(node: &'a IdedExpr, known: &mut Vec<&'a str>) -> Result<(), ConditionError> {
+    let children: Vec<&IdedExpr> = match &node.expr {
+        Expr::Ident(name) if !known.contains(&name.as_str()) => {
+            return Err(ConditionError::UnknownVariable(name.clone()));
+        }
+        Expr::Select(select) => match &select.operand.expr {
+            Expr::Ident(name) if name == "tool" || name == "client" => {
+                return Err(ConditionError::NoFields(name.clone()));
+            }
+            _ => vec![&select.operand],
+        },
+        Expr::Call(call) => {
+            let name = call.func_name.as_str();
+            let is_operator = !name.starts_with(char::is_alphabetic);
+            if !is_operator && !FUNCTIONS.split(' ').any(|function| function == name) {
+                return Err(ConditionError::UnknownFunction(name.to_owned()));
+            }
+            if name == "within" && (call.target.is_some() || call.args.len() != 2) {
+                return Err(ConditionError::WithinArguments);
+            }
+            call.target.as_deref().into_iter().chain(&call.args).collect()
+        }
+        Expr::Comprehension(each) => {
+            known.extend([&each.iter_var, &each.accu_var].map(String::as_str));
+            known.extend(each.iter_var2.as_deref());
+            vec![&each.iter_range, &each.loop_cond, &each.loop_step, &each.result]
+        }
+        Expr::List(list) => list.elements.iter().collect(),
+        Expr::Map(map) => (map.entries.iter())
+            .flat_map(|entry| match &entry.expr {
+                EntryExpr::MapEntry(entry) => vec![&entry.key, &entry.value],
+                EntryExpr::StructField(field) => vec![&field.value],
+            })
+            .collect(),
+        _ => Vec::new(),
+    };
+    children.into_iter().try_for_each(|child| check_names(child, known))
+}
+
+/// The variables of one call, or why its arguments cannot be shown to a condition.
+pub(crate) type Scope = Result<Context<'static, 'static>, String>;
+
+pub(crate) fn scope(call: &Call<'_>) -> Scope {
+    let mut context = ROOT.new_inner_scope();
+    context.add_variable_from_value("args", value(call.arguments, DEEPEST_ARGUMENTS)?);
+    context.add_variable_from_value("tool", call.tool.id.as_str());
+    context.add_variable_from_value("client", &*call.client.name);
+    Ok(context)
+}
+
+fn value(json: &Json, depth: usize) -> Result<Value, String> {
+    let depth = depth.checked_sub(1).ok_or("the arguments are nested too deeply")?;
+    let text = json.as_str();
+    Ok(match json.kind() {
+        Kind::Null => Value::Null,
+        Kind::Boolean => Value::Bool(text == "true"),
+        Kind::Number => (text.parse().map(Value::Int))
+            .or_else(|_| text.parse().map(Value::UInt))
+            .or_else(|_| text.parse().map(Value::Float))
+            .map_err(|error| error.to_string())?,
+        Kind::String => json.text().ok_or("an argument is not Unicode text")?.into_owned().into(),
+        Kind::Array => {
+            let items = json.items().unwrap_or_default();
+            items.iter().map(|item| value(item, depth)).collect::<Result<Vec<_>, _>>()?.into()
+        }
+        Kind::Object => (json.object().unwrap_or_default().iter())
+            .map(|(key, member)| Ok((key.into_owned(), value(member, depth)?)))
+            .collect::<Result<HashMap<_, _>, String>>()?
+            .into(),
+    })
+}

@@ -1,0 +1,185 @@
+//! The one decision that every call passes.
+
+use std::cell::OnceCell;
+use std::fmt;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_json::Json;
+
+use crate::{Effect, Grant, Restriction, Rule, ToolFacts};
+
+/// What happens to a call, from the most lenient to the strictest.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    /// It runs.
+    Allow,
+    /// It waits for a person.
+    Ask,
+    /// It is refused.
+    Block,
+}
+
+/// How a client's asks are settled.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ApprovalMode {
+    /// A person decides.
+    #[default]
+    Prompt,
+    /// They run.
+    ApproveAll,
+    /// They are refused.
+    RejectAll,
+}
+
+/// Everything about a client that a decision depends on.
+#[derive(Clone, Debug)]
+pub struct Client {
+    /// What rules and the log call it.
+    pub name: Arc<str>,
+    /// The toolsets that it holds.
+    pub grant: Grant,
+    /// How its asks are settled.
+    pub approval: ApprovalMode,
+}
+
+/// What is to be decided.
+#[derive(Clone, Copy, Debug)]
+pub struct Call<'a> {
+    /// Who calls.
+    pub client: &'a Client,
+    /// What they call.
+    pub tool: &'a ToolFacts,
+    /// With paths as they really resolve, where the source can tell.
+    pub arguments: &'a Json,
+}
+
+/// One ground of a [`Ruling`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reason {
+    /// The tool is in none of the client's toolsets.
+    NotGranted,
+    /// The tool is out of everyone's reach.
+    Restricted(Restriction),
+    /// A rule matched, or could not be evaluated.
+    Rule {
+        /// Which rule.
+        number: usize,
+        /// What it demands.
+        then: Outcome,
+        /// Its author's words.
+        reason: Option<String>,
+        /// Why its condition could not be evaluated.
+        failure: Option<String>,
+    },
+    /// No rule matched.
+    Default {
+        /// The tool's effect.
+        effect: Effect,
+        /// Whether its source wants a person to decide.
+        asks: bool,
+    },
+    /// The client's approval mode settled an ask.
+    Mode(ApprovalMode),
+}
+
+/// An outcome and its grounds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ruling {
+    /// What happens to the call.
+    pub outcome: Outcome,
+    /// Never empty. Rules come strictest first.
+    pub reasons: Vec<Reason>,
+}
+
+/// Decides `call`. Rules that are not about its tool may be left out or in.
+pub fn decide<'r>(call: &Call<'_>, rules: impl IntoIterator<Item = &'r Rule>) -> Ruling {
+    let Call { client, tool, .. } = call;
+    let blocked = |reason| Ruling { outcome: Outcome::Block, reasons: vec![reason] };
+    if !client.grant.covers(tool) {
+        return blocked(Reason::NotGranted);
+    }
+    if let Some(restriction) = tool.restriction {
+        return blocked(Reason::Restricted(restriction));
+    }
+
+    let variables = OnceCell::new();
+    let mut reasons: Vec<Reason> =
+        rules.into_iter().filter_map(|rule| rule.judge(call, &variables)).collect();
+    reasons.sort_by_key(|reason| std::cmp::Reverse(reason.demand()));
+    let demanded = reasons.first().and_then(Reason::demand).unwrap_or_else(|| {
+        reasons.insert(0, Reason::Default { effect: tool.effect, asks: tool.asks_by_default });
+        if tool.asks_by_default { Outcome::Ask } else { Outcome::Allow }
+    });
+
+    let outcome = match (demanded, client.approval) {
+        (Outcome::Ask, ApprovalMode::ApproveAll) => Outcome::Allow,
+        (Outcome::Ask, ApprovalMode::RejectAll) => Outcome::Block,
+        _ => return Ruling { outcome: demanded, reasons },
+    };
+    reasons.push(Reason::Mode(client.approval));
+    Ruling { outcome, reasons }
+}
+
+impl Reason {
+    /// A rule that fails counts only if it restricts.
+    fn demand(&self) -> Option<Outcome> {
+        match self {
+            Self::Rule { then: Outcome::Allow, failure: Some(_), .. } => None,
+            Self::Rule { then, .. } => Some(*then),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Allow => "allow",
+            Self::Ask => "ask",
+            Self::Block => "block",
+        })
+    }
+}
+
+impl fmt::Display for ApprovalMode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Prompt => "prompt",
+            Self::ApproveAll => "approve_all",
+            Self::RejectAll => "reject_all",
+        })
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotGranted => f.write_str("the tool is in none of the client's toolsets"),
+            Self::Restricted(Restriction::ReadOnlySource) => {
+                f.write_str("the tool's source is read-only")
+            }
+            Self::Restricted(Restriction::AwaitingReview) => {
+                f.write_str("the tool's definition changed and awaits an operator's review")
+            }
+            Self::Rule { number, then, reason, failure } => {
+                write!(f, "rule {number} says {then}")?;
+                if let Some(failure) = failure {
+                    let counts = if self.demand().is_some() { "counts" } else { "does not count" };
+                    write!(f, ", and {counts} because it could not be evaluated ({failure})")?;
+                }
+                reason.iter().try_for_each(|reason| write!(f, ": {reason}"))
+            }
+            Self::Default { effect, asks } => {
+                let needs = if *asks { "needs approval" } else { "needs no approval" };
+                write!(f, "no rule matches, and this tool (effect: {effect}) {needs}")
+            }
+            Self::Mode(mode) => write!(f, "the client's approval mode is {mode}"),
+        }
+    }
+}

@@ -1,0 +1,36 @@
+use std::sync::Arc;
+
+use crate::{Selection, ToolFacts};
+
+/// The toolsets that a client holds.
+#[derive(Clone, Debug)]
+pub enum Grant {
+    /// Every tool, present and future.
+    All,
+    /// The union of these sets, which may be none.
+    Toolsets(Vec<Arc<Selection>>),
+}
+
+impl Grant {
+    /// Whether the grant holds `tool`.
+    pub fn covers(&self, tool: &ToolFacts) -> bool {
+        match self {
+            Self::All => true,
+            Self::Toolsets(sets) => sets.iter().any(|set| set.contains(tool)),
+        }
+    }
+
+    /// Whether a client with this grant is shown `tool`.
+    pub fn lists(&self, tool: &ToolFacts) -> bool {
+        tool.restriction.is_none() && self.covers(tool)
+    }
+
+    /// Equal for grants of the same sets, so that their holders can share one prepared list.
+    pub fn key(&self) -> Option<Vec<String>> {
+        let Self::Toolsets(sets) = self else { return None };
+        let mut ids: Vec<String> = sets.iter().map(|set| set.id().to_owned()).collect();
+        ids.sort_unstable();
+        ids.dedup();
+        Some(ids)
+    }
+}

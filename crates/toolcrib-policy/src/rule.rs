@@ -1,0 +1,133 @@
+//! Rules as they are written, and compiled.
+
+use std::cell::OnceCell;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::condition::{Condition, ConditionError, Scope, scope};
+use crate::{Call, Outcome, Pattern, Reason, ToolFacts};
+
+/// Allows, asks about or blocks calls by tool, client and argument values.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RuleSpec {
+    /// Tool ids, globs over ids, or tags.
+    pub tools: Vec<String>,
+    /// Client names, or globs over them. Every client when absent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clients: Option<Vec<String>>,
+    /// A CEL condition over `args`, `tool` and `client`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub when: Option<String>,
+    /// What happens to a call that matches.
+    pub then: Outcome,
+    /// Shown to the approver, to the agent that is refused, and in the log.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+/// Why a rule was not accepted.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum RuleError {
+    /// `tools` is empty.
+    #[error("`tools` is empty, so the rule would never apply; write [\"*\"] for every tool")]
+    NoTools,
+    /// `clients` is empty.
+    #[error("`clients` is empty, so the rule would never apply; leave it out for every client")]
+    NoClients,
+    /// `when` does not compile.
+    #[error("`when` does not compile: {0}")]
+    Condition(#[from] ConditionError),
+}
+
+impl RuleError {
+    /// The key that is at fault.
+    pub fn key(&self) -> &'static str {
+        match self {
+            Self::NoTools => "tools",
+            Self::NoClients => "clients",
+            Self::Condition(_) => "when",
+        }
+    }
+}
+
+/// A [`RuleSpec`], compiled.
+#[derive(Debug)]
+pub struct Rule {
+    number: usize,
+    spec: RuleSpec,
+    tools: Vec<Pattern>,
+    clients: Option<Vec<Pattern>>,
+    condition: Option<Condition>,
+}
+
+impl Rule {
+    /// Compiles the rule that people know as rule `number`.
+    pub fn compile(number: usize, spec: RuleSpec) -> Result<Self, RuleError> {
+        if spec.tools.is_empty() {
+            return Err(RuleError::NoTools);
+        }
+        if spec.clients.as_ref().is_some_and(Vec::is_empty) {
+            return Err(RuleError::NoClients);
+        }
+        let patterns = |texts: &Vec<String>| texts.iter().map(|text| Pattern::new(text)).collect();
+        Ok(Self {
+            number,
+            tools: patterns(&spec.tools),
+            clients: spec.clients.as_ref().map(patterns),
+            condition: spec.when.as_deref().map(Condition::compile).transpose()?,
+            spec,
+        })
+    }
+
+    /// Its place among the rules, from 1. It names the rule and has no effect on decisions.
+    pub fn number(&self) -> usize {
+        self.number
+    }
+
+    /// The rule as it was written.
+    pub fn spec(&self) -> &RuleSpec {
+        &self.spec
+    }
+
+    /// What `tools` lists.
+    pub fn tool_patterns(&self) -> &[Pattern] {
+        &self.tools
+    }
+
+    /// What `clients` lists.
+    pub fn client_patterns(&self) -> &[Pattern] {
+        self.clients.as_deref().unwrap_or_default()
+    }
+
+    /// Whether `tools` selects `tool`.
+    pub fn is_about(&self, tool: &ToolFacts) -> bool {
+        self.tools.iter().any(|pattern| pattern.selects(tool))
+    }
+
+    /// Whether `clients` takes in `client`.
+    pub fn binds(&self, client: &str) -> bool {
+        self.clients.as_ref().is_none_or(|names| names.iter().any(|name| name.matches(client)))
+    }
+
+    /// Whether it has a `when`.
+    pub fn reads_arguments(&self) -> bool {
+        self.condition.is_some()
+    }
+
+    /// The rule's say on `call`, if it has one. `variables` is shared by the rules of one decision.
+    pub(crate) fn judge(&self, call: &Call<'_>, variables: &OnceCell<Scope>) -> Option<Reason> {
+        if !self.is_about(call.tool) || !self.binds(&call.client.name) {
+            return None;
+        }
+        let holds = |condition: &Condition| condition.holds(variables.get_or_init(|| scope(call)));
+        let failure = match self.condition.as_ref().map_or(Ok(true), holds) {
+            Ok(true) => None,
+            Ok(false) => return None,
+            Err(failure) => Some(failure),
+        };
+        let RuleSpec { then, reason, .. } = &self.spec;
+        Some(Reason::Rule { number: self.number, then: *then, reason: reason.clone(), failure })
+    }
+}

@@ -1,0 +1,98 @@
+//! What policy knows about a tool.
+
+use std::borrow::Borrow;
+use std::fmt;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// `source.name`. A source's name has no dot; the tool's own name may hold anything.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ToolId(Arc<str>);
+
+impl ToolId {
+    /// The id of the tool that `source` calls `name`.
+    pub fn new(source: &str, name: &str) -> Self {
+        Self(format!("{source}.{name}").into())
+    }
+
+    /// The whole id.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The source's name.
+    pub fn source(&self) -> &str {
+        self.0.split_once('.').map_or("", |(source, _)| source)
+    }
+
+    /// The name that the source knows the tool by.
+    pub fn name(&self) -> &str {
+        self.0.split_once('.').map_or("", |(_, name)| name)
+    }
+}
+
+impl Borrow<str> for ToolId {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for ToolId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// What a tool can do, from the most harmless to the least.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Effect {
+    /// Changes nothing.
+    Read,
+    /// Changes something, within known bounds.
+    Write,
+    /// Runs code or reaches anywhere.
+    Execute,
+    /// Nobody has said. Treated like `execute`.
+    Unknown,
+}
+
+impl fmt::Display for Effect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Execute => "execute",
+            Self::Unknown => "unknown",
+        })
+    }
+}
+
+/// Why nobody may see or call a tool, whatever their grants and the rules say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Restriction {
+    /// The tool is not a `read`, and its source is read-only.
+    ReadOnlySource,
+    /// The tool's definition changed, and no operator has accepted that yet.
+    AwaitingReview,
+}
+
+/// Everything about a tool that a decision depends on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ToolFacts {
+    /// What toolsets, rules and the log call it.
+    pub id: ToolId,
+    /// What it can do.
+    pub effect: Effect,
+    /// Labels that toolsets and rules can select it by.
+    pub tags: Vec<String>,
+    /// Whether a call that no rule matches needs a person.
+    pub asks_by_default: bool,
+    /// Set while it is out of everyone's reach.
+    pub restriction: Option<Restriction>,
+}

@@ -1,0 +1,125 @@
+//! Toolsets as they are stored, and what they select.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Effect, Pattern, ToolFacts};
+
+/// A named, reusable selection of tools.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Toolset {
+    /// Never changes.
+    pub id: String,
+    /// Unique, ignoring case.
+    pub name: String,
+    /// What the set is for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    /// Milliseconds since 1970; 0 for built-ins.
+    #[serde(default)]
+    pub created_at_ms: i64,
+    /// Milliseconds since 1970; 0 for built-ins.
+    #[serde(default)]
+    pub updated_at_ms: i64,
+    /// A disabled entry beats an enabled one, and a tool that no entry matches is off.
+    pub tools: Vec<ToolsetEntry>,
+    /// Built-ins cannot be changed or deleted.
+    #[serde(default)]
+    pub is_built_in: bool,
+}
+
+/// One line of a toolset.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ToolsetEntry {
+    /// A tool id, a glob over ids, or a tag.
+    pub tool_id: String,
+    /// Whether the entry grants its tools or withholds them.
+    pub enabled: bool,
+    /// Narrows the entry to these effects: `read` (also `analyze`), `write` (also `send`,
+    /// `generate`), `execute` (which covers `unknown`).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub permissions: Option<Vec<String>>,
+}
+
+impl ToolsetEntry {
+    /// The permission words that mean nothing to toolcrib.
+    pub fn unknown_permissions(&self) -> impl Iterator<Item = &str> {
+        let words = self.permissions.iter().flatten().map(String::as_str);
+        words.filter(|word| effects_of(word).is_empty())
+    }
+
+    /// `None` stands for every effect.
+    fn effects(&self) -> Option<Vec<Effect>> {
+        let words = self.permissions.as_ref()?;
+        // A slip in a disabled entry must not let through what it was meant to withhold.
+        if !self.enabled && (words.is_empty() || self.unknown_permissions().next().is_some()) {
+            return None;
+        }
+        Some(words.iter().flat_map(|word| effects_of(word)).copied().collect())
+    }
+}
+
+fn effects_of(permission: &str) -> &'static [Effect] {
+    match permission {
+        "read" | "analyze" => &[Effect::Read],
+        "write" | "send" | "generate" => &[Effect::Write],
+        "execute" => &[Effect::Execute, Effect::Unknown],
+        _ => &[],
+    }
+}
+
+/// A toolset, compiled.
+#[derive(Debug)]
+pub struct Selection {
+    id: String,
+    entries: Vec<Entry>,
+}
+
+#[derive(Debug)]
+struct Entry {
+    pattern: Pattern,
+    enabled: bool,
+    effects: Option<Vec<Effect>>,
+}
+
+impl Entry {
+    fn covers(&self, tool: &ToolFacts) -> bool {
+        self.effects.as_ref().is_none_or(|effects| effects.contains(&tool.effect))
+            && self.pattern.selects(tool)
+    }
+}
+
+impl Selection {
+    /// Compiles the entries of the toolset `id`.
+    pub fn new(id: &str, entries: &[ToolsetEntry]) -> Self {
+        let compile = |entry: &ToolsetEntry| Entry {
+            pattern: Pattern::new(&entry.tool_id),
+            enabled: entry.enabled,
+            effects: entry.effects(),
+        };
+        Self { id: id.to_owned(), entries: entries.iter().map(compile).collect() }
+    }
+
+    /// The toolset's id.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Whether the set holds `tool`.
+    pub fn contains(&self, tool: &ToolFacts) -> bool {
+        let mut covering = self.entries.iter().filter(|entry| entry.covers(tool)).peekable();
+        covering.peek().is_some() && covering.all(|entry| entry.enabled)
+    }
+
+    /// The `toolId` of each entry that covers none of `tools`.
+    pub fn idle_entries<'a>(
+        &self,
+        tools: &(impl Iterator<Item = &'a ToolFacts> + Clone),
+    ) -> Vec<&str> {
+        let idle =
+            self.entries.iter().filter(|entry| !tools.clone().any(|tool| entry.covers(tool)));
+        idle.map(|entry| entry.pattern.as_str()).collect()
+    }
+}

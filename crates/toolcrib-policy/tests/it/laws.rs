@@ -1,0 +1,165 @@
+//! Random policies, checked against a naive reading of the design and against its laws.
+
+use std::sync::Arc;
+
+use proptest::collection::vec;
+use proptest::option;
+use proptest::prelude::*;
+use proptest::sample::select;
+use toolcrib_policy::{
+    ApprovalMode, Call, Client, Effect, Grant, Outcome, Reason, Restriction, Rule, RuleSpec,
+    Ruling, Selection, ToolFacts, ToolsetEntry, decide,
+};
+
+use crate::{entry, json, strings, tool};
+
+const PATTERNS: [&str; 6] = ["*", "a.*", "a.x", "b.x", "*.y", "tag"];
+const TRUE: &str = "args.n == 1";
+const FALSE: &str = "args.n == 2";
+const FAILS: &str = "args.missing == 1";
+
+#[derive(Clone, Debug)]
+struct World {
+    tool: ToolFacts,
+    sets: Option<Vec<Vec<ToolsetEntry>>>,
+    approval: ApprovalMode,
+    rules: Vec<RuleSpec>,
+}
+
+impl World {
+    fn grant(&self) -> Grant {
+        let compile = |entries: &Vec<ToolsetEntry>| Arc::new(Selection::new("set", entries));
+        self.sets.as_ref().map_or(Grant::All, |s| Grant::Toolsets(s.iter().map(compile).collect()))
+    }
+
+    fn ruling(&self) -> Ruling {
+        let client = Client { name: "me".into(), grant: self.grant(), approval: self.approval };
+        let rules: Vec<Rule> =
+            self.rules.iter().map(|spec| Rule::compile(1, spec.clone()).unwrap()).collect();
+        decide(&Call { client: &client, tool: &self.tool, arguments: &json(r#"{"n":1}"#) }, &rules)
+    }
+
+    fn outcome(&self) -> Outcome {
+        self.ruling().outcome
+    }
+
+    fn naive(&self) -> Outcome {
+        let tool = &self.tool;
+        let selects = |pattern: &str| match pattern {
+            "*" => true,
+            "a.*" => tool.id.source() == "a",
+            "*.y" => tool.id.name() == "y",
+            "tag" => !tool.tags.is_empty(),
+            id => id == tool.id.as_str(),
+        };
+        let word = tool.effect.min(Effect::Execute).to_string();
+        let has = |set: &[ToolsetEntry], enabled| {
+            set.iter().filter(|entry| entry.enabled == enabled).any(|entry| {
+                selects(&entry.tool_id) && entry.permissions.iter().all(|p| p.contains(&word))
+            })
+        };
+        let granted =
+            self.sets.iter().all(|sets| sets.iter().any(|set| has(set, true) && !has(set, false)));
+        let says = |then| {
+            self.rules.iter().filter(|rule| rule.then == then).any(|rule| {
+                rule.tools.iter().any(|pattern| selects(pattern))
+                    && rule.clients.iter().all(|names| names == &["me"])
+                    && rule.when.as_deref() != Some(FALSE)
+                    && (rule.when.as_deref() != Some(FAILS) || then != Outcome::Allow)
+            })
+        };
+        if !granted || tool.restriction.is_some() || says(Outcome::Block) {
+            Outcome::Block
+        } else if says(Outcome::Ask) || (tool.asks_by_default && !says(Outcome::Allow)) {
+            match self.approval {
+                ApprovalMode::Prompt => Outcome::Ask,
+                ApprovalMode::ApproveAll => Outcome::Allow,
+                ApprovalMode::RejectAll => Outcome::Block,
+            }
+        } else {
+            Outcome::Allow
+        }
+    }
+}
+
+fn entries() -> impl Strategy<Value = ToolsetEntry> {
+    let words = option::of(vec(select(&["read", "write", "execute"]), 1..3));
+    (select(&PATTERNS), prop::bool::weighted(0.8), words)
+        .prop_map(|(pattern, enabled, words)| entry(pattern, enabled, words.as_deref()))
+}
+
+fn rules() -> impl Strategy<Value = RuleSpec> {
+    let then = select(&[Outcome::Allow, Outcome::Ask, Outcome::Block]);
+    let clients = option::of(select(&["me", "other"]));
+    (vec(select(&PATTERNS), 1..3), clients, option::of(select(&[TRUE, FALSE, FAILS])), then)
+        .prop_map(|(tools, client, when, then)| RuleSpec {
+            tools: strings(&tools),
+            clients: client.map(|name| strings(&[name])),
+            when: when.map(str::to_owned),
+            then,
+            reason: None,
+        })
+}
+
+prop_compose! {
+    fn worlds()(
+        id in select(&["a.x", "a.y", "b.x", "b.y"]),
+        effect in select(&[Effect::Read, Effect::Write, Effect::Execute, Effect::Unknown]),
+        tags in vec(Just("tag".to_owned()), 0..2),
+        asks_by_default: bool,
+        restriction in option::weighted(
+            0.1,
+            select(&[Restriction::ReadOnlySource, Restriction::AwaitingReview]),
+        ),
+        sets in option::weighted(0.7, vec(vec(entries(), 0..5), 0..4)),
+        approval in select(&[ApprovalMode::Prompt, ApprovalMode::ApproveAll, ApprovalMode::RejectAll]),
+        rules in vec(rules(), 0..4),
+    ) -> World {
+        let tool = ToolFacts { tags, asks_by_default, restriction, ..tool(id, effect) };
+        World { tool, sets, approval, rules }
+    }
+}
+
+proptest! {
+    #[test]
+    fn the_decision_agrees_with_a_naive_reading(world in worlds()) {
+        prop_assert_eq!(world.outcome(), world.naive());
+    }
+
+    #[test]
+    fn what_is_listed_is_what_can_be_called(world in worlds()) {
+        let out_of_reach =
+            matches!(world.ruling().reasons[..], [Reason::NotGranted | Reason::Restricted(_)]);
+        prop_assert_eq!(world.grant().lists(&world.tool), !out_of_reach);
+    }
+
+    #[test]
+    fn the_order_of_rules_is_irrelevant(
+        (world, rules) in worlds().prop_flat_map(|w| (Just(w.clone()), Just(w.rules).prop_shuffle()))
+    ) {
+        prop_assert_eq!(world.outcome(), World { rules, ..world }.outcome());
+    }
+
+    #[test]
+    fn a_restriction_never_widens_access(world in worlds(), rule in rules(), off in entries()) {
+        let before = world.outcome();
+        let narrowed = |narrow: &dyn Fn(&mut World)| {
+            let mut world = world.clone();
+            narrow(&mut world);
+            world.outcome()
+        };
+        for then in [Outcome::Ask, Outcome::Block] {
+            let rule = RuleSpec { then, ..rule.clone() };
+            prop_assert!(narrowed(&|world| world.rules.push(rule.clone())) >= before);
+        }
+        let off = ToolsetEntry { enabled: false, ..off };
+        let disable = |world: &mut World| {
+            world.sets.iter_mut().flatten().for_each(|set| set.push(off.clone()));
+        };
+        prop_assert!(narrowed(&disable) >= before);
+        prop_assert!(narrowed(&|world| drop(world.sets.get_or_insert_default().pop())) >= before);
+        prop_assert!(narrowed(&|world| world.approval = ApprovalMode::RejectAll) >= before);
+        let read_only = |world: &mut World| world.tool.restriction = Some(Restriction::ReadOnlySource);
+        prop_assert_eq!(narrowed(&read_only), Outcome::Block);
+    }
+}

@@ -1,0 +1,32 @@
+//! The decision, by example and by law.
+#![cfg(test)]
+
+mod laws;
+mod rules;
+mod toolsets;
+
+use toolcrib_json::Json;
+use toolcrib_policy::{Effect, ToolFacts, ToolId, ToolsetEntry};
+
+fn tool(id: &str, effect: Effect) -> ToolFacts {
+    let (source, name) = id.split_once('.').unwrap();
+    ToolFacts {
+        id: ToolId::new(source, name),
+        effect,
+        tags: Vec::new(),
+        asks_by_default: effect != Effect::Read,
+        restriction: None,
+    }
+}
+
+fn entry(tool_id: &str, enabled: bool, permissions: Option<&[&str]>) -> ToolsetEntry {
+    ToolsetEntry { tool_id: tool_id.to_owned(), enabled, permissions: permissions.map(strings) }
+}
+
+fn strings(words: &[&str]) -> Vec<String> {
+    words.iter().map(|&word| word.to_owned()).collect()
+}
+
+fn json(text: &str) -> Json {
+    Json::parse(text.to_owned()).unwrap()
+}

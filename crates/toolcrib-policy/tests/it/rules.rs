@@ -1,0 +1,81 @@
+use toolcrib_policy::Outcome::{Allow, Ask, Block};
+use toolcrib_policy::{
+    ApprovalMode, Call, Client, Effect, Grant, Outcome, Rule, RuleSpec, Ruling, decide,
+};
+
+use crate::{json, strings, tool};
+
+fn spec(when: &str, then: Outcome) -> RuleSpec {
+    let when = Some(when.to_owned());
+    RuleSpec { tools: strings(&["files.*"]), clients: None, when, then, reason: None }
+}
+
+fn ruling(rule: RuleSpec, arguments: &str) -> Ruling {
+    let client = Client { name: "ci".into(), grant: Grant::All, approval: ApprovalMode::Prompt };
+    let tool = tool("files.write_file", Effect::Write);
+    let call = Call { client: &client, tool: &tool, arguments: &json(arguments) };
+    decide(&call, [&Rule::compile(1, rule).unwrap()])
+}
+
+#[test]
+fn conditions_see_arguments_tool_and_client() {
+    let arguments = r#"{"path":"docs/a.md","n":9007199254740993,"big":123456789012345678901234567890,
+        "price":2.5,"to":["a@x.org","b@x.org"],"deep":{"on":true,"none":null}}"#;
+    for when in [
+        r#"within(args.path, "docs") && !within(args.path, "doc")"#,
+        r#"client == "ci" && tool.startsWith("files.") && tool.contains("write")"#,
+        "args.n == 9007199254740993 && args.n != 9007199254740992",
+        "args.big > 1000 && args.price < 3 && args.price > 2.4",
+        r#"args.to.all(to, to.endsWith("@x.org")) && size(args.to) == 2"#,
+        r#"args.to.exists(to, to.matches("^b")) && args.to.filter(x, x == "").size() == 0"#,
+        r#"args.deep.on && args.deep.none == null && !has(args.force) && "path" in args"#,
+        r#"type(args.path) == string && int("4") == 4 && string(4) == "4" && double(1) == 1.0"#,
+        r#"uint(1) == 1u && bool("true") && dyn(1) == 1 && size(bytes("é")) == 2"#,
+    ] {
+        let ruling = ruling(spec(when, Allow), arguments);
+        assert_eq!(ruling.outcome, Allow, "{when}: {:?}", ruling.reasons);
+    }
+}
+
+#[test]
+fn a_rule_that_fails_counts_only_if_it_restricts() {
+    for when in ["args.missing == 1", "args.path", r#"within(args.path, "/etc")"#] {
+        assert_eq!(ruling(spec(when, Block), r#"{"path":"a"}"#).outcome, Block);
+        assert_eq!(ruling(spec(when, Allow), r#"{"path":"a"}"#).outcome, Ask);
+    }
+    let reasons = ruling(spec("args.missing == 1", Block), "{}").reasons;
+    assert_eq!(
+        reasons[0].to_string(),
+        "rule 1 says block, and counts because it could not be evaluated (No such key: missing)"
+    );
+}
+
+#[test]
+fn mistakes_are_found_when_a_rule_is_compiled() {
+    for (when, expected) in [
+        ("args.path ==", "at character 13"),
+        ("arg.path == 1", "`arg` is not defined"),
+        (r#"args.to.all(x, y == "")"#, "`y` is not defined"),
+        (r#"witin(args.path, "docs")"#, "no function `witin`"),
+        ("within(args.path)", "takes a path and a folder"),
+        (r#"client.name == "ci""#, "`client` is a string"),
+        ("", "does not compile"),
+        (&"(".repeat(1999), "does not compile"),
+        (&"!".repeat(2001), "longer than 2000"),
+    ] {
+        let error = Rule::compile(1, spec(when, Block)).unwrap_err().to_string();
+        assert!(error.contains(expected), "{when}: {error}");
+    }
+}
+
+#[test]
+fn the_longest_condition_and_the_deepest_arguments_fit_the_stack() {
+    let nested = format!("{}args.a == 1{}", "dyn(".repeat(22), ")".repeat(22));
+    let alternatives = (0..100).map(|n| format!("args.a == {n}")).collect::<Vec<_>>().join(" || ");
+    for when in [nested, alternatives] {
+        assert_eq!(ruling(spec(&when, Allow), r#"{"a":1}"#).outcome, Allow);
+    }
+    assert!(Rule::compile(1, spec(&format!("1{} > 0", "+1".repeat(990)), Allow)).is_err());
+    let deep = format!(r#"{{"a":{}{}}}"#, "[".repeat(125), "]".repeat(125));
+    assert_eq!(ruling(spec("args.a == args.a", Allow), &deep).outcome, Allow);
+}
