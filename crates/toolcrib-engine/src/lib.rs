@@ -1,1 +1,44 @@
-//! The catalog and the gate that every toolcrib call passes.
+//! The catalog of tools, and the gate that every call to one passes.
+//!
+//! Knows no HTTP, SQL or JavaScript: tools arrive through [`Source`], and state leaves through
+//! [`Store`].
+//!
+//! Internal to toolcrib: it changes without notice.
+
+mod approvals;
+mod audit;
+mod call;
+mod catalog;
+mod clock;
+mod digest;
+mod event;
+mod gate;
+mod mask;
+mod names;
+mod pins;
+mod snapshot;
+mod source;
+mod store;
+mod text;
+mod typed;
+mod view;
+
+pub use approvals::{
+    Answer, Approval, ApprovalSettings, Approvals, Decision, ResolveError, Standing, State, Verdict,
+};
+pub use audit::{AuditLog, Completion, Entry, Record, RecordKind, Status};
+pub use call::{CallError, Origin, Request};
+pub use catalog::{Catalog, SourceSettings, Tool};
+pub use clock::now_ms;
+pub use digest::digest;
+pub use event::Event;
+pub use gate::{ClearedCall, Gate};
+pub use mask::Mask;
+pub use names::Naming;
+pub use pins::{Pins, Review};
+pub use snapshot::{Member, Snapshot};
+pub use source::{Offer, Preview, Source, SourceError};
+pub use store::{Insertion, NoStore, Store, StoreError};
+pub use text::visible;
+pub use typed::{Description, Output, TypedTool};
+pub use view::View;

@@ -1,0 +1,149 @@
+//! Approvals as they are stored.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_json::Json;
+
+use crate::{CallError, Record, Status};
+
+/// Where an approval stands.
+///
+/// ```text
+/// pending ─► allowed ─► running ─► finished
+///    │          │          └─────► unknown
+///    ├──────────┴─► expired, withdrawn
+///    └─► denied
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "ApprovalState")]
+pub enum State {
+    /// Nobody has decided.
+    Pending,
+    /// The call runs as soon as its caller is there.
+    Allowed,
+    /// The call has started. Only one request ever moves an approval here.
+    Running,
+    /// The call has ended.
+    Finished,
+    /// The call was cut off by a crash, and may have taken effect.
+    Unknown,
+    /// A person said no.
+    Denied,
+    /// Nobody answered, or the caller never came back.
+    Expired,
+    /// What it was about no longer holds: the grant, the tool or the file changed.
+    Withdrawn,
+}
+
+/// What a person can answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Decision {
+    /// This call, at most once.
+    AllowOnce,
+    /// This client, tool and arguments, until revoked.
+    AllowAlways,
+    /// This client and tool with any arguments, for a stated time.
+    AllowTool,
+    /// No.
+    Deny,
+}
+
+/// A decision, and who made it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Answer {
+    /// What was decided.
+    pub decision: Decision,
+    /// The operator.
+    pub by: String,
+    /// When.
+    pub at_ms: i64,
+    /// The operator's words. Those of a denial reach the model.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+/// One exact call that needs a person.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Approval {
+    /// Names it to people. Knowing it gives no power.
+    pub id: String,
+    /// Counts its changes, so that of two concurrent ones only the first is stored.
+    pub revision: u32,
+    /// Digest of the client, the tool's identity and the exact arguments.
+    pub fingerprint: String,
+    /// Digest of the client and the tool's identity.
+    pub tool_scope: String,
+    /// Whether a repeat of the call joins it. It closes once its caller has heard the end.
+    pub open: bool,
+    /// Where it stands.
+    pub state: State,
+    /// The arguments, with secrets masked.
+    pub arguments: Json,
+    /// What the call would do, in one line.
+    pub description: String,
+    /// The change that it would make to a file.
+    pub diff: Option<String>,
+    /// See [`Preview::basis`](crate::Preview::basis).
+    pub basis: Option<String>,
+    /// When it closes by itself.
+    pub expires_at_ms: i64,
+    /// The first decision on it.
+    pub answer: Option<Answer>,
+    /// The call's one audit record, which has the client, the tool, the time and the reasons.
+    pub record: Record,
+    /// How the call ended, kept for a retry. Stored apart from the rest, since it can be large.
+    #[serde(skip)]
+    pub reply: Option<Result<Json, CallError>>,
+}
+
+impl Approval {
+    /// The approval's next revision, with its record's status following the new state.
+    #[must_use]
+    pub fn moved_to(&self, state: State) -> Self {
+        let mut next = Self { revision: self.revision + 1, state, ..self.clone() };
+        next.record.status = match state {
+            State::Pending | State::Allowed => Status::Pending,
+            State::Running => Status::Running,
+            State::Finished => self.record.status,
+            State::Unknown => Status::Unknown,
+            State::Denied | State::Expired => Status::Denied,
+            State::Withdrawn => Status::Refused,
+        };
+        next
+    }
+
+    /// The next revision, which no repeat will join.
+    pub(crate) fn closed(&self) -> Self {
+        Self { open: false, ..self.moved_to(self.state) }
+    }
+
+    /// Adds to the record why the approval ended as it did.
+    pub(crate) fn because(mut self, reason: impl Into<String>) -> Self {
+        self.record.reasons.push(reason.into());
+        self
+    }
+}
+
+/// An answer that also covers later calls.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Standing {
+    /// That of the approval which it came from.
+    pub id: String,
+    /// That approval's `fingerprint` or its `tool_scope`.
+    pub scope: String,
+    /// Whom it covers.
+    pub client: String,
+    /// The tool's id.
+    pub tool: String,
+    /// The arguments that it covers, with secrets masked. Any, when absent.
+    pub arguments: Option<Json>,
+    /// The decision that made it.
+    pub answer: Answer,
+    /// When it ends, unless it is revoked first.
+    pub expires_at_ms: Option<i64>,
+}

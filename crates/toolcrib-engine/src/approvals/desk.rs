@@ -1,0 +1,237 @@
+//! Where approvals are decided and where they expire. Runs no tool.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use arc_swap::ArcSwap;
+use tokio::sync::{broadcast, watch};
+
+use crate::clock::millis;
+use crate::{
+    Answer, Approval, Decision, Event, Insertion, Standing, State, Store, StoreError, now_ms,
+};
+
+/// Per client.
+pub(crate) const MOST_PENDING: usize = 100;
+
+/// How long calls and approvals wait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ApprovalSettings {
+    /// How long one request waits before it is told "pending".
+    pub hold: Duration,
+    /// How long an approval waits for a person, and then for its caller.
+    pub expiry: Duration,
+}
+
+impl Default for ApprovalSettings {
+    fn default() -> Self {
+        Self { hold: Duration::from_secs(45), expiry: Duration::from_hours(1) }
+    }
+}
+
+/// An operator's answer.
+#[derive(Clone, Debug)]
+pub struct Verdict {
+    /// What they decide.
+    pub decision: Decision,
+    /// Who they are.
+    pub by: String,
+    /// Their words.
+    pub note: Option<String>,
+    /// How long [`Decision::AllowTool`] lasts.
+    pub duration: Duration,
+}
+
+/// Why a verdict was not taken.
+#[derive(Debug, thiserror::Error)]
+pub enum ResolveError {
+    /// No approval has that id.
+    #[error("approval not found: {0}")]
+    NotFound(String),
+    /// The approval is no longer pending.
+    #[error("approval {} is no longer pending", .0.id)]
+    Settled(Box<Approval>),
+    /// The store failed.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+/// The approvals of one gateway.
+pub struct Approvals {
+    pub(crate) store: Arc<dyn Store>,
+    settings: ArcSwap<ApprovalSettings>,
+    events: broadcast::Sender<Event>,
+    changes: watch::Sender<()>,
+}
+
+impl Approvals {
+    pub(crate) fn new(store: Arc<dyn Store>, events: broadcast::Sender<Event>) -> Self {
+        Self { store, settings: ArcSwap::default(), events, changes: watch::Sender::new(()) }
+    }
+
+    /// Applies to the calls and decisions that follow.
+    pub fn configure(&self, settings: ApprovalSettings) {
+        self.settings.store(Arc::new(settings));
+    }
+
+    /// The settings in force.
+    pub fn settings(&self) -> ApprovalSettings {
+        **self.settings.load()
+    }
+
+    /// Stores `verdict`, if it is the first on the approval `id`.
+    pub async fn resolve(&self, id: &str, verdict: Verdict) -> Result<Approval, ResolveError> {
+        let Verdict { decision, by, note, duration } = verdict;
+        let answer = Answer { decision, by, at_ms: now_ms(), note };
+        loop {
+            let approval =
+                self.current(id).await?.ok_or_else(|| ResolveError::NotFound(id.into()))?;
+            if approval.state != State::Pending {
+                return Err(ResolveError::Settled(Box::new(approval)));
+            }
+            let standing = standing_from(&approval, &answer, duration);
+            let answered = self.answered(&approval, answer.clone());
+            if self.store.replace_approval(&answered, standing.as_ref()).await? {
+                self.announce(Event::ApprovalChanged, &answered);
+                return Ok(answered);
+            }
+        }
+    }
+
+    /// Ends the approvals whose time has run out. To be called every few seconds.
+    pub async fn expire(&self) -> Result<(), StoreError> {
+        for id in self.store.open_approvals(now_ms()).await? {
+            self.current(&id).await?;
+        }
+        Ok(())
+    }
+
+    /// Marks the calls that were running when the gateway last stopped. Only for its start.
+    pub async fn recover(&self) -> Result<(), StoreError> {
+        self.change_open(|approval| {
+            (approval.state == State::Running).then(|| self.extended(approval, State::Unknown))
+        })
+        .await
+    }
+
+    /// Withdraws the unused approvals for which `reason` gives one.
+    pub async fn withdraw(
+        &self,
+        reason: impl Fn(&Approval) -> Option<String> + Sync,
+    ) -> Result<(), StoreError> {
+        self.change_open(|approval| Self::withdrawn(approval, reason(approval)?)).await
+    }
+
+    async fn change_open(
+        &self,
+        change: impl Fn(&Approval) -> Option<Approval> + Sync,
+    ) -> Result<(), StoreError> {
+        for id in self.store.open_approvals(i64::MAX).await? {
+            while let Some(next) = self.store.approval(&id).await?.as_ref().and_then(&change)
+                && !self.replace(&next).await?
+            {}
+        }
+        Ok(())
+    }
+
+    /// The approval `id`, expired first if that is due.
+    pub async fn current(&self, id: &str) -> Result<Option<Approval>, StoreError> {
+        loop {
+            let approval = self.store.approval(id).await?;
+            let is_due = |it: &&Approval| it.open && it.expires_at_ms <= now_ms();
+            let Some(due) = approval.as_ref().filter(is_due) else { return Ok(approval) };
+            self.replace(&match due.state {
+                // Stays open, so that a caller who comes back hears of it.
+                State::Pending => {
+                    self.extended(due, State::Expired).because("nobody answered in time")
+                }
+                State::Allowed => Approval { open: false, ..due.moved_to(State::Expired) }
+                    .because("it was allowed, but the caller did not come back"),
+                State::Running => self.extended(due, State::Running),
+                _ => due.closed(),
+            })
+            .await?;
+        }
+    }
+
+    pub(crate) async fn insert(&self, approval: &mut Approval) -> Result<Insertion, StoreError> {
+        approval.expires_at_ms = self.deadline();
+        let insertion = self.store.insert_approval(approval, MOST_PENDING).await?;
+        if let Insertion::Stored(record) = insertion {
+            approval.record.id = Some(record);
+            self.announce(Event::ApprovalRequested, approval);
+        }
+        Ok(insertion)
+    }
+
+    /// Stores the next revision of an approval. `false` means that another change came first.
+    pub(crate) async fn replace(&self, next: &Approval) -> Result<bool, StoreError> {
+        let stored = self.store.replace_approval(next, None).await?;
+        if stored {
+            self.announce(Event::ApprovalChanged, next);
+        }
+        Ok(stored)
+    }
+
+    pub(crate) fn answered(&self, approval: &Approval, answer: Answer) -> Approval {
+        let mut next = if answer.decision == Decision::Deny {
+            self.extended(approval, State::Denied).because(format!("denied by {}", answer.by))
+        } else {
+            let mut allowed = self.extended(approval, State::Allowed);
+            allowed.record.approved_by = Some(answer.by.clone());
+            allowed
+        };
+        next.answer = Some(answer);
+        next
+    }
+
+    /// `None` for an approval that has been used or has ended.
+    pub(crate) fn withdrawn(approval: &Approval, reason: String) -> Option<Approval> {
+        matches!(approval.state, State::Pending | State::Allowed).then(|| {
+            Approval { open: false, ..approval.moved_to(State::Withdrawn) }.because(reason)
+        })
+    }
+
+    /// The next revision, with a full term for the caller to come back in.
+    pub(crate) fn extended(&self, approval: &Approval, state: State) -> Approval {
+        Approval { expires_at_ms: self.deadline(), ..approval.moved_to(state) }
+    }
+
+    /// Wakes every held call, to look again.
+    pub(crate) fn wake(&self) {
+        self.changes.send_replace(());
+    }
+
+    pub(crate) fn changes(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
+    }
+
+    fn deadline(&self) -> i64 {
+        now_ms().saturating_add(millis(self.settings().expiry).max(1))
+    }
+
+    fn announce(&self, event: fn(Arc<Approval>) -> Event, approval: &Approval) {
+        self.wake();
+        let _ = self.events.send(event(Arc::new(Approval { reply: None, ..approval.clone() })));
+        let _ = self.events.send(Event::Recorded);
+    }
+}
+
+fn standing_from(approval: &Approval, answer: &Answer, duration: Duration) -> Option<Standing> {
+    let (scope, arguments, expires_at_ms) = match answer.decision {
+        Decision::AllowAlways => (&approval.fingerprint, Some(approval.arguments.clone()), None),
+        Decision::AllowTool => {
+            (&approval.tool_scope, None, Some(answer.at_ms.saturating_add(millis(duration))))
+        }
+        Decision::AllowOnce | Decision::Deny => return None,
+    };
+    Some(Standing {
+        id: approval.id.clone(),
+        scope: scope.clone(),
+        client: approval.record.client.clone(),
+        tool: approval.record.tool.clone(),
+        arguments,
+        answer: answer.clone(),
+        expires_at_ms,
+    })
+}

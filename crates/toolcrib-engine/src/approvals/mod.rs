@@ -1,0 +1,9 @@
+//! A person's answer about one exact call. It lives in the store, apart from any request, so it
+//! outlasts timeouts, sessions and restarts.
+
+mod approval;
+mod desk;
+
+pub use approval::{Answer, Approval, Decision, Standing, State};
+pub(crate) use desk::MOST_PENDING;
+pub use desk::{ApprovalSettings, Approvals, ResolveError, Verdict};

@@ -1,0 +1,220 @@
+//! Gets records to the store: at once for a call that must wait for its record, and otherwise in
+//! batches, off the call's path.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Duration;
+
+use tokio::sync::{Notify, broadcast, mpsc, oneshot};
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::clock::millis;
+use crate::{Completion, Event, Record, Status, Store, StoreError};
+
+/// Records that are unwritten, or whose calls are running.
+const QUEUE: usize = 16_384;
+const BATCH: usize = 1024;
+/// Gathering is what makes a read's record cheap; it still is on disk within 100 ms.
+const GATHER: Duration = Duration::from_millis(40);
+const RETRY: Duration = Duration::from_millis(500);
+/// How long reads go on without the store.
+const GRACE: Duration = Duration::from_mins(1);
+/// How long a call waits for room in the queue, and then for the store.
+const PATIENCE: Duration = Duration::from_secs(10);
+const HEALTHY: i64 = -1;
+
+enum Write {
+    /// Kept and retried until the store takes it.
+    Soon(Box<Record>),
+    /// Tried once, since its call is refused if it fails.
+    Now(Box<Record>, oneshot::Sender<Result<i64, StoreError>>),
+    Flush(oneshot::Sender<()>),
+}
+
+/// The way into the audit log.
+#[derive(Clone)]
+pub struct AuditLog {
+    queue: mpsc::Sender<Write>,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    epoch: Instant,
+    /// Milliseconds after `epoch` at which writes began to fail.
+    failing_since: AtomicI64,
+    hurry: Notify,
+}
+
+impl AuditLog {
+    /// Starts the task that writes to `store`. It ends with the last clone of the log.
+    pub(crate) fn start(store: Arc<dyn Store>, events: broadcast::Sender<Event>) -> Self {
+        let (queue, writes) = mpsc::channel(QUEUE);
+        let shared = Arc::new(Shared {
+            epoch: Instant::now(),
+            failing_since: AtomicI64::new(HEALTHY),
+            hurry: Notify::new(),
+        });
+        tokio::spawn(
+            Writer { store, events, shared: shared.clone(), unwritten: Vec::new() }.run(writes),
+        );
+        Self { queue, shared }
+    }
+
+    /// Opens a record that is on disk when this returns.
+    pub async fn open_durably(&self, mut record: Record) -> Result<Entry, StoreError> {
+        record.status = Status::Running;
+        let (room, room_to_complete) = (self.room().await?, self.room().await?);
+        let (done, id) = oneshot::channel();
+        room.send(Write::Now(Box::new(record.clone()), done));
+        self.shared.hurry.notify_one();
+        let slow = |_| StoreError("it does not answer".to_owned());
+        record.id = Some(timeout(PATIENCE, id).await.map_err(slow)?.map_err(|_| closed())??);
+        Ok(Entry::new(record, room_to_complete))
+    }
+
+    /// Opens a record that is written only after its call. Its place in the queue is certain.
+    pub(crate) async fn open(&self, record: Record) -> Result<Entry, StoreError> {
+        let since = self.shared.failing_since.load(Ordering::Relaxed);
+        if since != HEALTHY && millis(self.shared.epoch.elapsed()) - since > millis(GRACE) {
+            return Err(StoreError("it has been failing for more than a minute".to_owned()));
+        }
+        Ok(Entry::new(record, self.room().await?))
+    }
+
+    /// Queues the record of something that did not run.
+    pub async fn note(&self, record: Record) {
+        match self.room().await {
+            Ok(room) => drop(room.send(Write::Soon(Box::new(record)))),
+            Err(error) => tracing::error!(%error, "a refusal could not be recorded"),
+        }
+    }
+
+    /// Waits until the store has been offered every record queued so far.
+    pub async fn flush(&self) {
+        let (done, flushed) = oneshot::channel();
+        if let Ok(room) = self.room().await {
+            room.send(Write::Flush(done));
+            self.shared.hurry.notify_one();
+            let _ = timeout(PATIENCE, flushed).await;
+        }
+    }
+
+    async fn room(&self) -> Result<mpsc::OwnedPermit<Write>, StoreError> {
+        if let Ok(room) = self.queue.clone().try_reserve_owned() {
+            return Ok(room);
+        }
+        let full = |_| StoreError(format!("{QUEUE} records are waiting to be written"));
+        let room = timeout(PATIENCE, self.queue.clone().reserve_owned()).await;
+        room.map_err(full)?.map_err(|_| closed())
+    }
+}
+
+fn closed() -> StoreError {
+    StoreError("the gateway is shutting down".to_owned())
+}
+
+/// The record of something that is running. Dropped without an end, it reads `cancelled`.
+pub struct Entry {
+    open: Option<(Box<Record>, mpsc::OwnedPermit<Write>)>,
+    started: Instant,
+}
+
+impl Entry {
+    fn new(record: Record, room: mpsc::OwnedPermit<Write>) -> Self {
+        Self { open: Some((Box::new(record), room)), started: Instant::now() }
+    }
+
+    /// Ends the record with what `completion` makes of the time since it was opened.
+    pub fn close(mut self, completion: impl FnOnce(Duration) -> Completion) {
+        self.send(completion);
+    }
+
+    fn send(&mut self, completion: impl FnOnce(Duration) -> Completion) {
+        if let Some((mut record, room)) = self.open.take() {
+            record.complete(completion(self.started.elapsed()));
+            room.send(Write::Soon(record));
+        }
+    }
+}
+
+impl Drop for Entry {
+    fn drop(&mut self) {
+        self.send(|duration| Completion::new(Status::Cancelled, duration));
+    }
+}
+
+struct Writer {
+    store: Arc<dyn Store>,
+    events: broadcast::Sender<Event>,
+    shared: Arc<Shared>,
+    unwritten: Vec<Record>,
+}
+
+impl Writer {
+    async fn run(mut self, mut writes: mpsc::Receiver<Write>) {
+        let mut batch = Vec::new();
+        loop {
+            if self.unwritten.is_empty() && writes.recv_many(&mut batch, BATCH).await == 0 {
+                return;
+            }
+            let is_urgent = batch.iter().any(|write| !matches!(write, Write::Soon(_)));
+            if !is_urgent && batch.len() < BATCH {
+                tokio::select! {
+                    () = sleep(if self.unwritten.is_empty() { GATHER } else { RETRY }) => {}
+                    () = self.shared.hurry.notified() => {}
+                }
+            }
+            // While the store is down, the queue is left to fill, which bounds the backlog.
+            while self.unwritten.len() + batch.len() < QUEUE
+                && let Ok(write) = writes.try_recv()
+            {
+                batch.push(write);
+            }
+            if !self.write(std::mem::take(&mut batch)).await && writes.is_closed() {
+                return;
+            }
+        }
+    }
+
+    async fn write(&mut self, batch: Vec<Write>) -> bool {
+        let (mut urgent, mut flushes) = (Vec::new(), Vec::new());
+        for write in batch {
+            match write {
+                Write::Soon(record) => self.unwritten.push(*record),
+                Write::Now(record, done) => urgent.push((*record, done)),
+                Write::Flush(done) => flushes.push(done),
+            }
+        }
+        let records = urgent.iter().map(|(record, _)| record).chain(&self.unwritten);
+        let written = self.store.write_records(records.cloned().collect()).await;
+        let failing_since = &self.shared.failing_since;
+        match &written {
+            Ok(ids) => {
+                self.unwritten.clear();
+                failing_since.store(HEALTHY, Ordering::Relaxed);
+                for ((record, done), &id) in urgent.into_iter().zip(ids) {
+                    if done.send(Ok(id)).is_err() {
+                        // Its caller left, so nobody else will ever close it.
+                        self.unwritten.push(Record {
+                            id: Some(id),
+                            status: Status::Cancelled,
+                            ..record
+                        });
+                    }
+                }
+                let _ = self.events.send(Event::Recorded);
+            }
+            Err(error) => {
+                for (_, done) in urgent {
+                    let _ = done.send(Err(error.clone()));
+                }
+                if !self.unwritten.is_empty() && failing_since.load(Ordering::Relaxed) == HEALTHY {
+                    failing_since.store(millis(self.shared.epoch.elapsed()), Ordering::Relaxed);
+                    tracing::error!(%error, "the audit log cannot be written");
+                }
+            }
+        }
+        drop(flushes);
+        written.is_ok()
+    }
+}

@@ -1,0 +1,8 @@
+//! The record of every call and every admin change.
+
+mod log;
+mod record;
+
+pub use log::{AuditLog, Entry};
+
+pub use record::{Completion, Record, RecordKind, Status};

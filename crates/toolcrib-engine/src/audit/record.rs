@@ -1,0 +1,158 @@
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_json::Json;
+use toolcrib_policy::Outcome;
+
+use crate::call::is_error;
+use crate::text::head;
+use crate::{Mask, SourceError, digest, now_ms};
+
+/// Larger arguments are cut, and their digest is kept.
+const LONGEST_ARGUMENTS: usize = 4096;
+/// A client can send anything as a tool's name.
+const LONGEST_NAME: usize = 256;
+
+/// One line of the audit log.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "AuditRecord")]
+pub struct Record {
+    /// Counts up in the order that records were stored.
+    #[schemars(required)]
+    pub id: Option<i64>,
+    /// When the call arrived.
+    pub time_ms: i64,
+    /// Whether an agent called a tool or an operator changed something.
+    pub kind: RecordKind,
+    /// The client, or the operator.
+    pub client: String,
+    /// The tool's id, the name that matched no tool, or the admin method.
+    pub tool: String,
+    /// With secrets masked. If `argumentsDigest` is set, a string that holds their beginning.
+    #[schemars(with = "serde_json::Value")]
+    pub arguments: Json,
+    /// SHA-256 of the whole masked arguments, where they were cut.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub arguments_digest: Option<String>,
+    /// What the decision was.
+    pub outcome: Outcome,
+    /// Its grounds.
+    pub reasons: Vec<String>,
+    /// The approval that the call waited for, or the standing one that covered it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval_id: Option<String>,
+    /// The operator who allowed it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approved_by: Option<String>,
+    /// What became of it.
+    pub status: Status,
+    /// How long the tool ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub duration_ms: Option<f64>,
+    /// The size of the result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result_bytes: Option<i64>,
+}
+
+/// What a record is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RecordKind {
+    /// A call of a tool.
+    Call,
+    /// A change by an operator.
+    Admin,
+}
+
+/// What became of a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "CallStatus")]
+pub enum Status {
+    /// It waits for a person, or for its caller to come back.
+    Pending,
+    /// It has started.
+    Running,
+    /// It ran and succeeded.
+    Ok,
+    /// It failed.
+    Error,
+    /// The gateway did not let it run.
+    Refused,
+    /// A person said no, or nobody answered in time.
+    Denied,
+    /// The caller gave up while it ran.
+    Cancelled,
+    /// Outcome unknown: it was cut off, and may have taken effect.
+    Unknown,
+}
+
+/// How a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Completion {
+    /// What became of it.
+    pub status: Status,
+    /// How long it took.
+    pub duration_ms: f64,
+    /// The size of its result, if it had one.
+    pub result_bytes: Option<i64>,
+}
+
+impl Completion {
+    /// A run without a result.
+    pub fn new(status: Status, duration: Duration) -> Self {
+        let duration_ms = (duration.as_secs_f64() * 1e6).round() / 1e3;
+        Self { status, duration_ms, result_bytes: None }
+    }
+
+    pub(crate) fn of(result: &Result<Json, SourceError>, duration: Duration) -> Self {
+        let status = match result {
+            Ok(result) if !is_error(result) => Status::Ok,
+            Err(SourceError::PossiblyRan(_)) => Status::Unknown,
+            _ => Status::Error,
+        };
+        let result_bytes = result.as_ref().ok().and_then(|it| it.as_str().len().try_into().ok());
+        Self { result_bytes, ..Self::new(status, duration) }
+    }
+}
+
+impl Record {
+    /// A refusal without reasons, for the caller to fill in.
+    pub fn new(kind: RecordKind, client: &str, tool: &str, arguments: &Json, mask: &Mask) -> Self {
+        let (arguments, arguments_digest) = cut(&mask.json(arguments.clone()), LONGEST_ARGUMENTS);
+        Self {
+            id: None,
+            time_ms: now_ms(),
+            kind,
+            client: client.to_owned(),
+            tool: head(&mask.text(tool), LONGEST_NAME).to_owned(),
+            arguments,
+            arguments_digest,
+            outcome: Outcome::Block,
+            reasons: Vec::new(),
+            approval_id: None,
+            approved_by: None,
+            status: Status::Refused,
+            duration_ms: None,
+            result_bytes: None,
+        }
+    }
+
+    pub(crate) fn complete(&mut self, completion: Completion) {
+        self.status = completion.status;
+        self.duration_ms = Some(completion.duration_ms);
+        self.result_bytes = completion.result_bytes;
+    }
+}
+
+fn cut(arguments: &Json, bytes: usize) -> (Json, Option<String>) {
+    let text = arguments.as_str();
+    if text.len() <= bytes {
+        (arguments.single_line().detached(), None)
+    } else {
+        (Json::string(head(text, bytes)), Some(digest(&[text])))
+    }
+}

@@ -1,0 +1,173 @@
+//! Every tool that the gateway has, with what the operator's settings make of it.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use jsonschema::Validator;
+use toolcrib_json::Json;
+use toolcrib_policy::{Effect, Pattern, Restriction, ToolFacts, ToolId};
+
+use crate::text::head;
+use crate::{Offer, Review, Source, digest};
+
+/// How the tools of one source are treated.
+#[derive(Clone, Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "they mirror independent config switches")]
+pub struct SourceSettings {
+    /// The first part of its tools' ids.
+    pub name: String,
+    /// What the source points at. An approval given for one target does not hold for another.
+    pub target: String,
+    /// Whether advertised names start with the source's.
+    pub prefix: bool,
+    /// Puts everything but reads out of reach.
+    pub read_only: bool,
+    /// Whether a `read` asks when no rule matches.
+    pub read_approval: bool,
+    /// Whether a `write` asks when no rule matches.
+    pub write_approval: bool,
+    /// Whether `execute` and `unknown` ask when no rule matches. Off only for an application's code.
+    pub execute_approval: bool,
+    /// Whether an upstream's hints give its tools their effects.
+    pub trust_hints: bool,
+    /// Effects by tool name. An exact name beats globs; among globs the least harmless effect wins.
+    pub effects: Vec<(Pattern, Effect)>,
+    /// More tags, each with the tool names that get it.
+    pub tags: Vec<(String, Vec<Pattern>)>,
+    /// How long one call may run.
+    pub timeout: Duration,
+}
+
+impl SourceSettings {
+    /// The defaults, for the source `name`.
+    pub fn new(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            target: String::new(),
+            prefix: true,
+            read_only: false,
+            read_approval: false,
+            write_approval: true,
+            execute_approval: true,
+            trust_hints: true,
+            effects: Vec::new(),
+            tags: Vec::new(),
+            timeout: Duration::from_mins(5),
+        }
+    }
+
+    fn effect_of(&self, offer: &Offer) -> Effect {
+        let overrides = self.effects.iter().filter(|(pattern, _)| pattern.matches(&offer.name));
+        (overrides.map(|(pattern, effect)| (pattern.is_exact(), *effect)).max())
+            .map(|(_, effect)| effect)
+            .or(offer.effect)
+            .or_else(|| self.trust_hints.then(|| hinted_effect(&offer.definition))?)
+            .unwrap_or(Effect::Unknown)
+    }
+}
+
+fn hinted_effect(definition: &Json) -> Option<Effect> {
+    let hints = definition.get("annotations")?.object()?;
+    let hint = |name| hints.get(name).and_then(Json::boolean);
+    if hint("readOnlyHint") == Some(true) {
+        return Some(Effect::Read);
+    }
+    [hint("openWorldHint"), hint("destructiveHint")].contains(&Some(false)).then_some(Effect::Write)
+}
+
+/// One tool in the catalog.
+pub struct Tool {
+    /// What policy knows about it.
+    pub facts: ToolFacts,
+    /// Its MCP definition, under its source's own name for it.
+    pub definition: Json,
+    /// Set while its definition is not the pinned one.
+    pub review: Option<Review>,
+    pub(crate) settings: Arc<SourceSettings>,
+    pub(crate) source: Arc<dyn Source>,
+    validator: OnceLock<Option<Validator>>,
+}
+
+impl Tool {
+    /// Applies `settings` to what a source offers.
+    pub fn new(settings: &Arc<SourceSettings>, offer: Offer, review: Option<Review>) -> Self {
+        let effect =
+            if review == Some(Review::New) { Effect::Unknown } else { settings.effect_of(&offer) };
+        let restriction = if review == Some(Review::Changed) {
+            Some(Restriction::AwaitingReview)
+        } else {
+            (settings.read_only && effect != Effect::Read).then_some(Restriction::ReadOnlySource)
+        };
+        let asks_by_default = match effect {
+            Effect::Read => settings.read_approval,
+            Effect::Write => settings.write_approval,
+            Effect::Execute | Effect::Unknown => settings.execute_approval,
+        };
+        let Offer { name, definition, mut tags, source, .. } = offer;
+        for (tag, patterns) in &settings.tags {
+            if patterns.iter().any(|pattern| pattern.matches(&name)) && !tags.contains(tag) {
+                tags.push(tag.clone());
+            }
+        }
+        let id = ToolId::new(&settings.name, &name);
+        Self {
+            facts: ToolFacts { id, effect, tags, asks_by_default, restriction },
+            definition,
+            review,
+            settings: settings.clone(),
+            source,
+            validator: OnceLock::new(),
+        }
+    }
+
+    /// `source.name`
+    pub fn id(&self) -> &ToolId {
+        &self.facts.id
+    }
+
+    /// Identifies this very tool: its id, its definition and what its source points at.
+    pub(crate) fn identity(&self) -> String {
+        digest(&[self.id().as_str(), self.definition.canonical().as_str(), &self.settings.target])
+    }
+
+    /// Checks `arguments` against the input schema. Where that cannot be done (a broken schema, a
+    /// remote `$ref`, a number beyond any float), the tool is left to judge for itself.
+    pub(crate) fn check(&self, arguments: &Json) -> Result<(), String> {
+        const MOST_FAULTS: usize = 5;
+        let validator = self.validator.get_or_init(|| {
+            let schema = self.definition.get("inputSchema")?.to().ok()?;
+            jsonschema::options().offline().should_validate_formats(false).build(&schema).ok()
+        });
+        let (Some(validator), Ok(arguments)) = (validator, arguments.to()) else { return Ok(()) };
+        let describe = |fault: jsonschema::ValidationError<'_>| {
+            let place = format!("arguments{}", fault.instance_path());
+            head(&fault.masked_with(place).to_string(), 300).to_owned()
+        };
+        let faults: Vec<_> =
+            validator.iter_errors(&arguments).take(MOST_FAULTS).map(describe).collect();
+        if faults.is_empty() { Ok(()) } else { Err(faults.join("; ")) }
+    }
+}
+
+/// Every tool, in the order of their ids.
+#[derive(Clone, Default)]
+pub struct Catalog(BTreeMap<ToolId, Arc<Tool>>);
+
+impl Catalog {
+    /// The tool with this id.
+    pub fn get(&self, id: &str) -> Option<&Arc<Tool>> {
+        self.0.get(id)
+    }
+
+    /// All of them.
+    pub fn tools(&self) -> impl Iterator<Item = &Arc<Tool>> + Clone {
+        self.0.values()
+    }
+}
+
+impl FromIterator<Arc<Tool>> for Catalog {
+    fn from_iter<I: IntoIterator<Item = Arc<Tool>>>(tools: I) -> Self {
+        Self(tools.into_iter().map(|tool| (tool.id().clone(), tool)).collect())
+    }
+}

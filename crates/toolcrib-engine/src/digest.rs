@@ -1,0 +1,15 @@
+use sha2::{Digest, Sha256};
+
+/// SHA-256 in hex of `parts`, joined by NUL, which JSON text and names never hold.
+///
+/// Digests are stored, so this must not change.
+pub fn digest(parts: &[&str]) -> String {
+    let mut hasher = Sha256::new();
+    for (index, part) in parts.iter().enumerate() {
+        if index > 0 {
+            hasher.update([0]);
+        }
+        hasher.update(part);
+    }
+    hex::encode(hasher.finalize())
+}

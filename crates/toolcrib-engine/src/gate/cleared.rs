@@ -1,0 +1,108 @@
+use std::any::Any;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use toolcrib_json::Json;
+use toolcrib_policy::{Client, Outcome, ToolId};
+
+use super::Judged;
+use crate::{CallError, Mask, Origin, Request, Snapshot, SourceError, Tool};
+
+/// A call that may run. Minted by the gate alone, and spent by running it.
+pub struct ClearedCall {
+    snapshot: Arc<Snapshot>,
+    client: Client,
+    tool: Arc<Tool>,
+    arguments: Json,
+    resolved: Option<Json>,
+    basis: Option<String>,
+    origin: Option<Arc<dyn Origin>>,
+}
+
+impl ClearedCall {
+    pub(super) fn new(request: &Request, judged: &Judged, basis: Option<String>) -> Self {
+        Self {
+            snapshot: judged.snapshot.clone(),
+            client: judged.client.clone(),
+            tool: judged.tool.clone(),
+            arguments: request.arguments.clone(),
+            resolved: judged.resolved.clone(),
+            basis,
+            origin: request.origin.clone(),
+        }
+    }
+
+    /// The caller's name.
+    pub fn client(&self) -> &str {
+        &self.client.name
+    }
+
+    /// What is called.
+    pub fn tool(&self) -> &Tool {
+        &self.tool
+    }
+
+    /// The arguments, as they were sent.
+    pub fn arguments(&self) -> &Json {
+        &self.arguments
+    }
+
+    /// What [`Source::resolve`](crate::Source::resolve) gave, if the clearance rests on it. The
+    /// source must refuse the call if the arguments have come to mean something else since.
+    pub fn resolved(&self) -> Option<&Json> {
+        self.resolved.as_ref()
+    }
+
+    /// The [`Preview::basis`](crate::Preview::basis) that a person approved. The source must refuse
+    /// the call if it no longer holds.
+    pub fn basis(&self) -> Option<&str> {
+        self.basis.as_deref()
+    }
+
+    /// The request that the call arrived on, if it is a `T`.
+    pub fn origin<T: Origin>(&self) -> Option<&T> {
+        (self.origin.as_deref()? as &dyn Any).downcast_ref()
+    }
+
+    /// For what a source sends the caller directly. The gate masks results and errors.
+    pub fn mask(&self) -> &Arc<Mask> {
+        self.snapshot.mask()
+    }
+
+    /// Whether the caller could run this source's tool `name` with these resolved arguments, and
+    /// nobody be asked. For a tool that reveals what another one would. The grant is left aside.
+    pub fn could_run(&self, name: &str, arguments: &Json) -> bool {
+        let id = ToolId::new(self.tool.id().source(), name);
+        let client = Client { grant: toolcrib_policy::Grant::All, ..self.client.clone() };
+        (self.snapshot.catalog().get(id.as_str())).is_some_and(|tool| {
+            self.snapshot.decide(&client, tool, arguments).outcome == Outcome::Allow
+        })
+    }
+
+    /// Hands the call to its source, under the source's one deadline.
+    pub(super) async fn run(self) -> Result<Json, SourceError> {
+        let tool = self.tool.clone();
+        let limit = tool.settings.timeout;
+        let running = AssertUnwindSafe(tool.source.run(self)).catch_unwind();
+        match tokio::time::timeout(limit, running).await {
+            Ok(Ok(result)) => result,
+            Ok(Err(_)) => Err(SourceError::PossiblyRan("the tool panicked".to_owned())),
+            Err(_) => Err(SourceError::PossiblyRan(format!(
+                "it took longer than its timeout_seconds ({})",
+                limit.as_secs_f64()
+            ))),
+        }
+    }
+}
+
+impl Judged {
+    /// What the caller is told of a source's answer.
+    pub(super) fn reply(&self, result: Result<Json, SourceError>) -> Result<Json, CallError> {
+        result.map(|result| self.snapshot.mask().json(result)).map_err(|error| self.failure(error))
+    }
+
+    pub(super) fn failure(&self, error: SourceError) -> CallError {
+        CallError::from_source(error, self.tool.id().source(), self.snapshot.mask())
+    }
+}

@@ -1,0 +1,134 @@
+//! From a request to a ruling, on one snapshot.
+
+use std::sync::Arc;
+
+use toolcrib_json::{Json, Kind};
+use toolcrib_policy::{Client, Outcome, Reason, Ruling};
+
+use crate::text::head;
+use crate::{CallError, Record, RecordKind, Request, Snapshot, StoreError, Tool};
+
+/// A call that is allowed, or may be if a person agrees.
+pub(super) struct Judged {
+    pub snapshot: Arc<Snapshot>,
+    pub client: Client,
+    pub tool: Arc<Tool>,
+    /// Present where a rule or a person judges the arguments.
+    pub resolved: Option<Json>,
+    pub ruling: Ruling,
+}
+
+/// What the client is told, and what the log is told.
+pub(super) struct Refusal {
+    pub error: CallError,
+    pub record: Record,
+}
+
+impl Refusal {
+    fn new(
+        snapshot: &Snapshot,
+        request: &Request,
+        tool: &str,
+        error: CallError,
+        why: Vec<String>,
+    ) -> Box<Self> {
+        let Request { client, arguments, .. } = request;
+        let record = Record::new(RecordKind::Call, client, tool, arguments, snapshot.mask());
+        Box::new(Self { error, record: Record { reasons: why, ..record } })
+    }
+}
+
+impl Judged {
+    pub(super) async fn new(
+        snapshot: Arc<Snapshot>,
+        request: &Request,
+    ) -> Result<Self, Box<Refusal>> {
+        let member = snapshot.member(&request.client);
+        let found = member.and_then(|member| Some((member, member.view.find(&request.tool)?)));
+        let Some((member, tool)) = found else {
+            let (id, why) = match snapshot.guess(&request.tool) {
+                Some(tool) => (tool.id().as_str(), Reason::NotGranted.to_string()),
+                None => (request.tool.as_str(), "there is no such tool".to_owned()),
+            };
+            return Err(Refusal::new(&snapshot, request, id, unknown(request), vec![why]));
+        };
+        let refusal = |error, why| Refusal::new(&snapshot, request, tool.id().as_str(), error, why);
+        let (ruling, resolved) =
+            match rule(&snapshot, &member.client, tool, &request.arguments).await {
+                Ok(ruled) => ruled,
+                Err(error) => return Err(refusal(error.clone(), vec![error.to_string()])),
+            };
+        if ruling.outcome == Outcome::Block {
+            let why = reasons(&snapshot, &ruling);
+            let message = format!("This call is blocked, and did not run: {}", why.join("; "));
+            return Err(refusal(CallError::Failed(message), why));
+        }
+        let (client, tool) = (member.client.clone(), tool.clone());
+        Ok(Self { snapshot, client, tool, resolved, ruling })
+    }
+
+    /// The call's record, so far.
+    pub(super) fn record(&self, request: &Request) -> Record {
+        let (id, mask) = (self.tool.id().as_str(), self.snapshot.mask());
+        Record {
+            outcome: self.ruling.outcome,
+            reasons: reasons(&self.snapshot, &self.ruling),
+            ..Record::new(RecordKind::Call, &request.client, id, &request.arguments, mask)
+        }
+    }
+
+    /// Refuses the call after all.
+    pub(super) fn refusal(&self, request: &Request, error: CallError) -> Box<Refusal> {
+        let mut record = self.record(request);
+        record.reasons.push(error.to_string());
+        Box::new(Refusal { error, record })
+    }
+
+    pub(super) fn unrecordable(&self, request: &Request, error: &StoreError) -> Box<Refusal> {
+        let message = format!("The call did not run, because the gateway's store failed: {error}");
+        self.refusal(request, CallError::Failed(self.snapshot.mask().text(&message).into_owned()))
+    }
+}
+
+pub(super) async fn explain(
+    snapshot: &Snapshot,
+    request: &Request,
+) -> Result<(Ruling, Json), CallError> {
+    let member = snapshot.member(&request.client).ok_or_else(|| unknown(request))?;
+    let tool = member.view.find(&request.tool).or_else(|| snapshot.guess(&request.tool));
+    let tool = tool.ok_or_else(|| unknown(request))?;
+    let (ruling, resolved) = rule(snapshot, &member.client, tool, &request.arguments).await?;
+    Ok((ruling, resolved.unwrap_or_else(|| request.arguments.clone())))
+}
+
+/// Resolving can touch a disk, so it is done only where a rule will read the result.
+async fn rule(
+    snapshot: &Snapshot,
+    client: &Client,
+    tool: &Tool,
+    arguments: &Json,
+) -> Result<(Ruling, Option<Json>), CallError> {
+    if arguments.kind() != Kind::Object {
+        return Err(CallError::Malformed("`arguments` must be an object".to_owned()));
+    }
+    if let Some(key) = arguments.ambiguous_key() {
+        let key = snapshot.mask().text(&key);
+        let cause = format!("the key `{}` is repeated, or is not text", head(&key, 100));
+        return Err(CallError::Malformed(cause));
+    }
+    let mut resolved = None;
+    if snapshot.reads_arguments(client, tool) && client.grant.lists(&tool.facts) {
+        let failure = |error| CallError::from_source(error, tool.id().source(), snapshot.mask());
+        resolved = Some(tool.source.resolve(tool.id().name(), arguments).await.map_err(failure)?);
+    }
+    Ok((snapshot.decide(client, tool, resolved.as_ref().unwrap_or(arguments)), resolved))
+}
+
+fn unknown(request: &Request) -> CallError {
+    CallError::UnknownTool(head(&request.tool, 200).to_owned())
+}
+
+fn reasons(snapshot: &Snapshot, ruling: &Ruling) -> Vec<String> {
+    let masked = |reason: &Reason| snapshot.mask().text(&reason.to_string()).into_owned();
+    ruling.reasons.iter().map(masked).collect()
+}

@@ -1,0 +1,122 @@
+//! The one way to a tool: decide, record, and only then run.
+
+mod cleared;
+mod hold;
+mod judge;
+mod question;
+
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
+use tokio::sync::broadcast;
+use tokio_util::task::TaskTracker;
+use toolcrib_json::Json;
+use toolcrib_policy::{Effect, Outcome, Ruling};
+
+pub use self::cleared::ClearedCall;
+use self::judge::{Judged, Refusal};
+use crate::{Approvals, AuditLog, CallError, Completion, Event, Record, Request, Snapshot, Store};
+
+/// A listener that falls further behind than this misses events, and is told so.
+const EVENT_BACKLOG: usize = 1024;
+
+/// Stands between every client and every tool.
+pub struct Gate {
+    snapshot: ArcSwap<Snapshot>,
+    audit: AuditLog,
+    approvals: Arc<Approvals>,
+    events: broadcast::Sender<Event>,
+    /// Approved calls, which run to their end whatever their callers do.
+    approved: TaskTracker,
+}
+
+impl Gate {
+    /// A gate with no tools and no clients. Needs a Tokio runtime.
+    pub fn new(store: Arc<dyn Store>) -> Self {
+        let events = broadcast::Sender::new(EVENT_BACKLOG);
+        Self {
+            snapshot: ArcSwap::default(),
+            audit: AuditLog::start(store.clone(), events.clone()),
+            approvals: Arc::new(Approvals::new(store, events.clone())),
+            events,
+            approved: TaskTracker::new(),
+        }
+    }
+
+    /// What the next call will be judged by.
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        self.snapshot.load_full()
+    }
+
+    /// Puts `snapshot` in force, also for calls that are being held. Running calls finish.
+    pub fn publish(&self, snapshot: Arc<Snapshot>) {
+        self.snapshot.store(snapshot);
+        self.approvals.wake();
+    }
+
+    /// The audit log.
+    pub fn audit(&self) -> &AuditLog {
+        &self.audit
+    }
+
+    /// The approvals.
+    pub fn approvals(&self) -> &Approvals {
+        &self.approvals
+    }
+
+    /// Hears what happens from now on.
+    pub fn events(&self) -> broadcast::Receiver<Event> {
+        self.events.subscribe()
+    }
+
+    /// Decides `request`, and runs it if it may run. Dropping the future cancels the call, unless a
+    /// person approved it and it has started.
+    pub async fn call(&self, request: Request) -> Result<Json, CallError> {
+        match Judged::new(self.snapshot(), &request).await {
+            Ok(judged) if judged.ruling.outcome == Outcome::Allow => {
+                self.run(&request, &judged, judged.record(&request)).await
+            }
+            // Boxed, so that the rare path does not make every call's future large.
+            Ok(judged) => Box::pin(self.hold(&request, judged)).await,
+            Err(refusal) => Err(self.refuse(refusal).await),
+        }
+    }
+
+    /// What [`call`](Self::call) would decide, and the arguments that rules would see. Runs and
+    /// records nothing.
+    pub async fn explain(&self, request: &Request) -> Result<(Ruling, Json), CallError> {
+        judge::explain(&self.snapshot(), request).await
+    }
+
+    /// Waits for the approved calls that are running, and for the audit log.
+    pub async fn drain(&self) {
+        self.approved.close();
+        self.approved.wait().await;
+        self.audit.flush().await;
+    }
+
+    async fn run(
+        &self,
+        request: &Request,
+        judged: &Judged,
+        record: Record,
+    ) -> Result<Json, CallError> {
+        let entry = if judged.tool.facts.effect == Effect::Read {
+            self.audit.open(record).await
+        } else {
+            self.audit.open_durably(record).await
+        };
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(error) => return Err(self.refuse(judged.unrecordable(request, &error)).await),
+        };
+        let result = ClearedCall::new(request, judged, None).run().await;
+        entry.close(|duration| Completion::of(&result, duration));
+        judged.reply(result)
+    }
+
+    async fn refuse(&self, refusal: Box<Refusal>) -> CallError {
+        self.audit.note(refusal.record).await;
+        refusal.error
+    }
+}

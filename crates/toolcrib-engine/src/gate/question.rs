@@ -1,0 +1,96 @@
+//! Puts a call into the form in which a person is asked about it.
+
+use toolcrib_json::Json;
+
+use super::Judged;
+use crate::text::{head, visible_line};
+use crate::{Approval, CallError, Preview, Record, Request, State, Status, digest, visible};
+
+/// Nobody can review more than this, and a client can have a hundred approvals pending.
+const LARGEST_ARGUMENTS: usize = 1 << 20;
+
+/// What identifies a call among approvals.
+pub(super) struct Question {
+    /// The client and the tool.
+    pub tool_scope: String,
+    /// Those, and the arguments both as sent and as they resolve.
+    pub fingerprint: String,
+}
+
+impl Question {
+    /// Also resolves the arguments, if no rule needed that.
+    pub(super) async fn new(request: &Request, judged: &mut Judged) -> Result<Self, CallError> {
+        let tool = judged.tool.clone();
+        let resolved = match judged.resolved.take() {
+            Some(resolved) => resolved,
+            None => (tool.source.resolve(tool.id().name(), &request.arguments).await)
+                .map_err(|error| judged.failure(error))?,
+        };
+        let tool_scope = digest(&[&request.client, &tool.identity()]);
+        let (sent, real) = (request.arguments.canonical(), resolved.canonical());
+        judged.resolved = Some(resolved);
+        Ok(Self { fingerprint: digest(&[&tool_scope, sent.as_str(), real.as_str()]), tool_scope })
+    }
+
+    /// A pending approval, unless the call cannot work: nobody is asked about that.
+    pub(super) async fn draft(
+        self,
+        request: &Request,
+        judged: &Judged,
+    ) -> Result<Approval, CallError> {
+        let mask = judged.snapshot.mask();
+        let (tool, arguments) = (judged.tool.clone(), request.arguments.clone());
+        // A stranger's schema can be slow to apply.
+        let checked = tokio::task::spawn_blocking(move || tool.check(&arguments)).await;
+        if let Err(faults) = checked.unwrap_or_else(|_| Err("they could not be checked".to_owned()))
+        {
+            return Err(CallError::Failed(format!("Invalid arguments: {}", mask.text(&faults))));
+        }
+
+        let preview = preview(request, judged).await?;
+        let mut arguments = mask.json(request.arguments.single_line());
+        if arguments.as_str().len() > LARGEST_ARGUMENTS {
+            if preview.is_none() {
+                return Err(CallError::Failed(
+                    "This call needs a person's approval, but its arguments are over 1 MiB, too \
+                     large to review. It did not run. Split it into smaller calls."
+                        .to_owned(),
+                ));
+            }
+            arguments = Json::string(head(arguments.as_str(), LARGEST_ARGUMENTS));
+        }
+        let Preview { description, diff, basis } = preview.unwrap_or_else(|| Preview {
+            description: format!("Call {}", judged.tool.id()),
+            ..Preview::default()
+        });
+        let id = head(&digest(&[&uuid::Uuid::new_v4().to_string()]), 12).to_owned();
+        Ok(Approval {
+            record: Record {
+                status: Status::Pending,
+                approval_id: Some(id.clone()),
+                ..judged.record(request)
+            },
+            id,
+            revision: 0,
+            fingerprint: self.fingerprint,
+            tool_scope: self.tool_scope,
+            open: true,
+            state: State::Pending,
+            arguments: arguments.detached(),
+            description: visible_line(&mask.text(&description)),
+            diff: diff.map(|diff| visible(&mask.text(&diff)).into_owned()),
+            basis,
+            expires_at_ms: 0,
+            answer: None,
+            reply: None,
+        })
+    }
+}
+
+pub(super) async fn preview(
+    request: &Request,
+    judged: &Judged,
+) -> Result<Option<Preview>, CallError> {
+    let preview = judged.tool.source.preview(judged.tool.id().name(), &request.arguments).await;
+    preview.map_err(|error| judged.failure(error))
+}

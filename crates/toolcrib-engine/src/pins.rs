@@ -1,0 +1,40 @@
+//! Definitions that an operator has, in effect, seen. An upstream cannot change one unnoticed.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_json::Json;
+
+use crate::Offer;
+
+/// The accepted definitions of one source, by tool name. Those of tools that went away are kept,
+/// so that leaving and coming back is no way around a review.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Pins(pub BTreeMap<String, Json>);
+
+/// Why a tool awaits review.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Review {
+    /// It appeared after the source's first list, and counts as `unknown`.
+    New,
+    /// Its definition differs from the pinned one, and it is hidden and blocked.
+    Changed,
+}
+
+impl Pins {
+    /// Pins `offers` as they are.
+    pub fn of<'a>(offers: impl IntoIterator<Item = &'a Offer>) -> Self {
+        let pin = |offer: &Offer| (offer.name.clone(), offer.definition.clone());
+        Self(offers.into_iter().map(pin).collect())
+    }
+
+    /// Compares `offer` with its pin. Key order and white space are no change.
+    pub fn review(&self, offer: &Offer) -> Option<Review> {
+        let Some(pinned) = self.0.get(&offer.name) else { return Some(Review::New) };
+        let same =
+            *pinned == offer.definition || pinned.canonical() == offer.definition.canonical();
+        (!same).then_some(Review::Changed)
+    }
+}

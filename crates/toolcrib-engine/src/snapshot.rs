@@ -1,0 +1,95 @@
+//! Everything that a call is judged by, frozen. A change makes a new snapshot.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use toolcrib_json::Json;
+use toolcrib_policy::{Call, Client, Rule, Ruling, ToolId, decide};
+
+use crate::{Catalog, Mask, Naming, Tool, View};
+
+/// A client, with the tools that it sees.
+#[derive(Clone)]
+pub struct Member {
+    /// Its name, grant and approval mode.
+    pub client: Client,
+    /// Its tools.
+    pub view: Arc<View>,
+}
+
+/// The catalog, the clients, the rules and the secrets at one moment.
+#[derive(Default)]
+pub struct Snapshot {
+    catalog: Arc<Catalog>,
+    mask: Arc<Mask>,
+    members: HashMap<Arc<str>, Member>,
+    rules: Vec<Arc<Rule>>,
+    /// Filled on a tool's first call, so that rules about other tools cost a call nothing.
+    rules_by_tool: HashMap<ToolId, OnceLock<Vec<Arc<Rule>>>>,
+}
+
+impl Snapshot {
+    /// Freezes the parts.
+    pub fn new(
+        catalog: Catalog,
+        clients: impl IntoIterator<Item = (Client, Naming)>,
+        rules: Vec<Arc<Rule>>,
+        mask: Arc<Mask>,
+    ) -> Self {
+        let catalog = Arc::new(catalog);
+        let mut views = HashMap::new();
+        let admit = |(client, naming): (Client, Naming)| {
+            let view: &Arc<View> = views.entry((client.grant.key(), naming)).or_insert_with(|| {
+                Arc::new(View::new(catalog.clone(), mask.clone(), client.grant.clone(), naming))
+            });
+            (client.name.clone(), Member { view: view.clone(), client })
+        };
+        let members = clients.into_iter().map(admit).collect();
+        let rules_by_tool =
+            catalog.tools().map(|tool| (tool.id().clone(), OnceLock::new())).collect();
+        Self { catalog, mask, members, rules, rules_by_tool }
+    }
+
+    /// Every tool, granted or not.
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    /// Hides the secrets.
+    pub fn mask(&self) -> &Arc<Mask> {
+        &self.mask
+    }
+
+    /// The client with this name.
+    pub fn member(&self, name: &str) -> Option<&Member> {
+        self.members.get(name)
+    }
+
+    /// Every client, in no order.
+    pub fn members(&self) -> impl Iterator<Item = &Member> {
+        self.members.values()
+    }
+
+    /// Decides a call whose `arguments` are already resolved.
+    pub fn decide(&self, client: &Client, tool: &Tool, arguments: &Json) -> Ruling {
+        decide(&Call { client, tool: &tool.facts, arguments }, self.rules_about(tool))
+    }
+
+    /// Whether the decision on `tool` can depend on the arguments.
+    pub(crate) fn reads_arguments(&self, client: &Client, tool: &Tool) -> bool {
+        self.rules_about(tool).any(|rule| rule.reads_arguments() && rule.binds(&client.name))
+    }
+
+    fn rules_about(&self, tool: &Tool) -> impl Iterator<Item = &Rule> {
+        let select =
+            || self.rules.iter().filter(|rule| rule.is_about(&tool.facts)).cloned().collect();
+        let rules =
+            self.rules_by_tool.get(tool.id()).map_or(&self.rules, |it| it.get_or_init(select));
+        rules.iter().map(AsRef::as_ref)
+    }
+
+    /// The tool that a client probably meant by a name that it was not granted. For the log only.
+    pub(crate) fn guess(&self, name: &str) -> Option<&Arc<Tool>> {
+        self.catalog.get(name).or_else(|| self.catalog.get(&name.replacen("__", ".", 1)))
+    }
+}

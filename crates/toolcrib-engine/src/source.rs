@@ -1,0 +1,81 @@
+//! What the engine needs from wherever tools come from.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use toolcrib_json::Json;
+use toolcrib_policy::Effect;
+
+use crate::ClearedCall;
+
+/// Runs tools. It is never asked whether it should: holding a [`ClearedCall`] is the permission.
+#[async_trait]
+pub trait Source: Send + Sync {
+    /// Runs the call and gives its MCP result. Dropping the future cancels it.
+    async fn run(&self, call: ClearedCall) -> Result<Json, SourceError>;
+
+    /// The arguments as they would really take effect, such as a path with its links followed.
+    /// Rules judge these. Must change nothing.
+    async fn resolve(&self, _tool: &str, arguments: &Json) -> Result<Json, SourceError> {
+        Ok(arguments.clone())
+    }
+
+    /// What the call would do, for the person who is asked about it. Must change nothing.
+    async fn preview(
+        &self,
+        _tool: &str,
+        _arguments: &Json,
+    ) -> Result<Option<Preview>, SourceError> {
+        Ok(None)
+    }
+}
+
+/// One tool, as its source presents it.
+#[derive(Clone)]
+pub struct Offer {
+    /// The source's own name for it.
+    pub name: String,
+    /// Its MCP definition.
+    pub definition: Json,
+    /// Set by code that knows; `None` leaves it to the definition's hints.
+    pub effect: Option<Effect>,
+    /// The tags that it carries out of the box.
+    pub tags: Vec<String>,
+    /// What runs it.
+    pub source: Arc<dyn Source>,
+}
+
+/// What a person is shown of a call.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Preview {
+    /// One line, such as `Write 120 chars to notes.md`.
+    pub description: String,
+    /// A unified diff.
+    pub diff: Option<String>,
+    /// Identifies the state that the diff starts from. An approval holds only while it is the same.
+    pub basis: Option<String>,
+}
+
+/// Why a source gave no result.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SourceError {
+    /// The tool says no, in words that a model can act on.
+    #[error("{0}")]
+    Failed(String),
+    /// An upstream answered with a JSON-RPC error.
+    #[error("{message}")]
+    Rpc {
+        /// The upstream's code.
+        code: i64,
+        /// The upstream's message.
+        message: String,
+        /// The upstream's details.
+        data: Option<Json>,
+    },
+    /// The call never reached the tool.
+    #[error("{0}")]
+    NeverSent(String),
+    /// The answer was lost, so the call may have taken effect.
+    #[error("{0}")]
+    PossiblyRan(String),
+}

@@ -1,0 +1,97 @@
+//! What the engine needs from a database. Whatever returns `Ok` has survived a crash.
+
+use async_trait::async_trait;
+
+use crate::{Approval, Record, Standing};
+
+/// The store could not be read or written.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct StoreError(pub String);
+
+/// How [`Store::insert_approval`] went.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Insertion {
+    /// It is stored, and its audit record has this id.
+    Stored(i64),
+    /// An open approval with the same fingerprint was there first.
+    Duplicate,
+    /// The client already has its share of pending approvals.
+    TooMany,
+}
+
+/// Keeps the audit log and the approvals. Each method is one transaction.
+#[async_trait]
+pub trait Store: Send + Sync {
+    /// Appends records that have no id, overwrites those that have one, and gives every id.
+    async fn write_records(&self, records: Vec<Record>) -> Result<Vec<i64>, StoreError>;
+
+    /// Stores a new approval together with its [`record`](Approval::record).
+    async fn insert_approval(
+        &self,
+        approval: &Approval,
+        most_pending: usize,
+    ) -> Result<Insertion, StoreError>;
+
+    /// Overwrites an approval and its record and adds `standing`, if the stored revision is the one
+    /// before `approval`'s. `false` means that someone else was first.
+    async fn replace_approval(
+        &self,
+        approval: &Approval,
+        standing: Option<&Standing>,
+    ) -> Result<bool, StoreError>;
+
+    /// The approval with this id.
+    async fn approval(&self, id: &str) -> Result<Option<Approval>, StoreError>;
+
+    /// The open approval with this fingerprint. There is at most one.
+    async fn open_approval(&self, fingerprint: &str) -> Result<Option<Approval>, StoreError>;
+
+    /// The ids of the open approvals that expire at `time_ms` or earlier.
+    async fn open_approvals(&self, time_ms: i64) -> Result<Vec<String>, StoreError>;
+
+    /// A standing approval for one of `scopes` that is in force at `time_ms`.
+    async fn standing_for(
+        &self,
+        scopes: [&str; 2],
+        time_ms: i64,
+    ) -> Result<Option<Standing>, StoreError>;
+}
+
+/// For a gate without a database: it keeps no log, and refuses the calls that need a person.
+pub struct NoStore;
+
+#[async_trait]
+impl Store for NoStore {
+    async fn write_records(&self, records: Vec<Record>) -> Result<Vec<i64>, StoreError> {
+        Ok(vec![0; records.len()])
+    }
+
+    async fn insert_approval(&self, _: &Approval, _: usize) -> Result<Insertion, StoreError> {
+        Err(StoreError("the call needs approval, and there is nobody to ask".to_owned()))
+    }
+
+    async fn replace_approval(
+        &self,
+        _: &Approval,
+        _: Option<&Standing>,
+    ) -> Result<bool, StoreError> {
+        Ok(false)
+    }
+
+    async fn approval(&self, _: &str) -> Result<Option<Approval>, StoreError> {
+        Ok(None)
+    }
+
+    async fn open_approval(&self, _: &str) -> Result<Option<Approval>, StoreError> {
+        Ok(None)
+    }
+
+    async fn open_approvals(&self, _: i64) -> Result<Vec<String>, StoreError> {
+        Ok(Vec::new())
+    }
+
+    async fn standing_for(&self, _: [&str; 2], _: i64) -> Result<Option<Standing>, StoreError> {
+        Ok(None)
+    }
+}

@@ -1,0 +1,55 @@
+//! Strangers' text, made fit for people to read.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+/// Spells out, as `\u202e`, every character that could hide or reorder text on a screen: controls,
+/// direction marks, and those without width. Line feeds and tabs stay.
+///
+/// The spelling is JSON's, so JSON text keeps its meaning.
+pub fn visible(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_deceptive) {
+        return text.into();
+    }
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if is_deceptive(character) {
+            for unit in character.encode_utf16(&mut [0; 2]) {
+                let _ = write!(shown, "\\u{unit:04x}");
+            }
+        } else {
+            shown.push(character);
+        }
+    }
+    shown.into()
+}
+
+fn is_deceptive(character: char) -> bool {
+    (character.is_control() && !matches!(character, '\n' | '\t'))
+        || matches!(character,
+            '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{180e}'
+            | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}'
+            | '\u{3164}' | '\u{feff}' | '\u{ffa0}' | '\u{fff9}'..='\u{fffb}'
+            | '\u{e0000}'..='\u{e01ef}')
+}
+
+/// [`visible`], on one line.
+pub(crate) fn visible_line(text: &str) -> String {
+    visible(text).replace('\n', "\\n").replace('\t', "\\t")
+}
+
+/// The longest start of `text` that fits in `bytes`.
+pub(crate) fn head(text: &str, bytes: usize) -> &str {
+    text.get(..text.floor_char_boundary(bytes)).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::visible;
+
+    #[test]
+    fn hidden_characters_are_spelled_out_and_ordinary_text_is_not() {
+        assert_eq!(visible("é 日本\n\t😀"), "é 日本\n\t😀");
+        assert_eq!(visible("a\u{202e}b\x1b[2J\r\u{e0041}"), r"a\u202eb\u001b[2J\u000d\udb40\udc41");
+    }
+}

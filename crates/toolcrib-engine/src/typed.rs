@@ -1,0 +1,155 @@
+//! Tools written in Rust. One argument type gives the schema, the validation and the handler's
+//! input, and one effect gives both the policy's view and the advertised hints, so none can drift.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+use toolcrib_json::{Json, Kind, Object};
+use toolcrib_policy::Effect;
+
+use crate::{ClearedCall, Offer, Preview, Source, SourceError};
+
+/// What a [`TypedTool`] says about itself.
+#[derive(Clone, Copy, Debug)]
+pub struct Description<'a> {
+    /// Its name within its source.
+    pub name: &'a str,
+    /// What it does, for a model.
+    pub summary: &'a str,
+    /// What it can do, for policy.
+    pub effect: Effect,
+    /// The tags that it carries out of the box.
+    pub tags: &'a [&'a str],
+}
+
+/// A tool over a typed argument struct. See [`Source`] for the methods' duties.
+#[async_trait]
+pub trait TypedTool: Send + Sync + 'static {
+    /// Its doc comments become the schema's descriptions.
+    type Arguments: DeserializeOwned + JsonSchema + Send;
+
+    /// Its name, summary, effect and tags.
+    fn describe(&self) -> Description<'_>;
+
+    /// Runs it.
+    async fn run(
+        &self,
+        arguments: Self::Arguments,
+        call: ClearedCall,
+    ) -> Result<Output, SourceError>;
+
+    /// The members that rules should see in place of, or beside, those that were sent.
+    async fn resolve(&self, _arguments: Self::Arguments) -> Result<Object, SourceError> {
+        Ok(Object::new())
+    }
+
+    /// What the call would do.
+    async fn preview(&self, _arguments: Self::Arguments) -> Result<Option<Preview>, SourceError> {
+        Ok(None)
+    }
+}
+
+/// An MCP tool result.
+#[derive(Clone, Debug)]
+pub struct Output(Object);
+
+impl Output {
+    /// One block of text.
+    pub fn text(text: &str) -> Self {
+        let block = Object::new().with("type", "text").with("text", text);
+        Self(Object::new().with("content", Json::array([&block.into()])))
+    }
+
+    /// `value` as JSON text and, if it is an object, as `structuredContent` too.
+    pub fn json(value: &impl Serialize) -> Self {
+        let value = Json::of(value);
+        let Self(result) = Self::text(value.as_str());
+        Self(if value.kind() == Kind::Object {
+            result.with("structuredContent", value)
+        } else {
+            result
+        })
+    }
+
+    /// A failure that a model can read and act on.
+    pub fn error(message: &str) -> Self {
+        Self(Self::text(message).0.with("isError", Json::of(&true)))
+    }
+
+    /// Adds a block of text after the others.
+    #[must_use]
+    pub fn and_text(self, text: &str) -> Self {
+        let blocks = |output: &Self| output.0.get("content").and_then(Json::items);
+        let blocks = [blocks(&self), blocks(&Self::text(text))];
+        Self(self.0.with("content", Json::array(blocks.iter().flatten().flatten())))
+    }
+}
+
+impl From<Output> for Json {
+    fn from(output: Output) -> Self {
+        output.0.into()
+    }
+}
+
+impl Offer {
+    /// Offers a tool written in Rust.
+    pub fn typed<T: TypedTool>(tool: T) -> Self {
+        let Description { name, summary, effect, tags } = tool.describe();
+        // Inlined and without a dialect, because several clients understand neither.
+        let settings = SchemaSettings::draft2020_12().with(|settings| {
+            settings.inline_subschemas = true;
+            settings.meta_schema = None;
+        });
+        let mut schema = settings.into_generator().into_root_schema_for::<T::Arguments>();
+        schema.remove("title");
+        schema.remove("description");
+        let hints = match effect {
+            Effect::Read => json!({"readOnlyHint": true}),
+            Effect::Write => json!({"readOnlyHint": false, "openWorldHint": false}),
+            Effect::Execute | Effect::Unknown => json!({"readOnlyHint": false}),
+        };
+        let definition = json!({"name": name, "description": summary, "inputSchema": schema, "annotations": hints});
+        Self {
+            name: name.to_owned(),
+            definition: definition.into(),
+            effect: Some(effect),
+            tags: tags.iter().map(|&tag| tag.to_owned()).collect(),
+            source: Arc::new(Typed(tool)),
+        }
+    }
+}
+
+struct Typed<T>(T);
+
+#[async_trait]
+impl<T: TypedTool> Source for Typed<T> {
+    async fn run(&self, call: ClearedCall) -> Result<Json, SourceError> {
+        self.0.run(parse(call.arguments())?, call).await.map(Json::from)
+    }
+
+    async fn resolve(&self, _: &str, arguments: &Json) -> Result<Json, SourceError> {
+        let replacements = self.0.resolve(parse(arguments)?).await?;
+        let mut resolved = arguments.object().unwrap_or_default();
+        replacements.iter().for_each(|(key, value)| resolved.set(&key, value.clone()));
+        Ok(resolved.into())
+    }
+
+    async fn preview(&self, _: &str, arguments: &Json) -> Result<Option<Preview>, SourceError> {
+        self.0.preview(parse(arguments)?).await
+    }
+}
+
+fn parse<T: DeserializeOwned>(arguments: &Json) -> Result<T, SourceError> {
+    let mut reader = serde_json::Deserializer::from_str(arguments.as_str());
+    serde_path_to_error::deserialize(&mut reader).map_err(|error| {
+        // A position in the request's text means nothing to a model.
+        let cause = error.to_string();
+        let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
+        SourceError::Failed(format!("Invalid arguments: {}", crate::text::head(cause, 500)))
+    })
+}

@@ -1,0 +1,103 @@
+//! The catalog as one grant sees it. Clients with the same grant and naming share one view, and
+//! each part of it is prepared when first needed.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, OnceLock};
+
+use toolcrib_json::Json;
+use toolcrib_policy::Grant;
+
+use crate::{Catalog, Mask, Naming, Tool};
+
+/// The tools of one grant, under their advertised names.
+pub struct View {
+    catalog: Arc<Catalog>,
+    mask: Arc<Mask>,
+    grant: Grant,
+    naming: Naming,
+    routes: OnceLock<HashMap<String, Arc<Tool>>>,
+    list: OnceLock<Json>,
+    adapted_list: OnceLock<Json>,
+    signature: OnceLock<u64>,
+}
+
+impl View {
+    pub(crate) fn new(
+        catalog: Arc<Catalog>,
+        mask: Arc<Mask>,
+        grant: Grant,
+        naming: Naming,
+    ) -> Self {
+        Self {
+            catalog,
+            mask,
+            grant,
+            naming,
+            routes: OnceLock::new(),
+            list: OnceLock::new(),
+            adapted_list: OnceLock::new(),
+            signature: OnceLock::new(),
+        }
+    }
+
+    /// The granted tool with this advertised name or id.
+    pub fn find(&self, name: &str) -> Option<&Arc<Tool>> {
+        let by_id = || self.catalog.get(name).filter(|tool| self.grant.covers(&tool.facts));
+        self.routes().get(name).or_else(by_id)
+    }
+
+    /// The tools that are listed, with their advertised names, in the order of their ids.
+    pub fn tools(&self) -> Vec<(&str, &Arc<Tool>)> {
+        let listed = self.routes().iter().filter(|(_, tool)| self.grant.lists(&tool.facts));
+        let mut listed: Vec<_> = listed.map(|(name, tool)| (name.as_str(), tool)).collect();
+        listed.sort_unstable_by_key(|(_, tool)| tool.id());
+        listed
+    }
+
+    /// The definition that is listed for `tool` under `name`.
+    pub fn definition(&self, name: &str, tool: &Tool) -> Json {
+        self.mask.json(tool.definition.object().unwrap_or_default().with("name", name).into())
+    }
+
+    /// The array of definitions that answers `tools/list`.
+    pub fn list(&self) -> &Json {
+        self.list.get_or_init(|| {
+            let tools = self.tools().into_iter().map(|(name, tool)| self.definition(name, tool));
+            Json::array(&tools.collect::<Vec<_>>())
+        })
+    }
+
+    /// [`list`](Self::list) for older clients. `adapt` must be the same function every time.
+    pub fn adapted_list(&self, adapt: fn(&Json) -> Json) -> &Json {
+        self.adapted_list.get_or_init(|| {
+            let list = self.list();
+            let adapted =
+                Json::array(&list.items().iter().flatten().map(adapt).collect::<Vec<_>>());
+            if adapted == *list { list.clone() } else { adapted }
+        })
+    }
+
+    /// Differs between two views whose lists differ. Keeps nothing of the list in memory.
+    pub fn signature(&self) -> u64 {
+        *self.signature.get_or_init(|| {
+            let mut hasher = DefaultHasher::new();
+            for (name, tool) in self.named().filter(|(_, tool)| self.grant.lists(&tool.facts)) {
+                (name, tool.id(), &tool.definition).hash(&mut hasher);
+            }
+            hasher.finish()
+        })
+    }
+
+    fn routes(&self) -> &HashMap<String, Arc<Tool>> {
+        self.routes.get_or_init(|| self.named().map(|(name, tool)| (name, tool.clone())).collect())
+    }
+
+    /// Only granted tools take part in naming, so that a suffix never betrays one that is not.
+    fn named(&self) -> impl Iterator<Item = (String, &Arc<Tool>)> {
+        let granted: Vec<_> =
+            self.catalog.tools().filter(|t| self.grant.covers(&t.facts)).collect();
+        let ids: Vec<_> = granted.iter().map(|tool| (tool.id(), tool.settings.prefix)).collect();
+        self.naming.assign(&ids).into_iter().zip(granted)
+    }
+}
