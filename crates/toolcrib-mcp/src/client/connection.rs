@@ -1,0 +1,146 @@
+//! Puts requests into the form of the upstream's era, and keeps a legacy session alive.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use http::HeaderMap;
+use tokio::sync::{Mutex, watch};
+use toolcrib_json::{Json, Object};
+
+use super::inbound::Inbound;
+use super::link::{Answered, Failure, Link, Outgoing, Progress, Terms};
+use super::{RequestError, handshake};
+use crate::protocol::meta;
+use crate::{Era, Implementation, ListKind, Version, headers, message};
+
+/// The cause given once this side has closed the connection.
+pub(super) const CLOSED: &str = "the connection was closed";
+/// How long opening a session in place of a lost one may take.
+const RENEWAL_DEADLINE: Duration = Duration::from_secs(30);
+
+/// A request, before it has an id or an era.
+#[derive(Default)]
+pub(super) struct Call {
+    pub(super) method: &'static str,
+    pub(super) params: Object,
+    /// The caller's own part of `_meta`.
+    pub(super) meta: Object,
+    /// The `Mcp-Param-*` headers.
+    pub(super) headers: HeaderMap,
+    pub(super) progress: Option<Progress>,
+}
+
+impl Call {
+    pub(super) fn new(method: &'static str, params: Object) -> Self {
+        Self { method, params, ..Self::default() }
+    }
+}
+
+/// The terms in force, and how the attempts to renew them have gone.
+#[derive(Clone)]
+pub(super) struct Standing {
+    pub(super) terms: Terms,
+    renewals: u64,
+    last_failure: Option<String>,
+}
+
+pub(super) struct Connection {
+    pub(super) link: Link,
+    pub(super) inbound: Arc<Inbound>,
+    pub(super) client_info: Json,
+    pub(super) standing: watch::Sender<Standing>,
+    renewing: Mutex<()>,
+    next_id: AtomicU64,
+}
+
+impl Connection {
+    pub(super) fn new(link: Link, inbound: Arc<Inbound>, implementation: &Implementation) -> Self {
+        let terms = Terms { version: Version::LATEST, session: None };
+        Self {
+            link,
+            inbound,
+            client_info: Json::of(implementation),
+            standing: watch::Sender::new(Standing { terms, renewals: 0, last_failure: None }),
+            renewing: Mutex::new(()),
+            next_id: AtomicU64::new(1),
+        }
+    }
+
+    pub(super) fn standing(&self) -> Standing {
+        self.standing.borrow().clone()
+    }
+
+    /// Whether requests repeat parts of themselves in headers.
+    pub(super) fn mirrors(&self, version: Version) -> bool {
+        version.era() == Era::Modern && matches!(self.link, Link::Http(_))
+    }
+
+    /// Sends `call`, and once more if it was turned away because the session is gone.
+    pub(super) async fn request(&self, call: &Call) -> Result<Json, RequestError> {
+        let standing = self.standing();
+        match self.send(&standing.terms, call).await {
+            Err(Failure::SessionLost(_)) => {
+                let again =
+                    async { Ok(self.send(&self.renew(&standing).await?, call).await?.result) };
+                Box::pin(again).await
+            }
+            outcome => Ok(outcome?.result),
+        }
+    }
+
+    pub(super) async fn send(&self, terms: &Terms, call: &Call) -> Result<Answered, Failure> {
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+        let mut meta = call.meta.clone();
+        if call.progress.is_some() {
+            meta.set(meta::PROGRESS_TOKEN, Json::of(&id));
+        }
+        if terms.version.era() == Era::Modern {
+            meta.set(meta::VERSION, terms.version.as_str());
+            meta.set(meta::CLIENT_INFO, self.client_info.clone());
+            meta.set(meta::CAPABILITIES, Json::EMPTY_OBJECT);
+        }
+        let mut params = call.params.clone();
+        if !meta.is_empty() {
+            params.set("_meta", meta);
+        }
+        let mut headers = call.headers.clone();
+        if self.mirrors(terms.version) {
+            headers::add_routing(&mut headers, call.method, &params);
+        }
+        let message = message::request(id, call.method, &params.into());
+        let progress = call.progress.as_ref();
+        self.link
+            .request(terms, Outgoing { id, method: call.method, message, headers, progress })
+            .await
+    }
+
+    /// Replaces the session of `lost`. All who lost the same one share one attempt.
+    pub(super) async fn renew(&self, lost: &Standing) -> Result<Terms, RequestError> {
+        let _turn = self.renewing.lock().await;
+        if self.standing().renewals == lost.renewals {
+            let opened = tokio::time::timeout(RENEWAL_DEADLINE, handshake::initialize(self)).await;
+            let opened = match opened {
+                Ok(opened) => opened.map_err(|error| error.to_string()),
+                Err(_) => Err(format!("no answer within {RENEWAL_DEADLINE:?}")),
+            };
+            self.standing.send_modify(|standing| {
+                standing.renewals += 1;
+                standing.last_failure = opened.as_ref().err().cloned();
+                if let Ok(greeting) = &opened {
+                    standing.terms = greeting.terms.clone();
+                }
+            });
+            // A server that forgot its sessions has probably been restarted.
+            if opened.is_ok() {
+                self.inbound.list_changed(ListKind::Tools);
+            }
+        }
+        match self.standing() {
+            Standing { last_failure: None, terms, .. } => Ok(terms),
+            Standing { last_failure: Some(cause), .. } => Err(RequestError::never_sent(format!(
+                "the server forgot its session, and no new one could be opened: {cause}"
+            ))),
+        }
+    }
+}

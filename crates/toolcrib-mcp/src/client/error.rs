@@ -1,0 +1,50 @@
+//! Why talking to an upstream failed.
+
+use crate::RpcError;
+
+/// Why there is no [`Upstream`](super::Upstream).
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ConnectError {
+    /// Some legacy servers exit on a request that they do not know. Start it again, and connect
+    /// with its era known to be legacy.
+    #[error("the server closed its output when it was asked for its protocol version")]
+    ClosedDuringProbe,
+    /// Any other failure, with its cause.
+    #[error("{0}")]
+    Failed(String),
+}
+
+/// Why a request has no result.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum RequestError {
+    /// The upstream answered with an error.
+    #[error(transparent)]
+    Rpc(#[from] RpcError),
+    /// No usable answer arrived.
+    #[error("{cause}")]
+    Transport {
+        /// What went wrong, without credentials.
+        cause: String,
+        /// Whether the request can have had an effect.
+        delivery: Delivery,
+    },
+}
+
+/// How far a failed request came.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delivery {
+    /// It did not arrive, or was turned away unread.
+    NeverSent,
+    /// It may have run, so it must not be sent again.
+    PossiblyRan,
+}
+
+impl RequestError {
+    pub(super) fn never_sent(cause: impl Into<String>) -> Self {
+        Self::Transport { cause: cause.into(), delivery: Delivery::NeverSent }
+    }
+
+    pub(super) fn possibly_ran(cause: impl Into<String>) -> Self {
+        Self::Transport { cause: cause.into(), delivery: Delivery::PossiblyRan }
+    }
+}

@@ -1,0 +1,148 @@
+//! Finds out which revision an upstream speaks, and opens the conversation.
+//!
+//! Silence after the probe can mean a legacy server that ignores it, or any server that is still
+//! starting. So the probe is never given up: `initialize` follows it, and the answers decide.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use tokio::time::timeout;
+use toolcrib_json::{Json, Kind, Object};
+
+use super::connection::{Call, Connection};
+use super::link::{Failure, Link, Terms};
+use super::{ConnectError, RequestError};
+use crate::protocol::method;
+use crate::{Era, RpcError, Version, message};
+
+/// How long the probe is alone, and how long one answer waits for the other.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// What a server says about itself.
+pub(super) struct Greeting {
+    pub(super) terms: Terms,
+    pub(super) capabilities: Json,
+    pub(super) instructions: Option<String>,
+}
+
+impl Greeting {
+    fn new(terms: Terms, result: &Object) -> Self {
+        let capabilities = result.get("capabilities").filter(|it| it.kind() == Kind::Object);
+        Self {
+            terms,
+            capabilities: capabilities.map_or(Json::EMPTY_OBJECT, Json::detached),
+            instructions: result.text("instructions").map(Into::into),
+        }
+    }
+}
+
+pub(super) async fn greet(
+    connection: &Connection,
+    known_era: Option<Era>,
+) -> Result<Greeting, ConnectError> {
+    let mut probe = pin!(probe(connection));
+    let mut handshake = pin!(initialize(connection));
+    let probed = match known_era {
+        Some(Era::Legacy) => return handshake.await.map_err(|error| failed(&error)),
+        Some(Era::Modern) => Ok(probe.as_mut().await),
+        None => timeout(PATIENCE, &mut probe).await,
+    };
+    let opened = match probed {
+        Ok(probed) => match probed? {
+            Some(modern) => return Ok(modern),
+            None => handshake.await,
+        },
+        // A server of both eras that accepts `initialize` is legacy from then on.
+        Err(_silence) => tokio::select! {
+            biased;
+            probed = &mut probe => match probed? {
+                Some(modern) => match timeout(PATIENCE, handshake).await {
+                    Ok(Ok(legacy)) => return Ok(legacy),
+                    _ => return Ok(modern),
+                },
+                None => handshake.await,
+            },
+            opened = &mut handshake => {
+                if opened.is_err()
+                    && let Ok(probed) = timeout(PATIENCE, probe).await
+                    && let Some(modern) = probed?
+                {
+                    return Ok(modern);
+                }
+                opened
+            }
+        },
+    };
+    opened.map_err(|error| match (&connection.link, &error) {
+        // It answered the probe with an error, and then exited.
+        (Link::Pipes(_), OpenError::Request(Failure::Shut(_))) => ConnectError::ClosedDuringProbe,
+        _ => failed(&error),
+    })
+}
+
+/// The greeting of a modern server, or `None` if a legacy handshake is the thing to try.
+async fn probe(connection: &Connection) -> Result<Option<Greeting>, ConnectError> {
+    let terms = Terms { version: Version::LATEST, session: None };
+    match connection.send(&terms, &Call::new(method::DISCOVER, Object::new())).await {
+        Ok(answered) => {
+            let result = answered.result.object().unwrap_or_default();
+            // Some legacy servers answer every unknown method with an empty result.
+            let Some(offered) = result.get("supportedVersions") else { return Ok(None) };
+            let version = newest_known(offered)?;
+            let terms = Terms { version, session: None };
+            Ok((version.era() == Era::Modern).then(|| Greeting::new(terms, &result)))
+        }
+        Err(Failure::Other(RequestError::Rpc(error))) if error.is_modern_refusal() => {
+            let offered = error.data.as_ref().and_then(|data| data.get("supported"));
+            let offered = offered.filter(|_| error.code == RpcError::UNSUPPORTED_VERSION);
+            match offered.as_ref().map(newest_known).transpose()?.map(Version::era) {
+                Some(Era::Legacy) => Ok(None),
+                _ => Err(ConnectError::Failed(format!("`server/discover` failed: {error}"))),
+            }
+        }
+        Err(Failure::Shut(error)) => Err(match connection.link {
+            Link::Pipes(_) => ConnectError::ClosedDuringProbe,
+            Link::Http(_) => ConnectError::Failed(error.to_string()),
+        }),
+        Err(Failure::Other(_) | Failure::SessionLost(_)) => Ok(None),
+    }
+}
+
+fn newest_known(offered: &Json) -> Result<Version, ConnectError> {
+    let names = offered.items().unwrap_or_default();
+    let newest = names.iter().filter_map(|name| Version::parse(&name.text()?)).max();
+    newest.ok_or_else(|| failed(&OpenError::UnknownVersion(offered.to_string())))
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum OpenError {
+    #[error("`initialize` failed: {0}")]
+    Request(#[from] Failure),
+    #[error("the server speaks only MCP {0:.200}, which is not supported")]
+    UnknownVersion(String),
+    #[error("the server's answer to `initialize` names no protocol version")]
+    NoVersion,
+}
+
+fn failed(error: &OpenError) -> ConnectError {
+    ConnectError::Failed(error.to_string())
+}
+
+/// The legacy handshake.
+pub(super) async fn initialize(connection: &Connection) -> Result<Greeting, OpenError> {
+    let offer = Terms { version: Version::LATEST_LEGACY, session: None };
+    let params = Object::new()
+        .with("protocolVersion", offer.version.as_str())
+        .with("capabilities", Json::EMPTY_OBJECT)
+        .with("clientInfo", connection.client_info.clone());
+    let answered = connection.send(&offer, &Call::new(method::INITIALIZE, params)).await?;
+
+    let result = answered.result.object().unwrap_or_default();
+    let named = result.text("protocolVersion").ok_or(OpenError::NoVersion)?;
+    let version = Version::parse(&named).ok_or_else(|| OpenError::UnknownVersion(named.into()))?;
+    // Whatever it calls itself, a server that takes this handshake is used as a legacy one.
+    let terms = Terms { version: version.min(offer.version), session: answered.session };
+    let initialized = message::notification(method::INITIALIZED, &Json::EMPTY_OBJECT);
+    connection.link.notify(&terms, initialized).await?;
+    Ok(Greeting::new(terms, &result))
+}

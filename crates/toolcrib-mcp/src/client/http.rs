@@ -1,0 +1,243 @@
+//! The Streamable HTTP transport: a POST for each message.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{HeaderMap, HeaderValue, Method, Response, StatusCode};
+use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
+use toolcrib_json::Json;
+
+use super::RequestError;
+use super::inbound::Inbound;
+use super::link::{Answered, Failure, Outgoing, Terms, cancellation, own_id};
+use crate::message::Message;
+use crate::protocol::method;
+use crate::wire::{Refusal, Remote, Replies, Unreachable};
+use crate::{Era, ListKind, Version, headers};
+
+/// How long a notification, a response or the end of a session may take to deliver.
+const DELIVERY_DEADLINE: Duration = Duration::from_secs(10);
+/// The most cancellations on their way. Further ones are dropped.
+const MAX_CANCELLATIONS: usize = 1024;
+/// The pause before an interrupted answer is resumed, unless the server names one.
+const RESUME_PAUSE: Duration = Duration::from_secs(1);
+/// The longest such pause that a server can ask for.
+const LONGEST_RESUME_PAUSE: Duration = Duration::from_secs(30);
+
+#[derive(Clone)]
+pub(super) struct HttpLink(Arc<Shared>);
+
+struct Shared {
+    remote: Remote,
+    inbound: Arc<Inbound>,
+    cancellations: Semaphore,
+}
+
+/// How an attempt at the legacy GET stream ended.
+pub(super) enum StreamEnd {
+    /// It was open.
+    Closed,
+    Unreachable,
+    Refused(Refusal),
+}
+
+impl HttpLink {
+    pub(super) fn new(remote: Remote, inbound: Arc<Inbound>) -> Self {
+        Self(Arc::new(Shared { remote, inbound, cancellations: Semaphore::new(MAX_CANCELLATIONS) }))
+    }
+
+    pub(super) async fn request(
+        &self,
+        terms: &Terms,
+        request: Outgoing<'_>,
+    ) -> Result<Answered, Failure> {
+        // Dropping a modern request closes its connection, which is all that it takes.
+        let must_tell = terms.version.era() == Era::Legacy && request.is_cancellable();
+        let mut withdrawal = Withdrawal { link: self, terms, id: must_tell.then_some(request.id) };
+        let outcome = self.exchange(terms, request).await;
+        withdrawal.id = None;
+        outcome
+    }
+
+    async fn exchange(
+        &self,
+        terms: &Terms,
+        mut request: Outgoing<'_>,
+    ) -> Result<Answered, Failure> {
+        let mut headers = std::mem::take(&mut request.headers);
+        if request.method != method::INITIALIZE {
+            headers = stamped(headers, terms);
+        }
+        let response = self.post(terms, headers, std::mem::take(&mut request.message)).await?;
+        let session = response.headers().get(headers::SESSION).cloned();
+        let result = match &session {
+            // The server may ask something in the new session before it answers.
+            Some(_) if terms.session.is_none() => {
+                self.answer(&Terms { session: session.clone(), ..*terms }, response, &request).await
+            }
+            _ => self.answer(terms, response, &request).await,
+        };
+        Ok(Answered { result: result.map_err(Failure::Other)?, session })
+    }
+
+    async fn answer(
+        &self,
+        terms: &Terms,
+        response: Response<Replies>,
+        request: &Outgoing<'_>,
+    ) -> Result<Json, RequestError> {
+        let status = response.status();
+        let mut replies = response.into_body();
+        loop {
+            if let Some(result) = self.read(terms, &mut replies, Some(request)).await? {
+                replies.release();
+                return Ok(result);
+            }
+            // A legacy server may end the stream early and expect its client to come back.
+            let resumption = replies.resumption().filter(|_| terms.version.era() == Era::Legacy);
+            let Some((last_event, pause)) = resumption else {
+                return Err(self.no_answer(status, &replies));
+            };
+            tokio::time::sleep(pause.unwrap_or(RESUME_PAUSE).min(LONGEST_RESUME_PAUSE)).await;
+            replies = Box::pin(self.resume(terms, last_event)).await.map_err(|cause| {
+                RequestError::possibly_ran(format!("cannot resume the interrupted reply: {cause}"))
+            })?;
+        }
+    }
+
+    async fn resume(&self, terms: &Terms, last_event: HeaderValue) -> Result<Replies, String> {
+        let mut headers = stamped(HeaderMap::new(), terms);
+        headers.insert("last-event-id", last_event);
+        let sent = self.0.remote.send(Method::GET, headers, Bytes::new()).await;
+        let response = sent.map_err(|unreachable| unreachable.cause)?;
+        response.map(Response::into_body).map_err(|refusal| refusal.to_string())
+    }
+
+    fn no_answer(&self, status: StatusCode, replies: &Replies) -> RequestError {
+        let cause = format!("the reply (HTTP {status}) ended without an answer");
+        RequestError::possibly_ran(match self.0.remote.excerpt(replies.opening()) {
+            opening if opening.is_empty() => cause,
+            opening => format!("{cause}; it began: {opening}"),
+        })
+    }
+
+    /// Reads up to the answer to `request`, or to the end.
+    async fn read(
+        &self,
+        terms: &Terms,
+        replies: &mut Replies,
+        request: Option<&Outgoing<'_>>,
+    ) -> Result<Option<Json>, RequestError> {
+        let own = |id| request.filter(|request| request.id == id);
+        while let Some(text) = replies.next().await.map_err(RequestError::possibly_ran)? {
+            for message in Message::read_all(text).into_iter().flatten() {
+                match message {
+                    // An error that names no request can only be about this one.
+                    Message::Response { id, outcome } => match own_id(&id) {
+                        Some(id) if own(id).is_some() => return Ok(Some(outcome?)),
+                        None if request.is_some() => drop(outcome?),
+                        _ => {}
+                    },
+                    Message::Request { id, method, .. } => {
+                        let response = Inbound::response_to(&id, &method);
+                        let _ = Box::pin(self.deliver(terms, response)).await;
+                    }
+                    Message::Notification { method, params } => {
+                        let progress_of = |id| own(id)?.progress.cloned();
+                        self.0.inbound.notification(&method, params, progress_of);
+                    }
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Sends a notification or a response.
+    pub(super) async fn deliver(&self, terms: &Terms, message: Bytes) -> Result<(), Failure> {
+        let sent = self.post(terms, stamped(HeaderMap::new(), terms), message);
+        let late = |_| Failure::Other(RequestError::possibly_ran("the server does not answer"));
+        timeout(DELIVERY_DEADLINE, sent).await.map_err(late)?.map(drop)
+    }
+
+    async fn post(
+        &self,
+        terms: &Terms,
+        headers: HeaderMap,
+        message: Bytes,
+    ) -> Result<Response<Replies>, Failure> {
+        match self.0.remote.send(Method::POST, headers, message).await {
+            Ok(response) => response.map_err(|refusal| failure(refusal, terms)),
+            Err(Unreachable { cause, connected: true }) => {
+                Err(Failure::Other(RequestError::possibly_ran(cause)))
+            }
+            Err(Unreachable { cause, .. }) => Err(Failure::Shut(RequestError::never_sent(cause))),
+        }
+    }
+
+    /// Follows the legacy GET stream until it ends. `kinds` are the lists that it speaks of.
+    pub(super) async fn follow(&self, terms: &Terms, kinds: &[ListKind]) -> StreamEnd {
+        let headers = stamped(HeaderMap::new(), terms);
+        match self.0.remote.send(Method::GET, headers, Bytes::new()).await {
+            Ok(Ok(response)) => {
+                self.0.inbound.stream_opened(kinds);
+                let _ = self.read(terms, &mut response.into_body(), None).await;
+                StreamEnd::Closed
+            }
+            Ok(Err(refusal)) => StreamEnd::Refused(refusal),
+            Err(_) => StreamEnd::Unreachable,
+        }
+    }
+
+    pub(super) async fn end_session(&self, terms: &Terms) {
+        if terms.session.is_some() {
+            let headers = stamped(HeaderMap::new(), terms);
+            let sent = self.0.remote.send(Method::DELETE, headers, Bytes::new());
+            let _ = timeout(DELIVERY_DEADLINE, sent).await;
+        }
+    }
+}
+
+fn stamped(mut headers: HeaderMap, terms: &Terms) -> HeaderMap {
+    if terms.version >= Version::V2025_06_18 {
+        headers.insert(headers::VERSION, HeaderValue::from_static(terms.version.as_str()));
+    }
+    headers.extend(terms.session.clone().map(|session| (headers::SESSION, session)));
+    headers
+}
+
+fn failure(refusal: Refusal, terms: &Terms) -> Failure {
+    let cause = format!("the server answered {refusal}");
+    if refusal.is_about_credentials() {
+        return Failure::Shut(RequestError::never_sent(cause));
+    }
+    if terms.session.is_some() && refusal.is_about_session() {
+        return Failure::SessionLost(cause);
+    }
+    Failure::Other(match refusal.error {
+        Some((id, error)) if own_id(&id).is_some() || error.is_modern_refusal() => error.into(),
+        _ if refusal.status.is_server_error() => RequestError::possibly_ran(cause),
+        _ => RequestError::never_sent(cause),
+    })
+}
+
+/// Tells a legacy server that the caller of request `id` has stopped waiting.
+struct Withdrawal<'a> {
+    link: &'a HttpLink,
+    terms: &'a Terms,
+    id: Option<u64>,
+}
+
+impl Drop for Withdrawal<'_> {
+    fn drop(&mut self) {
+        let (Some(id), Ok(runtime)) = (self.id, Handle::try_current()) else { return };
+        let (link, terms) = (self.link.clone(), self.terms.clone());
+        runtime.spawn(async move {
+            if let Ok(_place) = link.0.cancellations.try_acquire() {
+                let _ = link.deliver(&terms, cancellation(id)).await;
+            }
+        });
+    }
+}

@@ -1,0 +1,70 @@
+//! Keeps open the stream on which an upstream announces changes.
+
+use http::StatusCode;
+
+use super::RequestError;
+use super::connection::{Call, Connection};
+use super::http::{HttpLink, StreamEnd};
+use super::link::Link;
+use crate::backoff::Backoff;
+use crate::protocol::method;
+use crate::{Era, ListKind, RpcError};
+
+/// Returns only if the upstream has no such stream. `kinds` are the lists that it announces.
+pub(super) async fn listen(connection: &Connection, kinds: &[ListKind]) {
+    match (connection.standing().terms.version.era(), &connection.link) {
+        (Era::Modern, _) if !kinds.is_empty() => subscribe(connection, kinds).await,
+        (Era::Legacy, Link::Http(http)) => follow(connection, http, kinds).await,
+        _ => {}
+    }
+    connection.inbound.stream_ended();
+}
+
+async fn subscribe(connection: &Connection, kinds: &[ListKind]) {
+    let call = Call::new(method::LISTEN, ListKind::subscription(kinds));
+    let mut backoff = Backoff::new();
+    loop {
+        if let Err(RequestError::Rpc(error)) = connection.request(&call).await
+            && error.code == RpcError::METHOD_NOT_FOUND
+        {
+            return connection.inbound.log("the server does not announce changes to its lists");
+        }
+        connection.inbound.stream_ended();
+        backoff.wait().await;
+    }
+}
+
+async fn follow(connection: &Connection, http: &HttpLink, kinds: &[ListKind]) {
+    let mut standings = connection.standing.subscribe();
+    let mut backoff = Backoff::new();
+    let mut has_opened = false;
+    loop {
+        let standing = standings.borrow_and_update().clone();
+        let end = tokio::select! {
+            end = http.follow(&standing.terms, kinds) => end,
+            // A call has renewed the session, so this stream belongs to the lost one.
+            _ = standings.changed() => StreamEnd::Unreachable,
+        };
+        connection.inbound.stream_ended();
+        match end {
+            StreamEnd::Closed => has_opened = true,
+            StreamEnd::Refused(refusal) if has_opened && refusal.is_about_session() => {
+                // If this fails, the next round tries again.
+                if standing.terms.session.is_some() {
+                    let _ = connection.renew(&standing).await;
+                }
+            }
+            StreamEnd::Refused(refusal) if !has_opened && offers_no_stream(refusal.status) => {
+                return;
+            }
+            StreamEnd::Refused(_) | StreamEnd::Unreachable => {}
+        }
+        backoff.wait().await;
+    }
+}
+
+/// The specification asks for 405, but a server without a GET route answers as it likes.
+fn offers_no_stream(status: StatusCode) -> bool {
+    let may_pass = status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error();
+    status == StatusCode::NOT_IMPLEMENTED || !may_pass
+}

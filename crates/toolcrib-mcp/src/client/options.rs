@@ -1,0 +1,46 @@
+//! What an application supplies to reach an upstream.
+
+use std::sync::Arc;
+
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use crate::{Era, Implementation, ListKind};
+
+/// How an upstream is reached.
+pub enum Transport {
+    /// The standard streams of a process that the application has started.
+    Pipes {
+        /// Its standard output.
+        reader: Box<dyn AsyncRead + Send + Unpin>,
+        /// Its standard input.
+        writer: Box<dyn AsyncWrite + Send + Unpin>,
+    },
+    /// Streamable HTTP.
+    Http {
+        /// The endpoint. A user and password in it are sent as Basic authentication.
+        url: http::Uri,
+        /// Sent with every request.
+        headers: http::HeaderMap,
+    },
+}
+
+/// How to treat an upstream.
+#[derive(Clone)]
+pub struct Options {
+    /// How this program introduces itself.
+    pub implementation: Implementation,
+    /// A legacy upstream is not probed, and a modern one is waited for however long it is silent.
+    pub known_era: Option<Era>,
+    /// Hears what belongs to no call.
+    pub observer: Arc<dyn Observer>,
+}
+
+/// Hears what an upstream says outside of any call. Its methods must not block.
+pub trait Observer: Send + Sync {
+    /// A list has changed, or may have while the connection was down.
+    fn list_changed(&self, kind: ListKind);
+
+    /// A line for the upstream's log: output that is not protocol, a log notification, or the
+    /// reason why a tool was skipped. It can hold anything that the upstream knows.
+    fn log(&self, line: &str);
+}

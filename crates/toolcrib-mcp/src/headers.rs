@@ -1,0 +1,93 @@
+//! The HTTP headers of MCP, and how text from a message is spelled in them.
+
+use std::borrow::Cow;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use http::{HeaderMap, HeaderName, HeaderValue};
+use toolcrib_json::Object;
+
+use crate::RpcError;
+use crate::protocol::method;
+
+pub(crate) const SESSION: HeaderName = HeaderName::from_static("mcp-session-id");
+pub(crate) const VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
+pub(crate) const METHOD: HeaderName = HeaderName::from_static("mcp-method");
+pub(crate) const NAME: HeaderName = HeaderName::from_static("mcp-name");
+pub(crate) const PARAM_PREFIX: &str = "mcp-param-";
+
+pub(crate) const JSON: &str = "application/json";
+pub(crate) const EVENT_STREAM: &str = "text/event-stream";
+
+/// The member of a request's params that `Mcp-Name` repeats, if its method has one.
+pub(crate) fn name_of<'a>(method: &str, params: &'a Object) -> Option<Cow<'a, str>> {
+    params.text(match method {
+        method::CALL_TOOL | "prompts/get" => "name",
+        "resources/read" => "uri",
+        _ if method.starts_with("tasks/") => "taskId",
+        _ => return None,
+    })
+}
+
+/// Adds the headers that repeat a modern request's method and name.
+pub(crate) fn add_routing(headers: &mut HeaderMap, method: &str, params: &Object) {
+    headers.extend(encode(method).map(|value| (METHOD, value)));
+    headers.extend(name_of(method, params).and_then(|name| Some((NAME, encode(&name)?))));
+}
+
+/// Spells `text` as it is where HTTP would deliver it unchanged, and otherwise in Base64.
+pub(crate) fn encode(text: &str) -> Option<HeaderValue> {
+    let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
+        && text.trim_ascii() == text
+        && base64_part(text).is_none();
+    if is_plain {
+        HeaderValue::from_str(text).ok()
+    } else {
+        format!("=?base64?{}?=", BASE64_STANDARD.encode(text)).try_into().ok()
+    }
+}
+
+fn base64_part(value: &str) -> Option<&str> {
+    value.strip_prefix("=?base64?")?.strip_suffix("?=")
+}
+
+/// The value of a header that may stand at most once.
+pub(crate) fn single<'a>(
+    headers: &'a HeaderMap,
+    name: &HeaderName,
+) -> Result<Option<&'a str>, RpcError> {
+    let mut values = headers.get_all(name).iter();
+    match (values.next(), values.next()) {
+        (None, _) => Ok(None),
+        (Some(value), None) => value.to_str().map(Some).map_err(|_| mismatch(name, "is not ASCII")),
+        (Some(_), Some(_)) => Err(mismatch(name, "is repeated")),
+    }
+}
+
+/// The text that [`encode`] spelled in a header.
+pub(crate) fn decoded<'a>(
+    headers: &'a HeaderMap,
+    name: &HeaderName,
+) -> Result<Option<Cow<'a, str>>, RpcError> {
+    let value = single(headers, name)?;
+    let Some(encoded) = value.and_then(base64_part) else { return Ok(value.map(Cow::Borrowed)) };
+    let text = BASE64_STANDARD.decode(encoded).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    text.map(|text| Some(text.into())).ok_or_else(|| mismatch(name, "is not UTF-8 in Base64"))
+}
+
+/// Checks that a header says what the body says, or that both say nothing.
+pub(crate) fn agree(
+    name: &HeaderName,
+    header: Option<&str>,
+    body: Option<&str>,
+) -> Result<(), RpcError> {
+    match header {
+        _ if header == body => Ok(()),
+        Some(_) => Err(mismatch(name, "does not match the body")),
+        None => Err(mismatch(name, "is missing")),
+    }
+}
+
+fn mismatch(name: &HeaderName, fault: &str) -> RpcError {
+    RpcError::new(RpcError::HEADER_MISMATCH, format!("header mismatch: `{name}` {fault}"))
+}

@@ -1,0 +1,143 @@
+//! Arguments that a tool's schema marks with `x-mcp-header`, to be repeated in HTTP headers.
+
+use std::borrow::Cow;
+
+use http::{HeaderMap, HeaderName};
+use toolcrib_json::{Json, Kind, Object};
+
+use crate::message::MAX_DEPTH;
+use crate::protocol::may_mention;
+use crate::{RpcError, headers};
+
+const ANNOTATION: &str = "x-mcp-header";
+/// The most headers that one tool may ask for. Servers refuse requests with many more.
+const MAX_MIRRORED: usize = 64;
+/// The largest integer that every JSON reader takes exactly.
+const MAX_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
+
+/// The headers that calls of one tool carry, each with the path of its argument.
+#[derive(Debug, Default)]
+pub(crate) struct Mirror(Vec<(HeaderName, Vec<String>)>);
+
+impl Mirror {
+    /// Reads a tool's definition, or says which of the specification's rules it breaks.
+    pub(crate) fn of(tool: &Json) -> Result<Self, String> {
+        let mut mirror = Self::default();
+        if may_mention(tool, ANNOTATION)
+            && let Some(schema) = tool.get("inputSchema")
+        {
+            if schema.is_deeper_than(MAX_DEPTH) {
+                return Err(format!("its schema is nested deeper than {MAX_DEPTH}"));
+            }
+            mirror.collect(&schema, &mut Vec::new())?;
+        }
+        Ok(mirror)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    fn collect(&mut self, schema: &Json, path: &mut Vec<String>) -> Result<(), String> {
+        let schema = schema.object().unwrap_or_default();
+        for (keyword, value) in schema.iter() {
+            match &*keyword {
+                ANNOTATION => self.add(value, &schema, path)?,
+                "properties" => {
+                    for (name, property) in value.object().unwrap_or_default().iter() {
+                        path.push(name.into_owned());
+                        self.collect(property, path)?;
+                        path.pop();
+                    }
+                }
+                _ if is_annotated(&keyword, value) => {
+                    return Err(format!("`{ANNOTATION}` is not allowed under `{keyword:.100}`"));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, annotation: &Json, schema: &Object, path: &[String]) -> Result<(), String> {
+        let fault = |fault: &str| format!("`{ANNOTATION}` {:.100} {fault}", annotation.as_str());
+        let header = annotation
+            .text()
+            .filter(|name| !name.is_empty())
+            .and_then(|name| HeaderName::try_from([headers::PARAM_PREFIX, &name].concat()).ok())
+            .ok_or_else(|| fault("is not a header name"))?;
+        if path.is_empty() || !schema.get("type").is_some_and(is_primitive) {
+            return Err(fault("is not on a string, integer or boolean property"));
+        }
+        if self.0.iter().any(|(taken, _)| *taken == header) {
+            return Err(fault("stands twice"));
+        }
+        if self.0.len() == MAX_MIRRORED {
+            return Err(fault(&format!("is one more than the {MAX_MIRRORED} allowed")));
+        }
+        self.0.push((header, path.to_vec()));
+        Ok(())
+    }
+
+    /// The headers for a call with these arguments.
+    pub(crate) fn headers(&self, arguments: &Json) -> HeaderMap {
+        self.values(arguments)
+            .filter_map(|(name, value)| Some((name.clone(), headers::encode(&spell(&value?)?)?)))
+            .collect()
+    }
+
+    /// Checks that `sent` holds what [`headers`](Self::headers) would make.
+    pub(crate) fn check(&self, sent: &HeaderMap, arguments: &Json) -> Result<(), RpcError> {
+        self.values(arguments).try_for_each(|(name, value)| {
+            let mut header = headers::decoded(sent, name)?;
+            if value.as_ref().is_some_and(|value| value.kind() == Kind::Number) {
+                header = header.map(|digits| safe_integer(&digits).map_or(digits, Cow::Owned));
+            }
+            headers::agree(name, header.as_deref(), value.as_ref().and_then(spell).as_deref())
+        })
+    }
+
+    fn values(&self, arguments: &Json) -> impl Iterator<Item = (&HeaderName, Option<Json>)> {
+        self.0.iter().map(|(name, path)| {
+            (name, path.iter().try_fold(arguments.clone(), |parent, key| parent.get(key)))
+        })
+    }
+}
+
+/// Whether the annotation stands in a part of a schema that no chain of `properties` reaches.
+fn is_annotated(keyword: &str, value: &Json) -> bool {
+    let is_data = matches!(keyword, "const" | "default" | "enum" | "examples");
+    match value.kind() {
+        _ if is_data => false,
+        Kind::Object => {
+            value.object().iter().flat_map(Object::iter).any(|(k, v)| is_annotated(&k, v))
+        }
+        Kind::Array => value.items().iter().flatten().any(|item| is_annotated("", item)),
+        _ => keyword == ANNOTATION,
+    }
+}
+
+fn is_primitive(types: &Json) -> bool {
+    let mut types = types.items().unwrap_or_else(|| vec![types.clone()]);
+    types.retain(|name| name.text().as_deref() != Some("null"));
+    let allowed =
+        |name: &Json| matches!(name.text().as_deref(), Some("string" | "integer" | "boolean"));
+    !types.is_empty() && types.iter().all(allowed)
+}
+
+fn spell(value: &Json) -> Option<Cow<'_, str>> {
+    match value.kind() {
+        Kind::String => value.text(),
+        Kind::Boolean => Some(value.as_str().into()),
+        Kind::Number => {
+            Some(safe_integer(value.as_str()).map_or(value.as_str().into(), Cow::Owned))
+        }
+        Kind::Null | Kind::Array | Kind::Object => None,
+    }
+}
+
+/// The plain spelling of a number such as `42.0`.
+fn safe_integer(digits: &str) -> Option<String> {
+    let number: f64 = digits.parse().ok()?;
+    (number.fract() == 0.0 && number.abs() <= MAX_SAFE_INTEGER).then(|| number.to_string())
+}

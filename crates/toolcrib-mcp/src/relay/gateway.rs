@@ -1,0 +1,210 @@
+//! Sends one of the client's messages to the gateway, with the headers that its era requires.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{HeaderMap, HeaderValue, Method, Response, StatusCode};
+use parking_lot::Mutex;
+use toolcrib_json::{Json, Object};
+
+use super::Output;
+use crate::message::{self, Message};
+use crate::mirror::Mirror;
+use crate::protocol::{meta, meta_of, method};
+use crate::wire::{Refusal, Remote, Replies, Unreachable};
+use crate::{RpcError, headers};
+
+/// The most tools whose `x-mcp-header` annotations are remembered.
+const MAX_MIRRORS: usize = 10_000;
+/// How long ending the session may delay the exit.
+const FAREWELL_DEADLINE: Duration = Duration::from_secs(2);
+
+/// A request from the client.
+pub(super) struct Request {
+    pub(super) id: Json,
+    pub(super) method: String,
+    pub(super) params: Object,
+    pub(super) line: Bytes,
+}
+
+impl Request {
+    /// The revision that a modern request names.
+    pub(super) fn version(&self) -> Option<HeaderValue> {
+        headers::encode(&meta_of(&self.params).text(meta::VERSION)?)
+    }
+}
+
+pub(super) struct Gateway {
+    remote: Remote,
+    /// The session and version headers of a legacy client.
+    session: Mutex<HeaderMap>,
+    mirrors: Mutex<HashMap<String, Mirror>>,
+}
+
+impl Gateway {
+    pub(super) fn new(remote: Remote) -> Self {
+        Self { remote, session: Mutex::default(), mirrors: Mutex::default() }
+    }
+
+    pub(super) fn has_session(&self) -> bool {
+        self.session.lock().contains_key(headers::SESSION)
+    }
+
+    /// Passes on all that the gateway sends about `request`, up to its answer.
+    pub(super) async fn relay(&self, request: &Request, output: &Output) -> Result<(), RpcError> {
+        let response = match self.post(request).await {
+            // A stdio client may call a tool that it has not listed through this relay.
+            Err(error) if error.code == RpcError::HEADER_MISMATCH => {
+                self.fetch_mirrors(request).await?;
+                self.post(request).await?
+            }
+            response => response?,
+        };
+        let (head, mut replies) = response.into_parts();
+        while let Some(text) = replies.next().await.map_err(interrupted)? {
+            let Some(messages) = Message::read_all(text.clone()) else { continue };
+            let outcome = messages.iter().find_map(|message| match message {
+                Message::Response { outcome, .. } => Some(outcome),
+                _ => None,
+            });
+            match (request.method.as_str(), outcome) {
+                (method::INITIALIZE, Some(Ok(result))) => self.learn_session(&head.headers, result),
+                (method::LIST_TOOLS, Some(Ok(result))) => self.learn_mirrors(result),
+                _ => {}
+            }
+            let _ = output.send(text).await;
+            if outcome.is_some() {
+                replies.release();
+                return Ok(());
+            }
+        }
+        Err(interrupted("the reply ended without an answer"))
+    }
+
+    pub(super) async fn post(&self, request: &Request) -> Result<Response<Replies>, RpcError> {
+        let line = request.line.clone();
+        match request.version() {
+            Some(version) => {
+                self.send(Method::POST, self.modern_headers(request, version), line).await
+            }
+            None if request.method == method::INITIALIZE => {
+                self.send(Method::POST, HeaderMap::new(), line).await
+            }
+            None => self.send_in_session(Method::POST, line).await,
+        }
+    }
+
+    fn modern_headers(&self, request: &Request, version: HeaderValue) -> HeaderMap {
+        let Request { method, params, .. } = request;
+        let mut headers = HeaderMap::new();
+        if method == method::CALL_TOOL
+            && let Some((name, arguments)) = params.text("name").zip(params.get("arguments"))
+            && let Some(mirror) = self.mirrors.lock().get(&*name)
+        {
+            headers = mirror.headers(arguments);
+        }
+        headers::add_routing(&mut headers, method, params);
+        headers.insert(headers::VERSION, version);
+        headers
+    }
+
+    async fn send(
+        &self,
+        method: Method,
+        headers: HeaderMap,
+        body: Bytes,
+    ) -> Result<Response<Replies>, RpcError> {
+        self.remote.send(method, headers, body).await.map_err(unreachable)?.map_err(refused)
+    }
+
+    pub(super) async fn send_in_session(
+        &self,
+        method: Method,
+        body: Bytes,
+    ) -> Result<Response<Replies>, RpcError> {
+        let mut headers = self.session.lock().clone();
+        let sent = self.remote.send(method.clone(), headers.clone(), body.clone()).await;
+        match sent.map_err(unreachable)? {
+            // A stdio client cannot be asked to initialize again, and the gateway does not insist.
+            Err(refusal)
+                if refusal.is_about_session() && headers.remove(headers::SESSION).is_some() =>
+            {
+                self.session.lock().remove(headers::SESSION);
+                self.send(method, headers, body).await
+            }
+            response => response.map_err(refused),
+        }
+    }
+
+    pub(super) async fn end_session(&self) {
+        if self.has_session() {
+            let farewell = self.send_in_session(Method::DELETE, Bytes::new());
+            let _ = tokio::time::timeout(FAREWELL_DEADLINE, farewell).await;
+        }
+    }
+
+    fn learn_session(&self, head: &HeaderMap, result: &Json) {
+        let version = result.get("protocolVersion").and_then(|it| headers::encode(&it.text()?));
+        let mut session = self.session.lock();
+        session.clear();
+        session.extend(version.map(|version| (headers::VERSION, version)));
+        session.extend(head.get(headers::SESSION).map(|id| (headers::SESSION, id.clone())));
+    }
+
+    fn learn_mirrors(&self, page: &Json) {
+        let mut mirrors = self.mirrors.lock();
+        for tool in page.get("tools").and_then(|tools| tools.items()).into_iter().flatten() {
+            let Some(name) = tool.get("name").and_then(|name| name.to().ok()) else { continue };
+            mirrors.remove(&name);
+            let mirror = Mirror::of(&tool).unwrap_or_default();
+            if !mirror.is_empty() && mirrors.len() < MAX_MIRRORS {
+                mirrors.insert(name, mirror);
+            }
+        }
+    }
+
+    /// Lists the tools as the sender of `call` would.
+    async fn fetch_mirrors(&self, call: &Request) -> Result<(), RpcError> {
+        let params = Object::new().with("_meta", meta_of(&call.params));
+        let line = message::request(0, method::LIST_TOOLS, &params.clone().into());
+        let list = Request { id: Json::of(&0), method: method::LIST_TOOLS.into(), params, line };
+        let mut replies = self.post(&list).await?.into_body();
+        while let Some(text) = replies.next().await.map_err(interrupted)? {
+            if let Some([Message::Response { outcome: Ok(page), .. }]) =
+                Message::read_all(text).as_deref()
+            {
+                self.learn_mirrors(page);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn unreachable(Unreachable { cause, connected }: Unreachable) -> RpcError {
+    if connected {
+        return interrupted(cause);
+    }
+    RpcError::internal(format!(
+        "the toolcrib gateway is not reachable ({cause}); start it with `toolcrib serve`"
+    ))
+}
+
+pub(super) fn interrupted(cause: impl std::fmt::Display) -> RpcError {
+    RpcError::internal(format!(
+        "the toolcrib gateway did not answer ({cause}); the request may have run. \
+         If the gateway has stopped, start it with `toolcrib serve`"
+    ))
+}
+
+fn refused(refusal: Refusal) -> RpcError {
+    if refusal.status == StatusCode::UNAUTHORIZED {
+        return RpcError::internal(
+            "the toolcrib gateway refused the token (HTTP 401); check TOOLCRIB_TOKEN",
+        );
+    }
+    match refusal.error {
+        Some((_, error)) => error,
+        None => RpcError::internal(format!("the toolcrib gateway answered {refusal}")),
+    }
+}

@@ -1,0 +1,63 @@
+//! Serves a stdio client of either era by passing its lines to the gateway's HTTP endpoint.
+//!
+//! Messages go through as they are. The relay adds what HTTP needs beside them, and outlasts a
+//! restart of the gateway.
+
+mod gateway;
+mod input;
+mod streams;
+
+use std::io;
+use std::sync::Arc;
+
+use http::{HeaderMap, Uri};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::mpsc;
+
+use self::gateway::Gateway;
+use crate::wire::{Remote, write_line};
+
+/// The most messages that wait for the client to read them. The gateway is then read no further.
+const MAX_UNWRITTEN: usize = 16;
+
+/// Why the relay stopped before the end of its input.
+#[derive(Debug, thiserror::Error)]
+pub enum RelayError {
+    /// The URL, the proxy variables or the root certificates are unusable.
+    #[error("cannot use the gateway's address: {0}")]
+    Address(String),
+    /// The reader failed.
+    #[error("cannot read from the client: {0}")]
+    Input(io::Error),
+    /// The writer failed.
+    #[error("cannot write to the client: {0}")]
+    Output(io::Error),
+}
+
+/// Relays until `reader` ends and the requests in flight are answered. `headers` go with every
+/// request, and nothing but protocol goes to `writer`.
+pub async fn run(
+    reader: impl AsyncRead + Unpin,
+    mut writer: impl AsyncWrite + Unpin,
+    url: Uri,
+    headers: HeaderMap,
+) -> Result<(), RelayError> {
+    let remote = Remote::new(url, headers).await.map_err(RelayError::Address)?;
+    let (output, mut unwritten) = mpsc::channel(MAX_UNWRITTEN);
+    let gateway = Arc::new(Gateway::new(remote));
+
+    let reading = async { input::serve(reader, &gateway, output).await.map_err(RelayError::Input) };
+    // Ends when the reading and all its tasks have let go of `output`.
+    let writing = async {
+        while let Some(message) = unwritten.recv().await {
+            write_line(&mut writer, message).await.map_err(RelayError::Output)?;
+        }
+        Ok(())
+    };
+    let outcome = Box::pin(async { tokio::try_join!(reading, writing) }).await;
+    gateway.end_session().await;
+    outcome.map(drop)
+}
+
+/// The way to the client's input.
+type Output = mpsc::Sender<bytes::Bytes>;

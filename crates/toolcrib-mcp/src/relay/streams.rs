@@ -1,0 +1,72 @@
+//! Keeps the client's long-lived streams open across restarts of the gateway.
+
+use bytes::Bytes;
+use http::Method;
+
+use super::Output;
+use super::gateway::{Gateway, Request, interrupted};
+use crate::backoff::Backoff;
+use crate::message::{self, Message};
+use crate::protocol::{method, of_subscription};
+use crate::wire::Replies;
+use crate::{ListKind, RpcError};
+
+/// Relays the GET stream of a legacy session for as long as there is one.
+pub(super) async fn follow_session(gateway: &Gateway, output: &Output) {
+    let mut backoff = Backoff::new();
+    while gateway.has_session() {
+        if let Ok(response) = gateway.send_in_session(Method::GET, Bytes::new()).await {
+            let _ = pass_on(response.into_body(), output).await;
+        }
+        backoff.wait().await;
+    }
+}
+
+/// Passes on every message of a response.
+pub(super) async fn pass_on(mut replies: Replies, output: &Output) -> Result<(), RpcError> {
+    while let Some(text) = replies.next().await.map_err(interrupted)? {
+        if Message::read_all(text.clone()).is_some() {
+            let _ = output.send(text).await;
+        }
+    }
+    Ok(())
+}
+
+/// Relays a subscription. Once it is acknowledged it never ends: to the client, a gateway that
+/// went away and came back is one whose lists have changed.
+pub(super) async fn subscribe(gateway: &Gateway, request: &Request, output: &Output) -> RpcError {
+    let mut backoff = Backoff::new();
+    let mut acknowledged = false;
+    loop {
+        let error = follow_subscription(gateway, request, output, &mut acknowledged).await.err();
+        if !acknowledged {
+            return error.unwrap_or_else(|| interrupted("the subscription was not acknowledged"));
+        }
+        backoff.wait().await;
+    }
+}
+
+async fn follow_subscription(
+    gateway: &Gateway,
+    request: &Request,
+    output: &Output,
+    acknowledged: &mut bool,
+) -> Result<(), RpcError> {
+    let mut replies = gateway.post(request).await?.into_body();
+    while let Some(text) = replies.next().await.map_err(interrupted)? {
+        match Message::read_all(text.clone()).and_then(|mut messages| messages.pop()) {
+            Some(Message::Notification { method, params })
+                if method == method::ACKNOWLEDGED && std::mem::replace(acknowledged, true) =>
+            {
+                let tag = of_subscription(&request.id).into();
+                for kind in ListKind::subscribed_by(&params) {
+                    let _ = output.send(message::notification(kind.changed_method(), &tag)).await;
+                }
+            }
+            Some(Message::Notification { .. }) => drop(output.send(text).await),
+            Some(Message::Response { outcome, .. }) => return outcome.map(drop),
+            _ => {}
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,119 @@
+//! Reads a POST's body and works out which revision it speaks. Knows no session.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE};
+use http::{HeaderMap, StatusCode};
+use http_body::Body;
+use toolcrib_json::{Json, Kind, Object};
+
+use super::response::Rejection;
+use crate::message::{MAX_DEPTH, MAX_REQUEST_BYTES, check_keys};
+use crate::protocol::{meta, meta_of, method};
+use crate::wire::{CollectError, collect};
+use crate::{Era, RpcError, Version, headers};
+
+/// How long a client may take to send a request's body.
+const BODY_DEADLINE: Duration = Duration::from_secs(30);
+
+pub(super) async fn read_body(
+    headers: &HeaderMap,
+    body: impl Body<Data = Bytes, Error: Display>,
+) -> Result<Json, Rejection> {
+    let too_large = || {
+        let why = format!("the request is larger than {} MiB", MAX_REQUEST_BYTES >> 20);
+        Rejection::new(StatusCode::PAYLOAD_TOO_LARGE, why)
+    };
+    let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+    if text(CONTENT_TYPE).is_some_and(|media| !is_media_type(media, headers::JSON)) {
+        let why = "`Content-Type` must be application/json";
+        return Err(Rejection::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, why));
+    }
+    if text(CONTENT_LENGTH).and_then(|length| length.parse().ok()) > Some(MAX_REQUEST_BYTES) {
+        return Err(too_large());
+    }
+    let body = collect(Bytes::new(), body, MAX_REQUEST_BYTES);
+    let body = match tokio::time::timeout(BODY_DEADLINE, body).await {
+        Ok(Ok(body)) => body,
+        Ok(Err(CollectError::TooLarge)) => return Err(too_large()),
+        Ok(Err(CollectError::Broken(cause))) => return Err(RpcError::not_json(cause).into()),
+        Err(_) => {
+            let why = format!("the request did not arrive within {BODY_DEADLINE:?}");
+            return Err(Rejection::new(StatusCode::REQUEST_TIMEOUT, why));
+        }
+    };
+    let json = Json::parse(body).map_err(RpcError::not_json)?;
+    if json.is_deeper_than(MAX_DEPTH) {
+        let why = format!("the request is nested deeper than {MAX_DEPTH}");
+        return Err(RpcError::invalid_request(why).into());
+    }
+    Ok(json)
+}
+
+/// Whether the client names event streams. One that takes anything is better served by plain JSON.
+pub(super) fn accepts_events(headers: &HeaderMap) -> bool {
+    let values = headers.get_all(ACCEPT).iter().filter_map(|value| value.to_str().ok());
+    values.flat_map(|list| list.split(',')).any(|item| is_media_type(item, headers::EVENT_STREAM))
+}
+
+fn is_media_type(value: &str, name: &str) -> bool {
+    value.split(';').next().is_some_and(|essence| essence.trim().eq_ignore_ascii_case(name))
+}
+
+/// The revision that the version header names.
+pub(super) fn header_version(headers: &HeaderMap) -> Result<Option<Version>, RpcError> {
+    headers::single(headers, &headers::VERSION)?.map(supported).transpose()
+}
+
+/// The revision that a request says it speaks, if it does. A modern one has passed its checks.
+pub(super) fn request_version(
+    headers: &HeaderMap,
+    method: &str,
+    params: &Object,
+) -> Result<Option<Version>, RpcError> {
+    let missing = |key| RpcError::invalid_params(format!("`params._meta` lacks a valid `{key}`"));
+    let meta = meta_of(params);
+    check_keys(&meta, "`params._meta`").map_err(RpcError::invalid_request)?;
+
+    let Some(named) = meta.get(meta::VERSION) else {
+        if method == method::INITIALIZE {
+            return Ok(None);
+        }
+        let version = header_version(headers)?;
+        let is_modern = version.is_some_and(|version| version.era() == Era::Modern)
+            || matches!(method, method::DISCOVER | method::LISTEN);
+        return if is_modern { Err(missing(meta::VERSION)) } else { Ok(version) };
+    };
+    let named = named.text().ok_or_else(|| missing(meta::VERSION))?;
+    headers::agree(&headers::VERSION, headers::single(headers, &headers::VERSION)?, Some(&named))?;
+    let version = supported(&named)?;
+    if version.era() == Era::Modern {
+        if meta.get(meta::CAPABILITIES).map(Json::kind) != Some(Kind::Object) {
+            return Err(missing(meta::CAPABILITIES));
+        }
+        headers::agree(
+            &headers::METHOD,
+            headers::single(headers, &headers::METHOD)?,
+            Some(method),
+        )?;
+        if let Some(name) = headers::name_of(method, params) {
+            let header = headers::decoded(headers, &headers::NAME)?;
+            headers::agree(&headers::NAME, header.as_deref(), Some(&name))?;
+        }
+    }
+    Ok(Some(version))
+}
+
+pub(super) fn supported_versions() -> Json {
+    Json::of(&Version::ALL.map(Version::as_str))
+}
+
+fn supported(name: &str) -> Result<Version, RpcError> {
+    Version::parse(name).ok_or_else(|| {
+        let data = Object::new().with("supported", supported_versions()).with("requested", name);
+        let why = format!("unsupported protocol version: {name:.100}");
+        RpcError { data: Some(data.into()), ..RpcError::new(RpcError::UNSUPPORTED_VERSION, why) }
+    })
+}

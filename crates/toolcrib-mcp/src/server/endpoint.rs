@@ -1,0 +1,128 @@
+//! The endpoint's public face, and the GET and DELETE of legacy sessions.
+
+use std::fmt::Display;
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use http::{HeaderMap, Method, StatusCode};
+use http_body::Body;
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+use toolcrib_json::Json;
+
+use super::listener::Audience;
+use super::registry::{Registry, unknown_session};
+use super::response::{self, Rejection, Response};
+use super::session::SessionId;
+use super::{ResponseBody, Service, Session, admission};
+use crate::{ListKind, headers};
+
+/// The most legacy requests that go on after their client has hung up. Further ones are cancelled.
+const MAX_ORPHANS: usize = 4096;
+
+/// Serves a [`Service`] over Streamable HTTP. Cheap to clone.
+pub struct Endpoint<S>(pub(super) Arc<Shared<S>>);
+
+pub(super) struct Shared<S> {
+    pub(super) service: S,
+    pub(super) registry: Mutex<Registry>,
+    pub(super) orphanage: Arc<Semaphore>,
+    server_info: OnceLock<Json>,
+}
+
+impl<S> Clone for Endpoint<S> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+impl<S: Service> Endpoint<S> {
+    /// An endpoint without sessions or streams.
+    pub fn new(service: S) -> Self {
+        Self(Arc::new(Shared {
+            service,
+            registry: Mutex::new(Registry::new()),
+            orphanage: Arc::new(Semaphore::new(MAX_ORPHANS)),
+            server_info: OnceLock::new(),
+        }))
+    }
+
+    /// Answers an HTTP request from `caller`.
+    ///
+    /// Drop the future or the response's body when the client hangs up, as hyper does. That cancels
+    /// a modern request, and leaves a legacy one to finish.
+    pub async fn handle(
+        &self,
+        caller: S::Caller,
+        request: http::Request<impl Body<Data = Bytes, Error: Display>>,
+    ) -> http::Response<ResponseBody> {
+        let (head, body) = request.into_parts();
+        let outcome = match head.method {
+            Method::POST => match admission::read_body(&head.headers, body).await {
+                Ok(body) => self.post(caller, head.headers, body).await,
+                Err(rejection) => Err(rejection),
+            },
+            Method::GET => self.get(&caller, &head.headers),
+            Method::DELETE => self.delete(&caller, &head.headers),
+            _ => Err(post_only()),
+        };
+        outcome.unwrap_or_else(Rejection::into_response)
+    }
+
+    /// Tells the clients of `principal` that a list has changed. A legacy session without an open
+    /// stream hears of it when it opens one.
+    pub fn list_changed(&self, principal: &str, kind: ListKind) {
+        self.0.registry.lock().list_changed(principal, kind);
+    }
+
+    /// Ends the long-lived streams of `principal` and forgets its sessions' state. Requests that
+    /// are running finish.
+    pub fn disconnect(&self, principal: &str) {
+        self.0.registry.lock().disconnect(principal);
+    }
+
+    /// Ends all long-lived streams, now and from now on. Requests that are running finish.
+    pub fn shutdown(&self) {
+        self.0.registry.lock().shutdown();
+    }
+
+    fn get(&self, caller: &S::Caller, headers: &HeaderMap) -> Result<Response, Rejection> {
+        let session = self.session(caller, headers)?.ok_or_else(post_only)?;
+        let kinds = self.announced(caller);
+        let principal = self.0.service.principal(caller);
+        let listener = self.0.registry.lock().listen(principal, Audience::Session(session))?;
+        Ok(listener.into_legacy_stream(kinds))
+    }
+
+    fn delete(&self, caller: &S::Caller, headers: &HeaderMap) -> Result<Response, Rejection> {
+        let session = self.session(caller, headers)?.ok_or_else(post_only)?;
+        let principal = self.0.service.principal(caller);
+        self.0.registry.lock().delete(principal, &session);
+        Ok(response::empty(StatusCode::OK))
+    }
+
+    /// The session that a request names, if it names one.
+    pub(super) fn session(
+        &self,
+        caller: &S::Caller,
+        headers: &HeaderMap,
+    ) -> Result<Option<Arc<Session>>, Rejection> {
+        let Some(header) = headers.get(headers::SESSION) else { return Ok(None) };
+        let principal = self.0.service.principal(caller);
+        let id = SessionId::read(principal, header).ok_or_else(unknown_session)?;
+        self.0.registry.lock().resume(principal, id).map(Some)
+    }
+
+    pub(super) fn announced(&self, caller: &S::Caller) -> Vec<ListKind> {
+        ListKind::announced_by(&self.0.service.describe(caller).capabilities)
+    }
+
+    pub(super) fn server_info(&self, caller: &S::Caller) -> &Json {
+        self.0.server_info.get_or_init(|| Json::of(&self.0.service.describe(caller).implementation))
+    }
+}
+
+fn post_only() -> Rejection {
+    let why = "send MCP messages with POST; GET and DELETE need an `Mcp-Session-Id`";
+    Rejection::new(StatusCode::METHOD_NOT_ALLOWED, why)
+}

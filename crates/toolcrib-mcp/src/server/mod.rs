@@ -1,0 +1,22 @@
+//! The Streamable HTTP endpoint, for clients of both eras.
+//!
+//! An [`Endpoint`] speaks the protocol and leaves tools, prompts and resources to its [`Service`].
+//! It does not know who may connect: authentication, `Host` and `Origin` are checked before it.
+
+mod admission;
+mod answer;
+mod bridge;
+mod endpoint;
+mod exchange;
+mod listener;
+mod post;
+mod registry;
+mod response;
+mod service;
+mod session;
+
+pub use bridge::tool_for_legacy;
+pub use endpoint::Endpoint;
+pub use response::ResponseBody;
+pub use service::{Description, ParamHeaders, Reply, Request, Service};
+pub use session::{ClientCapabilities, Session};

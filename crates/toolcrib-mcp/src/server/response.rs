@@ -1,0 +1,153 @@
+//! HTTP responses: a whole JSON message, a stream of events, or a refusal.
+
+use std::convert::Infallible;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::stream::{self, BoxStream};
+use futures_util::{Stream, StreamExt};
+use http::header::{ALLOW, CACHE_CONTROL, CONTENT_TYPE};
+use http::{HeaderValue, StatusCode};
+use http_body::{Body, Frame, SizeHint};
+use toolcrib_json::Json;
+
+use crate::message::{self, Invalid};
+use crate::{RpcError, headers};
+
+/// How often a quiet stream carries a comment, so that proxies and clients keep it open.
+const KEEP_ALIVE: Duration = Duration::from_secs(10);
+
+pub(super) type Response = http::Response<ResponseBody>;
+
+/// A message in three parts, so that a large middle one is never copied.
+#[derive(Default)]
+pub(super) struct Text(pub(super) [Bytes; 3]);
+
+impl Text {
+    pub(super) fn joined(&self) -> Bytes {
+        self.0.concat().into()
+    }
+}
+
+impl From<Bytes> for Text {
+    fn from(whole: Bytes) -> Self {
+        Self([whole, Bytes::new(), Bytes::new()])
+    }
+}
+
+/// The body of the endpoint's responses. Dropping it means that the client has gone.
+pub struct ResponseBody(Content);
+
+enum Content {
+    Whole(Text),
+    Events(BoxStream<'static, Bytes>),
+}
+
+impl Body for ResponseBody {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        let next = match &mut self.0 {
+            Content::Whole(Text(parts)) => {
+                Poll::Ready(parts.iter_mut().find(|part| !part.is_empty()).map(std::mem::take))
+            }
+            Content::Events(events) => events.poll_next_unpin(context),
+        };
+        next.map(|data| data.map(|data| Ok(Frame::data(data))))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.size_hint().exact() == Some(0)
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        match &self.0 {
+            Content::Whole(Text(parts)) => {
+                SizeHint::with_exact(parts.iter().map(|part| part.len() as u64).sum())
+            }
+            Content::Events(_) => SizeHint::new(),
+        }
+    }
+}
+
+pub(super) fn empty(status: StatusCode) -> Response {
+    let mut response = Response::new(ResponseBody(Content::Whole(Text::default())));
+    *response.status_mut() = status;
+    response
+}
+
+pub(super) fn json(status: StatusCode, message: Text) -> Response {
+    let mut response = empty(status).map(|_| ResponseBody(Content::Whole(message)));
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(headers::JSON));
+    response
+}
+
+pub(super) fn events(messages: impl Stream<Item = Text> + Send + 'static) -> Response {
+    const COMMENT: Bytes = Bytes::from_static(b":\n\n");
+    let events = stream::unfold(Box::pin(messages), async |mut messages| {
+        let frames = match tokio::time::timeout(KEEP_ALIVE, messages.next()).await {
+            Ok(message) => event(message?),
+            Err(_quiet) => vec![COMMENT],
+        };
+        Some((stream::iter(frames), messages))
+    });
+    // The opening comment makes a proxy pass the headers on.
+    let events = stream::iter([COMMENT]).chain(events.flatten()).fuse();
+
+    let mut response = Response::new(ResponseBody(Content::Events(events.boxed())));
+    let headers = response.headers_mut();
+    headers.insert(CONTENT_TYPE, HeaderValue::from_static(headers::EVENT_STREAM));
+    headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache, no-transform"));
+    headers.insert("x-accel-buffering", HeaderValue::from_static("no"));
+    response
+}
+
+fn event(Text(parts): Text) -> Vec<Bytes> {
+    let mut frames = vec![Bytes::from_static(b"event: message\ndata: ")];
+    frames.extend(parts.into_iter().filter(|part| !part.is_empty()).map(message::single_line));
+    frames.push(Bytes::from_static(b"\n\n"));
+    frames
+}
+
+/// An HTTP request that is turned away before it reaches the service.
+pub(super) struct Rejection {
+    status: StatusCode,
+    id: Json,
+    error: RpcError,
+}
+
+impl Rejection {
+    pub(super) fn new(status: StatusCode, why: impl Into<String>) -> Self {
+        Self { status, id: Json::NULL, error: RpcError::invalid_request(why) }
+    }
+
+    pub(super) fn answering(self, id: &Json) -> Self {
+        Self { id: id.clone(), ..self }
+    }
+
+    pub(super) fn into_response(self) -> Response {
+        let mut response = json(self.status, message::failure(&self.id, &self.error).into());
+        if self.status == StatusCode::METHOD_NOT_ALLOWED {
+            response.headers_mut().insert(ALLOW, HeaderValue::from_static("POST"));
+        }
+        response
+    }
+}
+
+impl From<RpcError> for Rejection {
+    fn from(error: RpcError) -> Self {
+        Invalid { id: Json::NULL, error }.into()
+    }
+}
+
+impl From<Invalid> for Rejection {
+    fn from(Invalid { id, error }: Invalid) -> Self {
+        Self { status: StatusCode::BAD_REQUEST, id, error }
+    }
+}

@@ -1,0 +1,91 @@
+//! What an application implements to be served over MCP.
+
+use std::sync::Arc;
+
+use http::HeaderMap;
+use toolcrib_json::{Json, Object};
+
+use super::Session;
+use crate::mirror::Mirror;
+use crate::{Era, Implementation, Notifier, RpcError, Version, headers};
+
+/// The application behind an [`Endpoint`](super::Endpoint).
+pub trait Service: Send + Sync + 'static {
+    /// Whoever sent a request, as the application has authenticated them.
+    type Caller: Send + Sync + 'static;
+
+    /// The name that a caller's sessions and streams belong to.
+    fn principal<'a>(&self, caller: &'a Self::Caller) -> &'a str;
+
+    /// What the caller is told about this server.
+    fn describe(&self, caller: &Self::Caller) -> Description;
+
+    /// Answers a request. The future is dropped when the client cancels.
+    fn handle(
+        &self,
+        caller: &Self::Caller,
+        request: Request,
+    ) -> impl Future<Output = Result<Reply, RpcError>> + Send;
+}
+
+/// The answer to `initialize` and `server/discover`.
+#[derive(Clone, Debug)]
+pub struct Description {
+    /// This program. It must be the same for every caller.
+    pub implementation: Implementation,
+    /// Guidance for the client's model.
+    pub instructions: Option<String>,
+    /// A list's changes are announced only if it declares `listChanged` here.
+    pub capabilities: Json,
+}
+
+/// A request that the endpoint does not answer itself.
+#[derive(Debug)]
+pub struct Request {
+    /// Such as `tools/call`.
+    pub method: String,
+    /// As the client wrote them, `_meta` included. No key stands twice at their top level.
+    pub params: Object,
+    /// The revision that the client speaks.
+    pub version: Version,
+    /// The session of a legacy client that opened one.
+    pub session: Option<Arc<Session>>,
+    /// Sends notifications on this request's own response stream.
+    pub notifier: Notifier,
+    /// To be checked once the tool is known.
+    pub param_headers: ParamHeaders,
+}
+
+/// A successful answer. The endpoint completes it for the client's era.
+#[derive(Clone, Debug)]
+pub enum Reply {
+    /// A result object of either era.
+    Result(Json),
+    /// The only page of a list.
+    List {
+        /// The result's member, such as `tools`.
+        key: &'static str,
+        /// An array, which is sent without being read or copied.
+        items: Json,
+    },
+}
+
+/// The `Mcp-Param-*` headers of a request. A legacy request is not held to any.
+#[derive(Debug)]
+pub struct ParamHeaders(Option<HeaderMap>);
+
+impl ParamHeaders {
+    pub(super) fn of(all: &HeaderMap, era: Era) -> Self {
+        let params =
+            all.iter().filter(|(name, _)| name.as_str().starts_with(headers::PARAM_PREFIX));
+        let params = params.map(|(name, value)| (name.clone(), value.clone()));
+        Self((era == Era::Modern).then(|| params.collect()))
+    }
+
+    /// Checks that the headers repeat the `arguments` that the tool's `inputSchema` marks with
+    /// `x-mcp-header`. `definition` is the whole tool, as it was listed.
+    pub fn check(&self, definition: &Json, arguments: &Json) -> Result<(), RpcError> {
+        let Some(sent) = &self.0 else { return Ok(()) };
+        Mirror::of(definition).unwrap_or_default().check(sent, arguments)
+    }
+}

@@ -1,0 +1,182 @@
+//! A legacy session. Its id carries all that `initialize` settled, so any process can serve it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use futures_util::future::{AbortHandle, Abortable};
+use http::{Extensions, HeaderValue};
+use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
+use toolcrib_json::{Json, Kind};
+
+use super::listener::Changes;
+use crate::message::same_id;
+use crate::{Era, RpcError, Version};
+
+/// The most requests of one session that run at once.
+const MAX_RUNNING: usize = 1024;
+
+/// The requests that a legacy client said it can answer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ClientCapabilities {
+    /// `elicitation/create`
+    pub elicitation: bool,
+    /// `sampling/createMessage`
+    pub sampling: bool,
+    /// `roots/list`
+    pub roots: bool,
+}
+
+impl ClientCapabilities {
+    pub(super) fn declared_by(capabilities: &Json) -> Self {
+        let has = |name| capabilities.get(name).is_some_and(|value| value.kind() == Kind::Object);
+        Self { elicitation: has("elicitation"), sampling: has("sampling"), roots: has("roots") }
+    }
+
+    fn to_bits(self) -> u8 {
+        u8::from(self.elicitation) | u8::from(self.sampling) << 1 | u8::from(self.roots) << 2
+    }
+
+    fn from_bits(bits: u8) -> Self {
+        Self { elicitation: bits & 1 != 0, sampling: bits & 2 != 0, roots: bits & 4 != 0 }
+    }
+}
+
+/// Written as `nonce.version.capabilities.seal`.
+///
+/// The seal ties the other parts to a principal. It needs no key: an id is no credential, and a
+/// principal that works one out has only opened a session of its own.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct SessionId {
+    nonce: u128,
+    version: Version,
+    capabilities: ClientCapabilities,
+    pub(super) seal: u128,
+}
+
+impl SessionId {
+    pub(super) fn new(
+        principal: &str,
+        version: Version,
+        capabilities: ClientCapabilities,
+    ) -> Result<Self, getrandom::Error> {
+        let mut nonce = [0; 16];
+        getrandom::fill(&mut nonce)?;
+        Ok(Self::sealed(principal, u128::from_be_bytes(nonce), version, capabilities))
+    }
+
+    /// `None` unless `header` is an id that was made for `principal`.
+    pub(super) fn read(principal: &str, header: &HeaderValue) -> Option<Self> {
+        let hex = |digits| u128::from_str_radix(digits, 16).ok();
+        let mut parts = header.to_str().ok()?.splitn(4, '.');
+        let nonce = hex(parts.next()?)?;
+        let version = Version::parse(parts.next()?).filter(|it| it.era() == Era::Legacy)?;
+        let capabilities = ClientCapabilities::from_bits(parts.next()?.parse().ok()?);
+        let id = Self::sealed(principal, nonce, version, capabilities);
+        (id.seal == hex(parts.next()?)?).then_some(id)
+    }
+
+    fn sealed(
+        principal: &str,
+        nonce: u128,
+        version: Version,
+        capabilities: ClientCapabilities,
+    ) -> Self {
+        let digest = Sha256::new()
+            .chain_update(nonce.to_be_bytes())
+            .chain_update(version.as_str())
+            .chain_update([capabilities.to_bits()])
+            .chain_update(principal)
+            .finalize();
+        let seal = digest.iter().take(16).fold(0, |seal, byte| seal << 8 | u128::from(*byte));
+        Self { nonce, version, capabilities, seal }
+    }
+}
+
+impl fmt::Display for SessionId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { nonce, version, capabilities, seal } = self;
+        write!(f, "{nonce:032x}.{version}.{}.{seal:032x}", capabilities.to_bits())
+    }
+}
+
+/// What this process holds for one legacy session.
+#[derive(Debug)]
+pub struct Session {
+    pub(super) id: SessionId,
+    pub(super) changes: Changes,
+    running: Mutex<Vec<Arc<Running>>>,
+    state: Mutex<Extensions>,
+}
+
+#[derive(Debug)]
+struct Running {
+    request_id: Json,
+    abort: AbortHandle,
+}
+
+impl Session {
+    pub(super) fn new(id: SessionId) -> Self {
+        Self { id, changes: Changes::default(), running: Mutex::default(), state: Mutex::default() }
+    }
+
+    /// The revision that `initialize` settled on.
+    pub fn version(&self) -> Version {
+        self.id.version
+    }
+
+    /// What the client declared in `initialize`.
+    pub fn capabilities(&self) -> ClientCapabilities {
+        self.id.capabilities
+    }
+
+    /// The service's own state for this session. It starts from its default again after a restart
+    /// or a long idle time, while the session goes on.
+    pub fn state<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        Arc::clone(self.state.lock().get_or_insert_default())
+    }
+
+    /// Runs `work`, unless the client cancels `request_id` first.
+    pub(super) async fn run<T>(
+        &self,
+        request_id: &Json,
+        work: impl Future<Output = Result<T, RpcError>>,
+    ) -> Option<Result<T, RpcError>> {
+        let (abort, registration) = AbortHandle::new_pair();
+        let entry = Arc::new(Running { request_id: request_id.clone(), abort });
+        {
+            let mut running = self.running.lock();
+            if running.len() >= MAX_RUNNING {
+                let why = format!("this session already has {MAX_RUNNING} requests running");
+                return Some(Err(RpcError::invalid_request(why)));
+            }
+            running.push(Arc::clone(&entry));
+        }
+        let _listed = Listed { session: self, entry };
+        Abortable::new(work, registration).await.ok()
+    }
+
+    pub(super) fn cancel(&self, request_id: &Json) {
+        let running = self.running.lock();
+        for entry in running.iter().filter(|entry| same_id(&entry.request_id, request_id)) {
+            entry.abort.abort();
+        }
+    }
+}
+
+/// Takes a request off its session's list, however it ends.
+struct Listed<'a> {
+    session: &'a Session,
+    entry: Arc<Running>,
+}
+
+impl Drop for Listed<'_> {
+    fn drop(&mut self) {
+        let mut running = self.session.running.lock();
+        running.retain(|entry| !Arc::ptr_eq(entry, &self.entry));
+        if running.is_empty() {
+            // An idle session stays small, whatever its busiest moment was.
+            running.shrink_to(16);
+        }
+    }
+}

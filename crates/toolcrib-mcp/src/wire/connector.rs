@@ -1,0 +1,150 @@
+//! Pooled connections to one HTTP server: direct or through a proxy, plain or over TLS.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, TryFutureExt};
+use http::{Request, Uri};
+use http_body_util::Full;
+use hyper_rustls::HttpsConnector;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::client::legacy::connect::proxy::Tunnel;
+use hyper_util::client::legacy::{Client, ResponseFuture};
+use hyper_util::client::proxy::matcher::{Intercept, Matcher};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use rustls::{ClientConfig, RootCertStore};
+use tokio::net::TcpStream;
+use tokio::sync::OnceCell;
+use tower_service::Service;
+
+/// How long opening a TCP connection may take.
+const CONNECT_DEADLINE: Duration = Duration::from_secs(15);
+/// Silence after which TCP checks that the peer of a long-lived stream is still there.
+const TCP_KEEPALIVE: Duration = Duration::from_secs(30);
+/// Node and uvicorn close a connection after five idle seconds. A call that met such a close
+/// could not be sent again, so the pool lets go first.
+const POOL_IDLE: Duration = Duration::from_secs(4);
+/// The most idle connections kept to one server.
+const MAX_POOLED: usize = 64;
+
+pub(super) enum Pool {
+    Plain(Client<Dialer, Full<Bytes>>),
+    Tls(Client<HttpsConnector<Dialer>, Full<Bytes>>),
+}
+
+impl Pool {
+    /// A pool for `url` that honours the proxy variables and trusts the platform's roots.
+    pub(super) async fn for_url(url: &Uri) -> Result<Self, String> {
+        let tls = match url.scheme_str() {
+            Some("https") => Some(platform_tls().await?),
+            Some("http") => None,
+            _ => return Err("the URL must start with http:// or https://".into()),
+        };
+        Ok(Self::new(Dialer::new(proxy_for(url, &Matcher::from_env()))?, tls))
+    }
+
+    fn new(dialer: Dialer, tls: Option<Arc<ClientConfig>>) -> Self {
+        let mut builder = Client::builder(TokioExecutor::new());
+        builder
+            .pool_timer(TokioTimer::new())
+            .pool_idle_timeout(POOL_IDLE)
+            .pool_max_idle_per_host(MAX_POOLED);
+        match tls {
+            Some(tls) => Self::Tls(builder.build((dialer, tls).into())),
+            None => Self::Plain(builder.build(dialer)),
+        }
+    }
+
+    pub(super) fn send(&self, request: Request<Full<Bytes>>) -> ResponseFuture {
+        match self {
+            Self::Plain(client) => client.request(request),
+            Self::Tls(client) => client.request(request),
+        }
+    }
+}
+
+fn proxy_for(url: &Uri, proxies: &Matcher) -> Option<Intercept> {
+    let host = url.host()?.trim_matches(['[', ']']).trim_end_matches('.').to_ascii_lowercase();
+    let is_loopback = match host.parse::<IpAddr>().map(|address| address.to_canonical()) {
+        Ok(address) => address.is_loopback() || address.is_unspecified(),
+        Err(_) => host == "localhost" || host.ends_with(".localhost"),
+    };
+    proxies.intercept(url).filter(|_| !is_loopback)
+}
+
+async fn platform_tls() -> Result<Arc<ClientConfig>, String> {
+    static LOADED: OnceCell<Arc<ClientConfig>> = OnceCell::const_new();
+    let load = || {
+        let found = rustls_native_certs::load_native_certs();
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(found.certs);
+        if roots.is_empty() {
+            let cause = found.errors.first().map(|error| format!(" ({error})")).unwrap_or_default();
+            return Err(format!("found no root certificates{cause}: set SSL_CERT_FILE"));
+        }
+        tls_trusting(roots)
+    };
+    let load = || async { tokio::task::spawn_blocking(load).await.map_err(|e| e.to_string())? };
+    LOADED.get_or_try_init(load).await.cloned()
+}
+
+#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is the lighter build")]
+fn tls_trusting(roots: RootCertStore) -> Result<Arc<ClientConfig>, String> {
+    let builder =
+        ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+            .with_safe_default_protocol_versions()
+            .map_err(|error| error.to_string())?;
+    Ok(Arc::new(builder.with_root_certificates(roots).with_no_client_auth()))
+}
+
+#[derive(Clone)]
+pub(super) enum Dialer {
+    Direct(HttpConnector),
+    Proxied(Box<Tunnel<HttpConnector>>),
+}
+
+impl Dialer {
+    fn new(proxy: Option<Intercept>) -> Result<Self, String> {
+        let mut tcp = HttpConnector::new();
+        tcp.enforce_http(false);
+        tcp.set_nodelay(true);
+        tcp.set_keepalive(Some(TCP_KEEPALIVE));
+        tcp.set_connect_timeout(Some(CONNECT_DEADLINE));
+        let Some(proxy) = proxy else { return Ok(Self::Direct(tcp)) };
+        if proxy.uri().scheme_str() != Some("http") {
+            return Err("only http:// proxies are supported: check the proxy variables".into());
+        }
+        let mut tunnel = Tunnel::new(proxy.uri().clone(), tcp);
+        if let Some(credentials) = proxy.basic_auth() {
+            tunnel = tunnel.with_auth(credentials.clone());
+        }
+        Ok(Self::Proxied(Box::new(tunnel)))
+    }
+}
+
+impl Service<Uri> for Dialer {
+    type Response = TokioIo<TcpStream>;
+    type Error = Box<dyn std::error::Error + Send + Sync>;
+    type Future = BoxFuture<'static, Result<Self::Response, Self::Error>>;
+
+    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Self::Error>> {
+        match self {
+            Self::Direct(tcp) => tcp.poll_ready(context).map_err(Into::into),
+            Self::Proxied(tunnel) => tunnel.poll_ready(context).map_err(Into::into),
+        }
+    }
+
+    fn call(&mut self, url: Uri) -> Self::Future {
+        match self {
+            Self::Direct(tcp) => tcp.call(url).err_into().boxed(),
+            Self::Proxied(tunnel) => tunnel
+                .call(url)
+                .map_err(|error| format!("the proxy failed: {}", super::root_cause(&error)).into())
+                .boxed(),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! The stdio framing: one message on each line.
+
+use std::io;
+
+use bytes::{Buf, Bytes};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
+
+use super::{BOM, Outline};
+use crate::message::single_line;
+
+/// As much as a pipe holds, so that one read empties it.
+const READ_BUFFER_BYTES: usize = 64 << 10;
+
+pub(crate) enum Line {
+    Text(Bytes),
+    /// A line over the limit, of which only the outline was kept.
+    TooLong(Outline),
+}
+
+pub(crate) struct Lines<R> {
+    reader: BufReader<R>,
+    limit: usize,
+}
+
+impl<R: AsyncRead + Unpin> Lines<R> {
+    pub(crate) fn new(reader: R, limit: usize) -> Self {
+        Self { reader: BufReader::with_capacity(READ_BUFFER_BYTES, reader), limit }
+    }
+
+    /// The next line that is not blank, or `None` at the end of input. Not cancel safe.
+    pub(crate) async fn next(&mut self) -> io::Result<Option<Line>> {
+        let mut text = Vec::new();
+        let mut overflow: Option<Outline> = None;
+        loop {
+            let buffered = self.reader.fill_buf().await?;
+            let input_ended = buffered.is_empty();
+            let line_end = memchr::memchr(b'\n', buffered);
+            let (part, _) = buffered.split_at(line_end.unwrap_or(buffered.len()));
+            if overflow.is_some() || text.len() + part.len() > self.limit {
+                overflow.get_or_insert_with(|| Outline::of(&std::mem::take(&mut text))).feed(part);
+            } else {
+                text.extend_from_slice(part);
+            }
+            let used = part.len() + usize::from(line_end.is_some());
+            self.reader.consume(used);
+
+            if line_end.is_none() && !input_ended {
+                continue;
+            }
+            if let Some(outline) = overflow {
+                return Ok(Some(Line::TooLong(outline)));
+            }
+            let line = Bytes::from(std::mem::take(&mut text));
+            let trimmed = line.strip_prefix(BOM).unwrap_or(&line).trim_ascii_end();
+            if !trimmed.is_empty() {
+                return Ok(Some(Line::Text(line.slice_ref(trimmed))));
+            }
+            if input_ended {
+                return Ok(None);
+            }
+        }
+    }
+}
+
+pub(crate) async fn write_line(
+    writer: &mut (impl AsyncWrite + Unpin),
+    message: Bytes,
+) -> io::Result<()> {
+    writer.write_all_buf(&mut single_line(message).chain(b"\n".as_slice())).await?;
+    writer.flush().await
+}

@@ -1,0 +1,24 @@
+//! Moves messages over pipes and HTTP, in bounded memory. Knows nothing of what they say.
+
+mod collect;
+mod connector;
+mod lines;
+mod outline;
+mod remote;
+mod replies;
+mod sse;
+
+pub(crate) use collect::{CollectError, collect};
+pub(crate) use lines::{Line, Lines, write_line};
+pub(crate) use outline::Outline;
+pub(crate) use remote::{Refusal, Remote, Unreachable};
+pub(crate) use replies::Replies;
+
+/// The byte order mark, which some programs put before their output.
+const BOM: &[u8] = "\u{feff}".as_bytes();
+
+/// The innermost cause of an error. The layers around it say only that something failed.
+fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    let causes = std::iter::successors(Some(error), |error| error.source());
+    causes.last().unwrap_or(error).to_string()
+}

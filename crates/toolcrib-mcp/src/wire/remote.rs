@@ -1,0 +1,194 @@
+//! One MCP endpoint on the web. Follows no redirect, and keeps credentials out of what it reports.
+
+use std::fmt;
+use std::time::Duration;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use bytes::Bytes;
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, LOCATION, USER_AGENT};
+use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, Uri};
+use http_body_util::Full;
+use hyper::body::Incoming;
+use percent_encoding::percent_decode_str;
+use toolcrib_json::Json;
+
+use super::connector::Pool;
+use super::{Replies, collect, root_cause};
+use crate::message::Message;
+use crate::{RpcError, headers};
+
+/// The most that is read of a refusal's body, in bytes.
+const MAX_REFUSAL_BYTES: usize = 64 << 10;
+/// How long a refusal's body may take.
+const REFUSAL_DEADLINE: Duration = Duration::from_secs(2);
+/// The most of a body that an error quotes, in characters.
+const EXCERPT_CHARS: usize = 200;
+/// A shorter value is no credential, and hiding it would garble ordinary words.
+const MIN_SECRET_BYTES: usize = 4;
+
+pub(crate) struct Remote {
+    pool: Pool,
+    url: Uri,
+    headers: HeaderMap,
+    /// What a server might echo and no error may show, longest first.
+    secrets: Vec<String>,
+}
+
+/// No response arrived.
+pub(crate) struct Unreachable {
+    pub(crate) cause: String,
+    /// There was a connection, so the request may have arrived.
+    pub(crate) connected: bool,
+}
+
+/// A response whose status is not a success.
+pub(crate) struct Refusal {
+    pub(crate) status: StatusCode,
+    /// The JSON-RPC error in its body, with the id that it answers.
+    pub(crate) error: Option<(Json, RpcError)>,
+    excerpt: String,
+}
+
+impl Remote {
+    pub(crate) async fn new(url: Uri, mut headers: HeaderMap) -> Result<Self, String> {
+        let pool = Pool::for_url(&url).await?;
+        if let Some(userinfo) = userinfo(&url) {
+            let credentials: Vec<u8> = percent_decode_str(userinfo).collect();
+            let basic = format!("Basic {}", BASE64_STANDARD.encode(credentials));
+            let basic = HeaderValue::try_from(basic).map_err(|error| error.to_string())?;
+            headers.entry(AUTHORIZATION).or_insert(basic);
+        }
+        let secrets = secrets(&url, &headers);
+        // Some firewalls turn away a request without one.
+        let agent = concat!("toolcrib/", env!("CARGO_PKG_VERSION"));
+        headers.entry(USER_AGENT).or_insert(HeaderValue::from_static(agent));
+        Ok(Self { pool, url, headers, secrets })
+    }
+
+    /// The host and port. A path can be a credential too.
+    pub(crate) fn address(&self) -> &str {
+        let authority = self.url.authority().map_or("", |authority| authority.as_str());
+        authority.rsplit('@').next().unwrap_or_default()
+    }
+
+    /// Sends a request with `extra` headers beside the configured ones.
+    pub(crate) async fn send(
+        &self,
+        method: Method,
+        extra: HeaderMap,
+        body: Bytes,
+    ) -> Result<Result<Response<Replies>, Refusal>, Unreachable> {
+        let mut headers = self.headers.clone();
+        headers.extend(extra);
+        headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+        if method == Method::POST {
+            headers.insert(CONTENT_TYPE, HeaderValue::from_static(headers::JSON));
+        }
+        let mut request = Request::new(Full::new(body));
+        *request.method_mut() = method;
+        *request.uri_mut() = self.url.clone();
+        *request.headers_mut() = headers;
+
+        let response = self.pool.send(request).await.map_err(|error| {
+            let connected = !error.is_connect();
+            let what = if connected { "lost the connection to" } else { "cannot connect to" };
+            let cause = format!("{what} {}: {}", self.address(), root_cause(&error));
+            Unreachable { cause, connected }
+        })?;
+        if response.status().is_success() {
+            Ok(Ok(response.map(Replies::new)))
+        } else {
+            Ok(Err(Box::pin(self.refusal(response)).await))
+        }
+    }
+
+    async fn refusal(&self, response: Response<Incoming>) -> Refusal {
+        let (head, body) = response.into_parts();
+        let status = head.status;
+        if status.is_redirection() {
+            let target = head.headers.get(LOCATION).and_then(|target| target.to_str().ok());
+            let target = target.and_then(|target| target.split(['?', '#']).next());
+            let target = target.and_then(|target| target.rsplit('@').next()).unwrap_or_default();
+            let target = self.excerpt(target.as_bytes());
+            let excerpt =
+                format!("redirects are not followed; if `{target}` is right, use that URL");
+            return Refusal { status, error: None, excerpt };
+        }
+        let body = collect(Bytes::new(), body, MAX_REFUSAL_BYTES);
+        let body = tokio::time::timeout(REFUSAL_DEADLINE, body).await;
+        let body = body.ok().and_then(Result::ok).unwrap_or_default();
+        match Message::read_all(body.clone()).and_then(|mut messages| messages.pop()) {
+            Some(Message::Response { id, outcome: Err(error) }) => {
+                let excerpt = self.excerpt(error.message.as_bytes());
+                Refusal { status, error: Some((id, self.scrubbed(error))), excerpt }
+            }
+            _ => Refusal { status, error: None, excerpt: self.excerpt(&body) },
+        }
+    }
+
+    /// The opening of something that the server sent, on one line and without credentials.
+    pub(crate) fn excerpt(&self, text: &[u8]) -> String {
+        let text = self.scrub(&String::from_utf8_lossy(text));
+        let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+        let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+        format!("{line:.EXCERPT_CHARS$}")
+    }
+
+    fn scrubbed(&self, error: RpcError) -> RpcError {
+        let replace = |text: &str| Some(self.scrub(text)).filter(|scrubbed| scrubbed != text);
+        let data = error.data.map(|data| data.replace_scalars(replace));
+        RpcError { code: error.code, message: self.scrub(&error.message), data }
+    }
+
+    fn scrub(&self, text: &str) -> String {
+        self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[hidden]"))
+    }
+}
+
+impl Refusal {
+    /// Whether this says that the session it was sent in is unknown. The specification asks for
+    /// 404, but many servers answer 400.
+    pub(crate) fn is_about_session(&self) -> bool {
+        let names_session = self.excerpt.to_ascii_lowercase().contains("session");
+        let answers_request = self.error.as_ref().is_some_and(|(id, _)| id.to::<u64>().is_ok());
+        match self.status {
+            StatusCode::NOT_FOUND => names_session || !answers_request,
+            StatusCode::BAD_REQUEST => names_session && !answers_request,
+            _ => false,
+        }
+    }
+
+    pub(crate) fn is_about_credentials(&self) -> bool {
+        matches!(self.status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let separator = if self.excerpt.is_empty() { "" } else { ": " };
+        write!(f, "HTTP {}{separator}{}", self.status, self.excerpt)
+    }
+}
+
+fn userinfo(url: &Uri) -> Option<&str> {
+    Some(url.authority()?.as_str().rsplit_once('@')?.0)
+}
+
+/// Every configured value, whole and in the parts that a server would echo on their own.
+fn secrets(url: &Uri, headers: &HeaderMap) -> Vec<String> {
+    let mut secrets = Vec::new();
+    for value in headers.values().map(|value| String::from_utf8_lossy(value.as_bytes())) {
+        secrets.extend(value.split_once(' ').map(|(_scheme, token)| token.to_owned()));
+        secrets.push(value.into_owned());
+    }
+    let pairs = url.query().into_iter().flat_map(|query| query.split('&'));
+    let values = pairs.map(|pair| pair.split_once('=').map_or(pair, |(_, value)| value));
+    let credentials = userinfo(url).into_iter().flat_map(|userinfo| userinfo.split(':'));
+    for part in values.chain(credentials).chain(url.query()) {
+        secrets.extend([part.to_owned(), percent_decode_str(part).decode_utf8_lossy().into()]);
+    }
+    secrets.retain(|secret| secret.len() >= MIN_SECRET_BYTES);
+    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    secrets
+}
