@@ -15,7 +15,7 @@ use super::inbound::Inbound;
 use super::link::{Answered, Failure, Outgoing, Terms, cancellation, own_id};
 use crate::message::Message;
 use crate::protocol::method;
-use crate::wire::{Refusal, Remote, Replies, Unreachable};
+use crate::wire::{Outline, Refusal, Remote, Replies, Unreachable};
 use crate::{Era, ListKind, Version, headers};
 
 /// How long a notification, a response or the end of a session may take to deliver.
@@ -24,6 +24,8 @@ const DELIVERY_DEADLINE: Duration = Duration::from_secs(10);
 const MAX_CANCELLATIONS: usize = 1024;
 /// The pause before an interrupted answer is resumed, unless the server names one.
 const RESUME_PAUSE: Duration = Duration::from_secs(1);
+/// The shortest such pause that a server can ask for.
+const SHORTEST_RESUME_PAUSE: Duration = Duration::from_millis(50);
 /// The longest such pause that a server can ask for.
 const LONGEST_RESUME_PAUSE: Duration = Duration::from_secs(30);
 
@@ -101,7 +103,8 @@ impl HttpLink {
             let Some((last_event, pause)) = resumption else {
                 return Err(self.no_answer(status, &replies));
             };
-            tokio::time::sleep(pause.unwrap_or(RESUME_PAUSE).min(LONGEST_RESUME_PAUSE)).await;
+            let pause = pause.unwrap_or(RESUME_PAUSE);
+            tokio::time::sleep(pause.clamp(SHORTEST_RESUME_PAUSE, LONGEST_RESUME_PAUSE)).await;
             replies = Box::pin(self.resume(terms, last_event)).await.map_err(|cause| {
                 RequestError::possibly_ran(format!("cannot resume the interrupted reply: {cause}"))
             })?;
@@ -133,7 +136,15 @@ impl HttpLink {
     ) -> Result<Option<Json>, RequestError> {
         let own = |id| request.filter(|request| request.id == id);
         while let Some(text) = replies.next().await.map_err(RequestError::possibly_ran)? {
-            for message in Message::read_all(text).into_iter().flatten() {
+            let Some(messages) = Message::read_all(text.clone()) else {
+                if let Some(Message::Response { id, .. }) = Outline::of(&text).message()
+                    && own_id(&id).and_then(own).is_some()
+                {
+                    return Err(RequestError::possibly_ran("the reply is not valid JSON"));
+                }
+                continue;
+            };
+            for message in messages {
                 match message {
                     // An error that names no request can only be about this one.
                     Message::Response { id, outcome } => match own_id(&id) {

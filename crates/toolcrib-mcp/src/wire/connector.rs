@@ -148,3 +148,6 @@ impl Service<Uri> for Dialer {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,18 @@
+//! The crate as its peers see it.
+
+#![expect(
+    clippy::unwrap_used,
+    clippy::indexing_slicing,
+    clippy::panic,
+    reason = "a helper fails its test by panicking"
+)]
+
+mod client_http;
+mod client_pipes;
+mod independent_peer;
+mod mirrored_headers;
+mod relay;
+mod server_calls;
+mod server_input;
+mod server_sessions;
+mod support;

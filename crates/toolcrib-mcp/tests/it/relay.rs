@@ -1,0 +1,156 @@
+//! A stdio client's way to the gateway.
+
+use http::{HeaderMap, Uri};
+use serde_json::{Value, json};
+use tokio::io::AsyncWriteExt;
+use tokio::task::JoinHandle;
+use toolcrib_mcp::ListKind;
+use toolcrib_mcp::relay::{self, RelayError};
+
+use crate::support::peers::{HttpPeer, PipePeer, initialized, notification, result_for};
+use crate::support::served::{Served, calling, enveloped, request};
+
+const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
+
+fn start(url: &Uri) -> (PipePeer, JoinHandle<Result<(), RelayError>>) {
+    let (client, reader, writer) = PipePeer::new();
+    (client, tokio::spawn(relay::run(reader, writer, url.clone(), HeaderMap::new())))
+}
+
+async fn ask(client: &mut PipePeer, method: &str, params: Value) -> Value {
+    client.write(request(9, method, params)).await;
+    client.read().await
+}
+
+fn initialize() -> String {
+    request(0, "initialize", json!({"protocolVersion": "2025-03-26"}))
+}
+
+#[tokio::test]
+async fn piped_lines_share_a_session_that_ends_with_the_input() {
+    let mut gateway = HttpPeer::start().await;
+    let (mut client, relay) = start(&gateway.site.url);
+    client.write(format!("{}\n{}", initialize(), request(1, "tools/list", "{}"))).await;
+    client.output.shutdown().await.unwrap();
+
+    let mut methods = Vec::new();
+    while methods.last().is_none_or(|method| method != "DELETE") {
+        let visit = gateway.visits.recv().await.unwrap();
+        if !methods.is_empty() {
+            assert_eq!(visit.headers["mcp-session-id"], "s");
+            assert_eq!(visit.headers["mcp-protocol-version"], "2025-06-18");
+        }
+        methods.push(visit.method.to_string());
+        let body = result_for(&visit.body, format!("{:#}", initialized()));
+        match visit.method.as_str() {
+            "GET" => visit.respond(405, &[], ""),
+            _ => visit.respond(200, &[("mcp-session-id", "s")], body),
+        }
+    }
+    relay.await.unwrap().unwrap();
+    assert_eq!([client.read().await["id"].take(), client.read().await["id"].take()], [0, 1]);
+    assert_eq!(client.input.next_line().await.unwrap(), None);
+}
+
+#[tokio::test]
+async fn calls_run_side_by_side_and_are_cancelled_in_either_era() {
+    for modern in [false, true] {
+        let served = Served::new();
+        let (site, _) = served.site().await;
+        let (mut client, relay) = start(&site.url);
+        let in_era = |params| if modern { enveloped(params) } else { params };
+        if !modern {
+            client.write(initialize()).await;
+            client.read().await;
+        }
+        client.write(request(1, "tools/call", in_era(calling("hold", &json!({"steps": 1}))))).await;
+        client.expect("notifications/progress").await;
+        let mut held = served.held().await;
+        let other = ask(&mut client, "tools/call", in_era(calling("echo", &json!({})))).await;
+        assert_eq!(other["result"]["content"][0]["text"], "ok");
+
+        client.write(notification("notifications/cancelled", &json!({"requestId": 1}))).await;
+        held.closed().await;
+        client.output.shutdown().await.unwrap();
+        relay.await.unwrap().unwrap();
+        assert_eq!(client.input.next_line().await.unwrap(), None);
+    }
+}
+
+#[tokio::test]
+async fn mirrored_arguments_get_their_headers_with_or_without_a_list() {
+    let (site, _) = Served::new().site().await;
+    for lists_first in [true, false] {
+        let (mut client, _relay) = start(&site.url);
+        if lists_first {
+            ask(&mut client, "tools/list", enveloped(json!({}))).await;
+        }
+        let params = enveloped(calling("echo", &json!({"region": "é"})));
+        assert_eq!(
+            ask(&mut client, "tools/call", params).await["result"]["resultType"],
+            "complete"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_legacy_client_rides_out_a_restart() {
+    let served = Served::new();
+    let (site, switch) = served.site().await;
+    let (mut client, _relay) = start(&site.url);
+    client.write(initialize()).await;
+    client.read().await;
+    served.endpoint.list_changed("ann", ListKind::Tools);
+    client.expect(TOOLS_CHANGED).await;
+
+    *switch.lock() = None;
+    served.endpoint.shutdown();
+    let failed = ask(&mut client, "ping", json!({})).await;
+    assert!(failed["error"]["message"].as_str().unwrap().contains("may have run"), "{failed}");
+
+    *switch.lock() = Some(Served::new().endpoint);
+    client.expect(TOOLS_CHANGED).await;
+    client.expect("notifications/prompts/list_changed").await;
+    client.write(format!("[{}]", request(1, "tools/call", calling("session", &json!({}))))).await;
+    assert_eq!(client.read().await[0]["result"]["session"]["calls"], 1);
+}
+
+#[tokio::test]
+async fn a_subscription_rides_out_a_restart() {
+    let served = Served::new();
+    let (site, switch) = served.site().await;
+    let (mut client, relay) = start(&site.url);
+    let params = enveloped(json!({"notifications": {"toolsListChanged": true}}));
+    let opened = ask(&mut client, "subscriptions/listen", params).await;
+    assert_eq!(opened["method"], "notifications/subscriptions/acknowledged");
+
+    *switch.lock() = Some(Served::new().endpoint);
+    served.endpoint.shutdown();
+    assert_eq!(client.expect(TOOLS_CHANGED).await["params"]["_meta"], opened["params"]["_meta"]);
+    client.output.shutdown().await.unwrap();
+    relay.await.unwrap().unwrap();
+}
+
+#[tokio::test]
+async fn failures_say_what_to_do_and_the_relay_carries_on() {
+    let advice = |reply: Value| reply["error"]["message"].as_str().unwrap().to_owned();
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let (mut client, _relay) =
+        start(&format!("http://{}/", socket.local_addr().unwrap()).parse().unwrap());
+    let unreachable = advice(ask(&mut client, "ping", json!({})).await);
+    assert!(unreachable.contains("not reachable") && unreachable.contains("`toolcrib serve`"));
+
+    let mut gateway = HttpPeer::start().await;
+    let (mut client, _relay) = start(&gateway.site.url);
+    let (refused, ()) = tokio::join!(ask(&mut client, "ping", json!({})), async {
+        gateway.expect("ping").await.respond(401, &[], "");
+    });
+    assert!(advice(refused).contains("TOOLCRIB_TOKEN"));
+
+    client.write("not json").await;
+    assert_eq!(client.read().await["error"]["code"], -32700);
+    let huge = ask(&mut client, "ping", json!({"a": "x".repeat(16 << 20)})).await;
+    assert_eq!(huge["id"], 9);
+    assert_eq!(advice(huge), "the request is larger than 16 MiB");
+}

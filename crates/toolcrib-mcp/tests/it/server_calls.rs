@@ -1,0 +1,171 @@
+//! How results, progress and cancellation reach clients of each era.
+
+use http_body_util::BodyExt;
+use serde_json::json;
+use toolcrib_mcp::server::tool_for_legacy;
+
+use crate::support::peers::notification;
+use crate::support::served::{Post, Served, TOOL, calling};
+use crate::support::{ODD_RESULT, raw, value};
+
+const SERVER_INFO: &str = r#""io.modelcontextprotocol/serverInfo":{"name":"crib","version":"1"}"#;
+
+/// What a legacy and a modern client get when the service returns `result`.
+async fn delivered(result: &str) -> [String; 2] {
+    let params = calling("echo", &json!({"result": "RESULT"}));
+    let served = Served::new();
+    let member = async |post: Post| {
+        let reply = raw(&served.send(post.replace(r#""RESULT""#, result)).await.text().await);
+        reply.get("result").or(reply.get("error")).unwrap().to_string()
+    };
+    [
+        member(Post::legacy("tools/call", &params)).await,
+        member(Post::modern("tools/call", params)).await,
+    ]
+}
+
+#[tokio::test]
+async fn a_result_gains_only_the_envelope_of_its_era() {
+    let added = format!(r#"993,{SERVER_INFO}}},"resultType":"complete"}}"#);
+    assert_eq!(delivered(ODD_RESULT).await, [ODD_RESULT, &ODD_RESULT.replace("993}}", &added)]);
+
+    let large = format!(r#"{{ "text": "{}" }}"#, "x".repeat(100_000));
+    assert_eq!(delivered(&large).await[0], large);
+}
+
+#[tokio::test]
+async fn a_modern_result_loses_what_a_legacy_client_would_reject() {
+    let theirs = SERVER_INFO.replace("crib", "upstream");
+    let result = format!(
+        r#"{{"resultType":"complete","structuredContent":[1],"_meta":{{{theirs}}},"a":1}}"#
+    );
+    assert_eq!(delivered(&result).await, [r#"{"a":1}"#, &result.replace("upstream", "crib")]);
+}
+
+#[tokio::test]
+async fn input_required_is_an_error_to_a_legacy_client() {
+    let [legacy, modern] = delivered(r#"{"resultType":"input_required","requestState":"s"}"#).await;
+    assert!(
+        value(&legacy)["message"].as_str().unwrap().contains("needs a client of MCP 2026-07-28")
+    );
+    assert_eq!(value(&modern)["resultType"], "input_required");
+}
+
+#[tokio::test]
+async fn retired_error_codes_do_not_reach_a_modern_client() {
+    let served = Served::new();
+    let params = calling("fail", &json!({"code": -32002}));
+    assert_eq!(served.send(Post::legacy("tools/call", &params)).await.fault().await, (200, -32002));
+    assert_eq!(served.send(Post::modern("tools/call", params)).await.fault().await, (200, -32602));
+}
+
+#[test]
+fn a_legacy_definition_has_no_output_schema_but_an_object() {
+    let kept = raw(r#"{"outputSchema": {"type":"object"}, "name":"a"}"#);
+    assert_eq!(tool_for_legacy(&kept), kept);
+    let array = raw(r#"{"outputSchema":{"type":"array"},"name":"a"}"#);
+    assert_eq!(tool_for_legacy(&array).as_str(), r#"{"name":"a"}"#);
+}
+
+#[tokio::test]
+async fn a_list_is_one_page_in_a_frame_of_its_own() {
+    let served = Served::new();
+    let mut legacy = served.send(Post::legacy("tools/list", "{}")).await;
+    let mut frames = Vec::new();
+    while let Some(frame) = legacy.body.frame().await {
+        frames.push(frame.unwrap().into_data().unwrap());
+    }
+    assert_eq!(
+        frames,
+        [r#"{"jsonrpc":"2.0","id":1,"result":{"tools":"#, &format!("[{TOOL}]"), "}}"]
+    );
+
+    let modern = served.send(Post::modern("tools/list", json!({}))).await.json().await;
+    let hints = r#""resultType":"complete","ttlMs":0,"cacheScope":"private""#;
+    assert_eq!(
+        modern["result"],
+        value(&format!(r#"{{"tools":[{TOOL}],{hints},"_meta":{{{SERVER_INFO}}}}}"#))
+    );
+}
+
+#[tokio::test]
+async fn notifications_come_before_the_result_on_a_stream() {
+    let served = Served::new();
+    let params = calling("echo", &json!({"steps": 2, "result": {"a": "BREAK"}}));
+    let call = Post::legacy("tools/call", params).replace(r#""BREAK""#, "[\r\n1]");
+    let mut got = served.send(call.clone()).await;
+    assert_eq!(got.headers["x-accel-buffering"], "no");
+    assert_eq!(got.event().await.unwrap()["params"], json!({"progressToken": "t", "progress": 1}));
+    assert_eq!(got.event().await.unwrap()["params"]["progress"], 2);
+    assert_eq!(got.event().await.unwrap()["result"], json!({"a": [1]}));
+    assert_eq!(got.event().await, None);
+
+    let plain = served.send(call.header("accept", "application/json")).await.json().await;
+    assert_eq!(plain["result"], json!({"a": [1]}));
+}
+
+#[tokio::test]
+async fn a_client_that_falls_behind_misses_the_oldest_notifications() {
+    let call = Post::legacy("tools/call", calling("echo", &json!({"steps": 1000})));
+    let mut got = Served::new().send(call).await;
+    assert_eq!(got.event().await.unwrap()["params"]["progress"], 1000 - 255);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_slow_call_is_kept_alive_until_it_finishes() {
+    let served = Served::new();
+    let mut got = served.send(Post::modern("tools/call", calling("hold", &json!({})))).await;
+    assert_eq!(got.headers["content-type"], "text/event-stream");
+    for _ in 0..5 {
+        got.assert_quiet().await;
+    }
+    served.held().await.send(()).unwrap();
+    assert_eq!(got.event().await.unwrap()["result"]["content"][0]["text"], "ok");
+}
+
+/// Whether a call still runs a while after its client hung up.
+async fn survives_hanging_up(call: Post, once_streaming: bool) -> bool {
+    let served = Served::new();
+    let mut held = if once_streaming {
+        drop(served.send(call).await);
+        served.held().await
+    } else {
+        tokio::select! {
+            _ = served.send(call) => panic!("answered while held"),
+            held = served.held() => held,
+        }
+    };
+    tokio::time::timeout(std::time::Duration::from_mins(1), held.closed()).await.is_err()
+}
+
+#[tokio::test(start_paused = true)]
+async fn hanging_up_cancels_a_modern_call_but_not_a_legacy_one() {
+    let params = calling("hold", &json!({}));
+    for once_streaming in [false, true] {
+        assert!(survives_hanging_up(Post::legacy("tools/call", &params), once_streaming).await);
+        assert!(
+            !survives_hanging_up(Post::modern("tools/call", params.clone()), once_streaming).await
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_legacy_call_is_cancelled_from_its_own_session_only() {
+    let served = Served::new();
+    let (own, other) =
+        (served.open("ann", "2025-11-25").await, served.open("ann", "2025-11-25").await);
+    let call = Post::legacy("tools/call", calling("hold", &json!({})));
+    let mut got = served.send(call.within(&own)).await;
+    let mut held = served.held().await;
+
+    let cancel = Post::of(notification("notifications/cancelled", &json!({"requestId": 1})));
+    for stranger in [cancel.clone(), cancel.clone().within(&other)] {
+        assert_eq!(served.send(stranger).await.status, 202);
+    }
+    got.assert_quiet().await;
+    assert!(!held.is_closed());
+
+    served.send(cancel.within(&own)).await;
+    held.closed().await;
+    assert_eq!(got.event().await, None);
+}

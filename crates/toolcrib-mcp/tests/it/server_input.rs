@@ -1,0 +1,168 @@
+//! What the endpoint refuses, and how.
+
+use std::convert::Infallible;
+
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt, stream};
+use http::Method;
+use http_body::Frame;
+use http_body_util::StreamBody;
+use serde_json::json;
+
+use crate::support::served::{Got, Post, Served, calling, request};
+
+#[tokio::test]
+async fn malformed_messages_get_the_errors_of_json_rpc() {
+    let served = Served::new();
+    for (body, code, id) in [
+        ("", -32700, json!(null)),
+        (r#"{"jsonrpc":"2.0","id":1,"#, -32700, json!(null)),
+        ("7", -32600, json!(null)),
+        ("[]", -32600, json!(null)),
+        (r#"{"id":1,"method":"ping"}"#, -32600, json!(1)),
+        (r#"{"jsonrpc":"2.0","id":1}"#, -32600, json!(1)),
+        (r#"{"jsonrpc":"2.0","id":1,"method":7}"#, -32600, json!(1)),
+        (r#"{"jsonrpc":"2.0","id":null,"method":"ping"}"#, -32600, json!(null)),
+        (r#"{"jsonrpc":"2.0","id":1.5,"method":"ping"}"#, -32600, json!(null)),
+        (r#"{"jsonrpc":"2.0","id":1,"method":"ping","params":[]}"#, -32600, json!(1)),
+        (r#"{"jsonrpc":"2.0","id":1,"method":"ping","m\u0065thod":"x"}"#, -32600, json!(null)),
+        (&request(1, "tools/call", r#"{"name":"a","name":"b"}"#), -32600, json!(1)),
+        (&request(1, "ping", r#"{"_meta":{"a":1,"a":2}}"#), -32600, json!(1)),
+    ] {
+        let got = served.send(Post::of(body)).await;
+        assert_eq!(got.status, 400, "{body}");
+        let reply = got.json().await;
+        assert_eq!((&reply["error"]["code"], &reply["id"]), (&json!(code), &id), "{body}");
+    }
+}
+
+#[tokio::test]
+async fn ids_are_echoed_as_they_were_written() {
+    let served = Served::new();
+    for id in ["123456789012345678901234567890", "-0", r#""\u0061""#] {
+        let ping = Post::of(format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"ping"}}"#));
+        let expected = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{}}}}"#);
+        assert_eq!(served.send(ping).await.text().await, expected);
+    }
+}
+
+#[tokio::test]
+async fn nesting_is_allowed_to_128_levels() {
+    let served = Served::new();
+    for (depth, status) in [(128, 200), (129, 400), (1_000_000, 400)] {
+        let params = format!(r#"{{"a":{}{}}}"#, "[".repeat(depth - 2), "]".repeat(depth - 2));
+        assert_eq!(served.send(Post::legacy("ping", params)).await.status, status, "{depth}");
+    }
+}
+
+async fn stream_to(
+    served: &Served,
+    length: Option<usize>,
+    chunks: impl Stream<Item = Bytes>,
+) -> Got {
+    let body = StreamBody::new(chunks.map(|chunk| Ok::<_, Infallible>(Frame::data(chunk))));
+    let mut request = http::Request::post("/").body(body).unwrap();
+    request
+        .headers_mut()
+        .extend(length.map(|length| (http::header::CONTENT_LENGTH, length.into())));
+    served.endpoint.handle("ann", request).await.into()
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_body_is_bounded_in_size_and_time() {
+    let served = Served::new();
+    let ping = Bytes::from(request(1, "ping", "{}"));
+    let padded = |size: usize| stream::iter([ping.clone(), vec![b' '; size - ping.len()].into()]);
+    assert_eq!(stream_to(&served, None, padded(16 << 20)).await.status, 200);
+    assert_eq!(stream_to(&served, None, padded((16 << 20) + 1)).await.status, 413);
+    assert_eq!(
+        stream_to(&served, None, stream::repeat(vec![b' '; 1 << 20].into())).await.status,
+        413
+    );
+    assert_eq!(stream_to(&served, Some((16 << 20) + 1), stream::pending()).await.status, 413);
+    assert_eq!(stream_to(&served, Some(10), stream::pending()).await.status, 408);
+}
+
+#[tokio::test]
+async fn other_methods_and_media_types_are_refused() {
+    let served = Served::new();
+    for method in [Method::GET, Method::DELETE, Method::PUT] {
+        assert_eq!(served.send(Post::bare(method)).await.status, 405);
+    }
+    let form = Post::legacy("ping", "{}").header("content-type", "text/plain");
+    assert_eq!(served.send(form).await.status, 415);
+}
+
+#[tokio::test]
+async fn a_modern_request_must_agree_with_its_headers() {
+    let served = Served::new();
+    let call = || Post::modern("tools/call", calling("echo", &json!({})));
+    assert_eq!(served.send(call().header("mcp-name", "=?base64?ZWNobw==?=")).await.status, 200);
+    let mut repeated = call();
+    repeated.headers.append("mcp-name", "other".parse().unwrap());
+    for (case, (post, fault)) in [
+        (call().without("mcp-protocol-version"), (400, -32020)),
+        (call().header("mcp-protocol-version", "2025-11-25"), (400, -32020)),
+        (call().without("mcp-method"), (400, -32020)),
+        (call().header("mcp-method", "Tools/Call"), (400, -32020)),
+        (call().without("mcp-name"), (400, -32020)),
+        (call().header("mcp-name", "other"), (400, -32020)),
+        (call().header("mcp-name", "=?base64?ZWNobw?="), (400, -32020)),
+        (repeated, (400, -32020)),
+        (call().replace("/protocolVersion", "/x"), (400, -32602)),
+        (call().replace("/clientCapabilities", "/x"), (400, -32602)),
+        (Post::legacy("server/discover", "{}"), (400, -32602)),
+        (Post::modern("nothing", json!({})), (404, -32601)),
+        (Post::modern("ping", json!({})), (404, -32601)),
+        (Post::modern("initialize", json!({})), (404, -32601)),
+        (Post::legacy("nothing", "{}"), (200, -32601)),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        assert_eq!(served.send(post).await.fault().await, fault, "case {case}");
+    }
+}
+
+#[tokio::test]
+async fn an_unknown_version_is_told_the_ones_that_discovery_lists() {
+    let served = Served::new();
+    let discover = Post::modern("server/discover", json!({}));
+    let found = served.send(discover.clone()).await.json().await["result"].take();
+    assert_eq!(found["supportedVersions"][0], "2026-07-28");
+    assert_eq!(found["instructions"], "Hello, ann.");
+    assert_eq!(found["cacheScope"], "private");
+
+    let future = discover.replace("2026-07-28", "2099").header("mcp-protocol-version", "2099");
+    let got = served.send(future).await;
+    assert_eq!(got.status, 400);
+    let error = got.json().await["error"].take();
+    assert_eq!(error["code"], -32022);
+    assert_eq!(
+        error["data"],
+        json!({"supported": found["supportedVersions"], "requested": "2099"})
+    );
+}
+
+#[tokio::test]
+async fn batches_exist_in_one_revision_and_are_bounded() {
+    let served = Served::new();
+    let note = r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#;
+    let batch = Post::of(format!(
+        "[{},{note},7,{}]",
+        request(1, "ping", "{}"),
+        request(2, "initialize", "{}")
+    ));
+    let session = served.open("ann", "2025-03-26").await;
+    let replies = served.send(batch.clone().within(&session)).await.json().await;
+    let summary =
+        replies.as_array().unwrap().iter().map(|it| json!([it["id"], it["error"]["code"]]));
+    assert_eq!(json!(summary.collect::<Vec<_>>()), json!([[1, null], [null, -32600], [2, -32600]]));
+
+    for (count, status) in [(64, 202), (65, 400)] {
+        let notes = Post::of(format!("[{}]", vec![note; count].join(",")));
+        assert_eq!(served.send(notes.within(&session)).await.status, status);
+    }
+    let later = served.open("ann", "2025-06-18").await;
+    assert_eq!(served.send(batch.within(&later)).await.fault().await, (400, -32600));
+}

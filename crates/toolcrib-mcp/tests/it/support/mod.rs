@@ -1,0 +1,68 @@
+//! Peers and helpers that the topics share.
+
+pub(crate) mod peers;
+pub(crate) mod served;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use tokio::sync::mpsc;
+use toolcrib_json::Json;
+use toolcrib_mcp::client::{Observer, Options, RequestError, ToolCall, Upstream};
+use toolcrib_mcp::{Era, Implementation, ListKind, Notifier};
+
+/// A result with everything that a careless proxy loses.
+pub(crate) const ODD_RESULT: &str = r#"{"z":1.0,"content":[{"type":"hologram","depth":1e999}],"structuredContent":{"n":123456789012345678901234567890},"_meta":{"a/b":9007199254740993}}"#;
+
+pub(crate) fn raw(text: &str) -> Json {
+    Json::parse(text.to_owned()).unwrap()
+}
+
+pub(crate) fn value(text: &str) -> Value {
+    serde_json::from_str(text).unwrap()
+}
+
+pub(crate) fn implementation() -> Implementation {
+    Implementation { name: "crib".into(), version: "1".into() }
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Heard {
+    Changed(ListKind),
+    Log(String),
+}
+
+struct Recorder(mpsc::UnboundedSender<Heard>);
+
+impl Observer for Recorder {
+    fn list_changed(&self, kind: ListKind) {
+        let _ = self.0.send(Heard::Changed(kind));
+    }
+
+    fn log(&self, line: &str) {
+        let _ = self.0.send(Heard::Log(line.into()));
+    }
+}
+
+pub(crate) type Hearing = mpsc::UnboundedReceiver<Heard>;
+
+pub(crate) fn options(known_era: Option<Era>) -> (Options, Hearing) {
+    let (sender, heard) = mpsc::unbounded_channel();
+    let observer = Arc::new(Recorder(sender));
+    (Options { implementation: implementation(), known_era, observer }, heard)
+}
+
+/// A notifier, and the params of what it is sent.
+pub(crate) fn notifier() -> (Notifier, mpsc::UnboundedReceiver<Value>) {
+    let (sender, sent) = mpsc::unbounded_channel();
+    (Notifier::new(move |_, params| drop(sender.send(value(params.as_str())))), sent)
+}
+
+pub(crate) fn tool_call(name: &str) -> ToolCall<'_> {
+    static EMPTY: Json = Json::EMPTY_OBJECT;
+    ToolCall { name, arguments: &EMPTY, definition: &EMPTY, meta: None, notifier: None }
+}
+
+pub(crate) async fn call(upstream: &Upstream) -> Result<Json, RequestError> {
+    upstream.call_tool(tool_call("tool")).await
+}

@@ -1,0 +1,190 @@
+//! Peers that do only what a test tells them to.
+
+use std::convert::Infallible;
+
+use bytes::Bytes;
+use futures_util::stream::{self, BoxStream};
+use futures_util::{FutureExt, StreamExt};
+use http::{HeaderMap, Method, Request, Response, Uri};
+use http_body::{Body, Frame};
+use http_body_util::{BodyExt, StreamBody};
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream, Lines, duplex};
+use tokio::net::TcpListener;
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinSet;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::value;
+
+pub(crate) fn result_for(request: &Value, result: impl std::fmt::Display) -> String {
+    format!(r#"{{"result":{result},"jsonrpc":"2.0","id":{}}}"#, request["id"])
+}
+
+pub(crate) fn error_for(request: &Value, code: i64) -> Value {
+    json!({"jsonrpc": "2.0", "id": request["id"], "error": {"code": code, "message": "no"}})
+}
+
+pub(crate) fn notification(method: &str, params: &Value) -> Value {
+    json!({"jsonrpc": "2.0", "method": method, "params": params})
+}
+
+pub(crate) fn initialized() -> Value {
+    json!({"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "instructions": "Hi."})
+}
+
+pub(crate) fn discovered(tools: &Value) -> Value {
+    json!({"supportedVersions": ["2099-01-01", "2026-07-28"], "capabilities": {"tools": tools}})
+}
+
+/// The far end of a pair of pipes.
+pub(crate) struct PipePeer {
+    pub(crate) input: Lines<BufReader<DuplexStream>>,
+    pub(crate) output: DuplexStream,
+}
+
+impl PipePeer {
+    /// The peer, and the reader and writer that lead to it.
+    pub(crate) fn new() -> (Self, DuplexStream, DuplexStream) {
+        let ((writer, input), (output, reader)) = (duplex(64 << 10), duplex(64 << 10));
+        (Self { input: BufReader::new(input).lines(), output }, reader, writer)
+    }
+
+    pub(crate) async fn line(&mut self) -> String {
+        self.input.next_line().await.unwrap().unwrap()
+    }
+
+    pub(crate) async fn read(&mut self) -> Value {
+        value(&self.line().await)
+    }
+
+    pub(crate) async fn expect(&mut self, method: &str) -> Value {
+        let message = self.read().await;
+        assert_eq!(message["method"], method, "{message}");
+        message
+    }
+
+    pub(crate) async fn write(&mut self, line: impl std::fmt::Display) {
+        self.output.write_all(format!("{line}\n").as_bytes()).await.unwrap();
+    }
+
+    pub(crate) async fn answer(&mut self, method: &str, result: impl std::fmt::Display) -> Value {
+        let request = self.expect(method).await;
+        self.write(result_for(&request, result)).await;
+        request
+    }
+}
+
+/// An HTTP server on loopback. Dropping it closes its connections.
+pub(crate) struct Site {
+    pub(crate) url: Uri,
+    _task: AbortOnDropHandle<()>,
+}
+
+impl Site {
+    /// A request that `handle` answers with `None` loses its connection.
+    pub(crate) async fn start<F, B>(
+        handle: impl Fn(Request<Incoming>) -> F + Clone + Send + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Option<Response<B>>> + Send + 'static,
+        B: Body<Data = Bytes, Error = Infallible> + Send + 'static,
+    {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}/mcp", listener.local_addr().unwrap()).parse().unwrap();
+        let task = tokio::spawn(async move {
+            let mut connections = JoinSet::new();
+            while let Ok((stream, _)) = listener.accept().await {
+                stream.set_nodelay(true).unwrap();
+                let handle = handle.clone();
+                let service =
+                    service_fn(move |request| handle(request).map(|it| it.ok_or(std::fmt::Error)));
+                connections
+                    .spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
+            }
+        });
+        Self { url, _task: AbortOnDropHandle::new(task) }
+    }
+}
+
+type Chunks = StreamBody<BoxStream<'static, Result<Frame<Bytes>, Infallible>>>;
+
+/// A server that hands each request to the test.
+pub(crate) struct HttpPeer {
+    pub(crate) site: Site,
+    pub(crate) visits: mpsc::UnboundedReceiver<Visit>,
+}
+
+/// One request. Dropping it unanswered breaks its connection.
+pub(crate) struct Visit {
+    pub(crate) method: Method,
+    pub(crate) headers: HeaderMap,
+    pub(crate) body: Value,
+    pub(crate) response: oneshot::Sender<Response<Chunks>>,
+}
+
+impl HttpPeer {
+    pub(crate) async fn start() -> Self {
+        let (sender, visits) = mpsc::unbounded_channel();
+        let site = Site::start(move |request: Request<Incoming>| {
+            let sender = sender.clone();
+            async move {
+                let (head, body) = request.into_parts();
+                let body = body.collect().await.ok()?.to_bytes();
+                let body = serde_json::from_slice(&body).unwrap_or_default();
+                let (response, responded) = oneshot::channel();
+                sender
+                    .send(Visit { method: head.method, headers: head.headers, body, response })
+                    .ok()?;
+                responded.await.ok()
+            }
+        });
+        Self { site: site.await, visits }
+    }
+
+    /// The next request, which must have this MCP method or, without a body, this HTTP method.
+    pub(crate) async fn expect(&mut self, method: &str) -> Visit {
+        let visit = self.visits.recv().await.unwrap();
+        assert_eq!(visit.body["method"].as_str().unwrap_or(visit.method.as_str()), method);
+        visit
+    }
+}
+
+impl Visit {
+    /// Starts a response, whose body ends when the sender is dropped.
+    pub(crate) fn open(
+        self,
+        status: u16,
+        headers: &[(&str, &str)],
+    ) -> mpsc::UnboundedSender<String> {
+        let (sender, mut chunks) = mpsc::unbounded_channel::<String>();
+        let chunks = stream::poll_fn(move |context| chunks.poll_recv(context));
+        let body = StreamBody::new(chunks.map(|chunk| Ok(Frame::data(chunk.into()))).boxed());
+        let response = Response::builder().status(status);
+        let response = headers.iter().fold(response, |it, (name, value)| it.header(*name, *value));
+        let _ = self.response.send(response.body(body).unwrap());
+        sender
+    }
+
+    pub(crate) fn stream(self) -> mpsc::UnboundedSender<String> {
+        self.open(200, &[("content-type", "text/event-stream")])
+    }
+
+    pub(crate) fn respond(
+        self,
+        status: u16,
+        headers: &[(&str, &str)],
+        body: impl std::fmt::Display,
+    ) {
+        let _ = self.open(status, headers).send(body.to_string());
+    }
+
+    pub(crate) fn answer(self, result: impl std::fmt::Display) {
+        let body = result_for(&self.body, result);
+        self.respond(200, &[("content-type", "application/json")], body);
+    }
+}
