@@ -1,11 +1,24 @@
 //! File tools confined to one folder.
+//!
+//! Decides what can be reached, never who may reach it: grants, rules and approvals are the gate's.
+//!
+//! Internal to toolcrib: it changes without notice.
 
+mod boundary;
+mod change;
+mod fault;
+mod glob;
+mod text;
+mod tools;
+mod walk;
+
+use std::io;
 use std::path::PathBuf;
 
 use toolcrib_engine::Offer;
 
-/// What is denied unless [`Settings::deny`] says otherwise.
-pub const DEFAULT_DENY: &[&str] = &[".env", ".env.*", ".ssh/", "*.pem", ".mcp.json"];
+pub use crate::boundary::DEFAULT_DENY;
+use crate::boundary::Root;
 
 /// What a file source may reach.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,16 +36,45 @@ pub struct Settings {
 /// Why a file source cannot start.
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
-    /// The root is not a folder.
-    #[error("the root {} is not a folder", .0.display())]
-    NotAFolder(PathBuf),
+    /// There is nothing at the root's path.
+    #[error("the root {} does not exist", root.display())]
+    Missing {
+        /// As configured.
+        root: PathBuf,
+    },
+    /// The root is something else than a folder.
+    #[error("the root {} is not a folder", root.display())]
+    NotAFolder {
+        /// As configured.
+        root: PathBuf,
+    },
+    /// The system refused to open the root.
+    #[error("the root {} cannot be opened: {cause}", root.display())]
+    Unreadable {
+        /// As configured.
+        root: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// The root is a hidden folder, or lies in one.
+    #[error("the root {} lies in {}, which tools may never reach", root.display(), hidden.display())]
+    Hidden {
+        /// As configured.
+        root: PathBuf,
+        /// The hidden folder.
+        hidden: PathBuf,
+    },
+    /// A `deny` entry is not a glob, or could never match.
+    #[error("the deny glob `{glob}` is not valid: {cause}")]
+    Glob {
+        /// The entry.
+        glob: String,
+        /// What is wrong with it.
+        cause: String,
+    },
 }
 
-/// Opens the root and offers the tools on it. Blocks.
+/// Opens the root and offers the five tools on it. Blocks.
 pub fn open(settings: &Settings) -> Result<Vec<Offer>, OpenError> {
-    if settings.root.is_dir() {
-        Ok(Vec::new())
-    } else {
-        Err(OpenError::NotAFolder(settings.root.clone()))
-    }
+    Root::open(settings).map(tools::offer)
 }

@@ -1,0 +1,76 @@
+//! Why a call fails, in words that a model can act on. Never names anything outside the root.
+
+use std::io;
+
+use toolcrib_engine::SourceError;
+
+use crate::text::{Undecodable, shorten};
+
+/// A path is repeated in a message up to this many characters.
+const LONGEST_ECHO: usize = 300;
+
+/// Each message but that of `Argument` goes on from the path that was asked for.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Fault {
+    #[error("{0}")]
+    Argument(String),
+    #[error("is not a usable path: {0}")]
+    BadPath(&'static str),
+    #[error("leads outside the root. Give a path relative to the root, such as `.`")]
+    Outside,
+    #[error("is denied: this source keeps it from every tool")]
+    Denied,
+    #[error("cannot be written: nothing in `.git` can")]
+    InGit,
+    #[error("cannot be written: this source is read-only")]
+    ReadOnlySource,
+    #[error("is a read-only file, and was not changed")]
+    ReadOnlyFile,
+    #[error("does not exist")]
+    Missing,
+    #[error("is a folder, not a file")]
+    Folder,
+    #[error("is not a folder")]
+    NotAFolder,
+    #[error("treats the file `{0}` as a folder")]
+    BelowFile(String),
+    #[error("is not a regular file but a FIFO, socket or device")]
+    Special,
+    #[error("is too large: the limit is {} MiB", .0 >> 20)]
+    TooLarge(u64),
+    #[error(transparent)]
+    Undecodable(#[from] Undecodable),
+    #[error("does not contain `old_text` (0 matches). Read the file and copy the text exactly")]
+    NoMatch,
+    #[error("has {0} matches of `old_text`. Include more of the text around the one to change")]
+    Ambiguous(String),
+    #[error("no longer leads where it did when the call was allowed, so nothing was done")]
+    Moved,
+    #[error("changed {0}, so nothing was written")]
+    Changed(&'static str),
+    #[error("was left alone: the call was cancelled")]
+    Cancelled,
+    #[error("cannot be accessed: {0}")]
+    Io(io::Error),
+}
+
+impl Fault {
+    /// The tool's answer to a call about `path`.
+    pub(crate) fn about(self, path: &str) -> SourceError {
+        SourceError::Failed(match self {
+            Self::Argument(cause) => format!("Invalid arguments: {cause}"),
+            fault => format!("`{}` {fault}.", shorten(path, LONGEST_ECHO)),
+        })
+    }
+}
+
+impl From<io::Error> for Fault {
+    /// Also unwraps a fault that had to pass through [`io::Read`].
+    fn from(error: io::Error) -> Self {
+        match error.downcast() {
+            Ok(fault) => fault,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Self::Missing,
+            Err(error) => Self::Io(error),
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! Chooses files by their paths from a folder, and spares a walk the folders that can hold none.
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+
+use crate::fault::Fault;
+
+/// In bytes, for a glob or a regular expression.
+pub(crate) const LONGEST_PATTERN: usize = 4096;
+
+pub(crate) struct Glob {
+    matcher: GlobSet,
+    /// The names that every match starts with.
+    start: Vec<String>,
+    /// How many folders deep a match can lie.
+    depth: usize,
+}
+
+impl Glob {
+    /// `argument` is the name under which `pattern` was given.
+    pub(crate) fn new(argument: &str, pattern: &str) -> Result<Self, Fault> {
+        let invalid =
+            |cause: &str| Fault::Argument(format!("`{argument}` is not a valid glob: {cause}"));
+        let pattern = pattern.trim_start_matches("./");
+        if pattern.is_empty() || pattern.len() > LONGEST_PATTERN {
+            return Err(invalid(&format!("it must have 1 to {LONGEST_PATTERN} bytes")));
+        }
+        if pattern.split('/').any(|name| matches!(name, "" | "..")) {
+            return Err(invalid("it must name files below `path`, as `src/**/*.rs` does"));
+        }
+        // A set, because a lone matcher panics on a glob that is too complex.
+        let glob = GlobBuilder::new(pattern).literal_separator(true).backslash_escape(true).build();
+        let matcher = (glob.and_then(|glob| GlobSetBuilder::new().add(glob).build()))
+            .map_err(|error| invalid(&error.kind().to_string()))?;
+        let is_literal = |name: &&str| !name.contains(['*', '?', '[', '{', '\\']);
+        Ok(Self {
+            matcher,
+            start: pattern.split('/').take_while(is_literal).map(str::to_owned).collect(),
+            depth: if pattern.contains("**") { usize::MAX } else { pattern.matches('/').count() },
+        })
+    }
+
+    pub(crate) fn matches(&self, file: &str) -> bool {
+        self.matcher.is_match(file)
+    }
+
+    pub(crate) fn could_match_in(&self, folder: &str) -> bool {
+        folder.split('/').count() <= self.depth
+            && folder.split('/').zip(&self.start).all(|(name, wanted)| name == wanted)
+    }
+}

@@ -1,0 +1,57 @@
+//! Replaces one stretch of text, whatever line ends the two sides use.
+
+use super::ends_lines_with_cr;
+use crate::fault::Fault;
+
+/// Matches are counted up to here, since each overlapping one costs a pass over `old`.
+const MOST_COUNTED: usize = 100;
+
+/// `text` with the one occurrence of `old` replaced by `new`, which takes the line ends in use
+/// there. Every other byte stays.
+pub(crate) fn splice(text: &str, old: &str, new: &str) -> Result<String, Fault> {
+    let line_end = if ends_lines_with_cr(text) { "\r" } else { "\n" };
+    let plain = |text: &str| text.replace("\r\n", "\n").replace(line_end, "\n");
+    let (plain_old, plain_new) = (plain(old), plain(new));
+    if plain_old.is_empty() {
+        return Err(Fault::Argument("`old_text` is empty. To make a file, use write_file".into()));
+    }
+    if plain_old == plain_new {
+        return Err(Fault::Argument(
+            "`new_text` is the same as `old_text`, line ends aside".into(),
+        ));
+    }
+
+    let start = find_only(&plain(text), &plain_old)?;
+    let (through, after) = text.split_at(original_offset(text, start + plain_old.len()));
+    let (before, _) = through.split_at(original_offset(text, start));
+    // That of the line which the match starts on, or else of the line before.
+    let feed = text.bytes().skip(before.len()).position(|byte| byte == b'\n');
+    let feed = feed.map(|distance| before.len() + distance).or_else(|| before.rfind('\n'));
+    let new = match feed.and_then(|feed| text.get(..feed)) {
+        Some(line) if line.ends_with('\r') => plain_new.replace('\n', "\r\n"),
+        None if line_end == "\n" => new.to_owned(),
+        _ => plain_new.replace('\n', line_end),
+    };
+    Ok([before, &new, after].concat())
+}
+
+fn find_only(text: &str, wanted: &str) -> Result<usize, Fault> {
+    let next = |&last: &usize| {
+        let from = text.ceil_char_boundary(last + 1);
+        Some(from + text.get(from..)?.find(wanted)?)
+    };
+    let found: Vec<_> =
+        std::iter::successors(text.find(wanted), next).take(MOST_COUNTED + 1).collect();
+    match found[..] {
+        [] => Err(Fault::NoMatch),
+        [only] => Ok(only),
+        _ if found.len() > MOST_COUNTED => Err(Fault::Ambiguous(format!("over {MOST_COUNTED}"))),
+        _ => Err(Fault::Ambiguous(found.len().to_string())),
+    }
+}
+
+/// Where `offset`, counted with each CRLF as one byte, lies in `text`.
+fn original_offset(text: &str, offset: usize) -> usize {
+    let pairs = text.match_indices("\r\n").enumerate();
+    offset + pairs.take_while(|(earlier, (index, _))| index - earlier < offset).count()
+}

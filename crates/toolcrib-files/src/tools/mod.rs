@@ -1,0 +1,147 @@
+//! The five tools, and what each call to one goes through: a blocking thread, the boundary, and a
+//! check that its path still means what was judged.
+
+mod edit;
+mod list;
+mod read;
+mod search;
+mod write;
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use toolcrib_engine::{ClearedCall, Description, Offer, Output, Preview, SourceError, TypedTool};
+use toolcrib_json::Object;
+use toolcrib_policy::Effect;
+
+use crate::boundary::{Place, Root, Visit};
+use crate::change::take_turn;
+use crate::fault::Fault;
+
+/// Calls that one source works on at once. The rest wait, within their timeout.
+const MOST_CONCURRENT: usize = 8;
+
+/// A tool's arguments, and what it does with them at the place that their path leads to. Blocks.
+trait Operation: DeserializeOwned + JsonSchema + Send + 'static {
+    const DESCRIPTION: Description<'static>;
+
+    fn path(&self) -> &str;
+
+    /// The arguments that have defaults, with their values in this call.
+    fn defaulted(&self) -> Object {
+        Object::new()
+    }
+
+    /// Fails if the call cannot work, so that nobody is asked about it.
+    fn preview(&self, place: &Place<'_>) -> Result<Preview, Fault>;
+
+    fn run(&self, place: &Place<'_>, call: &ClearedCall) -> Result<Output, Fault>;
+}
+
+pub(crate) fn offer(root: Root) -> Vec<Offer> {
+    let source = (Arc::new(root), Arc::new(Semaphore::new(MOST_CONCURRENT)));
+    vec![
+        Tool::<read::ReadFile>::offer(source.clone()),
+        Tool::<list::ListFiles>::offer(source.clone()),
+        Tool::<search::SearchFiles>::offer(source.clone()),
+        Tool::<write::WriteFile>::offer(source.clone()),
+        Tool::<edit::EditFile>::offer(source),
+    ]
+}
+
+struct Tool<O> {
+    root: Arc<Root>,
+    workers: Arc<Semaphore>,
+    operation: PhantomData<fn(O)>,
+}
+
+impl<O: Operation> Tool<O> {
+    const WRITES: bool = !matches!(O::DESCRIPTION.effect, Effect::Read);
+
+    fn offer((root, workers): (Arc<Root>, Arc<Semaphore>)) -> Offer {
+        Offer::typed(Self { root, workers, operation: PhantomData })
+    }
+
+    fn locate<'a>(visit: &'a Visit<'a>, operation: &O) -> Result<Place<'a>, Fault> {
+        let place = Place::find(visit, operation.path())?;
+        if Self::WRITES {
+            place.admit_writing()?;
+        }
+        Ok(place)
+    }
+
+    /// Does `work` on a blocking thread, which is told to stop if the future is dropped.
+    async fn at_place<T: Send + 'static>(
+        &self,
+        operation: O,
+        work: impl FnOnce(&O, &Place<'_>) -> Result<T, Fault> + Send + 'static,
+    ) -> Result<T, SourceError> {
+        let permit = self.workers.clone().acquire_owned().await;
+        let (root, cancelled) = (self.root.clone(), CancellationToken::new());
+        let _cancel_on_drop = cancelled.clone().drop_guard();
+        let working = tokio::task::spawn_blocking(move || {
+            let _permit = permit;
+            let visit = Visit::new(&root, cancelled);
+            (Self::locate(&visit, &operation).and_then(|place| work(&operation, &place)))
+                .map_err(|fault| fault.about(operation.path()))
+        });
+        working.await.map_err(|error| SourceError::PossiblyRan(error.to_string()))?
+    }
+}
+
+#[async_trait]
+impl<O: Operation> TypedTool for Tool<O> {
+    type Arguments = O;
+
+    fn describe(&self) -> Description<'_> {
+        O::DESCRIPTION
+    }
+
+    async fn resolve(&self, operation: O) -> Result<Object, SourceError> {
+        let resolve = |operation: &O, place: &Place<'_>| {
+            Ok(operation.defaulted().with("path", &*place.path()))
+        };
+        self.at_place(operation, resolve).await
+    }
+
+    async fn preview(&self, operation: O) -> Result<Option<Preview>, SourceError> {
+        self.at_place(operation, O::preview).await.map(Some)
+    }
+
+    async fn run(&self, operation: O, call: ClearedCall) -> Result<Output, SourceError> {
+        self.at_place(operation, move |operation, place| {
+            let path = place.path();
+            if call.resolved().is_some_and(|it| {
+                it.get("path").is_none_or(|it| it.text().as_deref() != Some(&path))
+            }) {
+                return Err(Fault::Moved);
+            }
+            if !Self::WRITES {
+                return operation.run(place, &call);
+            }
+            let _turn = take_turn(place.file()?.0);
+            // Whoever had the turn before may have made or replaced the file.
+            let place = Self::locate(place.trail.visit, operation)?;
+            if place.path() == path { operation.run(&place, &call) } else { Err(Fault::Moved) }
+        })
+        .await
+    }
+}
+
+fn the_root() -> String {
+    ".".to_owned()
+}
+
+fn every_file() -> String {
+    "**/*".to_owned()
+}
+
+/// The preview of a call that changes nothing.
+fn prompt(description: String) -> Preview {
+    Preview { description, ..Preview::default() }
+}

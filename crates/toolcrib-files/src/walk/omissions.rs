@@ -1,0 +1,89 @@
+//! What a listing or a search left out, so that its result is never taken for the whole.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+
+use toolcrib_engine::Output;
+
+/// How many paths are named for each reason.
+const MOST_NAMED: usize = 3;
+
+/// Why an entry was passed over. Denied ones are not among them: they leave no trace.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Skip {
+    Withheld,
+    Undecodable,
+    LongLine,
+    Binary,
+    Unreadable,
+    Link,
+    Special,
+    NotUnicode,
+    Rules,
+}
+
+impl Skip {
+    fn subject(self) -> &'static str {
+        match self {
+            Self::Withheld => "files that read_file may not read without approval, or at all",
+            Self::Undecodable => "files that could not be decoded (read_file names the encoding)",
+            Self::LongLine => "files with a line too long to search (use read_file)",
+            Self::Binary => "binary files",
+            Self::Unreadable => "files or folders that could not be opened, or lie too deep",
+            Self::Link => "links that do not lead to a file in the root (give a folder as `path`)",
+            Self::Special => "FIFOs, sockets or devices",
+            Self::NotUnicode => "names that are not Unicode",
+            Self::Rules => "the rules of .gitignore files that could not be read",
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Omissions {
+    cut: Option<String>,
+    /// How many, and the first few.
+    skipped: BTreeMap<Skip, (usize, Vec<String>)>,
+    pub(super) has_ignored: bool,
+}
+
+impl Omissions {
+    /// Notes where the walk was first stopped short.
+    pub(crate) fn cut(&mut self, when: String) -> ControlFlow<()> {
+        self.cut.get_or_insert(when);
+        ControlFlow::Break(())
+    }
+
+    pub(super) fn is_cut(&self) -> bool {
+        self.cut.is_some()
+    }
+
+    pub(crate) fn skip(&mut self, reason: Skip, path: &str) {
+        let (count, named) = self.skipped.entry(reason).or_default();
+        *count += 1;
+        // Whoever may not read a file may not be meant to know of it.
+        if named.len() < MOST_NAMED && reason != Skip::Withheld {
+            named.push(format!("`{path}`"));
+        }
+    }
+
+    /// Adds a block that tells of them, if there are any. `narrower` names the arguments to change.
+    pub(crate) fn append_to(self, output: Output, is_empty: bool, narrower: &str) -> Output {
+        let cut =
+            self.cut.map(|when| format!("The result was cut {when}. Narrow it with {narrower}."));
+        let skipped = self.skipped.into_iter().map(|(reason, (count, named))| {
+            let more = if count > named.len() { ", …" } else { "" };
+            let named = if named.is_empty() {
+                String::new()
+            } else {
+                format!(" ({}{more})", named.join(", "))
+            };
+            format!("Skipped {}: {count}{named}.", reason.subject())
+        });
+        // Nearly every walk ignores something, so this is said only where it may be the cause.
+        let ignored = (is_empty && self.has_ignored).then(|| {
+            "What .gitignore names was left out. To look in an ignored folder, give it as `path`.".to_owned()
+        });
+        let notes: Vec<_> = cut.into_iter().chain(skipped).chain(ignored).collect();
+        if notes.is_empty() { output } else { output.and_text(&notes.join("\n")) }
+    }
+}
