@@ -69,13 +69,16 @@ impl<'a> Whereabouts<'a> {
         for hidden in hidden {
             found.identities.extend(hidden.folders().iter().filter_map(identify));
             // If the path is a link, even a dangling one, so is its target hidden.
-            let hops = std::iter::successors(Some(hidden.path.clone()), |path| found.add(path));
-            hops.take(MOST_LINKS).for_each(drop);
+            let mut path = hidden.path.clone();
+            for _ in 0..=MOST_LINKS {
+                let Some(target) = found.add(&path) else { break };
+                path = target;
+            }
         }
         found
     }
 
-    /// Notes `path`, and gives the path that it stands for if it ends in a link.
+    /// Notes `path`, and gives the path that it stands for if its last existing name is a link.
     fn add(&mut self, path: &Path) -> Option<PathBuf> {
         let (base, dir) = path.ancestors().skip(1).find_map(|base| Some((base, open(base)?)))?;
         let rest = path.strip_prefix(base).ok()?;

@@ -74,6 +74,12 @@ impl Root {
         })
     }
 
+    #[cfg(test)]
+    pub(crate) fn plain(root: &Path) -> Self {
+        let root = root.to_owned();
+        Self::open(&Settings { root, deny: None, hidden: Vec::new(), read_only: false }).unwrap()
+    }
+
     /// What follows the root in an absolute path.
     fn relative<'p>(&self, absolute: &'p Path) -> Result<&'p Path, Fault> {
         (self.spellings.iter().filter_map(|root| absolute.strip_prefix(root).ok()))

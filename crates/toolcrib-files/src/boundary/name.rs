@@ -45,7 +45,7 @@ pub(super) fn is_same(one: &str, other: &str) -> bool {
 
 /// Whether only its case could make `name` stand for another. A `~` may mark an 8.3 short name.
 pub(super) fn is_plain(name: &str) -> bool {
-    name.is_ascii() && !name.contains('~') && bare(name) == name
+    name.is_ascii() && !name.contains(['~', ':']) && !name.ends_with(['.', ' '])
 }
 
 /// `name` in another case, if it has one.

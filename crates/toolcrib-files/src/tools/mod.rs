@@ -145,3 +145,35 @@ fn every_file() -> String {
 fn prompt(description: String) -> Preview {
     Preview { description, ..Preview::default() }
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::sync::oneshot;
+
+    use super::read::ReadFile;
+    use super::*;
+
+    #[tokio::test]
+    async fn dropping_a_call_tells_its_work_to_stop() {
+        let folder = tempfile::tempdir().unwrap();
+        let workers = Arc::new(Semaphore::new(1));
+        let root = Arc::new(Root::plain(folder.path()));
+        let tool = Tool::<ReadFile> { root, workers: workers.clone(), operation: PhantomData };
+        let ((start, started), (resume, resumed)) = (oneshot::channel(), oneshot::channel());
+        let (report, reported) = oneshot::channel();
+        let call = tool.at_place(ReadFile::resolved(".").to().unwrap(), |_, place| {
+            start.send(place.trail.visit.proceed().is_ok()).unwrap();
+            resumed.blocking_recv().unwrap();
+            report.send(place.trail.visit.proceed().is_ok()).unwrap();
+            Ok(())
+        });
+        tokio::select! {
+            _ = call => panic!("the call cannot end yet"),
+            was_wanted = started => assert!(was_wanted.unwrap()),
+        }
+        assert_eq!(workers.available_permits(), 0);
+        resume.send(()).unwrap();
+        assert!(!reported.await.unwrap());
+        drop(workers.acquire().await);
+    }
+}

@@ -64,6 +64,9 @@ impl SearchFiles {
         if self.pattern.len() > LONGEST_PATTERN {
             return Err(invalid(&format!("it has over {LONGEST_PATTERN} bytes")));
         }
+        // The builder wraps the pattern in a group, where a stray `)` would pass.
+        let mut parser = regex_syntax::ast::parse::Parser::new();
+        parser.parse(&self.pattern).map_err(|error| invalid(&error.kind().to_string()))?;
         let mut builder = RegexMatcherBuilder::new();
         builder.case_insensitive(self.ignore_case).multi_line(true).crlf(true);
         builder.size_limit(LARGEST_REGEX).dfa_size_limit(LARGEST_REGEX);

@@ -85,7 +85,7 @@ impl Descent<'_, '_> {
         let flow = entries.iter().try_for_each(|(name, metadata)| self.entry(name, metadata));
         self.ignores.leave();
         // Entries that were read before the limit was reached are still given.
-        Ok(if self.walk.omissions.is_cut() { ControlFlow::Break(()) } else { flow })
+        Ok(if self.walk.omissions.cut.is_some() { ControlFlow::Break(()) } else { flow })
     }
 
     /// Sorted so that going down into each folder in turn gives whole paths in order.
@@ -178,5 +178,40 @@ impl Descent<'_, '_> {
         let flow = self.folder();
         self.trail.leave();
         flow
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio_util::sync::CancellationToken;
+
+    use super::*;
+    use crate::boundary::Root;
+
+    #[test]
+    fn a_walk_that_runs_out_of_entries_or_time_stops_and_says_so() {
+        let folder = tempfile::tempdir().unwrap();
+        for name in ["a", "b", "c"] {
+            std::fs::write(folder.path().join(name), "").unwrap();
+        }
+        let root = Root::plain(folder.path());
+        let visit = Visit::new(&root, CancellationToken::new());
+        for (mut walk, files, cut) in [
+            (Walk { entries_left: 3, ..Walk::new(&visit) }, 3, None),
+            (
+                Walk { entries_left: 2, ..Walk::new(&visit) },
+                2,
+                Some("after looking at 200000 entries"),
+            ),
+            (Walk { deadline: Instant::now(), ..Walk::new(&visit) }, 0, Some("after 10 seconds")),
+        ] {
+            let mut count = 0;
+            walk.run(&Trail::new(&visit), &Glob::new("pattern", "*").unwrap(), &mut |_, _| {
+                count += 1;
+                ControlFlow::Continue(())
+            })
+            .unwrap();
+            assert_eq!((count, walk.omissions.cut.as_deref()), (files, cut));
+        }
     }
 }

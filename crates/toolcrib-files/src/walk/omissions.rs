@@ -40,7 +40,7 @@ impl Skip {
 
 #[derive(Default)]
 pub(crate) struct Omissions {
-    cut: Option<String>,
+    pub(super) cut: Option<String>,
     /// How many, and the first few.
     skipped: BTreeMap<Skip, (usize, Vec<String>)>,
     pub(super) has_ignored: bool,
@@ -51,10 +51,6 @@ impl Omissions {
     pub(crate) fn cut(&mut self, when: String) -> ControlFlow<()> {
         self.cut.get_or_insert(when);
         ControlFlow::Break(())
-    }
-
-    pub(super) fn is_cut(&self) -> bool {
-        self.cut.is_some()
     }
 
     pub(crate) fn skip(&mut self, reason: Skip, path: &str) {

@@ -1,0 +1,16 @@
+//! The file tools on real folders, called through the real gate.
+#![cfg(test)]
+
+mod approvals;
+mod boundary;
+mod editing;
+mod encodings;
+mod fixture;
+#[cfg(unix)]
+mod links;
+mod listing;
+mod opening;
+mod reading;
+mod rules;
+mod searching;
+mod writing;
