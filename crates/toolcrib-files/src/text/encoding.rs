@@ -16,7 +16,7 @@ pub(crate) enum Encoding {
 /// Why bytes are not shown as text. Each message goes on from the file's path.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Undecodable {
-    #[error("is a binary file, not text")]
+    #[error("has a NUL byte, so it is taken for a binary file")]
     Binary,
     #[error("looks like {0}, which is not supported. Convert it to UTF-8")]
     Unsupported(&'static str),
@@ -115,7 +115,9 @@ fn is_utf16(head: &[u8], unit: fn([u8; 2]) -> u16) -> bool {
     // The head may end between the halves of a surrogate pair.
     let faults = char::decode_utf16(units.clone()).filter(|it| !it.clone().is_ok_and(is_text));
     let allowed = usize::from(matches!(units.clone().next_back(), Some(0xd800..0xdc00)));
-    let has_spacing = units.clone().any(|unit| matches!(unit, 0x0a | 0x20));
+    // Other scripts show only by their spacing, which a stray NUL in UTF-8 can imitate.
+    let is_utf8 = str::from_utf8(head).err().is_none_or(|error| error.error_len().is_none());
+    let has_spacing = !is_utf8 && units.clone().any(|unit| matches!(unit, 0x0a | 0x20));
     // Latin, and Greek to Arabic.
     let letters = units.filter(|unit| matches!(unit >> 8, 0 | 3..=6)).count();
     rest.is_empty() && faults.count() <= allowed && (has_spacing || letters * 2 > pairs.len())

@@ -47,6 +47,8 @@ async fn other_encodings_are_refused_by_name_and_left_alone() {
         (b"\xff\xfea\0b".to_vec(), "not valid UTF-16 at byte 4"),
         (b"cut \xe6\x97".to_vec(), "not valid UTF-8 at byte 4"),
         (["a".repeat(100_000).as_bytes(), b"\xe9 "].concat(), "not valid UTF-8 at byte 100000"),
+        (b"source with a stray  \0 in it".to_vec(), "has a NUL byte"),
+        (b"source with a stray \0 in it.".to_vec(), "has a NUL byte"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR".to_vec(), "binary"),
         (["a".repeat(100_000).as_bytes(), b"\0"].concat(), "binary"),
     ] {
