@@ -11,6 +11,10 @@ pub struct Notifier(pub(crate) Arc<dyn Sink>);
 
 pub(crate) trait Sink: Send + Sync {
     fn accept(&self, method: &str, params: Json);
+
+    fn is_heard(&self) -> bool {
+        true
+    }
 }
 
 impl<F: Fn(&str, Json) + Send + Sync> Sink for F {
@@ -28,6 +32,11 @@ impl Notifier {
     /// Sends a notification. A client that is gone or far behind misses it.
     pub fn notify(&self, method: &str, params: Json) {
         self.0.accept(method, params);
+    }
+
+    /// `false` once the client has hung up, which does not cancel a legacy request.
+    pub fn is_heard(&self) -> bool {
+        self.0.is_heard()
     }
 
     /// A notifier that passes the params of each notification through `filter` first.

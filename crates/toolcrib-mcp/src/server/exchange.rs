@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -33,6 +34,24 @@ const MAX_NOTIFICATION_BYTES: usize = 64 << 10;
 pub(super) struct Outbox {
     queue: Mutex<VecDeque<Bytes>>,
     filled: Notify,
+    abandoned: AtomicBool,
+}
+
+/// The response's hold on its outbox. It is dropped when the client hangs up.
+struct Reader(Arc<Outbox>);
+
+impl Drop for Reader {
+    fn drop(&mut self) {
+        self.0.abandoned.store(true, Ordering::Relaxed);
+    }
+}
+
+impl std::ops::Deref for Reader {
+    type Target = Outbox;
+
+    fn deref(&self) -> &Outbox {
+        &self.0
+    }
 }
 
 impl Sink for Outbox {
@@ -47,6 +66,10 @@ impl Sink for Outbox {
         }
         queue.push_back(notification);
         self.filled.notify_one();
+    }
+
+    fn is_heard(&self) -> bool {
+        !self.abandoned.load(Ordering::Relaxed)
     }
 }
 
@@ -89,6 +112,7 @@ impl Drop for Work {
 }
 
 pub(super) async fn respond(mut work: Work, outbox: Arc<Outbox>, may_stream: bool) -> Response {
+    let outbox = Reader(outbox);
     if !may_stream {
         let cancelled = || response::empty(StatusCode::ACCEPTED);
         return work.await.map_or_else(cancelled, Answer::into_response);
@@ -109,7 +133,7 @@ pub(super) async fn respond(mut work: Work, outbox: Arc<Outbox>, may_stream: boo
 
 /// Notifications as they come, then the answer.
 fn stream(
-    outbox: Arc<Outbox>,
+    outbox: Reader,
     answer: impl Future<Output = Option<Answer>> + Send + Unpin + 'static,
 ) -> Response {
     let batches = stream::unfold(Some((outbox, answer)), async |state| {

@@ -4,6 +4,7 @@ mod collect;
 mod connector;
 mod lines;
 mod outline;
+mod post;
 mod remote;
 mod replies;
 mod sse;
@@ -11,6 +12,7 @@ mod sse;
 pub(crate) use collect::{CollectError, collect};
 pub(crate) use lines::{Line, Lines, write_line};
 pub(crate) use outline::Outline;
+pub use post::{PostError, post};
 pub(crate) use remote::{Refusal, Remote, Unreachable};
 pub(crate) use replies::Replies;
 
