@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use toolcrib_json::Json;
 
-use crate::{Mask, Output, SourceError};
+use crate::{Mask, Output, Record, RecordKind, SourceError};
 
 /// A client's wish to run a tool.
 #[derive(Clone)]
@@ -25,9 +25,25 @@ pub struct Request {
 pub trait Origin: Any + Send + Sync {
     /// Whether an answer given now would reach anyone.
     fn is_listening(&self) -> bool;
+
+    /// The operator who makes the call in the client's name, if one does.
+    fn operator(&self) -> Option<&str> {
+        None
+    }
 }
 
 impl Request {
+    /// The call's record, as a refusal for these `reasons`.
+    pub(crate) fn record(&self, tool: &str, mut reasons: Vec<String>, mask: &Mask) -> Record {
+        let operator = self.origin.as_ref().and_then(|origin| origin.operator());
+        reasons
+            .extend(operator.map(|name| format!("operator {name} made this call as the client")));
+        Record {
+            reasons,
+            ..Record::new(RecordKind::Call, &self.client, tool, &self.arguments, mask)
+        }
+    }
+
     pub(crate) fn is_listening(&self) -> bool {
         self.origin.as_ref().is_none_or(|origin| origin.is_listening())
     }

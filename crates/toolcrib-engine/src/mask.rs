@@ -6,7 +6,8 @@ use std::fmt::{self, Write};
 use aho_corasick::{AhoCorasick, BuildError};
 use toolcrib_json::Json;
 
-const MASKED: &str = "[masked]";
+/// What stands in a secret's place.
+pub const MASKED: &str = "[masked]";
 /// Shorter values would match ordinary text.
 const SHORTEST_SECRET: usize = 8;
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use toolcrib_json::Json;
-use toolcrib_policy::{Call, Client, Rule, Ruling, ToolId, decide};
+use toolcrib_policy::{Call, Client, Outcome, Rule, Ruling, ToolId, decide, outlook};
 
 use crate::{Catalog, Mask, Naming, Tool, View};
 
@@ -75,6 +75,11 @@ impl Snapshot {
         decide(&Call { client, tool: &tool.facts, arguments }, self.rules_about(tool))
     }
 
+    /// The outcomes that a call of `tool` can have, whatever its arguments, mildest first.
+    pub fn outlook(&self, client: &Client, tool: &Tool) -> Vec<Outcome> {
+        outlook(client, &tool.facts, self.rules_about(tool))
+    }
+
     /// Whether the decision on `tool` can depend on the arguments.
     pub(crate) fn reads_arguments(&self, client: &Client, tool: &Tool) -> bool {
         self.rules_about(tool).any(|rule| rule.reads_arguments() && rule.binds(&client.name))
@@ -88,8 +93,8 @@ impl Snapshot {
         rules.iter().map(AsRef::as_ref)
     }
 
-    /// The tool that a client probably meant by a name that it was not granted. For the log only.
-    pub(crate) fn guess(&self, name: &str) -> Option<&Arc<Tool>> {
+    /// The tool that a client probably meant by a name that it was not granted. For operators only.
+    pub fn guess(&self, name: &str) -> Option<&Arc<Tool>> {
         self.catalog.get(name).or_else(|| self.catalog.get(&name.replacen("__", ".", 1)))
     }
 }

@@ -57,7 +57,13 @@ impl View {
 
     /// The definition that is listed for `tool` under `name`.
     pub fn definition(&self, name: &str, tool: &Tool) -> Json {
-        self.mask.json(tool.definition.object().unwrap_or_default().with("name", name).into())
+        // Masked first: a name that happens to hold a secret's text must still route.
+        self.mask
+            .json(tool.definition.clone())
+            .object()
+            .unwrap_or_default()
+            .with("name", name)
+            .into()
     }
 
     /// The array of definitions that answers `tools/list`.

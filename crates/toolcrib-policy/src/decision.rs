@@ -1,6 +1,7 @@
 //! The one decision that every call passes.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -114,16 +115,45 @@ pub fn decide<'r>(call: &Call<'_>, rules: impl IntoIterator<Item = &'r Rule>) ->
     reasons.sort_by_key(|reason| std::cmp::Reverse(reason.demand()));
     let demanded = reasons.first().and_then(Reason::demand).unwrap_or_else(|| {
         reasons.insert(0, Reason::Default { effect: tool.effect, asks: tool.asks_by_default });
-        if tool.asks_by_default { Outcome::Ask } else { Outcome::Allow }
+        default_for(tool)
     });
 
-    let outcome = match (demanded, client.approval) {
-        (Outcome::Ask, ApprovalMode::ApproveAll) => Outcome::Allow,
-        (Outcome::Ask, ApprovalMode::RejectAll) => Outcome::Block,
-        _ => return Ruling { outcome: demanded, reasons },
-    };
-    reasons.push(Reason::Mode(client.approval));
+    let outcome = client.approval.settle(demanded);
+    reasons.extend((outcome != demanded).then_some(Reason::Mode(client.approval)));
     Ruling { outcome, reasons }
+}
+
+/// The outcomes that [`decide`] can give for this client and tool, mildest first. It supposes that
+/// each condition can be true or false, whatever the others are.
+pub fn outlook<'r>(
+    client: &Client,
+    tool: &ToolFacts,
+    rules: impl IntoIterator<Item = &'r Rule>,
+) -> Vec<Outcome> {
+    if !client.grant.lists(tool) {
+        return vec![Outcome::Block];
+    }
+    let binding = rules.into_iter().filter(|rule| rule.is_about(tool) && rule.binds(&client.name));
+    let (possible, certain): (Vec<&Rule>, Vec<&Rule>) =
+        binding.partition(|rule| rule.reads_arguments());
+    let floor = certain.iter().map(|rule| rule.spec().then).max();
+    let raised = possible.iter().map(|rule| rule.spec().then).filter(|&then| Some(then) > floor);
+    let demands = raised.chain([floor.unwrap_or(default_for(tool))]);
+    demands.map(|it| client.approval.settle(it)).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+fn default_for(tool: &ToolFacts) -> Outcome {
+    if tool.asks_by_default { Outcome::Ask } else { Outcome::Allow }
+}
+
+impl ApprovalMode {
+    fn settle(self, demanded: Outcome) -> Outcome {
+        match (demanded, self) {
+            (Outcome::Ask, Self::ApproveAll) => Outcome::Allow,
+            (Outcome::Ask, Self::RejectAll) => Outcome::Block,
+            _ => demanded,
+        }
+    }
 }
 
 impl Reason {

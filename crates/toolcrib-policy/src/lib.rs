@@ -16,7 +16,7 @@ mod within;
 
 pub use builtin::{FULL, MINIMAL, STANDARD, builtin_toolsets};
 pub use condition::ConditionError;
-pub use decision::{ApprovalMode, Call, Client, Outcome, Reason, Ruling, decide};
+pub use decision::{ApprovalMode, Call, Client, Outcome, Reason, Ruling, decide, outlook};
 pub use grant::Grant;
 pub use pattern::Pattern;
 pub use rule::{Rule, RuleError, RuleSpec};

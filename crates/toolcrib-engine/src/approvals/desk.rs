@@ -61,12 +61,13 @@ pub struct Approvals {
     pub(crate) store: Arc<dyn Store>,
     settings: ArcSwap<ApprovalSettings>,
     events: broadcast::Sender<Event>,
-    changes: watch::Sender<()>,
+    /// Wakes held calls. `true` once the gateway is stopping.
+    changes: watch::Sender<bool>,
 }
 
 impl Approvals {
     pub(crate) fn new(store: Arc<dyn Store>, events: broadcast::Sender<Event>) -> Self {
-        Self { store, settings: ArcSwap::default(), events, changes: watch::Sender::new(()) }
+        Self { store, settings: ArcSwap::default(), events, changes: watch::Sender::new(false) }
     }
 
     /// Applies to the calls and decisions that follow.
@@ -112,26 +113,31 @@ impl Approvals {
             (approval.state == State::Running).then(|| self.extended(approval, State::Unknown))
         })
         .await
+        .map(drop)
     }
 
-    /// Withdraws the unused approvals for which `reason` gives one.
+    /// Withdraws the unused approvals for which `reason` gives one, and counts them.
     pub async fn withdraw(
         &self,
         reason: impl Fn(&Approval) -> Option<String> + Sync,
-    ) -> Result<(), StoreError> {
+    ) -> Result<usize, StoreError> {
         self.change_open(|approval| Self::withdrawn(approval, reason(approval)?)).await
     }
 
     async fn change_open(
         &self,
         change: impl Fn(&Approval) -> Option<Approval> + Sync,
-    ) -> Result<(), StoreError> {
+    ) -> Result<usize, StoreError> {
+        let mut changed = 0;
         for id in self.store.open_approvals(i64::MAX).await? {
-            while let Some(next) = self.store.approval(&id).await?.as_ref().and_then(&change)
-                && !self.replace(&next).await?
-            {}
+            while let Some(next) = self.store.approval(&id).await?.as_ref().and_then(&change) {
+                if self.replace(&next).await? {
+                    changed += 1;
+                    break;
+                }
+            }
         }
-        Ok(())
+        Ok(changed)
     }
 
     /// The approval `id`, expired first if that is due.
@@ -197,12 +203,17 @@ impl Approvals {
         Approval { expires_at_ms: self.deadline(), ..approval.moved_to(state) }
     }
 
-    /// Wakes every held call, to look again.
-    pub(crate) fn wake(&self) {
-        self.changes.send_replace(());
+    /// Ends every hold, now and from now on, so that the gateway can stop. The approvals stay.
+    pub fn release_held(&self) {
+        self.changes.send_replace(true);
     }
 
-    pub(crate) fn changes(&self) -> watch::Receiver<()> {
+    /// Wakes every held call, to look again.
+    pub(crate) fn wake(&self) {
+        self.changes.send_modify(|_| {});
+    }
+
+    pub(crate) fn changes(&self) -> watch::Receiver<bool> {
         self.changes.subscribe()
     }
 

@@ -185,6 +185,9 @@ impl Writer {
                 Write::Flush(done) => flushes.push(done),
             }
         }
+        if urgent.is_empty() && self.unwritten.is_empty() {
+            return true;
+        }
         let records = urgent.iter().map(|(record, _)| record).chain(&self.unwritten);
         let written = self.store.write_records(records.cloned().collect()).await;
         let failing_since = &self.shared.failing_since;

@@ -68,7 +68,7 @@ impl Gate {
                 Err(Halt::Store(error)) => tracing::warn!(%error, "an approval could not be read"),
             }
             let now = Instant::now();
-            if now >= deadline || !request.is_listening() {
+            if now >= deadline || *changes.borrow() || !request.is_listening() {
                 return Err(CallError::Pending { approval: joined.unwrap_or_default(), running });
             }
             let _ = timeout_at(deadline.min(now + POLL), changes.changed()).await;

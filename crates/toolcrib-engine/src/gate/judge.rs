@@ -6,7 +6,7 @@ use toolcrib_json::{Json, Kind};
 use toolcrib_policy::{Client, Outcome, Reason, Ruling};
 
 use crate::text::head;
-use crate::{CallError, Record, RecordKind, Request, Snapshot, StoreError, Tool};
+use crate::{CallError, Record, Request, Snapshot, StoreError, Tool};
 
 /// A call that is allowed, or may be if a person agrees.
 pub(super) struct Judged {
@@ -24,25 +24,14 @@ pub(super) struct Refusal {
     pub record: Record,
 }
 
-impl Refusal {
-    fn new(
-        snapshot: &Snapshot,
-        request: &Request,
-        tool: &str,
-        error: CallError,
-        why: Vec<String>,
-    ) -> Box<Self> {
-        let Request { client, arguments, .. } = request;
-        let record = Record::new(RecordKind::Call, client, tool, arguments, snapshot.mask());
-        Box::new(Self { error, record: Record { reasons: why, ..record } })
-    }
-}
-
 impl Judged {
     pub(super) async fn new(
         snapshot: Arc<Snapshot>,
         request: &Request,
     ) -> Result<Self, Box<Refusal>> {
+        let refusal = |tool: &str, error, why| {
+            Box::new(Refusal { error, record: request.record(tool, why, snapshot.mask()) })
+        };
         let member = snapshot.member(&request.client);
         let found = member.and_then(|member| Some((member, member.view.find(&request.tool)?)));
         let Some((member, tool)) = found else {
@@ -50,9 +39,9 @@ impl Judged {
                 Some(tool) => (tool.id().as_str(), Reason::NotGranted.to_string()),
                 None => (request.tool.as_str(), "there is no such tool".to_owned()),
             };
-            return Err(Refusal::new(&snapshot, request, id, unknown(request), vec![why]));
+            return Err(refusal(id, unknown(request), vec![why]));
         };
-        let refusal = |error, why| Refusal::new(&snapshot, request, tool.id().as_str(), error, why);
+        let refusal = |error, why| refusal(tool.id().as_str(), error, why);
         let (ruling, resolved) =
             match rule(&snapshot, &member.client, tool, &request.arguments).await {
                 Ok(ruled) => ruled,
@@ -69,12 +58,9 @@ impl Judged {
 
     /// The call's record, so far.
     pub(super) fn record(&self, request: &Request) -> Record {
-        let (id, mask) = (self.tool.id().as_str(), self.snapshot.mask());
-        Record {
-            outcome: self.ruling.outcome,
-            reasons: reasons(&self.snapshot, &self.ruling),
-            ..Record::new(RecordKind::Call, &request.client, id, &request.arguments, mask)
-        }
+        let reasons = reasons(&self.snapshot, &self.ruling);
+        let record = request.record(self.tool.id().as_str(), reasons, self.snapshot.mask());
+        Record { outcome: self.ruling.outcome, ..record }
     }
 
     /// Refuses the call after all.

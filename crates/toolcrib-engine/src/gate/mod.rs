@@ -71,13 +71,13 @@ impl Gate {
 
     /// Decides `request`, and runs it if it may run. Dropping the future cancels the call, unless a
     /// person approved it and it has started.
-    pub async fn call(&self, request: Request) -> Result<Json, CallError> {
-        match Judged::new(self.snapshot(), &request).await {
+    pub async fn call(&self, request: &Request) -> Result<Json, CallError> {
+        match Judged::new(self.snapshot(), request).await {
             Ok(judged) if judged.ruling.outcome == Outcome::Allow => {
-                self.run(&request, &judged, judged.record(&request)).await
+                self.run(request, &judged, judged.record(request)).await
             }
             // Boxed, so that the rare path does not make every call's future large.
-            Ok(judged) => Box::pin(self.hold(&request, judged)).await,
+            Ok(judged) => Box::pin(self.hold(request, judged)).await,
             Err(refusal) => Err(self.refuse(refusal).await),
         }
     }

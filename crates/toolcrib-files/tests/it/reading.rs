@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use crate::fixture::{Fixture, assert_fails, request};
 
 async fn window(files: &Fixture, arguments: Value) -> Value {
-    let result = files.gate.call(request("read_file", arguments)).await.unwrap();
+    let result = files.gate.call(&request("read_file", arguments)).await.unwrap();
     result.get("structuredContent").unwrap().to().unwrap()
 }
 

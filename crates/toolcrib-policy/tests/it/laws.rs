@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use toolcrib_policy::{
     ApprovalMode, Call, Client, Effect, Grant, Outcome, Reason, Restriction, Rule, RuleSpec,
-    Ruling, Selection, ToolFacts, ToolsetEntry, decide,
+    Ruling, Selection, ToolFacts, ToolsetEntry, decide, outlook,
 };
 
 use crate::{entry, json, strings, tool};
@@ -32,11 +32,17 @@ impl World {
         self.sets.as_ref().map_or(Grant::All, |s| Grant::Toolsets(s.iter().map(compile).collect()))
     }
 
+    fn client(&self) -> Client {
+        Client { name: "me".into(), grant: self.grant(), approval: self.approval }
+    }
+
+    fn compiled(&self) -> Vec<Rule> {
+        self.rules.iter().map(|spec| Rule::compile(1, spec.clone()).unwrap()).collect()
+    }
+
     fn ruling(&self) -> Ruling {
-        let client = Client { name: "me".into(), grant: self.grant(), approval: self.approval };
-        let rules: Vec<Rule> =
-            self.rules.iter().map(|spec| Rule::compile(1, spec.clone()).unwrap()).collect();
-        decide(&Call { client: &client, tool: &self.tool, arguments: &json(r#"{"n":1}"#) }, &rules)
+        let (client, arguments) = (&self.client(), &json(r#"{"n":1}"#));
+        decide(&Call { client, tool: &self.tool, arguments }, &self.compiled())
     }
 
     fn outcome(&self) -> Outcome {
@@ -131,6 +137,13 @@ proptest! {
         let out_of_reach =
             matches!(world.ruling().reasons[..], [Reason::NotGranted | Reason::Restricted(_)]);
         prop_assert_eq!(world.grant().lists(&world.tool), !out_of_reach);
+    }
+
+    #[test]
+    fn the_outlook_foresees_the_outcome(world in worlds()) {
+        let foreseen = outlook(&world.client(), &world.tool, &world.compiled());
+        prop_assert!(foreseen.contains(&world.outcome()));
+        prop_assert!(foreseen.len() == 1 || world.rules.iter().any(|rule| rule.when.is_some()));
     }
 
     #[test]
