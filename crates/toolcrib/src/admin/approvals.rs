@@ -1,0 +1,231 @@
+//! `approval.*`
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_engine::{Answer, Decision, ResolveError, State, Verdict};
+use toolcrib_json::Json;
+
+use super::params::{Removed, invalid};
+use super::{AdminError, Call, Code, Context, Result};
+
+const LARGEST_LIST: usize = 1000;
+const LONGEST_NOTE: usize = 4000;
+const LONGEST_STANDING: Duration = Duration::from_hours(366 * 24);
+
+/// A call that needs, or needed, a person.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Approval {
+    pub id: String,
+    pub client: String,
+    pub tool: String,
+    /// Exactly as sent, with secrets masked. Those of a file tool are cut to a string above 1 MiB.
+    #[schemars(with = "serde_json::Value")]
+    pub arguments: Json,
+    /// What the call would do, with hidden characters spelled out.
+    pub description: String,
+    /// A unified diff for a file tool, with hidden characters spelled out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
+    /// Why it was held, and later why it ended.
+    pub reasons: Vec<String>,
+    pub state: State,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answer: Option<Answer>,
+    pub created_at_ms: i64,
+    pub expires_at_ms: i64,
+}
+
+impl From<&toolcrib_engine::Approval> for Approval {
+    fn from(stored: &toolcrib_engine::Approval) -> Self {
+        Self {
+            id: stored.id.clone(),
+            client: stored.record.client.clone(),
+            tool: stored.record.tool.clone(),
+            arguments: stored.arguments.clone(),
+            description: stored.description.clone(),
+            diff: stored.diff.clone(),
+            reasons: stored.record.reasons.clone(),
+            state: stored.state,
+            answer: stored.answer.clone(),
+            created_at_ms: stored.record.time_ms,
+            expires_at_ms: stored.expires_at_ms,
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct One {
+    pub approval: Approval,
+}
+
+impl From<&toolcrib_engine::Approval> for One {
+    fn from(stored: &toolcrib_engine::Approval) -> Self {
+        Self { approval: stored.into() }
+    }
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct Many {
+    /// The oldest first.
+    pub approvals: Vec<Approval>,
+    /// Present if older ones were left out: a list holds up to 1000 approvals and 16 MiB.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub truncated: Option<bool>,
+}
+
+/// Lists the pending approvals.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct List {
+    /// Also those that are decided or over.
+    pub all: Option<bool>,
+}
+
+pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
+    context.gateway.gate.approvals().expire().await?;
+    let state = (params.all != Some(true)).then_some(State::Pending);
+    let (approvals, has_more) = context.gateway.database.approvals(state, LARGEST_LIST).await?;
+    Ok(Many {
+        approvals: approvals.iter().map(Into::into).collect(),
+        truncated: has_more.then_some(true),
+    })
+}
+
+/// Gives one approval.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Get {
+    pub id: String,
+}
+
+pub(super) async fn get(context: &Context, Get { id }: Get) -> Result<One> {
+    let approval = context.gateway.gate.approvals().current(&id).await?;
+    approval.as_ref().map(One::from).ok_or_else(|| AdminError::not_found("approval", &id, []))
+}
+
+/// Decides an approval. The first decision wins, and a later one is a `CONFLICT`.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Resolve {
+    pub id: String,
+    pub decision: Decision,
+    /// With `deny`, it reaches the model.
+    pub note: Option<String>,
+    /// How long `allow-tool` lasts, which needs it. At most a year.
+    pub for_seconds: Option<u64>,
+}
+
+pub(super) async fn resolve(context: &Context, params: Resolve) -> Result<One> {
+    let Resolve { id, decision, note, for_seconds } = params;
+    let duration = match (decision, for_seconds.map(Duration::from_secs)) {
+        (Decision::AllowTool, Some(duration))
+            if !duration.is_zero() && duration <= LONGEST_STANDING =>
+        {
+            duration
+        }
+        (Decision::AllowTool, _) => {
+            return Err(invalid(
+                Resolve::METHOD,
+                "forSeconds: allow-tool needs a time, from 1 second to a year",
+            ));
+        }
+        (_, Some(_)) => {
+            return Err(invalid(Resolve::METHOD, "forSeconds: goes only with allow-tool"));
+        }
+        (_, None) => Duration::ZERO,
+    };
+    if note.as_ref().is_some_and(|note| note.len() > LONGEST_NOTE) {
+        return Err(invalid(
+            Resolve::METHOD,
+            &format!("note: must not be longer than {LONGEST_NOTE} bytes"),
+        ));
+    }
+    let gate = &context.gateway.gate;
+    let note = note
+        .map(|note| gate.snapshot().mask().text(note.trim()).into_owned())
+        .filter(|note| !note.is_empty());
+    let verdict = Verdict { decision, by: context.operator.name.clone(), note, duration };
+    match gate.approvals().resolve(&id, verdict).await {
+        Ok(approval) => Ok(One::from(&approval)),
+        Err(ResolveError::NotFound(_)) => Err(AdminError::not_found("approval", &id, [])),
+        Err(ResolveError::Store(error)) => Err(error.into()),
+        Err(ResolveError::Settled(approval)) => {
+            let why = match &approval.answer {
+                Some(Answer { decision: Decision::Deny, by, .. }) => format!("{by} denied it"),
+                Some(Answer { by, .. }) => format!("{by} allowed it"),
+                None => approval.record.reasons.last().cloned().unwrap_or_default(),
+            };
+            Err(AdminError::new(
+                Code::Conflict,
+                format!("approval {id} is no longer pending: {why}"),
+            ))
+        }
+    }
+}
+
+/// An answer that also covers later calls.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "StandingApproval")]
+pub(crate) struct Standing {
+    pub id: String,
+    pub client: String,
+    pub tool: String,
+    /// The arguments that `allow-always` covers.
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub arguments: Option<Json>,
+    pub answer: Answer,
+    /// When `allow-tool` ends.
+    pub expires_at_ms: Option<i64>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct ManyStanding {
+    pub standing: Vec<Standing>,
+}
+
+/// Lists the standing approvals in force.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ListStanding {}
+
+pub(super) async fn standing(context: &Context, _: ListStanding) -> Result<ManyStanding> {
+    let shown = |stored| {
+        let toolcrib_engine::Standing {
+            id, client, tool, arguments, answer, expires_at_ms, ..
+        } = stored;
+        Standing { id, client, tool, arguments, answer, expires_at_ms }
+    };
+    Ok(ManyStanding {
+        standing: context.gateway.database.standing().await?.into_iter().map(shown).collect(),
+    })
+}
+
+/// Revokes a standing approval, or one that was given and has not been used yet.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Revoke {
+    pub id: String,
+}
+
+pub(super) async fn revoke(context: &Context, Revoke { id }: Revoke) -> Result<Removed> {
+    let gateway = &context.gateway;
+    let standing =
+        gateway.database.standing().await?.into_iter().find(|standing| standing.id == id);
+    gateway.database.revoke_standing(&id).await?;
+    let rests_on_it = |it: &toolcrib_engine::Approval| {
+        it.state == State::Allowed
+            && (it.id == id
+                || standing.as_ref().is_some_and(|s| it.answer.as_ref() == Some(&s.answer)))
+    };
+    let reason = format!("revoked by {}", context.operator.name);
+    let withdrawn =
+        gateway.gate.approvals().withdraw(|it| rests_on_it(it).then(|| reason.clone())).await?;
+    Ok(Removed { removed: standing.is_some() || withdrawn > 0 })
+}

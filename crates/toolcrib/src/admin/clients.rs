@@ -1,0 +1,225 @@
+//! `client.*`
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_engine::{Member, Snapshot};
+
+use super::params::Removed;
+use super::{AdminError, Call, Code, Context, Patch, Result, operators, secrets};
+use crate::auth::ANONYMOUS;
+use crate::config::{ALL, ClientSpec, Config, GrantSpec, check_name};
+use crate::gateway::{Edit, Found, Setup};
+use crate::stores::sqlite::Role;
+
+/// An agent's identity.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Client {
+    pub name: String,
+    /// As in `toolcrib.toml`, with a token that is typed there hidden.
+    pub settings: ClientSpec,
+    /// The ids of the granted toolsets that exist, or `ALL`.
+    pub toolset_ids: Vec<String>,
+    /// Granted toolsets that do not exist, and so grant nothing.
+    pub unknown_toolsets: Vec<String>,
+    /// When its token was issued, if it has an issued one.
+    pub token_issued_at_ms: Option<i64>,
+}
+
+fn describe(setup: &Setup, name: &str) -> Result<Client> {
+    let definitions = &setup.definitions;
+    let spec = existing(&definitions.config, name)?;
+    let (mut toolset_ids, mut unknown_toolsets) = (Vec::new(), Vec::new());
+    for reference in spec.granted() {
+        match definitions.toolsets.find(reference) {
+            Some(set) => toolset_ids.push(set.id.clone()),
+            None if reference == ALL => toolset_ids.push(reference.clone()),
+            None => unknown_toolsets.push(reference.clone()),
+        }
+    }
+    let issued = definitions
+        .tokens_of(Role::Client)
+        .find(|token| token.name == name && spec.token.is_none());
+    let token_issued_at_ms = issued.map(|token| token.created_at_ms);
+    Ok(Client {
+        name: name.to_owned(),
+        settings: secrets::hidden(spec),
+        toolset_ids,
+        unknown_toolsets,
+        token_issued_at_ms,
+    })
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct One {
+    pub client: Client,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct Many {
+    pub clients: Vec<Client>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct WithToken {
+    pub client: Client,
+    /// Shown this once. `null` for `anonymous`, and for a client with a `token` of its own.
+    pub token: Option<String>,
+}
+
+/// Lists the clients.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct List {}
+
+pub(super) async fn list(context: &Context, _: List) -> Result<Many> {
+    let setup = context.gateway.setup();
+    let names = setup.definitions.config.spec.clients.keys();
+    Ok(Many { clients: names.map(|name| describe(&setup, name)).collect::<Result<_>>()? })
+}
+
+/// Adds a client and issues its token. Without `toolsets` it gets the default toolset.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Add {
+    pub name: String,
+    #[serde(default)]
+    pub settings: ClientSpec,
+}
+
+pub(super) async fn add(context: &Context, params: Add) -> Result<WithToken> {
+    let (gateway, Add { name, mut settings }) = (&context.gateway, params);
+    check_name("client", &name).map_err(AdminError::invalid)?;
+    let edit = gateway.edit().await?;
+    let mut config = edit.config().await?;
+    if config.value.spec.clients.contains_key(&name) {
+        return Err(AdminError::exists("a client")
+            .hint(format!("`toolcrib client rotate {name}` gives it a new token")));
+    }
+    if settings.toolsets.is_none() {
+        settings.toolsets =
+            Some(GrantSpec(vec![edit.toolsets().await?.value.for_new_clients().to_owned()]));
+    }
+    let next = changed(&edit, &config, &name, &ClientSpec::default(), settings.clone()).await?;
+    // A client of this name may have been removed by hand.
+    forget(context, &name).await?;
+    let is_issued = settings.token.is_none() && name != ANONYMOUS;
+    let token = if is_issued {
+        Some(operators::issue(gateway, Role::Client, &name, Vec::new()).await?)
+    } else {
+        None
+    };
+    config.save(next).await?;
+    edit.apply().await?;
+    Ok(WithToken { client: describe(&gateway.setup(), &name)?, token })
+}
+
+/// Changes a client's grant or settings.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Update {
+    pub name: String,
+    pub patch: Patch<ClientSpec>,
+}
+
+pub(super) async fn update(context: &Context, Update { name, patch }: Update) -> Result<One> {
+    let edit = context.gateway.edit().await?;
+    let mut config = edit.config().await?;
+    let old = existing(&config.value, &name)?;
+    let next = changed(&edit, &config, &name, old, patch.apply(Update::METHOD, old)?).await?;
+    config.save(next).await?;
+    edit.apply().await?;
+    Ok(One { client: describe(&context.gateway.setup(), &name)? })
+}
+
+/// Issues a new token. The old one stops working at once.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Rotate {
+    pub name: String,
+}
+
+pub(super) async fn rotate(context: &Context, Rotate { name }: Rotate) -> Result<WithToken> {
+    let edit = context.gateway.edit().await?;
+    // A token must be replaceable even while the config does not parse.
+    let setup = context.gateway.setup();
+    let on_disk = edit.config().await;
+    let config = on_disk.as_ref().map_or(&*setup.definitions.config, |found| &found.value);
+    if existing(config, &name)?.token.is_some() || name == ANONYMOUS {
+        let message = format!("client `{name}` does not use an issued token");
+        return Err(
+            AdminError::new(Code::InvalidRequest, message).hint("see its `token` in toolcrib.toml")
+        );
+    }
+    let token = operators::issue(&context.gateway, Role::Client, &name, Vec::new()).await?;
+    edit.apply().await?;
+    Ok(WithToken { client: describe(&context.gateway.setup(), &name)?, token: Some(token) })
+}
+
+/// Removes a client, with its token and its approvals. Its records in the log stay.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Remove {
+    pub name: String,
+}
+
+pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result<Removed> {
+    let edit = context.gateway.edit().await?;
+    let mut config = edit.config().await?;
+    let removed = config.value.spec.clients.contains_key(&name);
+    forget(context, &name).await?;
+    config.save(config.preview(|editor| editor.remove_entry("clients", &name))?).await?;
+    edit.apply().await?;
+    Ok(Removed { removed })
+}
+
+/// The config with the client changed. A grant that is added must exist; one that was there stays.
+async fn changed(
+    edit: &Edit<'_>,
+    config: &Found<Config>,
+    name: &str,
+    old: &ClientSpec,
+    new: ClientSpec,
+) -> Result<Config> {
+    let is_added =
+        |it: &&String| *it != ALL && !it.starts_with("builtin-") && !old.granted().contains(it);
+    let sets = if new.granted().iter().any(|it| is_added(&it)) {
+        edit.toolsets().await?.value
+    } else {
+        <_>::default()
+    };
+    let is_unknown =
+        |it: &&String| *it != ALL && !old.granted().contains(it) && sets.find(it).is_none();
+    if let Some(unknown) = new.granted().iter().find(is_unknown) {
+        return Err(AdminError::not_found("toolset", unknown, sets.references()));
+    }
+    secrets::set_entry(edit, config, "clients", name, old, new).await
+}
+
+async fn forget(context: &Context, name: &str) -> Result<()> {
+    let gateway = &context.gateway;
+    gateway.database.delete_token(Role::Client, name).await?;
+    let is_its = |approval: &toolcrib_engine::Approval| approval.record.client == name;
+    gateway
+        .gate
+        .approvals()
+        .withdraw(|it| is_its(it).then(|| "the client was removed".to_owned()))
+        .await?;
+    Ok(gateway.database.forget_answers_for(name).await?)
+}
+
+fn existing<'a>(config: &'a Config, name: &str) -> Result<&'a ClientSpec> {
+    let clients = &config.spec.clients;
+    clients
+        .get(name)
+        .ok_or_else(|| AdminError::not_found("client", name, clients.keys().map(String::as_str)))
+}
+
+pub(super) fn member<'a>(snapshot: &'a Snapshot, name: &str) -> Result<&'a Member> {
+    snapshot.member(name).ok_or_else(|| {
+        AdminError::not_found("client", name, snapshot.members().map(|it| &*it.client.name))
+    })
+}

@@ -1,0 +1,97 @@
+//! What operators can do. Each method is declared once, in [`table`]; both transports, the command
+//! line and the reference page come from there. Knows nothing of sockets or terminals.
+
+pub(crate) mod approvals;
+pub(crate) mod audit;
+pub(crate) mod clients;
+mod error;
+mod events;
+pub(crate) mod operators;
+mod params;
+pub(crate) mod reference;
+mod regrant;
+pub(crate) mod reviews;
+pub(crate) mod rules;
+pub(crate) mod secrets;
+pub(crate) mod sources;
+pub(crate) mod status;
+mod table;
+pub(crate) mod tools;
+pub(crate) mod toolset_reports;
+pub(crate) mod toolset_transfer;
+pub(crate) mod toolsets;
+
+use std::sync::Arc;
+
+pub(crate) use error::{AdminError, Code};
+pub(crate) use events::{EVENTS, Events};
+pub(crate) use params::{Patch, Removed, parse as parse_params};
+pub(crate) use table::{Call, METHODS};
+use toolcrib_engine::{Completion, Record, RecordKind, Status};
+use toolcrib_json::{Json, Kind};
+use toolcrib_policy::Outcome;
+
+use self::table::Method;
+use crate::auth::Operator;
+use crate::config::credentials;
+use crate::gateway::Gateway;
+
+type Result<T> = std::result::Result<T, AdminError>;
+
+/// Who calls a method, and on what.
+#[derive(Clone)]
+pub(crate) struct Context {
+    pub gateway: Arc<Gateway>,
+    pub operator: Operator,
+}
+
+/// Runs the method `name`, if the operator may.
+pub(crate) async fn dispatch(context: &Context, name: &str, params: Option<&Json>) -> Result<Json> {
+    let Some(method) = METHODS.iter().find(|method| method.name == name) else {
+        let unknown =
+            AdminError::not_found("method", name, METHODS.iter().map(|method| method.name));
+        return Err(AdminError { code: Code::MethodNotFound, ..unknown });
+    };
+    if !context.operator.may(method.scope) {
+        return Err(AdminError::new(Code::Forbidden, format!("missing scope: {}", method.scope)));
+    }
+    let params =
+        params.filter(|params| params.kind() != Kind::Null).cloned().unwrap_or(Json::EMPTY_OBJECT);
+    if params.kind() != Kind::Object {
+        return Err(AdminError::new(
+            Code::InvalidParams,
+            format!("invalid {name} params: expected an object"),
+        ));
+    }
+    let work = (method.prepare)(context.clone(), &params)?;
+    if !method.changes {
+        return work.await;
+    }
+    // In a task of its own, so that an operator who hangs up cannot leave a change half made.
+    let change = tokio::spawn(recorded(context.clone(), method, params, work));
+    change.await.map_err(|error| AdminError::new(Code::InternalError, error.to_string()))?
+}
+
+/// A change that cannot be recorded is not made.
+async fn recorded(
+    context: Context,
+    method: &Method,
+    params: Json,
+    work: impl Future<Output = Result<Json>>,
+) -> Result<Json> {
+    let gate = &context.gateway.gate;
+    let params = credentials::redacted(params.to().unwrap_or_default()).into();
+    let record = Record::new(
+        RecordKind::Admin,
+        &context.operator.name,
+        method.name,
+        &params,
+        gate.snapshot().mask(),
+    );
+    let entry = gate.audit().open_durably(Record { outcome: Outcome::Allow, ..record }).await?;
+    let result = work.await;
+    entry.close(|duration| {
+        Completion::new(if result.is_ok() { Status::Ok } else { Status::Error }, duration)
+    });
+    result
+}

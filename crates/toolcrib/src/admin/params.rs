@@ -1,0 +1,98 @@
+//! Reading a method's params, and the shapes that several methods share.
+
+use std::marker::PhantomData;
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
+use toolcrib_engine::MASKED;
+use toolcrib_json::Json;
+
+use super::{AdminError, Code, Result};
+use crate::stores::toolsets::cause;
+
+const DEEPEST: usize = 126;
+
+pub(crate) fn parse<T: DeserializeOwned>(method: &str, params: &Json) -> Result<T> {
+    if params.is_deeper_than(DEEPEST) {
+        return Err(invalid(method, "they are nested too deeply"));
+    }
+    let mut reader = serde_json::Deserializer::from_str(params.as_str());
+    serde_path_to_error::deserialize(&mut reader).map_err(|error| {
+        let place =
+            Some(error.path().to_string()).filter(|path| path != ".").map(|path| path + ": ");
+        invalid(method, &format!("{}{}", place.unwrap_or_default(), cause(error.inner())))
+    })
+}
+
+pub(super) fn invalid(method: &str, cause: &str) -> AdminError {
+    AdminError::new(Code::InvalidRequest, format!("invalid {method} params: {cause:.500}"))
+}
+
+/// Tells a property that is `null` from one that is absent.
+pub(super) fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    it: D,
+) -> std::result::Result<Option<T>, D::Error> {
+    T::deserialize(it).map(Some)
+}
+
+/// The answer to removing something.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct Removed {
+    /// `false` if there was none.
+    pub removed: bool,
+}
+
+/// A JSON merge patch on a `T`: maps are merged, `null` removes a key, anything else replaces it.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Patch<T>(Map<String, Value>, #[serde(skip)] PhantomData<T>);
+
+impl<T: Serialize + DeserializeOwned> Patch<T> {
+    pub(crate) fn new(changes: Map<String, Value>) -> Self {
+        Self(changes, PhantomData)
+    }
+
+    pub(super) fn apply(self, method: &str, old: &T) -> Result<T> {
+        let changes = Value::Object(self.0);
+        // Settings are shown with their credentials hidden, and must not be saved that way.
+        if changes.to_string().contains(MASKED) {
+            return Err(invalid(
+                method,
+                &format!("patch: `{MASKED}` stands for a hidden value; give the value itself"),
+            ));
+        }
+        let mut merged = serde_json::json!(old);
+        merge(&mut merged, changes);
+        parse(method, &merged.into())
+    }
+}
+
+fn merge(target: &mut Value, changes: Value) {
+    let Value::Object(changes) = changes else { return *target = changes };
+    let mut fields = if let Value::Object(fields) = target.take() { fields } else { Map::new() };
+    for (key, change) in changes {
+        if change.is_null() {
+            fields.shift_remove(&key);
+        } else {
+            merge(fields.entry(key).or_insert(Value::Null), change);
+        }
+    }
+    *target = Value::Object(fields);
+}
+
+impl<T: JsonSchema> JsonSchema for Patch<T> {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        format!("{}Patch", T::schema_name()).into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        let description = format!(
+            "A JSON merge patch on `{}`: maps are merged, `null` removes a key, and anything else replaces it.",
+            T::schema_name()
+        );
+        schemars::json_schema!({"type": "object", "description": description})
+    }
+}

@@ -1,0 +1,98 @@
+//! `rule.*`. A rule is known by its number, its place in `toolcrib.toml` from 1.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_policy::RuleSpec;
+
+use super::{AdminError, Code, Context, Result};
+use crate::config::Editor;
+
+const SECTION: &str = "rules";
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct Many {
+    /// All rules. The first is number 1. Their order has no effect on decisions.
+    pub rules: Vec<RuleSpec>,
+}
+
+/// Lists the rules.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct List {}
+
+pub(super) async fn list(context: &Context, _: List) -> Result<Many> {
+    Ok(Many { rules: context.gateway.setup().definitions.config.spec.rules.clone() })
+}
+
+/// Adds a rule, if it compiles. `gateway.status` tells if it names no existing tool or client.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Add {
+    pub rule: RuleSpec,
+}
+
+pub(super) async fn add(context: &Context, Add { rule }: Add) -> Result<Many> {
+    change(context, |_| Ok(|editor: &mut Editor| editor.push(SECTION, &rule))).await
+}
+
+/// Replaces a rule.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Update {
+    pub number: usize,
+    pub rule: RuleSpec,
+    /// Refuses with `CONFLICT` unless this is still the rule with that number.
+    pub if_rule: Option<RuleSpec>,
+}
+
+pub(super) async fn update(
+    context: &Context,
+    Update { number, rule, if_rule }: Update,
+) -> Result<Many> {
+    change(context, |rules| {
+        let old = existing(rules, number, if_rule.as_ref())?;
+        Ok(move |editor: &mut Editor| editor.set_at(SECTION, number - 1, &old, &rule))
+    })
+    .await
+}
+
+/// Removes a rule. Those after it move up.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Remove {
+    pub number: usize,
+    /// Refuses with `CONFLICT` unless this is still the rule with that number.
+    pub if_rule: Option<RuleSpec>,
+}
+
+pub(super) async fn remove(context: &Context, Remove { number, if_rule }: Remove) -> Result<Many> {
+    change(context, |rules| {
+        existing(rules, number, if_rule.as_ref())?;
+        Ok(|editor: &mut Editor| editor.remove_at(SECTION, number - 1))
+    })
+    .await
+}
+
+async fn change<F: FnOnce(&mut Editor)>(
+    context: &Context,
+    plan: impl FnOnce(&[RuleSpec]) -> Result<F>,
+) -> Result<Many> {
+    let edit = context.gateway.edit().await?;
+    let mut config = edit.config().await?;
+    let next = config.preview(plan(&config.value.spec.rules)?).map_err(AdminError::invalid)?;
+    let rules = next.spec.rules.clone();
+    config.save(next).await?;
+    edit.apply().await?;
+    Ok(Many { rules })
+}
+
+fn existing(rules: &[RuleSpec], number: usize, expected: Option<&RuleSpec>) -> Result<RuleSpec> {
+    let rule = number.checked_sub(1).and_then(|index| rules.get(index));
+    let rule = rule.ok_or_else(|| AdminError::not_found("rule", &number.to_string(), []))?;
+    if expected.is_some_and(|expected| expected != rule) {
+        return Err(AdminError::new(Code::Conflict, "the rules were changed by someone else")
+            .hint("read them again"));
+    }
+    Ok(rule.clone())
+}

@@ -1,0 +1,217 @@
+//! `source.*`: settings and health.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::params::Removed;
+use super::{AdminError, Call, Context, Patch, Result, secrets};
+use crate::config::{SourceKind, SourceSpec, check_source_name};
+use crate::sources::{Health, LogLine, Patience, Supervisor};
+
+/// Where tools come from, and how it is doing.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Source {
+    pub name: String,
+    pub kind: SourceKind,
+    pub state: State,
+    /// Why it failed. It is retried by itself, unless its settings are at fault.
+    pub cause: Option<String>,
+    /// The revision of MCP that a connected upstream speaks.
+    pub protocol_version: Option<String>,
+    /// How many tools it has.
+    pub tools: usize,
+    /// How many of them await review.
+    pub unreviewed: usize,
+    /// As in `toolcrib.toml`, with credentials that are typed there hidden.
+    pub settings: SourceSpec,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "SourceState")]
+pub(crate) enum State {
+    /// Not started, since nothing has needed it.
+    Idle,
+    Starting,
+    Ready,
+    Failed,
+    Disabled,
+}
+
+fn describe(source: &Supervisor) -> Source {
+    let (plan, tools) = (source.plan(), source.tools());
+    let (state, cause) = match source.health() {
+        Health::Idle => (State::Idle, None),
+        Health::Starting => (State::Starting, None),
+        Health::Ready => (State::Ready, None),
+        Health::Failed(cause) => (State::Failed, Some(cause)),
+        Health::Disabled => (State::Disabled, None),
+    };
+    Source {
+        name: plan.settings.name.clone(),
+        kind: plan.spec.kind(),
+        state,
+        cause,
+        protocol_version: source.version().map(|version| version.as_str().to_owned()),
+        tools: tools.len(),
+        unreviewed: tools.iter().filter(|tool| tool.review.is_some()).count(),
+        settings: secrets::hidden(&plan.spec),
+    }
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct One {
+    pub source: Source,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct Many {
+    pub sources: Vec<Source>,
+}
+
+/// Lists the sources.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct List {
+    /// Answers once each has started or failed.
+    pub wait: Option<bool>,
+}
+
+pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
+    if params.wait == Some(true) {
+        context.gateway.sources.settle_with(Patience::Full).await;
+    }
+    Ok(Many {
+        sources: context.gateway.sources.all().iter().map(|source| describe(source)).collect(),
+    })
+}
+
+/// Gives one source.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct GetStatus {
+    pub name: String,
+    /// Answers once it has started or failed.
+    pub wait: Option<bool>,
+}
+
+pub(super) async fn status(context: &Context, params: GetStatus) -> Result<One> {
+    let source = existing(context, &params.name)?;
+    if params.wait == Some(true) {
+        source.start();
+        source.settle(Patience::Full).await;
+    }
+    Ok(One { source: describe(&source) })
+}
+
+/// Gives the last 200 lines that a source wrote outside the protocol, and its failures.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct GetLog {
+    pub name: String,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct Log {
+    pub lines: Vec<LogLine>,
+}
+
+pub(super) async fn log(context: &Context, params: GetLog) -> Result<Log> {
+    Ok(Log { lines: existing(context, &params.name)?.log() })
+}
+
+/// Adds a source, which then starts. Credentials in its settings go to the secret store.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Add {
+    pub name: String,
+    pub settings: SourceSpec,
+}
+
+pub(super) async fn add(context: &Context, Add { name, settings }: Add) -> Result<One> {
+    check_source_name(&name).map_err(AdminError::invalid)?;
+    let edit = context.gateway.edit().await?;
+    let mut config = edit.config().await?;
+    if config.value.spec.sources.contains_key(&name) {
+        return Err(AdminError::exists("a source"));
+    }
+    let next =
+        secrets::set_entry(&edit, &config, "sources", &name, &SourceSpec::default(), settings)
+            .await?;
+    // A source of this name may have been removed by hand.
+    context.gateway.database.forget_pins(&name).await?;
+    config.save(next).await?;
+    edit.apply().await?;
+    status(context, GetStatus { name, wait: None }).await
+}
+
+/// Changes a source. It restarts only if what is started changes, and calls in flight finish.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Update {
+    pub name: String,
+    pub patch: Patch<SourceSpec>,
+}
+
+pub(super) async fn update(context: &Context, Update { name, patch }: Update) -> Result<One> {
+    let edit = context.gateway.edit().await?;
+    let mut config = edit.config().await?;
+    let sources = &config.value.spec.sources;
+    let old = sources.get(&name).ok_or_else(|| {
+        AdminError::not_found("source", &name, sources.keys().map(String::as_str))
+    })?;
+    let next = secrets::set_entry(
+        &edit,
+        &config,
+        "sources",
+        &name,
+        old,
+        patch.apply(Update::METHOD, old)?,
+    )
+    .await?;
+    config.save(next).await?;
+    edit.apply().await?;
+    status(context, GetStatus { name, wait: None }).await
+}
+
+/// Removes a source and its pinned definitions. Calls in flight finish.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Remove {
+    pub name: String,
+}
+
+pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result<Removed> {
+    let edit = context.gateway.edit().await?;
+    let mut config = edit.config().await?;
+    let removed = config.value.spec.sources.contains_key(&name);
+    config.save(config.preview(|editor| editor.remove_entry("sources", &name))?).await?;
+    context.gateway.database.forget_pins(&name).await?;
+    edit.apply().await?;
+    Ok(Removed { removed })
+}
+
+/// Starts a source afresh. Its tools stay listed, and calls in flight finish.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Restart {
+    pub name: String,
+}
+
+pub(super) async fn restart(context: &Context, Restart { name }: Restart) -> Result<One> {
+    let source = existing(context, &name)?;
+    source.restart();
+    Ok(One { source: describe(&source) })
+}
+
+pub(super) fn existing(context: &Context, name: &str) -> Result<Arc<Supervisor>> {
+    let setup = context.gateway.setup();
+    let names = setup.definitions.config.spec.sources.keys().map(String::as_str);
+    context.gateway.sources.get(name).ok_or_else(|| AdminError::not_found("source", name, names))
+}

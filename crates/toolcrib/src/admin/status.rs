@@ -1,0 +1,34 @@
+//! `gateway.*`
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Context, Result};
+use crate::disk::blocking;
+use crate::problem::Problem;
+
+/// Says which gateway this is, who is asking, and what is wrong with it right now.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Get {}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct Status {
+    pub version: String,
+    pub home: String,
+    /// The name of the operator who asks.
+    pub operator: String,
+    /// Errors first.
+    pub problems: Vec<Problem>,
+}
+
+pub(super) async fn get(context: &Context, _: Get) -> Result<Status> {
+    let gateway = context.gateway.clone();
+    Ok(Status {
+        version: crate::VERSION.to_owned(),
+        home: gateway.home.path().display().to_string(),
+        operator: context.operator.name.clone(),
+        problems: blocking(move || gateway.problems()).await,
+    })
+}

@@ -1,0 +1,119 @@
+//! Every admin method: its name, the scope that it needs, whether it is a change (and so is
+//! recorded), its handler, its params and its result. The params' doc comment describes it.
+
+use futures_util::future::BoxFuture;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use toolcrib_json::Json;
+
+use super::params::{Removed, parse};
+use super::{
+    Context, Result, approvals, audit, clients, operators, reviews, rules, secrets, sources,
+    status, tools, toolset_reports, toolset_transfer, toolsets,
+};
+use crate::auth::Scope;
+use crate::stores::sqlite::AuditFilter;
+use crate::stores::toolsets::Export;
+
+type Work = BoxFuture<'static, Result<Json>>;
+
+pub(crate) struct Method {
+    pub name: &'static str,
+    pub scope: Scope,
+    pub changes: bool,
+    pub params: fn(&mut SchemaGenerator) -> Schema,
+    pub result: fn(&mut SchemaGenerator) -> Schema,
+    /// Checks the params. Nothing happens until the work is awaited.
+    pub prepare: fn(Context, &Json) -> Result<Work>,
+}
+
+/// The params of a method, which know their method.
+pub(crate) trait Call: Serialize {
+    const METHOD: &'static str;
+    type Result: Serialize + DeserializeOwned;
+}
+
+macro_rules! methods {
+    (@changes change) => { true };
+    (@changes look) => { false };
+    ($($name:literal $scope:ident $kind:ident $handler:path: $params:ty => $result:ty;)*) => {
+        $(impl Call for $params {
+            const METHOD: &'static str = $name;
+            type Result = $result;
+        })*
+
+        pub(crate) static METHODS: &[Method] = &[$(Method {
+            name: $name,
+            scope: Scope::$scope,
+            changes: methods!(@changes $kind),
+            params: <$params>::json_schema,
+            result: SchemaGenerator::subschema_for::<$result>,
+            prepare: |context, params| {
+                let params: $params = parse($name, params)?;
+                Ok(Box::pin(async move { $handler(&context, params).await.map(|it: $result| Json::of(&it)) }))
+            },
+        }),*];
+    };
+}
+
+methods! {
+    "gateway.status"     Read      look   status::get:               status::Get => status::Status;
+
+    "toolset.list"       Read      look   toolsets::list:            toolsets::List => toolsets::Many;
+    "toolset.get"        Read      look   toolsets::get:             toolsets::Get => toolsets::One;
+    "toolset.create"     Admin     change toolsets::create:          toolsets::Create => toolsets::One;
+    "toolset.update"     Admin     change toolsets::update:          toolsets::Update => toolsets::One;
+    "toolset.delete"     Admin     change toolsets::delete:          toolsets::Delete => toolsets::Deleted;
+    "toolset.duplicate"  Admin     change toolsets::duplicate:       toolsets::Duplicate => toolsets::One;
+    "toolset.getDefault" Read      look   toolsets::get_default:     toolsets::GetDefault => toolsets::DefaultSet;
+    "toolset.setDefault" Admin     change toolsets::set_default:     toolsets::SetDefault => toolsets::DefaultSet;
+    "toolset.export"     Read      look   toolset_transfer::export:  toolset_transfer::ExportAll => Export;
+    "toolset.import"     Admin     change toolset_transfer::import:  toolset_transfer::Import => toolset_transfer::Imported;
+    "toolset.restore"    Admin     change toolset_transfer::restore: toolset_transfer::Restore => toolset_transfer::Restored;
+    "toolset.report"     Read      look   toolset_reports::report:   toolset_reports::Get => toolset_reports::Reports;
+    "toolset.preview"    Read      look   toolset_reports::preview:  toolset_reports::Preview => toolset_reports::Reach;
+    "toolset.suggest"    Read      look   toolset_reports::suggest:  toolset_reports::Suggest => toolset_reports::Suggestion;
+
+    "client.list"        Read      look   clients::list:             clients::List => clients::Many;
+    "client.add"         Admin     change clients::add:              clients::Add => clients::WithToken;
+    "client.update"      Admin     change clients::update:           clients::Update => clients::One;
+    "client.rotate"      Admin     change clients::rotate:           clients::Rotate => clients::WithToken;
+    "client.remove"      Admin     change clients::remove:           clients::Remove => Removed;
+
+    "source.list"        Read      look   sources::list:             sources::List => sources::Many;
+    "source.status"      Read      look   sources::status:           sources::GetStatus => sources::One;
+    "source.log"         Read      look   sources::log:              sources::GetLog => sources::Log;
+    "source.add"         Admin     change sources::add:              sources::Add => sources::One;
+    "source.update"      Admin     change sources::update:           sources::Update => sources::One;
+    "source.remove"      Admin     change sources::remove:           sources::Remove => Removed;
+    "source.restart"     Write     change sources::restart:          sources::Restart => sources::One;
+    "source.review"      Read      look   reviews::list:             reviews::List => reviews::Many;
+    "source.accept"      Admin     change reviews::accept:           reviews::Accept => reviews::Accepted;
+
+    "tool.list"          Read      look   tools::list:               tools::List => tools::Many;
+    "tool.call"          Admin     look   tools::call:               tools::CallTool => tools::Called;
+    "policy.explain"     Read      look   tools::explain:            tools::Explain => tools::Explanation;
+
+    "rule.list"          Read      look   rules::list:               rules::List => rules::Many;
+    "rule.add"           Admin     change rules::add:                rules::Add => rules::Many;
+    "rule.update"        Admin     change rules::update:             rules::Update => rules::Many;
+    "rule.remove"        Admin     change rules::remove:             rules::Remove => rules::Many;
+
+    "approval.list"      Approvals look   approvals::list:           approvals::List => approvals::Many;
+    "approval.get"       Approvals look   approvals::get:            approvals::Get => approvals::One;
+    "approval.resolve"   Approvals change approvals::resolve:        approvals::Resolve => approvals::One;
+    "approval.standing"  Approvals look   approvals::standing:       approvals::ListStanding => approvals::ManyStanding;
+    "approval.revoke"    Approvals change approvals::revoke:         approvals::Revoke => Removed;
+
+    "audit.list"         Read      look   audit::list:               AuditFilter => audit::Page;
+
+    "secret.list"        Read      look   secrets::list:             secrets::List => secrets::Names;
+    "secret.set"         Admin     change secrets::set:              secrets::Set => secrets::Names;
+    "secret.remove"      Admin     change secrets::remove:           secrets::Remove => Removed;
+
+    "operator.list"      Admin     look   operators::list:           operators::List => operators::Many;
+    "operator.add"       Admin     change operators::add:            operators::Add => operators::WithToken;
+    "operator.rotate"    Admin     change operators::rotate:         operators::Rotate => operators::WithToken;
+    "operator.remove"    Admin     change operators::remove:         operators::Remove => Removed;
+}

@@ -1,0 +1,238 @@
+//! `tool.*` and `policy.*`: the catalog, and the gate as a client meets it.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_engine::{CallError, Origin, Request, Review, Snapshot};
+use toolcrib_json::Json;
+use toolcrib_policy::{Effect, Outcome, Restriction};
+
+use super::{AdminError, Code, Context, Result, clients, sources};
+use crate::sources::Patience;
+use crate::web::pending_result;
+
+/// One tool of the catalog.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Tool {
+    pub id: String,
+    /// With `client`, the name that it is advertised under. Otherwise its source's name for it.
+    pub name: String,
+    pub source: String,
+    pub effect: Effect,
+    pub tags: Vec<String>,
+    pub description: Option<String>,
+    /// Why it is out of everyone's reach.
+    pub restriction: Option<Restriction>,
+    /// Why it awaits review.
+    pub review: Option<Review>,
+    /// With `client`, what can happen to a call. Several when rules look at the arguments.
+    pub outcomes: Option<Vec<Outcome>>,
+    /// The size of its definition.
+    pub definition_bytes: usize,
+    /// With `definitions`, its MCP definition.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub definition: Option<Json>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct Many {
+    pub tools: Vec<Tool>,
+}
+
+/// Lists the catalog, or exactly what one client is listed.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct List {
+    pub client: Option<String>,
+    /// Only this source's tools.
+    pub source: Option<String>,
+    /// Includes the MCP definitions.
+    pub definitions: Option<bool>,
+}
+
+pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
+    let gateway = &context.gateway;
+    params
+        .client
+        .as_deref()
+        .map(|name| clients::member(&gateway.gate.snapshot(), name).map(drop))
+        .transpose()?;
+    match &params.source {
+        Some(name) => {
+            let source = sources::existing(context, name)?;
+            source.start();
+            source.settle(gateway.sources.patience()).await;
+        }
+        None => gateway.sources.settle().await,
+    }
+    let snapshot = gateway.gate.snapshot();
+    let member =
+        params.client.as_deref().map(|name| clients::member(&snapshot, name)).transpose()?;
+    let named = match member {
+        Some(member) => member.view.tools(),
+        None => snapshot.catalog().tools().map(|tool| (tool.id().name(), tool)).collect(),
+    };
+    let wanted = named
+        .into_iter()
+        .filter(|(_, tool)| params.source.as_deref().is_none_or(|it| it == tool.id().source()));
+    let tools = wanted.map(|(name, tool)| {
+        let definition = snapshot
+            .mask()
+            .json(tool.definition.clone())
+            .object()
+            .unwrap_or_default()
+            .with("name", name);
+        Tool {
+            id: tool.id().to_string(),
+            name: name.to_owned(),
+            source: tool.id().source().to_owned(),
+            effect: tool.facts.effect,
+            tags: tool.facts.tags.clone(),
+            description: definition.text("description").map(Into::into),
+            restriction: tool.facts.restriction,
+            review: tool.review,
+            outcomes: member.map(|member| snapshot.outlook(&member.client, tool)),
+            definition_bytes: tool.definition.as_str().len(),
+            definition: (params.definitions == Some(true)).then(|| definition.into()),
+        }
+    });
+    Ok(Many { tools: tools.collect() })
+}
+
+/// Calls a tool as a client would: through its grant, the rules, approvals and the log.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct CallTool {
+    pub client: String,
+    /// An id, or an advertised name.
+    pub tool: String,
+    /// An object.
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub arguments: Option<Json>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(inline)]
+pub(crate) struct Called {
+    /// The MCP result. A refusal, a failure and a pending approval have `isError`.
+    #[schemars(with = "serde_json::Value")]
+    pub result: Json,
+    /// The approval that the call still waits for. Repeating the call joins it.
+    pub pending_approval: Option<String>,
+}
+
+struct OperatorRequest(String);
+
+impl Origin for OperatorRequest {
+    fn is_listening(&self) -> bool {
+        true
+    }
+
+    fn operator(&self) -> Option<&str> {
+        Some(&self.0)
+    }
+}
+
+pub(super) async fn call(context: &Context, params: CallTool) -> Result<Called> {
+    let request = request(context, params.client, params.tool, params.arguments).await?;
+    match context.gateway.gate.call(&request).await {
+        Ok(result) => Ok(Called { result, pending_approval: None }),
+        Err(CallError::Pending { approval, running }) => Ok(Called {
+            result: pending_result(&approval, running),
+            pending_approval: Some(approval),
+        }),
+        Err(error @ (CallError::Failed(_) | CallError::Rpc { .. })) => {
+            Ok(Called { result: error.to_result(), pending_approval: None })
+        }
+        Err(error) => Err(refusal(&context.gateway.gate.snapshot(), &request, &error)),
+    }
+}
+
+/// Tells what would happen to a call, and why, without running or recording anything. Standing
+/// approvals are not looked at.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Explain {
+    pub client: String,
+    /// An id, or an advertised name.
+    pub tool: String,
+    /// An object.
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub arguments: Option<Json>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct Explanation {
+    pub outcome: Outcome,
+    pub reasons: Vec<String>,
+    /// As the rules saw them, with a file tool's path resolved.
+    #[schemars(with = "serde_json::Value")]
+    pub arguments: Json,
+}
+
+pub(super) async fn explain(context: &Context, params: Explain) -> Result<Explanation> {
+    let request = request(context, params.client, params.tool, params.arguments).await?;
+    let gate = &context.gateway.gate;
+    match gate.explain(&request).await {
+        Ok((ruling, arguments)) => {
+            let reasons = ruling.reasons.iter().map(ToString::to_string).collect();
+            Ok(Explanation { outcome: ruling.outcome, reasons, arguments })
+        }
+        Err(CallError::Failed(why)) => Ok(Explanation {
+            outcome: Outcome::Block,
+            reasons: vec![why],
+            arguments: request.arguments,
+        }),
+        Err(error) => Err(refusal(&gate.snapshot(), &request, &error)),
+    }
+}
+
+async fn request(
+    context: &Context,
+    client: String,
+    tool: String,
+    arguments: Option<Json>,
+) -> Result<Request> {
+    let gateway = &context.gateway;
+    clients::member(&gateway.gate.snapshot(), &client)?;
+    // An id names its source, so the others need not start.
+    if let Some(source) = tool.split_once('.').and_then(|(source, _)| gateway.sources.get(source)) {
+        source.start();
+        source.settle(Patience::Full).await;
+    } else {
+        gateway.sources.settle().await;
+    }
+    let origin = Arc::new(OperatorRequest(context.operator.name.clone()));
+    Ok(Request {
+        client: client.into(),
+        tool,
+        arguments: arguments.unwrap_or(Json::EMPTY_OBJECT),
+        origin: Some(origin),
+    })
+}
+
+/// Unlike the client, an operator is told the real reason.
+fn refusal(snapshot: &Snapshot, request: &Request, error: &CallError) -> AdminError {
+    let Request { tool, client, .. } = request;
+    if !matches!(error, CallError::UnknownTool(_)) {
+        return AdminError::new(Code::InvalidRequest, error.to_string());
+    }
+    let unknown = AdminError::not_found(
+        "tool",
+        tool,
+        snapshot.catalog().tools().map(|tool| tool.id().as_str()),
+    );
+    match (snapshot.guess(tool), &unknown.hint) {
+        (Some(_), _) => {
+            unknown.hint(format!("it exists, but is in none of the toolsets of `{client}`"))
+        }
+        (None, None) => unknown.hint(format!("`toolcrib tools --as {client}` lists its tools")),
+        (None, Some(_)) => unknown,
+    }
+}

@@ -1,0 +1,105 @@
+//! `toolset.*`: the methods that move the store as a whole.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_policy::Toolset;
+
+use super::params::invalid;
+use super::toolsets::{change, later_than};
+use super::{AdminError, Call, Context, Result};
+use crate::stores::toolsets::{Export, read_import};
+
+/// Gives the custom toolsets and the default, in the export format.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ExportAll {}
+
+pub(super) async fn export(context: &Context, _: ExportAll) -> Result<Export> {
+    // From the file, so that a damaged store is an error and not an empty export.
+    Ok(Export::from(&context.gateway.edit().await?.toolsets().await?.value))
+}
+
+/// Takes in toolsets, all or none. A set whose id exists replaces that one.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Import {
+    /// An export, or the content of a `toolsets.json`.
+    pub document: serde_json::Value,
+    /// Default `merge`.
+    pub mode: Option<ImportMode>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ImportMode {
+    /// Keeps the other sets. A name that one of them has is a `CONFLICT`.
+    Merge,
+    /// Deletes the other sets.
+    Replace,
+}
+
+/// Names of toolsets.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct Imported {
+    pub created: Vec<String>,
+    pub updated: Vec<String>,
+    pub deleted: Vec<String>,
+}
+
+pub(super) async fn import(context: &Context, params: Import) -> Result<Imported> {
+    let incoming = read_import(&params.document)
+        .map_err(|cause| invalid(Import::METHOD, &format!("document: {cause}")))?;
+    change(context, |sets| {
+        let mut outcome = Imported::default();
+        if params.mode == Some(ImportMode::Replace) {
+            let gone = sets.custom.extract_if(.., |set| incoming.get(&set.id).is_none());
+            outcome.deleted = gone.map(|set| set.name).collect();
+            sets.default_id = None;
+        }
+        for new in incoming.custom {
+            let Some(old) = sets.custom.iter_mut().find(|old| old.id == new.id) else {
+                outcome.created.push(new.name.clone());
+                sets.custom.push(new);
+                continue;
+            };
+            if (&old.name, &old.description, &old.tools)
+                != (&new.name, &new.description, &new.tools)
+            {
+                outcome.updated.push(new.name.clone());
+                *old = Toolset { updated_at_ms: later_than(old.updated_at_ms), ..new };
+            }
+        }
+        sets.default_id = incoming.default_id.or(sets.default_id.take());
+        match sets.fault() {
+            Some((cause, _)) => Err(AdminError::exists("a toolset")
+                .hint(format!("{cause}; rename one of the two, or replace"))),
+            None => Ok(outcome),
+        }
+    })
+    .await
+}
+
+/// Goes back to the store as it was before its last change. That can grant again what was revoked.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Restore {}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(inline)]
+pub(crate) struct Restored {
+    pub toolsets: Vec<Toolset>,
+    /// Where the store that was replaced is kept.
+    pub set_aside: Option<String>,
+}
+
+pub(super) async fn restore(context: &Context, _: Restore) -> Result<Restored> {
+    let edit = context.gateway.edit().await?;
+    let set_aside = edit.restore_toolsets().await?.map(|path| path.display().to_string());
+    edit.apply().await?;
+    Ok(Restored {
+        toolsets: context.gateway.setup().definitions.toolsets.custom.clone(),
+        set_aside,
+    })
+}

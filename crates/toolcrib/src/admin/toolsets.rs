@@ -1,0 +1,302 @@
+//! `toolset.*`: the methods on single toolsets.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_engine::now_ms;
+use toolcrib_policy::{Toolset, ToolsetEntry};
+
+use super::params::present;
+use super::{AdminError, Code, Context, Result, regrant};
+use crate::stores::toolsets::Toolsets;
+
+/// Text that is trimmed, and is then neither blank nor absurdly long.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(inline, description = "")]
+pub(crate) struct Label(pub String);
+
+impl TryFrom<String> for Label {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> std::result::Result<Self, Self::Error> {
+        match text.trim() {
+            "" => Err("must not be blank"),
+            long if long.len() > 1200 => Err("must not be longer than 1200 bytes"),
+            text if text.contains(char::is_control) => Err("must not hold control characters"),
+            text => Ok(Self(text.to_owned())),
+        }
+    }
+}
+
+/// A [`ToolsetEntry`] in a request, where an unknown property is a mistake.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Entry {
+    pub tool_id: Label,
+    pub enabled: bool,
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub permissions: Option<Vec<String>>,
+}
+
+impl From<ToolsetEntry> for Entry {
+    fn from(ToolsetEntry { tool_id, enabled, permissions }: ToolsetEntry) -> Self {
+        Self { tool_id: Label(tool_id), enabled, permissions }
+    }
+}
+
+pub(super) fn entries(entries: Vec<Entry>) -> Vec<ToolsetEntry> {
+    let entry = |Entry { tool_id, enabled, permissions }| ToolsetEntry {
+        tool_id: tool_id.0,
+        enabled,
+        permissions,
+    };
+    entries.into_iter().map(entry).collect()
+}
+
+fn description(text: Option<String>) -> Option<String> {
+    text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct One {
+    pub toolset: Toolset,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct Many {
+    pub toolsets: Vec<Toolset>,
+}
+
+/// Lists the toolsets, built-ins first.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct List {
+    /// Default `true`.
+    pub include_built_in: Option<bool>,
+}
+
+pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
+    let sets = &context.gateway.setup().definitions.toolsets;
+    let is_wanted = |set: &&Toolset| !set.is_built_in || params.include_built_in != Some(false);
+    Ok(Many { toolsets: sets.all().filter(is_wanted).cloned().collect() })
+}
+
+/// Gives one toolset.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Get {
+    pub id: Label,
+}
+
+pub(super) async fn get(context: &Context, params: Get) -> Result<One> {
+    Ok(One {
+        toolset: existing(&context.gateway.setup().definitions.toolsets, &params.id.0)?.clone(),
+    })
+}
+
+/// Creates a toolset. Its name must differ from all others, ignoring case.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Create {
+    pub name: Label,
+    pub description: Option<String>,
+    #[schemars(with = "Vec<ToolsetEntry>")]
+    pub tools: Vec<Entry>,
+}
+
+pub(super) async fn create(context: &Context, params: Create) -> Result<One> {
+    change(context, |sets| {
+        add(sets, params.name.0, description(params.description), entries(params.tools))
+    })
+    .await
+}
+
+/// Changes a toolset. Renaming it keeps its grants.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Update {
+    pub id: Label,
+    pub patch: Changes,
+    /// Refuses with `CONFLICT` unless this is still the set's `updatedAtMs`.
+    pub if_updated_at_ms: Option<i64>,
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(inline)]
+pub(crate) struct Changes {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<Label>,
+    /// A blank one, or `null`, removes it.
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[expect(clippy::option_option, reason = "absent and null differ")]
+    pub description: Option<Option<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Vec<ToolsetEntry>>")]
+    pub tools: Option<Vec<Entry>>,
+}
+
+pub(super) async fn update(context: &Context, params: Update) -> Result<One> {
+    let Update { id, patch, if_updated_at_ms } = params;
+    change(context, |sets| {
+        let old = existing(sets, &id.0)?.clone();
+        if old.is_built_in {
+            return Err(built_in("modify"));
+        }
+        if if_updated_at_ms.is_some_and(|seen| seen != old.updated_at_ms) {
+            let conflict =
+                AdminError::new(Code::Conflict, "the toolset was changed by someone else");
+            return Err(conflict.hint("read it again, and apply your change to that"));
+        }
+        let toolset = Toolset {
+            name: patch.name.map_or(old.name, |name| name.0),
+            description: patch.description.map_or(old.description, description),
+            tools: patch.tools.map_or(old.tools, entries),
+            updated_at_ms: later_than(old.updated_at_ms),
+            ..old
+        };
+        put(sets, toolset.clone())?;
+        Ok(One { toolset })
+    })
+    .await
+}
+
+/// Deletes a toolset, and takes it out of every grant.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Delete {
+    pub id: Label,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct Deleted {
+    /// `false` for an unknown id.
+    pub deleted: bool,
+}
+
+pub(super) async fn delete(context: &Context, params: Delete) -> Result<Deleted> {
+    change(context, |sets| match sets.get(&params.id.0) {
+        Some(set) if set.is_built_in => Err(built_in("delete")),
+        found => {
+            let deleted = found.is_some();
+            sets.custom.retain(|set| set.id != params.id.0);
+            Ok(Deleted { deleted })
+        }
+    })
+    .await
+}
+
+/// Copies a toolset, built-in or not.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Duplicate {
+    pub id: Label,
+    /// By default `<name> (Copy)`, then `<name> (Copy 2)`.
+    pub name: Option<Label>,
+}
+
+pub(super) async fn duplicate(context: &Context, params: Duplicate) -> Result<One> {
+    change(context, |sets| {
+        let Toolset { name, description, tools, .. } = existing(sets, &params.id.0)?.clone();
+        let numbered = (2..=sets.custom.len() + 2).map(|number| format!("{name} (Copy {number})"));
+        let free = || {
+            [format!("{name} (Copy)")].into_iter().chain(numbered).find(|it| !sets.is_taken(it, ""))
+        };
+        let name = params.name.map(|name| name.0).or_else(free).unwrap_or_default();
+        add(sets, name, description, tools)
+    })
+    .await
+}
+
+/// Gives the toolset that a new client gets when it is added without any.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct GetDefault {}
+
+/// Chooses the toolset that new clients get. Existing clients keep theirs.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct SetDefault {
+    /// Without one, it is `builtin-minimal` again.
+    pub id: Option<Label>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct DefaultSet {
+    pub id: String,
+}
+
+pub(super) async fn get_default(context: &Context, _: GetDefault) -> Result<DefaultSet> {
+    Ok(DefaultSet { id: context.gateway.setup().definitions.toolsets.for_new_clients().to_owned() })
+}
+
+pub(super) async fn set_default(context: &Context, params: SetDefault) -> Result<DefaultSet> {
+    change(context, |sets| {
+        sets.default_id =
+            params.id.map(|id| existing(sets, &id.0).map(|set| set.id.clone())).transpose()?;
+        Ok(DefaultSet { id: sets.for_new_clients().to_owned() })
+    })
+    .await
+}
+
+pub(super) async fn change<T>(
+    context: &Context,
+    change: impl FnOnce(&mut Toolsets) -> Result<T>,
+) -> Result<T> {
+    let edit = context.gateway.edit().await?;
+    let store = edit.toolsets().await?;
+    let mut sets = store.value.clone();
+    let outcome = change(&mut sets)?;
+    regrant::save(edit, store, sets).await?;
+    Ok(outcome)
+}
+
+fn add(
+    sets: &mut Toolsets,
+    name: String,
+    description: Option<String>,
+    tools: Vec<ToolsetEntry>,
+) -> Result<One> {
+    let (id, now) = (format!("toolset-{}", uuid::Uuid::new_v4()), now_ms());
+    let toolset = Toolset {
+        id,
+        name,
+        description,
+        created_at_ms: now,
+        updated_at_ms: now,
+        tools,
+        is_built_in: false,
+    };
+    put(sets, toolset.clone())?;
+    Ok(One { toolset })
+}
+
+fn put(sets: &mut Toolsets, toolset: Toolset) -> Result<()> {
+    if sets.is_taken(&toolset.name, &toolset.id) {
+        return Err(AdminError::exists("a toolset"));
+    }
+    match sets.custom.iter_mut().find(|set| set.id == toolset.id) {
+        Some(old) => *old = toolset,
+        None => sets.custom.push(toolset),
+    }
+    Ok(())
+}
+
+pub(super) fn existing<'a>(sets: &'a Toolsets, id: &str) -> Result<&'a Toolset> {
+    sets.get(id)
+        .ok_or_else(|| AdminError::not_found("toolset", id, sets.all().map(|set| set.id.as_str())))
+}
+
+fn built_in(act: &str) -> AdminError {
+    AdminError::new(Code::InvalidRequest, format!("cannot {act} built-in toolset"))
+        .hint("duplicate it, and change the copy")
+}
+
+/// Two changes within a millisecond must still differ, for `ifUpdatedAtMs`.
+pub(super) fn later_than(before: i64) -> i64 {
+    now_ms().max(before.saturating_add(1))
+}

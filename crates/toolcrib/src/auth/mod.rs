@@ -1,0 +1,51 @@
+//! Who is asking. What they may then do is the policy's matter, or the method table's.
+
+mod guard;
+mod scope;
+mod token;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+pub(crate) use guard::Guard;
+use http::HeaderMap;
+pub(crate) use scope::Scope;
+pub(crate) use token::{TokenHash, admin_token, new_token, random};
+
+/// The client that serves requests without credentials, if the config has it.
+pub(crate) const ANONYMOUS: &str = "anonymous";
+/// The operator who holds `admin.token`.
+pub(crate) const ADMIN: &str = "admin";
+pub(crate) const ADMIN_TOKEN_VARIABLE: &str = "TOOLCRIB_ADMIN_TOKEN";
+
+/// A person or program that manages the gateway.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Operator {
+    pub name: String,
+    pub scopes: Vec<Scope>,
+}
+
+impl Operator {
+    pub(crate) fn admin() -> Self {
+        Self { name: ADMIN.to_owned(), scopes: vec![Scope::Admin] }
+    }
+
+    pub(crate) fn may(&self, needed: Scope) -> bool {
+        self.scopes.iter().any(|scope| scope.covers(needed))
+    }
+}
+
+/// The holders of the valid tokens. The two kinds are apart, so that an agent's token can never
+/// pass for an operator's.
+#[derive(Debug, Default)]
+pub(crate) struct Holders {
+    pub clients: HashMap<TokenHash, Arc<str>>,
+    pub operators: HashMap<TokenHash, Operator>,
+}
+
+/// The hash of the token in `Authorization: Bearer`.
+pub(crate) fn bearer(headers: &HeaderMap) -> Option<TokenHash> {
+    let (scheme, token) =
+        headers.get(http::header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| TokenHash::of(token))
+}

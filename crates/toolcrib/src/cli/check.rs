@@ -1,0 +1,69 @@
+//! `toolcrib check`. It reads the files as they are now and starts sources of its own, so it tells
+//! what a gateway started here would do.
+
+use std::process::ExitCode;
+
+use serde::Serialize;
+use toolcrib_json::Json;
+
+use super::{Outcome, output, sources};
+use crate::admin::{self, Call, Context};
+use crate::auth::Operator;
+use crate::gateway::{Gateway, missing_config};
+use crate::home::Home;
+use crate::problem::{Problem, Severity};
+
+#[derive(Default, Serialize)]
+struct Findings {
+    ok: bool,
+    sources: Vec<admin::sources::Source>,
+    tools: Vec<admin::tools::Tool>,
+    problems: Vec<Problem>,
+}
+
+pub(super) async fn run(home: Home, json: bool) -> Outcome {
+    let mut findings = examine(home)
+        .await
+        .unwrap_or_else(|problem| Findings { problems: vec![problem], ..Findings::default() });
+    let errors =
+        findings.problems.iter().filter(|problem| problem.severity == Severity::Error).count();
+    findings.ok = errors == 0;
+    if json {
+        output::json(&findings);
+    } else {
+        for source in &findings.sources {
+            output::heading(format!("{}: {}", source.name, sources::condition(source)));
+            let tools = findings.tools.iter().filter(|tool| tool.source == source.name);
+            tools.for_each(|tool| {
+                output::line(format!("  {:<8}{}", tool.effect.to_string(), tool.id));
+            });
+        }
+        findings.problems.iter().for_each(output::report);
+        output::aside(if findings.ok {
+            "No errors.".to_owned()
+        } else {
+            format!("Found {}.", output::count(errors, "error"))
+        });
+    }
+    Ok(if findings.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+async fn examine(home: Home) -> Result<Findings, Problem> {
+    if !home.config().exists() {
+        return Err(missing_config(&home));
+    }
+    let context = Context { gateway: Gateway::open(home).await?, operator: Operator::admin() };
+    let findings = async {
+        let sources = call(&context, admin::sources::List { wait: Some(true) }).await?.sources;
+        let tools = call(&context, admin::tools::List::default()).await?.tools;
+        Ok(Findings { ok: false, sources, tools, problems: context.gateway.problems() })
+    };
+    let findings = output::with_progress("Starting the sources…", findings).await;
+    context.gateway.close().await;
+    findings
+}
+
+async fn call<C: Call>(context: &Context, params: C) -> Result<C::Result, Problem> {
+    let result = admin::dispatch(context, C::METHOD, Some(&Json::of(&params))).await?;
+    result.to().map_err(|error| Problem::new(error.to_string()))
+}

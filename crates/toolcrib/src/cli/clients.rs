@@ -1,0 +1,148 @@
+//! `toolcrib client`
+
+use serde_json::json;
+use toolcrib_policy::ApprovalMode;
+
+use super::{Admin, Outcome, input, output, stdio};
+use crate::admin::Patch;
+use crate::admin::clients::{Add, Client, List, Remove, Rotate, Update, WithToken};
+use crate::auth::ANONYMOUS;
+use crate::config::{ClientSpec, GrantSpec, Mode, Separator};
+use crate::problem::Problem;
+
+#[derive(clap::Subcommand)]
+pub(super) enum Command {
+    /// List the clients
+    List,
+    /// Add a client, and show its token once
+    Add {
+        name: String,
+        #[command(flatten)]
+        settings: Settings,
+    },
+    /// Change a client's grant or settings
+    Update {
+        name: String,
+        #[command(flatten)]
+        settings: Settings,
+    },
+    /// Issue a new token. The old one stops working at once
+    Rotate { name: String },
+    /// Remove a client, with its token and approvals
+    Remove { name: String },
+}
+
+#[derive(clap::Args)]
+pub(super) struct Settings {
+    /// Grant exactly these toolsets, by id or name, or ALL. Repeat for several
+    #[arg(long = "toolset", value_name = "TOOLSET", visible_alias = "toolsets")]
+    toolsets: Vec<String>,
+    /// Grant nothing
+    #[arg(long, conflicts_with = "toolsets")]
+    no_toolsets: bool,
+    /// How asks are settled: `prompt`, `approve_all` or `reject_all`
+    #[arg(long, value_name = "MODE", value_parser = input::word::<ApprovalMode>)]
+    approval: Option<ApprovalMode>,
+    /// How tools are presented
+    #[arg(long, value_parser = input::word::<Mode>)]
+    mode: Option<Mode>,
+    /// What stands between a source's name and a tool's: __ or .
+    #[arg(long, value_parser = input::word::<Separator>)]
+    separator: Option<Separator>,
+    /// Whether advertised names start with their source's
+    #[arg(long)]
+    prefix: Option<bool>,
+}
+
+impl From<Settings> for ClientSpec {
+    fn from(
+        Settings { toolsets, no_toolsets, approval, mode, separator, prefix }: Settings,
+    ) -> Self {
+        let toolsets = (no_toolsets || !toolsets.is_empty()).then_some(GrantSpec(toolsets));
+        Self { toolsets, token: None, mode, approval, separator, prefix }
+    }
+}
+
+pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
+    match command {
+        Command::List => admin.show(admin.call(List {}).await?, |listed| show(listed.clients)),
+        Command::Add { name, settings } => {
+            issued(admin, admin.call(Add { name, settings: settings.into() }).await?).await
+        }
+        Command::Rotate { name } => issued(admin, admin.call(Rotate { name }).await?).await,
+        Command::Update { name, settings } => {
+            let changes =
+                json!(ClientSpec::from(settings)).as_object().cloned().unwrap_or_default();
+            if changes.is_empty() {
+                return Err(
+                    Problem::new("nothing to change").hint("see `toolcrib client update --help`")
+                );
+            }
+            admin.show(admin.call(Update { name, patch: Patch::new(changes) }).await?, |it| {
+                show(vec![it.client]);
+            })
+        }
+        Command::Remove { name } => output::removal(
+            admin,
+            "client",
+            &name,
+            admin.call(Remove { name: name.clone() }).await?,
+        ),
+    }
+}
+
+fn show(clients: Vec<Client>) {
+    let row = |Client { name, settings, unknown_toolsets, token_issued_at_ms, .. }| {
+        let mark = |it: &String| {
+            if unknown_toolsets.contains(it) { format!("{it} (unknown)") } else { it.clone() }
+        };
+        let token = match (&settings.token, token_issued_at_ms) {
+            (Some(_), _) => "in the config".to_owned(),
+            (None, Some(time)) => format!("issued {}", output::time(time)),
+            (None, None) => if name == ANONYMOUS { "not needed" } else { "none yet" }.to_owned(),
+        };
+        let toolsets = output::list(&settings.granted().iter().map(mark).collect::<Vec<_>>());
+        [
+            name,
+            output::word(&settings.mode.unwrap_or_default()),
+            settings.approval.unwrap_or_default().to_string(),
+            token,
+            toolsets,
+        ]
+    };
+    let empty = "No clients. Add one with `toolcrib client add NAME`.";
+    output::table(
+        ["NAME", "MODE", "APPROVAL", "TOKEN", "TOOLSETS"],
+        clients.into_iter().map(row),
+        empty,
+    );
+}
+
+async fn issued(admin: &Admin, issued: WithToken) -> Outcome {
+    // Whatever else fails, the token must be shown.
+    let located = stdio::locate(&admin.home).await;
+    let endpoint = located.map_or_else(
+        |_| "http://127.0.0.1:7878/mcp".to_owned(),
+        |(server, url)| server.endpoint(&url),
+    );
+    admin.show(issued, |WithToken { client, token }| {
+        output::line(format!(
+            "Client `{}` has the toolsets: {}",
+            client.name,
+            output::list(client.settings.granted())
+        ));
+        if let Some(token) = token {
+            show_token(&client.name, &token, &endpoint);
+        }
+    })
+}
+
+pub(super) fn show_token(client: &str, token: &str, endpoint: &str) {
+    let entry = json!({"type": "http", "url": endpoint, "headers": {"Authorization": format!("Bearer {token}")}});
+    output::line(format!(
+        "The token of client `{client}`, which is shown only this once:\n\n  {token}\n\n\
+         Paste this into an MCP client's config:\n\n{:#}\n\n\
+         A client that can only start a command runs `toolcrib stdio`, with the token in TOOLCRIB_TOKEN.",
+        json!({"mcpServers": {"toolcrib": entry}})
+    ));
+}

@@ -1,0 +1,170 @@
+//! `toolcrib log`
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use toolcrib_engine::{Record, RecordKind, Status, visible_line};
+use toolcrib_json::Json;
+
+use super::{Admin, DONE, Outcome, input, output};
+use crate::problem::Problem;
+use crate::stores::sqlite::AuditFilter;
+
+const PAGE: u32 = 1000;
+const FOLLOW_INTERVAL: Duration = Duration::from_millis(250);
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "With --json each record is one line, so `toolcrib log --all --json` exports JSON Lines."
+)]
+pub(super) struct Args {
+    /// Only this client's or operator's records
+    #[arg(long)]
+    client: Option<String>,
+    /// Only this tool id or admin method. * stands for anything
+    #[arg(long)]
+    tool: Option<String>,
+    /// call or admin
+    #[arg(long, value_parser = input::word::<RecordKind>)]
+    kind: Option<RecordKind>,
+    /// What was decided: allow, ask or block
+    #[arg(long, value_parser = input::word::<toolcrib_policy::Outcome>)]
+    outcome: Option<toolcrib_policy::Outcome>,
+    /// What became of it: pending, running, ok, error, refused, denied, cancelled or unknown
+    #[arg(long, value_parser = input::word::<Status>)]
+    status: Option<Status>,
+    /// A time ago such as 2h or 7d, or a date
+    #[arg(long, value_name = "TIME", value_parser = input::moment)]
+    since: Option<i64>,
+    /// The same
+    #[arg(long, value_name = "TIME", value_parser = input::moment)]
+    until: Option<i64>,
+    /// How many of the latest records to show
+    #[arg(long, short = 'n', default_value_t = 50, value_parser = clap::value_parser!(u32).range(..=i64::from(PAGE)))]
+    limit: u32,
+    /// Show every record that matches
+    #[arg(long, conflicts_with = "limit")]
+    all: bool,
+    /// Go on, showing records as they come. An unfinished one is shown again when it ends
+    #[arg(long, short)]
+    follow: bool,
+}
+
+pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
+    let Args { client, tool, kind, outcome, status, since, until, limit, all, follow } = args;
+    let filter = AuditFilter {
+        client,
+        tool,
+        kind,
+        outcome,
+        status,
+        since_ms: since,
+        until_ms: until,
+        ..AuditFilter::default()
+    };
+    let mut reader = Reader { admin, filter, last: 0, unfinished: BTreeMap::new() };
+    if all {
+        reader.catch_up().await?;
+    } else {
+        let page = admin.call(AuditFilter { limit: Some(limit), ..reader.filter.clone() }).await?;
+        if page.records.len() == limit as usize && !follow {
+            output::aside(format!("These are the latest {limit}; --all shows every one."));
+        }
+        page.records.iter().rev().for_each(|record| reader.show(record));
+        reader.last = reader.last.max(page.last_id);
+    }
+    if !follow {
+        return DONE;
+    }
+    loop {
+        tokio::time::sleep(FOLLOW_INTERVAL).await;
+        reader.revisit().await?;
+        reader.catch_up().await?;
+    }
+}
+
+struct Reader<'a> {
+    admin: &'a Admin,
+    filter: AuditFilter,
+    /// The highest id that has been dealt with.
+    last: i64,
+    /// At most a page of records that were shown before their end.
+    unfinished: BTreeMap<i64, Status>,
+}
+
+impl Reader<'_> {
+    async fn catch_up(&mut self) -> Result<(), Problem> {
+        loop {
+            let page = self
+                .admin
+                .call(AuditFilter {
+                    after: Some(self.last),
+                    limit: Some(PAGE),
+                    ..self.filter.clone()
+                })
+                .await?;
+            page.records.iter().for_each(|record| self.show(record));
+            if page.records.len() < PAGE as usize {
+                self.last = self.last.max(page.last_id);
+                return Ok(());
+            }
+        }
+    }
+
+    async fn revisit(&mut self) -> Result<(), Problem> {
+        if !self.unfinished.is_empty() {
+            let ids = Some(self.unfinished.keys().copied().collect());
+            for record in self
+                .admin
+                .call(AuditFilter { ids, limit: Some(PAGE), ..AuditFilter::default() })
+                .await?
+                .records
+            {
+                if self.unfinished.get(&record.id.unwrap_or_default()) != Some(&record.status) {
+                    self.show(&record);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn show(&mut self, record: &Record) {
+        let id = record.id.unwrap_or_default();
+        self.last = self.last.max(id);
+        self.unfinished.remove(&id);
+        if matches!(record.status, Status::Pending | Status::Running)
+            && self.unfinished.len() < PAGE as usize
+        {
+            self.unfinished.insert(id, record.status);
+        }
+        output::line(if self.admin.json {
+            Json::of(record).to_string()
+        } else {
+            visible_line(&render(record))
+        });
+    }
+}
+
+fn render(record: &Record) -> String {
+    let Record { client, tool, outcome, .. } = record;
+    let status = if record.status == Status::Unknown {
+        "outcome unknown".to_owned()
+    } else {
+        output::word(&record.status)
+    };
+    let mut arguments: String = record.arguments.as_str().chars().take(120).collect();
+    arguments.extend((arguments.len() < record.arguments.as_str().len()).then_some('…'));
+    let mut remarks: Vec<String> =
+        record.duration_ms.iter().map(|time| format!("{time:.1} ms")).collect();
+    remarks.extend(record.approved_by.iter().map(|by| format!("approved by {by}")));
+    if matches!(record.status, Status::Refused | Status::Denied) {
+        remarks.extend(record.reasons.iter().cloned());
+    }
+    let remarks =
+        if remarks.is_empty() { String::new() } else { format!("  ({})", remarks.join("; ")) };
+    format!(
+        "{}  {client:<12}  {:<5}  {status:<9}  {tool} {arguments}{remarks}",
+        output::time(record.time_ms),
+        outcome.to_string()
+    )
+}

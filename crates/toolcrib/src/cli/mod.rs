@@ -1,0 +1,193 @@
+//! The command line. Apart from `serve`, `stdio` and `check`, each command is a thin layer over the
+//! admin methods, and so works the same with or without a running gateway.
+
+mod admin;
+mod api;
+mod approvals;
+mod check;
+mod clients;
+mod input;
+mod log;
+mod operators;
+mod output;
+mod reviews;
+mod rules;
+mod secrets;
+mod serve;
+mod sources;
+mod stdio;
+mod tools;
+mod toolsets;
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use tracing::Level;
+
+use self::admin::Admin;
+use crate::home::Home;
+use crate::platform;
+use crate::problem::Problem;
+
+/// The code with which shells report Ctrl-C.
+const INTERRUPTED: u8 = 130;
+
+/// A gateway between AI agents and their tools.
+#[derive(Parser)]
+#[command(name = "toolcrib", version, max_term_width = 100)]
+struct Cli {
+    /// The folder that holds the config and the state [default: ~/.toolcrib]
+    #[arg(
+        long,
+        global = true,
+        env = "TOOLCRIB_HOME",
+        value_name = "FOLDER",
+        help_heading = "Global options"
+    )]
+    home: Option<PathBuf>,
+    /// Print data as JSON
+    #[arg(long, global = true, help_heading = "Global options")]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the gateway. The first run creates a home
+    Serve(serve::Args),
+    /// Relay to the gateway, for clients that can only start a command
+    Stdio(stdio::Args),
+    /// Validate the config, start each source, and report what is wrong
+    Check,
+    #[command(flatten)]
+    Managing(Managing),
+    /// Call an admin method by name, or print the API's reference
+    Api(api::Args),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Subcommand)]
+enum Managing {
+    /// List the tools, or those that one client sees
+    Tools(tools::ListArgs),
+    /// Call a tool as a client would
+    Call(tools::CallArgs),
+    /// Tell what would happen to a call and why, without running it
+    Explain(tools::CallArgs),
+    /// See and decide the calls that wait for a person
+    Approvals {
+        #[command(subcommand)]
+        command: Option<approvals::Command>,
+    },
+    /// Search, follow or export the audit log
+    Log(log::Args),
+    /// Manage where tools come from
+    #[command(subcommand)]
+    Source(sources::Command),
+    /// Manage named selections of tools
+    #[command(subcommand)]
+    Toolset(toolsets::Command),
+    /// Manage agents' identities, grants and tokens
+    #[command(subcommand)]
+    Client(clients::Command),
+    /// Manage the rules that allow, ask about or block calls
+    #[command(subcommand)]
+    Rule(rules::Command),
+    /// Manage the keys that sources need
+    #[command(subcommand)]
+    Secret(secrets::Command),
+    /// Manage who else may operate the gateway
+    #[command(subcommand)]
+    Operator(operators::Command),
+}
+
+/// A command that has reported a failure of its own gives an exit code.
+type Outcome = Result<ExitCode, Problem>;
+
+const DONE: Outcome = Ok(ExitCode::SUCCESS);
+
+/// Runs the `toolcrib` command.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let serves = matches!(cli.command, Command::Serve(_));
+    let level = std::env::var("TOOLCRIB_LOG").ok().and_then(|level| level.parse().ok());
+    tracing_subscriber::fmt()
+        .with_max_level(level.unwrap_or(if serves { Level::INFO } else { Level::ERROR }))
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal() && console::colors_enabled_stderr())
+        .with_target(false)
+        .log_internal_errors(false)
+        .init();
+
+    let mut runtime = if serves {
+        tokio::runtime::Builder::new_multi_thread()
+    } else {
+        tokio::runtime::Builder::new_current_thread()
+    };
+    let outcome =
+        runtime.enable_all().build().map_err(|error| Problem::new(error.to_string())).and_then(
+            |runtime| {
+                let outcome = runtime.block_on(Box::pin(run(cli)));
+                // A read of standard input cannot be interrupted, and must not keep the process alive.
+                runtime.shutdown_timeout(Duration::from_millis(200));
+                outcome
+            },
+        );
+    outcome.unwrap_or_else(|problem| {
+        output::report(&problem);
+        ExitCode::FAILURE
+    })
+}
+
+async fn run(Cli { home, json, command }: Cli) -> Outcome {
+    let home = Home::locate(home)?;
+    // Children have their own process groups, so Ctrl-C must end in an orderly way to reach them.
+    let stop = platform::stop_requested()
+        .map_err(|error| Problem::new(format!("cannot listen for signals: {error}")))?;
+    let work = match command {
+        Command::Serve(args) => return serve::run(home, args, json, stop).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "toolcrib", &mut script);
+            output::line(String::from_utf8_lossy(&script).trim_end());
+            return DONE;
+        }
+        command => {
+            async {
+                match command {
+                    Command::Stdio(args) => stdio::run(&home, args).await,
+                    Command::Api(args) => api::run(home, args).await,
+                    Command::Managing(command) => {
+                        Admin::with(home, json, async |admin| manage(admin, command).await).await
+                    }
+                    _ => check::run(home, json).await,
+                }
+            }
+        }
+    };
+    tokio::select! {
+        outcome = work => outcome,
+        () = stop => Ok(INTERRUPTED.into()),
+    }
+}
+
+async fn manage(admin: &Admin, command: Managing) -> Outcome {
+    match command {
+        Managing::Tools(args) => tools::list(admin, args).await,
+        Managing::Call(args) => tools::call(admin, args).await,
+        Managing::Explain(args) => tools::explain(admin, args).await,
+        Managing::Approvals { command } => approvals::run(admin, command).await,
+        Managing::Log(args) => log::run(admin, args).await,
+        Managing::Source(command) => sources::run(admin, command).await,
+        Managing::Toolset(command) => toolsets::run(admin, command).await,
+        Managing::Client(command) => clients::run(admin, command).await,
+        Managing::Rule(command) => rules::run(admin, command).await,
+        Managing::Secret(command) => secrets::run(admin, command).await,
+        Managing::Operator(command) => operators::run(admin, command).await,
+    }
+}

@@ -1,0 +1,76 @@
+//! `toolcrib source review`
+
+use toolcrib_engine::Review;
+
+use super::{Admin, DONE, Outcome, input, output};
+use crate::admin::reviews::{Accept, Change, List, Seen};
+use crate::problem::Problem;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Only this source
+    name: Option<String>,
+    /// Accept this tool, by id or name. Repeat for several
+    #[arg(long, value_name = "TOOL")]
+    accept: Vec<String>,
+    /// Accept every change that is shown
+    #[arg(long, conflicts_with = "accept", visible_alias = "all")]
+    accept_all: bool,
+}
+
+pub(super) async fn run(admin: &Admin, Args { name, accept, accept_all }: Args) -> Outcome {
+    let listed = admin.call(List { name }).await?;
+    let is_named = |change: &Change, typed: &String| {
+        change.tool == *typed || change.tool.split_once('.').is_some_and(|(_, name)| name == typed)
+    };
+    if let Some(typed) =
+        accept.iter().find(|typed| !listed.changes.iter().any(|change| is_named(change, typed)))
+    {
+        let waiting = listed.changes.iter().map(|change| change.tool.as_str());
+        return Err(
+            Problem::new(format!("`{typed}` does not await review")).suggest(typed, waiting)
+        );
+    }
+    let decides = accept_all || !accept.is_empty();
+    if admin.json && !decides {
+        return admin.show(listed, drop);
+    }
+    if listed.changes.is_empty() && !admin.json {
+        output::aside("Nothing awaits review.");
+        return DONE;
+    }
+
+    let mut changes = Vec::new();
+    let is_chosen =
+        |change: &Change| accept.is_empty() || accept.iter().any(|typed| is_named(change, typed));
+    for change in listed.changes.into_iter().filter(is_chosen) {
+        if !admin.json {
+            show(&change);
+        }
+        let confirm = async || {
+            input::answer("Accept? [y/N] ")
+                .await
+                .is_some_and(|it| it.to_lowercase().starts_with('y'))
+        };
+        if decides || (input::is_interactive() && confirm().await) {
+            changes.push(Seen { tool: change.tool, digest: change.digest });
+        }
+    }
+    if changes.is_empty() && !admin.json {
+        output::aside("Nothing was accepted. Use --accept TOOL or --accept-all.");
+        return DONE;
+    }
+    admin.show(admin.call(Accept { changes }).await?, |it| {
+        output::line(format!("Accepted: {}", output::list(&it.accepted)));
+    })
+}
+
+fn show(change: &Change) {
+    let standing = match change.review {
+        Review::New => "is new, and its effect counts as unknown",
+        Review::Changed => "has changed, and is hidden and blocked",
+    };
+    output::heading(format!("{} {standing}", change.tool));
+    output::diff(&change.diff);
+    output::line("");
+}

@@ -1,0 +1,55 @@
+//! `toolcrib secret`
+
+use std::path::Path;
+
+use super::{Admin, Outcome, input, output};
+use crate::admin::secrets::{List, Remove, Set};
+use crate::disk::blocking;
+use crate::problem::Problem;
+
+#[derive(clap::Subcommand)]
+pub(super) enum Command {
+    /// List the secrets' names. Values are never shown
+    List,
+    /// Store a secret. Its value is asked for or piped in, so that no shell history has it
+    Set { name: String },
+    /// Remove a secret
+    Remove { name: String },
+}
+
+pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
+    match command {
+        Command::List => admin.show(admin.call(List {}).await?, |listed| {
+            let empty = "No secrets. Store one with `toolcrib secret set NAME`.";
+            output::table(["NAME"], listed.secrets.into_iter().map(|name| [name]), empty);
+        }),
+        Command::Set { name } => {
+            let value = read_value(&name).await?.into();
+            admin.show(admin.call(Set { name: name.clone(), value }).await?, |_| {
+                output::line(format!("Stored. Refer to it as ${{secret:{name}}}."));
+            })
+        }
+        Command::Remove { name } => output::removal(
+            admin,
+            "secret",
+            &name,
+            admin.call(Remove { name: name.clone() }).await?,
+        ),
+    }
+}
+
+async fn read_value(name: &str) -> Result<String, Problem> {
+    let value = if input::is_interactive() {
+        let terminal = console::Term::stderr();
+        let _ = terminal.write_str(&format!("Value of {name}: "));
+        blocking(move || terminal.read_secure_line())
+            .await
+            .map_err(|error| Problem::new(error.to_string()))?
+    } else {
+        input::file(Path::new("-")).await?
+    };
+    match value.trim_end_matches('\n') {
+        "" => Err(Problem::new("the value is empty").hint("type it at the prompt, or pipe it in")),
+        value => Ok(value.to_owned()),
+    }
+}

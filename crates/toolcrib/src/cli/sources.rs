@@ -1,0 +1,192 @@
+//! `toolcrib source`
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+
+use super::{Admin, Outcome, input, output, reviews, tools};
+use crate::admin::sources::{Add, GetLog, GetStatus, List, Remove, Restart, Source, State, Update};
+use crate::admin::{self, Patch};
+use crate::config::SourceSpec;
+use crate::problem::Problem;
+
+#[derive(clap::Subcommand)]
+pub(super) enum Command {
+    /// List the sources and their health
+    List,
+    /// Add an MCP server or a folder, start it, and show its tools
+    #[command(after_help = "Examples:\n  toolcrib source add git -- uvx mcp-server-git\n  \
+        toolcrib source add tracker --url https://example.com/mcp --header 'Authorization: Bearer ${secret:tracker}'\n  \
+        toolcrib source add notes --root ~/notes --read-only")]
+    Add(AddArgs),
+    /// Start a source if need be, and show its health and tools
+    Show { name: String },
+    /// Show what a source has written lately, and why it failed
+    Log { name: String },
+    /// Change a source's settings
+    #[command(
+        after_help = "Example:\n  toolcrib source update git --set timeout_seconds=60 --set env.LANG=C --unset pin"
+    )]
+    Update {
+        name: String,
+        /// A key of the config and its value. Repeat for several
+        #[arg(long, value_name = "KEY=VALUE", value_parser = input::pair, required_unless_present = "unset")]
+        set: Vec<(String, String)>,
+        /// A key to remove. Repeat for several
+        #[arg(long, value_name = "KEY")]
+        unset: Vec<String>,
+    },
+    /// Start a source afresh
+    Restart { name: String },
+    /// See and accept tools that are new or have changed
+    Review(reviews::Args),
+    /// Remove a source
+    Remove { name: String },
+}
+
+#[derive(clap::Args)]
+#[command(group(clap::ArgGroup::new("kind").required(true).args(["command", "url", "root"])))]
+pub(super) struct AddArgs {
+    name: String,
+    /// The server's command and arguments, after --
+    #[arg(last = true)]
+    command: Vec<String>,
+    /// A variable for the command. Repeat for several
+    #[arg(long, value_name = "KEY=VALUE", value_parser = input::pair)]
+    env: Vec<(String, String)>,
+    /// The command's working folder
+    #[arg(long, value_name = "FOLDER")]
+    cwd: Option<PathBuf>,
+    /// The endpoint of a server that speaks HTTP
+    #[arg(long)]
+    url: Option<String>,
+    /// A header for that endpoint. Repeat for several
+    #[arg(long = "header", value_name = "NAME: VALUE", value_parser = input::header)]
+    headers: Vec<(String, String)>,
+    /// A folder to offer through the file tools
+    #[arg(long, value_name = "FOLDER")]
+    root: Option<PathBuf>,
+    /// Hide and block every tool that is not a read
+    #[arg(long)]
+    read_only: bool,
+}
+
+pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
+    match command {
+        Command::List => admin.show(admin.call(List { wait: None }).await?, |listed| {
+            let row = |it: Source| {
+                [it.name.clone(), it.settings.target().chars().take(60).collect(), condition(&it)]
+            };
+            let empty = "No sources. Add one with `toolcrib source add`.";
+            output::table(["NAME", "FROM", "STATE"], listed.sources.into_iter().map(row), empty);
+        }),
+        Command::Add(args) => {
+            let name = args.name.clone();
+            admin.call(Add { name: name.clone(), settings: settings(args)? }).await?;
+            output::aside(format!("Added source `{name}`."));
+            show(admin, name).await
+        }
+        Command::Show { name } => show(admin, name).await,
+        Command::Log { name } => {
+            admin.call(GetStatus { name: name.clone(), wait: Some(true) }).await?;
+            admin.show(admin.call(GetLog { name }).await?, |log| {
+                let rows = log
+                    .lines
+                    .into_iter()
+                    .map(|line| format!("{}  {}", output::time(line.time_ms), line.text));
+                rows.for_each(output::line);
+            })
+        }
+        Command::Update { name, set, unset } => {
+            admin.call(Update { name: name.clone(), patch: patch(set, unset) }).await?;
+            show(admin, name).await
+        }
+        Command::Restart { name } => {
+            admin.call(Restart { name: name.clone() }).await?;
+            show(admin, name).await
+        }
+        Command::Review(args) => reviews::run(admin, args).await,
+        Command::Remove { name } => output::removal(
+            admin,
+            "source",
+            &name,
+            admin.call(Remove { name: name.clone() }).await?,
+        ),
+    }
+}
+
+/// Its health, in a few words.
+pub(super) fn condition(source: &Source) -> String {
+    let mut parts = vec![output::word(&source.state)];
+    match (&source.cause, source.state) {
+        (Some(cause), _) => return format!("failed: {cause}"),
+        (None, State::Idle) => return "not running".to_owned(),
+        (None, State::Ready) => parts.push(output::count(source.tools, "tool")),
+        _ => {}
+    }
+    parts.extend((source.unreviewed > 0).then(|| format!("{} to review", source.unreviewed)));
+    parts.extend(source.protocol_version.as_ref().map(|version| format!("MCP {version}")));
+    parts.join(", ")
+}
+
+async fn show(admin: &Admin, name: String) -> Outcome {
+    let status = admin.call(GetStatus { name: name.clone(), wait: Some(true) });
+    let source = output::with_progress(&format!("Waiting for `{name}`…"), status).await?.source;
+    if let Some(cause) = &source.cause {
+        return Err(Problem::new(format!("source `{name}` failed: {cause}")).hint(format!(
+            "it stays in the config; see `toolcrib source log {name}`, then `update` or `remove` it"
+        )));
+    }
+    let found =
+        admin.call(admin::tools::List { source: Some(name), ..Default::default() }).await?.tools;
+    admin.show(json!({"source": source, "tools": found}), |_| {
+        output::heading(format!("{}: {}", source.name, condition(&source)));
+        tools::show(found);
+    })
+}
+
+/// Paths are made absolute, since the gateway runs in another folder than this command.
+fn settings(args: AddArgs) -> Result<SourceSpec, Problem> {
+    let absolute = |path: &Path| {
+        let keeps_meaning = path.starts_with("~") || path.to_string_lossy().starts_with("${");
+        let absolute = if keeps_meaning { Ok(path.to_owned()) } else { path.canonicalize() };
+        absolute
+            .map(|it| it.display().to_string())
+            .map_err(|error| Problem::io("use", path, &error))
+    };
+    let is_local_path = |word: &String| {
+        word.contains(['/', '\\', '.']) && Path::new(word).is_relative() && Path::new(word).exists()
+    };
+    let cwd = args.cwd.or_else(|| args.command.iter().any(is_local_path).then(|| ".".into()));
+    let mut command = args.command.into_iter();
+    Ok(SourceSpec {
+        command: command.next(),
+        args: command.collect(),
+        env: args.env.into_iter().collect(),
+        cwd: cwd.as_deref().map(absolute).transpose()?,
+        url: args.url,
+        headers: args.headers.into_iter().collect(),
+        root: args.root.as_deref().map(absolute).transpose()?,
+        read_only: args.read_only.then_some(true),
+        ..SourceSpec::default()
+    })
+}
+
+/// `env.NAME` reaches into a map. A value is JSON where it can be, except a variable's or a header's.
+fn patch(set: Vec<(String, String)>, unset: Vec<String>) -> Patch<SourceSpec> {
+    let set = set.into_iter().map(|(key, text)| {
+        let is_text = key.starts_with("env.") || key.starts_with("headers.");
+        (key, serde_json::from_str(&text).ok().filter(|_| !is_text).unwrap_or(Value::String(text)))
+    });
+    let mut changes = Map::new();
+    for (key, value) in set.chain(unset.into_iter().map(|key| (key, Value::Null))) {
+        match key.split_once('.') {
+            Some((map, inner)) => {
+                let map = changes.entry(map).or_insert_with(|| json!({})).as_object_mut();
+                map.map(|map| map.insert(inner.to_owned(), value))
+            }
+            None => changes.insert(key, value).map(Some),
+        };
+    }
+    Patch::new(changes)
+}

@@ -1,0 +1,138 @@
+//! Recognises credentials that were typed into settings, so that they can be stored apart, masked
+//! and kept out of the log like any other secret.
+
+use serde::Serialize;
+use serde_json::Value;
+use toolcrib_engine::MASKED;
+
+/// Whether a variable, header, flag or parameter of this name probably holds a credential.
+pub(crate) fn is_secret_name(name: &str) -> bool {
+    const ANYWHERE: [&str; 7] =
+        ["token", "secret", "password", "passwd", "credential", "authorization", "cookie"];
+    let name = name.to_ascii_lowercase();
+    let is_telling =
+        |word: &str| word.ends_with("key") || matches!(word, "pat" | "pass" | "auth" | "dsn");
+    let is_about_one =
+        ["file", "path", "dir", "url", "limit", "tokens"].iter().any(|end| name.ends_with(end));
+    !is_about_one
+        && (ANYWHERE.iter().any(|word| name.contains(word))
+            || name.split(|c: char| !c.is_ascii_alphanumeric()).any(is_telling))
+}
+
+/// The credentials in `text`: the whole of it if `is_secret`, a URL's password, and the values of
+/// `name=value` and `Name: value` parts with telling names.
+pub(crate) fn within(text: &str, is_secret: bool) -> Vec<&str> {
+    if is_secret {
+        return Some(without_scheme(text)).into_iter().filter(|it| !it.is_empty()).collect();
+    }
+    let password = text.split_once("://").and_then(|(_, rest)| {
+        let (user, _) = rest.split('/').next()?.rsplit_once('@')?;
+        Some(user.split_once(':')?.1)
+    });
+    let pairs = text.split(['?', '&', ';']).filter_map(|part| part.split_once('='));
+    let named = pairs.chain(text.split_once(": "));
+    let named = named.filter(|(name, _)| !name.contains('/') && is_secret_name(name));
+    let found = password.into_iter().chain(named.map(|(_, value)| without_scheme(value)));
+    found.filter(|found| !found.is_empty()).collect()
+}
+
+fn without_scheme(value: &str) -> &str {
+    let is_scheme =
+        |word: &str| ["bearer", "basic", "token"].iter().any(|it| it.eq_ignore_ascii_case(word));
+    value
+        .trim()
+        .split_once(' ')
+        .filter(|(word, _)| is_scheme(word))
+        .map_or(value, |(_, rest)| rest)
+        .trim()
+}
+
+/// The credentials that stand in `settings` themselves, and not as references. A plain word such as
+/// a test database's `postgres` is left out: masking it would garble ordinary results.
+pub(crate) fn typed_into(settings: &impl Serialize) -> Vec<String> {
+    let mut found = Vec::new();
+    replace(&mut serde_json::json!(settings), &mut |_, credential| {
+        if credential.len() >= 16 || !credential.chars().all(|c| c.is_ascii_alphabetic()) {
+            found.push(credential.to_owned());
+        }
+        None
+    });
+    found
+}
+
+/// `settings`, or an admin method's params, without their credentials.
+pub(crate) fn redacted(mut settings: Value) -> Value {
+    replace(&mut settings, &mut |_, _| Some(MASKED.to_owned()));
+    settings
+}
+
+/// Offers each credential in `settings`, with the name that it goes by, for replacement.
+pub(crate) fn replace(settings: &mut Value, with: &mut impl FnMut(&str, &str) -> Option<String>) {
+    for (key, value) in settings.as_object_mut().into_iter().flatten() {
+        match (key.as_str(), value) {
+            ("token", value) => replace_in(value, key, true, with),
+            ("url", value) => replace_in(value, key, false, with),
+            // A secret's own value is never a reference, whatever it looks like.
+            ("value", value) => *value = with(key, &value.to_string()).into(),
+            ("env" | "headers", Value::Object(named)) => {
+                for (name, value) in named {
+                    replace_in(value, name, is_secret_name(name), with);
+                }
+            }
+            ("args", Value::Array(args)) => {
+                let mut flag = String::new();
+                for arg in args {
+                    let text = arg.as_str().unwrap_or_default().to_owned();
+                    let is_flag = text.starts_with('-');
+                    replace_in(arg, key, !is_flag && is_secret_name(&flag), with);
+                    flag = if is_flag && !text.contains('=') { text } else { String::new() };
+                }
+            }
+            ("settings" | "patch", value) => replace(value, with),
+            _ => {}
+        }
+    }
+}
+
+fn replace_in(
+    value: &mut Value,
+    name: &str,
+    is_secret: bool,
+    with: &mut impl FnMut(&str, &str) -> Option<String>,
+) {
+    let Value::String(text) = value else { return };
+    let original = text.clone();
+    for credential in within(&original, is_secret).into_iter().filter(|it| !it.contains("${")) {
+        // The last, since a password can equal the user or the scheme before it.
+        if let Some(at) = text.rfind(credential)
+            && let Some(replacement) = with(name, credential)
+        {
+            text.replace_range(at..at + credential.len(), &replacement);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn credentials_are_told_from_ordinary_settings() {
+        let settings = |secret: &str| {
+            json!({
+                "args": ["--api-key", secret, format!("--token={secret}"), "--no-auth", "--header",
+                         format!("Authorization: Bearer {secret}"), format!("postgres://me:{secret}@db/main"),
+                         "--key-file", "/etc/key", "--repository", "/srv"],
+                "env": {"GITHUB_PAT": secret, "API_KEY": "${KEY}", "MEMORY_FILE_PATH": "/m", "AUTHOR": "x"},
+                "headers": {"Authorization": format!("Bearer {secret}"), "X-Region": "eu"},
+                "url": format!("https://example.com/mcp?team=core&apiKey={secret}"),
+                "effects": {"get_token": "read"},
+            })
+        };
+        assert_eq!(redacted(settings("s3")), settings("[masked]"));
+        assert_eq!(typed_into(&settings("s3")), ["s3"; 7]);
+        assert_eq!(typed_into(&settings("postgres")), [""; 0]);
+    }
+}

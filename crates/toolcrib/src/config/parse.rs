@@ -1,0 +1,103 @@
+//! From the text of `toolcrib.toml` to a config that holds together, or to the line that is wrong.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use toml_edit::{Document, Item};
+use toolcrib_policy::Rule;
+
+use super::model::ConfigSpec;
+use crate::problem::{Problem, line_at};
+
+/// The newest format that this build reads. A file without `version` is version 1.
+const VERSION: i64 = 1;
+
+/// A valid config. Its references to toolsets, tools and variables are checked later, since each
+/// of those disables only what depends on it.
+#[derive(Debug)]
+pub(crate) struct Config {
+    pub spec: ConfigSpec,
+    pub rules: Vec<Arc<Rule>>,
+    path: PathBuf,
+    document: Document<String>,
+}
+
+impl Config {
+    pub(crate) fn parse(text: &str, path: &Path) -> Result<Self, Problem> {
+        let place = |problem: Problem, span: Option<std::ops::Range<usize>>| {
+            problem.at(path, span.map(|span| line_at(text, span.start)))
+        };
+        let document = Document::parse(text.to_owned())
+            .map_err(|error| place(syntax_problem(error.message()), error.span()))?;
+        if let Some(version) = document.get("version").filter(|it| it.as_integer() > Some(VERSION))
+        {
+            let problem = Problem::new("this config was written by a newer toolcrib");
+            return Err(place(problem.hint("upgrade toolcrib"), version.span()));
+        }
+        let spec = toml_edit::de::from_document(document.clone())
+            .map_err(|error| place(shape_problem(error.message()), error.span()))?;
+
+        let mut config = Self { spec, rules: Vec::new(), path: path.to_owned(), document };
+        config.validate()?;
+        for (index, spec) in config.spec.rules.iter().enumerate() {
+            let number = index + 1;
+            let rule = Rule::compile(number, spec.clone()).map_err(|error| {
+                let problem = Problem::new(format!("rule {number}: {error}"));
+                config.locate(problem, &["rules", &index.to_string(), error.key()])
+            })?;
+            config.rules.push(Arc::new(rule));
+        }
+        Ok(config)
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        self.document.raw()
+    }
+
+    /// Places `problem` as far along `path` as the file goes. A step is a key, the position of a
+    /// table in an array, or a string in an array.
+    pub(crate) fn locate(&self, problem: Problem, path: &[&str]) -> Problem {
+        let mut item = self.document.as_item();
+        let mut span = None;
+        for &step in path {
+            let position = |item: &Item| {
+                let is_step = |value: &toml_edit::Value| value.as_str() == Some(step);
+                item.as_array()
+                    .and_then(|items| items.iter().position(is_step))
+                    .or(step.parse().ok())
+            };
+            let Some(next) = item.get(step).or_else(|| item.get(position(item)?)) else { break };
+            let key = item.as_table_like().and_then(|table| table.key(step)?.span());
+            span = key.or(next.span()).or(span);
+            item = next;
+        }
+        problem.at(&self.path, span.map(|span| line_at(self.text(), span.start)))
+    }
+}
+
+/// Never quotes the line, which can hold a credential.
+pub(super) fn syntax_problem(message: &str) -> Problem {
+    let hint = if message.contains("escape") || message.contains("unicode") {
+        "write Windows paths in single quotes: 'C:\\Users\\me'"
+    } else if message.contains("duplicate") {
+        "each key and each [table] may stand only once"
+    } else {
+        "this file is TOML: text needs straight quotes, and comments start with #"
+    };
+    Problem::new(message.trim().replace('\n', "; ")).hint(hint)
+}
+
+/// Serde names an unknown word and the valid ones, each in backticks.
+fn shape_problem(message: &str) -> Problem {
+    let mut words = message.split('`').skip(1).step_by(2);
+    let what = match message.split(" `").next() {
+        Some("unknown field") => "key",
+        Some("unknown variant") => "value",
+        _ => return Problem::new(message.replace("missing field", "missing key")),
+    };
+    let typed = words.next().unwrap_or_default();
+    let valid: Vec<&str> = words.collect();
+    Problem::new(format!("unknown {what} `{typed}`"))
+        .hint(format!("valid here: {}", valid.join(", ")))
+        .suggest(typed, valid)
+}

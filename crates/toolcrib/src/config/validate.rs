@@ -1,0 +1,132 @@
+//! What a config must satisfy beyond its shape.
+
+use super::model::Amount;
+use super::{Config, SourceKind, SourceSpec};
+use crate::problem::Problem;
+
+const LONGEST_NAME: usize = 64;
+
+/// For the names of clients, operators and secrets.
+pub(crate) fn check_name(what: &str, name: &str) -> Result<(), Problem> {
+    check(what, name, "_-.@")
+}
+
+/// A source's name starts its tools' ids, so it has no dot.
+pub(crate) fn check_source_name(name: &str) -> Result<(), Problem> {
+    if name == "workflow" {
+        return Err(Problem::new("the source name `workflow` is reserved").hint("choose another"));
+    }
+    check("source", name, "_-")
+}
+
+fn check(what: &str, name: &str, punctuation: &str) -> Result<(), Problem> {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || punctuation.contains(c);
+    if (1..=LONGEST_NAME).contains(&name.len()) && name.chars().all(is_allowed) {
+        return Ok(());
+    }
+    let shown: String = name.chars().take(LONGEST_NAME + 1).flat_map(char::escape_debug).collect();
+    Err(Problem::new(format!("`{shown}` cannot name a {what}")).hint(format!(
+        "use up to {LONGEST_NAME} characters: letters a to z, digits, and any of {punctuation}"
+    )))
+}
+
+impl Config {
+    pub(super) fn validate(&self) -> Result<(), Problem> {
+        let spec = &self.spec;
+        spec.server.address().map_err(|problem| self.locate(problem, &["server", "listen"]))?;
+        spec.server.public().map_err(|problem| self.locate(problem, &["server", "public_url"]))?;
+        for (path, is_zero) in [
+            (["approvals", "expire_minutes"], is_zero(spec.approvals.expire_minutes)),
+            (["audit", "retention_days"], is_zero(Some(spec.audit.retention_days))),
+            (["audit", "max_megabytes"], spec.audit.max_megabytes == 0),
+        ] {
+            if is_zero {
+                return Err(self.locate(must_be_positive(path[1]), &path));
+            }
+        }
+        for (name, source) in &spec.sources {
+            check_source_name(name).map_err(|problem| self.locate(problem, &["sources", name]))?;
+            check_source(source).map_err(|(key, problem)| {
+                self.locate(problem.about(&format!("source `{name}`")), &["sources", name, key])
+            })?;
+        }
+        for (name, client) in &spec.clients {
+            check_name("client", name)
+                .map_err(|problem| self.locate(problem, &["clients", name]))?;
+            if name == crate::auth::ANONYMOUS && client.token.is_some() {
+                let problem = Problem::new("the client `anonymous` cannot have a token")
+                    .hint("it serves requests without credentials; give this client another name");
+                return Err(self.locate(problem, &["clients", name, "token"]));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_source(source: &SourceSpec) -> Result<(), (&'static str, Problem)> {
+    let kinds = [&source.command, &source.url, &source.root];
+    if kinds.iter().filter(|kind| kind.is_some()).count() != 1 {
+        let problem = Problem::new("exactly one of `command`, `url` and `root` must be set");
+        return Err((
+            "",
+            problem.hint("`command` starts a server, `url` reaches one, `root` offers a folder"),
+        ));
+    }
+    for (key, is_set, kind, owner) in [
+        ("args", !source.args.is_empty(), SourceKind::Stdio, "command"),
+        ("env", !source.env.is_empty(), SourceKind::Stdio, "command"),
+        ("cwd", source.cwd.is_some(), SourceKind::Stdio, "command"),
+        ("headers", !source.headers.is_empty(), SourceKind::Http, "url"),
+        ("deny", source.deny.is_some(), SourceKind::Files, "root"),
+    ] {
+        if is_set && source.kind() != kind {
+            return Err((key, Problem::new(format!("`{key}` goes only with `{owner}`"))));
+        }
+    }
+    for (key, amount) in [
+        ("timeout_seconds", source.timeout_seconds),
+        ("start_timeout_seconds", source.start_timeout_seconds),
+    ] {
+        if is_zero(amount) {
+            return Err((key, must_be_positive(key)));
+        }
+    }
+    Ok(())
+}
+
+fn is_zero(amount: Option<Amount>) -> bool {
+    amount.is_some_and(|amount| amount.seconds().is_zero())
+}
+
+fn must_be_positive(key: &str) -> Problem {
+    Problem::new(format!("`{key}` must be more than 0")).hint("leave it out for the default")
+}
+
+impl super::ServerSpec {
+    /// `listen`, which is never looked up in DNS.
+    pub(crate) fn address(&self) -> Result<std::net::SocketAddr, Problem> {
+        self.listen.replacen("localhost:", "127.0.0.1:", 1).parse().map_err(|_| {
+            Problem::new(format!("cannot listen on `{}`", self.listen))
+                .hint("give an IP address and a port, such as 127.0.0.1:7878")
+        })
+    }
+
+    /// Where agents connect to a gateway that this machine reaches at `local`.
+    pub(crate) fn endpoint(&self, local: &str) -> String {
+        format!("{}/mcp", self.public_url.as_deref().unwrap_or(local).trim_end_matches('/'))
+    }
+
+    /// `public_url`
+    pub(crate) fn public(&self) -> Result<Option<http::Uri>, Problem> {
+        self.public_url.as_deref().map(parse_url).transpose()
+    }
+}
+
+/// Its errors leave the URL out, since one can hold a credential.
+pub(crate) fn parse_url(url: &str) -> Result<http::Uri, Problem> {
+    let is_web = |uri: &http::Uri| matches!(uri.scheme_str(), Some("http" | "https"));
+    url.trim().parse().ok().filter(is_web).ok_or_else(|| {
+        Problem::new("the URL is not valid")
+            .hint("it must start with http:// or https://, and have no spaces")
+    })
+}

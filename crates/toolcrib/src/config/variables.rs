@@ -1,0 +1,75 @@
+//! `${secret:name}`, `${VARIABLE}` and `${VARIABLE:-default}` in the config's values.
+
+use super::{Secrets, credentials};
+use crate::auth::ADMIN_TOKEN_VARIABLE;
+use crate::problem::Problem;
+
+/// Expands references, and remembers the credentials that come of them.
+pub(crate) struct Variables<'a> {
+    secrets: &'a Secrets,
+    /// For masking.
+    pub credentials: Vec<String>,
+}
+
+impl<'a> Variables<'a> {
+    pub(crate) fn new(secrets: &'a Secrets) -> Self {
+        Self { secrets, credentials: secrets.values().map(str::to_owned).collect() }
+    }
+
+    /// `is_secret` says that whatever is taken from the environment here is a credential.
+    /// `$${` stands for a literal `${`. What a reference gives is never expanded again.
+    pub(crate) fn expand(&mut self, text: &str, is_secret: bool) -> Result<String, Problem> {
+        let mut expanded = String::new();
+        let mut rest = text;
+        while let Some((before, after)) = rest.split_once("${") {
+            if let Some(before) = before.strip_suffix('$') {
+                expanded.extend([before, "${"]);
+                rest = after;
+                continue;
+            }
+            let (reference, after) = after.split_once('}').ok_or_else(|| {
+                Problem::new("a `${` is never closed").hint("write `$${` for those two characters")
+            })?;
+            expanded.extend([before, &self.look_up(reference, is_secret)?]);
+            rest = after;
+        }
+        expanded.push_str(rest);
+        Ok(expanded)
+    }
+
+    fn look_up(&mut self, reference: &str, is_secret: bool) -> Result<String, Problem> {
+        if let Some(name) = reference.strip_prefix("secret:") {
+            return self.secrets.get(name).map(str::to_owned).ok_or_else(|| {
+                Problem::new(format!("there is no secret `{name}`"))
+                    .hint(format!("store it with `toolcrib secret set {name}`"))
+                    .suggest(name, self.secrets.names())
+            });
+        }
+        let (name, default) = reference
+            .split_once(":-")
+            .map_or((reference, None), |(name, default)| (name, Some(default)));
+        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            return Err(Problem::new(format!("`${{{reference}}}` is not a reference"))
+                .hint("write ${VARIABLE}, ${VARIABLE:-default} or ${secret:name}"));
+        }
+        if name.eq_ignore_ascii_case(ADMIN_TOKEN_VARIABLE) {
+            return Err(Problem::new(format!("{ADMIN_TOKEN_VARIABLE} is never passed on")));
+        }
+        match (std::env::var(name), default) {
+            (Ok(value), _) if !value.is_empty() || default.is_none() => {
+                let is_secret = is_secret || credentials::is_secret_name(name);
+                self.credentials
+                    .extend(credentials::within(&value, is_secret).into_iter().map(str::to_owned));
+                Ok(value)
+            }
+            (_, Some(default)) => Ok(default.to_owned()),
+            (_, None) => {
+                let set: Vec<_> =
+                    std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).collect();
+                Err(Problem::new(format!("the variable `{name}` is not set"))
+                    .hint(format!("set it where the gateway starts, or write ${{{name}:-default}}"))
+                    .suggest(name, set.iter().map(String::as_str)))
+            }
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Joins the definition files, the database and the sources to the gate, and keeps them joined as
+//! any of them changes. Knows nothing of HTTP or the command line.
+
+mod definitions;
+mod edit;
+mod notice;
+mod problems;
+mod setup;
+mod upkeep;
+
+use std::sync::{Arc, Weak};
+
+use arc_swap::ArcSwap;
+pub(crate) use definitions::{Definitions, missing_config};
+pub(crate) use edit::{Edit, Found};
+pub(crate) use notice::{Notice, Topic};
+pub(crate) use setup::{Setup, Webhook};
+use tokio::sync::broadcast;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use toolcrib_engine::{Gate, Member, Snapshot};
+
+use crate::disk::blocking;
+use crate::home::Home;
+use crate::problem::Problem;
+use crate::sources::{Host, Sources};
+use crate::stores::sqlite::Database;
+
+/// A listener that falls further behind than this is told that it has.
+const NOTICE_BACKLOG: usize = 1024;
+
+pub(crate) struct Gateway {
+    pub home: Home,
+    pub database: Database,
+    pub gate: Arc<Gate>,
+    pub sources: Sources,
+    setup: ArcSwap<Setup>,
+    notices: broadcast::Sender<Notice>,
+    /// Queues this process's edits in front of the lock that all processes share.
+    editing: tokio::sync::Mutex<()>,
+    /// Keeps an older snapshot from being published after a newer one.
+    publishing: parking_lot::Mutex<()>,
+}
+
+impl Gateway {
+    /// Reads the home, which must have a config. Starts no source.
+    pub(crate) async fn open(home: Home) -> Result<Arc<Self>, Problem> {
+        let lock = home.lock_for_edit().await?;
+        let path = home.database();
+        let database = blocking(move || Database::open(&path)).await?;
+        let setup = Setup::new(Definitions::load(&home, &database, None).await?, &home)?;
+        drop(lock);
+
+        let gate = Arc::new(Gate::new(Arc::new(database.clone())));
+        let notices = broadcast::Sender::new(NOTICE_BACKLOG);
+        let gateway = Arc::new_cyclic(|gateway: &Weak<Self>| {
+            let (gateway, health) = (gateway.clone(), notices.clone());
+            let sources = Sources::new(Host {
+                database: database.clone(),
+                gate: gate.clone(),
+                tools_changed: Box::new(move || {
+                    if let Some(gateway) = gateway.upgrade() {
+                        gateway.publish(None);
+                        gateway.announce(Notice::Changed(Topic::Sources));
+                    }
+                }),
+                health_changed: Box::new(move || {
+                    drop(health.send(Notice::Changed(Topic::Sources)));
+                }),
+                tasks: TaskTracker::new(),
+                closing: CancellationToken::new(),
+            });
+            let (editing, publishing) = Default::default();
+            Self {
+                home,
+                database,
+                gate,
+                sources,
+                setup: ArcSwap::from_pointee(setup),
+                notices,
+                editing,
+                publishing,
+            }
+        });
+        gateway.publish(Some(gateway.setup()));
+        Ok(gateway)
+    }
+
+    /// The definitions in force, and what follows from them.
+    pub(crate) fn setup(&self) -> Arc<Setup> {
+        self.setup.load_full()
+    }
+
+    pub(crate) fn notices(&self) -> broadcast::Receiver<Notice> {
+        self.notices.subscribe()
+    }
+
+    /// Reads the definitions again and puts them in force. Only for the holder of the edit lock.
+    async fn reload(&self) -> Result<(), Problem> {
+        let before = self.setup();
+        let definitions =
+            Definitions::load(&self.home, &self.database, Some(&before.definitions)).await?;
+        let setup = Arc::new(Setup::new(definitions, &self.home)?);
+        self.publish(Some(setup.clone()));
+        for notice in notice::between(&before, &setup) {
+            self.announce(notice);
+        }
+        Ok(())
+    }
+
+    /// Makes a snapshot of the sources' present tools, under a new setup if there is one.
+    fn publish(&self, new: Option<Arc<Setup>>) {
+        let _one_at_a_time = self.publishing.lock();
+        if let Some(setup) = &new {
+            self.sources.reconcile(&setup.plans);
+            self.gate.approvals().configure(setup.approvals);
+        }
+        let setup = new.unwrap_or_else(|| self.setup());
+        let rules = setup.definitions.config.rules.clone();
+        let after = Arc::new(Snapshot::new(
+            self.sources.catalog(),
+            setup.clients.clone(),
+            rules,
+            setup.mask.clone(),
+        ));
+        let before = self.gate.snapshot();
+        self.gate.publish(after.clone());
+        self.setup.store(setup);
+        // Only now, so that a new source's first words are masked with its own secrets.
+        self.sources.start_new();
+
+        if self.notices.receiver_count() > 0 {
+            let has_changed = |now: &&Member| {
+                before
+                    .member(&now.client.name)
+                    .is_some_and(|was| was.view.signature() != now.view.signature())
+            };
+            let clients =
+                after.members().filter(has_changed).map(|member| member.client.name.clone());
+            self.announce(Notice::ListsChanged(clients.collect()));
+        }
+    }
+
+    fn announce(&self, notice: Notice) {
+        let _ = self.notices.send(notice);
+    }
+
+    /// Stops the sources, and writes what is left of the audit log.
+    pub(crate) async fn close(&self) {
+        self.sources.close().await;
+        self.gate.audit().flush().await;
+    }
+}

@@ -1,0 +1,192 @@
+//! Everything that is wrong or suspect right now, for `check`, the log and the console.
+
+use std::collections::HashSet;
+
+use toolcrib_engine::{Catalog, Tool};
+use toolcrib_policy::Pattern;
+
+use super::{Gateway, Setup};
+use crate::auth::ANONYMOUS;
+use crate::config::SourceKind;
+use crate::problem::{Problem, Severity};
+use crate::sources::{Health, Supervisor};
+
+/// Parts of tools' names that suggest access to any file, or a shell.
+const FAR_REACHING: [&str; 12] = [
+    "read_file",
+    "read_text_file",
+    "write_file",
+    "edit_file",
+    "list_directory",
+    "shell",
+    "bash",
+    "terminal",
+    "run_command",
+    "execute_command",
+    "start_process",
+    "run_code",
+];
+
+impl Gateway {
+    /// Errors first. What depends on the tools of a source that has none yet is left out.
+    pub(crate) fn problems(&self) -> Vec<Problem> {
+        let (setup, snapshot, sources) = (self.setup(), self.gate.snapshot(), self.sources.all());
+        let is_unknown = |source: &&std::sync::Arc<Supervisor>| {
+            source.health() != Health::Ready && source.tools().is_empty()
+        };
+        let mut survey = Survey {
+            setup: &setup,
+            catalog: snapshot.catalog(),
+            unlisted: sources
+                .iter()
+                .filter(is_unknown)
+                .map(|it| it.plan().settings.name.clone())
+                .collect(),
+            found: setup.problems.clone(),
+        };
+        for source in &sources {
+            survey.source(source);
+        }
+        survey.clients();
+        survey.rules();
+        survey.toolsets();
+        survey.found.sort_by_key(|problem| problem.severity == Severity::Warning);
+        survey.found
+    }
+}
+
+struct Survey<'a> {
+    setup: &'a Setup,
+    catalog: &'a Catalog,
+    /// Sources whose tools are not known.
+    unlisted: Vec<String>,
+    found: Vec<Problem>,
+}
+
+impl Survey<'_> {
+    fn source(&mut self, source: &Supervisor) {
+        let (plan, tools) = (source.plan(), source.tools());
+        let name = plan.settings.name.as_str();
+        if let (Health::Failed(cause), None) = (source.health(), plan.fault()) {
+            self.report(
+                Problem::new(format!("source `{name}` failed: {cause}")),
+                &["sources", name],
+            );
+        }
+        let unreviewed = tools.iter().filter(|tool| tool.review.is_some()).count();
+        if unreviewed > 0 {
+            let problem =
+                Problem::warning(format!("source `{name}` has new or changed tools: {unreviewed}"));
+            self.report(
+                problem.hint(format!("see them with `toolcrib source review {name}`")),
+                &["sources", name],
+            );
+        }
+        let names = || tools.iter().map(|tool| tool.id().name());
+        let reaches_far =
+            |tool: &&str| FAR_REACHING.iter().any(|part| tool.to_lowercase().contains(part));
+        if let Some(tool) =
+            names().find(reaches_far).filter(|_| plan.spec.kind() == SourceKind::Stdio)
+        {
+            let problem = Problem::warning(format!(
+                "source `{name}` runs unconfined and has `{tool}`, so an agent may be able to read \
+                 toolcrib's home, and the admin token in it"
+            ));
+            self.report(problem.hint("for files, prefer a source with `root`"), &["sources", name]);
+        }
+
+        let effects = plan.settings.effects.iter().map(|(pattern, _)| ("effects", pattern));
+        let tags =
+            plan.settings.tags.iter().flat_map(|(_, patterns)| patterns).map(|it| ("tags", it));
+        for (key, pattern) in effects.chain(tags) {
+            if !tools.is_empty() && !names().any(|tool| pattern.matches(tool)) {
+                let text = pattern.as_str();
+                let problem = Problem::warning(format!(
+                    "source `{name}` has no tool `{text}`, named in `{key}`"
+                ));
+                self.report(problem.suggest(text, names()), &["sources", name, key, text]);
+            }
+        }
+    }
+
+    fn clients(&mut self) {
+        let setup = self.setup;
+        let reachable: HashSet<&str> = setup.holders.clients.values().map(AsRef::as_ref).collect();
+        for (name, spec) in &setup.definitions.config.spec.clients {
+            if spec.token.is_none() && name != ANONYMOUS && !reachable.contains(name.as_str()) {
+                let problem = Problem::warning(format!("client `{name}` has no token yet"))
+                    .hint(format!("issue one with `toolcrib client rotate {name}`"));
+                self.report(problem, &["clients", name]);
+            }
+        }
+    }
+
+    fn rules(&mut self) {
+        let config = &self.setup.definitions.config;
+        let clients = || config.spec.clients.keys().map(String::as_str);
+        for (index, rule) in config.rules.iter().enumerate() {
+            let (index, number) = (index.to_string(), rule.number());
+            for pattern in rule.tool_patterns() {
+                let text = pattern.as_str();
+                if !self.may_select(pattern) {
+                    let problem = Problem::new(format!(
+                        "rule {number} names `{text}`, which matches no tool"
+                    ));
+                    self.report(
+                        self.with_nearest_tool(problem, text),
+                        &["rules", &index, "tools", text],
+                    );
+                }
+            }
+            for pattern in
+                rule.client_patterns().iter().filter(|it| !clients().any(|name| it.matches(name)))
+            {
+                let text = pattern.as_str();
+                let problem =
+                    Problem::new(format!("rule {number} names `{text}`, which matches no client"));
+                self.report(problem.suggest(text, clients()), &["rules", &index, "clients", text]);
+            }
+        }
+    }
+
+    fn toolsets(&mut self) {
+        for set in &self.setup.definitions.toolsets.custom {
+            for entry in &set.tools {
+                let (name, text) = (&set.name, &entry.tool_id);
+                if !self.may_select(&Pattern::new(text)) {
+                    let problem = Problem::warning(format!(
+                        "toolset `{name}` names `{text}`, which matches no tool"
+                    ));
+                    self.found.push(self.with_nearest_tool(problem, text));
+                }
+                self.found.extend(entry.unknown_permissions().map(|word| {
+                    Problem::warning(format!(
+                        "toolset `{name}` gives `{text}` the unknown permission `{word}`"
+                    ))
+                    .hint("the permissions are read, write and execute")
+                }));
+            }
+        }
+    }
+
+    /// Whether `pattern` selects a tool, or could select one of a source that has listed none.
+    fn may_select(&self, pattern: &Pattern) -> bool {
+        let text = pattern.as_str();
+        let is_of = |source: &String| {
+            text.split_once('.').is_none_or(|(of, _)| Pattern::new(of).matches(source))
+        };
+        self.catalog.get(text).is_some()
+            || self.catalog.tools().any(|tool| pattern.selects(&tool.facts))
+            || self.unlisted.iter().any(is_of)
+    }
+
+    fn with_nearest_tool(&self, problem: Problem, typed: &str) -> Problem {
+        let ids = self.catalog.tools().map(|tool| Tool::id(tool).as_str());
+        let tags = self.catalog.tools().flat_map(|tool| &tool.facts.tags).map(String::as_str);
+        problem.hint("`toolcrib tools` shows the ids").suggest(typed, ids.chain(tags))
+    }
+
+    fn report(&mut self, problem: Problem, place: &[&str]) {
+        self.found.push(self.setup.definitions.config.locate(problem, place));
+    }
+}

@@ -1,0 +1,105 @@
+//! What a serving gateway does by itself: follow hand edits, report problems, expire and prune.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use tokio::sync::broadcast::error::RecvError;
+use tokio::time::sleep;
+
+use super::Gateway;
+use crate::disk::blocking;
+use crate::problem::{Problem, Severity};
+
+/// Looking is cheap, and unlike a file watcher it works through links, renames and network mounts.
+const LOOK: Duration = Duration::from_millis(200);
+const EXPIRE: Duration = Duration::from_secs(1);
+const PRUNE: Duration = Duration::from_mins(1);
+
+/// Differs when a definition file or, from outside, the database has changed.
+type Stamp = (Vec<Option<(SystemTime, u64)>>, Option<i64>);
+
+impl Gateway {
+    /// Settles what a crash left unfinished. Only for the home's one gateway, before it serves.
+    pub(crate) async fn recover(&self) -> Result<(), Problem> {
+        self.gate.approvals().recover().await?;
+        Ok(self.database.recover_records().await?)
+    }
+
+    /// Runs until it is dropped.
+    pub(crate) async fn upkeep(self: Arc<Self>) {
+        tokio::join!(self.follow_edits(), self.report_problems(), self.expire(), self.prune());
+    }
+
+    /// A change counts once it has stayed the same for one look: an editor that writes in place
+    /// leaves half a file for a moment, and half a config can be valid and lack its rules.
+    async fn follow_edits(&self) {
+        let (mut seen, mut applied) = (None, None);
+        loop {
+            let stamp = Some(self.stamp().await);
+            if stamp == seen && stamp != applied {
+                match async { self.edit().await?.apply().await }.await {
+                    Ok(()) => applied.clone_from(&stamp),
+                    Err(problem) => tracing::error!("{problem}"),
+                }
+            }
+            seen = stamp;
+            sleep(LOOK).await;
+        }
+    }
+
+    async fn stamp(&self) -> Stamp {
+        let home = &self.home;
+        let toolsets = home.resolve(&self.setup().definitions.config.spec.server.toolsets_path);
+        let paths = [home.config(), home.secrets(), home.admin_token()].into_iter().chain(toolsets);
+        let stamp = |path: std::path::PathBuf| {
+            path.metadata().and_then(|file| Ok((file.modified()?, file.len()))).ok()
+        };
+        (
+            blocking(move || paths.map(stamp).collect()).await,
+            self.database.outside_version().await.ok(),
+        )
+    }
+
+    /// Logs each problem once, when it appears.
+    async fn report_problems(self: &Arc<Self>) {
+        let mut notices = self.notices();
+        let mut reported = HashSet::new();
+        loop {
+            let gateway = self.clone();
+            let problems = blocking(move || gateway.problems()).await;
+            for problem in problems.iter().filter(|problem| !reported.contains(*problem)) {
+                let text = toolcrib_engine::visible_line(&problem.to_string());
+                match problem.severity {
+                    Severity::Error => tracing::error!("{text}"),
+                    Severity::Warning => tracing::warn!("{text}"),
+                }
+            }
+            reported = problems.into_iter().collect();
+            if let Err(RecvError::Closed) = notices.recv().await {
+                return;
+            }
+            sleep(LOOK).await;
+            notices = notices.resubscribe();
+        }
+    }
+
+    async fn expire(&self) {
+        loop {
+            // A store that fails is reported by the calls that need it.
+            let _ = self.gate.approvals().expire().await;
+            sleep(EXPIRE).await;
+        }
+    }
+
+    async fn prune(&self) {
+        loop {
+            if let Err(error) =
+                self.database.prune(self.setup().definitions.config.spec.audit).await
+            {
+                tracing::warn!("old records could not be pruned: {error}");
+            }
+            sleep(PRUNE).await;
+        }
+    }
+}

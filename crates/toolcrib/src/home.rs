@@ -1,0 +1,151 @@
+//! The folder that holds everything toolcrib keeps, and the locks in it.
+
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep};
+
+use crate::disk::{self, Access};
+use crate::platform;
+use crate::problem::Problem;
+
+/// An edit holds its lock for milliseconds, but hundreds can queue.
+const EDIT_PATIENCE: Duration = Duration::from_mins(1);
+/// Commands hold the gateway's lock for an instant, to see whether one runs.
+const GATEWAY_PATIENCE: Duration = Duration::from_millis(500);
+const LOCK_RETRY: Duration = Duration::from_millis(5);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Home(PathBuf);
+
+/// Where a running gateway can be reached. It counts only while the gateway's lock is held.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Address {
+    pub url: String,
+    pub pid: u32,
+}
+
+/// Held until dropped, or until the process ends in any way.
+pub(crate) struct Lock(#[expect(dead_code, reason = "closing it unlocks")] File);
+
+impl Home {
+    /// `chosen`, or else `~/.toolcrib`.
+    pub(crate) fn locate(chosen: Option<PathBuf>) -> Result<Self, Problem> {
+        let path = expand_tilde(&chosen.unwrap_or_else(|| "~/.toolcrib".into()))?;
+        std::path::absolute(&path).map(Self).map_err(|error| Problem::io("use", &path, &error))
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub(crate) fn config(&self) -> PathBuf {
+        self.0.join("toolcrib.toml")
+    }
+
+    pub(crate) fn secrets(&self) -> PathBuf {
+        self.0.join("secrets.toml")
+    }
+
+    pub(crate) fn admin_token(&self) -> PathBuf {
+        self.0.join("admin.token")
+    }
+
+    pub(crate) fn database(&self) -> PathBuf {
+        self.0.join("state.db")
+    }
+
+    fn address(&self) -> PathBuf {
+        self.0.join("gateway.json")
+    }
+
+    /// A path from the config: `~` is the user's home, and a relative one starts here.
+    pub(crate) fn resolve(&self, path: &str) -> Result<PathBuf, Problem> {
+        Ok(self.0.join(expand_tilde(Path::new(path))?))
+    }
+
+    /// Makes the folder. An existing one is closed to others only if it is empty, and so ours.
+    pub(crate) fn create(&self) -> Result<(), Problem> {
+        let create = || {
+            platform::create_private_dir(&self.0)?;
+            if self.0.read_dir()?.next().is_none() {
+                platform::make_dir_private(&self.0)?;
+            }
+            Ok(())
+        };
+        create().map_err(|error| Problem::io("create", &self.0, &error))
+    }
+
+    /// Keeps other processes from changing the definition files.
+    pub(crate) async fn lock_for_edit(&self) -> Result<Lock, Problem> {
+        self.lock("edit.lock", EDIT_PATIENCE).await?.ok_or_else(|| {
+            Problem::new(format!("another process keeps {} locked", self.0.display()))
+        })
+    }
+
+    /// Makes this process the home's one gateway.
+    pub(crate) async fn lock_for_gateway(&self) -> Result<Lock, Problem> {
+        let Some(lock) = self.lock("gateway.lock", GATEWAY_PATIENCE).await? else {
+            let at = self.read_address().map(|it| format!(" at {} (process {})", it.url, it.pid));
+            return Err(Problem::new(format!(
+                "a gateway for {} is already running{}",
+                self.0.display(),
+                at.unwrap_or_default()
+            ))
+            .hint("use that one, stop it, or choose another home with --home"));
+        };
+        let _ = std::fs::remove_file(self.address());
+        Ok(lock)
+    }
+
+    pub(crate) fn publish_address(&self, url: &str) -> Result<(), Problem> {
+        let address = Address { url: url.to_owned(), pid: std::process::id() };
+        let text = toolcrib_json::Json::of(&address);
+        disk::write(&self.address(), text.as_str().as_bytes(), Access::OwnerOnly)
+    }
+
+    /// The gateway that runs on this home, waiting for one that is starting.
+    pub(crate) async fn running_gateway(&self) -> Option<Address> {
+        let deadline = Instant::now() + EDIT_PATIENCE;
+        loop {
+            let probe = File::open(self.0.join("gateway.lock")).ok()?.try_lock_shared();
+            if !matches!(probe, Err(TryLockError::WouldBlock)) || Instant::now() > deadline {
+                return None;
+            }
+            if let Some(address) = self.read_address() {
+                return Some(address);
+            }
+            sleep(LOCK_RETRY).await;
+        }
+    }
+
+    fn read_address(&self) -> Option<Address> {
+        serde_json::from_slice(&std::fs::read(self.address()).ok()?).ok()
+    }
+
+    async fn lock(&self, name: &str, patience: Duration) -> Result<Option<Lock>, Problem> {
+        let path = self.0.join(name);
+        let failed = |error| Problem::io("lock", &path, &error);
+        let file = platform::open_private_file(&path).map_err(failed)?;
+        let deadline = Instant::now() + patience;
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(Some(Lock(file))),
+                Err(TryLockError::Error(error)) => return Err(failed(error)),
+                Err(TryLockError::WouldBlock) if Instant::now() > deadline => return Ok(None),
+                Err(TryLockError::WouldBlock) => sleep(LOCK_RETRY).await,
+            }
+        }
+    }
+}
+
+pub(crate) fn expand_tilde(path: &Path) -> Result<PathBuf, Problem> {
+    let Ok(rest) = path.strip_prefix("~") else { return Ok(path.to_owned()) };
+    let home = std::env::home_dir().ok_or_else(|| {
+        Problem::new(format!("cannot expand {}: the user has no home folder", path.display()))
+            .hint("set HOME, or give a full path")
+    })?;
+    Ok(home.join(rest))
+}

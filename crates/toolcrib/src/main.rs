@@ -1,0 +1,5 @@
+//! The `toolcrib` command.
+
+fn main() -> std::process::ExitCode {
+    toolcrib::cli::main()
+}

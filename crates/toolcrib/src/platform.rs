@@ -1,0 +1,146 @@
+//! Everything that differs between Linux, macOS and Windows. No other file asks which it is.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+
+use tokio::process::Command;
+
+/// What a child inherits: where programs, the home and temporary files are, the locale, proxies
+/// and certificates. Compared without regard to case. `LC_*` passes too.
+pub(crate) const INHERITED_VARIABLES: &str = "\
+    PATH HOME USER LOGNAME SHELL TZ LANG LANGUAGE TMPDIR TEMP TMP \
+    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY \
+    SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE \
+    PATHEXT COMSPEC SYSTEMROOT SYSTEMDRIVE WINDIR USERPROFILE USERNAME HOMEDRIVE HOMEPATH \
+    APPDATA LOCALAPPDATA PROGRAMFILES PROGRAMDATA PROCESSOR_ARCHITECTURE";
+
+/// Creates `path` and its parents for their owner alone. On Windows they inherit the profile's ACL.
+pub(crate) fn create_private_dir(path: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+/// Closes an existing folder to everyone but its owner.
+pub(crate) fn make_dir_private(path: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    return fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    #[cfg(not(unix))]
+    fs::metadata(path).map(drop)
+}
+
+/// Opens `path` without changing it, creating it for its owner alone if it is missing.
+pub(crate) fn open_private_file(path: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.read(true).write(true).create(true).truncate(false).open(path)
+}
+
+/// Makes a rename in `folder` durable. Windows cannot open a folder for this, and needs not.
+pub(crate) fn sync_dir(folder: &Path) -> io::Result<()> {
+    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+}
+
+/// macOS allows 256 open files by default, which a few hundred connections use up.
+pub(crate) fn raise_open_file_limit() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, getrlimit, setrlimit};
+        let mut limit = getrlimit(Resource::Nofile);
+        let wanted = limit.maximum.unwrap_or(u64::MAX).min(10_240);
+        limit.current = limit.current.map(|current| current.max(wanted));
+        let _ = setrlimit(Resource::Nofile, limit);
+    }
+}
+
+/// Listens for Ctrl-C, and for a service manager's or a closing terminal's request to stop.
+pub(crate) fn stop_requested() -> io::Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut hangup = signal(SignalKind::hangup())?;
+        Ok(async move {
+            tokio::select! {
+                _ = interrupt.recv() => {}
+                _ = terminate.recv() => {}
+                _ = hangup.recv() => {}
+            }
+        })
+    }
+    #[cfg(not(unix))]
+    {
+        let mut interrupt = tokio::signal::windows::ctrl_c()?;
+        Ok(async move {
+            interrupt.recv().await;
+        })
+    }
+}
+
+/// A child process and all that it starts. Dropping this kills them.
+pub(crate) struct ProcessTree(u32);
+
+impl ProcessTree {
+    pub(crate) fn spawn(command: &mut Command) -> io::Result<(tokio::process::Child, Self)> {
+        #[cfg(unix)]
+        command.process_group(0);
+        let child = command.kill_on_drop(true).spawn()?;
+        let id = child.id().ok_or(io::ErrorKind::NotFound)?;
+        Ok((child, Self(id)))
+    }
+
+    /// Asks them to stop, where the system has a way to ask.
+    pub(crate) fn terminate(&self) {
+        #[cfg(unix)]
+        self.signal(rustix::process::Signal::TERM);
+    }
+
+    #[cfg(unix)]
+    fn signal(&self, signal: rustix::process::Signal) {
+        if let Some(group) = self.0.try_into().ok().and_then(rustix::process::Pid::from_raw) {
+            let _ = rustix::process::kill_process_group(group, signal);
+        }
+    }
+}
+
+impl Drop for ProcessTree {
+    fn drop(&mut self) {
+        #[cfg(unix)]
+        self.signal(rustix::process::Signal::KILL);
+        #[cfg(not(unix))]
+        let _ = std::process::Command::new("taskkill")
+            .args(["/T", "/F", "/PID", &self.0.to_string()])
+            .output();
+    }
+}
+
+/// The command that shows a desktop notification, where there is a desktop. The texts are passed
+/// as data, never as part of a script.
+pub(crate) fn desktop_notification(title: &str, body: &str) -> Option<Command> {
+    let mut command;
+    if cfg!(target_os = "macos") {
+        command = Command::new("osascript");
+        let show = "display notification (item 2 of argv) with title (item 1 of argv)";
+        command.args(["-e", "on run argv", "-e", show, "-e", "end run", "--", title, body]);
+    } else if cfg!(windows) {
+        command = Command::new("powershell");
+        let show = "Add-Type -AssemblyName System.Windows.Forms; \
+            $n = New-Object System.Windows.Forms.NotifyIcon; \
+            $n.Icon = [System.Drawing.SystemIcons]::Information; $n.Visible = $true; \
+            $n.ShowBalloonTip(5000, $env:NOTICE_TITLE, $env:NOTICE_BODY, 'Info'); \
+            Start-Sleep 5; $n.Dispose()";
+        command.args(["-NoProfile", "-Command", show]);
+        command.env("NOTICE_TITLE", title).env("NOTICE_BODY", body);
+    } else {
+        std::env::var_os("WAYLAND_DISPLAY").or_else(|| std::env::var_os("DISPLAY"))?;
+        command = Command::new("notify-send");
+        // It reads the body as markup, and backslashes in it as escapes.
+        let body = body.replace('&', "&amp;").replace('<', "&lt;").replace('\\', "\\\\");
+        command.args(["--app-name=toolcrib", "--", title, &body]);
+    }
+    Some(command)
+}

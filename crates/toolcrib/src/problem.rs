@@ -1,0 +1,118 @@
+//! Something wrong, where it is, and what to do about it.
+
+use std::fmt;
+use std::path::Path;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_engine::StoreError;
+
+/// A fault or a warning, for a person.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Problem {
+    pub severity: Severity,
+    /// What happened.
+    pub message: String,
+    /// What to do next.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// Counted from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Severity {
+    /// Something does not work as configured.
+    Error,
+    /// It works, but perhaps not as intended.
+    Warning,
+}
+
+impl Problem {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self {
+            severity: Severity::Error,
+            message: message.into(),
+            hint: None,
+            file: None,
+            line: None,
+        }
+    }
+
+    pub(crate) fn warning(message: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::new(message) }
+    }
+
+    /// A failure to `act` (such as "read") on `path`.
+    pub(crate) fn io(act: &str, path: &Path, error: &std::io::Error) -> Self {
+        Self::new(format!("cannot {act} {}: {error}", path.display()))
+    }
+
+    pub(crate) fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// Replaces the hint with the candidate that `typed` is probably a slip of, if there is one.
+    pub(crate) fn suggest<'a>(self, typed: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        match nearest(typed, known) {
+            Some(meant) => self.hint(format!("did you mean `{meant}`?")),
+            None => self,
+        }
+    }
+
+    pub(crate) fn at(self, file: &Path, line: Option<usize>) -> Self {
+        Self { file: Some(file.display().to_string()), line, ..self }
+    }
+
+    /// Puts `context` before the message.
+    pub(crate) fn about(self, context: &str) -> Self {
+        Self { message: format!("{context}: {}", self.message), ..self }
+    }
+
+    /// `file:line`
+    pub(crate) fn place(&self) -> Option<String> {
+        let file = self.file.as_ref()?;
+        Some(self.line.map_or_else(|| file.clone(), |line| format!("{file}:{line}")))
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.place().iter().try_for_each(|place| write!(f, "{place}: "))?;
+        f.write_str(&self.message)?;
+        self.hint.iter().try_for_each(|hint| write!(f, " (hint: {hint})"))
+    }
+}
+
+impl std::error::Error for Problem {}
+
+impl From<StoreError> for Problem {
+    fn from(error: StoreError) -> Self {
+        Self::new(error.0)
+    }
+}
+
+/// The closest of `known`, if it is close enough to be what `typed` meant.
+pub(crate) fn nearest<'a>(
+    typed: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
+    let typed = typed.chars().take(200).collect::<String>().to_lowercase();
+    let tolerance = (typed.chars().count() / 3).max(1);
+    let scored = known.into_iter().filter_map(|candidate| {
+        let lower = candidate.to_lowercase();
+        let distance = strsim::damerau_levenshtein(&typed, &lower);
+        let is_part = typed.len() >= 3 && lower.contains(&typed);
+        (distance <= tolerance || is_part).then_some((distance, candidate))
+    });
+    scored.min().map(|(_, candidate)| candidate)
+}
+
+/// The line, from 1, on which byte `offset` of `text` stands.
+pub(crate) fn line_at(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}

@@ -1,0 +1,137 @@
+//! The process of a stdio source.
+
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::process::{ChildStderr, Command};
+use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
+use toolcrib_mcp::client::Transport;
+
+use super::log::SourceLog;
+use super::plan::Program;
+use crate::platform::{INHERITED_VARIABLES, ProcessTree};
+
+/// How long a child has to exit after its input closes, and again after it is asked to.
+const EXIT_PATIENCE: Duration = Duration::from_secs(1);
+/// Far more than the log keeps of a line, so that a secret is masked before the line is cut.
+const LONGEST_READ: u64 = 64 << 10;
+/// The lines of standard error that are quoted when a child exits.
+const LAST_WORDS: usize = 3;
+
+pub(super) struct Child {
+    process: tokio::process::Child,
+    tree: ProcessTree,
+    last_words: Option<AbortOnDropHandle<VecDeque<String>>>,
+}
+
+impl Child {
+    pub(super) fn spawn(
+        program: &Program,
+        log: Arc<SourceLog>,
+    ) -> Result<(Self, Transport), String> {
+        let mut command = Command::new(locate(program)?);
+        command.args(&program.args).env_clear().envs(inherited()).envs(program.env.iter().cloned());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if let Some(cwd) = &program.cwd {
+            command.current_dir(cwd);
+        }
+        let failed = |cause: &dyn std::fmt::Display| {
+            format!("cannot start `{}`: {cause}", program.command.display())
+        };
+        let (mut process, tree) =
+            ProcessTree::spawn(&mut command).map_err(|error| failed(&error))?;
+        let (Some(input), Some(output), Some(errors)) =
+            (process.stdin.take(), process.stdout.take(), process.stderr.take())
+        else {
+            return Err(failed(&"it has no pipes"));
+        };
+        let last_words = Some(AbortOnDropHandle::new(tokio::spawn(keep_log(errors, log))));
+        let transport = Transport::Pipes { reader: Box::new(output), writer: Box::new(input) };
+        Ok((Self { process, tree, last_words }, transport))
+    }
+
+    /// Resolves when the process has exited, with how and with its last words.
+    pub(super) async fn exited(&mut self) -> String {
+        let status =
+            self.process.wait().await.map_or_else(|error| error.to_string(), |it| it.to_string());
+        // A grandchild can keep standard error open.
+        self.tree.terminate();
+        let words = match self.last_words.take() {
+            Some(task) => timeout(EXIT_PATIENCE / 4, task).await.ok().and_then(Result::ok),
+            None => None,
+        };
+        match Vec::from(words.unwrap_or_default()).join(" / ") {
+            words if words.is_empty() => format!("the process ended ({status})"),
+            words => format!("the process ended ({status}): {words}"),
+        }
+    }
+
+    /// Why the pipes closed: the exit, if one follows shortly, says more than `cause`.
+    pub(super) async fn explain(&mut self, cause: String) -> String {
+        timeout(EXIT_PATIENCE / 2, self.exited()).await.unwrap_or(cause)
+    }
+
+    /// For when its input has been closed. Whatever is left after asking is killed.
+    pub(super) async fn stop(mut self) {
+        if timeout(EXIT_PATIENCE, self.process.wait()).await.is_err() {
+            self.tree.terminate();
+            let _ = timeout(EXIT_PATIENCE, self.process.wait()).await;
+        }
+    }
+}
+
+fn inherited() -> impl Iterator<Item = (OsString, OsString)> {
+    std::env::vars_os().filter(|(name, _)| {
+        let name = name.to_string_lossy().to_ascii_uppercase();
+        name.starts_with("LC_") || INHERITED_VARIABLES.split(' ').any(|inherited| inherited == name)
+    })
+}
+
+/// Looked up here, for a clear error, and because Windows would not find `npx.cmd` by itself.
+fn locate(program: &Program) -> Result<PathBuf, String> {
+    let cwd = program.cwd.as_deref().unwrap_or(Path::new("."));
+    if !cwd.is_dir() {
+        return Err(format!("its working folder {} does not exist", cwd.display()));
+    }
+    let own_path = program.env.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH"));
+    let path = own_path.map(|(_, path)| path.into()).or_else(|| std::env::var_os("PATH"));
+    let found = which::which_in(&program.command, path, cwd).ok();
+    found.and_then(|found| std::path::absolute(found).ok()).ok_or_else(|| {
+        let command = program.command.display().to_string();
+        let advice = if command.contains(' ') && !Path::new(&command).is_absolute() {
+            "`command` is the program alone, and its arguments go in `args`"
+        } else {
+            "install it, or give the full path of an executable file"
+        };
+        format!("command `{command}` was not found; {advice}")
+    })
+}
+
+async fn keep_log(errors: ChildStderr, log: Arc<SourceLog>) -> VecDeque<String> {
+    let mut errors = BufReader::new(errors);
+    let mut last = VecDeque::new();
+    let mut line = Vec::new();
+    let mut continues = false;
+    while (&mut errors)
+        .take(LONGEST_READ)
+        .read_until(b'\n', &mut line)
+        .await
+        .is_ok_and(|read| read > 0)
+    {
+        if !continues && !line.trim_ascii().is_empty() {
+            last.push_back(
+                log.push(&String::from_utf8_lossy(&line)).trim().chars().take(300).collect(),
+            );
+            last.drain(..last.len().saturating_sub(LAST_WORDS));
+        }
+        continues = !line.ends_with(b"\n");
+        line.clear();
+    }
+    last
+}

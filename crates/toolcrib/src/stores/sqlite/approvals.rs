@@ -1,0 +1,215 @@
+//! The engine's [`Store`], and what operators look up among approvals.
+
+use async_trait::async_trait;
+use rusqlite::{OptionalExtension, Row, params};
+use toolcrib_engine::{Approval, Insertion, Record, Standing, State, Store, StoreError, now_ms};
+use toolcrib_json::Json;
+
+use super::audit::put_record;
+use super::{Database, json_at, word};
+
+/// A list of approvals stops growing here, since each can hold a megabyte.
+const LARGEST_LIST_BYTES: usize = 16 << 20;
+
+#[async_trait]
+impl Store for Database {
+    async fn write_records(&self, records: Vec<Record>) -> Result<Vec<i64>, StoreError> {
+        self.write(move |db| records.iter().map(|record| put_record(db, record)).collect()).await
+    }
+
+    async fn insert_approval(
+        &self,
+        approval: &Approval,
+        most_pending: usize,
+    ) -> Result<Insertion, StoreError> {
+        let mut new = approval.clone();
+        self.write(move |db| {
+            let same = "SELECT 1 FROM approvals WHERE open AND fingerprint = ?";
+            if db.prepare_cached(same)?.exists([&new.fingerprint])? {
+                return Ok(Insertion::Duplicate);
+            }
+            let pending: u32 = db.query_one(
+                "SELECT count(*) FROM approvals WHERE state = 'pending' AND client = ? AND expires_at_ms > ?",
+                params![new.record.client, now_ms()],
+                |row| row.get(0),
+            )?;
+            if pending as usize >= most_pending {
+                return Ok(Insertion::TooMany);
+            }
+            let record = put_record(db, &new.record)?;
+            new.record.id = Some(record);
+            db.execute(
+                "INSERT INTO approvals VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7, ?8, ?9)",
+                params![
+                    new.id,
+                    new.revision,
+                    new.fingerprint,
+                    new.record.client,
+                    word(&new.state),
+                    new.open,
+                    new.record.time_ms,
+                    new.expires_at_ms,
+                    Json::of(&new).as_str(),
+                ],
+            )?;
+            Ok(Insertion::Stored(record))
+        })
+        .await
+    }
+
+    async fn replace_approval(
+        &self,
+        approval: &Approval,
+        standing: Option<&Standing>,
+    ) -> Result<bool, StoreError> {
+        let (next, standing) = (approval.clone(), standing.cloned());
+        self.write(move |db| {
+            let replaced = db.execute(
+                "UPDATE approvals SET revision = ?2, state = ?3, open = ?4, changed_at_ms = ?5, \
+                 expires_at_ms = ?6, body = ?7 WHERE id = ?1 AND revision = ?2 - 1",
+                params![
+                    next.id,
+                    next.revision,
+                    word(&next.state),
+                    next.open,
+                    now_ms(),
+                    next.expires_at_ms,
+                    Json::of(&next).as_str(),
+                ],
+            )?;
+            if replaced == 0 {
+                return Ok(false);
+            }
+            put_record(db, &next.record)?;
+            if let Some(reply) = next.reply.as_ref().filter(|_| next.open) {
+                let reply = Json::of(reply);
+                db.execute(
+                    "INSERT OR REPLACE INTO replies VALUES (?, ?)",
+                    params![next.id, reply.as_str()],
+                )?;
+            }
+            if let Some(it) = standing {
+                db.execute(
+                    "INSERT INTO standing VALUES (?, ?, ?, ?, ?)",
+                    params![it.id, it.scope, it.client, it.expires_at_ms, Json::of(&it).as_str()],
+                )?;
+            }
+            Ok(true)
+        })
+        .await
+    }
+
+    async fn approval(&self, id: &str) -> Result<Option<Approval>, StoreError> {
+        self.approval_where("id = ?", id).await
+    }
+
+    async fn open_approval(&self, fingerprint: &str) -> Result<Option<Approval>, StoreError> {
+        self.approval_where("open AND fingerprint = ?", fingerprint).await
+    }
+
+    async fn open_approvals(&self, time_ms: i64) -> Result<Vec<String>, StoreError> {
+        self.read(move |db| {
+            db.prepare_cached("SELECT id FROM approvals WHERE open AND expires_at_ms <= ?")?
+                .query_map([time_ms], |row| row.get(0))?
+                .collect()
+        })
+        .await
+    }
+
+    async fn standing_for(
+        &self,
+        scopes: [&str; 2],
+        time_ms: i64,
+    ) -> Result<Option<Standing>, StoreError> {
+        let [exact, any] = scopes.map(str::to_owned);
+        self.read(move |db| {
+            db.prepare_cached(
+                "SELECT body FROM standing WHERE scope IN (?, ?) AND coalesce(expires_at_ms > ?, true)",
+            )?
+            .query_row(params![exact, any, time_ms], |row| json_at(row, 0))
+            .optional()
+        })
+        .await
+    }
+}
+
+impl Database {
+    async fn approval_where(
+        &self,
+        test: &str,
+        value: &str,
+    ) -> Result<Option<Approval>, StoreError> {
+        let query = format!(
+            "SELECT approvals.body, coalesce(replies.body, 'null') \
+             FROM approvals LEFT JOIN replies ON approval = id WHERE {test}"
+        );
+        let value = value.to_owned();
+        let with_reply =
+            |row: &Row<'_>| Ok(Approval { reply: json_at(row, 1)?, ..json_at(row, 0)? });
+        self.read(move |db| db.prepare_cached(&query)?.query_one([value], with_reply).optional())
+            .await
+    }
+
+    /// The newest `limit` approvals in `state`, or in any, oldest first; and whether there are more.
+    pub(crate) async fn approvals(
+        &self,
+        state: Option<State>,
+        limit: usize,
+    ) -> Result<(Vec<Approval>, bool), StoreError> {
+        self.read(move |db| {
+            let test = if state.is_some() { "state = ?" } else { "? IS NULL" };
+            let mut query = db.prepare_cached(&format!(
+                "SELECT rowid FROM approvals WHERE {test} ORDER BY created_at_ms DESC, rowid DESC"
+            ))?;
+            let mut rows =
+                query.query_map([state.as_ref().map(word)], |row| row.get::<_, i64>(0))?;
+            let mut body = db
+                .prepare_cached("SELECT body, octet_length(body) FROM approvals WHERE rowid = ?")?;
+            let (mut approvals, mut bytes) = (Vec::new(), 0);
+            while approvals.len() < limit
+                && bytes < LARGEST_LIST_BYTES
+                && let Some(row) = rows.next()
+            {
+                body.query_one([row?], |row| {
+                    approvals.push(json_at(row, 0)?);
+                    row.get(1).map(|size: u32| bytes += size as usize)
+                })?;
+            }
+            approvals.reverse();
+            Ok((approvals, rows.next().is_some()))
+        })
+        .await
+    }
+
+    /// The standing approvals in force, oldest first.
+    pub(crate) async fn standing(&self) -> Result<Vec<Standing>, StoreError> {
+        self.read(|db| {
+            db.prepare(
+                "SELECT body FROM standing WHERE coalesce(expires_at_ms > ?, true) ORDER BY rowid",
+            )?
+            .query_map([now_ms()], |row| json_at(row, 0))?
+            .collect()
+        })
+        .await
+    }
+
+    /// Whether there was one.
+    pub(crate) async fn revoke_standing(&self, id: &str) -> Result<bool, StoreError> {
+        let id = id.to_owned();
+        self.write(|db| Ok(db.execute("DELETE FROM standing WHERE id = ?", [id])? > 0)).await
+    }
+
+    /// So that a later client of the same name inherits neither answers nor results.
+    pub(crate) async fn forget_answers_for(&self, client: &str) -> Result<(), StoreError> {
+        let client = client.to_owned();
+        self.write(move |db| {
+            db.execute("DELETE FROM standing WHERE client = ?", [&client])?;
+            db.execute(
+                "DELETE FROM approvals WHERE client = ? AND open AND state != 'running'",
+                [&client],
+            )
+            .map(drop)
+        })
+        .await
+    }
+}

@@ -1,0 +1,144 @@
+//! `state.db`: the audit log, approvals, token hashes and pinned definitions.
+
+mod approvals;
+mod audit;
+mod pins;
+mod retention;
+mod tokens;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(crate) use audit::{AuditFilter, Usage};
+use rusqlite::types::Type;
+use rusqlite::{Connection, Row, Transaction, TransactionBehavior};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+pub(crate) use tokens::{Role, StoredToken};
+use tokio::sync::Mutex;
+use toolcrib_engine::StoreError;
+use toolcrib_json::Json;
+
+use crate::disk::blocking;
+use crate::platform;
+use crate::problem::Problem;
+
+/// Entry `n` takes the database from version `n` to the next. Released entries never change.
+const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+/// How long a write waits for another process's.
+const BUSY_PATIENCE: Duration = Duration::from_secs(5);
+
+/// A handle to the database. Clones share its connections.
+#[derive(Clone)]
+pub(crate) struct Database {
+    path: Arc<PathBuf>,
+    writer: Arc<Mutex<Connection>>,
+    /// Apart, so that a long search of the log holds up no call.
+    reader: Arc<Mutex<Connection>>,
+}
+
+impl Database {
+    /// Creates or upgrades the database. One that cannot be read is left as it is.
+    pub(crate) fn open(path: &Path) -> Result<Self, Problem> {
+        if !path.exists() {
+            platform::open_private_file(path)
+                .map_err(|error| Problem::io("create", path, &error))?;
+        }
+        let failed = |error: rusqlite::Error| {
+            Problem::new(format!("cannot open {}: {error}", path.display())).hint(
+                "if it is damaged, restore it from a backup; moving it away starts afresh, \
+                 without tokens, approvals and the log",
+            )
+        };
+        let mut writer = connect(path).map_err(failed)?;
+        if !migrate(&mut writer).map_err(failed)? {
+            let newer = format!("{} was written by a newer toolcrib", path.display());
+            return Err(Problem::new(newer).hint("upgrade toolcrib"));
+        }
+        let reader = connect(path).map_err(failed)?;
+        let shared = |connection| Arc::new(Mutex::new(connection));
+        Ok(Self { path: Arc::new(path.to_owned()), writer: shared(writer), reader: shared(reader) })
+    }
+
+    /// Changes whenever another process has written.
+    pub(crate) async fn outside_version(&self) -> Result<i64, StoreError> {
+        self.on(&self.writer, |db| db.pragma_query_value(None, "data_version", |row| row.get(0)))
+            .await
+    }
+
+    /// Runs `work` as one transaction, which is on disk when this returns.
+    async fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        self.on(&self.writer, |db| {
+            let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let done = work(&transaction)?;
+            transaction.commit().map(|()| done)
+        })
+        .await
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        self.on(&self.reader, |db| work(db)).await
+    }
+
+    async fn on<T: Send + 'static>(
+        &self,
+        connection: &Arc<Mutex<Connection>>,
+        work: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        let mut connection = connection.clone().lock_owned().await;
+        let name = self.path.file_name().unwrap_or_default().display();
+        blocking(move || work(&mut connection))
+            .await
+            .map_err(|error| StoreError(format!("{name}: {error}")))
+    }
+}
+
+fn connect(path: &Path) -> rusqlite::Result<Connection> {
+    let connection = Connection::open(path)?;
+    connection.busy_timeout(BUSY_PATIENCE)?;
+    connection.set_prepared_statement_cache_capacity(64);
+    // FULL, because an acknowledged decision must survive a power cut too.
+    connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216")?;
+    Ok(connection)
+}
+
+/// `false` if the database is newer than this build.
+fn migrate(connection: &mut Connection) -> rusqlite::Result<bool> {
+    let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    if version as usize > MIGRATIONS.len() {
+        return Ok(false);
+    }
+    connection.pragma_update(None, "journal_mode", "WAL")?;
+    for (next, migration) in (1_u32..).zip(MIGRATIONS).skip(version as usize) {
+        let transaction = connection.transaction()?;
+        transaction.execute_batch(migration)?;
+        transaction.pragma_update(None, "user_version", next)?;
+        transaction.commit()?;
+    }
+    Ok(true)
+}
+
+/// The word that serde writes for a plain enum.
+fn word(value: &impl Serialize) -> String {
+    Json::of(value).text().unwrap_or_default().into_owned()
+}
+
+fn word_at<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
+    serde_json::from_value(row.get::<_, String>(column)?.into())
+        .map_err(|error| unreadable(column, error))
+}
+
+fn json_at<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
+    serde_json::from_str(row.get_ref(column)?.as_str()?).map_err(|error| unreadable(column, error))
+}
+
+fn unreadable(column: usize, error: serde_json::Error) -> rusqlite::Error {
+    rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into())
+}

@@ -1,0 +1,50 @@
+//! The tool definitions that were accepted, by source.
+
+use rusqlite::{OptionalExtension, params};
+use toolcrib_engine::{Pins, StoreError};
+use toolcrib_json::Json;
+
+use super::{Database, json_at};
+
+impl Database {
+    /// The source's pins. If it has none, this is its first list, and `first` become them.
+    pub(crate) async fn pins_or(&self, source: &str, first: Pins) -> Result<Pins, StoreError> {
+        self.change_pins(source, |pins| pins.is_none().then_some(first)).await
+    }
+
+    /// Adds `accepted` to the source's pins, and gives them all.
+    pub(crate) async fn pin(&self, source: &str, accepted: Pins) -> Result<Pins, StoreError> {
+        self.change_pins(source, |pins| {
+            let mut pins = pins.cloned().unwrap_or_default();
+            pins.0.extend(accepted.0);
+            Some(pins)
+        })
+        .await
+    }
+
+    pub(crate) async fn forget_pins(&self, source: &str) -> Result<(), StoreError> {
+        let source = source.to_owned();
+        self.write(|db| db.execute("DELETE FROM pins WHERE source = ?", [source]).map(drop)).await
+    }
+
+    async fn change_pins(
+        &self,
+        source: &str,
+        change: impl FnOnce(Option<&Pins>) -> Option<Pins> + Send + 'static,
+    ) -> Result<Pins, StoreError> {
+        let source = source.to_owned();
+        self.write(move |db| {
+            let select = "SELECT definitions FROM pins WHERE source = ?";
+            let pins =
+                db.query_one(select, [&source], |row| json_at(row, 0).map(Pins)).optional()?;
+            let Some(changed) = change(pins.as_ref()) else { return Ok(pins.unwrap_or_default()) };
+            let definitions = Json::of(&changed.0);
+            db.execute(
+                "INSERT OR REPLACE INTO pins VALUES (?, ?)",
+                params![source, definitions.as_str()],
+            )?;
+            Ok(changed)
+        })
+        .await
+    }
+}

@@ -1,0 +1,110 @@
+//! The gateway's entrances over HTTP: `/mcp` for agents, and the rest for operators.
+
+mod agents;
+mod listener;
+mod pending;
+mod rpc;
+mod socket;
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Instant;
+
+pub(crate) use agents::AgentRequest;
+use axum::Router;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
+use http::{HeaderMap, Request, StatusCode};
+use hyper::body::Incoming;
+pub(crate) use listener::serve;
+pub(crate) use pending::pending_result;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+use toolcrib_mcp::server::Endpoint;
+use tower_service::Service;
+
+use self::agents::Agents;
+use crate::auth::{ANONYMOUS, bearer};
+use crate::gateway::{Gateway, Setup};
+
+/// What the operators' routes share.
+#[derive(Clone)]
+struct Shared {
+    gateway: Arc<Gateway>,
+    started: Instant,
+    stopping: CancellationToken,
+}
+
+/// Checks each request's `Host` and `Origin`, and sends it to its route.
+struct Entrances {
+    gateway: Arc<Gateway>,
+    mcp: Endpoint<Agents>,
+    operators: Router,
+    on_loopback: bool,
+}
+
+impl Entrances {
+    fn new(shared: Shared, sealing_key: [u8; 32], on_loopback: bool) -> Self {
+        let gateway = shared.gateway.clone();
+        let operators = Router::new()
+            .route(
+                "/healthz",
+                get(async || json_response(StatusCode::OK, json!({"ok": true}).to_string())),
+            )
+            .route("/rpc", post(rpc::answer))
+            .route("/ws", get(socket::upgrade))
+            .fallback(async || {
+                refusal(StatusCode::NOT_FOUND, "nothing is here; agents connect to /mcp")
+            })
+            .with_state(shared);
+        Self {
+            mcp: Endpoint::new(Agents::new(gateway.clone(), sealing_key)),
+            gateway,
+            operators,
+            on_loopback,
+        }
+    }
+
+    async fn enter(&self, request: Request<Incoming>) -> Result<Response, Infallible> {
+        let setup = self.gateway.setup();
+        if let Some(why) = setup.guard.refusal(request.headers(), self.on_loopback) {
+            return Ok(refusal(StatusCode::FORBIDDEN, why));
+        }
+        // Every call comes this way, so it does not go through the router.
+        if !matches!(request.uri().path(), "/mcp" | "/mcp/") {
+            return Box::pin(self.operators.clone().call(request)).await;
+        }
+        let Some(client) = self.client(&setup, request.headers()) else {
+            return Ok(unauthorized("a client's token, from `toolcrib client add`"));
+        };
+        Ok(self.mcp.handle(client, request).await.map(axum::body::Body::new))
+    }
+
+    /// Wrong credentials are never taken for none.
+    fn client(&self, setup: &Setup, headers: &HeaderMap) -> Option<Arc<str>> {
+        if headers.contains_key(http::header::AUTHORIZATION) {
+            return setup.holders.clients.get(&bearer(headers)?).cloned();
+        }
+        let is_welcome = setup.definitions.config.spec.clients.contains_key(ANONYMOUS)
+            && setup.guard.is_local(headers, self.on_loopback);
+        is_welcome.then(|| ANONYMOUS.into())
+    }
+}
+
+fn json_response(status: StatusCode, body: impl Into<axum::body::Body>) -> Response {
+    (status, [(CONTENT_TYPE, "application/json")], body.into()).into_response()
+}
+
+/// In the shape of a JSON-RPC error, which both kinds of client can show.
+fn refusal(status: StatusCode, message: &str) -> Response {
+    let error =
+        json!({"jsonrpc": "2.0", "id": null, "error": {"code": -32600, "message": message}});
+    json_response(status, error.to_string())
+}
+
+fn unauthorized(needed: &str) -> Response {
+    let message = format!("send `Authorization: Bearer` with {needed}");
+    ([(WWW_AUTHENTICATE, "Bearer realm=\"toolcrib\"")], refusal(StatusCode::UNAUTHORIZED, &message))
+        .into_response()
+}

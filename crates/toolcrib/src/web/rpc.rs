@@ -1,0 +1,103 @@
+//! `POST /rpc`: the admin methods as JSON-RPC 2.0.
+
+use std::time::Duration;
+
+use axum::extract::{Request, State};
+use axum::response::{IntoResponse, Response};
+use http::StatusCode;
+use toolcrib_json::{Json, Kind, Object};
+
+use super::{Shared, json_response, refusal, unauthorized};
+use crate::admin::{self, AdminError, Code, Context};
+use crate::auth::bearer;
+
+const LARGEST_BODY: usize = 16 << 20;
+const BODY_DEADLINE: Duration = Duration::from_secs(30);
+const LARGEST_BATCH: usize = 256;
+const PARSE_ERROR: i64 = -32700;
+
+pub(super) async fn answer(State(shared): State<Shared>, request: Request) -> Response {
+    let setup = shared.gateway.setup();
+    let Some(operator) =
+        bearer(request.headers()).and_then(|token| setup.holders.operators.get(&token))
+    else {
+        return unauthorized("an operator's token, such as the one in admin.token");
+    };
+    let context = Context { gateway: shared.gateway, operator: operator.clone() };
+    let body = tokio::time::timeout(
+        BODY_DEADLINE,
+        axum::body::to_bytes(request.into_body(), LARGEST_BODY),
+    );
+    let body = match body.await {
+        Ok(Ok(body)) => body,
+        Ok(Err(_)) => {
+            return refusal(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                "the request is larger than 16 MiB, or was cut off",
+            );
+        }
+        Err(_) => return refusal(StatusCode::REQUEST_TIMEOUT, "the request's body took too long"),
+    };
+    let reply = match Json::parse(body) {
+        Ok(message) if message.kind() == Kind::Array => batch(&context, &message).await,
+        Ok(message) => single(&context, &message).await,
+        Err(error) => {
+            let error =
+                AdminError::new(Code::InvalidRequest, format!("the request is not JSON: {error}"));
+            Some(failure(Json::NULL, PARSE_ERROR, &error))
+        }
+    };
+    reply.map_or_else(
+        || StatusCode::NO_CONTENT.into_response(),
+        |it| json_response(StatusCode::OK, it.into_bytes()),
+    )
+}
+
+async fn batch(context: &Context, batch: &Json) -> Option<Json> {
+    let messages = batch.items().unwrap_or_default();
+    if !(1..=LARGEST_BATCH).contains(&messages.len()) {
+        return Some(invalid(Json::NULL, &format!("a batch holds 1 to {LARGEST_BATCH} requests")));
+    }
+    let mut replies = Vec::new();
+    for message in &messages {
+        replies.extend(single(context, message).await);
+    }
+    (!replies.is_empty()).then(|| Json::array(&replies))
+}
+
+/// `None` for a notification.
+async fn single(context: &Context, message: &Json) -> Option<Json> {
+    let message = message.object().unwrap_or_default();
+    let id = message.get("id").cloned();
+    if id.as_ref().is_some_and(|id| !matches!(id.kind(), Kind::String | Kind::Number | Kind::Null))
+    {
+        return Some(invalid(Json::NULL, "`id` must be a string or a number"));
+    }
+    let (Some("2.0"), Some(method)) = (message.text("jsonrpc").as_deref(), message.text("method"))
+    else {
+        return Some(invalid(
+            id.unwrap_or(Json::NULL),
+            "a request needs `\"jsonrpc\": \"2.0\"` and a `method`",
+        ));
+    };
+    let outcome = admin::dispatch(context, &method, message.get("params")).await;
+    Some(match outcome {
+        Ok(result) => envelope(id?).with("result", result).into(),
+        Err(error) => failure(id?, error.code.number(), &error),
+    })
+}
+
+fn invalid(id: Json, message: &str) -> Json {
+    failure(id, Code::InvalidRequest.number(), &AdminError::new(Code::InvalidRequest, message))
+}
+
+fn failure(id: Json, number: i64, error: &AdminError) -> Json {
+    let data = error.details().with("code", Json::of(&error.code));
+    let error =
+        Object::new().with("code", Json::of(&number)).with("message", error.message.as_str());
+    envelope(id).with("error", error.with("data", data)).into()
+}
+
+fn envelope(id: Json) -> Object {
+    Object::new().with("jsonrpc", "2.0").with("id", id)
+}

@@ -1,0 +1,93 @@
+//! The `connect` request, which must come first and proves who the operator is.
+
+use axum::extract::ws::close_code;
+use serde::Deserialize;
+use serde_json::json;
+use toolcrib_json::Json;
+
+use super::frames::Request;
+use super::{LARGEST_BACKLOG, LARGEST_FRAME, TICK};
+use crate::admin::{self, AdminError, Code};
+use crate::auth::{Operator, Scope, TokenHash};
+use crate::web::Shared;
+
+const OLDEST_PROTOCOL: u32 = 3;
+const NEWEST_PROTOCOL: u32 = 4;
+
+/// Other fields are ignored.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Connect {
+    min_protocol: u32,
+    max_protocol: u32,
+    auth: Option<Auth>,
+    role: Option<String>,
+    scopes: Option<Vec<Json>>,
+}
+
+#[derive(Deserialize)]
+struct Auth {
+    token: Option<String>,
+}
+
+pub(super) struct Welcome {
+    pub token: TokenHash,
+    /// With the scopes of this connection.
+    pub operator: Operator,
+    pub hello: Json,
+}
+
+/// A refusal comes with the code to close with.
+pub(super) fn connect(shared: &Shared, request: &Request) -> Result<Welcome, (AdminError, u16)> {
+    let refuse = |code, message: &str| (AdminError::new(code, message), close_code::POLICY);
+    if request.method != "connect" {
+        return Err(refuse(Code::InvalidRequest, "the first request must be `connect`"));
+    }
+    let connect: Connect =
+        admin::parse_params("connect", request.params.as_ref().unwrap_or(&Json::EMPTY_OBJECT))
+            .map_err(|error| (error, close_code::POLICY))?;
+    let protocol = connect.max_protocol.min(NEWEST_PROTOCOL);
+    if protocol < connect.min_protocol.max(OLDEST_PROTOCOL) {
+        let message = format!(
+            "protocol mismatch: this gateway speaks {OLDEST_PROTOCOL} and {NEWEST_PROTOCOL}"
+        );
+        return Err((AdminError::new(Code::InvalidRequest, message), close_code::PROTOCOL));
+    }
+    if connect.role.is_some_and(|role| role != "operator") {
+        return Err(refuse(Code::InvalidRequest, "the only role is `operator`"));
+    }
+    let token = TokenHash::of(&connect.auth.and_then(|auth| auth.token).unwrap_or_default());
+    let Some(mut operator) = shared.gateway.setup().holders.operators.get(&token).cloned() else {
+        return Err(refuse(
+            Code::Forbidden,
+            "unauthorized: `auth.token` is not an operator's token",
+        ));
+    };
+    if let Some(asked) = connect.scopes.filter(|asked| !asked.is_empty()) {
+        let known = asked.iter().filter_map(|scope| scope.to::<Scope>().ok());
+        operator.scopes = known.filter(|&scope| operator.may(scope)).collect();
+    }
+
+    let hello = json!({
+        "type": "hello-ok",
+        "protocol": protocol,
+        "server": {"version": crate::VERSION, "connId": uuid::Uuid::new_v4().to_string()},
+        "features": {
+            "methods": admin::METHODS.iter().map(|method| method.name).collect::<Vec<_>>(),
+            "events": admin::EVENTS.iter().map(|event| event.name).collect::<Vec<_>>(),
+        },
+        "snapshot": {
+            "presence": [],
+            "health": {},
+            "stateVersion": {"presence": 0, "health": 0},
+            "uptimeMs": shared.started.elapsed().as_millis(),
+        },
+        "auth": {"role": "operator", "scopes": operator.scopes},
+        "policy": {
+            "maxPayload": LARGEST_FRAME,
+            "maxBufferedBytes": LARGEST_BACKLOG,
+            "tickIntervalMs": TICK.as_millis(),
+        },
+    });
+    Ok(Welcome { token, operator, hello: hello.into() })
+}

@@ -1,0 +1,73 @@
+//! What waits to be written to one socket. Nothing else ever waits for a slow reader.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use axum::extract::ws::{CloseFrame, Message, WebSocket};
+use futures_util::SinkExt;
+use futures_util::stream::SplitSink;
+use tokio::sync::{Notify, mpsc};
+use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
+use toolcrib_json::Json;
+
+use super::LARGEST_BACKLOG;
+
+/// How long a reader has to take what is left and the close frame.
+const FAREWELL: Duration = Duration::from_secs(5);
+/// How long a full backlog may stay full.
+const STALL: Duration = Duration::from_secs(10);
+
+pub(super) struct Outbox {
+    /// Bounded by `backlog`.
+    queue: mpsc::UnboundedSender<Message>,
+    backlog: Arc<Backlog>,
+    writer: AbortOnDropHandle<()>,
+}
+
+#[derive(Default)]
+struct Backlog {
+    bytes: AtomicUsize,
+    shrank: Notify,
+}
+
+impl Outbox {
+    pub(super) fn new(mut sink: SplitSink<WebSocket, Message>) -> Self {
+        let (queue, mut messages) = mpsc::unbounded_channel();
+        let backlog = Arc::new(Backlog::default());
+        let written = backlog.clone();
+        let writer = tokio::spawn(async move {
+            while let Some(message) = messages.recv().await {
+                let size = if let Message::Text(text) = &message { text.len() } else { 0 };
+                if sink.send(message).await.is_err() {
+                    return;
+                }
+                written.bytes.fetch_sub(size, Ordering::Relaxed);
+                written.shrank.notify_one();
+            }
+        });
+        Self { queue, backlog, writer: AbortOnDropHandle::new(writer) }
+    }
+
+    /// `false` if the reader is too far behind, or gone.
+    pub(super) async fn send(&self, frame: &Json) -> bool {
+        let room = async {
+            while self.backlog.bytes.load(Ordering::Relaxed) > LARGEST_BACKLOG {
+                self.backlog.shrank.notified().await;
+            }
+        };
+        if timeout(STALL, room).await.is_err() {
+            return false;
+        }
+        self.backlog.bytes.fetch_add(frame.as_str().len(), Ordering::Relaxed);
+        self.queue.send(Message::text(frame.as_str())).is_ok()
+    }
+
+    pub(super) async fn close(self, code: u16, reason: &'static str) {
+        let Self { queue, writer, .. } = self;
+        let _ = queue.send(Message::Close(Some(CloseFrame { code, reason: reason.into() })));
+        drop(queue);
+        let _ = timeout(FAREWELL, writer).await;
+    }
+}
