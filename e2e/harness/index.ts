@@ -1,0 +1,11 @@
+// What tests import.
+
+import { pythonSdk } from "./python-sdk.js";
+import { typescriptSdk } from "./typescript-sdk.js";
+
+export * from "./agent.js";
+export * from "./gateway.js";
+export * from "./servers.js";
+export { pythonSdk, typescriptSdk };
+
+export const sdks = [typescriptSdk, pythonSdk];

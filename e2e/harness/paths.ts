@@ -1,0 +1,13 @@
+// Where the programs under test are.
+
+import { join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+
+// This file runs from dist/harness.
+const e2e = fileURLToPath(new URL("../..", import.meta.url));
+
+export const toolcrib = resolve(e2e, "..", process.env.TOOLCRIB_BIN ?? "target/debug/toolcrib");
+
+export const inSuite = (path: string): string => join(e2e, path);
+export const npmProgram = (name: string): string => join(e2e, "node_modules/.bin", name);
+export const venvProgram = (name: string): string => join(e2e, ".venv/bin", name);

@@ -1,0 +1,58 @@
+// The real MCP servers that stand behind the gateway.
+
+import { execFileSync } from "node:child_process";
+import { Child, type Command } from "./child.js";
+import type { Gateway } from "./gateway.js";
+import { inSuite, npmProgram, venvProgram } from "./paths.js";
+
+const node = (...args: string[]): Command => ({ command: process.execPath, args });
+const python = (...args: string[]): Command => ({ command: venvProgram("python"), args });
+
+export const everything = node(npmProgram("mcp-server-everything"));
+export const memory = node(npmProgram("mcp-server-memory"));
+export const gitServer: Command = { command: venvProgram("mcp-server-git"), args: [] };
+export const pythonServer = python(inSuite("python/upstream.py"));
+
+export const everythingOverHttp = node(
+  `--import=${new URL("loopback.js", import.meta.url).href}`,
+  ...everything.args,
+  "streamableHttp",
+);
+export const pythonServerOverHttp = python(...pythonServer.args, "--http");
+
+/** The config of a source over stdio. More of its keys can follow. */
+export function stdioSource(name: string, { command, args }: Command): string {
+  return `[sources.${name}]
+    command = ${JSON.stringify(command)}
+    args = ${JSON.stringify(args)}
+    start_timeout_seconds = 120`;
+}
+
+/** Starts a server that prints its port, and gives the config of a source for it. */
+export async function httpSource(gateway: Gateway, name: string, server: Command): Promise<string> {
+  const child = new Child(server, { env: { HOME: gateway.env.HOME } });
+  gateway.onClose(() => child.stop());
+  const port = await child.lines.find("port", (line) => /^\d+$/.test(line));
+  return `[sources.${name}]
+    url = "http://127.0.0.1:${port}/mcp"
+    start_timeout_seconds = 120`;
+}
+
+/** The config of the source `files`, on the gateway's project folder. */
+export function fileSource(gateway: Gateway): string {
+  return `[sources.files]
+    root = ${JSON.stringify(gateway.project)}`;
+}
+
+/** Runs git in the project folder, without the user's settings. */
+export function git(gateway: Gateway, ...args: string[]): string {
+  const env = { PATH: process.env.PATH, HOME: gateway.env.HOME };
+  return execFileSync("git", args, { cwd: gateway.project, env, encoding: "utf8" }).trim();
+}
+
+export function initRepository(gateway: Gateway): void {
+  git(gateway, "init", "--initial-branch=main");
+  git(gateway, "config", "user.name", "Builder");
+  git(gateway, "config", "user.email", "builder@example.com");
+  git(gateway, "commit", "--allow-empty", "--message=Start");
+}

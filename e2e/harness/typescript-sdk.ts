@@ -1,0 +1,87 @@
+// Agents made of the official TypeScript SDK.
+
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import {
+  type CallToolResult,
+  ElicitRequestSchema,
+  McpError,
+  ToolListChangedNotificationSchema,
+} from "@modelcontextprotocol/sdk/types.js";
+import { type AgentEvent, LEGACY, type Sdk } from "./agent.js";
+import { type Gateway, Refusal } from "./gateway.js";
+import { Inbox } from "./inbox.js";
+import { toolcrib } from "./paths.js";
+
+export const typescriptSdk: Sdk = {
+  name: "the TypeScript SDK",
+  protocolVersion: LEGACY,
+
+  async connect(gateway, token, over = "http") {
+    const events = new Inbox<AgentEvent>();
+    const client = new Client({ name: "e2e", version: "0" }, { capabilities: { elicitation: {} } });
+    client.setRequestHandler(ElicitRequestSchema, () => {
+      events.push({ type: "elicitation" });
+      return { action: "accept", content: {} };
+    });
+    client.setNotificationHandler(ToolListChangedNotificationSchema, () => {
+      events.push({ type: "toolsChanged" });
+    });
+
+    const streams = new Inbox<Response>();
+    const transport = over === "http" ? http(gateway, token, streams) : stdio(gateway, token);
+    // The client keeps the negotiated revision to itself, and tells only its transport.
+    let protocolVersion = "";
+    const tell = transport.setProtocolVersion?.bind(transport);
+    transport.setProtocolVersion = (version) => {
+      protocolVersion = version;
+      tell?.(version);
+    };
+    // The client drops progress that it reads together with the result, so look before it does.
+    transport.onmessage = (message) => {
+      if ("method" in message && message.method === "notifications/progress") {
+        const { progress, total } = message.params as { progress: number; total?: number };
+        events.push({ type: "progress", progress, total });
+      }
+    };
+    gateway.onClose(() => client.close());
+    await client.connect(transport);
+
+    return {
+      protocolVersion,
+      events,
+      tools: async () => (await client.listTools()).tools.map((tool) => tool.name),
+      call: (name, args = {}) =>
+        client
+          .callTool({ name, arguments: args }, undefined, { onprogress: () => undefined })
+          .then((result) => result as CallToolResult, asRefusal),
+      listen: async () => {
+        if (over === "http") await streams.find("GET stream", (response) => response.ok);
+      },
+    };
+  },
+};
+
+/** The SDK opens its GET stream in the background. `streams` learns when it has. */
+function http(gateway: Gateway, token: string, streams: Inbox<Response>): Transport {
+  return new StreamableHTTPClientTransport(new URL("/mcp", gateway.url), {
+    requestInit: { headers: { authorization: `Bearer ${token}` } },
+    fetch: async (url, init) => {
+      const response = await fetch(url, init);
+      if (init?.method === "GET") streams.push(response);
+      return response;
+    },
+  });
+}
+
+function stdio(gateway: Gateway, token: string): Transport {
+  const env = { ...gateway.env, TOOLCRIB_TOKEN: token };
+  return new StdioClientTransport({ command: toolcrib, args: ["stdio"], env });
+}
+
+function asRefusal(error: unknown): never {
+  if (!(error instanceof McpError)) throw error;
+  throw new Refusal(error.code, error.message.replace(/^MCP error -?\d+: /, ""));
+}

@@ -1,0 +1,52 @@
+"""A 2026-07-28 server on the official Python SDK.
+
+Speaks over stdio, or with `--http` on a free loopback port, which it prints.
+"""
+
+import socket
+import sys
+from typing import Annotated
+
+import uvicorn
+from mcp.server.mcpserver import Context, MCPServer
+from mcp_types import ToolAnnotations
+from pydantic import Field
+
+server = MCPServer("upstream", log_level="WARNING")
+READS = ToolAnnotations(read_only_hint=True)
+
+
+@server.tool(annotations=READS)
+def revision(context: Context) -> str:
+    """Tells which revision of MCP this call arrived in."""
+    return str(context.protocol_version)
+
+
+@server.tool(annotations=READS)
+def greet(name: Annotated[str, Field(json_schema_extra={"x-mcp-header": "Name"})]) -> str:
+    """Greets someone. Over HTTP, the SDK demands that a header mirrors the name."""
+    return f"Hello, {name}"
+
+
+@server.tool(annotations=READS)
+async def count(to: int, context: Context) -> int:
+    """Counts, and reports each number as progress."""
+    for number in range(1, to + 1):
+        await context.report_progress(number, to)
+    return to
+
+
+def serve_http() -> None:
+    listener = socket.create_server(("127.0.0.1", 0))
+    print(listener.getsockname()[1], flush=True)
+    config = uvicorn.Config(
+        server.streamable_http_app(), log_level="warning", timeout_graceful_shutdown=1
+    )
+    uvicorn.Server(config).run([listener])
+
+
+if __name__ == "__main__":
+    if "--http" in sys.argv:
+        serve_http()
+    else:
+        server.run()
