@@ -1,0 +1,36 @@
+//! Finds a graph's faults. Runs none of its code.
+
+mod catalog;
+pub(crate) mod script;
+mod shape;
+pub(crate) mod wiring;
+
+use toolcrib_json::Json;
+
+pub(crate) use self::shape::{order, size_fault};
+use crate::{Definition, Fault};
+
+/// Enough to work on, and few enough to show.
+pub(crate) const MAX_FAULTS: usize = 100;
+
+impl Definition {
+    /// Every fault: those of [`compile`](Self::compile) and those of
+    /// [`check_tools`](Self::check_tools). Only a definition without any may be offered as a tool.
+    pub fn check(&self, catalog: impl Fn(&str) -> Option<Json>) -> Vec<Fault> {
+        let mut faults = self.compile().err().unwrap_or_default();
+        faults.extend(self.check_tools(catalog));
+        faults.truncate(MAX_FAULTS);
+        faults
+    }
+
+    /// The faults that come and go with the catalog: unknown tools, and tool nodes that do not fit
+    /// their tool. `catalog` gives the MCP definition (with `inputSchema`) for a tool id.
+    pub fn check_tools(&self, catalog: impl Fn(&str) -> Option<Json>) -> Vec<Fault> {
+        let mut faults = Vec::new();
+        if size_fault(&self.graph).is_none() {
+            catalog::check(&self.graph, &catalog, &mut faults);
+        }
+        faults.truncate(MAX_FAULTS);
+        faults
+    }
+}

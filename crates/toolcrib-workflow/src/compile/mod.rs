@@ -1,0 +1,126 @@
+//! Turns a definition into an ES module and everything else that running it needs. Knows nothing
+//! of the catalog, so the same definition always gives the same text.
+
+mod literal;
+mod module;
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_json::Json;
+
+pub(crate) use self::module::Region;
+use crate::check::{self, wiring};
+use crate::fault::{Fault, FaultKind};
+use crate::fetch::Hosts;
+use crate::model::Graph;
+use crate::{Definition, Limits, schema};
+
+/// A workflow that is ready to run.
+#[derive(Clone, Debug)]
+pub struct Program {
+    code: String,
+    digest: String,
+    input_schema: Json,
+    output_schema: Json,
+    declared: Declared,
+    limits: Limits,
+    pub(crate) hosts: Hosts,
+    /// The nodes' ids, in dependency order.
+    pub(crate) nodes: Vec<String>,
+    pub(crate) regions: Vec<Region>,
+}
+
+/// All that a workflow can reach outside itself. With nothing here, it is pure.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Declared {
+    /// The ids of the tools in `tools` and of those that tool nodes call.
+    pub tools: BTreeSet<String>,
+    /// The hosts, for people to read: `api.example.com`, `wiki.corp:8443 (private)`.
+    pub hosts: BTreeSet<String>,
+    /// The names of the secrets.
+    pub secrets: BTreeSet<String>,
+}
+
+impl Definition {
+    /// Compiles the graph, or lists its faults apart from those that depend on the catalog.
+    pub fn compile(&self) -> Result<Program, Vec<Fault>> {
+        let graph = &self.graph;
+        if let Some(fault) = check::size_fault(graph) {
+            return Err(vec![fault]);
+        }
+        let mut faults = Vec::new();
+        let order = check::order(graph, &mut faults);
+        let wiring = wiring::wire(graph, &order, &mut faults);
+        let digest = self.digest();
+        let (code, regions) = module::write(graph, &wiring, &digest, &mut faults);
+        let hosts = Hosts::read(&graph.hosts, &mut faults);
+        let declared = declared(graph, &hosts, &mut faults);
+        let limits = Limits::read(&graph.limits, &mut faults);
+        if !faults.is_empty() {
+            faults.truncate(check::MAX_FAULTS);
+            return Err(faults);
+        }
+        let arguments = schema::of_record(&wiring.arguments);
+        Ok(Program {
+            code,
+            digest,
+            input_schema: arguments.with("additionalProperties", Json::of(&false)).into(),
+            output_schema: schema::of_record(&wiring.results).into(),
+            declared,
+            limits,
+            hosts,
+            nodes: order.iter().map(|node| node.id.clone()).collect(),
+            regions,
+        })
+    }
+}
+
+fn declared(graph: &Graph, hosts: &Hosts, faults: &mut Vec<Fault>) -> Declared {
+    for name in &graph.secrets {
+        if name.is_empty() || name.contains(char::is_control) {
+            let message = format!("{name:?} cannot be the name of a secret");
+            faults.push(Fault::new(FaultKind::Declaration, message).field("secrets"));
+        }
+    }
+    let called = graph.nodes.iter().filter(|node| node.is_tool()).map(|node| &node.data.tool);
+    Declared {
+        tools: graph.tools.iter().chain(called).cloned().collect(),
+        hosts: hosts.describe(),
+        secrets: graph.secrets.iter().cloned().collect(),
+    }
+}
+
+impl Program {
+    /// The text of `tool.js`.
+    pub fn code(&self) -> &str {
+        &self.code
+    }
+
+    /// The [digest](Definition::digest) of the definition that it came from.
+    pub fn digest(&self) -> &str {
+        &self.digest
+    }
+
+    /// The tool's `inputSchema`: the inputs that no edge feeds.
+    pub fn input_schema(&self) -> &Json {
+        &self.input_schema
+    }
+
+    /// The tool's `outputSchema`: the outputs of the last nodes.
+    pub fn output_schema(&self) -> &Json {
+        &self.output_schema
+    }
+
+    /// The tools, hosts and secrets that it may use.
+    pub fn declared(&self) -> &Declared {
+        &self.declared
+    }
+
+    /// What one run may use.
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+}

@@ -1,0 +1,102 @@
+//! What is wrong with a graph, and where.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// One reason why a definition is a draft and not a tool.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Fault {
+    /// What sort of fault it is.
+    pub kind: FaultKind,
+    /// The cause, without the place.
+    pub message: String,
+    /// The id of the node at fault. For an edge, its target.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub node: Option<String>,
+    /// The id of the edge at fault.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edge: Option<String>,
+    /// The name of an input, output or argument, or a key such as `code`, `condition` or `hosts`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub field: Option<String>,
+    /// The line in the node's code or the edge's condition, from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+}
+
+/// The sorts of [`Fault`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum FaultKind {
+    /// Something is missing, unnamed or of a type that does not exist.
+    Incomplete,
+    /// The graph or its code is over a size limit.
+    TooLarge,
+    /// Two nodes, edges or fields share an id or name.
+    Duplicate,
+    /// An edge names a node that does not exist.
+    DanglingEdge,
+    /// A node depends on itself.
+    Cycle,
+    /// A value could come from two places.
+    Ambiguous,
+    /// A value is wired to a field that does not exist or has another type.
+    Mismatch,
+    /// Code or a condition does not parse.
+    Syntax,
+    /// Code uses what only Node.js has.
+    NodeOnly,
+    /// The catalog has no such tool.
+    UnknownTool,
+    /// A declared host, secret or limit is malformed.
+    Declaration,
+}
+
+impl Fault {
+    pub(crate) fn new(kind: FaultKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), node: None, edge: None, field: None, line: None }
+    }
+
+    pub(crate) fn node(self, id: &str) -> Self {
+        Self { node: Some(id.into()), ..self }
+    }
+
+    pub(crate) fn edge(self, edge: &crate::model::Edge) -> Self {
+        Self { edge: Some(edge.id.clone()), ..self.node(&edge.target) }
+    }
+
+    pub(crate) fn field(self, name: impl Into<String>) -> Self {
+        Self { field: Some(name.into()), ..self }
+    }
+
+    pub(crate) fn line(self, line: usize) -> Self {
+        Self { line: Some(line), ..self }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = [("node", &self.node), ("edge", &self.edge), ("field", &self.field)];
+        write_at(f, &names, self.line, &self.message)
+    }
+}
+
+/// Writes `node "a", line 2: message`, leaving out what is unknown.
+pub(crate) fn write_at(
+    f: &mut fmt::Formatter<'_>,
+    names: &[(&str, &Option<String>)],
+    line: Option<usize>,
+    message: &str,
+) -> fmt::Result {
+    let names =
+        names.iter().filter_map(|(what, name)| Some(format!("{what} {:?}", name.as_ref()?)));
+    let place: Vec<_> = names.chain(line.map(|line| format!("line {line}"))).collect();
+    if place.is_empty() {
+        f.write_str(message)
+    } else {
+        write!(f, "{}: {message}", place.join(", "))
+    }
+}

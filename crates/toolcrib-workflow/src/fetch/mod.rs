@@ -1,0 +1,183 @@
+//! A workflow's `fetch`, done by the gateway on its behalf. Each request, and each redirect, has a
+//! connection of its own that ends with its future.
+
+mod dial;
+mod hosts;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use bytes::Bytes;
+use http::header::{self, HeaderMap, HeaderName, HeaderValue};
+use http::{Method, StatusCode};
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use hyper_util::rt::TokioIo;
+use serde::{Deserialize, Serialize};
+use url::{Position, Url};
+
+use self::dial::Failure;
+pub(crate) use self::hosts::{HostEntry, Hosts};
+
+/// The largest body of a request or a response.
+const MAX_BODY_BYTES: usize = 4 << 20;
+/// The most that a request's URL and headers may hold together.
+const MAX_HEAD_BYTES: usize = 64 << 10;
+const MAX_HEADERS: usize = 100;
+const MAX_REDIRECTS: usize = 5;
+/// Headers that say where a request goes or how it is framed.
+const RESERVED_HEADERS: [&str; 7] =
+    ["host", "connection", "content-length", "transfer-encoding", "upgrade", "te", "expect"];
+/// All that follows a redirect to another origin. Any other header may be a key.
+const HARMLESS_HEADERS: [&str; 4] = ["accept", "accept-language", "content-type", "user-agent"];
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Request {
+    url: String,
+    method: String,
+    headers: Vec<(String, String)>,
+    /// In base64.
+    body: String,
+    redirect: Redirect,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Redirect {
+    Follow,
+    Manual,
+    Error,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Response {
+    url: String,
+    status: u16,
+    status_text: &'static str,
+    redirected: bool,
+    headers: Vec<(String, String)>,
+    /// In base64.
+    body: String,
+}
+
+/// One request of a chain of redirects.
+struct Hop {
+    url: Url,
+    method: Method,
+    headers: HeaderMap,
+    body: Bytes,
+}
+
+/// Errors name a host at most, since paths, queries and headers may hold secrets.
+pub(crate) async fn fetch(request: Request, hosts: &Hosts) -> Result<Response, Failure> {
+    let redirect = request.redirect;
+    let mut hop = Hop::first(request)?;
+    for count in 0..=MAX_REDIRECTS {
+        let (head, body) = hop.send(hosts).await?.into_parts();
+        let is_redirect = matches!(head.status.as_u16(), 301..=303 | 307 | 308);
+        match head.headers.get(header::LOCATION).filter(|_| is_redirect) {
+            Some(_) if redirect == Redirect::Error => return Err("it was redirected".into()),
+            Some(location) if redirect == Redirect::Follow => hop.follow(head.status, location)?,
+            _ => {
+                let headers = head.headers.iter().map(|(name, value)| {
+                    (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
+                });
+                return Ok(Response {
+                    url: hop.url.into(),
+                    status: head.status.as_u16(),
+                    status_text: head.status.canonical_reason().unwrap_or_default(),
+                    redirected: count > 0,
+                    headers: headers.collect(),
+                    body: BASE64_STANDARD.encode(body),
+                });
+            }
+        }
+    }
+    Err(format!("it was redirected more than {MAX_REDIRECTS} times").into())
+}
+
+fn too_large(what: &str) -> Failure {
+    format!("the {what} is larger than {} MiB", MAX_BODY_BYTES >> 20).into()
+}
+
+impl Hop {
+    fn first(request: Request) -> Result<Self, Failure> {
+        let sizes = request.headers.iter().map(|(name, value)| name.len() + value.len());
+        if request.headers.len() > MAX_HEADERS
+            || request.url.len() + sizes.sum::<usize>() > MAX_HEAD_BYTES
+        {
+            return Err("the URL and headers are too large".into());
+        }
+        let url = Url::parse(&request.url).map_err(|error| format!("invalid URL: {error}"))?;
+        let method: Method = request.method.to_ascii_uppercase().parse()?;
+        if [Method::CONNECT, Method::TRACE].contains(&method) {
+            return Err(format!("{method} is not allowed").into());
+        }
+        let mut headers = HeaderMap::new();
+        for (name, value) in request.headers {
+            let name: HeaderName = name.parse()?;
+            if RESERVED_HEADERS.contains(&name.as_str()) {
+                return Err(format!("the {name} header cannot be set").into());
+            }
+            headers.append(name, value.parse()?);
+        }
+        headers.entry(header::USER_AGENT).or_insert(HeaderValue::from_static("toolcrib"));
+        headers.entry(header::ACCEPT).or_insert(HeaderValue::from_static("*/*"));
+        // Nothing here decompresses.
+        headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        let body = BASE64_STANDARD.decode(request.body)?;
+        if body.len() > MAX_BODY_BYTES {
+            return Err(too_large("request"));
+        }
+        Ok(Self { url, method, headers, body: body.into() })
+    }
+
+    async fn send(&self, hosts: &Hosts) -> Result<http::Response<Bytes>, Failure> {
+        let stream = TokioIo::new(dial::dial(&self.url, hosts).await?);
+        let mut request = http::Request::new(Full::new(self.body.clone()));
+        *request.method_mut() = self.method.clone();
+        *request.uri_mut() = self.url[Position::BeforePath..Position::AfterQuery].parse()?;
+        *request.headers_mut() = self.headers.clone();
+        request.headers_mut().insert(header::HOST, self.url.authority().parse()?);
+        if [Method::POST, Method::PUT, Method::PATCH].contains(&self.method) {
+            request.headers_mut().insert(header::CONTENT_LENGTH, self.body.len().into());
+        }
+        let (mut sender, connection) = hyper::client::conn::http1::handshake(stream).await?;
+        let exchange = async {
+            let (head, body) = sender.send_request(request).await?.into_parts();
+            match Limited::new(body, MAX_BODY_BYTES).collect().await {
+                Ok(body) => Ok(http::Response::from_parts(head, body.to_bytes())),
+                Err(error) if error.is::<LengthLimitError>() => Err(too_large("response")),
+                Err(error) => Err(error),
+            }
+        };
+        tokio::select! {
+            response = exchange => response,
+            Err(error) = connection => Err(error.into()),
+        }
+    }
+
+    fn follow(&mut self, status: StatusCode, location: &HeaderValue) -> Result<(), Failure> {
+        let next = self.url.join(&String::from_utf8_lossy(location.as_bytes()));
+        let next = next.map_err(|error| format!("it was redirected to an invalid URL: {error}"))?;
+        if self.url.scheme() == "https" && next.scheme() != "https" {
+            return Err("it was redirected away from https".into());
+        }
+        if next.origin() != self.url.origin() {
+            let kept =
+                self.headers.iter().filter(|(name, _)| HARMLESS_HEADERS.contains(&name.as_str()));
+            self.headers = kept.map(|(name, value)| (name.clone(), value.clone())).collect();
+        }
+        let becomes_get = match status.as_u16() {
+            301 | 302 => self.method == Method::POST,
+            303 => self.method != Method::HEAD,
+            _ => false,
+        };
+        if becomes_get {
+            self.method = Method::GET;
+            self.body.clear();
+            self.headers.remove(header::CONTENT_TYPE);
+        }
+        self.url = next;
+        Ok(())
+    }
+}

@@ -1,0 +1,236 @@
+//! The parts of `workflow.json` that affect behaviour, and only those: the digest is taken of this.
+//! Layout, prose and unknown keys stay in the definition's raw JSON.
+
+use std::fmt;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Deserializer, Serialize};
+use toolcrib_json::{Json, Kind};
+
+use crate::fetch::HostEntry;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(expecting = "a workflow")]
+pub(crate) struct Graph {
+    pub name: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub description: String,
+    pub nodes: Vec<Node>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub edges: Vec<Edge>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub tools: Vec<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub hosts: Vec<HostEntry>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub secrets: Vec<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub limits: IndexMap<String, Json>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(expecting = "a node")]
+pub(crate) struct Node {
+    pub id: String,
+    #[serde(default, rename = "type", deserialize_with = "or_default")]
+    pub kind: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub data: NodeData,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, expecting = "a node's data")]
+pub(crate) struct NodeData {
+    #[serde(deserialize_with = "or_default")]
+    pub title: String,
+    #[serde(deserialize_with = "or_default")]
+    pub code: String,
+    #[serde(deserialize_with = "or_default")]
+    pub tool: String,
+    #[serde(deserialize_with = "or_default")]
+    pub arguments: IndexMap<String, Json>,
+    #[serde(deserialize_with = "or_default")]
+    pub spec: Spec,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, expecting = "inputs and outputs")]
+pub(crate) struct Spec {
+    #[serde(deserialize_with = "or_default")]
+    pub inputs: Vec<Field>,
+    #[serde(deserialize_with = "or_default")]
+    pub outputs: Vec<Field>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase", expecting = "a field")]
+pub(crate) struct Field {
+    pub name: String,
+    #[serde(rename = "type", deserialize_with = "or_default")]
+    pub kind: Type,
+    #[serde(deserialize_with = "or_default")]
+    pub item_type: Type,
+    #[serde(deserialize_with = "or_default")]
+    pub description: String,
+    #[serde(deserialize_with = "or_default")]
+    pub optional: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase", from = "String")]
+pub(crate) enum Type {
+    Text,
+    Number,
+    Flag,
+    List,
+    Record,
+    #[default]
+    Any,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(expecting = "an edge")]
+pub(crate) struct Edge {
+    pub id: String,
+    pub source: String,
+    pub target: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub data: EdgeData,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, expecting = "an edge's data")]
+pub(crate) struct EdgeData {
+    #[serde(deserialize_with = "or_default")]
+    pub condition: String,
+    /// For an input of the target, the source's output that feeds it, or `None` for nothing.
+    #[serde(deserialize_with = "or_default")]
+    pub mapping: IndexMap<String, Option<String>>,
+    #[serde(deserialize_with = "or_default")]
+    pub constants: IndexMap<String, Json>,
+}
+
+/// Many writers put `null` for what is absent.
+fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}
+
+impl Graph {
+    /// Fills in what the format leaves implied.
+    pub(crate) fn complete(&mut self) {
+        for node in &mut self.nodes {
+            if node.is_tool() && node.outputs().is_empty() {
+                let text = Field { name: "text".into(), kind: Type::Text, ..Field::default() };
+                node.data.spec.outputs.push(text);
+            }
+            unify_line_ends(&mut node.data.code);
+        }
+        for edge in &mut self.edges {
+            unify_line_ends(&mut edge.data.condition);
+        }
+    }
+}
+
+/// JavaScript reads all three alike, even in a template.
+fn unify_line_ends(code: &mut String) {
+    *code = code.replace("\r\n", "\n").replace('\r', "\n");
+}
+
+impl Node {
+    pub(crate) fn is_code(&self) -> bool {
+        self.kind == "code"
+    }
+
+    pub(crate) fn is_tool(&self) -> bool {
+        self.kind == "tool"
+    }
+
+    pub(crate) fn inputs(&self) -> &[Field] {
+        &self.data.spec.inputs
+    }
+
+    pub(crate) fn outputs(&self) -> &[Field] {
+        &self.data.spec.outputs
+    }
+
+    pub(crate) fn input(&self, name: &str) -> Option<&Field> {
+        self.inputs().iter().find(|field| field.name == name)
+    }
+
+    pub(crate) fn output(&self, name: &str) -> Option<&Field> {
+        self.outputs().iter().find(|field| field.name == name)
+    }
+}
+
+impl Edge {
+    pub(crate) fn condition(&self) -> Option<&str> {
+        Some(self.data.condition.as_str()).filter(|condition| !condition.trim().is_empty())
+    }
+}
+
+impl Field {
+    /// The type of a list's items. Editors leave an `itemType` behind on fields of other types.
+    pub(crate) fn items(&self) -> Type {
+        if self.kind == Type::List { self.item_type } else { Type::Any }
+    }
+
+    /// Whether one value can have both fields' types.
+    pub(crate) fn agrees_with(&self, other: &Self) -> bool {
+        self.kind.agrees_with(other.kind) && self.items().agrees_with(other.items())
+    }
+
+    pub(crate) fn accepts(&self, value: &Json) -> bool {
+        let items = value.items().unwrap_or_default();
+        (self.optional && value.kind() == Kind::Null)
+            || (self.kind.accepts(value) && items.iter().all(|item| self.items().accepts(item)))
+    }
+
+    pub(crate) fn type_name(&self) -> String {
+        match self.items() {
+            Type::Any => self.kind.to_string(),
+            items => format!("list of {items}"),
+        }
+    }
+}
+
+impl Type {
+    pub(crate) fn of(value: &Json) -> Option<Self> {
+        match value.kind() {
+            Kind::String => Some(Self::Text),
+            Kind::Number => Some(Self::Number),
+            Kind::Boolean => Some(Self::Flag),
+            Kind::Array => Some(Self::List),
+            Kind::Object => Some(Self::Record),
+            Kind::Null => None,
+        }
+    }
+
+    pub(crate) fn agrees_with(self, other: Self) -> bool {
+        self == other || self == Self::Any || other == Self::Any
+    }
+
+    fn accepts(self, value: &Json) -> bool {
+        self == Self::Any || Self::of(value) == Some(self)
+    }
+}
+
+impl From<String> for Type {
+    fn from(name: String) -> Self {
+        match name.as_str() {
+            "text" => Self::Text,
+            "number" => Self::Number,
+            "flag" => Self::Flag,
+            "list" => Self::List,
+            "record" | "file" => Self::Record,
+            _ => Self::Any,
+        }
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}

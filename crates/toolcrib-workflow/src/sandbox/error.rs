@@ -1,0 +1,104 @@
+//! Why a run gave no result, told in terms of the graph.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::protocol::{Cause, Failure};
+use crate::{Program, fault};
+
+/// The longest message taken from a script.
+const MAX_MESSAGE_BYTES: usize = 16 << 10;
+
+/// Why a run gave no result. `Display` gives the place and the cause in one sentence.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RunError {
+    /// What sort of failure it is.
+    pub kind: RunErrorKind,
+    /// The cause, without the place. A script wrote it, so it may hold anything that one knew.
+    pub message: String,
+    /// The id of the node that failed or was running. For an edge, its target.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub node: Option<String>,
+    /// The id of the edge that failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edge: Option<String>,
+    /// The line in the node's code or the edge's condition, from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+}
+
+/// The sorts of [`RunError`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum RunErrorKind {
+    /// The arguments do not fit the input schema. No node ran.
+    Arguments,
+    /// A secret has no value, the nesting is too deep, or no worker could be had. No node ran.
+    NotStarted,
+    /// A node threw, gave a wrong value, or waits for something that cannot happen.
+    Script,
+    /// The run used up its time.
+    Timeout,
+    /// The run used up its memory.
+    Memory,
+    /// The result, or something that the run sent, is over the limit.
+    TooLarge,
+    /// The worker process died or spoke nonsense.
+    WorkerLost,
+}
+
+impl RunError {
+    pub(super) fn new(kind: RunErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), node: None, edge: None, line: None }
+    }
+
+    pub(super) fn timeout(program: &Program) -> Self {
+        let seconds = program.limits().timeout.as_secs_f64();
+        Self::new(RunErrorKind::Timeout, format!("the workflow ran out of time ({seconds} s)"))
+    }
+
+    pub(super) fn reported(failure: Failure, program: &Program) -> Self {
+        let Failure { cause, mut message, node, edge, lines } = failure;
+        message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
+        let error = match cause {
+            Cause::Script => Self::new(RunErrorKind::Script, message),
+            Cause::Arguments => Self::new(RunErrorKind::Arguments, message),
+            Cause::Time => Self::timeout(program),
+            Cause::Memory => {
+                let size = program.limits().memory >> 20;
+                Self::new(
+                    RunErrorKind::Memory,
+                    format!("the workflow ran out of memory ({size} MiB)"),
+                )
+            }
+        };
+        let written_by_user = lines.iter().find_map(|line| {
+            let region = program.regions.iter().find(|region| region.lines.contains(line))?;
+            Some((region, line - region.lines.start + 1))
+        });
+        match written_by_user {
+            Some((region, line)) => Self {
+                node: Some(region.node.clone()),
+                edge: region.edge.clone(),
+                line: Some(line),
+                ..error
+            },
+            None => Self {
+                node: node.filter(|node| program.nodes.contains(node)),
+                edge: edge.filter(|edge| edge.len() <= MAX_MESSAGE_BYTES),
+                ..error
+            },
+        }
+    }
+}
+
+impl fmt::Display for RunError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fault::write_at(f, &[("node", &self.node), ("edge", &self.edge)], self.line, &self.message)
+    }
+}
+
+impl std::error::Error for RunError {}

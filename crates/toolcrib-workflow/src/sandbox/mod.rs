@@ -1,0 +1,218 @@
+//! Runs programs in worker processes and serves what they ask for. This side enforces every limit
+//! and declaration, and never runs JavaScript.
+
+mod error;
+mod pool;
+pub(crate) mod protocol;
+mod requests;
+mod trace;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, timeout_at};
+use toolcrib_json::{Json, Kind};
+
+pub use self::error::{RunError, RunErrorKind};
+use self::pool::{Pool, Worker, not_started};
+use self::protocol::{Cause, Failure, FromWorker, Start, ToWorker};
+use self::requests::Requests;
+use self::trace::Recorder;
+pub use self::trace::{LogLevel, LogLine, NodeStatus, NodeTrace, Trace};
+use crate::{Confinement, Program};
+
+/// A worker stops itself this long before it would be killed, so that it can say where it was.
+const LAST_WORDS: Duration = Duration::from_millis(50);
+/// The largest arguments of a run.
+const MAX_ARGUMENT_BYTES: usize = 16 << 20;
+
+/// What a running workflow calls other tools through.
+pub trait Host: Sync {
+    /// Calls a tool that the workflow declares, with an object of arguments, and gives its MCP
+    /// result (`content`, `structuredContent`, `isError`). An `Err` or `isError` is thrown in the
+    /// script. Calls overlap, and the future is dropped if the run ends first.
+    fn call(
+        &self,
+        tool: &str,
+        arguments: Json,
+    ) -> impl Future<Output = Result<Json, String>> + Send;
+}
+
+/// One call of a workflow.
+#[derive(Clone)]
+pub struct Call {
+    /// An object.
+    pub arguments: Json,
+    /// A value for each declared secret. Others are not passed on.
+    pub secrets: BTreeMap<String, String>,
+    /// 0 for a call from outside, and one more than its caller's for a call by a workflow. This
+    /// bounds the nesting and keeps nested calls from waiting for their own callers' workers.
+    pub depth: usize,
+}
+
+impl Call {
+    /// A call from outside, without secrets.
+    pub fn new(arguments: Json) -> Self {
+        Self { arguments, secrets: BTreeMap::new(), depth: 0 }
+    }
+}
+
+/// A pool of worker processes, started as they are needed. Dropping it kills them.
+pub struct Sandbox {
+    pool: Pool,
+}
+
+impl Sandbox {
+    /// Workers are `program` with `arguments`, which must lead it to
+    /// [`worker_main`](crate::worker_main). They have no `PATH` or other environment.
+    pub fn new(program: impl Into<PathBuf>, arguments: Vec<OsString>) -> Self {
+        Self { pool: Pool::new(program.into(), arguments) }
+    }
+
+    /// Runs a program and gives the outputs of its last nodes, as an object. Dropping the future
+    /// kills the worker and drops the inner calls. Secrets are not masked in what comes back.
+    pub async fn run(
+        &self,
+        program: &Program,
+        call: Call,
+        host: &impl Host,
+    ) -> Result<Json, RunError> {
+        self.execute(program, call, host, None).await
+    }
+
+    /// Like [`run`](Self::run), and also tells each node's inputs, outputs, logs and time.
+    pub async fn trace(&self, program: &Program, call: Call, host: &impl Host) -> Trace {
+        let mut recorder = Recorder::new(&program.nodes);
+        let outcome = self.execute(program, call, host, Some(&mut recorder)).await;
+        recorder.finish(outcome)
+    }
+
+    /// What the system enforces on workers. Starts one if none is idle, so it also warms the pool.
+    pub async fn confinement(&self) -> Result<Confinement, RunError> {
+        let (worker, _turn) = self.pool.lend(0).await?;
+        let confinement = worker.confinement;
+        self.pool.give_back(worker);
+        Ok(confinement)
+    }
+
+    async fn execute(
+        &self,
+        program: &Program,
+        call: Call,
+        host: &impl Host,
+        recorder: Option<&mut Recorder>,
+    ) -> Result<Json, RunError> {
+        let limits = program.limits();
+        let deadline = Instant::now() + limits.timeout;
+        check_arguments(&call.arguments)?;
+        let secrets = declared_secrets(program, call.secrets)?;
+        let lent = timeout_at(deadline, self.pool.lend(call.depth)).await;
+        let (mut worker, _turn) =
+            lent.map_err(|_| not_started("no worker came free in time"))??;
+        let start = Start {
+            code: program.code().into(),
+            arguments: call.arguments,
+            secrets,
+            time: deadline.duration_since(Instant::now() + LAST_WORDS),
+            memory: limits.memory,
+            is_traced: recorder.is_some(),
+        };
+        let conversation = converse(&mut worker, start, program, host, recorder);
+        let outcome =
+            timeout_at(deadline, conversation).await.map_err(|_| RunError::timeout(program))??;
+        // An engine that was stopped in mid-step is not trusted with another run.
+        if !matches!(outcome, Err(Failure { cause: Cause::Time | Cause::Memory, .. })) {
+            self.pool.give_back(worker);
+        }
+        check_output(
+            outcome.map_err(|failure| RunError::reported(failure, program))?,
+            limits.output,
+        )
+    }
+}
+
+/// Serves the worker until it reports how the run ended.
+async fn converse(
+    worker: &mut Worker,
+    start: Start,
+    program: &Program,
+    host: &impl Host,
+    mut recorder: Option<&mut Recorder>,
+) -> Result<Result<Json, Failure>, RunError> {
+    let turns = Semaphore::new(requests::MAX_CONCURRENT);
+    let mut requests = Requests::new(program, host, &turns);
+    worker.send(&ToWorker::Start(start)).await;
+    loop {
+        let message = tokio::select! {
+            message = worker.receive() => message?,
+            Some(answer) = requests.next() => {
+                worker.send(&answer).await;
+                continue;
+            }
+        };
+        let (id, begun) = match (message, recorder.as_deref_mut()) {
+            (FromWorker::Finished(outcome), _) => return Ok(outcome),
+            (FromWorker::Call { id, tool, arguments }, _) => {
+                (id, requests.call(id, tool, arguments))
+            }
+            (FromWorker::Fetch { id, request }, _) => (id, requests.fetch(id, request)),
+            (FromWorker::Progress { node, stage, values }, Some(recorder)) => {
+                recorder.progress(&node, stage, values);
+                continue;
+            }
+            (FromWorker::Log { node, level, text }, Some(recorder)) => {
+                recorder.log(&node, level, text);
+                continue;
+            }
+            _ => {
+                return Err(RunError::new(
+                    RunErrorKind::WorkerLost,
+                    "the worker spoke out of turn",
+                ));
+            }
+        };
+        if let Err(refusal) = begun {
+            worker.send(&ToWorker::Answer { id, outcome: Err(refusal) }).await;
+        }
+    }
+}
+
+fn check_arguments(arguments: &Json) -> Result<(), RunError> {
+    let cause = if arguments.kind() != Kind::Object {
+        "the arguments must be an object".into()
+    } else if arguments.as_str().len() > MAX_ARGUMENT_BYTES {
+        format!("the arguments are larger than {} MiB", MAX_ARGUMENT_BYTES >> 20)
+    } else if let Some(key) = arguments.ambiguous_key() {
+        format!("the key {key:?} stands twice in the arguments")
+    } else {
+        return Ok(());
+    };
+    Err(RunError::new(RunErrorKind::Arguments, cause))
+}
+
+fn declared_secrets(
+    program: &Program,
+    mut given: BTreeMap<String, String>,
+) -> Result<BTreeMap<String, String>, RunError> {
+    let take = |name: &String| {
+        given
+            .remove_entry(name)
+            .ok_or_else(|| not_started(format!("the secret {name:?} is not set")))
+    };
+    program.declared().secrets.iter().map(take).collect()
+}
+
+fn check_output(output: Json, most: usize) -> Result<Json, RunError> {
+    let size = output.as_str().len();
+    if output.kind() != Kind::Object {
+        Err(RunError::new(RunErrorKind::Script, "the result is not a record"))
+    } else if size > most {
+        let message = format!("the result has {size} bytes, and the limit is {} KiB", most >> 10);
+        Err(RunError::new(RunErrorKind::TooLarge, message))
+    } else {
+        Ok(output)
+    }
+}

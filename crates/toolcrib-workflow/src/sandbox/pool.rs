@@ -1,0 +1,141 @@
+//! Worker processes: starting, lending, reusing and killing them. Knows nothing of what they run.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use parking_lot::Mutex;
+use tokio::io::AsyncWriteExt;
+use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
+
+use super::protocol::{self, FromWorker, ToWorker};
+use super::{RunError, RunErrorKind};
+use crate::Confinement;
+
+/// How many runs go on at once at each depth of nesting, and so how deep workflows nest. A run
+/// waits only for runs deeper than itself, which never compete with it, so nothing can deadlock.
+const RUNS_BY_DEPTH: [usize; 4] = [16, 8, 8, 8];
+/// The most runs that wait for their turn.
+const MAX_WAITING: usize = 1024;
+/// The most workers kept with nothing to do.
+const MAX_IDLE: usize = 16;
+/// A worker is replaced after this many runs, which bounds whatever leaks in it.
+const RUNS_PER_WORKER: usize = 10_000;
+/// The longest message from a worker: the largest result, and room for its envelope.
+const MAX_MESSAGE_BYTES: usize = 17 << 20;
+/// How long a new worker may take to say that it is ready, and a dying one to be gone.
+const START_DEADLINE: Duration = Duration::from_secs(10);
+const EXIT_DEADLINE: Duration = Duration::from_millis(200);
+
+pub(super) struct Pool {
+    program: PathBuf,
+    arguments: Vec<OsString>,
+    turns: [Semaphore; RUNS_BY_DEPTH.len()],
+    waiting: Semaphore,
+    idle: Mutex<Vec<Worker>>,
+}
+
+/// Dropping it kills the process.
+pub(super) struct Worker {
+    process: Child,
+    input: ChildStdin,
+    output: FramedRead<ChildStdout, LinesCodec>,
+    runs: usize,
+    pub confinement: Confinement,
+}
+
+pub(super) fn not_started(message: impl Into<String>) -> RunError {
+    RunError::new(RunErrorKind::NotStarted, message)
+}
+
+impl Pool {
+    pub(super) fn new(program: PathBuf, arguments: Vec<OsString>) -> Self {
+        let (turns, waiting) = (RUNS_BY_DEPTH.map(Semaphore::new), Semaphore::new(MAX_WAITING));
+        Self { program, arguments, turns, waiting, idle: Mutex::default() }
+    }
+
+    /// A worker, and the turn to hold for as long as it is in use.
+    pub(super) async fn lend(
+        &self,
+        depth: usize,
+    ) -> Result<(Worker, SemaphorePermit<'_>), RunError> {
+        let too_deep = || format!("workflows are nested more than {} deep", self.turns.len());
+        let turns = self.turns.get(depth).ok_or_else(|| not_started(too_deep()))?;
+        let busy = || not_started("too many workflows are running: try again later");
+        let place = self.waiting.try_acquire().map_err(|_| busy())?;
+        let turn = turns.acquire().await.map_err(|_| busy())?;
+        drop(place);
+        if let Some(worker) = self.take_idle() {
+            return Ok((worker, turn));
+        }
+        let started = tokio::time::timeout(START_DEADLINE, self.start()).await;
+        let worker =
+            started.unwrap_or_else(|_| Err("it did not answer".into())).map_err(|cause| {
+                not_started(format!("cannot start the worker {}: {cause}", self.program.display()))
+            })?;
+        Ok((worker, turn))
+    }
+
+    /// Takes back a worker whose run has ended in good order.
+    pub(super) fn give_back(&self, mut worker: Worker) {
+        worker.runs += 1;
+        let mut idle = self.idle.lock();
+        if worker.runs < RUNS_PER_WORKER && idle.len() < MAX_IDLE {
+            idle.push(worker);
+        }
+    }
+
+    fn take_idle(&self) -> Option<Worker> {
+        std::iter::from_fn(|| self.idle.lock().pop())
+            .find_map(|mut worker| matches!(worker.process.try_wait(), Ok(None)).then_some(worker))
+    }
+
+    async fn start(&self) -> Result<Worker, String> {
+        let mut command = Command::new(&self.program);
+        command.args(&self.arguments).env_clear().kill_on_drop(true);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut process = command.spawn().map_err(|error| error.to_string())?;
+        let (input, output) = process.stdin.take().zip(process.stdout.take()).ok_or("no pipes")?;
+        let output = FramedRead::new(output, LinesCodec::new_with_max_length(MAX_MESSAGE_BYTES));
+        let mut worker =
+            Worker { process, input, output, runs: 0, confinement: Confinement::default() };
+        match worker.receive().await.map_err(|error| error.message)? {
+            FromWorker::Ready(confinement) => Ok(Worker { confinement: confinement?, ..worker }),
+            _ => Err("it is not a worker".into()),
+        }
+    }
+}
+
+impl Worker {
+    /// A worker that has gone is noticed by [`receive`](Self::receive), which can say why.
+    pub(super) async fn send(&mut self, message: &ToWorker) {
+        let _ = self.input.write_all(protocol::line(message).as_bytes()).await;
+    }
+
+    /// Safe to cancel.
+    pub(super) async fn receive(&mut self) -> Result<FromWorker, RunError> {
+        let cause = match self.output.next().await {
+            Some(Ok(line)) => match serde_json::from_str(&line) {
+                Ok(message) => return Ok(message),
+                Err(_) => "sent a message that cannot be read".into(),
+            },
+            Some(Err(LinesCodecError::MaxLineLengthExceeded)) => {
+                let size = MAX_MESSAGE_BYTES >> 20;
+                let message =
+                    format!("the workflow sent a result or request of more than {size} MiB");
+                return Err(RunError::new(RunErrorKind::TooLarge, message));
+            }
+            Some(Err(LinesCodecError::Io(_))) | None => {
+                match tokio::time::timeout(EXIT_DEADLINE, self.process.wait()).await {
+                    Ok(Ok(status)) => format!("ended unexpectedly ({status})"),
+                    _ => "stopped answering".into(),
+                }
+            }
+        };
+        Err(RunError::new(RunErrorKind::WorkerLost, format!("the worker process {cause}")))
+    }
+}

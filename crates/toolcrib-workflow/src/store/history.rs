@@ -1,0 +1,73 @@
+//! The versions that saves replaced, as numbered files beside the definition.
+
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{StoreError, disk, read_definition, write_definition};
+use crate::Definition;
+
+/// How many earlier versions are kept.
+const KEPT: usize = 20;
+
+/// An earlier version of a workflow.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HistoryEntry {
+    /// Counts up from 1 for each workflow, and names the version to restore.
+    pub version: u32,
+    /// The workflow's name then.
+    pub name: String,
+    /// When that version was saved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_modified: Option<String>,
+    /// Equal for versions that differ only in layout and notes.
+    pub digest: String,
+}
+
+pub(super) struct History(PathBuf);
+
+impl History {
+    pub(super) fn of(folder: &Path) -> Result<Self, StoreError> {
+        let folder = folder.join(".history");
+        disk::refuse_link(&folder).map(|()| Self(folder))
+    }
+
+    fn path(&self, version: u32) -> PathBuf {
+        self.0.join(format!("{version}.json"))
+    }
+
+    fn newest_first(&self) -> Result<Vec<u32>, StoreError> {
+        let names = disk::names(&self.0)?;
+        let mut versions: Vec<u32> =
+            names.iter().filter_map(|name| name.strip_suffix(".json")?.parse().ok()).collect();
+        versions.sort_unstable_by(|a, b| b.cmp(a));
+        Ok(versions)
+    }
+
+    pub(super) fn get(&self, version: u32) -> Result<Option<Definition>, StoreError> {
+        read_definition(&self.path(version))
+    }
+
+    /// A damaged version cannot be restored, so it is not offered.
+    pub(super) fn entries(&self) -> Result<Vec<HistoryEntry>, StoreError> {
+        let entry = |version| {
+            let old = self.get(version).ok()??;
+            let (name, last_modified) = (old.name().into(), old.last_modified());
+            Some(HistoryEntry { version, name, last_modified, digest: old.digest() })
+        };
+        Ok(self.newest_first()?.into_iter().take(KEPT).filter_map(entry).collect())
+    }
+
+    pub(super) fn keep(&self, replaced: &Definition) -> Result<(), StoreError> {
+        let versions = self.newest_first()?;
+        let next = versions.first().map_or(1, |newest| newest.saturating_add(1));
+        write_definition(&self.path(next), replaced)?;
+        versions.iter().skip(KEPT - 1).try_for_each(|old| disk::remove(&self.path(*old)).map(drop))
+    }
+
+    pub(super) fn clear(&self) -> Result<(), StoreError> {
+        disk::at(&self.0, || disk::if_present(std::fs::remove_dir_all(&self.0)).map(drop))
+    }
+}

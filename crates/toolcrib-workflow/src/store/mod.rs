@@ -1,0 +1,321 @@
+//! The tools folder: `<id>/workflow.json`, its `tool.js` and its history. Every call blocks, and
+//! none keeps state, so hand edits and other processes are always seen.
+
+mod disk;
+mod history;
+mod id;
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use self::history::History;
+pub use self::history::HistoryEntry;
+use crate::definition::MAX_DEFINITION_BYTES;
+use crate::{ApiKeys, Definition, Fault, FormatError, Program, platform};
+
+const DEFINITION: &str = "workflow.json";
+const EXECUTABLE: &str = "tool.js";
+
+/// The workflows in one folder.
+#[derive(Clone, Debug)]
+pub struct Store {
+    root: PathBuf,
+}
+
+/// One workflow in a list.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    /// The name of its folder.
+    pub id: String,
+    /// Its name, or its id if the file cannot be read.
+    pub name: String,
+    /// Its description, or `""`.
+    pub description: String,
+    /// When it was last saved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_modified: Option<String>,
+    /// Why the file cannot be read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+/// A stored definition and what it compiles to.
+#[derive(Clone, Debug)]
+pub struct Loaded {
+    /// What the file holds.
+    pub definition: Definition,
+    /// What runs, or why nothing does.
+    pub program: Result<Program, Vec<Fault>>,
+}
+
+/// Differs from an earlier one if a definition was added, edited or removed since.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamp(u64);
+
+/// Why the store did not do something. Nothing was changed.
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    /// The id could not be a folder's name.
+    #[error("{0:?} is not an id: use 1 to {max} letters, digits, `-` and `_`", max = id::MAX_LENGTH)]
+    BadId(String),
+    /// There is no such workflow, or no such version of it.
+    #[error("there is no {0}")]
+    NotFound(String),
+    /// The workflow is not at the revision that the caller expected.
+    #[error("workflow {0:?} was changed or deleted meanwhile: load it again")]
+    Conflict(String),
+    /// Saving would lose secrets that are not in the secret store yet.
+    #[error("workflow {0:?} has `apiKeys` that must move to the secret store first")]
+    ApiKeys(String),
+    /// A file is not a definition, and so is not overwritten; or a definition is too large to save.
+    #[error("{}: {source}", path.display())]
+    Format {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        source: FormatError,
+    },
+    /// The system refused.
+    #[error("{}: {source}", path.display())]
+    Io {
+        /// The file or folder.
+        path: PathBuf,
+        /// What the system said.
+        source: io::Error,
+    },
+}
+
+impl Store {
+    /// The store in `root`, which is made at the first save.
+    pub fn new(root: impl Into<PathBuf>) -> Self {
+        Self { root: root.into() }
+    }
+
+    /// Every workflow, by id. One that cannot be read has its cause in [`Summary::error`].
+    pub fn list_tool_definitions(&self) -> Result<Vec<Summary>, StoreError> {
+        let summaries = self.folders()?.into_iter().filter_map(|id| {
+            Some(match self.get_tool_definition(&id).transpose()? {
+                Ok(found) => Summary {
+                    id,
+                    name: found.name().into(),
+                    description: found.description().into(),
+                    last_modified: found.last_modified(),
+                    error: None,
+                },
+                Err(error) => {
+                    let error = Some(error.to_string());
+                    Summary { name: id.clone(), id, error, ..Summary::default() }
+                }
+            })
+        });
+        Ok(summaries.collect())
+    }
+
+    /// The definition, or `None` if there is none. Its `id` is its folder's, whatever the file says.
+    pub fn get_tool_definition(&self, id: &str) -> Result<Option<Definition>, StoreError> {
+        Ok(read_definition(&self.folder(id)?.join(DEFINITION))?.map(|found| found.with("id", id)))
+    }
+
+    /// Reads and compiles a workflow, and replaces a `tool.js` that is stale, edited or missing.
+    pub fn load(&self, id: &str) -> Result<Option<Loaded>, StoreError> {
+        let Some(definition) = self.get_tool_definition(id)? else { return Ok(None) };
+        let program = definition.compile();
+        if !is_current(&self.folder(id)?.join(EXECUTABLE), program.as_ref().ok()) {
+            // What runs was just compiled, so a folder that cannot be written still serves.
+            let _ = self.save_tool_executable(id);
+        }
+        Ok(Some(Loaded { definition, program }))
+    }
+
+    /// Saves a new workflow under an id made from its `id` or else its name.
+    pub fn create_tool_definition(&self, definition: Definition) -> Result<Definition, StoreError> {
+        let wish = definition.id().filter(|id| !id.is_empty());
+        let slug = id::slug(wish.as_deref().unwrap_or(definition.name()));
+        let _lock = disk::lock(&self.root)?;
+        let mut id = slug.clone();
+        while !id::is_valid(&id) || self.root.join(&id).symlink_metadata().is_ok() {
+            id = disk::at(&self.root, || id::with_suffix(&slug))?;
+        }
+        self.replace(&id, definition, None)
+    }
+
+    /// Saves a definition, faults and all, with `id` and `lastModified` set, and compiles it.
+    /// Creates the workflow if it is absent. With a [`revision`](Definition::revision), fails
+    /// unless that is the one being replaced.
+    pub fn save_tool_definition(
+        &self,
+        id: &str,
+        definition: Definition,
+        revision: Option<&str>,
+    ) -> Result<Definition, StoreError> {
+        self.folder(id)?;
+        let _lock = disk::lock(&self.root)?;
+        self.replace(id, definition, revision)
+    }
+
+    /// Writes the `tool.js` of the stored definition, or removes it if that is a draft. Saving and
+    /// loading do this by themselves.
+    pub fn save_tool_executable(&self, id: &str) -> Result<(), StoreError> {
+        let _lock = disk::lock(&self.root)?;
+        write_executable(&self.folder(id)?, &self.existing(id)?)
+    }
+
+    /// Removes a workflow and its history, even one that cannot be read, and says whether there was
+    /// one. Other files in its folder stay.
+    pub fn delete_tool_definition(&self, id: &str) -> Result<bool, StoreError> {
+        let folder = self.folder(id)?;
+        let _lock = disk::lock(&self.root)?;
+        let history = History::of(&folder)?;
+        if !disk::remove(&folder.join(DEFINITION))? {
+            return Ok(false);
+        }
+        disk::at(&folder, || platform::sync_folder(&folder))?;
+        disk::remove(&folder.join(EXECUTABLE))?;
+        history.clear()?;
+        let _ = std::fs::remove_dir(&folder);
+        Ok(true)
+    }
+
+    /// The last 20 versions that saves replaced, newest first.
+    pub fn history(&self, id: &str) -> Result<Vec<HistoryEntry>, StoreError> {
+        History::of(&self.folder(id)?)?.entries()
+    }
+
+    /// One version from the [`history`](Self::history).
+    pub fn get_version(&self, id: &str, version: u32) -> Result<Definition, StoreError> {
+        let missing = || StoreError::NotFound(format!("version {version} of workflow {id:?}"));
+        History::of(&self.folder(id)?)?.get(version)?.ok_or_else(missing)
+    }
+
+    /// Saves an earlier version again. The one that it replaces joins the history.
+    pub fn restore(
+        &self,
+        id: &str,
+        version: u32,
+        revision: Option<&str>,
+    ) -> Result<Definition, StoreError> {
+        self.save_tool_definition(id, self.get_version(id, version)?, revision)
+    }
+
+    /// For a file that was put here by hand and [has `apiKeys`](Definition::has_api_keys): passes
+    /// them to `keep`, and once that succeeds rewrites the file without them. Its revision stays.
+    pub fn move_api_keys<E: From<StoreError>>(
+        &self,
+        id: &str,
+        keep: impl FnOnce(ApiKeys) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let _lock = disk::lock(&self.root)?;
+        let mut definition = self.existing(id)?;
+        if definition.has_api_keys() {
+            keep(definition.take_api_keys())?;
+            write_definition(&self.folder(id)?.join(DEFINITION), &definition)?;
+        }
+        Ok(())
+    }
+
+    /// For a poller: looks at each definition's metadata and reads none. Take it before loading.
+    pub fn stamp(&self) -> Result<Stamp, StoreError> {
+        let mut hasher = DefaultHasher::new();
+        for name in disk::names(&self.root)? {
+            if let Ok(file) = self.root.join(&name).join(DEFINITION).symlink_metadata() {
+                (name, platform::change_mark(&file)).hash(&mut hasher);
+            }
+        }
+        Ok(Stamp(hasher.finish()))
+    }
+
+    /// The names of the folders that hold a definition, or that cannot be looked into.
+    fn folders(&self) -> Result<Vec<String>, StoreError> {
+        use io::ErrorKind::{NotADirectory, NotFound};
+        let mut names = disk::names(&self.root)?;
+        names.retain(|name| {
+            let file = self.root.join(name).join(DEFINITION).symlink_metadata();
+            !name.starts_with('.')
+                && !file.is_err_and(|e| [NotFound, NotADirectory].contains(&e.kind()))
+        });
+        Ok(names)
+    }
+
+    fn folder(&self, id: &str) -> Result<PathBuf, StoreError> {
+        if !id::is_valid(id) {
+            return Err(StoreError::BadId(id.into()));
+        }
+        let folder = self.root.join(id);
+        disk::refuse_link(&folder).map(|()| folder)
+    }
+
+    fn existing(&self, id: &str) -> Result<Definition, StoreError> {
+        self.get_tool_definition(id)?
+            .ok_or_else(|| StoreError::NotFound(format!("workflow {id:?}")))
+    }
+
+    /// The caller holds the lock.
+    fn replace(
+        &self,
+        id: &str,
+        definition: Definition,
+        revision: Option<&str>,
+    ) -> Result<Definition, StoreError> {
+        let folder = self.folder(id)?;
+        let old = self.get_tool_definition(id)?;
+        if revision.is_some() && old.as_ref().map(Definition::revision).as_deref() != revision {
+            return Err(StoreError::Conflict(id.into()));
+        }
+        if definition.has_api_keys() || old.as_ref().is_some_and(Definition::has_api_keys) {
+            return Err(StoreError::ApiKeys(id.into()));
+        }
+        let now = format!("{:.3}", jiff::Timestamp::now());
+        let new = definition.with("id", id).with("lastModified", &now);
+        let path = folder.join(DEFINITION);
+        let text = file_text(&path, &new)?;
+        // Saving the same thing again must not push real versions out of the history.
+        if let Some(old) =
+            old.filter(|old| old.clone().with("lastModified", &now).json() != new.json())
+        {
+            History::of(&folder)?.keep(&old)?;
+        }
+        disk::write(&path, &text)?;
+        // The save has happened, and the next load makes up for this.
+        let _ = write_executable(&folder, &new);
+        Ok(new)
+    }
+}
+
+fn read_definition(path: &Path) -> Result<Option<Definition>, StoreError> {
+    let parsed = disk::read(path, MAX_DEFINITION_BYTES)?.map(|bytes| Definition::parse(&bytes));
+    parsed.transpose().map_err(|source| StoreError::Format { path: path.into(), source })
+}
+
+fn write_definition(path: &Path, definition: &Definition) -> Result<(), StoreError> {
+    disk::write(path, &file_text(path, definition)?)
+}
+
+/// Refuses what could not be read back, as indenting may take it over the size limit.
+fn file_text(path: &Path, definition: &Definition) -> Result<String, StoreError> {
+    let text = format!("{}\n", definition.json());
+    match Definition::parse(text.as_bytes()) {
+        Ok(_) => Ok(text),
+        Err(source) => Err(StoreError::Format { path: path.into(), source }),
+    }
+}
+
+/// Compares the whole text, so that neither a hand edit nor an older compiler's output passes on
+/// the strength of its digest.
+fn is_current(path: &Path, program: Option<&Program>) -> bool {
+    let code = program.map(|program| program.code().as_bytes());
+    disk::read(path, code.map_or(0, <[u8]>::len)).is_ok_and(|found| found.as_deref() == code)
+}
+
+fn write_executable(folder: &Path, definition: &Definition) -> Result<(), StoreError> {
+    let path = folder.join(EXECUTABLE);
+    match definition.compile() {
+        Ok(program) if is_current(&path, Some(&program)) => Ok(()),
+        Ok(program) => disk::write(&path, program.code()),
+        Err(_) => disk::remove(&path).map(drop),
+    }
+}

@@ -1,0 +1,112 @@
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use hyper::{Request, Response};
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+
+use crate::support::*;
+
+/// A listener on loopback, and how many connections it has had.
+async fn server() -> (String, Arc<AtomicUsize>) {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let found = (listener.local_addr().unwrap().to_string(), Arc::<AtomicUsize>::default());
+    let connections = found.1.clone();
+    tokio::spawn(async move {
+        while let Ok((stream, _)) = listener.accept().await {
+            connections.fetch_add(1, Ordering::SeqCst);
+            let stream = hyper_util::rt::TokioIo::new(stream);
+            let service = hyper::service::service_fn(answer);
+            tokio::spawn(
+                hyper::server::conn::http1::Builder::new().serve_connection(stream, service),
+            );
+        }
+    });
+    found
+}
+
+async fn answer(request: Request<Incoming>) -> Result<Response<String>, Infallible> {
+    let (head, body) = request.into_parts();
+    let redirect =
+        |to: &str| Response::builder().status(302).header("location", to).body(String::new());
+    let response = match head.uri.path() {
+        "/to" => redirect(head.uri.query().unwrap()),
+        "/loop" => redirect("/loop"),
+        "/large" => Response::builder().body("x".repeat((4 << 20) + 1)),
+        _ => {
+            let key = head.headers.get("x-key").map(|key| key.to_str().unwrap());
+            let body = String::from_utf8(body.collect().await.unwrap().to_bytes().into()).unwrap();
+            let seen = json!([head.method.as_str(), key, body, 9_007_199_254_740_993_u64]);
+            Response::builder().status(201).header("x-reply", "yes").body(seen.to_string())
+        }
+    };
+    Ok(response.unwrap())
+}
+
+async fn post(url: &str, hosts: &Value) -> Result<String, String> {
+    let text = format!(
+        "const r = await fetch({url:?}, {{ method: 'POST', headers: {{ 'X-Key': 'k' }}, body: 'é' }});
+        return {{ seen: [r.status, r.headers.get('X-Reply'), ...await r.json()] }}"
+    );
+    let outcome = run(&script(&text, &json!({"hosts": hosts})), "{}").await;
+    outcome.map(|output| output.get("seen").unwrap().to_string()).map_err(|error| error.to_string())
+}
+
+#[tokio::test]
+async fn a_declared_host_is_fetched() {
+    let (host, _) = server().await;
+    let seen = post(&format!("http://{host}/"), &json!([host])).await;
+    assert_eq!(seen.unwrap(), r#"[201,"yes","POST","k","é",9007199254740993]"#);
+}
+
+#[tokio::test]
+async fn an_undeclared_host_is_never_dialled_even_by_a_redirect() {
+    let ((declared, _), (other, connections)) = (server().await, server().await);
+    let refusal =
+        format!(r#"node "n", line 1: fetch failed: {other} is not among the workflow's `hosts`"#);
+    for url in [format!("http://{other}/?key=1"), format!("http://{declared}/to?http://{other}/")] {
+        assert_eq!(post(&url, &json!([declared])).await, Err(refusal.clone()));
+    }
+    assert_eq!(connections.load(Ordering::SeqCst), 0);
+}
+
+#[tokio::test]
+async fn a_name_is_judged_by_the_address_that_it_resolves_to() {
+    let (host, connections) = server().await;
+    let name = host.replace("127.0.0.1", "localhost");
+    let error =
+        post(&format!("http://{name}/"), &json!([{"host": name, "network": "private"}])).await;
+    assert!(
+        error
+            .unwrap_err()
+            .ends_with("resolves to a loopback address, and is not declared as loopback")
+    );
+    assert_eq!(connections.load(Ordering::SeqCst), 0);
+}
+
+#[tokio::test]
+async fn headers_follow_a_redirect_only_within_their_origin() {
+    let ((a, _), (b, _)) = (server().await, server().await);
+    let hosts = json!([a, b]);
+    assert!(post(&format!("http://{a}/to?/"), &hosts).await.unwrap().contains(r#""GET","k","""#));
+    assert!(
+        post(&format!("http://{a}/to?http://{b}/"), &hosts)
+            .await
+            .unwrap()
+            .contains(r#""GET",null,"""#)
+    );
+}
+
+#[tokio::test]
+async fn sizes_and_redirects_are_bounded() {
+    let (host, _) = server().await;
+    for (path, cause) in
+        [("large", "the response is larger than 4 MiB"), ("loop", "more than 5 times")]
+    {
+        let error = post(&format!("http://{host}/{path}"), &json!([host])).await.unwrap_err();
+        assert!(error.ends_with(cause), "{error}");
+    }
+}

@@ -1,0 +1,12 @@
+//! The crate from outside, with real worker processes.
+#![expect(clippy::unwrap_used, clippy::indexing_slicing, reason = "helpers of tests may panic")]
+
+mod check;
+mod examples;
+mod failures;
+mod fetch;
+mod format;
+mod interpreter;
+mod run;
+mod store;
+mod support;
