@@ -8,6 +8,7 @@ import {
   type CallToolResult,
   ElicitRequestSchema,
   McpError,
+  ProgressNotificationSchema,
   ToolListChangedNotificationSchema,
 } from "@modelcontextprotocol/sdk/types.js";
 import { type AgentEvent, LEGACY, type Sdk } from "./agent.js";
@@ -29,6 +30,12 @@ export const typescriptSdk: Sdk = {
     client.setNotificationHandler(ToolListChangedNotificationSchema, () => {
       events.push({ type: "toolsChanged" });
     });
+    // In place of `onprogress`, which misses what is read together with the result.
+    const progressToken = "progress";
+    client.setNotificationHandler(ProgressNotificationSchema, ({ params }) => {
+      if (params.progressToken !== progressToken) return;
+      events.push({ type: "progress", progress: params.progress, total: params.total });
+    });
 
     const streams = new Inbox<Response>();
     const transport = over === "http" ? http(gateway, token, streams) : stdio(gateway, token);
@@ -39,13 +46,6 @@ export const typescriptSdk: Sdk = {
       protocolVersion = version;
       tell?.(version);
     };
-    // The client drops progress that it reads together with the result, so look before it does.
-    transport.onmessage = (message) => {
-      if ("method" in message && message.method === "notifications/progress") {
-        const { progress, total } = message.params as { progress: number; total?: number };
-        events.push({ type: "progress", progress, total });
-      }
-    };
     gateway.onClose(() => client.close());
     await client.connect(transport);
 
@@ -55,7 +55,7 @@ export const typescriptSdk: Sdk = {
       tools: async () => (await client.listTools()).tools.map((tool) => tool.name),
       call: (name, args = {}) =>
         client
-          .callTool({ name, arguments: args }, undefined, { onprogress: () => undefined })
+          .callTool({ name, arguments: args, _meta: { progressToken } })
           .then((result) => result as CallToolResult, asRefusal),
       listen: async () => {
         if (over === "http") await streams.find("GET stream", (response) => response.ok);
