@@ -75,6 +75,11 @@ impl<S: Service> Endpoint<S> {
         self.0.registry.lock().list_changed(principal, kind);
     }
 
+    /// The principals that have a session or a stream here.
+    pub fn principals(&self) -> Vec<String> {
+        self.0.registry.lock().principals()
+    }
+
     /// Ends the long-lived streams of `principal` and forgets its sessions' state. Requests that
     /// are running finish.
     pub fn disconnect(&self, principal: &str) {
@@ -117,8 +122,14 @@ impl<S: Service> Endpoint<S> {
         ListKind::announced_by(&self.0.service.describe(caller).capabilities)
     }
 
-    pub(super) fn server_info(&self, caller: &S::Caller) -> &Json {
-        self.0.server_info.get_or_init(|| Json::of(&self.0.service.describe(caller).implementation))
+    pub(super) fn server_info(&self, caller: &S::Caller) -> Json {
+        let Shared { service, server_info, .. } = &*self.0;
+        let fresh = || Json::of(&service.describe(caller).implementation);
+        if service.is_renamed_for(caller) {
+            fresh()
+        } else {
+            server_info.get_or_init(fresh).clone()
+        }
     }
 }
 

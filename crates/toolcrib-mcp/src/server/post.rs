@@ -101,7 +101,7 @@ impl<S: Service> Endpoint<S> {
 
         let result = introduction(self.0.service.describe(caller))
             .with("protocolVersion", version.as_str())
-            .with("serverInfo", self.server_info(caller).clone());
+            .with("serverInfo", self.server_info(caller));
         let mut response = Answer::ok(message::success(id, &result.into())).into_response();
         let header = HeaderValue::try_from(session_id.to_string());
         response.headers_mut().extend(header.map(|value| (headers::SESSION, value)));
@@ -120,7 +120,7 @@ impl<S: Service> Endpoint<S> {
         let principal = self.0.service.principal(caller);
         let audience = Audience::Subscription(Changes::default());
         let listener = self.0.registry.lock().listen(principal, audience)?;
-        Ok(listener.into_subscription(kinds, id, self.server_info(caller)))
+        Ok(listener.into_subscription(kinds, id, &self.server_info(caller)))
     }
 }
 
@@ -180,7 +180,7 @@ impl<S: Service> Context<S> {
         };
         Some(match self.version.era() {
             Era::Legacy => Answer::legacy(&id, outcome),
-            Era::Modern => Answer::modern(&id, outcome, self.endpoint.server_info(&self.caller)),
+            Era::Modern => Answer::modern(&id, outcome, &self.endpoint.server_info(&self.caller)),
         })
     }
 

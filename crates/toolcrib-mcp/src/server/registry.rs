@@ -187,6 +187,9 @@ impl Registry {
         }
         let listener = Arc::new(Listener { audience, end: self.shutdown.child_token() });
         tenant.listeners.push(Arc::downgrade(&listener));
+        if let Audience::Session(session) = &listener.audience {
+            *session.stream.lock() = Arc::downgrade(&listener);
+        }
         Ok(listener)
     }
 
@@ -200,6 +203,10 @@ impl Registry {
                 changes.mark(kind);
             }
         }
+    }
+
+    pub(super) fn principals(&self) -> Vec<String> {
+        self.tenants.keys().cloned().collect()
     }
 
     pub(super) fn disconnect(&mut self, principal: &str) {

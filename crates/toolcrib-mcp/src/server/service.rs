@@ -20,6 +20,11 @@ pub trait Service: Send + Sync + 'static {
     /// What the caller is told about this server.
     fn describe(&self, caller: &Self::Caller) -> Description;
 
+    /// Whether this caller is given another `implementation` than the usual one, which is kept.
+    fn is_renamed_for(&self, _caller: &Self::Caller) -> bool {
+        false
+    }
+
     /// Answers a request. The future is dropped when the client cancels.
     fn handle(
         &self,
@@ -31,7 +36,7 @@ pub trait Service: Send + Sync + 'static {
 /// The answer to `initialize` and `server/discover`.
 #[derive(Clone, Debug)]
 pub struct Description {
-    /// This program. It must be the same for every caller.
+    /// This program, as this caller knows it.
     pub implementation: Implementation,
     /// Guidance for the client's model.
     pub instructions: Option<String>,

@@ -1,7 +1,7 @@
 //! A legacy session. Its id carries all that `initialize` settled, so any process can serve it.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use futures_util::future::{AbortHandle, Abortable};
 use http::{Extensions, HeaderValue};
@@ -9,9 +9,9 @@ use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use toolcrib_json::{Json, Kind};
 
-use super::listener::Changes;
+use super::listener::{Changes, Listener};
 use crate::message::same_id;
-use crate::{Era, RpcError, Version};
+use crate::{Era, ListKind, Notifier, RpcError, Version};
 
 /// The most requests of one session that run at once.
 const MAX_RUNNING: usize = 1024;
@@ -105,6 +105,8 @@ impl fmt::Display for SessionId {
 pub struct Session {
     pub(super) id: SessionId,
     pub(super) changes: Changes,
+    /// Its GET stream, while one is open.
+    pub(super) stream: Mutex<Weak<Listener>>,
     running: Mutex<Vec<Arc<Running>>>,
     state: Mutex<Extensions>,
 }
@@ -117,7 +119,8 @@ struct Running {
 
 impl Session {
     pub(super) fn new(id: SessionId) -> Self {
-        Self { id, changes: Changes::default(), running: Mutex::default(), state: Mutex::default() }
+        let (changes, stream, running, state) = Default::default();
+        Self { id, changes, stream, running, state }
     }
 
     /// The revision that `initialize` settled on.
@@ -134,6 +137,16 @@ impl Session {
     /// or a long idle time, while the session goes on.
     pub fn state<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
         Arc::clone(self.state.lock().get_or_insert_default())
+    }
+
+    /// Tells this session alone that a list has changed: on its stream, or for want of one through
+    /// the request that caused the change.
+    pub fn list_changed(&self, kind: ListKind, cause: &Notifier) {
+        if self.stream.lock().strong_count() > 0 {
+            self.changes.mark(kind);
+        } else {
+            cause.notify(kind.changed_method(), Json::EMPTY_OBJECT);
+        }
     }
 
     /// Runs `work`, unless the client cancels `request_id` first.
