@@ -3,10 +3,11 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use toolcrib_json::Json;
 
-use crate::{Mask, Output, Record, RecordKind, SourceError};
+use crate::{Approval, Mask, Member, Output, Record, RecordKind, Snapshot, SourceError};
 
 /// A client's wish to run a tool.
 #[derive(Clone)]
@@ -30,6 +31,24 @@ pub trait Origin: Any + Send + Sync {
     fn operator(&self) -> Option<&str> {
         None
     }
+
+    /// What `client` holds under `snapshot`. An entrance whose clients are not in the snapshot, or
+    /// hold less than their grant for now, says so here. Asked again after every wait.
+    fn member(&self, snapshot: &Snapshot, client: &str) -> Option<Member> {
+        snapshot.member(client).cloned()
+    }
+
+    /// Who settles this call's ask, in place of a stored approval.
+    fn approver(&self) -> Option<&dyn Approver> {
+        None
+    }
+}
+
+/// Decides a call while its request waits. Nothing of it is stored.
+#[async_trait]
+pub trait Approver: Send + Sync {
+    /// `Err` denies the call, with words for the model.
+    async fn decide(&self, question: &Approval) -> Result<(), String>;
 }
 
 impl Request {
@@ -41,6 +60,13 @@ impl Request {
         Record {
             reasons,
             ..Record::new(RecordKind::Call, &self.client, tool, &self.arguments, mask)
+        }
+    }
+
+    pub(crate) fn member(&self, snapshot: &Snapshot) -> Option<Member> {
+        match &self.origin {
+            Some(origin) => origin.member(snapshot, &self.client),
+            None => snapshot.member(&self.client).cloned(),
         }
     }
 

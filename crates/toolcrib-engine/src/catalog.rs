@@ -126,8 +126,13 @@ impl Tool {
         &self.facts.id
     }
 
+    /// The ids of the tools that it may call.
+    pub fn declared(&self) -> &[String] {
+        self.source.declared(self.id().name())
+    }
+
     /// Identifies this very tool: its id, its definition and what its source points at.
-    pub(crate) fn identity(&self) -> String {
+    pub fn identity(&self) -> String {
         digest(&[self.id().as_str(), self.definition.canonical().as_str(), &self.settings.target])
     }
 

@@ -16,6 +16,7 @@ mod gate;
 mod mask;
 mod names;
 mod pins;
+mod search;
 mod snapshot;
 mod source;
 mod store;
@@ -27,7 +28,7 @@ pub use approvals::{
     Answer, Approval, ApprovalSettings, Approvals, Decision, ResolveError, Standing, State, Verdict,
 };
 pub use audit::{AuditLog, Completion, Entry, Record, RecordKind, Status};
-pub use call::{CallError, Origin, Request};
+pub use call::{Approver, CallError, Origin, Request};
 pub use catalog::{Catalog, SourceSettings, Tool};
 pub use clock::now_ms;
 pub use digest::digest;

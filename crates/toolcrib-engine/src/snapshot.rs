@@ -4,7 +4,10 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use toolcrib_json::Json;
-use toolcrib_policy::{Call, Client, Outcome, Rule, Ruling, ToolId, decide, outlook};
+use toolcrib_policy::{
+    ApprovalMode, Call, Client, Grant, Outcome, Reason, Rule, Ruling, ToolFacts, ToolId, decide,
+    outlook,
+};
 
 use crate::{Catalog, Mask, Naming, Tool, View};
 
@@ -70,14 +73,70 @@ impl Snapshot {
         self.members.values()
     }
 
+    /// A view for a client that is not in the snapshot. Its holder keeps it while it
+    /// [`is_current`](Self::is_current).
+    pub fn view(&self, grant: Grant, naming: Naming) -> View {
+        View::new(self.catalog.clone(), self.mask.clone(), grant, naming)
+    }
+
+    /// Whether `view` is one of this snapshot.
+    pub fn is_current(&self, view: &View) -> bool {
+        Arc::ptr_eq(&self.catalog, &view.catalog)
+    }
+
     /// Decides a call whose `arguments` are already resolved.
     pub fn decide(&self, client: &Client, tool: &Tool, arguments: &Json) -> Ruling {
-        decide(&Call { client, tool: &tool.facts, arguments }, self.rules_about(tool))
+        let Some(inner) = self.asking_inner(client, tool, &mut HashMap::new()) else {
+            return decide(&Call { client, tool: &tool.facts, arguments }, self.rules_about(tool));
+        };
+        let mut ruling =
+            decide(&Call { client, tool: &asking(tool), arguments }, self.rules_about(tool));
+        if matches!(ruling.reasons.first(), Some(Reason::Default { .. })) {
+            ruling.reasons.insert(1, Reason::MayCall(inner.clone()));
+        }
+        ruling
     }
 
     /// The outcomes that a call of `tool` can have, whatever its arguments, mildest first.
     pub fn outlook(&self, client: &Client, tool: &Tool) -> Vec<Outcome> {
-        outlook(client, &tool.facts, self.rules_about(tool))
+        self.outlook_within(client, tool, &mut HashMap::new())
+    }
+
+    fn outlook_within<'a>(
+        &'a self,
+        client: &Client,
+        tool: &Tool,
+        seen: &mut HashMap<&'a str, bool>,
+    ) -> Vec<Outcome> {
+        match self.asking_inner(client, tool, seen) {
+            Some(_) => outlook(client, &asking(tool), self.rules_about(tool)),
+            None => outlook(client, &tool.facts, self.rules_about(tool)),
+        }
+    }
+
+    /// The first tool that `tool` declares and that could ask, itself or through those that it
+    /// declares. `seen` keeps the answers so far, which also ends cycles.
+    fn asking_inner<'a>(
+        &'a self,
+        client: &Client,
+        tool: &Tool,
+        seen: &mut HashMap<&'a str, bool>,
+    ) -> Option<&'a ToolId> {
+        let mut declared = tool.declared().iter().filter_map(|id| self.catalog.get(id)).peekable();
+        declared.peek()?;
+        let client =
+            Client { name: client.name.clone(), grant: Grant::All, approval: ApprovalMode::Prompt };
+        let could_ask = |inner: &&'a Arc<Tool>| {
+            let id = inner.id().as_str();
+            if let Some(&known) = seen.get(id) {
+                return known;
+            }
+            seen.insert(id, false);
+            let asks = self.outlook_within(&client, inner, seen).contains(&Outcome::Ask);
+            seen.insert(id, asks);
+            asks
+        };
+        declared.find(could_ask).map(|inner| inner.id())
     }
 
     /// Whether the decision on `tool` can depend on the arguments.
@@ -97,4 +156,8 @@ impl Snapshot {
     pub fn guess(&self, name: &str) -> Option<&Arc<Tool>> {
         self.catalog.get(name).or_else(|| self.catalog.get(&name.replacen("__", ".", 1)))
     }
+}
+
+fn asking(tool: &Tool) -> ToolFacts {
+    ToolFacts { asks_by_default: true, ..tool.facts.clone() }
 }

@@ -14,6 +14,12 @@ pub trait Source: Send + Sync {
     /// Runs the call and gives its MCP result. Dropping the future cancels it.
     async fn run(&self, call: ClearedCall) -> Result<Json, SourceError>;
 
+    /// The ids of the tools that `tool` may call through [`Gate::call_inner`](crate::Gate::call_inner).
+    /// Granting it grants those calls, and it asks up front if any of them could.
+    fn declared(&self, _tool: &str) -> &[String] {
+        &[]
+    }
+
     /// The arguments as they would really take effect, such as a path with its links followed.
     /// Rules judge these. Must change nothing.
     async fn resolve(&self, _tool: &str, arguments: &Json) -> Result<Json, SourceError> {

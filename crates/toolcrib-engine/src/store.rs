@@ -58,12 +58,15 @@ pub trait Store: Send + Sync {
     ) -> Result<Option<Standing>, StoreError>;
 }
 
-/// For a gate without a database: it keeps no log, and refuses the calls that need a person.
+/// For a gate without a database. Records become `tracing` events, and it holds no approval.
 pub struct NoStore;
 
 #[async_trait]
 impl Store for NoStore {
     async fn write_records(&self, records: Vec<Record>) -> Result<Vec<i64>, StoreError> {
+        for record in &records {
+            tracing::info!(target: "toolcrib::audit", "{}", toolcrib_json::Json::of(record));
+        }
         Ok(vec![0; records.len()])
     }
 

@@ -76,6 +76,12 @@ impl Output {
         })
     }
 
+    /// A string as it is, and anything else as [`json`](Self::json) does.
+    pub fn of(value: &impl Serialize) -> Self {
+        let value = Json::of(value);
+        value.text().map_or_else(|| Self::json(&value), |text| Self::text(&text))
+    }
+
     /// A failure that a model can read and act on.
     pub fn error(message: &str) -> Self {
         Self(Self::text(message).0.with("isError", Json::of(&true)))
@@ -108,6 +114,7 @@ impl Offer {
         let mut schema = settings.into_generator().into_root_schema_for::<T::Arguments>();
         schema.remove("title");
         schema.remove("description");
+        schema.ensure_object().entry("type").or_insert_with(|| "object".into());
         let hints = match effect {
             Effect::Read => json!({"readOnlyHint": true}),
             Effect::Write => json!({"readOnlyHint": false, "openWorldHint": false}),

@@ -8,11 +8,12 @@ use std::sync::{Arc, OnceLock};
 use toolcrib_json::Json;
 use toolcrib_policy::Grant;
 
+use crate::search::Index;
 use crate::{Catalog, Mask, Naming, Tool};
 
 /// The tools of one grant, under their advertised names.
 pub struct View {
-    catalog: Arc<Catalog>,
+    pub(crate) catalog: Arc<Catalog>,
     mask: Arc<Mask>,
     grant: Grant,
     naming: Naming,
@@ -20,6 +21,7 @@ pub struct View {
     list: OnceLock<Json>,
     adapted_list: OnceLock<Json>,
     signature: OnceLock<u64>,
+    index: OnceLock<Index>,
 }
 
 impl View {
@@ -38,6 +40,7 @@ impl View {
             list: OnceLock::new(),
             adapted_list: OnceLock::new(),
             signature: OnceLock::new(),
+            index: OnceLock::new(),
         }
     }
 
@@ -82,6 +85,20 @@ impl View {
                 Json::array(&list.items().iter().flatten().map(adapt).collect::<Vec<_>>());
             if adapted == *list { list.clone() } else { adapted }
         })
+    }
+
+    /// The listed tools that best match `query`, best first. Tools that the view lacks have no say,
+    /// not even in the ranking.
+    pub fn search(&self, query: &str, limit: usize) -> Vec<(&str, &Arc<Tool>)> {
+        let index = self.index.get_or_init(|| {
+            Index::new(
+                self.tools()
+                    .into_iter()
+                    .map(|(name, tool)| (name, tool.id(), self.definition(name, tool))),
+            )
+        });
+        let found = index.best(query).filter_map(|name| self.routes().get_key_value(name));
+        found.take(limit).map(|(name, tool)| (name.as_str(), tool)).collect()
     }
 
     /// Differs between two views whose lists differ. Keeps nothing of the list in memory.

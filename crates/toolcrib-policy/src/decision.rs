@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_json::Json;
 
-use crate::{Effect, Grant, Restriction, Rule, ToolFacts};
+use crate::{Effect, Grant, Restriction, Rule, ToolFacts, ToolId};
 
 /// What happens to a call, from the most lenient to the strictest.
 #[derive(
@@ -85,6 +85,8 @@ pub enum Reason {
         /// Whether its source wants a person to decide.
         asks: bool,
     },
+    /// The tool may call this one, which could ask.
+    MayCall(ToolId),
     /// The client's approval mode settled an ask.
     Mode(ApprovalMode),
 }
@@ -209,6 +211,7 @@ impl fmt::Display for Reason {
                 let needs = if *asks { "needs approval" } else { "needs no approval" };
                 write!(f, "no rule matches, and this tool (effect: {effect}) {needs}")
             }
+            Self::MayCall(inner) => write!(f, "it may call {inner}, which can need approval"),
             Self::Mode(mode) => write!(f, "the client's approval mode is {mode}"),
         }
     }

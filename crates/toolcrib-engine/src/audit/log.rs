@@ -124,6 +124,11 @@ impl Entry {
         Self { open: Some((Box::new(record), room)), started: Instant::now() }
     }
 
+    /// Set if it was opened durably.
+    pub(crate) fn id(&self) -> Option<i64> {
+        self.open.as_ref()?.0.id
+    }
+
     /// Ends the record with what `completion` makes of the time since it was opened.
     pub fn close(mut self, completion: impl FnOnce(Duration) -> Completion) {
         self.send(completion);

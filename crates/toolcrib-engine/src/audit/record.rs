@@ -43,6 +43,9 @@ pub struct Record {
     /// The approval that the call waited for, or the standing one that covered it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approval_id: Option<String>,
+    /// The record of the workflow that made this call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent_id: Option<i64>,
     /// The operator who allowed it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approved_by: Option<String>,
@@ -134,6 +137,7 @@ impl Record {
             outcome: Outcome::Block,
             reasons: Vec::new(),
             approval_id: None,
+            parent_id: None,
             approved_by: None,
             status: Status::Refused,
             duration_ms: None,

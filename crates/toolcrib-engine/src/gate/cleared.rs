@@ -7,21 +7,29 @@ use toolcrib_json::Json;
 use toolcrib_policy::{Client, Outcome, ToolId};
 
 use super::Judged;
+use super::inner::Lineage;
 use crate::{CallError, Mask, Origin, Request, Snapshot, SourceError, Tool};
 
 /// A call that may run. Minted by the gate alone, and spent by running it.
 pub struct ClearedCall {
     snapshot: Arc<Snapshot>,
-    client: Client,
+    pub(super) client: Client,
     tool: Arc<Tool>,
     arguments: Json,
     resolved: Option<Json>,
     basis: Option<String>,
     origin: Option<Arc<dyn Origin>>,
+    /// Set for a tool that calls others.
+    pub(super) lineage: Option<Lineage>,
 }
 
 impl ClearedCall {
-    pub(super) fn new(request: &Request, judged: &Judged, basis: Option<String>) -> Self {
+    pub(super) fn new(
+        request: &Request,
+        judged: &Judged,
+        basis: Option<String>,
+        record: Option<i64>,
+    ) -> Self {
         Self {
             snapshot: judged.snapshot.clone(),
             client: judged.client.clone(),
@@ -30,6 +38,7 @@ impl ClearedCall {
             resolved: judged.resolved.clone(),
             basis,
             origin: request.origin.clone(),
+            lineage: Lineage::of(judged, record),
         }
     }
 

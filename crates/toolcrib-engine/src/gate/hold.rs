@@ -188,7 +188,7 @@ impl Gate {
         judged: Judged,
         approval: &Approval,
     ) -> Result<Step, Halt> {
-        let call = ClearedCall::new(request, &judged, approval.basis.clone());
+        let call = ClearedCall::new(request, &judged, approval.basis.clone(), approval.record.id);
         let running = approval.moved_to(State::Running);
         let task = self.approved.spawn(run_once(self.approvals.clone(), running, judged, call));
         let undelivered = task.await.map_err(|error| StoreError(error.to_string()))??;

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use toolcrib_json::{Json, Kind};
 use toolcrib_policy::{Client, Outcome, Reason, Ruling};
 
+use super::inner::Lineage;
 use crate::text::head;
-use crate::{CallError, Record, Request, Snapshot, StoreError, Tool};
+use crate::{CallError, Member, Record, Request, Snapshot, StoreError, Tool};
 
 /// A call that is allowed, or may be if a person agrees.
 pub(super) struct Judged {
@@ -16,6 +17,8 @@ pub(super) struct Judged {
     /// Present where a rule or a person judges the arguments.
     pub resolved: Option<Json>,
     pub ruling: Ruling,
+    /// The call that makes this one, if a tool does.
+    pub parent: Option<Lineage>,
 }
 
 /// What the client is told, and what the log is told.
@@ -24,43 +27,64 @@ pub(super) struct Refusal {
     pub record: Record,
 }
 
+impl Refusal {
+    /// To the client, a tool that it was not granted does not exist. The log has the real reason.
+    pub(super) fn unknown(snapshot: &Snapshot, request: &Request) -> Box<Self> {
+        let (id, why) = match snapshot.guess(&request.tool) {
+            Some(tool) => (tool.id().as_str(), Reason::NotGranted.to_string()),
+            None => (request.tool.as_str(), "there is no such tool".to_owned()),
+        };
+        Box::new(Self {
+            error: unknown(request),
+            record: request.record(id, vec![why], snapshot.mask()),
+        })
+    }
+}
+
 impl Judged {
     pub(super) async fn new(
         snapshot: Arc<Snapshot>,
         request: &Request,
     ) -> Result<Self, Box<Refusal>> {
-        let refusal = |tool: &str, error, why| {
-            Box::new(Refusal { error, record: request.record(tool, why, snapshot.mask()) })
+        let granted = |Member { client, view }| {
+            let tool = view.find(&request.tool).filter(|tool| client.grant.covers(&tool.facts))?;
+            Some((tool.clone(), client))
         };
-        let member = snapshot.member(&request.client);
-        let found = member.and_then(|member| Some((member, member.view.find(&request.tool)?)));
-        let Some((member, tool)) = found else {
-            let (id, why) = match snapshot.guess(&request.tool) {
-                Some(tool) => (tool.id().as_str(), Reason::NotGranted.to_string()),
-                None => (request.tool.as_str(), "there is no such tool".to_owned()),
-            };
-            return Err(refusal(id, unknown(request), vec![why]));
+        let Some((tool, client)) = request.member(&snapshot).and_then(granted) else {
+            return Err(Refusal::unknown(&snapshot, request));
         };
-        let refusal = |error, why| refusal(tool.id().as_str(), error, why);
-        let (ruling, resolved) =
-            match rule(&snapshot, &member.client, tool, &request.arguments).await {
-                Ok(ruled) => ruled,
-                Err(error) => return Err(refusal(error.clone(), vec![error.to_string()])),
-            };
+        Self::of(snapshot, request, client, tool).await
+    }
+
+    /// For a tool that has been looked up.
+    pub(super) async fn of(
+        snapshot: Arc<Snapshot>,
+        request: &Request,
+        client: Client,
+        tool: Arc<Tool>,
+    ) -> Result<Self, Box<Refusal>> {
+        let refusal = |error, why| {
+            let record = request.record(tool.id().as_str(), why, snapshot.mask());
+            Box::new(Refusal { error, record })
+        };
+        let (ruling, resolved) = match rule(&snapshot, &client, &tool, &request.arguments).await {
+            Ok(ruled) => ruled,
+            Err(error) => return Err(refusal(error.clone(), vec![error.to_string()])),
+        };
         if ruling.outcome == Outcome::Block {
             let why = reasons(&snapshot, &ruling);
             let message = format!("This call is blocked, and did not run: {}", why.join("; "));
             return Err(refusal(CallError::Failed(message), why));
         }
-        let (client, tool) = (member.client.clone(), tool.clone());
-        Ok(Self { snapshot, client, tool, resolved, ruling })
+        Ok(Self { snapshot, client, tool, resolved, ruling, parent: None })
     }
 
     /// The call's record, so far.
     pub(super) fn record(&self, request: &Request) -> Record {
         let reasons = reasons(&self.snapshot, &self.ruling);
         let record = request.record(self.tool.id().as_str(), reasons, self.snapshot.mask());
-        Record { outcome: self.ruling.outcome, ..record }
+        let parent_id = self.parent.as_ref().and_then(|parent| parent.record);
+        Record { outcome: self.ruling.outcome, parent_id, ..record }
     }
 
     /// Refuses the call after all.

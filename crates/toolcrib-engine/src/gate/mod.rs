@@ -1,7 +1,9 @@
 //! The one way to a tool: decide, record, and only then run.
 
 mod cleared;
+mod consult;
 mod hold;
+mod inner;
 mod judge;
 mod question;
 
@@ -76,8 +78,11 @@ impl Gate {
             Ok(judged) if judged.ruling.outcome == Outcome::Allow => {
                 self.run(request, &judged, judged.record(request)).await
             }
-            // Boxed, so that the rare path does not make every call's future large.
-            Ok(judged) => Box::pin(self.hold(request, judged)).await,
+            // Boxed, so that the rare paths do not make every call's future large.
+            Ok(judged) => match request.origin.as_ref().and_then(|origin| origin.approver()) {
+                Some(approver) => Box::pin(self.consult(request, judged, approver)).await,
+                None => Box::pin(self.hold(request, judged)).await,
+            },
             Err(refusal) => Err(self.refuse(refusal).await),
         }
     }
@@ -101,7 +106,20 @@ impl Gate {
         judged: &Judged,
         record: Record,
     ) -> Result<Json, CallError> {
-        let entry = if judged.tool.facts.effect == Effect::Read {
+        self.run_on(request, judged, record, None).await
+    }
+
+    /// `basis` is that of the preview which a person approved.
+    async fn run_on(
+        &self,
+        request: &Request,
+        judged: &Judged,
+        record: Record,
+        basis: Option<String>,
+    ) -> Result<Json, CallError> {
+        // A tool that calls others needs its record first, for theirs to point at.
+        let entry = if judged.tool.facts.effect == Effect::Read && judged.tool.declared().is_empty()
+        {
             self.audit.open(record).await
         } else {
             self.audit.open_durably(record).await
@@ -110,7 +128,7 @@ impl Gate {
             Ok(entry) => entry,
             Err(error) => return Err(self.refuse(judged.unrecordable(request, &error)).await),
         };
-        let result = ClearedCall::new(request, judged, None).run().await;
+        let result = ClearedCall::new(request, judged, basis, entry.id()).run().await;
         entry.close(|duration| Completion::of(&result, duration));
         judged.reply(result)
     }

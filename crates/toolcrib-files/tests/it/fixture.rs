@@ -96,7 +96,8 @@ impl Fixture {
 
     /// The result's blocks of text, or the error's message.
     pub(crate) async fn call(&self, tool: &str, arguments: Value) -> Result<Vec<String>, String> {
-        let result = self.gate.call(&request(tool, arguments)).await.map_err(|it| it.to_string())?;
+        let result =
+            self.gate.call(&request(tool, arguments)).await.map_err(|it| it.to_string())?;
         let result: Value = result.to().unwrap();
         let blocks = result["content"].as_array().unwrap();
         Ok(blocks.iter().map(|block| block["text"].as_str().unwrap().to_owned()).collect())

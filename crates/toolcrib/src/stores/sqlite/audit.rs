@@ -64,8 +64,8 @@ pub(super) fn put_record(db: &Connection, record: &Record) -> rusqlite::Result<i
             db.prepare_cached("INSERT INTO facets VALUES (NULL, ?, ?, ?, ?, ?)")?.insert(facet)?
         }
     };
-    db.prepare_cached("INSERT OR REPLACE INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.insert(
-        params![
+    db.prepare_cached("INSERT OR REPLACE INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
+        .insert(params![
             record.id,
             record.time_ms,
             facet,
@@ -76,8 +76,8 @@ pub(super) fn put_record(db: &Connection, record: &Record) -> rusqlite::Result<i
             record.approved_by,
             record.duration_ms,
             record.result_bytes,
-        ],
-    )
+            record.parent_id,
+        ])
 }
 
 impl Database {
@@ -86,7 +86,8 @@ impl Database {
         let order = filter.order();
         let query = format!(
             "SELECT audit.id, time_ms, kind, client, tool, arguments, arguments_digest, outcome, \
-                    reasons, approval_id, approved_by, status, duration_ms, result_bytes \
+                    reasons, approval_id, approved_by, status, duration_ms, result_bytes, \
+                    parent_id \
              FROM audit CROSS JOIN facets ON facets.id = facet \
              WHERE audit.id IN ({page}) ORDER BY {order}"
         );
@@ -215,5 +216,6 @@ fn record_from(row: &Row<'_>) -> rusqlite::Result<Record> {
         status: word_at(row, 11)?,
         duration_ms: row.get(12)?,
         result_bytes: row.get(13)?,
+        parent_id: row.get(14)?,
     })
 }

@@ -42,7 +42,8 @@ CREATE TABLE audit (
     approval_id      TEXT,
     approved_by      TEXT,
     duration_ms      REAL,
-    result_bytes     INTEGER
+    result_bytes     INTEGER,
+    parent_id        INTEGER
 ) STRICT;
 CREATE INDEX audit_by_time ON audit (time_ms);
 CREATE INDEX audit_by_facet ON audit (facet, time_ms);

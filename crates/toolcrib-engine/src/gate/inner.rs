@@ -1,0 +1,124 @@
+//! Calls that one tool makes to others, as a workflow does.
+//!
+//! The grant of the outer tool stands in for the grant of those that it declares. Everything else
+//! is decided for each inner call, under the caller's name, and nobody is asked halfway through.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use toolcrib_json::Json;
+use toolcrib_policy::{Client, Grant, Outcome, Reason, Ruling};
+
+use super::{ClearedCall, Gate, Judged, Refusal};
+use crate::{CallError, Request, Tool};
+
+/// Tools that call tools, within each other.
+const DEEPEST: usize = 8;
+/// Inner calls of one outer call, at every depth together.
+const MOST_CALLS: usize = 200;
+
+/// What inner calls inherit from the call that makes them.
+#[derive(Clone)]
+pub(super) struct Lineage {
+    pub record: Option<i64>,
+    /// A person, or a rule that allows the outer tool, has answered for the inner asks.
+    is_vouched: bool,
+    depth: usize,
+    calls: Arc<AtomicUsize>,
+}
+
+impl Lineage {
+    /// For a call that is about to run. One that was ruled an ask has therefore been approved.
+    pub(super) fn of(judged: &Judged, record: Option<i64>) -> Option<Self> {
+        judged.tool.declared().first()?;
+        let allows = |reason: &Reason| {
+            matches!(reason, Reason::Rule { then: Outcome::Allow, failure: None, .. })
+        };
+        let is_vouched =
+            judged.ruling.outcome == Outcome::Ask || judged.ruling.reasons.iter().any(allows);
+        Some(match &judged.parent {
+            Some(parent) => Self {
+                record,
+                is_vouched: is_vouched || parent.is_vouched,
+                depth: parent.depth + 1,
+                calls: parent.calls.clone(),
+            },
+            None => Self { record, is_vouched, depth: 1, calls: Arc::default() },
+        })
+    }
+}
+
+impl Gate {
+    /// Runs the tool `id` for the tool that is running as `outer`, which must have declared it.
+    pub async fn call_inner(
+        &self,
+        outer: &ClearedCall,
+        id: &str,
+        arguments: Json,
+    ) -> Result<Json, CallError> {
+        let request = Request {
+            client: outer.client.name.clone(),
+            tool: id.to_owned(),
+            arguments,
+            origin: None,
+        };
+        match self.judge_inner(outer, &request).await {
+            Ok(judged) => Box::pin(self.run(&request, &judged, judged.record(&request))).await,
+            Err(mut refusal) => {
+                refusal.record.parent_id =
+                    outer.lineage.as_ref().and_then(|lineage| lineage.record);
+                Err(self.refuse(refusal).await)
+            }
+        }
+    }
+
+    /// Runs a tool that is not in the catalog, such as an unsaved workflow, for an operator, who
+    /// thereby approves it. Its inner calls are decided under the request's client name.
+    pub async fn try_out(&self, request: &Request, tool: Tool) -> Result<Json, CallError> {
+        let snapshot = self.snapshot();
+        let approval = snapshot.member(&request.client).map(|member| member.client.approval);
+        let client = Client {
+            name: request.client.clone(),
+            grant: Grant::All,
+            approval: approval.unwrap_or_default(),
+        };
+        let ruling = Ruling { outcome: Outcome::Ask, reasons: Vec::new() };
+        let judged =
+            Judged { snapshot, client, tool: Arc::new(tool), resolved: None, ruling, parent: None };
+        let mut record = judged.record(request);
+        record.approved_by =
+            request.origin.as_ref().and_then(|origin| origin.operator()).map(str::to_owned);
+        self.run(request, &judged, record).await
+    }
+
+    async fn judge_inner(
+        &self,
+        outer: &ClearedCall,
+        request: &Request,
+    ) -> Result<Judged, Box<Refusal>> {
+        let snapshot = self.snapshot();
+        let lineage =
+            outer.lineage.as_ref().filter(|_| outer.tool().declared().contains(&request.tool));
+        let Some((lineage, tool)) = lineage.zip(snapshot.catalog().get(&request.tool).cloned())
+        else {
+            return Err(Refusal::unknown(&snapshot, request));
+        };
+        let client = Client { grant: Grant::All, ..outer.client.clone() };
+        let judged = Judged::of(snapshot, request, client, tool).await?;
+        let judged = Judged { parent: Some(lineage.clone()), ..judged };
+
+        let obstacle = if lineage.depth > DEEPEST {
+            format!("tools call each other more than {DEEPEST} deep")
+        } else if lineage.calls.fetch_add(1, Ordering::Relaxed) >= MOST_CALLS {
+            format!("one call may make {MOST_CALLS} inner calls at most")
+        } else if judged.ruling.outcome == Outcome::Ask && !lineage.is_vouched {
+            "it has come to need approval since the outer call began".to_owned()
+        } else {
+            return Ok(judged);
+        };
+        Err(judged.refusal(
+            request,
+            CallError::Failed(format!("{} did not run: {obstacle}", request.tool)),
+        ))
+    }
+}

@@ -1,0 +1,150 @@
+//! Ranks tools for a query by BM25 over their names, descriptions and parameters.
+
+use std::sync::LazyLock;
+
+use bm25::{DefaultTokenizer, Embedder, EmbedderBuilder, Language, Scorer, Tokenizer};
+use toolcrib_json::Json;
+use toolcrib_policy::ToolId;
+
+use crate::text::head;
+
+/// Of a description or a query. What a tool is for is said at the start.
+const LONGEST_TEXT: usize = 2000;
+
+static ENGLISH: LazyLock<DefaultTokenizer> =
+    LazyLock::new(|| DefaultTokenizer::new(Language::English));
+
+/// Splits `snake_case` and `camelCase` into words, drops filler words and stems the rest.
+#[derive(Default)]
+struct Words;
+
+impl Tokenizer for Words {
+    fn tokenize(&self, text: &str) -> Vec<String> {
+        let mut spaced = String::with_capacity(text.len());
+        for word in text.split(|c: char| !c.is_alphanumeric()) {
+            let parts = camel_parts(word);
+            // `GitHub` must also be found as `github`.
+            for part in parts.iter().chain((parts.len() > 1).then_some(&word)) {
+                spaced.extend([part, " "]);
+            }
+        }
+        ENGLISH.tokenize(&spaced)
+    }
+}
+
+/// `parseHTMLFile` is `parse`, `HTML` and `File`. `URLs` is one word.
+fn camel_parts(word: &str) -> Vec<&str> {
+    let letters: Vec<(usize, char)> = word.char_indices().collect();
+    let is_lower =
+        |index: usize| letters.get(index).is_some_and(|(_, letter)| letter.is_lowercase());
+    let starts = letters.iter().enumerate().filter(|&(index, (_, letter))| {
+        index == 0
+            || (letter.is_uppercase()
+                && (is_lower(index - 1) || (is_lower(index + 1) && is_lower(index + 2))))
+    });
+    let starts: Vec<usize> = starts.map(|(_, (at, _))| *at).chain([word.len()]).collect();
+    starts.array_windows().filter_map(|&[start, end]| word.get(start..end)).collect()
+}
+
+/// One part of every tool, with lengths and word frequencies of its own.
+struct Field {
+    weight: f32,
+    embedder: Embedder<u32, Words>,
+    scorer: Scorer<usize, u32>,
+}
+
+impl Field {
+    fn new(weight: f32, texts: &[String]) -> Self {
+        let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
+        let embedder = EmbedderBuilder::with_tokenizer_and_fit_to_corpus(Words, &texts).build();
+        let mut scorer = Scorer::new();
+        for (index, text) in texts.iter().enumerate() {
+            scorer.upsert(&index, embedder.embed(text));
+        }
+        Self { weight, embedder, scorer }
+    }
+}
+
+pub(crate) struct Index {
+    names: Vec<String>,
+    fields: [Field; 3],
+}
+
+impl Index {
+    /// Over tools with their advertised names, ids and definitions.
+    pub(crate) fn new<'a>(tools: impl Iterator<Item = (&'a str, &'a ToolId, Json)>) -> Self {
+        let [mut names, mut ids, mut descriptions, mut parameters] = [const { Vec::new() }; 4];
+        for (name, id, definition) in tools {
+            let definition = definition.object().unwrap_or_default();
+            let text = |key| definition.text(key).unwrap_or_default();
+            names.push(name.to_owned());
+            ids.push(id.to_string());
+            descriptions.push(format!(
+                "{} {}",
+                text("title"),
+                head(&text("description"), LONGEST_TEXT)
+            ));
+            parameters.push(definition.get("inputSchema").map(parameter_text).unwrap_or_default());
+        }
+        Self {
+            names,
+            fields: [
+                Field::new(1.0, &ids),
+                Field::new(1.0, &descriptions),
+                Field::new(0.3, &parameters),
+            ],
+        }
+    }
+
+    /// The names of the tools that share a word with `query`, best first.
+    pub(crate) fn best(&self, query: &str) -> impl Iterator<Item = &str> {
+        let query = head(query, LONGEST_TEXT).trim();
+        let is_exact = |name: &String| if name == query { f32::INFINITY } else { 0.0 };
+        let mut scored: Vec<(f32, &str)> =
+            self.names.iter().map(|name| (is_exact(name), name.as_str())).collect();
+        for Field { weight, embedder, scorer } in &self.fields {
+            for found in scorer.matches(&embedder.embed(query)) {
+                if let Some((score, _)) = scored.get_mut(found.id) {
+                    *score += weight * found.score;
+                }
+            }
+        }
+        scored.retain(|(score, _)| *score > 0.0);
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        scored.into_iter().map(|(_, name)| name)
+    }
+}
+
+/// The names, descriptions and choices of the top-level parameters.
+fn parameter_text(schema: &Json) -> String {
+    let mut text = String::new();
+    for (name, parameter) in
+        schema.get("properties").and_then(|it| it.object()).unwrap_or_default().iter()
+    {
+        let parameter = parameter.object().unwrap_or_default();
+        let (description, choices) =
+            (parameter.text("description").unwrap_or_default(), parameter.get("enum"));
+        text.extend([
+            &name,
+            " ",
+            head(&description, 300),
+            " ",
+            head(choices.map_or("", Json::as_str), 300),
+            " ",
+        ]);
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cases_and_word_forms_meet() {
+        assert_eq!(camel_parts("parseHTMLFile"), ["parse", "HTML", "File"]);
+        assert_eq!(camel_parts("listURLs"), ["list", "URLs"]);
+        assert_eq!(Words.tokenize("delete_user"), Words.tokenize("Deleting the users"));
+        assert!(Words.tokenize("deleteUser").starts_with(&Words.tokenize("deleted users")));
+    }
+}
