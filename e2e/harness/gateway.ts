@@ -48,11 +48,6 @@ export class Gateway {
     return readFileSync(join(this.home, "admin.token"), "utf8").trim();
   }
 
-  /** What the gateway has written to standard error. */
-  get log(): string {
-    return this.#server?.stderr ?? "";
-  }
-
   /** Serves with `config` as its `toolcrib.toml`, and returns once every source is ready. */
   async start(config: string, env: Record<string, string> = {}): Promise<void> {
     writeFileSync(join(this.home, "toolcrib.toml"), config);
