@@ -195,6 +195,7 @@ impl Running {
 }
 
 impl Drop for Running {
+    #[expect(clippy::print_stderr, reason = "it explains a failing test")]
     fn drop(&mut self) {
         if std::thread::panicking() {
             eprintln!("--- stderr of a command that was still running\n{}", self.stderr());
