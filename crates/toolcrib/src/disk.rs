@@ -102,13 +102,3 @@ pub(crate) fn write(path: &Path, content: &[u8], access: Access) -> Result<(), P
     };
     write().map_err(|error| Problem::io("write", path, &error))
 }
-
-/// Runs file or database work off the async threads.
-pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
-        Ok(done) => done,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        // The runtime is shutting down, and will drop this task too.
-        Err(Err(_)) => std::future::pending().await,
-    }
-}

@@ -1,24 +1,58 @@
-//! A gateway between AI agents and their tools.
+#![doc = include_str!("../library.md")]
+#![cfg_attr(
+    not(feature = "cli"),
+    allow(dead_code, unused_imports, reason = "only the binary uses all that is shared")
+)]
 
-mod admin;
+// Shared by the library and the binary.
+mod agents;
 mod auth;
-#[doc(hidden)]
-pub mod cli;
 mod config;
-mod disk;
-mod gateway;
-mod home;
-
-mod notify;
 mod platform;
 mod problem;
+mod serving;
 mod sources;
+
+mod library;
+
+#[cfg(feature = "cli")]
+mod admin;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+#[cfg(feature = "cli")]
+mod disk;
+#[cfg(feature = "cli")]
+mod gateway;
+#[cfg(feature = "cli")]
+mod home;
+#[cfg(feature = "cli")]
+mod notify;
+#[cfg(feature = "cli")]
 mod stores;
+#[cfg(feature = "cli")]
 mod web;
+
+pub use agents::{ExposurePolicy, Mode};
+pub use library::{
+    ApprovalRequest, BearerResolver, BoxError, Caller, Catalog, ClientInfo, Error, Grant,
+    NoArguments, Options, ResolveError, Resolver, Rule, Server, Source, StaticResolver, Tool,
+    Toolset, Verdict, create_mcp_server, create_permission_based_mcp_server,
+};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// How toolcrib introduces itself, to clients and to upstreams.
 fn implementation() -> toolcrib_mcp::Implementation {
     toolcrib_mcp::Implementation { name: "toolcrib".to_owned(), version: VERSION.to_owned() }
+}
+
+/// Runs file, database or heavy work off the async threads.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(done) => done,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and will drop this task too.
+        Err(Err(_)) => std::future::pending().await,
+    }
 }

@@ -9,7 +9,7 @@ use toolcrib_engine::{Pins, Review, Tool, digest, visible};
 use toolcrib_json::Json;
 
 use super::{AdminError, Code, Context, Result, sources};
-use crate::disk::blocking;
+use crate::blocking;
 
 /// After this a diff is still right, only longer than it need be.
 const DIFF_EFFORT: Duration = Duration::from_millis(200);

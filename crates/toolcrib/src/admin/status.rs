@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Context, Result};
-use crate::disk::blocking;
+use crate::blocking;
 use crate::problem::Problem;
 
 /// Says which gateway this is, who is asking, and what is wrong with it right now.

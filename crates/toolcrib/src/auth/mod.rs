@@ -1,6 +1,8 @@
 //! Who is asking. What they may then do is the policy's matter, or the method table's.
 
 mod guard;
+#[cfg(feature = "cli")]
+mod issue;
 mod scope;
 mod token;
 
@@ -9,8 +11,10 @@ use std::sync::Arc;
 
 pub(crate) use guard::Guard;
 use http::HeaderMap;
+#[cfg(feature = "cli")]
+pub(crate) use issue::{admin_token, new_token};
 pub(crate) use scope::Scope;
-pub(crate) use token::{TokenHash, admin_token, new_token, random};
+pub(crate) use token::{TokenHash, random};
 
 /// The client that serves requests without credentials, if the config has it.
 pub(crate) const ANONYMOUS: &str = "anonymous";

@@ -6,8 +6,9 @@ use toolcrib_policy::ApprovalMode;
 use super::{Admin, Outcome, input, output, stdio};
 use crate::admin::Patch;
 use crate::admin::clients::{Add, Client, List, Remove, Rotate, Update, WithToken};
+use crate::agents::Mode;
 use crate::auth::ANONYMOUS;
-use crate::config::{ClientSpec, GrantSpec, Mode, Separator};
+use crate::config::{ClientSpec, GrantSpec, Separator};
 use crate::problem::Problem;
 
 #[derive(clap::Subcommand)]
@@ -43,7 +44,7 @@ pub(super) struct Settings {
     /// How asks are settled: `prompt`, `approve_all` or `reject_all`
     #[arg(long, value_name = "MODE", value_parser = input::word::<ApprovalMode>)]
     approval: Option<ApprovalMode>,
-    /// How tools are presented
+    /// How tools are listed: static, dynamic or search
     #[arg(long, value_parser = input::word::<Mode>)]
     mode: Option<Mode>,
     /// What stands between a source's name and a tool's: __ or .
@@ -59,7 +60,7 @@ impl From<Settings> for ClientSpec {
         Settings { toolsets, no_toolsets, approval, mode, separator, prefix }: Settings,
     ) -> Self {
         let toolsets = (no_toolsets || !toolsets.is_empty()).then_some(GrantSpec(toolsets));
-        Self { toolsets, token: None, mode, approval, separator, prefix }
+        Self { toolsets, mode, approval, separator, prefix, ..Self::default() }
     }
 }
 

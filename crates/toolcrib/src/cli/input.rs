@@ -8,7 +8,8 @@ use serde::de::DeserializeOwned;
 use toolcrib_engine::now_ms;
 use toolcrib_json::{Json, Kind};
 
-use crate::disk::{self, Text, blocking};
+use crate::blocking;
+use crate::disk::{self, Text};
 use crate::problem::Problem;
 
 const LARGEST_INPUT: u64 = 16 << 20;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Admin, Outcome, input, output};
 use crate::admin::secrets::{List, Remove, Set};
-use crate::disk::blocking;
+use crate::blocking;
 use crate::problem::Problem;
 
 #[derive(clap::Subcommand)]

@@ -1,21 +1,33 @@
 //! `toolcrib.toml` and `secrets.toml`: what they may hold, how they are read and how they are
 //! changed. Starts nothing and decides nothing.
 
+mod addresses;
 pub(crate) mod credentials;
+#[cfg(feature = "cli")]
 mod editor;
 mod model;
+#[cfg(feature = "cli")]
 mod parse;
+#[cfg(feature = "cli")]
 mod secrets;
+#[cfg(feature = "cli")]
 pub(crate) mod starter;
+#[cfg(feature = "cli")]
 mod validate;
+#[cfg(feature = "cli")]
 mod variables;
 
+pub(crate) use addresses::parse_url;
+#[cfg(feature = "cli")]
 pub(crate) use editor::Editor;
 pub(crate) use model::{
-    ALL, Amount, AuditSpec, ClientSpec, GrantSpec, Mode, Separator, ServerSpec, SourceKind,
-    SourceSpec,
+    ALL, Amount, AuditSpec, ClientSpec, GrantSpec, Separator, ServerSpec, SourceKind, SourceSpec,
 };
+#[cfg(feature = "cli")]
 pub(crate) use parse::Config;
+#[cfg(feature = "cli")]
 pub(crate) use secrets::Secrets;
-pub(crate) use validate::{check_name, check_source_name, parse_url};
+#[cfg(feature = "cli")]
+pub(crate) use validate::{check_name, check_source_name};
+#[cfg(feature = "cli")]
 pub(crate) use variables::Variables;

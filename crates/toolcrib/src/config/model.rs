@@ -10,6 +10,8 @@ use serde::de::{self, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use toolcrib_policy::{ApprovalMode, Effect, RuleSpec};
 
+use crate::agents::Mode;
+
 /// The grant of every tool.
 pub(crate) const ALL: &str = "ALL";
 
@@ -175,6 +177,15 @@ pub(crate) struct ClientSpec {
     /// How tools are presented. Default `static`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<Mode>,
+    /// Of the granted toolsets, offers only these. An empty list offers none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allowlist: Option<Vec<String>>,
+    /// Never offers these toolsets.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub denylist: Option<Vec<String>>,
+    /// How many toolsets can be enabled at once in dynamic mode. Otherwise the first so many count.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_active_toolsets: Option<usize>,
     /// How asks are settled. Default `prompt`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approval: Option<ApprovalMode>,
@@ -191,14 +202,6 @@ impl ClientSpec {
     pub(crate) fn granted(&self) -> &[String] {
         self.toolsets.as_ref().map_or(&[], |grant| &grant.0)
     }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Mode {
-    /// All granted tools are listed.
-    #[default]
-    Static,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -4,8 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::auth::admin_token;
+use crate::blocking;
 use crate::config::{Config, Secrets};
-use crate::disk::{self, blocking};
+use crate::disk;
 use crate::home::Home;
 use crate::problem::Problem;
 use crate::stores::sqlite::{Database, Role, StoredToken};

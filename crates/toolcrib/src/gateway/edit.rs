@@ -9,8 +9,9 @@ use tokio::sync::MutexGuard;
 use toolcrib_engine::now_ms;
 
 use super::{Gateway, missing_config};
+use crate::blocking;
 use crate::config::{Config, Editor, Secrets};
-use crate::disk::{self, Access, Text, blocking};
+use crate::disk::{self, Access, Text};
 use crate::home::Lock;
 use crate::problem::Problem;
 use crate::stores::toolsets::{Toolsets, backup_path};

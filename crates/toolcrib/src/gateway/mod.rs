@@ -3,7 +3,9 @@
 
 mod definitions;
 mod edit;
+mod menus;
 mod notice;
+mod plans;
 mod problems;
 mod setup;
 mod upkeep;
@@ -16,11 +18,9 @@ pub(crate) use edit::{Edit, Found};
 pub(crate) use notice::{Notice, Topic};
 pub(crate) use setup::{Setup, Webhook};
 use tokio::sync::broadcast;
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
-use toolcrib_engine::{Gate, Member, Snapshot};
+use toolcrib_engine::{Gate, Snapshot};
 
-use crate::disk::blocking;
+use crate::blocking;
 use crate::home::Home;
 use crate::problem::Problem;
 use crate::sources::{Host, Sources};
@@ -48,28 +48,23 @@ impl Gateway {
         let lock = home.lock_for_edit().await?;
         let path = home.database();
         let database = blocking(move || Database::open(&path)).await?;
-        let setup = Setup::new(Definitions::load(&home, &database, None).await?, &home)?;
+        let setup = Setup::new(Definitions::load(&home, &database, None).await?, &home, None)?;
         drop(lock);
 
         let gate = Arc::new(Gate::new(Arc::new(database.clone())));
         let notices = broadcast::Sender::new(NOTICE_BACKLOG);
         let gateway = Arc::new_cyclic(|gateway: &Weak<Self>| {
             let (gateway, health) = (gateway.clone(), notices.clone());
-            let sources = Sources::new(Host {
-                database: database.clone(),
-                gate: gate.clone(),
-                tools_changed: Box::new(move || {
-                    if let Some(gateway) = gateway.upgrade() {
-                        gateway.publish(None);
-                        gateway.announce(Notice::Changed(Topic::Sources));
-                    }
-                }),
-                health_changed: Box::new(move || {
-                    drop(health.send(Notice::Changed(Topic::Sources)));
-                }),
-                tasks: TaskTracker::new(),
-                closing: CancellationToken::new(),
-            });
+            let tools_changed = move || {
+                if let Some(gateway) = gateway.upgrade() {
+                    gateway.publish(None);
+                    gateway.announce(Notice::Changed(Topic::Sources));
+                }
+            };
+            let health_changed = move || drop(health.send(Notice::Changed(Topic::Sources)));
+            let pins = Arc::new(database.clone());
+            let sources =
+                Sources::new(Host::new(gate.clone(), Some(pins), tools_changed, health_changed));
             let (editing, publishing) = Default::default();
             Self {
                 home,
@@ -100,7 +95,7 @@ impl Gateway {
         let before = self.setup();
         let definitions =
             Definitions::load(&self.home, &self.database, Some(&before.definitions)).await?;
-        let setup = Arc::new(Setup::new(definitions, &self.home)?);
+        let setup = Arc::new(Setup::new(definitions, &self.home, Some(&before))?);
         self.publish(Some(setup.clone()));
         for notice in notice::between(&before, &setup) {
             self.announce(notice);
@@ -125,19 +120,17 @@ impl Gateway {
         ));
         let before = self.gate.snapshot();
         self.gate.publish(after.clone());
-        self.setup.store(setup);
+        let earlier = self.setup.swap(setup.clone());
         // Only now, so that a new source's first words are masked with its own secrets.
         self.sources.start_new();
 
         if self.notices.receiver_count() > 0 {
-            let has_changed = |now: &&Member| {
-                before
-                    .member(&now.client.name)
-                    .is_some_and(|was| was.view.signature() != now.view.signature())
-            };
-            let clients =
-                after.members().filter(has_changed).map(|member| member.client.name.clone());
-            self.announce(Notice::ListsChanged(clients.collect()));
+            let names = after.members().map(|member| &member.client.name);
+            let clients = names.filter(|name| {
+                let was = earlier.listing(name, &before);
+                was.is_some() && was != setup.listing(name, &after)
+            });
+            self.announce(Notice::ListsChanged(clients.cloned().collect()));
         }
     }
 

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use toolcrib_engine::{ApprovalSettings, Mask, Naming};
-use toolcrib_policy::{Client, Grant, Selection};
+use toolcrib_policy::Client;
 
-use super::Definitions;
+use super::menus::{self, Menus};
+use super::{Definitions, plans};
 use crate::auth::{Guard, Holders, Operator, TokenHash};
-use crate::config::{ALL, Amount, ClientSpec, Separator, Variables, parse_url};
+use crate::config::{Amount, Variables, parse_url};
 use crate::home::Home;
 use crate::problem::Problem;
 use crate::sources::Plan;
@@ -21,6 +22,7 @@ const TELLING_LINE: usize = 32;
 
 pub(crate) struct Setup {
     pub definitions: Definitions,
+    pub menus: Menus,
     pub holders: Holders,
     pub guard: Guard,
     pub webhook: Option<Webhook>,
@@ -39,24 +41,24 @@ pub(crate) struct Webhook {
 }
 
 impl Setup {
-    pub(super) fn new(definitions: Definitions, home: &Home) -> Result<Self, Problem> {
+    pub(super) fn new(
+        definitions: Definitions,
+        home: &Home,
+        before: Option<&Self>,
+    ) -> Result<Self, Problem> {
         let config = &definitions.config;
-        let compile = |set: &toolcrib_policy::Toolset| {
-            (set.id.clone(), Arc::new(Selection::new(&set.id, &set.tools)))
-        };
+        let mut problems = definitions.faults.clone();
+        let (clients, menus) = menus::build(&definitions, before, &mut problems);
         let mut builder = Builder {
-            selections: definitions.toolsets.all().map(compile).collect(),
             variables: Variables::new(&definitions.secrets),
-            problems: definitions.faults.clone(),
+            problems,
             definitions: &definitions,
         };
-        let clients =
-            config.spec.clients.iter().map(|(name, spec)| builder.client(name, spec)).collect();
         let holders = builder.holders();
         let webhook = builder.webhook();
         let Builder { mut variables, mut problems, .. } = builder;
         let plan = |(name, spec): (&String, _)| {
-            Arc::new(Plan::new(name, spec, config, home, &mut variables))
+            Arc::new(plans::plan(name, spec, config, home, &mut variables))
         };
         let plans: Vec<_> = config.spec.sources.iter().map(plan).collect();
         problems.extend(plans.iter().filter_map(|plan| plan.fault().cloned()));
@@ -76,42 +78,28 @@ impl Setup {
                 .map_or(default.expiry, |it| it.of(Duration::from_mins(1))),
         };
         let (guard, mask) = (Guard::new(&config.spec.server), Arc::new(mask));
-        Ok(Self { definitions, holders, guard, webhook, clients, plans, approvals, mask, problems })
+        Ok(Self {
+            definitions,
+            menus,
+            holders,
+            guard,
+            webhook,
+            clients,
+            plans,
+            approvals,
+            mask,
+            problems,
+        })
     }
 }
 
 struct Builder<'a> {
     definitions: &'a Definitions,
-    selections: HashMap<String, Arc<Selection>>,
     variables: Variables<'a>,
     problems: Vec<Problem>,
 }
 
 impl Builder<'_> {
-    fn client(&mut self, name: &str, spec: &ClientSpec) -> (Client, Naming) {
-        let toolsets = &self.definitions.toolsets;
-        let mut sets = Vec::new();
-        for reference in spec.granted().iter().filter(|reference| *reference != ALL) {
-            if let Some(set) = toolsets.find(reference).and_then(|set| self.selections.get(&set.id))
-            {
-                sets.push(set.clone());
-                continue;
-            }
-            let problem =
-                Problem::new(format!("client `{name}` is granted unknown toolset `{reference}`"))
-                    .hint("`toolcrib toolset list` shows the toolsets")
-                    .suggest(reference, toolsets.references());
-            self.report(problem, &["clients", name, "toolsets", reference]);
-        }
-        let has_all = spec.granted().iter().any(|reference| reference == ALL);
-        let grant = if has_all { Grant::All } else { Grant::Toolsets(sets) };
-        let naming = Naming {
-            dotted: spec.separator == Some(Separator::Dot),
-            prefix: spec.prefix.unwrap_or(true),
-        };
-        (Client { name: name.into(), grant, approval: spec.approval.unwrap_or_default() }, naming)
-    }
-
     fn holders(&mut self) -> Holders {
         let definitions = self.definitions;
         let mut holders = Holders::default();

@@ -8,7 +8,7 @@ use tokio::sync::broadcast::error::RecvError;
 use tokio::time::sleep;
 
 use super::Gateway;
-use crate::disk::blocking;
+use crate::blocking;
 use crate::problem::{Problem, Severity};
 
 /// Looking is cheap, and unlike a file watcher it works through links, renames and network mounts.

@@ -11,7 +11,7 @@ use toolcrib_json::Json;
 use toolcrib_mcp::RpcError;
 use toolcrib_mcp::client::{Delivery, RequestError, ToolCall, Upstream};
 
-use crate::web::AgentRequest;
+use crate::agents::AgentRequest;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Health {

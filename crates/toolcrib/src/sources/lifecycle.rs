@@ -18,7 +18,7 @@ use super::log::SourceLog;
 use super::plan::Launch;
 use super::{Health, Supervisor, definitions};
 use crate::auth::random;
-use crate::disk::blocking;
+use crate::blocking;
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 /// Also how long a source must stay up for its retries to start over.
@@ -198,7 +198,10 @@ async fn offer(source: &Supervisor, definitions: &[(String, Json)]) -> Result<()
         source: source.line.clone(),
     };
     let offers: Vec<Offer> = definitions.iter().map(offer).collect();
-    let pins = source.host.database.pins_or(&source.plan().settings.name, Pins::of(&offers)).await;
+    let pins = match &source.host.pins {
+        Some(store) => store.pins_or(&source.plan().settings.name, Pins::of(&offers)).await,
+        None => Ok(Pins::of(&offers)),
+    };
     source.offer(
         offers,
         pins.map_err(|error| format!("its pinned definitions cannot be read: {error}"))?,

@@ -4,6 +4,7 @@
 mod child;
 mod connection;
 mod definitions;
+mod host;
 mod lifecycle;
 mod log;
 mod plan;
@@ -15,9 +16,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use arc_swap::ArcSwap;
 pub(crate) use connection::Health;
+pub(crate) use host::{Host, PinStore};
 pub(crate) use log::LogLine;
-pub(crate) use plan::Plan;
-pub(crate) use supervisor::{Host, Patience, Supervisor};
+pub(crate) use plan::{Launch, Plan, Program};
+pub(crate) use supervisor::{Patience, Supervisor};
 use toolcrib_engine::Catalog;
 
 pub(crate) struct Sources {
@@ -78,6 +80,10 @@ impl Sources {
         for supervisor in all {
             supervisor.settle(patience).await;
         }
+    }
+
+    pub(crate) fn host(&self) -> &Arc<Host> {
+        &self.host
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<Arc<Supervisor>> {

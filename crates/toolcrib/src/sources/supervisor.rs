@@ -8,30 +8,17 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
-use toolcrib_engine::{Gate, Offer, Pins, StoreError, Tool};
+use toolcrib_engine::{Offer, Pins, StoreError, Tool};
 use toolcrib_json::Json;
 use toolcrib_mcp::Version;
 
 use super::connection::Line;
 use super::log::SourceLog;
 use super::plan::Launch;
-use super::{Health, LogLine, Plan};
-use crate::stores::sqlite::Database;
+use super::{Health, Host, LogLine, Plan};
 
 /// The longest that a client's list waits for a source, counted from the source's start.
 const START_GRACE: Duration = Duration::from_secs(4);
-
-/// What sources need of the gateway.
-pub(crate) struct Host {
-    pub database: Database,
-    pub gate: Arc<Gate>,
-    /// Puts the sources' present tools in force before it returns.
-    pub tools_changed: Box<dyn Fn() + Send + Sync>,
-    pub health_changed: Box<dyn Fn() + Send + Sync>,
-    pub tasks: TaskTracker,
-    pub closing: CancellationToken,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Patience {
@@ -180,7 +167,8 @@ impl Supervisor {
 
     /// Pins these definitions.
     pub(crate) async fn accept(&self, accepted: Pins) -> Result<(), StoreError> {
-        let pins = self.host.database.pin(&self.plan().settings.name, accepted).await?;
+        let Some(store) = &self.host.pins else { return Ok(()) };
+        let pins = store.pin(&self.plan().settings.name, accepted).await?;
         self.restock(|stock| stock.pins = pins);
         Ok(())
     }

@@ -1,30 +1,18 @@
-//! Accepts connections until told to stop, and then lets the requests in flight finish.
+//! Serves the entrances until told to stop, and passes the gateway's changes on to agents.
 
-use std::pin::pin;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
+use tokio::net::TcpListener;
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout_at;
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
 use toolcrib_mcp::ListKind;
 
 use super::{Entrances, Shared};
 use crate::gateway::{Gateway, Notice};
-
-/// Further ones wait in the system's backlog.
-const MOST_CONNECTIONS: usize = 8192;
-/// For a request's headers, and so also for an idle connection.
-const HEADER_DEADLINE: Duration = Duration::from_secs(75);
-/// How long calls in flight get once the gateway is told to stop.
-const DRAIN: Duration = Duration::from_secs(20);
+use crate::serving;
 
 /// Listens for changes from the moment it is called, so that none is missed before it is awaited.
 pub(crate) fn serve(
@@ -38,52 +26,18 @@ pub(crate) fn serve(
     let shared = Shared { gateway, started: Instant::now(), stopping: stopping.clone() };
     let entrances = Arc::new(Entrances::new(shared, sealing_key, on_loopback));
     async move {
-        let connections = TaskTracker::new();
-        tokio::select! {
-            () = accept(listener, &entrances, &connections, &stopping) => {}
-            () = tell_agents(notices, &entrances) => {}
-            () = stopping.cancelled() => {}
-        }
-        let gate = &entrances.gateway.gate;
-        entrances.mcp.shutdown();
-        gate.approvals().release_held();
-        connections.close();
-        let _ = timeout(DRAIN, async { (connections.wait().await, gate.drain().await) }).await;
-    }
-}
-
-async fn accept(
-    listener: TcpListener,
-    entrances: &Arc<Entrances>,
-    connections: &TaskTracker,
-    stopping: &CancellationToken,
-) {
-    let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
-    while let Ok(place) = places.clone().acquire_owned().await {
-        match listener.accept().await {
-            Ok((stream, _)) => {
-                let conversation = converse(stream, entrances.clone(), stopping.child_token());
-                connections.spawn(async { (conversation.await, drop(place)) });
-            }
-            Err(error) => {
-                // Most likely out of descriptors, which only time cures.
-                tracing::warn!("a connection could not be accepted: {error}");
-                sleep(Duration::from_millis(200)).await;
-            }
-        }
-    }
-}
-
-async fn converse(stream: TcpStream, entrances: Arc<Entrances>, stopping: CancellationToken) {
-    let _ = stream.set_nodelay(true);
-    let service = service_fn(|request| entrances.enter(request));
-    let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(HEADER_DEADLINE);
-    let mut connection =
-        pin!(builder.serve_connection(TokioIo::new(stream), service).with_upgrades());
-    if stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
-        connection.as_mut().graceful_shutdown();
-        let _ = connection.await;
+        let (gate, entering) = (&entrances.gateway.gate, entrances.clone());
+        let serving = serving::serve(listener, stopping.clone(), move |request| {
+            entering.clone().enter(request)
+        });
+        let winding_down = async {
+            stopping.run_until_cancelled(tell_agents(notices, &entrances)).await;
+            entrances.mcp.shutdown();
+            gate.approvals().release_held();
+            tokio::time::Instant::now() + serving::DRAIN
+        };
+        let ((), deadline) = tokio::join!(serving, winding_down);
+        let _ = timeout_at(deadline, gate.drain()).await;
     }
 }
 

@@ -10,23 +10,22 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Instant;
 
-pub(crate) use agents::AgentRequest;
 use axum::Router;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use axum::routing::{get, post};
-use http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
 use http::{HeaderMap, Request, StatusCode};
 use hyper::body::Incoming;
 pub(crate) use listener::serve;
 pub(crate) use pending::pending_result;
-use serde_json::json;
 use tokio_util::sync::CancellationToken;
 use toolcrib_mcp::server::Endpoint;
 use tower_service::Service;
 
-use self::agents::Agents;
+use self::agents::Configured;
+use crate::agents::Agents;
 use crate::auth::{ANONYMOUS, bearer};
 use crate::gateway::{Gateway, Setup};
+use crate::serving::{health, json_response, refusal, unauthorized};
 
 /// What the operators' routes share.
 #[derive(Clone)]
@@ -48,25 +47,17 @@ impl Entrances {
     fn new(shared: Shared, sealing_key: [u8; 32], on_loopback: bool) -> Self {
         let gateway = shared.gateway.clone();
         let operators = Router::new()
-            .route(
-                "/healthz",
-                get(async || json_response(StatusCode::OK, json!({"ok": true}).to_string())),
-            )
+            .route("/healthz", get(health))
             .route("/rpc", post(rpc::answer))
             .route("/ws", get(socket::upgrade))
             .fallback(async || {
                 refusal(StatusCode::NOT_FOUND, "nothing is here; agents connect to /mcp")
             })
             .with_state(shared);
-        Self {
-            mcp: Endpoint::new(Agents::new(gateway.clone(), sealing_key)),
-            gateway,
-            operators,
-            on_loopback,
-        }
+        Self { mcp: Endpoint::new(Agents::new(sealing_key)), gateway, operators, on_loopback }
     }
 
-    async fn enter(&self, request: Request<Incoming>) -> Result<Response, Infallible> {
+    async fn enter(self: Arc<Self>, request: Request<Incoming>) -> Result<Response, Infallible> {
         let setup = self.gateway.setup();
         if let Some(why) = setup.guard.refusal(request.headers(), self.on_loopback) {
             return Ok(refusal(StatusCode::FORBIDDEN, why));
@@ -75,10 +66,11 @@ impl Entrances {
         if !matches!(request.uri().path(), "/mcp" | "/mcp/") {
             return Box::pin(self.operators.clone().call(request)).await;
         }
-        let Some(client) = self.client(&setup, request.headers()) else {
+        let Some(name) = self.client(&setup, request.headers()) else {
             return Ok(unauthorized("a client's token, from `toolcrib client add`"));
         };
-        Ok(self.mcp.handle(client, request).await.map(axum::body::Body::new))
+        let agent = Arc::new(Configured { gateway: self.gateway.clone(), name });
+        Ok(self.mcp.handle(agent, request).await.map(axum::body::Body::new))
     }
 
     /// Wrong credentials are never taken for none.
@@ -90,21 +82,4 @@ impl Entrances {
             && setup.guard.is_local(headers, self.on_loopback);
         is_welcome.then(|| ANONYMOUS.into())
     }
-}
-
-fn json_response(status: StatusCode, body: impl Into<axum::body::Body>) -> Response {
-    (status, [(CONTENT_TYPE, "application/json")], body.into()).into_response()
-}
-
-/// In the shape of a JSON-RPC error, which both kinds of client can show.
-fn refusal(status: StatusCode, message: &str) -> Response {
-    let error =
-        json!({"jsonrpc": "2.0", "id": null, "error": {"code": -32600, "message": message}});
-    json_response(status, error.to_string())
-}
-
-fn unauthorized(needed: &str) -> Response {
-    let message = format!("send `Authorization: Bearer` with {needed}");
-    ([(WWW_AUTHENTICATE, "Bearer realm=\"toolcrib\"")], refusal(StatusCode::UNAUTHORIZED, &message))
-        .into_response()
 }

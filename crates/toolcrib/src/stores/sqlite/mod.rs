@@ -20,7 +20,7 @@ use tokio::sync::Mutex;
 use toolcrib_engine::StoreError;
 use toolcrib_json::Json;
 
-use crate::disk::blocking;
+use crate::blocking;
 use crate::platform;
 use crate::problem::Problem;
 

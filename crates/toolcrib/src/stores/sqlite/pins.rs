@@ -1,19 +1,20 @@
 //! The tool definitions that were accepted, by source.
 
+use async_trait::async_trait;
 use rusqlite::{OptionalExtension, params};
 use toolcrib_engine::{Pins, StoreError};
 use toolcrib_json::Json;
 
 use super::{Database, json_at};
+use crate::sources::PinStore;
 
-impl Database {
-    /// The source's pins. If it has none, this is its first list, and `first` become them.
-    pub(crate) async fn pins_or(&self, source: &str, first: Pins) -> Result<Pins, StoreError> {
+#[async_trait]
+impl PinStore for Database {
+    async fn pins_or(&self, source: &str, first: Pins) -> Result<Pins, StoreError> {
         self.change_pins(source, |pins| pins.is_none().then_some(first)).await
     }
 
-    /// Adds `accepted` to the source's pins, and gives them all.
-    pub(crate) async fn pin(&self, source: &str, accepted: Pins) -> Result<Pins, StoreError> {
+    async fn pin(&self, source: &str, accepted: Pins) -> Result<Pins, StoreError> {
         self.change_pins(source, |pins| {
             let mut pins = pins.cloned().unwrap_or_default();
             pins.0.extend(accepted.0);
@@ -21,7 +22,9 @@ impl Database {
         })
         .await
     }
+}
 
+impl Database {
     pub(crate) async fn forget_pins(&self, source: &str) -> Result<(), StoreError> {
         let source = source.to_owned();
         self.write(|db| db.execute("DELETE FROM pins WHERE source = ?", [source]).map(drop)).await

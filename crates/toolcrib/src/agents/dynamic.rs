@@ -1,0 +1,233 @@
+//! Dynamic mode: the model enables the toolsets that it needs.
+//!
+//! In a legacy session that changes the session's list. MCP 2026-07-28 forbids such a list, so
+//! without a session the definitions come back as a result, and what is enabled is kept per client.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use toolcrib_engine::{Member, Tool};
+use toolcrib_json::Json;
+use toolcrib_mcp::ListKind;
+use toolcrib_mcp::server::tool_for_legacy;
+
+use super::{Menu, Shelf, Visit, meta};
+
+/// The toolsets that were enabled (`true`) or disabled, in the order that it happened.
+#[derive(Default)]
+pub(crate) struct Active(Mutex<Vec<(String, bool)>>);
+
+impl Active {
+    /// One that is no longer on the menu does not count.
+    pub(super) fn among(&self, menu: &Menu) -> Vec<Arc<Shelf>> {
+        enabled(&self.0.lock(), menu)
+    }
+
+    fn state(&self, set: &Shelf) -> Option<bool> {
+        self.0.lock().iter().find(|(key, _)| key == set.key()).map(|(_, is_enabled)| *is_enabled)
+    }
+
+    /// Whether that changed what is enabled.
+    fn switch(&self, set: &Shelf, is_enabled: bool, menu: &Menu) -> Result<bool, String> {
+        let mut states = self.0.lock();
+        let active = enabled(&states, menu);
+        let was_enabled = active.iter().any(|it| it.key() == set.key());
+        if is_enabled && !was_enabled && !menu.policy.has_room(set.key(), &active) {
+            let keys: Vec<_> = active.iter().map(|set| set.key()).collect();
+            return Err(format!(
+                "No more toolsets may be enabled at once. Disable one first: [{}]",
+                keys.join(", ")
+            ));
+        }
+        states.retain(|(key, _)| key != set.key() && menu.shelves.iter().any(|it| it.key() == key));
+        states.push((set.key().to_owned(), is_enabled));
+        Ok(is_enabled != was_enabled)
+    }
+}
+
+fn enabled(states: &[(String, bool)], menu: &Menu) -> Vec<Arc<Shelf>> {
+    let keys = states.iter().filter(|(_, is_enabled)| *is_enabled).map(|(key, _)| key);
+    keys.filter_map(|key| menu.shelves.iter().find(|set| set.key() == key)).cloned().collect()
+}
+
+#[derive(Serialize)]
+struct Enabled {
+    success: bool,
+    message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tools: Option<Vec<Json>>,
+}
+
+pub(super) struct Dynamic<'a> {
+    visit: &'a Visit<'a>,
+    active: Arc<Active>,
+}
+
+impl<'a> Dynamic<'a> {
+    pub(super) fn new(visit: &'a Visit<'a>) -> Self {
+        let session = visit.request.session.as_ref();
+        Self {
+            visit,
+            active: session.map_or_else(|| visit.agent.active(), |session| session.state()),
+        }
+    }
+
+    pub(super) fn into_active(self) -> Arc<Active> {
+        self.active
+    }
+
+    /// The answer to `tools/list`.
+    pub(super) fn list(&self) -> Json {
+        let listed =
+            if self.has_session() { self.active.among(&self.visit.menu) } else { Vec::new() };
+        let mut own = self.definitions(&listed);
+        own.retain(|tool| {
+            !tool.get("name").is_some_and(|name| {
+                meta::is_meta_tool(self.visit.menu.mode, &name.text().unwrap_or_default())
+            })
+        });
+        Json::array(meta::DYNAMIC_TOOLS.iter().chain(&own))
+    }
+
+    /// Loads no module, so a toolset that has some may have more tools than it names.
+    pub(super) async fn list_toolsets(&self) -> Json {
+        self.visit.agent.prepare(&[]).await;
+        let toolsets: Vec<_> = self.visit.menu.shelves.iter().map(|set| self.entry(set)).collect();
+        meta::text(&json!({"toolsets": toolsets}))
+    }
+
+    pub(super) fn list_tools(&self) -> Json {
+        let active = self.active.among(&self.visit.menu);
+        let by_set: Map<String, Value> = active
+            .iter()
+            .map(|set| (set.key().to_owned(), self.names(std::slice::from_ref(set)).into()))
+            .collect();
+        meta::text(&json!({"tools": self.names(&active), "toolsetToTools": by_set}))
+    }
+
+    pub(super) async fn describe(&self, key: &str) -> Result<Json, String> {
+        Ok(meta::text(&self.entry(self.loaded(key).await?)))
+    }
+
+    pub(super) async fn enable(&self, key: &str) -> Result<Json, String> {
+        let set = self.loaded(key).await?;
+        let is_news = self.switch(set, true)?;
+        let tools = self.definitions(std::slice::from_ref(set));
+        let (key, count) = (set.key(), tools.len());
+        // A client that ignores list changes asks again, and then gets the definitions here.
+        let (advice, tools) = if is_news && self.has_session() {
+            ("If they do not appear in your list, enable it once more to see them here.", None)
+        } else {
+            ("Run them with call_tool.", Some(tools))
+        };
+        Ok(meta::text(&Enabled {
+            success: true,
+            message: format!("Enabled `{key}`. Tools: {count}. {advice}"),
+            tools,
+        }))
+    }
+
+    pub(super) fn disable(&self, key: &str) -> Result<Json, String> {
+        let set = self.find(key)?;
+        if !self.switch(set, false)? {
+            return Err(format!("`{}` is not enabled.", set.key()));
+        }
+        Ok(meta::text(&json!({"success": true, "message": format!("Disabled `{}`.", set.key())})))
+    }
+
+    /// Whether `call_tool` may run a granted tool. Without a session nothing can be relied on to be
+    /// remembered, so there a toolset that was not disabled is enabled on the way.
+    pub(super) fn admit(&self, tool: &Tool) -> Result<(), String> {
+        let holders =
+            || self.visit.menu.shelves.iter().filter(|set| set.selection.contains(&tool.facts));
+        if holders().any(|set| self.active.state(set) == Some(true)) {
+            return Ok(());
+        }
+        let is_disabled = holders().any(|set| self.active.state(set).is_some());
+        match holders().next() {
+            Some(set) if !self.has_session() && !is_disabled => self.switch(set, true).map(drop),
+            _ => {
+                let keys: Vec<_> = holders().map(|set| format!("`{}`", set.key())).collect();
+                Err(format!(
+                    "This tool is not enabled. First call enable_toolset with {}.",
+                    keys.join(" or ")
+                ))
+            }
+        }
+    }
+
+    fn switch(&self, set: &Arc<Shelf>, is_enabled: bool) -> Result<bool, String> {
+        let Visit { menu, request, .. } = self.visit;
+        if let (true, Some(Member { view, .. })) = (is_enabled, self.visit.member()) {
+            let mut wanted = self.active.among(menu);
+            wanted.push(set.clone());
+            menu.clash(&view, &wanted).map_or(Ok(()), Err)?;
+        }
+        let has_changed = self.active.switch(set, is_enabled, menu)?;
+        if let (true, Some(session)) = (has_changed, &request.session) {
+            session.list_changed(ListKind::Tools, &request.notifier);
+        }
+        Ok(has_changed)
+    }
+
+    fn has_session(&self) -> bool {
+        self.visit.request.session.is_some()
+    }
+
+    /// By key, or by name. One that is not on the menu is exactly like one that does not exist.
+    fn find(&self, key: &str) -> Result<&'a Arc<Shelf>, String> {
+        let shelves = &self.visit.menu.shelves;
+        let by_name =
+            || shelves.iter().find(|set| set.name.to_lowercase() == key.trim().to_lowercase());
+        (shelves.iter().find(|set| set.key() == key).or_else(by_name)).ok_or_else(|| {
+            format!("Unknown toolset: {key:.200}. list_toolsets shows those that there are.")
+        })
+    }
+
+    async fn loaded(&self, key: &str) -> Result<&'a Arc<Shelf>, String> {
+        let set = self.find(key)?;
+        let is_loaded = self.visit.agent.prepare(std::slice::from_ref(set)).await;
+        is_loaded.then_some(set).ok_or_else(|| {
+            format!("The tools of `{}` could not be loaded. Try again later.", set.key())
+        })
+    }
+
+    fn entry(&self, set: &Arc<Shelf>) -> Value {
+        let mut definition =
+            json!({"name": set.name, "description": set.description, "modules": set.modules});
+        if let (Some(criteria), Some(fields)) = (&set.decision_criteria, definition.as_object_mut())
+        {
+            fields.insert("decisionCriteria".to_owned(), json!(criteria));
+        }
+        let (active, tools) =
+            (self.active.state(set) == Some(true), self.names(std::slice::from_ref(set)));
+        json!({"key": set.key(), "active": active, "definition": definition, "tools": tools})
+    }
+
+    fn names(&self, shelves: &[Arc<Shelf>]) -> Vec<String> {
+        self.each_tool(shelves, |_, name, _| name.to_owned())
+    }
+
+    fn definitions(&self, shelves: &[Arc<Shelf>]) -> Vec<Json> {
+        self.each_tool(shelves, |member, name, tool| {
+            let definition = member.view.definition(name, tool);
+            if self.visit.is_legacy() { tool_for_legacy(&definition) } else { definition }
+        })
+    }
+
+    fn each_tool<T>(
+        &self,
+        shelves: &[Arc<Shelf>],
+        show: impl Fn(&Member, &str, &Tool) -> T,
+    ) -> Vec<T> {
+        let Some(member) = self.visit.member().filter(|_| !shelves.is_empty()) else {
+            return Vec::new();
+        };
+        let tools = member.view.tools().into_iter();
+        let wanted =
+            tools.filter(|(_, tool)| shelves.iter().any(|set| set.selection.contains(&tool.facts)));
+        wanted.map(|(name, tool)| show(&member, name, tool)).collect()
+    }
+}

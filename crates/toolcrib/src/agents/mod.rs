@@ -1,0 +1,219 @@
+//! The gate as an MCP server, for the binary and the library alike. Knows nothing of how a caller
+//! was identified, or of where its grant came from.
+
+mod dynamic;
+mod menu;
+mod meta;
+mod rounds;
+mod search;
+
+use std::any::Any;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+pub(crate) use dynamic::Active;
+pub use menu::{ExposurePolicy, Mode};
+pub(crate) use menu::{Menu, Shelf};
+use toolcrib_engine::{Approver, CallError, Gate, Member, Origin, Snapshot};
+use toolcrib_json::{Json, Kind};
+use toolcrib_mcp::server::{Description, Reply, Request, Service, tool_for_legacy};
+use toolcrib_mcp::{Era, Notifier, RpcError};
+use toolcrib_policy::Grant;
+
+use self::dynamic::Dynamic;
+use self::rounds::Rounds;
+
+/// An identified client, as its entrance knows it.
+#[async_trait]
+pub(crate) trait Agent: Any + Send + Sync {
+    /// What rules and the log call it.
+    fn name(&self) -> Arc<str>;
+
+    /// What its sessions and streams belong to.
+    fn principal(&self) -> &str;
+
+    fn gate(&self) -> &Gate;
+
+    fn menu(&self) -> Arc<Menu>;
+
+    /// What it holds under `snapshot`, if it still is a client.
+    fn member(&self, snapshot: &Snapshot) -> Option<Member>;
+
+    /// The toolsets that it has enabled outside any session.
+    fn active(&self) -> Arc<Active>;
+
+    /// Gives the tools of `shelves` a bounded time to arrive. `false` if some could not be loaded.
+    async fn prepare(&self, shelves: &[Arc<Shelf>]) -> bool;
+
+    /// The result that tells it to wait for a stored approval.
+    fn pending(&self, approval: String, running: bool) -> Json {
+        CallError::Pending { approval, running }.to_result()
+    }
+
+    fn approver(&self) -> Option<&dyn Approver> {
+        None
+    }
+}
+
+/// The MCP request behind a call, for the source that serves it.
+pub(crate) struct AgentRequest {
+    pub agent: Arc<dyn Agent>,
+    pub meta: Option<Json>,
+    pub notifier: Notifier,
+    /// In dynamic mode, only these of its toolsets count.
+    active: Option<Arc<Active>>,
+}
+
+impl Origin for AgentRequest {
+    fn is_listening(&self) -> bool {
+        self.notifier.is_heard()
+    }
+
+    fn member(&self, snapshot: &Snapshot, _: &str) -> Option<Member> {
+        let mut member = self.agent.member(snapshot)?;
+        if let Some(active) = &self.active {
+            let enabled = active.among(&self.agent.menu());
+            member.client.grant =
+                Grant::Toolsets(enabled.iter().map(|shelf| shelf.selection.clone()).collect());
+        }
+        Some(member)
+    }
+
+    fn approver(&self) -> Option<&dyn Approver> {
+        self.agent.approver()
+    }
+}
+
+pub(crate) struct Agents {
+    rounds: Rounds,
+}
+
+/// One request, with who sent it.
+struct Visit<'a> {
+    agent: &'a Arc<dyn Agent>,
+    menu: Arc<Menu>,
+    request: Request,
+    rounds: &'a Rounds,
+}
+
+impl Agents {
+    pub(crate) fn new(sealing_key: [u8; 32]) -> Self {
+        Self { rounds: Rounds::new(sealing_key) }
+    }
+}
+
+impl Service for Agents {
+    type Caller = Arc<dyn Agent>;
+
+    fn principal<'a>(&self, agent: &'a Self::Caller) -> &'a str {
+        agent.principal()
+    }
+
+    fn describe(&self, agent: &Self::Caller) -> Description {
+        let (menu, mut implementation) = (agent.menu(), crate::implementation());
+        implementation.name = menu.server_name.clone().unwrap_or(implementation.name);
+        let capabilities = serde_json::json!({"tools": {"listChanged": true}}).into();
+        Description { implementation, instructions: meta::instructions(menu.mode), capabilities }
+    }
+
+    fn is_renamed_for(&self, agent: &Self::Caller) -> bool {
+        agent.menu().server_name.is_some()
+    }
+
+    async fn handle(&self, agent: &Self::Caller, request: Request) -> Result<Reply, RpcError> {
+        let visit = Visit { agent, menu: agent.menu(), request, rounds: &self.rounds };
+        match visit.request.method.as_str() {
+            "tools/call" => visit.call().await.map(Reply::Result),
+            "tools/list" => Ok(Reply::List { key: "tools", items: visit.list().await? }),
+            method => Err(RpcError::method_not_found(method)),
+        }
+    }
+}
+
+impl Visit<'_> {
+    fn member(&self) -> Option<Member> {
+        self.agent.member(&self.agent.gate().snapshot())
+    }
+
+    fn is_legacy(&self) -> bool {
+        self.request.version.era() == Era::Legacy
+    }
+
+    async fn list(&self) -> Result<Json, RpcError> {
+        let is_given = |cursor: &Json| cursor.kind() != Kind::Null && cursor.as_str() != "\"\"";
+        if self.request.params.get("cursor").is_some_and(is_given) {
+            return Err(RpcError::invalid_params("unknown cursor: the list has one page"));
+        }
+        match self.menu.mode {
+            Mode::Search => return Ok(Json::array(meta::SEARCH_TOOLS.iter())),
+            Mode::Dynamic => return Ok(Dynamic::new(self).list()),
+            Mode::Static => {}
+        }
+        self.agent.prepare(&self.menu.shelves).await;
+        let Some(Member { view, .. }) = self.member() else { return Ok(Json::array([])) };
+        if let Some(clash) = self.menu.clash(&view, &self.menu.shelves) {
+            return Err(RpcError::internal(clash));
+        }
+        Ok(if self.is_legacy() { view.adapted_list(tool_for_legacy) } else { view.list() }.clone())
+    }
+
+    async fn call(&self) -> Result<Json, RpcError> {
+        let params = &self.request.params;
+        let name = params
+            .text("name")
+            .ok_or_else(|| RpcError::invalid_params("`name` must be a tool's name"))?;
+        let arguments = params.get("arguments").filter(|arguments| arguments.kind() != Kind::Null);
+        let arguments = arguments.cloned().unwrap_or(Json::EMPTY_OBJECT);
+        if meta::is_meta_tool(self.menu.mode, &name) {
+            return Box::pin(meta::call(self, &name, &arguments)).await;
+        }
+        if let Some(tool) = self.find(&name).await {
+            self.request.param_headers.check(&tool.definition, &arguments)?;
+        }
+        match self.through_gate(name.into_owned(), arguments).await {
+            Ok(result) => Ok(result),
+            Err(CallError::Rpc { code, message, data }) => Err(RpcError { code, message, data }),
+            Err(error @ (CallError::UnknownTool(_) | CallError::Malformed(_))) => {
+                Err(RpcError::invalid_params(error.to_string()))
+            }
+            Err(error) => Ok(error.to_result()),
+        }
+    }
+
+    /// A client that remembers its tools can call one before it is there.
+    async fn find(&self, name: &str) -> Option<Arc<toolcrib_engine::Tool>> {
+        let find = || self.member()?.view.find(name).cloned();
+        if let Some(tool) = find() {
+            return Some(tool);
+        }
+        self.agent.prepare(&self.menu.shelves).await;
+        find()
+    }
+
+    /// A pending approval comes back as the result that says so.
+    async fn through_gate(&self, tool: String, arguments: Json) -> Result<Json, CallError> {
+        let Request { params, notifier, .. } = &self.request;
+        let origin = AgentRequest {
+            agent: self.agent.clone(),
+            meta: params.get("_meta").cloned(),
+            notifier: notifier.clone(),
+            active: (self.menu.mode == Mode::Dynamic).then(|| Dynamic::new(self).into_active()),
+        };
+        let call = toolcrib_engine::Request {
+            client: self.agent.name(),
+            tool,
+            arguments,
+            origin: Some(Arc::new(origin)),
+        };
+        let round = (self.rounds.of(&call, params.get("requestState")))
+            .map_err(|RpcError { code, message, data }| CallError::Rpc { code, message, data })?;
+        match self.agent.gate().call(&call).await {
+            Err(CallError::Pending { approval, running }) => {
+                let another =
+                    if self.is_legacy() { None } else { self.rounds.another(&call, round) };
+                Ok(another.unwrap_or_else(|| self.agent.pending(approval, running)))
+            }
+            settled => settled,
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! From each client's settings to what it is granted, and how that is listed.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use toolcrib_engine::{Naming, Snapshot};
+use toolcrib_policy::{Client, Grant, Selection, Toolset};
+
+use super::{Definitions, Setup};
+use crate::agents::{Active, ExposurePolicy, Menu, Mode, Shelf};
+use crate::config::{ALL, ClientSpec, Separator};
+use crate::problem::Problem;
+
+/// By client, with the toolsets that it has enabled outside any session.
+pub(super) type Menus = HashMap<Arc<str>, (Arc<Menu>, Arc<Active>)>;
+
+/// What was enabled `before` stays enabled.
+pub(super) fn build(
+    definitions: &Definitions,
+    before: Option<&Setup>,
+    problems: &mut Vec<Problem>,
+) -> (Vec<(Client, Naming)>, Menus) {
+    let shelves =
+        definitions.toolsets.all().map(|set| (set.id.as_str(), Arc::new(shelf(set)))).collect();
+    let mut reader = Reader { definitions, shelves, problems };
+    let entry = |(name, spec): (&String, &ClientSpec)| {
+        let (grant, menu) = reader.read(name, spec);
+        let name = Arc::<str>::from(name.as_str());
+        let active = before
+            .and_then(|it| it.menus.get(&name))
+            .map(|(_, active)| active.clone())
+            .unwrap_or_default();
+        let client =
+            Client { name: name.clone(), grant, approval: spec.approval.unwrap_or_default() };
+        let naming = Naming {
+            dotted: spec.separator == Some(Separator::Dot),
+            prefix: spec.prefix.unwrap_or(true),
+        };
+        ((client, naming), (name, (Arc::new(menu), active)))
+    };
+    definitions.config.spec.clients.iter().map(entry).unzip()
+}
+
+impl Setup {
+    /// Differs when what `client` is listed under `snapshot` can.
+    pub(super) fn listing(&self, client: &str, snapshot: &Snapshot) -> Option<(Mode, Vec<u64>)> {
+        let ((menu, _), member) = self.menus.get(client).zip(snapshot.member(client))?;
+        let signatures = match menu.mode {
+            Mode::Search => Vec::new(),
+            Mode::Static => vec![member.view.signature()],
+            // A session may have any one of its toolsets enabled.
+            Mode::Dynamic => (menu.shelves.iter())
+                .map(|shelf| {
+                    snapshot
+                        .view(Grant::Toolsets(vec![shelf.selection.clone()]), Naming::default())
+                        .signature()
+                })
+                .chain([member.view.signature()])
+                .collect(),
+        };
+        Some((menu.mode, signatures))
+    }
+}
+
+fn shelf(set: &Toolset) -> Shelf {
+    Shelf {
+        selection: Arc::new(Selection::new(&set.id, &set.tools)),
+        name: set.name.clone(),
+        description: set.description.clone().unwrap_or_default(),
+        modules: Vec::new(),
+        decision_criteria: None,
+    }
+}
+
+struct Reader<'a> {
+    definitions: &'a Definitions,
+    shelves: indexmap::IndexMap<&'a str, Arc<Shelf>>,
+    problems: &'a mut Vec<Problem>,
+}
+
+impl Reader<'_> {
+    fn read(&mut self, name: &str, spec: &ClientSpec) -> (Grant, Menu) {
+        let mode = spec.mode.unwrap_or_default();
+        let granted = self.ids(name, "toolsets", spec.granted());
+        let is_narrowed = spec.allowlist.is_some()
+            || spec.denylist.is_some()
+            || spec.max_active_toolsets.is_some();
+        if spec.granted().iter().any(|it| it == ALL) && !is_narrowed && mode != Mode::Dynamic {
+            return (Grant::All, Menu { mode, ..Menu::default() });
+        }
+
+        let mut policy = ExposurePolicy::new();
+        if let Some(allowed) = &spec.allowlist {
+            policy = policy.allowlist(self.ids(name, "allowlist", allowed));
+        }
+        if let Some(most) = spec.max_active_toolsets {
+            policy = policy.max_active_toolsets(most);
+        }
+        let reported = self.problems.len();
+        policy = policy.denylist(self.ids(
+            name,
+            "denylist",
+            spec.denylist.as_deref().unwrap_or_default(),
+        ));
+        // A slip in a denylist must not offer what it was meant to withhold.
+        let granted = if self.problems.len() == reported { granted } else { Vec::new() };
+        let menu = Menu::new(
+            mode,
+            granted.iter().filter_map(|id| self.shelves.get(id.as_str())).cloned(),
+            policy,
+        );
+        (menu.grant(), menu)
+    }
+
+    /// The ids of the toolsets that the list under `key` refers to.
+    fn ids(&mut self, client: &str, key: &str, references: &[String]) -> Vec<String> {
+        let toolsets = &self.definitions.toolsets;
+        let mut ids = Vec::new();
+        for reference in references {
+            if reference == ALL {
+                ids.extend(self.shelves.keys().map(|&id| id.to_owned()));
+            } else if let Some(set) = toolsets.find(reference) {
+                ids.push(set.id.clone());
+            } else {
+                let message = match key {
+                    "toolsets" => {
+                        format!("client `{client}` is granted unknown toolset `{reference}`")
+                    }
+                    "denylist" => format!(
+                        "client `{client}` has no tools: its denylist names unknown toolset `{reference}`"
+                    ),
+                    _ => format!(
+                        "the {key} of client `{client}` names unknown toolset `{reference}`"
+                    ),
+                };
+                let problem =
+                    Problem::new(message).hint("`toolcrib toolset list` shows the toolsets");
+                let problem = problem.suggest(reference, toolsets.references());
+                self.problems.push(
+                    self.definitions.config.locate(problem, &["clients", client, key, reference]),
+                );
+            }
+        }
+        ids
+    }
+}

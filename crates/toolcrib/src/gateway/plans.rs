@@ -1,0 +1,105 @@
+//! From a source in the config to exactly what is started, with its references expanded.
+
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+
+use crate::config::{Config, SourceSpec, Variables, credentials};
+use crate::home::{Home, expand_tilde};
+use crate::problem::Problem;
+use crate::sources::{Launch, Plan, Program};
+use crate::stores::toolsets::backup_path;
+
+pub(super) fn plan(
+    name: &str,
+    spec: &SourceSpec,
+    config: &Config,
+    home: &Home,
+    variables: &mut Variables<'_>,
+) -> Plan {
+    variables.credentials.extend(credentials::typed_into(spec));
+    let launch = if spec.enabled == Some(false) {
+        Launch::Disabled
+    } else {
+        Expansion { name, config, home, variables }.launch(spec).unwrap_or_else(Launch::Invalid)
+    };
+    Plan::new(name, spec.clone(), launch)
+}
+
+struct Expansion<'a, 'secrets> {
+    name: &'a str,
+    config: &'a Config,
+    home: &'a Home,
+    variables: &'a mut Variables<'secrets>,
+}
+
+impl Expansion<'_, '_> {
+    fn launch(&mut self, spec: &SourceSpec) -> Result<Launch, Problem> {
+        match (&spec.command, &spec.url, &spec.root) {
+            (Some(command), ..) => self.program(command, spec).map(Launch::Stdio),
+            (_, Some(url), _) => self.endpoint(url, spec),
+            (.., root) => {
+                let store = self.home.resolve(&self.config.spec.server.toolsets_path)?;
+                // The config can be a link to a file elsewhere, and must be as safe there.
+                let linked = [self.home.config(), self.home.secrets(), store.clone()];
+                let linked = linked.into_iter().filter(|path| path.is_symlink());
+                let own = [self.home.path().to_owned(), backup_path(&store), store];
+                Ok(Launch::Files(toolcrib_files::Settings {
+                    root: self.path("root", root.as_deref().unwrap_or_default())?,
+                    deny: spec.deny.clone(),
+                    hidden: linked.filter_map(|path| path.canonicalize().ok()).chain(own).collect(),
+                    read_only: spec.read_only == Some(true),
+                }))
+            }
+        }
+    }
+
+    fn program(&mut self, command: &str, spec: &SourceSpec) -> Result<Program, Problem> {
+        let command = expand_tilde(self.text(&["command"], command, false)?.as_ref())?;
+        let mut args: Vec<String> = Vec::new();
+        for arg in &spec.args {
+            let is_secret = args.last().is_some_and(|it| {
+                it.starts_with('-') && !it.contains('=') && credentials::is_secret_name(it)
+            });
+            args.push(self.text(&["args", arg], arg, is_secret)?);
+        }
+        let mut env = Vec::new();
+        for (name, value) in &spec.env {
+            env.push((
+                name.clone(),
+                self.text(&["env", name], value, credentials::is_secret_name(name))?,
+            ));
+        }
+        let cwd = spec.cwd.as_deref().map(|cwd| self.path("cwd", cwd)).transpose()?;
+        Ok(Program { command, args, env, cwd })
+    }
+
+    fn endpoint(&mut self, url: &str, spec: &SourceSpec) -> Result<Launch, Problem> {
+        let url = self.text(&["url"], url, false)?;
+        self.variables
+            .credentials
+            .extend(credentials::typed_into(&serde_json::json!({"url": url})));
+        let mut headers = IndexMap::new();
+        for (name, value) in &spec.headers {
+            headers.insert(name.clone(), self.text(&["headers", name], value, true)?);
+        }
+        Launch::http(&url, &headers).map_err(|(header, problem)| match header {
+            Some(name) => self.locate(problem, &["headers", name]),
+            None => self.locate(problem, &["url"]),
+        })
+    }
+
+    fn path(&mut self, key: &str, written: &str) -> Result<PathBuf, Problem> {
+        let path = self.text(&[key], written, false)?;
+        self.home.resolve(&path).map_err(|problem| self.locate(problem, &[key]))
+    }
+
+    fn text(&mut self, place: &[&str], written: &str, is_secret: bool) -> Result<String, Problem> {
+        self.variables.expand(written, is_secret).map_err(|problem| self.locate(problem, place))
+    }
+
+    fn locate(&self, problem: Problem, place: &[&str]) -> Problem {
+        let problem = problem.about(&format!("source `{}` is off", self.name));
+        self.config.locate(problem, &[&["sources", self.name], place].concat())
+    }
+}

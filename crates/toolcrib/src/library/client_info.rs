@@ -1,0 +1,160 @@
+//! What a resolver is told of a request, and which parts of that it looked at.
+//!
+//! An answer can depend only on what was looked at. So the cache keys on exactly that, as HTTP's
+//! `Vary` does, and needs no list of the headers that might hold a credential.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::sync::Arc;
+
+use http::header::AUTHORIZATION;
+use http::{HeaderMap, HeaderName};
+use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
+
+const CLIENT_ID: HeaderName = HeaderName::from_static("mcp-client-id");
+/// A resolver that asks for more different headers than this is taken to read them all.
+const MOST_NAMES: usize = 64;
+
+/// A client, as one of its requests presents it.
+#[derive(Clone)]
+pub struct ClientInfo {
+    headers: Arc<HeaderMap>,
+    reads: Arc<Mutex<Reads>>,
+}
+
+impl ClientInfo {
+    /// A client that sent `headers`, for testing a resolver.
+    pub fn new(headers: &HeaderMap) -> Self {
+        let kept = headers.iter().filter(|(name, _)| !is_transport(name));
+        let headers = Arc::new(kept.map(|(name, value)| (name.clone(), value.clone())).collect());
+        Self { headers, reads: Arc::default() }
+    }
+
+    /// The `mcp-client-id` that it sent. Anyone can send any.
+    pub fn id(&self) -> Option<&str> {
+        self.header(CLIENT_ID.as_str())
+    }
+
+    /// The token in `Authorization: Bearer`.
+    pub fn bearer_token(&self) -> Option<&str> {
+        let (scheme, token) = self.header(AUTHORIZATION.as_str())?.split_once(' ')?;
+        scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
+    }
+
+    /// One header, if it was sent once and is text.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        let name = HeaderName::try_from(name).ok()?;
+        let value = only(&self.headers, &name);
+        self.reads.lock().add(name);
+        value
+    }
+
+    /// All headers, except those of the transport that differ between a client's requests. The
+    /// answer is then cached under all of them, so prefer [`header`](Self::header) where a proxy
+    /// adds one such as a request id.
+    pub fn headers(&self) -> &HeaderMap {
+        self.reads.lock().all = true;
+        &self.headers
+    }
+
+    pub(super) fn reads(&self) -> Reads {
+        self.reads.lock().clone()
+    }
+}
+
+/// Leaves out the headers, which hold credentials.
+impl fmt::Debug for ClientInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ClientInfo").field("id", &claimed_id(&self.headers)).finish_non_exhaustive()
+    }
+}
+
+pub(super) fn claimed_id(headers: &HeaderMap) -> Option<&str> {
+    only(headers, &CLIENT_ID)
+}
+
+fn only<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Option<&'a str> {
+    let mut values = headers.get_all(name).iter();
+    let value = std::str::from_utf8(values.next()?.as_bytes()).ok()?.trim();
+    (values.next().is_none() && !value.is_empty()).then_some(value)
+}
+
+fn is_transport(name: &HeaderName) -> bool {
+    let name = name.as_str();
+    ["accept", "content-", "mcp-param-", "sec-fetch-"].iter().any(|start| name.starts_with(start))
+        || matches!(
+            name,
+            "mcp-session-id"
+                | "mcp-protocol-version"
+                | "mcp-method"
+                | "mcp-name"
+                | "last-event-id"
+                | "connection"
+                | "transfer-encoding"
+                | "cache-control"
+                | "pragma"
+                | "traceparent"
+                | "tracestate"
+                | "baggage"
+        )
+}
+
+/// The headers that were looked at, whether or not they were there.
+#[derive(Clone, Default)]
+pub(super) struct Reads {
+    names: HashSet<HeaderName>,
+    all: bool,
+}
+
+impl Reads {
+    fn add(&mut self, name: HeaderName) {
+        if self.names.len() < MOST_NAMES {
+            self.names.insert(name);
+        } else {
+            self.all |= !self.names.contains(&name);
+        }
+    }
+
+    pub(super) fn absorb(&mut self, other: &Self) {
+        self.all |= other.all;
+        other.names.iter().cloned().for_each(|name| self.add(name));
+    }
+
+    pub(super) fn has(&self, name: &HeaderName) -> bool {
+        !is_transport(name) && (self.all || self.names.contains(name))
+    }
+
+    pub(super) fn has_id(&self) -> bool {
+        self.has(&CLIENT_ID)
+    }
+
+    /// Whether the id is all that was both looked at and sent. After a look at every header, only
+    /// one with a credential's name counts as more.
+    pub(super) fn rests_on_id_alone(&self, headers: &HeaderMap) -> bool {
+        let is_more = |name: &HeaderName| {
+            *name != CLIENT_ID
+                && (self.names.contains(name)
+                    || (self.all && crate::config::credentials::is_secret_name(name.as_str())))
+        };
+        self.has_id() && claimed_id(headers).is_some() && !headers.keys().any(is_more)
+    }
+}
+
+/// Identifies the id, `Authorization` and the other headers that `counts`.
+pub(super) fn fingerprint(headers: &HeaderMap, counts: impl Fn(&HeaderName) -> bool) -> [u8; 32] {
+    let mut names: Vec<_> = headers
+        .keys()
+        .filter(|&name| name == CLIENT_ID || name == AUTHORIZATION || counts(name))
+        .collect();
+    names.sort_unstable_by_key(|name| name.as_str());
+    let mut hasher = Sha256::new();
+    for name in names {
+        for value in headers.get_all(name) {
+            for part in [name.as_str().as_bytes(), b":", value.as_bytes(), b"\n"] {
+                hasher.update(part);
+            }
+        }
+    }
+    hasher.finalize().into()
+}

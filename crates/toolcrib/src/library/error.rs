@@ -1,0 +1,23 @@
+use std::fmt;
+
+/// Any error, as tools and module loaders return them. `?` and `.into()` make one.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// Why a server could not be created or started. Its message names the cause.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Error(pub(super) String);
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<crate::problem::Problem> for Error {
+    fn from(problem: crate::problem::Problem) -> Self {
+        Self(problem.to_string())
+    }
+}

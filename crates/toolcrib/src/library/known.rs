@@ -1,0 +1,132 @@
+//! What is kept of a resolved client. The large part, its tool list, is shared with its equals.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+use http::HeaderMap;
+use parking_lot::Mutex;
+use toolcrib_engine::{Naming, Snapshot, View};
+
+use super::client_info::{Reads, claimed_id, fingerprint};
+use super::clients::Denial;
+use super::{Caller, Core, Grant};
+use crate::agents::{Active, Menu};
+use crate::auth::ANONYMOUS;
+use crate::config::credentials::is_secret_name;
+
+pub(super) struct Known {
+    pub caller: Caller,
+    claimed_id: Option<Box<str>>,
+    /// Its id, a line feed, and what tells it from others who use that id.
+    pub principal: Arc<str>,
+    pub menu: Arc<Menu>,
+    pub list: Arc<SharedList>,
+    pub active: Arc<Active>,
+}
+
+impl Known {
+    pub(super) fn new(
+        core: &Core,
+        grant: Grant,
+        headers: &HeaderMap,
+        reads: &Reads,
+        is_trusted: bool,
+    ) -> Result<Self, Denial> {
+        let Grant { keys, exposure, server_name, client_id, data } = grant;
+        let options = &core.options;
+        let policy =
+            exposure.map_or_else(|| options.exposure.clone(), |own| own.within(&options.exposure));
+        let menu = Menu::new(options.mode, core.stock.shelves(keys.as_deref()), policy);
+        if !is_trusted && reads.rests_on_id_alone(headers) && !menu.shelves.is_empty() {
+            return Err(Denial::BareId);
+        }
+
+        let claimed_id = claimed_id(headers);
+        let is_credential =
+            |name: &http::HeaderName| reads.has(name) && is_secret_name(name.as_str());
+        let credentials = if client_id.is_some() {
+            String::new()
+        } else {
+            hex::encode(fingerprint(headers, is_credential))
+        };
+        let accepted = claimed_id.filter(|_| is_trusted || reads.has_id());
+        let id = client_id.unwrap_or_else(|| accepted.unwrap_or(ANONYMOUS).into());
+        let naming =
+            Naming { dotted: options.separator == ".", prefix: !menu.policy.has_bare_names() };
+        Ok(Self {
+            principal: format!("{id}\n{credentials}").into(),
+            caller: Caller { id, data },
+            claimed_id: claimed_id.map(Into::into),
+            list: core.lists.share(menu.grant(), naming),
+            menu: Arc::new(Menu {
+                server_name: server_name.or_else(|| options.name.clone()),
+                ..menu
+            }),
+            active: Arc::default(),
+        })
+    }
+
+    pub(super) fn goes_by(&self, id: &str) -> bool {
+        self.caller.id() == id || self.claimed_id.as_deref() == Some(id)
+    }
+}
+
+/// The tools of one grant, prepared once for all who hold it.
+pub(super) struct SharedList {
+    pub grant: toolcrib_policy::Grant,
+    naming: Naming,
+    view: Mutex<Option<Arc<View>>>,
+    /// Of the view that its holders were last told of.
+    announced: Mutex<Option<u64>>,
+}
+
+impl SharedList {
+    pub(super) fn view(&self, snapshot: &Snapshot) -> Arc<View> {
+        let mut kept = self.view.lock();
+        kept.take_if(|view| !snapshot.is_current(view));
+        let view =
+            kept.get_or_insert_with(|| Arc::new(snapshot.view(self.grant.clone(), self.naming)));
+        self.announced.lock().get_or_insert_with(|| view.signature());
+        view.clone()
+    }
+
+    /// Whether the list differs from when this was last asked. One that nobody has seen does not.
+    fn has_changed(&self, snapshot: &Snapshot) -> bool {
+        if self.announced.lock().is_none() {
+            return false;
+        }
+        let signature = self.view(snapshot).signature();
+        self.announced.lock().replace(signature) != Some(signature)
+    }
+}
+
+type ListKey = (Option<Vec<String>>, Naming);
+
+/// The lists that cached clients hold.
+#[derive(Default)]
+pub(super) struct Lists(Mutex<HashMap<ListKey, Weak<SharedList>>>);
+
+impl Lists {
+    fn share(&self, grant: toolcrib_policy::Grant, naming: Naming) -> Arc<SharedList> {
+        let mut lists = self.0.lock();
+        if lists.len() == lists.capacity() {
+            lists.retain(|_, list| list.strong_count() > 0);
+        }
+        let kept = lists.entry((grant.key(), naming)).or_default();
+        kept.upgrade().unwrap_or_else(|| {
+            let list = Arc::new(SharedList {
+                grant,
+                naming,
+                view: Mutex::default(),
+                announced: Mutex::default(),
+            });
+            *kept = Arc::downgrade(&list);
+            list
+        })
+    }
+
+    pub(super) fn changed(&self, snapshot: &Snapshot) -> Vec<Arc<SharedList>> {
+        let all: Vec<_> = self.0.lock().values().filter_map(Weak::upgrade).collect();
+        all.into_iter().filter(|list| list.has_changed(snapshot)).collect()
+    }
+}

@@ -1,0 +1,105 @@
+//! Tools that are loaded when they are first needed.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use tokio::sync::watch;
+use tokio::time::timeout;
+use toolcrib_engine::Offer;
+
+use super::Tool;
+use super::catalog::Loader;
+use crate::sources::Host;
+
+const LOAD_DEADLINE: Duration = Duration::from_mins(1);
+/// How long a request waits for a loader. Its client is told when the tools come later.
+const PATIENCE: Duration = Duration::from_secs(10);
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+const LONGEST_RETRY: Duration = Duration::from_mins(1);
+
+#[derive(Clone)]
+enum State {
+    Unneeded,
+    Loading,
+    Loaded,
+    Failed(String),
+}
+
+pub(super) struct Module {
+    pub name: String,
+    loader: Loader,
+    offers: std::sync::OnceLock<Vec<Offer>>,
+    state: watch::Sender<State>,
+}
+
+impl Module {
+    pub(super) fn new(name: String, loader: Loader) -> Self {
+        Self {
+            name,
+            loader,
+            offers: std::sync::OnceLock::new(),
+            state: watch::Sender::new(State::Unneeded),
+        }
+    }
+
+    pub(super) fn offers(&self) -> &[Offer] {
+        self.offers.get().map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn failure(&self) -> Option<String> {
+        if let State::Failed(cause) = &*self.state.borrow() { Some(cause.clone()) } else { None }
+    }
+
+    /// Whether it is loaded. One that has failed is tried again now.
+    pub(super) async fn need(self: &Arc<Self>, host: &Arc<Host>) -> bool {
+        if matches!(*self.state.borrow(), State::Loaded) {
+            return true;
+        }
+        self.state.send_if_modified(|state| {
+            if matches!(state, State::Unneeded) {
+                host.tasks.spawn(
+                    host.closing.clone().run_until_cancelled_owned(self.clone().load(host.clone())),
+                );
+            }
+            let starts = matches!(state, State::Unneeded | State::Failed(_));
+            if starts {
+                *state = State::Loading;
+            }
+            starts
+        });
+        let mut state = self.state.subscribe();
+        let settled =
+            timeout(PATIENCE, state.wait_for(|state| !matches!(state, State::Loading))).await;
+        matches!(settled, Ok(Ok(state)) if matches!(*state, State::Loaded))
+    }
+
+    async fn load(self: Arc<Self>, host: Arc<Host>) {
+        let mut retry = FIRST_RETRY;
+        while let Err(cause) = self.attempt().await {
+            tracing::error!(
+                "the module `{}` could not be loaded, and will be retried: {cause}",
+                self.name
+            );
+            self.state.send_replace(State::Failed(cause));
+            let mut state = self.state.subscribe();
+            drop(timeout(retry, state.wait_for(|state| matches!(state, State::Loading))).await);
+            retry = LONGEST_RETRY.min(retry * 2);
+        }
+        (host.tools_changed)();
+        self.state.send_replace(State::Loaded);
+    }
+
+    async fn attempt(&self) -> Result<(), String> {
+        let loading = AssertUnwindSafe(async { (self.loader)().await }).catch_unwind();
+        let loaded = timeout(LOAD_DEADLINE, loading)
+            .await
+            .map_err(|_| "its loader took more than a minute")?;
+        let tools =
+            loaded.map_err(|_| "its loader panicked")?.map_err(|error| error.to_string())?;
+        let offers = tools.into_iter().map(Tool::into_offer).collect::<Result<_, _>>()?;
+        self.offers.get_or_init(|| offers);
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+//! A library server's HTTP routes.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{ConnectInfo, Request, State};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{any, get};
+use http::StatusCode;
+use http::header::{CONTENT_TYPE, HOST};
+use serde_json::json;
+
+use super::Core;
+use super::clients::Denial;
+use super::visitor::Visitor;
+use crate::serving::{health, refusal, unauthorized};
+
+#[derive(Clone)]
+struct Mount {
+    core: Arc<Core>,
+    /// Unknown when the application does the listening.
+    on_loopback: Option<bool>,
+}
+
+pub(super) fn router<S>(core: Arc<Core>, on_loopback: Option<bool>) -> Router<S> {
+    let mount = Mount { core, on_loopback };
+    Router::new()
+        .route("/mcp", any(mcp))
+        .route("/healthz", get(health))
+        .route("/.well-known/mcp-config", get(config_schema))
+        .route_layer(from_fn_with_state(mount.clone(), guard))
+        .with_state(mount)
+}
+
+async fn guard(State(mount): State<Mount>, mut request: Request, next: Next) -> Response {
+    // HTTP/2 has it in the URI.
+    if let Some(host) =
+        request.uri().authority().and_then(|host| host.as_str().parse::<http::HeaderValue>().ok())
+    {
+        request.headers_mut().entry(HOST).or_insert(host);
+    }
+    match mount.core.guard.refusal(request.headers(), mount.on_loopback == Some(true)) {
+        Some(why) => refusal(StatusCode::FORBIDDEN, why),
+        None => next.run(request).await,
+    }
+}
+
+async fn config_schema(State(Mount { core, .. }): State<Mount>) -> Response {
+    let schema = core
+        .options
+        .config_schema
+        .clone()
+        .unwrap_or_else(|| json!({"type": "object", "properties": {}}));
+    ([(CONTENT_TYPE, "application/schema+json")], schema.to_string()).into_response()
+}
+
+async fn mcp(State(Mount { core, on_loopback }): State<Mount>, request: Request) -> Response {
+    if core.stopping.is_cancelled() {
+        return refusal(StatusCode::SERVICE_UNAVAILABLE, "the server is closed");
+    }
+    let peer = request.extensions().get::<ConnectInfo<SocketAddr>>();
+    let on_loopback =
+        on_loopback.or(peer.map(|peer| peer.ip().to_canonical().is_loopback())) == Some(true);
+    let (head, body) = request.into_parts();
+    let is_trusted =
+        core.options.trusts_client_id || core.guard.is_local(&head.headers, on_loopback);
+    let known = match core.identify(&head.headers, is_trusted).await {
+        Ok(known) => known,
+        Err(Denial::Unauthorized) => return unauthorized("a token that this server knows"),
+        Err(Denial::LongId) => {
+            return refusal(StatusCode::BAD_REQUEST, "`mcp-client-id` is longer than 256 bytes");
+        }
+        Err(Denial::Unavailable) => {
+            return refusal(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "this client's permissions cannot be looked up now",
+            );
+        }
+        Err(Denial::BareId) => {
+            let why = "`mcp-client-id` alone is trusted only from the server's own machine; see `Options::trust_client_id_header`";
+            return refusal(StatusCode::FORBIDDEN, why);
+        }
+    };
+    let visitor = Arc::new(Visitor::new(core.clone(), known, &head.headers, is_trusted));
+    core.endpoint.handle(visitor, Request::from_parts(head, body)).await.map(axum::body::Body::new)
+}

@@ -1,0 +1,154 @@
+//! Tools that an application writes in Rust.
+
+use std::any::Any;
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use toolcrib_engine::{ClearedCall, Description, Offer, Output, SourceError, TypedTool};
+use toolcrib_policy::Effect;
+
+use super::BoxError;
+use super::visitor::Visitor;
+use crate::agents::AgentRequest;
+
+pub(super) type Data = Option<Arc<dyn Any + Send + Sync>>;
+
+/// Who calls a tool.
+#[derive(Clone)]
+pub struct Caller {
+    pub(super) id: Arc<str>,
+    pub(super) data: Data,
+}
+
+impl Caller {
+    /// The id that the resolver [gave](super::Grant::client_id) the client. Failing that it is the
+    /// client's `mcp-client-id`, if the resolver read that or the header is trusted, and else
+    /// `anonymous`.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// What the resolver [attached](super::Grant::data), if it is a `T`.
+    pub fn data<T: Any>(&self) -> Option<&T> {
+        self.data.as_ref()?.downcast_ref()
+    }
+}
+
+impl fmt::Debug for Caller {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Caller").field("id", &self.id).finish_non_exhaustive()
+    }
+}
+
+/// The arguments of a tool that takes none.
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[schemars(extend("properties" = {}))]
+#[non_exhaustive]
+pub struct NoArguments {}
+
+/// An async function that agents can call.
+#[derive(Clone)]
+pub struct Tool {
+    name: String,
+    description: String,
+    effect: Effect,
+    offer: Arc<dyn Fn(Self) -> Offer + Send + Sync>,
+}
+
+impl Tool {
+    /// The type of `handler`'s first parameter, a struct, gives the input schema, and its doc
+    /// comments the descriptions. Arguments that do not fit it are refused.
+    ///
+    /// A string that the handler returns is the result's text. Anything else is sent as JSON. The
+    /// message of an error reaches the model, so keep internals out of it.
+    pub fn new<A, R, F>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        handler: impl Fn(A, Caller) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        A: DeserializeOwned + JsonSchema + Send + 'static,
+        R: Serialize,
+        F: Future<Output = Result<R, BoxError>> + Send + 'static,
+    {
+        let handler = Arc::new(handler);
+        let offer = move |tool| {
+            Offer::typed(Function { tool, handler: handler.clone(), arguments: PhantomData })
+        };
+        Self {
+            name: name.into(),
+            description: description.into(),
+            effect: Effect::Execute,
+            offer: Arc::new(offer),
+        }
+    }
+
+    /// Tells clients that the tool changes nothing, so that they need not ask their user first.
+    #[must_use]
+    pub fn read_only(self) -> Self {
+        Self { effect: Effect::Read, ..self }
+    }
+
+    /// Fails for a tool that clients would reject, and the whole list with it.
+    pub(super) fn into_offer(self) -> Result<Offer, String> {
+        let offer = (self.offer.clone())(self);
+        let kind = offer.definition.get("inputSchema").and_then(|schema| schema.get("type"));
+        if offer.name.is_empty() || offer.name.contains(char::is_control) {
+            Err(format!("{:?} cannot name a tool", offer.name))
+        } else if kind != Some("object".into()) {
+            Err(format!(
+                "the arguments of the tool `{}` must be a struct, or `NoArguments`",
+                offer.name
+            ))
+        } else {
+            Ok(offer)
+        }
+    }
+}
+
+impl fmt::Debug for Tool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tool").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+struct Function<A, H> {
+    tool: Tool,
+    handler: Arc<H>,
+    arguments: PhantomData<fn(A)>,
+}
+
+#[async_trait]
+impl<A, R, F, H> TypedTool for Function<A, H>
+where
+    A: DeserializeOwned + JsonSchema + Send + 'static,
+    R: Serialize,
+    F: Future<Output = Result<R, BoxError>> + Send + 'static,
+    H: Fn(A, Caller) -> F + Send + Sync + 'static,
+{
+    type Arguments = A;
+
+    fn describe(&self) -> Description<'_> {
+        let Tool { name, description, effect, .. } = &self.tool;
+        Description { name, summary: description, effect: *effect, tags: &[] }
+    }
+
+    async fn run(&self, arguments: A, call: ClearedCall) -> Result<Output, SourceError> {
+        let agent = call.origin::<AgentRequest>().map(|request| &*request.agent as &dyn Any);
+        let caller = agent.and_then(|agent| agent.downcast_ref()).map(Visitor::caller);
+        let caller =
+            caller.ok_or_else(|| SourceError::NeverSent("the caller is unknown".to_owned()))?;
+        let value = (self.handler)(arguments, caller)
+            .await
+            .map_err(|error| SourceError::Failed(error.to_string()))?;
+        let value: toolcrib_json::Json = (serde_json::to_string(&value)
+            .and_then(|text| serde_json::from_str(&text)))
+        .map_err(|error| SourceError::PossiblyRan(format!("its result is not JSON: {error}")))?;
+        Ok(Output::of(&value))
+    }
+}

@@ -1,0 +1,132 @@
+//! One request's client, as the MCP server asks about it.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures_util::FutureExt;
+use http::HeaderMap;
+use parking_lot::Mutex;
+use tokio_util::task::task_tracker::TaskTrackerToken;
+use toolcrib_engine::{Approval, Approver, Gate, Member, Snapshot};
+use toolcrib_policy::{ApprovalMode, Client};
+
+use super::known::Known;
+use super::{ApprovalRequest, Caller, Core, Verdict};
+use crate::agents::{Active, Agent, Menu, Shelf};
+
+const APPROVER_DEADLINE: Duration = Duration::from_hours(1);
+
+pub(super) struct Visitor {
+    core: Arc<Core>,
+    principal: Arc<str>,
+    known: Mutex<Arc<Known>>,
+    /// To identify it again after the approver, if there is one.
+    presented: Option<(HeaderMap, bool)>,
+    /// Closing the server waits for it, also where the application does the listening.
+    _in_flight: TaskTrackerToken,
+}
+
+impl Visitor {
+    pub(super) fn new(
+        core: Arc<Core>,
+        known: Arc<Known>,
+        headers: &HeaderMap,
+        is_trusted: bool,
+    ) -> Self {
+        let presented = core.options.approver.is_some().then(|| (headers.clone(), is_trusted));
+        Self {
+            _in_flight: core.busy.token(),
+            core,
+            principal: known.principal.clone(),
+            known: Mutex::new(known),
+            presented,
+        }
+    }
+
+    pub(super) fn caller(&self) -> Caller {
+        self.known().caller.clone()
+    }
+
+    fn known(&self) -> Arc<Known> {
+        self.known.lock().clone()
+    }
+}
+
+#[async_trait]
+impl Agent for Visitor {
+    fn name(&self) -> Arc<str> {
+        self.caller().id
+    }
+
+    fn principal(&self) -> &str {
+        &self.principal
+    }
+
+    fn gate(&self) -> &Gate {
+        &self.core.gate
+    }
+
+    fn menu(&self) -> Arc<Menu> {
+        self.known().menu.clone()
+    }
+
+    fn member(&self, snapshot: &Snapshot) -> Option<Member> {
+        let known = self.known();
+        let client = Client {
+            name: known.caller.id.clone(),
+            grant: known.list.grant.clone(),
+            approval: ApprovalMode::Prompt,
+        };
+        Some(Member { client, view: known.list.view(snapshot) })
+    }
+
+    fn active(&self) -> Arc<Active> {
+        self.known().active.clone()
+    }
+
+    async fn prepare(&self, shelves: &[Arc<Shelf>]) -> bool {
+        self.core.stock.prepare(shelves).await
+    }
+
+    fn approver(&self) -> Option<&dyn Approver> {
+        Some(self)
+    }
+}
+
+#[async_trait]
+impl Approver for Visitor {
+    async fn decide(&self, question: &Approval) -> Result<(), String> {
+        let (Some(approver), Some((headers, is_trusted))) =
+            (&self.core.options.approver, &self.presented)
+        else {
+            let reasons = question.record.reasons.join("; ");
+            return Err(format!(
+                "This call needs approval ({reasons}), and this server has nobody to give it. It did not run."
+            ));
+        };
+        let asking = AssertUnwindSafe(async {
+            approver(ApprovalRequest::new(self.caller(), question)).await
+        });
+        match tokio::time::timeout(APPROVER_DEADLINE, asking.catch_unwind()).await {
+            Ok(Ok(Verdict::Allow)) => {}
+            Ok(Ok(Verdict::Deny(note))) => {
+                return Err(format!("This call was denied, and did not run. {note}"));
+            }
+            Ok(Err(_)) | Err(_) => {
+                return Err("The approver gave no answer, so this call did not run.".to_owned());
+            }
+        }
+        // The application may have invalidated the client meanwhile.
+        let again = self
+            .core
+            .identify(headers, *is_trusted)
+            .await
+            .ok()
+            .filter(|known| known.principal == self.principal);
+        *self.known.lock() =
+            again.ok_or("This client's access has ended, so the call did not run.")?;
+        Ok(())
+    }
+}
