@@ -47,6 +47,11 @@ pub trait Store: Send + Sync {
     /// The open approval with this fingerprint. There is at most one.
     async fn open_approval(&self, fingerprint: &str) -> Result<Option<Approval>, StoreError>;
 
+    /// The newest approval with this fingerprint that is finished or unknown, if such are kept.
+    async fn last_run(&self, _fingerprint: &str) -> Result<Option<Approval>, StoreError> {
+        Ok(None)
+    }
+
     /// The ids of the open approvals that expire at `time_ms` or earlier.
     async fn open_approvals(&self, time_ms: i64) -> Result<Vec<String>, StoreError>;
 

@@ -27,10 +27,12 @@ pub fn visible(text: &str) -> Cow<'_, str> {
 fn is_deceptive(character: char) -> bool {
     (character.is_control() && !matches!(character, '\n' | '\t'))
         || matches!(character,
-            '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{180e}'
-            | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}'
-            | '\u{3164}' | '\u{feff}' | '\u{ffa0}' | '\u{fff9}'..='\u{fffb}'
-            | '\u{e0000}'..='\u{e01ef}')
+            '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}'
+            | '\u{180b}'..='\u{180f}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}'
+            | '\u{2060}'..='\u{206f}' | '\u{3164}' | '\u{feff}' | '\u{ffa0}'
+            // Variation selectors, but for the two that ordinary emoji use.
+            | '\u{fe00}'..='\u{fe0d}' | '\u{fff0}'..='\u{fffb}' | '\u{1bca0}'..='\u{1bca3}'
+            | '\u{1d173}'..='\u{1d17a}' | '\u{e0000}'..='\u{e0fff}')
 }
 
 /// [`visible`], on one line.
@@ -51,5 +53,6 @@ mod tests {
     fn hidden_characters_are_spelled_out_and_ordinary_text_is_not() {
         assert_eq!(visible("é 日本\n\t😀"), "é 日本\n\t😀");
         assert_eq!(visible("a\u{202e}b\x1b[2J\r\u{e0041}"), r"a\u202eb\u001b[2J\u000d\udb40\udc41");
+        assert_eq!(visible("❤\u{fe0f}\u{fe01}\u{1d173}"), "❤\u{fe0f}\\ufe01\\ud834\\udd73");
     }
 }

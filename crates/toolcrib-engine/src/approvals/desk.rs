@@ -160,12 +160,12 @@ impl Approvals {
         }
     }
 
-    pub(crate) async fn insert(&self, approval: &mut Approval) -> Result<Insertion, StoreError> {
+    pub(crate) async fn insert(&self, mut approval: Approval) -> Result<Insertion, StoreError> {
         approval.expires_at_ms = self.deadline();
-        let insertion = self.store.insert_approval(approval, MOST_PENDING).await?;
+        let insertion = self.store.insert_approval(&approval, MOST_PENDING).await?;
         if let Insertion::Stored(record) = insertion {
             approval.record.id = Some(record);
-            self.announce(Event::ApprovalRequested, approval);
+            self.announce(Event::ApprovalRequested, &approval);
         }
         Ok(insertion)
     }
@@ -179,7 +179,7 @@ impl Approvals {
         Ok(stored)
     }
 
-    pub(crate) fn answered(&self, approval: &Approval, answer: Answer) -> Approval {
+    fn answered(&self, approval: &Approval, answer: Answer) -> Approval {
         let mut next = if answer.decision == Decision::Deny {
             self.extended(approval, State::Denied).because(format!("denied by {}", answer.by))
         } else {

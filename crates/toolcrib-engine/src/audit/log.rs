@@ -27,7 +27,7 @@ enum Write {
     /// Kept and retried until the store takes it.
     Soon(Box<Record>),
     /// Tried once, since its call is refused if it fails.
-    Now(Box<Record>, oneshot::Sender<Result<i64, StoreError>>),
+    Now(Entry, oneshot::Sender<Result<Entry, StoreError>>),
     Flush(oneshot::Sender<()>),
 }
 
@@ -40,7 +40,7 @@ pub struct AuditLog {
 
 struct Shared {
     epoch: Instant,
-    /// Milliseconds after `epoch` at which writes began to fail.
+    /// Milliseconds after `epoch` since which the store has owed a write, be it failing or silent.
     failing_since: AtomicI64,
     hurry: Notify,
 }
@@ -64,12 +64,11 @@ impl AuditLog {
     pub async fn open_durably(&self, mut record: Record) -> Result<Entry, StoreError> {
         record.status = Status::Running;
         let (room, room_to_complete) = (self.room().await?, self.room().await?);
-        let (done, id) = oneshot::channel();
-        room.send(Write::Now(Box::new(record.clone()), done));
+        let (done, stored) = oneshot::channel();
+        room.send(Write::Now(Entry::new(record, room_to_complete), done));
         self.shared.hurry.notify_one();
         let slow = |_| StoreError("it does not answer".to_owned());
-        record.id = Some(timeout(PATIENCE, id).await.map_err(slow)?.map_err(|_| closed())??);
-        Ok(Entry::new(record, room_to_complete))
+        timeout(PATIENCE, stored).await.map_err(slow)?.map_err(|_| closed())?
     }
 
     /// Opens a record that is written only after its call. Its place in the queue is certain.
@@ -129,6 +128,17 @@ impl Entry {
         self.open.as_ref()?.0.id
     }
 
+    fn stored_as(mut self, id: i64) -> Self {
+        self.open.iter_mut().for_each(|(record, _)| record.id = Some(id));
+        self.started = Instant::now();
+        self
+    }
+
+    /// For a record that was not stored: its call is refused, and recorded as that.
+    fn discard(mut self) {
+        self.open.take();
+    }
+
     /// Ends the record with what `completion` makes of the time since it was opened.
     pub fn close(mut self, completion: impl FnOnce(Duration) -> Completion) {
         self.send(completion);
@@ -186,41 +196,43 @@ impl Writer {
         for write in batch {
             match write {
                 Write::Soon(record) => self.unwritten.push(*record),
-                Write::Now(record, done) => urgent.push((*record, done)),
+                Write::Now(entry, done) => urgent.push((entry, done)),
                 Write::Flush(done) => flushes.push(done),
             }
         }
         if urgent.is_empty() && self.unwritten.is_empty() {
             return true;
         }
-        let records = urgent.iter().map(|(record, _)| record).chain(&self.unwritten);
-        let written = self.store.write_records(records.cloned().collect()).await;
         let failing_since = &self.shared.failing_since;
+        let was_healthy = failing_since.load(Ordering::Relaxed) == HEALTHY;
+        if was_healthy {
+            failing_since.store(millis(self.shared.epoch.elapsed()), Ordering::Relaxed);
+        }
+        let opened = urgent.iter().filter_map(|(entry, _)| Some(&*entry.open.as_ref()?.0));
+        let records = opened.chain(&self.unwritten).cloned().collect();
+        let written = self.store.write_records(records).await;
         match &written {
             Ok(ids) => {
                 self.unwritten.clear();
-                failing_since.store(HEALTHY, Ordering::Relaxed);
-                for ((record, done), &id) in urgent.into_iter().zip(ids) {
-                    if done.send(Ok(id)).is_err() {
-                        // Its caller left, so nobody else will ever close it.
-                        self.unwritten.push(Record {
-                            id: Some(id),
-                            status: Status::Cancelled,
-                            ..record
-                        });
-                    }
+                for ((entry, done), &id) in urgent.into_iter().zip(ids) {
+                    // If its caller has left, or leaves before looking, dropping it ends it.
+                    drop(done.send(Ok(entry.stored_as(id))));
                 }
                 let _ = self.events.send(Event::Recorded);
             }
             Err(error) => {
-                for (_, done) in urgent {
-                    let _ = done.send(Err(error.clone()));
+                for (entry, done) in urgent {
+                    entry.discard();
+                    drop(done.send(Err(error.clone())));
                 }
-                if !self.unwritten.is_empty() && failing_since.load(Ordering::Relaxed) == HEALTHY {
-                    failing_since.store(millis(self.shared.epoch.elapsed()), Ordering::Relaxed);
+                if was_healthy {
                     tracing::error!(%error, "the audit log cannot be written");
                 }
             }
+        }
+        // With nothing to retry, nothing would ever show that the store is back.
+        if self.unwritten.is_empty() {
+            failing_since.store(HEALTHY, Ordering::Relaxed);
         }
         drop(flushes);
         written.is_ok()

@@ -7,32 +7,33 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep, timeout_at};
-use toolcrib_json::Json;
+use tokio::time::{Instant, timeout_at};
 use toolcrib_policy::Outcome;
 
+use super::once::{Reply, Run};
 use super::question::{Question, preview};
 use super::{ClearedCall, Gate, Judged, Refusal};
 use crate::approvals::MOST_PENDING;
 use crate::{
-    Approval, Approvals, CallError, Completion, Insertion, Record, Request, SourceError, State,
-    StoreError, now_ms,
+    Approval, Approvals, CallError, Insertion, Record, Request, State, Status, StoreError, now_ms,
 };
 
 /// A decision by another process makes no sound here, so held calls also look this often.
 const POLL: Duration = Duration::from_secs(1);
-/// How often, a second apart, the end of an approved call is offered to a failing store.
-const FINISH_ATTEMPTS: u32 = 60;
 
-type Reply = Result<Json, CallError>;
+/// What a held request remembers between two looks.
+#[derive(Default)]
+struct Joined {
+    approval: Option<String>,
+    /// Kept for when the store fails, so that a call that has run is never said not to have.
+    has_started: bool,
+}
 
 enum Step {
     /// Something changed: look again at once.
     Again,
-    /// A person has yet to decide.
+    /// A person has yet to decide, or another request runs the call.
     Wait,
-    /// Another request runs the call.
-    Running,
     Done(Reply),
 }
 
@@ -51,17 +52,15 @@ impl Gate {
     pub(super) async fn hold(&self, request: &Request, first: Judged) -> Reply {
         let deadline = Instant::now() + self.approvals.settings().hold;
         let mut changes = self.approvals.changes();
-        let mut joined = None;
+        let mut joined = Joined::default();
         loop {
             changes.mark_unchanged();
-            let step = self.step(request, &mut joined).await;
-            let running = matches!(step, Ok(Step::Running));
-            match step {
+            match self.step(request, &mut joined).await {
                 Ok(Step::Again) => continue,
-                Ok(Step::Wait | Step::Running) => {}
+                Ok(Step::Wait) => {}
                 Ok(Step::Done(reply)) => return reply,
                 Err(Halt::Refused(refusal)) => return Err(self.refuse(refusal).await),
-                Err(Halt::Store(error)) if joined.is_none() => {
+                Err(Halt::Store(error)) if joined.approval.is_none() => {
                     return Err(self.refuse(first.unrecordable(request, &error)).await);
                 }
                 // The approval is safe, and the store may be back before the hold runs out.
@@ -69,31 +68,35 @@ impl Gate {
             }
             let now = Instant::now();
             if now >= deadline || *changes.borrow() || !request.is_listening() {
-                return Err(CallError::Pending { approval: joined.unwrap_or_default(), running });
+                let (approval, running) = (joined.approval.unwrap_or_default(), joined.has_started);
+                return Err(CallError::Pending { approval, running });
             }
             let _ = timeout_at(deadline.min(now + POLL), changes.changed()).await;
         }
     }
 
-    async fn step(&self, request: &Request, joined: &mut Option<String>) -> Result<Step, Halt> {
-        let approval = match joined {
-            Some(id) => self.approvals.current(id).await?,
-            None => None,
+    async fn step(&self, request: &Request, joined: &mut Joined) -> Result<Step, Halt> {
+        let Some(id) = &joined.approval else {
+            return self.join(request, &mut joined.approval).await;
         };
+        let approval = self.approvals.current(id).await?;
         let Some(approval) = approval.filter(|approval| approval.state != State::Withdrawn) else {
-            *joined = None;
-            return self.join(request, joined).await;
+            // Starting over for a caller who has left would run the call beside its retry.
+            if !request.is_listening() {
+                return Ok(Step::Wait);
+            }
+            *joined = Joined::default();
+            return Ok(Step::Again);
         };
+        joined.has_started =
+            matches!(approval.state, State::Running | State::Finished | State::Unknown);
         let reply = match approval.state {
             State::Pending | State::Allowed => return self.reconsider(request, &approval).await,
-            State::Running => return Ok(Step::Running),
+            State::Running => return Ok(Step::Wait),
             _ => ending(&approval),
         };
         // An ending that nobody heard stays open for the retry.
-        if approval.open
-            && request.is_listening()
-            && !self.approvals.replace(&approval.closed()).await?
-        {
+        if approval.open && request.is_listening() && !self.close(request, approval).await? {
             return Ok(Step::Again);
         }
         Ok(Step::Done(reply))
@@ -123,8 +126,15 @@ impl Gate {
         }
 
         let mut approval = question.draft(request, &judged).await.map_err(refused)?;
-        match self.approvals.insert(&mut approval).await? {
-            Insertion::Stored(_) => *joined = Some(approval.id),
+        // A caller that never got its result asks again, and the person may not want a second run.
+        approval.record.reasons.extend(store.last_run(&approval.fingerprint).await?.map(|last| {
+            let is_sure = last.record.status != Status::Unknown;
+            let ran = if is_sure { "has already run" } else { "may already have run" };
+            format!("the same call {ran}, on approval {}", last.id)
+        }));
+        let (id, approvals) = (approval.id.clone(), self.approvals.clone());
+        match self.detached(async move { approvals.insert(approval).await }).await? {
+            Insertion::Stored(_) => *joined = Some(id),
             Insertion::Duplicate => {}
             Insertion::TooMany => {
                 return Err(refused(CallError::Failed(format!(
@@ -141,99 +151,64 @@ impl Gate {
         let mut judged = match Judged::new(self.snapshot(), request).await {
             Ok(judged) => judged,
             Err(refusal) => {
-                self.withdraw(approval, refusal.record.reasons.join("; ")).await?;
-                return Ok(Step::Done(Err(refusal.error)));
+                let is_withdrawn = self.withdraw(approval, refusal.record.reasons.join("; "));
+                // If another change came first, it may have been the call's start.
+                let refused = Step::Done(Err(refusal.error));
+                return Ok(if is_withdrawn.await? { refused } else { Step::Again });
             }
         };
+        let start_over =
+            async |why: &str| Ok(self.withdraw(approval, why.into()).await.map(|_| Step::Again)?);
         if judged.ruling.outcome == Outcome::Allow && approval.state == State::Pending {
-            return self.withdraw(approval, "it no longer needs approval".to_owned()).await;
+            return start_over("it no longer needs approval").await;
         }
         let question = Question::new(request, &mut judged).await;
         if !question.is_ok_and(|question| question.fingerprint == approval.fingerprint) {
-            return self.withdraw(approval, "the tool or its target changed".to_owned()).await;
+            return start_over("the tool or its target changed").await;
         }
 
+        let mut running = approval.moved_to(State::Running);
         if approval.state == State::Pending {
+            // In one step with the start, so that no answer outlives the standing one it came from.
             let scopes = [approval.fingerprint.as_str(), &approval.tool_scope];
             let Some(standing) = self.approvals.store.standing_for(scopes, now_ms()).await? else {
                 return Ok(Step::Wait);
             };
-            self.approvals.replace(&self.approvals.answered(approval, standing.answer)).await?;
-            return Ok(Step::Again);
+            running.record.approved_by = Some(standing.answer.by.clone());
+            running.answer = Some(standing.answer);
         }
         if approval.basis.is_some() {
             let basis = preview(request, &judged).await.ok().flatten().and_then(|now| now.basis);
             if basis != approval.basis {
-                let reason = "the file changed after the diff was shown".to_owned();
-                return self.withdraw(approval, reason).await;
+                return start_over("the file changed after the diff was shown").await;
             }
         }
         if !request.is_listening() {
             return Ok(Step::Wait);
         }
-        self.start(request, judged, approval).await
-    }
-
-    async fn withdraw(&self, approval: &Approval, reason: String) -> Result<Step, Halt> {
-        if let Some(withdrawn) = Approvals::withdrawn(approval, reason) {
-            self.approvals.replace(&withdrawn).await?;
+        // Looking at a file takes time, in which a grant can have gone.
+        if !Arc::ptr_eq(&judged.snapshot, &self.snapshot()) {
+            return Ok(Step::Again);
         }
-        Ok(Step::Again)
-    }
-
-    /// Claiming and running share a task, so that a caller who leaves cannot part them.
-    async fn start(
-        &self,
-        request: &Request,
-        judged: Judged,
-        approval: &Approval,
-    ) -> Result<Step, Halt> {
         let call = ClearedCall::new(request, &judged, approval.basis.clone(), approval.record.id);
-        let running = approval.moved_to(State::Running);
-        let task = self.approved.spawn(run_once(self.approvals.clone(), running, judged, call));
-        let undelivered = task.await.map_err(|error| StoreError(error.to_string()))??;
-        Ok(undelivered.map_or(Step::Again, Step::Done))
+        let reply = self.start(Run { request: request.clone(), judged, call, running }).await?;
+        Ok(reply.map_or(Step::Again, Step::Done))
     }
-}
 
-/// Gives the reply only if it is not in the store, where every waiting request finds it.
-async fn run_once(
-    approvals: Arc<Approvals>,
-    running: Approval,
-    judged: Judged,
-    call: ClearedCall,
-) -> Result<Option<Reply>, StoreError> {
-    if !approvals.replace(&running).await? {
-        return Ok(None);
+    /// `false` means that another change came first.
+    async fn withdraw(&self, approval: &Approval, reason: String) -> Result<bool, StoreError> {
+        let Some(withdrawn) = Approvals::withdrawn(approval, reason) else { return Ok(false) };
+        let approvals = self.approvals.clone();
+        self.detached(async move { approvals.replace(&withdrawn).await }).await
     }
-    let started = Instant::now();
-    let result = call.run().await;
-    let completion = Completion::of(&result, started.elapsed());
-    // A call that reached no tool has not spent its approval.
-    let is_spent = !matches!(result, Err(SourceError::NeverSent(_)));
-    let reply = judged.reply(result);
 
-    let finish = async || {
-        let Some(current) = approvals.store.approval(&running.id).await? else { return Ok(false) };
-        let mut next =
-            approvals.extended(&current, if is_spent { State::Finished } else { State::Allowed });
-        if is_spent {
-            next.record.complete(completion);
-            next.reply = Some(reply.clone());
-        }
-        approvals.replace(&next).await
-    };
-    for _ in 0..FINISH_ATTEMPTS {
-        match finish().await {
-            Ok(true) => return Ok((!is_spent).then_some(reply)),
-            Ok(false) => {}
-            Err(error) => {
-                tracing::error!(%error, "the end of an approved call could not be stored");
-                sleep(POLL).await;
-            }
-        }
+    /// Stores and announces in a task, so that a caller who leaves cannot part the two.
+    async fn detached<T: Send + 'static>(
+        &self,
+        change: impl Future<Output = Result<T, StoreError>> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        self.approved.spawn(change).await.map_err(|error| StoreError(error.to_string()))?
     }
-    Ok(Some(reply))
 }
 
 fn ending(approval: &Approval) -> Reply {

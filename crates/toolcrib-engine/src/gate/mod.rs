@@ -5,6 +5,7 @@ mod consult;
 mod hold;
 mod inner;
 mod judge;
+mod once;
 mod question;
 
 use std::sync::Arc;

@@ -1,0 +1,9 @@
+//! The gate on a store in memory that can fail or stall, under a paused clock.
+#![cfg(test)]
+
+mod approvals;
+mod audit;
+mod failing_store;
+mod fixture;
+mod leaving;
+mod store;
