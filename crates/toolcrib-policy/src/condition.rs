@@ -1,6 +1,6 @@
 //! A rule's `when`: CEL over `args`, `tool` and `client`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
 use cel::common::ast::{EntryExpr, Expr};
@@ -99,6 +99,7 @@ fn parse(source: &str) -> Result<IdedExpr, ConditionError> {
 
 /// CEL finds a misspelt name only when it runs; a rule's author should hear of it at once.
 fn check_names<'a>(node: &'a IdedExpr, known: &mut Vec<&'a str>) -> Result<(), ConditionError> {
+    let enclosing = known.len();
     let children: Vec<&IdedExpr> = match &node.expr {
         Expr::Ident(name) if !known.contains(&name.as_str()) => {
             return Err(ConditionError::UnknownVariable(name.clone()));
@@ -134,13 +135,22 @@ fn check_names<'a>(node: &'a IdedExpr, known: &mut Vec<&'a str>) -> Result<(), C
             .collect(),
         _ => Vec::new(),
     };
-    children.into_iter().try_for_each(|child| check_names(child, known))
+    children.into_iter().try_for_each(|child| check_names(child, known))?;
+    known.truncate(enclosing);
+    Ok(())
 }
 
 /// The variables of one call, or why its arguments cannot be shown to a condition.
 pub(crate) type Scope = Result<Context<'static, 'static>, String>;
 
 pub(crate) fn scope(call: &Call<'_>) -> Scope {
+    // Go's JSON reader, for one, takes `Path` for `path`, and the last of the two wins.
+    let mut names = HashSet::new();
+    for (name, _) in call.arguments.object().unwrap_or_default().iter() {
+        if !names.insert(name.to_uppercase().to_lowercase()) {
+            return Err("the names of two arguments differ only in case".to_owned());
+        }
+    }
     let mut context = ROOT.new_inner_scope();
     context.add_variable_from_value("args", value(call.arguments, DEEPEST_ARGUMENTS)?);
     context.add_variable_from_value("tool", call.tool.id.as_str());

@@ -51,11 +51,21 @@ fn a_rule_that_fails_counts_only_if_it_restricts() {
 }
 
 #[test]
+fn arguments_that_an_upstream_could_confuse_count_against_the_call() {
+    let arguments = r#"{"path":"docs/a.md","Path":"src/main.rs"}"#;
+    assert_eq!(ruling(spec(r#"within(args.path, "docs")"#, Allow), arguments).outcome, Ask);
+    assert_eq!(ruling(spec(r#"within(args.path, "src")"#, Block), arguments).outcome, Block);
+    let nested = r#"{"path":"docs/a.md","env":{"http_proxy":"","HTTP_PROXY":""}}"#;
+    assert_eq!(ruling(spec(r#"within(args.path, "docs")"#, Allow), nested).outcome, Allow);
+}
+
+#[test]
 fn mistakes_are_found_when_a_rule_is_compiled() {
     for (when, expected) in [
         ("args.path ==", "at character 13"),
         ("arg.path == 1", "`arg` is not defined"),
         (r#"args.to.all(x, y == "")"#, "`y` is not defined"),
+        (r#"args.to.all(x, x == "") && x == """#, "`x` is not defined"),
         (r#"witin(args.path, "docs")"#, "no function `witin`"),
         ("within(args.path)", "takes a path and a folder"),
         (r#"client.name == "ci""#, "`client` is a string"),
