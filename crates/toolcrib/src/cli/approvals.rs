@@ -1,16 +1,14 @@
 //! `toolcrib approvals`
 
-use std::collections::HashSet;
 use std::time::Duration;
 
 use toolcrib_engine::{Decision, State};
-use toolcrib_json::Json;
 
-use super::{Admin, DONE, Outcome, input, output};
+use super::{Admin, Outcome, input, output, watch};
 use crate::admin::approvals::{Approval, Get, List, ListStanding, One, Resolve, Revoke, Standing};
-use crate::problem::Problem;
 
-const WATCH_INTERVAL: Duration = Duration::from_millis(250);
+/// In characters. `show` has the rest.
+const LONGEST_CELL: usize = 200;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -64,7 +62,7 @@ pub(super) async fn run(admin: &Admin, command: Option<Command>) -> Outcome {
                     output::time(it.created_at_ms),
                     it.client,
                     output::word(&it.state),
-                    what.chars().take(200).collect(),
+                    shortened(&what),
                 ]
             };
             output::table(
@@ -90,12 +88,10 @@ pub(super) async fn run(admin: &Admin, command: Option<Command>) -> Outcome {
         Command::Deny { id, note } => {
             resolve(admin, Resolve { id, decision: Decision::Deny, note, for_seconds: None }).await
         }
-        Command::Watch => watch(admin).await,
+        Command::Watch => watch::run(admin).await,
         Command::Standing => admin.show(admin.call(ListStanding {}).await?, |listed| {
             let row = |it: Standing| {
-                let arguments = it
-                    .arguments
-                    .map_or("any".to_owned(), |it| it.as_str().chars().take(200).collect());
+                let arguments = it.arguments.map_or("any".to_owned(), |it| shortened(it.as_str()));
                 [
                     it.id,
                     it.client,
@@ -117,14 +113,14 @@ pub(super) async fn run(admin: &Admin, command: Option<Command>) -> Outcome {
     }
 }
 
-async fn resolve(admin: &Admin, verdict: Resolve) -> Outcome {
+pub(super) async fn resolve(admin: &Admin, verdict: Resolve) -> Outcome {
     let done = if verdict.decision == Decision::Deny { "Denied" } else { "Allowed" };
     admin.show(admin.call(verdict).await?, |One { approval }| {
         output::line(format!("{done} for {}: {}", approval.client, approval.description));
     })
 }
 
-fn show(approval: &Approval) {
+pub(super) fn show(approval: &Approval) {
     output::heading(format!("{}: {}", approval.client, approval.description));
     match &approval.diff {
         Some(diff) => output::diff(diff),
@@ -145,66 +141,10 @@ fn show(approval: &Approval) {
     output::line(format!("Approval {}: {standing}", approval.id));
 }
 
-/// With `--json` it asks nothing, and prints a line for each new approval.
-async fn watch(admin: &Admin) -> Outcome {
-    output::aside("Waiting for calls. Ctrl-C ends this.");
-    let mut seen = HashSet::new();
-    loop {
-        let pending = admin.call(List::default()).await?.approvals;
-        seen.retain(|id| pending.iter().any(|approval| approval.id == *id));
-        let Some(approval) = pending.iter().find(|approval| seen.insert(approval.id.clone()))
-        else {
-            tokio::time::sleep(WATCH_INTERVAL).await;
-            continue;
-        };
-        if admin.json {
-            output::line(Json::of(approval));
-            continue;
-        }
-        output::line("");
-        show(approval);
-        match ask(&approval.id).await {
-            Ok(Some(verdict)) => drop(resolve(admin, verdict).await.inspect_err(output::report)),
-            Ok(None) => {}
-            Err(EndOfInput) => return DONE,
-        }
-    }
-}
-
-struct EndOfInput;
-
-/// `None` leaves the approval pending.
-async fn ask(id: &str) -> Result<Option<Resolve>, EndOfInput> {
-    let answer = async |prompt| input::answer(prompt).await.ok_or(EndOfInput);
-    let verdict = |decision| Resolve { id: id.to_owned(), decision, note: None, for_seconds: None };
-    loop {
-        return Ok(Some(
-            match answer(
-                "[y] allow once  [a] always  [t] this tool for a time  [n] deny  [s] skip: ",
-            )
-            .await?
-            .to_lowercase()
-            .as_str()
-            {
-                "y" | "yes" => verdict(Decision::AllowOnce),
-                "a" | "always" => verdict(Decision::AllowAlways),
-                "t" => match input::duration(&answer("For how long (such as 15m)? ").await?) {
-                    Ok(duration) => Resolve {
-                        for_seconds: Some(duration.as_secs()),
-                        ..verdict(Decision::AllowTool)
-                    },
-                    Err(cause) => {
-                        output::report(&Problem::new(cause));
-                        continue;
-                    }
-                },
-                "n" | "no" => Resolve {
-                    note: input::answer("A note for the model, if any: ").await,
-                    ..verdict(Decision::Deny)
-                },
-                "s" | "skip" => return Ok(None),
-                _ => continue,
-            },
-        ));
+/// Marked where it is cut, so that nobody takes a part of a call for all of it.
+fn shortened(text: &str) -> String {
+    match text.char_indices().nth(LONGEST_CELL).and_then(|(end, _)| text.get(..end)) {
+        Some(start) => format!("{start}…"),
+        None => text.to_owned(),
     }
 }

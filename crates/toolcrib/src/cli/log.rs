@@ -6,12 +6,14 @@ use std::time::Duration;
 use toolcrib_engine::{Record, RecordKind, Status, visible_line};
 use toolcrib_json::Json;
 
+use super::watch::Outage;
 use super::{Admin, DONE, Outcome, input, output};
 use crate::problem::Problem;
 use crate::stores::sqlite::AuditFilter;
 
 const PAGE: u32 = 1000;
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(250);
+const UNFINISHED: [Status; 2] = [Status::Pending, Status::Running];
 
 #[derive(clap::Args)]
 #[command(
@@ -62,7 +64,10 @@ pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
         until_ms: until,
         ..AuditFilter::default()
     };
-    let mut reader = Reader { admin, filter, last: 0, unfinished: BTreeMap::new() };
+    let mut reader = Reader { admin, filter, status, last: 0, unfinished: BTreeMap::new() };
+    if follow {
+        reader.note_unfinished().await?;
+    }
     if all {
         reader.catch_up().await?;
     } else {
@@ -70,40 +75,52 @@ pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
         if page.records.len() == limit as usize && !follow {
             output::aside(format!("These are the latest {limit}; --all shows every one."));
         }
-        page.records.iter().rev().for_each(|record| reader.show(record));
+        page.records.iter().rev().for_each(|record| reader.take(record));
         reader.last = reader.last.max(page.last_id);
     }
     if !follow {
         return DONE;
     }
+    // A record can come to the wanted status long after it is stored, so all must be seen.
+    reader.filter.status = None;
+    reader.note_unfinished().await?;
+    let mut outage = Outage::default();
     loop {
         tokio::time::sleep(FOLLOW_INTERVAL).await;
-        reader.revisit().await?;
-        reader.catch_up().await?;
+        outage.weather(reader.revisit().await.and(reader.catch_up().await));
     }
 }
 
 struct Reader<'a> {
     admin: &'a Admin,
     filter: AuditFilter,
+    /// Only records with this status are shown.
+    status: Option<Status>,
     /// The highest id that has been dealt with.
     last: i64,
-    /// At most a page of records that were shown before their end.
+    /// At most a page of records that were seen before their end.
     unfinished: BTreeMap<i64, Status>,
 }
 
 impl Reader<'_> {
+    /// Finds the calls that are under way, whose ends are still to be shown.
+    async fn note_unfinished(&mut self) -> Result<(), Problem> {
+        for status in UNFINISHED {
+            let filter =
+                AuditFilter { status: Some(status), limit: Some(PAGE), ..self.filter.clone() };
+            for id in self.admin.call(filter).await?.records.iter().filter_map(|it| it.id) {
+                self.await_end(id, status);
+            }
+        }
+        Ok(())
+    }
+
     async fn catch_up(&mut self) -> Result<(), Problem> {
         loop {
-            let page = self
-                .admin
-                .call(AuditFilter {
-                    after: Some(self.last),
-                    limit: Some(PAGE),
-                    ..self.filter.clone()
-                })
-                .await?;
-            page.records.iter().for_each(|record| self.show(record));
+            let next =
+                AuditFilter { after: Some(self.last), limit: Some(PAGE), ..self.filter.clone() };
+            let page = self.admin.call(next).await?;
+            page.records.iter().for_each(|record| self.take(record));
             if page.records.len() < PAGE as usize {
                 self.last = self.last.max(page.last_id);
                 return Ok(());
@@ -112,36 +129,37 @@ impl Reader<'_> {
     }
 
     async fn revisit(&mut self) -> Result<(), Problem> {
-        if !self.unfinished.is_empty() {
-            let ids = Some(self.unfinished.keys().copied().collect());
-            for record in self
-                .admin
-                .call(AuditFilter { ids, limit: Some(PAGE), ..AuditFilter::default() })
-                .await?
-                .records
-            {
-                if self.unfinished.get(&record.id.unwrap_or_default()) != Some(&record.status) {
-                    self.show(&record);
-                }
+        let ids: Vec<i64> = self.unfinished.range(..=self.last).map(|(&id, _)| id).collect();
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let filter = AuditFilter { ids: Some(ids), limit: Some(PAGE), ..AuditFilter::default() };
+        for record in self.admin.call(filter).await?.records {
+            if self.unfinished.get(&record.id.unwrap_or_default()) != Some(&record.status) {
+                self.take(&record);
             }
         }
         Ok(())
     }
 
-    fn show(&mut self, record: &Record) {
+    fn await_end(&mut self, id: i64, status: Status) {
+        if UNFINISHED.contains(&status) && self.unfinished.len() < PAGE as usize {
+            self.unfinished.entry(id).or_insert(status);
+        }
+    }
+
+    fn take(&mut self, record: &Record) {
         let id = record.id.unwrap_or_default();
         self.last = self.last.max(id);
         self.unfinished.remove(&id);
-        if matches!(record.status, Status::Pending | Status::Running)
-            && self.unfinished.len() < PAGE as usize
-        {
-            self.unfinished.insert(id, record.status);
+        self.await_end(id, record.status);
+        if self.status.is_none_or(|wanted| wanted == record.status) {
+            output::line(if self.admin.json {
+                Json::of(record).to_string()
+            } else {
+                visible_line(&render(record))
+            });
         }
-        output::line(if self.admin.json {
-            Json::of(record).to_string()
-        } else {
-            visible_line(&render(record))
-        });
     }
 }
 

@@ -18,6 +18,7 @@ mod sources;
 mod stdio;
 mod tools;
 mod toolsets;
+mod watch;
 
 use std::io::IsTerminal;
 use std::path::PathBuf;

@@ -23,13 +23,18 @@ pub(super) async fn run(admin: &Admin, Args { name, accept, accept_all }: Args) 
     let is_named = |change: &Change, typed: &String| {
         change.tool == *typed || change.tool.split_once('.').is_some_and(|(_, name)| name == typed)
     };
-    if let Some(typed) =
-        accept.iter().find(|typed| !listed.changes.iter().any(|change| is_named(change, typed)))
-    {
-        let waiting = listed.changes.iter().map(|change| change.tool.as_str());
-        return Err(
-            Problem::new(format!("`{typed}` does not await review")).suggest(typed, waiting)
-        );
+    for typed in &accept {
+        let named = listed.changes.iter().filter(|change| is_named(change, typed));
+        let named: Vec<_> = named.map(|change| &change.tool).collect();
+        if named.is_empty() {
+            let waiting = listed.changes.iter().map(|change| change.tool.as_str());
+            let unknown = Problem::new(format!("`{typed}` does not await review"));
+            return Err(unknown.suggest(typed, waiting));
+        }
+        if named.len() > 1 {
+            let ambiguous = Problem::new(format!("`{typed}` could be {}", output::list(&named)));
+            return Err(ambiguous.hint("name its source too"));
+        }
     }
     let decides = accept_all || !accept.is_empty();
     if admin.json && !decides {

@@ -107,6 +107,12 @@ impl Store for Database {
         self.approval_where("open AND fingerprint = ?", fingerprint).await
     }
 
+    async fn last_run(&self, fingerprint: &str) -> Result<Option<Approval>, StoreError> {
+        let newest = "approvals.rowid = (SELECT max(rowid) FROM approvals \
+                      WHERE fingerprint = ? AND state IN ('finished', 'unknown'))";
+        self.approval_where(newest, fingerprint).await
+    }
+
     async fn open_approvals(&self, time_ms: i64) -> Result<Vec<String>, StoreError> {
         self.read(move |db| {
             db.prepare_cached("SELECT id FROM approvals WHERE open AND expires_at_ms <= ?")?
@@ -156,7 +162,7 @@ impl Database {
         state: Option<State>,
         limit: usize,
     ) -> Result<(Vec<Approval>, bool), StoreError> {
-        self.read(move |db| {
+        self.search(move |db| {
             let test = if state.is_some() { "state = ?" } else { "? IS NULL" };
             let mut query = db.prepare_cached(&format!(
                 "SELECT rowid FROM approvals WHERE {test} ORDER BY created_at_ms DESC, rowid DESC"

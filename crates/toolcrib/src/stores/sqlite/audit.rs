@@ -12,6 +12,8 @@ use super::{Database, json_at, word, word_at};
 
 const DEFAULT_PAGE: u32 = 100;
 const LARGEST_PAGE: u32 = 1000;
+/// How many records are read in stored order before an index is asked for the matching ones.
+const NEAR: i64 = 20_000;
 
 /// Gives a page of the audit log, the newest first.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -82,19 +84,7 @@ pub(super) fn put_record(db: &Connection, record: &Record) -> rusqlite::Result<i
 
 impl Database {
     pub(crate) async fn records(&self, filter: AuditFilter) -> Result<Vec<Record>, StoreError> {
-        let (page, values) = filter.page_query();
-        let order = filter.order();
-        let query = format!(
-            "SELECT audit.id, time_ms, kind, client, tool, arguments, arguments_digest, outcome, \
-                    reasons, approval_id, approved_by, status, duration_ms, result_bytes, \
-                    parent_id \
-             FROM audit CROSS JOIN facets ON facets.id = facet \
-             WHERE audit.id IN ({page}) ORDER BY {order}"
-        );
-        self.read(move |db| {
-            db.prepare(&query)?.query_map(params_from_iter(values), record_from)?.collect()
-        })
-        .await
+        self.search(move |db| filter.page(db)).await
     }
 
     /// The id of the record that was stored last, or 0.
@@ -110,7 +100,7 @@ impl Database {
         since_ms: i64,
     ) -> Result<Vec<Usage>, StoreError> {
         let client = client.to_owned();
-        self.read(move |db| {
+        self.search(move |db| {
             db.prepare(
                 "SELECT tool, count(*) FROM facets CROSS JOIN audit ON facet = facets.id \
                  WHERE client = ? AND kind = 'call' AND time_ms >= ? \
@@ -140,13 +130,56 @@ impl Database {
     }
 }
 
+/// How the records of a page are found.
+#[derive(Clone, Copy)]
+enum Path {
+    /// By id, up to this one.
+    Table(i64),
+    Index,
+}
+
 impl AuditFilter {
+    fn page(&self, db: &Connection) -> rusqlite::Result<Vec<Record>> {
+        if self.ids.is_some() {
+            return self.read(db, Path::Table(i64::MAX));
+        }
+        let Some(after) = self.after else { return self.read(db, Path::Index) };
+        // No index is in stored order, so one pays only where matches are few or far off.
+        let (first, last): (Option<i64>, Option<i64>) = db.query_one(
+            "SELECT (SELECT min(id) FROM audit WHERE id > ?), (SELECT max(id) FROM audit)",
+            [after],
+            |row| Ok((row.get(0)?, row.get(1)?)),
+        )?;
+        let Some(end) = first.map(|first| first + NEAR).filter(|&end| Some(end) < last) else {
+            return self.read(db, Path::Table(i64::MAX));
+        };
+        let near = self.read(db, Path::Table(end))?;
+        if near.len() == self.size() as usize { Ok(near) } else { self.read(db, Path::Index) }
+    }
+
+    fn read(&self, db: &Connection, path: Path) -> rusqlite::Result<Vec<Record>> {
+        let ((ids, values), order) = (self.page_query(path), self.order());
+        let query = format!(
+            "SELECT audit.id, time_ms, kind, client, tool, arguments, arguments_digest, outcome, \
+                    reasons, approval_id, approved_by, status, duration_ms, result_bytes, \
+                    parent_id \
+             FROM audit CROSS JOIN facets ON facets.id = facet \
+             WHERE audit.id IN ({ids}) ORDER BY {order}"
+        );
+        db.prepare(&query)?.query_map(params_from_iter(values), record_from)?.collect()
+    }
+
+    fn size(&self) -> u32 {
+        self.limit.unwrap_or(DEFAULT_PAGE).min(LARGEST_PAGE)
+    }
+
     fn order(&self) -> &'static str {
         if self.after.is_some() { "audit.id" } else { "time_ms DESC, audit.id DESC" }
     }
 
-    /// Selects the page's ids from an index alone. The text holds no value of the caller's.
-    fn page_query(&self) -> (String, Vec<Value>) {
+    /// Selects the page's ids. The text holds no value of the caller's.
+    fn page_query(&self, path: Path) -> (String, Vec<Value>) {
+        let end = if let Path::Table(end) = path { Some(end) } else { None };
         let text = |text: Option<String>| text.map(Value::Text);
         let glob = self.tool.as_ref().map(|tool| tool.replace('[', "[[]").replace('?', "[?]"));
         let (facet_tests, mut values) = present([
@@ -164,6 +197,7 @@ impl AuditFilter {
                 self.before.map(Value::from),
             ),
             ("id > ?", self.after.map(Value::from)),
+            ("id <= ?", end.map(Value::from)),
             (
                 "id IN (SELECT value FROM json_each(?))",
                 text(self.ids.as_ref().map(|ids| Json::of(ids).to_string())),
@@ -175,13 +209,13 @@ impl AuditFilter {
         } else {
             facet_tests
         };
-        let index = match (self.after.is_some() || self.ids.is_some(), has_facets) {
-            (true, _) => "NOT INDEXED",
-            (false, true) => "INDEXED BY audit_by_facet",
-            (false, false) => "INDEXED BY audit_by_time",
+        let index = match (path, has_facets) {
+            (Path::Table(_), _) => "NOT INDEXED",
+            (Path::Index, true) => "INDEXED BY audit_by_facet",
+            (Path::Index, false) => "INDEXED BY audit_by_time",
         };
         values.extend(more_values);
-        values.push(self.limit.unwrap_or(DEFAULT_PAGE).min(LARGEST_PAGE).into());
+        values.push(self.size().into());
         let order = self.order();
         (
             format!(

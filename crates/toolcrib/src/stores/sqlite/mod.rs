@@ -34,8 +34,9 @@ const BUSY_PATIENCE: Duration = Duration::from_secs(5);
 pub(crate) struct Database {
     path: Arc<PathBuf>,
     writer: Arc<Mutex<Connection>>,
-    /// Apart, so that a long search of the log holds up no call.
     reader: Arc<Mutex<Connection>>,
+    /// Apart, so that a long search of the log holds up no call.
+    searcher: Arc<Mutex<Connection>>,
 }
 
 impl Database {
@@ -56,9 +57,13 @@ impl Database {
             let newer = format!("{} was written by a newer toolcrib", path.display());
             return Err(Problem::new(newer).hint("upgrade toolcrib"));
         }
-        let reader = connect(path).map_err(failed)?;
         let shared = |connection| Arc::new(Mutex::new(connection));
-        Ok(Self { path: Arc::new(path.to_owned()), writer: shared(writer), reader: shared(reader) })
+        Ok(Self {
+            path: Arc::new(path.to_owned()),
+            writer: shared(writer),
+            reader: shared(connect(path).map_err(failed)?),
+            searcher: shared(connect(path).map_err(failed)?),
+        })
     }
 
     /// Changes whenever another process has written.
@@ -85,6 +90,13 @@ impl Database {
         work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
         self.on(&self.reader, |db| work(db)).await
+    }
+
+    async fn search<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        self.on(&self.searcher, |db| work(db)).await
     }
 
     async fn on<T: Send + 'static>(
