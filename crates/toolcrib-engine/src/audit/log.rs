@@ -209,10 +209,11 @@ impl Writer {
             failing_since.store(millis(self.shared.epoch.elapsed()), Ordering::Relaxed);
         }
         let opened = urgent.iter().filter_map(|(entry, _)| Some(&*entry.open.as_ref()?.0));
-        let records = opened.chain(&self.unwritten).cloned().collect();
+        let records = self.unwritten.iter().chain(opened).cloned().collect();
         let written = self.store.write_records(records).await;
         match &written {
             Ok(ids) => {
+                let ids = ids.iter().skip(self.unwritten.len());
                 self.unwritten.clear();
                 for ((entry, done), &id) in urgent.into_iter().zip(ids) {
                     // If its caller has left, or leaves before looking, dropping it ends it.

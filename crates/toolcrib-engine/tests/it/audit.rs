@@ -43,6 +43,17 @@ async fn a_write_runs_only_once_its_record_is_stored_and_then_completes_it() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_write_does_not_overtake_the_read_before_it() {
+    let crib = Crib::new();
+    crib.publish(&Policy { rule: Some(Outcome::Allow), ..Policy::default() });
+    crib.look().await.unwrap();
+    result(crib.send()).await;
+    let stored = crib.records().await;
+    let stored: Vec<_> = stored.iter().map(|it| (it.tool.as_str(), it.status)).collect();
+    assert_eq!(stored, [("desk.look", Status::Ok), ("desk.send", Status::Ok)]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_record_whose_caller_leaves_just_as_it_is_stored_does_not_stay_running() {
     let crib = Crib::new();
     let record = Record::new(RecordKind::Call, "ada", "desk.send", &Json::NULL, &Mask::default());
