@@ -8,5 +8,6 @@
     reason = "a helper fails its test by panicking"
 )]
 
+mod oversight;
 mod support;
 mod upstreams;

@@ -1,0 +1,11 @@
+//! What keeps agents in check: rules, approvals, notices, the audit log and pinned definitions.
+
+mod approvals;
+mod audit;
+mod crashes;
+mod holding;
+mod notices;
+mod pins;
+mod rules;
+mod scene;
+mod watching;
