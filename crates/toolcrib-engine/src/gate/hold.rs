@@ -27,6 +27,8 @@ struct Joined {
     approval: Option<String>,
     /// Kept for when the store fails, so that a call that has run is never said not to have.
     has_started: bool,
+    /// Why it starts over, for the person who is asked a second time.
+    replaces: Option<String>,
 }
 
 enum Step {
@@ -76,17 +78,17 @@ impl Gate {
     }
 
     async fn step(&self, request: &Request, joined: &mut Joined) -> Result<Step, Halt> {
-        let Some(id) = &joined.approval else {
-            return self.join(request, &mut joined.approval).await;
-        };
-        let approval = self.approvals.current(id).await?;
-        let Some(approval) = approval.filter(|approval| approval.state != State::Withdrawn) else {
+        let Some(id) = &joined.approval else { return self.join(request, joined).await };
+        let approval = match self.approvals.current(id).await? {
+            Some(approval) if approval.state != State::Withdrawn => approval,
             // Starting over for a caller who has left would run the call beside its retry.
-            if !request.is_listening() {
-                return Ok(Step::Wait);
+            _ if !request.is_listening() => return Ok(Step::Wait),
+            withdrawn => {
+                let why = withdrawn.and_then(|mut it| it.record.reasons.pop());
+                let replaces = why.map(|why| format!("approval {id} was withdrawn: {why}"));
+                *joined = Joined { replaces, ..Joined::default() };
+                return Ok(Step::Again);
             }
-            *joined = Joined::default();
-            return Ok(Step::Again);
         };
         joined.has_started =
             matches!(approval.state, State::Running | State::Finished | State::Unknown);
@@ -103,7 +105,7 @@ impl Gate {
     }
 
     /// Finds the call's approval, or a standing one, or asks for one.
-    async fn join(&self, request: &Request, joined: &mut Option<String>) -> Result<Step, Halt> {
+    async fn join(&self, request: &Request, joined: &mut Joined) -> Result<Step, Halt> {
         let mut judged = Judged::new(self.snapshot(), request).await.map_err(Halt::Refused)?;
         if judged.ruling.outcome == Outcome::Allow {
             return Ok(Step::Done(self.run(request, &judged, judged.record(request)).await));
@@ -115,7 +117,8 @@ impl Gate {
         let store = &self.approvals.store;
         if let Some(open) = store.open_approval(&question.fingerprint).await? {
             // One that expires only now is over, and was never this request's.
-            *joined = self.approvals.current(&open.id).await?.filter(|it| it.open).map(|it| it.id);
+            let current = self.approvals.current(&open.id).await?;
+            joined.approval = current.filter(|it| it.open).map(|it| it.id);
             return Ok(Step::Again);
         }
         let scopes = [question.fingerprint.as_str(), &question.tool_scope];
@@ -126,6 +129,7 @@ impl Gate {
         }
 
         let mut approval = question.draft(request, &judged).await.map_err(refused)?;
+        approval.record.reasons.extend(joined.replaces.clone());
         // A caller that never got its result asks again, and the person may not want a second run.
         approval.record.reasons.extend(store.last_run(&approval.fingerprint).await?.map(|last| {
             let is_sure = last.record.status != Status::Unknown;
@@ -134,7 +138,7 @@ impl Gate {
         }));
         let (id, approvals) = (approval.id.clone(), self.approvals.clone());
         match self.detached(async move { approvals.insert(approval).await }).await? {
-            Insertion::Stored(_) => *joined = Some(id),
+            Insertion::Stored(_) => joined.approval = Some(id),
             Insertion::Duplicate => {}
             Insertion::TooMany => {
                 return Err(refused(CallError::Failed(format!(

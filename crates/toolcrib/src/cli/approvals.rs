@@ -10,8 +10,17 @@ use crate::admin::approvals::{Approval, Get, List, ListStanding, One, Resolve, R
 /// In characters. `show` has the rest.
 const LONGEST_CELL: usize = 200;
 
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// List also the calls that are decided or over
+    #[arg(long)]
+    all: bool,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
 #[derive(clap::Subcommand)]
-pub(super) enum Command {
+enum Command {
     /// List the calls that wait. This is the default
     List {
         /// Also those that are decided or over
@@ -48,8 +57,8 @@ pub(super) enum Command {
     Revoke { id: String },
 }
 
-pub(super) async fn run(admin: &Admin, command: Option<Command>) -> Outcome {
-    match command.unwrap_or(Command::List { all: false }) {
+pub(super) async fn run(admin: &Admin, Args { all, command }: Args) -> Outcome {
+    match command.unwrap_or(Command::List { all }) {
         Command::List { all } => admin.show(admin.call(List { all: Some(all) }).await?, |listed| {
             let row = |it: Approval| {
                 let what = if it.description.starts_with("Call ") {

@@ -81,10 +81,7 @@ enum Managing {
     /// Tell what would happen to a call and why, without running it
     Explain(tools::CallArgs),
     /// See and decide the calls that wait for a person
-    Approvals {
-        #[command(subcommand)]
-        command: Option<approvals::Command>,
-    },
+    Approvals(approvals::Args),
     /// Search, follow or export the audit log
     Log(log::Args),
     /// Manage where tools come from
@@ -182,7 +179,7 @@ async fn manage(admin: &Admin, command: Managing) -> Outcome {
         Managing::Tools(args) => tools::list(admin, args).await,
         Managing::Call(args) => tools::call(admin, args).await,
         Managing::Explain(args) => tools::explain(admin, args).await,
-        Managing::Approvals { command } => approvals::run(admin, command).await,
+        Managing::Approvals(args) => approvals::run(admin, args).await,
         Managing::Log(args) => log::run(admin, args).await,
         Managing::Source(command) => sources::run(admin, command).await,
         Managing::Toolset(command) => toolsets::run(admin, command).await,

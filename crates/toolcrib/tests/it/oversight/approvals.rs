@@ -40,12 +40,12 @@ async fn the_list_has_the_pending_approvals_and_deciding_needs_its_own_scope() {
 async fn nobody_is_asked_about_a_call_that_cannot_work() {
     let scene = Scene::with("").await;
     let ann = scene.ann().await;
-    let missing = json!({"path": "none.md", "old_string": "a", "new_string": "b"});
+    let missing = json!({"path": "none.md", "old_text": "a", "new_text": "b"});
     for (tool, arguments, cause) in [
         ("mail__mystery", json!({}), r#""to" is a required property"#),
         ("files__write_file", json!({"path": "a.md"}), "content"),
         ("files__write_file", writes("../outside", "x"), "outside"),
-        ("files__edit_file", missing, ""),
+        ("files__edit_file", missing, "none.md"),
     ] {
         assert_contains(ann.call(tool, arguments).await.failure(), cause);
     }
@@ -158,7 +158,8 @@ async fn a_write_is_shown_as_a_diff_which_holds_only_while_the_file_stays_the_sa
     scene.decide(&id, "allow-once").await;
     let again = ask(&ann, "files__write_file", &write).await;
     assert_eq!(scene.sandbox.read("project/notes.md"), "one\nmine\n");
-    assert_contains(&scene.approval(&id).await["reasons"], "the file changed");
+    let why = format!("approval {id} was withdrawn: the file changed after the diff was shown");
+    assert_contains(&scene.approval(&again).await["reasons"], &why);
     assert_contains(&scene.approval(&again).await["diff"], "-mine");
 
     scene.decide(&again, "allow-once").await;

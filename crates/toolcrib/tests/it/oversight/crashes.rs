@@ -172,7 +172,7 @@ impl Round {
                 self.decide(scene, "denied", "deny", deny),
                 self.serve(scene, work),
             );
-            pending().await
+            pending::<()>().await;
         };
         let kill = async {
             reached(aim).await;
@@ -213,7 +213,7 @@ impl Round {
         match state.as_str() {
             "allowed" => assert!(ran == 1 && has_result, "{ran} runs: {told}"),
             "unknown" => {
-                assert!(ran <= 1 && told.contains("Outcome unknown"), "{ran} runs: {told}")
+                assert!(ran <= 1 && told.contains("Outcome unknown"), "{ran} runs: {told}");
             }
             "finished" => {
                 assert_eq!(ran, 1);

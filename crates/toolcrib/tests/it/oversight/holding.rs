@@ -113,8 +113,8 @@ async fn concurrent_duplicates_and_decisions_come_to_one_run() {
     let (token, id) = (scene.admin_token(), scene.asked().await);
     let verdict = json!({"id": id, "decision": "allow-once"});
     let verdicts = [(); 8].map(|()| scene.rpc_as(&token, "approval.resolve", verdict.clone()));
-    let taken = futures_util::future::join_all(verdicts).await;
-    assert_eq!(taken.iter().flatten().count(), 1);
+    let replies = futures_util::future::join_all(verdicts).await;
+    assert_eq!(replies.iter().flatten().count(), 1);
     for response in held {
         assert_contains(response.events().next().await.unwrap(), "send {}");
     }
@@ -173,7 +173,7 @@ async fn a_client_that_leaves_before_or_during_the_run_gets_the_result_on_its_re
         call_and_leave(2, None).await;
         let id = scene.asked().await;
         scene.decide(&id, "allow-once").await;
-        assert_contains(scene.prints("approvals list --all").await, "allowed");
+        assert_contains(scene.prints("approvals --all").await, "allowed");
         assert!(scene.mail.calls().is_empty());
 
         scene.mail.hold("send");

@@ -36,9 +36,11 @@ async fn rules_short_circuit_read_and_write_approval_in_both_directions() {
             }
             assert_eq!(write.result()["isError"] == true, outcome != "allow");
             assert_eq!(scene.sandbox.read(&on_disk) == "new", outcome == "allow");
+            assert_eq!(
+                each(&scene.records().await, "outcome").last_chunk().unwrap(),
+                &[outcome; 2]
+            );
         }
-        let outcomes = ["allow", "ask", "block", default].map(|it| [it, it]).concat();
-        assert_eq!(each(&scene.records().await, "outcome"), outcomes);
     }
 }
 
