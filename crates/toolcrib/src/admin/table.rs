@@ -9,8 +9,8 @@ use toolcrib_json::Json;
 
 use super::params::{Removed, parse};
 use super::{
-    Context, Result, approvals, audit, clients, operators, reviews, rules, secrets, sources,
-    status, tools, toolset_reports, toolset_transfer, toolsets,
+    Context, Result, approvals, audit, clients, matrix, operators, reviews, rule_drafts, rules,
+    secrets, series, sources, status, tools, toolset_reports, toolset_transfer, toolsets,
 };
 use crate::auth::Scope;
 use crate::stores::sqlite::AuditFilter;
@@ -94,11 +94,14 @@ methods! {
     "tool.list"          Read      look   tools::list:               tools::List => tools::Many;
     "tool.call"          Admin     look   tools::call:               tools::CallTool => tools::Called;
     "policy.explain"     Read      look   tools::explain:            tools::Explain => tools::Explanation;
+    "policy.matrix"      Read      look   matrix::get:               matrix::Get => matrix::Matrix;
 
     "rule.list"          Read      look   rules::list:               rules::List => rules::Many;
     "rule.add"           Admin     change rules::add:                rules::Add => rules::Many;
     "rule.update"        Admin     change rules::update:             rules::Update => rules::Many;
     "rule.remove"        Admin     change rules::remove:             rules::Remove => rules::Many;
+    "rule.check"         Read      look   rule_drafts::check:        rule_drafts::Check => rule_drafts::Checked;
+    "rule.try"           Read      look   rule_drafts::try_out:      rule_drafts::Try => tools::Explanation;
 
     "approval.list"      Approvals look   approvals::list:           approvals::List => approvals::Many;
     "approval.get"       Approvals look   approvals::get:            approvals::Get => approvals::One;
@@ -107,6 +110,7 @@ methods! {
     "approval.revoke"    Approvals change approvals::revoke:         approvals::Revoke => Removed;
 
     "audit.list"         Read      look   audit::list:               AuditFilter => audit::Page;
+    "audit.series"       Read      look   series::get:               series::Get => series::Series;
 
     "secret.list"        Read      look   secrets::list:             secrets::List => secrets::Names;
     "secret.set"         Admin     change secrets::set:              secrets::Set => secrets::Names;

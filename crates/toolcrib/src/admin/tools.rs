@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{CallError, Origin, Request, Review, Snapshot};
+use toolcrib_engine::{CallError, Gate, Origin, Request, Review, Snapshot};
 use toolcrib_json::Json;
 use toolcrib_policy::{Effect, Outcome, Restriction};
 
@@ -143,7 +143,7 @@ pub(super) async fn call(context: &Context, params: CallTool) -> Result<Called> 
     match context.gateway.gate.call(&request).await {
         Ok(result) => Ok(Called { result, pending_approval: None }),
         Err(CallError::Pending { approval, running }) => Ok(Called {
-            result: pending_result(&approval, running),
+            result: pending_result(&context.gateway, &approval, running),
             pending_approval: Some(approval),
         }),
         Err(error @ (CallError::Failed(_) | CallError::Rpc { .. })) => {
@@ -178,7 +178,10 @@ pub(crate) struct Explanation {
 
 pub(super) async fn explain(context: &Context, params: Explain) -> Result<Explanation> {
     let request = request(context, params.client, params.tool, params.arguments).await?;
-    let gate = &context.gateway.gate;
+    explanation(&context.gateway.gate, request).await
+}
+
+pub(super) async fn explanation(gate: &Gate, request: Request) -> Result<Explanation> {
     match gate.explain(&request).await {
         Ok((ruling, arguments)) => {
             let reasons = ruling.reasons.iter().map(ToString::to_string).collect();
@@ -193,7 +196,7 @@ pub(super) async fn explain(context: &Context, params: Explain) -> Result<Explan
     }
 }
 
-async fn request(
+pub(super) async fn request(
     context: &Context,
     client: String,
     tool: String,

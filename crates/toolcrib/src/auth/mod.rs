@@ -4,6 +4,8 @@ mod guard;
 #[cfg(feature = "cli")]
 mod issue;
 mod scope;
+#[cfg(feature = "cli")]
+mod sessions;
 mod token;
 
 use std::collections::HashMap;
@@ -14,6 +16,8 @@ use http::HeaderMap;
 #[cfg(feature = "cli")]
 pub(crate) use issue::{admin_token, new_token};
 pub(crate) use scope::Scope;
+#[cfg(feature = "cli")]
+pub(crate) use sessions::{CODE_LIFE, Pass, Sessions};
 pub(crate) use token::{TokenHash, random};
 
 /// The client that serves requests without credentials, if the config has it.

@@ -6,6 +6,7 @@ mod api;
 mod approvals;
 mod check;
 mod clients;
+mod console;
 mod input;
 mod log;
 mod operators;
@@ -60,6 +61,8 @@ struct Cli {
 enum Command {
     /// Run the gateway. The first run creates a home
     Serve(serve::Args),
+    /// Print a one-time link that signs a browser in to the console
+    Console,
     /// Relay to the gateway, for clients that can only start a command
     Stdio(stdio::Args),
     /// Validate the config, start each source, and report what is wrong
@@ -117,7 +120,7 @@ pub fn main() -> ExitCode {
     tracing_subscriber::fmt()
         .with_max_level(level.unwrap_or(if serves { Level::INFO } else { Level::ERROR }))
         .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal() && console::colors_enabled_stderr())
+        .with_ansi(std::io::stderr().is_terminal() && ::console::colors_enabled_stderr())
         .with_target(false)
         .log_internal_errors(false)
         .init();
@@ -159,6 +162,7 @@ async fn run(Cli { home, json, command }: Cli) -> Outcome {
             async {
                 match command {
                     Command::Stdio(args) => stdio::run(&home, args).await,
+                    Command::Console => console::run(&home, json).await,
                     Command::Api(args) => api::run(home, args).await,
                     Command::Managing(command) => {
                         Admin::with(home, json, async |admin| manage(admin, command).await).await

@@ -6,9 +6,9 @@ use serde_json::json;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use super::{DONE, Outcome, clients, output};
+use super::{DONE, Outcome, clients, console, output};
 use crate::admin::{self, Call, Context};
-use crate::auth::{Operator, random};
+use crate::auth::{Operator, TokenHash, random};
 use crate::config::ServerSpec;
 use crate::config::starter::{self, DEFAULT_CLIENT};
 use crate::gateway::Gateway;
@@ -40,6 +40,11 @@ pub(super) async fn run(
 
     gateway.recover().await?;
     let sealing_key = gateway.database.sealing_key(random()?).await?;
+    gateway.local_url.get_or_init(|| url.clone());
+    let link = match &gateway.setup().definitions.admin_token {
+        Some(token) => gateway.sign_in_link(TokenHash::of(token))?,
+        None => None,
+    };
     // Only now, so that a failure to start cannot lose a token that is shown once.
     let token = first_token(&gateway).await?;
     let stopping = CancellationToken::new();
@@ -48,7 +53,7 @@ pub(super) async fn run(
     let notifying = notify::run(gateway.clone());
     gateway.sources.start_all();
     home.publish_address(&url)?;
-    greet(&server.endpoint(&url), &url, token.as_deref(), json);
+    greet(&server.endpoint(&url), &url, token.as_deref(), link.as_deref(), json);
 
     tokio::select! {
         () = gateway.clone().upkeep() => {}
@@ -130,13 +135,21 @@ async fn first_token(gateway: &std::sync::Arc<Gateway>) -> Result<Option<String>
     Ok(issued.get("token").and_then(|token| token.to().ok()))
 }
 
-fn greet(endpoint: &str, url: &str, token: Option<&str>, json: bool) {
+fn greet(endpoint: &str, url: &str, token: Option<&str>, link: Option<&str>, json: bool) {
     if json {
-        return output::line(json!({"endpoint": endpoint, "url": url, "token": token}));
+        return output::line(
+            json!({"endpoint": endpoint, "url": url, "token": token, "link": link}),
+        );
     }
     output::heading(format!("toolcrib {} is listening at {endpoint}", crate::VERSION));
     if let Some(token) = token {
         output::line("");
         clients::show_token(DEFAULT_CLIENT, token, endpoint);
+    }
+    if let Some(link) = link {
+        output::line(format!(
+            "\n{}\n\n  {link}\n\n`toolcrib console` prints another.",
+            console::terms()
+        ));
     }
 }

@@ -1,6 +1,7 @@
 //! Joins the definition files, the database and the sources to the gate, and keeps them joined as
 //! any of them changes. Knows nothing of HTTP or the command line.
 
+mod console;
 mod definitions;
 mod edit;
 mod menus;
@@ -10,7 +11,7 @@ mod problems;
 mod setup;
 mod upkeep;
 
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use arc_swap::ArcSwap;
 pub(crate) use definitions::{Definitions, missing_config};
@@ -20,6 +21,7 @@ pub(crate) use setup::{Setup, Webhook};
 use tokio::sync::broadcast;
 use toolcrib_engine::{Gate, Snapshot};
 
+use crate::auth::Sessions;
 use crate::blocking;
 use crate::home::Home;
 use crate::problem::Problem;
@@ -34,6 +36,9 @@ pub(crate) struct Gateway {
     pub database: Database,
     pub gate: Arc<Gate>,
     pub sources: Sources,
+    pub sessions: Sessions,
+    /// Where this machine reaches it, once it listens.
+    pub local_url: OnceLock<String>,
     setup: ArcSwap<Setup>,
     notices: broadcast::Sender<Notice>,
     /// Queues this process's edits in front of the lock that all processes share.
@@ -50,6 +55,7 @@ impl Gateway {
         let database = blocking(move || Database::open(&path)).await?;
         let setup = Setup::new(Definitions::load(&home, &database, None).await?, &home, None)?;
         drop(lock);
+        let sessions = Sessions::load(database.clone()).await?;
 
         let gate = Arc::new(Gate::new(Arc::new(database.clone())));
         let notices = broadcast::Sender::new(NOTICE_BACKLOG);
@@ -71,6 +77,8 @@ impl Gateway {
                 database,
                 gate,
                 sources,
+                sessions,
+                local_url: OnceLock::new(),
                 setup: ArcSwap::from_pointee(setup),
                 notices,
                 editing,

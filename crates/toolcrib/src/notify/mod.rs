@@ -32,7 +32,8 @@ pub(crate) fn run(gateway: Arc<Gateway>) -> impl Future<Output = ()> {
                 Ok(_) | Err(RecvError::Lagged(_)) => continue,
                 Err(RecvError::Closed) => return,
             };
-            let (title, body) = (title(&approval), body(&approval));
+            let link = gateway.approval_link(&approval.id);
+            let (title, body) = (title(&approval), body(&approval, link.as_deref()));
             tracing::info!("{title}: {}", body.replace('\n', ". "));
 
             let setup = gateway.setup();
@@ -51,9 +52,9 @@ pub(crate) fn run(gateway: Arc<Gateway>) -> impl Future<Output = ()> {
             }
             match (setup.webhook.clone(), deliveries.clone().try_acquire_owned()) {
                 (Some(webhook), Ok(place)) => {
-                    tokio::spawn(
-                        async move { (webhook::deliver(&webhook, &approval).await, place) },
-                    );
+                    tokio::spawn(async move {
+                        (webhook::deliver(&webhook, &approval, link).await, place)
+                    });
                 }
                 (Some(_), Err(_)) => tracing::warn!(
                     "the webhook is too far behind to hear of approval {}",
@@ -69,9 +70,10 @@ fn title(approval: &Approval) -> String {
     format!("{} asks for approval", approval.record.client)
 }
 
-fn body(approval: &Approval) -> String {
+fn body(approval: &Approval, link: Option<&str>) -> String {
+    let in_browser = link.map(|link| format!("at {link} or ")).unwrap_or_default();
     format!(
-        "{}\nDecide with: toolcrib approvals show {}",
+        "{}\nDecide {in_browser}with: toolcrib approvals show {}",
         head(&approval.description, 200),
         approval.id
     )

@@ -15,9 +15,9 @@ use crate::gateway::Webhook;
 const PAUSES: [Duration; 3] = [Duration::ZERO, Duration::from_secs(1), Duration::from_secs(10)];
 const DEADLINE: Duration = Duration::from_secs(10);
 
-pub(super) async fn deliver(webhook: &Webhook, approval: &Approval) {
+pub(super) async fn deliver(webhook: &Webhook, approval: &Approval, link: Option<String>) {
     // An agent chose part of this text, and must not get to mention a channel or hide a link.
-    let text = format!("{}: {}", super::title(approval), super::body(approval));
+    let text = format!("{}: {}", super::title(approval), super::body(approval, link.as_deref()));
     let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     let body = json!({
         "text": text,
@@ -26,6 +26,7 @@ pub(super) async fn deliver(webhook: &Webhook, approval: &Approval) {
         "event": "approval.requested",
         "approval": {
             "id": approval.id,
+            "url": link,
             "client": approval.record.client,
             "tool": approval.record.tool,
             "description": head(&approval.description, 200),

@@ -53,6 +53,6 @@ impl Agent for Configured {
     }
 
     fn pending(&self, approval: String, running: bool) -> Json {
-        pending_result(&approval, running)
+        pending_result(&self.gateway, &approval, running)
     }
 }

@@ -1,6 +1,7 @@
 //! The gateway's entrances over HTTP: `/mcp` for agents, and the rest for operators.
 
 mod agents;
+mod console;
 mod listener;
 mod pending;
 mod rpc;
@@ -50,6 +51,7 @@ impl Entrances {
             .route("/healthz", get(health))
             .route("/rpc", post(rpc::answer))
             .route("/ws", get(socket::upgrade))
+            .merge(console::routes())
             .fallback(async || {
                 refusal(StatusCode::NOT_FOUND, "nothing is here; agents connect to /mcp")
             })

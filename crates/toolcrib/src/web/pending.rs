@@ -3,19 +3,23 @@
 use toolcrib_engine::Output;
 use toolcrib_json::Json;
 
-/// The approval's id gives no power: deciding takes an operator's token.
-pub(crate) fn pending_result(approval: &str, running: bool) -> Json {
+use crate::gateway::Gateway;
+
+/// The approval's id and link give no power: deciding takes an operator's token.
+pub(crate) fn pending_result(gateway: &Gateway, approval: &str, running: bool) -> Json {
     let text = if running {
         format!(
             "Approval {approval} was given, and this call is still running. Repeat the same call \
              with the same arguments to get its result. It will not run twice."
         )
     } else {
+        let link = gateway.approval_link(approval);
+        let in_browser = link.map(|link| format!("decide at {link} or ")).unwrap_or_default();
         format!(
             "Approval pending: this call has not run. It is waiting for a person.\n\
              To the model: tell the user, then repeat the same call with the same arguments. It \
              runs once when it is approved. Do not change it or work around it.\n\
-             To the person: see it with `toolcrib approvals show {approval}`, then decide with \
+             To the person: {in_browser}see it with `toolcrib approvals show {approval}`, then decide with \
              `toolcrib approvals allow {approval}` or `toolcrib approvals deny {approval}`."
         )
     };

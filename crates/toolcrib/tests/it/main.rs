@@ -8,6 +8,7 @@
     reason = "a helper fails its test by panicking"
 )]
 
+mod console;
 mod oversight;
 mod support;
 mod upstreams;

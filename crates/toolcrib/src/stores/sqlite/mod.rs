@@ -4,6 +4,8 @@ mod approvals;
 mod audit;
 mod pins;
 mod retention;
+mod series;
+mod sessions;
 mod tokens;
 
 use std::path::{Path, PathBuf};
@@ -15,6 +17,7 @@ use rusqlite::types::Type;
 use rusqlite::{Connection, Row, Transaction, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+pub(crate) use series::Bucket;
 pub(crate) use tokens::{Role, StoredToken};
 use tokio::sync::Mutex;
 use toolcrib_engine::StoreError;

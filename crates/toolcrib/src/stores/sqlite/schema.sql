@@ -14,6 +14,13 @@ CREATE TABLE tokens (
     PRIMARY KEY (role, name)
 ) STRICT;
 
+-- Browsers that are signed in to the console.
+CREATE TABLE sessions (
+    hash          BLOB PRIMARY KEY,  -- SHA-256
+    issuer        BLOB NOT NULL,     -- SHA-256 of the operator's token
+    expires_at_ms INTEGER NOT NULL
+) STRICT;
+
 -- A row exists once the source's first list was seen, even if that was empty.
 CREATE TABLE pins (
     source      TEXT PRIMARY KEY,

@@ -31,6 +31,7 @@ struct Auth {
 }
 
 pub(super) struct Welcome {
+    /// An operator's own, or that of a session of the console.
     pub token: TokenHash,
     /// With the scopes of this connection.
     pub operator: Operator,
@@ -57,7 +58,7 @@ pub(super) fn connect(shared: &Shared, request: &Request) -> Result<Welcome, (Ad
         return Err(refuse(Code::InvalidRequest, "the only role is `operator`"));
     }
     let token = TokenHash::of(&connect.auth.and_then(|auth| auth.token).unwrap_or_default());
-    let Some(mut operator) = shared.gateway.setup().holders.operators.get(&token).cloned() else {
+    let Some(mut operator) = shared.gateway.operator(token) else {
         return Err(refuse(
             Code::Forbidden,
             "unauthorized: `auth.token` is not an operator's token",

@@ -1,0 +1,82 @@
+// What the pages read. Each hook gives a query, with its loading and error states.
+
+import { keepPreviousData } from "@tanstack/react-query";
+
+import { useMethod } from "./gateway";
+import type { RuleSpec, ToolsetEntry } from "./schema";
+import type { Params } from "./types";
+
+/** For a question that changes as a person types: the last answer stays until the next is there. */
+const AS_YOU_TYPE = { placeholderData: keepPreviousData, gcTime: 0 };
+
+/** No event announces a log line, or that a standing approval was revoked or ran out. */
+const POLL_MS = 3000;
+
+export const useStatus = () => useMethod("gateway.status", {});
+
+export const usePendingApprovals = () =>
+  useMethod("approval.list", {}, { select: (it) => it.approvals });
+
+export const usePastApprovals = () =>
+  useMethod(
+    "approval.list",
+    { all: true },
+    { select: (it) => it.approvals.filter(({ state }) => state !== "pending").reverse() },
+  );
+
+export const useApproval = (id: string) =>
+  useMethod("approval.get", { id }, { select: (it) => it.approval });
+
+export const useStandingApprovals = () =>
+  useMethod("approval.standing", {}, { select: (it) => it.standing, refetchInterval: POLL_MS });
+
+export const useToolsets = () => useMethod("toolset.list", {}, { select: (it) => it.toolsets });
+
+export const useToolsetReports = () =>
+  useMethod("toolset.report", {}, { select: (it) => it.reports });
+
+export const useDefaultToolset = () =>
+  useMethod("toolset.getDefault", {}, { select: (it) => it.id });
+
+export const useReach = (tools: ToolsetEntry[]) =>
+  useMethod("toolset.preview", { tools }, AS_YOU_TYPE);
+
+export const useSuggestion = (client: string, sinceMs?: number) =>
+  useMethod("toolset.suggest", { client, sinceMs }, { gcTime: 0 });
+
+export const useClients = () => useMethod("client.list", {}, { select: (it) => it.clients });
+
+export const useMatrix = (clients: string[]) =>
+  useMethod("policy.matrix", { clients }, { select: (it) => it.rows });
+
+export const useSources = () => useMethod("source.list", {}, { select: (it) => it.sources });
+
+export const useSourceLog = (name: string) =>
+  useMethod("source.log", { name }, { select: (it) => it.lines, refetchInterval: POLL_MS });
+
+export const useReviews = (name: string) =>
+  useMethod("source.review", { name }, { select: (it) => it.changes });
+
+export const useTools = (filter: Params<"tool.list"> = {}) =>
+  useMethod("tool.list", filter, { select: (it) => it.tools });
+
+export const useRules = () => useMethod("rule.list", {}, { select: (it) => it.rules });
+
+export const useRuleCheck = (rule: RuleSpec) => useMethod("rule.check", { rule }, AS_YOU_TYPE);
+
+export const useRuleTrial = (trial: Params<"rule.try"> | null) =>
+  useMethod("rule.try", trial, AS_YOU_TYPE);
+
+/** The newest call in the log, or `null` if there has been none. */
+export const useLastCall = () =>
+  useMethod("audit.list", { kind: "call", limit: 1 }, { select: (it) => it.records[0] ?? null });
+
+export const useRecord = (id: number) =>
+  useMethod("audit.list", { ids: [id] }, { select: (it) => it.records[0] ?? null });
+
+export const useSeries = (params: Params<"audit.series">) =>
+  useMethod("audit.series", params, {
+    ...AS_YOU_TYPE,
+    select: (it) => it.buckets,
+    refetchInterval: 10_000,
+  });

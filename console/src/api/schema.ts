@@ -1,0 +1,1618 @@
+// Generated from `toolcrib api --schema` by `npm run types`.
+
+export type Severity = "error" | "warning";
+export type ImportMode = "merge" | "replace";
+export type Grant = "ALL" | string[];
+/**
+ * How tools are listed.
+ */
+export type Mode = "static" | "dynamic" | "search";
+/**
+ * How a client's asks are settled.
+ */
+export type ApprovalMode = "prompt" | "approve_all" | "reject_all";
+export type Separator = "__" | ".";
+export type SourceKind = "stdio" | "http" | "files";
+export type SourceState = ("starting" | "ready" | "failed" | "disabled") | "idle";
+/**
+ * What a tool can do, from the most harmless to the least.
+ */
+export type Effect = "read" | "write" | "execute" | "unknown";
+/**
+ * Why a tool awaits review.
+ */
+export type Review = "new" | "changed";
+/**
+ * Why nobody may see or call a tool, whatever their grants and the rules say.
+ */
+export type Restriction = "read-only-source" | "awaiting-review";
+/**
+ * What happens to a call, from the most lenient to the strictest.
+ */
+export type Outcome = "allow" | "ask" | "block";
+/**
+ * Where an approval stands.
+ *
+ * ```text
+ * pending ─► allowed ─► running ─► finished
+ *    │          │          └─────► unknown
+ *    ├──────────┴─► expired, withdrawn
+ *    └─► denied
+ * ```
+ */
+export type ApprovalState =
+  "pending" | "allowed" | "running" | "finished" | "unknown" | "denied" | "expired" | "withdrawn";
+/**
+ * What a person can answer.
+ */
+export type Decision = "allow-once" | "allow-always" | "allow-tool" | "deny";
+/**
+ * What a record is about.
+ */
+export type RecordKind = "call" | "admin";
+/**
+ * What became of a call.
+ */
+export type CallStatus =
+  "pending" | "running" | "ok" | "error" | "refused" | "denied" | "cancelled" | "unknown";
+/**
+ * What an operator may do.
+ */
+export type Scope = "operator.read" | "operator.write" | "operator.approvals" | "operator.admin";
+
+export interface Api {
+  methods: {
+    "gateway.status": {
+      /**
+       * Says which gateway this is, who is asking, and what is wrong with it right now.
+       */
+      params: {};
+      result: {
+        version: string;
+        home: string;
+        /**
+         * The name of the operator who asks.
+         */
+        operator: string;
+        /**
+         * Errors first.
+         */
+        problems: Problem[];
+      };
+    };
+    "toolset.list": {
+      /**
+       * Lists the toolsets, built-ins first.
+       */
+      params: {
+        /**
+         * Default `true`.
+         */
+        includeBuiltIn?: boolean | null;
+      };
+      result: {
+        toolsets: Toolset[];
+      };
+    };
+    "toolset.get": {
+      /**
+       * Gives one toolset.
+       */
+      params: {
+        id: string;
+      };
+      result: {
+        toolset: Toolset;
+      };
+    };
+    "toolset.create": {
+      /**
+       * Creates a toolset. Its name must differ from all others, ignoring case.
+       */
+      params: {
+        name: string;
+        description?: string | null;
+        tools: ToolsetEntry[];
+      };
+      result: {
+        toolset: Toolset;
+      };
+    };
+    "toolset.update": {
+      /**
+       * Changes a toolset. Renaming it keeps its grants.
+       */
+      params: {
+        id: string;
+        patch: {
+          name?: string | null;
+          /**
+           * A blank one, or `null`, removes it.
+           */
+          description?: string | null;
+          tools?: ToolsetEntry[] | null;
+        };
+        /**
+         * Refuses with `CONFLICT` unless this is still the set's `updatedAtMs`.
+         */
+        ifUpdatedAtMs?: number | null;
+      };
+      result: {
+        toolset: Toolset;
+      };
+    };
+    "toolset.delete": {
+      /**
+       * Deletes a toolset, and takes it out of every grant.
+       */
+      params: {
+        id: string;
+      };
+      result: {
+        /**
+         * `false` for an unknown id.
+         */
+        deleted: boolean;
+      };
+    };
+    "toolset.duplicate": {
+      /**
+       * Copies a toolset, built-in or not.
+       */
+      params: {
+        id: string;
+        /**
+         * By default `<name> (Copy)`, then `<name> (Copy 2)`.
+         */
+        name?: string | null;
+      };
+      result: {
+        toolset: Toolset;
+      };
+    };
+    "toolset.getDefault": {
+      /**
+       * Gives the toolset that a new client gets when it is added without any.
+       */
+      params: {};
+      result: {
+        id: string;
+      };
+    };
+    "toolset.setDefault": {
+      /**
+       * Chooses the toolset that new clients get. Existing clients keep theirs.
+       */
+      params: {
+        /**
+         * Without one, it is `builtin-minimal` again.
+         */
+        id?: string | null;
+      };
+      result: {
+        id: string;
+      };
+    };
+    "toolset.export": {
+      /**
+       * Gives the custom toolsets and the default, in the export format.
+       */
+      params: {};
+      result: Export;
+    };
+    "toolset.import": {
+      /**
+       * Takes in toolsets, all or none. A set whose id exists replaces that one.
+       */
+      params: {
+        /**
+         * An export, or the content of a `toolsets.json`.
+         */
+        document: unknown;
+        /**
+         * Default `merge`.
+         */
+        mode?: ImportMode | null;
+      };
+      /**
+       * Names of toolsets.
+       */
+      result: {
+        created: string[];
+        updated: string[];
+        deleted: string[];
+      };
+    };
+    "toolset.restore": {
+      /**
+       * Goes back to the store as it was before its last change. That can grant again what was revoked.
+       */
+      params: {};
+      result: {
+        toolsets: Toolset[];
+        /**
+         * Where the store that was replaced is kept.
+         */
+        setAside?: string | null;
+      };
+    };
+    "toolset.report": {
+      /**
+       * Tells for each toolset which tools it resolves to now, which entries match nothing, who uses it
+       * and how large its definitions are.
+       */
+      params: {
+        /**
+         * Only this toolset.
+         */
+        id?: string | null;
+      };
+      result: {
+        reports: ToolsetReport[];
+      };
+    };
+    "toolset.preview": {
+      /**
+       * Tells what entries would come to, without saving them.
+       */
+      params: {
+        tools: ToolsetEntry[];
+      };
+      result: Reach;
+    };
+    "toolset.suggest": {
+      /**
+       * Proposes the smallest toolset that covers what a client has really run. Changes nothing.
+       */
+      params: {
+        client: string;
+        /**
+         * By default the whole log counts.
+         */
+        sinceMs?: number | null;
+      };
+      result: Suggestion;
+    };
+    "client.list": {
+      /**
+       * Lists the clients.
+       */
+      params: {};
+      result: {
+        clients: Client[];
+      };
+    };
+    "client.add": {
+      /**
+       * Adds a client and issues its token. Without `toolsets` it gets the default toolset.
+       */
+      params: {
+        name: string;
+        settings?: ClientSettings;
+      };
+      result: {
+        client: Client;
+        /**
+         * Shown this once. `null` for `anonymous`, and for a client with a `token` of its own.
+         */
+        token?: string | null;
+      };
+    };
+    "client.update": {
+      /**
+       * Changes a client's grant or settings.
+       */
+      params: {
+        name: string;
+        patch: ClientSettingsPatch;
+      };
+      result: {
+        client: Client;
+      };
+    };
+    "client.rotate": {
+      /**
+       * Issues a new token. The old one stops working at once.
+       */
+      params: {
+        name: string;
+      };
+      result: {
+        client: Client;
+        /**
+         * Shown this once. `null` for `anonymous`, and for a client with a `token` of its own.
+         */
+        token?: string | null;
+      };
+    };
+    "client.remove": {
+      /**
+       * Removes a client, with its token and its approvals. Its records in the log stay.
+       */
+      params: {
+        name: string;
+      };
+      /**
+       * The answer to removing something.
+       */
+      result: {
+        /**
+         * `false` if there was none.
+         */
+        removed: boolean;
+      };
+    };
+    "source.list": {
+      /**
+       * Lists the sources.
+       */
+      params: {
+        /**
+         * Answers once each has started or failed.
+         */
+        wait?: boolean | null;
+      };
+      result: {
+        sources: Source[];
+      };
+    };
+    "source.status": {
+      /**
+       * Gives one source.
+       */
+      params: {
+        name: string;
+        /**
+         * Answers once it has started or failed.
+         */
+        wait?: boolean | null;
+      };
+      result: {
+        source: Source;
+      };
+    };
+    "source.log": {
+      /**
+       * Gives the last 200 lines that a source wrote outside the protocol, and its failures.
+       */
+      params: {
+        name: string;
+      };
+      result: {
+        lines: LogLine[];
+      };
+    };
+    "source.add": {
+      /**
+       * Adds a source, which then starts. Credentials in its settings go to the secret store.
+       */
+      params: {
+        name: string;
+        settings: SourceSettings;
+      };
+      result: {
+        source: Source;
+      };
+    };
+    "source.update": {
+      /**
+       * Changes a source. It restarts only if what is started changes, and calls in flight finish.
+       */
+      params: {
+        name: string;
+        patch: SourceSettingsPatch;
+      };
+      result: {
+        source: Source;
+      };
+    };
+    "source.remove": {
+      /**
+       * Removes a source and its pinned definitions. Calls in flight finish.
+       */
+      params: {
+        name: string;
+      };
+      /**
+       * The answer to removing something.
+       */
+      result: {
+        /**
+         * `false` if there was none.
+         */
+        removed: boolean;
+      };
+    };
+    "source.restart": {
+      /**
+       * Starts a source afresh. Its tools stay listed, and calls in flight finish.
+       */
+      params: {
+        name: string;
+      };
+      result: {
+        source: Source;
+      };
+    };
+    "source.review": {
+      /**
+       * Lists the tools that are new or have changed since their source was pinned.
+       */
+      params: {
+        /**
+         * Only this source's.
+         */
+        name?: string | null;
+      };
+      result: {
+        changes: ToolChange[];
+      };
+    };
+    "source.accept": {
+      /**
+       * Pins reviewed definitions, all or none. One that has changed again is a `CONFLICT`.
+       */
+      params: {
+        changes: {
+          tool: string;
+          /**
+           * From `source.review`.
+           */
+          digest: string;
+        }[];
+      };
+      result: {
+        /**
+         * Tool ids.
+         */
+        accepted: string[];
+      };
+    };
+    "tool.list": {
+      /**
+       * Lists the catalog, or exactly what one client is listed.
+       */
+      params: {
+        client?: string | null;
+        /**
+         * Only this source's tools.
+         */
+        source?: string | null;
+        /**
+         * Includes the MCP definitions.
+         */
+        definitions?: boolean | null;
+      };
+      result: {
+        tools: Tool[];
+      };
+    };
+    "tool.call": {
+      /**
+       * Calls a tool as a client would: through its grant, the rules, approvals and the log.
+       */
+      params: {
+        client: string;
+        /**
+         * An id, or an advertised name.
+         */
+        tool: string;
+        /**
+         * An object.
+         */
+        arguments?: unknown;
+      };
+      result: {
+        /**
+         * The MCP result. A refusal, a failure and a pending approval have `isError`.
+         */
+        result: unknown;
+        /**
+         * The approval that the call still waits for. Repeating the call joins it.
+         */
+        pendingApproval?: string | null;
+      };
+    };
+    "policy.explain": {
+      /**
+       * Tells what would happen to a call, and why, without running or recording anything. Standing
+       * approvals are not looked at.
+       */
+      params: {
+        client: string;
+        /**
+         * An id, or an advertised name.
+         */
+        tool: string;
+        /**
+         * An object.
+         */
+        arguments?: unknown;
+      };
+      result: {
+        outcome: Outcome;
+        reasons: string[];
+        /**
+         * As the rules saw them, with a file tool's path resolved.
+         */
+        arguments: unknown;
+      };
+    };
+    "policy.matrix": {
+      /**
+       * Tells for every tool what can happen when each of some clients calls it.
+       */
+      params: {
+        /**
+         * Up to 50.
+         */
+        clients: string[];
+      };
+      result: {
+        rows: MatrixRow[];
+      };
+    };
+    "rule.list": {
+      /**
+       * Lists the rules.
+       */
+      params: {};
+      result: {
+        /**
+         * All rules. The first is number 1. Their order has no effect on decisions.
+         */
+        rules: RuleSpec[];
+      };
+    };
+    "rule.add": {
+      /**
+       * Adds a rule, if it compiles. `gateway.status` tells if it names no existing tool or client.
+       */
+      params: {
+        rule: RuleSpec;
+      };
+      result: {
+        /**
+         * All rules. The first is number 1. Their order has no effect on decisions.
+         */
+        rules: RuleSpec[];
+      };
+    };
+    "rule.update": {
+      /**
+       * Replaces a rule.
+       */
+      params: {
+        number: number;
+        rule: RuleSpec;
+        /**
+         * Refuses with `CONFLICT` unless this is still the rule with that number.
+         */
+        ifRule?: RuleSpec | null;
+      };
+      result: {
+        /**
+         * All rules. The first is number 1. Their order has no effect on decisions.
+         */
+        rules: RuleSpec[];
+      };
+    };
+    "rule.remove": {
+      /**
+       * Removes a rule. Those after it move up.
+       */
+      params: {
+        number: number;
+        /**
+         * Refuses with `CONFLICT` unless this is still the rule with that number.
+         */
+        ifRule?: RuleSpec | null;
+      };
+      result: {
+        /**
+         * All rules. The first is number 1. Their order has no effect on decisions.
+         */
+        rules: RuleSpec[];
+      };
+    };
+    "rule.check": {
+      /**
+       * Compiles a rule without saving it, and tells which tools it is about.
+       */
+      params: {
+        rule: RuleSpec;
+      };
+      result: {
+        /**
+         * Why it would not be accepted.
+         */
+        fault?: RuleFault | null;
+        /**
+         * The ids of the tools that it selects now. None if it has a fault.
+         */
+        tools: string[];
+      };
+    };
+    "rule.try": {
+      /**
+       * Tells what `policy.explain` would, if these were all the rules.
+       */
+      params: {
+        rules: RuleSpec[];
+        client: string;
+        /**
+         * An id.
+         */
+        tool: string;
+        /**
+         * An object.
+         */
+        arguments?: unknown;
+      };
+      result: {
+        outcome: Outcome;
+        reasons: string[];
+        /**
+         * As the rules saw them, with a file tool's path resolved.
+         */
+        arguments: unknown;
+      };
+    };
+    "approval.list": {
+      /**
+       * Lists the pending approvals.
+       */
+      params: {
+        /**
+         * Also those that are decided or over.
+         */
+        all?: boolean | null;
+      };
+      result: {
+        /**
+         * The oldest first.
+         */
+        approvals: Approval[];
+        /**
+         * Present if older ones were left out: a list holds up to 1000 approvals and 16 MiB.
+         */
+        truncated?: boolean | null;
+      };
+    };
+    "approval.get": {
+      /**
+       * Gives one approval.
+       */
+      params: {
+        id: string;
+      };
+      result: {
+        approval: Approval;
+      };
+    };
+    "approval.resolve": {
+      /**
+       * Decides an approval. The first decision wins, and a later one is a `CONFLICT`.
+       */
+      params: {
+        id: string;
+        decision: Decision;
+        /**
+         * With `deny`, it reaches the model.
+         */
+        note?: string | null;
+        /**
+         * How long `allow-tool` lasts, which needs it. At most a year.
+         */
+        forSeconds?: number | null;
+      };
+      result: {
+        approval: Approval;
+      };
+    };
+    "approval.standing": {
+      /**
+       * Lists the standing approvals in force.
+       */
+      params: {};
+      result: {
+        standing: StandingApproval[];
+      };
+    };
+    "approval.revoke": {
+      /**
+       * Revokes a standing approval, or one that was given and has not been used yet.
+       */
+      params: {
+        id: string;
+      };
+      /**
+       * The answer to removing something.
+       */
+      result: {
+        /**
+         * `false` if there was none.
+         */
+        removed: boolean;
+      };
+    };
+    "audit.list": {
+      /**
+       * Gives a page of the audit log, the newest first.
+       */
+      params: {
+        /**
+         * A client's or an operator's name.
+         */
+        client?: string | null;
+        /**
+         * A tool id or an admin method, in which `*` stands for anything.
+         */
+        tool?: string | null;
+        kind?: RecordKind | null;
+        outcome?: Outcome | null;
+        status?: CallStatus | null;
+        /**
+         * Inclusive.
+         */
+        sinceMs?: number | null;
+        /**
+         * Exclusive.
+         */
+        untilMs?: number | null;
+        /**
+         * The id of the last record of the page before.
+         */
+        before?: number | null;
+        /**
+         * Only records stored after the one with this id, and in the order they were stored: for
+         * following and for exporting.
+         */
+        after?: number | null;
+        /**
+         * Only these records, to see how unfinished ones ended.
+         */
+        ids?: number[] | null;
+        /**
+         * 100 by default, 1000 at most.
+         */
+        limit?: number | null;
+      };
+      result: {
+        records: AuditRecord[];
+        /**
+         * The newest id in the whole log before this page was read. Follow with `after` from here.
+         */
+        lastId: number;
+      };
+    };
+    "audit.series": {
+      /**
+       * Counts and times the calls in the log, in equal stretches of time.
+       */
+      params: {
+        /**
+         * Where the first bucket starts.
+         */
+        sinceMs: number;
+        /**
+         * The length of each.
+         */
+        bucketMs: number;
+        /**
+         * How many, up to 200.
+         */
+        buckets: number;
+        client?: string | null;
+        /**
+         * A tool id, in which `*` stands for anything.
+         */
+        tool?: string | null;
+      };
+      result: {
+        /**
+         * The oldest first, empty ones too.
+         */
+        buckets: Bucket[];
+      };
+    };
+    "secret.list": {
+      /**
+       * Lists the secrets' names.
+       */
+      params: {};
+      result: {
+        /**
+         * The names of all stored secrets.
+         */
+        secrets: string[];
+      };
+    };
+    "secret.set": {
+      /**
+       * Stores a secret, for `${secret:name}`. The sources that use it restart.
+       */
+      params: {
+        name: string;
+        value: string;
+      };
+      result: {
+        /**
+         * The names of all stored secrets.
+         */
+        secrets: string[];
+      };
+    };
+    "secret.remove": {
+      /**
+       * Removes a secret. The sources that use it are then off.
+       */
+      params: {
+        name: string;
+      };
+      /**
+       * The answer to removing something.
+       */
+      result: {
+        /**
+         * `false` if there was none.
+         */
+        removed: boolean;
+      };
+    };
+    "operator.list": {
+      /**
+       * Lists the named operators. The holder of `admin.token` is not among them.
+       */
+      params: {};
+      result: {
+        operators: Operator[];
+      };
+    };
+    "operator.add": {
+      /**
+       * Adds an operator and issues its token.
+       */
+      params: {
+        name: string;
+        scopes: Scope[];
+      };
+      result: {
+        operator: Operator;
+        /**
+         * Shown this once.
+         */
+        token: string;
+      };
+    };
+    "operator.rotate": {
+      /**
+       * Issues a new token. The old one stops working at once, and its sockets close.
+       */
+      params: {
+        name: string;
+      };
+      result: {
+        operator: Operator;
+        /**
+         * Shown this once.
+         */
+        token: string;
+      };
+    };
+    "operator.remove": {
+      /**
+       * Removes an operator. Its token stops working at once, and its sockets close.
+       */
+      params: {
+        name: string;
+      };
+      /**
+       * The answer to removing something.
+       */
+      result: {
+        /**
+         * `false` if there was none.
+         */
+        removed: boolean;
+      };
+    };
+  };
+  events: {
+    tick: {
+      ts: number;
+    };
+    "toolset.changed": {
+      [k: string]: unknown;
+    };
+    "client.changed": {
+      [k: string]: unknown;
+    };
+    "source.changed": {
+      [k: string]: unknown;
+    };
+    "rule.changed": {
+      [k: string]: unknown;
+    };
+    "secret.changed": {
+      [k: string]: unknown;
+    };
+    "operator.changed": {
+      [k: string]: unknown;
+    };
+    "gateway.changed": {
+      [k: string]: unknown;
+    };
+    "audit.recorded": {
+      [k: string]: unknown;
+    };
+    "approval.requested": {
+      approval: Approval;
+    };
+    "approval.changed": {
+      approval: Approval;
+    };
+  };
+}
+/**
+ * A fault or a warning, for a person.
+ */
+export interface Problem {
+  severity: Severity;
+  /**
+   * What happened.
+   */
+  message: string;
+  /**
+   * What to do next.
+   */
+  hint?: string | null;
+  file?: string | null;
+  /**
+   * Counted from 1.
+   */
+  line?: number | null;
+}
+/**
+ * A named, reusable selection of tools.
+ */
+export interface Toolset {
+  /**
+   * Never changes.
+   */
+  id: string;
+  /**
+   * Unique, ignoring case.
+   */
+  name: string;
+  /**
+   * What the set is for.
+   */
+  description?: string | null;
+  /**
+   * Milliseconds since 1970; 0 for built-ins.
+   */
+  createdAtMs?: number;
+  /**
+   * Milliseconds since 1970; 0 for built-ins.
+   */
+  updatedAtMs?: number;
+  /**
+   * A disabled entry beats an enabled one, and a tool that no entry matches is off.
+   */
+  tools: ToolsetEntry[];
+  /**
+   * Built-ins cannot be changed or deleted.
+   */
+  isBuiltIn?: boolean;
+}
+/**
+ * One line of a toolset.
+ */
+export interface ToolsetEntry {
+  /**
+   * A tool id, a glob over ids, or a tag.
+   */
+  toolId: string;
+  /**
+   * Whether the entry grants its tools or withholds them.
+   */
+  enabled: boolean;
+  /**
+   * Narrows the entry to these effects: `read` (also `analyze`), `write` (also `send`,
+   * `generate`), `execute` (which covers `unknown`).
+   */
+  permissions?: string[] | null;
+}
+/**
+ * The export format, which other tools share.
+ */
+export interface Export {
+  /**
+   * `1.0`
+   */
+  version: string;
+  /**
+   * An ISO 8601 time.
+   */
+  exportedAt: string;
+  /**
+   * `["toolsets"]`
+   */
+  sections: string[];
+  data: {
+    toolsets: {
+      /**
+       * Without the built-ins.
+       */
+      configs: Toolset[];
+      defaultToolsetId?: string | null;
+    };
+  };
+}
+/**
+ * What some entries come to.
+ */
+export interface ToolsetReport {
+  id: string;
+  /**
+   * The clients that are granted it, by itself or through `"ALL"`.
+   */
+  clients: string[];
+  /**
+   * The ids of the tools that a client would be listed.
+   */
+  tools: string[];
+  /**
+   * The `toolId` of each entry that matches nothing.
+   */
+  unmatched: string[];
+  /**
+   * Permission words that mean nothing.
+   */
+  unknownPermissions: string[];
+  /**
+   * The size of the tools' definitions. A model reads about four bytes as one token.
+   */
+  definitionBytes: number;
+}
+/**
+ * What some entries come to.
+ */
+export interface Reach {
+  /**
+   * The ids of the tools that a client would be listed.
+   */
+  tools: string[];
+  /**
+   * The `toolId` of each entry that matches nothing.
+   */
+  unmatched: string[];
+  /**
+   * Permission words that mean nothing.
+   */
+  unknownPermissions: string[];
+  /**
+   * The size of the tools' definitions. A model reads about four bytes as one token.
+   */
+  definitionBytes: number;
+}
+export interface Suggestion {
+  /**
+   * The entries, for `toolset.create`.
+   */
+  tools: ToolsetEntry[];
+  used: Usage[];
+  /**
+   * The tools that the client has now and would lose.
+   */
+  lost: string[];
+  definitionBytesNow: number;
+  definitionBytesAfter: number;
+}
+/**
+ * How often a client ran a tool.
+ */
+export interface Usage {
+  tool: string;
+  calls: number;
+}
+/**
+ * An agent's identity.
+ */
+export interface Client {
+  name: string;
+  settings: ClientSettings;
+  /**
+   * The ids of the granted toolsets that exist, or `ALL`.
+   */
+  toolsetIds: string[];
+  /**
+   * Granted toolsets that do not exist, and so grant nothing.
+   */
+  unknownToolsets: string[];
+  /**
+   * When its token was issued, if it has an issued one.
+   */
+  tokenIssuedAtMs?: number | null;
+}
+/**
+ * An agent's identity.
+ */
+export interface ClientSettings {
+  /**
+   * `"ALL"`, or toolset ids or names. None when absent.
+   */
+  toolsets?: Grant | null;
+  /**
+   * A token of your own, normally a reference. Without it, one is issued.
+   */
+  token?: string | null;
+  /**
+   * How tools are presented. Default `static`.
+   */
+  mode?: Mode | null;
+  /**
+   * Of the granted toolsets, offers only these. An empty list offers none.
+   */
+  allowlist?: string[] | null;
+  /**
+   * Never offers these toolsets.
+   */
+  denylist?: string[] | null;
+  /**
+   * How many toolsets can be enabled at once in dynamic mode. Otherwise the first so many count.
+   */
+  max_active_toolsets?: number | null;
+  /**
+   * How asks are settled. Default `prompt`.
+   */
+  approval?: ApprovalMode | null;
+  /**
+   * `.` advertises ids as they are. Default `__`.
+   */
+  separator?: Separator | null;
+  /**
+   * `false` leaves sources' names out of advertised names.
+   */
+  prefix?: boolean | null;
+}
+/**
+ * A JSON merge patch on `ClientSettings`: maps are merged, `null` removes a key, and anything else replaces it.
+ */
+export interface ClientSettingsPatch {
+  [k: string]: unknown;
+}
+/**
+ * Where tools come from, and how it is doing.
+ */
+export interface Source {
+  name: string;
+  kind: SourceKind;
+  state: SourceState;
+  /**
+   * Why it failed. It is retried by itself, unless its settings are at fault.
+   */
+  cause?: string | null;
+  /**
+   * The revision of MCP that a connected upstream speaks.
+   */
+  protocolVersion?: string | null;
+  /**
+   * How many tools it has.
+   */
+  tools: number;
+  /**
+   * How many of them await review.
+   */
+  unreviewed: number;
+  settings: SourceSettings;
+}
+/**
+ * Where tools come from. Exactly one of `command`, `url` and `root` is set.
+ */
+export interface SourceSettings {
+  /**
+   * The program of an MCP server that speaks over stdio.
+   */
+  command?: string | null;
+  /**
+   * Its arguments.
+   */
+  args?: string[];
+  /**
+   * Its environment, beyond the minimal one.
+   */
+  env?: {
+    [k: string]: string;
+  };
+  /**
+   * Its working folder. By default the gateway's.
+   */
+  cwd?: string | null;
+  /**
+   * The endpoint of an MCP server that speaks HTTP.
+   */
+  url?: string | null;
+  /**
+   * Sent with each request to it.
+   */
+  headers?: {
+    [k: string]: string;
+  };
+  /**
+   * The folder of a file source.
+   */
+  root?: string | null;
+  /**
+   * Globs of files in it that are out of reach. Replaces the default list.
+   */
+  deny?: string[] | null;
+  /**
+   * `false` keeps the source from starting.
+   */
+  enabled?: boolean | null;
+  /**
+   * `false` leaves the source's name out of advertised names.
+   */
+  prefix?: boolean | null;
+  /**
+   * `true` hides and blocks every tool that is not a `read`.
+   */
+  read_only?: boolean | null;
+  /**
+   * Whether a `read` asks when no rule matches. Default `false`.
+   */
+  read_approval?: boolean | null;
+  /**
+   * Whether a `write` asks when no rule matches. Default `true`.
+   */
+  write_approval?: boolean | null;
+  /**
+   * `false` ignores what the upstream says of its tools' effects.
+   */
+  trust_hints?: boolean | null;
+  /**
+   * `false` accepts new and changed definitions without review.
+   */
+  pin?: boolean | null;
+  /**
+   * Effects by tool name or glob.
+   */
+  effects?: {
+    [k: string]: Effect;
+  };
+  /**
+   * Tags, each with the tool names or globs that get it.
+   */
+  tags?: {
+    [k: string]: string[];
+  };
+  /**
+   * How long one call may run. Default 300.
+   */
+  timeout_seconds?: number | null;
+  /**
+   * How long it may take to start and list its tools. Default 30.
+   */
+  start_timeout_seconds?: number | null;
+}
+/**
+ * Secrets are masked in it, and control characters spelled out.
+ */
+export interface LogLine {
+  timeMs: number;
+  text: string;
+}
+/**
+ * A JSON merge patch on `SourceSettings`: maps are merged, `null` removes a key, and anything else replaces it.
+ */
+export interface SourceSettingsPatch {
+  [k: string]: unknown;
+}
+/**
+ * A tool that awaits review.
+ */
+export interface ToolChange {
+  /**
+   * Its id.
+   */
+  tool: string;
+  review: Review;
+  /**
+   * A unified diff from the pinned definition, with hidden characters spelled out.
+   */
+  diff: string;
+  /**
+   * Identifies the definition that the diff leads to.
+   */
+  digest: string;
+}
+/**
+ * One tool of the catalog.
+ */
+export interface Tool {
+  id: string;
+  /**
+   * With `client`, the name that it is advertised under. Otherwise its source's name for it.
+   */
+  name: string;
+  source: string;
+  effect: Effect;
+  tags: string[];
+  description?: string | null;
+  /**
+   * Why it is out of everyone's reach.
+   */
+  restriction?: Restriction | null;
+  /**
+   * Why it awaits review.
+   */
+  review?: Review | null;
+  /**
+   * With `client`, what can happen to a call. Several when rules look at the arguments.
+   */
+  outcomes?: Outcome[] | null;
+  /**
+   * The size of its definition.
+   */
+  definitionBytes: number;
+  /**
+   * With `definitions`, its MCP definition.
+   */
+  definition?: unknown;
+}
+/**
+ * One tool, against the clients that were asked about.
+ */
+export interface MatrixRow {
+  tool: string;
+  effect: Effect;
+  /**
+   * A list for each client, in order. It is empty if the tool is not granted, and has several
+   * when rules look at the arguments.
+   */
+  outcomes: Outcome[][];
+}
+/**
+ * Allows, asks about or blocks calls by tool, client and argument values.
+ */
+export interface RuleSpec {
+  /**
+   * Tool ids, globs over ids, or tags.
+   */
+  tools: string[];
+  /**
+   * Client names, or globs over them. Every client when absent.
+   */
+  clients?: string[] | null;
+  /**
+   * A CEL condition over `args`, `tool` and `client`.
+   */
+  when?: string | null;
+  then: Outcome;
+  /**
+   * Shown to the approver, to the agent that is refused, and in the log.
+   */
+  reason?: string | null;
+}
+/**
+ * What is wrong with a rule.
+ */
+export interface RuleFault {
+  /**
+   * `tools`, `clients` or `when`.
+   */
+  key: string;
+  message: string;
+}
+/**
+ * A call that needs, or needed, a person.
+ */
+export interface Approval {
+  id: string;
+  client: string;
+  tool: string;
+  /**
+   * Exactly as sent, with secrets masked. Those of a file tool are cut to a string above 1 MiB.
+   */
+  arguments: unknown;
+  /**
+   * What the call would do, with hidden characters spelled out.
+   */
+  description: string;
+  /**
+   * A unified diff for a file tool, with hidden characters spelled out.
+   */
+  diff?: string | null;
+  /**
+   * Why it was held, and later why it ended.
+   */
+  reasons: string[];
+  state: ApprovalState;
+  answer?: Answer | null;
+  createdAtMs: number;
+  expiresAtMs: number;
+}
+/**
+ * A decision, and who made it.
+ */
+export interface Answer {
+  decision: Decision;
+  /**
+   * The operator.
+   */
+  by: string;
+  /**
+   * When.
+   */
+  atMs: number;
+  /**
+   * The operator's words. Those of a denial reach the model.
+   */
+  note?: string | null;
+}
+/**
+ * An answer that also covers later calls.
+ */
+export interface StandingApproval {
+  id: string;
+  client: string;
+  tool: string;
+  /**
+   * The arguments that `allow-always` covers.
+   */
+  arguments?: unknown;
+  answer: Answer;
+  /**
+   * When `allow-tool` ends.
+   */
+  expiresAtMs?: number | null;
+}
+/**
+ * One line of the audit log.
+ */
+export interface AuditRecord {
+  /**
+   * Counts up in the order that records were stored.
+   */
+  id: number;
+  /**
+   * When the call arrived.
+   */
+  timeMs: number;
+  kind: RecordKind;
+  /**
+   * The client, or the operator.
+   */
+  client: string;
+  /**
+   * The tool's id, the name that matched no tool, or the admin method.
+   */
+  tool: string;
+  /**
+   * With secrets masked. If `argumentsDigest` is set, a string that holds their beginning.
+   */
+  arguments: unknown;
+  /**
+   * SHA-256 of the whole masked arguments, where they were cut.
+   */
+  argumentsDigest?: string | null;
+  outcome: Outcome;
+  /**
+   * Its grounds.
+   */
+  reasons: string[];
+  /**
+   * The approval that the call waited for, or the standing one that covered it.
+   */
+  approvalId?: string | null;
+  /**
+   * The record of the workflow that made this call.
+   */
+  parentId?: number | null;
+  /**
+   * The operator who allowed it.
+   */
+  approvedBy?: string | null;
+  status: CallStatus;
+  /**
+   * How long the tool ran.
+   */
+  durationMs?: number | null;
+  /**
+   * The size of the result.
+   */
+  resultBytes?: number | null;
+}
+/**
+ * The calls that arrived in one stretch of time.
+ */
+export interface Bucket {
+  startMs: number;
+  /**
+   * All of them, whatever became of them.
+   */
+  calls: number;
+  /**
+   * Those that the gateway or a person refused.
+   */
+  refused: number;
+  /**
+   * Those that ran and failed.
+   */
+  failed: number;
+  /**
+   * How long a tool ran. Above 511 runs, it is that of an even sample of at least 256.
+   */
+  medianMs?: number | null;
+  /**
+   * The 95th percentile of the same.
+   */
+  p95Ms?: number | null;
+}
+/**
+ * A person or program that manages the gateway.
+ */
+export interface Operator {
+  name: string;
+  scopes: Scope[];
+  tokenIssuedAtMs: number;
+}
+
+/** The scope that each method needs. */
+export const SCOPES = {
+  "gateway.status": "operator.read",
+  "toolset.list": "operator.read",
+  "toolset.get": "operator.read",
+  "toolset.create": "operator.admin",
+  "toolset.update": "operator.admin",
+  "toolset.delete": "operator.admin",
+  "toolset.duplicate": "operator.admin",
+  "toolset.getDefault": "operator.read",
+  "toolset.setDefault": "operator.admin",
+  "toolset.export": "operator.read",
+  "toolset.import": "operator.admin",
+  "toolset.restore": "operator.admin",
+  "toolset.report": "operator.read",
+  "toolset.preview": "operator.read",
+  "toolset.suggest": "operator.read",
+  "client.list": "operator.read",
+  "client.add": "operator.admin",
+  "client.update": "operator.admin",
+  "client.rotate": "operator.admin",
+  "client.remove": "operator.admin",
+  "source.list": "operator.read",
+  "source.status": "operator.read",
+  "source.log": "operator.read",
+  "source.add": "operator.admin",
+  "source.update": "operator.admin",
+  "source.remove": "operator.admin",
+  "source.restart": "operator.write",
+  "source.review": "operator.read",
+  "source.accept": "operator.admin",
+  "tool.list": "operator.read",
+  "tool.call": "operator.admin",
+  "policy.explain": "operator.read",
+  "policy.matrix": "operator.read",
+  "rule.list": "operator.read",
+  "rule.add": "operator.admin",
+  "rule.update": "operator.admin",
+  "rule.remove": "operator.admin",
+  "rule.check": "operator.read",
+  "rule.try": "operator.read",
+  "approval.list": "operator.approvals",
+  "approval.get": "operator.approvals",
+  "approval.resolve": "operator.approvals",
+  "approval.standing": "operator.approvals",
+  "approval.revoke": "operator.approvals",
+  "audit.list": "operator.read",
+  "audit.series": "operator.read",
+  "secret.list": "operator.read",
+  "secret.set": "operator.admin",
+  "secret.remove": "operator.admin",
+  "operator.list": "operator.admin",
+  "operator.add": "operator.admin",
+  "operator.rotate": "operator.admin",
+  "operator.remove": "operator.admin",
+} as const;

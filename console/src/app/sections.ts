@@ -1,0 +1,86 @@
+// The console's pages: the navigation and the router both come from this list. Each page's code is
+// loaded when it is first opened.
+
+import { Activity, Bot, Compass, Inbox, Layers, type LucideIcon, Plug, Scale } from "lucide-react";
+import type { ComponentType } from "react";
+import type { RouteObject } from "react-router";
+
+import type { Method } from "~/api/types";
+
+export interface Section {
+  path: string;
+  label: string;
+  icon: LucideIcon;
+  /** An operator who may not call this does not see the section. */
+  needs: Method;
+  routes: RouteObject[];
+}
+
+function page(path: string, load: () => Promise<{ default: ComponentType }>): RouteObject {
+  return { path, lazy: { Component: async () => (await load()).default } };
+}
+
+export const SECTIONS: Section[] = [
+  {
+    path: "approvals",
+    label: "Approvals",
+    icon: Inbox,
+    needs: "approval.list",
+    routes: [
+      page(":id?", () => import("~/pages/approvals/WaitingPage")),
+      page("history/:id?", () => import("~/pages/approvals/HistoryPage")),
+      page("standing", () => import("~/pages/approvals/StandingPage")),
+    ],
+  },
+  {
+    path: "toolsets",
+    label: "Toolsets",
+    icon: Layers,
+    needs: "toolset.list",
+    routes: [
+      page("", () => import("~/pages/toolsets/ToolsetsPage")),
+      page(":id", () => import("~/pages/toolsets/ToolsetPage")),
+    ],
+  },
+  {
+    path: "clients",
+    label: "Clients",
+    icon: Bot,
+    needs: "client.list",
+    routes: [
+      page("", () => import("~/pages/clients/ClientsPage")),
+      page(":name", () => import("~/pages/clients/ClientPage")),
+    ],
+  },
+  {
+    path: "sources",
+    label: "Sources",
+    icon: Plug,
+    needs: "source.list",
+    routes: [
+      page("", () => import("~/pages/sources/SourcesPage")),
+      page(":name", () => import("~/pages/sources/SourcePage")),
+    ],
+  },
+  {
+    path: "rules",
+    label: "Rules",
+    icon: Scale,
+    needs: "rule.list",
+    routes: [page("", () => import("~/pages/rules/RulesPage"))],
+  },
+  {
+    path: "activity",
+    label: "Activity",
+    icon: Activity,
+    needs: "audit.list",
+    routes: [page("", () => import("~/pages/activity/ActivityPage"))],
+  },
+  {
+    path: "start",
+    label: "Get started",
+    icon: Compass,
+    needs: "source.add",
+    routes: [page("", () => import("~/pages/start/StartPage"))],
+  },
+];

@@ -1,0 +1,44 @@
+export const MINUTE = 60_000;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+
+const whole = new Intl.NumberFormat("en");
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+const rough = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
+const day = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
+const full = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long" });
+
+export const formatNumber = (value: number) => whole.format(value);
+export const formatCompact = (value: number) => compact.format(value);
+export const formatClock = (ms: number) => clock.format(ms);
+export const formatDay = (ms: number) => day.format(ms);
+export const formatMoment = (ms: number) => full.format(ms);
+
+/** `1 tool`, `1,200 tools` */
+export const count = (amount: number, noun: string) =>
+  `${whole.format(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+
+/** A model reads about four bytes of a definition as one token. */
+export const formatTokens = (bytes: number) => compact.format(Math.round(bytes / 4));
+
+export function formatDuration(ms: number): string {
+  if (ms < 1) return `${ms.toFixed(2)} ms`;
+  return ms < 1000 ? `${rough.format(ms)} ms` : `${rough.format(ms / 1000)} s`;
+}
+
+export function formatBytes(bytes: number): string {
+  if (bytes < 1000) return `${bytes} B`;
+  return bytes < 1e6 ? `${rough.format(bytes / 1e3)} kB` : `${rough.format(bytes / 1e6)} MB`;
+}
+
+/** `just now`, `5 min ago`, `in 2 h` */
+export function formatRelative(ms: number, now: number): string {
+  const gap = Math.abs(ms - now);
+  if (gap < MINUTE) return ms > now + 15_000 ? "in under a minute" : "just now";
+  const [unit, name] = gap < HOUR ? [MINUTE, "min"] : gap < 2 * DAY ? [HOUR, "h"] : [DAY, "days"];
+  const span = `${Math.round(gap / unit)} ${name}`;
+  return ms > now ? `in ${span}` : `${span} ago`;
+}
+
+export const capitalize = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);

@@ -1,0 +1,94 @@
+import { useEffect, useEffectEvent, useState } from "react";
+import { useSearchParams } from "react-router";
+
+import { useClients } from "~/api/hooks";
+import type { CallStatus, Outcome, RecordKind } from "~/api/schema";
+import { DAY, HOUR } from "~/lib/format";
+import { useDebounced } from "~/lib/hooks";
+import { SearchInput, Select } from "~/ui/form";
+
+export const PERIODS = {
+  "1h": { label: "Last hour", spanMs: HOUR, buckets: 60 },
+  "24h": { label: "Last 24 hours", spanMs: DAY, buckets: 48 },
+  "7d": { label: "Last 7 days", spanMs: 7 * DAY, buckets: 56 },
+  "30d": { label: "Last 30 days", spanMs: 30 * DAY, buckets: 60 },
+  "1y": { label: "Last year", spanMs: 365 * DAY, buckets: 73 },
+};
+
+export type Period = keyof typeof PERIODS;
+
+const KINDS: RecordKind[] = ["call", "admin"];
+const OUTCOMES: Outcome[] = ["allow", "ask", "block"];
+const STATUSES: CallStatus[] = [
+  "ok",
+  "error",
+  "refused",
+  "denied",
+  "pending",
+  "running",
+  "cancelled",
+  "unknown",
+];
+
+/** The filters live in the URL, so that a view can be bookmarked and shared. */
+export function useFilters() {
+  const [params, setParams] = useSearchParams();
+  const oneOf = <T extends string>(key: string, values: T[]) =>
+    values.find((it) => it === params.get(key));
+  const text = params.get("tool") ?? "";
+  return {
+    period: oneOf("period", Object.keys(PERIODS) as Period[]) ?? "24h",
+    text,
+    filter: {
+      client: params.get("client") ?? undefined,
+      tool: text.includes("*") ? text : text ? `*${text}*` : undefined,
+      kind: oneOf("kind", KINDS),
+      outcome: oneOf("outcome", OUTCOMES),
+      status: oneOf("status", STATUSES),
+    },
+    set: (key: string, value: string) => {
+      const next = new URLSearchParams(params);
+      if (value) next.set(key, value);
+      else next.delete(key);
+      setParams(next, { replace: true });
+    },
+  };
+}
+
+export function Filters() {
+  const { period, text, filter, set } = useFilters();
+  const names = useClients().data?.map(({ name }) => name) ?? [];
+  const [typed, setTyped] = useState(text);
+  const settled = useDebounced(typed.trim(), 250);
+  const apply = useEffectEvent((tool: string) => tool !== text && set("tool", tool));
+  useEffect(() => void apply(settled), [settled]);
+
+  const select = (key: keyof typeof filter, any: string, values: (string | [string, string])[]) => (
+    <Select
+      aria-label={key}
+      options={[["", any], ...values]}
+      value={filter[key] ?? ""}
+      onValue={(it) => set(key, it)}
+    />
+  );
+  return (
+    <>
+      <SearchInput label="Filter by tool" value={typed} onValue={setTyped} />
+      <Select
+        aria-label="period"
+        options={Object.entries(PERIODS).map(([key, { label }]) => [key, label] as const)}
+        value={period}
+        onValue={(it) => set("period", it)}
+      />
+      {select("client", "Any client", [
+        ...new Set([...names, ...(filter.client ? [filter.client] : [])]),
+      ])}
+      {select("outcome", "Any decision", OUTCOMES)}
+      {select("status", "Any status", STATUSES)}
+      {select("kind", "Everything", [
+        ["call", "Calls"],
+        ["admin", "Admin changes"],
+      ])}
+    </>
+  );
+}

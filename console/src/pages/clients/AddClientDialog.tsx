@@ -1,0 +1,42 @@
+import { useState } from "react";
+
+import { useAction } from "~/api/gateway";
+import { useDefaultToolset } from "~/api/hooks";
+import { FormDialog } from "~/ui/Dialog";
+import { Field, Input } from "~/ui/form";
+import { Section } from "~/ui/layout";
+
+import { grantOf, GrantPicker } from "./GrantPicker";
+import { TokenDialog } from "./Token";
+
+export function AddClientDialog({ onClose }: { onClose: () => void }) {
+  const add = useAction("client.add");
+  const defaultId = useDefaultToolset().data;
+  const [name, setName] = useState("");
+  const [chosen, setChosen] = useState<string[]>();
+  const ids = chosen ?? (defaultId ? [defaultId] : []);
+  if (add.data?.token) {
+    return <TokenDialog client={add.data.client.name} token={add.data.token} onClose={onClose} />;
+  }
+  const submit = () =>
+    add.run({ name: name.trim(), settings: { toolsets: grantOf(ids) } }, ({ token }) => {
+      if (!token) onClose();
+    });
+  return (
+    <FormDialog
+      title="Add a client"
+      description="Give each agent its own, so that grants and the log tell them apart."
+      verb="Add and show the token"
+      action={add}
+      onSubmit={submit}
+      onClose={onClose}
+    >
+      <Field label="Name">
+        <Input required placeholder="code-reviewer" value={name} onValue={setName} />
+      </Field>
+      <Section title="Toolsets">
+        <GrantPicker value={ids} onValue={setChosen} />
+      </Section>
+    </FormDialog>
+  );
+}

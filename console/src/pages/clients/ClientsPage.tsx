@@ -1,0 +1,115 @@
+import { Bot, Plus } from "lucide-react";
+import { useState } from "react";
+import { Link } from "react-router";
+
+import { useCan } from "~/api/gateway";
+import { useClients, useToolsets } from "~/api/hooks";
+import type { Client } from "~/api/schema";
+import { visible } from "~/lib/visible";
+import { Badge } from "~/ui/Badge";
+import { Button } from "~/ui/Button";
+import { Page, useViews } from "~/ui/Page";
+import { Empty, Loaded } from "~/ui/states";
+import { type Column, rowTarget, Table } from "~/ui/Table";
+
+import { AddClientDialog } from "./AddClientDialog";
+import { Matrix } from "./Matrix";
+import { APPROVAL_MODES, MODES } from "./modes";
+import { TokenState } from "./Token";
+
+export default function ClientsPage() {
+  const can = useCan();
+  const [isAdding, setAdding] = useState(false);
+  const { view, tabs } = useViews({
+    list: { label: "All clients" },
+    matrix: { label: "Access matrix" },
+  });
+  const add = can("client.add") && (
+    <Button variant="primary" icon={Plus} onClick={() => setAdding(true)}>
+      Add a client
+    </Button>
+  );
+  return (
+    <Page title="Clients" actions={add} tabs={tabs}>
+      <Loaded query={useClients()}>
+        {(clients) =>
+          clients.length === 0 ? (
+            <Empty icon={Bot} title="No clients yet">
+              A client is one agent’s identity. It has a token of its own, and sees only the
+              toolsets that it is granted.
+            </Empty>
+          ) : view === "list" ? (
+            <ClientTable clients={clients} />
+          ) : (
+            <Matrix clients={clients.map(({ name }) => name)} />
+          )
+        }
+      </Loaded>
+      {isAdding && <AddClientDialog onClose={() => setAdding(false)} />}
+    </Page>
+  );
+}
+
+function ClientTable({ clients }: { clients: Client[] }) {
+  const names = new Map(useToolsets().data?.map(({ id, name }) => [id, visible(name)]));
+  const columns: Column<Client>[] = [
+    {
+      header: "Name",
+      cell: ({ name }) => (
+        <Link className={rowTarget} to={`/clients/${name}`}>
+          {name}
+        </Link>
+      ),
+    },
+    {
+      header: "Toolsets",
+      width: "minmax(0, 1.6fr)",
+      cell: ({ toolsetIds, unknownToolsets }) => (
+        <>
+          <span className="truncate">
+            {toolsetIds.map((id) => (id === "ALL" ? "Every tool" : names.get(id))).join(", ") || (
+              <span className="muted">None</span>
+            )}
+          </span>
+          {unknownToolsets.length > 0 && (
+            <Badge tone="amber">{unknownToolsets.length} unknown</Badge>
+          )}
+        </>
+      ),
+    },
+    {
+      header: "Mode",
+      width: "90px",
+      wideOnly: true,
+      cell: ({ settings }) => MODES[settings.mode ?? "static"].label,
+    },
+    {
+      header: "Approvals",
+      width: "120px",
+      wideOnly: true,
+      cell: ({ settings: { approval } }) => {
+        const { label } = APPROVAL_MODES[approval ?? "prompt"];
+        return approval === "approve_all" ? <Badge tone="amber">{label}</Badge> : label;
+      },
+    },
+    {
+      header: "Token",
+      width: "150px",
+      wideOnly: true,
+      cell: (client) => (
+        <span className="muted truncate">
+          <TokenState client={client} />
+        </span>
+      ),
+    },
+  ];
+  return (
+    <Table
+      label="Clients"
+      rows={clients}
+      columns={columns}
+      rowKey={(it) => it.name}
+      rowHeight={46}
+    />
+  );
+}

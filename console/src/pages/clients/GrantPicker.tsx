@@ -1,0 +1,51 @@
+import { useToolsetReports, useToolsets } from "~/api/hooks";
+import { count, formatTokens } from "~/lib/format";
+import { visible } from "~/lib/visible";
+import { Checkbox } from "~/ui/choices";
+
+import css from "./clients.module.css";
+
+const ALL = "ALL";
+
+/** A grant as the gateway takes it, from the ids that are ticked. */
+export const grantOf = (ids: string[]) => (ids.includes(ALL) ? ALL : ids);
+
+interface Props {
+  /** Toolset ids, `ALL`, and names that lead nowhere. */
+  value: string[];
+  disabled?: boolean;
+  onValue: (ids: string[]) => void;
+}
+
+export function GrantPicker({ value, disabled, onValue }: Props) {
+  const toolsets = useToolsets().data;
+  const reports = new Map(useToolsetReports().data?.map((report) => [report.id, report]));
+  const sizeOf = (id: string) => {
+    const report = reports.get(id);
+    return (
+      report &&
+      `${count(report.tools.length, "tool")} · ≈ ${formatTokens(report.definitionBytes)} tokens`
+    );
+  };
+  const unknown = value.filter((id) => id !== ALL && toolsets?.every((it) => it.id !== id));
+  const options = [
+    ...(toolsets ?? []).map(({ id, name }) => ({ id, name, hint: sizeOf(id) })),
+    ...unknown.map((id) => ({ id, name: id, hint: "No such toolset, so it grants nothing" })),
+    { id: ALL, name: "Every tool", hint: "Now and in future" },
+  ];
+  return (
+    <fieldset className={css.grants} aria-label="Toolsets">
+      {options.map(({ id, name, hint }) => (
+        <Checkbox
+          key={id}
+          hint={hint}
+          checked={value.includes(id)}
+          disabled={disabled || (id !== ALL && value.includes(ALL))}
+          onChange={(on) => onValue(on ? [...value, id] : value.filter((it) => it !== id))}
+        >
+          {visible(name)}
+        </Checkbox>
+      ))}
+    </fieldset>
+  );
+}

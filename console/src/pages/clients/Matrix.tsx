@@ -1,0 +1,92 @@
+import { ChevronLeft, ChevronRight, SearchX } from "lucide-react";
+import { useState } from "react";
+
+import { useMatrix } from "~/api/hooks";
+import type { MatrixRow } from "~/api/schema";
+import { search } from "~/lib/search";
+import { visible } from "~/lib/visible";
+import { EffectBadge, Outcomes } from "~/ui/Badge";
+import { IconButton } from "~/ui/Button";
+import { SearchInput } from "~/ui/form";
+import { Toolbar } from "~/ui/Page";
+import { Empty, Loaded } from "~/ui/states";
+import { type Column, Table } from "~/ui/Table";
+
+const CLIENTS_AT_ONCE = 6;
+const COLUMN_WIDTH = 104;
+
+export function Matrix({ clients }: { clients: string[] }) {
+  const [query, setQuery] = useState("");
+  const [wanted, setWanted] = useState(0);
+  const from = wanted < clients.length ? wanted : 0;
+  const shown = clients.slice(from, from + CLIENTS_AT_ONCE);
+  const to = from + shown.length;
+  const columns: Column<MatrixRow>[] = [
+    {
+      header: "Tool",
+      cell: ({ tool }) => (
+        <code className="truncate" title={visible(tool)}>
+          {visible(tool)}
+        </code>
+      ),
+    },
+    {
+      header: "Effect",
+      width: "72px",
+      wideOnly: true,
+      cell: ({ effect }) => <EffectBadge effect={effect} />,
+    },
+    ...shown.map((header, index) => ({
+      header,
+      width: `${COLUMN_WIDTH}px`,
+      cell: ({ outcomes }: MatrixRow) => <Outcomes outcomes={outcomes[index] ?? []} />,
+    })),
+  ];
+  return (
+    <>
+      <Toolbar>
+        <SearchInput label="Search tools" value={query} onValue={setQuery} />
+        <p className="muted small grow wide-only">
+          A dash is not granted. Several outcomes depend on the arguments.
+        </p>
+        {clients.length > CLIENTS_AT_ONCE && (
+          <>
+            <span className="muted small">{`Clients ${from + 1}–${to} of ${clients.length}`}</span>
+            <IconButton
+              label="Previous clients"
+              icon={ChevronLeft}
+              disabled={from === 0}
+              onClick={() => setWanted(from - CLIENTS_AT_ONCE)}
+            />
+            <IconButton
+              label="Next clients"
+              icon={ChevronRight}
+              disabled={to === clients.length}
+              onClick={() => setWanted(to)}
+            />
+          </>
+        )}
+      </Toolbar>
+      <Loaded query={useMatrix(shown)}>
+        {(all) => {
+          const rows = search(all, query, (row) => row.tool);
+          return rows.length > 0 ? (
+            <Table
+              label="Clients against tools"
+              rows={rows}
+              columns={columns}
+              rowKey={(row) => row.tool}
+              rowHeight={36}
+              minWidth={230 + shown.length * (COLUMN_WIDTH + 16)}
+            />
+          ) : (
+            <Empty
+              icon={SearchX}
+              title={all.length > 0 ? "No tool matches" : "There are no tools yet"}
+            />
+          );
+        }}
+      </Loaded>
+    </>
+  );
+}

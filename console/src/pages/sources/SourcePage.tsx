@@ -1,0 +1,162 @@
+import { Plug, RotateCw, ScrollText, Trash2, Wrench } from "lucide-react";
+import { useState } from "react";
+import { useNavigate, useParams } from "react-router";
+
+import { useAction, useCan } from "~/api/gateway";
+import { useSourceLog, useSources, useTools } from "~/api/hooks";
+import type { Source } from "~/api/schema";
+import { capitalize, formatClock } from "~/lib/format";
+import { visible } from "~/lib/visible";
+import { ToolList } from "~/pages/tools/ToolList";
+import { Button, LinkButton } from "~/ui/Button";
+import { PlainText } from "~/ui/code";
+import { FormDialog } from "~/ui/Dialog";
+import { MenuItem, MoreMenu } from "~/ui/Menu";
+import { Body, Page, useViews } from "~/ui/Page";
+import { Empty, Loaded, Loading, Note } from "~/ui/states";
+import { toast, toastError } from "~/ui/toast";
+import { SAVED } from "~/ui/UnsavedGuard";
+
+import { Health, whereIs } from "./parts";
+import { Review } from "./Review";
+import css from "./sources.module.css";
+import { SourceSettings } from "./SourceSettings";
+
+export default function SourcePage() {
+  const { name } = useParams();
+  return (
+    <Loaded query={useSources()}>
+      {(sources) => {
+        const source = sources.find((it) => it.name === name);
+        const back = <LinkButton to="/sources">See all sources</LinkButton>;
+        return source ? (
+          <Details key={name} source={source} />
+        ) : (
+          <Empty icon={Plug} title="There is no such source" action={back} />
+        );
+      }}
+    </Loaded>
+  );
+}
+
+function Details({ source }: { source: Source }) {
+  const { name, state, cause } = source;
+  const can = useCan();
+  const restart = useAction("source.restart");
+  const [isRemoving, setRemoving] = useState(false);
+  const { view, tabs } = useViews({
+    tools: { label: "Tools", count: source.tools },
+    review: { label: "Review", count: source.unreviewed },
+    log: { label: "Log" },
+    settings: { label: "Settings" },
+  });
+  const actions = (
+    <>
+      {can("source.restart") && state !== "disabled" && (
+        <Button
+          icon={RotateCw}
+          busy={restart.isPending}
+          onClick={() =>
+            restart.mutate(
+              { name },
+              { onSuccess: () => toast(`Restarting ${name}`), onError: toastError },
+            )
+          }
+        >
+          Restart
+        </Button>
+      )}
+      {can("source.remove") && (
+        <MoreMenu label={`Actions for ${name}`}>
+          <MenuItem icon={Trash2} danger onSelect={() => setRemoving(true)}>
+            Remove
+          </MenuItem>
+        </MoreMenu>
+      )}
+    </>
+  );
+  return (
+    <Page
+      title={name}
+      parent={{ label: "Sources", to: "/sources" }}
+      badges={
+        <span className={css.health}>
+          <Health state={state} />
+        </span>
+      }
+      description={<code>{whereIs(source)}</code>}
+      actions={actions}
+      tabs={tabs}
+    >
+      {cause && (
+        <div className={css.cause}>
+          <Note tone="red">{visible(capitalize(cause))}</Note>
+        </div>
+      )}
+      {view === "tools" && <Tools source={source} />}
+      {view === "review" && <Review source={name} />}
+      {view === "log" && <Log name={name} />}
+      {view === "settings" && <SourceSettings source={source} />}
+      {isRemoving && <RemoveDialog name={name} onClose={() => setRemoving(false)} />}
+    </Page>
+  );
+}
+
+function Tools({ source: { name, state } }: { source: Source }) {
+  return (
+    <Loaded query={useTools({ source: name })}>
+      {(tools) => {
+        if (tools.length > 0) return <ToolList tools={tools} />;
+        if (state === "starting") return <Loading />;
+        const toLog = state === "failed" && <LinkButton to="?view=log">See its log</LinkButton>;
+        return (
+          <Empty icon={Wrench} title="No tools" action={toLog}>
+            {state === "ready" ? "It is connected, and offers none." : "They appear once it runs."}
+          </Empty>
+        );
+      }}
+    </Loaded>
+  );
+}
+
+function Log({ name }: { name: string }) {
+  return (
+    <Loaded query={useSourceLog(name)}>
+      {(lines) =>
+        lines.length > 0 ? (
+          <Body>
+            <PlainText
+              label="Log"
+              text={lines.map((it) => `${formatClock(it.timeMs)}  ${it.text}`).join("\n")}
+            />
+          </Body>
+        ) : (
+          <Empty icon={ScrollText} title="Nothing logged">
+            What it writes outside the protocol appears here, and so do its failures.
+          </Empty>
+        )
+      }
+    </Loaded>
+  );
+}
+
+function RemoveDialog({ name, onClose }: { name: string; onClose: () => void }) {
+  const remove = useAction("source.remove");
+  const navigate = useNavigate();
+  const submit = () =>
+    remove.run({ name }, () => {
+      toast(`Removed ${name}`);
+      void navigate("/sources", { replace: true, state: SAVED });
+    });
+  return (
+    <FormDialog
+      title={`Remove ${name}?`}
+      description="Every client loses its tools at once. Calls in flight finish."
+      verb="Remove"
+      danger
+      action={remove}
+      onSubmit={submit}
+      onClose={onClose}
+    />
+  );
+}

@@ -1,0 +1,102 @@
+// A source's settings as a form holds them, and the way back.
+
+import type { SourceSettings } from "~/api/schema";
+import { isObject, sameJson } from "~/lib/json";
+
+/** What each switch is when the config does not say. */
+export const DEFAULTS = {
+  enabled: true,
+  read_only: false,
+  write_approval: true,
+  read_approval: false,
+  trust_hints: true,
+  pin: true,
+};
+
+export type Toggle = keyof typeof DEFAULTS;
+
+export interface Draft extends Record<Toggle, boolean> {
+  kind: "stdio" | "http" | "files";
+  command: string;
+  /** One to a line, as are `env` and `headers`. */
+  args: string;
+  env: string;
+  url: string;
+  headers: string;
+  root: string;
+}
+
+const TOGGLES = Object.keys(DEFAULTS) as Toggle[];
+
+export function draftOf(settings: SourceSettings): Draft {
+  const pairs = (map: object | null | undefined, separator: string) =>
+    Object.entries(map ?? {})
+      .map((pair) => pair.join(separator))
+      .join("\n");
+  return {
+    ...DEFAULTS,
+    ...Object.fromEntries(TOGGLES.map((key) => [key, settings[key] ?? DEFAULTS[key]])),
+    kind: settings.url ? "http" : settings.root ? "files" : "stdio",
+    command: settings.command ?? "",
+    args: settings.args?.join("\n") ?? "",
+    env: pairs(settings.env, "="),
+    url: settings.url ?? "",
+    headers: pairs(settings.headers, ": "),
+    root: settings.root ?? "",
+  };
+}
+
+const linesOf = (text: string) =>
+  text
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
+
+/** What is wrong with a field of names and values, if anything. */
+export function pairsFault(text: string, separator: string) {
+  const bad = linesOf(text).findIndex((line) => line.indexOf(separator) < 1);
+  return bad >= 0 && `Line ${bad + 1} needs a name, “${separator}” and a value.`;
+}
+
+function readPairs(text: string, separator: string) {
+  const pairs = linesOf(text).map((line) => {
+    const [name = "", ...value] = line.split(separator);
+    return [name.trim(), value.join(separator).trim()] as const;
+  });
+  return pairs.length > 0 ? Object.fromEntries(pairs) : undefined;
+}
+
+export const isSound = ({ kind, env, headers }: Draft) =>
+  kind === "files" || !(kind === "stdio" ? pairsFault(env, "=") : pairsFault(headers, ":"));
+
+export function settingsOf(draft: Draft): SourceSettings {
+  const args = linesOf(draft.args);
+  const place = {
+    stdio: {
+      command: draft.command.trim(),
+      args: args.length > 0 ? args : undefined,
+      env: readPairs(draft.env, "="),
+    },
+    http: { url: draft.url.trim(), headers: readPairs(draft.headers, ":") },
+    files: { root: draft.root.trim() },
+  }[draft.kind];
+  const unusual = TOGGLES.filter((key) => draft[key] !== DEFAULTS[key]);
+  return { ...place, ...Object.fromEntries(unusual.map((key) => [key, draft[key]])) };
+}
+
+/**
+ * The JSON merge patch from `before` to `after`. What was not touched is not in it, so masked
+ * credentials and settings that the form does not show stay as they are.
+ */
+export function mergePatch(before: object, after: object): Record<string, unknown> {
+  const [was, now] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
+  const changed = [...new Set([...was.keys(), ...now.keys()])].filter(
+    (key) => !sameJson(was.get(key), now.get(key)),
+  );
+  return Object.fromEntries(
+    changed.map((key) => {
+      const [from, to]: unknown[] = [was.get(key), now.get(key)];
+      return [key, isObject(from) && isObject(to) ? mergePatch(from, to) : (to ?? null)];
+    }),
+  );
+}

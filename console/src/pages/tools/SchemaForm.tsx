@@ -1,0 +1,124 @@
+// A form from a tool's input schema. The schema is a stranger's, so nothing about its shape is
+// assumed, and whatever is not a plain string, number, boolean or choice is entered as JSON.
+
+import { isObject, type Parsed, parseJson } from "~/lib/json";
+import { visible } from "~/lib/visible";
+import { Field, Input, Select, Textarea } from "~/ui/form";
+
+/** Further properties can be given in the JSON view. */
+const MOST_FIELDS = 100;
+
+interface SchemaField {
+  name: string;
+  kind: "text" | "number" | "choice" | "json";
+  isRequired: boolean;
+  description?: string;
+  /** Each as JSON. */
+  choices: string[];
+  /** The default, as JSON. */
+  placeholder?: string;
+}
+
+/** What is typed in each field. An empty field is left out of the arguments. */
+export type Texts = ReadonlyMap<string, string>;
+
+const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : [value]);
+
+export function fieldsOf(schema: unknown): SchemaField[] {
+  if (!isObject(schema) || !isObject(schema.properties)) return [];
+  const required = listOf(schema.required);
+  return Object.entries(schema.properties)
+    .slice(0, MOST_FIELDS)
+    .map(([name, property]) =>
+      fieldOf(name, isObject(property) ? property : {}, required.includes(name)),
+    );
+}
+
+function fieldOf(
+  name: string,
+  property: Record<string, unknown>,
+  isRequired: boolean,
+): SchemaField {
+  // Optional values are commonly written as a union with null.
+  const variants = listOf(property.anyOf ?? property).filter(isObject);
+  const types = variants.flatMap((it) => listOf(it.type)).filter((it) => it !== "null");
+  const type = types.length === 1 ? types[0] : undefined;
+  const values =
+    type === "boolean" ? [true, false] : variants.flatMap((it) => listOf(it.enum ?? []));
+  const isNumber = type === "number" || type === "integer";
+  return {
+    name,
+    kind: values.length > 0 ? "choice" : type === "string" ? "text" : isNumber ? "number" : "json",
+    isRequired,
+    description: typeof property.description === "string" ? property.description : undefined,
+    choices: values.map((value) => JSON.stringify(value)),
+    placeholder: property.default == null ? undefined : JSON.stringify(property.default),
+  };
+}
+
+function read({ kind }: SchemaField, text: string): Parsed<unknown> {
+  try {
+    return { value: kind === "text" ? text : parseJson(text) };
+  } catch {
+    return { error: kind === "number" ? "This must be a number." : "This must be JSON." };
+  }
+}
+
+export function argumentsOf(fields: SchemaField[], texts: Texts): Parsed<Record<string, unknown>> {
+  const entries: [string, unknown][] = [];
+  for (const field of fields) {
+    const text = texts.get(field.name);
+    if (!text) continue;
+    const { value, error } = read(field, text);
+    if (error) return { error: `${field.name}: ${error}` };
+    entries.push([field.name, value]);
+  }
+  return { value: Object.fromEntries(entries) };
+}
+
+interface Props {
+  fields: SchemaField[];
+  texts: Texts;
+  onTexts: (texts: Texts) => void;
+}
+
+export function SchemaForm({ fields, texts, onTexts }: Props) {
+  if (fields.length === 0) return <p className="muted">Its schema names no arguments.</p>;
+  return fields.map((field) => {
+    const { name, kind, isRequired, description, choices, placeholder } = field;
+    const value = texts.get(name) ?? "";
+    const control = {
+      value,
+      required: isRequired,
+      onValue: (text: string) => onTexts(new Map(texts).set(name, text)),
+    };
+    return (
+      <Field
+        key={name}
+        label={<code>{visible(name)}</code>}
+        optional={!isRequired}
+        hint={description && visible(description.slice(0, 1000))}
+        error={!!value && read(field, value).error}
+      >
+        {kind === "choice" ? (
+          <Select
+            options={[
+              ["", "Not set"],
+              ...choices.map((it) => [it, it.replace(/^"|"$/g, "")] as const),
+            ]}
+            {...control}
+          />
+        ) : kind === "number" ? (
+          <Input mono inputMode="decimal" placeholder={placeholder} {...control} />
+        ) : (
+          <Textarea
+            mono={kind === "json"}
+            rows={1}
+            placeholder={placeholder ?? (kind === "json" ? "JSON" : "")}
+            {...control}
+          />
+        )}
+      </Field>
+    );
+  });
+}

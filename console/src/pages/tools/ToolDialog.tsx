@@ -1,0 +1,177 @@
+import { Play } from "lucide-react";
+import { useState } from "react";
+
+import { useAction, useCan } from "~/api/gateway";
+import { useClients, usePendingApprovals, useTools } from "~/api/hooks";
+import type { Tool } from "~/api/schema";
+import { isObject, parseObject, prettyJson } from "~/lib/json";
+import { visible } from "~/lib/visible";
+import { Badge } from "~/ui/Badge";
+import { Button } from "~/ui/Button";
+import { Segmented } from "~/ui/choices";
+import { JsonView, PlainText } from "~/ui/code";
+import { Dialog } from "~/ui/Dialog";
+import { Field, Select, Textarea } from "~/ui/form";
+import { Row, Section } from "~/ui/layout";
+import { ErrorNote, Loaded, Note } from "~/ui/states";
+
+import { ToolBadges } from "./parts";
+import { argumentsOf, fieldsOf, SchemaForm, type Texts } from "./SchemaForm";
+import css from "./tools.module.css";
+
+const VIEWS = { form: "Form", json: "JSON", definition: "Definition" };
+
+interface Props {
+  tool: Tool;
+  /** Whom to call it as, at first. */
+  client?: string;
+  onClose: () => void;
+}
+
+/** A tool's description and definition, and a form to call it with. */
+export function ToolDialog({ tool, client: preferred, onClose }: Props) {
+  const mayCall = useCan()("tool.call");
+  const call = useAction("tool.call");
+  const clients = useClients().data?.map(({ name }) => name) ?? [];
+  const [chosen, setChosen] = useState(preferred);
+  const client = chosen ?? clients[0];
+  const siblings = useTools({ source: tool.source, definitions: true });
+  const definition = siblings.data?.find(({ id }) => id === tool.id)?.definition;
+  const fields = fieldsOf(isObject(definition) ? definition.inputSchema : null);
+
+  const [view, setView] = useState<keyof typeof VIEWS>(mayCall ? "form" : "definition");
+  const [texts, setTexts] = useState<Texts>(new Map());
+  /** Once the JSON is edited, it is what is sent, until the form is edited again. */
+  const [json, setJson] = useState<string>();
+  const fromForm = argumentsOf(fields, texts);
+  const parsed = json === undefined ? fromForm : parseObject(json);
+  const run = () => {
+    if (client && parsed.value) call.run({ client, tool: tool.id, arguments: parsed.value });
+  };
+
+  const actions = mayCall && (
+    <>
+      {client ? (
+        <Select
+          aria-label="Call as"
+          options={clients.map((it) => [it, `As ${it}`] as const)}
+          value={client}
+          onValue={setChosen}
+        />
+      ) : (
+        <p className="muted grow">Calls are made as a client, so add one first.</p>
+      )}
+      <Button
+        type="submit"
+        variant="primary"
+        icon={Play}
+        busy={call.isPending}
+        disabled={!client || !parsed.value}
+      >
+        Run
+      </Button>
+    </>
+  );
+  return (
+    <Dialog title={visible(tool.id)} wide actions={actions} onSubmit={run} onClose={onClose}>
+      {tool.description && (
+        <p className={css.description} tabIndex={0}>
+          {visible(tool.description)}
+        </p>
+      )}
+      <Row wrap gap={6}>
+        <ToolBadges tool={tool} />
+        {tool.tags.map((tag) => (
+          <Badge key={tag}>#{visible(tag)}</Badge>
+        ))}
+        <span className="grow" />
+        {mayCall && <Segmented label="View" options={VIEWS} value={view} onValue={setView} />}
+      </Row>
+      <Loaded query={siblings}>
+        {() => (
+          <>
+            {view === "form" && json !== undefined && (
+              <Note>The JSON is what is sent, until you edit a field here.</Note>
+            )}
+            {view === "form" && (
+              <SchemaForm
+                fields={fields}
+                texts={texts}
+                onTexts={(next) => {
+                  setTexts(next);
+                  setJson(undefined);
+                }}
+              />
+            )}
+            {view === "json" && (
+              <Field label="Arguments" error={parsed.error}>
+                <Textarea
+                  mono
+                  rows={6}
+                  value={json ?? prettyJson(fromForm.value ?? {})}
+                  onValue={setJson}
+                />
+              </Field>
+            )}
+            {view === "definition" && <JsonView label="Definition" value={definition} />}
+          </>
+        )}
+      </Loaded>
+      {(call.isPending || call.data?.pendingApproval) && <Held client={client} tool={tool.id} />}
+      <ErrorNote error={call.error} />
+      {call.data && <CallResult result={call.data.result} />}
+    </Dialog>
+  );
+}
+
+/** A trial goes through the gate like any call, so it can be held too. */
+function Held({ client, tool }: { client?: string; tool: string }) {
+  const held = usePendingApprovals().data?.findLast(
+    (it) => it.client === client && it.tool === tool,
+  );
+  return (
+    held && (
+      <Note tone="amber">
+        This call waits for approval.{" "}
+        <a className="link" href={`#/approvals/${held.id}`} target="_blank">
+          Decide in a new tab
+        </a>
+      </Note>
+    )
+  );
+}
+
+function CallResult({ result }: { result: unknown }) {
+  const { content, isError } = isObject(result) ? result : {};
+  const [view, setView] = useState<"text" | "json">("text");
+  const blocks: unknown[] = Array.isArray(content) ? content : [];
+  const text = blocks
+    .flatMap((it) => (isObject(it) && typeof it.text === "string" ? [it.text] : []))
+    .join("\n");
+  return (
+    <Section
+      title={
+        <Row>
+          Result{" "}
+          {isError === true ? <Badge tone="red">error</Badge> : <Badge tone="green">ok</Badge>}
+        </Row>
+      }
+      actions={
+        text && (
+          <Segmented
+            label="Result as"
+            options={{ text: "Text", json: "JSON" }}
+            value={view}
+            onValue={setView}
+          />
+        )
+      }
+    >
+      {text && view === "text" ? (
+        <PlainText label="Result" text={text} />
+      ) : (
+        <JsonView label="Result" value={result} />
+      )}
+    </Section>
+  );
+}

@@ -1,0 +1,89 @@
+import clsx from "clsx";
+import { X } from "lucide-react";
+import { Dialog as Radix } from "radix-ui";
+import { type ReactNode, useState } from "react";
+
+import { Button, IconButton } from "./Button";
+import css from "./Dialog.module.css";
+import { Form } from "./form";
+import { ErrorNote } from "./states";
+
+interface Props {
+  title: ReactNode;
+  description?: ReactNode;
+  wide?: boolean;
+  /** Buttons at the foot. */
+  actions?: ReactNode;
+  /** Makes the dialog a form, which a stray click outside does not close. */
+  onSubmit?: () => void;
+  onClose: () => void;
+  children?: ReactNode;
+}
+
+/** Open for as long as it is rendered, so each opening starts with fresh state. */
+export function Dialog({ title, description, wide, actions, onSubmit, onClose, children }: Props) {
+  const [opener] = useState(document.activeElement);
+  const content = (
+    <>
+      {children && <div className={css.body}>{children}</div>}
+      {actions && <div className={css.actions}>{actions}</div>}
+    </>
+  );
+  return (
+    <Radix.Root open onOpenChange={onClose}>
+      <Radix.Portal>
+        <Radix.Overlay className={css.overlay}>
+          <Radix.Content
+            className={clsx(css.dialog, wide && css.wide)}
+            onInteractOutside={(event) => onSubmit && event.preventDefault()}
+            onCloseAutoFocus={() => opener instanceof HTMLElement && opener.focus()}
+          >
+            <div className={css.header}>
+              <Radix.Title className="wrap">{title}</Radix.Title>
+              <Radix.Description className="muted wrap">{description}</Radix.Description>
+            </div>
+            {onSubmit ? (
+              <Form className={css.form} onSubmit={onSubmit}>
+                {content}
+              </Form>
+            ) : (
+              content
+            )}
+            <IconButton label="Close" icon={X} className={css.close} onClick={onClose} />
+          </Radix.Content>
+        </Radix.Overlay>
+      </Radix.Portal>
+    </Radix.Root>
+  );
+}
+
+interface FormDialogProps extends Omit<Props, "actions"> {
+  /** The label of the button that submits. */
+  verb: string;
+  danger?: boolean;
+  /** The call that submitting makes. Its refusal is shown here, and what was typed stays. */
+  action?: { isPending: boolean; error: Error | null };
+  onSubmit: () => void;
+}
+
+/** A form, or without children a question, with a button to go ahead and one to cancel. */
+export function FormDialog({ verb, danger, action, children, ...rest }: FormDialogProps) {
+  const actions = (
+    <>
+      <Button onClick={rest.onClose}>Cancel</Button>
+      <Button type="submit" variant={danger ? "danger" : "primary"} busy={action?.isPending}>
+        {verb}
+      </Button>
+    </>
+  );
+  return (
+    <Dialog actions={actions} {...rest}>
+      {(children ?? action?.error) && (
+        <>
+          {children}
+          <ErrorNote error={action?.error} />
+        </>
+      )}
+    </Dialog>
+  );
+}

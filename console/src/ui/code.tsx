@@ -1,0 +1,147 @@
+// Text that must be read exactly: JSON, diffs, logs and commands. Hidden characters are spelled out.
+
+import clsx from "clsx";
+import { Check, Copy } from "lucide-react";
+import { type ReactNode, useEffect, useMemo, useState } from "react";
+
+import { count } from "~/lib/format";
+import { prettyJson } from "~/lib/json";
+import { visible } from "~/lib/visible";
+
+import { Button, IconButton } from "./Button";
+import css from "./code.module.css";
+import { toastError } from "./toast";
+
+/** More lines than this are shown on request, this many at a time. */
+const LINES_AT_ONCE = 1000;
+/** A longer line is not worth colouring. */
+const LONGEST_COLOURED = 5000;
+
+interface LinesProps<T> {
+  label: string;
+  lines: T[];
+  children: (line: T, index: number) => ReactNode;
+}
+
+function Lines<T>({ label, lines, children }: LinesProps<T>) {
+  const [limit, setLimit] = useState(LINES_AT_ONCE);
+  return (
+    <div className={css.block} role="group" aria-label={label}>
+      <pre>{lines.slice(0, limit).map(children)}</pre>
+      {lines.length > limit && (
+        <div className={css.more}>
+          {count(lines.length - limit, "more line")}
+          <Button onClick={() => setLimit(limit + LINES_AT_ONCE)}>Show more</Button>
+        </div>
+      )}
+    </div>
+  );
+}
+
+export function PlainText({ label, text }: { label: string; text: string }) {
+  const lines = useMemo(() => visible(text).split("\n"), [text]);
+  return (
+    <Lines label={label} lines={lines}>
+      {(line, index) => (
+        <span key={index} className={css.line}>
+          {line}
+        </span>
+      )}
+    </Lines>
+  );
+}
+
+/** A line of pretty JSON: its indent, its key, and a value or a bracket. */
+const JSON_LINE = /^( *)(?:("(?:[^"\\]|\\.)*"): )?(.*?)(,?)$/;
+
+export function JsonView({ label, value }: { label: string; value: unknown }) {
+  const lines = useMemo(() => visible(prettyJson(value)).split("\n"), [value]);
+  return (
+    <Lines label={label} lines={lines}>
+      {(line, index) => (
+        <span key={index} className={css.line}>
+          {line.length > LONGEST_COLOURED ? line : <JsonLine line={line} />}
+        </span>
+      )}
+    </Lines>
+  );
+}
+
+function JsonLine({ line }: { line: string }) {
+  const [, indent, key, value = "", comma] = JSON_LINE.exec(line) ?? [];
+  const kind = value.startsWith('"') ? css.string : /^[-\w]/.test(value) ? css.literal : undefined;
+  return (
+    <>
+      {indent}
+      {key && <span className={css.key}>{key}: </span>}
+      <span className={kind}>{value}</span>
+      {comma}
+    </>
+  );
+}
+
+interface DiffLine {
+  text: string;
+  kind?: "added" | "removed" | "hunk";
+  before?: number;
+  after?: number;
+}
+
+function readDiff(diff: string): DiffLine[] {
+  const lines = visible(diff).replace(/\n$/, "").split("\n");
+  const hasFileNames = lines[0]?.startsWith("--- ") && lines[1]?.startsWith("+++ ");
+  let [before, after] = [1, 1];
+  return lines.slice(hasFileNames ? 2 : 0).map((text): DiffLine => {
+    if (text.startsWith("+")) return { text, kind: "added", after: after++ };
+    if (text.startsWith("-")) return { text, kind: "removed", before: before++ };
+    if (text.startsWith(" ")) return { text, before: before++, after: after++ };
+    const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(text);
+    if (hunk) [before, after] = [Number(hunk[1]), Number(hunk[2])];
+    return { text: ` ${text}`, kind: "hunk" };
+  });
+}
+
+/** A unified diff. */
+export function Diff({ label, diff }: { label: string; diff: string }) {
+  const lines = useMemo(() => readDiff(diff), [diff]);
+  return (
+    <Lines label={label} lines={lines}>
+      {({ text, kind, before, after }, index) => (
+        <span key={index} className={clsx(css.diffLine, kind && css[kind])}>
+          <span className={clsx(css.number, "wide-only")}>{before}</span>
+          <span className={css.number}>{after}</span>
+          <span className={css.sign}>{text.charAt(0)}</span>
+          <span className="grow">{text.slice(1)}</span>
+        </span>
+      )}
+    </Lines>
+  );
+}
+
+/** Something to paste elsewhere. */
+export function Snippet({ label, text }: { label: string; text: string }) {
+  return (
+    <div className={clsx(css.block, css.snippet)} role="group" aria-label={label}>
+      <pre>{visible(text)}</pre>
+      <CopyButton label={`Copy the ${label.toLowerCase()}`} text={text} />
+    </div>
+  );
+}
+
+export function CopyButton({ label, text }: { label: string; text: string }) {
+  const [isCopied, setCopied] = useState(false);
+  useEffect(() => {
+    if (!isCopied) return;
+    const timer = setTimeout(() => setCopied(false), 1500);
+    return () => clearTimeout(timer);
+  }, [isCopied]);
+  const copy = async () => {
+    try {
+      await navigator.clipboard.writeText(text);
+      setCopied(true);
+    } catch {
+      toastError("The browser does not allow copying here. Select the text instead.");
+    }
+  };
+  return <IconButton label={label} icon={isCopied ? Check : Copy} onClick={() => void copy()} />;
+}

@@ -1,0 +1,120 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+
+import type { Page } from "@playwright/test";
+
+import { tool } from "./support/gateway";
+import { expect, test } from "./support/test";
+
+const write = (path: string, content = "hello\n") => ({
+  name: "files__write_file",
+  arguments: { path, content },
+});
+
+async function press(page: Page, key: string) {
+  await expect(page.getByRole("button", { name: "Allow once" })).toBeEnabled();
+  await page.keyboard.press(key);
+}
+
+test.beforeEach(({ gateway }) => gateway.addFiles());
+
+test("a held write is approved with one key, and lands on disk", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  const agent = await gateway.addAgent("coder");
+  await open("/approvals");
+  await expect(page.getByText("Nothing is waiting")).toBeVisible();
+
+  const call = agent.callTool(write("notes.md"));
+  await expect(page.getByRole("group", { name: "Diff" })).toContainText("+hello");
+  await expect(page).toHaveTitle("(1) Approvals · toolcrib");
+  expect(existsSync(join(gateway.folder, "notes.md"))).toBe(false);
+
+  await press(page, "a");
+  expect((await call).isError).toBeFalsy();
+  expect(readFileSync(join(gateway.folder, "notes.md"), "utf8")).toBe("hello\n");
+  await expect(page.getByText("Nothing is waiting")).toBeVisible();
+  await expect(page).toHaveTitle("Approvals · toolcrib");
+});
+
+test("a denial's note reaches the agent", async ({ page, gateway, open }) => {
+  const call = (await gateway.addAgent("coder")).callTool(write("notes.md"));
+  await open("/approvals");
+  await press(page, "n");
+  await page.keyboard.type("Ask about docs first");
+  await page.keyboard.press("Enter");
+  expect(JSON.stringify(await call)).toContain("Ask about docs first");
+  expect(existsSync(join(gateway.folder, "notes.md"))).toBe(false);
+});
+
+test("a tool is allowed for a time, until that is revoked", async ({ page, gateway, open }) => {
+  const agent = await gateway.addAgent("coder");
+  const first = agent.callTool(write("one.md"));
+  await open("/approvals");
+  await press(page, "t");
+  await first;
+  expect((await agent.callTool(write("two.md"))).isError).toBeFalsy();
+
+  await page.getByRole("link", { name: "Standing" }).click();
+  await page.getByRole("button", { name: "Revoke" }).click();
+  await expect(page.getByText("No standing approvals")).toBeVisible();
+  expect((await gateway.call("approval.standing", {})).standing).toEqual([]);
+});
+
+test.describe("after the hold has run out", () => {
+  test.use({ config: "hold_seconds = 0.01" });
+
+  test("the result's link asks who is there, then shows the call on a phone", async ({
+    page,
+    gateway,
+  }) => {
+    const agent = await gateway.addAgent("coder");
+    const pending = JSON.stringify(await agent.callTool(write("notes.md")));
+    await page.setViewportSize({ width: 390, height: 780 });
+    await page.goto(/http:\S+/.exec(pending)?.[0] ?? "");
+    await page.getByLabel("Operator token").fill(gateway.link);
+    await page.getByRole("button", { name: "Sign in" }).click();
+    await page.getByRole("button", { name: "Always allow" }).click();
+    await expect(page.getByText("Nothing is waiting")).toBeVisible();
+    expect((await agent.callTool(write("notes.md"))).isError).toBeFalsy();
+  });
+
+  test("another operator's decision does not slide the next call under the keys", async ({
+    page,
+    gateway,
+    open,
+  }) => {
+    const agent = await gateway.addAgent("coder");
+    await agent.callTool(write("one.md"));
+    await agent.callTool(write("two.md"));
+    await open("/approvals");
+    await expect(page.getByRole("article")).toContainText("one.md");
+
+    const { approvals } = await gateway.call("approval.list", {});
+    await gateway.call("approval.resolve", { id: approvals[0]?.id ?? "", decision: "deny" });
+    await expect(page.getByRole("article")).toContainText("Denied by admin");
+    await expect(page.getByRole("button", { name: "Allow once" })).toHaveCount(0);
+  });
+
+  test("arguments are shown with every digit and every hidden character", async ({
+    page,
+    gateway,
+    open,
+  }) => {
+    await gateway.addUpstream("bank", [tool("pay", "unknown")]);
+    await gateway.addAgent("coder");
+    const sent = '{"to": 12345678901234567890123, "memo": "a\u202eb<script>", "__proto__": 7}';
+    gateway.run([
+      "api",
+      "tool.call",
+      `{"client": "coder", "tool": "bank.pay", "arguments": ${sent}}`,
+    ]);
+    await open("/approvals");
+    const shown = page.getByRole("group", { name: "Arguments" });
+    await expect(shown).toContainText('"to": 12345678901234567890123');
+    await expect(shown).toContainText('"memo": "a\\u202eb<script>"');
+    await expect(shown).toContainText('"__proto__": 7');
+  });
+});

@@ -1,0 +1,27 @@
+// An MCP server over stdio that offers the tools in a JSON file. A call's result is the request
+// exactly as it arrived, so a test can see every digit.
+
+import { readFileSync } from "node:fs";
+import { createInterface } from "node:readline";
+
+const tools = JSON.parse(readFileSync(process.argv[2], "utf8"));
+console.error(`Serving ${tools.length} tools over stdio`);
+
+const RESULTS = {
+  initialize: () => ({
+    protocolVersion: "2025-06-18",
+    capabilities: { tools: {} },
+    serverInfo: { name: "echo", version: "1" },
+  }),
+  ping: () => ({}),
+  "tools/list": () => ({ tools }),
+  "tools/call": (text) => ({ content: [{ type: "text", text }] }),
+};
+
+for await (const line of createInterface(process.stdin)) {
+  const { id, method } = JSON.parse(line);
+  if (id === undefined) continue;
+  const result = RESULTS[method]?.(line);
+  const reply = result ? { result } : { error: { code: -32601, message: "Method not found" } };
+  console.log(JSON.stringify({ jsonrpc: "2.0", id, ...reply }));
+}

@@ -1,0 +1,84 @@
+//! `rule.check` and `rule.try`: what rules would do, before they are saved.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_engine::{Gate, Naming, NoStore, Snapshot};
+use toolcrib_json::Json;
+use toolcrib_policy::{Rule, RuleSpec};
+
+use super::params::invalid;
+use super::tools::{self, Explanation};
+use super::{Call, Context, Result, clients};
+
+/// Compiles a rule without saving it, and tells which tools it is about.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Check {
+    pub rule: RuleSpec,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct Checked {
+    /// Why it would not be accepted.
+    pub fault: Option<RuleFault>,
+    /// The ids of the tools that it selects now. None if it has a fault.
+    pub tools: Vec<String>,
+}
+
+/// What is wrong with a rule.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct RuleFault {
+    /// `tools`, `clients` or `when`.
+    pub key: String,
+    pub message: String,
+}
+
+pub(super) async fn check(context: &Context, Check { rule }: Check) -> Result<Checked> {
+    Ok(match Rule::compile(1, rule) {
+        Ok(rule) => {
+            context.gateway.sources.settle().await;
+            let snapshot = context.gateway.gate.snapshot();
+            let selected = snapshot.catalog().tools().filter(|tool| rule.is_about(&tool.facts));
+            Checked { fault: None, tools: selected.map(|tool| tool.id().to_string()).collect() }
+        }
+        Err(error) => {
+            let fault = RuleFault { key: error.key().to_owned(), message: error.to_string() };
+            Checked { fault: Some(fault), tools: Vec::new() }
+        }
+    })
+}
+
+/// Tells what `policy.explain` would, if these were all the rules.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Try {
+    pub rules: Vec<RuleSpec>,
+    pub client: String,
+    /// An id.
+    pub tool: String,
+    /// An object.
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub arguments: Option<Json>,
+}
+
+pub(super) async fn try_out(context: &Context, params: Try) -> Result<Explanation> {
+    let Try { rules, client, tool, arguments } = params;
+    let compile = |(number, spec)| {
+        let refuse = |error| invalid(Try::METHOD, &format!("rule {number}: {error}"));
+        Rule::compile(number, spec).map(Arc::new).map_err(refuse)
+    };
+    let rules = (1..).zip(rules).map(compile).collect::<Result<_>>()?;
+    let request = tools::request(context, client, tool, arguments).await?;
+
+    // A gate of its own, which is only ever asked to explain.
+    let real = context.gateway.gate.snapshot();
+    let client = (clients::member(&real, &request.client)?.client.clone(), Naming::default());
+    let draft =
+        Snapshot::new(context.gateway.sources.catalog(), [client], rules, real.mask().clone());
+    let rehearsal = Gate::new(Arc::new(NoStore));
+    rehearsal.publish(Arc::new(draft));
+    tools::explanation(&rehearsal, request).await
+}

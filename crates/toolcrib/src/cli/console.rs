@@ -1,0 +1,45 @@
+//! `toolcrib console`
+
+use http::StatusCode;
+use toolcrib_json::Json;
+
+use super::admin::bearer;
+use super::{DONE, Outcome, output};
+use crate::auth::{ADMIN_TOKEN_VARIABLE, CODE_LIFE, admin_token};
+use crate::config::parse_url;
+use crate::home::Home;
+use crate::problem::Problem;
+
+pub(super) async fn run(home: &Home, json: bool) -> Outcome {
+    let gateway = home.running_gateway().await.ok_or_else(|| {
+        Problem::new(format!("no gateway is running for {}", home.path().display()))
+            .hint("start one with `toolcrib serve`, which prints a link too")
+    })?;
+    let url = parse_url(&format!("{}/session/link", gateway.url))?;
+    let (status, body) = toolcrib_mcp::post(&url, bearer(&admin_token(home, false)?)?, "".into())
+        .await
+        .map_err(|error| Problem::new(format!("the gateway did not answer: {error}")))?;
+    if status == StatusCode::UNAUTHORIZED {
+        return Err(Problem::new("the gateway does not accept this operator token")
+            .hint(format!("set {ADMIN_TOKEN_VARIABLE} to a valid one, or not at all")));
+    }
+    let answer = Json::parse(body).unwrap_or(Json::NULL);
+    let link: String = answer.get("link").and_then(|link| link.to().ok()).ok_or_else(|| {
+        Problem::new(format!("the gateway gave no link, but HTTP {status}"))
+            .hint("if it is another version than this command, restart it")
+    })?;
+    if json {
+        output::json(&answer);
+    } else {
+        output::aside(terms());
+        output::line(link);
+    }
+    DONE
+}
+
+pub(super) fn terms() -> String {
+    format!(
+        "This link signs one browser in to the console, within {} minutes:",
+        CODE_LIFE.as_secs() / 60
+    )
+}

@@ -1,0 +1,35 @@
+//! Hashes of the console's sessions, so that a restart signs nobody out.
+
+use toolcrib_engine::StoreError;
+
+use super::Database;
+use crate::auth::{Pass, TokenHash};
+
+impl Database {
+    /// The oldest first.
+    pub(crate) async fn sessions(&self) -> Result<Vec<(TokenHash, Pass)>, StoreError> {
+        self.read(|db| {
+            db.prepare("SELECT hash, issuer, expires_at_ms FROM sessions ORDER BY expires_at_ms")?
+                .query_map([], |row| {
+                    let pass = Pass { issuer: TokenHash(row.get(1)?), expires_at_ms: row.get(2)? };
+                    Ok((TokenHash(row.get(0)?), pass))
+                })?
+                .collect()
+        })
+        .await
+    }
+
+    pub(crate) async fn put_session(&self, hash: TokenHash, pass: Pass) -> Result<(), StoreError> {
+        let row = (hash.0, pass.issuer.0, pass.expires_at_ms);
+        self.write(move |db| db.execute("INSERT INTO sessions VALUES (?, ?, ?)", row).map(drop))
+            .await
+    }
+
+    pub(crate) async fn delete_sessions(&self, hashes: Vec<TokenHash>) -> Result<(), StoreError> {
+        self.write(move |db| {
+            let mut delete = db.prepare("DELETE FROM sessions WHERE hash = ?")?;
+            hashes.iter().try_for_each(|hash| delete.execute([hash.0]).map(drop))
+        })
+        .await
+    }
+}
