@@ -47,6 +47,15 @@ pub(super) struct Settings {
     /// How tools are listed: static, dynamic or search
     #[arg(long, value_parser = input::word::<Mode>)]
     mode: Option<Mode>,
+    /// Of the granted toolsets, offer only these. Repeat for several
+    #[arg(long, value_name = "TOOLSET")]
+    allowlist: Option<Vec<String>>,
+    /// Never offer these toolsets. Repeat for several
+    #[arg(long, value_name = "TOOLSET")]
+    denylist: Option<Vec<String>>,
+    /// How many toolsets can be enabled at once
+    #[arg(long, value_name = "COUNT")]
+    max_active_toolsets: Option<usize>,
     /// What stands between a source's name and a tool's: __ or .
     #[arg(long, value_parser = input::word::<Separator>)]
     separator: Option<Separator>,
@@ -56,11 +65,19 @@ pub(super) struct Settings {
 }
 
 impl From<Settings> for ClientSpec {
-    fn from(
-        Settings { toolsets, no_toolsets, approval, mode, separator, prefix }: Settings,
-    ) -> Self {
-        let toolsets = (no_toolsets || !toolsets.is_empty()).then_some(GrantSpec(toolsets));
-        Self { toolsets, mode, approval, separator, prefix, ..Self::default() }
+    fn from(settings: Settings) -> Self {
+        let is_regranted = settings.no_toolsets || !settings.toolsets.is_empty();
+        Self {
+            toolsets: is_regranted.then_some(GrantSpec(settings.toolsets)),
+            mode: settings.mode,
+            allowlist: settings.allowlist,
+            denylist: settings.denylist,
+            max_active_toolsets: settings.max_active_toolsets,
+            approval: settings.approval,
+            separator: settings.separator,
+            prefix: settings.prefix,
+            ..Self::default()
+        }
     }
 }
 
