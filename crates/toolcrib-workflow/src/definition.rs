@@ -1,6 +1,6 @@
 //! One `workflow.json`: the raw JSON, which is what is saved, and the graph read from it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use sha2::{Digest, Sha256};
@@ -97,6 +97,12 @@ impl Definition {
     /// The description, or `""`.
     pub fn description(&self) -> &str {
         &self.graph.description
+    }
+
+    /// The ids of the tools in `tools` and of those that tool nodes call.
+    pub fn tools(&self) -> BTreeSet<String> {
+        let nodes = self.graph.nodes.iter().filter(|node| node.is_tool());
+        self.graph.tools.iter().chain(nodes.map(|node| &node.data.tool)).cloned().collect()
     }
 
     /// When it was last saved, like `2025-11-30T03:03:08.324Z`.

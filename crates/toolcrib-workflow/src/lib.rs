@@ -25,7 +25,8 @@ pub use fault::{Fault, FaultKind};
 pub use limits::Limits;
 pub use platform::Confinement;
 pub use sandbox::{
-    Call, Host, LogLevel, LogLine, NodeStatus, NodeTrace, RunError, RunErrorKind, Sandbox, Trace,
+    Call, Host, LogLevel, LogLine, MAX_NESTING, NodeStatus, NodeTrace, RunError, RunErrorKind,
+    Sandbox, Trace,
 };
 pub use store::{HistoryEntry, Loaded, Stamp, Store, StoreError, Summary};
 pub use worker::worker_main;

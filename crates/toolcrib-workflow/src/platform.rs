@@ -3,7 +3,7 @@
 use std::fs::{File, Metadata};
 use std::hash::Hash;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -60,6 +60,26 @@ pub(crate) fn confine() -> io::Result<Confinement> {
 #[expect(clippy::unnecessary_wraps, reason = "it can fail on Linux")]
 pub(crate) fn confine() -> io::Result<Confinement> {
     Ok(Confinement::default())
+}
+
+/// The running program. On Linux this is that very file, even after another has taken its name.
+pub(crate) fn own_program() -> PathBuf {
+    let link = Path::new("/proc/self/exe");
+    if cfg!(target_os = "linux") && link.exists() {
+        return link.into();
+    }
+    std::env::current_exe().unwrap_or_default()
+}
+
+/// Keeps the terminal's Ctrl-C from a worker, whose run the gateway may want to let finish.
+pub(crate) fn detach(worker: &mut tokio::process::Command) {
+    #[cfg(unix)]
+    worker.process_group(0);
+    #[cfg(windows)]
+    {
+        const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+        worker.creation_flags(CREATE_NEW_PROCESS_GROUP);
+    }
 }
 
 /// Makes a rename in `folder` durable. Windows cannot open a folder for this, and need not.

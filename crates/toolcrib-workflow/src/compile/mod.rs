@@ -14,7 +14,6 @@ pub(crate) use self::module::Region;
 use crate::check::{self, wiring};
 use crate::fault::{Fault, FaultKind};
 use crate::fetch::Hosts;
-use crate::model::Graph;
 use crate::{Definition, Limits, schema};
 
 /// A workflow that is ready to run.
@@ -57,7 +56,7 @@ impl Definition {
         let digest = self.digest();
         let (code, regions) = module::write(graph, &wiring, &digest, &mut faults);
         let hosts = Hosts::read(&graph.hosts, &mut faults);
-        let declared = declared(graph, &hosts, &mut faults);
+        let declared = declared(self, &hosts, &mut faults);
         let limits = Limits::read(&graph.limits, &mut faults);
         if !faults.is_empty() {
             faults.truncate(check::MAX_FAULTS);
@@ -78,16 +77,16 @@ impl Definition {
     }
 }
 
-fn declared(graph: &Graph, hosts: &Hosts, faults: &mut Vec<Fault>) -> Declared {
+fn declared(definition: &Definition, hosts: &Hosts, faults: &mut Vec<Fault>) -> Declared {
+    let graph = &definition.graph;
     for name in &graph.secrets {
         if name.is_empty() || name.contains(char::is_control) {
             let message = format!("{name:?} cannot be the name of a secret");
             faults.push(Fault::new(FaultKind::Declaration, message).field("secrets"));
         }
     }
-    let called = graph.nodes.iter().filter(|node| node.is_tool()).map(|node| &node.data.tool);
     Declared {
-        tools: graph.tools.iter().chain(called).cloned().collect(),
+        tools: definition.tools(),
         hosts: hosts.describe(),
         secrets: graph.secrets.iter().cloned().collect(),
     }

@@ -22,8 +22,10 @@ use self::protocol::{Cause, Failure, FromWorker, Start, ToWorker};
 use self::requests::Requests;
 use self::trace::Recorder;
 pub use self::trace::{LogLevel, LogLine, NodeStatus, NodeTrace, Trace};
-use crate::{Confinement, Program};
+use crate::{Confinement, Program, platform};
 
+/// How many workflows can run within each other, the outermost included.
+pub const MAX_NESTING: usize = 4;
 /// A worker stops itself this long before it would be killed, so that it can say where it was.
 const LAST_WORDS: Duration = Duration::from_millis(50);
 /// The largest arguments of a run.
@@ -70,6 +72,11 @@ impl Sandbox {
     /// [`worker_main`](crate::worker_main). They have no `PATH` or other environment.
     pub fn new(program: impl Into<PathBuf>, arguments: Vec<OsString>) -> Self {
         Self { pool: Pool::new(program.into(), arguments) }
+    }
+
+    /// Like [`new`](Self::new), with the running program as the worker.
+    pub fn in_this_program(arguments: Vec<OsString>) -> Self {
+        Self::new(platform::own_program(), arguments)
     }
 
     /// Runs a program and gives the outputs of its last nodes, as an object. Dropping the future

@@ -14,11 +14,11 @@ use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
 
 use super::protocol::{self, FromWorker, ToWorker};
 use super::{RunError, RunErrorKind};
-use crate::Confinement;
+use crate::{Confinement, platform};
 
 /// How many runs go on at once at each depth of nesting, and so how deep workflows nest. A run
 /// waits only for runs deeper than itself, which never compete with it, so nothing can deadlock.
-const RUNS_BY_DEPTH: [usize; 4] = [16, 8, 8, 8];
+const RUNS_BY_DEPTH: [usize; super::MAX_NESTING] = [16, 8, 8, 8];
 /// The most runs that wait for their turn.
 const MAX_WAITING: usize = 1024;
 /// The most workers kept with nothing to do.
@@ -98,13 +98,19 @@ impl Pool {
         let mut command = Command::new(&self.program);
         command.args(&self.arguments).env_clear().kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        platform::detach(&mut command);
         let mut process = command.spawn().map_err(|error| error.to_string())?;
         let (input, output) = process.stdin.take().zip(process.stdout.take()).ok_or("no pipes")?;
         let output = FramedRead::new(output, LinesCodec::new_with_max_length(MAX_MESSAGE_BYTES));
         let mut worker =
             Worker { process, input, output, runs: 0, confinement: Confinement::default() };
         match worker.receive().await.map_err(|error| error.message)? {
-            FromWorker::Ready(confinement) => Ok(Worker { confinement: confinement?, ..worker }),
+            FromWorker::Ready { version, .. } if version != protocol::VERSION => {
+                Err(format!("it has been replaced by version {version}: restart the gateway"))
+            }
+            FromWorker::Ready { confinement, .. } => {
+                Ok(Worker { confinement: confinement?, ..worker })
+            }
             _ => Err("it is not a worker".into()),
         }
     }

@@ -9,6 +9,9 @@ use toolcrib_json::Json;
 use super::LogLevel;
 use crate::{Confinement, fetch};
 
+/// Both sides must be of one release.
+pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
+
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) enum ToWorker {
@@ -35,7 +38,10 @@ pub(crate) struct Start {
 #[serde(rename_all = "camelCase")]
 pub(crate) enum FromWorker {
     /// The first message, or why the worker will not serve.
-    Ready(Result<Confinement, String>),
+    Ready {
+        version: String,
+        confinement: Result<Confinement, String>,
+    },
     Call {
         id: u32,
         tool: String,

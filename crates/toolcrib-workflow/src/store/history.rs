@@ -66,8 +66,4 @@ impl History {
         write_definition(&self.path(next), replaced)?;
         versions.iter().skip(KEPT - 1).try_for_each(|old| disk::remove(&self.path(*old)).map(drop))
     }
-
-    pub(super) fn clear(&self) -> Result<(), StoreError> {
-        disk::at(&self.0, || disk::if_present(std::fs::remove_dir_all(&self.0)).map(drop))
-    }
 }

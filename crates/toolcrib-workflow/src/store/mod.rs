@@ -5,6 +5,7 @@ mod disk;
 mod history;
 mod id;
 
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -19,6 +20,8 @@ use crate::{ApiKeys, Definition, Fault, FormatError, Program, platform};
 
 const DEFINITION: &str = "workflow.json";
 const EXECUTABLE: &str = "tool.js";
+/// What becomes of a deleted file that the history cannot take.
+const SET_ASIDE: &str = "workflow.json.deleted";
 
 /// The workflows in one folder.
 #[derive(Clone, Debug)]
@@ -53,7 +56,7 @@ pub struct Loaded {
     pub program: Result<Program, Vec<Fault>>,
 }
 
-/// Differs from an earlier one if a definition was added, edited or removed since.
+/// Differs from an earlier one if either of a workflow's files was written or removed since.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp(u64);
 
@@ -137,10 +140,8 @@ impl Store {
         let wish = definition.id().filter(|id| !id.is_empty());
         let slug = id::slug(wish.as_deref().unwrap_or(definition.name()));
         let _lock = disk::lock(&self.root)?;
-        let mut id = slug.clone();
-        while !id::is_valid(&id) || self.root.join(&id).symlink_metadata().is_ok() {
-            id = disk::at(&self.root, || id::with_suffix(&slug))?;
-        }
+        let is_free = matches!(self.get_tool_definition(&slug), Ok(None));
+        let id = if is_free { slug } else { self.unused_id(&slug)? };
         self.replace(&id, definition, None)
     }
 
@@ -165,23 +166,26 @@ impl Store {
         write_executable(&self.folder(id)?, &self.existing(id)?)
     }
 
-    /// Removes a workflow and its history, even one that cannot be read, and says whether there was
-    /// one. Other files in its folder stay.
+    /// Removes a workflow, and says whether there was one. Nothing is lost: it becomes the newest
+    /// version in its history, or if it cannot be read, is renamed to `workflow.json.deleted`.
     pub fn delete_tool_definition(&self, id: &str) -> Result<bool, StoreError> {
         let folder = self.folder(id)?;
+        let path = folder.join(DEFINITION);
         let _lock = disk::lock(&self.root)?;
-        let history = History::of(&folder)?;
-        if !disk::remove(&folder.join(DEFINITION))? {
-            return Ok(false);
+        match self.get_tool_definition(id) {
+            Ok(None) => return Ok(false),
+            Ok(Some(last)) if !last.has_api_keys() => {
+                History::of(&folder)?.keep(&last)?;
+                disk::remove(&path)?;
+            }
+            _ => disk::at(&path, || std::fs::rename(&path, folder.join(SET_ASIDE)))?,
         }
         disk::at(&folder, || platform::sync_folder(&folder))?;
         disk::remove(&folder.join(EXECUTABLE))?;
-        history.clear()?;
-        let _ = std::fs::remove_dir(&folder);
         Ok(true)
     }
 
-    /// The last 20 versions that saves replaced, newest first.
+    /// The last 20 versions that were replaced or deleted, newest first.
     pub fn history(&self, id: &str) -> Result<Vec<HistoryEntry>, StoreError> {
         History::of(&self.folder(id)?)?.entries()
     }
@@ -218,15 +222,22 @@ impl Store {
         Ok(())
     }
 
-    /// For a poller: looks at each definition's metadata and reads none. Take it before loading.
-    pub fn stamp(&self) -> Result<Stamp, StoreError> {
-        let mut hasher = DefaultHasher::new();
-        for name in disk::names(&self.root)? {
-            if let Ok(file) = self.root.join(&name).join(DEFINITION).symlink_metadata() {
-                (name, platform::change_mark(&file)).hash(&mut hasher);
+    /// Every workflow's id and stamp, from metadata alone. Take them before loading.
+    pub fn stamps(&self) -> Result<BTreeMap<String, Stamp>, StoreError> {
+        let stamp = |id: String| {
+            let mut hasher = DefaultHasher::new();
+            for name in [DEFINITION, EXECUTABLE] {
+                let file = self.root.join(&id).join(name).symlink_metadata();
+                file.ok().as_ref().map(platform::change_mark).hash(&mut hasher);
             }
-        }
-        Ok(Stamp(hasher.finish()))
+            (id, Stamp(hasher.finish()))
+        };
+        Ok(self.folders()?.into_iter().map(stamp).collect())
+    }
+
+    /// Where a workflow's definition is, for messages.
+    pub fn path(&self, id: &str) -> PathBuf {
+        self.root.join(id).join(DEFINITION)
     }
 
     /// The names of the folders that hold a definition, or that cannot be looked into.
@@ -247,6 +258,15 @@ impl Store {
         }
         let folder = self.root.join(id);
         disk::refuse_link(&folder).map(|()| folder)
+    }
+
+    fn unused_id(&self, slug: &str) -> Result<String, StoreError> {
+        loop {
+            let id = disk::at(&self.root, || id::with_suffix(slug))?;
+            if self.root.join(&id).symlink_metadata().is_err() {
+                return Ok(id);
+            }
+        }
     }
 
     fn existing(&self, id: &str) -> Result<Definition, StoreError> {

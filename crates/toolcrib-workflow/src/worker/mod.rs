@@ -25,7 +25,7 @@ const THREAD_STACK_BYTES: usize = 4 * engine::STACK_BYTES;
 pub fn worker_main() -> ExitCode {
     let confinement = platform::confine().map_err(|error| format!("cannot confine it: {error}"));
     let is_confined = confinement.is_ok();
-    send(&protocol::line(&FromWorker::Ready(confinement)));
+    send(&protocol::line(&FromWorker::Ready { version: protocol::VERSION.into(), confinement }));
     // Holds at most an answer to each request of one run, within the process's memory limit.
     let (sender, inbox) = mpsc::channel();
     let runs = std::thread::Builder::new().stack_size(THREAD_STACK_BYTES);

@@ -116,14 +116,15 @@ fn of_concurrent_edits_one_wins() {
 fn a_hand_edit_is_noticed_and_compiled() {
     let folder = Folder::new();
     let revision = folder.save("a", "'old'").unwrap().revision();
-    let stamp = folder.store.stamp().unwrap();
     fs::write(folder.path("a/tool.js"), folder.read("a/tool.js") + "tampered()").unwrap();
     folder.store.load("a").unwrap();
     assert!(!folder.read("a/tool.js").contains("tampered"));
-    assert_eq!(folder.store.stamp().unwrap(), stamp);
+    let stamp = folder.store.stamps().unwrap();
+    folder.store.load("a").unwrap();
+    assert_eq!(folder.store.stamps().unwrap(), stamp);
 
     folder.place("a", &folder.read("a/workflow.json").replace("'old'", "'newer'"));
-    assert_ne!(folder.store.stamp().unwrap(), stamp);
+    assert_ne!(folder.store.stamps().unwrap(), stamp);
     let program = folder.store.load("a").unwrap().unwrap().program.unwrap();
     assert!(program.code().contains("'newer'"));
     assert_eq!(folder.read("a/tool.js"), program.code());
@@ -155,7 +156,8 @@ fn an_unreadable_file_costs_only_itself_and_is_not_overwritten() {
         assert!(matches!(folder.save(id, ""), Err(StoreError::Format { .. })));
     }
     assert_eq!(folder.read("newer/workflow.json"), r#"{"version": 2}"#);
-    assert!(folder.store.delete_tool_definition("broken").unwrap());
+    assert!(folder.store.delete_tool_definition("newer").unwrap());
+    assert_eq!(folder.read("newer/workflow.json.deleted"), r#"{"version": 2}"#);
 }
 
 #[test]
@@ -174,7 +176,10 @@ fn twenty_versions_are_kept_and_can_be_restored() {
     assert!(matches!(folder.store.restore("a", 1, None), Err(StoreError::NotFound(_))));
 
     assert!(folder.store.delete_tool_definition("a").unwrap());
-    assert!(!folder.path("a").exists() && !folder.store.delete_tool_definition("a").unwrap());
+    assert!(
+        !folder.path("a/tool.js").exists() && !folder.store.delete_tool_definition("a").unwrap()
+    );
+    assert_eq!(folder.store.restore("a", 26, None).unwrap().digest(), with_code("5").digest());
 }
 
 #[test]
