@@ -10,19 +10,22 @@ use toolcrib_json::Json;
 use toolcrib_policy::{Client, Grant, Outcome, Reason, Ruling};
 
 use super::{ClearedCall, Gate, Judged, Refusal};
-use crate::{CallError, Request, Tool};
+use crate::{CallError, Request, Snapshot, Tool};
 
 /// Tools that call tools, within each other.
 const DEEPEST: usize = 8;
-/// Inner calls of one outer call, at every depth together.
-const MOST_CALLS: usize = 200;
+/// Inner calls of one outer call, at every depth together, refused ones included.
+const MOST_CALLS: usize = 1000;
 
-/// What inner calls inherit from the call that makes them.
+/// A call's place among calls that make each other.
 #[derive(Clone)]
 pub(super) struct Lineage {
     pub record: Option<i64>,
+    /// What the outermost call was decided on.
+    agreed: Arc<Snapshot>,
     /// A person, or a rule that allows the outer tool, has answered for the inner asks.
     is_vouched: bool,
+    /// How many calls it runs within.
     depth: usize,
     calls: Arc<AtomicUsize>,
 }
@@ -30,21 +33,42 @@ pub(super) struct Lineage {
 impl Lineage {
     /// For a call that is about to run. One that was ruled an ask has therefore been approved.
     pub(super) fn of(judged: &Judged, record: Option<i64>) -> Option<Self> {
-        judged.tool.declared().first()?;
         let allows = |reason: &Reason| {
             matches!(reason, Reason::Rule { then: Outcome::Allow, failure: None, .. })
         };
         let is_vouched =
-            judged.ruling.outcome == Outcome::Ask || judged.ruling.reasons.iter().any(allows);
-        Some(match &judged.parent {
-            Some(parent) => Self {
+            || judged.ruling.outcome == Outcome::Ask || judged.ruling.reasons.iter().any(allows);
+        match &judged.parent {
+            Some(parent) => Some(Self {
                 record,
-                is_vouched: is_vouched || parent.is_vouched,
+                is_vouched: parent.is_vouched || is_vouched(),
                 depth: parent.depth + 1,
-                calls: parent.calls.clone(),
-            },
-            None => Self { record, is_vouched, depth: 1, calls: Arc::default() },
+                ..parent.clone()
+            }),
+            None if judged.tool.declared().is_empty() => None,
+            None => Some(Self {
+                record,
+                agreed: judged.snapshot.clone(),
+                is_vouched: is_vouched(),
+                depth: 0,
+                calls: Arc::default(),
+            }),
+        }
+    }
+
+    /// Whether `tool` is still the one that the outermost call was granted and approved with.
+    fn agreed_to(&self, tool: &Arc<Tool>) -> bool {
+        self.agreed.catalog().get(tool.id().as_str()).is_some_and(|then| {
+            Arc::ptr_eq(then, tool)
+                || (then.facts.effect == tool.facts.effect && then.identity() == tool.identity())
         })
+    }
+}
+
+impl ClearedCall {
+    /// 0 for a client's own call, and one more than its caller's for an inner call.
+    pub fn depth(&self) -> usize {
+        self.lineage.as_ref().map_or(0, |lineage| lineage.depth)
     }
 }
 
@@ -63,7 +87,13 @@ impl Gate {
             origin: None,
         };
         match self.judge_inner(outer, &request).await {
-            Ok(judged) => Box::pin(self.run(&request, &judged, judged.record(&request))).await,
+            Ok(judged) => {
+                let mut record = judged.record(&request);
+                if judged.ruling.outcome == Outcome::Ask {
+                    record.reasons.push(format!("it was allowed as part of {}", outer.tool().id()));
+                }
+                Box::pin(self.run(&request, &judged, record)).await
+            }
             Err(mut refusal) => {
                 refusal.record.parent_id =
                     outer.lineage.as_ref().and_then(|lineage| lineage.record);
@@ -86,6 +116,7 @@ impl Gate {
         let judged =
             Judged { snapshot, client, tool: Arc::new(tool), resolved: None, ruling, parent: None };
         let mut record = judged.record(request);
+        record.reasons.insert(0, "it is a trial run".to_owned());
         record.approved_by =
             request.origin.as_ref().and_then(|origin| origin.operator()).map(str::to_owned);
         self.run(request, &judged, record).await
@@ -103,14 +134,17 @@ impl Gate {
         else {
             return Err(Refusal::unknown(&snapshot, request));
         };
+        let calls_before = lineage.calls.fetch_add(1, Ordering::Relaxed);
         let client = Client { grant: Grant::All, ..outer.client.clone() };
         let judged = Judged::of(snapshot, request, client, tool).await?;
         let judged = Judged { parent: Some(lineage.clone()), ..judged };
 
-        let obstacle = if lineage.depth > DEEPEST {
+        let obstacle = if lineage.depth >= DEEPEST {
             format!("tools call each other more than {DEEPEST} deep")
-        } else if lineage.calls.fetch_add(1, Ordering::Relaxed) >= MOST_CALLS {
+        } else if calls_before >= MOST_CALLS {
             format!("one call may make {MOST_CALLS} inner calls at most")
+        } else if !lineage.agreed_to(&judged.tool) {
+            "it has changed since the outer call began".to_owned()
         } else if judged.ruling.outcome == Outcome::Ask && !lineage.is_vouched {
             "it has come to need approval since the outer call began".to_owned()
         } else {
