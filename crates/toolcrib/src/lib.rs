@@ -14,6 +14,8 @@ mod serving;
 mod sources;
 
 mod library;
+#[cfg(feature = "workflows")]
+pub mod workflows;
 
 #[cfg(feature = "cli")]
 mod admin;

@@ -48,6 +48,8 @@ const SOURCES: EventKind =
     changed("source.changed", Scope::Read, "A source's settings, health or tools changed.");
 const RULES: EventKind = changed("rule.changed", Scope::Read, "The rules changed.");
 const SECRETS: EventKind = changed("secret.changed", Scope::Read, "A secret was set or removed.");
+const WORKFLOWS: EventKind =
+    changed("workflow.changed", Scope::Read, "A workflow, its faults or its effect changed.");
 const OPERATORS: EventKind =
     changed("operator.changed", Scope::Admin, "An operator, or its token, changed.");
 const PROBLEMS: EventKind =
@@ -59,8 +61,8 @@ const APPROVAL: EventKind =
     approval("approval.changed", "An approval was decided, used, withdrawn or expired.");
 
 pub(crate) const EVENTS: &[EventKind] = &[
-    TICK, TOOLSETS, CLIENTS, SOURCES, RULES, SECRETS, OPERATORS, PROBLEMS, RECORDED, REQUESTED,
-    APPROVAL,
+    TICK, TOOLSETS, CLIENTS, SOURCES, RULES, SECRETS, WORKFLOWS, OPERATORS, PROBLEMS, RECORDED,
+    REQUESTED, APPROVAL,
 ];
 
 /// One listener's place in the gateway's events.
@@ -94,6 +96,7 @@ impl Events {
             Topic::Sources => &SOURCES,
             Topic::Rules => &RULES,
             Topic::Secrets => &SECRETS,
+            Topic::Workflows => &WORKFLOWS,
             Topic::Operators => &OPERATORS,
             Topic::Problems => &PROBLEMS,
         };

@@ -23,6 +23,7 @@ pub(crate) mod tools;
 pub(crate) mod toolset_reports;
 pub(crate) mod toolset_transfer;
 pub(crate) mod toolsets;
+pub(crate) mod workflows;
 
 use std::sync::Arc;
 

@@ -8,9 +8,11 @@ use serde::de::DeserializeOwned;
 use toolcrib_json::Json;
 
 use super::params::{Removed, parse};
+use super::workflows::{changes, history, trials};
 use super::{
     Context, Result, approvals, audit, clients, matrix, operators, reviews, rule_drafts, rules,
     secrets, series, sources, status, tools, toolset_reports, toolset_transfer, toolsets,
+    workflows,
 };
 use crate::auth::Scope;
 use crate::stores::sqlite::AuditFilter;
@@ -95,6 +97,16 @@ methods! {
     "tool.call"          Admin     look   tools::call:               tools::CallTool => tools::Called;
     "policy.explain"     Read      look   tools::explain:            tools::Explain => tools::Explanation;
     "policy.matrix"      Read      look   matrix::get:               matrix::Get => matrix::Matrix;
+
+    "workflow.list"      Read      look   workflows::list:           workflows::List => workflows::Many;
+    "workflow.get"       Read      look   workflows::get:            workflows::Get => workflows::One;
+    "workflow.save"      Admin     change changes::save:             changes::Save => workflows::One;
+    "workflow.delete"    Admin     change changes::delete:           changes::Delete => Removed;
+    "workflow.check"     Admin     look   trials::check:             trials::Check => trials::Checked;
+    "workflow.run"       Admin     look   trials::run:               trials::Run => trials::Ran;
+    "workflow.history"   Read      look   history::list:             history::List => history::Versions;
+    "workflow.version"   Read      look   history::version:          history::GetVersion => history::Version;
+    "workflow.restore"   Admin     change history::restore:          history::Restore => workflows::One;
 
     "rule.list"          Read      look   rules::list:               rules::List => rules::Many;
     "rule.add"           Admin     change rules::add:                rules::Add => rules::Many;

@@ -9,6 +9,7 @@ use toolcrib_json::Json;
 use toolcrib_policy::{Effect, Outcome, Restriction};
 
 use super::{AdminError, Code, Context, Result, clients, sources};
+use crate::gateway::workflows;
 use crate::sources::Patience;
 use crate::web::pending_result;
 
@@ -62,6 +63,7 @@ pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
         .map(|name| clients::member(&gateway.gate.snapshot(), name).map(drop))
         .transpose()?;
     match &params.source {
+        Some(name) if name == workflows::SOURCE => gateway.sources.settle().await,
         Some(name) => {
             let source = sources::existing(context, name)?;
             source.start();
@@ -126,7 +128,7 @@ pub(crate) struct Called {
     pub pending_approval: Option<String>,
 }
 
-struct OperatorRequest(String);
+pub(super) struct OperatorRequest(pub String);
 
 impl Origin for OperatorRequest {
     fn is_listening(&self) -> bool {
@@ -208,6 +210,8 @@ pub(super) async fn request(
     if let Some(source) = tool.split_once('.').and_then(|(source, _)| gateway.sources.get(source)) {
         source.start();
         source.settle(Patience::Full).await;
+    } else if workflows::workflow_of(&tool).is_some() {
+        gateway.await_tools([tool.clone()].into()).await;
     } else {
         gateway.sources.settle().await;
     }

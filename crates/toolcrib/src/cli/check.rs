@@ -9,7 +9,7 @@ use toolcrib_json::Json;
 use super::{Outcome, output, sources};
 use crate::admin::{self, Call, Context};
 use crate::auth::Operator;
-use crate::gateway::{Gateway, missing_config};
+use crate::gateway::{Gateway, missing_config, workflows};
 use crate::home::Home;
 use crate::problem::{Problem, Severity};
 
@@ -31,9 +31,12 @@ pub(super) async fn run(home: Home, json: bool) -> Outcome {
     if json {
         output::json(&findings);
     } else {
-        for source in &findings.sources {
-            output::heading(format!("{}: {}", source.name, sources::condition(source)));
-            let tools = findings.tools.iter().filter(|tool| tool.source == source.name);
+        let headings = findings.sources.iter().map(|it| (it.name.as_str(), sources::condition(it)));
+        let has_workflows = findings.tools.iter().any(|tool| tool.source == workflows::SOURCE);
+        let saved = has_workflows.then(|| (workflows::SOURCE, "ready".to_owned()));
+        for (name, condition) in headings.chain(saved) {
+            output::heading(format!("{name}: {condition}"));
+            let tools = findings.tools.iter().filter(|tool| tool.source == name);
             tools.for_each(|tool| {
                 output::line(format!("  {:<8}{}", tool.effect.to_string(), tool.id));
             });
@@ -56,7 +59,9 @@ async fn examine(home: Home) -> Result<Findings, Problem> {
     let findings = async {
         let sources = call(&context, admin::sources::List { wait: Some(true) }).await?.sources;
         let tools = call(&context, admin::tools::List::default()).await?.tools;
-        Ok(Findings { ok: false, sources, tools, problems: context.gateway.problems() })
+        let mut problems = context.gateway.problems();
+        problems.extend(context.gateway.sandbox_problem().await);
+        Ok(Findings { ok: false, sources, tools, problems })
     };
     let findings = output::with_progress("Starting the sources…", findings).await;
     context.gateway.close().await;

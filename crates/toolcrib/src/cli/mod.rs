@@ -20,6 +20,7 @@ mod stdio;
 mod tools;
 mod toolsets;
 mod watch;
+mod workflows;
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -30,6 +31,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use tracing::Level;
 
 use self::admin::Admin;
+use crate::gateway::workflows::WORKER_ARGUMENT;
 use crate::home::Home;
 use crate::platform;
 use crate::problem::Problem;
@@ -99,6 +101,9 @@ enum Managing {
     /// Manage the rules that allow, ask about or block calls
     #[command(subcommand)]
     Rule(rules::Command),
+    /// Manage the tools that are built as graphs
+    #[command(subcommand)]
+    Workflow(workflows::Command),
     /// Manage the keys that sources need
     #[command(subcommand)]
     Secret(secrets::Command),
@@ -114,6 +119,10 @@ const DONE: Outcome = Ok(ExitCode::SUCCESS);
 
 /// Runs the `toolcrib` command.
 pub fn main() -> ExitCode {
+    // Before any thread exists: a worker confines only its own and those that it starts.
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == WORKER_ARGUMENT) {
+        return toolcrib_workflow::worker_main();
+    }
     let cli = Cli::parse();
     let serves = matches!(cli.command, Command::Serve(_));
     let level = std::env::var("TOOLCRIB_LOG").ok().and_then(|level| level.parse().ok());
@@ -189,6 +198,7 @@ async fn manage(admin: &Admin, command: Managing) -> Outcome {
         Managing::Toolset(command) => toolsets::run(admin, command).await,
         Managing::Client(command) => clients::run(admin, command).await,
         Managing::Rule(command) => rules::run(admin, command).await,
+        Managing::Workflow(command) => workflows::run(admin, command).await,
         Managing::Secret(command) => secrets::run(admin, command).await,
         Managing::Operator(command) => operators::run(admin, command).await,
     }

@@ -62,6 +62,11 @@ pub(crate) fn typed_into(settings: &impl Serialize) -> Vec<String> {
 
 /// `settings`, or an admin method's params, without their credentials.
 pub(crate) fn redacted(mut settings: Value) -> Value {
+    // A workflow can bring secrets that are not stored yet, and has a history of its own.
+    if let Some(definition) = settings.get_mut("definition") {
+        *definition =
+            serde_json::json!({"id": definition.get("id"), "name": definition.get("name")});
+    }
     replace(&mut settings, &mut |_, _| Some(MASKED.to_owned()));
     settings
 }

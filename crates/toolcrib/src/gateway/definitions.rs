@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::workflows::Shelf;
 use crate::auth::admin_token;
 use crate::blocking;
 use crate::config::{Config, Secrets};
@@ -18,6 +19,7 @@ pub(crate) struct Definitions {
     pub config: Arc<Config>,
     pub toolsets: Arc<Toolsets>,
     pub secrets: Arc<Secrets>,
+    pub workflows: Arc<Shelf>,
     pub admin_token: Option<String>,
     pub tokens: Vec<StoredToken>,
     /// Why a file's present content is not the one in force.
@@ -46,11 +48,13 @@ impl Definitions {
                 .and_then(|path| read(&path, Toolsets::parse));
             let last = before.map(|it| it.toolsets.clone()).unwrap_or_default();
             let toolsets = or_last(toolsets, Some(last), &mut faults)?;
+            // Before the secrets, to which it may add.
+            let workflows = Arc::new(Shelf::load(&home, before.map(|it| &*it.workflows)));
             let last = before.map(|it| it.secrets.clone()).unwrap_or_default();
             let secrets = or_last(read(&home.secrets(), Secrets::parse), Some(last), &mut faults)?;
             let last = before.and_then(|it| it.admin_token.clone());
             let admin_token = or_last(admin_token(&home, true).map(Some), Some(last), &mut faults)?;
-            Ok(Self { config, toolsets, secrets, admin_token, tokens, faults })
+            Ok(Self { config, toolsets, secrets, workflows, admin_token, tokens, faults })
         })
         .await
     }

@@ -10,6 +10,7 @@ mod plans;
 mod problems;
 mod setup;
 mod upkeep;
+pub(crate) mod workflows;
 
 use std::sync::{Arc, OnceLock, Weak};
 
@@ -21,6 +22,7 @@ pub(crate) use setup::{Setup, Webhook};
 use tokio::sync::broadcast;
 use toolcrib_engine::{Gate, Snapshot};
 
+use self::workflows::Workflows;
 use crate::auth::Sessions;
 use crate::blocking;
 use crate::home::Home;
@@ -39,6 +41,7 @@ pub(crate) struct Gateway {
     pub sessions: Sessions,
     /// Where this machine reaches it, once it listens.
     pub local_url: OnceLock<String>,
+    pub workflows: Workflows,
     setup: ArcSwap<Setup>,
     notices: broadcast::Sender<Notice>,
     /// Queues this process's edits in front of the lock that all processes share.
@@ -75,6 +78,7 @@ impl Gateway {
             Self {
                 home,
                 database,
+                workflows: Workflows::new(&gate),
                 gate,
                 sources,
                 sessions,
@@ -120,8 +124,9 @@ impl Gateway {
         }
         let setup = new.unwrap_or_else(|| self.setup());
         let rules = setup.definitions.config.rules.clone();
+        let workflows_before = self.workflows.current();
         let after = Arc::new(Snapshot::new(
-            self.sources.catalog(),
+            self.workflows.join(self.sources.catalog(), &setup),
             setup.clients.clone(),
             rules,
             setup.mask.clone(),
@@ -139,6 +144,10 @@ impl Gateway {
                 was.is_some() && was != setup.listing(name, &after)
             });
             self.announce(Notice::ListsChanged(clients.cloned().collect()));
+            if !self.workflows.current().looks_like(&workflows_before) {
+                self.announce(Notice::Changed(Topic::Workflows));
+                self.announce(Notice::Changed(Topic::Problems));
+            }
         }
     }
 

@@ -22,6 +22,7 @@ pub(crate) enum Topic {
     Sources,
     Rules,
     Secrets,
+    Workflows,
     Operators,
     Problems,
 }

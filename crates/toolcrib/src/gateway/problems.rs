@@ -50,6 +50,7 @@ impl Gateway {
         survey.clients();
         survey.rules();
         survey.toolsets();
+        survey.found.extend(self.workflow_problems());
         survey.found.sort_by_key(|problem| problem.severity == Severity::Warning);
         survey.found
     }

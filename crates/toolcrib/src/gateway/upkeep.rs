@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use tokio::sync::broadcast::error::RecvError;
 use tokio::time::sleep;
 
-use super::Gateway;
+use super::{Gateway, workflows};
 use crate::blocking;
 use crate::problem::{Problem, Severity};
 
@@ -17,7 +17,7 @@ const EXPIRE: Duration = Duration::from_secs(1);
 const PRUNE: Duration = Duration::from_mins(1);
 
 /// Differs when a definition file or, from outside, the database has changed.
-type Stamp = (Vec<Option<(SystemTime, u64)>>, Option<i64>);
+type Stamp = (Vec<Option<(SystemTime, u64)>>, Option<i64>, workflows::Stamps);
 
 impl Gateway {
     /// Settles what a crash left unfinished. Only for the home's one gateway, before it serves.
@@ -58,6 +58,7 @@ impl Gateway {
         (
             blocking(move || paths.map(stamp).collect()).await,
             self.database.outside_version().await.ok(),
+            workflows::stamps(home).await,
         )
     }
 

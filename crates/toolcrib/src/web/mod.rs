@@ -6,6 +6,7 @@ mod listener;
 mod pending;
 mod rpc;
 mod socket;
+mod workflows;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use std::time::Instant;
 
 use axum::Router;
 use axum::response::Response;
-use axum::routing::{get, post};
+use axum::routing::{any, get, post};
 use http::{HeaderMap, Request, StatusCode};
 use hyper::body::Incoming;
 pub(crate) use listener::serve;
@@ -50,6 +51,7 @@ impl Entrances {
         let operators = Router::new()
             .route("/healthz", get(health))
             .route("/rpc", post(rpc::answer))
+            .route("/api/tools/{id}", any(workflows::answer))
             .route("/ws", get(socket::upgrade))
             .merge(console::routes())
             .fallback(async || {

@@ -1,0 +1,92 @@
+//! Saving and deleting workflows. Each change is in force for the very next call.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_engine::{MASKED, Mask};
+use toolcrib_json::Json;
+use toolcrib_workflow::{Definition, Store, StoreError};
+
+use super::{Get, One, get, in_store, parse};
+use crate::admin::params::invalid;
+use crate::admin::{AdminError, Call, Code, Context, Removed, Result};
+use crate::gateway::workflows::keep_api_keys;
+
+/// Saves a workflow, faults and all. Values in its `apiKeys` move to the secret store.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Save {
+    /// The workflow to replace or create. Without it, a new one gets a free id, made from the
+    /// definition's `id` or `name`.
+    pub id: Option<String>,
+    /// A `workflow.json`.
+    #[schemars(with = "serde_json::Value")]
+    pub definition: Json,
+    /// The revision that the edit started from. If that is no longer the saved one, the save fails
+    /// with `CONFLICT`.
+    pub revision: Option<String>,
+}
+
+pub(in crate::admin) async fn save(
+    context: &Context,
+    Save { id, definition, revision }: Save,
+) -> Result<One> {
+    if id.is_none() && revision.is_some() {
+        return Err(invalid(Save::METHOD, "revision: it needs the `id` of the workflow"));
+    }
+    let mut definition = parse(Save::METHOD, definition).await?;
+    let (home, mask) =
+        (context.gateway.home.clone(), context.gateway.gate.snapshot().mask().clone());
+    let edit = context.gateway.edit().await?;
+    let saved = in_store(context, move |store| {
+        if let Some(id) = &id {
+            check_replaceable(store, id, revision.as_deref(), &definition, &mask)?;
+        }
+        if definition.has_api_keys() {
+            let kept = keep_api_keys(&home, &definition.take_api_keys())?;
+            kept.map_err(|taken| AdminError::of(Code::Conflict, taken))?;
+        }
+        Ok(match id {
+            Some(id) => store.save_tool_definition(&id, definition, revision.as_deref())?,
+            None => store.create_tool_definition(definition)?,
+        })
+    });
+    let id = saved.await?.id().unwrap_or_default();
+    edit.apply().await?;
+    get(context, Get { id }).await
+}
+
+/// Comes before the secrets are stored, so that a save which is refused changes nothing.
+fn check_replaceable(
+    store: &Store,
+    id: &str,
+    revision: Option<&str>,
+    new: &Definition,
+    mask: &Mask,
+) -> Result<()> {
+    let old = store.get_tool_definition(id)?;
+    if revision.is_some() && old.as_ref().map(Definition::revision).as_deref() != revision {
+        return Err(StoreError::Conflict(id.to_owned()).into());
+    }
+    let was_shown_masked =
+        old.map(|old| old.json()).is_some_and(|old| mask.json(old.clone()) != old);
+    if was_shown_masked && new.json().as_str().contains(MASKED) {
+        let cause =
+            format!("definition: `{MASKED}` stands for a secret's value; use `secrets.NAME`");
+        return Err(invalid(Save::METHOD, &cause));
+    }
+    Ok(())
+}
+
+/// Deletes a workflow. Its history stays, with this version as the newest, so it can be restored.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Delete {
+    pub id: String,
+}
+
+pub(in crate::admin) async fn delete(context: &Context, Delete { id }: Delete) -> Result<Removed> {
+    let edit = context.gateway.edit().await?;
+    let removed = in_store(context, move |store| Ok(store.delete_tool_definition(&id)?)).await?;
+    edit.apply().await?;
+    Ok(Removed { removed })
+}

@@ -1,0 +1,85 @@
+//! The earlier versions of a workflow.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_json::Json;
+use toolcrib_workflow::HistoryEntry;
+
+use super::{Get, One, get, in_store};
+use crate::admin::{AdminError, Context, Result};
+
+/// Lists the last 20 versions of a workflow that were replaced or deleted.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct List {
+    pub id: String,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct Versions {
+    /// Newest first.
+    pub versions: Vec<HistoryEntry>,
+}
+
+pub(in crate::admin) async fn list(context: &Context, List { id }: List) -> Result<Versions> {
+    let (shelf, snapshot) =
+        (context.gateway.workflows.current().shelf.clone(), context.gateway.gate.snapshot());
+    in_store(context, move |store| {
+        let mut versions = store.history(&id)?;
+        if versions.is_empty() && shelf.get(&id).is_none() {
+            return Err(AdminError::not_found("workflow", &id, shelf.iter().map(|(id, _)| id)));
+        }
+        for version in &mut versions {
+            version.name = snapshot.mask().text(&version.name).into_owned();
+        }
+        Ok(Versions { versions })
+    })
+    .await
+}
+
+/// Gives one version from a workflow's history.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct GetVersion {
+    pub id: String,
+    pub version: u32,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct Version {
+    /// Its `workflow.json` then.
+    #[schemars(with = "serde_json::Value")]
+    pub definition: Json,
+}
+
+pub(in crate::admin) async fn version(
+    context: &Context,
+    GetVersion { id, version }: GetVersion,
+) -> Result<Version> {
+    let old = in_store(context, move |store| Ok(store.get_version(&id, version)?.json())).await?;
+    Ok(Version { definition: context.gateway.gate.snapshot().mask().json(old.single_line()) })
+}
+
+/// Saves an earlier version again, also of a deleted workflow. The one that it replaces joins the
+/// history.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Restore {
+    pub id: String,
+    pub version: u32,
+    /// As for `workflow.save`.
+    pub revision: Option<String>,
+}
+
+pub(in crate::admin) async fn restore(context: &Context, params: Restore) -> Result<One> {
+    let id = params.id.clone();
+    let edit = context.gateway.edit().await?;
+    in_store(context, move |store| {
+        Ok(store.restore(&params.id, params.version, params.revision.as_deref())?)
+    })
+    .await?;
+    edit.apply().await?;
+    get(context, Get { id }).await
+}

@@ -1,0 +1,191 @@
+//! `workflow.*`: the saved workflows. Definitions travel as raw JSON, so unknown keys survive.
+//!
+//! Whatever parses or runs code that the caller sends needs `operator.admin`.
+
+pub(crate) mod changes;
+pub(crate) mod history;
+pub(crate) mod trials;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_engine::Mask;
+use toolcrib_json::Json;
+use toolcrib_policy::Effect;
+use toolcrib_workflow::{Declared, Definition, Fault, Store, StoreError};
+
+use super::params::invalid;
+use super::{AdminError, Code, Context, Result};
+use crate::blocking;
+use crate::gateway::workflows::{self, Compiled, Linked, SOURCE, Standing};
+
+/// What follows from a graph.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "WorkflowAnalysis")]
+pub(crate) struct Analysis {
+    /// With any, it is a draft and is not offered as a tool.
+    pub faults: Vec<Fault>,
+    /// The strongest effect of what it declares. A draft has none.
+    pub effect: Option<Effect>,
+    /// The inputs that no edge feeds. Absent, like the next two, if the graph does not compile.
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub input_schema: Option<Json>,
+    /// The outputs of the last nodes.
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub output_schema: Option<Json>,
+    /// The tools, hosts and secrets that it may use.
+    pub declared: Option<Declared>,
+}
+
+impl Analysis {
+    fn new(workflow: &Compiled, standing: &Standing, mask: &Mask) -> Self {
+        let program = workflow.program.as_ref().ok();
+        let masked = |fault: &Fault| Fault {
+            message: mask.text(&fault.message).into_owned(),
+            ..fault.clone()
+        };
+        Self {
+            faults: standing.as_ref().err().into_iter().flatten().map(masked).collect(),
+            effect: standing.as_ref().ok().map(|ready| ready.effect),
+            input_schema: program.map(|program| mask.json(program.input_schema().clone())),
+            output_schema: program.map(|program| mask.json(program.output_schema().clone())),
+            declared: program.map(|program| program.declared().clone()),
+        }
+    }
+}
+
+/// A saved workflow.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Workflow {
+    /// Its tool id is `workflow.` and this.
+    pub id: String,
+    /// Changes with every edit. Pass it to the next save.
+    pub revision: String,
+    /// Its `workflow.json`.
+    #[schemars(with = "serde_json::Value")]
+    pub definition: Json,
+    pub analysis: Analysis,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct One {
+    pub workflow: Workflow,
+}
+
+/// A saved workflow in a list.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "WorkflowSummary")]
+pub(crate) struct Summary {
+    pub id: String,
+    /// Its id, if its file cannot be read.
+    pub name: String,
+    /// `""` if it has none.
+    pub description: String,
+    /// Like `2025-11-30T03:03:08.324Z`.
+    pub last_modified: Option<String>,
+    /// Present if it is offered as a tool.
+    pub effect: Option<Effect>,
+    /// What makes it a draft.
+    pub faults: Vec<Fault>,
+    /// Why its file cannot be read.
+    pub error: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct Many {
+    pub workflows: Vec<Summary>,
+}
+
+/// Lists the saved workflows, drafts and unreadable files included.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct List {}
+
+pub(super) async fn list(context: &Context, _: List) -> Result<Many> {
+    let gateway = &context.gateway;
+    let tools = gateway.workflows.current().shelf.iter().map(|(id, _)| tool_id(id)).collect();
+    gateway.await_tools(tools).await;
+    let (linked, snapshot) = (gateway.workflows.current(), gateway.gate.snapshot());
+    let masked = |text: &str| snapshot.mask().text(text).into_owned();
+    let summaries = linked.shelf.iter().map(|(id, found)| {
+        let analysis = found.ok().zip(linked.standing(id));
+        let analysis =
+            analysis.map(|(workflow, standing)| Analysis::new(workflow, standing, snapshot.mask()));
+        let definition = found.ok().map(|workflow| &workflow.definition);
+        Summary {
+            id: id.to_owned(),
+            name: masked(definition.map_or(id, Definition::name)),
+            description: masked(definition.map_or("", Definition::description)),
+            last_modified: definition.and_then(Definition::last_modified),
+            effect: analysis.as_ref().and_then(|analysis| analysis.effect),
+            faults: analysis.map(|analysis| analysis.faults).unwrap_or_default(),
+            error: found.err().map(|problem| masked(&problem.to_string())),
+        }
+    });
+    Ok(Many { workflows: summaries.collect() })
+}
+
+/// Gives one workflow, with its faults, schemas and effect.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Get {
+    pub id: String,
+}
+
+pub(super) async fn get(context: &Context, Get { id }: Get) -> Result<One> {
+    let gateway = &context.gateway;
+    gateway.await_tools([tool_id(&id)].into()).await;
+    let (linked, snapshot) = (gateway.workflows.current(), gateway.gate.snapshot());
+    let (workflow, standing) = saved(&linked, &id, snapshot.mask())?;
+    let workflow = Workflow {
+        revision: workflow.revision.clone(),
+        definition: snapshot.mask().json(workflow.definition.json().single_line()),
+        analysis: Analysis::new(workflow, standing, snapshot.mask()),
+        id,
+    };
+    Ok(One { workflow })
+}
+
+fn tool_id(id: &str) -> String {
+    format!("{SOURCE}.{id}")
+}
+
+fn saved<'a>(linked: &'a Linked, id: &str, mask: &Mask) -> Result<(&'a Compiled, &'a Standing)> {
+    match (linked.shelf.get(id), linked.standing(id)) {
+        (Some(Ok(workflow)), Some(standing)) => Ok((workflow, standing)),
+        (Some(Err(problem)), _) => {
+            let error = AdminError::from(problem.clone());
+            Err(AdminError { message: mask.text(&error.message).into_owned(), ..error })
+        }
+        _ => Err(AdminError::not_found("workflow", id, linked.shelf.iter().map(|(id, _)| id))),
+    }
+}
+
+async fn parse(method: &'static str, definition: Json) -> Result<Definition> {
+    let parsed = blocking(move || Definition::parse(definition.as_str().as_bytes())).await;
+    parsed.map_err(|error| invalid(method, &format!("definition: {error}")))
+}
+
+/// Works on the tools folder, off the async threads.
+async fn in_store<T: Send + 'static>(
+    context: &Context,
+    work: impl FnOnce(&Store) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let store = workflows::store(&context.gateway.home);
+    blocking(move || work(&store)).await
+}
+
+impl From<StoreError> for AdminError {
+    fn from(error: StoreError) -> Self {
+        let code = match error {
+            StoreError::BadId(_) => Code::InvalidRequest,
+            StoreError::NotFound(_) => Code::NotFound,
+            StoreError::Conflict(_) | StoreError::ApiKeys(_) => Code::Conflict,
+            StoreError::Format { .. } | StoreError::Io { .. } => Code::Unavailable,
+        };
+        Self::new(code, format!("{:.1000}", error.to_string()))
+    }
+}

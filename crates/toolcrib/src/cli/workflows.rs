@@ -1,0 +1,187 @@
+//! `toolcrib workflow`
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use serde::Serialize;
+use toolcrib_json::Json;
+use toolcrib_workflow::{Fault, NodeStatus, Trace};
+
+use super::{Admin, Outcome, input, output};
+use crate::admin::workflows::changes::{Delete, Save};
+use crate::admin::workflows::trials::{Check, Run};
+use crate::admin::workflows::{List, One, Summary, history};
+use crate::problem::Problem;
+
+#[derive(clap::Subcommand)]
+pub(super) enum Command {
+    /// List the workflows, drafts included
+    List,
+    /// Report the faults of all saved workflows, of one, or of a file
+    Check {
+        /// An id, or the path of a workflow.json or of its folder
+        workflow: Option<String>,
+    },
+    /// Run a workflow, and show what each node did. Its calls are real, and nobody is asked
+    Run {
+        /// An id, or the path of a workflow.json or of its folder
+        workflow: String,
+        /// A JSON object, or - to read one from standard input
+        arguments: Option<String>,
+        /// Decide its calls by this client's rules
+        #[arg(long = "as", value_name = "CLIENT")]
+        client: Option<String>,
+    },
+    /// Save a file as a new workflow. Its apiKeys move to the secret store
+    Import {
+        /// A workflow.json or its folder, or - for standard input
+        file: PathBuf,
+        /// Save it under this id, in place of any workflow that has it
+        #[arg(long)]
+        id: Option<String>,
+    },
+    /// List a workflow's earlier versions
+    History { id: String },
+    /// Bring back an earlier version, also of a deleted workflow
+    Restore { id: String, version: u32 },
+    /// Delete a workflow. Its history stays
+    Delete { id: String },
+}
+
+pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
+    match command {
+        Command::List => admin.show(admin.call(List {}).await?, |listed| {
+            let empty = "No workflows. Add one with `toolcrib workflow import FILE`.";
+            output::table(
+                ["ID", "STATE", "EFFECT", "NAME"],
+                listed.workflows.into_iter().map(row),
+                empty,
+            );
+        }),
+        Command::Check { workflow } => check(admin, workflow).await,
+        Command::Run { workflow, arguments, client } => {
+            let definition = if_file(&workflow).await?;
+            let id = definition.is_none().then_some(workflow);
+            let arguments = Some(input::object(arguments).await?);
+            let ran = admin.call(Run { id, definition, arguments, client }).await?;
+            let code =
+                if ran.trace.error.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
+            admin.show(ran, |ran| show_trace(&ran.trace)).and(Ok(code))
+        }
+        Command::Import { file, id } => {
+            let save = Save { id, definition: read(&file).await?, revision: None };
+            admin.show(admin.call(save).await?, |saved| show_saved("Saved", &saved))
+        }
+        Command::History { id } => admin.show(admin.call(history::List { id }).await?, |listed| {
+            let rows = listed.versions.into_iter().map(|old| {
+                [
+                    old.version.to_string(),
+                    old.last_modified.unwrap_or_else(|| "-".to_owned()),
+                    old.name,
+                ]
+            });
+            output::table(["VERSION", "SAVED", "NAME"], rows, "No earlier versions.");
+        }),
+        Command::Restore { id, version } => {
+            let restored = admin.call(history::Restore { id, version, revision: None }).await?;
+            admin.show(restored, |restored| show_saved("Restored", &restored))
+        }
+        Command::Delete { id } => {
+            output::removal(admin, "workflow", &id, admin.call(Delete { id: id.clone() }).await?)
+        }
+    }
+}
+
+fn row(Summary { id, name, effect, error, .. }: Summary) -> [String; 4] {
+    let state = match (effect, error) {
+        (Some(_), _) => "ready",
+        (None, None) => "draft",
+        (None, Some(_)) => "unreadable",
+    };
+    [id, state.to_owned(), output::list(effect.as_slice()), name]
+}
+
+/// No id has a dot or a slash, so the two cannot be confused.
+async fn if_file(typed: &str) -> Result<Option<Json>, Problem> {
+    if typed.contains(['.', '/', '\\']) { read(Path::new(typed)).await.map(Some) } else { Ok(None) }
+}
+
+async fn read(path: &Path) -> Result<Json, Problem> {
+    let path = if path.is_dir() { &path.join("workflow.json") } else { path };
+    Json::parse(input::file(path).await?)
+        .map_err(|error| Problem::new(format!("not JSON: {error}")).at(path, None))
+}
+
+/// What is wrong with one workflow.
+#[derive(Serialize)]
+struct Finding {
+    id: String,
+    faults: Vec<Fault>,
+    error: Option<String>,
+}
+
+async fn check(admin: &Admin, only: Option<String>) -> Outcome {
+    let findings = findings(admin, only).await?;
+    let causes = findings.iter().flat_map(|Finding { id, faults, error }| {
+        let causes = error.iter().cloned().chain(faults.iter().map(ToString::to_string));
+        causes.map(move |cause| Problem::new(cause).about(id))
+    });
+    let problems: Vec<_> = causes.collect();
+    if admin.json {
+        output::json(&serde_json::json!({"ok": problems.is_empty(), "workflows": findings}));
+    } else {
+        problems.iter().for_each(output::report);
+        let checked = output::count(findings.len(), "workflow");
+        output::aside(format!("Found {} in {checked}.", output::count(problems.len(), "fault")));
+    }
+    Ok(if problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+async fn findings(admin: &Admin, only: Option<String>) -> Result<Vec<Finding>, Problem> {
+    let Some(id) = only else {
+        let finding = |Summary { id, faults, error, .. }| Finding { id, faults, error };
+        return Ok(admin.call(List {}).await?.workflows.into_iter().map(finding).collect());
+    };
+    let analysis = match if_file(&id).await? {
+        Some(definition) => admin.call(Check { id: None, definition }).await?.analysis,
+        None => {
+            admin.call(crate::admin::workflows::Get { id: id.clone() }).await?.workflow.analysis
+        }
+    };
+    Ok(vec![Finding { id, faults: analysis.faults, error: None }])
+}
+
+fn show_saved(verb: &str, One { workflow }: &One) {
+    let (id, analysis) = (&workflow.id, &workflow.analysis);
+    for fault in &analysis.faults {
+        output::warn(&Problem::new(fault.to_string()));
+    }
+    output::line(match analysis.effect {
+        Some(effect) => format!("{verb} the tool workflow.{id} ({effect})."),
+        None => format!("{verb} `{id}` as a draft, which is not offered as a tool."),
+    });
+}
+
+/// Only the result goes to standard output.
+fn show_trace(trace: &Trace) {
+    for node in &trace.nodes {
+        let time = format!("{:.1} ms", node.duration_ms);
+        let state = match node.status {
+            NodeStatus::NotReached => "not reached".to_owned(),
+            NodeStatus::Skipped => "skipped".to_owned(),
+            NodeStatus::Stopped => format!("stopped after {time}"),
+            NodeStatus::Failed => format!("failed after {time}"),
+            NodeStatus::Done => format!("done in {time}"),
+        };
+        output::aside(format!("{}: {state}", node.node));
+        for line in &node.logs {
+            output::aside(format!("  {}: {}", output::word(&line.level), line.text));
+        }
+    }
+    if let Some(error) = &trace.error {
+        output::report(&Problem::new(error.to_string()));
+    }
+    if let Some(result) = &trace.output {
+        output::json(result);
+    }
+}

@@ -1,0 +1,200 @@
+//! Judges workflows against the catalog: which of them are tools, and what those may do.
+//!
+//! A workflow is linked after all that it calls. So none that calls itself ever is, and each one's
+//! effect, reach and identity already hold those of the workflows within it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use toolcrib_engine::{Catalog, digest};
+use toolcrib_json::{Json, Object};
+use toolcrib_policy::Effect;
+use toolcrib_workflow::{Declared, Fault, FaultKind, MAX_NESTING, Program};
+
+use super::runner::{self, Workshop};
+use super::{Compiled, SOURCE, Shelf, workflow_of};
+use crate::config::Secrets;
+
+/// A workflow that can run.
+pub(crate) struct Ready {
+    pub program: Arc<Program>,
+    /// Its MCP definition, but for the name.
+    pub definition: Object,
+    /// The strongest of what it declares.
+    pub effect: Effect,
+    /// All that it declares, with what the workflows among that declare.
+    pub reach: Declared,
+    /// Changes with its digest, and with the identity of any tool in its reach.
+    pub identity: String,
+}
+
+/// A tool, or the faults that make it a draft.
+pub(crate) type Standing = Result<Arc<Ready>, Vec<Fault>>;
+
+#[derive(Default)]
+pub(crate) struct Linked {
+    pub shelf: Arc<Shelf>,
+    /// The tools of all other sources.
+    others: Catalog,
+    standings: BTreeMap<String, Standing>,
+}
+
+pub(super) fn link(shelf: Arc<Shelf>, others: Catalog) -> Linked {
+    let standings = Linker::run(&readable(&shelf).collect(), &others);
+    Linked { shelf, others, standings }
+}
+
+fn readable(shelf: &Shelf) -> impl Iterator<Item = (&str, &Compiled)> {
+    shelf.iter().filter_map(|(id, found)| Some((id, &**found.ok()?)))
+}
+
+impl Linked {
+    /// Of a saved workflow that can be read.
+    pub(crate) fn standing(&self, id: &str) -> Option<&Standing> {
+        self.standings.get(id)
+    }
+
+    /// How `unsaved` would stand if it were saved as `id`.
+    pub(crate) fn suppose(&self, id: &str, unsaved: &Compiled) -> Standing {
+        let mut all: BTreeMap<_, _> = readable(&self.shelf).collect();
+        all.insert(id, unsaved);
+        Linker::run(&all, &self.others).remove(id).unwrap_or(Err(Vec::new()))
+    }
+
+    /// Whether an operator would be shown the same of both.
+    pub(crate) fn looks_like(&self, other: &Self) -> bool {
+        self.outline().eq(other.outline())
+    }
+
+    fn outline(&self) -> impl Iterator<Item = impl PartialEq> {
+        self.shelf.iter().map(|(id, found)| {
+            let standing = self.standing(id).map(|it| it.as_ref().map(|ready| ready.effect));
+            (id, found.map(|workflow| &workflow.revision), standing)
+        })
+    }
+
+    pub(super) fn catalog(&self, workshop: &Arc<Workshop>, secrets: &Secrets) -> Catalog {
+        let tools = self.standings.iter().filter_map(|(id, standing)| {
+            Some(Arc::new(runner::tool(id, standing.as_ref().ok()?, workshop, secrets)))
+        });
+        self.others.tools().cloned().chain(tools).collect()
+    }
+}
+
+struct Linker<'a> {
+    others: &'a Catalog,
+    ready: BTreeMap<&'a str, Arc<Ready>>,
+}
+
+impl<'a> Linker<'a> {
+    fn run(
+        all: &BTreeMap<&'a str, &'a Compiled>,
+        others: &'a Catalog,
+    ) -> BTreeMap<String, Standing> {
+        let mut linker = Self { others, ready: BTreeMap::new() };
+        let mut drafts = BTreeMap::new();
+        // Each round links one more level of nesting.
+        for _ in 0..MAX_NESTING {
+            let waiting = all.iter().filter(|(id, _)| !linker.ready.contains_key(*id));
+            let round: Vec<_> =
+                waiting.map(|(id, workflow)| (*id, linker.judge(workflow))).collect();
+            drafts.clear();
+            for (id, standing) in round {
+                match standing {
+                    Ok(ready) => drop(linker.ready.insert(id, ready)),
+                    Err(faults) => drop(drafts.insert(id, faults)),
+                }
+            }
+            if drafts.is_empty() {
+                break;
+            }
+        }
+        let drafts = drafts.into_iter().map(|(id, mut faults)| {
+            explain_nesting(&mut faults, all.get(id).copied(), all);
+            (id, Err(faults))
+        });
+        let ready = linker.ready.into_iter().map(|(id, ready)| (id, Ok(ready)));
+        ready.chain(drafts).map(|(id, standing)| (id.to_owned(), standing)).collect()
+    }
+
+    fn nested(&self, tool: &str) -> Option<&Arc<Ready>> {
+        self.ready.get(workflow_of(tool)?)
+    }
+
+    fn judge(&self, Compiled { definition, program, .. }: &Compiled) -> Standing {
+        let misfits = definition.check_tools(|tool| match self.nested(tool) {
+            Some(nested) => Some(nested.definition.clone().into()),
+            None => self.others.get(tool).map(|tool| tool.definition.clone()),
+        });
+        let program = match program {
+            Ok(program) if misfits.is_empty() => program.clone(),
+            _ => return Err(program.clone().err().into_iter().flatten().chain(misfits).collect()),
+        };
+
+        let mut reach = program.declared().clone();
+        let mut effect = if reaches_out(&reach) { Effect::Execute } else { Effect::Read };
+        let mut identities = vec![program.digest().to_owned()];
+        for id in &program.declared().tools {
+            if let Some(nested) = self.nested(id) {
+                effect = effect.max(nested.effect);
+                identities.push(nested.identity.clone());
+                let Declared { tools, hosts, secrets } = nested.reach.clone();
+                reach.tools.extend(tools);
+                reach.hosts.extend(hosts);
+                reach.secrets.extend(secrets);
+            } else if let Some(tool) = self.others.get(id) {
+                effect = effect.max(tool.facts.effect);
+                identities.push(tool.identity());
+            }
+        }
+        let definition = Object::new()
+            .with("title", definition.name())
+            .with(
+                "description",
+                Some(definition.description())
+                    .filter(|it| !it.is_empty())
+                    .unwrap_or(definition.name()),
+            )
+            .with("inputSchema", program.input_schema().clone())
+            .with("outputSchema", program.output_schema().clone())
+            .with("annotations", hints(effect));
+        let identity = digest(&identities.iter().map(String::as_str).collect::<Vec<_>>());
+        Ok(Arc::new(Ready { program, definition, effect, reach, identity }))
+    }
+}
+
+/// Whether it does something that no inner call's decision covers.
+pub(super) fn reaches_out(declared: &Declared) -> bool {
+    !declared.hosts.is_empty() || !declared.secrets.is_empty()
+}
+
+fn hints(effect: Effect) -> Json {
+    match effect {
+        Effect::Read => serde_json::json!({"readOnlyHint": true}),
+        Effect::Write => serde_json::json!({"readOnlyHint": false, "openWorldHint": false}),
+        Effect::Execute | Effect::Unknown => serde_json::json!({"readOnlyHint": false}),
+    }
+    .into()
+}
+
+/// "There is no tool" would mislead where that workflow exists.
+fn explain_nesting(
+    faults: &mut [Fault],
+    draft: Option<&Compiled>,
+    all: &BTreeMap<&str, &Compiled>,
+) {
+    let called = draft.map(|draft| draft.definition.tools()).unwrap_or_default();
+    let saved =
+        called.iter().filter_map(|tool| workflow_of(tool)).filter(|id| all.contains_key(id));
+    for tool in saved.map(|id| format!("{:?}", format!("{SOURCE}.{id}"))) {
+        let is_about = |fault: &&mut Fault| {
+            fault.kind == FaultKind::UnknownTool && fault.message.ends_with(&tool)
+        };
+        for fault in faults.iter_mut().filter(is_about) {
+            fault.message = format!(
+                "{tool} cannot be called: it is a draft, leads back to itself, or would be nested \
+                 more than {MAX_NESTING} deep"
+            );
+        }
+    }
+}

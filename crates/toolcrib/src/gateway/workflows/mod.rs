@@ -1,0 +1,131 @@
+//! The source `workflow`: the tools folder, offered as tools whose inner calls pass the gate.
+//!
+//! The [`Shelf`] is what the folder holds. [`link`] judges it against the other sources' tools, again
+//! whenever those change. Knows nothing of the admin API or the command line.
+
+mod api_keys;
+mod link;
+mod problems;
+mod runner;
+mod shelf;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+pub(crate) use api_keys::keep_api_keys;
+use arc_swap::ArcSwap;
+use toolcrib_engine::{CallError, Catalog, Gate, Mask, Request};
+use toolcrib_json::Json;
+use toolcrib_workflow::{MAX_NESTING, Sandbox, Stamp, Store, Trace};
+
+pub(crate) use self::link::{Linked, Standing};
+use self::runner::Workshop;
+pub(crate) use self::shelf::{Compiled, Shelf};
+use super::{Gateway, Setup};
+use crate::blocking;
+use crate::home::Home;
+
+/// The first part of every workflow's tool id.
+pub(crate) const SOURCE: &str = "workflow";
+/// The argument with which this program is a worker.
+pub(crate) const WORKER_ARGUMENT: &str = "workflow-worker";
+
+pub(crate) fn store(home: &Home) -> Store {
+    Store::new(home.path().join("tools"))
+}
+
+/// Differs when a workflow's files have changed.
+pub(super) type Stamps = Option<BTreeMap<String, Stamp>>;
+
+pub(super) async fn stamps(home: &Home) -> Stamps {
+    let store = store(home);
+    blocking(move || store.stamps().ok()).await
+}
+
+/// The id of the workflow that has this tool id.
+pub(crate) fn workflow_of(tool: &str) -> Option<&str> {
+    tool.strip_prefix(SOURCE)?.strip_prefix('.')
+}
+
+pub(crate) struct Workflows {
+    workshop: Arc<Workshop>,
+    linked: ArcSwap<Linked>,
+}
+
+impl Workflows {
+    pub(super) fn new(gate: &Arc<Gate>) -> Self {
+        let sandbox = Sandbox::in_this_program(vec![WORKER_ARGUMENT.into()]);
+        let workshop = Arc::new(Workshop { sandbox, gate: Arc::downgrade(gate) });
+        Self { workshop, linked: ArcSwap::default() }
+    }
+
+    /// The saved workflows, as they stand with the catalog in force.
+    pub(crate) fn current(&self) -> Arc<Linked> {
+        self.linked.load_full()
+    }
+
+    /// The other sources' tools, and the workflows that have no fault among them.
+    pub(super) fn join(&self, others: Catalog, setup: &Setup) -> Catalog {
+        let linked = link::link(setup.definitions.workflows.clone(), others);
+        let catalog = linked.catalog(&self.workshop, &setup.definitions.secrets);
+        self.linked.store(Arc::new(linked));
+        catalog
+    }
+}
+
+impl Gateway {
+    /// Waits for the sources of these tools and, where they are workflows, of the tools that those
+    /// call. A single command starts no others.
+    pub(crate) async fn await_tools(&self, mut tools: BTreeSet<String>) {
+        let saved = self.setup().definitions.workflows.clone();
+        for _ in 0..MAX_NESTING {
+            let nested = tools.iter().filter_map(|tool| saved.get(workflow_of(tool)?)?.ok());
+            let called: Vec<_> = nested.flat_map(|workflow| workflow.definition.tools()).collect();
+            tools.extend(called);
+        }
+        let needed: BTreeSet<_> =
+            tools.iter().filter_map(|tool| Some(tool.split_once('.')?.0)).collect();
+        let sources: Vec<_> =
+            needed.into_iter().filter_map(|name| self.sources.get(name)).collect();
+        for source in &sources {
+            source.start();
+        }
+        for source in sources {
+            source.settle(self.sources.patience()).await;
+        }
+    }
+
+    /// Runs a workflow that need not be saved, for an operator.
+    pub(crate) async fn try_workflow(
+        &self,
+        request: &Request,
+        id: &str,
+        ready: &link::Ready,
+    ) -> Result<Trace, CallError> {
+        let setup = self.setup();
+        let (tool, trace) =
+            runner::trial(id, ready, &self.workflows.workshop, &setup.definitions.secrets);
+        let outcome = self.gate.try_out(request, tool).await;
+        let unfinished = || CallError::Failed("the run left no trace".to_owned());
+        let mut trace =
+            trace.lock().take().ok_or_else(|| outcome.err().unwrap_or_else(unfinished))?;
+        hide_secrets(&mut trace, &setup.mask);
+        Ok(trace)
+    }
+}
+
+fn hide_secrets(Trace { output, error, nodes, .. }: &mut Trace, mask: &Mask) {
+    let in_json = |json: &mut Option<Json>| *json = json.take().map(|json| mask.json(json));
+    let in_text = |text: &mut String| *text = mask.text(text).into_owned();
+    in_json(output);
+    if let Some(error) = error {
+        in_text(&mut error.message);
+    }
+    for node in nodes {
+        in_json(&mut node.inputs);
+        in_json(&mut node.outputs);
+        for line in &mut node.logs {
+            in_text(&mut line.text);
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! One workflow as the gate's tool. It runs in the sandbox, and what it calls goes back to the gate.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use toolcrib_engine::{
+    ClearedCall, Gate, Offer, Output, Preview, Source, SourceError, SourceSettings, Tool,
+};
+use toolcrib_json::{Json, Object};
+use toolcrib_workflow::{Call, Declared, Host, Program, RunError, RunErrorKind, Sandbox, Trace};
+
+use super::SOURCE;
+use super::link::{Ready, reaches_out};
+use crate::config::Secrets;
+
+/// The gate's deadline is this much later than the sandbox's, whose error says more.
+const GRACE: Duration = Duration::from_secs(5);
+
+/// What all workflows share.
+pub(super) struct Workshop {
+    pub sandbox: Sandbox,
+    /// Weak, since the gate holds the tools.
+    pub gate: Weak<Gate>,
+}
+
+/// Where a trial run leaves its trace.
+type TraceSlot = Arc<Mutex<Option<Trace>>>;
+
+struct Runner {
+    workshop: Arc<Workshop>,
+    program: Arc<Program>,
+    tools: Vec<String>,
+    secrets: BTreeMap<String, String>,
+    prompt: String,
+    trace: Option<TraceSlot>,
+}
+
+pub(super) fn tool(id: &str, ready: &Ready, workshop: &Arc<Workshop>, secrets: &Secrets) -> Tool {
+    Runner::new(id, ready, workshop, secrets).into_tool(id, ready)
+}
+
+/// A tool for one run, which is traced.
+pub(super) fn trial(
+    id: &str,
+    ready: &Ready,
+    workshop: &Arc<Workshop>,
+    secrets: &Secrets,
+) -> (Tool, TraceSlot) {
+    let trace = TraceSlot::default();
+    let runner = Runner { trace: Some(trace.clone()), ..Runner::new(id, ready, workshop, secrets) };
+    (runner.into_tool(id, ready), trace)
+}
+
+impl Runner {
+    fn new(id: &str, ready: &Ready, workshop: &Arc<Workshop>, secrets: &Secrets) -> Self {
+        let declared = ready.program.declared();
+        let secret = |name: &String| Some((name.clone(), secrets.get(name)?.to_owned()));
+        Self {
+            workshop: workshop.clone(),
+            program: ready.program.clone(),
+            tools: declared.tools.iter().cloned().collect(),
+            secrets: declared.secrets.iter().filter_map(secret).collect(),
+            prompt: prompt(id, &ready.reach),
+            trace: None,
+        }
+    }
+
+    fn into_tool(self, id: &str, ready: &Ready) -> Tool {
+        // Whether its inner calls need a person is for their own sources and rules to say.
+        let settings = SourceSettings {
+            target: ready.identity.clone(),
+            write_approval: false,
+            execute_approval: reaches_out(self.program.declared()),
+            timeout: self.program.limits().timeout + GRACE,
+            ..SourceSettings::new(SOURCE)
+        };
+        let mut definition = Object::new().with("name", id);
+        for (key, value) in ready.definition.iter() {
+            definition.set(&key, value.clone());
+        }
+        let offer = Offer {
+            name: id.to_owned(),
+            definition: definition.into(),
+            effect: Some(ready.effect),
+            tags: Vec::new(),
+            source: Arc::new(self),
+        };
+        Tool::new(&Arc::new(settings), offer, None)
+    }
+}
+
+/// `Run the workflow x, which may call a.b, c.d; fetch from example.com`
+fn prompt(id: &str, Declared { tools, hosts, secrets }: &Declared) -> String {
+    let clause = |(verb, names): (&str, &BTreeSet<String>)| {
+        names.first()?;
+        Some(format!("{verb} {}", names.iter().map(String::as_str).collect::<Vec<_>>().join(", ")))
+    };
+    let powers = [("call", tools), ("fetch from", hosts), ("read the secrets", secrets)];
+    let powers: Vec<_> = powers.into_iter().filter_map(clause).collect();
+    if powers.is_empty() {
+        format!("Run the workflow {id}, which only computes")
+    } else {
+        format!("Run the workflow {id}, which may {}", powers.join("; "))
+    }
+}
+
+#[async_trait]
+impl Source for Runner {
+    async fn run(&self, outer: ClearedCall) -> Result<Json, SourceError> {
+        let Workshop { sandbox, gate } = &*self.workshop;
+        let stopping = || SourceError::NeverSent("the gateway is stopping".to_owned());
+        let host = InnerCalls { gate: gate.upgrade().ok_or_else(stopping)?, outer: &outer };
+        let call = Call {
+            arguments: outer.arguments().clone(),
+            secrets: self.secrets.clone(),
+            depth: outer.depth(),
+        };
+        let outcome = match &self.trace {
+            None => sandbox.run(&self.program, call, &host).await,
+            Some(slot) => {
+                let trace = sandbox.trace(&self.program, call, &host).await;
+                let outcome = trace
+                    .error
+                    .clone()
+                    .map_or_else(|| Ok(trace.output.clone().unwrap_or(Json::EMPTY_OBJECT)), Err);
+                *slot.lock() = Some(trace);
+                outcome
+            }
+        };
+        outcome.map(|output| Output::json(&output).into()).map_err(|error| failure(&error))
+    }
+
+    fn declared(&self, _: &str) -> &[String] {
+        &self.tools
+    }
+
+    async fn preview(&self, _: &str, _: &Json) -> Result<Option<Preview>, SourceError> {
+        Ok(Some(Preview { description: self.prompt.clone(), ..Preview::default() }))
+    }
+}
+
+fn failure(error: &RunError) -> SourceError {
+    match error.kind {
+        RunErrorKind::NotStarted => SourceError::NeverSent(error.to_string()),
+        RunErrorKind::Arguments => SourceError::Failed(format!("Invalid arguments: {error}")),
+        _ => SourceError::Failed(format!("The workflow failed: {error}")),
+    }
+}
+
+struct InnerCalls<'a> {
+    gate: Arc<Gate>,
+    outer: &'a ClearedCall,
+}
+
+impl Host for InnerCalls<'_> {
+    async fn call(&self, tool: &str, arguments: Json) -> Result<Json, String> {
+        let result = self.gate.call_inner(self.outer, tool, arguments).await;
+        // As a result, so that the script's error names the tool and the line that called it.
+        Ok(result.unwrap_or_else(|error| error.to_result()))
+    }
+}

@@ -1,0 +1,86 @@
+//! What the tools folder holds, read and compiled. Knows nothing of the catalog.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use toolcrib_workflow::{Definition, Fault, Loaded, Program, Stamp, Store, StoreError};
+
+use super::keep_api_keys;
+use crate::home::Home;
+use crate::problem::Problem;
+
+/// A definition, and what follows from it alone.
+pub(crate) struct Compiled {
+    pub definition: Definition,
+    pub revision: String,
+    pub program: Result<Arc<Program>, Vec<Fault>>,
+}
+
+impl From<Loaded> for Compiled {
+    fn from(Loaded { definition, program }: Loaded) -> Self {
+        Self { revision: definition.revision(), definition, program: program.map(Arc::new) }
+    }
+}
+
+impl Compiled {
+    /// Blocks while the code is parsed.
+    pub(crate) fn new(definition: Definition) -> Self {
+        Loaded { program: definition.compile(), definition }.into()
+    }
+}
+
+/// The saved workflows by id. One that cannot be read has the cause in its place.
+#[derive(Default)]
+pub(crate) struct Shelf {
+    entries: BTreeMap<String, (Stamp, Result<Arc<Compiled>, Problem>)>,
+    /// Why the folder cannot be listed.
+    pub(super) fault: Option<Problem>,
+}
+
+impl Shelf {
+    /// Compiles only what has changed since `before`. Blocks. Only for the holder of the edit lock,
+    /// since it may store secrets.
+    pub(in crate::gateway) fn load(home: &Home, before: Option<&Self>) -> Self {
+        let store = super::store(home);
+        let stamps = match store.stamps() {
+            Ok(stamps) => stamps,
+            Err(error) => return Self { fault: Some(error.into()), ..Self::default() },
+        };
+        let entry = |(id, stamp): (String, Stamp)| {
+            let found = match before.and_then(|before| before.entries.get(&id)) {
+                Some((then, Ok(same))) if *then == stamp => Ok(same.clone()),
+                _ => read(home, &store, &id).transpose()?,
+            };
+            Some((id, (stamp, found)))
+        };
+        Self { entries: stamps.into_iter().filter_map(entry).collect(), fault: None }
+    }
+
+    pub(crate) fn get(&self, id: &str) -> Option<Result<&Arc<Compiled>, &Problem>> {
+        self.entries.get(id).map(|(_, found)| found.as_ref())
+    }
+
+    /// In the order of their ids.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, Result<&Arc<Compiled>, &Problem>)> {
+        self.entries.iter().map(|(id, (_, found))| (id.as_str(), found.as_ref()))
+    }
+}
+
+fn read(home: &Home, store: &Store, id: &str) -> Result<Option<Arc<Compiled>>, Problem> {
+    let Some(mut loaded) = store.load(id)? else { return Ok(None) };
+    if loaded.definition.has_api_keys() {
+        let moved = store.move_api_keys(id, |keys| keep_api_keys(home, &keys).flatten());
+        moved.map_err(|problem| problem.at(&store.path(id), None))?;
+        loaded.definition.take_api_keys();
+    }
+    Ok(Some(Arc::new(loaded.into())))
+}
+
+impl From<StoreError> for Problem {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::Format { path, source } => Self::new(source.to_string()).at(&path, None),
+            other => Self::new(other.to_string()),
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! `/api/tools/…`: workflow definitions as REST resources, on the `workflow.*` methods.
+
+use std::time::Duration;
+
+use axum::extract::{Request, State};
+use axum::response::{IntoResponse, Response};
+use http::header::{ALLOW, ETAG, IF_MATCH, WWW_AUTHENTICATE};
+use http::{Method, StatusCode};
+use serde_json::json;
+use toolcrib_json::Json;
+
+use super::{Shared, json_response};
+use crate::admin::workflows::changes::{Delete, Save};
+use crate::admin::workflows::{Get, List, One, Summary};
+use crate::admin::{self, AdminError, Call, Code, Context};
+use crate::auth::bearer;
+
+/// As much as a definition may have.
+const LARGEST_BODY: usize = 4 << 20;
+const BODY_DEADLINE: Duration = Duration::from_secs(30);
+
+struct Failure(StatusCode, String);
+
+/// One route serves all, so that a workflow may have the id `create`.
+pub(super) async fn answer(State(shared): State<Shared>, request: Request) -> Response {
+    let setup = shared.gateway.setup();
+    let Some(operator) =
+        bearer(request.headers()).and_then(|token| setup.holders.operators.get(&token))
+    else {
+        let message = "send `Authorization: Bearer` with an operator's token".to_owned();
+        let challenge = [(WWW_AUTHENTICATE, "Bearer realm=\"toolcrib\"")];
+        return (challenge, Failure(StatusCode::UNAUTHORIZED, message)).into_response();
+    };
+    let context = Context { gateway: shared.gateway, operator: operator.clone() };
+    route(&context, request).await.into_response()
+}
+
+async fn route(context: &Context, request: Request) -> Result<Response, Failure> {
+    // No id has a character that a URL escapes.
+    let id = request.uri().path().rsplit('/').next().unwrap_or_default().to_owned();
+    match (request.method().clone(), id.as_str()) {
+        (Method::GET, "list") => {
+            let entries: Vec<_> =
+                call(context, List {}).await?.workflows.into_iter().map(entry).collect();
+            Ok(json_response(StatusCode::OK, json!(entries).to_string()))
+        }
+        (Method::POST, "create") => {
+            let save = Save { id: None, definition: body(request).await?, revision: None };
+            Ok(definition(StatusCode::CREATED, call(context, save).await?))
+        }
+        (Method::GET, _) => Ok(definition(StatusCode::OK, call(context, Get { id }).await?)),
+        (Method::PUT, _) => {
+            let expected = request.headers().get(IF_MATCH);
+            let revision =
+                expected.map(|tag| String::from_utf8_lossy(tag.as_bytes()).replace('"', ""));
+            let save = Save { id: Some(id), definition: body(request).await?, revision };
+            Ok(definition(StatusCode::OK, call(context, save).await?))
+        }
+        (Method::DELETE, _) => {
+            call(context, Delete { id }).await?;
+            Ok(StatusCode::NO_CONTENT.into_response())
+        }
+        (other, _) => {
+            let refusal =
+                Failure(StatusCode::METHOD_NOT_ALLOWED, format!("{other} is not allowed here"));
+            Ok(([(ALLOW, "GET, PUT, DELETE")], refusal).into_response())
+        }
+    }
+}
+
+async fn call<C: Call>(context: &Context, params: C) -> Result<C::Result, Failure> {
+    let result = admin::dispatch(context, C::METHOD, Some(&Json::of(&params))).await?;
+    result.to().map_err(|error| Failure(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))
+}
+
+async fn body(request: Request) -> Result<Json, Failure> {
+    let bytes = tokio::time::timeout(
+        BODY_DEADLINE,
+        axum::body::to_bytes(request.into_body(), LARGEST_BODY),
+    )
+    .await;
+    let slow = |_| Failure(StatusCode::REQUEST_TIMEOUT, "the body took too long".to_owned());
+    let large = |_| {
+        Failure(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            "the body is larger than 4 MiB, or was cut off".to_owned(),
+        )
+    };
+    Json::parse(bytes.map_err(slow)?.map_err(large)?)
+        .map_err(|error| Failure(StatusCode::BAD_REQUEST, format!("the body is not JSON: {error}")))
+}
+
+fn entry(
+    Summary { id, name, description, last_modified, error, .. }: Summary,
+) -> serde_json::Value {
+    let members = [
+        ("id", Some(id)),
+        ("name", Some(name)),
+        ("description", Some(description)),
+        ("lastModified", last_modified),
+        ("error", error),
+    ];
+    members.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
+}
+
+fn definition(status: StatusCode, One { workflow }: One) -> Response {
+    let tag = [(ETAG, format!("\"{}\"", workflow.revision))];
+    (tag, json_response(status, workflow.definition.into_bytes())).into_response()
+}
+
+impl From<AdminError> for Failure {
+    fn from(AdminError { code, message, .. }: AdminError) -> Self {
+        let status = match code {
+            Code::NotFound => {
+                return Self(StatusCode::NOT_FOUND, "Tool definition not found".to_owned());
+            }
+            Code::InvalidRequest | Code::InvalidParams => StatusCode::BAD_REQUEST,
+            Code::Forbidden => StatusCode::FORBIDDEN,
+            Code::Conflict => StatusCode::CONFLICT,
+            Code::Unavailable | Code::MethodNotFound | Code::InternalError => {
+                StatusCode::INTERNAL_SERVER_ERROR
+            }
+        };
+        // The caller sent a definition, and knows nothing of the method's params.
+        let cause = message.split_once(" params: definition: ").map(|(_, cause)| cause.to_owned());
+        Self(status, cause.unwrap_or(message))
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let Self(status, message) = self;
+        let body = if status == StatusCode::BAD_REQUEST {
+            json!({"message": format!("Invalid tool definition: {message}"), "issues": [{"message": message}]})
+        } else {
+            json!({"message": message})
+        };
+        json_response(status, body.to_string())
+    }
+}
