@@ -1,10 +1,23 @@
+import { readFileSync } from "node:fs";
+
 import react from "@vitejs/plugin-react";
-import { defineConfig } from "vite";
+import { defineConfig, type Plugin } from "vite";
 
 const gateway = process.env.TOOLCRIB_URL ?? "http://127.0.0.1:7878";
 
+/** Vite collects the licenses of the code that it bundles, but not those of fonts. */
+const fontLicenses: Plugin = {
+  name: "font-licenses",
+  generateBundle() {
+    for (const font of ["inter", "jetbrains-mono"]) {
+      const source = readFileSync(`node_modules/@fontsource-variable/${font}/LICENSE`);
+      this.emitFile({ type: "asset", fileName: `license-${font}.txt`, source });
+    }
+  },
+};
+
 export default defineConfig({
-  plugins: [react()],
+  plugins: [react(), fontLicenses],
   // Relative, so that the console also works under a `public_url` with a path.
   base: "./",
   // The gateway replaces this in each page that it serves.
@@ -21,9 +34,13 @@ export default defineConfig({
     reportCompressedSize: false,
     rolldownOptions: {
       output: {
-        // One file that rarely changes keeps the committed builds' history small.
+        // Libraries rarely change, so files of their own keep the committed builds' history small.
         codeSplitting: {
-          groups: [{ name: "vendor", test: /node_modules/, tags: ["$initial"] }],
+          groups: [
+            { name: "vendor", test: /node_modules/, tags: ["$initial"] },
+            { name: "canvas", test: /node_modules.(@xyflow|d3-|zustand)/ },
+            { name: "code-editor", test: /node_modules.(@codemirror|@lezer)/ },
+          ],
         },
       },
     },

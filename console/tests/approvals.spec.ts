@@ -66,6 +66,51 @@ test("a tool is allowed for a time, until that is revoked", async ({ page, gatew
 test.describe("after the hold has run out", () => {
   test.use({ config: "hold_seconds = 0.01" });
 
+  test("a person who is looking elsewhere is notified, and a click leads to the call", async ({
+    page,
+    gateway,
+    open,
+  }) => {
+    // A headless browser shows no notification, so this stands in for one that is clicked.
+    await page.addInitScript(() => {
+      document.hasFocus = () => false;
+      class Clicked {
+        static permission = "granted";
+        onclick?: () => void;
+        constructor(title: string) {
+          document.body.dataset.notified = title;
+          setTimeout(() => this.onclick?.());
+        }
+        close = () => undefined;
+      }
+      Object.assign(window, { Notification: Clicked });
+    });
+    await open("/rules");
+    await (await gateway.addAgent("coder")).callTool(write("notes.md"));
+    await expect(page.locator("body")).toHaveAttribute("data-notified", "coder asks for approval");
+    await expect(page.getByRole("article")).toContainText("notes.md");
+  });
+
+  test("a decision moves on to the next call, and J and K move between them", async ({
+    page,
+    gateway,
+    open,
+  }) => {
+    const agent = await gateway.addAgent("coder");
+    for (const path of ["one.md", "two.md", "three.md"]) await agent.callTool(write(path));
+    await open("/approvals");
+    await expect(page.getByRole("article")).toContainText("one.md");
+    for (const [key, shown] of [
+      ["j", "two.md"],
+      ["d", "three.md"],
+      ["k", "one.md"],
+    ] as const) {
+      await press(page, key);
+      await expect(page.getByRole("article")).toContainText(shown);
+    }
+    await expect(page).toHaveTitle("(2) Approvals · toolcrib");
+  });
+
   test("the result's link asks who is there, then shows the call on a phone", async ({
     page,
     gateway,

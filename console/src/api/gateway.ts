@@ -45,7 +45,7 @@ export function useCan() {
 
 type Options<M extends Method, T> = Pick<
   UseQueryOptions<Result<M>, ApiError, T>,
-  "select" | "placeholderData" | "refetchInterval" | "gcTime"
+  "select" | "enabled" | "placeholderData" | "refetchInterval" | "gcTime"
 >;
 
 /** A method's answer, kept fresh by events. Nothing is asked with `null`, or without the scope. */

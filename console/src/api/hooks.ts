@@ -67,9 +67,16 @@ export const useRuleCheck = (rule: RuleSpec) => useMethod("rule.check", { rule }
 export const useRuleTrial = (trial: Params<"rule.try"> | null) =>
   useMethod("rule.try", trial, AS_YOU_TYPE);
 
-/** The newest call in the log, or `null` if there has been none. */
-export const useLastCall = () =>
-  useMethod("audit.list", { kind: "call", limit: 1 }, { select: (it) => it.records[0] ?? null });
+/** A call from the log, or `null` until there has been one. From then on it is not asked again. */
+export const useFirstCall = () =>
+  useMethod(
+    "audit.list",
+    { kind: "call", limit: 1 },
+    {
+      select: (it) => it.records[0] ?? null,
+      enabled: ({ state }) => !state.data?.records.length,
+    },
+  );
 
 export const useRecord = (id: number) =>
   useMethod("audit.list", { ids: [id] }, { select: (it) => it.records[0] ?? null });
@@ -78,5 +85,4 @@ export const useSeries = (params: Params<"audit.series">) =>
   useMethod("audit.series", params, {
     ...AS_YOU_TYPE,
     select: (it) => it.buckets,
-    refetchInterval: 10_000,
   });

@@ -3,9 +3,9 @@ import { useState } from "react";
 
 import { useStatus } from "~/api/hooks";
 import { count } from "~/lib/format";
-import { visible } from "~/lib/visible";
 import { Button } from "~/ui/Button";
 import { Dialog } from "~/ui/Dialog";
+import { Message } from "~/ui/Message";
 import { Note } from "~/ui/states";
 
 /** What `toolcrib check` would report, within reach from every page. */
@@ -24,7 +24,7 @@ export function Problems() {
         <Dialog title="What needs attention" wide onClose={() => setOpen(false)}>
           {problems.map(({ severity, message, hint, file, line }, index) => (
             <Note key={index} tone={severity === "error" ? "red" : "amber"} hint={hint}>
-              {visible(message)}
+              <Message text={message} />
               {file && <div className="mono">{line ? `${file}:${line}` : file}</div>}
             </Note>
           ))}

@@ -3,7 +3,7 @@ import { useRef } from "react";
 import { NavLink, Outlet, useLocation } from "react-router";
 
 import { useCan, useLink } from "~/api/gateway";
-import { useLastCall, usePendingApprovals, useSources } from "~/api/hooks";
+import { useFirstCall, usePendingApprovals, useSources } from "~/api/hooks";
 import type { Method } from "~/api/types";
 import { Empty } from "~/ui/states";
 
@@ -51,7 +51,7 @@ export function Shell({ operator }: { operator: string }) {
 
 function Navigation({ waiting }: { waiting: number }) {
   const can = useCan();
-  const isNew = useLastCall().data === null;
+  const isNew = useFirstCall().data === null;
   const isAiling = useSources().data?.some((it) => it.state === "failed" || it.unreviewed > 0);
   const sections = SECTIONS.filter(({ path, needs }) => can(needs) && (path !== "start" || isNew));
   return (

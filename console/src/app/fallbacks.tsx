@@ -2,16 +2,16 @@ import { CircleAlert, Signpost } from "lucide-react";
 import { Navigate, useRouteError } from "react-router";
 
 import { useCan } from "~/api/gateway";
-import { useLastCall } from "~/api/hooks";
+import { useFirstCall } from "~/api/hooks";
 import { Button, LinkButton } from "~/ui/Button";
 import { Empty } from "~/ui/states";
 
 /** The guide until there has been a call, and after that the first page that the operator may see. */
 export function Home() {
   const can = useCan();
-  const lastCall = useLastCall();
-  if (can("source.add") && lastCall.isPending) return null;
-  if (can("source.add") && lastCall.data === null) return <Navigate to="/start" replace />;
+  const firstCall = useFirstCall();
+  if (can("source.add") && firstCall.isPending) return null;
+  if (can("source.add") && firstCall.data === null) return <Navigate to="/start" replace />;
   return <Navigate to={can("approval.list") ? "/approvals" : "/activity"} replace />;
 }
 

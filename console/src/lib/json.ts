@@ -18,19 +18,19 @@ declare global {
 
 export const keepsDigits = "rawJSON" in JSON;
 
-function parse(text: string, isPlain: (value: number, source: string) => boolean): unknown {
+function parse(text: string, isFloat: (key: string) => boolean): unknown {
   // eslint-disable-next-line no-restricted-properties -- this is its one wrapper
-  return JSON.parse(text, (_key, value, { source }) =>
-    typeof value === "number" && !isPlain(value, source) ? JSON.rawJSON(source) : value,
-  );
+  return JSON.parse(text, (key, value, { source }) => {
+    if (typeof value !== "number" || source === `${value}`) return value;
+    return source === `${value}.0` && isFloat(key) ? value : JSON.rawJSON(source);
+  });
 }
 
 /** For what a person typed. Throws a `SyntaxError`. */
-export const parseJson = (text: string) => parse(text, (value, source) => source === `${value}`);
+export const parseJson = (text: string) => parse(text, () => false);
 
 /** For what the gateway sent, which writes a whole duration as `3.0`. */
-export const parseReply = (text: string) =>
-  parse(text, (value, source) => source === `${value}` || source === `${value}.0`);
+export const parseReply = (text: string) => parse(text, (key) => /(Ms|_seconds)$/.test(key));
 
 export const prettyJson = (value: unknown) => JSON.stringify(value ?? null, null, 2);
 

@@ -1,5 +1,5 @@
 import clsx from "clsx";
-import { ChevronRight } from "lucide-react";
+import { ChevronLeft, ChevronRight } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link, useSearchParams } from "react-router";
 
@@ -32,8 +32,11 @@ export function Page({ title, parent, badges, description, actions, tabs, childr
           <div className={css.title}>
             {parent && (
               <>
-                <Link to={parent.to}>{parent.label}</Link>
-                <ChevronRight className="muted" />
+                <Link to={parent.to} aria-label={parent.label}>
+                  <ChevronLeft />
+                  <span className="wide-only">{parent.label}</span>
+                </Link>
+                <ChevronRight className="muted wide-only" />
               </>
             )}
             <h1 className="truncate">{title}</h1>

@@ -24,7 +24,7 @@ interface Props<T> {
   columns: Column<T>[];
   rowKey: (row: T) => string | number;
   rowHeight?: number;
-  /** The width below which the table scrolls sideways. */
+  /** The width below which the table scrolls sideways, under its first column. */
   minWidth?: number;
   /** Marks a row as the open one, or as the heading of those below it. */
   rowKind?: (row: T) => "selected" | "group" | undefined;
@@ -53,7 +53,7 @@ export function Table<T>(props: Props<T>) {
   return (
     <div
       ref={scroller}
-      className={css.table}
+      className={clsx(css.table, minWidth && css.sideways)}
       role="table"
       aria-label={label}
       aria-rowcount={rows.length + 1}

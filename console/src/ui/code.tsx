@@ -10,6 +10,7 @@ import { visible } from "~/lib/visible";
 
 import { Button, IconButton } from "./Button";
 import css from "./code.module.css";
+import { readDiff } from "./diffLines";
 import { toastError } from "./toast";
 
 /** More lines than this are shown on request, this many at a time. */
@@ -80,38 +81,21 @@ function JsonLine({ line }: { line: string }) {
   );
 }
 
-interface DiffLine {
-  text: string;
-  kind?: "added" | "removed" | "hunk";
-  before?: number;
-  after?: number;
-}
-
-function readDiff(diff: string): DiffLine[] {
-  const lines = visible(diff).replace(/\n$/, "").split("\n");
-  const hasFileNames = lines[0]?.startsWith("--- ") && lines[1]?.startsWith("+++ ");
-  let [before, after] = [1, 1];
-  return lines.slice(hasFileNames ? 2 : 0).map((text): DiffLine => {
-    if (text.startsWith("+")) return { text, kind: "added", after: after++ };
-    if (text.startsWith("-")) return { text, kind: "removed", before: before++ };
-    if (text.startsWith(" ")) return { text, before: before++, after: after++ };
-    const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(text);
-    if (hunk) [before, after] = [Number(hunk[1]), Number(hunk[2])];
-    return { text: ` ${text}`, kind: "hunk" };
-  });
-}
-
 /** A unified diff. */
 export function Diff({ label, diff }: { label: string; diff: string }) {
   const lines = useMemo(() => readDiff(diff), [diff]);
   return (
     <Lines label={label} lines={lines}>
-      {({ text, kind, before, after }, index) => (
+      {({ sign, text, kind, before, after, change }, index) => (
         <span key={index} className={clsx(css.diffLine, kind && css[kind])}>
           <span className={clsx(css.number, "wide-only")}>{before}</span>
           <span className={css.number}>{after}</span>
-          <span className={css.sign}>{text.charAt(0)}</span>
-          <span className="grow">{text.slice(1)}</span>
+          <span className={css.sign}>{sign}</span>
+          <span className="grow">
+            {text.slice(0, change?.[0])}
+            {change && <mark>{text.slice(...change)}</mark>}
+            {change && text.slice(change[1])}
+          </span>
         </span>
       )}
     </Lines>

@@ -7,6 +7,7 @@ import { visible } from "~/lib/visible";
 
 import { Key } from "./Button";
 import css from "./form.module.css";
+import { Message } from "./Message";
 
 type FormProps = Omit<ComponentProps<"form">, "onSubmit"> & { onSubmit: () => void };
 
@@ -47,7 +48,7 @@ export function Field({ label, hint, error, optional, children }: FieldProps) {
       </div>
       <FieldContext value={ties}>{children}</FieldContext>
       <div id={`${id}-note`} className={clsx(css.note, error && css.error)} aria-live="polite">
-        {error ? visible(error) : hint}
+        {error ? <Message text={error} /> : hint}
       </div>
     </div>
   );

@@ -6,10 +6,9 @@ import { CircleAlert, CircleCheck, Info, type LucideIcon, TriangleAlert } from "
 import type { ReactNode } from "react";
 
 import { ApiError } from "~/api/types";
-import { capitalize } from "~/lib/format";
-import { visible } from "~/lib/visible";
 
 import { Button } from "./Button";
+import { Message } from "./Message";
 import css from "./states.module.css";
 import tones from "./tones.module.css";
 
@@ -25,7 +24,7 @@ export function Loaded<T>({ query: { data, error, refetch }, children }: LoadedP
   const retry = <Button onClick={() => refetch()}>Try again</Button>;
   return (
     <Empty icon={CircleAlert} title="This could not be loaded" action={retry}>
-      {visible(capitalize(error.message))}
+      <Message text={error.message} />
     </Empty>
   );
 }
@@ -76,7 +75,11 @@ export function Note({ tone = "neutral", hint, action, children }: NoteProps) {
       <Icon />
       <div className={css.message}>
         {children}
-        {hint && <p>{visible(capitalize(hint))}</p>}
+        {hint && (
+          <p>
+            <Message text={hint} />
+          </p>
+        )}
       </div>
       {action}
     </div>
@@ -87,7 +90,7 @@ export function ErrorNote({ error, action }: { error?: Error | null; action?: Re
   if (!error) return null;
   return (
     <Note tone="red" hint={error instanceof ApiError ? error.hint : null} action={action}>
-      {visible(capitalize(error.message))}
+      <Message text={error.message} />
     </Note>
   );
 }

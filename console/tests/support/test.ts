@@ -52,5 +52,7 @@ export const test = base.extend<Fixtures>({
 export async function expectAccessible(page: Page) {
   const { violations } = await new AxeBuilder({ page }).analyze();
   const grave = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-  expect(grave.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}`))).toEqual([]);
+  expect
+    .soft(grave.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}`)))
+    .toEqual([]);
 }

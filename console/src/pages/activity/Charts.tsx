@@ -55,6 +55,9 @@ export function Charts({ period, client, tool }: Props) {
         title="Calls"
         moment={moment}
         top={formatCompact(mostCalls)}
+        notice={
+          buckets.length > 0 && buckets.every((it) => it.calls === 0) && "No calls in this period"
+        }
         legend={[
           [css.ran, total("calls"), "in all"],
           [css.refused, total("refused"), "refused"],
@@ -70,6 +73,11 @@ export function Charts({ period, client, tool }: Props) {
         title="Latency"
         moment={moment ?? (timed && "latest")}
         top={formatDuration(slowest)}
+        notice={
+          buckets.length > 0 &&
+          buckets.every((it) => it.medianMs == null) &&
+          "Nothing ran in this period"
+        }
         legend={[
           [css.median, took(timed?.medianMs), "median"],
           [css.p95, took(timed?.p95Ms), "p95"],
@@ -138,6 +146,8 @@ function line(values: (number | null | undefined)[], top: number): string {
 interface ChartProps {
   title: string;
   moment?: string;
+  /** Said in place of an empty plot. */
+  notice: string | false;
   legend: [className: string | undefined, value: string, name: string][];
   /** The labels of the axes. */
   top: string;
@@ -152,6 +162,7 @@ interface ChartProps {
 function Chart({
   title,
   moment,
+  notice,
   legend,
   top,
   ticks,
@@ -190,6 +201,7 @@ function Chart({
         {pointed !== undefined && <rect className={css.pointed} x={pointed} width={1} height={1} />}
         {children}
       </svg>
+      {notice && <p className={css.notice}>{notice}</p>}
       <div className={css.ticks} aria-hidden>
         {ticks.map((tick, index) => (
           <span key={index}>{tick}</span>

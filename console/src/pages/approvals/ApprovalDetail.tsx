@@ -59,7 +59,7 @@ function Summary({ approval }: { approval: Approval }) {
             <strong className={css.client}>{client}</strong> asked <Time ms={createdAtMs} />
           </p>
         </Row>
-        <h2 className={css.description}>{description}</h2>
+        <h2 className={css.description}>{visible(description)}</h2>
       </Stack>
       <Facts
         facts={{

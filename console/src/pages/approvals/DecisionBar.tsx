@@ -79,7 +79,7 @@ export function DecisionBar({
           disabled={disabled}
           onClick={() => during("1 hour")}
         >
-          Allow for 1 hour
+          Allow tool for 1 h
         </Button>
         <Menu
           trigger={

@@ -73,6 +73,10 @@ export function Inbox({ view, base, approvals }: Props) {
   );
 }
 
+/** What the description leaves out: a file tool's id, or another tool's arguments. */
+const glimpse = ({ diff, tool, arguments: args }: Approval) =>
+  visible(diff ? tool : JSON.stringify(args).slice(0, 100));
+
 function Queue({ base, approvals, place }: Omit<Props, "view"> & { place: number }) {
   const scroller = useRef<HTMLDivElement>(null);
   const virtual = useVirtualizer({
@@ -105,9 +109,9 @@ function Queue({ base, approvals, place }: Omit<Props, "view"> & { place: number
                     <Time ms={approval.createdAtMs} />
                   </span>
                 </Row>
-                <span className="truncate">{approval.description.slice(0, 200)}</span>
+                <span className="truncate">{visible(approval.description.slice(0, 200))}</span>
                 <Row>
-                  <code className="muted truncate grow">{visible(approval.tool)}</code>
+                  <code className="muted truncate grow">{glimpse(approval)}</code>
                   {approval.state !== "pending" && <StateBadge state={approval.state} />}
                 </Row>
               </Link>

@@ -25,7 +25,7 @@ export function AddClientDialog({ onClose }: { onClose: () => void }) {
   return (
     <FormDialog
       title="Add a client"
-      description="Give each agent its own, so that grants and the log tell them apart."
+      description="One for each agent, so that the log tells them apart."
       verb="Add and show the token"
       action={add}
       onSubmit={submit}

@@ -70,7 +70,7 @@ function Details({ client }: { client: Client }) {
       parent={{ label: "Clients", to: "/clients" }}
       description={
         <>
-          Token: <TokenState client={client} />
+          Token · <TokenState client={client} />
         </>
       }
       actions={actions}

@@ -9,6 +9,7 @@ import { Body } from "~/ui/Page";
 import { SaveBar } from "~/ui/SaveBar";
 import { toast } from "~/ui/toast";
 
+import { ExposureFields, exposurePatch, exposureTexts } from "./Exposure";
 import { grantOf, GrantPicker } from "./GrantPicker";
 import { APPROVAL_MODES, MODES } from "./modes";
 
@@ -16,6 +17,7 @@ const valuesOf = ({ toolsetIds, unknownToolsets, settings }: Client) => ({
   toolsets: [...toolsetIds, ...unknownToolsets],
   mode: settings.mode ?? "static",
   approval: settings.approval ?? "prompt",
+  ...exposureTexts(settings),
 });
 
 export function ClientSettings({ client }: { client: Client }) {
@@ -27,7 +29,11 @@ export function ClientSettings({ client }: { client: Client }) {
   const draft = { ...saved, ...changes };
   const change = (more: typeof changes) => setChanges({ ...changes, ...more });
   const save = () => {
-    const patch = { ...changes, toolsets: changes.toolsets && grantOf(changes.toolsets) };
+    const patch = {
+      ...changes,
+      ...exposurePatch(changes),
+      toolsets: changes.toolsets && grantOf(changes.toolsets),
+    };
     update.run({ name: client.name, patch }, () => {
       toast(`Saved ${client.name}`);
       setChanges({});
@@ -62,6 +68,17 @@ export function ClientSettings({ client }: { client: Client }) {
             value={draft.approval}
             disabled={disabled}
             onValue={(approval) => change({ approval })}
+          />
+        </Section>
+        <Section
+          title="Exposure"
+          hint="Narrows the grant further. Toolsets by name or id, with commas between."
+        >
+          <ExposureFields
+            saved={client.settings}
+            texts={draft}
+            disabled={disabled}
+            onChange={change}
           />
         </Section>
       </Body>

@@ -18,6 +18,7 @@ import { APPROVAL_MODES, MODES } from "./modes";
 import { TokenState } from "./Token";
 
 export default function ClientsPage() {
+  const query = useClients();
   const can = useCan();
   const [isAdding, setAdding] = useState(false);
   const { view, tabs } = useViews({
@@ -30,11 +31,11 @@ export default function ClientsPage() {
     </Button>
   );
   return (
-    <Page title="Clients" actions={add} tabs={tabs}>
-      <Loaded query={useClients()}>
+    <Page title="Clients" actions={query.data?.length !== 0 && add} tabs={tabs}>
+      <Loaded query={query}>
         {(clients) =>
           clients.length === 0 ? (
-            <Empty icon={Bot} title="No clients yet">
+            <Empty icon={Bot} title="No clients yet" action={add}>
               A client is one agent’s identity. It has a token of its own, and sees only the
               toolsets that it is granted.
             </Empty>

@@ -77,7 +77,7 @@ export function Matrix({ clients }: { clients: string[] }) {
               columns={columns}
               rowKey={(row) => row.tool}
               rowHeight={36}
-              minWidth={230 + shown.length * (COLUMN_WIDTH + 16)}
+              minWidth={210 + shown.length * (COLUMN_WIDTH + 16)}
             />
           ) : (
             <Empty

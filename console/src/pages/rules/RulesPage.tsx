@@ -71,6 +71,7 @@ function Rules({ rules }: { rules: RuleSpec[] }) {
       New rule
     </Button>
   );
+  const isEmpty = rules.length === 0 && !draft;
   const closeRemoval = () => {
     setDoomed(undefined);
     remove.reset();
@@ -79,17 +80,17 @@ function Rules({ rules }: { rules: RuleSpec[] }) {
     <Page
       title="Rules"
       description="Of the rules that match a call, the strictest wins: block, then ask, then allow."
-      actions={add}
+      actions={!isEmpty && add}
     >
       <WithPanel label="Try a call" panel={<Trial rules={tried} isDraft={!!draft} />}>
-        {rules.length > 0 || draft ? (
+        {!isEmpty ? (
           <Body>
             <ol className={css.rules} aria-label="Rules">
               {place < 0 ? [...items, editor] : items}
             </ol>
           </Body>
         ) : (
-          <Empty icon={Scale} title="No rules yet">
+          <Empty icon={Scale} title="No rules yet" action={add}>
             Without rules, reads run and everything else asks. A rule can approve a write in
             advance, or hold or block a call by its arguments.
           </Empty>
@@ -129,7 +130,7 @@ function Summary({ number, rule }: { number: number; rule: RuleSpec }) {
       <span className={css.outcome}>
         <OutcomeBadge outcome={rule.then} />
       </span>
-      <Stack gap={6} className="grow wrap">
+      <Stack gap={6} className={css.summary}>
         <Row gap={6} wrap>
           {chips(rule.tools)}
           <span className="muted">{rule.clients ? "for" : "for every client"}</span>

@@ -5,13 +5,13 @@ import { useNavigate, useParams } from "react-router";
 import { useAction, useCan } from "~/api/gateway";
 import { useSourceLog, useSources, useTools } from "~/api/hooks";
 import type { Source } from "~/api/schema";
-import { capitalize, formatClock } from "~/lib/format";
-import { visible } from "~/lib/visible";
+import { formatClock } from "~/lib/format";
 import { ToolList } from "~/pages/tools/ToolList";
 import { Button, LinkButton } from "~/ui/Button";
 import { PlainText } from "~/ui/code";
 import { FormDialog } from "~/ui/Dialog";
 import { MenuItem, MoreMenu } from "~/ui/Menu";
+import { Message } from "~/ui/Message";
 import { Body, Page, useViews } from "~/ui/Page";
 import { Empty, Loaded, Loading, Note } from "~/ui/states";
 import { toast, toastError } from "~/ui/toast";
@@ -90,7 +90,9 @@ function Details({ source }: { source: Source }) {
     >
       {cause && (
         <div className={css.cause}>
-          <Note tone="red">{visible(capitalize(cause))}</Note>
+          <Note tone="red">
+            <Message text={cause} />
+          </Note>
         </div>
       )}
       {view === "tools" && <Tools source={source} />}

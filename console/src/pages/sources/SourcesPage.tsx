@@ -6,9 +6,9 @@ import { useCan } from "~/api/gateway";
 import { useSources } from "~/api/hooks";
 import type { Source } from "~/api/schema";
 import { formatNumber } from "~/lib/format";
-import { visible } from "~/lib/visible";
 import { Badge } from "~/ui/Badge";
 import { Button } from "~/ui/Button";
+import { Message } from "~/ui/Message";
 import { Page } from "~/ui/Page";
 import { Empty, Loaded } from "~/ui/states";
 import { type Column, rowTarget, Table, TwoLines } from "~/ui/Table";
@@ -40,7 +40,7 @@ const COLUMNS: Column<Source>[] = [
     header: "Health",
     width: "minmax(0, 0.7fr)",
     cell: ({ state, cause }) => (
-      <TwoLines detail={cause && visible(cause)}>
+      <TwoLines detail={cause && <Message text={cause} />}>
         <Health state={state} />
       </TwoLines>
     ),
@@ -49,6 +49,7 @@ const COLUMNS: Column<Source>[] = [
 ];
 
 export default function SourcesPage() {
+  const query = useSources();
   const can = useCan();
   const navigate = useNavigate();
   const [isAdding, setAdding] = useState(false);
@@ -58,8 +59,12 @@ export default function SourcesPage() {
     </Button>
   );
   return (
-    <Page title="Sources" description="Where tools come from." actions={add}>
-      <Loaded query={useSources()}>
+    <Page
+      title="Sources"
+      description="Where tools come from."
+      actions={query.data?.length !== 0 && add}
+    >
+      <Loaded query={query}>
         {(sources) =>
           sources.length > 0 ? (
             <Table
@@ -70,7 +75,7 @@ export default function SourcesPage() {
               rowHeight={58}
             />
           ) : (
-            <Empty icon={Plug} title="No sources yet">
+            <Empty icon={Plug} title="No sources yet" action={add}>
               Add an MCP server or a folder, or paste the servers from another client’s config.
             </Empty>
           )

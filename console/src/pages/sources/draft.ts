@@ -84,18 +84,20 @@ export function settingsOf(draft: Draft): SourceSettings {
   return { ...place, ...Object.fromEntries(unusual.map((key) => [key, draft[key]])) };
 }
 
+const fieldsOf = (object: object) => new Map<string, unknown>(Object.entries(object));
+
 /**
  * The JSON merge patch from `before` to `after`. What was not touched is not in it, so masked
  * credentials and settings that the form does not show stay as they are.
  */
 export function mergePatch(before: object, after: object): Record<string, unknown> {
-  const [was, now] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
+  const [was, now] = [fieldsOf(before), fieldsOf(after)];
   const changed = [...new Set([...was.keys(), ...now.keys()])].filter(
     (key) => !sameJson(was.get(key), now.get(key)),
   );
   return Object.fromEntries(
     changed.map((key) => {
-      const [from, to]: unknown[] = [was.get(key), now.get(key)];
+      const [from, to] = [was.get(key), now.get(key)];
       return [key, isObject(from) && isObject(to) ? mergePatch(from, to) : (to ?? null)];
     }),
   );

@@ -2,7 +2,7 @@ import { ArrowRight, Check, KeyRound, Plus } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link } from "react-router";
 
-import { useClients, useLastCall, useSources } from "~/api/hooks";
+import { useClients, useFirstCall, useSources } from "~/api/hooks";
 import { count } from "~/lib/format";
 import { visible } from "~/lib/visible";
 import { AddClientDialog } from "~/pages/clients/AddClientDialog";
@@ -20,7 +20,7 @@ import css from "./start.module.css";
 export default function StartPage() {
   const sources = useSources().data ?? [];
   const clients = useClients().data ?? [];
-  const call = useLastCall().data;
+  const call = useFirstCall().data;
   const [dialog, setDialog] = useState<"source" | "client" | "token">();
   const close = () => setDialog(undefined);
   const offering = sources.find((source) => source.tools > 0);

@@ -1,0 +1,60 @@
+import { visible } from "~/lib/visible";
+
+/** Longer lines are not compared word by word. */
+const LONGEST_COMPARED = 10_000;
+
+export interface DiffLine {
+  sign: string;
+  text: string;
+  kind?: "added" | "removed" | "hunk";
+  /** Its number in the old file, and in the new. */
+  before?: number;
+  after?: number;
+  /** Where it differs from the line that it replaces, or that replaces it. */
+  change?: [start: number, end: number];
+}
+
+/** Reads a unified diff. */
+export function readDiff(diff: string): DiffLine[] {
+  const texts = visible(diff).replace(/\n$/, "").split("\n");
+  const hasFileNames = texts[0]?.startsWith("--- ") && texts[1]?.startsWith("+++ ");
+  let [before, after] = [1, 1];
+  const lines = texts.slice(hasFileNames ? 2 : 0).map((whole): DiffLine => {
+    const [sign, text] = [whole.charAt(0), whole.slice(1)];
+    if (sign === "+") return { sign, text, kind: "added", after: after++ };
+    if (sign === "-") return { sign, text, kind: "removed", before: before++ };
+    if (sign === " ") return { sign, text, before: before++, after: after++ };
+    const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(whole);
+    if (hunk) [before, after] = [Number(hunk[1]), Number(hunk[2])];
+    return { sign: "", text: whole, kind: "hunk" };
+  });
+
+  // Added lines answer, in order, the removed ones just before them.
+  let removed: DiffLine[] = [];
+  let answered = 0;
+  for (const line of lines) {
+    if (line.kind === "added") {
+      const old = removed[answered++];
+      if (old && old.text.length + line.text.length < LONGEST_COMPARED) markChange(old, line);
+    } else if (line.kind === "removed" && answered === 0) {
+      removed.push(line);
+    } else {
+      [removed, answered] = [line.kind === "removed" ? [line] : [], 0];
+    }
+  }
+  return lines;
+}
+
+const wordsOf = ({ text }: DiffLine) => text.match(/\w+|\W/gu) ?? [];
+
+/** Marks what lies between the words that two lines start and end with, if they share any. */
+function markChange(old: DiffLine, now: DiffLine) {
+  const [a, b] = [wordsOf(old), wordsOf(now)];
+  const most = Math.min(a.length, b.length);
+  let [head, tail] = [0, 0];
+  while (head < most && a[head] === b[head]) head++;
+  while (head + tail < most && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
+  const [start, end] = [a.slice(0, head).join(""), a.slice(a.length - tail).join("")];
+  if (!/\w/.test(start + end)) return;
+  for (const line of [old, now]) line.change = [start.length, line.text.length - end.length];
+}

@@ -1,0 +1,69 @@
+import { expect, test } from "./support/test";
+
+test.beforeEach(({ gateway }) => gateway.addFiles());
+
+test("a changed grant applies at once, and shows in the client's view and the matrix", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  const agent = await gateway.addAgent("coder", { toolsets: ["builtin-minimal"] });
+  await open("/clients?view=matrix");
+  const write = page.getByRole("row", { name: "write_file" });
+  await expect(write.getByRole("img", { name: "not granted" })).toBeVisible();
+
+  await open("/clients/coder");
+  await page.getByRole("checkbox", { name: "Standard" }).click();
+  await page.getByRole("radio", { name: "Reject all" }).click();
+  await page.getByRole("button", { name: "Save" }).click();
+  await expect(page.getByText("Saved coder")).toBeVisible();
+  expect((await agent.listTools()).tools).toHaveLength(5);
+
+  await page.getByRole("link", { name: "View as this client" }).click();
+  await expect(write).toContainText(/files__write_file.*block/s);
+  await open("/clients?view=matrix");
+  await expect(write).toContainText("block");
+});
+
+test("the mode and the exposure policy are saved", async ({ page, gateway, open }) => {
+  await gateway.addAgent("coder", { toolsets: "ALL", denylist: ["Standard"] });
+  await open("/clients/coder");
+  await page.getByRole("radio", { name: "Dynamic" }).click();
+  await page.getByLabel("Never offer").clear();
+  await page.getByLabel("Most active at once").fill("2");
+  await page.getByRole("button", { name: "Save" }).click();
+  await expect(page.getByText("Saved coder")).toBeVisible();
+  const [client] = (await gateway.call("client.list", {})).clients;
+  expect(client?.settings).toEqual({ toolsets: "ALL", mode: "dynamic", max_active_toolsets: 2 });
+});
+
+test("the suggested toolset replaces the grant", async ({ page, gateway, open }) => {
+  const agent = await gateway.addAgent("coder");
+  await agent.callTool({ name: "files__list_files" });
+  await open("/clients/coder?view=suggestion");
+  await page.getByRole("button", { name: "Use this toolset" }).click();
+  await expect(page.getByRole("dialog")).toContainText("loses 4 tools");
+  await page.getByRole("button", { name: "Create and grant" }).click();
+  await expect(page.getByText("coder now has only")).toBeVisible();
+  expect((await agent.listTools()).tools.map(({ name }) => name)).toEqual(["files__list_files"]);
+});
+
+test("a new token ends the old one, and a client can be removed", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  const old = await gateway.addAgent("coder");
+  await open("/clients/coder");
+  await page.getByRole("button", { name: "Actions for coder" }).click();
+  await page.getByRole("menuitem", { name: "Issue a new token" }).click();
+  await page.getByRole("button", { name: "Issue a new token" }).click();
+  await gateway.connect(await page.getByRole("group", { name: "Token" }).innerText());
+  await expect(old.listTools()).rejects.toThrow();
+  await page.getByRole("button", { name: "Done" }).click();
+
+  await page.getByRole("button", { name: "Actions for coder" }).click();
+  await page.getByRole("menuitem", { name: "Remove" }).click();
+  await page.getByRole("button", { name: "Remove" }).click();
+  await expect(page.getByText("No clients yet")).toBeVisible();
+});
