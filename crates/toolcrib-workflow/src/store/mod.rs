@@ -64,7 +64,10 @@ pub struct Stamp(u64);
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     /// The id could not be a folder's name.
-    #[error("{0:?} is not an id: use 1 to {max} letters, digits, `-` and `_`", max = id::MAX_LENGTH)]
+    #[error(
+        "{0:?} is not an id: use 1 to {max} letters, digits, `-` and `_`, and no device's name such as `nul`",
+        max = id::MAX_LENGTH
+    )]
     BadId(String),
     /// There is no such workflow, or no such version of it.
     #[error("there is no {0}")]

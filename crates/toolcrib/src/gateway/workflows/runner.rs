@@ -19,6 +19,9 @@ use crate::config::Secrets;
 /// The gate's deadline is this much later than the sandbox's, whose error says more.
 const GRACE: Duration = Duration::from_secs(5);
 
+/// The most that the gate shows a person of a call's arguments.
+const LARGEST_SHOWN: usize = 1 << 20;
+
 /// What all workflows share.
 pub(super) struct Workshop {
     pub sandbox: Sandbox,
@@ -137,7 +140,11 @@ impl Source for Runner {
         &self.tools
     }
 
-    async fn preview(&self, _: &str, _: &Json) -> Result<Option<Preview>, SourceError> {
+    async fn preview(&self, _: &str, arguments: &Json) -> Result<Option<Preview>, SourceError> {
+        // The gate takes a preview to stand for arguments too large to show. This one does not.
+        if arguments.as_str().len() > LARGEST_SHOWN {
+            return Ok(None);
+        }
         Ok(Some(Preview { description: self.prompt.clone(), ..Preview::default() }))
     }
 }
