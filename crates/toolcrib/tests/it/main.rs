@@ -12,3 +12,4 @@ mod console;
 mod oversight;
 mod support;
 mod upstreams;
+mod workflows;

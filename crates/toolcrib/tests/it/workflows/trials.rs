@@ -1,0 +1,65 @@
+//! What an editor does with a graph that is not saved.
+
+use super::*;
+
+#[tokio::test]
+async fn a_check_gives_what_a_save_would_and_saves_nothing() {
+    let (gateway, _upstream, _) = with_upstream("").await;
+    let definition = calling(&["up.change"]);
+    let checked = gateway.rpc("workflow.check", json!({"definition": definition})).await;
+    assert!(!gateway.sandbox.path(".toolcrib/tools").exists());
+    assert_eq!(checked["analysis"]["effect"], "write");
+    assert_eq!(checked["analysis"], save(&gateway, "w", definition).await["analysis"]);
+    assert_eq!(checked["code"], gateway.sandbox.read(".toolcrib/tools/w/tool.js"));
+}
+
+#[tokio::test]
+async fn a_run_tells_each_nodes_inputs_outputs_logs_and_time() {
+    let (gateway, upstream, _) = with_upstream("").await;
+    let field = |name| json!([{"name": name, "type": "text"}]);
+    let shout = json!({"code": "console.warn('got', word); return { loud: word.toUpperCase() }", "spec": {"inputs": field("word"), "outputs": field("loud")}});
+    let send = json!({"tool": "up.change", "spec": {"inputs": field("loud")}});
+    let definition = json!({
+        "name": "Shout",
+        "nodes": [{"id": "shout", "type": "code", "data": shout}, {"id": "send", "type": "tool", "data": send}],
+        "edges": [{"id": "e", "source": "shout", "target": "send"}],
+    });
+    let ran_it = gateway
+        .rpc("workflow.run", json!({"definition": definition, "arguments": {"word": "hi"}}))
+        .await;
+    let (trace, first) = (&ran_it["trace"], &ran_it["trace"]["nodes"][0]);
+    assert_eq!(trace["output"], json!({"text": r#"change {"loud":"HI"}"#}));
+    assert_eq!(
+        json!([first["node"], first["status"], first["inputs"], first["outputs"], first["logs"]]),
+        json!(["shout", "done", {"word": "hi"}, {"loud": "HI"}, [{"level": "warn", "text": "got hi"}]])
+    );
+    assert!(first["durationMs"].is_f64());
+
+    assert_eq!(ran(&upstream), ["change"]);
+    let log = logged(&gateway).await;
+    assert_eq!(
+        json!([log[0]["tool"], log[0]["approvedBy"], log[1]["client"], log[1]["parentId"]]),
+        json!(["workflow.(unsaved)", "admin", "operator:admin", log[0]["id"]])
+    );
+}
+
+#[tokio::test]
+async fn a_run_meets_the_blocks_of_the_client_that_it_names() {
+    let (gateway, upstream, _) =
+        with_upstream(&(rule("up.look", "block") + "clients = [\"agent\"]")).await;
+    let run = |client: Option<&str>| {
+        gateway.rpc("workflow.run", json!({"definition": calling(&["up.look"]), "client": client}))
+    };
+    assert_contains(&run(Some("agent")).await["trace"]["error"]["message"], "blocked");
+    assert_eq!(ran(&upstream), [""; 0]);
+    assert_eq!(run(None).await["trace"]["output"]["text"], "look {}");
+}
+
+#[tokio::test]
+async fn a_draft_does_not_run() {
+    let (gateway, _) = alone().await;
+    assert_eq!(
+        gateway.rpc_error("workflow.run", json!({"definition": calling(&["no.such"])})).await,
+        r#"INVALID_REQUEST: a draft cannot run: field "tools": there is no tool "no.such""#
+    );
+}
