@@ -31,6 +31,34 @@ export type Restriction = "read-only-source" | "awaiting-review";
  */
 export type Outcome = "allow" | "ask" | "block";
 /**
+ * The sorts of [`Fault`].
+ */
+export type FaultKind =
+  | "incomplete"
+  | "tooLarge"
+  | "duplicate"
+  | "danglingEdge"
+  | "cycle"
+  | "ambiguous"
+  | "mismatch"
+  | "syntax"
+  | "nodeOnly"
+  | "unknownTool"
+  | "declaration";
+/**
+ * The sorts of [`RunError`].
+ */
+export type RunErrorKind =
+  "arguments" | "notStarted" | "script" | "timeout" | "memory" | "tooLarge" | "workerLost";
+/**
+ * How far a node got.
+ */
+export type NodeStatus = "notReached" | "skipped" | "stopped" | "failed" | "done";
+/**
+ * The methods of `console`.
+ */
+export type LogLevel = "debug" | "log" | "info" | "warn" | "error";
+/**
  * Where an approval stands.
  *
  * ```text
@@ -552,6 +580,162 @@ export interface Api {
         rows: MatrixRow[];
       };
     };
+    "workflow.list": {
+      /**
+       * Lists the saved workflows, drafts and unreadable files included.
+       */
+      params: {};
+      result: {
+        workflows: WorkflowSummary[];
+      };
+    };
+    "workflow.get": {
+      /**
+       * Gives one workflow, with its faults, schemas and effect.
+       */
+      params: {
+        id: string;
+      };
+      result: {
+        workflow: Workflow;
+      };
+    };
+    "workflow.save": {
+      /**
+       * Saves a workflow, faults and all. Values in its `apiKeys` move to the secret store.
+       */
+      params: {
+        /**
+         * The workflow to replace or create. Without it, a new one gets a free id, made from the
+         * definition's `id` or `name`.
+         */
+        id?: string | null;
+        /**
+         * A `workflow.json`.
+         */
+        definition: unknown;
+        /**
+         * The revision that the edit started from. If that is no longer the saved one, the save fails
+         * with `CONFLICT`.
+         */
+        revision?: string | null;
+      };
+      result: {
+        workflow: Workflow;
+      };
+    };
+    "workflow.delete": {
+      /**
+       * Deletes a workflow. Its history stays, with this version as the newest, so it can be restored.
+       */
+      params: {
+        id: string;
+      };
+      /**
+       * The answer to removing something.
+       */
+      result: {
+        /**
+         * `false` if there was none.
+         */
+        removed: boolean;
+      };
+    };
+    "workflow.check": {
+      /**
+       * Gives the faults, schemas, effect and `tool.js` that a definition would have if it were saved.
+       */
+      params: {
+        /**
+         * The workflow that it would replace, so that a call which leads back to it is noticed.
+         */
+        id?: string | null;
+        /**
+         * A `workflow.json`.
+         */
+        definition: unknown;
+      };
+      result: {
+        analysis: WorkflowAnalysis;
+        /**
+         * Its `tool.js`, if the graph compiles.
+         */
+        code?: string | null;
+      };
+    };
+    "workflow.run": {
+      /**
+       * Runs a graph, and gives each node's inputs, outputs, logs and time. Its calls are real and are
+       * logged. The operator stands in for any approval that they need, and a block still holds.
+       */
+      params: {
+        /**
+         * The saved workflow to run, or the one that `definition` would replace.
+         */
+        id?: string | null;
+        /**
+         * A `workflow.json` that need not be saved.
+         */
+        definition?: unknown;
+        /**
+         * An object.
+         */
+        arguments?: unknown;
+        /**
+         * Whose rules decide its calls. By default, only the rules that bind every client do.
+         */
+        client?: string | null;
+      };
+      result: {
+        trace: Trace;
+      };
+    };
+    "workflow.history": {
+      /**
+       * Lists the last 20 versions of a workflow that were replaced or deleted.
+       */
+      params: {
+        id: string;
+      };
+      result: {
+        /**
+         * Newest first.
+         */
+        versions: HistoryEntry[];
+      };
+    };
+    "workflow.version": {
+      /**
+       * Gives one version from a workflow's history.
+       */
+      params: {
+        id: string;
+        version: number;
+      };
+      result: {
+        /**
+         * Its `workflow.json` then.
+         */
+        definition: unknown;
+      };
+    };
+    "workflow.restore": {
+      /**
+       * Saves an earlier version again, also of a deleted workflow. The one that it replaces joins the
+       * history.
+       */
+      params: {
+        id: string;
+        version: number;
+        /**
+         * As for `workflow.save`.
+         */
+        revision?: string | null;
+      };
+      result: {
+        workflow: Workflow;
+      };
+    };
     "rule.list": {
       /**
        * Lists the rules.
@@ -935,6 +1119,9 @@ export interface Api {
       [k: string]: unknown;
     };
     "secret.changed": {
+      [k: string]: unknown;
+    };
+    "workflow.changed": {
       [k: string]: unknown;
     };
     "operator.changed": {
@@ -1375,6 +1562,226 @@ export interface MatrixRow {
   outcomes: Outcome[][];
 }
 /**
+ * A saved workflow in a list.
+ */
+export interface WorkflowSummary {
+  id: string;
+  /**
+   * Its id, if its file cannot be read.
+   */
+  name: string;
+  /**
+   * `""` if it has none.
+   */
+  description: string;
+  /**
+   * Like `2025-11-30T03:03:08.324Z`.
+   */
+  lastModified?: string | null;
+  /**
+   * Present if it is offered as a tool.
+   */
+  effect?: Effect | null;
+  /**
+   * What makes it a draft.
+   */
+  faults: Fault[];
+  /**
+   * Why its file cannot be read.
+   */
+  error?: string | null;
+}
+/**
+ * One reason why a definition is a draft and not a tool.
+ */
+export interface Fault {
+  kind: FaultKind;
+  /**
+   * The cause, without the place.
+   */
+  message: string;
+  /**
+   * The id of the node at fault. For an edge, its target.
+   */
+  node?: string | null;
+  /**
+   * The id of the edge at fault.
+   */
+  edge?: string | null;
+  /**
+   * The name of an input, output or argument, or a key such as `code`, `condition` or `hosts`.
+   */
+  field?: string | null;
+  /**
+   * The line in the node's code or the edge's condition, from 1.
+   */
+  line?: number | null;
+}
+/**
+ * A saved workflow.
+ */
+export interface Workflow {
+  /**
+   * Its tool id is `workflow.` and this.
+   */
+  id: string;
+  /**
+   * Changes with every edit. Pass it to the next save.
+   */
+  revision: string;
+  /**
+   * Its `workflow.json`.
+   */
+  definition: unknown;
+  analysis: WorkflowAnalysis;
+}
+/**
+ * What follows from a graph.
+ */
+export interface WorkflowAnalysis {
+  /**
+   * With any, it is a draft and is not offered as a tool.
+   */
+  faults: Fault[];
+  /**
+   * The strongest effect of what it declares. A draft has none.
+   */
+  effect?: Effect | null;
+  /**
+   * The inputs that no edge feeds. Absent, like the next two, if the graph does not compile.
+   */
+  inputSchema?: unknown;
+  /**
+   * The outputs of the last nodes.
+   */
+  outputSchema?: unknown;
+  /**
+   * The tools, hosts and secrets that it may use.
+   */
+  declared?: Declared | null;
+}
+/**
+ * All that a workflow can reach outside itself. With nothing here, it is pure.
+ */
+export interface Declared {
+  /**
+   * The ids of the tools in `tools` and of those that tool nodes call.
+   */
+  tools: string[];
+  /**
+   * The hosts, for people to read: `api.example.com`, `wiki.corp:8443 (private)`.
+   */
+  hosts: string[];
+  /**
+   * The names of the secrets.
+   */
+  secrets: string[];
+}
+/**
+ * A trial run. Any part of it may hold a secret that the workflow was given.
+ */
+export interface Trace {
+  /**
+   * The result, if the run succeeded.
+   */
+  output?: unknown;
+  /**
+   * Why it did not.
+   */
+  error?: RunError | null;
+  /**
+   * Every node, in dependency order.
+   */
+  nodes: NodeTrace[];
+  /**
+   * How long the whole run took.
+   */
+  durationMs: number;
+}
+/**
+ * Why a run gave no result. `Display` gives the place and the cause in one sentence.
+ */
+export interface RunError {
+  kind: RunErrorKind;
+  /**
+   * The cause, without the place. A script wrote it, so it may hold anything that one knew.
+   */
+  message: string;
+  /**
+   * The id of the node that failed or was running. For an edge, its target.
+   */
+  node?: string | null;
+  /**
+   * The id of the edge that failed.
+   */
+  edge?: string | null;
+  /**
+   * The line in the node's code or the edge's condition, from 1.
+   */
+  line?: number | null;
+}
+/**
+ * What one node did.
+ */
+export interface NodeTrace {
+  /**
+   * The node's id.
+   */
+  node: string;
+  status: NodeStatus;
+  /**
+   * What it was given.
+   */
+  inputs?: unknown;
+  /**
+   * What it gave.
+   */
+  outputs?: unknown;
+  /**
+   * What it wrote to `console`.
+   */
+  logs: LogLine2[];
+  /**
+   * From its start to its end, including waits.
+   */
+  durationMs: number;
+  /**
+   * Whether values or log lines were left out for their size.
+   */
+  truncated: boolean;
+}
+/**
+ * One call of a `console` method.
+ */
+export interface LogLine2 {
+  level: LogLevel;
+  /**
+   * Its arguments, with spaces between.
+   */
+  text: string;
+}
+/**
+ * An earlier version of a workflow.
+ */
+export interface HistoryEntry {
+  /**
+   * Counts up from 1 for each workflow, and names the version to restore.
+   */
+  version: number;
+  /**
+   * The workflow's name then.
+   */
+  name: string;
+  /**
+   * When that version was saved.
+   */
+  lastModified?: string | null;
+  /**
+   * Equal for versions that differ only in layout and notes.
+   */
+  digest: string;
+}
+/**
  * Allows, asks about or blocks calls by tool, client and argument values.
  */
 export interface RuleSpec {
@@ -1595,6 +2002,15 @@ export const SCOPES = {
   "tool.call": "operator.admin",
   "policy.explain": "operator.read",
   "policy.matrix": "operator.read",
+  "workflow.list": "operator.read",
+  "workflow.get": "operator.read",
+  "workflow.save": "operator.admin",
+  "workflow.delete": "operator.admin",
+  "workflow.check": "operator.admin",
+  "workflow.run": "operator.admin",
+  "workflow.history": "operator.read",
+  "workflow.version": "operator.read",
+  "workflow.restore": "operator.admin",
   "rule.list": "operator.read",
   "rule.add": "operator.admin",
   "rule.update": "operator.admin",

@@ -1,7 +1,17 @@
 // The console's pages: the navigation and the router both come from this list. Each page's code is
 // loaded when it is first opened.
 
-import { Activity, Bot, Compass, Inbox, Layers, type LucideIcon, Plug, Scale } from "lucide-react";
+import {
+  Activity,
+  Bot,
+  Compass,
+  Inbox,
+  Layers,
+  type LucideIcon,
+  Plug,
+  Scale,
+  Workflow,
+} from "lucide-react";
 import type { ComponentType } from "react";
 import type { RouteObject } from "react-router";
 
@@ -68,6 +78,16 @@ export const SECTIONS: Section[] = [
     icon: Scale,
     needs: "rule.list",
     routes: [page("", () => import("~/pages/rules/RulesPage"))],
+  },
+  {
+    path: "workflows",
+    label: "Workflows",
+    icon: Workflow,
+    needs: "workflow.list",
+    routes: [
+      page("", () => import("~/pages/workflows/WorkflowsPage")),
+      page(":id", () => import("~/pages/workflows/EditorPage")),
+    ],
   },
   {
     path: "activity",

@@ -1,0 +1,117 @@
+// The tool that a tool node calls, and where each of its arguments comes from.
+
+import { useState } from "react";
+
+import { visible } from "~/lib/visible";
+import { EffectBadge } from "~/ui/Badge";
+import { Button } from "~/ui/Button";
+import { Select } from "~/ui/form";
+import { Row } from "~/ui/layout";
+
+import { useEditor } from "../context";
+import { type Field, fieldsOf, member, nameOf, type Node, typeName } from "../model/definition";
+import { inTurn, setData, setField, setSpec, withMember } from "../model/edits";
+import { blankValue, parametersOf } from "../model/nodes";
+import { useCatalog } from "../queries";
+import { ToolPicker } from "../ToolPicker";
+import { ValueInput } from "../ValueInput";
+import css from "./inspector.module.css";
+import { AddByName, Group } from "./parts";
+
+const SUPPLIES = [
+  ["input", "Input"],
+  ["fixed", "Fixed"],
+  ["none", "Not sent"],
+] as const;
+
+type Supply = (typeof SUPPLIES)[number][0];
+
+const fix = (node: Node, name: string, value: unknown) =>
+  setData(node.id, { arguments: withMember(node.data?.arguments, name, value) });
+
+export function ToolCall({ node }: { node: Node }) {
+  const { edit } = useEditor();
+  const [isPicking, setPicking] = useState(false);
+  const toolId = node.data?.tool ?? "";
+  const tool = useCatalog().data?.find(({ id }) => id === toolId);
+  const stated = parametersOf(tool);
+  const isStated = (name: string) => stated.some((it) => it.name === name);
+  const others = Object.keys(node.data?.arguments ?? {}).filter((name) => !isStated(name));
+  const parameters = [...stated, ...others.map((name) => ({ name, optional: true }))];
+  const change = (
+    <Button variant="ghost" onClick={() => setPicking(true)}>
+      Change
+    </Button>
+  );
+  return (
+    <>
+      <Group title="Tool" action={change}>
+        <Row>
+          <code className="wrap">{visible(toolId) || "None is chosen"}</code>
+          {tool && <EffectBadge effect={tool.effect} />}
+        </Row>
+        {tool?.description && <p className={css.description}>{visible(tool.description)}</p>}
+      </Group>
+      <Group title="Arguments" hint="A caller cannot change a fixed argument.">
+        {parameters.map((parameter) => (
+          <Argument key={parameter.name} node={node} parameter={parameter} />
+        ))}
+        <AddByName
+          what="fixed argument"
+          placeholder="Another argument's name"
+          onAdd={(name) => edit(fix(node, name, member(node.data?.arguments, name) ?? ""))}
+        />
+      </Group>
+      {isPicking && (
+        <ToolPicker
+          onPick={({ id }) => edit(setData(node.id, { tool: id }))}
+          onClose={() => setPicking(false)}
+        />
+      )}
+    </>
+  );
+}
+
+function Argument({ node, parameter }: { node: Node; parameter: Field }) {
+  const { edit } = useEditor();
+  const name = nameOf(parameter);
+  const inputs = fieldsOf(node, "inputs");
+  const index = inputs.findIndex((input) => input.name === name);
+  const value = member(node.data?.arguments, name);
+  const supply = value !== undefined ? "fixed" : index >= 0 ? "input" : "none";
+
+  const choose = (next: Supply) => {
+    const edits = [fix(node, name, next === "fixed" ? blankValue(parameter) : undefined)];
+    if (next === "input" && index < 0)
+      edits.push(setSpec(node.id, { inputs: [...inputs, parameter] }));
+    if (next !== "input" && index >= 0) edits.push(setField(node, "inputs", index, undefined));
+    edit(inTurn(...edits));
+  };
+  return (
+    <div className={css.entry}>
+      <div className={css.pair}>
+        <p className="truncate" title={visible(parameter.description ?? "")}>
+          <code>{visible(name)}</code>{" "}
+          <span className="muted small">
+            {typeName(parameter)}
+            {!parameter.optional && ", required"}
+          </span>
+        </p>
+        <Select
+          aria-label={`Source of ${name}`}
+          value={supply}
+          options={SUPPLIES}
+          onValue={choose}
+        />
+      </div>
+      {supply === "fixed" && (
+        <ValueInput
+          aria-label={`Value of ${name}`}
+          type={parameter.type}
+          value={value}
+          onValue={(next) => edit(fix(node, name, next), `argument ${name} of ${node.id}`)}
+        />
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,40 @@
+// Where each input comes from, for showing it. Whether that is a fault is for the gateway to say.
+
+import {
+  byId,
+  type Definition,
+  type Edge,
+  edgesOf,
+  member,
+  nameOf,
+  type Node,
+  outputsOf,
+} from "./definition";
+
+export interface Feed {
+  edge: Edge;
+  /** The source's output. Absent for a constant. */
+  output?: string;
+}
+
+export const edgesInto = (definition: Definition, node: Node) =>
+  edgesOf(definition).filter((edge) => edge.target === node.id);
+
+/** What feeds an input. With nothing, it is an argument of the tool. */
+export function feedsOf(definition: Definition, node: Node, input: string): Feed[] {
+  const edges = edgesInto(definition, node);
+  const stated = edges.flatMap((edge): Feed[] => {
+    const output = member(edge.data?.mapping, input);
+    if (typeof output === "string") return [{ edge, output }];
+    return member(edge.data?.constants, input) === undefined ? [] : [{ edge }];
+  });
+  if (stated.length > 0) return stated;
+  const feedsByName = (edge: Edge) => {
+    const source = byId(definition.nodes, edge.source);
+    const isOffered = source && outputsOf(source).some((output) => nameOf(output) === input);
+    return isOffered && member(edge.data?.mapping, input) !== null;
+  };
+  return edges.filter(feedsByName).map((edge) => ({ edge, output: input }));
+}
+
+export const conditionOf = (edge: Edge) => edge.data?.condition?.trim() ?? "";

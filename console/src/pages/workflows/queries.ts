@@ -1,0 +1,33 @@
+import { keepPreviousData } from "@tanstack/react-query";
+
+import { useMethod } from "~/api/gateway";
+import { useTools } from "~/api/hooks";
+import { useDebounced } from "~/lib/hooks";
+
+import type { Definition } from "./model/definition";
+
+/** Long enough that a half-typed word is not marked as a fault. */
+const CHECK_PAUSE_MS = 350;
+
+export const useWorkflows = () => useMethod("workflow.list", {}, { select: (it) => it.workflows });
+
+export const useWorkflow = (id: string) =>
+  useMethod("workflow.get", { id }, { select: (it) => it.workflow, gcTime: 0 });
+
+/** The faults, schemas and `tool.js` of a definition as it is typed. */
+export const useCheck = (id: string, definition: Definition) =>
+  useMethod(
+    "workflow.check",
+    { id, definition: useDebounced(definition, CHECK_PAUSE_MS) },
+    { placeholderData: keepPreviousData, gcTime: 0 },
+  );
+
+export const useVersions = (id: string) =>
+  useMethod("workflow.history", { id }, { select: (it) => it.versions });
+
+export const useVersion = (id: string, version: number) =>
+  useMethod("workflow.version", { id, version }, { select: (it) => it.definition as Definition });
+
+export const useCatalog = () => useTools({ definitions: true });
+
+export const useSecretNames = () => useMethod("secret.list", {}, { select: (it) => it.secrets });

@@ -1,0 +1,210 @@
+import { editorIn, GREETING, savedText } from "./support/editor";
+import { expect, expectAccessible, test } from "./support/test";
+
+test.beforeEach(async ({ gateway, open }) => {
+  await gateway.call("workflow.save", { definition: GREETING });
+  await open("/workflows/greeting");
+});
+
+test("faults are marked on their nodes and lines as you type", async ({ page, gateway }) => {
+  const { button, card, code, field, inspector, save, writeCode } = editorIn(page);
+  await card("Shout").click();
+  await writeCode('const fine = 1;\nconst fs = require("fs");\nreturn { loud: "" };');
+  await expect(card("Shout")).toContainText(/Line 2: .*require/);
+  await expect(code.locator("[data-fault]")).toHaveText('const fs = require("fs");');
+  await field("Type of input 1").selectOption("number");
+  await button("Faults 2").click();
+  await expectAccessible(page);
+  await page.getByRole("button", { name: /^Greet → Shout/ }).click();
+  await expect(inspector.getByRole("alert")).toContainText("greeting: it must be number");
+
+  await save();
+  expect((await gateway.call("tool.list", {})).tools).toEqual([]);
+  await button("Undo").click();
+  await button("Undo").click();
+  await expect(button("Faults 0")).toBeVisible();
+  await expect(card("Shout")).not.toContainText("Line");
+});
+
+test("an error in a test run is marked on its line", async ({ page }) => {
+  const { button, card, code, outcome, writeCode } = editorIn(page);
+  await card("Greet").click();
+  await writeCode('const fine = 1;\nthrow new Error("no luck");');
+  await button("Test").click();
+  await page.keyboard.press("ControlOrMeta+Enter");
+  await expect(outcome).toContainText(/Line 2: .*no luck/);
+  await expect(code.locator("[data-fault]")).toHaveText('throw new Error("no luck");');
+  await expect(card("Shout")).toContainText("Not reached");
+});
+
+test("an edge maps fields, gives constants and can be closed", async ({ page, gateway }) => {
+  const { button, card, edge, field, outcome, save, writeCode } = editorIn(page);
+  await card("Shout").click();
+  await field("Name of input 1").fill("words");
+  await button("Add an input").click();
+  await field("Name of input 2").fill("times");
+  await field("Type of input 2").selectOption("number");
+  await writeCode("return { loud: words.repeat(times) };");
+  await edge("Greet", "Shout").press("Enter");
+  await field("Source of words").selectOption("greeting");
+  await field("Source of times").selectOption("A constant");
+  await field("Value of times").fill("2");
+  await page.getByRole("textbox", { name: "Condition" }).fill('greeting.endsWith("Ann")');
+  await expectAccessible(page);
+
+  await button("Test").click();
+  const name = page.getByRole("form", { name: "Test arguments" }).getByLabel("name");
+  await name.fill("Ann");
+  await button("Run").click();
+  await expect(outcome).toContainText('"loud": "Hello, AnnHello, Ann"');
+  await name.fill("Bo");
+  await button("Run").click();
+  await expect(card("Shout")).toContainText("Skipped");
+
+  await card("Shout").click();
+  await field("Name of input 1").fill("phrase");
+  await save();
+  expect(JSON.parse(savedText(gateway, "greeting"))).toHaveProperty("edges.0.data", {
+    mapping: { phrase: "greeting" },
+    constants: { times: 2 },
+    condition: 'greeting.endsWith("Ann")',
+  });
+});
+
+test("tools, hosts, secrets and limits are declared", async ({ page, gateway }) => {
+  await gateway.addFiles();
+  const { button, field, inspector, save } = editorIn(page);
+  await button("Declare a tool").click();
+  await page.getByRole("option", { name: "files.list_files" }).click();
+  await field("New host").fill("wiki.example");
+  await page.keyboard.press("Enter");
+  await field("Network of wiki.example").selectOption("private");
+  await field("New secret").fill("WIKI_TOKEN");
+  await inspector.getByLabel("Time, in ms").fill("5");
+  await expect(inspector.getByRole("alert")).toContainText("a whole number from 100");
+  await expect(inspector).toContainText("no value");
+  await inspector.getByLabel("Time, in ms").fill("5000");
+  await save();
+  expect(JSON.parse(savedText(gateway, "greeting"))).toMatchObject({
+    tools: ["files.list_files"],
+    hosts: [{ host: "wiki.example", network: "private" }],
+    secrets: ["WIKI_TOKEN"],
+    limits: { timeoutMs: 5000 },
+  });
+});
+
+test("moving, typing and deleting are undone and redone in order", async ({ page }) => {
+  const { button, card, code, edge, graph, writeCode } = editorIn(page);
+  await card("Shout").hover();
+  await page.mouse.down();
+  await graph.hover({ position: { x: 400, y: 150 } });
+  await graph.hover({ position: { x: 400, y: 120 } });
+  await page.mouse.up();
+  await expect(button("Save")).toBeEnabled();
+  await card("Greet").click();
+  await writeCode("return {};");
+  await card("Shout").click();
+  await page.keyboard.press("Delete");
+  await expect(card("Shout")).toHaveCount(0);
+
+  await page.keyboard.press("ControlOrMeta+z");
+  await expect(edge("Greet", "Shout")).toHaveCount(1);
+  await card("Greet").click();
+  await code.press("ControlOrMeta+z");
+  await expect(code).toContainText("Hello");
+  await page.keyboard.press("ControlOrMeta+z");
+  await expect(button("Saved")).toBeVisible();
+  await expect(button("Undo")).toBeDisabled();
+
+  await page.keyboard.press("ControlOrMeta+Shift+z");
+  await button("Redo").click();
+  await expect(code).toHaveText("return {};");
+});
+
+test("nodes are added, joined, moved and saved without a pointer", async ({ page, gateway }) => {
+  const { button, card, field } = editorIn(page);
+  await expect(card("Greet")).toBeVisible();
+  await page.keyboard.press("c");
+  await field("Connect from").selectOption("Shout");
+  await card("code").press("ArrowDown");
+  await page.keyboard.press("2");
+  await expect(card("code").getByRole("list", { name: "In" })).toHaveText("loudtext");
+  await page.keyboard.press("3");
+  await expect(card("Shout")).toContainText("toUpperCase");
+  await page.keyboard.press("ControlOrMeta+s");
+  await expect(button("Saved")).toBeVisible();
+  expect(JSON.parse(savedText(gateway, "greeting"))).toMatchObject({
+    nodes: [{}, {}, { id: "code", position: { x: 680, y: 5 } }],
+    edges: [{}, { source: "shout", target: "code" }],
+  });
+});
+
+test("a conflicting save keeps what was typed", async ({ page, gateway }) => {
+  const { button, field } = editorIn(page);
+  const saveElsewhere = (description: string) =>
+    gateway.call("workflow.save", { id: "greeting", definition: { ...GREETING, description } });
+  await saveElsewhere("Followed");
+  await expect(field("Description")).toHaveValue("Followed");
+
+  await field("Description").fill("Mine");
+  await saveElsewhere("Theirs");
+  await button("Save").click();
+  await expect(page.getByRole("alert")).toContainText("Not saved. Somebody else changed");
+  await expect(field("Description")).toHaveValue("Mine");
+  expect(savedText(gateway, "greeting")).toContain("Theirs");
+
+  await button("Load theirs").click();
+  await expect(field("Description")).toHaveValue("Theirs");
+  await button("Undo").click();
+  await expect(field("Description")).toHaveValue("Mine");
+  await saveElsewhere("Theirs again");
+  await button("Save mine anyway").click();
+  await expect(button("Saved")).toBeVisible();
+  expect(savedText(gateway, "greeting")).toContain("Mine");
+});
+
+test("a save that cannot reach the gateway keeps what was typed", async ({ page, gateway }) => {
+  const { button, field, save } = editorIn(page);
+  await field("Description").fill("Typed offline");
+  await gateway.stop();
+  await button("Save").click();
+  await expect(page.getByRole("alert").filter({ hasText: /gateway/ })).toBeVisible();
+  await gateway.start();
+  await expect(page.getByText(/Reconnecting/i)).toHaveCount(0);
+  await save();
+  expect(savedText(gateway, "greeting")).toContain("Typed offline");
+});
+
+test("leaving with unsaved work asks first", async ({ page }) => {
+  const { button, field } = editorIn(page);
+  const leave = () => page.getByRole("main").getByRole("link", { name: "Workflows" }).click();
+  await field("Name").click();
+  await field("Name").fill("Unsaved");
+  await leave();
+  await button("Cancel").click();
+  await expect(field("Name")).toHaveValue("Unsaved");
+
+  const asked = page.waitForEvent("dialog");
+  await page.evaluate(() => void setTimeout(() => location.reload()));
+  expect((await asked).type()).toBe("beforeunload");
+  await (await asked).dismiss();
+
+  await leave();
+  await button("Discard changes").click();
+  await expect(page.getByRole("link", { name: "Greeting" })).toBeVisible();
+});
+
+test("an earlier version is compared and restored", async ({ page, gateway }) => {
+  const { button, card, save } = editorIn(page);
+  await card("Shout").click();
+  await button("Delete this node").click();
+  await save();
+  await button("More actions").click();
+  await page.getByRole("menuitem", { name: "History" }).click();
+  await expect(page.getByRole("dialog")).toContainText("Brings backShout, Greet → Shout");
+  await expectAccessible(page);
+  await button("Restore version 1").click();
+  await expect(card("Shout")).toBeVisible();
+  await expect(button("Saved")).toBeVisible();
+  expect(savedText(gateway, "greeting")).toContain("toUpperCase");
+});
