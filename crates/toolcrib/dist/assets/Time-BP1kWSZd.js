@@ -1,1 +1,0 @@
-import{C as e,Ct as t,Tt as n}from"./index-Cds7UgoV.js";import{z as r}from"./vendor-BF1akqzX.js";var i=r();function a({ms:r}){return i.jsx(`time`,{title:t(r),children:n(r,e())})}export{a as t};
