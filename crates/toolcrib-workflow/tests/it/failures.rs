@@ -194,7 +194,10 @@ mod process {
     #[tokio::test]
     async fn what_a_worker_says_is_not_trusted() {
         let says = |lines: &str| {
-            let ready = r#"{"ready":{"Ok":{"files":true,"tcp":true,"udp":true}}}"#;
+            let ready = json!({"ready": {
+                "version": env!("CARGO_PKG_VERSION"),
+                "confinement": {"Ok": {"files": true, "tcp": true, "udp": true}},
+            }});
             let script = format!("echo '{ready}'; read -r start; {lines}; read -r end");
             Sandbox::new("/bin/sh", vec!["-c".into(), script.into()])
         };
