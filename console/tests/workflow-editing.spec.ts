@@ -208,3 +208,36 @@ test("an earlier version is compared and restored", async ({ page, gateway }) =>
   await expect(button("Saved")).toBeVisible();
   expect(savedText(gateway, "greeting")).toContain("toUpperCase");
 });
+
+test("a repeated id, a dangling edge and a node without a type are mended", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  const node = { id: "twin", type: "code", position: "nowhere" };
+  const nodes = [node, node, { id: "plain", data: null }];
+  const edges = [{ id: "loose", source: "gone", target: "plain" }];
+  await gateway.call("workflow.save", { definition: { name: "Broken", nodes, edges } });
+  await open("/workflows/broken");
+  const { button, card, field } = editorIn(page);
+  await button("Faults 3").click();
+  await page.getByRole("button", { name: /^gone → plain/ }).click();
+  await button("Delete this edge").click();
+  await card("plain").click();
+  await button("Make it a code node").click();
+  await card("twin").click();
+  await field("Id").fill("first");
+  await page.keyboard.press("Enter");
+  await expect(button("Faults 0")).toBeVisible();
+  await expect(card("first").or(card("twin"))).toHaveCount(2);
+});
+
+test("work on a workflow that somebody deletes can still be saved", async ({ gateway, page }) => {
+  const { button, field } = editorIn(page);
+  await field("Description").fill("Mine");
+  await gateway.call("workflow.delete", { id: "greeting" });
+  await button("Save").click();
+  await button("Save mine anyway").click();
+  await expect(button("Saved")).toBeVisible();
+  expect(savedText(gateway, "greeting")).toContain("Mine");
+});

@@ -105,7 +105,7 @@ test("an import that is refused names the cause and keeps the text", async ({ pa
   const dialog = page.getByRole("dialog");
   await dialog.getByLabel("workflow.json").fill('{"name": "No nodes"}');
   await dialog.getByRole("button", { name: "Import" }).click();
-  await expect(dialog.getByRole("alert")).toContainText("missing field `nodes`");
+  await expect(dialog.getByRole("alert")).toContainText("missing field nodes");
   await expect(dialog.getByLabel("workflow.json")).toHaveValue('{"name": "No nodes"}');
 });
 

@@ -165,7 +165,7 @@ function Conflict({ draft, saved }: { draft: Draft; saved: Workflow }) {
   return (
     <Note
       tone={draft.refusal ? "red" : "amber"}
-      hint="Your changes are still here. Undo brings them back after loading theirs, and theirs stay in the history if you save yours."
+      hint="Your changes are still here. Whichever you choose, Undo or the history keeps the other."
       action={choices}
     >
       {draft.refusal && "Not saved. "}Somebody else changed this workflow while you were editing it.

@@ -1,6 +1,7 @@
 import "@xyflow/react/base.css";
 
 import { Background, Panel, ReactFlow } from "@xyflow/react";
+import clsx from "clsx";
 import { Braces, Maximize, Minus, Network, Plus, Workflow, Wrench } from "lucide-react";
 import { type KeyboardEvent, useRef, useState } from "react";
 
@@ -87,7 +88,7 @@ export function Canvas() {
         >
           <Background gap={24} size={2} />
           {!readOnly && (
-            <Panel position="top-left" className={css.bar}>
+            <Panel position="top-left" className={clsx(css.bar, css.adding)}>
               <Button
                 variant="ghost"
                 icon={Braces}
@@ -95,7 +96,7 @@ export function Canvas() {
                 aria-label="Add code"
                 onClick={addCode}
               >
-                <span className="wide-only">Add code</span>
+                <span>Add code</span>
               </Button>
               <Button
                 variant="ghost"
@@ -104,7 +105,7 @@ export function Canvas() {
                 aria-label="Add tool"
                 onClick={addTool}
               >
-                <span className="wide-only">Add tool</span>
+                <span>Add tool</span>
               </Button>
             </Panel>
           )}

@@ -4,7 +4,7 @@ import { ArrowRight, Braces, CircleAlert, LogIn, Wrench } from "lucide-react";
 import { memo } from "react";
 
 import type { NodeTrace } from "~/api/schema";
-import { prettyJson } from "~/lib/json";
+import { prettyJson, sameJson } from "~/lib/json";
 import { visible } from "~/lib/visible";
 
 import { Excerpt } from "../code/Excerpt";
@@ -37,7 +37,21 @@ export type CardNode = FlowNode<
   "card"
 >;
 
-export const Card = memo(function Card({ data, selected, isConnectable }: NodeProps<CardNode>) {
+type Props = NodeProps<CardNode>;
+
+/** Each key press makes new data for every card, and changes at most a few. */
+function looksSame(a: Props, b: Props) {
+  const rest = ({ data, selected, isConnectable }: Props) => [
+    data.view,
+    data.unwired,
+    data.marks,
+    selected,
+    isConnectable,
+  ];
+  return a.data.node === b.data.node && a.data.run === b.data.run && sameJson(rest(a), rest(b));
+}
+
+export const Card = memo(function Card({ data, selected, isConnectable }: Props) {
   const { node, view, unwired, marks, run } = data;
   const [fault, ...more] = marks;
   return (
@@ -77,7 +91,7 @@ export const Card = memo(function Card({ data, selected, isConnectable }: NodePr
       )}
     </div>
   );
-});
+}, looksSame);
 
 export function KindIcon({ node }: { node: Node }) {
   return (

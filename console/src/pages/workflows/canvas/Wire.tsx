@@ -10,6 +10,7 @@ import clsx from "clsx";
 import { visible } from "~/lib/visible";
 
 import { only, useEditor } from "../context";
+import type { Point } from "../model/definition";
 import css from "./canvas.module.css";
 
 export type WireEdge = Edge<
@@ -24,7 +25,6 @@ export type WireEdge = Edge<
 
 export function Wire(props: EdgeProps<WireEdge>) {
   const { id, data, selected } = props;
-  const { select } = useEditor();
   const [path, x, y] = getBezierPath(props);
   const look = clsx(selected && css.selected, data?.isFaulty && css.faulty);
   return (
@@ -35,15 +35,23 @@ export function Wire(props: EdgeProps<WireEdge>) {
       />
       {data?.condition && (
         <EdgeLabelRenderer>
-          <code
-            className={clsx(css.condition, look, "truncate nopan")}
-            style={{ transform: `translate(-50%, -50%) translate(${x}px, ${y}px)` }}
-            onClick={() => select(only({ edge: id }))}
-          >
-            {visible(data.condition)}
-          </code>
+          <Condition edge={id} text={data.condition} className={look} at={{ x, y }} />
         </EdgeLabelRenderer>
       )}
     </>
+  );
+}
+
+function Condition(props: { edge: string; text: string; className: string; at: Point }) {
+  const { edge, text, className, at } = props;
+  const { select } = useEditor();
+  return (
+    <code
+      className={clsx(css.condition, className, "truncate nopan")}
+      style={{ transform: `translate(-50%, -50%) translate(${at.x}px, ${at.y}px)` }}
+      onClick={() => select(only({ edge }))}
+    >
+      {visible(text)}
+    </code>
   );
 }

@@ -2,6 +2,7 @@ import { Spline } from "lucide-react";
 import { useState } from "react";
 
 import { visible } from "~/lib/visible";
+import { Button } from "~/ui/Button";
 import { Field, Input, Select, Textarea } from "~/ui/form";
 import { Row } from "~/ui/layout";
 
@@ -21,6 +22,7 @@ import {
 } from "../model/definition";
 import {
   canConnect,
+  changeNode,
   connect,
   remove,
   renameNode,
@@ -51,6 +53,11 @@ export function NodeForm({ node }: Props) {
             onValue={(title) => edit(setData(id, { title }), `title of ${id}`)}
           />
         </Field>
+        {!isTool(node) && node.type !== "code" && (
+          <Button onClick={() => edit(changeNode(id, (it) => ({ ...it, type: "code" })))}>
+            Make it a code node
+          </Button>
+        )}
       </fieldset>
       {isTool(node) ? <ToolCall node={node} /> : <Code node={node} />}
       <FieldList node={node} side="inputs" />
