@@ -48,7 +48,9 @@ def converse(child: subprocess.Popen[str]) -> list[Json]:
         sys.exit(f"error: {child.args!r} did not answer {method}")
 
     client = {"name": "collect", "version": "1"}
-    request("initialize", {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client})
+    request(
+        "initialize", {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}
+    )
     send({"method": "notifications/initialized"})
     page = request("tools/list", {})
     tools: list[Json] = page["tools"]

@@ -20,13 +20,17 @@ use super::{Menu, Shelf, Visit, meta};
 pub(crate) struct Active(Mutex<Vec<(String, bool)>>);
 
 impl Active {
-    /// One that is no longer on the menu does not count.
+    /// One that is no longer on the menu, or is beyond a limit that was lowered, does not count.
     pub(super) fn among(&self, menu: &Menu) -> Vec<Arc<Shelf>> {
         enabled(&self.0.lock(), menu)
     }
 
-    fn state(&self, set: &Shelf) -> Option<bool> {
-        self.0.lock().iter().find(|(key, _)| key == set.key()).map(|(_, is_enabled)| *is_enabled)
+    fn has(&self, set: &Shelf, menu: &Menu) -> bool {
+        self.among(menu).iter().any(|it| it.key() == set.key())
+    }
+
+    fn was_disabled(&self, set: &Shelf) -> bool {
+        self.0.lock().iter().any(|(key, is_enabled)| key == set.key() && !is_enabled)
     }
 
     /// Whether that changed what is enabled.
@@ -41,7 +45,10 @@ impl Active {
                 keys.join(", ")
             ));
         }
-        states.retain(|(key, _)| key != set.key() && menu.shelves.iter().any(|it| it.key() == key));
+        states.retain(|(key, is_enabled)| {
+            let counting = if *is_enabled { &active } else { &menu.shelves };
+            key != set.key() && counting.iter().any(|it| it.key() == key)
+        });
         states.push((set.key().to_owned(), is_enabled));
         Ok(is_enabled != was_enabled)
     }
@@ -49,7 +56,8 @@ impl Active {
 
 fn enabled(states: &[(String, bool)], menu: &Menu) -> Vec<Arc<Shelf>> {
     let keys = states.iter().filter(|(_, is_enabled)| *is_enabled).map(|(key, _)| key);
-    keys.filter_map(|key| menu.shelves.iter().find(|set| set.key() == key)).cloned().collect()
+    let offered = keys.filter_map(|key| menu.shelves.iter().find(|set| set.key() == key));
+    offered.take(menu.policy.most_active()).cloned().collect()
 }
 
 #[derive(Serialize)]
@@ -142,10 +150,10 @@ impl<'a> Dynamic<'a> {
     pub(super) fn admit(&self, tool: &Tool) -> Result<(), String> {
         let holders =
             || self.visit.menu.shelves.iter().filter(|set| set.selection.contains(&tool.facts));
-        if holders().any(|set| self.active.state(set) == Some(true)) {
+        if holders().any(|set| self.active.has(set, &self.visit.menu)) {
             return Ok(());
         }
-        let is_disabled = holders().any(|set| self.active.state(set).is_some());
+        let is_disabled = holders().any(|set| self.active.was_disabled(set));
         match holders().next() {
             Some(set) if !self.has_session() && !is_disabled => self.switch(set, true).map(drop),
             _ => {
@@ -202,7 +210,7 @@ impl<'a> Dynamic<'a> {
             fields.insert("decisionCriteria".to_owned(), json!(criteria));
         }
         let (active, tools) =
-            (self.active.state(set) == Some(true), self.names(std::slice::from_ref(set)));
+            (self.active.has(set, &self.visit.menu), self.names(std::slice::from_ref(set)));
         json!({"key": set.key(), "active": active, "definition": definition, "tools": tools})
     }
 

@@ -91,6 +91,14 @@ impl ExposurePolicy {
         self.namespaced == Some(false)
     }
 
+    pub(crate) fn denied(&self) -> &[String] {
+        &self.denylist
+    }
+
+    pub(crate) fn most_active(&self) -> usize {
+        self.max_active.unwrap_or(usize::MAX)
+    }
+
     /// Every key that it names.
     pub(crate) fn keys(&self) -> impl Iterator<Item = &String> {
         self.allowlist.iter().flatten().chain(&self.denylist)
@@ -98,7 +106,7 @@ impl ExposurePolicy {
 
     /// Whether one more toolset may join `active`. A refusal is reported to the hook.
     pub(super) fn has_room(&self, key: &str, active: &[Arc<Shelf>]) -> bool {
-        let has_room = self.max_active.is_none_or(|most| active.len() < most);
+        let has_room = active.len() < self.most_active();
         if let (false, Some(hook)) = (has_room, &self.on_limit) {
             hook(key, &active.iter().map(|shelf| shelf.key()).collect::<Vec<_>>());
         }

@@ -48,14 +48,14 @@ impl Setup {
         let signatures = match menu.mode {
             Mode::Search => Vec::new(),
             Mode::Static => vec![member.view.signature()],
-            // A session may have any one of its toolsets enabled.
+            // A session may have any of its toolsets enabled, up to the limit.
             Mode::Dynamic => (menu.shelves.iter())
                 .map(|shelf| {
                     snapshot
                         .view(Grant::Toolsets(vec![shelf.selection.clone()]), Naming::default())
                         .signature()
                 })
-                .chain([member.view.signature()])
+                .chain([member.view.signature(), menu.policy.most_active() as u64])
                 .collect(),
         };
         Some((menu.mode, signatures))
@@ -81,7 +81,7 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn read(&mut self, name: &str, spec: &ClientSpec) -> (Grant, Menu) {
         let mode = spec.mode.unwrap_or_default();
-        let granted = self.ids(name, "toolsets", spec.granted());
+        let mut granted = self.ids(name, "toolsets", spec.granted());
         let is_narrowed = spec.allowlist.is_some()
             || spec.denylist.is_some()
             || spec.max_active_toolsets.is_some();
@@ -97,13 +97,19 @@ impl Reader<'_> {
             policy = policy.max_active_toolsets(most);
         }
         let reported = self.problems.len();
-        policy = policy.denylist(self.ids(
-            name,
-            "denylist",
-            spec.denylist.as_deref().unwrap_or_default(),
-        ));
+        let denied = self.ids(name, "denylist", spec.denylist.as_deref().unwrap_or_default());
         // A slip in a denylist must not offer what it was meant to withhold.
-        let granted = if self.problems.len() == reported { granted } else { Vec::new() };
+        if self.problems.len() > reported {
+            granted.clear();
+        }
+        // Nor must `ALL`, through the built-in toolsets, which reach into every source.
+        let toolsets = &self.definitions.toolsets;
+        let is_built_in = |id: &String| toolsets.get(id).is_some_and(|set| set.is_built_in);
+        if spec.allowlist.is_none() && !denied.iter().all(is_built_in) {
+            let named = || spec.granted().iter().filter_map(|reference| toolsets.find(reference));
+            granted.retain(|id| !is_built_in(id) || named().any(|set| set.id == *id));
+        }
+        policy = policy.denylist(denied);
         let menu = Menu::new(
             mode,
             granted.iter().filter_map(|id| self.shelves.get(id.as_str())).cloned(),

@@ -43,9 +43,13 @@ impl<K: Hash + Eq + Copy, V: Clone> Cache<K, V> {
         (entry.used - entry.stored < self.ttl).then(|| entry.value.clone())
     }
 
-    /// The entry of a regular, even if it has expired.
-    pub(super) fn regular(&self, key: &K) -> Option<&V> {
-        self.regulars.peek(key).map(|entry| &entry.value)
+    /// The entry, even if it has expired.
+    pub(super) fn last(&self, key: &K) -> Option<&V> {
+        self.regulars.peek(key).or_else(|| self.newcomers.peek(key)).map(|entry| &entry.value)
+    }
+
+    pub(super) fn is_regular(&self, key: &K) -> bool {
+        self.regulars.contains(key)
     }
 
     pub(super) fn insert(&mut self, key: K, value: V, is_worth_keeping: bool) {
@@ -120,6 +124,6 @@ mod tests {
             tokio::time::advance(Duration::from_mins(1)).await;
             assert_eq!(cache.get(&0), expected);
         }
-        assert_eq!(cache.regular(&0), Some(&0));
+        assert_eq!(cache.last(&0), Some(&0));
     }
 }

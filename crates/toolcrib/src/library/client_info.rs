@@ -12,13 +12,20 @@ use http::{HeaderMap, HeaderName};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
+use crate::config::credentials::is_secret_name;
+
 const CLIENT_ID: HeaderName = HeaderName::from_static("mcp-client-id");
 /// A resolver that asks for more different headers than this is taken to read them all.
 const MOST_NAMES: usize = 64;
 
 /// A client, as one of its requests presents it.
+///
+/// Read it only while resolving. The answer also serves requests that differ in the headers which
+/// had not been read by then.
 #[derive(Clone)]
 pub struct ClientInfo {
+    /// Apart from the headers, so that it is known whether an answer can rest on it.
+    id: Option<Arc<str>>,
     headers: Arc<HeaderMap>,
     reads: Arc<Mutex<Reads>>,
 }
@@ -26,14 +33,18 @@ pub struct ClientInfo {
 impl ClientInfo {
     /// A client that sent `headers`, for testing a resolver.
     pub fn new(headers: &HeaderMap) -> Self {
-        let kept = headers.iter().filter(|(name, _)| !is_transport(name));
-        let headers = Arc::new(kept.map(|(name, value)| (name.clone(), value.clone())).collect());
-        Self { headers, reads: Arc::default() }
+        let kept = headers.iter().filter(|&(name, _)| name != CLIENT_ID && !is_transport(name));
+        Self {
+            id: claimed_id(headers).map(Into::into),
+            headers: Arc::new(kept.map(|(name, value)| (name.clone(), value.clone())).collect()),
+            reads: Arc::default(),
+        }
     }
 
     /// The `mcp-client-id` that it sent. Anyone can send any.
     pub fn id(&self) -> Option<&str> {
-        self.header(CLIENT_ID.as_str())
+        self.reads.lock().id = true;
+        self.id.as_deref()
     }
 
     /// The token in `Authorization: Bearer`.
@@ -45,14 +56,17 @@ impl ClientInfo {
     /// One header, if it was sent once and is text.
     pub fn header(&self, name: &str) -> Option<&str> {
         let name = HeaderName::try_from(name).ok()?;
+        if name == CLIENT_ID {
+            return self.id();
+        }
         let value = only(&self.headers, &name);
         self.reads.lock().add(name);
         value
     }
 
-    /// All headers, except those of the transport that differ between a client's requests. The
-    /// answer is then cached under all of them, so prefer [`header`](Self::header) where a proxy
-    /// adds one such as a request id.
+    /// All headers, except the [id](Self::id) and those of the transport that differ between a
+    /// client's requests. The answer is then cached under all of them, so prefer
+    /// [`header`](Self::header) where a proxy adds one such as a request id.
     pub fn headers(&self) -> &HeaderMap {
         self.reads.lock().all = true;
         &self.headers
@@ -66,7 +80,7 @@ impl ClientInfo {
 /// Leaves out the headers, which hold credentials.
 impl fmt::Debug for ClientInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ClientInfo").field("id", &claimed_id(&self.headers)).finish_non_exhaustive()
+        f.debug_struct("ClientInfo").field("id", &self.id).finish_non_exhaustive()
     }
 }
 
@@ -101,8 +115,9 @@ fn is_transport(name: &HeaderName) -> bool {
 }
 
 /// The headers that were looked at, whether or not they were there.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub(super) struct Reads {
+    id: bool,
     names: HashSet<HeaderName>,
     all: bool,
 }
@@ -126,19 +141,21 @@ impl Reads {
     }
 
     pub(super) fn has_id(&self) -> bool {
-        self.has(&CLIENT_ID)
+        self.id
     }
 
-    /// Whether the id is all that was both looked at and sent. After a look at every header, only
-    /// one with a credential's name counts as more.
+    /// Whether the id was looked at, and no credential was both asked for by name and sent. A look
+    /// at `User-Agent`, or at all headers for a log, proves nothing about a client.
     pub(super) fn rests_on_id_alone(&self, headers: &HeaderMap) -> bool {
-        let is_more = |name: &HeaderName| {
-            *name != CLIENT_ID
-                && (self.names.contains(name)
-                    || (self.all && crate::config::credentials::is_secret_name(name.as_str())))
-        };
-        self.has_id() && claimed_id(headers).is_some() && !headers.keys().any(is_more)
+        let is_proof = |name: &HeaderName| self.names.contains(name) && is_credential(name);
+        self.id && claimed_id(headers).is_some() && !headers.keys().any(is_proof)
     }
+}
+
+pub(super) fn is_credential(name: &HeaderName) -> bool {
+    let name = name.as_str();
+    is_secret_name(name)
+        || ["assertion", "cert", "jwt", "session", "signature"].iter().any(|it| name.contains(it))
 }
 
 /// Identifies the id, `Authorization` and the other headers that `counts`.

@@ -33,6 +33,7 @@ impl Grant {
     }
 
     /// A policy for this client, which applies on top of the [server's](super::Options::exposure).
+    /// If its denylist names a key that the catalog lacks, the client is denied.
     #[must_use]
     pub fn exposure(self, policy: ExposurePolicy) -> Self {
         Self { exposure: Some(policy), ..self }

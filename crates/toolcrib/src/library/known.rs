@@ -7,12 +7,11 @@ use http::HeaderMap;
 use parking_lot::Mutex;
 use toolcrib_engine::{Naming, Snapshot, View};
 
-use super::client_info::{Reads, claimed_id, fingerprint};
+use super::client_info::{Reads, claimed_id, fingerprint, is_credential};
 use super::clients::Denial;
 use super::{Caller, Core, Grant};
 use crate::agents::{Active, Menu};
 use crate::auth::ANONYMOUS;
-use crate::config::credentials::is_secret_name;
 
 pub(super) struct Known {
     pub caller: Caller,
@@ -36,20 +35,28 @@ impl Known {
         let options = &core.options;
         let policy =
             exposure.map_or_else(|| options.exposure.clone(), |own| own.within(&options.exposure));
+        // A slip in a denylist must not offer what it was meant to withhold.
+        if let Some(key) = policy.denied().iter().find(|key| !core.stock.has(key)) {
+            tracing::error!(
+                "a grant's denylist names the unknown toolset {key:?}, so it is denied"
+            );
+            return Err(Denial::Unavailable);
+        }
         let menu = Menu::new(options.mode, core.stock.shelves(keys.as_deref()), policy);
         if !is_trusted && reads.rests_on_id_alone(headers) && !menu.shelves.is_empty() {
             return Err(Denial::BareId);
         }
 
         let claimed_id = claimed_id(headers);
-        let is_credential =
-            |name: &http::HeaderName| reads.has(name) && is_secret_name(name.as_str());
         let credentials = if client_id.is_some() {
             String::new()
         } else {
-            hex::encode(fingerprint(headers, is_credential))
+            hex::encode(fingerprint(headers, |name| reads.has(name) && is_credential(name)))
         };
-        let accepted = claimed_id.filter(|_| is_trusted || reads.has_id());
+        // Whoever a resolver knows by a token must not pass for another before tools and rules.
+        let is_only_clue = is_trusted && *reads == Reads::default();
+        let accepted =
+            claimed_id.filter(|_| reads.has_id() || options.trusts_client_id || is_only_clue);
         let id = client_id.unwrap_or_else(|| accepted.unwrap_or(ANONYMOUS).into());
         let naming =
             Naming { dotted: options.separator == ".", prefix: !menu.policy.has_bare_names() };

@@ -111,12 +111,15 @@ impl Core {
         ));
         self.gate.publish(snapshot.clone());
         let changed = self.lists.changed(&snapshot);
-        if self.options.mode != Mode::Search && !changed.is_empty() {
-            for known in self
-                .clients
-                .cached(|known| changed.iter().any(|list| Arc::ptr_eq(list, &known.list)))
-            {
-                self.endpoint.list_changed(&known.principal, ListKind::Tools);
+        if self.options.mode == Mode::Search {
+            return;
+        }
+        let cached =
+            self.clients.principals(|known| changed.iter().any(|it| Arc::ptr_eq(it, &known.list)));
+        for principal in self.endpoint.principals() {
+            // One that only listens can have dropped out of the cache, and its list with it.
+            if cached.get(principal.as_str()) != Some(&false) {
+                self.endpoint.list_changed(&principal, ListKind::Tools);
             }
         }
     }
@@ -138,9 +141,9 @@ fn check(catalog: &Checked, options: &Options) -> Result<(), Problem> {
         .flat_map(|(number, rule)| rule.0.tools.iter().map(move |it| (number, it)))
     {
         let pattern = toolcrib_policy::Pattern::new(text);
-        let may_be_of = |key: &str| {
-            text.split_once('.')
-                .is_none_or(|(of, _)| toolcrib_policy::Pattern::new(of).matches(key))
+        let may_be_of = |key: &str| match text.split_once('.') {
+            Some((of, _)) => toolcrib_policy::Pattern::new(of).matches(key),
+            None => !pattern.is_exact(),
         };
         if !own.values().any(|tool| pattern.selects(&tool.facts))
             && !catalog.keys().any(|key| may_be_of(key) && !catalog.is_inline(key))

@@ -42,7 +42,12 @@ async fn guard(State(mount): State<Mount>, mut request: Request, next: Next) -> 
         request.headers_mut().entry(HOST).or_insert(host);
     }
     match mount.core.guard.refusal(request.headers(), mount.on_loopback == Some(true)) {
-        Some(why) => refusal(StatusCode::FORBIDDEN, why),
+        Some(why) => {
+            // What follows the cause is advice on the binary's config.
+            let cause = why.split_once(';').map_or(why, |(cause, _)| cause);
+            let why = format!("{cause}; see `Options::allow_host` and `allow_origin`");
+            refusal(StatusCode::FORBIDDEN, &why)
+        }
         None => next.run(request).await,
     }
 }
@@ -57,6 +62,8 @@ async fn config_schema(State(Mount { core, .. }): State<Mount>) -> Response {
 }
 
 async fn mcp(State(Mount { core, on_loopback }): State<Mount>, request: Request) -> Response {
+    // Closing waits for a request from here, and not only once its client is known.
+    let _in_flight = core.busy.token();
     if core.stopping.is_cancelled() {
         return refusal(StatusCode::SERVICE_UNAVAILABLE, "the server is closed");
     }

@@ -167,6 +167,10 @@ impl Stock {
         Self { checked, sources }
     }
 
+    pub(super) fn has(&self, key: &str) -> bool {
+        self.checked.sets.contains_key(key)
+    }
+
     /// The toolsets with these keys, or all.
     pub(super) fn shelves(&self, keys: Option<&[String]>) -> Vec<Arc<Shelf>> {
         let sets = &self.checked.sets;

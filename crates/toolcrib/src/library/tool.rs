@@ -26,9 +26,11 @@ pub struct Caller {
 }
 
 impl Caller {
-    /// The id that the resolver [gave](super::Grant::client_id) the client. Failing that it is the
-    /// client's `mcp-client-id`, if the resolver read that or the header is trusted, and else
-    /// `anonymous`.
+    /// The id that the resolver [gave](super::Grant::client_id) the client, or else `anonymous`.
+    ///
+    /// In between comes the `mcp-client-id` that the client sent: if the resolver read it, if the
+    /// header is [trusted](super::Options::trust_client_id_header), or if the client is on this
+    /// machine and the resolver read nothing at all.
     pub fn id(&self) -> &str {
         &self.id
     }
@@ -65,7 +67,8 @@ impl Tool {
     /// comments the descriptions. Arguments that do not fit it are refused.
     ///
     /// A string that the handler returns is the result's text. Anything else is sent as JSON. The
-    /// message of an error reaches the model, so keep internals out of it.
+    /// message of an error reaches the model, so keep internals out of it. A call is dropped when
+    /// its client cancels it, or after five minutes.
     pub fn new<A, R, F>(
         name: impl Into<String>,
         description: impl Into<String>,

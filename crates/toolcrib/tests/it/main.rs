@@ -9,6 +9,8 @@
 )]
 
 mod console;
+mod library;
+mod modes;
 mod oversight;
 mod support;
 mod upstreams;

@@ -21,7 +21,7 @@ pub(crate) struct Request {
 }
 
 impl Request {
-    pub(super) fn new(address: &str, method: &str, path: &str) -> Self {
+    pub(crate) fn new(address: &str, method: &str, path: &str) -> Self {
         let message = http::Request::builder().method(method).uri(path).body(Full::default());
         Self { address: address.to_owned(), message: message.unwrap() }
             .header("host", address)
