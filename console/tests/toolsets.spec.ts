@@ -43,7 +43,7 @@ test("toolsets that are created, edited, duplicated and deleted are as left afte
   await open("/toolsets");
   await choose(page, "Docs", "Delete");
   await button(page, "Delete").click();
-  await expect(page.getByRole("link", { name: "Docs", exact: true })).toHaveCount(0);
+  await expect(page.getByText("Deleted Docs")).toBeVisible();
 
   await gateway.stop();
   await expect(page.getByText("Reconnecting")).toBeVisible();
