@@ -10,7 +10,7 @@ use toolcrib_engine::MASKED;
 use toolcrib_json::Json;
 
 use super::{AdminError, Code, Result};
-use crate::stores::toolsets::cause;
+use crate::stores::toolsets::cause_at;
 
 const DEEPEST: usize = 126;
 
@@ -19,11 +19,8 @@ pub(crate) fn parse<T: DeserializeOwned>(method: &str, params: &Json) -> Result<
         return Err(invalid(method, "they are nested too deeply"));
     }
     let mut reader = serde_json::Deserializer::from_str(params.as_str());
-    serde_path_to_error::deserialize(&mut reader).map_err(|error| {
-        let place =
-            Some(error.path().to_string()).filter(|path| path != ".").map(|path| path + ": ");
-        invalid(method, &format!("{}{}", place.unwrap_or_default(), cause(error.inner())))
-    })
+    serde_path_to_error::deserialize(&mut reader)
+        .map_err(|error| invalid(method, &cause_at(&error)))
 }
 
 pub(super) fn invalid(method: &str, cause: &str) -> AdminError {

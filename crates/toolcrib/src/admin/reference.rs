@@ -97,7 +97,11 @@ fn table(page: &mut String, heading: &str, object: &Value) {
 fn kind(schema: &Value) -> String {
     let list = |key| schema.get(key).and_then(Value::as_array);
     let either = |kinds: Vec<String>| {
-        kinds.into_iter().filter(|it| it != "null").collect::<Vec<_>>().join(" or ")
+        kinds
+            .into_iter()
+            .filter(|it| !matches!(it.as_str(), "null" | ""))
+            .collect::<Vec<_>>()
+            .join(" or ")
     };
     if let Some(name) = text(schema, "$ref").rsplit('/').next().filter(|name| !name.is_empty()) {
         return format!("[{name}](#{})", name.to_lowercase());

@@ -3,9 +3,12 @@
 //! They are two files, and a crash can fall between any two writes. So a grant by name first becomes
 //! one by id, which holds before and after a rename, and only then takes the new name.
 
-use super::Result;
+use std::path::PathBuf;
+
+use super::{Context, Result};
 use crate::config::{ClientSpec, Config, GrantSpec};
 use crate::gateway::{Edit, Found};
+use crate::problem::Problem;
 use crate::stores::toolsets::Toolsets;
 
 pub(super) async fn save(
@@ -15,14 +18,38 @@ pub(super) async fn save(
 ) -> Result<()> {
     after.default_id = after.default_id.take().filter(|id| after.get(id).is_some());
     let before = store.value.clone();
-    if before.custom.iter().all(|old| after.get(&old.id).is_some_and(|new| new.name == old.name)) {
-        store.save(after).await?;
-        return Ok(edit.apply().await?);
-    }
+    follow(&edit, &before, &after, store.save(after.clone())).await?;
+    Ok(edit.apply().await?)
+}
 
+/// Goes back to the backup, and gives where the store so far was set aside.
+pub(super) async fn restore(context: &Context) -> Result<Option<PathBuf>> {
+    let edit = context.gateway.edit().await?;
+    let backup = edit.toolsets_backup().await?;
+    let before = context.gateway.setup().definitions.toolsets.clone();
+    // A set that the backup lacks keeps its grants, for when it is imported again.
+    let mut after = backup.value.clone();
+    after
+        .custom
+        .extend(before.custom.iter().filter(|it| backup.value.get(&it.id).is_none()).cloned());
+    let set_aside = follow(&edit, &before, &after, edit.restore_toolsets(backup)).await?;
+    edit.apply().await?;
+    Ok(set_aside)
+}
+
+/// Runs `write`, which changes the store from `before` to `after`, and has the grants follow.
+async fn follow<T>(
+    edit: &Edit<'_>,
+    before: &Toolsets,
+    after: &Toolsets,
+    write: impl Future<Output = std::result::Result<T, Problem>>,
+) -> Result<T> {
+    if before.custom.iter().all(|old| after.get(&old.id).is_some_and(|new| new.name == old.name)) {
+        return Ok(write.await?);
+    }
     let mut config = edit.config().await?;
     let original = config.value.spec.clients.clone();
-    for is_last_step in [false, true] {
+    let grants = |is_last_step: bool| {
         let renamed = |reference: &String| {
             let Some(old) = before.find(reference) else { return Some(reference.clone()) };
             match after.get(&old.id) {
@@ -36,18 +63,15 @@ pub(super) async fn save(
         };
         let grant =
             |client: &ClientSpec| GrantSpec(client.granted().iter().filter_map(renamed).collect());
-        regrant(&mut config, original.iter().map(|(name, client)| (name, grant(client)))).await?;
-        if !is_last_step {
-            store.save(after.clone()).await?;
-        }
-    }
-    Ok(edit.apply().await?)
+        original.iter().map(|(name, client)| (name, grant(client))).collect()
+    };
+    regrant(&mut config, grants(false)).await?;
+    let written = write.await?;
+    regrant(&mut config, grants(true)).await?;
+    Ok(written)
 }
 
-async fn regrant(
-    config: &mut Found<Config>,
-    grants: impl Iterator<Item = (&String, GrantSpec)>,
-) -> Result<()> {
+async fn regrant(config: &mut Found<Config>, grants: Vec<(&String, GrantSpec)>) -> Result<()> {
     let next = config.preview(|editor| {
         for (name, grant) in grants {
             if let Some(old) =

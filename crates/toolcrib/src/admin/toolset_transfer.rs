@@ -6,7 +6,7 @@ use toolcrib_policy::Toolset;
 
 use super::params::invalid;
 use super::toolsets::{change, later_than};
-use super::{AdminError, Call, Context, Result};
+use super::{AdminError, Call, Context, Result, regrant};
 use crate::stores::toolsets::{Export, read_import};
 
 /// Gives the custom toolsets and the default, in the export format.
@@ -70,7 +70,8 @@ pub(super) async fn import(context: &Context, params: Import) -> Result<Imported
                 *old = Toolset { updated_at_ms: later_than(old.updated_at_ms), ..new };
             }
         }
-        sets.default_id = incoming.default_id.or(sets.default_id.take());
+        let default_id = incoming.default_id.filter(|id| sets.get(id).is_some());
+        sets.default_id = default_id.or(sets.default_id.take());
         match sets.fault() {
             Some((cause, _)) => Err(AdminError::exists("a toolset")
                 .hint(format!("{cause}; rename one of the two, or replace"))),
@@ -95,9 +96,7 @@ pub(crate) struct Restored {
 }
 
 pub(super) async fn restore(context: &Context, _: Restore) -> Result<Restored> {
-    let edit = context.gateway.edit().await?;
-    let set_aside = edit.restore_toolsets().await?.map(|path| path.display().to_string());
-    edit.apply().await?;
+    let set_aside = regrant::restore(context).await?.map(|path| path.display().to_string());
     Ok(Restored {
         toolsets: context.gateway.setup().definitions.toolsets.custom.clone(),
         set_aside,

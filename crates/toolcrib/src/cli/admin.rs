@@ -11,7 +11,7 @@ use super::{DONE, Outcome, output};
 use crate::admin::{self, Call, Context};
 use crate::auth::{ADMIN_TOKEN_VARIABLE, Operator, admin_token};
 use crate::config::{parse_url, starter};
-use crate::gateway::{Gateway, missing_config};
+use crate::gateway::{Definitions, Gateway, missing_config};
 use crate::home::Home;
 use crate::problem::Problem;
 
@@ -36,6 +36,13 @@ impl Admin {
         let outcome = command(&admin).await;
         if let Some(local) = admin.local.get() {
             local.gateway.close().await;
+        }
+        // What was shown is the last good state, which would otherwise pass for the files'.
+        if admin.home.config().exists() {
+            let is_reported =
+                |it: &Problem| outcome.as_ref().is_err_and(|end| end.message.contains(&it.message));
+            let faults = Definitions::faults_on_disk(&admin.home);
+            faults.iter().filter(|fault| !is_reported(fault)).for_each(output::warn);
         }
         outcome
     }
@@ -93,12 +100,7 @@ impl Admin {
                 operator: Operator::admin(),
             })
         };
-        let is_first = !self.local.initialized();
-        let context = self.local.get_or_try_init(open).await?;
-        if is_first {
-            context.gateway.setup().definitions.faults.iter().for_each(output::warn);
-        }
-        Ok(context)
+        self.local.get_or_try_init(open).await
     }
 
     /// `None` if nothing listens there.

@@ -31,7 +31,11 @@ pub(super) async fn run(home: Home, json: bool) -> Outcome {
     if json {
         output::json(&findings);
     } else {
-        let headings = findings.sources.iter().map(|it| (it.name.as_str(), sources::condition(it)));
+        // A cause follows among the problems, with its line.
+        let condition = |source: &admin::sources::Source| {
+            if source.cause.is_some() { "failed".to_owned() } else { sources::condition(source) }
+        };
+        let headings = findings.sources.iter().map(|it| (it.name.as_str(), condition(it)));
         let has_workflows = findings.tools.iter().any(|tool| tool.source == workflows::SOURCE);
         let saved = has_workflows.then(|| (workflows::SOURCE, "ready".to_owned()));
         for (name, condition) in headings.chain(saved) {

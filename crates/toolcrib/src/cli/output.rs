@@ -12,13 +12,15 @@ use toolcrib_json::Json;
 
 use crate::problem::{Problem, Severity};
 
-/// A reader that has gone, as `head` does, ends the command quietly.
+/// A reader that has gone, as `head` does, ends the command quietly. Any other failure must not
+/// pass for success: the output may be a backup.
 fn write(text: impl Display) {
-    if writeln!(std::io::stdout().lock(), "{text}")
-        .is_err_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
-    {
+    let Err(error) = writeln!(std::io::stdout().lock(), "{text}") else { return };
+    if error.kind() == std::io::ErrorKind::BrokenPipe {
         std::process::exit(0);
     }
+    report(&Problem::new(format!("cannot write the output: {error}")));
+    std::process::exit(1);
 }
 
 pub(super) fn line(text: impl Display) {
@@ -144,6 +146,11 @@ pub(super) fn list(items: &[impl ToString]) -> String {
     } else {
         items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
     }
+}
+
+/// `text`, cut with an ellipsis if it is wider than `columns`.
+pub(super) fn shortened(text: &str, columns: usize) -> String {
+    truncate_str(&visible_line(text), columns, "…").into_owned()
 }
 
 /// `1 tool`, `2 tools`

@@ -75,7 +75,7 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
     match command {
         Command::List => admin.show(admin.call(List { wait: None }).await?, |listed| {
             let row = |it: Source| {
-                [it.name.clone(), it.settings.target().chars().take(60).collect(), condition(&it)]
+                [it.name.clone(), output::shortened(&it.settings.target(), 60), condition(&it)]
             };
             let empty = "No sources. Add one with `toolcrib source add`.";
             output::table(["NAME", "FROM", "STATE"], listed.sources.into_iter().map(row), empty);
@@ -90,6 +90,9 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
         Command::Log { name } => {
             admin.call(GetStatus { name: name.clone(), wait: Some(true) }).await?;
             admin.show(admin.call(GetLog { name }).await?, |log| {
+                if log.lines.is_empty() {
+                    output::aside("It has written nothing.");
+                }
                 let rows = log
                     .lines
                     .into_iter()
@@ -98,7 +101,7 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
             })
         }
         Command::Update { name, set, unset } => {
-            admin.call(Update { name: name.clone(), patch: patch(set, unset) }).await?;
+            admin.call(Update { name: name.clone(), patch: patch(set, unset)? }).await?;
             show(admin, name).await
         }
         Command::Restart { name } => {
@@ -145,15 +148,14 @@ async fn show(admin: &Admin, name: String) -> Outcome {
     })
 }
 
-/// Paths are made absolute, since the gateway runs in another folder than this command.
+/// The gateway runs in another folder than this command.
+fn absolute(path: &Path) -> Result<String, Problem> {
+    let keeps_meaning = path.starts_with("~") || path.to_string_lossy().starts_with("${");
+    let absolute = if keeps_meaning { Ok(path.to_owned()) } else { path.canonicalize() };
+    absolute.map(|it| it.display().to_string()).map_err(|error| Problem::io("use", path, &error))
+}
+
 fn settings(args: AddArgs) -> Result<SourceSpec, Problem> {
-    let absolute = |path: &Path| {
-        let keeps_meaning = path.starts_with("~") || path.to_string_lossy().starts_with("${");
-        let absolute = if keeps_meaning { Ok(path.to_owned()) } else { path.canonicalize() };
-        absolute
-            .map(|it| it.display().to_string())
-            .map_err(|error| Problem::io("use", path, &error))
-    };
     let is_local_path = |word: &String| {
         word.contains(['/', '\\', '.']) && Path::new(word).is_relative() && Path::new(word).exists()
     };
@@ -173,13 +175,18 @@ fn settings(args: AddArgs) -> Result<SourceSpec, Problem> {
 }
 
 /// `env.NAME` reaches into a map. A value is JSON where it can be, except a variable's or a header's.
-fn patch(set: Vec<(String, String)>, unset: Vec<String>) -> Patch<SourceSpec> {
+fn patch(set: Vec<(String, String)>, unset: Vec<String>) -> Result<Patch<SourceSpec>, Problem> {
     let set = set.into_iter().map(|(key, text)| {
-        let is_text = key.starts_with("env.") || key.starts_with("headers.");
-        (key, serde_json::from_str(&text).ok().filter(|_| !is_text).unwrap_or(Value::String(text)))
+        let value = match key.split('.').next() {
+            Some("root" | "cwd") => absolute(Path::new(&text))?.into(),
+            Some("env" | "headers") if key.contains('.') => text.into(),
+            _ => serde_json::from_str(&text).unwrap_or(Value::String(text)),
+        };
+        Ok((key, value))
     });
+    let set = set.collect::<Result<Vec<_>, Problem>>()?;
     let mut changes = Map::new();
-    for (key, value) in set.chain(unset.into_iter().map(|key| (key, Value::Null))) {
+    for (key, value) in set.into_iter().chain(unset.into_iter().map(|key| (key, Value::Null))) {
         match key.split_once('.') {
             Some((map, inner)) => {
                 let map = changes.entry(map).or_insert_with(|| json!({})).as_object_mut();
@@ -188,5 +195,5 @@ fn patch(set: Vec<(String, String)>, unset: Vec<String>) -> Patch<SourceSpec> {
             None => changes.insert(key, value).map(Some),
         };
     }
-    Patch::new(changes)
+    Ok(Patch::new(changes))
 }

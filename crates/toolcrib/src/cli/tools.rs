@@ -1,14 +1,21 @@
 //! `toolcrib tools`, `call` and `explain`
 
 use std::process::ExitCode;
+use std::time::Duration;
 
+use tokio::time::sleep;
+use toolcrib_engine::now_ms;
 use toolcrib_json::Json;
 use toolcrib_policy::Restriction;
 
 use super::{Admin, DONE, Outcome, input, output};
+use crate::admin::approvals;
 use crate::admin::sources::State;
-use crate::admin::tools::{CallTool, Explain, List, Tool};
+use crate::admin::tools::{CallTool, Called, Explain, List, Tool};
 use crate::problem::Problem;
+
+/// How long a call runs before the command says what it waits for.
+const QUIET: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub(super) struct ListArgs {
@@ -50,7 +57,7 @@ pub(super) async fn list(admin: &Admin, ListArgs { client, source }: ListArgs) -
 pub(super) fn show(tools: Vec<Tool>) {
     let summary = |tool: &Tool| {
         let first_line = tool.description.iter().flat_map(|text| text.trim().lines()).next();
-        first_line.unwrap_or_default().chars().take(100).collect()
+        output::shortened(first_line.unwrap_or_default(), 100)
     };
     if tools.iter().any(|tool| tool.outcomes.is_some()) {
         let row = |tool: Tool| {
@@ -83,29 +90,54 @@ pub(super) fn show(tools: Vec<Tool>) {
 
 pub(super) async fn call(admin: &Admin, CallArgs { tool, arguments, client }: CallArgs) -> Outcome {
     let arguments = Some(input::object(arguments).await?);
-    let mut calling = std::pin::pin!(admin.call(CallTool { client, tool, arguments }));
-    let called = match tokio::time::timeout(std::time::Duration::from_secs(2), &mut calling).await {
-        Ok(called) => called,
-        Err(_) => {
-            output::with_progress("Waiting for the tool, or for `toolcrib approvals`…", calling)
-                .await
-        }
+    let calling = admin.call(CallTool { client: client.clone(), tool, arguments });
+    let Called { result, pending_approval } = tokio::select! {
+        called = calling => called?,
+        never = tell_of_waiting(admin, &client) => never,
     };
-    let result = called?.result;
+    if let (false, Some(id)) = (admin.json, pending_approval) {
+        return Err(Problem::new(format!("the call still waits for approval {id}"))
+            .hint(format!("`toolcrib approvals allow {id}`, and then repeat this command")));
+    }
     let failed = result.get("isError").and_then(|flag| flag.boolean()) == Some(true);
     let blocks = result.get("content").and_then(|content| content.items()).unwrap_or_default();
     if admin.json || blocks.is_empty() {
         output::json(&result);
     } else {
-        for block in blocks {
-            let text = block
-                .get("text")
-                .and_then(|text| text.to().ok())
-                .unwrap_or_else(|| block.to_string());
+        for text in blocks.iter().map(readable) {
             if failed { output::aside(text) } else { output::data(&text) }
         }
     }
     if failed { Ok(ExitCode::FAILURE) } else { DONE }
+}
+
+/// Says what a call that takes a while is waiting for.
+async fn tell_of_waiting(admin: &Admin, client: &str) -> ! {
+    let began = now_ms();
+    let held = async || {
+        let pending = admin.call(approvals::List::default()).await.ok()?.approvals;
+        pending.into_iter().find(|it| it.client == client && it.created_at_ms >= began)
+    };
+    sleep(QUIET).await;
+    let doing = match held().await {
+        Some(approval) => format!("Waiting for `toolcrib approvals allow {}`…", approval.id),
+        None => "Waiting for the tool, or for `toolcrib approvals`…".to_owned(),
+    };
+    output::with_progress(&doing, std::future::pending()).await
+}
+
+/// A block of a result's content, without the base64 of an image, a sound or a file.
+fn readable(block: &Json) -> String {
+    let inner = block.get("resource").and_then(|it| it.object()).or_else(|| block.object());
+    let inner = inner.unwrap_or_default();
+    match (inner.text("text"), inner.text("data").or_else(|| inner.text("blob"))) {
+        (Some(text), _) => text.into_owned(),
+        (None, Some(encoded)) => {
+            let media = inner.text("mimeType").unwrap_or("binary data".into());
+            format!("[{media}, about {} bytes; --json prints it]", encoded.len() / 4 * 3)
+        }
+        (None, None) => block.to_string(),
+    }
 }
 
 pub(super) async fn explain(

@@ -10,8 +10,10 @@ use crate::admin::toolset_transfer::{ExportAll, Import, ImportMode, Restore};
 use crate::admin::toolsets::{
     Changes, Create, Delete, Duplicate, Entry, GetDefault, Label, List, One, SetDefault, Update,
 };
-use crate::problem::Problem;
-use crate::stores::toolsets::{Toolsets, cause, to_plain};
+use crate::problem::{Problem, nearest};
+use crate::stores::toolsets::{Toolsets, read_json};
+
+const EFFECTS: [&str; 3] = ["read", "write", "execute"];
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -87,28 +89,28 @@ pub(super) struct Content {
 }
 
 impl Content {
-    fn entries(&self) -> Vec<ToolsetEntry> {
-        let entry = |typed: &String, enabled| {
-            let (tool_id, effects) = typed
-                .rsplit_once(':')
-                .map_or((&**typed, None), |(id, effects)| (id, Some(effects)));
-            let permissions =
-                effects.map(|effects| effects.split(',').map(|it| it.trim().to_owned()).collect());
-            let narrowed = ToolsetEntry { tool_id: tool_id.to_owned(), enabled, permissions };
-            // A tool's own name can hold a colon.
-            let is_name = narrowed.unknown_permissions().next().is_some();
-            if is_name {
-                ToolsetEntry { tool_id: typed.clone(), enabled, permissions: None }
-            } else {
-                narrowed
-            }
-        };
-        self.tools
-            .iter()
-            .map(|it| entry(it, true))
-            .chain(self.without.iter().map(|it| entry(it, false)))
-            .collect()
+    fn entries(&self) -> Result<Vec<ToolsetEntry>, Problem> {
+        let included = self.tools.iter().map(|typed| entry(typed, true));
+        included.chain(self.without.iter().map(|typed| entry(typed, false))).collect()
     }
+}
+
+/// A tool's own name can hold a colon, so a suffix narrows only if it is made of effects. One that
+/// nearly is must not pass for a name: `--without` would then withhold nothing.
+fn entry(typed: &str, enabled: bool) -> Result<ToolsetEntry, Problem> {
+    let whole = ToolsetEntry { tool_id: typed.to_owned(), enabled, permissions: None };
+    let Some((tool_id, suffix)) = typed.rsplit_once(':') else { return Ok(whole) };
+    let permissions = Some(suffix.split(',').map(|word| word.trim().to_owned()).collect());
+    let narrowed = ToolsetEntry { tool_id: tool_id.to_owned(), enabled, permissions };
+    let Some(word) = narrowed.unknown_permissions().next().map(str::to_owned) else {
+        return Ok(narrowed);
+    };
+    if !suffix.contains(',') && !word.is_empty() && nearest(&word, EFFECTS).is_none() {
+        return Ok(whole);
+    }
+    Err(Problem::new(format!("`{word}` in `{typed}` is not an effect"))
+        .hint(format!("the effects are {}", EFFECTS.join(", ")))
+        .suggest(&word, EFFECTS))
 }
 
 fn request(entries: Vec<ToolsetEntry>) -> Vec<Entry> {
@@ -124,7 +126,7 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
         Command::Create { name, content } => {
             let create = Create {
                 name: Label(name),
-                tools: request(content.entries()),
+                tools: request(content.entries()?),
                 description: content.description,
             };
             show(admin, admin.call(create).await?, false).await
@@ -162,11 +164,7 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
             admin.show(admin.call(ExportAll {}).await?, |export| output::json(&export))
         }
         Command::Import { file, replace } => {
-            let document =
-                serde_json::from_str(&to_plain(&input::file(&file).await?)).map_err(|error| {
-                    Problem::new(format!("not JSON: {}", cause(&error)))
-                        .at(&file, Some(error.line()))
-                })?;
+            let document = read_json(&input::file(&file).await?, &file)?;
             admin.show(
                 admin
                     .call(Import { document, mode: replace.then_some(ImportMode::Replace) })
@@ -217,18 +215,27 @@ fn update(
         let problem = Problem::new(format!("`{}` has no entry `{missing}`", old.name));
         return Err(problem.hint("--without withholds a tool that a glob includes"));
     }
-    let added = content.entries();
+    let added = content.entries()?;
+    if added.is_empty() && remove.is_empty() && name.is_none() && content.description.is_none() {
+        return Err(Problem::new("nothing to change").hint("see `toolcrib toolset update --help`"));
+    }
     // An entry that withholds some effects stands beside the one that grants the rest.
     let replaces = |new: &ToolsetEntry, old: &ToolsetEntry| {
         new.tool_id == old.tool_id
             && (new.enabled == old.enabled
                 || [new, old].iter().any(|it| !it.enabled && it.permissions.is_none()))
     };
-    let mut tools = old.tools;
-    tools.retain(|old| {
-        !remove.contains(&old.tool_id) && !added.iter().any(|new| replaces(new, old))
-    });
-    tools.extend(added);
+    // A replacement takes the old entry's place, and so keeps its comments in the store.
+    let mut unplaced = added.clone();
+    let mut tools = Vec::new();
+    for old in old.tools.into_iter().filter(|old| !remove.contains(&old.tool_id)) {
+        if added.iter().any(|new| replaces(new, &old)) {
+            tools.extend(unplaced.extract_if(.., |new| replaces(new, &old)));
+        } else {
+            tools.push(old);
+        }
+    }
+    tools.extend(unplaced);
     let patch = Changes {
         name: name.map(Label),
         description: content.description.map(Some),

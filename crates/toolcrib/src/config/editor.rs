@@ -4,6 +4,7 @@ use serde::Serialize;
 use toml_edit::visit_mut::{self, VisitMut};
 use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Item, Table, TableLike, Value};
 
+use super::arrays;
 use crate::problem::Problem;
 
 pub(crate) struct Editor(DocumentMut);
@@ -136,8 +137,20 @@ fn update(item: &mut Item, old: &InlineTable, new: &InlineTable) {
             (Some(Value::InlineTable(before)), Value::InlineTable(after), Some(inner)) => {
                 update(inner, before, after);
             }
+            (_, Value::Array(after), Some(Item::Value(Value::Array(inner)))) => {
+                arrays::update(inner, after);
+            }
             _ => set(table, key, Some(value.clone())),
         }
+    }
+    // The spaces inside the braces belong to the first and the last key, which may have changed.
+    let has_other_keys =
+        old.len() != new.len() || old.iter().any(|(key, _)| !new.contains_key(key));
+    if let Some(inline) = item.as_inline_table_mut()
+        && has_other_keys
+        && !inline.to_string().contains('\n')
+    {
+        inline.fmt();
     }
 }
 

@@ -2,9 +2,13 @@
 //! changed. Starts nothing and decides nothing.
 
 mod addresses;
+#[cfg(feature = "cli")]
+mod arrays;
 pub(crate) mod credentials;
 #[cfg(feature = "cli")]
 mod editor;
+#[cfg(feature = "cli")]
+mod mistakes;
 mod model;
 #[cfg(feature = "cli")]
 mod parse;
@@ -20,6 +24,8 @@ mod variables;
 pub(crate) use addresses::parse_url;
 #[cfg(feature = "cli")]
 pub(crate) use editor::Editor;
+#[cfg(feature = "cli")]
+pub(crate) use mistakes::pasted;
 pub(crate) use model::{
     ALL, Amount, AuditSpec, ClientSpec, GrantSpec, Separator, ServerSpec, SourceKind, SourceSpec,
 };

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use toml_edit::{Document, Item};
 use toolcrib_policy::Rule;
 
+use super::mistakes;
 use super::model::ConfigSpec;
 use crate::problem::{Problem, line_at};
 
@@ -28,14 +29,17 @@ impl Config {
             problem.at(path, span.map(|span| line_at(text, span.start)))
         };
         let document = Document::parse(text.to_owned())
-            .map_err(|error| place(syntax_problem(error.message()), error.span()))?;
+            .map_err(|error| mistakes::of_syntax(&error, text, path))?;
         if let Some(version) = document.get("version").filter(|it| it.as_integer() > Some(VERSION))
         {
             let problem = Problem::new("this config was written by a newer toolcrib");
             return Err(place(problem.hint("upgrade toolcrib"), version.span()));
         }
-        let spec = toml_edit::de::from_document(document.clone())
-            .map_err(|error| place(shape_problem(error.message()), error.span()))?;
+        let reader = toml_edit::de::Deserializer::from(document.clone());
+        let spec = serde_path_to_error::deserialize(reader).map_err(|error| {
+            let (key, error) = (error.path().to_string(), error.inner());
+            place(mistakes::of_shape(error.message(), &key), error.span())
+        })?;
 
         let mut config = Self { spec, rules: Vec::new(), path: path.to_owned(), document };
         config.validate()?;
@@ -73,31 +77,4 @@ impl Config {
         }
         problem.at(&self.path, span.map(|span| line_at(self.text(), span.start)))
     }
-}
-
-/// Never quotes the line, which can hold a credential.
-pub(super) fn syntax_problem(message: &str) -> Problem {
-    let hint = if message.contains("escape") || message.contains("unicode") {
-        "write Windows paths in single quotes: 'C:\\Users\\me'"
-    } else if message.contains("duplicate") {
-        "each key and each [table] may stand only once"
-    } else {
-        "this file is TOML: text needs straight quotes, and comments start with #"
-    };
-    Problem::new(message.trim().replace('\n', "; ")).hint(hint)
-}
-
-/// Serde names an unknown word and the valid ones, each in backticks.
-fn shape_problem(message: &str) -> Problem {
-    let mut words = message.split('`').skip(1).step_by(2);
-    let what = match message.split(" `").next() {
-        Some("unknown field") => "key",
-        Some("unknown variant") => "value",
-        _ => return Problem::new(message.replace("missing field", "missing key")),
-    };
-    let typed = words.next().unwrap_or_default();
-    let valid: Vec<&str> = words.collect();
-    Problem::new(format!("unknown {what} `{typed}`"))
-        .hint(format!("valid here: {}", valid.join(", ")))
-        .suggest(typed, valid)
 }

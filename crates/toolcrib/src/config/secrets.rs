@@ -5,7 +5,7 @@ use std::path::Path;
 
 use toml_edit::Document;
 
-use super::parse::syntax_problem;
+use super::mistakes;
 use crate::problem::{Problem, line_at};
 
 /// Has no `Debug`, so that it cannot reach a log.
@@ -17,8 +17,8 @@ impl Secrets {
         let place = |problem: Problem, span: Option<std::ops::Range<usize>>| {
             problem.at(path, span.map(|span| line_at(text, span.start)))
         };
-        let document = Document::parse(text)
-            .map_err(|error| place(syntax_problem(error.message()), error.span()))?;
+        let document =
+            Document::parse(text).map_err(|error| mistakes::of_syntax(&error, text, path))?;
         let mut secrets = BTreeMap::new();
         for (name, item) in document.iter() {
             match item.as_str() {

@@ -1,10 +1,15 @@
 //! What a config must satisfy beyond its shape.
 
+use http::uri::Authority;
+use toolcrib_policy::{Effect, Pattern};
+
 use super::model::Amount;
 use super::{Config, SourceKind, SourceSpec};
 use crate::problem::Problem;
 
 const LONGEST_NAME: usize = 64;
+/// As `read`s they would be in every read-only toolset.
+const FILE_WRITERS: [&str; 2] = ["write_file", "edit_file"];
 
 /// For the names of clients, operators and secrets.
 pub(crate) fn check_name(what: &str, name: &str) -> Result<(), Problem> {
@@ -35,6 +40,7 @@ impl Config {
         let spec = &self.spec;
         spec.server.address().map_err(|problem| self.locate(problem, &["server", "listen"]))?;
         spec.server.public().map_err(|problem| self.locate(problem, &["server", "public_url"]))?;
+        self.check_allowed()?;
         for (path, is_zero) in [
             (["approvals", "expire_minutes"], is_zero(spec.approvals.expire_minutes)),
             (["audit", "retention_days"], is_zero(Some(spec.audit.retention_days))),
@@ -61,6 +67,25 @@ impl Config {
         }
         Ok(())
     }
+
+    /// An entry in the wrong form would match nothing, and leave its owner guessing at a 403.
+    fn check_allowed(&self) -> Result<(), Problem> {
+        let is_host = |host: &str| host.parse::<Authority>().is_ok() && !host.contains(['*', '@']);
+        let is_origin = |origin: &str| {
+            origin.trim_end_matches('/').split_once("://").is_some_and(|(_, host)| is_host(host))
+        };
+        let server = &self.spec.server;
+        let host = server.allowed_hosts.iter().find(|host| !is_host(host));
+        let origin = server.allowed_origins.iter().find(|origin| !is_origin(origin));
+        let (key, entry, example) = match (host, origin) {
+            (Some(host), _) => ("allowed_hosts", host, "tools.example.com"),
+            (_, Some(origin)) => ("allowed_origins", origin, "https://app.example.com"),
+            (None, None) => return Ok(()),
+        };
+        let problem = Problem::new(format!("`{entry}` cannot stand in `{key}`"))
+            .hint(format!("write each like {example}, without a path or a wildcard"));
+        Err(self.locate(problem, &["server", key, entry]))
+    }
 }
 
 fn check_source(source: &SourceSpec) -> Result<(), (&'static str, Problem)> {
@@ -82,6 +107,13 @@ fn check_source(source: &SourceSpec) -> Result<(), (&'static str, Problem)> {
         if is_set && source.kind() != kind {
             return Err((key, Problem::new(format!("`{key}` goes only with `{owner}`"))));
         }
+    }
+    let writes = |glob: &str| FILE_WRITERS.iter().any(|tool| Pattern::new(glob).matches(tool));
+    if source.kind() == SourceKind::Files
+        && source.effects.iter().any(|(glob, effect)| *effect == Effect::Read && writes(glob))
+    {
+        let problem = Problem::new("`effects` cannot make a tool that writes files a `read`");
+        return Err(("effects", problem.hint("to let it run unasked, set write_approval = false")));
     }
     for (key, amount) in [
         ("timeout_seconds", source.timeout_seconds),

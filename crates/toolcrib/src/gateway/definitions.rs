@@ -43,11 +43,8 @@ impl Definitions {
             let config = or_last(config, before.map(|it| it.config.clone()), &mut faults)?;
             let tokens = or_last(tokens, before.map(|it| it.tokens.clone()), &mut faults)?;
 
-            let toolsets = home
-                .resolve(&config.spec.server.toolsets_path)
-                .and_then(|path| read(&path, Toolsets::parse));
             let last = before.map(|it| it.toolsets.clone()).unwrap_or_default();
-            let toolsets = or_last(toolsets, Some(last), &mut faults)?;
+            let toolsets = or_last(read_toolsets(&home, &config), Some(last), &mut faults)?;
             // Before the secrets, to which it may add.
             let workflows = Arc::new(Shelf::load(&home, before.map(|it| &*it.workflows)));
             let last = before.map(|it| it.secrets.clone()).unwrap_or_default();
@@ -57,6 +54,12 @@ impl Definitions {
             Ok(Self { config, toolsets, secrets, workflows, admin_token, tokens, faults })
         })
         .await
+    }
+
+    /// Why the files, as they are now, would not be put in force.
+    pub(crate) fn faults_on_disk(home: &Home) -> Vec<Problem> {
+        let toolsets = read_config(home, None).and_then(|config| read_toolsets(home, &config));
+        toolsets.err().into_iter().chain(read(&home.secrets(), Secrets::parse).err()).collect()
     }
 
     pub(crate) fn tokens_of(&self, role: Role) -> impl Iterator<Item = &StoredToken> {
@@ -80,6 +83,10 @@ fn read<T: Default>(
     parse: fn(&str, &Path) -> Result<T, Problem>,
 ) -> Result<Arc<T>, Problem> {
     disk::read(path)?.map_or(Ok(T::default()), |text| parse(&text.clean, path)).map(Arc::new)
+}
+
+fn read_toolsets(home: &Home, config: &Config) -> Result<Arc<Toolsets>, Problem> {
+    read(&home.resolve(&config.spec.server.toolsets_path)?, Toolsets::parse)
 }
 
 fn read_config(home: &Home, before: Option<&Arc<Config>>) -> Result<Arc<Config>, Problem> {

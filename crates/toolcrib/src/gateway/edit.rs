@@ -116,15 +116,19 @@ impl Edit<'_> {
         find(self.gateway.home.secrets(), Secrets::parse, || Ok(Secrets::default())).await
     }
 
+    pub(crate) async fn toolsets_backup(&self) -> Result<Found<Toolsets>, Problem> {
+        let path = backup_path(&self.toolsets_path()?);
+        let missing = Problem::new(format!("there is none at {}", path.display()));
+        let backup = find(path, Toolsets::parse, || Err(missing)).await;
+        backup.map_err(|problem| Problem { hint: None, ..problem }.about("no backup to restore"))
+    }
+
     /// Puts the backup in the store's place, and gives where the store so far was set aside.
-    pub(crate) async fn restore_toolsets(&self) -> Result<Option<PathBuf>, Problem> {
+    pub(crate) async fn restore_toolsets(
+        &self,
+        backup: Found<Toolsets>,
+    ) -> Result<Option<PathBuf>, Problem> {
         let path = self.toolsets_path()?;
-        let missing =
-            Problem::new(format!("there is no backup at {}", backup_path(&path).display()));
-        let backup = find(backup_path(&path), Toolsets::parse, || Err(missing)).await;
-        let backup = backup.map_err(|problem| {
-            Problem { hint: None, ..problem }.about("the backup is of no use")
-        })?;
         let aside =
             path.exists().then(|| path.with_added_extension(format!("replaced-{}", now_ms())));
         if let Some(aside) = &aside {

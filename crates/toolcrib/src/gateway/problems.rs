@@ -164,7 +164,7 @@ impl Survey<'_> {
                     Problem::warning(format!(
                         "toolset `{name}` gives `{text}` the unknown permission `{word}`"
                     ))
-                    .hint("the permissions are read, write and execute")
+                    .hint("the permissions are read, write and execute, in lower case")
                 }));
             }
         }

@@ -1,6 +1,8 @@
 //! What a serving gateway does by itself: follow hand edits, report problems, expire and prune.
 
 use std::collections::HashSet;
+use std::fs::Permissions;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -17,7 +19,26 @@ const EXPIRE: Duration = Duration::from_secs(1);
 const PRUNE: Duration = Duration::from_mins(1);
 
 /// Differs when a definition file or, from outside, the database has changed.
-type Stamp = (Vec<Option<(SystemTime, u64)>>, Option<i64>, workflows::Stamps);
+type Stamp = (Vec<Option<FileStamp>>, Option<i64>, workflows::Stamps);
+
+/// A file that replaces another can have its time and size, as in a Nix store or after `cp -p`,
+/// and one that is made readable again keeps both.
+#[derive(Clone, PartialEq)]
+struct FileStamp {
+    target: PathBuf,
+    created: Option<SystemTime>,
+    modified: Option<SystemTime>,
+    size: u64,
+    permissions: Permissions,
+}
+
+impl FileStamp {
+    fn of(path: &Path) -> Option<Self> {
+        let (target, file) = (path.canonicalize().ok()?, path.metadata().ok()?);
+        let (created, modified) = (file.created().ok(), file.modified().ok());
+        Some(Self { target, created, modified, size: file.len(), permissions: file.permissions() })
+    }
+}
 
 impl Gateway {
     /// Settles what a crash left unfinished. Only for the home's one gateway, before it serves.
@@ -52,11 +73,8 @@ impl Gateway {
         let home = &self.home;
         let toolsets = home.resolve(&self.setup().definitions.config.spec.server.toolsets_path);
         let paths = [home.config(), home.secrets(), home.admin_token()].into_iter().chain(toolsets);
-        let stamp = |path: std::path::PathBuf| {
-            path.metadata().and_then(|file| Ok((file.modified()?, file.len()))).ok()
-        };
         (
-            blocking(move || paths.map(stamp).collect()).await,
+            blocking(move || paths.map(|path| FileStamp::of(&path)).collect()).await,
             self.database.outside_version().await.ok(),
             workflows::stamps(home).await,
         )

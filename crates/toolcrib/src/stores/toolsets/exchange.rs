@@ -7,7 +7,7 @@ use toolcrib_engine::now_ms;
 use toolcrib_policy::Toolset;
 
 use super::format::misspelt_permissions;
-use super::{BUILT_IN, Toolsets};
+use super::{BUILT_IN, Toolsets, tidied};
 
 /// The export format, which other tools share.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -77,7 +77,7 @@ pub(crate) fn read_import(document: &Value) -> Result<Toolsets, String> {
 
 fn read_record(record: &Value) -> Result<Toolset, String> {
     let set: Toolset =
-        serde_path_to_error::deserialize(record).map_err(|error| error.to_string())?;
+        serde_path_to_error::deserialize(record).map(tidied).map_err(|error| error.to_string())?;
     let time = |stated: i64, key: &str| match record.get(key).and_then(Value::as_str) {
         _ if stated != 0 => Ok(stated),
         Some(iso) => (iso.parse().map(jiff::Timestamp::as_millisecond))
@@ -89,7 +89,6 @@ fn read_record(record: &Value) -> Result<Toolset, String> {
         description: set.description.map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()),
         created_at_ms: time(set.created_at_ms, "createdAt")?,
         updated_at_ms: time(set.updated_at_ms, "updatedAt")?,
-        is_built_in: false,
         ..set
     })
 }

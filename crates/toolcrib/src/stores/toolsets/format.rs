@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use toolcrib_policy::Toolset;
 
-use super::{BUILT_IN, Toolsets, backup_path, jsonc};
+use super::{BUILT_IN, Toolsets, backup_path, jsonc, tidied};
 use crate::config::ALL;
 use crate::problem::{Problem, line_at};
 
@@ -35,19 +35,21 @@ impl Toolsets {
                 .hint(format!("mend the file{restore}"))
                 .at(path, line)
         };
-        let unreadable =
-            |error: serde_json::Error| damaged(jsonc::cause(&error), Some(error.line()));
-
-        let plain = jsonc::to_plain(text);
-        let whole: Value = serde_json::from_str(&plain).map_err(unreadable)?;
+        let whole = jsonc::read_json(text, path).map_err(|problem| {
+            let damage = damaged(problem.message, problem.line);
+            Problem { hint: problem.hint.or(damage.hint), ..damage }
+        })?;
         if let Some(version) =
             whole.get("version").and_then(Value::as_u64).filter(|&it| it > VERSION)
         {
             let newer = format!("the toolset store has version {version}, from a newer toolcrib");
             return Err(Problem::new(newer).hint("upgrade toolcrib").at(path, None));
         }
-        let stored: Stored = serde_json::from_str(&plain).map_err(unreadable)?;
-        let custom = stored.toolsets.into_iter().map(|set| Toolset { is_built_in: false, ..set });
+        let plain = jsonc::to_plain(text);
+        let mut reader = serde_json::Deserializer::from_str(&plain);
+        let stored: Stored = serde_path_to_error::deserialize(&mut reader)
+            .map_err(|error| damaged(jsonc::cause_at(&error), Some(error.inner().line())))?;
+        let custom = stored.toolsets.into_iter().map(tidied);
         let toolsets = Self { custom: custom.collect(), default_id: stored.default_toolset_id };
 
         let fault = misspelt_permissions(whole.get("toolsets")).or_else(|| toolsets.fault());

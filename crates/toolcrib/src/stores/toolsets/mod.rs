@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 pub(crate) use exchange::{Export, read_import};
-pub(crate) use jsonc::{cause, to_plain};
+pub(crate) use jsonc::{cause_at, read_json};
 use toolcrib_policy::{Toolset, builtin_toolsets};
 
 use crate::config::ALL;
@@ -61,6 +61,15 @@ impl Toolsets {
     pub(crate) fn references(&self) -> impl Iterator<Item = &str> {
         self.all().flat_map(|set| [set.id.as_str(), &set.name]).chain([ALL])
     }
+}
+
+/// A set from a file, as the API would have stored it. A stray space in a disabled entry would
+/// otherwise withhold nothing.
+fn tidied(mut set: Toolset) -> Toolset {
+    for entry in &mut set.tools {
+        entry.tool_id = entry.tool_id.trim().to_owned();
+    }
+    Toolset { is_built_in: false, ..set }
 }
 
 /// Where the version before the last write is kept.
