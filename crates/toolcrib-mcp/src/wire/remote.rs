@@ -150,13 +150,17 @@ impl Refusal {
     /// Whether this says that the session it was sent in is unknown. The specification asks for
     /// 404, but many servers answer 400.
     pub(crate) fn is_about_session(&self) -> bool {
-        let names_session = self.excerpt.to_ascii_lowercase().contains("session");
+        let names_session = self.names_session();
         let answers_request = self.error.as_ref().is_some_and(|(id, _)| id.to::<u64>().is_ok());
         match self.status {
             StatusCode::NOT_FOUND => names_session || !answers_request,
             StatusCode::BAD_REQUEST => names_session && !answers_request,
             _ => false,
         }
+    }
+
+    fn names_session(&self) -> bool {
+        self.excerpt.to_ascii_lowercase().contains("session")
     }
 
     pub(crate) fn is_about_credentials(&self) -> bool {
@@ -166,8 +170,18 @@ impl Refusal {
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let separator = if self.excerpt.is_empty() { "" } else { ": " };
-        write!(f, "HTTP {}{separator}{}", self.status, self.excerpt)
+        write!(f, "HTTP {}", self.status)?;
+        if self.excerpt.starts_with('<') {
+            f.write_str(" with a web page")?;
+        } else if !self.excerpt.is_empty() {
+            write!(f, ": {}", self.excerpt)?;
+        }
+        let has_no_route =
+            matches!(self.status, StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED);
+        if has_no_route && self.error.is_none() && !self.names_session() {
+            f.write_str("; check the URL's path, which often ends in /mcp")?;
+        }
+        Ok(())
     }
 }
 

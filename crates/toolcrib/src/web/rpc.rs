@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use axum::body::HttpBody;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use http::StatusCode;
@@ -24,18 +25,19 @@ pub(super) async fn answer(State(shared): State<Shared>, request: Request) -> Re
         return unauthorized("an operator's token, such as the one in admin.token");
     };
     let context = Context { gateway: shared.gateway, operator: operator.clone() };
+    let too_large = || {
+        refusal(StatusCode::PAYLOAD_TOO_LARGE, "the request is larger than 16 MiB, or was cut off")
+    };
+    if request.body().size_hint().lower() > LARGEST_BODY as u64 {
+        return too_large();
+    }
     let body = tokio::time::timeout(
         BODY_DEADLINE,
         axum::body::to_bytes(request.into_body(), LARGEST_BODY),
     );
     let body = match body.await {
         Ok(Ok(body)) => body,
-        Ok(Err(_)) => {
-            return refusal(
-                StatusCode::PAYLOAD_TOO_LARGE,
-                "the request is larger than 16 MiB, or was cut off",
-            );
-        }
+        Ok(Err(_)) => return too_large(),
         Err(_) => return refusal(StatusCode::REQUEST_TIMEOUT, "the request's body took too long"),
     };
     let reply = match Json::parse(body) {

@@ -36,6 +36,7 @@ static PLACES: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(1024));
 /// The code and the reason to close with.
 type Farewell = (u16, &'static str);
 
+const GONE: Farewell = (close_code::NORMAL, "");
 const TOO_SLOW: Farewell = (close_code::POLICY, "the reader is too slow");
 
 pub(super) async fn upgrade(State(shared): State<Shared>, upgrade: WebSocketUpgrade) -> Response {
@@ -47,7 +48,10 @@ pub(super) async fn upgrade(State(shared): State<Shared>, upgrade: WebSocketUpgr
             let (sink, mut stream) = socket.split();
             let outbox = Outbox::new(sink);
             let Err((code, reason)) = converse(&shared, &mut stream, &outbox).await;
-            outbox.close(code, reason).await;
+            if (code, reason) == TOO_SLOW {
+                tracing::warn!("an operator's socket is closed: {reason}");
+            }
+            outbox.close(code, reason, stream).await;
             drop(place);
         },
     )
@@ -58,7 +62,7 @@ async fn converse(
     stream: &mut SplitStream<WebSocket>,
     outbox: &Outbox,
 ) -> Result<std::convert::Infallible, Farewell> {
-    let send = async |frame: Json| outbox.send(&frame).await.then_some(()).ok_or(TOO_SLOW);
+    let send = async |frame: Json| outbox.send(&frame).await;
     let challenge = json!({"nonce": uuid::Uuid::new_v4().to_string(), "ts": now_ms()});
     send(frames::event("connect.challenge", challenge.into()).into()).await?;
 
@@ -129,7 +133,7 @@ async fn next_frame(
     loop {
         match stream.next().await {
             Some(Ok(Message::Ping(_) | Message::Pong(_))) => {}
-            Some(Ok(Message::Close(_))) | None => return Err((close_code::NORMAL, "")),
+            Some(Ok(Message::Close(_))) | None => return Err(GONE),
             Some(Ok(message)) => return Ok(frames::read(message.into_data())),
             Some(Err(_)) => {
                 return Err((

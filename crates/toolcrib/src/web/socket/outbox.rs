@@ -5,17 +5,17 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use axum::extract::ws::{CloseFrame, Message, WebSocket};
-use futures_util::SinkExt;
-use futures_util::stream::SplitSink;
+use futures_util::stream::{SplitSink, SplitStream};
+use futures_util::{SinkExt, TryStreamExt};
 use tokio::sync::{Notify, mpsc};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 use toolcrib_json::Json;
 
-use super::LARGEST_BACKLOG;
+use super::{Farewell, GONE, LARGEST_BACKLOG, TOO_SLOW};
 
 /// How long a reader has to take what is left and the close frame.
-const FAREWELL: Duration = Duration::from_secs(5);
+const FAREWELL: Duration = Duration::from_secs(10);
 /// How long a full backlog may stay full.
 const STALL: Duration = Duration::from_secs(10);
 
@@ -50,24 +50,30 @@ impl Outbox {
         Self { queue, backlog, writer: AbortOnDropHandle::new(writer) }
     }
 
-    /// `false` if the reader is too far behind, or gone.
-    pub(super) async fn send(&self, frame: &Json) -> bool {
+    /// Fails if the reader is too far behind, or gone.
+    pub(super) async fn send(&self, frame: &Json) -> Result<(), Farewell> {
         let room = async {
             while self.backlog.bytes.load(Ordering::Relaxed) > LARGEST_BACKLOG {
                 self.backlog.shrank.notified().await;
             }
         };
-        if timeout(STALL, room).await.is_err() {
-            return false;
-        }
+        timeout(STALL, room).await.map_err(|_| TOO_SLOW)?;
         self.backlog.bytes.fetch_add(frame.as_str().len(), Ordering::Relaxed);
-        self.queue.send(Message::text(frame.as_str())).is_ok()
+        self.queue.send(Message::text(frame.as_str())).map_err(|_| GONE)
     }
 
-    pub(super) async fn close(self, code: u16, reason: &'static str) {
+    /// Reads `incoming` to its end meanwhile. A connection that is dropped with unread input is
+    /// reset, and its peer then loses what it has not read, the close frame included.
+    pub(super) async fn close(
+        self,
+        code: u16,
+        reason: &'static str,
+        incoming: SplitStream<WebSocket>,
+    ) {
         let Self { queue, writer, .. } = self;
         let _ = queue.send(Message::Close(Some(CloseFrame { code, reason: reason.into() })));
         drop(queue);
-        let _ = timeout(FAREWELL, writer).await;
+        let incoming = incoming.try_for_each(async |_| Ok(()));
+        let _ = timeout(FAREWELL, async { tokio::join!(writer, incoming) }).await;
     }
 }
