@@ -8,10 +8,25 @@
     reason = "a helper fails its test by panicking"
 )]
 
+mod access;
+mod admin_api;
+mod admin_socket;
+mod bad_config;
+mod bad_requests;
+mod commands;
 mod console;
+mod file_edits;
+mod file_source;
+mod first_run;
 mod library;
+mod live_changes;
 mod modes;
+mod network;
 mod oversight;
+mod secrets;
 mod support;
+mod toolset_methods;
+mod toolset_store;
+mod toolset_transfer;
 mod upstreams;
 mod workflows;

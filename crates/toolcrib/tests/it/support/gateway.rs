@@ -6,7 +6,9 @@ use parking_lot::Mutex;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::{Agent, Era, Output, Request, Running, Sandbox, Socket, eventually, value};
+use super::{
+    Agent, Era, Output, Request, Running, Sandbox, Socket, each, entries, eventually, value,
+};
 
 /// Killed when dropped.
 pub(crate) struct Gateway {
@@ -27,8 +29,13 @@ impl Gateway {
         gateway
     }
 
-    pub(super) async fn start(sandbox: Sandbox, listen: &str) -> Self {
-        let mut process = sandbox.command("serve --json --listen").arg(listen).spawn();
+    /// With one source, `up`, and one client, `ann`, who is granted all of it.
+    pub(crate) async fn serving(source: &str) -> Self {
+        Self::with(format!("[sources.up]\n{source}\n[clients.ann]\ntoolsets = 'ALL'\n")).await
+    }
+
+    pub(super) async fn start(sandbox: Sandbox) -> Self {
+        let mut process = sandbox.command("serve --json --listen 127.0.0.1:0").spawn();
         let greeting = value(&process.line().await);
         let address = greeting["url"].as_str().unwrap().replace("http://", "");
         Self { sandbox, address, greeting, process, tokens: Mutex::default() }
@@ -45,7 +52,12 @@ impl Gateway {
 
     /// Stops it gracefully.
     pub(crate) async fn stop(self) -> Output {
-        self.process.signal(Signal::TERM);
+        self.signal(Signal::TERM);
+        self.finish().await
+    }
+
+    /// Waits for its end.
+    pub(crate) async fn finish(self) -> Output {
         self.process.finish().await
     }
 
@@ -104,6 +116,30 @@ impl Gateway {
     pub(crate) async fn rpc(&self, method: &str, params: Value) -> Value {
         let outcome = self.rpc_as(&self.admin_token(), method, params).await;
         outcome.unwrap_or_else(|error| panic!("{method} failed: {error}"))
+    }
+
+    /// Creates a toolset that enables these ids, globs or tags, and gives its id.
+    pub(crate) async fn create_toolset(&self, name: &str, tools: &[&str]) -> String {
+        let created = self.rpc("toolset.create", json!({"name": name, "tools": entries(tools)}));
+        created.await["toolset"]["id"].as_str().unwrap().to_owned()
+    }
+
+    /// The names of the custom toolsets.
+    pub(crate) async fn toolsets(&self) -> Vec<String> {
+        each(&self.rpc("toolset.list", json!({"includeBuiltIn": false})).await["toolsets"], "name")
+    }
+
+    /// Waits until a problem mentions `part`, and gives that one.
+    pub(crate) async fn problem(&self, part: &str) -> Value {
+        let mut found = None;
+        eventually(part, async || {
+            let status = self.rpc("gateway.status", json!({})).await;
+            let mut problems = status["problems"].as_array().unwrap().iter();
+            found = problems.find(|it| it["message"].as_str().unwrap().contains(part)).cloned();
+            found.is_some()
+        })
+        .await;
+        found.unwrap()
     }
 
     /// `CODE: message` of an admin method that must fail.

@@ -8,6 +8,7 @@ use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper_util::rt::TokioIo;
 use serde_json::Value;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio_util::task::AbortOnDropHandle;
 use toolcrib_json::Json;
@@ -47,6 +48,20 @@ impl Request {
     pub(crate) fn body(mut self, body: impl Display) -> Self {
         *self.message.body_mut() = body.to_string().into();
         self
+    }
+
+    /// The status that comes when a body of this size is announced, and none of it is sent.
+    pub(crate) async fn status_on_announcing(&self, size: usize) -> u16 {
+        let (method, path) = (self.message.method(), self.message.uri());
+        let mut head = format!("{method} {path} HTTP/1.1\r\ncontent-length: {size}\r\n");
+        for (name, value) in self.message.headers() {
+            head.extend([name.as_str(), ": ", value.to_str().unwrap(), "\r\n"]);
+        }
+        let mut stream = BufReader::new(TcpStream::connect(&self.address).await.unwrap());
+        stream.write_all((head + "\r\n").as_bytes()).await.unwrap();
+        let mut line = String::new();
+        soon("a status", stream.read_line(&mut line)).await.unwrap();
+        line.split(' ').nth(1).unwrap().parse().unwrap()
     }
 
     pub(crate) async fn send(self) -> Response {

@@ -70,6 +70,11 @@ pub(crate) fn value(text: &str) -> Value {
     serde_json::from_str(text).unwrap_or_else(|error| panic!("{error}: {text}"))
 }
 
+/// Toolset entries that enable these ids, globs or tags.
+pub(crate) fn entries(tools: &[&str]) -> Value {
+    tools.iter().map(|id| serde_json::json!({"toolId": id, "enabled": true})).collect()
+}
+
 /// The string under `key` in each item of `list`.
 pub(crate) fn each(list: &Value, key: &str) -> Vec<String> {
     let items = list.as_array().unwrap_or_else(|| panic!("not a list: {list}"));

@@ -64,6 +64,15 @@ impl Sandbox {
         std::fs::rename(draft, path).unwrap();
     }
 
+    /// The names of the files at the top of the toolcrib home whose bytes include `text`.
+    pub(crate) fn home_files_holding(&self, text: &str) -> Vec<String> {
+        let files = self.path(".toolcrib").read_dir().unwrap().map(Result::unwrap);
+        let holding = files.filter(|file| {
+            String::from_utf8_lossy(&std::fs::read(file.path()).unwrap_or_default()).contains(text)
+        });
+        holding.map(|file| file.file_name().into_string().unwrap()).collect()
+    }
+
     pub(crate) fn config(&self) -> String {
         self.read(".toolcrib/toolcrib.toml")
     }
@@ -92,7 +101,7 @@ impl Sandbox {
 
     /// Starts the gateway on a free port.
     pub(crate) async fn serve(&self) -> Gateway {
-        Gateway::start(self.clone(), "127.0.0.1:0").await
+        Gateway::start(self.clone()).await
     }
 }
 
@@ -117,6 +126,14 @@ impl Run {
     pub(crate) fn within(mut self, folder: impl AsRef<Path>) -> Self {
         self.command.current_dir(folder);
         self
+    }
+
+    /// For a command whose output goes elsewhere than to the test.
+    pub(crate) async fn printing_to(mut self, file: std::fs::File) -> Output {
+        let child = self.command.stdout(file).spawn().unwrap();
+        let output = soon("the command's end", child.wait_with_output()).await.unwrap();
+        let stderr = String::from_utf8(output.stderr).unwrap();
+        Output { code: output.status.code(), stdout: String::new(), stderr }
     }
 
     /// What [`Self::output`] feeds it.

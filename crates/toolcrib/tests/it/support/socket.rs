@@ -40,8 +40,9 @@ impl Socket {
         json!({"minProtocol": 3, "maxProtocol": 4, "client": client, "auth": {"token": token}})
     }
 
+    /// A socket that has broken shows in the next [`Self::frame`].
     pub(crate) async fn send(&mut self, frame: impl Display) {
-        self.stream.send(Message::text(frame.to_string())).await.unwrap();
+        let _ = soon("room to send", self.stream.send(Message::text(frame.to_string()))).await;
     }
 
     /// The next frame, or the code with which the socket was closed: 1006 if it just broke.
