@@ -10,6 +10,7 @@ use crate::auth::ANONYMOUS;
 use crate::config::{ALL, ClientSpec, Config, GrantSpec, check_name};
 use crate::gateway::{Edit, Found, Setup};
 use crate::stores::sqlite::Role;
+use crate::stores::toolsets::Toolsets;
 
 /// An agent's identity.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -184,19 +185,21 @@ async fn changed(
     old: &ClientSpec,
     new: ClientSpec,
 ) -> Result<Config> {
-    let is_added =
-        |it: &&String| *it != ALL && !it.starts_with("builtin-") && !old.granted().contains(it);
-    let sets = if new.granted().iter().any(|it| is_added(&it)) {
-        edit.toolsets().await?.value
-    } else {
-        <_>::default()
-    };
-    let is_unknown =
-        |it: &&String| *it != ALL && !old.granted().contains(it) && sets.find(it).is_none();
-    if let Some(unknown) = new.granted().iter().find(is_unknown) {
+    let known: Vec<_> = references(old).collect();
+    let added: Vec<_> = references(&new).filter(|it| *it != ALL && !known.contains(it)).collect();
+    // The built-ins can be granted even while the store is broken.
+    let built_in = Toolsets::default();
+    let needs_store = added.iter().any(|it| built_in.find(it).is_none());
+    let sets = if needs_store { edit.toolsets().await?.value } else { built_in };
+    if let Some(unknown) = added.iter().find(|it| sets.find(it).is_none()) {
         return Err(AdminError::not_found("toolset", unknown, sets.references()));
     }
     secrets::set_entry(edit, config, "clients", name, old, new).await
+}
+
+/// Every toolset that a client's settings name.
+fn references(client: &ClientSpec) -> impl Iterator<Item = &String> {
+    client.granted().iter().chain(client.allowlist.iter().chain(&client.denylist).flatten())
 }
 
 async fn forget(context: &Context, name: &str) -> Result<()> {

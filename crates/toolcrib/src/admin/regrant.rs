@@ -5,6 +5,8 @@
 
 use std::path::PathBuf;
 
+use indexmap::IndexMap;
+
 use super::{Context, Result};
 use crate::config::{ClientSpec, Config, GrantSpec};
 use crate::gateway::{Edit, Found};
@@ -49,42 +51,61 @@ async fn follow<T>(
     }
     let mut config = edit.config().await?;
     let original = config.value.spec.clients.clone();
-    let grants = |is_last_step: bool| {
-        let renamed = |reference: &String| {
-            let Some(old) = before.find(reference) else { return Some(reference.clone()) };
-            match after.get(&old.id) {
-                Some(new) if *reference == old.id || new.name == old.name => {
-                    Some(reference.clone())
-                }
-                Some(new) => Some(if is_last_step { new.name.clone() } else { new.id.clone() }),
-                // An import can replace a set with another of the same name.
-                None => after.find(reference).map(|_| reference.clone()),
-            }
-        };
-        let grant =
-            |client: &ClientSpec| GrantSpec(client.granted().iter().filter_map(renamed).collect());
-        original.iter().map(|(name, client)| (name, grant(client))).collect()
-    };
-    regrant(&mut config, grants(false)).await?;
+    let step = |is_last| Step { before, after, is_last };
+    regrant(&mut config, &original, step(false)).await?;
     let written = write.await?;
-    regrant(&mut config, grants(true)).await?;
+    regrant(&mut config, &original, step(true)).await?;
     Ok(written)
 }
 
-async fn regrant(config: &mut Found<Config>, grants: Vec<(&String, GrantSpec)>) -> Result<()> {
+async fn regrant(
+    config: &mut Found<Config>,
+    original: &IndexMap<String, ClientSpec>,
+    step: Step<'_>,
+) -> Result<()> {
     let next = config.preview(|editor| {
-        for (name, grant) in grants {
-            if let Some(old) =
-                config.value.spec.clients.get(name).filter(|old| old.granted() != grant.0)
-            {
-                editor.set_entry(
-                    "clients",
-                    name,
-                    old,
-                    &ClientSpec { toolsets: Some(grant), ..old.clone() },
-                );
-            }
+        for ((name, now), original) in config.value.spec.clients.iter().zip(original.values()) {
+            editor.set_entry("clients", name, now, &step.client(original));
         }
     })?;
     Ok(config.save(next).await?)
+}
+
+/// What references to toolsets become: before the store is written, or at last.
+struct Step<'a> {
+    before: &'a Toolsets,
+    after: &'a Toolsets,
+    is_last: bool,
+}
+
+impl Step<'_> {
+    fn client(&self, client: &ClientSpec) -> ClientSpec {
+        let offered = |list: &Vec<String>| list.iter().filter_map(|it| self.offered(it)).collect();
+        let denied = |list: &Vec<String>| list.iter().filter_map(|it| self.denied(it)).collect();
+        ClientSpec {
+            toolsets: client.toolsets.as_ref().map(|grant| GrantSpec(offered(&grant.0))),
+            allowlist: client.allowlist.as_ref().map(offered),
+            denylist: client.denylist.as_ref().map(denied),
+            ..client.clone()
+        }
+    }
+
+    fn offered(&self, reference: &str) -> Option<String> {
+        let Some(old) = self.before.find(reference) else { return Some(reference.to_owned()) };
+        match self.after.get(&old.id) {
+            Some(new) if reference == old.id || new.name == old.name => Some(reference.to_owned()),
+            Some(new) => Some(if self.is_last { new.name.clone() } else { new.id.clone() }),
+            // An import can replace a set with another of the same name.
+            None => self.after.find(reference).map(|_| reference.to_owned()),
+        }
+    }
+
+    /// A denial outlasts its set, and passes to another that takes the name.
+    fn denied(&self, reference: &str) -> Option<String> {
+        self.offered(reference).or_else(|| {
+            let old = self.before.find(reference)?;
+            let denied = if self.is_last { self.after.find(&old.name)? } else { old };
+            Some(denied.id.clone())
+        })
+    }
 }

@@ -196,6 +196,35 @@ async fn renaming_keeps_grants_and_deleting_takes_them_out() {
 }
 
 #[tokio::test]
+async fn allowlists_and_denylists_follow_their_toolsets_too() {
+    let gateway = Gateway::with("").await;
+    let id = gateway.create_toolset("Docs", &[]).await;
+    let settings =
+        json!({"toolsets": "ALL", "allowlist": ["Docs", "Minimal"], "denylist": ["docs"]});
+    gateway.rpc("client.add", json!({"name": "ann", "settings": settings})).await;
+    let lists = async || {
+        let settings = &gateway.rpc("client.list", json!({})).await["clients"][0]["settings"];
+        json!([settings["allowlist"], settings["denylist"]])
+    };
+    gateway.rpc("toolset.update", json!({"id": id, "patch": {"name": "Papers"}})).await;
+    assert_eq!(lists().await, json!([["Papers", "Minimal"], ["Papers"]]));
+
+    gateway.rpc("client.update", json!({"name": "ann", "patch": {"denylist": [id]}})).await;
+    let document =
+        json!({"version": 1, "toolsets": [{"id": "heir", "name": "Papers", "tools": []}]});
+    gateway.rpc("toolset.import", json!({"document": document, "mode": "replace"})).await;
+    assert_eq!(lists().await, json!([["Papers", "Minimal"], ["heir"]]));
+
+    gateway.rpc("toolset.delete", json!({"id": "heir"})).await;
+    assert_eq!(lists().await, json!([["Minimal"], []]));
+    let typo = json!({"name": "ann", "patch": {"denylist": ["Minimla"]}});
+    assert_eq!(
+        gateway.rpc_error("client.update", typo).await,
+        "NOT_FOUND: toolset not found: Minimla"
+    );
+}
+
+#[tokio::test]
 async fn new_clients_get_the_default_toolset() {
     let gateway = Gateway::with("").await;
     let granted = async |name| {

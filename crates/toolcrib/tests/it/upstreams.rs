@@ -196,7 +196,8 @@ async fn a_missing_and_a_silent_source_cost_only_their_own_tools_and_are_retried
 async fn many_clients_share_one_process() {
     let upstream = Upstream::new(Era::Legacy, [reading("look")]);
     upstream.hold("look");
-    let clients: String = (0..8).map(|n| format!("clients.c{n}.toolsets = 'ALL'\n")).collect();
+    let clients =
+        [0, 1, 2, 3, 4, 5, 6, 7].map(|n| format!("clients.c{n}.toolsets = 'ALL'\n")).concat();
     let gateway = Gateway::with(format!("{clients}[sources.up]\n{}", upstream.over_stdio())).await;
     let calls = (0..8).map(async |n| {
         let agent = gateway.agent(&format!("c{n}"), Era::BOTH[n % 2]).await;
