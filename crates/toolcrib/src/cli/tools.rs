@@ -96,7 +96,7 @@ pub(super) async fn call(admin: &Admin, CallArgs { tool, arguments, client }: Ca
         never = tell_of_waiting(admin, &client) => never,
     };
     if let (false, Some(id)) = (admin.json, pending_approval) {
-        return Err(Problem::new(format!("the call still waits for approval {id}"))
+        return Err(Problem::new(format!("Approval pending: nobody has decided {id} yet"))
             .hint(format!("`toolcrib approvals allow {id}`, and then repeat this command")));
     }
     let failed = result.get("isError").and_then(|flag| flag.boolean()) == Some(true);

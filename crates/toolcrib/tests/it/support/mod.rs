@@ -3,8 +3,6 @@
 //! A [`Sandbox`] is a user's machine. It runs commands and starts a [`Gateway`], which hands out
 //! [`Agent`]s and [`Socket`]s. An [`Upstream`] is a server for the config to point at.
 
-#![allow(dead_code, unused_imports, reason = "topics are still being added")]
-
 mod agent;
 mod gateway;
 mod http;
@@ -16,8 +14,8 @@ use std::time::Duration;
 
 pub(crate) use agent::{Agent, Answer};
 pub(crate) use gateway::Gateway;
-pub(crate) use http::{Events, Request, Response};
-pub(crate) use sandbox::{Output, Run, Running, Sandbox};
+pub(crate) use http::{Events, Request};
+pub(crate) use sandbox::{Output, Running, Sandbox};
 use serde_json::Value;
 pub(crate) use socket::Socket;
 use toolcrib_json::Json;
