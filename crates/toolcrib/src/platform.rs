@@ -1,9 +1,14 @@
-//! Everything that differs between Linux, macOS and Windows. No other file asks which it is.
+//! Everything that differs between Linux, macOS and Windows. Nothing else asks which it is.
+
+mod confinement;
+mod process_tree;
 
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
+pub(crate) use confinement::Confinement;
+pub(crate) use process_tree::ProcessTree;
 use tokio::process::Command;
 
 /// What a child inherits: where programs, the home and temporary files are, the locale, proxies
@@ -78,43 +83,6 @@ pub(crate) fn stop_requested() -> io::Result<impl Future<Output = ()>> {
         Ok(async move {
             interrupt.recv().await;
         })
-    }
-}
-
-/// A child process and all that it starts. Dropping this kills them.
-pub(crate) struct ProcessTree(u32);
-
-impl ProcessTree {
-    pub(crate) fn spawn(command: &mut Command) -> io::Result<(tokio::process::Child, Self)> {
-        #[cfg(unix)]
-        command.process_group(0);
-        let child = command.kill_on_drop(true).spawn()?;
-        let id = child.id().ok_or(io::ErrorKind::NotFound)?;
-        Ok((child, Self(id)))
-    }
-
-    /// Asks them to stop, where the system has a way to ask.
-    pub(crate) fn terminate(&self) {
-        #[cfg(unix)]
-        self.signal(rustix::process::Signal::TERM);
-    }
-
-    #[cfg(unix)]
-    fn signal(&self, signal: rustix::process::Signal) {
-        if let Some(group) = self.0.try_into().ok().and_then(rustix::process::Pid::from_raw) {
-            let _ = rustix::process::kill_process_group(group, signal);
-        }
-    }
-}
-
-impl Drop for ProcessTree {
-    fn drop(&mut self) {
-        #[cfg(unix)]
-        self.signal(rustix::process::Signal::KILL);
-        #[cfg(not(unix))]
-        let _ = std::process::Command::new("taskkill")
-            .args(["/T", "/F", "/PID", &self.0.to_string()])
-            .output();
     }
 }
 

@@ -27,7 +27,8 @@ pub(crate) use editor::Editor;
 #[cfg(feature = "cli")]
 pub(crate) use mistakes::pasted;
 pub(crate) use model::{
-    ALL, Amount, AuditSpec, ClientSpec, GrantSpec, Separator, ServerSpec, SourceKind, SourceSpec,
+    ALL, Amount, AuditSpec, ClientSpec, GrantSpec, SandboxSpec, Separator, ServerSpec, SourceKind,
+    SourceSpec,
 };
 #[cfg(feature = "cli")]
 pub(crate) use parse::Config;

@@ -91,6 +91,9 @@ pub(crate) struct SourceSpec {
     /// Its working folder. By default the gateway's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
+    /// Confines it, on Linux.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<SandboxSpec>,
     /// The endpoint of an MCP server that speaks HTTP.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
@@ -136,6 +139,30 @@ pub(crate) struct SourceSpec {
     /// How long it may take to start and list its tools. Default 30.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start_timeout_seconds: Option<Amount>,
+    /// `true` starts an upstream when a call needs it, and stops it when it is idle.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lazy: Option<bool>,
+    /// How long a lazy source runs after its last call. Default 300.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idle_seconds: Option<Amount>,
+    /// How many calls an upstream gets at once. Default 256.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_concurrent_calls: Option<std::num::NonZeroU16>,
+}
+
+/// All that a stdio source may reach, beside the system's programs, libraries and settings.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Sandbox")]
+pub(crate) struct SandboxSpec {
+    /// Files and folders that it may read and run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub read: Vec<String>,
+    /// Those that it may also change.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub write: Vec<String>,
+    /// Whether it may open sockets. Default `false`.
+    pub network: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -101,6 +101,7 @@ fn check_source(source: &SourceSpec) -> Result<(), (&'static str, Problem)> {
         ("args", !source.args.is_empty(), SourceKind::Stdio, "command"),
         ("env", !source.env.is_empty(), SourceKind::Stdio, "command"),
         ("cwd", source.cwd.is_some(), SourceKind::Stdio, "command"),
+        ("sandbox", source.sandbox.is_some(), SourceKind::Stdio, "command"),
         ("headers", !source.headers.is_empty(), SourceKind::Http, "url"),
         ("deny", source.deny.is_some(), SourceKind::Files, "root"),
     ] {

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use indexmap::IndexMap;
 
-use crate::config::{Config, SourceSpec, Variables, credentials};
+use crate::config::{Config, SandboxSpec, SourceSpec, Variables, credentials};
 use crate::home::{Home, expand_tilde};
+use crate::platform::Confinement;
 use crate::problem::Problem;
 use crate::sources::{Launch, Plan, Program};
 use crate::stores::toolsets::backup_path;
@@ -38,20 +39,36 @@ impl Expansion<'_, '_> {
         match (&spec.command, &spec.url, &spec.root) {
             (Some(command), ..) => self.program(command, spec).map(Launch::Stdio),
             (_, Some(url), _) => self.endpoint(url, spec),
-            (.., root) => {
-                let store = self.home.resolve(&self.config.spec.server.toolsets_path)?;
-                // The config can be a link to a file elsewhere, and must be as safe there.
-                let linked = [self.home.config(), self.home.secrets(), store.clone()];
-                let linked = linked.into_iter().filter(|path| path.is_symlink());
-                let own = [self.home.path().to_owned(), backup_path(&store), store];
-                Ok(Launch::Files(toolcrib_files::Settings {
-                    root: self.path("root", root.as_deref().unwrap_or_default())?,
-                    deny: spec.deny.clone(),
-                    hidden: linked.filter_map(|path| path.canonicalize().ok()).chain(own).collect(),
-                    read_only: spec.read_only == Some(true),
-                }))
-            }
+            (.., root) => Ok(Launch::Files(toolcrib_files::Settings {
+                root: self.path("root", root.as_deref().unwrap_or_default())?,
+                deny: spec.deny.clone(),
+                hidden: self.own_files()?,
+                read_only: spec.read_only == Some(true),
+            })),
         }
+    }
+
+    /// What no tool may reach.
+    fn own_files(&self) -> Result<Vec<PathBuf>, Problem> {
+        let store = self.home.resolve(&self.config.spec.server.toolsets_path)?;
+        // The config can be a link to a file elsewhere, and must be as safe there.
+        let linked = [self.home.config(), self.home.secrets(), store.clone()];
+        let linked = linked.into_iter().filter(|path| path.is_symlink());
+        let own = [self.home.path().to_owned(), backup_path(&store), store];
+        Ok(linked.filter_map(|path| path.canonicalize().ok()).chain(own).collect())
+    }
+
+    fn confinement(&mut self, sandbox: &SandboxSpec) -> Result<Confinement, Problem> {
+        let hidden = self.own_files()?;
+        let mut paths = |written: &[String]| {
+            written.iter().map(|path| self.path("sandbox", path)).collect::<Result<_, _>>()
+        };
+        Ok(Confinement {
+            read: paths(&sandbox.read)?,
+            write: paths(&sandbox.write)?,
+            hidden,
+            network: sandbox.network,
+        })
     }
 
     fn program(&mut self, command: &str, spec: &SourceSpec) -> Result<Program, Problem> {
@@ -71,7 +88,9 @@ impl Expansion<'_, '_> {
             ));
         }
         let cwd = spec.cwd.as_deref().map(|cwd| self.path("cwd", cwd)).transpose()?;
-        Ok(Program { command, args, env, cwd })
+        let confinement =
+            spec.sandbox.as_ref().map(|sandbox| self.confinement(sandbox)).transpose()?;
+        Ok(Program { command, args, env, cwd, confinement })
     }
 
     fn endpoint(&mut self, url: &str, spec: &SourceSpec) -> Result<Launch, Problem> {

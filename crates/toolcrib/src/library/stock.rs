@@ -139,7 +139,13 @@ fn plan(key: &str, Source { spec, path }: Source) -> Result<Plan, Problem> {
     let launch = match kind {
         SourceKind::Stdio => {
             let env = spec.env.clone().into_iter().collect();
-            Launch::Stdio(Program { command: path, args: spec.args.clone(), env, cwd: None })
+            Launch::Stdio(Program {
+                command: path,
+                args: spec.args.clone(),
+                env,
+                cwd: None,
+                confinement: None,
+            })
         }
         SourceKind::Http => Launch::http(spec.url.as_deref().unwrap_or_default(), &spec.headers)
             .map_err(|(_, problem)| problem)?,

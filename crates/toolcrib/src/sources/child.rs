@@ -44,8 +44,8 @@ impl Child {
         let failed = |cause: &dyn std::fmt::Display| {
             format!("cannot start `{}`: {cause}", program.command.display())
         };
-        let (mut process, tree) =
-            ProcessTree::spawn(&mut command).map_err(|error| failed(&error))?;
+        let (mut process, tree) = ProcessTree::spawn(&mut command, program.confinement.as_ref())
+            .map_err(|error| failed(&error))?;
         let (Some(input), Some(output), Some(errors)) =
             (process.stdin.take(), process.stdout.take(), process.stderr.take())
         else {

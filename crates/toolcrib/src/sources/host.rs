@@ -6,21 +6,27 @@ use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use toolcrib_engine::{Gate, Pins, StoreError};
+use toolcrib_json::Json;
 
-/// Keeps the definitions that were accepted.
+/// Keeps the definitions that were accepted, and those that were last listed.
 #[async_trait]
-pub(crate) trait PinStore: Send + Sync {
+pub(crate) trait ToolMemory: Send + Sync {
     /// The source's pins. If it has none, this is its first list, and `first` become them.
     async fn pins_or(&self, source: &str, first: Pins) -> Result<Pins, StoreError>;
 
     /// Adds `accepted` to the source's pins, and gives them all.
     async fn pin(&self, source: &str, accepted: Pins) -> Result<Pins, StoreError>;
+
+    /// The array of definitions that the source last listed, if it pointed at `target` then.
+    async fn last_list(&self, source: &str, target: &str) -> Result<Option<Json>, StoreError>;
+
+    async fn keep_list(&self, source: &str, target: &str, list: Json) -> Result<(), StoreError>;
 }
 
 pub(crate) struct Host {
     pub(super) gate: Arc<Gate>,
-    /// Without one, every definition is accepted as it comes.
-    pub(super) pins: Option<Arc<dyn PinStore>>,
+    /// Without one, every definition is accepted as it comes, and forgotten at the end.
+    pub(super) memory: Option<Arc<dyn ToolMemory>>,
     /// Puts the present tools in force before it returns.
     pub tools_changed: Box<dyn Fn() + Send + Sync>,
     pub(super) health_changed: Box<dyn Fn() + Send + Sync>,
@@ -31,13 +37,13 @@ pub(crate) struct Host {
 impl Host {
     pub(crate) fn new(
         gate: Arc<Gate>,
-        pins: Option<Arc<dyn PinStore>>,
+        memory: Option<Arc<dyn ToolMemory>>,
         tools_changed: impl Fn() + Send + Sync + 'static,
         health_changed: impl Fn() + Send + Sync + 'static,
     ) -> Self {
         Self {
             gate,
-            pins,
+            memory,
             tools_changed: Box::new(tools_changed),
             health_changed: Box::new(health_changed),
             tasks: TaskTracker::new(),

@@ -1,66 +1,42 @@
-//! The task behind a source: start it, keep its list fresh, and bring it back when it fails.
+//! The task behind a source: start it, let it sleep, and bring it back when it fails.
 
 use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::Notify;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, timeout};
 use tokio_util::task::TaskTracker;
-use toolcrib_engine::{Offer, Pins};
-use toolcrib_json::Json;
-use toolcrib_mcp::client::{ConnectError, Observer, Options, Transport, Upstream};
-use toolcrib_mcp::{Era, ListKind};
+use toolcrib_engine::Pins;
+use toolcrib_mcp::Era;
+use toolcrib_mcp::client::{ConnectError, Options, Transport, Upstream};
 
 use super::child::Child;
 use super::connection::Connection;
-use super::log::SourceLog;
+use super::listing::{self, Watcher};
 use super::plan::Launch;
-use super::{Health, Supervisor, definitions};
+use super::{Health, Supervisor};
 use crate::auth::random;
 use crate::blocking;
 
-const FIRST_RETRY: Duration = Duration::from_millis(500);
+pub(super) const FIRST_RETRY: Duration = Duration::from_millis(500);
 /// Also how long a source must stay up for its retries to start over.
-const LONGEST_RETRY: Duration = Duration::from_mins(1);
+pub(super) const LONGEST_RETRY: Duration = Duration::from_mins(1);
 /// A new process waits this long for the old one, which may hold a lock or a port.
 const HANDOVER: Duration = Duration::from_secs(1);
-/// For upstreams that change their tools without saying so.
-const RELIST: Duration = Duration::from_mins(5);
-/// The least time between two lists, however often an upstream announces a change.
-const RELIST_PAUSE: Duration = Duration::from_millis(100);
 
-pub(super) async fn run(source: Arc<Supervisor>) {
+/// Why a source stops serving.
+enum End {
+    Restart,
+    /// It is lazy, and nothing has needed it for a while.
+    Idle,
+    Failure(String),
+}
+
+pub(super) async fn run(source: Arc<Supervisor>, recalls: bool) {
     let _ended = source.ended.clone().drop_guard();
-    if let Some(predecessor) = &source.predecessor {
-        let _ = timeout(HANDOVER, predecessor.cancelled()).await;
-    }
     let mut life = Life { source: &source, child: None, era: None };
-    let mut retry = FIRST_RETRY;
-    loop {
-        let began = Instant::now();
-        let failure = tokio::select! {
-            biased;
-            () = source.stopping.cancelled() => break,
-            () = source.restart.notified() => None,
-            cause = life.live() => Some(cause),
-        };
-        let retiring = life.retire(failure.is_none());
-        let Some(cause) = failure else {
-            source.set_health(Health::Starting);
-            let _ = timeout(HANDOVER, source.host.tasks.spawn(retiring)).await;
-            continue;
-        };
-        source.set_health(Health::Failed(source.log.push(&cause)));
-        retiring.await;
-        retry = if began.elapsed() > LONGEST_RETRY { FIRST_RETRY } else { retry };
-        tokio::select! {
-            () = source.stopping.cancelled() => break,
-            () = source.restart.notified() => {}
-            // It stays `failed` meanwhile, so that no call waits for an attempt that is likely to fail.
-            () = sleep(jittered(retry)) => retry = LONGEST_RETRY.min(retry * 2),
-        }
-    }
+    source.stopping.run_until_cancelled(life.cycle(recalls)).await;
     let retiring = life.retire(true);
     source.line.health.send_replace(Health::Disabled);
     retiring.await;
@@ -80,19 +56,59 @@ struct Life<'a> {
 }
 
 impl Life<'_> {
-    /// Serves until the source fails, and gives the cause.
-    async fn live(&mut self) -> String {
+    async fn cycle(&mut self, recalls: bool) {
+        let source = self.source;
+        let is_listed = recalls && listing::recall(source).await.is_some();
+        if let Some(predecessor) = &source.predecessor {
+            let _ = timeout(HANDOVER, predecessor.cancelled()).await;
+        }
+        if is_listed && source.plan().idle_time().is_some() {
+            self.sleep().await;
+        }
+        let mut retry = FIRST_RETRY;
+        loop {
+            let began = Instant::now();
+            let end = tokio::select! {
+                biased;
+                () = source.restart.notified() => End::Restart,
+                end = self.live() => end,
+            };
+            let retiring = source.host.tasks.spawn(self.retire(!matches!(end, End::Failure(_))));
+            match end {
+                End::Restart => source.set_health(Health::Starting),
+                End::Idle => self.sleep().await,
+                End::Failure(cause) => {
+                    // It stays `failed` while it is retried, so that no call waits for a long shot.
+                    source.set_health(Health::Failed(source.log.push(&cause)));
+                    retry = if began.elapsed() > LONGEST_RETRY { FIRST_RETRY } else { retry };
+                    let _ = timeout(jittered(retry), source.restart.notified()).await;
+                    retry = LONGEST_RETRY.min(retry * 2);
+                }
+            }
+            let _ = timeout(HANDOVER, retiring).await;
+        }
+    }
+
+    /// Until a call or a restart marks the source as starting.
+    async fn sleep(&self) {
+        let mut health = self.source.line.health.subscribe();
+        self.source.set_health(Health::Idle);
+        drop(health.wait_for(|health| *health != Health::Idle).await);
+        self.source.set_health(Health::Starting);
+    }
+
+    async fn live(&mut self) -> End {
         let source = self.source;
         let limit = source.plan().start_timeout();
         let watcher = Arc::new(Watcher { log: source.log.clone(), stale: Notify::new() });
         let connection = match timeout(limit, self.start(&watcher)).await {
             Ok(Ok(connection)) => connection,
-            Ok(Err(cause)) => return self.explain(cause).await,
+            Ok(Err(cause)) => return End::Failure(self.explain(cause).await),
             Err(_) => {
-                return format!(
+                return End::Failure(format!(
                     "it did not list its tools within start_timeout_seconds ({})",
                     limit.as_secs_f64()
-                );
+                ));
             }
         };
         source.line.connection.store(connection.clone());
@@ -106,11 +122,12 @@ impl Life<'_> {
             }
         };
         let cause = tokio::select! {
-            cause = exited => return cause,
+            cause = exited => return End::Failure(cause),
+            () = disused(&connection, source.plan().idle_time()) => return End::Idle,
             cause = connection.upstream.closed() => cause,
-            never = keep_listing(source, &connection, &watcher.stale) => never,
+            never = listing::keep_fresh(source, &connection, &watcher.stale) => never,
         };
-        self.explain(cause).await
+        End::Failure(self.explain(cause).await)
     }
 
     /// A file source has no connection.
@@ -151,9 +168,13 @@ impl Life<'_> {
                 }
             }
         };
-        let definitions = list(self.source, &upstream).await?;
-        offer(self.source, &definitions).await?;
-        Ok(Some(Arc::new(Connection { upstream, definitions, calls: TaskTracker::new() })))
+        let definitions = listing::refresh(self.source, &upstream, None).await?;
+        Ok(Some(Arc::new(Connection {
+            upstream,
+            definitions,
+            calls: TaskTracker::new(),
+            used: Notify::new(),
+        })))
     }
 
     async fn explain(&mut self, cause: String) -> String {
@@ -166,10 +187,12 @@ impl Life<'_> {
     /// Takes the connection out of service at once. The future ends it and its process.
     fn retire(&mut self, lets_calls_finish: bool) -> impl Future<Output = ()> + use<> {
         let (connection, child) = (self.source.line.connection.swap(None), self.child.take());
+        if let Some(connection) = &connection {
+            connection.calls.close();
+        }
         let closing = self.source.host.closing.clone();
         async move {
             let Some(connection) = connection else { return };
-            connection.calls.close();
             if lets_calls_finish {
                 closing.run_until_cancelled(connection.calls.wait()).await;
             }
@@ -181,72 +204,8 @@ impl Life<'_> {
     }
 }
 
-async fn list(source: &Supervisor, upstream: &Upstream) -> Result<Vec<(String, Json)>, String> {
-    let listed = upstream
-        .list_tools()
-        .await
-        .map_err(|error| format!("its tools cannot be listed: {error}"))?;
-    Ok(definitions::vet(listed, |line| drop(source.log.push(line))))
-}
-
-async fn offer(source: &Supervisor, definitions: &[(String, Json)]) -> Result<(), String> {
-    let offer = |(name, definition): &(String, Json)| Offer {
-        name: name.clone(),
-        definition: definition.clone(),
-        effect: None,
-        tags: Vec::new(),
-        source: source.line.clone(),
-    };
-    let offers: Vec<Offer> = definitions.iter().map(offer).collect();
-    let pins = match &source.host.pins {
-        Some(store) => store.pins_or(&source.plan().settings.name, Pins::of(&offers)).await,
-        None => Ok(Pins::of(&offers)),
-    };
-    source.offer(
-        offers,
-        pins.map_err(|error| format!("its pinned definitions cannot be read: {error}"))?,
-    );
-    Ok(())
-}
-
-/// A list that cannot be read in full leaves the old one in force.
-async fn keep_listing(source: &Supervisor, connection: &Connection, stale: &Notify) -> ! {
-    let mut current = connection.definitions.clone();
-    let mut wait = RELIST;
-    loop {
-        let _ = timeout(wait, stale.notified()).await;
-        let refresh = async {
-            let definitions = list(source, &connection.upstream).await?;
-            if definitions != current {
-                offer(source, &definitions).await?;
-            }
-            Ok(definitions)
-        };
-        let refreshed = timeout(source.plan().start_timeout(), refresh).await;
-        match refreshed.unwrap_or_else(|_| Err("listing its tools timed out".to_owned())) {
-            Ok(definitions) => (current, wait) = (definitions, RELIST),
-            Err(cause) => {
-                source.log.push(&format!("{cause}; the last list stays"));
-                wait = if wait == RELIST { FIRST_RETRY } else { LONGEST_RETRY.min(wait * 2) };
-            }
-        }
-        sleep(RELIST_PAUSE).await;
-    }
-}
-
-struct Watcher {
-    log: Arc<SourceLog>,
-    stale: Notify,
-}
-
-impl Observer for Watcher {
-    fn list_changed(&self, kind: ListKind) {
-        if kind == ListKind::Tools {
-            self.stale.notify_one();
-        }
-    }
-
-    fn log(&self, line: &str) {
-        self.log.push(line);
-    }
+/// Resolves once no call has been in flight for `idle`.
+async fn disused(connection: &Connection, idle: Option<Duration>) {
+    let Some(idle) = idle else { return pending().await };
+    while timeout(idle, connection.used.notified()).await.is_ok() || !connection.calls.is_empty() {}
 }

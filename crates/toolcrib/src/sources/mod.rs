@@ -6,7 +6,9 @@ mod connection;
 mod definitions;
 mod host;
 mod lifecycle;
+mod listing;
 mod log;
+mod places;
 mod plan;
 mod supervisor;
 
@@ -16,7 +18,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use arc_swap::ArcSwap;
 pub(crate) use connection::Health;
-pub(crate) use host::{Host, PinStore};
+pub(crate) use host::{Host, ToolMemory};
 pub(crate) use log::LogLine;
 pub(crate) use plan::{Launch, Plan, Program};
 pub(crate) use supervisor::{Patience, Supervisor};
@@ -60,7 +62,7 @@ impl Sources {
 
     pub(crate) fn start_new(&self) {
         if self.is_eager.load(Ordering::Relaxed) {
-            self.all().iter().for_each(Supervisor::start);
+            self.all().iter().for_each(Supervisor::resume);
         }
     }
 

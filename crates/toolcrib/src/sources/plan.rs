@@ -6,13 +6,18 @@ use std::time::Duration;
 
 use http::{HeaderMap, HeaderName, HeaderValue, Uri};
 use indexmap::IndexMap;
-use toolcrib_engine::SourceSettings;
+use serde_json::json;
+use toolcrib_engine::{SourceSettings, digest};
 use toolcrib_policy::Pattern;
 
+use crate::config::credentials::is_secret_name;
 use crate::config::{Amount, SourceKind, SourceSpec, parse_url};
+use crate::platform::Confinement;
 use crate::problem::Problem;
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
+const IDLE_TIME: Duration = Duration::from_mins(5);
+const MOST_CALLS: usize = 256;
 
 pub(crate) struct Plan {
     pub spec: SourceSpec,
@@ -36,6 +41,7 @@ pub(crate) struct Program {
     pub args: Vec<String>,
     pub env: Vec<(String, String)>,
     pub cwd: Option<PathBuf>,
+    pub confinement: Option<Confinement>,
 }
 
 impl Launch {
@@ -59,11 +65,32 @@ impl Launch {
         }
         Ok(Self::Http { url, headers })
     }
+
+    /// Identifies what it points at. Headers and credentials count as they are written, so that a
+    /// new value for a secret leaves the target, and the approvals given for it, as they are.
+    fn target(&self, spec: &SourceSpec) -> String {
+        let place = match self {
+            Self::Stdio(Program { command, args, env, cwd, .. }) => {
+                let plain: Vec<_> = env.iter().filter(|(name, _)| !is_secret_name(name)).collect();
+                json!([
+                    command.to_string_lossy(),
+                    args,
+                    plain,
+                    cwd.as_ref().map(|cwd| cwd.to_string_lossy())
+                ])
+            }
+            Self::Http { url, .. } => json!(url.to_string()),
+            Self::Files(settings) => json!(settings.root.to_string_lossy()),
+            Self::Disabled | Self::Invalid(_) => json!(null),
+        };
+        digest(&[&json!([place, spec.env, spec.headers]).to_string()])
+    }
 }
 
 impl Plan {
     pub(crate) fn new(name: &str, spec: SourceSpec, launch: Launch) -> Self {
-        Self { settings: Arc::new(settings(name, &spec)), spec, launch }
+        let settings = SourceSettings { target: launch.target(&spec), ..settings(name, &spec) };
+        Self { settings: Arc::new(settings), spec, launch }
     }
 
     /// Why it cannot be started, if its settings alone show that.
@@ -73,6 +100,23 @@ impl Plan {
 
     pub(super) fn start_timeout(&self) -> Duration {
         self.spec.start_timeout_seconds.map_or(START_TIMEOUT, Amount::seconds)
+    }
+
+    /// For a lazy upstream, how long it runs after its last call.
+    pub(super) fn idle_time(&self) -> Option<Duration> {
+        let is_lazy = self.spec.lazy == Some(true) && self.spec.kind() != SourceKind::Files;
+        is_lazy.then(|| self.spec.idle_seconds.map_or(IDLE_TIME, Amount::seconds))
+    }
+
+    pub(super) fn most_calls(&self) -> usize {
+        self.spec.max_concurrent_calls.map_or(MOST_CALLS, |most| most.get().into())
+    }
+
+    /// Whether a source that runs by this plan can go on as it is under `other`.
+    pub(super) fn runs_like(&self, other: &Self) -> bool {
+        self.launch == other.launch
+            && self.idle_time() == other.idle_time()
+            && self.most_calls() == other.most_calls()
     }
 
     /// The file tools are ours, and change only with toolcrib itself.
@@ -85,7 +129,6 @@ fn settings(name: &str, spec: &SourceSpec) -> SourceSettings {
     let default = SourceSettings::new(name);
     let patterns = |names: &[String]| names.iter().map(|name| Pattern::new(name)).collect();
     SourceSettings {
-        target: spec.target(),
         prefix: spec.prefix.unwrap_or(default.prefix),
         read_only: spec.read_only.unwrap_or(default.read_only),
         read_approval: spec.read_approval.unwrap_or(default.read_approval),

@@ -3,9 +3,8 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use arc_swap::ArcSwapOption;
 use parking_lot::Mutex;
-use tokio::sync::{Notify, watch};
+use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 use toolcrib_engine::{Offer, Pins, StoreError, Tool};
@@ -22,7 +21,7 @@ const START_GRACE: Duration = Duration::from_secs(4);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Patience {
-    /// Until a source's first start is 4 s old.
+    /// Until it has a list, or its first start is 4 s old.
     Brief,
     /// Until the start succeeds or fails.
     Full,
@@ -38,6 +37,10 @@ pub(crate) struct Supervisor {
     pub(super) ended: CancellationToken,
     /// The `ended` of the supervisor that this one replaces.
     pub(super) predecessor: Option<CancellationToken>,
+    /// Cancelled once it has a list, even a remembered one.
+    pub(super) listed: CancellationToken,
+    /// Held from reading the pins until they are in force, so that none that is accepted is undone.
+    pub(super) pinning: tokio::sync::Mutex<()>,
     started: OnceLock<Instant>,
     stock: Mutex<Stock>,
 }
@@ -73,15 +76,14 @@ impl Supervisor {
         };
         let new_log = || Arc::new(SourceLog::new(&plan.settings.name, host.gate.clone()));
         Arc::new(Self {
-            line: Arc::new(Line {
-                connection: ArcSwapOption::empty(),
-                health: watch::Sender::new(health),
-            }),
+            line: Arc::new(Line::new(health, plan.most_calls())),
             log: before.map_or_else(new_log, |before| before.log.clone()),
             restart: Notify::new(),
             stopping: host.closing.child_token(),
             ended: CancellationToken::new(),
             predecessor: before.filter(|it| it.started.get().is_some()).map(|it| it.ended.clone()),
+            listed: CancellationToken::new(),
+            pinning: tokio::sync::Mutex::default(),
             started: OnceLock::new(),
             stock: Mutex::new(Stock {
                 plan,
@@ -96,7 +98,7 @@ impl Supervisor {
     /// Takes on `plan` if it starts the same thing.
     pub(super) fn adopt(&self, plan: &Arc<Plan>) -> bool {
         let mut stock = self.stock.lock();
-        let is_same = stock.plan.launch == plan.launch;
+        let is_same = stock.plan.runs_like(plan);
         if is_same && stock.plan.spec != plan.spec {
             stock.plan = plan.clone();
             stock.rebuild();
@@ -106,10 +108,19 @@ impl Supervisor {
 
     /// Does nothing if it has started before, or cannot start.
     pub(crate) fn start(self: &Arc<Self>) {
+        self.begin(false);
+    }
+
+    /// Like [`start`](Self::start), with its last known tools listed meanwhile.
+    pub(super) fn resume(self: &Arc<Self>) {
+        self.begin(true);
+    }
+
+    fn begin(self: &Arc<Self>, recalls: bool) {
         if self.started.get().is_none() && self.health() == Health::Idle {
             self.started.get_or_init(|| {
                 self.set_health(Health::Starting);
-                self.host.tasks.spawn(super::lifecycle::run(self.clone()));
+                self.host.tasks.spawn(super::lifecycle::run(self.clone(), recalls));
                 Instant::now()
             });
         }
@@ -135,7 +146,9 @@ impl Supervisor {
         match patience {
             Patience::Full => settled.await,
             Patience::Brief if started.elapsed() >= START_GRACE => {}
-            Patience::Brief => drop(timeout_at(started + START_GRACE, settled).await),
+            Patience::Brief => drop(
+                timeout_at(started + START_GRACE, self.listed.run_until_cancelled(settled)).await,
+            ),
         }
     }
 
@@ -167,7 +180,8 @@ impl Supervisor {
 
     /// Pins these definitions.
     pub(crate) async fn accept(&self, accepted: Pins) -> Result<(), StoreError> {
-        let Some(store) = &self.host.pins else { return Ok(()) };
+        let Some(store) = &self.host.memory else { return Ok(()) };
+        let _pinning = self.pinning.lock().await;
         let pins = store.pin(&self.plan().settings.name, accepted).await?;
         self.restock(|stock| stock.pins = pins);
         Ok(())

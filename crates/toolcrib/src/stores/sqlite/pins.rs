@@ -1,4 +1,4 @@
-//! The tool definitions that were accepted, by source.
+//! The tool definitions that were accepted, and those that were last listed, by source.
 
 use async_trait::async_trait;
 use rusqlite::{OptionalExtension, params};
@@ -6,10 +6,10 @@ use toolcrib_engine::{Pins, StoreError};
 use toolcrib_json::Json;
 
 use super::{Database, json_at};
-use crate::sources::PinStore;
+use crate::sources::ToolMemory;
 
 #[async_trait]
-impl PinStore for Database {
+impl ToolMemory for Database {
     async fn pins_or(&self, source: &str, first: Pins) -> Result<Pins, StoreError> {
         self.change_pins(source, |pins| pins.is_none().then_some(first)).await
     }
@@ -22,12 +22,28 @@ impl PinStore for Database {
         })
         .await
     }
+
+    async fn last_list(&self, source: &str, target: &str) -> Result<Option<Json>, StoreError> {
+        let key = [source, target].map(str::to_owned);
+        let select = "SELECT definitions FROM lists WHERE source = ? AND target = ?";
+        self.read(|db| db.query_one(select, key, |row| json_at(row, 0)).optional()).await
+    }
+
+    async fn keep_list(&self, source: &str, target: &str, list: Json) -> Result<(), StoreError> {
+        let row = [source, target, list.as_str()].map(str::to_owned);
+        self.write(|db| db.execute("INSERT OR REPLACE INTO lists VALUES (?, ?, ?)", row).map(drop))
+            .await
+    }
 }
 
 impl Database {
     pub(crate) async fn forget_pins(&self, source: &str) -> Result<(), StoreError> {
         let source = source.to_owned();
-        self.write(|db| db.execute("DELETE FROM pins WHERE source = ?", [source]).map(drop)).await
+        self.write(move |db| {
+            db.execute("DELETE FROM lists WHERE source = ?", [&source])?;
+            db.execute("DELETE FROM pins WHERE source = ?", [&source]).map(drop)
+        })
+        .await
     }
 
     async fn change_pins(

@@ -64,6 +64,7 @@ fn prune_records(db: &Connection, oldest: i64, largest: i64) -> rusqlite::Result
               - (SELECT coalesce(sum(octet_length(body)), 0) FROM replies) \
               - (SELECT coalesce(sum(octet_length(body)), 0) FROM standing) \
               - (SELECT coalesce(sum(octet_length(definitions)), 0) FROM pins) \
+              - (SELECT coalesce(sum(octet_length(definitions)), 0) FROM lists) \
          FROM pragma_page_count, pragma_freelist_count, pragma_page_size",
         [],
         |row| row.get(0),

@@ -27,6 +27,13 @@ CREATE TABLE pins (
     definitions TEXT NOT NULL  -- JSON object, by tool name
 ) STRICT;
 
+-- What each source last listed, so that a gateway lists at once when it starts.
+CREATE TABLE lists (
+    source      TEXT PRIMARY KEY,
+    target      TEXT NOT NULL,  -- digest of what the source pointed at
+    definitions TEXT NOT NULL   -- JSON array
+) STRICT;
+
 -- Every combination of what the log can be filtered by. A filter picks facets, and one index then
 -- serves it, whichever fields it combines.
 CREATE TABLE facets (
