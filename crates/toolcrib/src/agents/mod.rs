@@ -186,7 +186,9 @@ impl Visit<'_> {
         if let Some(tool) = find() {
             return Some(tool);
         }
-        self.agent.prepare(&self.menu.shelves).await;
+        // A session's toolsets were loaded when they were enabled, and the others must stay lazy.
+        let is_enabled_first = self.menu.mode == Mode::Dynamic && self.request.session.is_some();
+        self.agent.prepare(if is_enabled_first { &[] } else { &self.menu.shelves }).await;
         find()
     }
 

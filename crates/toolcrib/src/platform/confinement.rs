@@ -19,20 +19,21 @@ impl Confinement {
     /// Starts nothing unless all of it can be enforced.
     #[cfg(target_os = "linux")]
     pub(super) fn spawn(&self, command: &mut Command) -> io::Result<Child> {
-        // Restrictions bind a thread for good and pass to its children, so this takes a thread.
-        let runtime = tokio::runtime::Handle::current();
-        let confined = move || {
-            linux::restrict_files(self, command.as_std().get_program().as_ref())?;
-            if !self.network {
-                linux::forbid_sockets()?;
-            }
-            let _runtime = runtime.enter();
-            command.spawn()
+        let mut files = Some(linux::file_rules(self, command.as_std().get_program().as_ref())?);
+        let sockets = (!self.network).then(linux::socket_filter).transpose()?;
+        // In the child, because a confined process may inspect any thread that is confined alike.
+        let confine = move || {
+            let failed = || io::Error::from(io::ErrorKind::Unsupported);
+            files.take().ok_or_else(failed)?.restrict_self().map_err(|_| failed())?;
+            sockets.iter().try_for_each(|it| seccompiler::apply_filter(it)).map_err(|_| failed())
         };
-        std::thread::scope(|scope| {
-            let ended = std::thread::Builder::new().spawn_scoped(scope, confined)?.join();
-            ended.map_err(|_| io::Error::other("confining it failed"))?
-        })
+        #[expect(unsafe_code, reason = "there is no safe way to act between fork and exec")]
+        // SAFETY: `confine` only makes system calls on what was prepared above. It takes no lock
+        // and allocates nothing.
+        unsafe {
+            command.pre_exec(confine);
+        }
+        command.spawn()
     }
 
     #[cfg(not(target_os = "linux"))]
@@ -48,22 +49,26 @@ mod linux {
     use std::path::{Path, PathBuf};
 
     use landlock::{
-        ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
-        Scope, path_beneath_rules,
+        ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated,
+        RulesetCreatedAttr, Scope, path_beneath_rules,
     };
     use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
     use super::Confinement;
 
-    /// Other processes' environments and memory stay closed under `/proc`.
-    const SYSTEM: &str = "/bin /sbin /lib /lib32 /lib64 /usr /etc /nix/store /proc /sys \
+    /// Of `/proc` only what is about the machine: other processes' arguments can hold keys.
+    const SYSTEM: &str = "/bin /sbin /lib /lib32 /lib64 /usr /etc /nix/store /sys \
+                          /proc/cpuinfo /proc/meminfo /proc/stat /proc/sys /proc/version \
                           /run/systemd/resolve /dev/random /dev/urandom /dev/zero";
     /// The first that can keep a file from being truncated.
     const NEEDED: ABI = ABI::V3;
     /// Later ones also close devices, Unix sockets and signals to other processes.
     const NEWEST: ABI = ABI::V10;
 
-    pub(super) fn restrict_files(confinement: &Confinement, program: &Path) -> io::Result<()> {
+    pub(super) fn file_rules(
+        confinement: &Confinement,
+        program: &Path,
+    ) -> io::Result<RulesetCreated> {
         let hidden: Vec<PathBuf> = confinement.hidden.iter().map(|path| real(path)).collect();
         let given = |paths: &[PathBuf]| {
             paths.iter().map(|path| granted(path, &hidden)).collect::<io::Result<Vec<_>>>()
@@ -76,7 +81,7 @@ mod linux {
         let read = around(system.chain(given(&confinement.read)?), &hidden)?;
         let write =
             around(given(&confinement.write)?.into_iter().chain(["/dev/null".into()]), &hidden)?;
-        let restrict = || {
+        let rules = || {
             Ruleset::default()
                 .set_compatibility(CompatLevel::HardRequirement)
                 .handle_access(AccessFs::from_all(NEEDED))?
@@ -85,23 +90,22 @@ mod linux {
                 .scope(Scope::from_all(NEWEST))?
                 .create()?
                 .add_rules(path_beneath_rules(read, AccessFs::from_read(NEWEST)))?
-                .add_rules(path_beneath_rules(write, AccessFs::from_all(NEWEST)))?
-                .restrict_self()
+                .add_rules(path_beneath_rules(write, AccessFs::from_all(NEWEST)))
         };
-        restrict().map(drop).map_err(|cause: landlock::RulesetError| {
+        rules().map_err(|cause: landlock::RulesetError| {
             io::Error::other(format!("its sandbox needs Landlock as of Linux 6.2, which this kernel does not enforce ({cause})"))
         })
     }
 
     /// Landlock knows only TCP on most kernels, so the calls that make any socket are refused.
-    pub(super) fn forbid_sockets() -> io::Result<()> {
+    pub(super) fn socket_filter() -> io::Result<BpfProgram> {
         /// x86-64 kernels can offer each call a second time, under the x32 ABI.
         const X32: i64 = 0x4000_0000;
         let calls = [libc::SYS_socket, libc::SYS_io_uring_setup]
             .into_iter()
             .flat_map(|call| [call, call | X32]);
         let refusal = SeccompAction::Errno(libc::EACCES.unsigned_abs());
-        let forbid = || -> Result<(), seccompiler::Error> {
+        let compile = || -> Result<BpfProgram, seccompiler::BackendError> {
             let machine = std::env::consts::ARCH.try_into()?;
             let filter = SeccompFilter::new(
                 calls.map(|call| (call, Vec::new())).collect(),
@@ -109,10 +113,12 @@ mod linux {
                 refusal,
                 machine,
             )?;
-            seccompiler::apply_filter(&BpfProgram::try_from(filter)?)
+            filter.try_into()
         };
-        forbid().map_err(|cause| {
-            io::Error::other(format!("this kernel cannot take the network from it ({cause})"))
+        compile().map_err(|cause| {
+            io::Error::other(format!(
+                "the network cannot be taken from it on this machine ({cause})"
+            ))
         })
     }
 

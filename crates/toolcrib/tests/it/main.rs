@@ -14,10 +14,13 @@ mod admin_socket;
 mod bad_config;
 mod bad_requests;
 mod commands;
+#[cfg(target_os = "linux")]
+mod confinement;
 mod console;
 mod file_edits;
 mod file_source;
 mod first_run;
+mod healing;
 mod library;
 mod live_changes;
 mod modes;
