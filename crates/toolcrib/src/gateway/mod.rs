@@ -109,6 +109,11 @@ impl Gateway {
             Definitions::load(&self.home, &self.database, Some(&before.definitions)).await?;
         let setup = Arc::new(Setup::new(definitions, &self.home, Some(&before))?);
         self.publish(Some(setup.clone()));
+        if before.definitions.config.spec.server.listen
+            != setup.definitions.config.spec.server.listen
+        {
+            tracing::warn!("`listen` has changed, which takes effect at the next start");
+        }
         for notice in notice::between(&before, &setup) {
             self.announce(notice);
         }
