@@ -2,7 +2,10 @@
 
 use std::sync::LazyLock;
 
-use bm25::{DefaultTokenizer, Embedder, EmbedderBuilder, Language, Scorer, Tokenizer};
+use bm25::{
+    DefaultTokenizer, EmbedderBuilder, Embedding, Language, Scorer, TokenEmbedder, TokenEmbedding,
+    Tokenizer,
+};
 use toolcrib_json::Json;
 use toolcrib_policy::ToolId;
 
@@ -10,9 +13,18 @@ use crate::text::head;
 
 /// Of a description or a query. What a tool is for is said at the start.
 const LONGEST_TEXT: usize = 2000;
+/// Of a query. Each costs a pass over the tools.
+const MOST_WORDS: usize = 64;
+/// What a synonym counts for, beside the word itself.
+const SYNONYM_WEIGHT: f32 = 0.5;
 
 static ENGLISH: LazyLock<DefaultTokenizer> =
     LazyLock::new(|| DefaultTokenizer::new(Language::English));
+
+/// Groups of words that a model and a tool's author use for the same thing.
+static SYNONYMS: LazyLock<Vec<Vec<String>>> = LazyLock::new(|| {
+    include_str!("synonyms.txt").lines().map(|group| Words.tokenize(group)).collect()
+});
 
 /// Splits `snake_case` and `camelCase` into words, drops filler words and stems the rest.
 #[derive(Default)]
@@ -46,72 +58,81 @@ fn camel_parts(word: &str) -> Vec<&str> {
     starts.array_windows().filter_map(|&[start, end]| word.get(start..end)).collect()
 }
 
-/// One part of every tool, with lengths and word frequencies of its own.
+/// A text about every tool, with lengths and word frequencies of its own.
 struct Field {
     weight: f32,
-    embedder: Embedder<u32, Words>,
     scorer: Scorer<usize, u32>,
 }
 
 impl Field {
     fn new(weight: f32, texts: &[String]) -> Self {
         let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
-        let embedder = EmbedderBuilder::with_tokenizer_and_fit_to_corpus(Words, &texts).build();
+        let embedder =
+            EmbedderBuilder::<u32, _>::with_tokenizer_and_fit_to_corpus(Words, &texts).build();
         let mut scorer = Scorer::new();
         for (index, text) in texts.iter().enumerate() {
             scorer.upsert(&index, embedder.embed(text));
         }
-        Self { weight, embedder, scorer }
+        Self { weight, scorer }
     }
 }
 
 pub(crate) struct Index {
     names: Vec<String>,
-    fields: [Field; 3],
+    fields: [Field; 2],
 }
 
 impl Index {
     /// Over tools with their advertised names, ids and definitions.
     pub(crate) fn new<'a>(tools: impl Iterator<Item = (&'a str, &'a ToolId, Json)>) -> Self {
-        let [mut names, mut ids, mut descriptions, mut parameters] = [const { Vec::new() }; 4];
+        let [mut names, mut wholes, mut descriptions] = [const { Vec::new() }; 3];
         for (name, id, definition) in tools {
             let definition = definition.object().unwrap_or_default();
             let text = |key| definition.text(key).unwrap_or_default();
+            let description =
+                format!("{} {}", text("title"), head(&text("description"), LONGEST_TEXT));
+            let parameters = definition.get("inputSchema").map(parameter_text).unwrap_or_default();
             names.push(name.to_owned());
-            ids.push(id.to_string());
-            descriptions.push(format!(
-                "{} {}",
-                text("title"),
-                head(&text("description"), LONGEST_TEXT)
-            ));
-            parameters.push(definition.get("inputSchema").map(parameter_text).unwrap_or_default());
+            // In one text, so that a word which is in every part does not outweigh two others.
+            wholes.push(format!("{id} {id} {description} {parameters}"));
+            descriptions.push(description);
         }
-        Self {
-            names,
-            fields: [
-                Field::new(1.0, &ids),
-                Field::new(1.0, &descriptions),
-                Field::new(0.3, &parameters),
-            ],
-        }
+        Self { names, fields: [Field::new(1.0, &wholes), Field::new(0.5, &descriptions)] }
     }
 
-    /// The names of the tools that share a word with `query`, best first.
+    /// The names of the tools that share a word or a synonym with `query`, best first.
     pub(crate) fn best(&self, query: &str) -> impl Iterator<Item = &str> {
         let query = head(query, LONGEST_TEXT).trim();
         let is_exact = |name: &String| if name == query { f32::INFINITY } else { 0.0 };
         let mut scored: Vec<(f32, &str)> =
             self.names.iter().map(|name| (is_exact(name), name.as_str())).collect();
-        for Field { weight, embedder, scorer } in &self.fields {
-            for found in scorer.matches(&embedder.embed(query)) {
-                if let Some((score, _)) = scored.get_mut(found.id) {
-                    *score += weight * found.score;
+        for word in Words.tokenize(query).iter().take(MOST_WORDS) {
+            // A word counts once, through whichever of its synonyms suits a tool best.
+            let mut scores = self.scores(word);
+            for synonym in SYNONYMS.iter().filter(|group| group.contains(word)).flatten() {
+                for (best, score) in scores.iter_mut().zip(self.scores(synonym)) {
+                    *best = best.max(SYNONYM_WEIGHT * score);
                 }
             }
+            scored.iter_mut().zip(scores).for_each(|((total, _), score)| *total += score);
         }
         scored.retain(|(score, _)| *score > 0.0);
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
         scored.into_iter().map(|(_, name)| name)
+    }
+
+    /// Of each tool, for one stemmed word.
+    fn scores(&self, word: &str) -> Vec<f32> {
+        let query = Embedding(vec![TokenEmbedding { index: u32::embed(word), value: 1.0 }]);
+        let mut scores = vec![0.0; self.names.len()];
+        for Field { weight, scorer } in &self.fields {
+            for found in scorer.matches(&query) {
+                if let Some(score) = scores.get_mut(found.id) {
+                    *score += weight * found.score;
+                }
+            }
+        }
+        scores
     }
 }
 

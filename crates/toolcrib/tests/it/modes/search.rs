@@ -20,6 +20,7 @@ async fn tools_are_found_by_name_description_and_parameter_in_any_case_or_form()
             ("send_message", "mail__sendMessage"),
             ("listNotebook", "notes__list_notebooks"),
             ("paying orders", "shop__refund"),
+            ("posting chats", "mail__sendMessage"),
             ("mail__purge", "mail__purge"),
         ] {
             assert_eq!(found(&ann, query).await[0], best, "{query}");
