@@ -85,6 +85,16 @@ impl Home {
         })
     }
 
+    /// Keeps other processes from starting a gateway.
+    pub(crate) async fn lock_for_start(&self) -> Result<Lock, Problem> {
+        self.lock("start.lock", EDIT_PATIENCE).await?.ok_or_else(|| {
+            Problem::new(format!(
+                "another process is still starting the gateway for {}",
+                self.0.display()
+            ))
+        })
+    }
+
     /// Makes this process the home's one gateway.
     pub(crate) async fn lock_for_gateway(&self) -> Result<Lock, Problem> {
         let Some(lock) = self.lock("gateway.lock", GATEWAY_PATIENCE).await? else {

@@ -20,6 +20,8 @@ pub mod workflows;
 #[cfg(feature = "cli")]
 mod admin;
 #[cfg(feature = "cli")]
+mod apps;
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 #[cfg(feature = "cli")]

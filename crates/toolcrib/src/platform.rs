@@ -3,11 +3,16 @@
 mod confinement;
 mod process_tree;
 
+#[cfg(feature = "cli")]
+mod desktop;
+
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
 pub(crate) use confinement::Confinement;
+#[cfg(feature = "cli")]
+pub(crate) use desktop::{app_settings, detach};
 pub(crate) use process_tree::ProcessTree;
 use tokio::process::Command;
 

@@ -9,10 +9,11 @@ use parking_lot::Mutex;
 use toolcrib_json::{Json, Object};
 
 use super::Output;
+use super::route::{Route, Urge};
 use crate::message::{self, Message};
 use crate::mirror::Mirror;
 use crate::protocol::{meta, meta_of, method};
-use crate::wire::{Refusal, Remote, Replies, Unreachable};
+use crate::wire::{Refusal, Replies, Unreachable};
 use crate::{RpcError, headers};
 
 /// The most tools whose `x-mcp-header` annotations are remembered.
@@ -36,15 +37,15 @@ impl Request {
 }
 
 pub(super) struct Gateway {
-    remote: Remote,
+    route: Route,
     /// The session and version headers of a legacy client.
     session: Mutex<HeaderMap>,
     mirrors: Mutex<HashMap<String, Mirror>>,
 }
 
 impl Gateway {
-    pub(super) fn new(remote: Remote) -> Self {
-        Self { remote, session: Mutex::default(), mirrors: Mutex::default() }
+    pub(super) fn new(route: Route) -> Self {
+        Self { route, session: Mutex::default(), mirrors: Mutex::default() }
     }
 
     pub(super) fn has_session(&self) -> bool {
@@ -53,11 +54,11 @@ impl Gateway {
 
     /// Passes on all that the gateway sends about `request`, up to its answer.
     pub(super) async fn relay(&self, request: &Request, output: &Output) -> Result<(), RpcError> {
-        let response = match self.post(request).await {
+        let response = match self.post(Urge::Insist, request).await {
             // A stdio client may call a tool that it has not listed through this relay.
             Err(error) if error.code == RpcError::HEADER_MISMATCH => {
                 self.fetch_mirrors(request).await?;
-                self.post(request).await?
+                self.post(Urge::Insist, request).await?
             }
             response => response?,
         };
@@ -82,16 +83,20 @@ impl Gateway {
         Err(interrupted("the reply ended without an answer"))
     }
 
-    pub(super) async fn post(&self, request: &Request) -> Result<Response<Replies>, RpcError> {
+    pub(super) async fn post(
+        &self,
+        urge: Urge,
+        request: &Request,
+    ) -> Result<Response<Replies>, RpcError> {
         let line = request.line.clone();
         match request.version() {
             Some(version) => {
-                self.send(Method::POST, self.modern_headers(request, version), line).await
+                self.send(urge, Method::POST, self.modern_headers(request, version), line).await
             }
             None if request.method == method::INITIALIZE => {
-                self.send(Method::POST, HeaderMap::new(), line).await
+                self.send(urge, Method::POST, HeaderMap::new(), line).await
             }
-            None => self.send_in_session(Method::POST, line).await,
+            None => self.send_in_session(urge, Method::POST, line).await,
         }
     }
 
@@ -111,27 +116,29 @@ impl Gateway {
 
     async fn send(
         &self,
+        urge: Urge,
         method: Method,
         headers: HeaderMap,
         body: Bytes,
     ) -> Result<Response<Replies>, RpcError> {
-        self.remote.send(method, headers, body).await.map_err(unreachable)?.map_err(refused)
+        self.route.send(urge, method, headers, body).await.map_err(unreachable)?.map_err(refused)
     }
 
     pub(super) async fn send_in_session(
         &self,
+        urge: Urge,
         method: Method,
         body: Bytes,
     ) -> Result<Response<Replies>, RpcError> {
         let mut headers = self.session.lock().clone();
-        let sent = self.remote.send(method.clone(), headers.clone(), body.clone()).await;
+        let sent = self.route.send(urge, method.clone(), headers.clone(), body.clone()).await;
         match sent.map_err(unreachable)? {
             // A stdio client cannot be asked to initialize again, and the gateway does not insist.
             Err(refusal)
                 if refusal.is_about_session() && headers.remove(headers::SESSION).is_some() =>
             {
                 self.session.lock().remove(headers::SESSION);
-                self.send(method, headers, body).await
+                self.send(urge, method, headers, body).await
             }
             response => response.map_err(refused),
         }
@@ -139,7 +146,7 @@ impl Gateway {
 
     pub(super) async fn end_session(&self) {
         if self.has_session() {
-            let farewell = self.send_in_session(Method::DELETE, Bytes::new());
+            let farewell = self.send_in_session(Urge::Try, Method::DELETE, Bytes::new());
             let _ = tokio::time::timeout(FAREWELL_DEADLINE, farewell).await;
         }
     }
@@ -169,7 +176,7 @@ impl Gateway {
         let params = Object::new().with("_meta", meta_of(&call.params));
         let line = message::request(0, method::LIST_TOOLS, &params.clone().into());
         let list = Request { id: Json::of(&0), method: method::LIST_TOOLS.into(), params, line };
-        let mut replies = self.post(&list).await?.into_body();
+        let mut replies = self.post(Urge::Insist, &list).await?.into_body();
         while let Some(text) = replies.next().await.map_err(interrupted)? {
             if let Some([Message::Response { outcome: Ok(page), .. }]) =
                 Message::read_all(text).as_deref()

@@ -12,6 +12,7 @@ use tokio_util::task::AbortOnDropHandle;
 use toolcrib_json::Json;
 
 use super::gateway::{Gateway, Request, interrupted};
+use super::route::{RESTART_PATIENCE, Urge};
 use super::{Output, streams};
 use crate::RpcError;
 use crate::message::{self, Invalid, MAX_REQUEST_BYTES, Message, same_id};
@@ -92,15 +93,18 @@ impl Dispatcher {
         }
         // Outside a session the gateway could not tell what these are about.
         if self.gateway.has_session() {
-            let _ =
-                timeout(ORDERED_DEADLINE, self.gateway.send_in_session(Method::POST, line)).await;
+            let _ = timeout(
+                ORDERED_DEADLINE,
+                self.gateway.send_in_session(Urge::Try, Method::POST, line),
+            )
+            .await;
         }
         Ok(())
     }
 
     /// Not concurrent, since the lines after it need its session.
     async fn initialize(&mut self, request: Request) -> Result<(), Invalid> {
-        timeout(ORDERED_DEADLINE, self.gateway.relay(&request, &self.output))
+        timeout(RESTART_PATIENCE + ORDERED_DEADLINE, self.gateway.relay(&request, &self.output))
             .await
             .unwrap_or_else(|late| Err(interrupted(late)))
             .map_err(|error| Invalid { id: request.id, error })?;
@@ -131,7 +135,7 @@ impl Dispatcher {
             items.iter().filter_map(|it| request_id(Message::read(it).ok()?)).collect();
         self.spawn(Json::NULL, false, async move {
             let relayed = async {
-                let response = gateway.send_in_session(Method::POST, line).await?;
+                let response = gateway.send_in_session(Urge::Insist, Method::POST, line).await?;
                 streams::pass_on(response.into_body(), &output).await
             };
             if let Err(error) = relayed.await

@@ -5,6 +5,7 @@
 
 mod gateway;
 mod input;
+mod route;
 mod streams;
 
 use std::io;
@@ -15,7 +16,9 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::mpsc;
 
 use self::gateway::Gateway;
-use crate::wire::{Remote, write_line};
+pub use self::route::Keeper;
+use self::route::Route;
+use crate::wire::write_line;
 
 /// The most messages that wait for the client to read them. The gateway is then read no further.
 const MAX_UNWRITTEN: usize = 16;
@@ -35,16 +38,18 @@ pub enum RelayError {
 }
 
 /// Relays until `reader` ends and the requests in flight are answered. `headers` go with every
-/// request, and nothing but protocol goes to `writer`.
+/// request, and nothing but protocol goes to `writer`. Without a `keeper`, a request fails at once
+/// while nothing listens at `url`.
 pub async fn run(
     reader: impl AsyncRead + Unpin,
     mut writer: impl AsyncWrite + Unpin,
     url: Uri,
     headers: HeaderMap,
+    keeper: Option<Box<dyn Keeper>>,
 ) -> Result<(), RelayError> {
-    let remote = Remote::new(url, headers).await.map_err(RelayError::Address)?;
+    let route = Route::new(url, headers, keeper).await.map_err(RelayError::Address)?;
     let (output, mut unwritten) = mpsc::channel(MAX_UNWRITTEN);
-    let gateway = Arc::new(Gateway::new(remote));
+    let gateway = Arc::new(Gateway::new(route));
 
     let reading = async { input::serve(reader, &gateway, output).await.map_err(RelayError::Input) };
     // Ends when the reading and all its tasks have let go of `output`.

@@ -5,6 +5,7 @@ use http::Method;
 
 use super::Output;
 use super::gateway::{Gateway, Request, interrupted};
+use super::route::Urge;
 use crate::backoff::Backoff;
 use crate::message::{self, Message};
 use crate::protocol::{method, of_subscription};
@@ -15,7 +16,7 @@ use crate::{ListKind, RpcError};
 pub(super) async fn follow_session(gateway: &Gateway, output: &Output) {
     let mut backoff = Backoff::new();
     while gateway.has_session() {
-        if let Ok(response) = gateway.send_in_session(Method::GET, Bytes::new()).await {
+        if let Ok(response) = gateway.send_in_session(Urge::Try, Method::GET, Bytes::new()).await {
             let _ = pass_on(response.into_body(), output).await;
         }
         backoff.wait().await;
@@ -52,7 +53,8 @@ async fn follow_subscription(
     output: &Output,
     acknowledged: &mut bool,
 ) -> Result<(), RpcError> {
-    let mut replies = gateway.post(request).await?.into_body();
+    let urge = if *acknowledged { Urge::Try } else { Urge::Insist };
+    let mut replies = gateway.post(urge, request).await?.into_body();
     while let Some(text) = replies.next().await.map_err(interrupted)? {
         match Message::read_all(text.clone()).and_then(|mut messages| messages.pop()) {
             Some(Message::Notification { method, params })

@@ -14,7 +14,7 @@ const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
 
 fn start(url: &Uri) -> (PipePeer, JoinHandle<Result<(), RelayError>>) {
     let (client, reader, writer) = PipePeer::new();
-    (client, tokio::spawn(relay::run(reader, writer, url.clone(), HeaderMap::new())))
+    (client, tokio::spawn(relay::run(reader, writer, url.clone(), HeaderMap::new(), None)))
 }
 
 async fn ask(client: &mut PipePeer, method: &str, params: Value) -> Value {

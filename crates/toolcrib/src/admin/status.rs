@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Context, Result};
+use super::{AdminError, Code, Context, Result};
 use crate::blocking;
 use crate::problem::Problem;
 
@@ -31,4 +31,26 @@ pub(super) async fn get(context: &Context, _: Get) -> Result<Status> {
         operator: context.operator.name.clone(),
         problems: blocking(move || gateway.problems()).await,
     })
+}
+
+/// Stops the gateway, after answering. Calls in flight may finish.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Stop {
+    /// Refuses with `CONFLICT` unless this is its process id, as `toolcrib status` gives it.
+    pub pid: u32,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct Stopping {
+    pub stopping: bool,
+}
+
+pub(super) async fn stop(context: &Context, Stop { pid }: Stop) -> Result<Stopping> {
+    if pid != std::process::id() {
+        return Err(AdminError::new(Code::Conflict, format!("this gateway is not process {pid}")));
+    }
+    context.gateway.dismissed.cancel();
+    Ok(Stopping { stopping: true })
 }

@@ -61,6 +61,7 @@ macro_rules! methods {
 
 methods! {
     "gateway.status"     Read      look   status::get:               status::Get => status::Status;
+    "gateway.stop"       Admin     change status::stop:              status::Stop => status::Stopping;
 
     "toolset.list"       Read      look   toolsets::list:            toolsets::List => toolsets::Many;
     "toolset.get"        Read      look   toolsets::get:             toolsets::Get => toolsets::One;

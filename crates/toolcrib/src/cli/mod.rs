@@ -6,7 +6,9 @@ mod api;
 mod approvals;
 mod check;
 mod clients;
+mod connect;
 mod console;
+mod import;
 mod input;
 mod log;
 mod operators;
@@ -15,7 +17,9 @@ mod reviews;
 mod rules;
 mod secrets;
 mod serve;
+mod shared_gateway;
 mod sources;
+mod status;
 mod stdio;
 mod tools;
 mod toolsets;
@@ -31,6 +35,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use tracing::Level;
 
 use self::admin::Admin;
+use crate::apps::App;
 use crate::gateway::workflows::WORKER_ARGUMENT;
 use crate::home::Home;
 use crate::platform;
@@ -79,6 +84,16 @@ enum Command {
 
 #[derive(Subcommand)]
 enum Managing {
+    /// Bring in the MCP servers of Claude, Cursor, VS Code, Codex, Gemini CLI and Windsurf
+    Import(import::Args),
+    /// Make a client for an app, and write its entry into the app's config
+    Connect(connect::Args),
+    /// Undo `connect`
+    Disconnect { app: App },
+    /// Tell whether the gateway runs, and how its sources are
+    Status,
+    /// Stop the gateway, once its calls in flight have finished
+    Stop,
     /// List the tools, or those that one client sees
     Tools(tools::ListArgs),
     /// Call a tool as a client would
@@ -189,6 +204,11 @@ async fn run(Cli { home, json, command }: Cli) -> Outcome {
 
 async fn manage(admin: &Admin, command: Managing) -> Outcome {
     match command {
+        Managing::Import(args) => import::run(admin, args).await,
+        Managing::Connect(args) => connect::connect(admin, args).await,
+        Managing::Disconnect { app } => connect::disconnect(admin, app).await,
+        Managing::Status => status::status(admin).await,
+        Managing::Stop => status::stop(admin).await,
         Managing::Tools(args) => tools::list(admin, args).await,
         Managing::Call(args) => tools::call(admin, args).await,
         Managing::Explain(args) => tools::explain(admin, args).await,

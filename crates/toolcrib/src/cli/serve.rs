@@ -22,6 +22,9 @@ pub(super) struct Args {
     /// Listen here instead of on the config's address. Port 0 picks a free one
     #[arg(long, value_name = "ADDRESS", env = "TOOLCRIB_LISTEN")]
     listen: Option<String>,
+    /// Nobody reads the output, so issue no token that is shown only once
+    #[arg(long)]
+    unattended: bool,
 }
 
 pub(super) async fn run(
@@ -46,7 +49,7 @@ pub(super) async fn run(
         None => None,
     };
     // Only now, so that a failure to start cannot lose a token that is shown once.
-    let token = first_token(&gateway).await?;
+    let token = if args.unattended { None } else { first_token(&gateway).await? };
     let stopping = CancellationToken::new();
     let serving =
         tokio::spawn(web::serve(gateway.clone(), listener, sealing_key, stopping.clone()));
@@ -58,6 +61,7 @@ pub(super) async fn run(
     tokio::select! {
         () = gateway.clone().upkeep() => {}
         () = notifying => {}
+        () = gateway.dismissed.cancelled() => {}
         () = stop => {}
     }
     tracing::info!("stopping; calls in flight may finish");

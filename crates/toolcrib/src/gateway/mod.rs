@@ -20,6 +20,7 @@ pub(crate) use edit::{Edit, Found};
 pub(crate) use notice::{Notice, Topic};
 pub(crate) use setup::{Setup, Webhook};
 use tokio::sync::broadcast;
+use tokio_util::sync::CancellationToken;
 use toolcrib_engine::{Gate, Snapshot};
 
 use self::workflows::Workflows;
@@ -38,6 +39,8 @@ pub(crate) struct Gateway {
     pub database: Database,
     pub gate: Arc<Gate>,
     pub sources: Sources,
+    /// Cancelled when an operator asks it to stop.
+    pub dismissed: CancellationToken,
     pub sessions: Sessions,
     /// Where this machine reaches it, once it listens.
     pub local_url: OnceLock<String>,
@@ -81,6 +84,7 @@ impl Gateway {
                 workflows: Workflows::new(&gate),
                 gate,
                 sources,
+                dismissed: CancellationToken::new(),
                 sessions,
                 local_url: OnceLock::new(),
                 setup: ArcSwap::from_pointee(setup),

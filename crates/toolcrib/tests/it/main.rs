@@ -24,6 +24,7 @@ mod healing;
 mod library;
 mod live_changes;
 mod modes;
+mod moving;
 mod network;
 mod oversight;
 mod secrets;

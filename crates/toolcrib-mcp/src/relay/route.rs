@@ -1,0 +1,82 @@
+//! The way to the gateway, which a restart can close for a while, or move.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{HeaderMap, Method, Response, Uri};
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep};
+
+use crate::wire::{Refusal, Remote, Replies, Unreachable};
+
+/// How long a request waits for a gateway to be back. One that stops may drain for 20 s first.
+pub(super) const RESTART_PATIENCE: Duration = Duration::from_secs(40);
+const RETRY: Duration = Duration::from_millis(100);
+
+/// Knows where the gateway runs, and can start it.
+#[async_trait::async_trait]
+pub trait Keeper: Send + Sync {
+    /// Its MCP endpoint, if it runs.
+    async fn find(&self) -> Option<Uri>;
+
+    /// Its MCP endpoint once it runs again, or why it does not.
+    async fn revive(&self) -> Result<Uri, String>;
+}
+
+/// What a message does when nothing listens.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Urge {
+    /// The client is waiting for an answer, so the gateway is waited for or started.
+    Insist,
+    /// Streams and notifications must not bring back a gateway that was stopped on purpose.
+    Try,
+}
+
+pub(super) struct Route {
+    remote: Mutex<(Uri, Arc<Remote>)>,
+    headers: HeaderMap,
+    keeper: Option<Box<dyn Keeper>>,
+}
+
+impl Route {
+    pub(super) async fn new(
+        url: Uri,
+        headers: HeaderMap,
+        keeper: Option<Box<dyn Keeper>>,
+    ) -> Result<Self, String> {
+        let remote = Arc::new(Remote::new(url.clone(), headers.clone()).await?);
+        Ok(Self { remote: Mutex::new((url, remote)), headers, keeper })
+    }
+
+    /// Sends again only what never left this process.
+    pub(super) async fn send(
+        &self,
+        urge: Urge,
+        method: Method,
+        headers: HeaderMap,
+        body: Bytes,
+    ) -> Result<Result<Response<Replies>, Refusal>, Unreachable> {
+        let deadline = Instant::now() + RESTART_PATIENCE;
+        let unsent = |cause| Unreachable { cause, connected: false };
+        loop {
+            let (tried, remote) = self.remote.lock().clone();
+            let failure = match remote.send(method.clone(), headers.clone(), body.clone()).await {
+                Err(failure) if !failure.connected && Instant::now() < deadline => failure,
+                sent => return sent,
+            };
+            let url = match (&self.keeper, urge) {
+                (None, _) => None,
+                (Some(keeper), Urge::Try) => keeper.find().await.filter(|url| *url != tried),
+                (Some(keeper), Urge::Insist) => Some(keeper.revive().await.map_err(unsent)?),
+            };
+            let url = url.ok_or(failure)?;
+            if url == tried {
+                sleep(RETRY).await;
+            } else {
+                let moved = Remote::new(url.clone(), self.headers.clone()).await.map_err(unsent)?;
+                *self.remote.lock() = (url, Arc::new(moved));
+            }
+        }
+    }
+}

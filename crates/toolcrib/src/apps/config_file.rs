@@ -1,0 +1,138 @@
+//! An app's config, and the servers in it.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::entry::Entry;
+use super::{App, OWN_ENTRY, TOKEN_VARIABLE};
+use crate::disk::{self, Text};
+use crate::problem::{Problem, line_at};
+use crate::stores::toolsets::{cause, to_plain};
+
+pub(crate) struct ConfigFile {
+    pub path: PathBuf,
+    /// `None` for a file that several apps could have written.
+    pub app: Option<App>,
+    pub(super) root: Value,
+}
+
+/// One entry of a config. It holds credentials, so it has no `Debug`.
+pub(crate) struct Server {
+    pub name: String,
+    /// The keys that lead to the object that it is in.
+    pub(super) section: Vec<String>,
+    /// The project that it is for, if it is not for all.
+    pub(super) project: Option<PathBuf>,
+    /// Or why it cannot be carried over.
+    pub entry: Result<Entry, String>,
+}
+
+impl ConfigFile {
+    /// `None` if there is no such file. Without `app`, the file's name or content tells.
+    pub(crate) fn read(path: &Path, app: Option<App>) -> Result<Option<Self>, Problem> {
+        let path = std::path::absolute(path).map_err(|error| Problem::io("use", path, &error))?;
+        disk::read(&path)?.map(|text| Self::parse(&text.clean, &path, app)).transpose()
+    }
+
+    pub(super) fn parse(text: &str, path: &Path, app: Option<App>) -> Result<Self, Problem> {
+        let app = app.or_else(|| App::owning(path));
+        let text = Text::decode(text.into(), path)?.clean;
+        let root = if app == Some(App::Codex) { toml(&text, path)? } else { jsonc(&text, path)? };
+        let is_vs_code = root.get("servers").or(root.pointer("/mcp/servers")).is_some();
+        Ok(Self { path: path.to_owned(), app: app.or(is_vs_code.then_some(App::VsCode)), root })
+    }
+
+    /// All but toolcrib's own entry.
+    pub(crate) fn servers(&self) -> Result<Vec<Server>, Problem> {
+        let mut servers = Vec::new();
+        for (section, project) in self.sections() {
+            let found = section.iter().try_fold(&self.root, |value, key| value.get(key));
+            let Some(found) = found.filter(|found| !found.is_null()) else { continue };
+            let entries = found.as_object().ok_or_else(|| {
+                let message = format!("`{}` is not a map of names to servers", section.join("."));
+                Problem::new(message).at(&self.path, None)
+            })?;
+            for (name, written) in entries.iter().filter(|(name, it)| !is_own(name, it)) {
+                let mut entry = Entry::read(written, self.app, project.as_deref());
+                if let Ok(entry) = &mut entry {
+                    entry.is_disabled |= self.excludes(name, project.as_deref());
+                }
+                let (name, section, project) = (name.clone(), section.clone(), project.clone());
+                servers.push(Server { name, section, project, entry });
+            }
+        }
+        Ok(servers)
+    }
+
+    /// Whether a setting outside the server's own entry keeps it off.
+    pub(super) fn excludes(&self, name: &str, project: Option<&Path>) -> bool {
+        let names = |list: Option<&Value>| Some(list?.as_array()?.contains(&json!(name)));
+        let project = project.and_then(|it| self.root.get("projects")?.get(it.to_str()?));
+        names(project.and_then(|it| it.get("disabledMcpServers"))) == Some(true)
+            || names(self.root.pointer("/mcp/excluded")) == Some(true)
+            || names(self.root.pointer("/mcp/allowed")) == Some(false)
+    }
+
+    /// Where servers can be, each with the project that they are for.
+    fn sections(&self) -> Vec<(Vec<String>, Option<PathBuf>)> {
+        let keys = |keys: &[&str]| keys.iter().map(|&key| key.to_owned()).collect();
+        let section = self.app.map_or("mcpServers", App::section);
+        let mut sections = vec![(keys(&[section]), self.project())];
+        if self.app == Some(App::VsCode) {
+            // As in `settings.json`.
+            sections.push((keys(&["mcp", section]), self.project()));
+        }
+        if matches!(self.app, Some(App::ClaudeCode) | None) {
+            let projects = self.root.get("projects").and_then(Value::as_object);
+            let folders = projects.into_iter().flat_map(serde_json::Map::keys);
+            sections.extend(folders.map(|it| (keys(&["projects", it, section]), Some(it.into()))));
+        }
+        sections
+    }
+
+    fn project(&self) -> Option<PathBuf> {
+        let app = self.app?;
+        let inside = app.project_config().filter(|inside| self.path.ends_with(inside))?;
+        let is_users = app.user_config().is_ok_and(|it| it == self.path);
+        let folder = self.path.ancestors().nth(inside.components().count())?;
+        (!is_users).then(|| folder.to_owned())
+    }
+}
+
+/// By its name, or by the client token or the command in it.
+fn is_own(name: &str, written: &Value) -> bool {
+    let text = |pointer| written.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+    let program = text("/command").rsplit(['/', '\\']).next().unwrap_or_default();
+    name == OWN_ENTRY
+        || program.trim_end_matches(".exe") == "toolcrib"
+        || written.get("env").is_some_and(|env| env.get(TOKEN_VARIABLE).is_some())
+        || written.to_string().contains("Bearer tcc_")
+}
+
+fn jsonc(text: &str, path: &Path) -> Result<Value, Problem> {
+    let plain = to_plain(text);
+    if plain.trim().is_empty() {
+        return Ok(json!({}));
+    }
+    let root: Value = serde_json::from_str(&plain).map_err(|error| {
+        let cause = cause(&error);
+        let hint = if cause.contains("escape") {
+            "double each backslash in a Windows path"
+        } else {
+            "look for a missing comma, quote or brace"
+        };
+        Problem::new(format!("this is not JSON: {cause}")).hint(hint).at(path, Some(error.line()))
+    })?;
+    if !root.is_object() {
+        return Err(Problem::new("this is not a JSON object").at(path, None));
+    }
+    Ok(root)
+}
+
+fn toml(text: &str, path: &Path) -> Result<Value, Problem> {
+    toml_edit::de::from_str(text).map_err(|error| {
+        let line = error.span().map(|span| line_at(text, span.start));
+        Problem::new(format!("this is not TOML: {}", error.message().trim())).at(path, line)
+    })
+}

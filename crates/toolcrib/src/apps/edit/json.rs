@@ -1,0 +1,215 @@
+//! Splices properties into and out of JSON text, and moves no other byte but a comma. A syntax
+//! tree would lay out anew what it is given back, and these edits have to be exact inverses.
+//!
+//! `at` names an object by the keys that lead to it. Each edit gives `None` if that is not there.
+
+use std::ops::Range;
+
+use jsonc_parser::common::Ranged;
+use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::stores::toolsets::to_plain;
+
+pub(super) const SEED: &str = "{}\n";
+
+/// A property that was cut out, and where it stood.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(in crate::apps) struct Cutting {
+    /// The property before it.
+    after: Option<String>,
+    /// The comments between the two, which stay in the file.
+    lead: String,
+    /// From the line break before its name to the end of its value.
+    text: String,
+    had_trailing_comma: bool,
+    /// The rest of its last line.
+    remark: String,
+}
+
+impl Cutting {
+    pub(super) fn value(&self) -> Option<Value> {
+        let alone: Value = serde_json::from_str(&to_plain(&format!("{{{}}}", self.text))).ok()?;
+        alone.as_object()?.values().next().cloned()
+    }
+}
+
+struct Object {
+    /// Between the braces.
+    inside: Range<usize>,
+    /// Where the line of the opening brace ends, if no property follows on it.
+    head: usize,
+    properties: Vec<Property>,
+}
+
+struct Property {
+    name: String,
+    start: usize,
+    value: Range<usize>,
+    comma: Option<usize>,
+    /// After its comma, and after a comment that ends that line.
+    end: usize,
+}
+
+impl Object {
+    fn find(text: &str, at: &[String]) -> Option<Self> {
+        let parsed = parse_to_ast(text, &CollectOptions::default(), &ParseOptions::default());
+        let root = parsed.ok()?.value?;
+        let object = at.iter().try_fold(root.as_object()?, |object, key| object.get_object(key))?;
+        let inside = object.range.start + 1..object.range.end - 1;
+        let limits = object.properties.iter().skip(1).map(|it| it.range.start).chain([inside.end]);
+        let properties = object.properties.iter().zip(limits).map(|(property, limit)| {
+            let value = property.value.start()..property.value.end();
+            let comma = to_plain(text.get(value.end..limit)?).find(',').map(|at| value.end + at);
+            let end = line_end(text, comma.map_or(value.end, |comma| comma + 1));
+            let name = property.name.as_str().to_owned();
+            Some(Property { name, start: property.range.start, value, comma, end })
+        });
+        let properties = properties.collect::<Option<_>>()?;
+        Some(Self { head: line_end(text, inside.start), inside, properties })
+    }
+
+    fn position(&self, name: &str) -> Option<usize> {
+        self.properties.iter().position(|it| it.name == name)
+    }
+
+    /// Its white space, if it holds nothing else.
+    fn hollow<'a>(&self, text: &'a str) -> Option<&'a str> {
+        text.get(self.inside.clone()).filter(|inside| inside.trim().is_empty())
+    }
+}
+
+pub(super) fn is_blank(text: &str) -> bool {
+    to_plain(text).trim().is_empty()
+}
+
+/// Makes `name` the first property. Also gives the white space of an object that was empty.
+pub(super) fn add(
+    text: &str,
+    at: &[String],
+    name: &str,
+    value: &Value,
+) -> Option<(String, Option<String>)> {
+    let (object, layout) = (Object::find(text, at)?, Layout::of(text, at));
+    let property = format!("{}\"{name}\": {}", layout.line(1), layout.render(value));
+    if let Some(hollow) = object.hollow(text) {
+        let filled = splice(text, object.inside, &(property + &layout.line(0)))?;
+        return Some((filled, Some(hollow.to_owned())));
+    }
+    let comma = if object.properties.is_empty() { "" } else { "," };
+    Some((splice(text, object.head..object.head, &(property + comma))?, None))
+}
+
+/// The inverse of [`add`].
+pub(super) fn take_back(
+    text: &str,
+    at: &[String],
+    name: &str,
+    hollow: Option<&str>,
+) -> Option<String> {
+    let (text, _) = cut(text, at, name)?;
+    let object = Object::find(&text, at)?;
+    match hollow.filter(|_| object.hollow(&text).is_some()) {
+        Some(hollow) => splice(&text, object.inside, hollow),
+        None => Some(text),
+    }
+}
+
+pub(super) fn replace(text: &str, at: &[String], name: &str, value: &Value) -> Option<String> {
+    let old = Object::find(text, at)?.properties.into_iter().find(|it| it.name == name)?;
+    splice(text, old.value, &Layout::of(text, at).render(value))
+}
+
+pub(super) fn cut(text: &str, at: &[String], name: &str) -> Option<(String, Cutting)> {
+    let object = Object::find(text, at)?;
+    let (before, rest) = object.properties.split_at(object.position(name)?);
+    let (previous, (property, following)) = (before.last(), rest.split_first()?);
+    let from = previous.map_or(object.head, |it| it.end);
+    let lead = text.get(from..property.start)?.trim_end_matches([' ', '\t']);
+    let lead = lead.strip_suffix("\r\n").or(lead.strip_suffix('\n')).unwrap_or(lead);
+    let start = from + lead.len();
+    let cutting = Cutting {
+        after: previous.map(|it| it.name.clone()),
+        lead: lead.to_owned(),
+        text: text.get(start..property.value.end)?.to_owned(),
+        had_trailing_comma: following.is_empty() && property.comma.is_some(),
+        remark: match property.comma {
+            Some(at) => {
+                [text.get(property.value.end..at)?, text.get(at + 1..property.end)?].concat()
+            }
+            None => text.get(property.value.end..property.end)?.to_owned(),
+        },
+    };
+    let text = splice(text, start..property.end, "")?;
+    match previous.and_then(|it| it.comma).filter(|_| property.comma.is_none()) {
+        Some(comma) => Some((splice(&text, comma..comma + 1, "")?, cutting)),
+        None => Some((text, cutting)),
+    }
+}
+
+/// The inverse of [`cut`]. If the property before it has gone, it becomes the first.
+pub(super) fn paste(text: &str, at: &[String], cutting: &Cutting) -> Option<String> {
+    let object = Object::find(text, at)?;
+    let index = cutting.after.as_deref().and_then(|name| object.position(name));
+    let (before, following) = object.properties.split_at(index.map_or(0, |index| index + 1));
+    let previous = before.last();
+    let mut place = previous.map_or(object.head, |it| it.end);
+    if text.get(place..)?.starts_with(&cutting.lead) {
+        place += cutting.lead.len();
+    }
+    let comma = if cutting.had_trailing_comma || !following.is_empty() { "," } else { "" };
+    // A comment must not swallow what has come to stand on its line.
+    let is_exposed = cutting.remark.contains("//") && !text.get(place..)?.starts_with(['\r', '\n']);
+    let guard = if is_exposed { Layout::of(text, at).line(0) } else { String::new() };
+    let property = [&cutting.text, comma, &cutting.remark, &guard].concat();
+    let text = splice(text, place..place, &property)?;
+    match previous.filter(|it| it.comma.is_none()) {
+        Some(previous) => splice(&text, previous.value.end..previous.value.end, ","),
+        None => Some(text),
+    }
+}
+
+/// How the file breaks and indents its lines, at the depth of one object.
+struct Layout<'a> {
+    newline: &'a str,
+    indent: &'a str,
+    depth: usize,
+}
+
+impl<'a> Layout<'a> {
+    fn of(text: &'a str, at: &[String]) -> Self {
+        let indent = |line: &'a str| line.split_once('"').map(|(before, _)| before);
+        let mut indents = text.lines().filter_map(indent);
+        Self {
+            newline: if text.contains("\r\n") { "\r\n" } else { "\n" },
+            indent: indents.find(|it| !it.is_empty() && it.trim().is_empty()).unwrap_or("  "),
+            depth: at.len(),
+        }
+    }
+
+    /// The start of a line, `deeper` levels inside the object's braces.
+    fn line(&self, deeper: usize) -> String {
+        format!("{}{}", self.newline, self.indent.repeat(self.depth + deeper))
+    }
+
+    fn render(&self, value: &Value) -> String {
+        let pretty = format!("{value:#}");
+        let lines = pretty.lines().map(|line| {
+            let content = line.trim_start();
+            self.line(1 + (line.len() - content.len()) / 2) + content
+        });
+        lines.collect::<String>().trim_start().to_owned()
+    }
+}
+
+/// The end of the line, if only comments and spaces follow `from` on it. Else `from`.
+fn line_end(text: &str, from: usize) -> usize {
+    let rest = text.get(from..).and_then(|rest| rest.split(['\r', '\n']).next());
+    from + rest.filter(|rest| is_blank(rest)).map_or(0, str::len)
+}
+
+fn splice(text: &str, range: Range<usize>, with: &str) -> Option<String> {
+    Some([text.get(..range.start)?, with, text.get(range.end..)?].concat())
+}

@@ -1,0 +1,102 @@
+//! What a home has already, read without changing or creating anything in it.
+
+use std::collections::BTreeMap;
+
+use toolcrib_policy::Toolset;
+
+use super::references::{Need, literal};
+use super::{App, toolset_name};
+use crate::config::{Config, Secrets, SourceSpec, parse_url};
+use crate::disk;
+use crate::home::Home;
+use crate::problem::Problem;
+use crate::stores::toolsets::Toolsets;
+
+pub(crate) struct Holdings {
+    pub(super) config: Config,
+    secrets: Secrets,
+    toolsets: Toolsets,
+}
+
+/// What makes two sources the same server. It holds credentials, so it has no `Debug`.
+#[derive(PartialEq)]
+pub(super) struct Identity {
+    words: Vec<String>,
+    named: BTreeMap<String, String>,
+    cwd: Option<String>,
+}
+
+impl Holdings {
+    pub(crate) fn read(home: &Home) -> Result<Self, Problem> {
+        let text = |path| Ok::<_, Problem>(disk::read(path)?.unwrap_or_default().clean);
+        let (config, secrets) = (home.config(), home.secrets());
+        let config = Config::parse(&text(&config)?, &config)?;
+        let secrets = Secrets::parse(&text(&secrets)?, &secrets)?;
+        let store = home.resolve(&config.spec.server.toolsets_path)?;
+        let toolsets = disk::read(&store)?.map(|it| Toolsets::parse(&it.clean, &store));
+        Ok(Self { config, secrets, toolsets: toolsets.transpose()?.unwrap_or_default() })
+    }
+
+    pub(crate) fn toolset(&self, app: Option<App>) -> Option<&Toolset> {
+        self.toolsets.find(&toolset_name(app))
+    }
+
+    /// The source that starts or reaches exactly what `spec` does.
+    pub(crate) fn source_like(&self, spec: &SourceSpec) -> Option<&str> {
+        let wanted = self.identity(spec);
+        let mut sources = self.config.spec.sources.iter();
+        sources.find(|(_, it)| self.identity(it) == wanted).map(|(name, _)| name.as_str())
+    }
+
+    /// Whether `source` is in the toolset of `app`.
+    pub(crate) fn came_from(&self, source: &str, app: App) -> bool {
+        let mut entries = self.toolset(Some(app)).into_iter().flat_map(|set| &set.tools);
+        entries.any(|entry| entry.tool_id.split_once('.').is_some_and(|(of, _)| of == source))
+    }
+
+    pub(super) fn identity(&self, spec: &SourceSpec) -> Identity {
+        let words = spec.command.iter().chain(&spec.args).chain(&spec.url).chain(&spec.root);
+        let headers = spec.headers.iter().map(|(name, value)| (name.to_lowercase(), value));
+        let named = spec.env.iter().map(|(name, value)| (name.clone(), value)).chain(headers);
+        Identity {
+            words: words.map(|word| self.revealed(word)).collect(),
+            named: named.map(|(name, value)| (name, self.revealed(value))).collect(),
+            cwd: spec.cwd.clone(),
+        }
+    }
+
+    /// `text` as it was before its credentials were moved to the secret store.
+    fn revealed(&self, text: &str) -> String {
+        self.secrets.names().fold(text.to_owned(), |text, name| {
+            let value = literal(self.secrets.get(name).unwrap_or_default());
+            text.replace(&format!("${{secret:{name}}}"), &value)
+        })
+    }
+
+    /// Whether `spec` points at this home's own gateway.
+    pub(super) fn is_gateway(&self, spec: &SourceSpec) -> bool {
+        let server = &self.config.spec.server;
+        let port = server.address().ok().map(|address| address.port());
+        let is_local = |url: http::Uri| {
+            matches!(url.host(), Some("localhost" | "127.0.0.1" | "[::1]"))
+                && url.port_u16() == port
+        };
+        spec.url
+            .as_deref()
+            .is_some_and(|url| parse_url(url).is_ok_and(is_local) || url == server.endpoint(""))
+    }
+
+    /// What to do about `need`, if it is not met.
+    pub(super) fn unmet(&self, need: &Need) -> Option<String> {
+        match need {
+            Need::Variable(name) => std::env::var_os(name)
+                .is_none()
+                .then(|| format!("needs the variable {name}, which is not set")),
+            Need::Secret(name) => {
+                self.secrets.get(name).is_none().then(|| {
+                    format!("needs what the app asked you for: `toolcrib secret set {name}`")
+                })
+            }
+        }
+    }
+}

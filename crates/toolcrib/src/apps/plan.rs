@@ -1,0 +1,189 @@
+//! What importing some configs would add to a home. An import only ever adds, so that it can be
+//! repeated, and so that it never undoes what was changed in toolcrib since.
+
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+use serde_json::json;
+use toolcrib_policy::{Outcome, RuleSpec, ToolsetEntry};
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+
+use super::entry::Entry;
+use super::{App, ConfigFile, Holdings, Server};
+use crate::config::{SourceSpec, check_source_name};
+
+/// Leaves room for a suffix, and for tools' own names in advertised ones.
+const LONGEST_STEM: usize = 32;
+
+pub(crate) struct Plan<'a> {
+    holdings: &'a Holdings,
+    pub sources: IndexMap<String, SourceSpec>,
+    /// They keep disabled tools off for every client, whatever it is granted.
+    pub rules: Vec<RuleSpec>,
+    /// The entries that each app's toolset lacks.
+    pub grants: Vec<(Option<App>, Vec<ToolsetEntry>)>,
+    pub servers: Vec<Verdict>,
+}
+
+/// What becomes of one entry of a config.
+#[derive(Serialize)]
+pub(crate) struct Verdict {
+    pub file: PathBuf,
+    pub name: String,
+    pub fate: Fate,
+    pub source: Option<String>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Fate {
+    Added,
+    /// It is the same as one that this import adds.
+    Merged,
+    /// It is a source already.
+    Present,
+    Skipped,
+}
+
+impl<'a> Plan<'a> {
+    pub(crate) fn new(holdings: &'a Holdings) -> Self {
+        let (sources, rules, grants, servers) = Default::default();
+        Self { holdings, sources, rules, grants, servers }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.sources.is_empty() && self.rules.is_empty() && self.grants.is_empty()
+    }
+
+    pub(crate) fn include(&mut self, file: &ConfigFile, server: &Server) {
+        let placed = server.entry.as_ref().map_err(String::clone).and_then(|entry| {
+            let (fate, source) = self.place(file.app, server, entry)?;
+            self.restrict(&source, entry);
+            self.grant(file.app, &source, entry);
+            Ok((fate, self.notes(server, entry, &source), Some(source)))
+        });
+        let (fate, notes, source) = placed.unwrap_or_else(|why| (Fate::Skipped, vec![why], None));
+        let (file, name) = (file.path.clone(), server.name.clone());
+        self.servers.push(Verdict { file, name, fate, source, notes });
+    }
+
+    /// Finds or adds the source for `entry`.
+    fn place(
+        &mut self,
+        app: Option<App>,
+        server: &Server,
+        entry: &Entry,
+    ) -> Result<(Fate, String), String> {
+        let holdings = self.holdings;
+        if holdings.is_gateway(&entry.spec) {
+            return Err("it is this gateway".to_owned());
+        }
+        if let Some(source) = holdings.source_like(&entry.spec) {
+            return Ok((Fate::Present, source.to_owned()));
+        }
+        let identity = holdings.identity(&entry.spec);
+        let twin = self.sources.iter_mut().find(|(_, it)| holdings.identity(it) == identity);
+        if let Some((source, spec)) = twin {
+            spec.enabled = spec.enabled.filter(|_| entry.is_disabled);
+            return Ok((Fate::Merged, source.clone()));
+        }
+
+        let stem = slug(&server.name);
+        let folder = server.project.as_deref().and_then(std::path::Path::file_name);
+        let origin = folder.map(|it| slug(&it.to_string_lossy())).or(app.map(|it| it.id().into()));
+        let qualified = origin.map(|origin| format!("{stem}-{origin:.24}"));
+        let numbered = (2..u32::MAX).map(|number| format!("{stem}-{number}"));
+        for name in [stem.clone()].into_iter().chain(qualified).chain(numbered) {
+            let exists = holdings.config.spec.sources.contains_key(&name);
+            if exists && folder.is_none() && app.is_some_and(|it| holdings.came_from(&name, it)) {
+                return Err(format!(
+                    "it or the source `{name}` has changed since its import; \
+                     to import it afresh, first `toolcrib source remove {name}`"
+                ));
+            }
+            if !exists && !self.sources.contains_key(&name) && check_source_name(&name).is_ok() {
+                let enabled = entry.is_disabled.then_some(false);
+                self.sources.insert(name.clone(), SourceSpec { enabled, ..entry.spec.clone() });
+                return Ok((Fate::Added, name));
+            }
+        }
+        Err("no name is free for it".to_owned())
+    }
+
+    fn restrict(&mut self, source: &str, entry: &Entry) {
+        let block = |tools, when| RuleSpec {
+            tools,
+            clients: None,
+            when,
+            then: Outcome::Block,
+            reason: Some("It was disabled in the app that it was imported from.".to_owned()),
+        };
+        let named = Some(ids(source, &entry.disabled_tools)).filter(|ids| !ids.is_empty());
+        let others = entry.only_tools.as_ref().map(|only| {
+            let when = format!("!(tool in {})", json!(ids(source, only)));
+            block(vec![format!("{source}.*")], Some(when))
+        });
+        for rule in named.map(|ids| block(ids, None)).into_iter().chain(others) {
+            if !self.rules.contains(&rule) && !self.holdings.config.spec.rules.contains(&rule) {
+                self.rules.push(rule);
+            }
+        }
+    }
+
+    fn grant(&mut self, app: Option<App>, source: &str, entry: &Entry) {
+        let everything = ["*".to_owned()];
+        let offered = entry.only_tools.as_deref().unwrap_or(&everything).iter();
+        let offered = offered.filter(|tool| !entry.disabled_tools.contains(tool));
+        let tools = offered.map(|tool| (tool, !entry.is_disabled));
+        let held = self.holdings.toolset(app).map_or(&[][..], |set| &set.tools);
+        for (tool, enabled) in tools.chain(entry.disabled_tools.iter().map(|tool| (tool, false))) {
+            let tool_id = format!("{source}.{tool}");
+            if held.iter().any(|it| it.tool_id == tool_id) {
+                continue;
+            }
+            let wanted = ToolsetEntry { tool_id, enabled, permissions: None };
+            let Some((_, entries)) = self.grants.iter_mut().find(|(of, _)| *of == app) else {
+                self.grants.push((app, vec![wanted]));
+                continue;
+            };
+            match entries.iter_mut().find(|it| it.tool_id == wanted.tool_id) {
+                Some(earlier) => earlier.enabled |= enabled,
+                None => entries.push(wanted),
+            }
+        }
+    }
+
+    fn notes(&self, server: &Server, entry: &Entry, source: &str) -> Vec<String> {
+        let existing = self.holdings.config.spec.sources.get(source);
+        let is_off = existing.is_some_and(|it| it.enabled == Some(false));
+        let mut notes = Vec::new();
+        if entry.is_disabled {
+            notes.push("disabled".to_owned());
+        } else if is_off {
+            notes.push("its source is disabled, and stays so".to_owned());
+        }
+        let listed = |what: &str, names: &[String]| format!("{what}: {}", names.join(", "));
+        notes.extend(entry.only_tools.as_ref().map(|it| listed("blocked are all tools but", it)));
+        for (what, names) in [("blocked", &entry.disabled_tools), ("left out", &entry.left_out)] {
+            notes.extend((!names.is_empty()).then(|| listed(what, names)));
+        }
+        notes.extend(entry.needs.iter().filter_map(|need| self.holdings.unmet(need)));
+        notes.extend(server.project.as_ref().map(|it| format!("was only for {}", it.display())));
+        notes
+    }
+}
+
+fn ids(source: &str, tools: &[String]) -> Vec<String> {
+    tools.iter().map(|tool| format!("{source}.{tool}")).collect()
+}
+
+/// The nearest thing to `name` that a source can be called.
+fn slug(name: &str) -> String {
+    let plain: String = name.nfkd().filter(|c| !is_combining_mark(*c)).collect();
+    let words = plain.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    let joined = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+    if joined.is_empty() { "server".to_owned() } else { format!("{joined:.LONGEST_STEM$}") }
+}

@@ -1,0 +1,107 @@
+//! From the apps' ways to refer to variables to toolcrib's. A reference stays a reference.
+
+use std::path::Path;
+
+use super::App;
+
+/// Rewrites the values of one entry.
+pub(super) struct References<'a> {
+    app: Option<App>,
+    project: Option<&'a Path>,
+    /// What has to be provided before the source can start.
+    pub needs: Vec<Need>,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) enum Need {
+    Variable(String),
+    Secret(String),
+}
+
+impl<'a> References<'a> {
+    pub(super) fn new(app: Option<App>, project: Option<&'a Path>) -> Self {
+        Self { app, project, needs: Vec::new() }
+    }
+
+    /// Fails, with the reason, for what only the app itself can fill in.
+    pub(super) fn translate(&mut self, text: &str) -> Result<String, String> {
+        if matches!(self.app, Some(App::ClaudeDesktop | App::Codex)) {
+            return Ok(literal(text));
+        }
+        let (mut translated, mut rest) = (String::new(), text);
+        while let Some((before, after)) = rest.split_once('$') {
+            translated.push_str(before);
+            let braced = after.strip_prefix('{').and_then(|inner| inner.split_once('}'));
+            let (name, beyond) = after.split_at(after.find(|c| !is_word(c)).unwrap_or(after.len()));
+            rest = if let Some((inner, beyond)) = braced {
+                translated.push_str(&self.braced(inner)?);
+                beyond
+            } else if self.app == Some(App::Gemini) && is_variable(name) {
+                translated.push_str(&self.variable(name));
+                beyond
+            } else {
+                translated.push_str(if after.starts_with('{') { "$$" } else { "$" });
+                after
+            };
+        }
+        Ok(translated + rest)
+    }
+
+    /// A reference to the environment variable `name`.
+    pub(super) fn variable(&mut self, name: &str) -> String {
+        self.need(Need::Variable(name.to_owned()));
+        format!("${{{name}}}")
+    }
+
+    fn braced(&mut self, inner: &str) -> Result<String, String> {
+        let place = |path: Option<&Path>| {
+            let unknown = || format!("only the app knows what `${{{inner}}}` is");
+            path.and_then(Path::to_str).map(literal).ok_or_else(unknown)
+        };
+        let plain = inner.strip_prefix("env:").unwrap_or(inner);
+        match (plain, plain.split_once(':')) {
+            ("workspaceFolder" | "workspaceRoot" | "CLAUDE_PROJECT_DIR", _) => place(self.project),
+            ("workspaceFolderBasename", _) => {
+                place(self.project.and_then(Path::file_name).map(Path::new))
+            }
+            ("userHome", _) => place(std::env::home_dir().as_deref()),
+            ("pathSeparator" | "/", _) => Ok(std::path::MAIN_SEPARATOR.into()),
+            (name, None) if is_variable(name) => Ok(self.variable(name)),
+            (_, Some((name, default))) if is_variable(name) && default.starts_with('-') => {
+                if default.contains("${") {
+                    return Err(format!("the default of `{name}` is itself a reference"));
+                }
+                Ok(format!("${{{plain}}}"))
+            }
+            // The app asks for these and keeps the answers to itself.
+            (_, Some(("input", id))) => {
+                let secret = format!("input-{id:.58}").replace(|c| !is_word(c), "-");
+                self.need(Need::Secret(secret.clone()));
+                Ok(format!("${{secret:{secret}}}"))
+            }
+            (_, Some((kind, _))) if is_variable(kind) => {
+                Err(format!("only the app knows what `${{{kind}:…}}` is"))
+            }
+            _ => Ok(literal(&format!("${{{inner}}}"))),
+        }
+    }
+
+    fn need(&mut self, need: Need) {
+        if !self.needs.contains(&need) {
+            self.needs.push(need);
+        }
+    }
+}
+
+/// `text` as a setting that stands for exactly that.
+pub(super) fn literal(text: &str) -> String {
+    text.replace("${", "$${")
+}
+
+fn is_word(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
+fn is_variable(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(is_word)
+}

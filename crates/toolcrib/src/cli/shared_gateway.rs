@@ -1,0 +1,100 @@
+//! The one gateway that all relays of a home share, which any of them may have to start.
+
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+use http::Uri;
+use tokio::process::{Child, Command};
+use tokio::time::{sleep, timeout};
+use toolcrib_mcp::relay::Keeper;
+
+use crate::apps::TOKEN_VARIABLE;
+use crate::config::{parse_url, starter};
+use crate::home::{Address, Home};
+use crate::problem::Problem;
+use crate::{disk, platform};
+
+/// How long whoever stopped the gateway has to start it again, before a relay does.
+const RESTART_GRACE: Duration = Duration::from_secs(2);
+/// It listens before its sources start, so this is only for a machine under load.
+const START_PATIENCE: Duration = Duration::from_secs(30);
+const RETRY: Duration = Duration::from_millis(20);
+
+pub(super) struct SharedGateway(pub Home);
+
+impl SharedGateway {
+    /// Its MCP endpoint, once it runs.
+    pub(super) async fn start(&self) -> Result<Uri, Problem> {
+        let home = &self.0;
+        if let Some(address) = home.running_gateway().await {
+            return endpoint(&address);
+        }
+        // Made here, since `serve` would offer whatever folder the app happens to be in.
+        starter::create(home, None).await?;
+        let _turn = home.lock_for_start().await?;
+        if let Some(address) = home.running_gateway().await {
+            return endpoint(&address);
+        }
+        let log = home.path().join("gateway.log");
+        let mut child = self.spawn(&log)?;
+        let started = timeout(START_PATIENCE, async {
+            tokio::select! {
+                address = self.appeared() => Some(address),
+                // It may have lost to one that a person started.
+                _ = child.wait() => home.running_gateway().await,
+            }
+        });
+        let address = started.await.ok().flatten().ok_or_else(|| {
+            let said = disk::read(&log).ok().flatten().unwrap_or_default().clean;
+            let cause = said.lines().rev().find_map(|line| line.strip_prefix("error: "));
+            Problem::new(format!(
+                "the gateway did not start: {}",
+                cause.unwrap_or("no cause given")
+            ))
+            .hint(format!("see {}", log.display()))
+        })?;
+        // Reaped as soon as it ends, so that it does not linger in the process table.
+        tokio::spawn(async move { child.wait().await });
+        endpoint(&address)
+    }
+
+    fn spawn(&self, log: &Path) -> Result<Child, Problem> {
+        // Only this run's log and the one before it are kept.
+        let _ = std::fs::rename(log, log.with_added_extension("1"));
+        let output =
+            platform::open_private_file(log).map_err(|error| Problem::io("write", log, &error))?;
+        let failed = |error| Problem::new(format!("cannot start the gateway: {error}"));
+        let mut command = Command::new(std::env::current_exe().map_err(failed)?);
+        command.args(["serve", "--unattended", "--home"]).arg(self.0.path());
+        command.current_dir(self.0.path()).env_remove(TOKEN_VARIABLE);
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(output);
+        platform::detach(&mut command);
+        command.spawn().map_err(failed)
+    }
+
+    async fn appeared(&self) -> Address {
+        loop {
+            if let Some(address) = self.0.running_gateway().await {
+                return address;
+            }
+            sleep(RETRY).await;
+        }
+    }
+}
+
+#[async_trait::async_trait]
+impl Keeper for SharedGateway {
+    async fn find(&self) -> Option<Uri> {
+        endpoint(&self.0.running_gateway().await?).ok()
+    }
+
+    async fn revive(&self) -> Result<Uri, String> {
+        let _ = timeout(RESTART_GRACE, self.appeared()).await;
+        self.start().await.map_err(|problem| problem.to_string())
+    }
+}
+
+fn endpoint(address: &Address) -> Result<Uri, Problem> {
+    parse_url(&format!("{}/mcp", address.url))
+}

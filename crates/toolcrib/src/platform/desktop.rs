@@ -1,0 +1,29 @@
+//! Where desktop apps keep their settings, and how a process outlives the app that started it.
+
+use std::path::{Path, PathBuf};
+
+use tokio::process::Command;
+
+/// The folder of desktop apps' settings, for the user whose home is `user`.
+pub(crate) fn app_settings(user: &Path) -> PathBuf {
+    let chosen = |name| std::env::var_os(name).map(PathBuf::from).filter(|it| it.is_absolute());
+    if cfg!(target_os = "macos") {
+        user.join("Library/Application Support")
+    } else if cfg!(windows) {
+        chosen("APPDATA").unwrap_or_else(|| user.join("AppData").join("Roaming"))
+    } else {
+        chosen("XDG_CONFIG_HOME").unwrap_or_else(|| user.join(".config"))
+    }
+}
+
+/// Puts the process out of reach of the signals that end this one and its group.
+pub(crate) fn detach(command: &mut Command) {
+    #[cfg(unix)]
+    command.process_group(0);
+    #[cfg(windows)]
+    {
+        const CREATE_NEW_PROCESS_GROUP: u32 = 0x0200;
+        const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+        command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
+    }
+}

@@ -1,0 +1,195 @@
+//! Writing toolcrib's entry into an app's config, and taking it out again.
+
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::{Value, json};
+
+use super::{CLAUDE_CODE, CODEX, CURSOR, GEMINI, Reaper, toml, tools, url_of, user_with};
+use crate::support::{
+    Era, Sandbox, Upstream, assert_contains, assert_lacks, each, reading, value, writing,
+};
+
+fn entry(user: &Sandbox) -> Value {
+    value(&user.read(CURSOR))["mcpServers"]["toolcrib"].take()
+}
+
+async fn clients(user: &Sandbox) -> Vec<String> {
+    each(&user.json("client list").await["clients"], "name")
+}
+
+#[tokio::test]
+async fn two_commands_move_an_app_behind_the_gateway() {
+    let hinted = Upstream::new(Era::Modern, [reading("look"), writing("save"), reading("off")]);
+    let silent =
+        Upstream::new(Era::Legacy, [json!({"name": "go", "inputSchema": {"type": "object"}})]);
+    let original = json!({"mcpServers": {
+        "hinted": {"url": url_of(&hinted), "disabledTools": ["off"]},
+        "silent": {"url": url_of(&silent)},
+        "broken": {"command": "no-srv"},
+    }});
+    let user = user_with(&[(CURSOR, &original)]).env("PATH", "/usr/bin:.:/opt/node/bin");
+    user.run("import").await.success();
+
+    let offered = user.run("connect cursor").await.success();
+    assert_contains(&offered, "Tools: 1 will run, 2 will ask, 1 hidden.");
+    assert_contains(&offered, "every call will ask: silent\n");
+    assert_contains(&offered, "bypass the gateway: hinted, silent\n");
+    assert_contains(&offered, "repeat this with --switch-off");
+    let backups = std::fs::read_dir(user.path(".toolcrib/backups")).unwrap();
+    let backups: Vec<_> = backups.map(|it| std::fs::read(it.unwrap().path()).unwrap()).collect();
+    assert_eq!(backups, [original.to_string().into_bytes()]);
+    let written = entry(&user);
+    let token = written["env"]["TOOLCRIB_TOKEN"].as_str().unwrap();
+    assert_lacks(&offered, token);
+    assert_eq!(written["command"], env!("CARGO_BIN_EXE_toolcrib"));
+    assert_eq!(written["args"], json!(["stdio", "--home", user.path(".toolcrib")]));
+    assert_eq!(written["env"]["PATH"], "/usr/bin:/opt/node/bin");
+
+    let accepted = user.json("connect cursor --switch-off --allow-unhinted").await;
+    assert_eq!(accepted["tools"], json!({"run": 2, "ask": 1, "hidden": 1}));
+    assert_eq!(accepted["direct"], json!(["broken"]));
+    let left = json!({"mcpServers": {"toolcrib": written, "broken": {"command": "no-srv"}}});
+    assert_eq!(value(&user.read(CURSOR)), left);
+
+    let (file, config) = (user.read(CURSOR), user.config());
+    user.run("import").await.success();
+    user.run("connect cursor --switch-off --allow-unhinted").await.success();
+    assert_eq!((user.read(CURSOR), user.config()), (file, config));
+
+    let _reaper = Reaper(user.clone());
+    let mut relay = user.command("stdio").env("TOOLCRIB_TOKEN", token).spawn();
+    assert_eq!(tools(&mut relay).await, ["hinted__look", "hinted__save", "silent__go"]);
+
+    assert_eq!(user.json("disconnect cursor").await["restored"], json!(["hinted", "silent"]));
+    assert_eq!(user.read(CURSOR), original.to_string());
+    assert_eq!(clients(&user).await, ["default"]);
+    assert_lacks(user.config(), "give no hints");
+    assert_eq!(user.json("disconnect cursor").await["disconnected"], false);
+}
+
+#[tokio::test]
+async fn disconnect_restores_every_byte_and_keeps_later_edits() {
+    let upstream = Upstream::new(Era::Modern, [reading("look")]);
+    let url = url_of(&upstream);
+    let commented = "{\n\t// é\n\t\"n\": 1.0e2,\n\t\"mcpServers\": { // mine\n\t\t// about a\n\t\t\"a\": {\n\t\t\t\"url\": \"URL\" /* in */\n\t\t}, // after a\n\n\t\t\"stay\": {\"command\": \"no-srv\"},\n\t\t/* about b */ \"b\": {\"url\": \"URL\"} // after b\n\t\t// \"c\": {}\n\t}\n}";
+    let codex = "# é\nn = 1.0e2\n\n# about a\n[mcp_servers.a] # after a\nurl = 'URL'\n\n[mcp_servers.b]\nenabled = true # yes\nurl = 'URL'\n\n[mcp_servers.b.http_headers]\n\n[other]\nx = 1\n# end";
+    let windows = |text: &str| format!("\u{feff}{}\r\n", text.replace('\n', "\r\n"));
+    let cases = [
+        ("cursor", CURSOR, commented.to_owned()),
+        ("cursor", CURSOR, windows(commented)),
+        ("cursor", CURSOR, "{\"n\":1.0e2,\r\n\"mcpServers\":{\"a\":{\"url\":\"URL\"},\n\"b\":{\"url\":\"URL\",},},}".into()),
+        ("claude-code", CLAUDE_CODE, "{\n  \"n\": 1.0e2,\n  \"projects\": {\"/p\": {\"mcpServers\": {\n    \"a\": {\"url\": \"URL\"},\n    \"b\": {\"url\": \"URL\"}\n  }}}\n}\n".into()),
+        ("codex", CODEX, codex.to_owned()),
+        ("codex", CODEX, windows(codex)),
+    ];
+    for (app, path, text) in cases {
+        let original = text.replace("URL", &url);
+        let user = user_with(&[(path, &original)]);
+        user.run("import").await.success();
+        std::fs::set_permissions(user.path(path), Permissions::from_mode(0o640)).unwrap();
+        let report = user.json(&format!("connect {app} --switch-off")).await;
+        assert_eq!(report["switchedOff"], json!(["a", "b"]), "{original}");
+        assert_eq!(user.path(path).metadata().unwrap().permissions().mode() & 0o777, 0o640);
+        let connected = user.read(path);
+        for kept in ["\u{feff}", "about a", "about b", "mine", "\"c\"", "# end"] {
+            assert_eq!(connected.contains(kept), original.contains(kept), "{kept}: {connected}");
+        }
+        if original.starts_with('\u{feff}') {
+            assert_lacks(connected.replace("\r\n", ""), "\n");
+        }
+        assert_eq!(user.json(&format!("connect {app}")).await["direct"], report["direct"]);
+
+        user.write(path, connected.replace("1.0e2", "7"));
+        user.run(&format!("disconnect {app}")).await.success();
+        assert_eq!(user.read(path), original.replace("1.0e2", "7"));
+    }
+}
+
+#[tokio::test]
+async fn disconnect_works_after_the_app_has_rewritten_its_config() {
+    let upstream = Upstream::new(Era::Modern, [reading("look")]);
+    let server = json!({"url": url_of(&upstream)});
+    let user = user_with(&[(CURSOR, &json!({"mcpServers": {"a": server, "b": server}}))]);
+    user.run("import").await.success();
+    user.run("connect cursor --switch-off").await.success();
+    let newer = json!({"command": "no-srv"});
+    let rewritten = json!({"mcpServers": {"b": newer, "toolcrib": entry(&user)}, "theme": 1});
+    user.write(CURSOR, format!("{rewritten:#}"));
+    user.run("disconnect cursor").await.success();
+    assert_eq!(
+        value(&user.read(CURSOR)),
+        json!({"mcpServers": {"a": server, "b": newer}, "theme": 1})
+    );
+}
+
+#[tokio::test]
+async fn a_config_without_servers_is_left_as_it_was_found() {
+    for app in ["claude-desktop", "claude-code", "cursor", "vscode", "codex", "gemini", "windsurf"]
+    {
+        let user = user_with(&[]);
+        let report = user.json(&format!("connect {app}")).await;
+        let file = report["file"].as_str().unwrap().trim_start_matches("~/");
+        let text = user.read(file);
+        let servers = match app {
+            "codex" => toml(&text)["mcp_servers"].take(),
+            "vscode" => value(&text)["servers"].take(),
+            _ => value(&text)["mcpServers"].take(),
+        };
+        assert_eq!(servers["toolcrib"]["args"][0], "stdio");
+        user.run(&format!("disconnect {app}")).await.success();
+        assert!(!user.path(file).exists(), "{file}");
+    }
+    for text in ["", "// none", "{ }", "{\"mcpServers\": {\n  }}", "{\"mcpServers\": { // none\n}}"]
+    {
+        let user = user_with(&[(CURSOR, &text)]);
+        user.run("connect cursor").await.success();
+        user.run("disconnect cursor").await.success();
+        assert_eq!(user.read(CURSOR), text);
+    }
+}
+
+#[tokio::test]
+async fn print_changes_nothing() {
+    let user = user_with(&[]);
+    let printed = user.run("connect cursor --print").await.success().json();
+    assert_eq!(printed["mcpServers"]["toolcrib"]["env"]["TOOLCRIB_TOKEN"], "<token>");
+    assert!(!user.path(".toolcrib").exists() && !user.path(".cursor").exists());
+}
+
+#[tokio::test]
+async fn a_token_that_no_longer_works_is_replaced() {
+    let user = user_with(&[]);
+    user.run("connect cursor").await.success();
+    let mut edited = entry(&user);
+    edited["env"]["MINE"] = json!("kept");
+    user.write(CURSOR, json!({"mcpServers": {"toolcrib": edited}}).to_string());
+    user.run("client rotate cursor").await.success();
+    user.run("connect cursor").await.success();
+    let env = entry(&user)["env"].take();
+    assert_ne!(env["TOOLCRIB_TOKEN"], edited["env"]["TOOLCRIB_TOKEN"]);
+    assert_eq!(env["MINE"], "kept");
+}
+
+#[tokio::test]
+async fn doubtful_configs_are_refused_before_anything_changes() {
+    for (text, mode, cause) in [
+        ("{\"mcpServers\": {", 0o600, "this is not JSON"),
+        (r#"{"mcpServers": []}"#, 0o600, "is not a map of names to servers"),
+        (r#"{"mcpServers": {}, "mcpServers": {}}"#, 0o600, "without changing something else"),
+        (r#"{"mcpServers": {"toolcrib": {}}}"#, 0o600, "there is an entry `toolcrib` already"),
+        (r#"{"mcp": {"allowed": ["a"]}}"#, 0o600, "would keep the entry `toolcrib` off"),
+        ("{}", 0o400, "the file is read-only"),
+    ] {
+        let user = user_with(&[(GEMINI, &text)]);
+        std::fs::set_permissions(user.path(GEMINI), Permissions::from_mode(mode)).unwrap();
+        assert_contains(user.run("connect gemini").await.failure(), cause);
+        assert_eq!(user.read(GEMINI), text);
+        assert!(!user.path(".toolcrib").exists());
+    }
+    let user = Sandbox::new("[clients.gemini]");
+    assert_contains(user.run("connect gemini").await.failure(), "there is a client `gemini`");
+    user.run("connect gemini --client other").await.success();
+    user.run("disconnect gemini").await.success();
+    assert_eq!(clients(&user).await, ["gemini"]);
+}

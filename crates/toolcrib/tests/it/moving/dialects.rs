@@ -1,0 +1,153 @@
+//! Each app's config, as it and its users write it. No command in these exists, and no URL is
+//! complete without a variable that is not set, so nothing is started or reached.
+
+use serde_json::{Value, json};
+
+use super::{CLAUDE_CODE, CODEX, CURSOR, GEMINI, WINDSURF, in_settings, sources, toml, user_with};
+use crate::support::{assert_contains, assert_lacks};
+
+/// Imports `text` from `path` as it is, and as other editors save it. Gives what was printed.
+async fn imports(path: &str, text: &str, expected: Value) -> String {
+    let comment = if path == CODEX { "# é" } else { "// é" };
+    let windows = format!("\u{feff}{comment}\n{text}\n").replace('\n', "\r\n");
+    let utf16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let mut printed = String::new();
+    for content in [utf16, windows.into_bytes(), text.into()] {
+        let user = user_with(&[]);
+        user.write(path, &content);
+        printed = user.run("import").await.success().to_string();
+        let found = sources(&user).to_string().replace(user.path("").to_str().unwrap(), "~");
+        assert_eq!(found.parse::<Value>().unwrap(), expected, "{printed}");
+        assert_eq!(std::fs::read(user.path(path)).unwrap(), content);
+    }
+    printed
+}
+
+#[tokio::test]
+async fn claude_desktop_has_no_variables_and_often_windows_paths() {
+    let text = r#"{"globalShortcut": "", "mcpServers": {
+        "Café Notes": {"command": "C:\\Program Files\\srv.exe", "args": ["C:\\Users\\Zoë", 8080],
+                       "env": {"API_KEY": "sk-0123456789", "DEBUG": true}},
+        "remote": {"command": "no-srv", "args": ["--header", "X-Team:${TEAM}"]}}}"#;
+    let expected = json!({
+        "Cafe-Notes": {
+            "command": r"C:\Program Files\srv.exe", "args": [r"C:\Users\Zoë", "8080"],
+            "env": {"API_KEY": "${secret:Cafe-Notes-API_KEY}", "DEBUG": "true"},
+        },
+        "remote": {"command": "no-srv", "args": ["--header", "X-Team:$${TEAM}"]},
+    });
+    let printed = imports(&in_settings("Claude/claude_desktop_config.json"), text, expected).await;
+    assert_lacks(printed, "sk-0123456789");
+}
+
+#[tokio::test]
+async fn claude_code_has_servers_per_user_and_per_project() {
+    let text = r#"{"numStartups": 3, "mcpServers": {
+        "api": {"type": "http", "url": "${BASE}/mcp", "headers": {"Authorization": "Bearer ${T}"}, "timeout": 600000},
+        "old": {"type": "sse", "url": "${BASE}/events"},
+        "socket": {"type": "ws", "url": "${BASE}"}},
+      "projects": {"/no/shop": {"disabledMcpServers": ["off"], "mcpServers": {
+        "api": {"type": "stdio", "command": "no-srv", "args": ["${MODE:-dev}"], "env": {}},
+        "off": {"command": "no-other"}}}}}"#;
+    let expected = json!({
+        "api": {"url": "${BASE}/mcp", "headers": {"Authorization": "Bearer ${T}"}, "timeout_seconds": 600},
+        "api-shop": {"command": "no-srv", "args": ["${MODE:-dev}"], "cwd": "/no/shop"},
+        "off": {"command": "no-other", "cwd": "/no/shop", "enabled": false},
+    });
+    let printed = imports(CLAUDE_CODE, text, expected).await;
+    assert_contains(&printed, "old: not carried over\n    it uses the old HTTP+SSE transport");
+    assert_contains(&printed, "socket: not carried over\n    it is reached by neither HTTP");
+}
+
+#[tokio::test]
+async fn cursor_takes_a_whole_command_line() {
+    let text = r#"{"mcpServers": {
+        "line": {"command": "no-srv -y pkg", "args": ["${userHome}${/}notes"], "autoApprove": ["a"]},
+        "web": {"url": "${env:BASE}/mcp", "headers": {"X-Key": "${env:K}"}},
+        "quoted": {"command": "/no/srv --key 'k-123456'"},
+        "here": {"command": "no-srv", "args": ["${workspaceFolder}"]}}}"#;
+    let expected = json!({
+        "line": {"command": "no-srv", "args": ["-y", "pkg", "~/notes"]},
+        "web": {"url": "${BASE}/mcp", "headers": {"X-Key": "${K}"}},
+    });
+    let printed = imports(CURSOR, text, expected).await;
+    assert_contains(&printed, "left out: autoApprove");
+    assert_contains(&printed, "quoted: not carried over");
+    assert_lacks(&printed, "k-123456");
+    assert_contains(&printed, "only the app knows what `${workspaceFolder}` is");
+}
+
+#[tokio::test]
+async fn vs_code_references_stay_references_and_unresolved_ones_are_named() {
+    let text = r#"{
+        "inputs": [{"type": "promptString", "id": "k", "password": true}],
+        "servers": { /* all of them */
+            "a": {"type": "stdio", "command": "no-srv", // the one
+                  "env": {"A": "${env:A}", "B": "${B:-x}", "K": "${input:k}",},},
+            "dotenv": {"command": "no-srv", "envFile": "${userHome}/.env"},
+            "pipe": {"type": "http", "url": "unix:///no/socket"},
+        },
+    }"#;
+    let env = json!({"A": "${A}", "B": "${B:-x}", "K": "${secret:input-k}"});
+    let expected = json!({"a": {"command": "no-srv", "env": env}});
+    let printed = imports(&in_settings("Code/User/mcp.json"), text, expected).await;
+    assert_contains(&printed, "needs the variable A, which is not set");
+    assert_contains(&printed, "`toolcrib secret set input-k`");
+    assert_lacks(&printed, "variable B");
+    assert_contains(
+        &printed,
+        "dotenv: not carried over\n    toolcrib has no counterpart of its `envFile`",
+    );
+    assert_contains(&printed, "pipe: not carried over");
+}
+
+#[tokio::test]
+async fn codex_names_variables_in_fields_of_their_own() {
+    let text = r#"model = "x"
+        [mcp_servers.a]
+        command = 'C:\Users\Zoë\srv.exe'
+        env_vars = ["PASS", { name = "ON", source = "local" }]
+        enabled = false
+        startup_timeout_sec = 20
+        [mcp_servers.a.env]
+        K = "v"
+        [mcp_servers."b.c"]
+        url = "http://127.0.0.1:0/mcp"
+        bearer_token_env_var = "T"
+        http_headers = { X-A = "é" }
+        env_http_headers = { X-B = "VAR" }
+        tool_timeout_sec = 1.5"#;
+    let expected = toml(
+        r#"[a]
+        command = 'C:\Users\Zoë\srv.exe'
+        env = { K = "v", PASS = "${PASS:-}", ON = "${ON:-}" }
+        enabled = false
+        start_timeout_seconds = 20
+        [b-c]
+        url = "http://127.0.0.1:0/mcp"
+        headers = { X-A = "é", X-B = "${VAR}", Authorization = "Bearer ${T}" }
+        timeout_seconds = 1.5"#,
+    );
+    imports(CODEX, text, expected).await;
+}
+
+#[tokio::test]
+async fn gemini_takes_variables_without_braces() {
+    let text = r#"{"mcp": {"excluded": ["off"]}, "mcpServers": {
+        "web": {"httpUrl": "$BASE/mcp", "headers": {"X-Key": "$K", "X-Price": "5$ or $5"}, "timeout": 30000, "trust": true},
+        "off": {"command": "no-srv", "cwd": "~/work"}}}"#;
+    let expected = json!({
+        "web": {"url": "${BASE}/mcp", "headers": {"X-Key": "${K}", "X-Price": "5$ or $5"}, "timeout_seconds": 30},
+        "off": {"command": "no-srv", "cwd": "~/work", "enabled": false},
+    });
+    assert_contains(imports(GEMINI, text, expected).await, "left out: trust");
+}
+
+#[tokio::test]
+async fn windsurf_has_its_own_key_for_urls() {
+    let text = r#"{"mcpServers": {
+        "web": {"serverUrl": "${env:BASE}/mcp", "disabled": true, "disabledTools": []},
+        "old": {"serverUrl": "${env:BASE}/sse"}}}"#;
+    let expected = json!({"web": {"url": "${BASE}/mcp", "enabled": false}});
+    assert_contains(imports(WINDSURF, text, expected).await, "the old HTTP+SSE transport");
+}
