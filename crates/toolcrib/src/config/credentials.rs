@@ -19,10 +19,11 @@ pub(crate) fn is_secret_name(name: &str) -> bool {
             || name.split(|c: char| !c.is_ascii_alphanumeric()).any(is_telling))
 }
 
-/// The credentials in `text`: the whole of it if `is_secret`, a URL's password, and the values of
-/// `name=value` and `Name: value` parts with telling names.
+/// The credentials in `text`: the whole of it if `is_secret` or it starts like a well-known key, a
+/// URL's password, and the values of `name=value` and `Name: value` parts with telling names.
 pub(crate) fn within(text: &str, is_secret: bool) -> Vec<&str> {
-    if is_secret {
+    const ISSUED: [&str; 7] = ["sk-", "ghp_", "gho_", "github_pat_", "glpat-", "xoxb-", "xoxp-"];
+    if is_secret || (text.len() >= 20 && ISSUED.iter().any(|start| text.starts_with(start))) {
         return Some(without_scheme(text)).into_iter().filter(|it| !it.is_empty()).collect();
     }
     let password = text.split_once("://").and_then(|(_, rest)| {
@@ -30,7 +31,9 @@ pub(crate) fn within(text: &str, is_secret: bool) -> Vec<&str> {
         Some(user.split_once(':')?.1)
     });
     let pairs = text.split(['?', '&', ';']).filter_map(|part| part.split_once('='));
-    let named = pairs.chain(text.split_once(": "));
+    // Without a space after the colon, as `mcp-remote` wants it, only a scheme tells it from an image's tag.
+    let header = text.split_once(':').filter(|(_, value)| without_scheme(value) != *value);
+    let named = pairs.chain(header);
     let named = named.filter(|(name, _)| !name.contains('/') && is_secret_name(name));
     let found = password.into_iter().chain(named.map(|(_, value)| without_scheme(value)));
     found.filter(|found| !found.is_empty()).collect()
@@ -122,6 +125,13 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn keys_are_found_by_their_scheme_or_their_start() {
+        assert_eq!(within("Authorization:Bearer abc123", false), ["abc123"]);
+        assert_eq!(within("sk-proj-0123456789abcdef", false), ["sk-proj-0123456789abcdef"]);
+        assert_eq!(within("secret-server:latest", false), [""; 0]);
+    }
 
     #[test]
     fn credentials_are_told_from_ordinary_settings() {
