@@ -108,6 +108,20 @@ export interface Api {
         problems: Problem[];
       };
     };
+    "gateway.stop": {
+      /**
+       * Stops the gateway, after answering. Calls in flight may finish.
+       */
+      params: {
+        /**
+         * Refuses with `CONFLICT` unless this is its process id, as `toolcrib status` gives it.
+         */
+        pid: number;
+      };
+      result: {
+        stopping: boolean;
+      };
+    };
     "toolset.list": {
       /**
        * Lists the toolsets, built-ins first.
@@ -1418,6 +1432,10 @@ export interface SourceSettings {
    */
   cwd?: string | null;
   /**
+   * Confines it, on Linux.
+   */
+  sandbox?: Sandbox | null;
+  /**
    * The endpoint of an MCP server that speaks HTTP.
    */
   url?: string | null;
@@ -1483,6 +1501,35 @@ export interface SourceSettings {
    * How long it may take to start and list its tools. Default 30.
    */
   start_timeout_seconds?: number | null;
+  /**
+   * `true` starts an upstream when a call needs it, and stops it when it is idle.
+   */
+  lazy?: boolean | null;
+  /**
+   * How long a lazy source runs after its last call. Default 300.
+   */
+  idle_seconds?: number | null;
+  /**
+   * How many calls an upstream gets at once. Default 256.
+   */
+  max_concurrent_calls?: number | null;
+}
+/**
+ * All that a stdio source may reach, beside the system's programs, libraries and settings.
+ */
+export interface Sandbox {
+  /**
+   * Files and folders that it may read and run.
+   */
+  read?: string[];
+  /**
+   * Those that it may also change.
+   */
+  write?: string[];
+  /**
+   * Whether it may open sockets. Default `false`.
+   */
+  network?: boolean;
 }
 /**
  * Secrets are masked in it, and control characters spelled out.
@@ -1970,6 +2017,7 @@ export interface Operator {
 /** The scope that each method needs. */
 export const SCOPES = {
   "gateway.status": "operator.read",
+  "gateway.stop": "operator.admin",
   "toolset.list": "operator.read",
   "toolset.get": "operator.read",
   "toolset.create": "operator.admin",

@@ -98,7 +98,8 @@ async fn its_client_uses_the_endpoint_directly_and_through_the_relay() {
 
         let (ours, theirs) = duplex(4096);
         let (reader, writer) = split(ours);
-        let relay = tokio::spawn(relay::run(reader, writer, site.url.clone(), HeaderMap::new()));
+        let relay =
+            tokio::spawn(relay::run(reader, writer, site.url.clone(), HeaderMap::new(), None));
         use_endpoint(().serve_with_lifecycle(theirs, lifecycle).await.unwrap()).await;
         relay.await.unwrap().unwrap();
     }

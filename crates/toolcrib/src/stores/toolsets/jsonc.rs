@@ -23,7 +23,7 @@ pub(crate) fn read_json(text: &str, path: &Path) -> Result<Value, Problem> {
 }
 
 /// Blanks out comments and trailing commas. Everything else, mistakes included, keeps its line.
-pub(super) fn to_plain(text: &str) -> String {
+pub(crate) fn to_plain(text: &str) -> String {
     let mut plain = text.as_bytes().to_vec();
     let mut blank = |range: std::ops::Range<usize>| {
         let bytes = plain.get_mut(range).unwrap_or_default();
@@ -46,7 +46,7 @@ pub(super) fn to_plain(text: &str) -> String {
 }
 
 /// Serde's message without the position, which a [`Problem`] carries apart.
-fn cause(error: &serde_json::Error) -> String {
+pub(crate) fn cause(error: &serde_json::Error) -> String {
     let message = error.to_string();
     message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause).to_owned()
 }

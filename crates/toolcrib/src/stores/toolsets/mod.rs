@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 pub(crate) use exchange::{Export, read_import};
-pub(crate) use jsonc::{cause_at, read_json};
+pub(crate) use jsonc::{cause, cause_at, read_json, to_plain};
 use toolcrib_policy::{Toolset, builtin_toolsets};
 
 use crate::config::ALL;
