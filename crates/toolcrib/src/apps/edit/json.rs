@@ -12,7 +12,9 @@ use serde_json::Value;
 
 use crate::stores::toolsets::to_plain;
 
-pub(super) const SEED: &str = "{}\n";
+const SEED: &str = "{}\n";
+/// For after an unfinished line, which can be a comment.
+const SEED_BELOW: &str = "\n{}";
 
 /// A property that was cut out, and where it stood.
 #[derive(Clone, Serialize, Deserialize)]
@@ -83,6 +85,18 @@ impl Object {
 
 pub(super) fn is_blank(text: &str) -> bool {
     to_plain(text).trim().is_empty()
+}
+
+/// Gives blank text an empty object.
+pub(super) fn seed(text: &mut String) {
+    text.push_str(if text.is_empty() || text.ends_with('\n') { SEED } else { SEED_BELOW });
+}
+
+/// The inverse of [`seed`], if the object is still all there is.
+pub(super) fn unseed(text: &mut String) {
+    let before =
+        text.strip_suffix(SEED).or(text.strip_suffix(SEED_BELOW)).filter(|it| is_blank(it));
+    text.truncate(before.map_or(text.len(), str::len));
 }
 
 /// Makes `name` the first property. Also gives the white space of an object that was empty.

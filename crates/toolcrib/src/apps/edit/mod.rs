@@ -72,7 +72,7 @@ impl Draft {
             return self.accept(text, &section, OWN_ENTRY, Some(entry));
         }
         if json::is_blank(&self.text) {
-            self.text.push_str(json::SEED);
+            json::seed(&mut self.text);
             self.changes.push(Change::Seeded);
         }
         if self.get(&[], self.app.section()).is_none() {
@@ -104,10 +104,7 @@ impl Draft {
     pub(super) fn undo(&mut self, change: &Change) -> Result<Option<String>, Problem> {
         let own_section = self.section();
         match change {
-            Change::Seeded => {
-                let before = self.text.strip_suffix(json::SEED).filter(|it| json::is_blank(it));
-                self.text.truncate(before.map_or(self.text.len(), str::len));
-            }
+            Change::Seeded => json::unseed(&mut self.text),
             Change::AddedSection { hollow } => {
                 if self.get(&[], self.app.section()) == Some(&json!({})) {
                     self.take_back(&[], self.app.section(), hollow.as_deref())?;
@@ -140,7 +137,7 @@ impl Draft {
     /// Apps drop sections that are empty, and people delete whole files.
     fn make_section(&mut self, section: &[String]) -> Result<(), Problem> {
         if json::is_blank(&self.text) {
-            self.text.push_str(json::SEED);
+            json::seed(&mut self.text);
         }
         let Some((name, above)) = section.split_last() else { return Ok(()) };
         if self.get(above, name).is_none() {
