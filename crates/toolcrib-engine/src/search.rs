@@ -104,7 +104,7 @@ impl Index {
     pub(crate) fn best(&self, query: &str) -> impl Iterator<Item = &str> {
         let query = head(query, LONGEST_TEXT).trim();
         let is_exact = |name: &String| if name == query { f32::INFINITY } else { 0.0 };
-        let mut scored: Vec<(f32, &str)> =
+        let mut ranking: Vec<(f32, &str)> =
             self.names.iter().map(|name| (is_exact(name), name.as_str())).collect();
         for word in Words.tokenize(query).iter().take(MOST_WORDS) {
             // A word counts once, through whichever of its synonyms suits a tool best.
@@ -114,11 +114,11 @@ impl Index {
                     *best = best.max(SYNONYM_WEIGHT * score);
                 }
             }
-            scored.iter_mut().zip(scores).for_each(|((total, _), score)| *total += score);
+            ranking.iter_mut().zip(scores).for_each(|((total, _), score)| *total += score);
         }
-        scored.retain(|(score, _)| *score > 0.0);
-        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-        scored.into_iter().map(|(_, name)| name)
+        ranking.retain(|(score, _)| *score > 0.0);
+        ranking.sort_by(|a, b| b.0.total_cmp(&a.0));
+        ranking.into_iter().map(|(_, name)| name)
     }
 
     /// Of each tool, for one stemmed word.

@@ -23,7 +23,9 @@ async fn permitted(user: &Sandbox, sandbox: &str, commands: &[&str]) -> Vec<Stri
 #[tokio::test]
 async fn a_confined_source_reaches_only_what_it_was_given() {
     let user = Sandbox::empty();
-    ["project/a", "notes/b", "private/c"].iter().for_each(|path| user.write(path, "text"));
+    for path in ["project/a", "notes/b", "private/c"] {
+        user.write(path, "text");
+    }
     let allowed = ["cat a", "echo > a", "mkdir -p made", "cat ~/notes/b", "ls /usr/bin"];
     let refused =
         ["echo > ~/notes/b", "rm ~/notes/b", "cat ~/private/c", "ls ~", "cat /proc/$PPID/environ"];
