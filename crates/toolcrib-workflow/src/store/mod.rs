@@ -143,7 +143,8 @@ impl Store {
         let wish = definition.id().filter(|id| !id.is_empty());
         let slug = id::slug(wish.as_deref().unwrap_or(definition.name()));
         let _lock = disk::lock(&self.root)?;
-        let is_free = matches!(self.get_tool_definition(&slug), Ok(None));
+        // `GET /api/tools/list` is the listing, so a workflow of that id could not be fetched.
+        let is_free = slug != "list" && matches!(self.get_tool_definition(&slug), Ok(None));
         let id = if is_free { slug } else { self.unused_id(&slug)? };
         self.replace(&id, definition, None)
     }

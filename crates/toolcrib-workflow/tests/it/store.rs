@@ -68,7 +68,7 @@ fn ids_are_made_from_names() {
     let create = |top| folder.store.create_tool_definition(definition(&top)).unwrap().id().unwrap();
     assert_eq!(create(json!({"name": " Week's Log_2! ", "nodes": []})), "week-s-log-2");
     assert_eq!(create(json!({"id": "../Up", "name": "x", "nodes": []})), "up");
-    for (name, stem) in [("up", "up-"), ("日本", "tool-"), ("NUL", "nul-")] {
+    for (name, stem) in [("up", "up-"), ("日本", "tool-"), ("NUL", "nul-"), ("List", "list-")] {
         let id = create(json!({"name": name, "nodes": []}));
         assert_eq!(id.strip_prefix(stem).map(str::len), Some(6), "{id}");
     }
