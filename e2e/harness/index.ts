@@ -6,6 +6,7 @@ import { typescriptSdk } from "./typescript-sdk.js";
 export * from "./agent.js";
 export * from "./gateway.js";
 export * from "./operator.js";
+export * from "./provider.js";
 export * from "./servers.js";
 export { pythonSdk, typescriptSdk };
 
