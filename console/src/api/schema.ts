@@ -944,6 +944,10 @@ export interface Api {
          */
         client?: string | null;
         /**
+         * The person, or the machine account, behind the client or the operator.
+         */
+        subject?: string | null;
+        /**
          * A tool id or an admin method, in which `*` stands for anything.
          */
         tool?: string | null;
@@ -1002,6 +1006,7 @@ export interface Api {
          */
         buckets: number;
         client?: string | null;
+        subject?: string | null;
         /**
          * A tool id, in which `*` stands for anything.
          */
@@ -1841,7 +1846,7 @@ export interface RuleSpec {
    */
   clients?: string[] | null;
   /**
-   * A CEL condition over `args`, `tool` and `client`.
+   * A CEL condition over `args`, `tool`, `client` and `subject`.
    */
   when?: string | null;
   then: Outcome;
@@ -1866,6 +1871,10 @@ export interface RuleFault {
 export interface Approval {
   id: string;
   client: string;
+  /**
+   * The person, or the machine account, behind the client, where that is known.
+   */
+  subject?: string | null;
   tool: string;
   /**
    * Exactly as sent, with secrets masked. Those of a file tool are cut to a string above 1 MiB.
@@ -1912,6 +1921,10 @@ export interface Answer {
 export interface StandingApproval {
   id: string;
   client: string;
+  /**
+   * The one subject that it covers. Absent, it covers calls that have none.
+   */
+  subject?: string | null;
   tool: string;
   /**
    * The arguments that `allow-always` covers.
@@ -1940,6 +1953,10 @@ export interface AuditRecord {
    * The client, or the operator.
    */
   client: string;
+  /**
+   * The person, or the machine account, behind it, where that is known.
+   */
+  subject?: string | null;
   /**
    * The tool's id, the name that matched no tool, or the admin method.
    */

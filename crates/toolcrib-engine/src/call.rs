@@ -27,6 +27,12 @@ pub trait Origin: Any + Send + Sync {
     /// Whether an answer given now would reach anyone.
     fn is_listening(&self) -> bool;
 
+    /// The person, or the machine account, behind the client, where the entrance has proven one.
+    /// Nothing that is kept for one subject serves another.
+    fn subject(&self) -> Option<&str> {
+        None
+    }
+
     /// The operator who makes the call in the client's name, if one does.
     fn operator(&self) -> Option<&str> {
         None
@@ -52,6 +58,11 @@ pub trait Approver: Send + Sync {
 }
 
 impl Request {
+    /// See [`Origin::subject`].
+    pub fn subject(&self) -> Option<&str> {
+        self.origin.as_ref()?.subject()
+    }
+
     /// The call's record, as a refusal for these `reasons`.
     pub(crate) fn record(&self, tool: &str, mut reasons: Vec<String>, mask: &Mask) -> Record {
         let operator = self.origin.as_ref().and_then(|origin| origin.operator());
@@ -59,15 +70,16 @@ impl Request {
             .extend(operator.map(|name| format!("operator {name} made this call as the client")));
         Record {
             reasons,
+            subject: self.subject().map(str::to_owned),
             ..Record::new(RecordKind::Call, &self.client, tool, &self.arguments, mask)
         }
     }
 
     pub(crate) fn member(&self, snapshot: &Snapshot) -> Option<Member> {
-        match &self.origin {
-            Some(origin) => origin.member(snapshot, &self.client),
-            None => snapshot.member(&self.client).cloned(),
-        }
+        let Some(origin) = &self.origin else { return snapshot.member(&self.client).cloned() };
+        let mut member = origin.member(snapshot, &self.client)?;
+        member.client.subject = origin.subject().map(Arc::from);
+        Some(member)
     }
 
     pub(crate) fn is_listening(&self) -> bool {

@@ -40,6 +40,6 @@ pub use pins::{Pins, Review};
 pub use snapshot::{Member, Snapshot};
 pub use source::{Offer, Preview, Source, SourceError};
 pub use store::{Insertion, NoStore, Store, StoreError};
-pub use text::{head, visible, visible_line};
+pub use text::{caller, head, visible, visible_line};
 pub use typed::{Description, Output, TypedTool};
 pub use view::View;

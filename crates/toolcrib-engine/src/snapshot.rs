@@ -124,8 +124,7 @@ impl Snapshot {
     ) -> Option<&'a ToolId> {
         let mut declared = tool.declared().iter().filter_map(|id| self.catalog.get(id)).peekable();
         declared.peek()?;
-        let client =
-            Client { name: client.name.clone(), grant: Grant::All, approval: ApprovalMode::Prompt };
+        let client = Client { grant: Grant::All, approval: ApprovalMode::Prompt, ..client.clone() };
         let could_ask = |inner: &&'a Arc<Tool>| {
             let id = inner.id().as_str();
             if let Some(&known) = seen.get(id) {

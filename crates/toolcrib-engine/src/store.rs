@@ -16,7 +16,7 @@ pub enum Insertion {
     Stored(i64),
     /// An open approval with the same fingerprint was there first.
     Duplicate,
-    /// The client already has its share of pending approvals.
+    /// The client already has its share of pending approvals for this subject.
     TooMany,
 }
 

@@ -3,6 +3,14 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+/// Who made a call, for people to read.
+pub fn caller(client: &str, subject: Option<&str>) -> String {
+    match subject.filter(|&subject| subject != client) {
+        Some(subject) => format!("{subject} via {client}"),
+        None => client.to_owned(),
+    }
+}
+
 /// Spells out, as `\u202e`, every character that could hide or reorder text on a screen: controls,
 /// direction marks, and those without width. Line feeds and tabs stay.
 ///

@@ -1,4 +1,4 @@
-//! A rule's `when`: CEL over `args`, `tool` and `client`.
+//! A rule's `when`: CEL over `args`, `tool`, `client` and `subject`.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
@@ -21,7 +21,8 @@ const DEEPEST_ARGUMENTS: usize = 128;
 
 const FUNCTIONS: &str =
     "within size contains startsWith endsWith matches int uint double string bytes bool dyn type";
-const NAMES: &str = "args tool client int uint double string bytes bool list map null_type type";
+const NAMES: &str =
+    "args tool client subject int uint double string bytes bool list map null_type type";
 
 static ROOT: LazyLock<Context<'static, 'static>> = LazyLock::new(|| {
     let mut context = Context::default();
@@ -50,12 +51,12 @@ pub enum ConditionError {
     #[error("the CEL parser failed on it")]
     ParserFailed,
     /// It uses a variable that does not exist.
-    #[error("`{0}` is not defined; a condition sees `args`, `tool` and `client`")]
+    #[error("`{0}` is not defined; a condition sees `args`, `tool`, `client` and `subject`")]
     UnknownVariable(String),
     /// It calls a function that does not exist.
     #[error("there is no function `{0}`; there are: {FUNCTIONS}")]
     UnknownFunction(String),
-    /// It takes `tool` or `client` for a record.
+    /// It takes `tool`, `client` or `subject` for a record.
     #[error("`{0}` is a string and has no fields; compare it directly: {0} == \"...\"")]
     NoFields(String),
     /// It calls `within` with other than two arguments.
@@ -105,7 +106,7 @@ fn check_names<'a>(node: &'a IdedExpr, known: &mut Vec<&'a str>) -> Result<(), C
             return Err(ConditionError::UnknownVariable(name.clone()));
         }
         Expr::Select(select) => match &select.operand.expr {
-            Expr::Ident(name) if name == "tool" || name == "client" => {
+            Expr::Ident(name) if matches!(name.as_str(), "tool" | "client" | "subject") => {
                 return Err(ConditionError::NoFields(name.clone()));
             }
             _ => vec![&select.operand],
@@ -155,6 +156,7 @@ pub(crate) fn scope(call: &Call<'_>) -> Scope {
     context.add_variable_from_value("args", value(call.arguments, DEEPEST_ARGUMENTS)?);
     context.add_variable_from_value("tool", call.tool.id.as_str());
     context.add_variable_from_value("client", &*call.client.name);
+    context.add_variable_from_value("subject", call.client.subject.as_deref().unwrap_or_default());
     Ok(context)
 }
 

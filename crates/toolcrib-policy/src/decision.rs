@@ -43,10 +43,19 @@ pub enum ApprovalMode {
 pub struct Client {
     /// What rules and the log call it.
     pub name: Arc<str>,
+    /// The person, or the machine account, that uses it for this call, where that is known.
+    pub subject: Option<Arc<str>>,
     /// The toolsets that it holds.
     pub grant: Grant,
     /// How its asks are settled.
     pub approval: ApprovalMode,
+}
+
+impl Client {
+    /// A client that nobody in particular uses.
+    pub fn new(name: impl Into<Arc<str>>, grant: Grant, approval: ApprovalMode) -> Self {
+        Self { name: name.into(), subject: None, grant, approval }
+    }
 }
 
 /// What is to be decided.

@@ -17,7 +17,7 @@ pub struct RuleSpec {
     /// Client names, or globs over them. Every client when absent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub clients: Option<Vec<String>>,
-    /// A CEL condition over `args`, `tool` and `client`.
+    /// A CEL condition over `args`, `tool`, `client` and `subject`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub when: Option<String>,
     /// What happens to a call that matches.

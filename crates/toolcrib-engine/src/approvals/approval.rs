@@ -73,9 +73,9 @@ pub struct Approval {
     pub id: String,
     /// Counts its changes, so that of two concurrent ones only the first is stored.
     pub revision: u32,
-    /// Digest of the client, the tool's identity and the exact arguments.
+    /// Digest of the client, its subject, the tool's identity and the exact arguments.
     pub fingerprint: String,
-    /// Digest of the client and the tool's identity.
+    /// Digest of the client, its subject and the tool's identity.
     pub tool_scope: String,
     /// Whether a repeat of the call joins it. It closes once its caller has heard the end.
     pub open: bool,
@@ -93,7 +93,7 @@ pub struct Approval {
     pub expires_at_ms: i64,
     /// The first decision on it.
     pub answer: Option<Answer>,
-    /// The call's one audit record, which has the client, the tool, the time and the reasons.
+    /// The call's one audit record, which has the client, the subject, the tool, the time and the reasons.
     pub record: Record,
     /// How the call ended, kept for a retry. Stored apart from the rest, since it can be large.
     #[serde(skip)]
@@ -138,6 +138,9 @@ pub struct Standing {
     pub scope: String,
     /// Whom it covers.
     pub client: String,
+    /// The one subject of that client that it covers. Absent, it covers calls that have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
     /// The tool's id.
     pub tool: String,
     /// The arguments that it covers, with secrets masked. Any, when absent.

@@ -11,7 +11,7 @@ use crate::{
     Answer, Approval, Decision, Event, Insertion, Standing, State, Store, StoreError, now_ms,
 };
 
-/// Per client.
+/// Per client and subject.
 pub(crate) const MOST_PENDING: usize = 100;
 
 /// How long calls and approvals wait.
@@ -240,6 +240,7 @@ fn standing_from(approval: &Approval, answer: &Answer, duration: Duration) -> Op
         id: approval.id.clone(),
         scope: scope.clone(),
         client: approval.record.client.clone(),
+        subject: approval.record.subject.clone(),
         tool: approval.record.tool.clone(),
         arguments,
         answer: answer.clone(),

@@ -28,6 +28,9 @@ pub struct Record {
     pub kind: RecordKind,
     /// The client, or the operator.
     pub client: String,
+    /// The person, or the machine account, behind it, where that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
     /// The tool's id, the name that matched no tool, or the admin method.
     pub tool: String,
     /// With secrets masked. If `argumentsDigest` is set, a string that holds their beginning.
@@ -131,6 +134,7 @@ impl Record {
             time_ms: now_ms(),
             kind,
             client: client.to_owned(),
+            subject: None,
             tool: head(&mask.text(tool), LONGEST_NAME).to_owned(),
             arguments,
             arguments_digest,

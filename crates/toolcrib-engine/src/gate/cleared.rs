@@ -47,6 +47,11 @@ impl ClearedCall {
         &self.client.name
     }
 
+    /// The caller's [`Origin::subject`], also for a call that a workflow makes.
+    pub fn subject(&self) -> Option<&str> {
+        self.client.subject.as_deref()
+    }
+
     /// What is called.
     pub fn tool(&self) -> &Tool {
         &self.tool

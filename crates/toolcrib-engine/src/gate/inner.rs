@@ -10,7 +10,7 @@ use toolcrib_json::Json;
 use toolcrib_policy::{Client, Grant, Outcome, Reason, Ruling};
 
 use super::{ClearedCall, Gate, Judged, Refusal};
-use crate::{CallError, Request, Snapshot, Tool};
+use crate::{CallError, Origin, Request, Snapshot, Tool};
 
 /// Tools that call tools, within each other.
 const DEEPEST: usize = 8;
@@ -65,6 +65,19 @@ impl Lineage {
     }
 }
 
+/// The origin of an inner call, which has only its subject from the outer one.
+struct Within(Option<Arc<str>>);
+
+impl Origin for Within {
+    fn is_listening(&self) -> bool {
+        true
+    }
+
+    fn subject(&self) -> Option<&str> {
+        self.0.as_deref()
+    }
+}
+
 impl ClearedCall {
     /// 0 for a client's own call, and one more than its caller's for an inner call.
     pub fn depth(&self) -> usize {
@@ -84,7 +97,7 @@ impl Gate {
             client: outer.client.name.clone(),
             tool: id.to_owned(),
             arguments,
-            origin: None,
+            origin: Some(Arc::new(Within(outer.client.subject.clone()))),
         };
         match self.judge_inner(outer, &request).await {
             Ok(judged) => {
@@ -109,6 +122,7 @@ impl Gate {
         let approval = snapshot.member(&request.client).map(|member| member.client.approval);
         let client = Client {
             name: request.client.clone(),
+            subject: request.subject().map(Arc::from),
             grant: Grant::All,
             approval: approval.unwrap_or_default(),
         };

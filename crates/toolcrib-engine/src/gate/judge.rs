@@ -104,7 +104,7 @@ pub(super) async fn explain(
     snapshot: &Snapshot,
     request: &Request,
 ) -> Result<(Ruling, Json), CallError> {
-    let member = snapshot.member(&request.client).ok_or_else(|| unknown(request))?;
+    let member = request.member(snapshot).ok_or_else(|| unknown(request))?;
     let tool = member.view.find(&request.tool).or_else(|| snapshot.guess(&request.tool));
     let tool = tool.ok_or_else(|| unknown(request))?;
     let (ruling, resolved) = rule(snapshot, &member.client, tool, &request.arguments).await?;

@@ -11,7 +11,7 @@ const LARGEST_ARGUMENTS: usize = 1 << 20;
 
 /// What identifies a call among approvals.
 pub(super) struct Question {
-    /// The client and the tool.
+    /// The client, its subject and the tool.
     pub tool_scope: String,
     /// Those, and the arguments both as sent and as they resolve.
     pub fingerprint: String,
@@ -26,7 +26,8 @@ impl Question {
             None => (tool.source.resolve(tool.id().name(), &request.arguments).await)
                 .map_err(|error| judged.failure(error))?,
         };
-        let tool_scope = digest(&[&request.client, &tool.identity()]);
+        let subject = request.subject().unwrap_or_default();
+        let tool_scope = digest(&[&request.client, subject, &tool.identity()]);
         let (sent, real) = (request.arguments.canonical(), resolved.canonical());
         judged.resolved = Some(resolved);
         Ok(Self { fingerprint: digest(&[&tool_scope, sent.as_str(), real.as_str()]), tool_scope })

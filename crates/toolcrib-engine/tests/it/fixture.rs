@@ -132,7 +132,7 @@ impl Crib {
         let grant = if policy.is_revoked { Grant::Toolsets(Vec::new()) } else { Grant::All };
         let clients = ["ada", "bob"].map(|name| {
             let (grant, approval) = (grant.clone(), ApprovalMode::Prompt);
-            (Client { name: name.into(), grant, approval }, Naming::default())
+            (Client::new(name, grant, approval), Naming::default())
         });
         let rules = policy.rule.map(|then| {
             let tools = vec!["desk.send".to_owned()];

@@ -73,7 +73,7 @@ impl Fixture {
     pub(crate) fn publish(&self) {
         let source = Arc::new(SourceSettings::new("files"));
         let tools = self.offers.iter().map(|it| Arc::new(Tool::new(&source, it.clone(), None)));
-        let client = Client { name: "agent".into(), grant: Grant::All, approval: self.approval };
+        let client = Client::new("agent", Grant::All, self.approval);
         let clients = [(client, Naming::default())];
         let snapshot = Snapshot::new(tools.collect(), clients, self.rules.clone(), Arc::default());
         self.gate.publish(Arc::new(snapshot));

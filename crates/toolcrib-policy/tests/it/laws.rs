@@ -33,7 +33,7 @@ impl World {
     }
 
     fn client(&self) -> Client {
-        Client { name: "me".into(), grant: self.grant(), approval: self.approval }
+        Client::new("me", self.grant(), self.approval)
     }
 
     fn compiled(&self) -> Vec<Rule> {

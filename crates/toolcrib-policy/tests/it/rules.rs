@@ -11,7 +11,7 @@ fn spec(when: &str, then: Outcome) -> RuleSpec {
 }
 
 fn ruling(rule: RuleSpec, arguments: &str) -> Ruling {
-    let client = Client { name: "ci".into(), grant: Grant::All, approval: ApprovalMode::Prompt };
+    let client = Client::new("ci", Grant::All, ApprovalMode::Prompt);
     let tool = tool("files.write_file", Effect::Write);
     let call = Call { client: &client, tool: &tool, arguments: &json(arguments) };
     decide(&call, [&Rule::compile(1, rule).unwrap()])

@@ -20,6 +20,9 @@ const LONGEST_STANDING: Duration = Duration::from_hours(366 * 24);
 pub(crate) struct Approval {
     pub id: String,
     pub client: String,
+    /// The person, or the machine account, behind the client, where that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
     pub tool: String,
     /// Exactly as sent, with secrets masked. Those of a file tool are cut to a string above 1 MiB.
     #[schemars(with = "serde_json::Value")]
@@ -43,6 +46,7 @@ impl From<&toolcrib_engine::Approval> for Approval {
         Self {
             id: stored.id.clone(),
             client: stored.record.client.clone(),
+            subject: stored.record.subject.clone(),
             tool: stored.record.tool.clone(),
             arguments: stored.arguments.clone(),
             description: stored.description.clone(),
@@ -175,6 +179,9 @@ pub(super) async fn resolve(context: &Context, params: Resolve) -> Result<One> {
 pub(crate) struct Standing {
     pub id: String,
     pub client: String,
+    /// The one subject that it covers. Absent, it covers calls that have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
     pub tool: String,
     /// The arguments that `allow-always` covers.
     #[schemars(with = "Option<serde_json::Value>")]
@@ -198,9 +205,16 @@ pub(crate) struct ListStanding {}
 pub(super) async fn standing(context: &Context, _: ListStanding) -> Result<ManyStanding> {
     let shown = |stored| {
         let toolcrib_engine::Standing {
-            id, client, tool, arguments, answer, expires_at_ms, ..
+            id,
+            client,
+            subject,
+            tool,
+            arguments,
+            answer,
+            expires_at_ms,
+            ..
         } = stored;
-        Standing { id, client, tool, arguments, answer, expires_at_ms }
+        Standing { id, client, subject, tool, arguments, answer, expires_at_ms }
     };
     Ok(ManyStanding {
         standing: context.gateway.database.standing().await?.into_iter().map(shown).collect(),

@@ -20,6 +20,7 @@ pub(crate) struct Get {
     /// How many, up to 200.
     pub buckets: u32,
     pub client: Option<String>,
+    pub subject: Option<String>,
     /// A tool id, in which `*` stands for anything.
     pub tool: Option<String>,
 }
@@ -32,7 +33,7 @@ pub(crate) struct Series {
 }
 
 pub(super) async fn get(context: &Context, params: Get) -> Result<Series> {
-    let Get { since_ms, bucket_ms, buckets, client, tool } = params;
+    let Get { since_ms, bucket_ms, buckets, client, subject, tool } = params;
     if !(1..=MOST_BUCKETS).contains(&buckets) {
         return Err(invalid(Get::METHOD, &format!("buckets: must be 1 to {MOST_BUCKETS}")));
     }
@@ -42,5 +43,7 @@ pub(super) async fn get(context: &Context, params: Get) -> Result<Series> {
     let span = since_ms..since_ms.saturating_add(i64::from(bucket_ms) * i64::from(buckets));
     let gateway = &context.gateway;
     gateway.gate.audit().flush().await;
-    Ok(Series { buckets: gateway.database.series(span, bucket_ms as usize, client, tool).await? })
+    Ok(Series {
+        buckets: gateway.database.series(span, bucket_ms as usize, client, subject, tool).await?,
+    })
 }

@@ -29,6 +29,11 @@ pub(crate) trait Agent: Any + Send + Sync {
     /// What rules and the log call it.
     fn name(&self) -> Arc<str>;
 
+    /// See [`Origin::subject`].
+    fn subject(&self) -> Option<&str> {
+        None
+    }
+
     /// What its sessions and streams belong to.
     fn principal(&self) -> &str;
 
@@ -67,6 +72,10 @@ pub(crate) struct AgentRequest {
 impl Origin for AgentRequest {
     fn is_listening(&self) -> bool {
         self.notifier.is_heard()
+    }
+
+    fn subject(&self) -> Option<&str> {
+        self.agent.subject()
     }
 
     fn member(&self, snapshot: &Snapshot, _: &str) -> Option<Member> {

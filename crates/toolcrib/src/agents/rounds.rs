@@ -51,7 +51,9 @@ impl Rounds {
 
     fn mac(&self, call: &Request, claim: &str) -> Option<Hmac<Sha256>> {
         let (tool, arguments) = (Json::string(&call.tool), call.arguments.canonical());
-        let bound = digest(&["held", claim, &call.client, tool.as_str(), arguments.as_str()]);
+        let subject = call.subject().unwrap_or_default();
+        let bound =
+            digest(&["held", claim, &call.client, subject, tool.as_str(), arguments.as_str()]);
         Some(Hmac::new_from_slice(&self.0).ok()?.chain_update(bound))
     }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use toolcrib_engine::now_ms;
 
 use super::{TokenHash, random};
@@ -19,10 +20,20 @@ const SESSION_LIFE: Duration = Duration::from_hours(7 * 24);
 const MOST_PER_ISSUER: usize = 32;
 
 /// A code or a session, known by its hash.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Pass {
     pub issuer: TokenHash,
     pub expires_at_ms: i64,
+    /// Set for a sign-in through the identity provider.
+    pub person: Option<Person>,
+}
+
+/// Someone whom the identity provider has vouched for. It is stored, so its fields are a format.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Person {
+    pub subject: String,
+    /// Those that operators' scopes rested on at the time.
+    pub claims: serde_json::Map<String, serde_json::Value>,
 }
 
 pub(crate) struct Sessions {
@@ -56,8 +67,8 @@ impl Sessions {
     pub(crate) async fn open(&self, issuer: TokenHash) -> Result<(String, Pass), Problem> {
         let (token, pass) = mint("tcs", issuer, SESSION_LIFE)?;
         let hash = TokenHash::of(&token);
-        self.database.put_session(hash, pass).await?;
-        let ended = self.open.lock().admit(hash, pass, now_ms());
+        self.database.put_session(hash, pass.clone()).await?;
+        let ended = self.open.lock().admit(hash, pass.clone(), now_ms());
         self.database.delete_sessions(ended).await?;
         Ok((token, pass))
     }
@@ -79,7 +90,10 @@ impl Sessions {
 
 fn mint(prefix: &str, issuer: TokenHash, life: Duration) -> Result<(String, Pass), Problem> {
     let expires_at_ms = now_ms().saturating_add(life.as_millis().try_into().unwrap_or(0));
-    Ok((format!("{prefix}_{}", hex::encode(random()?)), Pass { issuer, expires_at_ms }))
+    Ok((
+        format!("{prefix}_{}", hex::encode(random()?)),
+        Pass { issuer, expires_at_ms, person: None },
+    ))
 }
 
 /// The oldest first.
@@ -93,8 +107,9 @@ impl Passes {
 
     /// Gives those that have expired or had to make room.
     fn admit(&mut self, hash: TokenHash, pass: Pass, now_ms: i64) -> Vec<TokenHash> {
+        let issuer = pass.issuer;
         self.0.insert(hash, pass);
-        let siblings = self.0.iter().rev().filter(|(_, it)| it.issuer == pass.issuer);
+        let siblings = self.0.iter().rev().filter(|(_, it)| it.issuer == issuer);
         let expired = self.0.iter().filter(|(_, it)| it.expires_at_ms <= now_ms);
         let ended: Vec<_> =
             siblings.skip(MOST_PER_ISSUER).chain(expired).map(|(hash, _)| *hash).collect();
@@ -108,7 +123,7 @@ mod tests {
     use super::*;
 
     fn pass(issuer: &str) -> Pass {
-        Pass { issuer: TokenHash::of(issuer), expires_at_ms: 100 }
+        Pass { issuer: TokenHash::of(issuer), expires_at_ms: 100, person: None }
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use toolcrib_engine::{Decision, State};
+use toolcrib_engine::{Decision, State, caller};
 
 use super::{Admin, Outcome, input, output, watch};
 use crate::admin::approvals::{Approval, Get, List, ListStanding, One, Resolve, Revoke, Standing};
@@ -69,7 +69,7 @@ pub(super) async fn run(admin: &Admin, Args { all, command }: Args) -> Outcome {
                 [
                     it.id,
                     output::time(it.created_at_ms),
-                    it.client,
+                    caller(&it.client, it.subject.as_deref()),
                     output::word(&it.state),
                     shortened(&what),
                 ]
@@ -103,7 +103,7 @@ pub(super) async fn run(admin: &Admin, Args { all, command }: Args) -> Outcome {
                 let arguments = it.arguments.map_or("any".to_owned(), |it| shortened(it.as_str()));
                 [
                     it.id,
-                    it.client,
+                    caller(&it.client, it.subject.as_deref()),
                     it.tool,
                     it.answer.by,
                     it.expires_at_ms.map_or("revoked".to_owned(), output::time),
@@ -125,12 +125,14 @@ pub(super) async fn run(admin: &Admin, Args { all, command }: Args) -> Outcome {
 pub(super) async fn resolve(admin: &Admin, verdict: Resolve) -> Outcome {
     let done = if verdict.decision == Decision::Deny { "Denied" } else { "Allowed" };
     admin.show(admin.call(verdict).await?, |One { approval }| {
-        output::line(format!("{done} for {}: {}", approval.client, approval.description));
+        let caller = caller(&approval.client, approval.subject.as_deref());
+        output::line(format!("{done} for {caller}: {}", approval.description));
     })
 }
 
 pub(super) fn show(approval: &Approval) {
-    output::heading(format!("{}: {}", approval.client, approval.description));
+    let caller = caller(&approval.client, approval.subject.as_deref());
+    output::heading(format!("{caller}: {}", approval.description));
     match &approval.diff {
         Some(diff) => output::diff(diff),
         None => output::line(approval.arguments.pretty()),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use toolcrib_engine::{Record, RecordKind, Status, visible_line};
+use toolcrib_engine::{Record, RecordKind, Status, caller, visible_line};
 use toolcrib_json::Json;
 
 use super::watch::Outage;
@@ -23,6 +23,9 @@ pub(super) struct Args {
     /// Only this client's or operator's records
     #[arg(long)]
     client: Option<String>,
+    /// Only this person's, or this machine account's
+    #[arg(long)]
+    subject: Option<String>,
     /// Only this tool id or admin method. * stands for anything
     #[arg(long)]
     tool: Option<String>,
@@ -53,9 +56,11 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
-    let Args { client, tool, kind, outcome, status, since, until, limit, all, follow } = args;
+    let Args { client, subject, tool, kind, outcome, status, since, until, limit, all, follow } =
+        args;
     let filter = AuditFilter {
         client,
+        subject,
         tool,
         kind,
         outcome,
@@ -164,7 +169,8 @@ impl Reader<'_> {
 }
 
 fn render(record: &Record) -> String {
-    let Record { client, tool, outcome, .. } = record;
+    let Record { tool, outcome, .. } = record;
+    let client = caller(&record.client, record.subject.as_deref());
     let status = if record.status == Status::Unknown {
         "outcome unknown".to_owned()
     } else {

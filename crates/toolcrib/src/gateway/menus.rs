@@ -30,8 +30,7 @@ pub(super) fn build(
             .and_then(|it| it.menus.get(&name))
             .map(|(_, active)| active.clone())
             .unwrap_or_default();
-        let client =
-            Client { name: name.clone(), grant, approval: spec.approval.unwrap_or_default() };
+        let client = Client::new(name.clone(), grant, spec.approval.unwrap_or_default());
         let naming = Naming {
             dotted: spec.separator == Some(Separator::Dot),
             prefix: spec.prefix.unwrap_or(true),

@@ -74,11 +74,8 @@ impl Agent for Visitor {
 
     fn member(&self, snapshot: &Snapshot) -> Option<Member> {
         let known = self.known();
-        let client = Client {
-            name: known.caller.id.clone(),
-            grant: known.list.grant.clone(),
-            approval: ApprovalMode::Prompt,
-        };
+        let client =
+            Client::new(known.caller.id.clone(), known.list.grant.clone(), ApprovalMode::Prompt);
         Some(Member { client, view: known.list.view(snapshot) })
     }
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 use tokio::sync::Semaphore;
 use tokio::sync::broadcast::error::RecvError;
 use tokio::time::timeout;
-use toolcrib_engine::{Approval, Event, head};
+use toolcrib_engine::{Approval, Event, caller, head};
 
 use crate::gateway::Gateway;
 use crate::platform;
@@ -67,7 +67,8 @@ pub(crate) fn run(gateway: Arc<Gateway>) -> impl Future<Output = ()> {
 }
 
 fn title(approval: &Approval) -> String {
-    format!("{} asks for approval", approval.record.client)
+    let record = &approval.record;
+    format!("{} asks for approval", caller(&record.client, record.subject.as_deref()))
 }
 
 fn body(approval: &Approval, link: Option<&str>) -> String {

@@ -28,6 +28,7 @@ pub(super) async fn deliver(webhook: &Webhook, approval: &Approval, link: Option
             "id": approval.id,
             "url": link,
             "client": approval.record.client,
+            "subject": approval.record.subject,
             "tool": approval.record.tool,
             "description": head(&approval.description, 200),
             "createdAtMs": approval.record.time_ms,

@@ -29,8 +29,9 @@ impl Store for Database {
                 return Ok(Insertion::Duplicate);
             }
             let pending: u32 = db.query_one(
-                "SELECT count(*) FROM approvals WHERE state = 'pending' AND client = ? AND expires_at_ms > ?",
-                params![new.record.client, now_ms()],
+                "SELECT count(*) FROM approvals WHERE state = 'pending' AND client = ? \
+                 AND subject IS ? AND expires_at_ms > ?",
+                params![new.record.client, new.record.subject, now_ms()],
                 |row| row.get(0),
             )?;
             if pending as usize >= most_pending {
@@ -39,7 +40,7 @@ impl Store for Database {
             let record = put_record(db, &new.record)?;
             new.record.id = Some(record);
             db.execute(
-                "INSERT INTO approvals VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7, ?8, ?9)",
+                "INSERT INTO approvals VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7, ?8, ?9, ?10)",
                 params![
                     new.id,
                     new.revision,
@@ -50,6 +51,7 @@ impl Store for Database {
                     new.record.time_ms,
                     new.expires_at_ms,
                     Json::of(&new).as_str(),
+                    new.record.subject,
                 ],
             )?;
             Ok(Insertion::Stored(record))

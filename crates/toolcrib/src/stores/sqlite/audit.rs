@@ -21,6 +21,8 @@ const NEAR: i64 = 20_000;
 pub(crate) struct AuditFilter {
     /// A client's or an operator's name.
     pub client: Option<String>,
+    /// The person, or the machine account, behind the client or the operator.
+    pub subject: Option<String>,
     /// A tool id or an admin method, in which `*` stands for anything.
     pub tool: Option<String>,
     pub kind: Option<RecordKind>,
@@ -66,7 +68,7 @@ pub(super) fn put_record(db: &Connection, record: &Record) -> rusqlite::Result<i
             db.prepare_cached("INSERT INTO facets VALUES (NULL, ?, ?, ?, ?, ?)")?.insert(facet)?
         }
     };
-    db.prepare_cached("INSERT OR REPLACE INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
+    db.prepare_cached("INSERT OR REPLACE INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
         .insert(params![
             record.id,
             record.time_ms,
@@ -79,6 +81,7 @@ pub(super) fn put_record(db: &Connection, record: &Record) -> rusqlite::Result<i
             record.duration_ms,
             record.result_bytes,
             record.parent_id,
+            record.subject,
         ])
 }
 
@@ -162,7 +165,7 @@ impl AuditFilter {
         let query = format!(
             "SELECT audit.id, time_ms, kind, client, tool, arguments, arguments_digest, outcome, \
                     reasons, approval_id, approved_by, status, duration_ms, result_bytes, \
-                    parent_id \
+                    parent_id, subject \
              FROM audit CROSS JOIN facets ON facets.id = facet \
              WHERE audit.id IN ({ids}) ORDER BY {order}"
         );
@@ -190,6 +193,7 @@ impl AuditFilter {
             ("status = ?", text(self.status.as_ref().map(word))),
         ]);
         let (tests, more_values) = present([
+            ("subject = ?", text(self.subject.clone())),
             ("time_ms >= ?", self.since_ms.map(Value::from)),
             ("time_ms < ?", self.until_ms.map(Value::from)),
             (
@@ -203,7 +207,7 @@ impl AuditFilter {
                 text(self.ids.as_ref().map(|ids| Json::of(ids).to_string())),
             ),
         ]);
-        let has_facets = !values.is_empty();
+        let has_facets = !values.is_empty() || self.subject.is_some();
         let facets = if has_facets {
             format!("facet IN (SELECT id FROM facets WHERE {facet_tests})")
         } else {
@@ -211,6 +215,7 @@ impl AuditFilter {
         };
         let index = match (path, has_facets) {
             (Path::Table(_), _) => "NOT INDEXED",
+            (Path::Index, _) if self.subject.is_some() => "INDEXED BY audit_by_subject",
             (Path::Index, true) => "INDEXED BY audit_by_facet",
             (Path::Index, false) => "INDEXED BY audit_by_time",
         };
@@ -251,5 +256,6 @@ fn record_from(row: &Row<'_>) -> rusqlite::Result<Record> {
         duration_ms: row.get(12)?,
         result_bytes: row.get(13)?,
         parent_id: row.get(14)?,
+        subject: row.get(15)?,
     })
 }

@@ -17,8 +17,9 @@ CREATE TABLE tokens (
 -- Browsers that are signed in to the console.
 CREATE TABLE sessions (
     hash          BLOB PRIMARY KEY,  -- SHA-256
-    issuer        BLOB NOT NULL,     -- SHA-256 of the operator's token
-    expires_at_ms INTEGER NOT NULL
+    issuer        BLOB NOT NULL,     -- SHA-256 of the operator's token, or of who signed in
+    expires_at_ms INTEGER NOT NULL,
+    person        TEXT               -- JSON, for a sign-in through the identity provider
 ) STRICT;
 
 -- A row exists once the source's first list was seen, even if that was empty.
@@ -34,7 +35,7 @@ CREATE TABLE lists (
     definitions TEXT NOT NULL   -- JSON array
 ) STRICT;
 
--- Every combination of what the log can be filtered by. A filter picks facets, and one index then
+-- Every combination of these fields that the log has. A filter picks facets, and one index then
 -- serves it, whichever fields it combines.
 CREATE TABLE facets (
     id      INTEGER PRIMARY KEY,
@@ -57,10 +58,13 @@ CREATE TABLE audit (
     approved_by      TEXT,
     duration_ms      REAL,
     result_bytes     INTEGER,
-    parent_id        INTEGER
+    parent_id        INTEGER,
+    subject          TEXT
 ) STRICT;
 CREATE INDEX audit_by_time ON audit (time_ms);
 CREATE INDEX audit_by_facet ON audit (facet, time_ms);
+-- Subjects are no facet, since they would multiply the facets by the number of people.
+CREATE INDEX audit_by_subject ON audit (subject, facet, time_ms) WHERE subject IS NOT NULL;
 
 CREATE TABLE approvals (
     id            TEXT PRIMARY KEY,
@@ -72,10 +76,11 @@ CREATE TABLE approvals (
     created_at_ms INTEGER NOT NULL,
     changed_at_ms INTEGER NOT NULL,
     expires_at_ms INTEGER NOT NULL,
-    body          TEXT NOT NULL  -- JSON, the whole approval
+    body          TEXT NOT NULL,  -- JSON, the whole approval
+    subject       TEXT
 ) STRICT;
 CREATE UNIQUE INDEX approvals_open ON approvals (fingerprint) WHERE open;
-CREATE INDEX approvals_by_state ON approvals (state, client);
+CREATE INDEX approvals_by_state ON approvals (state, client, subject);
 
 -- Results of approved calls, until their callers have them.
 CREATE TABLE replies (

@@ -38,6 +38,7 @@ impl Database {
         span: Range<i64>,
         width_ms: usize,
         client: Option<String>,
+        subject: Option<String>,
         tool: Option<String>,
     ) -> Result<Vec<Bucket>, StoreError> {
         let glob = tool.map(|tool| tool.replace('[', "[[]").replace('?', "[?]"));
@@ -48,15 +49,20 @@ impl Database {
                 "SELECT id, status FROM facets WHERE kind = 'call' \
                  AND (?1 IS NULL OR client = ?1) AND (?2 IS NULL OR tool GLOB ?2)",
             )?;
-            let mut calls = db.prepare(
-                "SELECT (time_ms - ?2) / ?4, id FROM audit INDEXED BY audit_by_facet \
-                 WHERE facet = ?1 AND time_ms >= ?2 AND time_ms < ?3",
-            )?;
+            let of_subject = match subject {
+                Some(_) => "audit_by_subject WHERE subject = ?5",
+                None => "audit_by_facet WHERE ?5 IS NULL",
+            };
+            let mut calls = db.prepare(&format!(
+                "SELECT (time_ms - ?2) / ?4, id FROM audit INDEXED BY {of_subject} \
+                 AND facet = ?1 AND time_ms >= ?2 AND time_ms < ?3"
+            ))?;
             let width = i64::try_from(width_ms).unwrap_or(i64::MAX);
             let mut facets = facets.query(params![client, glob])?;
             while let Some(facet) = facets.next()? {
                 let status: Status = word_at(facet, 1)?;
-                let mut calls = calls.query([facet.get(0)?, span.start, span.end, width])?;
+                let id: i64 = facet.get(0)?;
+                let mut calls = calls.query(params![id, span.start, span.end, width, subject])?;
                 while let Some(call) = calls.next()? {
                     let place = call.get::<_, u32>(0)? as usize;
                     let Some((bucket, sample)) = buckets.get_mut(place) else { continue };

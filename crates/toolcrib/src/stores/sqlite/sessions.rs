@@ -1,27 +1,36 @@
 //! Hashes of the console's sessions, so that a restart signs nobody out.
 
 use toolcrib_engine::StoreError;
+use toolcrib_json::Json;
 
-use super::Database;
+use super::{Database, json_at};
 use crate::auth::{Pass, TokenHash};
 
 impl Database {
     /// The oldest first.
     pub(crate) async fn sessions(&self) -> Result<Vec<(TokenHash, Pass)>, StoreError> {
         self.read(|db| {
-            db.prepare("SELECT hash, issuer, expires_at_ms FROM sessions ORDER BY expires_at_ms")?
-                .query_map([], |row| {
-                    let pass = Pass { issuer: TokenHash(row.get(1)?), expires_at_ms: row.get(2)? };
-                    Ok((TokenHash(row.get(0)?), pass))
-                })?
-                .collect()
+            db.prepare(
+                "SELECT hash, issuer, expires_at_ms, coalesce(person, 'null') FROM sessions \
+                 ORDER BY expires_at_ms",
+            )?
+            .query_map([], |row| {
+                let pass = Pass {
+                    issuer: TokenHash(row.get(1)?),
+                    expires_at_ms: row.get(2)?,
+                    person: json_at(row, 3)?,
+                };
+                Ok((TokenHash(row.get(0)?), pass))
+            })?
+            .collect()
         })
         .await
     }
 
     pub(crate) async fn put_session(&self, hash: TokenHash, pass: Pass) -> Result<(), StoreError> {
-        let row = (hash.0, pass.issuer.0, pass.expires_at_ms);
-        self.write(move |db| db.execute("INSERT INTO sessions VALUES (?, ?, ?)", row).map(drop))
+        let person = pass.person.map(|person| Json::of(&person).to_string());
+        let row = (hash.0, pass.issuer.0, pass.expires_at_ms, person);
+        self.write(move |db| db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?)", row).map(drop))
             .await
     }
 
