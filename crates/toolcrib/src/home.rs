@@ -85,6 +85,16 @@ impl Home {
         })
     }
 
+    /// Keeps other tasks and processes from doing whatever `name` stands for.
+    pub(crate) async fn lock_named(&self, name: &str) -> Result<Lock, Problem> {
+        let folder = self.0.join("locks");
+        platform::create_private_dir(&folder)
+            .map_err(|error| Problem::io("create", &folder, &error))?;
+        let file = format!("locks/{:.32}", toolcrib_engine::digest(&[name]));
+        let lock = self.lock(&file, EDIT_PATIENCE).await?;
+        lock.ok_or_else(|| Problem::new(format!("another process keeps `{name}` locked")))
+    }
+
     /// Keeps other processes from starting a gateway.
     pub(crate) async fn lock_for_start(&self) -> Result<Lock, Problem> {
         self.lock("start.lock", EDIT_PATIENCE).await?.ok_or_else(|| {

@@ -45,6 +45,13 @@ struct Shared {
     hurry: Notify,
 }
 
+impl Shared {
+    fn is_older(&self, mark: &AtomicI64, age: Duration) -> bool {
+        let since = mark.load(Ordering::Relaxed);
+        since != HEALTHY && millis(self.epoch.elapsed()) - since > millis(age)
+    }
+}
+
 impl AuditLog {
     /// Starts the task that writes to `store`. It ends with the last clone of the log.
     pub(crate) fn start(store: Arc<dyn Store>, events: broadcast::Sender<Event>) -> Self {
@@ -73,11 +80,18 @@ impl AuditLog {
 
     /// Opens a record that is written only after its call. Its place in the queue is certain.
     pub(crate) async fn open(&self, record: Record) -> Result<Entry, StoreError> {
-        let since = self.shared.failing_since.load(Ordering::Relaxed);
-        if since != HEALTHY && millis(self.shared.epoch.elapsed()) - since > millis(GRACE) {
+        if self.shared.is_older(&self.shared.failing_since, GRACE) {
             return Err(StoreError("it has been failing for more than a minute".to_owned()));
         }
         Ok(Entry::new(record, self.room().await?))
+    }
+
+    /// Fails while the store has owed a write for longer than a call would wait for one.
+    pub fn health(&self) -> Result<(), StoreError> {
+        if self.shared.is_older(&self.shared.failing_since, PATIENCE) {
+            return Err(StoreError("the audit log cannot be written".to_owned()));
+        }
+        Ok(())
     }
 
     /// Queues the record of something that did not run.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use toolcrib_engine::Record;
 
 use super::{Context, Result};
-use crate::stores::sqlite::AuditFilter;
+use crate::stores::AuditFilter;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

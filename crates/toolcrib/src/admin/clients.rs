@@ -9,7 +9,7 @@ use super::{AdminError, Call, Code, Context, Patch, Result, operators, secrets};
 use crate::auth::ANONYMOUS;
 use crate::config::{ALL, ClientSpec, Config, GrantSpec, check_name};
 use crate::gateway::{Edit, Found, Setup};
-use crate::stores::sqlite::Role;
+use crate::stores::Role;
 use crate::stores::toolsets::Toolsets;
 
 /// An agent's identity.

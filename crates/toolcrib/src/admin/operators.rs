@@ -9,7 +9,7 @@ use super::{AdminError, Call, Context, Result};
 use crate::auth::{ADMIN, Scope, TokenHash, new_token};
 use crate::config::check_name;
 use crate::gateway::Gateway;
-use crate::stores::sqlite::{Role, StoredToken};
+use crate::stores::{Role, StoredToken};
 
 /// A person or program that manages the gateway.
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::params::invalid;
 use super::{Call, Context, Result};
-use crate::stores::sqlite::Bucket;
+use crate::stores::Bucket;
 
 const MOST_BUCKETS: u32 = 200;
 

@@ -15,7 +15,7 @@ use super::{
     workflows,
 };
 use crate::auth::Scope;
-use crate::stores::sqlite::AuditFilter;
+use crate::stores::AuditFilter;
 use crate::stores::toolsets::Export;
 
 type Work = BoxFuture<'static, Result<Json>>;

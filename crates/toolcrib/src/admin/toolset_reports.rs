@@ -8,7 +8,7 @@ use toolcrib_policy::{Selection, ToolsetEntry};
 use super::toolsets::{Entry, Label, entries, existing};
 use super::{Context, Result, clients};
 use crate::config::ALL;
-use crate::stores::sqlite::Usage;
+use crate::stores::Usage;
 
 /// What some entries come to.
 #[derive(Serialize, Deserialize, JsonSchema)]

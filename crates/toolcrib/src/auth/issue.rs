@@ -4,7 +4,7 @@ use super::{ADMIN_TOKEN_VARIABLE, random};
 use crate::disk::{self, Access};
 use crate::home::Home;
 use crate::problem::Problem;
-use crate::stores::sqlite::Role;
+use crate::stores::Role;
 
 /// 256 random bits, behind a prefix that tells people and secret scanners what they are.
 pub(crate) fn new_token(role: Role) -> Result<String, Problem> {

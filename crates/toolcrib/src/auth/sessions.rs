@@ -12,7 +12,7 @@ use toolcrib_engine::now_ms;
 
 use super::{TokenHash, random};
 use crate::problem::Problem;
-use crate::stores::sqlite::Database;
+use crate::stores::Database;
 
 pub(crate) const CODE_LIFE: Duration = Duration::from_mins(10);
 const SESSION_LIFE: Duration = Duration::from_hours(7 * 24);

@@ -9,7 +9,7 @@ use toolcrib_json::Json;
 use super::watch::Outage;
 use super::{Admin, DONE, Outcome, input, output};
 use crate::problem::Problem;
-use crate::stores::sqlite::AuditFilter;
+use crate::stores::AuditFilter;
 
 const PAGE: u32 = 1000;
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(250);

@@ -14,7 +14,7 @@ use crate::config::starter::{self, DEFAULT_CLIENT};
 use crate::gateway::Gateway;
 use crate::home::Home;
 use crate::problem::Problem;
-use crate::stores::sqlite::Role;
+use crate::stores::Role;
 use crate::{notify, platform, web};
 
 #[derive(clap::Args)]

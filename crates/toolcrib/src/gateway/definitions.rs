@@ -10,8 +10,8 @@ use crate::config::{Config, Secrets};
 use crate::disk;
 use crate::home::Home;
 use crate::problem::Problem;
-use crate::stores::sqlite::{Database, Role, StoredToken};
 use crate::stores::toolsets::Toolsets;
+use crate::stores::{Database, Role, StoredToken};
 
 /// The last good state of each file.
 #[derive(Clone)]

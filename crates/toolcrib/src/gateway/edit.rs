@@ -95,7 +95,8 @@ impl Found<Secrets> {
 }
 
 impl Gateway {
-    /// Waits for the other edits, in this process and in any other.
+    /// Waits for the other edits, in this process and in any other. What it reads is what is
+    /// stored now.
     pub(crate) async fn edit(&self) -> Result<Edit<'_>, Problem> {
         let queue = self.editing.lock().await;
         Ok(Edit { gateway: self, _locks: (self.home.lock_for_edit().await?, queue) })

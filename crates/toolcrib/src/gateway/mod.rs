@@ -21,15 +21,15 @@ pub(crate) use notice::{Notice, Topic};
 pub(crate) use setup::{Setup, Webhook};
 use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
-use toolcrib_engine::{Gate, Snapshot};
+use toolcrib_engine::{Gate, Snapshot, StoreError};
 
 use self::workflows::Workflows;
 use crate::auth::Sessions;
 use crate::blocking;
-use crate::home::Home;
+use crate::home::{Home, Lock};
 use crate::problem::Problem;
 use crate::sources::{Host, Sources};
-use crate::stores::sqlite::Database;
+use crate::stores::{Database, Sqlite};
 
 /// A listener that falls further behind than this is told that it has.
 const NOTICE_BACKLOG: usize = 1024;
@@ -58,12 +58,12 @@ impl Gateway {
     pub(crate) async fn open(home: Home) -> Result<Arc<Self>, Problem> {
         let lock = home.lock_for_edit().await?;
         let path = home.database();
-        let database = blocking(move || Database::open(&path)).await?;
+        let database: Database = Arc::new(blocking(move || Sqlite::open(&path)).await?);
         let setup = Setup::new(Definitions::load(&home, &database, None).await?, &home, None)?;
         drop(lock);
         let sessions = Sessions::load(database.clone()).await?;
 
-        let gate = Arc::new(Gate::new(Arc::new(database.clone())));
+        let gate = Arc::new(Gate::new(database.clone()));
         let notices = broadcast::Sender::new(NOTICE_BACKLOG);
         let gateway = Arc::new_cyclic(|gateway: &Weak<Self>| {
             let (gateway, health) = (gateway.clone(), notices.clone());
@@ -74,7 +74,7 @@ impl Gateway {
                 }
             };
             let health_changed = move || drop(health.send(Notice::Changed(Topic::Sources)));
-            let pins = Arc::new(database.clone());
+            let pins = database.clone();
             let sources =
                 Sources::new(Host::new(gate.clone(), Some(pins), tools_changed, health_changed));
             let (editing, publishing) = Default::default();
@@ -100,6 +100,19 @@ impl Gateway {
     /// The definitions in force, and what follows from them.
     pub(crate) fn setup(&self) -> Arc<Setup> {
         self.setup.load_full()
+    }
+
+    /// Why the store is not keeping up, if it is not. Answers from memory.
+    #[allow(dead_code, reason = "for the readiness check")]
+    pub(crate) fn store_health(&self) -> Result<(), StoreError> {
+        self.gate.audit().health()
+    }
+
+    /// Waits, for a minute at most, until no other task, process or node holds the lock `name`.
+    /// Take it before [`edit`](Self::edit), never within.
+    #[allow(dead_code, reason = "for logins")]
+    pub(crate) async fn lock(&self, name: &str) -> Result<Lock, Problem> {
+        self.home.lock_named(name).await
     }
 
     pub(crate) fn notices(&self) -> broadcast::Receiver<Notice> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Setup;
-use crate::stores::sqlite::Role;
+use crate::stores::Role;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Notice {

@@ -15,7 +15,7 @@ use crate::config::{Amount, Variables, parse_url};
 use crate::home::Home;
 use crate::problem::Problem;
 use crate::sources::Plan;
-use crate::stores::sqlite::Role;
+use crate::stores::Role;
 
 /// Logs are masked line by line, so each line of a longer secret counts too, from this length.
 const TELLING_LINE: usize = 32;

@@ -1,4 +1,38 @@
 //! Where things are kept: toolsets in a file that people edit, and state in a database.
 
-pub(crate) mod sqlite;
+mod approvals;
+mod credentials;
+mod log;
+mod sqlite;
 pub(crate) mod toolsets;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use toolcrib_engine::{Store, StoreError};
+
+use self::approvals::ApprovalStore;
+pub(crate) use self::credentials::{Role, StoredToken};
+use self::credentials::{SessionStore, TokenStore};
+use self::log::LogStore;
+pub(crate) use self::log::{AuditFilter, Bucket, Usage};
+pub(crate) use self::sqlite::Sqlite;
+use crate::config::AuditSpec;
+use crate::sources::ToolMemory;
+
+pub(crate) type Database = Arc<dyn Backend>;
+
+/// All that a gateway asks of its database. Each method is one transaction, unless it says not.
+#[async_trait]
+pub(crate) trait Backend:
+    Store + ApprovalStore + LogStore + SessionStore + TokenStore + ToolMemory
+{
+    /// Forgets a source's pinned definitions and its last list.
+    async fn forget_pins(&self, source: &str) -> Result<(), StoreError>;
+
+    /// Keeps the database within its age and size, in steps short enough not to hold up a call.
+    async fn prune(&self, limits: AuditSpec) -> Result<(), StoreError>;
+
+    /// Changes whenever another process has written.
+    async fn outside_version(&self) -> Result<i64, StoreError>;
+}

@@ -6,13 +6,11 @@ use toolcrib_engine::{Approval, Insertion, Record, Standing, State, Store, Store
 use toolcrib_json::Json;
 
 use super::audit::put_record;
-use super::{Database, json_at, word};
-
-/// A list of approvals stops growing here, since each can hold a megabyte.
-const LARGEST_LIST_BYTES: usize = 16 << 20;
+use super::{Sqlite, json_at, word};
+use crate::stores::approvals::{ApprovalStore, LARGEST_LIST_BYTES};
 
 #[async_trait]
-impl Store for Database {
+impl Store for Sqlite {
     async fn write_records(&self, records: Vec<Record>) -> Result<Vec<i64>, StoreError> {
         self.write(move |db| records.iter().map(|record| put_record(db, record)).collect()).await
     }
@@ -141,25 +139,9 @@ impl Store for Database {
     }
 }
 
-impl Database {
-    async fn approval_where(
-        &self,
-        test: &str,
-        value: &str,
-    ) -> Result<Option<Approval>, StoreError> {
-        let query = format!(
-            "SELECT approvals.body, coalesce(replies.body, 'null') \
-             FROM approvals LEFT JOIN replies ON approval = id WHERE {test}"
-        );
-        let value = value.to_owned();
-        let with_reply =
-            |row: &Row<'_>| Ok(Approval { reply: json_at(row, 1)?, ..json_at(row, 0)? });
-        self.read(move |db| db.prepare_cached(&query)?.query_one([value], with_reply).optional())
-            .await
-    }
-
-    /// The newest `limit` approvals in `state`, or in any, oldest first; and whether there are more.
-    pub(crate) async fn approvals(
+#[async_trait]
+impl ApprovalStore for Sqlite {
+    async fn approvals(
         &self,
         state: Option<State>,
         limit: usize,
@@ -189,8 +171,7 @@ impl Database {
         .await
     }
 
-    /// The standing approvals in force, oldest first.
-    pub(crate) async fn standing(&self) -> Result<Vec<Standing>, StoreError> {
+    async fn standing(&self) -> Result<Vec<Standing>, StoreError> {
         self.read(|db| {
             db.prepare(
                 "SELECT body FROM standing WHERE coalesce(expires_at_ms > ?, true) ORDER BY rowid",
@@ -201,14 +182,12 @@ impl Database {
         .await
     }
 
-    /// Whether there was one.
-    pub(crate) async fn revoke_standing(&self, id: &str) -> Result<bool, StoreError> {
+    async fn revoke_standing(&self, id: &str) -> Result<bool, StoreError> {
         let id = id.to_owned();
         self.write(|db| Ok(db.execute("DELETE FROM standing WHERE id = ?", [id])? > 0)).await
     }
 
-    /// So that a later client of the same name inherits neither answers nor results.
-    pub(crate) async fn forget_answers_for(&self, client: &str) -> Result<(), StoreError> {
+    async fn forget_answers_for(&self, client: &str) -> Result<(), StoreError> {
         let client = client.to_owned();
         self.write(move |db| {
             db.execute("DELETE FROM standing WHERE client = ?", [&client])?;
@@ -219,5 +198,23 @@ impl Database {
             .map(drop)
         })
         .await
+    }
+}
+
+impl Sqlite {
+    async fn approval_where(
+        &self,
+        test: &str,
+        value: &str,
+    ) -> Result<Option<Approval>, StoreError> {
+        let query = format!(
+            "SELECT approvals.body, coalesce(replies.body, 'null') \
+             FROM approvals LEFT JOIN replies ON approval = id WHERE {test}"
+        );
+        let value = value.to_owned();
+        let with_reply =
+            |row: &Row<'_>| Ok(Approval { reply: json_at(row, 1)?, ..json_at(row, 0)? });
+        self.read(move |db| db.prepare_cached(&query)?.query_one([value], with_reply).optional())
+            .await
     }
 }

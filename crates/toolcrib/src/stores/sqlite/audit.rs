@@ -1,54 +1,18 @@
 //! Writes and searches the audit log.
 
+use std::ops::Range;
+
+use async_trait::async_trait;
 use rusqlite::types::Value;
 use rusqlite::{Connection, OptionalExtension, Row, params, params_from_iter};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use toolcrib_engine::{Record, RecordKind, Status, StoreError};
+use toolcrib_engine::{Record, Status, StoreError};
 use toolcrib_json::Json;
-use toolcrib_policy::Outcome;
 
-use super::{Database, json_at, word, word_at};
+use super::{Sqlite, json_at, word, word_at};
+use crate::stores::log::{AuditFilter, Bucket, LogStore, Usage};
 
-const DEFAULT_PAGE: u32 = 100;
-const LARGEST_PAGE: u32 = 1000;
 /// How many records are read in stored order before an index is asked for the matching ones.
 const NEAR: i64 = 20_000;
-
-/// Gives a page of the audit log, the newest first.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-pub(crate) struct AuditFilter {
-    /// A client's or an operator's name.
-    pub client: Option<String>,
-    /// The person, or the machine account, behind the client or the operator.
-    pub subject: Option<String>,
-    /// A tool id or an admin method, in which `*` stands for anything.
-    pub tool: Option<String>,
-    pub kind: Option<RecordKind>,
-    pub outcome: Option<Outcome>,
-    pub status: Option<Status>,
-    /// Inclusive.
-    pub since_ms: Option<i64>,
-    /// Exclusive.
-    pub until_ms: Option<i64>,
-    /// The id of the last record of the page before.
-    pub before: Option<i64>,
-    /// Only records stored after the one with this id, and in the order they were stored: for
-    /// following and for exporting.
-    pub after: Option<i64>,
-    /// Only these records, to see how unfinished ones ended.
-    pub ids: Option<Vec<i64>>,
-    /// 100 by default, 1000 at most.
-    pub limit: Option<u32>,
-}
-
-/// How often a client ran a tool.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Usage {
-    pub tool: String,
-    pub calls: i64,
-}
 
 /// Inserts a record without an id, and overwrites one that has.
 pub(super) fn put_record(db: &Connection, record: &Record) -> rusqlite::Result<i64> {
@@ -85,23 +49,18 @@ pub(super) fn put_record(db: &Connection, record: &Record) -> rusqlite::Result<i
         ])
 }
 
-impl Database {
-    pub(crate) async fn records(&self, filter: AuditFilter) -> Result<Vec<Record>, StoreError> {
+#[async_trait]
+impl LogStore for Sqlite {
+    async fn records(&self, filter: AuditFilter) -> Result<Vec<Record>, StoreError> {
         self.search(move |db| filter.page(db)).await
     }
 
-    /// The id of the record that was stored last, or 0.
-    pub(crate) async fn last_record(&self) -> Result<i64, StoreError> {
+    async fn last_record(&self) -> Result<i64, StoreError> {
         self.read(|db| db.query_one("SELECT coalesce(max(id), 0) FROM audit", [], |row| row.get(0)))
             .await
     }
 
-    /// The tools that `client` has really run since then.
-    pub(crate) async fn usage(
-        &self,
-        client: &str,
-        since_ms: i64,
-    ) -> Result<Vec<Usage>, StoreError> {
+    async fn usage(&self, client: &str, since_ms: i64) -> Result<Vec<Usage>, StoreError> {
         let client = client.to_owned();
         self.search(move |db| {
             db.prepare(
@@ -118,8 +77,18 @@ impl Database {
         .await
     }
 
-    /// Marks what was running when the gateway last stopped as "outcome unknown".
-    pub(crate) async fn recover_records(&self) -> Result<(), StoreError> {
+    async fn series(
+        &self,
+        span: Range<i64>,
+        width_ms: usize,
+        client: Option<String>,
+        subject: Option<String>,
+        tool: Option<String>,
+    ) -> Result<Vec<Bucket>, StoreError> {
+        self.sum_up(span, width_ms, client, subject, tool).await
+    }
+
+    async fn recover_records(&self) -> Result<(), StoreError> {
         let running = AuditFilter { status: Some(Status::Running), ..AuditFilter::default() };
         loop {
             let cut_off = self.records(running.clone()).await?;
@@ -170,10 +139,6 @@ impl AuditFilter {
              WHERE audit.id IN ({ids}) ORDER BY {order}"
         );
         db.prepare(&query)?.query_map(params_from_iter(values), record_from)?.collect()
-    }
-
-    fn size(&self) -> u32 {
-        self.limit.unwrap_or(DEFAULT_PAGE).min(LARGEST_PAGE)
     }
 
     fn order(&self) -> &'static str {

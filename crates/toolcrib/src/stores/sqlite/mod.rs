@@ -12,18 +12,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use audit::{AuditFilter, Usage};
+use async_trait::async_trait;
 use rusqlite::types::Type;
 use rusqlite::{Connection, Row, Transaction, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-pub(crate) use series::Bucket;
-pub(crate) use tokens::{Role, StoredToken};
 use tokio::sync::Mutex;
 use toolcrib_engine::StoreError;
 use toolcrib_json::Json;
 
+use super::Backend;
 use crate::blocking;
+use crate::config::AuditSpec;
 use crate::platform;
 use crate::problem::Problem;
 
@@ -32,17 +32,16 @@ const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
 /// How long a write waits for another process's.
 const BUSY_PATIENCE: Duration = Duration::from_secs(5);
 
-/// A handle to the database. Clones share its connections.
-#[derive(Clone)]
-pub(crate) struct Database {
-    path: Arc<PathBuf>,
+/// The database of a gateway that runs alone.
+pub(crate) struct Sqlite {
+    path: PathBuf,
     writer: Arc<Mutex<Connection>>,
     reader: Arc<Mutex<Connection>>,
     /// Apart, so that a long search of the log holds up no call.
     searcher: Arc<Mutex<Connection>>,
 }
 
-impl Database {
+impl Sqlite {
     /// Creates or upgrades the database. One that cannot be read is left as it is.
     pub(crate) fn open(path: &Path) -> Result<Self, Problem> {
         if !path.exists() {
@@ -62,17 +61,11 @@ impl Database {
         }
         let shared = |connection| Arc::new(Mutex::new(connection));
         Ok(Self {
-            path: Arc::new(path.to_owned()),
+            path: path.to_owned(),
             writer: shared(writer),
             reader: shared(connect(path).map_err(failed)?),
             searcher: shared(connect(path).map_err(failed)?),
         })
-    }
-
-    /// Changes whenever another process has written.
-    pub(crate) async fn outside_version(&self) -> Result<i64, StoreError> {
-        self.on(&self.writer, |db| db.pragma_query_value(None, "data_version", |row| row.get(0)))
-            .await
     }
 
     /// Runs `work` as one transaction, which is on disk when this returns.
@@ -112,6 +105,27 @@ impl Database {
         blocking(move || work(&mut connection))
             .await
             .map_err(|error| StoreError(format!("{name}: {error}")))
+    }
+}
+
+#[async_trait]
+impl Backend for Sqlite {
+    async fn forget_pins(&self, source: &str) -> Result<(), StoreError> {
+        let source = source.to_owned();
+        self.write(move |db| {
+            db.execute("DELETE FROM lists WHERE source = ?", [&source])?;
+            db.execute("DELETE FROM pins WHERE source = ?", [&source]).map(drop)
+        })
+        .await
+    }
+
+    async fn prune(&self, limits: AuditSpec) -> Result<(), StoreError> {
+        self.keep_within(limits).await
+    }
+
+    async fn outside_version(&self) -> Result<i64, StoreError> {
+        self.on(&self.writer, |db| db.pragma_query_value(None, "data_version", |row| row.get(0)))
+            .await
     }
 }
 

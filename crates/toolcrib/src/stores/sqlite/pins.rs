@@ -5,11 +5,11 @@ use rusqlite::{OptionalExtension, params};
 use toolcrib_engine::{Pins, StoreError};
 use toolcrib_json::Json;
 
-use super::{Database, json_at};
+use super::{Sqlite, json_at};
 use crate::sources::ToolMemory;
 
 #[async_trait]
-impl ToolMemory for Database {
+impl ToolMemory for Sqlite {
     async fn pins_or(&self, source: &str, first: Pins) -> Result<Pins, StoreError> {
         self.change_pins(source, |pins| pins.is_none().then_some(first)).await
     }
@@ -36,16 +36,7 @@ impl ToolMemory for Database {
     }
 }
 
-impl Database {
-    pub(crate) async fn forget_pins(&self, source: &str) -> Result<(), StoreError> {
-        let source = source.to_owned();
-        self.write(move |db| {
-            db.execute("DELETE FROM lists WHERE source = ?", [&source])?;
-            db.execute("DELETE FROM pins WHERE source = ?", [&source]).map(drop)
-        })
-        .await
-    }
-
+impl Sqlite {
     async fn change_pins(
         &self,
         source: &str,

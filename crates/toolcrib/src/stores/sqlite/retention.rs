@@ -5,7 +5,7 @@ use std::time::Duration;
 use rusqlite::{Connection, params};
 use toolcrib_engine::{StoreError, now_ms};
 
-use super::Database;
+use super::Sqlite;
 use crate::config::AuditSpec;
 
 const RECORDS_PER_STEP: i64 = 2000;
@@ -14,8 +14,8 @@ const REPLY_LINGER_MS: i64 = 60_000;
 /// Their audit records outlast them.
 const CLOSED_APPROVALS_KEPT: i64 = 1000;
 
-impl Database {
-    pub(crate) async fn prune(&self, limits: AuditSpec) -> Result<(), StoreError> {
+impl Sqlite {
+    pub(super) async fn keep_within(&self, limits: AuditSpec) -> Result<(), StoreError> {
         let age = limits.retention_days.of(Duration::from_hours(24)).as_millis();
         let oldest = now_ms().saturating_sub(age.try_into().unwrap_or(i64::MAX));
         let largest = i64::from(limits.max_megabytes) << 20;

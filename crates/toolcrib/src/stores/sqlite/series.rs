@@ -4,36 +4,16 @@
 use std::ops::Range;
 
 use rusqlite::{Connection, params};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use toolcrib_engine::{Status, StoreError};
 
-use super::{Database, word_at};
+use super::{Sqlite, word_at};
+use crate::stores::Bucket;
 
 /// Per bucket. A sample that grows to this size is thinned to half.
 const LARGEST_SAMPLE: usize = 512;
 
-/// The calls that arrived in one stretch of time.
-#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Bucket {
-    pub start_ms: i64,
-    /// All of them, whatever became of them.
-    pub calls: u32,
-    /// Those that the gateway or a person refused.
-    pub refused: u32,
-    /// Those that ran and failed.
-    pub failed: u32,
-    /// How long a tool ran. Above 511 runs, it is that of an even sample of at least 256.
-    pub median_ms: Option<f64>,
-    /// The 95th percentile of the same.
-    pub p95_ms: Option<f64>,
-}
-
-impl Database {
-    /// Cuts `span` into buckets of `width_ms`, which the caller keeps few. In `tool`, `*` stands for
-    /// anything.
-    pub(crate) async fn series(
+impl Sqlite {
+    pub(super) async fn sum_up(
         &self,
         span: Range<i64>,
         width_ms: usize,

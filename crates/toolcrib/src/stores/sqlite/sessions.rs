@@ -1,14 +1,16 @@
 //! Hashes of the console's sessions, so that a restart signs nobody out.
 
+use async_trait::async_trait;
 use toolcrib_engine::StoreError;
 use toolcrib_json::Json;
 
-use super::{Database, json_at};
+use super::{Sqlite, json_at};
 use crate::auth::{Pass, TokenHash};
+use crate::stores::SessionStore;
 
-impl Database {
-    /// The oldest first.
-    pub(crate) async fn sessions(&self) -> Result<Vec<(TokenHash, Pass)>, StoreError> {
+#[async_trait]
+impl SessionStore for Sqlite {
+    async fn sessions(&self) -> Result<Vec<(TokenHash, Pass)>, StoreError> {
         self.read(|db| {
             db.prepare(
                 "SELECT hash, issuer, expires_at_ms, coalesce(person, 'null') FROM sessions \
@@ -27,14 +29,14 @@ impl Database {
         .await
     }
 
-    pub(crate) async fn put_session(&self, hash: TokenHash, pass: Pass) -> Result<(), StoreError> {
+    async fn put_session(&self, hash: TokenHash, pass: Pass) -> Result<(), StoreError> {
         let person = pass.person.map(|person| Json::of(&person).to_string());
         let row = (hash.0, pass.issuer.0, pass.expires_at_ms, person);
         self.write(move |db| db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?)", row).map(drop))
             .await
     }
 
-    pub(crate) async fn delete_sessions(&self, hashes: Vec<TokenHash>) -> Result<(), StoreError> {
+    async fn delete_sessions(&self, hashes: Vec<TokenHash>) -> Result<(), StoreError> {
         self.write(move |db| {
             let mut delete = db.prepare("DELETE FROM sessions WHERE hash = ?")?;
             hashes.iter().try_for_each(|hash| delete.execute([hash.0]).map(drop))

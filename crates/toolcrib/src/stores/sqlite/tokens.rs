@@ -1,30 +1,16 @@
 //! Hashes of issued tokens, and the gateway's own key.
 
-use serde::{Deserialize, Serialize};
+use async_trait::async_trait;
 use toolcrib_engine::StoreError;
 use toolcrib_json::Json;
 
-use super::{Database, json_at, word, word_at};
-use crate::auth::{Scope, TokenHash};
+use super::{Sqlite, json_at, word, word_at};
+use crate::auth::TokenHash;
+use crate::stores::credentials::{Role, StoredToken, TokenStore};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Role {
-    Client,
-    Operator,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct StoredToken {
-    pub role: Role,
-    pub name: String,
-    pub hash: TokenHash,
-    pub scopes: Vec<Scope>,
-    pub created_at_ms: i64,
-}
-
-impl Database {
-    pub(crate) async fn tokens(&self) -> Result<Vec<StoredToken>, StoreError> {
+#[async_trait]
+impl TokenStore for Sqlite {
+    async fn tokens(&self) -> Result<Vec<StoredToken>, StoreError> {
         self.read(|db| {
             db.prepare_cached(
                 "SELECT role, name, hash, scopes, created_at_ms FROM tokens ORDER BY name",
@@ -43,8 +29,7 @@ impl Database {
         .await
     }
 
-    /// Replaces the holder's earlier token.
-    pub(crate) async fn put_token(&self, token: StoredToken) -> Result<(), StoreError> {
+    async fn put_token(&self, token: StoredToken) -> Result<(), StoreError> {
         let StoredToken { role, name, hash, scopes, created_at_ms } = token;
         self.write(move |db| {
             let row = (word(&role), name, hash.0, Json::of(&scopes).to_string(), created_at_ms);
@@ -53,15 +38,13 @@ impl Database {
         .await
     }
 
-    /// Whether there was one.
-    pub(crate) async fn delete_token(&self, role: Role, name: &str) -> Result<bool, StoreError> {
+    async fn delete_token(&self, role: Role, name: &str) -> Result<bool, StoreError> {
         let key = [word(&role), name.to_owned()];
         self.write(|db| Ok(db.execute("DELETE FROM tokens WHERE role = ? AND name = ?", key)? > 0))
             .await
     }
 
-    /// The key that seals what clients carry for the gateway. `fresh` becomes it if there is none.
-    pub(crate) async fn sealing_key(&self, fresh: [u8; 32]) -> Result<[u8; 32], StoreError> {
+    async fn sealing_key(&self, fresh: [u8; 32]) -> Result<[u8; 32], StoreError> {
         self.write(move |db| {
             db.execute("INSERT OR IGNORE INTO settings VALUES ('sealing_key', ?)", [fresh])?;
             db.query_one("SELECT value FROM settings WHERE name = 'sealing_key'", [], |row| {
