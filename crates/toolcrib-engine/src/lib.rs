@@ -14,6 +14,7 @@ mod digest;
 mod event;
 mod gate;
 mod mask;
+mod monitor;
 mod names;
 mod pins;
 mod search;

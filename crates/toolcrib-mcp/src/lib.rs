@@ -23,4 +23,4 @@ pub use error::RpcError;
 pub use notifier::Notifier;
 pub use protocol::{Implementation, ListKind};
 pub use version::{Era, Version};
-pub use wire::{PostError, post};
+pub use wire::{PostError, fetch, post};

@@ -22,8 +22,11 @@ pub(crate) struct Home(PathBuf);
 
 /// Where a running gateway can be reached. It counts only while the gateway's lock is held.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Address {
     pub url: String,
+    /// Where this machine's commands call it, without TLS.
+    pub command_url: String,
     pub pid: u32,
 }
 
@@ -120,9 +123,8 @@ impl Home {
         Ok(lock)
     }
 
-    pub(crate) fn publish_address(&self, url: &str) -> Result<(), Problem> {
-        let address = Address { url: url.to_owned(), pid: std::process::id() };
-        let text = toolcrib_json::Json::of(&address);
+    pub(crate) fn publish_address(&self, address: &Address) -> Result<(), Problem> {
+        let text = toolcrib_json::Json::of(address);
         disk::write(&self.address(), text.as_str().as_bytes(), Access::OwnerOnly)
     }
 

@@ -35,6 +35,8 @@ mod notify;
 #[cfg(feature = "cli")]
 mod stores;
 #[cfg(feature = "cli")]
+mod telemetry;
+#[cfg(feature = "cli")]
 mod web;
 
 pub use agents::{ExposurePolicy, Mode};

@@ -13,6 +13,7 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use serde_json::json;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
@@ -34,12 +35,27 @@ pub(crate) async fn serve<F>(
 ) where
     F: Future<Output = Result<Response, Infallible>> + Send + 'static,
 {
+    serve_through(|stream| std::future::ready(Some(stream)), listener, stopping, answer).await;
+}
+
+/// Like [`serve`], over what `open` makes of each connection.
+pub(crate) async fn serve_through<O, S, F>(
+    open: impl Fn(TcpStream) -> O,
+    listener: TcpListener,
+    stopping: CancellationToken,
+    answer: impl Fn(Request<Incoming>) -> F + Clone + Send + 'static,
+) where
+    O: Future<Output = Option<S>> + Send + 'static,
+    S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    F: Future<Output = Result<Response, Infallible>> + Send + 'static,
+{
     let (connections, places) = (TaskTracker::new(), Arc::new(Semaphore::new(MOST_CONNECTIONS)));
     let accept = async || (places.clone().acquire_owned().await, listener.accept().await);
     while let Some((place, accepted)) = stopping.run_until_cancelled(accept()).await {
         match accepted {
             Ok((stream, _)) => {
-                let conversation = converse(stream, stopping.child_token(), answer.clone());
+                let _ = stream.set_nodelay(true);
+                let conversation = converse(open(stream), stopping.child_token(), answer.clone());
                 connections.spawn(async { (conversation.await, drop(place)) });
             }
             Err(error) => {
@@ -54,14 +70,15 @@ pub(crate) async fn serve<F>(
     let _ = timeout(DRAIN, connections.wait()).await;
 }
 
-async fn converse<F>(
-    stream: TcpStream,
+async fn converse<S, F>(
+    opening: impl Future<Output = Option<S>>,
     stopping: CancellationToken,
     answer: impl Fn(Request<Incoming>) -> F,
 ) where
+    S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
     F: Future<Output = Result<Response, Infallible>>,
 {
-    let _ = stream.set_nodelay(true);
+    let Some(Some(stream)) = stopping.run_until_cancelled(opening).await else { return };
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(HEADER_DEADLINE);
     let mut connection =

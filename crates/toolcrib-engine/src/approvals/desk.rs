@@ -7,6 +7,7 @@ use arc_swap::ArcSwap;
 use tokio::sync::{broadcast, watch};
 
 use crate::clock::millis;
+use crate::monitor::Monitor;
 use crate::{
     Answer, Approval, Decision, Event, Insertion, Standing, State, Store, StoreError, now_ms,
 };
@@ -61,13 +62,24 @@ pub struct Approvals {
     pub(crate) store: Arc<dyn Store>,
     settings: ArcSwap<ApprovalSettings>,
     events: broadcast::Sender<Event>,
+    monitor: Monitor,
     /// Wakes held calls. `true` once the gateway is stopping.
     changes: watch::Sender<bool>,
 }
 
 impl Approvals {
-    pub(crate) fn new(store: Arc<dyn Store>, events: broadcast::Sender<Event>) -> Self {
-        Self { store, settings: ArcSwap::default(), events, changes: watch::Sender::new(false) }
+    pub(crate) fn new(
+        store: Arc<dyn Store>,
+        events: broadcast::Sender<Event>,
+        monitor: Monitor,
+    ) -> Self {
+        Self {
+            store,
+            settings: ArcSwap::default(),
+            events,
+            monitor,
+            changes: watch::Sender::new(false),
+        }
     }
 
     /// Applies to the calls and decisions that follow.
@@ -94,6 +106,7 @@ impl Approvals {
             let answered = self.answered(&approval, answer.clone());
             if self.store.replace_approval(&answered, standing.as_ref()).await? {
                 self.announce(Event::ApprovalChanged, &answered);
+                self.monitor.hear(&answered.record);
                 return Ok(answered);
             }
         }
@@ -131,7 +144,7 @@ impl Approvals {
         let mut changed = 0;
         for id in self.store.open_approvals(i64::MAX).await? {
             while let Some(next) = self.store.approval(&id).await?.as_ref().and_then(&change) {
-                if self.replace(&next).await? {
+                if self.conclude(&next).await? {
                     changed += 1;
                     break;
                 }
@@ -146,7 +159,7 @@ impl Approvals {
             let approval = self.store.approval(id).await?;
             let is_due = |it: &&Approval| it.open && it.expires_at_ms <= now_ms();
             let Some(due) = approval.as_ref().filter(is_due) else { return Ok(approval) };
-            self.replace(&match due.state {
+            let next = match due.state {
                 // Stays open, so that a caller who comes back hears of it.
                 State::Pending => {
                     self.extended(due, State::Expired).because("nobody answered in time")
@@ -155,8 +168,12 @@ impl Approvals {
                     .because("it was allowed, but the caller did not come back"),
                 State::Running => self.extended(due, State::Running),
                 _ => due.closed(),
-            })
-            .await?;
+            };
+            if next.state == due.state {
+                self.replace(&next).await?;
+            } else {
+                self.conclude(&next).await?;
+            }
         }
     }
 
@@ -175,6 +192,15 @@ impl Approvals {
         let stored = self.store.replace_approval(next, None).await?;
         if stored {
             self.announce(Event::ApprovalChanged, next);
+        }
+        Ok(stored)
+    }
+
+    /// Like [`replace`](Self::replace), for a change of state, which may be the call's end.
+    pub(crate) async fn conclude(&self, next: &Approval) -> Result<bool, StoreError> {
+        let stored = self.replace(next).await?;
+        if stored {
+            self.monitor.hear(&next.record);
         }
         Ok(stored)
     }

@@ -9,6 +9,7 @@ use tokio::sync::{Notify, broadcast, mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::clock::millis;
+use crate::monitor::Monitor;
 use crate::{Completion, Event, Record, Status, Store, StoreError};
 
 /// Records that are unwritten, or whose calls are running.
@@ -54,7 +55,11 @@ impl Shared {
 
 impl AuditLog {
     /// Starts the task that writes to `store`. It ends with the last clone of the log.
-    pub(crate) fn start(store: Arc<dyn Store>, events: broadcast::Sender<Event>) -> Self {
+    pub(crate) fn start(
+        store: Arc<dyn Store>,
+        events: broadcast::Sender<Event>,
+        monitor: Monitor,
+    ) -> Self {
         let (queue, writes) = mpsc::channel(QUEUE);
         let shared = Arc::new(Shared {
             epoch: Instant::now(),
@@ -62,7 +67,8 @@ impl AuditLog {
             hurry: Notify::new(),
         });
         tokio::spawn(
-            Writer { store, events, shared: shared.clone(), unwritten: Vec::new() }.run(writes),
+            Writer { store, events, monitor, shared: shared.clone(), unwritten: Vec::new() }
+                .run(writes),
         );
         Self { queue, shared }
     }
@@ -175,6 +181,7 @@ impl Drop for Entry {
 struct Writer {
     store: Arc<dyn Store>,
     events: broadcast::Sender<Event>,
+    monitor: Monitor,
     shared: Arc<Shared>,
     unwritten: Vec<Record>,
 }
@@ -209,7 +216,10 @@ impl Writer {
         let (mut urgent, mut flushes) = (Vec::new(), Vec::new());
         for write in batch {
             match write {
-                Write::Soon(record) => self.unwritten.push(*record),
+                Write::Soon(record) => {
+                    self.monitor.hear(&record);
+                    self.unwritten.push(*record);
+                }
                 Write::Now(entry, done) => urgent.push((entry, done)),
                 Write::Flush(done) => flushes.push(done),
             }

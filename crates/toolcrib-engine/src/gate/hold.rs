@@ -203,7 +203,7 @@ impl Gate {
     async fn withdraw(&self, approval: &Approval, reason: String) -> Result<bool, StoreError> {
         let Some(withdrawn) = Approvals::withdrawn(approval, reason) else { return Ok(false) };
         let approvals = self.approvals.clone();
-        self.detached(async move { approvals.replace(&withdrawn).await }).await
+        self.detached(async move { approvals.conclude(&withdrawn).await }).await
     }
 
     /// Stores and announces in a task, so that a caller who leaves cannot part the two.

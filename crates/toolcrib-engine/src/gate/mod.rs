@@ -18,6 +18,7 @@ use toolcrib_policy::{Effect, Outcome, Ruling};
 
 pub use self::cleared::ClearedCall;
 use self::judge::{Judged, Refusal};
+use crate::monitor::Monitor;
 use crate::{Approvals, AuditLog, CallError, Completion, Event, Record, Request, Snapshot, Store};
 
 /// A listener that falls further behind than this misses events, and is told so.
@@ -29,6 +30,7 @@ pub struct Gate {
     audit: AuditLog,
     approvals: Arc<Approvals>,
     events: broadcast::Sender<Event>,
+    monitor: Monitor,
     /// Approved calls, which run to their end whatever their callers do.
     approved: TaskTracker,
 }
@@ -37,11 +39,13 @@ impl Gate {
     /// A gate with no tools and no clients. Needs a Tokio runtime.
     pub fn new(store: Arc<dyn Store>) -> Self {
         let events = broadcast::Sender::new(EVENT_BACKLOG);
+        let monitor = Monitor::default();
         Self {
             snapshot: ArcSwap::default(),
-            audit: AuditLog::start(store.clone(), events.clone()),
-            approvals: Arc::new(Approvals::new(store, events.clone())),
+            audit: AuditLog::start(store.clone(), events.clone(), monitor.clone()),
+            approvals: Arc::new(Approvals::new(store, events.clone(), monitor.clone())),
             events,
+            monitor,
             approved: TaskTracker::new(),
         }
     }
@@ -70,6 +74,12 @@ impl Gate {
     /// Hears what happens from now on.
     pub fn events(&self) -> broadcast::Receiver<Event> {
         self.events.subscribe()
+    }
+
+    /// Gives `listener` the record of each call that ends here, once, and never on the path of an
+    /// allowed call. It must not block. A gate keeps its first listener.
+    pub fn on_call_ended(&self, listener: impl Fn(&Record) + Send + Sync + 'static) {
+        self.monitor.set(Box::new(listener));
     }
 
     /// Decides `request`, and runs it if it may run. Dropping the future cancels the call, unless a

@@ -111,7 +111,7 @@ impl End {
                 // With the term that it had, or retries could keep it alive for ever.
                 None => current.moved_to(State::Allowed),
             };
-            if approvals.replace(&next).await? {
+            if approvals.conclude(&next).await? {
                 break;
             }
         }

@@ -12,12 +12,16 @@ mod sse;
 pub(crate) use collect::{CollectError, collect};
 pub(crate) use lines::{Line, Lines, write_line};
 pub(crate) use outline::Outline;
-pub use post::{PostError, post};
+pub use post::{PostError, fetch, post};
 pub(crate) use remote::{Refusal, Remote, Unreachable};
 pub(crate) use replies::Replies;
 
 /// The byte order mark, which some programs put before their output.
 const BOM: &[u8] = "\u{feff}".as_bytes();
+
+/// Some firewalls turn away a request without a `User-Agent`.
+const AGENT: http::HeaderValue =
+    http::HeaderValue::from_static(concat!("toolcrib/", env!("CARGO_PKG_VERSION")));
 
 /// The innermost cause of an error. The layers around it say only that something failed.
 fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {

@@ -14,7 +14,7 @@ use percent_encoding::percent_decode_str;
 use toolcrib_json::Json;
 
 use super::connector::Pool;
-use super::{Replies, collect, root_cause};
+use super::{AGENT, Replies, collect, root_cause};
 use crate::message::Message;
 use crate::{RpcError, headers};
 
@@ -60,9 +60,7 @@ impl Remote {
             headers.entry(AUTHORIZATION).or_insert(basic);
         }
         let secrets = secrets(&url, &headers);
-        // Some firewalls turn away a request without one.
-        let agent = concat!("toolcrib/", env!("CARGO_PKG_VERSION"));
-        headers.entry(USER_AGENT).or_insert(HeaderValue::from_static(agent));
+        headers.entry(USER_AGENT).or_insert(AGENT);
         Ok(Self { pool, url, headers, secrets })
     }
 

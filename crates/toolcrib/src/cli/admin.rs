@@ -72,7 +72,7 @@ impl Admin {
             let Some(address) = running else {
                 return Ok(admin::dispatch(self.local(method).await?, method, Some(&params)).await?);
             };
-            let url = parse_url(&format!("{}/rpc", address.url))?;
+            let url = parse_url(&format!("{}/rpc", address.command_url))?;
             if let Some(result) = self.post(&url, method, &params).await? {
                 return Ok(result);
             }

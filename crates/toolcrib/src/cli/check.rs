@@ -12,6 +12,7 @@ use crate::auth::Operator;
 use crate::gateway::{Gateway, missing_config, workflows};
 use crate::home::Home;
 use crate::problem::{Problem, Severity};
+use crate::web::Tls;
 
 #[derive(Default, Serialize)]
 struct Findings {
@@ -65,6 +66,8 @@ async fn examine(home: Home) -> Result<Findings, Problem> {
         let tools = call(&context, admin::tools::List::default()).await?.tools;
         let mut problems = context.gateway.problems();
         problems.extend(context.gateway.sandbox_problem().await);
+        let server = &context.gateway.setup().definitions.config.spec.server;
+        problems.extend(Tls::load(server, &context.gateway.home).err());
         Ok(Findings { ok: false, sources, tools, problems })
     };
     let findings = output::with_progress("Starting the sources…", findings).await;

@@ -26,7 +26,6 @@ mod toolsets;
 mod watch;
 mod workflows;
 
-use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -40,6 +39,7 @@ use crate::gateway::workflows::WORKER_ARGUMENT;
 use crate::home::Home;
 use crate::platform;
 use crate::problem::Problem;
+use crate::telemetry::logs;
 
 /// The code with which shells report Ctrl-C.
 const INTERRUPTED: u8 = 130;
@@ -140,14 +140,11 @@ pub fn main() -> ExitCode {
     }
     let cli = Cli::parse();
     let serves = matches!(cli.command, Command::Serve(_));
-    let level = std::env::var("TOOLCRIB_LOG").ok().and_then(|level| level.parse().ok());
-    tracing_subscriber::fmt()
-        .with_max_level(level.unwrap_or(if serves { Level::INFO } else { Level::ERROR }))
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal() && ::console::colors_enabled_stderr())
-        .with_target(false)
-        .log_internal_errors(false)
-        .init();
+    let format = match &cli.command {
+        Command::Serve(args) => args.log_format,
+        _ => logs::Format::Text,
+    };
+    logs::start(format, if serves { Level::INFO } else { Level::ERROR });
 
     let mut runtime = if serves {
         tokio::runtime::Builder::new_multi_thread()
@@ -164,7 +161,10 @@ pub fn main() -> ExitCode {
             },
         );
     outcome.unwrap_or_else(|problem| {
-        output::report(&problem);
+        match format {
+            logs::Format::Text => output::report(&problem),
+            logs::Format::Json => tracing::error!("{problem}"),
+        }
         ExitCode::FAILURE
     })
 }

@@ -1,30 +1,31 @@
 //! `toolcrib serve`
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-
 use serde_json::json;
-use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use super::{DONE, Outcome, clients, console, output};
 use crate::admin::{self, Call, Context};
 use crate::auth::{Operator, TokenHash, random};
-use crate::config::ServerSpec;
 use crate::config::starter::{self, DEFAULT_CLIENT};
 use crate::gateway::Gateway;
-use crate::home::Home;
+use crate::home::{Address, Home};
 use crate::problem::Problem;
 use crate::stores::Role;
-use crate::{notify, platform, web};
+use crate::telemetry::{Traces, logs};
+use crate::web::{self, Ports};
+use crate::{notify, platform};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// Listen here instead of on the config's address. Port 0 picks a free one
     #[arg(long, value_name = "ADDRESS", env = "TOOLCRIB_LISTEN")]
     listen: Option<String>,
-    /// Nobody reads the output, so issue no token that is shown only once
+    /// The output goes to a log, so print no token and no sign-in link
     #[arg(long)]
     unattended: bool,
+    /// How the log on standard error is written
+    #[arg(long, value_enum, default_value_t, value_name = "FORMAT", env = "TOOLCRIB_LOG_FORMAT")]
+    pub log_format: logs::Format,
 }
 
 pub(super) async fn run(
@@ -34,28 +35,36 @@ pub(super) async fn run(
     stop: impl Future<Output = ()>,
 ) -> Outcome {
     platform::raise_open_file_limit();
-    create_home(&home).await?;
+    let export = Traces::start()?;
+    create_home(&home, args.log_format).await?;
     let _lock = home.lock_for_gateway().await?;
     let gateway = Gateway::open(home.clone()).await?;
     let mut server = gateway.setup().definitions.config.spec.server.clone();
     server.listen = args.listen.unwrap_or(server.listen);
-    let (listener, url) = listen(&server).await?;
+    let ports = Ports::open(&server, &home).await?;
+    let (url, command_url) = (ports.url.clone(), ports.command_url.clone());
 
     gateway.recover().await?;
     let sealing_key = gateway.database.sealing_key(random()?).await?;
     gateway.local_url.get_or_init(|| url.clone());
     let link = match &gateway.setup().definitions.admin_token {
-        Some(token) => gateway.sign_in_link(TokenHash::of(token))?,
-        None => None,
+        Some(token) if !args.unattended => gateway.sign_in_link(TokenHash::of(token))?,
+        _ => None,
     };
     // Only now, so that a failure to start cannot lose a token that is shown once.
     let token = if args.unattended { None } else { first_token(&gateway).await? };
     let stopping = CancellationToken::new();
+    let tracer = export.as_ref().map(Traces::tracer);
     let serving =
-        tokio::spawn(web::serve(gateway.clone(), listener, sealing_key, stopping.clone()));
+        tokio::spawn(web::serve(gateway.clone(), ports, sealing_key, tracer, stopping.clone()));
     let notifying = notify::run(gateway.clone());
     gateway.sources.start_all();
-    home.publish_address(&url)?;
+    home.publish_address(&Address { url: url.clone(), command_url, pid: std::process::id() })?;
+    if args.log_format == logs::Format::Json {
+        tracing::info!(version = crate::VERSION, url, "listening");
+    }
+    // Standard output often goes to the same collector.
+    let json = json || args.log_format == logs::Format::Json;
     greet(&server.endpoint(&url), &url, token.as_deref(), link.as_deref(), json);
 
     tokio::select! {
@@ -73,13 +82,19 @@ pub(super) async fn run(
         }
     }
     gateway.close().await;
+    if let Some(export) = export {
+        export.close().await;
+    }
     DONE
 }
 
-async fn create_home(home: &Home) -> Result<(), Problem> {
+async fn create_home(home: &Home, format: logs::Format) -> Result<(), Problem> {
     let here = std::env::current_dir().ok().filter(|here| !starter::is_too_wide(here, home));
     let folder = here.as_deref().and_then(std::path::Path::to_str);
-    if starter::create(home, folder).await? {
+    let is_new = starter::create(home, folder).await?;
+    if is_new && format == logs::Format::Json {
+        tracing::info!(folder, "created {}", home.config().display());
+    } else if is_new {
         output::aside(format!("Created {}", home.config().display()));
         output::aside(match folder {
             Some(folder) => format!("The source `files` offers {folder}\n"),
@@ -89,35 +104,6 @@ async fn create_home(home: &Home) -> Result<(), Problem> {
         });
     }
     Ok(())
-}
-
-/// The listener, and the URL at which this machine reaches it.
-async fn listen(server: &ServerSpec) -> Result<(TcpListener, String), Problem> {
-    let wanted = server.address()?;
-    if !wanted.ip().is_loopback() && !server.allow_plain_http {
-        return Err(Problem::new(format!(
-            "{wanted} can be reached from other machines, and tokens would travel unencrypted"
-        ))
-        .hint("behind a proxy that adds TLS, set allow_plain_http = true under [server]"));
-    }
-    let failed = |error| {
-        Problem::new(format!("cannot listen on {wanted}: {error}"))
-            .hint("choose another address with --listen, or `listen` under [server]")
-    };
-    let listener = TcpListener::bind(wanted).await.map_err(failed)?;
-    let url = local_url(listener.local_addr().map_err(failed)?);
-    Ok((listener, url))
-}
-
-pub(super) fn local_url(mut address: SocketAddr) -> String {
-    if address.ip().is_unspecified() {
-        address.set_ip(if address.is_ipv4() {
-            Ipv4Addr::LOCALHOST.into()
-        } else {
-            Ipv6Addr::LOCALHOST.into()
-        });
-    }
-    format!("http://{address}")
 }
 
 /// The token of the client `default`, if it has never had one.

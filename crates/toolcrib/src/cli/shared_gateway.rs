@@ -13,7 +13,7 @@ use crate::apps::TOKEN_VARIABLE;
 use crate::config::{parse_url, starter};
 use crate::home::{Address, Home};
 use crate::problem::Problem;
-use crate::{disk, platform};
+use crate::{disk, platform, telemetry};
 
 /// How long whoever stopped the gateway has to start it again, before a relay does.
 const RESTART_GRACE: Duration = Duration::from_secs(2);
@@ -66,8 +66,12 @@ impl SharedGateway {
             platform::open_private_file(log).map_err(|error| Problem::io("write", log, &error))?;
         let failed = |error| Problem::new(format!("cannot start the gateway: {error}"));
         let mut command = Command::new(std::env::current_exe().map_err(failed)?);
-        command.args(["serve", "--unattended", "--home"]).arg(self.0.path());
+        command.args(["serve", "--unattended", "--log-format=text", "--home"]).arg(self.0.path());
         command.current_dir(self.0.path()).env_remove(TOKEN_VARIABLE);
+        // The app's own telemetry settings are not meant for a gateway that outlives it.
+        for name in telemetry::ENDPOINT_VARIABLES {
+            command.env_remove(name);
+        }
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(output);
         platform::detach(&mut command);
         command.spawn().map_err(failed)
@@ -96,5 +100,5 @@ impl Keeper for SharedGateway {
 }
 
 fn endpoint(address: &Address) -> Result<Uri, Problem> {
-    parse_url(&format!("{}/mcp", address.url))
+    parse_url(&format!("{}/mcp", address.command_url))
 }

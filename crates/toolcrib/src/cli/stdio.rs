@@ -3,7 +3,6 @@
 use toolcrib_mcp::relay::{self, Keeper};
 
 use super::admin::bearer;
-use super::serve::local_url;
 use super::shared_gateway::SharedGateway;
 use super::{DONE, Outcome};
 use crate::apps::TOKEN_VARIABLE;
@@ -45,6 +44,6 @@ pub(super) async fn locate(home: &Home) -> Result<(ServerSpec, String), Problem>
         return Ok((server.unwrap_or_default(), address.url));
     }
     let server = server?;
-    let url = local_url(server.address()?);
+    let url = server.local_url(server.address()?);
     Ok((server, url))
 }

@@ -32,6 +32,8 @@ pub(crate) struct ConfigSpec {
 pub(crate) struct ServerSpec {
     pub listen: String,
     pub public_url: Option<String>,
+    pub tls_certificate: Option<String>,
+    pub tls_key: Option<String>,
     pub allow_plain_http: bool,
     pub allowed_hosts: Vec<String>,
     pub allowed_origins: Vec<String>,
@@ -43,6 +45,8 @@ impl Default for ServerSpec {
         Self {
             listen: "127.0.0.1:7878".to_owned(),
             public_url: None,
+            tls_certificate: None,
+            tls_key: None,
             allow_plain_http: false,
             allowed_hosts: Vec::new(),
             allowed_origins: Vec::new(),

@@ -41,6 +41,12 @@ impl Config {
         spec.server.address().map_err(|problem| self.locate(problem, &["server", "listen"]))?;
         spec.server.public().map_err(|problem| self.locate(problem, &["server", "public_url"]))?;
         self.check_allowed()?;
+        if spec.server.tls_certificate.is_some() != spec.server.tls_key.is_some() {
+            let problem = Problem::new("TLS needs both `tls_certificate` and `tls_key`")
+                .hint("they can name the same file");
+            let set = if spec.server.tls_key.is_some() { "tls_key" } else { "tls_certificate" };
+            return Err(self.locate(problem, &["server", set]));
+        }
         for (path, is_zero) in [
             (["approvals", "expire_minutes"], is_zero(spec.approvals.expire_minutes)),
             (["audit", "retention_days"], is_zero(Some(spec.audit.retention_days))),

@@ -103,7 +103,6 @@ impl Gateway {
     }
 
     /// Why the store is not keeping up, if it is not. Answers from memory.
-    #[allow(dead_code, reason = "for the readiness check")]
     pub(crate) fn store_health(&self) -> Result<(), StoreError> {
         self.gate.audit().health()
     }

@@ -55,7 +55,10 @@ impl Expansion<'_, '_> {
         let linked = [self.home.config(), self.home.secrets(), store.clone()];
         let linked = linked.into_iter().filter(|path| path.is_symlink());
         let own = [self.home.path().to_owned(), backup_path(&store), store];
-        Ok(linked.filter_map(|path| path.canonicalize().ok()).chain(own).collect())
+        let key = self.config.spec.server.tls_key.as_deref().map(|key| self.home.resolve(key));
+        let key = key.transpose()?;
+        let linked = linked.chain(key.clone().filter(|key| key.is_symlink()));
+        Ok(linked.filter_map(|path| path.canonicalize().ok()).chain(own).chain(key).collect())
     }
 
     fn confinement(&mut self, sandbox: &SandboxSpec) -> Result<Confinement, Problem> {

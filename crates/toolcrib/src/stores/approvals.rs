@@ -15,6 +15,9 @@ pub(crate) trait ApprovalStore {
         limit: usize,
     ) -> Result<(Vec<Approval>, bool), StoreError>;
 
+    /// How many wait for a person.
+    async fn count_pending(&self) -> Result<i64, StoreError>;
+
     /// The standing approvals in force, oldest first.
     async fn standing(&self) -> Result<Vec<Standing>, StoreError>;
 

@@ -3,33 +3,34 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use tokio::net::TcpListener;
+use opentelemetry_sdk::trace::SdkTracer;
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
 use tokio::time::timeout_at;
 use tokio_util::sync::CancellationToken;
 use toolcrib_mcp::ListKind;
 
-use super::{Entrances, Shared};
+use super::{Entrances, Ports, Shared};
 use crate::gateway::{Gateway, Notice};
 use crate::serving;
+use crate::telemetry::Metrics;
 
 /// Listens for changes from the moment it is called, so that none is missed before it is awaited.
 pub(crate) fn serve(
     gateway: Arc<Gateway>,
-    listener: TcpListener,
+    ports: Ports,
     sealing_key: [u8; 32],
+    tracer: Option<SdkTracer>,
     stopping: CancellationToken,
 ) -> impl Future<Output = ()> {
-    let on_loopback = listener.local_addr().is_ok_and(|address| address.ip().is_loopback());
+    let on_loopback = ports.listener.local_addr().is_ok_and(|address| address.ip().is_loopback());
     let notices = gateway.notices();
-    let shared = Shared { gateway, started: Instant::now(), stopping: stopping.clone() };
-    let entrances = Arc::new(Entrances::new(shared, sealing_key, on_loopback));
+    let metrics = Arc::new(Metrics::start(gateway.clone()));
+    let shared = Shared { gateway, metrics, started: Instant::now(), stopping: stopping.clone() };
+    let entrances = Arc::new(Entrances::new(shared, sealing_key, tracer, on_loopback));
     async move {
-        let (gate, entering) = (&entrances.gateway.gate, entrances.clone());
-        let serving = serving::serve(listener, stopping.clone(), move |request| {
-            entering.clone().enter(request)
-        });
+        let gate = &entrances.gateway.gate;
+        let serving = accept(ports, entrances.clone(), stopping.clone());
         let winding_down = async {
             stopping.run_until_cancelled(tell_agents(notices, &entrances)).await;
             entrances.mcp.shutdown();
@@ -39,6 +40,22 @@ pub(crate) fn serve(
         let ((), deadline) = tokio::join!(serving, winding_down);
         let _ = timeout_at(deadline, gate.drain()).await;
     }
+}
+
+async fn accept(ports: Ports, entrances: Arc<Entrances>, stopping: CancellationToken) {
+    let answer = move |request| entrances.clone().enter(request);
+    let Some((tls, commands)) = ports.secured else {
+        return serving::serve(ports.listener, stopping, answer).await;
+    };
+    let secure = |stream| {
+        let tls = tls.clone();
+        async move { tls.accept(stream).await }
+    };
+    tokio::join!(
+        serving::serve_through(secure, ports.listener, stopping.clone(), answer.clone()),
+        serving::serve(commands, stopping.clone(), answer),
+        stopping.run_until_cancelled(tls.follow_renewals()),
+    );
 }
 
 async fn tell_agents(mut notices: Receiver<Notice>, entrances: &Entrances) {

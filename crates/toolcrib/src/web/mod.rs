@@ -4,8 +4,12 @@ mod agents;
 mod console;
 mod listener;
 mod pending;
+mod ports;
+mod probes;
 mod rpc;
 mod socket;
+mod tls;
+mod traced;
 mod workflows;
 
 use std::convert::Infallible;
@@ -18,21 +22,27 @@ use axum::routing::{any, get, post};
 use http::{HeaderMap, Request, StatusCode};
 use hyper::body::Incoming;
 pub(crate) use listener::serve;
+use opentelemetry_sdk::trace::SdkTracer;
 pub(crate) use pending::pending_result;
+pub(crate) use ports::Ports;
+pub(crate) use tls::Tls;
 use tokio_util::sync::CancellationToken;
 use toolcrib_mcp::server::Endpoint;
 use tower_service::Service;
 
 use self::agents::Configured;
+use self::traced::{Caller, Traced};
 use crate::agents::Agents;
 use crate::auth::{ANONYMOUS, bearer};
 use crate::gateway::{Gateway, Setup};
 use crate::serving::{health, json_response, refusal, unauthorized};
+use crate::telemetry::Metrics;
 
 /// What the operators' routes share.
 #[derive(Clone)]
 struct Shared {
     gateway: Arc<Gateway>,
+    metrics: Arc<Metrics>,
     started: Instant,
     stopping: CancellationToken,
 }
@@ -40,16 +50,24 @@ struct Shared {
 /// Checks each request's `Host` and `Origin`, and sends it to its route.
 struct Entrances {
     gateway: Arc<Gateway>,
-    mcp: Endpoint<Agents>,
+    mcp: Endpoint<Traced>,
     operators: Router,
     on_loopback: bool,
+    is_traced: bool,
 }
 
 impl Entrances {
-    fn new(shared: Shared, sealing_key: [u8; 32], on_loopback: bool) -> Self {
+    fn new(
+        shared: Shared,
+        sealing_key: [u8; 32],
+        tracer: Option<SdkTracer>,
+        on_loopback: bool,
+    ) -> Self {
         let gateway = shared.gateway.clone();
         let operators = Router::new()
             .route("/healthz", get(health))
+            .route("/readyz", get(probes::ready))
+            .route("/metrics", get(probes::metrics))
             .route("/rpc", post(rpc::answer))
             .route("/api/tools/{id}", any(workflows::answer))
             .route("/ws", get(socket::upgrade))
@@ -58,7 +76,9 @@ impl Entrances {
                 refusal(StatusCode::NOT_FOUND, "nothing is here; agents connect to /mcp")
             })
             .with_state(shared);
-        Self { mcp: Endpoint::new(Agents::new(sealing_key)), gateway, operators, on_loopback }
+        let is_traced = tracer.is_some();
+        let mcp = Endpoint::new(Traced { agents: Agents::new(sealing_key), tracer });
+        Self { gateway, mcp, operators, on_loopback, is_traced }
     }
 
     async fn enter(self: Arc<Self>, request: Request<Incoming>) -> Result<Response, Infallible> {
@@ -74,7 +94,8 @@ impl Entrances {
             return Ok(unauthorized("a client's token, from `toolcrib client add`"));
         };
         let agent = Arc::new(Configured { gateway: self.gateway.clone(), name });
-        Ok(self.mcp.handle(agent, request).await.map(axum::body::Body::new))
+        let caller = Caller::new(agent, self.is_traced.then(|| request.headers()));
+        Ok(self.mcp.handle(caller, request).await.map(axum::body::Body::new))
     }
 
     /// Wrong credentials are never taken for none.

@@ -26,6 +26,7 @@ mod live_changes;
 mod modes;
 mod moving;
 mod network;
+mod operating;
 mod oversight;
 mod secrets;
 mod support;

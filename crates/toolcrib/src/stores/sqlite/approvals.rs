@@ -171,6 +171,11 @@ impl ApprovalStore for Sqlite {
         .await
     }
 
+    async fn count_pending(&self) -> Result<i64, StoreError> {
+        let sql = "SELECT count(*) FROM approvals WHERE state = ?";
+        self.search(move |db| db.query_one(sql, [word(&State::Pending)], |row| row.get(0))).await
+    }
+
     async fn standing(&self) -> Result<Vec<Standing>, StoreError> {
         self.read(|db| {
             db.prepare(

@@ -4,6 +4,7 @@
 //! [`Agent`]s and [`Socket`]s. An [`Upstream`] is a server for the config to point at.
 
 mod agent;
+mod endpoint;
 mod gateway;
 mod http;
 mod sandbox;
@@ -13,6 +14,7 @@ mod upstream;
 use std::time::Duration;
 
 pub(crate) use agent::{Agent, Answer};
+pub(crate) use endpoint::Endpoint;
 pub(crate) use gateway::Gateway;
 pub(crate) use http::{Events, Request};
 pub(crate) use sandbox::{Output, Running, Sandbox};

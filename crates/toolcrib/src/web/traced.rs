@@ -1,0 +1,122 @@
+//! Gives each of an agent's requests a span in its caller's trace, and hands that trace on in the
+//! request's `_meta`. Without a tracer, requests pass untouched.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use http::HeaderMap;
+use opentelemetry::propagation::TextMapPropagator;
+use opentelemetry::trace::{SpanBuilder, SpanKind, Status, TraceContextExt};
+use opentelemetry::{Context, KeyValue};
+use opentelemetry_http::HeaderExtractor;
+use opentelemetry_sdk::propagation::TraceContextPropagator;
+use opentelemetry_sdk::trace::SdkTracer;
+use toolcrib_engine::head;
+use toolcrib_json::{Json, Object};
+use toolcrib_mcp::RpcError;
+use toolcrib_mcp::server::{Description, Reply, Request, Service};
+
+use crate::agents::{Agent, Agents};
+
+const CONTEXT_KEYS: [&str; 2] = ["traceparent", "tracestate"];
+/// A caller can send anything as a method's or a tool's name.
+const LONGEST_NAME: usize = 128;
+
+pub(super) struct Traced {
+    pub agents: Agents,
+    pub tracer: Option<SdkTracer>,
+}
+
+pub(super) struct Caller {
+    agent: Arc<dyn Agent>,
+    /// The trace that its HTTP headers name.
+    parent: Option<Box<Context>>,
+}
+
+impl Caller {
+    pub(super) fn new(agent: Arc<dyn Agent>, traced_headers: Option<&HeaderMap>) -> Self {
+        let extract = |headers| TraceContextPropagator::new().extract(&HeaderExtractor(headers));
+        Self { agent, parent: traced_headers.map(extract).map(Box::new) }
+    }
+
+    /// `_meta` wins over the headers, as it is about this one request.
+    fn parent(&self, meta: &Object) -> Context {
+        let stated = |key: &str| Some((key.to_owned(), meta.text(key)?.into_owned()));
+        let carrier: HashMap<_, _> = CONTEXT_KEYS.into_iter().filter_map(stated).collect();
+        let from_headers = self.parent.as_deref().cloned().unwrap_or_default();
+        TraceContextPropagator::new().extract_with_context(&from_headers, &carrier)
+    }
+
+    /// Named as OpenTelemetry's conventions for MCP have it.
+    fn span(&self, request: &Request) -> SpanBuilder {
+        let snapshot = self.agent.gate().snapshot();
+        let shown = |name: &str| head(&snapshot.mask().text(name), LONGEST_NAME).to_owned();
+        let mut name = shown(&request.method);
+        let mut attributes = vec![
+            KeyValue::new("mcp.method.name", name.clone()),
+            KeyValue::new("mcp.protocol.version", request.version.as_str()),
+            KeyValue::new("toolcrib.client", self.agent.name()),
+        ];
+        if let Some(tool) = request.params.text("name").filter(|_| name == "tools/call") {
+            let tool = shown(&tool);
+            name = format!("{name} {tool}");
+            attributes.push(KeyValue::new("gen_ai.tool.name", tool));
+        }
+        SpanBuilder::from_name(name).with_kind(SpanKind::Server).with_attributes(attributes)
+    }
+}
+
+impl Service for Traced {
+    type Caller = Caller;
+
+    fn principal<'a>(&self, caller: &'a Caller) -> &'a str {
+        self.agents.principal(&caller.agent)
+    }
+
+    fn describe(&self, caller: &Caller) -> Description {
+        self.agents.describe(&caller.agent)
+    }
+
+    fn is_renamed_for(&self, caller: &Caller) -> bool {
+        self.agents.is_renamed_for(&caller.agent)
+    }
+
+    async fn handle(&self, caller: &Caller, mut request: Request) -> Result<Reply, RpcError> {
+        // The span ends when this is dropped, so also if the request is cancelled.
+        let context = self.tracer.as_ref().map(|tracer| begin(tracer, caller, &mut request));
+        let outcome = self.agents.handle(&caller.agent, request).await;
+        if let Some(context) = context
+            && let Some(failure) = failure(&outcome)
+        {
+            context.span().set_attribute(KeyValue::new("error.type", failure));
+            context.span().set_status(Status::error(""));
+        }
+        outcome
+    }
+}
+
+fn begin(tracer: &SdkTracer, caller: &Caller, request: &mut Request) -> Context {
+    let mut meta = request.params.get("_meta").and_then(Json::object).unwrap_or_default();
+    let parent = caller.parent(&meta);
+    let context = parent.with_span(caller.span(request).start_with_context(tracer, &parent));
+
+    let mut carrier = HashMap::new();
+    TraceContextPropagator::new().inject_context(&context, &mut carrier);
+    for key in CONTEXT_KEYS {
+        match carrier.get(key).filter(|value| !value.is_empty()) {
+            Some(value) => meta.set(key, value.as_str()),
+            None => drop(meta.remove(key)),
+        }
+    }
+    request.params.set("_meta", meta);
+    context
+}
+
+/// Its kind alone, since a message can quote arguments.
+fn failure(outcome: &Result<Reply, RpcError>) -> Option<String> {
+    match outcome {
+        Ok(Reply::Result(result)) if result.get("isError")?.boolean()? => Some("tool_error".into()),
+        Ok(_) => None,
+        Err(error) => Some(error.code.to_string()),
+    }
+}
