@@ -2,7 +2,7 @@
 // JWT access tokens, rotates refresh tokens, and has client credentials. People have no passwords.
 
 import assert from "node:assert/strict";
-import { generateKeyPairSync, randomUUID, sign } from "node:crypto";
+import { generateKeyPairSync, type KeyObject, randomUUID, sign } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -32,6 +32,8 @@ export class Provider {
   readonly grants: string[] = [];
   /** For the access tokens that are issued from now on. */
   accessTokenSeconds = HOUR;
+  /** Public keys to publish in place of its own, for tests that do their own signing. */
+  readonly otherKeys: KeyObject[] = [];
   /** While set, every request gets a 503. */
   isDown = false;
   issuer = "";
@@ -125,7 +127,9 @@ export class Provider {
     const path = new URL(request.url ?? "", this.issuer).pathname;
     this.requests.push(path);
     const oidc = (this.#oidc ??= this.#configure());
+    const keys = this.otherKeys.map((key) => key.export({ format: "jwk" }));
     if (this.isDown) response.writeHead(503).end();
+    else if (path === "/jwks" && keys.length > 0) response.end(JSON.stringify({ keys }));
     else if (!path.startsWith("/interaction/")) await oidc.callback()(request, response);
     else if (request.method === "POST") await this.#logIn(oidc, request, response);
     else response.writeHead(200, { "content-type": "text/html" }).end(LOGIN_PAGE);

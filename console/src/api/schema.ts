@@ -335,7 +335,7 @@ export interface Api {
       result: {
         client: Client;
         /**
-         * Shown this once. `null` for `anonymous`, and for a client with a `token` of its own.
+         * Shown this once. `null` for `anonymous`, and for a client with `claims` or its own `token`.
          */
         token?: string | null;
       };
@@ -362,7 +362,7 @@ export interface Api {
       result: {
         client: Client;
         /**
-         * Shown this once. `null` for `anonymous`, and for a client with a `token` of its own.
+         * Shown this once. `null` for `anonymous`, and for a client with `claims` or its own `token`.
          */
         token?: string | null;
       };
@@ -562,6 +562,10 @@ export interface Api {
        */
       params: {
         client: string;
+        /**
+         * Who uses the client. By default its `owner`, or nobody.
+         */
+        subject?: string | null;
         /**
          * An id, or an advertised name.
          */
@@ -839,6 +843,10 @@ export interface Api {
         rules: RuleSpec[];
         client: string;
         /**
+         * Who uses the client. By default its `owner`, or nobody.
+         */
+        subject?: string | null;
+        /**
          * An id.
          */
         tool: string;
@@ -890,7 +898,8 @@ export interface Api {
     };
     "approval.resolve": {
       /**
-       * Decides an approval. The first decision wins, and a later one is a `CONFLICT`.
+       * Decides an approval. The first decision wins, and a later one is a `CONFLICT`. With
+       * `self_approval = false`, allowing a call of your own is `FORBIDDEN`.
        */
       params: {
         id: string;
@@ -1354,6 +1363,16 @@ export interface ClientSettings {
    * A token of your own, normally a reference. Without it, one is issued.
    */
   token?: string | null;
+  /**
+   * Whose its own token is: the subject of the calls that are made with that.
+   */
+  owner?: string | null;
+  /**
+   * Admits the identity provider's tokens in which each of these claims has one of its values.
+   */
+  claims?: {
+    [k: string]: string | string[];
+  } | null;
   /**
    * How tools are presented. Default `static`.
    */

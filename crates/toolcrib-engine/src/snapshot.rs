@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use toolcrib_json::Json;
 use toolcrib_policy::{
-    ApprovalMode, Call, Client, Grant, Outcome, Reason, Rule, Ruling, ToolFacts, ToolId, decide,
-    outlook,
+    ApprovalMode, Call, Client, Grant, Limit, Outcome, Reason, Rule, Ruling, ToolFacts, ToolId,
+    decide, outlook,
 };
 
 use crate::{Catalog, Mask, Naming, Tool, View};
@@ -27,6 +27,7 @@ pub struct Snapshot {
     mask: Arc<Mask>,
     members: HashMap<Arc<str>, Member>,
     rules: Vec<Arc<Rule>>,
+    limits: Vec<Arc<Limit>>,
     /// Filled on a tool's first call, so that rules about other tools cost a call nothing.
     rules_by_tool: HashMap<ToolId, OnceLock<Vec<Arc<Rule>>>>,
 }
@@ -50,7 +51,17 @@ impl Snapshot {
         let members = clients.into_iter().map(admit).collect();
         let rules_by_tool =
             catalog.tools().map(|tool| (tool.id().clone(), OnceLock::new())).collect();
-        Self { catalog, mask, members, rules, rules_by_tool }
+        Self { catalog, mask, members, rules, limits: Vec::new(), rules_by_tool }
+    }
+
+    /// The same, with these rate limits.
+    #[must_use]
+    pub fn with_limits(self, limits: Vec<Arc<Limit>>) -> Self {
+        Self { limits, ..self }
+    }
+
+    pub(crate) fn limits(&self) -> &[Arc<Limit>] {
+        &self.limits
     }
 
     /// Every tool, granted or not.

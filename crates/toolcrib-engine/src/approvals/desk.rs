@@ -15,18 +15,27 @@ use crate::{
 /// Per client and subject.
 pub(crate) const MOST_PENDING: usize = 100;
 
-/// How long calls and approvals wait.
+/// How long calls and approvals wait, and who may answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ApprovalSettings {
     /// How long one request waits before it is told "pending".
     pub hold: Duration,
     /// How long an approval waits for a person, and then for its caller.
     pub expiry: Duration,
+    /// Whether an operator may allow a call of which they are the subject.
+    pub self_approval: bool,
+}
+
+impl ApprovalSettings {
+    /// Whether `operator` may allow the calls of `subject`.
+    pub fn lets(&self, operator: &str, subject: Option<&str>) -> bool {
+        self.self_approval || subject.is_none_or(|it| it.to_lowercase() != operator.to_lowercase())
+    }
 }
 
 impl Default for ApprovalSettings {
     fn default() -> Self {
-        Self { hold: Duration::from_secs(45), expiry: Duration::from_hours(1) }
+        Self { hold: Duration::from_secs(45), expiry: Duration::from_hours(1), self_approval: true }
     }
 }
 
@@ -52,6 +61,9 @@ pub enum ResolveError {
     /// The approval is no longer pending.
     #[error("approval {} is no longer pending", .0.id)]
     Settled(Box<Approval>),
+    /// The call is the operator's own, and someone else must allow it.
+    #[error("this is a call of your own, so someone else must allow it")]
+    OwnCall,
     /// The store failed.
     #[error(transparent)]
     Store(#[from] StoreError),
@@ -101,6 +113,10 @@ impl Approvals {
                 self.current(id).await?.ok_or_else(|| ResolveError::NotFound(id.into()))?;
             if approval.state != State::Pending {
                 return Err(ResolveError::Settled(Box::new(approval)));
+            }
+            let subject = approval.record.subject.as_deref();
+            if decision != Decision::Deny && !self.settings().lets(&answer.by, subject) {
+                return Err(ResolveError::OwnCall);
             }
             let standing = standing_from(&approval, &answer, duration);
             let answered = self.answered(&approval, answer.clone());
@@ -175,6 +191,15 @@ impl Approvals {
                 self.conclude(&next).await?;
             }
         }
+    }
+
+    /// A standing approval in force. One that people gave themselves counts only while they may.
+    pub(crate) async fn standing_for(
+        &self,
+        scopes: [&str; 2],
+    ) -> Result<Option<Standing>, StoreError> {
+        let standing = self.store.standing_for(scopes, now_ms()).await?;
+        Ok(standing.filter(|it| self.settings().lets(&it.answer.by, it.subject.as_deref())))
     }
 
     pub(crate) async fn insert(&self, mut approval: Approval) -> Result<Insertion, StoreError> {

@@ -15,7 +15,7 @@ use super::question::{Question, preview};
 use super::{ClearedCall, Gate, Judged, Refusal};
 use crate::approvals::MOST_PENDING;
 use crate::{
-    Approval, Approvals, CallError, Insertion, Record, Request, State, Status, StoreError, now_ms,
+    Approval, Approvals, CallError, Insertion, Record, Request, State, Status, StoreError,
 };
 
 /// A decision by another process makes no sound here, so held calls also look this often.
@@ -122,7 +122,7 @@ impl Gate {
             return Ok(Step::Again);
         }
         let scopes = [question.fingerprint.as_str(), &question.tool_scope];
-        if let Some(standing) = store.standing_for(scopes, now_ms()).await? {
+        if let Some(standing) = self.approvals.standing_for(scopes).await? {
             let (approval_id, approved_by) = (Some(standing.id), Some(standing.answer.by));
             let record = Record { approval_id, approved_by, ..judged.record(request) };
             return Ok(Step::Done(self.run(request, &judged, record).await));
@@ -136,6 +136,7 @@ impl Gate {
             let ran = if is_sure { "has already run" } else { "may already have run" };
             format!("the same call {ran}, on approval {}", last.id)
         }));
+        self.count(request, &judged).map_err(Halt::Refused)?;
         let (id, approvals) = (approval.id.clone(), self.approvals.clone());
         match self.detached(async move { approvals.insert(approval).await }).await? {
             Insertion::Stored(_) => joined.approval = Some(id),
@@ -175,7 +176,7 @@ impl Gate {
         if approval.state == State::Pending {
             // In one step with the start, so that no answer outlives the standing one it came from.
             let scopes = [approval.fingerprint.as_str(), &approval.tool_scope];
-            let Some(standing) = self.approvals.store.standing_for(scopes, now_ms()).await? else {
+            let Some(standing) = self.approvals.standing_for(scopes).await? else {
                 return Ok(Step::Wait);
             };
             running.record.approved_by = Some(standing.answer.by.clone());

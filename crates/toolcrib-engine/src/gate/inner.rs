@@ -116,7 +116,8 @@ impl Gate {
     }
 
     /// Runs a tool that is not in the catalog, such as an unsaved workflow, for an operator, who
-    /// thereby approves it. Its inner calls are decided under the request's client name.
+    /// thereby approves it, if operators may approve their own calls. Its inner calls are decided
+    /// under the request's client name.
     pub async fn try_out(&self, request: &Request, tool: Tool) -> Result<Json, CallError> {
         let snapshot = self.snapshot();
         let approval = snapshot.member(&request.client).map(|member| member.client.approval);
@@ -126,13 +127,15 @@ impl Gate {
             grant: Grant::All,
             approval: approval.unwrap_or_default(),
         };
-        let ruling = Ruling { outcome: Outcome::Ask, reasons: Vec::new() };
+        let is_approved = self.approvals.settings().self_approval;
+        let outcome = if is_approved { Outcome::Ask } else { Outcome::Allow };
+        let ruling = Ruling { outcome, reasons: Vec::new() };
         let judged =
             Judged { snapshot, client, tool: Arc::new(tool), resolved: None, ruling, parent: None };
         let mut record = judged.record(request);
         record.reasons.insert(0, "it is a trial run".to_owned());
-        record.approved_by =
-            request.origin.as_ref().and_then(|origin| origin.operator()).map(str::to_owned);
+        let operator = request.origin.as_ref().and_then(|origin| origin.operator());
+        record.approved_by = operator.filter(|_| is_approved).map(str::to_owned);
         self.run(request, &judged, record).await
     }
 
@@ -160,7 +163,7 @@ impl Gate {
         } else if !lineage.agreed_to(&judged.tool) {
             "it has changed since the outer call began".to_owned()
         } else if judged.ruling.outcome == Outcome::Ask && !lineage.is_vouched {
-            "it has come to need approval since the outer call began".to_owned()
+            "it needs approval, which the outer call did not have when it began".to_owned()
         } else {
             return Ok(judged);
         };

@@ -7,6 +7,7 @@ mod inner;
 mod judge;
 mod once;
 mod question;
+mod rates;
 
 use std::sync::Arc;
 
@@ -18,6 +19,7 @@ use toolcrib_policy::{Effect, Outcome, Ruling};
 
 pub use self::cleared::ClearedCall;
 use self::judge::{Judged, Refusal};
+use self::rates::Rates;
 use crate::monitor::Monitor;
 use crate::{Approvals, AuditLog, CallError, Completion, Event, Record, Request, Snapshot, Store};
 
@@ -29,6 +31,7 @@ pub struct Gate {
     snapshot: ArcSwap<Snapshot>,
     audit: AuditLog,
     approvals: Arc<Approvals>,
+    rates: Rates,
     events: broadcast::Sender<Event>,
     monitor: Monitor,
     /// Approved calls, which run to their end whatever their callers do.
@@ -44,6 +47,7 @@ impl Gate {
             snapshot: ArcSwap::default(),
             audit: AuditLog::start(store.clone(), events.clone(), monitor.clone()),
             approvals: Arc::new(Approvals::new(store, events.clone(), monitor.clone())),
+            rates: Rates::default(),
             events,
             monitor,
             approved: TaskTracker::new(),
@@ -128,6 +132,9 @@ impl Gate {
         record: Record,
         basis: Option<String>,
     ) -> Result<Json, CallError> {
+        if let Err(refusal) = self.count(request, judged) {
+            return Err(self.refuse(refusal).await);
+        }
         // A tool that calls others needs its record first, for theirs to point at.
         let entry = if judged.tool.facts.effect == Effect::Read && judged.tool.declared().is_empty()
         {

@@ -14,7 +14,9 @@ use toolcrib_engine::{
     Request, Snapshot, Source, SourceError, SourceSettings, State, Status, Tool, Verdict,
 };
 use toolcrib_json::Json;
-use toolcrib_policy::{ApprovalMode, Client, Effect, Grant, Outcome, Rule, RuleSpec};
+use toolcrib_policy::{
+    ApprovalMode, Client, Effect, Grant, Limit, LimitSpec, Outcome, Rule, RuleSpec,
+};
 
 use crate::store::Memory;
 
@@ -53,11 +55,16 @@ impl Source for Desk {
     }
 }
 
-struct Line(AtomicBool);
+/// Whether it is heard, and its subject.
+struct Line(AtomicBool, Option<String>);
 
 impl Origin for Line {
     fn is_listening(&self) -> bool {
         self.0.load(Ordering::Relaxed)
+    }
+
+    fn subject(&self) -> Option<&str> {
+        self.1.as_deref()
     }
 }
 
@@ -89,6 +96,7 @@ pub(crate) struct Policy {
     pub rule: Option<Outcome>,
     pub is_revoked: bool,
     pub description: &'static str,
+    pub limits: Vec<LimitSpec>,
 }
 
 pub(crate) struct Crib {
@@ -140,11 +148,17 @@ impl Crib {
             Arc::new(Rule::compile(1, spec).unwrap())
         });
         let (catalog, mask) = (tools.into_iter().collect(), Arc::new(Mask::new([SECRET]).unwrap()));
-        self.gate.publish(Arc::new(Snapshot::new(catalog, clients, Vec::from_iter(rules), mask)));
+        let limits = (1..).zip(policy.limits.clone());
+        let limits = limits.map(|(number, spec)| Arc::new(Limit::compile(number, spec).unwrap()));
+        let snapshot = Snapshot::new(catalog, clients, Vec::from_iter(rules), mask);
+        self.gate.publish(Arc::new(snapshot.with_limits(limits.collect())));
     }
 
-    pub(crate) fn call(&self, client: &str, tool: &str, arguments: &str) -> Caller {
-        let (gate, line) = (self.gate.clone(), Arc::new(Line(true.into())));
+    /// `caller` is a client, or `client/subject`.
+    pub(crate) fn call(&self, caller: &str, tool: &str, arguments: &str) -> Caller {
+        let (client, subject) =
+            caller.split_once('/').map_or((caller, None), |(client, it)| (client, Some(it.into())));
+        let (gate, line) = (self.gate.clone(), Arc::new(Line(true.into(), subject)));
         let request = Request {
             client: client.into(),
             tool: tool.to_owned(),

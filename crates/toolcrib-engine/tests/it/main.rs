@@ -6,4 +6,6 @@ mod audit;
 mod failing_store;
 mod fixture;
 mod leaving;
+mod limits;
 mod store;
+mod subjects;

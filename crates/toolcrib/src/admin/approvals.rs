@@ -9,10 +9,12 @@ use toolcrib_json::Json;
 
 use super::params::{Removed, invalid};
 use super::{AdminError, Call, Code, Context, Result};
+use crate::auth::ADMIN;
 
 const LARGEST_LIST: usize = 1000;
 const LONGEST_NOTE: usize = 4000;
 const LONGEST_STANDING: Duration = Duration::from_hours(366 * 24);
+const SELF_APPROVAL: &str = "`self_approval` is false under [approvals]";
 
 /// A call that needs, or needed, a person.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -112,7 +114,8 @@ pub(super) async fn get(context: &Context, Get { id }: Get) -> Result<One> {
     approval.as_ref().map(One::from).ok_or_else(|| AdminError::not_found("approval", &id, []))
 }
 
-/// Decides an approval. The first decision wins, and a later one is a `CONFLICT`.
+/// Decides an approval. The first decision wins, and a later one is a `CONFLICT`. With
+/// `self_approval = false`, allowing a call of your own is `FORBIDDEN`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct Resolve {
@@ -150,6 +153,9 @@ pub(super) async fn resolve(context: &Context, params: Resolve) -> Result<One> {
         ));
     }
     let gate = &context.gateway.gate;
+    if decision != Decision::Deny {
+        refuse_nameless(context, &id).await?;
+    }
     let note = note
         .map(|note| gate.snapshot().mask().text(note.trim()).into_owned())
         .filter(|note| !note.is_empty());
@@ -157,6 +163,9 @@ pub(super) async fn resolve(context: &Context, params: Resolve) -> Result<One> {
     match gate.approvals().resolve(&id, verdict).await {
         Ok(approval) => Ok(One::from(&approval)),
         Err(ResolveError::NotFound(_)) => Err(AdminError::not_found("approval", &id, [])),
+        Err(own @ ResolveError::OwnCall) => {
+            Err(AdminError::new(Code::Forbidden, own.to_string()).hint(SELF_APPROVAL))
+        }
         Err(ResolveError::Store(error)) => Err(error.into()),
         Err(ResolveError::Settled(approval)) => {
             let why = match &approval.answer {
@@ -169,6 +178,24 @@ pub(super) async fn resolve(context: &Context, params: Resolve) -> Result<One> {
                 format!("approval {id} is no longer pending: {why}"),
             ))
         }
+    }
+}
+
+/// The admin token does not say who holds it, so its holder may be the very person who calls.
+async fn refuse_nameless(context: &Context, id: &str) -> Result<()> {
+    let approvals = context.gateway.gate.approvals();
+    if approvals.settings().self_approval || context.operator.name != ADMIN {
+        return Ok(());
+    }
+    match approvals.current(id).await?.and_then(|approval| approval.record.subject) {
+        Some(subject) => {
+            let message = format!(
+                "someone other than {subject} must allow this call, and the admin token does not \
+                 say who holds it"
+            );
+            Err(AdminError::new(Code::Forbidden, message).hint(SELF_APPROVAL))
+        }
+        None => Ok(()),
     }
 }
 

@@ -67,7 +67,7 @@ pub(crate) struct Many {
 #[schemars(inline)]
 pub(crate) struct WithToken {
     pub client: Client,
-    /// Shown this once. `null` for `anonymous`, and for a client with a `token` of its own.
+    /// Shown this once. `null` for `anonymous`, and for a client with `claims` or its own `token`.
     pub token: Option<String>,
 }
 
@@ -107,8 +107,7 @@ pub(super) async fn add(context: &Context, params: Add) -> Result<WithToken> {
     let next = changed(&edit, &config, &name, &ClientSpec::default(), settings.clone()).await?;
     // A client of this name may have been removed by hand.
     forget(context, &name).await?;
-    let is_issued = settings.token.is_none() && name != ANONYMOUS;
-    let token = if is_issued {
+    let token = if settings.wants_issued_token(&name) {
         Some(operators::issue(gateway, Role::Client, &name, Vec::new()).await?)
     } else {
         None

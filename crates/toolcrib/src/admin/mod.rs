@@ -92,7 +92,9 @@ async fn recorded(
         &params,
         gate.snapshot().mask(),
     );
-    let entry = gate.audit().open_durably(Record { outcome: Outcome::Allow, ..record }).await?;
+    let subject = context.operator.is_subject.then(|| context.operator.name.clone());
+    let record = Record { subject, outcome: Outcome::Allow, ..record };
+    let entry = gate.audit().open_durably(record).await?;
     let result = work.await;
     entry.close(|duration| {
         Completion::new(if result.is_ok() { Status::Ok } else { Status::Error }, duration)

@@ -57,6 +57,8 @@ pub(super) async fn check(context: &Context, Check { rule }: Check) -> Result<Ch
 pub(crate) struct Try {
     pub rules: Vec<RuleSpec>,
     pub client: String,
+    /// Who uses the client. By default its `owner`, or nobody.
+    pub subject: Option<String>,
     /// An id.
     pub tool: String,
     /// An object.
@@ -65,7 +67,7 @@ pub(crate) struct Try {
 }
 
 pub(super) async fn try_out(context: &Context, params: Try) -> Result<Explanation> {
-    let Try { rules, client, tool, arguments } = params;
+    let Try { rules, client, subject, tool, arguments } = params;
     let compile = |(number, spec)| {
         let refuse = |error| invalid(Try::METHOD, &format!("rule {number}: {error}"));
         Rule::compile(number, spec).map(Arc::new).map_err(refuse)
@@ -80,5 +82,5 @@ pub(super) async fn try_out(context: &Context, params: Try) -> Result<Explanatio
         Snapshot::new(context.gateway.sources.catalog(), [client], rules, real.mask().clone());
     let rehearsal = Gate::new(Arc::new(NoStore));
     rehearsal.publish(Arc::new(draft));
-    tools::explanation(&rehearsal, request).await
+    tools::explanation(&rehearsal, tools::made_by(context, subject, request)).await
 }

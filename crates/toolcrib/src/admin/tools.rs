@@ -128,7 +128,18 @@ pub(crate) struct Called {
     pub pending_approval: Option<String>,
 }
 
-pub(super) struct OperatorRequest(pub String);
+pub(super) struct OperatorRequest {
+    operator: String,
+    subject: Option<String>,
+}
+
+impl OperatorRequest {
+    /// Where nobody may allow their own calls, every operator is the subject of theirs.
+    pub(super) fn new(Context { gateway, operator }: &Context) -> Self {
+        let is_subject = operator.is_subject || !gateway.gate.approvals().settings().self_approval;
+        Self { operator: operator.name.clone(), subject: is_subject.then(|| operator.name.clone()) }
+    }
+}
 
 impl Origin for OperatorRequest {
     fn is_listening(&self) -> bool {
@@ -136,7 +147,11 @@ impl Origin for OperatorRequest {
     }
 
     fn operator(&self) -> Option<&str> {
-        Some(&self.0)
+        Some(&self.operator)
+    }
+
+    fn subject(&self) -> Option<&str> {
+        self.subject.as_deref()
     }
 }
 
@@ -161,6 +176,8 @@ pub(super) async fn call(context: &Context, params: CallTool) -> Result<Called> 
 #[serde(deny_unknown_fields)]
 pub(crate) struct Explain {
     pub client: String,
+    /// Who uses the client. By default its `owner`, or nobody.
+    pub subject: Option<String>,
     /// An id, or an advertised name.
     pub tool: String,
     /// An object.
@@ -180,7 +197,16 @@ pub(crate) struct Explanation {
 
 pub(super) async fn explain(context: &Context, params: Explain) -> Result<Explanation> {
     let request = request(context, params.client, params.tool, params.arguments).await?;
-    explanation(&context.gateway.gate, request).await
+    explanation(&context.gateway.gate, made_by(context, params.subject, request)).await
+}
+
+/// `request`, as `subject` would make it. Only for explaining, since nobody has proven who that is.
+pub(super) fn made_by(context: &Context, subject: Option<String>, request: Request) -> Request {
+    let setup = context.gateway.setup();
+    let subject =
+        subject.or_else(|| setup.holders.owners.get(&request.client).map(ToString::to_string));
+    let origin = OperatorRequest { subject, ..OperatorRequest::new(context) };
+    Request { origin: Some(Arc::new(origin)), ..request }
 }
 
 pub(super) async fn explanation(gate: &Gate, request: Request) -> Result<Explanation> {
@@ -215,7 +241,7 @@ pub(super) async fn request(
     } else {
         gateway.sources.settle().await;
     }
-    let origin = Arc::new(OperatorRequest(context.operator.name.clone()));
+    let origin = Arc::new(OperatorRequest::new(context));
     Ok(Request {
         client: client.into(),
         tool,

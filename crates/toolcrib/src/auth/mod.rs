@@ -3,6 +3,8 @@
 mod guard;
 #[cfg(feature = "cli")]
 mod issue;
+#[cfg(feature = "cli")]
+pub(crate) mod oidc;
 mod scope;
 #[cfg(feature = "cli")]
 mod sessions;
@@ -12,12 +14,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 pub(crate) use guard::Guard;
-use http::HeaderMap;
+use http::{HeaderMap, HeaderValue};
 #[cfg(feature = "cli")]
 pub(crate) use issue::{admin_token, new_token};
 pub(crate) use scope::Scope;
 #[cfg(feature = "cli")]
-pub(crate) use sessions::{CODE_LIFE, Pass, Sessions};
+pub(crate) use sessions::{CODE_LIFE, Pass, Person, Sessions};
 pub(crate) use token::{TokenHash, random};
 
 /// The client that serves requests without credentials, if the config has it.
@@ -31,11 +33,13 @@ pub(crate) const ADMIN_TOKEN_VARIABLE: &str = "TOOLCRIB_ADMIN_TOKEN";
 pub(crate) struct Operator {
     pub name: String,
     pub scopes: Vec<Scope>,
+    /// Whether the identity provider gave the name.
+    pub is_subject: bool,
 }
 
 impl Operator {
     pub(crate) fn admin() -> Self {
-        Self { name: ADMIN.to_owned(), scopes: vec![Scope::Admin] }
+        Self { name: ADMIN.to_owned(), scopes: vec![Scope::Admin], is_subject: false }
     }
 
     pub(crate) fn may(&self, needed: Scope) -> bool {
@@ -48,12 +52,17 @@ impl Operator {
 #[derive(Debug, Default)]
 pub(crate) struct Holders {
     pub clients: HashMap<TokenHash, Arc<str>>,
+    /// By client, whose its token is.
+    pub owners: HashMap<Arc<str>, Arc<str>>,
     pub operators: HashMap<TokenHash, Operator>,
 }
 
 /// The hash of the token in `Authorization: Bearer`.
 pub(crate) fn bearer(headers: &HeaderMap) -> Option<TokenHash> {
-    let (scheme, token) =
-        headers.get(http::header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| TokenHash::of(token))
+    bearer_token(headers.get(http::header::AUTHORIZATION)?).map(TokenHash::of)
+}
+
+pub(crate) fn bearer_token(authorization: &HeaderValue) -> Option<&str> {
+    let (scheme, token) = authorization.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }

@@ -1,7 +1,7 @@
 //! What a browser holds in place of an operator's token: first a one-time code, then a session.
 //!
 //! Neither has rights of its own. Each points to the token that issued it, and is worth whatever
-//! that token is worth now.
+//! that token is worth now, or has the claims of a person, and is worth what the config gives those.
 
 use std::time::Duration;
 
@@ -65,7 +65,21 @@ impl Sessions {
 
     /// Gives the new session's token.
     pub(crate) async fn open(&self, issuer: TokenHash) -> Result<(String, Pass), Problem> {
-        let (token, pass) = mint("tcs", issuer, SESSION_LIFE)?;
+        self.keep(mint("tcs", issuer, SESSION_LIFE)?).await
+    }
+
+    /// The same, for someone who has signed in through the identity provider.
+    pub(crate) async fn open_for(
+        &self,
+        issuer: TokenHash,
+        person: Person,
+        life: Duration,
+    ) -> Result<(String, Pass), Problem> {
+        let (token, pass) = mint("tcs", issuer, life)?;
+        self.keep((token, Pass { person: Some(person), ..pass })).await
+    }
+
+    async fn keep(&self, (token, pass): (String, Pass)) -> Result<(String, Pass), Problem> {
         let hash = TokenHash::of(&token);
         self.database.put_session(hash, pass.clone()).await?;
         let ended = self.open.lock().admit(hash, pass.clone(), now_ms());
@@ -80,6 +94,12 @@ impl Sessions {
             self.open.lock().0.shift_remove(&session);
         }
         Ok(())
+    }
+
+    /// The open session of someone who signed in through the identity provider.
+    pub(crate) fn of_person(&self, session: TokenHash) -> Option<Pass> {
+        let pass = self.open.lock().0.get(&session).cloned()?;
+        (pass.person.is_some() && pass.expires_at_ms > now_ms()).then_some(pass)
     }
 
     /// The token behind a session that is still open. Whether that is still valid is not known here.

@@ -64,6 +64,9 @@ async fn examine(home: Home) -> Result<Findings, Problem> {
     let findings = async {
         let sources = call(&context, admin::sources::List { wait: Some(true) }).await?.sources;
         let tools = call(&context, admin::tools::List::default()).await?.tools;
+        if let Some(identity) = &context.gateway.setup().identity {
+            identity.provider.refresh().await;
+        }
         let mut problems = context.gateway.problems();
         problems.extend(context.gateway.sandbox_problem().await);
         let server = &context.gateway.setup().definitions.config.spec.server;

@@ -7,7 +7,6 @@ use super::{Admin, Outcome, input, output, stdio};
 use crate::admin::Patch;
 use crate::admin::clients::{Add, Client, List, Remove, Rotate, Update, WithToken};
 use crate::agents::Mode;
-use crate::auth::ANONYMOUS;
 use crate::config::{ClientSpec, GrantSpec, Separator};
 use crate::problem::Problem;
 
@@ -41,6 +40,9 @@ pub(super) struct Settings {
     /// Grant nothing
     #[arg(long, conflicts_with = "toolsets")]
     no_toolsets: bool,
+    /// Whose the client's token is, for the log, rules and approvals
+    #[arg(long, value_name = "SUBJECT")]
+    owner: Option<String>,
     /// How asks are settled: `prompt`, `approve_all` or `reject_all`
     #[arg(long, value_name = "MODE", value_parser = input::word::<ApprovalMode>)]
     approval: Option<ApprovalMode>,
@@ -69,6 +71,7 @@ impl From<Settings> for ClientSpec {
         let is_regranted = settings.no_toolsets || !settings.toolsets.is_empty();
         Self {
             toolsets: is_regranted.then_some(GrantSpec(settings.toolsets)),
+            owner: settings.owner,
             mode: settings.mode,
             allowlist: settings.allowlist,
             denylist: settings.denylist,
@@ -117,7 +120,10 @@ fn show(clients: Vec<Client>) {
         let token = match (&settings.token, token_issued_at_ms) {
             (Some(_), _) => "in the config".to_owned(),
             (None, Some(time)) => format!("issued {}", output::time(time)),
-            (None, None) => if name == ANONYMOUS { "not needed" } else { "none yet" }.to_owned(),
+            (None, None) => {
+                if settings.wants_issued_token(&name) { "none yet" } else { "not needed" }
+                    .to_owned()
+            }
         };
         let toolsets = output::list(&settings.granted().iter().map(mark).collect::<Vec<_>>());
         [

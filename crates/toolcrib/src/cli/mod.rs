@@ -99,7 +99,7 @@ enum Managing {
     /// Call a tool as a client would
     Call(tools::CallArgs),
     /// Tell what would happen to a call and why, without running it
-    Explain(tools::CallArgs),
+    Explain(tools::ExplainArgs),
     /// See and decide the calls that wait for a person
     Approvals(approvals::Args),
     /// Search, follow or export the audit log

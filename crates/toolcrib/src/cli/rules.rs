@@ -21,7 +21,7 @@ pub(super) enum Command {
         /// Only for this client. Repeat for several
         #[arg(long = "client", value_name = "CLIENT")]
         clients: Option<Vec<String>>,
-        /// A CEL condition over args, tool and client
+        /// A CEL condition over args, tool, client and subject
         #[arg(long, value_name = "CONDITION")]
         when: Option<String>,
         /// Shown to approvers, to refused agents and in the log

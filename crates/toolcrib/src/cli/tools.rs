@@ -39,6 +39,15 @@ pub(super) struct CallArgs {
     client: String,
 }
 
+#[derive(clap::Args)]
+pub(super) struct ExplainArgs {
+    #[command(flatten)]
+    call: CallArgs,
+    /// Who uses the client, for rules that ask. By default its owner
+    #[arg(long)]
+    subject: Option<String>,
+}
+
 pub(super) async fn list(admin: &Admin, ListArgs { client, source }: ListArgs) -> Outcome {
     let listed = admin.call(List { client, source, definitions: Some(admin.json) }).await?;
     // Their tools are missing from the list, which would otherwise look complete.
@@ -140,13 +149,11 @@ fn readable(block: &Json) -> String {
     }
 }
 
-pub(super) async fn explain(
-    admin: &Admin,
-    CallArgs { tool, arguments, client }: CallArgs,
-) -> Outcome {
+pub(super) async fn explain(admin: &Admin, ExplainArgs { call, subject }: ExplainArgs) -> Outcome {
+    let CallArgs { tool, arguments, client } = call;
     let sent: Json = input::object(arguments).await?;
     admin.show(
-        admin.call(Explain { client, tool, arguments: Some(sent.clone()) }).await?,
+        admin.call(Explain { client, subject, tool, arguments: Some(sent.clone()) }).await?,
         |explanation| {
             output::heading(explanation.outcome);
             explanation.reasons.iter().for_each(|reason| output::line(format!("  {reason}")));

@@ -7,6 +7,7 @@ mod arrays;
 pub(crate) mod credentials;
 #[cfg(feature = "cli")]
 mod editor;
+mod identity;
 #[cfg(feature = "cli")]
 mod mistakes;
 mod model;
@@ -19,11 +20,15 @@ pub(crate) mod starter;
 #[cfg(feature = "cli")]
 mod validate;
 #[cfg(feature = "cli")]
+mod validate_identity;
+#[cfg(feature = "cli")]
 mod variables;
 
 pub(crate) use addresses::parse_url;
 #[cfg(feature = "cli")]
 pub(crate) use editor::Editor;
+#[cfg(feature = "cli")]
+pub(crate) use identity::{Algorithm, ClaimsSpec, ConsoleSpec, IdentitySpec};
 #[cfg(feature = "cli")]
 pub(crate) use mistakes::pasted;
 pub(crate) use model::{

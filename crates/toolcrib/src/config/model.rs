@@ -8,8 +8,9 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::de::{self, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
-use toolcrib_policy::{ApprovalMode, Effect, RuleSpec};
+use toolcrib_policy::{ApprovalMode, Effect, LimitSpec, RuleSpec};
 
+use super::identity::{ClaimsSpec, IdentitySpec};
 use crate::agents::Mode;
 
 /// The grant of every tool.
@@ -25,6 +26,8 @@ pub(crate) struct ConfigSpec {
     pub sources: IndexMap<String, SourceSpec>,
     pub clients: IndexMap<String, ClientSpec>,
     pub rules: Vec<RuleSpec>,
+    pub limits: Vec<LimitSpec>,
+    pub identity: Option<IdentitySpec>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -60,6 +63,7 @@ impl Default for ServerSpec {
 pub(crate) struct ApprovalsSpec {
     pub hold_seconds: Option<Amount>,
     pub expire_minutes: Option<Amount>,
+    pub self_approval: Option<bool>,
     pub desktop_notifications: Option<bool>,
     pub webhook_url: Option<String>,
     pub webhook_secret: Option<String>,
@@ -205,6 +209,12 @@ pub(crate) struct ClientSpec {
     /// A token of your own, normally a reference. Without it, one is issued.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub token: Option<String>,
+    /// Whose its own token is: the subject of the calls that are made with that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
+    /// Admits the identity provider's tokens in which each of these claims has one of its values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub claims: Option<ClaimsSpec>,
     /// How tools are presented. Default `static`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<Mode>,
@@ -229,6 +239,11 @@ pub(crate) struct ClientSpec {
 }
 
 impl ClientSpec {
+    /// Whether nobody could be the client `name` without one.
+    pub(crate) fn wants_issued_token(&self, name: &str) -> bool {
+        self.token.is_none() && self.claims.is_none() && name != crate::auth::ANONYMOUS
+    }
+
     /// The toolsets that it names, [`ALL`] among them.
     pub(crate) fn granted(&self) -> &[String] {
         self.toolsets.as_ref().map_or(&[], |grant| &grant.0)

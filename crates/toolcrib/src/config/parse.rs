@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use toml_edit::{Document, Item};
-use toolcrib_policy::Rule;
+use toolcrib_policy::{Limit, Rule};
 
 use super::mistakes;
 use super::model::ConfigSpec;
@@ -19,6 +19,7 @@ const VERSION: i64 = 1;
 pub(crate) struct Config {
     pub spec: ConfigSpec,
     pub rules: Vec<Arc<Rule>>,
+    pub limits: Vec<Arc<Limit>>,
     path: PathBuf,
     document: Document<String>,
 }
@@ -41,8 +42,10 @@ impl Config {
             place(mistakes::of_shape(error.message(), &key), error.span())
         })?;
 
-        let mut config = Self { spec, rules: Vec::new(), path: path.to_owned(), document };
+        let mut config =
+            Self { spec, rules: Vec::new(), limits: Vec::new(), path: path.to_owned(), document };
         config.validate()?;
+        config.validate_identity()?;
         for (index, spec) in config.spec.rules.iter().enumerate() {
             let number = index + 1;
             let rule = Rule::compile(number, spec.clone()).map_err(|error| {
@@ -51,7 +54,26 @@ impl Config {
             })?;
             config.rules.push(Arc::new(rule));
         }
+        config.compile_limits()?;
         Ok(config)
+    }
+
+    fn compile_limits(&mut self) -> Result<(), Problem> {
+        for (index, spec) in self.spec.limits.iter().enumerate() {
+            let number = index + 1;
+            let refuse = |cause: String, key| {
+                let problem = Problem::new(format!("limit {number}: {cause}"));
+                self.locate(problem, &["limits", &index.to_string(), key])
+            };
+            let limit = Limit::compile(number, spec.clone())
+                .map_err(|error| refuse(error.to_string(), error.key()))?;
+            if let Some(twin) = self.limits.iter().find(|other| other.key() == limit.key()) {
+                let cause = format!("it differs from limit {} in `calls` at most", twin.number());
+                return Err(refuse(cause, "calls").hint("keep one of the two"));
+            }
+            self.limits.push(Arc::new(limit));
+        }
+        Ok(())
     }
 
     pub(crate) fn text(&self) -> &str {

@@ -5,8 +5,11 @@ use crate::auth::{Operator, TokenHash};
 use crate::problem::Problem;
 
 impl Gateway {
-    /// The operator who holds this token, or a session that it opened.
+    /// The operator who holds this token, or a session that it or the identity provider opened.
     pub(crate) fn operator(&self, credential: TokenHash) -> Option<Operator> {
+        if let Some(session) = self.sessions.of_person(credential) {
+            return self.setup().identity.as_ref()?.operator(session);
+        }
         let token = self.sessions.issuer(credential).unwrap_or(credential);
         self.setup().holders.operators.get(&token).cloned()
     }
@@ -24,7 +27,7 @@ impl Gateway {
     }
 
     /// `None` in a process that does not listen.
-    fn console_url(&self) -> Option<String> {
+    pub(crate) fn console_url(&self) -> Option<String> {
         let local = self.local_url.get()?;
         let setup = self.setup();
         let public = setup.definitions.config.spec.server.public_url.as_ref();

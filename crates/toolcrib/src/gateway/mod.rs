@@ -146,12 +146,15 @@ impl Gateway {
         let setup = new.unwrap_or_else(|| self.setup());
         let rules = setup.definitions.config.rules.clone();
         let workflows_before = self.workflows.current();
-        let after = Arc::new(Snapshot::new(
-            self.workflows.join(self.sources.catalog(), &setup),
-            setup.clients.clone(),
-            rules,
-            setup.mask.clone(),
-        ));
+        let after = Arc::new(
+            Snapshot::new(
+                self.workflows.join(self.sources.catalog(), &setup),
+                setup.clients.clone(),
+                rules,
+                setup.mask.clone(),
+            )
+            .with_limits(setup.definitions.config.limits.clone()),
+        );
         let before = self.gate.snapshot();
         self.gate.publish(after.clone());
         let earlier = self.setup.swap(setup.clone());

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use super::Setup;
+use super::{Definitions, Setup};
+use crate::config::ClaimsSpec;
 use crate::stores::Role;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Notice {
     /// These clients are now listed other tools, or other definitions.
     ListsChanged(Arc<[Arc<str>]>),
-    /// A token of this client is no longer valid, or the client is gone.
+    /// A token of this client is no longer valid, or the client is gone or has other users.
     Revoked(Arc<str>),
     Changed(Topic),
 }
@@ -43,9 +44,24 @@ pub(super) fn between(before: &Setup, after: &Setup) -> Vec<Notice> {
     let lost_token = (before.holders.clients.iter())
         .filter(|(token, name)| after.holders.clients.get(token) != Some(name))
         .map(|(_, name)| name.clone());
-    let removed =
-        was.config.spec.clients.keys().filter(|name| !now.config.spec.clients.contains_key(*name));
-    let revoked = lost_token.chain(removed.map(|name| name.as_str().into())).map(Notice::Revoked);
+    let reassigned =
+        was.config.spec.clients.keys().filter(|name| entry(was, name) != entry(now, name));
+    let revoked =
+        lost_token.chain(reassigned.map(|name| name.as_str().into())).map(Notice::Revoked);
     let changed = topics.into_iter().filter(|(_, changed)| *changed);
     revoked.chain(changed.map(|(topic, _)| Notice::Changed(topic))).collect()
+}
+
+/// What decides who gets in as `client`, beside its token.
+#[derive(PartialEq)]
+struct Entry<'a> {
+    owner: Option<&'a str>,
+    claims: Option<(&'a str, &'a ClaimsSpec)>,
+}
+
+fn entry<'a>(definitions: &'a Definitions, client: &str) -> Option<Entry<'a>> {
+    let config = &definitions.config.spec;
+    let client = config.clients.get(client)?;
+    let issuer = config.identity.as_ref().map(|it| it.issuer.as_str());
+    Some(Entry { owner: client.owner.as_deref(), claims: issuer.zip(client.claims.as_ref()) })
 }

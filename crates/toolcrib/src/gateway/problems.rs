@@ -6,7 +6,6 @@ use toolcrib_engine::{Catalog, Tool};
 use toolcrib_policy::Pattern;
 
 use super::{Gateway, Setup};
-use crate::auth::ANONYMOUS;
 use crate::config::SourceKind;
 use crate::problem::{Problem, Severity};
 use crate::sources::{Health, Supervisor};
@@ -48,6 +47,7 @@ impl Gateway {
             survey.source(source);
         }
         survey.clients();
+        survey.identity();
         survey.rules();
         survey.toolsets();
         survey.found.extend(self.workflow_problems());
@@ -114,7 +114,11 @@ impl Survey<'_> {
         let setup = self.setup;
         let reachable: HashSet<&str> = setup.holders.clients.values().map(AsRef::as_ref).collect();
         for (name, spec) in &setup.definitions.config.spec.clients {
-            if spec.token.is_none() && name != ANONYMOUS && !reachable.contains(name.as_str()) {
+            if spec.claims.is_some() && setup.identity.is_none() {
+                let problem = Problem::new(format!("the claims of client `{name}` admit nobody"))
+                    .hint("name the provider that makes them, as `issuer` under [identity]");
+                self.report(problem, &["clients", name, "claims"]);
+            } else if spec.wants_issued_token(name) && !reachable.contains(name.as_str()) {
                 let problem = Problem::warning(format!("client `{name}` has no token yet"))
                     .hint(format!("issue one with `toolcrib client rotate {name}`"));
                 self.report(problem, &["clients", name]);
@@ -122,31 +126,43 @@ impl Survey<'_> {
         }
     }
 
+    fn identity(&mut self) {
+        let setup = self.setup;
+        if let Some(cause) = setup.identity.as_ref().and_then(|it| it.provider.failure()) {
+            let problem = Problem::new(format!("the identity provider cannot be read: {cause}"));
+            self.report(problem, &["identity", "issuer"]);
+        }
+    }
+
     fn rules(&mut self) {
         let config = &self.setup.definitions.config;
-        let clients = || config.spec.clients.keys().map(String::as_str);
-        for (index, rule) in config.rules.iter().enumerate() {
-            let (index, number) = (index.to_string(), rule.number());
-            for pattern in rule.tool_patterns() {
-                let text = pattern.as_str();
-                if !self.may_select(pattern) {
-                    let problem = Problem::new(format!(
-                        "rule {number} names `{text}`, which matches no tool"
-                    ));
-                    self.report(
-                        self.with_nearest_tool(problem, text),
-                        &["rules", &index, "tools", text],
-                    );
-                }
+        for rule in &config.rules {
+            self.selection("rule", rule.number(), rule.tool_patterns(), rule.client_patterns());
+        }
+        for limit in &config.limits {
+            self.selection("limit", limit.number(), limit.tool_patterns(), limit.client_patterns());
+        }
+    }
+
+    /// Reports the patterns of a rule or a limit that match nothing.
+    fn selection(&mut self, what: &str, number: usize, tools: &[Pattern], clients: &[Pattern]) {
+        let setup = self.setup;
+        let names = || setup.definitions.config.spec.clients.keys().map(String::as_str);
+        let (array, index) = (format!("{what}s"), (number - 1).to_string());
+        let vain = |text, kind| {
+            Problem::new(format!("{what} {number} names `{text}`, which matches no {kind}"))
+        };
+        for pattern in tools {
+            let text = pattern.as_str();
+            if !self.may_select(pattern) {
+                let problem = self.with_nearest_tool(vain(text, "tool"), text);
+                self.report(problem, &[&array, &index, "tools", text]);
             }
-            for pattern in
-                rule.client_patterns().iter().filter(|it| !clients().any(|name| it.matches(name)))
-            {
-                let text = pattern.as_str();
-                let problem =
-                    Problem::new(format!("rule {number} names `{text}`, which matches no client"));
-                self.report(problem.suggest(text, clients()), &["rules", &index, "clients", text]);
-            }
+        }
+        for pattern in clients.iter().filter(|it| !names().any(|name| it.matches(name))) {
+            let text = pattern.as_str();
+            let problem = vain(text, "client").suggest(text, names());
+            self.report(problem, &[&array, &index, "clients", text]);
         }
     }
 

@@ -10,6 +10,7 @@ use toolcrib_policy::Client;
 
 use super::menus::{self, Menus};
 use super::{Definitions, plans};
+use crate::auth::oidc::{Console, Identity};
 use crate::auth::{Guard, Holders, Operator, TokenHash};
 use crate::config::{Amount, Variables, parse_url};
 use crate::home::Home;
@@ -24,6 +25,7 @@ pub(crate) struct Setup {
     pub definitions: Definitions,
     pub menus: Menus,
     pub holders: Holders,
+    pub identity: Option<Arc<Identity>>,
     pub guard: Guard,
     pub webhook: Option<Webhook>,
     pub(super) clients: Vec<(Client, Naming)>,
@@ -55,6 +57,7 @@ impl Setup {
             definitions: &definitions,
         };
         let holders = builder.holders();
+        let identity = builder.identity(before);
         let webhook = builder.webhook();
         let Builder { mut variables, mut problems, .. } = builder;
         let plan = |(name, spec): (&String, _)| {
@@ -76,12 +79,14 @@ impl Setup {
             expiry: written
                 .expire_minutes
                 .map_or(default.expiry, |it| it.of(Duration::from_mins(1))),
+            self_approval: written.self_approval.unwrap_or(default.self_approval),
         };
         let (guard, mask) = (Guard::new(&config.spec.server), Arc::new(mask));
         Ok(Self {
             definitions,
             menus,
             holders,
+            identity,
             guard,
             webhook,
             clients,
@@ -106,7 +111,11 @@ impl Builder<'_> {
         for token in definitions.tokens_of(Role::Operator) {
             holders.operators.insert(
                 token.hash,
-                Operator { name: token.name.clone(), scopes: token.scopes.clone() },
+                Operator {
+                    name: token.name.clone(),
+                    scopes: token.scopes.clone(),
+                    is_subject: false,
+                },
             );
         }
         holders.operators.extend(
@@ -119,6 +128,8 @@ impl Builder<'_> {
             .collect();
         let mut claims: indexmap::IndexMap<TokenHash, Vec<&str>> = indexmap::IndexMap::new();
         for (name, spec) in &definitions.config.spec.clients {
+            let owner = spec.owner.as_deref().map(|owner| (name.as_str().into(), owner.into()));
+            holders.owners.extend(owner);
             let token = match &spec.token {
                 Some(written) => self.own_token(name, written),
                 None => issued.get(name.as_str()).copied(),
@@ -149,6 +160,25 @@ impl Builder<'_> {
         let place = ["clients", client, "token"];
         let token = self.secret(written, &format!("client `{client}` is off"), &place)?;
         Some(TokenHash::of(&token))
+    }
+
+    fn identity(&mut self, before: Option<&Setup>) -> Option<Arc<Identity>> {
+        let config = &self.definitions.config.spec;
+        let spec = config.identity.as_ref()?;
+        let console = match spec.console.as_ref().and_then(|it| it.client_secret.as_ref()) {
+            Some(written) => {
+                let place = ["identity", "console", "client_secret"];
+                self.secret(
+                    written,
+                    "signing in to the console through the provider is off",
+                    &place,
+                )
+                .and_then(|secret| Console::new(spec, Some(secret)))
+            }
+            None => Console::new(spec, None),
+        };
+        let before = before.and_then(|setup| setup.identity.as_deref());
+        Some(Arc::new(Identity::new(spec, &config.clients, console, before)))
     }
 
     fn webhook(&mut self) -> Option<Webhook> {

@@ -6,13 +6,40 @@ use async_trait::async_trait;
 use toolcrib_engine::{Gate, Member, Snapshot};
 use toolcrib_json::Json;
 
+use super::callers::Vouched;
 use super::pending_result;
 use crate::agents::{Active, Agent, Menu, Shelf};
 use crate::gateway::Gateway;
 
 pub(super) struct Configured {
-    pub gateway: Arc<Gateway>,
-    pub name: Arc<str>,
+    gateway: Arc<Gateway>,
+    name: Arc<str>,
+    subject: Option<Arc<str>>,
+    principal: Arc<str>,
+    pub vouched: Option<Vouched>,
+}
+
+/// No client's name has one.
+const BEFORE_SUBJECT: char = ' ';
+
+/// The client of an [`Agent::principal`].
+pub(super) fn client_of(principal: &str) -> &str {
+    principal.split_once(BEFORE_SUBJECT).map_or(principal, |(client, _)| client)
+}
+
+impl Configured {
+    pub(super) fn new(
+        gateway: Arc<Gateway>,
+        name: Arc<str>,
+        subject: Option<Arc<str>>,
+        vouched: Option<Vouched>,
+    ) -> Self {
+        let principal = match &subject {
+            Some(subject) => format!("{name}{BEFORE_SUBJECT}{subject}").into(),
+            None => name.clone(),
+        };
+        Self { gateway, name, subject, principal, vouched }
+    }
 }
 
 #[async_trait]
@@ -21,8 +48,12 @@ impl Agent for Configured {
         self.name.clone()
     }
 
+    fn subject(&self) -> Option<&str> {
+        self.subject.as_deref()
+    }
+
     fn principal(&self) -> &str {
-        &self.name
+        &self.principal
     }
 
     fn gate(&self) -> &Gate {
@@ -34,10 +65,14 @@ impl Agent for Configured {
     }
 
     fn member(&self, snapshot: &Snapshot) -> Option<Member> {
-        snapshot.member(&self.name).cloned()
+        let still_is = self.vouched.as_ref().is_none_or(|it| it.holds(&self.gateway.setup()));
+        snapshot.member(&self.name).filter(|_| still_is).cloned()
     }
 
     fn active(&self) -> Arc<Active> {
+        if let Some(vouched) = &self.vouched {
+            return vouched.active(&self.principal);
+        }
         self.gateway
             .setup()
             .menus

@@ -1,5 +1,6 @@
 //! Serves the entrances until told to stop, and passes the gateway's changes on to agents.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -10,6 +11,7 @@ use tokio::time::timeout_at;
 use tokio_util::sync::CancellationToken;
 use toolcrib_mcp::ListKind;
 
+use super::agents::client_of;
 use super::{Entrances, Ports, Shared};
 use crate::gateway::{Gateway, Notice};
 use crate::serving;
@@ -59,20 +61,27 @@ async fn accept(ports: Ports, entrances: Arc<Entrances>, stopping: CancellationT
 }
 
 async fn tell_agents(mut notices: Receiver<Notice>, entrances: &Entrances) {
-    let tell = |client: &str| entrances.mcp.list_changed(client, ListKind::Tools);
+    let mcp = &entrances.mcp;
+    // A client has a principal for each of its subjects.
+    let principals = |is_meant: &dyn Fn(&str) -> bool| {
+        let mut all = mcp.principals();
+        all.retain(|principal| is_meant(client_of(principal)));
+        all
+    };
+    let tell = |principal: &String| mcp.list_changed(principal, ListKind::Tools);
     loop {
         match notices.recv().await {
-            Ok(Notice::ListsChanged(clients)) => clients.iter().for_each(|client| tell(client)),
-            Ok(Notice::Revoked(client)) => entrances.mcp.disconnect(&client),
-            Ok(Notice::Changed(_)) => {}
-            Err(RecvError::Lagged(_)) => {
-                entrances
-                    .gateway
-                    .gate
-                    .snapshot()
-                    .members()
-                    .for_each(|member| tell(&member.client.name));
+            Ok(Notice::ListsChanged(clients)) => {
+                let clients: HashSet<&str> = clients.iter().map(AsRef::as_ref).collect();
+                principals(&|it| clients.contains(it)).iter().for_each(tell);
             }
+            Ok(Notice::Revoked(client)) => {
+                for principal in principals(&|it| *it == *client) {
+                    mcp.disconnect(&principal);
+                }
+            }
+            Ok(Notice::Changed(_)) => {}
+            Err(RecvError::Lagged(_)) => mcp.principals().iter().for_each(tell),
             Err(RecvError::Closed) => return,
         }
     }

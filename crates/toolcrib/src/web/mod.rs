@@ -1,11 +1,13 @@
 //! The gateway's entrances over HTTP: `/mcp` for agents, and the rest for operators.
 
 mod agents;
+mod callers;
 mod console;
 mod listener;
 mod pending;
 mod ports;
 mod probes;
+mod resource;
 mod rpc;
 mod socket;
 mod tls;
@@ -17,9 +19,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use axum::Router;
+use axum::body::Body;
 use axum::response::Response;
 use axum::routing::{any, get, post};
-use http::{HeaderMap, Request, StatusCode};
+use http::{Request, StatusCode};
 use hyper::body::Incoming;
 pub(crate) use listener::serve;
 use opentelemetry_sdk::trace::SdkTracer;
@@ -30,11 +33,10 @@ use tokio_util::sync::CancellationToken;
 use toolcrib_mcp::server::Endpoint;
 use tower_service::Service;
 
-use self::agents::Configured;
+use self::callers::Enabled;
 use self::traced::{Caller, Traced};
 use crate::agents::Agents;
-use crate::auth::{ANONYMOUS, bearer};
-use crate::gateway::{Gateway, Setup};
+use crate::gateway::Gateway;
 use crate::serving::{health, json_response, refusal, unauthorized};
 use crate::telemetry::Metrics;
 
@@ -51,6 +53,7 @@ struct Shared {
 struct Entrances {
     gateway: Arc<Gateway>,
     mcp: Endpoint<Traced>,
+    enabled: Arc<Enabled>,
     operators: Router,
     on_loopback: bool,
     is_traced: bool,
@@ -72,13 +75,14 @@ impl Entrances {
             .route("/api/tools/{id}", any(workflows::answer))
             .route("/ws", get(socket::upgrade))
             .merge(console::routes())
+            .merge(resource::routes())
             .fallback(async || {
                 refusal(StatusCode::NOT_FOUND, "nothing is here; agents connect to /mcp")
             })
             .with_state(shared);
         let is_traced = tracer.is_some();
         let mcp = Endpoint::new(Traced { agents: Agents::new(sealing_key), tracer });
-        Self { gateway, mcp, operators, on_loopback, is_traced }
+        Self { gateway, mcp, enabled: Arc::default(), operators, on_loopback, is_traced }
     }
 
     async fn enter(self: Arc<Self>, request: Request<Incoming>) -> Result<Response, Infallible> {
@@ -90,21 +94,13 @@ impl Entrances {
         if !matches!(request.uri().path(), "/mcp" | "/mcp/") {
             return Box::pin(self.operators.clone().call(request)).await;
         }
-        let Some(name) = self.client(&setup, request.headers()) else {
-            return Ok(unauthorized("a client's token, from `toolcrib client add`"));
+        let agent = match self.caller(&setup, request.headers()).await {
+            Ok(agent) => Arc::new(agent),
+            Err(refusal) => return Ok(*refusal),
         };
-        let agent = Arc::new(Configured { gateway: self.gateway.clone(), name });
+        let end_ms = callers::stream_end(&agent, &request);
         let caller = Caller::new(agent, self.is_traced.then(|| request.headers()));
-        Ok(self.mcp.handle(caller, request).await.map(axum::body::Body::new))
-    }
-
-    /// Wrong credentials are never taken for none.
-    fn client(&self, setup: &Setup, headers: &HeaderMap) -> Option<Arc<str>> {
-        if headers.contains_key(http::header::AUTHORIZATION) {
-            return setup.holders.clients.get(&bearer(headers)?).cloned();
-        }
-        let is_welcome = setup.definitions.config.spec.clients.contains_key(ANONYMOUS)
-            && setup.guard.is_local(headers, self.on_loopback);
-        is_welcome.then(|| ANONYMOUS.into())
+        let response = self.mcp.handle(caller, request).await;
+        Ok(response.map(|body| callers::until(end_ms, Body::new(body))))
     }
 }

@@ -21,6 +21,7 @@ mod file_edits;
 mod file_source;
 mod first_run;
 mod healing;
+mod identity_config;
 mod library;
 mod live_changes;
 mod modes;

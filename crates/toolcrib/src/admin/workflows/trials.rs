@@ -121,7 +121,7 @@ pub(in crate::admin) async fn run(context: &Context, params: Run) -> Result<Ran>
         client,
         tool: tool_id(&id),
         arguments: params.arguments.unwrap_or(Json::EMPTY_OBJECT),
-        origin: Some(Arc::new(OperatorRequest(operator.clone()))),
+        origin: Some(Arc::new(OperatorRequest::new(context))),
     };
     let trace = gateway.try_workflow(&request, &id, &ready).await;
     let trace = trace.map_err(|error| AdminError::new(Code::Unavailable, error.to_string()))?;

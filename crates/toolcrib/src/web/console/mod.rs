@@ -1,6 +1,7 @@
 //! The web console's routes: its files, and signing in. All else that it does goes through `/ws`.
 
 mod assets;
+mod provider;
 mod session;
 
 use axum::Router;
@@ -14,4 +15,6 @@ pub(super) fn routes() -> Router<Shared> {
         .route("/assets/{name}", get(assets::file))
         .route("/session", post(session::open).delete(session::close))
         .route("/session/link", post(session::link))
+        .route("/session/provider", get(provider::describe).post(provider::begin))
+        .route("/session/callback", get(provider::arrive).post(provider::finish))
 }

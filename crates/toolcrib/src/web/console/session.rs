@@ -9,7 +9,7 @@ use http::header::CACHE_CONTROL;
 use http::{HeaderMap, StatusCode};
 use serde_json::{Value, json};
 
-use crate::auth::{CODE_LIFE, bearer};
+use crate::auth::{CODE_LIFE, Pass, bearer};
 use crate::problem::Problem;
 use crate::web::{Shared, json_response, refusal, unauthorized};
 
@@ -23,10 +23,12 @@ pub(super) async fn open(
     let Some((issuer, operator)) = issuer.and_then(holder) else {
         return unauthorized("an operator's token, or the code of an unused sign-in link");
     };
-    answer(gateway.sessions.open(issuer).await.map(|(token, session)| {
-        tracing::info!("operator `{operator}` signed in to the console");
-        json!({"token": token, "operator": operator, "expiresAtMs": session.expires_at_ms})
-    }))
+    answer(gateway.sessions.open(issuer).await.map(|session| opened(&operator, &session)))
+}
+
+pub(super) fn opened(operator: &str, (token, session): &(String, Pass)) -> Value {
+    tracing::info!("operator `{operator}` signed in to the console");
+    json!({"token": token, "operator": operator, "expiresAtMs": session.expires_at_ms})
 }
 
 pub(super) async fn close(State(shared): State<Shared>, sent: HeaderMap) -> Response {
@@ -46,7 +48,7 @@ pub(super) async fn link(
     answer(link.map(|link| json!({"link": link, "validForSeconds": CODE_LIFE.as_secs()})))
 }
 
-fn answer(outcome: Result<Value, Problem>) -> Response {
+pub(super) fn answer(outcome: Result<Value, Problem>) -> Response {
     let response = match outcome {
         Ok(body) => json_response(StatusCode::OK, body.to_string()),
         Err(problem) => refusal(StatusCode::SERVICE_UNAVAILABLE, &problem.message),

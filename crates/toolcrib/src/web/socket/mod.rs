@@ -85,7 +85,9 @@ async fn converse(
 
     let context = Context { gateway: shared.gateway.clone(), operator };
     let still_valid = || {
-        let is_valid = shared.gateway.operator(token).is_some();
+        // A person's scopes follow the config, and can shrink.
+        let is_valid = (shared.gateway.operator(token))
+            .is_some_and(|now| context.operator.scopes.iter().all(|&scope| now.may(scope)));
         is_valid.then_some(()).ok_or((close_code::POLICY, "the token was revoked"))
     };
     let mut running = JoinSet::new();
@@ -97,32 +99,32 @@ async fn converse(
     };
     loop {
         let frame = tokio::select! {
-                    frame = next_frame(stream), if running.len() < MOST_RUNNING => match frame? {
-                        Ok(frames::Request { id, method, params }) => {
-                            still_valid()?;
-                            let context = context.clone();
-                            running.spawn(async move {
-                                frames::response(id, admin::dispatch(&context, &method, params.as_ref()).await)
-                            });
-                            continue;
-                        }
-                        Err(response) => response,
-                    },
-                    Some(response) = running.join_next() => response.map_err(|_| (close_code::ERROR, "internal error"))?,
-                    event = events.next() => {
-                        let (event, payload) = event.ok_or(TOO_SLOW)?;
-                        still_valid()?;
-                        if !event.scope.is_none_or(|scope| context.operator.may(scope)) {
-                            continue;
-                        }
-                        numbered(event.name, payload)
-                    }
-                    _ = ticks.tick() => {
-         still_valid()?;
-         numbered("tick", json!({"ts": now_ms()}).into())
-        }
-                    () = shared.stopping.cancelled() => return Err((close_code::AWAY, "the gateway is stopping")),
-                };
+            frame = next_frame(stream), if running.len() < MOST_RUNNING => match frame? {
+                Ok(frames::Request { id, method, params }) => {
+                    still_valid()?;
+                    let context = context.clone();
+                    running.spawn(async move {
+                        frames::response(id, admin::dispatch(&context, &method, params.as_ref()).await)
+                    });
+                    continue;
+                }
+                Err(response) => response,
+            },
+            Some(response) = running.join_next() => response.map_err(|_| (close_code::ERROR, "internal error"))?,
+            event = events.next() => {
+                let (event, payload) = event.ok_or(TOO_SLOW)?;
+                still_valid()?;
+                if !event.scope.is_none_or(|scope| context.operator.may(scope)) {
+                    continue;
+                }
+                numbered(event.name, payload)
+            }
+            _ = ticks.tick() => {
+                still_valid()?;
+                numbered("tick", json!({"ts": now_ms()}).into())
+            }
+            () = shared.stopping.cancelled() => return Err((close_code::AWAY, "the gateway is stopping")),
+        };
         send(frame).await?;
     }
 }

@@ -153,6 +153,9 @@ async fn nobody_is_asked_halfway_through() {
     let (gateway, upstream, agent) = with_upstream("").await;
     save(&gateway, "w", calling(&["up.wait", "up.look"])).await;
     let tighten = gateway.rpc("rule.add", json!({"rule": {"tools": ["up.look"], "then": "ask"}}));
-    assert_contains(interrupted(&upstream, &agent, tighten).await, "it has come to need approval");
+    assert_contains(
+        interrupted(&upstream, &agent, tighten).await,
+        "it needs approval, which the outer",
+    );
     assert_eq!(gateway.rpc("approval.list", json!({})).await["approvals"], json!([]));
 }

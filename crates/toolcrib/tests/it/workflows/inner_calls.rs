@@ -167,3 +167,16 @@ async fn it_comes_and_goes_with_the_tools_that_it_calls() {
     gateway.rpc("source.remove", json!({"name": "late"})).await;
     assert_lacks(agent.tools().await.join(" "), "workflow__w");
 }
+
+#[tokio::test]
+async fn inner_calls_have_the_callers_subject_and_count_towards_rate_limits() {
+    let more = "[clients.laptop]\ntoolsets = 'ALL'\nowner = 'ana'\n\
+                [[limits]]\ntools = ['up.look']\ncalls = 2\nseconds = 86400";
+    let (gateway, upstream, _) = with_upstream(more).await;
+    save(&gateway, "w", calling(&["up.look"; 3])).await;
+    call(&gateway.agent("laptop", Era::Legacy).await, "w").await;
+    assert_eq!(ran(&upstream), ["look"; 2]);
+    let log = Value::from(logged(&gateway).await);
+    assert_eq!(each(&log, "subject"), ["ana"; 4]);
+    assert_contains(&log[3]["reasons"][1], "Rate limit reached");
+}

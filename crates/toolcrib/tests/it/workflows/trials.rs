@@ -56,6 +56,18 @@ async fn a_run_meets_the_blocks_of_the_client_that_it_names() {
 }
 
 #[tokio::test]
+async fn a_run_approves_nothing_where_nobody_may_approve_their_own_calls() {
+    let upstream = Upstream::new(Era::Modern, [reading("look"), writing("change")]);
+    let config =
+        format!("[approvals]\nself_approval = false\n[sources.up]\n{}", upstream.over_http());
+    let gateway = Gateway::with(config).await;
+    let definition = calling(&["up.look", "up.change"]);
+    let tried = gateway.rpc("workflow.run", json!({"definition": definition})).await;
+    assert_contains(&tried["trace"]["error"]["message"], "it needs approval");
+    assert_eq!(ran(&upstream), ["look"]);
+}
+
+#[tokio::test]
 async fn a_draft_does_not_run() {
     let (gateway, _) = alone().await;
     assert_eq!(

@@ -1,0 +1,145 @@
+//! Counts calls against the rate limits, in this process's memory.
+//!
+//! A call counts once: when it starts, or when a person is asked about it. Waiting for an approval,
+//! and running on it, are therefore free.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::time::Instant;
+use toolcrib_policy::{Client, Limit, Outcome, Per};
+
+use super::{Gate, Judged, Refusal};
+use crate::{CallError, Request};
+
+/// A counter that still counts is never dropped. With this many, a caller who has none must wait.
+const MOST_COUNTERS: usize = 100_000;
+/// How often, at most, the counters are searched for those that have run down.
+const SWEEP_INTERVAL: Duration = Duration::from_secs(10);
+
+/// Outlives snapshots, so that an edit of the config gives nobody a fresh allowance.
+#[derive(Default)]
+pub(super) struct Rates(Mutex<Counters>);
+
+#[derive(Default)]
+struct Counters {
+    by_owner: HashMap<Owner, Counter>,
+    swept_at: Option<Instant>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Owner {
+    limit: u64,
+    client: Option<Arc<str>>,
+    subject: Option<Arc<str>>,
+}
+
+/// `spent` calls had yet to come back at `at`.
+struct Counter {
+    spent: f64,
+    at: Instant,
+    window: Duration,
+}
+
+impl Gate {
+    /// Counts the call towards every limit that it falls under, or refuses it and counts nothing.
+    pub(super) fn count(&self, request: &Request, judged: &Judged) -> Result<(), Box<Refusal>> {
+        let Judged { snapshot, client, tool, .. } = judged;
+        let limits = snapshot.limits().iter().filter(|it| it.counts(&client.name, &tool.facts));
+        let limits: Vec<&Limit> = limits.map(AsRef::as_ref).collect();
+        if limits.is_empty() {
+            return Ok(());
+        }
+        let counted = self.rates.0.lock().count(&limits, client, Instant::now());
+        counted.map_err(|(wait, limit)| {
+            let message = format!(
+                "Rate limit reached, and this call did not run: {limit}. Try again in {} s.",
+                wait.as_micros().div_ceil(1_000_000).max(1)
+            );
+            let mut refusal = judged.refusal(request, CallError::Failed(message));
+            refusal.record.outcome = Outcome::Block;
+            refusal
+        })
+    }
+}
+
+impl Counters {
+    /// `Err` has the longest wait, and the limit that imposes it.
+    fn count<'a>(
+        &mut self,
+        limits: &[&'a Limit],
+        client: &Client,
+        now: Instant,
+    ) -> Result<(), (Duration, &'a Limit)> {
+        if self.swept_at.is_none_or(|then| now - then >= SWEEP_INTERVAL) {
+            self.swept_at = Some(now);
+            self.by_owner.retain(|_, counter| now - counter.at < counter.window);
+        }
+        let has_room = self.by_owner.len() + limits.len() <= MOST_COUNTERS;
+        let (mut next, mut waits) = (Vec::new(), Vec::new());
+        for &limit in limits {
+            let owner = Owner::of(limit, client);
+            let before = self.by_owner.get(&owner);
+            match Counter::after_call(before, limit, now) {
+                Ok(counter) if has_room || before.is_some() => next.push((owner, counter)),
+                Ok(_) => waits.push((SWEEP_INTERVAL, limit)),
+                Err(wait) => waits.push((wait, limit)),
+            }
+        }
+        waits.into_iter().max_by_key(|(wait, _)| *wait).map_or(Ok(()), Err)?;
+        self.by_owner.extend(next);
+        Ok(())
+    }
+}
+
+impl Owner {
+    fn of(limit: &Limit, client: &Client) -> Self {
+        let per = limit.spec().per;
+        Self {
+            limit: limit.key(),
+            client: (per != Per::Gateway).then(|| client.name.clone()),
+            subject: client.subject.clone().filter(|_| per == Per::Subject),
+        }
+    }
+}
+
+impl Counter {
+    /// `Err` is how long it takes until there is room for the call.
+    fn after_call(before: Option<&Self>, limit: &Limit, now: Instant) -> Result<Self, Duration> {
+        let calls = f64::from(limit.spec().calls);
+        let window = Duration::from_secs(limit.spec().seconds.into());
+        let left_over = |before: &Self| {
+            before.spent.min(calls) - (now - before.at).div_duration_f64(window) * calls
+        };
+        let spent = before.map_or(0.0, left_over).max(0.0) + 1.0;
+        let wait = window.mul_f64((spent - calls).max(0.0) / calls);
+        // So little is rounding, which must not turn away a caller who waited as told.
+        if spent - calls < 1e-6 { Ok(Self { spent, at: now, window }) } else { Err(wait) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use toolcrib_policy::{ApprovalMode, Grant, LimitSpec};
+
+    use super::*;
+
+    #[test]
+    fn the_counters_are_bounded_and_none_that_counts_makes_room() {
+        let spec =
+            LimitSpec { tools: None, clients: None, calls: 2, seconds: 60, per: Per::Client };
+        let limit = Limit::compile(1, spec).unwrap();
+        let (mut counters, start) = (Counters::default(), Instant::now());
+        let mut passes = |number: usize, seconds| {
+            let client = Client::new(number.to_string(), Grant::All, ApprovalMode::Prompt);
+            counters.count(&[&limit], &client, start + Duration::from_secs(seconds)).is_ok()
+        };
+        assert!((0..MOST_COUNTERS).all(|number| passes(number, 0)));
+        assert!(!passes(MOST_COUNTERS, 20));
+        assert_eq!([passes(0, 20), passes(0, 20)], [true, false]);
+        assert!(passes(MOST_COUNTERS, 60));
+        assert_eq!(counters.by_owner.len(), 2);
+    }
+}

@@ -1,0 +1,126 @@
+//! Rate limits as they are written, and compiled. Counting takes a clock, so it happens elsewhere.
+
+use std::fmt;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use serde::Deserialize;
+
+use crate::{Pattern, ToolFacts};
+
+/// Bounds how often tools are called.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LimitSpec {
+    /// Tool ids, globs over ids, or tags, whose calls count together. Every tool when absent.
+    pub tools: Option<Vec<String>>,
+    /// Client names, or globs over them. Every client when absent.
+    pub clients: Option<Vec<String>>,
+    /// How many calls can be made at once.
+    pub calls: u32,
+    /// How long they take to come back, one by one.
+    pub seconds: u32,
+    /// Who has that many.
+    #[serde(default)]
+    pub per: Per,
+}
+
+/// Who has an allowance of their own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Per {
+    /// Each subject of each client. A client's calls without a subject count as one more.
+    #[default]
+    Subject,
+    /// Each client, whoever uses it.
+    Client,
+    /// Nobody: all the clients share one.
+    Gateway,
+}
+
+/// Why a limit was not accepted.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum LimitError {
+    /// The list under this key is empty.
+    #[error("`{0}` is empty, so the limit would never apply; leave it out for all")]
+    Empty(&'static str),
+    /// The number under this key is 0.
+    #[error("`{0}` must be more than 0; to allow no calls, write a rule that blocks them")]
+    Zero(&'static str),
+}
+
+impl LimitError {
+    /// The key that is at fault.
+    pub fn key(&self) -> &'static str {
+        let (Self::Empty(key) | Self::Zero(key)) = self;
+        key
+    }
+}
+
+/// A [`LimitSpec`], compiled.
+#[derive(Debug)]
+pub struct Limit {
+    number: usize,
+    spec: LimitSpec,
+    key: u64,
+    tools: Vec<Pattern>,
+    clients: Vec<Pattern>,
+}
+
+impl Limit {
+    /// Compiles the limit that people know as limit `number`.
+    pub fn compile(number: usize, spec: LimitSpec) -> Result<Self, LimitError> {
+        let patterns = |key, texts: &Option<Vec<String>>| match texts.as_deref() {
+            Some([]) => Err(LimitError::Empty(key)),
+            texts => Ok(texts.into_iter().flatten().map(|text| Pattern::new(text)).collect()),
+        };
+        let tools = patterns("tools", &spec.tools)?;
+        let clients = patterns("clients", &spec.clients)?;
+        for (key, amount) in [("calls", spec.calls), ("seconds", spec.seconds)] {
+            if amount == 0 {
+                return Err(LimitError::Zero(key));
+            }
+        }
+        let mut hasher = DefaultHasher::new();
+        (&spec.tools, &spec.clients, spec.seconds, spec.per).hash(&mut hasher);
+        Ok(Self { number, spec, key: hasher.finish(), tools, clients })
+    }
+
+    /// Its place among the limits, from 1.
+    pub fn number(&self) -> usize {
+        self.number
+    }
+
+    /// The limit as it was written.
+    pub fn spec(&self) -> &LimitSpec {
+        &self.spec
+    }
+
+    /// Stands for what it counts, so it stays the same when the limit moves or `calls` changes.
+    pub fn key(&self) -> u64 {
+        self.key
+    }
+
+    /// What `tools` lists.
+    pub fn tool_patterns(&self) -> &[Pattern] {
+        &self.tools
+    }
+
+    /// What `clients` lists.
+    pub fn client_patterns(&self) -> &[Pattern] {
+        &self.clients
+    }
+
+    /// Whether a call of `tool` by `client` counts towards it.
+    pub fn counts(&self, client: &str, tool: &ToolFacts) -> bool {
+        (self.tools.is_empty() || self.tools.iter().any(|pattern| pattern.selects(tool)))
+            && (self.clients.is_empty() || self.clients.iter().any(|name| name.matches(client)))
+    }
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let LimitSpec { calls, seconds, .. } = self.spec;
+        let noun = if calls == 1 { "call" } else { "calls" };
+        write!(f, "limit {} allows {calls} {noun} in {seconds} s", self.number)
+    }
+}

@@ -1,0 +1,176 @@
+//! Checks a token against the provider's public keys. Fetches nothing, whatever a token points at.
+
+use jsonwebtoken::crypto::{CryptoProvider, JwtVerifier, KeyUtils};
+use jsonwebtoken::errors::{Error, ErrorKind};
+use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
+use jsonwebtoken::signature::{self, Verifier};
+use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, DecodingKeyKind, Header, Validation};
+use ring::signature as schemes;
+use serde_json::Value;
+use toolcrib_engine::now_ms;
+
+use super::Denial;
+use super::claims::Claims;
+use crate::config;
+
+const LONGEST_TOKEN: usize = 32 << 10;
+const MOST_KEYS: usize = 100;
+/// How far the provider's clock may be ahead. Expiry gets no such grace.
+const SKEW_SECONDS: u64 = 60;
+
+/// Signatures are checked by `ring`, which TLS has brought in already.
+static ON_RING: CryptoProvider = CryptoProvider {
+    signer_factory: |_, _| Err(ErrorKind::UnsupportedAlgorithm.into()),
+    verifier_factory: |&algorithm, key| Ok(Box::new(OnRing(algorithm, key.clone()))),
+    key_utils: KeyUtils::new_unimplemented(),
+};
+
+/// The header of what may be a token, if its algorithm is among the `allowed`.
+pub(super) fn header(token: &str, allowed: Option<&[config::Algorithm]>) -> Result<Header, Denial> {
+    if token.len() > LONGEST_TOKEN {
+        return Err(Denial::invalid("the token is longer than 32 KiB"));
+    }
+    let header = jsonwebtoken::decode_header(token).map_err(|_| {
+        Denial::invalid("the token is neither one that this gateway issued nor a signed JWT")
+    })?;
+    let is_listed = |all: &[config::Algorithm]| all.iter().any(|&it| header.alg == it.into());
+    if header.alg.family() == AlgorithmFamily::Hmac || !allowed.is_none_or(is_listed) {
+        return Err(Denial::invalid("the token's algorithm is not accepted"));
+    }
+    Ok(header)
+}
+
+/// The provider's keys for signing.
+pub(super) struct Keys(Vec<(Jwk, DecodingKey)>);
+
+impl Keys {
+    /// Leaves out the keys of other kinds and uses, so that a new one cannot spoil the rest.
+    pub(super) fn new(published: Vec<Value>) -> Option<Self> {
+        let _ = ON_RING.install_default();
+        let read = |value| {
+            let jwk: Jwk = serde_json::from_value(value).ok()?;
+            let key = DecodingKey::from_jwk(&jwk).ok()?;
+            let signs = matches!(jwk.common.public_key_use, None | Some(PublicKeyUse::Signature));
+            (signs && key.family() != AlgorithmFamily::Hmac).then_some((jwk, key))
+        };
+        let keys: Vec<_> = published.into_iter().filter_map(read).take(MOST_KEYS).collect();
+        (!keys.is_empty()).then_some(Self(keys))
+    }
+
+    /// Whether the token's key is among them. If it names none, only trying them tells.
+    pub(super) fn knows(&self, header: &Header, token: &str) -> bool {
+        let (signed, signature) = token.rsplit_once('.').unwrap_or_default();
+        self.fitting(header).any(|key| {
+            header.kid.is_some()
+                || jsonwebtoken::crypto::verify(signature, signed.as_bytes(), key, header.alg)
+                    .unwrap_or(false)
+        })
+    }
+
+    pub(super) fn verify(
+        &self,
+        header: &Header,
+        token: &str,
+        issuer: &str,
+        audience: &str,
+    ) -> Result<Claims, Denial> {
+        let mut rules = Validation::new(header.alg);
+        rules.set_required_spec_claims(&["iss", "aud", "exp"]);
+        rules.set_issuer(&[issuer]);
+        rules.set_audience(&[audience]);
+        (rules.validate_nbf, rules.leeway) = (true, SKEW_SECONDS);
+
+        let is_other_key = |error: &Error| *error.kind() == ErrorKind::InvalidSignature;
+        let claims: Claims = (self.fitting(header))
+            .map(|key| jsonwebtoken::decode(token, key, &rules).map(|it| it.claims))
+            .find(|outcome| !outcome.as_ref().is_err_and(is_other_key))
+            .unwrap_or(Err(ErrorKind::InvalidSignature.into()))
+            .map_err(|error| Denial::Invalid(explain(error.kind(), audience)))?;
+        if expires_at_ms(&claims) <= now_ms() {
+            return Err(Denial::Invalid(explain(&ErrorKind::ExpiredSignature, audience)));
+        }
+        Ok(claims)
+    }
+
+    fn fitting(&self, header: &Header) -> impl Iterator<Item = &DecodingKey> {
+        let fits = |(jwk, key): &&(Jwk, DecodingKey)| {
+            key.family() == header.alg.family()
+                && jwk.common.key_algorithm.is_none_or(|only| only == header.alg.into())
+                && (header.kid.is_none() || header.kid == jwk.common.key_id)
+        };
+        self.0.iter().filter(fits).map(|(_, key)| key)
+    }
+}
+
+#[expect(clippy::cast_possible_truncation, reason = "the cast saturates")]
+pub(super) fn expires_at_ms(claims: &Claims) -> i64 {
+    (claims.get("exp").and_then(Value::as_f64).unwrap_or_default() * 1000.0) as i64
+}
+
+fn explain(fault: &ErrorKind, audience: &str) -> String {
+    let cause = match fault {
+        ErrorKind::InvalidSignature => "is not signed with a key of the identity provider",
+        ErrorKind::ExpiredSignature => "has expired",
+        ErrorKind::ImmatureSignature => "is not valid yet",
+        ErrorKind::InvalidIssuer => "is from another issuer",
+        ErrorKind::InvalidAudience => &format!("is not meant for the audience {audience}"),
+        ErrorKind::MissingRequiredClaim(name) => &format!("lacks the claim `{name}`"),
+        _ => "is malformed",
+    };
+    format!("the token {cause}")
+}
+
+impl From<config::Algorithm> for Algorithm {
+    fn from(written: config::Algorithm) -> Self {
+        match written {
+            config::Algorithm::Rs256 => Self::RS256,
+            config::Algorithm::Rs384 => Self::RS384,
+            config::Algorithm::Rs512 => Self::RS512,
+            config::Algorithm::Ps256 => Self::PS256,
+            config::Algorithm::Ps384 => Self::PS384,
+            config::Algorithm::Ps512 => Self::PS512,
+            config::Algorithm::Es256 => Self::ES256,
+            config::Algorithm::Es384 => Self::ES384,
+            config::Algorithm::EdDsa => Self::EdDSA,
+        }
+    }
+}
+
+struct OnRing(Algorithm, DecodingKey);
+
+impl JwtVerifier for OnRing {
+    fn algorithm(&self) -> Algorithm {
+        self.0
+    }
+}
+
+impl Verifier<Vec<u8>> for OnRing {
+    fn verify(&self, signed: &[u8], signature: &Vec<u8>) -> Result<(), signature::Error> {
+        let rsa = |scheme| match self.1.kind() {
+            DecodingKeyKind::RsaModulusExponent { n, e } => {
+                // Some providers pad the modulus with a zero byte, which ring refuses.
+                let n = n.strip_prefix(&[0]).unwrap_or(n);
+                schemes::RsaPublicKeyComponents { n, e }.verify(scheme, signed, signature).is_ok()
+            }
+            DecodingKeyKind::SecretOrDer(_) => false,
+        };
+        let curve = |scheme: &'static dyn schemes::VerificationAlgorithm| {
+            self.1.try_get_as_bytes().is_ok_and(|point| {
+                schemes::UnparsedPublicKey::new(scheme, point).verify(signed, signature).is_ok()
+            })
+        };
+        let holds = match self.0 {
+            Algorithm::RS256 => rsa(&schemes::RSA_PKCS1_2048_8192_SHA256),
+            Algorithm::RS384 => rsa(&schemes::RSA_PKCS1_2048_8192_SHA384),
+            Algorithm::RS512 => rsa(&schemes::RSA_PKCS1_2048_8192_SHA512),
+            Algorithm::PS256 => rsa(&schemes::RSA_PSS_2048_8192_SHA256),
+            Algorithm::PS384 => rsa(&schemes::RSA_PSS_2048_8192_SHA384),
+            Algorithm::PS512 => rsa(&schemes::RSA_PSS_2048_8192_SHA512),
+            Algorithm::ES256 => curve(&schemes::ECDSA_P256_SHA256_FIXED),
+            Algorithm::ES384 => curve(&schemes::ECDSA_P384_SHA384_FIXED),
+            Algorithm::EdDSA => curve(&schemes::ED25519),
+            _ => false,
+        };
+        holds.then_some(()).ok_or_else(signature::Error::new)
+    }
+}
