@@ -48,7 +48,11 @@ async function send(method: "POST" | "DELETE", credential: string): Promise<stri
 
 /** Trades a sign-in link's code, or an operator's token, for a session. */
 export async function signIn(credential: string) {
-  const text = await send("POST", credential.trim());
+  keepSession(await send("POST", credential.trim()));
+}
+
+/** `text` is the gateway's answer to a sign-in. */
+export function keepSession(text: string) {
   localStorage.setItem(KEY, text);
   session.set(read(text));
 }

@@ -1,5 +1,6 @@
 import { createHashRouter, replace, RouterProvider } from "react-router";
 
+import { returnFromProvider } from "~/api/provider";
 import { signIn } from "~/api/session";
 import type { ApiError } from "~/api/types";
 import { keepsDigits } from "~/lib/json";
@@ -26,6 +27,16 @@ const router = createHashRouter([
         );
       });
       return replace("/");
+    },
+  },
+  {
+    path: "signed-in",
+    HydrateFallback: () => null,
+    Component: () => null,
+    loader: async ({ request }) => {
+      const { route, failure } = await returnFromProvider(new URL(request.url).search);
+      if (failure) signInNotice.set(`You are not signed in: ${failure}.`);
+      return replace(route);
     },
   },
   {

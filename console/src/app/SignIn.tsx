@@ -1,5 +1,6 @@
-import { useState } from "react";
+import { useEffect, useState } from "react";
 
+import { findProvider, leaveForProvider } from "~/api/provider";
 import { signIn } from "~/api/session";
 import { Store, useStore } from "~/lib/store";
 import { Button } from "~/ui/Button";
@@ -27,6 +28,7 @@ export function SignIn() {
     <Doorway title="Sign in to toolcrib">
       <title>Sign in · toolcrib</title>
       {notice && <Note tone="amber">{notice}</Note>}
+      <ThroughProvider />
       <Stack gap={8}>
         <p>Run this where the gateway runs, and open the link that it prints.</p>
         <Snippet label="Command" text="toolcrib console" />
@@ -41,5 +43,24 @@ export function SignIn() {
         </Button>
       </Form>
     </Doorway>
+  );
+}
+
+function ThroughProvider() {
+  const [provider, setProvider] = useState<string | null>(null);
+  useEffect(() => void findProvider().then(setProvider, () => null), []);
+  const leave = () =>
+    leaveForProvider().catch((error: unknown) =>
+      signInNotice.set(`You cannot sign in there now: ${(error as Error).message}.`),
+    );
+  return (
+    provider && (
+      <>
+        <Button variant="primary" onClick={() => void leave()}>
+          Continue with {provider}
+        </Button>
+        <div className={css.or}>or</div>
+      </>
+    )
   );
 }

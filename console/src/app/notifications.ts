@@ -1,6 +1,7 @@
 import { useNavigate } from "react-router";
 
 import { useEvent } from "~/api/gateway";
+import { formatCaller } from "~/lib/format";
 import { Store, useStore } from "~/lib/store";
 
 // Some phones' browsers have no notifications at all.
@@ -17,7 +18,7 @@ export function useApprovalNotifications() {
   const navigate = useNavigate();
   useEvent("approval.requested", ({ approval }) => {
     if (permission.get() !== "granted" || document.hasFocus()) return;
-    const notification = new Notification(`${approval.client} asks for approval`, {
+    const notification = new Notification(`${formatCaller(approval)} asks for approval`, {
       body: approval.description.slice(0, 200),
       // Several tabs then show one.
       tag: approval.id,

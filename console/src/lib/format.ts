@@ -41,4 +41,8 @@ export function formatRelative(ms: number, now: number): string {
   return ms > now ? `in ${span}` : `${span} ago`;
 }
 
+/** `ana@example.com via engineers`, or only the client where no subject is known. */
+export const formatCaller = ({ client, subject }: { client: string; subject?: string | null }) =>
+  subject && subject !== client ? `${subject} via ${client}` : client;
+
 export const capitalize = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);

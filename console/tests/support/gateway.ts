@@ -2,7 +2,14 @@
 
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  mkdirSync,
+  mkdtempSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
@@ -27,6 +34,8 @@ export class Gateway {
   url = "";
   /** The sign-in link that `serve` printed. */
   link = "";
+  /** Other origins that a test's browser is meant to visit. */
+  readonly peers: string[] = [];
   #process?: ChildProcess;
   readonly #agents: Client[] = [];
   readonly #environment = {
@@ -41,6 +50,13 @@ export class Gateway {
     mkdirSync(this.folder);
     const quiet = "[approvals]\ndesktop_notifications = false\n";
     writeFileSync(join(this.home, "toolcrib.toml"), quiet + config);
+  }
+
+  /** Adds to the config, while the gateway is stopped. */
+  async restartWith(config: string) {
+    await this.stop();
+    appendFileSync(join(this.home, "toolcrib.toml"), config);
+    await this.start();
   }
 
   /** After a stop, it listens where it did before. */

@@ -31,7 +31,8 @@ export const test = base.extend<Fixtures>({
       if (/Content.Security.Policy|Trusted/.test(message.text())) faults.push(message.text());
     });
     page.on("request", (request) => {
-      if (new URL(request.url()).origin !== gateway.url) faults.push(request.url());
+      if (![gateway.url, ...gateway.peers].includes(new URL(request.url()).origin))
+        faults.push(request.url());
     });
     await use(page);
     expect(faults).toEqual([]);

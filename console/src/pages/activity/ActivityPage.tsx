@@ -20,6 +20,13 @@ import { useLog } from "./useLog";
 /** The next page is asked for this many rows before the end. */
 const READ_AHEAD = 100;
 
+const SUBJECT: Column<AuditRecord> = {
+  header: "Subject",
+  width: "160px",
+  wideOnly: true,
+  cell: ({ subject }) => <span className="truncate">{subject}</span>,
+};
+
 export default function ActivityPage() {
   const { period, filter } = useFilters();
   const [openedAt] = useState(Date.now);
@@ -29,7 +36,7 @@ export default function ActivityPage() {
       <Toolbar>
         <Filters />
       </Toolbar>
-      <Charts period={period} client={filter.client} tool={filter.tool} />
+      <Charts period={period} client={filter.client} subject={filter.subject} tool={filter.tool} />
       <Log key={JSON.stringify([filter, period])} filter={{ ...filter, sinceMs }} />
     </Page>
   );
@@ -59,6 +66,7 @@ function Log({ filter }: { filter: Params<"audit.list"> }) {
       wideOnly: true,
       cell: ({ client }) => <span className="truncate">{client}</span>,
     },
+    ...(query.data?.some((it) => it.subject) ? [SUBJECT] : []),
     {
       header: "Tool",
       cell: (record) => (

@@ -19,11 +19,12 @@ import { type Period, PERIODS } from "./Filters";
 interface Props {
   period: Period;
   client?: string;
+  subject?: string;
   tool?: string;
 }
 
 /** Calls and latency over the period. Pointing at either chart reads both out for that moment. */
-export function Charts({ period, client, tool }: Props) {
+export function Charts({ period, client, subject, tool }: Props) {
   const { spanMs, buckets: length } = PERIODS[period];
   const bucketMs = spanMs / length;
   const sinceMs = (Math.floor(useNow() / bucketMs) + 1) * bucketMs - spanMs;
@@ -32,6 +33,7 @@ export function Charts({ period, client, tool }: Props) {
     bucketMs,
     buckets: length,
     client,
+    subject,
     tool,
   });
   const [pointed, setPointed] = useState<number>();

@@ -5,7 +5,10 @@ import { useClients } from "~/api/hooks";
 import type { CallStatus, Outcome, RecordKind } from "~/api/schema";
 import { DAY, HOUR } from "~/lib/format";
 import { useDebounced } from "~/lib/hooks";
-import { SearchInput, Select } from "~/ui/form";
+import { Input, SearchInput, Select } from "~/ui/form";
+
+import { hasSubjects } from "../clients/People";
+import css from "./activity.module.css";
 
 export const PERIODS = {
   "1h": { label: "Last hour", spanMs: HOUR, buckets: 60 },
@@ -41,6 +44,7 @@ export function useFilters() {
     text,
     filter: {
       client: params.get("client") ?? undefined,
+      subject: params.get("subject") ?? undefined,
       tool: text.includes("*") ? text : text ? `*${text}*` : undefined,
       kind: oneOf("kind", KINDS),
       outcome: oneOf("outcome", OUTCOMES),
@@ -55,13 +59,21 @@ export function useFilters() {
   };
 }
 
+/** Applies what is typed once the typing pauses. */
+function useTyped(value: string, onValue: (value: string) => void) {
+  const [typed, setTyped] = useState(value);
+  const settled = useDebounced(typed.trim(), 250);
+  const apply = useEffectEvent((next: string) => next !== value && onValue(next));
+  useEffect(() => void apply(settled), [settled]);
+  return { value: typed, onValue: setTyped };
+}
+
 export function Filters() {
   const { period, text, filter, set } = useFilters();
-  const names = useClients().data?.map(({ name }) => name) ?? [];
-  const [typed, setTyped] = useState(text);
-  const settled = useDebounced(typed.trim(), 250);
-  const apply = useEffectEvent((tool: string) => tool !== text && set("tool", tool));
-  useEffect(() => void apply(settled), [settled]);
+  const clients = useClients().data ?? [];
+  const names = clients.map(({ name }) => name);
+  const tool = useTyped(text, (it) => set("tool", it));
+  const subject = useTyped(filter.subject ?? "", (it) => set("subject", it));
 
   const select = (key: keyof typeof filter, any: string, values: (string | [string, string])[]) => (
     <Select
@@ -73,7 +85,16 @@ export function Filters() {
   );
   return (
     <>
-      <SearchInput label="Filter by tool" value={typed} onValue={setTyped} />
+      <SearchInput label="Filter by tool" {...tool} />
+      {(clients.some(hasSubjects) || filter.subject) && (
+        <Input
+          type="search"
+          className={css.subject}
+          aria-label="Exact subject"
+          placeholder="Exact subject"
+          {...subject}
+        />
+      )}
       <Select
         aria-label="period"
         options={Object.entries(PERIODS).map(([key, { label }]) => [key, label] as const)}

@@ -25,6 +25,7 @@ export function RecordDialog({ listed, onClose }: { listed: AuditRecord; onClose
       <Facts
         facts={{
           [kind === "admin" ? "Operator" : "Client"]: client,
+          Subject: record.subject !== client && record.subject,
           Status: <CallStatusMark status={record.status} />,
           Decision: kind === "call" && <OutcomeBadge outcome={record.outcome} />,
           Because:

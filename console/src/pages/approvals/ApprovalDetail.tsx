@@ -3,7 +3,7 @@ import { useState } from "react";
 import { useAction } from "~/api/gateway";
 import { useApproval } from "~/api/hooks";
 import type { Answer, Approval, Decision } from "~/api/schema";
-import { capitalize } from "~/lib/format";
+import { capitalize, formatCaller } from "~/lib/format";
 import { visible } from "~/lib/visible";
 import { Button } from "~/ui/Button";
 import { Segmented } from "~/ui/choices";
@@ -48,7 +48,7 @@ export function ApprovalDetail({ id, listed, onDecided }: Props) {
 }
 
 function Summary({ approval }: { approval: Approval }) {
-  const { client, tool, description, reasons, state, createdAtMs, expiresAtMs } = approval;
+  const { tool, description, reasons, state, createdAtMs, expiresAtMs } = approval;
   const isPending = state === "pending";
   return (
     <Stack>
@@ -56,7 +56,8 @@ function Summary({ approval }: { approval: Approval }) {
         <Row wrap>
           <StateBadge state={state} />
           <p className="muted">
-            <strong className={css.client}>{client}</strong> asked <Time ms={createdAtMs} />
+            <strong className={css.client}>{formatCaller(approval)}</strong> asked{" "}
+            <Time ms={createdAtMs} />
           </p>
         </Row>
         <h2 className={css.description}>{visible(description)}</h2>

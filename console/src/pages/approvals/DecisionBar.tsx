@@ -3,6 +3,7 @@ import { useEffect, useRef, useState } from "react";
 
 import { useAction } from "~/api/gateway";
 import type { Approval, Decision } from "~/api/schema";
+import { formatCaller } from "~/lib/format";
 import { useHotkeys } from "~/lib/hooks";
 import { Button, IconButton, Key } from "~/ui/Button";
 import { Form, Input } from "~/ui/form";
@@ -23,7 +24,8 @@ export function DecisionBar({
   approval: Approval;
   onDecided: () => void;
 }) {
-  const { id, client, tool } = approval;
+  const { id, tool } = approval;
+  const caller = formatCaller(approval);
   const resolve = useAction("approval.resolve");
   const [note, setNote] = useState("");
   const noteField = useRef<HTMLInputElement>(null);
@@ -42,11 +44,11 @@ export function DecisionBar({
       onDecided();
     }, toastError);
   };
-  const deny = () => decide("deny", `Denied ${tool} for ${client}`);
-  const once = () => decide("allow-once", `Allowed ${tool} once for ${client}`);
-  const always = () => decide("allow-always", `${client} may always make this exact call`);
+  const deny = () => decide("deny", `Denied ${tool} for ${caller}`);
+  const once = () => decide("allow-once", `Allowed ${tool} once for ${caller}`);
+  const always = () => decide("allow-always", `${caller} may always make this exact call`);
   const during = (span: keyof typeof SPANS) =>
-    decide("allow-tool", `${client} may use ${tool} for ${span}`, SPANS[span]);
+    decide("allow-tool", `${caller} may use ${tool} for ${span}`, SPANS[span]);
   useHotkeys({
     a: once,
     s: always,

@@ -4,6 +4,7 @@ import { useEffect, useRef } from "react";
 import { Link, useLocation, useNavigate, useParams } from "react-router";
 
 import type { Approval } from "~/api/schema";
+import { formatCaller } from "~/lib/format";
 import { useHotkeys, useIsPhone } from "~/lib/hooks";
 import { visible } from "~/lib/visible";
 import { Key } from "~/ui/Button";
@@ -104,7 +105,7 @@ function Queue({ base, approvals, place }: Omit<Props, "view"> & { place: number
                 aria-current={from + index === place || undefined}
               >
                 <Row>
-                  <strong className="truncate grow">{approval.client}</strong>
+                  <strong className="truncate grow">{formatCaller(approval)}</strong>
                   <span className="muted small">
                     <Time ms={approval.createdAtMs} />
                   </span>

@@ -4,6 +4,7 @@ import { useState } from "react";
 import { useAction } from "~/api/gateway";
 import { useStandingApprovals } from "~/api/hooks";
 import type { StandingApproval } from "~/api/schema";
+import { formatCaller } from "~/lib/format";
 import { visible } from "~/lib/visible";
 import { Badge } from "~/ui/Badge";
 import { Button } from "~/ui/Button";
@@ -22,9 +23,9 @@ export default function StandingPage() {
   const columns: Column<StandingApproval>[] = [
     {
       header: "Call",
-      cell: ({ client, tool }) => (
-        <TwoLines detail={<code>{visible(tool)}</code>}>
-          <strong className="truncate">{client}</strong>
+      cell: (it) => (
+        <TwoLines detail={<code>{visible(it.tool)}</code>}>
+          <strong className="truncate">{formatCaller(it)}</strong>
         </TwoLines>
       ),
     },
@@ -89,7 +90,7 @@ export default function StandingPage() {
       {opened && (
         <Dialog
           title={visible(opened.tool)}
-          description={`${opened.client} may call it with exactly these arguments.`}
+          description={`${formatCaller(opened)} may call it with exactly these arguments.`}
           wide
           onClose={() => setOpened(undefined)}
         >

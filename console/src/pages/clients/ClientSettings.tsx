@@ -12,6 +12,7 @@ import { toast } from "~/ui/toast";
 import { ExposureFields, exposurePatch, exposureTexts } from "./Exposure";
 import { grantOf, GrantPicker } from "./GrantPicker";
 import { APPROVAL_MODES, MODES } from "./modes";
+import { hasSubjects, People } from "./People";
 
 const valuesOf = ({ toolsetIds, unknownToolsets, settings }: Client) => ({
   toolsets: [...toolsetIds, ...unknownToolsets],
@@ -42,6 +43,7 @@ export function ClientSettings({ client }: { client: Client }) {
   return (
     <>
       <Body narrow>
+        {hasSubjects(client) && <People client={client} />}
         <Section
           title="Toolsets"
           hint="It can see and call the tools of all these together, and no others."

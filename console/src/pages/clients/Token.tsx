@@ -21,7 +21,8 @@ export const takesIssuedToken = ({ name, settings }: Client) =>
 export function TokenState({ client }: { client: Client }) {
   if (client.name === ANONYMOUS) return "None needed";
   if (client.settings.token) return "Set in the config";
-  if (!client.tokenIssuedAtMs) return "Not issued yet";
+  if (!client.tokenIssuedAtMs)
+    return client.settings.claims ? "From the provider" : "Not issued yet";
   return (
     <>
       Issued <Time ms={client.tokenIssuedAtMs} />

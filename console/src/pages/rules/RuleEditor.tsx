@@ -74,7 +74,7 @@ export function RuleEditor({ number, draft, onDraft }: Props) {
         label="Condition"
         optional
         error={faultIn("when")}
-        hint="CEL, over args, tool and client."
+        hint="CEL, over args, tool, client and subject."
       >
         <Textarea mono rows={2} placeholder='within(args.path, "docs")' {...bind("when")} />
       </Field>

@@ -11,7 +11,7 @@ import { parseObject, sameJson } from "~/lib/json";
 import { visible } from "~/lib/visible";
 import { OUTCOME_TONES } from "~/ui/Badge";
 import { JsonView } from "~/ui/code";
-import { Field, Select, SuggestInput, Textarea } from "~/ui/form";
+import { Field, Input, Select, SuggestInput, Textarea } from "~/ui/form";
 import { Section, Stack } from "~/ui/layout";
 import { ErrorNote } from "~/ui/states";
 import tones from "~/ui/tones.module.css";
@@ -26,16 +26,20 @@ const VERDICTS = {
 
 /** Shows, as a person types, what `rules` would make of a call. Nothing is run or recorded. */
 export function Trial({ rules, isDraft }: { rules: RuleSpec[]; isDraft: boolean }) {
-  const clients = useClients().data?.map(({ name }) => name) ?? [];
+  const known = useClients().data ?? [];
+  const clients = known.map(({ name }) => name);
   const catalog = useTools().data;
   const ids = useMemo(() => catalog?.map(({ id }) => id) ?? [], [catalog]);
   const [chosen, setChosen] = useState<string>();
   const [tool, setTool] = useState("");
   const [text, setText] = useState("");
   const client = chosen ?? clients[0];
+  const [typedSubject, setSubject] = useState("");
+  const asksWho = known.some((it) => it.name === client && it.settings.claims);
+  const subject = asksWho ? typedSubject.trim() : undefined;
   const { value, error } = parseObject(text);
   const question = useDebounced(
-    client && tool && value ? { rules, client, tool, arguments: value } : null,
+    client && tool && value ? { rules, client, subject, tool, arguments: value } : null,
   );
   const trial = useRuleTrial(question);
   return (
@@ -47,6 +51,11 @@ export function Trial({ rules, isDraft }: { rules: RuleSpec[]; isDraft: boolean 
         <Field label="Client" hint={!client && "Add a client first."}>
           <Select options={clients} disabled={!client} value={client ?? ""} onValue={setChosen} />
         </Field>
+        {asksWho && (
+          <Field label="Subject" optional>
+            <Input value={typedSubject} onValue={setSubject} />
+          </Field>
+        )}
         <Field label="Tool">
           <SuggestInput mono placeholder={ids[0]} options={ids} value={tool} onValue={setTool} />
         </Field>
