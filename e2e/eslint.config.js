@@ -2,7 +2,7 @@ import { defineConfig } from "eslint/config";
 import typescript from "typescript-eslint";
 
 export default defineConfig(
-  { ignores: ["dist", ".venv", "eslint.config.js"] },
+  { ignores: ["dist", ".venv", ".node22", "eslint.config.js"] },
   typescript.configs.strictTypeChecked,
   {
     languageOptions: { parserOptions: { projectService: true } },

@@ -18,7 +18,7 @@ export type AgentEvent =
   /** The SDK repeated a call by itself after `input_required`. Seen over HTTP only. */
   | { type: "round" };
 
-/** Every agent asks for progress, and accepts every elicitation. */
+/** Every agent asks for progress, and accepts every elicitation with its SDK's `name`. */
 export interface Agent {
   readonly protocolVersion: string;
   readonly events: Inbox<AgentEvent>;
@@ -26,6 +26,14 @@ export interface Agent {
   tools(): Promise<string[]>;
   /** Rejects with a `Refusal` on a JSON-RPC error. */
   call(name: string, args?: Record<string, unknown>): Promise<CallToolResult>;
+  /** Calls a tool, and cancels the call as soon as it reports progress. */
+  abandon(name: string): Promise<void>;
+  /** The names of the prompts, and the URIs of the resources. */
+  contents(): Promise<{ prompts: string[]; resources: string[] }>;
+  /** The text of a prompt's first message. */
+  prompt(name: string, args: Record<string, string>): Promise<string>;
+  /** The text of a resource. */
+  read(uri: string): Promise<string>;
   /** Returns once a change of the tool list would be heard. */
   listen(): Promise<void>;
 }

@@ -11,3 +11,7 @@ export const toolcrib = resolve(e2e, "..", process.env.TOOLCRIB_BIN ?? "target/d
 export const inSuite = (path: string): string => join(e2e, path);
 export const npmProgram = (name: string): string => join(e2e, "node_modules/.bin", name);
 export const venvProgram = (name: string): string => join(e2e, ".venv/bin", name);
+
+/** The conformance suite needs Node.js 22. `scripts/test` installs it beside an older one. */
+export const node22 =
+  parseInt(process.versions.node) >= 22 ? process.execPath : join(e2e, ".node22/bin/node");

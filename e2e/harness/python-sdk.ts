@@ -49,6 +49,10 @@ export const pythonSdk: Sdk = {
       events,
       tools: () => ask("tools"),
       call: (name, args = {}) => ask("call", { name, arguments: args }),
+      abandon: (name) => ask("abandon", { name }),
+      contents: () => ask("contents"),
+      prompt: (name, args) => ask("prompt", { name, arguments: args }),
+      read: (uri) => ask("read", { uri }),
       listen: () => ask("listen"),
     };
   },

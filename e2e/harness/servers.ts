@@ -1,6 +1,7 @@
 // The real MCP servers that stand behind the gateway.
 
 import { execFileSync } from "node:child_process";
+import { LEGACY } from "./agent.js";
 import { Child, type Command } from "./child.js";
 import type { Gateway } from "./gateway.js";
 import { inSuite, npmProgram, venvProgram } from "./paths.js";
@@ -13,11 +14,14 @@ export const memory = node(npmProgram("mcp-server-memory"));
 export const gitServer: Command = { command: venvProgram("mcp-server-git"), args: [] };
 export const pythonServer = python(inSuite("python/upstream.py"));
 
-export const everythingOverHttp = node(
-  `--import=${new URL("loopback.js", import.meta.url).href}`,
-  ...everything.args,
-  "streamableHttp",
-);
+export const typescriptServer = node(inSuite("dist/servers/interactive.js"));
+export const conformanceFixture = (revision: string): Command =>
+  node(inSuite("dist/servers/conformance/main.js"), ...(revision === LEGACY ? ["--legacy"] : []));
+
+const onLoopback = `--import=${new URL("loopback.js", import.meta.url).href}`;
+export const everythingOverHttp = node(onLoopback, ...everything.args, "streamableHttp");
+export const everythingOverOldHttp = node(onLoopback, ...everything.args, "sse");
+export const typescriptServerOverHttp = node(...typescriptServer.args, "--http");
 export const pythonServerOverHttp = python(...pythonServer.args, "--http");
 
 /** The config of a source over stdio. More of its keys can follow. */
@@ -29,12 +33,17 @@ export function stdioSource(name: string, { command, args }: Command): string {
 }
 
 /** Starts a server that prints its port, and gives the config of a source for it. */
-export async function httpSource(gateway: Gateway, name: string, server: Command): Promise<string> {
+export async function httpSource(
+  gateway: Gateway,
+  name: string,
+  server: Command,
+  path = "/mcp",
+): Promise<string> {
   const child = new Child(server, { env: { HOME: gateway.env.HOME } });
   gateway.onClose(() => child.stop());
   const port = await child.lines.find("port", (line) => /^\d+$/.test(line));
   return `[sources.${name}]
-    url = "http://127.0.0.1:${port}/mcp"
+    url = "http://127.0.0.1:${port}${path}"
     start_timeout_seconds = 120`;
 }
 

@@ -1,5 +1,6 @@
 // Agents made of the official TypeScript SDK.
 
+import assert from "node:assert/strict";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
@@ -25,7 +26,7 @@ export const typescriptSdk: Sdk = {
     const client = new Client({ name: "e2e", version: "0" }, { capabilities: { elicitation: {} } });
     client.setRequestHandler(ElicitRequestSchema, () => {
       events.push({ type: "elicitation" });
-      return { action: "accept", content: {} };
+      return { action: "accept", content: { name: typescriptSdk.name } };
     });
     client.setNotificationHandler(ToolListChangedNotificationSchema, () => {
       events.push({ type: "toolsChanged" });
@@ -57,6 +58,22 @@ export const typescriptSdk: Sdk = {
         client
           .callTool({ name, arguments: args, _meta: { progressToken } })
           .then((result) => result as CallToolResult, asRefusal),
+      abandon: async (name) => {
+        events.items.length = 0;
+        const cancellation = new AbortController();
+        const { signal } = cancellation;
+        const call = client.callTool({ name, _meta: { progressToken } }, undefined, { signal });
+        await events.find("progress", (event) => event.type === "progress");
+        cancellation.abort();
+        await assert.rejects(call);
+      },
+      contents: async () => ({
+        prompts: (await client.listPrompts()).prompts.map((prompt) => prompt.name),
+        resources: (await client.listResources()).resources.map((resource) => resource.uri),
+      }),
+      prompt: async (name, args) =>
+        textOf((await client.getPrompt({ name, arguments: args })).messages[0]?.content),
+      read: async (uri) => textOf((await client.readResource({ uri })).contents[0]),
       listen: async () => {
         if (over === "http") await streams.find("GET stream", (response) => response.ok);
       },
@@ -79,6 +96,11 @@ function http(gateway: Gateway, token: string, streams: Inbox<Response>): Transp
 function stdio(gateway: Gateway, token: string): Transport {
   const env = { ...gateway.env, TOOLCRIB_TOKEN: token };
   return new StdioClientTransport({ command: toolcrib, args: ["stdio"], env });
+}
+
+function textOf(content?: object): string {
+  assert.ok(content && "text" in content && typeof content.text === "string");
+  return content.text;
 }
 
 function asRefusal(error: unknown): never {

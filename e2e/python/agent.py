@@ -37,7 +37,7 @@ async def report_round(request: httpx2.Request) -> None:
 
 async def accept(context: ClientRequestContext, params: ElicitRequestParams) -> ElicitResult:
     emit(event={"type": "elicitation"})
-    return ElicitResult(action="accept", content={})
+    return ElicitResult(action="accept", content={"name": "the Python SDK"})
 
 
 async def report_changes(client: Client, *, task_status: TaskStatus[None]) -> None:
@@ -45,6 +45,15 @@ async def report_changes(client: Client, *, task_status: TaskStatus[None]) -> No
         task_status.started()
         async for _ in subscription:
             emit(event={"type": "toolsChanged"})
+
+
+async def abandon(client: Client, name: str) -> None:
+    with anyio.CancelScope() as call:
+
+        async def cancel(progress: float, total: float | None, message: str | None) -> None:
+            call.cancel()
+
+        await client.call_tool(name, {}, progress_callback=cancel)
 
 
 async def connect(stack: AsyncExitStack, target: str, *args: str) -> Client:
@@ -73,6 +82,20 @@ async def perform(client: Client, tasks: TaskGroup, method: str, params: dict[st
                 params["name"], params["arguments"], progress_callback=report_progress
             )
             return result.model_dump(mode="json", by_alias=True, exclude_none=True)
+        case "abandon":
+            await abandon(client, params["name"])
+            return None
+        case "contents":
+            prompts, resources = await client.list_prompts(), await client.list_resources()
+            return {
+                "prompts": [prompt.name for prompt in prompts.prompts],
+                "resources": [resource.uri for resource in resources.resources],
+            }
+        case "prompt":
+            prompt = await client.get_prompt(params["name"], params["arguments"])
+            return prompt.messages[0].content.model_dump()["text"]
+        case "read":
+            return (await client.read_resource(params["uri"])).contents[0].model_dump()["text"]
         case "listen":
             await tasks.start(report_changes, client)
             return None

@@ -7,10 +7,11 @@ import socket
 import sys
 from typing import Annotated
 
+import anyio
 import uvicorn
-from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver import Context, Elicit, MCPServer, Resolve
 from mcp_types import ToolAnnotations
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 server = MCPServer("upstream", log_level="WARNING")
 READS = ToolAnnotations(read_only_hint=True)
@@ -34,6 +35,51 @@ async def count(to: int, context: Context) -> int:
     for number in range(1, to + 1):
         await context.report_progress(number, to)
     return to
+
+
+class Person(BaseModel):
+    name: str
+
+
+def ask_name() -> Elicit[Person]:
+    return Elicit("Who are you?", Person)
+
+
+@server.tool(annotations=READS, structured_output=False)
+def interview(person: Annotated[Person, Resolve(ask_name)]) -> str:
+    """Asks the caller's user for a name, through `input_required`."""
+    return f"Hello, {person.name}"
+
+
+cancellations: list[anyio.Event] = []
+
+
+@server.tool(annotations=READS)
+async def wait(context: Context) -> None:
+    """Reports that it has begun, and runs until it is cancelled."""
+    cancellations.append(cancelled := anyio.Event())
+    try:
+        await context.report_progress(0)
+        await anyio.sleep_forever()
+    finally:
+        cancelled.set()
+
+
+@server.tool(annotations=READS, structured_output=False)
+async def await_cancellation() -> str:
+    """Returns once the latest `wait` has been cancelled."""
+    await cancellations.pop().wait()
+    return "Cancelled."
+
+
+@server.prompt()
+def review(topic: str) -> str:
+    return f"Review {topic}."
+
+
+@server.resource("note://today")
+def note() -> str:
+    return "Nothing new."
 
 
 def serve_http() -> None:

@@ -82,7 +82,15 @@ export type RecordKind = "call" | "admin";
  * What became of a call.
  */
 export type CallStatus =
-  "pending" | "running" | "ok" | "error" | "refused" | "denied" | "cancelled" | "unknown";
+  | "pending"
+  | "running"
+  | "ok"
+  | "incomplete"
+  | "error"
+  | "refused"
+  | "denied"
+  | "cancelled"
+  | "unknown";
 /**
  * What an operator may do.
  */
@@ -1431,7 +1439,19 @@ export interface Source {
    * How many of them await review.
    */
   unreviewed: number;
+  /**
+   * How it fares for each client that has settings of its own.
+   */
+  clients: SourceClient[];
   settings: SourceSettings;
+}
+export interface SourceClient {
+  client: string;
+  state: SourceState;
+  /**
+   * Why it failed.
+   */
+  cause?: string | null;
 }
 /**
  * Where tools come from. Exactly one of `command`, `url` and `root` is set.
@@ -1469,6 +1489,20 @@ export interface SourceSettings {
   headers?: {
     [k: string]: string;
   };
+  /**
+   * Settings that differ by client. Each of these clients has its own process or connection.
+   */
+  clients?: {
+    [k: string]: SourceClientSettings;
+  };
+  /**
+   * `false` leaves the source to the clients in `clients`. For the others it does not exist.
+   */
+  shared?: boolean | null;
+  /**
+   * `true` gives every client, and every subject, its own process or session.
+   */
+  per_client?: boolean | null;
   /**
    * The folder of a file source.
    */
@@ -1530,7 +1564,8 @@ export interface SourceSettings {
    */
   lazy?: boolean | null;
   /**
-   * How long a lazy source runs after its last call. Default 300.
+   * How long a lazy source runs after its last call, by default 300. Also for what `per_client`
+   * starts, by default 3600.
    */
   idle_seconds?: number | null;
   /**
@@ -1554,6 +1589,23 @@ export interface Sandbox {
    * Whether it may open sockets. Default `false`.
    */
   network?: boolean;
+}
+/**
+ * What one client has in place of the source's values of the same names.
+ */
+export interface SourceClientSettings {
+  /**
+   * Variables for a stdio source.
+   */
+  env?: {
+    [k: string]: string;
+  };
+  /**
+   * Headers for an HTTP source.
+   */
+  headers?: {
+    [k: string]: string;
+  };
 }
 /**
  * Secrets are masked in it, and control characters spelled out.

@@ -71,6 +71,7 @@ const STATUS_TONES: Record<CallStatus, Tone> = {
   error: "violet",
   refused: "red",
   denied: "red",
+  incomplete: "neutral",
   cancelled: "neutral",
   unknown: "neutral",
 };

@@ -44,6 +44,17 @@ pub trait Origin: Any + Send + Sync {
         snapshot.member(client).cloned()
     }
 
+    /// Whether it is about a prompt or a resource, and names their stand-in in place of a tool.
+    fn names_stand_in(&self) -> bool {
+        false
+    }
+
+    /// The [`question_digest`](crate::question_digest) of the result that it brings input for, as
+    /// the entrance has proven. An approval of the call that gave that result covers it too.
+    fn answers(&self) -> Option<&str> {
+        None
+    }
+
     /// Who settles this call's ask, in place of a stored approval.
     fn approver(&self) -> Option<&dyn Approver> {
         None

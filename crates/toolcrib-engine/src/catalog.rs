@@ -1,5 +1,6 @@
 //! Every tool that the gateway has, with what the operator's settings make of it.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -9,7 +10,7 @@ use toolcrib_json::Json;
 use toolcrib_policy::{Effect, Pattern, Restriction, ToolFacts, ToolId};
 
 use crate::text::head;
-use crate::{Offer, Review, Source, digest};
+use crate::{Audience, Offer, Review, Source, digest};
 
 /// How the tools of one source are treated.
 #[derive(Clone, Debug)]
@@ -19,6 +20,8 @@ pub struct SourceSettings {
     pub name: String,
     /// What the source points at. An approval given for one target does not hold for another.
     pub target: String,
+    /// The targets of the clients that have credentials of their own.
+    pub client_targets: BTreeMap<Arc<str>, String>,
     /// Whether advertised names start with the source's.
     pub prefix: bool,
     /// Puts everything but reads out of reach.
@@ -45,6 +48,7 @@ impl SourceSettings {
         Self {
             name: name.to_owned(),
             target: String::new(),
+            client_targets: BTreeMap::new(),
             prefix: true,
             read_only: false,
             read_approval: false,
@@ -84,6 +88,8 @@ pub struct Tool {
     pub definition: Json,
     /// Set while its definition is not the pinned one.
     pub review: Option<Review>,
+    /// The clients that it exists for.
+    pub audience: Audience,
     pub(crate) settings: Arc<SourceSettings>,
     pub(crate) source: Arc<dyn Source>,
     validator: OnceLock<Option<Validator>>,
@@ -92,8 +98,12 @@ pub struct Tool {
 impl Tool {
     /// Applies `settings` to what a source offers.
     pub fn new(settings: &Arc<SourceSettings>, offer: Offer, review: Option<Review>) -> Self {
-        let effect =
-            if review == Some(Review::New) { Effect::Unknown } else { settings.effect_of(&offer) };
+        let id = ToolId::new(&settings.name, &offer.name);
+        let effect = match review {
+            _ if id.is_stand_in() => Effect::Read,
+            Some(Review::New) => Effect::Unknown,
+            _ => settings.effect_of(&offer),
+        };
         let restriction = if review == Some(Review::Changed) {
             Some(Restriction::AwaitingReview)
         } else {
@@ -110,15 +120,26 @@ impl Tool {
                 tags.push(tag.clone());
             }
         }
-        let id = ToolId::new(&settings.name, &name);
         Self {
             facts: ToolFacts { id, effect, tags, asks_by_default, restriction },
             definition,
             review,
+            audience: Audience::default(),
             settings: settings.clone(),
             source,
             validator: OnceLock::new(),
         }
+    }
+
+    /// The same tool, for these clients only.
+    #[must_use]
+    pub fn offered_to(self, audience: Audience) -> Self {
+        Self { audience, ..self }
+    }
+
+    /// What runs it, if that is a `T`.
+    pub fn source_as<T: Source>(&self) -> Option<&T> {
+        (&*self.source as &dyn Any).downcast_ref()
     }
 
     /// `source.name`
@@ -131,9 +152,17 @@ impl Tool {
         self.source.declared(self.id().name())
     }
 
-    /// Identifies this very tool: its id, its definition and what its source points at.
-    pub fn identity(&self) -> String {
-        digest(&[self.id().as_str(), self.definition.canonical().as_str(), &self.settings.target])
+    /// Its [`identity`](Self::identity) for all clients together.
+    pub fn identities(&self) -> String {
+        let clients =
+            [""].into_iter().chain(self.settings.client_targets.keys().map(AsRef::as_ref));
+        clients.map(|client| self.identity(client)).collect()
+    }
+
+    /// Identifies this very tool: its id, its definition and what its source points at for `client`.
+    pub fn identity(&self, client: &str) -> String {
+        let target = self.settings.client_targets.get(client).unwrap_or(&self.settings.target);
+        digest(&[self.id().as_str(), self.definition.canonical().as_str(), target])
     }
 
     /// Checks `arguments` against the input schema. Where that cannot be done (a broken schema, a

@@ -1,4 +1,5 @@
 use sha2::{Digest, Sha256};
+use toolcrib_json::Json;
 
 /// SHA-256 in hex of `parts`, joined by NUL, which JSON text and names never hold.
 ///
@@ -12,4 +13,11 @@ pub fn digest(parts: &[&str]) -> String {
         hasher.update(part);
     }
     hex::encode(hasher.finalize())
+}
+
+/// Identifies a result that asks its caller for input. `None` for any other.
+pub fn question_digest(result: &Json) -> Option<String> {
+    const TYPE: &str = r#""input_required""#;
+    let asks = result.as_str().contains(TYPE) && result.get("resultType")?.as_str() == TYPE;
+    asks.then(|| digest(&[result.canonical().as_str()]))
 }

@@ -6,6 +6,7 @@
 //! Internal to toolcrib: it changes without notice.
 
 mod approvals;
+mod audience;
 mod audit;
 mod call;
 mod catalog;
@@ -28,11 +29,12 @@ mod view;
 pub use approvals::{
     Answer, Approval, ApprovalSettings, Approvals, Decision, ResolveError, Standing, State, Verdict,
 };
+pub use audience::Audience;
 pub use audit::{AuditLog, Completion, Entry, Record, RecordKind, Status};
 pub use call::{Approver, CallError, Origin, Request};
 pub use catalog::{Catalog, SourceSettings, Tool};
 pub use clock::now_ms;
-pub use digest::digest;
+pub use digest::{digest, question_digest};
 pub use event::Event;
 pub use gate::{ClearedCall, Gate};
 pub use mask::{MASKED, Mask};

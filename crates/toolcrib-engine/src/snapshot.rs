@@ -1,6 +1,6 @@
 //! Everything that a call is judged by, frozen. A change makes a new snapshot.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use toolcrib_json::Json;
@@ -42,10 +42,20 @@ impl Snapshot {
     ) -> Self {
         let catalog = Arc::new(catalog);
         let mut views = HashMap::new();
+        let exceptions: HashSet<_> =
+            catalog.tools().flat_map(|tool| &tool.audience.exceptions).collect();
         let admit = |(client, naming): (Client, Naming)| {
-            let view: &Arc<View> = views.entry((client.grant.key(), naming)).or_insert_with(|| {
-                Arc::new(View::new(catalog.clone(), mask.clone(), client.grant.clone(), naming))
-            });
+            let owner = exceptions.contains(&client.name).then(|| client.name.clone());
+            let view: &Arc<View> =
+                views.entry((client.grant.key(), naming, owner.clone())).or_insert_with(|| {
+                    Arc::new(View::new(
+                        catalog.clone(),
+                        mask.clone(),
+                        client.grant.clone(),
+                        naming,
+                        owner,
+                    ))
+                });
             (client.name.clone(), Member { view: view.clone(), client })
         };
         let members = clients.into_iter().map(admit).collect();
@@ -87,7 +97,7 @@ impl Snapshot {
     /// A view for a client that is not in the snapshot. Its holder keeps it while it
     /// [`is_current`](Self::is_current).
     pub fn view(&self, grant: Grant, naming: Naming) -> View {
-        View::new(self.catalog.clone(), self.mask.clone(), grant, naming)
+        View::new(self.catalog.clone(), self.mask.clone(), grant, naming, None)
     }
 
     /// Whether `view` is one of this snapshot.

@@ -1,5 +1,6 @@
 //! What the engine needs from wherever tools come from.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -10,7 +11,7 @@ use crate::ClearedCall;
 
 /// Runs tools. It is never asked whether it should: holding a [`ClearedCall`] is the permission.
 #[async_trait]
-pub trait Source: Send + Sync {
+pub trait Source: Any + Send + Sync {
     /// Runs the call and gives its MCP result. Dropping the future cancels it.
     async fn run(&self, call: ClearedCall) -> Result<Json, SourceError>;
 

@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
 use toolcrib_json::Json;
-use toolcrib_policy::Grant;
+use toolcrib_policy::{Grant, ToolId};
 
 use crate::search::Index;
 use crate::{Catalog, Mask, Naming, Tool};
@@ -17,6 +17,9 @@ pub struct View {
     mask: Arc<Mask>,
     grant: Grant,
     naming: Naming,
+    /// The one client that it is for, if that is an exception to some tool's audience.
+    owner: Option<Arc<str>>,
+    stand_ins: OnceLock<Vec<Arc<Tool>>>,
     routes: OnceLock<HashMap<String, Arc<Tool>>>,
     list: OnceLock<Json>,
     adapted_list: OnceLock<Json>,
@@ -30,12 +33,15 @@ impl View {
         mask: Arc<Mask>,
         grant: Grant,
         naming: Naming,
+        owner: Option<Arc<str>>,
     ) -> Self {
         Self {
             catalog,
             mask,
             grant,
             naming,
+            owner,
+            stand_ins: OnceLock::new(),
             routes: OnceLock::new(),
             list: OnceLock::new(),
             adapted_list: OnceLock::new(),
@@ -46,8 +52,43 @@ impl View {
 
     /// The granted tool with this advertised name or id.
     pub fn find(&self, name: &str) -> Option<&Arc<Tool>> {
-        let by_id = || self.catalog.get(name).filter(|tool| self.grant.covers(&tool.facts));
+        let by_id =
+            || self.catalog.get(name).filter(|tool| self.holds(tool) && !tool.id().is_stand_in());
         self.routes().get(name).or_else(by_id)
+    }
+
+    /// The granted stand-in with this id.
+    pub fn stand_in(&self, id: &str) -> Option<&Arc<Tool>> {
+        self.catalog.get(id).filter(|tool| self.holds(tool) && tool.id().is_stand_in())
+    }
+
+    /// The granted stand-ins with this name, one for each source that has prompts, or resources.
+    pub fn stand_ins(&self, name: &'static str) -> impl Iterator<Item = &Arc<Tool>> {
+        let all = self.stand_ins.get_or_init(|| {
+            let stand_ins = self.catalog.tools().filter(|tool| tool.id().is_stand_in());
+            stand_ins.filter(|tool| self.holds(tool)).cloned().collect()
+        });
+        all.iter().filter(move |tool| tool.id().name() == name)
+    }
+
+    /// One tool or stand-in of each source that it has anything of.
+    pub fn sources(&self) -> Vec<&Arc<Tool>> {
+        let held = self.catalog.tools().filter(|tool| self.holds(tool));
+        let mut tools: Vec<_> = held.filter(|tool| tool.facts.restriction.is_none()).collect();
+        tools.dedup_by(|next, first| next.id().source() == first.id().source());
+        tools
+    }
+
+    /// The names to advertise prompts under, each given with its source's stand-in.
+    pub fn prompt_names(&self, prompts: &[(&Tool, &str)]) -> Vec<String> {
+        let ids: Vec<_> =
+            prompts.iter().map(|(tool, name)| ToolId::new(tool.id().source(), name)).collect();
+        let prefixes = prompts.iter().map(|(tool, _)| tool.settings.prefix);
+        self.naming.assign(&ids.iter().zip(prefixes).collect::<Vec<_>>())
+    }
+
+    fn holds(&self, tool: &Tool) -> bool {
+        self.grant.covers(&tool.facts) && tool.audience.includes(self.owner.as_deref())
     }
 
     /// The tools that are listed, with their advertised names, in the order of their ids.
@@ -118,8 +159,11 @@ impl View {
 
     /// Only granted tools take part in naming, so that a suffix never betrays one that is not.
     fn named(&self) -> impl Iterator<Item = (String, &Arc<Tool>)> {
-        let granted: Vec<_> =
-            self.catalog.tools().filter(|t| self.grant.covers(&t.facts)).collect();
+        let granted: Vec<_> = self
+            .catalog
+            .tools()
+            .filter(|tool| self.holds(tool) && !tool.id().is_stand_in())
+            .collect();
         let ids: Vec<_> = granted.iter().map(|tool| (tool.id(), tool.settings.prefix)).collect();
         self.naming.assign(&ids).into_iter().zip(granted)
     }

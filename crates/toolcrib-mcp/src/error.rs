@@ -25,6 +25,9 @@ impl RpcError {
     pub const INVALID_PARAMS: i64 = -32602;
     /// The receiver failed.
     pub const INTERNAL: i64 = -32603;
+    /// There is no such resource. A modern client is told `INVALID_PARAMS` instead.
+    pub const RESOURCE_NOT_FOUND: i64 = -32002;
+    pub(crate) const URL_ELICITATION_REQUIRED: i64 = -32042;
     pub(crate) const HEADER_MISMATCH: i64 = -32020;
     pub(crate) const MISSING_CAPABILITY: i64 = -32021;
     pub(crate) const UNSUPPORTED_VERSION: i64 = -32022;

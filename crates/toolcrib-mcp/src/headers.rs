@@ -22,8 +22,8 @@ pub(crate) const EVENT_STREAM: &str = "text/event-stream";
 /// The member of a request's params that `Mcp-Name` repeats, if its method has one.
 pub(crate) fn name_of<'a>(method: &str, params: &'a Object) -> Option<Cow<'a, str>> {
     params.text(match method {
-        method::CALL_TOOL | "prompts/get" => "name",
-        "resources/read" => "uri",
+        method::CALL_TOOL | method::GET_PROMPT => "name",
+        method::READ_RESOURCE => "uri",
         _ if method.starts_with("tasks/") => "taskId",
         _ => return None,
     })

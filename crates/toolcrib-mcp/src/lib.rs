@@ -9,18 +9,20 @@ pub mod client;
 pub mod relay;
 pub mod server;
 
+mod backchannel;
 mod backoff;
+mod capabilities;
 mod error;
 mod headers;
 mod message;
 mod mirror;
-mod notifier;
 mod protocol;
 mod version;
 mod wire;
 
+pub use backchannel::Backchannel;
+pub use capabilities::{Capabilities, LogLevel};
 pub use error::RpcError;
-pub use notifier::Notifier;
-pub use protocol::{Implementation, ListKind};
+pub use protocol::{Implementation, ListKind, asks_for_input, method};
 pub use version::{Era, Version};
 pub use wire::{PostError, fetch, post};

@@ -1,5 +1,7 @@
 //! JSON-RPC messages: telling them apart and writing them. Knows no method's meaning.
 
+use std::fmt::Display;
+
 use bytes::Bytes;
 use toolcrib_json::{Json, Kind, Object};
 
@@ -102,7 +104,7 @@ pub(crate) fn same_id(first: &Json, second: &Json) -> bool {
     first == second || first.text().is_some_and(|text| Some(text) == second.text())
 }
 
-pub(crate) fn request(id: u64, method: &str, params: &Json) -> Bytes {
+pub(crate) fn request(id: impl Display, method: &str, params: &Json) -> Bytes {
     let (id, method) = (id.to_string(), Json::string(method));
     let (method, params) = (method.as_str(), params.as_str());
     [r#"{"jsonrpc":"2.0","id":"#, &id, r#","method":"#, method, r#","params":"#, params, "}"]

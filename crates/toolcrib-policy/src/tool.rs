@@ -12,6 +12,16 @@ use serde::{Deserialize, Serialize};
 pub struct ToolId(Arc<str>);
 
 impl ToolId {
+    /// The name of the `read` tool as which a source's prompts are granted, judged and logged.
+    pub const PROMPTS: &str = "@prompts";
+    /// Likewise for its resources.
+    pub const RESOURCES: &str = "@resources";
+
+    /// Whether it stands in for a source's prompts or resources, and cannot be called.
+    pub fn is_stand_in(&self) -> bool {
+        matches!(self.name(), Self::PROMPTS | Self::RESOURCES)
+    }
+
     /// The id of the tool that `source` calls `name`.
     pub fn new(source: &str, name: &str) -> Self {
         Self(format!("{source}.{name}").into())

@@ -29,6 +29,7 @@ const STATUSES: CallStatus[] = [
   "denied",
   "pending",
   "running",
+  "incomplete",
   "cancelled",
   "unknown",
 ];

@@ -7,7 +7,7 @@ use toolcrib_policy::Outcome;
 
 use crate::call::is_error;
 use crate::text::head;
-use crate::{Mask, SourceError, digest, now_ms};
+use crate::{Mask, SourceError, digest, now_ms, question_digest};
 
 /// Larger arguments are cut, and their digest is kept.
 const LONGEST_ARGUMENTS: usize = 4096;
@@ -83,6 +83,8 @@ pub enum Status {
     Running,
     /// It ran and succeeded.
     Ok,
+    /// It asked its caller for input, which comes in a request of its own.
+    Incomplete,
     /// It failed.
     Error,
     /// The gateway did not let it run.
@@ -116,6 +118,7 @@ impl Completion {
 
     pub(crate) fn of(result: &Result<Json, SourceError>, duration: Duration) -> Self {
         let status = match result {
+            Ok(result) if question_digest(result).is_some() => Status::Incomplete,
             Ok(result) if !is_error(result) => Status::Ok,
             Err(SourceError::PossiblyRan(_)) => Status::Unknown,
             _ => Status::Error,

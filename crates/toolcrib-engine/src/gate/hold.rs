@@ -16,6 +16,7 @@ use super::{ClearedCall, Gate, Judged, Refusal};
 use crate::approvals::MOST_PENDING;
 use crate::{
     Approval, Approvals, CallError, Insertion, Record, Request, State, Status, StoreError,
+    question_digest,
 };
 
 /// A decision by another process makes no sound here, so held calls also look this often.
@@ -27,6 +28,8 @@ struct Joined {
     approval: Option<String>,
     /// Kept for when the store fails, so that a call that has run is never said not to have.
     has_started: bool,
+    /// The input that it brings has been taken up, so a question that stands now is a new one.
+    has_answered: bool,
     /// Why it starts over, for the person who is asked a second time.
     replaces: Option<String>,
 }
@@ -92,6 +95,9 @@ impl Gate {
         };
         joined.has_started =
             matches!(approval.state, State::Running | State::Finished | State::Unknown);
+        if let Some(step) = self.next_round(request, &approval, joined).await? {
+            return Ok(step);
+        }
         let reply = match approval.state {
             State::Pending | State::Allowed => return self.reconsider(request, &approval).await,
             State::Running => return Ok(Step::Wait),
@@ -102,6 +108,36 @@ impl Gate {
             return Ok(Step::Again);
         }
         Ok(Step::Done(reply))
+    }
+
+    /// An approved call that has asked for input keeps its approval open. It goes on for the request
+    /// that brings that input. Any other is given the question again, so the call never starts over.
+    async fn next_round(
+        &self,
+        request: &Request,
+        approval: &Approval,
+        joined: &mut Joined,
+    ) -> Result<Option<Step>, StoreError> {
+        joined.has_answered |= matches!(approval.state, State::Allowed | State::Running);
+        let awaits_input =
+            approval.open && matches!(approval.state, State::Finished | State::Allowed);
+        let Some(Ok(result)) = approval.reply.as_ref().filter(|_| awaits_input) else {
+            return Ok(None);
+        };
+        let Some(question) = question_digest(result) else { return Ok(None) };
+        let answers =
+            request.origin.as_ref().and_then(|origin| origin.answers()) == Some(&question);
+        match approval.state {
+            State::Allowed if answers => Ok(None),
+            State::Finished if answers && !joined.has_answered => {
+                let (allowed, approvals) =
+                    (approval.moved_to(State::Allowed), self.approvals.clone());
+                self.detached(async move { approvals.replace(&allowed).await }).await?;
+                joined.has_answered = true;
+                Ok(Some(Step::Again))
+            }
+            _ => Ok(Some(Step::Done(Ok(result.clone())))),
+        }
     }
 
     /// Finds the call's approval, or a standing one, or asks for one.

@@ -57,10 +57,11 @@ impl Lineage {
     }
 
     /// Whether `tool` is still the one that the outermost call was granted and approved with.
-    fn agreed_to(&self, tool: &Arc<Tool>) -> bool {
+    fn agreed_to(&self, tool: &Arc<Tool>, client: &str) -> bool {
         self.agreed.catalog().get(tool.id().as_str()).is_some_and(|then| {
             Arc::ptr_eq(then, tool)
-                || (then.facts.effect == tool.facts.effect && then.identity() == tool.identity())
+                || (then.facts.effect == tool.facts.effect
+                    && then.identity(client) == tool.identity(client))
         })
     }
 }
@@ -147,8 +148,10 @@ impl Gate {
         let snapshot = self.snapshot();
         let lineage =
             outer.lineage.as_ref().filter(|_| outer.tool().declared().contains(&request.tool));
-        let Some((lineage, tool)) = lineage.zip(snapshot.catalog().get(&request.tool).cloned())
-        else {
+        let tool = snapshot.catalog().get(&request.tool).filter(|tool| {
+            !tool.id().is_stand_in() && tool.audience.includes(Some(&request.client))
+        });
+        let Some((lineage, tool)) = lineage.zip(tool.cloned()) else {
             return Err(Refusal::unknown(&snapshot, request));
         };
         let calls_before = lineage.calls.fetch_add(1, Ordering::Relaxed);
@@ -160,7 +163,7 @@ impl Gate {
             format!("tools call each other more than {DEEPEST} deep")
         } else if calls_before >= MOST_CALLS {
             format!("one call may make {MOST_CALLS} inner calls at most")
-        } else if !lineage.agreed_to(&judged.tool) {
+        } else if !lineage.agreed_to(&judged.tool, &request.client) {
             "it has changed since the outer call began".to_owned()
         } else if judged.ruling.outcome == Outcome::Ask && !lineage.is_vouched {
             "it needs approval, which the outer call did not have when it began".to_owned()

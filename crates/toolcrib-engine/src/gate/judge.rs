@@ -46,8 +46,14 @@ impl Judged {
         snapshot: Arc<Snapshot>,
         request: &Request,
     ) -> Result<Self, Box<Refusal>> {
+        let names_stand_in = request.origin.as_ref().is_some_and(|origin| origin.names_stand_in());
         let granted = |Member { client, view }| {
-            let tool = view.find(&request.tool).filter(|tool| client.grant.covers(&tool.facts))?;
+            let tool = if names_stand_in {
+                view.stand_in(&request.tool)
+            } else {
+                view.find(&request.tool)
+            };
+            let tool = tool.filter(|tool| client.grant.covers(&tool.facts))?;
             Some((tool.clone(), client))
         };
         let Some((tool, client)) = request.member(&snapshot).and_then(granted) else {

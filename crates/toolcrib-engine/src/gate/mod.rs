@@ -21,10 +21,13 @@ pub use self::cleared::ClearedCall;
 use self::judge::{Judged, Refusal};
 use self::rates::Rates;
 use crate::monitor::Monitor;
-use crate::{Approvals, AuditLog, CallError, Completion, Event, Record, Request, Snapshot, Store};
+use crate::{
+    Approvals, AuditLog, CallError, Completion, Event, Record, Request, Snapshot, Store, head,
+};
 
 /// A listener that falls further behind than this misses events, and is told so.
 const EVENT_BACKLOG: usize = 1024;
+const LONGEST_REASON: usize = 1024;
 
 /// Stands between every client and every tool.
 pub struct Gate {
@@ -100,6 +103,13 @@ impl Gate {
             },
             Err(refusal) => Err(self.refuse(refusal).await),
         }
+    }
+
+    /// Records a request that its entrance has refused, for this reason.
+    pub async fn turn_away(&self, request: &Request, reason: &str) {
+        let mask = self.snapshot().mask().clone();
+        let reasons = vec![head(&mask.text(reason), LONGEST_REASON).to_owned()];
+        self.audit.note(request.record(&request.tool, reasons, &mask)).await;
     }
 
     /// What [`call`](Self::call) would decide, and the arguments that rules would see. Runs and

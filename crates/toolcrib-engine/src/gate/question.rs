@@ -27,7 +27,7 @@ impl Question {
                 .map_err(|error| judged.failure(error))?,
         };
         let subject = request.subject().unwrap_or_default();
-        let tool_scope = digest(&[&request.client, subject, &tool.identity()]);
+        let tool_scope = digest(&[&request.client, subject, &tool.identity(&request.client)]);
         let (sent, real) = (request.arguments.canonical(), resolved.canonical());
         judged.resolved = Some(resolved);
         Ok(Self { fingerprint: digest(&[&tool_scope, sent.as_str(), real.as_str()]), tool_scope })

@@ -177,7 +177,7 @@ pub(crate) fn utf16(text: &str, unit: fn(u16) -> [u8; 2]) -> Vec<u8> {
 struct Meddled<F>(Arc<dyn Source>, F);
 
 #[async_trait]
-impl<F: Fn() + Send + Sync> Source for Meddled<F> {
+impl<F: Fn() + Send + Sync + 'static> Source for Meddled<F> {
     async fn run(&self, call: ClearedCall) -> Result<Json, SourceError> {
         self.1();
         self.0.run(call).await

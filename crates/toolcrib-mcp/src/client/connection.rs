@@ -9,15 +9,17 @@ use tokio::sync::{Mutex, watch};
 use toolcrib_json::{Json, Object};
 
 use super::inbound::Inbound;
-use super::link::{Answered, Failure, Link, Outgoing, Progress, Terms};
-use super::{RequestError, handshake};
-use crate::protocol::meta;
-use crate::{Era, Implementation, ListKind, Version, headers, message};
+use super::link::{Addressee, Answered, Failure, Link, Outgoing, Terms};
+use super::{Options, RequestError, handshake};
+use crate::protocol::{meta, method};
+use crate::{Backchannel, Capabilities, Era, ListKind, LogLevel, Version, headers, message};
 
 /// The cause given once this side has closed the connection.
 pub(super) const CLOSED: &str = "the connection was closed";
 /// How long opening a session in place of a lost one may take.
 const RENEWAL_DEADLINE: Duration = Duration::from_secs(30);
+/// How long a call waits for the log level that its client wants to be set.
+const LOG_LEVEL_PATIENCE: Duration = Duration::from_secs(2);
 
 /// A request, before it has an id or an era.
 #[derive(Default)]
@@ -28,7 +30,7 @@ pub(super) struct Call {
     pub(super) meta: Object,
     /// The `Mcp-Param-*` headers.
     pub(super) headers: HeaderMap,
-    pub(super) progress: Option<Progress>,
+    pub(super) addressee: Option<Addressee>,
 }
 
 impl Call {
@@ -49,20 +51,26 @@ pub(super) struct Connection {
     pub(super) link: Link,
     pub(super) inbound: Arc<Inbound>,
     pub(super) client_info: Json,
+    /// What a legacy server is told at `initialize`.
+    pub(super) declared: Capabilities,
     pub(super) standing: watch::Sender<Standing>,
     renewing: Mutex<()>,
+    /// What a legacy server was last told to log, and after how many renewals.
+    log_level: Mutex<Option<(u64, LogLevel)>>,
     next_id: AtomicU64,
 }
 
 impl Connection {
-    pub(super) fn new(link: Link, inbound: Arc<Inbound>, implementation: &Implementation) -> Self {
+    pub(super) fn new(link: Link, inbound: Arc<Inbound>, options: &Options) -> Self {
         let terms = Terms { version: Version::LATEST, session: None };
         Self {
             link,
             inbound,
-            client_info: Json::of(implementation),
+            client_info: Json::of(&options.implementation),
+            declared: options.capabilities,
             standing: watch::Sender::new(Standing { terms, renewals: 0, last_failure: None }),
             renewing: Mutex::new(()),
+            log_level: Mutex::new(None),
             next_id: AtomicU64::new(1),
         }
     }
@@ -92,13 +100,19 @@ impl Connection {
     pub(super) async fn send(&self, terms: &Terms, call: &Call) -> Result<Answered, Failure> {
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         let mut meta = call.meta.clone();
-        if call.progress.is_some() {
+        let addressee = call.addressee.as_ref();
+        if addressee.is_some_and(|addressee| addressee.progress_token.is_some()) {
             meta.set(meta::PROGRESS_TOKEN, Json::of(&id));
         }
         if terms.version.era() == Era::Modern {
             meta.set(meta::VERSION, terms.version.as_str());
             meta.set(meta::CLIENT_INFO, self.client_info.clone());
-            meta.set(meta::CAPABILITIES, Json::EMPTY_OBJECT);
+            let client = addressee.map(|addressee| &addressee.backchannel);
+            let capabilities = client.map(Backchannel::capabilities).unwrap_or_default();
+            meta.set(meta::CAPABILITIES, capabilities.to_json());
+            if let Some(level) = client.and_then(Backchannel::log_level) {
+                meta.set(meta::LOG_LEVEL, Json::of(&level));
+            }
         }
         let mut params = call.params.clone();
         if !meta.is_empty() {
@@ -109,10 +123,22 @@ impl Connection {
             headers::add_routing(&mut headers, call.method, &params);
         }
         let message = message::request(id, call.method, &params.into());
-        let progress = call.progress.as_ref();
         self.link
-            .request(terms, Outgoing { id, method: call.method, message, headers, progress })
+            .request(terms, Outgoing { id, method: call.method, message, headers, addressee })
             .await
+    }
+
+    /// Has a legacy server log at `level` or lower, which is then filtered for each client.
+    pub(super) async fn lower_log_level(&self, level: LogLevel) {
+        let lowering = async {
+            let (mut told, session) = (self.log_level.lock().await, self.standing().renewals);
+            if !told.is_some_and(|(then, lowest)| then == session && lowest <= level) {
+                *told = Some((session, level));
+                let params = Object::new().with("level", Json::of(&level));
+                let _ = self.request(&Call::new(method::SET_LOG_LEVEL, params)).await;
+            }
+        };
+        let _ = tokio::time::timeout(LOG_LEVEL_PATIENCE, lowering).await;
     }
 
     /// Replaces the session of `lost`. All who lost the same one share one attempt.
@@ -133,7 +159,9 @@ impl Connection {
             });
             // A server that forgot its sessions has probably been restarted.
             if opened.is_ok() {
-                self.inbound.list_changed(ListKind::Tools);
+                for kind in ListKind::ALL {
+                    self.inbound.list_changed(kind);
+                }
             }
         }
         match self.standing() {

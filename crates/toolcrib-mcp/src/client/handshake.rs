@@ -75,7 +75,7 @@ pub(super) async fn greet(
     };
     opened.map_err(|error| match (&connection.link, &error) {
         // It answered the probe with an error, and then exited.
-        (Link::Pipes(_), OpenError::Request(Failure::Shut(_))) => ConnectError::ClosedDuringProbe,
+        (Link::Duplex(_), OpenError::Request(Failure::Shut(_))) => ConnectError::ClosedDuringProbe,
         _ => failed(&error),
     })
 }
@@ -101,7 +101,7 @@ async fn probe(connection: &Connection) -> Result<Option<Greeting>, ConnectError
             }
         }
         Err(Failure::Shut(error)) => Err(match connection.link {
-            Link::Pipes(_) => ConnectError::ClosedDuringProbe,
+            Link::Duplex(_) => ConnectError::ClosedDuringProbe,
             Link::Http(_) => ConnectError::Failed(error.to_string()),
         }),
         Err(Failure::Other(_) | Failure::SessionLost(_)) => Ok(None),
@@ -133,7 +133,7 @@ pub(super) async fn initialize(connection: &Connection) -> Result<Greeting, Open
     let offer = Terms { version: Version::LATEST_LEGACY, session: None };
     let params = Object::new()
         .with("protocolVersion", offer.version.as_str())
-        .with("capabilities", Json::EMPTY_OBJECT)
+        .with("capabilities", connection.declared.to_json())
         .with("clientInfo", connection.client_info.clone());
     let answered = connection.send(&offer, &Call::new(method::INITIALIZE, params)).await?;
 

@@ -1,6 +1,7 @@
 //! The Streamable HTTP transport: a POST for each message.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -11,7 +12,7 @@ use tokio::time::timeout;
 use toolcrib_json::Json;
 
 use super::RequestError;
-use super::inbound::Inbound;
+use super::inbound::{Carrier, Inbound};
 use super::link::{Answered, Failure, Outgoing, Terms, cancellation, own_id};
 use crate::message::Message;
 use crate::protocol::method;
@@ -36,6 +37,7 @@ struct Shared {
     remote: Remote,
     inbound: Arc<Inbound>,
     cancellations: Semaphore,
+    may_be_old: AtomicBool,
 }
 
 /// How an attempt at the legacy GET stream ended.
@@ -48,7 +50,18 @@ pub(super) enum StreamEnd {
 
 impl HttpLink {
     pub(super) fn new(remote: Remote, inbound: Arc<Inbound>) -> Self {
-        Self(Arc::new(Shared { remote, inbound, cancellations: Semaphore::new(MAX_CANCELLATIONS) }))
+        let cancellations = Semaphore::new(MAX_CANCELLATIONS);
+        Self(Arc::new(Shared {
+            remote,
+            inbound,
+            cancellations,
+            may_be_old: AtomicBool::new(false),
+        }))
+    }
+
+    /// Whether the server has turned a post away as one of the old HTTP+SSE transport would.
+    pub(super) fn may_be_old(&self) -> bool {
+        self.0.may_be_old.load(Ordering::Relaxed)
     }
 
     pub(super) async fn request(
@@ -135,6 +148,7 @@ impl HttpLink {
         request: Option<&Outgoing<'_>>,
     ) -> Result<Option<Json>, RequestError> {
         let own = |id| request.filter(|request| request.id == id);
+        let carrier = request.map(|it| Carrier { id: it.id, addressee: it.addressee });
         while let Some(text) = replies.next().await.map_err(RequestError::possibly_ran)? {
             let Some(messages) = Message::read_all(text.clone()) else {
                 if let Some(Message::Response { id, .. }) = Outline::of(&text).message()
@@ -152,13 +166,14 @@ impl HttpLink {
                         None if request.is_some() => drop(outcome?),
                         _ => {}
                     },
-                    Message::Request { id, method, .. } => {
-                        let response = Inbound::response_to(&id, &method);
-                        let _ = Box::pin(self.deliver(terms, response)).await;
+                    Message::Request { id, method, params } => {
+                        let (link, terms) = (self.clone(), terms.clone());
+                        let respond = move |it| async move { drop(link.deliver(&terms, it).await) };
+                        self.0.inbound.request((id, &method, params), carrier, respond);
                     }
                     Message::Notification { method, params } => {
-                        let progress_of = |id| own(id)?.progress.cloned();
-                        self.0.inbound.notification(&method, params, progress_of);
+                        let addressee_of = |id| own(id)?.addressee.cloned();
+                        self.0.inbound.notification(&method, params, carrier, addressee_of);
                     }
                 }
             }
@@ -180,11 +195,18 @@ impl HttpLink {
         message: Bytes,
     ) -> Result<Response<Replies>, Failure> {
         match self.0.remote.send(Method::POST, headers, message).await {
-            Ok(response) => response.map_err(|refusal| failure(refusal, terms)),
+            Ok(response) => response.map_err(|refusal| {
+                let may_be_old = matches!(refusal.status.as_u16(), 400 | 404 | 405);
+                self.0.may_be_old.store(may_be_old, Ordering::Relaxed);
+                failure(refusal, terms)
+            }),
             Err(Unreachable { cause, connected: true }) => {
                 Err(Failure::Other(RequestError::possibly_ran(cause)))
             }
-            Err(Unreachable { cause, .. }) => Err(Failure::Shut(RequestError::never_sent(cause))),
+            Err(Unreachable { cause, .. }) => {
+                self.0.inbound.unreachable();
+                Err(Failure::Shut(RequestError::never_sent(cause)))
+            }
         }
     }
 
@@ -198,7 +220,10 @@ impl HttpLink {
                 StreamEnd::Closed
             }
             Ok(Err(refusal)) => StreamEnd::Refused(refusal),
-            Err(_) => StreamEnd::Unreachable,
+            Err(_) => {
+                self.0.inbound.unreachable();
+                StreamEnd::Unreachable
+            }
         }
     }
 

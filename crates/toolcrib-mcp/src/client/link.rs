@@ -1,17 +1,17 @@
-//! What the two transports have in common.
+//! What the transports have in common.
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue};
 use toolcrib_json::{Json, Object};
 
 use super::RequestError;
+use super::duplex::DuplexLink;
 use super::http::HttpLink;
-use super::pipes::PipeLink;
 use crate::protocol::{meta, method};
-use crate::{Notifier, Version, message};
+use crate::{Backchannel, Version, message};
 
 pub(super) enum Link {
-    Pipes(PipeLink),
+    Duplex(DuplexLink),
     Http(HttpLink),
 }
 
@@ -30,7 +30,7 @@ pub(super) struct Outgoing<'a> {
     pub(super) message: Bytes,
     /// The headers that repeat parts of a modern request.
     pub(super) headers: HeaderMap,
-    pub(super) progress: Option<&'a Progress>,
+    pub(super) addressee: Option<&'a Addressee>,
 }
 
 impl Outgoing<'_> {
@@ -49,17 +49,20 @@ pub(super) fn own_id(echoed: &Json) -> Option<u64> {
     echoed.as_str().trim_matches('"').parse().ok()
 }
 
-/// Where a request's progress goes, and the token that its caller knows it by.
+/// The client that a request is made for.
 #[derive(Clone)]
-pub(super) struct Progress {
-    pub(super) notifier: Notifier,
-    pub(super) token: Json,
+pub(super) struct Addressee {
+    pub(super) backchannel: Backchannel,
+    /// What it knows the request's progress by, if it wants any.
+    pub(super) progress_token: Option<Json>,
 }
 
-impl Progress {
-    pub(super) fn report(&self, params: Object) {
-        let params = params.with(meta::PROGRESS_TOKEN, self.token.clone());
-        self.notifier.notify(method::PROGRESS, params.into());
+impl Addressee {
+    pub(super) fn report_progress(&self, params: Object) {
+        if let Some(token) = &self.progress_token {
+            let params = params.with(meta::PROGRESS_TOKEN, token.clone());
+            self.backchannel.notify(method::PROGRESS, params.into());
+        }
     }
 }
 
@@ -99,8 +102,8 @@ impl Link {
         request: Outgoing<'_>,
     ) -> Result<Answered, Failure> {
         match self {
-            Self::Pipes(pipes) => {
-                Ok(Answered { result: pipes.request(request).await?, session: None })
+            Self::Duplex(duplex) => {
+                Ok(Answered { result: duplex.request(request).await?, session: None })
             }
             Self::Http(http) => http.request(terms, request).await,
         }
@@ -108,8 +111,8 @@ impl Link {
 
     pub(super) async fn notify(&self, terms: &Terms, notification: Bytes) -> Result<(), Failure> {
         match self {
-            Self::Pipes(pipes) => {
-                pipes.notify(notification);
+            Self::Duplex(duplex) => {
+                duplex.notify(notification);
                 Ok(())
             }
             Self::Http(http) => http.deliver(terms, notification).await,

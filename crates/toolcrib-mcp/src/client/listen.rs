@@ -7,7 +7,7 @@ use super::connection::{Call, Connection};
 use super::http::{HttpLink, StreamEnd};
 use super::link::Link;
 use crate::backoff::Backoff;
-use crate::protocol::method;
+use crate::protocol::{Interests, method};
 use crate::{Era, ListKind, RpcError};
 
 /// Returns only if the upstream has no such stream. `kinds` are the lists that it announces.
@@ -21,7 +21,10 @@ pub(super) async fn listen(connection: &Connection, kinds: &[ListKind]) {
 }
 
 async fn subscribe(connection: &Connection, kinds: &[ListKind]) {
-    let call = Call::new(method::LISTEN, ListKind::subscription(kinds));
+    let call = Call::new(
+        method::LISTEN,
+        Interests { lists: kinds.to_vec(), ..Interests::default() }.to_params(),
+    );
     let mut backoff = Backoff::new();
     loop {
         if let Err(RequestError::Rpc(error)) = connection.request(&call).await

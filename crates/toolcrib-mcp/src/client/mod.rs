@@ -1,21 +1,26 @@
-//! The client of one upstream server, of either era, over pipes or Streamable HTTP.
+//! The client of one upstream server, of either era, over pipes or HTTP.
 //!
 //! An [`Upstream`] is shared by all callers. It sets no deadline on a call, never sends again a
 //! call that may have run, and does not know what is behind its pipes.
 
+mod calls;
 mod connection;
+mod duplex;
 mod error;
 mod handshake;
 mod http;
 mod inbound;
 mod link;
 mod listen;
+mod lists;
+mod old_http;
 mod options;
 mod pipes;
-mod tools;
+mod topics;
 mod upstream;
 
+pub use calls::{Input, Requester, ToolCall};
 pub use error::{ConnectError, Delivery, RequestError};
+pub use lists::List;
 pub use options::{Observer, Options, Transport};
-pub use tools::ToolCall;
 pub use upstream::Upstream;

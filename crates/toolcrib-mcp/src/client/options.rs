@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use crate::{Era, Implementation, ListKind};
+use crate::{Backchannel, Capabilities, Era, Implementation, ListKind};
 
 /// How an upstream is reached.
 pub enum Transport {
@@ -15,7 +15,7 @@ pub enum Transport {
         /// Its standard input.
         writer: Box<dyn AsyncWrite + Send + Unpin>,
     },
-    /// Streamable HTTP.
+    /// Streamable HTTP, or the HTTP+SSE of 2024 if that is what the server speaks.
     Http {
         /// The endpoint. A user and password in it are sent as Basic authentication.
         url: http::Uri,
@@ -31,6 +31,8 @@ pub struct Options {
     pub implementation: Implementation,
     /// A legacy upstream is not probed, and a modern one is waited for however long it is silent.
     pub known_era: Option<Era>,
+    /// What a legacy upstream is told that it may ask. A modern one is told with each request.
+    pub capabilities: Capabilities,
     /// Hears what belongs to no call.
     pub observer: Arc<dyn Observer>,
 }
@@ -43,4 +45,13 @@ pub trait Observer: Send + Sync {
     /// A line for the upstream's log: output that is not protocol, a log notification, or the
     /// reason why a tool was skipped. It can hold anything that the upstream knows.
     fn log(&self, line: &str);
+
+    /// No connection to an HTTP upstream could be made.
+    fn unreachable(&self) {}
+
+    /// The client that a question or a log message must be meant for, although it names no request.
+    /// Otherwise why that cannot be known.
+    fn sole_client(&self) -> Result<Backchannel, &'static str> {
+        Err("the request belongs to no call")
+    }
 }

@@ -5,18 +5,19 @@ use std::time::Duration;
 
 use tokio::sync::SetOnce;
 use tokio_util::sync::{CancellationToken, DropGuard};
-use toolcrib_json::Json;
+use toolcrib_json::{Json, Kind};
 
 use super::connection::{CLOSED, Call, Connection};
+use super::duplex::{DuplexLink, Queue};
 use super::handshake::{self, Greeting};
 use super::http::HttpLink;
 use super::inbound::Inbound;
 use super::link::Link;
 use super::listen::listen;
-use super::pipes::PipeLink;
-use super::{ConnectError, Options, RequestError, Transport};
+use super::old_http::OldHttp;
+use super::{ConnectError, Options, RequestError, Transport, pipes};
 use crate::wire::Remote;
-use crate::{ListKind, Version};
+use crate::{Era, ListKind, Version};
 
 /// How long connecting waits for the stream of changes. If it opens later, the observer is told
 /// that the lists may have changed.
@@ -33,36 +34,66 @@ pub struct Upstream {
 impl Upstream {
     /// Finds the server's era and greets it. This waits as long as the server takes to start.
     pub async fn connect(transport: Transport, options: Options) -> Result<Self, ConnectError> {
-        let inbound = Arc::new(Inbound::new(options.observer));
-        let stop = CancellationToken::new().drop_guard();
-        let ended = Arc::new(SetOnce::new());
-        let link = match transport {
+        let (url, headers) = match transport {
+            Transport::Http { url, headers } => (url, headers),
             Transport::Pipes { reader, writer } => {
-                let (inbound, ended) = (Arc::clone(&inbound), Arc::clone(&ended));
-                Link::Pipes(PipeLink::start(reader, writer, inbound, stop.token().clone(), ended))
-            }
-            Transport::Http { url, headers } => {
-                let remote = Remote::new(url, headers).await.map_err(ConnectError::Failed)?;
-                Link::Http(HttpLink::new(remote, Arc::clone(&inbound)))
+                let carry = |queue| pipes::carry(reader, writer, queue);
+                return Self::over_duplex(carry, &options).await;
             }
         };
-        let connection = Arc::new(Connection::new(link, inbound, &options.implementation));
+        let remote =
+            async || Remote::new(url.clone(), headers.clone()).await.map_err(ConnectError::Failed);
+        let inbound = Arc::new(Inbound::new(options.observer.clone()));
+        let http = HttpLink::new(remote().await?, inbound.clone());
+        let connection = Connection::new(Link::Http(http.clone()), inbound, &options);
+        let stop = CancellationToken::new().drop_guard();
+        match Self::greet(connection, stop, Arc::default(), &options).await {
+            Err(error) if http.may_be_old() => {
+                let old = OldHttp::open(remote().await?).await.map_err(ConnectError::Failed)?;
+                let (old, options) =
+                    (old.ok_or(error)?, Options { known_era: Some(Era::Legacy), ..options });
+                Self::over_duplex(|queue| old.carry(queue), &options).await
+            }
+            greeted => greeted,
+        }
+    }
+
+    async fn over_duplex<F: Future<Output = ()> + Send + 'static>(
+        carry: impl FnOnce(Queue) -> F,
+        options: &Options,
+    ) -> Result<Self, ConnectError> {
+        let inbound = Arc::new(Inbound::new(options.observer.clone()));
+        let (stop, ended) = (CancellationToken::new(), Arc::new(SetOnce::new()));
+        let (link, queue) = DuplexLink::new(inbound.clone(), stop.clone(), ended.clone());
+        tokio::spawn(carry(queue));
+        let connection = Connection::new(Link::Duplex(link), inbound, options);
+        Self::greet(connection, stop.drop_guard(), ended, options).await
+    }
+
+    async fn greet(
+        connection: Connection,
+        stop: DropGuard,
+        ended: Arc<SetOnce<String>>,
+        options: &Options,
+    ) -> Result<Self, ConnectError> {
+        let connection = Arc::new(connection);
         let greeting = Box::pin(handshake::greet(&connection, options.known_era)).await?;
         connection.standing.send_modify(|standing| standing.terms = greeting.terms.clone());
 
-        let upstream = Self { connection, greeting, stop, ended };
-        let opened = upstream.connection.inbound.await_stream();
-        upstream.start_listening();
+        let (opened, kinds) =
+            (connection.inbound.await_stream(), ListKind::announced_by(&greeting.capabilities));
+        let upstream = Self { connection: connection.clone(), greeting, stop, ended };
+        upstream.in_background(async move { listen(&connection, &kinds).await });
         let _ = tokio::time::timeout(STREAM_PATIENCE, opened).await;
         Ok(upstream)
     }
 
-    fn start_listening(&self) {
-        let kinds = ListKind::announced_by(self.capabilities());
-        let (connection, ended) = (Arc::clone(&self.connection), Arc::clone(&self.ended));
+    /// Runs `work` for as long as the connection lasts.
+    pub(super) fn in_background(&self, work: impl Future<Output = ()> + Send + 'static) {
+        let ended = self.ended.clone();
         tokio::spawn(self.stop.token().clone().run_until_cancelled_owned(async move {
             tokio::select! {
-                () = listen(&connection, &kinds) => {}
+                () = work => {}
                 _ = ended.wait() => {}
             }
         }));
@@ -83,8 +114,18 @@ impl Upstream {
         &self.greeting.capabilities
     }
 
-    /// Resolves, with the cause, when the pipes have ended or [`close`](Self::close) was called.
-    /// An HTTP upstream never ends by itself: each request tries anew.
+    /// Whether it declared a capability, such as `prompts`.
+    pub fn offers(&self, capability: &str) -> bool {
+        self.capabilities().get(capability).is_some_and(|it| it.kind() != Kind::Null)
+    }
+
+    /// Whether it says so when this list changes.
+    pub fn announces(&self, kind: ListKind) -> bool {
+        ListKind::announced_by(self.capabilities()).contains(&kind)
+    }
+
+    /// Resolves, with the cause, when its streams have ended or [`close`](Self::close) was called.
+    /// A Streamable HTTP upstream never ends by itself: each request tries anew.
     pub async fn closed(&self) -> String {
         self.ended.wait().await.clone()
     }
@@ -93,6 +134,7 @@ impl Upstream {
     /// fail, and so do those still in flight on pipes.
     pub async fn close(&self) {
         self.stop.token().cancel();
+        self.connection.inbound.withdraw_all();
         if let Link::Http(http) = &self.connection.link
             && self.ended.set(CLOSED.to_owned()).is_ok()
         {
@@ -101,7 +143,7 @@ impl Upstream {
         self.ended.wait().await;
     }
 
-    pub(super) async fn request(&self, call: &Call) -> Result<Json, RequestError> {
+    pub(super) async fn exchange(&self, call: &Call) -> Result<Json, RequestError> {
         match self.ended.get() {
             Some(cause) => Err(RequestError::never_sent(cause)),
             None => self.connection.request(call).await,

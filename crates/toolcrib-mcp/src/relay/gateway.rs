@@ -41,11 +41,19 @@ pub(super) struct Gateway {
     /// The session and version headers of a legacy client.
     session: Mutex<HeaderMap>,
     mirrors: Mutex<HashMap<String, Mirror>>,
+    /// A legacy client's subscriptions by URI, and under `None` its log level. The gateway holds them
+    /// in memory, and bounds them.
+    wishes: Mutex<HashMap<Option<String>, Bytes>>,
 }
 
 impl Gateway {
     pub(super) fn new(route: Route) -> Self {
-        Self { route, session: Mutex::default(), mirrors: Mutex::default() }
+        Self {
+            route,
+            session: Mutex::default(),
+            mirrors: Mutex::default(),
+            wishes: Mutex::default(),
+        }
     }
 
     pub(super) fn has_session(&self) -> bool {
@@ -72,6 +80,9 @@ impl Gateway {
             match (request.method.as_str(), outcome) {
                 (method::INITIALIZE, Some(Ok(result))) => self.learn_session(&head.headers, result),
                 (method::LIST_TOOLS, Some(Ok(result))) => self.learn_mirrors(result),
+                (method::SUBSCRIBE | method::UNSUBSCRIBE | method::SET_LOG_LEVEL, Some(Ok(_))) => {
+                    self.learn_wish(request);
+                }
                 _ => {}
             }
             let _ = output.send(text).await;
@@ -155,8 +166,25 @@ impl Gateway {
         let version = result.get("protocolVersion").and_then(|it| headers::encode(&it.text()?));
         let mut session = self.session.lock();
         session.clear();
+        self.wishes.lock().clear();
         session.extend(version.map(|version| (headers::VERSION, version)));
         session.extend(head.get(headers::SESSION).map(|id| (headers::SESSION, id.clone())));
+    }
+
+    fn learn_wish(&self, Request { method, params, line, .. }: &Request) {
+        let (mut wishes, uri) = (self.wishes.lock(), params.text("uri").map(Into::into));
+        if method == method::UNSUBSCRIBE {
+            wishes.remove(&uri);
+        } else {
+            wishes.insert(uri, line.clone());
+        }
+    }
+
+    /// Tells a gateway that may have restarted what the session had asked of it.
+    pub(super) async fn repeat_wishes(&self) {
+        let wishes: Vec<Bytes> = self.wishes.lock().values().cloned().collect();
+        let repeat = |wish| self.send_in_session(Urge::Try, Method::POST, wish);
+        futures_util::future::join_all(wishes.into_iter().map(repeat)).await;
     }
 
     fn learn_mirrors(&self, page: &Json) {

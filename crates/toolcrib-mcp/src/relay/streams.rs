@@ -6,17 +6,21 @@ use http::Method;
 use super::Output;
 use super::gateway::{Gateway, Request, interrupted};
 use super::route::Urge;
+use crate::RpcError;
 use crate::backoff::Backoff;
 use crate::message::{self, Message};
-use crate::protocol::{method, of_subscription};
+use crate::protocol::{Interests, method, of_subscription};
 use crate::wire::Replies;
-use crate::{ListKind, RpcError};
 
 /// Relays the GET stream of a legacy session for as long as there is one.
 pub(super) async fn follow_session(gateway: &Gateway, output: &Output) {
     let mut backoff = Backoff::new();
+    let mut has_opened = false;
     while gateway.has_session() {
         if let Ok(response) = gateway.send_in_session(Urge::Try, Method::GET, Bytes::new()).await {
+            if std::mem::replace(&mut has_opened, true) {
+                gateway.repeat_wishes().await;
+            }
             let _ = pass_on(response.into_body(), output).await;
         }
         backoff.wait().await;
@@ -60,9 +64,13 @@ async fn follow_subscription(
             Some(Message::Notification { method, params })
                 if method == method::ACKNOWLEDGED && std::mem::replace(acknowledged, true) =>
             {
-                let tag = of_subscription(&request.id).into();
-                for kind in ListKind::subscribed_by(&params) {
-                    let _ = output.send(message::notification(kind.changed_method(), &tag)).await;
+                let (tag, granted) = (of_subscription(&request.id), Interests::read(&params));
+                let lists = granted.lists.iter().map(|kind| (kind.changed_method(), tag.clone()));
+                let updated =
+                    |uri: &String| (method::UPDATED, tag.clone().with("uri", uri.as_str()));
+                let missed: Vec<_> = lists.chain(granted.resources.iter().map(updated)).collect();
+                for (method, params) in missed {
+                    let _ = output.send(message::notification(method, &params.into())).await;
                 }
             }
             Some(Message::Notification { .. }) => drop(output.send(text).await),

@@ -2,8 +2,8 @@
 
 use toolcrib_json::{Json, Kind, Object};
 
-use crate::RpcError;
 use crate::protocol::meta;
+use crate::{Era, RpcError, asks_for_input};
 
 /// A tool's definition as a legacy client accepts it: without an `outputSchema` that describes
 /// anything but an object.
@@ -55,13 +55,26 @@ pub(super) fn result_for_modern(result: &Json, server_info: &Json) -> Result<Jso
     Ok(members.with("_meta", meta).into())
 }
 
+/// Marks a resource's contents as for this caller alone. Only a modern client is told.
+pub(super) fn privately_cached(result: &Json, era: Era) -> Result<Json, RpcError> {
+    if asks_for_input(result) {
+        return Ok(result.clone());
+    }
+    let mut members = members(result)?;
+    let lifetime = members.remove("ttlMs").and_then(|it| it.to::<u64>().ok());
+    members.remove("cacheScope");
+    if era == Era::Modern {
+        members.set("ttlMs", Json::of(&lifetime.unwrap_or_default()));
+        members.set("cacheScope", "private");
+    }
+    Ok(members.into())
+}
+
 /// Replaces the codes that 2026-07-28 retired.
 pub(super) fn error_for_modern(error: RpcError) -> RpcError {
-    const RESOURCE_NOT_FOUND: i64 = -32002;
-    const URL_ELICITATION_REQUIRED: i64 = -32042;
     match error.code {
-        RESOURCE_NOT_FOUND => RpcError { code: RpcError::INVALID_PARAMS, ..error },
-        URL_ELICITATION_REQUIRED => RpcError { code: RpcError::INTERNAL, ..error },
+        RpcError::RESOURCE_NOT_FOUND => RpcError { code: RpcError::INVALID_PARAMS, ..error },
+        RpcError::URL_ELICITATION_REQUIRED => RpcError { code: RpcError::INTERNAL, ..error },
         _ => error,
     }
 }

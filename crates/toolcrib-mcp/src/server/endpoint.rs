@@ -11,6 +11,7 @@ use tokio::sync::Semaphore;
 use toolcrib_json::Json;
 
 use super::listener::Audience;
+use super::parking::Parking;
 use super::registry::{Registry, unknown_session};
 use super::response::{self, Rejection, Response};
 use super::session::SessionId;
@@ -27,6 +28,7 @@ pub(super) struct Shared<S> {
     pub(super) service: S,
     pub(super) registry: Mutex<Registry>,
     pub(super) orphanage: Arc<Semaphore>,
+    pub(super) parking: Parking,
     server_info: OnceLock<Json>,
 }
 
@@ -43,6 +45,7 @@ impl<S: Service> Endpoint<S> {
             service,
             registry: Mutex::new(Registry::new()),
             orphanage: Arc::new(Semaphore::new(MAX_ORPHANS)),
+            parking: Parking::default(),
             server_info: OnceLock::new(),
         }))
     }
@@ -81,14 +84,17 @@ impl<S: Service> Endpoint<S> {
     }
 
     /// Ends the long-lived streams of `principal` and forgets its sessions' state. Requests that
-    /// are running finish.
+    /// are running finish, unless they await its input.
     pub fn disconnect(&self, principal: &str) {
         self.0.registry.lock().disconnect(principal);
+        self.0.parking.abandon(|owner| owner == principal);
     }
 
-    /// Ends all long-lived streams, now and from now on. Requests that are running finish.
+    /// Ends all long-lived streams, now and from now on. Requests that are running finish, unless
+    /// they are parked.
     pub fn shutdown(&self) {
         self.0.registry.lock().shutdown();
+        self.0.parking.abandon(|_| true);
     }
 
     fn get(&self, caller: &S::Caller, headers: &HeaderMap) -> Result<Response, Rejection> {

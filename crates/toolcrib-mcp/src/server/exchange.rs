@@ -1,77 +1,23 @@
 //! Runs the work of one POST, and chooses between a plain answer and a stream.
 
-use std::collections::VecDeque;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use bytes::Bytes;
 use futures_util::future::{BoxFuture, ready};
 use futures_util::{FutureExt, StreamExt, stream};
 use http::StatusCode;
-use parking_lot::Mutex;
 use tokio::runtime::Handle;
-use tokio::sync::{Notify, Semaphore};
+use tokio::sync::Semaphore;
 use tokio_util::task::AbortOnDropHandle;
-use toolcrib_json::Json;
 
 use super::answer::Answer;
+use super::outbox::{Outbox, Reader};
 use super::response::{self, Response};
-use crate::message;
-use crate::notifier::Sink;
 
 /// How long an answer may take before its response becomes a stream with keep-alives.
 const STREAM_AFTER: Duration = Duration::from_secs(2);
-/// The most notifications that wait for one client. The oldest makes room.
-const MAX_QUEUED: usize = 256;
-/// The largest params of a notification that is passed on, in bytes.
-const MAX_NOTIFICATION_BYTES: usize = 64 << 10;
-
-/// The notifications that wait to be written to one response.
-#[derive(Default)]
-pub(super) struct Outbox {
-    queue: Mutex<VecDeque<Bytes>>,
-    filled: Notify,
-    abandoned: AtomicBool,
-}
-
-/// The response's hold on its outbox. It is dropped when the client hangs up.
-struct Reader(Arc<Outbox>);
-
-impl Drop for Reader {
-    fn drop(&mut self) {
-        self.0.abandoned.store(true, Ordering::Relaxed);
-    }
-}
-
-impl std::ops::Deref for Reader {
-    type Target = Outbox;
-
-    fn deref(&self) -> &Outbox {
-        &self.0
-    }
-}
-
-impl Sink for Outbox {
-    fn accept(&self, method: &str, params: Json) {
-        if params.as_str().len() > MAX_NOTIFICATION_BYTES {
-            return;
-        }
-        let notification = message::notification(method, &params);
-        let mut queue = self.queue.lock();
-        if queue.len() >= MAX_QUEUED {
-            queue.pop_front();
-        }
-        queue.push_back(notification);
-        self.filled.notify_one();
-    }
-
-    fn is_heard(&self) -> bool {
-        !self.abandoned.load(Ordering::Relaxed)
-    }
-}
 
 /// Yields the answer to a POST, or `None` if the client cancelled it.
 pub(super) struct Work {
@@ -120,7 +66,7 @@ pub(super) async fn respond(mut work: Work, outbox: Arc<Outbox>, may_stream: boo
     tokio::select! {
         biased;
         answer = &mut work => return match answer {
-            Some(answer) if outbox.queue.lock().is_empty() => answer.into_response(),
+            Some(answer) if outbox.is_empty() => answer.into_response(),
             answer => stream(outbox, ready(answer)),
         },
         () = outbox.filled.notified() => {}
@@ -139,13 +85,13 @@ fn stream(
     let batches = stream::unfold(Some((outbox, answer)), async |state| {
         let (outbox, mut answer) = state?;
         let mut finished = None;
-        if outbox.queue.lock().is_empty() {
+        if outbox.is_empty() {
             tokio::select! {
                 answer = &mut answer => finished = Some(answer),
                 () = outbox.filled.notified() => {}
             }
         }
-        let mut messages: Vec<_> = outbox.queue.lock().drain(..).map(Into::into).collect();
+        let mut messages: Vec<_> = outbox.take().into_iter().map(Into::into).collect();
         let state = finished.is_none().then_some((outbox, answer));
         messages.extend(finished.flatten().map(|answer| answer.text));
         Some((stream::iter(messages), state))

@@ -1,38 +1,61 @@
-//! The long-lived streams that announce list changes: a legacy GET, a modern subscription.
+//! The long-lived streams that announce changes: a legacy GET, a modern subscription.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering};
 
 use futures_util::{Stream, StreamExt, stream};
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
-use toolcrib_json::Json;
+use toolcrib_json::{Json, Object};
 
 use super::answer::Answer;
 use super::response::{self, Response, Text};
-use super::{Reply, Session};
-use crate::protocol::{meta_of, method, of_subscription};
+use super::{Reply, Session, Subscription};
+use crate::protocol::{Interests, meta_of, method, of_subscription};
 use crate::{ListKind, message};
 
-/// The lists that changed since a client last heard. Repeats merge, so nothing piles up.
+/// The most resources that one session or stream subscribes to, and the most updates that wait for it.
+pub(super) const MAX_SUBSCRIPTIONS: usize = 256;
+
+/// What has changed since a client last heard. Repeats merge, so nothing piles up.
 #[derive(Debug, Default)]
-pub(super) struct Changes {
-    unheard: AtomicU8,
+pub struct Changes {
+    lists: AtomicU8,
+    resources: Mutex<VecDeque<String>>,
     marked: Notify,
+}
+
+enum Change {
+    List(ListKind),
+    Resource(String),
 }
 
 impl Changes {
     pub(super) fn mark(&self, kind: ListKind) {
-        self.unheard.fetch_or(bit(kind), Ordering::AcqRel);
+        self.lists.fetch_or(bit(kind), Ordering::AcqRel);
         self.marked.notify_waiters();
     }
 
-    async fn next(&self, kinds: &[ListKind]) -> ListKind {
-        let take = |kind| self.unheard.fetch_and(!bit(kind), Ordering::AcqRel) & bit(kind) != 0;
+    /// Tells the client that the resource at `uri` has changed.
+    pub fn resource_updated(&self, uri: &str) {
+        let mut resources = self.resources.lock();
+        if resources.len() < MAX_SUBSCRIPTIONS && resources.iter().all(|unheard| unheard != uri) {
+            resources.push_back(uri.to_owned());
+            self.marked.notify_waiters();
+        }
+    }
+
+    async fn next(&self, kinds: &[ListKind]) -> Change {
+        let take = |kind| self.lists.fetch_and(!bit(kind), Ordering::AcqRel) & bit(kind) != 0;
         loop {
             let marked = self.marked.notified();
-            if let Some(kind) = kinds.iter().copied().find(|kind| take(*kind)) {
-                return kind;
+            let list = kinds.iter().copied().find(|kind| take(*kind)).map(Change::List);
+            if let Some(change) =
+                list.or_else(|| self.resources.lock().pop_front().map(Change::Resource))
+            {
+                return change;
             }
             marked.await;
         }
@@ -47,7 +70,7 @@ fn bit(kind: ListKind) -> u8 {
 pub(super) enum Audience {
     /// They collect in the session while no stream is open.
     Session(Arc<Session>),
-    Subscription(Changes),
+    Subscription(Arc<Changes>),
 }
 
 /// One open stream. It lives as long as its response's body.
@@ -57,7 +80,7 @@ pub(super) struct Listener {
 }
 
 impl Listener {
-    pub(super) fn changes(&self) -> &Changes {
+    fn changes(&self) -> &Changes {
         match &self.audience {
             Audience::Session(session) => &session.changes,
             Audience::Subscription(changes) => changes,
@@ -69,39 +92,47 @@ impl Listener {
     }
 
     pub(super) fn into_legacy_stream(self: Arc<Self>, kinds: Vec<ListKind>) -> Response {
-        response::events(self.announcements(kinds, Json::EMPTY_OBJECT))
+        response::events(self.announcements(kinds, Object::new()))
     }
 
+    /// The stream keeps `subscriptions` alive.
     pub(super) fn into_subscription(
         self: Arc<Self>,
-        kinds: Vec<ListKind>,
+        granted: Interests,
+        subscriptions: Vec<Subscription>,
         id: &Json,
         server_info: &Json,
     ) -> Response {
         let tag = of_subscription(id);
-        let granted = ListKind::subscription(&kinds).with("_meta", meta_of(&tag));
-        let opening = message::notification(method::ACKNOWLEDGED, &granted.into());
-        let tag = Json::from(tag);
-        let closing = Answer::modern(id, Ok(Reply::Result(tag.clone())), server_info);
+        let params = granted.to_params().with("_meta", meta_of(&tag));
+        let opening = message::notification(method::ACKNOWLEDGED, &params.into());
+        let closing = Answer::modern(id, Ok(Reply::Result(tag.clone().into())), server_info);
+        let closing = async move { (drop(subscriptions), closing.text).1 };
         let messages = stream::iter([opening.into()])
-            .chain(self.announcements(kinds, tag))
-            .chain(stream::iter([closing.text]));
+            .chain(self.announcements(granted.lists, tag))
+            .chain(stream::once(closing));
         response::events(messages)
     }
 
     fn announcements(
         self: Arc<Self>,
         kinds: Vec<ListKind>,
-        params: Json,
+        tag: Object,
     ) -> impl Stream<Item = Text> {
-        let changed = stream::unfold((self, kinds), async |(listener, kinds)| {
-            let kind = tokio::select! {
+        let changes = stream::unfold((self, kinds), async |(listener, kinds)| {
+            let change = tokio::select! {
                 biased;
                 () = listener.end.cancelled() => return None,
-                kind = listener.changes().next(&kinds) => kind,
+                change = listener.changes().next(&kinds) => change,
             };
-            Some((kind, (listener, kinds)))
+            Some((change, (listener, kinds)))
         });
-        changed.map(move |kind| message::notification(kind.changed_method(), &params).into())
+        changes.map(move |change| {
+            let (method, params) = match change {
+                Change::List(kind) => (kind.changed_method(), tag.clone()),
+                Change::Resource(uri) => (method::UPDATED, tag.clone().with("uri", uri.as_str())),
+            };
+            message::notification(method, &params.into()).into()
+        })
     }
 }

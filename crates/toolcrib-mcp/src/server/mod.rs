@@ -5,18 +5,25 @@
 
 mod admission;
 mod answer;
+mod asking;
 mod bridge;
+mod context;
+mod conversation;
 mod endpoint;
 mod exchange;
 mod listener;
+mod outbox;
+mod parking;
 mod post;
 mod registry;
 mod response;
 mod service;
 mod session;
+mod subscribing;
 
 pub use bridge::tool_for_legacy;
 pub use endpoint::Endpoint;
+pub use listener::Changes;
 pub use response::ResponseBody;
-pub use service::{Description, ParamHeaders, Reply, Request, Service};
-pub use session::{ClientCapabilities, Session};
+pub use service::{Description, ParamHeaders, Reply, Request, Service, Subscription};
+pub use session::Session;

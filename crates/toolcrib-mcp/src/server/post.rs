@@ -1,34 +1,18 @@
-//! Routes the messages of a POST: the protocol's own are answered here, the rest by the service.
+//! Sorts a POST by its era and session, and opens sessions.
 
 use std::sync::Arc;
 
-use futures_util::future::join_all;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use toolcrib_json::{Json, Object};
 
 use super::answer::Answer;
-use super::exchange::{self, Outbox, Work};
-use super::listener::{Audience, Changes};
+use super::context::Context;
 use super::response::{self, Rejection, Response};
 use super::session::SessionId;
-use super::{ClientCapabilities, Description, Endpoint, ParamHeaders, Reply, Request};
-use super::{Service, Session, admission};
+use super::{Endpoint, Service, Session, admission};
 use crate::message::{self, Invalid, Message};
 use crate::protocol::method;
-use crate::{Era, ListKind, Notifier, RpcError, Version, headers};
-
-/// The most messages in a batch.
-const MAX_BATCH: usize = 64;
-
-/// What the messages of one POST share.
-struct Context<S: Service> {
-    endpoint: Endpoint<S>,
-    caller: S::Caller,
-    headers: HeaderMap,
-    version: Version,
-    session: Option<Arc<Session>>,
-    outbox: Arc<Outbox>,
-}
+use crate::{Capabilities, Era, RpcError, Version, headers};
 
 impl<S: Service> Endpoint<S> {
     pub(super) async fn post(
@@ -52,9 +36,12 @@ impl<S: Service> Endpoint<S> {
         let answering = |rejection: Rejection| rejection.answering(id);
         match (stated.map_or(Era::Legacy, Version::era), method.as_str()) {
             (Era::Legacy, method::INITIALIZE) => {
+                self.0.service.await_description(&caller).await;
                 self.initialize(&caller, id, params).map_err(answering)
             }
-            (Era::Modern, method::LISTEN) => self.subscribe(&caller, id, params).map_err(answering),
+            (Era::Modern, method::LISTEN) => {
+                Box::pin(self.listen(&caller, id, params)).await.map_err(answering)
+            }
             _ => {
                 let context = self.context(caller, headers, stated).map_err(answering)?;
                 Ok(context.respond(|context| async move { context.answer(message).await }).await)
@@ -90,7 +77,7 @@ impl<S: Service> Endpoint<S> {
             .ok_or_else(|| RpcError::invalid_params("`protocolVersion` must be a string"))?;
         let version = Version::parse(&wanted)
             .map_or(Version::LATEST_LEGACY, |wanted| wanted.min(Version::LATEST_LEGACY));
-        let capabilities = params.get("capabilities").map(ClientCapabilities::declared_by);
+        let capabilities = params.get("capabilities").map(Capabilities::declared_by);
 
         let principal = self.0.service.principal(caller);
         let session_id = SessionId::new(principal, version, capabilities.unwrap_or_default())
@@ -99,7 +86,11 @@ impl<S: Service> Endpoint<S> {
             })?;
         self.0.registry.lock().open(principal, session_id)?;
 
-        let result = introduction(self.0.service.describe(caller))
+        let result = self
+            .0
+            .service
+            .describe(caller)
+            .into_result()
             .with("protocolVersion", version.as_str())
             .with("serverInfo", self.server_info(caller));
         let mut response = Answer::ok(message::success(id, &result.into())).into_response();
@@ -107,129 +98,4 @@ impl<S: Service> Endpoint<S> {
         response.headers_mut().extend(header.map(|value| (headers::SESSION, value)));
         Ok(response)
     }
-
-    fn subscribe(
-        &self,
-        caller: &S::Caller,
-        id: &Json,
-        params: &Object,
-    ) -> Result<Response, Rejection> {
-        let announced = self.announced(caller);
-        let mut kinds = ListKind::subscribed_by(params);
-        kinds.retain(|kind| announced.contains(kind));
-        let principal = self.0.service.principal(caller);
-        let audience = Audience::Subscription(Changes::default());
-        let listener = self.0.registry.lock().listen(principal, audience)?;
-        Ok(listener.into_subscription(kinds, id, &self.server_info(caller)))
-    }
-}
-
-impl<S: Service> Context<S> {
-    async fn respond<F>(self, work: impl FnOnce(Self) -> F) -> Response
-    where
-        F: Future<Output = Option<Answer>> + Send + 'static,
-    {
-        let may_stream = admission::accepts_events(&self.headers);
-        let outbox = Arc::clone(&self.outbox);
-        // Only in the modern era does hanging up cancel a request.
-        let orphanage =
-            (self.version.era() == Era::Legacy).then(|| Arc::clone(&self.endpoint.0.orphanage));
-        exchange::respond(Work::new(work(self), orphanage), outbox, may_stream).await
-    }
-
-    async fn batch(self, items: &[Json]) -> Result<Response, Rejection> {
-        let refuse = |why| Err(RpcError::invalid_request(why).into());
-        if !self.version.has_batches() {
-            return refuse(format!("MCP {} has no batches", self.version));
-        }
-        if !(1..=MAX_BATCH).contains(&items.len()) {
-            return refuse(format!("a batch must hold between 1 and {MAX_BATCH} messages"));
-        }
-        let messages: Vec<_> = items.iter().map(Message::read).collect();
-        if messages
-            .iter()
-            .all(|it| it.as_ref().is_ok_and(|it| !matches!(it, Message::Request { .. })))
-        {
-            messages.iter().flatten().for_each(|message| self.take_note(message));
-            return Ok(response::empty(StatusCode::ACCEPTED));
-        }
-        Ok(self.respond(|context| context.answer_all(messages)).await)
-    }
-
-    async fn answer_all(self, messages: Vec<Result<Message, Invalid>>) -> Option<Answer> {
-        let answers = messages.into_iter().map(|message| async {
-            match message {
-                Ok(message) => Some(self.answer(message).await?.text.joined()),
-                Err(Invalid { id, error }) => Some(message::failure(&id, &error)),
-            }
-        });
-        let answers: Vec<_> = join_all(answers).await.into_iter().flatten().collect();
-        (!answers.is_empty()).then(|| Answer::ok(message::batch(&answers)))
-    }
-
-    /// `None` for a message that takes no answer, and for a request that was cancelled.
-    async fn answer(&self, message: Message) -> Option<Answer> {
-        let Message::Request { id, method, params } = message else {
-            self.take_note(&message);
-            return None;
-        };
-        let outcome = self.dispatch(method, params);
-        let outcome = match &self.session {
-            Some(session) => session.run(&id, outcome).await?,
-            None => outcome.await,
-        };
-        Some(match self.version.era() {
-            Era::Legacy => Answer::legacy(&id, outcome),
-            Era::Modern => Answer::modern(&id, outcome, &self.endpoint.server_info(&self.caller)),
-        })
-    }
-
-    async fn dispatch(&self, method: String, params: Object) -> Result<Reply, RpcError> {
-        let service = &self.endpoint.0.service;
-        match (self.version.era(), method.as_str()) {
-            (Era::Legacy, method::PING) => Ok(Reply::Result(Json::EMPTY_OBJECT)),
-            (Era::Legacy, method::INITIALIZE) => {
-                Err(RpcError::invalid_request("`initialize` cannot be part of a batch"))
-            }
-            (Era::Modern, method::DISCOVER) => {
-                let result = introduction(service.describe(&self.caller))
-                    .with("supportedVersions", admission::supported_versions())
-                    .with("ttlMs", Json::of(&0))
-                    .with("cacheScope", "private");
-                Ok(Reply::Result(result.into()))
-            }
-            (_, method::INITIALIZE | method::PING | method::DISCOVER | method::LISTEN) => {
-                Err(RpcError::method_not_found(&method))
-            }
-            (era, _) => {
-                let request = Request {
-                    method,
-                    params,
-                    version: self.version,
-                    session: self.session.clone(),
-                    notifier: Notifier(self.outbox.clone()),
-                    param_headers: ParamHeaders::of(&self.headers, era),
-                };
-                service.handle(&self.caller, request).await
-            }
-        }
-    }
-
-    fn take_note(&self, message: &Message) {
-        if let Message::Notification { method, params } = message
-            && method == method::CANCELLED
-            && let Some((session, id)) = self.session.as_ref().zip(params.get("requestId"))
-        {
-            session.cancel(id);
-        }
-    }
-}
-
-/// What the answers to `initialize` and `server/discover` have in common.
-fn introduction(description: Description) -> Object {
-    let mut result = Object::new().with("capabilities", description.capabilities);
-    if let Some(instructions) = description.instructions {
-        result.set("instructions", instructions.as_str());
-    }
-    result
 }

@@ -1,21 +1,29 @@
 //! What an application implements to be served over MCP.
 
+use std::fmt::Debug;
+use std::future::ready;
 use std::sync::Arc;
 
 use http::HeaderMap;
 use toolcrib_json::{Json, Object};
 
-use super::Session;
+use super::{Changes, Session};
 use crate::mirror::Mirror;
-use crate::{Era, Implementation, Notifier, RpcError, Version, headers};
+use crate::protocol::method;
+use crate::{Backchannel, Era, Implementation, RpcError, Version, headers};
 
 /// The application behind an [`Endpoint`](super::Endpoint).
 pub trait Service: Send + Sync + 'static {
     /// Whoever sent a request, as the application has authenticated them.
-    type Caller: Send + Sync + 'static;
+    type Caller: Clone + Send + Sync + 'static;
 
     /// The name that a caller's sessions and streams belong to.
     fn principal<'a>(&self, caller: &'a Self::Caller) -> &'a str;
+
+    /// Resolves once the caller can be introduced to this server.
+    fn await_description(&self, _caller: &Self::Caller) -> impl Future<Output = ()> + Send {
+        ready(())
+    }
 
     /// What the caller is told about this server.
     fn describe(&self, caller: &Self::Caller) -> Description;
@@ -31,7 +39,20 @@ pub trait Service: Send + Sync + 'static {
         caller: &Self::Caller,
         request: Request,
     ) -> impl Future<Output = Result<Reply, RpcError>> + Send;
+
+    /// Reports the updates of the resource at `uri` to `changes`, until the result is dropped.
+    fn subscribe(
+        &self,
+        _caller: &Self::Caller,
+        _uri: &str,
+        _changes: Arc<Changes>,
+    ) -> impl Future<Output = Result<Subscription, RpcError>> + Send {
+        ready(Err(RpcError::method_not_found(method::SUBSCRIBE)))
+    }
 }
+
+/// Whatever keeps a subscription to a resource going.
+pub type Subscription = Box<dyn Debug + Send + Sync>;
 
 /// The answer to `initialize` and `server/discover`.
 #[derive(Clone, Debug)]
@@ -42,6 +63,17 @@ pub struct Description {
     pub instructions: Option<String>,
     /// A list's changes are announced only if it declares `listChanged` here.
     pub capabilities: Json,
+}
+
+impl Description {
+    /// What the answers of both eras have in common.
+    pub(super) fn into_result(self) -> Object {
+        let mut result = Object::new().with("capabilities", self.capabilities);
+        if let Some(instructions) = self.instructions {
+            result.set("instructions", instructions.as_str());
+        }
+        result
+    }
 }
 
 /// A request that the endpoint does not answer itself.
@@ -55,8 +87,8 @@ pub struct Request {
     pub version: Version,
     /// The session of a legacy client that opened one.
     pub session: Option<Arc<Session>>,
-    /// Sends notifications on this request's own response stream.
-    pub notifier: Notifier,
+    /// The way back to the client, for as long as this request runs.
+    pub backchannel: Backchannel,
     /// To be checked once the tool is known.
     pub param_headers: ParamHeaders,
 }

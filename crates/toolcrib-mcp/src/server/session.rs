@@ -7,40 +7,16 @@ use futures_util::future::{AbortHandle, Abortable};
 use http::{Extensions, HeaderValue};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
-use toolcrib_json::{Json, Kind};
+use toolcrib_json::Json;
 
+use super::Subscription;
+use super::asking::Questions;
 use super::listener::{Changes, Listener};
 use crate::message::same_id;
-use crate::{Era, ListKind, Notifier, RpcError, Version};
+use crate::{Backchannel, Capabilities, Era, ListKind, LogLevel, RpcError, Version};
 
 /// The most requests of one session that run at once.
 const MAX_RUNNING: usize = 1024;
-
-/// The requests that a legacy client said it can answer.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct ClientCapabilities {
-    /// `elicitation/create`
-    pub elicitation: bool,
-    /// `sampling/createMessage`
-    pub sampling: bool,
-    /// `roots/list`
-    pub roots: bool,
-}
-
-impl ClientCapabilities {
-    pub(super) fn declared_by(capabilities: &Json) -> Self {
-        let has = |name| capabilities.get(name).is_some_and(|value| value.kind() == Kind::Object);
-        Self { elicitation: has("elicitation"), sampling: has("sampling"), roots: has("roots") }
-    }
-
-    fn to_bits(self) -> u8 {
-        u8::from(self.elicitation) | u8::from(self.sampling) << 1 | u8::from(self.roots) << 2
-    }
-
-    fn from_bits(bits: u8) -> Self {
-        Self { elicitation: bits & 1 != 0, sampling: bits & 2 != 0, roots: bits & 4 != 0 }
-    }
-}
 
 /// Written as `nonce.version.capabilities.seal`.
 ///
@@ -50,7 +26,7 @@ impl ClientCapabilities {
 pub(super) struct SessionId {
     nonce: u128,
     version: Version,
-    capabilities: ClientCapabilities,
+    capabilities: Capabilities,
     pub(super) seal: u128,
 }
 
@@ -58,7 +34,7 @@ impl SessionId {
     pub(super) fn new(
         principal: &str,
         version: Version,
-        capabilities: ClientCapabilities,
+        capabilities: Capabilities,
     ) -> Result<Self, getrandom::Error> {
         let mut nonce = [0; 16];
         getrandom::fill(&mut nonce)?;
@@ -71,21 +47,16 @@ impl SessionId {
         let mut parts = header.to_str().ok()?.splitn(4, '.');
         let nonce = hex(parts.next()?)?;
         let version = Version::parse(parts.next()?).filter(|it| it.era() == Era::Legacy)?;
-        let capabilities = ClientCapabilities::from_bits(parts.next()?.parse().ok()?);
+        let capabilities = Capabilities(parts.next()?.parse().ok()?);
         let id = Self::sealed(principal, nonce, version, capabilities);
         (id.seal == hex(parts.next()?)?).then_some(id)
     }
 
-    fn sealed(
-        principal: &str,
-        nonce: u128,
-        version: Version,
-        capabilities: ClientCapabilities,
-    ) -> Self {
+    fn sealed(principal: &str, nonce: u128, version: Version, capabilities: Capabilities) -> Self {
         let digest = Sha256::new()
             .chain_update(nonce.to_be_bytes())
             .chain_update(version.as_str())
-            .chain_update([capabilities.to_bits()])
+            .chain_update([capabilities.0])
             .chain_update(principal)
             .finalize();
         let seal = digest.iter().take(16).fold(0, |seal, byte| seal << 8 | u128::from(*byte));
@@ -96,7 +67,7 @@ impl SessionId {
 impl fmt::Display for SessionId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { nonce, version, capabilities, seal } = self;
-        write!(f, "{nonce:032x}.{version}.{}.{seal:032x}", capabilities.to_bits())
+        write!(f, "{nonce:032x}.{version}.{}.{seal:032x}", capabilities.0)
     }
 }
 
@@ -104,7 +75,10 @@ impl fmt::Display for SessionId {
 #[derive(Debug)]
 pub struct Session {
     pub(super) id: SessionId,
-    pub(super) changes: Changes,
+    pub(super) changes: Arc<Changes>,
+    pub(super) questions: Questions,
+    pub(super) log_level: Mutex<Option<LogLevel>>,
+    pub(super) subscriptions: Mutex<Vec<(String, Subscription)>>,
     /// Its GET stream, while one is open.
     pub(super) stream: Mutex<Weak<Listener>>,
     running: Mutex<Vec<Arc<Running>>>,
@@ -119,8 +93,9 @@ struct Running {
 
 impl Session {
     pub(super) fn new(id: SessionId) -> Self {
-        let (changes, stream, running, state) = Default::default();
-        Self { id, changes, stream, running, state }
+        let (changes, questions, log_level, subscriptions, stream, running, state) =
+            Default::default();
+        Self { id, changes, questions, log_level, subscriptions, stream, running, state }
     }
 
     /// The revision that `initialize` settled on.
@@ -129,7 +104,7 @@ impl Session {
     }
 
     /// What the client declared in `initialize`.
-    pub fn capabilities(&self) -> ClientCapabilities {
+    pub fn capabilities(&self) -> Capabilities {
         self.id.capabilities
     }
 
@@ -141,7 +116,7 @@ impl Session {
 
     /// Tells this session alone that a list has changed: on its stream, or for want of one through
     /// the request that caused the change.
-    pub fn list_changed(&self, kind: ListKind, cause: &Notifier) {
+    pub fn list_changed(&self, kind: ListKind, cause: &Backchannel) {
         if self.stream.lock().strong_count() > 0 {
             self.changes.mark(kind);
         } else {
@@ -170,6 +145,7 @@ impl Session {
     }
 
     pub(super) fn cancel(&self, request_id: &Json) {
+        self.questions.abandon(request_id);
         let running = self.running.lock();
         for entry in running.iter().filter(|entry| same_id(&entry.request_id, request_id)) {
             entry.abort.abort();

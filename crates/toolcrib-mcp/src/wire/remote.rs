@@ -12,6 +12,7 @@ use http_body_util::Full;
 use hyper::body::Incoming;
 use percent_encoding::percent_decode_str;
 use toolcrib_json::Json;
+use url::Url;
 
 use super::connector::Pool;
 use super::{AGENT, Replies, collect, root_cause};
@@ -77,6 +78,23 @@ impl Remote {
         extra: HeaderMap,
         body: Bytes,
     ) -> Result<Result<Response<Replies>, Refusal>, Unreachable> {
+        self.send_to(&self.url, method, extra, body).await
+    }
+
+    /// The URL that `reference` leads to from the endpoint's, unless that is on another origin.
+    pub(crate) fn on_same_origin(&self, reference: &str) -> Option<Uri> {
+        let own = Url::parse(&self.url.to_string()).ok()?;
+        own.join(reference).ok().filter(|url| url.origin() == own.origin())?.as_str().parse().ok()
+    }
+
+    /// Like [`send`](Self::send), to a URL from [`on_same_origin`](Self::on_same_origin).
+    pub(crate) async fn send_to(
+        &self,
+        url: &Uri,
+        method: Method,
+        extra: HeaderMap,
+        body: Bytes,
+    ) -> Result<Result<Response<Replies>, Refusal>, Unreachable> {
         let mut headers = self.headers.clone();
         headers.extend(extra);
         headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
@@ -85,7 +103,7 @@ impl Remote {
         }
         let mut request = Request::new(Full::new(body));
         *request.method_mut() = method;
-        *request.uri_mut() = self.url.clone();
+        *request.uri_mut() = url.clone();
         *request.headers_mut() = headers;
 
         let response = self.pool.send(request).await.map_err(|error| {

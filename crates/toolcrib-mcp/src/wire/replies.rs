@@ -57,6 +57,14 @@ impl Replies {
         }
     }
 
+    /// Where the first event of an HTTP+SSE stream says to post to.
+    pub(crate) async fn endpoint(&mut self) -> Option<String> {
+        self.decoder.wanted = Some(b"endpoint");
+        let named = self.next().await.ok()?.filter(|_| self.is_stream)?;
+        self.decoder.wanted = None;
+        Some(str::from_utf8(&named).ok()?.trim().to_owned())
+    }
+
     /// Passes over a byte order mark and white space.
     async fn find_opening(&mut self) -> Result<(), String> {
         while BOM.starts_with(&self.unread)

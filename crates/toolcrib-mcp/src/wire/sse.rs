@@ -15,8 +15,10 @@ pub(super) struct Decoder {
     limit: usize,
     line: BytesMut,
     data: Option<BytesMut>,
-    /// The event is of a type that carries no message, such as `ping`.
-    is_foreign: bool,
+    /// The type of event that counts, if that is not `message`. Others, such as `ping`, are skipped.
+    pub(super) wanted: Option<&'static [u8]>,
+    /// That of the event which is being read, if it is not `message`.
+    event: Option<BytesMut>,
     id: Option<HeaderValue>,
     past_first_line: bool,
     /// The last line ended in CR, so an LF that comes next belongs to it.
@@ -77,7 +79,9 @@ impl Decoder {
                 data.extend_from_slice(b"\n");
                 data.extend_from_slice(&value);
             }
-            (b"event", _) => self.is_foreign = !matches!(&*value, b"" | b"message"),
+            (b"event", _) => {
+                self.event = Some(value).filter(|it| !matches!(&**it, b"" | b"message"));
+            }
             (b"id", _) => self.id = HeaderValue::from_bytes(&value).ok(),
             (b"retry", _) => {
                 let millis = str::from_utf8(&value).ok().and_then(|digits| digits.parse().ok());
@@ -90,7 +94,7 @@ impl Decoder {
 
     fn end_event(&mut self) -> Option<Bytes> {
         self.last_id = self.id.take().or(self.last_id.take());
-        let is_foreign = std::mem::take(&mut self.is_foreign);
+        let is_foreign = self.event.take().as_deref() != self.wanted;
         let data = self.data.take()?;
         (!is_foreign && !data.trim_ascii().is_empty()).then(|| data.freeze())
     }

@@ -5,13 +5,15 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::{advance, timeout};
 use toolcrib_json::Json;
-use toolcrib_mcp::client::{ConnectError, Delivery, RequestError, ToolCall, Transport, Upstream};
+use toolcrib_mcp::client::{
+    ConnectError, Delivery, List, RequestError, Requester, ToolCall, Transport, Upstream,
+};
 use toolcrib_mcp::{Era, ListKind, Version};
 
 use crate::support::peers::{
     PipePeer, discovered, error_for, initialized, notification, result_for,
 };
-use crate::support::{Heard, Hearing, ODD_RESULT, call, notifier, options, raw, tool_call};
+use crate::support::{Heard, Hearing, ODD_RESULT, backchannel, call, options, raw, tool_call};
 
 fn dial(
     era: Option<Era>,
@@ -117,7 +119,11 @@ async fn arguments_and_results_pass_unchanged_but_the_envelope_does_not() {
     let arguments = raw("{\"z\":\n9007199254740993,\"a\":123456789012345678901234567890}");
     let meta =
         raw(r#"{"io.modelcontextprotocol/logLevel":"debug","progressToken":1,"traceparent":"t"}"#);
-    let tool = ToolCall { arguments: &arguments, meta: Some(&meta), ..tool_call("t") };
+    let tool = ToolCall {
+        arguments: &arguments,
+        requester: Requester { meta: Some(&meta), ..Requester::default() },
+        ..tool_call("t")
+    };
     let (result, params) = tokio::join!(upstream.call_tool(tool), async {
         let request = raw(&peer.line().await);
         peer.write(result_for(&request.to().unwrap(), ODD_RESULT)).await;
@@ -136,9 +142,12 @@ async fn callers_with_the_same_progress_token_never_cross() {
     let (upstream, mut peer, _) = connect(Era::Modern).await;
     let meta = raw(r#"{"progressToken":1}"#);
     let caller = async |name| {
-        let (notifier, mut progress) = notifier();
-        let masked = notifier.filtered(|params| raw(&params.as_str().replace("secret", "***")));
-        let tool = ToolCall { meta: Some(&meta), notifier: Some(&masked), ..tool_call(name) };
+        let (backchannel, mut progress) = backchannel();
+        let masked = backchannel.filtered(|params| raw(&params.as_str().replace("secret", "***")));
+        let tool = ToolCall {
+            requester: Requester { meta: Some(&meta), backchannel: Some(&masked), input: None },
+            ..tool_call(name)
+        };
         assert_eq!(upstream.call_tool(tool).await.unwrap(), json!({"for": name}).into());
         assert_eq!(
             progress.try_recv().unwrap(),
@@ -251,7 +260,7 @@ async fn a_list_is_all_of_its_pages_or_an_error() {
             assert_eq!(request["params"]["cursor"], "2");
             peer.write(second(&request)).await;
         };
-        tokio::join!(upstream.list_tools(), serving).0.map_err(|error| error.to_string())
+        tokio::join!(upstream.list(List::Tools), serving).0.map_err(|error| error.to_string())
     };
     let whole = list(|it| result_for(it, r#"{"tools":[{"name":"b"}],"nextCursor":""}"#)).await;
     assert_eq!(whole, Ok(vec![raw(r#"{"name":"a", "x":1.0}"#), raw(r#"{"name":"b"}"#)]));
@@ -269,7 +278,7 @@ async fn a_list_is_all_of_its_pages_or_an_error() {
 #[tokio::test]
 async fn a_list_has_at_most_1000_pages() {
     let (upstream, mut peer, _) = connect(Era::Modern).await;
-    let (list, ()) = tokio::join!(upstream.list_tools(), async {
+    let (list, ()) = tokio::join!(upstream.list(List::Tools), async {
         for page in 0..1000 {
             peer.answer("tools/list", json!({"tools": [], "nextCursor": page.to_string()})).await;
         }
@@ -289,7 +298,7 @@ async fn a_call_returns_with_its_state_but_cannot_be_asked_for_input() {
 
     round["inputRequests"] = json!({"k": {"method": "roots/list"}});
     let (result, _) = tokio::join!(call(&upstream), peer.answer("tools/call", &round));
-    assert!(result.unwrap_err().to_string().contains("not offered"));
+    assert!(result.unwrap_err().to_string().contains("has not declared"));
 }
 
 #[tokio::test(start_paused = true)]

@@ -14,7 +14,7 @@ use rmcp::{ErrorData, RoleClient, RoleServer, ServerHandler, ServiceExt};
 use serde_json::json;
 use tokio::io::{duplex, split};
 use toolcrib_json::Json;
-use toolcrib_mcp::client::{ToolCall, Transport, Upstream};
+use toolcrib_mcp::client::{List, ToolCall, Transport, Upstream};
 use toolcrib_mcp::{Era, relay};
 
 use crate::support::peers::Site;
@@ -49,7 +49,7 @@ async fn use_upstream(transport: Transport, era: Era) {
     let known_era = (era == Era::Legacy).then_some(era);
     let upstream = Upstream::connect(transport, options(known_era).0).await.unwrap();
     assert_eq!(upstream.version().era(), era);
-    let tools = upstream.list_tools().await.unwrap();
+    let tools = upstream.list(List::Tools).await.unwrap();
     let arguments = Json::from(json!({"region": "é"}));
     let tool = ToolCall { arguments: &arguments, definition: &tools[0], ..tool_call("echo") };
     assert_eq!(upstream.call_tool(tool).await.unwrap().get("structuredContent"), Some(arguments));

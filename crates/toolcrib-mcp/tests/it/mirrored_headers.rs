@@ -3,7 +3,7 @@
 use http::HeaderMap;
 use serde_json::{Value, json};
 use toolcrib_json::Json;
-use toolcrib_mcp::client::{ToolCall, Transport, Upstream};
+use toolcrib_mcp::client::{List, ToolCall, Transport, Upstream};
 
 use crate::support::peers::{HttpPeer, discovered};
 use crate::support::served::{Post, Served, TOOL, calling};
@@ -78,7 +78,7 @@ async fn a_tool_with_a_broken_annotation_is_left_out() {
         ("unreachable", json!({"a": {"anyOf": [{"properties": {"b": marked("string", "B")}}]}})),
     ]
     .map(|(name, properties)| json!({"name": name, "inputSchema": {"properties": properties}}));
-    let (listed, ()) = tokio::join!(upstream.list_tools(), async {
+    let (listed, ()) = tokio::join!(upstream.list(List::Tools), async {
         peer.expect("tools/list").await.answer(json!({"tools": tools}));
     });
     assert_eq!(listed, Ok(vec![tools[0].clone().into()]));

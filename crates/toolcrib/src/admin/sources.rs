@@ -25,8 +25,19 @@ pub(crate) struct Source {
     pub tools: usize,
     /// How many of them await review.
     pub unreviewed: usize,
+    /// How it fares for each client that has settings of its own.
+    pub clients: Vec<OwnInstance>,
     /// As in `toolcrib.toml`, with credentials that are typed there hidden.
     pub settings: SourceSpec,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "SourceClient")]
+pub(crate) struct OwnInstance {
+    pub client: String,
+    pub state: State,
+    /// Why it failed.
+    pub cause: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -41,14 +52,22 @@ pub(crate) enum State {
     Disabled,
 }
 
-fn describe(source: &Supervisor) -> Source {
-    let (plan, tools) = (source.plan(), source.tools());
-    let (state, cause) = match source.health() {
+fn state_of(health: Health) -> (State, Option<String>) {
+    match health {
         Health::Idle => (State::Idle, None),
         Health::Starting => (State::Starting, None),
         Health::Ready => (State::Ready, None),
         Health::Failed(cause) => (State::Failed, Some(cause)),
         Health::Disabled => (State::Disabled, None),
+    }
+}
+
+fn describe(source: &Supervisor) -> Source {
+    let (plan, tools) = (source.plan(), source.tools());
+    let (state, cause) = state_of(source.health());
+    let own = |(client, health): (Arc<str>, Health)| {
+        let (state, cause) = state_of(health);
+        OwnInstance { client: client.to_string(), state, cause }
     };
     Source {
         name: plan.settings.name.clone(),
@@ -58,6 +77,7 @@ fn describe(source: &Supervisor) -> Source {
         protocol_version: source.version().map(|version| version.as_str().to_owned()),
         tools: tools.len(),
         unreviewed: tools.iter().filter(|tool| tool.review.is_some()).count(),
+        clients: source.own_health().into_iter().map(own).collect(),
         settings: secrets::hidden(&plan.spec),
     }
 }

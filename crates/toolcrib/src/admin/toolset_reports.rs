@@ -28,6 +28,7 @@ fn reach(snapshot: &Snapshot, entries: &[ToolsetEntry]) -> Reach {
     let (selection, all) = (Selection::new("", entries), snapshot.catalog().tools());
     let listed = all
         .clone()
+        .filter(|tool| !tool.id().is_stand_in())
         .filter(|tool| tool.facts.restriction.is_none() && selection.contains(&tool.facts));
     Reach {
         tools: listed.clone().map(|tool| tool.id().to_string()).collect(),

@@ -175,7 +175,7 @@ impl<'a> Dynamic<'a> {
         }
         let has_changed = self.active.switch(set, is_enabled, menu)?;
         if let (true, Some(session)) = (has_changed, &request.session) {
-            session.list_changed(ListKind::Tools, &request.notifier);
+            session.list_changed(ListKind::Tools, &request.backchannel);
         }
         Ok(has_changed)
     }

@@ -64,15 +64,6 @@ fn call_tool(description: &str) -> Json {
     definition("call_tool", description, &properties)
 }
 
-pub(super) fn instructions(mode: Mode) -> Option<String> {
-    match mode {
-        Mode::Static => None,
-        Mode::Dynamic => Some("Tools come in toolsets. See them with list_toolsets, and enable those that the task needs."),
-        Mode::Search => Some("There are more tools than are listed. Find them with search_tools, and run them with call_tool."),
-    }
-    .map(str::to_owned)
-}
-
 pub(super) fn is_meta_tool(mode: Mode, name: &str) -> bool {
     match mode {
         Mode::Static => false,
@@ -134,7 +125,7 @@ async fn inner(
         .filter(|_| visit.menu.mode == Mode::Dynamic)
         .and_then(|tool| Dynamic::new(visit).admit(&tool).err());
     // Even a call that cannot run goes to the gate, which records it.
-    match (visit.through_gate(name, arguments.unwrap_or(Json::EMPTY_OBJECT)).await, obstacle) {
+    match (visit.call_tool(name, arguments.unwrap_or(Json::EMPTY_OBJECT)).await, obstacle) {
         (Ok(result), _) => Ok(Ok(result)),
         (Err(CallError::UnknownTool(_)), Some(obstacle)) => Err(obstacle),
         (Err(CallError::Rpc { code, message, data }), _) => {

@@ -1,9 +1,12 @@
 //! The gate as an MCP server, for the binary and the library alike. Knows nothing of how a caller
 //! was identified, or of where its grant came from.
 
+mod contents;
 mod dynamic;
+mod instructions;
 mod menu;
 mod meta;
+mod request;
 mod rounds;
 mod search;
 
@@ -14,14 +17,18 @@ use async_trait::async_trait;
 pub(crate) use dynamic::Active;
 pub use menu::{ExposurePolicy, Mode};
 pub(crate) use menu::{Menu, Shelf};
-use toolcrib_engine::{Approver, CallError, Gate, Member, Origin, Snapshot};
+pub(crate) use request::AgentRequest;
+use toolcrib_engine::{Approver, CallError, Gate, Member, Snapshot};
 use toolcrib_json::{Json, Kind};
-use toolcrib_mcp::server::{Description, Reply, Request, Service, tool_for_legacy};
-use toolcrib_mcp::{Era, Notifier, RpcError};
-use toolcrib_policy::Grant;
+use toolcrib_mcp::client::Input;
+use toolcrib_mcp::server::{
+    Changes, Description, Reply, Request, Service, Subscription, tool_for_legacy,
+};
+use toolcrib_mcp::{Era, RpcError, method};
 
 use self::dynamic::Dynamic;
-use self::rounds::Rounds;
+use self::request::Scope;
+use self::rounds::{Binding, Rounds};
 
 /// An identified client, as its entrance knows it.
 #[async_trait]
@@ -29,7 +36,7 @@ pub(crate) trait Agent: Any + Send + Sync {
     /// What rules and the log call it.
     fn name(&self) -> Arc<str>;
 
-    /// See [`Origin::subject`].
+    /// See [`Origin::subject`](toolcrib_engine::Origin::subject).
     fn subject(&self) -> Option<&str> {
         None
     }
@@ -50,6 +57,12 @@ pub(crate) trait Agent: Any + Send + Sync {
     /// Gives the tools of `shelves` a bounded time to arrive. `false` if some could not be loaded.
     async fn prepare(&self, shelves: &[Arc<Shelf>]) -> bool;
 
+    /// Like [`prepare`](Self::prepare), for all that is not loaded on demand.
+    async fn prepare_listed(&self) {
+        let menu = self.menu();
+        self.prepare(if menu.mode == Mode::Dynamic { &[] } else { &menu.shelves }).await;
+    }
+
     /// The result that tells it to wait for a stored approval.
     fn pending(&self, approval: String, running: bool) -> Json {
         CallError::Pending { approval, running }.to_result()
@@ -57,39 +70,6 @@ pub(crate) trait Agent: Any + Send + Sync {
 
     fn approver(&self) -> Option<&dyn Approver> {
         None
-    }
-}
-
-/// The MCP request behind a call, for the source that serves it.
-pub(crate) struct AgentRequest {
-    pub agent: Arc<dyn Agent>,
-    pub meta: Option<Json>,
-    pub notifier: Notifier,
-    /// In dynamic mode, only these of its toolsets count.
-    active: Option<Arc<Active>>,
-}
-
-impl Origin for AgentRequest {
-    fn is_listening(&self) -> bool {
-        self.notifier.is_heard()
-    }
-
-    fn subject(&self) -> Option<&str> {
-        self.agent.subject()
-    }
-
-    fn member(&self, snapshot: &Snapshot, _: &str) -> Option<Member> {
-        let mut member = self.agent.member(snapshot)?;
-        if let Some(active) = &self.active {
-            let enabled = active.among(&self.agent.menu());
-            member.client.grant =
-                Grant::Toolsets(enabled.iter().map(|shelf| shelf.selection.clone()).collect());
-        }
-        Some(member)
-    }
-
-    fn approver(&self) -> Option<&dyn Approver> {
-        self.agent.approver()
     }
 }
 
@@ -118,11 +98,23 @@ impl Service for Agents {
         agent.principal()
     }
 
+    /// Only for sources that are starting anyway.
+    async fn await_description(&self, agent: &Self::Caller) {
+        agent.prepare(&[]).await;
+    }
+
     fn describe(&self, agent: &Self::Caller) -> Description {
         let (menu, mut implementation) = (agent.menu(), crate::implementation());
         implementation.name = menu.server_name.clone().unwrap_or(implementation.name);
-        let capabilities = serde_json::json!({"tools": {"listChanged": true}}).into();
-        Description { implementation, instructions: meta::instructions(menu.mode), capabilities }
+        let capabilities = serde_json::json!({
+            "tools": {"listChanged": true},
+            "prompts": {"listChanged": true},
+            "resources": {"listChanged": true, "subscribe": true},
+            "completions": {},
+            "logging": {},
+        });
+        let instructions = instructions::instructions(&**agent, menu.mode);
+        Description { implementation, instructions, capabilities: capabilities.into() }
     }
 
     fn is_renamed_for(&self, agent: &Self::Caller) -> bool {
@@ -132,10 +124,19 @@ impl Service for Agents {
     async fn handle(&self, agent: &Self::Caller, request: Request) -> Result<Reply, RpcError> {
         let visit = Visit { agent, menu: agent.menu(), request, rounds: &self.rounds };
         match visit.request.method.as_str() {
-            "tools/call" => visit.call().await.map(Reply::Result),
-            "tools/list" => Ok(Reply::List { key: "tools", items: visit.list().await? }),
-            method => Err(RpcError::method_not_found(method)),
+            method::CALL_TOOL => visit.call().await.map(Reply::Result),
+            method::LIST_TOOLS => Ok(Reply::List { key: "tools", items: visit.list().await? }),
+            _ => Box::pin(contents::answer(&visit)).await,
         }
+    }
+
+    async fn subscribe(
+        &self,
+        agent: &Self::Caller,
+        uri: &str,
+        changes: Arc<Changes>,
+    ) -> Result<Subscription, RpcError> {
+        contents::subscribe(agent.clone(), uri.to_owned(), changes).await
     }
 }
 
@@ -148,11 +149,16 @@ impl Visit<'_> {
         self.request.version.era() == Era::Legacy
     }
 
-    async fn list(&self) -> Result<Json, RpcError> {
+    fn expect_first_page(&self) -> Result<(), RpcError> {
         let is_given = |cursor: &Json| cursor.kind() != Kind::Null && cursor.as_str() != "\"\"";
         if self.request.params.get("cursor").is_some_and(is_given) {
             return Err(RpcError::invalid_params("unknown cursor: the list has one page"));
         }
+        Ok(())
+    }
+
+    async fn list(&self) -> Result<Json, RpcError> {
+        self.expect_first_page()?;
         match self.menu.mode {
             Mode::Search => return Ok(Json::array(meta::SEARCH_TOOLS.iter())),
             Mode::Dynamic => return Ok(Dynamic::new(self).list()),
@@ -179,7 +185,7 @@ impl Visit<'_> {
         if let Some(tool) = self.find(&name).await {
             self.request.param_headers.check(&tool.definition, &arguments)?;
         }
-        match self.through_gate(name.into_owned(), arguments).await {
+        match self.call_tool(name.into_owned(), arguments).await {
             Ok(result) => Ok(result),
             Err(CallError::Rpc { code, message, data }) => Err(RpcError { code, message, data }),
             Err(error @ (CallError::UnknownTool(_) | CallError::Malformed(_))) => {
@@ -202,29 +208,51 @@ impl Visit<'_> {
     }
 
     /// A pending approval comes back as the result that says so.
-    async fn through_gate(&self, tool: String, arguments: Json) -> Result<Json, CallError> {
-        let Request { params, notifier, .. } = &self.request;
-        let origin = AgentRequest {
-            agent: self.agent.clone(),
-            meta: params.get("_meta").cloned(),
-            notifier: notifier.clone(),
-            active: (self.menu.mode == Mode::Dynamic).then(|| Dynamic::new(self).into_active()),
+    async fn call_tool(&self, tool: String, arguments: Json) -> Result<Json, CallError> {
+        let scope = match self.menu.mode {
+            Mode::Dynamic => Scope::ToolsOf(Dynamic::new(self).into_active()),
+            Mode::Static | Mode::Search => Scope::Tools,
         };
-        let call = toolcrib_engine::Request {
-            client: self.agent.name(),
-            tool,
-            arguments,
-            origin: Some(Arc::new(origin)),
-        };
-        let round = (self.rounds.of(&call, params.get("requestState")))
-            .map_err(|RpcError { code, message, data }| CallError::Rpc { code, message, data })?;
-        match self.agent.gate().call(&call).await {
+        match self.through_gate(tool, arguments, scope).await {
             Err(CallError::Pending { approval, running }) => {
-                let another =
-                    if self.is_legacy() { None } else { self.rounds.another(&call, round) };
-                Ok(another.unwrap_or_else(|| self.agent.pending(approval, running)))
+                Ok(self.agent.pending(approval, running))
             }
             settled => settled,
         }
+    }
+
+    async fn through_gate(
+        &self,
+        tool: String,
+        arguments: Json,
+        scope: Scope,
+    ) -> Result<Json, CallError> {
+        let Request { params, backchannel, .. } = &self.request;
+        let binding = Binding { agent: &**self.agent, tool: &tool, arguments: &arguments };
+        let state = (self.rounds.unseal(&binding, params.get("requestState")))
+            .map_err(|RpcError { code, message, data }| CallError::Rpc { code, message, data })?;
+        // An application's approver has no store, and would be asked again in each round.
+        let takes_input = !self.is_legacy() && self.agent.approver().is_none();
+        let responses = params.get("inputResponses").cloned();
+        let origin = AgentRequest {
+            meta: params.get("_meta").cloned(),
+            input: takes_input.then(|| Input { state: state.upstream.clone(), responses }),
+            answers: state.answers.clone(),
+            ..AgentRequest::new(self.agent.clone(), backchannel.clone(), scope)
+        };
+        let origin = Some(Arc::new(origin) as _);
+        let call = toolcrib_engine::Request { client: self.agent.name(), tool, arguments, origin };
+        let outcome = self.agent.gate().call(&call).await;
+
+        let binding =
+            Binding { agent: &**self.agent, tool: &call.tool, arguments: &call.arguments };
+        let next_round = match &outcome {
+            Ok(result) if takes_input => self.rounds.wrap(&binding, result),
+            Err(CallError::Pending { .. }) if takes_input => {
+                self.rounds.hold_again(&binding, state)
+            }
+            _ => None,
+        };
+        next_round.map_or(outcome, Ok)
     }
 }

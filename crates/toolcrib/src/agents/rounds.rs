@@ -1,32 +1,60 @@
-//! Lets a 2026-07-28 client wait through several holds without troubling its model.
+//! The state that a 2026-07-28 client carries from one round of a request to the next: through holds,
+//! without troubling its model, and through an upstream's questions. Any node can read it.
 
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
-use toolcrib_engine::{Request, digest, now_ms};
+use toolcrib_engine::{digest, now_ms, question_digest};
 use toolcrib_json::{Json, Object};
 use toolcrib_mcp::RpcError;
 
+use super::Agent;
+
 /// The official SDKs give up with an error of their own after ten.
-const MOST_ROUNDS: u32 = 8;
+const MOST_HOLDS: u32 = 8;
 const STATE_LIFE_MS: i64 = 60 * 60 * 1000;
 
-/// Seals the state, which only counts rounds: the approval is found by the call itself.
+/// Seals the state. It names no approval: that is found by the call itself.
 pub(super) struct Rounds([u8; 32]);
+
+/// The call that a state is good for.
+pub(super) struct Binding<'a> {
+    pub agent: &'a dyn Agent,
+    pub tool: &'a str,
+    pub arguments: &'a Json,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct State {
+    /// How many holds the call has been through.
+    holds: u32,
+    /// Identifies the upstream's question that this round answers.
+    pub answers: Option<String>,
+    /// The upstream's own state.
+    pub upstream: Option<Json>,
+}
 
 impl Rounds {
     pub(super) fn new(key: [u8; 32]) -> Self {
         Self(key)
     }
 
-    /// How many rounds `call` has been through.
-    pub(super) fn of(&self, call: &Request, state: Option<&Json>) -> Result<u32, RpcError> {
-        let Some(state) = state.filter(|state| **state != Json::NULL) else { return Ok(0) };
+    pub(super) fn unseal(
+        &self,
+        call: &Binding<'_>,
+        sealed: Option<&Json>,
+    ) -> Result<State, RpcError> {
+        let Some(sealed) = sealed.filter(|state| **state != Json::NULL) else {
+            return Ok(State::default());
+        };
         let unseal = || {
-            let state = state.text()?;
-            let (claim, seal) = state.rsplit_once('.')?;
+            let sealed = sealed.text()?;
+            let (claim, seal) = sealed.rsplit_once('.')?;
             self.mac(call, claim)?.verify_slice(&hex::decode(seal).ok()?).ok()?;
-            let (round, expiry) = claim.split_once('.')?;
-            round.parse().ok().filter(|_| expiry.parse().is_ok_and(|expiry: i64| expiry > now_ms()))
+            let mut parts = claim.splitn(4, '.');
+            let holds = parts.next()?.parse().ok()?;
+            parts.next()?.parse().ok().filter(|expiry: &i64| *expiry > now_ms())?;
+            let answers = parts.next().filter(|it| !it.is_empty()).map(str::to_owned);
+            Some(State { holds, answers, upstream: Json::parse(parts.next()?.to_owned()).ok() })
         };
         unseal().ok_or_else(|| {
             RpcError::invalid_params(
@@ -35,25 +63,37 @@ impl Rounds {
         })
     }
 
-    /// The result that asks for one more round, unless that would be too many.
-    pub(super) fn another(&self, call: &Request, round: u32) -> Option<Json> {
-        let claim =
-            (round < MOST_ROUNDS).then(|| format!("{}.{}", round + 1, now_ms() + STATE_LIFE_MS))?;
-        let state =
-            format!("{claim}.{}", hex::encode(self.mac(call, &claim)?.finalize().into_bytes()));
+    /// The result that asks for one more hold, unless that would be too many.
+    pub(super) fn hold_again(&self, call: &Binding<'_>, state: State) -> Option<Json> {
+        let holds = Some(state.holds + 1).filter(|holds| *holds <= MOST_HOLDS)?;
+        let result = Object::new().with("resultType", "input_required");
+        Some(result.with("requestState", self.seal(call, State { holds, ..state })?).into())
+    }
+
+    /// If `result` asks for input, the same with its state wrapped in ours.
+    pub(super) fn wrap(&self, call: &Binding<'_>, result: &Json) -> Option<Json> {
+        let answers = Some(question_digest(result)?);
+        let mut result = result.object()?;
+        let upstream = result.remove("requestState").filter(|state| *state != Json::NULL);
         Some(
-            Object::new()
-                .with("resultType", "input_required")
-                .with("requestState", state.as_str())
+            result
+                .with("requestState", self.seal(call, State { holds: 0, answers, upstream })?)
                 .into(),
         )
     }
 
-    fn mac(&self, call: &Request, claim: &str) -> Option<Hmac<Sha256>> {
-        let (tool, arguments) = (Json::string(&call.tool), call.arguments.canonical());
-        let subject = call.subject().unwrap_or_default();
+    fn seal(&self, call: &Binding<'_>, State { holds, answers, upstream }: State) -> Option<Json> {
+        let (expiry, answers) = (now_ms() + STATE_LIFE_MS, answers.unwrap_or_default());
+        let claim =
+            format!("{holds}.{expiry}.{answers}.{}", upstream.as_ref().map_or("", Json::as_str));
+        let seal = hex::encode(self.mac(call, &claim)?.finalize().into_bytes());
+        Some(Json::string(&format!("{claim}.{seal}")))
+    }
+
+    fn mac(&self, call: &Binding<'_>, claim: &str) -> Option<Hmac<Sha256>> {
+        let (tool, arguments) = (Json::string(call.tool), call.arguments.canonical());
         let bound =
-            digest(&["held", claim, &call.client, subject, tool.as_str(), arguments.as_str()]);
+            digest(&["held", claim, call.agent.principal(), tool.as_str(), arguments.as_str()]);
         Some(Hmac::new_from_slice(&self.0).ok()?.chain_update(bound))
     }
 }

@@ -216,12 +216,8 @@ impl Reader<'_> {
 
 /// The one place that knows which remote servers toolcrib can reach.
 fn check_transport(kind: Option<&str>, url: &str) -> Result<(), Obstacle> {
-    let path = url.split(['?', '#']).next().unwrap_or_default().trim_end_matches('/');
-    if kind.map_or(path.ends_with("/sse"), |kind| kind == "sse") {
-        return Err("it uses the old HTTP+SSE transport".into());
-    }
     let is_web = ["http://", "https://", "${"].iter().any(|it| url.to_lowercase().starts_with(it));
-    if !is_web || kind.is_some_and(|kind| !kind.contains("http")) {
+    if !is_web || kind.is_some_and(|kind| !kind.contains("http") && kind != "sse") {
         return Err("it is reached by neither HTTP nor stdio".into());
     }
     Ok(())

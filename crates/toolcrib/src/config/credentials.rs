@@ -75,7 +75,7 @@ pub(crate) fn redacted(mut settings: Value) -> Value {
 }
 
 /// Offers each credential in `settings`, with the name that it goes by, for replacement.
-pub(crate) fn replace(settings: &mut Value, with: &mut impl FnMut(&str, &str) -> Option<String>) {
+pub(crate) fn replace(settings: &mut Value, with: &mut dyn FnMut(&str, &str) -> Option<String>) {
     for (key, value) in settings.as_object_mut().into_iter().flatten() {
         match (key.as_str(), value) {
             ("token", value) => replace_in(value, key, true, with),
@@ -96,6 +96,13 @@ pub(crate) fn replace(settings: &mut Value, with: &mut impl FnMut(&str, &str) ->
                     flag = if is_flag && !text.contains('=') { text } else { String::new() };
                 }
             }
+            ("clients", Value::Object(clients)) => {
+                for (client, own) in clients {
+                    let mut with =
+                        |name: &str, found: &str| with(&format!("{client}-{name}"), found);
+                    replace(own, &mut with);
+                }
+            }
             ("settings" | "patch", value) => replace(value, with),
             _ => {}
         }
@@ -106,7 +113,7 @@ fn replace_in(
     value: &mut Value,
     name: &str,
     is_secret: bool,
-    with: &mut impl FnMut(&str, &str) -> Option<String>,
+    with: &mut dyn FnMut(&str, &str) -> Option<String>,
 ) {
     let Value::String(text) = value else { return };
     let original = text.clone();

@@ -108,6 +108,15 @@ pub(crate) struct SourceSpec {
     /// Sent with each request to it.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub headers: IndexMap<String, String>,
+    /// Settings that differ by client. Each of these clients has its own process or connection.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub clients: IndexMap<String, OwnSpec>,
+    /// `false` leaves the source to the clients in `clients`. For the others it does not exist.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shared: Option<bool>,
+    /// `true` gives every client, and every subject, its own process or session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub per_client: Option<bool>,
     /// The folder of a file source.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub root: Option<String>,
@@ -150,12 +159,26 @@ pub(crate) struct SourceSpec {
     /// `true` starts an upstream when a call needs it, and stops it when it is idle.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lazy: Option<bool>,
-    /// How long a lazy source runs after its last call. Default 300.
+    /// How long a lazy source runs after its last call, by default 300. Also for what `per_client`
+    /// starts, by default 3600.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub idle_seconds: Option<Amount>,
     /// How many calls an upstream gets at once. Default 256.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_concurrent_calls: Option<std::num::NonZeroU16>,
+}
+
+/// What one client has in place of the source's values of the same names.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "SourceClientSettings")]
+pub(crate) struct OwnSpec {
+    /// Variables for a stdio source.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub env: IndexMap<String, String>,
+    /// Headers for an HTTP source.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub headers: IndexMap<String, String>,
 }
 
 /// All that a stdio source may reach, beside the system's programs, libraries and settings.
@@ -189,6 +212,15 @@ impl SourceSpec {
             (None, Some(_)) => SourceKind::Http,
             (None, None) => SourceKind::Files,
         }
+    }
+
+    /// The source as it is for a client with these settings of its own.
+    pub(crate) fn merged_with(&self, own: &OwnSpec) -> Self {
+        let mut spec = Self { clients: IndexMap::new(), shared: None, ..self.clone() };
+        spec.headers.retain(|name, _| !own.headers.keys().any(|it| it.eq_ignore_ascii_case(name)));
+        spec.headers.extend(own.headers.clone());
+        spec.env.extend(own.env.clone());
+        spec
     }
 
     /// What it points at, with references unexpanded.

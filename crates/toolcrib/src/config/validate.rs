@@ -115,6 +115,7 @@ fn check_source(source: &SourceSpec) -> Result<(), (&'static str, Problem)> {
             return Err((key, Problem::new(format!("`{key}` goes only with `{owner}`"))));
         }
     }
+    check_own(source)?;
     let writes = |glob: &str| FILE_WRITERS.iter().any(|tool| Pattern::new(glob).matches(tool));
     if source.kind() == SourceKind::Files
         && source.effects.iter().any(|(glob, effect)| *effect == Effect::Read && writes(glob))
@@ -129,6 +130,25 @@ fn check_source(source: &SourceSpec) -> Result<(), (&'static str, Problem)> {
         if is_zero(amount) {
             return Err((key, must_be_positive(key)));
         }
+    }
+    Ok(())
+}
+
+fn check_own(source: &SourceSpec) -> Result<(), (&'static str, Problem)> {
+    let is_set = [
+        ("clients", !source.clients.is_empty()),
+        ("shared", source.shared.is_some()),
+        ("per_client", source.per_client.is_some()),
+    ];
+    if let Some((key, _)) =
+        is_set.iter().find(|(_, is_set)| *is_set && source.kind() == SourceKind::Files)
+    {
+        return Err((key, Problem::new(format!("`{key}` goes only with `command` or `url`"))));
+    }
+    for (client, own) in &source.clients {
+        check_name("client", client).map_err(|problem| ("clients", problem))?;
+        check_source(&source.merged_with(own))
+            .map_err(|(_, problem)| ("clients", problem.about(&format!("for `{client}`"))))?;
     }
     Ok(())
 }

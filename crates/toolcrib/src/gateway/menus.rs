@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use toolcrib_engine::{Naming, Snapshot};
-use toolcrib_policy::{Client, Grant, Selection, Toolset};
+use toolcrib_mcp::ListKind;
+use toolcrib_policy::{Client, Grant, Selection, ToolId, Toolset};
 
 use super::{Definitions, Setup};
 use crate::agents::{Active, ExposurePolicy, Menu, Mode, Shelf};
@@ -40,10 +41,28 @@ pub(super) fn build(
     definitions.config.spec.clients.iter().map(entry).unzip()
 }
 
+#[derive(PartialEq)]
+pub(super) enum Listing {
+    Tools(Mode, Vec<u64>),
+    /// The stand-ins that it holds. Changes within a source are announced by that source.
+    Contents(Vec<ToolId>),
+}
+
 impl Setup {
     /// Differs when what `client` is listed under `snapshot` can.
-    pub(super) fn listing(&self, client: &str, snapshot: &Snapshot) -> Option<(Mode, Vec<u64>)> {
+    pub(super) fn listing(
+        &self,
+        kind: ListKind,
+        client: &str,
+        snapshot: &Snapshot,
+    ) -> Option<Listing> {
         let ((menu, _), member) = self.menus.get(client).zip(snapshot.member(client))?;
+        let sources = |name| member.view.stand_ins(name).map(|it| it.id().clone()).collect();
+        match kind {
+            ListKind::Prompts => return Some(Listing::Contents(sources(ToolId::PROMPTS))),
+            ListKind::Resources => return Some(Listing::Contents(sources(ToolId::RESOURCES))),
+            ListKind::Tools => {}
+        }
         let signatures = match menu.mode {
             Mode::Search => Vec::new(),
             Mode::Static => vec![member.view.signature()],
@@ -57,7 +76,7 @@ impl Setup {
                 .chain([member.view.signature(), menu.policy.most_active() as u64])
                 .collect(),
         };
-        Some((menu.mode, signatures))
+        Some(Listing::Tools(menu.mode, signatures))
     }
 }
 

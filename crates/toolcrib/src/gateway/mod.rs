@@ -22,6 +22,7 @@ pub(crate) use setup::{Setup, Webhook};
 use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
 use toolcrib_engine::{Gate, Snapshot, StoreError};
+use toolcrib_mcp::ListKind;
 
 use self::workflows::Workflows;
 use crate::auth::Sessions;
@@ -131,6 +132,9 @@ impl Gateway {
             tracing::warn!("`listen` has changed, which takes effect at the next start");
         }
         for notice in notice::between(&before, &setup) {
+            if let Notice::Revoked(client) = &notice {
+                self.sources.dismiss(client);
+            }
             self.announce(notice);
         }
         Ok(())
@@ -162,12 +166,14 @@ impl Gateway {
         self.sources.start_new();
 
         if self.notices.receiver_count() > 0 {
-            let names = after.members().map(|member| &member.client.name);
-            let clients = names.filter(|name| {
-                let was = earlier.listing(name, &before);
-                was.is_some() && was != setup.listing(name, &after)
-            });
-            self.announce(Notice::ListsChanged(clients.cloned().collect()));
+            for kind in ListKind::ALL {
+                let names = after.members().map(|member| &member.client.name);
+                let clients = names.filter(|name| {
+                    let was = earlier.listing(kind, name, &before);
+                    was.is_some() && was != setup.listing(kind, name, &after)
+                });
+                self.announce(Notice::ListsChanged(kind, clients.cloned().collect()));
+            }
             if !self.workflows.current().looks_like(&workflows_before) {
                 self.announce(Notice::Changed(Topic::Workflows));
                 self.announce(Notice::Changed(Topic::Problems));

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
+use toolcrib_mcp::ListKind;
+
 use super::{Definitions, Setup};
 use crate::config::ClaimsSpec;
 use crate::stores::Role;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Notice {
-    /// These clients are now listed other tools, or other definitions.
-    ListsChanged(Arc<[Arc<str>]>),
+    /// These clients now have another list of this kind.
+    ListsChanged(ListKind, Arc<[Arc<str>]>),
     /// A token of this client is no longer valid, or the client is gone or has other users.
     Revoked(Arc<str>),
     Changed(Topic),

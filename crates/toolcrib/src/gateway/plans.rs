@@ -19,16 +19,26 @@ pub(super) fn plan(
     variables: &mut Variables<'_>,
 ) -> Plan {
     variables.credentials.extend(credentials::typed_into(spec));
-    let launch = if spec.enabled == Some(false) {
-        Launch::Disabled
-    } else {
-        Expansion { name, config, home, variables }.launch(spec).unwrap_or_else(Launch::Invalid)
+    let mut plan_for = |client: Option<&str>, spec: SourceSpec| {
+        let launch = if spec.enabled == Some(false) || spec.shared == Some(false) {
+            Launch::Disabled
+        } else {
+            let mut expansion = Expansion { name, client, config, home, variables };
+            expansion.launch(&spec).unwrap_or_else(Launch::Invalid)
+        };
+        Plan::new(name, spec, launch)
     };
-    Plan::new(name, spec.clone(), launch)
+    let mut plan = plan_for(None, spec.clone());
+    for (client, own) in &spec.clients {
+        plan.add_own(client, plan_for(Some(client), spec.merged_with(own)));
+    }
+    plan
 }
 
 struct Expansion<'a, 'secrets> {
     name: &'a str,
+    /// Whose own settings are merged in.
+    client: Option<&'a str>,
     config: &'a Config,
     home: &'a Home,
     variables: &'a mut Variables<'secrets>,
@@ -121,7 +131,13 @@ impl Expansion<'_, '_> {
     }
 
     fn locate(&self, problem: Problem, place: &[&str]) -> Problem {
-        let problem = problem.about(&format!("source `{}` is off", self.name));
-        self.config.locate(problem, &[&["sources", self.name], place].concat())
+        let (off, source) = (format!("source `{}` is off", self.name), ["sources", self.name]);
+        match self.client {
+            None => self.config.locate(problem.about(&off), &[&source, place].concat()),
+            Some(client) => {
+                let place = [&source, &["clients", client], place].concat();
+                self.config.locate(problem.about(&format!("{off} for `{client}`")), &place)
+            }
+        }
     }
 }

@@ -68,12 +68,13 @@ impl Survey<'_> {
     fn source(&mut self, source: &Supervisor) {
         let (plan, tools) = (source.plan(), source.tools());
         let name = plan.settings.name.as_str();
-        if let (Health::Failed(cause), None) = (source.health(), plan.fault()) {
+        if let (Health::Failed(cause), None) = (source.instances.shared.health(), plan.fault()) {
             self.report(
                 Problem::new(format!("source `{name}` failed: {cause}")),
                 &["sources", name],
             );
         }
+        self.own_instances(source);
         let unreviewed = tools.iter().filter(|tool| tool.review.is_some()).count();
         if unreviewed > 0 {
             let problem =
@@ -106,6 +107,26 @@ impl Survey<'_> {
                     "source `{name}` has no tool `{text}`, named in `{key}`"
                 ));
                 self.report(problem.suggest(text, names()), &["sources", name, key, text]);
+            }
+        }
+    }
+
+    /// A misspelt client would be served with the source's own credentials.
+    fn own_instances(&mut self, source: &Supervisor) {
+        let (plan, clients) = (source.plan(), &self.setup.definitions.config.spec.clients);
+        let name = plan.settings.name.as_str();
+        for (client, health) in source.own_health() {
+            let place = ["sources", name, "clients", &client];
+            if !clients.contains_key(&*client) {
+                let problem = Problem::new(format!(
+                    "source `{name}` has settings for unknown client `{client}`"
+                ));
+                self.report(problem.suggest(&client, clients.keys().map(String::as_str)), &place);
+            }
+            if let (Health::Failed(cause), None) =
+                (health, plan.own.get(&client).and_then(|it| it.fault()))
+            {
+                self.report(Problem::new(format!("source `{name}` failed {cause}")), &place);
             }
         }
     }

@@ -64,7 +64,8 @@ impl Setup {
             Arc::new(plans::plan(name, spec, config, home, &mut variables))
         };
         let plans: Vec<_> = config.spec.sources.iter().map(plan).collect();
-        problems.extend(plans.iter().filter_map(|plan| plan.fault().cloned()));
+        let all = plans.iter().flat_map(|plan| [plan].into_iter().chain(plan.own.values()));
+        problems.extend(all.filter_map(|plan| plan.fault().cloned()));
 
         let secrets = variables.credentials.iter().chain(&definitions.admin_token);
         let lines = secrets.clone().flat_map(|secret| secret.lines().map(str::trim));

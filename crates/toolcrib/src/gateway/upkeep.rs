@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use tokio::sync::broadcast::error::RecvError;
 use tokio::time::sleep;
 
-use super::{Gateway, workflows};
+use super::{Gateway, Notice, workflows};
 use crate::blocking;
 use crate::problem::{Problem, Severity};
 
@@ -49,7 +49,27 @@ impl Gateway {
 
     /// Runs until it is dropped.
     pub(crate) async fn upkeep(self: Arc<Self>) {
-        tokio::join!(self.follow_edits(), self.report_problems(), self.expire(), self.prune());
+        tokio::join!(
+            self.follow_edits(),
+            self.report_problems(),
+            self.expire(),
+            self.prune(),
+            self.pass_on_content_changes()
+        );
+    }
+
+    /// Tells the clients that hold a source's prompts, or its resources, when their list changes.
+    async fn pass_on_content_changes(&self) {
+        let mut changes = self.sources.host().content_changes.subscribe();
+        loop {
+            let Ok((kind, id)) = changes.recv().await else { continue };
+            let snapshot = self.gate.snapshot();
+            let holders = snapshot.members().filter(|it| it.view.stand_in(id.as_str()).is_some());
+            self.announce(Notice::ListsChanged(
+                kind,
+                holders.map(|it| it.client.name.clone()).collect(),
+            ));
+        }
     }
 
     /// A change counts once it has stayed the same for one look: an editor that writes in place

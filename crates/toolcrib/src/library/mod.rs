@@ -28,6 +28,7 @@ pub use options::Options;
 pub use resolver::{BearerResolver, ResolveError, Resolver, StaticResolver};
 pub use rule::{ApprovalRequest, Rule, Verdict};
 pub use server::{Server, create_mcp_server, create_permission_based_mcp_server};
+use tokio::sync::broadcast::error::RecvError;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 pub use tool::{Caller, NoArguments, Tool};
@@ -97,7 +98,27 @@ impl Core {
             }
         });
         core.publish();
+        core.pass_on_content_changes();
         Ok(core)
+    }
+
+    /// Every client is told, since grants are only cached here.
+    fn pass_on_content_changes(&self) {
+        let mut changes = self.stock.sources.host().content_changes.subscribe();
+        let endpoint = self.endpoint.clone();
+        tokio::spawn(async move {
+            loop {
+                match changes.recv().await {
+                    Ok((kind, _)) => {
+                        for principal in endpoint.principals() {
+                            endpoint.list_changed(&principal, kind);
+                        }
+                    }
+                    Err(RecvError::Lagged(_)) => {}
+                    Err(RecvError::Closed) => return,
+                }
+            }
+        });
     }
 
     /// Puts the present tools in force, and tells the clients whose list that changes.

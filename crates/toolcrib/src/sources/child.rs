@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
@@ -13,7 +12,6 @@ use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 use toolcrib_mcp::client::Transport;
 
-use super::log::SourceLog;
 use super::plan::Program;
 use crate::platform::{INHERITED_VARIABLES, ProcessTree};
 
@@ -33,7 +31,7 @@ pub(super) struct Child {
 impl Child {
     pub(super) fn spawn(
         program: &Program,
-        log: Arc<SourceLog>,
+        log: impl Fn(&str) -> String + Send + 'static,
     ) -> Result<(Self, Transport), String> {
         let mut command = Command::new(locate(program)?);
         command.args(&program.args).env_clear().envs(inherited()).envs(program.env.iter().cloned());
@@ -113,7 +111,7 @@ fn locate(program: &Program) -> Result<PathBuf, String> {
     })
 }
 
-async fn keep_log(errors: ChildStderr, log: Arc<SourceLog>) -> VecDeque<String> {
+async fn keep_log(errors: ChildStderr, log: impl Fn(&str) -> String) -> VecDeque<String> {
     let mut errors = BufReader::new(errors);
     let mut last = VecDeque::new();
     let mut line = Vec::new();
@@ -125,9 +123,7 @@ async fn keep_log(errors: ChildStderr, log: Arc<SourceLog>) -> VecDeque<String> 
         .is_ok_and(|read| read > 0)
     {
         if !continues && !line.trim_ascii().is_empty() {
-            last.push_back(
-                log.push(&String::from_utf8_lossy(&line)).trim().chars().take(300).collect(),
-            );
+            last.push_back(log(&String::from_utf8_lossy(&line)).trim().chars().take(300).collect());
             last.drain(..last.len().saturating_sub(LAST_WORDS));
         }
         continues = !line.ends_with(b"\n");

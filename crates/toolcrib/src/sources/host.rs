@@ -3,10 +3,16 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use toolcrib_engine::{Gate, Pins, StoreError};
 use toolcrib_json::Json;
+use toolcrib_mcp::ListKind;
+use toolcrib_policy::ToolId;
+
+/// A listener that falls further behind than this is told that it has.
+const CHANGE_BACKLOG: usize = 256;
 
 /// Keeps the definitions that were accepted, and those that were last listed.
 #[async_trait]
@@ -17,7 +23,8 @@ pub(crate) trait ToolMemory: Send + Sync {
     /// Adds `accepted` to the source's pins, and gives them all.
     async fn pin(&self, source: &str, accepted: Pins) -> Result<Pins, StoreError>;
 
-    /// The array of definitions that the source last listed, if it pointed at `target` then.
+    /// What the source last listed, if it pointed at `target` then. With a client's own credentials
+    /// it goes by `source/client`.
     async fn last_list(&self, source: &str, target: &str) -> Result<Option<Json>, StoreError>;
 
     async fn keep_list(&self, source: &str, target: &str, list: Json) -> Result<(), StoreError>;
@@ -30,6 +37,8 @@ pub(crate) struct Host {
     /// Puts the present tools in force before it returns.
     pub tools_changed: Box<dyn Fn() + Send + Sync>,
     pub(super) health_changed: Box<dyn Fn() + Send + Sync>,
+    /// Names the stand-in of the prompts or resources whose list has changed.
+    pub content_changes: broadcast::Sender<(ListKind, ToolId)>,
     pub tasks: TaskTracker,
     pub closing: CancellationToken,
 }
@@ -46,6 +55,7 @@ impl Host {
             memory,
             tools_changed: Box::new(tools_changed),
             health_changed: Box::new(health_changed),
+            content_changes: broadcast::Sender::new(CHANGE_BACKLOG),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
         }

@@ -1,21 +1,18 @@
-//! The task behind a source: start it, let it sleep, and bring it back when it fails.
+//! The task behind an instance: start it, let it sleep, and bring it back when it fails.
 
 use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
-use tokio_util::task::TaskTracker;
-use toolcrib_engine::Pins;
-use toolcrib_mcp::Era;
 use toolcrib_mcp::client::{ConnectError, Options, Transport, Upstream};
+use toolcrib_mcp::{Capabilities, Era};
 
 use super::child::Child;
 use super::connection::Connection;
 use super::listing::{self, Watcher};
 use super::plan::Launch;
-use super::{Health, Supervisor};
+use super::{Health, Instance, contents};
 use crate::auth::random;
 use crate::blocking;
 
@@ -33,23 +30,23 @@ enum End {
     Failure(String),
 }
 
-pub(super) async fn run(source: Arc<Supervisor>, recalls: bool) {
+pub(super) async fn run(source: Arc<Instance>, recalls: bool) {
     let _ended = source.ended.clone().drop_guard();
     let mut life = Life { source: &source, child: None, era: None };
-    source.stopping.run_until_cancelled(life.cycle(recalls)).await;
+    source.stopping.run_until_cancelled(Box::pin(life.cycle(recalls))).await;
     let retiring = life.retire(true);
-    source.line.health.send_replace(Health::Disabled);
+    source.health.send_replace(Health::Disabled);
     retiring.await;
 }
 
 /// From half to all of `delay`, so that sources which fail together do not retry together.
-fn jittered(delay: Duration) -> Duration {
+pub(super) fn jittered(delay: Duration) -> Duration {
     let [chance, ..] = random().unwrap_or_default();
     delay.mul_f64(0.5 + f64::from(chance) / 510.0)
 }
 
 struct Life<'a> {
-    source: &'a Supervisor,
+    source: &'a Arc<Instance>,
     child: Option<Child>,
     /// Known once the probe has killed the server.
     era: Option<Era>,
@@ -62,7 +59,7 @@ impl Life<'_> {
         if let Some(predecessor) = &source.predecessor {
             let _ = timeout(HANDOVER, predecessor.cancelled()).await;
         }
-        if is_listed && source.plan().idle_time().is_some() {
+        if is_listed && idle_time(source).is_some() {
             self.sleep().await;
         }
         let mut retry = FIRST_RETRY;
@@ -73,16 +70,21 @@ impl Life<'_> {
                 () = source.restart.notified() => End::Restart,
                 end = self.live() => end,
             };
-            let retiring = source.host.tasks.spawn(self.retire(!matches!(end, End::Failure(_))));
+            let retiring =
+                source.around.host.tasks.spawn(self.retire(!matches!(end, End::Failure(_))));
             match end {
                 End::Restart => source.set_health(Health::Starting),
                 End::Idle => self.sleep().await,
                 End::Failure(cause) => {
                     // It stays `failed` while it is retried, so that no call waits for a long shot.
-                    source.set_health(Health::Failed(source.log.push(&cause)));
+                    source.set_health(Health::Failed(source.log(&cause)));
                     retry = if began.elapsed() > LONGEST_RETRY { FIRST_RETRY } else { retry };
                     let _ = timeout(jittered(retry), source.restart.notified()).await;
                     retry = LONGEST_RETRY.min(retry * 2);
+                    // Its caller may be gone for good.
+                    if source.original.is_some() {
+                        self.sleep().await;
+                    }
                 }
             }
             let _ = timeout(HANDOVER, retiring).await;
@@ -91,7 +93,7 @@ impl Life<'_> {
 
     /// Until a call or a restart marks the source as starting.
     async fn sleep(&self) {
-        let mut health = self.source.line.health.subscribe();
+        let mut health = self.source.health.subscribe();
         self.source.set_health(Health::Idle);
         drop(health.wait_for(|health| *health != Health::Idle).await);
         self.source.set_health(Health::Starting);
@@ -100,7 +102,7 @@ impl Life<'_> {
     async fn live(&mut self) -> End {
         let source = self.source;
         let limit = source.plan().start_timeout();
-        let watcher = Arc::new(Watcher { log: source.log.clone(), stale: Notify::new() });
+        let watcher = Arc::new(Watcher::new(source));
         let connection = match timeout(limit, self.start(&watcher)).await {
             Ok(Ok(connection)) => connection,
             Ok(Err(cause)) => return End::Failure(self.explain(cause).await),
@@ -111,7 +113,7 @@ impl Life<'_> {
                 ));
             }
         };
-        source.line.connection.store(connection.clone());
+        source.connection.store(connection.clone());
         source.set_health(Health::Ready);
         let Some(connection) = connection else { return pending().await };
 
@@ -123,9 +125,10 @@ impl Life<'_> {
         };
         let cause = tokio::select! {
             cause = exited => return End::Failure(cause),
-            () = disused(&connection, source.plan().idle_time()) => return End::Idle,
+            () = disused(&connection, idle_time(source)) => return End::Idle,
             cause = connection.upstream.closed() => cause,
-            never = listing::keep_fresh(source, &connection, &watcher.stale) => never,
+            never = listing::keep_fresh(source, &connection.upstream, &watcher) => never,
+            never = contents::keep_fresh(source, &connection.upstream) => never,
         };
         End::Failure(self.explain(cause).await)
     }
@@ -136,7 +139,8 @@ impl Life<'_> {
         let upstream = loop {
             let transport = match &plan.launch {
                 Launch::Stdio(program) => {
-                    let (child, pipes) = Child::spawn(program, self.source.log.clone())?;
+                    let source = self.source.clone();
+                    let (child, pipes) = Child::spawn(program, move |line| source.log(line))?;
                     self.child = Some(child);
                     pipes
                 }
@@ -146,7 +150,10 @@ impl Life<'_> {
                 Launch::Files(settings) => {
                     let settings = settings.clone();
                     let offers = blocking(move || toolcrib_files::open(&settings)).await;
-                    self.source.offer(offers.map_err(|error| error.to_string())?, Pins::default());
+                    let offers = offers.map_err(|error| error.to_string())?;
+                    if let Some(supervisor) = self.source.around.supervisor.upgrade() {
+                        supervisor.offer(offers);
+                    }
                     return Ok(None);
                 }
                 Launch::Disabled | Launch::Invalid(_) => return Ok(None),
@@ -154,6 +161,7 @@ impl Life<'_> {
             let options = Options {
                 implementation: crate::implementation(),
                 known_era: self.era,
+                capabilities: capabilities(self.source),
                 observer: watcher.clone(),
             };
             match Upstream::connect(transport, options).await {
@@ -168,13 +176,9 @@ impl Life<'_> {
                 }
             }
         };
-        let definitions = listing::refresh(self.source, &upstream, None).await?;
-        Ok(Some(Arc::new(Connection {
-            upstream,
-            definitions,
-            calls: TaskTracker::new(),
-            used: Notify::new(),
-        })))
+        listing::refresh(self.source, &upstream).await.map_err(|unlisted| unlisted.cause)?;
+        self.source.freshness.forget();
+        Ok(Some(Connection::new(upstream)))
     }
 
     async fn explain(&mut self, cause: String) -> String {
@@ -186,11 +190,12 @@ impl Life<'_> {
 
     /// Takes the connection out of service at once. The future ends it and its process.
     fn retire(&mut self, lets_calls_finish: bool) -> impl Future<Output = ()> + use<> {
-        let (connection, child) = (self.source.line.connection.swap(None), self.child.take());
+        let (connection, child) = (self.source.connection.swap(None), self.child.take());
         if let Some(connection) = &connection {
             connection.calls.close();
+            connection.retired.cancel();
         }
-        let closing = self.source.host.closing.clone();
+        let closing = self.source.around.host.closing.clone();
         async move {
             let Some(connection) = connection else { return };
             if lets_calls_finish {
@@ -201,6 +206,26 @@ impl Life<'_> {
                 child.stop().await;
             }
         }
+    }
+}
+
+/// How long it runs after its last call, if not for ever.
+fn idle_time(instance: &Instance) -> Option<Duration> {
+    match &instance.original {
+        Some(original) => Some(original.plan().idle_time_of_copies()),
+        None => instance.plan().idle_time(),
+    }
+}
+
+/// What a legacy upstream is told that it may ask, which it learns once for all its callers.
+fn capabilities(instance: &Instance) -> Capabilities {
+    let questions = Capabilities::FORM.and(Capabilities::URL).and(Capabilities::SAMPLING);
+    match (&instance.original, instance.plan().is_per_client()) {
+        (Some(_), _) => instance.callers.sole().map(|it| it.capabilities()).unwrap_or_default(),
+        // It serves no call, and lists all that a copy could have.
+        (None, true) => questions.and(Capabilities::ROOTS),
+        // Servers keep the roots that they are given, and would apply one client's to all.
+        (None, false) => questions,
     }
 }
 

@@ -1,38 +1,54 @@
-//! An upstream's list of tools: read, remembered, put in force and kept fresh.
+//! What an upstream offers: read, remembered, put in force and kept fresh.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
-use toolcrib_engine::{Offer, Pins};
+use toolcrib_engine::head;
 use toolcrib_json::Json;
-use toolcrib_mcp::ListKind;
-use toolcrib_mcp::client::{Observer, Upstream};
+use toolcrib_mcp::client::{Delivery, List, Observer, RequestError, Upstream};
+use toolcrib_mcp::{Backchannel, ListKind};
 
-use super::connection::Connection;
-use super::lifecycle::{FIRST_RETRY, LONGEST_RETRY};
-use super::log::SourceLog;
-use super::{Supervisor, definitions};
+use super::lifecycle::{FIRST_RETRY, LONGEST_RETRY, jittered};
+use super::{Health, Instance, definitions};
 
-/// For upstreams that change their tools without saying so.
-const RELIST: Duration = Duration::from_mins(5);
+/// For upstreams that change their lists without saying so.
+pub(super) const RELIST: Duration = Duration::from_mins(5);
 /// The least time between two lists, however often an upstream announces a change.
-const RELIST_PAUSE: Duration = Duration::from_millis(100);
+pub(super) const RELIST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_INSTRUCTIONS: usize = 32 << 10;
 
-type Definitions = Vec<(String, Json)>;
+/// Secrets are masked in it. It is stored, so its members are a format.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Listing {
+    /// Names and definitions.
+    pub tools: Vec<(String, Json)>,
+    pub instructions: Option<String>,
+    /// `None` if it has no such capability.
+    pub prompts: Option<Arc<[Json]>>,
+    pub resources: Option<Arc<[Json]>>,
+    pub resource_templates: Option<Arc<[Json]>>,
+}
 
-/// Reads the list, and puts it in force unless it is `current`.
-pub(super) async fn refresh(
-    source: &Supervisor,
-    upstream: &Upstream,
-    current: Option<&Definitions>,
-) -> Result<Definitions, String> {
-    let listed = upstream
-        .list_tools()
-        .await
-        .map_err(|error| format!("its tools cannot be listed: {error}"))?;
-    let mask = source.host.gate.snapshot().mask().clone();
+impl Listing {
+    pub(super) fn has(&self, definition: &Json) -> bool {
+        self.tools.iter().any(|(_, listed)| listed == definition)
+    }
+}
+
+/// Reads the tools, and puts them in force if they have changed.
+pub(super) async fn refresh(instance: &Instance, upstream: &Upstream) -> Result<(), Unlisted> {
+    let listed = upstream.list(List::Tools).await.map_err(|error| Unlisted {
+        is_unreachable: matches!(
+            error,
+            RequestError::Transport { delivery: Delivery::NeverSent, .. }
+        ),
+        cause: format!("its tools cannot be listed: {error}"),
+    })?;
+    let mask = instance.around.host.gate.snapshot().mask().clone();
     // Definitions are stored and compared, so a secret in one is masked before either.
     let masked = |(name, definition): (String, Json)| {
         let masked = mask.json(definition.clone());
@@ -40,85 +56,154 @@ pub(super) async fn refresh(
         let definition = if masked == definition { definition } else { named() };
         (name, definition)
     };
-    let definitions: Definitions = definitions::vet(listed, |line| drop(source.log.push(line)))
-        .into_iter()
-        .map(masked)
-        .collect();
-    if current != Some(&definitions) {
-        offer(source, &definitions).await?;
-        if let (Some(memory), settings) = (&source.host.memory, &source.plan().settings) {
-            let list = Json::array(definitions.iter().map(|(_, definition)| definition));
-            if let Err(error) = memory.keep_list(&settings.name, &settings.target, list).await {
-                source.log.push(&format!("its list could not be stored: {error}"));
-            }
+    let vetted = definitions::vet(listed, |line| drop(instance.log(line)));
+    let tools: Vec<_> = vetted.into_iter().map(masked).collect();
+    let instructions = upstream
+        .instructions()
+        .map(|text| head(mask.text(text).trim(), LONGEST_INSTRUCTIONS).to_owned());
+
+    let revise = |before: &Listing| {
+        let kept = |list: &Option<Arc<[Json]>>, capability| {
+            upstream.offers(capability).then(|| list.clone().unwrap_or_default())
+        };
+        Listing {
+            tools: tools.clone(),
+            instructions: instructions.clone().filter(|text| !text.is_empty()),
+            prompts: kept(&before.prompts, "prompts"),
+            resources: kept(&before.resources, "resources"),
+            resource_templates: kept(&before.resource_templates, "resources"),
         }
+    };
+    let before = instance.listing.load_full();
+    let listing = revise(before.as_deref().unwrap_or(&Listing::default()));
+    if before.as_deref() != Some(&listing) {
+        put_in_force(instance, listing, revise).await?;
+        remember(instance).await;
     }
-    Ok(definitions)
-}
-
-/// Puts the last known list in force. `None` if there is none.
-pub(super) async fn recall(source: &Supervisor) -> Option<()> {
-    let settings = &source.plan().settings;
-    let list =
-        source.host.memory.as_ref()?.last_list(&settings.name, &settings.target).await.ok()??;
-    offer(source, &definitions::vet(list.items()?, |_| {})).await.ok()?;
-    source.listed.cancel();
-    Some(())
-}
-
-async fn offer(source: &Supervisor, definitions: &Definitions) -> Result<(), String> {
-    let offer = |(name, definition): &(String, Json)| Offer {
-        name: name.clone(),
-        definition: definition.clone(),
-        effect: None,
-        tags: Vec::new(),
-        source: source.line.clone(),
-    };
-    let offers: Vec<Offer> = definitions.iter().map(offer).collect();
-    let _pinning = source.pinning.lock().await;
-    let pins = match &source.host.memory {
-        Some(memory) => memory.pins_or(&source.plan().settings.name, Pins::of(&offers)).await,
-        None => Ok(Pins::of(&offers)),
-    };
-    source.offer(
-        offers,
-        pins.map_err(|error| format!("its pinned definitions cannot be read: {error}"))?,
-    );
     Ok(())
 }
 
-/// A list that cannot be read in full leaves the old one in force.
-pub(super) async fn keep_fresh(source: &Supervisor, connection: &Connection, stale: &Notify) -> ! {
-    let mut current = connection.definitions.clone();
-    let mut wait = RELIST;
+pub(super) struct Unlisted {
+    pub cause: String,
+    is_unreachable: bool,
+}
+
+impl From<String> for Unlisted {
+    fn from(cause: String) -> Self {
+        Self { cause, is_unreachable: false }
+    }
+}
+
+/// `revise` makes `listing` of the one in force, whose other lists can change meanwhile.
+async fn put_in_force(
+    instance: &Instance,
+    listing: Listing,
+    revise: impl Fn(&Listing) -> Listing,
+) -> Result<(), String> {
+    let store = || {
+        instance.listing.rcu(|now| Some(Arc::new(revise(&now.clone().unwrap_or_default()))));
+    };
+    match (&instance.original, instance.around.supervisor.upgrade()) {
+        (None, Some(supervisor)) => supervisor.take_stock(instance, &listing, store).await,
+        (original, _) => {
+            store();
+            // A lazy original learns of an upgrade no other way.
+            let lacks = |original: &&Arc<Instance>| {
+                let known = original.listing.load();
+                !listing.tools.iter().all(|(_, tool)| known.as_ref().is_some_and(|it| it.has(tool)))
+            };
+            original.iter().filter(lacks).for_each(|original| original.wake());
+            Ok(())
+        }
+    }
+}
+
+/// Stores the listing for the gateway's next start.
+pub(super) async fn remember(instance: &Instance) {
+    let (plan, listing) = (instance.plan(), instance.listing.load_full());
+    if let (Some(memory), None) = (&instance.around.host.memory, &instance.original)
+        && let Err(error) = memory.keep_list(&plan.key(), &plan.target, Json::of(&listing)).await
+    {
+        instance.log(&format!("its list could not be stored: {error}"));
+    }
+}
+
+/// Puts the last known listing in force. `None` if there is none.
+pub(super) async fn recall(instance: &Instance) -> Option<()> {
+    let (plan, memory) = (instance.plan(), instance.around.host.memory.as_ref()?);
+    let listing: Listing = memory.last_list(&plan.key(), &plan.target).await.ok()??.to().ok()?;
+    put_in_force(instance, listing.clone(), |_| listing.clone()).await.ok()?;
+    instance.listed.cancel();
+    Some(())
+}
+
+/// A list that cannot be read in full leaves the old one in force. An HTTP upstream that is out of
+/// reach counts as failed until it lists again, while each call still tries it.
+pub(super) async fn keep_fresh(instance: &Instance, upstream: &Upstream, watcher: &Watcher) -> ! {
+    let mut retry = None;
     loop {
-        let _ = timeout(wait, stale.notified()).await;
-        let refresh = refresh(source, &connection.upstream, Some(&current));
-        let refreshed = timeout(source.plan().start_timeout(), refresh).await;
-        match refreshed.unwrap_or_else(|_| Err("listing its tools timed out".to_owned())) {
-            Ok(definitions) => (current, wait) = (definitions, RELIST),
-            Err(cause) => {
-                source.log.push(&format!("{cause}; the last list stays"));
-                wait = if wait == RELIST { FIRST_RETRY } else { LONGEST_RETRY.min(wait * 2) };
+        tokio::select! {
+            () = sleep(retry.map_or(RELIST, jittered)) => {}
+            () = watcher.stale.notified() => {}
+            () = watcher.out_of_reach.notified(), if retry.is_none() => {}
+        }
+        let refreshed = timeout(instance.plan().start_timeout(), refresh(instance, upstream)).await;
+        let health = match refreshed
+            .unwrap_or_else(|_| Err("listing its tools timed out".to_owned().into()))
+        {
+            Ok(()) => {
+                retry = None;
+                Health::Ready
             }
+            Err(Unlisted { cause, is_unreachable }) => {
+                retry =
+                    Some(retry.map_or(FIRST_RETRY, |last: Duration| LONGEST_RETRY.min(last * 2)));
+                let cause = instance.log(&format!("{cause}; the last list stays"));
+                if is_unreachable { Health::Failed(cause) } else { Health::Ready }
+            }
+        };
+        if ![&health, &Health::Starting].contains(&&instance.health()) {
+            instance.set_health(health);
         }
         sleep(RELIST_PAUSE).await;
     }
 }
 
+/// Hears what one connection says outside of any call.
 pub(super) struct Watcher {
-    pub log: Arc<SourceLog>,
-    pub stale: Notify,
+    instance: Weak<Instance>,
+    stale: Notify,
+    out_of_reach: Notify,
+}
+
+impl Watcher {
+    pub(super) fn new(instance: &Arc<Instance>) -> Self {
+        Self {
+            instance: Arc::downgrade(instance),
+            stale: Notify::new(),
+            out_of_reach: Notify::new(),
+        }
+    }
 }
 
 impl Observer for Watcher {
     fn list_changed(&self, kind: ListKind) {
-        if kind == ListKind::Tools {
-            self.stale.notify_one();
+        match (kind, self.instance.upgrade()) {
+            (ListKind::Tools, _) => self.stale.notify_one(),
+            (kind, Some(instance)) => instance.freshness.announced(kind),
+            (_, None) => {}
         }
     }
 
     fn log(&self, line: &str) {
-        self.log.push(line);
+        self.instance.upgrade().inspect(|instance| drop(instance.log(line)));
+    }
+
+    fn unreachable(&self) {
+        self.out_of_reach.notify_one();
+    }
+
+    fn sole_client(&self) -> Result<Backchannel, &'static str> {
+        self.instance.upgrade().ok_or("the source was stopped")?.callers.sole()
     }
 }

@@ -1,15 +1,21 @@
 //! Starts the configured sources, keeps them running and gathers their tools. Each has a task of
 //! its own, so one's failure or slowness costs only its own tools.
 
+mod callers;
+mod calls;
 mod child;
 mod connection;
+mod contents;
 mod definitions;
 mod host;
+mod instance;
+mod instances;
 mod lifecycle;
 mod listing;
 mod log;
 mod places;
 mod plan;
+mod stock;
 mod supervisor;
 
 use std::collections::BTreeMap;
@@ -17,11 +23,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use arc_swap::ArcSwap;
-pub(crate) use connection::Health;
+pub(crate) use calls::no_completions;
+pub(crate) use connection::Updates;
 pub(crate) use host::{Host, ToolMemory};
+pub(crate) use instance::{Health, Instance, Patience};
+pub(crate) use instances::{Caller, Instances};
 pub(crate) use log::LogLine;
 pub(crate) use plan::{Launch, Plan, Program};
-pub(crate) use supervisor::{Patience, Supervisor};
+pub(crate) use supervisor::Supervisor;
 use toolcrib_engine::Catalog;
 
 pub(crate) struct Sources {
@@ -44,7 +53,7 @@ impl Sources {
             let name = plan.settings.name.clone();
             let supervisor = match retired.remove(&name) {
                 Some(running) if running.adopt(plan) => running,
-                before => Supervisor::new(self.host.clone(), plan.clone(), before.as_deref()),
+                before => Supervisor::new(self.host.clone(), plan, before.as_deref()),
             };
             next.insert(name, supervisor);
         }
@@ -98,7 +107,12 @@ impl Sources {
     }
 
     pub(crate) fn catalog(&self) -> Catalog {
-        self.all().iter().flat_map(|supervisor| supervisor.tools()).collect()
+        self.all().iter().flat_map(|supervisor| supervisor.entries()).collect()
+    }
+
+    /// Ends the processes and sessions that were `client`'s alone, by `per_client`.
+    pub(crate) fn dismiss(&self, client: &str) {
+        self.all().iter().for_each(|source| source.instances.dismiss(|owner| owner == client));
     }
 
     /// Stops every source, without waiting for calls in flight.

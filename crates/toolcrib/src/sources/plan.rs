@@ -17,12 +17,20 @@ use crate::problem::Problem;
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 const IDLE_TIME: Duration = Duration::from_mins(5);
+/// A caller's own process often holds its work, such as a browser's pages.
+const IDLE_TIME_OF_COPIES: Duration = Duration::from_hours(1);
 const MOST_CALLS: usize = 256;
 
 pub(crate) struct Plan {
     pub spec: SourceSpec,
     pub settings: Arc<SourceSettings>,
+    /// The client whose own settings are merged into `spec`, if any.
+    pub client: Option<Arc<str>>,
+    /// The plans of the clients that have settings of their own.
+    pub own: IndexMap<Arc<str>, Arc<Self>>,
     pub(super) launch: Launch,
+    /// Identifies what it points at.
+    pub(super) target: String,
 }
 
 /// References are expanded in it, so it has no `Debug`.
@@ -89,8 +97,24 @@ impl Launch {
 
 impl Plan {
     pub(crate) fn new(name: &str, spec: SourceSpec, launch: Launch) -> Self {
-        let settings = SourceSettings { target: launch.target(&spec), ..settings(name, &spec) };
-        Self { settings: Arc::new(settings), spec, launch }
+        let target = launch.target(&spec);
+        let settings = Arc::new(SourceSettings { target: target.clone(), ..settings(name, &spec) });
+        Self { settings, spec, client: None, own: IndexMap::new(), launch, target }
+    }
+
+    /// Adds the plan for a client that has settings of its own.
+    pub(crate) fn add_own(&mut self, client: &str, plan: Self) {
+        let client = Arc::<str>::from(client);
+        Arc::make_mut(&mut self.settings)
+            .client_targets
+            .insert(client.clone(), plan.target.clone());
+        self.own.insert(client.clone(), Arc::new(Self { client: Some(client), ..plan }));
+    }
+
+    /// What it is remembered under.
+    pub(crate) fn key(&self) -> String {
+        let name = &self.settings.name;
+        self.client.as_ref().map_or_else(|| name.clone(), |client| format!("{name}/{client}"))
     }
 
     /// Why it cannot be started, if its settings alone show that.
@@ -108,6 +132,15 @@ impl Plan {
         is_lazy.then(|| self.spec.idle_seconds.map_or(IDLE_TIME, Amount::seconds))
     }
 
+    pub(super) fn idle_time_of_copies(&self) -> Duration {
+        let written = self.spec.idle_seconds.map(Amount::seconds);
+        written.or(self.idle_time()).unwrap_or(IDLE_TIME_OF_COPIES)
+    }
+
+    pub(super) fn is_per_client(&self) -> bool {
+        self.spec.per_client == Some(true)
+    }
+
     pub(super) fn most_calls(&self) -> usize {
         self.spec.max_concurrent_calls.map_or(MOST_CALLS, |most| most.get().into())
     }
@@ -116,6 +149,7 @@ impl Plan {
     pub(super) fn runs_like(&self, other: &Self) -> bool {
         self.launch == other.launch
             && self.idle_time() == other.idle_time()
+            && self.is_per_client() == other.is_per_client()
             && self.most_calls() == other.most_calls()
     }
 

@@ -1,171 +1,119 @@
 //! One source, as the rest of the gateway sees it: its tools, its health and its log.
 
-use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use tokio::sync::Notify;
-use tokio::time::{Instant, timeout_at};
-use tokio_util::sync::CancellationToken;
 use toolcrib_engine::{Offer, Pins, StoreError, Tool};
 use toolcrib_json::Json;
 use toolcrib_mcp::Version;
 
-use super::connection::Line;
+use super::instance::Surroundings;
+use super::listing::Listing;
 use super::log::SourceLog;
-use super::plan::Launch;
-use super::{Health, Host, LogLine, Plan};
-
-/// The longest that a client's list waits for a source, counted from the source's start.
-const START_GRACE: Duration = Duration::from_secs(4);
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Patience {
-    /// Until it has a list, or its first start is 4 s old.
-    Brief,
-    /// Until the start succeeds or fails.
-    Full,
-}
+use super::stock::Stock;
+use super::{Health, Host, Instance, Instances, LogLine, Patience, Plan};
 
 pub(crate) struct Supervisor {
-    pub(super) host: Arc<Host>,
-    pub(super) line: Arc<Line>,
-    pub(super) log: Arc<SourceLog>,
-    pub(super) restart: Notify,
-    pub(super) stopping: CancellationToken,
-    /// Cancelled when its last process has gone.
-    pub(super) ended: CancellationToken,
-    /// The `ended` of the supervisor that this one replaces.
-    pub(super) predecessor: Option<CancellationToken>,
-    /// Cancelled once it has a list, even a remembered one.
-    pub(super) listed: CancellationToken,
+    pub instances: Arc<Instances>,
+    host: Arc<Host>,
+    log: Arc<SourceLog>,
     /// Held from reading the pins until they are in force, so that none that is accepted is undone.
-    pub(super) pinning: tokio::sync::Mutex<()>,
-    started: OnceLock<Instant>,
+    pinning: tokio::sync::Mutex<()>,
     stock: Mutex<Stock>,
-}
-
-struct Stock {
-    plan: Arc<Plan>,
-    offers: Vec<Offer>,
-    pins: Pins,
-    /// Made of the three above.
-    tools: Vec<Arc<Tool>>,
-}
-
-impl Stock {
-    fn rebuild(&mut self) {
-        let tool = |offer: &Offer| {
-            let review = self.pins.review(offer).filter(|_| self.plan.pins());
-            Arc::new(Tool::new(&self.plan.settings, offer.clone(), review))
-        };
-        self.tools = self.offers.iter().map(tool).collect();
-    }
 }
 
 impl Supervisor {
     /// Stops `before`, whose log it continues.
-    pub(super) fn new(host: Arc<Host>, plan: Arc<Plan>, before: Option<&Self>) -> Arc<Self> {
-        if let Some(before) = before {
-            before.stop();
-        }
-        let health = match &plan.launch {
-            Launch::Disabled => Health::Disabled,
-            Launch::Invalid(problem) => Health::Failed(problem.message.clone()),
-            _ => Health::Idle,
-        };
+    pub(super) fn new(host: Arc<Host>, plan: &Arc<Plan>, before: Option<&Self>) -> Arc<Self> {
         let new_log = || Arc::new(SourceLog::new(&plan.settings.name, host.gate.clone()));
-        Arc::new(Self {
-            line: Arc::new(Line::new(health, plan.most_calls())),
-            log: before.map_or_else(new_log, |before| before.log.clone()),
-            restart: Notify::new(),
-            stopping: host.closing.child_token(),
-            ended: CancellationToken::new(),
-            predecessor: before.filter(|it| it.started.get().is_some()).map(|it| it.ended.clone()),
-            listed: CancellationToken::new(),
-            pinning: tokio::sync::Mutex::default(),
-            started: OnceLock::new(),
-            stock: Mutex::new(Stock {
-                plan,
-                offers: Vec::new(),
-                pins: Pins::default(),
-                tools: Vec::new(),
-            }),
-            host,
+        let log = before.map_or_else(new_log, |before| before.log.clone());
+        Arc::new_cyclic(|supervisor: &Weak<Self>| {
+            let around = Surroundings {
+                host: host.clone(),
+                log: log.clone(),
+                supervisor: supervisor.clone(),
+            };
+            let instances = Arc::new(Instances::new(around, plan, before.map(|it| &*it.instances)));
+            let (pinning, stock) = Default::default();
+            Self { instances, host, log, pinning, stock }
         })
     }
 
     /// Takes on `plan` if it starts the same thing.
     pub(super) fn adopt(&self, plan: &Arc<Plan>) -> bool {
-        let mut stock = self.stock.lock();
-        let is_same = stock.plan.runs_like(plan);
-        if is_same && stock.plan.spec != plan.spec {
-            stock.plan = plan.clone();
-            stock.rebuild();
+        let before = self.plan();
+        let is_same = before.runs_like(plan);
+        if is_same && (self.instances.adopt(plan) || before.spec != plan.spec) {
+            self.stock.lock().rebuild(&self.instances);
         }
         is_same
     }
 
     /// Does nothing if it has started before, or cannot start.
     pub(crate) fn start(self: &Arc<Self>) {
-        self.begin(false);
+        self.instances.configured().iter().for_each(|instance| instance.begin(false));
     }
 
     /// Like [`start`](Self::start), with its last known tools listed meanwhile.
     pub(super) fn resume(self: &Arc<Self>) {
-        self.begin(true);
+        self.instances.configured().iter().for_each(|instance| instance.begin(true));
     }
 
-    fn begin(self: &Arc<Self>, recalls: bool) {
-        if self.started.get().is_none() && self.health() == Health::Idle {
-            self.started.get_or_init(|| {
-                self.set_health(Health::Starting);
-                self.host.tasks.spawn(super::lifecycle::run(self.clone(), recalls));
-                Instant::now()
-            });
-        }
-    }
-
-    /// Calls in flight finish on the old connection.
-    pub(crate) fn restart(self: &Arc<Self>) {
-        if self.started.get().is_none() {
-            return self.start();
-        }
-        self.set_health(Health::Starting);
-        self.restart.notify_one();
+    /// Calls in flight finish on the old connections.
+    pub(crate) fn restart(&self) {
+        self.instances.dismiss(|_| true);
+        self.instances.configured().iter().for_each(Instance::restart);
     }
 
     pub(super) fn stop(&self) {
-        self.stopping.cancel();
+        self.instances.configured().iter().for_each(|instance| instance.stopping.cancel());
     }
 
     pub(crate) async fn settle(&self, patience: Patience) {
-        let Some(&started) = self.started.get() else { return };
-        let mut health = self.line.health.subscribe();
-        let settled = async { drop(health.wait_for(|health| *health != Health::Starting).await) };
-        match patience {
-            Patience::Full => settled.await,
-            Patience::Brief if started.elapsed() >= START_GRACE => {}
-            Patience::Brief => drop(
-                timeout_at(started + START_GRACE, self.listed.run_until_cancelled(settled)).await,
-            ),
+        for instance in self.instances.configured() {
+            instance.settle(patience).await;
         }
     }
 
     pub(crate) fn plan(&self) -> Arc<Plan> {
-        self.stock.lock().plan.clone()
+        self.instances.shared.plan()
     }
 
+    /// That of the shared instance. Where there is none, the best of the clients'.
     pub(crate) fn health(&self) -> Health {
-        self.line.health.borrow().clone()
+        let rank = |health: &Health| match health {
+            Health::Ready => 0,
+            Health::Starting => 1,
+            Health::Idle => 2,
+            Health::Failed(_) => 3,
+            Health::Disabled => 4,
+        };
+        match self.instances.shared.health() {
+            Health::Disabled => {
+                let own = self.own_health().into_iter().map(|(_, health)| health);
+                own.min_by_key(rank).unwrap_or(Health::Disabled)
+            }
+            health => health,
+        }
+    }
+
+    /// That of each client with settings of its own.
+    pub(crate) fn own_health(&self) -> Vec<(Arc<str>, Health)> {
+        self.instances.own.load().iter().map(|(client, it)| (client.clone(), it.health())).collect()
     }
 
     /// The revision of MCP that a connected upstream speaks.
     pub(crate) fn version(&self) -> Option<Version> {
-        self.line.connection.load().as_ref().map(|connection| connection.upstream.version())
+        self.instances.configured().iter().find_map(|instance| instance.version())
     }
 
+    /// Without the stand-ins for its prompts and resources.
     pub(crate) fn tools(&self) -> Vec<Arc<Tool>> {
+        self.entries().into_iter().filter(|tool| !tool.id().is_stand_in()).collect()
+    }
+
+    /// Its part of the catalog.
+    pub(super) fn entries(&self) -> Vec<Arc<Tool>> {
         self.stock.lock().tools.clone()
     }
 
@@ -187,22 +135,41 @@ impl Supervisor {
         Ok(())
     }
 
-    /// Puts a list in force.
-    pub(super) fn offer(&self, offers: Vec<Offer>, pins: Pins) {
-        self.restock(|stock| (stock.offers, stock.pins) = (offers, pins));
+    /// Puts the tools of a file source in force.
+    pub(super) fn offer(&self, offers: Vec<Offer>) {
+        self.restock(|stock| stock.built_in = offers);
+    }
+
+    /// Puts an instance's `listing` in force, which `store` gives it once the pins are known.
+    pub(super) async fn take_stock(
+        &self,
+        instance: &Instance,
+        listing: &Listing,
+        store: impl FnOnce(),
+    ) -> Result<(), String> {
+        // A source's first list is pinned unasked, and that should be the one that most clients get.
+        if instance.plan().client.is_some() {
+            self.instances.shared.settle(Patience::Brief).await;
+        }
+        let _pinning = self.pinning.lock().await;
+        let first = Pins(listing.tools.iter().cloned().collect());
+        let pins = match &self.host.memory {
+            Some(memory) => memory.pins_or(&self.plan().settings.name, first).await,
+            None => Ok(first),
+        };
+        let pins =
+            pins.map_err(|error| format!("its pinned definitions cannot be read: {error}"))?;
+        store();
+        self.restock(|stock| stock.pins = pins);
+        Ok(())
     }
 
     fn restock(&self, change: impl FnOnce(&mut Stock)) {
         {
             let mut stock = self.stock.lock();
             change(&mut stock);
-            stock.rebuild();
+            stock.rebuild(&self.instances);
         }
         (self.host.tools_changed)();
-    }
-
-    pub(super) fn set_health(&self, health: Health) {
-        self.line.health.send_replace(health);
-        (self.host.health_changed)();
     }
 }

@@ -107,6 +107,7 @@ fn outcome(outcome: Outcome) -> &'static str {
 fn status(status: Status) -> &'static str {
     match status {
         Status::Ok => "ok",
+        Status::Incomplete => "incomplete",
         Status::Error => "error",
         Status::Refused => "refused",
         Status::Denied => "denied",

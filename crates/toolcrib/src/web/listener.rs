@@ -68,12 +68,16 @@ async fn tell_agents(mut notices: Receiver<Notice>, entrances: &Entrances) {
         all.retain(|principal| is_meant(client_of(principal)));
         all
     };
-    let tell = |principal: &String| mcp.list_changed(principal, ListKind::Tools);
+    let tell = |principals: Vec<String>, kind| {
+        for principal in principals {
+            mcp.list_changed(&principal, kind);
+        }
+    };
     loop {
         match notices.recv().await {
-            Ok(Notice::ListsChanged(clients)) => {
+            Ok(Notice::ListsChanged(kind, clients)) => {
                 let clients: HashSet<&str> = clients.iter().map(AsRef::as_ref).collect();
-                principals(&|it| clients.contains(it)).iter().for_each(tell);
+                tell(principals(&|it| clients.contains(it)), kind);
             }
             Ok(Notice::Revoked(client)) => {
                 for principal in principals(&|it| *it == *client) {
@@ -81,7 +85,11 @@ async fn tell_agents(mut notices: Receiver<Notice>, entrances: &Entrances) {
                 }
             }
             Ok(Notice::Changed(_)) => {}
-            Err(RecvError::Lagged(_)) => mcp.principals().iter().for_each(tell),
+            Err(RecvError::Lagged(_)) => {
+                for kind in ListKind::ALL {
+                    tell(mcp.principals(), kind);
+                }
+            }
             Err(RecvError::Closed) => return,
         }
     }

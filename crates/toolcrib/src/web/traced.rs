@@ -14,7 +14,7 @@ use opentelemetry_sdk::trace::SdkTracer;
 use toolcrib_engine::head;
 use toolcrib_json::{Json, Object};
 use toolcrib_mcp::RpcError;
-use toolcrib_mcp::server::{Description, Reply, Request, Service};
+use toolcrib_mcp::server::{Changes, Description, Reply, Request, Service, Subscription};
 
 use crate::agents::{Agent, Agents};
 
@@ -27,6 +27,7 @@ pub(super) struct Traced {
     pub tracer: Option<SdkTracer>,
 }
 
+#[derive(Clone)]
 pub(super) struct Caller {
     agent: Arc<dyn Agent>,
     /// The trace that its HTTP headers name.
@@ -71,6 +72,19 @@ impl Service for Traced {
 
     fn principal<'a>(&self, caller: &'a Caller) -> &'a str {
         self.agents.principal(&caller.agent)
+    }
+
+    async fn await_description(&self, caller: &Caller) {
+        self.agents.await_description(&caller.agent).await;
+    }
+
+    async fn subscribe(
+        &self,
+        caller: &Caller,
+        uri: &str,
+        changes: Arc<Changes>,
+    ) -> Result<Subscription, RpcError> {
+        self.agents.subscribe(&caller.agent, uri, changes).await
     }
 
     fn describe(&self, caller: &Caller) -> Description {

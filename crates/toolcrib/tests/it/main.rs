@@ -29,6 +29,7 @@ mod moving;
 mod network;
 mod operating;
 mod oversight;
+mod protocol;
 mod secrets;
 mod support;
 mod toolset_methods;

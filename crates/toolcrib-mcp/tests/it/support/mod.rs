@@ -8,8 +8,8 @@ use std::sync::Arc;
 use serde_json::Value;
 use tokio::sync::mpsc;
 use toolcrib_json::Json;
-use toolcrib_mcp::client::{Observer, Options, RequestError, ToolCall, Upstream};
-use toolcrib_mcp::{Era, Implementation, ListKind, Notifier};
+use toolcrib_mcp::client::{Observer, Options, RequestError, Requester, ToolCall, Upstream};
+use toolcrib_mcp::{Backchannel, Capabilities, Era, Implementation, ListKind};
 
 /// A result with everything that a careless proxy loses.
 pub(crate) const ODD_RESULT: &str = r#"{"z":1.0,"content":[{"type":"hologram","depth":1e999}],"structuredContent":{"n":123456789012345678901234567890},"_meta":{"a/b":9007199254740993}}"#;
@@ -49,18 +49,26 @@ pub(crate) type Hearing = mpsc::UnboundedReceiver<Heard>;
 pub(crate) fn options(known_era: Option<Era>) -> (Options, Hearing) {
     let (sender, heard) = mpsc::unbounded_channel();
     let observer = Arc::new(Recorder(sender));
-    (Options { implementation: implementation(), known_era, observer }, heard)
+    (
+        Options {
+            implementation: implementation(),
+            known_era,
+            capabilities: Capabilities::NONE,
+            observer,
+        },
+        heard,
+    )
 }
 
-/// A notifier, and the params of what it is sent.
-pub(crate) fn notifier() -> (Notifier, mpsc::UnboundedReceiver<Value>) {
+/// A backchannel, and the params of what it is sent.
+pub(crate) fn backchannel() -> (Backchannel, mpsc::UnboundedReceiver<Value>) {
     let (sender, sent) = mpsc::unbounded_channel();
-    (Notifier::new(move |_, params| drop(sender.send(value(params.as_str())))), sent)
+    (Backchannel::new(move |_, params| drop(sender.send(value(params.as_str())))), sent)
 }
 
 pub(crate) fn tool_call(name: &str) -> ToolCall<'_> {
     static EMPTY: Json = Json::EMPTY_OBJECT;
-    ToolCall { name, arguments: &EMPTY, definition: &EMPTY, meta: None, notifier: None }
+    ToolCall { name, arguments: &EMPTY, definition: &EMPTY, requester: Requester::default() }
 }
 
 pub(crate) async fn call(upstream: &Upstream) -> Result<Json, RequestError> {

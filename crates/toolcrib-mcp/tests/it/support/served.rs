@@ -55,7 +55,7 @@ impl Tools {
         for step in 1..=arguments.get("steps").map_or(0, |steps| steps.to().unwrap()) {
             let params =
                 format!(r#"{{"progressToken":{},"progress":{step}}}"#, token.as_ref().unwrap());
-            request.notifier.notify("notifications/progress", raw(&params));
+            request.backchannel.notify("notifications/progress", raw(&params));
         }
         match &*request.params.text("name").unwrap() {
             "hold" => {
@@ -69,7 +69,7 @@ impl Tools {
             "session" => {
                 let facts = request.session.as_ref().map(|session| {
                     let calls = session.state::<AtomicUsize>().fetch_add(1, Ordering::Relaxed) + 1;
-                    json!({"calls": calls, "elicits": session.capabilities().elicitation})
+                    json!({"calls": calls, "elicits": session.capabilities().has(toolcrib_mcp::Capabilities::FORM)})
                 });
                 return Ok(json!({"version": request.version.as_str(), "session": facts}).into());
             }

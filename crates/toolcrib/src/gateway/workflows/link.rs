@@ -144,7 +144,7 @@ impl<'a> Linker<'a> {
                 reach.secrets.extend(secrets);
             } else if let Some(tool) = self.others.get(id) {
                 effect = effect.max(tool.facts.effect);
-                identities.push(tool.identity());
+                identities.push(tool.identities());
             }
         }
         let definition = Object::new()

@@ -113,7 +113,8 @@ impl Backend for Sqlite {
     async fn forget_pins(&self, source: &str) -> Result<(), StoreError> {
         let source = source.to_owned();
         self.write(move |db| {
-            db.execute("DELETE FROM lists WHERE source = ?", [&source])?;
+            // A client's own list goes by `source/client`.
+            db.execute("DELETE FROM lists WHERE instr(source || '/', ? || '/') = 1", [&source])?;
             db.execute("DELETE FROM pins WHERE source = ?", [&source]).map(drop)
         })
         .await

@@ -51,11 +51,11 @@ async fn claude_code_has_servers_per_user_and_per_project() {
         "off": {"command": "no-other"}}}}}"#;
     let expected = json!({
         "api": {"url": "${BASE}/mcp", "headers": {"Authorization": "Bearer ${T}"}, "timeout_seconds": 600},
+        "old": {"url": "${BASE}/events"},
         "api-shop": {"command": "no-srv", "args": ["${MODE:-dev}"], "cwd": "/no/shop"},
         "off": {"command": "no-other", "cwd": "/no/shop", "enabled": false},
     });
     let printed = imports(CLAUDE_CODE, text, expected).await;
-    assert_contains(&printed, "old: not carried over\n    it uses the old HTTP+SSE transport");
     assert_contains(&printed, "socket: not carried over\n    it is reached by neither HTTP");
 }
 
@@ -148,6 +148,7 @@ async fn windsurf_has_its_own_key_for_urls() {
     let text = r#"{"mcpServers": {
         "web": {"serverUrl": "${env:BASE}/mcp", "disabled": true, "disabledTools": []},
         "old": {"serverUrl": "${env:BASE}/sse"}}}"#;
-    let expected = json!({"web": {"url": "${BASE}/mcp", "enabled": false}});
-    assert_contains(imports(WINDSURF, text, expected).await, "the old HTTP+SSE transport");
+    let expected =
+        json!({"web": {"url": "${BASE}/mcp", "enabled": false}, "old": {"url": "${BASE}/sse"}});
+    imports(WINDSURF, text, expected).await;
 }

@@ -92,12 +92,59 @@ impl Agent {
             .await
     }
 
+    /// Calls `name`, and answers each question with `answer` as its era has it. Gives the questions too.
+    pub(crate) async fn call_answering(&self, name: &str, answer: &Value) -> (Answer, Vec<Value>) {
+        let (mut params, mut questions) = (json!({"name": name}), Vec::new());
+        if self.era == Era::Modern {
+            loop {
+                let round = self.request("tools/call", &params).await;
+                let result = value(round.message.as_str())["result"].take();
+                let Some(requests) = result["inputRequests"].as_object() else {
+                    return (round, questions);
+                };
+                questions.extend(requests.values().cloned());
+                params["inputResponses"] =
+                    requests.keys().map(|key| (key, answer.clone())).collect();
+                params["requestState"] = result["requestState"].clone();
+            }
+        }
+        let response = self.prepare("tools/call", params).send().await;
+        let (status, notifications) = (response.status, Vec::new());
+        if !response.is_stream() {
+            return (
+                Answer { status, message: raw(response.text().await), notifications },
+                questions,
+            );
+        }
+        let mut events = response.events();
+        loop {
+            let message = events.next().await.unwrap();
+            match (message.get("method"), message.get("id")) {
+                (None, _) => return (Answer { status, message, notifications }, questions),
+                (_, None) => {}
+                (_, Some(id)) => {
+                    questions.push(value(message.as_str()));
+                    let response = json!({"jsonrpc": "2.0", "id": id, "result": answer});
+                    assert_eq!(self.post.clone().body(response).send().await.status, 202);
+                }
+            }
+        }
+    }
+
     /// The stream on which changes are announced from now on.
     pub(crate) async fn listen(&self) -> Events {
+        self.listen_for(json!({"toolsListChanged": true})).await
+    }
+
+    /// `filter` is that of a modern subscription.
+    pub(crate) async fn listen_for(&self, filter: Value) -> Events {
         if self.era == Era::Legacy {
+            for uri in filter["resourceSubscriptions"].as_array().into_iter().flatten() {
+                self.request("resources/subscribe", json!({"uri": uri})).await.result();
+            }
             return self.post.clone().method("GET").send().await.events();
         }
-        let params = json!({"notifications": {"toolsListChanged": true}});
+        let params = json!({"notifications": filter});
         let mut events = self.prepare("subscriptions/listen", params).send().await.events();
         assert_eq!(events.next_method().await.unwrap(), "notifications/subscriptions/acknowledged");
         events

@@ -70,12 +70,17 @@ impl Request {
 
     /// `None` if the connection fails.
     pub(crate) async fn try_send(self) -> Option<Response> {
+        soon("a response", self.send_patiently()).await
+    }
+
+    /// Without a deadline, for a test that moves the clock.
+    pub(crate) async fn send_patiently(self) -> Option<Response> {
         let stream = TcpStream::connect(&self.address).await.ok()?;
         stream.set_nodelay(true).ok()?;
         let (mut sender, connection) =
             hyper::client::conn::http1::handshake(TokioIo::new(stream)).await.ok()?;
         let connection = AbortOnDropHandle::new(tokio::spawn(connection));
-        let response = soon("a response", sender.send_request(self.message)).await.ok()?;
+        let response = sender.send_request(self.message).await.ok()?;
         let (head, body) = response.into_parts();
         let status = head.status.as_u16();
         Some(Response { status, headers: head.headers, body, _connection: connection })

@@ -50,6 +50,15 @@ pub(crate) struct Script {
     pub banner: Vec<String>,
     /// Tools whose calls wait for as long as they are named here.
     pub held: HashSet<String>,
+    /// The `{method, params}` that the tool `ask` puts to its caller. It answers with what it hears.
+    pub question: Option<Value>,
+    /// The data of a `debug` and a `warning` log message before each result.
+    pub log: Option<String>,
+    /// Entries by `prompts`, `resources` or `resourceTemplates`. Fetching one echoes the params.
+    pub lists: HashMap<&'static str, Value>,
+    pub instructions: Option<String>,
+    /// Tools in place of `tools`, for a request with this `Authorization`.
+    pub tools_by_token: HashMap<String, Vec<Json>>,
 }
 
 #[derive(Default)]
@@ -104,6 +113,11 @@ impl Upstream {
     /// The settings of a source that reaches it over HTTP.
     pub(crate) fn over_http(&self) -> String {
         format!("url = \"http://{}/mcp\"", self.listen(None))
+    }
+
+    /// Likewise, over the HTTP+SSE transport of 2024.
+    pub(crate) fn over_old_http(&self) -> String {
+        format!("url = \"http://{}/sse\"", self.listen(None))
     }
 
     /// The settings of a source that reaches it through a child process.
@@ -165,11 +179,28 @@ impl Upstream {
     /// Offers `tools` from now on, and announces that as soon as a gateway listens.
     pub(crate) async fn change_tools(&self, tools: impl IntoIterator<Item = impl Display>) {
         self.script(|script| script.tools = tools.into_iter().map(raw).collect());
+        self.announce("notifications/tools/list_changed", json!({})).await;
+    }
+
+    /// Sends a notification as soon as a gateway listens.
+    pub(crate) async fn announce(&self, method: &str, params: Value) {
+        self.send(json!({"jsonrpc": "2.0", "method": method, "params": params})).await;
+    }
+
+    /// Sends a message that belongs to no request, as soon as a gateway listens.
+    pub(crate) async fn send(&self, message: Value) {
         let mut listeners = self.server.listeners.subscribe();
         let listening = listeners.wait_for(|all| all.iter().any(|(outlet, _)| !outlet.is_closed()));
-        for (outlet, params) in soon("a listener", listening).await.unwrap().iter() {
-            protocol::notify(outlet, "notifications/tools/list_changed", params);
+        for (outlet, tag) in soon("a listener", listening).await.unwrap().iter() {
+            let mut message = message.clone();
+            message["params"].as_object_mut().unwrap().extend(tag.as_object().unwrap().clone());
+            let _ = outlet.send(message.to_string());
         }
+    }
+
+    /// The gateway's response to the request of the upstream's that has this id.
+    pub(crate) async fn response_to(&self, id: &str) -> Json {
+        soon("a response", self.server.response_to(id)).await
     }
 
     pub(crate) fn seen<T>(&self, look: impl FnOnce(&Seen) -> T) -> T {

@@ -36,7 +36,7 @@ pub(super) async fn pipes(server: Arc<Server>, stream: TcpStream) {
     }
     let reading = async {
         while let Ok(Some(line)) = lines.next_line().await {
-            server.receive(raw(line), outlet.clone());
+            server.receive(raw(line), None, outlet.clone());
         }
     };
     let writing = async {
@@ -65,15 +65,29 @@ pub(super) async fn http(server: Arc<Server>, stream: TcpStream, tls: Option<Tls
 
 async fn respond(server: Arc<Server>, request: Request<Incoming>) -> hyper::Result<Response> {
     let (head, body) = request.into_parts();
+    let token = head.headers.get("authorization").map(|it| it.to_str().unwrap().to_owned());
     server.seen.send_modify(|seen| seen.headers.push(head.headers));
     let (outlet, mut outgoing) = mpsc::unbounded_channel();
     let mut streams = true;
     match (head.method, server.era) {
+        (Method::GET, _) if head.uri.path() == "/sse" => {
+            outlet.send("posts?session=1\nevent: endpoint".to_owned()).unwrap();
+            server.announce_to(outlet, json!({}));
+        }
+        (_, _) if head.uri.path() == "/sse" => {
+            return Ok(StatusCode::METHOD_NOT_ALLOWED.into_response());
+        }
+        (Method::POST, _) if head.uri == "/posts?session=1" => {
+            let message = Json::parse(body.collect().await?.to_bytes()).unwrap();
+            let (stream, _) = server.listeners.borrow().last().unwrap().clone();
+            server.receive(message, token, stream);
+            return Ok(StatusCode::ACCEPTED.into_response());
+        }
         (Method::GET, Era::Legacy) => server.announce_to(outlet, json!({})),
         (Method::POST, _) => {
             let message = Json::parse(body.collect().await?.to_bytes()).unwrap();
-            server.receive(message.clone(), outlet);
-            if message.get("id").is_none() {
+            server.receive(message.clone(), token, outlet);
+            if message.get("id").is_none() || message.get("method").is_none() {
                 return Ok(StatusCode::ACCEPTED.into_response());
             }
             streams = server.script.borrow().streams

@@ -1,0 +1,128 @@
+//! The way back to a client while its request runs.
+
+use std::fmt;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, ready};
+use toolcrib_json::Json;
+
+use crate::protocol::method;
+use crate::{Capabilities, LogLevel, RpcError};
+
+/// Carries the notifications and questions that belong to one request. Cheap to clone.
+#[derive(Clone)]
+pub struct Backchannel(pub(crate) Arc<dyn Sink>);
+
+/// A client's answer to a question. Dropping it withdraws the question.
+pub(crate) type Awaited = BoxFuture<'static, Result<Json, RpcError>>;
+
+pub(crate) trait Sink: Send + Sync {
+    fn accept(&self, method: &str, params: Json);
+
+    fn ask(&self, method: &str, _params: Json) -> Awaited {
+        ready(Err(RpcError::method_not_found(method))).boxed()
+    }
+
+    fn is_heard(&self) -> bool {
+        true
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::NONE
+    }
+
+    fn log_level(&self) -> Option<LogLevel> {
+        None
+    }
+}
+
+impl<F: Fn(&str, Json) + Send + Sync> Sink for F {
+    fn accept(&self, method: &str, params: Json) {
+        self(method, params);
+    }
+}
+
+impl Backchannel {
+    /// One that hands each notification to `deliver`, which must not block, and takes no questions.
+    pub fn new(deliver: impl Fn(&str, Json) + Send + Sync + 'static) -> Self {
+        Self(Arc::new(deliver))
+    }
+
+    /// Sends a notification, without blocking. A client that is gone or far behind misses it.
+    pub fn notify(&self, method: &str, params: Json) {
+        self.0.accept(method, params);
+    }
+
+    /// `false` once the client has hung up, which does not cancel a legacy request.
+    pub fn is_heard(&self) -> bool {
+        self.0.is_heard()
+    }
+
+    /// The questions that the client can be asked.
+    pub fn capabilities(&self) -> Capabilities {
+        self.0.capabilities()
+    }
+
+    /// The least severe log message that the client wants, if it wants any.
+    pub fn log_level(&self) -> Option<LogLevel> {
+        self.0.log_level()
+    }
+
+    /// One that passes the params of each notification and question through `filter` first.
+    #[must_use]
+    pub fn filtered(&self, filter: impl Fn(Json) -> Json + Send + Sync + 'static) -> Self {
+        Self(Arc::new(Filtered { inner: self.clone(), filter }))
+    }
+
+    /// Sends a log message, if it is severe enough.
+    pub(crate) fn log(&self, level: LogLevel, params: Json) {
+        if self.log_level().is_some_and(|least| level >= least) {
+            self.notify(method::LOG, params);
+        }
+    }
+
+    /// Asks for an elicitation, a sampling or the roots, if the client has declared that it can.
+    pub(crate) fn ask(&self, method: &str, params: Json) -> Awaited {
+        match self.capabilities().admit(method, &params) {
+            Ok(()) => self.0.ask(method, params),
+            // What such a client would answer itself, and servers fall back on.
+            Err(error) => {
+                ready(Err(RpcError::new(RpcError::METHOD_NOT_FOUND, error.message))).boxed()
+            }
+        }
+    }
+}
+
+struct Filtered<F> {
+    inner: Backchannel,
+    filter: F,
+}
+
+impl<F: Fn(Json) -> Json + Send + Sync> Sink for Filtered<F> {
+    fn accept(&self, method: &str, params: Json) {
+        self.inner.0.accept(method, (self.filter)(params));
+    }
+
+    fn ask(&self, method: &str, params: Json) -> Awaited {
+        self.inner.0.ask(method, (self.filter)(params))
+    }
+
+    fn is_heard(&self) -> bool {
+        self.inner.is_heard()
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        self.inner.capabilities()
+    }
+
+    fn log_level(&self) -> Option<LogLevel> {
+        self.inner.log_level()
+    }
+}
+
+impl fmt::Debug for Backchannel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Backchannel")
+    }
+}

@@ -1,0 +1,210 @@
+//! Makes a request for a client, and brings the upstream's questions to that client.
+
+use std::time::Duration;
+
+use futures_util::future::try_join_all;
+use toolcrib_json::{Json, Kind, Object};
+
+use super::connection::Call;
+use super::link::Addressee;
+use super::{RequestError, Upstream};
+use crate::mirror::Mirror;
+use crate::protocol::{INPUT_REQUIRED, meta, method};
+use crate::{Backchannel, Capabilities, Era, ListKind, RpcError, asks_for_input};
+
+/// How often a modern upstream may answer one request with `input_required`.
+const MAX_ROUNDS: usize = 100;
+/// The pause after a round that asked nothing.
+const ROUND_PAUSE: Duration = Duration::from_millis(100);
+
+/// The client that a request is made for. By default there is none to tell or ask anything.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Requester<'a> {
+    /// The `_meta` of its request. All but the protocol's own keys is passed on.
+    pub meta: Option<&'a Json>,
+    /// Receives logs and questions, and progress under the token in `meta`.
+    pub backchannel: Option<&'a Backchannel>,
+    /// Set for a modern client. It is handed a modern upstream's `input_required`, and repeats the
+    /// request itself, so that nothing waits in this process meanwhile.
+    pub input: Option<&'a Input>,
+}
+
+/// What a modern client brings back after `input_required`. Empty in the first round.
+#[derive(Clone, Debug, Default)]
+pub struct Input {
+    /// The upstream's own `requestState`.
+    pub state: Option<Json>,
+    /// The client's `inputResponses`.
+    pub responses: Option<Json>,
+}
+
+impl Input {
+    fn put_into(&self, params: &mut Object) {
+        for (key, value) in [("inputResponses", &self.responses), ("requestState", &self.state)] {
+            match value {
+                Some(value) => params.set(key, value.clone()),
+                None => drop(params.remove(key)),
+            }
+        }
+    }
+
+    fn has_refusal(&self) -> bool {
+        let responses = self.responses.as_ref().and_then(Json::object).unwrap_or_default();
+        responses.iter().any(|(_, response)| response.get("action") != Some("accept".into()))
+    }
+}
+
+/// One call of an upstream's tool.
+#[derive(Clone, Copy, Debug)]
+pub struct ToolCall<'a> {
+    /// The upstream's own name for the tool.
+    pub name: &'a str,
+    /// An object, sent as it is.
+    pub arguments: &'a Json,
+    /// The tool as it was listed, which says what arguments are repeated in headers.
+    pub definition: &'a Json,
+    /// Who calls it.
+    pub requester: Requester<'a>,
+}
+
+impl Upstream {
+    /// The tool's result, as the upstream wrote it. Dropping the future cancels the call.
+    pub async fn call_tool(&self, tool: ToolCall<'_>) -> Result<Json, RequestError> {
+        let params =
+            Object::new().with("name", tool.name).with("arguments", tool.arguments.clone());
+        let headers = self.mirror(tool.definition).unwrap_or_default().headers(tool.arguments);
+        let call = Call { headers, ..Call::new(method::CALL_TOOL, params) };
+        self.converse(call, tool.requester).await.map_err(|error| match error {
+            RequestError::Rpc(error) if error.code == RpcError::HEADER_MISMATCH => {
+                // The definition is out of date. The caller's own headers are not at fault.
+                self.connection.inbound.list_changed(ListKind::Tools);
+                RpcError::internal(format!("the server refused the call: {error}")).into()
+            }
+            error => error,
+        })
+    }
+
+    /// Like [`call_tool`](Self::call_tool), for a prompt, a resource or a completion.
+    pub async fn request(
+        &self,
+        method: &'static str,
+        params: Object,
+        requester: Requester<'_>,
+    ) -> Result<Json, RequestError> {
+        self.converse(Call::new(method, params), requester).await
+    }
+
+    pub(super) fn mirror(&self, tool: &Json) -> Result<Mirror, String> {
+        if self.connection.mirrors(self.version()) {
+            Mirror::of(tool)
+        } else {
+            Ok(Mirror::default())
+        }
+    }
+
+    async fn converse(&self, call: Call, requester: Requester<'_>) -> Result<Json, RequestError> {
+        let mut call = requester.address(call);
+        match (self.version().era(), requester.backchannel.and_then(Backchannel::log_level)) {
+            (Era::Modern, _) => {
+                requester.input.cloned().unwrap_or_default().put_into(&mut call.params);
+            }
+            (Era::Legacy, Some(level)) if self.offers("logging") => {
+                Box::pin(self.connection.lower_log_level(level)).await;
+            }
+            (Era::Legacy, _) => {}
+        }
+        for round in 0..MAX_ROUNDS {
+            let result = match self.exchange(&call).await {
+                Err(RequestError::Transport { cause, .. }) if round > 0 => {
+                    return Err(RequestError::possibly_ran(cause));
+                }
+                Err(RequestError::Rpc(error)) => return Ok(requester.visit_links(error)?),
+                outcome => outcome?,
+            };
+            if result.kind() != Kind::Object {
+                return Err(RequestError::possibly_ran("the result is not an object"));
+            }
+            if !asks_for_input(&result) {
+                return Ok(result);
+            }
+            match Box::pin(requester.answer(&result)).await? {
+                Some(input) => input.put_into(&mut call.params),
+                None => return Ok(result),
+            }
+        }
+        Err(RequestError::possibly_ran(format!("the call is unfinished after {MAX_ROUNDS} rounds")))
+    }
+}
+
+impl Requester<'_> {
+    fn address(self, call: Call) -> Call {
+        let mut meta = self.meta.and_then(Json::object).unwrap_or_default();
+        let progress_token = meta.remove(meta::PROGRESS_TOKEN).filter(|it| it.kind() != Kind::Null);
+        for (key, _) in
+            meta.clone().iter().filter(|(key, _)| key.starts_with(meta::ENVELOPE_PREFIX))
+        {
+            meta.remove(&key);
+        }
+        let addressee =
+            self.backchannel.map(|it| Addressee { backchannel: it.clone(), progress_token });
+        Call { meta, addressee, ..call }
+    }
+
+    fn capabilities(self) -> Capabilities {
+        self.backchannel.map_or(Capabilities::NONE, Backchannel::capabilities)
+    }
+
+    /// The input for the round after `result`. `None` if the client is to bring it itself.
+    async fn answer(self, result: &Json) -> Result<Option<Input>, RpcError> {
+        let state = result.get("requestState").filter(|state| state.kind() != Kind::Null);
+        let requests = result.get("inputRequests").and_then(|it| it.object()).unwrap_or_default();
+        let mut questions = Vec::new();
+        for (key, request) in requests.iter() {
+            let method: String =
+                request.get("method").and_then(|it| it.to().ok()).unwrap_or_default();
+            let params = request.get("params").unwrap_or(Json::EMPTY_OBJECT);
+            if Capabilities::needed_for(&method, &params).is_none() {
+                return Err(RpcError::internal(format!("the server asked for `{method:.100}`")));
+            }
+            self.capabilities().admit(&method, &params)?;
+            questions.push((key, method, params));
+        }
+        let Some(backchannel) = self.backchannel.filter(|_| !questions.is_empty()) else {
+            let state = state
+                .ok_or_else(|| RpcError::internal("the server wants input, and names none"))?;
+            tokio::time::sleep(ROUND_PAUSE).await;
+            return Ok(Some(Input { state: Some(state), responses: None }));
+        };
+        if self.input.is_some() {
+            return Ok(None);
+        }
+        let asked =
+            questions.iter().map(|(_, method, params)| backchannel.ask(method, params.clone()));
+        let answers = try_join_all(asked).await.map_err(|error| {
+            RpcError::internal(format!("the server's question went unanswered: {}", error.message))
+        })?;
+        let responses = (questions.iter().zip(answers))
+            .fold(Object::new(), |all, ((key, ..), answer)| all.with(key, answer));
+        Ok(Some(Input { state, responses: Some(responses.into()) }))
+    }
+
+    /// A legacy server's "visit these links and call again", as a modern client expects it.
+    fn visit_links(self, error: RpcError) -> Result<Json, RpcError> {
+        let is_willing = self.input.is_some_and(|input| !input.has_refusal())
+            && self.capabilities().has(Capabilities::URL)
+            && error.code == RpcError::URL_ELICITATION_REQUIRED;
+        let links = error
+            .data
+            .as_ref()
+            .filter(|_| is_willing)
+            .and_then(|it| it.get("elicitations")?.items());
+        let mut requests = Object::new();
+        for (number, link) in (1..).zip(links.filter(|links| !links.is_empty()).ok_or(error)?) {
+            let mut params = link.object().unwrap_or_default().with("mode", "url");
+            params.remove("elicitationId");
+            let request = Object::new().with("method", method::ELICIT).with("params", params);
+            requests.set(&format!("link-{number}"), request);
+        }
+        Ok(Object::new().with("resultType", INPUT_REQUIRED).with("inputRequests", requests).into())
+    }
+}

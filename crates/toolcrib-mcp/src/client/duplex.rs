@@ -1,0 +1,220 @@
+//! Many requests at once over one stream in each direction, as on stdio and the old HTTP+SSE.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use tokio::sync::{Semaphore, SetOnce, mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
+use toolcrib_json::Json;
+
+use super::connection::CLOSED;
+use super::inbound::Inbound;
+use super::link::{Addressee, Failure, Outgoing, cancellation, own_id};
+use super::{Delivery, RequestError};
+use crate::message::Message;
+use crate::protocol::method;
+use crate::wire::Outline;
+
+/// The most requests that await an answer. Further callers wait their turn.
+const MAX_IN_FLIGHT: usize = 1024;
+/// The most notifications and responses that wait to be written. Further ones are dropped.
+const MAX_NOTICES: usize = 2 * MAX_IN_FLIGHT;
+
+pub(super) struct DuplexLink {
+    shared: Arc<Shared>,
+    /// Only ids wait here, so a request that is cancelled in time is never written.
+    unwritten: mpsc::Sender<u64>,
+    places: Semaphore,
+}
+
+pub(super) struct Shared {
+    /// Once the streams have ended, the cause.
+    pending: Mutex<Result<HashMap<u64, Pending>, String>>,
+    notices: mpsc::Sender<Bytes>,
+    pub(super) inbound: Arc<Inbound>,
+    stop: CancellationToken,
+    ended: Arc<SetOnce<String>>,
+}
+
+struct Pending {
+    method: &'static str,
+    unwritten: Option<Bytes>,
+    addressee: Option<Addressee>,
+    answer: oneshot::Sender<Result<Json, Failure>>,
+}
+
+impl DuplexLink {
+    /// A link, and what its transport is to send. When that ends, the cause is put in `ended`.
+    pub(super) fn new(
+        inbound: Arc<Inbound>,
+        stop: CancellationToken,
+        ended: Arc<SetOnce<String>>,
+    ) -> (Self, Queue) {
+        let (unwritten, requests) = mpsc::channel(MAX_IN_FLIGHT);
+        let (notices, queued_notices) = mpsc::channel(MAX_NOTICES);
+        let pending = Mutex::new(Ok(HashMap::new()));
+        let shared = Arc::new(Shared { pending, notices, inbound, stop, ended });
+        let queue = Queue { shared: shared.clone(), requests, notices: queued_notices };
+        (Self { shared, unwritten, places: Semaphore::new(MAX_IN_FLIGHT) }, queue)
+    }
+
+    pub(super) async fn request(&self, request: Outgoing<'_>) -> Result<Json, Failure> {
+        let _place = self.places.acquire().await;
+        let (answer, answered) = oneshot::channel();
+        let (id, is_cancellable) = (request.id, request.is_cancellable());
+        let pending = Pending {
+            method: request.method,
+            unwritten: Some(request.message),
+            addressee: request.addressee.cloned(),
+            answer,
+        };
+        match &mut *self.shared.pending.lock() {
+            Ok(table) => table.insert(id, pending),
+            Err(cause) => return Err(Failure::Shut(RequestError::never_sent(cause.as_str()))),
+        };
+        let _withdrawal = Withdrawal { shared: &self.shared, id, is_cancellable };
+        // If the streams have just ended, the answer says so.
+        let _ = self.unwritten.send(id).await;
+        let lost = |_| Err(Failure::Shut(RequestError::possibly_ran(CLOSED)));
+        answered.await.unwrap_or_else(lost)
+    }
+
+    /// Queues a notification ahead of all requests that are not yet written.
+    pub(super) fn notify(&self, notification: Bytes) {
+        self.shared.notice(notification);
+    }
+}
+
+/// Cancels a request whose caller stops waiting.
+struct Withdrawal<'a> {
+    shared: &'a Shared,
+    id: u64,
+    is_cancellable: bool,
+}
+
+impl Drop for Withdrawal<'_> {
+    fn drop(&mut self) {
+        let was_written = self.shared.take(self.id).is_some_and(|it| it.unwritten.is_none());
+        if was_written && self.is_cancellable {
+            self.shared.notice(cancellation(self.id));
+        }
+    }
+}
+
+impl Shared {
+    fn notice(&self, message: Bytes) {
+        let _ = self.notices.try_send(message);
+    }
+
+    fn take(&self, id: u64) -> Option<Pending> {
+        self.pending.lock().as_mut().ok()?.remove(&id)
+    }
+
+    fn with_pending<T>(&self, id: u64, read: impl FnOnce(&mut Pending) -> Option<T>) -> Option<T> {
+        read(self.pending.lock().as_mut().ok()?.get_mut(&id)?)
+    }
+
+    pub(super) fn settle(&self, id: u64, outcome: Result<Json, RequestError>) {
+        if let Some(pending) = self.take(id) {
+            let _ = pending.answer.send(outcome.map_err(Failure::Other));
+        }
+    }
+
+    /// Resolves, with the cause, when this side closes the link.
+    pub(super) async fn stopped(&self) -> String {
+        self.stop.cancelled().await;
+        CLOSED.to_owned()
+    }
+
+    pub(super) fn end(&self, cause: String) {
+        self.inbound.withdraw_all();
+        let table = std::mem::replace(&mut *self.pending.lock(), Err(cause.clone()));
+        for pending in table.into_iter().flat_map(HashMap::into_values) {
+            let delivery = if pending.unwritten.is_some() {
+                Delivery::NeverSent
+            } else {
+                Delivery::PossiblyRan
+            };
+            let error = RequestError::Transport { cause: cause.clone(), delivery };
+            let _ = pending.answer.send(Err(Failure::Shut(error)));
+        }
+        let _ = self.ended.set(cause);
+    }
+
+    pub(super) fn receive_text(&self, line: &Bytes) {
+        let Some(messages) = Message::read_all(line.clone()) else {
+            self.inbound.log(line);
+            return self.fail_unreadable(Outline::of(line), "is not valid JSON");
+        };
+        for message in messages {
+            self.receive(message);
+        }
+    }
+
+    pub(super) fn fail_unreadable(&self, outline: Outline, fault: &str) {
+        if let Some(Message::Response { id, .. }) = outline.message()
+            && let Some(id) = own_id(&id)
+        {
+            self.settle(id, Err(RequestError::possibly_ran(format!("the reply {fault}"))));
+        }
+    }
+
+    fn receive(&self, message: Message) {
+        match message {
+            Message::Response { id, outcome } => match (own_id(&id), outcome) {
+                (Some(id), outcome) => self.settle(id, outcome.map_err(Into::into)),
+                (None, Err(error)) => self.inbound.log(format!("error about no request: {error}")),
+                (None, Ok(_)) => {}
+            },
+            Message::Request { id, method, params } => {
+                let notices = self.notices.clone();
+                let respond = move |response| async move { drop(notices.send(response).await) };
+                self.inbound.request((id, &method, params), None, respond);
+            }
+            Message::Notification { method, params } => {
+                // Only a subscription of ours ends this way. Any other id is one of the server's own.
+                if method == method::CANCELLED
+                    && let Some(id) = params.get("requestId").and_then(own_id)
+                    && self.with_pending(id, |it| Some(it.method)) == Some(method::LISTEN)
+                {
+                    return self.settle(id, Ok(Json::EMPTY_OBJECT));
+                }
+                let addressee_of = |id| self.with_pending(id, |it| it.addressee.clone());
+                self.inbound.notification(&method, params, None, addressee_of);
+            }
+        }
+    }
+}
+
+/// What waits to be sent.
+pub(super) struct Queue {
+    pub(super) shared: Arc<Shared>,
+    requests: mpsc::Receiver<u64>,
+    notices: mpsc::Receiver<Bytes>,
+}
+
+pub(super) struct Unsent {
+    pub(super) message: Bytes,
+    /// Its id, if it is a request.
+    pub(super) request: Option<u64>,
+}
+
+impl Queue {
+    /// From here on, the message counts as possibly delivered.
+    pub(super) async fn next(&mut self) -> Unsent {
+        loop {
+            let (request, message) = tokio::select! {
+                biased;
+                notice = self.notices.recv() => (None, notice),
+                Some(id) = self.requests.recv() => {
+                    (Some(id), self.shared.with_pending(id, |it| it.unwritten.take()))
+                }
+            };
+            if let Some(message) = message {
+                return Unsent { message, request };
+            }
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Reads an upstream's lists, page by page.
+
+use std::collections::HashSet;
+
+use toolcrib_json::{Json, Kind, Object};
+
+use super::connection::Call;
+use super::{RequestError, Upstream};
+use crate::message::{MAX_DEPTH, MAX_REPLY_BYTES};
+use crate::protocol::method;
+use crate::{Era, ListKind, RpcError};
+
+/// The most pages of one list. Together they may be as large as one reply.
+const MAX_PAGES: usize = 1000;
+/// The most entries of one list.
+const MAX_ENTRIES: usize = 50_000;
+
+/// One of a server's four lists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "they are the protocol's own names")]
+pub enum List {
+    Tools,
+    Prompts,
+    Resources,
+    Templates,
+}
+
+impl List {
+    /// The method that asks for it.
+    pub fn method(self) -> &'static str {
+        match self {
+            Self::Tools => method::LIST_TOOLS,
+            Self::Prompts => method::LIST_PROMPTS,
+            Self::Resources => method::LIST_RESOURCES,
+            Self::Templates => method::LIST_TEMPLATES,
+        }
+    }
+
+    /// The member of a result that holds it.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Tools => "tools",
+            Self::Prompts => "prompts",
+            Self::Resources => "resources",
+            Self::Templates => "resourceTemplates",
+        }
+    }
+
+    /// The member of an entry by which requests refer to it.
+    pub fn handle(self) -> &'static str {
+        match self {
+            Self::Tools | Self::Prompts => "name",
+            Self::Resources => "uri",
+            Self::Templates => "uriTemplate",
+        }
+    }
+
+    /// What its changes are announced as.
+    pub fn kind(self) -> ListKind {
+        match self {
+            Self::Tools => ListKind::Tools,
+            Self::Prompts => ListKind::Prompts,
+            Self::Resources | Self::Templates => ListKind::Resources,
+        }
+    }
+}
+
+impl Upstream {
+    /// The entries on every page of `list`. Unusable ones are logged and left out.
+    pub async fn list(&self, list: List) -> Result<Vec<Json>, RequestError> {
+        let key = list.key();
+        let faulty = |fault: &str| RequestError::possibly_ran(format!("the list of {key} {fault}"));
+        let mut usable = Vec::new();
+        if !self.offers(list.kind().capability()) {
+            return Ok(usable);
+        }
+        let mut call = Call::new(list.method(), Object::new());
+        let mut cursors = HashSet::new();
+        let (mut bytes, mut entries) = (0, 0);
+        while cursors.len() < MAX_PAGES {
+            let page = match self.exchange(&call).await {
+                // Many servers with resources have only one of their two lists.
+                Err(RequestError::Rpc(error))
+                    if error.code == RpcError::METHOD_NOT_FOUND && list != List::Tools =>
+                {
+                    return Ok(usable);
+                }
+                page => page?,
+            };
+            bytes += page.as_str().len();
+            let page = page.object().unwrap_or_default();
+            let listed = match page.get(key) {
+                // How Go writes an empty list.
+                Some(listed) if listed.kind() == Kind::Null => Vec::new(),
+                listed => listed.and_then(Json::items).ok_or_else(|| faulty("is not an array"))?,
+            };
+            entries += listed.len();
+            if bytes > MAX_REPLY_BYTES || entries > MAX_ENTRIES {
+                let mebibytes = MAX_REPLY_BYTES >> 20;
+                return Err(faulty(&format!("exceeds {mebibytes} MiB or {MAX_ENTRIES} entries")));
+            }
+            usable.extend(listed.into_iter().filter(|entry| self.is_usable(list, entry)));
+
+            let Some(cursor) = self.next_cursor(&page) else { return Ok(usable) };
+            if !cursors.insert(cursor.clone()) {
+                return Err(faulty("never ends: a cursor came back"));
+            }
+            call.params.set("cursor", cursor);
+        }
+        Err(faulty(&format!("has more than {MAX_PAGES} pages")))
+    }
+
+    fn next_cursor(&self, page: &Object) -> Option<Json> {
+        let cursor = page.get("nextCursor").filter(|cursor| cursor.kind() != Kind::Null)?;
+        // Legacy servers end their lists with an empty cursor. A modern one means it.
+        let ends = cursor.as_str() == r#""""# && self.version().era() == Era::Legacy;
+        (!ends).then(|| cursor.detached())
+    }
+
+    fn is_usable(&self, list: List, entry: &Json) -> bool {
+        let handle =
+            entry.get(list.handle()).filter(|it| it.text().is_some_and(|it| !it.is_empty()));
+        let fault = if handle.is_none() {
+            Some(format!("it has no {}", list.handle()))
+        } else if entry.is_deeper_than(MAX_DEPTH) {
+            Some(format!("it is nested deeper than {MAX_DEPTH}"))
+        } else {
+            self.mirror(entry).err()
+        };
+        if let Some(fault) = &fault {
+            let (noun, shown) =
+                (list.key().trim_end_matches('s'), handle.as_ref().unwrap_or(entry));
+            self.connection
+                .inbound
+                .log(format!("skipped the {noun} {:.200}: {fault}", shown.as_str()));
+        }
+        fault.is_none()
+    }
+}

@@ -1,0 +1,118 @@
+//! The HTTP+SSE transport of 2024: all that the server sends comes on one stream, whose first event
+//! says where to post to it.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use http::{HeaderMap, Method, StatusCode, Uri};
+use tokio::time::timeout;
+
+use super::RequestError;
+use super::duplex::{Queue, Shared, Unsent};
+use crate::wire::{Remote, Replies, Unreachable};
+
+/// How long a server has to name its endpoint, and to take a notification or a response.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+pub(super) struct OldHttp {
+    remote: Remote,
+    endpoint: Uri,
+    stream: Replies,
+}
+
+impl OldHttp {
+    /// `None` if the server does not speak it.
+    pub(super) async fn open(remote: Remote) -> Result<Option<Self>, String> {
+        let opening = async {
+            let response =
+                remote.send(Method::GET, HeaderMap::new(), Bytes::new()).await.ok()?.ok()?;
+            let mut stream = response.into_body();
+            Some((stream.endpoint().await?, stream))
+        };
+        let Ok(Some((named, stream))) = timeout(PATIENCE, opening).await else { return Ok(None) };
+        // The credentials go with every post.
+        let endpoint = remote.on_same_origin(&named).ok_or(
+            "it speaks the HTTP+SSE transport, and names an endpoint on another origin than its own",
+        )?;
+        Ok(Some(Self { remote, endpoint, stream }))
+    }
+
+    /// Serves until the stream ends, the server forgets the session or the link is stopped.
+    pub(super) async fn carry(self, queue: Queue) {
+        let Self { remote, endpoint, stream } = self;
+        let shared = queue.shared.clone();
+        let cause = tokio::select! {
+            cause = read(&shared, stream) => cause,
+            cause = write(&remote, &endpoint, queue) => cause,
+            cause = shared.stopped() => cause,
+        };
+        shared.end(cause);
+    }
+}
+
+async fn read(shared: &Shared, mut stream: Replies) -> String {
+    loop {
+        match stream.next().await {
+            Ok(Some(text)) => shared.receive_text(&text),
+            Ok(None) => return "the server closed its event stream".to_owned(),
+            Err(cause) => return cause,
+        }
+    }
+}
+
+/// Some servers answer a post only when its request is done, so those go side by side. The rest
+/// keeps its order.
+async fn write(remote: &Remote, endpoint: &Uri, mut queue: Queue) -> String {
+    let (shared, mut posts) = (queue.shared.clone(), FuturesUnordered::new());
+    loop {
+        let posted = tokio::select! {
+            Some(posted) = posts.next() => posted,
+            unsent = queue.next() => {
+                let is_request = unsent.request.is_some();
+                let posting = post(remote, endpoint, &shared, unsent);
+                if is_request {
+                    posts.push(posting);
+                    continue;
+                }
+                timeout(PATIENCE, posting).await.unwrap_or(Ok(()))
+            }
+        };
+        if let Err(cause) = posted {
+            return cause;
+        }
+    }
+}
+
+/// `Err` if the session is lost.
+async fn post(
+    remote: &Remote,
+    endpoint: &Uri,
+    shared: &Shared,
+    unsent: Unsent,
+) -> Result<(), String> {
+    let sent = remote.send_to(endpoint, Method::POST, HeaderMap::new(), unsent.message).await;
+    let (error, is_lost) = match sent {
+        Ok(Ok(response)) => {
+            response.into_body().release();
+            return Ok(());
+        }
+        Ok(Err(refusal)) => {
+            let cause = format!("the server answered {refusal}");
+            let is_lost = matches!(refusal.status, StatusCode::NOT_FOUND | StatusCode::GONE);
+            if refusal.status.is_server_error() {
+                (RequestError::possibly_ran(cause), false)
+            } else {
+                (RequestError::never_sent(cause), is_lost)
+            }
+        }
+        Err(Unreachable { cause, connected: true }) => (RequestError::possibly_ran(cause), false),
+        Err(Unreachable { cause, .. }) => (RequestError::never_sent(cause), true),
+    };
+    let cause = error.to_string();
+    if let Some(id) = unsent.request {
+        shared.settle(id, Err(error));
+    }
+    if is_lost { Err(cause) } else { Ok(()) }
+}

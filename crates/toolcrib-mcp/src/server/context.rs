@@ -1,0 +1,192 @@
+//! Answers the messages of a POST: the protocol's own here, the rest through the service.
+
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use http::{HeaderMap, StatusCode};
+use toolcrib_json::{Json, Object};
+
+use super::answer::Answer;
+use super::asking::InSession;
+use super::conversation::{Conversation, Round};
+use super::endpoint::Shared;
+use super::exchange::{self, Work};
+use super::outbox::Outbox;
+use super::parking::{Errand, Owner, Parking};
+use super::response::{self, Rejection, Response};
+use super::{Endpoint, ParamHeaders, Reply, Request, Service, Session, admission, bridge};
+use crate::backchannel::Sink;
+use crate::message::{self, Invalid, Message};
+use crate::protocol::method;
+use crate::{Backchannel, Capabilities, Era, LogLevel, RpcError, Version};
+
+/// The most messages in a batch.
+const MAX_BATCH: usize = 64;
+
+/// What the messages of one POST share.
+pub(super) struct Context<S: Service> {
+    pub(super) endpoint: Endpoint<S>,
+    pub(super) caller: S::Caller,
+    pub(super) headers: HeaderMap,
+    pub(super) version: Version,
+    pub(super) session: Option<Arc<Session>>,
+    pub(super) outbox: Arc<Outbox>,
+}
+
+impl<S: Service> Context<S> {
+    pub(super) async fn respond<F>(self, work: impl FnOnce(Self) -> F) -> Response
+    where
+        F: Future<Output = Option<Answer>> + Send + 'static,
+    {
+        let may_stream = admission::accepts_events(&self.headers);
+        let outbox = Arc::clone(&self.outbox);
+        // Only in the modern era does hanging up cancel a request.
+        let orphanage =
+            (self.version.era() == Era::Legacy).then(|| Arc::clone(&self.endpoint.0.orphanage));
+        exchange::respond(Work::new(work(self), orphanage), outbox, may_stream).await
+    }
+
+    pub(super) async fn batch(self, items: &[Json]) -> Result<Response, Rejection> {
+        let refuse = |why| Err(RpcError::invalid_request(why).into());
+        if !self.version.has_batches() {
+            return refuse(format!("MCP {} has no batches", self.version));
+        }
+        if !(1..=MAX_BATCH).contains(&items.len()) {
+            return refuse(format!("a batch must hold between 1 and {MAX_BATCH} messages"));
+        }
+        let messages: Vec<_> = items.iter().map(Message::read).collect();
+        if messages
+            .iter()
+            .all(|it| it.as_ref().is_ok_and(|it| !matches!(it, Message::Request { .. })))
+        {
+            messages.iter().flatten().for_each(|message| self.take_note(message));
+            return Ok(response::empty(StatusCode::ACCEPTED));
+        }
+        Ok(self.respond(|context| context.answer_all(messages)).await)
+    }
+
+    async fn answer_all(self, messages: Vec<Result<Message, Invalid>>) -> Option<Answer> {
+        let answers = messages.into_iter().map(|message| async {
+            match message {
+                Ok(message) => Some(self.answer(message).await?.text.joined()),
+                Err(Invalid { id, error }) => Some(message::failure(&id, &error)),
+            }
+        });
+        let answers: Vec<_> = join_all(answers).await.into_iter().flatten().collect();
+        (!answers.is_empty()).then(|| Answer::ok(message::batch(&answers)))
+    }
+
+    /// `None` for a message that takes no answer, and for a request that was cancelled.
+    pub(super) async fn answer(&self, message: Message) -> Option<Answer> {
+        let Message::Request { id, method, params } = message else {
+            self.take_note(&message);
+            return None;
+        };
+        let outcome = self.dispatch(&id, method, params);
+        let outcome = match &self.session {
+            Some(session) => session.run(&id, outcome).await?,
+            None => outcome.await,
+        };
+        Some(match self.version.era() {
+            Era::Legacy => Answer::legacy(&id, outcome),
+            Era::Modern => Answer::modern(&id, outcome, &self.endpoint.server_info(&self.caller)),
+        })
+    }
+
+    async fn dispatch(&self, id: &Json, method: String, params: Object) -> Result<Reply, RpcError> {
+        let (service, era) = (&self.endpoint.0.service, self.version.era());
+        let done = |()| Reply::Result(Json::EMPTY_OBJECT);
+        match (era, method.as_str()) {
+            (Era::Legacy, method::PING) => Ok(done(())),
+            (Era::Legacy, method::INITIALIZE) => {
+                Err(RpcError::invalid_request("`initialize` cannot be part of a batch"))
+            }
+            (Era::Legacy, method::SET_LOG_LEVEL) => {
+                let level = LogLevel::read(params.get("level"))?;
+                *self.session()?.log_level.lock() = Some(level);
+                Ok(done(()))
+            }
+            (Era::Legacy, method::SUBSCRIBE) => {
+                let subscribing = self.endpoint.subscribe(&self.caller, self.session()?, &params);
+                Box::pin(subscribing).await.map(done)
+            }
+            (Era::Legacy, method::UNSUBSCRIBE) => self.session()?.unsubscribe(&params).map(done),
+            (Era::Modern, method::DISCOVER) => {
+                service.await_description(&self.caller).await;
+                let result = service
+                    .describe(&self.caller)
+                    .into_result()
+                    .with("supportedVersions", admission::supported_versions())
+                    .with("ttlMs", Json::of(&0))
+                    .with("cacheScope", "private");
+                Ok(Reply::Result(result.into()))
+            }
+            (_, method::INITIALIZE | method::PING | method::DISCOVER | method::LISTEN) => {
+                Err(RpcError::method_not_found(&method))
+            }
+            (_, method::READ_RESOURCE) => match Box::pin(self.serve(id, method, params)).await? {
+                Reply::Result(result) => bridge::privately_cached(&result, era).map(Reply::Result),
+                list @ Reply::List { .. } => Ok(list),
+            },
+            _ => self.serve(id, method, params).await,
+        }
+    }
+
+    fn session(&self) -> Result<&Session, RpcError> {
+        let why = "this request needs a session: send `initialize` first";
+        self.session.as_deref().ok_or_else(|| RpcError::invalid_request(why))
+    }
+
+    /// Hands a request to the service, with the backchannel of its era.
+    async fn serve(&self, id: &Json, method: String, params: Object) -> Result<Reply, RpcError> {
+        let (Shared { service, parking, .. }, outbox) = (&*self.endpoint.0, self.outbox.clone());
+        let sink: Arc<dyn Sink> = if self.version.era() == Era::Legacy {
+            let session = self.session.clone().filter(|_| admission::accepts_events(&self.headers));
+            Arc::new(InSession { outbox, session, request_id: id.clone() })
+        } else {
+            let round = Round::new(outbox, &params)?;
+            let owner = || Owner {
+                principal: service.principal(&self.caller).to_owned(),
+                method: method.clone(),
+                params: params.clone(),
+            };
+            if let Some(state) = Parking::state_in(&params) {
+                return Box::pin(parking.resume(&state, &owner(), round)).await;
+            }
+            let conversation = Conversation::new(round);
+            if method::may_ask(&method) && conversation.capabilities() != Capabilities::NONE {
+                let (owner, endpoint, caller) =
+                    (owner(), self.endpoint.clone(), self.caller.clone());
+                let request = self.request(method, params, conversation.clone());
+                let work = async move { endpoint.0.service.handle(&caller, request).await };
+                return parking.attend(Errand::new(owner, conversation, work)).await;
+            }
+            conversation
+        };
+        service.handle(&self.caller, self.request(method, params, sink)).await
+    }
+
+    fn request(&self, method: String, params: Object, sink: Arc<dyn Sink>) -> Request {
+        Request {
+            method,
+            params,
+            version: self.version,
+            session: self.session.clone(),
+            backchannel: Backchannel(sink),
+            param_headers: ParamHeaders::of(&self.headers, self.version.era()),
+        }
+    }
+
+    pub(super) fn take_note(&self, message: &Message) {
+        let Some(session) = &self.session else { return };
+        match message {
+            Message::Response { id, outcome } => session.questions.answer(id, outcome.clone()),
+            Message::Notification { method, params } if method == method::CANCELLED => {
+                if let Some(id) = params.get("requestId") {
+                    session.cancel(id);
+                }
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! The backchannel of a modern request, which outlives that request once it has asked something.
+
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use parking_lot::Mutex;
+use tokio::sync::{Notify, oneshot};
+use toolcrib_json::{Json, Object};
+
+use super::asking::{MAX_QUESTIONS, too_many, unanswered};
+use super::outbox::Outbox;
+use crate::backchannel::{Awaited, Sink};
+use crate::protocol::{meta, meta_of, method};
+use crate::{Capabilities, LogLevel, RpcError};
+
+pub(super) struct Conversation {
+    state: Mutex<State>,
+    asked: Notify,
+}
+
+struct State {
+    round: Round,
+    questions: Vec<Question>,
+    asked_so_far: u32,
+    is_over: bool,
+}
+
+/// What the latest request of a conversation wants to hear, and where.
+pub(super) struct Round {
+    outbox: Arc<Outbox>,
+    progress_token: Option<Json>,
+    log_level: Option<LogLevel>,
+    capabilities: Capabilities,
+}
+
+impl Round {
+    pub(super) fn new(outbox: Arc<Outbox>, params: &Object) -> Result<Self, RpcError> {
+        let meta = meta_of(params);
+        let given = |key| meta.get(key).filter(|value| **value != Json::NULL);
+        Ok(Self {
+            outbox,
+            progress_token: given(meta::PROGRESS_TOKEN).cloned(),
+            log_level: given(meta::LOG_LEVEL).map(|it| LogLevel::read(Some(it))).transpose()?,
+            capabilities: given(meta::CAPABILITIES)
+                .map(Capabilities::declared_by)
+                .unwrap_or_default(),
+        })
+    }
+}
+
+struct Question {
+    key: String,
+    request: Json,
+    answer: oneshot::Sender<Json>,
+}
+
+impl Conversation {
+    pub(super) fn new(round: Round) -> Arc<Self> {
+        let state = State { round, questions: Vec::new(), asked_so_far: 0, is_over: false };
+        Arc::new(Self { state: Mutex::new(state), asked: Notify::new() })
+    }
+
+    /// Resolves, with their `inputRequests`, once there are questions that await an answer.
+    pub(super) async fn questions(&self) -> Object {
+        loop {
+            let open = {
+                let mut state = self.state.lock();
+                state.questions.retain(|question| !question.answer.is_closed());
+                let add = |all: Object, it: &Question| all.with(&it.key, it.request.clone());
+                state.questions.iter().fold(Object::new(), add)
+            };
+            if !open.is_empty() {
+                return open;
+            }
+            self.asked.notified().await;
+        }
+    }
+
+    /// Goes on in a new request. A question without a usable answer in `responses` stays open.
+    pub(super) fn resume(&self, round: Round, responses: &Object) {
+        let mut state = self.state.lock();
+        state.round = round;
+        let answer_to = |question: &Question| responses.get(&question.key)?.object();
+        for question in state.questions.extract_if(.., |it| answer_to(it).is_some()) {
+            let answer = answer_to(&question).unwrap_or_default();
+            let _ = question.answer.send(answer.into());
+        }
+    }
+
+    /// Fails the open questions, and all later ones.
+    pub(super) fn end(&self) {
+        let mut state = self.state.lock();
+        state.is_over = true;
+        state.questions.clear();
+    }
+
+    fn add(&self, method: &str, params: &Json) -> Result<oneshot::Receiver<Json>, RpcError> {
+        let mut params = params.object().unwrap_or_default();
+        params.remove("elicitationId");
+        let request = Object::new().with("method", method).with("params", params).into();
+        let (answer, answered) = oneshot::channel();
+        let mut state = self.state.lock();
+        if state.is_over {
+            return Err(unanswered());
+        }
+        if state.questions.len() >= MAX_QUESTIONS {
+            return Err(too_many());
+        }
+        state.asked_so_far += 1;
+        let key = format!("input-{}", state.asked_so_far);
+        state.questions.push(Question { key, request, answer });
+        self.asked.notify_one();
+        Ok(answered)
+    }
+}
+
+impl Sink for Conversation {
+    fn accept(&self, method: &str, params: Json) {
+        let state = self.state.lock();
+        let Round { outbox, progress_token, .. } = &state.round;
+        match (method, progress_token) {
+            // Each round has a token of its own.
+            (method::PROGRESS, Some(token)) => {
+                let params = params.object().unwrap_or_default();
+                outbox.notify(method, &params.with(meta::PROGRESS_TOKEN, token.clone()).into());
+            }
+            (method::PROGRESS | method::ELICITED, _) => {}
+            _ => outbox.notify(method, &params),
+        }
+    }
+
+    fn ask(&self, method: &str, params: Json) -> Awaited {
+        let added = self.add(method, &params);
+        async move { added?.await.map_err(|_| unanswered()) }.boxed()
+    }
+
+    fn is_heard(&self) -> bool {
+        self.state.lock().round.outbox.is_heard()
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        self.state.lock().round.capabilities
+    }
+
+    fn log_level(&self) -> Option<LogLevel> {
+        self.state.lock().round.log_level
+    }
+}

@@ -1,0 +1,82 @@
+//! The messages that wait to be written to one response, ahead of its answer.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use toolcrib_json::Json;
+
+use crate::message;
+
+/// The most notifications that wait for one client. The oldest makes room.
+const MAX_QUEUED: usize = 256;
+/// The largest params of a notification that is passed on, in bytes.
+const MAX_NOTIFICATION_BYTES: usize = 64 << 10;
+
+#[derive(Default)]
+pub(super) struct Outbox {
+    queue: Mutex<VecDeque<Queued>>,
+    pub(super) filled: Notify,
+    abandoned: AtomicBool,
+}
+
+struct Queued {
+    message: Bytes,
+    is_question: bool,
+}
+
+impl Outbox {
+    pub(super) fn notify(&self, method: &str, params: &Json) {
+        if params.as_str().len() <= MAX_NOTIFICATION_BYTES {
+            let message = message::notification(method, params);
+            self.push(Queued { message, is_question: false });
+        }
+    }
+
+    /// A question never makes room. Its session bounds how many are open.
+    pub(super) fn ask(&self, message: Bytes) {
+        self.push(Queued { message, is_question: true });
+    }
+
+    fn push(&self, queued: Queued) {
+        let mut queue = self.queue.lock();
+        if queue.len() >= MAX_QUEUED {
+            let oldest = queue.iter().position(|it| !it.is_question);
+            queue.remove(oldest.unwrap_or_default());
+        }
+        queue.push_back(queued);
+        self.filled.notify_one();
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.queue.lock().is_empty()
+    }
+
+    pub(super) fn take(&self) -> Vec<Bytes> {
+        self.queue.lock().drain(..).map(|queued| queued.message).collect()
+    }
+
+    pub(super) fn is_heard(&self) -> bool {
+        !self.abandoned.load(Ordering::Relaxed)
+    }
+}
+
+/// The response's hold on its outbox. It is dropped when the client hangs up.
+pub(super) struct Reader(pub(super) Arc<Outbox>);
+
+impl Drop for Reader {
+    fn drop(&mut self) {
+        self.0.abandoned.store(true, Ordering::Relaxed);
+    }
+}
+
+impl std::ops::Deref for Reader {
+    type Target = Outbox;
+
+    fn deref(&self) -> &Outbox {
+        &self.0
+    }
+}

@@ -1,0 +1,77 @@
+//! Subscribes clients to resources: a legacy one in its session, a modern one on a stream.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use tokio::time::timeout;
+use toolcrib_json::{Json, Object};
+
+use super::listener::{Audience, MAX_SUBSCRIPTIONS};
+use super::response::{Rejection, Response};
+use super::{Changes, Endpoint, Service, Session};
+use crate::RpcError;
+use crate::protocol::Interests;
+
+/// How long a stream's opening waits for a subscription. A later one is not granted.
+const SUBSCRIBE_PATIENCE: Duration = Duration::from_secs(10);
+
+impl<S: Service> Endpoint<S> {
+    /// Answers `subscriptions/listen`.
+    pub(super) async fn listen(
+        &self,
+        caller: &S::Caller,
+        id: &Json,
+        params: &Object,
+    ) -> Result<Response, Rejection> {
+        let Interests { mut lists, mut resources } = Interests::read(params);
+        let announced = self.announced(caller);
+        lists.retain(|kind| announced.contains(kind));
+        resources.truncate(MAX_SUBSCRIPTIONS);
+
+        let (service, changes) = (&self.0.service, Arc::<Changes>::default());
+        let audience = Audience::Subscription(changes.clone());
+        let listener = self.0.registry.lock().listen(service.principal(caller), audience)?;
+        let subscribing = resources.into_iter().map(|uri| async {
+            let subscribed = service.subscribe(caller, &uri, changes.clone());
+            let subscription = timeout(SUBSCRIBE_PATIENCE, subscribed).await.ok()?.ok()?;
+            Some((uri, subscription))
+        });
+        let (resources, subscriptions) = join_all(subscribing).await.into_iter().flatten().unzip();
+        let granted = Interests { lists, resources };
+        Ok(listener.into_subscription(granted, subscriptions, id, &self.server_info(caller)))
+    }
+
+    /// Answers `resources/subscribe`.
+    pub(super) async fn subscribe(
+        &self,
+        caller: &S::Caller,
+        session: &Session,
+        params: &Object,
+    ) -> Result<(), RpcError> {
+        let uri = uri_in(params)?;
+        let subscription = self.0.service.subscribe(caller, &uri, session.changes.clone()).await?;
+        let mut subscriptions = session.subscriptions.lock();
+        subscriptions.retain(|(subscribed, _)| *subscribed != uri);
+        if subscriptions.len() >= MAX_SUBSCRIPTIONS {
+            let why = format!("this session already has {MAX_SUBSCRIPTIONS} subscriptions");
+            return Err(RpcError::invalid_request(why));
+        }
+        subscriptions.push((uri, subscription));
+        Ok(())
+    }
+}
+
+impl Session {
+    /// Answers `resources/unsubscribe`.
+    pub(super) fn unsubscribe(&self, params: &Object) -> Result<(), RpcError> {
+        let uri = uri_in(params)?;
+        self.subscriptions.lock().retain(|(subscribed, _)| *subscribed != uri);
+        Ok(())
+    }
+}
+
+fn uri_in(params: &Object) -> Result<String, RpcError> {
+    let uri = params.text("uri").map(Into::into);
+    uri.ok_or_else(|| RpcError::invalid_params("`uri` must be a string"))
+}

@@ -1,0 +1,114 @@
+//! Resources keep their URIs, since tools' results link to them. A URI goes to one source only, and
+//! one that several sources claim is listed as `toolcrib://SOURCE/URI`.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use toolcrib_engine::Tool;
+use toolcrib_json::{Json, Object};
+use toolcrib_mcp::RpcError;
+use toolcrib_mcp::client::List;
+use toolcrib_policy::ToolId;
+
+use super::{Entry, Holdings, Recency, Target};
+
+const QUALIFIER: &str = "toolcrib://";
+const LONGEST_URI: usize = 16 << 10;
+
+pub(super) async fn list(holdings: &Holdings, list: List) -> Vec<Json> {
+    let entries = holdings.entries(list, Recency::Current).await;
+    let mut claims: HashMap<String, usize> = HashMap::new();
+    for entry in &entries {
+        *claims.entry(shape(&entry.handle)).or_default() += 1;
+    }
+    let show = |entry: Entry| {
+        let is_plain =
+            claims.get(&shape(&entry.handle)) == Some(&1) && !entry.handle.starts_with(QUALIFIER);
+        let uri =
+            if is_plain { entry.handle.clone() } else { qualified(&entry.stand_in, &entry.handle) };
+        holdings.show(list, entry, &uri)
+    };
+    entries.into_iter().filter_map(show).collect()
+}
+
+fn qualified(stand_in: &Tool, uri: &str) -> String {
+    format!("{QUALIFIER}{}/{uri}", stand_in.id().source())
+}
+
+/// The resource, or the template, at the `uri` in `params`.
+pub(super) async fn find(holdings: &Holdings, params: &Object) -> Result<Target, RpcError> {
+    let uri = params.text("uri").filter(|uri| uri.len() <= LONGEST_URI);
+    let uri =
+        uri.ok_or_else(|| RpcError::invalid_params("`uri` must be a string of up to 16 KiB"))?;
+    let mut sources: Vec<_> = holdings.stand_ins(ToolId::RESOURCES).into_iter().cloned().collect();
+    let mut own = &*uri;
+    if let Some((source, rest)) = uri.strip_prefix(QUALIFIER).and_then(|it| it.split_once('/')) {
+        sources.retain(|stand_in| stand_in.id().source() == source);
+        own = rest;
+    } else if sources.len() > 1 {
+        sources = claimants(holdings, &uri).await;
+    }
+    match sources.as_slice() {
+        [stand_in] => Ok(Target { stand_in: stand_in.clone(), key: "uri", handle: own.to_owned() }),
+        [] => Err(RpcError {
+            data: Some(Object::new().with("uri", &*uri).into()),
+            ..RpcError::new(RpcError::RESOURCE_NOT_FOUND, "Resource not found")
+        }),
+        several => {
+            let uris: Vec<_> = several.iter().map(|stand_in| qualified(stand_in, &uri)).collect();
+            let why = format!(
+                "several sources may have this resource; ask for one of {}",
+                uris.join(", ")
+            );
+            Err(RpcError::invalid_params(why))
+        }
+    }
+}
+
+/// The sources that list `uri`; else those with a template for it; else those that use its scheme,
+/// since a tool can link to a resource that no list has.
+async fn claimants(holdings: &Holdings, uri: &str) -> Vec<Arc<Tool>> {
+    let scheme = |uri: &str| uri.split_once(':').map(|(scheme, _)| scheme.to_ascii_lowercase());
+    let sources_of = |entries: &[Entry], claims: &dyn Fn(&str) -> bool| {
+        let claimed = entries.iter().filter(|entry| claims(&entry.handle));
+        claimed.map(|entry| entry.stand_in.clone()).collect::<Vec<_>>()
+    };
+    let mut found = Vec::new();
+    for recency in [Recency::Known, Recency::Current] {
+        let (mut listed, templates) = tokio::join!(
+            holdings.entries(List::Resources, recency),
+            holdings.entries(List::Templates, recency)
+        );
+        found = sources_of(&listed, &|listed| listed == uri);
+        if found.is_empty() {
+            found = sources_of(&templates, &|it| fits(&shape(it), uri));
+        }
+        if !found.is_empty() {
+            break;
+        }
+        listed.extend(templates);
+        found =
+            sources_of(&listed, &|listed| scheme(listed).is_some_and(|it| Some(it) == scheme(uri)));
+    }
+    found.sort_by(|first, second| first.id().cmp(second.id()));
+    found.dedup_by(|next, first| next.id() == first.id());
+    found
+}
+
+/// A template with `*` for each of its expressions.
+fn shape(template: &str) -> String {
+    let mut parts = template.split('{');
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |shape, part| {
+        shape + "*" + part.split_once('}').map_or(part, |(_, rest)| rest)
+    })
+}
+
+/// Whether `uri` is `shape` with anything in place of each `*`.
+fn fits(shape: &str, uri: &str) -> bool {
+    let mut parts = shape.split('*');
+    let rest = parts.next().and_then(|start| uri.strip_prefix(start));
+    let Some(end) = parts.next_back() else { return rest == Some("") };
+    let middle = rest.and_then(|rest| rest.strip_suffix(end));
+    middle.and_then(|it| parts.try_fold(it, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+}

@@ -1,0 +1,183 @@
+//! An upstream's lists of prompts and resources. They are kept, so that a client that lists them
+//! wakes no lazy source, and read again where they may be out of date.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+use toolcrib_json::{Json, Kind};
+use toolcrib_mcp::ListKind;
+use toolcrib_mcp::client::{List, Upstream};
+use toolcrib_policy::ToolId;
+
+use super::listing::{self, Listing, RELIST, RELIST_PAUSE};
+use super::{Caller, Instance, Instances};
+
+/// How long a client's list waits for one source's. After that it gets the last known one.
+const LIST_PATIENCE: Duration = Duration::from_secs(2);
+const KINDS: [(ListKind, &[List], &str); 2] = [
+    (ListKind::Prompts, &[List::Prompts], ToolId::PROMPTS),
+    (ListKind::Resources, &[List::Resources, List::Templates], ToolId::RESOURCES),
+];
+
+#[derive(Default)]
+pub(super) struct Freshness {
+    /// The lists that were read on this connection, with no change announced since.
+    fresh: Mutex<Vec<List>>,
+    /// The changes that the upstream has announced, and clients have yet to be told of.
+    untold: Mutex<HashSet<ListKind>>,
+    changed: Notify,
+    /// Keeps an older reading from replacing a newer one.
+    reading: [tokio::sync::Mutex<()>; 3],
+}
+
+impl Freshness {
+    pub(super) fn announced(&self, kind: ListKind) {
+        self.untold.lock().insert(kind);
+        self.changed.notify_one();
+    }
+
+    pub(super) fn forget(&self) {
+        self.fresh.lock().clear();
+    }
+
+    fn is_fresh(&self, list: List) -> bool {
+        self.fresh.lock().contains(&list) && !self.untold.lock().contains(&list.kind())
+    }
+}
+
+impl Listing {
+    fn entries(&self, list: List) -> Option<&Arc<[Json]>> {
+        match list {
+            List::Tools => None,
+            List::Prompts => self.prompts.as_ref(),
+            List::Resources => self.resources.as_ref(),
+            List::Templates => self.resource_templates.as_ref(),
+        }
+    }
+
+    fn with_entries(mut self, list: List, entries: Arc<[Json]>) -> Self {
+        match list {
+            List::Tools => {}
+            List::Prompts => self.prompts = Some(entries),
+            List::Resources => self.resources = Some(entries),
+            List::Templates => self.resource_templates = Some(entries),
+        }
+        self
+    }
+
+    /// The names of the stand-ins that it has.
+    pub(super) fn stand_ins(&self) -> impl Iterator<Item = &'static str> {
+        let offered = |lists: &[List]| lists.iter().any(|list| self.entries(*list).is_some());
+        KINDS.into_iter().filter(move |(_, lists, _)| offered(lists)).map(|(.., name)| name)
+    }
+}
+
+impl Instances {
+    /// What `caller` would be listed by the upstream, as far as it is known without asking.
+    pub(crate) fn known(&self, list: List, caller: Caller<'_>) -> Arc<[Json]> {
+        self.showing(caller).known(list).unwrap_or_default()
+    }
+
+    /// Like [`known`](Self::known), after asking a running upstream whose list may have changed.
+    pub(crate) async fn current(&self, list: List, caller: Caller<'_>) -> Arc<[Json]> {
+        let instance = self.showing(caller);
+        if let Some(connection) = instance.connection.load_full() {
+            let upstream = &connection.upstream;
+            if !(upstream.announces(list.kind()) && instance.freshness.is_fresh(list)) {
+                let _ = timeout(LIST_PATIENCE, instance.read(list, upstream)).await;
+            }
+        }
+        instance.known(list).unwrap_or_default()
+    }
+
+    /// The upstream's guidance for `client`'s model.
+    pub(crate) fn instructions(&self, client: &str) -> Option<String> {
+        self.configured_for(client).listing.load().as_ref()?.instructions.clone()
+    }
+}
+
+impl Instance {
+    fn known(&self, list: List) -> Option<Arc<[Json]>> {
+        self.listing.load().as_ref()?.entries(list).cloned()
+    }
+
+    /// Whether the list has changed. One that cannot be read stays as it was.
+    async fn read(&self, list: List, upstream: &Upstream) -> bool {
+        let [prompts, resources, templates] = &self.freshness.reading;
+        let _turn = match list {
+            List::Resources => resources,
+            List::Templates => templates,
+            _ => prompts,
+        }
+        .lock()
+        .await;
+        let Some(before) = self.known(list) else { return false };
+        let entries = match upstream.list(list).await {
+            Ok(entries) => self.vetted(list, entries),
+            Err(error) => {
+                self.log(&format!("`{}` failed: {error}; the last list stays", list.method()));
+                return false;
+            }
+        };
+        self.listing.rcu(|now| {
+            let now = now.as_deref().cloned().unwrap_or_default();
+            Some(Arc::new(now.with_entries(list, entries.clone())))
+        });
+        let mut fresh = self.freshness.fresh.lock();
+        if !fresh.contains(&list) {
+            fresh.push(list);
+        }
+        entries != before
+    }
+
+    /// Clients reject a whole list for one malformed entry, and with it every other source's.
+    fn vetted(&self, list: List, entries: Vec<Json>) -> Arc<[Json]> {
+        let (mask, mut handles) = (self.around.host.gate.snapshot().mask().clone(), HashSet::new());
+        let vet = |entry: Json| {
+            let mut members = mask.json(entry).object()?;
+            let handle = members.get(list.handle())?.clone();
+            for (key, _) in members.clone().iter().filter(|(_, value)| value.kind() == Kind::Null) {
+                members.remove(&key);
+            }
+            if members.text("name").is_none() {
+                members.set("name", handle.clone());
+            }
+            handles.insert(handle).then(|| members.into())
+        };
+        entries.into_iter().filter_map(vet).collect()
+    }
+}
+
+/// Reads the lists at the start, on each announced change and now and then, and passes changes on.
+pub(super) async fn keep_fresh(instance: &Instance, upstream: &Upstream) -> ! {
+    let (freshness, mut reads_all) = (&instance.freshness, true);
+    loop {
+        for (kind, lists, stand_in) in KINDS {
+            let is_announced = freshness.untold.lock().contains(&kind);
+            if !(reads_all || is_announced) {
+                continue;
+            }
+            freshness.fresh.lock().retain(|list| list.kind() != kind);
+            freshness.untold.lock().remove(&kind);
+            let mut has_changed = false;
+            for &list in lists {
+                let read = timeout(instance.plan().start_timeout(), instance.read(list, upstream));
+                has_changed |= read.await.unwrap_or_default();
+            }
+            // A client's own list may have taken the change in first.
+            if has_changed || is_announced && lists.iter().any(|it| instance.known(*it).is_some()) {
+                let id = ToolId::new(&instance.plan().settings.name, stand_in);
+                let _ = instance.around.host.content_changes.send((kind, id));
+            }
+            if has_changed {
+                listing::remember(instance).await;
+            }
+        }
+        sleep(RELIST_PAUSE).await;
+        reads_all = timeout(RELIST, freshness.changed.notified()).await.is_err();
+    }
+}
