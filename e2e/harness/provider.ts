@@ -7,7 +7,7 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
-import Oidc, { type Adapter, type AdapterPayload, type ClientMetadata } from "oidc-provider";
+import type { Adapter, AdapterPayload, ClientMetadata, Provider as Oidc } from "oidc-provider";
 
 export type Claims = Record<string, unknown>;
 
@@ -38,7 +38,7 @@ export class Provider {
   isDown = false;
   issuer = "";
   #key = newKey();
-  #oidc?: Oidc;
+  #oidc?: Promise<Oidc>;
   readonly #stored = new Map<string, AdapterPayload>();
   readonly #server = createServer((request, response) => {
     this.#answer(request, response).catch((error: unknown) => {
@@ -126,7 +126,7 @@ export class Provider {
   async #answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const path = new URL(request.url ?? "", this.issuer).pathname;
     this.requests.push(path);
-    const oidc = (this.#oidc ??= this.#configure());
+    const oidc = await (this.#oidc ??= this.#configure());
     const keys = this.otherKeys.map((key) => key.export({ format: "jwk" }));
     if (this.isDown) response.writeHead(503).end();
     else if (path === "/jwks" && keys.length > 0) response.end(JSON.stringify({ keys }));
@@ -151,7 +151,9 @@ export class Provider {
     await oidc.interactionFinished(request, response, result);
   }
 
-  #configure(): Oidc {
+  async #configure(): Promise<Oidc> {
+    // Only now, since most tests need no provider and it is slow to load.
+    const { Provider: Oidc } = await import("oidc-provider");
     const { kid, secret } = this.#key;
     const accessTokenSeconds = () => this.accessTokenSeconds;
     const oidc = new Oidc(this.issuer, {

@@ -125,15 +125,26 @@ describe("an agent with OAuth", { concurrency: 2 }, () => {
     }
   });
 
-  it("loses its stream and its way in when its token expires", async (test) => {
+  it("loses its streams and its way in when its token expires", async (test) => {
     const { gateway, post, token } = await company(test);
     const session = (await post(token("ana"))).headers.get("mcp-session-id") ?? "";
-    const brief = token("ana", { exp: inSeconds(4) });
+    const brief = token("ana", { exp: inSeconds(6) });
     const stream = await fetch(`${gateway.url}/mcp`, {
       headers: { authorization: `Bearer ${brief}`, "mcp-session-id": session },
     });
+    const _meta = {
+      "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+      "io.modelcontextprotocol/clientCapabilities": {},
+    };
+    const method = "subscriptions/listen";
+    const listening = await post(
+      brief,
+      { method, params: { notifications: { toolsListChanged: true }, _meta } },
+      { "mcp-protocol-version": "2026-07-28", "mcp-method": method },
+    );
     assert.equal(stream.status, 200);
     await stream.text();
+    assert.match(await listening.text(), /acknowledged/);
     await assertRefused(post(brief), 401, /has expired/);
   });
 
@@ -185,6 +196,9 @@ describe("an agent with OAuth", { concurrency: 2 }, () => {
       success(await cy.call("files__list_files"));
       assert.ok(!(await cy.tools()).includes(write));
       await assertRefused(post(token("di")), 403, /`di` is signed in, but matches .* no client/);
+
+      await gateway.rpc("client.update", { name: "contractors", patch: { mode: "static" } });
+      assert.ok(!(await cy.tools()).includes(write));
 
       await ana.listen();
       await gateway.rpc("client.update", { name: "engineers", patch: { toolsets: [] } });

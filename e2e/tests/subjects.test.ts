@@ -1,13 +1,15 @@
 // People who share a client share nothing else.
 
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, it, type TestContext } from "node:test";
 import { company, type Extras } from "../harness/company.js";
 import {
   type Agent,
   connectOperator,
   failure,
-  type Gateway,
+  Gateway,
   pythonSdk,
   sdks,
   success,
@@ -174,6 +176,18 @@ describe("an operator from the provider", { concurrency: 2 }, () => {
     );
     assert.equal((await finish(answer, mine.ticket)).status, 200);
     assert.match(await refusal(answer), /invalid_grant/);
+  });
+
+  it("can come back from the provider to a node that never saw them leave", async (test) => {
+    const { gateway, provider, begin, finish } = await withConsole(test);
+    const other = new Gateway();
+    test.after(() => other.close());
+    const config = readFileSync(join(gateway.home, "toolcrib.toml"), "utf8");
+    await other.start(`${config}\n[server]\npublic_url = "${gateway.url}"`);
+    const { ticket, url } = await begin();
+    const { pathname, search } = await provider.authorize(url, "ana");
+    const response = await finish(new URL(pathname + search, other.url), ticket);
+    assert.equal(((await response.json()) as { operator: string }).operator, "ana");
   });
 
   it("has the scopes that the config gives now, and is no agent", async (test) => {
