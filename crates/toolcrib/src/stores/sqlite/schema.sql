@@ -30,9 +30,9 @@ CREATE TABLE pins (
 
 -- What each source last listed, so that a gateway lists at once when it starts.
 CREATE TABLE lists (
-    source      TEXT PRIMARY KEY,
+    source      TEXT PRIMARY KEY,  -- or source/client, with a client's own credentials
     target      TEXT NOT NULL,  -- digest of what the source pointed at
-    definitions TEXT NOT NULL   -- JSON array
+    definitions TEXT NOT NULL   -- JSON object: tools, instructions, prompts and resources
 ) STRICT;
 
 -- Every combination of these fields that the log has. A filter picks facets, and one index then

@@ -226,7 +226,7 @@ async fn links_are_bridged_between_the_eras() {
     let link = json!({"mode": "url", "message": "Sign in", "url": "https://example.com/"});
     let modern = asking(Era::Modern, reading("ask"));
     modern.script(|script| {
-        script.question = Some(json!({"method": "elicitation/create", "params": link}))
+        script.question = Some(json!({"method": "elicitation/create", "params": link}));
     });
     let legacy = Upstream::new(Era::Legacy, [reading("look")]);
     let mut numbered = link.clone();
@@ -268,7 +268,7 @@ async fn logs_reach_a_client_that_asks_for_them_and_questions_are_masked_like_th
                         client.request("logging/setLevel", json!({"level": "info"})).await.result(),
                     ),
                     Era::Modern => {
-                        call["_meta"] = json!({"io.modelcontextprotocol/logLevel": "info"})
+                        call["_meta"] = json!({"io.modelcontextprotocol/logLevel": "info"});
                     }
                 }
                 let heard = client.request("tools/call", call).await.notifications;
