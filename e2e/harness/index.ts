@@ -5,6 +5,7 @@ import { typescriptSdk } from "./typescript-sdk.js";
 
 export * from "./agent.js";
 export * from "./gateway.js";
+export * from "./hosted.js";
 export * from "./operator.js";
 export * from "./provider.js";
 export * from "./servers.js";

@@ -14,6 +14,8 @@ export type ApprovalMode = "prompt" | "approve_all" | "reject_all";
 export type Separator = "__" | ".";
 export type SourceKind = "stdio" | "http" | "files";
 export type SourceState = ("starting" | "ready" | "failed" | "disabled") | "idle";
+export type LoginState = "none" | "needed" | "active" | "machine";
+export type OAuthGrant = "authorization_code" | "client_credentials";
 /**
  * What a tool can do, from the most harmless to the least.
  */
@@ -458,7 +460,7 @@ export interface Api {
     };
     "source.remove": {
       /**
-       * Removes a source and its pinned definitions. Calls in flight finish.
+       * Removes a source, its pinned definitions and its logins. Calls in flight finish.
        */
       params: {
         name: string;
@@ -482,6 +484,75 @@ export interface Api {
       };
       result: {
         source: Source;
+      };
+    };
+    "source.login": {
+      /**
+       * Begins a login with OAuth. Whoever opens the URL within 10 minutes lends the source their account.
+       */
+      params: {
+        name: string;
+        /**
+         * Logs in for this client alone, which from now on does not use the source's login.
+         */
+        client?: string | null;
+        /**
+         * Asked for beside the usual ones, and beside those that it has.
+         */
+        scopes?: string[];
+        /**
+         * Where the browser is sent back to, for a caller that then calls `source.finishLogin`. By
+         * default the gateway's `/sources/callback`.
+         */
+        redirectUrl?: string | null;
+        /**
+         * `true` has that route send the browser on to the console.
+         */
+        fromConsole?: boolean | null;
+      };
+      result: {
+        /**
+         * For a browser.
+         */
+        url: string;
+      };
+    };
+    "source.finishLogin": {
+      /**
+       * Finishes a login with the URL that its browser was sent back to.
+       */
+      params: {
+        name: string;
+        client?: string | null;
+        /**
+         * That URL, or its query.
+         */
+        callback: string;
+      };
+      result: {
+        source: Source;
+      };
+    };
+    "source.logout": {
+      /**
+       * Forgets a login, and asks its authorization server to revoke it.
+       */
+      params: {
+        name: string;
+        /**
+         * Forgets this client's own login. It does not fall back to the source's.
+         */
+        client?: string | null;
+      };
+      result: {
+        /**
+         * Whether there was one.
+         */
+        removed: boolean;
+        /**
+         * Whether the authorization server confirmed it.
+         */
+        revoked: boolean;
       };
     };
     "source.review": {
@@ -1443,6 +1514,10 @@ export interface Source {
    * How it fares for each client that has settings of its own.
    */
   clients: SourceClient[];
+  /**
+   * Its login and its clients' own, if it can take any.
+   */
+  logins: SourceLogin[];
   settings: SourceSettings;
 }
 export interface SourceClient {
@@ -1452,6 +1527,36 @@ export interface SourceClient {
    * Why it failed.
    */
   cause?: string | null;
+}
+/**
+ * A source's login with OAuth, or one client's own.
+ */
+export interface SourceLogin {
+  /**
+   * Whose own it is, if it is not the source's.
+   */
+  client?: string | null;
+  state: LoginState;
+  /**
+   * Whether a login has begun, and waits for its browser.
+   */
+  pending: boolean;
+  /**
+   * Who issued its tokens.
+   */
+  issuer?: string | null;
+  /**
+   * Those that were asked for.
+   */
+  scopes: string[];
+  /**
+   * When it was logged in.
+   */
+  sinceMs?: number | null;
+  /**
+   * Why the last attempt failed, or the login ended.
+   */
+  failure?: string | null;
 }
 /**
  * Where tools come from. Exactly one of `command`, `url` and `root` is set.
@@ -1489,6 +1594,10 @@ export interface SourceSettings {
   headers?: {
     [k: string]: string;
   };
+  /**
+   * How it logs in there, where the defaults do not do.
+   */
+  oauth?: OAuthSettings | null;
   /**
    * Settings that differ by client. Each of these clients has its own process or connection.
    */
@@ -1591,6 +1700,35 @@ export interface Sandbox {
   network?: boolean;
 }
 /**
+ * How toolcrib logs in to an upstream. Most need none of this.
+ */
+export interface OAuthSettings {
+  /**
+   * Default `authorization_code`.
+   */
+  grant?: OAuthGrant | null;
+  /**
+   * A client that is registered already. Without it, toolcrib registers itself.
+   */
+  client_id?: string | null;
+  /**
+   * That client's secret, normally a reference.
+   */
+  client_secret?: string | null;
+  /**
+   * The authorization server. By default the first that the upstream names.
+   */
+  issuer?: string | null;
+  /**
+   * By default those that the upstream asks for.
+   */
+  scopes?: string[];
+  /**
+   * A loopback URL that the client is registered with. `toolcrib source login` listens there.
+   */
+  redirect_url?: string | null;
+}
+/**
  * What one client has in place of the source's values of the same names.
  */
 export interface SourceClientSettings {
@@ -1606,6 +1744,10 @@ export interface SourceClientSettings {
   headers?: {
     [k: string]: string;
   };
+  /**
+   * Gives it a login of its own, even when empty.
+   */
+  oauth?: OAuthSettings | null;
 }
 /**
  * Secrets are masked in it, and control characters spelled out.
@@ -2132,6 +2274,9 @@ export const SCOPES = {
   "source.update": "operator.admin",
   "source.remove": "operator.admin",
   "source.restart": "operator.write",
+  "source.login": "operator.admin",
+  "source.finishLogin": "operator.admin",
+  "source.logout": "operator.admin",
   "source.review": "operator.read",
   "source.accept": "operator.admin",
   "tool.list": "operator.read",

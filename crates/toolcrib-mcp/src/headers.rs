@@ -19,6 +19,18 @@ pub(crate) const PARAM_PREFIX: &str = "mcp-param-";
 pub(crate) const JSON: &str = "application/json";
 pub(crate) const EVENT_STREAM: &str = "text/event-stream";
 
+/// Repeats the trace that `meta` names, for a server whose tracing looks only at HTTP.
+pub(crate) fn add_trace(headers: &mut HeaderMap, meta: &Object) {
+    /// As much as W3C Trace Context asks anyone to pass on.
+    const MAX_BYTES: usize = 512;
+    for name in ["traceparent", "tracestate"] {
+        let text = meta.text(name).filter(|text| text.len() <= MAX_BYTES && text.is_ascii());
+        if let Some(value) = text.and_then(|text| HeaderValue::from_str(&text).ok()) {
+            headers.insert(name, value);
+        }
+    }
+}
+
 /// The member of a request's params that `Mcp-Name` repeats, if its method has one.
 pub(crate) fn name_of<'a>(method: &str, params: &'a Object) -> Option<Cow<'a, str>> {
     params.text(match method {

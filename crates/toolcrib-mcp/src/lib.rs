@@ -25,4 +25,4 @@ pub use capabilities::{Capabilities, LogLevel};
 pub use error::RpcError;
 pub use protocol::{Implementation, ListKind, asks_for_input, method};
 pub use version::{Era, Version};
-pub use wire::{PostError, fetch, post};
+pub use wire::{Bearer, PostError, fetch, post};

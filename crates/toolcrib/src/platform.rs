@@ -12,7 +12,7 @@ use std::path::Path;
 
 pub(crate) use confinement::Confinement;
 #[cfg(feature = "cli")]
-pub(crate) use desktop::{app_settings, detach};
+pub(crate) use desktop::{app_settings, detach, open_in_browser};
 pub(crate) use process_tree::ProcessTree;
 use tokio::process::Command;
 

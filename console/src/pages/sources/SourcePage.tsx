@@ -1,4 +1,4 @@
-import { Plug, RotateCw, ScrollText, Trash2, Wrench } from "lucide-react";
+import { LogIn, Plug, RotateCw, ScrollText, Trash2, Wrench } from "lucide-react";
 import { useState } from "react";
 import { useNavigate, useParams } from "react-router";
 
@@ -17,6 +17,7 @@ import { Empty, Loaded, Loading, Note } from "~/ui/states";
 import { toast, toastError } from "~/ui/toast";
 import { SAVED } from "~/ui/UnsavedGuard";
 
+import { Logins, useLogIn } from "./Logins";
 import { Health, whereIs } from "./parts";
 import { Review } from "./Review";
 import css from "./sources.module.css";
@@ -43,6 +44,8 @@ function Details({ source }: { source: Source }) {
   const { name, state, cause } = source;
   const can = useCan();
   const restart = useAction("source.restart");
+  const login = useLogIn(name);
+  const sharedLogin = source.logins.find((it) => !it.client)?.state;
   const [isRemoving, setRemoving] = useState(false);
   const { view, tabs } = useViews({
     tools: { label: "Tools", count: source.tools },
@@ -68,6 +71,11 @@ function Details({ source }: { source: Source }) {
       )}
       {can("source.remove") && (
         <MoreMenu label={`Actions for ${name}`}>
+          {(sharedLogin === "none" || sharedLogin === "active") && (
+            <MenuItem icon={LogIn} onSelect={() => login.logIn()}>
+              {sharedLogin === "active" ? "Log in again" : "Log in"}
+            </MenuItem>
+          )}
           <MenuItem icon={Trash2} danger onSelect={() => setRemoving(true)}>
             Remove
           </MenuItem>
@@ -88,7 +96,8 @@ function Details({ source }: { source: Source }) {
       actions={actions}
       tabs={tabs}
     >
-      {cause && (
+      <Logins source={source} action={login} />
+      {cause && sharedLogin !== "needed" && (
         <div className={css.cause}>
           <Note tone="red">
             <Message text={cause} />

@@ -137,7 +137,7 @@ impl Upstream {
 }
 
 impl Requester<'_> {
-    fn address(self, call: Call) -> Call {
+    fn address(self, mut call: Call) -> Call {
         let mut meta = self.meta.and_then(Json::object).unwrap_or_default();
         let progress_token = meta.remove(meta::PROGRESS_TOKEN).filter(|it| it.kind() != Kind::Null);
         for (key, _) in
@@ -145,6 +145,7 @@ impl Requester<'_> {
         {
             meta.remove(&key);
         }
+        crate::headers::add_trace(&mut call.headers, &meta);
         let addressee =
             self.backchannel.map(|it| Addressee { backchannel: it.clone(), progress_token });
         Call { meta, addressee, ..call }

@@ -21,6 +21,8 @@ pub enum Transport {
         url: http::Uri,
         /// Sent with every request.
         headers: http::HeaderMap,
+        /// Adds a token to them, if it is logged in.
+        bearer: Option<Arc<dyn crate::Bearer>>,
     },
 }
 

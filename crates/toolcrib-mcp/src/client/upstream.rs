@@ -34,15 +34,17 @@ pub struct Upstream {
 impl Upstream {
     /// Finds the server's era and greets it. This waits as long as the server takes to start.
     pub async fn connect(transport: Transport, options: Options) -> Result<Self, ConnectError> {
-        let (url, headers) = match transport {
-            Transport::Http { url, headers } => (url, headers),
+        let (url, headers, bearer) = match transport {
+            Transport::Http { url, headers, bearer } => (url, headers, bearer),
             Transport::Pipes { reader, writer } => {
                 let carry = |queue| pipes::carry(reader, writer, queue);
                 return Self::over_duplex(carry, &options).await;
             }
         };
-        let remote =
-            async || Remote::new(url.clone(), headers.clone()).await.map_err(ConnectError::Failed);
+        let remote = async || {
+            let remote = Remote::new(url.clone(), headers.clone()).await;
+            remote.map(|remote| remote.with_bearer(bearer.clone())).map_err(ConnectError::Failed)
+        };
         let inbound = Arc::new(Inbound::new(options.observer.clone()));
         let http = HttpLink::new(remote().await?, inbound.clone());
         let connection = Connection::new(Link::Http(http.clone()), inbound, &options);

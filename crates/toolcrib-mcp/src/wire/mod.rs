@@ -1,5 +1,6 @@
 //! Moves messages over pipes and HTTP, in bounded memory. Knows nothing of what they say.
 
+mod bearer;
 mod collect;
 mod connector;
 mod lines;
@@ -9,6 +10,7 @@ mod remote;
 mod replies;
 mod sse;
 
+pub use bearer::Bearer;
 pub(crate) use collect::{CollectError, collect};
 pub(crate) use lines::{Line, Lines, write_line};
 pub(crate) use outline::Outline;

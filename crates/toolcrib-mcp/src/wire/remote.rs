@@ -1,6 +1,7 @@
 //! One MCP endpoint on the web. Follows no redirect, and keeps credentials out of what it reports.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine;
@@ -15,7 +16,7 @@ use toolcrib_json::Json;
 use url::Url;
 
 use super::connector::Pool;
-use super::{AGENT, Replies, collect, root_cause};
+use super::{AGENT, Bearer, Replies, collect, root_cause};
 use crate::message::Message;
 use crate::{RpcError, headers};
 
@@ -34,7 +35,11 @@ pub(crate) struct Remote {
     headers: HeaderMap,
     /// What a server might echo and no error may show, longest first.
     secrets: Vec<String>,
+    bearer: Option<Arc<dyn Bearer>>,
 }
+
+/// A response, unless the server refused or could not be reached.
+type Sent = Result<Result<Response<Replies>, Refusal>, Unreachable>;
 
 /// No response arrived.
 pub(crate) struct Unreachable {
@@ -49,6 +54,8 @@ pub(crate) struct Refusal {
     /// The JSON-RPC error in its body, with the id that it answers.
     pub(crate) error: Option<(Json, RpcError)>,
     excerpt: String,
+    /// What its login has to say to it.
+    advice: Option<String>,
 }
 
 impl Remote {
@@ -62,7 +69,11 @@ impl Remote {
         }
         let secrets = secrets(&url, &headers);
         headers.entry(USER_AGENT).or_insert(AGENT);
-        Ok(Self { pool, url, headers, secrets })
+        Ok(Self { pool, url, headers, secrets, bearer: None })
+    }
+
+    pub(crate) fn with_bearer(self, bearer: Option<Arc<dyn Bearer>>) -> Self {
+        Self { bearer, ..self }
     }
 
     /// The host and port. A path can be a credential too.
@@ -72,12 +83,7 @@ impl Remote {
     }
 
     /// Sends a request with `extra` headers beside the configured ones.
-    pub(crate) async fn send(
-        &self,
-        method: Method,
-        extra: HeaderMap,
-        body: Bytes,
-    ) -> Result<Result<Response<Replies>, Refusal>, Unreachable> {
+    pub(crate) async fn send(&self, method: Method, extra: HeaderMap, body: Bytes) -> Sent {
         self.send_to(&self.url, method, extra, body).await
     }
 
@@ -94,7 +100,50 @@ impl Remote {
         method: Method,
         extra: HeaderMap,
         body: Bytes,
-    ) -> Result<Result<Response<Replies>, Refusal>, Unreachable> {
+    ) -> Sent {
+        match self.bearer.as_deref().filter(|bearer| bearer.is_logged_in()) {
+            Some(bearer) => Box::pin(self.send_as(bearer, url, method, extra, body)).await,
+            None => Ok(self.judge(self.request(url, method, extra, body).await?).await),
+        }
+    }
+
+    /// A 401 says that the request was not read, so it is sent once more, with a new token.
+    async fn send_as(
+        &self,
+        bearer: &dyn Bearer,
+        url: &Uri,
+        method: Method,
+        extra: HeaderMap,
+        body: Bytes,
+    ) -> Sent {
+        let unsent = |cause| Unreachable { cause, connected: false };
+        let request = async |token: &str| {
+            let value = HeaderValue::try_from(format!("Bearer {token}"));
+            let mut value = value.map_err(|_| unsent("its token cannot be sent".to_owned()))?;
+            value.set_sensitive(true);
+            let mut extra = extra.clone();
+            extra.insert(AUTHORIZATION, value);
+            self.request(url, method.clone(), extra, body.clone()).await
+        };
+        let token = bearer.token(None).await.map_err(unsent)?;
+        let response = request(&token).await?;
+        if response.status() != StatusCode::UNAUTHORIZED {
+            return Ok(self.judge(response).await);
+        }
+        let refusal = self.refusal(response).await;
+        Ok(match bearer.token(Some(&token)).await {
+            Ok(renewed) => self.judge(request(&renewed).await?).await,
+            Err(why) => Err(Refusal { advice: Some(why), ..refusal }),
+        })
+    }
+
+    async fn request(
+        &self,
+        url: &Uri,
+        method: Method,
+        extra: HeaderMap,
+        body: Bytes,
+    ) -> Result<Response<Incoming>, Unreachable> {
         let mut headers = self.headers.clone();
         headers.extend(extra);
         headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
@@ -106,17 +155,21 @@ impl Remote {
         *request.uri_mut() = url.clone();
         *request.headers_mut() = headers;
 
-        let response = self.pool.send(request).await.map_err(|error| {
+        self.pool.send(request).await.map_err(|error| {
             let connected = !error.is_connect();
             let what = if connected { "lost the connection to" } else { "cannot connect to" };
             let cause = format!("{what} {}: {}", self.address(), root_cause(&error));
             Unreachable { cause, connected }
-        })?;
+        })
+    }
+
+    async fn judge(&self, response: Response<Incoming>) -> Result<Response<Replies>, Refusal> {
         if response.status().is_success() {
-            Ok(Ok(response.map(Replies::new)))
-        } else {
-            Ok(Err(Box::pin(self.refusal(response)).await))
+            return Ok(response.map(Replies::new));
         }
+        let bearer = self.bearer.as_ref();
+        let advice = bearer.and_then(|it| it.advise(response.status(), response.headers()));
+        Err(Refusal { advice, ..Box::pin(self.refusal(response)).await })
     }
 
     async fn refusal(&self, response: Response<Incoming>) -> Refusal {
@@ -129,7 +182,7 @@ impl Remote {
             let target = self.excerpt(target.as_bytes());
             let excerpt =
                 format!("redirects are not followed; if `{target}` is right, use that URL");
-            return Refusal { status, error: None, excerpt };
+            return Refusal { status, error: None, excerpt, advice: None };
         }
         let body = collect(Bytes::new(), body, MAX_REFUSAL_BYTES);
         let body = tokio::time::timeout(REFUSAL_DEADLINE, body).await;
@@ -137,9 +190,9 @@ impl Remote {
         match Message::read_all(body.clone()).and_then(|mut messages| messages.pop()) {
             Some(Message::Response { id, outcome: Err(error) }) => {
                 let excerpt = self.excerpt(error.message.as_bytes());
-                Refusal { status, error: Some((id, self.scrubbed(error))), excerpt }
+                Refusal { status, error: Some((id, self.scrubbed(error))), excerpt, advice: None }
             }
-            _ => Refusal { status, error: None, excerpt: self.excerpt(&body) },
+            _ => Refusal { status, error: None, excerpt: self.excerpt(&body), advice: None },
         }
     }
 
@@ -158,7 +211,8 @@ impl Remote {
     }
 
     fn scrub(&self, text: &str) -> String {
-        self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[hidden]"))
+        let text = self.bearer.iter().fold(text.to_owned(), |text, bearer| bearer.scrub(text));
+        self.secrets.iter().fold(text, |text, secret| text.replace(secret, "[hidden]"))
     }
 }
 
@@ -197,7 +251,7 @@ impl fmt::Display for Refusal {
         if has_no_route && self.error.is_none() && !self.names_session() {
             f.write_str("; check the URL's path, which often ends in /mcp")?;
         }
-        Ok(())
+        self.advice.iter().try_for_each(|advice| write!(f, "; {advice}"))
     }
 }
 

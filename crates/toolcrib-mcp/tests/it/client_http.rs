@@ -27,7 +27,8 @@ async fn open_session(peer: &mut HttpPeer, session: &str) {
 async fn legacy<T>(on_get: impl FnOnce(Visit) -> T) -> (Upstream, HttpPeer, Hearing, T) {
     let mut peer = HttpPeer::start().await;
     let (options, heard) = options(None);
-    let transport = Transport::Http { url: peer.site.url.clone(), headers: HeaderMap::new() };
+    let transport =
+        Transport::Http { url: peer.site.url.clone(), headers: HeaderMap::new(), bearer: None };
     let (upstream, stream) = tokio::join!(Upstream::connect(transport, options), async {
         peer.expect("server/discover").await.respond(400, &[], "no session");
         open_session(&mut peer, "s1").await;
@@ -220,7 +221,8 @@ async fn a_modern_server_announces_changes_and_sees_a_dropped_call() {
     let served = Served::new();
     let (site, _) = served.site().await;
     let (options, mut heard) = options(None);
-    let transport = Transport::Http { url: site.url.clone(), headers: HeaderMap::new() };
+    let transport =
+        Transport::Http { url: site.url.clone(), headers: HeaderMap::new(), bearer: None };
     let upstream = Upstream::connect(transport, options).await.unwrap();
     assert_eq!(upstream.version(), Version::V2026_07_28);
     served.endpoint.list_changed("ann", ListKind::Tools);
@@ -239,7 +241,7 @@ async fn errors_show_no_credentials_and_redirects_are_not_followed() {
     let url = format!("{}?key=query%2Fsecret", peer.site.url).replace("//", "//user:pass%40word@");
     let headers =
         HeaderMap::from_iter([("x-key".parse().unwrap(), "Token header-secret".parse().unwrap())]);
-    let transport = Transport::Http { url: url.parse().unwrap(), headers };
+    let transport = Transport::Http { url: url.parse().unwrap(), headers, bearer: None };
     let (upstream, ()) = tokio::join!(Upstream::connect(transport, options(None).0), async {
         let probe = peer.expect("server/discover").await;
         assert_eq!(probe.headers["authorization"], "Basic dXNlcjpwYXNzQHdvcmQ=");
@@ -265,8 +267,10 @@ async fn an_unreachable_server_is_named_by_its_address_alone() {
     socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let address = socket.local_addr().unwrap();
     let url = format!("http://user:secret@{address}/secret?key=secret").parse().unwrap();
-    let connecting =
-        Upstream::connect(Transport::Http { url, headers: HeaderMap::new() }, options(None).0);
+    let connecting = Upstream::connect(
+        Transport::Http { url, headers: HeaderMap::new(), bearer: None },
+        options(None).0,
+    );
     let cause = connecting.await.err().unwrap().to_string();
     assert!(cause.starts_with(&format!("cannot connect to {address}: ")), "{cause}");
     assert!(!cause.contains("secret"), "{cause}");

@@ -67,8 +67,11 @@ async fn the_client_uses_its_server_on_both_transports() {
     })
     .await;
     for era in [Era::Legacy, Era::Modern] {
-        use_upstream(Transport::Http { url: site.url.clone(), headers: HeaderMap::new() }, era)
-            .await;
+        use_upstream(
+            Transport::Http { url: site.url.clone(), headers: HeaderMap::new(), bearer: None },
+            era,
+        )
+        .await;
 
         let (ours, theirs) = duplex(4096);
         tokio::spawn(async { Echo.serve(theirs).await.unwrap().waiting().await });

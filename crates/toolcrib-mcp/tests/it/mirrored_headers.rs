@@ -11,7 +11,8 @@ use crate::support::{options, raw, tool_call};
 
 async fn modern() -> (Upstream, HttpPeer) {
     let mut peer = HttpPeer::start().await;
-    let transport = Transport::Http { url: peer.site.url.clone(), headers: HeaderMap::new() };
+    let transport =
+        Transport::Http { url: peer.site.url.clone(), headers: HeaderMap::new(), bearer: None };
     let (upstream, ()) = tokio::join!(Upstream::connect(transport, options(None).0), async {
         peer.expect("server/discover").await.answer(discovered(&json!({})));
     });

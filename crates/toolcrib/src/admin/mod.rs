@@ -6,6 +6,7 @@ pub(crate) mod audit;
 pub(crate) mod clients;
 mod error;
 mod events;
+pub(crate) mod logins;
 mod matrix;
 pub(crate) mod operators;
 mod params;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::params::Removed;
-use super::{AdminError, Call, Context, Patch, Result, secrets};
+use super::{AdminError, Call, Context, Patch, Result, logins, secrets};
 use crate::config::{SourceKind, SourceSpec, check_source_name};
 use crate::sources::{Health, LogLine, Patience, Supervisor};
 
@@ -27,6 +27,8 @@ pub(crate) struct Source {
     pub unreviewed: usize,
     /// How it fares for each client that has settings of its own.
     pub clients: Vec<OwnInstance>,
+    /// Its login and its clients' own, if it can take any.
+    pub logins: Vec<logins::Summary>,
     /// As in `toolcrib.toml`, with credentials that are typed there hidden.
     pub settings: SourceSpec,
 }
@@ -62,7 +64,7 @@ fn state_of(health: Health) -> (State, Option<String>) {
     }
 }
 
-fn describe(source: &Supervisor) -> Source {
+fn describe(context: &Context, source: &Supervisor) -> Source {
     let (plan, tools) = (source.plan(), source.tools());
     let (state, cause) = state_of(source.health());
     let own = |(client, health): (Arc<str>, Health)| {
@@ -78,6 +80,7 @@ fn describe(source: &Supervisor) -> Source {
         tools: tools.len(),
         unreviewed: tools.iter().filter(|tool| tool.review.is_some()).count(),
         clients: source.own_health().into_iter().map(own).collect(),
+        logins: logins::of(&context.gateway, source),
         settings: secrets::hidden(&plan.spec),
     }
 }
@@ -107,7 +110,13 @@ pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
         context.gateway.sources.settle_with(Patience::Full).await;
     }
     Ok(Many {
-        sources: context.gateway.sources.all().iter().map(|source| describe(source)).collect(),
+        sources: context
+            .gateway
+            .sources
+            .all()
+            .iter()
+            .map(|source| describe(context, source))
+            .collect(),
     })
 }
 
@@ -126,7 +135,7 @@ pub(super) async fn status(context: &Context, params: GetStatus) -> Result<One> 
         source.start();
         source.settle(Patience::Full).await;
     }
-    Ok(One { source: describe(&source) })
+    Ok(One { source: describe(context, &source) })
 }
 
 /// Gives the last 200 lines that a source wrote outside the protocol, and its failures.
@@ -200,7 +209,7 @@ pub(super) async fn update(context: &Context, Update { name, patch }: Update) ->
     status(context, GetStatus { name, wait: None }).await
 }
 
-/// Removes a source and its pinned definitions. Calls in flight finish.
+/// Removes a source, its pinned definitions and its logins. Calls in flight finish.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Remove {
@@ -213,6 +222,9 @@ pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result
     let removed = config.value.spec.sources.contains_key(&name);
     config.save(config.preview(|editor| editor.remove_entry("sources", &name))?).await?;
     context.gateway.database.forget_pins(&name).await?;
+    for login in crate::login::secrets_of(&name, &context.gateway.setup().definitions.secrets) {
+        edit.secrets().await?.set(&login, None).await?;
+    }
     edit.apply().await?;
     Ok(Removed { removed })
 }
@@ -227,7 +239,7 @@ pub(crate) struct Restart {
 pub(super) async fn restart(context: &Context, Restart { name }: Restart) -> Result<One> {
     let source = existing(context, &name)?;
     source.restart();
-    Ok(One { source: describe(&source) })
+    Ok(One { source: describe(context, &source) })
 }
 
 pub(super) fn existing(context: &Context, name: &str) -> Result<Arc<Supervisor>> {

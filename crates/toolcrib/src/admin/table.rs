@@ -10,8 +10,8 @@ use toolcrib_json::Json;
 use super::params::{Removed, parse};
 use super::workflows::{changes, history, trials};
 use super::{
-    Context, Result, approvals, audit, clients, matrix, operators, reviews, rule_drafts, rules,
-    secrets, series, sources, status, tools, toolset_reports, toolset_transfer, toolsets,
+    Context, Result, approvals, audit, clients, logins, matrix, operators, reviews, rule_drafts,
+    rules, secrets, series, sources, status, tools, toolset_reports, toolset_transfer, toolsets,
     workflows,
 };
 use crate::auth::Scope;
@@ -91,6 +91,9 @@ methods! {
     "source.update"      Admin     change sources::update:           sources::Update => sources::One;
     "source.remove"      Admin     change sources::remove:           sources::Remove => Removed;
     "source.restart"     Write     change sources::restart:          sources::Restart => sources::One;
+    "source.login"       Admin     change logins::begin:             logins::Begin => logins::Begun;
+    "source.finishLogin" Admin     change logins::finish:            logins::Finish => sources::One;
+    "source.logout"      Admin     change logins::logout:            logins::Logout => logins::LoggedOut;
     "source.review"      Read      look   reviews::list:             reviews::List => reviews::Many;
     "source.accept"      Admin     change reviews::accept:           reviews::Accept => reviews::Accepted;
 

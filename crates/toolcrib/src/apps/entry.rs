@@ -1,6 +1,8 @@
 //! From one entry of an app's config to the settings of a source. What it says of an entry names
 //! keys and never quotes values, since any of them can be a credential.
 
+mod oauth;
+
 use std::path::Path;
 
 use indexmap::IndexMap;
@@ -11,17 +13,8 @@ use super::references::{Need, References, literal};
 use crate::config::{Amount, SourceSpec};
 
 /// Without these the server would run less confined, or could not sign in.
-const INDISPENSABLE: [&str; 9] = [
-    "envFile",
-    "headersHelper",
-    "oauth",
-    "auth",
-    "scopes",
-    "authProviderType",
-    "bearer_token",
-    "sandbox",
-    "sandboxEnabled",
-];
+const INDISPENSABLE: [&str; 5] =
+    ["envFile", "headersHelper", "bearer_token", "sandbox", "sandboxEnabled"];
 /// These only describe the server.
 const COSMETIC: [&str; 6] = ["name", "description", "gallery", "version", "icon", "$schema"];
 /// These fetch their program, and so do not depend on the folder that they start in.
@@ -143,7 +136,11 @@ impl Reader<'_> {
             let value = format!("Bearer {}", self.references.variable(&variable));
             headers.insert("Authorization".to_owned(), value);
         }
-        Ok(SourceSpec { url: Some(url), headers, ..SourceSpec::default() })
+        let spec = SourceSpec { url: Some(url), headers, oauth: self.oauth()?, ..<_>::default() };
+        if spec.oauth.is_some() && spec.sends_authorization() {
+            return Err("it has both OAuth settings and an `Authorization` header".into());
+        }
+        Ok(spec)
     }
 
     /// The first of `keys` that is there and not blank.

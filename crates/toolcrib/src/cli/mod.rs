@@ -11,6 +11,7 @@ mod console;
 mod import;
 mod input;
 mod log;
+mod login;
 mod operators;
 mod output;
 mod reviews;

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
-use super::{Admin, Outcome, input, output, reviews, tools};
+use super::{Admin, Outcome, input, login, output, reviews, tools};
 use crate::admin::sources::{Add, GetLog, GetStatus, List, Remove, Restart, Source, State, Update};
 use crate::admin::{self, Patch};
 use crate::config::SourceSpec;
+use crate::login::NEEDS_LOGIN;
 use crate::problem::Problem;
 
 #[derive(clap::Subcommand)]
@@ -38,6 +39,10 @@ pub(super) enum Command {
     },
     /// Start a source afresh
     Restart { name: String },
+    /// Log in to a server that wants OAuth, in a browser
+    Login(login::Args),
+    /// Forget a login, and revoke it
+    Logout(login::Target),
     /// See and accept tools that are new or have changed
     Review(reviews::Args),
     /// Remove a source
@@ -108,6 +113,8 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
             admin.call(Restart { name: name.clone() }).await?;
             show(admin, name).await
         }
+        Command::Login(args) => login::login(admin, args).await,
+        Command::Logout(target) => login::logout(admin, target).await,
         Command::Review(args) => reviews::run(admin, args).await,
         Command::Remove { name } => output::removal(
             admin,
@@ -132,13 +139,19 @@ pub(super) fn condition(source: &Source) -> String {
     parts.join(", ")
 }
 
-async fn show(admin: &Admin, name: String) -> Outcome {
+pub(super) async fn show(admin: &Admin, name: String) -> Outcome {
     let status = admin.call(GetStatus { name: name.clone(), wait: Some(true) });
     let source = output::with_progress(&format!("Waiting for `{name}`…"), status).await?.source;
     if let Some(cause) = &source.cause {
-        return Err(Problem::new(format!("source `{name}` failed: {cause}")).hint(format!(
+        let failed = Problem::new(format!("source `{name}` failed: {cause}"));
+        // That cause has its own next step.
+        return Err(if cause.contains(NEEDS_LOGIN) {
+            failed
+        } else {
+            failed.hint(format!(
             "it stays in the config; see `toolcrib source log {name}`, then `update` or `remove` it"
-        )));
+        ))
+        });
     }
     let found =
         admin.call(admin::tools::List { source: Some(name), ..Default::default() }).await?.tools;
@@ -180,6 +193,8 @@ fn patch(set: Vec<(String, String)>, unset: Vec<String>) -> Result<Patch<SourceS
         let value = match key.split('.').next() {
             Some("root" | "cwd") => absolute(Path::new(&text))?.into(),
             Some("env" | "headers") if key.contains('.') => text.into(),
+            // Many are all digits.
+            _ if key.ends_with(".client_id") || key.ends_with(".client_secret") => text.into(),
             _ => serde_json::from_str(&text).unwrap_or(Value::String(text)),
         };
         Ok((key, value))

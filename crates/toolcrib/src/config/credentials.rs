@@ -78,10 +78,10 @@ pub(crate) fn redacted(mut settings: Value) -> Value {
 pub(crate) fn replace(settings: &mut Value, with: &mut dyn FnMut(&str, &str) -> Option<String>) {
     for (key, value) in settings.as_object_mut().into_iter().flatten() {
         match (key.as_str(), value) {
-            ("token", value) => replace_in(value, key, true, with),
+            ("token" | "client_secret", value) => replace_in(value, key, true, with),
             ("url", value) => replace_in(value, key, false, with),
-            // A secret's own value is never a reference, whatever it looks like.
-            ("value", value) => *value = with(key, &value.to_string()).into(),
+            // A secret's own value, or a login's code, is never a reference, whatever it looks like.
+            ("value" | "callback", value) => *value = with(key, &value.to_string()).into(),
             ("env" | "headers", Value::Object(named)) => {
                 for (name, value) in named {
                     replace_in(value, name, is_secret_name(name), with);
@@ -103,7 +103,7 @@ pub(crate) fn replace(settings: &mut Value, with: &mut dyn FnMut(&str, &str) -> 
                     replace(own, &mut with);
                 }
             }
-            ("settings" | "patch", value) => replace(value, with),
+            ("settings" | "patch" | "oauth", value) => replace(value, with),
             _ => {}
         }
     }

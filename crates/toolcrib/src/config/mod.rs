@@ -11,6 +11,7 @@ mod identity;
 #[cfg(feature = "cli")]
 mod mistakes;
 mod model;
+mod oauth;
 #[cfg(feature = "cli")]
 mod parse;
 #[cfg(feature = "cli")]
@@ -35,10 +36,11 @@ pub(crate) use model::{
     ALL, Amount, AuditSpec, ClientSpec, GrantSpec, SandboxSpec, Separator, ServerSpec, SourceKind,
     SourceSpec,
 };
+pub(crate) use oauth::{OAuthGrant, OAuthSpec};
 #[cfg(feature = "cli")]
 pub(crate) use parse::Config;
 #[cfg(feature = "cli")]
-pub(crate) use secrets::Secrets;
+pub(crate) use secrets::{LOGIN_PREFIX, Secrets};
 #[cfg(feature = "cli")]
 pub(crate) use validate::{check_name, check_source_name};
 #[cfg(feature = "cli")]

@@ -10,6 +10,7 @@ use serde::de::{self, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use toolcrib_policy::{ApprovalMode, Effect, LimitSpec, RuleSpec};
 
+use super::OAuthSpec;
 use super::identity::{ClaimsSpec, IdentitySpec};
 use crate::agents::Mode;
 
@@ -108,6 +109,9 @@ pub(crate) struct SourceSpec {
     /// Sent with each request to it.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub headers: IndexMap<String, String>,
+    /// How it logs in there, where the defaults do not do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub oauth: Option<OAuthSpec>,
     /// Settings that differ by client. Each of these clients has its own process or connection.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub clients: IndexMap<String, OwnSpec>,
@@ -179,6 +183,9 @@ pub(crate) struct OwnSpec {
     /// Headers for an HTTP source.
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub headers: IndexMap<String, String>,
+    /// Gives it a login of its own, even when empty.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub oauth: Option<OAuthSpec>,
 }
 
 /// All that a stdio source may reach, beside the system's programs, libraries and settings.
@@ -218,9 +225,21 @@ impl SourceSpec {
     pub(crate) fn merged_with(&self, own: &OwnSpec) -> Self {
         let mut spec = Self { clients: IndexMap::new(), shared: None, ..self.clone() };
         spec.headers.retain(|name, _| !own.headers.keys().any(|it| it.eq_ignore_ascii_case(name)));
+        // Its own way in replaces the source's, of either kind.
+        if let Some(oauth) = &own.oauth {
+            spec.headers.retain(|name, _| !is_authorization(name));
+            spec.oauth = Some(oauth.over(spec.oauth.take().unwrap_or_default()));
+        } else if own.headers.keys().any(|name| is_authorization(name)) {
+            spec.oauth = None;
+        }
         spec.headers.extend(own.headers.clone());
         spec.env.extend(own.env.clone());
         spec
+    }
+
+    /// Whether a header leaves no room for a login's token.
+    pub(crate) fn sends_authorization(&self) -> bool {
+        self.headers.keys().any(|name| is_authorization(name))
     }
 
     /// What it points at, with references unexpanded.
@@ -228,6 +247,10 @@ impl SourceSpec {
         let parts = self.command.iter().chain(&self.args).chain(&self.url).chain(&self.root);
         parts.map(String::as_str).collect::<Vec<_>>().join(" ")
     }
+}
+
+fn is_authorization(header: &str) -> bool {
+    header.eq_ignore_ascii_case("authorization")
 }
 
 /// An agent's identity.

@@ -8,6 +8,9 @@ use toml_edit::Document;
 use super::mistakes;
 use crate::problem::{Problem, line_at};
 
+/// Starts the names of the secrets that hold logins. Only [`Secrets::login`] gives those.
+pub(crate) const LOGIN_PREFIX: &str = "login:";
+
 /// Has no `Debug`, so that it cannot reach a log.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(crate) struct Secrets(BTreeMap<String, String>);
@@ -40,14 +43,24 @@ impl Secrets {
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(String::as_str)
+        self.0.get(name).filter(|_| !name.starts_with(LOGIN_PREFIX)).map(String::as_str)
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
+        self.0.keys().filter(|name| !name.starts_with(LOGIN_PREFIX)).map(String::as_str)
+    }
+
+    pub(crate) fn login(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
+    }
+
+    /// Their names and values.
+    pub(crate) fn logins(&self) -> impl Iterator<Item = (&str, &str)> {
+        let logins = self.0.iter().filter(|(name, _)| name.starts_with(LOGIN_PREFIX));
+        logins.map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
     pub(super) fn values(&self) -> impl Iterator<Item = &str> {
-        self.0.values().map(|value| value.trim())
+        self.names().filter_map(|name| self.get(name)).map(str::trim)
     }
 }

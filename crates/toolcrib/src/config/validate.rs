@@ -109,10 +109,17 @@ fn check_source(source: &SourceSpec) -> Result<(), (&'static str, Problem)> {
         ("cwd", source.cwd.is_some(), SourceKind::Stdio, "command"),
         ("sandbox", source.sandbox.is_some(), SourceKind::Stdio, "command"),
         ("headers", !source.headers.is_empty(), SourceKind::Http, "url"),
+        ("oauth", source.oauth.is_some(), SourceKind::Http, "url"),
         ("deny", source.deny.is_some(), SourceKind::Files, "root"),
     ] {
         if is_set && source.kind() != kind {
             return Err((key, Problem::new(format!("`{key}` goes only with `{owner}`"))));
+        }
+    }
+    if let Some(oauth) = &source.oauth {
+        let clash = "it cannot have both `oauth` and an `Authorization` header";
+        if let Some(fault) = source.sends_authorization().then_some(clash).or(oauth.fault()) {
+            return Err(("oauth", Problem::new(fault)));
         }
     }
     check_own(source)?;

@@ -6,7 +6,7 @@ use crate::problem::Problem;
 
 /// Expands references, and remembers the credentials that come of them.
 pub(crate) struct Variables<'a> {
-    secrets: &'a Secrets,
+    pub secrets: &'a Secrets,
     /// For masking.
     pub credentials: Vec<String>,
 }

@@ -4,6 +4,7 @@
 mod console;
 mod definitions;
 mod edit;
+mod logins;
 mod menus;
 mod notice;
 mod plans;
@@ -67,6 +68,7 @@ impl Gateway {
         let gate = Arc::new(Gate::new(database.clone()));
         let notices = broadcast::Sender::new(NOTICE_BACKLOG);
         let gateway = Arc::new_cyclic(|gateway: &Weak<Self>| {
+            let keeper = gateway.clone();
             let (gateway, health) = (gateway.clone(), notices.clone());
             let tools_changed = move || {
                 if let Some(gateway) = gateway.upgrade() {
@@ -76,8 +78,9 @@ impl Gateway {
             };
             let health_changed = move || drop(health.send(Notice::Changed(Topic::Sources)));
             let pins = database.clone();
-            let sources =
-                Sources::new(Host::new(gate.clone(), Some(pins), tools_changed, health_changed));
+            let mut host = Host::new(gate.clone(), Some(pins), tools_changed, health_changed);
+            host.bearer = Box::new(move |identity| logins::bearer(&keeper, identity));
+            let sources = Sources::new(host);
             let (editing, publishing) = Default::default();
             Self {
                 home,
@@ -110,7 +113,6 @@ impl Gateway {
 
     /// Waits, for a minute at most, until no other task, process or node holds the lock `name`.
     /// Take it before [`edit`](Self::edit), never within.
-    #[allow(dead_code, reason = "for logins")]
     pub(crate) async fn lock(&self, name: &str) -> Result<Lock, Problem> {
         self.home.lock_named(name).await
     }

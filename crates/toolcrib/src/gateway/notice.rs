@@ -34,10 +34,12 @@ pub(super) fn between(before: &Setup, after: &Setup) -> Vec<Notice> {
     let (was, now) = (&before.definitions, &after.definitions);
     let clients_changed = was.config.spec.clients != now.config.spec.clients
         || !was.tokens_of(Role::Client).eq(now.tokens_of(Role::Client));
+    let sources_changed = was.config.spec.sources != now.config.spec.sources
+        || !was.secrets.logins().eq(now.secrets.logins());
     let topics = [
         (Topic::Toolsets, was.toolsets != now.toolsets),
         (Topic::Clients, clients_changed),
-        (Topic::Sources, was.config.spec.sources != now.config.spec.sources),
+        (Topic::Sources, sources_changed),
         (Topic::Rules, was.config.spec.rules != now.config.spec.rules),
         (Topic::Secrets, was.secrets != now.secrets),
         (Topic::Operators, before.holders.operators != after.holders.operators),

@@ -2,10 +2,13 @@
 
 use std::path::PathBuf;
 
+use http::{HeaderMap, Uri};
 use indexmap::IndexMap;
 
-use crate::config::{Config, SandboxSpec, SourceSpec, Variables, credentials};
+use super::logins::Logins;
+use crate::config::{Config, OAuthSpec, SandboxSpec, SourceSpec, Variables, credentials};
 use crate::home::{Home, expand_tilde};
+use crate::login::Login;
 use crate::platform::Confinement;
 use crate::problem::Problem;
 use crate::sources::{Launch, Plan, Program};
@@ -17,13 +20,14 @@ pub(super) fn plan(
     config: &Config,
     home: &Home,
     variables: &mut Variables<'_>,
+    logins: &mut Logins,
 ) -> Plan {
     variables.credentials.extend(credentials::typed_into(spec));
     let mut plan_for = |client: Option<&str>, spec: SourceSpec| {
         let launch = if spec.enabled == Some(false) || spec.shared == Some(false) {
             Launch::Disabled
         } else {
-            let mut expansion = Expansion { name, client, config, home, variables };
+            let mut expansion = Expansion { name, client, config, home, variables, logins };
             expansion.launch(&spec).unwrap_or_else(Launch::Invalid)
         };
         Plan::new(name, spec, launch)
@@ -42,6 +46,7 @@ struct Expansion<'a, 'secrets> {
     config: &'a Config,
     home: &'a Home,
     variables: &'a mut Variables<'secrets>,
+    logins: &'a mut Logins,
 }
 
 impl Expansion<'_, '_> {
@@ -115,10 +120,42 @@ impl Expansion<'_, '_> {
         for (name, value) in &spec.headers {
             headers.insert(name.clone(), self.text(&["headers", name], value, true)?);
         }
-        Launch::http(&url, &headers).map_err(|(header, problem)| match header {
-            Some(name) => self.locate(problem, &["headers", name]),
-            None => self.locate(problem, &["url"]),
-        })
+        let mut launch =
+            Launch::http(&url, &headers).map_err(|(header, problem)| match header {
+                Some(name) => self.locate(problem, &["headers", name]),
+                None => self.locate(problem, &["url"]),
+            })?;
+        if let Launch::Http { url, headers, login } = &mut launch
+            && !spec.sends_authorization()
+            && !url.authority().is_some_and(|it| it.as_str().contains('@'))
+        {
+            *login = Some(self.login((url.clone(), headers.clone()), spec)?);
+        }
+        Ok(launch)
+    }
+
+    /// Gives its identity. A client without an `oauth` of its own shares the source's login.
+    fn login(&mut self, endpoint: (Uri, HeaderMap), spec: &SourceSpec) -> Result<String, Problem> {
+        let written = spec.oauth.clone().unwrap_or_default();
+        let mut expand = |key, text: &Option<String>| {
+            let expanded =
+                text.as_ref().map(|it| self.text(&["oauth", key], it, key == "client_secret"));
+            expanded.map(|it| it.map(|it| it.trim().to_owned())).transpose()
+        };
+        let settings = OAuthSpec {
+            client_id: expand("client_id", &written.client_id)?,
+            client_secret: expand("client_secret", &written.client_secret)?,
+            issuer: expand("issuer", &written.issuer)?,
+            ..written
+        };
+        let own =
+            |client| self.config.spec.sources.get(self.name)?.clients.get(client)?.oauth.as_ref();
+        let owner = (self.name, self.client.filter(|client| own(*client).is_some()));
+        let login = Login::new(owner, endpoint, settings, self.variables.secrets);
+        let login = login.map_err(|problem| self.locate(problem, &["url"]))?;
+        let identity = login.identity.clone();
+        self.logins.entry(identity.clone()).or_insert(login);
+        Ok(identity)
     }
 
     fn path(&mut self, key: &str, written: &str) -> Result<PathBuf, Problem> {

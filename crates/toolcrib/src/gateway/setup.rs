@@ -8,12 +8,14 @@ use std::time::Duration;
 use toolcrib_engine::{ApprovalSettings, Mask, Naming};
 use toolcrib_policy::Client;
 
+use super::logins::Logins;
 use super::menus::{self, Menus};
 use super::{Definitions, plans};
 use crate::auth::oidc::{Console, Identity};
 use crate::auth::{Guard, Holders, Operator, TokenHash};
 use crate::config::{Amount, Variables, parse_url};
 use crate::home::Home;
+use crate::login::credentials_in;
 use crate::problem::Problem;
 use crate::sources::Plan;
 use crate::stores::Role;
@@ -27,6 +29,7 @@ pub(crate) struct Setup {
     pub holders: Holders,
     pub identity: Option<Arc<Identity>>,
     pub guard: Guard,
+    pub logins: Logins,
     pub webhook: Option<Webhook>,
     pub(super) clients: Vec<(Client, Naming)>,
     pub(super) plans: Vec<Arc<Plan>>,
@@ -60,13 +63,17 @@ impl Setup {
         let identity = builder.identity(before);
         let webhook = builder.webhook();
         let Builder { mut variables, mut problems, .. } = builder;
+        let mut logins = Logins::new();
         let plan = |(name, spec): (&String, _)| {
-            Arc::new(plans::plan(name, spec, config, home, &mut variables))
+            Arc::new(plans::plan(name, spec, config, home, &mut variables, &mut logins))
         };
         let plans: Vec<_> = config.spec.sources.iter().map(plan).collect();
         let all = plans.iter().flat_map(|plan| [plan].into_iter().chain(plan.own.values()));
         problems.extend(all.filter_map(|plan| plan.fault().cloned()));
 
+        // All that are stored, as one that no source uses now is a credential still.
+        let stored = definitions.secrets.logins();
+        variables.credentials.extend(stored.flat_map(|(_, text)| credentials_in(text)));
         let secrets = variables.credentials.iter().chain(&definitions.admin_token);
         let lines = secrets.clone().flat_map(|secret| secret.lines().map(str::trim));
         let mask = Mask::new(
@@ -89,6 +96,7 @@ impl Setup {
             holders,
             identity,
             guard,
+            logins,
             webhook,
             clients,
             plans,

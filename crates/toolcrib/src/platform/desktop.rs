@@ -1,6 +1,8 @@
-//! Where desktop apps keep their settings, and how a process outlives the app that started it.
+//! Where desktop apps keep their settings, how a link is opened, and how a process outlives the app
+//! that started it.
 
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
 use tokio::process::Command;
 
@@ -14,6 +16,24 @@ pub(crate) fn app_settings(user: &Path) -> PathBuf {
     } else {
         chosen("XDG_CONFIG_HOME").unwrap_or_else(|| user.join(".config"))
     }
+}
+
+/// Opens a web URL, if there is a desktop. No shell reads it.
+pub(crate) fn open_in_browser(url: &str) {
+    let mut command;
+    if cfg!(target_os = "macos") {
+        command = Command::new("open");
+    } else if cfg!(windows) {
+        command = Command::new("rundll32");
+        command.arg("url.dll,FileProtocolHandler");
+    } else if ["WAYLAND_DISPLAY", "DISPLAY"].iter().any(|name| std::env::var_os(name).is_some()) {
+        command = Command::new("xdg-open");
+    } else {
+        return;
+    }
+    detach(command.arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()));
+    // Whoever asked has been shown the link.
+    let _ = command.spawn();
 }
 
 /// Puts the process out of reach of the signals that end this one and its group.

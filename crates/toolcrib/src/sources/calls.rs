@@ -1,9 +1,10 @@
 //! Takes a cleared call to the instance that serves its caller.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use toolcrib_engine::{ClearedCall, Source, SourceError};
+use toolcrib_engine::{ClearedCall, Gate, Mask, Source, SourceError};
 use toolcrib_json::{Json, Object};
 use toolcrib_mcp::client::{Delivery, RequestError, Requester, ToolCall};
 use toolcrib_mcp::{RpcError, method};
@@ -26,9 +27,13 @@ impl Source for Instances {
         let caller = (call.client(), call.subject());
         let instance = self.serving(caller).map_err(SourceError::NeverSent)?;
         let request = call.origin::<AgentRequest>();
+        let gate = &instance.around.host.gate;
         let backchannel = request.map(|request| {
-            let mask = call.mask().clone();
-            request.backchannel.filtered(move |params| mask.json(params))
+            let (gate, mask) = (gate.clone(), call.mask().clone());
+            request.backchannel.filtered(move |params| {
+                let params = mask.json(params);
+                newer_mask(&gate, &mask).iter().fold(params, |params, newer| newer.json(params))
+            })
         });
         let principal = request.map(|request| request.agent.principal());
         let _presence = instance.callers.enter(caller, principal, backchannel.as_ref());
@@ -52,6 +57,10 @@ impl Source for Instances {
                 ToolCall { name: id.name(), arguments: call.arguments(), definition, requester };
             in_flight.connection.upstream.call_tool(call).await
         };
+        let outcome = match newer_mask(gate, call.mask()) {
+            Some(newer) => masked(outcome, &newer),
+            None => outcome,
+        };
         outcome.map_err(|error| match error {
             RequestError::Rpc(RpcError { code, message, data }) => {
                 SourceError::Rpc { code, message, data }
@@ -61,6 +70,23 @@ impl Source for Instances {
             }
             RequestError::Transport { cause, .. } => SourceError::PossiblyRan(cause),
         })
+    }
+}
+
+/// The gate masks what was secret when a call began. A token that is renewed on the way is not.
+fn newer_mask(gate: &Gate, own: &Arc<Mask>) -> Option<Arc<Mask>> {
+    Some(gate.snapshot().mask()).filter(|now| !Arc::ptr_eq(now, own)).cloned()
+}
+
+fn masked(outcome: Result<Json, RequestError>, mask: &Mask) -> Result<Json, RequestError> {
+    match outcome {
+        Ok(result) => Ok(mask.json(result)),
+        Err(RequestError::Rpc(RpcError { code, message, data })) => {
+            let (message, data) = (mask.text(&message).into_owned(), data.map(|it| mask.json(it)));
+            Err(RpcError { code, message, data }.into())
+        }
+        // The transport has scrubbed its causes.
+        failed => failed,
     }
 }
 

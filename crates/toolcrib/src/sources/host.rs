@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use toolcrib_engine::{Gate, Pins, StoreError};
 use toolcrib_json::Json;
-use toolcrib_mcp::ListKind;
+use toolcrib_mcp::{Bearer, ListKind};
 use toolcrib_policy::ToolId;
 
 /// A listener that falls further behind than this is told that it has.
@@ -30,6 +30,8 @@ pub(crate) trait ToolMemory: Send + Sync {
     async fn keep_list(&self, source: &str, target: &str, list: Json) -> Result<(), StoreError>;
 }
 
+type FindBearer = dyn Fn(&str) -> Option<Arc<dyn Bearer>> + Send + Sync;
+
 pub(crate) struct Host {
     pub(super) gate: Arc<Gate>,
     /// Without one, every definition is accepted as it comes, and forgotten at the end.
@@ -39,6 +41,8 @@ pub(crate) struct Host {
     pub(super) health_changed: Box<dyn Fn() + Send + Sync>,
     /// Names the stand-in of the prompts or resources whose list has changed.
     pub content_changes: broadcast::Sender<(ListKind, ToolId)>,
+    /// Gives a new connection the tokens of the login with this identity.
+    pub bearer: Box<FindBearer>,
     pub tasks: TaskTracker,
     pub closing: CancellationToken,
 }
@@ -56,6 +60,7 @@ impl Host {
             tools_changed: Box::new(tools_changed),
             health_changed: Box::new(health_changed),
             content_changes: broadcast::Sender::new(CHANGE_BACKLOG),
+            bearer: Box::new(|_| None),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
         }

@@ -144,8 +144,9 @@ impl Life<'_> {
                     self.child = Some(child);
                     pipes
                 }
-                Launch::Http { url, headers } => {
-                    Transport::Http { url: url.clone(), headers: headers.clone() }
+                Launch::Http { url, headers, login } => {
+                    let bearer = login.as_deref().and_then(&self.source.around.host.bearer);
+                    Transport::Http { url: url.clone(), headers: headers.clone(), bearer }
                 }
                 Launch::Files(settings) => {
                     let settings = settings.clone();

@@ -37,7 +37,12 @@ pub(crate) struct Plan {
 #[derive(PartialEq)]
 pub(crate) enum Launch {
     Stdio(Program),
-    Http { url: Uri, headers: HeaderMap },
+    Http {
+        url: Uri,
+        headers: HeaderMap,
+        /// The identity of its login, which a renewed token leaves as it is.
+        login: Option<String>,
+    },
     Files(toolcrib_files::Settings),
     Disabled,
     Invalid(Problem),
@@ -71,7 +76,7 @@ impl Launch {
             value.set_sensitive(true);
             headers.insert(header, value);
         }
-        Ok(Self::Http { url, headers })
+        Ok(Self::Http { url, headers, login: None })
     }
 
     /// Identifies what it points at. Headers and credentials count as they are written, so that a
@@ -91,7 +96,7 @@ impl Launch {
             Self::Files(settings) => json!(settings.root.to_string_lossy()),
             Self::Disabled | Self::Invalid(_) => json!(null),
         };
-        digest(&[&json!([place, spec.env, spec.headers]).to_string()])
+        digest(&[&json!([place, spec.env, spec.headers, spec.oauth]).to_string()])
     }
 }
 

@@ -4,6 +4,7 @@ mod agents;
 mod callers;
 mod console;
 mod listener;
+mod logins;
 mod pending;
 mod ports;
 mod probes;
@@ -25,6 +26,7 @@ use axum::routing::{any, get, post};
 use http::{Request, StatusCode};
 use hyper::body::Incoming;
 pub(crate) use listener::serve;
+pub(crate) use logins::login_page;
 use opentelemetry_sdk::trace::SdkTracer;
 pub(crate) use pending::pending_result;
 pub(crate) use ports::Ports;
@@ -75,6 +77,7 @@ impl Entrances {
             .route("/api/tools/{id}", any(workflows::answer))
             .route("/ws", get(socket::upgrade))
             .merge(console::routes())
+            .merge(logins::routes())
             .merge(resource::routes())
             .fallback(async || {
                 refusal(StatusCode::NOT_FOUND, "nothing is here; agents connect to /mcp")

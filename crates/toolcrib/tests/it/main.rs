@@ -24,6 +24,7 @@ mod healing;
 mod identity_config;
 mod library;
 mod live_changes;
+mod logins;
 mod modes;
 mod moving;
 mod network;

@@ -144,6 +144,28 @@ async fn gemini_takes_variables_without_braces() {
 }
 
 #[tokio::test]
+async fn each_apps_oauth_settings_come_along() {
+    let text = r#"{"mcpServers": {
+        "claude": {"url": "${BASE}/a", "oauth": {"clientId": "c", "callbackPort": 8080, "scopes": "x y"}},
+        "cursor": {"url": "${BASE}/b", "auth": {"CLIENT_ID": "c", "CLIENT_SECRET": "s-123456789"}},
+        "codex": {"url": "${BASE}/c", "scopes": ["x"]},
+        "gemini": {"url": "${BASE}/d", "oauth": {"enabled": true}, "authProviderType": "dynamic_discovery"},
+        "google": {"url": "${BASE}/e", "authProviderType": "google_credentials"},
+        "by-hand": {"url": "${BASE}/f", "oauth": {"tokenUrl": "${BASE}/token"}}}}"#;
+    let back = "http://localhost:8080/callback";
+    let expected = json!({
+        "claude": {"url": "${BASE}/a", "oauth": {"client_id": "c", "scopes": ["x", "y"], "redirect_url": back}},
+        "cursor": {"url": "${BASE}/b", "oauth": {"client_id": "c", "client_secret": "${secret:cursor-client_secret}"}},
+        "codex": {"url": "${BASE}/c", "oauth": {"scopes": ["x"]}},
+        "gemini": {"url": "${BASE}/d"},
+    });
+    let printed = imports(CURSOR, text, expected).await;
+    assert_contains(&printed, "no counterpart of its `authProviderType`");
+    assert_contains(&printed, "no counterpart of its `oauth.tokenUrl`");
+    assert_lacks(&printed, "s-123456789");
+}
+
+#[tokio::test]
 async fn windsurf_has_its_own_key_for_urls() {
     let text = r#"{"mcpServers": {
         "web": {"serverUrl": "${env:BASE}/mcp", "disabled": true, "disabledTools": []},

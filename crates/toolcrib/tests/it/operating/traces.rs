@@ -42,7 +42,10 @@ async fn look(
     let request = header.into_iter().fold(request, |request, it| request.header("traceparent", it));
     assert_contains(request.send().await.text().await, "private");
     let received = up.calls().pop().unwrap().get("_meta").and_then(|meta| meta.get("traceparent"));
-    received.map(|it| it.to().unwrap()).unwrap_or_default()
+    let received: String = received.map(|it| it.to().unwrap()).unwrap_or_default();
+    let in_header = |it: &http::HeaderMap| it.get("traceparent").is_some_and(|it| *it == *received);
+    assert!(received.is_empty() || up.seen(|seen| seen.headers.iter().any(in_header)));
+    received
 }
 
 #[tokio::test]

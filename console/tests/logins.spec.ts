@@ -1,0 +1,25 @@
+import { startHosted } from "./support/hosted";
+import { expect, expectAccessible, test } from "./support/test";
+
+// A page of its own, since this one leaves for another host.
+test("a source that needs a login gets one by its button", async ({ context, gateway }) => {
+  const [hosted, page] = [await startHosted(), await context.newPage()];
+  await gateway.call("source.add", { name: "tracker", settings: { url: `${hosted.url}/mcp` } });
+  await page.goto(gateway.link);
+  await page.getByRole("link", { name: "Sources" }).first().click();
+  await page.getByRole("link", { name: "tracker" }).click();
+
+  await page.getByRole("button", { name: "Log in" }).click();
+  await page.getByRole("link", { name: "Deny" }).click();
+  await expect(page.getByText("refused: access_denied")).toBeVisible();
+  await expectAccessible(page);
+
+  await page.getByRole("button", { name: "Log in" }).click();
+  await page.getByRole("link", { name: "Allow" }).click();
+  await expect(page.getByText(`Logged in at ${hosted.url}`)).toBeVisible();
+  await expect(page.getByRole("button", { name: "search" })).toBeVisible();
+
+  await page.getByRole("button", { name: "Log out" }).click();
+  await expect(page.getByText("This server needs a login")).toBeVisible();
+  hosted.close();
+});

@@ -1,0 +1,208 @@
+//! Finds an upstream's authorization server, as MCP's authorization chapter lays down.
+
+use http::Request;
+use http::header::{ACCEPT, CONTENT_TYPE};
+use serde::Deserialize;
+use url::Url;
+
+use super::Login;
+use super::challenge::Challenge;
+use super::stored::{Client, Terms};
+use super::web::{self, JSON, place, quote};
+use crate::problem::Problem;
+
+const PROBE: &str = r#"{"jsonrpc":"2.0","id":0,"method":"ping"}"#;
+const RESOURCE_METADATA: &str = "/.well-known/oauth-protected-resource";
+const SERVER_METADATA: &str = "/.well-known/oauth-authorization-server";
+const OPENID_METADATA: &str = "/.well-known/openid-configuration";
+
+pub(super) struct Discovery {
+    pub server: Server,
+    /// What tokens are asked for.
+    resource: String,
+    /// Those of the config, or else those that the upstream asks for.
+    pub scopes: Vec<String>,
+}
+
+/// RFC 9728
+#[derive(Deserialize)]
+struct Upstream {
+    resource: String,
+    authorization_servers: Option<Vec<String>>,
+    scopes_supported: Option<Vec<String>>,
+}
+
+/// RFC 8414. Its endpoints have been checked.
+#[derive(Deserialize)]
+pub(super) struct Server {
+    pub issuer: String,
+    pub authorization_endpoint: Option<String>,
+    token_endpoint: String,
+    pub registration_endpoint: Option<String>,
+    revocation_endpoint: Option<String>,
+    pub scopes_supported: Option<Vec<String>>,
+    pub code_challenge_methods_supported: Option<Vec<String>>,
+    pub token_endpoint_auth_methods_supported: Option<Vec<String>>,
+    pub authorization_response_iss_parameter_supported: Option<bool>,
+    pub client_id_metadata_document_supported: Option<bool>,
+}
+
+pub(super) fn lists(list: Option<&Vec<String>>, item: &str) -> bool {
+    list.is_some_and(|list| list.iter().any(|it| it == item))
+}
+
+impl Discovery {
+    pub(super) fn terms(&self, client: Client) -> Terms {
+        Terms {
+            issuer: self.server.issuer.clone(),
+            token_endpoint: self.server.token_endpoint.clone(),
+            revocation_endpoint: self.server.revocation_endpoint.clone(),
+            resource: self.resource.clone(),
+            client,
+            scopes: self.scopes.clone(),
+        }
+    }
+}
+
+impl Login {
+    pub(super) async fn discover(&self) -> Result<Discovery, Problem> {
+        let mut url = web::secure(&self.url.to_string()).map_err(|it| it.about("its URL"))?;
+        url.set_query(None);
+        let challenge = self.probe().await?;
+        let found = resource(&url, &challenge).await?;
+        let found = found.unwrap_or_else(|| Upstream {
+            resource: url.as_str().trim_end_matches('/').to_owned(),
+            authorization_servers: None,
+            scopes_supported: None,
+        });
+        let issuer = match (&self.settings.issuer, &found.authorization_servers.as_deref()) {
+            (Some(issuer), _) => {
+                web::secure(issuer).map_err(|it| it.about("its `oauth.issuer`"))?
+            }
+            (None, Some([first, ..])) => web::named_by(&url, first)?,
+            // In the revision of 2025-03-26, a server was its own issuer.
+            (None, _) => at(&url, "/"),
+        };
+        let server = server(&issuer).await?;
+        self.check_issuer(&server.issuer)?;
+        let scopes = [self.settings.scopes.clone(), challenge.scopes];
+        let scopes = scopes.into_iter().find(|it| !it.is_empty()).or(found.scopes_supported);
+        Ok(Discovery { server, resource: found.resource, scopes: scopes.unwrap_or_default() })
+    }
+
+    /// What it answers to a request without a token.
+    async fn probe(&self) -> Result<Challenge, Problem> {
+        let mut request = Request::post(&self.url);
+        for (name, value) in &self.headers {
+            request = request.header(name, value);
+        }
+        let request = request.header(ACCEPT, "application/json, text/event-stream");
+        let response = web::send(request.header(CONTENT_TYPE, JSON).body(PROBE)).await?;
+        Ok(Challenge::of(response.headers()).unwrap_or_default())
+    }
+
+    /// An upstream must not get a configured client's secret by naming another issuer.
+    fn check_issuer(&self, issuer: &str) -> Result<(), Problem> {
+        let is_bound = self.settings.client_id.is_some() && self.settings.issuer.is_none();
+        match &self.stored.issuer {
+            Some(known) if is_bound && known != issuer => Err(Problem::new(format!(
+                "it now names the issuer `{}`, but its `oauth.client_id` was used with `{}`",
+                quote(issuer),
+                quote(known)
+            ))
+            .hint("set `oauth.issuer` to the one that issued this client")),
+            _ => Ok(()),
+        }
+    }
+}
+
+async fn resource(url: &Url, challenge: &Challenge) -> Result<Option<Upstream>, Problem> {
+    let mut places = match &challenge.resource_metadata {
+        Some(named) => vec![web::named_by(url, named)?],
+        None => Vec::new(),
+    };
+    places.extend(
+        [format!("{RESOURCE_METADATA}{}", path(url)), RESOURCE_METADATA.into()]
+            .map(|it| at(url, &it)),
+    );
+    places.dedup();
+    match web::first_document::<Upstream>(places).await? {
+        // Or it could collect tokens that are meant for another server.
+        Some(found) if !covers(&found.resource, url) => Err(Problem::new(format!(
+            "its metadata is about `{}`, which is not its URL",
+            quote(&found.resource)
+        ))),
+        found => Ok(found),
+    }
+}
+
+fn covers(resource: &str, url: &Url) -> bool {
+    Url::parse(resource).is_ok_and(|resource| {
+        let rest = path(url).strip_prefix(path(&resource));
+        resource.origin() == url.origin()
+            && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    })
+}
+
+async fn server(issuer: &Url) -> Result<Server, Problem> {
+    let tenant = path(issuer);
+    let mut places = vec![
+        at(issuer, &format!("{SERVER_METADATA}{tenant}")),
+        at(issuer, &format!("{OPENID_METADATA}{tenant}")),
+        at(issuer, &format!("{tenant}{OPENID_METADATA}")),
+    ];
+    places.dedup();
+    let server: Server = web::first_document(places).await?.ok_or_else(|| {
+        Problem::new(format!("{} publishes no OAuth metadata", place(issuer)))
+            .hint("if the server takes a key instead, put that in the source's `headers`")
+    })?;
+    let is_itself = |stated: Url| stated.origin() == issuer.origin() && path(&stated) == tenant;
+    if !Url::parse(&server.issuer).is_ok_and(is_itself) {
+        return Err(Problem::new(format!(
+            "the metadata of `{}` is that of another issuer, `{}`",
+            quote(issuer.as_str()),
+            quote(&server.issuer)
+        )));
+    }
+    let optional = [
+        &server.authorization_endpoint,
+        &server.registration_endpoint,
+        &server.revocation_endpoint,
+    ];
+    for endpoint in optional.into_iter().flatten().chain([&server.token_endpoint]) {
+        web::named_by(issuer, endpoint)?;
+    }
+    Ok(server)
+}
+
+fn path(url: &Url) -> &str {
+    url.path().trim_end_matches('/')
+}
+
+/// `path` on the server of `url`.
+fn at(url: &Url, path: &str) -> Url {
+    let mut url = url.clone();
+    url.set_path(path);
+    url.set_query(None);
+    url
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_resource_covers_the_urls_at_and_below_it() {
+        let url = "https://mcp.example.com/team/mcp".parse().unwrap();
+        for (resource, is_covered) in [
+            ("https://MCP.example.com:443/team/mcp/", true),
+            ("https://mcp.example.com", true),
+            ("https://mcp.example.com/te", false),
+            ("https://mcp.example.com/team/mcp/deeper", false),
+            ("https://mcp.example.com:8443/team/mcp", false),
+            ("https://example.com/team/mcp", false),
+        ] {
+            assert_eq!(covers(resource, &url), is_covered, "{resource}");
+        }
+    }
+}

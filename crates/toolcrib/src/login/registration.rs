@@ -1,0 +1,116 @@
+//! Gets toolcrib a client id at an authorization server.
+
+use http::Request;
+use http::header::{ACCEPT, CONTENT_TYPE};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use url::Url;
+
+use super::discovery::{Discovery, Server, lists};
+use super::stored::Client;
+use super::web::{self, JSON, quote};
+use super::{CALLBACK_PATH, Login};
+use crate::problem::Problem;
+
+/// Where a gateway serves its [`client_document`].
+pub(crate) const DOCUMENT_PATH: &str = "/sources/client.json";
+
+const PUBLIC: &str = "none";
+const IN_HEADER: &str = "client_secret_basic";
+const IN_BODY: &str = "client_secret_post";
+
+/// Describes the gateway at `public_url`, to an authorization server that is given the document's
+/// URL for a client id.
+pub(crate) fn client_document(public_url: &str) -> Value {
+    let id = format!("{public_url}{DOCUMENT_PATH}");
+    description(&format!("{public_url}{CALLBACK_PATH}"), PUBLIC, ("client_id", Some(id)))
+}
+
+fn description(redirect_url: &str, method: &str, (key, value): (&str, Option<String>)) -> Value {
+    let is_local = Url::parse(redirect_url).is_ok_and(|url| web::is_loopback(&url));
+    let mut description = json!({
+        "client_name": "toolcrib",
+        "application_type": if is_local { "native" } else { "web" },
+        "redirect_uris": [redirect_url],
+        "grant_types": ["authorization_code", "refresh_token"],
+        "response_types": ["code"],
+        "token_endpoint_auth_method": method,
+    });
+    if let Some((fields, value)) = description.as_object_mut().zip(value) {
+        fields.insert(key.to_owned(), value.into());
+    }
+    description
+}
+
+impl Login {
+    /// The client of the config, if it names one.
+    pub(super) fn configured_client(&self, server: &Server) -> Option<Client> {
+        let methods = server.token_endpoint_auth_methods_supported.as_ref();
+        let sends_secret_in_body = lists(methods, IN_BODY) && !lists(methods, IN_HEADER);
+        Some(Client { id: self.settings.client_id.clone()?, secret: None, sends_secret_in_body })
+    }
+
+    /// Registering goes before the document, which only works where the authorization server can
+    /// reach the gateway.
+    pub(super) async fn client(
+        &self,
+        found: &Discovery,
+        redirect_url: &str,
+    ) -> Result<Client, Problem> {
+        let server = &found.server;
+        if let Some(client) = self.configured_client(server) {
+            return Ok(client);
+        }
+        let by_hand =
+            format!("register a client for {redirect_url} there, and set `oauth.client_id`");
+        if let Some(endpoint) = &server.registration_endpoint {
+            return register(endpoint, found, redirect_url).await.map_err(|it| it.hint(by_hand));
+        }
+        match redirect_url.strip_suffix(CALLBACK_PATH).filter(|url| url.starts_with("https://")) {
+            Some(public_url) if server.client_id_metadata_document_supported == Some(true) => {
+                let id = format!("{public_url}{DOCUMENT_PATH}");
+                Ok(Client { id, secret: None, sends_secret_in_body: false })
+            }
+            _ => Err(Problem::new(format!("`{}` registers no clients", quote(&server.issuer)))
+                .hint(by_hand)),
+        }
+    }
+}
+
+/// RFC 7591
+async fn register(
+    endpoint: &str,
+    found: &Discovery,
+    redirect_url: &str,
+) -> Result<Client, Problem> {
+    #[derive(Default, Deserialize)]
+    struct Answer {
+        client_id: Option<String>,
+        client_secret: Option<String>,
+        token_endpoint_auth_method: Option<String>,
+        error: Option<String>,
+        error_description: Option<String>,
+    }
+
+    let Discovery { server, scopes, .. } = found;
+    let methods = server.token_endpoint_auth_methods_supported.as_ref();
+    let method = [PUBLIC, IN_HEADER, IN_BODY].into_iter().find(|method| lists(methods, method));
+    let method = method.unwrap_or(PUBLIC);
+    // Some grant only the scopes that were registered, and others register only those they list.
+    let known = server.scopes_supported.as_ref();
+    let may_name =
+        !scopes.is_empty() && scopes.iter().all(|it| known.is_none() || lists(known, it));
+    let body = description(redirect_url, method, ("scope", may_name.then(|| scopes.join(" "))));
+
+    let request = Request::post(endpoint).header(ACCEPT, JSON).header(CONTENT_TYPE, JSON);
+    let response = web::send(request.body(body.to_string())).await?;
+    let answer: Answer = serde_json::from_slice(response.body()).unwrap_or_default();
+    let Some(id) = answer.client_id.filter(|_| response.status().is_success()) else {
+        let why = answer.error_description.or(answer.error);
+        let why = why.map_or_else(|| format!("HTTP {}", response.status()), |why| quote(&why));
+        return Err(Problem::new(format!("the authorization server registered no client: {why}")));
+    };
+    let method = answer.token_endpoint_auth_method.as_deref().unwrap_or(method);
+    let secret = answer.client_secret.filter(|secret| !secret.is_empty());
+    Ok(Client { id, secret, sends_secret_in_body: method != IN_HEADER })
+}

@@ -1,0 +1,128 @@
+//! A login as its secret holds it. The field names are a format.
+
+use serde::{Deserialize, Serialize};
+
+use crate::problem::Problem;
+
+const VERSION: u32 = 1;
+/// How many replaced tokens are still masked. An upstream can echo one that it has just refused.
+const RETIRED: usize = 4;
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Stored {
+    version: u32,
+    /// A digest of the URL that it is for.
+    binding: String,
+    /// Who issued the last grant. A configured client is shown to nobody else.
+    pub issuer: Option<String>,
+    pub grant: Option<Grant>,
+    /// A login that waits for its browser. A newer one replaces it.
+    pub attempt: Option<Attempt>,
+    /// Why the last attempt failed, or the grant ended.
+    pub failure: Option<String>,
+    retired: Vec<String>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Grant {
+    /// Random, and the same through all renewals.
+    pub id: String,
+    pub since_ms: i64,
+    pub terms: Terms,
+    pub(super) tokens: Tokens,
+}
+
+/// Where tokens come from, who asks for them, and for what.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Terms {
+    pub issuer: String,
+    pub(super) token_endpoint: String,
+    pub(super) revocation_endpoint: Option<String>,
+    pub(super) resource: String,
+    pub(super) client: Client,
+    pub scopes: Vec<String>,
+}
+
+/// toolcrib, as the authorization server knows it.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Client {
+    pub id: String,
+    /// Only one from a registration. A configured one stays in the config, where it can change.
+    pub secret: Option<String>,
+    pub sends_secret_in_body: bool,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Tokens {
+    pub access: String,
+    pub refresh: Option<String>,
+    /// From then on it is renewed beside the calls, which do not wait.
+    pub renew_at_ms: Option<i64>,
+    pub expires_at_ms: Option<i64>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Attempt {
+    /// Who began it.
+    pub operator: String,
+    pub from_console: bool,
+    pub expires_at_ms: i64,
+    pub(super) state_digest: String,
+    pub(super) verifier: String,
+    pub(super) redirect_url: String,
+    /// Whether the authorization server promises `iss` in its answer.
+    pub(super) expects_iss: bool,
+    pub(super) terms: Terms,
+}
+
+impl Stored {
+    /// Its errors leave out the parser's, which can quote a token.
+    pub(super) fn parse(text: &str) -> Result<Self, Problem> {
+        let stored: Option<Self> = serde_json::from_str(text).ok();
+        stored.filter(|stored| stored.version == VERSION).ok_or_else(|| {
+            Problem::new("its stored login is damaged, or was written by a newer toolcrib")
+        })
+    }
+
+    /// What `text` holds for `binding`.
+    pub(super) fn read(text: Option<&str>, binding: String) -> Result<Self, Problem> {
+        let stored = text.map(Self::parse).transpose()?.filter(|it| it.binding == binding);
+        Ok(stored.unwrap_or(Self { version: VERSION, binding, ..Self::default() }))
+    }
+
+    pub(super) fn tokens(&self) -> Option<&Tokens> {
+        self.grant.as_ref().map(|grant| &grant.tokens)
+    }
+
+    pub(super) fn set_grant(&mut self, grant: Option<Grant>) {
+        if let Some(grant) = &grant {
+            self.issuer = Some(grant.terms.issuer.clone());
+        }
+        if let Some(old) = std::mem::replace(&mut self.grant, grant) {
+            self.retired.insert(0, old.tokens.access);
+            self.retired.truncate(RETIRED);
+        }
+    }
+}
+
+/// What is to be masked of a login's secret.
+pub(crate) fn credentials_in(text: &str) -> Vec<String> {
+    let Ok(Stored { grant, attempt, retired: mut found, .. }) = Stored::parse(text) else {
+        return Vec::new();
+    };
+    if let Some(Grant { terms, tokens, .. }) = grant {
+        found.extend(
+            [Some(tokens.access), tokens.refresh, terms.client.secret].into_iter().flatten(),
+        );
+    }
+    if let Some(Attempt { terms, verifier, .. }) = attempt {
+        found.extend(terms.client.secret.into_iter().chain([verifier]));
+    }
+    found
+}

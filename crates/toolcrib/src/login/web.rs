@@ -1,0 +1,117 @@
+//! The requests of a login, whose URLs an upstream chooses.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::ACCEPT;
+use http::{Request, Response};
+use serde::de::DeserializeOwned;
+use toolcrib_engine::{head, visible_line};
+use url::{Host, Url};
+
+use crate::problem::Problem;
+
+pub(super) const JSON: &str = "application/json";
+const DEADLINE: Duration = Duration::from_secs(15);
+const LARGEST_RESPONSE: usize = 256 << 10;
+/// Of what a server says, in bytes.
+const LONGEST_QUOTE: usize = 200;
+
+pub(super) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => {
+            let name = name.trim_end_matches('.');
+            name == "localhost" || name.ends_with(".localhost")
+        }
+        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
+        Some(Host::Ipv6(address)) => {
+            let address = address.to_canonical();
+            address.is_loopback() || address.is_unspecified()
+        }
+        None => false,
+    }
+}
+
+/// `text` as a URL that tokens can travel to.
+pub(super) fn secure(text: &str) -> Result<Url, Problem> {
+    let url = Url::parse(text.trim()).map_err(|_| Problem::new("it is not a URL"))?;
+    match url.scheme() {
+        "https" => Ok(url),
+        "http" if is_loopback(&url) => Ok(url),
+        _ => Err(Problem::new("OAuth needs https://, except on loopback")),
+    }
+}
+
+/// A URL that the server at `namer` names. One elsewhere cannot point at this machine.
+pub(super) fn named_by(namer: &Url, text: &str) -> Result<Url, Problem> {
+    let about = format!("{} names `{}`", place(namer), quote(text));
+    let url = secure(text).map_err(|problem| problem.about(&about))?;
+    if is_loopback(&url) && !is_loopback(namer) {
+        return Err(Problem::new("that is this machine").about(&about));
+    }
+    Ok(url)
+}
+
+/// The scheme, host and port. A path can be a credential.
+pub(super) fn place(url: &Url) -> String {
+    url.origin().ascii_serialization()
+}
+
+/// A server's words, fit for one line of a message.
+pub(super) fn quote(text: &str) -> String {
+    visible_line(head(text, LONGEST_QUOTE))
+}
+
+/// Follows no redirect.
+pub(super) async fn send(
+    request: http::Result<Request<impl Into<Bytes>>>,
+) -> Result<Response<Bytes>, Problem> {
+    let request = request.map_err(|error| Problem::new(error.to_string()))?.map(Into::into);
+    let host = request.uri().host().unwrap_or_default().to_owned();
+    let sent = tokio::time::timeout(DEADLINE, toolcrib_mcp::fetch(request, LARGEST_RESPONSE)).await;
+    let sent = sent.map_err(|_| Problem::new(format!("{host} did not answer in time")))?;
+    sent.map_err(|error| Problem::new(format!("cannot reach {host}: {error}")))
+}
+
+/// The first of `urls` that has such a document. An outage is an error, and not taken for absence.
+pub(super) async fn first_document<T: DeserializeOwned>(
+    urls: impl IntoIterator<Item = Url>,
+) -> Result<Option<T>, Problem> {
+    for url in urls {
+        let response = send(Request::get(url.as_str()).header(ACCEPT, JSON).body("")).await?;
+        let status = response.status();
+        if status.is_server_error() {
+            return Err(Problem::new(format!("{} answered HTTP {status}", place(&url))));
+        }
+        if let (true, Ok(document)) = (status.is_success(), serde_json::from_slice(response.body()))
+        {
+            return Ok(Some(document));
+        }
+    }
+    Ok(None)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_server_names_only_encrypted_urls_and_never_this_machine_from_afar() {
+        let (far, near) = ("https://mcp.example.com/mcp", "http://127.0.0.1:1/mcp");
+        for (namer, named, is_taken) in [
+            (far, "https://login.example.com/token", true),
+            (far, "http://login.example.com/token", false),
+            (far, "http://localhost:1/", false),
+            (far, "https://LOCALHOST./", false),
+            (far, "https://2130706433/", false),
+            (far, "https://[::ffff:127.0.0.1]/", false),
+            (far, "https://0.0.0.0/", false),
+            (far, "javascript:alert(1)", false),
+            (near, "http://localhost:2/token", true),
+            (near, "http://192.0.2.1/", false),
+            (near, "file://localhost/etc", false),
+        ] {
+            assert_eq!(named_by(&namer.parse().unwrap(), named).is_ok(), is_taken, "{named}");
+        }
+    }
+}
