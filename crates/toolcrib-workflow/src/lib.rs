@@ -28,5 +28,5 @@ pub use sandbox::{
     Call, Host, LogLevel, LogLine, MAX_NESTING, NodeStatus, NodeTrace, RunError, RunErrorKind,
     Sandbox, Trace,
 };
-pub use store::{HistoryEntry, Loaded, Stamp, Store, StoreError, Summary};
+pub use store::{Files, HistoryEntry, Loaded, Stamp, Store, StoreError, Summary};
 pub use worker::worker_main;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{StoreError, disk, read_definition, write_definition};
+use super::{Medium, StoreError, read_definition, write_definition};
 use crate::Definition;
 
 /// How many earlier versions are kept.
@@ -26,20 +26,23 @@ pub struct HistoryEntry {
     pub digest: String,
 }
 
-pub(super) struct History(PathBuf);
+pub(super) struct History<'a> {
+    medium: &'a Medium,
+    folder: PathBuf,
+}
 
-impl History {
-    pub(super) fn of(folder: &Path) -> Result<Self, StoreError> {
+impl<'a> History<'a> {
+    pub(super) fn of(medium: &'a Medium, folder: &Path) -> Result<Self, StoreError> {
         let folder = folder.join(".history");
-        disk::refuse_link(&folder).map(|()| Self(folder))
+        medium.refuse_link(&folder).map(|()| Self { medium, folder })
     }
 
     fn path(&self, version: u32) -> PathBuf {
-        self.0.join(format!("{version}.json"))
+        self.folder.join(format!("{version}.json"))
     }
 
     fn newest_first(&self) -> Result<Vec<u32>, StoreError> {
-        let names = disk::names(&self.0)?;
+        let names = self.medium.names(&self.folder)?;
         let mut versions: Vec<u32> =
             names.iter().filter_map(|name| name.strip_suffix(".json")?.parse().ok()).collect();
         versions.sort_unstable_by(|a, b| b.cmp(a));
@@ -47,7 +50,7 @@ impl History {
     }
 
     pub(super) fn get(&self, version: u32) -> Result<Option<Definition>, StoreError> {
-        read_definition(&self.path(version))
+        read_definition(self.medium, &self.path(version))
     }
 
     /// A damaged version cannot be restored, so it is not offered.
@@ -63,7 +66,10 @@ impl History {
     pub(super) fn keep(&self, replaced: &Definition) -> Result<(), StoreError> {
         let versions = self.newest_first()?;
         let next = versions.first().map_or(1, |newest| newest.saturating_add(1));
-        write_definition(&self.path(next), replaced)?;
-        versions.iter().skip(KEPT - 1).try_for_each(|old| disk::remove(&self.path(*old)).map(drop))
+        write_definition(self.medium, &self.path(next), replaced)?;
+        versions
+            .iter()
+            .skip(KEPT - 1)
+            .try_for_each(|old| self.medium.remove(&self.path(*old)).map(drop))
     }
 }

@@ -4,19 +4,23 @@
 mod disk;
 mod history;
 mod id;
+mod medium;
 
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{DefaultHasher, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::history::History;
 pub use self::history::HistoryEntry;
+pub use self::medium::Files;
+use self::medium::Medium;
 use crate::definition::MAX_DEFINITION_BYTES;
-use crate::{ApiKeys, Definition, Fault, FormatError, Program, platform};
+use crate::{ApiKeys, Definition, Fault, FormatError, Program};
 
 const DEFINITION: &str = "workflow.json";
 const EXECUTABLE: &str = "tool.js";
@@ -27,6 +31,7 @@ const SET_ASIDE: &str = "workflow.json.deleted";
 #[derive(Clone, Debug)]
 pub struct Store {
     root: PathBuf,
+    medium: Medium,
 }
 
 /// One workflow in a list.
@@ -99,7 +104,18 @@ pub enum StoreError {
 impl Store {
     /// The store in `root`, which is made at the first save.
     pub fn new(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into() }
+        Self { root: root.into(), medium: Medium::Disk }
+    }
+
+    /// A store of these files below `root`, which touches no disk and keeps no `tool.js`.
+    pub fn in_memory(root: PathBuf, files: Files) -> Self {
+        Self { root, medium: Medium::Memory(Arc::new(files.into())) }
+    }
+
+    /// What a store [in memory](Self::in_memory) holds now.
+    pub fn files(&self) -> Option<Files> {
+        let Medium::Memory(files) = &self.medium else { return None };
+        Some(files.lock().clone())
     }
 
     /// Every workflow, by id. One that cannot be read has its cause in [`Summary::error`].
@@ -124,14 +140,17 @@ impl Store {
 
     /// The definition, or `None` if there is none. Its `id` is its folder's, whatever the file says.
     pub fn get_tool_definition(&self, id: &str) -> Result<Option<Definition>, StoreError> {
-        Ok(read_definition(&self.folder(id)?.join(DEFINITION))?.map(|found| found.with("id", id)))
+        Ok(read_definition(&self.medium, &self.folder(id)?.join(DEFINITION))?
+            .map(|found| found.with("id", id)))
     }
 
     /// Reads and compiles a workflow, and replaces a `tool.js` that is stale, edited or missing.
     pub fn load(&self, id: &str) -> Result<Option<Loaded>, StoreError> {
         let Some(definition) = self.get_tool_definition(id)? else { return Ok(None) };
         let program = definition.compile();
-        if !is_current(&self.folder(id)?.join(EXECUTABLE), program.as_ref().ok()) {
+        if self.medium.is_disk()
+            && !is_current(&self.folder(id)?.join(EXECUTABLE), program.as_ref().ok())
+        {
             // What runs was just compiled, so a folder that cannot be written still serves.
             let _ = self.save_tool_executable(id);
         }
@@ -142,7 +161,7 @@ impl Store {
     pub fn create_tool_definition(&self, definition: Definition) -> Result<Definition, StoreError> {
         let wish = definition.id().filter(|id| !id.is_empty());
         let slug = id::slug(wish.as_deref().unwrap_or(definition.name()));
-        let _lock = disk::lock(&self.root)?;
+        let _lock = self.medium.lock(&self.root)?;
         // `GET /api/tools/list` is the listing, so a workflow of that id could not be fetched.
         let is_free = slug != "list" && matches!(self.get_tool_definition(&slug), Ok(None));
         let id = if is_free { slug } else { self.unused_id(&slug)? };
@@ -159,15 +178,15 @@ impl Store {
         revision: Option<&str>,
     ) -> Result<Definition, StoreError> {
         self.folder(id)?;
-        let _lock = disk::lock(&self.root)?;
+        let _lock = self.medium.lock(&self.root)?;
         self.replace(id, definition, revision)
     }
 
     /// Writes the `tool.js` of the stored definition, or removes it if that is a draft. Saving and
     /// loading do this by themselves.
     pub fn save_tool_executable(&self, id: &str) -> Result<(), StoreError> {
-        let _lock = disk::lock(&self.root)?;
-        write_executable(&self.folder(id)?, &self.existing(id)?)
+        let _lock = self.medium.lock(&self.root)?;
+        write_executable(&self.medium, &self.folder(id)?, &self.existing(id)?)
     }
 
     /// Removes a workflow, and says whether there was one. Nothing is lost: it becomes the newest
@@ -175,29 +194,29 @@ impl Store {
     pub fn delete_tool_definition(&self, id: &str) -> Result<bool, StoreError> {
         let folder = self.folder(id)?;
         let path = folder.join(DEFINITION);
-        let _lock = disk::lock(&self.root)?;
+        let _lock = self.medium.lock(&self.root)?;
         match self.get_tool_definition(id) {
             Ok(None) => return Ok(false),
             Ok(Some(last)) if !last.has_api_keys() => {
-                History::of(&folder)?.keep(&last)?;
-                disk::remove(&path)?;
+                History::of(&self.medium, &folder)?.keep(&last)?;
+                self.medium.remove(&path)?;
             }
-            _ => disk::at(&path, || std::fs::rename(&path, folder.join(SET_ASIDE)))?,
+            _ => self.medium.rename(&path, folder.join(SET_ASIDE))?,
         }
-        disk::at(&folder, || platform::sync_folder(&folder))?;
-        disk::remove(&folder.join(EXECUTABLE))?;
+        self.medium.sync(&folder)?;
+        self.medium.remove(&folder.join(EXECUTABLE))?;
         Ok(true)
     }
 
     /// The last 20 versions that were replaced or deleted, newest first.
     pub fn history(&self, id: &str) -> Result<Vec<HistoryEntry>, StoreError> {
-        History::of(&self.folder(id)?)?.entries()
+        History::of(&self.medium, &self.folder(id)?)?.entries()
     }
 
     /// One version from the [`history`](Self::history).
     pub fn get_version(&self, id: &str, version: u32) -> Result<Definition, StoreError> {
         let missing = || StoreError::NotFound(format!("version {version} of workflow {id:?}"));
-        History::of(&self.folder(id)?)?.get(version)?.ok_or_else(missing)
+        History::of(&self.medium, &self.folder(id)?)?.get(version)?.ok_or_else(missing)
     }
 
     /// Saves an earlier version again. The one that it replaces joins the history.
@@ -217,11 +236,11 @@ impl Store {
         id: &str,
         keep: impl FnOnce(ApiKeys) -> Result<(), E>,
     ) -> Result<(), E> {
-        let _lock = disk::lock(&self.root)?;
+        let _lock = self.medium.lock(&self.root)?;
         let mut definition = self.existing(id)?;
         if definition.has_api_keys() {
             keep(definition.take_api_keys())?;
-            write_definition(&self.folder(id)?.join(DEFINITION), &definition)?;
+            write_definition(&self.medium, &self.folder(id)?.join(DEFINITION), &definition)?;
         }
         Ok(())
     }
@@ -231,8 +250,7 @@ impl Store {
         let stamp = |id: String| {
             let mut hasher = DefaultHasher::new();
             for name in [DEFINITION, EXECUTABLE] {
-                let file = self.root.join(&id).join(name).symlink_metadata();
-                file.ok().as_ref().map(platform::change_mark).hash(&mut hasher);
+                self.medium.mark(&self.root.join(&id).join(name), &mut hasher);
             }
             (id, Stamp(hasher.finish()))
         };
@@ -246,13 +264,8 @@ impl Store {
 
     /// The names of the folders that hold a definition, or that cannot be looked into.
     fn folders(&self) -> Result<Vec<String>, StoreError> {
-        use io::ErrorKind::{NotADirectory, NotFound};
-        let mut names = disk::names(&self.root)?;
-        names.retain(|name| {
-            let file = self.root.join(name).join(DEFINITION).symlink_metadata();
-            !name.starts_with('.')
-                && !file.is_err_and(|e| [NotFound, NotADirectory].contains(&e.kind()))
-        });
+        let mut names = self.medium.names(&self.root)?;
+        names.retain(|name| !name.starts_with('.') && !self.medium.lacks(&self.path(name)));
         Ok(names)
     }
 
@@ -261,13 +274,13 @@ impl Store {
             return Err(StoreError::BadId(id.into()));
         }
         let folder = self.root.join(id);
-        disk::refuse_link(&folder).map(|()| folder)
+        self.medium.refuse_link(&folder).map(|()| folder)
     }
 
     fn unused_id(&self, slug: &str) -> Result<String, StoreError> {
         loop {
             let id = disk::at(&self.root, || id::with_suffix(slug))?;
-            if self.root.join(&id).symlink_metadata().is_err() {
+            if self.medium.lacks(&self.root.join(&id)) {
                 return Ok(id);
             }
         }
@@ -301,22 +314,26 @@ impl Store {
         if let Some(old) =
             old.filter(|old| old.clone().with("lastModified", &now).json() != new.json())
         {
-            History::of(&folder)?.keep(&old)?;
+            History::of(&self.medium, &folder)?.keep(&old)?;
         }
-        disk::write(&path, &text)?;
+        self.medium.write(&path, &text)?;
         // The save has happened, and the next load makes up for this.
-        let _ = write_executable(&folder, &new);
+        let _ = write_executable(&self.medium, &folder, &new);
         Ok(new)
     }
 }
 
-fn read_definition(path: &Path) -> Result<Option<Definition>, StoreError> {
-    let parsed = disk::read(path, MAX_DEFINITION_BYTES)?.map(|bytes| Definition::parse(&bytes));
+fn read_definition(medium: &Medium, path: &Path) -> Result<Option<Definition>, StoreError> {
+    let parsed = medium.read(path, MAX_DEFINITION_BYTES)?.map(|bytes| Definition::parse(&bytes));
     parsed.transpose().map_err(|source| StoreError::Format { path: path.into(), source })
 }
 
-fn write_definition(path: &Path, definition: &Definition) -> Result<(), StoreError> {
-    disk::write(path, &file_text(path, definition)?)
+fn write_definition(
+    medium: &Medium,
+    path: &Path,
+    definition: &Definition,
+) -> Result<(), StoreError> {
+    medium.write(path, &file_text(path, definition)?)
 }
 
 /// Refuses what could not be read back, as indenting may take it over the size limit.
@@ -335,7 +352,14 @@ fn is_current(path: &Path, program: Option<&Program>) -> bool {
     disk::read(path, code.map_or(0, <[u8]>::len)).is_ok_and(|found| found.as_deref() == code)
 }
 
-fn write_executable(folder: &Path, definition: &Definition) -> Result<(), StoreError> {
+fn write_executable(
+    medium: &Medium,
+    folder: &Path,
+    definition: &Definition,
+) -> Result<(), StoreError> {
+    if !medium.is_disk() {
+        return Ok(());
+    }
     let path = folder.join(EXECUTABLE);
     match definition.compile() {
         Ok(program) if is_current(&path, Some(&program)) => Ok(()),

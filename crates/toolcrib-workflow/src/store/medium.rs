@@ -1,0 +1,95 @@
+//! Where a store's files are: on disk, or in memory for a caller that keeps them elsewhere.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::hash::{Hash, Hasher};
+use std::io::ErrorKind::{NotADirectory, NotFound};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::{StoreError, disk};
+use crate::platform;
+
+/// The contents of files, by their whole paths.
+pub type Files = BTreeMap<PathBuf, Vec<u8>>;
+
+#[derive(Clone, Debug)]
+pub(super) enum Medium {
+    Disk,
+    Memory(Arc<Mutex<Files>>),
+}
+
+impl Medium {
+    pub(super) fn is_disk(&self) -> bool {
+        matches!(self, Self::Disk)
+    }
+
+    pub(super) fn refuse_link(&self, folder: &Path) -> Result<(), StoreError> {
+        if self.is_disk() { disk::refuse_link(folder) } else { Ok(()) }
+    }
+
+    /// In memory, the caller keeps others out.
+    pub(super) fn lock(&self, root: &Path) -> Result<Option<File>, StoreError> {
+        self.is_disk().then(|| disk::lock(root)).transpose()
+    }
+
+    pub(super) fn read(&self, path: &Path, most: usize) -> Result<Option<Vec<u8>>, StoreError> {
+        let Self::Memory(files) = self else { return disk::read(path, most) };
+        Ok(files.lock().get(path).cloned())
+    }
+
+    pub(super) fn names(&self, folder: &Path) -> Result<Vec<String>, StoreError> {
+        let Self::Memory(files) = self else { return disk::names(folder) };
+        let name = |path: &PathBuf| {
+            Some(path.strip_prefix(folder).ok()?.iter().next()?.to_string_lossy().into_owned())
+        };
+        Ok(files.lock().keys().filter_map(name).collect::<BTreeSet<_>>().into_iter().collect())
+    }
+
+    /// Whether it is certain that nothing has this path.
+    pub(super) fn lacks(&self, path: &Path) -> bool {
+        let Self::Memory(files) = self else {
+            return path
+                .symlink_metadata()
+                .is_err_and(|it| [NotFound, NotADirectory].contains(&it.kind()));
+        };
+        let files = files.lock();
+        files.range(path.to_owned()..).next().is_none_or(|(next, _)| !next.starts_with(path))
+    }
+
+    /// Feeds `hasher` something that differs once the file has changed.
+    pub(super) fn mark(&self, path: &Path, hasher: &mut impl Hasher) {
+        match self {
+            Self::Disk => {
+                path.symlink_metadata().ok().as_ref().map(platform::change_mark).hash(hasher);
+            }
+            Self::Memory(files) => files.lock().get(path).hash(hasher),
+        }
+    }
+
+    pub(super) fn write(&self, path: &Path, text: &str) -> Result<(), StoreError> {
+        let Self::Memory(files) = self else { return disk::write(path, text) };
+        files.lock().insert(path.to_owned(), text.into());
+        Ok(())
+    }
+
+    pub(super) fn remove(&self, path: &Path) -> Result<bool, StoreError> {
+        let Self::Memory(files) = self else { return disk::remove(path) };
+        Ok(files.lock().remove(path).is_some())
+    }
+
+    pub(super) fn rename(&self, from: &Path, to: PathBuf) -> Result<(), StoreError> {
+        let Self::Memory(files) = self else { return disk::at(from, || std::fs::rename(from, to)) };
+        let mut files = files.lock();
+        let moved = files.remove(from).map(|content| (to, content));
+        files.extend(moved);
+        Ok(())
+    }
+
+    /// Makes a removal from `folder` survive a crash.
+    pub(super) fn sync(&self, folder: &Path) -> Result<(), StoreError> {
+        if self.is_disk() { disk::at(folder, || platform::sync_folder(folder)) } else { Ok(()) }
+    }
+}
