@@ -55,6 +55,12 @@ pub trait Store: Send + Sync {
     /// The ids of the open approvals that expire at `time_ms` or earlier.
     async fn open_approvals(&self, time_ms: i64) -> Result<Vec<String>, StoreError>;
 
+    /// The ids of the approvals that may be running in a process that has died. Where one gateway
+    /// has the store to itself, and asks as it starts, that is every open one.
+    async fn abandoned_approvals(&self) -> Result<Vec<String>, StoreError> {
+        self.open_approvals(i64::MAX).await
+    }
+
     /// A standing approval for one of `scopes` that is in force at `time_ms`.
     async fn standing_for(
         &self,

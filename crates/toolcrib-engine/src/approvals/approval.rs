@@ -93,6 +93,9 @@ pub struct Approval {
     pub expires_at_ms: i64,
     /// The first decision on it.
     pub answer: Option<Answer>,
+    /// Names the latest attempt to run it, which can thereby tell its own start from another's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub claim: Option<String>,
     /// The call's one audit record, which has the client, the subject, the tool, the time and the reasons.
     pub record: Record,
     /// How the call ended, kept for a retry. Stored apart from the rest, since it can be large.

@@ -136,9 +136,9 @@ impl Approvals {
         Ok(())
     }
 
-    /// Marks the calls that were running when the gateway last stopped. Only for its start.
+    /// Marks the calls that a process left running when it died. See [`Store::abandoned_approvals`].
     pub async fn recover(&self) -> Result<(), StoreError> {
-        self.change_open(|approval| {
+        self.change_each(self.store.abandoned_approvals().await?, |approval| {
             (approval.state == State::Running).then(|| self.extended(approval, State::Unknown))
         })
         .await
@@ -150,15 +150,27 @@ impl Approvals {
         &self,
         reason: impl Fn(&Approval) -> Option<String> + Sync,
     ) -> Result<usize, StoreError> {
-        self.change_open(|approval| Self::withdrawn(approval, reason(approval)?)).await
+        let open = self.store.open_approvals(i64::MAX).await?;
+        self.change_each(open, |approval| Self::withdrawn(approval, reason(approval)?)).await
     }
 
-    async fn change_open(
+    /// Tells held calls and listeners that another node has stored or changed the approval `id`.
+    pub async fn hear_of(&self, id: &str, is_new: bool) -> Result<(), StoreError> {
+        self.wake();
+        let event = if is_new { Event::ApprovalRequestedElsewhere } else { Event::ApprovalChanged };
+        if let Some(approval) = self.store.approval(id).await? {
+            let _ = self.events.send(event(Arc::new(Approval { reply: None, ..approval })));
+        }
+        Ok(())
+    }
+
+    async fn change_each(
         &self,
+        ids: Vec<String>,
         change: impl Fn(&Approval) -> Option<Approval> + Sync,
     ) -> Result<usize, StoreError> {
         let mut changed = 0;
-        for id in self.store.open_approvals(i64::MAX).await? {
+        for id in ids {
             while let Some(next) = self.store.approval(&id).await?.as_ref().and_then(&change) {
                 if self.conclude(&next).await? {
                     changed += 1;

@@ -43,6 +43,9 @@ struct Shared {
     epoch: Instant,
     /// Milliseconds after `epoch` since which the store has owed a write, be it failing or silent.
     failing_since: AtomicI64,
+    /// The same for when a node last knew its definitions to be the stored ones. Unset for a gateway
+    /// that runs alone, whose definitions nobody else can change.
+    current_at: AtomicI64,
     hurry: Notify,
 }
 
@@ -64,6 +67,7 @@ impl AuditLog {
         let shared = Arc::new(Shared {
             epoch: Instant::now(),
             failing_since: AtomicI64::new(HEALTHY),
+            current_at: AtomicI64::new(HEALTHY),
             hurry: Notify::new(),
         });
         tokio::spawn(
@@ -75,6 +79,7 @@ impl AuditLog {
 
     /// Opens a record that is on disk when this returns.
     pub async fn open_durably(&self, mut record: Record) -> Result<Entry, StoreError> {
+        self.check_current()?;
         record.status = Status::Running;
         let (room, room_to_complete) = (self.room().await?, self.room().await?);
         let (done, stored) = oneshot::channel();
@@ -89,7 +94,35 @@ impl AuditLog {
         if self.shared.is_older(&self.shared.failing_since, GRACE) {
             return Err(StoreError("it has been failing for more than a minute".to_owned()));
         }
+        self.check_grace()?;
         Ok(Entry::new(record, self.room().await?))
+    }
+
+    /// Notes that the definitions in force were the stored ones at `time`. From the first call on,
+    /// the next must follow soon: a node that hears nothing cannot know what has been revoked.
+    pub fn confirm_current(&self, time: Instant) {
+        let time = millis(time.saturating_duration_since(self.shared.epoch));
+        self.shared.current_at.store(time, Ordering::Relaxed);
+    }
+
+    /// Fails once a node has been out of touch for too long to allow even a read.
+    pub fn check_grace(&self) -> Result<(), StoreError> {
+        self.check_heard_within(GRACE)
+    }
+
+    /// The same, for anything but a read.
+    pub(crate) fn check_current(&self) -> Result<(), StoreError> {
+        self.check_heard_within(PATIENCE)
+    }
+
+    fn check_heard_within(&self, time: Duration) -> Result<(), StoreError> {
+        if self.shared.is_older(&self.shared.current_at, time) {
+            let seconds = time.as_secs();
+            return Err(StoreError(format!(
+                "the database has been out of reach for over {seconds} s"
+            )));
+        }
+        Ok(())
     }
 
     /// Fails while the store has owed a write for longer than a call would wait for one.
@@ -97,7 +130,7 @@ impl AuditLog {
         if self.shared.is_older(&self.shared.failing_since, PATIENCE) {
             return Err(StoreError("the audit log cannot be written".to_owned()));
         }
-        Ok(())
+        self.check_current()
     }
 
     /// Queues the record of something that did not run.

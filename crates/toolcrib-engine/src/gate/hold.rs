@@ -231,6 +231,7 @@ impl Gate {
         if !Arc::ptr_eq(&judged.snapshot, &self.snapshot()) {
             return Ok(Step::Again);
         }
+        self.audit.check_current()?;
         let call = ClearedCall::new(request, &judged, approval.basis.clone(), approval.record.id);
         let reply = self.start(Run { request: request.clone(), judged, call, running }).await?;
         Ok(reply.map_or(Step::Again, Step::Done))

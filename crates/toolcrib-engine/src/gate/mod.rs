@@ -89,6 +89,11 @@ impl Gate {
         self.monitor.set(Box::new(listener));
     }
 
+    /// Passes on what has happened on another node.
+    pub fn relay(&self, event: Event) {
+        let _ = self.events.send(event);
+    }
+
     /// Decides `request`, and runs it if it may run. Dropping the future cancels the call, unless a
     /// person approved it and it has started.
     pub async fn call(&self, request: &Request) -> Result<Json, CallError> {

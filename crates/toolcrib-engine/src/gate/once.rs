@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::oneshot;
+use tokio::sync::{Semaphore, oneshot};
 use tokio::time::{Instant, sleep};
 use toolcrib_json::Json;
 
@@ -14,6 +14,8 @@ use crate::{Approval, Approvals, CallError, Completion, Request, SourceError, St
 /// How often the end of an approved call is offered to a failing store, until the gateway stops.
 /// No call starts meanwhile, which bounds how many wait.
 const RETRY: Duration = Duration::from_secs(1);
+/// Starts whose storing failed, and may have happened all the same.
+static DOUBTFUL_STARTS: Semaphore = Semaphore::const_new(4096);
 
 pub(super) type Reply = Result<Json, CallError>;
 /// Holds the reply only if that is not in the store, where every waiting request finds it.
@@ -66,7 +68,14 @@ impl Gate {
 impl Run {
     async fn once(self, approvals: Arc<Approvals>, report: oneshot::Sender<Report>) {
         let Self { request, judged, call, running } = self;
+        let running = Approval { claim: Some(uuid::Uuid::new_v4().to_string()), ..running };
         let claimed = approvals.replace(&running).await;
+        if claimed.is_err()
+            && let Ok(place) = DOUBTFUL_STARTS.try_acquire()
+        {
+            let (approvals, running) = (approvals.clone(), running.clone());
+            tokio::spawn(async move { (take_back(&approvals, &running).await, place) });
+        }
         if claimed != Ok(true) {
             return drop(report.send(claimed.map(|_| None)));
         }
@@ -77,16 +86,37 @@ impl Run {
         let completion = is_spent.then(|| Completion::of(&result, started.elapsed()));
         let mut end = End { completion, reply: judged.reply(result), is_heard: false };
 
-        let Err(error) = end.store(&approvals, &running.id).await else {
-            return drop(report.send(Ok((!is_spent).then_some(end.reply))));
+        let error = match end.store(&approvals, &running).await {
+            Ok(is_kept) => return drop(report.send(Ok((!is_kept).then_some(end.reply)))),
+            Err(error) => error,
         };
         tracing::error!(%error, "the end of an approved call cannot be stored yet");
         end.is_heard = report.send(Ok(Some(end.reply.clone()))).is_ok() && request.is_listening();
         loop {
             sleep(RETRY).await;
-            if end.store(&approvals, &running.id).await.is_ok() || *approvals.changes().borrow() {
+            if end.store(&approvals, &running).await.is_ok() || *approvals.changes().borrow() {
                 return;
             }
+        }
+    }
+}
+
+/// A database that is lost during a commit may have stored the start of a call that never ran. Left
+/// so, its approval would be running for as long as this process lives.
+async fn take_back(approvals: &Approvals, running: &Approval) {
+    while !*approvals.changes().borrow() {
+        sleep(RETRY).await;
+        let next = match approvals.store.approval(&running.id).await {
+            Err(_) => continue,
+            Ok(Some(it)) if it.claim == running.claim && it.state == State::Running => {
+                it.moved_to(State::Allowed)
+            }
+            // Takes the revision, so that a commit which is still on its way fails.
+            Ok(Some(it)) if it.revision < running.revision => it.moved_to(it.state),
+            Ok(_) => return,
+        };
+        if approvals.replace(&next).await == Ok(true) {
+            return;
         }
     }
 }
@@ -100,21 +130,26 @@ struct End {
 }
 
 impl End {
-    async fn store(&self, approvals: &Approvals, id: &str) -> Result<(), StoreError> {
-        while let Some(current) = approvals.store.approval(id).await? {
+    /// Whether the store now has the reply.
+    async fn store(&self, approvals: &Approvals, running: &Approval) -> Result<bool, StoreError> {
+        // A node that was cut off may have been taken for dead, and the approval closed meanwhile.
+        let is_ours = |it: &Approval| it.claim == running.claim;
+        while let Some(current) = approvals.store.approval(&running.id).await?.filter(is_ours) {
             let next = match self.completion {
                 Some(completion) => {
                     let mut finished = approvals.extended(&current, State::Finished);
                     finished.record.complete(completion);
-                    Approval { open: !self.is_heard, reply: Some(self.reply.clone()), ..finished }
+                    let open = current.open && !self.is_heard;
+                    Approval { open, reply: Some(self.reply.clone()), ..finished }
                 }
+                None if !current.open => break,
                 // With the term that it had, or retries could keep it alive for ever.
                 None => current.moved_to(State::Allowed),
             };
             if approvals.conclude(&next).await? {
-                break;
+                return Ok(next.open && self.completion.is_some());
             }
         }
-        Ok(())
+        Ok(false)
     }
 }

@@ -83,6 +83,7 @@ impl Question {
             basis,
             expires_at_ms: 0,
             answer: None,
+            claim: None,
             reply: None,
         })
     }

@@ -33,6 +33,23 @@ async fn reads_go_on_for_a_minute_and_their_records_are_written_later() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_node_that_hears_nothing_stops_writes_soon_and_reads_after_a_minute() {
+    let crib = Crib::new();
+    crib.publish(&Policy { rule: Some(Outcome::Allow), ..Policy::default() });
+    crib.gate.audit().confirm_current(tokio::time::Instant::now());
+    pass(11 * SECOND).await;
+    assert!(refusal(crib.send()).await.ends_with("out of reach for over 10 s"));
+    pass(48 * SECOND).await;
+    crib.look().await.unwrap();
+    pass(2 * SECOND).await;
+    assert!(crib.look().await.unwrap_err().to_string().ends_with("out of reach for over 60 s"));
+    assert_eq!(crib.runs(), 1);
+
+    crib.gate.audit().confirm_current(tokio::time::Instant::now());
+    crib.look().await.unwrap();
+}
+
+#[tokio::test(start_paused = true)]
 async fn reads_stop_sooner_when_too_many_records_wait_and_none_of_theirs_is_lost() {
     let crib = Crib::new();
     crib.store.set(Health::Stalled);

@@ -76,7 +76,7 @@ impl Events {
         Self { notices: gateway.notices(), gate: gateway.gate.events() }
     }
 
-    /// `None` if the listener has fallen so far behind that it missed some.
+    /// `None` if the listener has fallen so far behind that it missed some, or its node has.
     pub(crate) async fn next(&mut self) -> Option<(&'static EventKind, Json)> {
         let topic = loop {
             tokio::select! {
@@ -84,9 +84,12 @@ impl Events {
                     break topic;
                 },
                 event = self.gate.recv() => return Some(match event.ok()? {
-                    Event::ApprovalRequested(it) => (&REQUESTED, Json::of(&One::from(&*it))),
+                    Event::ApprovalRequested(it) | Event::ApprovalRequestedElsewhere(it) => {
+                        (&REQUESTED, Json::of(&One::from(&*it)))
+                    }
                     Event::ApprovalChanged(it) => (&APPROVAL, Json::of(&One::from(&*it))),
                     Event::Recorded => (&RECORDED, Json::EMPTY_OBJECT),
+                    Event::Missed => return None,
                 }),
             }
         };
