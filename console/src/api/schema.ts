@@ -109,6 +109,10 @@ export interface Api {
         version: string;
         home: string;
         /**
+         * The host, port and name of the database that it shares with other nodes, if it does.
+         */
+        store?: string | null;
+        /**
          * The name of the operator who asks.
          */
         operator: string;
@@ -130,6 +134,45 @@ export interface Api {
       };
       result: {
         stopping: boolean;
+      };
+    };
+    "config.get": {
+      /**
+       * Gives `toolcrib.toml`. With several nodes, it gives the config that they share.
+       */
+      params: {};
+      result: {
+        /**
+         * With credentials masked.
+         */
+        toml: string;
+        /**
+         * Changes with every edit. Pass it to `config.set`.
+         */
+        revision: string;
+      };
+    };
+    "config.set": {
+      /**
+       * Replaces the whole config, if the new one is valid. `[store]` is set only in a node's own file.
+       */
+      params: {
+        toml: string;
+        /**
+         * The revision that the edit started from. If that is no longer the stored one, it fails with
+         * `CONFLICT`. Leave it out for the text of a file that nodes have in their homes.
+         */
+        revision?: string | null;
+      };
+      result: {
+        /**
+         * With credentials masked.
+         */
+        toml: string;
+        /**
+         * Changes with every edit. Pass it to `config.set`.
+         */
+        revision: string;
       };
     };
     "toolset.list": {
@@ -2248,6 +2291,8 @@ export interface Operator {
 export const SCOPES = {
   "gateway.status": "operator.read",
   "gateway.stop": "operator.admin",
+  "config.get": "operator.admin",
+  "config.set": "operator.admin",
   "toolset.list": "operator.read",
   "toolset.get": "operator.read",
   "toolset.create": "operator.admin",

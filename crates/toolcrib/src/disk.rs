@@ -58,6 +58,10 @@ impl Text {
 
 /// `None` only if there is no such file. A link to nowhere is a fault, not an empty start.
 pub(crate) fn read(path: &Path) -> Result<Option<Text>, Problem> {
+    read_bytes(path)?.map(|bytes| Text::decode(bytes, path)).transpose()
+}
+
+pub(crate) fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, Problem> {
     let read = || {
         let mut bytes = Vec::new();
         fs::File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
@@ -67,7 +71,7 @@ pub(crate) fn read(path: &Path) -> Result<Option<Text>, Problem> {
         Ok(bytes)
     };
     match read() {
-        Ok(bytes) => Text::decode(bytes, path).map(Some),
+        Ok(bytes) => Ok(Some(bytes)),
         Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => Ok(None),
         Err(error) => Err(Problem::io("read", path, &error)),
     }

@@ -60,6 +60,11 @@ impl Home {
         self.0.join("state.db")
     }
 
+    /// Exists once the home has been a node of a shared store.
+    pub(crate) fn joined(&self) -> PathBuf {
+        self.0.join("store.joined")
+    }
+
     fn address(&self) -> PathBuf {
         self.0.join("gateway.json")
     }

@@ -4,6 +4,7 @@
 pub(crate) mod approvals;
 pub(crate) mod audit;
 pub(crate) mod clients;
+pub(crate) mod config;
 mod error;
 mod events;
 pub(crate) mod logins;
@@ -59,6 +60,10 @@ pub(crate) async fn dispatch(context: &Context, name: &str, params: Option<&Json
     };
     if !context.operator.may(method.scope) {
         return Err(AdminError::new(Code::Forbidden, format!("missing scope: {}", method.scope)));
+    }
+    // The operator's token may have been revoked meanwhile. The status says why nothing else works.
+    if method.name != <status::Get as Call>::METHOD {
+        context.gateway.gate.audit().check_grace()?;
     }
     let params =
         params.filter(|params| params.kind() != Kind::Null).cloned().unwrap_or(Json::EMPTY_OBJECT);

@@ -52,9 +52,9 @@ async fn follow<T>(
     let mut config = edit.config().await?;
     let original = config.value.spec.clients.clone();
     let step = |is_last| Step { before, after, is_last };
-    regrant(&mut config, &original, step(false)).await?;
+    Box::pin(regrant(&mut config, &original, step(false))).await?;
     let written = write.await?;
-    regrant(&mut config, &original, step(true)).await?;
+    Box::pin(regrant(&mut config, &original, step(true))).await?;
     Ok(written)
 }
 

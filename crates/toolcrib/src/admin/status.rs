@@ -17,6 +17,9 @@ pub(crate) struct Get {}
 pub(crate) struct Status {
     pub version: String,
     pub home: String,
+    /// The host, port and name of the database that it shares with other nodes, if it does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub store: Option<String>,
     /// The name of the operator who asks.
     pub operator: String,
     /// Errors first.
@@ -28,6 +31,7 @@ pub(super) async fn get(context: &Context, _: Get) -> Result<Status> {
     Ok(Status {
         version: crate::VERSION.to_owned(),
         home: gateway.home.path().display().to_string(),
+        store: gateway.shared.as_ref().map(|store| store.name()),
         operator: context.operator.name.clone(),
         problems: blocking(move || gateway.problems()).await,
     })

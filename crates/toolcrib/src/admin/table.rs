@@ -10,9 +10,9 @@ use toolcrib_json::Json;
 use super::params::{Removed, parse};
 use super::workflows::{changes, history, trials};
 use super::{
-    Context, Result, approvals, audit, clients, logins, matrix, operators, reviews, rule_drafts,
-    rules, secrets, series, sources, status, tools, toolset_reports, toolset_transfer, toolsets,
-    workflows,
+    Context, Result, approvals, audit, clients, config, logins, matrix, operators, reviews,
+    rule_drafts, rules, secrets, series, sources, status, tools, toolset_reports, toolset_transfer,
+    toolsets, workflows,
 };
 use crate::auth::Scope;
 use crate::stores::AuditFilter;
@@ -62,6 +62,9 @@ macro_rules! methods {
 methods! {
     "gateway.status"     Read      look   status::get:               status::Get => status::Status;
     "gateway.stop"       Admin     change status::stop:              status::Stop => status::Stopping;
+
+    "config.get"         Admin     look   config::get:               config::Get => config::Text;
+    "config.set"         Admin     change config::set:               config::Set => config::Text;
 
     "toolset.list"       Read      look   toolsets::list:            toolsets::List => toolsets::Many;
     "toolset.get"        Read      look   toolsets::get:             toolsets::Get => toolsets::One;

@@ -1,19 +1,20 @@
 //! What a home has already, read without changing or creating anything in it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use toolcrib_policy::Toolset;
 
 use super::references::{Need, literal};
 use super::{App, toolset_name};
 use crate::config::{Config, Secrets, SourceSpec, parse_url};
-use crate::disk;
+use crate::gateway::Papers;
 use crate::home::Home;
 use crate::problem::Problem;
 use crate::stores::toolsets::Toolsets;
 
 pub(crate) struct Holdings {
-    pub(super) config: Config,
+    pub(super) config: Arc<Config>,
     secrets: Secrets,
     toolsets: Toolsets,
 }
@@ -27,14 +28,21 @@ pub(super) struct Identity {
 }
 
 impl Holdings {
-    pub(crate) fn read(home: &Home) -> Result<Self, Problem> {
-        let text = |path| Ok::<_, Problem>(disk::read(path)?.unwrap_or_default().clean);
-        let (config, secrets) = (home.config(), home.secrets());
-        let config = Config::parse(&text(&config)?, &config)?;
-        let secrets = Secrets::parse(&text(&secrets)?, &secrets)?;
-        let store = home.resolve(&config.spec.server.toolsets_path)?;
-        let toolsets = disk::read(&store)?.map(|it| Toolsets::parse(&it.clean, &store));
-        Ok(Self { config, secrets, toolsets: toolsets.transpose()?.unwrap_or_default() })
+    pub(crate) async fn read(home: &Home) -> Result<Self, Problem> {
+        if !home.config().exists() {
+            let config = Arc::new(Config::parse("", &home.config())?);
+            return Self::of(&Papers::in_files(home), config);
+        }
+        let papers = Box::pin(Papers::of(home)).await?;
+        Self::of(&papers, papers.config(None)?)
+    }
+
+    fn of(papers: &Papers, config: Arc<Config>) -> Result<Self, Problem> {
+        Ok(Self {
+            secrets: papers.secrets()?,
+            toolsets: papers.toolsets(&config.spec.server)?,
+            config,
+        })
     }
 
     pub(crate) fn toolset(&self, app: Option<App>) -> Option<&Toolset> {

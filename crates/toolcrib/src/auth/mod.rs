@@ -27,6 +27,8 @@ pub(crate) const ANONYMOUS: &str = "anonymous";
 /// The operator who holds `admin.token`.
 pub(crate) const ADMIN: &str = "admin";
 pub(crate) const ADMIN_TOKEN_VARIABLE: &str = "TOOLCRIB_ADMIN_TOKEN";
+/// Holds the key under which secrets are stored in PostgreSQL.
+pub(crate) const SECRET_KEY_VARIABLE: &str = "TOOLCRIB_SECRET_KEY";
 
 /// A person or program that manages the gateway.
 #[derive(Clone, Debug, PartialEq, Eq)]

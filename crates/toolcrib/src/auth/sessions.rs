@@ -3,6 +3,7 @@
 //! Neither has rights of its own. Each points to the token that issued it, and is worth whatever
 //! that token is worth now, or has the claims of a person, and is worth what the config gives those.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use indexmap::IndexMap;
@@ -13,6 +14,7 @@ use toolcrib_engine::now_ms;
 use super::{TokenHash, random};
 use crate::problem::Problem;
 use crate::stores::Database;
+use crate::stores::postgres::Postgres;
 
 pub(crate) const CODE_LIFE: Duration = Duration::from_mins(10);
 const SESSION_LIFE: Duration = Duration::from_hours(7 * 24);
@@ -38,25 +40,43 @@ pub(crate) struct Person {
 
 pub(crate) struct Sessions {
     database: Database,
-    /// Never stored: a restart prints a new link.
+    /// Where the codes are if there are several nodes, since a link can lead to any.
+    shared: Option<Arc<Postgres>>,
+    /// Otherwise they are never stored: a restart prints a new link.
     codes: Mutex<Passes>,
     open: Mutex<Passes>,
 }
 
 impl Sessions {
-    pub(crate) async fn load(database: Database) -> Result<Self, Problem> {
-        let open = Passes(database.sessions().await?.into_iter().collect());
-        Ok(Self { database, codes: Mutex::default(), open: Mutex::new(open) })
+    pub(crate) async fn load(
+        database: Database,
+        shared: Option<Arc<Postgres>>,
+    ) -> Result<Self, Problem> {
+        let sessions = Self { database, shared, codes: Mutex::default(), open: Mutex::default() };
+        sessions.reload().await.map(|()| sessions)
     }
 
-    pub(crate) fn issue_code(&self, issuer: TokenHash) -> Result<String, Problem> {
+    /// Takes on the sessions that other nodes have opened and closed.
+    pub(crate) async fn reload(&self) -> Result<(), Problem> {
+        let stored = self.database.sessions().await?;
+        *self.open.lock() = Passes(stored.into_iter().collect());
+        Ok(())
+    }
+
+    pub(crate) async fn issue_code(&self, issuer: TokenHash) -> Result<String, Problem> {
         let (code, pass) = mint("tcl", issuer, CODE_LIFE)?;
-        self.codes.lock().admit(TokenHash::of(&code), pass, now_ms());
+        match &self.shared {
+            Some(store) => store.put_code(TokenHash::of(&code), &pass, MOST_PER_ISSUER).await?,
+            None => drop(self.codes.lock().admit(TokenHash::of(&code), pass, now_ms())),
+        }
         Ok(code)
     }
 
     /// Spends a code, and gives its issuer.
-    pub(crate) fn redeem(&self, code: TokenHash) -> Option<TokenHash> {
+    pub(crate) async fn redeem(&self, code: TokenHash) -> Option<TokenHash> {
+        if let Some(store) = &self.shared {
+            return store.take_code(code).await.ok()?;
+        }
         let mut codes = self.codes.lock();
         let issuer = codes.issuer(code, now_ms());
         codes.0.shift_remove(&code);

@@ -66,7 +66,7 @@ pub(super) async fn connect(admin: &Admin, args: Args) -> Outcome {
         return print(admin, app, &connection);
     }
     connection.check()?;
-    let holdings = Holdings::read(&admin.home)?;
+    let holdings = Holdings::read(&admin.home).await?;
     enrol(admin, app, &mut connection, is_new, &holdings).await?;
     let (client, file) = (connection.client().to_owned(), connection.file().display().to_string());
     let say = |text: String| if admin.json { output::aside(text) } else { output::line(text) };

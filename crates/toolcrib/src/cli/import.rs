@@ -25,7 +25,7 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
-    let holdings = Holdings::read(&admin.home)?;
+    let holdings = Holdings::read(&admin.home).await?;
     let mut plan = Plan::new(&holdings);
     let (mut apps, mut unreadable) = (Vec::new(), Vec::new());
     for file in files(&args)? {

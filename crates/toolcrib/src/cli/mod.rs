@@ -6,6 +6,7 @@ mod api;
 mod approvals;
 mod check;
 mod clients;
+mod config;
 mod connect;
 mod console;
 mod import;
@@ -22,6 +23,7 @@ mod shared_gateway;
 mod sources;
 mod status;
 mod stdio;
+mod store;
 mod tools;
 mod toolsets;
 mod watch;
@@ -77,6 +79,9 @@ enum Command {
     Check,
     #[command(flatten)]
     Managing(Managing),
+    /// Move or back up all that a gateway keeps
+    #[command(subcommand)]
+    Store(store::Command),
     /// Call an admin method by name, or print the API's reference
     Api(api::Args),
     /// Print a completion script for a shell
@@ -126,6 +131,9 @@ enum Managing {
     /// Manage who else may operate the gateway
     #[command(subcommand)]
     Operator(operators::Command),
+    /// Show or replace the config as text, also one that several nodes share
+    #[command(subcommand)]
+    Config(config::Command),
 }
 
 /// A command that has reported a failure of its own gives an exit code.
@@ -188,6 +196,7 @@ async fn run(Cli { home, json, command }: Cli) -> Outcome {
                 match command {
                     Command::Stdio(args) => stdio::run(&home, args).await,
                     Command::Console => console::run(&home, json).await,
+                    Command::Store(command) => store::run(command, json).await,
                     Command::Api(args) => api::run(home, args).await,
                     Command::Managing(command) => {
                         Admin::with(home, json, async |admin| manage(admin, command).await).await
@@ -222,5 +231,6 @@ async fn manage(admin: &Admin, command: Managing) -> Outcome {
         Managing::Workflow(command) => workflows::run(admin, command).await,
         Managing::Secret(command) => secrets::run(admin, command).await,
         Managing::Operator(command) => operators::run(admin, command).await,
+        Managing::Config(command) => config::run(admin, command).await,
     }
 }

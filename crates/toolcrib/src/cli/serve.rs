@@ -37,8 +37,8 @@ pub(super) async fn run(
     platform::raise_open_file_limit();
     let export = Traces::start()?;
     create_home(&home, args.log_format).await?;
-    let _lock = home.lock_for_gateway().await?;
-    let gateway = Gateway::open(home.clone()).await?;
+    let lock = home.lock_for_gateway().await?;
+    let gateway = Gateway::open_to_serve(home.clone(), &lock).await?;
     let mut server = gateway.setup().definitions.config.spec.server.clone();
     server.listen = args.listen.unwrap_or(server.listen);
     let ports = Ports::open(&server, &home).await?;
@@ -48,7 +48,7 @@ pub(super) async fn run(
     let sealing_key = gateway.database.sealing_key(random()?).await?;
     gateway.local_url.get_or_init(|| url.clone());
     let link = match &gateway.setup().definitions.admin_token {
-        Some(token) if !args.unattended => gateway.sign_in_link(TokenHash::of(token))?,
+        Some(token) if !args.unattended => gateway.sign_in_link(TokenHash::of(token)).await?,
         _ => None,
     };
     // Only now, so that a failure to start cannot lose a token that is shown once.
@@ -108,6 +108,11 @@ async fn create_home(home: &Home, format: logs::Format) -> Result<(), Problem> {
 
 /// The token of the client `default`, if it has never had one.
 async fn first_token(gateway: &std::sync::Arc<Gateway>) -> Result<Option<String>, Problem> {
+    // Of nodes that start together, one issues it.
+    let _turn = match gateway.shared {
+        Some(_) => Some(gateway.lock("first token").await?),
+        None => None,
+    };
     let definitions = &gateway.setup().definitions;
     let needs_one = definitions
         .config

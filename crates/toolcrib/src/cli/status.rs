@@ -31,15 +31,18 @@ pub(super) async fn status(admin: &Admin) -> Outcome {
         })?;
         return Ok(ExitCode::from(NOT_RUNNING));
     };
-    let status::Status { version, problems, .. } = admin.call(status::Get {}).await?;
+    let status::Status { version, store, problems, .. } = admin.call(status::Get {}).await?;
     let listed = admin.call(admin::sources::List { wait: None }).await?.sources;
     let (url, pid) = (address.url, address.pid);
     let report = json!({
         "running": true, "home": home, "apps": apps, "url": url, "pid": pid, "version": version,
-        "sources": listed, "problems": problems,
+        "store": store, "sources": listed, "problems": problems,
     });
     admin.show(report, |_| {
         output::heading(format!("toolcrib {version} runs at {url} (process {pid}) for {home}"));
+        if let Some(store) = &store {
+            output::line(format!("Shared store: {store}"));
+        }
         output::line(format!("Connected apps: {}", output::list(&apps)));
         let rows = listed.iter().map(|it| [it.name.clone(), sources::condition(it)]);
         output::table(["SOURCE", "STATE"], rows, "No sources.");

@@ -8,6 +8,7 @@ use super::{DONE, Outcome};
 use crate::apps::TOKEN_VARIABLE;
 use crate::config::{Config, ServerSpec, parse_url};
 use crate::disk;
+use crate::gateway::Papers;
 use crate::home::Home;
 use crate::problem::Problem;
 
@@ -39,7 +40,13 @@ pub(super) async fn locate(home: &Home) -> Result<(ServerSpec, String), Problem>
     let path = home.config();
     let server =
         disk::read(&path).and_then(|text| Config::parse(&text.unwrap_or_default().clean, &path));
-    let server = server.map(|config| config.spec.server);
+    let mut server = server.map(|config| config.spec.server);
+    // A node's `public_url` is in the shared config.
+    if home.joined().exists()
+        && let Ok(config) = Box::pin(Papers::of(home)).await.and_then(|papers| papers.config(None))
+    {
+        server = Ok(config.spec.server.clone());
+    }
     if let Some(address) = home.running_gateway().await {
         return Ok((server.unwrap_or_default(), address.url));
     }

@@ -70,6 +70,10 @@ pub(crate) fn redacted(mut settings: Value) -> Value {
         *definition =
             serde_json::json!({"id": definition.get("id"), "name": definition.get("name")});
     }
+    // So can the text of a whole config.
+    if let Some(text) = settings.get_mut("toml") {
+        *text = MASKED.into();
+    }
     replace(&mut settings, &mut |_, _| Some(MASKED.to_owned()));
     settings
 }

@@ -44,6 +44,21 @@ impl Editor {
         }
     }
 
+    pub(super) fn remove_section(&mut self, section: &str) {
+        if let Some(Item::Table(removed)) = self.0.remove(section) {
+            self.keep_comments_above(&removed);
+        }
+    }
+
+    /// `[section]`, if there is one.
+    pub(super) fn section(&mut self, section: &str) -> Option<&mut dyn TableLike> {
+        self.0.get_mut(section)?.as_table_like_mut()
+    }
+
+    pub(super) fn ensure_section(&mut self, section: &str) -> Option<&mut dyn TableLike> {
+        self.0.entry(section).or_insert_with(toml_edit::table).as_table_like_mut()
+    }
+
     /// Adds a `[[section]]` table after the others.
     pub(crate) fn push(&mut self, section: &str, new: &impl Serialize) {
         let item = self.0.entry(section).or_insert_with(|| ArrayOfTables::new().into());

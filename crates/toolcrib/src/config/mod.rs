@@ -11,6 +11,8 @@ mod identity;
 #[cfg(feature = "cli")]
 mod mistakes;
 mod model;
+#[cfg(feature = "cli")]
+pub(crate) mod node;
 mod oauth;
 #[cfg(feature = "cli")]
 mod parse;

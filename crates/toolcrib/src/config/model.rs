@@ -22,6 +22,7 @@ pub(crate) const ALL: &str = "ALL";
 pub(crate) struct ConfigSpec {
     pub version: Option<u32>,
     pub server: ServerSpec,
+    pub store: Option<StoreSpec>,
     pub approvals: ApprovalsSpec,
     pub audit: AuditSpec,
     pub sources: IndexMap<String, SourceSpec>,
@@ -57,6 +58,13 @@ impl Default for ServerSpec {
             toolsets_path: "toolsets/toolsets.json".to_owned(),
         }
     }
+}
+
+/// The PostgreSQL database that this node shares with others.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct StoreSpec {
+    pub url: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

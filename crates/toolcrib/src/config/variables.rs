@@ -1,7 +1,7 @@
 //! `${secret:name}`, `${VARIABLE}` and `${VARIABLE:-default}` in the config's values.
 
 use super::{Secrets, credentials};
-use crate::auth::ADMIN_TOKEN_VARIABLE;
+use crate::auth::{ADMIN_TOKEN_VARIABLE, SECRET_KEY_VARIABLE};
 use crate::problem::Problem;
 
 /// Expands references, and remembers the credentials that come of them.
@@ -52,8 +52,9 @@ impl<'a> Variables<'a> {
             return Err(Problem::new(format!("`${{{reference}}}` is not a reference"))
                 .hint("write ${VARIABLE}, ${VARIABLE:-default} or ${secret:name}"));
         }
-        if name.eq_ignore_ascii_case(ADMIN_TOKEN_VARIABLE) {
-            return Err(Problem::new(format!("{ADMIN_TOKEN_VARIABLE} is never passed on")));
+        let own = [ADMIN_TOKEN_VARIABLE, SECRET_KEY_VARIABLE];
+        if let Some(own) = own.iter().find(|own| name.eq_ignore_ascii_case(own)) {
+            return Err(Problem::new(format!("{own} is never passed on")));
         }
         match (std::env::var(name), default) {
             (Ok(value), _) if !value.is_empty() || default.is_none() => {

@@ -21,9 +21,9 @@ impl Gateway {
 
     /// Signs one browser in as the holder of `issuer`. The code is in the fragment, which browsers
     /// send to no server.
-    pub(crate) fn sign_in_link(&self, issuer: TokenHash) -> Result<Option<String>, Problem> {
-        let link = |url| Ok(format!("{url}/#/sign-in/{}", self.sessions.issue_code(issuer)?));
-        self.console_url().map(link).transpose()
+    pub(crate) async fn sign_in_link(&self, issuer: TokenHash) -> Result<Option<String>, Problem> {
+        let Some(url) = self.console_url() else { return Ok(None) };
+        Ok(Some(format!("{url}/#/sign-in/{}", self.sessions.issue_code(issuer).await?)))
     }
 
     /// `None` in a process that does not listen.

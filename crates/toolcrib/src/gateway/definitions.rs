@@ -1,15 +1,16 @@
 //! Reads everything that people define. A file that is at fault costs only its own changes.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use super::workflows::Shelf;
-use crate::auth::admin_token;
+use super::{Papers, node, strays};
+use crate::auth::{TokenHash, admin_token};
 use crate::blocking;
 use crate::config::{Config, Secrets};
-use crate::disk;
 use crate::home::Home;
 use crate::problem::Problem;
+use crate::stores::documents::Wanted;
+use crate::stores::postgres::Postgres;
 use crate::stores::toolsets::Toolsets;
 use crate::stores::{Database, Role, StoredToken};
 
@@ -24,42 +25,74 @@ pub(crate) struct Definitions {
     pub tokens: Vec<StoredToken>,
     /// Why a file's present content is not the one in force.
     pub faults: Vec<Problem>,
+    /// Those of the other nodes that are alive.
+    pub(super) nodes_admin_tokens: Vec<TokenHash>,
+    pub(super) store_credentials: Vec<String>,
+    /// As it was written when the process started.
+    store_url: Option<String>,
 }
 
 impl Definitions {
     /// With nothing from `before` to fall back on, a faulty config or database is an error, and
-    /// faulty toolsets or secrets are none.
+    /// faulty toolsets or secrets are none. A shared store that fails is always an error.
     pub(super) async fn load(
         home: &Home,
         database: &Database,
+        shared: Option<&Postgres>,
         before: Option<&Self>,
     ) -> Result<Self, Problem> {
-        let tokens = database.tokens().await.map_err(Problem::from);
-        let (home, before) = (home.clone(), before.cloned());
+        let papers = Papers::fetch(home, shared, Wanted::Current).await?;
+        let mut tokens = database.tokens().await.map_err(Problem::from);
+        let (mut nodes_admin_tokens, mut store_credentials) = (Vec::new(), Vec::new());
+        if let Some(store) = shared {
+            tokens = Ok(tokens?);
+            nodes_admin_tokens = store.admin_tokens().await?;
+            store_credentials.extend(store.credentials());
+        }
+        let before = before.cloned();
         blocking(move || {
             let before = before.as_ref();
             let mut faults = Vec::new();
-            let config = read_config(&home, before.map(|it| &it.config));
+            let config = papers.config(before.map(|it| &it.config));
             let config = or_last(config, before.map(|it| it.config.clone()), &mut faults)?;
             let tokens = or_last(tokens, before.map(|it| it.tokens.clone()), &mut faults)?;
 
             let last = before.map(|it| it.toolsets.clone()).unwrap_or_default();
-            let toolsets = or_last(read_toolsets(&home, &config), Some(last), &mut faults)?;
+            let toolsets = papers.toolsets(&config.spec.server).map(Arc::new);
+            let toolsets = or_last(toolsets, Some(last), &mut faults)?;
             // Before the secrets, to which it may add.
-            let workflows = Arc::new(Shelf::load(&home, before.map(|it| &*it.workflows)));
+            let workflows = Arc::new(Shelf::load(&papers, before.map(|it| &*it.workflows)));
             let last = before.map(|it| it.secrets.clone()).unwrap_or_default();
-            let secrets = or_last(read(&home.secrets(), Secrets::parse), Some(last), &mut faults)?;
+            let secrets = or_last(papers.secrets().map(Arc::new), Some(last), &mut faults)?;
             let last = before.and_then(|it| it.admin_token.clone());
-            let admin_token = or_last(admin_token(&home, true).map(Some), Some(last), &mut faults)?;
-            Ok(Self { config, toolsets, secrets, workflows, admin_token, tokens, faults })
+            let admin_token = admin_token(&papers.home, true).map(Some);
+            let admin_token = or_last(admin_token, Some(last), &mut faults)?;
+
+            let named = || config.spec.store.as_ref().map(|store| store.url.clone());
+            let store_url = before.map_or_else(named, |it| it.store_url.clone());
+            faults.extend(node::store_changed(&config, store_url.as_ref()));
+            faults.extend(strays::find(&papers, &config.spec.server));
+            Ok(Self {
+                config,
+                toolsets,
+                secrets,
+                workflows,
+                admin_token,
+                tokens,
+                faults,
+                nodes_admin_tokens,
+                store_credentials,
+                store_url,
+            })
         })
         .await
     }
 
     /// Why the files, as they are now, would not be put in force.
     pub(crate) fn faults_on_disk(home: &Home) -> Vec<Problem> {
-        let toolsets = read_config(home, None).and_then(|config| read_toolsets(home, &config));
-        toolsets.err().into_iter().chain(read(&home.secrets(), Secrets::parse).err()).collect()
+        let papers = Papers::in_files(home);
+        let toolsets = papers.config(None).and_then(|config| papers.toolsets(&config.spec.server));
+        toolsets.err().into_iter().chain(papers.secrets().err()).collect()
     }
 
     pub(crate) fn tokens_of(&self, role: Role) -> impl Iterator<Item = &StoredToken> {
@@ -76,26 +109,6 @@ fn or_last<T>(
         faults.push(fault.clone());
         last.ok_or(fault)
     })
-}
-
-fn read<T: Default>(
-    path: &Path,
-    parse: fn(&str, &Path) -> Result<T, Problem>,
-) -> Result<Arc<T>, Problem> {
-    disk::read(path)?.map_or(Ok(T::default()), |text| parse(&text.clean, path)).map(Arc::new)
-}
-
-fn read_toolsets(home: &Home, config: &Config) -> Result<Arc<Toolsets>, Problem> {
-    read(&home.resolve(&config.spec.server.toolsets_path)?, Toolsets::parse)
-}
-
-fn read_config(home: &Home, before: Option<&Arc<Config>>) -> Result<Arc<Config>, Problem> {
-    let path = home.config();
-    let text = disk::read(&path)?.ok_or_else(|| missing_config(home))?;
-    match before {
-        Some(config) if config.text() == text.clean => Ok(config.clone()),
-        _ => Config::parse(&text.clean, &path).map(Arc::new),
-    }
 }
 
 pub(crate) fn missing_config(home: &Home) -> Problem {

@@ -1,24 +1,46 @@
-//! Changes to the definition files, one at a time across all processes.
+//! Changes to the definitions, one at a time across all processes and nodes.
 //!
-//! An edit starts from what is on disk now, not from what is in force, so it undoes no hand edit.
+//! An edit starts from what is stored now, not from what is in force, so it undoes no hand edit.
 //! It never overwrites a file that it could not read, and never writes one that could not be read.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use tokio::sync::MutexGuard;
 use toolcrib_engine::now_ms;
+use toolcrib_json::Json;
+use toolcrib_workflow::Store;
 
-use super::{Gateway, missing_config};
+use super::{Gateway, Papers, missing_config, strays};
 use crate::blocking;
 use crate::config::{Config, Editor, Secrets};
 use crate::disk::{self, Access, Text};
 use crate::home::Lock;
 use crate::problem::Problem;
+use crate::stores::documents::{CONFIG, ORIGINS, SECRETS, TOOLSETS, Wanted, name_at};
+use crate::stores::postgres::{Held, Postgres};
 use crate::stores::toolsets::{Toolsets, backup_path};
 
 pub(crate) struct Edit<'a> {
     gateway: &'a Gateway,
-    _locks: (Lock, MutexGuard<'a, ()>),
+    turn: Arc<Turn>,
+    _queue: MutexGuard<'a, ()>,
+}
+
+/// A lock against other tasks, processes and nodes, held until it is dropped.
+pub(crate) enum Turn {
+    Home(#[expect(dead_code, reason = "dropping it unlocks")] Lock),
+    Shared(Arc<Postgres>, Held),
+}
+
+impl Turn {
+    async fn write(&self, path: &Path, content: Vec<u8>, access: Access) -> Result<(), Problem> {
+        if let Self::Shared(store, lock) = self {
+            return Ok(store.save_documents(lock, &[(name_at(path), Some(&content))]).await?);
+        }
+        let path = path.to_owned();
+        blocking(move || disk::write(&path, &content, access)).await
+    }
 }
 
 /// A file as an edit found it.
@@ -26,6 +48,8 @@ pub(crate) struct Found<T> {
     pub value: T,
     path: PathBuf,
     text: Option<Text>,
+    /// Weak, so that the edit's end frees the lock.
+    turn: std::sync::Weak<Turn>,
 }
 
 impl<T> Found<T> {
@@ -33,9 +57,14 @@ impl<T> Found<T> {
         self.text.as_ref().map_or("", |text| &text.clean)
     }
 
+    async fn write(&self, path: &Path, text: &Text, access: Access) -> Result<(), Problem> {
+        let turn = self.turn.upgrade().ok_or_else(|| Problem::new("the edit has ended"))?;
+        Box::pin(turn.write(path, text.encode().into_bytes(), access)).await
+    }
+
     async fn overwrite(&mut self, value: T, clean: String, access: Access) -> Result<(), Problem> {
         let text = self.text.take().unwrap_or_default().with(clean);
-        write(&self.path, text.encode().into_bytes(), access).await?;
+        self.write(&self.path, &text, access).await?;
         (self.value, self.text) = (value, Some(text));
         Ok(())
     }
@@ -52,6 +81,11 @@ impl Found<Config> {
             line: None,
             ..problem
         })
+    }
+
+    /// The config that `text` would make in this one's place.
+    pub(crate) fn replaced_by(&self, text: &str) -> Result<Config, Problem> {
+        Config::parse(&Text::decode(text.into(), &self.path)?.clean, &self.path)
     }
 
     pub(crate) async fn save(&mut self, config: Config) -> Result<(), Problem> {
@@ -76,8 +110,7 @@ impl Found<Toolsets> {
                 .at(&self.path, None));
         }
         if let Some(previous) = &self.text {
-            write(&backup_path(&self.path), previous.encode().into_bytes(), Access::AsBefore)
-                .await?;
+            self.write(&backup_path(&self.path), previous, Access::AsBefore).await?;
         }
         self.overwrite(toolsets, text, Access::AsBefore).await
     }
@@ -86,41 +119,63 @@ impl Found<Toolsets> {
 impl Found<Secrets> {
     /// Stores a secret, or with `None` removes it.
     pub(crate) async fn set(&mut self, name: &str, value: Option<&str>) -> Result<(), Problem> {
+        self.change(|editor| editor.set_string(name, value)).await
+    }
+
+    pub(super) async fn change(&mut self, change: impl FnOnce(&mut Editor)) -> Result<(), Problem> {
         let mut editor =
             Editor::new(self.text.as_ref().map_or("version = 1\n", |text| &text.clean))?;
-        editor.set_string(name, value);
+        change(&mut editor);
         let text = editor.text();
         self.overwrite(Secrets::parse(&text, &self.path)?, text, Access::OwnerOnly).await
     }
 }
 
 impl Gateway {
-    /// Waits for the other edits, in this process and in any other. What it reads is what is
-    /// stored now.
+    /// Waits for the other edits, in any process and on any node. What it reads is what is stored
+    /// now.
     pub(crate) async fn edit(&self) -> Result<Edit<'_>, Problem> {
         let queue = self.editing.lock().await;
-        Ok(Edit { gateway: self, _locks: (self.home.lock_for_edit().await?, queue) })
+        let turn = match &self.shared {
+            Some(store) => Turn::Shared(store.clone(), store.lock_for_edit().await?),
+            None => Turn::Home(self.home.lock_for_edit().await?),
+        };
+        self.catch_up().await?;
+        Ok(Edit { gateway: self, turn: Arc::new(turn), _queue: queue })
+    }
+
+    /// Waits, for a minute at most, until no other task, process or node holds the lock `name`.
+    /// Take it before [`edit`](Self::edit), never within.
+    pub(crate) async fn lock(&self, name: &str) -> Result<Turn, Problem> {
+        let Some(store) = &self.shared else {
+            return self.home.lock_named(name).await.map(Turn::Home);
+        };
+        let turn = Turn::Shared(store.clone(), store.lock(name).await?);
+        self.catch_up().await.map(|()| turn)
     }
 }
 
 impl Edit<'_> {
     pub(crate) async fn config(&self) -> Result<Found<Config>, Problem> {
-        let home = self.gateway.home.clone();
-        find(home.config(), Config::parse, move || Err(missing_config(&home))).await
+        let (papers, missing) = (self.papers(CONFIG).await?, missing_config(&self.gateway.home));
+        self.find(papers.config_path(), papers, Config::parse, Err(missing)).await
     }
 
     pub(crate) async fn toolsets(&self) -> Result<Found<Toolsets>, Problem> {
-        find(self.toolsets_path()?, Toolsets::parse, || Ok(Toolsets::default())).await
+        let (path, papers) = self.toolset_papers().await?;
+        self.find(path, papers, Toolsets::parse, Ok(Toolsets::default())).await
     }
 
     pub(crate) async fn secrets(&self) -> Result<Found<Secrets>, Problem> {
-        find(self.gateway.home.secrets(), Secrets::parse, || Ok(Secrets::default())).await
+        let papers = self.papers(SECRETS).await?;
+        self.find(papers.secrets_path(), papers, Secrets::parse, Ok(Secrets::default())).await
     }
 
     pub(crate) async fn toolsets_backup(&self) -> Result<Found<Toolsets>, Problem> {
-        let path = backup_path(&self.toolsets_path()?);
+        let (path, papers) = self.toolset_papers().await?;
+        let path = backup_path(&path);
         let missing = Problem::new(format!("there is none at {}", path.display()));
-        let backup = find(path, Toolsets::parse, || Err(missing)).await;
+        let backup = self.find(path, papers, Toolsets::parse, Err(missing)).await;
         backup.map_err(|problem| Problem { hint: None, ..problem }.about("no backup to restore"))
     }
 
@@ -129,43 +184,81 @@ impl Edit<'_> {
         &self,
         backup: Found<Toolsets>,
     ) -> Result<Option<PathBuf>, Problem> {
-        let path = self.toolsets_path()?;
-        let aside =
-            path.exists().then(|| path.with_added_extension(format!("replaced-{}", now_ms())));
-        if let Some(aside) = &aside {
-            std::fs::copy(&path, aside).map_err(|error| Problem::io("set aside", &path, &error))?;
+        let (path, papers) = self.toolset_papers().await?;
+        let aside = path.with_added_extension(format!("replaced-{}", now_ms()));
+        let is_set_aside = match papers.shared.map(|mut shared| shared.remove(TOOLSETS)) {
+            Some(Some(current)) => {
+                self.turn.write(&aside, current, Access::AsBefore).await.map(|()| true)?
+            }
+            None if path.exists() => std::fs::copy(&path, &aside)
+                .map(|_| true)
+                .map_err(|error| Problem::io("set aside", &path, &error))?,
+            _ => false,
+        };
+        let restored = backup.text.unwrap_or_default().encode().into_bytes();
+        self.turn.write(&path, restored, Access::AsBefore).await?;
+        Ok(is_set_aside.then_some(aside))
+    }
+
+    /// Runs `work` on the workflows, off the async threads. It sees no history but that of `id`.
+    pub(crate) async fn workflows<T: Send + 'static, E: From<Problem> + Send + 'static>(
+        &self,
+        id: Option<&str>,
+        work: impl FnOnce(&Store) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E> {
+        let workflows = self.gateway.workflow_store(id).await?;
+        let before = workflows.files().unwrap_or_default();
+        let (done, after) = blocking(move || (work(&workflows), workflows.files())).await;
+        let done = done?;
+        if let (Turn::Shared(store, lock), Some(after)) = (&*self.turn, after) {
+            let removed = before.keys().filter(|path| !after.contains_key(*path));
+            let written = after.iter().filter(|(path, body)| before.get(*path) != Some(body));
+            let changes: Vec<_> = (removed.map(|path| (name_at(path), None)))
+                .chain(written.map(|(path, body)| (name_at(path), Some(body))))
+                .collect();
+            store.save_documents(lock, &changes).await.map_err(Problem::from)?;
         }
-        write(&path, backup.text.unwrap_or_default().encode().into_bytes(), Access::AsBefore)
-            .await?;
-        Ok(aside)
+        Ok(done)
+    }
+
+    /// Notes that the shared config was taken from a file with this text, so that nodes which have
+    /// that file do not report it.
+    pub(crate) async fn adopt_config(&self, text: &str) -> Result<(), Problem> {
+        let Some(shared) = self.papers(ORIGINS).await?.shared else { return Ok(()) };
+        let mut origins = strays::origins(&shared);
+        origins
+            .insert(CONFIG.to_owned(), strays::mark(CONFIG, text.as_bytes())?.unwrap_or_default());
+        let origins = Json::of(&origins).to_string().into();
+        self.turn.write(Path::new(ORIGINS), origins, Access::OwnerOnly).await
     }
 
     /// Puts the files in force, for the very next call.
     pub(crate) async fn apply(self) -> Result<(), Problem> {
-        self.gateway.reload().await
+        Box::pin(self.gateway.reload()).await
     }
 
-    fn toolsets_path(&self) -> Result<PathBuf, Problem> {
-        self.gateway
-            .home
-            .resolve(&self.gateway.setup().definitions.config.spec.server.toolsets_path)
+    async fn papers(&self, name: &str) -> Result<Papers, Problem> {
+        Papers::fetch(&self.gateway.home, self.gateway.shared.as_deref(), Wanted::Named(name)).await
     }
-}
 
-async fn find<T: Send + 'static>(
-    path: PathBuf,
-    parse: fn(&str, &Path) -> Result<T, Problem>,
-    missing: impl FnOnce() -> Result<T, Problem> + Send + 'static,
-) -> Result<Found<T>, Problem> {
-    blocking(move || {
-        let text = disk::read(&path)?;
-        let value = text.as_ref().map_or_else(missing, |text| parse(&text.clean, &path))?;
-        Ok(Found { value, path, text })
-    })
-    .await
-}
+    async fn toolset_papers(&self) -> Result<(PathBuf, Papers), Problem> {
+        let papers = self.papers(TOOLSETS).await?;
+        Ok((papers.toolsets_path(&self.gateway.setup().definitions.config.spec.server)?, papers))
+    }
 
-async fn write(path: &Path, content: Vec<u8>, access: Access) -> Result<(), Problem> {
-    let path = path.to_owned();
-    blocking(move || disk::write(&path, &content, access)).await
+    async fn find<T: Send + 'static>(
+        &self,
+        path: PathBuf,
+        papers: Papers,
+        parse: fn(&str, &Path) -> Result<T, Problem>,
+        missing: Result<T, Problem>,
+    ) -> Result<Found<T>, Problem> {
+        let turn = Arc::downgrade(&self.turn);
+        blocking(move || {
+            let text = papers.text(&path)?;
+            let value = text.as_ref().map_or(missing, |text| parse(&text.clean, &path))?;
+            Ok(Found { value, path, text, turn })
+        })
+        .await
+    }
 }

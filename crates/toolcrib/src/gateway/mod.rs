@@ -6,10 +6,14 @@ mod definitions;
 mod edit;
 mod logins;
 mod menus;
+mod node;
 mod notice;
+mod papers;
 mod plans;
 mod problems;
 mod setup;
+mod strays;
+pub(crate) mod transfer;
 mod upkeep;
 pub(crate) mod workflows;
 
@@ -19,6 +23,7 @@ use arc_swap::ArcSwap;
 pub(crate) use definitions::{Definitions, missing_config};
 pub(crate) use edit::{Edit, Found};
 pub(crate) use notice::{Notice, Topic};
+pub(crate) use papers::Papers;
 pub(crate) use setup::{Setup, Webhook};
 use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
@@ -31,6 +36,7 @@ use crate::blocking;
 use crate::home::{Home, Lock};
 use crate::problem::Problem;
 use crate::sources::{Host, Sources};
+use crate::stores::postgres::Postgres;
 use crate::stores::{Database, Sqlite};
 
 /// A listener that falls further behind than this is told that it has.
@@ -39,6 +45,8 @@ const NOTICE_BACKLOG: usize = 1024;
 pub(crate) struct Gateway {
     pub home: Home,
     pub database: Database,
+    /// The database again, if it also holds the definitions, for this node and others.
+    pub shared: Option<Arc<Postgres>>,
     pub gate: Arc<Gate>,
     pub sources: Sources,
     /// Cancelled when an operator asks it to stop.
@@ -51,6 +59,8 @@ pub(crate) struct Gateway {
     notices: broadcast::Sender<Notice>,
     /// Queues this process's edits in front of the lock that all processes share.
     editing: tokio::sync::Mutex<()>,
+    /// Keeps older definitions from following newer ones. Holds the shared store's revision in force.
+    reloading: tokio::sync::Mutex<Option<i64>>,
     /// Keeps an older snapshot from being published after a newer one.
     publishing: parking_lot::Mutex<()>,
 }
@@ -58,12 +68,30 @@ pub(crate) struct Gateway {
 impl Gateway {
     /// Reads the home, which must have a config. Starts no source.
     pub(crate) async fn open(home: Home) -> Result<Arc<Self>, Problem> {
+        Self::start(home, false).await
+    }
+
+    /// The same, for the home's one gateway.
+    pub(crate) async fn open_to_serve(home: Home, _alone: &Lock) -> Result<Arc<Self>, Problem> {
+        let gateway = Self::start(home, true).await?;
+        if let Some(store) = gateway.shared.clone() {
+            gateway.gate.audit().confirm_current(tokio::time::Instant::now());
+            tokio::spawn(gateway.clone().follow_nodes(store));
+        }
+        Ok(gateway)
+    }
+
+    async fn start(home: Home, serves: bool) -> Result<Arc<Self>, Problem> {
         let lock = home.lock_for_edit().await?;
-        let path = home.database();
-        let database: Database = Arc::new(blocking(move || Sqlite::open(&path)).await?);
-        let setup = Setup::new(Definitions::load(&home, &database, None).await?, &home, None)?;
+        let (shared, path) = (Box::pin(node::join(&home, serves)).await?, home.database());
+        let database: Database = match shared.clone() {
+            Some(store) => store,
+            None => Arc::new(blocking(move || Sqlite::open(&path)).await?),
+        };
+        let definitions = Definitions::load(&home, &database, shared.as_deref(), None).await?;
+        let setup = Setup::new(definitions, &home, None)?;
         drop(lock);
-        let sessions = Sessions::load(database.clone()).await?;
+        let sessions = Sessions::load(database.clone(), shared.clone()).await?;
 
         let gate = Arc::new(Gate::new(database.clone()));
         let notices = broadcast::Sender::new(NOTICE_BACKLOG);
@@ -81,10 +109,11 @@ impl Gateway {
             let mut host = Host::new(gate.clone(), Some(pins), tools_changed, health_changed);
             host.bearer = Box::new(move |identity| logins::bearer(&keeper, identity));
             let sources = Sources::new(host);
-            let (editing, publishing) = Default::default();
+            let (editing, reloading, publishing) = Default::default();
             Self {
                 home,
                 database,
+                shared,
                 workflows: Workflows::new(&gate),
                 gate,
                 sources,
@@ -94,6 +123,7 @@ impl Gateway {
                 setup: ArcSwap::from_pointee(setup),
                 notices,
                 editing,
+                reloading,
                 publishing,
             }
         });
@@ -108,26 +138,31 @@ impl Gateway {
 
     /// Why the store is not keeping up, if it is not. Answers from memory.
     pub(crate) fn store_health(&self) -> Result<(), StoreError> {
-        self.gate.audit().health()
-    }
-
-    /// Waits, for a minute at most, until no other task, process or node holds the lock `name`.
-    /// Take it before [`edit`](Self::edit), never within.
-    pub(crate) async fn lock(&self, name: &str) -> Result<Lock, Problem> {
-        self.home.lock_named(name).await
+        self.database.health().and_then(|()| self.gate.audit().health())
     }
 
     pub(crate) fn notices(&self) -> broadcast::Receiver<Notice> {
         self.notices.subscribe()
     }
 
-    /// Reads the definitions again and puts them in force. Only for the holder of the edit lock.
+    /// Reads the definitions again and puts them in force. Where they are files, only for the holder
+    /// of the edit lock.
     async fn reload(&self) -> Result<(), Problem> {
-        let before = self.setup();
+        self.reload_now(&mut *self.reloading.lock().await).await
+    }
+
+    async fn reload_now(&self, in_force: &mut Option<i64>) -> Result<(), Problem> {
+        let (before, shared, mut revision) = (self.setup(), self.shared.as_deref(), None);
+        if let Some(store) = shared {
+            revision = store.revision().await?;
+            self.sessions.reload().await?;
+        }
         let definitions =
-            Definitions::load(&self.home, &self.database, Some(&before.definitions)).await?;
+            Definitions::load(&self.home, &self.database, shared, Some(&before.definitions))
+                .await?;
         let setup = Arc::new(Setup::new(definitions, &self.home, Some(&before))?);
         self.publish(Some(setup.clone()));
+        *in_force = revision;
         if before.definitions.config.spec.server.listen
             != setup.definitions.config.spec.server.listen
         {
@@ -191,5 +226,6 @@ impl Gateway {
     pub(crate) async fn close(&self) {
         self.sources.close().await;
         self.gate.audit().flush().await;
+        self.database.close().await;
     }
 }

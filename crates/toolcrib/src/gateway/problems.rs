@@ -51,6 +51,8 @@ impl Gateway {
         survey.rules();
         survey.toolsets();
         survey.found.extend(self.workflow_problems());
+        let outage = self.database.health().err();
+        survey.found.extend(outage.map(|it| Problem::from(it).about("the store is out of reach")));
         survey.found.sort_by_key(|problem| problem.severity == Severity::Warning);
         survey.found
     }

@@ -75,6 +75,7 @@ impl Setup {
         let stored = definitions.secrets.logins();
         variables.credentials.extend(stored.flat_map(|(_, text)| credentials_in(text)));
         let secrets = variables.credentials.iter().chain(&definitions.admin_token);
+        let secrets = secrets.chain(&definitions.store_credentials);
         let lines = secrets.clone().flat_map(|secret| secret.lines().map(str::trim));
         let mask = Mask::new(
             secrets.map(String::as_str).chain(lines.filter(|line| line.len() >= TELLING_LINE)),
@@ -127,9 +128,9 @@ impl Builder<'_> {
                 },
             );
         }
-        holders.operators.extend(
-            definitions.admin_token.iter().map(|it| (TokenHash::of(it), Operator::admin())),
-        );
+        let own = definitions.admin_token.as_deref().map(TokenHash::of);
+        let admins = own.iter().chain(&definitions.nodes_admin_tokens);
+        holders.operators.extend(admins.map(|token| (*token, Operator::admin())));
 
         let issued: HashMap<&str, TokenHash> = definitions
             .tokens_of(Role::Client)

@@ -41,7 +41,8 @@ impl FileStamp {
 }
 
 impl Gateway {
-    /// Settles what a crash left unfinished. Only for the home's one gateway, before it serves.
+    /// Settles what a crash left unfinished. Only for the home's one gateway, before it serves; with
+    /// several nodes at any time, since their store knows which are alive.
     pub(crate) async fn recover(&self) -> Result<(), Problem> {
         self.gate.approvals().recover().await?;
         Ok(self.database.recover_records().await?)
@@ -75,14 +76,22 @@ impl Gateway {
     /// A change counts once it has stayed the same for one look: an editor that writes in place
     /// leaves half a file for a moment, and half a config can be valid and lack its rules.
     async fn follow_edits(&self) {
-        let (mut seen, mut applied) = (None, None);
+        let (mut seen, mut applied, mut failure) = (None, None, None);
         loop {
             let stamp = Some(self.stamp().await);
             if stamp == seen && stamp != applied {
-                match async { self.edit().await?.apply().await }.await {
+                let outcome = match self.shared {
+                    Some(_) => self.reload().await,
+                    None => async { self.edit().await?.apply().await }.await,
+                };
+                match &outcome {
                     Ok(()) => applied.clone_from(&stamp),
-                    Err(problem) => tracing::error!("{problem}"),
+                    Err(problem) if failure.as_ref() != Some(problem) => {
+                        tracing::error!("{problem}");
+                    }
+                    Err(_) => {}
                 }
+                failure = outcome.err();
             }
             seen = stamp;
             sleep(LOOK).await;
@@ -95,7 +104,7 @@ impl Gateway {
         let paths = [home.config(), home.secrets(), home.admin_token()].into_iter().chain(toolsets);
         (
             blocking(move || paths.map(|path| FileStamp::of(&path)).collect()).await,
-            self.database.outside_version().await.ok(),
+            self.database.outside_version().await,
             workflows::stamps(home).await,
         )
     }
@@ -127,6 +136,9 @@ impl Gateway {
         loop {
             // A store that fails is reported by the calls that need it.
             let _ = self.gate.approvals().expire().await;
+            if self.shared.is_some() {
+                let _ = self.recover().await;
+            }
             sleep(EXPIRE).await;
         }
     }

@@ -1,8 +1,12 @@
-//! Where things are kept: toolsets in a file that people edit, and state in a database.
+//! Where things are kept: definitions in files that people edit and state in SQLite, or both in
+//! PostgreSQL.
 
 mod approvals;
 mod credentials;
+pub(crate) mod documents;
 mod log;
+pub(crate) mod postgres;
+mod retention;
 mod sqlite;
 pub(crate) mod toolsets;
 
@@ -16,7 +20,7 @@ pub(crate) use self::credentials::{Role, StoredToken};
 use self::credentials::{SessionStore, TokenStore};
 use self::log::LogStore;
 pub(crate) use self::log::{AuditFilter, Bucket, Usage};
-pub(crate) use self::sqlite::Sqlite;
+pub(crate) use self::sqlite::{Sqlite, Transfer};
 use crate::config::AuditSpec;
 use crate::sources::ToolMemory;
 
@@ -33,6 +37,21 @@ pub(crate) trait Backend:
     /// Keeps the database within its age and size, in steps short enough not to hold up a call.
     async fn prune(&self, limits: AuditSpec) -> Result<(), StoreError>;
 
-    /// Changes whenever another process has written.
-    async fn outside_version(&self) -> Result<i64, StoreError>;
+    /// Changes whenever another process has written. A database that announces changes has none.
+    async fn outside_version(&self) -> Option<i64> {
+        None
+    }
+
+    /// Why it is known to be out of reach, if it is.
+    fn health(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    /// Tells other processes that this one has gone.
+    async fn close(&self) {}
+}
+
+/// The word that serde writes for a plain enum.
+fn word(value: &impl serde::Serialize) -> String {
+    toolcrib_json::Json::of(value).text().unwrap_or_default().into_owned()
 }

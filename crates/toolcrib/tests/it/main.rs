@@ -28,6 +28,7 @@ mod logins;
 mod modes;
 mod moving;
 mod network;
+mod nodes;
 mod operating;
 mod oversight;
 mod protocol;

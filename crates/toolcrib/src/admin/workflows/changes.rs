@@ -9,7 +9,6 @@ use toolcrib_workflow::{Definition, Store, StoreError};
 use super::{Get, One, get, in_store, parse};
 use crate::admin::params::invalid;
 use crate::admin::{AdminError, Call, Code, Context, Removed, Result};
-use crate::gateway::workflows::keep_api_keys;
 
 /// Saves a workflow, faults and all. Values in its `apiKeys` move to the secret store.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -34,21 +33,26 @@ pub(in crate::admin) async fn save(
         return Err(invalid(Save::METHOD, "revision: it needs the `id` of the workflow"));
     }
     let mut definition = parse(Save::METHOD, definition).await?;
-    let (home, mask) =
-        (context.gateway.home.clone(), context.gateway.gate.snapshot().mask().clone());
     let edit = context.gateway.edit().await?;
-    let saved = in_store(context, move |store| {
-        if let Some(id) = &id {
-            check_replaceable(store, id, revision.as_deref(), &definition, &mask)?;
-        }
-        if definition.has_api_keys() {
-            let kept = keep_api_keys(&home, &definition.take_api_keys())?;
-            kept.map_err(|taken| AdminError::of(Code::Conflict, taken))?;
-        }
-        Ok(match id {
-            Some(id) => store.save_tool_definition(&id, definition, revision.as_deref())?,
-            None => store.create_tool_definition(definition)?,
+    if let Some(id) = id.clone() {
+        let (revision, new) = (revision.clone(), definition.clone());
+        let mask = context.gateway.gate.snapshot().mask().clone();
+        in_store(context, &id.clone(), move |store| {
+            check_replaceable(store, &id, revision.as_deref(), &new, &mask)
         })
+        .await?;
+    }
+    if definition.has_api_keys() {
+        let kept = edit.secrets().await?.keep(&definition.take_api_keys()).await?;
+        kept.map_err(|taken| AdminError::of(Code::Conflict, taken))?;
+    }
+    let replaced = id.clone();
+    let saved = edit.workflows(replaced.as_deref(), move |store| {
+        match id {
+            Some(id) => store.save_tool_definition(&id, definition, revision.as_deref()),
+            None => store.create_tool_definition(definition),
+        }
+        .map_err(AdminError::from)
     });
     let id = saved.await?.id().unwrap_or_default();
     edit.apply().await?;
@@ -86,7 +90,10 @@ pub(crate) struct Delete {
 
 pub(in crate::admin) async fn delete(context: &Context, Delete { id }: Delete) -> Result<Removed> {
     let edit = context.gateway.edit().await?;
-    let removed = in_store(context, move |store| Ok(store.delete_tool_definition(&id)?)).await?;
+    let deleted = id.clone();
+    let delete =
+        move |store: &Store| store.delete_tool_definition(&deleted).map_err(AdminError::from);
+    let removed = edit.workflows(Some(&id), delete).await?;
     edit.apply().await?;
     Ok(Removed { removed })
 }

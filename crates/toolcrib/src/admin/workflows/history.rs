@@ -25,7 +25,7 @@ pub(crate) struct Versions {
 pub(in crate::admin) async fn list(context: &Context, List { id }: List) -> Result<Versions> {
     let (shelf, snapshot) =
         (context.gateway.workflows.current().shelf.clone(), context.gateway.gate.snapshot());
-    in_store(context, move |store| {
+    in_store(context, &id.clone(), move |store| {
         let mut versions = store.history(&id)?;
         if versions.is_empty() && shelf.get(&id).is_none() {
             return Err(AdminError::not_found("workflow", &id, shelf.iter().map(|(id, _)| id)));
@@ -58,7 +58,9 @@ pub(in crate::admin) async fn version(
     context: &Context,
     GetVersion { id, version }: GetVersion,
 ) -> Result<Version> {
-    let old = in_store(context, move |store| Ok(store.get_version(&id, version)?.json())).await?;
+    let old =
+        in_store(context, &id.clone(), move |store| Ok(store.get_version(&id, version)?.json()))
+            .await?;
     Ok(Version { definition: context.gateway.gate.snapshot().mask().json(old.single_line()) })
 }
 
@@ -76,8 +78,10 @@ pub(crate) struct Restore {
 pub(in crate::admin) async fn restore(context: &Context, params: Restore) -> Result<One> {
     let id = params.id.clone();
     let edit = context.gateway.edit().await?;
-    in_store(context, move |store| {
-        Ok(store.restore(&params.id, params.version, params.revision.as_deref())?)
+    edit.workflows(Some(&id), move |store| {
+        store
+            .restore(&params.id, params.version, params.revision.as_deref())
+            .map_err(AdminError::from)
     })
     .await?;
     edit.apply().await?;

@@ -16,7 +16,7 @@ use toolcrib_workflow::{Declared, Definition, Fault, Store, StoreError};
 use super::params::invalid;
 use super::{AdminError, Code, Context, Result};
 use crate::blocking;
-use crate::gateway::workflows::{self, Compiled, Linked, SOURCE, Standing};
+use crate::gateway::workflows::{Compiled, Linked, SOURCE, Standing};
 
 /// What follows from a graph.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -169,12 +169,13 @@ async fn parse(method: &'static str, definition: Json) -> Result<Definition> {
     parsed.map_err(|error| invalid(method, &format!("definition: {error}")))
 }
 
-/// Works on the tools folder, off the async threads.
+/// Reads the workflow `id` or its history, off the async threads.
 async fn in_store<T: Send + 'static>(
     context: &Context,
+    id: &str,
     work: impl FnOnce(&Store) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let store = workflows::store(&context.gateway.home);
+    let store = context.gateway.workflow_store(Some(id)).await?;
     blocking(move || work(&store)).await
 }
 

@@ -12,7 +12,6 @@ mod shelf;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-pub(crate) use api_keys::keep_api_keys;
 use arc_swap::ArcSwap;
 use toolcrib_engine::{CallError, Catalog, Gate, Mask, Request};
 use toolcrib_json::Json;
@@ -21,24 +20,22 @@ use toolcrib_workflow::{MAX_NESTING, Sandbox, Stamp, Store, Trace};
 pub(crate) use self::link::{Linked, Standing};
 use self::runner::Workshop;
 pub(crate) use self::shelf::{Compiled, Shelf};
-use super::{Gateway, Setup};
+use super::{Gateway, Papers, Setup};
 use crate::blocking;
 use crate::home::Home;
+use crate::problem::Problem;
+use crate::stores::documents::Wanted;
 
 /// The first part of every workflow's tool id.
 pub(crate) const SOURCE: &str = "workflow";
 /// The argument with which this program is a worker.
 pub(crate) const WORKER_ARGUMENT: &str = "workflow-worker";
 
-pub(crate) fn store(home: &Home) -> Store {
-    Store::new(home.path().join("tools"))
-}
-
 /// Differs when a workflow's files have changed.
 pub(super) type Stamps = Option<BTreeMap<String, Stamp>>;
 
 pub(super) async fn stamps(home: &Home) -> Stamps {
-    let store = store(home);
+    let store = Papers::in_files(home).workflows();
     blocking(move || store.stamps().ok()).await
 }
 
@@ -74,6 +71,12 @@ impl Workflows {
 }
 
 impl Gateway {
+    /// The workflows as they are stored now, with the history of `id`, for reading.
+    pub(crate) async fn workflow_store(&self, id: Option<&str>) -> Result<Store, Problem> {
+        let wanted = id.map_or(Wanted::Current, Wanted::WithHistoryOf);
+        Ok(Papers::fetch(&self.home, self.shared.as_deref(), wanted).await?.workflows())
+    }
+
     /// Waits for the sources of these tools and, where they are workflows, of the tools that those
     /// call. A single command starts no others.
     pub(crate) async fn await_tools(&self, mut tools: BTreeSet<String>) {

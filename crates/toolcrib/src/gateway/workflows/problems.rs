@@ -2,14 +2,18 @@
 
 use toolcrib_workflow::{Confinement, Fault, FaultKind};
 
-use super::{Compiled, Gateway, SOURCE, store};
+use super::{Compiled, Gateway, SOURCE};
+use crate::gateway::Papers;
 use crate::problem::Problem;
 use crate::sources::Health;
+use crate::stores::documents::Documents;
 
 impl Gateway {
     /// At most one error for each workflow.
     pub(in crate::gateway) fn workflow_problems(&self) -> Vec<Problem> {
         let (linked, snapshot) = (self.workflows.current(), self.gate.snapshot());
+        let shared = self.shared.as_ref().map(|_| Documents::new());
+        let places = Papers { home: self.home.clone(), shared }.workflows();
         let mut found: Vec<_> = linked.shelf.fault.iter().cloned().collect();
         for (id, workflow) in linked.shelf.iter() {
             let problems = match (workflow, linked.standing(id)) {
@@ -21,7 +25,7 @@ impl Gateway {
             };
             found.extend(problems.into_iter().map(|problem| {
                 let message = snapshot.mask().text(&problem.message).into_owned();
-                Problem { message, ..problem }.at(&store(&self.home).path(id), None)
+                Problem { message, ..problem }.at(&places.path(id), None)
             }));
         }
         found

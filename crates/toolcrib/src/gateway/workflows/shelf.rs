@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use toolcrib_workflow::{Definition, Fault, Loaded, Program, Stamp, Store, StoreError};
 
-use super::keep_api_keys;
-use crate::home::Home;
+use super::api_keys::keep_in_file;
+use crate::gateway::Papers;
 use crate::problem::Problem;
 
 /// A definition, and what follows from it alone.
@@ -40,8 +40,8 @@ pub(crate) struct Shelf {
 impl Shelf {
     /// Compiles only what has changed since `before`. Blocks. Only for the holder of the edit lock,
     /// since it may store secrets.
-    pub(in crate::gateway) fn load(home: &Home, before: Option<&Self>) -> Self {
-        let store = super::store(home);
+    pub(in crate::gateway) fn load(papers: &Papers, before: Option<&Self>) -> Self {
+        let store = papers.workflows();
         let stamps = match store.stamps() {
             Ok(stamps) => stamps,
             Err(error) => return Self { fault: Some(error.into()), ..Self::default() },
@@ -49,11 +49,17 @@ impl Shelf {
         let entry = |(id, stamp): (String, Stamp)| {
             let found = match before.and_then(|before| before.entries.get(&id)) {
                 Some((then, Ok(same))) if *then == stamp => Ok(same.clone()),
-                _ => read(home, &store, &id).transpose()?,
+                _ => read(papers, &store, &id).transpose()?,
             };
             Some((id, (stamp, found)))
         };
         Self { entries: stamps.into_iter().filter_map(entry).collect(), fault: None }
+    }
+
+    /// Fails if anything cannot be read.
+    pub(in crate::gateway) fn check(&self) -> Result<(), Problem> {
+        let unreadable = self.iter().find_map(|(_, found)| found.err());
+        self.fault.as_ref().or(unreadable).cloned().map_or(Ok(()), Err)
     }
 
     pub(crate) fn get(&self, id: &str) -> Option<Result<&Arc<Compiled>, &Problem>> {
@@ -66,10 +72,10 @@ impl Shelf {
     }
 }
 
-fn read(home: &Home, store: &Store, id: &str) -> Result<Option<Arc<Compiled>>, Problem> {
+fn read(papers: &Papers, store: &Store, id: &str) -> Result<Option<Arc<Compiled>>, Problem> {
     let Some(mut loaded) = store.load(id)? else { return Ok(None) };
     if loaded.definition.has_api_keys() {
-        let moved = store.move_api_keys(id, |keys| keep_api_keys(home, &keys).flatten());
+        let moved = store.move_api_keys(id, |keys| keep_in_file(papers, &keys));
         moved.map_err(|problem| problem.at(&store.path(id), None))?;
         loaded.definition.take_api_keys();
     }

@@ -7,6 +7,7 @@ mod retention;
 mod series;
 mod sessions;
 mod tokens;
+mod transfer;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -15,13 +16,13 @@ use std::time::Duration;
 use async_trait::async_trait;
 use rusqlite::types::Type;
 use rusqlite::{Connection, Row, Transaction, TransactionBehavior};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
 use toolcrib_engine::StoreError;
-use toolcrib_json::Json;
 
-use super::Backend;
+pub(crate) use self::transfer::Transfer;
+pub(super) use self::transfer::{Rows, Table};
+use super::{Backend, word};
 use crate::blocking;
 use crate::config::AuditSpec;
 use crate::platform;
@@ -124,9 +125,10 @@ impl Backend for Sqlite {
         self.keep_within(limits).await
     }
 
-    async fn outside_version(&self) -> Result<i64, StoreError> {
+    async fn outside_version(&self) -> Option<i64> {
         self.on(&self.writer, |db| db.pragma_query_value(None, "data_version", |row| row.get(0)))
             .await
+            .ok()
     }
 }
 
@@ -153,11 +155,6 @@ fn migrate(connection: &mut Connection) -> rusqlite::Result<bool> {
         transaction.commit()?;
     }
     Ok(true)
-}
-
-/// The word that serde writes for a plain enum.
-fn word(value: &impl Serialize) -> String {
-    Json::of(value).text().unwrap_or_default().into_owned()
 }
 
 fn word_at<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {

@@ -1,24 +1,15 @@
 //! Keeps the database within its age and size, in steps short enough not to hold up a call.
 
-use std::time::Duration;
-
 use rusqlite::{Connection, params};
 use toolcrib_engine::{StoreError, now_ms};
 
 use super::Sqlite;
 use crate::config::AuditSpec;
-
-const RECORDS_PER_STEP: i64 = 2000;
-/// Time for every request that waited on one approval to fetch its result.
-const REPLY_LINGER_MS: i64 = 60_000;
-/// Their audit records outlast them.
-const CLOSED_APPROVALS_KEPT: i64 = 1000;
+use crate::stores::retention::{CLOSED_APPROVALS_KEPT, RECORDS_PER_STEP, REPLY_LINGER_MS, bounds};
 
 impl Sqlite {
     pub(super) async fn keep_within(&self, limits: AuditSpec) -> Result<(), StoreError> {
-        let age = limits.retention_days.of(Duration::from_hours(24)).as_millis();
-        let oldest = now_ms().saturating_sub(age.try_into().unwrap_or(i64::MAX));
-        let largest = i64::from(limits.max_megabytes) << 20;
+        let (oldest, largest) = bounds(limits);
         self.write(move |db| prune_approvals(db, oldest)).await?;
         let mut pruned = false;
         while self.write(move |db| prune_records(db, oldest, largest)).await? {

@@ -18,7 +18,10 @@ pub(super) async fn open(
     State(Shared { gateway, .. }): State<Shared>,
     sent: HeaderMap,
 ) -> Response {
-    let issuer = bearer(&sent).map(|it| gateway.sessions.redeem(it).unwrap_or(it));
+    let issuer = match bearer(&sent) {
+        Some(sent) => gateway.sessions.redeem(sent).await.or(Some(sent)),
+        None => None,
+    };
     let holder = |token| Some((token, gateway.setup().holders.operators.get(&token)?.name.clone()));
     let Some((issuer, operator)) = issuer.and_then(holder) else {
         return unauthorized("an operator's token, or the code of an unused sign-in link");
@@ -44,7 +47,7 @@ pub(super) async fn link(
     let Some(issuer) = issuer else {
         return unauthorized("an operator's token, such as the one in admin.token");
     };
-    let link = gateway.sign_in_link(issuer);
+    let link = gateway.sign_in_link(issuer).await;
     answer(link.map(|link| json!({"link": link, "validForSeconds": CODE_LIFE.as_secs()})))
 }
 

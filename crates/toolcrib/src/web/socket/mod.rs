@@ -37,6 +37,9 @@ static PLACES: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(1024));
 type Farewell = (u16, &'static str);
 
 const GONE: Farewell = (close_code::NORMAL, "");
+const CATCH_UP: Duration = Duration::from_secs(1);
+/// Whoever connects anew also looks at everything again.
+const MISSED: Farewell = (close_code::RESTART, "events were missed");
 const TOO_SLOW: Farewell = (close_code::POLICY, "the reader is too slow");
 
 pub(super) async fn upgrade(State(shared): State<Shared>, upgrade: WebSocketUpgrade) -> Response {
@@ -68,6 +71,8 @@ async fn converse(
 
     let first = timeout(CONNECT_DEADLINE, next_frame(stream)).await;
     let first = first.map_err(|_| (close_code::POLICY, "no connect request in time"))??;
+    // A browser connects the moment that it has a session, which another node may have opened.
+    let _ = timeout(CATCH_UP, shared.gateway.catch_up()).await;
     let mut events = Events::new(&shared.gateway);
     let welcome = first.map_err(|response| (response, close_code::POLICY)).and_then(|request| {
         match handshake::connect(shared, &request) {
@@ -97,6 +102,7 @@ async fn converse(
         sequence += 1;
         frames::event(name, payload).with("seq", Json::of(&sequence)).into()
     };
+    let behind = if shared.gateway.shared.is_some() { MISSED } else { TOO_SLOW };
     loop {
         let frame = tokio::select! {
             frame = next_frame(stream), if running.len() < MOST_RUNNING => match frame? {
@@ -112,7 +118,7 @@ async fn converse(
             },
             Some(response) = running.join_next() => response.map_err(|_| (close_code::ERROR, "internal error"))?,
             event = events.next() => {
-                let (event, payload) = event.ok_or(TOO_SLOW)?;
+                let (event, payload) = event.ok_or(behind)?;
                 still_valid()?;
                 if !event.scope.is_none_or(|scope| context.operator.may(scope)) {
                     continue;

@@ -1,4 +1,5 @@
 //! Kills the gateway at random points of hold, approve and run, and counts what the upstream ran.
+//! With two nodes, the calls and the decisions go to both, and at times the database dies too.
 //!
 //! `TOOLCRIB_CRASH_SEED` fixes where each kill is aimed, though not how the processes are scheduled,
 //! and `TOOLCRIB_CRASH_ROUNDS` how many there are. With `--nocapture` it tells where they landed.
@@ -13,7 +14,9 @@ use tokio::sync::watch;
 use tokio::time::sleep;
 
 use super::scene::Scene;
-use crate::support::{Agent, Era, Request, assert_contains, soon, value};
+use crate::support::{
+    Agent, Era, Gateway, Postgres, Request, assert_contains, eventually, soon, value,
+};
 
 const CONFIG: &str = "[approvals]\nhold_seconds = 0.05\n\
     [[rules]]\ntools = ['mail.send']\nwhen = 'args.fate == \"ruled\"'\nthen = 'allow'";
@@ -115,7 +118,7 @@ impl Round {
         self.reach(Phase::Delivered);
     }
 
-    async fn decide(&self, scene: &Scene, fate: &'static str, decision: &str, thought: Duration) {
+    async fn decide(&self, scene: &Gateway, fate: &'static str, decision: &str, thought: Duration) {
         let post = scene.request("POST", "/rpc").bearer(&scene.admin_token());
         let rpc = |method, params| {
             let body = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
@@ -150,9 +153,10 @@ impl Round {
         self.reach(Phase::Answered);
     }
 
-    /// Plays the round up to the kill, and gives the phase in which that landed.
-    async fn play(&self, scene: &Scene, dice: &mut Dice) -> Phase {
-        let [legacy, modern] = [scene.ann().await, scene.agent("ann", Era::Modern).await];
+    /// Plays the round up to the kill, and gives the phase in which that landed. `other` is spared,
+    /// unless it is the same gateway.
+    async fn play(&self, scene: &Scene, other: &Gateway, dice: &mut Dice) -> Phase {
+        let [legacy, modern] = [scene.ann().await, other.agent("ann", Era::Modern).await];
         let mut phase = || PHASES[usize::try_from(dice.below(7)).unwrap()];
         let (aim, ruled_at) = (phase(), phase());
         let [fuse, first, second, allow, deny, work] = [(); 6].map(|()| dice.delay());
@@ -168,7 +172,7 @@ impl Round {
                     reached(ruled_at.min(aim)).await;
                     self.call(&legacy, "ruled").await
                 },
-                self.decide(scene, "allowed", "allow-once", allow),
+                self.decide(other, "allowed", "allow-once", allow),
                 self.decide(scene, "denied", "deny", deny),
                 self.serve(scene, work),
             );
@@ -189,7 +193,7 @@ impl Round {
     }
 
     /// Checks what the kill left, repeats the calls, and tells what became of the allowed one.
-    async fn check(&self, scene: &Scene) -> String {
+    async fn check(&self, scene: &Scene, has_survivor: bool) -> String {
         let decisions = self.decisions.borrow().clone();
         let mut state = "pending, or not yet stored".to_owned();
         for (fate, (id, is_acknowledged)) in decisions {
@@ -218,6 +222,8 @@ impl Round {
             "finished" => {
                 assert_eq!(ran, 1);
                 state += match (*self.phase.borrow() == Phase::Delivered, has_result) {
+                    // The survivor keeps a result for a second caller, who left just as it came.
+                    (true, true) if has_survivor => ", result delivered and kept",
                     (true, true) => panic!("a delivered result was given again"),
                     (true, false) => ", result delivered",
                     (false, true) => ", result given to the retry",
@@ -250,20 +256,48 @@ impl Round {
     }
 }
 
-#[tokio::test]
-async fn no_kill_runs_a_call_twice_or_unapproved_or_loses_a_decision_or_a_record() {
+/// The node that is never killed, and the database that it shares with the one that is.
+struct Team {
+    survivor: Gateway,
+    postgres: Postgres,
+}
+
+impl Team {
+    /// Waits until nothing counts as running. Nothing but the survivor can settle it.
+    async fn clear_up(&mut self, restarts_database: bool) {
+        if restarts_database {
+            self.postgres.restart().await;
+        }
+        // Spares the wait for the dead node's silence. The living one's must not count.
+        self.postgres.sql("UPDATE toolcrib.nodes SET seen_at = seen_at - interval '6s'").await;
+        let token = self.survivor.admin_token();
+        eventually("the survivor to settle what was running", async || {
+            let running = json!({"status": "running", "kind": "call"});
+            let running = self.survivor.rpc_as(&token, "audit.list", running).await;
+            running.is_ok_and(|page| page["records"] == json!([]))
+        })
+        .await;
+    }
+}
+
+#[expect(clippy::print_stdout, reason = "it tells where the kills landed")]
+async fn crash_often(mut scene: Scene, mut team: Option<Team>, usual_rounds: u64) {
     let setting = |name, default| std::env::var(name).map_or(default, |it| it.parse().unwrap());
-    let (seed, rounds) = (setting("TOOLCRIB_CRASH_SEED", 1), setting("TOOLCRIB_CRASH_ROUNDS", 20));
-    let (mut scene, mut dice) = (Scene::with(CONFIG).await, Dice(seed));
-    let (mut phases, mut states) = (BTreeMap::new(), BTreeMap::new());
+    let (seed, rounds) =
+        (setting("TOOLCRIB_CRASH_SEED", 1), setting("TOOLCRIB_CRASH_ROUNDS", usual_rounds));
+    let (mut dice, mut phases, mut states) = (Dice(seed), BTreeMap::new(), BTreeMap::new());
     let mut counted = Vec::new();
     for number in 0..rounds {
         let round = Round::new(&scene, number).await;
-        let phase = round.play(&scene, &mut dice).await;
+        let other = team.as_ref().map_or(&scene.gateway, |team| &team.survivor);
+        let phase = round.play(&scene, other, &mut dice).await;
         println!("seed {seed}, round {number}: killed in {phase:?}");
+        if let Some(team) = &mut team {
+            team.clear_up(number % 4 == 2).await;
+        }
         scene = scene.crash_and_restart().await;
         *phases.entry(phase).or_insert(0) += 1;
-        *states.entry(round.check(&scene).await).or_insert(0) += 1;
+        *states.entry(round.check(&scene, team.is_some()).await).or_insert(0) += 1;
         counted.extend(runs(&scene, round.start.1).iter().map(Value::to_string));
     }
     let all = runs(&scene, 0).len();
@@ -271,4 +305,18 @@ async fn no_kill_runs_a_call_twice_or_unapproved_or_loses_a_decision_or_a_record
     counted.dedup();
     assert_eq!(all, counted.len(), "a call ran twice, or after its round");
     println!("{all} runs\nKills by phase: {phases:#?}\nThe approval after them: {states:#?}");
+}
+
+#[tokio::test]
+async fn no_kill_runs_a_call_twice_or_unapproved_or_loses_a_decision_or_a_record() {
+    crash_often(Scene::with(CONFIG).await, None, 20).await;
+}
+
+#[tokio::test]
+async fn nor_does_one_across_two_nodes_whose_database_crashes_too() {
+    let postgres = Postgres::start().await;
+    let scene = Scene::within(Postgres::machine(), CONFIG.to_owned() + &postgres.setting()).await;
+    let survivor = Postgres::node_at(&postgres.url()).await;
+    survivor.share_token("ann", &scene).await;
+    crash_often(scene, Some(Team { survivor, postgres }), 12).await;
 }

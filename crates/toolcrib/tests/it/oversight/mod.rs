@@ -7,5 +7,5 @@ mod holding;
 mod notices;
 mod pins;
 mod rules;
-mod scene;
+pub(crate) mod scene;
 mod watching;

@@ -168,7 +168,9 @@ async fn a_changed_list_is_announced_to_its_holders() {
         let mut changes = agent.listen_for(json!({"resourcesListChanged": true})).await;
 
         upstream.script(|script| {
-            drop(script.lists.insert("resources", json!([{"uri": "memo://b"}, {"name": "no uri"}])));
+            drop(
+                script.lists.insert("resources", json!([{"uri": "memo://b"}, {"name": "no uri"}])),
+            );
         });
         upstream.announce("notifications/resources/list_changed", json!({})).await;
         while uris(&agent).await != ["memo://b"] {

@@ -92,6 +92,20 @@ impl Gateway {
         token
     }
 
+    /// Makes [`Self::token`] give the one that `client` has on another node, once that works here.
+    pub(crate) async fn share_token(&self, client: &str, other: &Self) {
+        let token = other.token(client).await;
+        let probe = self.request("POST", "/mcp").bearer(&token).body("{}");
+        eventually("the token", async || probe.clone().send().await.status != 401).await;
+        self.tokens.lock().insert(client.to_owned(), token);
+    }
+
+    /// Waits until `/readyz` says this.
+    pub(crate) async fn becomes_ready(&self, is_ready: bool) {
+        let status = async || self.request("GET", "/readyz").send().await.status;
+        eventually("readiness", async || (status().await == 200) == is_ready).await;
+    }
+
     /// The token of a new operator.
     pub(crate) async fn operator(&self, name: &str, scopes: &[&str]) -> String {
         let issued = self.rpc("operator.add", json!({"name": name, "scopes": scopes})).await;

@@ -41,6 +41,11 @@ impl Request {
         self
     }
 
+    /// The same request, to another gateway.
+    pub(crate) fn at(self, address: &str) -> Self {
+        Self { address: address.to_owned(), ..self }.header("host", address)
+    }
+
     pub(crate) fn bearer(self, token: &str) -> Self {
         self.header("authorization", &format!("Bearer {token}"))
     }

@@ -1,0 +1,187 @@
+//! Copies all that a gateway keeps between a home and a shared store, or into another home.
+
+use std::fs;
+use std::io::ErrorKind::{NotADirectory, NotFound};
+use std::path::{Component, Path, PathBuf};
+
+use toolcrib_json::Json;
+
+use super::strays::{self, Origins};
+use super::workflows::Shelf;
+use super::{Papers, node};
+use crate::blocking;
+use crate::config::{ServerSpec, node as settings};
+use crate::disk::{self, Access, Text};
+use crate::home::Home;
+use crate::problem::Problem;
+use crate::stores::Transfer;
+use crate::stores::documents::{CONFIG, Documents, ORIGINS, SECRETS, SERVER, TOOLS, TOOLSETS};
+use crate::stores::postgres::Postgres;
+use crate::stores::toolsets::backup_path;
+
+/// One end of a copy.
+pub(crate) enum End {
+    Folder(Home),
+    Database(Box<Postgres>),
+}
+
+/// Copies everything or nothing, and only to where there is nothing yet.
+pub(crate) async fn copy(from: End, to: End) -> Result<(), Problem> {
+    let from = match from {
+        End::Folder(home) if !home.config().exists() => return Err(super::missing_config(&home)),
+        End::Folder(home) => match node::founded_store(&home).await? {
+            Some(store) => End::Database(Box::new(store)),
+            None => End::Folder(home),
+        },
+        End::Database(store) if !store.prepare().await? => {
+            return Err(Problem::new(format!("there is no store in {}", store.name())));
+        }
+        database @ End::Database(_) => database,
+    };
+    match (from, to) {
+        (from, End::Folder(home)) => into_folder(from, &home).await,
+        (End::Folder(home), End::Database(store)) => {
+            node::refuse_running(&home).await?;
+            let _lock = home.lock_for_edit().await?;
+            let taken = Problem::new(format!("{} holds a store already", store.name()))
+                .hint("nothing was changed; copy into an empty database");
+            found(&store, &home).await?.then_some(()).ok_or(taken)
+        }
+        (End::Database(_), End::Database(_)) => {
+            Err(Problem::new("one end of a copy must be a folder")
+                .hint("copy into a folder, and then from there"))
+        }
+    }
+}
+
+/// Makes an empty database a store of what `home` holds. `false` if it is a store already. Only for
+/// the holder of the home's edit lock.
+pub(super) async fn found(store: &Postgres, home: &Home) -> Result<bool, Problem> {
+    let (documents, state) = read_home(home).await?;
+    store.found(&documents, state).await
+}
+
+async fn into_folder(from: End, home: &Home) -> Result<(), Problem> {
+    home.create()?;
+    let entries = || home.path().read_dir().into_iter().flatten().flatten();
+    if entries().next().is_some() {
+        return Err(Problem::new(format!("{} is not empty", home.path().display()))
+            .hint("nothing was changed; copy into a new folder"));
+    }
+    let copy = async {
+        let state = Transfer::begin(&home.database()).await?;
+        let documents = match from {
+            End::Database(store) => store.read_out(&state).await?,
+            End::Folder(source) => {
+                let _lock = source.lock_for_edit().await?;
+                let (documents, old_state) = read_home(&source).await?;
+                if let Some(old_state) = &old_state {
+                    state.fill_from(old_state).await?;
+                }
+                documents
+            }
+        };
+        state.commit().await?;
+        let home = home.clone();
+        blocking(move || write_documents(&home, documents)).await
+    };
+    copy.await.inspect_err(|_| {
+        for entry in entries() {
+            let _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()));
+        }
+    })
+}
+
+async fn read_home(home: &Home) -> Result<(Documents, Option<Transfer>), Problem> {
+    let papers = Papers::in_files(home);
+    let documents = blocking(move || read_documents(&papers)).await?;
+    let path = home.database();
+    Ok((documents, if path.exists() { Some(Transfer::begin(&path).await?) } else { None }))
+}
+
+/// Refuses a file at fault, which nobody could mend by hand once it is in a database.
+fn read_documents(papers: &Papers) -> Result<Documents, Problem> {
+    let config = papers.config(None)?;
+    papers.toolsets(&config.spec.server)?;
+    Shelf::load(papers, None).check()?;
+    papers.secrets()?;
+
+    let (mut documents, mut origins) = (Documents::new(), Origins::new());
+    for OwnFile { name, path, mut body } in own_files(&papers.home, &config.spec.server, true)? {
+        origins.extend(strays::mark(&name, &body).ok().flatten().map(|mark| (name.clone(), mark)));
+        if name == CONFIG {
+            let text = Text::decode(body, &path)?;
+            let (shared, own) = settings::split(&text.clean)?;
+            documents.insert(SERVER.to_owned(), own.into());
+            body = text.with(shared).encode().into();
+        }
+        documents.insert(name, body);
+    }
+    documents.insert(ORIGINS.to_owned(), Json::of(&origins).to_string().into());
+    Ok(documents)
+}
+
+fn write_documents(home: &Home, mut documents: Documents) -> Result<(), Problem> {
+    let mut take = |name| Text::decode(documents.remove(name).unwrap_or_default(), Path::new(name));
+    let (config, own, _) = (take(CONFIG)?, take(SERVER)?, take(ORIGINS));
+    for (name, body) in &documents {
+        if !Path::new(name).components().all(|part| matches!(part, Component::Normal(_))) {
+            return Err(Problem::new(format!("the store has a document `{name}`, outside a home")));
+        }
+        disk::write(&home.path().join(name), body, Access::OwnerOnly)?;
+    }
+    // Last, so that a copy which is cut short cannot pass for a home.
+    let config = config.with(settings::rejoin(&config.clean, &own.clean)?);
+    disk::write(&home.config(), config.encode().as_bytes(), Access::OwnerOnly)
+}
+
+/// A definition file in a home.
+pub(super) struct OwnFile {
+    /// That of its document.
+    pub name: String,
+    pub path: PathBuf,
+    pub body: Vec<u8>,
+}
+
+/// `with_past` adds the backups and the workflows' earlier versions. Blocks.
+pub(super) fn own_files(
+    home: &Home,
+    server: &ServerSpec,
+    with_past: bool,
+) -> Result<Vec<OwnFile>, Problem> {
+    let toolsets = home.resolve(&server.toolsets_path)?;
+    let at_home = |name: String| (home.path().join(&name), name);
+    let mut wanted = Vec::from([CONFIG, SECRETS].map(|name| at_home(name.to_owned())));
+    wanted.extend(with_past.then(|| (backup_path(&toolsets), format!("{TOOLSETS}.bak"))));
+    wanted.push((toolsets, TOOLSETS.to_owned()));
+    for id in names_in(&home.path().join(TOOLS))? {
+        let mut names = vec!["workflow.json".to_owned()];
+        if with_past {
+            let versions = names_in(&home.path().join(TOOLS).join(&id).join(".history"))?;
+            names.extend(versions.iter().map(|version| format!(".history/{version}")));
+            names.push("workflow.json.deleted".to_owned());
+        }
+        wanted.extend(names.iter().map(|name| at_home(format!("{TOOLS}/{id}/{name}"))));
+    }
+    let read = |(path, name): (PathBuf, String)| {
+        let body = if path.parent().is_some_and(Path::is_dir) {
+            disk::read_bytes(&path)
+        } else {
+            Ok(None)
+        };
+        body.map(|body| Some(OwnFile { name, path, body: body? })).transpose()
+    };
+    wanted.into_iter().filter_map(read).collect()
+}
+
+/// Without the hidden ones.
+fn names_in(folder: &Path) -> Result<Vec<String>, Problem> {
+    let name = |entry: fs::DirEntry| entry.file_name().to_string_lossy().into_owned();
+    match fs::read_dir(folder)
+        .and_then(|all| all.map(|it| it.map(name)).collect::<Result<Vec<_>, _>>())
+    {
+        Ok(names) => Ok(names.into_iter().filter(|name| !name.starts_with('.')).collect()),
+        Err(error) if [NotFound, NotADirectory].contains(&error.kind()) => Ok(Vec::new()),
+        Err(error) => Err(Problem::io("read", folder, &error)),
+    }
+}
