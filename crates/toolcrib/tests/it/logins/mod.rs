@@ -2,6 +2,7 @@
 
 mod flow;
 mod hosted;
+mod nodes;
 mod renewal;
 
 use serde_json::{Value, json};

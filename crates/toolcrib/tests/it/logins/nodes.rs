@@ -1,0 +1,30 @@
+//! One login, shared by several nodes.
+
+use futures_util::future::join_all;
+use serde_json::json;
+
+use super::hosted::{Hosted, TOKEN};
+use super::{config, log_in, source};
+use crate::support::{Era, Postgres, assert_lacks};
+
+#[tokio::test]
+async fn nodes_that_share_a_login_spend_its_refresh_token_once() {
+    let (hosted, postgres, machine) =
+        (Hosted::new().await, Postgres::start().await, Postgres::machine());
+    machine.configure(config(&hosted, &postgres.setting()));
+    let a = machine.serve().await;
+    a.settle().await;
+    log_in(&a, &hosted, json!({})).await;
+    let b = Postgres::node_at(&postgres.url()).await;
+    b.share_token("ann", &a).await;
+    assert_eq!(source(&b).await["state"], "ready");
+    let agents = [a.agent("ann", Era::Modern).await, b.agent("ann", Era::Modern).await];
+
+    // The token endpoint answers only when both nodes' calls have been refused.
+    hosted.with(|it| (it.access_tokens.clear(), it.awaited_calls = agents.len()));
+    for answer in join_all(agents.iter().map(|ann| ann.call("up__whoami", "{}"))).await {
+        assert_eq!(answer.text(), "[masked]");
+    }
+    assert_eq!(hosted.grants(), ["authorization_code", "refresh_token"]);
+    assert_lacks(postgres.dump(), &hex::encode(TOKEN));
+}
