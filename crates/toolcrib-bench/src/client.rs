@@ -1,0 +1,164 @@
+//! A lean MCP client on one HTTP connection.
+
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use bytes::Bytes;
+use http::{HeaderMap, HeaderValue, Request, Response};
+use http_body_util::{BodyExt, Full};
+use hyper::client::conn::http1::{self, SendRequest};
+use hyper_util::rt::TokioIo;
+use serde_json::json;
+use tokio::net::TcpStream;
+use toolcrib_json::{Json, Object};
+
+use crate::Result;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Era {
+    Legacy,
+    Modern,
+}
+
+impl Era {
+    pub(crate) fn version(self) -> &'static str {
+        match self {
+            Self::Legacy => "2025-11-25",
+            Self::Modern => "2026-07-28",
+        }
+    }
+}
+
+impl fmt::Display for Era {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Legacy { "legacy" } else { "modern" })
+    }
+}
+
+/// How to reach a server.
+#[derive(Clone)]
+pub(crate) struct Endpoint {
+    pub port: u16,
+    pub path: &'static str,
+    pub token: Option<String>,
+    /// What it puts before the upstream's names.
+    pub prefix: &'static str,
+}
+
+pub(crate) struct Client {
+    pub endpoint: Endpoint,
+    era: Era,
+    headers: HeaderMap,
+    sender: SendRequest<Full<Bytes>>,
+}
+
+/// A number that no other request of this process has.
+pub(crate) fn unique() -> u64 {
+    static LAST: AtomicU64 = AtomicU64::new(0);
+    LAST.fetch_add(1, Ordering::Relaxed) + 1
+}
+
+async fn dial(port: u16) -> Result<SendRequest<Full<Bytes>>> {
+    let stream = TcpStream::connect(("127.0.0.1", port)).await?;
+    stream.set_nodelay(true)?;
+    let (sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
+    tokio::spawn(connection);
+    Ok(sender)
+}
+
+impl Client {
+    /// Without a session.
+    pub(crate) async fn new(endpoint: Endpoint, era: Era) -> Result<Self> {
+        let mut headers = HeaderMap::new();
+        headers.insert("host", format!("127.0.0.1:{}", endpoint.port).parse()?);
+        headers.insert("content-type", HeaderValue::from_static("application/json"));
+        headers.insert("accept", HeaderValue::from_static("application/json, text/event-stream"));
+        headers.insert("mcp-protocol-version", HeaderValue::from_static(era.version()));
+        if let Some(token) = &endpoint.token {
+            headers.insert("authorization", format!("Bearer {token}").parse()?);
+        }
+        Ok(Self { sender: dial(endpoint.port).await?, endpoint, era, headers })
+    }
+
+    pub(crate) async fn connect(endpoint: Endpoint, era: Era) -> Result<Self> {
+        let mut client = Self::new(endpoint, era).await?;
+        if era == Era::Legacy {
+            client.open_session().await?;
+        }
+        Ok(client)
+    }
+
+    /// In place of the one that it has, which is left open.
+    pub(crate) async fn open_session(&mut self) -> Result<()> {
+        self.headers.remove("mcp-session-id");
+        let params = json!({"protocolVersion": self.era.version(), "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}});
+        let initialize =
+            json!({"jsonrpc": "2.0", "id": unique(), "method": "initialize", "params": params});
+        let response = self.post(self.headers.clone(), initialize.to_string()).await?;
+        if let Some(session) = response.headers().get("mcp-session-id") {
+            self.headers.insert("mcp-session-id", session.clone());
+        }
+        let initialized = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
+        self.post(self.headers.clone(), initialized.to_string()).await.map(drop)
+    }
+
+    /// Another connection in the same session.
+    pub(crate) async fn another(&self) -> Result<Self> {
+        let (endpoint, headers) = (self.endpoint.clone(), self.headers.clone());
+        Ok(Self { sender: dial(endpoint.port).await?, endpoint, era: self.era, headers })
+    }
+
+    /// The result. It is an error if the response is not JSON, or is that of another request.
+    pub(crate) async fn request(
+        &mut self,
+        method: &'static str,
+        mut params: Object,
+    ) -> Result<Json> {
+        let (id, mut headers) = (unique(), self.headers.clone());
+        if self.era == Era::Modern {
+            let meta = Object::new()
+                .with("io.modelcontextprotocol/protocolVersion", self.era.version())
+                .with("io.modelcontextprotocol/clientCapabilities", Json::EMPTY_OBJECT);
+            params.set("_meta", meta);
+            headers.insert("mcp-method", HeaderValue::from_static(method));
+            if let Some(name) = params.text("name") {
+                headers.insert("mcp-name", name.parse()?);
+            }
+        }
+        let params = Json::from(params);
+        let message =
+            format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":{params}}}"#);
+        let body = self.post(headers, message).await?.into_body();
+        let message = Json::parse(last_message(&body))?.object().unwrap_or_default();
+        match (message.get("id"), message.get("result")) {
+            (Some(answered), Some(result)) if *answered == Json::of(&id) => Ok(result.clone()),
+            _ => Err(format!("request {id} got {:.300}", String::from_utf8_lossy(&body)).into()),
+        }
+    }
+
+    async fn post(&mut self, headers: HeaderMap, message: String) -> Result<Response<Bytes>> {
+        // Proxies close a connection after so many requests.
+        if self.sender.ready().await.is_err() {
+            self.sender = dial(self.endpoint.port).await?;
+        }
+        let mut request = Request::post(self.endpoint.path).body(message.into())?;
+        *request.headers_mut() = headers;
+        let (head, body) = self.sender.send_request(request).await?.into_parts();
+        let body = body.collect().await?.to_bytes();
+        if !head.status.is_success() {
+            return Err(
+                format!("HTTP {}: {:.300}", head.status, String::from_utf8_lossy(&body)).into()
+            );
+        }
+        Ok(Response::from_parts(head, body))
+    }
+}
+
+/// A body of JSON, or the data of an event stream's last event.
+fn last_message(body: &Bytes) -> Bytes {
+    if body.starts_with(b"{") {
+        return body.clone();
+    }
+    let data = body.rsplit(|byte| *byte == b'\n').find_map(|line| line.strip_prefix(b"data:"));
+    body.slice_ref(data.unwrap_or(body))
+}

@@ -1,0 +1,60 @@
+//! What the gateway costs while nobody calls it.
+
+use std::path::Path;
+use std::time::Instant;
+
+use toolcrib_json::Object;
+
+use crate::client::{Client, Era};
+use crate::gateway::{Home, Size};
+use crate::load::{self, LISTED_TOOLS};
+use crate::process::free_port;
+use crate::workload::Workload;
+use crate::{Result, median, upstream};
+
+const STARTS: usize = 9;
+const SESSIONS_PER_CLIENT: usize = 1000;
+
+pub(crate) async fn measure(toolcrib: &Path) -> Result<()> {
+    let upstream =
+        upstream::Args { era: Era::Modern, tools: LISTED_TOOLS, port: Some(free_port()?) };
+    let (_upstream, home) =
+        (upstream.start().await?, Home::new(toolcrib, &[upstream], Size::USUAL)?);
+    let first_run = home.serve().await?;
+    home.await_sources().await?;
+    drop(first_run);
+
+    let (mut first_lists, mut idle) = (Vec::new(), Vec::new());
+    for _ in 0..STARTS {
+        let began = Instant::now();
+        let gateway = home.serve().await?;
+        let mut client = Client::connect(home.endpoint(0), Era::Modern).await?;
+        let list = client.request("tools/list", Object::new()).await?;
+        first_lists.push(began.elapsed().as_secs_f64() * 1e3);
+        load::check(Workload::List, &list, "")?;
+        gateway.come_to_rest().await;
+        idle.push(gateway.resident_kib()? as f64 / 1024.0);
+    }
+
+    let gateway = home.serve().await?;
+    Client::connect(home.endpoint(0), Era::Legacy).await?;
+    gateway.come_to_rest().await;
+    let before = gateway.resident_kib()?;
+    for number in 0..Size::USUAL.clients {
+        let mut client = Client::new(home.endpoint(number), Era::Legacy).await?;
+        for _ in 0..SESSIONS_PER_CLIENT {
+            client.open_session().await?;
+        }
+    }
+    let sessions = Size::USUAL.clients * SESSIONS_PER_CLIENT;
+    let each = gateway.resident_kib()?.saturating_sub(before) as f64 / sessions as f64;
+
+    println!("| What | Figure |\n|---|--:|");
+    println!("| Resident memory, idle with 1,000 tools | {:.1} MiB |", median(idle));
+    println!(
+        "| From starting the process to the first list, on a stored catalog | {:.0} ms |",
+        median(first_lists)
+    );
+    println!("| Memory for each of {sessions} idle legacy sessions | {each:.2} KiB |");
+    Ok(())
+}

@@ -1,0 +1,123 @@
+//! toolcrib with every check on, in a temporary home.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::json;
+use tempfile::TempDir;
+use toolcrib_json::{Json, Object};
+
+use crate::client::{Client, Endpoint, Era};
+use crate::process::{Process, free_port};
+use crate::{Result, upstream};
+
+const ADMIN_TOKEN: &str = "the-operators-token-for-the-bench";
+
+/// How much there is beside the one tool that is called.
+#[derive(Clone, Copy)]
+pub(crate) struct Size {
+    pub clients: usize,
+    pub rules: usize,
+}
+
+impl Size {
+    pub(crate) const USUAL: Self = Self { clients: 10, rules: 10 };
+}
+
+pub(crate) struct Home {
+    binary: PathBuf,
+    folder: TempDir,
+    port: u16,
+}
+
+impl Home {
+    /// Its sources are `up`, `up1`, `up2` and so on.
+    pub(crate) fn new(binary: &Path, upstreams: &[upstream::Args], size: Size) -> Result<Self> {
+        let home =
+            Self { binary: binary.canonicalize()?, folder: TempDir::new()?, port: free_port()? };
+        home.configure(upstreams, size)?;
+        Ok(home)
+    }
+
+    /// Every call is judged by a rule on its arguments, and every result is searched for secrets.
+    pub(crate) fn configure(&self, upstreams: &[upstream::Args], size: Size) -> Result<()> {
+        let mut config = format!("[server]\nlisten = \"127.0.0.1:{}\"\n", self.port);
+        for (number, upstream) in upstreams.iter().enumerate() {
+            let ((command, args), secret) =
+                (upstream.command()?, "sk-a-key-that-no-result-may-hold");
+            writeln!(config, "[sources.{}]", source_name(number))?;
+            match upstream.url() {
+                Some(url) => {
+                    writeln!(config, "url = {}\nheaders.X-Api-Key = {secret:?}", json!(url))?;
+                }
+                None => writeln!(
+                    config,
+                    "command = {}\nargs = {}\nenv.API_KEY = {secret:?}",
+                    json!(command),
+                    json!(args)
+                )?,
+            }
+        }
+        for number in 0..size.clients {
+            writeln!(
+                config,
+                "[clients.client{number}]\ntoolsets = [\"builtin-minimal\"]\ntoken = {:?}",
+                token(number)
+            )?;
+        }
+        let others = (0..size.rules).map(|number| format!("up.other_{}", number % 900));
+        for tool in
+            ["up.echo", "up.text", "up.structured"].map(str::to_owned).into_iter().chain(others)
+        {
+            writeln!(
+                config,
+                "[[rules]]\ntools = [{tool:?}]\nwhen = 'args.text == \"forbidden\"'\nthen = \"block\""
+            )?;
+        }
+        let draft = self.folder.path().join("draft");
+        std::fs::write(&draft, config)?;
+        Ok(std::fs::rename(draft, self.folder.path().join("toolcrib.toml"))?)
+    }
+
+    pub(crate) async fn serve(&self) -> Result<Process> {
+        let (mut command, folder) = (Command::new(&self.binary), self.folder.path());
+        command
+            .arg("serve")
+            .env("HOME", folder)
+            .env("TOOLCRIB_HOME", folder)
+            .env("TOOLCRIB_ADMIN_TOKEN", ADMIN_TOKEN);
+        command.stderr(std::fs::File::create(folder.join("stderr"))?);
+        let said = || std::fs::read_to_string(folder.join("stderr")).unwrap_or_default();
+        Process::listening(&mut command, self.port)
+            .await
+            .map_err(|error| format!("{error}: {}", said()).into())
+    }
+
+    pub(crate) fn endpoint(&self, client: usize) -> Endpoint {
+        Endpoint { port: self.port, path: "/mcp", token: Some(token(client)), prefix: "up__" }
+    }
+
+    /// Calls an admin method.
+    pub(crate) async fn admin(&self, method: &'static str, params: Object) -> Result<Json> {
+        let endpoint = Endpoint {
+            port: self.port,
+            path: "/rpc",
+            token: Some(ADMIN_TOKEN.to_owned()),
+            prefix: "",
+        };
+        Client::new(endpoint, Era::Legacy).await?.request(method, params).await
+    }
+
+    pub(crate) async fn await_sources(&self) -> Result<()> {
+        self.admin("source.list", Object::new().with("wait", Json::of(&true))).await.map(drop)
+    }
+}
+
+pub(crate) fn source_name(number: usize) -> String {
+    if number == 0 { "up".to_owned() } else { format!("up{number}") }
+}
+
+fn token(client: usize) -> String {
+    format!("token-{:016x}", (client as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+}

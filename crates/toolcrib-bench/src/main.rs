@@ -1,0 +1,62 @@
+//! Measures toolcrib from outside, as `scripts/bench` runs it. Linux only, since it reads `/proc`.
+#![expect(clippy::print_stdout, reason = "the tables are its output")]
+#![expect(clippy::cast_precision_loss, reason = "counts become averages")]
+
+mod client;
+mod footprint;
+mod gateway;
+mod load;
+mod peers;
+mod process;
+mod soak;
+mod speed;
+mod upstream;
+mod workload;
+
+use std::path::PathBuf;
+
+use clap::Parser;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+#[derive(Parser)]
+struct Args {
+    /// The binary to measure
+    #[arg(long, default_value = "target/release/toolcrib")]
+    toolcrib: PathBuf,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// CPU time and latency of each workload, through each proxy
+    Speed(speed::Args),
+    /// A call's cost as tools, clients and rules each grow tenfold
+    Scaling(load::Timing),
+    /// Memory when idle and for each session, and the time to the first list
+    Footprint,
+    /// Many clients, dying upstreams and config edits, with every reply and record checked
+    Soak(soak::Args),
+    /// The echo server that the others start
+    #[command(hide = true)]
+    Upstream(upstream::Args),
+}
+
+/// One thread, so that on two cores the load leaves one to the proxy.
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<()> {
+    let Args { toolcrib, command } = Args::parse();
+    match command {
+        Command::Speed(args) => speed::compare(&toolcrib, &args).await,
+        Command::Scaling(timing) => speed::scaling(&toolcrib, timing).await,
+        Command::Footprint => footprint::measure(&toolcrib).await,
+        Command::Soak(args) => soak::run(&toolcrib, &args).await,
+        Command::Upstream(args) => upstream::serve(args).await,
+    }
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values.get(values.len() / 2).copied().unwrap_or(f64::NAN)
+}

@@ -1,0 +1,109 @@
+//! The processes that a measurement starts, and what `/proc` says of them.
+
+use std::fs::{read_dir, read_link, read_to_string};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use tokio::net::TcpStream;
+
+use crate::Result;
+
+const START_DEADLINE: Duration = Duration::from_mins(1);
+/// The unit of times in `/proc`, on every Linux.
+const TICK: Duration = Duration::from_millis(10);
+
+/// Killed, with its descendants, when it is dropped.
+pub(crate) struct Process(Child);
+
+pub(crate) fn free_port() -> Result<u16> {
+    Ok(std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port())
+}
+
+impl Process {
+    /// Returns as soon as it accepts a connection.
+    pub(crate) async fn listening(command: &mut Command, port: u16) -> Result<Self> {
+        let name = command.get_program().display().to_string();
+        let child = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn();
+        let (mut process, began) =
+            (Self(child.map_err(|error| format!("{name}: {error}"))?), Instant::now());
+        while TcpStream::connect(("127.0.0.1", port)).await.is_err() {
+            if process.0.try_wait()?.is_some() || began.elapsed() > START_DEADLINE {
+                return Err(format!("{name} did not come to listen").into());
+            }
+            tokio::time::sleep(Duration::from_millis(1)).await;
+        }
+        Ok(process)
+    }
+
+    /// User and system time of all its threads and descendants, but for an upstream among those.
+    pub(crate) fn cpu_time(&self) -> Duration {
+        let ticks = |pid: &u32| {
+            let stat = read_to_string(format!("/proc/{pid}/stat")).ok()?;
+            let fields = stat.rsplit_once(") ")?.1.split(' ');
+            fields.skip(11).take(2).map(|field| field.parse::<u32>().ok()).sum::<Option<u32>>()
+        };
+        TICK * family(self.0.id()).iter().filter(|pid| !is_upstream(**pid)).filter_map(ticks).sum()
+    }
+
+    /// Returns once it has used no more than a tick of CPU in a second.
+    pub(crate) async fn come_to_rest(&self) {
+        for _ in 0..START_DEADLINE.as_secs() {
+            let before = self.cpu_time();
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            if self.cpu_time() <= before + TICK {
+                return;
+            }
+        }
+    }
+
+    pub(crate) fn resident_kib(&self) -> Result<u64> {
+        let status = read_to_string(format!("/proc/{}/status", self.0.id()))?;
+        let line =
+            status.lines().find_map(|line| line.strip_prefix("VmRSS:")).ok_or("it has ended")?;
+        Ok(line.trim_end_matches("kB").trim().parse()?)
+    }
+
+    pub(crate) fn descriptors(&self) -> Result<usize> {
+        Ok(read_dir(format!("/proc/{}/fd", self.0.id()))?.count())
+    }
+
+    /// The echo servers that it has started.
+    pub(crate) fn upstreams(&self) -> Vec<u32> {
+        family(self.0.id()).into_iter().filter(|pid| is_upstream(*pid)).collect()
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        kill(&family(self.0.id()));
+        let _ = self.0.wait();
+    }
+}
+
+pub(crate) fn kill(pids: &[u32]) {
+    let mut command = Command::new("sh");
+    command.args(["-c", r#"kill -9 "$@""#, "sh"]).args(pids.iter().map(u32::to_string));
+    let _ = command.stderr(Stdio::null()).status();
+}
+
+fn is_upstream(pid: u32) -> bool {
+    read_link(format!("/proc/{pid}/exe")).ok() == std::env::current_exe().ok()
+}
+
+/// A process and its descendants.
+fn family(pid: u32) -> Vec<u32> {
+    let parent_of = |child: u32| {
+        let stat = read_to_string(format!("/proc/{child}/stat")).ok()?;
+        stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse::<u32>().ok()
+    };
+    let all = read_dir("/proc").into_iter().flatten().flatten();
+    let all = all.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let parents: Vec<(u32, u32)> =
+        all.filter_map(|child| Some((child, parent_of(child)?))).collect();
+    let (mut found, mut searched) = (vec![pid], 0);
+    while let Some(&next) = found.get(searched) {
+        found.extend(parents.iter().filter(|(_, parent)| *parent == next).map(|(child, _)| child));
+        searched += 1;
+    }
+    found
+}

@@ -1,0 +1,199 @@
+//! Many clients call for minutes, while upstreams are killed and the config is edited.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use futures_util::future::try_join_all;
+use tokio::time::{sleep, timeout};
+use toolcrib_json::{Json, Object};
+
+use crate::client::{Client, Endpoint, Era, unique};
+use crate::gateway::{Home, Size, source_name};
+use crate::process::{Process, free_port, kill};
+use crate::workload::{Workload, echo_text};
+use crate::{Result, load, upstream};
+
+/// A reply that takes longer counts as lost.
+const REPLY_DEADLINE: Duration = Duration::from_mins(1);
+const SAMPLES: u32 = 10;
+/// How much memory and descriptors may grow from the run's first half to its last sample.
+const GROWTH_ALLOWED: f64 = 1.15;
+
+#[derive(clap::Args)]
+#[group(id = "soak")]
+pub(crate) struct Args {
+    #[arg(long, default_value_t = 600)]
+    seconds: u64,
+    #[arg(long, default_value_t = 500)]
+    clients: usize,
+}
+
+struct Soak {
+    home: Home,
+    gateway: Process,
+    upstreams: Vec<upstream::Args>,
+    size: Size,
+    end: Instant,
+    /// The number in the arguments of each call that was answered.
+    answered: RefCell<HashSet<u64>>,
+    failed: Cell<usize>,
+}
+
+fn random(below: usize) -> usize {
+    getrandom::u32().unwrap_or_default() as usize % below.max(1)
+}
+
+async fn pause(most_ms: usize) {
+    sleep(Duration::from_millis(random(most_ms) as u64)).await;
+}
+
+pub(crate) async fn run(toolcrib: &Path, args: &Args) -> Result<()> {
+    let mut upstreams = Vec::new();
+    for era in [Era::Legacy, Era::Modern] {
+        upstreams.extend([None, Some(free_port()?)].map(|port| upstream::Args {
+            era,
+            tools: 100,
+            port,
+        }));
+    }
+    let mut servers = try_join_all(upstreams.iter().map(|upstream| upstream.start())).await?;
+    let size = Size { clients: args.clients, rules: 10 };
+    let home = Home::new(toolcrib, &upstreams, size)?;
+    let gateway = home.serve().await?;
+    home.await_sources().await?;
+
+    let duration = Duration::from_secs(args.seconds);
+    let (answered, failed) = Default::default();
+    let soak =
+        Soak { home, gateway, upstreams, size, end: Instant::now() + duration, answered, failed };
+    let clients = try_join_all((0..args.clients).map(|number| soak.call(number)));
+    let (_, kills, edits, samples) =
+        tokio::try_join!(clients, soak.kill(&mut servers), soak.edit(), soak.sample(duration))?;
+    let (calls, failed) = (soak.answered.borrow().len(), soak.failed.get());
+    println!(
+        "\n{calls} calls by {} clients, through {kills} kills and {edits} edits.",
+        args.clients
+    );
+    println!(
+        "{failed} were told that their source was down or gave no answer; the rest got their own echo."
+    );
+
+    soak.check_log().await?;
+    println!("Each has exactly one record.");
+    check_growth(&samples)
+}
+
+impl Soak {
+    async fn call(&self, number: usize) -> Result<()> {
+        let era = if number.is_multiple_of(2) { Era::Legacy } else { Era::Modern };
+        let endpoint = Endpoint { prefix: "", ..self.home.endpoint(number) };
+        let mut client = Client::connect(endpoint.clone(), era).await?;
+        while Instant::now() < self.end {
+            pause(500).await;
+            // Clients come and go, and leave their sessions open.
+            if random(500) == 0 {
+                client = Client::connect(endpoint.clone(), era).await?;
+            }
+            let (id, tool) =
+                (unique(), format!("{}__echo", source_name(random(self.upstreams.len()))));
+            let text = echo_text(id);
+            let result = timeout(REPLY_DEADLINE, load::call(&mut client, &tool, &text)).await;
+            let result = result.map_err(|_| format!("the reply to call {id} was lost"))??;
+            if result.get("isError").is_some() && result.as_str().contains("Source `") {
+                self.failed.set(self.failed.get() + 1);
+            } else {
+                load::check(Workload::Echo, &result, &text)?;
+            }
+            self.answered.borrow_mut().insert(id);
+        }
+        Ok(())
+    }
+
+    async fn kill(&self, servers: &mut [Option<Process>]) -> Result<usize> {
+        let mut kills = 0;
+        while Instant::now() < self.end {
+            pause(10_000).await;
+            let chosen = servers.iter_mut().zip(&self.upstreams).nth(random(self.upstreams.len()));
+            if let Some((server @ Some(_), upstream)) = chosen {
+                *server = None;
+                pause(500).await;
+                *server = upstream.start().await?;
+                kills += 1;
+            } else if let children @ [_, ..] = &*self.gateway.upstreams() {
+                kill(&Vec::from_iter(children.get(random(children.len())).copied()));
+                kills += 1;
+            }
+        }
+        Ok(kills)
+    }
+
+    async fn edit(&self) -> Result<usize> {
+        let mut edits = 0;
+        while Instant::now() < self.end {
+            pause(4000).await;
+            let size = Size { clients: self.size.clients + random(10), rules: random(20) };
+            self.home.configure(&self.upstreams, size)?;
+            edits += 1;
+        }
+        Ok(edits)
+    }
+
+    async fn sample(&self, duration: Duration) -> Result<Vec<[f64; 2]>> {
+        println!("| Second | Calls | Resident MiB | Descriptors |\n|--:|--:|--:|--:|");
+        let mut samples = Vec::new();
+        for left in (0..SAMPLES).rev() {
+            // The last one too while the clients are still there.
+            let ahead = duration / SAMPLES * left + Duration::from_secs(1);
+            sleep(self.end.saturating_duration_since(Instant::now() + ahead)).await;
+            let (memory, open) =
+                (self.gateway.resident_kib()? as f64 / 1024.0, self.gateway.descriptors()?);
+            let (second, calls) =
+                (duration.saturating_sub(ahead).as_secs(), self.answered.borrow().len());
+            println!("| {second} | {calls} | {memory:.1} | {open} |");
+            samples.push([memory, open as f64]);
+        }
+        Ok(samples)
+    }
+
+    async fn check_log(&self) -> Result<()> {
+        // A read's record is on disk within a tenth of this.
+        sleep(Duration::from_secs(1)).await;
+        let (mut unrecorded, mut after) = (self.answered.take(), Json::of(&0));
+        loop {
+            let filter = Object::new()
+                .with("kind", "call")
+                .with("after", after)
+                .with("limit", Json::of(&1000));
+            let page = self.home.admin("audit.list", filter).await?;
+            let records = page.get("records").and_then(|it| it.items()).unwrap_or_default();
+            for record in &records {
+                let text =
+                    record.get("arguments").and_then(|it| it.get("text")?.to::<String>().ok());
+                let id = text.and_then(|text| text.trim_start_matches('.').parse().ok());
+                if !id.is_some_and(|id| unrecorded.remove(&id)) {
+                    return Err(format!("a record of no call, or a second one: {record}").into());
+                }
+            }
+            match records.last().and_then(|last| last.get("id")) {
+                Some(last) => after = last,
+                None if unrecorded.is_empty() => return Ok(()),
+                None => return Err(format!("{} calls have no record", unrecorded.len()).into()),
+            }
+        }
+    }
+}
+
+fn check_growth(samples: &[[f64; 2]]) -> Result<()> {
+    let early = samples.iter().take(samples.len() / 2);
+    let early = early.fold([0.0_f64; 2], |[memory, open], [m, o]| [memory.max(*m), open.max(*o)]);
+    for (name, (early, last)) in
+        ["memory", "descriptors"].iter().zip(early.iter().zip(samples.last().unwrap_or(&early)))
+    {
+        if *last > early * GROWTH_ALLOWED {
+            return Err(format!("{name} grew from {early:.1} to {last:.1}").into());
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,137 @@
+//! The tables of what a call costs.
+
+use std::path::Path;
+
+use crate::client::{Client, Era};
+use crate::gateway::{Home, Size};
+use crate::load::{self, Figures, LISTED_TOOLS, Timing};
+use crate::peers::Proxy;
+use crate::process::free_port;
+use crate::workload::Workload;
+use crate::{Result, upstream};
+
+#[derive(clap::Args)]
+#[group(id = "speed")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    timing: Timing,
+    /// Looked for on PATH, but for toolcrib
+    #[arg(long, value_delimiter = ',', default_value = "nginx,mcp-proxy,supergateway,toolcrib")]
+    proxies: Vec<Proxy>,
+    #[arg(long, value_delimiter = ',', default_value = "echo,text,structured,list")]
+    workloads: Vec<Workload>,
+    #[arg(long, value_delimiter = ',', default_value = "legacy,modern")]
+    eras: Vec<Era>,
+    /// How the upstream is reached
+    #[arg(long, value_delimiter = ',', default_value = "http,stdio")]
+    over: Vec<Over>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+enum Over {
+    Http,
+    Stdio,
+}
+
+pub(crate) async fn compare(toolcrib: &Path, args: &Args) -> Result<()> {
+    let names: Vec<_> = args.proxies.iter().map(|proxy| proxy.name()).collect();
+    println!("Each cell: CPU µs per call (p50 / p99 latency, ms)\n");
+    println!("| Upstream | Era | Workload | {} | toolcrib ÷ nginx |", names.join(" | "));
+    println!("|---|---|---|{}", "--:|".repeat(names.len() + 1));
+    for (over, era) in
+        args.over.iter().flat_map(|over| args.eras.iter().map(move |era| (*over, *era)))
+    {
+        for &workload in &args.workloads {
+            let row = row(toolcrib, args, over, era, workload).await?;
+            let cpu_of = |wanted| {
+                args.proxies.iter().zip(&row).find(|(it, _)| **it == wanted)?.1.map(|it| it.cpu)
+            };
+            let ratio = cpu_of(Proxy::Toolcrib)
+                .zip(cpu_of(Proxy::Nginx))
+                .map(|(own, floor)| format!("{:.2}", own / floor));
+            let cell =
+                |it: Figures| format!("{:.0} ({:.1} / {:.1})", it.cpu, it.p50 / 1e3, it.p99 / 1e3);
+            let cells: Vec<_> = row
+                .iter()
+                .map(|it| it.map(cell))
+                .chain([ratio])
+                .map(Option::unwrap_or_default)
+                .collect();
+            println!(
+                "| {over:?} | {} | {} | {} |",
+                era.version(),
+                workload.title(),
+                cells.join(" | ")
+            );
+        }
+    }
+    Ok(())
+}
+
+/// The proxies take turns, so that a slow minute of the machine's hits them all.
+async fn row(
+    toolcrib: &Path,
+    args: &Args,
+    over: Over,
+    era: Era,
+    workload: Workload,
+) -> Result<Vec<Option<Figures>>> {
+    let mut runs = vec![Vec::new(); args.proxies.len()];
+    for _ in 0..args.timing.runs {
+        for (proxy, runs) in args.proxies.iter().zip(&mut runs) {
+            let port = (over == Over::Http).then(free_port).transpose()?;
+            let Some(upstream) =
+                proxy.upstream_for(upstream::Args { era, tools: LISTED_TOOLS, port })
+            else {
+                continue;
+            };
+            let _upstream = upstream.start().await?;
+            let running = proxy.start(toolcrib, upstream).await?;
+            let measuring = async {
+                let client = Client::connect(running.endpoint.clone(), era).await?;
+                load::run(&running.process, &client, workload, args.timing).await
+            };
+            runs.push(
+                measuring
+                    .await
+                    .map_err(|error| format!("{}, {workload:?}: {error}", proxy.name()))?,
+            );
+        }
+    }
+    Ok(runs.iter().map(|runs| (!runs.is_empty()).then(|| Figures::median(runs))).collect())
+}
+
+pub(crate) async fn scaling(toolcrib: &Path, timing: Timing) -> Result<()> {
+    let cases = [
+        (1000, 1000, 100),
+        (10_000, 1000, 100),
+        (1000, 10_000, 100),
+        (1000, 1000, 1000),
+        (10_000, 10_000, 1000),
+    ];
+    let mut runs = vec![Vec::new(); cases.len()];
+    for _ in 0..timing.runs {
+        for ((tools, clients, rules), runs) in cases.into_iter().zip(&mut runs) {
+            let upstream = upstream::Args { era: Era::Modern, tools, port: Some(free_port()?) };
+            let (_upstream, home) = (
+                upstream.start().await?,
+                Home::new(toolcrib, &[upstream], Size { clients, rules })?,
+            );
+            let gateway = home.serve().await?;
+            home.await_sources().await?;
+            // An edit is looked at and reported on for a while, which is no part of a call's cost.
+            gateway.come_to_rest().await;
+            let client = Client::connect(home.endpoint(0), Era::Modern).await?;
+            runs.push(load::run(&gateway, &client, Workload::Echo, timing).await?);
+        }
+    }
+    println!(
+        "| Tools | Clients | Rules about other tools | CPU µs per echo | Change |\n|--:|--:|--:|--:|--:|"
+    );
+    let costs: Vec<f64> = runs.iter().map(|runs| Figures::median(runs).cpu).collect();
+    for ((tools, clients, rules), cost) in cases.iter().zip(&costs) {
+        let change = (cost / costs.first().unwrap_or(cost) - 1.0) * 100.0;
+        println!("| {tools} | {clients} | {rules} | {cost:.0} | {change:+.0}% |");
+    }
+    Ok(())
+}

@@ -1,0 +1,148 @@
+//! An MCP server of one era that costs next to nothing: its large answers are made once.
+
+use std::convert::Infallible;
+use std::io::{BufRead, Write};
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::{Method, Request, Response, StatusCode};
+use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+use toolcrib_json::Json;
+
+use crate::client::Era;
+use crate::process::Process;
+use crate::{Result, workload};
+
+#[derive(clap::Args, Clone, Copy)]
+#[group(id = "upstream")]
+pub(crate) struct Args {
+    #[arg(long)]
+    pub era: Era,
+    #[arg(long)]
+    pub tools: usize,
+    /// Serves HTTP on this port of loopback, in place of stdio
+    #[arg(long)]
+    pub port: Option<u16>,
+}
+
+impl Args {
+    /// The program and the arguments that start it.
+    pub(crate) fn command(self) -> Result<(String, Vec<String>)> {
+        let mut args = vec![
+            "upstream".to_owned(),
+            format!("--era={}", self.era),
+            format!("--tools={}", self.tools),
+        ];
+        args.extend(self.port.map(|port| format!("--port={port}")));
+        Ok((std::env::current_exe()?.display().to_string(), args))
+    }
+
+    /// Over stdio, the proxy starts it instead.
+    pub(crate) async fn start(self) -> Result<Option<Process>> {
+        let (Some(port), (program, args)) = (self.port, self.command()?) else { return Ok(None) };
+        Process::listening(std::process::Command::new(program).args(args), port).await.map(Some)
+    }
+
+    pub(crate) fn url(self) -> Option<String> {
+        self.port.map(|port| format!("http://127.0.0.1:{port}/mcp"))
+    }
+}
+
+struct Answers {
+    era: Era,
+    list: String,
+    text: String,
+    structured: String,
+}
+
+impl Answers {
+    fn new(Args { era, tools, .. }: Args) -> Self {
+        let list = json!({"tools": workload::tools(tools)});
+        let [list, text, structured] =
+            [list, workload::large_text(), workload::large_structure()].map(|it| complete(era, it));
+        Self { era, list, text, structured }
+    }
+
+    /// `None` for a notification.
+    fn to(&self, message: Bytes) -> Option<String> {
+        let message = Json::parse(message).ok()?.object()?;
+        let (id, params) =
+            (message.get("id")?, message.get("params").and_then(Json::object).unwrap_or_default());
+        let capabilities = || json!({"tools": {}});
+        let made;
+        let result = match (self.era, &*message.text("method")?, params.text("name").as_deref()) {
+            (_, "tools/call", Some("text")) => &self.text,
+            (_, "tools/call", Some("structured")) => &self.structured,
+            (_, "tools/list", _) => &self.list,
+            (era, method, _) => {
+                let result = match (era, method) {
+                    (_, "tools/call") => {
+                        workload::text_result(&params.get("arguments")?.get("text")?.text()?)
+                    }
+                    (Era::Modern, "server/discover") => {
+                        json!({"supportedVersions": [era.version()], "capabilities": capabilities(), "ttlMs": 0, "cacheScope": "private"})
+                    }
+                    (Era::Legacy, "initialize") => {
+                        let info = json!({"name": "echo", "version": "1"});
+                        json!({"protocolVersion": era.version(), "capabilities": capabilities(), "serverInfo": info})
+                    }
+                    (Era::Legacy, "ping") => json!({}),
+                    _ => {
+                        let error = json!({"code": -32601, "message": "method not found"});
+                        return Some(format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#));
+                    }
+                };
+                made = complete(era, result);
+                &made
+            }
+        };
+        Some(format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#))
+    }
+}
+
+fn complete(era: Era, mut result: Value) -> String {
+    if let (Era::Modern, Some(members)) = (era, result.as_object_mut()) {
+        members.insert("resultType".to_owned(), "complete".into());
+    }
+    result.to_string()
+}
+
+pub(crate) async fn serve(args: Args) -> Result<()> {
+    let answers = Arc::new(Answers::new(args));
+    let Some(port) = args.port else {
+        for line in std::io::stdin().lock().lines() {
+            if let Some(answer) = answers.to(line?.into()) {
+                std::io::stdout().write_all((answer + "\n").as_bytes())?;
+            }
+        }
+        return Ok(());
+    };
+    let listener = TcpListener::bind(("127.0.0.1", port)).await?;
+    loop {
+        let (stream, answers) = (listener.accept().await?.0, answers.clone());
+        stream.set_nodelay(true)?;
+        let service = service_fn(move |request| respond(answers.clone(), request));
+        tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
+    }
+}
+
+async fn respond(
+    answers: Arc<Answers>,
+    request: Request<Incoming>,
+) -> std::result::Result<Response<Full<Bytes>>, Infallible> {
+    let is_post = request.method() == Method::POST;
+    let body = request.collect().await.map(http_body_util::Collected::to_bytes).unwrap_or_default();
+    let (status, answer) = match answers.to(body) {
+        Some(answer) => (StatusCode::OK, answer),
+        None if is_post => (StatusCode::ACCEPTED, String::new()),
+        None => (StatusCode::METHOD_NOT_ALLOWED, String::new()),
+    };
+    let response = Response::builder().status(status).header("content-type", "application/json");
+    Ok(response.body(answer.into()).unwrap_or_default())
+}

@@ -1,0 +1,88 @@
+//! What is asked for, and what must come back.
+
+use serde_json::{Value, json};
+
+const LARGE_BYTES: usize = 100_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Workload {
+    Echo,
+    Text,
+    Structured,
+    List,
+}
+
+impl Workload {
+    pub(crate) const ALL: [Self; 4] = [Self::Echo, Self::Text, Self::Structured, Self::List];
+
+    pub(crate) fn title(self) -> &'static str {
+        match self {
+            Self::Echo => "100 B echo",
+            Self::Text => "100 KB text result",
+            Self::Structured => "100 KB structured result",
+            Self::List => "List of 1,000 tools",
+        }
+    }
+
+    /// The upstream's name for the tool that it calls.
+    pub(crate) fn tool(self) -> Option<&'static str> {
+        match self {
+            Self::Echo => Some("echo"),
+            Self::Text => Some("text"),
+            Self::Structured => Some("structured"),
+            Self::List => None,
+        }
+    }
+}
+
+/// 100 bytes that no other call sends.
+pub(crate) fn echo_text(number: u64) -> String {
+    format!("{number:.>100}")
+}
+
+pub(crate) fn text_result(text: &str) -> Value {
+    json!({"content": [{"type": "text", "text": text}]})
+}
+
+/// Like source code: short lines, with quotes and now and then a letter beyond ASCII.
+pub(crate) fn large_text() -> Value {
+    let line = |n: usize| {
+        let word = if n.is_multiple_of(50) { "café" } else { "coffee" };
+        format!("    let order_{n} = counter.take(\"{word}\", {}).unwrap_or_default();\n", n * 7)
+    };
+    let mut text = String::new();
+    for number in 0.. {
+        if text.len() >= LARGE_BYTES {
+            break;
+        }
+        text += &line(number);
+    }
+    text_result(&text)
+}
+
+/// Like rows from a database: some 23,000 short keys and values.
+pub(crate) fn large_structure() -> Value {
+    let row = |n: usize| {
+        let tags = ["open", "urgent"];
+        json!({"id": n, "name": format!("item-{n}"), "price": n as f64 + 0.25, "inStock": n.is_multiple_of(3), "tags": tags})
+    };
+    let rows: Vec<_> = (0..LARGE_BYTES / row(500).to_string().len()).map(row).collect();
+    json!({"content": [{"type": "text", "text": "The rows."}], "structuredContent": {"rows": rows}})
+}
+
+/// The three tools that are called, and others up to `count`. All are reads.
+pub(crate) fn tools(count: usize) -> Value {
+    let called = Workload::ALL.into_iter().filter_map(Workload::tool).map(str::to_owned);
+    let names = called.chain((0..).map(|number| format!("other_{number}")));
+    let definition = |name: String| {
+        let text =
+            json!({"type": "string", "description": "What to look for, in the user's own words."});
+        json!({
+            "name": name,
+            "description": format!("Looks up what `{name}` is about, and gives the entries that match best, newest first."),
+            "inputSchema": {"type": "object", "properties": {"text": text, "limit": {"type": "integer"}}},
+            "annotations": {"readOnlyHint": true},
+        })
+    };
+    names.take(count).map(definition).collect()
+}
