@@ -35,7 +35,15 @@ pub(crate) trait Sink: Send + Sync {
     fn log_level(&self) -> Option<LogLevel> {
         None
     }
+
+    fn roots(&self) -> Option<Roots> {
+        None
+    }
 }
+
+/// Identifies a legacy client's roots: its session, and how often it has said that they changed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Roots(pub(crate) u128, pub(crate) u32);
 
 impl<F: Fn(&str, Json) + Send + Sync> Sink for F {
     fn accept(&self, method: &str, params: Json) {
@@ -67,6 +75,11 @@ impl Backchannel {
     /// The least severe log message that the client wants, if it wants any.
     pub fn log_level(&self) -> Option<LogLevel> {
         self.0.log_level()
+    }
+
+    /// Tells a client's legacy sessions apart.
+    pub fn session(&self) -> Option<u128> {
+        self.0.roots().map(|Roots(session, _)| session)
     }
 
     /// One that passes the params of each notification and question through `filter` first.
@@ -118,6 +131,10 @@ impl<F: Fn(Json) -> Json + Send + Sync> Sink for Filtered<F> {
 
     fn log_level(&self) -> Option<LogLevel> {
         self.inner.log_level()
+    }
+
+    fn roots(&self) -> Option<Roots> {
+        self.inner.0.roots()
     }
 }
 

@@ -30,6 +30,7 @@ pub mod method {
     pub(crate) const PROGRESS: &str = "notifications/progress";
     pub(crate) const LOG: &str = "notifications/message";
     pub(crate) const UPDATED: &str = "notifications/resources/updated";
+    pub(crate) const ROOTS_CHANGED: &str = "notifications/roots/list_changed";
     pub(crate) const ELICITED: &str = "notifications/elicitation/complete";
 
     /// Whether a server may ask its client something before it answers this method.

@@ -19,7 +19,12 @@ impl ToolId {
 
     /// Whether it stands in for a source's prompts or resources, and cannot be called.
     pub fn is_stand_in(&self) -> bool {
-        matches!(self.name(), Self::PROMPTS | Self::RESOURCES)
+        Self::names_stand_in(&self.0)
+    }
+
+    /// Whether `id` is that of a stand-in.
+    pub fn names_stand_in(id: &str) -> bool {
+        matches!(id.split_once('.'), Some((_, Self::PROMPTS | Self::RESOURCES)))
     }
 
     /// The id of the tool that `source` calls `name`.

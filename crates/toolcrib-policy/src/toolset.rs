@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Effect, Pattern, ToolFacts};
+use crate::{Effect, Pattern, ToolFacts, ToolId};
 
 /// A named, reusable selection of tools.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -113,13 +113,14 @@ impl Selection {
         covering.peek().is_some() && covering.all(|entry| entry.enabled)
     }
 
-    /// The `toolId` of each entry that covers none of `tools`.
+    /// The `toolId` of each entry that covers none of `tools`. A grant of prompts or resources is
+    /// no mistake where a source has none.
     pub fn idle_entries<'a>(
         &self,
         tools: &(impl Iterator<Item = &'a ToolFacts> + Clone),
     ) -> Vec<&str> {
         let idle =
             self.entries.iter().filter(|entry| !tools.clone().any(|tool| entry.covers(tool)));
-        idle.map(|entry| entry.pattern.as_str()).collect()
+        idle.map(|entry| entry.pattern.as_str()).filter(|id| !ToolId::names_stand_in(id)).collect()
     }
 }

@@ -21,6 +21,10 @@ use crate::{
 
 /// A decision by another process makes no sound here, so held calls also look this often.
 const POLL: Duration = Duration::from_secs(1);
+/// How often one approval lets a call go on with its caller's input.
+const MOST_ROUNDS: usize = 16;
+/// Starts the reason that each further round adds to the record.
+const ROUND: &str = "its caller's input led to round";
 
 /// What a held request remembers between two looks.
 #[derive(Default)]
@@ -130,9 +134,20 @@ impl Gate {
         match approval.state {
             State::Allowed if answers => Ok(None),
             State::Finished if answers && !joined.has_answered => {
-                let (allowed, approvals) =
-                    (approval.moved_to(State::Allowed), self.approvals.clone());
-                self.detached(async move { approvals.replace(&allowed).await }).await?;
+                let rounds =
+                    approval.record.reasons.iter().filter(|it| it.starts_with(ROUND)).count();
+                let next = if rounds < MOST_ROUNDS {
+                    approval.moved_to(State::Allowed).because(format!("{ROUND} {}", rounds + 2))
+                } else {
+                    let why = format!(
+                        "The call was ended: it still asked for input after {MOST_ROUNDS} answers."
+                    );
+                    let mut ended = approval.moved_to(State::Finished).because(&why);
+                    ended.record.status = Status::Error;
+                    Approval { reply: Some(Err(CallError::Failed(why))), ..ended }
+                };
+                let approvals = self.approvals.clone();
+                self.detached(async move { approvals.replace(&next).await }).await?;
                 joined.has_answered = true;
                 Ok(Some(Step::Again))
             }

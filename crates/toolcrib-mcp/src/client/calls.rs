@@ -113,6 +113,11 @@ impl Upstream {
             }
             (Era::Legacy, _) => {}
         }
+        if let Some(client) = requester.backchannel
+            && self.connection.declared.has(Capabilities::ROOTS)
+        {
+            Box::pin(self.connection.renew_roots(client)).await;
+        }
         for round in 0..MAX_ROUNDS {
             let result = match self.exchange(&call).await {
                 Err(RequestError::Transport { cause, .. }) if round > 0 => {

@@ -18,6 +18,8 @@ use crate::{Backchannel, Capabilities, Era, ListKind, LogLevel, Version, headers
 pub(super) const CLOSED: &str = "the connection was closed";
 /// How long opening a session in place of a lost one may take.
 const RENEWAL_DEADLINE: Duration = Duration::from_secs(30);
+/// How long a call waits for a server to ask for roots that have changed.
+const ROOTS_PATIENCE: Duration = Duration::from_secs(1);
 /// How long a call waits for the log level that its client wants to be set.
 const LOG_LEVEL_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -126,6 +128,23 @@ impl Connection {
         self.link
             .request(terms, Outgoing { id, method: call.method, message, headers, addressee })
             .await
+    }
+
+    /// A legacy server keeps the roots that it was given. If those are not `client`'s, it is told that
+    /// they have changed, and given a moment to ask again.
+    pub(super) async fn renew_roots(&self, client: &Backchannel) {
+        let (mut given, own) = (self.inbound.roots_given.subscribe(), client.0.roots());
+        if given.borrow().is_some_and(|given| Some(given) != own)
+            && client.capabilities().has(Capabilities::ROOTS)
+        {
+            let changed = message::notification(method::ROOTS_CHANGED, &Json::EMPTY_OBJECT);
+            let _ = self.link.notify(&self.standing().terms, changed).await;
+            let asked_again = async { given.wait_for(|given| *given == own).await.is_ok() };
+            if tokio::time::timeout(ROOTS_PATIENCE, asked_again).await.is_err() {
+                // It evidently keeps none, and need not hold up every call.
+                self.inbound.roots_given.send_replace(own);
+            }
+        }
     }
 
     /// Has a legacy server log at `level` or lower, which is then filtered for each client.

@@ -13,7 +13,7 @@ use super::connection::{Call, Connection};
 use super::link::{Failure, Link, Terms};
 use super::{ConnectError, RequestError};
 use crate::protocol::method;
-use crate::{Era, RpcError, Version, message};
+use crate::{Capabilities, Era, RpcError, Version, message};
 
 /// How long the probe is alone, and how long one answer waits for the other.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -131,9 +131,13 @@ fn failed(error: &OpenError) -> ConnectError {
 /// The legacy handshake.
 pub(super) async fn initialize(connection: &Connection) -> Result<Greeting, OpenError> {
     let offer = Terms { version: Version::LATEST_LEGACY, session: None };
+    let mut capabilities = connection.declared.to_json().object().unwrap_or_default();
+    if connection.declared.has(Capabilities::ROOTS) {
+        capabilities.set("roots", Object::new().with("listChanged", Json::of(&true)));
+    }
     let params = Object::new()
         .with("protocolVersion", offer.version.as_str())
-        .with("capabilities", connection.declared.to_json())
+        .with("capabilities", capabilities)
         .with("clientInfo", connection.client_info.clone());
     let answered = connection.send(&offer, &Call::new(method::INITIALIZE, params)).await?;
 

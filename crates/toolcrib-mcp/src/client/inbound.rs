@@ -5,13 +5,13 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures_util::future::{AbortHandle, abortable};
 use parking_lot::Mutex;
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 use toolcrib_json::{Json, Object};
 
 use super::Observer;
 use super::link::{Addressee, own_id};
 use super::topics::Topics;
-use crate::backchannel::Awaited;
+use crate::backchannel::{Awaited, Roots};
 use crate::message::same_id;
 use crate::protocol::{Interests, meta, method};
 use crate::{Backchannel, Capabilities, ListKind, LogLevel, RpcError, message};
@@ -27,6 +27,8 @@ pub(super) struct Inbound {
     /// Set while connecting waits for the stream of changes to open.
     awaited: Mutex<Option<oneshot::Sender<()>>>,
     questions: Mutex<Vec<Arc<Question>>>,
+    /// Whose roots the upstream was last sent, once it has been.
+    pub(super) roots_given: watch::Sender<Option<Roots>>,
 }
 
 /// The request of ours on whose own stream a message arrived. Only Streamable HTTP has those.
@@ -45,8 +47,8 @@ struct Question {
 
 impl Inbound {
     pub(super) fn new(observer: Arc<dyn Observer>) -> Self {
-        let (topics, awaited, questions) = Default::default();
-        Self { observer, topics, awaited, questions }
+        let (topics, awaited, questions, roots_given) = Default::default();
+        Self { observer, topics, awaited, questions, roots_given }
     }
 
     /// `addressee_of` finds the request in flight that has a given id.
@@ -109,13 +111,21 @@ impl Inbound {
         if self.questions.lock().len() >= MAX_QUESTIONS {
             return;
         }
+        let roots = (method == method::LIST_ROOTS)
+            .then(|| self.client_behind(carrier).ok()?.0.roots())
+            .flatten();
         let (answer, abort) = abortable(self.answer(method, params.into(), carrier));
         let question = Arc::new(Question { id, carrier: carrier.map(|it| it.id), abort });
         self.questions.lock().push(question.clone());
         let inbound = self.clone();
         tokio::spawn(async move {
             match answer.await {
-                Ok(Ok(result)) => respond(message::success(&question.id, &result)).await,
+                Ok(Ok(result)) => {
+                    respond(message::success(&question.id, &result)).await;
+                    if roots.is_some() {
+                        inbound.roots_given.send_replace(roots);
+                    }
+                }
                 Ok(Err(error)) => respond(message::failure(&question.id, &error)).await,
                 Err(_withdrawn) => {}
             }

@@ -10,7 +10,7 @@ use toolcrib_json::{Json, Object};
 
 use super::Output;
 use super::route::{Route, Urge};
-use crate::message::{self, Message};
+use crate::message::{self, Message, same_id};
 use crate::mirror::Mirror;
 use crate::protocol::{meta, meta_of, method};
 use crate::wire::{Refusal, Replies, Unreachable};
@@ -44,6 +44,8 @@ pub(super) struct Gateway {
     /// A legacy client's subscriptions by URI, and under `None` its log level. The gateway holds them
     /// in memory, and bounds them.
     wishes: Mutex<HashMap<Option<String>, Bytes>>,
+    /// The ids of the gateway's questions that the client has yet to answer, until its input ends.
+    questions: Mutex<Option<Vec<Json>>>,
 }
 
 impl Gateway {
@@ -53,6 +55,7 @@ impl Gateway {
             session: Mutex::default(),
             mirrors: Mutex::default(),
             wishes: Mutex::default(),
+            questions: Mutex::new(Some(Vec::new())),
         }
     }
 
@@ -84,6 +87,12 @@ impl Gateway {
                     self.learn_wish(request);
                 }
                 _ => {}
+            }
+            if let [Message::Request { id, .. }] = messages.as_slice() {
+                let is_awaited = self.questions.lock().as_mut().map(|open| open.push(id.clone()));
+                if is_awaited.is_none() {
+                    self.decline(id).await;
+                }
             }
             let _ = output.send(text).await;
             if outcome.is_some() {
@@ -153,6 +162,23 @@ impl Gateway {
             }
             response => response.map_err(refused),
         }
+    }
+
+    pub(super) fn answered(&self, id: &Json) {
+        self.questions.lock().iter_mut().for_each(|open| open.retain(|it| !same_id(it, id)));
+    }
+
+    /// For when the client can answer nothing any more, so that its calls do not wait for that.
+    pub(super) async fn decline_questions(&self) {
+        let open = self.questions.lock().take();
+        for id in open.unwrap_or_default() {
+            self.decline(&id).await;
+        }
+    }
+
+    async fn decline(&self, id: &Json) {
+        let failure = message::failure(id, &RpcError::internal("the client has gone"));
+        let _ = self.send_in_session(Urge::Try, Method::POST, failure).await;
     }
 
     pub(super) async fn end_session(&self) {

@@ -54,6 +54,7 @@ pub(super) async fn serve(
             let _ = dispatcher.output.send(message::failure(&id, &error)).await;
         }
     }
+    let _ = timeout(ORDERED_DEADLINE, dispatcher.gateway.decline_questions()).await;
     dispatcher.in_flight.retain(|request| !request.is_subscription);
     let answered = futures_util::future::join_all(dispatcher.in_flight.drain(..).map(|it| it.task));
     let _ = timeout(DRAIN_DEADLINE, answered).await;
@@ -89,7 +90,8 @@ impl Dispatcher {
                     self.in_flight.retain(|request| !same_id(&request.id, id));
                 }
             }
-            Message::Notification { .. } | Message::Response { .. } => {}
+            Message::Response { id, .. } => self.gateway.answered(&id),
+            Message::Notification { .. } => {}
         }
         // Outside a session the gateway could not tell what these are about.
         if self.gateway.has_session() {

@@ -1,6 +1,7 @@
 //! Asks a legacy client: a request goes out on its call's stream, and the answer is posted back.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -10,7 +11,7 @@ use toolcrib_json::{Json, Object};
 
 use super::Session;
 use super::outbox::Outbox;
-use crate::backchannel::{Awaited, Sink};
+use crate::backchannel::{Awaited, Roots, Sink};
 use crate::message::{self, same_id};
 use crate::protocol::method;
 use crate::{Capabilities, LogLevel, RpcError};
@@ -82,6 +83,10 @@ impl Sink for InSession {
 
     fn log_level(&self) -> Option<LogLevel> {
         *self.session.as_ref()?.log_level.lock()
+    }
+
+    fn roots(&self) -> Option<Roots> {
+        self.session.as_ref().map(|it| Roots(it.id.seal, it.roots_changes.load(Ordering::Relaxed)))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Answers the messages of a POST: the protocol's own here, the rest through the service.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use futures_util::future::join_all;
 use http::{HeaderMap, StatusCode};
@@ -185,6 +186,9 @@ impl<S: Service> Context<S> {
                 if let Some(id) = params.get("requestId") {
                     session.cancel(id);
                 }
+            }
+            Message::Notification { method, .. } if method == method::ROOTS_CHANGED => {
+                session.roots_changes.fetch_add(1, Ordering::Relaxed);
             }
             _ => {}
         }

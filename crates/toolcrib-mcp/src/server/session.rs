@@ -1,6 +1,7 @@
 //! A legacy session. Its id carries all that `initialize` settled, so any process can serve it.
 
 use std::fmt;
+use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Weak};
 
 use futures_util::future::{AbortHandle, Abortable};
@@ -77,6 +78,7 @@ pub struct Session {
     pub(super) id: SessionId,
     pub(super) changes: Arc<Changes>,
     pub(super) questions: Questions,
+    pub(super) roots_changes: AtomicU32,
     pub(super) log_level: Mutex<Option<LogLevel>>,
     pub(super) subscriptions: Mutex<Vec<(String, Subscription)>>,
     /// Its GET stream, while one is open.
@@ -95,7 +97,17 @@ impl Session {
     pub(super) fn new(id: SessionId) -> Self {
         let (changes, questions, log_level, subscriptions, stream, running, state) =
             Default::default();
-        Self { id, changes, questions, log_level, subscriptions, stream, running, state }
+        Self {
+            id,
+            roots_changes: AtomicU32::new(0),
+            changes,
+            questions,
+            log_level,
+            subscriptions,
+            stream,
+            running,
+            state,
+        }
     }
 
     /// The revision that `initialize` settled on.

@@ -234,10 +234,12 @@ impl Visit<'_> {
         // An application's approver has no store, and would be asked again in each round.
         let takes_input = !self.is_legacy() && self.agent.approver().is_none();
         let responses = params.get("inputResponses").cloned();
+        let brings_input =
+            responses.as_ref().and_then(Json::object).is_some_and(|it| !it.is_empty());
         let origin = AgentRequest {
             meta: params.get("_meta").cloned(),
             input: takes_input.then(|| Input { state: state.upstream.clone(), responses }),
-            answers: state.answers.clone(),
+            answers: state.answers.clone().filter(|_| brings_input),
             ..AgentRequest::new(self.agent.clone(), backchannel.clone(), scope)
         };
         let origin = Some(Arc::new(origin) as _);

@@ -112,6 +112,9 @@ impl Reader<'_> {
                 Some(joined.display().to_string())
             }
             (Some(_), None) => return Err("its `cwd` depends on where the app is started".into()),
+            (None, None) if words.iter().any(|word| is_relative(word)) => {
+                return Err("a path in it depends on where the app is started".into());
+            }
             (None, project) => project.filter(|_| self.needs_project(&words)),
         };
         let mut words = words.into_iter();
@@ -232,6 +235,13 @@ fn words_of(command: &str) -> Result<Vec<String>, Obstacle> {
         return Err("its `command` is a line with quotes; put its arguments in `args`".into());
     }
     Ok(words)
+}
+
+/// Whether a word, or the value of a `--flag=value`, starts with `.` or `..` as a folder.
+fn is_relative(word: &str) -> bool {
+    let value =
+        word.split_once('=').filter(|_| word.starts_with('-')).map_or(word, |(_, value)| value);
+    matches!(value.split(['/', '\\']).next(), Some("." | ".."))
 }
 
 /// Whether a path, of any platform, means the same wherever the program is started.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use toolcrib_policy::Toolset;
 
 use super::references::{Need, literal};
-use super::{App, toolset_name};
+use super::{App, disabled, toolset_name};
 use crate::config::{Config, Secrets, SourceSpec, parse_url};
 use crate::gateway::Papers;
 use crate::home::Home;
@@ -60,6 +60,11 @@ impl Holdings {
     pub(crate) fn came_from(&self, source: &str, app: App) -> bool {
         let mut entries = self.toolset(Some(app)).into_iter().flat_map(|set| &set.tools);
         entries.any(|entry| entry.tool_id.split_once('.').is_some_and(|(of, _)| of == source))
+    }
+
+    /// Whether an import has blocked the tool `id`, because the apps of that time had it off.
+    pub(crate) fn was_disabled(&self, id: &str) -> bool {
+        self.config.spec.rules.iter().any(|rule| disabled::blocks(rule, id))
     }
 
     pub(super) fn identity(&self, spec: &SourceSpec) -> Identity {

@@ -3,6 +3,7 @@
 
 mod config_file;
 mod connection;
+mod disabled;
 mod edit;
 mod entry;
 mod holdings;
@@ -106,7 +107,10 @@ impl App {
             "claude_desktop_config.json" => Some(Self::ClaudeDesktop),
             ".claude.json" => Some(Self::ClaudeCode),
             "mcp_config.json" => Some(Self::Windsurf),
-            _ => path.extension().is_some_and(|it| it == "toml").then_some(Self::Codex),
+            _ => path
+                .extension()
+                .is_some_and(|it| it.eq_ignore_ascii_case("toml"))
+                .then_some(Self::Codex),
         };
         let by_place = |app: &Self| app.project_config().is_some_and(|it| path.ends_with(it));
         by_name.or_else(|| Self::all().find(by_place))

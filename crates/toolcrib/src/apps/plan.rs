@@ -5,14 +5,14 @@ use std::path::PathBuf;
 
 use indexmap::IndexMap;
 use serde::Serialize;
-use serde_json::json;
-use toolcrib_policy::{Outcome, RuleSpec, ToolsetEntry};
+use toolcrib_policy::{RuleSpec, ToolId, ToolsetEntry};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
+use super::disabled::{self, Filter};
 use super::entry::Entry;
 use super::{App, ConfigFile, Holdings, Server};
-use crate::config::{SourceSpec, check_source_name};
+use crate::config::{SourceSpec, check_source_name, credentials};
 
 /// Leaves room for a suffix, and for tools' own names in advertised ones.
 const LONGEST_STEM: usize = 32;
@@ -20,8 +20,8 @@ const LONGEST_STEM: usize = 32;
 pub(crate) struct Plan<'a> {
     holdings: &'a Holdings,
     pub sources: IndexMap<String, SourceSpec>,
-    /// They keep disabled tools off for every client, whatever it is granted.
-    pub rules: Vec<RuleSpec>,
+    /// Of each new source, in every entry for it.
+    filters: IndexMap<String, Vec<Filter>>,
     /// The entries that each app's toolset lacks.
     pub grants: Vec<(Option<App>, Vec<ToolsetEntry>)>,
     pub servers: Vec<Verdict>,
@@ -50,18 +50,27 @@ pub(crate) enum Fate {
 
 impl<'a> Plan<'a> {
     pub(crate) fn new(holdings: &'a Holdings) -> Self {
-        let (sources, rules, grants, servers) = Default::default();
-        Self { holdings, sources, rules, grants, servers }
+        let (sources, filters, grants, servers) = Default::default();
+        Self { holdings, sources, filters, grants, servers }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.sources.is_empty() && self.rules.is_empty() && self.grants.is_empty()
+        self.sources.is_empty() && self.grants.is_empty()
+    }
+
+    /// They keep the tools that no app has on off for every client, whatever it is granted.
+    pub(crate) fn rules(&self) -> impl Iterator<Item = RuleSpec> {
+        let rules =
+            self.filters.iter().flat_map(|(source, filters)| disabled::rules(source, filters));
+        rules.filter(|rule| !self.holdings.config.spec.rules.contains(rule))
     }
 
     pub(crate) fn include(&mut self, file: &ConfigFile, server: &Server) {
         let placed = server.entry.as_ref().map_err(String::clone).and_then(|entry| {
             let (fate, source) = self.place(file.app, server, entry)?;
-            self.restrict(&source, entry);
+            if fate != Fate::Present {
+                self.filters.entry(source.clone()).or_default().push(Filter::of(entry));
+            }
             self.grant(file.app, &source, entry);
             Ok((fate, self.notes(server, entry, &source), Some(source)))
         });
@@ -113,29 +122,11 @@ impl<'a> Plan<'a> {
         Err("no name is free for it".to_owned())
     }
 
-    fn restrict(&mut self, source: &str, entry: &Entry) {
-        let block = |tools, when| RuleSpec {
-            tools,
-            clients: None,
-            when,
-            then: Outcome::Block,
-            reason: Some("It was disabled in the app that it was imported from.".to_owned()),
-        };
-        let named = Some(ids(source, &entry.disabled_tools)).filter(|ids| !ids.is_empty());
-        let others = entry.only_tools.as_ref().map(|only| {
-            let when = format!("!(tool in {})", json!(ids(source, only)));
-            block(vec![format!("{source}.*")], Some(when))
-        });
-        for rule in named.map(|ids| block(ids, None)).into_iter().chain(others) {
-            if !self.rules.contains(&rule) && !self.holdings.config.spec.rules.contains(&rule) {
-                self.rules.push(rule);
-            }
-        }
-    }
-
     fn grant(&mut self, app: Option<App>, source: &str, entry: &Entry) {
-        let everything = ["*".to_owned()];
-        let offered = entry.only_tools.as_deref().unwrap_or(&everything).iter();
+        let stand_ins = [ToolId::PROMPTS, ToolId::RESOURCES].map(str::to_owned);
+        let named = entry.only_tools.as_ref().map(|only| [only, &stand_ins[..]].concat());
+        let named = named.unwrap_or_else(|| vec!["*".to_owned()]);
+        let offered = named.iter();
         let offered = offered.filter(|tool| !entry.disabled_tools.contains(tool));
         let tools = offered.map(|tool| (tool, !entry.is_disabled));
         let held = self.holdings.toolset(app).map_or(&[][..], |set| &set.tools);
@@ -166,18 +157,18 @@ impl<'a> Plan<'a> {
             notes.push("its source is disabled, and stays so".to_owned());
         }
         let listed = |what: &str, names: &[String]| format!("{what}: {}", names.join(", "));
-        notes.extend(entry.only_tools.as_ref().map(|it| listed("blocked are all tools but", it)));
-        for (what, names) in [("blocked", &entry.disabled_tools), ("left out", &entry.left_out)] {
+        notes.extend(entry.only_tools.as_ref().map(|it| listed("off are all tools but", it)));
+        for (what, names) in [("off", &entry.disabled_tools), ("left out", &entry.left_out)] {
             notes.extend((!names.is_empty()).then(|| listed(what, names)));
         }
+        let stored = credentials::names_typed_into(&entry.spec);
+        notes.extend(
+            (!stored.is_empty() && existing.is_none()).then(|| listed("kept as secrets", &stored)),
+        );
         notes.extend(entry.needs.iter().filter_map(|need| self.holdings.unmet(need)));
         notes.extend(server.project.as_ref().map(|it| format!("was only for {}", it.display())));
         notes
     }
-}
-
-fn ids(source: &str, tools: &[String]) -> Vec<String> {
-    tools.iter().map(|tool| format!("{source}.{tool}")).collect()
 }
 
 /// The nearest thing to `name` that a source can be called.

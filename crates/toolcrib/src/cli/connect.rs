@@ -12,7 +12,7 @@ use crate::admin::sources::State;
 use crate::admin::tools::Tool;
 use crate::admin::{clients, rules, sources, tools};
 use crate::apps::{App, Connection, Holdings, Server, toolset_name};
-use crate::config::{ClientSpec, GrantSpec, check_name};
+use crate::config::{ClientSpec, GrantSpec, SourceKind, check_name};
 use crate::problem::Problem;
 
 /// The reason of the rule that `connect` offers, by which `disconnect` knows it again.
@@ -90,6 +90,17 @@ pub(super) async fn connect(admin: &Admin, args: Args) -> Outcome {
             listed = tools_of(admin, &report.client).await?;
         }
     }
+    let withheld: Vec<_> = listed.extract_if(.., |tool| holdings.was_disabled(&tool.id)).collect();
+    if !withheld.is_empty() {
+        let ids: Vec<_> = withheld.iter().map(|tool| tool.id.as_str()).collect();
+        let blocked = format!(
+            "an earlier import blocked these, as another app had them off: {}",
+            ids.join(", ")
+        );
+        output::warn(
+            &Problem::warning(blocked).hint("see `toolcrib rule list`, and remove that rule"),
+        );
+    }
     report.tools = count(&listed, &sources);
     let Counts { run, ask, hidden } = report.tools;
     say(format!("Tools: {run} will run, {ask} will ask, {hidden} hidden."));
@@ -101,6 +112,7 @@ pub(super) async fn connect(admin: &Admin, args: Args) -> Outcome {
         sources.iter().filter(|it| Some(it.name.as_str()) == source).any(|source| {
             (source.state == State::Ready && source.unreviewed == 0)
                 && listed.iter().any(|tool| tool.source == source.name)
+                && !withheld.iter().any(|tool| tool.source == source.name)
         })
     };
     let (served, others) = connection.direct_servers()?.into_iter().partition(is_served);
@@ -275,6 +287,13 @@ fn warn_of(sources: &[sources::Source], app: App) {
         let none = Problem::warning(format!("no servers have been imported from {}", app.title()));
         output::warn(
             &none.hint("run `toolcrib import`, or grant it toolsets with `client update`"),
+        );
+    }
+    if sources.iter().any(|it| it.kind == SourceKind::Stdio && it.settings.per_client != Some(true))
+    {
+        output::aside(
+            "Clients share each server's process. For one that needs an app's roots, or asks questions \
+             in several apps: toolcrib source update NAME --set per_client=true",
         );
     }
     for source in sources {

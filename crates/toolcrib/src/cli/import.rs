@@ -86,8 +86,8 @@ fn files(args: &Args) -> Result<Vec<Result<ConfigFile, Problem>>, Problem> {
 
 /// Rules go first, so that no disabled tool can be called for even a moment.
 async fn apply(admin: &Admin, plan: &Plan<'_>, holdings: &Holdings) -> Result<(), Problem> {
-    for rule in &plan.rules {
-        admin.call(rules::Add { rule: rule.clone() }).await?;
+    for rule in plan.rules() {
+        admin.call(rules::Add { rule }).await?;
     }
     for (name, settings) in &plan.sources {
         admin.call(sources::Add { name: name.clone(), settings: settings.clone() }).await?;

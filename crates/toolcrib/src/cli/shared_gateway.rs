@@ -67,7 +67,9 @@ impl SharedGateway {
         let failed = |error| Problem::new(format!("cannot start the gateway: {error}"));
         let mut command = Command::new(std::env::current_exe().map_err(failed)?);
         command.args(["serve", "--unattended", "--log-format=text", "--home"]).arg(self.0.path());
-        command.current_dir(self.0.path()).env_remove(TOKEN_VARIABLE);
+        // Its sources inherit this folder, which must be neither the home nor some app's project.
+        command.current_dir(self.0.path().ancestors().last().unwrap_or(Path::new("/")));
+        command.env_remove(TOKEN_VARIABLE);
         // The app's own telemetry settings are not meant for a gateway that outlives it.
         for name in telemetry::ENDPOINT_VARIABLES {
             command.env_remove(name);

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{Admin, Outcome, input, login, output, reviews, tools};
 use crate::admin::sources::{Add, GetLog, GetStatus, List, Remove, Restart, Source, State, Update};
@@ -157,6 +157,10 @@ pub(super) async fn show(admin: &Admin, name: String) -> Outcome {
         admin.call(admin::tools::List { source: Some(name), ..Default::default() }).await?.tools;
     admin.show(json!({"source": source, "tools": found}), |_| {
         output::heading(format!("{}: {}", source.name, condition(&source)));
+        for own in &source.clients {
+            let state = json!(own.state).as_str().unwrap_or_default().to_owned();
+            output::line(own.cause.clone().unwrap_or(format!("for {}: {state}", own.client)));
+        }
         tools::show(found);
     })
 }
@@ -187,28 +191,39 @@ fn settings(args: AddArgs) -> Result<SourceSpec, Problem> {
     })
 }
 
-/// `env.NAME` reaches into a map. A value is JSON where it can be, except a variable's or a header's.
+/// `env.NAME` and `clients.CLIENT.env.NAME` reach into maps. A value is JSON where it can be, except a
+/// variable's or a header's.
 fn patch(set: Vec<(String, String)>, unset: Vec<String>) -> Result<Patch<SourceSpec>, Problem> {
-    let set = set.into_iter().map(|(key, text)| {
-        let value = match key.split('.').next() {
-            Some("root" | "cwd") => absolute(Path::new(&text))?.into(),
-            Some("env" | "headers") if key.contains('.') => text.into(),
-            // Many are all digits.
-            _ if key.ends_with(".client_id") || key.ends_with(".client_secret") => text.into(),
-            _ => serde_json::from_str(&text).unwrap_or(Value::String(text)),
-        };
-        Ok((key, value))
-    });
-    let set = set.collect::<Result<Vec<_>, Problem>>()?;
-    let mut changes = Map::new();
-    for (key, value) in set.into_iter().chain(unset.into_iter().map(|key| (key, Value::Null))) {
-        match key.split_once('.') {
-            Some((map, inner)) => {
-                let map = changes.entry(map).or_insert_with(|| json!({})).as_object_mut();
-                map.map(|map| map.insert(inner.to_owned(), value))
+    let mut changes = json!({});
+    let unset = unset.into_iter().map(|key| (key, None));
+    for (key, text) in set.into_iter().map(|(key, text)| (key, Some(text))).chain(unset) {
+        let path = path_of(&key);
+        let value = match (path.as_slice(), text) {
+            (_, None) => Value::Null,
+            (["root" | "cwd"], Some(text)) => absolute(Path::new(&text))?.into(),
+            // Many client ids are all digits.
+            ([.., "env" | "headers", _] | [.., "client_id" | "client_secret"], Some(text)) => {
+                text.into()
             }
-            None => changes.insert(key, value).map(Some),
+            (_, Some(text)) => serde_json::from_str(&text).unwrap_or(Value::String(text)),
         };
+        let place = path.into_iter().try_fold(&mut changes, |map, key| {
+            Some(map.as_object_mut()?.entry(key).or_insert_with(|| json!({})))
+        });
+        *place.ok_or_else(|| {
+            Problem::new(format!("`{key}` lies inside a value that is also given"))
+        })? = value;
     }
-    Ok(Patch::new(changes))
+    Ok(Patch::new(changes.as_object().cloned().unwrap_or_default()))
+}
+
+/// The names of clients, variables and headers can hold dots themselves.
+fn path_of(key: &str) -> Vec<&str> {
+    let Some((map, inner)) = key.split_once('.') else { return vec![key] };
+    let own =
+        ["env", "headers", "oauth"].into_iter().filter(|_| map == "clients").find_map(|kind| {
+            let (client, name) = inner.split_once(&format!(".{kind}."))?;
+            Some(vec![map, client, kind, name])
+        });
+    own.unwrap_or_else(|| vec![map, inner])
 }

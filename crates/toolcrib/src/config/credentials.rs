@@ -53,10 +53,22 @@ fn without_scheme(value: &str) -> &str {
 /// The credentials that stand in `settings` themselves, and not as references. A plain word such as
 /// a test database's `postgres` is left out: masking it would garble ordinary results.
 pub(crate) fn typed_into(settings: &impl Serialize) -> Vec<String> {
+    typed(settings).into_iter().map(|(_, credential)| credential).collect()
+}
+
+/// What those go by.
+pub(crate) fn names_typed_into(settings: &impl Serialize) -> Vec<String> {
+    typed(settings).into_iter().map(|(name, _)| name).collect()
+}
+
+fn typed(settings: &impl Serialize) -> Vec<(String, String)> {
     let mut found = Vec::new();
-    replace(&mut serde_json::json!(settings), &mut |_, credential| {
-        if credential.len() >= 16 || !credential.chars().all(|c| c.is_ascii_alphabetic()) {
-            found.push(credential.to_owned());
+    replace(&mut serde_json::json!(settings), &mut |name, credential| {
+        // A `SORT_KEY` is no credential, and only its value tells.
+        let may_be_ordinary = name.to_ascii_lowercase().ends_with("key");
+        let is_plain = |c: char| c.is_ascii_alphabetic() || may_be_ordinary && c == '_';
+        if credential.len() >= 16 || !credential.chars().all(is_plain) {
+            found.push((name.to_owned(), credential.to_owned()));
         }
         None
     });

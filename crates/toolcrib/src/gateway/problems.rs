@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use toolcrib_engine::{Catalog, Tool};
-use toolcrib_policy::Pattern;
+use toolcrib_policy::{Pattern, ToolId};
 
 use super::{Gateway, Setup};
 use crate::config::SourceKind;
@@ -193,7 +193,7 @@ impl Survey<'_> {
         for set in &self.setup.definitions.toolsets.custom {
             for entry in &set.tools {
                 let (name, text) = (&set.name, &entry.tool_id);
-                if !self.may_select(&Pattern::new(text)) {
+                if !self.may_select(&Pattern::new(text)) && !ToolId::names_stand_in(text) {
                     let problem = Problem::warning(format!(
                         "toolset `{name}` names `{text}`, which matches no tool"
                     ));

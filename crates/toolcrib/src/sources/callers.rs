@@ -3,23 +3,28 @@
 //! The calls in flight prove nothing, since an upstream can ask on behalf of one that has ended. So
 //! there is an answer only while the upstream has had a single caller ever.
 
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
-use toolcrib_mcp::{Backchannel, Capabilities};
+use toolcrib_mcp::Backchannel;
 
 use super::Caller;
 
 #[derive(Default)]
 pub(super) struct Callers {
-    first: OnceLock<(String, Option<String>)>,
-    /// In the library, two callers can go by one name.
-    first_principal: OnceLock<String>,
+    /// Spares a busy shared source the lock.
     are_several: AtomicBool,
-    /// The calls in flight that can be asked something or want logs, oldest first.
-    present: Mutex<Vec<(u64, Backchannel)>>,
-    last_number: AtomicU64,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    first: Option<(String, Option<String>)>,
+    /// In the library, two callers can go by one name.
+    first_principal: Option<String>,
+    /// The calls in flight, oldest first.
+    present: Vec<(u64, Backchannel)>,
+    last_number: u64,
 }
 
 /// Takes a call off the list when it ends.
@@ -30,7 +35,7 @@ pub(super) struct Presence<'a> {
 
 impl Drop for Presence<'_> {
     fn drop(&mut self) {
-        self.callers.present.lock().retain(|(number, _)| *number != self.number);
+        self.callers.state.lock().present.retain(|(number, _)| *number != self.number);
     }
 }
 
@@ -42,31 +47,40 @@ impl Callers {
         principal: Option<&str>,
         client: Option<&Backchannel>,
     ) -> Option<Presence<'_>> {
-        let first = self.first.get_or_init(|| (name.to_owned(), subject.map(str::to_owned)));
+        if self.are_several.load(Ordering::SeqCst) {
+            return None;
+        }
+        let mut state = self.state.lock();
+        let first =
+            state.first.get_or_insert_with(|| (name.to_owned(), subject.map(str::to_owned)));
         if (first.0.as_str(), first.1.as_deref()) != (name, subject)
-            || principal.is_some_and(|it| self.first_principal.get_or_init(|| it.to_owned()) != it)
+            || principal
+                .is_some_and(|it| state.first_principal.get_or_insert_with(|| it.to_owned()) != it)
         {
             self.are_several.store(true, Ordering::SeqCst);
         }
-        let client = client.filter(|client| {
-            !self.are_several.load(Ordering::SeqCst)
-                && (client.capabilities() != Capabilities::NONE || client.log_level().is_some())
-        })?;
-        let number = self.last_number.fetch_add(1, Ordering::Relaxed);
-        self.present.lock().push((number, client.clone()));
+        state.last_number += 1;
+        let number = state.last_number;
+        state.present.push((number, client?.clone()));
         Some(Presence { callers: self, number })
     }
 
     /// The newest call of the one caller, or why there is none.
     pub(super) fn sole(&self) -> Result<Backchannel, &'static str> {
+        let state = self.state.lock();
         if self.are_several.load(Ordering::SeqCst) {
             return Err("several clients share this source, and the request does not say whose \
                         call caused it; `per_client = true` gives each client its own");
         }
-        let present = self.present.lock();
-        let heard = present.iter().rfind(|(_, client)| client.is_heard());
-        let (_, client) =
-            heard.or(present.last()).ok_or("no client that could answer is calling")?;
-        Ok(client.clone())
+        let clients = || state.present.iter().map(|(_, client)| client);
+        let newest = clients().rfind(|client| client.is_heard()).or(clients().next_back());
+        let newest = newest.ok_or("no client is calling")?;
+        if clients().any(|client| client.session() != newest.session()) {
+            return Err(
+                "several sessions of one client are calling, and the request does not say \
+                        whose call caused it",
+            );
+        }
+        Ok(newest.clone())
     }
 }

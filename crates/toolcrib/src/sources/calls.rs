@@ -36,15 +36,18 @@ impl Source for Instances {
             })
         });
         let principal = request.map(|request| request.agent.principal());
-        let _presence = instance.callers.enter(caller, principal, backchannel.as_ref());
-
         let (id, definition) = (call.tool().id(), &call.tool().definition);
-        let in_flight = match instance.enter() {
-            Some(in_flight) => in_flight,
-            None => Box::pin(instance.reconnected(Some(definition).filter(|_| !id.is_stand_in())))
-                .await
-                .map_err(SourceError::NeverSent)?,
+        let in_flight = if let Some(in_flight) = instance.enter() {
+            in_flight
+        } else {
+            // A server can ask for roots as soon as it starts.
+            let callers = instance.callers.load_full();
+            let _awaiting = callers.enter(caller, principal, backchannel.as_ref());
+            let reconnected = instance.reconnected(Some(definition).filter(|_| !id.is_stand_in()));
+            Box::pin(reconnected).await.map_err(SourceError::NeverSent)?
         };
+        let connection = in_flight.connection.clone();
+        let _presence = connection.callers.enter(caller, principal, backchannel.as_ref());
         let requester = Requester {
             meta: request.and_then(|request| request.meta.as_ref()),
             backchannel: backchannel.as_ref(),
@@ -55,7 +58,14 @@ impl Source for Instances {
         } else {
             let call =
                 ToolCall { name: id.name(), arguments: call.arguments(), definition, requester };
-            in_flight.connection.upstream.call_tool(call).await
+            let has_resources =
+                instance.listing.load().as_ref().is_some_and(|it| it.resources.is_some());
+            let outcome = connection.upstream.call_tool(call).await;
+            outcome.inspect(|result| {
+                if has_resources {
+                    self.links.note(caller, result);
+                }
+            })
         };
         let outcome = match newer_mask(gate, call.mask()) {
             Some(newer) => masked(outcome, &newer),

@@ -8,8 +8,11 @@ use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 use toolcrib_mcp::client::Upstream;
 
+use super::callers::Callers;
+
 pub(super) struct Connection {
     pub upstream: Upstream,
+    pub callers: Arc<Callers>,
     /// A connection that is taken out of service stays until these have finished.
     pub calls: TaskTracker,
     /// Signalled as each call ends.
@@ -19,9 +22,9 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub(super) fn new(upstream: Upstream) -> Arc<Self> {
+    pub(super) fn new(upstream: Upstream, callers: Arc<Callers>) -> Arc<Self> {
         let (calls, used, retired) = Default::default();
-        Arc::new(Self { upstream, calls, used, retired })
+        Arc::new(Self { upstream, callers, calls, used, retired })
     }
 
     pub(super) fn enter(self: Arc<Self>) -> Option<InFlight> {

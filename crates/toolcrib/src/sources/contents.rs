@@ -8,13 +8,13 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
-use toolcrib_json::{Json, Kind};
+use toolcrib_json::Json;
 use toolcrib_mcp::ListKind;
 use toolcrib_mcp::client::{List, Upstream};
 use toolcrib_policy::ToolId;
 
 use super::listing::{self, Listing, RELIST, RELIST_PAUSE};
-use super::{Caller, Instance, Instances};
+use super::{Caller, Instance, Instances, definitions};
 
 /// How long a client's list waits for one source's. After that it gets the last known one.
 const LIST_PATIENCE: Duration = Duration::from_secs(2);
@@ -94,6 +94,11 @@ impl Instances {
         instance.known(list).unwrap_or_default()
     }
 
+    /// Whether one of its tools has lately given `caller` a link to `uri`.
+    pub(crate) fn has_linked(&self, caller: Caller<'_>, uri: &str) -> bool {
+        self.links.has(caller, uri)
+    }
+
     /// The upstream's guidance for `client`'s model.
     pub(crate) fn instructions(&self, client: &str) -> Option<String> {
         self.configured_for(client).listing.load().as_ref()?.instructions.clone()
@@ -140,13 +145,14 @@ impl Instance {
         let vet = |entry: Json| {
             let mut members = mask.json(entry).object()?;
             let handle = members.get(list.handle())?.clone();
-            for (key, _) in members.clone().iter().filter(|(_, value)| value.kind() == Kind::Null) {
-                members.remove(&key);
-            }
             if members.text("name").is_none() {
                 members.set("name", handle.clone());
             }
-            handles.insert(handle).then(|| members.into())
+            let mended = definitions::mended_entry(&members);
+            if mended.is_none() {
+                self.log(&format!("skipped {:.100}: a member has the wrong type", handle.as_str()));
+            }
+            mended.filter(|_| handles.insert(handle))
         };
         entries.into_iter().filter_map(vet).collect()
     }

@@ -1,5 +1,5 @@
-//! Vets the tool definitions that an upstream lists. Clients reject a whole list for one malformed
-//! tool, which would cost every other source's tools too.
+//! Vets the definitions that an upstream lists. Clients reject a whole list for one malformed
+//! entry, which would cost every other source's too.
 
 use std::collections::HashSet;
 
@@ -17,6 +17,23 @@ const OPTIONAL_MEMBERS: [(&str, Kind); 7] = [
     ("execution", Kind::Object),
     ("_meta", Kind::Object),
     ("icons", Kind::Array),
+];
+/// Of prompts, resources and templates, and of their arguments, icons and annotations.
+const ENTRY_MEMBERS: [(&str, Kind); 14] = [
+    ("name", Kind::String),
+    ("title", Kind::String),
+    ("description", Kind::String),
+    ("mimeType", Kind::String),
+    ("lastModified", Kind::String),
+    ("size", Kind::Number),
+    ("priority", Kind::Number),
+    ("required", Kind::Boolean),
+    ("annotations", Kind::Object),
+    ("_meta", Kind::Object),
+    ("arguments", Kind::Array),
+    ("icons", Kind::Array),
+    ("audience", Kind::Array),
+    ("sizes", Kind::Array),
 ];
 
 /// The usable definitions with their names. A well-formed one passes unchanged.
@@ -66,4 +83,26 @@ fn mended(original: &Object) -> Result<Option<Object>, &'static str> {
         return Err("its inputSchema does not describe an object");
     }
     Ok((members != *original).then_some(members))
+}
+
+/// A prompt, resource or template without its nulls. `None` if a member has the wrong type.
+pub(super) fn mended_entry(original: &Object) -> Option<Json> {
+    let mut members = original.clone();
+    for (key, kind) in ENTRY_MEMBERS {
+        let Some(value) = original.get(key) else { continue };
+        let each = |needed: &str| {
+            let item =
+                |item: &Json| mended_entry(&item.object().filter(|it| it.text(needed).is_some())?);
+            Some(Json::array(&value.items()?.iter().map(item).collect::<Option<Vec<_>>>()?))
+        };
+        match (key, value.kind()) {
+            (_, Kind::Null) => drop(members.remove(key)),
+            (_, found) if found != kind => return None,
+            ("annotations", _) => members.set(key, mended_entry(&value.object()?)?),
+            ("arguments", _) => members.set(key, each("name")?),
+            ("icons", _) => members.set(key, each("src")?),
+            _ => {}
+        }
+    }
+    Some(members.into())
 }

@@ -58,7 +58,8 @@ pub(crate) struct Instance {
     pub(super) health: watch::Sender<Health>,
     pub(super) listing: ArcSwapOption<Listing>,
     pub(super) freshness: Freshness,
-    pub(super) callers: Callers,
+    /// Of its process, or of the one that is about to start.
+    pub(super) callers: ArcSwap<Callers>,
     pub(super) restart: Notify,
     pub(super) stopping: CancellationToken,
     /// Cancelled when its last process has gone.
@@ -86,7 +87,7 @@ impl Instance {
             health: watch::Sender::new(health),
             listing: ArcSwapOption::empty(),
             freshness: Freshness::default(),
-            callers: Callers::default(),
+            callers: ArcSwap::default(),
             restart: Notify::new(),
             stopping: around.host.closing.child_token(),
             ended: CancellationToken::new(),

@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use parking_lot::Mutex;
 
 use super::instance::Surroundings;
+use super::links::Links;
 use super::places::Places;
 use super::{Health, Instance, Plan};
 
@@ -27,6 +28,7 @@ pub(crate) struct Instances {
     /// With `per_client`, each caller's copy of one of the above.
     copies: Mutex<HashMap<OwnedCaller, Arc<Instance>>>,
     pub(super) places: Places,
+    pub(super) links: Links,
 }
 
 impl Instances {
@@ -36,6 +38,7 @@ impl Instances {
             shared: Arc::new(Instance::new(around, plan.clone(), before.map(|it| &*it.shared))),
             own: ArcSwap::new(before.map(|it| it.own.load_full()).unwrap_or_default()),
             copies: Mutex::default(),
+            links: Links::default(),
             places: Places::new(plan.most_calls()),
         };
         instances.replace_own(plan, |_, _| false);

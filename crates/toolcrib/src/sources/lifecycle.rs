@@ -179,7 +179,7 @@ impl Life<'_> {
         };
         listing::refresh(self.source, &upstream).await.map_err(|unlisted| unlisted.cause)?;
         self.source.freshness.forget();
-        Ok(Some(Connection::new(upstream)))
+        Ok(Some(Connection::new(upstream, self.source.callers.load_full())))
     }
 
     async fn explain(&mut self, cause: String) -> String {
@@ -195,6 +195,9 @@ impl Life<'_> {
         if let Some(connection) = &connection {
             connection.calls.close();
             connection.retired.cancel();
+        }
+        if connection.is_some() {
+            self.source.callers.store(Arc::default());
         }
         let closing = self.source.around.host.closing.clone();
         async move {
@@ -222,7 +225,9 @@ fn idle_time(instance: &Instance) -> Option<Duration> {
 fn capabilities(instance: &Instance) -> Capabilities {
     let questions = Capabilities::FORM.and(Capabilities::URL).and(Capabilities::SAMPLING);
     match (&instance.original, instance.plan().is_per_client()) {
-        (Some(_), _) => instance.callers.sole().map(|it| it.capabilities()).unwrap_or_default(),
+        (Some(_), _) => {
+            instance.callers.load().sole().map(|it| it.capabilities()).unwrap_or_default()
+        }
         // It serves no call, and lists all that a copy could have.
         (None, true) => questions.and(Capabilities::ROOTS),
         // Servers keep the roots that they are given, and would apply one client's to all.

@@ -11,6 +11,7 @@ use toolcrib_json::Json;
 use toolcrib_mcp::client::{Delivery, List, Observer, RequestError, Upstream};
 use toolcrib_mcp::{Backchannel, ListKind};
 
+use super::callers::Callers;
 use super::lifecycle::{FIRST_RETRY, LONGEST_RETRY, jittered};
 use super::{Health, Instance, definitions};
 
@@ -172,6 +173,7 @@ pub(super) async fn keep_fresh(instance: &Instance, upstream: &Upstream, watcher
 /// Hears what one connection says outside of any call.
 pub(super) struct Watcher {
     instance: Weak<Instance>,
+    callers: Arc<Callers>,
     stale: Notify,
     out_of_reach: Notify,
 }
@@ -180,6 +182,7 @@ impl Watcher {
     pub(super) fn new(instance: &Arc<Instance>) -> Self {
         Self {
             instance: Arc::downgrade(instance),
+            callers: instance.callers.load_full(),
             stale: Notify::new(),
             out_of_reach: Notify::new(),
         }
@@ -204,6 +207,6 @@ impl Observer for Watcher {
     }
 
     fn sole_client(&self) -> Result<Backchannel, &'static str> {
-        self.instance.upgrade().ok_or("the source was stopped")?.callers.sole()
+        self.callers.sole()
     }
 }

@@ -11,6 +11,7 @@ mod host;
 mod instance;
 mod instances;
 mod lifecycle;
+mod links;
 mod listing;
 mod log;
 mod places;

@@ -131,15 +131,17 @@ impl Plan {
         self.spec.start_timeout_seconds.map_or(START_TIMEOUT, Amount::seconds)
     }
 
-    /// For a lazy upstream, how long it runs after its last call.
+    /// For a lazy upstream, how long it runs after its last call. With `per_client`, the instance
+    /// that only lists is always lazy.
     pub(super) fn idle_time(&self) -> Option<Duration> {
         let is_lazy = self.spec.lazy == Some(true) && self.spec.kind() != SourceKind::Files;
-        is_lazy.then(|| self.spec.idle_seconds.map_or(IDLE_TIME, Amount::seconds))
+        (is_lazy || self.is_per_client())
+            .then(|| self.spec.idle_seconds.map_or(IDLE_TIME, Amount::seconds))
     }
 
     pub(super) fn idle_time_of_copies(&self) -> Duration {
-        let written = self.spec.idle_seconds.map(Amount::seconds);
-        written.or(self.idle_time()).unwrap_or(IDLE_TIME_OF_COPIES)
+        let usual = if self.spec.lazy == Some(true) { IDLE_TIME } else { IDLE_TIME_OF_COPIES };
+        self.spec.idle_seconds.map_or(usual, Amount::seconds)
     }
 
     pub(super) fn is_per_client(&self) -> bool {

@@ -18,7 +18,7 @@ use toolcrib_policy::{Outcome, ToolId};
 pub(super) use self::subscription::subscribe;
 use super::request::Scope;
 use super::{Agent, Visit};
-use crate::sources::{Instances, no_completions};
+use crate::sources::{Caller, Instances, no_completions};
 
 /// The prompts and resources that one client holds at one moment.
 struct Holdings {
@@ -79,13 +79,16 @@ impl Holdings {
         Self::now(agent)
     }
 
+    fn caller(&self) -> Option<Caller<'_>> {
+        self.member.as_ref().map(|it| (&*it.client.name, it.client.subject.as_deref()))
+    }
+
     fn stand_ins(&self, name: &'static str) -> Vec<&Arc<Tool>> {
         self.member.iter().flat_map(|member| member.view.stand_ins(name)).collect()
     }
 
     async fn entries(&self, list: List, recency: Recency) -> Vec<Entry> {
-        let Some(Member { client, .. }) = &self.member else { return Vec::new() };
-        let caller = (&*client.name, client.subject.as_deref());
+        let Some(caller) = self.caller() else { return Vec::new() };
         let name = if list == List::Prompts { ToolId::PROMPTS } else { ToolId::RESOURCES };
         let lists = self.stand_ins(name).into_iter().map(|stand_in| async move {
             let listed = match (stand_in.source_as::<Instances>(), recency) {

@@ -11,6 +11,7 @@ use toolcrib_mcp::client::List;
 use toolcrib_policy::ToolId;
 
 use super::{Entry, Holdings, Recency, Target};
+use crate::sources::Instances;
 
 const QUALIFIER: &str = "toolcrib://";
 const LONGEST_URI: usize = 16 << 10;
@@ -65,9 +66,13 @@ pub(super) async fn find(holdings: &Holdings, params: &Object) -> Result<Target,
     }
 }
 
-/// The sources that list `uri`; else those with a template for it; else those that use its scheme,
-/// since a tool can link to a resource that no list has.
+/// The sources that list `uri`; else those that have linked to it; else those with a template for it;
+/// else those that use its scheme.
 async fn claimants(holdings: &Holdings, uri: &str) -> Vec<Arc<Tool>> {
+    let has_linked = |stand_in: &&Arc<Tool>| {
+        let source = stand_in.source_as::<Instances>();
+        source.zip(holdings.caller()).is_some_and(|(source, caller)| source.has_linked(caller, uri))
+    };
     let scheme = |uri: &str| uri.split_once(':').map(|(scheme, _)| scheme.to_ascii_lowercase());
     let sources_of = |entries: &[Entry], claims: &dyn Fn(&str) -> bool| {
         let claimed = entries.iter().filter(|entry| claims(&entry.handle));
@@ -80,6 +85,14 @@ async fn claimants(holdings: &Holdings, uri: &str) -> Vec<Arc<Tool>> {
             holdings.entries(List::Templates, recency)
         );
         found = sources_of(&listed, &|listed| listed == uri);
+        if found.is_empty() {
+            found = holdings
+                .stand_ins(ToolId::RESOURCES)
+                .into_iter()
+                .filter(has_linked)
+                .cloned()
+                .collect();
+        }
         if found.is_empty() {
             found = sources_of(&templates, &|it| fits(&shape(it), uri));
         }

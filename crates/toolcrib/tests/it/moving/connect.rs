@@ -69,6 +69,49 @@ async fn two_commands_move_an_app_behind_the_gateway() {
 }
 
 #[tokio::test]
+async fn one_apps_filter_takes_no_tool_from_another() {
+    let upstream = Upstream::new(Era::Modern, ["a", "b", "c"].map(reading));
+    let url = url_of(&upstream);
+    let codex = format!("[mcp_servers.up]\nurl = '{url}'\nenabled_tools = ['a']");
+    let cursor = json!({"mcpServers": {"up": {"url": url, "disabledTools": ["a", "c"]}}});
+    let counts = |run, hidden| json!({"run": run, "ask": 0, "hidden": hidden});
+
+    let user = user_with(&[(CODEX, &codex), (CURSOR, &cursor)]);
+    assert_lacks(user.run("import").await.success(), "warning");
+    assert_eq!(user.json("connect codex").await["tools"], counts(1, 2));
+    assert_eq!(user.json("connect cursor").await["tools"], counts(1, 2));
+    assert_eq!(toml(&user.config())["rules"][0]["tools"], json!(["up.c"]));
+
+    // An import undoes nothing, so here the entry has to stay.
+    let user = user_with(&[(CODEX, &codex), (CURSOR, &cursor)]);
+    user.run("import --app codex").await.success();
+    user.run("import").await.success();
+    let connected = user.json("connect cursor --switch-off").await;
+    assert_eq!((&connected["tools"], &connected["direct"]), (&counts(0, 3), &json!(["up"])));
+}
+
+#[tokio::test]
+async fn what_depends_on_the_apps_folder_stays_and_ordinary_values_are_no_secrets() {
+    let servers = json!({"mcpServers": {
+        "here": {"command": "no-srv", "args": ["--repository", "."]},
+        "near": {"command": "no-srv", "args": ["--root=../docs"]},
+        "sorted": {"command": "no-srv", "env": {"SORT_KEY": "created_at", "API_KEY": "k-0123456789"}},
+    }});
+    let user = user_with(&[(CURSOR, &servers)]);
+    let printed = user.run("import").await.success();
+    assert_contains(
+        &printed,
+        "near: not carried over\n    a path in it depends on where the app is started",
+    );
+    assert_contains(&printed, "kept as secrets: API_KEY\n");
+    let env = json!({"SORT_KEY": "created_at", "API_KEY": "${secret:sorted-API_KEY}"});
+    assert_eq!(
+        toml(&user.config())["sources"],
+        json!({"sorted": {"command": "no-srv", "env": env}})
+    );
+}
+
+#[tokio::test]
 async fn disconnect_restores_every_byte_and_keeps_later_edits() {
     let upstream = Upstream::new(Era::Modern, [reading("look")]);
     let url = url_of(&upstream);

@@ -28,9 +28,9 @@ async fn duplicates_merge_keys_move_and_a_second_run_changes_nothing() {
     assert!(!user.path(".toolcrib").exists());
     assert_eq!(
         preview.stdout,
-        "~/.cursor/mcp.json\n  github: new source `github`\n\
-         ~/.gemini/settings.json\n  github: new source `github-gemini`\n\
-         ~/.codeium/windsurf/mcp_config.json\n  gh: the same as `github`\n\
+        "~/.cursor/mcp.json\n  github: new source `github`\n    kept as secrets: GITHUB_TOKEN\n\
+         ~/.gemini/settings.json\n  github: new source `github-gemini`\n    kept as secrets: GITHUB_TOKEN\n\
+         ~/.codeium/windsurf/mcp_config.json\n  gh: the same as `github`\n    kept as secrets: GITHUB_TOKEN\n\
          Would add 2 sources. Nothing was changed.\n"
     );
 
@@ -62,7 +62,6 @@ async fn disabled_tools_stay_off_for_every_client() {
     let [one, two] = [(); 2].map(|()| Upstream::new(Era::Modern, ["a", "b"].map(reading)));
     let (one_url, two_url) = (url_of(&one), url_of(&two));
     let user = user_with(&[
-        (CURSOR, &json!({"mcpServers": {"one": {"url": one_url}}})),
         (WINDSURF, &json!({"mcpServers": {"one": {"serverUrl": one_url, "disabledTools": ["b"]}}})),
         (CODEX, &format!("[mcp_servers.two]\nurl = '{two_url}'\nenabled_tools = ['a']")),
     ]);

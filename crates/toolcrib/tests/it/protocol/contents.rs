@@ -130,6 +130,40 @@ async fn a_uri_reaches_only_the_source_that_has_it() {
 }
 
 #[tokio::test]
+async fn a_link_in_a_result_leads_back_to_its_source_for_that_client() {
+    let (first, second) =
+        (library(Era::Legacy, &[], "a://{x}"), library(Era::Legacy, &[], "b://{x}"));
+    let link = json!({"content": [{"type": "resource_link", "uri": "report://42", "name": "it"}]});
+    first.script(|script| drop(script.results.insert("look".to_owned(), link.into())));
+    let gateway =
+        gateway_for(&format!("{}\n[sources.other]\n{}", first.over_http(), second.over_http()))
+            .await;
+    let (one, two) =
+        (plain(&gateway, "one", Era::Legacy).await, plain(&gateway, "two", Era::Legacy).await);
+    one.call("up__look", "{}").await.result();
+
+    let read = json!({"uri": "report://42"});
+    assert_eq!(one.request("resources/read", &read).await.result()["echo"], read);
+    assert_eq!(two.request("resources/read", &read).await.error()["code"], -32002);
+    assert!(second.seen(|seen| seen.params("resources/read")).is_empty());
+}
+
+#[tokio::test]
+async fn a_sloppy_entry_is_mended_or_left_out() {
+    let upstream = library(Era::Legacy, &[], "a://{x}");
+    let listed = json!([
+        {"name": "nulls", "title": null, "arguments": [{"name": "a", "description": null}]},
+        {"name": "wrong", "arguments": [{"name": "a", "required": "yes"}]},
+        {"name": "nameless", "arguments": [{}]},
+    ]);
+    upstream.script(|script| drop(script.lists.insert("prompts", listed)));
+    let gateway = gateway_for(&upstream.over_http()).await;
+    let list =
+        plain(&gateway, "one", Era::Legacy).await.request("prompts/list", "{}").await.result();
+    assert_eq!(list["prompts"], json!([{"name": "up__nulls", "arguments": [{"name": "a"}]}]));
+}
+
+#[tokio::test]
 async fn rules_and_approvals_apply_to_resources() {
     let upstream =
         library(Era::Legacy, &["memo://open", "memo://shut", "memo://held"], "memo://{name}");

@@ -100,10 +100,8 @@ async fn changing_one_clients_settings_restarts_only_its_process_and_voids_only_
         agent.call("up__save", "{}").await.text();
     }
 
-    let patch =
-        json!({"clients": {"one": {"env": {"WHO": "first", "API_KEY": "typed-0123456789"}}}});
-    gateway.rpc("source.update", json!({"name": "up", "patch": patch})).await;
-    gateway.rpc("source.list", json!({"wait": true})).await;
+    let update = "source update up --set clients.one.env.WHO=first --set clients.one.env.API_KEY=typed-0123456789";
+    assert_contains(gateway.sandbox.run(update).await.success(), "for one: ready");
     assert_eq!(keys(&upstream), ["1", "all", "first"]);
     assert_contains(gateway.sandbox.config(), "${secret:up-one-API_KEY}");
     two.call("up__save", "{}").await.text();

@@ -96,6 +96,94 @@ async fn a_shared_process_never_guesses_whose_question_it_is() {
         gateway.rpc("source.log", json!({"name": "up"})).await,
         "declined its `elicitation/create`",
     );
+
+    gateway.rpc("source.restart", json!({"name": "up"})).await;
+    gateway.settle().await;
+    assert_eq!(value(&two.call_answering("up__ask", &accepted()).await.0.text()), accepted());
+}
+
+#[tokio::test]
+async fn nor_does_one_clients_process_guess_between_its_sessions() {
+    let upstream = asking(Era::Legacy, reading("ask"));
+    let gateway = gateway_for(&format!("{}\nper_client = true", upstream.over_stdio())).await;
+    let (busy, asker) = (
+        agent(&gateway, "one", Era::Legacy, able()).await,
+        agent(&gateway, "one", Era::Legacy, able()).await,
+    );
+    upstream.hold("look");
+    let (other, ()) = tokio::join!(busy.call("up__look", "{}"), async {
+        upstream.received("tools/call", 1).await;
+        let (answer, asked) = asker.call_answering("up__ask", &accepted()).await;
+        assert!(asked.is_empty());
+        assert_contains(answer.text(), "several sessions");
+        upstream.release("look");
+    });
+    assert!(other.notifications.is_empty());
+}
+
+#[tokio::test]
+async fn a_server_that_was_given_roots_is_told_when_they_no_longer_hold() {
+    let upstream = asking(Era::Legacy, reading("ask"));
+    upstream.script(|script| script.question = Some(json!({"method": "roots/list", "params": {}})));
+    let gateway = gateway_for(&format!("{}\nper_client = true", upstream.over_stdio())).await;
+    let told = || upstream.seen(|seen| seen.params("notifications/roots/list_changed").len());
+    let first = agent(&gateway, "one", Era::Legacy, able()).await;
+    for _ in 0..2 {
+        first.call_answering("up__ask", &json!({"roots": []})).await.0.text();
+    }
+    assert_eq!(told(), 0);
+
+    first
+        .post
+        .clone()
+        .body(json!({"jsonrpc": "2.0", "method": "notifications/roots/list_changed"}))
+        .send()
+        .await;
+    first.call("up__look", "{}").await.text();
+    assert_eq!(told(), 1);
+    agent(&gateway, "one", Era::Legacy, able()).await.call("up__look", "{}").await.text();
+    assert_eq!(told(), 2);
+}
+
+#[tokio::test]
+async fn an_approval_covers_a_bounded_number_of_rounds_and_records_each() {
+    let upstream = asking(Era::Modern, writing("ask"));
+    let again =
+        json!({"resultType": "input_required", "inputRequests": {"q": elicitation("Again?")}});
+    upstream.script(|script| {
+        script.question = None;
+        script.results.insert("ask".to_owned(), again.into());
+    });
+    let gateway = gateway_for(&upstream.over_http()).await;
+    let client = agent(&gateway, "one", Era::Modern, able()).await;
+    let (asked, ()) =
+        tokio::join!(client.request("tools/call", json!({"name": "up__ask"})), approve(&gateway));
+    let unanswered = json!({"name": "up__ask", "requestState": asked.result()["requestState"]});
+    assert_eq!(
+        client.request("tools/call", unanswered).await.result()["resultType"],
+        "input_required"
+    );
+    assert_eq!(upstream.calls().len(), 1);
+
+    assert_contains(
+        client.call_answering("up__ask", &accepted()).await.0.failure(),
+        "after 16 answers",
+    );
+    assert_eq!(upstream.calls().len(), 17);
+    assert_contains(gateway.rpc("audit.list", json!({"kind": "call"})).await, "led to round 17");
+    assert_eq!(logged(&gateway).await, ["up.ask error"]);
+}
+
+#[tokio::test]
+async fn a_relay_whose_input_ends_declines_the_open_question() {
+    let upstream = asking(Era::Legacy, reading("ask"));
+    let gateway = gateway_for(&upstream.over_stdio()).await;
+    let mut relay = gateway.sandbox.command("stdio").env("TOOLCRIB_TOKEN", "token-of-one").spawn();
+    let hello = json!({"protocolVersion": "2025-11-25", "capabilities": able()});
+    relay.send(json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello})).await;
+    relay.send(json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {"name": "up__ask"}})).await;
+    while !relay.line().await.contains("elicitation/create") {}
+    assert_contains(relay.finish().await.success(), "the client has gone");
 }
 
 #[tokio::test]
