@@ -1,4 +1,6 @@
-import { editorIn, GREETING, savedText } from "./support/editor";
+import { writeFileSync } from "node:fs";
+
+import { editorIn, GREETING, savedPath, savedText } from "./support/editor";
 import { expect, expectAccessible, test } from "./support/test";
 
 test.beforeEach(async ({ gateway, open }) => {
@@ -161,6 +163,23 @@ test("a conflicting save keeps what was typed", async ({ page, gateway }) => {
   await button("Save mine anyway").click();
   await expect(button("Saved")).toBeVisible();
   expect(savedText(gateway, "greeting")).toContain("Mine");
+});
+
+test("a change back to the version before a save is followed", async ({ page, gateway }) => {
+  const { field, save } = editorIn(page);
+  const before = savedText(gateway, "greeting");
+  await field("Description").fill("Mine");
+  await save();
+  writeFileSync(savedPath(gateway, "greeting"), before);
+  await expect(field("Description")).toHaveValue("");
+});
+
+test("a file that breaks while it is open is reported", async ({ page, gateway }) => {
+  const { card } = editorIn(page);
+  await expect(card("Greet")).toBeVisible();
+  writeFileSync(savedPath(gateway, "greeting"), "{ broken");
+  await expect(page.getByRole("alert")).toContainText("workflow.json");
+  await expect(card("Greet")).toBeVisible();
 });
 
 test("a save that cannot reach the gateway keeps what was typed", async ({ page, gateway }) => {

@@ -47,8 +47,11 @@ export function editorIn(page: Page) {
   };
 }
 
+export const savedPath = (gateway: Gateway, id: string) =>
+  join(gateway.home, "tools", id, "workflow.json");
+
 export const savedText = (gateway: Gateway, id: string) =>
-  readFileSync(join(gateway.home, "tools", id, "workflow.json"), "utf8");
+  readFileSync(savedPath(gateway, id), "utf8");
 
 const text = (name: string) => [{ name, type: "text" }];
 

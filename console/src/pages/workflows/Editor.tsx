@@ -30,7 +30,8 @@ import { type Draft, useDraft } from "./useDraft";
 import { MODIFIER, useShortcuts } from "./useShortcuts";
 import { useTrial } from "./useTrial";
 
-export function Editor({ saved }: { saved: Workflow }) {
+/** `loadError` says why `saved` is no longer what the gateway has. */
+export function Editor({ saved, loadError }: { saved: Workflow; loadError: Error | null }) {
   const { id } = saved;
   const can = useCan();
   const navigate = useNavigate();
@@ -119,7 +120,7 @@ export function Editor({ saved }: { saved: Workflow }) {
           {draft.isOvertaken ? (
             <Conflict draft={draft} saved={saved} />
           ) : (
-            <ErrorNote error={draft.refusal ?? check.error} />
+            <ErrorNote error={draft.refusal ?? loadError ?? check.error} />
           )}
         </div>
         <div className={css.editor}>

@@ -14,7 +14,7 @@ export default function EditorPage() {
   const { id = "" } = useParams();
   const query = useWorkflow(id);
   // It stays open if the workflow is deleted meanwhile, so that nothing typed is lost.
-  if (query.data) return <Editor key={id} saved={query.data} />;
+  if (query.data) return <Editor key={id} saved={query.data} loadError={query.error} />;
   return (
     <Page title={id} parent={{ label: "Workflows", to: "/workflows" }}>
       {query.error?.code === "NOT_FOUND" ? (

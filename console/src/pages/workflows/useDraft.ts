@@ -39,6 +39,8 @@ export function useDraft(saved: Workflow) {
   };
   const isBehind = !saving.isPending && ![base.revision, base.replaced].includes(saved.revision);
   if (isBehind && !isDirty) load(saved);
+  // Once the save has come back, the revision before it can only return as somebody's change.
+  if (base.replaced && saved.revision === base.revision) setBase({ ...base, replaced: undefined });
 
   const save = (revision: string | undefined) =>
     saving.run({ id: saved.id, definition, revision }, ({ workflow }) =>
