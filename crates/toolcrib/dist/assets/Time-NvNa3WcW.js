@@ -1,1 +1,0 @@
-import{Dt as e,T as t,kt as n}from"./index-1pCs84d5.js";import{z as r}from"./vendor-BwrxukBp.js";var i=r();function a({ms:r}){return i.jsx(`time`,{title:e(r),children:n(r,t())})}export{a as t};
