@@ -4,8 +4,26 @@ use futures_util::future::join_all;
 use serde_json::json;
 
 use super::hosted::{Hosted, TOKEN};
-use super::{config, log_in, source};
-use crate::support::{Era, Postgres, assert_lacks};
+use super::{begin, config, log_in, source, visit, whoami};
+use crate::support::{Era, Postgres, assert_lacks, eventually};
+
+#[tokio::test]
+async fn a_login_begun_on_one_node_is_finished_on_another() {
+    let (hosted, postgres, machine) =
+        (Hosted::new().await, Postgres::start().await, Postgres::machine());
+    machine.configure(config(&hosted, &postgres.setting()));
+    let (a, b) = (machine.serve().await, Postgres::node_at(&postgres.url()).await);
+
+    let back = begin(&a, &hosted, json!({})).await;
+    let (status, page) = visit(&back.replace(&a.address, &b.address)).await;
+    assert_eq!(status, 200, "{page}");
+    assert_eq!(visit(&back).await.0, 400);
+    for (node, client) in [(&a, "ann"), (&b, "ben")] {
+        eventually("the login", async || source(node).await["state"] == "ready").await;
+        assert_eq!(whoami(node, client).await.text(), "[masked]");
+    }
+    assert_eq!(hosted.grants(), ["authorization_code"]);
+}
 
 #[tokio::test]
 async fn nodes_that_share_a_login_spend_its_refresh_token_once() {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::{
-    Era, Gateway, Upstream, assert_contains, assert_lacks, eventually, reading, writing,
+    Era, Gateway, Postgres, Upstream, assert_contains, assert_lacks, eventually, reading, writing,
 };
 
 async fn scrape(gateway: &Gateway) -> String {
@@ -86,4 +86,13 @@ async fn a_source_that_fails_shows_but_leaves_the_node_ready() {
 
     gateway.rpc("source.remove", json!({"name": "up"})).await;
     assert_lacks(scrape(&gateway).await, "source=\"up\"");
+}
+
+#[tokio::test]
+async fn a_node_without_its_store_says_so_and_claims_no_count_of_approvals() {
+    let mut postgres = Postgres::start().await;
+    let node = Postgres::node_at(&postgres.url()).await;
+    shows(&node, "toolcrib_pending_approvals 0").await;
+    postgres.crash();
+    assert_lacks(shows(&node, "toolcrib_store_up 0").await, "toolcrib_pending_approvals");
 }
