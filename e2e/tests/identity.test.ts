@@ -80,6 +80,8 @@ describe("an agent with OAuth", { concurrency: 2 }, () => {
       ],
       [provider.sign(claims("ana"), { alg: "ES256" }), /not signed with/],
       [provider.sign(claims("ana"), { crit: ["new"], new: 1 }), /malformed/],
+      [provider.sign(claims("ana"), { typ: "logout+jwt" }), /not that of an access token/],
+      [token("ana", { iss: [provider.issuer] }), /another issuer/],
       [gateway.adminToken, /neither one that this gateway issued/],
     ];
     for (const [sent, why] of wrong) {

@@ -101,7 +101,14 @@ impl Judged {
     }
 
     pub(super) fn unrecordable(&self, request: &Request, error: &StoreError) -> Box<Refusal> {
-        let message = format!("The call did not run, because the gateway's store failed: {error}");
+        // Only the store knows what has become of an earlier request for the same approval.
+        let caution = if self.ruling.outcome == Outcome::Ask {
+            ". If you have made this call before, that one may have run"
+        } else {
+            ""
+        };
+        let message =
+            format!("The call did not run, because the gateway's store failed: {error}{caution}");
         self.refusal(request, CallError::Failed(self.snapshot.mask().text(&message).into_owned()))
     }
 }

@@ -9,6 +9,7 @@ use super::{AdminError, Call, Code, Context, Patch, Result, operators, secrets};
 use crate::auth::ANONYMOUS;
 use crate::config::{ALL, ClientSpec, Config, GrantSpec, check_name};
 use crate::gateway::{Edit, Found, Setup};
+use crate::login;
 use crate::stores::Role;
 use crate::stores::toolsets::Toolsets;
 
@@ -159,7 +160,8 @@ pub(super) async fn rotate(context: &Context, Rotate { name }: Rotate) -> Result
     Ok(WithToken { client: describe(&context.gateway.setup(), &name)?, token: Some(token) })
 }
 
-/// Removes a client, with its token and its approvals. Its records in the log stay.
+/// Removes a client, with its token, its approvals, and its own settings and logins at sources. Its
+/// records in the log stay.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Remove {
@@ -167,11 +169,25 @@ pub(crate) struct Remove {
 }
 
 pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result<Removed> {
+    // The next client of this name must not act with this one's credentials.
+    for source in login::sources_of(&name, &context.gateway.setup().definitions.secrets) {
+        login::logout(&context.gateway, &source, Some(&name)).await?;
+    }
     let edit = context.gateway.edit().await?;
     let mut config = edit.config().await?;
     let removed = config.value.spec.clients.contains_key(&name);
     forget(context, &name).await?;
-    config.save(config.preview(|editor| editor.remove_entry("clients", &name))?).await?;
+    let next = config.preview(|editor| {
+        editor.remove_entry("clients", &name);
+        for (source, old) in
+            config.value.spec.sources.iter().filter(|(_, it)| it.clients.contains_key(&name))
+        {
+            let mut new = old.clone();
+            new.clients.shift_remove(&name);
+            editor.set_entry("sources", source, old, &new);
+        }
+    })?;
+    config.save(next).await?;
     edit.apply().await?;
     Ok(Removed { removed })
 }

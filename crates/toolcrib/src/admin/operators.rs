@@ -6,8 +6,8 @@ use toolcrib_engine::now_ms;
 
 use super::params::{Removed, invalid};
 use super::{AdminError, Call, Context, Result};
+use crate::auth::oidc::is_fit_subject;
 use crate::auth::{ADMIN, Scope, TokenHash, new_token};
-use crate::config::check_name;
 use crate::gateway::Gateway;
 use crate::stores::{Role, StoredToken};
 
@@ -64,7 +64,13 @@ pub(crate) struct Add {
 }
 
 pub(super) async fn add(context: &Context, Add { name, scopes }: Add) -> Result<WithToken> {
-    check_name("operator", &name).map_err(AdminError::invalid)?;
+    // Any subject will do, since with `self_approval = false` a person's token goes by theirs.
+    if !is_fit_subject(&name) {
+        return Err(invalid(
+            Add::METHOD,
+            "name: must be up to 256 bytes, without invisible characters",
+        ));
+    }
     if scopes.is_empty() {
         return Err(invalid(Add::METHOD, "scopes: must not be empty"));
     }

@@ -44,6 +44,10 @@ async fn end(typed: &str) -> Result<(End, String), Problem> {
         let name = store.name();
         return Ok((End::Database(Box::new(store)), name));
     }
+    if expanded.starts_with('$') {
+        return Err(Problem::new(format!("`{typed}` is neither a URL nor likely to be a folder"))
+            .hint("write a variable as ${NAME}, or the folder as ./$NAME"));
+    }
     let home = Home::locate(Some(expanded.into()))?;
     let name = home.path().display().to_string();
     Ok((End::Folder(home), name))

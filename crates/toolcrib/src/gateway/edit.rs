@@ -226,8 +226,7 @@ impl Edit<'_> {
     pub(crate) async fn adopt_config(&self, text: &str) -> Result<(), Problem> {
         let Some(shared) = self.papers(ORIGINS).await?.shared else { return Ok(()) };
         let mut origins = strays::origins(&shared);
-        origins
-            .insert(CONFIG.to_owned(), strays::mark(CONFIG, text.as_bytes())?.unwrap_or_default());
+        strays::add_origin(&mut origins, CONFIG, strays::mark(CONFIG, text.as_bytes())?);
         let origins = Json::of(&origins).to_string().into();
         self.turn.write(Path::new(ORIGINS), origins, Access::OwnerOnly).await
     }

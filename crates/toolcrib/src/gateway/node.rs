@@ -29,6 +29,7 @@ pub(super) async fn join(home: &Home, serves: bool) -> Result<Option<Arc<Postgre
         store.prepare().await?;
     }
     if !home.joined().exists() {
+        transfer::refuse_leaving_state(&store, home).await?;
         let note =
             format!("This home is a node of {}. Its own state is from before.\n", store.name());
         disk::write(&home.joined(), note.as_bytes(), Access::AsBefore)?;

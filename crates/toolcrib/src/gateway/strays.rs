@@ -14,7 +14,21 @@ use crate::problem::Problem;
 use crate::stores::documents::{CONFIG, Documents, ORIGINS, SECRETS, TOOLSETS};
 
 /// See [`ORIGINS`].
-pub(super) type Origins = BTreeMap<String, String>;
+pub(super) type Origins = BTreeMap<String, Vec<String>>;
+
+/// How many of a document's origins are remembered.
+const MOST_ORIGINS: usize = 64;
+
+pub(super) fn add_origin(origins: &mut Origins, name: &str, mark: Option<String>) {
+    let marks = origins.entry(name.to_owned()).or_default();
+    marks.retain(|known| Some(known) != mark.as_ref());
+    marks.extend(mark);
+    marks.drain(..marks.len().saturating_sub(MOST_ORIGINS));
+}
+
+pub(super) fn is_origin(origins: &Origins, name: &str, mark: &String) -> bool {
+    origins.get(name).is_some_and(|marks| marks.contains(mark))
+}
 
 pub(super) fn origins(shared: &Documents) -> Origins {
     shared.get(ORIGINS).and_then(|it| serde_json::from_slice(it).ok()).unwrap_or_default()
@@ -43,7 +57,7 @@ pub(super) fn find(papers: &Papers, server: &ServerSpec) -> Vec<Problem> {
 fn is_stray(OwnFile { name, body, .. }: &OwnFile, shared: &Documents, origins: &Origins) -> bool {
     match mark(name, body) {
         Ok(None) => false,
-        Ok(own) if own.as_ref() == origins.get(name) => false,
+        Ok(Some(own)) if is_origin(origins, name, &own) => false,
         Ok(own) => shared.get(name).is_none_or(|stored| mark(name, stored) != Ok(own)),
         // A config that cannot be read is reported as that.
         Err(_) => name != CONFIG,

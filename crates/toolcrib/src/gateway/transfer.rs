@@ -3,7 +3,9 @@
 use std::fs;
 use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
+use toolcrib_engine::digest;
 use toolcrib_json::Json;
 
 use super::strays::{self, Origins};
@@ -14,10 +16,15 @@ use crate::config::{ServerSpec, node as settings};
 use crate::disk::{self, Access, Text};
 use crate::home::Home;
 use crate::problem::Problem;
-use crate::stores::Transfer;
-use crate::stores::documents::{CONFIG, Documents, ORIGINS, SECRETS, SERVER, TOOLS, TOOLSETS};
+use crate::stores::documents::{
+    CONFIG, Documents, ORIGINS, SECRETS, SERVER, TOOLS, TOOLSETS, Wanted,
+};
 use crate::stores::postgres::Postgres;
 use crate::stores::toolsets::backup_path;
+use crate::stores::{Database, Sqlite, Transfer};
+
+/// What a home's database goes by among the origins.
+const STATE: &str = "state.db";
 
 /// One end of a copy.
 pub(crate) enum End {
@@ -94,21 +101,51 @@ async fn into_folder(from: End, home: &Home) -> Result<(), Problem> {
 
 async fn read_home(home: &Home) -> Result<(Documents, Option<Transfer>), Problem> {
     let papers = Papers::in_files(home);
-    let documents = blocking(move || read_documents(&papers)).await?;
+    let mut origins = Origins::new();
+    strays::add_origin(&mut origins, STATE, state_mark(home).await?);
+    let documents = blocking(move || read_documents(&papers, origins)).await?;
     let path = home.database();
     Ok((documents, if path.exists() { Some(Transfer::begin(&path).await?) } else { None }))
 }
 
+/// Identifies what a home's own database holds. `None` if that is no token and no record.
+async fn state_mark(home: &Home) -> Result<Option<String>, Problem> {
+    let path = home.database();
+    if !path.exists() {
+        return Ok(None);
+    }
+    let state: Database = Arc::new(blocking(move || Sqlite::open(&path)).await?);
+    let (tokens, last_record) = (state.tokens().await?, state.last_record().await?);
+    let issued: Vec<_> = tokens.iter().map(|token| (&token.name, token.created_at_ms)).collect();
+    let mark = digest(&[Json::of(&(issued, last_record)).as_str()]);
+    Ok((last_record > 0 || !tokens.is_empty()).then_some(mark))
+}
+
+/// For a home's first join: its tokens, approvals and log would be left behind unnoticed.
+pub(super) async fn refuse_leaving_state(store: &Postgres, home: &Home) -> Result<(), Problem> {
+    let Some(mark) = state_mark(home).await? else { return Ok(()) };
+    let shared = Papers::fetch(home, Some(store), Wanted::Named(ORIGINS)).await?.shared;
+    if shared.is_some_and(|shared| strays::is_origin(&strays::origins(&shared), STATE, &mark)) {
+        return Ok(());
+    }
+    let (name, state) = (store.name(), home.database());
+    let message = format!("{name} has started without this home's tokens, approvals and log");
+    Err(Problem::new(message).hint(format!(
+        "to keep them, let this home be the first to reach an empty database; to join without them, move {} away",
+        state.display()
+    )))
+}
+
 /// Refuses a file at fault, which nobody could mend by hand once it is in a database.
-fn read_documents(papers: &Papers) -> Result<Documents, Problem> {
+fn read_documents(papers: &Papers, mut origins: Origins) -> Result<Documents, Problem> {
     let config = papers.config(None)?;
     papers.toolsets(&config.spec.server)?;
     Shelf::load(papers, None).check()?;
     papers.secrets()?;
 
-    let (mut documents, mut origins) = (Documents::new(), Origins::new());
+    let mut documents = Documents::new();
     for OwnFile { name, path, mut body } in own_files(&papers.home, &config.spec.server, true)? {
-        origins.extend(strays::mark(&name, &body).ok().flatten().map(|mark| (name.clone(), mark)));
+        strays::add_origin(&mut origins, &name, strays::mark(&name, &body).ok().flatten());
         if name == CONFIG {
             let text = Text::decode(body, &path)?;
             let (shared, own) = settings::split(&text.clean)?;

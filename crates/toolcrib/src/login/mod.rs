@@ -54,6 +54,11 @@ impl Login {
         let (identity, stored) = Default::default();
         let mut login = Self { source, client, identity, stored, url, headers, settings };
         login.stored = login.read(secrets)?;
+        if login.client.is_some() && login.stored.issuer.is_none() {
+            // It can have the source's configured client, and so is held to the same issuer.
+            let shared = secrets.login(&secret_name(&login.source, None));
+            login.stored.issuer = shared.and_then(|it| Stored::parse(it).ok()?.issuer);
+        }
         // A machine's grants come and go with its tokens.
         let grant = login.stored.grant.as_ref().filter(|_| !login.is_machine());
         login.identity = digest(&[
@@ -121,6 +126,13 @@ fn secret_name(source: &str, client: Option<&str>) -> String {
 pub(crate) fn secrets_of(source: &str, secrets: &Secrets) -> Vec<String> {
     let names = secrets.logins().map(|(name, _)| name);
     names.filter(|name| name.split(':').nth(1) == Some(source)).map(str::to_owned).collect()
+}
+
+/// The sources at which `client` has a login of its own.
+pub(crate) fn sources_of(client: &str, secrets: &Secrets) -> Vec<String> {
+    let names =
+        secrets.logins().filter_map(|(name, _)| name.strip_prefix(LOGIN_PREFIX)?.split_once(':'));
+    names.filter(|(_, owner)| *owner == client).map(|(source, _)| source.to_owned()).collect()
 }
 
 /// What [`logout`] did.

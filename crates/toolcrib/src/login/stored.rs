@@ -90,10 +90,13 @@ impl Stored {
         })
     }
 
-    /// What `text` holds for `binding`.
+    /// What `text` holds for `binding`. The issuer outlasts that, or a new secret could go to another.
     pub(super) fn read(text: Option<&str>, binding: String) -> Result<Self, Problem> {
-        let stored = text.map(Self::parse).transpose()?.filter(|it| it.binding == binding);
-        Ok(stored.unwrap_or(Self { version: VERSION, binding, ..Self::default() }))
+        let stored = text.map(Self::parse).transpose()?.unwrap_or_default();
+        if stored.binding == binding {
+            return Ok(stored);
+        }
+        Ok(Self { version: VERSION, binding, issuer: stored.issuer, ..Self::default() })
     }
 
     pub(super) fn tokens(&self) -> Option<&Tokens> {

@@ -80,7 +80,8 @@ impl Launch {
     }
 
     /// Identifies what it points at. Headers and credentials count as they are written, so that a
-    /// new value for a secret leaves the target, and the approvals given for it, as they are.
+    /// new value for a secret leaves the target, and the approvals given for it, as they are. A new
+    /// login does not, since it can be another account.
     fn target(&self, spec: &SourceSpec) -> String {
         let place = match self {
             Self::Stdio(Program { command, args, env, cwd, .. }) => {
@@ -92,7 +93,7 @@ impl Launch {
                     cwd.as_ref().map(|cwd| cwd.to_string_lossy())
                 ])
             }
-            Self::Http { url, .. } => json!(url.to_string()),
+            Self::Http { url, login, .. } => json!([url.to_string(), login]),
             Self::Files(settings) => json!(settings.root.to_string_lossy()),
             Self::Disabled | Self::Invalid(_) => json!(null),
         };

@@ -9,7 +9,7 @@ pub(crate) const TOOLSETS: &str = "toolsets/toolsets.json";
 pub(crate) const TOOLS: &str = "tools";
 /// What the first home had under `[server]` for itself. Only a copy into a folder uses it.
 pub(crate) const SERVER: &str = "server.toml";
-/// JSON: for each document, the digest of the file that it was last taken from.
+/// JSON: for each document, and for `state.db`, the digests of the files that it was taken from.
 pub(crate) const ORIGINS: &str = "origins.json";
 
 /// Tells a document from a file, in messages.

@@ -37,6 +37,11 @@ pub(super) fn header(token: &str, allowed: Option<&[config::Algorithm]>) -> Resu
     if header.alg.family() == AlgorithmFamily::Hmac || !allowed.is_none_or(is_listed) {
         return Err(Denial::invalid("the token's algorithm is not accepted"));
     }
+    // A provider signs other things too, such as notices of a logout.
+    let kind = header.typ.as_deref().map(str::to_ascii_lowercase);
+    if kind.is_some_and(|it| !matches!(it.trim_start_matches("application/"), "jwt" | "at+jwt")) {
+        return Err(Denial::invalid("the token's `typ` is not that of an access token"));
+    }
     Ok(header)
 }
 
@@ -86,6 +91,9 @@ impl Keys {
             .find(|outcome| !outcome.as_ref().is_err_and(is_other_key))
             .unwrap_or(Err(ErrorKind::InvalidSignature.into()))
             .map_err(|error| Denial::Invalid(explain(error.kind(), audience)))?;
+        if claims.get("iss").and_then(Value::as_str) != Some(issuer) {
+            return Err(Denial::Invalid(explain(&ErrorKind::InvalidIssuer, audience)));
+        }
         if expires_at_ms(&claims) <= now_ms() {
             return Err(Denial::Invalid(explain(&ErrorKind::ExpiredSignature, audience)));
         }

@@ -154,6 +154,31 @@ async fn a_client_with_its_own_login_never_uses_anothers() {
 }
 
 #[tokio::test]
+async fn a_removed_client_leaves_no_login_for_the_next_of_its_name() {
+    let hosted = Hosted::new().await;
+    let gateway = Gateway::with(config(&hosted, "")).await;
+    log_in(&gateway, &hosted, json!({"client": "ben"})).await;
+    gateway.rpc("client.remove", json!({"name": "ben"})).await;
+    assert_lacks(gateway.sandbox.config(), "ben");
+    assert!(gateway.sandbox.home_files_holding(TOKEN).is_empty());
+}
+
+#[tokio::test]
+async fn an_approval_holds_for_one_login_only() {
+    let hosted = Hosted::new().await;
+    let gateway =
+        Gateway::with(config(&hosted, "read_approval = true\n[approvals]\nhold_seconds = 0")).await;
+    log_in(&gateway, &hosted, json!({})).await;
+    whoami(&gateway, "ann").await.failure();
+    let id = gateway.rpc("approval.list", json!({})).await["approvals"][0]["id"].take();
+    gateway.rpc("approval.resolve", json!({"id": id, "decision": "allow-always"})).await;
+    whoami(&gateway, "ann").await.text();
+
+    log_in(&gateway, &hosted, json!({})).await;
+    assert_contains(whoami(&gateway, "ann").await.failure(), "Approval pending");
+}
+
+#[tokio::test]
 async fn a_missing_scope_is_named_and_a_new_login_adds_it() {
     let hosted = Hosted::new().await;
     let gateway = logged_in(&hosted).await;

@@ -110,6 +110,9 @@ async fn a_machine_logs_in_by_itself_and_only_where_it_first_did() {
     let elsewhere = ("authorization_servers", json!([other.url]));
     hosted.with(|it| (it.access_tokens.clear(), it.metadata.push(elsewhere)));
     assert_contains(whoami(&gateway, "ann").await.failure(), "it now names the issuer");
+    let rotated = json!({"oauth": {"client_secret": "machine-secret-2"}});
+    gateway.rpc("source.update", json!({"name": "up", "patch": rotated})).await;
+    assert_contains(&source(&gateway).await["cause"], "it now names the issuer");
     assert!(other.grants().is_empty());
 }
 

@@ -113,6 +113,16 @@ async fn an_empty_database_starts_from_the_first_nodes_home_unless_that_is_at_fa
 }
 
 #[tokio::test]
+async fn a_home_that_was_copied_into_a_database_can_join_it() {
+    let (postgres, machine) = (Postgres::start().await, Postgres::machine());
+    machine.run("client add cy").await.success();
+    assert_contains(machine.run("store copy ~/.toolcrib $URL").await.failure(), "${NAME}");
+    machine.run(&format!("store copy ~/.toolcrib {}", postgres.url())).await.success();
+    machine.configure(machine.config() + &postgres.setting());
+    assert_contains(machine.run("client list").await.success(), "cy");
+}
+
+#[tokio::test]
 async fn every_column_of_state_db_is_in_postgresql_and_the_reverse() {
     let (postgres, machine) = (Postgres::start().await, Postgres::machine());
     machine.run("client add cy").await.success();

@@ -35,6 +35,8 @@ async fn a_hand_edit_of_a_nodes_files_is_reported_and_kept_until_it_is_applied()
     ann.call("mail__look", "{}").await.failure();
     node.prints("client add ed").await;
     assert!(has_no_error(&node).await);
+    machine.configure(&seed);
+    machine.run("check").await.success();
 
     for (file, content) in [
         ("secrets.toml", "mine = 'by hand'".to_owned()),

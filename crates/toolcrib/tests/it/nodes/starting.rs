@@ -69,6 +69,18 @@ async fn a_home_that_was_a_node_does_not_fall_back_on_its_old_files() {
 }
 
 #[tokio::test]
+async fn a_home_does_not_join_a_store_that_would_leave_its_tokens_behind() {
+    let (postgres, machine) = (Postgres::start().await, Postgres::machine());
+    machine.run("operator add auth0|123 --scope operator.read").await.success();
+    let _first = Postgres::node_at(&postgres.url()).await;
+    machine.configure(postgres.setting());
+    assert_contains(refusal(&machine).await, "without this home's tokens");
+
+    std::fs::rename(machine.path(".toolcrib/state.db"), machine.path("old.db")).unwrap();
+    assert_eq!(machine.json("operator list").await["operators"], json!([]));
+}
+
+#[tokio::test]
 async fn tls_is_verified_and_the_password_is_never_shown() {
     const PASSWORD: &str = "p@ss/word-1";
     let [right, wrong] =

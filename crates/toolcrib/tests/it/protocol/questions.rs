@@ -106,14 +106,14 @@ async fn a_shared_process_never_guesses_whose_question_it_is() {
 async fn nor_does_one_clients_process_guess_between_its_sessions() {
     let upstream = asking(Era::Legacy, reading("ask"));
     let gateway = gateway_for(&format!("{}\nper_client = true", upstream.over_stdio())).await;
-    let (busy, asker) = (
+    let (busy, curious) = (
         agent(&gateway, "one", Era::Legacy, able()).await,
         agent(&gateway, "one", Era::Legacy, able()).await,
     );
     upstream.hold("look");
     let (other, ()) = tokio::join!(busy.call("up__look", "{}"), async {
         upstream.received("tools/call", 1).await;
-        let (answer, asked) = asker.call_answering("up__ask", &accepted()).await;
+        let (answer, asked) = curious.call_answering("up__ask", &accepted()).await;
         assert!(asked.is_empty());
         assert_contains(answer.text(), "several sessions");
         upstream.release("look");
