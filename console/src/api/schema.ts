@@ -422,7 +422,8 @@ export interface Api {
     };
     "client.remove": {
       /**
-       * Removes a client, with its token and its approvals. Its records in the log stay.
+       * Removes a client, with its token, its approvals, and its own settings and logins at sources. Its
+       * records in the log stay.
        */
       params: {
         name: string;

@@ -168,14 +168,16 @@ async fn an_approval_holds_for_one_login_only() {
     let hosted = Hosted::new().await;
     let gateway =
         Gateway::with(config(&hosted, "read_approval = true\n[approvals]\nhold_seconds = 0")).await;
+    let agent = gateway.agent("ann", Era::Legacy).await;
+    let call = async || agent.call("up__whoami", "{}").await;
     log_in(&gateway, &hosted, json!({})).await;
-    whoami(&gateway, "ann").await.failure();
+    call().await.failure();
     let id = gateway.rpc("approval.list", json!({})).await["approvals"][0]["id"].take();
     gateway.rpc("approval.resolve", json!({"id": id, "decision": "allow-always"})).await;
-    whoami(&gateway, "ann").await.text();
+    call().await.text();
 
     log_in(&gateway, &hosted, json!({})).await;
-    assert_contains(whoami(&gateway, "ann").await.failure(), "Approval pending");
+    assert_contains(call().await.failure(), "Approval pending");
 }
 
 #[tokio::test]
