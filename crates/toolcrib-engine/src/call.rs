@@ -161,7 +161,5 @@ impl CallError {
 
 /// Whether an MCP tool result has `isError` set.
 pub(crate) fn is_error(result: &Json) -> bool {
-    // Most results do not mention it, and searching is far cheaper than splitting them.
-    result.as_str().contains("\"isError\"")
-        && result.get("isError").and_then(|flag| flag.boolean()) == Some(true)
+    result.get("isError").and_then(|flag| flag.boolean()) == Some(true)
 }

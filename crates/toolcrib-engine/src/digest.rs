@@ -17,7 +17,6 @@ pub fn digest(parts: &[&str]) -> String {
 
 /// Identifies a result that asks its caller for input. `None` for any other.
 pub fn question_digest(result: &Json) -> Option<String> {
-    const TYPE: &str = r#""input_required""#;
-    let asks = result.as_str().contains(TYPE) && result.get("resultType")?.as_str() == TYPE;
+    let asks = result.get("resultType")?.text()? == "input_required";
     asks.then(|| digest(&[result.canonical().as_str()]))
 }

@@ -1,6 +1,9 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::ops::Range;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use bytestring::ByteString;
@@ -9,11 +12,30 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use crate::Object;
-use crate::tokens::{Token, Tokens, quote, unquote};
+use crate::check::{LARGE, check};
+use crate::tokens::{Token, Tokens, is_spelling_of, quote, unquote};
 
 /// One valid JSON value, as it was written. Cloning shares the buffer; equality compares the text.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Json(ByteString);
+#[derive(Clone)]
+pub struct Json {
+    text: ByteString,
+    /// The large values that were found when its buffer was checked, by their addresses in it.
+    large: Option<Arc<Vec<Range<usize>>>>,
+}
+
+impl PartialEq for Json {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+impl Eq for Json {}
+
+impl Hash for Json {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.text.hash(hasher);
+    }
+}
 
 /// What sort of value a [`Json`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,15 +62,27 @@ pub enum SyntaxError {
 
 impl Json {
     /// `null`
-    pub const NULL: Self = Self(ByteString::from_static("null"));
+    pub const NULL: Self = Self::plain(ByteString::from_static("null"));
     /// `{}`
-    pub const EMPTY_OBJECT: Self = Self(ByteString::from_static("{}"));
+    pub const EMPTY_OBJECT: Self = Self::plain(ByteString::from_static("{}"));
 
     /// Checks that `bytes` hold exactly one value, of any depth.
     pub fn parse(bytes: impl Into<Bytes>) -> Result<Self, SyntaxError> {
         let text = ByteString::try_from(bytes.into())?;
-        serde_json::from_str::<IgnoredAny>(&text)?;
-        Ok(Self(text.slice_ref(text.trim_ascii())))
+        let Some(mut large) = check(text.as_bytes()) else {
+            let explained = serde_json::from_str::<IgnoredAny>(&text).err();
+            return Err(explained.unwrap_or_else(|| serde::de::Error::custom("malformed")).into());
+        };
+        let base = text.as_ptr().addr();
+        for value in &mut large {
+            *value = base + value.start..base + value.end;
+        }
+        let large = (!large.is_empty()).then(|| Arc::new(large));
+        Ok(Self { text: text.slice_ref(text.trim_ascii()), large })
+    }
+
+    const fn plain(text: ByteString) -> Self {
+        Self { text, large: None }
     }
 
     /// Serializes `value`. One that JSON cannot express, such as a map with struct keys, is `null`.
@@ -68,11 +102,12 @@ impl Json {
     }
 
     pub(crate) fn trusted(text: String) -> Self {
-        Self(text.into())
+        Self::plain(text.into())
     }
 
     pub(crate) fn slice(&self, part: &str) -> Self {
-        Self(self.0.slice_ref(part))
+        let large = self.large.as_ref().filter(|_| part.len() >= LARGE).cloned();
+        Self { text: self.text.slice_ref(part), large }
     }
 
     /// A copy that does not keep the rest of its original buffer alive.
@@ -83,17 +118,17 @@ impl Json {
 
     /// The JSON text.
     pub fn as_str(&self) -> &str {
-        &self.0
+        &self.text
     }
 
     /// The JSON text, without copying it.
     pub fn into_bytes(self) -> Bytes {
-        self.0.into_bytes()
+        self.text.into_bytes()
     }
 
     /// What sort of value this is.
     pub fn kind(&self) -> Kind {
-        match self.0.as_bytes().first() {
+        match self.text.as_bytes().first() {
             Some(b'{') => Kind::Object,
             Some(b'[') => Kind::Array,
             Some(b'"') => Kind::String,
@@ -120,24 +155,31 @@ impl Json {
 
     /// The members of an object.
     pub fn object(&self) -> Option<Object> {
-        let mut parts = self.parts(Kind::Object)?;
-        Some(Object::from_members(std::iter::from_fn(|| parts.next().zip(parts.next())).collect()))
+        let members = self.members()?.map(|(name, value)| (self.slice(name), self.slice(value)));
+        Some(Object::from_members(members.collect()))
     }
 
     /// One member of an object. To read several, take the [`object`](Self::object) once.
     pub fn get(&self, key: &str) -> Option<Self> {
-        self.object()?.get(key).cloned()
+        let named = self.members()?.filter(|(name, _)| is_spelling_of(name, key));
+        named.last().map(|(_, value)| self.slice(value))
     }
 
     /// The items of an array.
     pub fn items(&self) -> Option<Vec<Self>> {
-        Some(self.parts(Kind::Array)?.collect())
+        Some(self.parts(Kind::Array)?.map(|item| self.slice(item)).collect())
     }
 
-    fn parts(&self, kind: Kind) -> Option<impl Iterator<Item = Self>> {
+    fn members(&self) -> Option<impl Iterator<Item = (&str, &str)>> {
+        let mut parts = self.parts(Kind::Object)?;
+        Some(std::iter::from_fn(move || parts.next().zip(parts.next())))
+    }
+
+    fn parts(&self, kind: Kind) -> Option<impl Iterator<Item = &str>> {
+        let large = self.large.as_deref().map_or(&[][..], Vec::as_slice);
         let mut tokens = self.tokens();
         tokens.next().filter(|_| self.kind() == kind)?;
-        Some(std::iter::from_fn(move || tokens.value().map(|part| self.slice(part))))
+        Some(std::iter::from_fn(move || tokens.value(large)))
     }
 
     pub(crate) fn tokens(&self) -> Tokens<'_> {
@@ -147,14 +189,16 @@ impl Json {
     /// Whether more than `limit` arrays and objects enclose each other somewhere.
     pub fn is_deeper_than(&self, limit: usize) -> bool {
         let mut depth = 0_usize;
-        self.tokens().any(|(token, _)| {
-            match token {
-                Token::Open => depth += 1,
-                Token::Close => depth -= 1,
-                _ => {}
-            }
-            depth > limit
-        })
+        let brackets = || memchr::memchr2_iter(b'{', b'[', self.text.as_bytes());
+        brackets().nth(limit).is_some()
+            && self.tokens().any(|(token, _)| {
+                match token {
+                    Token::Open => depth += 1,
+                    Token::Close => depth -= 1,
+                    _ => {}
+                }
+                depth > limit
+            })
     }
 
     /// The first key, at any depth, that two readers could take differently: one that stands twice
@@ -207,6 +251,6 @@ impl Serialize for Json {
 impl<'de> Deserialize<'de> for Json {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let raw = Box::<RawValue>::deserialize(deserializer)?;
-        Ok(Self(Box::<str>::from(raw).into()))
+        Ok(Self::plain(Box::<str>::from(raw).into()))
     }
 }

@@ -5,6 +5,7 @@
 //!
 //! Internal to toolcrib: it changes without notice.
 
+mod check;
 mod json;
 mod object;
 mod rewrite;

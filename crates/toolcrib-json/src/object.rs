@@ -1,6 +1,7 @@
 use std::borrow::Cow;
 
 use crate::Json;
+use crate::tokens::is_spelling_of;
 
 /// An object's members in their written order. Values stay raw, so editing one leaves the rest as
 /// they were.
@@ -70,7 +71,7 @@ impl Object {
 }
 
 fn is(name: &Json, key: &str) -> bool {
-    name.text().is_some_and(|name| name == key)
+    is_spelling_of(name.as_str(), key)
 }
 
 impl From<Object> for Json {

@@ -1,4 +1,5 @@
 use proptest::prelude::*;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::{Json, Object};
@@ -14,6 +15,7 @@ fn values() -> impl Strategy<Value = Value> {
         any::<bool>().prop_map(Value::from),
         any::<i64>().prop_map(Value::from),
         text().prop_map(Value::from),
+        text().prop_map(|text| Value::from(text.repeat(100))),
     ];
     leaf.prop_recursive(4, 40, 5, move |inner| {
         prop_oneof![
@@ -33,7 +35,40 @@ fn rebuilt(json: &Json) -> Value {
     }
 }
 
+fn is_accepted_alike(text: &[u8]) -> bool {
+    let is_json =
+        str::from_utf8(text).is_ok_and(|it| serde_json::from_str::<IgnoredAny>(it).is_ok());
+    Json::parse(text.to_vec()).is_ok() == is_json
+}
+
+#[test]
+fn every_byte_is_judged_at_every_place_in_a_string() {
+    for (byte, place) in (0..=u8::MAX).flat_map(|byte| (1..20).map(move |place| (byte, place))) {
+        let mut text = *b"\"nnnnnnnnnnnnnnnnnnnn\"";
+        text[place] = byte;
+        assert!(is_accepted_alike(&text), "{text:?}");
+    }
+}
+
 proptest! {
+    #![proptest_config(ProptestConfig::with_cases(4000))]
+
+    #[test]
+    fn scraps_of_the_grammar_are_judged_as_serde_json_judges_them(
+        text in r#"(\{|\}|\[|\]|,|:|"|"a":|"a"|\\|\\u|00e9|-|0|1|\.|e|E|\+|true|null|fals| |\n|\x0c){0,7}"#,
+    ) {
+        prop_assert!(is_accepted_alike(text.as_bytes()));
+    }
+}
+
+proptest! {
+    #[test]
+    fn so_is_a_value_with_one_byte_changed(value in values(), at: prop::sample::Index, byte: u8) {
+        let mut text = value.to_string().into_bytes();
+        *at.get_mut(&mut text) = byte;
+        prop_assert!(is_accepted_alike(&text));
+    }
+
     #[test]
     fn every_view_agrees_with_serde_json(value in values()) {
         let spaced = json(&format!(" {value:#}\r\n"));

@@ -1,6 +1,9 @@
 //! Walks text that is already known to be valid JSON.
 
 use std::borrow::Cow;
+use std::ops::Range;
+
+use crate::check::plain_run;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Token {
@@ -31,8 +34,16 @@ impl<'a> Tokens<'a> {
         self.at
     }
 
-    /// The whole of the next value, or `None` where the enclosing one ends.
-    pub(crate) fn value(&mut self) -> Option<&'a str> {
+    /// The whole of the next value, or `None` where the enclosing one ends. One whose addresses are
+    /// among `large` is not walked.
+    pub(crate) fn value(&mut self, large: &[Range<usize>]) -> Option<&'a str> {
+        self.skip_gap()?;
+        let address = self.rest().as_ptr().addr();
+        if let Ok(found) = large.binary_search_by_key(&address, |value| value.start) {
+            let start = self.at;
+            self.at += large.get(found)?.len();
+            return self.text.get(start..self.at);
+        }
         let (token, first) = self.next()?;
         match token {
             Token::Close => None,
@@ -56,15 +67,19 @@ impl<'a> Tokens<'a> {
         self.text.as_bytes().get(self.at..).unwrap_or_default()
     }
 
+    fn skip_gap(&mut self) -> Option<()> {
+        self.at += self.rest().iter().position(|byte| !is_gap(*byte))?;
+        Some(())
+    }
+
     fn skip_string(&mut self) -> Option<()> {
         loop {
-            let rest = self.rest();
-            let found = memchr::memchr2(b'"', b'\\', rest)?;
-            if rest.get(found) == Some(&b'"') {
-                self.at += found + 1;
+            self.at = plain_run(self.text.as_bytes(), self.at);
+            if *self.rest().first()? == b'"' {
+                self.at += 1;
                 return Some(());
             }
-            self.at += found + 2;
+            self.at += 2;
         }
     }
 }
@@ -73,8 +88,7 @@ impl<'a> Iterator for Tokens<'a> {
     type Item = (Token, &'a str);
 
     fn next(&mut self) -> Option<Self::Item> {
-        let is_gap = |byte: &u8| byte.is_ascii_whitespace() || matches!(byte, b',' | b':');
-        self.at += self.rest().iter().position(|byte| !is_gap(byte))?;
+        self.skip_gap()?;
         let start = self.at;
         let first = *self.rest().first()?;
         self.at += 1;
@@ -88,13 +102,22 @@ impl<'a> Iterator for Tokens<'a> {
             }
             _ => {
                 let rest = self.rest();
-                let end = rest.iter().position(|byte| is_gap(byte) || matches!(byte, b'}' | b']'));
+                let end = rest.iter().position(|byte| is_gap(*byte) || matches!(byte, b'}' | b']'));
                 self.at += end.unwrap_or(rest.len());
                 Token::Bare
             }
         };
         Some((token, self.text.get(start..self.at)?))
     }
+}
+
+fn is_gap(byte: u8) -> bool {
+    byte.is_ascii_whitespace() || matches!(byte, b',' | b':')
+}
+
+/// Whether a string token stands for `text`. Escapes only ever lengthen a spelling.
+pub(crate) fn is_spelling_of(token: &str, text: &str) -> bool {
+    token.len() >= text.len() + 2 && unquote(token).is_some_and(|unquoted| unquoted == text)
 }
 
 /// The text that a string token stands for. `None` if it holds half a surrogate pair.

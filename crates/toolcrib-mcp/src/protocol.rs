@@ -44,8 +44,7 @@ pub(crate) const INPUT_REQUIRED: &str = "input_required";
 
 /// Whether `result` wants its request repeated, with its state and the answers to its questions.
 pub fn asks_for_input(result: &Json) -> bool {
-    may_mention(result, INPUT_REQUIRED)
-        && result.get("resultType").is_some_and(|it| it.text().as_deref() == Some(INPUT_REQUIRED))
+    result.get("resultType").is_some_and(|it| it.text().as_deref() == Some(INPUT_REQUIRED))
 }
 
 /// Keys of `_meta`.
