@@ -15,6 +15,7 @@ function findChromium(): string {
 export default defineConfig({
   testDir: "tests",
   fullyParallel: true,
+  workers: "100%",
   forbidOnly: true,
   reporter: "list",
   // Generous, since no test is about speed.
