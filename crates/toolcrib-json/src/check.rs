@@ -90,7 +90,7 @@ fn string(text: &[u8], mut at: usize) -> Option<usize> {
             (b'"', _) => return Some(at + 1),
             (b'\\', Some(b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't')) => at += 2,
             (b'\\', Some(b'u')) if text.get(at + 2..at + 6)?.iter().all(u8::is_ascii_hexdigit) => {
-                at += 6
+                at += 6;
             }
             _ => return None,
         }

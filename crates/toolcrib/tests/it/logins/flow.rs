@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::hosted::{Hosted, TOKEN};
 use super::{begin, config, log_in, logged_in, source, visit, whoami};
-use crate::support::{Gateway, Sandbox, assert_contains, assert_lacks};
+use crate::support::{Era, Gateway, Sandbox, assert_contains, assert_lacks};
 
 #[tokio::test]
 async fn a_source_says_how_to_log_in_and_the_command_does_it_through_the_gateway() {
