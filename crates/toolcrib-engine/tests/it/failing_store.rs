@@ -65,14 +65,13 @@ async fn reads_stop_sooner_when_too_many_records_wait_and_none_of_theirs_is_lost
 
 #[tokio::test(start_paused = true)]
 async fn a_write_or_a_question_that_cannot_be_stored_is_refused_and_recorded_later() {
-    for rule in [Outcome::Allow, Outcome::Ask] {
+    let caution = ". If you have made this call before, that one may have run";
+    for (rule, ending) in [(Outcome::Allow, ""), (Outcome::Ask, caution)] {
         let crib = Crib::new();
         crib.publish(&Policy { rule: Some(rule), ..Policy::default() });
         crib.store.set(Health::ReadOnly);
-        assert_eq!(
-            refusal(crib.send()).await,
-            "The call did not run, because the gateway's store failed: the disk is gone"
-        );
+        let cause = "The call did not run, because the gateway's store failed: the disk is gone";
+        assert_eq!(refusal(crib.send()).await, format!("{cause}{ending}"));
         crib.store.set(Health::Up);
         assert_eq!((crib.runs(), crib.statuses().await), (0, vec![Status::Refused]));
     }
