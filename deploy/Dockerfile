@@ -4,6 +4,8 @@ FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY Cargo.toml Cargo.lock ./
 COPY crates crates
+# The crate's library.md is a link to it.
+COPY docs/library.md docs/
 RUN cargo build --release --locked --bin toolcrib
 
 FROM debian:bookworm-slim
