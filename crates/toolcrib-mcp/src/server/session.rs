@@ -153,11 +153,15 @@ impl Session {
             running.push(Arc::clone(&entry));
         }
         let _listed = Listed { session: self, entry };
-        Abortable::new(work, registration).await.ok()
+        let outcome = Abortable::new(work, registration).await.ok();
+        if outcome.is_none() {
+            // Only now that the work is dropped, so that its upstream hears of the cancellation first.
+            self.questions.abandon(request_id);
+        }
+        outcome
     }
 
     pub(super) fn cancel(&self, request_id: &Json) {
-        self.questions.abandon(request_id);
         let running = self.running.lock();
         for entry in running.iter().filter(|entry| same_id(&entry.request_id, request_id)) {
             entry.abort.abort();
