@@ -51,6 +51,7 @@ async fn edit(admin: &Admin, stored: Text) -> Result<Text, Problem> {
         if toml == stored.toml {
             return Ok(stored);
         }
+        refuse_empty(&toml, &draft)?;
         admin.call(Set { toml, revision: Some(stored.revision) }).await
     };
     let edited = edited.await.inspect(|_| drop(std::fs::remove_file(&draft)));
@@ -80,6 +81,7 @@ async fn apply(
 ) -> Result<Text, Problem> {
     let path = file.unwrap_or_else(|| admin.home.config());
     let mut toml = input::file(&path).await?;
+    refuse_empty(&toml, &path)?;
     // Only a node's file has a [store], and with it settings that are in force where they are.
     let is_nodes = Config::parse(&toml, &path)?.spec.store.is_some();
     if is_nodes && admin.call(status::Get {}).await?.store.is_some() {
@@ -100,4 +102,14 @@ async fn apply(
         }
     }
     admin.call(Set { toml, revision: None }).await
+}
+
+/// That is valid TOML, but it is also what a failed download or a broken pipe leaves.
+fn refuse_empty(toml: &str, path: &Path) -> Result<(), Problem> {
+    if toml.trim().is_empty() {
+        return Err(Problem::new("the file is empty, and would remove every setting")
+            .hint("if you mean that, write `version = 1` in it")
+            .at(path, None));
+    }
+    Ok(())
 }

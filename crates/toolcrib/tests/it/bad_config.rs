@@ -123,3 +123,15 @@ async fn marks_line_ends_and_encodings_read_as_a_clean_file() {
     let refused = sandbox.run("check").await.failure();
     assert_contains(refused.stderr, "toolcrib.toml:2: the file is not UTF-8 text");
 }
+
+#[tokio::test]
+async fn an_empty_file_does_not_replace_the_config() {
+    let config = "[clients.ann]\n";
+    let sandbox = Sandbox::new(config).env("EDITOR", "truncate --size 0");
+    for line in ["config apply - --yes", "config edit"] {
+        assert_contains(sandbox.run(line).await.failure().stderr, "the file is empty");
+        assert_eq!(sandbox.config(), config);
+    }
+    sandbox.command("config apply - --yes").input("version = 1\n").output().await.success();
+    assert_eq!(sandbox.config(), "version = 1\n");
+}
