@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::entry::Entry;
 use super::{App, OWN_ENTRY, TOKEN_VARIABLE};
+use crate::config::pasted;
 use crate::disk::{self, Text};
 use crate::problem::{Problem, line_at};
 use crate::stores::toolsets::{cause, to_plain};
@@ -120,7 +121,7 @@ fn jsonc(text: &str, path: &Path) -> Result<Value, Problem> {
         let hint = if cause.contains("escape") {
             "double each backslash in a Windows path"
         } else {
-            "look for a missing comma, quote or brace"
+            pasted(text, error.line()).unwrap_or("look for a missing comma, quote or brace")
         };
         Problem::new(format!("this is not JSON: {cause}")).hint(hint).at(path, Some(error.line()))
     })?;
@@ -133,6 +134,8 @@ fn jsonc(text: &str, path: &Path) -> Result<Value, Problem> {
 fn toml(text: &str, path: &Path) -> Result<Value, Problem> {
     toml_edit::de::from_str(text).map_err(|error| {
         let line = error.span().map(|span| line_at(text, span.start));
-        Problem::new(format!("this is not TOML: {}", error.message().trim())).at(path, line)
+        let problem = Problem::new(format!("this is not TOML: {}", error.message().trim()));
+        let hint = line.and_then(|line| pasted(text, line)).map(str::to_owned);
+        Problem { hint, ..problem }.at(path, line)
     })
 }

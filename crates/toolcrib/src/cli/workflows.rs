@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use serde::Serialize;
-use toolcrib_json::Json;
+use toolcrib_json::{Json, SyntaxError};
 use toolcrib_workflow::{Fault, NodeStatus, Trace};
 
 use super::{Admin, Outcome, input, output};
 use crate::admin::workflows::changes::{Delete, Save};
 use crate::admin::workflows::trials::{Check, Run};
 use crate::admin::workflows::{List, One, Summary, history};
+use crate::config::pasted;
 use crate::problem::Problem;
 
 #[derive(clap::Subcommand)]
@@ -108,8 +109,14 @@ async fn if_file(typed: &str) -> Result<Option<Json>, Problem> {
 
 async fn read(path: &Path) -> Result<Json, Problem> {
     let path = if path.is_dir() { &path.join("workflow.json") } else { path };
-    Json::parse(input::file(path).await?)
-        .map_err(|error| Problem::new(format!("not JSON: {error}")).at(path, None))
+    let text = input::file(path).await?;
+    Json::parse(text.clone()).map_err(|error| {
+        let hint = match &error {
+            SyntaxError::Grammar(error) => pasted(&text, error.line()).map(str::to_owned),
+            SyntaxError::Encoding(_) => None,
+        };
+        Problem { hint, ..Problem::new(format!("not JSON: {error}")) }.at(path, None)
+    })
 }
 
 /// What is wrong with one workflow.

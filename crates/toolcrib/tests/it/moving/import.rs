@@ -112,6 +112,15 @@ async fn a_broken_file_is_named_without_its_keys_and_the_others_are_imported() {
 }
 
 #[tokio::test]
+async fn what_pasting_left_in_a_file_is_named() {
+    let user =
+        user_with(&[(CURSOR, &"{“mcpServers”: {}}"), (CODEX, &"```toml\n[mcp_servers]\n```")]);
+    let output = user.run("import").await.failure();
+    assert_contains(&output, "this line has curly quotes");
+    assert_contains(&output, "remove the ``` lines");
+}
+
+#[tokio::test]
 async fn an_upstream_that_could_read_the_home_is_warned_of() {
     let upstream = Upstream::new(Era::Legacy, [reading("read_file")]);
     let [command, address] = upstream.command();

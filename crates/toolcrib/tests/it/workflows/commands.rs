@@ -84,6 +84,14 @@ async fn a_file_is_checked_and_run_without_being_saved() {
 }
 
 #[tokio::test]
+async fn a_file_that_was_pasted_with_its_fence_gets_a_hint() {
+    let sandbox = Sandbox::new(AGENT);
+    sandbox.write("project/w.json", format!("```json\n{}\n```", script("return {}")));
+    let refused = sandbox.run("workflow import w.json").await.failure();
+    assert_contains(refused.stderr, "hint: remove the ``` lines");
+}
+
+#[tokio::test]
 async fn a_deleted_workflow_is_restored_from_its_history() {
     let sandbox = Sandbox::new(AGENT);
     sandbox
