@@ -48,7 +48,8 @@ async fn read_value(name: &str) -> Result<String, Problem> {
     } else {
         input::file(Path::new("-")).await?
     };
-    match value.trim_end_matches('\n') {
+    // Copying and Windows' `echo` add spaces, which nobody sees and a server refuses.
+    match value.trim() {
         "" => Err(Problem::new("the value is empty").hint("type it at the prompt, or pipe it in")),
         value => Ok(value.to_owned()),
     }

@@ -107,6 +107,15 @@ async fn a_value_can_be_set_and_removed_but_never_read() {
 }
 
 #[tokio::test]
+async fn a_piped_value_loses_only_the_white_space_around_it() {
+    let sandbox = Sandbox::new("");
+    sandbox.command("secret set a").input(" two words \r\n \r\n").output().await.success();
+    assert_contains(sandbox.read(".toolcrib/secrets.toml"), "a = \"two words\"\n");
+    let blank = sandbox.command("secret set b").input(" \n").output().await.failure();
+    assert_contains(blank.stderr, "the value is empty");
+}
+
+#[tokio::test]
 async fn a_credential_typed_into_a_command_is_stored_apart_from_the_config() {
     let upstream = Upstream::new(Era::Modern, [reading("look")]);
     let sandbox = Sandbox::new("");
