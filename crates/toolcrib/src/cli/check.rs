@@ -12,7 +12,7 @@ use crate::auth::Operator;
 use crate::gateway::{Gateway, missing_config, workflows};
 use crate::home::Home;
 use crate::problem::{Problem, Severity};
-use crate::web::Tls;
+use crate::web::Ports;
 
 #[derive(Default, Serialize)]
 struct Findings {
@@ -70,7 +70,7 @@ async fn examine(home: Home) -> Result<Findings, Problem> {
         let mut problems = context.gateway.problems();
         problems.extend(context.gateway.sandbox_problem().await);
         let server = &context.gateway.setup().definitions.config.spec.server;
-        problems.extend(Tls::load(server, &context.gateway.home).err());
+        problems.extend(Ports::plan(server, &context.gateway.home).err());
         Ok(Findings { ok: false, sources, tools, problems })
     };
     let findings = output::with_progress("Starting the sources…", findings).await;

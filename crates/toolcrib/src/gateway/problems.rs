@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 
 use toolcrib_engine::{Catalog, Tool};
-use toolcrib_policy::{Pattern, ToolId};
+use toolcrib_policy::{Pattern, ToolId, ToolsetEntry, builtin_toolsets};
 
 use super::{Gateway, Setup};
 use crate::config::SourceKind;
+use crate::config::starter::DEFAULT_CLIENT;
 use crate::problem::{Problem, Severity};
 use crate::sources::{Health, Supervisor};
 
@@ -135,13 +136,15 @@ impl Survey<'_> {
 
     fn clients(&mut self) {
         let setup = self.setup;
-        let reachable: HashSet<&str> = setup.holders.clients.values().map(AsRef::as_ref).collect();
+        // A home that is used only through `connect`, or unattended, never needs the first client.
+        let provided_for: HashSet<&str> =
+            setup.holders.clients.values().map(AsRef::as_ref).chain([DEFAULT_CLIENT]).collect();
         for (name, spec) in &setup.definitions.config.spec.clients {
             if spec.claims.is_some() && setup.identity.is_none() {
                 let problem = Problem::new(format!("the claims of client `{name}` admit nobody"))
                     .hint("name the provider that makes them, as `issuer` under [identity]");
                 self.report(problem, &["clients", name, "claims"]);
-            } else if spec.wants_issued_token(name) && !reachable.contains(name.as_str()) {
+            } else if spec.wants_issued_token(name) && !provided_for.contains(name.as_str()) {
                 let problem = Problem::warning(format!("client `{name}` has no token yet"))
                     .hint(format!("issue one with `toolcrib client rotate {name}`"));
                 self.report(problem, &["clients", name]);
@@ -190,10 +193,14 @@ impl Survey<'_> {
     }
 
     fn toolsets(&mut self) {
+        // A copy of a built-in has its tags, whether or not a tool carries them.
+        let builtins = builtin_toolsets();
+        let is_stock = |entry: &ToolsetEntry| builtins.iter().any(|set| set.tools.contains(entry));
         for set in &self.setup.definitions.toolsets.custom {
             for entry in &set.tools {
                 let (name, text) = (&set.name, &entry.tool_id);
-                if !self.may_select(&Pattern::new(text)) && !ToolId::names_stand_in(text) {
+                let may_be_idle = ToolId::names_stand_in(text) || is_stock(entry);
+                if !may_be_idle && !self.may_select(&Pattern::new(text)) {
                     let problem = Problem::warning(format!(
                         "toolset `{name}` names `{text}`, which matches no tool"
                     ));

@@ -30,7 +30,6 @@ pub(crate) use logins::login_page;
 use opentelemetry_sdk::trace::SdkTracer;
 pub(crate) use pending::pending_result;
 pub(crate) use ports::Ports;
-pub(crate) use tls::Tls;
 use tokio_util::sync::CancellationToken;
 use toolcrib_mcp::server::Endpoint;
 use tower_service::Service;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::net::TcpListener;
 
-use super::Tls;
+use super::tls::Tls;
 use crate::config::ServerSpec;
 use crate::home::Home;
 use crate::problem::Problem;
@@ -22,7 +22,11 @@ pub(crate) struct Ports {
 }
 
 impl Ports {
-    pub(crate) async fn open(server: &ServerSpec, home: &Home) -> Result<Self, Problem> {
+    /// The address and the certificate that the settings ask for, if a gateway may serve with them.
+    pub(crate) fn plan(
+        server: &ServerSpec,
+        home: &Home,
+    ) -> Result<(SocketAddr, Option<Tls>), Problem> {
         let (wanted, tls) = (server.address()?, Tls::load(server, home)?);
         if tls.is_none() && !wanted.ip().is_loopback() && !server.allow_plain_http {
             return Err(Problem::new(format!(
@@ -33,6 +37,11 @@ impl Ports {
                  or behind a proxy that adds TLS, allow_plain_http = true",
             ));
         }
+        Ok((wanted, tls))
+    }
+
+    pub(crate) async fn open(server: &ServerSpec, home: &Home) -> Result<Self, Problem> {
+        let (wanted, tls) = Self::plan(server, home)?;
         let (listener, address) = bind(wanted).await?;
         let url = server.local_url(address);
         let Some(tls) = tls else {

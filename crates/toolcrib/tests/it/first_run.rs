@@ -112,6 +112,21 @@ async fn a_start_that_fails_does_not_use_up_the_first_token() {
 async fn it_refuses_plain_http_beyond_loopback() {
     let refused = Sandbox::new("").run("serve --listen 0.0.0.0:0").await.failure();
     assert_contains(refused.stderr, "tokens would travel unencrypted");
+    let foreseen = Sandbox::new("server.listen = '0.0.0.0:7878'").run("check").await.failure();
+    assert_contains(foreseen.stderr, "tokens would travel unencrypted");
+}
+
+#[tokio::test]
+async fn a_new_home_warns_only_of_what_its_owner_did() {
+    let sandbox = Sandbox::empty();
+    sandbox.run("toolset duplicate builtin-standard").await.success();
+    assert_eq!(sandbox.json("check").await["problems"], json!([]));
+
+    sandbox.run("toolset create Offline --without web-search").await.success();
+    sandbox.configure(sandbox.config() + "[clients.ann]");
+    let warnings = sandbox.run("check").await.stderr;
+    assert_contains(&warnings, "`Offline` names `web-search`, which matches no tool");
+    assert_contains(&warnings, "client `ann` has no token yet");
 }
 
 #[tokio::test]
