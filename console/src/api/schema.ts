@@ -635,7 +635,7 @@ export interface Api {
     };
     "tool.list": {
       /**
-       * Lists the catalog, or exactly what one client is listed.
+       * Lists the catalog, or the tools that one client can call.
        */
       params: {
         client?: string | null;

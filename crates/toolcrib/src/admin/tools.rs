@@ -44,7 +44,7 @@ pub(crate) struct Many {
     pub tools: Vec<Tool>,
 }
 
-/// Lists the catalog, or exactly what one client is listed.
+/// Lists the catalog, or the tools that one client can call.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct List {

@@ -58,7 +58,7 @@ pub(super) struct Settings {
     /// How many toolsets can be enabled at once
     #[arg(long, value_name = "COUNT")]
     max_active_toolsets: Option<usize>,
-    /// What stands between a source's name and a tool's: __ or .
+    /// What stands between a source's name and a tool's: `__` or `.`
     #[arg(long, value_parser = input::word::<Separator>)]
     separator: Option<Separator>,
     /// Whether advertised names start with their source's

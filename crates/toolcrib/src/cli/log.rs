@@ -35,7 +35,7 @@ pub(super) struct Args {
     /// What was decided: allow, ask or block
     #[arg(long, value_parser = input::word::<toolcrib_policy::Outcome>)]
     outcome: Option<toolcrib_policy::Outcome>,
-    /// What became of it: pending, running, ok, error, refused, denied, cancelled or unknown
+    /// What became of it: pending, running, ok, incomplete, error, refused, denied, cancelled or unknown
     #[arg(long, value_parser = input::word::<Status>)]
     status: Option<Status>,
     /// A time ago such as 2h or 7d, or a date

@@ -19,6 +19,10 @@ pub(super) enum Command {
     #[command(after_help = "Examples:\n  toolcrib source add git -- uvx mcp-server-git\n  \
         toolcrib source add tracker --url https://example.com/mcp --header 'Authorization: Bearer ${secret:tracker}'\n  \
         toolcrib source add notes --root ~/notes --read-only")]
+    // The generated line would put the name last, where it counts as part of the command.
+    #[command(
+        override_usage = "toolcrib source add [OPTIONS] <NAME> <--url <URL>|--root <FOLDER>|-- <COMMAND>...>"
+    )]
     Add(AddArgs),
     /// Start a source if need be, and show its health and tools
     Show { name: String },

@@ -9,9 +9,10 @@ use toolcrib_json::Json;
 use toolcrib_policy::Restriction;
 
 use super::{Admin, DONE, Outcome, input, output};
-use crate::admin::approvals;
 use crate::admin::sources::State;
 use crate::admin::tools::{CallTool, Called, Explain, List, Tool};
+use crate::admin::{approvals, clients};
+use crate::agents::Mode;
 use crate::problem::Problem;
 
 /// How long a call runs before the command says what it waits for.
@@ -19,7 +20,7 @@ const QUIET: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub(super) struct ListArgs {
-    /// Show exactly what this client is listed
+    /// Only the tools that this client can call, under its names for them
     #[arg(long = "as", value_name = "CLIENT")]
     client: Option<String>,
     /// Only this source's tools
@@ -49,7 +50,18 @@ pub(super) struct ExplainArgs {
 }
 
 pub(super) async fn list(admin: &Admin, ListArgs { client, source }: ListArgs) -> Outcome {
-    let listed = admin.call(List { client, source, definitions: Some(admin.json) }).await?;
+    let listed =
+        admin.call(List { client: client.clone(), source, definitions: Some(admin.json) }).await?;
+    if let Some(name) = client {
+        let known = admin.call(clients::List {}).await?.clients;
+        let mode = known.into_iter().find(|it| it.name == name).and_then(|it| it.settings.mode);
+        if let Some(mode) = mode.filter(|mode| *mode != Mode::Static) {
+            let mode = output::word(&mode);
+            output::aside(format!(
+                "`{name}` is in {mode} mode, and finds these through meta-tools."
+            ));
+        }
+    }
     // Their tools are missing from the list, which would otherwise look complete.
     for source in admin.call(crate::admin::sources::List { wait: None }).await?.sources {
         if matches!(source.state, State::Failed | State::Starting) {

@@ -124,6 +124,15 @@ async fn tools_and_call_act_as_a_client() {
 }
 
 #[tokio::test]
+async fn tools_says_when_a_client_is_not_listed_what_it_can_call() {
+    let sandbox = Sandbox::new("clients.ann.mode = 'search'");
+    assert_contains(
+        sandbox.run("tools --as ann").await.success().stderr,
+        "`ann` is in search mode",
+    );
+}
+
+#[tokio::test]
 async fn everything_is_managed_alike_with_and_without_a_gateway() {
     let lines = [
         "toolset create Docs --tool read-docs:read --without files.list_files --json",
