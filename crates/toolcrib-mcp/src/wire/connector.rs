@@ -1,6 +1,5 @@
 //! Pooled connections to one HTTP server: direct or through a proxy, plain or over TLS.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -68,12 +67,8 @@ impl Pool {
 }
 
 fn proxy_for(url: &Uri, proxies: &Matcher) -> Option<Intercept> {
-    let host = url.host()?.trim_matches(['[', ']']).trim_end_matches('.').to_ascii_lowercase();
-    let is_loopback = match host.parse::<IpAddr>().map(|address| address.to_canonical()) {
-        Ok(address) => address.is_loopback() || address.is_unspecified(),
-        Err(_) => host == "localhost" || host.ends_with(".localhost"),
-    };
-    proxies.intercept(url).filter(|_| !is_loopback)
+    let is_local = crate::may_be_loopback(url.host()?);
+    proxies.intercept(url).filter(|_| !is_local)
 }
 
 async fn platform_tls() -> Result<Arc<ClientConfig>, String> {

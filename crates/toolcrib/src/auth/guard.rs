@@ -6,6 +6,7 @@ use std::net::IpAddr;
 use http::header::{HOST, ORIGIN};
 use http::uri::Authority;
 use http::{HeaderMap, Uri};
+use toolcrib_mcp::is_loopback;
 
 use crate::config::ServerSpec;
 
@@ -40,7 +41,7 @@ impl Guard {
             !host.as_str().contains('@')
                 && (is_loopback(name)
                     // Rebinding needs a name, so an address is the one that the client dialled.
-                    || (!on_loopback && address(name).is_some())
+                    || (!on_loopback && name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok())
                     || self.hosts.iter().any(|it| it.eq_ignore_ascii_case(name)))
         };
         let Some(host) = host.filter(|host| is_ours(host) && hosts.next().is_none()) else {
@@ -78,14 +79,6 @@ impl Guard {
             && host.is_some_and(|host| is_loopback(host.host()))
             && !headers.keys().any(|name| forwards(name.as_str()))
     }
-}
-
-fn address(host: &str) -> Option<IpAddr> {
-    host.trim_matches(['[', ']']).parse().ok()
-}
-
-fn is_loopback(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost") || address(host).is_some_and(|it| it.is_loopback())
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use http::header::ACCEPT;
 use http::{Request, Response};
 use serde::de::DeserializeOwned;
 use toolcrib_engine::{head, visible_line};
-use url::{Host, Url};
+use url::Url;
 
 use crate::problem::Problem;
 
@@ -17,19 +17,10 @@ const LARGEST_RESPONSE: usize = 256 << 10;
 /// Of what a server says, in bytes.
 const LONGEST_QUOTE: usize = 200;
 
+/// In the wide sense, also where it allows plain HTTP, since servers on this machine call themselves
+/// `0.0.0.0` or `auth.localhost`. Only a person, or another such server, can name one.
 pub(super) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => {
-            let name = name.trim_end_matches('.');
-            name == "localhost" || name.ends_with(".localhost")
-        }
-        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
-        Some(Host::Ipv6(address)) => {
-            let address = address.to_canonical();
-            address.is_loopback() || address.is_unspecified()
-        }
-        None => false,
-    }
+    url.host_str().is_some_and(toolcrib_mcp::may_be_loopback)
 }
 
 /// `text` as a URL that tokens can travel to.

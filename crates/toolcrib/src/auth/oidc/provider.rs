@@ -1,6 +1,5 @@
 //! What the provider publishes, fetched when it is first needed and kept fresh from then on.
 
-use std::net::IpAddr;
 use std::sync::{Arc, Once, Weak};
 use std::time::Duration;
 
@@ -161,10 +160,8 @@ async fn keep_fresh(provider: Weak<Provider>) {
 /// `url`, if nobody on the way could change what comes from it.
 pub(crate) fn trusted_url(url: &str) -> Option<Uri> {
     let url: Uri = url.parse().ok()?;
-    let host = url.host()?.trim_matches(['[', ']']);
-    let is_loopback = host == "localhost" || host.parse().is_ok_and(|it: IpAddr| it.is_loopback());
     let is_safe = match url.scheme_str()? {
-        "http" => is_loopback,
+        "http" => toolcrib_mcp::is_loopback(url.host()?),
         scheme => scheme == "https",
     };
     (is_safe && !url.authority()?.as_str().contains('@')).then_some(url)

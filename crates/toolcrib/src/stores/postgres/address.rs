@@ -1,7 +1,6 @@
 //! From `[store] url` to a connection. No error here repeats the URL, which can hold a password.
 
 use std::borrow::Cow;
-use std::net::IpAddr;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
@@ -111,8 +110,7 @@ fn decoded(text: &str) -> String {
 }
 
 fn is_local(host: &Host) -> bool {
-    !matches!(host, Host::Tcp(name)
-        if name != "localhost" && !name.parse().is_ok_and(|address: IpAddr| address.is_loopback()))
+    !matches!(host, Host::Tcp(name) if !toolcrib_mcp::is_loopback(name))
 }
 
 fn certificates_in(path: &str) -> Result<Vec<CertificateDer<'static>>, Problem> {
