@@ -1,5 +1,7 @@
 //! Who is asking. What they may then do is the policy's matter, or the method table's.
 
+#[cfg(feature = "cli")]
+mod form;
 mod guard;
 #[cfg(feature = "cli")]
 mod issue;
@@ -13,6 +15,8 @@ mod token;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+#[cfg(feature = "cli")]
+pub(crate) use form::OAuthClient;
 pub(crate) use guard::Guard;
 use http::{HeaderMap, HeaderValue};
 #[cfg(feature = "cli")]

@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-use http::header::{AUTHORIZATION, CONTENT_TYPE};
-use http::{HeaderValue, Request};
+use http::HeaderValue;
 use oauth2::basic::{
     BasicClient, BasicErrorResponse, BasicErrorResponseType, BasicTokenResponse, BasicTokenType,
 };
@@ -15,10 +12,10 @@ use oauth2::{
     RefreshToken, RequestTokenError, Scope, TokenResponse, TokenUrl,
 };
 use toolcrib_engine::{MASKED, now_ms};
-use url::form_urlencoded::{Serializer, byte_serialize};
 
 use super::stored::{Attempt, Terms, Tokens};
 use super::web::{self, quote};
+use crate::auth::OAuthClient;
 use crate::config::OAuthSpec;
 use crate::problem::Problem;
 
@@ -109,23 +106,16 @@ impl Terms {
     /// RFC 7009, which `oauth2` refuses to speak on loopback. Tells whether the server agreed.
     pub(super) async fn revoke(&self, settings: &OAuthSpec, tokens: &Tokens) -> bool {
         let Some(endpoint) = &self.revocation_endpoint else { return false };
-        let mut request =
-            Request::post(endpoint).header(CONTENT_TYPE, "application/x-www-form-urlencoded");
-        let mut form = vec![("token", tokens.refresh.as_deref().unwrap_or(&tokens.access))];
-        match self.secret(settings) {
-            Some(secret) if !self.client.sends_secret_in_body => {
-                let [id, secret] = [self.client.id.as_str(), secret]
-                    .map(|it| byte_serialize(it.as_bytes()).collect::<String>());
-                let pair = BASE64_STANDARD.encode(format!("{id}:{secret}"));
-                request = request.header(AUTHORIZATION, format!("Basic {pair}"));
-            }
-            secret => {
-                form.push(("client_id", &self.client.id));
-                form.extend(secret.map(|secret| ("client_secret", secret)));
-            }
-        }
-        let form = Serializer::new(String::new()).extend_pairs(form).finish();
-        web::send(request.body(form)).await.is_ok_and(|response| response.status().is_success())
+        let client = OAuthClient {
+            id: &self.client.id,
+            secret: self.secret(settings),
+            sends_secret_in_body: self.client.sends_secret_in_body,
+        };
+        let (request, form) =
+            client.post(&[("token", tokens.refresh.as_deref().unwrap_or(&tokens.access))]);
+        web::send(request.uri(endpoint).body(form))
+            .await
+            .is_ok_and(|response| response.status().is_success())
     }
 
     fn scopes(&self) -> Vec<Scope> {

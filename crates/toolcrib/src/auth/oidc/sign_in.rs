@@ -8,9 +8,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use base64::Engine;
-use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
-use http::header::{AUTHORIZATION, CONTENT_TYPE};
-use http::{Method, Request};
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
@@ -20,7 +18,7 @@ use url::{Url, form_urlencoded};
 use super::claims::{Claims, Wanted};
 use super::provider::{Metadata, send, shown, trusted_url};
 use super::{Denial, Identity};
-use crate::auth::{Operator, Pass, Person, Scope, TokenHash};
+use crate::auth::{OAuthClient, Operator, Pass, Person, Scope, TokenHash};
 use crate::config::{ConsoleSpec, IdentitySpec};
 
 const SESSION_LIFE: Duration = Duration::from_hours(8);
@@ -65,21 +63,15 @@ impl Console {
     /// Trades a code for an ID token.
     async fn exchange(&self, metadata: &Metadata, form: &[(&str, &str)]) -> Result<String, Denial> {
         let _place = EXCHANGES.try_acquire().map_err(|_| Denial::Unavailable)?;
-        let mut request = Request::builder()
-            .method(Method::POST)
-            .header(CONTENT_TYPE, "application/x-www-form-urlencoded");
-        let (id, mut form) = (self.spec.client_id.as_str(), form.to_vec());
         let methods = metadata.token_endpoint_auth_methods_supported.as_ref();
         let takes_basic =
             methods.is_none_or(|all| all.iter().any(|it| it == "client_secret_basic"));
-        match &self.secret {
-            Some(secret) if takes_basic => {
-                request = request.header(AUTHORIZATION, basic(id, secret));
-            }
-            Some(secret) => form.extend([("client_id", id), ("client_secret", secret.as_str())]),
-            None => form.push(("client_id", id)),
-        }
-        let body = form_urlencoded::Serializer::new(String::new()).extend_pairs(form).finish();
+        let client = OAuthClient {
+            id: &self.spec.client_id,
+            secret: self.secret.as_deref(),
+            sends_secret_in_body: !takes_basic,
+        };
+        let (request, body) = client.post(form);
         let url = metadata.token_endpoint.as_deref().unwrap_or_default();
         let response = send(request, url, body.into()).await.map_err(|cause| {
             tracing::warn!("a sign-in could not be finished: {cause}");
@@ -188,10 +180,4 @@ fn derived(purpose: &str, ticket: &str) -> String {
 
 fn refused(error: &str) -> Denial {
     Denial::Invalid(format!("the identity provider refused the sign-in ({})", shown(error)))
-}
-
-/// OAuth has both halves escaped before they are joined.
-fn basic(id: &str, secret: &str) -> String {
-    let escaped = |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
-    format!("Basic {}", STANDARD.encode(format!("{}:{}", escaped(id), escaped(secret))))
 }
