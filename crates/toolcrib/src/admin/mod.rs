@@ -51,6 +51,14 @@ pub(crate) struct Context {
     pub operator: Operator,
 }
 
+impl Context {
+    /// [`dispatch`], for a caller in this process.
+    pub(crate) async fn call<C: Call>(&self, params: C) -> Result<C::Result> {
+        let result = dispatch(self, C::METHOD, Some(&Json::of(&params))).await?;
+        result.to().map_err(|error| AdminError::new(Code::InternalError, error.to_string()))
+    }
+}
+
 /// Runs the method `name`, if the operator may.
 pub(crate) async fn dispatch(context: &Context, name: &str, params: Option<&Json>) -> Result<Json> {
     let Some(method) = METHODS.iter().find(|method| method.name == name) else {

@@ -4,10 +4,9 @@
 use std::process::ExitCode;
 
 use serde::Serialize;
-use toolcrib_json::Json;
 
 use super::{Outcome, output, sources};
-use crate::admin::{self, Call, Context};
+use crate::admin::{self, Context};
 use crate::auth::Operator;
 use crate::gateway::{Gateway, missing_config, workflows};
 use crate::home::Home;
@@ -62,8 +61,8 @@ async fn examine(home: Home) -> Result<Findings, Problem> {
     }
     let context = Context { gateway: Gateway::open(home).await?, operator: Operator::admin() };
     let findings = async {
-        let sources = call(&context, admin::sources::List { wait: Some(true) }).await?.sources;
-        let tools = call(&context, admin::tools::List::default()).await?.tools;
+        let sources = context.call(admin::sources::List { wait: Some(true) }).await?.sources;
+        let tools = context.call(admin::tools::List::default()).await?.tools;
         if let Some(identity) = &context.gateway.setup().identity {
             identity.provider.refresh().await;
         }
@@ -76,9 +75,4 @@ async fn examine(home: Home) -> Result<Findings, Problem> {
     let findings = output::with_progress("Starting the sources…", findings).await;
     context.gateway.close().await;
     findings
-}
-
-async fn call<C: Call>(context: &Context, params: C) -> Result<C::Result, Problem> {
-    let result = admin::dispatch(context, C::METHOD, Some(&Json::of(&params))).await?;
-    result.to().map_err(|error| Problem::new(error.to_string()))
 }

@@ -95,9 +95,7 @@ async fn apply(
         output::diff(
             &similar::TextDiff::from_lines(&stored.toml, &toml).unified_diff().to_string(),
         );
-        let answer =
-            if input::is_interactive() { input::answer("Apply this? [y/N] ").await } else { None };
-        if !answer.is_some_and(|answer| ["y", "yes"].contains(&answer.to_lowercase().as_str())) {
+        if !input::confirms("Apply this").await {
             return Err(Problem::new("nothing was changed").hint("--yes applies it without asking"));
         }
     }

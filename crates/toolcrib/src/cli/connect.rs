@@ -316,8 +316,7 @@ async fn offer(admin: &Admin, act: &str, flag: &str) -> bool {
         output::aside(format!("To {}, repeat this with {flag}", act.to_lowercase()));
         return false;
     }
-    let answer = input::answer(&format!("{act}? [y/N] ")).await.unwrap_or_default();
-    matches!(answer.to_lowercase().as_str(), "y" | "yes")
+    input::confirms(act).await
 }
 
 fn names(servers: Vec<Server>) -> Vec<String> {

@@ -102,7 +102,13 @@ pub(super) fn is_interactive() -> bool {
 }
 
 /// A line that the person types. `None` at the end of input.
-pub(super) async fn answer(prompt: &str) -> Option<String> {
+async fn answer(prompt: &str) -> Option<String> {
     let _ = console::Term::stderr().write_str(prompt);
     blocking(|| std::io::stdin().lines().next()?.ok()).await.map(|line| line.trim().to_owned())
+}
+
+/// Whether a person is there, and says yes to `question`.
+pub(super) async fn confirms(question: &str) -> bool {
+    let is_yes = |typed: String| matches!(typed.to_lowercase().as_str(), "y" | "yes");
+    is_interactive() && answer(&format!("{question}? [y/N] ")).await.is_some_and(is_yes)
 }

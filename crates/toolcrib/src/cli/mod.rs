@@ -1,5 +1,5 @@
-//! The command line. Apart from `serve`, `stdio` and `check`, each command is a thin layer over the
-//! admin methods, and so works the same with or without a running gateway.
+//! The command line. Each of the managing commands is a thin layer over the admin methods,
+//! and so works the same with or without a running gateway.
 
 mod admin;
 mod api;

@@ -52,12 +52,7 @@ pub(super) async fn run(admin: &Admin, Args { name, accept, accept_all }: Args) 
         if !admin.json {
             show(&change);
         }
-        let confirm = async || {
-            input::answer("Accept? [y/N] ")
-                .await
-                .is_some_and(|it| it.to_lowercase().starts_with('y'))
-        };
-        if decides || (input::is_interactive() && confirm().await) {
+        if decides || input::confirms("Accept").await {
             changes.push(Seen { tool: change.tool, digest: change.digest });
         }
     }

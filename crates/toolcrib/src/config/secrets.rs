@@ -16,6 +16,9 @@ pub(crate) const LOGIN_PREFIX: &str = "login:";
 pub(crate) struct Secrets(BTreeMap<String, String>);
 
 impl Secrets {
+    /// What a new file starts with.
+    pub(crate) const BLANK: &str = "version = 1\n";
+
     pub(crate) fn parse(text: &str, path: &Path) -> Result<Self, Problem> {
         let place = |problem: Problem, span: Option<std::ops::Range<usize>>| {
             problem.at(path, span.map(|span| line_at(text, span.start)))

@@ -124,7 +124,7 @@ impl Found<Secrets> {
 
     pub(super) async fn change(&mut self, change: impl FnOnce(&mut Editor)) -> Result<(), Problem> {
         let mut editor =
-            Editor::new(self.text.as_ref().map_or("version = 1\n", |text| &text.clean))?;
+            Editor::new(self.text.as_ref().map_or(Secrets::BLANK, |text| &text.clean))?;
         change(&mut editor);
         let text = editor.text();
         self.overwrite(Secrets::parse(&text, &self.path)?, text, Access::OwnerOnly).await

@@ -11,11 +11,10 @@ use axum::routing::get;
 use http::header::{CACHE_CONTROL, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS};
 use http::{StatusCode, Uri};
 use tokio::time::{sleep, timeout};
-use toolcrib_json::Json;
 
 use super::{Shared, json_response, refusal};
+use crate::admin::Context;
 use crate::admin::logins::Finish;
-use crate::admin::{self, Call, Context};
 use crate::auth::Operator;
 use crate::gateway::Gateway;
 use crate::login::{Attempt, CALLBACK_PATH, Callback, DOCUMENT_PATH, Login, client_document};
@@ -39,7 +38,7 @@ async fn callback(State(Shared { gateway, .. }): State<Shared>, url: Uri) -> Res
         Finish { name: name.clone(), client: login.client.clone(), callback: query.into() };
     let operator = Operator { name: attempt.operator, ..Operator::admin() };
     let context = Context { gateway, operator };
-    let finished = admin::dispatch(&context, Finish::METHOD, Some(&Json::of(&finish))).await;
+    let finished = context.call(finish).await;
     if attempt.from_console {
         // The source's page tells how it went. Relative, as a proxy may add a path.
         return Redirect::to(&format!("../#/sources/{name}")).into_response();

@@ -23,7 +23,7 @@ use axum::Router;
 use axum::body::Body;
 use axum::response::Response;
 use axum::routing::{any, get, post};
-use http::{Request, StatusCode};
+use http::{HeaderMap, Request, StatusCode};
 use hyper::body::Incoming;
 pub(crate) use listener::serve;
 pub(crate) use logins::login_page;
@@ -36,7 +36,9 @@ use tower_service::Service;
 
 use self::callers::Enabled;
 use self::traced::{Caller, Traced};
+use crate::admin::Context;
 use crate::agents::Agents;
+use crate::auth::bearer;
 use crate::gateway::Gateway;
 use crate::serving::{health, json_response, refusal, unauthorized};
 use crate::telemetry::Metrics;
@@ -48,6 +50,14 @@ struct Shared {
     metrics: Arc<Metrics>,
     started: Instant,
     stopping: CancellationToken,
+}
+
+impl Shared {
+    /// The operator whose own token a request carries. A console's session opens only `/ws`.
+    fn context(&self, headers: &HeaderMap) -> Option<Context> {
+        let operator = self.gateway.setup().holders.operators.get(&bearer(headers)?)?.clone();
+        Some(Context { gateway: self.gateway.clone(), operator })
+    }
 }
 
 /// Checks each request's `Host` and `Origin`, and sends it to its route.

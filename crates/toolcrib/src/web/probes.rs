@@ -7,7 +7,8 @@ use http::{HeaderMap, StatusCode};
 use serde_json::json;
 
 use super::{Shared, json_response, refusal, unauthorized};
-use crate::auth::{Scope, bearer};
+use crate::admin::Context;
+use crate::auth::Scope;
 use crate::telemetry::Metrics;
 
 /// Anyone may ask, so it names no cause beyond the store. Sources do not count: one that fails
@@ -25,8 +26,7 @@ pub(super) async fn ready(State(shared): State<Shared>) -> Response {
 }
 
 pub(super) async fn metrics(State(shared): State<Shared>, sent: HeaderMap) -> Response {
-    let setup = shared.gateway.setup();
-    let Some(operator) = bearer(&sent).and_then(|token| setup.holders.operators.get(&token)) else {
+    let Some(Context { operator, .. }) = shared.context(&sent) else {
         return unauthorized("the token of an operator who has operator.read");
     };
     if !operator.may(Scope::Read) {

@@ -10,7 +10,6 @@ use toolcrib_json::{Json, Kind, Object};
 
 use super::{Shared, json_response, refusal, unauthorized};
 use crate::admin::{self, AdminError, Code, Context};
-use crate::auth::bearer;
 
 const LARGEST_BODY: usize = 16 << 20;
 const BODY_DEADLINE: Duration = Duration::from_secs(30);
@@ -18,13 +17,9 @@ const LARGEST_BATCH: usize = 256;
 const PARSE_ERROR: i64 = -32700;
 
 pub(super) async fn answer(State(shared): State<Shared>, request: Request) -> Response {
-    let setup = shared.gateway.setup();
-    let Some(operator) =
-        bearer(request.headers()).and_then(|token| setup.holders.operators.get(&token))
-    else {
+    let Some(context) = shared.context(request.headers()) else {
         return unauthorized("an operator's token, such as the one in admin.token");
     };
-    let context = Context { gateway: shared.gateway, operator: operator.clone() };
     let too_large = || {
         refusal(StatusCode::PAYLOAD_TOO_LARGE, "the request is larger than 16 MiB, or was cut off")
     };

@@ -12,8 +12,7 @@ use toolcrib_json::Json;
 use super::{Shared, json_response};
 use crate::admin::workflows::changes::{Delete, Save};
 use crate::admin::workflows::{Get, List, One, Summary};
-use crate::admin::{self, AdminError, Call, Code, Context};
-use crate::auth::bearer;
+use crate::admin::{AdminError, Code, Context};
 
 /// As much as a definition may have.
 const LARGEST_BODY: usize = 4 << 20;
@@ -23,15 +22,11 @@ struct Failure(StatusCode, String);
 
 /// One route serves all, so that a workflow may have the id `create`.
 pub(super) async fn answer(State(shared): State<Shared>, request: Request) -> Response {
-    let setup = shared.gateway.setup();
-    let Some(operator) =
-        bearer(request.headers()).and_then(|token| setup.holders.operators.get(&token))
-    else {
+    let Some(context) = shared.context(request.headers()) else {
         let message = "send `Authorization: Bearer` with an operator's token".to_owned();
         let challenge = [(WWW_AUTHENTICATE, "Bearer realm=\"toolcrib\"")];
         return (challenge, Failure(StatusCode::UNAUTHORIZED, message)).into_response();
     };
-    let context = Context { gateway: shared.gateway, operator: operator.clone() };
     route(&context, request).await.into_response()
 }
 
@@ -41,23 +36,23 @@ async fn route(context: &Context, request: Request) -> Result<Response, Failure>
     match (request.method().clone(), id.as_str()) {
         (Method::GET, "list") => {
             let entries: Vec<_> =
-                call(context, List {}).await?.workflows.into_iter().map(entry).collect();
+                context.call(List {}).await?.workflows.into_iter().map(entry).collect();
             Ok(json_response(StatusCode::OK, json!(entries).to_string()))
         }
         (Method::POST, "create") => {
             let save = Save { id: None, definition: body(request).await?, revision: None };
-            Ok(definition(StatusCode::CREATED, call(context, save).await?))
+            Ok(definition(StatusCode::CREATED, context.call(save).await?))
         }
-        (Method::GET, _) => Ok(definition(StatusCode::OK, call(context, Get { id }).await?)),
+        (Method::GET, _) => Ok(definition(StatusCode::OK, context.call(Get { id }).await?)),
         (Method::PUT, _) => {
             let expected = request.headers().get(IF_MATCH);
             let revision =
                 expected.map(|tag| String::from_utf8_lossy(tag.as_bytes()).replace('"', ""));
             let save = Save { id: Some(id), definition: body(request).await?, revision };
-            Ok(definition(StatusCode::OK, call(context, save).await?))
+            Ok(definition(StatusCode::OK, context.call(save).await?))
         }
         (Method::DELETE, _) => {
-            call(context, Delete { id }).await?;
+            context.call(Delete { id }).await?;
             Ok(StatusCode::NO_CONTENT.into_response())
         }
         (other, _) => {
@@ -66,11 +61,6 @@ async fn route(context: &Context, request: Request) -> Result<Response, Failure>
             Ok(([(ALLOW, "GET, PUT, DELETE")], refusal).into_response())
         }
     }
-}
-
-async fn call<C: Call>(context: &Context, params: C) -> Result<C::Result, Failure> {
-    let result = admin::dispatch(context, C::METHOD, Some(&Json::of(&params))).await?;
-    result.to().map_err(|error| Failure(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))
 }
 
 async fn body(request: Request) -> Result<Json, Failure> {

@@ -27,7 +27,7 @@ pub(super) fn keep_in_file(papers: &Papers, keys: &ApiKeys) -> Result<(), Proble
     check_free(&papers.secrets()?, keys)?;
     let path = papers.secrets_path();
     let text = disk::read(&path)?;
-    let mut editor = Editor::new(text.as_ref().map_or("version = 1\n", |text| &text.clean))?;
+    let mut editor = Editor::new(text.as_ref().map_or(Secrets::BLANK, |text| &text.clean))?;
     add(&mut editor, keys);
     let after = text.unwrap_or_default().with(editor.text());
     disk::write(&path, after.encode().as_bytes(), Access::OwnerOnly)
