@@ -31,6 +31,8 @@ mod gateway;
 #[cfg(feature = "cli")]
 mod home;
 #[cfg(feature = "cli")]
+mod jsonc;
+#[cfg(feature = "cli")]
 mod login;
 #[cfg(feature = "cli")]
 mod notify;

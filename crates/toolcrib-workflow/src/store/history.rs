@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Medium, StoreError, read_definition, write_definition};
+use super::contents::{read_definition, write_definition};
+use super::{Medium, StoreError};
 use crate::Definition;
 
 /// How many earlier versions are kept.

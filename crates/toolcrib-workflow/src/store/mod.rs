@@ -1,26 +1,28 @@
 //! The tools folder: `<id>/workflow.json`, its `tool.js` and its history. Every call blocks, and
 //! none keeps state, so hand edits and other processes are always seen.
 
+mod contents;
 mod disk;
+mod error;
 mod history;
 mod id;
 mod medium;
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hasher};
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use self::contents::{file_text, is_current, read_definition, write_definition, write_executable};
+pub use self::error::StoreError;
 use self::history::History;
 pub use self::history::HistoryEntry;
 pub use self::medium::Files;
 use self::medium::Medium;
-use crate::definition::MAX_DEFINITION_BYTES;
-use crate::{ApiKeys, Definition, Fault, FormatError, Program};
+use crate::{ApiKeys, Definition, Fault, Program};
 
 const DEFINITION: &str = "workflow.json";
 const EXECUTABLE: &str = "tool.js";
@@ -64,42 +66,6 @@ pub struct Loaded {
 /// Differs from an earlier one if either of a workflow's files was written or removed since.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp(u64);
-
-/// Why the store did not do something. Nothing was changed.
-#[derive(Debug, thiserror::Error)]
-pub enum StoreError {
-    /// The id could not be a folder's name.
-    #[error(
-        "{0:?} is not an id: use 1 to {max} letters, digits, `-` and `_`, and no device's name such as `nul`",
-        max = id::MAX_LENGTH
-    )]
-    BadId(String),
-    /// There is no such workflow, or no such version of it.
-    #[error("there is no {0}")]
-    NotFound(String),
-    /// The workflow is not at the revision that the caller expected.
-    #[error("workflow {0:?} was changed or deleted meanwhile: load it again")]
-    Conflict(String),
-    /// Saving would lose secrets that are not in the secret store yet.
-    #[error("workflow {0:?} has `apiKeys` that must move to the secret store first")]
-    ApiKeys(String),
-    /// A file is not a definition, and so is not overwritten; or a definition is too large to save.
-    #[error("{}: {source}", path.display())]
-    Format {
-        /// The file.
-        path: PathBuf,
-        /// What is wrong with it.
-        source: FormatError,
-    },
-    /// The system refused.
-    #[error("{}: {source}", path.display())]
-    Io {
-        /// The file or folder.
-        path: PathBuf,
-        /// What the system said.
-        source: io::Error,
-    },
-}
 
 impl Store {
     /// The store in `root`, which is made at the first save.
@@ -320,50 +286,5 @@ impl Store {
         // The save has happened, and the next load makes up for this.
         let _ = write_executable(&self.medium, &folder, &new);
         Ok(new)
-    }
-}
-
-fn read_definition(medium: &Medium, path: &Path) -> Result<Option<Definition>, StoreError> {
-    let parsed = medium.read(path, MAX_DEFINITION_BYTES)?.map(|bytes| Definition::parse(&bytes));
-    parsed.transpose().map_err(|source| StoreError::Format { path: path.into(), source })
-}
-
-fn write_definition(
-    medium: &Medium,
-    path: &Path,
-    definition: &Definition,
-) -> Result<(), StoreError> {
-    medium.write(path, &file_text(path, definition)?)
-}
-
-/// Refuses what could not be read back, as indenting may take it over the size limit.
-fn file_text(path: &Path, definition: &Definition) -> Result<String, StoreError> {
-    let text = format!("{}\n", definition.json());
-    match Definition::parse(text.as_bytes()) {
-        Ok(_) => Ok(text),
-        Err(source) => Err(StoreError::Format { path: path.into(), source }),
-    }
-}
-
-/// Compares the whole text, so that neither a hand edit nor an older compiler's output passes on
-/// the strength of its digest.
-fn is_current(path: &Path, program: Option<&Program>) -> bool {
-    let code = program.map(|program| program.code().as_bytes());
-    disk::read(path, code.map_or(0, <[u8]>::len)).is_ok_and(|found| found.as_deref() == code)
-}
-
-fn write_executable(
-    medium: &Medium,
-    folder: &Path,
-    definition: &Definition,
-) -> Result<(), StoreError> {
-    if !medium.is_disk() {
-        return Ok(());
-    }
-    let path = folder.join(EXECUTABLE);
-    match definition.compile() {
-        Ok(program) if is_current(&path, Some(&program)) => Ok(()),
-        Ok(program) => disk::write(&path, program.code()),
-        Err(_) => disk::remove(&path).map(drop),
     }
 }

@@ -3,6 +3,7 @@
 
 pub(crate) mod approvals;
 pub(crate) mod audit;
+pub(crate) mod calls;
 pub(crate) mod clients;
 pub(crate) mod config;
 mod error;

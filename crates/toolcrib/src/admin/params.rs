@@ -10,7 +10,7 @@ use toolcrib_engine::MASKED;
 use toolcrib_json::Json;
 
 use super::{AdminError, Code, Result};
-use crate::stores::toolsets::cause_at;
+use crate::jsonc::cause_at;
 
 const DEEPEST: usize = 126;
 

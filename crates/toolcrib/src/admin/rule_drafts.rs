@@ -8,8 +8,8 @@ use toolcrib_engine::{Gate, Naming, NoStore, Snapshot};
 use toolcrib_json::Json;
 use toolcrib_policy::{Rule, RuleSpec};
 
+use super::calls::{self, Explanation};
 use super::params::invalid;
-use super::tools::{self, Explanation};
 use super::{Call, Context, Result, clients};
 
 /// Compiles a rule without saving it, and tells which tools it is about.
@@ -73,7 +73,7 @@ pub(super) async fn try_out(context: &Context, params: Try) -> Result<Explanatio
         Rule::compile(number, spec).map(Arc::new).map_err(refuse)
     };
     let rules = (1..).zip(rules).map(compile).collect::<Result<_>>()?;
-    let request = tools::request(context, client, tool, arguments).await?;
+    let request = calls::request(context, client, tool, arguments).await?;
 
     // A gate of its own, which is only ever asked to explain.
     let real = context.gateway.gate.snapshot();
@@ -82,5 +82,5 @@ pub(super) async fn try_out(context: &Context, params: Try) -> Result<Explanatio
         Snapshot::new(context.gateway.sources.catalog(), [client], rules, real.mask().clone());
     let rehearsal = Gate::new(Arc::new(NoStore));
     rehearsal.publish(Arc::new(draft));
-    tools::explanation(&rehearsal, tools::made_by(context, subject, request)).await
+    calls::explanation(&rehearsal, calls::made_by(context, subject, request)).await
 }

@@ -10,7 +10,7 @@ use toolcrib_json::Json;
 use super::params::{Removed, parse};
 use super::workflows::{changes, history, trials};
 use super::{
-    Context, Result, approvals, audit, clients, config, logins, matrix, operators, reviews,
+    Context, Result, approvals, audit, calls, clients, config, logins, matrix, operators, reviews,
     rule_drafts, rules, secrets, series, sources, status, tools, toolset_reports, toolset_transfer,
     toolsets, workflows,
 };
@@ -101,8 +101,8 @@ methods! {
     "source.accept"      Admin     change reviews::accept:           reviews::Accept => reviews::Accepted;
 
     "tool.list"          Read      look   tools::list:               tools::List => tools::Many;
-    "tool.call"          Admin     look   tools::call:               tools::CallTool => tools::Called;
-    "policy.explain"     Read      look   tools::explain:            tools::Explain => tools::Explanation;
+    "tool.call"          Admin     look   calls::call:               calls::CallTool => calls::Called;
+    "policy.explain"     Read      look   calls::explain:            calls::Explain => calls::Explanation;
     "policy.matrix"      Read      look   matrix::get:               matrix::Get => matrix::Matrix;
 
     "workflow.list"      Read      look   workflows::list:           workflows::List => workflows::Many;
@@ -120,7 +120,7 @@ methods! {
     "rule.update"        Admin     change rules::update:             rules::Update => rules::Many;
     "rule.remove"        Admin     change rules::remove:             rules::Remove => rules::Many;
     "rule.check"         Read      look   rule_drafts::check:        rule_drafts::Check => rule_drafts::Checked;
-    "rule.try"           Read      look   rule_drafts::try_out:      rule_drafts::Try => tools::Explanation;
+    "rule.try"           Read      look   rule_drafts::try_out:      rule_drafts::Try => calls::Explanation;
 
     "approval.list"      Approvals look   approvals::list:           approvals::List => approvals::Many;
     "approval.get"       Approvals look   approvals::get:            approvals::Get => approvals::One;

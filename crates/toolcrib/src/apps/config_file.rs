@@ -8,8 +8,8 @@ use super::entry::Entry;
 use super::{App, OWN_ENTRY, TOKEN_VARIABLE};
 use crate::config::pasted;
 use crate::disk::{self, Text};
+use crate::jsonc::{cause, to_plain};
 use crate::problem::{Problem, line_at};
-use crate::stores::toolsets::{cause, to_plain};
 
 pub(crate) struct ConfigFile {
     pub path: PathBuf,

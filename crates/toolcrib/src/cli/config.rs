@@ -7,6 +7,7 @@ use crate::admin::config::{Get, Set, Text};
 use crate::admin::status;
 use crate::config::{Config, node};
 use crate::disk::{self, Access};
+use crate::platform::DEFAULT_EDITOR;
 use crate::problem::Problem;
 
 #[derive(clap::Subcommand)]
@@ -61,7 +62,7 @@ async fn edit(admin: &Admin, stored: Text) -> Result<Text, Problem> {
 async fn open_editor(path: &Path) -> Result<(), Problem> {
     let chosen = ["VISUAL", "EDITOR"].iter().filter_map(|name| std::env::var(name).ok());
     let editor = chosen.into_iter().find(|it| !it.trim().is_empty());
-    let editor = editor.unwrap_or_else(|| if cfg!(windows) { "notepad" } else { "vi" }.to_owned());
+    let editor = editor.unwrap_or_else(|| DEFAULT_EDITOR.to_owned());
     let mut words = editor.split_whitespace();
     let mut command = tokio::process::Command::new(words.next().unwrap_or_default());
     let cause = match command.args(words).arg(path).status().await {

@@ -25,6 +25,7 @@ mod status;
 mod stdio;
 mod store;
 mod tools;
+mod toolset_entries;
 mod toolsets;
 mod watch;
 mod workflows;

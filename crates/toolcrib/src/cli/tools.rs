@@ -9,8 +9,9 @@ use toolcrib_json::Json;
 use toolcrib_policy::Restriction;
 
 use super::{Admin, DONE, Outcome, input, output};
+use crate::admin::calls::{CallTool, Called, Explain};
 use crate::admin::sources::State;
-use crate::admin::tools::{CallTool, Called, Explain, List, Tool};
+use crate::admin::tools::{List, Tool};
 use crate::admin::{approvals, clients};
 use crate::agents::Mode;
 use crate::problem::Problem;

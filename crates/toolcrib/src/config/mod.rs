@@ -2,8 +2,10 @@
 //! changed. Starts nothing and decides nothing.
 
 mod addresses;
+mod amount;
 #[cfg(feature = "cli")]
 mod arrays;
+mod client;
 pub(crate) mod credentials;
 #[cfg(feature = "cli")]
 mod editor;
@@ -18,6 +20,7 @@ mod oauth;
 mod parse;
 #[cfg(feature = "cli")]
 mod secrets;
+mod source;
 #[cfg(feature = "cli")]
 pub(crate) mod starter;
 #[cfg(feature = "cli")]
@@ -28,21 +31,21 @@ mod validate_identity;
 mod variables;
 
 pub(crate) use addresses::parse_url;
+pub(crate) use amount::Amount;
+pub(crate) use client::{ALL, ClientSpec, GrantSpec, Separator};
 #[cfg(feature = "cli")]
 pub(crate) use editor::Editor;
 #[cfg(feature = "cli")]
 pub(crate) use identity::{Algorithm, ClaimsSpec, ConsoleSpec, IdentitySpec};
 #[cfg(feature = "cli")]
 pub(crate) use mistakes::pasted;
-pub(crate) use model::{
-    ALL, Amount, AuditSpec, ClientSpec, GrantSpec, SandboxSpec, Separator, ServerSpec, SourceKind,
-    SourceSpec,
-};
+pub(crate) use model::{AuditSpec, ServerSpec};
 pub(crate) use oauth::{OAuthGrant, OAuthSpec};
 #[cfg(feature = "cli")]
 pub(crate) use parse::Config;
 #[cfg(feature = "cli")]
 pub(crate) use secrets::{LOGIN_PREFIX, Secrets};
+pub(crate) use source::{SandboxSpec, SourceKind, SourceSpec};
 #[cfg(feature = "cli")]
 pub(crate) use validate::{check_name, check_source_name};
 #[cfg(feature = "cli")]

@@ -3,8 +3,7 @@
 use http::uri::Authority;
 use toolcrib_policy::{Effect, Pattern};
 
-use super::model::Amount;
-use super::{Config, SourceKind, SourceSpec};
+use super::{Amount, Config, SourceKind, SourceSpec};
 use crate::problem::Problem;
 
 const LONGEST_NAME: usize = 64;

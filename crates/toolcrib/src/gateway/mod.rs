@@ -4,11 +4,14 @@
 mod console;
 mod definitions;
 mod edit;
+mod found;
 mod logins;
 mod menus;
 mod node;
 mod notice;
+mod own_files;
 mod papers;
+mod pending;
 mod plans;
 mod problems;
 mod setup;
@@ -21,9 +24,11 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use arc_swap::ArcSwap;
 pub(crate) use definitions::{Definitions, missing_config};
-pub(crate) use edit::{Edit, Found};
+pub(crate) use edit::Edit;
+pub(crate) use found::Found;
 pub(crate) use notice::{Notice, Topic};
 pub(crate) use papers::Papers;
+pub(crate) use pending::pending_result;
 pub(crate) use setup::{Setup, Webhook};
 use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;

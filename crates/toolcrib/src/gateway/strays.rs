@@ -7,7 +7,7 @@ use std::path::Path;
 use toolcrib_engine::digest;
 
 use super::Papers;
-use super::transfer::{OwnFile, own_files};
+use super::own_files::{OwnFile, own_files};
 use crate::config::{ServerSpec, node};
 use crate::disk::Text;
 use crate::problem::Problem;

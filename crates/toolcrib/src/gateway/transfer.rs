@@ -1,26 +1,23 @@
 //! Copies all that a gateway keeps between a home and a shared store, or into another home.
 
 use std::fs;
-use std::io::ErrorKind::{NotADirectory, NotFound};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path};
 use std::sync::Arc;
 
 use toolcrib_engine::digest;
 use toolcrib_json::Json;
 
+use super::own_files::{OwnFile, own_files};
 use super::strays::{self, Origins};
 use super::workflows::Shelf;
 use super::{Papers, node};
 use crate::blocking;
-use crate::config::{ServerSpec, node as settings};
+use crate::config::node as settings;
 use crate::disk::{self, Access, Text};
 use crate::home::Home;
 use crate::problem::Problem;
-use crate::stores::documents::{
-    CONFIG, Documents, ORIGINS, SECRETS, SERVER, TOOLS, TOOLSETS, Wanted,
-};
+use crate::stores::documents::{CONFIG, Documents, ORIGINS, SERVER, Wanted};
 use crate::stores::postgres::Postgres;
-use crate::stores::toolsets::backup_path;
 use crate::stores::{Database, Sqlite, Transfer};
 
 /// What a home's database goes by among the origins.
@@ -170,55 +167,4 @@ fn write_documents(home: &Home, mut documents: Documents) -> Result<(), Problem>
     // Last, so that a copy which is cut short cannot pass for a home.
     let config = config.with(settings::rejoin(&config.clean, &own.clean)?);
     disk::write(&home.config(), config.encode().as_bytes(), Access::OwnerOnly)
-}
-
-/// A definition file in a home.
-pub(super) struct OwnFile {
-    /// That of its document.
-    pub name: String,
-    pub path: PathBuf,
-    pub body: Vec<u8>,
-}
-
-/// `with_past` adds the backups and the workflows' earlier versions. Blocks.
-pub(super) fn own_files(
-    home: &Home,
-    server: &ServerSpec,
-    with_past: bool,
-) -> Result<Vec<OwnFile>, Problem> {
-    let toolsets = home.resolve(&server.toolsets_path)?;
-    let at_home = |name: String| (home.path().join(&name), name);
-    let mut wanted = Vec::from([CONFIG, SECRETS].map(|name| at_home(name.to_owned())));
-    wanted.extend(with_past.then(|| (backup_path(&toolsets), format!("{TOOLSETS}.bak"))));
-    wanted.push((toolsets, TOOLSETS.to_owned()));
-    for id in names_in(&home.path().join(TOOLS))? {
-        let mut names = vec!["workflow.json".to_owned()];
-        if with_past {
-            let versions = names_in(&home.path().join(TOOLS).join(&id).join(".history"))?;
-            names.extend(versions.iter().map(|version| format!(".history/{version}")));
-            names.push("workflow.json.deleted".to_owned());
-        }
-        wanted.extend(names.iter().map(|name| at_home(format!("{TOOLS}/{id}/{name}"))));
-    }
-    let read = |(path, name): (PathBuf, String)| {
-        let body = if path.parent().is_some_and(Path::is_dir) {
-            disk::read_bytes(&path)
-        } else {
-            Ok(None)
-        };
-        body.map(|body| Some(OwnFile { name, path, body: body? })).transpose()
-    };
-    wanted.into_iter().filter_map(read).collect()
-}
-
-/// Without the hidden ones.
-fn names_in(folder: &Path) -> Result<Vec<String>, Problem> {
-    let name = |entry: fs::DirEntry| entry.file_name().to_string_lossy().into_owned();
-    match fs::read_dir(folder)
-        .and_then(|all| all.map(|it| it.map(name)).collect::<Result<Vec<_>, _>>())
-    {
-        Ok(names) => Ok(names.into_iter().filter(|name| !name.starts_with('.')).collect()),
-        Err(error) if [NotFound, NotADirectory].contains(&error.kind()) => Ok(Vec::new()),
-        Err(error) => Err(Problem::io("read", folder, &error)),
-    }
 }

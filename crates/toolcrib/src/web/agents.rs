@@ -7,9 +7,8 @@ use toolcrib_engine::{Gate, Member, Snapshot};
 use toolcrib_json::Json;
 
 use super::callers::Vouched;
-use super::pending_result;
 use crate::agents::{Active, Agent, Menu, Shelf};
-use crate::gateway::Gateway;
+use crate::gateway::{Gateway, pending_result};
 
 pub(super) struct Configured {
     gateway: Arc<Gateway>,

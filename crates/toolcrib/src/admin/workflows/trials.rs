@@ -9,8 +9,8 @@ use toolcrib_json::Json;
 use toolcrib_workflow::Trace;
 
 use super::{Analysis, parse, saved, tool_id};
+use crate::admin::calls::OperatorRequest;
 use crate::admin::params::invalid;
-use crate::admin::tools::OperatorRequest;
 use crate::admin::{AdminError, Call, Code, Context, Result, clients};
 use crate::blocking;
 use crate::gateway::workflows::{Compiled, Standing};

@@ -10,7 +10,7 @@ use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::stores::toolsets::to_plain;
+use crate::jsonc::to_plain;
 
 const SEED: &str = "{}\n";
 /// For after an unfinished line, which can be a comment.

@@ -7,8 +7,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use toolcrib_policy::Toolset;
 
-use super::{BUILT_IN, Toolsets, backup_path, jsonc, tidied};
+use super::patch::patch;
+use super::{BUILT_IN, Toolsets, backup_path, tidied};
 use crate::config::ALL;
+use crate::jsonc;
 use crate::problem::{Problem, line_at};
 
 const VERSION: u64 = 1;
@@ -78,7 +80,7 @@ impl Toolsets {
     /// The text for these sets. `before` is the file so far, whose comments and unknown fields stay.
     pub(crate) fn render(&self, before: Option<(&str, &Self)>) -> Result<String, Problem> {
         match before {
-            Some((text, old)) => jsonc::patch(text, &old.to_value(), &self.to_value()),
+            Some((text, old)) => patch(text, &old.to_value(), &self.to_value()),
             None => Ok(format!("{:#}\n", self.to_value())),
         }
     }

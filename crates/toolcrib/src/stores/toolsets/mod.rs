@@ -2,13 +2,12 @@
 
 mod exchange;
 mod format;
-mod jsonc;
+mod patch;
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 pub(crate) use exchange::{Export, read_import};
-pub(crate) use jsonc::{cause, cause_at, read_json, to_plain};
 use toolcrib_policy::{Toolset, builtin_toolsets};
 
 use crate::config::ALL;

@@ -12,9 +12,10 @@ use std::path::Path;
 
 pub(crate) use confinement::Confinement;
 #[cfg(feature = "cli")]
-pub(crate) use desktop::{app_settings, detach, open_in_browser};
+pub(crate) use desktop::{
+    DEFAULT_EDITOR, app_settings, desktop_notification, detach, open_in_browser,
+};
 pub(crate) use process_tree::ProcessTree;
-use tokio::process::Command;
 
 /// What a child inherits: where programs, the home and temporary files are, the locale, proxies
 /// and certificates. Compared without regard to case. `LC_*` passes too.
@@ -89,31 +90,4 @@ pub(crate) fn stop_requested() -> io::Result<impl Future<Output = ()>> {
             interrupt.recv().await;
         })
     }
-}
-
-/// The command that shows a desktop notification, where there is a desktop. The texts are passed
-/// as data, never as part of a script.
-pub(crate) fn desktop_notification(title: &str, body: &str) -> Option<Command> {
-    let mut command;
-    if cfg!(target_os = "macos") {
-        command = Command::new("osascript");
-        let show = "display notification (item 2 of argv) with title (item 1 of argv)";
-        command.args(["-e", "on run argv", "-e", show, "-e", "end run", "--", title, body]);
-    } else if cfg!(windows) {
-        command = Command::new("powershell");
-        let show = "Add-Type -AssemblyName System.Windows.Forms; \
-            $n = New-Object System.Windows.Forms.NotifyIcon; \
-            $n.Icon = [System.Drawing.SystemIcons]::Information; $n.Visible = $true; \
-            $n.ShowBalloonTip(5000, $env:NOTICE_TITLE, $env:NOTICE_BODY, 'Info'); \
-            Start-Sleep 5; $n.Dispose()";
-        command.args(["-NoProfile", "-Command", show]);
-        command.env("NOTICE_TITLE", title).env("NOTICE_BODY", body);
-    } else {
-        std::env::var_os("WAYLAND_DISPLAY").or_else(|| std::env::var_os("DISPLAY"))?;
-        command = Command::new("notify-send");
-        // It reads the body as markup, and backslashes in it as escapes.
-        let body = body.replace('&', "&amp;").replace('<', "&lt;").replace('\\', "\\\\");
-        command.args(["--app-name=toolcrib", "--", title, &body]);
-    }
-    Some(command)
 }

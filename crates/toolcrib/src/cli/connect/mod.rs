@@ -1,18 +1,19 @@
 //! `toolcrib connect` and `toolcrib disconnect`
 
-use std::collections::BTreeSet;
+mod outlook;
+
 use std::path::PathBuf;
 
 use serde::Serialize;
 use serde_json::json;
-use toolcrib_policy::{Effect, Outcome as Ruling, RuleSpec};
+use toolcrib_policy::{Outcome as Ruling, RuleSpec};
 
+use self::outlook::{Counts, count, tools_of, unhinted, warn_of};
 use super::{Admin, Outcome, import, input, output};
 use crate::admin::sources::State;
-use crate::admin::tools::Tool;
-use crate::admin::{clients, rules, sources, tools};
+use crate::admin::{clients, rules, sources};
 use crate::apps::{App, Connection, Holdings, Server, toolset_name};
-use crate::config::{ClientSpec, GrantSpec, SourceKind, check_name};
+use crate::config::{ClientSpec, GrantSpec, check_name};
 use crate::problem::Problem;
 
 /// The reason of the rule that `connect` offers, by which `disconnect` knows it again.
@@ -50,13 +51,6 @@ struct Report {
     switched_off: Vec<String>,
     /// Entries that still bypass the gateway.
     direct: Vec<String>,
-}
-
-#[derive(Default, Serialize)]
-struct Counts {
-    run: usize,
-    ask: usize,
-    hidden: usize,
 }
 
 pub(super) async fn connect(admin: &Admin, args: Args) -> Outcome {
@@ -240,38 +234,6 @@ async fn enrol(
     written
 }
 
-async fn tools_of(admin: &Admin, client: &str) -> Result<Vec<Tool>, Problem> {
-    let client = Some(client.to_owned());
-    Ok(admin.call(tools::List { client, definitions: Some(true), ..<_>::default() }).await?.tools)
-}
-
-fn may(tool: &Tool, ruling: Ruling) -> bool {
-    tool.outcomes.iter().flatten().any(|outcome| *outcome == ruling)
-}
-
-fn count(listed: &[Tool], sources: &[sources::Source]) -> Counts {
-    let ask = listed.iter().filter(|tool| may(tool, Ruling::Ask)).count();
-    let run = listed.iter().filter(|it| may(it, Ruling::Allow) && !may(it, Ruling::Ask)).count();
-    let unlisted = sources.iter().map(|source| {
-        source.tools.saturating_sub(listed.iter().filter(|it| it.source == source.name).count())
-    });
-    Counts { run, ask, hidden: listed.len() - run - ask + unlisted.sum::<usize>() }
-}
-
-/// The sources whose tools all ask only because nothing is known of them.
-fn unhinted(listed: &[Tool]) -> Vec<String> {
-    let is_silent = |tool: &Tool| {
-        let hints = tool.definition.as_ref().and_then(|it| it.get("annotations")?.object());
-        tool.effect == Effect::Unknown
-            && !hints.unwrap_or_default().iter().any(|(key, _)| key.ends_with("Hint"))
-    };
-    let asking = listed.iter().filter(|tool| may(tool, Ruling::Ask) && !may(tool, Ruling::Allow));
-    let sources: BTreeSet<_> = asking.map(|tool| &tool.source).collect();
-    let is_unhinted =
-        |it: &&String| listed.iter().filter(|tool| tool.source == **it).all(is_silent);
-    sources.into_iter().filter(is_unhinted).cloned().collect()
-}
-
 fn allowance(client: &str, sources: &[String]) -> RuleSpec {
     RuleSpec {
         tools: sources.iter().map(|source| format!("{source}.*")).collect(),
@@ -279,34 +241,6 @@ fn allowance(client: &str, sources: &[String]) -> RuleSpec {
         when: None,
         then: Ruling::Allow,
         reason: Some(UNHINTED_REASON.to_owned()),
-    }
-}
-
-fn warn_of(sources: &[sources::Source], app: App) {
-    if sources.is_empty() {
-        let none = Problem::warning(format!("no servers have been imported from {}", app.title()));
-        output::warn(
-            &none.hint("run `toolcrib import`, or grant it toolsets with `client update`"),
-        );
-    }
-    if sources.iter().any(|it| it.kind == SourceKind::Stdio && it.settings.per_client != Some(true))
-    {
-        output::aside(
-            "Clients share each server's process. For one that needs an app's roots, or asks questions \
-             in several apps: toolcrib source update NAME --set per_client=true",
-        );
-    }
-    for source in sources {
-        let (name, settings) = (&source.name, json!(source.settings).to_string());
-        let references = settings.replace("$${", "").replace("${secret:", "");
-        if let Some(cause) = &source.cause {
-            output::warn(&Problem::warning(format!("source `{name}` failed: {cause}")));
-        } else if source.state == State::Ready && references.contains("${") {
-            let message = format!("source `{name}` uses variables, which an app may not pass on");
-            output::warn(&Problem::warning(message).hint(
-                "keep their values in `toolcrib secret set`, or run `toolcrib serve` yourself",
-            ));
-        }
     }
 }
 

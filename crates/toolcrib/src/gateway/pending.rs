@@ -3,7 +3,7 @@
 use toolcrib_engine::Output;
 use toolcrib_json::Json;
 
-use crate::gateway::Gateway;
+use super::Gateway;
 
 /// The approval's id and link give no power: deciding takes an operator's token.
 pub(crate) fn pending_result(gateway: &Gateway, approval: &str, running: bool) -> Json {

@@ -1,0 +1,178 @@
+//! `tool.call` and `policy.explain`: the gate, as a client meets it.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_engine::{CallError, Gate, Origin, Request, Snapshot};
+use toolcrib_json::Json;
+use toolcrib_policy::Outcome;
+
+use super::{AdminError, Code, Context, Result, clients};
+use crate::gateway::{pending_result, workflows};
+use crate::sources::Patience;
+
+/// Calls a tool as a client would: through its grant, the rules, approvals and the log.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct CallTool {
+    pub client: String,
+    /// An id, or an advertised name.
+    pub tool: String,
+    /// An object.
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub arguments: Option<Json>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(inline)]
+pub(crate) struct Called {
+    /// The MCP result. A refusal, a failure and a pending approval have `isError`.
+    #[schemars(with = "serde_json::Value")]
+    pub result: Json,
+    /// The approval that the call still waits for. Repeating the call joins it.
+    pub pending_approval: Option<String>,
+}
+
+pub(super) struct OperatorRequest {
+    operator: String,
+    subject: Option<String>,
+}
+
+impl OperatorRequest {
+    /// Where nobody may allow their own calls, every operator is the subject of theirs.
+    pub(super) fn new(Context { gateway, operator }: &Context) -> Self {
+        let is_subject = operator.is_subject || !gateway.gate.approvals().settings().self_approval;
+        Self { operator: operator.name.clone(), subject: is_subject.then(|| operator.name.clone()) }
+    }
+}
+
+impl Origin for OperatorRequest {
+    fn is_listening(&self) -> bool {
+        true
+    }
+
+    fn operator(&self) -> Option<&str> {
+        Some(&self.operator)
+    }
+
+    fn subject(&self) -> Option<&str> {
+        self.subject.as_deref()
+    }
+}
+
+pub(super) async fn call(context: &Context, params: CallTool) -> Result<Called> {
+    let request = request(context, params.client, params.tool, params.arguments).await?;
+    match context.gateway.gate.call(&request).await {
+        Ok(result) => Ok(Called { result, pending_approval: None }),
+        Err(CallError::Pending { approval, running }) => Ok(Called {
+            result: pending_result(&context.gateway, &approval, running),
+            pending_approval: Some(approval),
+        }),
+        Err(error @ (CallError::Failed(_) | CallError::Rpc { .. })) => {
+            Ok(Called { result: error.to_result(), pending_approval: None })
+        }
+        Err(error) => Err(refusal(&context.gateway.gate.snapshot(), &request, &error)),
+    }
+}
+
+/// Tells what would happen to a call, and why, without running or recording anything. Standing
+/// approvals are not looked at.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Explain {
+    pub client: String,
+    /// Who uses the client. By default its `owner`, or nobody.
+    pub subject: Option<String>,
+    /// An id, or an advertised name.
+    pub tool: String,
+    /// An object.
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub arguments: Option<Json>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct Explanation {
+    pub outcome: Outcome,
+    pub reasons: Vec<String>,
+    /// As the rules saw them, with a file tool's path resolved.
+    #[schemars(with = "serde_json::Value")]
+    pub arguments: Json,
+}
+
+pub(super) async fn explain(context: &Context, params: Explain) -> Result<Explanation> {
+    let request = request(context, params.client, params.tool, params.arguments).await?;
+    explanation(&context.gateway.gate, made_by(context, params.subject, request)).await
+}
+
+/// `request`, as `subject` would make it. Only for explaining, since nobody has proven who that is.
+pub(super) fn made_by(context: &Context, subject: Option<String>, request: Request) -> Request {
+    let setup = context.gateway.setup();
+    let subject =
+        subject.or_else(|| setup.holders.owners.get(&request.client).map(ToString::to_string));
+    let origin = OperatorRequest { subject, ..OperatorRequest::new(context) };
+    Request { origin: Some(Arc::new(origin)), ..request }
+}
+
+pub(super) async fn explanation(gate: &Gate, request: Request) -> Result<Explanation> {
+    match gate.explain(&request).await {
+        Ok((ruling, arguments)) => {
+            let reasons = ruling.reasons.iter().map(ToString::to_string).collect();
+            Ok(Explanation { outcome: ruling.outcome, reasons, arguments })
+        }
+        Err(CallError::Failed(why)) => Ok(Explanation {
+            outcome: Outcome::Block,
+            reasons: vec![why],
+            arguments: request.arguments,
+        }),
+        Err(error) => Err(refusal(&gate.snapshot(), &request, &error)),
+    }
+}
+
+pub(super) async fn request(
+    context: &Context,
+    client: String,
+    tool: String,
+    arguments: Option<Json>,
+) -> Result<Request> {
+    let gateway = &context.gateway;
+    clients::member(&gateway.gate.snapshot(), &client)?;
+    // An id names its source, so the others need not start.
+    if let Some(source) = tool.split_once('.').and_then(|(source, _)| gateway.sources.get(source)) {
+        source.start();
+        source.settle(Patience::Full).await;
+    } else if workflows::workflow_of(&tool).is_some() {
+        gateway.await_tools([tool.clone()].into()).await;
+    } else {
+        gateway.sources.settle().await;
+    }
+    let origin = Arc::new(OperatorRequest::new(context));
+    Ok(Request {
+        client: client.into(),
+        tool,
+        arguments: arguments.unwrap_or(Json::EMPTY_OBJECT),
+        origin: Some(origin),
+    })
+}
+
+/// Unlike the client, an operator is told the real reason.
+fn refusal(snapshot: &Snapshot, request: &Request, error: &CallError) -> AdminError {
+    let Request { tool, client, .. } = request;
+    if !matches!(error, CallError::UnknownTool(_)) {
+        return AdminError::new(Code::InvalidRequest, error.to_string());
+    }
+    let unknown = AdminError::not_found(
+        "tool",
+        tool,
+        snapshot.catalog().tools().map(|tool| tool.id().as_str()),
+    );
+    match (snapshot.guess(tool), &unknown.hint) {
+        (Some(_), _) => {
+            unknown.hint(format!("it exists, but is in none of the toolsets of `{client}`"))
+        }
+        (None, None) => unknown.hint(format!("`toolcrib tools --as {client}` lists its tools")),
+        (None, Some(_)) => unknown,
+    }
+}
