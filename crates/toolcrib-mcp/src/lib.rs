@@ -25,6 +25,7 @@ pub use backchannel::Backchannel;
 pub use capabilities::{Capabilities, LogLevel};
 pub use error::RpcError;
 pub use loopback::{is_loopback, may_be_loopback};
-pub use protocol::{Implementation, ListKind, asks_for_input, method};
+pub(crate) use protocol::asks_for_input;
+pub use protocol::{Implementation, ListKind, method};
 pub use version::{Era, Version};
 pub use wire::{Bearer, PostError, fetch, post};

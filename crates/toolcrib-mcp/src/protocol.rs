@@ -43,7 +43,7 @@ pub mod method {
 pub(crate) const INPUT_REQUIRED: &str = "input_required";
 
 /// Whether `result` wants its request repeated, with its state and the answers to its questions.
-pub fn asks_for_input(result: &Json) -> bool {
+pub(crate) fn asks_for_input(result: &Json) -> bool {
     result.get("resultType").is_some_and(|it| it.text().as_deref() == Some(INPUT_REQUIRED))
 }
 

@@ -28,7 +28,7 @@ pub struct ApprovalSettings {
 
 impl ApprovalSettings {
     /// Whether `operator` may allow the calls of `subject`.
-    pub fn lets(&self, operator: &str, subject: Option<&str>) -> bool {
+    pub(crate) fn lets(&self, operator: &str, subject: Option<&str>) -> bool {
         self.self_approval || subject.is_none_or(|it| it.to_lowercase() != operator.to_lowercase())
     }
 }

@@ -13,9 +13,6 @@ use std::hash::{DefaultHasher, Hasher};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use self::contents::{file_text, is_current, read_definition, write_definition, write_executable};
 pub use self::error::StoreError;
 use self::history::History;
@@ -37,8 +34,7 @@ pub struct Store {
 }
 
 /// One workflow in a list.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Summary {
     /// The name of its folder.
     pub id: String,
@@ -47,10 +43,8 @@ pub struct Summary {
     /// Its description, or `""`.
     pub description: String,
     /// When it was last saved.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_modified: Option<String>,
     /// Why the file cannot be read.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
 }
 
