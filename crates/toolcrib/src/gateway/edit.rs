@@ -19,7 +19,7 @@ use crate::home::Lock;
 use crate::problem::Problem;
 use crate::stores::documents::{CONFIG, ORIGINS, SECRETS, TOOLSETS, Wanted, name_at};
 use crate::stores::postgres::{Held, Postgres};
-use crate::stores::toolsets::{Toolsets, backup_path};
+use crate::stores::toolsets::{SET_ASIDE, Toolsets, backup_path};
 
 pub(crate) struct Edit<'a> {
     gateway: &'a Gateway,
@@ -102,7 +102,7 @@ impl Edit<'_> {
         backup: Found<Toolsets>,
     ) -> Result<Option<PathBuf>, Problem> {
         let (path, papers) = self.toolset_papers().await?;
-        let aside = path.with_added_extension(format!("replaced-{}", now_ms()));
+        let aside = path.with_added_extension(format!("{SET_ASIDE}{}", now_ms()));
         let is_set_aside = match papers.shared.map(|mut shared| shared.remove(TOOLSETS)) {
             Some(Some(current)) => {
                 self.turn.write(&aside, current, Access::AsBefore).await.map(|()| true)?

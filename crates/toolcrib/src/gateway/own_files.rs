@@ -9,7 +9,7 @@ use crate::disk;
 use crate::home::Home;
 use crate::problem::Problem;
 use crate::stores::documents::{CONFIG, SECRETS, TOOLS, TOOLSETS};
-use crate::stores::toolsets::backup_path;
+use crate::stores::toolsets::{SET_ASIDE, backup_path};
 
 /// A definition file in a home.
 pub(super) struct OwnFile {
@@ -19,7 +19,7 @@ pub(super) struct OwnFile {
     pub body: Vec<u8>,
 }
 
-/// `with_past` adds the backups and the workflows' earlier versions. Blocks.
+/// `with_past` adds the toolsets' and the workflows' earlier versions. Blocks.
 pub(super) fn own_files(
     home: &Home,
     server: &ServerSpec,
@@ -28,12 +28,15 @@ pub(super) fn own_files(
     let toolsets = home.resolve(&server.toolsets_path)?;
     let at_home = |name: String| (home.path().join(&name), name);
     let mut wanted = Vec::from([CONFIG, SECRETS].map(|name| at_home(name.to_owned())));
-    wanted.extend(with_past.then(|| (backup_path(&toolsets), format!("{TOOLSETS}.bak"))));
+    if with_past {
+        wanted.push((backup_path(&toolsets), format!("{TOOLSETS}.bak")));
+        wanted.extend(set_aside(&toolsets)?);
+    }
     wanted.push((toolsets, TOOLSETS.to_owned()));
-    for id in names_in(&home.path().join(TOOLS))? {
+    for id in visible_in(&home.path().join(TOOLS))? {
         let mut names = vec!["workflow.json".to_owned()];
         if with_past {
-            let versions = names_in(&home.path().join(TOOLS).join(&id).join(".history"))?;
+            let versions = visible_in(&home.path().join(TOOLS).join(&id).join(".history"))?;
             names.extend(versions.iter().map(|version| format!(".history/{version}")));
             names.push("workflow.json.deleted".to_owned());
         }
@@ -50,13 +53,28 @@ pub(super) fn own_files(
     wanted.into_iter().filter_map(read).collect()
 }
 
-/// Without the hidden ones.
+/// The stores that restores have set aside, each with the name of its document.
+fn set_aside(store: &Path) -> Result<Vec<(PathBuf, String)>, Problem> {
+    let (Some(folder), Some(own)) = (store.parent(), store.file_name()) else {
+        return Ok(Vec::new());
+    };
+    let start = format!("{}.{SET_ASIDE}", own.display());
+    let place = |name: String| {
+        Some((folder.join(&name), format!("{TOOLSETS}.{SET_ASIDE}{}", name.strip_prefix(&start)?)))
+    };
+    Ok(names_in(folder)?.into_iter().filter_map(place).collect())
+}
+
+fn visible_in(folder: &Path) -> Result<Vec<String>, Problem> {
+    Ok(names_in(folder)?.into_iter().filter(|name| !name.starts_with('.')).collect())
+}
+
 fn names_in(folder: &Path) -> Result<Vec<String>, Problem> {
     let name = |entry: fs::DirEntry| entry.file_name().to_string_lossy().into_owned();
     match fs::read_dir(folder)
         .and_then(|all| all.map(|it| it.map(name)).collect::<Result<Vec<_>, _>>())
     {
-        Ok(names) => Ok(names.into_iter().filter(|name| !name.starts_with('.')).collect()),
+        Ok(names) => Ok(names),
         Err(error) if [NotFound, NotADirectory].contains(&error.kind()) => Ok(Vec::new()),
         Err(error) => Err(Problem::io("read", folder, &error)),
     }

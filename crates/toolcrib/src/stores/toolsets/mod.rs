@@ -12,6 +12,9 @@ use toolcrib_policy::{Toolset, builtin_toolsets};
 
 use crate::config::ALL;
 
+/// Follows the name of a store that a restore has set aside, and is followed by the time.
+pub(crate) const SET_ASIDE: &str = "replaced-";
+
 static BUILT_IN: LazyLock<[Toolset; 3]> = LazyLock::new(builtin_toolsets);
 
 /// What the store holds. A missing store is the default, empty one.

@@ -22,6 +22,7 @@ async fn lived_in() -> (Scene, String) {
     for name in ["One", "Two"] {
         scene.create_toolset(name, &["mail.*"]).await;
     }
+    scene.sandbox.write(".toolcrib/toolsets/toolsets.json.replaced-1", "{ damaged");
     for answer in ["1", "2"] {
         save(&scene, "w", answering(answer)).await;
     }
@@ -73,6 +74,7 @@ async fn a_home_goes_into_postgresql_and_back_whole_and_overwrites_nothing() {
             "secrets.toml",
             "toolsets/toolsets.json",
             "toolsets/toolsets.json.bak",
+            "toolsets/toolsets.json.replaced-1",
             "tools/w/workflow.json",
             "tools/w/.history/1.json",
         ] {
