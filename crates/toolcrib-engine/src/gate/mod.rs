@@ -12,7 +12,7 @@ mod rates;
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
-use tokio::sync::broadcast;
+use tokio::sync::{broadcast, watch};
 use tokio_util::task::TaskTracker;
 use toolcrib_json::Json;
 use toolcrib_policy::{Effect, Outcome, Ruling};
@@ -32,6 +32,7 @@ const LONGEST_REASON: usize = 1024;
 /// Stands between every client and every tool.
 pub struct Gate {
     snapshot: ArcSwap<Snapshot>,
+    published: watch::Sender<()>,
     audit: AuditLog,
     approvals: Arc<Approvals>,
     rates: Rates,
@@ -48,6 +49,7 @@ impl Gate {
         let monitor = Monitor::default();
         Self {
             snapshot: ArcSwap::default(),
+            published: watch::Sender::new(()),
             audit: AuditLog::start(store.clone(), events.clone(), monitor.clone()),
             approvals: Arc::new(Approvals::new(store, events.clone(), monitor.clone())),
             rates: Rates::default(),
@@ -66,6 +68,12 @@ impl Gate {
     pub fn publish(&self, snapshot: Arc<Snapshot>) {
         self.snapshot.store(snapshot);
         self.approvals.wake();
+        self.published.send_replace(());
+    }
+
+    /// Changes with each snapshot that is published from now on.
+    pub fn publications(&self) -> watch::Receiver<()> {
+        self.published.subscribe()
     }
 
     /// The audit log.

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::sleep;
+use tokio::sync::watch;
+use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 use toolcrib_json::Object;
 use toolcrib_mcp::server::{Changes, Subscription};
@@ -23,31 +24,43 @@ pub(in crate::agents) async fn subscribe(
     uri: String,
     changes: Arc<Changes>,
 ) -> Result<Subscription, RpcError> {
-    let (mut target, mut updates) = open(&agent, &uri).await?;
+    let mut published = agent.gate().publications();
+    let (mut target, outcome) = find(&*agent, &uri).await?;
+    // A subscription cannot wait for a person, so it takes an outright allow.
+    if outcome == Outcome::Ask {
+        return Err(RpcError::invalid_params(
+            "a resource that needs approval cannot be subscribed to",
+        ));
+    }
+    let mut updates = open(&agent, &target).await?;
     let following = async move {
         loop {
-            while let Some(updated) = updates.next().await {
+            let updated = tokio::select! {
+                updated = updates.next() => updated,
+                () = withdrawn(&*agent, &target, &mut published) => None,
+            };
+            if let Some(updated) = updated {
                 report(&*agent, &uri, &target, updated, &changes);
+                continue;
             }
-            // A source that is replaced waits for its connection to be let go.
+            // A source that is replaced, or lazy, waits for its connection to be let go.
             drop(updates);
-            (target, updates) = reopen(&agent, &uri).await;
+            (target, updates) = reopen(&agent, &uri, &mut published).await;
             report(&*agent, &uri, &target, target.handle.clone(), &changes);
         }
     };
     Ok(Box::new(AbortOnDropHandle::<()>::new(tokio::spawn(following))))
 }
 
-/// A subscription cannot wait for a person, so it takes an outright allow.
-async fn open(agent: &Arc<dyn Agent>, uri: &str) -> Result<(Target, Box<Updates>), RpcError> {
-    let holdings = Holdings::of(&**agent).await;
+async fn find(agent: &dyn Agent, uri: &str) -> Result<(Target, Outcome), RpcError> {
+    let holdings = Holdings::of(agent).await;
     let target = resources::find(&holdings, &Object::new().with("uri", uri)).await?;
+    let outcome = outcome(&holdings, &target);
+    Ok((target, outcome))
+}
+
+async fn open(agent: &Arc<dyn Agent>, target: &Target) -> Result<Box<Updates>, RpcError> {
     let arguments = target.arguments(method::SUBSCRIBE, &Object::new(), &[]);
-    if holdings.outcome(&target.stand_in, &arguments) == Outcome::Ask {
-        return Err(RpcError::invalid_params(
-            "a resource that needs approval cannot be subscribed to",
-        ));
-    }
     let unheard = Backchannel::new(|_, _| {});
     let origin = Arc::new(AgentRequest::new(agent.clone(), unheard, Scope::PromptsAndResources));
     let (client, tool) = (agent.name(), target.stand_in.id().to_string());
@@ -55,18 +68,40 @@ async fn open(agent: &Arc<dyn Agent>, uri: &str) -> Result<(Target, Box<Updates>
         toolcrib_engine::Request { client, tool, arguments, origin: Some(origin.clone()) };
     agent.gate().call(&request).await.map_err(rpc_error)?;
     let updates = origin.updates.lock().take();
-    Ok((target, updates.ok_or_else(|| RpcError::internal("its source made no subscription"))?))
+    updates.ok_or_else(|| RpcError::internal("its source made no subscription"))
 }
 
-async fn reopen(agent: &Arc<dyn Agent>, uri: &str) -> (Target, Box<Updates>) {
+/// Resolves once the client may no longer subscribe to `target`.
+async fn withdrawn(agent: &dyn Agent, target: &Target, published: &mut watch::Receiver<()>) {
+    while published.changed().await.is_ok()
+        && outcome(&Holdings::now(agent), target) == Outcome::Allow
+    {}
+}
+
+/// Asks the gate only for what it would allow, so that waiting does not fill the log with refusals.
+async fn reopen(
+    agent: &Arc<dyn Agent>,
+    uri: &str,
+    published: &mut watch::Receiver<()>,
+) -> (Target, Box<Updates>) {
     let mut retry = FIRST_RETRY;
     loop {
-        sleep(retry).await;
-        if let Ok(opened) = open(agent, uri).await {
-            return opened;
+        let _ = timeout(retry, published.changed()).await;
+        if let Ok((target, Outcome::Allow)) = find(&**agent, uri).await
+            && let Ok(updates) = open(agent, &target).await
+        {
+            return (target, updates);
         }
         retry = LONGEST_RETRY.min(retry * 2);
     }
+}
+
+/// What the gate would say, by the stand-in that the client holds now.
+fn outcome(holdings: &Holdings, target: &Target) -> Outcome {
+    let mut held = holdings.stand_ins(ToolId::RESOURCES).into_iter();
+    held.find(|it| it.id() == target.stand_in.id()).map_or(Outcome::Block, |stand_in| {
+        holdings.outcome(stand_in, &target.arguments(method::SUBSCRIBE, &Object::new(), &[]))
+    })
 }
 
 /// `updated` is the subscribed resource or a part of it, under its source's URI.
@@ -78,14 +113,8 @@ fn report(
     changes: &Changes,
 ) {
     let holdings = Holdings::now(agent);
-    let held = holdings
-        .stand_ins(ToolId::RESOURCES)
-        .into_iter()
-        .find(|it| it.id() == target.stand_in.id());
-    let Some(stand_in) = held.cloned() else { return };
-    let part = Target { stand_in, key: "uri", handle: updated };
-    let arguments = part.arguments(method::SUBSCRIBE, &Object::new(), &[]);
-    if holdings.outcome(&part.stand_in, &arguments) == Outcome::Allow {
+    let part = Target { stand_in: target.stand_in.clone(), key: "uri", handle: updated };
+    if outcome(&holdings, &part) == Outcome::Allow {
         let qualifier = subscribed.strip_suffix(&target.handle).unwrap_or_default();
         changes.resource_updated(
             &holdings.snapshot.mask().text(&format!("{qualifier}{}", part.handle)),

@@ -90,3 +90,25 @@ async fn a_subscription_outlasts_its_source_and_ends_with_the_grant() {
     }
     eventually("the end", async || events_of_two.next().await.is_none()).await;
 }
+
+#[tokio::test]
+async fn a_subscription_keeps_a_lazy_source_awake_only_while_it_is_granted() {
+    let upstream = library(Era::Legacy, &[], "memo://{name}");
+    let gateway =
+        gateway_for(&format!("{}\nlazy = true\nidle_seconds = 0.1", upstream.over_stdio())).await;
+    let grant = async |toolsets: Value| {
+        gateway.rpc("client.update", json!({"name": "one", "patch": {"toolsets": toolsets}})).await;
+    };
+    let state = async || {
+        gateway.rpc("source.status", json!({"name": "up"})).await["source"]["state"].take()
+    };
+    let agent = plain(&gateway, "one", Era::Modern).await;
+    let mut events = agent.listen_for(filter(&["memo://a"])).await;
+    upstream.received("resources/subscribe", 1).await;
+
+    grant(json!([])).await;
+    eventually("the source to sleep", async || state().await == "idle").await;
+    grant(json!("ALL")).await;
+    assert_eq!(next_update(&mut events).await, "memo://a");
+    assert_eq!(state().await, "ready");
+}
