@@ -55,18 +55,19 @@ impl RunError {
         Self { kind, message: message.into(), node: None, edge: None, line: None }
     }
 
-    pub(super) fn timeout(program: &Program) -> Self {
-        let seconds = program.limits().timeout.as_secs_f64();
-        Self::new(RunErrorKind::Timeout, format!("the workflow ran out of time ({seconds} s)"))
-    }
-
     pub(super) fn reported(failure: Failure, program: &Program) -> Self {
         let Failure { cause, mut message, node, edge, lines } = failure;
         message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
         let error = match cause {
             Cause::Script => Self::new(RunErrorKind::Script, message),
             Cause::Arguments => Self::new(RunErrorKind::Arguments, message),
-            Cause::Time => Self::timeout(program),
+            Cause::Time => {
+                let seconds = program.limits().timeout.as_secs_f64();
+                Self::new(
+                    RunErrorKind::Timeout,
+                    format!("the workflow ran out of time ({seconds} s)"),
+                )
+            }
             Cause::Memory => {
                 let size = program.limits().memory >> 20;
                 Self::new(

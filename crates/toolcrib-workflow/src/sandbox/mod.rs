@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use tokio::sync::Semaphore;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 use toolcrib_json::{Json, Kind};
 
 pub use self::error::{RunError, RunErrorKind};
@@ -28,6 +28,8 @@ use crate::{Confinement, Program, platform};
 pub const MAX_NESTING: usize = 4;
 /// A worker stops itself this long before it would be killed, so that it can say where it was.
 const LAST_WORDS: Duration = Duration::from_millis(50);
+/// How long one that could not stop itself has to name its node.
+const WHERE_PATIENCE: Duration = Duration::from_millis(500);
 /// The largest arguments of a run.
 const MAX_ARGUMENT_BYTES: usize = 16 << 20;
 
@@ -128,8 +130,12 @@ impl Sandbox {
             is_traced: recorder.is_some(),
         };
         let conversation = converse(&mut worker, start, program, host, recorder);
-        let outcome =
-            timeout_at(deadline, conversation).await.map_err(|_| RunError::timeout(program))??;
+        let outcome = if let Ok(ended) = timeout_at(deadline, conversation).await {
+            ended?
+        } else {
+            let node = timeout(WHERE_PATIENCE, running_node(&mut worker)).await.ok().flatten();
+            Err(Failure { cause: Cause::Time, node, ..Failure::default() })
+        };
         // An engine that was stopped in mid-step is not trusted with another run.
         if !matches!(outcome, Err(Failure { cause: Cause::Time | Cause::Memory, .. })) {
             self.pool.give_back(worker);
@@ -183,6 +189,16 @@ async fn converse(
         };
         if let Err(refusal) = begun {
             worker.send(&ToWorker::Answer { id, outcome: Err(refusal) }).await;
+        }
+    }
+}
+
+/// Serves no further request.
+async fn running_node(worker: &mut Worker) -> Option<String> {
+    worker.send(&ToWorker::Where).await;
+    loop {
+        if let FromWorker::Running(node) = worker.receive().await.ok()? {
+            return node;
         }
     }
 }

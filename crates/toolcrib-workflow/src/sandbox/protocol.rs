@@ -21,6 +21,8 @@ pub(crate) enum ToWorker {
         id: u32,
         outcome: Result<Json, String>,
     },
+    /// Asks a worker that is about to be killed for [`FromWorker::Running`].
+    Where,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -63,6 +65,8 @@ pub(crate) enum FromWorker {
         level: LogLevel,
         text: Option<String>,
     },
+    /// A node that has started and is not done.
+    Running(Option<String>),
     /// The last message of a run.
     Finished(Result<Json, Failure>),
 }

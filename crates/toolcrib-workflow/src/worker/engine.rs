@@ -7,7 +7,7 @@ use rquickjs::{Context, Ctx, Error, Function, Object, Promise, Runtime};
 use toolcrib_json::Json;
 
 use super::bytecode::Modules;
-use super::{failure, web};
+use super::{RUNNING, failure, web};
 use crate::sandbox::protocol::{Cause, Failure, Start, ToWorker};
 
 /// The stack that scripts may use: some thousands of calls.
@@ -44,10 +44,11 @@ impl<'m> Engine<'m> {
         let context = Context::full(&runtime)?;
         context.with(|ctx| {
             let send = Function::new(ctx.clone(), |line: String| super::send(&line))?;
+            let mark = Function::new(ctx.clone(), |node: Option<String>| *RUNNING.lock() = node)?;
             let load_web = Function::new(ctx.clone(), web::load)?;
             let prepare: Function<'_> =
                 modules.evaluate(&ctx, "prelude", PRELUDE)?.get("default")?;
-            let prelude: Object<'_> = prepare.call((send, load_web))?;
+            let prelude: Object<'_> = prepare.call((send, mark, load_web))?;
             ctx.globals().set(HANDOVER, prelude)
         })?;
         Ok(Self { runtime, context, modules })

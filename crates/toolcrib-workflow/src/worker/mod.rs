@@ -10,6 +10,8 @@ use std::io::{self, BufRead, Write};
 use std::process::ExitCode;
 use std::sync::mpsc::{self, Receiver};
 
+use parking_lot::Mutex;
+
 use self::bytecode::Modules;
 use self::engine::Engine;
 use crate::platform;
@@ -17,6 +19,9 @@ use crate::sandbox::protocol::{self, FromWorker, ToWorker};
 
 /// Four times what scripts may use, which leaves room for native code that does not check.
 const THREAD_STACK_BYTES: usize = 4 * engine::STACK_BYTES;
+
+/// Kept outside the engine, which cannot be asked while a built-in runs.
+static RUNNING: Mutex<Option<String>> = Mutex::new(None);
 
 /// Serves a [`Sandbox`](crate::Sandbox) on standard input and output until the input closes.
 ///
@@ -36,10 +41,12 @@ pub fn worker_main() -> ExitCode {
     if !is_confined || runs.spawn(serve_then_exit).is_err() {
         return ExitCode::FAILURE;
     }
-    // This thread only reads, so the worker ends with the gateway even if a script never yields.
+    // This thread runs no script, so the worker ends with the gateway even if a script never yields.
     for line in io::stdin().lock().lines() {
         let message = line.ok().and_then(|line| serde_json::from_str(&line).ok());
-        if message.and_then(|message| sender.send(message).ok()).is_none() {
+        if let Some(ToWorker::Where) = message {
+            send(&protocol::line(&FromWorker::Running(RUNNING.lock().clone())));
+        } else if message.and_then(|message| sender.send(message).ok()).is_none() {
             return ExitCode::FAILURE;
         }
     }
@@ -57,8 +64,9 @@ fn serve(inbox: &Receiver<ToWorker>) -> Option<()> {
         // An answer that comes now is for a run that has ended.
         let start = inbox.iter().find_map(|message| match message {
             ToWorker::Start(start) => Some(start),
-            ToWorker::Answer { .. } => None,
+            ToWorker::Answer { .. } | ToWorker::Where => None,
         })?;
+        *RUNNING.lock() = None;
         send(&protocol::line(&FromWorker::Finished(engine.run(&start, inbox))));
     }
 }

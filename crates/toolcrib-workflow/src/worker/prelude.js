@@ -1,6 +1,6 @@
 // Prepares a fresh engine: exact integers, timers, and the line to the gateway.
 // It is loaded for every run, so whatever can wait is in web.js.
-export default (send, loadWeb) => {
+export default (send, markRunning, loadWeb) => {
   const MAX_TRACED_LENGTH = 1 << 20;
   const { parse, stringify, rawJSON } = JSON;
   const now = () => performance.now();
@@ -57,6 +57,7 @@ export default (send, loadWeb) => {
         trace(node, stage, values) {
           if (stage === "started") running.push(node);
           if (stage === "done") running.splice(running.indexOf(node), 1);
+          markRunning(running[running.length - 1]);
           if (isTraced) tell({ progress: { node, stage, values: small(stringify(values)) && values } });
         },
       };

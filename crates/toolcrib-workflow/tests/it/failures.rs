@@ -28,6 +28,7 @@ async fn endless_work_runs_out_of_time() {
     ] {
         let error = failure_of(text, json!({"timeoutMs": 1000})).await;
         assert_eq!(error.message, "the workflow ran out of time (1 s)", "{text}");
+        assert_eq!(error.node.as_deref(), Some("n"), "{text}");
     }
 }
 
@@ -79,7 +80,7 @@ async fn a_trace_outlives_a_killed_worker() {
     assert_eq!(trace.error.unwrap().kind, RunErrorKind::Timeout);
     assert_eq!(
         (trace.nodes[0].status, trace.nodes[0].logs[0].text.as_str()),
-        (NodeStatus::Stopped, "before")
+        (NodeStatus::Failed, "before")
     );
 }
 
