@@ -90,9 +90,8 @@ impl Survey<'_> {
         let names = || tools.iter().map(|tool| tool.id().name());
         let reaches_far =
             |tool: &&str| FAR_REACHING.iter().any(|part| tool.to_lowercase().contains(part));
-        if let Some(tool) =
-            names().find(reaches_far).filter(|_| plan.spec.kind() == SourceKind::Stdio)
-        {
+        let is_unconfined = plan.spec.kind() == SourceKind::Stdio && plan.spec.sandbox.is_none();
+        if let Some(tool) = names().find(reaches_far).filter(|_| is_unconfined) {
             let problem = Problem::warning(format!(
                 "source `{name}` runs unconfined and has `{tool}`, so an agent may be able to read \
                  toolcrib's home, and the admin token in it"

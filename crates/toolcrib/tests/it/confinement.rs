@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use crate::support::{Era, Gateway, Sandbox, Upstream, assert_contains, each, reading};
+use crate::support::{
+    Era, Gateway, Sandbox, Upstream, assert_contains, assert_lacks, each, reading,
+};
 
 /// Which of the shell `commands` succeed in a source with this `sandbox`.
 async fn permitted(user: &Sandbox, sandbox: &str, commands: &[&str]) -> Vec<String> {
@@ -74,4 +76,16 @@ async fn a_sandbox_that_cannot_be_made_starts_nothing() {
         assert_contains(user.run("check").await.failure().stderr, cause);
         assert!(!user.path("project/ran").exists());
     }
+}
+
+#[tokio::test]
+async fn only_a_source_without_a_sandbox_is_called_unconfined() {
+    let upstream = Upstream::new(Era::Modern, [reading("read_file")]);
+    let (free, held) = (upstream.over_stdio(), upstream.over_stdio());
+    let config =
+        format!("[sources.free]\n{free}\n[sources.held]\n{held}\nsandbox = {{ network = true }}");
+    let output = Sandbox::new(config).run("check").await.success();
+    assert_contains(&output.stdout, "held.read_file");
+    assert_contains(&output.stderr, "source `free` runs unconfined");
+    assert_lacks(&output.stderr, "source `held` runs unconfined");
 }
