@@ -22,7 +22,7 @@ impl Sqlite {
         tool: Option<String>,
     ) -> Result<Vec<Bucket>, StoreError> {
         let glob = tool.map(|tool| tool.replace('[', "[[]").replace('?', "[?]"));
-        self.read(move |db| {
+        self.search(move |db| {
             let start = |start_ms| (Bucket { start_ms, ..Bucket::default() }, Sample::default());
             let mut buckets: Vec<_> = span.clone().step_by(width_ms).map(start).collect();
             let mut facets = db.prepare(
@@ -99,6 +99,16 @@ impl Sample {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test]
+    async fn summing_up_leaves_the_connection_of_calls_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Sqlite::open(&folder.path().join("state.db")).unwrap();
+        let _held_by_a_call = store.reader.lock().await;
+        let summing = store.sum_up(0..10, 5, None, None, None);
+        let buckets = tokio::time::timeout(std::time::Duration::from_mins(1), summing).await;
+        assert_eq!(buckets.unwrap().unwrap().len(), 2);
+    }
 
     #[test]
     fn a_sample_stays_small_and_even() {
