@@ -44,5 +44,5 @@ pub use snapshot::{Member, Snapshot};
 pub use source::{Offer, Preview, Source, SourceError};
 pub use store::{Insertion, NoStore, Store, StoreError};
 pub use text::{caller, head, visible, visible_line};
-pub use typed::{Description, Output, TypedTool};
+pub use typed::{Description, Output, TypedTool, hints};
 pub use view::View;

@@ -24,12 +24,6 @@ pub enum Review {
 }
 
 impl Pins {
-    /// Pins `offers` as they are.
-    pub fn of<'a>(offers: impl IntoIterator<Item = &'a Offer>) -> Self {
-        let pin = |offer: &Offer| (offer.name.clone(), offer.definition.clone());
-        Self(offers.into_iter().map(pin).collect())
-    }
-
     /// Compares `offer` with its pin. Key order and white space are no change.
     pub fn review(&self, offer: &Offer) -> Option<Review> {
         let Some(pinned) = self.0.get(&offer.name) else { return Some(Review::New) };

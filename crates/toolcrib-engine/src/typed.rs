@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::json;
+use serde_json::{Value, json};
 use toolcrib_json::{Json, Kind, Object};
 use toolcrib_policy::Effect;
 
@@ -115,12 +115,7 @@ impl Offer {
         schema.remove("title");
         schema.remove("description");
         schema.ensure_object().entry("type").or_insert_with(|| "object".into());
-        let hints = match effect {
-            Effect::Read => json!({"readOnlyHint": true}),
-            Effect::Write => json!({"readOnlyHint": false, "openWorldHint": false}),
-            Effect::Execute | Effect::Unknown => json!({"readOnlyHint": false}),
-        };
-        let definition = json!({"name": name, "description": summary, "inputSchema": schema, "annotations": hints});
+        let definition = json!({"name": name, "description": summary, "inputSchema": schema, "annotations": hints(effect)});
         Self {
             name: name.to_owned(),
             definition: definition.into(),
@@ -128,6 +123,15 @@ impl Offer {
             tags: tags.iter().map(|&tag| tag.to_owned()).collect(),
             source: Arc::new(Typed(tool)),
         }
+    }
+}
+
+/// The `annotations` that tell clients of this effect.
+pub fn hints(effect: Effect) -> Value {
+    match effect {
+        Effect::Read => json!({"readOnlyHint": true}),
+        Effect::Write => json!({"readOnlyHint": false, "openWorldHint": false}),
+        Effect::Execute | Effect::Unknown => json!({"readOnlyHint": false}),
     }
 }
 

@@ -6,8 +6,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use toolcrib_engine::{Catalog, digest};
-use toolcrib_json::{Json, Object};
+use toolcrib_engine::{Catalog, digest, hints};
+use toolcrib_json::Object;
 use toolcrib_policy::Effect;
 use toolcrib_workflow::{Declared, Fault, FaultKind, MAX_NESTING, Program};
 
@@ -166,15 +166,6 @@ impl<'a> Linker<'a> {
 /// Whether it does something that no inner call's decision covers.
 pub(super) fn reaches_out(declared: &Declared) -> bool {
     !declared.hosts.is_empty() || !declared.secrets.is_empty()
-}
-
-fn hints(effect: Effect) -> Json {
-    match effect {
-        Effect::Read => serde_json::json!({"readOnlyHint": true}),
-        Effect::Write => serde_json::json!({"readOnlyHint": false, "openWorldHint": false}),
-        Effect::Execute | Effect::Unknown => serde_json::json!({"readOnlyHint": false}),
-    }
-    .into()
 }
 
 /// "There is no tool" would mislead where that workflow exists.
