@@ -1,5 +1,8 @@
 //! Decodes server-sent events, however their bytes are cut into chunks.
 
+#[cfg(debug_assertions)]
+pub(super) mod fuzz;
+
 use std::time::Duration;
 
 use bytes::{Buf, Bytes, BytesMut};
@@ -58,9 +61,13 @@ impl Decoder {
         Ok(None)
     }
 
-    /// The last event of a stream that ended without a blank line.
+    /// The last event of a stream that ended without a blank line. It may have been cut short, so
+    /// its id does not count: a stream that is resumed must bring it again.
     pub(super) fn finish(&mut self) -> Option<Bytes> {
-        self.end_line().or_else(|| self.end_event())
+        let last_id = self.last_id.take();
+        let data = self.end_line().or_else(|| self.end_event());
+        self.last_id = last_id;
+        data
     }
 
     fn end_line(&mut self) -> Option<Bytes> {
@@ -82,8 +89,8 @@ impl Decoder {
             (b"event", _) => {
                 self.event = Some(value).filter(|it| !matches!(&**it, b"" | b"message"));
             }
-            (b"id", _) => self.id = HeaderValue::from_bytes(&value).ok(),
-            (b"retry", _) => {
+            (b"id", _) => self.id = HeaderValue::from_bytes(&value).ok().or(self.id.take()),
+            (b"retry", _) if value.iter().all(u8::is_ascii_digit) => {
                 let millis = str::from_utf8(&value).ok().and_then(|digits| digits.parse().ok());
                 self.retry = millis.map(Duration::from_millis).or(self.retry);
             }
@@ -153,6 +160,26 @@ mod tests {
     fn empty_and_foreign_events_carry_no_message() {
         let stream = b"id: 1\ndata:\n\nevent: ping\ndata: x\n\ndata: last";
         assert_eq!(decode(stream, 3, 100), Ok(vec![Bytes::from("last")]));
+    }
+
+    fn after(stream: &'static [u8]) -> Decoder {
+        let (mut decoder, mut stream) = (Decoder::new(100), Bytes::from(stream));
+        while decoder.decode(&mut stream).unwrap().is_some() {}
+        decoder.finish();
+        decoder
+    }
+
+    #[test]
+    fn a_stream_is_resumed_before_the_event_that_was_cut_short() {
+        assert_eq!(after(b"id: 1\ndata: {}\n\nid: 2\ndata: {\"res").last_id.unwrap(), "1");
+        assert_eq!(after(b"id: 1\ndata: {}\n\nid: 2\n").last_id.unwrap(), "1");
+    }
+
+    #[test]
+    fn a_malformed_id_or_retry_is_ignored() {
+        let decoder = after(b"id: 1\nid: \0\nretry: 7\nretry: +5\n\n");
+        assert_eq!(decoder.last_id.unwrap(), "1");
+        assert_eq!(decoder.retry, Some(Duration::from_millis(7)));
     }
 
     #[test]
