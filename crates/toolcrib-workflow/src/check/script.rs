@@ -99,6 +99,14 @@ fn analyse(text: &str, frame: Frame, is_field: impl Fn(&str) -> bool) -> Result<
         let offset = oxc_span::GetSpan::span(function).end - 1;
         return Err(fault(FaultKind::Syntax, "this `}` closes nothing", offset));
     }
+    // The parser knows these proposals, and the engine does not.
+    let proposals = built.semantic.nodes().iter().filter_map(|node| {
+        let decorator = node.kind().as_decorator().map(|it| (it.span.start, "decorators"));
+        decorator.or(node.kind().as_accessor_property().map(|it| (it.span.start, "`accessor`")))
+    });
+    if let Some((offset, what)) = proposals.min() {
+        return Err(fault(FaultKind::Syntax, &format!("workflows cannot use {what}"), offset));
+    }
 
     let scoping = built.semantic.scoping();
     let unresolved = scoping.root_unresolved_references();

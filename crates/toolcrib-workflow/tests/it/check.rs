@@ -110,6 +110,18 @@ fn faults_in_code_have_the_users_own_line() {
 }
 
 #[test]
+fn syntax_that_the_engine_lacks_is_a_fault_before_any_run() {
+    for (text, what) in [
+        ("@logged class A {}", "decorators"),
+        ("class A { @logged run() {} }", "decorators"),
+        ("class A { accessor size = 1 }", "`accessor`"),
+    ] {
+        let expected = format!(r#"node "n", field "code", line 1: workflows cannot use {what}"#);
+        assert_eq!(faults(&[code("n", "", "", text)], &[]), [expected]);
+    }
+}
+
+#[test]
 fn the_deepest_code_that_fits_does_not_overflow_the_parser() {
     for opening in ["(a=", "[", "{", "!", "a=", "a=>", "`${", "({a:", "[...", "a?.", "1+"] {
         let text = opening.repeat((64 << 10) / opening.len());
