@@ -10,6 +10,7 @@ use super::entry::Entry;
 const REASON: &str = "It was disabled in the app that it was imported from.";
 
 /// Which of a server's tools one entry has on.
+#[derive(Clone)]
 pub(super) struct Filter {
     only: Option<Vec<String>>,
     except: Vec<String>,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use indexmap::IndexMap;
 use serde::Serialize;
-use toolcrib_policy::{RuleSpec, ToolId, ToolsetEntry};
+use toolcrib_policy::{Rule, RuleSpec, ToolId, ToolsetEntry};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
@@ -67,9 +67,10 @@ impl<'a> Plan<'a> {
 
     pub(crate) fn include(&mut self, file: &ConfigFile, server: &Server) {
         let placed = server.entry.as_ref().map_err(String::clone).and_then(|entry| {
+            let before = self.sources.clone();
             let (fate, source) = self.place(file.app, server, entry)?;
             if fate != Fate::Present {
-                self.filters.entry(source.clone()).or_default().push(Filter::of(entry));
+                self.filter(&source, entry).inspect_err(|_| self.sources = before)?;
             }
             self.grant(file.app, &source, entry);
             Ok((fate, self.notes(server, entry, &source), Some(source)))
@@ -120,6 +121,19 @@ impl<'a> Plan<'a> {
             }
         }
         Err("no name is free for it".to_owned())
+    }
+
+    /// A rule that the config would refuse must cost only its own entry, and not the whole import.
+    fn filter(&mut self, source: &str, entry: &Entry) -> Result<(), String> {
+        let mut filters = self.filters.get(source).cloned().unwrap_or_default();
+        filters.push(Filter::of(entry));
+        if disabled::rules(source, &filters).into_iter().any(|it| Rule::compile(1, it).is_err()) {
+            return Err("its list of enabled tools does not fit into a rule; \
+                        add it with `toolcrib source add`, and put those tools into a toolset"
+                .to_owned());
+        }
+        self.filters.insert(source.to_owned(), filters);
+        Ok(())
     }
 
     fn grant(&mut self, app: Option<App>, source: &str, entry: &Entry) {

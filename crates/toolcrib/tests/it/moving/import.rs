@@ -81,6 +81,16 @@ async fn disabled_tools_stay_off_for_every_client() {
 }
 
 #[tokio::test]
+async fn a_list_of_tools_that_fits_no_rule_costs_only_its_own_server() {
+    let tools: Vec<_> = (0..100).map(|number| format!("a_tool_with_the_number_{number}")).collect();
+    let servers = json!({"big": {"command": "no-big", "includeTools": tools}, "small": {"command": "no-srv"}});
+    let user = user_with(&[(GEMINI, &json!({"mcpServers": servers}))]);
+    assert_contains(user.run("import").await.success().stdout, "does not fit into a rule");
+    assert_eq!(sources(&user), json!({"small": {"command": "no-srv"}}));
+    assert_lacks(user.config(), "big");
+}
+
+#[tokio::test]
 async fn a_projects_servers_are_imported_only_when_named() {
     let server = json!({"command": "no-srv", "args": ["${workspaceFolder}/data"]});
     let user = user_with(&[("project/.vscode/mcp.json", &json!({"servers": {"db": server}}))]);
