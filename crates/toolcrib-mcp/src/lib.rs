@@ -29,3 +29,10 @@ pub(crate) use protocol::asks_for_input;
 pub use protocol::{Implementation, ListKind, method};
 pub use version::{Era, Version};
 pub use wire::{Bearer, PostError, fetch, post};
+
+/// The parsers' promises, as functions of any bytes.
+#[cfg(debug_assertions)]
+pub mod fuzz {
+    pub use crate::message::fuzz::json_rpc;
+    pub use crate::wire::fuzz_sse as sse;
+}

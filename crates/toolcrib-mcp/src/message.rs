@@ -1,5 +1,8 @@
 //! JSON-RPC messages: telling them apart and writing them. Knows no method's meaning.
 
+#[cfg(debug_assertions)]
+pub(crate) mod fuzz;
+
 use std::fmt::Display;
 
 use bytes::Bytes;

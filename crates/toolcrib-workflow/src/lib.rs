@@ -6,6 +6,9 @@
 //!
 //! Internal to toolcrib: it changes without notice.
 
+#[cfg(debug_assertions)]
+pub mod fuzz;
+
 mod check;
 mod compile;
 mod definition;

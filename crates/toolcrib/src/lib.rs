@@ -26,6 +26,9 @@ mod apps;
 pub mod cli;
 #[cfg(feature = "cli")]
 mod disk;
+#[cfg(all(feature = "cli", debug_assertions))]
+#[doc(hidden)]
+pub mod fuzz;
 #[cfg(feature = "cli")]
 mod gateway;
 #[cfg(feature = "cli")]

@@ -17,6 +17,8 @@ pub(crate) use outline::Outline;
 pub use post::{PostError, fetch, post};
 pub(crate) use remote::{Refusal, Remote, Unreachable};
 pub(crate) use replies::Replies;
+#[cfg(debug_assertions)]
+pub use sse::fuzz::sse as fuzz_sse;
 
 /// The byte order mark, which some programs put before their output.
 const BOM: &[u8] = "\u{feff}".as_bytes();

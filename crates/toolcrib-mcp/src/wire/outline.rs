@@ -24,7 +24,7 @@ impl Outline {
         outline
     }
 
-    pub(super) fn feed(&mut self, mut text: &[u8]) {
+    pub(crate) fn feed(&mut self, mut text: &[u8]) {
         loop {
             if self.in_string && !self.escaped && self.depth > 1 {
                 let plain = memchr::memchr2(b'"', b'\\', text).unwrap_or(text.len());

@@ -28,6 +28,9 @@ pub(crate) struct Method {
     pub result: fn(&mut SchemaGenerator) -> Schema,
     /// Checks the params. Nothing happens until the work is awaited.
     pub prepare: fn(Context, &Json) -> Result<Work>,
+    /// Reads the params and writes them again, for the fuzzer.
+    #[cfg(debug_assertions)]
+    pub reread: fn(&Json) -> Result<Json>,
 }
 
 /// The params of a method, which know their method.
@@ -55,6 +58,8 @@ macro_rules! methods {
                 let params: $params = parse($name, params)?;
                 Ok(Box::pin(async move { $handler(&context, params).await.map(|it: $result| Json::of(&it)) }))
             },
+            #[cfg(debug_assertions)]
+            reread: |params| parse::<$params>($name, params).map(|it| Json::of(&it)),
         }),*];
     };
 }

@@ -37,6 +37,13 @@ impl Holdings {
         Self::of(&papers, papers.config(None)?)
     }
 
+    /// Those of a home that is empty, without a look at the disk.
+    #[cfg(debug_assertions)]
+    pub(super) fn none(config: &std::path::Path) -> Result<Self, Problem> {
+        let config = Arc::new(Config::parse("", config)?);
+        Ok(Self { config, secrets: Secrets::default(), toolsets: Toolsets::default() })
+    }
+
     fn of(papers: &Papers, config: Arc<Config>) -> Result<Self, Problem> {
         Ok(Self {
             secrets: papers.secrets()?,

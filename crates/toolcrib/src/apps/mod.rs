@@ -6,6 +6,8 @@ mod connection;
 mod disabled;
 mod edit;
 mod entry;
+#[cfg(debug_assertions)]
+pub(crate) mod fuzz;
 mod holdings;
 mod plan;
 mod references;

@@ -28,6 +28,8 @@ pub(crate) use listener::serve;
 pub(crate) use logins::login_page;
 use opentelemetry_sdk::trace::SdkTracer;
 pub(crate) use ports::Ports;
+#[cfg(debug_assertions)]
+pub(crate) use socket::fuzz;
 use tokio_util::sync::CancellationToken;
 use toolcrib_mcp::server::Endpoint;
 use tower_service::Service;

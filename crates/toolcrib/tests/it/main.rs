@@ -20,6 +20,8 @@ mod console;
 mod file_edits;
 mod file_source;
 mod first_run;
+#[cfg(debug_assertions)]
+mod fuzzing;
 mod healing;
 mod identity_config;
 mod library;
@@ -29,6 +31,7 @@ mod modes;
 mod moving;
 mod network;
 mod nodes;
+mod old_homes;
 mod operating;
 mod oversight;
 mod protocol;

@@ -17,7 +17,7 @@ const NEWEST_PROTOCOL: u32 = 4;
 /// Other fields are ignored.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Connect {
+pub(super) struct Connect {
     min_protocol: u32,
     max_protocol: u32,
     auth: Option<Auth>,
@@ -38,9 +38,15 @@ pub(super) struct Welcome {
     pub hello: Json,
 }
 
-/// A refusal comes with the code to close with.
-pub(super) fn connect(shared: &Shared, request: &Request) -> Result<Welcome, (AdminError, u16)> {
-    let refuse = |code, message: &str| (AdminError::new(code, message), close_code::POLICY);
+/// With the code to close with.
+type Refusal = (AdminError, u16);
+
+fn refuse(code: Code, message: &str) -> Refusal {
+    (AdminError::new(code, message), close_code::POLICY)
+}
+
+/// Reads the request, and picks the newest protocol that both sides speak.
+pub(super) fn negotiate(request: &Request) -> Result<(u32, Connect), Refusal> {
     if request.method != "connect" {
         return Err(refuse(Code::InvalidRequest, "the first request must be `connect`"));
     }
@@ -54,9 +60,14 @@ pub(super) fn connect(shared: &Shared, request: &Request) -> Result<Welcome, (Ad
         );
         return Err((AdminError::new(Code::InvalidRequest, message), close_code::PROTOCOL));
     }
-    if connect.role.is_some_and(|role| role != "operator") {
+    if connect.role.as_ref().is_some_and(|role| role != "operator") {
         return Err(refuse(Code::InvalidRequest, "the only role is `operator`"));
     }
+    Ok((protocol, connect))
+}
+
+pub(super) fn connect(shared: &Shared, request: &Request) -> Result<Welcome, Refusal> {
+    let (protocol, connect) = negotiate(request)?;
     let token = TokenHash::of(&connect.auth.and_then(|auth| auth.token).unwrap_or_default());
     let Some(mut operator) = shared.gateway.operator(token) else {
         return Err(refuse(

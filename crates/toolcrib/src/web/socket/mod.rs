@@ -1,6 +1,8 @@
 //! `/ws`: the admin methods, and live events.
 
 mod frames;
+#[cfg(debug_assertions)]
+pub(crate) mod fuzz;
 mod handshake;
 mod outbox;
 
