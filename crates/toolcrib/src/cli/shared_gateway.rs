@@ -13,7 +13,8 @@ use crate::apps::TOKEN_VARIABLE;
 use crate::config::{parse_url, starter};
 use crate::home::{Address, Home};
 use crate::problem::Problem;
-use crate::{disk, platform, telemetry};
+use crate::telemetry::{self, logs};
+use crate::{disk, platform};
 
 /// How long whoever stopped the gateway has to start it again, before a relay does.
 const RESTART_GRACE: Duration = Duration::from_secs(2);
@@ -60,16 +61,15 @@ impl SharedGateway {
     }
 
     fn spawn(&self, log: &Path) -> Result<Child, Problem> {
-        // Only this run's log and the one before it are kept.
-        let _ = std::fs::rename(log, log.with_added_extension("1"));
-        let output =
-            platform::open_private_file(log).map_err(|error| Problem::io("write", log, &error))?;
+        let _ = std::fs::rename(log, logs::predecessor(log));
+        let output = platform::append_to_private_file(log)
+            .map_err(|error| Problem::io("write", log, &error))?;
         let failed = |error| Problem::new(format!("cannot start the gateway: {error}"));
         let mut command = Command::new(std::env::current_exe().map_err(failed)?);
         command.args(["serve", "--unattended", "--log-format=text", "--home"]).arg(self.0.path());
         // Its sources inherit this folder, which must be neither the home nor some app's project.
         command.current_dir(self.0.path().ancestors().last().unwrap_or(Path::new("/")));
-        command.env_remove(TOKEN_VARIABLE);
+        command.env_remove(TOKEN_VARIABLE).env(logs::FILE_VARIABLE, log);
         // The app's own telemetry settings are not meant for a gateway that outlives it.
         for name in telemetry::ENDPOINT_VARIABLES {
             command.env_remove(name);

@@ -44,10 +44,20 @@ pub(crate) fn make_dir_private(path: &Path) -> io::Result<()> {
 
 /// Opens `path` without changing it, creating it for its owner alone if it is missing.
 pub(crate) fn open_private_file(path: &Path) -> io::Result<File> {
+    private_file().read(true).write(true).truncate(false).open(path)
+}
+
+/// Likewise, for writing at its end, wherever that is by then.
+pub(crate) fn append_to_private_file(path: &Path) -> io::Result<File> {
+    private_file().append(true).open(path)
+}
+
+fn private_file() -> fs::OpenOptions {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.read(true).write(true).create(true).truncate(false).open(path)
+    options.create(true);
+    options
 }
 
 /// Makes a rename in `folder` durable. Windows cannot open a folder for this, and needs not.

@@ -98,3 +98,17 @@ async fn only_the_process_that_was_meant_is_stopped() {
     assert_eq!(refusal, "CONFLICT: this gateway is not process 0");
     assert_eq!(gateway.sandbox.json("status").await["running"], true);
 }
+
+#[tokio::test]
+async fn a_started_gateways_log_begins_anew_at_8_mib() {
+    let user = user_with(&[]);
+    let _reaper = Reaper(user.clone());
+    user.run("stdio").await.success();
+    let log = std::fs::File::options().write(true).open(user.path(".toolcrib/gateway.log"));
+    log.unwrap().set_len(8 << 20).unwrap();
+
+    user.run("stop").await.success();
+    assert_eq!(user.read(".toolcrib/gateway.log.1").len(), 8 << 20);
+    let log = user.read(".toolcrib/gateway.log");
+    assert!(log.contains("stopping") && !log.contains('\0'), "{log:.500}");
+}
