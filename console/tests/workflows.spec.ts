@@ -109,6 +109,32 @@ test("an import that is refused names the cause and keeps the text", async ({ pa
   await expect(dialog.getByLabel("workflow.json")).toHaveValue('{"name": "No nodes"}');
 });
 
+test("a workflow too large for the socket is imported and saved, up to 4 MiB", async ({ page, gateway, open }) => {
+  const { button, card, field, save } = editorIn(page);
+  const dialog = page.getByRole("dialog");
+  const choose = (text: string) =>
+    page.getByLabel("File").setInputFiles({ name: "workflow.json", mimeType: "application/json", buffer: Buffer.from(text) });
+  const notes = "word ".repeat(105 << 10);
+  await open("/workflows");
+  await button("Import").click();
+  await choose(" ".repeat((4 << 20) + 1));
+  await expect(dialog).toContainText("That file is larger than 4 MiB.");
+
+  const submit = async (definition: object) => {
+    const text = JSON.stringify(definition);
+    await choose(text);
+    await expect(page.getByLabel("workflow.json")).toHaveValue(text);
+    await dialog.getByRole("button", { name: "Import" }).click();
+  };
+  await submit({ name: "Large", notes });
+  await expect(dialog.getByRole("alert")).toContainText("missing field nodes");
+  await submit({ name: "Large", notes, nodes: [{ id: "a", type: "code", data: { title: "Before" } }] });
+  await card("Before").click();
+  await field("Title").fill("After");
+  await save();
+  expect(JSON.parse(savedText(gateway, "large"))).toMatchObject({ notes, nodes: [{ data: { title: "After" } }] });
+});
+
 test("what strangers wrote is only text", async ({ page, gateway, open }) => {
   const markup = "<script>alert(1)</script><img src=x>";
   await gateway.addUpstream("other", [tool("look", "read", { description: markup })]);

@@ -3,9 +3,10 @@
 import { parseReply } from "~/lib/json";
 import { Store } from "~/lib/store";
 
+import { post } from "./post";
 import type { Scope } from "./schema";
 import { gatewayUrl } from "./session";
-import { ApiError, type EventName, type Method, type Params, type Result } from "./types";
+import { ApiError, connectionLost, type EventName, type Method, type Params, type Result } from "./types";
 
 const PROTOCOL = 4;
 const FIRST_RETRY_MS = 250;
@@ -67,9 +68,7 @@ export class Connection {
       this.#socket.onmessage = this.#socket.onclose = null;
       this.#socket.close();
     }
-    const hint = "A change may have been made all the same. Look before repeating it.";
-    const lost = new ApiError("OFFLINE", "The connection to the gateway was lost.", hint);
-    for (const settle of this.#waiting.values()) settle(lost);
+    for (const settle of this.#waiting.values()) settle(connectionLost());
     this.#waiting.clear();
   }
 
@@ -88,13 +87,10 @@ export class Connection {
   }
 
   #send(method: string, params: unknown): Promise<unknown> {
+    const id = `${++this.#lastId}`;
+    const frame = JSON.stringify({ type: "req", id, method, params });
+    if (new Blob([frame]).size > this.#largestFrame) return post(this.#token, method, params);
     return new Promise((resolve, reject) => {
-      const id = `${++this.#lastId}`;
-      const frame = JSON.stringify({ type: "req", id, method, params });
-      if (new Blob([frame]).size > this.#largestFrame) {
-        const message = `This is more than the ${this.#largestFrame >> 10} KiB that the console can send.`;
-        throw new ApiError("INVALID_REQUEST", message, "The command line takes larger requests.");
-      }
       this.#waiting.set(id, (it) => (it instanceof ApiError ? reject(it) : resolve(it.payload)));
       this.#socket?.send(frame);
     });

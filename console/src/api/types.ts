@@ -17,3 +17,8 @@ export class ApiError extends Error {
     super(message);
   }
 }
+
+export function connectionLost() {
+  const hint = "A change may have been made all the same. Look before repeating it.";
+  return new ApiError("OFFLINE", "The connection to the gateway was lost.", hint);
+}

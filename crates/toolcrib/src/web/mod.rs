@@ -1,6 +1,7 @@
 //! The gateway's entrances over HTTP: `/mcp` for agents, and the rest for operators.
 
 mod agents;
+mod body;
 mod callers;
 mod console;
 mod listener;
@@ -53,7 +54,7 @@ struct Shared {
 }
 
 impl Shared {
-    /// The operator whose own token a request carries. A console's session opens only `/ws`.
+    /// The operator whose own token a request carries. A console's session does not count.
     fn context(&self, headers: &HeaderMap) -> Option<Context> {
         let operator = self.gateway.setup().holders.operators.get(&bearer(headers)?)?.clone();
         Some(Context { gateway: self.gateway.clone(), operator })

@@ -1,39 +1,28 @@
 //! `POST /rpc`: the admin methods as JSON-RPC 2.0.
 
-use std::time::Duration;
-
-use axum::body::HttpBody;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use http::StatusCode;
 use toolcrib_json::{Json, Kind, Object};
 
-use super::{Shared, json_response, refusal, unauthorized};
+use super::{Shared, body, json_response, refusal, unauthorized};
 use crate::admin::{self, AdminError, Code, Context};
+use crate::auth::bearer;
 
 const LARGEST_BODY: usize = 16 << 20;
-const BODY_DEADLINE: Duration = Duration::from_secs(30);
 const LARGEST_BATCH: usize = 256;
 const PARSE_ERROR: i64 = -32700;
 
 pub(super) async fn answer(State(shared): State<Shared>, request: Request) -> Response {
-    let Some(context) = shared.context(request.headers()) else {
+    // A session will do, since the console sends here what is too large for its socket.
+    let Some(operator) = bearer(request.headers()).and_then(|it| shared.gateway.operator(it))
+    else {
         return unauthorized("an operator's token, such as the one in admin.token");
     };
-    let too_large = || {
-        refusal(StatusCode::PAYLOAD_TOO_LARGE, "the request is larger than 16 MiB, or was cut off")
-    };
-    if request.body().size_hint().lower() > LARGEST_BODY as u64 {
-        return too_large();
-    }
-    let body = tokio::time::timeout(
-        BODY_DEADLINE,
-        axum::body::to_bytes(request.into_body(), LARGEST_BODY),
-    );
-    let body = match body.await {
-        Ok(Ok(body)) => body,
-        Ok(Err(_)) => return too_large(),
-        Err(_) => return refusal(StatusCode::REQUEST_TIMEOUT, "the request's body took too long"),
+    let context = Context { gateway: shared.gateway, operator };
+    let body = match body::read(request, LARGEST_BODY).await {
+        Ok(body) => body,
+        Err((status, why)) => return refusal(status, &why),
     };
     let reply = match Json::parse(body) {
         Ok(message) if message.kind() == Kind::Array => batch(&context, &message).await,

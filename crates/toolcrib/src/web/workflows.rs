@@ -1,7 +1,5 @@
 //! `/api/tools/…`: workflow definitions as REST resources, on the `workflow.*` methods.
 
-use std::time::Duration;
-
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use http::header::{ALLOW, ETAG, IF_MATCH, WWW_AUTHENTICATE};
@@ -16,7 +14,6 @@ use crate::admin::{AdminError, Code, Context};
 
 /// As much as a definition may have.
 const LARGEST_BODY: usize = 4 << 20;
-const BODY_DEADLINE: Duration = Duration::from_secs(30);
 
 struct Failure(StatusCode, String);
 
@@ -64,19 +61,8 @@ async fn route(context: &Context, request: Request) -> Result<Response, Failure>
 }
 
 async fn body(request: Request) -> Result<Json, Failure> {
-    let bytes = tokio::time::timeout(
-        BODY_DEADLINE,
-        axum::body::to_bytes(request.into_body(), LARGEST_BODY),
-    )
-    .await;
-    let slow = |_| Failure(StatusCode::REQUEST_TIMEOUT, "the body took too long".to_owned());
-    let large = |_| {
-        Failure(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            "the body is larger than 4 MiB, or was cut off".to_owned(),
-        )
-    };
-    Json::parse(bytes.map_err(slow)?.map_err(large)?)
+    let bytes = super::body::read(request, LARGEST_BODY).await;
+    Json::parse(bytes.map_err(|(status, why)| Failure(status, why))?)
         .map_err(|error| Failure(StatusCode::BAD_REQUEST, format!("the body is not JSON: {error}")))
 }
 

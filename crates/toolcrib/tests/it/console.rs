@@ -67,7 +67,9 @@ async fn a_link_works_once_and_its_session_outlives_a_crash() {
 
     let gateway = gateway.crash_and_restart().await;
     assert_eq!(scopes_of(&gateway, &session).await, json!(["operator.admin"]));
+    gateway.rpc_as(&session, "client.list", json!({})).await.unwrap();
     assert_eq!(gateway.request("DELETE", "/session").bearer(&session).send().await.status, 200);
+    assert_eq!(gateway.request("POST", "/rpc").bearer(&session).send().await.status, 401);
     assert_eq!(scopes_of(&gateway, &session).await, Value::Null);
     let gateway = gateway.crash_and_restart().await;
     assert_eq!(scopes_of(&gateway, &session).await, Value::Null);
@@ -97,6 +99,8 @@ async fn links_and_sessions_have_their_issuers_scopes_and_end_with_its_token() {
     let session = sign_in(&gateway, code_of(&used)).await.unwrap();
     assert_eq!(scopes_of(&gateway, &session).await, json!(["operator.approvals"]));
 
+    let refusal = gateway.rpc_as(&session, "client.list", json!({})).await.unwrap_err();
+    assert_eq!(refusal["message"], "missing scope: operator.read");
     let mut socket = Socket::connect(&gateway, &session).await;
     gateway.rpc("operator.rotate", json!({"name": "bo"})).await;
     assert_eq!(socket.closed().await, 1008);
