@@ -176,3 +176,19 @@ pub(crate) fn expand_tilde(path: &Path) -> Result<PathBuf, Problem> {
     })?;
     Ok(home.join(rest))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::timed;
+
+    #[tokio::test(start_paused = true)]
+    async fn an_edit_waits_a_minute_for_another() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home(folder.path().to_owned());
+        let _other = home.lock_for_edit().await.unwrap();
+        let (time, lock) = timed(home.lock_for_edit()).await;
+        assert!(lock.err().unwrap().to_string().starts_with("another process keeps"));
+        assert_eq!(time.as_secs(), 60);
+    }
+}

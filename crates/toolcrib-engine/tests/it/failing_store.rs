@@ -58,7 +58,9 @@ async fn reads_stop_sooner_when_too_many_records_wait_and_none_of_theirs_is_lost
             break refused.to_string();
         }
     };
-    assert!(refused.contains("records are waiting to be written"), "{refused}");
+    assert!(refused.contains("16384 records are waiting to be written"), "{refused}");
+    // The writer holds those that it has already taken from the queue.
+    assert!((16_384..=2 * 16_384).contains(&crib.runs()), "{}", crib.runs());
     crib.store.set(Health::Up);
     assert_eq!(crib.statuses().await, vec![Status::Ok; crib.runs()]);
 }
@@ -82,7 +84,9 @@ async fn a_write_is_refused_when_the_store_does_not_answer() {
     let crib = Crib::new();
     crib.publish(&Policy { rule: Some(Outcome::Allow), ..Policy::default() });
     crib.store.set(Health::Stalled);
+    let start = tokio::time::Instant::now();
     assert!(refusal(crib.send()).await.ends_with("it does not answer"));
+    assert_eq!(start.elapsed(), 10 * SECOND);
     crib.store.set(Health::Up);
     pass(SECOND).await;
     assert_eq!(crib.runs(), 0);

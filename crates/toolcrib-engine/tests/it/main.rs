@@ -3,6 +3,7 @@
 
 mod approvals;
 mod audit;
+mod bounds;
 mod failing_store;
 mod fixture;
 mod leaving;

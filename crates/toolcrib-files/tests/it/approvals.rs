@@ -41,7 +41,7 @@ async fn diff_of_writing(files: &Fixture, path: &str, content: &str) -> String {
 async fn diffs_show_what_would_change() {
     let files = Fixture::new(&[("crlf", "a\r\nb\r\n"), ("binary", "\0\x01\x02")]);
     files.put("wide", utf16("\u{feff}a\n", u16::to_le_bytes));
-    fs::File::create(files.root.join("large")).unwrap().set_len(17 << 20).unwrap();
+    fs::File::create(files.root.join("large")).unwrap().set_len((16 << 20) + 1).unwrap();
     for (path, expected) in [
         ("new/file", "--- /dev/null\n+++ b/new/file\n@@ -0,0 +1 @@\n+a\n"),
         ("crlf", "--- a/crlf\n+++ b/crlf\n@@ -1,2 +1 @@\n-a\r\n-b\r\n+a\n"),

@@ -6,6 +6,7 @@ mod boundary;
 mod editing;
 mod encodings;
 mod fixture;
+mod limits;
 #[cfg(unix)]
 mod links;
 mod listing;

@@ -206,3 +206,33 @@ impl Inbound {
         self.awaited.lock().take();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Deaf;
+
+    impl Observer for Deaf {
+        fn list_changed(&self, _: ListKind) {}
+        fn log(&self, _: &str) {}
+    }
+
+    #[tokio::test]
+    async fn an_upstream_may_await_1024_responses() {
+        let inbound = Arc::new(Inbound::new(Arc::new(Deaf)));
+        let (responses, mut responded) = tokio::sync::mpsc::unbounded_channel();
+        for id in 0..=1024 {
+            let responses = responses.clone();
+            inbound.request((Json::of(&id), method::PING, Object::new()), None, move |_| {
+                responses.send(id).unwrap();
+                drop(responses);
+                std::future::pending()
+            });
+        }
+        drop(responses);
+        let mut answered = Vec::new();
+        while responded.recv_many(&mut answered, 2048).await > 0 {}
+        assert_eq!((answered.len(), answered.iter().max()), (1024, Some(&1023)));
+    }
+}

@@ -22,7 +22,8 @@ struct State {
     round: Round,
     questions: Vec<Question>,
     asked_so_far: u32,
-    is_over: bool,
+    /// What its questions fail with, once it is over.
+    end: Option<fn() -> RpcError>,
 }
 
 /// What the latest request of a conversation wants to hear, and where.
@@ -51,12 +52,12 @@ impl Round {
 struct Question {
     key: String,
     request: Json,
-    answer: oneshot::Sender<Json>,
+    answer: oneshot::Sender<Result<Json, RpcError>>,
 }
 
 impl Conversation {
     pub(super) fn new(round: Round) -> Arc<Self> {
-        let state = State { round, questions: Vec::new(), asked_so_far: 0, is_over: false };
+        let state = State { round, questions: Vec::new(), asked_so_far: 0, end: None };
         Arc::new(Self { state: Mutex::new(state), asked: Notify::new() })
     }
 
@@ -83,25 +84,31 @@ impl Conversation {
         let answer_to = |question: &Question| responses.get(&question.key)?.object();
         for question in state.questions.extract_if(.., |it| answer_to(it).is_some()) {
             let answer = answer_to(&question).unwrap_or_default();
-            let _ = question.answer.send(answer.into());
+            let _ = question.answer.send(Ok(answer.into()));
         }
     }
 
     /// Fails the open questions, and all later ones.
-    pub(super) fn end(&self) {
+    pub(super) fn end(&self, error: fn() -> RpcError) {
         let mut state = self.state.lock();
-        state.is_over = true;
-        state.questions.clear();
+        state.end = Some(error);
+        for question in state.questions.drain(..) {
+            let _ = question.answer.send(Err(error()));
+        }
     }
 
-    fn add(&self, method: &str, params: &Json) -> Result<oneshot::Receiver<Json>, RpcError> {
+    fn add(
+        &self,
+        method: &str,
+        params: &Json,
+    ) -> Result<oneshot::Receiver<Result<Json, RpcError>>, RpcError> {
         let mut params = params.object().unwrap_or_default();
         params.remove("elicitationId");
         let request = Object::new().with("method", method).with("params", params).into();
         let (answer, answered) = oneshot::channel();
         let mut state = self.state.lock();
-        if state.is_over {
-            return Err(unanswered());
+        if let Some(error) = state.end {
+            return Err(error());
         }
         if state.questions.len() >= MAX_QUESTIONS {
             return Err(too_many());
@@ -131,7 +138,7 @@ impl Sink for Conversation {
 
     fn ask(&self, method: &str, params: Json) -> Awaited {
         let added = self.add(method, &params);
-        async move { added?.await.map_err(|_| unanswered()) }.boxed()
+        async move { added?.await.map_err(|_| unanswered())? }.boxed()
     }
 
     fn is_heard(&self) -> bool {

@@ -12,7 +12,7 @@ use tokio_util::task::AbortOnDropHandle;
 use toolcrib_json::{Json, Object};
 
 use super::Reply;
-use super::asking::{ANSWER_DEADLINE, random_key};
+use super::asking::{ANSWER_DEADLINE, random_key, unanswered};
 use super::conversation::{Conversation, Round};
 use crate::RpcError;
 use crate::protocol::INPUT_REQUIRED;
@@ -45,7 +45,7 @@ pub(super) struct Errand {
 
 impl Drop for Errand {
     fn drop(&mut self) {
-        self.conversation.end();
+        self.conversation.end(unanswered);
     }
 }
 
@@ -95,7 +95,7 @@ impl Parking {
         };
         let state = format!("{STATE_PREFIX}{}", random_key()?);
         if let Some(mut refused) = self.park(&state, errand) {
-            refused.conversation.end();
+            refused.conversation.end(no_room);
             return (&mut refused.work).await;
         }
         let result = Object::new()
@@ -145,6 +145,10 @@ impl Parking {
     pub(super) fn abandon(&self, is_gone: impl Fn(&str) -> bool) {
         self.0.lock().retain(|_, parked| !is_gone(&parked.errand.owner.principal));
     }
+}
+
+fn no_room() -> RpcError {
+    RpcError::internal("too many requests already await their client's input")
 }
 
 async fn expire(table: Weak<Table>, state: String) {

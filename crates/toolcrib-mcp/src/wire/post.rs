@@ -53,7 +53,7 @@ pub async fn fetch(
     let body = collect(Bytes::new(), body, limit).await;
     body.map(|body| Response::from_parts(head, body)).map_err(|error| {
         let cause = match error {
-            CollectError::TooLarge => "the response is too large".to_owned(),
+            CollectError::TooLarge => format!("the response is larger than {} KiB", limit >> 10),
             CollectError::Broken(error) => root_cause(&error),
         };
         PostError { cause, connected: true }

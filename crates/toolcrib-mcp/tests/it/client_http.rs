@@ -37,7 +37,7 @@ async fn legacy<T>(on_get: impl FnOnce(Visit) -> T) -> (Upstream, HttpPeer, Hear
     (upstream.unwrap(), peer, heard, stream)
 }
 
-async fn without_stream() -> (Upstream, HttpPeer) {
+pub(crate) async fn without_stream() -> (Upstream, HttpPeer) {
     let (upstream, peer, _, ()) = legacy(|get| get.respond(405, &[], "")).await;
     (upstream, peer)
 }

@@ -15,7 +15,7 @@ use crate::support::peers::{
 };
 use crate::support::{Heard, Hearing, ODD_RESULT, backchannel, call, options, raw, tool_call};
 
-fn dial(
+pub(crate) fn dial(
     era: Option<Era>,
 ) -> (impl Future<Output = Result<Upstream, ConnectError>>, PipePeer, Hearing) {
     let (peer, reader, writer) = PipePeer::new();
@@ -24,7 +24,7 @@ fn dial(
     (Upstream::connect(transport, options), peer, heard)
 }
 
-async fn connect(era: Era) -> (Upstream, PipePeer, Hearing) {
+pub(crate) async fn connect(era: Era) -> (Upstream, PipePeer, Hearing) {
     let (connecting, mut peer, heard) = dial(Some(era));
     let (upstream, _) = tokio::join!(connecting, async {
         match era {

@@ -8,11 +8,15 @@
 )]
 
 mod client_http;
+mod client_limits;
 mod client_pipes;
 mod independent_peer;
 mod mirrored_headers;
+mod question_limits;
 mod relay;
+mod relay_limits;
 mod server_calls;
 mod server_input;
+mod server_limits;
 mod server_sessions;
 mod support;

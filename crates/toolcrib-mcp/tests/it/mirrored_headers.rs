@@ -9,7 +9,7 @@ use crate::support::peers::{HttpPeer, discovered};
 use crate::support::served::{Post, Served, TOOL, calling};
 use crate::support::{options, raw, tool_call};
 
-async fn modern() -> (Upstream, HttpPeer) {
+pub(crate) async fn modern() -> (Upstream, HttpPeer) {
     let mut peer = HttpPeer::start().await;
     let transport =
         Transport::Http { url: peer.site.url.clone(), headers: HeaderMap::new(), bearer: None };

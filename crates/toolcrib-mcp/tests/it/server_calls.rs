@@ -106,9 +106,9 @@ async fn notifications_come_before_the_result_on_a_stream() {
 
 #[tokio::test]
 async fn a_client_that_falls_behind_misses_the_oldest_notifications() {
-    let call = Post::legacy("tools/call", calling("echo", &json!({"steps": 1000})));
+    let call = Post::legacy("tools/call", calling("echo", &json!({"steps": 257})));
     let mut got = Served::new().send(call).await;
-    assert_eq!(got.event().await.unwrap()["params"]["progress"], 1000 - 255);
+    assert_eq!(got.event().await.unwrap()["params"]["progress"], 2);
 }
 
 #[tokio::test(start_paused = true)]

@@ -10,6 +10,7 @@ use http_body_util::StreamBody;
 use serde_json::json;
 
 use crate::support::served::{Got, Post, Served, calling, request};
+use crate::support::timed;
 
 #[tokio::test]
 async fn malformed_messages_get_the_errors_of_json_rpc() {
@@ -80,7 +81,8 @@ async fn a_body_is_bounded_in_size_and_time() {
         413
     );
     assert_eq!(stream_to(&served, Some((16 << 20) + 1), stream::pending()).await.status, 413);
-    assert_eq!(stream_to(&served, Some(10), stream::pending()).await.status, 408);
+    let (time, late) = timed(stream_to(&served, Some(10), stream::pending())).await;
+    assert_eq!((time.as_millis(), late.status), (30_000, 408));
 }
 
 #[tokio::test]

@@ -15,7 +15,7 @@ fn inspect() -> Post {
 }
 
 /// How many times this was asked since the session's state was made.
-async fn calls(served: &Served, caller: &'static str, session: &str) -> Value {
+pub(crate) async fn calls(served: &Served, caller: &'static str, session: &str) -> Value {
     let got = served.send(inspect().by(caller).within(session)).await;
     got.json().await["result"]["session"]["calls"].take()
 }

@@ -89,3 +89,15 @@ fn the_longest_condition_and_the_deepest_arguments_fit_the_stack() {
     let deep = format!(r#"{{"a":{}{}}}"#, "[".repeat(125), "]".repeat(125));
     assert_eq!(ruling(spec("args.a == args.a", Allow), &deep).outcome, Allow);
 }
+
+#[test]
+fn a_condition_may_have_2000_characters_and_be_nested_24_deep() {
+    let compile =
+        |when: String| Rule::compile(1, spec(&when, Block)).map(drop).map_err(|it| it.to_string());
+    assert_eq!(compile(format!("{:2000}", "true")), Ok(()));
+    assert!(compile(format!("{:2001}", "true")).unwrap_err().contains("longer than 2000"));
+    let nested = |depth| format!("{}true{}", "(".repeat(depth), ")".repeat(depth));
+    assert_eq!(compile(nested(24)), Ok(()));
+    let refusal = compile(nested(25)).unwrap_err();
+    assert!(refusal.contains("Recursion limit of 24 exceeded"), "{refusal}");
+}

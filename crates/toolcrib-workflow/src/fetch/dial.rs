@@ -111,4 +111,21 @@ mod tests {
         assert_eq!(asked, format!("CONNECT {address} HTTP/1.1\r\n"));
         assert_eq!(tunnel.unwrap().peer_addr().unwrap(), address);
     }
+
+    /// Linux leaves a connection unanswered while the listener's queue is full.
+    #[cfg(target_os = "linux")]
+    #[tokio::test(start_paused = true)]
+    async fn an_address_has_5_seconds_to_take_a_connection() {
+        let socket = tokio::net::TcpSocket::new_v4().unwrap();
+        socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+        let (address, _listener) = (socket.local_addr().unwrap(), socket.listen(0).unwrap());
+        let _queued = std::net::TcpStream::connect(address).unwrap();
+        let declared = serde_json::from_value(address.to_string().into()).unwrap();
+        let (hosts, start) =
+            (Hosts::read(&[declared], &mut Vec::new()), tokio::time::Instant::now());
+        let failure =
+            dial(&format!("http://{address}/").parse().unwrap(), &hosts).await.unwrap_err();
+        assert_eq!(failure.to_string(), format!("cannot connect to {address}: no answer"));
+        assert_eq!(start.elapsed(), Duration::from_secs(5));
+    }
 }

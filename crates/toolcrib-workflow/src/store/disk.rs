@@ -67,6 +67,7 @@ pub(super) fn write(path: &Path, text: &str) -> Result<(), StoreError> {
     at(path, || {
         let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
         if !folder.exists() {
+            folder.parent().map_or(Ok(()), check_room)?;
             fs::create_dir(folder)?;
             folder.parent().map_or(Ok(()), platform::sync_folder)?;
         }
@@ -79,6 +80,15 @@ pub(super) fn write(path: &Path, text: &str) -> Result<(), StoreError> {
         fresh.persist(path)?;
         platform::sync_folder(folder)
     })
+}
+
+/// One entry too many would make the folder unreadable, and so cost every workflow in it.
+fn check_room(folder: &Path) -> io::Result<()> {
+    if fs::read_dir(folder)?.take(MAX_ENTRIES).count() == MAX_ENTRIES {
+        let why = format!("{} already has {MAX_ENTRIES} entries", folder.display());
+        return Err(io::Error::other(why));
+    }
+    Ok(())
 }
 
 pub(super) fn remove(path: &Path) -> Result<bool, StoreError> {

@@ -62,7 +62,7 @@ async fn a_promise_that_cannot_settle_fails_at_once() {
 
 #[tokio::test]
 async fn a_large_result_is_refused() {
-    for size in [4 << 20, 18 << 20] {
+    for size in [4 << 20, 17 << 20] {
         let error =
             failure_of(&format!("return {{ a: 'x'.repeat({size}) }}"), json!({"memoryMiB": 256}))
                 .await;

@@ -21,7 +21,9 @@ async fn server() -> (String, Arc<AtomicUsize>) {
             let stream = hyper_util::rt::TokioIo::new(stream);
             let service = hyper::service::service_fn(answer);
             tokio::spawn(
-                hyper::server::conn::http1::Builder::new().serve_connection(stream, service),
+                hyper::server::conn::http1::Builder::new()
+                    .max_headers(200)
+                    .serve_connection(stream, service),
             );
         }
     });
@@ -35,6 +37,10 @@ async fn answer(request: Request<Incoming>) -> Result<Response<String>, Infallib
     let response = match head.uri.path() {
         "/to" => redirect(head.uri.query().unwrap()),
         "/loop" => redirect("/loop"),
+        "/ignore" => {
+            body.collect().await.unwrap();
+            Response::builder().body(String::new())
+        }
         "/large" => Response::builder().body("x".repeat((4 << 20) + 1)),
         _ => {
             let key = head.headers.get("x-key").map(|key| key.to_str().unwrap());
@@ -108,5 +114,47 @@ async fn sizes_and_redirects_are_bounded() {
     {
         let error = post(&format!("http://{host}/{path}"), &json!([host])).await.unwrap_err();
         assert!(error.ends_with(cause), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_fetch_is_bounded_in_what_it_sends_and_follows() {
+    let (host, _) = server().await;
+    let url = format!("http://{host}/ignore");
+    let more =
+        json!({"hosts": [host], "limits": {"fetches": 2, "memoryMiB": 256, "timeoutMs": 600_000}});
+    for (fetch, most, refusal) in [
+        (
+            "fetch(url, { method: 'PUT', body: new Uint8Array(n) })",
+            4 << 20,
+            "the request is larger than 4 MiB",
+        ),
+        (
+            "fetch(url, { headers: { a: 'x'.repeat(n - 1 - url.length) } })",
+            64 << 10,
+            "the URL and headers are too large",
+        ),
+        (
+            "fetch(url, { headers: Array.from({ length: n }, (_, i) => ['h' + i, '']) })",
+            100,
+            "the URL and headers are too large",
+        ),
+        (
+            "fetch(url.replace('/ignore', '/to?'.repeat(n) + '/ignore'))",
+            5,
+            "it was redirected more than 5 times",
+        ),
+        (
+            "Promise.all(Array.from({ length: n }, () => fetch(url)))",
+            2,
+            "the workflow has made all of its 2 fetches",
+        ),
+    ] {
+        let attempt = async |n: u32| {
+            run(&script(&format!("const url = {url:?}, n = {n}; await {fetch}"), &more), "{}").await
+        };
+        attempt(most).await.unwrap();
+        let error = attempt(most + 1).await.unwrap_err();
+        assert!(error.message.ends_with(refusal), "{fetch}: {error}");
     }
 }

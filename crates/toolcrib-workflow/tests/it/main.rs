@@ -2,11 +2,13 @@
 #![expect(clippy::unwrap_used, clippy::indexing_slicing, reason = "helpers of tests may panic")]
 
 mod check;
+mod definition_limits;
 mod examples;
 mod failures;
 mod fetch;
 mod format;
 mod interpreter;
 mod run;
+mod run_limits;
 mod store;
 mod support;

@@ -257,7 +257,7 @@ async fn a_trace_tells_what_each_node_did() {
             "fail",
             "m",
             "",
-            "for (let i = 0; i < 2000; i++) console.log(i); throw new Error('no')",
+            "for (let i = 0; i < 1001; i++) console.log(i); throw new Error('no')",
         ),
         code("never", "", "", ""),
     ];

@@ -148,7 +148,10 @@ impl Terms {
     ) -> Result<Tokens, Denial> {
         let unusable = |why: &str| Problem::new(format!("the authorization server {why}")).into();
         let refusal = match answer {
-            Ok(answer) => return usable(&answer).ok_or_else(|| unusable("gave no bearer token")),
+            Ok(answer) => {
+                return usable(&answer)
+                    .ok_or_else(|| unusable("gave no bearer token of up to 16 KiB"));
+            }
             Err(RequestTokenError::Request(problem)) => return Err(problem.into()),
             Err(RequestTokenError::ServerResponse(refusal)) => Some(refusal),
             // Some refuse with the status 200.
@@ -196,4 +199,18 @@ async fn send(request: HttpRequest) -> Result<HttpResponse, Problem> {
 
 fn invalid(error: url::ParseError) -> Problem {
     Problem::new(format!("a URL of the login is not valid: {error}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_upstreams_token_may_have_16_kib() {
+        for (size, is_taken) in [(16 << 10, true), ((16 << 10) + 1, false)] {
+            let answer =
+                serde_json::json!({"access_token": "x".repeat(size), "token_type": "Bearer"});
+            assert_eq!(usable(&serde_json::from_value(answer).unwrap()).is_some(), is_taken);
+        }
+    }
 }

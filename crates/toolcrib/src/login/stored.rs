@@ -129,3 +129,23 @@ pub(crate) fn credentials_in(text: &str) -> Vec<String> {
     }
     found
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_4_replaced_tokens_stay_masked() {
+        let mut stored = Stored::read(None, "binding".to_owned()).unwrap();
+        let client = serde_json::json!({"id": "", "sendsSecretInBody": false});
+        let terms = serde_json::json!({"issuer": "", "tokenEndpoint": "", "resource": "", "client": client, "scopes": []});
+        for token in ["0", "1", "2", "3", "4", "5"] {
+            let grant = serde_json::json!({"id": "", "sinceMs": 0, "terms": terms, "tokens": {"access": token}});
+            stored.set_grant(serde_json::from_value(grant).unwrap());
+        }
+        assert_eq!(
+            credentials_in(&serde_json::to_string(&stored).unwrap()),
+            ["4", "3", "2", "1", "5"]
+        );
+    }
+}

@@ -85,6 +85,7 @@ pub(super) async fn first_document<T: DeserializeOwned>(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::testing::{server_answering, silent_server, timed};
 
     #[test]
     fn a_server_names_only_encrypted_urls_and_never_this_machine_from_afar() {
@@ -104,5 +105,21 @@ mod tests {
         ] {
             assert_eq!(named_by(&namer.parse().unwrap(), named).is_ok(), is_taken, "{named}");
         }
+    }
+
+    #[tokio::test]
+    async fn an_authorization_server_may_answer_with_256_kib() {
+        let get = async |size| send(Request::get(server_answering(size).await).body("")).await;
+        assert_eq!(get(256 << 10).await.unwrap().body().len(), 256 << 10);
+        let refusal = get((256 << 10) + 1).await.unwrap_err().to_string();
+        assert!(refusal.ends_with("larger than 256 KiB"), "{refusal}");
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_authorization_server_has_15_seconds() {
+        let (url, _listener) = silent_server().await;
+        let (time, sent) = timed(send(Request::get(url).body(""))).await;
+        assert_eq!(sent.unwrap_err().to_string(), "127.0.0.1 did not answer in time");
+        assert_eq!(time, Duration::from_secs(15));
     }
 }

@@ -74,3 +74,26 @@ fn signed(secret: &str, body: &str) -> Option<HeaderMap> {
     headers.insert("x-toolcrib-signature", signature.parse().ok()?);
     Some(headers)
 }
+
+#[cfg(test)]
+mod tests {
+    use toolcrib_engine::{Mask, Record, RecordKind};
+    use toolcrib_json::Json;
+
+    use super::*;
+    use crate::testing::{silent_server, timed};
+
+    #[tokio::test(start_paused = true)]
+    async fn a_webhook_gets_3_attempts_of_10_seconds() {
+        let (url, _listener) = silent_server().await;
+        let record = Record::new(RecordKind::Call, "ann", "up.send", &Json::NULL, &Mask::default());
+        let approval = json!({
+            "id": "", "revision": 0, "fingerprint": "", "toolScope": "", "open": true, "state": "pending",
+            "arguments": {}, "description": "", "expiresAtMs": 0, "record": record,
+        });
+        let approval = serde_json::from_str(&approval.to_string()).unwrap();
+        let webhook = Webhook { url: url.parse().unwrap(), secret: None };
+        let (time, ()) = timed(deliver(&webhook, &approval, None)).await;
+        assert_eq!(time, Duration::from_secs(10 + 1 + 10 + 10 + 10));
+    }
+}

@@ -41,6 +41,12 @@ impl Default for Enabled {
     }
 }
 
+impl Enabled {
+    fn by(&self, principal: &str) -> Arc<Active> {
+        self.0.lock().get_or_insert(principal.to_owned(), Arc::default).clone()
+    }
+}
+
 impl Vouched {
     /// Whether the config still makes its holder the same client.
     pub(super) fn holds(&self, setup: &Setup) -> bool {
@@ -49,7 +55,7 @@ impl Vouched {
     }
 
     pub(super) fn active(&self, principal: &str) -> Arc<Active> {
-        self.enabled.0.lock().get_or_insert(principal.to_owned(), Arc::default).clone()
+        self.enabled.by(principal)
     }
 }
 
@@ -104,4 +110,17 @@ pub(super) fn until(end_ms: Option<i64>, body: Body) -> Body {
     let Some(end_ms) = end_ms else { return body };
     let left = Duration::from_millis((end_ms - now_ms()).try_into().unwrap_or(0));
     Body::from_stream(body.into_data_stream().take_until(tokio::time::sleep(left)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_enabled_is_remembered_for_16384_people() {
+        let enabled = Enabled::default();
+        let all: Vec<_> = (0..=16_384).map(|person| enabled.by(&person.to_string())).collect();
+        assert!(Arc::ptr_eq(&all[1], &enabled.by("1")));
+        assert!(!Arc::ptr_eq(&all[0], &enabled.by("0")));
+    }
 }

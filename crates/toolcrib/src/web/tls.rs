@@ -138,3 +138,22 @@ impl Files {
         Ok(config)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{silent_server, timed};
+
+    #[tokio::test(start_paused = true)]
+    async fn a_handshake_has_10_seconds() {
+        let issued = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+        let first = Pem { certificate: issued.cert.pem(), key: issued.signing_key.serialize_pem() };
+        let files = Files { certificate: PathBuf::new(), key: PathBuf::new() };
+        let tls =
+            Tls { config: ArcSwap::from_pointee(files.config(&first).unwrap()), files, first };
+        let (_, listener) = silent_server().await;
+        let _silent = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        let (time, accepted) = timed(tls.accept(listener.accept().await.unwrap().0)).await;
+        assert_eq!((time, accepted.is_none()), (Duration::from_secs(10), true));
+    }
+}

@@ -25,6 +25,7 @@ mod fuzzing;
 mod healing;
 mod identity_config;
 mod library;
+mod limits;
 mod live_changes;
 mod logins;
 mod modes;

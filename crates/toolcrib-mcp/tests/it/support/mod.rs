@@ -4,6 +4,7 @@ pub(crate) mod peers;
 pub(crate) mod served;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
 use tokio::sync::mpsc;
@@ -73,4 +74,23 @@ pub(crate) fn tool_call(name: &str) -> ToolCall<'_> {
 
 pub(crate) async fn call(upstream: &Upstream) -> Result<Json, RequestError> {
     upstream.call_tool(tool_call("tool")).await
+}
+
+/// Exact under a paused clock, which jumps to the next deadline whenever every task waits.
+pub(crate) async fn timed<T>(work: impl Future<Output = T>) -> (Duration, T) {
+    let start = tokio::time::Instant::now();
+    let outcome = work.await;
+    (start.elapsed(), outcome)
+}
+
+/// Keeps a paused clock from jumping while `work` waits for a socket.
+pub(crate) async fn while_time_stands<T>(work: impl Future<Output = T>) -> T {
+    let (_hold, held) = std::sync::mpsc::channel::<()>();
+    tokio::task::spawn_blocking(move || held.recv());
+    work.await
+}
+
+/// The name of one of many principals.
+pub(crate) fn principal(number: usize) -> &'static str {
+    number.to_string().leak()
 }

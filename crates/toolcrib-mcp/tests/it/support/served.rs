@@ -11,7 +11,9 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use toolcrib_json::Json;
 use toolcrib_mcp::RpcError;
-use toolcrib_mcp::server::{Description, Endpoint, Reply, Request, ResponseBody, Service};
+use toolcrib_mcp::server::{
+    Changes, Description, Endpoint, Reply, Request, ResponseBody, Service, Subscription,
+};
 
 use super::peers::Site;
 use super::{implementation, raw, value};
@@ -44,6 +46,18 @@ impl Service for Tools {
             "tools/call" => self.call(&request).await.map(Reply::Result),
             other => Err(RpcError::method_not_found(other)),
         }
+    }
+
+    async fn subscribe(
+        &self,
+        _: &&'static str,
+        uri: &str,
+        _: Arc<Changes>,
+    ) -> Result<Subscription, RpcError> {
+        if uri == "slow" {
+            std::future::pending::<()>().await;
+        }
+        Ok(Box::new(()))
     }
 }
 
@@ -109,10 +123,7 @@ impl Served {
     }
 
     pub(crate) async fn send(&self, post: Post) -> Got {
-        let mut request = http::Request::new(Full::new(Bytes::from(post.body)));
-        *request.method_mut() = post.method;
-        *request.headers_mut() = post.headers;
-        Got::from(self.endpoint.handle(post.caller, request).await)
+        post.to(&self.endpoint).await
     }
 
     /// The id of a new session.
@@ -175,6 +186,13 @@ impl Post {
             Some(name) => post.header("mcp-name", name),
             None => post,
         }
+    }
+
+    pub(crate) async fn to(self, endpoint: &Endpoint<impl Service<Caller = &'static str>>) -> Got {
+        let mut request = http::Request::new(Full::new(Bytes::from(self.body)));
+        *request.method_mut() = self.method;
+        *request.headers_mut() = self.headers;
+        Got::from(endpoint.handle(self.caller, request).await)
     }
 
     pub(crate) fn by(self, caller: &'static str) -> Self {

@@ -123,4 +123,9 @@ mod tests {
             assert_eq!(subject(json!({"email": unfit})), None);
         }
     }
+
+    #[test]
+    fn a_subject_may_have_256_bytes() {
+        assert_eq!([256, 257].map(|size| is_fit_subject(&"x".repeat(size))), [true, false]);
+    }
 }

@@ -182,3 +182,55 @@ impl Verifier<Vec<u8>> for OnRing {
         holds.then_some(()).ok_or_else(signature::Error::new)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use base64::Engine;
+    use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+    use ring::signature::KeyPair;
+    use serde_json::json;
+
+    use super::*;
+
+    fn encoded(part: impl AsRef<[u8]>) -> String {
+        BASE64_URL_SAFE_NO_PAD.encode(part)
+    }
+
+    /// Checks a token that is valid from `wait` seconds on, and whose key is the last of `published`.
+    fn check(published: usize, wait: i64) -> Result<(), String> {
+        let pair = |seed| schemes::Ed25519KeyPair::from_seed_unchecked(&[seed; 32]).unwrap();
+        let key =
+            |seed| json!({"kty": "OKP", "crv": "Ed25519", "x": encoded(pair(seed).public_key())});
+        let keys = Keys::new([vec![key(0); published - 1], vec![key(1)]].concat()).unwrap();
+        let now = now_ms() / 1000;
+        let claims = json!({"iss": "them", "aud": "us", "nbf": now + wait, "exp": now + 3600});
+        let signed = format!("{}.{}", encoded(r#"{"alg":"EdDSA"}"#), encoded(claims.to_string()));
+        let token = format!("{signed}.{}", encoded(pair(1).sign(signed.as_bytes())));
+        let verified = keys.verify(&header(&token, None).unwrap(), &token, "them", "us");
+        verified.map(drop).map_err(|denial| denial.to_string())
+    }
+
+    #[test]
+    fn the_first_100_keys_count() {
+        assert_eq!(check(100, 0), Ok(()));
+        assert!(check(101, 0).unwrap_err().contains("is not signed with a key"));
+    }
+
+    #[test]
+    fn a_providers_clock_may_be_60_seconds_ahead() {
+        assert_eq!(check(1, 60), Ok(()));
+        // The margin is for the wall clock, which goes on meanwhile.
+        assert_eq!(check(1, 65).unwrap_err(), "the token is not valid yet");
+    }
+
+    #[test]
+    fn a_providers_token_may_have_32_kib() {
+        let start = format!("{}.e30.", encoded(r#"{"alg":"EdDSA"}"#));
+        let read = |size| header(&format!("{start:A<size$}"), None);
+        read(32 << 10).unwrap();
+        assert_eq!(
+            read((32 << 10) + 1).unwrap_err().to_string(),
+            "the token is longer than 32 KiB"
+        );
+    }
+}

@@ -199,6 +199,7 @@ pub(super) fn shown(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::testing::{server_answering, silent_server, timed};
 
     #[test]
     fn plain_http_is_trusted_only_on_loopback() {
@@ -215,5 +216,50 @@ mod tests {
         ] {
             assert_eq!(trusted_url(url).is_some(), is_trusted, "{url}");
         }
+    }
+
+    #[tokio::test]
+    async fn a_provider_may_answer_with_1_mib() {
+        let get = async |size| {
+            send(Request::builder(), &server_answering(size).await, Bytes::new()).await
+        };
+        assert_eq!(get(1 << 20).await.unwrap().body().len(), 1 << 20);
+        let refusal = get((1 << 20) + 1).await.unwrap_err();
+        assert!(refusal.ends_with("larger than 1024 KiB"), "{refusal}");
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_provider_has_5_seconds() {
+        let (url, _listener) = silent_server().await;
+        let (time, sent) = timed(send(Request::builder(), &url, Bytes::new())).await;
+        assert_eq!(
+            (time, sent.unwrap_err()),
+            (Duration::from_secs(5), format!("{url}: no answer in time"))
+        );
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn keys_are_fetched_4_times_at_once_and_then_once_in_10_seconds() {
+        let provider = Provider::new("no URL");
+        let mut fetched = Vec::new();
+        for pause_ms in [0, 0, 0, 0, 0, 9999, 1, 0] {
+            tokio::time::advance(Duration::from_millis(pause_ms)).await;
+            provider.refresh().await;
+            fetched.push(provider.failure.lock().take().is_some());
+        }
+        assert_eq!(fetched, [true, true, true, true, false, false, true, false]);
+    }
+
+    #[test]
+    fn the_last_keys_serve_for_24_hours() {
+        let key = serde_json::json!({"kty": "OKP", "crv": "Ed25519", "x": "AA"});
+        let metadata = serde_json::from_str(r#"{"issuer":"","jwks_uri":""}"#).unwrap();
+        let published = Published {
+            metadata,
+            keys: Keys::new(vec![key]).unwrap(),
+            edition: 1,
+            fetched_at_ms: 0,
+        };
+        assert_eq!([published.serves(86_399_999), published.serves(86_400_000)], [true, false]);
     }
 }

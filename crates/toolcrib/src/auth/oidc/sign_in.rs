@@ -181,3 +181,24 @@ fn derived(purpose: &str, ticket: &str) -> String {
 fn refused(error: &str) -> Denial {
     Denial::Invalid(format!("the identity provider refused the sign-in ({})", shown(error)))
 }
+
+#[cfg(test)]
+mod tests {
+    use futures_util::future::join_all;
+    use serde_json::{from_value, json};
+
+    use super::*;
+    use crate::testing::{silent_server, timed};
+
+    #[tokio::test(start_paused = true)]
+    async fn at_most_16_sign_ins_wait_for_the_provider() {
+        let (url, _listener) = silent_server().await;
+        let metadata =
+            from_value(json!({"issuer": "", "jwks_uri": "", "token_endpoint": url})).unwrap();
+        let spec = from_value(json!({"client_id": "console"})).unwrap();
+        let console = Console { spec, secret: None, operators: Vec::new() };
+        let all = join_all((0..17).map(|_| timed(console.exchange(&metadata, &[])))).await;
+        let refused: Vec<_> = all.iter().filter(|(time, _)| time.is_zero()).collect();
+        assert!(matches!(refused[..], [(_, Err(Denial::Unavailable))]), "{refused:?}");
+    }
+}

@@ -116,4 +116,13 @@ mod tests {
         (0..10_000).for_each(|id| sample.offer(id));
         assert_eq!(sample.ids, (0..10_000).step_by(32).collect::<Vec<_>>());
     }
+
+    #[test]
+    fn a_sample_is_whole_up_to_511() {
+        let mut sample = Sample::default();
+        (0..511).for_each(|id| sample.offer(id));
+        assert_eq!(sample.ids.len(), 511);
+        sample.offer(511);
+        assert_eq!(sample.ids.len(), 256);
+    }
 }

@@ -232,13 +232,13 @@ async fn an_unanswered_approval_expires_as_a_denial() {
 async fn a_client_has_at_most_100_pending() {
     let scene = Scene::with(NO_HOLD).await;
     let ann = scene.ann().await;
-    let calls: Vec<_> = (0..105).map(|n| start(&ann, "mail__send", json!({"n": n}))).collect();
+    let calls: Vec<_> = (0..101).map(|n| start(&ann, "mail__send", json!({"n": n}))).collect();
     let mut refused = 0;
     for call in calls {
         refused += usize::from(call.await.unwrap().failure().contains("100 of your calls"));
     }
     let pending = scene.pending().await;
-    assert_eq!((pending.len(), refused), (100, 5));
+    assert_eq!((pending.len(), refused), (100, 1));
 
     let id = ask(&ann, "mail__send", &pending[0]["arguments"]).await;
     ask(&scene.agent("ben", Era::Legacy).await, "mail__send", "{}").await;

@@ -52,7 +52,7 @@ async fn a_modern_client_gets_fewer_than_ten_rounds_and_then_the_same_result() {
         assert!(rounds < 10, "the official SDKs would have given up");
         params["requestState"] = answer.result()["requestState"].take();
     };
-    assert!(rounds > 1);
+    assert_eq!(rounds, 8);
     assert_eq!(last.failure(), scene.ann().await.call("mail__send", "{}").await.failure());
     assert_eq!(each(&scene.records().await, "status"), ["pending"]);
 }

@@ -1,0 +1,58 @@
+//! The sizes and times that the gate holds every call to, whatever the config says of rates.
+
+use std::time::Duration;
+
+use tokio::sync::broadcast::error::TryRecvError;
+use tokio::time::Instant;
+use toolcrib_engine::{Event, Mask};
+
+use crate::fixture::{Crib, pending, refusal, result};
+
+fn arguments_of(size: usize) -> String {
+    format!(r#"{{"to":"{}"}}"#, "x".repeat(size - r#"{"to":""}"#.len()))
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_may_run_for_300_seconds() {
+    let (crib, start) = (Crib::new(), Instant::now());
+    crib.desk.is_busy.send_replace(true);
+    let failure = crib.look().await.unwrap_err().to_string();
+    assert!(failure.contains("it took longer than its timeout_seconds (300)"), "{failure}");
+    assert_eq!(start.elapsed(), Duration::from_mins(5));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_person_is_asked_about_arguments_of_up_to_1_mib() {
+    let crib = Crib::new();
+    let send = |size| crib.call("ada", "desk.send", &arguments_of(size));
+    pending(send(1 << 20)).await;
+    assert!(refusal(send((1 << 20) + 1)).await.contains("over 1 MiB, too large to review"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_record_keeps_4096_bytes_of_arguments_and_256_of_a_name() {
+    let crib = Crib::new();
+    for size in [4096, 4097] {
+        result(crib.call("ada", "desk.look", &arguments_of(size))).await;
+    }
+    refusal(crib.call("ada", &"x".repeat(257), "{}")).await;
+    let [whole, cut, unknown] = &crib.records().await[..] else { panic!("not three records") };
+    assert_eq!((whole.arguments.as_str(), &whole.arguments_digest), (&*arguments_of(4096), &None));
+    assert_eq!(cut.arguments.text().as_deref(), arguments_of(4097).get(..4096));
+    assert!(cut.arguments_digest.is_some());
+    assert_eq!(unknown.tool, "x".repeat(256));
+}
+
+#[tokio::test]
+async fn a_listener_is_told_when_it_is_more_than_1024_events_behind() {
+    let crib = Crib::new();
+    let mut events = crib.gate.events();
+    (0..=1024).for_each(|_| crib.gate.relay(Event::Recorded));
+    assert_eq!(events.try_recv().unwrap_err(), TryRecvError::Lagged(1));
+}
+
+#[test]
+fn a_credential_is_masked_from_8_characters_on() {
+    let mask = Mask::new(["ééééééé", "12345678"]).unwrap();
+    assert_eq!(mask.text("ééééééé 12345678"), "ééééééé [masked]");
+}

@@ -1,0 +1,189 @@
+//! What an upstream may send, and how long it is waited for.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+use tokio::sync::broadcast::error::RecvError;
+use tokio::time::timeout;
+use toolcrib_json::Json;
+use toolcrib_mcp::Era;
+use toolcrib_mcp::client::{List, Requester, ToolCall, Upstream};
+
+use crate::client_http::without_stream;
+use crate::client_pipes::{connect, dial};
+use crate::mirrored_headers::modern;
+use crate::support::peers::{PipePeer, initialized, notification, result_for};
+use crate::support::{Heard, call, timed, tool_call, while_time_stands};
+
+#[tokio::test]
+async fn a_list_has_at_most_50000_entries() {
+    let (upstream, mut peer, _) = connect(Era::Legacy).await;
+    let mut list = async |count| {
+        let page = format!(r#"{{"tools":[{}]}}"#, vec![r#"{"name":"a"}"#; count].join(","));
+        tokio::join!(upstream.list(List::Tools), peer.answer("tools/list", page)).0
+    };
+    assert_eq!(list(50_000).await.unwrap().len(), 50_000);
+    assert_eq!(
+        list(50_001).await.unwrap_err().to_string(),
+        "the list of tools exceeds 64 MiB or 50000 entries"
+    );
+}
+
+#[tokio::test]
+async fn a_prompt_or_a_resource_may_be_nested_128_deep() {
+    let (upstream, mut peer, mut heard) = connect(Era::Legacy).await;
+    let [deepest, deeper] = [128, 129].map(|depth| {
+        format!(r#"{{"name":"a","x":{}{}}}"#, "[".repeat(depth - 1), "]".repeat(depth - 1))
+    });
+    let page = format!(r#"{{"prompts":[{deepest},{deeper}]}}"#);
+    let (listed, _) = tokio::join!(upstream.list(List::Prompts), peer.answer("prompts/list", page));
+    assert_eq!(listed.unwrap().iter().map(Json::as_str).collect::<Vec<_>>(), [deepest]);
+    assert!(
+        matches!(heard.recv().await, Some(Heard::Log(line)) if line.ends_with("nested deeper than 128"))
+    );
+}
+
+#[tokio::test]
+async fn a_tool_may_mirror_64_arguments_in_headers() {
+    let (upstream, mut peer) = modern().await;
+    let tools = [64, 65].map(|count| {
+        let marked = |n: u32| (n.to_string(), json!({"type": "string", "x-mcp-header": format!("H{n}")}));
+        json!({"name": "a", "inputSchema": {"properties": (0..count).map(marked).collect::<Value>()}})
+    });
+    let (listed, ()) = tokio::join!(upstream.list(List::Tools), async {
+        peer.expect("tools/list").await.answer(json!({"tools": tools}));
+    });
+    assert_eq!(listed, Ok(vec![tools[0].clone().into()]));
+}
+
+#[tokio::test]
+async fn trace_context_over_512_bytes_is_not_repeated_in_a_header() {
+    let (upstream, mut peer) = modern().await;
+    for (size, is_repeated) in [(512, true), (513, false)] {
+        let meta = Json::from(json!({"tracestate": "x".repeat(size)}));
+        let requester = Requester { meta: Some(&meta), ..Requester::default() };
+        let (result, ()) =
+            tokio::join!(upstream.call_tool(ToolCall { requester, ..tool_call("a") }), async {
+                let visit = peer.expect("tools/call").await;
+                assert_eq!(visit.headers.contains_key("tracestate"), is_repeated);
+                assert!(visit.body["params"]["_meta"]["tracestate"].is_string());
+                visit.answer("{}");
+            });
+        result.unwrap();
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_has_at_most_100_rounds() {
+    let (upstream, mut peer, _) = connect(Era::Modern).await;
+    let again = r#"{"resultType":"input_required","requestState":"s"}"#;
+    for (last, expected) in [("{}", None), (again, Some("the call is unfinished after 100 rounds"))]
+    {
+        let (result, _) = tokio::join!(call(&upstream), async {
+            for _ in 0..99 {
+                peer.answer("tools/call", again).await;
+            }
+            peer.answer("tools/call", last).await
+        });
+        assert_eq!(result.err().map(|error| error.to_string()).as_deref(), expected);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn beyond_1024_requests_on_one_connection_the_next_waits_its_turn() {
+    let (upstream, mut peer, _) = connect(Era::Legacy).await;
+    let (results, ()) = tokio::join!(join_all((0..=1024).map(|_| call(&upstream))), async {
+        let mut requests = Vec::new();
+        while let Ok(request) = timeout(Duration::from_secs(1), peer.read()).await {
+            requests.push(request);
+        }
+        assert_eq!(requests.len(), 1024);
+        for request in requests {
+            peer.write(result_for(&request, "{}")).await;
+        }
+        peer.answer("tools/call", "{}").await;
+    });
+    assert!(results.iter().all(Result::is_ok));
+}
+
+async fn with_subscriptions() -> (Upstream, PipePeer) {
+    let (connecting, mut peer, _) = dial(Some(Era::Legacy));
+    let mut hello = initialized();
+    hello["capabilities"]["resources"] = json!({"subscribe": true});
+    let (upstream, _) = tokio::join!(connecting, async {
+        peer.answer("initialize", hello).await;
+        peer.expect("notifications/initialized").await
+    });
+    (upstream.unwrap(), peer)
+}
+
+#[tokio::test]
+async fn an_upstream_is_subscribed_to_at_most_512_resources() {
+    let (upstream, mut peer) = with_subscriptions().await;
+    let mut subscriptions = Vec::new();
+    for uri in (0..512).map(|number| format!("a://{number}")) {
+        let (updates, _) =
+            tokio::join!(upstream.subscribe(&uri), peer.answer("resources/subscribe", "{}"));
+        subscriptions.push(updates.unwrap());
+    }
+    upstream.subscribe("a://0").await.unwrap();
+    assert_eq!(
+        upstream.subscribe("a://512").await.unwrap_err().to_string(),
+        "it has 512 subscriptions already"
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_subscriber_is_told_when_it_is_more_than_64_updates_behind() {
+    let (upstream, mut peer) = with_subscriptions().await;
+    let (updates, _) =
+        tokio::join!(upstream.subscribe("a://b"), peer.answer("resources/subscribe", "{}"));
+    for _ in 0..65 {
+        peer.write(notification("notifications/resources/updated", &json!({"uri": "a://b"}))).await;
+    }
+    let (after_them, _) = tokio::join!(call(&upstream), peer.answer("tools/call", "{}"));
+    after_them.unwrap();
+    assert_eq!(updates.unwrap().recv().await, Err(RecvError::Lagged(1)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_upstream_has_30_seconds_to_confirm_a_subscription() {
+    let (upstream, _peer) = with_subscriptions().await;
+    let (time, subscribed) = timed(upstream.subscribe("a://b")).await;
+    assert_eq!(subscribed.unwrap_err().to_string(), "it did not confirm the subscription");
+    assert_eq!(time, Duration::from_secs(30));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_upstream_has_30_seconds_to_replace_a_session() {
+    let (upstream, mut peer) = while_time_stands(without_stream()).await;
+    let forgetting = while_time_stands(async {
+        peer.expect("tools/call").await.respond(404, &[], "");
+        peer.expect("initialize").await
+    });
+    let ((time, result), _unanswered) = tokio::join!(timed(call(&upstream)), forgetting);
+    assert!(result.unwrap_err().to_string().ends_with("no answer within 30s"));
+    assert_eq!(time, Duration::from_secs(30));
+}
+
+/// Linux leaves a connection unanswered while the listener's queue is full.
+#[cfg(target_os = "linux")]
+#[tokio::test(start_paused = true)]
+async fn connecting_to_an_upstream_may_take_15_seconds() {
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let (address, _listener) = (socket.local_addr().unwrap(), socket.listen(0).unwrap());
+    let _queued = std::net::TcpStream::connect(address).unwrap();
+    let url = format!("http://{address}/").parse().unwrap();
+    let transport = toolcrib_mcp::client::Transport::Http {
+        url,
+        headers: http::HeaderMap::new(),
+        bearer: None,
+    };
+    let (time, connected) =
+        timed(Upstream::connect(transport, crate::support::options(Some(Era::Legacy)).0)).await;
+    let cause = connected.err().unwrap().to_string();
+    assert_eq!(cause, format!("cannot connect to {address}: no answer in time"));
+    assert_eq!(time, Duration::from_secs(15));
+}

@@ -1,0 +1,126 @@
+//! What the relay holds, and how long it waits, while the gateway is away.
+
+use std::time::Duration;
+
+use http::{HeaderMap, Uri};
+use serde_json::{Value, json};
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpSocket;
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinHandle;
+use toolcrib_mcp::relay::{self, Keeper, RelayError};
+
+use crate::support::peers::{HttpPeer, PipePeer};
+use crate::support::served::{calling, enveloped, request};
+use crate::support::{timed, while_time_stands};
+
+/// Asks the test where the gateway is.
+struct Asking(mpsc::UnboundedSender<oneshot::Sender<Uri>>);
+
+#[async_trait::async_trait]
+impl Keeper for Asking {
+    async fn find(&self) -> Option<Uri> {
+        None
+    }
+
+    async fn revive(&self) -> Result<Uri, String> {
+        let (answer, answered) = oneshot::channel();
+        self.0.send(answer).unwrap();
+        answered.await.map_err(|error| error.to_string())
+    }
+}
+
+/// A relay to a port that is ours, and refuses.
+struct Away {
+    client: PipePeer,
+    relay: JoinHandle<Result<(), RelayError>>,
+    revivals: mpsc::UnboundedReceiver<oneshot::Sender<Uri>>,
+    port: TcpSocket,
+}
+
+impl Away {
+    fn new() -> Self {
+        let port = TcpSocket::new_v4().unwrap();
+        port.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+        let url = format!("http://{}/", port.local_addr().unwrap()).parse().unwrap();
+        let ((client, reader, writer), (asks, revivals)) =
+            (PipePeer::new(), mpsc::unbounded_channel());
+        let relay = relay::run(reader, writer, url, HeaderMap::new(), Some(Box::new(Asking(asks))));
+        Self { client, relay: tokio::spawn(relay), revivals, port }
+    }
+
+    /// Sends a request, which then waits for as long as the result is kept.
+    async fn send(&mut self, method: &str) -> oneshot::Sender<Uri> {
+        self.client.write(request(1, method, "{}")).await;
+        while_time_stands(self.revivals.recv()).await.unwrap()
+    }
+
+    async fn failure(&mut self) -> String {
+        self.client.read().await["error"]["message"].as_str().unwrap().to_owned()
+    }
+}
+
+#[tokio::test]
+async fn a_relay_has_at_most_256_requests_in_flight() {
+    let (mut away, mut waiting) = (Away::new(), Vec::new());
+    for _ in 0..256 {
+        waiting.push(away.send("ping").await);
+    }
+    away.client.write(request(1, "ping", "{}")).await;
+    assert_eq!(away.failure().await, "256 requests are already in flight");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_request_waits_40_seconds_for_the_gateway_to_be_back() {
+    while_time_stands(async {
+        let mut away = Away::new();
+        let address = away.port.local_addr().unwrap();
+        let first = away.send("ping").await;
+        tokio::time::advance(Duration::from_millis(39_999)).await;
+        first.send(format!("http://{address}/a").parse().unwrap()).unwrap();
+        let second = away.revivals.recv().await.unwrap();
+        tokio::time::advance(Duration::from_millis(1)).await;
+        second.send(format!("http://{address}/b").parse().unwrap()).unwrap();
+        assert!(away.failure().await.contains("not reachable"));
+    })
+    .await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_relay_gives_initialize_70_seconds() {
+    let mut away = Away::new();
+    let _waiting = away.send("initialize").await;
+    let (time, failure) = timed(away.failure()).await;
+    assert!(failure.starts_with("the toolcrib gateway did not answer"), "{failure}");
+    assert_eq!(time, Duration::from_secs(70));
+}
+
+#[tokio::test(start_paused = true)]
+async fn requests_have_10_minutes_after_the_end_of_input() {
+    let mut away = Away::new();
+    let _waiting = away.send("ping").await;
+    away.client.output.shutdown().await.unwrap();
+    let (time, ended) = timed(away.relay).await;
+    ended.unwrap().unwrap();
+    assert_eq!(time, Duration::from_mins(10));
+}
+
+#[tokio::test]
+async fn a_relay_mirrors_the_arguments_of_10000_tools() {
+    let mut gateway = HttpPeer::start().await;
+    let (mut client, reader, writer) = PipePeer::new();
+    tokio::spawn(relay::run(reader, writer, gateway.site.url.clone(), HeaderMap::new(), None));
+    let schema = json!({"properties": {"a": {"type": "string", "x-mcp-header": "A"}}});
+    let tools: Value =
+        (0..=10_000).map(|name| json!({"name": name.to_string(), "inputSchema": schema})).collect();
+    client.write(request(1, "tools/list", enveloped(json!({})))).await;
+    gateway.expect("tools/list").await.answer(json!({"tools": tools}));
+    client.line().await;
+    for (name, is_mirrored) in [("9999", true), ("10000", false)] {
+        client.write(request(2, "tools/call", enveloped(calling(name, &json!({"a": "b"}))))).await;
+        let visit = gateway.expect("tools/call").await;
+        assert_eq!(visit.headers.contains_key("mcp-param-a"), is_mirrored);
+        visit.answer("{}");
+        client.line().await;
+    }
+}

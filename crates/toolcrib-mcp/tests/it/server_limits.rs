@@ -1,0 +1,162 @@
+//! What one client, and all of them together, can make the endpoint hold.
+
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use http::Method;
+use serde_json::{Value, json};
+
+use crate::server_sessions::calls;
+use crate::support::served::{Post, Served, calling};
+use crate::support::{principal, timed};
+
+async fn refusal(served: &Served, post: Post) -> Value {
+    served.send(post).await.json().await["error"]["message"].take()
+}
+
+fn hold() -> Post {
+    Post::legacy("tools/call", calling("hold", &json!({})))
+}
+
+#[tokio::test]
+async fn a_message_its_params_and_their_meta_may_have_256_members_each() {
+    let served = Served::new();
+    let members = |count| (0..count).map(|key: u32| (key.to_string(), 0)).collect::<Value>();
+    let posts = |count| {
+        let mut whole = members(count - 3);
+        (whole["jsonrpc"], whole["id"], whole["method"]) = (json!("2.0"), json!(1), json!("ping"));
+        let meta = json!({"_meta": members(count)});
+        [Post::of(whole), Post::legacy("ping", members(count)), Post::legacy("ping", meta)]
+    };
+    for (largest, larger) in posts(256).into_iter().zip(posts(257)) {
+        assert_eq!(served.send(largest).await.status, 200);
+        let refusal = refusal(&served, larger).await;
+        assert!(refusal.as_str().unwrap().ends_with("has more than 256 members"), "{refusal}");
+    }
+}
+
+#[tokio::test]
+async fn an_id_may_have_1024_bytes_with_its_quotes() {
+    let served = Served::new();
+    let ping = |size: usize| {
+        Post::of(json!({"jsonrpc": "2.0", "id": "x".repeat(size - 2), "method": "ping"}))
+    };
+    assert_eq!(served.send(ping(1024)).await.status, 200);
+    assert_eq!(
+        refusal(&served, ping(1025)).await,
+        "`id` must be an integer or a string of up to 1024 bytes"
+    );
+}
+
+#[tokio::test]
+async fn a_notification_over_64_kib_is_not_passed_on() {
+    let served = Served::new();
+    for (size, is_passed) in [(64 << 10, true), ((64 << 10) + 1, false)] {
+        let mut params = calling("echo", &json!({"steps": 1}));
+        let around = r#"{"progressToken":"","progress":1}"#.len();
+        params["_meta"]["progressToken"] = json!("x".repeat(size - around));
+        let reply = served.send(Post::legacy("tools/call", params)).await.text().await;
+        assert!(reply.contains(r#""text":"ok""#));
+        assert_eq!(reply.contains("notifications/progress"), is_passed);
+    }
+}
+
+#[tokio::test]
+async fn a_session_runs_at_most_1024_requests() {
+    let served = Served::new();
+    let session = served.open("ann", "x").await;
+    let mut running = Vec::new();
+    for _ in 0..1024 {
+        running.push(tokio::select! {
+            _ = served.send(hold().within(&session)) => panic!("answered while held"),
+            held = served.held() => held,
+        });
+    }
+    assert_eq!(
+        refusal(&served, hold().within(&session)).await,
+        "this session already has 1024 requests running"
+    );
+}
+
+#[tokio::test]
+async fn at_most_4096_legacy_requests_outlive_their_connection() {
+    let served = Served::new();
+    let mut orphans = Vec::new();
+    for _ in 0..=4096 {
+        orphans.push(tokio::select! {
+            _ = served.send(hold()) => panic!("answered while held"),
+            held = served.held() => held,
+        });
+    }
+    assert_eq!(
+        orphans.iter_mut().position(|held| held.closed().now_or_never().is_some()),
+        Some(4096)
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn beyond_16384_sessions_the_client_with_the_most_makes_room() {
+    let served = Served::new();
+    let mut oldest = Vec::new();
+    for owner in ["bob", "ann", "ann"] {
+        let session = served.open(owner, "x").await;
+        assert_eq!(calls(&served, owner, &session).await, 1);
+        oldest.push((owner, session));
+        tokio::time::advance(Duration::from_secs(1)).await;
+    }
+    let others = (0..20).map(principal).cycle();
+    for owner in ["ann"; 1000].into_iter().chain(others).take(16_385 - oldest.len()) {
+        served.open(owner, "x").await;
+    }
+    for (index, expected) in [(0, 2), (2, 2), (1, 1)] {
+        let (owner, session) = &oldest[index];
+        assert_eq!(calls(&served, owner, session).await, expected, "session {index}");
+    }
+}
+
+#[tokio::test]
+async fn the_last_16384_deleted_sessions_stay_deleted() {
+    let served = Served::new();
+    let mut deleted = Vec::new();
+    for _ in 0..=16_384 {
+        let session = served.open("ann", "x").await;
+        served.send(Post::bare(Method::DELETE).within(&session)).await;
+        deleted.push(session);
+    }
+    for (session, status) in deleted.iter().zip([200, 404]) {
+        assert_eq!(served.send(Post::legacy("ping", "{}").within(session)).await.status, status);
+    }
+}
+
+/// Those of `uris` that a modern stream is subscribed to.
+async fn granted(served: &Served, uris: &[String]) -> Value {
+    let wanted = json!({"notifications": {"resourceSubscriptions": uris}});
+    let mut stream = served.send(Post::modern("subscriptions/listen", wanted)).await;
+    stream.event().await.unwrap()["params"]["notifications"]["resourceSubscriptions"].take()
+}
+
+#[tokio::test]
+async fn a_session_or_a_stream_has_at_most_256_subscriptions() {
+    let served = Served::new();
+    let uris: Vec<_> = (0..=256).map(|number| format!("a://{number}")).collect();
+    assert_eq!(granted(&served, &uris).await, json!(uris[..256]));
+
+    let session = served.open("ann", "x").await;
+    let subscribe = |uri| Post::legacy("resources/subscribe", json!({"uri": uri})).within(&session);
+    for uri in &uris[..256] {
+        assert_eq!(refusal(&served, subscribe(uri)).await, Value::Null);
+    }
+    assert_eq!(
+        refusal(&served, subscribe(&uris[256])).await,
+        "this session already has 256 subscriptions"
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stream_opens_without_a_subscription_that_takes_10_seconds() {
+    let uris = ["slow", "quick"].map(String::from);
+    assert_eq!(
+        timed(granted(&Served::new(), &uris)).await,
+        (Duration::from_secs(10), json!(["quick"]))
+    );
+}

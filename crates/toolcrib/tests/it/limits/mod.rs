@@ -1,0 +1,41 @@
+//! The rows of `docs/limits.md` that no other topic tests, and the check of that table.
+
+mod admin;
+mod approvals;
+mod library;
+mod sources;
+
+use std::fs;
+use std::path::Path;
+
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+
+/// The text of every file below `folder` that can hold a test.
+fn code_in(folder: &Path) -> String {
+    let read = |entry: std::io::Result<fs::DirEntry>| match entry.unwrap().path() {
+        path if path.is_dir() => code_in(&path),
+        path if path.extension().is_some_and(|it| it == "rs" || it == "ts") => {
+            fs::read_to_string(path).unwrap()
+        }
+        _ => String::new(),
+    };
+    fs::read_dir(folder).unwrap().map(read).collect()
+}
+
+#[test]
+fn each_row_of_the_table_names_its_tests_or_is_marked_as_having_none() {
+    let root = Path::new(ROOT);
+    let code = ["crates", "console/tests"].map(|folder| code_in(&root.join(folder))).concat();
+    let page = fs::read_to_string(root.join("docs/limits.md")).unwrap();
+    let rows: Vec<_> = page.lines().filter(|line| line.starts_with('|')).skip(2).collect();
+    assert!(!rows.is_empty());
+    for row in rows {
+        let named = row.split_once("<!-- ").and_then(|(_, rest)| rest.split_once(" -->"));
+        assert_eq!(named.is_none(), row.contains('†'), "{row}");
+        for name in named.into_iter().flat_map(|(names, _)| names.split("; ")) {
+            let exists = code.contains(&format!("fn {name}()"))
+                || code.contains(&format!("test(\"{name}\""));
+            assert!(exists, "there is no test `{name}`");
+        }
+    }
+}
