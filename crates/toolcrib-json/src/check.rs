@@ -3,6 +3,8 @@
 
 use std::ops::Range;
 
+use crate::runs::{plain_run, prose_run};
+
 /// A value of this many bytes is worth noting.
 pub(crate) const LARGE: usize = 512;
 /// Only large values this near the top are noted, which bounds the notes by the text's length.
@@ -86,36 +88,23 @@ fn key(text: &[u8], at: usize) -> Option<usize> {
 fn string(text: &[u8], mut at: usize) -> Option<usize> {
     loop {
         at = plain_run(text, at);
-        match (text.get(at)?, text.get(at + 1)) {
-            (b'"', _) => return Some(at + 1),
-            (b'\\', Some(b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't')) => at += 2,
-            (b'\\', Some(b'u')) if text.get(at + 2..at + 6)?.iter().all(u8::is_ascii_hexdigit) => {
-                at += 6;
-            }
-            _ => return None,
+        if *text.get(at)? == b'"' {
+            return Some(at + 1);
         }
+        at = escape(text, at)?;
     }
 }
 
-/// All up to a quote, a backslash or a control character, eight bytes at a time.
-#[inline]
-pub(crate) fn plain_run(text: &[u8], mut at: usize) -> usize {
-    const ONES: u64 = u64::MAX / 0xff;
-    // Sets the top bit of the first byte below `limit`. Later bytes can be marked wrongly.
-    let below = |bytes: u64, limit: u8| bytes.wrapping_sub(ONES * u64::from(limit)) & !bytes;
-    while let Some(chunk) = text.get(at..).and_then(<[u8]>::first_chunk) {
-        let bytes = u64::from_le_bytes(*chunk);
-        let equal = |byte: u8| below(bytes ^ (ONES * u64::from(byte)), 1);
-        let marks = (below(bytes, b' ') | equal(b'"') | equal(b'\\')) & (ONES << 7);
-        if marks != 0 {
-            return at + marks.trailing_zeros() as usize / 8;
+/// An escape, and perhaps more of its string.
+fn escape(text: &[u8], at: usize) -> Option<usize> {
+    match text.get(at..)? {
+        [b'\\', b'"' | b'n' | b'r' | b't', ..] => Some(prose_run(text, at)),
+        [b'\\', b'\\' | b'/' | b'b' | b'f', ..] => Some(at + 2),
+        [b'\\', b'u', rest @ ..] => {
+            rest.first_chunk::<4>()?.iter().all(u8::is_ascii_hexdigit).then_some(at + 6)
         }
-        at += 8;
+        _ => None,
     }
-    while text.get(at).is_some_and(|byte| !matches!(byte, ..b' ' | b'"' | b'\\')) {
-        at += 1;
-    }
-    at
 }
 
 #[inline]

@@ -9,6 +9,7 @@ mod check;
 mod json;
 mod object;
 mod rewrite;
+mod runs;
 mod tokens;
 
 pub use json::{Json, Kind, SyntaxError};

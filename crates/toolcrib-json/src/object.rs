@@ -1,7 +1,13 @@
 use std::borrow::Cow;
+use std::iter::once;
+
+use bytes::Bytes;
 
 use crate::Json;
 use crate::tokens::is_spelling_of;
+
+/// Up to this many bytes, copying a value is cheaper than keeping it apart.
+const MOST_COPIED: usize = 4096;
 
 /// An object's members in their written order. Values stay raw, so editing one leaves the rest as
 /// they were.
@@ -68,6 +74,28 @@ impl Object {
             .iter()
             .map(|(name, value)| (name.text().unwrap_or(name.as_str().into()), value))
     }
+
+    /// Its text between `before` and `after`, in three parts. The middle one is its largest value,
+    /// which is not copied. If that is small, the first part is everything.
+    pub fn between(&self, before: &str, after: &str) -> [Bytes; 3] {
+        let pieces = once(before).chain(self.pieces()).chain([after]);
+        let values = self.members.iter().map(|(_, value)| value);
+        let largest = values.max_by_key(|value| value.as_str().len());
+        let Some(large) = largest.filter(|value| value.as_str().len() > MOST_COPIED) else {
+            return [joined(pieces).into(), Bytes::new(), Bytes::new()];
+        };
+        let is_other = |piece: &&str| !std::ptr::eq(*piece, large.as_str());
+        let head = joined(pieces.clone().take_while(is_other));
+        let tail = joined(pieces.skip_while(is_other).skip(1));
+        [head.into(), large.clone().into_bytes(), tail.into()]
+    }
+
+    fn pieces(&self) -> impl Iterator<Item = &str> + Clone {
+        let members = self.members.iter().enumerate().flat_map(|(index, (name, value))| {
+            [if index > 0 { "," } else { "" }, name.as_str(), ":", value.as_str()]
+        });
+        once("{").chain(members).chain(["}"])
+    }
 }
 
 fn is(name: &Json, key: &str) -> bool {
@@ -76,15 +104,15 @@ fn is(name: &Json, key: &str) -> bool {
 
 impl From<Object> for Json {
     fn from(object: Object) -> Self {
-        let size = |(name, value): &(Json, Json)| name.as_str().len() + value.as_str().len() + 2;
-        let mut text = String::with_capacity(2 + object.members.iter().map(size).sum::<usize>());
-        text.push('{');
-        for (index, (name, value)) in object.members.iter().enumerate() {
-            text.extend([if index > 0 { "," } else { "" }, name.as_str(), ":", value.as_str()]);
-        }
-        text.push('}');
-        Self::trusted(text)
+        Self::trusted(joined(object.pieces()))
     }
+}
+
+/// Allocates once, and no more than it needs.
+fn joined<'a>(pieces: impl Iterator<Item = &'a str> + Clone) -> String {
+    let mut text = String::with_capacity(pieces.clone().map(str::len).sum());
+    text.extend(pieces);
+    text
 }
 
 impl From<&str> for Json {

@@ -43,10 +43,12 @@ fn is_accepted_alike(text: &[u8]) -> bool {
 
 #[test]
 fn every_byte_is_judged_at_every_place_in_a_string() {
-    for (byte, place) in (0..=u8::MAX).flat_map(|byte| (1..20).map(move |place| (byte, place))) {
-        let mut text = *b"\"nnnnnnnnnnnnnnnnnnnn\"";
-        text[place] = byte;
-        assert!(is_accepted_alike(&text), "{text:?}");
+    for (byte, place) in (0..=u8::MAX).flat_map(|byte| (1..54).map(move |place| (byte, place))) {
+        for opening in ["nn", r"\n"] {
+            let mut text = format!("\"{opening}{}\"", "n".repeat(50)).into_bytes();
+            text[place] = byte;
+            assert!(is_accepted_alike(&text), "{text:?}");
+        }
     }
 }
 
@@ -57,6 +59,16 @@ proptest! {
     fn scraps_of_the_grammar_are_judged_as_serde_json_judges_them(
         text in r#"(\{|\}|\[|\]|,|:|"|"a":|"a"|\\|\\u|00e9|-|0|1|\.|e|E|\+|true|null|fals| |\n|\x0c){0,7}"#,
     ) {
+        prop_assert!(is_accepted_alike(text.as_bytes()));
+    }
+
+    #[test]
+    fn so_are_escapes_wherever_a_block_ends(
+        first in r#"(\\["nrt]|[an ]{1,9}){0,9}"#,
+        odd in r#"\\{0,3}("|",|","|n|u00e9|u00e|/|x|\n|)"#,
+        last in r#"(\\["nrt\\]|[an ]{1,9}){0,9}"#,
+    ) {
+        let text = format!(r#"["{first}{odd}{last}"]"#);
         prop_assert!(is_accepted_alike(text.as_bytes()));
     }
 }
@@ -133,4 +145,23 @@ fn scalars_are_replaced_by_what_they_mean() {
     let original = json(r#"{"\u0031": [ 1, "\ud800 1", 2.50 ]}"#);
     let replaced = original.replace_scalars(|text| text.contains('1').then(|| "\"".to_owned()));
     assert_eq!(replaced.as_str(), r#"{"\"": [ "\"", "\"", 2.50 ]}"#);
+}
+
+#[test]
+fn an_object_is_written_around_its_large_value() {
+    for size in [1, 5000] {
+        let value = Json::string(&"x".repeat(size));
+        let object = Object::new().with("a", "1").with("b", value.clone()).with("c", value.clone());
+        let parts = object.between("<", ">");
+        assert_eq!(parts.concat(), format!("<{}>", Json::from(object)).as_bytes());
+        assert_eq!(parts[1].as_ptr() == value.as_str().as_ptr(), size > 1);
+    }
+}
+
+#[test]
+fn a_key_is_found_by_what_it_means() {
+    let object = json(r#"{"": 0, "ab": 1, "a\u0062c": 2, "a\\": 3, "a\n": 4}"#);
+    let found = |key| object.get(key).map(|value| value.to::<u8>().unwrap());
+    assert_eq!(["", "ab", "abc", "a\\", "a\n"].map(found), [0, 1, 2, 3, 4].map(Some));
+    assert_eq!(["a", "abcd", r"a\u0062c", r"a\\", r"a\n"].map(found), [None; 5]);
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::check::plain_run;
+use crate::runs::plain_run;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Token {
@@ -115,9 +115,14 @@ fn is_gap(byte: u8) -> bool {
     byte.is_ascii_whitespace() || matches!(byte, b',' | b':')
 }
 
-/// Whether a string token stands for `text`. Escapes only ever lengthen a spelling.
+/// Whether a string token stands for `text`. It is decoded only if they agree up to an escape.
 pub(crate) fn is_spelling_of(token: &str, text: &str) -> bool {
-    token.len() >= text.len() + 2 && unquote(token).is_some_and(|unquoted| unquoted == text)
+    let inner = token.as_bytes().get(1..token.len().saturating_sub(1)).unwrap_or_default();
+    match inner.iter().zip(text.as_bytes()).position(|(own, other)| own != other || *own == b'\\') {
+        Some(at) if inner.get(at) == Some(&b'\\') => unquote(token).is_some_and(|it| it == text),
+        Some(_) => false,
+        None => inner.len() == text.len(),
+    }
 }
 
 /// The text that a string token stands for. `None` if it holds half a surrogate pair.
@@ -131,5 +136,8 @@ pub(crate) fn unquote(token: &str) -> Option<Cow<'_, str>> {
 }
 
 pub(crate) fn quote(text: &str) -> String {
+    if plain_run(text.as_bytes(), 0) == text.len() {
+        return ["\"", text, "\""].concat();
+    }
     serde_json::Value::from(text).to_string()
 }

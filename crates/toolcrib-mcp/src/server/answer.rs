@@ -26,7 +26,10 @@ impl Answer {
     /// Errors keep the status 200, since a legacy client takes 404 for the end of its session.
     pub(super) fn legacy(id: &Json, outcome: Result<Reply, RpcError>) -> Self {
         let text = outcome.and_then(|reply| match reply {
-            Reply::Result(result) => Ok(success(id, bridge::result_for_legacy(result)?)),
+            Reply::Result(result) => Ok(match bridge::result_for_legacy(&result)? {
+                Some(bridged) => Text(bridged.between(&head(id), "}")),
+                None => verbatim(id, result),
+            }),
             Reply::List { key, items } => Ok(list(id, key, items, Bytes::from_static(b"}}"))),
         });
         Self::ok(text.unwrap_or_else(|error| message::failure(id, &error).into()))
@@ -35,7 +38,7 @@ impl Answer {
     pub(super) fn modern(id: &Json, outcome: Result<Reply, RpcError>, server_info: &Json) -> Self {
         let text = outcome.and_then(|reply| match reply {
             Reply::Result(result) => {
-                Ok(success(id, bridge::result_for_modern(&result, server_info)?))
+                Ok(Text(bridge::result_for_modern(&result, server_info)?.between(&head(id), "}")))
             }
             Reply::List { key, items } => {
                 // What a caller may see can change with its very next request.
@@ -61,15 +64,18 @@ impl Answer {
     }
 }
 
-fn success(id: &Json, result: Json) -> Text {
+fn head(id: &Json) -> String {
+    [r#"{"jsonrpc":"2.0","id":"#, id.as_str(), r#","result":"#].concat()
+}
+
+fn verbatim(id: &Json, result: Json) -> Text {
     if result.as_str().len() <= MAX_COPIED_BYTES {
         return message::success(id, &result).into();
     }
-    let head = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":"#);
-    Text([head.into(), result.into_bytes(), Bytes::from_static(b"}")])
+    Text([head(id).into(), result.into_bytes(), Bytes::from_static(b"}")])
 }
 
 fn list(id: &Json, key: &str, items: Json, tail: Bytes) -> Text {
-    let head = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{{}:"#, Json::string(key));
+    let head = format!("{}{{{}:", head(id), Json::string(key));
     Text([head.into(), items.into_bytes(), tail])
 }

@@ -18,8 +18,9 @@ pub fn tool_for_legacy(definition: &Json) -> Json {
     }
 }
 
-pub(super) fn result_for_legacy(result: Json) -> Result<Json, RpcError> {
-    let mut members = members(&result)?;
+/// `None` if it suits as it is.
+pub(super) fn result_for_legacy(result: &Json) -> Result<Option<Object>, RpcError> {
+    let mut members = members(result)?;
     let result_type = members.remove("resultType");
     let mut changed = result_type.is_some();
     if let Some(name) = result_type.filter(|name| name.text().as_deref() != Some("complete")) {
@@ -42,17 +43,17 @@ pub(super) fn result_for_legacy(result: Json) -> Result<Json, RpcError> {
         }
         changed = true;
     }
-    Ok(if changed { members.into() } else { result })
+    Ok(changed.then_some(members))
 }
 
 /// `server_info` replaces an upstream's own: the client's peer is this server.
-pub(super) fn result_for_modern(result: &Json, server_info: &Json) -> Result<Json, RpcError> {
+pub(super) fn result_for_modern(result: &Json, server_info: &Json) -> Result<Object, RpcError> {
     let mut members = members(result)?;
     if members.get("resultType").is_none() {
         members.set("resultType", "complete");
     }
     let meta = crate::protocol::meta_of(&members).with(meta::SERVER_INFO, server_info.clone());
-    Ok(members.with("_meta", meta).into())
+    Ok(members.with("_meta", meta))
 }
 
 /// Marks a resource's contents as for this caller alone. Only a modern client is told.
