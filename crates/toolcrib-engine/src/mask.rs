@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
-use aho_corasick::{AhoCorasick, BuildError};
+use aho_corasick::{AhoCorasick, BuildError, MatchKind};
 use toolcrib_json::Json;
 
 /// What stands in a secret's place.
@@ -33,7 +33,9 @@ impl Mask {
         }
         Ok(Self(Some(Finders {
             spellings: AhoCorasick::new(secrets.iter().flat_map(|secret| spellings(secret)))?,
-            clues: AhoCorasick::new(secrets.iter().map(|secret| clue(secret)))?,
+            // Only a leftmost search gets the SIMD scan.
+            clues: (AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst))
+                .build(secrets.iter().map(|secret| clue(secret)))?,
         })))
     }
 

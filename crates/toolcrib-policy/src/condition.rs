@@ -1,14 +1,12 @@
 //! A rule's `when`: CEL over `args`, `tool`, `client` and `subject`.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
 use cel::common::ast::{EntryExpr, Expr};
 use cel::parser::Parser;
 use cel::{Context, ExecutionError, IdedExpr, Value};
-use toolcrib_json::{Json, Kind};
 
-use crate::Call;
+use crate::variables::Variables;
 use crate::within::within;
 
 const LONGEST_CONDITION: usize = 2000;
@@ -16,8 +14,6 @@ const LONGEST_CONDITION: usize = 2000;
 const DEEPEST_CONDITION: u16 = 24;
 /// The parser's frames are so large that a few brackets overflow an ordinary thread's stack.
 const PARSER_STACK: usize = 64 << 20;
-/// Converting arguments recurses; requests are refused above the same depth.
-const DEEPEST_ARGUMENTS: usize = 128;
 
 const FUNCTIONS: &str =
     "within size contains startsWith endsWith matches int uint double string bytes bool dyn type";
@@ -81,8 +77,11 @@ impl Condition {
         Ok(Self(expression))
     }
 
-    pub(crate) fn holds(&self, scope: &Scope) -> Result<bool, String> {
-        match scope.as_ref().map_err(String::clone)?.resolve(&self.0) {
+    pub(crate) fn holds(&self, variables: &Variables<'_>) -> Result<bool, String> {
+        let root: &Context<'_, '_> = &ROOT;
+        let mut scope = root.new_inner_scope();
+        scope.set_variable_resolver(variables);
+        match scope.resolve(&self.0) {
             Ok(Value::Bool(holds)) => Ok(holds),
             Ok(other) => Err(format!("it gave a {}, not true or false", other.type_of())),
             Err(error) => Err(error.to_string().chars().take(200).collect()),
@@ -139,45 +138,4 @@ fn check_names<'a>(node: &'a IdedExpr, known: &mut Vec<&'a str>) -> Result<(), C
     children.into_iter().try_for_each(|child| check_names(child, known))?;
     known.truncate(enclosing);
     Ok(())
-}
-
-/// The variables of one call, or why its arguments cannot be shown to a condition.
-pub(crate) type Scope = Result<Context<'static, 'static>, String>;
-
-pub(crate) fn scope(call: &Call<'_>) -> Scope {
-    // Go's JSON reader, for one, takes `Path` for `path`, and the last of the two wins.
-    let mut names = HashSet::new();
-    for (name, _) in call.arguments.object().unwrap_or_default().iter() {
-        if !names.insert(name.to_uppercase().to_lowercase()) {
-            return Err("the names of two arguments differ only in case".to_owned());
-        }
-    }
-    let mut context = ROOT.new_inner_scope();
-    context.add_variable_from_value("args", value(call.arguments, DEEPEST_ARGUMENTS)?);
-    context.add_variable_from_value("tool", call.tool.id.as_str());
-    context.add_variable_from_value("client", &*call.client.name);
-    context.add_variable_from_value("subject", call.client.subject.as_deref().unwrap_or_default());
-    Ok(context)
-}
-
-fn value(json: &Json, depth: usize) -> Result<Value, String> {
-    let depth = depth.checked_sub(1).ok_or("the arguments are nested too deeply")?;
-    let text = json.as_str();
-    Ok(match json.kind() {
-        Kind::Null => Value::Null,
-        Kind::Boolean => Value::Bool(text == "true"),
-        Kind::Number => (text.parse().map(Value::Int))
-            .or_else(|_| text.parse().map(Value::UInt))
-            .or_else(|_| text.parse().map(Value::Float))
-            .map_err(|error| error.to_string())?,
-        Kind::String => json.text().ok_or("an argument is not Unicode text")?.into_owned().into(),
-        Kind::Array => {
-            let items = json.items().unwrap_or_default();
-            items.iter().map(|item| value(item, depth)).collect::<Result<Vec<_>, _>>()?.into()
-        }
-        Kind::Object => (json.object().unwrap_or_default().iter())
-            .map(|(key, member)| Ok((key.into_owned(), value(member, depth)?)))
-            .collect::<Result<HashMap<_, _>, String>>()?
-            .into(),
-    })
 }

@@ -13,6 +13,7 @@ mod pattern;
 mod rule;
 mod tool;
 mod toolset;
+mod variables;
 mod within;
 
 pub use builtin::{FULL, MINIMAL, STANDARD, builtin_toolsets};

@@ -5,7 +5,8 @@ use std::cell::OnceCell;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::condition::{Condition, ConditionError, Scope, scope};
+use crate::condition::{Condition, ConditionError};
+use crate::variables::Variables;
 use crate::{Call, Outcome, Pattern, Reason, ToolFacts};
 
 /// Allows, asks about or blocks calls by tool, client and argument values.
@@ -117,11 +118,18 @@ impl Rule {
     }
 
     /// The rule's say on `call`, if it has one. `variables` is shared by the rules of one decision.
-    pub(crate) fn judge(&self, call: &Call<'_>, variables: &OnceCell<Scope>) -> Option<Reason> {
+    pub(crate) fn judge<'a>(
+        &self,
+        call: &Call<'a>,
+        variables: &OnceCell<Result<Variables<'a>, String>>,
+    ) -> Option<Reason> {
         if !self.is_about(call.tool) || !self.binds(&call.client.name) {
             return None;
         }
-        let holds = |condition: &Condition| condition.holds(variables.get_or_init(|| scope(call)));
+        let holds = |condition: &Condition| {
+            let variables = variables.get_or_init(|| Variables::of(call));
+            condition.holds(variables.as_ref().map_err(String::clone)?)
+        };
         let failure = match self.condition.as_ref().map_or(Ok(true), holds) {
             Ok(true) => None,
             Ok(false) => return None,

@@ -5,14 +5,14 @@ use rusqlite::{OptionalExtension, Row, params};
 use toolcrib_engine::{Approval, Insertion, Record, Standing, State, Store, StoreError, now_ms};
 use toolcrib_json::Json;
 
-use super::audit::put_record;
+use super::audit::{put_record, put_records};
 use super::{Sqlite, json_at, word};
 use crate::stores::approvals::{ApprovalStore, LARGEST_LIST_BYTES};
 
 #[async_trait]
 impl Store for Sqlite {
     async fn write_records(&self, records: Vec<Record>) -> Result<Vec<i64>, StoreError> {
-        self.write(move |db| records.iter().map(|record| put_record(db, record)).collect()).await
+        self.write(move |db| put_records(db, &records)).await
     }
 
     async fn insert_approval(

@@ -1,10 +1,11 @@
 //! Writes and searches the audit log.
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::ops::Range;
 
 use async_trait::async_trait;
 use rusqlite::types::Value;
-use rusqlite::{Connection, OptionalExtension, Row, params, params_from_iter};
+use rusqlite::{Connection, OptionalExtension, Row, Statement, params, params_from_iter};
 use toolcrib_engine::{Record, Status, StoreError};
 use toolcrib_json::Json;
 
@@ -13,40 +14,55 @@ use crate::stores::log::{AuditFilter, Bucket, LogStore, Usage};
 
 /// How many records are read in stored order before an index is asked for the matching ones.
 const NEAR: i64 = 20_000;
+const PUT_ROW: &str = "INSERT OR REPLACE INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 
 /// Inserts a record without an id, and overwrites one that has.
 pub(super) fn put_record(db: &Connection, record: &Record) -> rusqlite::Result<i64> {
-    let facet = params![
-        record.client,
-        record.tool,
-        word(&record.kind),
-        word(&record.outcome),
-        word(&record.status)
-    ];
+    put_row(&mut db.prepare_cached(PUT_ROW)?, record, facet_of(db, record)?)
+}
+
+/// [`put_record`] for each. A batch has few facets, so each is looked up once.
+pub(super) fn put_records(db: &Connection, records: &[Record]) -> rusqlite::Result<Vec<i64>> {
+    let (mut put, mut facets) = (db.prepare_cached(PUT_ROW)?, HashMap::new());
+    let mut ids = Vec::with_capacity(records.len());
+    for record in records {
+        let Record { client, tool, kind, outcome, status, .. } = record;
+        let facet = match facets.entry((client, tool, *kind as u8, *outcome as u8, *status as u8)) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => *new.insert(facet_of(db, record)?),
+        };
+        ids.push(put_row(&mut put, record, facet)?);
+    }
+    Ok(ids)
+}
+
+fn facet_of(db: &Connection, record: &Record) -> rusqlite::Result<i64> {
+    let Record { client, tool, kind, outcome, status, .. } = record;
+    let facet = params![client, tool, word(kind), word(outcome), word(status)];
     let mut known = db.prepare_cached(
         "SELECT id FROM facets WHERE (client, tool, kind, outcome, status) = (?, ?, ?, ?, ?)",
     )?;
-    let facet: i64 = match known.query_one(facet, |row| row.get(0)).optional()? {
-        Some(id) => id,
-        None => {
-            db.prepare_cached("INSERT INTO facets VALUES (NULL, ?, ?, ?, ?, ?)")?.insert(facet)?
-        }
-    };
-    db.prepare_cached("INSERT OR REPLACE INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
-        .insert(params![
-            record.id,
-            record.time_ms,
-            facet,
-            record.arguments.as_str(),
-            record.arguments_digest,
-            Json::of(&record.reasons).as_str(),
-            record.approval_id,
-            record.approved_by,
-            record.duration_ms,
-            record.result_bytes,
-            record.parent_id,
-            record.subject,
-        ])
+    match known.query_one(facet, |row| row.get(0)).optional()? {
+        Some(id) => Ok(id),
+        None => db.prepare_cached("INSERT INTO facets VALUES (NULL, ?, ?, ?, ?, ?)")?.insert(facet),
+    }
+}
+
+fn put_row(put: &mut Statement<'_>, record: &Record, facet: i64) -> rusqlite::Result<i64> {
+    put.insert(params![
+        record.id,
+        record.time_ms,
+        facet,
+        record.arguments.as_str(),
+        record.arguments_digest,
+        Json::of(&record.reasons).as_str(),
+        record.approval_id,
+        record.approved_by,
+        record.duration_ms,
+        record.result_bytes,
+        record.parent_id,
+        record.subject,
+    ])
 }
 
 #[async_trait]

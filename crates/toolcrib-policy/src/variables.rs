@@ -1,0 +1,91 @@
+//! A call, as a condition sees it.
+
+use std::collections::{HashMap, HashSet};
+
+use cel::common::types::{
+    CelBool, CelDouble, CelInt, CelList, CelMap, CelMapKey, CelNull, CelString, CelUInt,
+};
+use cel::common::value::{CowVal, Val};
+use cel::context::VariableResolver;
+use toolcrib_json::{Json, Kind, Object};
+
+use crate::Call;
+
+/// Converting arguments recurses; requests are refused above the same depth.
+const DEEPEST_ARGUMENTS: usize = 128;
+
+pub(crate) struct Variables<'a> {
+    args: Box<dyn Val>,
+    tool: CelString<'a>,
+    client: CelString<'a>,
+    subject: CelString<'a>,
+}
+
+impl<'a> Variables<'a> {
+    /// Or why its arguments cannot be shown to a condition.
+    pub(crate) fn of(call: &Call<'a>) -> Result<Self, String> {
+        let args = match call.arguments.object() {
+            Some(members) if has_names_alike(&members) => {
+                return Err("the names of two arguments differ only in case".to_owned());
+            }
+            Some(members) => map(&members, DEEPEST_ARGUMENTS - 1)?,
+            None => value(call.arguments, DEEPEST_ARGUMENTS)?,
+        };
+        Ok(Self {
+            args,
+            tool: call.tool.id.as_str().into(),
+            client: (&*call.client.name).into(),
+            subject: call.client.subject.as_deref().unwrap_or_default().into(),
+        })
+    }
+}
+
+impl VariableResolver for Variables<'_> {
+    fn resolve<'b>(&'b self, name: &str) -> Option<CowVal<'b, 'b>> {
+        Some(CowVal::Borrowed(match name {
+            "args" => &*self.args,
+            "tool" => &self.tool,
+            "client" => &self.client,
+            "subject" => &self.subject,
+            _ => return None,
+        }))
+    }
+}
+
+/// Go's JSON reader, for one, takes `Path` for `path`, and the last of the two wins.
+fn has_names_alike(members: &Object) -> bool {
+    let mut names = HashSet::new();
+    members.iter().nth(1).is_some()
+        && !members.iter().all(|(name, _)| names.insert(name.to_uppercase().to_lowercase()))
+}
+
+fn value(json: &Json, depth: usize) -> Result<Box<dyn Val>, String> {
+    let depth = depth.checked_sub(1).ok_or("the arguments are nested too deeply")?;
+    let text = json.as_str();
+    Ok(match json.kind() {
+        Kind::Null => Box::new(CelNull),
+        Kind::Boolean => Box::new(CelBool::from(text == "true")),
+        Kind::Number => match (text.parse::<i64>(), text.parse::<u64>()) {
+            (Ok(number), _) => Box::new(CelInt::from(number)),
+            (_, Ok(number)) => Box::new(CelUInt::from(number)),
+            _ => Box::new(CelDouble::from(text.parse::<f64>().map_err(|it| it.to_string())?)),
+        },
+        Kind::String => {
+            let text = json.text().ok_or("an argument is not Unicode text")?;
+            Box::new(CelString::from(text.into_owned()))
+        }
+        Kind::Array => {
+            let items = json.items().unwrap_or_default();
+            let items = items.iter().map(|item| value(item, depth));
+            Box::new(CelList::from(items.collect::<Result<Vec<_>, _>>()?))
+        }
+        Kind::Object => map(&json.object().unwrap_or_default(), depth)?,
+    })
+}
+
+fn map(members: &Object, depth: usize) -> Result<Box<dyn Val>, String> {
+    let members = members
+        .iter()
+        .map(|(key, member)| Ok((CelMapKey::from(key.into_owned()), value(member, depth)?)));
+    Ok(Box::new(CelMap::from(members.collect::<Result<HashMap<_, _>, String>>()?)))
+}
