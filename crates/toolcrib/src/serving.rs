@@ -1,5 +1,9 @@
 //! Serving HTTP, for the binary and the library alike: bounded connections, and plain answers.
 
+mod stall;
+#[cfg(test)]
+mod tests;
+
 use std::convert::Infallible;
 use std::pin::pin;
 use std::sync::Arc;
@@ -19,6 +23,8 @@ use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+
+use self::stall::Impatient;
 
 /// Further ones wait in the system's backlog.
 const MOST_CONNECTIONS: usize = 8192;
@@ -81,8 +87,8 @@ async fn converse<S, F>(
     let Some(Some(stream)) = stopping.run_until_cancelled(opening).await else { return };
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(HEADER_DEADLINE);
-    let mut connection =
-        pin!(builder.serve_connection(TokioIo::new(stream), service_fn(answer)).with_upgrades());
+    let stream = TokioIo::new(Impatient::new(stream));
+    let mut connection = pin!(builder.serve_connection(stream, service_fn(answer)).with_upgrades());
     if stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
         connection.as_mut().graceful_shutdown();
         let _ = connection.await;

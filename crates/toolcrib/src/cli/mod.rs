@@ -35,6 +35,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use tokio::runtime::Builder;
 use tracing::Level;
 
 use self::admin::Admin;
@@ -149,18 +150,15 @@ pub fn main() -> ExitCode {
         return toolcrib_workflow::worker_main();
     }
     let cli = Cli::parse();
-    let serves = matches!(cli.command, Command::Serve(_));
-    let format = match &cli.command {
-        Command::Serve(args) => args.log_format,
-        _ => logs::Format::Text,
-    };
-    logs::start(format, if serves { Level::INFO } else { Level::ERROR });
-
-    let mut runtime = if serves {
-        tokio::runtime::Builder::new_multi_thread()
+    let (format, level, mut runtime) = if let Command::Serve(args) = &cli.command {
+        let mut runtime = Builder::new_multi_thread();
+        runtime.worker_threads(args.threads.into());
+        (args.log_format, Level::INFO, runtime)
     } else {
-        tokio::runtime::Builder::new_current_thread()
+        (logs::Format::Text, Level::ERROR, Builder::new_current_thread())
     };
+    logs::start(format, level);
+
     let outcome =
         runtime.enable_all().build().map_err(|error| Problem::new(error.to_string())).and_then(
             |runtime| {

@@ -26,6 +26,10 @@ pub(super) struct Args {
     /// How the log on standard error is written
     #[arg(long, value_enum, default_value_t, value_name = "FORMAT", env = "TOOLCRIB_LOG_FORMAT")]
     pub log_format: logs::Format,
+    /// How many threads carry calls. One costs the least CPU for each; more use more cores
+    #[arg(long, default_value_t = 1, value_name = "COUNT", env = "TOOLCRIB_THREADS")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=256))]
+    pub threads: u16,
 }
 
 pub(super) async fn run(
