@@ -34,8 +34,17 @@ pub(crate) struct Home {
 impl Home {
     /// Its sources are `up`, `up1`, `up2` and so on.
     pub(crate) fn new(binary: &Path, upstreams: &[upstream::Args], size: Size) -> Result<Self> {
-        let home =
-            Self { binary: binary.canonicalize()?, folder: TempDir::new()?, port: free_port()? };
+        Self::within(&std::env::temp_dir(), binary, upstreams, size)
+    }
+
+    pub(crate) fn within(
+        parent: &Path,
+        binary: &Path,
+        upstreams: &[upstream::Args],
+        size: Size,
+    ) -> Result<Self> {
+        let folder = TempDir::new_in(parent)?;
+        let home = Self { binary: binary.canonicalize()?, folder, port: free_port()? };
         home.configure(upstreams, size)?;
         Ok(home)
     }
@@ -77,7 +86,11 @@ impl Home {
         }
         let draft = self.folder.path().join("draft");
         std::fs::write(&draft, config)?;
-        Ok(std::fs::rename(draft, self.folder.path().join("toolcrib.toml"))?)
+        Ok(std::fs::rename(draft, self.config())?)
+    }
+
+    pub(crate) fn config(&self) -> PathBuf {
+        self.folder.path().join("toolcrib.toml")
     }
 
     pub(crate) async fn serve(&self) -> Result<Process> {
@@ -87,8 +100,9 @@ impl Home {
             .env("HOME", folder)
             .env("TOOLCRIB_HOME", folder)
             .env("TOOLCRIB_ADMIN_TOKEN", ADMIN_TOKEN);
-        command.stderr(std::fs::File::create(folder.join("stderr"))?);
-        let said = || std::fs::read_to_string(folder.join("stderr")).unwrap_or_default();
+        let log = tempfile::NamedTempFile::new()?;
+        command.stderr(log.reopen()?);
+        let said = || std::fs::read_to_string(log.path()).unwrap_or_default();
         Process::listening(&mut command, self.port)
             .await
             .map_err(|error| format!("{error}: {}", said()).into())
@@ -107,6 +121,23 @@ impl Home {
             prefix: "",
         };
         Client::new(endpoint, Era::Legacy).await?.request(method, params).await
+    }
+
+    /// Shows `visit` the records that match `filter`, oldest first, and counts them.
+    pub(crate) async fn each_record(
+        &self,
+        filter: Object,
+        mut visit: impl FnMut(&Json) -> Result<()>,
+    ) -> Result<usize> {
+        let (mut after, mut count) = (Some(Json::of(&0)), 0);
+        while let Some(last) = after {
+            let filter = filter.clone().with("after", last).with("limit", Json::of(&1000));
+            let page = self.admin("audit.list", filter).await?;
+            let records = page.get("records").and_then(|it| it.items()).unwrap_or_default();
+            records.iter().try_for_each(&mut visit)?;
+            (after, count) = (records.last().and_then(|it| it.get("id")), count + records.len());
+        }
+        Ok(count)
     }
 
     pub(crate) async fn await_sources(&self) -> Result<()> {

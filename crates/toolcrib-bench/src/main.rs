@@ -4,12 +4,14 @@
 
 mod client;
 mod footprint;
+mod full_disk;
 mod gateway;
 mod load;
 mod peers;
 mod process;
 mod soak;
 mod speed;
+mod stalls;
 mod upstream;
 mod workload;
 
@@ -38,6 +40,10 @@ enum Command {
     Footprint,
     /// Many clients, dying upstreams and config edits, with every reply and record checked
     Soak(soak::Args),
+    /// Clients that stop sending or reading
+    Stalls,
+    /// A disk that fills up under the gateway
+    FullDisk(full_disk::Args),
     /// The echo server that the others start
     #[command(hide = true)]
     Upstream(upstream::Args),
@@ -52,8 +58,14 @@ async fn main() -> Result<()> {
         Command::Scaling(timing) => speed::scaling(&toolcrib, timing).await,
         Command::Footprint => footprint::measure(&toolcrib).await,
         Command::Soak(args) => soak::run(&toolcrib, &args).await,
+        Command::Stalls => stalls::run(&toolcrib).await,
+        Command::FullDisk(args) => full_disk::run(&toolcrib, &args).await,
         Command::Upstream(args) => upstream::serve(args).await,
     }
+}
+
+fn ensure(holds: bool, otherwise: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(otherwise.into()) }
 }
 
 fn median(mut values: Vec<f64>) -> f64 {

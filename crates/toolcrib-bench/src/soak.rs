@@ -13,7 +13,7 @@ use crate::client::{Client, Endpoint, Era, unique};
 use crate::gateway::{Home, Size, source_name};
 use crate::process::{Process, free_port, kill};
 use crate::workload::{Workload, echo_text};
-use crate::{Result, load, upstream};
+use crate::{Result, ensure, load, upstream};
 
 /// A reply that takes longer counts as lost.
 const REPLY_DEADLINE: Duration = Duration::from_mins(1);
@@ -160,28 +160,15 @@ impl Soak {
     async fn check_log(&self) -> Result<()> {
         // A read's record is on disk within a tenth of this.
         sleep(Duration::from_secs(1)).await;
-        let (mut unrecorded, mut after) = (self.answered.take(), Json::of(&0));
-        loop {
-            let filter = Object::new()
-                .with("kind", "call")
-                .with("after", after)
-                .with("limit", Json::of(&1000));
-            let page = self.home.admin("audit.list", filter).await?;
-            let records = page.get("records").and_then(|it| it.items()).unwrap_or_default();
-            for record in &records {
-                let text =
-                    record.get("arguments").and_then(|it| it.get("text")?.to::<String>().ok());
-                let id = text.and_then(|text| text.trim_start_matches('.').parse().ok());
-                if !id.is_some_and(|id| unrecorded.remove(&id)) {
-                    return Err(format!("a record of no call, or a second one: {record}").into());
-                }
-            }
-            match records.last().and_then(|last| last.get("id")) {
-                Some(last) => after = last,
-                None if unrecorded.is_empty() => return Ok(()),
-                None => return Err(format!("{} calls have no record", unrecorded.len()).into()),
-            }
-        }
+        let mut unrecorded = self.answered.take();
+        let tick_off = |record: &Json| {
+            let text = record.get("arguments").and_then(|it| it.get("text")?.to::<String>().ok());
+            let id = text.and_then(|text| text.trim_start_matches('.').parse().ok());
+            let is_expected = id.is_some_and(|id| unrecorded.remove(&id));
+            ensure(is_expected, &format!("a record of no call, or a second one: {record}"))
+        };
+        self.home.each_record(Object::new().with("kind", "call"), tick_off).await?;
+        ensure(unrecorded.is_empty(), &format!("{} calls have no record", unrecorded.len()))
     }
 }
 

@@ -1,8 +1,4 @@
-#!/usr/bin/env python3
-"""Times `audit.list` on a million records, through a real gateway in a temporary home.
-
-    scripts/bench-log [BINARY]      by default target/release/toolcrib
-"""
+"""Times `audit.list` on a million records, through the gateway that the argument names."""
 
 import http.client
 import json
@@ -25,7 +21,7 @@ ENDS = [("allow", "ok"), ("allow", "error"), ("ask", "ok"), ("ask", "denied"), (
 WEIGHTS = [88, 4, 4, 1, 3]
 
 # Each with the size that its page must have.
-CASES = [
+CASES: list[tuple[str, dict[str, str | int], int]] = [
     ("no filter", {}, 100),
     ("a busy client", {"client": "client0"}, 100),
     ("a rare client", {"client": "rare"}, 20),
@@ -34,8 +30,17 @@ CASES = [
     ("a glob with a leading *", {"tool": "*.tool7"}, 100),
     ("an outcome", {"outcome": "block"}, 100),
     ("nearly every record", {"kind": "call"}, 100),
-    ("client, glob, outcome and a day", {"client": "client0", "tool": "source*", "outcome": "ask",
-        "sinceMs": START_MS + DAY_MS, "untilMs": START_MS + 2 * DAY_MS}, 100),
+    (
+        "client, glob, outcome and a day",
+        {
+            "client": "client0",
+            "tool": "source*",
+            "outcome": "ask",
+            "sinceMs": START_MS + DAY_MS,
+            "untilMs": START_MS + 2 * DAY_MS,
+        },
+        100,
+    ),
     ("nothing: common values that never meet", {"outcome": "block", "status": "ok"}, 0),
     ("nothing: a client after it left", {"client": "early", "sinceMs": NOW_MS - DAY_MS}, 0),
     ("a deep page", {"before": 1000}, 100),
@@ -51,11 +56,12 @@ CASES = [
 ]
 
 
-def fill(database):
+def fill(database: Path) -> None:
     """12 clients call 200 tools evenly over 30 days."""
-    chance, facets = random.Random(1), {}
+    chance = random.Random(1)
+    facets: dict[tuple[str, ...], int] = {}
 
-    def record(number):
+    def record(number: int) -> tuple[int, int, int, str]:
         client = f"client{min(int(chance.expovariate(0.5)), 9)}"
         if number % 50_000 == 1:
             client = "rare"
@@ -81,7 +87,7 @@ def fill(database):
     print(f"{RECORDS} records, {len(facets)} combinations, {database.stat().st_size >> 20} MiB\n")
 
 
-def measure(address, token):
+def measure(address: str, token: str) -> None:
     connection = http.client.HTTPConnection(address)
     headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
     print("| Filter | Records | Median ms | Slowest ms |\n|---|--:|--:|--:|")
@@ -95,11 +101,13 @@ def measure(address, token):
             times.append((time.perf_counter() - started) * 1000)
         found = len(json.loads(answer)["result"]["records"])
         assert found == size, f"{name}: {found} records instead of {size}"
-        print(f"| {name} | {size} | {statistics.median(times):.1f} | {max(times):.1f} |", flush=True)
+        print(
+            f"| {name} | {size} | {statistics.median(times):.1f} | {max(times):.1f} |", flush=True
+        )
 
 
-def main():
-    binary = Path(sys.argv[1] if sys.argv[1:] else "target/release/toolcrib").resolve()
+def main() -> None:
+    binary = Path(sys.argv[1]).resolve()
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder, ".toolcrib")
         home.mkdir(0o700)
@@ -107,9 +115,10 @@ def main():
         env = {"HOME": folder, "PATH": os.defpath}
         subprocess.run([binary, "log"], env=env, check=True)
         fill(home / "state.db")
-        serve = [binary, "serve", "--json", "--listen", "127.0.0.1:0"]
+        serve = [str(binary), "serve", "--json", "--listen", "127.0.0.1:0"]
         with subprocess.Popen(serve, env=env, stdout=subprocess.PIPE) as gateway:
             try:
+                assert gateway.stdout
                 address = json.loads(gateway.stdout.readline())["url"].removeprefix("http://")
                 measure(address, (home / "admin.token").read_text().strip())
             finally:

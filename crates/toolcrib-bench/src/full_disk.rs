@@ -1,0 +1,115 @@
+//! Fills the disk under a running gateway, tries each kind of request, and makes room again.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+use tempfile::TempDir;
+use tokio::time::sleep;
+use toolcrib_json::{Json, Object};
+
+use crate::client::{Client, Endpoint, Era, unique};
+use crate::gateway::{Home, Size};
+use crate::process::free_port;
+use crate::workload::{Workload, echo_text};
+use crate::{Result, ensure, load, upstream};
+
+/// Keeps a mistaken argument from filling a real disk.
+const LARGEST_DISK: u64 = 64 << 20;
+const DEADLINE: Duration = Duration::from_secs(90);
+const WRITER_TOKEN: &str = "the-token-of-the-client-that-writes";
+
+#[derive(clap::Args)]
+#[group(id = "full-disk")]
+pub(crate) struct Args {
+    /// A folder on a file system of its own, of at most 64 MiB
+    disk: PathBuf,
+}
+
+pub(crate) async fn run(toolcrib: &Path, Args { disk }: &Args) -> Result<()> {
+    let upstream = upstream::Args { era: Era::Modern, tools: 100, port: Some(free_port()?) };
+    let (_upstream, files) = (upstream.start().await?, TempDir::new()?);
+    let home = Home::within(disk, toolcrib, &[upstream], Size::USUAL)?;
+    let config = fs::read_to_string(home.config())?
+        + &format!("[sources.files]\nroot = {}\nwrite_approval = false\n", json!(files.path()))
+        + &format!("[clients.writer]\ntoolsets = \"ALL\"\ntoken = {WRITER_TOKEN:?}\n");
+    fs::write(home.config(), &config)?;
+    let gateway = home.serve().await?;
+    home.await_sources().await?;
+    let endpoint = Endpoint { token: Some(WRITER_TOKEN.to_owned()), ..home.endpoint(0) };
+    let (mut client, memory) =
+        (Client::connect(endpoint, Era::Modern).await?, gateway.resident_kib()?);
+
+    let filler = disk.join("filler");
+    fill(&filler)?;
+    println!("| On a full disk | What happens |\n|---|---|");
+    let refusal = write(&mut client).await?.ok_or("a write ran without its record")?;
+    ensure(fs::read_dir(files.path())?.count() == 0, "a refused write left a file")?;
+    println!("| A write | {refusal} |");
+    let edit = || home.admin("client.add", Object::new().with("name", "new"));
+    let refusal = edit().await.err().ok_or("a change was made without its record")?;
+    ensure(fs::read_to_string(home.config())? == config, "a refused change altered the config")?;
+    println!("| An operator's change | {refusal} |");
+    let (began, mut reads) = (Instant::now(), 0);
+    let refusal = loop {
+        match read(&mut client).await? {
+            Some(refusal) => break refusal,
+            None => reads += 1,
+        }
+        ensure(began.elapsed() < DEADLINE, "reads went on without their records")?;
+        sleep(Duration::from_millis(5)).await;
+    };
+    println!("| Reads | {reads} ran in {} s. Then: {refusal} |", began.elapsed().as_secs());
+    println!("| Memory | {} MiB more |", gateway.resident_kib()?.saturating_sub(memory) >> 10);
+
+    fs::remove_file(&filler)?;
+    sleep(Duration::from_secs(2)).await;
+    let filter = Object::new().with("tool", "up.echo").with("status", "ok");
+    let recorded = home.each_record(filter, |_| Ok(())).await?;
+    ensure(recorded == reads, "a read has no record")?;
+    edit().await?;
+    let refusal = read(&mut client).await?.or(write(&mut client).await?);
+    ensure(refusal.is_none(), "calls are still refused")?;
+    println!(
+        "| With room again | All {recorded} are on record, and everything works without a restart |"
+    );
+
+    drop(gateway);
+    fill(&filler)?;
+    let outcome = home.serve().await.map_or_else(|error| error.to_string(), |_| "It starts".into());
+    println!("| A start | {} |", outcome.split_whitespace().collect::<Vec<_>>().join(" "));
+    Ok(())
+}
+
+fn fill(filler: &Path) -> Result<()> {
+    let written = io::copy(&mut io::repeat(1).take(LARGEST_DISK), &mut File::create(filler)?);
+    if written.is_err_and(|error| error.kind() == io::ErrorKind::StorageFull) {
+        return Ok(());
+    }
+    fs::remove_file(filler)?;
+    Err("the disk did not fill up".into())
+}
+
+// Each gives the words of its refusal, if it was refused.
+
+async fn read(client: &mut Client) -> Result<Option<String>> {
+    let text = echo_text(unique());
+    let result = load::call(client, "echo", &text).await?;
+    match refusal(&result) {
+        None => load::check(Workload::Echo, &result, &text).map(|()| None),
+        refused => Ok(refused),
+    }
+}
+
+async fn write(client: &mut Client) -> Result<Option<String>> {
+    let arguments = Object::new().with("path", "new.txt").with("content", "new");
+    let params = Object::new().with("name", "files__write_file").with("arguments", arguments);
+    Ok(refusal(&client.request("tools/call", params).await?))
+}
+
+fn refusal(result: &Json) -> Option<String> {
+    result.get("isError")?.boolean().filter(|flag| *flag)?;
+    result.get("content")?.items()?.first()?.get("text")?.to().ok()
+}

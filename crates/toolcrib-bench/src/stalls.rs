@@ -1,0 +1,115 @@
+//! Connections that go quiet at each stage of a request, beside a client that must not notice.
+
+use std::cell::Cell;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use futures_util::future::try_join_all;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpSocket;
+use tokio::time::{sleep, timeout};
+
+use crate::client::{Client, Endpoint, Era, unique};
+use crate::gateway::{Home, Size};
+use crate::process::free_port;
+use crate::workload::{Workload, echo_text};
+use crate::{Result, ensure, load, upstream};
+
+const OF_EACH_KIND: usize = 250;
+/// Their results are more than the system buffers for one connection.
+const UNREAD_CALLS: usize = 60;
+const DEADLINE: Duration = Duration::from_mins(2);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stall {
+    BeforeRequest,
+    InHeaders,
+    InBody,
+    InReply,
+}
+
+impl Stall {
+    const ALL: [Self; 4] = [Self::BeforeRequest, Self::InHeaders, Self::InBody, Self::InReply];
+
+    fn title(self) -> &'static str {
+        match self {
+            Self::BeforeRequest => "Sends nothing",
+            Self::InHeaders => "Stops in its headers",
+            Self::InBody => "Stops in its body",
+            Self::InReply => "Calls for 100 KB results, and never reads",
+        }
+    }
+
+    /// Gives the seconds until the gateway hung up, and its last line.
+    async fn suffer(self, endpoint: &Endpoint) -> Result<(u64, String)> {
+        let body = r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"up__text","arguments":{"text":""}}}"#;
+        let (token, length) = (endpoint.token.as_deref().unwrap_or_default(), body.len());
+        let head = format!(
+            "POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\nContent-Length: {length}\r\n"
+        );
+        let sent = match self {
+            Self::BeforeRequest => String::new(),
+            Self::InHeaders => head,
+            Self::InBody => format!("{head}\r\n{{"),
+            Self::InReply => format!("{head}\r\n{body}").repeat(UNREAD_CALLS),
+        };
+        let socket = TcpSocket::new_v4()?;
+        socket.set_recv_buffer_size(4096)?;
+        let mut stream = socket.connect(([127, 0, 0, 1], endpoint.port).into()).await?;
+        stream.write_all(sent.as_bytes()).await?;
+        let (began, mut said) = (Instant::now(), String::new());
+        if self == Self::InReply {
+            // Without reading, only a failed write shows that the other side is gone.
+            while stream.write_all(b"\n").await.is_ok() {
+                sleep(Duration::from_millis(500)).await;
+            }
+        } else {
+            stream.read_to_string(&mut said).await?;
+        }
+        Ok((began.elapsed().as_secs(), said.lines().last().unwrap_or_default().to_owned()))
+    }
+}
+
+pub(crate) async fn run(toolcrib: &Path) -> Result<()> {
+    let upstream = upstream::Args { era: Era::Modern, tools: 100, port: Some(free_port()?) };
+    let (_upstream, home) =
+        (upstream.start().await?, Home::new(toolcrib, &[upstream], Size::USUAL)?);
+    let gateway = home.serve().await?;
+    home.await_sources().await?;
+    let mut bystander = Client::connect(home.endpoint(1), Era::Modern).await?;
+    let cost = || Result::Ok((gateway.resident_kib()? >> 10, gateway.descriptors()?));
+    let (before, endpoint, is_over) = (cost()?, home.endpoint(0), Cell::new(false));
+
+    let stalling = async {
+        let of_kind =
+            |kind: Stall| try_join_all([kind; OF_EACH_KIND].map(|it| it.suffer(&endpoint)));
+        let ends = timeout(DEADLINE, try_join_all(Stall::ALL.map(of_kind))).await;
+        is_over.set(true);
+        ends.map_err(|_| "a stalled connection was never closed")?
+    };
+    let calling = async {
+        let (mut most, mut slowest) = (before, Duration::ZERO);
+        while !is_over.get() {
+            let (text, began) = (echo_text(unique()), Instant::now());
+            load::check(Workload::Echo, &load::call(&mut bystander, "echo", &text).await?, &text)?;
+            let (memory, open) = cost()?;
+            (most, slowest) =
+                ((most.0.max(memory), most.1.max(open)), slowest.max(began.elapsed()));
+            sleep(Duration::from_millis(100)).await;
+        }
+        Ok((most, slowest))
+    };
+    let (ends, (most, slowest)) = tokio::try_join!(stalling, calling)?;
+
+    println!("| Each of {OF_EACH_KIND} connections | Closed after, s | Is told |\n|---|--:|---|");
+    for (kind, ends) in Stall::ALL.iter().zip(ends) {
+        let (seconds, said) = ends.into_iter().max().unwrap_or_default();
+        println!("| {} | {seconds} | {said} |", kind.title());
+    }
+    let after = cost()?;
+    println!(
+        "\nResident MiB and descriptors: {before:?} before, {most:?} at most, {after:?} after."
+    );
+    println!("Another client's calls were all answered, the slowest in {slowest:.0?}.");
+    ensure(after.1 <= before.1 + 2, "descriptors were left open")
+}
