@@ -6,7 +6,7 @@ const LANES: usize = 16;
 
 #[inline]
 fn load(text: &[u8], at: usize) -> Option<u8x16> {
-    text.get(at..)?.first_chunk().copied().map(u8x16::new)
+    text.get(at..)?.first_chunk().copied().map(u8x16::from_array)
 }
 
 #[inline]

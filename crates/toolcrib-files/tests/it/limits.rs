@@ -12,7 +12,7 @@ use crate::fixture::{Fixture, assert_fails};
 #[tokio::test]
 async fn a_path_or_a_pattern_may_have_4096_bytes() {
     let files = Fixture::new(&[("a", "text")]);
-    let path = |size| format!(".{:/>1$}", "a", size - 1);
+    let path = |size: usize| format!(".{:/>1$}", "a", size - 1);
     assert_eq!(files.read(&path(4096)).await.unwrap(), "text");
     assert_fails(files.read(&path(4097)).await, "too long");
     for (tool, refusal) in [("list_files", "1 to 4096 bytes"), ("search_files", "over 4096 bytes")]

@@ -18,7 +18,7 @@ const PUT_ROW: &str = "INSERT OR REPLACE INTO audit VALUES (?, ?, ?, ?, ?, ?, ?,
 
 /// Inserts a record without an id, and overwrites one that has.
 pub(super) fn put_record(db: &Connection, record: &Record) -> rusqlite::Result<i64> {
-    put_row(&mut db.prepare_cached(PUT_ROW)?, record, facet_of(db, record)?)
+    put_row(&mut *db.prepare_cached(PUT_ROW)?, record, facet_of(db, record)?)
 }
 
 /// [`put_record`] for each. A batch has few facets, so each is looked up once.
