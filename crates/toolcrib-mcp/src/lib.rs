@@ -34,5 +34,5 @@ pub use wire::{Bearer, PostError, fetch, post};
 #[cfg(debug_assertions)]
 pub mod fuzz {
     pub use crate::message::fuzz::json_rpc;
-    pub use crate::wire::fuzz_sse as sse;
+    pub use crate::wire::{fuzz_http as http, fuzz_sse as sse};
 }

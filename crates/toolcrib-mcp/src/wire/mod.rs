@@ -2,9 +2,12 @@
 
 mod bearer;
 mod collect;
-mod connector;
+mod connection;
+mod dial;
+mod http1;
 mod lines;
 mod outline;
+mod pool;
 mod post;
 mod remote;
 mod replies;
@@ -12,6 +15,8 @@ mod sse;
 
 pub use bearer::Bearer;
 pub(crate) use collect::{CollectError, collect};
+#[cfg(debug_assertions)]
+pub use http1::fuzz::http as fuzz_http;
 pub(crate) use lines::{Line, Lines, write_line};
 pub(crate) use outline::Outline;
 pub use post::{PostError, fetch, post};

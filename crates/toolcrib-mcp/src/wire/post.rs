@@ -3,9 +3,9 @@
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, USER_AGENT};
 use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, Uri};
-use http_body_util::Full;
 
-use super::connector::Pool;
+use super::http1::request_head;
+use super::pool::Pool;
 use super::{AGENT, CollectError, collect, root_cause};
 use crate::headers;
 
@@ -37,7 +37,7 @@ pub async fn post(
     Ok((response.status(), response.into_body()))
 }
 
-/// Sends any request, and reads a response of up to `limit` bytes. Follows no redirect and sets no
+/// Sends any request but a `HEAD`, and reads a response of up to `limit` bytes. Follows no redirect and sets no
 /// deadline.
 pub async fn fetch(
     mut request: Request<Bytes>,
@@ -46,10 +46,9 @@ pub async fn fetch(
     let pool = Pool::for_url(request.uri()).await;
     let pool = pool.map_err(|cause| PostError { cause, connected: false })?;
     request.headers_mut().entry(USER_AGENT).or_insert(AGENT);
-    let response = pool.send(request.map(Full::new)).await;
-    let (head, body) = response
-        .map_err(|error| PostError { cause: root_cause(&error), connected: !error.is_connect() })?
-        .into_parts();
+    let (head, body) = request.into_parts();
+    let head = request_head(&head.method, &head.uri, head.headers.iter(), body.len());
+    let (head, body) = pool.send(head, body).await?.into_parts();
     let body = collect(Bytes::new(), body, limit).await;
     body.map(|body| Response::from_parts(head, body)).map_err(|error| {
         let cause = match error {

@@ -8,15 +8,13 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, LOCATION, USER_AGENT};
-use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, Uri};
-use http_body_util::Full;
-use hyper::body::Incoming;
+use http::{HeaderMap, HeaderValue, Method, Response, StatusCode, Uri};
 use percent_encoding::percent_decode_str;
 use toolcrib_json::Json;
 use url::Url;
 
-use super::connector::Pool;
-use super::{AGENT, Bearer, Replies, collect, root_cause};
+use super::pool::{Body, Pool};
+use super::{AGENT, Bearer, PostError, Replies, collect, http1};
 use crate::message::Message;
 use crate::{RpcError, headers};
 
@@ -69,6 +67,7 @@ impl Remote {
         }
         let secrets = secrets(&url, &headers);
         headers.entry(USER_AGENT).or_insert(AGENT);
+        headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
         Ok(Self { pool, url, headers, secrets, bearer: None })
     }
 
@@ -78,8 +77,7 @@ impl Remote {
 
     /// The host and port. A path can be a credential too.
     pub(crate) fn address(&self) -> &str {
-        let authority = self.url.authority().map_or("", |authority| authority.as_str());
-        authority.rsplit('@').next().unwrap_or_default()
+        http1::address(&self.url)
     }
 
     /// Sends a request with `extra` headers beside the configured ones.
@@ -103,7 +101,7 @@ impl Remote {
     ) -> Sent {
         match self.bearer.as_deref().filter(|bearer| bearer.is_logged_in()) {
             Some(bearer) => Box::pin(self.send_as(bearer, url, method, extra, body)).await,
-            None => Ok(self.judge(self.request(url, method, extra, body).await?).await),
+            None => Ok(self.judge(self.request(url, &method, extra, body).await?).await),
         }
     }
 
@@ -123,7 +121,7 @@ impl Remote {
             value.set_sensitive(true);
             let mut extra = extra.clone();
             extra.insert(AUTHORIZATION, value);
-            self.request(url, method.clone(), extra, body.clone()).await
+            self.request(url, &method, extra, body.clone()).await
         };
         let token = bearer.token(None).await.map_err(unsent)?;
         let response = request(&token).await?;
@@ -140,30 +138,22 @@ impl Remote {
     async fn request(
         &self,
         url: &Uri,
-        method: Method,
-        extra: HeaderMap,
+        method: &Method,
+        mut extra: HeaderMap,
         body: Bytes,
-    ) -> Result<Response<Incoming>, Unreachable> {
-        let mut headers = self.headers.clone();
-        headers.extend(extra);
-        headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+    ) -> Result<Response<Body>, Unreachable> {
         if method == Method::POST {
-            headers.insert(CONTENT_TYPE, HeaderValue::from_static(headers::JSON));
+            extra.insert(CONTENT_TYPE, HeaderValue::from_static(headers::JSON));
         }
-        let mut request = Request::new(Full::new(body));
-        *request.method_mut() = method;
-        *request.uri_mut() = url.clone();
-        *request.headers_mut() = headers;
-
-        self.pool.send(request).await.map_err(|error| {
-            let connected = !error.is_connect();
+        let configured = self.headers.iter().filter(|(name, _)| !extra.contains_key(*name));
+        let head = http1::request_head(method, url, configured.chain(&extra), body.len());
+        self.pool.send(head, body).await.map_err(|PostError { cause, connected }| {
             let what = if connected { "lost the connection to" } else { "cannot connect to" };
-            let cause = format!("{what} {}: {}", self.address(), root_cause(&error));
-            Unreachable { cause, connected }
+            Unreachable { cause: format!("{what} {}: {cause}", self.address()), connected }
         })
     }
 
-    async fn judge(&self, response: Response<Incoming>) -> Result<Response<Replies>, Refusal> {
+    async fn judge(&self, response: Response<Body>) -> Result<Response<Replies>, Refusal> {
         if response.status().is_success() {
             return Ok(response.map(Replies::new));
         }
@@ -172,7 +162,7 @@ impl Remote {
         Err(Refusal { advice, ..Box::pin(self.refusal(response)).await })
     }
 
-    async fn refusal(&self, response: Response<Incoming>) -> Refusal {
+    async fn refusal(&self, response: Response<Body>) -> Refusal {
         let (head, body) = response.into_parts();
         let status = head.status;
         if status.is_redirection() {

@@ -6,8 +6,8 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::HeaderValue;
 use http_body_util::BodyExt;
-use hyper::body::Incoming;
 
+use super::pool::Body;
 use super::sse::{Decoder, TooLarge};
 use super::{BOM, CollectError, collect, root_cause};
 use crate::message::MAX_REPLY_BYTES;
@@ -19,7 +19,7 @@ const DRAIN_DEADLINE: Duration = Duration::from_secs(1);
 
 pub(crate) struct Replies {
     /// `None` once it has ended.
-    body: Option<Incoming>,
+    body: Option<Body>,
     is_stream: bool,
     unread: Bytes,
     decoder: Decoder,
@@ -27,7 +27,7 @@ pub(crate) struct Replies {
 }
 
 impl Replies {
-    pub(super) fn new(body: Incoming) -> Self {
+    pub(super) fn new(body: Body) -> Self {
         Self {
             body: Some(body),
             is_stream: false,
@@ -111,7 +111,9 @@ impl Replies {
 
     /// Lets a stream end in the background, since only then does its connection return to the pool.
     pub(crate) fn release(self) {
-        if let Some(mut body) = self.body {
+        if let Some(mut body) = self.body
+            && !body.skip()
+        {
             let drain = async move { while let Some(Ok(_)) = body.frame().await {} };
             tokio::spawn(tokio::time::timeout(DRAIN_DEADLINE, drain));
         }
@@ -122,6 +124,6 @@ fn too_large(_: TooLarge) -> String {
     format!("the reply is larger than {} MiB", MAX_REPLY_BYTES >> 20)
 }
 
-fn broken(error: &hyper::Error) -> String {
+fn broken(error: &std::io::Error) -> String {
     format!("the reply broke off: {}", root_cause(error))
 }

@@ -1,21 +1,20 @@
-//! Pooled connections to one HTTP server: direct or through a proxy, plain or over TLS.
+//! Opens connections to one HTTP server: direct or through a proxy, plain or over TLS.
 
+use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, TryFutureExt};
-use http::{Request, Uri};
-use http_body_util::Full;
+use http::Uri;
 use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::Tunnel;
-use hyper_util::client::legacy::{Client, ResponseFuture};
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
-use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::rt::TokioIo;
 use rustls::{ClientConfig, RootCertStore};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::sync::OnceCell;
 use tower_service::Service;
@@ -24,45 +23,47 @@ use tower_service::Service;
 const CONNECT_DEADLINE: Duration = Duration::from_secs(15);
 /// Silence after which TCP checks that the peer of a long-lived stream is still there.
 const TCP_KEEPALIVE: Duration = Duration::from_secs(30);
-/// Node and uvicorn close a connection after five idle seconds. A call that met such a close
-/// could not be sent again, so the pool lets go first.
-const POOL_IDLE: Duration = Duration::from_secs(4);
-/// The most idle connections kept to one server.
-const MAX_POOLED: usize = 64;
 
-pub(super) enum Pool {
-    Plain(Client<Dialer, Full<Bytes>>),
-    Tls(Client<HttpsConnector<Dialer>, Full<Bytes>>),
+type Error = Box<dyn std::error::Error + Send + Sync>;
+pub(super) type Stream = Box<dyn Duplex>;
+
+pub(super) trait Duplex: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Duplex for T {}
+
+pub(super) struct Dialer {
+    url: Uri,
+    route: Route,
+    tls: Option<Arc<ClientConfig>>,
 }
 
-impl Pool {
-    /// A pool for `url` that honours the proxy variables and trusts the platform's roots.
+impl Dialer {
+    /// One that honours the proxy variables and trusts the platform's roots.
     pub(super) async fn for_url(url: &Uri) -> Result<Self, String> {
         let tls = match url.scheme_str() {
             Some("https") => Some(platform_tls().await?),
             Some("http") => None,
             _ => return Err("the URL must start with http:// or https://".into()),
         };
-        Ok(Self::new(Dialer::new(proxy_for(url, &Matcher::from_env()))?, tls))
+        Self::new(url, &Matcher::from_env(), tls)
     }
 
-    fn new(dialer: Dialer, tls: Option<Arc<ClientConfig>>) -> Self {
-        let mut builder = Client::builder(TokioExecutor::new());
-        builder
-            .pool_timer(TokioTimer::new())
-            .pool_idle_timeout(POOL_IDLE)
-            .pool_max_idle_per_host(MAX_POOLED);
-        match tls {
-            Some(tls) => Self::Tls(builder.build((dialer, tls).into())),
-            None => Self::Plain(builder.build(dialer)),
-        }
+    pub(super) fn new(
+        url: &Uri,
+        proxies: &Matcher,
+        tls: Option<Arc<ClientConfig>>,
+    ) -> Result<Self, String> {
+        Ok(Self { url: url.clone(), route: Route::new(proxy_for(url, proxies))?, tls })
     }
 
-    pub(super) fn send(&self, request: Request<Full<Bytes>>) -> ResponseFuture {
-        match self {
-            Self::Plain(client) => client.request(request),
-            Self::Tls(client) => client.request(request),
-        }
+    pub(super) async fn dial(&self) -> Result<Stream, Error> {
+        let (mut route, url) = (self.route.clone(), self.url.clone());
+        poll_fn(|context| route.poll_ready(context)).await?;
+        Ok(match self.tls.clone() {
+            Some(tls) => {
+                Box::new(TokioIo::new(HttpsConnector::from((route, tls)).call(url).await?))
+            }
+            None => Box::new(route.call(url).await?.into_inner()),
+        })
     }
 }
 
@@ -88,7 +89,7 @@ async fn platform_tls() -> Result<Arc<ClientConfig>, String> {
 }
 
 #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is the lighter build")]
-fn tls_trusting(roots: RootCertStore) -> Result<Arc<ClientConfig>, String> {
+pub(super) fn tls_trusting(roots: RootCertStore) -> Result<Arc<ClientConfig>, String> {
     let builder =
         ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
             .with_safe_default_protocol_versions()
@@ -97,12 +98,12 @@ fn tls_trusting(roots: RootCertStore) -> Result<Arc<ClientConfig>, String> {
 }
 
 #[derive(Clone)]
-pub(super) enum Dialer {
+enum Route {
     Direct(HttpConnector),
     Proxied(Box<Tunnel<HttpConnector>>),
 }
 
-impl Dialer {
+impl Route {
     fn new(proxy: Option<Intercept>) -> Result<Self, String> {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
@@ -121,9 +122,9 @@ impl Dialer {
     }
 }
 
-impl Service<Uri> for Dialer {
+impl Service<Uri> for Route {
     type Response = TokioIo<TcpStream>;
-    type Error = Box<dyn std::error::Error + Send + Sync>;
+    type Error = Error;
     type Future = BoxFuture<'static, Result<Self::Response, Self::Error>>;
 
     fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Self::Error>> {
@@ -145,4 +146,20 @@ impl Service<Uri> for Dialer {
 }
 
 #[cfg(test)]
-mod tests;
+mod tests {
+    use super::*;
+
+    #[test]
+    fn loopback_never_goes_through_a_proxy() {
+        let proxies = Matcher::builder().all("http://proxy.test:3128").no("inside.test").build();
+        let is_proxied = |host: &str| {
+            proxy_for(&format!("http://{host}:1/").parse().unwrap(), &proxies).is_some()
+        };
+        for host in
+            ["LocalHost", "a.localhost", "127.0.0.9", "[::1]", "[::ffff:127.0.0.1]", "inside.test"]
+        {
+            assert!(!is_proxied(host), "{host}");
+        }
+        assert!(is_proxied("localhost.test"));
+    }
+}
