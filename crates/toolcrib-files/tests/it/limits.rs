@@ -34,6 +34,30 @@ async fn a_path_may_go_through_40_links() {
 }
 
 #[tokio::test]
+async fn a_file_may_lie_64_folders_deep() {
+    let [deepest, deeper] = [64, 65].map(|depth| "d/".repeat(depth) + "a");
+    let files = Fixture::new(&[(deepest.as_str(), "text"), (deeper.as_str(), "text")]);
+    assert_eq!(files.read(&deepest).await.unwrap(), "text");
+    assert_fails(files.read(&deeper).await, "nested too deeply");
+}
+
+#[tokio::test]
+async fn a_read_gives_20000_characters_unless_it_asks_for_more() {
+    let files = Fixture::new(&[("a", &"x".repeat(20_001))]);
+    assert_eq!(files.read("a").await.unwrap().len(), 20_000);
+}
+
+#[tokio::test]
+async fn a_diff_leaves_out_an_old_file_of_over_16_mib() {
+    let files = Fixture::new(&[]);
+    for (size, is_left_out) in [(16 << 20, false), ((16 << 20) + 1, true)] {
+        fs::File::create(files.root.join("a")).unwrap().set_len(size).unwrap();
+        let preview = files.preview("write_file", json!({"path": "a", "content": "x"})).await;
+        assert_eq!(preview.unwrap().diff.unwrap().contains("too large to show"), is_left_out);
+    }
+}
+
+#[tokio::test]
 async fn a_search_shows_300_characters_of_a_line() {
     let line = "é".repeat(300);
     let files = Fixture::new(&[("a", &format!("{line}\n{line}!"))]);

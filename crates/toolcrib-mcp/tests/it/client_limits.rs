@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::broadcast::error::RecvError;
 use tokio::time::timeout;
 use toolcrib_json::Json;
@@ -13,7 +14,7 @@ use toolcrib_mcp::client::{List, Requester, ToolCall, Upstream};
 use crate::client_http::without_stream;
 use crate::client_pipes::{connect, dial};
 use crate::mirrored_headers::modern;
-use crate::support::peers::{PipePeer, initialized, notification, result_for};
+use crate::support::peers::{HttpPeer, PipePeer, initialized, notification, result_for};
 use crate::support::{Heard, call, timed, tool_call, while_time_stands};
 
 #[tokio::test]
@@ -28,6 +29,21 @@ async fn a_list_has_at_most_50000_entries() {
         list(50_001).await.unwrap_err().to_string(),
         "the list of tools exceeds 64 MiB or 50000 entries"
     );
+}
+
+#[tokio::test]
+async fn a_list_may_have_64_mib_in_all_of_its_pages() {
+    let (upstream, mut peer, _) = connect(Era::Legacy).await;
+    let page = |cursor: &str, size: usize| {
+        let start = format!(r#"{{{cursor}"tools":[{{"name":"a","description":""#);
+        format!(r#"{start}{}"}}]}}"#, "x".repeat(size - start.len() - 4))
+    };
+    let (listed, _) = tokio::join!(upstream.list(List::Tools), async {
+        peer.answer("tools/list", page(r#""nextCursor":"2","#, 32 << 20)).await;
+        peer.answer("tools/list", page("", (32 << 20) + 1)).await
+    });
+    let failure = listed.map(drop).unwrap_err().to_string();
+    assert_eq!(failure, "the list of tools exceeds 64 MiB or 50000 entries");
 }
 
 #[tokio::test]
@@ -167,6 +183,64 @@ async fn an_upstream_has_30_seconds_to_replace_a_session() {
     assert_eq!(time, Duration::from_secs(30));
 }
 
+/// How long connecting to a legacy server takes to fail, and why it does.
+async fn failing_to_connect(url: http::Uri) -> (Duration, String) {
+    let transport = toolcrib_mcp::client::Transport::Http {
+        url,
+        headers: http::HeaderMap::new(),
+        bearer: None,
+    };
+    let (time, connected) =
+        timed(Upstream::connect(transport, crate::support::options(Some(Era::Legacy)).0)).await;
+    (time, connected.err().unwrap().to_string())
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_upstream_has_10_seconds_to_take_a_notification() {
+    let mut peer = HttpPeer::start().await;
+    let connecting = failing_to_connect(peer.site.url.clone());
+    let ignoring = while_time_stands(async {
+        peer.expect("initialize").await.answer(initialized());
+        peer.expect("notifications/initialized").await
+    });
+    let ((time, cause), _unanswered) = tokio::join!(connecting, ignoring);
+    assert!(cause.contains("the server does not answer"), "{cause}");
+    assert_eq!(time, Duration::from_secs(10));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_old_http_upstream_has_10_seconds_to_name_its_endpoint() {
+    let mut peer = HttpPeer::start().await;
+    let connecting = failing_to_connect(peer.site.url.clone());
+    let withholding = while_time_stands(async {
+        peer.expect("initialize").await.respond(405, &[], "");
+        peer.expect("GET").await
+    });
+    let ((time, _), _unanswered) = tokio::join!(connecting, withholding);
+    assert_eq!(time, Duration::from_secs(10));
+}
+
+#[tokio::test]
+async fn the_answer_to_a_post_may_have_256_mib() {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url: http::Uri = format!("http://{}/", listener.local_addr().unwrap()).parse().unwrap();
+    // What is not too large is read, and then found to be cut short.
+    for (size, is_refused) in [(256_u32 << 20, false), ((256 << 20) + 1, true)] {
+        let announcing = async {
+            let (mut stream, _) = listener.accept().await.unwrap();
+            stream.read_u8().await.unwrap();
+            let head = format!("HTTP/1.1 200 OK\r\ncontent-length: {size}\r\n\r\n");
+            stream.write_all(head.as_bytes()).await.unwrap();
+            stream.shutdown().await.unwrap();
+            stream
+        };
+        let posting = toolcrib_mcp::post(&url, http::HeaderMap::new(), "".into());
+        let (answer, _open) = tokio::join!(posting, announcing);
+        let cause = answer.unwrap_err().cause;
+        assert_eq!(cause == "the response is larger than 262144 KiB", is_refused, "{cause}");
+    }
+}
+
 /// Linux leaves a connection unanswered while the listener's queue is full.
 #[cfg(target_os = "linux")]
 #[tokio::test(start_paused = true)]
@@ -175,15 +249,7 @@ async fn connecting_to_an_upstream_may_take_15_seconds() {
     socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let (address, _listener) = (socket.local_addr().unwrap(), socket.listen(0).unwrap());
     let _queued = std::net::TcpStream::connect(address).unwrap();
-    let url = format!("http://{address}/").parse().unwrap();
-    let transport = toolcrib_mcp::client::Transport::Http {
-        url,
-        headers: http::HeaderMap::new(),
-        bearer: None,
-    };
-    let (time, connected) =
-        timed(Upstream::connect(transport, crate::support::options(Some(Era::Legacy)).0)).await;
-    let cause = connected.err().unwrap().to_string();
+    let (time, cause) = failing_to_connect(format!("http://{address}/").parse().unwrap()).await;
     assert_eq!(cause, format!("cannot connect to {address}: no answer in time"));
     assert_eq!(time, Duration::from_secs(15));
 }

@@ -124,3 +124,14 @@ fn the_tools_folder_takes_10000_entries() {
     let failure = store.list_tool_definitions().unwrap_err().to_string();
     assert!(failure.ends_with("it has more than 10000 entries"), "{failure}");
 }
+
+#[test]
+fn an_id_may_have_128_characters_and_one_made_from_a_name_has_64() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::new(folder.path().to_owned());
+    let draft = || definition(&json!({"name": "x".repeat(65), "nodes": []}));
+    for (size, is_saved) in [(128, true), (129, false)] {
+        assert_eq!(store.save_tool_definition(&"y".repeat(size), draft(), None).is_ok(), is_saved);
+    }
+    assert_eq!(store.create_tool_definition(draft()).unwrap().id().unwrap(), "x".repeat(64));
+}

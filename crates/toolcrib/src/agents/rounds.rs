@@ -97,3 +97,64 @@ impl Rounds {
         Some(Hmac::new_from_slice(&self.0).ok()?.chain_update(bound))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use toolcrib_engine::{Gate, Member, Snapshot};
+
+    use super::*;
+    use crate::agents::{Active, Menu, Shelf};
+
+    /// A seal needs only its principal.
+    struct Ann;
+
+    #[async_trait::async_trait]
+    impl Agent for Ann {
+        fn name(&self) -> Arc<str> {
+            "ann".into()
+        }
+
+        fn principal(&self) -> &'static str {
+            "ann"
+        }
+
+        fn gate(&self) -> &Gate {
+            unreachable!()
+        }
+
+        fn menu(&self) -> Arc<Menu> {
+            unreachable!()
+        }
+
+        fn member(&self, _: &Snapshot) -> Option<Member> {
+            None
+        }
+
+        fn active(&self) -> Arc<Active> {
+            unreachable!()
+        }
+
+        async fn prepare(&self, _: &[Arc<Shelf>]) -> bool {
+            true
+        }
+    }
+
+    #[test]
+    fn a_state_is_good_for_an_hour() {
+        let (rounds, arguments, before) = (Rounds::new([0; 32]), Json::EMPTY_OBJECT, now_ms());
+        let call = Binding { agent: &Ann, tool: "up.send", arguments: &arguments };
+        let fresh = rounds.seal(&call, State::default()).unwrap();
+        let expiry: i64 = fresh.text().unwrap().split('.').nth(1).unwrap().parse().unwrap();
+        assert!((before..=now_ms()).contains(&(expiry - 3_600_000)));
+        assert!(rounds.unseal(&call, Some(&fresh)).is_ok());
+
+        for (end, is_good) in [(expiry, true), (before, false)] {
+            let claim = format!("0.{end}..");
+            let seal = hex::encode(rounds.mac(&call, &claim).unwrap().finalize().into_bytes());
+            let sealed = Json::string(&format!("{claim}.{seal}"));
+            assert_eq!(rounds.unseal(&call, Some(&sealed)).is_ok(), is_good);
+        }
+    }
+}

@@ -45,3 +45,14 @@ impl Serialize for Amount {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_length_of_time_may_be_1000000_of_its_unit() {
+        assert_eq!(Amount::try_from(1_000_000.0).unwrap().seconds().as_secs(), 1_000_000);
+        assert_eq!(Amount::try_from(1_000_000.5), Err("expected a number from 0 to 1000000"));
+    }
+}

@@ -175,3 +175,17 @@ pub(super) fn fingerprint(headers: &HeaderMap, counts: impl Fn(&HeaderName) -> b
     }
     hasher.finalize().into()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn asking_for_more_than_64_headers_counts_as_reading_all() {
+        for (count, reads_all) in [(64, false), (65, true)] {
+            let client = ClientInfo::new(&HeaderMap::new());
+            assert!((0..count).all(|number| client.header(&format!("x-{number}")).is_none()));
+            assert_eq!(client.reads().has(&HeaderName::from_static("x-other")), reads_all);
+        }
+    }
+}

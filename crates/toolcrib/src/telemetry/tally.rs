@@ -129,4 +129,24 @@ mod tests {
         let counts = [0, 1, 2, 3].map(|label| counters.family.get(&label).map(|it| it.get()));
         assert_eq!(counts, [Some(2), Some(2), Some(1), None]);
     }
+
+    #[test]
+    fn calls_have_10000_series_and_500_sources_are_timed() {
+        let Tally { calls, durations } = Tally::new();
+        let call = |client: &str| Call {
+            client: client.to_owned(),
+            source: String::new(),
+            tool: String::new(),
+            outcome: "allow",
+            status: "ok",
+        };
+        let of = |source: &str| [("source", source.to_owned())];
+        for name in (1..=10_001).map(|number: u32| number.to_string()) {
+            calls.get(&call(&name), || call(OTHER)).inc();
+            durations.get(&of(&name), || of(OTHER)).observe(0.0);
+        }
+        let counted = ["10000", "10001", OTHER].map(|it| calls.family.get(&call(it)).is_some());
+        let timed = ["500", "501", OTHER].map(|it| durations.family.get(&of(it)).is_some());
+        assert_eq!([counted, timed], [[true, false, true]; 2]);
+    }
 }

@@ -201,4 +201,13 @@ mod tests {
         let refused: Vec<_> = all.iter().filter(|(time, _)| time.is_zero()).collect();
         assert!(matches!(refused[..], [(_, Err(Denial::Unavailable))]), "{refused:?}");
     }
+
+    #[test]
+    fn a_sign_in_lasts_8_hours_unless_the_config_says_otherwise() {
+        for (hours, expected) in [(json!(null), 8), (json!(9), 9)] {
+            let spec = from_value(json!({"client_id": "console", "session_hours": hours})).unwrap();
+            let console = Console { spec, secret: None, operators: Vec::new() };
+            assert_eq!(console.session_life(), Duration::from_hours(expected));
+        }
+    }
 }

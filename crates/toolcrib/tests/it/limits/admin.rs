@@ -194,3 +194,10 @@ async fn a_file_of_the_home_may_have_32_mib_and_standard_input_16() {
         assert_eq!(said.contains("standard input is larger than 16 MiB"), is_refused, "{said}");
     }
 }
+
+#[tokio::test]
+async fn a_gateway_has_at_most_256_threads() {
+    let refused = Sandbox::new("").run("serve --threads 257").await;
+    assert_eq!(refused.code, Some(2));
+    assert_contains(refused.stderr, "1..=256");
+}

@@ -27,7 +27,8 @@ fn each_row_of_the_table_names_its_tests_or_is_marked_as_having_none() {
     let root = Path::new(ROOT);
     let code = ["crates", "console/tests"].map(|folder| code_in(&root.join(folder))).concat();
     let page = fs::read_to_string(root.join("docs/limits.md")).unwrap();
-    let rows: Vec<_> = page.lines().filter(|line| line.starts_with('|')).skip(2).collect();
+    let is_row = |line: &&str| line.starts_with('|') && !line.starts_with("| **");
+    let rows: Vec<_> = page.lines().filter(is_row).skip(2).collect();
     assert!(!rows.is_empty());
     for row in rows {
         let named = row.split_once("<!-- ").and_then(|(_, rest)| rest.split_once(" -->"));
