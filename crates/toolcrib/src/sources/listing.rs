@@ -35,8 +35,13 @@ pub(super) struct Listing {
 }
 
 impl Listing {
+    /// However it is spelled, as with pins: some servers order keys anew at each start.
     pub(super) fn has(&self, definition: &Json) -> bool {
-        self.tools.iter().any(|(_, listed)| listed == definition)
+        let listed = || self.tools.iter().map(|(_, listed)| listed);
+        listed().any(|it| it == definition) || {
+            let wanted = definition.canonical();
+            listed().any(|it| it.canonical() == wanted)
+        }
     }
 }
 
