@@ -3,13 +3,15 @@
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
-use aho_corasick::{AhoCorasick, BuildError, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError, MatchKind};
 use toolcrib_json::Json;
 
 /// What stands in a secret's place.
 pub const MASKED: &str = "[masked]";
 /// Shorter values would match ordinary text.
 const SHORTEST_SECRET: usize = 8;
+/// A longer one would rule out no more, and makes its finder larger.
+const LONGEST_CLUE: usize = 32;
 
 /// Finds and hides a set of secrets. The default one hides nothing.
 #[derive(Clone, Default)]
@@ -32,7 +34,9 @@ impl Mask {
             return Ok(Self(None));
         }
         Ok(Self(Some(Finders {
-            spellings: AhoCorasick::new(secrets.iter().flat_map(|secret| spellings(secret)))?,
+            // A DFA takes quadratic time to build for a long secret that repeats itself.
+            spellings: (AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)))
+                .build(secrets.iter().flat_map(|secret| spellings(secret)))?,
             // Only a leftmost search gets the SIMD scan.
             clues: (AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst))
                 .build(secrets.iter().map(|secret| clue(secret)))?,
@@ -79,10 +83,12 @@ impl fmt::Debug for Mask {
     }
 }
 
-/// The longest run of letters, digits, `-` and `_`. If there is none, the empty clue matches all.
+/// From the longest run of letters, digits, `-` and `_`. Without one, the empty clue matches all.
 fn clue(secret: &str) -> &str {
     let runs = secret.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '-' | '_'));
-    runs.max_by_key(|run| run.len()).unwrap_or_default()
+    let run = runs.max_by_key(|run| run.len()).unwrap_or_default();
+    // Its end, since tokens of one issuer start alike.
+    run.get(run.len().saturating_sub(LONGEST_CLUE)..).unwrap_or(run)
 }
 
 /// A tool's text is often JSON itself, escaped in the habit of its language.
