@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use futures_util::future::try_join_all;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{TryFutureExt, TryStreamExt};
 use toolcrib_json::{Json, Kind, Object};
 
 use super::connection::Call;
@@ -184,13 +185,18 @@ impl Requester<'_> {
         if self.input.is_some() {
             return Ok(None);
         }
-        let asked =
-            questions.iter().map(|(_, method, params)| backchannel.ask(method, params.clone()));
-        let answers = try_join_all(asked).await.map_err(|error| {
+        // Unordered, so that one that fails does not wait for the answers to those before it.
+        let mut asked = FuturesUnordered::new();
+        for (key, method, params) in &questions {
+            asked.push(backchannel.ask(method, params.clone()).map_ok(move |answer| (key, answer)));
+        }
+        let unanswered = |error: RpcError| {
             RpcError::internal(format!("the server's question went unanswered: {}", error.message))
-        })?;
-        let responses = (questions.iter().zip(answers))
-            .fold(Object::new(), |all, ((key, ..), answer)| all.with(key, answer));
+        };
+        let mut responses = Object::new();
+        while let Some((key, answer)) = asked.try_next().await.map_err(unanswered)? {
+            responses.set(key, answer);
+        }
         Ok(Some(Input { state, responses: Some(responses.into()) }))
     }
 

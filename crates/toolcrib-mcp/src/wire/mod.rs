@@ -35,5 +35,9 @@ const AGENT: http::HeaderValue =
 /// The innermost cause of an error. The layers around it say only that something failed.
 fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     let causes = std::iter::successors(Some(error), |error| error.source());
-    causes.last().unwrap_or(error).to_string()
+    let cause = causes.last().unwrap_or(error);
+    match cause.downcast_ref().map(std::io::Error::kind) {
+        Some(std::io::ErrorKind::TimedOut) => "no answer in time".to_owned(),
+        _ => cause.to_string(),
+    }
 }

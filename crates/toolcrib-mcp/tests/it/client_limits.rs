@@ -15,7 +15,7 @@ use crate::client_http::without_stream;
 use crate::client_pipes::{connect, dial};
 use crate::mirrored_headers::modern;
 use crate::support::peers::{HttpPeer, PipePeer, initialized, notification, result_for};
-use crate::support::{Heard, call, timed, tool_call, while_time_stands};
+use crate::support::{Heard, Hearing, call, timed, tool_call, while_time_stands};
 
 #[tokio::test]
 async fn a_list_has_at_most_50000_entries() {
@@ -48,7 +48,7 @@ async fn a_list_may_have_64_mib_in_all_of_its_pages() {
 
 #[tokio::test]
 async fn a_prompt_or_a_resource_may_be_nested_128_deep() {
-    let (upstream, mut peer, mut heard) = connect(Era::Legacy).await;
+    let (upstream, mut peer, mut heard) = offering("prompts", json!({})).await;
     let [deepest, deeper] = [128, 129].map(|depth| {
         format!(r#"{{"name":"a","x":{}{}}}"#, "[".repeat(depth - 1), "]".repeat(depth - 1))
     });
@@ -123,15 +123,20 @@ async fn beyond_1024_requests_on_one_connection_the_next_waits_its_turn() {
     assert!(results.iter().all(Result::is_ok));
 }
 
-async fn with_subscriptions() -> (Upstream, PipePeer) {
-    let (connecting, mut peer, _) = dial(Some(Era::Legacy));
+async fn offering(capability: &str, details: Value) -> (Upstream, PipePeer, Hearing) {
+    let (connecting, mut peer, heard) = dial(Some(Era::Legacy));
     let mut hello = initialized();
-    hello["capabilities"]["resources"] = json!({"subscribe": true});
+    hello["capabilities"][capability] = details;
     let (upstream, _) = tokio::join!(connecting, async {
         peer.answer("initialize", hello).await;
         peer.expect("notifications/initialized").await
     });
-    (upstream.unwrap(), peer)
+    (upstream.unwrap(), peer, heard)
+}
+
+async fn with_subscriptions() -> (Upstream, PipePeer) {
+    let (upstream, peer, _) = offering("resources", json!({"subscribe": true})).await;
+    (upstream, peer)
 }
 
 #[tokio::test]
@@ -250,6 +255,6 @@ async fn connecting_to_an_upstream_may_take_15_seconds() {
     let (address, _listener) = (socket.local_addr().unwrap(), socket.listen(0).unwrap());
     let _queued = std::net::TcpStream::connect(address).unwrap();
     let (time, cause) = failing_to_connect(format!("http://{address}/").parse().unwrap()).await;
-    assert_eq!(cause, format!("cannot connect to {address}: no answer in time"));
+    assert_eq!(cause, format!("`initialize` failed: cannot connect to {address}: no answer in time"));
     assert_eq!(time, Duration::from_secs(15));
 }
