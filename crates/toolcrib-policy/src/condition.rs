@@ -93,6 +93,10 @@ fn parse(source: &str) -> Result<IdedExpr, ConditionError> {
     Parser::new().max_recursion_depth(DEEPEST_CONDITION).parse(source).map_err(|failure| {
         let first = failure.errors.into_iter().next();
         let (column, message) = first.map(|error| (error.pos.1, error.msg)).unwrap_or_default();
+        // The parser tells this one in its debug form, and counts the outermost level too.
+        let is_too_deep = message.contains("Recursion limit");
+        let message =
+            if is_too_deep { format!("nested deeper than {DEEPEST_CONDITION}") } else { message };
         ConditionError::Syntax { column, message }
     })
 }

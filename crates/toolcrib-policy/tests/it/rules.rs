@@ -99,5 +99,5 @@ fn a_condition_may_have_2000_characters_and_be_nested_24_deep() {
     let nested = |depth| format!("{}true{}", "(".repeat(depth), ")".repeat(depth));
     assert_eq!(compile(nested(24)), Ok(()));
     let refusal = compile(nested(25)).unwrap_err();
-    assert!(refusal.contains("Recursion limit of 24 exceeded"), "{refusal}");
+    assert!(refusal.ends_with("nested deeper than 24"), "{refusal}");
 }
