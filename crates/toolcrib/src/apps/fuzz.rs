@@ -95,7 +95,10 @@ fn connect_and_undo(original: &str, path: &Path, app: App, servers: &[Server]) {
     for change in changes.iter().rev() {
         draft.undo(change).expect("a change can be undone");
     }
-    assert_eq!(draft.text(), original, "undoing does not give the file back");
+    // The spaces in a TOML inline table are set anew when its keys change.
+    let may_be_respaced = app == App::Codex && original.contains('{');
+    let kept = |text: &str| text.replace(|it| may_be_respaced && matches!(it, ' ' | '\t'), "");
+    assert_eq!(kept(&draft.text()), kept(original), "undoing does not give the file back");
 }
 
 fn find<'a>(root: &'a Value, server: &Server) -> Option<&'a Value> {

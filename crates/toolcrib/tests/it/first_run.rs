@@ -118,7 +118,7 @@ async fn it_refuses_plain_http_beyond_loopback() {
 
 #[tokio::test]
 async fn a_new_home_warns_only_of_what_its_owner_did() {
-    let sandbox = Sandbox::empty();
+    let sandbox = Sandbox::new("[clients.default]\n");
     sandbox.run("toolset duplicate builtin-standard").await.success();
     assert_eq!(sandbox.json("check").await["problems"], json!([]));
 

@@ -39,14 +39,15 @@ fn assert_after((seconds, answer): (f64, Value), expected: u32, part: &str) {
 /// Keeps a paused clock from jumping while `work` waits for an upstream.
 async fn while_time_stands<T>(work: impl Future<Output = T>) -> T {
     let (_hold, held) = std::sync::mpsc::channel::<()>();
-    tokio::task::spawn_blocking(move || held.recv());
+    tokio::task::spawn_blocking(move || held.recv_timeout(Duration::from_mins(1)));
     work.await
 }
 
 async fn serving(upstream: &Upstream) -> Server {
     let [program, address] = upstream.command();
     let toolset = Toolset::new("Up", "").source(Source::command(program, [address]));
-    create_mcp_server(Catalog::new().toolset("up", toolset), Options::new()).await.unwrap()
+    let (catalog, resolver) = (Catalog::new().toolset("up", toolset), async |_| Ok(Grant::all()));
+    create_permission_based_mcp_server(catalog, resolver, Options::new()).await.unwrap()
 }
 
 #[tokio::test(start_paused = true)]
@@ -106,8 +107,8 @@ async fn a_search_reads_2000_bytes_and_64_words_and_gives_25_tools() {
     let server = create_mcp_server(Catalog::new().toolset("a", toolset), options).await.unwrap();
     for (query, count) in [
         ("kiwi".to_owned(), 25),
-        (ending_at(2000, "plum"), 1),
-        (ending_at(2001, "plum"), 0),
+        (ending_at(2000, "kiwi"), 25),
+        (ending_at(2001, "kiwi"), 0),
         ("fig ".repeat(63) + "plum", 1),
         ("fig ".repeat(64) + "plum", 0),
     ] {
