@@ -95,10 +95,18 @@ fn connect_and_undo(original: &str, path: &Path, app: App, servers: &[Server]) {
     for change in changes.iter().rev() {
         draft.undo(change).expect("a change can be undone");
     }
-    // The spaces in a TOML inline table are set anew when its keys change.
-    let may_be_respaced = app == App::Codex && original.contains('{');
-    let kept = |text: &str| text.replace(|it| may_be_respaced && matches!(it, ' ' | '\t'), "");
+    let kept = |text: &str| text.replace(free_to_move(original, app), "");
     assert_eq!(kept(&draft.text()), kept(original), "undoing does not give the file back");
+}
+
+/// A TOML inline table is spaced anew, and a comma that stood apart comes back beside its value.
+fn free_to_move(text: &str, app: App) -> &'static [char] {
+    let stands_apart = |before: &str| before.ends_with(|it: char| it == '/' || it.is_whitespace());
+    match app {
+        App::Codex if text.contains('{') => &[' ', '\t'],
+        _ if app != App::Codex && text.split(',').rev().skip(1).any(stands_apart) => &[','],
+        _ => &[],
+    }
 }
 
 fn find<'a>(root: &'a Value, server: &Server) -> Option<&'a Value> {
