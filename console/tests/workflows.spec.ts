@@ -109,11 +109,19 @@ test("an import that is refused names the cause and keeps the text", async ({ pa
   await expect(dialog.getByLabel("workflow.json")).toHaveValue('{"name": "No nodes"}');
 });
 
-test("a workflow too large for the socket is imported and saved, up to 4 MiB", async ({ page, gateway, open }) => {
+test("a workflow too large for the socket is imported and saved, up to 4 MiB", async ({
+  page,
+  gateway,
+  open,
+}) => {
   const { button, card, field, save } = editorIn(page);
   const dialog = page.getByRole("dialog");
   const choose = (text: string) =>
-    page.getByLabel("File").setInputFiles({ name: "workflow.json", mimeType: "application/json", buffer: Buffer.from(text) });
+    page.getByLabel("File").setInputFiles({
+      name: "workflow.json",
+      mimeType: "application/json",
+      buffer: Buffer.from(text),
+    });
   const notes = "word ".repeat(105 << 10);
   await open("/workflows");
   await button("Import").click();
@@ -128,11 +136,18 @@ test("a workflow too large for the socket is imported and saved, up to 4 MiB", a
   };
   await submit({ name: "Large", notes });
   await expect(dialog.getByRole("alert")).toContainText("missing field nodes");
-  await submit({ name: "Large", notes, nodes: [{ id: "a", type: "code", data: { title: "Before" } }] });
+  await submit({
+    name: "Large",
+    notes,
+    nodes: [{ id: "a", type: "code", data: { title: "Before" } }],
+  });
   await card("Before").click();
   await field("Title").fill("After");
   await save();
-  expect(JSON.parse(savedText(gateway, "large"))).toMatchObject({ notes, nodes: [{ data: { title: "After" } }] });
+  expect(JSON.parse(savedText(gateway, "large"))).toMatchObject({
+    notes,
+    nodes: [{ data: { title: "After" } }],
+  });
 });
 
 test("what strangers wrote is only text", async ({ page, gateway, open }) => {

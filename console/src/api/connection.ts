@@ -6,7 +6,14 @@ import { Store } from "~/lib/store";
 import { post } from "./post";
 import type { Scope } from "./schema";
 import { gatewayUrl } from "./session";
-import { ApiError, connectionLost, type EventName, type Method, type Params, type Result } from "./types";
+import {
+  ApiError,
+  connectionLost,
+  type EventName,
+  type Method,
+  type Params,
+  type Result,
+} from "./types";
 
 const PROTOCOL = 4;
 const FIRST_RETRY_MS = 250;

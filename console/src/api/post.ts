@@ -16,7 +16,10 @@ interface Reply {
 export async function post(token: string, method: string, params: unknown): Promise<unknown> {
   const body = new Blob([JSON.stringify({ jsonrpc: "2.0", id: 1, method, params })]);
   if (body.size > LARGEST_MIB << 20) {
-    throw new ApiError("INVALID_REQUEST", `This is more than the ${LARGEST_MIB} MiB that the gateway takes.`);
+    throw new ApiError(
+      "INVALID_REQUEST",
+      `This is more than the ${LARGEST_MIB} MiB that the gateway takes.`,
+    );
   }
   const lost = () => Promise.reject(connectionLost());
   const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };

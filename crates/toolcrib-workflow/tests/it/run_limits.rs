@@ -125,8 +125,9 @@ async fn sixteen_runs_go_on_at_once_8_more_at_each_depth_and_1024_wait() {
         let mut calls = host.0.subscribe();
         tokio::select! {
             _ = join_all(runs) => panic!("a stalled run has ended"),
-            _ = calls.wait_for(|calls| *calls == at_once) => host.0.send_replace(0),
-        };
+            _ = calls.wait_for(|calls| *calls == at_once) => {}
+        }
+        host.0.send_replace(0);
     }
 }
 

@@ -115,7 +115,7 @@ async fn rules_limits_pins_and_secrets_hold() {
 
     let mut tools = ann.tools().await;
     tools.retain(|name| name.starts_with("notes__"));
-    assert_eq!(tools, ["notes__add", "notes__look", "notes__tag"]);
+    assert_eq!(tools, ["notes__add", "notes__drop", "notes__look", "notes__tag"]);
 }
 
 #[tokio::test]

@@ -47,7 +47,8 @@ async fn serving(upstream: &Upstream) -> Server {
     let [program, address] = upstream.command();
     let toolset = Toolset::new("Up", "").source(Source::command(program, [address]));
     let (catalog, resolver) = (Catalog::new().toolset("up", toolset), async |_| Ok(Grant::all()));
-    create_permission_based_mcp_server(catalog, resolver, Options::new()).await.unwrap()
+    let options = Options::new().trust_client_id_header();
+    create_permission_based_mcp_server(catalog, resolver, options).await.unwrap()
 }
 
 #[tokio::test(start_paused = true)]
@@ -70,9 +71,12 @@ async fn a_call_waits_30_seconds_for_one_of_256_places() {
     while_time_stands(send(&server, 0, "tools/list", json!({}))).await;
     let calls = (0..=256)
         .map(|client| Box::pin(send(&server, client, "tools/call", json!({"name": "up__slow"}))));
-    let ((first, ..), ()) =
-        tokio::join!(select_all(calls), while_time_stands(upstream.received("tools/call", 256)));
-    assert_after(first, 30, "it is busy with other calls");
+    let mut first = select_all(calls);
+    tokio::select! {
+        (early, ..) = &mut first => panic!("a call has ended: {early:?}"),
+        () = while_time_stands(upstream.received("tools/call", 256)) => {}
+    }
+    assert_after(first.await.0, 30, "it is busy with other calls");
     assert_eq!(upstream.calls().len(), 256);
 }
 
