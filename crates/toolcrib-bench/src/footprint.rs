@@ -24,7 +24,7 @@ pub(crate) async fn measure(toolcrib: &Path) -> Result<()> {
     home.await_sources().await?;
     drop(first_run);
 
-    let (mut first_lists, mut idle) = (Vec::new(), Vec::new());
+    let [mut first_lists, mut idle, mut private] = [const { Vec::new() }; 3];
     for _ in 0..STARTS {
         let began = Instant::now();
         let gateway = home.serve().await?;
@@ -34,6 +34,7 @@ pub(crate) async fn measure(toolcrib: &Path) -> Result<()> {
         load::check(Workload::List, &list, "")?;
         gateway.come_to_rest().await;
         idle.push(gateway.resident_kib()? as f64 / 1024.0);
+        private.push(gateway.private_kib()? as f64 / 1024.0);
     }
 
     let gateway = home.serve().await?;
@@ -51,6 +52,7 @@ pub(crate) async fn measure(toolcrib: &Path) -> Result<()> {
 
     println!("| What | Figure |\n|---|--:|");
     println!("| Resident memory, idle with 1,000 tools | {:.1} MiB |", median(idle));
+    println!("| Of that, its own data and not mapped program files | {:.1} MiB |", median(private));
     println!(
         "| From starting the process to the first list, on a stored catalog | {:.0} ms |",
         median(first_lists)

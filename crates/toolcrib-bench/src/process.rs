@@ -57,9 +57,18 @@ impl Process {
     }
 
     pub(crate) fn resident_kib(&self) -> Result<u64> {
+        self.kib("VmRSS:")
+    }
+
+    /// The part of that which no file backs, so which the system can neither share nor drop.
+    pub(crate) fn private_kib(&self) -> Result<u64> {
+        self.kib("RssAnon:")
+    }
+
+    fn kib(&self, label: &str) -> Result<u64> {
         let status = read_to_string(format!("/proc/{}/status", self.0.id()))?;
         let line =
-            status.lines().find_map(|line| line.strip_prefix("VmRSS:")).ok_or("it has ended")?;
+            status.lines().find_map(|line| line.strip_prefix(label)).ok_or("it has ended")?;
         Ok(line.trim_end_matches("kB").trim().parse()?)
     }
 
