@@ -77,6 +77,18 @@ pub(crate) fn raise_open_file_limit() {
     }
 }
 
+/// glibc gives each thread a heap of its own, and so keeps the peak of each short-lived one.
+#[cfg(feature = "cli")]
+pub(crate) fn limit_heaps(most: u16) {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[expect(unsafe_code, reason = "the allocator's settings have no safe interface")]
+    // SAFETY: it takes two integers, and is called before there is a second thread.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, most.into());
+    }
+    let _ = most;
+}
+
 /// Listens for Ctrl-C, and for a service manager's or a closing terminal's request to stop.
 pub(crate) fn stop_requested() -> io::Result<impl Future<Output = ()>> {
     #[cfg(unix)]
