@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError, packed};
 use toolcrib_json::Json;
 
 /// What stands in a secret's place.
@@ -22,7 +22,30 @@ struct Finders {
     /// Each secret, plain and as JSON writers spell it.
     spellings: AhoCorasick,
     /// Of each secret, a part that no JSON writer escapes. Text without any is not decoded at all.
-    clues: AhoCorasick,
+    clues: Clues,
+}
+
+#[derive(Clone)]
+enum Clues {
+    /// The SIMD scan. Left to itself, the automaton skips to first letters, which prose is full of.
+    Few(packed::Searcher),
+    Many(AhoCorasick),
+}
+
+impl Clues {
+    fn new(clues: &[&str]) -> Result<Self, BuildError> {
+        match packed::Searcher::new(clues) {
+            Some(searcher) => Ok(Self::Few(searcher)),
+            None => AhoCorasick::new(clues).map(Self::Many),
+        }
+    }
+
+    fn are_in(&self, text: &str) -> bool {
+        match self {
+            Self::Few(searcher) => searcher.find(text).is_some(),
+            Self::Many(automaton) => automaton.is_match(text),
+        }
+    }
 }
 
 impl Mask {
@@ -37,9 +60,7 @@ impl Mask {
             // A DFA takes quadratic time to build for a long secret that repeats itself.
             spellings: (AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)))
                 .build(secrets.iter().flat_map(|secret| spellings(secret)))?,
-            // Only a leftmost search gets the SIMD scan.
-            clues: (AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst))
-                .build(secrets.iter().map(|secret| clue(secret)))?,
+            clues: Clues::new(&secrets.into_iter().map(clue).collect::<Vec<_>>())?,
         })))
     }
 
@@ -51,7 +72,7 @@ impl Mask {
     /// `json` without the secrets, and otherwise byte for byte the same.
     pub fn json(&self, json: Json) -> Json {
         match &self.0 {
-            Some(finders) if finders.clues.is_match(json.as_str()) => {
+            Some(finders) if finders.clues.are_in(json.as_str()) => {
                 json.replace_scalars(|text| self.hide(text))
             }
             _ => json,
@@ -59,8 +80,9 @@ impl Mask {
     }
 
     fn hide(&self, text: &str) -> Option<String> {
+        let finders = self.0.as_ref().filter(|finders| finders.clues.are_in(text))?;
         // Overlapping, so that one secret cannot leave the tail of another showing.
-        let found = self.0.as_ref()?.spellings.find_overlapping_iter(text);
+        let found = finders.spellings.find_overlapping_iter(text);
         let mut found: Vec<_> = found.map(|found| (found.start(), found.end())).collect();
         found.sort_unstable();
         found.first()?;
@@ -144,6 +166,17 @@ mod tests {
             r#""pa\\\"ss\\/w\\u00f6rd<1""#,
         ] {
             assert_eq!(masked(&[secret], spelling), r#""[masked]""#, "{spelling}");
+        }
+    }
+
+    #[test]
+    fn a_secret_is_hidden_among_few_and_among_many_at_any_place() {
+        let secrets: Vec<_> = (0..200).map(|number| format!("{number:x<50}-{number}")).collect();
+        for count in [1, 64, 65, 200] {
+            let mask = Mask::new(secrets[..count].iter().map(String::as_str)).unwrap();
+            for lead in (0..70).map(|length| " ".repeat(length)) {
+                assert_eq!(mask.text(&(lead.clone() + &secrets[count - 1])), lead + MASKED);
+            }
         }
     }
 

@@ -95,7 +95,8 @@ fn string(text: &[u8], mut at: usize) -> Option<usize> {
     }
 }
 
-/// An escape, and perhaps more of its string.
+/// An escape, and perhaps more of its string. Kept apart, so that `string` is small enough to inline.
+#[inline(never)]
 fn escape(text: &[u8], at: usize) -> Option<usize> {
     match text.get(at..)? {
         [b'\\', b'"' | b'n' | b'r' | b't', ..] => Some(prose_run(text, at)),

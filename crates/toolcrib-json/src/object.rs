@@ -63,6 +63,11 @@ impl Object {
         Some(value)
     }
 
+    /// Takes out every key that starts with `prefix`.
+    pub fn remove_prefixed(&mut self, prefix: &str) {
+        self.members.retain(|(name, _)| !name.text().is_some_and(|it| it.starts_with(prefix)));
+    }
+
     /// Whether there are no members.
     pub fn is_empty(&self) -> bool {
         self.members.is_empty()

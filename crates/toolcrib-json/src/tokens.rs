@@ -1,6 +1,7 @@
 //! Walks text that is already known to be valid JSON.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use crate::runs::plain_run;
@@ -44,23 +45,20 @@ impl<'a> Tokens<'a> {
             self.at += large.get(found)?.len();
             return self.text.get(start..self.at);
         }
-        let (token, first) = self.next()?;
-        match token {
-            Token::Close => None,
-            Token::Open => {
-                let start = self.at - 1;
-                let mut depth = 1_usize;
-                while depth > 0 {
-                    match self.next()?.0 {
-                        Token::Open => depth += 1,
-                        Token::Close => depth -= 1,
-                        _ => {}
-                    }
-                }
-                self.text.get(start..self.at)
-            }
-            _ => Some(first),
+        let start = self.at;
+        match self.take_byte()? {
+            b'}' | b']' => return None,
+            b'{' | b'[' => self.skip_nested()?,
+            b'"' => self.skip_string()?,
+            _ => self.skip_bare(),
         }
+        self.text.get(start..self.at)
+    }
+
+    fn take_byte(&mut self) -> Option<u8> {
+        let byte = *self.text.as_bytes().get(self.at)?;
+        self.at += 1;
+        Some(byte)
     }
 
     fn rest(&self) -> &'a [u8] {
@@ -72,15 +70,36 @@ impl<'a> Tokens<'a> {
         Some(())
     }
 
+    // Each of the following starts after the first byte of what it skips.
+
+    #[inline]
     fn skip_string(&mut self) -> Option<()> {
         loop {
             self.at = plain_run(self.text.as_bytes(), self.at);
-            if *self.rest().first()? == b'"' {
-                self.at += 1;
+            if self.take_byte()? == b'"' {
                 return Some(());
             }
-            self.at += 2;
+            self.at += 1;
         }
+    }
+
+    fn skip_bare(&mut self) {
+        let rest = self.rest();
+        let end = rest.iter().position(|byte| is_gap(*byte) || matches!(byte, b'}' | b']'));
+        self.at += end.unwrap_or(rest.len());
+    }
+
+    fn skip_nested(&mut self) -> Option<()> {
+        let mut depth = 1_usize;
+        while depth > 0 {
+            match self.take_byte()? {
+                b'"' => self.skip_string()?,
+                b'{' | b'[' => depth += 1,
+                b'}' | b']' => depth -= 1,
+                _ => {}
+            }
+        }
+        Some(())
     }
 }
 
@@ -90,9 +109,7 @@ impl<'a> Iterator for Tokens<'a> {
     fn next(&mut self) -> Option<Self::Item> {
         self.skip_gap()?;
         let start = self.at;
-        let first = *self.rest().first()?;
-        self.at += 1;
-        let token = match first {
+        let token = match self.take_byte()? {
             b'{' | b'[' => Token::Open,
             b'}' | b']' => Token::Close,
             b'"' => {
@@ -101,9 +118,7 @@ impl<'a> Iterator for Tokens<'a> {
                 if is_key { Token::Key } else { Token::String }
             }
             _ => {
-                let rest = self.rest();
-                let end = rest.iter().position(|byte| is_gap(*byte) || matches!(byte, b'}' | b']'));
-                self.at += end.unwrap_or(rest.len());
+                self.skip_bare();
                 Token::Bare
             }
         };
@@ -115,20 +130,25 @@ fn is_gap(byte: u8) -> bool {
     byte.is_ascii_whitespace() || matches!(byte, b',' | b':')
 }
 
-/// Whether a string token stands for `text`. It is decoded only if they agree up to an escape.
+/// Whether a string token stands for `text`. An escape is longer than what it stands for.
+#[inline]
 pub(crate) fn is_spelling_of(token: &str, text: &str) -> bool {
     let inner = token.as_bytes().get(1..token.len().saturating_sub(1)).unwrap_or_default();
-    match inner.iter().zip(text.as_bytes()).position(|(own, other)| own != other || *own == b'\\') {
-        Some(at) if inner.get(at) == Some(&b'\\') => unquote(token).is_some_and(|it| it == text),
-        Some(_) => false,
-        None => inner.len() == text.len(),
+    match inner.len().cmp(&text.len()) {
+        Ordering::Less => false,
+        Ordering::Equal => inner == text.as_bytes() && !has_escape(token),
+        Ordering::Greater => has_escape(token) && unquote(token).is_some_and(|it| it == text),
     }
+}
+
+fn has_escape(token: &str) -> bool {
+    plain_run(token.as_bytes(), 1) + 1 < token.len()
 }
 
 /// The text that a string token stands for. `None` if it holds half a surrogate pair.
 pub(crate) fn unquote(token: &str) -> Option<Cow<'_, str>> {
     let inner = token.strip_prefix('"')?.strip_suffix('"')?;
-    if inner.contains('\\') {
+    if has_escape(token) {
         serde_json::from_str(token).ok().map(Cow::Owned)
     } else {
         Some(Cow::Borrowed(inner))

@@ -1,12 +1,13 @@
 //! Arguments that a tool's schema marks with `x-mcp-header`, to be repeated in HTTP headers.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use http::{HeaderMap, HeaderName};
+use memchr::memmem::Finder;
 use toolcrib_json::{Json, Kind, Object};
 
 use crate::message::MAX_DEPTH;
-use crate::protocol::may_mention;
 use crate::{RpcError, headers};
 
 const ANNOTATION: &str = "x-mcp-header";
@@ -23,7 +24,7 @@ impl Mirror {
     /// Reads a tool's definition, or says which of the specification's rules it breaks.
     pub(crate) fn of(tool: &Json) -> Result<Self, String> {
         let mut mirror = Self::default();
-        if may_mention(tool, ANNOTATION)
+        if may_be_annotated(tool)
             && let Some(schema) = tool.get("inputSchema")
         {
             if schema.is_deeper_than(MAX_DEPTH) {
@@ -102,6 +103,13 @@ impl Mirror {
             (name, path.iter().try_fold(arguments.clone(), |parent, key| parent.get(key)))
         })
     }
+}
+
+/// Whether a key in `tool` could be the annotation, plain or escaped. Far cheaper than walking it.
+fn may_be_annotated(tool: &Json) -> bool {
+    static SIGNS: LazyLock<[Finder<'_>; 2]> =
+        LazyLock::new(|| [ANNOTATION, r"\u00"].map(Finder::new));
+    SIGNS.iter().any(|sign| sign.find(tool.as_str().as_bytes()).is_some())
 }
 
 /// Whether the annotation stands in a part of a schema that no chain of `properties` reaches.

@@ -64,12 +64,6 @@ pub(crate) fn meta_of(parent: &Object) -> Object {
     parent.get("_meta").and_then(Json::object).unwrap_or_default()
 }
 
-/// Whether a key or string in `json` could be `word`. Far cheaper than walking a large value.
-pub(crate) fn may_mention(json: &Json, word: &str) -> bool {
-    let holds = |part: &str| memchr::memmem::find(json.as_str().as_bytes(), part.as_bytes());
-    holds(word).or_else(|| holds(r"\u00")).is_some()
-}
-
 /// How a program introduces itself to its peer.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Implementation {

@@ -146,11 +146,7 @@ impl Requester<'_> {
     fn address(self, mut call: Call) -> Call {
         let mut meta = self.meta.and_then(Json::object).unwrap_or_default();
         let progress_token = meta.remove(meta::PROGRESS_TOKEN).filter(|it| it.kind() != Kind::Null);
-        for (key, _) in
-            meta.clone().iter().filter(|(key, _)| key.starts_with(meta::ENVELOPE_PREFIX))
-        {
-            meta.remove(&key);
-        }
+        meta.remove_prefixed(meta::ENVELOPE_PREFIX);
         crate::headers::add_trace(&mut call.headers, &meta);
         let addressee =
             self.backchannel.map(|it| Addressee { backchannel: it.clone(), progress_token });

@@ -255,6 +255,9 @@ async fn connecting_to_an_upstream_may_take_15_seconds() {
     let (address, _listener) = (socket.local_addr().unwrap(), socket.listen(0).unwrap());
     let _queued = std::net::TcpStream::connect(address).unwrap();
     let (time, cause) = failing_to_connect(format!("http://{address}/").parse().unwrap()).await;
-    assert_eq!(cause, format!("`initialize` failed: cannot connect to {address}: no answer in time"));
+    assert_eq!(
+        cause,
+        format!("`initialize` failed: cannot connect to {address}: no answer in time")
+    );
     assert_eq!(time, Duration::from_secs(15));
 }
