@@ -66,8 +66,8 @@ pub(crate) async fn run(toolcrib: &Path, Args { disk }: &Args) -> Result<()> {
 
     fs::remove_file(&filler)?;
     sleep(Duration::from_secs(2)).await;
-    let filter = Object::new().with("tool", "up.echo").with("status", "ok");
-    let recorded = home.each_record(filter, |_| Ok(())).await?;
+    let echoes = Object::new().with("tool", "up.echo").with("status", "ok");
+    let recorded = home.each_record(echoes, |_| Ok(())).await?;
     ensure(recorded == reads, "a read has no record")?;
     edit().await?;
     let refusal = read(&mut client).await?.or(write(&mut client).await?);

@@ -43,7 +43,8 @@ mod notify;
 mod stores;
 #[cfg(feature = "cli")]
 mod telemetry;
-#[cfg(all(test, feature = "cli"))]
+#[cfg(test)]
+#[cfg(feature = "cli")]
 mod testing;
 #[cfg(feature = "cli")]
 mod web;

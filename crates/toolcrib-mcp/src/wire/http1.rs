@@ -24,7 +24,9 @@ pub(super) fn request_head<'a>(
 ) -> Bytes {
     let mut head = Vec::with_capacity(512);
     let mut line = |parts: &[&[u8]]| {
-        parts.iter().for_each(|part| head.extend_from_slice(part));
+        for part in parts {
+            head.extend_from_slice(part);
+        }
         head.extend_from_slice(b"\r\n");
     };
     let (mark, query) = url.query().map_or(("", ""), |query| ("?", query));
@@ -102,7 +104,7 @@ impl Framing {
             values.flat_map(|value| value.split(|byte| *byte == b',')).map(<[u8]>::trim_ascii)
         };
         let mut lengths = list(CONTENT_LENGTH);
-        let (length, coding) = (lengths.next(), list(TRANSFER_ENCODING).last());
+        let (length, coding) = (lengths.next(), list(TRANSFER_ENCODING).next_back());
         let next = match (coding, length) {
             _ if matches!(status.as_u16(), 204 | 304) => Next::Bytes(0),
             (Some(coding), _) if coding.eq_ignore_ascii_case(b"chunked") => Next::ChunkSize,

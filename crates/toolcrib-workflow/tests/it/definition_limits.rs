@@ -49,9 +49,11 @@ fn the_parts_of_a_graph_are_counted() {
                 names(n).map(|id| json!({"id": id, "source": "a", "target": "b"})).collect();
             graph(&[blank("a"), blank("b")], &edges)
         }),
-        ("fields", 100, |n| graph(&[code("n", &Vec::from_iter(names(n)).join(" "), "", "")], &[])),
         ("fields", 100, |n| {
-            let inputs = Vec::from_iter(names(100)).join(" ");
+            graph(&[code("n", &names(n).collect::<Vec<_>>().join(" "), "", "")], &[])
+        }),
+        ("fields", 100, |n| {
+            let inputs = names(100).collect::<Vec<_>>().join(" ");
             let data = json!({"constants": names(n).map(|name| (name, 1)).collect::<Value>()});
             graph(&[blank("a"), code("b", &inputs, "", "")], &[edge_with("a", "b", &data)])
         }),
@@ -86,7 +88,7 @@ fn the_first_100_faults_are_reported() {
 
 #[test]
 fn a_workflows_own_limits_have_defaults_and_ranges() {
-    let usual = program(&with("limits", json!({}))).limits().to_owned();
+    let usual = program(&with("limits", json!({}))).limits().clone();
     assert_eq!(
         (usual.timeout.as_millis(), usual.memory, usual.output, usual.tool_calls, usual.fetches),
         (30_000, 64 << 20, 4 << 20, 100, 100)
@@ -112,7 +114,7 @@ fn the_tools_folder_takes_10000_entries() {
     let save = |id| store.save_tool_definition(id, definition(&with("x", json!(0))), None);
     save("first").unwrap();
     let add = |name: u32| {
-        fs::hard_link(folder.path().join(".lock"), folder.path().join(format!(".{name}"))).unwrap()
+        fs::hard_link(folder.path().join(".lock"), folder.path().join(format!(".{name}"))).unwrap();
     };
     (3..10_000).for_each(add);
     save("last").unwrap();

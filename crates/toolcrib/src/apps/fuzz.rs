@@ -28,7 +28,9 @@ pub(crate) fn import(input: &[u8]) -> bool {
     let Ok(file) = file else { return false };
     let Ok(servers) = file.servers() else { return false };
     if matches!(app, Some(App::ClaudeDesktop | App::Codex)) {
-        servers.iter().for_each(|server| check_literal(&file, server));
+        for server in &servers {
+            check_literal(&file, server);
+        }
     }
     if let (Some(app), Ok(text)) = (app, str::from_utf8(bytes)) {
         connect_and_undo(text, &path, app, &servers);
@@ -51,7 +53,9 @@ fn check_literal(file: &ConfigFile, server: &Server) {
 fn plan(file: &ConfigFile, servers: &[Server]) -> bool {
     let holdings = Holdings::none(Path::new("toolcrib.toml")).expect("an empty home");
     let mut plan = Plan::new(&holdings);
-    servers.iter().for_each(|server| plan.include(file, server));
+    for server in servers {
+        plan.include(file, server);
+    }
     assert_eq!(plan.servers.len(), servers.len(), "a server has no verdict");
     let added = plan.servers.iter().filter(|server| server.fate == Fate::Added);
     assert!(added.map(|server| server.source.as_ref()).eq(plan.sources.keys().map(Some)));

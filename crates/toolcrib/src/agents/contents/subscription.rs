@@ -35,12 +35,12 @@ pub(in crate::agents) async fn subscribe(
     let mut updates = open(&agent, &target).await?;
     let following = async move {
         loop {
-            let updated = tokio::select! {
-                updated = updates.next() => updated,
+            let news = tokio::select! {
+                news = updates.next() => news,
                 () = withdrawn(&*agent, &target, &mut published) => None,
             };
-            if let Some(updated) = updated {
-                report(&*agent, &uri, &target, updated, &changes);
+            if let Some(address) = news {
+                report(&*agent, &uri, &target, address, &changes);
                 continue;
             }
             // A source that is replaced, or lazy, waits for its connection to be let go.
