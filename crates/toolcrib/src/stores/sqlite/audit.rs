@@ -14,6 +14,8 @@ use crate::stores::log::{AuditFilter, Bucket, LogStore, Usage};
 
 /// How many records are read in stored order before an index is asked for the matching ones.
 const NEAR: i64 = 20_000;
+/// An error undoes the whole transaction. `FAIL` spares SQLite a journal for undoing each row alone.
+const ADD_ROW: &str = "INSERT OR FAIL INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 const PUT_ROW: &str = "INSERT OR REPLACE INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 
 /// Inserts a record without an id, and overwrites one that has.
@@ -23,15 +25,15 @@ pub(super) fn put_record(db: &Connection, record: &Record) -> rusqlite::Result<i
 
 /// [`put_record`] for each. A batch has few facets, so each is looked up once.
 pub(super) fn put_records(db: &Connection, records: &[Record]) -> rusqlite::Result<Vec<i64>> {
-    let (mut put, mut facets) = (db.prepare_cached(PUT_ROW)?, HashMap::new());
-    let mut ids = Vec::with_capacity(records.len());
+    let (mut add, mut put) = (db.prepare_cached(ADD_ROW)?, db.prepare_cached(PUT_ROW)?);
+    let (mut ids, mut facets) = (Vec::with_capacity(records.len()), HashMap::new());
     for record in records {
         let Record { client, tool, kind, outcome, status, .. } = record;
         let facet = match facets.entry((client, tool, *kind as u8, *outcome as u8, *status as u8)) {
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(new) => *new.insert(facet_of(db, record)?),
         };
-        ids.push(put_row(&mut put, record, facet)?);
+        ids.push(put_row(if record.id.is_none() { &mut add } else { &mut put }, record, facet)?);
     }
     Ok(ids)
 }
