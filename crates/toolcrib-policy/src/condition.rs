@@ -3,9 +3,11 @@
 use std::sync::{Arc, LazyLock};
 
 use cel::common::ast::{EntryExpr, Expr};
+use cel::extractors::This;
 use cel::parser::Parser;
 use cel::{Context, ExecutionError, IdedExpr, Value};
 
+use crate::matches::matches;
 use crate::variables::Variables;
 use crate::within::within;
 
@@ -25,6 +27,9 @@ static ROOT: LazyLock<Context<'static, 'static>> = LazyLock::new(|| {
     // Fails only for a name that CEL already has, which the tests would show.
     let _ = context.add_function("within", |path: Arc<String>, folder: Arc<String>| {
         within(&path, &folder).map_err(|cause| ExecutionError::function_error("within", cause))
+    });
+    let _ = context.add_function("matches", |This(text): This<Arc<String>>, regex: Arc<String>| {
+        matches(&text, &regex).map_err(|cause| ExecutionError::function_error("matches", cause))
     });
     context
 });
@@ -58,6 +63,9 @@ pub enum ConditionError {
     /// It calls `within` with other than two arguments.
     #[error("`within` takes a path and a folder: within(args.path, \"docs\")")]
     WithinArguments,
+    /// It calls `matches` with other than a text and a pattern.
+    #[error("`matches` takes one pattern: args.branch.matches(\"^release/\")")]
+    MatchesArguments,
 }
 
 #[derive(Debug)]
@@ -122,6 +130,9 @@ fn check_names<'a>(node: &'a IdedExpr, known: &mut Vec<&'a str>) -> Result<(), C
             }
             if name == "within" && (call.target.is_some() || call.args.len() != 2) {
                 return Err(ConditionError::WithinArguments);
+            }
+            if name == "matches" && call.target.iter().count() + call.args.len() != 2 {
+                return Err(ConditionError::MatchesArguments);
             }
             call.target.as_deref().into_iter().chain(&call.args).collect()
         }

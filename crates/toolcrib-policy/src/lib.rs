@@ -9,6 +9,7 @@ mod condition;
 mod decision;
 mod grant;
 mod limit;
+mod matches;
 mod pattern;
 mod rule;
 mod tool;

@@ -2,12 +2,18 @@
 
 use std::sync::Arc;
 
+use tokio::sync::Semaphore;
 use toolcrib_json::{Json, Kind};
 use toolcrib_policy::{Client, Outcome, Reason, Ruling};
 
 use super::inner::Lineage;
 use crate::text::head;
 use crate::{CallError, Member, Record, Request, Snapshot, StoreError, Tool};
+
+/// A condition can take long over larger arguments, and must not hold up other calls meanwhile.
+const MOST_JUDGED_INLINE: usize = 4096;
+/// Each takes one of the threads that the store needs too.
+static JUDGES: Semaphore = Semaphore::const_new(8);
 
 /// A call that is allowed, or may be if a person agrees.
 pub(super) struct Judged {
@@ -114,7 +120,7 @@ impl Judged {
 }
 
 pub(super) async fn explain(
-    snapshot: &Snapshot,
+    snapshot: &Arc<Snapshot>,
     request: &Request,
 ) -> Result<(Ruling, Json), CallError> {
     let member = request.member(snapshot).ok_or_else(|| unknown(request))?;
@@ -126,9 +132,9 @@ pub(super) async fn explain(
 
 /// Resolving can touch a disk, so it is done only where a rule will read the result.
 async fn rule(
-    snapshot: &Snapshot,
+    snapshot: &Arc<Snapshot>,
     client: &Client,
-    tool: &Tool,
+    tool: &Arc<Tool>,
     arguments: &Json,
 ) -> Result<(Ruling, Option<Json>), CallError> {
     if arguments.kind() != Kind::Object {
@@ -144,7 +150,29 @@ async fn rule(
         let failure = |error| CallError::from_source(error, tool.id().source(), snapshot.mask());
         resolved = Some(tool.source.resolve(tool.id().name(), arguments).await.map_err(failure)?);
     }
-    Ok((snapshot.decide(client, tool, resolved.as_ref().unwrap_or(arguments)), resolved))
+    let ruling = match &resolved {
+        Some(large) if large.as_str().len() > MOST_JUDGED_INLINE => {
+            let (snapshot, client, tool) = (snapshot.clone(), client.clone(), tool.clone());
+            Box::pin(decide_aside(snapshot, client, tool, large.clone())).await?
+        }
+        resolved => snapshot.decide(client, tool, resolved.as_ref().unwrap_or(arguments)),
+    };
+    Ok((ruling, resolved))
+}
+
+async fn decide_aside(
+    snapshot: Arc<Snapshot>,
+    client: Client,
+    tool: Arc<Tool>,
+    arguments: Json,
+) -> Result<Ruling, CallError> {
+    let turn = JUDGES.acquire().await;
+    let deciding = tokio::task::spawn_blocking(move || {
+        let _turn = turn;
+        snapshot.decide(&client, &tool, &arguments)
+    });
+    let failed = |_| CallError::Failed("The call could not be judged, and did not run".to_owned());
+    deciding.await.map_err(failed)
 }
 
 fn unknown(request: &Request) -> CallError {

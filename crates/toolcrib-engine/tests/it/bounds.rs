@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use tokio::sync::broadcast::error::TryRecvError;
 use tokio::time::Instant;
-use toolcrib_engine::{Event, Mask};
+use toolcrib_engine::{Event, Mask, Request};
+use toolcrib_json::Json;
+use toolcrib_policy::Outcome;
 
-use crate::fixture::{Crib, pending, refusal, result};
+use crate::fixture::{Crib, Policy, pending, refusal, result};
 
 fn arguments_of(size: usize) -> String {
     format!(r#"{{"to":"{}"}}"#, "x".repeat(size - r#"{"to":""}"#.len()))
@@ -27,6 +29,23 @@ async fn a_person_is_asked_about_arguments_of_up_to_1_mib() {
     let send = |size| crib.call("ada", "desk.send", &arguments_of(size));
     pending(send(1 << 20)).await;
     assert!(refusal(send((1 << 20) + 1)).await.contains("over 1 MiB, too large to review"));
+}
+
+#[tokio::test]
+async fn a_condition_on_large_arguments_leaves_the_serving_thread_free() {
+    let crib = Crib::new();
+    // Slow enough that its ruling is never there at the first look.
+    let when = Some("!args.to.all(a, args.few.all(b, a == b))".to_owned());
+    crib.publish(&Policy { rule: Some(Outcome::Block), when, ..Policy::default() });
+    for (size, has_yielded) in [(4096, false), (4097, true)] {
+        let start = format!(r#"{{"few":[{0}0],"to":[{0}1]"#, "0,".repeat(150));
+        let arguments = Json::parse(format!("{start:0$}}}", size - 1)).unwrap();
+        let request =
+            Request { client: "ada".into(), tool: "desk.send".into(), arguments, origin: None };
+        let other = tokio::spawn(async {});
+        assert_eq!(crib.gate.explain(&request).await.unwrap().0.outcome, Outcome::Block);
+        assert_eq!(other.is_finished(), has_yielded);
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -94,6 +94,7 @@ impl Caller {
 #[derive(Default)]
 pub(crate) struct Policy {
     pub rule: Option<Outcome>,
+    pub when: Option<String>,
     pub is_revoked: bool,
     pub description: &'static str,
     pub limits: Vec<LimitSpec>,
@@ -144,7 +145,8 @@ impl Crib {
         });
         let rules = policy.rule.map(|then| {
             let tools = vec!["desk.send".to_owned()];
-            let spec = RuleSpec { tools, clients: None, when: None, then, reason: None };
+            let spec =
+                RuleSpec { tools, clients: None, when: policy.when.clone(), then, reason: None };
             Arc::new(Rule::compile(1, spec).unwrap())
         });
         let (catalog, mask) = (tools.into_iter().collect(), Arc::new(Mask::new([SECRET]).unwrap()));

@@ -28,6 +28,7 @@ fn conditions_see_arguments_tool_and_client() {
         "args.big > 1000 && args.price < 3 && args.price > 2.4",
         r#"args.to.all(to, to.endsWith("@x.org")) && size(args.to) == 2"#,
         r#"args.to.exists(to, to.matches("^b")) && args.to.filter(x, x == "").size() == 0"#,
+        r#"matches(args.path, "md$") && !args.path.matches("^md") && "é".matches("^\\w$")"#,
         r#"args.deep.on && args.deep.none == null && !has(args.force) && "path" in args"#,
         r#"type(args.path) == string && int("4") == 4 && string(4) == "4" && double(1) == 1.0"#,
         r#"uint(1) == 1u && bool("true") && dyn(1) == 1 && size(bytes("é")) == 2"#,
@@ -39,7 +40,9 @@ fn conditions_see_arguments_tool_and_client() {
 
 #[test]
 fn a_rule_that_fails_counts_only_if_it_restricts() {
-    for when in ["args.missing == 1", "args.path", r#"within(args.path, "/etc")"#] {
+    let unmatchable = [r#"args.path.matches("(")"#, r#"size(args.path).matches("1")"#];
+    let others = ["args.missing == 1", "args.path", r#"within(args.path, "/etc")"#];
+    for when in others.into_iter().chain(unmatchable) {
         assert_eq!(ruling(spec(when, Block), r#"{"path":"a"}"#).outcome, Block);
         assert_eq!(ruling(spec(when, Allow), r#"{"path":"a"}"#).outcome, Ask);
     }
@@ -68,6 +71,7 @@ fn mistakes_are_found_when_a_rule_is_compiled() {
         (r#"args.to.all(x, x == "") && x == """#, "`x` is not defined"),
         (r#"witin(args.path, "docs")"#, "no function `witin`"),
         ("within(args.path)", "takes a path and a folder"),
+        (r#"args.path.matches("a", "b")"#, "takes one pattern"),
         (r#"client.name == "ci""#, "`client` is a string"),
         ("", "does not compile"),
         (&"(".repeat(1999), "does not compile"),
