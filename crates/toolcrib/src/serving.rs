@@ -61,6 +61,7 @@ pub(crate) async fn serve_through<O, S, F>(
         match accepted {
             Ok((stream, _)) => {
                 let _ = stream.set_nodelay(true);
+                crate::platform::shorten_send_queue(&stream);
                 let conversation = converse(open(stream), stopping.child_token(), answer.clone());
                 connections.spawn(async { (conversation.await, drop(place)) });
             }

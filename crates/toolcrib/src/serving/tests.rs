@@ -95,3 +95,17 @@ async fn a_connection_beyond_the_most_waits_for_another_to_end() {
     held.pop();
     places.recv().await.unwrap();
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn little_is_queued_for_a_client_so_that_slow_reading_shows() {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let _client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+    let (accepted, mut streams) = mpsc::unbounded_channel();
+    let open = move |stream| ready(accepted.send(stream).err().map(|unsent| unsent.0));
+    tokio::spawn(serve_through(open, listener, CancellationToken::new(), |_| pending()));
+    let stream: TcpStream = streams.recv().await.unwrap();
+    stream.writable().await.unwrap();
+    let queued: usize = std::iter::from_fn(|| stream.try_write(&[0; 4096]).ok()).sum();
+    assert!(queued < 1 << 20, "{queued}");
+}
