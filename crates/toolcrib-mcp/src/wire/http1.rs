@@ -64,6 +64,9 @@ pub(super) fn response_head(buffer: &mut BytesMut) -> io::Result<Option<Response
             return Ok(None);
         };
         let status = StatusCode::from_u16(parsed.code.unwrap_or_default()).map_err(malformed)?;
+        if status == StatusCode::SWITCHING_PROTOCOLS {
+            return Err(malformed("it switches protocols unasked"));
+        }
         if status.is_informational() {
             buffer.advance(length);
             continue;

@@ -61,6 +61,7 @@ mod responses {
     #[test]
     fn a_response_whose_end_is_in_doubt_is_an_error() {
         for (response, cause) in [
+            ("HTTP/1.1 101 Switching Protocols\r\n\r\n", "it switches protocols unasked"),
             ("SSH-2.0-OpenSSH\r\n", "invalid HTTP version"),
             ("HTTP/1.1 200 OK\r\ncontent-length: +1\r\n\r\na", "invalid Content-Length"),
             (
