@@ -110,7 +110,7 @@ async fn if_file(typed: &str) -> Result<Option<Json>, Problem> {
 async fn read(path: &Path) -> Result<Json, Problem> {
     let path = if path.is_dir() { &path.join("workflow.json") } else { path };
     let text = input::file(path).await?;
-    Json::parse(text.clone()).map_err(|error| {
+    Json::parse(crate::jsonc::to_plain(&text)).map_err(|error| {
         let hint = match &error {
             SyntaxError::Grammar(error) => pasted(&text, error.line()).map(str::to_owned),
             SyntaxError::Encoding(_) => None,

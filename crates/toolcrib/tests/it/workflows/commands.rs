@@ -92,6 +92,14 @@ async fn a_file_that_was_pasted_with_its_fence_gets_a_hint() {
 }
 
 #[tokio::test]
+async fn a_file_with_comments_is_imported_like_a_clean_one() {
+    let sandbox = Sandbox::new(AGENT);
+    sandbox.write("project/w.json", format!("// Mine.\n{}", script("return { a: '//' }")));
+    sandbox.run("workflow import w.json --id w").await.success();
+    assert_eq!(sandbox.run("workflow run w").await.success().json(), json!({"a": "//"}));
+}
+
+#[tokio::test]
 async fn a_deleted_workflow_is_restored_from_its_history() {
     let sandbox = Sandbox::new(AGENT);
     sandbox
