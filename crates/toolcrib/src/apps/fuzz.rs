@@ -99,17 +99,24 @@ fn connect_and_undo(original: &str, path: &Path, app: App, servers: &[Server]) {
     for change in changes.iter().rev() {
         draft.undo(change).expect("a change can be undone");
     }
-    let kept = |text: &str| text.replace(free_to_move(original, app), "");
-    assert_eq!(kept(&draft.text()), kept(original), "undoing does not give the file back");
+    if app == App::Codex {
+        assert_eq!(without(draft.file.root.clone(), app, &[]), without(before, app, &[]));
+    }
+    assert!(is_back(original, &draft.text(), app), "undoing gave {:?}", draft.text());
 }
 
-/// A TOML inline table is spaced anew, and a comma that stood apart comes back beside its value.
-fn free_to_move(text: &str, app: App) -> &'static [char] {
+/// Byte for byte, but that a comma which stood apart comes back beside its value. TOML loses nothing,
+/// but its inline tables are spaced anew, and a table that was only implied can gain a header.
+fn is_back(original: &str, undone: &str, app: App) -> bool {
     let stands_apart = |before: &str| before.ends_with(|it: char| it == '/' || it.is_whitespace());
-    match app {
-        App::Codex if text.contains('{') => &[' ', '\t'],
-        _ if app != App::Codex && text.split(',').rev().skip(1).any(stands_apart) => &[','],
-        _ => &[],
+    if app == App::Codex {
+        let mut undone = undone.chars();
+        let mut kept = original.chars().filter(|it| !matches!(it, ' ' | '\t'));
+        kept.all(|character| undone.any(|it| it == character))
+    } else if original.split(',').rev().skip(1).any(stands_apart) {
+        original.replace(',', "") == undone.replace(',', "")
+    } else {
+        original == undone
     }
 }
 
