@@ -195,10 +195,11 @@ struct Layout<'a> {
 impl<'a> Layout<'a> {
     fn of(text: &'a str, at: &[String]) -> Self {
         let indent = |line: &'a str| line.split_once('"').map(|(before, _)| before);
-        let mut indents = text.lines().filter_map(indent);
+        let is_indent = |it: &&str| !it.is_empty() && it.trim_matches([' ', '\t']).is_empty();
+        let mut indents = text.split(['\r', '\n']).filter_map(indent);
         Self {
             newline: if text.contains("\r\n") { "\r\n" } else { "\n" },
-            indent: indents.find(|it| !it.is_empty() && it.trim().is_empty()).unwrap_or("  "),
+            indent: indents.find(is_indent).unwrap_or("  "),
             depth: at.len(),
         }
     }
