@@ -1,4 +1,4 @@
-//! Keeps a proxy busy with one workload, checks every reply, and says what that cost it.
+//! Keeps proxies busy with one workload, checks every reply, and says what that cost them.
 
 use std::time::{Duration, Instant};
 
@@ -12,6 +12,10 @@ use crate::process::Process;
 use crate::workload::{self, Workload};
 
 const CONNECTIONS: usize = 16;
+/// How many turns a run is cut into.
+const TURNS: u32 = 8;
+/// Time for what a proxy does after its replies, such as writing a log.
+const AFTERMATH: Duration = Duration::from_millis(100);
 /// How many tools a list must have. A proxy may add some of its own.
 pub(crate) const LISTED_TOOLS: usize = 1000;
 
@@ -34,34 +38,72 @@ pub(crate) struct Figures {
 }
 
 impl Figures {
-    pub(crate) fn median(runs: &[Self]) -> Self {
-        let of = |figure: fn(&Self) -> f64| crate::median(runs.iter().map(figure).collect());
-        Self { cpu: of(|it| it.cpu), p50: of(|it| it.p50), p99: of(|it| it.p99) }
+    /// For each proxy, the medians of what [`run`] gave it.
+    pub(crate) fn medians(runs: &[Vec<Self>]) -> Vec<Self> {
+        let of_proxy = |index: usize| {
+            let own = || runs.iter().filter_map(|run| run.get(index));
+            let of = |figure: fn(&Self) -> f64| crate::median(own().map(figure).collect());
+            Self { cpu: of(|it| it.cpu), p50: of(|it| it.p50), p99: of(|it| it.p99) }
+        };
+        (0..runs.first().map_or(0, Vec::len)).map(of_proxy).collect()
     }
 }
 
+/// One run of each proxy, through its client. They take short turns, so that a slow second of the
+/// machine's hits them all.
 pub(crate) async fn run(
-    proxy: &Process,
-    client: &Client,
+    proxies: &[(&Process, Client)],
     workload: Workload,
     timing: Timing,
-) -> Result<Figures> {
-    let mut callers = Vec::new();
-    for _ in 0..CONNECTIONS {
-        callers.push(Caller { client: client.another().await?, workload, known_good: None });
-    }
+) -> Result<Vec<Figures>> {
     let duration = Duration::from_secs_f64(timing.seconds);
-    try_join_all(callers.iter_mut().map(|caller| caller.call_for(duration / 4))).await?;
-    let before = proxy.cpu_time();
-    let mut latencies =
-        try_join_all(callers.iter_mut().map(|caller| caller.call_for(duration))).await?.concat();
-    let spent = proxy.cpu_time().saturating_sub(before);
+    let mut loads = Vec::new();
+    for (proxy, client) in proxies {
+        let mut callers = Vec::new();
+        for _ in 0..CONNECTIONS {
+            callers.push(Caller { client: client.another().await?, workload, known_good: None });
+        }
+        let mut load = Load { proxy, callers, latencies: Vec::new() };
+        load.call_for(duration / 4).await?;
+        load.latencies.clear();
+        loads.push(load);
+    }
+    tokio::time::sleep(AFTERMATH).await;
+    let before: Vec<_> = loads.iter().map(|load| load.proxy.cpu_time()).collect();
+    for _ in 0..TURNS {
+        for load in &mut loads {
+            load.call_for(duration / TURNS).await?;
+        }
+    }
+    tokio::time::sleep(AFTERMATH).await;
+    Ok(loads.into_iter().zip(before).map(|(load, before)| load.figures(before)).collect())
+}
 
-    latencies.sort_unstable();
-    let micros = |duration: Duration| duration.as_secs_f64() * 1e6;
-    let at =
-        |percent| latencies.get(latencies.len() * percent / 100).copied().map_or(f64::NAN, micros);
-    Ok(Figures { cpu: micros(spent) / latencies.len() as f64, p50: at(50), p99: at(99) })
+struct Load<'a> {
+    proxy: &'a Process,
+    callers: Vec<Caller>,
+    latencies: Vec<Duration>,
+}
+
+impl Load<'_> {
+    async fn call_for(&mut self, duration: Duration) -> Result<()> {
+        let calls = try_join_all(self.callers.iter_mut().map(|caller| caller.call_for(duration)));
+        let latencies = calls.await.map_err(|error| format!("{}: {error}", self.proxy.name))?;
+        self.latencies.extend(latencies.concat());
+        Ok(())
+    }
+
+    /// What its proxy did during the others' turns counts too.
+    fn figures(self, cpu_before: Duration) -> Figures {
+        let (spent, mut latencies) =
+            (self.proxy.cpu_time().saturating_sub(cpu_before), self.latencies);
+        latencies.sort_unstable();
+        let micros = |duration: Duration| duration.as_secs_f64() * 1e6;
+        let at = |percent| {
+            latencies.get(latencies.len() * percent / 100).copied().map_or(f64::NAN, micros)
+        };
+        Figures { cpu: micros(spent) / latencies.len() as f64, p50: at(50), p99: at(99) }
+    }
 }
 
 struct Caller {

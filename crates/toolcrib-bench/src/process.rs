@@ -13,7 +13,10 @@ const START_DEADLINE: Duration = Duration::from_mins(1);
 const TICK: Duration = Duration::from_millis(10);
 
 /// Killed, with its descendants, when it is dropped.
-pub(crate) struct Process(Child);
+pub(crate) struct Process {
+    pub name: String,
+    child: Child,
+}
 
 pub(crate) fn free_port() -> Result<u16> {
     Ok(std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port())
@@ -24,11 +27,11 @@ impl Process {
     pub(crate) async fn listening(command: &mut Command, port: u16) -> Result<Self> {
         let name = command.get_program().display().to_string();
         let child = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn();
-        let (mut process, began) =
-            (Self(child.map_err(|error| format!("{name}: {error}"))?), Instant::now());
+        let child = child.map_err(|error| format!("{name}: {error}"))?;
+        let (mut process, began) = (Self { name, child }, Instant::now());
         while TcpStream::connect(("127.0.0.1", port)).await.is_err() {
-            if process.0.try_wait()?.is_some() || began.elapsed() > START_DEADLINE {
-                return Err(format!("{name} did not come to listen").into());
+            if process.child.try_wait()?.is_some() || began.elapsed() > START_DEADLINE {
+                return Err(format!("{} did not come to listen", process.name).into());
             }
             tokio::time::sleep(Duration::from_millis(1)).await;
         }
@@ -42,7 +45,11 @@ impl Process {
             let fields = stat.rsplit_once(") ")?.1.split(' ');
             fields.skip(11).take(2).map(|field| field.parse::<u32>().ok()).sum::<Option<u32>>()
         };
-        TICK * family(self.0.id()).iter().filter(|pid| !is_upstream(**pid)).filter_map(ticks).sum()
+        TICK * family(self.child.id())
+            .iter()
+            .filter(|pid| !is_upstream(**pid))
+            .filter_map(ticks)
+            .sum()
     }
 
     /// Returns once it has used no more than a tick of CPU in a second.
@@ -66,26 +73,26 @@ impl Process {
     }
 
     fn kib(&self, label: &str) -> Result<u64> {
-        let status = read_to_string(format!("/proc/{}/status", self.0.id()))?;
+        let status = read_to_string(format!("/proc/{}/status", self.child.id()))?;
         let line =
             status.lines().find_map(|line| line.strip_prefix(label)).ok_or("it has ended")?;
         Ok(line.trim_end_matches("kB").trim().parse()?)
     }
 
     pub(crate) fn descriptors(&self) -> Result<usize> {
-        Ok(read_dir(format!("/proc/{}/fd", self.0.id()))?.count())
+        Ok(read_dir(format!("/proc/{}/fd", self.child.id()))?.count())
     }
 
     /// The echo servers that it has started.
     pub(crate) fn upstreams(&self) -> Vec<u32> {
-        family(self.0.id()).into_iter().filter(|pid| is_upstream(*pid)).collect()
+        family(self.child.id()).into_iter().filter(|pid| is_upstream(*pid)).collect()
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
-        kill(&family(self.0.id()));
-        let _ = self.0.wait();
+        kill(&family(self.child.id()));
+        let _ = self.child.wait();
     }
 }
 

@@ -68,7 +68,7 @@ pub(crate) async fn compare(toolcrib: &Path, args: &Args) -> Result<()> {
     Ok(())
 }
 
-/// The proxies take turns, so that a slow minute of the machine's hits them all.
+/// `None` for a proxy that cannot serve this row.
 async fn row(
     toolcrib: &Path,
     args: &Args,
@@ -76,29 +76,25 @@ async fn row(
     era: Era,
     workload: Workload,
 ) -> Result<Vec<Option<Figures>>> {
-    let mut runs = vec![Vec::new(); args.proxies.len()];
+    let upstream_for = |proxy: &Proxy| -> Result<_> {
+        let port = (over == Over::Http).then(free_port).transpose()?;
+        Ok(proxy.upstream_for(upstream::Args { era, tools: LISTED_TOOLS, port }))
+    };
+    let mut runs = Vec::new();
     for _ in 0..args.timing.runs {
-        for (proxy, runs) in args.proxies.iter().zip(&mut runs) {
-            let port = (over == Over::Http).then(free_port).transpose()?;
-            let Some(upstream) =
-                proxy.upstream_for(upstream::Args { era, tools: LISTED_TOOLS, port })
-            else {
-                continue;
-            };
-            let _upstream = upstream.start().await?;
-            let running = proxy.start(toolcrib, upstream).await?;
-            let measuring = async {
-                let client = Client::connect(running.endpoint.clone(), era).await?;
-                load::run(&running.process, &client, workload, args.timing).await
-            };
-            runs.push(
-                measuring
-                    .await
-                    .map_err(|error| format!("{}, {workload:?}: {error}", proxy.name()))?,
-            );
+        let (mut started, mut proxies) = (Vec::new(), Vec::new());
+        for proxy in &args.proxies {
+            if let Some(upstream) = upstream_for(proxy)? {
+                started.push((upstream.start().await?, proxy.start(toolcrib, upstream).await?));
+            }
         }
+        for (_, running) in &started {
+            proxies.push((&running.process, Client::connect(running.endpoint.clone(), era).await?));
+        }
+        runs.push(load::run(&proxies, workload, args.timing).await?);
     }
-    Ok(runs.iter().map(|runs| (!runs.is_empty()).then(|| Figures::median(runs))).collect())
+    let mut medians = Figures::medians(&runs).into_iter();
+    args.proxies.iter().map(|proxy| Ok(upstream_for(proxy)?.and_then(|_| medians.next()))).collect()
 }
 
 pub(crate) async fn scaling(toolcrib: &Path, timing: Timing) -> Result<()> {
@@ -109,26 +105,30 @@ pub(crate) async fn scaling(toolcrib: &Path, timing: Timing) -> Result<()> {
         (1000, 1000, 1000),
         (10_000, 10_000, 1000),
     ];
-    let mut runs = vec![Vec::new(); cases.len()];
+    let mut runs = Vec::new();
     for _ in 0..timing.runs {
-        for ((tools, clients, rules), runs) in cases.into_iter().zip(&mut runs) {
+        let (mut started, mut gateways) = (Vec::new(), Vec::new());
+        for (tools, clients, rules) in cases {
             let upstream = upstream::Args { era: Era::Modern, tools, port: Some(free_port()?) };
-            let (_upstream, home) = (
+            let (upstream, home) = (
                 upstream.start().await?,
                 Home::new(toolcrib, &[upstream], Size { clients, rules })?,
             );
             let gateway = home.serve().await?;
             home.await_sources().await?;
+            started.push((gateway, upstream, home));
+        }
+        for (gateway, _, home) in &started {
             // An edit is looked at and reported on for a while, which is no part of a call's cost.
             gateway.come_to_rest().await;
-            let client = Client::connect(home.endpoint(0), Era::Modern).await?;
-            runs.push(load::run(&gateway, &client, Workload::Echo, timing).await?);
+            gateways.push((gateway, Client::connect(home.endpoint(0), Era::Modern).await?));
         }
+        runs.push(load::run(&gateways, Workload::Echo, timing).await?);
     }
     println!(
         "| Tools | Clients | Rules about other tools | CPU µs per echo | Change |\n|--:|--:|--:|--:|--:|"
     );
-    let costs: Vec<f64> = runs.iter().map(|runs| Figures::median(runs).cpu).collect();
+    let costs: Vec<f64> = Figures::medians(&runs).iter().map(|it| it.cpu).collect();
     for ((tools, clients, rules), cost) in cases.iter().zip(&costs) {
         let change = (cost / costs.first().unwrap_or(cost) - 1.0) * 100.0;
         println!("| {tools} | {clients} | {rules} | {cost:.0} | {change:+.0}% |");
