@@ -4,13 +4,13 @@ use std::path::Path;
 
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{Scanner, ScannerOptions};
-use serde_json::Value;
+use serde::de::DeserializeOwned;
 
 use crate::config::pasted;
 use crate::problem::Problem;
 
 /// The value that `text` holds, or the line that is at fault.
-pub(crate) fn read_json(text: &str, path: &Path) -> Result<Value, Problem> {
+pub(crate) fn read_json<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T, Problem> {
     if text.trim().is_empty() {
         return Err(Problem::new("the file is empty").at(path, None));
     }

@@ -27,6 +27,8 @@ pub(crate) struct Server {
     pub(super) project: Option<PathBuf>,
     /// Or why it cannot be carried over.
     pub entry: Result<Entry, String>,
+    /// Whether the app would start it, be it one that cannot be carried over.
+    pub(super) is_on: bool,
 }
 
 impl ConfigFile {
@@ -59,8 +61,15 @@ impl ConfigFile {
                 if let Ok(entry) = &mut entry {
                     entry.is_disabled |= self.excludes(name, project.as_deref());
                 }
+                let is_on = match &entry {
+                    Ok(entry) => !entry.is_disabled,
+                    Err(_) if self.app == Some(App::Codex) => {
+                        written.get("enabled").is_none_or(|it| it == true)
+                    }
+                    Err(_) => true,
+                };
                 let (name, section, project) = (name.clone(), section.clone(), project.clone());
-                servers.push(Server { name, section, project, entry });
+                servers.push(Server { name, section, project, entry, is_on });
             }
         }
         Ok(servers)

@@ -244,7 +244,7 @@ impl Connection {
 }
 
 fn direct(mut servers: Vec<Server>) -> Vec<Server> {
-    servers.retain(|server| !server.entry.as_ref().is_ok_and(|entry| entry.is_disabled));
+    servers.retain(|server| server.is_on);
     servers
 }
 

@@ -81,9 +81,7 @@ fn connect_and_undo(original: &str, path: &Path, app: App, servers: &[Server]) {
     if draft.own_entry().is_some() || draft.set_own_entry(&entry).is_err() {
         return;
     }
-    let mut direct =
-        servers.iter().filter(|it| !it.entry.as_ref().is_ok_and(|entry| entry.is_disabled));
-    if direct.try_for_each(|server| draft.switch_off(server)).is_err() {
+    if servers.iter().filter(|it| it.is_on).try_for_each(|it| draft.switch_off(it)).is_err() {
         return;
     }
     let receipt = serde_json::to_string(&draft.changes).expect("a receipt");
@@ -92,7 +90,7 @@ fn connect_and_undo(original: &str, path: &Path, app: App, servers: &[Server]) {
     let mut draft = open(&draft.text());
     assert_eq!(draft.own_entry(), Some(&entry));
     let left = draft.file.servers().expect("servers that were read before");
-    assert!(left.iter().all(|it| it.entry.as_ref().map_or(app == App::Codex, |it| it.is_disabled)));
+    assert!(!left.iter().any(|it| it.is_on));
     let rest = |root: &Value| without(root.clone(), app, servers);
     assert_eq!(rest(&draft.file.root), rest(&before), "something else has changed");
 

@@ -67,10 +67,13 @@ impl<'a> Plan<'a> {
 
     pub(crate) fn include(&mut self, file: &ConfigFile, server: &Server) {
         let placed = server.entry.as_ref().map_err(String::clone).and_then(|entry| {
-            let before = self.sources.clone();
             let (fate, source) = self.place(file.app, server, entry)?;
             if fate != Fate::Present {
-                self.filter(&source, entry).inspect_err(|_| self.sources = before)?;
+                self.filter(&source, entry)?;
+                let fresh = || SourceSpec { enabled: Some(false), ..entry.spec.clone() };
+                let spec = self.sources.entry(source.clone()).or_insert_with(fresh);
+                // It is on if any of its entries is.
+                spec.enabled = spec.enabled.filter(|_| entry.is_disabled);
             }
             self.grant(file.app, &source, entry);
             Ok((fate, self.notes(server, entry, &source), Some(source)))
@@ -80,9 +83,9 @@ impl<'a> Plan<'a> {
         self.servers.push(Verdict { file, name, fate, source, notes });
     }
 
-    /// Finds or adds the source for `entry`.
+    /// Finds the source for `entry`, or a name for a new one.
     fn place(
-        &mut self,
+        &self,
         app: Option<App>,
         server: &Server,
         entry: &Entry,
@@ -95,9 +98,8 @@ impl<'a> Plan<'a> {
             return Ok((Fate::Present, source.to_owned()));
         }
         let identity = holdings.identity(&entry.spec);
-        let twin = self.sources.iter_mut().find(|(_, it)| holdings.identity(it) == identity);
-        if let Some((source, spec)) = twin {
-            spec.enabled = spec.enabled.filter(|_| entry.is_disabled);
+        let twin = self.sources.iter().find(|(_, it)| holdings.identity(it) == identity);
+        if let Some((source, _)) = twin {
             return Ok((Fate::Merged, source.clone()));
         }
 
@@ -115,8 +117,6 @@ impl<'a> Plan<'a> {
                 ));
             }
             if !exists && !self.sources.contains_key(&name) && check_source_name(&name).is_ok() {
-                let enabled = entry.is_disabled.then_some(false);
-                self.sources.insert(name.clone(), SourceSpec { enabled, ..entry.spec.clone() });
                 return Ok((Fate::Added, name));
             }
         }

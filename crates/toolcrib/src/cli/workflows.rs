@@ -4,14 +4,13 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use serde::Serialize;
-use toolcrib_json::{Json, SyntaxError};
+use toolcrib_json::Json;
 use toolcrib_workflow::{Fault, NodeStatus, Trace};
 
 use super::{Admin, Outcome, input, output};
 use crate::admin::workflows::changes::{Delete, Save};
 use crate::admin::workflows::trials::{Check, Run};
 use crate::admin::workflows::{List, One, Summary, history};
-use crate::config::pasted;
 use crate::problem::Problem;
 
 #[derive(clap::Subcommand)]
@@ -109,14 +108,7 @@ async fn if_file(typed: &str) -> Result<Option<Json>, Problem> {
 
 async fn read(path: &Path) -> Result<Json, Problem> {
     let path = if path.is_dir() { &path.join("workflow.json") } else { path };
-    let text = input::file(path).await?;
-    Json::parse(crate::jsonc::to_plain(&text)).map_err(|error| {
-        let hint = match &error {
-            SyntaxError::Grammar(error) => pasted(&text, error.line()).map(str::to_owned),
-            SyntaxError::Encoding(_) => None,
-        };
-        Problem { hint, ..Problem::new(format!("not JSON: {error}")) }.at(path, None)
-    })
+    crate::jsonc::read_json(&input::file(path).await?, path)
 }
 
 /// What is wrong with one workflow.

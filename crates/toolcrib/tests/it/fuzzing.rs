@@ -57,7 +57,7 @@ fn fuzz(name: &str, mutations: usize) {
     let inputs = seeds.iter().cloned().chain((0..mutations).map(|_| dice.mutation(&seeds)));
     let accepted = inputs.filter(|input| accepts(name, input)).count();
     // Most promises are about what a parser accepts.
-    assert!(accepted > mutations / 20, "only {accepted} of {mutations} inputs were accepted");
+    assert!(accepted > mutations / 10, "only {accepted} of {mutations} inputs were accepted");
 }
 
 #[test]

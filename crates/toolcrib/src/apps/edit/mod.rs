@@ -87,13 +87,8 @@ impl Draft {
     pub(super) fn switch_off(&mut self, server: &Server) -> Result<(), Problem> {
         let (section, name) = (server.section.clone(), server.name.clone());
         if self.app == App::Codex {
-            let stated = self.get(&section, &name).and_then(|it| it.get("enabled"));
-            let was_stated = match stated {
-                None => false,
-                Some(Value::Bool(true)) => true,
-                // Undoing would switch on what was not on.
-                Some(_) => return Ok(()),
-            };
+            let was_stated =
+                self.get(&section, &name).is_some_and(|it| it.get("enabled").is_some());
             self.set_enabled(&name, Some(false))?;
             self.changes.push(Change::Disabled { name, was_stated });
             return Ok(());

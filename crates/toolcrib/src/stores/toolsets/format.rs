@@ -37,7 +37,7 @@ impl Toolsets {
                 .hint(format!("mend the file{restore}"))
                 .at(path, line)
         };
-        let whole = jsonc::read_json(text, path).map_err(|problem| {
+        let whole: Value = jsonc::read_json(text, path).map_err(|problem| {
             let damage = damaged(problem.message, problem.line);
             Problem { hint: problem.hint.or(damage.hint), ..damage }
         })?;
