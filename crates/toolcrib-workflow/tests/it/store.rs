@@ -113,6 +113,18 @@ fn of_concurrent_edits_one_wins() {
 }
 
 #[test]
+fn a_change_waits_10_seconds_for_another() {
+    let folder = Folder::new();
+    folder.save("a", "").unwrap();
+    let other = fs::File::open(folder.path(".lock")).unwrap();
+    other.lock().unwrap();
+    let began = std::time::Instant::now();
+    let refusal = folder.save("b", "").unwrap_err().to_string();
+    assert!(refusal.ends_with("another process has held it for too long"), "{refusal}");
+    assert!((10..20).contains(&began.elapsed().as_secs()));
+}
+
+#[test]
 fn a_hand_edit_is_noticed_and_compiled() {
     let folder = Folder::new();
     let revision = folder.save("a", "'old'").unwrap().revision();

@@ -38,7 +38,11 @@ impl SharedGateway {
             return endpoint(&address);
         }
         let log = home.path().join("gateway.log");
-        let mut child = self.spawn(&log)?;
+        self.await_start(self.spawn(&log)?, &log).await
+    }
+
+    async fn await_start(&self, mut child: Child, log: &Path) -> Result<Uri, Problem> {
+        let home = &self.0;
         let started = timeout(START_PATIENCE, async {
             tokio::select! {
                 address = self.appeared() => Some(address),
@@ -47,7 +51,7 @@ impl SharedGateway {
             }
         });
         let address = started.await.ok().flatten().ok_or_else(|| {
-            let said = disk::read(&log).ok().flatten().unwrap_or_default().clean;
+            let said = disk::read(log).ok().flatten().unwrap_or_default().clean;
             let cause = said.lines().rev().find_map(|line| line.strip_prefix("error: "));
             Problem::new(format!(
                 "the gateway did not start: {}",
@@ -103,4 +107,20 @@ impl Keeper for SharedGateway {
 
 fn endpoint(address: &Address) -> Result<Uri, Problem> {
     parse_url(&format!("{}/mcp", address.command_url))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::timed;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_gateway_that_a_relay_starts_has_30_seconds_to_listen() {
+        let folder = tempfile::tempdir().unwrap();
+        let gateway = SharedGateway(Home::locate(Some(folder.path().into())).unwrap());
+        let stuck = Command::new("sleep").arg("600").kill_on_drop(true).spawn().unwrap();
+        let (time, started) = timed(gateway.await_start(stuck, &folder.path().join("log"))).await;
+        assert_eq!(started.unwrap_err().message, "the gateway did not start: no cause given");
+        assert_eq!(time, Duration::from_secs(30));
+    }
 }

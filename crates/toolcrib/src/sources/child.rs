@@ -131,3 +131,29 @@ async fn keep_log(errors: ChildStderr, log: impl Fn(&str) -> String) -> VecDeque
     }
     last
 }
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_process_is_asked_to_exit_after_a_second_and_killed_after_two() {
+        let script = "trap 'echo asked' TERM; echo ready; while :; do sleep 1 & wait; done";
+        let (command, args) = ("/bin/sh".into(), vec!["-c".to_owned(), script.to_owned()]);
+        let program = Program { command, args, env: Vec::new(), cwd: None, confinement: None };
+        let Ok((child, Transport::Pipes { reader, .. })) = Child::spawn(&program, str::to_owned)
+        else {
+            panic!("it did not start")
+        };
+        let mut lines = BufReader::new(reader).lines();
+        assert_eq!(lines.next_line().await.unwrap().unwrap(), "ready");
+
+        let (began, mut stopping) = (tokio::time::Instant::now(), Box::pin(child.stop()));
+        timeout(Duration::from_millis(1001), &mut stopping).await.unwrap_err();
+        assert_eq!(lines.next_line().await.unwrap().unwrap(), "asked");
+        stopping.await;
+        assert_eq!(began.elapsed(), Duration::from_secs(2));
+        assert_eq!(lines.next_line().await.unwrap(), None);
+    }
+}

@@ -47,7 +47,10 @@ impl Traces {
             return Err(Problem::new(format!("the OTLP protocol `{protocol}` is not supported"))
                 .hint("choose http/protobuf, for which collectors listen on port 4318"));
         }
-        let courier = Courier { runtime: Handle::current(), is_failing: AtomicBool::new(false) };
+        Self::through(Courier::new()).map(Some)
+    }
+
+    fn through(courier: impl HttpClient + 'static) -> Result<Self, Problem> {
         let exporter = SpanExporter::builder().with_http().with_http_client(courier).build();
         let exporter = exporter.map_err(|error| Problem::new(error.to_string()))?;
 
@@ -60,7 +63,7 @@ impl Traces {
                 variable(&["OTEL_SERVICE_NAME"]).map(|name| KeyValue::new("service.name", name)),
             );
         let provider = SdkTracerProvider::builder().with_resource(resource.build());
-        Ok(Some(Self(provider.with_batch_exporter(exporter).build())))
+        Ok(Self(provider.with_batch_exporter(exporter).build()))
     }
 
     pub(crate) fn tracer(&self) -> SdkTracer {
@@ -86,6 +89,12 @@ struct Courier {
     is_failing: AtomicBool,
 }
 
+impl Courier {
+    fn new() -> Self {
+        Self { runtime: Handle::current(), is_failing: AtomicBool::new(false) }
+    }
+}
+
 #[async_trait]
 impl HttpClient for Courier {
     async fn send_bytes(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
@@ -105,5 +114,57 @@ impl HttpClient for Courier {
             _ => {}
         }
         Ok(sent?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use opentelemetry::trace::Tracer;
+    use tokio::sync::{mpsc, oneshot};
+
+    use super::*;
+    use crate::testing::{silent_server, timed};
+
+    /// Tells how many spans each export has, and answers when the test lets go of it.
+    #[derive(Debug)]
+    struct Collector(mpsc::UnboundedSender<(usize, oneshot::Sender<()>)>);
+
+    #[async_trait]
+    impl HttpClient for Collector {
+        async fn send_bytes(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
+            let spans = String::from_utf8_lossy(request.body()).matches("a span's name").count();
+            let (hold, released) = oneshot::channel();
+            self.0.send((spans, hold))?;
+            let _ = released.await;
+            Ok(Response::default())
+        }
+    }
+
+    #[tokio::test]
+    async fn at_most_2048_spans_wait_for_the_collector() {
+        let (collector, mut exports) = mpsc::unbounded_channel();
+        let traces = Traces::through(Collector(collector)).unwrap();
+        let make = |count| (0..count).for_each(|_| drop(traces.tracer().start("a span's name")));
+        make(512);
+        let under_way = exports.recv().await.unwrap();
+        assert_eq!(under_way.0, 512);
+        make(2049);
+        drop(under_way);
+
+        tokio::spawn(blocking(move || traces.0.shutdown_with_timeout(Duration::from_mins(1))));
+        let mut exported = 0;
+        while let Some((spans, _)) = exports.recv().await {
+            exported += spans;
+        }
+        assert_eq!(exported, 2048);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_export_has_10_seconds() {
+        let (url, _listener) = silent_server().await;
+        let request = Request::post(url).body(Bytes::new()).unwrap();
+        let (time, sent) = timed(Courier::new().send_bytes(request)).await;
+        assert_eq!(sent.unwrap_err().to_string(), "no answer in time");
+        assert_eq!(time, Duration::from_secs(10));
     }
 }

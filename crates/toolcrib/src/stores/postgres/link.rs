@@ -242,3 +242,15 @@ impl Postgres {
 async fn in_time<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, StoreError> {
     timeout(PATIENCE, work).await.map_err(|_| silent())?.map_err(|error| failed(&error))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::timed;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_heartbeat_has_4_seconds() {
+        let (time, beat) = timed(in_time::<()>(std::future::pending())).await;
+        assert_eq!((time, beat), (Duration::from_secs(4), Err(silent())));
+    }
+}

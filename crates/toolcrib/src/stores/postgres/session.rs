@@ -240,3 +240,15 @@ pub(super) fn word_at<T: DeserializeOwned>(row: &Row, column: usize) -> Result<T
 pub(super) fn storable(text: &str) -> Cow<'_, str> {
     if text.contains('\0') { text.replace('\0', "\u{fffd}").into() } else { text.into() }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::timed;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_statement_that_gets_no_answer_at_all_has_8_seconds() {
+        let (time, end) = timed(answer::<()>(std::future::pending(), PATIENCE, &mut false)).await;
+        assert_eq!((time, end), (Duration::from_secs(8), Err(silent())));
+    }
+}

@@ -169,3 +169,21 @@ fn json_at<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Resul
 fn unreadable(column: usize, error: serde_json::Error) -> rusqlite::Error {
     rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::timed;
+
+    #[tokio::test]
+    async fn a_write_waits_5_seconds_for_another_process() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("state.db");
+        let (store, other) = (Sqlite::open(&path).unwrap(), connect(&path).unwrap());
+        other.execute_batch("BEGIN IMMEDIATE").unwrap();
+        let (time, written) = timed(store.forget_pins("up")).await;
+        assert_eq!(written.unwrap_err().to_string(), "state.db: database is locked");
+        assert!(time >= Duration::from_secs(5), "{time:?}");
+        assert_eq!(other.pragma_query_value(None, "busy_timeout", |row| row.get(0)), Ok(5000));
+    }
+}

@@ -2,7 +2,9 @@
 
 mod admin;
 mod approvals;
+mod commands;
 mod library;
+mod nodes;
 mod sources;
 
 use std::fs;
@@ -23,7 +25,7 @@ fn code_in(folder: &Path) -> String {
 }
 
 #[test]
-fn each_row_of_the_table_names_its_tests_or_is_marked_as_having_none() {
+fn each_row_of_the_table_names_its_tests() {
     let root = Path::new(ROOT);
     let code = ["crates", "console/tests"].map(|folder| code_in(&root.join(folder))).concat();
     let page = fs::read_to_string(root.join("docs/limits.md")).unwrap();
@@ -32,8 +34,7 @@ fn each_row_of_the_table_names_its_tests_or_is_marked_as_having_none() {
     assert!(!rows.is_empty());
     for row in rows {
         let named = row.split_once("<!-- ").and_then(|(_, rest)| rest.split_once(" -->"));
-        assert_eq!(named.is_none(), row.contains('†'), "{row}");
-        for name in named.into_iter().flat_map(|(names, _)| names.split("; ")) {
+        for name in named.unwrap_or_else(|| panic!("{row}")).0.split("; ") {
             let exists = code.contains(&format!("fn {name}()"))
                 || code.contains(&format!("test(\"{name}\""));
             assert!(exists, "there is no test `{name}`");

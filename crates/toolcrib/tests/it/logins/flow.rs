@@ -80,6 +80,22 @@ async fn an_answer_that_is_not_the_issuers_spends_no_code_and_leaves_the_old_log
 }
 
 #[tokio::test]
+async fn a_login_has_10_minutes_to_be_finished() {
+    let hosted = Hosted::new().await;
+    let gateway = Gateway::with(config(&hosted, "")).await;
+    let now_ms = || std::time::UNIX_EPOCH.elapsed().unwrap().as_millis();
+    let (before, back) = (now_ms(), begin(&gateway, &hosted, json!({})).await);
+    let stored = gateway.sandbox.read(".toolcrib/secrets.toml");
+    let after_key = stored.split_once("expiresAtMs").unwrap().1;
+    let end = after_key.split(|it: char| !it.is_ascii_digit()).find(|it| !it.is_empty()).unwrap();
+    assert!((before..=now_ms()).contains(&(end.parse::<u128>().unwrap() - 600_000)));
+
+    gateway.sandbox.write(".toolcrib/secrets.toml", stored.replace(end, &now_ms().to_string()));
+    assert_eq!(visit(&back).await.0, 400);
+    assert!(hosted.grants().is_empty());
+}
+
+#[tokio::test]
 async fn metadata_that_cannot_be_trusted_starts_no_login() {
     let hosted = Hosted::new().await;
     let gateway = Gateway::with(config(&hosted, "")).await;

@@ -12,7 +12,7 @@ mod sandbox;
 mod socket;
 mod upstream;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub(crate) use agent::{Agent, Answer};
 pub(crate) use endpoint::Endpoint;
@@ -26,7 +26,7 @@ use toolcrib_json::Json;
 pub(crate) use upstream::{Upstream, reading, writing};
 
 /// Only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_mins(1);
+const PATIENCE: Duration = Duration::from_secs(90);
 const RETRY: Duration = Duration::from_millis(20);
 
 /// MCP before and since its 2026-07-28 revision.
@@ -61,6 +61,15 @@ pub(crate) async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool)
         }
     };
     soon(what, Box::pin(asking)).await;
+}
+
+/// What `work` gives, which must be once a deadline of this many `seconds` has passed. It may take
+/// a little longer on a busy machine.
+pub(crate) async fn after<T>(seconds: u64, work: impl Future<Output = T>) -> T {
+    let began = Instant::now();
+    let (outcome, time) = (work.await, began.elapsed());
+    assert!((seconds..seconds + 20).contains(&time.as_secs()), "it took {time:?}, not {seconds} s");
+    outcome
 }
 
 pub(crate) fn raw(text: impl std::fmt::Display) -> Json {

@@ -127,6 +127,13 @@ impl Postgres {
         answers.into_iter().filter_map(first).collect()
     }
 
+    /// A connection that has run `sql`, and keeps its locks until it is dropped.
+    pub(crate) async fn holding(&self, sql: &str) -> Client {
+        let client = self.connect().await.unwrap();
+        client.batch_execute(sql).await.unwrap();
+        client
+    }
+
     /// All that it holds, as a backup shows it.
     pub(crate) fn dump(&self) -> String {
         let dumped = program("pg_dump", &self.folder).arg(self.url()).output().unwrap();

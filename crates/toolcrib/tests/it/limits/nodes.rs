@@ -1,0 +1,128 @@
+//! How long a node waits for PostgreSQL and for other nodes, and how many connections it opens.
+
+use futures_util::future::join_all;
+use rustix::process::Signal;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::support::*;
+
+/// An edit waits for it too, since that is recorded before it begins.
+const LOCK_TABLES: &str = "BEGIN; LOCK TABLE toolcrib.approvals, toolcrib.audit";
+const WAITING: &str = "SELECT count(*) FROM pg_locks WHERE NOT granted";
+
+async fn founded() -> (Postgres, Gateway) {
+    let postgres = Postgres::start().await;
+    let node = Postgres::node_at(&postgres.url()).await;
+    (postgres, node)
+}
+
+fn search() -> Value {
+    json!({"sinceMs": 0, "bucketMs": 1, "buckets": 1})
+}
+
+/// Nodes of different versions must agree on its key.
+fn lock_edits() -> String {
+    let digest = hex::encode(Sha256::digest("toolcrib\0edit"));
+    format!("SELECT pg_advisory_lock(x'{digest:.15}'::bigint);")
+}
+
+#[tokio::test]
+async fn postgresql_has_7_seconds_for_a_statement_30_for_a_search_and_60_for_a_lock() {
+    let (postgres, node) = founded().await;
+    let other = postgres.holding(&lock_edits()).await;
+    let reading = async {
+        eventually("the edit to queue", async || postgres.sql(WAITING).await == ["1"]).await;
+        other.batch_execute(LOCK_TABLES).await.unwrap();
+        tokio::join!(
+            after(7, node.rpc_error("approval.list", json!({}))),
+            after(30, node.rpc_error("audit.series", search()))
+        )
+    };
+    let editing = after(60, node.rpc_error("client.add", json!({"name": "ann"})));
+    let (edit, (list, series)) = tokio::join!(editing, reading);
+    for refusal in [edit, list, series] {
+        assert_contains(refusal, "statement timeout");
+    }
+}
+
+/// Too long to wait for, so the server is asked what it was told.
+#[tokio::test]
+async fn postgresql_has_15_minutes_to_found_a_store() {
+    let postgres = Postgres::start().await;
+    postgres
+        .sql(
+            "CREATE FUNCTION tell() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN \
+               RAISE 'the deadline is %', current_setting('statement_timeout'); END $$; \
+             CREATE EVENT TRIGGER tell ON ddl_command_start EXECUTE FUNCTION tell()",
+        )
+        .await;
+    let machine = Postgres::machine();
+    machine.configure(postgres.setting());
+    let start = machine.run("serve --listen 127.0.0.1:0").await;
+    assert_contains(start.failure(), "the deadline is 15min");
+}
+
+#[tokio::test]
+async fn a_node_is_dead_after_30_seconds_of_silence_or_5_without_a_connection() {
+    let (postgres, _judge) = founded().await;
+    let _connection = postgres.holding("SELECT pg_advisory_lock_shared(1)").await;
+    for (id, seconds) in [(1, 30), (2, 5)] {
+        let (insert, select) = (
+            format!("INSERT INTO toolcrib.nodes VALUES ({id}, NULL, now())"),
+            format!("SELECT id FROM toolcrib.nodes WHERE id = {id}"),
+        );
+        let struck_off = async {
+            postgres.sql(&insert).await;
+            eventually("its end", async || postgres.sql(&select).await.is_empty()).await;
+        };
+        after(seconds, struck_off).await;
+    }
+}
+
+#[tokio::test]
+async fn a_node_that_freezes_in_an_edit_holds_up_the_others_for_10_seconds() {
+    let (postgres, frozen) = founded().await;
+    let other = Postgres::node_at(&postgres.url()).await;
+    let ahead = postgres.holding(&lock_edits()).await;
+    let overtaking = async {
+        eventually("the edit to queue", async || postgres.sql(WAITING).await == ["1"]).await;
+        frozen.signal(Signal::STOP);
+        drop(ahead);
+        after(10, other.rpc("client.add", json!({"name": "ben"}))).await;
+        frozen.signal(Signal::CONT);
+    };
+    tokio::join!(frozen.rpc_error("client.add", json!({"name": "ann"})), overtaking);
+    let clients = each(&other.rpc("client.list", json!({})).await["clients"], "name");
+    assert!(clients.contains(&"ben".to_owned()) && !clients.contains(&"ann".to_owned()));
+}
+
+#[tokio::test]
+async fn a_node_opens_at_most_19_connections() {
+    let (postgres, node) = founded().await;
+    let other = postgres.holding(&lock_edits()).await;
+    let has_at_least = async |count: u32, what: &str| {
+        postgres.sql(&format!("SELECT count(*) FROM {what}")).await[0].parse::<u32>().unwrap()
+            >= count
+    };
+    let nodes_own = "pg_stat_activity WHERE backend_type = 'client backend' AND query <> '' \
+                     AND query NOT LIKE '%count(*) FROM pg_%' AND query NOT LIKE '%LOCK TABLE tool%'";
+
+    // Each kind of work is asked for once more than its pool has connections.
+    let logouts = (0..9).map(|n| node.rpc("source.logout", json!({"name": format!("s{n}")})));
+    let reading = async {
+        let locks = "pg_locks WHERE locktype = 'advisory' AND mode = 'ExclusiveLock'";
+        eventually("the locks", async || has_at_least(10, locks).await).await;
+        other.batch_execute(LOCK_TABLES).await.unwrap();
+        let lists = join_all((0..9).map(|_| node.rpc("approval.list", json!({}))));
+        let searches = join_all((0..3).map(|_| node.rpc("audit.series", search())));
+        tokio::join!(lists, searches, async {
+            eventually("every connection", async || has_at_least(19, nodes_own).await).await;
+            other.batch_execute("ROLLBACK; SELECT pg_advisory_unlock_all()").await.unwrap();
+        })
+    };
+    tokio::join!(join_all(logouts), reading);
+    drop(other);
+    eventually("no more than those", async || !has_at_least(20, nodes_own).await).await;
+    assert!(has_at_least(19, nodes_own).await);
+}
