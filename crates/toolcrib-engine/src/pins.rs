@@ -27,8 +27,6 @@ impl Pins {
     /// Compares `offer` with its pin. Key order and white space are no change.
     pub fn review(&self, offer: &Offer) -> Option<Review> {
         let Some(pinned) = self.0.get(&offer.name) else { return Some(Review::New) };
-        let same =
-            *pinned == offer.definition || pinned.canonical() == offer.definition.canonical();
-        (!same).then_some(Review::Changed)
+        (!pinned.means_the_same_as(&offer.definition)).then_some(Review::Changed)
     }
 }

@@ -1,5 +1,7 @@
 //! What the engine needs from a database. Whatever returns `Ok` has survived a crash.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 
 use crate::{Approval, Record, Standing};
@@ -24,7 +26,7 @@ pub enum Insertion {
 #[async_trait]
 pub trait Store: Send + Sync {
     /// Appends records that have no id, overwrites those that have one, and gives every id.
-    async fn write_records(&self, records: Vec<Record>) -> Result<Vec<i64>, StoreError>;
+    async fn write_records(&self, records: Arc<[Record]>) -> Result<Vec<i64>, StoreError>;
 
     /// Stores a new approval together with its [`record`](Approval::record).
     async fn insert_approval(
@@ -74,8 +76,8 @@ pub struct NoStore;
 
 #[async_trait]
 impl Store for NoStore {
-    async fn write_records(&self, records: Vec<Record>) -> Result<Vec<i64>, StoreError> {
-        for record in &records {
+    async fn write_records(&self, records: Arc<[Record]>) -> Result<Vec<i64>, StoreError> {
+        for record in &*records {
             tracing::info!(target: "toolcrib::audit", "{}", toolcrib_json::Json::of(record));
         }
         Ok(vec![0; records.len()])

@@ -146,7 +146,7 @@ impl<T: TypedTool> Source for Typed<T> {
     async fn resolve(&self, _: &str, arguments: &Json) -> Result<Json, SourceError> {
         let replacements = self.0.resolve(parse(arguments)?).await?;
         let mut resolved = arguments.object().unwrap_or_default();
-        replacements.iter().for_each(|(key, value)| resolved.set(&key, value.clone()));
+        replacements.iter().for_each(|(key, value)| resolved.set(key.into_owned(), value.clone()));
         Ok(resolved.into())
     }
 

@@ -1,5 +1,4 @@
 use std::borrow::Cow;
-use std::collections::HashSet;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
@@ -13,7 +12,8 @@ use serde_json::value::RawValue;
 
 use crate::Object;
 use crate::check::{LARGE, check};
-use crate::tokens::{Token, Tokens, is_spelling_of, quote, unquote};
+use crate::name::Name;
+use crate::tokens::{Token, Tokens, inside_quotes, is_spelling_of, quote, unquote};
 
 /// One valid JSON value, as it was written. Cloning shares the buffer; equality compares the text.
 #[derive(Clone)]
@@ -155,7 +155,8 @@ impl Json {
 
     /// The members of an object.
     pub fn object(&self) -> Option<Object> {
-        let members = self.members()?.map(|(name, value)| (self.slice(name), self.slice(value)));
+        let name = |token| Name::spelled(self.text.slice_ref(inside_quotes(token)));
+        let members = self.members()?.map(|(token, value)| (name(token), self.slice(value)));
         Some(Object::from_members(members.collect()))
     }
 
@@ -201,19 +202,26 @@ impl Json {
             })
     }
 
-    /// The first key, at any depth, that two readers could take differently: one that stands twice
+    /// A key, at any depth, that two readers could take differently: one that stands twice
     /// in its object however it is escaped, or one that is not Unicode text.
     pub fn ambiguous_key(&self) -> Option<String> {
-        let mut enclosing: Vec<HashSet<Cow<'_, str>>> = Vec::new();
+        // The keys of all that is open. `None` stands where each of those begins.
+        let mut keys: Vec<Option<Cow<'_, str>>> = Vec::new();
         for (token, text) in self.tokens() {
             match token {
-                Token::Open => enclosing.push(HashSet::new()),
-                Token::Close => drop(enclosing.pop()),
-                Token::Key => {
-                    let Some(key) = unquote(text) else { return Some(text.to_owned()) };
-                    if let Some(repeated) = enclosing.last_mut()?.replace(key) {
-                        return Some(repeated.into_owned());
+                Token::Open => keys.push(None),
+                Token::Key => match unquote(text) {
+                    None => return Some(text.to_owned()),
+                    key => keys.push(key),
+                },
+                Token::Close => {
+                    let start = keys.iter().rposition(Option::is_none)?;
+                    let own = keys.get_mut(start + 1..)?;
+                    own.sort_unstable();
+                    if let Some([key, _]) = own.array_windows().find(|[one, next]| one == next) {
+                        return key.as_deref().map(str::to_owned);
                     }
+                    keys.truncate(start);
                 }
                 Token::String | Token::Bare => {}
             }

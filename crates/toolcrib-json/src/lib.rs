@@ -7,6 +7,7 @@
 
 mod check;
 mod json;
+mod name;
 mod object;
 mod rewrite;
 mod runs;

@@ -1,10 +1,9 @@
 use std::borrow::Cow;
-use std::iter::once;
 
 use bytes::Bytes;
 
 use crate::Json;
-use crate::tokens::is_spelling_of;
+use crate::name::Name;
 
 /// Up to this many bytes, copying a value is cheaper than keeping it apart.
 const MOST_COPIED: usize = 4096;
@@ -13,7 +12,7 @@ const MOST_COPIED: usize = 4096;
 /// they were.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Object {
-    members: Vec<(Json, Json)>,
+    members: Vec<(Name, Json)>,
 }
 
 impl Object {
@@ -22,13 +21,13 @@ impl Object {
         Self::default()
     }
 
-    pub(crate) fn from_members(members: Vec<(Json, Json)>) -> Self {
+    pub(crate) fn from_members(members: Vec<(Name, Json)>) -> Self {
         Self { members }
     }
 
     /// The value under `key`; the last one if the key is repeated, as in JavaScript and Python.
     pub fn get(&self, key: &str) -> Option<&Json> {
-        self.members.iter().rfind(|(name, _)| is(name, key)).map(|(_, value)| value)
+        self.members.iter().rfind(|(name, _)| name.is(key)).map(|(_, value)| value)
     }
 
     /// The string under `key`.
@@ -37,21 +36,24 @@ impl Object {
     }
 
     /// Replaces the value under `key` where it stands, or appends it.
-    pub fn set(&mut self, key: &str, value: impl Into<Json>) {
-        let value = value.into();
+    pub fn set(&mut self, key: impl Into<Cow<'static, str>>, value: impl Into<Json>) {
+        self.put(key.into(), value.into());
+    }
+
+    fn put(&mut self, key: Cow<'static, str>, value: Json) {
         let mut found = false;
-        for (_, old) in self.members.iter_mut().filter(|(name, _)| is(name, key)) {
+        for (_, old) in self.members.iter_mut().filter(|(name, _)| name.is(&key)) {
             *old = value.clone();
             found = true;
         }
         if !found {
-            self.members.push((Json::string(key), value));
+            self.members.push((Name::of(key), value));
         }
     }
 
     /// [`set`](Self::set), for building.
     #[must_use]
-    pub fn with(mut self, key: &str, value: impl Into<Json>) -> Self {
+    pub fn with(mut self, key: impl Into<Cow<'static, str>>, value: impl Into<Json>) -> Self {
         self.set(key, value);
         self
     }
@@ -59,13 +61,13 @@ impl Object {
     /// Takes `key` out, however often it stands.
     pub fn remove(&mut self, key: &str) -> Option<Json> {
         let value = self.get(key)?.clone();
-        self.members.retain(|(name, _)| !is(name, key));
+        self.members.retain(|(name, _)| !name.is(key));
         Some(value)
     }
 
     /// Takes out every key that starts with `prefix`.
     pub fn remove_prefixed(&mut self, prefix: &str) {
-        self.members.retain(|(name, _)| !name.text().is_some_and(|it| it.starts_with(prefix)));
+        self.members.retain(|(name, _)| !name.text().starts_with(prefix));
     }
 
     /// Whether there are no members.
@@ -75,49 +77,74 @@ impl Object {
 
     /// The members in order. A key that is not Unicode text comes as it was written.
     pub fn iter(&self) -> impl Iterator<Item = (Cow<'_, str>, &Json)> {
-        self.members
-            .iter()
-            .map(|(name, value)| (name.text().unwrap_or(name.as_str().into()), value))
+        self.members.iter().map(|(name, value)| (name.text(), value))
     }
 
-    /// Its text between `before` and `after`, in three parts. The middle one is its largest value,
-    /// which is not copied. If that is small, the first part is everything.
-    pub fn between(&self, before: &str, after: &str) -> [Bytes; 3] {
-        let pieces = once(before).chain(self.pieces()).chain([after]);
+    /// Its text between `before` and `after`.
+    pub fn joined(&self, before: &[&str], after: &str) -> String {
+        self.write(before, None, after).0
+    }
+
+    /// The same in three parts. The middle one is its largest value, which is not copied. If that is
+    /// small, the first part is everything.
+    pub fn between(&self, before: &[&str], after: &str) -> [Bytes; 3] {
         let values = self.members.iter().map(|(_, value)| value);
-        let largest = values.max_by_key(|value| value.as_str().len());
-        let Some(large) = largest.filter(|value| value.as_str().len() > MOST_COPIED) else {
-            return [joined(pieces).into(), Bytes::new(), Bytes::new()];
-        };
-        let is_other = |piece: &&str| !std::ptr::eq(*piece, large.as_str());
-        let head = joined(pieces.clone().take_while(is_other));
-        let tail = joined(pieces.skip_while(is_other).skip(1));
-        [head.into(), large.clone().into_bytes(), tail.into()]
+        let large = values.filter(|it| it.is_large()).max_by_key(|value| value.as_str().len());
+        let (text, gap) = self.write(before, large, after);
+        let mut head = Bytes::from(text);
+        let Some(large) = large else { return [head, Bytes::new(), Bytes::new()] };
+        let tail = head.split_off(gap);
+        [head, large.clone().into_bytes(), tail]
     }
 
-    fn pieces(&self) -> impl Iterator<Item = &str> + Clone {
-        let members = self.members.iter().enumerate().flat_map(|(index, (name, value))| {
-            [if index > 0 { "," } else { "" }, name.as_str(), ":", value.as_str()]
-        });
-        once("{").chain(members).chain(["}"])
+    /// Also says where `left_out` belongs. Allocates once, and no more than it needs.
+    fn write(&self, before: &[&str], left_out: Option<&Json>, after: &str) -> (String, usize) {
+        let size = |(name, value): &(Name, Json)| name.spelling().len() + value.as_str().len() + 4;
+        let inner = self.members.iter().map(size).sum::<usize>().saturating_sub(1);
+        let outer = before.iter().map(|part| part.len()).sum::<usize>() + 2 + after.len();
+        let spared = left_out.map_or(0, |value| value.as_str().len());
+        let (mut text, mut gap) = (String::with_capacity(inner + outer - spared), 0);
+        text.extend(before.iter().copied());
+        text.push('{');
+        for (index, (name, value)) in self.members.iter().enumerate() {
+            if index > 0 {
+                text.push(',');
+            }
+            text.push('"');
+            text.push_str(name.spelling());
+            text.push_str("\":");
+            if left_out.is_some_and(|it| std::ptr::eq(it, value)) {
+                gap = text.len();
+            } else {
+                text.push_str(value.as_str());
+            }
+        }
+        text.push('}');
+        (text + after, gap)
     }
 }
 
-fn is(name: &Json, key: &str) -> bool {
-    is_spelling_of(name.as_str(), key)
+impl Json {
+    /// Like [`Object::between`], with all of it in the middle.
+    pub fn between(self, before: &[&str], after: &'static str) -> [Bytes; 3] {
+        if self.is_large() {
+            return [before.concat().into(), self.into_bytes(), after.into()];
+        }
+        let parts = || before.iter().copied().chain([self.as_str(), after]);
+        let mut text = String::with_capacity(parts().map(str::len).sum());
+        text.extend(parts());
+        [text.into(), Bytes::new(), Bytes::new()]
+    }
+
+    fn is_large(&self) -> bool {
+        self.as_str().len() > MOST_COPIED
+    }
 }
 
 impl From<Object> for Json {
     fn from(object: Object) -> Self {
-        Self::trusted(joined(object.pieces()))
+        Self::trusted(object.joined(&[], ""))
     }
-}
-
-/// Allocates once, and no more than it needs.
-fn joined<'a>(pieces: impl Iterator<Item = &'a str> + Clone) -> String {
-    let mut text = String::with_capacity(pieces.clone().map(str::len).sum());
-    text.extend(pieces);
-    text
 }
 
 impl From<&str> for Json {

@@ -39,6 +39,11 @@ impl Json {
         enclosing.pop().and_then(|mut whole| whole.pop()).map_or(Self::NULL, Self::trusted)
     }
 
+    /// Whether both have one [`canonical`](Self::canonical) spelling.
+    pub fn means_the_same_as(&self, other: &Self) -> bool {
+        self == other || self.canonical() == other.canonical()
+    }
+
     /// The same value with a member or item on each line, for people.
     #[must_use]
     pub fn pretty(&self) -> Self {

@@ -86,6 +86,11 @@ proptest! {
         let spaced = json(&format!(" {value:#}\r\n"));
         prop_assert_eq!(&rebuilt(&spaced), &value);
         prop_assert_eq!(spaced.ambiguous_key(), None);
+        if let Some(members) = value.as_object() {
+            let add = |all: Object, (key, it): (&String, _)| all.with(key.clone(), Json::of(it));
+            let built = members.iter().fold(Object::new(), add).joined(&[], "");
+            prop_assert_eq!((built.capacity(), &built), (built.len(), &value.to_string()));
+        }
         prop_assert_eq!(&spaced.single_line().to::<Value>().unwrap(), &value);
         prop_assert_eq!(&spaced.canonical().to::<Value>().unwrap(), &value);
         prop_assert_eq!(Json::of(&value).pretty().to_string(), format!("{value:#}"));
@@ -152,8 +157,11 @@ fn an_object_is_written_around_its_large_value() {
     for size in [1, 5000] {
         let value = Json::string(&"x".repeat(size));
         let object = Object::new().with("a", "1").with("b", value.clone()).with("c", value.clone());
-        let parts = object.between("<", ">");
+        let parts = object.between(&["<"], ">");
         assert_eq!(parts.concat(), format!("<{}>", Json::from(object)).as_bytes());
+        assert_eq!(parts[1].as_ptr() == value.as_str().as_ptr(), size > 1);
+        let parts = value.clone().between(&["<", "("], ">");
+        assert_eq!(parts.concat(), format!("<({value}>").as_bytes());
         assert_eq!(parts[1].as_ptr() == value.as_str().as_ptr(), size > 1);
     }
 }
@@ -161,7 +169,10 @@ fn an_object_is_written_around_its_large_value() {
 #[test]
 fn a_key_is_found_by_what_it_means() {
     let object = json(r#"{"": 0, "ab": 1, "a\u0062c": 2, "a\\": 3, "a\n": 4}"#);
-    let found = |key| object.get(key).map(|value| value.to::<u8>().unwrap());
+    let found = |key| {
+        assert_eq!(object.get(key).as_ref(), object.object().unwrap().get(key));
+        object.get(key).map(|value| value.to::<u8>().unwrap())
+    };
     assert_eq!(["", "ab", "abc", "a\\", "a\n"].map(found), [0, 1, 2, 3, 4].map(Some));
     assert_eq!(["a", "abcd", r"a\u0062c", r"a\\", r"a\n"].map(found), [None; 5]);
 }

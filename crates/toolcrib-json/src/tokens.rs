@@ -133,16 +133,27 @@ fn is_gap(byte: u8) -> bool {
 /// Whether a string token stands for `text`. An escape is longer than what it stands for.
 #[inline]
 pub(crate) fn is_spelling_of(token: &str, text: &str) -> bool {
-    let inner = token.as_bytes().get(1..token.len().saturating_sub(1)).unwrap_or_default();
+    let inner = inside_quotes(token);
     match inner.len().cmp(&text.len()) {
         Ordering::Less => false,
-        Ordering::Equal => inner == text.as_bytes() && !has_escape(token),
+        Ordering::Equal => inner == text && is_plain(inner),
         Ordering::Greater => has_escape(token) && unquote(token).is_some_and(|it| it == text),
     }
 }
 
+#[inline]
+pub(crate) fn inside_quotes(token: &str) -> &str {
+    token.get(1..token.len().saturating_sub(1)).unwrap_or_default()
+}
+
+/// Whether `text` stands for itself in a string.
+#[inline]
+pub(crate) fn is_plain(text: &str) -> bool {
+    plain_run(text.as_bytes(), 0) == text.len()
+}
+
 fn has_escape(token: &str) -> bool {
-    plain_run(token.as_bytes(), 1) + 1 < token.len()
+    !is_plain(inside_quotes(token))
 }
 
 /// The text that a string token stands for. `None` if it holds half a surrogate pair.
@@ -156,8 +167,8 @@ pub(crate) fn unquote(token: &str) -> Option<Cow<'_, str>> {
 }
 
 pub(crate) fn quote(text: &str) -> String {
-    if plain_run(text.as_bytes(), 0) == text.len() {
-        return ["\"", text, "\""].concat();
+    if is_plain(text) {
+        return String::with_capacity(text.len() + 2) + "\"" + text + "\"";
     }
     serde_json::Value::from(text).to_string()
 }

@@ -70,9 +70,9 @@ impl Capabilities {
         for (_, name, part) in DECLARATIONS.iter().filter(|(one, ..)| self.has(*one)) {
             let mut whole = declared.get(name).and_then(Json::object).unwrap_or_default();
             if let Some(part) = part {
-                whole.set(part, Json::EMPTY_OBJECT);
+                whole.set(*part, Json::EMPTY_OBJECT);
             }
-            declared.set(name, whole);
+            declared.set(*name, whole);
         }
         declared.into()
     }

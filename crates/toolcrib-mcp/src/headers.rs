@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use http::{HeaderMap, HeaderName, HeaderValue};
+use http::{HeaderName, HeaderValue};
 use toolcrib_json::Object;
 
 use crate::RpcError;
@@ -19,14 +19,45 @@ pub(crate) const PARAM_PREFIX: &str = "mcp-param-";
 pub(crate) const JSON: &str = "application/json";
 pub(crate) const EVENT_STREAM: &str = "text/event-stream";
 
+/// A few headers, which cost less to look through than to hash.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Fields(Vec<(HeaderName, HeaderValue)>);
+
+impl Fields {
+    pub(crate) const NONE: &Self = &Self(Vec::new());
+
+    /// For a name that it does not have yet. `None` adds nothing.
+    pub(crate) fn add(&mut self, name: HeaderName, value: Option<HeaderValue>) {
+        self.0.extend(value.map(|value| (name, value)));
+    }
+
+    pub(crate) fn remove(&mut self, name: &HeaderName) {
+        self.0.retain(|(own, _)| own != name);
+    }
+
+    pub(crate) fn has(&self, name: &HeaderName) -> bool {
+        self.0.iter().any(|(own, _)| own == name)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&HeaderName, &HeaderValue)> {
+        self.0.iter().map(|(name, value)| (name, value))
+    }
+}
+
+impl FromIterator<(HeaderName, HeaderValue)> for Fields {
+    fn from_iter<I: IntoIterator<Item = (HeaderName, HeaderValue)>>(fields: I) -> Self {
+        Self(fields.into_iter().collect())
+    }
+}
+
 /// Repeats the trace that `meta` names, for a server whose tracing looks only at HTTP.
-pub(crate) fn add_trace(headers: &mut HeaderMap, meta: &Object) {
+pub(crate) fn add_trace(headers: &mut Fields, meta: &Object) {
     /// As much as W3C Trace Context asks anyone to pass on.
     const MAX_BYTES: usize = 512;
     for name in ["traceparent", "tracestate"] {
         let text = meta.text(name).filter(|text| text.len() <= MAX_BYTES && text.is_ascii());
-        if let Some(value) = text.and_then(|text| HeaderValue::from_str(&text).ok()) {
-            headers.insert(name, value);
+        if let Some(text) = text {
+            headers.add(HeaderName::from_static(name), HeaderValue::from_str(&text).ok());
         }
     }
 }
@@ -42,9 +73,9 @@ pub(crate) fn name_of<'a>(method: &str, params: &'a Object) -> Option<Cow<'a, st
 }
 
 /// Adds the headers that repeat a modern request's method and name.
-pub(crate) fn add_routing(headers: &mut HeaderMap, method: &str, params: &Object) {
-    headers.extend(encode(method).map(|value| (METHOD, value)));
-    headers.extend(name_of(method, params).and_then(|name| Some((NAME, encode(&name)?))));
+pub(crate) fn add_routing(headers: &mut Fields, method: &str, params: &Object) {
+    headers.add(METHOD, encode(method));
+    headers.add(NAME, name_of(method, params).and_then(|name| encode(&name)));
 }
 
 /// Spells `text` as it is where HTTP would deliver it unchanged, and otherwise in Base64.
@@ -65,10 +96,10 @@ fn base64_part(value: &str) -> Option<&str> {
 
 /// The value of a header that may stand at most once.
 pub(crate) fn single<'a>(
-    headers: &'a HeaderMap,
+    headers: impl IntoIterator<Item = (&'a HeaderName, &'a HeaderValue)>,
     name: &HeaderName,
 ) -> Result<Option<&'a str>, RpcError> {
-    let mut values = headers.get_all(name).iter();
+    let mut values = headers.into_iter().filter(|(own, _)| *own == name).map(|(_, value)| value);
     match (values.next(), values.next()) {
         (None, _) => Ok(None),
         (Some(value), None) => value.to_str().map(Some).map_err(|_| mismatch(name, "is not ASCII")),
@@ -78,7 +109,7 @@ pub(crate) fn single<'a>(
 
 /// The text that [`encode`] spelled in a header.
 pub(crate) fn decoded<'a>(
-    headers: &'a HeaderMap,
+    headers: impl IntoIterator<Item = (&'a HeaderName, &'a HeaderValue)>,
     name: &HeaderName,
 ) -> Result<Option<Cow<'a, str>>, RpcError> {
     let value = single(headers, name)?;

@@ -20,6 +20,8 @@ pub(crate) const MAX_DEPTH: usize = 128;
 const MAX_MEMBERS: usize = 256;
 /// The longest request id, in bytes. Ids are kept and echoed.
 const MAX_ID_BYTES: usize = 1024;
+/// What comes before the id of a message that we write.
+const OPENING: &str = r#"{"jsonrpc":"2.0","id":"#;
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Message {
@@ -77,7 +79,7 @@ impl Message {
     /// The messages in a line or an event: one, or a batch. `None` if it holds anything else.
     pub(crate) fn read_all(text: Bytes) -> Option<Vec<Self>> {
         let json = Json::parse(text).ok()?;
-        let items = json.items().unwrap_or_else(|| vec![json]);
+        let Some(items) = json.items() else { return Some(vec![Self::read(&json).ok()?]) };
         let messages: Option<Vec<_>> = items.iter().map(|item| Self::read(item).ok()).collect();
         messages.filter(|messages| !messages.is_empty())
     }
@@ -107,12 +109,9 @@ pub(crate) fn same_id(first: &Json, second: &Json) -> bool {
     first == second || first.text().is_some_and(|text| Some(text) == second.text())
 }
 
-pub(crate) fn request(id: impl Display, method: &str, params: &Json) -> Bytes {
+pub(crate) fn request(id: impl Display, method: &str, params: &Object) -> Bytes {
     let (id, method) = (id.to_string(), Json::string(method));
-    let (method, params) = (method.as_str(), params.as_str());
-    [r#"{"jsonrpc":"2.0","id":"#, &id, r#","method":"#, method, r#","params":"#, params, "}"]
-        .concat()
-        .into()
+    params.joined(&[OPENING, &id, r#","method":"#, method.as_str(), r#","params":"#], "}").into()
 }
 
 pub(crate) fn notification(method: &str, params: &Json) -> Bytes {
@@ -120,13 +119,16 @@ pub(crate) fn notification(method: &str, params: &Json) -> Bytes {
 }
 
 pub(crate) fn success(id: &Json, result: &Json) -> Bytes {
-    [r#"{"jsonrpc":"2.0","id":"#, id.as_str(), r#","result":"#, result.as_str(), "}"]
-        .concat()
-        .into()
+    (before_result(id).concat() + result.as_str() + "}").into()
+}
+
+/// A success is this, its result and a closing brace.
+pub(crate) fn before_result(id: &Json) -> [&str; 3] {
+    [OPENING, id.as_str(), r#","result":"#]
 }
 
 pub(crate) fn failure(id: &Json, error: &RpcError) -> Bytes {
-    format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{}}}"#, error.to_json()).into()
+    format!(r#"{OPENING}{id},"error":{}}}"#, error.to_json()).into()
 }
 
 pub(crate) fn batch(messages: &[Bytes]) -> Bytes {
@@ -168,7 +170,8 @@ mod tests {
 
         #[test]
         fn a_damaged_message_is_read_only_if_it_is_still_json(at in 0..60_usize, byte: u8) {
-            let mut text = request(1, "tools/call", &Json::parse(r#"{"a":[1]}"#).unwrap()).to_vec();
+            let params = Object::new().with("a", Json::of(&[1]));
+            let mut text = request(1, "tools/call", &params).to_vec();
             text[at] = byte;
             let is_json = serde_json::from_slice::<serde::de::IgnoredAny>(&text).is_ok();
             prop_assert!(Message::read_all(text.into()).is_none() || is_json);
@@ -177,7 +180,7 @@ mod tests {
         #[test]
         fn what_is_written_reads_back(id: u64, method: String, text: String) {
             let params = Object::new().with("text", text.as_str());
-            let read = Message::read_all(request(id, &method, &params.clone().into()));
+            let read = Message::read_all(request(id, &method, &params));
             prop_assert_eq!(read, Some(vec![Message::Request { id: Json::of(&id), method, params }]));
         }
     }

@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use http::{HeaderMap, HeaderName};
+use http::HeaderName;
 use memchr::memmem::Finder;
 use toolcrib_json::{Json, Kind, Object};
 
+use crate::headers::Fields;
 use crate::message::MAX_DEPTH;
 use crate::{RpcError, headers};
 
@@ -81,16 +82,16 @@ impl Mirror {
     }
 
     /// The headers for a call with these arguments.
-    pub(crate) fn headers(&self, arguments: &Json) -> HeaderMap {
+    pub(crate) fn headers(&self, arguments: &Json) -> Fields {
         self.values(arguments)
             .filter_map(|(name, value)| Some((name.clone(), headers::encode(&spell(&value?)?)?)))
             .collect()
     }
 
     /// Checks that `sent` holds what [`headers`](Self::headers) would make.
-    pub(crate) fn check(&self, sent: &HeaderMap, arguments: &Json) -> Result<(), RpcError> {
+    pub(crate) fn check(&self, sent: &Fields, arguments: &Json) -> Result<(), RpcError> {
         self.values(arguments).try_for_each(|(name, value)| {
-            let mut header = headers::decoded(sent, name)?;
+            let mut header = headers::decoded(sent.iter(), name)?;
             if value.as_ref().is_some_and(|value| value.kind() == Kind::Number) {
                 header = header.map(|digits| safe_integer(&digits).map_or(digits, Cow::Owned));
             }

@@ -133,7 +133,7 @@ impl Definition {
     }
 
     /// Sets a key that is not part of the graph.
-    pub(crate) fn with(mut self, key: &str, value: &str) -> Self {
+    pub(crate) fn with(mut self, key: &'static str, value: &str) -> Self {
         self.object.set(key, value);
         self
     }

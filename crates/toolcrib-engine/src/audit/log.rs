@@ -266,12 +266,12 @@ impl Writer {
             failing_since.store(millis(self.shared.epoch.elapsed()), Ordering::Relaxed);
         }
         let opened = urgent.iter().filter_map(|(entry, _)| Some(&*entry.open.as_ref()?.0));
-        let records = self.unwritten.iter().chain(opened).cloned().collect();
-        let written = self.store.write_records(records).await;
+        let owed = self.unwritten.len();
+        let records: Arc<[Record]> = self.unwritten.drain(..).chain(opened.cloned()).collect();
+        let written = self.store.write_records(records.clone()).await;
         match &written {
             Ok(ids) => {
-                let ids = ids.iter().skip(self.unwritten.len());
-                self.unwritten.clear();
+                let ids = ids.iter().skip(owed);
                 for ((entry, done), &id) in urgent.into_iter().zip(ids) {
                     // If its caller has left, or leaves before looking, dropping it ends it.
                     drop(done.send(Ok(entry.stored_as(id))));
@@ -279,6 +279,7 @@ impl Writer {
                 let _ = self.events.send(Event::Recorded);
             }
             Err(error) => {
+                self.unwritten.extend(records.iter().take(owed).cloned());
                 for (entry, done) in urgent {
                     entry.discard();
                     drop(done.send(Err(error.clone())));

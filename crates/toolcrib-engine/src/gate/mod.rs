@@ -138,13 +138,13 @@ impl Gate {
         self.audit.flush().await;
     }
 
-    async fn run(
+    fn run(
         &self,
         request: &Request,
         judged: &Judged,
         record: Record,
-    ) -> Result<Json, CallError> {
-        self.run_on(request, judged, record, None).await
+    ) -> impl Future<Output = Result<Json, CallError>> {
+        self.run_on(request, judged, record, None)
     }
 
     /// `basis` is that of the preview which a person approved.

@@ -92,10 +92,10 @@ impl Memory {
 
 #[async_trait]
 impl Store for Memory {
-    async fn write_records(&self, records: Vec<Record>) -> Result<Vec<i64>, StoreError> {
+    async fn write_records(&self, records: Arc<[Record]>) -> Result<Vec<i64>, StoreError> {
         self.write(|tables| {
             tables.batches += 1;
-            records.into_iter().map(|record| tables.put(record)).collect()
+            records.iter().map(|record| tables.put(record.clone())).collect()
         })
         .await
     }

@@ -107,7 +107,7 @@ type Stored<T> = Result<T, StoreError>;
 
 #[async_trait]
 impl Store for EagerApprover {
-    async fn write_records(&self, records: Vec<Record>) -> Stored<Vec<i64>> {
+    async fn write_records(&self, records: Arc<[Record]>) -> Stored<Vec<i64>> {
         Ok(vec![0; records.len()])
     }
 

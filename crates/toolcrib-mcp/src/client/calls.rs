@@ -191,7 +191,7 @@ impl Requester<'_> {
         };
         let mut responses = Object::new();
         while let Some((key, answer)) = asked.try_next().await.map_err(unanswered)? {
-            responses.set(key, answer);
+            responses.set(key.to_string(), answer);
         }
         Ok(Some(Input { state, responses: Some(responses.into()) }))
     }
@@ -211,7 +211,7 @@ impl Requester<'_> {
             let mut params = link.object().unwrap_or_default().with("mode", "url");
             params.remove("elicitationId");
             let request = Object::new().with("method", method::ELICIT).with("params", params);
-            requests.set(&format!("link-{number}"), request);
+            requests.set(format!("link-{number}"), request);
         }
         Ok(Object::new().with("resultType", INPUT_REQUIRED).with("inputRequests", requests).into())
     }

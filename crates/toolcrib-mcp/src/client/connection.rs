@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use http::HeaderMap;
 use tokio::sync::{Mutex, watch};
 use toolcrib_json::{Json, Object};
 
 use super::inbound::Inbound;
 use super::link::{Addressee, Answered, Failure, Link, Outgoing, Terms};
 use super::{Options, RequestError, handshake};
+use crate::headers::Fields;
 use crate::protocol::{meta, method};
 use crate::{Backchannel, Capabilities, Era, ListKind, LogLevel, Version, headers, message};
 
@@ -31,7 +31,7 @@ pub(super) struct Call {
     /// The caller's own part of `_meta`.
     pub(super) meta: Object,
     /// The `Mcp-Param-*` headers.
-    pub(super) headers: HeaderMap,
+    pub(super) headers: Fields,
     pub(super) addressee: Option<Addressee>,
 }
 
@@ -124,7 +124,7 @@ impl Connection {
         if self.mirrors(terms.version) {
             headers::add_routing(&mut headers, call.method, &params);
         }
-        let message = message::request(id, call.method, &params.into());
+        let message = message::request(id, call.method, &params);
         self.link
             .request(terms, Outgoing { id, method: call.method, message, headers, addressee })
             .await

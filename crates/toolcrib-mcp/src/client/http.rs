@@ -1,11 +1,12 @@
 //! The Streamable HTTP transport: a POST for each message.
 
+use std::mem::take;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{HeaderMap, HeaderValue, Method, Response, StatusCode};
+use http::{HeaderName, HeaderValue, Method};
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
@@ -14,9 +15,10 @@ use toolcrib_json::Json;
 use super::RequestError;
 use super::inbound::{Carrier, Inbound};
 use super::link::{Answered, Failure, Outgoing, Terms, cancellation, own_id};
+use crate::headers::Fields;
 use crate::message::Message;
 use crate::protocol::method;
-use crate::wire::{Outline, Refusal, Remote, Replies, Unreachable};
+use crate::wire::{Outline, Refusal, Remote, Replies, Sent, Unreachable};
 use crate::{Era, ListKind, Version, headers};
 
 /// How long a notification, a response or the end of a session may take to deliver.
@@ -67,12 +69,12 @@ impl HttpLink {
     pub(super) async fn request(
         &self,
         terms: &Terms,
-        request: Outgoing<'_>,
+        mut request: Outgoing<'_>,
     ) -> Result<Answered, Failure> {
         // Dropping a modern request closes its connection, which is all that it takes.
         let must_tell = terms.version.era() == Era::Legacy && request.is_cancellable();
         let mut withdrawal = Withdrawal { link: self, terms, id: must_tell.then_some(request.id) };
-        let outcome = self.exchange(terms, request).await;
+        let outcome = self.exchange(terms, &mut request).await;
         withdrawal.id = None;
         outcome
     }
@@ -80,60 +82,56 @@ impl HttpLink {
     async fn exchange(
         &self,
         terms: &Terms,
-        mut request: Outgoing<'_>,
+        request: &mut Outgoing<'_>,
     ) -> Result<Answered, Failure> {
-        let mut headers = std::mem::take(&mut request.headers);
-        if request.method != method::INITIALIZE {
-            headers = stamped(headers, terms);
+        let is_opening = request.method == method::INITIALIZE;
+        if !is_opening {
+            request.headers = stamped(take(&mut request.headers), terms);
         }
-        let response = self.post(terms, headers, std::mem::take(&mut request.message)).await?;
-        let session = response.headers().get(headers::SESSION).cloned();
-        let result = match &session {
-            // The server may ask something in the new session before it answers.
-            Some(_) if terms.session.is_none() => {
-                self.answer(&Terms { session: session.clone(), ..*terms }, response, &request).await
-            }
-            _ => self.answer(terms, response, &request).await,
-        };
-        Ok(Answered { result: result.map_err(Failure::Other)?, session })
+        let sent = self.0.remote.send(Method::POST, &request.headers, take(&mut request.message));
+        let mut replies = self.accepted(terms, sent.await)?;
+        let named = is_opening.then(|| replies.head.headers().remove(headers::SESSION));
+        // The server may ask something in the new session before it answers.
+        let opened = named.map(|session| Terms { session, ..*terms });
+        let result = self.answer(opened.as_ref().unwrap_or(terms), &mut replies, request).await;
+        let result = result.map_err(Failure::Other)?;
+        replies.release();
+        Ok(Answered { result, session: opened.and_then(|terms| terms.session) })
     }
 
     async fn answer(
         &self,
         terms: &Terms,
-        response: Response<Replies>,
+        replies: &mut Replies,
         request: &Outgoing<'_>,
     ) -> Result<Json, RequestError> {
-        let status = response.status();
-        let mut replies = response.into_body();
         loop {
-            if let Some(result) = self.read(terms, &mut replies, Some(request)).await? {
-                replies.release();
+            if let Some(result) = self.read(terms, replies, Some(request)).await? {
                 return Ok(result);
             }
             // A legacy server may end the stream early and expect its client to come back.
             let resumption = replies.resumption().filter(|_| terms.version.era() == Era::Legacy);
             let Some((last_event, pause)) = resumption else {
-                return Err(self.no_answer(status, &replies));
+                return Err(self.no_answer(replies));
             };
             let pause = pause.unwrap_or(RESUME_PAUSE);
             tokio::time::sleep(pause.clamp(SHORTEST_RESUME_PAUSE, LONGEST_RESUME_PAUSE)).await;
-            replies = Box::pin(self.resume(terms, last_event)).await.map_err(|cause| {
+            *replies = Box::pin(self.resume(terms, last_event)).await.map_err(|cause| {
                 RequestError::possibly_ran(format!("cannot resume the interrupted reply: {cause}"))
             })?;
         }
     }
 
     async fn resume(&self, terms: &Terms, last_event: HeaderValue) -> Result<Replies, String> {
-        let mut headers = stamped(HeaderMap::new(), terms);
-        headers.insert("last-event-id", last_event);
-        let sent = self.0.remote.send(Method::GET, headers, Bytes::new()).await;
+        let mut headers = stamped(Fields::default(), terms);
+        headers.add(HeaderName::from_static("last-event-id"), Some(last_event));
+        let sent = self.0.remote.send(Method::GET, &headers, Bytes::new()).await;
         let response = sent.map_err(|unreachable| unreachable.cause)?;
-        response.map(Response::into_body).map_err(|refusal| refusal.to_string())
+        response.map_err(|refusal| refusal.to_string())
     }
 
-    fn no_answer(&self, status: StatusCode, replies: &Replies) -> RequestError {
-        let cause = format!("the reply (HTTP {status}) ended without an answer");
+    fn no_answer(&self, replies: &Replies) -> RequestError {
+        let cause = format!("the reply (HTTP {}) ended without an answer", replies.head.status);
         RequestError::possibly_ran(match self.0.remote.excerpt(replies.opening()) {
             opening if opening.is_empty() => cause,
             opening => format!("{cause}; it began: {opening}"),
@@ -183,18 +181,15 @@ impl HttpLink {
 
     /// Sends a notification or a response.
     pub(super) async fn deliver(&self, terms: &Terms, message: Bytes) -> Result<(), Failure> {
-        let sent = self.post(terms, stamped(HeaderMap::new(), terms), message);
+        let headers = stamped(Fields::default(), terms);
+        let sent = timeout(DELIVERY_DEADLINE, self.0.remote.send(Method::POST, &headers, message));
         let late = |_| Failure::Other(RequestError::possibly_ran("the server does not answer"));
-        timeout(DELIVERY_DEADLINE, sent).await.map_err(late)?.map(drop)
+        self.accepted(terms, sent.await.map_err(late)?).map(drop)
     }
 
-    async fn post(
-        &self,
-        terms: &Terms,
-        headers: HeaderMap,
-        message: Bytes,
-    ) -> Result<Response<Replies>, Failure> {
-        match self.0.remote.send(Method::POST, headers, message).await {
+    /// The replies to a post, unless it failed.
+    fn accepted(&self, terms: &Terms, sent: Sent) -> Result<Replies, Failure> {
+        match sent {
             Ok(response) => response.map_err(|refusal| {
                 let may_be_old = matches!(refusal.status.as_u16(), 400 | 404 | 405);
                 self.0.may_be_old.store(may_be_old, Ordering::Relaxed);
@@ -212,11 +207,11 @@ impl HttpLink {
 
     /// Follows the legacy GET stream until it ends. `kinds` are the lists that it speaks of.
     pub(super) async fn follow(&self, terms: &Terms, kinds: &[ListKind]) -> StreamEnd {
-        let headers = stamped(HeaderMap::new(), terms);
-        match self.0.remote.send(Method::GET, headers, Bytes::new()).await {
-            Ok(Ok(response)) => {
+        let headers = stamped(Fields::default(), terms);
+        match self.0.remote.send(Method::GET, &headers, Bytes::new()).await {
+            Ok(Ok(mut replies)) => {
                 self.0.inbound.stream_opened(kinds);
-                let _ = self.read(terms, &mut response.into_body(), None).await;
+                let _ = self.read(terms, &mut replies, None).await;
                 StreamEnd::Closed
             }
             Ok(Err(refusal)) => StreamEnd::Refused(refusal),
@@ -229,18 +224,17 @@ impl HttpLink {
 
     pub(super) async fn end_session(&self, terms: &Terms) {
         if terms.session.is_some() {
-            let headers = stamped(HeaderMap::new(), terms);
-            let sent = self.0.remote.send(Method::DELETE, headers, Bytes::new());
+            let headers = stamped(Fields::default(), terms);
+            let sent = self.0.remote.send(Method::DELETE, &headers, Bytes::new());
             let _ = timeout(DELIVERY_DEADLINE, sent).await;
         }
     }
 }
 
-fn stamped(mut headers: HeaderMap, terms: &Terms) -> HeaderMap {
-    if terms.version >= Version::V2025_06_18 {
-        headers.insert(headers::VERSION, HeaderValue::from_static(terms.version.as_str()));
-    }
-    headers.extend(terms.session.clone().map(|session| (headers::SESSION, session)));
+fn stamped(mut headers: Fields, terms: &Terms) -> Fields {
+    let version = HeaderValue::from_static(terms.version.as_str());
+    headers.add(headers::VERSION, (terms.version >= Version::V2025_06_18).then_some(version));
+    headers.add(headers::SESSION, terms.session.clone());
     headers
 }
 

@@ -1,12 +1,13 @@
 //! What the transports have in common.
 
 use bytes::Bytes;
-use http::{HeaderMap, HeaderValue};
+use http::HeaderValue;
 use toolcrib_json::{Json, Object};
 
 use super::RequestError;
 use super::duplex::DuplexLink;
 use super::http::HttpLink;
+use crate::headers::Fields;
 use crate::protocol::{meta, method};
 use crate::{Backchannel, Version, message};
 
@@ -29,7 +30,7 @@ pub(super) struct Outgoing<'a> {
     pub(super) method: &'static str,
     pub(super) message: Bytes,
     /// The headers that repeat parts of a modern request.
-    pub(super) headers: HeaderMap,
+    pub(super) headers: Fields,
     pub(super) addressee: Option<&'a Addressee>,
 }
 

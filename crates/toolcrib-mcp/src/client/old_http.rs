@@ -6,11 +6,12 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use http::{HeaderMap, Method, StatusCode, Uri};
+use http::{Method, StatusCode, Uri};
 use tokio::time::timeout;
 
 use super::RequestError;
 use super::duplex::{Queue, Shared, Unsent};
+use crate::headers::Fields;
 use crate::wire::{Remote, Replies, Unreachable};
 
 /// How long a server has to name its endpoint, and to take a notification or a response.
@@ -26,9 +27,8 @@ impl OldHttp {
     /// `None` if the server does not speak it.
     pub(super) async fn open(remote: Remote) -> Result<Option<Self>, String> {
         let opening = async {
-            let response =
-                remote.send(Method::GET, HeaderMap::new(), Bytes::new()).await.ok()?.ok()?;
-            let mut stream = response.into_body();
+            let mut stream =
+                remote.send(Method::GET, Fields::NONE, Bytes::new()).await.ok()?.ok()?;
             Some((stream.endpoint().await?, stream))
         };
         let Ok(Some((named, stream))) = timeout(PATIENCE, opening).await else { return Ok(None) };
@@ -92,10 +92,10 @@ async fn post(
     shared: &Shared,
     unsent: Unsent,
 ) -> Result<(), String> {
-    let sent = remote.send_to(endpoint, Method::POST, HeaderMap::new(), unsent.message).await;
+    let sent = remote.send_to(endpoint, Method::POST, Fields::NONE, unsent.message).await;
     let (error, is_lost) = match sent {
-        Ok(Ok(response)) => {
-            response.into_body().release();
+        Ok(Ok(replies)) => {
+            replies.release();
             return Ok(());
         }
         Ok(Err(refusal)) => {

@@ -2,15 +2,18 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
 use futures_util::FutureExt;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 
 use super::duplex::{Queue, Shared};
-use crate::message::MAX_REPLY_BYTES;
-use crate::wire::{Line, Lines, write_line};
+use crate::message::{MAX_REPLY_BYTES, single_line};
+use crate::wire::{Line, Lines, write_lines};
 
 /// How long a server that has closed its input may go on answering.
 const LAST_WORDS: Duration = Duration::from_secs(1);
+/// A write takes in further messages until it has this many bytes.
+const MOST_GATHERED: usize = 16 << 10;
 
 /// Serves the pipes until they end or the link is stopped.
 pub(super) async fn carry(
@@ -31,11 +34,29 @@ pub(super) async fn carry(
 
 async fn write(writer: &mut (impl AsyncWrite + Unpin), mut queue: Queue) -> String {
     loop {
-        if let Err(error) = write_line(writer, queue.next().await.message).await {
+        let mut lines = single_line(queue.next().await.message);
+        if lines.len() < MOST_GATHERED {
+            // Other calls that are ready share the system call, and the server's waking up.
+            tokio::task::yield_now().await;
+            lines = gathered(lines, &mut queue);
+        }
+        if let Err(error) = write_lines(writer, lines).await {
             tokio::time::sleep(LAST_WORDS).await;
             return format!("cannot write to the server: {error}");
         }
     }
+}
+
+/// `first`, and what waits behind it, without the last line's end.
+fn gathered(first: Bytes, queue: &mut Queue) -> Bytes {
+    let mut lines = Vec::from(first);
+    while lines.len() < MOST_GATHERED
+        && let Some(next) = queue.next().now_or_never()
+    {
+        lines.push(b'\n');
+        lines.extend_from_slice(&single_line(next.message));
+    }
+    lines.into()
 }
 
 async fn read(shared: &Shared, reader: impl AsyncRead + Unpin) -> String {

@@ -97,7 +97,7 @@ fn heading(message: &Message) -> (Option<&Json>, Option<&str>) {
 
 fn write(message: &Message) -> bytes::Bytes {
     match message {
-        Message::Request { id, method, params } => request(id, method, &params.clone().into()),
+        Message::Request { id, method, params } => request(id, method, params),
         Message::Notification { method, params } => notification(method, &params.clone().into()),
         Message::Response { id, outcome: Ok(result) } => success(id, result),
         Message::Response { id, outcome: Err(error) } => failure(id, error),

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{HeaderMap, HeaderValue, Method, Response, StatusCode};
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use parking_lot::Mutex;
 use toolcrib_json::{Json, Object};
 
 use super::Output;
 use super::route::{Route, Urge};
+use crate::headers::Fields;
 use crate::message::{self, Message, same_id};
 use crate::mirror::Mirror;
 use crate::protocol::{meta, meta_of, method};
@@ -39,7 +40,7 @@ impl Request {
 pub(super) struct Gateway {
     route: Route,
     /// The session and version headers of a legacy client.
-    session: Mutex<HeaderMap>,
+    session: Mutex<Fields>,
     mirrors: Mutex<HashMap<String, Mirror>>,
     /// A legacy client's subscriptions by URI, and under `None` its log level. The gateway holds them
     /// in memory, and bounds them.
@@ -60,12 +61,12 @@ impl Gateway {
     }
 
     pub(super) fn has_session(&self) -> bool {
-        self.session.lock().contains_key(headers::SESSION)
+        self.session.lock().has(&headers::SESSION)
     }
 
     /// Passes on all that the gateway sends about `request`, up to its answer.
     pub(super) async fn relay(&self, request: &Request, output: &Output) -> Result<(), RpcError> {
-        let response = match self.post(Urge::Insist, request).await {
+        let mut replies = match self.post(Urge::Insist, request).await {
             // A stdio client may call a tool that it has not listed through this relay.
             Err(error) if error.code == RpcError::HEADER_MISMATCH => {
                 self.fetch_mirrors(request).await?;
@@ -73,7 +74,6 @@ impl Gateway {
             }
             response => response?,
         };
-        let (head, mut replies) = response.into_parts();
         while let Some(text) = replies.next().await.map_err(interrupted)? {
             let Some(messages) = Message::read_all(text.clone()) else { continue };
             let outcome = messages.iter().find_map(|message| match message {
@@ -81,7 +81,9 @@ impl Gateway {
                 _ => None,
             });
             match (request.method.as_str(), outcome) {
-                (method::INITIALIZE, Some(Ok(result))) => self.learn_session(&head.headers, result),
+                (method::INITIALIZE, Some(Ok(result))) => {
+                    self.learn_session(&replies.head.headers(), result);
+                }
                 (method::LIST_TOOLS, Some(Ok(result))) => self.learn_mirrors(result),
                 (method::SUBSCRIBE | method::UNSUBSCRIBE | method::SET_LOG_LEVEL, Some(Ok(_))) => {
                     self.learn_wish(request);
@@ -103,26 +105,22 @@ impl Gateway {
         Err(interrupted("the reply ended without an answer"))
     }
 
-    pub(super) async fn post(
-        &self,
-        urge: Urge,
-        request: &Request,
-    ) -> Result<Response<Replies>, RpcError> {
+    pub(super) async fn post(&self, urge: Urge, request: &Request) -> Result<Replies, RpcError> {
         let line = request.line.clone();
         match request.version() {
             Some(version) => {
-                self.send(urge, Method::POST, self.modern_headers(request, version), line).await
+                self.send(urge, Method::POST, &self.modern_headers(request, version), line).await
             }
             None if request.method == method::INITIALIZE => {
-                self.send(urge, Method::POST, HeaderMap::new(), line).await
+                self.send(urge, Method::POST, Fields::NONE, line).await
             }
             None => self.send_in_session(urge, Method::POST, line).await,
         }
     }
 
-    fn modern_headers(&self, request: &Request, version: HeaderValue) -> HeaderMap {
+    fn modern_headers(&self, request: &Request, version: HeaderValue) -> Fields {
         let Request { method, params, .. } = request;
-        let mut headers = HeaderMap::new();
+        let mut headers = Fields::default();
         if method == method::CALL_TOOL
             && let Some((name, arguments)) = params.text("name").zip(params.get("arguments"))
             && let Some(mirror) = self.mirrors.lock().get(&*name)
@@ -130,7 +128,7 @@ impl Gateway {
             headers = mirror.headers(arguments);
         }
         headers::add_routing(&mut headers, method, params);
-        headers.insert(headers::VERSION, version);
+        headers.add(headers::VERSION, Some(version));
         headers
     }
 
@@ -138,9 +136,9 @@ impl Gateway {
         &self,
         urge: Urge,
         method: Method,
-        headers: HeaderMap,
+        headers: &Fields,
         body: Bytes,
-    ) -> Result<Response<Replies>, RpcError> {
+    ) -> Result<Replies, RpcError> {
         self.route.send(urge, method, headers, body).await.map_err(unreachable)?.map_err(refused)
     }
 
@@ -149,16 +147,15 @@ impl Gateway {
         urge: Urge,
         method: Method,
         body: Bytes,
-    ) -> Result<Response<Replies>, RpcError> {
+    ) -> Result<Replies, RpcError> {
         let mut headers = self.session.lock().clone();
-        let sent = self.route.send(urge, method.clone(), headers.clone(), body.clone()).await;
+        let sent = self.route.send(urge, method.clone(), &headers, body.clone()).await;
         match sent.map_err(unreachable)? {
             // A stdio client cannot be asked to initialize again, and the gateway does not insist.
-            Err(refusal)
-                if refusal.is_about_session() && headers.remove(headers::SESSION).is_some() =>
-            {
-                self.session.lock().remove(headers::SESSION);
-                self.send(urge, method, headers, body).await
+            Err(refusal) if refusal.is_about_session() && headers.has(&headers::SESSION) => {
+                headers.remove(&headers::SESSION);
+                self.session.lock().remove(&headers::SESSION);
+                self.send(urge, method, &headers, body).await
             }
             response => response.map_err(refused),
         }
@@ -191,10 +188,10 @@ impl Gateway {
     fn learn_session(&self, head: &HeaderMap, result: &Json) {
         let version = result.get("protocolVersion").and_then(|it| headers::encode(&it.text()?));
         let mut session = self.session.lock();
-        session.clear();
+        *session = Fields::default();
         self.wishes.lock().clear();
-        session.extend(version.map(|version| (headers::VERSION, version)));
-        session.extend(head.get(headers::SESSION).map(|id| (headers::SESSION, id.clone())));
+        session.add(headers::VERSION, version);
+        session.add(headers::SESSION, head.get(headers::SESSION).cloned());
     }
 
     fn learn_wish(&self, Request { method, params, line, .. }: &Request) {
@@ -228,9 +225,9 @@ impl Gateway {
     /// Lists the tools as the sender of `call` would.
     async fn fetch_mirrors(&self, call: &Request) -> Result<(), RpcError> {
         let params = Object::new().with("_meta", meta_of(&call.params));
-        let line = message::request(0, method::LIST_TOOLS, &params.clone().into());
+        let line = message::request(0, method::LIST_TOOLS, &params);
         let list = Request { id: Json::of(&0), method: method::LIST_TOOLS.into(), params, line };
-        let mut replies = self.post(Urge::Insist, &list).await?.into_body();
+        let mut replies = self.post(Urge::Insist, &list).await?;
         while let Some(text) = replies.next().await.map_err(interrupted)? {
             if let Some([Message::Response { outcome: Ok(page), .. }]) =
                 Message::read_all(text).as_deref()

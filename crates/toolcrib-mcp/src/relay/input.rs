@@ -138,7 +138,7 @@ impl Dispatcher {
         self.spawn(Json::NULL, false, async move {
             let relayed = async {
                 let response = gateway.send_in_session(Urge::Insist, Method::POST, line).await?;
-                streams::pass_on(response.into_body(), &output).await
+                streams::pass_on(response, &output).await
             };
             if let Err(error) = relayed.await
                 && !ids.is_empty()

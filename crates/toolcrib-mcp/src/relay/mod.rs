@@ -18,7 +18,8 @@ use tokio::sync::mpsc;
 use self::gateway::Gateway;
 pub use self::route::Keeper;
 use self::route::Route;
-use crate::wire::write_line;
+use crate::message::single_line;
+use crate::wire::write_lines;
 
 /// The most messages that wait for the client to read them. The gateway is then read no further.
 const MAX_UNWRITTEN: usize = 16;
@@ -55,7 +56,7 @@ pub async fn run(
     // Ends when the reading and all its tasks have let go of `output`.
     let writing = async {
         while let Some(message) = unwritten.recv().await {
-            write_line(&mut writer, message).await.map_err(RelayError::Output)?;
+            write_lines(&mut writer, single_line(message)).await.map_err(RelayError::Output)?;
         }
         Ok(())
     };

@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{HeaderMap, Method, Response, Uri};
+use http::{HeaderMap, Method, Uri};
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 
-use crate::wire::{Refusal, Remote, Replies, Unreachable};
+use crate::headers::Fields;
+use crate::wire::{Remote, Sent, Unreachable};
 
 /// How long a request waits for a gateway to be back. One that stops may drain for 20 s first.
 pub(super) const RESTART_PATIENCE: Duration = Duration::from_secs(40);
@@ -54,14 +55,14 @@ impl Route {
         &self,
         urge: Urge,
         method: Method,
-        headers: HeaderMap,
+        headers: &Fields,
         body: Bytes,
-    ) -> Result<Result<Response<Replies>, Refusal>, Unreachable> {
+    ) -> Sent {
         let deadline = Instant::now() + RESTART_PATIENCE;
         let unsent = |cause| Unreachable { cause, connected: false };
         loop {
             let (tried, remote) = self.remote.lock().clone();
-            let failure = match remote.send(method.clone(), headers.clone(), body.clone()).await {
+            let failure = match remote.send(method.clone(), headers, body.clone()).await {
                 Err(failure) if !failure.connected && Instant::now() < deadline => failure,
                 sent => return sent,
             };

@@ -17,11 +17,11 @@ pub(super) async fn follow_session(gateway: &Gateway, output: &Output) {
     let mut backoff = Backoff::new();
     let mut has_opened = false;
     while gateway.has_session() {
-        if let Ok(response) = gateway.send_in_session(Urge::Try, Method::GET, Bytes::new()).await {
+        if let Ok(replies) = gateway.send_in_session(Urge::Try, Method::GET, Bytes::new()).await {
             if std::mem::replace(&mut has_opened, true) {
                 gateway.repeat_wishes().await;
             }
-            let _ = pass_on(response.into_body(), output).await;
+            let _ = pass_on(replies, output).await;
         }
         backoff.wait().await;
     }
@@ -58,7 +58,7 @@ async fn follow_subscription(
     acknowledged: &mut bool,
 ) -> Result<(), RpcError> {
     let urge = if *acknowledged { Urge::Try } else { Urge::Insist };
-    let mut replies = gateway.post(urge, request).await?.into_body();
+    let mut replies = gateway.post(urge, request).await?;
     while let Some(text) = replies.next().await.map_err(interrupted)? {
         match Message::read_all(text.clone()).and_then(|mut messages| messages.pop()) {
             Some(Message::Notification { method, params })

@@ -26,12 +26,12 @@ pub(super) async fn read_body(
         let why = format!("the request is larger than {} MiB", MAX_REQUEST_BYTES >> 20);
         Rejection::new(StatusCode::PAYLOAD_TOO_LARGE, why)
     };
-    let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
-    if text(CONTENT_TYPE).is_some_and(|media| !is_media_type(media, headers::JSON)) {
+    if headers.get(CONTENT_TYPE).is_some_and(|it| !is_media_type(it.as_bytes(), headers::JSON)) {
         let why = "`Content-Type` must be application/json";
         return Err(Rejection::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, why));
     }
-    if text(CONTENT_LENGTH).and_then(|length| length.parse().ok()) > Some(MAX_REQUEST_BYTES) {
+    let length = headers.get(CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse().ok());
+    if length > Some(MAX_REQUEST_BYTES) {
         return Err(too_large());
     }
     let body = collect(Bytes::new(), body, MAX_REQUEST_BYTES);
@@ -54,12 +54,16 @@ pub(super) async fn read_body(
 
 /// Whether the client names event streams. One that takes anything is better served by plain JSON.
 pub(super) fn accepts_events(headers: &HeaderMap) -> bool {
-    let values = headers.get_all(ACCEPT).iter().filter_map(|value| value.to_str().ok());
-    values.flat_map(|list| list.split(',')).any(|item| is_media_type(item, headers::EVENT_STREAM))
+    let names_events = |item| is_media_type(item, headers::EVENT_STREAM);
+    let mut lists = headers.get_all(ACCEPT).iter();
+    lists.any(|list| list.as_bytes().rsplit(|byte| *byte == b',').any(names_events))
 }
 
-fn is_media_type(value: &str, name: &str) -> bool {
-    value.split(';').next().is_some_and(|essence| essence.trim().eq_ignore_ascii_case(name))
+fn is_media_type(value: &[u8], name: &str) -> bool {
+    value.trim_ascii_start().split_at_checked(name.len()).is_some_and(|(essence, rest)| {
+        essence.eq_ignore_ascii_case(name.as_bytes())
+            && matches!(rest.trim_ascii_start(), [] | [b';', ..])
+    })
 }
 
 /// The revision that the version header names.

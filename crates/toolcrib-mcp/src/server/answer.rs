@@ -6,11 +6,9 @@ use toolcrib_json::Json;
 
 use super::response::{self, Response, Text};
 use super::{Reply, bridge};
+use crate::RpcError;
+use crate::message::{self, before_result};
 use crate::protocol::meta;
-use crate::{RpcError, message};
-
-/// Up to this many bytes, copying a result is cheaper than giving it a frame of its own.
-const MAX_COPIED_BYTES: usize = 4096;
 
 /// A JSON-RPC response, with the status that it has unless a stream is already open.
 pub(super) struct Answer {
@@ -27,8 +25,8 @@ impl Answer {
     pub(super) fn legacy(id: &Json, outcome: Result<Reply, RpcError>) -> Self {
         let text = outcome.and_then(|reply| match reply {
             Reply::Result(result) => Ok(match bridge::result_for_legacy(&result)? {
-                Some(bridged) => Text(bridged.between(&head(id), "}")),
-                None => verbatim(id, result),
+                Some(bridged) => Text(bridged.between(&before_result(id), "}")),
+                None => Text(result.between(&before_result(id), "}")),
             }),
             Reply::List { key, items } => Ok(list(id, key, items, Bytes::from_static(b"}}"))),
         });
@@ -37,9 +35,9 @@ impl Answer {
 
     pub(super) fn modern(id: &Json, outcome: Result<Reply, RpcError>, server_info: &Json) -> Self {
         let text = outcome.and_then(|reply| match reply {
-            Reply::Result(result) => {
-                Ok(Text(bridge::result_for_modern(&result, server_info)?.between(&head(id), "}")))
-            }
+            Reply::Result(result) => Ok(Text(
+                bridge::result_for_modern(&result, server_info)?.between(&before_result(id), "}"),
+            )),
             Reply::List { key, items } => {
                 // What a caller may see can change with its very next request.
                 let hints = r#""resultType":"complete","ttlMs":0,"cacheScope":"private""#;
@@ -64,18 +62,7 @@ impl Answer {
     }
 }
 
-fn head(id: &Json) -> String {
-    [r#"{"jsonrpc":"2.0","id":"#, id.as_str(), r#","result":"#].concat()
-}
-
-fn verbatim(id: &Json, result: Json) -> Text {
-    if result.as_str().len() <= MAX_COPIED_BYTES {
-        return message::success(id, &result).into();
-    }
-    Text([head(id).into(), result.into_bytes(), Bytes::from_static(b"}")])
-}
-
 fn list(id: &Json, key: &str, items: Json, tail: Bytes) -> Text {
-    let head = format!("{}{{{}:", head(id), Json::string(key));
+    let head = format!("{}{{{}:", before_result(id).concat(), Json::string(key));
     Text([head.into(), items.into_bytes(), tail])
 }

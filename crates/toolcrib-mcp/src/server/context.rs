@@ -1,10 +1,11 @@
 //! Answers the messages of a POST: the protocol's own here, the rest through the service.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use futures_util::future::join_all;
-use http::{HeaderMap, StatusCode};
+use http::StatusCode;
 use toolcrib_json::{Json, Object};
 
 use super::answer::Answer;
@@ -28,23 +29,24 @@ const MAX_BATCH: usize = 64;
 pub(super) struct Context<S: Service> {
     pub(super) endpoint: Endpoint<S>,
     pub(super) caller: S::Caller,
-    pub(super) headers: HeaderMap,
+    pub(super) accepts_events: bool,
+    pub(super) param_headers: ParamHeaders,
     pub(super) version: Version,
     pub(super) session: Option<Arc<Session>>,
     pub(super) outbox: Arc<Outbox>,
 }
 
 impl<S: Service> Context<S> {
-    pub(super) async fn respond<F>(self, work: impl FnOnce(Self) -> F) -> Response
+    pub(super) fn respond<F>(self, work: impl FnOnce(Self) -> F) -> impl Future<Output = Response>
     where
         F: Future<Output = Option<Answer>> + Send + 'static,
     {
-        let may_stream = admission::accepts_events(&self.headers);
+        let may_stream = self.accepts_events;
         let outbox = Arc::clone(&self.outbox);
         // Only in the modern era does hanging up cancel a request.
         let orphanage =
             (self.version.era() == Era::Legacy).then(|| Arc::clone(&self.endpoint.0.orphanage));
-        exchange::respond(Work::new(work(self), orphanage), outbox, may_stream).await
+        exchange::respond(Work::new(work(self), orphanage), outbox, may_stream)
     }
 
     pub(super) async fn batch(self, items: &[Json]) -> Result<Response, Rejection> {
@@ -83,7 +85,8 @@ impl<S: Service> Context<S> {
             self.take_note(&message);
             return None;
         };
-        let outcome = self.dispatch(&id, method, params);
+        // Pinned where it is, or this future would have room for it twice.
+        let outcome = pin!(self.dispatch(&id, method, params));
         let outcome = match &self.session {
             Some(session) => session.run(&id, outcome).await?,
             None => outcome.await,
@@ -142,7 +145,7 @@ impl<S: Service> Context<S> {
     async fn serve(&self, id: &Json, method: String, params: Object) -> Result<Reply, RpcError> {
         let (Shared { service, parking, .. }, outbox) = (&*self.endpoint.0, self.outbox.clone());
         let sink: Arc<dyn Sink> = if self.version.era() == Era::Legacy {
-            let session = self.session.clone().filter(|_| admission::accepts_events(&self.headers));
+            let session = self.session.clone().filter(|_| self.accepts_events);
             Arc::new(InSession { outbox, session, request_id: id.clone() })
         } else {
             let round = Round::new(outbox, &params)?;
@@ -174,7 +177,7 @@ impl<S: Service> Context<S> {
             version: self.version,
             session: self.session.clone(),
             backchannel: Backchannel(sink),
-            param_headers: ParamHeaders::of(&self.headers, self.version.era()),
+            param_headers: self.param_headers.clone(),
         }
     }
 

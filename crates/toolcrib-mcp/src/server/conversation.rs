@@ -67,7 +67,7 @@ impl Conversation {
             let open = {
                 let mut state = self.state.lock();
                 state.questions.retain(|question| !question.answer.is_closed());
-                let add = |all: Object, it: &Question| all.with(&it.key, it.request.clone());
+                let add = |all: Object, it: &Question| all.with(it.key.clone(), it.request.clone());
                 state.questions.iter().fold(Object::new(), add)
             };
             if !open.is_empty() {

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
+use http::request::Parts;
 use http::{HeaderMap, Method, StatusCode};
 use http_body::Body;
 use parking_lot::Mutex;
@@ -54,22 +55,25 @@ impl<S: Service> Endpoint<S> {
     ///
     /// Drop the future or the response's body when the client hangs up, as hyper does. That cancels
     /// a modern request, and leaves a legacy one to finish.
-    pub async fn handle(
+    pub fn handle<B: Body<Data = Bytes, Error: Display>>(
         &self,
         caller: S::Caller,
-        request: http::Request<impl Body<Data = Bytes, Error: Display>>,
-    ) -> http::Response<ResponseBody> {
-        let (head, body) = request.into_parts();
-        let outcome = match head.method {
-            Method::POST => match admission::read_body(&head.headers, body).await {
-                Ok(body) => self.post(caller, head.headers, body).await,
-                Err(rejection) => Err(rejection),
-            },
-            Method::GET => self.get(&caller, &head.headers),
-            Method::DELETE => self.delete(&caller, &head.headers),
-            _ => Err(post_only()),
-        };
-        outcome.unwrap_or_else(Rejection::into_response)
+        request: http::Request<B>,
+    ) -> impl Future<Output = http::Response<ResponseBody>> {
+        // Outside the future, which is the smaller for it.
+        let (Parts { method, headers, .. }, body) = request.into_parts();
+        async move {
+            let outcome = match method {
+                Method::POST => match admission::read_body(&headers, body).await {
+                    Ok(body) => self.post(caller, &headers, body).await,
+                    Err(rejection) => Err(rejection),
+                },
+                Method::GET => self.get(&caller, &headers),
+                Method::DELETE => self.delete(&caller, &headers),
+                _ => Err(post_only()),
+            };
+            outcome.unwrap_or_else(Rejection::into_response).into_http(headers)
+        }
     }
 
     /// Tells the clients of `principal` that a list has changed. A legacy session without an open

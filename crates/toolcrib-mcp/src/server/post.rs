@@ -9,29 +9,29 @@ use super::answer::Answer;
 use super::context::Context;
 use super::response::{self, Rejection, Response};
 use super::session::SessionId;
-use super::{Endpoint, Service, Session, admission};
+use super::{Endpoint, ParamHeaders, Service, Session, admission};
 use crate::message::{self, Invalid, Message};
 use crate::protocol::method;
-use crate::{Capabilities, Era, RpcError, Version, headers};
+use crate::{Capabilities, Era, RpcError, Version};
 
 impl<S: Service> Endpoint<S> {
     pub(super) async fn post(
         &self,
         caller: S::Caller,
-        headers: HeaderMap,
+        headers: &HeaderMap,
         body: Json,
     ) -> Result<Response, Rejection> {
         if let Some(items) = body.items() {
-            let stated = admission::header_version(&headers)?;
-            return self.context(caller, headers, stated)?.batch(&items).await;
+            let stated = admission::header_version(headers)?;
+            return Box::pin(self.context(caller, headers, stated)?.batch(&items)).await;
         }
         let message = Message::read(&body)?;
         let Message::Request { id, method, params } = &message else {
-            let stated = admission::header_version(&headers)?;
+            let stated = admission::header_version(headers)?;
             self.context(caller, headers, stated)?.take_note(&message);
             return Ok(response::empty(StatusCode::ACCEPTED));
         };
-        let stated = admission::request_version(&headers, method, params)
+        let stated = admission::request_version(headers, method, params)
             .map_err(|error| Invalid { id: id.clone(), error })?;
         let answering = |rejection: Rejection| rejection.answering(id);
         match (stated.map_or(Era::Legacy, Version::era), method.as_str()) {
@@ -52,18 +52,25 @@ impl<S: Service> Endpoint<S> {
     fn context(
         &self,
         caller: S::Caller,
-        headers: HeaderMap,
+        headers: &HeaderMap,
         stated: Option<Version>,
     ) -> Result<Context<S>, Rejection> {
         let session = match stated.map(Version::era) {
             Some(Era::Modern) => None,
-            Some(Era::Legacy) | None => self.session(&caller, &headers)?,
+            Some(Era::Legacy) | None => self.session(&caller, headers)?,
         };
         // The version header came with the revision after this one.
         let unstated = Version::V2025_03_26;
         let version = session.as_deref().map(Session::version).or(stated).unwrap_or(unstated);
-        let endpoint = self.clone();
-        Ok(Context { endpoint, caller, headers, version, session, outbox: Arc::default() })
+        Ok(Context {
+            endpoint: self.clone(),
+            caller,
+            accepts_events: admission::accepts_events(headers),
+            param_headers: ParamHeaders::of(headers, version.era()),
+            version,
+            session,
+            outbox: Arc::default(),
+        })
     }
 
     fn initialize(
@@ -94,8 +101,7 @@ impl<S: Service> Endpoint<S> {
             .with("protocolVersion", version.as_str())
             .with("serverInfo", self.server_info(caller));
         let mut response = Answer::ok(message::success(id, &result.into())).into_response();
-        let header = HeaderValue::try_from(session_id.to_string());
-        response.headers_mut().extend(header.map(|value| (headers::SESSION, value)));
+        response.session = HeaderValue::try_from(session_id.to_string()).ok();
         Ok(response)
     }
 }

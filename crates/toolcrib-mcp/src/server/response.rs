@@ -9,7 +9,7 @@ use bytes::Bytes;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt};
 use http::header::{ALLOW, CACHE_CONTROL, CONTENT_TYPE};
-use http::{HeaderValue, StatusCode};
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use http_body::{Body, Frame, SizeHint};
 use toolcrib_json::Json;
 
@@ -19,7 +19,40 @@ use crate::{RpcError, headers};
 /// How often a quiet stream carries a comment, so that proxies and clients keep it open.
 const KEEP_ALIVE: Duration = Duration::from_secs(10);
 
-pub(super) type Response = http::Response<ResponseBody>;
+/// Its headers follow from these.
+pub(super) struct Response {
+    status: StatusCode,
+    content: Content,
+    /// The session that it opens.
+    pub(super) session: Option<HeaderValue>,
+}
+
+impl Response {
+    /// Takes the request's `headers` for their memory, which hyper then uses for the next request.
+    pub(super) fn into_http(self, mut headers: HeaderMap) -> http::Response<ResponseBody> {
+        headers.clear();
+        let mut set = |name, value| headers.insert(name, HeaderValue::from_static(value));
+        let body = ResponseBody(self.content);
+        match &body.0 {
+            Content::Whole(_) if body.is_end_stream() => {}
+            Content::Whole(_) => drop(set(CONTENT_TYPE, headers::JSON)),
+            Content::Events(_) => {
+                set(CONTENT_TYPE, headers::EVENT_STREAM);
+                set(CACHE_CONTROL, "no-cache, no-transform");
+                set(HeaderName::from_static("x-accel-buffering"), "no");
+            }
+        }
+        if self.status == StatusCode::METHOD_NOT_ALLOWED {
+            set(ALLOW, "POST");
+        }
+        if let Some(session) = self.session {
+            headers.insert(headers::SESSION, session);
+        }
+        let mut response = http::Response::new(body);
+        (*response.status_mut(), *response.headers_mut()) = (self.status, headers);
+        response
+    }
+}
 
 /// A message in three parts, so that a large middle one is never copied.
 #[derive(Default)]
@@ -77,15 +110,11 @@ impl Body for ResponseBody {
 }
 
 pub(super) fn empty(status: StatusCode) -> Response {
-    let mut response = Response::new(ResponseBody(Content::Whole(Text::default())));
-    *response.status_mut() = status;
-    response
+    json(status, Text::default())
 }
 
 pub(super) fn json(status: StatusCode, message: Text) -> Response {
-    let mut response = empty(status).map(|_| ResponseBody(Content::Whole(message)));
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(headers::JSON));
-    response
+    Response { status, content: Content::Whole(message), session: None }
 }
 
 pub(super) fn events(messages: impl Stream<Item = Text> + Send + 'static) -> Response {
@@ -99,13 +128,7 @@ pub(super) fn events(messages: impl Stream<Item = Text> + Send + 'static) -> Res
     });
     // The opening comment makes a proxy pass the headers on.
     let events = stream::iter([COMMENT]).chain(events.flatten()).fuse();
-
-    let mut response = Response::new(ResponseBody(Content::Events(events.boxed())));
-    let headers = response.headers_mut();
-    headers.insert(CONTENT_TYPE, HeaderValue::from_static(headers::EVENT_STREAM));
-    headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache, no-transform"));
-    headers.insert("x-accel-buffering", HeaderValue::from_static("no"));
-    response
+    Response { status: StatusCode::OK, content: Content::Events(events.boxed()), session: None }
 }
 
 fn event(Text(parts): Text) -> Vec<Bytes> {
@@ -132,11 +155,7 @@ impl Rejection {
     }
 
     pub(super) fn into_response(self) -> Response {
-        let mut response = json(self.status, message::failure(&self.id, &self.error).into());
-        if self.status == StatusCode::METHOD_NOT_ALLOWED {
-            response.headers_mut().insert(ALLOW, HeaderValue::from_static("POST"));
-        }
-        response
+        json(self.status, message::failure(&self.id, &self.error).into())
     }
 }
 

@@ -8,6 +8,7 @@ use http::HeaderMap;
 use toolcrib_json::{Json, Object};
 
 use super::{Changes, Session};
+use crate::headers::Fields;
 use crate::mirror::Mirror;
 use crate::protocol::method;
 use crate::{Backchannel, Era, Implementation, RpcError, Version, headers};
@@ -108,8 +109,8 @@ pub enum Reply {
 }
 
 /// The `Mcp-Param-*` headers of a request. A legacy request is not held to any.
-#[derive(Debug)]
-pub struct ParamHeaders(Option<HeaderMap>);
+#[derive(Clone, Debug)]
+pub struct ParamHeaders(Option<Fields>);
 
 impl ParamHeaders {
     pub(super) fn of(all: &HeaderMap, era: Era) -> Self {

@@ -8,12 +8,11 @@ use std::task::{Context, Poll, ready};
 use bytes::buf::Chain;
 use bytes::{Buf, Bytes, BytesMut};
 use futures_util::FutureExt;
-use http::Response;
 use tokio::io::{AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::task::coop::unconstrained;
 
 use super::dial::Stream;
-use super::http1::{self, Framing};
+use super::http1::{self, Framing, Head};
 
 /// The least room that a read is given.
 const MIN_READ_BYTES: usize = 4 << 10;
@@ -35,7 +34,7 @@ impl Connection {
         Self { stream, unsent: None, has_failed: false, received: BytesMut::new() }
     }
 
-    pub(super) async fn send(&mut self, head: Bytes, body: Bytes) -> io::Result<Response<Framing>> {
+    pub(super) async fn send(&mut self, head: Bytes, body: Bytes) -> io::Result<(Head, Framing)> {
         self.unsent = Some(head.chain(body));
         loop {
             if poll_fn(|context| self.poll_fill(context, MIN_READ_BYTES)).await? == 0 {

@@ -4,11 +4,12 @@
 pub(super) mod fuzz;
 
 use std::io::{self, Write};
+use std::mem::MaybeUninit;
 
 use bytes::{Buf, Bytes, BytesMut};
-use http::header::{CONNECTION, CONTENT_LENGTH, HOST, TRANSFER_ENCODING};
-use http::{HeaderMap, HeaderName, HeaderValue, Method, Response, StatusCode, Uri};
-use httparse::Status;
+use http::header::{CONTENT_LENGTH, HOST, TRANSFER_ENCODING};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri};
+use httparse::{Header, ParserConfig, Status};
 
 /// The most bytes of a response's head, of a chunk's, or of one trailer.
 const MAX_HEAD_BYTES: usize = 64 << 10;
@@ -55,31 +56,42 @@ pub(super) fn address(url: &Uri) -> &str {
     url.authority().and_then(|it| it.as_str().rsplit('@').next()).unwrap_or_default()
 }
 
-/// Takes the final response's head from `buffer`, once it is all there. Not for a `HEAD` request.
-pub(super) fn response_head(buffer: &mut BytesMut) -> io::Result<Option<Response<Framing>>> {
-    loop {
+/// A response's head. Its headers are seldom wanted, and are read only then.
+pub(crate) struct Head {
+    pub(crate) status: StatusCode,
+    text: Bytes,
+}
+
+impl Head {
+    pub(crate) fn headers(&self) -> HeaderMap {
         let mut fields = [httparse::EMPTY_HEADER; MAX_HEADERS];
         let mut parsed = httparse::Response::new(&mut fields);
-        let Some(length) = bounded(buffer, |text| parsed.parse(text).map_err(malformed))? else {
-            return Ok(None);
+        let _ = parsed.parse(&self.text);
+        let typed = |field: &Header<'_>| {
+            let name = HeaderName::from_bytes(field.name.as_bytes()).ok()?;
+            Some((name, HeaderValue::from_bytes(field.value).ok()?))
         };
+        parsed.headers.iter().filter_map(typed).collect()
+    }
+}
+
+/// Takes the final response's head from `buffer`, once it is all there. Not for a `HEAD` request.
+pub(super) fn response_head(buffer: &mut BytesMut) -> io::Result<Option<(Head, Framing)>> {
+    loop {
+        let mut fields = [const { MaybeUninit::uninit() }; MAX_HEADERS];
+        let (mut parsed, parser) = (httparse::Response::new(&mut []), ParserConfig::default());
+        let found =
+            parser.parse_response_with_uninit_headers(&mut parsed, opening(buffer), &mut fields);
+        let Some(length) = bounded(found.map_err(malformed)?, buffer)? else { return Ok(None) };
         let status = StatusCode::from_u16(parsed.code.unwrap_or_default()).map_err(malformed)?;
         if status == StatusCode::SWITCHING_PROTOCOLS {
             return Err(malformed("it switches protocols unasked"));
         }
-        if status.is_informational() {
-            buffer.advance(length);
-            continue;
+        if !status.is_informational() {
+            let framing = Framing::of(status, parsed.version, parsed.headers)?;
+            return Ok(Some((Head { status, text: buffer.split_to(length).freeze() }, framing)));
         }
-        let mut headers = HeaderMap::with_capacity(parsed.headers.len());
-        for field in &*parsed.headers {
-            let name = HeaderName::from_bytes(field.name.as_bytes()).map_err(malformed)?;
-            headers.append(name, HeaderValue::from_bytes(field.value).map_err(malformed)?);
-        }
-        let mut response = Response::new(Framing::of(status, parsed.version, &headers)?);
-        (*response.status_mut(), *response.headers_mut()) = (status, headers);
         buffer.advance(length);
-        return Ok(Some(response));
     }
 }
 
@@ -101,13 +113,17 @@ enum Next {
 }
 
 impl Framing {
-    fn of(status: StatusCode, minor_version: Option<u8>, headers: &HeaderMap) -> io::Result<Self> {
-        let list = |name| {
-            let values = headers.get_all(name).iter().map(HeaderValue::as_bytes);
-            values.flat_map(|value| value.split(|byte| *byte == b',')).map(<[u8]>::trim_ascii)
+    fn of(
+        status: StatusCode,
+        minor_version: Option<u8>,
+        headers: &[Header<'_>],
+    ) -> io::Result<Self> {
+        let list = |name: &'static str| {
+            let fields = headers.iter().filter(move |field| field.name.eq_ignore_ascii_case(name));
+            fields.flat_map(|field| field.value.split(|byte| *byte == b',')).map(<[u8]>::trim_ascii)
         };
-        let mut lengths = list(CONTENT_LENGTH);
-        let (length, coding) = (lengths.next(), list(TRANSFER_ENCODING).next_back());
+        let mut lengths = list("content-length");
+        let (length, coding) = (lengths.next(), list("transfer-encoding").next_back());
         let next = match (coding, length) {
             _ if matches!(status.as_u16(), 204 | 304) => Next::Bytes(0),
             (Some(coding), _) if coding.eq_ignore_ascii_case(b"chunked") => Next::ChunkSize,
@@ -124,7 +140,7 @@ impl Framing {
             || next == Next::UntilClosed
             // Whoever is in between may have gone by the other one.
             || coding.is_some() && length.is_some()
-            || list(CONNECTION).any(|option| option.eq_ignore_ascii_case(b"close"));
+            || list("connection").any(|option| option.eq_ignore_ascii_case(b"close"));
         Ok(Self { next, keeps_alive: !must_close })
     }
 
@@ -148,7 +164,7 @@ impl Framing {
                     *left -= piece.len();
                     return Ok(Some(piece.freeze()));
                 }
-                _ => match bounded(buffer, line)? {
+                _ => match bounded(line(opening(buffer)), buffer)? {
                     Some(length) => (length, self.after(buffer.split_at(length).0)?),
                     None => return Ok(None),
                 },
@@ -186,21 +202,22 @@ impl Framing {
     }
 }
 
-/// The length of what `parse` finds at the start of `text`, once that is complete.
-fn bounded<'a>(
-    text: &'a [u8],
-    parse: impl FnOnce(&'a [u8]) -> io::Result<Status<usize>>,
-) -> io::Result<Option<usize>> {
-    match parse(text.get(..MAX_HEAD_BYTES).unwrap_or(text))? {
+/// As much of `text` as a head may take.
+fn opening(text: &[u8]) -> &[u8] {
+    text.get(..MAX_HEAD_BYTES).unwrap_or(text)
+}
+
+/// The length of what was `found` in the [`opening`] of `text`, once that is complete.
+fn bounded(found: Status<usize>, text: &[u8]) -> io::Result<Option<usize>> {
+    match found {
         Status::Complete(length) => Ok(Some(length)),
         Status::Partial if text.len() < MAX_HEAD_BYTES => Ok(None),
         Status::Partial => Err(malformed(format!("a head of over {} KiB", MAX_HEAD_BYTES >> 10))),
     }
 }
 
-#[expect(clippy::unnecessary_wraps, reason = "it is one of the parsers that `bounded` takes")]
-fn line(text: &[u8]) -> io::Result<Status<usize>> {
-    Ok(memchr::memchr(b'\n', text).map_or(Status::Partial, |end| Status::Complete(end + 1)))
+fn line(text: &[u8]) -> Status<usize> {
+    memchr::memchr(b'\n', text).map_or(Status::Partial, |end| Status::Complete(end + 1))
 }
 
 fn malformed(fault: impl std::fmt::Display) -> io::Error {

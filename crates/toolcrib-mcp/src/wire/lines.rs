@@ -6,7 +6,6 @@ use bytes::{Buf, Bytes};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 
 use super::{BOM, Outline};
-use crate::message::single_line;
 
 /// As much as a pipe holds, so that one read empties it.
 const READ_BUFFER_BYTES: usize = 64 << 10;
@@ -62,10 +61,11 @@ impl<R: AsyncRead + Unpin> Lines<R> {
     }
 }
 
-pub(crate) async fn write_line(
+/// Writes `lines`, and the end of the last one.
+pub(crate) async fn write_lines(
     writer: &mut (impl AsyncWrite + Unpin),
-    message: Bytes,
+    lines: Bytes,
 ) -> io::Result<()> {
-    writer.write_all_buf(&mut single_line(message).chain(b"\n".as_slice())).await?;
+    writer.write_all_buf(&mut lines.chain(b"\n".as_slice())).await?;
     writer.flush().await
 }

@@ -17,10 +17,10 @@ pub use bearer::Bearer;
 pub(crate) use collect::{CollectError, collect};
 #[cfg(debug_assertions)]
 pub use http1::fuzz::http as fuzz_http;
-pub(crate) use lines::{Line, Lines, write_line};
+pub(crate) use lines::{Line, Lines, write_lines};
 pub(crate) use outline::Outline;
 pub use post::{PostError, fetch, post};
-pub(crate) use remote::{Refusal, Remote, Unreachable};
+pub(crate) use remote::{Refusal, Remote, Sent, Unreachable};
 pub(crate) use replies::Replies;
 #[cfg(debug_assertions)]
 pub use sse::fuzz::sse as fuzz_sse;

@@ -8,7 +8,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{Response, Uri};
+use http::Uri;
 use http_body::{Frame, SizeHint};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
@@ -16,7 +16,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::connection::Connection;
 use super::dial::Dialer;
-use super::http1::Framing;
+use super::http1::{Framing, Head};
 use super::{PostError, root_cause};
 
 /// Node and uvicorn close a connection after five idle seconds. A call that met such a close
@@ -33,7 +33,7 @@ pub(super) struct Pool {
 #[derive(Default)]
 struct Idle {
     /// Each with the time that it expires, soonest first.
-    connections: VecDeque<(Instant, Connection)>,
+    connections: VecDeque<(Instant, Box<Connection>)>,
     is_swept: bool,
 }
 
@@ -47,22 +47,25 @@ impl Pool {
     }
 
     /// Never sends a request twice. Dropping the future, or an unread body, closes the connection.
-    pub(super) async fn send(&self, head: Bytes, body: Bytes) -> Result<Response<Body>, PostError> {
+    pub(super) async fn send(&self, head: Bytes, body: Bytes) -> Result<(Head, Body), PostError> {
         let mut connection = match self.reuse() {
             Some(connection) => connection,
-            None => Connection::new(
-                Box::pin(self.dialer.dial())
-                    .await
-                    .map_err(|error| PostError { cause: root_cause(&*error), connected: false })?,
-            ),
+            None => Box::pin(self.connect()).await?,
         };
-        let response = (connection.send(head, body).await)
+        let (head, framing) = (connection.send(head, body).await)
             .map_err(|error| PostError { cause: root_cause(&error), connected: true })?;
         let (connection, idle) = (Some(connection), Arc::downgrade(&self.idle));
-        Ok(response.map(|framing| Body { connection, framing, idle }))
+        Ok((head, Body { connection, framing, idle }))
     }
 
-    fn reuse(&self) -> Option<Connection> {
+    async fn connect(&self) -> Result<Box<Connection>, PostError> {
+        match self.dialer.dial().await {
+            Ok(stream) => Ok(Box::new(Connection::new(stream))),
+            Err(error) => Err(PostError { cause: root_cause(&*error), connected: false }),
+        }
+    }
+
+    fn reuse(&self) -> Option<Box<Connection>> {
         loop {
             let (expiry, mut connection) = self.idle.lock().connections.pop_back()?;
             if Instant::now() < expiry && connection.is_ready() {
@@ -72,7 +75,7 @@ impl Pool {
     }
 }
 
-fn keep(shared: &Arc<Mutex<Idle>>, connection: Connection) {
+fn keep(shared: &Arc<Mutex<Idle>>, connection: Box<Connection>) {
     let (mut idle, expiry) = (shared.lock(), Instant::now() + POOL_IDLE);
     if idle.connections.len() < MAX_POOLED {
         idle.connections.push_back((expiry, connection));
@@ -102,7 +105,7 @@ async fn sweep(idle: Weak<Mutex<Idle>>, mut next: Instant) {
 
 /// A response's body, which gives its connection back when it has been read.
 pub(crate) struct Body {
-    connection: Option<Connection>,
+    connection: Option<Box<Connection>>,
     framing: Framing,
     idle: Weak<Mutex<Idle>>,
 }

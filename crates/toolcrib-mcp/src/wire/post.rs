@@ -48,13 +48,15 @@ pub async fn fetch(
     request.headers_mut().entry(USER_AGENT).or_insert(AGENT);
     let (head, body) = request.into_parts();
     let head = request_head(&head.method, &head.uri, head.headers.iter(), body.len());
-    let (head, body) = pool.send(head, body).await?.into_parts();
-    let body = collect(Bytes::new(), body, limit).await;
-    body.map(|body| Response::from_parts(head, body)).map_err(|error| {
+    let (head, body) = pool.send(head, body).await?;
+    let body = collect(Bytes::new(), body, limit).await.map_err(|error| {
         let cause = match error {
             CollectError::TooLarge => format!("the response is larger than {} KiB", limit >> 10),
             CollectError::Broken(error) => root_cause(&error),
         };
         PostError { cause, connected: true }
-    })
+    })?;
+    let mut response = Response::new(body);
+    (*response.status_mut(), *response.headers_mut()) = (head.status, head.headers());
+    Ok(response)
 }

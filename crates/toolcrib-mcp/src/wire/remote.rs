@@ -7,14 +7,17 @@ use std::time::Duration;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
+use futures_util::TryFutureExt;
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, LOCATION, USER_AGENT};
-use http::{HeaderMap, HeaderValue, Method, Response, StatusCode, Uri};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri};
 use percent_encoding::percent_decode_str;
 use toolcrib_json::Json;
 use url::Url;
 
+use super::http1::Head;
 use super::pool::{Body, Pool};
 use super::{AGENT, Bearer, PostError, Replies, collect, http1};
+use crate::headers::Fields;
 use crate::message::Message;
 use crate::{RpcError, headers};
 
@@ -37,7 +40,7 @@ pub(crate) struct Remote {
 }
 
 /// A response, unless the server refused or could not be reached.
-type Sent = Result<Result<Response<Replies>, Refusal>, Unreachable>;
+pub(crate) type Sent = Result<Result<Replies, Refusal>, Unreachable>;
 
 /// No response arrived.
 pub(crate) struct Unreachable {
@@ -66,6 +69,7 @@ impl Remote {
             headers.entry(AUTHORIZATION).or_insert(basic);
         }
         let secrets = secrets(&url, &headers);
+        headers.remove(CONTENT_TYPE);
         headers.entry(USER_AGENT).or_insert(AGENT);
         headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
         Ok(Self { pool, url, headers, secrets, bearer: None })
@@ -81,8 +85,13 @@ impl Remote {
     }
 
     /// Sends a request with `extra` headers beside the configured ones.
-    pub(crate) async fn send(&self, method: Method, extra: HeaderMap, body: Bytes) -> Sent {
-        self.send_to(&self.url, method, extra, body).await
+    pub(crate) fn send(
+        &self,
+        method: Method,
+        extra: &Fields,
+        body: Bytes,
+    ) -> impl Future<Output = Sent> {
+        self.send_to(&self.url, method, extra, body)
     }
 
     /// The URL that `reference` leads to from the endpoint's, unless that is on another origin.
@@ -96,77 +105,83 @@ impl Remote {
         &self,
         url: &Uri,
         method: Method,
-        extra: HeaderMap,
+        extra: &Fields,
         body: Bytes,
     ) -> Sent {
-        match self.bearer.as_deref().filter(|bearer| bearer.is_logged_in()) {
-            Some(bearer) => Box::pin(self.send_as(bearer, url, method, extra, body)).await,
-            None => Ok(self.judge(self.request(url, &method, extra, body).await?).await),
+        let (head, body) =
+            if let Some(bearer) = self.bearer.as_deref().filter(|it| it.is_logged_in()) {
+                match Box::pin(self.request_as(bearer, url, &method, extra, body)).await? {
+                    Ok(response) => response,
+                    Err(refusal) => return Ok(Err(refusal)),
+                }
+            } else {
+                self.request(url, &method, extra, body).await?
+            };
+        if head.status.is_success() {
+            return Ok(Ok(Replies::new(head, body)));
         }
+        let advice = self.bearer.as_ref().and_then(|it| it.advise(head.status, &head.headers()));
+        Ok(Err(Refusal { advice, ..Box::pin(self.refusal(head, body)).await }))
     }
 
     /// A 401 says that the request was not read, so it is sent once more, with a new token.
-    async fn send_as(
+    async fn request_as(
         &self,
         bearer: &dyn Bearer,
         url: &Uri,
-        method: Method,
-        extra: HeaderMap,
+        method: &Method,
+        extra: &Fields,
         body: Bytes,
-    ) -> Sent {
+    ) -> Result<Result<(Head, Body), Refusal>, Unreachable> {
         let unsent = |cause| Unreachable { cause, connected: false };
         let request = async |token: &str| {
             let value = HeaderValue::try_from(format!("Bearer {token}"));
             let mut value = value.map_err(|_| unsent("its token cannot be sent".to_owned()))?;
             value.set_sensitive(true);
             let mut extra = extra.clone();
-            extra.insert(AUTHORIZATION, value);
-            self.request(url, &method, extra, body.clone()).await
+            extra.add(AUTHORIZATION, Some(value));
+            self.request(url, method, &extra, body.clone()).await
         };
         let token = bearer.token(None).await.map_err(unsent)?;
-        let response = request(&token).await?;
-        if response.status() != StatusCode::UNAUTHORIZED {
-            return Ok(self.judge(response).await);
+        let (head, rest) = request(&token).await?;
+        if head.status != StatusCode::UNAUTHORIZED {
+            return Ok(Ok((head, rest)));
         }
-        let refusal = self.refusal(response).await;
+        let refusal = self.refusal(head, rest).await;
         Ok(match bearer.token(Some(&token)).await {
-            Ok(renewed) => self.judge(request(&renewed).await?).await,
+            Ok(renewed) => Ok(request(&renewed).await?),
             Err(why) => Err(Refusal { advice: Some(why), ..refusal }),
         })
     }
 
-    async fn request(
+    fn request(
         &self,
         url: &Uri,
         method: &Method,
-        mut extra: HeaderMap,
+        extra: &Fields,
         body: Bytes,
-    ) -> Result<Response<Body>, Unreachable> {
-        if method == Method::POST {
-            extra.insert(CONTENT_TYPE, HeaderValue::from_static(headers::JSON));
-        }
-        let configured = self.headers.iter().filter(|(name, _)| !extra.contains_key(*name));
-        let head = http1::request_head(method, url, configured.chain(&extra), body.len());
-        self.pool.send(head, body).await.map_err(|PostError { cause, connected }| {
+    ) -> impl Future<Output = Result<(Head, Body), Unreachable>> {
+        static OF_POSTS: (HeaderName, HeaderValue) =
+            (CONTENT_TYPE, HeaderValue::from_static(headers::JSON));
+        let of_post = (method == Method::POST).then_some((&OF_POSTS.0, &OF_POSTS.1));
+        let configured = self.headers.iter().filter(|(name, _)| !extra.has(name));
+        let head = http1::request_head(
+            method,
+            url,
+            configured.chain(extra.iter()).chain(of_post),
+            body.len(),
+        );
+        self.pool.send(head, body).map_err(|PostError { cause, connected }| {
             let what = if connected { "lost the connection to" } else { "cannot connect to" };
             Unreachable { cause: format!("{what} {}: {cause}", self.address()), connected }
         })
     }
 
-    async fn judge(&self, response: Response<Body>) -> Result<Response<Replies>, Refusal> {
-        if response.status().is_success() {
-            return Ok(response.map(Replies::new));
-        }
-        let bearer = self.bearer.as_ref();
-        let advice = bearer.and_then(|it| it.advise(response.status(), response.headers()));
-        Err(Refusal { advice, ..Box::pin(self.refusal(response)).await })
-    }
-
-    async fn refusal(&self, response: Response<Body>) -> Refusal {
-        let (head, body) = response.into_parts();
+    async fn refusal(&self, head: Head, body: Body) -> Refusal {
         let status = head.status;
         if status.is_redirection() {
-            let target = head.headers.get(LOCATION).and_then(|target| target.to_str().ok());
+            let headers = head.headers();
+            let target = headers.get(LOCATION).and_then(|target| target.to_str().ok());
             let target = target.and_then(|target| target.split(['?', '#']).next());
             let target = target.and_then(|target| target.rsplit('@').next()).unwrap_or_default();
             let target = self.excerpt(target.as_bytes());

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use http::HeaderValue;
 use http_body_util::BodyExt;
 
+use super::http1::Head;
 use super::pool::Body;
 use super::sse::{Decoder, TooLarge};
 use super::{BOM, CollectError, collect, root_cause};
@@ -18,6 +19,7 @@ const OPENING_BYTES: usize = 1024;
 const DRAIN_DEADLINE: Duration = Duration::from_secs(1);
 
 pub(crate) struct Replies {
+    pub(crate) head: Head,
     /// `None` once it has ended.
     body: Option<Body>,
     is_stream: bool,
@@ -27,8 +29,9 @@ pub(crate) struct Replies {
 }
 
 impl Replies {
-    pub(super) fn new(body: Body) -> Self {
+    pub(super) fn new(head: Head, body: Body) -> Self {
         Self {
+            head,
             body: Some(body),
             is_stream: false,
             unread: Bytes::new(),

@@ -37,11 +37,9 @@ pub(super) struct Listing {
 impl Listing {
     /// However it is spelled, as with pins: some servers order keys anew at each start.
     pub(super) fn has(&self, definition: &Json) -> bool {
-        let listed = || self.tools.iter().map(|(_, listed)| listed);
-        listed().any(|it| it == definition) || {
-            let wanted = definition.canonical();
-            listed().any(|it| it.canonical() == wanted)
-        }
+        let name = |tool: &Json| tool.get("name").as_ref().map(Json::canonical);
+        let wanted = name(definition);
+        self.tools.iter().any(|(_, it)| name(it) == wanted && it.means_the_same_as(definition))
     }
 }
 

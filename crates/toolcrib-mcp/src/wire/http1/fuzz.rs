@@ -40,7 +40,7 @@ pub(super) fn read(input: &[u8], size: usize) -> std::io::Result<Reading> {
     let (mut pieces, mut buffer) = (input.chunks(size), BytesMut::new());
     let (head, mut framing) = loop {
         match response_head(&mut buffer)? {
-            Some(response) => break response.into_parts(),
+            Some(response) => break response,
             None => buffer.extend_from_slice(pieces.next().ok_or_else(closed_early)?),
         }
     };
@@ -56,5 +56,5 @@ pub(super) fn read(input: &[u8], size: usize) -> std::io::Result<Reading> {
         }
     }
     let (keeps_alive, surplus) = (framing.keeps_alive, buffer.len() + pieces.flatten().count());
-    Ok(Reading { status: head.status, headers: head.headers, body, keeps_alive, surplus })
+    Ok(Reading { status: head.status, headers: head.headers(), body, keeps_alive, surplus })
 }

@@ -40,7 +40,7 @@ fn pool(url: &str, proxy: &str, tls: Option<Arc<ClientConfig>>) -> Pool {
     Pool::new(Dialer::new(&url.parse().unwrap(), &proxies, tls).unwrap())
 }
 
-async fn send(pool: &Pool, body: Bytes) -> Result<Response<Body>, PostError> {
+async fn send(pool: &Pool, body: Bytes) -> Result<(Head, Body), PostError> {
     let url = Uri::from_static("http://upstream.test/mcp");
     pool.send(request_head(&Method::GET, &url, [].into_iter(), body.len()), body).await
 }
@@ -62,7 +62,7 @@ async fn answer(mut stream: TcpStream, response: &str) -> TcpStream {
 async fn dialled(pool: &Pool, listener: &TcpListener, response: &str) -> (Body, TcpStream) {
     let server = async { answer(listener.accept().await.unwrap().0, response).await };
     let (response, stream) = tokio::join!(send(pool, Bytes::new()), server);
-    (response.unwrap().into_body(), stream)
+    (response.unwrap().1, stream)
 }
 
 async fn is_closed(mut stream: TcpStream) -> bool {
@@ -89,7 +89,7 @@ async fn https_goes_through_the_proxy_in_a_tunnel() {
         stream
     };
     let (response, _open) = tokio::join!(send(&pool, Bytes::new()), server);
-    assert_eq!(response.unwrap().status(), 204);
+    assert_eq!(response.unwrap().0.status, 204);
 }
 
 #[tokio::test]
@@ -143,7 +143,7 @@ async fn a_refusal_is_read_though_the_server_takes_no_more_of_the_request() {
     let refusal = "HTTP/1.1 413 Too Large\r\ncontent-length: 0\r\n\r\n";
     let server = async { answer(listener.accept().await.unwrap().0, refusal).await };
     let (response, _open) = tokio::join!(send(&pool, vec![0; 64 << 20].into()), server);
-    assert_eq!(response.unwrap().status(), 413);
+    assert_eq!(response.unwrap().0.status, 413);
     assert!(pool.reuse().is_none());
 }
 

@@ -45,12 +45,12 @@ struct Target {
 
 impl Target {
     /// The arguments of a request by `method`, with those of its `params` that are named.
-    fn arguments(&self, method: &str, params: &Object, passed_on: &[&str]) -> Json {
+    fn arguments(&self, method: &str, params: &Object, passed_on: &[&'static str]) -> Json {
         let mut arguments =
             Object::new().with("method", method).with(self.key, self.handle.as_str());
         for key in passed_on {
             if let Some(value) = params.get(key).filter(|value| value.kind() != Kind::Null) {
-                arguments.set(key, value.clone());
+                arguments.set(*key, value.clone());
             }
         }
         arguments.into()

@@ -82,7 +82,7 @@ impl Runner {
         };
         let mut definition = Object::new().with("name", id);
         for (key, value) in ready.definition.iter() {
-            definition.set(&key, value.clone());
+            definition.set(key.into_owned(), value.clone());
         }
         let offer = Offer {
             name: id.to_owned(),

@@ -1,6 +1,7 @@
 //! The engine's [`Store`], and what operators look up among approvals.
 
 use std::slice;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use toolcrib_engine::{Approval, Insertion, Record, Standing, State, Store, StoreError, now_ms};
@@ -14,7 +15,7 @@ use crate::stores::word;
 
 #[async_trait]
 impl Store for Postgres {
-    async fn write_records(&self, records: Vec<Record>) -> Result<Vec<i64>, StoreError> {
+    async fn write_records(&self, records: Arc<[Record]>) -> Result<Vec<i64>, StoreError> {
         self.write_batch(&records).await
     }
 

@@ -1,5 +1,7 @@
 //! The engine's [`Store`], and what operators look up among approvals.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use rusqlite::{OptionalExtension, Row, params};
 use toolcrib_engine::{Approval, Insertion, Record, Standing, State, Store, StoreError, now_ms};
@@ -11,7 +13,7 @@ use crate::stores::approvals::{ApprovalStore, LARGEST_LIST_BYTES};
 
 #[async_trait]
 impl Store for Sqlite {
-    async fn write_records(&self, records: Vec<Record>) -> Result<Vec<i64>, StoreError> {
+    async fn write_records(&self, records: Arc<[Record]>) -> Result<Vec<i64>, StoreError> {
         self.write(move |db| put_records(db, &records)).await
     }
 

@@ -1,0 +1,58 @@
+//! The name of an object's member. Nearly none has an escape, and those compare as plain text.
+
+use std::borrow::Cow;
+
+use bytestring::ByteString;
+
+use crate::tokens::{inside_quotes, is_plain, quote, unquote};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Name {
+    /// What stands between its quotes.
+    spelling: ByteString,
+    is_plain: bool,
+}
+
+impl Name {
+    pub(crate) fn spelled(spelling: ByteString) -> Self {
+        Self { is_plain: is_plain(&spelling), spelling }
+    }
+
+    /// A plain name that is `'static` allocates nothing.
+    pub(crate) fn of(text: Cow<'static, str>) -> Self {
+        let is_plain = is_plain(&text);
+        let spelling = match text {
+            text if !is_plain => inside_quotes(&quote(&text)).into(),
+            Cow::Borrowed(text) => ByteString::from_static(text),
+            Cow::Owned(text) => text.into(),
+        };
+        Self { spelling, is_plain }
+    }
+
+    pub(crate) fn spelling(&self) -> &str {
+        &self.spelling
+    }
+
+    #[inline]
+    pub(crate) fn is(&self, text: &str) -> bool {
+        if self.is_plain {
+            self.spelling() == text
+        } else {
+            self.unescaped().is_ok_and(|it| it == text)
+        }
+    }
+
+    /// One that is not Unicode text comes as it was written.
+    pub(crate) fn text(&self) -> Cow<'_, str> {
+        if self.is_plain {
+            return self.spelling().into();
+        }
+        self.unescaped().unwrap_or_else(|token| token).into()
+    }
+
+    #[cold]
+    fn unescaped(&self) -> Result<String, String> {
+        let token = format!("\"{}\"", self.spelling);
+        unquote(&token).map(Cow::into_owned).ok_or(token)
+    }
+}
