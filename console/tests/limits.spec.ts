@@ -1,7 +1,8 @@
 // The console's rows of `docs/limits.md`, each at its value and one above.
 
-import type { Locator } from "@playwright/test";
+import type { Locator, WebSocketRoute } from "@playwright/test";
 
+import { isFull, nextBefore, PERIODS } from "~/pages/activity/reach";
 import { begin, record, redo, undo } from "~/pages/workflows/model/timeline";
 
 import { editorIn, GREETING } from "./support/editor";
@@ -174,4 +175,35 @@ test("200 steps are undone, and an older one is dropped", () => {
     for (let step = 1; step <= 200; step++) timeline = redo(timeline);
     expect(timeline.present).toBe(steps);
   }
+});
+
+test("Activity reads 400 pages of 250 records, over at most a year", () => {
+  const page = Array.from({ length: 250 }, (_, index) => ({ id: 250 - index }));
+  expect([nextBefore(page, 399), isFull(399 * 250)]).toEqual([1, false]);
+  expect([nextBefore(page, 400), isFull(400 * 250)]).toEqual([undefined, true]);
+  expect([nextBefore(page.slice(1), 1), isFull(99_999)]).toEqual([undefined, false]);
+  expect(Math.max(...Object.values(PERIODS).map((it) => it.spanMs))).toBe(365 * 86_400_000);
+});
+
+test("a socket that is silent for 70 seconds is given up", async ({ page, open }) => {
+  let line: { socket: WebSocketRoute; server: WebSocketRoute } | undefined;
+  await page.routeWebSocket(/\/ws$/, (socket) => {
+    line = { socket, server: socket.connectToServer() };
+  });
+  await page.clock.install();
+  await open("/activity");
+  await expect(page.getByRole("heading", { name: "Activity" })).toBeVisible();
+  line?.server.onMessage(() => {});
+  await page.clock.pauseAt((await page.evaluate(() => Date.now())) + 30_000);
+  // The last frame is one that the console answers, which shows that it has arrived.
+  await new Promise<void>((resolve) => {
+    line?.socket.onMessage((frame) => String(frame).includes('"connect"') && resolve());
+    line?.socket.send(JSON.stringify({ type: "event", event: "connect.challenge" }));
+  });
+
+  const notice = page.getByText("Reconnecting");
+  await page.clock.runFor(69_999);
+  expect(await notice.count()).toBe(0);
+  await page.clock.runFor(1);
+  await expect(notice).toBeVisible();
 });

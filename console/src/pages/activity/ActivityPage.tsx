@@ -3,7 +3,7 @@ import { useState } from "react";
 
 import type { AuditRecord } from "~/api/schema";
 import type { Params } from "~/api/types";
-import { formatClock, formatDay, formatDuration } from "~/lib/format";
+import { formatClock, formatDay, formatDuration, formatNumber } from "~/lib/format";
 import { visible } from "~/lib/visible";
 import { Badge, CallStatusMark, OutcomeBadge } from "~/ui/Badge";
 import { Button } from "~/ui/Button";
@@ -13,7 +13,8 @@ import { type Column, rowTarget, Table } from "~/ui/Table";
 
 import css from "./activity.module.css";
 import { Charts } from "./Charts";
-import { Filters, PERIODS, useFilters } from "./Filters";
+import { Filters, useFilters } from "./Filters";
+import { isFull, MOST_RECORDS, PERIODS } from "./reach";
 import { RecordDialog } from "./RecordDialog";
 import { useLog } from "./useLog";
 
@@ -122,6 +123,12 @@ function Log({ filter }: { filter: Params<"audit.list"> }) {
           )
         }
       </Loaded>
+      {isFull(query.data?.length ?? 0) && (
+        <p role="status" className={css.end}>
+          The list ends at {formatNumber(MOST_RECORDS)} records. Narrow the filter to see older
+          ones.
+        </p>
+      )}
       {isBehind && !isAtTop && (
         <Button
           className={css.news}

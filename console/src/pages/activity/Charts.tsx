@@ -14,7 +14,7 @@ import { useNow } from "~/lib/hooks";
 import { ErrorNote } from "~/ui/states";
 
 import css from "./activity.module.css";
-import { type Period, PERIODS } from "./Filters";
+import { type Period, PERIODS } from "./reach";
 
 interface Props {
   period: Period;

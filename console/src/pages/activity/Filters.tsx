@@ -3,22 +3,12 @@ import { useSearchParams } from "react-router";
 
 import { useClients } from "~/api/hooks";
 import type { CallStatus, Outcome, RecordKind } from "~/api/schema";
-import { DAY, HOUR } from "~/lib/format";
 import { useDebounced } from "~/lib/hooks";
 import { Input, SearchInput, Select } from "~/ui/form";
 
 import { hasSubjects } from "../clients/People";
 import css from "./activity.module.css";
-
-export const PERIODS = {
-  "1h": { label: "Last hour", spanMs: HOUR, buckets: 60 },
-  "24h": { label: "Last 24 hours", spanMs: DAY, buckets: 48 },
-  "7d": { label: "Last 7 days", spanMs: 7 * DAY, buckets: 56 },
-  "30d": { label: "Last 30 days", spanMs: 30 * DAY, buckets: 60 },
-  "1y": { label: "Last year", spanMs: 365 * DAY, buckets: 73 },
-};
-
-export type Period = keyof typeof PERIODS;
+import { type Period, PERIODS } from "./reach";
 
 const KINDS: RecordKind[] = ["call", "admin"];
 const OUTCOMES: Outcome[] = ["allow", "ask", "block"];

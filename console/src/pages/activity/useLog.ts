@@ -4,9 +4,8 @@ import { useEffect, useEffectEvent, useState } from "react";
 import { useConnection, useEvent } from "~/api/gateway";
 import type { Params, Result } from "~/api/types";
 
-const PAGE = 250;
-/** 100,000 records. Further back than this takes a filter. */
-const MOST_PAGES = 400;
+import { nextBefore, PAGE } from "./reach";
+
 const REFRESH_MS = 700;
 
 /**
@@ -22,8 +21,7 @@ export function useLog(filter: Params<"audit.list">, follows: boolean) {
     queryFn: ({ pageParam }) =>
       connection.request("audit.list", { ...filter, before: pageParam, limit: PAGE }),
     initialPageParam: null as number | null,
-    getNextPageParam: ({ records }, pages) =>
-      records.length === PAGE && pages.length < MOST_PAGES ? records.at(-1)?.id : undefined,
+    getNextPageParam: ({ records }, pages) => nextBefore(records, pages.length),
     select: flatten,
     gcTime: 0,
   });
