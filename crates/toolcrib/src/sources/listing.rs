@@ -1,5 +1,6 @@
 //! What an upstream offers: read, remembered, put in force and kept fresh.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -37,9 +38,15 @@ pub(super) struct Listing {
 impl Listing {
     /// However it is spelled, as with pins: some servers order keys anew at each start.
     pub(super) fn has(&self, definition: &Json) -> bool {
-        let name = |tool: &Json| tool.get("name").as_ref().map(Json::canonical);
-        let wanted = name(definition);
-        self.tools.iter().any(|(_, it)| name(it) == wanted && it.means_the_same_as(definition))
+        let name = definition.get("name");
+        let name = name.as_ref().and_then(Json::text).unwrap_or_default();
+        self.tools.iter().any(|(own, it)| *own == name && it.means_the_same_as(definition))
+    }
+
+    fn has_all_of(&self, other: &Self) -> bool {
+        let own: HashMap<_, _> = self.tools.iter().map(|(name, it)| (name, it)).collect();
+        let has = |name, tool| own.get(name).is_some_and(|it| it.means_the_same_as(tool));
+        other.tools.iter().all(|(name, tool)| has(name, tool))
     }
 }
 
@@ -113,8 +120,7 @@ async fn put_in_force(
             store();
             // A lazy original learns of an upgrade no other way.
             let lacks = |original: &&Arc<Instance>| {
-                let known = original.listing.load();
-                !listing.tools.iter().all(|(_, tool)| known.as_ref().is_some_and(|it| it.has(tool)))
+                !original.listing.load_full().unwrap_or_default().has_all_of(&listing)
             };
             original.iter().filter(lacks).for_each(|original| original.wake());
             Ok(())
@@ -211,5 +217,26 @@ impl Observer for Watcher {
 
     fn sole_client(&self) -> Result<Backchannel, &'static str> {
         self.callers.sole()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// With as many tools as there can be, since comparing each with each would not end.
+    #[test]
+    fn lists_are_compared_by_name_and_however_they_are_spelled() {
+        let listing = |pattern: &str| {
+            let tool =
+                |name: String| (name.clone(), Json::parse(pattern.replace('?', &name)).unwrap());
+            let tools = (0..50_000).map(|number| tool(format!("t{number}"))).collect();
+            Listing { tools, ..Listing::default() }
+        };
+        let (known, mut now) =
+            (listing(r#"{"name":"?","a":1}"#), listing(r#"{"a":1, "name":"?"}"#));
+        assert!(known.has_all_of(&now) && known.has(&now.tools[49_999].1));
+        now.tools[0].1 = Json::parse(r#"{"name":"t0","a":2}"#).unwrap();
+        assert!(!known.has_all_of(&now) && !known.has(&now.tools[0].1));
     }
 }
