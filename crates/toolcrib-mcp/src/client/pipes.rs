@@ -12,8 +12,9 @@ use crate::wire::{Line, Lines, write_lines};
 
 /// How long a server that has closed its input may go on answering.
 const LAST_WORDS: Duration = Duration::from_secs(1);
-/// A write takes in further messages until it has this many bytes.
-const MOST_GATHERED: usize = 16 << 10;
+/// The most bytes of messages that share a write. All of them count as possibly delivered, even if the
+/// server has stopped reading.
+const MOST_GATHERED: usize = 4096;
 
 /// Serves the pipes until they end or the link is stopped.
 pub(super) async fn carry(
@@ -33,12 +34,16 @@ pub(super) async fn carry(
 }
 
 async fn write(writer: &mut (impl AsyncWrite + Unpin), mut queue: Queue) -> String {
+    let mut left_over = None;
     loop {
-        let mut lines = single_line(queue.next().await.message);
+        let mut lines = match left_over.take() {
+            Some(line) => line,
+            None => single_line(queue.next().await.message),
+        };
         if lines.len() < MOST_GATHERED {
             // Other calls that are ready share the system call, and the server's waking up.
             tokio::task::yield_now().await;
-            lines = gathered(lines, &mut queue);
+            (lines, left_over) = gather(lines, &mut queue);
         }
         if let Err(error) = write_lines(writer, lines).await {
             tokio::time::sleep(LAST_WORDS).await;
@@ -47,16 +52,18 @@ async fn write(writer: &mut (impl AsyncWrite + Unpin), mut queue: Queue) -> Stri
     }
 }
 
-/// `first`, and what waits behind it, without the last line's end.
-fn gathered(first: Bytes, queue: &mut Queue) -> Bytes {
+/// `first` with the lines that wait behind it, and the one that did not fit any more.
+fn gather(first: Bytes, queue: &mut Queue) -> (Bytes, Option<Bytes>) {
     let mut lines = Vec::from(first);
-    while lines.len() < MOST_GATHERED
-        && let Some(next) = queue.next().now_or_never()
-    {
+    while let Some(next) = queue.next().now_or_never() {
+        let next = single_line(next.message);
+        if lines.len() + next.len() >= MOST_GATHERED {
+            return (lines.into(), Some(next));
+        }
         lines.push(b'\n');
-        lines.extend_from_slice(&single_line(next.message));
+        lines.extend_from_slice(&next);
     }
-    lines.into()
+    (lines.into(), None)
 }
 
 async fn read(shared: &Shared, reader: impl AsyncRead + Unpin) -> String {

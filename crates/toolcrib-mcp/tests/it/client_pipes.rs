@@ -319,3 +319,19 @@ async fn a_subscription_that_the_server_ends_is_opened_again() {
     acknowledge(&mut peer).await;
     assert_eq!(heard.recv().await, Some(Heard::Changed(ListKind::Tools)));
 }
+
+#[tokio::test]
+async fn requests_that_are_written_together_keep_their_order_and_their_lines() {
+    let (upstream, mut peer, _) = connect(Era::Legacy).await;
+    let sizes = [1, 2, 100_000, 3, 3000, 3001, 4];
+    let arguments = sizes.map(|size| raw(&format!("{{\n\"text\": \"{}\"}}", "x".repeat(size))));
+    let calls = arguments.iter().map(|it| ToolCall { arguments: it, ..tool_call("tool") });
+    let answering = async {
+        for size in sizes {
+            let request = peer.answer("tools/call", "{}").await;
+            assert_eq!(request["params"]["arguments"]["text"], "x".repeat(size));
+        }
+    };
+    let calls = futures_util::future::try_join_all(calls.map(|it| upstream.call_tool(it)));
+    tokio::join!(calls, answering).0.unwrap();
+}
