@@ -114,6 +114,11 @@ pub(crate) fn request(id: impl Display, method: &str, params: &Object) -> Bytes 
     params.joined(&[OPENING, &id, r#","method":"#, method.as_str(), r#","params":"#], "}").into()
 }
 
+/// A request whose params are another's, and stay as they were written.
+pub(crate) fn question(id: impl Display, method: &str, params: &Json) -> Bytes {
+    format!(r#"{OPENING}{id},"method":{},"params":{params}}}"#, Json::string(method)).into()
+}
+
 pub(crate) fn notification(method: &str, params: &Json) -> Bytes {
     format!(r#"{{"jsonrpc":"2.0","method":{},"params":{params}}}"#, Json::string(method)).into()
 }

@@ -112,7 +112,7 @@ impl InSession {
             }
             open.push(Question { id: id.clone(), cause: self.request_id.clone(), answer });
         }
-        self.outbox.ask(message::request(&id, method, &params.object().unwrap_or_default()));
+        self.outbox.ask(message::question(&id, method, &params));
         Ok((Open { session, outbox: self.outbox.clone(), id }, answered))
     }
 }
