@@ -12,10 +12,10 @@ use crate::process::Process;
 use crate::workload::{self, Workload};
 
 const CONNECTIONS: usize = 16;
-/// How many turns a run is cut into.
-const TURNS: u32 = 8;
+/// Short also so that no connection idles for long enough to be closed.
+const LONGEST_TURN: Duration = Duration::from_millis(250);
 /// Time for what a proxy does after its replies, such as writing a log.
-const AFTERMATH: Duration = Duration::from_millis(100);
+const AFTERMATH: Duration = Duration::from_millis(50);
 /// How many tools a list must have. A proxy may add some of its own.
 pub(crate) const LISTED_TOOLS: usize = 1000;
 
@@ -68,14 +68,13 @@ pub(crate) async fn run(
         load.latencies.clear();
         loads.push(load);
     }
-    tokio::time::sleep(AFTERMATH).await;
     let before: Vec<_> = loads.iter().map(|load| load.proxy.cpu_time()).collect();
-    for _ in 0..TURNS {
+    let turns = u32::try_from(duration.as_millis().div_ceil(LONGEST_TURN.as_millis()))?;
+    for _ in 0..turns {
         for load in &mut loads {
-            load.call_for(duration / TURNS).await?;
+            load.call_for(duration / turns).await?;
         }
     }
-    tokio::time::sleep(AFTERMATH).await;
     Ok(loads.into_iter().zip(before).map(|(load, before)| load.figures(before)).collect())
 }
 
@@ -90,6 +89,7 @@ impl Load<'_> {
         let calls = try_join_all(self.callers.iter_mut().map(|caller| caller.call_for(duration)));
         let latencies = calls.await.map_err(|error| format!("{}: {error}", self.proxy.name))?;
         self.latencies.extend(latencies.concat());
+        tokio::time::sleep(AFTERMATH).await;
         Ok(())
     }
 
