@@ -38,7 +38,8 @@ impl Name {
         if self.is_plain {
             self.spelling() == text
         } else {
-            self.unescaped().is_ok_and(|it| it == text)
+            // An escape is longer than what it stands for.
+            self.spelling.len() > text.len() && self.unescaped().is_ok_and(|it| it == text)
         }
     }
 

@@ -106,3 +106,18 @@ pub(crate) fn write(path: &Path, content: &[u8], access: Access) -> Result<(), P
     };
     write().map_err(|error| Problem::io("write", path, &error))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_written_with_up_to_32_mib() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a");
+        write(&path, &vec![0; 32 << 20], Access::AsBefore).unwrap();
+        let refused = write(&path, &vec![0; (32 << 20) + 1], Access::AsBefore).unwrap_err();
+        assert!(refused.message.contains("it would be larger than 32 MiB"), "{refused}");
+        assert_eq!(fs::metadata(path).unwrap().len(), 32 << 20);
+    }
+}

@@ -183,3 +183,44 @@ fn reasons(snapshot: &Snapshot, ruling: &Ruling) -> Vec<String> {
     let masked = |reason: &Reason| snapshot.mask().text(&reason.to_string()).into_owned();
     ruling.reasons.iter().map(masked).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use toolcrib_policy::{ApprovalMode, Grant};
+
+    use super::*;
+    use crate::{ClearedCall, Mask, Naming, Offer, Source, SourceError, SourceSettings};
+
+    struct Idle;
+
+    #[async_trait::async_trait]
+    impl Source for Idle {
+        async fn run(&self, _: ClearedCall) -> Result<Json, SourceError> {
+            Ok(Json::NULL)
+        }
+    }
+
+    /// The paused clock stands while a thread is at work, so only a wait for a turn times out.
+    #[tokio::test(start_paused = true)]
+    async fn conditions_run_on_8_other_threads() {
+        let (definition, source) = (Json::EMPTY_OBJECT, Arc::new(Idle));
+        let offer = Offer { name: "a".into(), definition, effect: None, tags: Vec::new(), source };
+        let tool = Arc::new(Tool::new(&Arc::new(SourceSettings::new("desk")), offer, None));
+        let client = Client::new("ada", Grant::All, ApprovalMode::Prompt);
+        let (catalog, clients) =
+            ([tool.clone()].into_iter().collect(), [(client.clone(), Naming::default())]);
+        let mask = Arc::new(Mask::new([""; 0]).unwrap());
+        let snapshot = Arc::new(Snapshot::new(catalog, clients, Vec::new(), mask));
+        for (busy, is_judged) in [(7, true), (8, false)] {
+            let _turns = JUDGES.try_acquire_many(busy).unwrap();
+            let ruling =
+                decide_aside(snapshot.clone(), client.clone(), tool.clone(), Json::EMPTY_OBJECT);
+            assert_eq!(
+                tokio::time::timeout(Duration::from_hours(1), ruling).await.is_ok(),
+                is_judged
+            );
+        }
+    }
+}

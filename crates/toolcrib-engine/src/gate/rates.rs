@@ -136,10 +136,10 @@ mod tests {
             let client = Client::new(number.to_string(), Grant::All, ApprovalMode::Prompt);
             counters.count(&[&limit], &client, start + Duration::from_secs(seconds)).is_ok()
         };
-        assert!((0..MOST_COUNTERS).all(|number| passes(number, 0)));
-        assert!(!passes(MOST_COUNTERS, 20));
+        assert!((0..100_000).all(|number| passes(number, 0)));
+        assert!(!passes(100_000, 20));
         assert_eq!([passes(0, 20), passes(0, 20)], [true, false]);
-        assert!(passes(MOST_COUNTERS, 60));
+        assert!(passes(100_000, 60));
         assert_eq!(counters.by_owner.len(), 2);
     }
 }

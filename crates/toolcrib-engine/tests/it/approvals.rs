@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 use toolcrib_engine::Decision::{AllowAlways, AllowOnce, AllowTool, Deny};
-use toolcrib_engine::{CallError, ResolveError, State, Status};
+use toolcrib_engine::{CallError, ResolveError, State, Status, now_ms};
 use toolcrib_policy::Outcome;
 
 use crate::fixture::{Crib, HOUR_MS, Policy, pending, refusal, result, settle, verdict};
@@ -114,6 +114,14 @@ async fn a_file_that_changed_after_its_diff_was_shown_is_asked_about_anew() {
     crib.decide(&id, AllowOnce).await;
     assert_ne!(pending(caller).await, id);
     assert_eq!((crib.runs(), crib.statuses().await), (0, vec![Status::Refused, Status::Pending]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_approval_expires_60_minutes_after_it_was_asked_for() {
+    let (crib, before) = (Crib::new(), now_ms());
+    pending(crib.send()).await;
+    let asked = crib.approvals_in(State::Pending)[0].expires_at_ms - 60 * 60_000;
+    assert!((before..=now_ms()).contains(&asked));
 }
 
 #[tokio::test(start_paused = true)]

@@ -62,6 +62,21 @@ async fn a_record_keeps_4096_bytes_of_arguments_and_256_of_a_name() {
     assert_eq!(unknown.tool, "x".repeat(256));
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_record_keeps_1024_bytes_of_why_a_request_was_turned_away() {
+    let (crib, arguments) = (Crib::new(), Json::EMPTY_OBJECT);
+    let request =
+        Request { client: "ada".into(), tool: "prompts/get".into(), arguments, origin: None };
+    crib.gate.turn_away(&request, &"x".repeat(1025)).await;
+    assert_eq!(crib.records().await[0].reasons, ["x".repeat(1024)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_caller_is_told_of_5_faults_in_its_arguments() {
+    let told = refusal(Crib::new().call("ada", "desk.send", r#"{"cc":[0,1,2,3,4,5]}"#)).await;
+    assert_eq!(told.matches("arguments/cc/").count(), 5, "{told}");
+}
+
 #[tokio::test]
 async fn a_listener_is_told_when_it_is_more_than_1024_events_behind() {
     let crib = Crib::new();

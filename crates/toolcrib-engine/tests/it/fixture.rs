@@ -127,7 +127,8 @@ impl Crib {
     pub(crate) fn publish(&self, policy: &Policy) {
         let settings = Arc::new(SourceSettings::new("desk"));
         let tools = [("look", Effect::Read), ("send", Effect::Write)].map(|(name, effect)| {
-            let schema = json!({"type": "object", "properties": {"to": {"type": "string"}}});
+            let properties = json!({"to": {"type": "string"}, "cc": {"items": {"type": "string"}}});
+            let schema = json!({"type": "object", "properties": properties});
             let offer = Offer {
                 name: name.to_owned(),
                 definition: json!({"description": policy.description, "inputSchema": schema})

@@ -71,6 +71,8 @@ async fn a_long_diff_says_what_it_leaves_out() {
     let files = Fixture::new(&[]);
     let cut = diff_of_writing(&files, "a", &"é\n".repeat(20_000)).await;
     assert!(cut.len() < 66_000 && cut.ends_with("more bytes are not shown.]\n"));
+    let longest = diff_of_writing(&files, "a", &"\n".repeat(200_000)).await;
+    assert!(longest.contains("+1,200000 @@"));
     let absent = diff_of_writing(&files, "a", &"\n".repeat(200_001)).await;
     assert!(absent.ends_with("[The diff is not shown: the text has over 200000 lines.]\n"));
 }

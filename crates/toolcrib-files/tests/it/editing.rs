@@ -44,6 +44,8 @@ async fn anything_but_one_match_changes_nothing() {
 #[tokio::test]
 async fn a_file_too_large_to_hold_is_refused() {
     let files = Fixture::new(&[]);
+    std::fs::write(files.root.join("a"), "x\n".to_owned() + &"a".repeat((16 << 20) - 2)).unwrap();
+    files.edit("a", "x", "y").await.unwrap();
     File::create(files.root.join("a")).unwrap().set_len((16 << 20) + 1).unwrap();
     assert_fails(files.edit("a", "x", "y").await, "the limit is 16 MiB");
 }

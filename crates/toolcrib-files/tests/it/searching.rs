@@ -75,7 +75,7 @@ async fn a_search_that_cannot_work_says_why() {
         (json!({"pattern": "f("}), "unclosed group"),
         (json!({"pattern": "a)(b"}), "unopened group"),
         (json!({"pattern": r"a\nb"}), "lines are searched one by one"),
-        (json!({"pattern": "(a{1000}){1000}"}), "size limit"),
+        (json!({"pattern": "(a{1000}){1000}"}), "size limit of 4194304"),
         (json!({"pattern": "a", "glob": "["}), "`glob` is not a valid glob"),
         (json!({"pattern": "a", "path": "b"}), "`b` does not exist"),
     ] {

@@ -16,6 +16,8 @@ mod lists;
 mod old_http;
 mod options;
 mod pipes;
+#[cfg(test)]
+mod tests;
 mod topics;
 mod upstream;
 

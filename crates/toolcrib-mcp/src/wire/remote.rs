@@ -69,6 +69,7 @@ impl Remote {
             headers.entry(AUTHORIZATION).or_insert(basic);
         }
         let secrets = secrets(&url, &headers);
+        // Each post names its own.
         headers.remove(CONTENT_TYPE);
         headers.entry(USER_AGENT).or_insert(AGENT);
         headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));

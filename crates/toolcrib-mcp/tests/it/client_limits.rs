@@ -18,6 +18,31 @@ use crate::support::peers::{HttpPeer, PipePeer, initialized, notification, resul
 use crate::support::{Heard, Hearing, call, timed, tool_call, while_time_stands};
 
 #[tokio::test]
+async fn a_message_may_have_64_mib() {
+    let (piped, mut pipes, _) = connect(Era::Legacy).await;
+    let (remote, mut site) = without_stream().await;
+    for (size, is_refused) in [(64 << 20, false), ((64 << 20) + 1, true)] {
+        let reply = |request: &Value| {
+            let padding = "x".repeat(size - result_for(request, r#"{"a":""}"#).len());
+            result_for(request, format!(r#"{{"a":"{padding}"}}"#))
+        };
+        let (on_stdio, ()) = tokio::join!(call(&piped), async {
+            let request = pipes.expect("tools/call").await;
+            pipes.write(reply(&request)).await;
+        });
+        let (over_http, ()) = tokio::join!(call(&remote), async {
+            let visit = site.expect("tools/call").await;
+            let body = reply(&visit.body);
+            visit.respond(200, &[("content-type", "application/json")], body);
+        });
+        for failure in [on_stdio.err(), over_http.err()] {
+            assert_eq!(failure.is_some(), is_refused, "{failure:?}");
+            assert!(failure.is_none_or(|it| it.to_string().contains("64 MiB")));
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_list_has_at_most_50000_entries() {
     let (upstream, mut peer, _) = connect(Era::Legacy).await;
     let mut list = async |count| {
@@ -211,6 +236,29 @@ async fn an_upstream_has_10_seconds_to_take_a_notification() {
     let ((time, cause), _unanswered) = tokio::join!(connecting, ignoring);
     assert!(cause.contains("the server does not answer"), "{cause}");
     assert_eq!(time, Duration::from_secs(10));
+}
+
+#[tokio::test]
+async fn a_refusal_of_up_to_64_kib_is_quoted_to_200_characters() {
+    let (upstream, mut peer) = without_stream().await;
+    for (size, quoted) in [(201, 200), (64 << 10, 200), ((64 << 10) + 1, 0)] {
+        let (result, ()) = tokio::join!(call(&upstream), async {
+            peer.expect("tools/call").await.respond(500, &[], "#".repeat(size));
+        });
+        let cause = result.unwrap_err().to_string();
+        assert!(cause.contains("HTTP 500"), "{cause}");
+        assert_eq!(cause.matches('#').count(), quoted);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refusals_body_has_2_seconds() {
+    let mut peer = HttpPeer::start().await;
+    let connecting = failing_to_connect(peer.site.url.clone());
+    let refusing = while_time_stands(async { peer.expect("initialize").await.open(500, &[]) });
+    let ((time, cause), _unfinished) = tokio::join!(connecting, refusing);
+    assert!(cause.contains("HTTP 500"), "{cause}");
+    assert_eq!(time, Duration::from_secs(2));
 }
 
 #[tokio::test(start_paused = true)]

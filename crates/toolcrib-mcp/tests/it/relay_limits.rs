@@ -10,7 +10,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 use toolcrib_mcp::relay::{self, Keeper, RelayError};
 
-use crate::support::peers::{HttpPeer, PipePeer};
+use crate::support::peers::{HttpPeer, PipePeer, initialized, notification, result_for};
 use crate::support::served::{calling, enveloped, request};
 use crate::support::{timed, while_time_stands};
 
@@ -93,6 +93,29 @@ async fn a_relay_gives_initialize_70_seconds() {
     let (time, failure) = timed(away.failure()).await;
     assert!(failure.starts_with("the toolcrib gateway did not answer"), "{failure}");
     assert_eq!(time, Duration::from_secs(70));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_relay_gives_a_notification_or_a_response_30_seconds() {
+    let response = result_for(&json!({"id": 1}), "{}");
+    for message in [notification("notifications/initialized", &json!({})).to_string(), response] {
+        let mut gateway = HttpPeer::start().await;
+        let (mut client, reader, writer) = PipePeer::new();
+        tokio::spawn(relay::run(reader, writer, gateway.site.url.clone(), HeaderMap::new(), None));
+        let _unanswered = while_time_stands(async {
+            client.write(request(0, "initialize", "{}")).await;
+            let visit = gateway.expect("initialize").await;
+            let body = result_for(&visit.body, initialized());
+            visit.respond(200, &[("mcp-session-id", "s")], body);
+            client.line().await;
+            let stream = gateway.expect("GET").await;
+            client.write(format!("{message}\nwhat the relay itself refuses")).await;
+            (stream, gateway.visits.recv().await)
+        })
+        .await;
+        let (time, refusal) = timed(client.read()).await;
+        assert_eq!((time, &refusal["error"]["code"]), (Duration::from_secs(30), &json!(-32700)));
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -118,6 +118,18 @@ async fn sizes_and_redirects_are_bounded() {
 }
 
 #[tokio::test]
+async fn a_run_has_100_fetches_by_default() {
+    let (host, _) = server().await;
+    let fetching = |count: u32| {
+        let text = format!("for (let i = 0; i < {count}; i++) await fetch('http://{host}/ignore')");
+        script(&text, &json!({"hosts": [host]}))
+    };
+    run(&fetching(100), "{}").await.unwrap();
+    let error = run(&fetching(101), "{}").await.unwrap_err();
+    assert!(error.message.ends_with("the workflow has made all of its 100 fetches"), "{error}");
+}
+
+#[tokio::test]
 async fn a_fetch_is_bounded_in_what_it_sends_and_follows() {
     let (host, _) = server().await;
     let url = format!("http://{host}/ignore");

@@ -186,14 +186,16 @@ async fn no_node_starts_after_one_has_failed() {
 
 #[tokio::test]
 async fn inner_calls_are_counted() {
-    let program = script(
-        "for (;;) await tools.call('t.t')",
-        &json!({"tools": ["t.t"], "limits": {"toolCalls": 3}}),
-    );
-    let tools = Tools::default();
-    let error = sandbox().run(&program, no_arguments(), &tools).await.unwrap_err();
-    assert_eq!(error.message, "the workflow has made all of its 3 tool calls");
-    assert_eq!(tools.calls.lock().len(), 3);
+    for (limits, most) in [(json!({}), 100), (json!({"toolCalls": 3}), 3)] {
+        let program = script(
+            "for (;;) await tools.call('t.t')",
+            &json!({"tools": ["t.t"], "limits": limits}),
+        );
+        let tools = Tools::default();
+        let error = sandbox().run(&program, no_arguments(), &tools).await.unwrap_err();
+        assert_eq!(error.message, format!("the workflow has made all of its {most} tool calls"));
+        assert_eq!(tools.calls.lock().len(), most);
+    }
 }
 
 #[tokio::test]

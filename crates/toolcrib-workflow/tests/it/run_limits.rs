@@ -32,16 +32,49 @@ impl Host for Stalled {
 }
 
 #[tokio::test]
+async fn a_run_has_30_seconds_by_default() {
+    let program = script("await tools.call('t.t')", &json!({"tools": ["t.t"]}));
+    let (sandbox, host, start) = (sandbox(), Stalled::default(), tokio::time::Instant::now());
+    let (outcome, ()) = tokio::join!(sandbox.run(&program, no_arguments(), &host), async {
+        host.0.subscribe().wait_for(|calls| *calls == 1).await.unwrap();
+        tokio::time::pause();
+    });
+    assert_eq!(outcome.unwrap_err().message, "the workflow ran out of time (30 s)");
+    // The worker has another half second to name its node.
+    assert_eq!(start.elapsed().as_secs(), 30);
+}
+
+#[tokio::test]
+async fn a_run_has_64_mib_of_heap_by_default() {
+    let taking = |mib: u32| script(&format!("new ArrayBuffer({mib} << 20)"), &json!({}));
+    run(&taking(62), "{}").await.unwrap();
+    let error = run(&taking(64), "{}").await.unwrap_err();
+    assert_eq!(error.message, "the workflow ran out of memory (64 MiB)");
+}
+
+/// The size of a frame depends on the compiler. Half or twice the stack would be out of this range.
+#[tokio::test]
+async fn a_scripts_stack_holds_about_6000_calls() {
+    let text =
+        "let depth = 0; const f = () => { depth++; f() }; try { f() } catch {} return { depth }";
+    let reached = run(&script(text, &json!({})), "{}").await.unwrap();
+    let depth: u32 = reached.get("depth").unwrap().to().unwrap();
+    assert!((4500..9000).contains(&depth), "{depth}");
+}
+
+#[tokio::test]
 async fn a_result_may_be_as_large_as_output_kib() {
-    let giving = |size: usize| {
-        let text = format!("return {{ a: 'x'.repeat({}) }}", size - r#"{"a":""}"#.len());
-        script(&text, &json!({"limits": {"outputKiB": 1}}))
-    };
-    run(&giving(1024), "{}").await.unwrap();
-    assert_eq!(
-        run(&giving(1025), "{}").await.unwrap_err().message,
-        "the result has 1025 bytes, and the limit is 1 KiB"
-    );
+    for (limits, kib) in [(json!({}), 4096), (json!({"outputKiB": 1}), 1)] {
+        let giving = |size: usize| {
+            let text = format!("return {{ a: 'x'.repeat({}) }}", size - r#"{"a":""}"#.len());
+            script(&text, &json!({"limits": limits}))
+        };
+        run(&giving(kib << 10), "{}").await.unwrap();
+        assert_eq!(
+            run(&giving((kib << 10) + 1), "{}").await.unwrap_err().message,
+            format!("the result has {} bytes, and the limit is {kib} KiB", (kib << 10) + 1)
+        );
+    }
 }
 
 #[tokio::test]
@@ -63,6 +96,21 @@ async fn arguments_and_an_inner_result_may_have_16_mib() {
         "the arguments are larger than 16 MiB"
     );
     assert_eq!(attempt(99, (16 << 20) + 1).await.unwrap_err(), "t.t gave more than 16 MiB");
+}
+
+#[tokio::test]
+async fn one_request_may_have_17_mib_with_its_envelope() {
+    let envelope = r#"{"call":{"id":0,"tool":"t.t","arguments":{"a":""}}}"#.len();
+    let tools = Tools { results: vec![("t.t", text_result(""))], ..Tools::default() };
+    let send = async |size: usize| {
+        let text = format!("await tools.call('t.t', {{ a: 'x'.repeat({}) }})", size - envelope);
+        sandbox().run(&roomy(&text), no_arguments(), &tools).await
+    };
+    send(17 << 20).await.unwrap();
+    assert_eq!(
+        send((17 << 20) + 1).await.unwrap_err().message,
+        "the workflow sent a result or request of more than 17 MiB"
+    );
 }
 
 #[tokio::test]
@@ -110,7 +158,7 @@ async fn a_trace_keeps_8_mib_and_no_line_over_1048576_characters() {
 #[tokio::test]
 async fn sixteen_runs_go_on_at_once_8_more_at_each_depth_and_1024_wait() {
     let (program, host) = (roomy("await tools.call('t.t')"), Stalled::default());
-    for (depth, at_once) in [(0, 16), (1, 8)] {
+    for (depth, at_once) in [(0, 16), (1, 8), (2, 8), (3, 8)] {
         let sandbox = sandbox();
         let start = || sandbox.run(&program, Call { depth, ..no_arguments() }, &host).boxed();
         let mut runs: Vec<_> = (0..at_once + 1024).map(|_| start()).collect();

@@ -27,7 +27,7 @@ pub(crate) struct Server {
     pub(super) project: Option<PathBuf>,
     /// Or why it cannot be carried over.
     pub entry: Result<Entry, String>,
-    /// Whether the app would start it, be it one that cannot be carried over.
+    /// An entry that cannot be carried over counts as on, unless Codex has it switched off.
     pub(super) is_on: bool,
 }
 

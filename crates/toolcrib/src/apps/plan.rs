@@ -192,3 +192,15 @@ fn slug(name: &str) -> String {
     let joined = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
     if joined.is_empty() { "server".to_owned() } else { format!("{joined:.LONGEST_STEM$}") }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_imported_name_keeps_32_characters() {
+        for size in [32, 33] {
+            assert_eq!(slug(&"x".repeat(size)), "x".repeat(32));
+        }
+    }
+}

@@ -180,7 +180,7 @@ mod tests {
     fn too_many_passes_end_only_their_own_issuers_oldest() {
         let mut passes = Passes::default();
         passes.admit(TokenHash::of("bo's"), pass("bo"), 0);
-        let ended: Vec<_> = (0..=MOST_PER_ISSUER)
+        let ended: Vec<_> = (0..=32)
             .flat_map(|number| passes.admit(TokenHash::of(&number.to_string()), pass("ana"), 0))
             .collect();
         assert_eq!(ended, [TokenHash::of("0")]);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use axum::response::{IntoResponse, Response};
 use http::{Request, StatusCode};
 use hyper::body::Incoming;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::net::TcpListener;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{sleep, timeout};
@@ -73,7 +73,7 @@ pub(super) async fn login(admin: &Admin, Args { target, scopes, no_browser }: Ar
     let since_ms = target.summary(before).and_then(|login| login.since_ms);
     let (callback, browser) = tokio::select! {
         Some((callback, browser)) = visits.recv() => (Some(callback), Some(browser)),
-        callback = pasted() => (Some(callback), None),
+        callback = pasted(tokio::io::stdin()) => (Some(callback), None),
         ended = target.ended(admin, since_ms) => ended.map(|()| (None, None))?,
     };
     let finished = match callback {
@@ -186,12 +186,26 @@ fn receive(
 }
 
 /// For a browser on another machine, which cannot reach this one's loopback.
-async fn pasted() -> String {
-    let mut lines = BufReader::new(tokio::io::stdin().take(LONGEST_PASTE)).lines();
+async fn pasted(input: impl AsyncRead + Unpin) -> String {
+    let mut lines = BufReader::new(input.take(LONGEST_PASTE)).lines();
     while let Ok(Some(line)) = lines.next_line().await {
         if Callback::parse(&line).get("state").is_some() {
             return line;
         }
     }
     pending().await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_login_reads_64_kib_of_what_is_pasted() {
+        for (size, end) in [(64 << 10, "state=ab"), ((64 << 10) + 1, "state=a")] {
+            let address = "\nhttp://localhost/?state=ab";
+            let input = "x".repeat(size - address.len()) + address;
+            assert_eq!(pasted(input.as_bytes()).await, format!("http://localhost/?{end}"));
+        }
+    }
 }

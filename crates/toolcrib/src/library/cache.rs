@@ -110,7 +110,10 @@ mod tests {
         assert_eq!(cache.values().count(), 10);
         assert_eq!(cache.get(&0), Some(0));
 
-        tokio::time::advance(ABSENCE).await;
+        tokio::time::advance(Duration::from_millis(599_999)).await;
+        visit(&mut cache, 999);
+        assert!(!cache.is_regular(&999));
+        tokio::time::advance(Duration::from_millis(1)).await;
         assert_eq!(cache.get(&0), Some(0));
         (1000..2000).for_each(|stranger| visit(&mut cache, stranger));
         assert_eq!((cache.get(&0), cache.get(&1), cache.get(&1000)), (Some(0), None, Some(1000)));
@@ -125,5 +128,17 @@ mod tests {
             assert_eq!(cache.get(&0), expected);
         }
         assert_eq!(cache.last(&0), Some(&0));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn by_default_1000_clients_are_cached_for_an_hour() {
+        let options = crate::Options::new();
+        let mut cache = Cache::new(options.cache_capacity, options.cache_ttl);
+        (0..=1000).for_each(|client| cache.insert(client, client, true));
+        assert_eq!((cache.get(&0), cache.get(&1)), (None, Some(1)));
+        for (millis, expected) in [(3_599_999, Some(1)), (1, None)] {
+            tokio::time::advance(Duration::from_millis(millis)).await;
+            assert_eq!(cache.get(&1), expected);
+        }
     }
 }

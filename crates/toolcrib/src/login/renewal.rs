@@ -182,13 +182,7 @@ impl Login {
                 stored.failure = failure.cloned();
             }
         };
-        let deadline = Instant::now() + SAVE_PATIENCE;
-        while let Err(problem) = self.change(gateway, save).await {
-            if Instant::now() > deadline {
-                return Err(problem.into());
-            }
-            sleep(SAVE_RETRY).await;
-        }
+        keep_trying(|| self.change(gateway, save)).await?;
         renewed.map(drop)
     }
 
@@ -211,6 +205,37 @@ impl Login {
     }
 }
 
+async fn keep_trying<F>(save: impl Fn() -> F) -> Result<(), Problem>
+where
+    F: Future<Output = Result<(), Problem>>,
+{
+    let deadline = Instant::now() + SAVE_PATIENCE;
+    while let Err(problem) = save().await {
+        if Instant::now() >= deadline {
+            return Err(problem);
+        }
+        sleep(SAVE_RETRY).await;
+    }
+    Ok(())
+}
+
 fn is_past(time_ms: Option<i64>) -> bool {
     time_ms.is_some_and(|time_ms| time_ms <= now_ms())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::timed;
+
+    #[tokio::test(start_paused = true)]
+    async fn renewed_tokens_are_offered_to_a_failing_store_for_30_seconds() {
+        for (outage_ms, is_saved) in [(30_000, true), (30_001, false)] {
+            let back = Instant::now() + Duration::from_millis(outage_ms);
+            let save =
+                || async { (Instant::now() >= back).then_some(()).ok_or(Problem::new("down")) };
+            let (time, saved) = timed(keep_trying(save)).await;
+            assert_eq!((time, saved.is_ok()), (Duration::from_secs(30), is_saved));
+        }
+    }
 }

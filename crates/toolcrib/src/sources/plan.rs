@@ -182,3 +182,20 @@ fn settings(name: &str, spec: &SourceSpec) -> SourceSettings {
         ..default
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lazy_source_idles_for_300_seconds_and_a_callers_own_instance_for_an_hour() {
+        let plan = |lazy, per_client| {
+            let spec = json!({"command": "a", "lazy": lazy, "per_client": per_client});
+            Plan::new("a", serde_json::from_value(spec).unwrap(), Launch::Disabled)
+        };
+        assert_eq!(plan(false, false).idle_time(), None);
+        assert_eq!(plan(true, false).idle_time(), Some(Duration::from_mins(5)));
+        assert_eq!(plan(true, true).idle_time_of_copies(), Duration::from_mins(5));
+        assert_eq!(plan(false, true).idle_time_of_copies(), Duration::from_hours(1));
+    }
+}

@@ -18,3 +18,16 @@ pub(super) fn bounds(limits: AuditSpec) -> (i64, i64) {
     let oldest = now_ms().saturating_sub(age.try_into().unwrap_or(i64::MAX));
     (oldest, i64::from(limits.max_megabytes) << 20)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_log_keeps_90_days_and_1024_mib_by_default() {
+        let before = now_ms();
+        let (oldest, bytes) = bounds(AuditSpec::default());
+        assert!((before..=now_ms()).contains(&(oldest + 90 * 86_400_000)));
+        assert_eq!(bytes, 1024 << 20);
+    }
+}

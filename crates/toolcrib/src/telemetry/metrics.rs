@@ -10,6 +10,7 @@ use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::info::Info;
 use prometheus_client::registry::Registry;
 use tokio::time::timeout;
+use toolcrib_engine::StoreError;
 
 use super::tally::Tally;
 use crate::gateway::Gateway;
@@ -79,8 +80,7 @@ impl Metrics {
 
     /// A count that is not known is left out, since 0 would say that nobody waits.
     async fn store(&self, registry: &mut Registry) {
-        let pending = timeout(STORE_PATIENCE, self.gateway.database.count_pending()).await;
-        let pending = pending.ok().and_then(Result::ok);
+        let pending = in_time(self.gateway.database.count_pending()).await;
         let is_up = pending.is_some() && self.gateway.store_health().is_ok();
         registry.register("store_up", "1 while the store works", ConstGauge::new(i64::from(is_up)));
         if let Some(pending) = pending {
@@ -90,6 +90,21 @@ impl Metrics {
     }
 }
 
+async fn in_time(count: impl Future<Output = Result<i64, StoreError>>) -> Option<i64> {
+    timeout(STORE_PATIENCE, count).await.ok()?.ok()
+}
+
 fn number(count: usize) -> i64 {
     count.try_into().unwrap_or(i64::MAX)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::timed;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_scrape_waits_2_seconds_for_the_count_of_approvals() {
+        assert_eq!(timed(in_time(std::future::pending())).await, (Duration::from_secs(2), None));
+    }
 }

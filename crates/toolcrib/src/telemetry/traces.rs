@@ -167,4 +167,15 @@ mod tests {
         assert_eq!(sent.unwrap_err().to_string(), "no answer in time");
         assert_eq!(time, Duration::from_secs(10));
     }
+
+    /// The SDK waits on a thread, and so by the real clock. Left to itself, it would wait 5 seconds.
+    #[tokio::test]
+    async fn the_last_spans_have_3_seconds() {
+        let (collector, mut unanswered) = mpsc::unbounded_channel();
+        let traces = Traces::through(Collector(collector)).unwrap();
+        drop(traces.tracer().start("a span's name"));
+        let (time, ()) = timed(traces.close()).await;
+        assert!((3..5).contains(&time.as_secs()), "{time:?}");
+        assert_eq!(unanswered.recv().await.unwrap().0, 1);
+    }
 }

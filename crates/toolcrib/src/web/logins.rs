@@ -30,7 +30,7 @@ pub(super) fn routes() -> Router<Shared> {
 
 async fn callback(State(Shared { gateway, .. }): State<Shared>, url: Uri) -> Response {
     let query = url.query().unwrap_or_default();
-    let Ok((login, attempt)) = timeout(NEWS_PATIENCE, awaiting(&gateway, query)).await else {
+    let Some((login, attempt)) = awaiting(&gateway, query).await else {
         return login_page(Err(&Problem::new("no login is waiting for this answer")));
     };
     let name = &login.source;
@@ -47,15 +47,22 @@ async fn callback(State(Shared { gateway, .. }): State<Shared>, url: Uri) -> Res
 }
 
 /// Looks only in memory, so that a stranger's request costs the store nothing.
-async fn awaiting(gateway: &Gateway, query: &str) -> (Arc<Login>, Attempt) {
+async fn awaiting(gateway: &Gateway, query: &str) -> Option<(Arc<Login>, Attempt)> {
     let callback = Callback::parse(query);
     let answered = |it: &Arc<Login>| Some((it.clone(), callback.answers(&it.stored)?.clone()));
-    loop {
-        if let Some(found) = gateway.setup().logins.values().find_map(answered) {
-            return found;
+    once_heard_of(|| gateway.setup().logins.values().find_map(answered)).await
+}
+
+async fn once_heard_of<T>(look: impl Fn() -> Option<T>) -> Option<T> {
+    let looking = async {
+        loop {
+            if let Some(found) = look() {
+                return found;
+            }
+            sleep(NEWS_RETRY).await;
         }
-        sleep(NEWS_RETRY).await;
-    }
+    };
+    timeout(NEWS_PATIENCE, looking).await.ok()
 }
 
 /// What a browser is told at the end of a login to this source. Plain text, since it can quote an
@@ -77,5 +84,20 @@ async fn document(State(Shared { gateway, .. }): State<Shared>) -> Response {
     match gateway.console_url().filter(|url| url.starts_with("https://")) {
         Some(url) => json_response(StatusCode::OK, client_document(&url).to_string()),
         None => refusal(StatusCode::NOT_FOUND, "only a gateway with an https:// URL has this"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::timed;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_logins_answer_waits_3_seconds_for_its_attempt() {
+        for (delay_ms, expected) in [(3000, Some(())), (3001, None)] {
+            let heard = tokio::time::Instant::now() + Duration::from_millis(delay_ms);
+            let look = || (tokio::time::Instant::now() >= heard).then_some(());
+            assert_eq!(timed(once_heard_of(look)).await, (Duration::from_secs(3), expected));
+        }
     }
 }

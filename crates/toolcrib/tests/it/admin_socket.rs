@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Era, Gateway, Socket, Upstream, eventually, reading};
+use crate::support::{Era, Gateway, Socket, Upstream, after, eventually, reading};
 
 #[tokio::test]
 async fn the_server_challenges_and_then_says_hello() {
@@ -136,11 +136,15 @@ async fn a_socket_that_never_connects_and_one_that_stops_reading_are_closed() {
     let gateway = Gateway::with("").await;
     let large = json!({"name": "Large", "description": "x".repeat(1 << 20), "tools": []});
     gateway.rpc("toolset.create", large).await;
-    let [mut mute, mut slow] = [Socket::open(&gateway).await, gateway.socket().await];
+    let mut slow = gateway.socket().await;
     for id in 0..200 {
         slow.send(json!({"type": "req", "id": id.to_string(), "method": "toolset.list"})).await;
     }
     assert_eq!(gateway.toolsets().await, ["Large"]);
-    eventually("the gateway to give up", async || gateway.stderr().contains("too slow")).await;
-    assert_eq!([slow.closed().await, mute.closed().await], [1008; 2]);
+    let mute = after(10, async { Socket::open(&gateway).await.closed().await });
+    let slow = async {
+        eventually("the gateway to give up", async || gateway.stderr().contains("too slow")).await;
+        slow.closed().await
+    };
+    assert_eq!(tokio::join!(mute, slow), (1008, 1008));
 }

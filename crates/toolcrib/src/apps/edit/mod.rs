@@ -84,6 +84,7 @@ impl Draft {
         Ok(())
     }
 
+    /// Only for one that is on, since undoing switches it on.
     pub(super) fn switch_off(&mut self, server: &Server) -> Result<(), Problem> {
         let (section, name) = (server.section.clone(), server.name.clone());
         if self.app == App::Codex {

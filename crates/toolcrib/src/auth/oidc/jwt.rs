@@ -219,8 +219,14 @@ mod tests {
     #[test]
     fn a_providers_clock_may_be_60_seconds_ahead() {
         assert_eq!(check(1, 60), Ok(()));
-        // The margin is for the wall clock, which goes on meanwhile.
-        assert_eq!(check(1, 65).unwrap_err(), "the token is not valid yet");
+        // Only a check that began and ended in one second of the wall clock counts.
+        let early = loop {
+            let (second, checked) = (now_ms() / 1000, check(1, 61));
+            if now_ms() / 1000 == second {
+                break checked;
+            }
+        };
+        assert_eq!(early.unwrap_err(), "the token is not valid yet");
     }
 
     #[test]

@@ -77,3 +77,21 @@ impl Outbox {
         let _ = timeout(FAREWELL, async { tokio::join!(writer, incoming) }).await;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::timed;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_socket_may_be_over_1536_kib_behind_for_10_seconds() {
+        let (queue, _unread) = mpsc::unbounded_channel();
+        let writer = AbortOnDropHandle::new(tokio::spawn(std::future::pending()));
+        let outbox = Outbox { queue, backlog: Arc::default(), writer };
+        let (filling, byte) = (Json::string(&"x".repeat((1536 << 10) - 2)), Json::of(&0));
+        for frame in [&filling, &byte] {
+            assert_eq!(timed(outbox.send(frame)).await, (Duration::ZERO, Ok(())));
+        }
+        assert_eq!(timed(outbox.send(&byte)).await, (Duration::from_secs(10), Err(TOO_SLOW)));
+    }
+}

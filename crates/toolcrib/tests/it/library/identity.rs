@@ -89,6 +89,7 @@ async fn an_id_that_the_resolver_passed_over_does_not_reach_tools() {
     let open = App::open(catalog_of(&["a"]), Options::new()).await;
     assert_eq!(id_of(open.claiming("ann")).await, "ann");
     assert_eq!(id_of(from_afar(open.claiming("ann"))).await, "anonymous");
+    assert_eq!(id_of(open.claiming(&"x".repeat(256))).await, "x".repeat(256));
     assert_eq!(listed(open.claiming(&"x".repeat(257))).await, Err(400));
 }
 

@@ -201,3 +201,10 @@ async fn a_gateway_has_at_most_256_threads() {
     assert_eq!(refused.code, Some(2));
     assert_contains(refused.stderr, "1..=256");
 }
+
+#[tokio::test]
+async fn a_gateway_has_1_thread_by_default() {
+    let help = Sandbox::new("").run("serve --help").await.success().stdout;
+    let (_, threads) = help.split_once("--threads").unwrap();
+    assert_contains(threads.split(" --").next().unwrap(), "[default: 1]");
+}

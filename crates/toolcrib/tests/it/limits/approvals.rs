@@ -60,8 +60,10 @@ async fn a_page_of_the_log_has_at_most_1000_records() {
         INSERT INTO audit (time_ms, facet, arguments, reasons) SELECT time_ms, facet, arguments, reasons \
         FROM copies, (SELECT * FROM audit ORDER BY id DESC LIMIT 1)";
     database(&scene).execute(copy, []).unwrap();
-    let page = scene.rpc("audit.list", json!({"limit": 1001})).await;
-    assert_eq!(page["records"].as_array().unwrap().len(), 1000);
+    for (params, count) in [(json!({}), 100), (json!({"limit": 1001}), 1000)] {
+        let page = scene.rpc("audit.list", params).await;
+        assert_eq!(page["records"].as_array().unwrap().len(), count);
+    }
 }
 
 #[tokio::test]

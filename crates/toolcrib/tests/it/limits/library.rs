@@ -109,6 +109,13 @@ async fn a_search_reads_2000_bytes_and_64_words_and_gives_25_tools() {
         .tool(tool("out", &ending_at(2001, "plum")));
     let options = Options::new().mode(Mode::Search);
     let server = create_mcp_server(Catalog::new().toolset("a", toolset), options).await.unwrap();
+    let found = async |arguments: Value| {
+        let params = json!({"name": "search_tools", "arguments": arguments});
+        let (_, answer) = send(&server, 0, "tools/call", params).await;
+        let found = value(answer["result"]["content"][0]["text"].as_str().unwrap());
+        found["tools"].as_array().unwrap().len()
+    };
+    assert_eq!(found(json!({"query": "kiwi"})).await, 5);
     for (query, count) in [
         ("kiwi".to_owned(), 25),
         (ending_at(2000, "kiwi"), 25),
@@ -116,10 +123,7 @@ async fn a_search_reads_2000_bytes_and_64_words_and_gives_25_tools() {
         ("fig ".repeat(63) + "plum", 1),
         ("fig ".repeat(64) + "plum", 0),
     ] {
-        let params = json!({"name": "search_tools", "arguments": {"query": query, "limit": 26}});
-        let (_, answer) = send(&server, 0, "tools/call", params).await;
-        let found = value(answer["result"]["content"][0]["text"].as_str().unwrap());
-        assert_eq!(found["tools"].as_array().unwrap().len(), count, "{query}");
+        assert_eq!(found(json!({"query": query, "limit": 26})).await, count, "{query}");
     }
 }
 

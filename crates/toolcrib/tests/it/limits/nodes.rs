@@ -118,11 +118,13 @@ async fn a_node_opens_at_most_19_connections() {
         let searches = join_all((0..3).map(|_| node.rpc("audit.series", search())));
         tokio::join!(lists, searches, async {
             eventually("every connection", async || has_at_least(19, nodes_own).await).await;
+            assert!(!has_at_least(20, nodes_own).await);
             other.batch_execute("ROLLBACK; SELECT pg_advisory_unlock_all()").await.unwrap();
         })
     };
     tokio::join!(join_all(logouts), reading);
+    // A pool closes none that is sound, so these are all that were ever opened.
     drop(other);
-    eventually("no more than those", async || !has_at_least(20, nodes_own).await).await;
+    eventually("the test's own to close", async || !has_at_least(20, nodes_own).await).await;
     assert!(has_at_least(19, nodes_own).await);
 }

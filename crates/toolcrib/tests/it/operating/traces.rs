@@ -94,6 +94,27 @@ async fn a_span_stands_between_the_caller_and_the_upstream() {
 }
 
 #[tokio::test]
+async fn a_span_keeps_128_bytes_of_a_name() {
+    let names = Arc::<Mutex<Vec<String>>>::default();
+    let collected = names.clone();
+    let collector = Endpoint::new(move |request| {
+        let export = ExportTraceServiceRequest::decode(request.into_body()).unwrap();
+        let scopes = export.resource_spans.into_iter().flat_map(|it| it.scope_spans);
+        collected.lock().extend(scopes.flat_map(|it| it.spans).map(|span| span.name));
+        async { ().into_response() }
+    })
+    .await;
+    let upstream = Upstream::new(Era::Modern, [reading("look")]);
+    let gateway = traced(&upstream, &collector.url).await;
+    let ann = gateway.agent("ann", Era::Legacy).await;
+    let (kept, longer) = ("x".repeat(128), "x".repeat(129));
+    ann.call(&longer, "{}").await.error();
+    ann.request(&longer, json!({})).await.error();
+    gateway.stop().await.success();
+    assert_eq!(*names.lock(), [format!("tools/call {kept}"), kept]);
+}
+
+#[tokio::test]
 async fn without_a_collector_meta_passes_as_it_came() {
     let upstream = Upstream::new(Era::Modern, [reading("look")]);
     let (gateway, sent) = (Gateway::serving(&upstream.over_http()).await, traceparent(IN_META));

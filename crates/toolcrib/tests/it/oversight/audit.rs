@@ -190,18 +190,20 @@ async fn following_shows_records_as_they_come_and_again_when_they_end() {
 
 #[tokio::test]
 async fn retention_is_bounded_by_age() {
-    let scene = Scene::with("[audit]\nretention_days = 7").await;
-    let ann = scene.ann().await;
-    for days in [8, 6] {
-        ann.call("mail__look", json!({"days": days})).await.text();
+    for (config, most) in [("", 90), ("[audit]\nretention_days = 7", 7)] {
+        let scene = Scene::with(config).await;
+        let ann = scene.ann().await;
+        for days in [most + 1, most - 1] {
+            ann.call("mail__look", json!({"days": days})).await.text();
+        }
+        scene.records().await;
+        let backdate =
+            "UPDATE audit SET time_ms = time_ms - coalesce(arguments ->> 'days', 0) * 86400000";
+        database(&scene).execute(backdate, []).unwrap();
+        let scene = scene.crash_and_restart().await;
+        eventually("pruning", async || scene.records().await[1].is_null()).await;
+        assert_eq!(scene.records().await[0]["arguments"]["days"], most - 1);
     }
-    scene.records().await;
-    let backdate =
-        "UPDATE audit SET time_ms = time_ms - coalesce(arguments ->> 'days', 0) * 86400000";
-    database(&scene).execute(backdate, []).unwrap();
-    let scene = scene.crash_and_restart().await;
-    eventually("pruning", async || scene.records().await[1].is_null()).await;
-    assert_eq!(scene.records().await[0]["arguments"]["days"], 6);
 }
 
 #[tokio::test]

@@ -1,0 +1,119 @@
+//! The bounds of a link that a peer cannot bring about, or only with thousands of sockets.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::FutureExt;
+use http::{HeaderMap, StatusCode};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+use toolcrib_json::Json;
+
+use super::connection::Connection;
+use super::duplex::{DuplexLink, Queue};
+use super::http::HttpLink;
+use super::inbound::Inbound;
+use super::link::{Link, Outgoing, Terms};
+use super::{Observer, Options};
+use crate::backchannel::{Roots, Sink};
+use crate::headers::Fields;
+use crate::wire::Remote;
+use crate::{Backchannel, Bearer, Capabilities, Implementation, ListKind, LogLevel, Version};
+
+struct Nobody;
+
+impl Observer for Nobody {
+    fn list_changed(&self, _: ListKind) {}
+
+    fn log(&self, _: &str) {}
+}
+
+fn inbound() -> Arc<Inbound> {
+    Arc::new(Inbound::new(Arc::new(Nobody)))
+}
+
+/// To an upstream that reads nothing.
+fn unread_link() -> (DuplexLink, Queue) {
+    DuplexLink::new(inbound(), CancellationToken::new(), Arc::default())
+}
+
+#[test]
+fn at_most_2048_notices_wait_for_an_upstream() {
+    let (link, mut queue) = unread_link();
+    (0..=2048).for_each(|_| link.notify(Bytes::new()));
+    assert_eq!(std::iter::from_fn(|| queue.next().now_or_never()).count(), 2048);
+}
+
+/// Counts the requests that ask it for a token, and so keeps each from being sent.
+#[derive(Default)]
+struct Stalling(AtomicUsize);
+
+#[async_trait::async_trait]
+impl Bearer for Stalling {
+    fn is_logged_in(&self) -> bool {
+        true
+    }
+
+    async fn token(&self, _: Option<&str>) -> Result<String, String> {
+        self.0.fetch_add(1, Ordering::Relaxed);
+        std::future::pending().await
+    }
+
+    fn advise(&self, _: StatusCode, _: &HeaderMap) -> Option<String> {
+        None
+    }
+
+    fn scrub(&self, text: String) -> String {
+        text
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn at_most_1024_cancellations_are_on_their_way() {
+    let bearer = Arc::new(Stalling::default());
+    let remote = Remote::new("http://127.0.0.1:0/".parse().unwrap(), HeaderMap::new()).await;
+    let link = HttpLink::new(remote.unwrap().with_bearer(Some(bearer.clone())), inbound());
+    let terms = Terms { version: Version::V2025_06_18, session: None };
+    for id in 0..=1024 {
+        let (message, headers) = (Bytes::new(), Fields::default());
+        let request = Outgoing { id, method: "tools/call", message, headers, addressee: None };
+        assert!(link.request(&terms, request).now_or_never().is_none());
+    }
+    assert_eq!(bearer.0.swap(0, Ordering::Relaxed), 1025);
+    // The paused clock moves once every cancellation has begun or been dropped.
+    tokio::time::sleep(Duration::from_millis(1)).await;
+    assert_eq!(bearer.0.load(Ordering::Relaxed), 1024);
+}
+
+struct WithRoots;
+
+impl Sink for WithRoots {
+    fn accept(&self, _: &str, _: Json) {}
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::ROOTS
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_waits_1_second_for_roots_and_2_for_a_log_level() {
+    let (link, _unread) = unread_link();
+    let options = Options {
+        implementation: Implementation { name: "crib".into(), version: "1".into() },
+        known_era: None,
+        capabilities: Capabilities::ROOTS,
+        observer: Arc::new(Nobody),
+    };
+    let connection = Connection::new(Link::Duplex(link), inbound(), &options);
+    connection.inbound.roots_given.send_replace(Some(Roots(1, 0)));
+
+    let start = Instant::now();
+    connection.renew_roots(&Backchannel(Arc::new(WithRoots))).await;
+    assert_eq!(start.elapsed(), Duration::from_secs(1));
+
+    let start = Instant::now();
+    connection.lower_log_level(LogLevel::Info).await;
+    assert_eq!(start.elapsed(), Duration::from_secs(2));
+}
