@@ -57,7 +57,7 @@ pub(super) async fn import(context: &Context, params: Import) -> Result<Imported
             outcome.deleted = gone.map(|set| set.name).collect();
             sets.default_id = None;
         }
-        for new in incoming.custom {
+        for new in incoming.custom.iter().cloned() {
             let Some(old) = sets.custom.iter_mut().find(|old| old.id == new.id) else {
                 outcome.created.push(new.name.clone());
                 sets.custom.push(new);
@@ -72,8 +72,12 @@ pub(super) async fn import(context: &Context, params: Import) -> Result<Imported
         }
         let default_id = incoming.default_id.filter(|id| sets.get(id).is_some());
         sets.default_id = default_id.or(sets.default_id.take());
-        match sets.fault() {
-            Some((cause, _)) => Err(AdminError::exists("a toolset")
+        // An id that is another set's name would take over the grants of that name.
+        let mut words = incoming.custom.iter().flat_map(|it| [(&it.id, it), (&it.name, it)]);
+        let shared = words.find(|(word, set)| sets.is_taken(word, &set.id));
+        let shared = shared.map(|(word, _)| format!("`{word}` is one set's id and another's name"));
+        match sets.fault().map(|(cause, _)| cause).or(shared) {
+            Some(cause) => Err(AdminError::exists("a toolset")
                 .hint(format!("{cause}; rename one of the two, or replace"))),
             None => Ok(outcome),
         }

@@ -9,6 +9,7 @@ use super::{Admin, Outcome, input, output};
 use crate::admin::toolset_reports::{self, Report, Suggest};
 use crate::admin::toolset_transfer::{ExportAll, Import, ImportMode, Restore};
 use crate::admin::toolsets::{Create, Delete, Duplicate, GetDefault, Label, List, One, SetDefault};
+use crate::config::ALL;
 use crate::jsonc::read_json;
 use crate::problem::Problem;
 use crate::stores::toolsets::Toolsets;
@@ -167,7 +168,7 @@ async fn list(admin: &Admin) -> Outcome {
         let row = |set: Toolset| {
             let users: Vec<_> = clients
                 .iter()
-                .filter(|it| it.toolset_ids.contains(&set.id))
+                .filter(|it| it.toolset_ids.iter().any(|id| *id == set.id || id == ALL))
                 .map(|it| &it.name)
                 .collect();
             let name = if set.id == default { format!("{} (default)", set.name) } else { set.name };

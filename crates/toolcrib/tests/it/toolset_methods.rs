@@ -269,3 +269,17 @@ async fn a_report_tells_what_a_set_comes_to() {
     );
     assert_eq!(gateway.agent("ann", Era::Modern).await.tools().await, ["git__log"]);
 }
+
+#[tokio::test]
+async fn a_toolset_named_all_is_not_what_a_grant_of_all_means() {
+    let config = "[clients.ann]\ntoolsets = 'ALL'\n[clients.ben]\ndenylist = ['ALL']";
+    let gateway = Gateway::with(config).await;
+    let id = gateway.create_toolset("all", &[]).await;
+    let listed = gateway.sandbox.run("toolset list").await.success().stdout;
+    assert_eq!(listed.matches(" ann").count(), 4, "{listed}");
+    for name in ["Some", "all"] {
+        gateway.rpc("toolset.update", json!({"id": id, "patch": {"name": name}})).await;
+    }
+    gateway.rpc("toolset.delete", json!({"id": id})).await;
+    assert_eq!(gateway.sandbox.config().trim(), config);
+}

@@ -83,6 +83,8 @@ async fn an_import_with_any_fault_changes_nothing() {
     let misspelt = json!([{"toolId": "*", "enabled": true, "permisions": ["read"]}]);
     for (document, cause) in [
         (with(record("other", "MINE")), "CONFLICT: a toolset with this name already exists"),
+        (with(record("mine", "Other")), "CONFLICT"),
+        (with(record("other", "builtin-full")), "CONFLICT"),
         (with(record("good", "Twin")), "the id `good` is taken"),
         (with(json!({"id": "x", "name": "X"})), "configs[1]: missing field `tools`"),
         (

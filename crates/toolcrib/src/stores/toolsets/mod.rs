@@ -36,9 +36,10 @@ impl Toolsets {
         self.all().find(|set| set.id == id)
     }
 
-    /// The set that a grant means by `reference`: an id, or else a name in any case.
+    /// The set that a grant means by `reference`: an id, or else a name in any case. [`ALL`] is no
+    /// set, even beside one named `all`.
     pub(crate) fn find(&self, reference: &str) -> Option<&Toolset> {
-        self.get(reference).or_else(|| self.named(reference))
+        self.get(reference).or_else(|| self.named(reference)).filter(|_| reference != ALL)
     }
 
     fn named(&self, name: &str) -> Option<&Toolset> {
