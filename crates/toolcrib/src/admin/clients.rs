@@ -170,9 +170,7 @@ pub(crate) struct Remove {
 
 pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result<Removed> {
     // The next client of this name must not act with this one's credentials.
-    for source in login::sources_of(&name, &context.gateway.setup().definitions.secrets) {
-        login::logout(&context.gateway, &source, Some(&name)).await?;
-    }
+    login::logout_where(&context.gateway, |_, client| client == Some(&name)).await?;
     let edit = context.gateway.edit().await?;
     let mut config = edit.config().await?;
     let removed = config.value.spec.clients.contains_key(&name);

@@ -217,14 +217,12 @@ pub(crate) struct Remove {
 }
 
 pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result<Removed> {
+    crate::login::logout_where(&context.gateway, |source, _| source == name).await?;
     let edit = context.gateway.edit().await?;
     let mut config = edit.config().await?;
     let removed = config.value.spec.sources.contains_key(&name);
     config.save(config.preview(|editor| editor.remove_entry("sources", &name))?).await?;
     context.gateway.database.forget_pins(&name).await?;
-    for login in crate::login::secrets_of(&name, &context.gateway.setup().definitions.secrets) {
-        edit.secrets().await?.set(&login, None).await?;
-    }
     edit.apply().await?;
     Ok(Removed { removed })
 }

@@ -122,17 +122,23 @@ fn secret_name(source: &str, client: Option<&str>) -> String {
     format!("{LOGIN_PREFIX}{source}{}", client.unwrap_or_default())
 }
 
-/// The names of the secrets that hold a source's logins.
-pub(crate) fn secrets_of(source: &str, secrets: &Secrets) -> Vec<String> {
-    let names = secrets.logins().map(|(name, _)| name);
-    names.filter(|name| name.split(':').nth(1) == Some(source)).map(str::to_owned).collect()
-}
-
-/// The sources at which `client` has a login of its own.
-pub(crate) fn sources_of(client: &str, secrets: &Secrets) -> Vec<String> {
-    let names =
-        secrets.logins().filter_map(|(name, _)| name.strip_prefix(LOGIN_PREFIX)?.split_once(':'));
-    names.filter(|(_, owner)| *owner == client).map(|(source, _)| source.to_owned()).collect()
+/// Logs out of each login that `is_meant` by its source and client, before one of those is removed.
+pub(crate) async fn logout_where(
+    gateway: &Gateway,
+    is_meant: impl Fn(&str, Option<&str>) -> bool,
+) -> Result<(), Problem> {
+    // A removal that is going to fail must cost no login.
+    gateway.edit().await?.config().await?;
+    let secrets = gateway.setup().definitions.secrets.clone();
+    let owners: Vec<_> =
+        secrets.logins().filter_map(|(name, _)| name.strip_prefix(LOGIN_PREFIX)).collect();
+    for owner in owners {
+        let (source, client) = owner.split_once(':').map_or((owner, None), |it| (it.0, Some(it.1)));
+        if is_meant(source, client) {
+            logout(gateway, source, client).await?;
+        }
+    }
+    Ok(())
 }
 
 /// What [`logout`] did.

@@ -79,9 +79,9 @@ impl Launch {
         Ok(Self::Http { url, headers, login: None })
     }
 
-    /// Identifies what it points at. Headers and credentials count as they are written, so that a
-    /// new value for a secret leaves the target, and the approvals given for it, as they are. A new
-    /// login does not, since it can be another account.
+    /// Identifies what it points at. Headers and variables with a secret's name count as they are
+    /// written, so that a new value there leaves the target, and its approvals, as they are. One in
+    /// the arguments, the URL or a login does not, since it can mean another place or account.
     fn target(&self, spec: &SourceSpec) -> String {
         let place = match self {
             Self::Stdio(Program { command, args, env, cwd, .. }) => {

@@ -2,7 +2,7 @@
 
 use toolcrib_workflow::ApiKeys;
 
-use crate::config::{Editor, Secrets};
+use crate::config::{Editor, LOGIN_PREFIX, Secrets};
 use crate::disk::{self, Access};
 use crate::gateway::{Found, Papers};
 use crate::problem::Problem;
@@ -35,6 +35,10 @@ pub(super) fn keep_in_file(papers: &Papers, keys: &ApiKeys) -> Result<(), Proble
 
 fn check_free(stored: &Secrets, keys: &ApiKeys) -> Result<(), Problem> {
     for (name, value) in &keys.0 {
+        if name.starts_with(LOGIN_PREFIX) {
+            let kept = format!("`apiKeys` has `{name:.100}`, and such names are kept for logins");
+            return Err(Problem::new(kept).hint("rename the key"));
+        }
         if stored.get(name).is_some_and(|stored| stored != value) {
             let taken =
                 format!("`apiKeys` has `{name:.100}`, and a secret of that name has another value");

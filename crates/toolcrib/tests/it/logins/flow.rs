@@ -180,6 +180,22 @@ async fn a_removed_client_leaves_no_login_for_the_next_of_its_name() {
 }
 
 #[tokio::test]
+async fn a_removed_source_gives_its_tokens_back_unless_the_removal_fails() {
+    let hosted = Hosted::new().await;
+    let gateway = logged_in(&hosted).await;
+    log_in(&gateway, &hosted, json!({"client": "ben"})).await;
+    let config = gateway.sandbox.config();
+    gateway.sandbox.write(".toolcrib/toolcrib.toml", "[");
+    gateway.rpc_error("source.remove", json!({"name": "up"})).await;
+    gateway.rpc_error("client.remove", json!({"name": "ben"})).await;
+    assert_eq!(hosted.with(|it| it.refresh_tokens.len()), 2);
+
+    gateway.sandbox.write(".toolcrib/toolcrib.toml", config);
+    gateway.rpc("source.remove", json!({"name": "up"})).await;
+    assert_eq!(hosted.with(|it| it.refresh_tokens.len()), 0);
+}
+
+#[tokio::test]
 async fn an_approval_holds_for_one_login_only() {
     let hosted = Hosted::new().await;
     let gateway =

@@ -131,3 +131,14 @@ async fn a_secret_that_is_pasted_into_code_is_hidden_and_not_saved_as_its_mask()
         .await;
     assert_contains(refusal, "stands for a secret's value");
 }
+
+#[tokio::test]
+async fn a_key_cannot_take_the_place_of_a_login() {
+    let gateway = Gateway::with(config()).await;
+    let definition = script_with("return {}", json!({"apiKeys": {"login:up": KEY}}));
+    assert_eq!(
+        gateway.rpc_error("workflow.save", json!({"id": "w", "definition": definition})).await,
+        "CONFLICT: `apiKeys` has `login:up`, and such names are kept for logins"
+    );
+    assert!(gateway.sandbox.home_files_holding(KEY).is_empty());
+}
