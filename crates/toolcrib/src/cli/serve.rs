@@ -123,7 +123,7 @@ async fn first_token(gateway: &std::sync::Arc<Gateway>) -> Result<Option<String>
         .spec
         .clients
         .get(DEFAULT_CLIENT)
-        .is_some_and(|client| client.token.is_none())
+        .is_some_and(|client| client.wants_issued_token(DEFAULT_CLIENT))
         && definitions.tokens_of(Role::Client).all(|token| token.name != DEFAULT_CLIENT);
     if !needs_one {
         return Ok(None);

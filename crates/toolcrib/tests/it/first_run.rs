@@ -109,6 +109,14 @@ async fn a_start_that_fails_does_not_use_up_the_first_token() {
 }
 
 #[tokio::test]
+async fn a_default_client_that_signs_in_at_a_provider_gets_no_token() {
+    let sandbox = Sandbox::new(
+        "identity.issuer = 'http://127.0.0.1:0'\nclients.default.claims = { groups = 'staff' }",
+    );
+    assert!(sandbox.serve().await.greeting["token"].is_null());
+}
+
+#[tokio::test]
 async fn it_refuses_plain_http_beyond_loopback() {
     let refused = Sandbox::new("").run("serve --listen 0.0.0.0:0").await.failure();
     assert_contains(refused.stderr, "tokens would travel unencrypted");
