@@ -58,8 +58,9 @@ enum Command {
 }
 
 pub(super) async fn run(admin: &Admin, Args { all, command }: Args) -> Outcome {
-    match command.unwrap_or(Command::List { all }) {
-        Command::List { all } => admin.show(admin.call(List { all: Some(all) }).await?, |listed| {
+    let all = Some(all || matches!(command, Some(Command::List { all: true })));
+    match command.unwrap_or(Command::List { all: false }) {
+        Command::List { .. } => admin.show(admin.call(List { all }).await?, |listed| {
             let row = |it: Approval| {
                 let what = if it.description.starts_with("Call ") {
                     format!("{} {}", it.tool, it.arguments)

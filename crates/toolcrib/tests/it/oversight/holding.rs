@@ -173,7 +173,9 @@ async fn a_client_that_leaves_before_or_during_the_run_gets_the_result_on_its_re
         call_and_leave(2, None).await;
         let id = scene.asked().await;
         scene.decide(&id, "allow-once").await;
-        assert_contains(scene.prints("approvals --all").await, "allowed");
+        for line in ["approvals --all", "approvals list --all", "approvals --all list"] {
+            assert_contains(scene.prints(line).await, "allowed");
+        }
         assert!(scene.mail.calls().is_empty());
 
         scene.mail.hold("send");
