@@ -14,19 +14,14 @@ use crate::{Definition, Fault};
 pub(crate) const MAX_FAULTS: usize = 100;
 
 impl Definition {
-    /// Every fault: those of [`compile`](Self::compile) and those of
-    /// [`check_tools`](Self::check_tools). Only a definition without any may be offered as a tool.
-    pub fn check(&self, catalog: impl Fn(&str) -> Option<Json>) -> Vec<Fault> {
-        let mut faults = self.compile().err().unwrap_or_default();
-        faults.extend(self.check_tools(catalog));
-        faults.truncate(MAX_FAULTS);
-        faults
-    }
-
-    /// The faults that come and go with the catalog: unknown tools, and tool nodes that do not fit
-    /// their tool. `catalog` gives the MCP definition (with `inputSchema`) for a tool id.
-    pub fn check_tools(&self, catalog: impl Fn(&str) -> Option<Json>) -> Vec<Fault> {
-        let mut faults = Vec::new();
+    /// The `faults` of [`compile`](Self::compile), and those that come and go with the catalog:
+    /// unknown tools, and tool nodes that do not fit their tool. Only a definition without any may
+    /// be offered. `catalog` gives the MCP definition (with `inputSchema`) for a tool id.
+    pub fn check(
+        &self,
+        mut faults: Vec<Fault>,
+        catalog: impl Fn(&str) -> Option<Json>,
+    ) -> Vec<Fault> {
         if size_fault(&self.graph).is_none() {
             catalog::check(&self.graph, &catalog, &mut faults);
         }

@@ -22,7 +22,7 @@ const MAX_OPEN_PARENTHESES: usize = 200;
 const NODE_ONLY: [&str; 7] =
     ["require", "process", "module", "exports", "Buffer", "__dirname", "__filename"];
 
-/// The text around a script. The opening is one line.
+/// The text around a script. The opening is one line, and declares no name that a field could have.
 #[derive(Clone, Copy)]
 pub(crate) struct Frame {
     pub open: &'static str,
@@ -30,9 +30,9 @@ pub(crate) struct Frame {
 }
 
 impl Frame {
-    pub(crate) const CODE: Self = Self { open: "async function code() {", close: "}" };
+    pub(crate) const CODE: Self = Self { open: "export default async function () {", close: "}" };
     pub(crate) const CONDITION: Self =
-        Self { open: "function condition() { return (", close: ") }" };
+        Self { open: "export default function () { return (", close: ") }" };
 }
 
 pub(crate) struct Script<'a> {

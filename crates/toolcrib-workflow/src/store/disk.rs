@@ -35,12 +35,21 @@ pub(super) fn refuse_link(folder: &Path) -> Result<(), StoreError> {
     })
 }
 
+/// Fails if something else has this name.
+fn plain_file_exists(path: &Path) -> io::Result<bool> {
+    match if_present(path.symlink_metadata())? {
+        Some(found) if !found.is_file() => {
+            Err(io::Error::other("it is a link or not a plain file"))
+        }
+        found => Ok(found.is_some()),
+    }
+}
+
 /// Up to `most` bytes and one more, so that the caller can tell a longer file.
 pub(super) fn read(path: &Path, most: usize) -> Result<Option<Vec<u8>>, StoreError> {
     at(path, || {
-        let Some(found) = if_present(path.symlink_metadata())? else { return Ok(None) };
-        if !found.is_file() {
-            return Err(io::Error::other("it is a link or not a plain file"));
+        if !plain_file_exists(path)? {
+            return Ok(None);
         }
         let mut bytes = Vec::new();
         File::open(path)?.take(most as u64 + 1).read_to_end(&mut bytes)?;
@@ -100,6 +109,7 @@ pub(super) fn lock(root: &Path) -> Result<File, StoreError> {
     let path = root.join(".lock");
     at(&path, || {
         fs::create_dir_all(root)?;
+        plain_file_exists(&path)?;
         let file = File::options().write(true).create(true).truncate(false).open(&path)?;
         let began = Instant::now();
         loop {

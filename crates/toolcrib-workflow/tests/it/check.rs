@@ -11,7 +11,7 @@ fn catalog(id: &str) -> Option<Json> {
 }
 
 fn faults(nodes: &[Value], edges: &[Value]) -> Vec<String> {
-    definition(&graph(nodes, edges)).check(catalog).iter().map(ToString::to_string).collect()
+    all_faults(&graph(nodes, edges), catalog).iter().map(ToString::to_string).collect()
 }
 
 fn blank(id: &str) -> Value {
@@ -161,7 +161,7 @@ fn declarations_are_checked() {
     graph["tools"] = json!(["git.*"]);
     graph["hosts"] = json!(["https://a.example"]);
     graph["limits"] = json!({"timeout": 5, "memoryMiB": 4096});
-    let found = definition(&graph).check(catalog);
+    let found = all_faults(&graph, catalog);
     let fields: Vec<_> = found.iter().filter_map(|fault| fault.field.as_deref()).collect();
     assert_eq!(fields, ["hosts", "limits.timeout", "limits.memoryMiB", "tools"]);
 }

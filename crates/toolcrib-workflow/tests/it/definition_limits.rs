@@ -83,7 +83,10 @@ fn code_may_have_64_kib_and_200_open_parentheses() {
 #[test]
 fn the_first_100_faults_are_reported() {
     let nodes = names(101).map(|id| code(&id, "", "", "let = ;")).collect();
-    assert_eq!(faults(&with("nodes", nodes)).len(), 100);
+    let mut graph = with("nodes", nodes);
+    assert_eq!(faults(&graph).len(), 100);
+    graph["nodes"][0] = tool("t", "", "", "no.such", &json!({}));
+    assert_eq!(all_faults(&graph, |_| None).len(), 100);
 }
 
 #[test]

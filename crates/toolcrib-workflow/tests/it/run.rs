@@ -14,6 +14,17 @@ async fn value_of(expression: &str) -> Value {
 }
 
 #[tokio::test]
+async fn fields_may_be_named_code_and_condition() {
+    let nodes = [
+        code("a", "code", "condition", "return { condition: code }"),
+        code("b", "condition", "word", "return { word: condition }"),
+    ];
+    let edges = [edge_with("a", "b", &json!({"condition": "condition === 'rain'"}))];
+    let output = run(&program(&graph(&nodes, &edges)), r#"{"code":"rain"}"#).await.unwrap();
+    assert_eq!(output.as_str(), r#"{"word":"rain"}"#);
+}
+
+#[tokio::test]
 async fn branches_are_skipped_and_meet_again() {
     let when = |target, condition| edge_with("a", target, &json!({"condition": condition}));
     let nodes = [

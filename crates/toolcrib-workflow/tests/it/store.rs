@@ -95,6 +95,9 @@ fn links_are_not_followed() {
     std::os::unix::fs::symlink(&outside, folder.path("link")).unwrap();
     std::os::unix::fs::symlink(&outside, folder.path("a/.history")).unwrap();
     assert!(folder.save("link", "").is_err() && folder.save("a", "1").is_err());
+    fs::remove_file(folder.path(".lock")).unwrap();
+    std::os::unix::fs::symlink(outside.path().join("lock"), folder.path(".lock")).unwrap();
+    assert!(folder.save("b", "").is_err());
     assert_eq!(fs::read_dir(&outside).unwrap().count(), 0);
 }
 

@@ -3,7 +3,7 @@
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use toolcrib_json::Json;
-use toolcrib_workflow::{Call, Definition, Host, Program, RunError, Sandbox};
+use toolcrib_workflow::{Call, Definition, Fault, Host, Program, RunError, Sandbox};
 
 pub(crate) const WORKER: &str = env!("CARGO_BIN_EXE_toolcrib-workflow-worker");
 
@@ -50,6 +50,11 @@ pub(crate) fn graph(nodes: &[Value], edges: &[Value]) -> Value {
 
 pub(crate) fn definition(graph: &Value) -> Definition {
     Definition::parse(graph.to_string().as_bytes()).unwrap()
+}
+
+pub(crate) fn all_faults(graph: &Value, catalog: impl Fn(&str) -> Option<Json>) -> Vec<Fault> {
+    let definition = definition(graph);
+    definition.check(definition.compile().err().unwrap_or_default(), catalog)
 }
 
 pub(crate) fn program(graph: &Value) -> Program {

@@ -122,13 +122,14 @@ impl<'a> Linker<'a> {
     }
 
     fn judge(&self, Compiled { definition, program, .. }: &Compiled) -> Standing {
-        let misfits = definition.check_tools(|tool| match self.nested(tool) {
+        let faults = program.as_ref().err().cloned().unwrap_or_default();
+        let faults = definition.check(faults, |tool| match self.nested(tool) {
             Some(nested) => Some(nested.definition.clone().into()),
             None => self.others.get(tool).map(|tool| tool.definition.clone()),
         });
         let program = match program {
-            Ok(program) if misfits.is_empty() => program.clone(),
-            _ => return Err(program.clone().err().into_iter().flatten().chain(misfits).collect()),
+            Ok(program) if faults.is_empty() => program.clone(),
+            _ => return Err(faults),
         };
 
         let mut reach = program.declared().clone();
