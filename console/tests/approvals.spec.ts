@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import type { Page } from "@playwright/test";
@@ -37,6 +37,24 @@ test("a held write is approved with one key, and lands on disk", async ({
   expect(readFileSync(join(gateway.folder, "notes.md"), "utf8")).toBe("hello\n");
   await expect(page.getByText("Nothing is waiting")).toBeVisible();
   await expect(page).toHaveTitle("Approvals · toolcrib");
+});
+
+test("a diff shows its note, and not its file names as changes", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  writeFileSync(join(gateway.folder, "query.sql"), "\ufeff-- old\n", "utf16le");
+  const call = (await gateway.addAgent("coder")).callTool(write("query.sql", "++ new\n"));
+  await open("/approvals");
+  await expect(page.getByRole("group", { name: "Diff" }).locator("pre > span")).toHaveText([
+    /^\[The encoding changes from UTF-16/,
+    /^@@/,
+    "1--- old",
+    "1+++ new",
+  ]);
+  await press(page, "d");
+  await call;
 });
 
 test("a denial's note reaches the agent", async ({ page, gateway, open }) => {

@@ -17,9 +17,8 @@ export interface DiffLine {
 /** Reads a unified diff. */
 export function readDiff(diff: string): DiffLine[] {
   const texts = visible(diff).replace(/\n$/, "").split("\n");
-  const hasFileNames = texts[0]?.startsWith("--- ") && texts[1]?.startsWith("+++ ");
   let [before, after] = [1, 1];
-  const lines = texts.slice(hasFileNames ? 2 : 0).map((whole): DiffLine => {
+  const lines = withoutFileNames(texts).map((whole): DiffLine => {
     const [sign, text] = [whole.charAt(0), whole.slice(1)];
     if (sign === "+") return { sign, text, kind: "added", after: after++ };
     if (sign === "-") return { sign, text, kind: "removed", before: before++ };
@@ -43,6 +42,13 @@ export function readDiff(diff: string): DiffLine[] {
     }
   }
   return lines;
+}
+
+/** A note can stand before the names. Inside a hunk, lines that look like them are content. */
+function withoutFileNames(texts: string[]) {
+  const at = texts.findIndex((text) => text.startsWith("--- ") || text.startsWith("@@"));
+  const isPair = texts[at]?.startsWith("--- ") && texts[at + 1]?.startsWith("+++ ");
+  return isPair ? texts.toSpliced(at, 2) : texts;
 }
 
 const wordsOf = ({ text }: DiffLine) => text.match(/\w+|\W/gu) ?? [];
