@@ -24,6 +24,18 @@ test("calls appear as they happen, and can be filtered and opened", async ({
   await expect(page.getByRole("dialog")).toContainText("approval mode is reject_all");
 });
 
+test("the search field follows the URL", async ({ page, open }) => {
+  await open("/activity");
+  const search = page.getByLabel("Filter by tool");
+  await search.fill("write ");
+  await expect(page).toHaveURL(/tool=write$/);
+  await expect(search).toHaveValue("write ");
+  await page.getByRole("link", { name: "Activity" }).click();
+  await expect(search).toHaveValue("");
+  await page.goBack();
+  await expect(search).toHaveValue("write");
+});
+
 test("100,000 records are read a page at a time, and stay still under the reader", async ({
   page,
   gateway,

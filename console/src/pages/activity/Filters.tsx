@@ -3,7 +3,6 @@ import { useSearchParams } from "react-router";
 
 import { useClients } from "~/api/hooks";
 import type { CallStatus, Outcome, RecordKind } from "~/api/schema";
-import { useDebounced } from "~/lib/hooks";
 import { Input, SearchInput, Select } from "~/ui/form";
 
 import { hasSubjects } from "../clients/People";
@@ -50,12 +49,27 @@ export function useFilters() {
   };
 }
 
-/** Applies what is typed once the typing pauses. */
+const TYPING_PAUSE_MS = 250;
+
+/** Applies what is typed once the typing pauses, and follows a `value` that changes otherwise. */
 function useTyped(value: string, onValue: (value: string) => void) {
   const [typed, setTyped] = useState(value);
-  const settled = useDebounced(typed.trim(), 250);
-  const apply = useEffectEvent((next: string) => next !== value && onValue(next));
-  useEffect(() => void apply(settled), [settled]);
+  const [known, setKnown] = useState<{ value: string; applied?: string }>({ value });
+  if (value !== known.value) {
+    setKnown({ value });
+    // What was applied here comes back later, when more may have been typed.
+    if (value !== known.applied) setTyped(value);
+  }
+  const apply = useEffectEvent(() => {
+    const applied = typed.trim();
+    if (applied === value) return;
+    setKnown({ value, applied });
+    onValue(applied);
+  });
+  useEffect(() => {
+    const timer = setTimeout(apply, TYPING_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [typed]);
   return { value: typed, onValue: setTyped };
 }
 
