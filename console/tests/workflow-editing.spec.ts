@@ -39,6 +39,35 @@ test("an error in a test run is marked on its line", async ({ page }) => {
   await expect(card("Shout")).toContainText("Not reached");
 });
 
+test("a test run's error is unmarked once a declaration changes", async ({ page, gateway }) => {
+  await gateway.addFiles();
+  const { button, card, field, inspector, writeCode } = editorIn(page);
+  await card("Greet").click();
+  await writeCode('throw new Error("no luck");');
+  await button("Test").click();
+  const declare = async (what: string, name: string) => {
+    await field(`New ${what}`).fill(name);
+    await page.keyboard.press("Enter");
+  };
+  const changes = [
+    () => declare("host", "wiki.example"),
+    () => inspector.getByLabel("Time, in ms").fill("5000"),
+    async () => {
+      await button("Declare a tool").click();
+      await page.getByRole("option", { name: "files.list_files" }).click();
+    },
+    () => declare("secret", "WIKI_TOKEN"),
+  ];
+  for (const change of changes) {
+    await button("Run").click();
+    await expect(card("Greet")).toContainText("no luck");
+    await card("Greet").click();
+    await button("Back to the workflow").click();
+    await change();
+    await expect(card("Greet")).not.toContainText("no luck");
+  }
+});
+
 test("an edge maps fields, gives constants and can be closed", async ({ page, gateway }) => {
   const { button, card, edge, field, outcome, save, writeCode } = editorIn(page);
   await card("Shout").click();
@@ -71,6 +100,55 @@ test("an edge maps fields, gives constants and can be closed", async ({ page, ga
     constants: { times: 2 },
     condition: 'greeting.endsWith("Ann")',
   });
+});
+
+test("mappings follow a name that is typed through another field's", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  const fields = ["text", "summary"].map((name) => ({ name, type: "text" }));
+  const nodes = [
+    { id: "from", type: "code", data: { spec: { outputs: fields } } },
+    { id: "to", type: "code", data: { spec: { inputs: fields } } },
+  ];
+  const data = { mapping: { summary: "summary" }, constants: { text: "fixed" } };
+  const edges = [{ id: "edge", source: "from", target: "to", data }];
+  await gateway.call("workflow.save", { definition: { name: "Mapped", nodes, edges } });
+  await open("/workflows/mapped");
+  const { button, card, field } = editorIn(page);
+  for (const [node, label, name] of [
+    ["from", "Name of output 2", "text2"],
+    ["to", "Name of input 2", "text3"],
+  ] as const) {
+    await card(node).click();
+    await field(label).press("ControlOrMeta+a");
+    await page.keyboard.type(name);
+  }
+  await page.keyboard.press("ControlOrMeta+s");
+  await expect(button("Saved")).toBeVisible();
+  expect(JSON.parse(savedText(gateway, "mapped"))).toHaveProperty("edges.0.data", {
+    mapping: { text3: "text2" },
+    constants: { text: "fixed" },
+  });
+});
+
+test("saving by key includes an id or a host that is still being typed", async ({
+  page,
+  gateway,
+}) => {
+  const { button, card, field } = editorIn(page);
+  const saved = () => JSON.parse(savedText(gateway, "greeting")) as unknown;
+  await field("New host").fill("wiki.example");
+  await page.keyboard.press("ControlOrMeta+s");
+  await expect.poll(saved).toHaveProperty("hosts", ["wiki.example"]);
+  await expect(field("New host")).toBeFocused();
+  await expect(button("Saved")).toBeVisible();
+
+  await card("Greet").click();
+  await field("Id").fill("hello");
+  await page.keyboard.press("ControlOrMeta+s");
+  await expect.poll(saved).toHaveProperty("nodes.0.id", "hello");
 });
 
 test("tools, hosts, secrets and limits are declared", async ({ page, gateway }) => {

@@ -8,7 +8,7 @@ import {
   type Field,
   member,
   nameOf,
-  sameGraph,
+  runsAlike,
   type Values,
 } from "./model/definition";
 
@@ -30,7 +30,7 @@ export function useTrial(id: string, definition: Definition, parameters: Field[]
     setValues,
     trace: last?.trace,
     /** Whether the trace is of the graph as it is now. */
-    isCurrent: last !== undefined && sameGraph(last.of, definition),
+    isCurrent: last !== undefined && runsAlike(last.of, definition),
     isRunning: running.isPending,
     refusal: running.error,
     run: () => {

@@ -9,6 +9,7 @@ import { Input, Select, Textarea } from "~/ui/form";
 
 import { useEditor } from "../context";
 import {
+  byId,
   type Definition,
   type Field,
   fieldsOf,
@@ -76,6 +77,7 @@ function FieldEditor(props: Props & { field: Field; index: number; isNew: boolea
       setField(node, side, index, { ...field, ...changes }),
       `${Object.keys(changes).join()} of ${label} of ${node.id}`,
     );
+  const rename = useRename(node, side, index);
   const type = typeName(field);
   const facts = [
     side === "inputs" && originOf(definition, node, nameOf(field)),
@@ -92,7 +94,7 @@ function FieldEditor(props: Props & { field: Field; index: number; isNew: boolea
           autoFocus={isNew}
           onFocus={({ target }) => isNew && target.select()}
           value={nameOf(field)}
-          onValue={(name) => change({ name })}
+          onValue={rename}
         />
         <Select
           aria-label={`Type of ${label}`}
@@ -133,6 +135,23 @@ function FieldEditor(props: Props & { field: Field; index: number; isNew: boolea
       )}
     </div>
   );
+}
+
+/**
+ * Each key press renames from where the typing began, so that mappings are neither left at nor
+ * taken from a name that the text only passes through.
+ */
+function useRename(node: Node, side: Side, index: number) {
+  const { definition, edit } = useEditor();
+  const [last, setLast] = useState<{ start: Definition; renamed: Definition }>();
+  return (name: string) => {
+    const start = last?.renamed === definition ? last.start : definition;
+    const original = byId(start.nodes, node.id) ?? node;
+    const field = { ...fieldsOf(original, side)[index], name };
+    const renamed = setField(original, side, index, field)(start);
+    setLast({ start, renamed });
+    edit(() => renamed, `name of ${side} ${index} of ${node.id}`);
+  };
 }
 
 function originOf(definition: Definition, node: Node, input: string) {

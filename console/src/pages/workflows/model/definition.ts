@@ -119,8 +119,16 @@ export function positionOf(node: Node): Point | undefined {
   return Number.isFinite(x) && Number.isFinite(y) ? { x, y } : undefined;
 }
 
-/** Whether two states of one editing session differ in no more than where the nodes lie. */
-export function sameGraph(a: Definition, b: Definition) {
-  const isSame = (node: Node, index: number) => node.data === b.nodes[index]?.data;
-  return a.edges === b.edges && a.nodes.length === b.nodes.length && a.nodes.every(isSame);
+const RUN_DEPENDS_ON = ["edges", "tools", "hosts", "secrets", "limits"] as const;
+const NODE_RUN_DEPENDS_ON = ["id", "type", "data"] as const;
+
+/** Whether two states of one editing session run alike. Edits keep what they do not change. */
+export function runsAlike(a: Definition, b: Definition) {
+  const isSame = (node: Node, index: number) =>
+    NODE_RUN_DEPENDS_ON.every((key) => node[key] === b.nodes[index]?.[key]);
+  return (
+    RUN_DEPENDS_ON.every((key) => a[key] === b[key]) &&
+    a.nodes.length === b.nodes.length &&
+    a.nodes.every(isSame)
+  );
 }
