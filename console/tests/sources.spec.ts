@@ -1,25 +1,90 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 
+import type { Page } from "@playwright/test";
+
 import { tool } from "./support/gateway";
-import { expect, test } from "./support/test";
+import { expect, expectAccessible, test } from "./support/test";
 
 const HOSTILE = '<script>document.title = "run"</script><img src="x" onerror="alert(1)">';
+
+async function paste(page: Page, config: string) {
+  await page.getByRole("button", { name: "Add a source" }).click();
+  await page.getByRole("radio", { name: "Paste JSON" }).click();
+  await page.getByLabel("MCP config").fill(config);
+}
 
 test("pasted servers are added, and one that fails says why", async ({ page, gateway, open }) => {
   const working = JSON.stringify(gateway.upstream("good", [tool("look", "read")]));
   await open("/sources");
-  await page.getByRole("button", { name: "Add a source" }).click();
-  await page.getByRole("radio", { name: "Paste JSON" }).click();
-  await page.getByLabel("MCP config").fill(`{"mcpServers": { // mine
+  await paste(
+    page,
+    `{"mcpServers": { // mine
     "good one": ${working}, "bad": {"command": "no-such-program"},
-  }}`);
+  }}`,
+  );
   await page.getByRole("button", { name: "Add 2 sources" }).click();
   await expect(page.getByRole("row", { name: "good-one" })).toContainText("Ready");
   await expect(page.getByRole("row", { name: "no-such-program" })).toContainText("was not found");
 
   await open("/sources/good-one?view=log");
   await expect(page.getByRole("group", { name: "Log" })).toContainText("Serving 1 tools");
+});
+
+test("a paste says what it does not carry over", async ({ page, gateway, open }) => {
+  const app = gateway.upstream("app", [tool("look", "read")]);
+  const mcpServers = {
+    some: { ...app, disabledTools: ["drop"], excludeTools: ["wipe"], autoApprove: ["look"] },
+    only: { ...app, includeTools: ["look"], cwd: "${userHome}", type: "stdio", alwaysAllow: [] },
+    project: { ...app, cwd: "${workspaceFolder}" },
+    confined: { ...app, sandboxEnabled: true },
+  };
+  await open("/sources");
+  await paste(page, JSON.stringify({ mcpServers }));
+  const server = (name: string) => page.getByRole("group", { name, exact: true });
+  await expect(server("some")).toContainText("Tools that were off will be on: drop, wipe.");
+  await expect(server("some")).toContainText("Not carried over: autoApprove.");
+  await expect(server("only")).toContainText("Tools that were off will be on: all but look.");
+  await expect(server("only")).not.toContainText("Not carried over");
+  await expect(server("project")).toContainText(/skipped.*\$\{workspaceFolder\}/);
+  await expect(server("confined")).toContainText(/skipped.*sandboxEnabled/);
+  await expectAccessible(page);
+  await page.getByRole("button", { name: "Add 2 sources" }).click();
+  await expect(page.getByRole("row", { name: /\bonly\b/ })).toContainText("Ready");
+  await expect(page.getByRole("row", { name: /project|confined/ })).toHaveCount(0);
+});
+
+test("pasted URLs and variables are read as `toolcrib import` reads them", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  const [url, serverUrl, httpUrl] = ["sse", "server", "http"].map((it) => `${gateway.url}/${it}`);
+  const translations = {
+    "${userHome}${/}notes": "${HOME}/notes",
+    "${env:REGION} ${ZONE:-a}": "${REGION} ${ZONE:-a}",
+    "${input:api.key}": "${secret:input-api-key}",
+    "${secret:mine}": "${secret:mine}",
+    "${1} ${open": "$${1} $${open",
+  };
+  const mcpServers = {
+    three: { url, serverUrl, httpUrl },
+    blank: { url, serverUrl, httpUrl: " " },
+    both: { url, command: "app" },
+    variables: { command: "app", args: Object.keys(translations) },
+    picked: { command: "app", env: { PLACE: "${command:pick}" } },
+    none: { command: "app", includeTools: [] },
+  };
+  await open("/sources");
+  await paste(page, JSON.stringify({ mcpServers }));
+  const server = (name: string) => page.getByRole("group", { name, exact: true });
+  await expect(server("three")).toContainText(`${httpUrl}new`);
+  await expect(server("blank")).toContainText(`${serverUrl}new`);
+  await expect(server("both")).toContainText(/skipped.*both a command and a URL/);
+  await expect(server("variables")).toContainText(`${Object.values(translations).join(" ")}new`);
+  await expect(server("variables")).toContainText("toolcrib secret set input-api-key");
+  await expect(server("picked")).toContainText(/skipped.*\$\{command:pick\}/);
+  await expect(server("none")).toContainText("will be on: all.");
 });
 
 test("a description with a script in it shows as text", async ({ page, gateway, open }) => {
@@ -98,4 +163,40 @@ test("editing a source leaves its secrets and its other settings as they were", 
   expect(settings).toMatchObject({ read_only: true, timeout_seconds: 7 });
   expect(settings.env).toEqual({ API_KEY: expect.stringContaining("${secret:"), ZONE: "a=b" });
   expect(readFileSync(join(gateway.home, "secrets.toml"), "utf8")).toContain(env.API_KEY);
+});
+
+test("editing keeps arguments and values that are empty, blank, quoted or of several lines", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  const args = [
+    "--prefix",
+    "",
+    "--sep",
+    " ",
+    " padded ",
+    "two\r\nlines",
+    '"quoted"',
+    '"a" b',
+    "C:\\new",
+  ];
+  const env = { BANNER: "two\nlines", EMPTY: "", INDENT: "  " };
+  await gateway.call("source.add", {
+    name: "app",
+    settings: { command: "unused", args, env, enabled: false },
+  });
+  await open("/sources/app?view=settings");
+  const [argumentLines, environment] = [
+    page.getByLabel("Arguments"),
+    page.getByLabel("Environment"),
+  ];
+  await argumentLines.fill(`${await argumentLines.inputValue()}\n\n-v \n""\n`);
+  await environment.fill((await environment.inputValue()).replace("two", "2"));
+  await page.getByRole("button", { name: "Save" }).click();
+  await expect(page.getByText("Saved app")).toBeVisible();
+
+  const { settings } = (await gateway.call("source.status", { name: "app" })).source;
+  expect(settings.args).toEqual([...args, "-v", ""]);
+  expect(settings.env).toEqual({ ...env, BANNER: "2\nlines" });
 });

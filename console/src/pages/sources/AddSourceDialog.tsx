@@ -3,12 +3,15 @@ import { useState } from "react";
 
 import { useAction } from "~/api/gateway";
 import { useSources } from "~/api/hooks";
+import type { Params } from "~/api/types";
 import { count } from "~/lib/format";
+import { visible } from "~/lib/visible";
 import { Badge } from "~/ui/Badge";
 import { Segmented } from "~/ui/choices";
 import { FormDialog } from "~/ui/Dialog";
 import { Field, Input, Textarea } from "~/ui/form";
 import { Row, Stack } from "~/ui/layout";
+import { Note } from "~/ui/states";
 import { toast } from "~/ui/toast";
 
 import { draftOf, isSound, settingsOf } from "./draft";
@@ -37,13 +40,13 @@ export function AddSourceDialog({ onAdded, onClose }: Props) {
   const [text, setText] = useState("");
   const taken = new Set(useSources().data?.map((source) => source.name));
   const pasted = readPasted(text);
-  const fresh = pasted.value?.filter((it) => !taken.has(it.name)) ?? [];
+  const fresh = pasted.value?.filter((it) => !taken.has(it.name) && !it.obstacle) ?? [];
 
   const add = useAction("source.add");
   // One after another. After a refusal, those that were added count as taken, so a retry goes on.
   const addAll = useMutation({
-    mutationFn: async (sources: Pasted[]) => {
-      for (const source of sources) await add.mutateAsync(source);
+    mutationFn: async (sources: Params<"source.add">[]) => {
+      for (const { name, settings } of sources) await add.mutateAsync({ name, settings });
     },
     onSuccess: (_, [first, ...others]) => {
       toast(
@@ -90,15 +93,7 @@ export function AddSourceDialog({ onAdded, onClose }: Props) {
           </Field>
           <Stack gap={6}>
             {pasted.value?.map((source, index) => (
-              <Row key={index}>
-                <strong>{source.name}</strong>
-                <code className="muted wrap grow">{whereIs(source)}</code>
-                {taken.has(source.name) ? (
-                  <Badge>name taken, skipped</Badge>
-                ) : (
-                  <Badge tone="green">new</Badge>
-                )}
-              </Row>
+              <PastedSource key={index} source={source} isTaken={taken.has(source.name)} />
             ))}
           </Stack>
         </>
@@ -112,5 +107,30 @@ export function AddSourceDialog({ onAdded, onClose }: Props) {
         </>
       )}
     </FormDialog>
+  );
+}
+
+function PastedSource({ source, isTaken }: { source: Pasted; isTaken: boolean }) {
+  const { name, obstacle, notes } = source;
+  const remarks = isTaken ? [] : obstacle ? [obstacle] : notes;
+  return (
+    <Stack gap={6} role="group" aria-label={name}>
+      <Row>
+        <strong>{name}</strong>
+        <code className="muted wrap grow">{whereIs(source)}</code>
+        {isTaken || obstacle ? (
+          <Badge>{isTaken ? "name taken, skipped" : "skipped"}</Badge>
+        ) : (
+          <Badge tone="green">new</Badge>
+        )}
+      </Row>
+      {remarks.length > 0 && (
+        <Note tone="amber">
+          {remarks.map((remark, index) => (
+            <div key={index}>{visible(remark)}</div>
+          ))}
+        </Note>
+      )}
+    </Stack>
   );
 }

@@ -10,6 +10,8 @@ interface Props {
   onDraft: (draft: Draft) => void;
 }
 
+const ARGUMENTS =
+  'One to a line. Only an empty one, or spaces at the ends, need quotes: "" or " ".';
 const SECRETS = "Keys and tokens are moved to the secret store.";
 
 /** Where a source of the draft's kind is found. */
@@ -27,7 +29,7 @@ export function PlaceFields({ draft, disabled, onDraft }: Props) {
           <Field label="Program">
             <Input required placeholder="uvx" {...bind("command")} />
           </Field>
-          <Field label="Arguments" optional hint="One to a line, without quotes.">
+          <Field label="Arguments" optional hint={ARGUMENTS}>
             <Textarea rows={2} placeholder="mcp-server-git" {...bind("args")} />
           </Field>
           <Field label="Environment" optional hint={SECRETS} error={pairsFault(draft.env, "=")}>

@@ -1,10 +1,10 @@
 // A source's settings as a form holds them, and the way back.
 
 import type { SourceSettings } from "~/api/schema";
-import { isObject, sameJson } from "~/lib/json";
+import { isObject, parseJson, sameJson } from "~/lib/json";
 
 /** What each switch is when the config does not say. */
-export const DEFAULTS = {
+const DEFAULTS = {
   enabled: true,
   read_only: false,
   write_approval: true,
@@ -28,17 +28,31 @@ export interface Draft extends Record<Toggle, boolean> {
 
 const TOGGLES = Object.keys(DEFAULTS) as Toggle[];
 
+/** A line loses the spaces at its ends, unless it is a JSON string. */
+function readValue(line: string) {
+  const text = line.trim();
+  try {
+    return text.startsWith('"') ? (parseJson(text) as string) : text;
+  } catch {
+    return text;
+  }
+}
+
+/** In quotes only if it would not come back from a line as it is. */
+const writeValue = (value: string) =>
+  value && !/[\r\n]/.test(value) && readValue(value) === value ? value : JSON.stringify(value);
+
 export function draftOf(settings: SourceSettings): Draft {
-  const pairs = (map: object | null | undefined, separator: string) =>
+  const pairs = (map: Record<string, string> | undefined, separator: string) =>
     Object.entries(map ?? {})
-      .map((pair) => pair.join(separator))
+      .map(([name, value]) => name + separator + writeValue(value))
       .join("\n");
   return {
     ...DEFAULTS,
     ...Object.fromEntries(TOGGLES.map((key) => [key, settings[key] ?? DEFAULTS[key]])),
     kind: settings.url ? "http" : settings.root ? "files" : "stdio",
     command: settings.command ?? "",
-    args: settings.args?.join("\n") ?? "",
+    args: settings.args?.map(writeValue).join("\n") ?? "",
     env: pairs(settings.env, "="),
     url: settings.url ?? "",
     headers: pairs(settings.headers, ": "),
@@ -54,14 +68,16 @@ const linesOf = (text: string) =>
 
 /** What is wrong with a field of names and values, if anything. */
 export function pairsFault(text: string, separator: string) {
-  const bad = linesOf(text).findIndex((line) => line.indexOf(separator) < 1);
+  const bad = text
+    .split("\n")
+    .findIndex((line) => line.trim() && line.trim().indexOf(separator) < 1);
   return bad >= 0 && `Line ${bad + 1} needs a name, “${separator}” and a value.`;
 }
 
 function readPairs(text: string, separator: string) {
   const pairs = linesOf(text).map((line) => {
     const [name = "", ...value] = line.split(separator);
-    return [name.trim(), value.join(separator).trim()] as const;
+    return [name.trim(), readValue(value.join(separator))] as const;
   });
   return pairs.length > 0 ? Object.fromEntries(pairs) : undefined;
 }
@@ -70,7 +86,7 @@ export const isSound = ({ kind, env, headers }: Draft) =>
   kind === "files" || !(kind === "stdio" ? pairsFault(env, "=") : pairsFault(headers, ":"));
 
 export function settingsOf(draft: Draft): SourceSettings {
-  const args = linesOf(draft.args);
+  const args = linesOf(draft.args).map(readValue);
   const place = {
     stdio: {
       command: draft.command.trim(),
