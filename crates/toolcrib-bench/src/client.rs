@@ -109,6 +109,14 @@ impl Client {
     }
 
     /// The result. It is an error if the response is not JSON, or is that of another request.
+    pub(crate) async fn call(&mut self, tool: &str, text: &str) -> Result<Json> {
+        let name = [self.endpoint.prefix, tool].concat();
+        let params = Object::new()
+            .with("name", name.as_str())
+            .with("arguments", Object::new().with("text", text));
+        self.request("tools/call", params).await
+    }
+
     pub(crate) async fn request(
         &mut self,
         method: &'static str,

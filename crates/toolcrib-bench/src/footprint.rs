@@ -7,9 +7,8 @@ use toolcrib_json::Object;
 
 use crate::client::{Client, Era};
 use crate::gateway::{Home, Size};
-use crate::load::{self, LISTED_TOOLS};
 use crate::process::free_port;
-use crate::workload::Workload;
+use crate::workload::{LISTED_TOOLS, Workload};
 use crate::{Result, median, upstream};
 
 const STARTS: usize = 9;
@@ -31,7 +30,7 @@ pub(crate) async fn measure(toolcrib: &Path) -> Result<()> {
         let mut client = Client::connect(home.endpoint(0), Era::Modern).await?;
         let list = client.request("tools/list", Object::new()).await?;
         first_lists.push(began.elapsed().as_secs_f64() * 1e3);
-        load::check(Workload::List, &list, "")?;
+        Workload::List.check(&list, "")?;
         gateway.come_to_rest().await;
         idle.push(gateway.resident_kib()? as f64 / 1024.0);
         private.push(gateway.private_kib()? as f64 / 1024.0);

@@ -14,7 +14,7 @@ use crate::client::{Client, Endpoint, Era, unique};
 use crate::gateway::{Home, Size};
 use crate::process::free_port;
 use crate::workload::{Workload, echo_text};
-use crate::{Result, ensure, load, upstream};
+use crate::{Result, ensure, upstream};
 
 /// Keeps a mistaken argument from filling a real disk.
 const LARGEST_DISK: u64 = 64 << 20;
@@ -96,9 +96,9 @@ fn fill(filler: &Path) -> Result<()> {
 
 async fn read(client: &mut Client) -> Result<Option<String>> {
     let text = echo_text(unique());
-    let result = load::call(client, "echo", &text).await?;
+    let result = client.call("echo", &text).await?;
     match refusal(&result) {
-        None => load::check(Workload::Echo, &result, &text).map(|()| None),
+        None => Workload::Echo.check(&result, &text).map(|()| None),
         refused => Ok(refused),
     }
 }

@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use futures_util::future::try_join_all;
-use serde_json::Value;
 use toolcrib_json::{Json, Object};
 
 use crate::Result;
@@ -16,8 +15,6 @@ const CONNECTIONS: usize = 16;
 const LONGEST_TURN: Duration = Duration::from_millis(250);
 /// Time for what a proxy does after its replies, such as writing a log.
 const AFTERMATH: Duration = Duration::from_millis(50);
-/// How many tools a list must have. A proxy may add some of its own.
-pub(crate) const LISTED_TOOLS: usize = 1000;
 
 #[derive(clap::Args, Clone, Copy)]
 pub(crate) struct Timing {
@@ -119,39 +116,15 @@ impl Caller {
         while Instant::now() < end {
             let (text, began) = (workload::echo_text(unique()), Instant::now());
             let result = match self.workload.tool() {
-                Some(tool) => call(&mut self.client, tool, &text).await?,
+                Some(tool) => self.client.call(tool, &text).await?,
                 None => self.client.request("tools/list", Object::new()).await?,
             };
             latencies.push(began.elapsed());
             if self.known_good.as_ref() != Some(&result) {
-                check(self.workload, &result, &text)?;
+                self.workload.check(&result, &text)?;
                 self.known_good = Some(result).filter(|_| self.workload != Workload::Echo);
             }
         }
         Ok(latencies)
     }
-}
-
-pub(crate) async fn call(client: &mut Client, tool: &str, text: &str) -> Result<Json> {
-    let name = [client.endpoint.prefix, tool].concat();
-    let params = Object::new()
-        .with("name", name.as_str())
-        .with("arguments", Object::new().with("text", text));
-    client.request("tools/call", params).await
-}
-
-pub(crate) fn check(workload: Workload, result: &Json, sent: &str) -> Result<()> {
-    let found: Value = result.to()?;
-    let has = |expected: Value| {
-        expected.as_object().into_iter().flatten().all(|(key, it)| found.get(key) == Some(it))
-    };
-    let is_right = match workload {
-        Workload::Echo => has(workload::text_result(sent)),
-        Workload::Text => has(workload::large_text()),
-        Workload::Structured => has(workload::large_structure()),
-        Workload::List => {
-            found.get("tools").and_then(Value::as_array).is_some_and(|it| it.len() >= LISTED_TOOLS)
-        }
-    };
-    if is_right { Ok(()) } else { Err(format!("a wrong result: {:.300}", result.as_str()).into()) }
 }

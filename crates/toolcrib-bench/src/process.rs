@@ -40,11 +40,7 @@ impl Process {
 
     /// User and system time of all its threads and descendants, but for an upstream among those.
     pub(crate) fn cpu_time(&self) -> Duration {
-        let ticks = |pid: &u32| {
-            let stat = read_to_string(format!("/proc/{pid}/stat")).ok()?;
-            let fields = stat.rsplit_once(") ")?.1.split(' ');
-            fields.skip(11).take(2).map(|field| field.parse::<u32>().ok()).sum::<Option<u32>>()
-        };
+        let ticks = |pid: &u32| Some(stat(*pid, 14)? + stat(*pid, 15)?);
         TICK * family(self.child.id())
             .iter()
             .filter(|pid| !is_upstream(**pid))
@@ -106,16 +102,17 @@ fn is_upstream(pid: u32) -> bool {
     read_link(format!("/proc/{pid}/exe")).ok() == std::env::current_exe().ok()
 }
 
+/// A field of `/proc/PID/stat`, by its number in proc(5). The second, a name, can hold spaces.
+fn stat(pid: u32, field: usize) -> Option<u32> {
+    let stat = read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    stat.rsplit_once(") ")?.1.split(' ').nth(field - 3)?.parse().ok()
+}
+
 /// A process and its descendants.
 fn family(pid: u32) -> Vec<u32> {
-    let parent_of = |child: u32| {
-        let stat = read_to_string(format!("/proc/{child}/stat")).ok()?;
-        stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse::<u32>().ok()
-    };
     let all = read_dir("/proc").into_iter().flatten().flatten();
     let all = all.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    let parents: Vec<(u32, u32)> =
-        all.filter_map(|child| Some((child, parent_of(child)?))).collect();
+    let parents: Vec<(u32, u32)> = all.filter_map(|child| Some((child, stat(child, 4)?))).collect();
     let (mut found, mut searched) = (vec![pid], 0);
     while let Some(&next) = found.get(searched) {
         found.extend(parents.iter().filter(|(_, parent)| *parent == next).map(|(child, _)| child));

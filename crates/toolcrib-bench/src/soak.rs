@@ -13,7 +13,7 @@ use crate::client::{Client, Endpoint, Era, unique};
 use crate::gateway::{Home, Size, source_name};
 use crate::process::{Process, free_port, kill};
 use crate::workload::{Workload, echo_text};
-use crate::{Result, ensure, load, upstream};
+use crate::{Result, ensure, upstream};
 
 /// A reply that takes longer counts as lost.
 const REPLY_DEADLINE: Duration = Duration::from_mins(1);
@@ -99,12 +99,12 @@ impl Soak {
             let (id, tool) =
                 (unique(), format!("{}__echo", source_name(random(self.upstreams.len()))));
             let text = echo_text(id);
-            let result = timeout(REPLY_DEADLINE, load::call(&mut client, &tool, &text)).await;
+            let result = timeout(REPLY_DEADLINE, client.call(&tool, &text)).await;
             let result = result.map_err(|_| format!("the reply to call {id} was lost"))??;
             if result.get("isError").is_some() && result.as_str().contains("Source `") {
                 self.failed.set(self.failed.get() + 1);
             } else {
-                load::check(Workload::Echo, &result, &text)?;
+                Workload::Echo.check(&result, &text)?;
             }
             self.answered.borrow_mut().insert(id);
         }

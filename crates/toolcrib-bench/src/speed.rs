@@ -4,10 +4,10 @@ use std::path::Path;
 
 use crate::client::{Client, Era};
 use crate::gateway::{Home, Size};
-use crate::load::{self, Figures, LISTED_TOOLS, Timing};
+use crate::load::{self, Figures, Timing};
 use crate::peers::Proxy;
 use crate::process::free_port;
-use crate::workload::Workload;
+use crate::workload::{LISTED_TOOLS, Workload};
 use crate::{Result, upstream};
 
 #[derive(clap::Args)]

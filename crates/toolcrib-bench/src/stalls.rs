@@ -13,7 +13,7 @@ use crate::client::{Client, Endpoint, Era, unique};
 use crate::gateway::{Home, Size};
 use crate::process::free_port;
 use crate::workload::{Workload, echo_text};
-use crate::{Result, ensure, load, upstream};
+use crate::{Result, ensure, upstream};
 
 const OF_EACH_KIND: usize = 250;
 /// Their results are more than the system buffers for one connection.
@@ -91,7 +91,7 @@ pub(crate) async fn run(toolcrib: &Path) -> Result<()> {
         let (mut most, mut slowest) = (before, Duration::ZERO);
         while !is_over.get() {
             let (text, began) = (echo_text(unique()), Instant::now());
-            load::check(Workload::Echo, &load::call(&mut bystander, "echo", &text).await?, &text)?;
+            Workload::Echo.check(&bystander.call("echo", &text).await?, &text)?;
             let (memory, open) = cost()?;
             (most, slowest) =
                 ((most.0.max(memory), most.1.max(open)), slowest.max(began.elapsed()));

@@ -1,8 +1,13 @@
 //! What is asked for, and what must come back.
 
 use serde_json::{Value, json};
+use toolcrib_json::Json;
+
+use crate::Result;
 
 const LARGE_BYTES: usize = 100_000;
+/// How many tools a list must have. A proxy may add some of its own.
+pub(crate) const LISTED_TOOLS: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Workload {
@@ -31,6 +36,27 @@ impl Workload {
             Self::Text => Some("text"),
             Self::Structured => Some("structured"),
             Self::List => None,
+        }
+    }
+
+    pub(crate) fn check(self, result: &Json, sent: &str) -> Result<()> {
+        let found: Value = result.to()?;
+        let has = |expected: Value| {
+            expected.as_object().into_iter().flatten().all(|(key, it)| found.get(key) == Some(it))
+        };
+        let is_right = match self {
+            Self::Echo => has(text_result(sent)),
+            Self::Text => has(large_text()),
+            Self::Structured => has(large_structure()),
+            Self::List => found
+                .get("tools")
+                .and_then(Value::as_array)
+                .is_some_and(|it| it.len() >= LISTED_TOOLS),
+        };
+        if is_right {
+            Ok(())
+        } else {
+            Err(format!("a wrong result: {:.300}", result.as_str()).into())
         }
     }
 }

@@ -36,7 +36,7 @@ pub use catalog::{Catalog, SourceSettings, Tool};
 pub use clock::now_ms;
 pub use digest::{digest, question_digest};
 pub use event::Event;
-pub use gate::{ClearedCall, Gate};
+pub use gate::{ClearedCall, Gate, LARGEST_SHOWN};
 pub use mask::{MASKED, Mask};
 pub use names::Naming;
 pub use pins::{Pins, Review};

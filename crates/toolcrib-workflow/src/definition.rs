@@ -11,7 +11,7 @@ use crate::model::Graph;
 /// The newest format that this build reads. A file without `version` is version 1.
 const VERSION: u64 = 1;
 /// The largest definition, as read and as written.
-pub(crate) const MAX_DEFINITION_BYTES: usize = 4 << 20;
+pub const MAX_DEFINITION_BYTES: usize = 4 << 20;
 /// The deepest nesting in a definition, so that constants can be walked recursively.
 const MAX_DEPTH: usize = 64;
 
@@ -65,7 +65,7 @@ impl Definition {
         let json =
             Json::parse(text.to_string()).map_err(|e| malformed(format!("not JSON: {e}")))?;
         let mut object = json.object().ok_or_else(|| malformed("it must be a JSON object"))?;
-        migrate(&object)?;
+        check_version(&object)?;
         if json.is_deeper_than(MAX_DEPTH) {
             return Err(malformed(format!("it is nested more than {MAX_DEPTH} levels deep")));
         }
@@ -143,9 +143,7 @@ fn sha256(json: &Json) -> String {
     hex::encode(Sha256::digest(json.as_str()))
 }
 
-/// Brings an older format up to [`VERSION`]. Each new version adds an arm here that rewrites the
-/// one before it.
-fn migrate(object: &Object) -> Result<(), FormatError> {
+fn check_version(object: &Object) -> Result<(), FormatError> {
     match object.get("version").map_or(Ok(None), Json::to::<Option<u64>>) {
         Ok(None | Some(VERSION)) => Ok(()),
         Ok(Some(0)) | Err(_) => Err(malformed("`version` must be a whole number from 1")),

@@ -23,7 +23,7 @@ mod store;
 mod worker;
 
 pub use compile::{Declared, Program};
-pub use definition::{ApiKeys, Definition, FormatError};
+pub use definition::{ApiKeys, Definition, FormatError, MAX_DEFINITION_BYTES};
 pub use fault::{Fault, FaultKind};
 pub use limits::Limits;
 pub use platform::Confinement;
@@ -31,5 +31,7 @@ pub use sandbox::{
     Call, Host, LogLevel, LogLine, MAX_NESTING, NodeStatus, NodeTrace, RunError, RunErrorKind,
     Sandbox, Trace,
 };
-pub use store::{Files, HistoryEntry, Loaded, Stamp, Store, StoreError, Summary};
+pub use store::{
+    DEFINITION, Files, HISTORY, HistoryEntry, Loaded, SET_ASIDE, Stamp, Store, StoreError, Summary,
+};
 pub use worker::worker_main;

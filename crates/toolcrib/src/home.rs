@@ -10,6 +10,7 @@ use tokio::time::{Instant, sleep};
 use crate::disk::{self, Access};
 use crate::platform;
 use crate::problem::Problem;
+use crate::stores::documents::{CONFIG, SECRETS, STATE};
 
 /// An edit holds its lock for milliseconds, but hundreds can queue.
 const EDIT_PATIENCE: Duration = Duration::from_mins(1);
@@ -45,11 +46,11 @@ impl Home {
     }
 
     pub(crate) fn config(&self) -> PathBuf {
-        self.0.join("toolcrib.toml")
+        self.0.join(CONFIG)
     }
 
     pub(crate) fn secrets(&self) -> PathBuf {
-        self.0.join("secrets.toml")
+        self.0.join(SECRETS)
     }
 
     pub(crate) fn admin_token(&self) -> PathBuf {
@@ -57,7 +58,7 @@ impl Home {
     }
 
     pub(crate) fn database(&self) -> PathBuf {
-        self.0.join("state.db")
+        self.0.join(STATE)
     }
 
     /// Exists once the home has been a node of a shared store.

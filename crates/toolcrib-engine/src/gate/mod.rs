@@ -19,6 +19,7 @@ use toolcrib_policy::{Effect, Outcome, Ruling};
 
 pub use self::cleared::ClearedCall;
 use self::judge::{Judged, Refusal};
+pub use self::question::LARGEST_SHOWN;
 use self::rates::Rates;
 use crate::monitor::Monitor;
 use crate::{

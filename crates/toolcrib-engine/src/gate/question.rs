@@ -7,7 +7,7 @@ use crate::text::{head, visible_line};
 use crate::{Approval, CallError, Preview, Record, Request, State, Status, digest, visible};
 
 /// Nobody can review more than this, and a client can have a hundred approvals pending.
-const LARGEST_ARGUMENTS: usize = 1 << 20;
+pub const LARGEST_SHOWN: usize = 1 << 20;
 
 /// What identifies a call among approvals.
 pub(super) struct Question {
@@ -50,7 +50,7 @@ impl Question {
 
         let preview = preview(request, judged).await?;
         let mut arguments = mask.json(request.arguments.single_line());
-        if arguments.as_str().len() > LARGEST_ARGUMENTS {
+        if arguments.as_str().len() > LARGEST_SHOWN {
             if preview.is_none() {
                 return Err(CallError::Failed(
                     "This call needs a person's approval, but its arguments are over 1 MiB, too \
@@ -58,7 +58,7 @@ impl Question {
                         .to_owned(),
                 ));
             }
-            arguments = Json::string(head(arguments.as_str(), LARGEST_ARGUMENTS));
+            arguments = Json::string(head(arguments.as_str(), LARGEST_SHOWN));
         }
         let Preview { description, diff, basis } = preview.unwrap_or_else(|| Preview {
             description: format!("Call {}", judged.tool.id()),

@@ -4,7 +4,7 @@ use super::literal::{self, string};
 use crate::check::script::{self, Frame, Script};
 use crate::check::wiring::{Feed, Link, Step, Wiring};
 use crate::fault::Fault;
-use crate::model::{Edge, Field, Graph, Node};
+use crate::model::{Field, Graph, Node};
 
 const RUNTIME: &str = include_str!("runtime.js");
 /// What the runtime hands to a node's code, unless an input has the same name.
@@ -109,7 +109,7 @@ impl Module<'_> {
         self.line(3, &format!("code(input{facilities}) {{"));
         self.bind(4, "input", node.inputs(), script);
         self.line(4, "return async function () {");
-        self.script(script, node, None);
+        self.script(script, &node.id, None);
         if script.declares_result {
             self.line(5, "return typeof result === \"undefined\" ? undefined : result;");
         }
@@ -136,7 +136,7 @@ impl Module<'_> {
                 self.line(5, "condition(output) {");
                 self.bind(6, "output", source.outputs(), &script);
                 self.line(6, "return function () { return (");
-                self.script(&script, source, Some(edge));
+                self.script(&script, &edge.target, Some(&edge.id));
                 self.line(6, ") };");
                 self.line(5, "},");
             }
@@ -162,12 +162,12 @@ impl Module<'_> {
     }
 
     /// Not indented, which would change a template that spans lines.
-    fn script(&mut self, script: &Script<'_>, node: &Node, edge: Option<&Edge>) {
+    fn script(&mut self, script: &Script<'_>, node: &str, edge: Option<&str>) {
         let first = self.next_line;
         self.line(0, script.text);
         self.regions.push(Region {
-            node: edge.map_or(&node.id, |edge| &edge.target).clone(),
-            edge: edge.map(|edge| edge.id.clone()),
+            node: node.to_owned(),
+            edge: edge.map(str::to_owned),
             lines: first..self.next_line,
         });
     }

@@ -34,7 +34,7 @@ pub(super) struct History<'a> {
 
 impl<'a> History<'a> {
     pub(super) fn of(medium: &'a Medium, folder: &Path) -> Result<Self, StoreError> {
-        let folder = folder.join(".history");
+        let folder = folder.join(super::HISTORY);
         medium.refuse_link(&folder).map(|()| Self { medium, folder })
     }
 

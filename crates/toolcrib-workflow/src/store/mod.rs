@@ -21,10 +21,13 @@ pub use self::medium::Files;
 use self::medium::Medium;
 use crate::{ApiKeys, Definition, Fault, Program};
 
-const DEFINITION: &str = "workflow.json";
+/// In a workflow's folder.
+pub const DEFINITION: &str = "workflow.json";
+/// The folder of its earlier versions.
+pub const HISTORY: &str = ".history";
 const EXECUTABLE: &str = "tool.js";
 /// What becomes of a deleted file that the history cannot take.
-const SET_ASIDE: &str = "workflow.json.deleted";
+pub const SET_ASIDE: &str = "workflow.json.deleted";
 
 /// The workflows in one folder.
 #[derive(Clone, Debug)]

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use toolcrib_engine::{Answer, Decision, ResolveError, State, Verdict};
 use toolcrib_json::Json;
 
-use super::params::{Removed, invalid};
+use super::params::invalid;
 use super::{AdminError, Call, Code, Context, Result};
 use crate::auth::ADMIN;
 
@@ -197,76 +197,4 @@ async fn refuse_nameless(context: &Context, id: &str) -> Result<()> {
         }
         None => Ok(()),
     }
-}
-
-/// An answer that also covers later calls.
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[schemars(rename = "StandingApproval")]
-pub(crate) struct Standing {
-    pub id: String,
-    pub client: String,
-    /// The one subject that it covers. Absent, it covers calls that have none.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub subject: Option<String>,
-    pub tool: String,
-    /// The arguments that `allow-always` covers.
-    #[schemars(with = "Option<serde_json::Value>")]
-    pub arguments: Option<Json>,
-    pub answer: Answer,
-    /// When `allow-tool` ends.
-    pub expires_at_ms: Option<i64>,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[schemars(inline)]
-pub(crate) struct ManyStanding {
-    pub standing: Vec<Standing>,
-}
-
-/// Lists the standing approvals in force.
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct ListStanding {}
-
-pub(super) async fn standing(context: &Context, _: ListStanding) -> Result<ManyStanding> {
-    let shown = |stored| {
-        let toolcrib_engine::Standing {
-            id,
-            client,
-            subject,
-            tool,
-            arguments,
-            answer,
-            expires_at_ms,
-            ..
-        } = stored;
-        Standing { id, client, subject, tool, arguments, answer, expires_at_ms }
-    };
-    Ok(ManyStanding {
-        standing: context.gateway.database.standing().await?.into_iter().map(shown).collect(),
-    })
-}
-
-/// Revokes a standing approval, or one that was given and has not been used yet.
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Revoke {
-    pub id: String,
-}
-
-pub(super) async fn revoke(context: &Context, Revoke { id }: Revoke) -> Result<Removed> {
-    let gateway = &context.gateway;
-    let standing =
-        gateway.database.standing().await?.into_iter().find(|standing| standing.id == id);
-    gateway.database.revoke_standing(&id).await?;
-    let rests_on_it = |it: &toolcrib_engine::Approval| {
-        it.state == State::Allowed
-            && (it.id == id
-                || standing.as_ref().is_some_and(|s| it.answer.as_ref() == Some(&s.answer)))
-    };
-    let reason = format!("revoked by {}", context.operator.name);
-    let withdrawn =
-        gateway.gate.approvals().withdraw(|it| rests_on_it(it).then(|| reason.clone())).await?;
-    Ok(Removed { removed: standing.is_some() || withdrawn > 0 })
 }

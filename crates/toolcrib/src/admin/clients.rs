@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use toolcrib_engine::{Member, Snapshot};
 
 use super::params::Removed;
-use super::{AdminError, Call, Code, Context, Patch, Result, operators, secrets};
+use super::{AdminError, Call, Code, Context, Patch, Result, operators, settings};
 use crate::auth::ANONYMOUS;
 use crate::config::{ALL, ClientSpec, Config, GrantSpec, check_name};
 use crate::gateway::{Edit, Found, Setup};
@@ -45,7 +45,7 @@ fn describe(setup: &Setup, name: &str) -> Result<Client> {
     let token_issued_at_ms = issued.map(|token| token.created_at_ms);
     Ok(Client {
         name: name.to_owned(),
-        settings: secrets::hidden(spec),
+        settings: settings::hidden(spec),
         toolset_ids,
         unknown_toolsets,
         token_issued_at_ms,
@@ -207,7 +207,7 @@ async fn changed(
     if let Some(unknown) = added.iter().find(|it| sets.find(it).is_none()) {
         return Err(AdminError::not_found("toolset", unknown, sets.references()));
     }
-    secrets::set_entry(edit, config, "clients", name, old, new).await
+    settings::set_entry(edit, config, "clients", name, old, new).await
 }
 
 /// Every toolset that a client's settings name.

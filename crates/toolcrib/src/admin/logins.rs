@@ -106,7 +106,7 @@ pub(super) async fn begin(context: &Context, params: Begin) -> Result<Begun> {
         let message = format!("source `{name}` logs in by itself, with its client credentials");
         return Err(AdminError::new(Code::InvalidRequest, message));
     }
-    let callback = gateway.console_url().filter(|_| login.settings.redirect_url.is_none());
+    let callback = gateway.base_url().filter(|_| login.settings.redirect_url.is_none());
     let redirect_url =
         redirect_url.or(callback.map(|url| url + CALLBACK_PATH)).ok_or_else(|| {
             AdminError::new(Code::InvalidRequest, "this login does not come back to the gateway")

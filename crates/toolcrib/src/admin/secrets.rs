@@ -1,14 +1,11 @@
-//! `secret.*`, and keeping credentials out of `toolcrib.toml`. Values can be set, never read.
+//! `secret.*`. Values can be set, never read.
 
 use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::params::{Removed, invalid};
 use super::{AdminError, Call, Context, Result};
-use crate::config::{Config, check_name, credentials};
-use crate::gateway::{Edit, Found};
+use crate::config::check_name;
 
 const LONGEST_SECRET: usize = 64 << 10;
 
@@ -67,54 +64,4 @@ pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result
         edit.apply().await?;
     }
     Ok(Removed { removed })
-}
-
-/// `settings` as operators are shown them.
-pub(super) fn hidden<T: Serialize + DeserializeOwned + Default>(settings: &T) -> T {
-    serde_json::from_value(credentials::redacted(json!(settings))).unwrap_or_default()
-}
-
-/// The config with `[section.name]` changed, still to be saved. Credentials typed into `new` are
-/// stored as secrets and referred to, so that the config stays safe to commit.
-pub(super) async fn set_entry<T: Serialize + DeserializeOwned>(
-    edit: &Edit<'_>,
-    config: &Found<Config>,
-    section: &str,
-    name: &str,
-    old: &T,
-    new: T,
-) -> Result<Config> {
-    let with = |new: &T| {
-        config
-            .preview(|editor| editor.set_entry(section, name, old, new))
-            .map_err(AdminError::invalid)
-    };
-    let next = with(&new)?;
-    let typed = credentials::typed_into(&new);
-    if typed.is_empty() {
-        return Ok(next);
-    }
-
-    let mut secrets = edit.secrets().await?;
-    let mut stowed: Vec<(String, String)> = Vec::new();
-    let mut settings = json!(new);
-    credentials::replace(&mut settings, &mut |key, credential| {
-        typed.iter().find(|typed| *typed == credential)?;
-        let stem = format!("{name:.28}-{key:.28}")
-            .replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
-        let is_free = |it: &String| {
-            let taken = stowed.iter().find(|(name, _)| name == it).map(|(_, value)| value.as_str());
-            taken.or(secrets.value.get(it)).is_none_or(|value| value == credential)
-        };
-        let secret = [stem.clone()]
-            .into_iter()
-            .chain((2..10_000).map(|n| format!("{stem}-{n}")))
-            .find(is_free)?;
-        stowed.push((secret.clone(), credential.to_owned()));
-        Some(format!("${{secret:{secret}}}"))
-    });
-    for (secret, value) in &stowed {
-        secrets.set(secret, Some(value)).await?;
-    }
-    with(&serde_json::from_value(settings).unwrap_or(new))
 }

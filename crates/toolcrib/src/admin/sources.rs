@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::params::Removed;
-use super::{AdminError, Call, Context, Patch, Result, logins, secrets};
+use super::{AdminError, Call, Context, Patch, Result, logins, settings};
 use crate::config::{SourceKind, SourceSpec, check_source_name};
 use crate::sources::{Health, LogLine, Patience, Supervisor};
 
@@ -81,7 +81,7 @@ fn describe(context: &Context, source: &Supervisor) -> Source {
         unreviewed: tools.iter().filter(|tool| tool.review.is_some()).count(),
         clients: source.own_health().into_iter().map(own).collect(),
         logins: logins::of(&context.gateway, source),
-        settings: secrets::hidden(&plan.spec),
+        settings: settings::hidden(&plan.spec),
     }
 }
 
@@ -171,7 +171,7 @@ pub(super) async fn add(context: &Context, Add { name, settings }: Add) -> Resul
         return Err(AdminError::exists("a source"));
     }
     let next =
-        secrets::set_entry(&edit, &config, "sources", &name, &SourceSpec::default(), settings)
+        settings::set_entry(&edit, &config, "sources", &name, &SourceSpec::default(), settings)
             .await?;
     // A source of this name may have been removed by hand.
     context.gateway.database.forget_pins(&name).await?;
@@ -195,7 +195,7 @@ pub(super) async fn update(context: &Context, Update { name, patch }: Update) ->
     let old = sources.get(&name).ok_or_else(|| {
         AdminError::not_found("source", &name, sources.keys().map(String::as_str))
     })?;
-    let next = secrets::set_entry(
+    let next = settings::set_entry(
         &edit,
         &config,
         "sources",

@@ -11,8 +11,8 @@ use super::params::{Removed, parse};
 use super::workflows::{changes, history, trials};
 use super::{
     Context, Result, approvals, audit, calls, clients, config, logins, matrix, operators, reviews,
-    rule_drafts, rules, secrets, series, sources, status, tools, toolset_reports, toolset_transfer,
-    toolsets, workflows,
+    rule_drafts, rules, secrets, series, sources, standing, status, tools, toolset_reports,
+    toolset_transfer, toolsets, workflows,
 };
 use crate::auth::Scope;
 use crate::stores::AuditFilter;
@@ -130,8 +130,8 @@ methods! {
     "approval.list"      Approvals look   approvals::list:           approvals::List => approvals::Many;
     "approval.get"       Approvals look   approvals::get:            approvals::Get => approvals::One;
     "approval.resolve"   Approvals change approvals::resolve:        approvals::Resolve => approvals::One;
-    "approval.standing"  Approvals look   approvals::standing:       approvals::ListStanding => approvals::ManyStanding;
-    "approval.revoke"    Approvals change approvals::revoke:         approvals::Revoke => Removed;
+    "approval.standing"  Approvals look   standing::list:            standing::List => standing::Many;
+    "approval.revoke"    Approvals change standing::revoke:          standing::Revoke => Removed;
 
     "audit.list"         Read      look   audit::list:               AuditFilter => audit::Page;
     "audit.series"       Read      look   series::get:               series::Get => series::Series;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
+use toolcrib_engine::digest;
 
 use super::edit::{Change, Draft};
 use super::{App, OWN_ENTRY, Server};
@@ -116,7 +116,7 @@ impl Connection {
         let token = draft.own_entry().and_then(|it| it.get("env")?.get(TOKEN_VARIABLE)?.as_str());
         let is_current = |token: &&str| {
             issued_at_ms == self.receipt.token_issued_at_ms
-                && digest(token) == self.receipt.token_digest
+                && digest(&[token]) == self.receipt.token_digest
         };
         Ok(token.filter(is_current).map(str::to_owned))
     }
@@ -129,7 +129,7 @@ impl Connection {
         let (mut draft, before) = self.open()?;
         draft.set_own_entry(&self.entry(draft.own_entry(), token)?)?;
         self.receipt.token_issued_at_ms = issued_at_ms;
-        self.receipt.token_digest = digest(token);
+        self.receipt.token_digest = digest(&[token]);
         self.commit(draft, &before)
     }
 
@@ -250,10 +250,6 @@ fn direct(mut servers: Vec<Server>) -> Vec<Server> {
 
 fn receipt_path(home: &Home, app: App) -> PathBuf {
     home.path().join("connections").join(format!("{}.json", app.id()))
-}
-
-fn digest(token: &str) -> String {
-    hex::encode(Sha256::digest(token))
 }
 
 fn remove(path: &Path) -> Result<(), Problem> {

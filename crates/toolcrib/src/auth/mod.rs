@@ -69,6 +69,10 @@ pub(crate) fn bearer(headers: &HeaderMap) -> Option<TokenHash> {
 }
 
 pub(crate) fn bearer_token(authorization: &HeaderValue) -> Option<&str> {
-    let (scheme, token) = authorization.to_str().ok()?.split_once(' ')?;
+    after_bearer(authorization.to_str().ok()?)
+}
+
+pub(crate) fn after_bearer(authorization: &str) -> Option<&str> {
+    let (scheme, token) = authorization.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }

@@ -130,10 +130,7 @@ impl Admin {
                 }
             };
         if status == StatusCode::UNAUTHORIZED {
-            let refused = Problem::new("the gateway does not accept this operator token");
-            return Err(refused.hint(format!(
-                "set {ADMIN_TOKEN_VARIABLE} as it is set for the gateway, or not at all"
-            )));
+            return Err(token_refused());
         }
         match serde_json::from_slice(&body) {
             Ok(Reply { result: Some(result), .. }) => Ok(Some(result)),
@@ -144,6 +141,11 @@ impl Admin {
             _ => Err(Problem::new(format!("the gateway answered with HTTP {status}"))),
         }
     }
+}
+
+pub(super) fn token_refused() -> Problem {
+    Problem::new("the gateway does not accept this operator token")
+        .hint(format!("set {ADMIN_TOKEN_VARIABLE} as it is set for the gateway, or not at all"))
 }
 
 pub(super) fn bearer(token: &str) -> Result<HeaderMap, Problem> {

@@ -5,7 +5,8 @@ use std::time::Duration;
 use toolcrib_engine::{Decision, State, caller};
 
 use super::{Admin, Outcome, input, output, watch};
-use crate::admin::approvals::{Approval, Get, List, ListStanding, One, Resolve, Revoke, Standing};
+use crate::admin::approvals::{Approval, Get, List, One, Resolve};
+use crate::admin::standing::{self, Revoke, Standing};
 
 /// In characters. `show` has the rest.
 const LONGEST_CELL: usize = 200;
@@ -99,7 +100,7 @@ pub(super) async fn run(admin: &Admin, Args { all, command }: Args) -> Outcome {
             resolve(admin, Resolve { id, decision: Decision::Deny, note, for_seconds: None }).await
         }
         Command::Watch => watch::run(admin).await,
-        Command::Standing => admin.show(admin.call(ListStanding {}).await?, |listed| {
+        Command::Standing => admin.show(admin.call(standing::List {}).await?, |listed| {
             let row = |it: Standing| {
                 let arguments = it.arguments.map_or("any".to_owned(), |it| shortened(it.as_str()));
                 [

@@ -3,11 +3,14 @@
 use serde_json::json;
 use toolcrib_policy::ApprovalMode;
 
-use super::{Admin, Outcome, input, output, stdio};
+use super::{Admin, Outcome, input, output};
 use crate::admin::Patch;
 use crate::admin::clients::{Add, Client, List, Remove, Rotate, Update, WithToken};
 use crate::agents::Mode;
-use crate::config::{ClientSpec, GrantSpec, Separator};
+use crate::config::{ClientSpec, Config, GrantSpec, Separator, ServerSpec};
+use crate::disk;
+use crate::gateway::Papers;
+use crate::home::Home;
 use crate::problem::Problem;
 
 #[derive(clap::Subcommand)]
@@ -142,11 +145,31 @@ fn show(clients: Vec<Client>) {
     );
 }
 
+/// The home's server settings, and where its gateway runs or would run.
+async fn locate(home: &Home) -> Result<(ServerSpec, String), Problem> {
+    let path = home.config();
+    let server =
+        disk::read(&path).and_then(|text| Config::parse(&text.unwrap_or_default().clean, &path));
+    let mut server = server.map(|config| config.spec.server);
+    // A node's `public_url` is in the shared config.
+    if home.joined().exists()
+        && let Ok(config) = Box::pin(Papers::of(home)).await.and_then(|papers| papers.config(None))
+    {
+        server = Ok(config.spec.server.clone());
+    }
+    if let Some(address) = home.running_gateway().await {
+        return Ok((server.unwrap_or_default(), address.url));
+    }
+    let server = server?;
+    let url = server.local_url(server.address()?);
+    Ok((server, url))
+}
+
 async fn issued(admin: &Admin, issued: WithToken) -> Outcome {
     // Whatever else fails, the token must be shown.
-    let located = stdio::locate(&admin.home).await;
+    let located = locate(&admin.home).await;
     let endpoint = located.map_or_else(
-        |_| "http://127.0.0.1:7878/mcp".to_owned(),
+        |_| format!("http://{}/mcp", ServerSpec::default().listen),
         |(server, url)| server.endpoint(&url),
     );
     admin.show(issued, |WithToken { client, token }| {

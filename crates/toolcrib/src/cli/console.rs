@@ -3,9 +3,9 @@
 use http::StatusCode;
 use toolcrib_json::Json;
 
-use super::admin::bearer;
+use super::admin::{bearer, token_refused};
 use super::{DONE, Outcome, output};
-use crate::auth::{ADMIN_TOKEN_VARIABLE, CODE_LIFE, admin_token};
+use crate::auth::{CODE_LIFE, admin_token};
 use crate::config::parse_url;
 use crate::home::Home;
 use crate::problem::Problem;
@@ -20,8 +20,7 @@ pub(super) async fn run(home: &Home, json: bool) -> Outcome {
         .await
         .map_err(|error| Problem::new(format!("the gateway did not answer: {error}")))?;
     if status == StatusCode::UNAUTHORIZED {
-        return Err(Problem::new("the gateway does not accept this operator token")
-            .hint(format!("set {ADMIN_TOKEN_VARIABLE} to a valid one, or not at all")));
+        return Err(token_refused());
     }
     let answer = Json::parse(body).unwrap_or(Json::NULL);
     let link: String = answer.get("link").and_then(|link| link.to().ok()).ok_or_else(|| {

@@ -11,6 +11,7 @@ use toolcrib_engine::{visible, visible_line};
 use toolcrib_json::Json;
 
 use crate::problem::{Problem, Severity};
+pub(super) use crate::stores::word;
 
 /// A reader that has gone, as `head` does, ends the command quietly. Any other failure must not
 /// pass for success: the output may be a backup.
@@ -133,11 +134,6 @@ pub(super) async fn with_progress<T>(doing: &str, work: impl Future<Output = T>)
 pub(super) fn time(milliseconds: i64) -> String {
     let time = jiff::Timestamp::from_millisecond(milliseconds).unwrap_or_default();
     time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
-}
-
-/// The word that the API has for a plain enum.
-pub(super) fn word(value: &impl Serialize) -> String {
-    Json::of(value).text().unwrap_or_default().into_owned()
 }
 
 pub(super) fn list(items: &[impl ToString]) -> String {

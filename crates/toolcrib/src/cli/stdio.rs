@@ -6,9 +6,7 @@ use super::admin::bearer;
 use super::shared_gateway::SharedGateway;
 use super::{DONE, Outcome};
 use crate::apps::TOKEN_VARIABLE;
-use crate::config::{Config, ServerSpec, parse_url};
-use crate::disk;
-use crate::gateway::Papers;
+use crate::config::parse_url;
 use crate::home::Home;
 use crate::problem::Problem;
 
@@ -33,24 +31,4 @@ pub(super) async fn run(home: &Home, args: Args) -> Outcome {
     let relay = relay::run(tokio::io::stdin(), tokio::io::stdout(), url, headers, keeper);
     relay.await.map_err(|error| Problem::new(error.to_string()))?;
     DONE
-}
-
-/// The home's server settings, and where its gateway runs or would run.
-pub(super) async fn locate(home: &Home) -> Result<(ServerSpec, String), Problem> {
-    let path = home.config();
-    let server =
-        disk::read(&path).and_then(|text| Config::parse(&text.unwrap_or_default().clean, &path));
-    let mut server = server.map(|config| config.spec.server);
-    // A node's `public_url` is in the shared config.
-    if home.joined().exists()
-        && let Ok(config) = Box::pin(Papers::of(home)).await.and_then(|papers| papers.config(None))
-    {
-        server = Ok(config.spec.server.clone());
-    }
-    if let Some(address) = home.running_gateway().await {
-        return Ok((server.unwrap_or_default(), address.url));
-    }
-    let server = server?;
-    let url = server.local_url(server.address()?);
-    Ok((server, url))
 }

@@ -19,6 +19,11 @@ pub(crate) fn is_secret_name(name: &str) -> bool {
             || name.split(|c: char| !c.is_ascii_alphanumeric()).any(is_telling))
 }
 
+/// Whether the argument after `arg` is a credential.
+pub(crate) fn is_secret_flag(arg: &str) -> bool {
+    arg.starts_with('-') && !arg.contains('=') && is_secret_name(arg)
+}
+
 /// The credentials in `text`: the whole of it if `is_secret` or it starts like a well-known key, a
 /// URL's password, and the values of `name=value` and `Name: value` parts with telling names.
 pub(crate) fn within(text: &str, is_secret: bool) -> Vec<&str> {
@@ -104,12 +109,11 @@ pub(crate) fn replace(settings: &mut Value, with: &mut dyn FnMut(&str, &str) -> 
                 }
             }
             ("args", Value::Array(args)) => {
-                let mut flag = String::new();
+                let mut follows_flag = false;
                 for arg in args {
                     let text = arg.as_str().unwrap_or_default().to_owned();
-                    let is_flag = text.starts_with('-');
-                    replace_in(arg, key, !is_flag && is_secret_name(&flag), with);
-                    flag = if is_flag && !text.contains('=') { text } else { String::new() };
+                    replace_in(arg, key, follows_flag && !text.starts_with('-'), with);
+                    follows_flag = is_secret_flag(&text);
                 }
             }
             ("clients", Value::Object(clients)) => {

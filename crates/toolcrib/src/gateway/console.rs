@@ -16,18 +16,18 @@ impl Gateway {
 
     /// It gives no power: the page still asks who is there.
     pub(crate) fn approval_link(&self, approval: &str) -> Option<String> {
-        Some(format!("{}/#/approvals/{approval}", self.console_url()?))
+        Some(format!("{}/#/approvals/{approval}", self.base_url()?))
     }
 
     /// Signs one browser in as the holder of `issuer`. The code is in the fragment, which browsers
     /// send to no server.
     pub(crate) async fn sign_in_link(&self, issuer: TokenHash) -> Result<Option<String>, Problem> {
-        let Some(url) = self.console_url() else { return Ok(None) };
+        let Some(url) = self.base_url() else { return Ok(None) };
         Ok(Some(format!("{url}/#/sign-in/{}", self.sessions.issue_code(issuer).await?)))
     }
 
     /// `None` in a process that does not listen.
-    pub(crate) fn console_url(&self) -> Option<String> {
+    pub(crate) fn base_url(&self) -> Option<String> {
         let local = self.local_url.get()?;
         let setup = self.setup();
         let public = setup.definitions.config.spec.server.public_url.as_ref();

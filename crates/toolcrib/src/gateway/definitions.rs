@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::workflows::Shelf;
+use super::workflows::Folder;
 use super::{Papers, node, strays};
 use crate::auth::{TokenHash, admin_token};
 use crate::blocking;
@@ -20,7 +20,7 @@ pub(crate) struct Definitions {
     pub config: Arc<Config>,
     pub toolsets: Arc<Toolsets>,
     pub secrets: Arc<Secrets>,
-    pub workflows: Arc<Shelf>,
+    pub workflows: Arc<Folder>,
     pub admin_token: Option<String>,
     pub tokens: Vec<StoredToken>,
     /// Why a file's present content is not the one in force.
@@ -61,7 +61,7 @@ impl Definitions {
             let toolsets = papers.toolsets(&config.spec.server).map(Arc::new);
             let toolsets = or_last(toolsets, Some(last), &mut faults)?;
             // Before the secrets, to which it may add.
-            let workflows = Arc::new(Shelf::load(&papers, before.map(|it| &*it.workflows)));
+            let workflows = Arc::new(Folder::load(&papers, before.map(|it| &*it.workflows)));
             let last = before.map(|it| it.secrets.clone()).unwrap_or_default();
             let secrets = or_last(papers.secrets().map(Arc::new), Some(last), &mut faults)?;
             let last = before.and_then(|it| it.admin_token.clone());

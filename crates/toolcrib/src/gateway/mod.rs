@@ -1,5 +1,5 @@
 //! Joins the definition files, the database and the sources to the gate, and keeps them joined as
-//! any of them changes. Knows nothing of HTTP or the command line.
+//! any of them changes. Serves no request, and prints nothing.
 
 mod console;
 mod definitions;

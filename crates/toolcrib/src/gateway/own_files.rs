@@ -4,6 +4,8 @@ use std::fs;
 use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::{Path, PathBuf};
 
+use toolcrib_workflow::{self as workflow, HISTORY};
+
 use crate::config::ServerSpec;
 use crate::disk;
 use crate::home::Home;
@@ -34,11 +36,11 @@ pub(super) fn own_files(
     }
     wanted.push((toolsets, TOOLSETS.to_owned()));
     for id in visible_in(&home.path().join(TOOLS))? {
-        let mut names = vec!["workflow.json".to_owned()];
+        let mut names = vec![workflow::DEFINITION.to_owned()];
         if with_past {
-            let versions = visible_in(&home.path().join(TOOLS).join(&id).join(".history"))?;
-            names.extend(versions.iter().map(|version| format!(".history/{version}")));
-            names.push("workflow.json.deleted".to_owned());
+            let versions = visible_in(&home.path().join(TOOLS).join(&id).join(HISTORY))?;
+            names.extend(versions.iter().map(|version| format!("{HISTORY}/{version}")));
+            names.push(workflow::SET_ASIDE.to_owned());
         }
         wanted.extend(names.iter().map(|name| at_home(format!("{TOOLS}/{id}/{name}"))));
     }

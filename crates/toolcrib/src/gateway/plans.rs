@@ -93,9 +93,7 @@ impl Expansion<'_, '_> {
         let command = expand_tilde(self.text(&["command"], command, false)?.as_ref())?;
         let mut args: Vec<String> = Vec::new();
         for arg in &spec.args {
-            let is_secret = args.last().is_some_and(|it| {
-                it.starts_with('-') && !it.contains('=') && credentials::is_secret_name(it)
-            });
+            let is_secret = args.last().is_some_and(|it| credentials::is_secret_flag(it));
             args.push(self.text(&["args", arg], arg, is_secret)?);
         }
         let mut env = Vec::new();

@@ -9,19 +9,16 @@ use toolcrib_json::Json;
 
 use super::own_files::{OwnFile, own_files};
 use super::strays::{self, Origins};
-use super::workflows::Shelf;
+use super::workflows::Folder;
 use super::{Papers, node};
 use crate::blocking;
 use crate::config::node as settings;
 use crate::disk::{self, Access, Text};
 use crate::home::Home;
 use crate::problem::Problem;
-use crate::stores::documents::{CONFIG, Documents, ORIGINS, SERVER, Wanted};
+use crate::stores::documents::{CONFIG, Documents, ORIGINS, SERVER, STATE, Wanted};
 use crate::stores::postgres::Postgres;
 use crate::stores::{Database, Sqlite, Transfer};
-
-/// What a home's database goes by among the origins.
-const STATE: &str = "state.db";
 
 /// One end of a copy.
 pub(crate) enum End {
@@ -137,7 +134,7 @@ pub(super) async fn refuse_leaving_state(store: &Postgres, home: &Home) -> Resul
 fn read_documents(papers: &Papers, mut origins: Origins) -> Result<Documents, Problem> {
     let config = papers.config(None)?;
     papers.toolsets(&config.spec.server)?;
-    Shelf::load(papers, None).check()?;
+    Folder::load(papers, None).check()?;
     papers.secrets()?;
 
     let mut documents = Documents::new();

@@ -49,8 +49,7 @@ impl ClientInfo {
 
     /// The token in `Authorization: Bearer`.
     pub fn bearer_token(&self) -> Option<&str> {
-        let (scheme, token) = self.header(AUTHORIZATION.as_str())?.split_once(' ')?;
-        scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
+        crate::auth::after_bearer(self.header(AUTHORIZATION.as_str())?)
     }
 
     /// One header, if it was sent once and is text.

@@ -21,8 +21,7 @@ pub(crate) trait ApprovalStore {
     /// The standing approvals in force, oldest first.
     async fn standing(&self) -> Result<Vec<Standing>, StoreError>;
 
-    /// Whether there was one.
-    async fn revoke_standing(&self, id: &str) -> Result<bool, StoreError>;
+    async fn revoke_standing(&self, id: &str) -> Result<(), StoreError>;
 
     /// So that a later client of the same name inherits neither answers nor results.
     async fn forget_answers_for(&self, client: &str) -> Result<(), StoreError>;

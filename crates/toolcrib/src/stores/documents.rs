@@ -7,6 +7,8 @@ pub(crate) const CONFIG: &str = "toolcrib.toml";
 pub(crate) const SECRETS: &str = "secrets.toml";
 pub(crate) const TOOLSETS: &str = "toolsets/toolsets.json";
 pub(crate) const TOOLS: &str = "tools";
+/// No document, but it has an origin.
+pub(crate) const STATE: &str = "state.db";
 /// What the first home had under `[server]` for itself. Only a copy into a folder uses it.
 pub(crate) const SERVER: &str = "server.toml";
 /// JSON: for each document, and for `state.db`, the digests of the files that it was taken from.

@@ -52,6 +52,6 @@ pub(crate) trait Backend:
 }
 
 /// The word that serde writes for a plain enum.
-fn word(value: &impl serde::Serialize) -> String {
+pub(crate) fn word(value: &impl serde::Serialize) -> String {
     toolcrib_json::Json::of(value).text().unwrap_or_default().into_owned()
 }

@@ -81,7 +81,7 @@ pub(crate) fn login_page(outcome: Result<&str, &Problem>) -> Response {
 }
 
 async fn document(State(Shared { gateway, .. }): State<Shared>) -> Response {
-    match gateway.console_url().filter(|url| url.starts_with("https://")) {
+    match gateway.base_url().filter(|url| url.starts_with("https://")) {
         Some(url) => json_response(StatusCode::OK, client_document(&url).to_string()),
         None => refusal(StatusCode::NOT_FOUND, "only a gateway with an https:// URL has this"),
     }

@@ -6,14 +6,12 @@ use http::header::{ALLOW, ETAG, IF_MATCH, WWW_AUTHENTICATE};
 use http::{Method, StatusCode};
 use serde_json::json;
 use toolcrib_json::Json;
+use toolcrib_workflow::MAX_DEFINITION_BYTES;
 
 use super::{Shared, json_response};
 use crate::admin::workflows::changes::{Delete, Save};
 use crate::admin::workflows::{Get, List, One, Summary};
 use crate::admin::{AdminError, Code, Context};
-
-/// As much as a definition may have.
-const LARGEST_BODY: usize = 4 << 20;
 
 struct Failure(StatusCode, String);
 
@@ -61,7 +59,7 @@ async fn route(context: &Context, request: Request) -> Result<Response, Failure>
 }
 
 async fn body(request: Request) -> Result<Json, Failure> {
-    let bytes = super::body::read(request, LARGEST_BODY).await;
+    let bytes = super::body::read(request, MAX_DEFINITION_BYTES).await;
     Json::parse(bytes.map_err(|(status, why)| Failure(status, why))?)
         .map_err(|error| Failure(StatusCode::BAD_REQUEST, format!("the body is not JSON: {error}")))
 }

@@ -23,12 +23,12 @@ pub(crate) struct Versions {
 }
 
 pub(in crate::admin) async fn list(context: &Context, List { id }: List) -> Result<Versions> {
-    let (shelf, snapshot) =
-        (context.gateway.workflows.current().shelf.clone(), context.gateway.gate.snapshot());
+    let (folder, snapshot) =
+        (context.gateway.workflows.current().folder.clone(), context.gateway.gate.snapshot());
     in_store(context, &id.clone(), move |store| {
         let mut versions = store.history(&id)?;
-        if versions.is_empty() && shelf.get(&id).is_none() {
-            return Err(AdminError::not_found("workflow", &id, shelf.iter().map(|(id, _)| id)));
+        if versions.is_empty() && folder.get(&id).is_none() {
+            return Err(AdminError::not_found("workflow", &id, folder.iter().map(|(id, _)| id)));
         }
         for version in &mut versions {
             version.name = snapshot.mask().text(&version.name).into_owned();

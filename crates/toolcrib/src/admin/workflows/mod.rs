@@ -16,7 +16,7 @@ use toolcrib_workflow::{Declared, Definition, Fault, Store, StoreError};
 use super::params::invalid;
 use super::{AdminError, Code, Context, Result};
 use crate::blocking;
-use crate::gateway::workflows::{Compiled, Linked, SOURCE, Standing};
+use crate::gateway::workflows::{Compiled, Linked, Readiness, SOURCE};
 
 /// What follows from a graph.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -38,15 +38,15 @@ pub(crate) struct Analysis {
 }
 
 impl Analysis {
-    fn new(workflow: &Compiled, standing: &Standing, mask: &Mask) -> Self {
+    fn new(workflow: &Compiled, readiness: &Readiness, mask: &Mask) -> Self {
         let program = workflow.program.as_ref().ok();
         let masked = |fault: &Fault| Fault {
             message: mask.text(&fault.message).into_owned(),
             ..fault.clone()
         };
         Self {
-            faults: standing.as_ref().err().into_iter().flatten().map(masked).collect(),
-            effect: standing.as_ref().ok().map(|ready| ready.effect),
+            faults: readiness.as_ref().err().into_iter().flatten().map(masked).collect(),
+            effect: readiness.as_ref().ok().map(|ready| ready.effect),
             input_schema: program.map(|program| mask.json(program.input_schema().clone())),
             output_schema: program.map(|program| mask.json(program.output_schema().clone())),
             declared: program.map(|program| program.declared().clone()),
@@ -106,14 +106,14 @@ pub(crate) struct List {}
 
 pub(super) async fn list(context: &Context, _: List) -> Result<Many> {
     let gateway = &context.gateway;
-    let tools = gateway.workflows.current().shelf.iter().map(|(id, _)| tool_id(id)).collect();
+    let tools = gateway.workflows.current().folder.iter().map(|(id, _)| tool_id(id)).collect();
     gateway.await_tools(tools).await;
     let (linked, snapshot) = (gateway.workflows.current(), gateway.gate.snapshot());
     let masked = |text: &str| snapshot.mask().text(text).into_owned();
-    let summaries = linked.shelf.iter().map(|(id, found)| {
-        let analysis = found.ok().zip(linked.standing(id));
-        let analysis =
-            analysis.map(|(workflow, standing)| Analysis::new(workflow, standing, snapshot.mask()));
+    let summaries = linked.folder.iter().map(|(id, found)| {
+        let analysis = found.ok().zip(linked.readiness(id));
+        let analysis = analysis
+            .map(|(workflow, readiness)| Analysis::new(workflow, readiness, snapshot.mask()));
         let definition = found.ok().map(|workflow| &workflow.definition);
         Summary {
             id: id.to_owned(),
@@ -139,11 +139,11 @@ pub(super) async fn get(context: &Context, Get { id }: Get) -> Result<One> {
     let gateway = &context.gateway;
     gateway.await_tools([tool_id(&id)].into()).await;
     let (linked, snapshot) = (gateway.workflows.current(), gateway.gate.snapshot());
-    let (workflow, standing) = saved(&linked, &id, snapshot.mask())?;
+    let (workflow, readiness) = saved(&linked, &id, snapshot.mask())?;
     let workflow = Workflow {
         revision: workflow.revision.clone(),
         definition: snapshot.mask().json(workflow.definition.json().single_line()),
-        analysis: Analysis::new(workflow, standing, snapshot.mask()),
+        analysis: Analysis::new(workflow, readiness, snapshot.mask()),
         id,
     };
     Ok(One { workflow })
@@ -153,14 +153,14 @@ fn tool_id(id: &str) -> String {
     format!("{SOURCE}.{id}")
 }
 
-fn saved<'a>(linked: &'a Linked, id: &str, mask: &Mask) -> Result<(&'a Compiled, &'a Standing)> {
-    match (linked.shelf.get(id), linked.standing(id)) {
-        (Some(Ok(workflow)), Some(standing)) => Ok((workflow, standing)),
+fn saved<'a>(linked: &'a Linked, id: &str, mask: &Mask) -> Result<(&'a Compiled, &'a Readiness)> {
+    match (linked.folder.get(id), linked.readiness(id)) {
+        (Some(Ok(workflow)), Some(readiness)) => Ok((workflow, readiness)),
         (Some(Err(problem)), _) => {
             let error = AdminError::from(problem.clone());
             Err(AdminError { message: mask.text(&error.message).into_owned(), ..error })
         }
-        _ => Err(AdminError::not_found("workflow", id, linked.shelf.iter().map(|(id, _)| id))),
+        _ => Err(AdminError::not_found("workflow", id, linked.folder.iter().map(|(id, _)| id))),
     }
 }
 

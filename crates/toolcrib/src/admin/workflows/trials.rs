@@ -13,7 +13,7 @@ use crate::admin::calls::OperatorRequest;
 use crate::admin::params::invalid;
 use crate::admin::{AdminError, Call, Code, Context, Result, clients};
 use crate::blocking;
-use crate::gateway::workflows::{Compiled, Standing};
+use crate::gateway::workflows::{Compiled, Readiness};
 
 /// What an unsaved graph is logged as. No saved one can have this id.
 const UNSAVED: &str = "(unsaved)";
@@ -41,10 +41,10 @@ pub(in crate::admin) async fn check(
     context: &Context,
     Check { id, definition }: Check,
 ) -> Result<Checked> {
-    let (workflow, standing) = suppose(context, Check::METHOD, id, definition).await?;
+    let (workflow, readiness) = suppose(context, Check::METHOD, id, definition).await?;
     let snapshot = context.gateway.gate.snapshot();
     Ok(Checked {
-        analysis: Analysis::new(&workflow, &standing, snapshot.mask()),
+        analysis: Analysis::new(&workflow, &readiness, snapshot.mask()),
         code: workflow
             .program
             .ok()
@@ -57,14 +57,14 @@ async fn suppose(
     method: &'static str,
     id: Option<String>,
     definition: Json,
-) -> Result<(Compiled, Standing)> {
+) -> Result<(Compiled, Readiness)> {
     let definition = parse(method, definition).await?;
     context.gateway.await_tools(definition.tools()).await;
     let linked = context.gateway.workflows.current();
     let judge = move || {
         let workflow = Compiled::new(definition);
-        let standing = linked.suppose(id.as_deref().unwrap_or(UNSAVED), &workflow);
-        (workflow, standing)
+        let readiness = linked.suppose(id.as_deref().unwrap_or(UNSAVED), &workflow);
+        (workflow, readiness)
     };
     Ok(blocking(judge).await)
 }
@@ -100,20 +100,20 @@ pub(in crate::admin) async fn run(context: &Context, params: Run) -> Result<Ran>
         // No client's name has a colon.
         None => format!("operator:{operator}").into(),
     };
-    let (id, standing) = match (params.id, params.definition) {
+    let (id, readiness) = match (params.id, params.definition) {
         (id, Some(definition)) => {
             (UNSAVED.to_owned(), suppose(context, Run::METHOD, id, definition).await?.1)
         }
         (Some(id), None) => {
             gateway.await_tools([tool_id(&id)].into()).await;
-            let standing =
+            let readiness =
                 saved(&gateway.workflows.current(), &id, gateway.gate.snapshot().mask())?.1.clone();
-            (id, standing)
+            (id, readiness)
         }
         (None, None) => return Err(invalid(Run::METHOD, "give an `id` or a `definition`")),
     };
     let mask = gateway.gate.snapshot().mask().clone();
-    let ready = standing.map_err(|faults| {
+    let ready = readiness.map_err(|faults| {
         let first = faults.first().map(ToString::to_string).unwrap_or_default();
         AdminError::new(Code::InvalidRequest, format!("a draft cannot run: {}", mask.text(&first)))
     })?;

@@ -12,7 +12,7 @@ use toolcrib_policy::Effect;
 use toolcrib_workflow::{Declared, Fault, FaultKind, MAX_NESTING, Program};
 
 use super::runner::{self, Workshop};
-use super::{Compiled, SOURCE, Shelf, workflow_of};
+use super::{Compiled, Folder, SOURCE, workflow_of};
 use crate::config::Secrets;
 
 /// A workflow that can run.
@@ -29,34 +29,34 @@ pub(crate) struct Ready {
 }
 
 /// A tool, or the faults that make it a draft.
-pub(crate) type Standing = Result<Arc<Ready>, Vec<Fault>>;
+pub(crate) type Readiness = Result<Arc<Ready>, Vec<Fault>>;
 
 #[derive(Default)]
 pub(crate) struct Linked {
-    pub shelf: Arc<Shelf>,
+    pub folder: Arc<Folder>,
     /// The tools of all other sources.
     others: Catalog,
-    standings: BTreeMap<String, Standing>,
+    readiness: BTreeMap<String, Readiness>,
 }
 
-pub(super) fn link(shelf: Arc<Shelf>, others: Catalog) -> Linked {
-    let standings = Linker::run(&readable(&shelf).collect(), &others);
-    Linked { shelf, others, standings }
+pub(super) fn link(folder: Arc<Folder>, others: Catalog) -> Linked {
+    let readiness = Linker::run(&readable(&folder).collect(), &others);
+    Linked { folder, others, readiness }
 }
 
-fn readable(shelf: &Shelf) -> impl Iterator<Item = (&str, &Compiled)> {
-    shelf.iter().filter_map(|(id, found)| Some((id, &**found.ok()?)))
+fn readable(folder: &Folder) -> impl Iterator<Item = (&str, &Compiled)> {
+    folder.iter().filter_map(|(id, found)| Some((id, &**found.ok()?)))
 }
 
 impl Linked {
     /// Of a saved workflow that can be read.
-    pub(crate) fn standing(&self, id: &str) -> Option<&Standing> {
-        self.standings.get(id)
+    pub(crate) fn readiness(&self, id: &str) -> Option<&Readiness> {
+        self.readiness.get(id)
     }
 
     /// How `unsaved` would stand if it were saved as `id`.
-    pub(crate) fn suppose(&self, id: &str, unsaved: &Compiled) -> Standing {
-        let mut all: BTreeMap<_, _> = readable(&self.shelf).collect();
+    pub(crate) fn suppose(&self, id: &str, unsaved: &Compiled) -> Readiness {
+        let mut all: BTreeMap<_, _> = readable(&self.folder).collect();
         all.insert(id, unsaved);
         Linker::run(&all, &self.others).remove(id).unwrap_or(Err(Vec::new()))
     }
@@ -67,15 +67,15 @@ impl Linked {
     }
 
     fn outline(&self) -> impl Iterator<Item = impl PartialEq> {
-        self.shelf.iter().map(|(id, found)| {
-            let standing = self.standing(id).map(|it| it.as_ref().map(|ready| ready.effect));
-            (id, found.map(|workflow| &workflow.revision), standing)
+        self.folder.iter().map(|(id, found)| {
+            let readiness = self.readiness(id).map(|it| it.as_ref().map(|ready| ready.effect));
+            (id, found.map(|workflow| &workflow.revision), readiness)
         })
     }
 
     pub(super) fn catalog(&self, workshop: &Arc<Workshop>, secrets: &Secrets) -> Catalog {
-        let tools = self.standings.iter().filter_map(|(id, standing)| {
-            Some(Arc::new(runner::tool(id, standing.as_ref().ok()?, workshop, secrets)))
+        let tools = self.readiness.iter().filter_map(|(id, readiness)| {
+            Some(Arc::new(runner::tool(id, readiness.as_ref().ok()?, workshop, secrets)))
         });
         self.others.tools().cloned().chain(tools).collect()
     }
@@ -90,7 +90,7 @@ impl<'a> Linker<'a> {
     fn run(
         all: &BTreeMap<&'a str, &'a Compiled>,
         others: &'a Catalog,
-    ) -> BTreeMap<String, Standing> {
+    ) -> BTreeMap<String, Readiness> {
         let mut linker = Self { others, ready: BTreeMap::new() };
         let mut drafts = BTreeMap::new();
         // Each round links one more level of nesting.
@@ -99,8 +99,8 @@ impl<'a> Linker<'a> {
             let round: Vec<_> =
                 waiting.map(|(id, workflow)| (*id, linker.judge(workflow))).collect();
             drafts.clear();
-            for (id, standing) in round {
-                match standing {
+            for (id, readiness) in round {
+                match readiness {
                     Ok(ready) => drop(linker.ready.insert(id, ready)),
                     Err(faults) => drop(drafts.insert(id, faults)),
                 }
@@ -114,14 +114,14 @@ impl<'a> Linker<'a> {
             (id, Err(faults))
         });
         let ready = linker.ready.into_iter().map(|(id, ready)| (id, Ok(ready)));
-        ready.chain(drafts).map(|(id, standing)| (id.to_owned(), standing)).collect()
+        ready.chain(drafts).map(|(id, readiness)| (id.to_owned(), readiness)).collect()
     }
 
     fn nested(&self, tool: &str) -> Option<&Arc<Ready>> {
         self.ready.get(workflow_of(tool)?)
     }
 
-    fn judge(&self, Compiled { definition, program, .. }: &Compiled) -> Standing {
+    fn judge(&self, Compiled { definition, program, .. }: &Compiled) -> Readiness {
         let faults = program.as_ref().err().cloned().unwrap_or_default();
         let faults = definition.check(faults, |tool| match self.nested(tool) {
             Some(nested) => Some(nested.definition.clone().into()),

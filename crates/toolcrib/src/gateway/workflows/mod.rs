@@ -1,13 +1,13 @@
 //! The source `workflow`: the tools folder, offered as tools whose inner calls pass the gate.
 //!
-//! The [`Shelf`] is what the folder holds. [`link`] judges it against the other sources' tools, again
+//! A [`Folder`] is what it holds. [`link`] judges it against the other sources' tools, again
 //! whenever those change. Knows nothing of the admin API or the command line.
 
 mod api_keys;
+mod folder;
 mod link;
 mod problems;
 mod runner;
-mod shelf;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -17,9 +17,9 @@ use toolcrib_engine::{CallError, Catalog, Gate, Mask, Request};
 use toolcrib_json::Json;
 use toolcrib_workflow::{MAX_NESTING, Sandbox, Stamp, Store, Trace};
 
-pub(crate) use self::link::{Linked, Standing};
+pub(crate) use self::folder::{Compiled, Folder};
+pub(crate) use self::link::{Linked, Readiness};
 use self::runner::Workshop;
-pub(crate) use self::shelf::{Compiled, Shelf};
 use super::{Gateway, Papers, Setup};
 use crate::blocking;
 use crate::home::Home;

@@ -14,9 +14,9 @@ impl Gateway {
         let (linked, snapshot) = (self.workflows.current(), self.gate.snapshot());
         let shared = self.shared.as_ref().map(|_| Documents::new());
         let places = Papers { home: self.home.clone(), shared }.workflows();
-        let mut found: Vec<_> = linked.shelf.fault.iter().cloned().collect();
-        for (id, workflow) in linked.shelf.iter() {
-            let problems = match (workflow, linked.standing(id)) {
+        let mut found: Vec<_> = linked.folder.fault.iter().cloned().collect();
+        for (id, workflow) in linked.folder.iter() {
+            let problems = match (workflow, linked.readiness(id)) {
                 (Err(unreadable), _) => {
                     vec![unreadable.clone().about(&format!("workflow `{id}` is off"))]
                 }
@@ -62,7 +62,7 @@ impl Gateway {
 
     /// Starts a worker, if there are workflows, and says what this system does not keep it from.
     pub(crate) async fn sandbox_problem(&self) -> Option<Problem> {
-        let (_, _) = self.workflows.current().shelf.iter().next()?;
+        let (_, _) = self.workflows.current().folder.iter().next()?;
         let Confinement { files, tcp, udp } =
             match self.workflows.workshop.sandbox.confinement().await {
                 Ok(confinement) => confinement,

@@ -7,7 +7,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use toolcrib_engine::{
-    ClearedCall, Gate, Offer, Output, Preview, Source, SourceError, SourceSettings, Tool,
+    ClearedCall, Gate, LARGEST_SHOWN, Offer, Output, Preview, Source, SourceError, SourceSettings,
+    Tool,
 };
 use toolcrib_json::{Json, Object};
 use toolcrib_workflow::{Call, Declared, Host, Program, RunError, RunErrorKind, Sandbox, Trace};
@@ -18,9 +19,6 @@ use crate::config::Secrets;
 
 /// The gate's deadline is this much later than the sandbox's, whose error says more.
 const GRACE: Duration = Duration::from_secs(5);
-
-/// The most that the gate shows a person of a call's arguments.
-const LARGEST_SHOWN: usize = 1 << 20;
 
 /// What all workflows share.
 pub(super) struct Workshop {

@@ -171,9 +171,9 @@ impl ApprovalStore for Postgres {
         rows.iter().map(|row| json_at(row, 0)).collect()
     }
 
-    async fn revoke_standing(&self, id: &str) -> Result<bool, StoreError> {
+    async fn revoke_standing(&self, id: &str) -> Result<(), StoreError> {
         let delete = "DELETE FROM standing WHERE id = $1";
-        Ok(self.session().await?.execute(delete, &[&storable(id)]).await? > 0)
+        self.session().await?.execute(delete, &[&storable(id)]).await.map(drop)
     }
 
     async fn forget_answers_for(&self, client: &str) -> Result<(), StoreError> {

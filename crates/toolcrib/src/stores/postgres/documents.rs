@@ -5,7 +5,7 @@ use toolcrib_engine::StoreError;
 
 use super::Postgres;
 use super::session::{Session, at, storable};
-use crate::stores::documents::{Documents, Wanted, may_hold_secrets};
+use crate::stores::documents::{Documents, TOOLS, Wanted, may_hold_secrets};
 
 /// A lock across nodes, held until this is dropped or its connection ends.
 pub(crate) struct Held(Box<Mutex<Session>>);
@@ -50,16 +50,17 @@ impl Postgres {
             Wanted::All => (Some(String::new()), false),
             Wanted::Current => (None, true),
             Wanted::Named(name) => (Some(storable(name).into_owned()), false),
-            Wanted::WithHistoryOf(id) => (Some(format!("tools/{}/", storable(id))), true),
+            Wanted::WithHistoryOf(id) => (Some(format!("{TOOLS}/{}/", storable(id))), true),
         };
         let select = "SELECT name, encrypted, body FROM documents \
-                      WHERE starts_with(name, $1) OR ($2 AND name NOT LIKE '%/.history/%')";
+                      WHERE starts_with(name, $1) OR ($2 AND strpos(name, $3) = 0)";
+        let history = format!("/{}/", toolcrib_workflow::HISTORY);
         let document = |row| {
             let (name, body): (String, _) = (at(row, 0)?, at::<&[u8]>(row, 2)?);
             let body = if at(row, 1)? { self.cipher.decrypt(&name, body)? } else { body.to_vec() };
             Ok((name, body))
         };
-        let rows = session.query(select, &[&start, &are_current_too]).await?;
+        let rows = session.query(select, &[&start, &are_current_too, &history]).await?;
         rows.iter().map(document).collect()
     }
 

@@ -189,9 +189,9 @@ impl ApprovalStore for Sqlite {
         .await
     }
 
-    async fn revoke_standing(&self, id: &str) -> Result<bool, StoreError> {
+    async fn revoke_standing(&self, id: &str) -> Result<(), StoreError> {
         let id = id.to_owned();
-        self.write(|db| Ok(db.execute("DELETE FROM standing WHERE id = ?", [id])? > 0)).await
+        self.write(|db| db.execute("DELETE FROM standing WHERE id = ?", [id]).map(drop)).await
     }
 
     async fn forget_answers_for(&self, client: &str) -> Result<(), StoreError> {

@@ -167,7 +167,7 @@ impl AuditFilter {
     fn page_query(&self, path: Path) -> (String, Vec<Value>) {
         let end = if let Path::Table(end) = path { Some(end) } else { None };
         let text = |text: Option<String>| text.map(Value::Text);
-        let glob = self.tool.as_ref().map(|tool| tool.replace('[', "[[]").replace('?', "[?]"));
+        let glob = self.tool.as_deref().map(super::glob);
         let (facet_tests, mut values) = present([
             ("client = ?", text(self.client.clone())),
             ("tool GLOB ?", text(glob)),

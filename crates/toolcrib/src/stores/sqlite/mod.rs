@@ -170,6 +170,11 @@ fn unreadable(column: usize, error: serde_json::Error) -> rusqlite::Error {
     rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into())
 }
 
+/// For `GLOB`, of a pattern in which only `*` is special.
+fn glob(pattern: &str) -> String {
+    pattern.replace('[', "[[]").replace('?', "[?]")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

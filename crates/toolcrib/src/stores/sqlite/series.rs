@@ -21,7 +21,7 @@ impl Sqlite {
         subject: Option<String>,
         tool: Option<String>,
     ) -> Result<Vec<Bucket>, StoreError> {
-        let glob = tool.map(|tool| tool.replace('[', "[[]").replace('?', "[?]"));
+        let glob = tool.as_deref().map(super::glob);
         self.search(move |db| {
             let start = |start_ms| (Bucket { start_ms, ..Bucket::default() }, Sample::default());
             let mut buckets: Vec<_> = span.clone().step_by(width_ms).map(start).collect();

@@ -65,7 +65,7 @@ fn offered(setup: &Setup) -> Result<(&Identity, &Console), Refused> {
 }
 
 fn callback(gateway: &Gateway) -> String {
-    format!("{}/session/callback", gateway.console_url().unwrap_or_default())
+    format!("{}/session/callback", gateway.base_url().unwrap_or_default())
 }
 
 impl From<Denial> for Refused {

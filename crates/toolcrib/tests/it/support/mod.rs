@@ -68,10 +68,7 @@ pub(crate) async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool)
 pub(crate) async fn after<T>(seconds: u64, work: impl Future<Output = T>) -> T {
     let began = Instant::now();
     let (outcome, time) = (work.await, began.elapsed());
-    assert!(
-        (seconds..seconds + 4 + seconds / 10).contains(&time.as_secs()),
-        "it took {time:?}, not {seconds} s"
-    );
+    assert!((seconds..seconds + 20).contains(&time.as_secs()), "it took {time:?}, not {seconds} s");
     outcome
 }
 

@@ -31,13 +31,13 @@ impl Compiled {
 
 /// The saved workflows by id. One that cannot be read has the cause in its place.
 #[derive(Default)]
-pub(crate) struct Shelf {
+pub(crate) struct Folder {
     entries: BTreeMap<String, (Stamp, Result<Arc<Compiled>, Problem>)>,
     /// Why the folder cannot be listed.
     pub(super) fault: Option<Problem>,
 }
 
-impl Shelf {
+impl Folder {
     /// Compiles only what has changed since `before`. Blocks. Only for the holder of the edit lock,
     /// since it may store secrets.
     pub(in crate::gateway) fn load(papers: &Papers, before: Option<&Self>) -> Self {
