@@ -63,6 +63,26 @@ test("a workflow is drawn, tried, saved and called by an agent", async ({
   expect(result.structuredContent).toEqual({ words: 2 });
 });
 
+test("an argument that may be null has its other type", async ({ page, gateway, open }) => {
+  const properties = {
+    listed: { type: ["string", "null"] },
+    either: { anyOf: [{ type: "array", items: { type: "integer" } }, { type: "null" }] },
+    mixed: { type: ["string", "number"] },
+  };
+  const inputSchema = { type: "object" as const, properties, required: Object.keys(properties) };
+  await gateway.addUpstream("app", [tool("look", "read", { inputSchema })]);
+  await gateway.call("workflow.save", { definition: GREETING });
+  await open("/workflows/greeting");
+  const { button, field } = editorIn(page);
+  await button("Add tool").click();
+  await page.getByRole("option", { name: "app.look" }).click();
+  const types = { listed: "text", either: "list of number", mixed: "any" };
+  for (const [index, [name, type]] of Object.entries(types).entries()) {
+    await expect(field(`Name of input ${index + 1}`)).toHaveValue(name);
+    await expect(field(`Type of input ${index + 1}`)).toHaveValue(type);
+  }
+});
+
 test("a definition keeps its unknown keys and every digit", async ({ page, gateway, open }) => {
   const original = `{"id":"kept","name":"Kept","x-top":{"big":12345678901234567890123,"one":1.0},
     "nodes":[{"id":"a","type":"code","selected":true,"position":{"x":0.10000000000000000001,"y":1e2},

@@ -1,7 +1,8 @@
-// A form from a tool's input schema. The schema is a stranger's, so nothing about its shape is
-// assumed, and whatever is not a plain string, number, boolean or choice is entered as JSON.
+// A form from a tool's input schema. Whatever is not a plain string, number, boolean or choice is
+// entered as JSON.
 
-import { isObject, type Parsed, parseJson } from "~/lib/json";
+import { type Parsed, parseJson } from "~/lib/json";
+import { propertiesOf, type Property } from "~/lib/jsonSchema";
 import { visible } from "~/lib/visible";
 import { Field, Input, Select, Textarea } from "~/ui/form";
 
@@ -22,37 +23,20 @@ interface SchemaField {
 /** What is typed in each field. An empty field is left out of the arguments. */
 export type Texts = ReadonlyMap<string, string>;
 
-const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : [value]);
+export const fieldsOf = (schema: unknown) =>
+  propertiesOf(schema).slice(0, MOST_FIELDS).map(fieldOf);
 
-export function fieldsOf(schema: unknown): SchemaField[] {
-  if (!isObject(schema) || !isObject(schema.properties)) return [];
-  const required = listOf(schema.required);
-  return Object.entries(schema.properties)
-    .slice(0, MOST_FIELDS)
-    .map(([name, property]) =>
-      fieldOf(name, isObject(property) ? property : {}, required.includes(name)),
-    );
-}
-
-function fieldOf(
-  name: string,
-  property: Record<string, unknown>,
-  isRequired: boolean,
-): SchemaField {
-  // Optional values are commonly written as a union with null.
-  const variants = listOf(property.anyOf ?? property).filter(isObject);
-  const types = variants.flatMap((it) => listOf(it.type)).filter((it) => it !== "null");
-  const type = types.length === 1 ? types[0] : undefined;
-  const values =
-    type === "boolean" ? [true, false] : variants.flatMap((it) => listOf(it.enum ?? []));
+function fieldOf(property: Property): SchemaField {
+  const { name, isRequired, type, description, choices, byDefault } = property;
+  const values = type === "boolean" ? [true, false] : choices;
   const isNumber = type === "number" || type === "integer";
   return {
     name,
     kind: values.length > 0 ? "choice" : type === "string" ? "text" : isNumber ? "number" : "json",
     isRequired,
-    description: typeof property.description === "string" ? property.description : undefined,
+    description,
     choices: values.map((value) => JSON.stringify(value)),
-    placeholder: property.default == null ? undefined : JSON.stringify(property.default),
+    placeholder: byDefault == null ? undefined : JSON.stringify(byDefault),
   };
 }
 

@@ -2,6 +2,7 @@
 
 import type { Tool } from "~/api/schema";
 import { isObject } from "~/lib/json";
+import { propertiesOf } from "~/lib/jsonSchema";
 
 import type { Definition, Field, Node, NodeData } from "./definition";
 import { freeName } from "./edits";
@@ -16,28 +17,15 @@ const TYPES = new Map<unknown, string>([
   ["object", "record"],
 ]);
 
-/** Many servers write an optional argument as its type or null. */
-function withoutNull(schema: unknown) {
-  if (!isObject(schema)) return {};
-  const options = Array.isArray(schema.anyOf) ? schema.anyOf.filter(isObject) : [];
-  const others = options.filter(({ type }) => type !== "null");
-  return others.length === 1 ? { ...others[0], ...schema } : schema;
-}
-
 /** The properties of an object's schema. */
-export function fieldsIn(schema: unknown): Field[] {
-  const { properties, required } = isObject(schema) ? schema : {};
-  return Object.entries(isObject(properties) ? properties : {}).map(([name, property]) => {
-    const { type, items, description } = withoutNull(property);
-    return {
-      name,
-      type: TYPES.get(type) ?? "any",
-      itemType: isObject(items) ? TYPES.get(items.type) : undefined,
-      description: typeof description === "string" ? description : undefined,
-      optional: Array.isArray(required) && required.includes(name) ? undefined : true,
-    };
-  });
-}
+export const fieldsIn = (schema: unknown): Field[] =>
+  propertiesOf(schema).map(({ name, type, itemType, description, isRequired }) => ({
+    name,
+    type: TYPES.get(type) ?? "any",
+    itemType: TYPES.get(itemType),
+    description,
+    optional: isRequired ? undefined : true,
+  }));
 
 export const parametersOf = (tool: Tool | undefined) =>
   fieldsIn(isObject(tool?.definition) ? tool.definition.inputSchema : undefined);

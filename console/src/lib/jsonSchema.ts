@@ -1,0 +1,57 @@
+// Reads a JSON Schema. It is a stranger's, so nothing about its shape is assumed.
+
+import { isObject } from "./json";
+
+export interface Property {
+  name: string;
+  isRequired: boolean;
+  /** Its one type beside null, if it has just one. */
+  type?: string;
+  /** Likewise for the items of an array. */
+  itemType?: string;
+  description?: string;
+  /** The values of its `enum`. */
+  choices: unknown[];
+  byDefault: unknown;
+}
+
+const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : [value]);
+const textOf = (value: unknown) => (typeof value === "string" ? value : undefined);
+
+/** Optional values are commonly written as a union with null, by `anyOf` or by a list of types. */
+function variantsOf(schema: unknown) {
+  if (!isObject(schema)) return [];
+  const { anyOf, ...shared } = schema;
+  return listOf(anyOf ?? {})
+    .filter(isObject)
+    .filter(({ type }) => type !== "null")
+    .map((variant) => ({ ...variant, ...shared }));
+}
+
+function typeOf(schema: unknown) {
+  const types = new Set(variantsOf(schema).flatMap(({ type }) => listOf(type)));
+  types.delete("null");
+  return types.size === 1 ? textOf([...types][0]) : undefined;
+}
+
+/** The properties of an object's schema. */
+export function propertiesOf(schema: unknown): Property[] {
+  if (!isObject(schema) || !isObject(schema.properties)) return [];
+  const required = listOf(schema.required);
+  return Object.entries(schema.properties).map(([name, property]) => {
+    const variants = variantsOf(property);
+    const whole = variants.length === 1 ? variants[0] : property;
+    const { items, description, default: byDefault } = isObject(whole) ? whole : {};
+    // Beside a variant that takes any value, those of another are no more than examples.
+    const isChoice = variants.every((it) => it.enum);
+    return {
+      name,
+      isRequired: required.includes(name),
+      type: typeOf(property),
+      itemType: typeOf(items),
+      description: textOf(description),
+      choices: isChoice ? [...new Set(variants.flatMap((it) => listOf(it.enum)))] : [],
+      byDefault,
+    };
+  });
+}
