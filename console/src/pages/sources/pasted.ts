@@ -127,7 +127,11 @@ function launchOf(entry: Entry, references: References) {
 
 /** A source's settings cannot switch single tools off. That takes a toolset or a rule. */
 function toolFilterNotes(entry: Entry) {
-  const toolsIn = (keys: string[]) => keys.flatMap((key) => entry[key] ?? []).join(", ");
+  const toolsIn = (keys: string[]) =>
+    keys
+      .flatMap((key) => entry[key])
+      .filter((name) => typeof name === "string")
+      .join(", ");
   const [only, disabled] = [toolsIn(ONLY_TOOLS), toolsIn(DISABLED_TOOLS)];
   // An empty list of the only tools switches all of them off.
   const hasOnly = ONLY_TOOLS.some((key) => entry[key] != null);
