@@ -1,4 +1,4 @@
-// What the pages read. Each hook gives a query, with its loading and error states.
+// What the pages read. Most hooks give a query, with its loading and error states.
 
 import { keepPreviousData } from "@tanstack/react-query";
 
@@ -32,8 +32,11 @@ export const useStandingApprovals = () =>
 
 export const useToolsets = () => useMethod("toolset.list", {}, { select: (it) => it.toolsets });
 
-export const useToolsetReports = () =>
-  useMethod("toolset.report", {}, { select: (it) => it.reports });
+/** By toolset id. No query, since reports only add detail: it is empty until they have loaded. */
+export function useToolsetReports() {
+  const reports = useMethod("toolset.report", {}).data?.reports;
+  return new Map(reports?.map((report) => [report.id, report]));
+}
 
 export const useDefaultToolset = () =>
   useMethod("toolset.getDefault", {}, { select: (it) => it.id });

@@ -1,7 +1,7 @@
 import { Store } from "~/lib/store";
 
 export const THEMES = ["system", "light", "dark"] as const;
-export type Theme = (typeof THEMES)[number];
+type Theme = (typeof THEMES)[number];
 
 const KEY = "toolcrib.theme";
 

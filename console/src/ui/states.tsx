@@ -86,10 +86,10 @@ export function Note({ tone = "neutral", hint, action, children }: NoteProps) {
   );
 }
 
-export function ErrorNote({ error, action }: { error?: Error | null; action?: ReactNode }) {
+export function ErrorNote({ error }: { error?: Error | null }) {
   if (!error) return null;
   return (
-    <Note tone="red" hint={error instanceof ApiError ? error.hint : null} action={action}>
+    <Note tone="red" hint={error instanceof ApiError ? error.hint : null}>
       <Message text={error.message} />
     </Note>
   );

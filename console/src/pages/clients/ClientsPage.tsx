@@ -13,6 +13,7 @@ import { Empty, Loaded } from "~/ui/states";
 import { type Column, rowTarget, Table } from "~/ui/Table";
 
 import { AddClientDialog } from "./AddClientDialog";
+import { ALL, ALL_LABEL } from "./GrantPicker";
 import { Matrix } from "./Matrix";
 import { APPROVAL_MODES, MODES } from "./modes";
 import { TokenState } from "./Token";
@@ -68,7 +69,7 @@ function ClientTable({ clients }: { clients: Client[] }) {
       cell: ({ toolsetIds, unknownToolsets }) => (
         <>
           <span className="truncate">
-            {toolsetIds.map((id) => (id === "ALL" ? "Every tool" : names.get(id))).join(", ") || (
+            {toolsetIds.map((id) => (id === ALL ? ALL_LABEL : names.get(id))).join(", ") || (
               <span className="muted">None</span>
             )}
           </span>

@@ -5,7 +5,8 @@ import { Checkbox } from "~/ui/choices";
 
 import css from "./clients.module.css";
 
-const ALL = "ALL";
+export const ALL = "ALL";
+export const ALL_LABEL = "Every tool";
 
 /** A grant as the gateway takes it, from the ids that are ticked. */
 export const grantOf = (ids: string[]) => (ids.includes(ALL) ? ALL : ids);
@@ -19,7 +20,7 @@ interface Props {
 
 export function GrantPicker({ value, disabled, onValue }: Props) {
   const toolsets = useToolsets().data;
-  const reports = new Map(useToolsetReports().data?.map((report) => [report.id, report]));
+  const reports = useToolsetReports();
   const sizeOf = (id: string) => {
     const report = reports.get(id);
     return (
@@ -31,7 +32,7 @@ export function GrantPicker({ value, disabled, onValue }: Props) {
   const options = [
     ...(toolsets ?? []).map(({ id, name }) => ({ id, name, hint: sizeOf(id) })),
     ...unknown.map((id) => ({ id, name: id, hint: "No such toolset, so it grants nothing" })),
-    { id: ALL, name: "Every tool", hint: "Now and in future" },
+    { id: ALL, name: ALL_LABEL, hint: "Now and in future" },
   ];
   return (
     <fieldset className={css.grants} aria-label="Toolsets">

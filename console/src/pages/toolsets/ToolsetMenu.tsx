@@ -86,7 +86,7 @@ export function ToolsetMenu({ toolset, isDefault }: Props) {
 function DeleteDialog({ toolset, onClose }: { toolset: Toolset; onClose: () => void }) {
   const remove = useAction("toolset.delete");
   const navigate = useNavigate();
-  const users = useToolsetReports().data?.find((it) => it.id === toolset.id)?.clients ?? [];
+  const users = useToolsetReports().get(toolset.id)?.clients ?? [];
   const submit = () =>
     remove.run({ id: toolset.id }, () => {
       toast(`Deleted ${toolset.name}`);

@@ -15,7 +15,7 @@ import { toast } from "~/ui/toast";
 import { SAVED, UnsavedGuard } from "~/ui/UnsavedGuard";
 
 import { Patterns } from "./Patterns";
-import { ToolPicker } from "./ToolPicker";
+import { ToolSwitches } from "./ToolSwitches";
 import { ToolsetBadges, ToolsetMenu, useDuplicate } from "./ToolsetMenu";
 import { Totals } from "./Totals";
 import { useSelection } from "./useSelection";
@@ -162,7 +162,7 @@ function Editor({ isNew, saved }: { isNew: boolean; saved?: Toolset }) {
     >
       <WithPanel label="Details" panel={panel}>
         <Loaded query={catalog}>
-          {(tools) => <ToolPicker catalog={tools} selection={selection} readOnly={readOnly} />}
+          {(tools) => <ToolSwitches catalog={tools} selection={selection} readOnly={readOnly} />}
         </Loaded>
       </WithPanel>
       <UnsavedGuard when={isDirty} />

@@ -59,7 +59,7 @@ export default function ToolsetsPage() {
 
 function ToolsetTable({ toolsets }: { toolsets: Toolset[] }) {
   const defaultId = useDefaultToolset().data;
-  const reports = new Map(useToolsetReports().data?.map((report) => [report.id, report]));
+  const reports = useToolsetReports();
   const columns: Column<Toolset>[] = [
     {
       header: "Name",

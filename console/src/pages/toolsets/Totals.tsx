@@ -19,7 +19,7 @@ interface Props {
 /** What the entries come to, as they are typed, and whom a save would affect. */
 export function Totals({ id, entries, catalog }: Props) {
   const { data: reach, error } = useReach(useDebounced(entries, 80));
-  const clients = useToolsetReports().data?.find((report) => report.id === id)?.clients ?? [];
+  const clients = useToolsetReports().get(id ?? "")?.clients ?? [];
   const allBytes = catalog.reduce((sum, tool) => sum + tool.definitionBytes, 0);
   const share = Math.min(1, (reach?.definitionBytes ?? 0) / (allBytes || 1));
   return (

@@ -24,8 +24,8 @@ import css from "./Editor.module.css";
 import { HistoryDialog } from "./HistoryDialog";
 import { Inspector } from "./inspector/Inspector";
 import { fieldsIn } from "./model/nodes";
+import { OfferBadge } from "./OfferBadge";
 import { useCheck } from "./queries";
-import { Standing } from "./Standing";
 import { type Draft, useDraft } from "./useDraft";
 import { MODIFIER, useShortcuts } from "./useShortcuts";
 import { useTrial } from "./useTrial";
@@ -103,7 +103,7 @@ export function Editor({ saved, loadError }: { saved: Workflow; loadError: Error
   );
   const badges = (
     <>
-      <Standing {...analysis} />
+      <OfferBadge {...analysis} />
       {readOnly && <Badge>Read only</Badge>}
     </>
   );

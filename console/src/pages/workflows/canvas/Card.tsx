@@ -1,6 +1,6 @@
 import { Handle, type Node as FlowNode, type NodeProps, Position } from "@xyflow/react";
 import clsx from "clsx";
-import { ArrowRight, Braces, CircleAlert, LogIn, Wrench } from "lucide-react";
+import { ArrowRight, CircleAlert, LogIn } from "lucide-react";
 import { memo } from "react";
 
 import type { NodeTrace } from "~/api/schema";
@@ -22,6 +22,7 @@ import {
   typeName,
 } from "../model/definition";
 import css from "./canvas.module.css";
+import { NodeIcon } from "./NodeIcon";
 
 export type View = "summary" | "fields" | "code";
 
@@ -58,7 +59,7 @@ export const Card = memo(function Card({ data, selected, isConnectable }: Props)
     <div className={clsx(css.card, selected && css.selected, fault && css.faulty)}>
       <div className={css.head}>
         <Handle type="target" position={Position.Left} isConnectable={isConnectable} />
-        <KindIcon node={node} />
+        <NodeIcon node={node} />
         <div className="grow">
           <p className={clsx(css.title, "truncate")}>{visible(titleOf(node))}</p>
           <p className={clsx(css.kind, "mono truncate")}>
@@ -92,14 +93,6 @@ export const Card = memo(function Card({ data, selected, isConnectable }: Props)
     </div>
   );
 }, looksSame);
-
-export function KindIcon({ node }: { node: Node }) {
-  return (
-    <span className={clsx(css.icon, isTool(node) && css.toolIcon)}>
-      {isTool(node) ? <Wrench /> : <Braces />}
-    </span>
-  );
-}
 
 /** For a tool node, the code that would do the same. */
 function codeOf(node: Node) {

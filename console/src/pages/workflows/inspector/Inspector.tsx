@@ -7,7 +7,7 @@ import { visible } from "~/lib/visible";
 import { IconButton } from "~/ui/Button";
 import { Note } from "~/ui/states";
 
-import { KindIcon } from "../canvas/Card";
+import { NodeIcon } from "../canvas/NodeIcon";
 import { marksOn, NOTHING, useEditor } from "../context";
 import { markText } from "../marks";
 import { byId, edgesOf, titleAt, titleOf } from "../model/definition";
@@ -31,7 +31,7 @@ function useSubject(analysis: WorkflowAnalysis): Subject {
   const isSingle = selection.nodes.length + selection.edges.length === 1;
   const node = isSingle && byId(definition.nodes, selection.nodes[0]);
   if (node) {
-    const [icon, form] = [<KindIcon node={node} />, <NodeForm node={node} />];
+    const [icon, form] = [<NodeIcon node={node} />, <NodeForm node={node} />];
     return { kind: "node", id: node.id, icon, title: titleOf(node), form };
   }
   const edge = isSingle && byId(edgesOf(definition), selection.edges[0]);

@@ -60,6 +60,7 @@ function Signature({ schema }: { schema: unknown }) {
   ));
 }
 
+/** The defaults are copied from crates/toolcrib-workflow/src/limits.rs, and only shown. */
 const LIMITS = new Map<string, [label: string, byDefault: number]>([
   ["timeoutMs", ["Time, in ms", 30_000]],
   ["memoryMiB", ["Memory, in MiB", 64]],

@@ -30,7 +30,7 @@ interface Props {
   readOnly: boolean;
 }
 
-export function ToolPicker({ catalog, selection, readOnly }: Props) {
+export function ToolSwitches({ catalog, selection, readOnly }: Props) {
   const [query, setQuery] = useState("");
   const [effect, setEffect] = useState<Effect | "">("");
   const [show, setShow] = useState<"all" | "on">("all");

@@ -3,7 +3,7 @@ import { count } from "~/lib/format";
 import { Badge, EffectBadge } from "~/ui/Badge";
 
 /** The effect of a workflow that is offered as a tool, or else that it is a draft. */
-export function Standing({ effect, faults }: Pick<WorkflowAnalysis, "effect" | "faults">) {
+export function OfferBadge({ effect, faults }: Pick<WorkflowAnalysis, "effect" | "faults">) {
   if (effect) return <EffectBadge effect={effect} />;
   return (
     <Badge
