@@ -57,6 +57,28 @@ test("a diff shows its note, and not its file names as changes", async ({
   await call;
 });
 
+test("a call that arrives does not call back a person who is leaving", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  const agent = await gateway.addAgent("coder");
+  await open("/approvals");
+  await expect(page.getByText("Nothing is waiting")).toBeVisible();
+  let release = () => {};
+  const released = new Promise<void>((resolve) => (release = resolve));
+  await page.route(/ActivityPage.*\.js$/, (route) => released.then(() => route.continue()));
+  await page.getByRole("link", { name: "Activity" }).click();
+
+  const call = agent.callTool(write("notes.md"));
+  await expect(page.getByRole("list", { name: "Approvals" })).toContainText("notes.md");
+  release();
+  await expect(page.getByRole("heading", { name: "Activity" })).toBeVisible();
+  await open("/approvals");
+  await press(page, "d");
+  await call;
+});
+
 test("a denial's note reaches the agent", async ({ page, gateway, open }) => {
   const call = (await gateway.addAgent("coder")).callTool(write("notes.md"));
   await open("/approvals");

@@ -1,7 +1,7 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { ChevronLeft } from "lucide-react";
 import { useEffect, useRef } from "react";
-import { Link, useLocation, useNavigate, useParams } from "react-router";
+import { Link, useLocation, useNavigate, useNavigation, useParams } from "react-router";
 
 import type { Approval } from "~/api/schema";
 import { formatCaller } from "~/lib/format";
@@ -40,9 +40,12 @@ export function Inbox({ view, base, approvals }: Props) {
   useHotkeys({ j: () => step(1), k: () => step(-1) });
 
   const first = approvals[0]?.id;
+  const isLeaving = useNavigation().state !== "idle";
   useEffect(() => {
+    // This page stays while the next one loads, and must not call the person back.
+    if (isLeaving || location.hash !== `#${visit.pathname}${visit.search}`) return;
     if (!id && first && !isPhone) void navigate(`${base}/${first}`, { replace: true });
-  }, [id, first, isPhone, base, navigate, visit]);
+  }, [id, first, isPhone, isLeaving, base, navigate, visit]);
 
   const next = approvals[place + 1] ?? approvals.find((it) => it.id !== id);
   const moveOn = () => {
