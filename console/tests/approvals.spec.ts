@@ -79,6 +79,22 @@ test("a call that arrives does not call back a person who is leaving", async ({
   await call;
 });
 
+test("a decision does not call back a person who is leaving", async ({ page, gateway, open }) => {
+  const call = (await gateway.addAgent("coder")).callTool(write("notes.md"));
+  await open("/approvals");
+  await expect(page.getByRole("article", { name: "Approval" })).toContainText("notes.md");
+  let release = () => {};
+  const released = new Promise<void>((resolve) => (release = resolve));
+  await page.route(/ActivityPage.*\.js$/, (route) => released.then(() => route.continue()));
+  await page.getByRole("link", { name: "Activity" }).click();
+
+  await press(page, "d");
+  await call;
+  await expect(page.getByText("Denied files.write_file")).toBeVisible();
+  release();
+  await expect(page.getByRole("heading", { name: "Activity" })).toBeVisible();
+});
+
 test("a denial's note reaches the agent", async ({ page, gateway, open }) => {
   const call = (await gateway.addAgent("coder")).callTool(write("notes.md"));
   await open("/approvals");

@@ -41,7 +41,9 @@ export function Inbox({ view, base, approvals }: Props) {
 
   const first = approvals[0]?.id;
   const isLeaving = useNavigation().state !== "idle";
+  const isLeavingNow = useRef(false);
   useEffect(() => {
+    isLeavingNow.current = isLeaving;
     // This page stays while the next one loads, and must not call the person back.
     if (isLeaving || location.hash !== `#${visit.pathname}${visit.search}`) return;
     if (!id && first && !isPhone) void navigate(`${base}/${first}`, { replace: true });
@@ -50,7 +52,7 @@ export function Inbox({ view, base, approvals }: Props) {
   const next = approvals[place + 1] ?? approvals.find((it) => it.id !== id);
   const moveOn = () => {
     // Unless the person has gone elsewhere meanwhile.
-    if (location.hash === `#${base}/${id ?? ""}`) open(next);
+    if (!isLeavingNow.current && location.hash === `#${base}/${id ?? ""}`) open(next);
   };
   const detail = id && (
     <ApprovalDetail key={id} id={id} listed={approvals[place]} onDecided={moveOn} />
