@@ -5,7 +5,8 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::{AdminError, Result};
-use crate::config::{Config, credentials};
+use crate::config::Config;
+use crate::config::credentials::{self, Typed};
 use crate::gateway::{Edit, Found};
 
 /// `settings` as operators are shown them.
@@ -37,7 +38,7 @@ pub(super) async fn set_entry<T: Serialize + DeserializeOwned>(
     let mut secrets = edit.secrets().await?;
     let mut stowed: Vec<(String, String)> = Vec::new();
     let mut settings = json!(new);
-    credentials::replace(&mut settings, &mut |key, credential| {
+    credentials::replace(&mut settings, &mut |Typed { name: key, value: credential, .. }| {
         typed.iter().find(|typed| *typed == credential)?;
         let stem = format!("{name:.28}-{key:.28}")
             .replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");

@@ -55,8 +55,32 @@ fn without_scheme(value: &str) -> &str {
         .trim()
 }
 
-/// The credentials that stand in `settings` themselves, and not as references. A plain word such as
-/// a test database's `postgres` is left out: masking it would garble ordinary results.
+/// A credential as it stands in settings.
+pub(crate) struct Typed<'a> {
+    /// What it goes by.
+    pub name: &'a str,
+    pub value: &'a str,
+    /// The variable's or flag's name, and any text before it.
+    label: &'a str,
+}
+
+impl Typed<'_> {
+    /// Masking an ordinary word would garble results. So a short word counts only where nothing else
+    /// can stand, unlike in `SORT_KEY` or `AUTH_MODE`, and a test database's `postgres` never does.
+    fn is_ordinary(&self) -> bool {
+        const CERTAIN: [&str; 7] =
+            ["bearer", "password", "passwd", "pass", "secret", "token", "apikey"];
+        const STOCK: [&str; 5] = ["postgres", "password", "true", "false", "none"];
+        let label = self.label.to_ascii_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+        let is_in_url = self.label.contains("://") && self.label.ends_with(':');
+        let is_certain = is_in_url || CERTAIN.iter().any(|end| label.ends_with(end));
+        let is_plain = |c: char| c.is_ascii_alphabetic() || label.ends_with("key") && c == '_';
+        STOCK.iter().any(|word| word.eq_ignore_ascii_case(self.value))
+            || (!is_certain && self.value.len() < 16 && self.value.chars().all(is_plain))
+    }
+}
+
+/// The credentials that stand in `settings` themselves, and not as references.
 pub(crate) fn typed_into(settings: &impl Serialize) -> Vec<String> {
     typed(settings).into_iter().map(|(_, credential)| credential).collect()
 }
@@ -68,12 +92,9 @@ pub(crate) fn names_typed_into(settings: &impl Serialize) -> Vec<String> {
 
 fn typed(settings: &impl Serialize) -> Vec<(String, String)> {
     let mut found = Vec::new();
-    replace(&mut serde_json::json!(settings), &mut |name, credential| {
-        // A `SORT_KEY` is no credential, and only its value tells.
-        let may_be_ordinary = name.to_ascii_lowercase().ends_with("key");
-        let is_plain = |c: char| c.is_ascii_alphabetic() || may_be_ordinary && c == '_';
-        if credential.len() >= 16 || !credential.chars().all(is_plain) {
-            found.push((name.to_owned(), credential.to_owned()));
+    replace(&mut serde_json::json!(settings), &mut |typed| {
+        if !typed.is_ordinary() {
+            found.push((typed.name.to_owned(), typed.value.to_owned()));
         }
         None
     });
@@ -91,36 +112,45 @@ pub(crate) fn redacted(mut settings: Value) -> Value {
     if let Some(text) = settings.get_mut("toml") {
         *text = MASKED.into();
     }
-    replace(&mut settings, &mut |_, _| Some(MASKED.to_owned()));
+    replace(&mut settings, &mut |_| Some(MASKED.to_owned()));
     settings
 }
 
-/// Offers each credential in `settings`, with the name that it goes by, for replacement.
-pub(crate) fn replace(settings: &mut Value, with: &mut dyn FnMut(&str, &str) -> Option<String>) {
+type Replacer<'a> = dyn FnMut(Typed<'_>) -> Option<String> + 'a;
+
+/// Offers each credential in `settings` for replacement.
+pub(crate) fn replace(settings: &mut Value, with: &mut Replacer<'_>) {
     for (key, value) in settings.as_object_mut().into_iter().flatten() {
         match (key.as_str(), value) {
-            ("token" | "client_secret", value) => replace_in(value, key, true, with),
-            ("url", value) => replace_in(value, key, false, with),
+            ("token" | "client_secret", value) => replace_in(value, key, Some(key), with),
+            ("url", value) => replace_in(value, key, None, with),
             // A secret's own value, or a login's code, is never a reference, whatever it looks like.
-            ("value" | "callback", value) => *value = with(key, &value.to_string()).into(),
+            ("value" | "callback", value) => {
+                *value = with(Typed { name: key, value: &value.to_string(), label: key }).into();
+            }
             ("env" | "headers", Value::Object(named)) => {
                 for (name, value) in named {
-                    replace_in(value, name, is_secret_name(name), with);
+                    replace_in(
+                        value,
+                        name,
+                        Some(name.as_str()).filter(|it| is_secret_name(it)),
+                        with,
+                    );
                 }
             }
             ("args", Value::Array(args)) => {
-                let mut follows_flag = false;
+                let mut flag = None::<String>;
                 for arg in args {
                     let text = arg.as_str().unwrap_or_default().to_owned();
-                    replace_in(arg, key, follows_flag && !text.starts_with('-'), with);
-                    follows_flag = is_secret_flag(&text);
+                    replace_in(arg, key, flag.as_deref().filter(|_| !text.starts_with('-')), with);
+                    flag = Some(text).filter(|it| is_secret_flag(it));
                 }
             }
             ("clients", Value::Object(clients)) => {
                 for (client, own) in clients {
-                    let mut with =
-                        |name: &str, found: &str| with(&format!("{client}-{name}"), found);
-                    replace(own, &mut with);
+                    replace(own, &mut |typed| {
+                        with(Typed { name: &format!("{client}-{}", typed.name), ..typed })
+                    });
                 }
             }
             ("settings" | "patch" | "oauth", value) => replace(value, with),
@@ -129,18 +159,17 @@ pub(crate) fn replace(settings: &mut Value, with: &mut dyn FnMut(&str, &str) -> 
     }
 }
 
-fn replace_in(
-    value: &mut Value,
-    name: &str,
-    is_secret: bool,
-    with: &mut dyn FnMut(&str, &str) -> Option<String>,
-) {
+/// With a `telling` name or flag, all of `value` is a credential.
+fn replace_in(value: &mut Value, name: &str, telling: Option<&str>, with: &mut Replacer<'_>) {
     let Value::String(text) = value else { return };
     let original = text.clone();
-    for credential in within(&original, is_secret).into_iter().filter(|it| !it.contains("${")) {
+    for credential in
+        within(&original, telling.is_some()).into_iter().filter(|it| !it.contains("${"))
+    {
         // The last, since a password can equal the user or the scheme before it.
         if let Some(at) = text.rfind(credential)
-            && let Some(replacement) = with(name, credential)
+            && let label = [telling.unwrap_or_default(), text.split_at(at).0].concat()
+            && let Some(replacement) = with(Typed { name, value: credential, label: &label })
         {
             text.replace_range(at..at + credential.len(), &replacement);
         }
@@ -176,5 +205,17 @@ mod tests {
         assert_eq!(redacted(settings("s3")), settings("[masked]"));
         assert_eq!(typed_into(&settings("s3")), ["s3"; 7]);
         assert_eq!(typed_into(&settings("postgres")), [""; 0]);
+    }
+
+    #[test]
+    fn a_plain_word_is_a_credential_only_where_nothing_else_can_stand() {
+        let settings = json!({
+            "args": ["--password", "one", "--token=two", "db://me:three@db", "--auth-mode", "interactive",
+                     "--sort-key", "created_at"],
+            "env": {"DB_PASSWORD": "four", "AUTH_TYPE": "kerberos", "USE_TOKEN": "true"},
+            "headers": {"X-Api-Key": "five", "Authorization": "Bearer six"},
+            "url": "https://example.com/mcp?api_key=seven&sort_key=name",
+        });
+        assert_eq!(typed_into(&settings), ["one", "two", "three", "four", "five", "six", "seven"]);
     }
 }

@@ -170,3 +170,11 @@ async fn the_admin_token_is_passed_to_no_source() {
     let checked = sandbox.env("TOOLCRIB_ADMIN_TOKEN", STORED_END).run("check").await.failure();
     assert_contains(checked.stderr, "TOOLCRIB_ADMIN_TOKEN is never passed on");
 }
+
+#[tokio::test]
+async fn adding_a_source_stores_a_plain_password_apart_and_names_a_mistyped_secret() {
+    let sandbox = Sandbox::new("");
+    let line = "source add db --env DB_PASSWORD=swordfish --env A=${secret:db-DB_PASWORD} -- true";
+    assert_contains(sandbox.run(line).await.failure().stderr, "did you mean `db-DB_PASSWORD`?");
+    assert_eq!(sandbox.home_files_holding("swordfish"), ["secrets.toml"]);
+}
