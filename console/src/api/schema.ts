@@ -388,7 +388,7 @@ export interface Api {
       result: {
         client: Client;
         /**
-         * Shown this once. `null` for `anonymous`, and for a client with `claims` or its own `token`.
+         * Shown this once. `client.add` gives `null` for `anonymous`, and for a client with `claims` or its own `token`.
          */
         token?: string | null;
       };
@@ -415,7 +415,7 @@ export interface Api {
       result: {
         client: Client;
         /**
-         * Shown this once. `null` for `anonymous`, and for a client with `claims` or its own `token`.
+         * Shown this once. `client.add` gives `null` for `anonymous`, and for a client with `claims` or its own `token`.
          */
         token?: string | null;
       };

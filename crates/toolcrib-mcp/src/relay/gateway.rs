@@ -243,9 +243,12 @@ fn unreachable(Unreachable { cause, connected }: Unreachable) -> RpcError {
     if connected {
         return interrupted(cause);
     }
-    RpcError::internal(format!(
-        "the toolcrib gateway is not reachable ({cause}); start it with `toolcrib serve`"
-    ))
+    let advice = if cause.contains("certificate") {
+        "use a name that is on its certificate, and give a private authority's in SSL_CERT_FILE"
+    } else {
+        "start it with `toolcrib serve`"
+    };
+    RpcError::internal(format!("the toolcrib gateway is not reachable ({cause}); {advice}"))
 }
 
 pub(super) fn interrupted(cause: impl std::fmt::Display) -> RpcError {

@@ -19,7 +19,7 @@ use crate::support::{Heard, Hearing, call, timed, tool_call, while_time_stands};
 
 #[tokio::test]
 async fn a_message_may_have_64_mib() {
-    let (piped, mut pipes, _) = connect(Era::Legacy).await;
+    let (piped, mut peer, _) = connect(Era::Legacy).await;
     let (remote, mut site) = without_stream().await;
     for (size, is_refused) in [(64 << 20, false), ((64 << 20) + 1, true)] {
         let reply = |request: &Value| {
@@ -27,8 +27,8 @@ async fn a_message_may_have_64_mib() {
             result_for(request, format!(r#"{{"a":"{padding}"}}"#))
         };
         let (on_stdio, ()) = tokio::join!(call(&piped), async {
-            let request = pipes.expect("tools/call").await;
-            pipes.write(reply(&request)).await;
+            let request = peer.expect("tools/call").await;
+            peer.write(reply(&request)).await;
         });
         let (over_http, ()) = tokio::join!(call(&remote), async {
             let visit = site.expect("tools/call").await;

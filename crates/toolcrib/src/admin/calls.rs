@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{CallError, Gate, Origin, Request, Snapshot};
+use toolcrib_engine::{CallError, Gate, Origin, Request};
 use toolcrib_json::Json;
 use toolcrib_policy::Outcome;
 
 use super::{AdminError, Code, Context, Result, clients};
 use crate::gateway::{pending_result, workflows};
-use crate::sources::Patience;
+use crate::sources::{Health, Patience};
 
 /// Calls a tool as a client would: through its grant, the rules, approvals and the log.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -73,7 +73,7 @@ pub(super) async fn call(context: &Context, params: CallTool) -> Result<Called> 
         Err(error @ (CallError::Failed(_) | CallError::Rpc { .. })) => {
             Ok(Called { result: error.to_result(), pending_approval: None })
         }
-        Err(error) => Err(refusal(&context.gateway.gate.snapshot(), &request, &error)),
+        Err(error) => Err(refusal(context, &request, &error)),
     }
 }
 
@@ -104,7 +104,7 @@ pub(crate) struct Explanation {
 
 pub(super) async fn explain(context: &Context, params: Explain) -> Result<Explanation> {
     let request = request(context, params.client, params.tool, params.arguments).await?;
-    explanation(&context.gateway.gate, made_by(context, params.subject, request)).await
+    explanation(context, &context.gateway.gate, made_by(context, params.subject, request)).await
 }
 
 /// `request`, as `subject` would make it. Only for explaining, since nobody has proven who that is.
@@ -116,7 +116,11 @@ pub(super) fn made_by(context: &Context, subject: Option<String>, request: Reque
     Request { origin: Some(Arc::new(origin)), ..request }
 }
 
-pub(super) async fn explanation(gate: &Gate, request: Request) -> Result<Explanation> {
+pub(super) async fn explanation(
+    context: &Context,
+    gate: &Gate,
+    request: Request,
+) -> Result<Explanation> {
     match gate.explain(&request).await {
         Ok((ruling, arguments)) => {
             let reasons = ruling.reasons.iter().map(ToString::to_string).collect();
@@ -127,7 +131,7 @@ pub(super) async fn explanation(gate: &Gate, request: Request) -> Result<Explana
             reasons: vec![why],
             arguments: request.arguments,
         }),
-        Err(error) => Err(refusal(&gate.snapshot(), &request, &error)),
+        Err(error) => Err(refusal(context, &request, &error)),
     }
 }
 
@@ -158,16 +162,23 @@ pub(super) async fn request(
 }
 
 /// Unlike the client, an operator is told the real reason.
-fn refusal(snapshot: &Snapshot, request: &Request, error: &CallError) -> AdminError {
+fn refusal(context: &Context, request: &Request, error: &CallError) -> AdminError {
     let Request { tool, client, .. } = request;
     if !matches!(error, CallError::UnknownTool(_)) {
         return AdminError::new(Code::InvalidRequest, error.to_string());
     }
+    let snapshot = context.gateway.gate.snapshot();
     let unknown = AdminError::not_found(
         "tool",
         tool,
         snapshot.catalog().tools().map(|tool| tool.id().as_str()),
     );
+    let name = tool.split_once('.').or_else(|| tool.split_once("__")).map_or("", |(name, _)| name);
+    if let Some(source) = context.gateway.sources.get(name)
+        && let Health::Failed(cause) = source.instances.configured_for(client).health()
+    {
+        return unknown.hint(format!("its source has failed: {cause}"));
+    }
     match (snapshot.guess(tool), &unknown.hint) {
         (Some(_), _) => {
             unknown.hint(format!("it exists, but is in none of the toolsets of `{client}`"))

@@ -68,7 +68,7 @@ pub(crate) struct Many {
 #[schemars(inline)]
 pub(crate) struct WithToken {
     pub client: Client,
-    /// Shown this once. `null` for `anonymous`, and for a client with `claims` or its own `token`.
+    /// Shown this once. `client.add` gives `null` for `anonymous`, and for a client with `claims` or its own `token`.
     pub token: Option<String>,
 }
 
@@ -151,9 +151,12 @@ pub(super) async fn rotate(context: &Context, Rotate { name }: Rotate) -> Result
     let config = on_disk.as_ref().map_or(&*setup.definitions.config, |found| &found.value);
     if existing(config, &name)?.token.is_some() || name == ANONYMOUS {
         let message = format!("client `{name}` does not use an issued token");
-        return Err(
-            AdminError::new(Code::InvalidRequest, message).hint("see its `token` in toolcrib.toml")
-        );
+        let why = if name == ANONYMOUS {
+            "it is whoever comes without one"
+        } else {
+            "see its `token` in toolcrib.toml"
+        };
+        return Err(AdminError::new(Code::InvalidRequest, message).hint(why));
     }
     let token = operators::issue(&context.gateway, Role::Client, &name, Vec::new()).await?;
     edit.apply().await?;

@@ -82,5 +82,5 @@ pub(super) async fn try_out(context: &Context, params: Try) -> Result<Explanatio
         Snapshot::new(context.gateway.sources.catalog(), [client], rules, real.mask().clone());
     let rehearsal = Gate::new(Arc::new(NoStore));
     rehearsal.publish(Arc::new(draft));
-    calls::explanation(&rehearsal, calls::made_by(context, subject, request)).await
+    calls::explanation(context, &rehearsal, calls::made_by(context, subject, request)).await
 }

@@ -108,7 +108,7 @@ pub(super) async fn run(admin: &Admin, Args { all, command }: Args) -> Outcome {
                     caller(&it.client, it.subject.as_deref()),
                     it.tool,
                     it.answer.by,
-                    it.expires_at_ms.map_or("revoked".to_owned(), output::time),
+                    it.expires_at_ms.map_or("no end".to_owned(), output::time),
                     arguments,
                 ]
             };

@@ -9,6 +9,7 @@ use tokio::time::{sleep, timeout};
 use super::{Admin, Outcome, output, sources};
 use crate::admin::{self, status};
 use crate::apps::{App, Connection};
+use crate::gateway::Definitions;
 use crate::problem::Problem;
 use crate::serving::DRAIN;
 
@@ -46,7 +47,10 @@ pub(super) async fn status(admin: &Admin) -> Outcome {
         output::line(format!("Connected apps: {}", output::list(&apps)));
         let rows = listed.iter().map(|it| [it.name.clone(), sources::condition(it)]);
         output::table(["SOURCE", "STATE"], rows, "No sources.");
-        problems.iter().for_each(output::report);
+        // Every command ends with those.
+        let on_disk = Definitions::faults_on_disk(&admin.home);
+        let is_other = |it: &&Problem| on_disk.iter().all(|fault| fault.message != it.message);
+        problems.iter().filter(is_other).for_each(output::report);
     })
 }
 
@@ -55,7 +59,11 @@ pub(super) async fn stop(admin: &Admin) -> Outcome {
         return admin.show(json!({"stopped": false}), |_| output::line("No gateway runs."));
     };
     let pid = address.pid;
-    admin.call(status::Stop { pid }).await?;
+    // Stopping is recorded like any change, and so needs the store.
+    admin.call(status::Stop { pid }).await.map_err(|problem| match problem.hint {
+        Some(_) => problem,
+        None => problem.hint(format!("`kill {pid}` stops it in the same way")),
+    })?;
     let ended = timeout(DRAIN + EXIT_PATIENCE, async {
         while admin.home.running_gateway().await.is_some_and(|it| it.pid == pid) {
             sleep(EXIT_RETRY).await;

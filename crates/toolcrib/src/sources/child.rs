@@ -43,7 +43,12 @@ impl Child {
             format!("cannot start `{}`: {cause}", program.command.display())
         };
         let (mut process, tree) = ProcessTree::spawn(&mut command, program.confinement.as_ref())
-            .map_err(|error| failed(&error))?;
+            .map_err(|error| match (error.kind(), &program.confinement) {
+                (std::io::ErrorKind::PermissionDenied, Some(_)) => failed(&format_args!(
+                    "{error}; if it is a script, `sandbox.read` must have the folder where its interpreter really is"
+                )),
+                _ => failed(&error),
+            })?;
         let (Some(input), Some(output), Some(errors)) =
             (process.stdin.take(), process.stdout.take(), process.stderr.take())
         else {

@@ -317,3 +317,12 @@ async fn a_url_that_leads_to_a_web_page_gets_a_hint_about_its_path() {
     let refused = Sandbox::new("").run(&line).await.failure();
     assert_contains(refused.stderr, "404 Not Found with a web page; check the URL's path");
 }
+
+#[tokio::test]
+async fn status_tells_of_a_broken_config_once() {
+    let gateway = Gateway::with("").await;
+    gateway.sandbox.configure("[");
+    gateway.problem("unquoted keys").await;
+    let said = gateway.sandbox.run("status").await.success().stderr;
+    assert_eq!(said.matches("toolcrib.toml:").count(), 1, "{said}");
+}

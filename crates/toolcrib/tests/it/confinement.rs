@@ -79,6 +79,18 @@ async fn a_sandbox_that_cannot_be_made_starts_nothing() {
 }
 
 #[tokio::test]
+async fn an_interpreter_outside_the_sandbox_is_named_as_a_cause() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let user = Sandbox::new("[sources.s]\ncommand = '~/project/server'\nsandbox = {}");
+    std::fs::copy("/bin/sh", user.path("sh")).unwrap();
+    user.write("project/server", format!("#!{}\n", user.path("sh").display()));
+    std::fs::set_permissions(user.path("project/server"), PermissionsExt::from_mode(0o755))
+        .unwrap();
+    assert_contains(user.run("check").await.failure().stderr, "where its interpreter really is");
+}
+
+#[tokio::test]
 async fn only_a_source_without_a_sandbox_is_called_unconfined() {
     let upstream = Upstream::new(Era::Modern, [reading("read_file")]);
     let (free, held) = (upstream.over_stdio(), upstream.over_stdio());

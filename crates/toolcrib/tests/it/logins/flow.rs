@@ -196,6 +196,14 @@ async fn a_removed_source_gives_its_tokens_back_unless_the_removal_fails() {
 }
 
 #[tokio::test]
+async fn an_operator_is_told_that_a_tool_is_missing_for_want_of_a_login() {
+    let hosted = Hosted::new().await;
+    let gateway = Gateway::with(config(&hosted, "")).await;
+    let refused = gateway.sandbox.run("call up.whoami --as ann").await.failure();
+    assert_contains(refused.stderr, "`toolcrib source login up`");
+}
+
+#[tokio::test]
 async fn an_approval_holds_for_one_login_only() {
     let hosted = Hosted::new().await;
     let gateway =

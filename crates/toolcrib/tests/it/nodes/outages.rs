@@ -19,6 +19,7 @@ async fn while_the_database_is_down_only_reads_go_on_and_none_of_their_records_i
     }
     assert_contains(node.rpc_error("client.add", json!({"name": "cy"})).await, "UNAVAILABLE");
     node.problem("the store is out of reach").await;
+    assert_contains(node.sandbox.run("stop").await.failure().stderr, "hint: `kill ");
 
     postgres.restart().await;
     node.becomes_ready(true).await;

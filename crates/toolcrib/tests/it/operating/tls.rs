@@ -41,7 +41,9 @@ async fn a_renewed_certificate_is_served_and_a_broken_one_is_not() {
     let token = sandbox.json("client rotate ann").await["token"].take();
     let list = async |root: &str| list(&gateway, token.as_str().unwrap(), &url, root).await;
     assert_contains(list(&first.0).await, "files__read_file");
-    assert_contains(list(&second.0).await, "invalid peer certificate");
+    let untrusted = list(&second.0).await;
+    assert_contains(&untrusted, "invalid peer certificate");
+    assert_contains(&untrusted, "SSL_CERT_FILE");
 
     sandbox.write(CERTIFICATE, format!("\u{feff}{}", second.0.replace('\n', "\r\n")));
     eventually("a complaint", async || gateway.stderr().contains("is not the key of")).await;
