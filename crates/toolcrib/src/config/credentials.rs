@@ -65,18 +65,31 @@ pub(crate) struct Typed<'a> {
 }
 
 impl Typed<'_> {
-    /// Masking an ordinary word would garble results. So a short word counts only where nothing else
-    /// can stand, unlike in `SORT_KEY` or `AUTH_MODE`, and a test database's `postgres` never does.
-    fn is_ordinary(&self) -> bool {
-        const CERTAIN: [&str; 7] =
-            ["bearer", "password", "passwd", "pass", "secret", "token", "apikey"];
-        const STOCK: [&str; 5] = ["postgres", "password", "true", "false", "none"];
-        let label = self.label.to_ascii_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-        let is_in_url = self.label.contains("://") && self.label.ends_with(':');
-        let is_certain = is_in_url || CERTAIN.iter().any(|end| label.ends_with(end));
-        let is_plain = |c: char| c.is_ascii_alphabetic() || label.ends_with("key") && c == '_';
-        STOCK.iter().any(|word| word.eq_ignore_ascii_case(self.value))
-            || (!is_certain && self.value.len() < 16 && self.value.chars().all(is_plain))
+    /// Masking an ordinary word would garble results. So a short one counts only where nothing else
+    /// can stand, unlike in `AUTH_MODE`, and if it is not also among the `open` settings, as a test
+    /// database's name is.
+    fn is_ordinary(&self, open: &str) -> bool {
+        const STOCK: &str = "postgres password changeme placeholder true false none \
+                             enabled disabled required optional";
+        // A `SORT_KEY` is no credential, and only its value tells.
+        let may_be_field = self.name.to_ascii_lowercase().ends_with("key");
+        let is_plain = |c: char| c.is_ascii_alphabetic() || may_be_field && c == '_';
+        let word = self.value.to_ascii_lowercase();
+        word.len() < 16
+            && word.chars().all(is_plain)
+            && (!self.is_certain() || STOCK.split(' ').any(|it| it == word) || open.contains(&word))
+    }
+
+    fn is_certain(&self) -> bool {
+        const ENDINGS: &str = "password passwd secret token apikey secretkey accesskey privatekey \
+                               authorization bearer basic";
+        let label = self.label.to_ascii_lowercase();
+        let words: Vec<_> =
+            label.split(|c: char| !c.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
+        let joined = words.concat();
+        (label.contains("://") && label.ends_with(':'))
+            || words.last() == Some(&"pass")
+            || ENDINGS.split(' ').any(|end| joined.ends_with(end))
     }
 }
 
@@ -92,8 +105,10 @@ pub(crate) fn names_typed_into(settings: &impl Serialize) -> Vec<String> {
 
 fn typed(settings: &impl Serialize) -> Vec<(String, String)> {
     let mut found = Vec::new();
-    replace(&mut serde_json::json!(settings), &mut |typed| {
-        if !typed.is_ordinary() {
+    let mut settings = serde_json::json!(settings);
+    let open = redacted(settings.clone()).to_string().to_ascii_lowercase();
+    replace(&mut settings, &mut |typed| {
+        if !typed.is_ordinary(&open) {
             found.push((typed.name.to_owned(), typed.value.to_owned()));
         }
         None
@@ -162,18 +177,23 @@ pub(crate) fn replace(settings: &mut Value, with: &mut Replacer<'_>) {
 /// With a `telling` name or flag, all of `value` is a credential.
 fn replace_in(value: &mut Value, name: &str, telling: Option<&str>, with: &mut Replacer<'_>) {
     let Value::String(text) = value else { return };
-    let original = text.clone();
-    for credential in
-        within(&original, telling.is_some()).into_iter().filter(|it| !it.contains("${"))
-    {
-        // The last, since a password can equal the user or the scheme before it.
-        if let Some(at) = text.rfind(credential)
-            && let label = [telling.unwrap_or_default(), text.split_at(at).0].concat()
-            && let Some(replacement) = with(Typed { name, value: credential, label: &label })
+    // By position, since a password can equal the user before it or the database after it.
+    let start = |part: &str| part.as_ptr().addr() - text.as_ptr().addr();
+    let mut found = within(text, telling.is_some());
+    found.retain(|it| !it.contains("${"));
+    found.sort_by_key(|it| (start(it), std::cmp::Reverse(it.len())));
+    let (mut replaced, mut done) = (String::new(), 0);
+    for value in found {
+        let before = text.split_at(start(value)).0;
+        let label = [telling.unwrap_or_default(), before].concat();
+        if let Some(between) = before.get(done..)
+            && let Some(replacement) = with(Typed { name, value, label: &label })
         {
-            text.replace_range(at..at + credential.len(), &replacement);
+            replaced.extend([between, &replacement]);
+            done = before.len() + value.len();
         }
     }
+    *text = replaced + text.split_at(done).1;
 }
 
 #[cfg(test)]
@@ -211,11 +231,21 @@ mod tests {
     fn a_plain_word_is_a_credential_only_where_nothing_else_can_stand() {
         let settings = json!({
             "args": ["--password", "one", "--token=two", "db://me:three@db", "--auth-mode", "interactive",
-                     "--sort-key", "created_at"],
-            "env": {"DB_PASSWORD": "four", "AUTH_TYPE": "kerberos", "USE_TOKEN": "true"},
+                     "--sort-key", "relevance", "--secret-key", "my_key"],
+            "env": {"DB_PASSWORD": "four", "AUTH_TYPE": "kerberos", "USE_TOKEN": "true",
+                    "AUTH_BYPASS": "always", "CLICKHOUSE_PASSWORD": "clickhouse"},
             "headers": {"X-Api-Key": "five", "Authorization": "Bearer six"},
             "url": "https://example.com/mcp?api_key=seven&sort_key=name",
         });
-        assert_eq!(typed_into(&settings), ["one", "two", "three", "four", "five", "six", "seven"]);
+        assert_eq!(
+            typed_into(&settings),
+            ["one", "two", "three", "my_key", "four", "five", "six", "seven"]
+        );
+    }
+
+    #[test]
+    fn a_password_is_replaced_where_it_stands() {
+        let url = |secret| json!({"url": format!("db://a1:{secret}@db/a1?token={secret}&user=a1")});
+        assert_eq!(redacted(url("a1")), url("[masked]"));
     }
 }
