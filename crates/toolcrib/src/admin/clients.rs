@@ -172,8 +172,12 @@ pub(crate) struct Remove {
 }
 
 pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result<Removed> {
-    // The next client of this name must not act with this one's credentials.
-    login::logout_where(&context.gateway, |_, client| client == Some(&name)).await?;
+    // The next client of this name must not act with this one's credentials, so they go first,
+    // unless the config cannot even be read.
+    context.gateway.edit().await?.config().await?;
+    for login in login::Leaving::all(&context.gateway, |_, client| client == Some(&name)) {
+        login::logout(&context.gateway, login).await?;
+    }
     let edit = context.gateway.edit().await?;
     let mut config = edit.config().await?;
     let removed = config.value.spec.clients.contains_key(&name);

@@ -175,7 +175,8 @@ pub(super) async fn logout(
 ) -> Result<LoggedOut> {
     check_source_name(&name).map_err(AdminError::invalid)?;
     client.iter().try_for_each(|it| check_name("client", it)).map_err(AdminError::invalid)?;
-    let done = login::logout(&context.gateway, &name, client.as_deref()).await?;
+    let leaving = login::Leaving::new(&context.gateway, &name, client.as_deref());
+    let done = login::logout(&context.gateway, leaving).await?;
     Ok(LoggedOut { removed: done.was_stored, revoked: done.is_revoked })
 }
 

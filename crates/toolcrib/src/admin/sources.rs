@@ -217,13 +217,16 @@ pub(crate) struct Remove {
 }
 
 pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result<Removed> {
-    crate::login::logout_where(&context.gateway, |source, _| source == name).await?;
+    let logins = crate::login::Leaving::all(&context.gateway, |source, _| source == name);
     let edit = context.gateway.edit().await?;
     let mut config = edit.config().await?;
     let removed = config.value.spec.sources.contains_key(&name);
     config.save(config.preview(|editor| editor.remove_entry("sources", &name))?).await?;
     context.gateway.database.forget_pins(&name).await?;
     edit.apply().await?;
+    for login in logins {
+        crate::login::logout(&context.gateway, login).await?;
+    }
     Ok(Removed { removed })
 }
 

@@ -122,23 +122,34 @@ fn secret_name(source: &str, client: Option<&str>) -> String {
     format!("{LOGIN_PREFIX}{source}{}", client.unwrap_or_default())
 }
 
-/// Logs out of each login that `is_meant` by its source and client, before one of those is removed.
-pub(crate) async fn logout_where(
-    gateway: &Gateway,
-    is_meant: impl Fn(&str, Option<&str>) -> bool,
-) -> Result<(), Problem> {
-    // A removal that is going to fail must cost no login.
-    gateway.edit().await?.config().await?;
-    let secrets = gateway.setup().definitions.secrets.clone();
-    let owners: Vec<_> =
-        secrets.logins().filter_map(|(name, _)| name.strip_prefix(LOGIN_PREFIX)).collect();
-    for owner in owners {
-        let (source, client) = owner.split_once(':').map_or((owner, None), |it| (it.0, Some(it.1)));
-        if is_meant(source, client) {
-            logout(gateway, source, client).await?;
-        }
+/// A login to be ended, with the settings that revoking it needs even once its source is gone.
+pub(crate) struct Leaving {
+    source: String,
+    client: Option<String>,
+    settings: OAuthSpec,
+}
+
+impl Leaving {
+    pub(crate) fn new(gateway: &Gateway, source: &str, client: Option<&str>) -> Self {
+        let settings = gateway.login(source, client).map(|login| login.settings.clone());
+        let (source, client) = (source.to_owned(), client.map(str::to_owned));
+        Self { source, client, settings: settings.unwrap_or_default() }
     }
-    Ok(())
+
+    /// The stored logins that `is_meant` picks by their source and client.
+    pub(crate) fn all(
+        gateway: &Gateway,
+        is_meant: impl Fn(&str, Option<&str>) -> bool,
+    ) -> Vec<Self> {
+        let setup = gateway.setup();
+        let names = setup.definitions.secrets.logins().map(|(name, _)| name);
+        names
+            .filter_map(|name| name.strip_prefix(LOGIN_PREFIX))
+            .map(|owner| owner.split_once(':').map_or((owner, None), |it| (it.0, Some(it.1))))
+            .filter(|(source, client)| is_meant(source, *client))
+            .map(|(source, client)| Self::new(gateway, source, client))
+            .collect()
+    }
 }
 
 /// What [`logout`] did.
@@ -152,12 +163,10 @@ pub(crate) struct Logout {
 /// authorization server to revoke it.
 pub(crate) async fn logout(
     gateway: &Gateway,
-    source: &str,
-    client: Option<&str>,
+    Leaving { source, client, settings }: Leaving,
 ) -> Result<Logout, Problem> {
-    let name = secret_name(source, client);
+    let name = secret_name(&source, client.as_deref());
     let lock = gateway.lock(&name).await?;
-    let settings = gateway.login(source, client).map(|login| login.settings.clone());
     let edit = gateway.edit().await?;
     let mut secrets = edit.secrets().await?;
     let Some(text) = secrets.value.login(&name).map(str::to_owned) else {
@@ -167,7 +176,7 @@ pub(crate) async fn logout(
     edit.apply().await?;
     drop(lock);
     let is_revoked = match Stored::parse(&text).ok().and_then(|stored| stored.grant) {
-        Some(grant) => grant.terms.revoke(&settings.unwrap_or_default(), &grant.tokens).await,
+        Some(grant) => grant.terms.revoke(&settings, &grant.tokens).await,
         None => false,
     };
     Ok(Logout { was_stored: true, is_revoked })
