@@ -96,7 +96,10 @@ impl Step<'_> {
             Some(new) if reference == old.id || new.name == old.name => Some(reference.to_owned()),
             Some(new) => Some(if self.is_last { new.name.clone() } else { new.id.clone() }),
             // An import can replace a set with another of the same name.
-            None => self.after.find(reference).map(|_| reference.to_owned()),
+            None => {
+                let heir = self.after.find(reference)?;
+                (heir.name.to_lowercase() == old.name.to_lowercase()).then(|| reference.to_owned())
+            }
         }
     }
 

@@ -73,6 +73,9 @@ async fn merge_keeps_the_other_sets_and_replace_deletes_them_with_their_grants()
     let replaced = import(json!([record("a", "A2")]), "a", "replace").await;
     assert_eq!(replaced, json!({"created": [], "updated": [], "deleted": ["B", "C"]}));
     assert_eq!(gateway.sandbox.config().trim(), "[clients.ann]\ntoolsets = [\"A2\"]");
+
+    import(json!([record("A2", "Another")]), "A2", "replace").await;
+    assert_eq!(gateway.sandbox.config().trim(), "[clients.ann]\ntoolsets = []");
 }
 
 #[tokio::test]
