@@ -74,6 +74,7 @@ test("pasted URLs and variables are read as `toolcrib import` reads them", async
     variables: { command: "app", args: Object.keys(translations) },
     picked: { command: "app", env: { PLACE: "${command:pick}" } },
     none: { command: "app", includeTools: [] },
+    unsure: { command: "app", disabled: "true" },
   };
   await open("/sources");
   await paste(page, JSON.stringify({ mcpServers }));
@@ -85,6 +86,7 @@ test("pasted URLs and variables are read as `toolcrib import` reads them", async
   await expect(server("variables")).toContainText("toolcrib secret set input-api-key");
   await expect(server("picked")).toContainText(/skipped.*\$\{command:pick\}/);
   await expect(server("none")).toContainText("will be on: all.");
+  await expect(server("unsure")).toContainText(/skipped.*neither true nor false/);
 });
 
 test("a description with a script in it shows as text", async ({ page, gateway, open }) => {

@@ -1,5 +1,5 @@
 // Reads MCP servers out of another client's config: Claude's, Cursor's, VS Code's and their like.
-// It follows `toolcrib import`, in crates/toolcrib/src/apps/entry.rs and references.rs.
+// Its keys and variables are those of `toolcrib import`, in crates/toolcrib/src/apps/.
 
 import type { SourceSettings } from "~/api/schema";
 import { isObject, type Parsed, parseObject } from "~/lib/json";
@@ -80,6 +80,9 @@ function readEntry(entry: Entry): Omit<Pasted, "name"> | undefined {
     ...(launch.settings.url && given.includes("command")
       ? ["It has both a command and a URL."]
       : []),
+    ...["disabled", "enabled"]
+      .filter((key) => entry[key] != null && typeof entry[key] !== "boolean")
+      .map((key) => `Its “${key}” is neither true nor false.`),
     ...leftOut
       .filter((key) => INDISPENSABLE.includes(key))
       .map((key) => `It relies on “${key}”, which cannot be carried over.`),
