@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use rusqlite::types::Type;
-use rusqlite::{Connection, Row, Transaction, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, Row, Transaction, TransactionBehavior};
 use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
 use toolcrib_engine::StoreError;
@@ -49,12 +49,7 @@ impl Sqlite {
             platform::open_private_file(path)
                 .map_err(|error| Problem::io("create", path, &error))?;
         }
-        let failed = |error: rusqlite::Error| {
-            Problem::new(format!("cannot open {}: {error}", path.display())).hint(
-                "if it is damaged, restore it from a backup; moving it away starts afresh, \
-                 without tokens, approvals and the log",
-            )
-        };
+        let failed = |error| unopened(path, &error);
         let mut writer = connect(path).map_err(failed)?;
         if !migrate(&mut writer).map_err(failed)? {
             let newer = format!("{} was written by a newer toolcrib", path.display());
@@ -141,6 +136,19 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
     Ok(connection)
 }
 
+/// Only damage gets the advice to replace the file: a full disk must not cost anyone their log.
+fn unopened(path: &Path, error: &rusqlite::Error) -> Problem {
+    let hint = match error.sqlite_error_code() {
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+            "it is damaged, so restore it from a backup; moving it away starts afresh, \
+             without tokens, approvals and the log"
+        }
+        Some(ErrorCode::DatabaseBusy) => "close the program that holds it, and try again",
+        _ => "check that its disk has room, and that you may write to it and to its folder",
+    };
+    Problem::new(format!("cannot open {}: {error}", path.display())).hint(hint)
+}
+
 /// `false` if the database is newer than this build.
 fn migrate(connection: &mut Connection) -> rusqlite::Result<bool> {
     let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
@@ -179,6 +187,24 @@ fn glob(pattern: &str) -> String {
 mod tests {
     use super::*;
     use crate::testing::timed;
+
+    #[test]
+    fn only_a_damaged_database_is_to_be_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("state.db");
+        let hint = || Sqlite::open(&path).err().unwrap().hint.unwrap();
+        drop(Sqlite::open(&path).unwrap());
+
+        // As on a full disk, SQLite cannot make the files that it keeps beside the database.
+        let in_the_way = folder.path().join("state.db-wal");
+        std::fs::create_dir(&in_the_way).unwrap();
+        assert!(hint().starts_with("check that its disk has room"), "{}", hint());
+        std::fs::remove_dir(in_the_way).unwrap();
+
+        std::fs::write(&path, "something else").unwrap();
+        assert!(hint().starts_with("it is damaged"), "{}", hint());
+        assert_eq!(std::fs::read(&path).unwrap(), b"something else");
+    }
 
     #[tokio::test]
     async fn a_write_waits_5_seconds_for_another_process() {
