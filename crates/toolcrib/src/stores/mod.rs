@@ -47,7 +47,7 @@ pub(crate) trait Backend:
         Ok(())
     }
 
-    /// Tells other processes that this one has gone.
+    /// Leaves the store in order for other processes, as this one ends.
     async fn close(&self) {}
 }
 

@@ -163,3 +163,22 @@ async fn stopping_lets_a_call_finish() {
     let log = sandbox.json("api audit.list {\"tool\":\"up.slow\"}").await;
     assert_eq!(each(&log["records"], "status"), ["ok"]);
 }
+
+#[tokio::test]
+async fn after_a_stop_state_db_is_whole_without_its_write_ahead_log() {
+    let upstream = Upstream::new(Era::Modern, [reading("look")]);
+    let gateway = Gateway::serving(&upstream.over_http()).await;
+    gateway.agent("ann", Era::Legacy).await.call("up__look", "{}").await.text();
+    let sandbox = gateway.sandbox.clone();
+    // SQLite folds the log in by itself only when the last connection is closed.
+    let other = rusqlite::Connection::open(sandbox.path(".toolcrib/state.db")).unwrap();
+    other.execute_batch("PRAGMA user_version").unwrap();
+    gateway.stop().await.success();
+
+    let elsewhere = Sandbox::new("");
+    std::fs::copy(sandbox.path(".toolcrib/state.db"), elsewhere.path(".toolcrib/state.db"))
+        .unwrap();
+    let log = elsewhere.json("api audit.list {\"tool\":\"up.look\"}").await;
+    assert_eq!(each(&log["records"], "status"), ["ok"]);
+    assert_eq!(sandbox.read(".toolcrib/state.db-wal"), "");
+}

@@ -125,6 +125,17 @@ impl Backend for Sqlite {
             .await
             .ok()
     }
+
+    /// Folds the write-ahead log in, since people copy and replace `state.db` by itself.
+    async fn close(&self) {
+        let fold = |db: &mut Connection| {
+            // Another process's long read must not hold up the end.
+            db.busy_timeout(Duration::ZERO)?;
+            db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")
+        };
+        // If it fails, the log stays, and the next start reads it.
+        let _ = self.on(&self.writer, fold).await;
+    }
 }
 
 fn connect(path: &Path) -> rusqlite::Result<Connection> {
