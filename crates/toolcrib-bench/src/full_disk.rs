@@ -67,7 +67,7 @@ pub(crate) async fn run(toolcrib: &Path, Args { disk }: &Args) -> Result<()> {
     fs::remove_file(&filler)?;
     sleep(Duration::from_secs(2)).await;
     let echoes = Object::new().with("tool", "up.echo").with("status", "ok");
-    let recorded = home.each_record(echoes, |_| Ok(())).await?;
+    let recorded = home.each_record(echoes.clone(), |_| Ok(())).await?;
     ensure(recorded == reads, "a read has no record")?;
     edit().await?;
     let refusal = read(&mut client).await?.or(write(&mut client).await?);
@@ -78,9 +78,13 @@ pub(crate) async fn run(toolcrib: &Path, Args { disk }: &Args) -> Result<()> {
 
     drop(gateway);
     fill(&filler)?;
+    // Either can happen: it depends on whether the start has anything to write.
     let outcome = home.serve().await.map_or_else(|error| error.to_string(), |_| "It starts".into());
     println!("| A start | {} |", outcome.split_whitespace().collect::<Vec<_>>().join(" "));
-    Ok(())
+    fs::remove_file(&filler)?;
+    let _gateway = home.serve().await?;
+    let kept = home.each_record(echoes, |_| Ok(())).await?;
+    ensure(kept >= recorded, "a start on the full disk cost records")
 }
 
 fn fill(filler: &Path) -> Result<()> {
