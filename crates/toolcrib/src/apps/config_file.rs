@@ -64,7 +64,7 @@ impl ConfigFile {
                 let is_on = match &entry {
                     Ok(entry) => !entry.is_disabled,
                     Err(_) if self.app == Some(App::Codex) => {
-                        written.get("enabled").is_none_or(|it| it == true)
+                        written.is_object() && written.get("enabled").is_none_or(|it| it == true)
                     }
                     Err(_) => true,
                 };
