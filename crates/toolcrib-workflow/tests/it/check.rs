@@ -121,6 +121,14 @@ fn syntax_that_the_engine_lacks_is_a_fault_before_any_run() {
     }
 }
 
+/// The engine knows Unicode 17, so `Cargo.lock` holds the parser's `unicode-id-start` at 1.4.
+#[test]
+fn a_name_with_a_letter_that_the_engine_lacks_is_a_fault_before_any_run() {
+    let named = |letter| faults(&[code("n", "", "", &format!("const a{letter} = 1;"))], &[]);
+    let (of_unicode_17, of_unicode_18) = ('\u{a7ce}', '\u{58c}');
+    assert_eq!((named(of_unicode_17).len(), named(of_unicode_18).len()), (0, 1));
+}
+
 #[test]
 fn the_deepest_code_that_fits_does_not_overflow_the_parser() {
     for opening in ["(a=", "[", "{", "!", "a=", "a=>", "`${", "({a:", "[...", "a?.", "1+"] {
