@@ -70,7 +70,11 @@ impl Admin {
             let running =
                 if self.local.initialized() { None } else { self.home.running_gateway().await };
             let Some(address) = running else {
-                return Ok(admin::dispatch(self.local(method).await?, method, Some(&params)).await?);
+                let local = self.local(method).await?;
+                let result = admin::dispatch(local, method, Some(&params)).await;
+                // Before anything is printed, since a closed output ends the process at once.
+                local.gateway.gate.audit().flush().await;
+                return Ok(result?);
             };
             let url = parse_url(&format!("{}/rpc", address.command_url))?;
             if let Some(result) = self.post(&url, method, &params).await? {

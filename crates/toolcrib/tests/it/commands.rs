@@ -244,6 +244,18 @@ async fn output_that_cannot_be_written_is_a_failure() {
 }
 
 #[tokio::test]
+async fn a_call_without_a_gateway_is_on_record_though_nobody_reads_its_output() {
+    let upstream = Upstream::new(Era::Modern, [reading("look")]);
+    let source = upstream.over_http();
+    let sandbox = Sandbox::new(format!("[sources.up]\n{source}\n[clients.ann]\ntoolsets = 'ALL'"));
+    let (reader, closed) = std::io::pipe().unwrap();
+    drop(reader);
+    sandbox.command("call --as ann up.look {}").printing_to(closed).await.success();
+    let log = sandbox.json("api audit.list {\"tool\":\"up.look\"}").await;
+    assert_eq!(each(&log["records"], "status"), ["ok"]);
+}
+
+#[tokio::test]
 async fn completions_know_the_subcommands() {
     for shell in ["bash", "zsh", "fish", "powershell"] {
         let script = Sandbox::empty().run(&format!("completions {shell}")).await.success();

@@ -129,7 +129,7 @@ impl Run {
     }
 
     /// For a command whose output goes elsewhere than to the test.
-    pub(crate) async fn printing_to(mut self, file: std::fs::File) -> Output {
+    pub(crate) async fn printing_to(mut self, file: impl Into<Stdio>) -> Output {
         let child = self.command.stdout(file).spawn().unwrap();
         let output = soon("the command's end", child.wait_with_output()).await.unwrap();
         let stderr = String::from_utf8(output.stderr).unwrap();
