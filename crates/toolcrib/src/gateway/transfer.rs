@@ -125,7 +125,7 @@ pub(super) async fn refuse_leaving_state(store: &Postgres, home: &Home) -> Resul
     let (name, state) = (store.name(), home.database());
     let message = format!("{name} has started without this home's tokens, approvals and log");
     Err(Problem::new(message).hint(format!(
-        "to keep them, let this home be the first to reach an empty database; to join without them, move {} away",
+        "to keep them, let this home be the first to reach an empty database; to join without them, move {} away, with its -wal and -shm files if it has any",
         state.display()
     )))
 }

@@ -173,7 +173,7 @@ async fn after_a_stop_state_db_is_whole_without_its_write_ahead_log() {
     // SQLite folds the log in by itself only when the last connection is closed.
     let other = rusqlite::Connection::open(sandbox.path(".toolcrib/state.db")).unwrap();
     other.execute_batch("PRAGMA user_version").unwrap();
-    gateway.stop().await.success();
+    assert_lacks(gateway.stop().await.success().stderr, "keep both");
 
     let elsewhere = Sandbox::new("");
     std::fs::copy(sandbox.path(".toolcrib/state.db"), elsewhere.path(".toolcrib/state.db"))
@@ -181,4 +181,13 @@ async fn after_a_stop_state_db_is_whole_without_its_write_ahead_log() {
     let log = elsewhere.json("api audit.list {\"tool\":\"up.look\"}").await;
     assert_eq!(each(&log["records"], "status"), ["ok"]);
     assert_eq!(sandbox.read(".toolcrib/state.db-wal"), "");
+}
+
+#[tokio::test]
+async fn a_stop_during_another_process_s_read_says_that_the_log_is_still_needed() {
+    let gateway = Gateway::with("").await;
+    let other = rusqlite::Connection::open(gateway.sandbox.path(".toolcrib/state.db")).unwrap();
+    other.execute_batch("BEGIN; PRAGMA user_version").unwrap();
+    gateway.rpc("client.add", json!({"name": "ann"})).await;
+    assert_contains(gateway.stop().await.success().stderr, "state.db-wal; keep both");
 }

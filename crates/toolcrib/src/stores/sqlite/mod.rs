@@ -131,10 +131,11 @@ impl Backend for Sqlite {
         let fold = |db: &mut Connection| {
             // Another process's long read must not hold up the end.
             db.busy_timeout(Duration::ZERO)?;
-            db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")
+            db.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get("busy"))
         };
-        // If it fails, the log stays, and the next start reads it.
-        let _ = self.on(&self.writer, fold).await;
+        if self.on(&self.writer, fold).await.unwrap_or(true) {
+            tracing::warn!("part of {0} is still in {0}-wal; keep both", self.path.display());
+        }
     }
 }
 
@@ -149,15 +150,16 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
 
 /// Only damage gets the advice to replace the file: a full disk must not cost anyone their log.
 fn unopened(path: &Path, error: &rusqlite::Error) -> Problem {
-    let hint = match error.sqlite_error_code() {
+    let problem = Problem::new(format!("cannot open {}: {error}", path.display()));
+    problem.hint(match error.sqlite_error_code() {
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-            "it is damaged, so restore it from a backup; moving it away starts afresh, \
-             without tokens, approvals and the log"
+            "it is damaged: move it away, with its -wal and -shm files if it has any; then \
+             restore a backup, or start afresh without tokens, approvals and the log"
         }
         Some(ErrorCode::DatabaseBusy) => "close the program that holds it, and try again",
+        Some(ErrorCode::Unknown) | None => "check that it is not another program's database",
         _ => "check that its disk has room, and that you may write to it and to its folder",
-    };
-    Problem::new(format!("cannot open {}: {error}", path.display())).hint(hint)
+    })
 }
 
 /// `false` if the database is newer than this build.
@@ -211,6 +213,9 @@ mod tests {
         std::fs::create_dir(&in_the_way).unwrap();
         assert!(hint().starts_with("check that its disk has room"), "{}", hint());
         std::fs::remove_dir(in_the_way).unwrap();
+
+        connect(&path).unwrap().pragma_update(None, "user_version", 0).unwrap();
+        assert!(hint().contains("another program's"), "{}", hint());
 
         std::fs::write(&path, "something else").unwrap();
         assert!(hint().starts_with("it is damaged"), "{}", hint());
