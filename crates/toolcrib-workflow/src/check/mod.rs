@@ -1,6 +1,7 @@
 //! Finds a graph's faults. Runs none of its code.
 
 mod catalog;
+mod dialect;
 pub(crate) mod script;
 mod shape;
 pub(crate) mod wiring;

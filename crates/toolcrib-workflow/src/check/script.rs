@@ -8,6 +8,7 @@ use oxc_parser::{ParseOptions, Parser};
 use oxc_semantic::SemanticBuilder;
 use oxc_span::SourceType;
 
+use super::dialect;
 use crate::fault::{Fault, FaultKind};
 
 /// The longest code of one node, or condition of one edge.
@@ -99,12 +100,7 @@ fn analyse(text: &str, frame: Frame, is_field: impl Fn(&str) -> bool) -> Result<
         let offset = oxc_span::GetSpan::span(function).end - 1;
         return Err(fault(FaultKind::Syntax, "this `}` closes nothing", offset));
     }
-    // The parser knows these proposals, and the engine does not.
-    let proposals = built.semantic.nodes().iter().filter_map(|node| {
-        let decorator = node.kind().as_decorator().map(|it| (it.span.start, "decorators"));
-        decorator.or(node.kind().as_accessor_property().map(|it| (it.span.start, "`accessor`")))
-    });
-    if let Some((offset, what)) = proposals.min() {
+    if let Some((offset, what)) = dialect::first_unsupported(&built.semantic) {
         return Err(fault(FaultKind::Syntax, &format!("workflows cannot use {what}"), offset));
     }
 

@@ -115,10 +115,24 @@ fn syntax_that_the_engine_lacks_is_a_fault_before_any_run() {
         ("@logged class A {}", "decorators"),
         ("class A { @logged run() {} }", "decorators"),
         ("class A { accessor size = 1 }", "`accessor`"),
+        ("class A { size? }", "`?` after a member of a class"),
+        ("class A { run?() {} }", "`?` after a member of a class"),
+        ("class A { private size = 1 }", "`private` before this member of a class"),
+        ("class A { static readonly #size }", "`readonly` before this member of a class"),
+        ("class A { default /* a */ run() {} }", "`default` before this member of a class"),
+        ("class A { async size }", "`async` before this member of a class"),
     ] {
         let expected = format!(r#"node "n", field "code", line 1: workflows cannot use {what}"#);
         assert_eq!(faults(&[code("n", "", "", text)], &[]), [expected]);
     }
+}
+
+#[test]
+fn a_class_may_have_every_kind_of_member() {
+    let text = "class A { static /* private */ async *[/* a */ ('run')]() {} static get size() {} \
+                set // public\n size(to) {} static static; async\n private; readonly() {} #n = 1; \
+                get\n 'a b'() {} static {} constructor() {} }";
+    assert_eq!(faults(&[code("n", "", "", text)], &[]), [""; 0]);
 }
 
 /// The engine knows Unicode 17, so `Cargo.lock` holds the parser's `unicode-id-start` at 1.4.

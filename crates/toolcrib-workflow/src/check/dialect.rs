@@ -1,0 +1,54 @@
+//! Syntax that the parser lets through and the engine refuses.
+
+use oxc_semantic::{AstNode, Semantic};
+use oxc_span::{GetSpan, Span};
+
+/// Its offset, and what to call it.
+pub(super) fn first_unsupported(semantic: &Semantic<'_>) -> Option<(u32, String)> {
+    let found = semantic.nodes().iter().filter_map(|node| {
+        let what = if node.kind().as_decorator().is_some() {
+            "decorators".to_owned()
+        } else if node.kind().as_accessor_property().is_some() {
+            "`accessor`".to_owned()
+        } else if node.kind().as_method_definition().is_some_and(|it| it.optional)
+            || node.kind().as_property_definition().is_some_and(|it| it.optional)
+        {
+            "`?` after a member of a class".to_owned()
+        } else {
+            format!("`{}` before this member of a class", stray_modifier(semantic, node)?)
+        };
+        Some((node.span().start, what))
+    });
+    found.min()
+}
+
+/// Such as TypeScript's `private`. The parser drops some of these, so they are sought in the text.
+fn stray_modifier<'a>(semantic: &Semantic<'a>, node: &AstNode<'a>) -> Option<&'a str> {
+    let (key, is_static, manner) = if let Some(method) = node.kind().as_method_definition() {
+        let manners = [
+            (method.kind.is_get(), "get"),
+            (method.kind.is_set(), "set"),
+            (method.value.r#async, "async"),
+        ];
+        let manner = manners.into_iter().find_map(|(holds, word)| holds.then_some(word));
+        method.decorators.is_empty().then_some((&method.key, method.r#static, manner))?
+    } else {
+        let field = node.kind().as_property_definition()?;
+        field.decorators.is_empty().then_some((&field.key, field.r#static, None))?
+    };
+    let mut expected = is_static.then_some("static").into_iter().chain(manner);
+    let before_key = Span::new(node.span().start, key.span().start);
+    words(semantic, before_key).find(|word| expected.next() != Some(word))
+}
+
+/// The words in `span` that are outside comments.
+fn words<'a>(semantic: &Semantic<'a>, span: Span) -> impl Iterator<Item = &'a str> {
+    let (source, mut start, mut pieces) = (semantic.source_text(), span.start, Vec::new());
+    for comment in semantic.comments_range(span.start..span.end) {
+        pieces.push(Span::new(start, comment.span.start).source_text(source));
+        start = comment.span.end;
+    }
+    pieces.push(Span::new(start, span.end).source_text(source));
+    let words = pieces.into_iter().flat_map(|it| it.split(|it: char| !it.is_ascii_alphabetic()));
+    words.filter(|word| !word.is_empty())
+}
