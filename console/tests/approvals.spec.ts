@@ -39,6 +39,44 @@ test("a held write is approved with one key, and lands on disk", async ({
   await expect(page).toHaveTitle("Approvals · toolcrib");
 });
 
+test("a decision moves on only with a fresh list, though its event comes late", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  const events: (() => void)[] = [];
+  const lists: (() => void)[] = [];
+  let isHolding = false;
+  await page.routeWebSocket(/\/ws$/, (socket) => {
+    const server = socket.connectToServer();
+    const relay =
+      (to: typeof socket, word: string, held: typeof lists) => (frame: string | Buffer) => {
+        if (isHolding && String(frame).includes(word)) held.push(() => to.send(frame));
+        else to.send(frame);
+      };
+    socket.onMessage(relay(server, '"approval.list"', lists));
+    server.onMessage(relay(socket, '"approval.changed"', events));
+  });
+  const agent = await gateway.addAgent("coder");
+  await open("/approvals");
+  const call = agent.callTool(write("notes.md"));
+  await expect(page.getByRole("button", { name: "Allow once" })).toBeEnabled();
+
+  isHolding = true;
+  await page.keyboard.press("a");
+  await call;
+  await expect.poll(() => lists.length > 0 && events.length > 0).toBe(true);
+  const asked = lists.length;
+  for (const send of events) send();
+  await expect.poll(() => lists.length).toBeGreaterThan(asked);
+  expect(await page.getByText("Allowed files.write_file once").count()).toBe(0);
+
+  isHolding = false;
+  for (const send of lists) send();
+  await expect(page.getByText("Allowed files.write_file once")).toBeVisible();
+  await expect(page.getByText("Nothing is waiting")).toBeVisible();
+});
+
 test("a diff shows its note, and not its file names as changes", async ({
   page,
   gateway,

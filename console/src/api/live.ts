@@ -49,8 +49,10 @@ export function createCache() {
 export async function refresh(cache: QueryClient, topics: Topic[]) {
   const predicate = ({ queryKey }: Query) =>
     topics.some((topic) => String(queryKey[0]).startsWith(topic));
-  // An answer that is on its way may have been read before the change.
-  await cache.cancelQueries({ predicate });
+  // An answer that is on its way may have been read before the change. Invalidating replaces most
+  // such requests, and lets a refresh that awaits one await its successor, which cancelling does not.
+  const isReplaced = (query: Query) => query.isActive() && query.state.data !== undefined;
+  await cache.cancelQueries({ predicate: (query) => predicate(query) && !isReplaced(query) });
   await cache.invalidateQueries({ predicate });
 }
 
