@@ -31,6 +31,21 @@ test("pasted servers are added, and one that fails says why", async ({ page, gat
   await expect(page.getByRole("group", { name: "Log" })).toContainText("Serving 1 tools");
 });
 
+test("no button to add is offered before its place is known", async ({ page, open }) => {
+  await page.routeWebSocket(/\/ws$/, (socket) => {
+    const server = socket.connectToServer();
+    socket.onMessage(
+      (frame) => /"(source|client)\.list"/.test(String(frame)) || server.send(frame),
+    );
+  });
+  for (const name of ["Sources", "Clients"]) {
+    await open(`/${name.toLowerCase()}`);
+    await expect(page.getByRole("heading", { name, level: 1 })).toBeVisible();
+    await expect(page.getByRole("status", { name: "Loading" })).toBeVisible();
+    await expect(page.getByRole("button", { name: /^Add a/ })).toHaveCount(0);
+  }
+});
+
 test("a paste says what it does not carry over", async ({ page, gateway, open }) => {
   const app = gateway.upstream("app", [tool("look", "read")]);
   const mcpServers = {

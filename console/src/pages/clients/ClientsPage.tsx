@@ -32,7 +32,7 @@ export default function ClientsPage() {
     </Button>
   );
   return (
-    <Page title="Clients" actions={query.data?.length !== 0 && add} tabs={tabs}>
+    <Page title="Clients" actions={!!query.data?.length && add} tabs={tabs}>
       <Loaded query={query}>
         {(clients) =>
           clients.length === 0 ? (

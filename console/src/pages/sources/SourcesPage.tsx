@@ -62,7 +62,7 @@ export default function SourcesPage() {
     <Page
       title="Sources"
       description="Where tools come from."
-      actions={query.data?.length !== 0 && add}
+      actions={!!query.data?.length && add}
     >
       <Loaded query={query}>
         {(sources) =>
