@@ -18,7 +18,8 @@ export function Shell({ operator }: { operator: string }) {
   const main = useRef<HTMLElement>(null);
   const { status } = useLink();
   const waiting = usePendingApprovals().data?.length ?? 0;
-  const [, path] = useLocation().pathname.split("/");
+  const { pathname, search } = useLocation();
+  const [, path] = pathname.split("/");
   const section = SECTIONS.find((it) => it.path === path);
   useApprovalNotifications();
 
@@ -37,7 +38,7 @@ export function Shell({ operator }: { operator: string }) {
         <Problems />
         <AccountMenu operator={operator} />
       </aside>
-      <main ref={main} tabIndex={-1} className={css.main}>
+      <main ref={main} tabIndex={-1} className={css.main} data-route={pathname + search}>
         {status === "offline" && (
           <p role="status" className={css.offline}>
             <WifiOff /> Reconnecting to the gateway. What you see may be out of date.

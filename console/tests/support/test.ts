@@ -45,6 +45,10 @@ export const test = base.extend<Fixtures>({
         await expect(page.getByRole("heading", { level: 1 })).toBeVisible();
       }
       await page.goto(`${gateway.url}/#${route}`);
+      // The last page stays, with buttons of the same names, until the next one's code has loaded.
+      await page.waitForFunction(
+        () => document.querySelector("main")?.dataset.route === location.hash.slice(1),
+      );
     });
   },
 });
