@@ -1,4 +1,4 @@
-import { expect, test } from "./support/test";
+import { expect, test, withhold } from "./support/test";
 
 test.beforeEach(({ gateway }) => gateway.addFiles());
 
@@ -46,6 +46,20 @@ test("the suggested toolset replaces the grant", async ({ page, gateway, open })
   await page.getByRole("button", { name: "Create and grant" }).click();
   await expect(page.getByText("coder now has only")).toBeVisible();
   expect((await agent.listTools()).tools.map(({ name }) => name)).toEqual(["files__list_files"]);
+});
+
+test("a client that is added before the form has loaded gets the default toolset", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  await withhold(page, /"toolset\.getDefault"/);
+  await open("/clients");
+  await page.getByRole("button", { name: "Add a client" }).click();
+  await page.getByLabel("Name").fill("coder");
+  await page.keyboard.press("Enter");
+  const agent = await gateway.connect(await page.getByRole("group", { name: "Token" }).innerText());
+  expect((await agent.listTools()).tools.map(({ name }) => name)).toContain("files__list_files");
 });
 
 test("a new token ends the old one, and a client can be removed", async ({

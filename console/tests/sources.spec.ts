@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Page } from "@playwright/test";
 
 import { tool } from "./support/gateway";
-import { expect, expectAccessible, test } from "./support/test";
+import { expect, expectAccessible, test, withhold } from "./support/test";
 
 const HOSTILE = '<script>document.title = "run"</script><img src="x" onerror="alert(1)">';
 
@@ -32,12 +32,7 @@ test("pasted servers are added, and one that fails says why", async ({ page, gat
 });
 
 test("no button to add is offered before its place is known", async ({ page, open }) => {
-  await page.routeWebSocket(/\/ws$/, (socket) => {
-    const server = socket.connectToServer();
-    socket.onMessage(
-      (frame) => /"(source|client)\.list"/.test(String(frame)) || server.send(frame),
-    );
-  });
+  await withhold(page, /"(source|client)\.list"/);
   for (const name of ["Sources", "Clients"]) {
     await open(`/${name.toLowerCase()}`);
     await expect(page.getByRole("heading", { name, level: 1 })).toBeVisible();
@@ -144,6 +139,16 @@ test("a tool is tried from a form made from its schema, with every digit", async
   await expect(page.getByRole("group", { name: "Result" })).toContainText(
     '{"id":12345678901234567890123,"text":"42","dry":false,"tags":[1.0]}',
   );
+});
+
+test("a tool cannot be run before its form has loaded", async ({ page, gateway, open }) => {
+  await gateway.addUpstream("app", [tool("look", "read")]);
+  await gateway.addAgent("coder");
+  await withhold(page, /"definitions":true/);
+  await open("/sources/app");
+  await page.getByRole("button", { name: "look" }).click();
+  await expect(page.getByLabel("Call as")).toHaveValue("coder");
+  await expect(page.getByRole("button", { name: "Run" })).toBeDisabled();
 });
 
 test("a changed definition is reviewed as a diff and accepted", async ({ page, gateway, open }) => {

@@ -53,6 +53,14 @@ export const test = base.extend<Fixtures>({
   },
 });
 
+/** Keeps the page waiting for ever for each request whose frame matches. */
+export async function withhold(page: Page, requests: RegExp) {
+  await page.routeWebSocket(/\/ws$/, (socket) => {
+    const server = socket.connectToServer();
+    socket.onMessage((frame) => requests.test(String(frame)) || server.send(frame));
+  });
+}
+
 /** Fails on anything that axe rates serious or critical. */
 export async function expectAccessible(page: Page) {
   const { violations } = await new AxeBuilder({ page }).analyze();

@@ -14,12 +14,13 @@ export function AddClientDialog({ onClose }: { onClose: () => void }) {
   const defaultId = useDefaultToolset().data;
   const [name, setName] = useState("");
   const [chosen, setChosen] = useState<string[]>();
-  const ids = chosen ?? (defaultId ? [defaultId] : []);
+  // Until the default is known, it is left to the gateway: an empty list would grant nothing.
+  const ids = chosen ?? (defaultId ? [defaultId] : undefined);
   if (add.data?.token) {
     return <TokenDialog client={add.data.client.name} token={add.data.token} onClose={onClose} />;
   }
   const submit = () =>
-    add.run({ name: name.trim(), settings: { toolsets: grantOf(ids) } }, ({ token }) => {
+    add.run({ name: name.trim(), settings: { toolsets: ids && grantOf(ids) } }, ({ token }) => {
       if (!token) onClose();
     });
   return (
@@ -35,7 +36,7 @@ export function AddClientDialog({ onClose }: { onClose: () => void }) {
         <Input required placeholder="code-reviewer" value={name} onValue={setName} />
       </Field>
       <Section title="Toolsets">
-        <GrantPicker value={ids} onValue={setChosen} />
+        <GrantPicker value={ids ?? []} onValue={setChosen} />
       </Section>
     </FormDialog>
   );

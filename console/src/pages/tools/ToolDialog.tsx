@@ -45,8 +45,10 @@ export function ToolDialog({ tool, client: preferred, onClose }: Props) {
   const [json, setJson] = useState<string>();
   const fromForm = argumentsOf(fields, texts);
   const parsed = json === undefined ? fromForm : parseObject(json);
+  // A form that has not loaded looks like one that needs no arguments.
+  const given = siblings.data && parsed.value;
   const run = () => {
-    if (client && parsed.value) call.run({ client, tool: tool.id, arguments: parsed.value });
+    if (client && given) call.run({ client, tool: tool.id, arguments: given });
   };
 
   const actions = mayCall && (
@@ -66,7 +68,7 @@ export function ToolDialog({ tool, client: preferred, onClose }: Props) {
         variant="primary"
         icon={Play}
         busy={call.isPending}
-        disabled={!client || !parsed.value}
+        disabled={!client || !given}
       >
         Run
       </Button>
