@@ -143,9 +143,38 @@ pub(super) fn cause(error: &Error) -> String {
     }
 }
 
+/// What to do about the `cause` of a failed connection.
+pub(super) fn remedy(cause: &str) -> &'static str {
+    if cause.contains("certificate not valid for name") {
+        "write the host in the URL as its certificate names it"
+    } else if cause.contains("certificate expired") || cause.contains("certificate not valid yet") {
+        "check this machine's clock, and the dates of the server's certificate"
+    } else if cause.contains("certificate") {
+        "name its authority's certificate in the URL: ?sslrootcert=/path/to/ca.pem"
+    } else if cause.contains("does not support TLS") {
+        "on a network that you trust, add ?sslmode=disable to the URL"
+    } else {
+        "check the URL, and that PostgreSQL 14 or newer runs there"
+    }
+}
+
 #[cfg(test)]
 mod tests {
+    use rustls::CertificateError::{ExpiredContext, NotValidYetContext};
+    use rustls::pki_types::UnixTime;
+
     use super::*;
+
+    #[test]
+    fn a_certificate_outside_its_dates_is_not_blamed_on_its_authority() {
+        let time = UnixTime::now();
+        for fault in [
+            ExpiredContext { time, not_after: time },
+            NotValidYetContext { time, not_before: time },
+        ] {
+            assert!(remedy(&rustls::Error::from(fault).to_string()).contains("dates"));
+        }
+    }
 
     #[test]
     fn only_this_machine_is_reached_without_tls_unasked() {

@@ -7,6 +7,7 @@ use serde_json::Value;
 use toolcrib_engine::StoreError;
 
 use super::Postgres;
+use super::address::remedy;
 use super::session::{Session, at, storable, unreadable};
 use crate::auth::SECRET_KEY_VARIABLE;
 use crate::problem::Problem;
@@ -128,13 +129,7 @@ impl Postgres {
     }
 
     fn unusable(&self, error: StoreError) -> Problem {
-        let hint = if error.0.contains("certificate") {
-            "name its authority's certificate in the URL: ?sslrootcert=/path/to/ca.pem"
-        } else if error.0.contains("does not support TLS") {
-            "on a network that you trust, add ?sslmode=disable to the URL"
-        } else {
-            "check the URL, and that PostgreSQL 14 or newer runs there"
-        };
+        let hint = remedy(&error.0);
         Problem::from(error).about(&format!("cannot use the store at {}", self.name())).hint(hint)
     }
 

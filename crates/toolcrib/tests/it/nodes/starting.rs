@@ -100,8 +100,8 @@ async fn tls_is_verified_and_the_password_is_never_shown() {
 
     let at = |rest: &str| Postgres::setting_for(&format!("postgres://team:${{DB}}{rest}"));
     for (config, cause) in [
-        (at(&format!("@localhost:{port}/postgres?sslrootcert=wrong.pem")), "certificate"),
-        (at(&format!("@127.0.0.1:{port}/postgres?sslrootcert=right.pem")), "certificate"),
+        (at(&format!("@localhost:{port}/postgres?sslrootcert=wrong.pem")), "its authority"),
+        (at(&format!("@127.0.0.1:{port}/postgres?sslrootcert=right.pem")), "write the host"),
         (at(&format!("@localhost:{port}/postgres?sslmode=disable")), "no encryption"),
         (
             at(&format!("x@localhost:{port}/postgres?sslrootcert=right.pem")),
