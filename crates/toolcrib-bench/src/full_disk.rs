@@ -76,6 +76,8 @@ pub(crate) async fn run(toolcrib: &Path, Args { disk }: &Args) -> Result<()> {
         "| With room again | All {recorded} are on record, and everything works without a restart |"
     );
 
+    let recorded = home.each_record(echoes.clone(), |_| Ok(())).await?;
+    ensure(recorded == reads + 1, "the read with room again has no record")?;
     drop(gateway);
     fill(&filler)?;
     // Either can happen: it depends on whether the start has anything to write.
@@ -84,7 +86,7 @@ pub(crate) async fn run(toolcrib: &Path, Args { disk }: &Args) -> Result<()> {
     fs::remove_file(&filler)?;
     let _gateway = home.serve().await?;
     let kept = home.each_record(echoes, |_| Ok(())).await?;
-    ensure(kept >= recorded, "a start on the full disk cost records")
+    ensure(kept == recorded, "a start on the full disk cost records")
 }
 
 fn fill(filler: &Path) -> Result<()> {
