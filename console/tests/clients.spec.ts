@@ -57,6 +57,8 @@ test("a client that is added before the form has loaded gets the default toolset
   await open("/clients");
   await page.getByRole("button", { name: "Add a client" }).click();
   await page.getByLabel("Name").fill("coder");
+  await expect(page.getByRole("dialog").getByRole("status", { name: "Loading" })).toBeVisible();
+  await expect(page.getByRole("checkbox")).toHaveCount(0);
   await page.keyboard.press("Enter");
   const agent = await gateway.connect(await page.getByRole("group", { name: "Token" }).innerText());
   expect((await agent.listTools()).tools.map(({ name }) => name)).toContain("files__list_files");

@@ -5,17 +5,18 @@ import { useDefaultToolset } from "~/api/hooks";
 import { FormDialog } from "~/ui/Dialog";
 import { Field, Input } from "~/ui/form";
 import { Section } from "~/ui/layout";
+import { Loaded } from "~/ui/states";
 
 import { grantOf, GrantPicker } from "./GrantPicker";
 import { TokenDialog } from "./Token";
 
 export function AddClientDialog({ onClose }: { onClose: () => void }) {
   const add = useAction("client.add");
-  const defaultId = useDefaultToolset().data;
+  const usual = useDefaultToolset();
   const [name, setName] = useState("");
   const [chosen, setChosen] = useState<string[]>();
   // Until the default is known, it is left to the gateway: an empty list would grant nothing.
-  const ids = chosen ?? (defaultId ? [defaultId] : undefined);
+  const ids = chosen ?? (usual.data ? [usual.data] : undefined);
   if (add.data?.token) {
     return <TokenDialog client={add.data.client.name} token={add.data.token} onClose={onClose} />;
   }
@@ -36,7 +37,9 @@ export function AddClientDialog({ onClose }: { onClose: () => void }) {
         <Input required placeholder="code-reviewer" value={name} onValue={setName} />
       </Field>
       <Section title="Toolsets">
-        <GrantPicker value={ids ?? []} onValue={setChosen} />
+        <Loaded query={usual}>
+          {(id) => <GrantPicker value={chosen ?? [id]} onValue={setChosen} />}
+        </Loaded>
       </Section>
     </FormDialog>
   );

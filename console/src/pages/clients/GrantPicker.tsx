@@ -1,7 +1,9 @@
 import { useToolsetReports, useToolsets } from "~/api/hooks";
+import type { Toolset } from "~/api/schema";
 import { count, formatTokens } from "~/lib/format";
 import { visible } from "~/lib/visible";
 import { Checkbox } from "~/ui/choices";
+import { Loaded } from "~/ui/states";
 
 import css from "./clients.module.css";
 
@@ -18,8 +20,15 @@ interface Props {
   onValue: (ids: string[]) => void;
 }
 
-export function GrantPicker({ value, disabled, onValue }: Props) {
-  const toolsets = useToolsets().data;
+export function GrantPicker(props: Props) {
+  return (
+    <Loaded query={useToolsets()}>
+      {(toolsets) => <Choices toolsets={toolsets} {...props} />}
+    </Loaded>
+  );
+}
+
+function Choices({ toolsets, value, disabled, onValue }: Props & { toolsets: Toolset[] }) {
   const reports = useToolsetReports();
   const sizeOf = (id: string) => {
     const report = reports.get(id);
@@ -28,9 +37,9 @@ export function GrantPicker({ value, disabled, onValue }: Props) {
       `${count(report.tools.length, "tool")} · ≈ ${formatTokens(report.definitionBytes)} tokens`
     );
   };
-  const unknown = value.filter((id) => id !== ALL && toolsets?.every((it) => it.id !== id));
+  const unknown = value.filter((id) => id !== ALL && toolsets.every((it) => it.id !== id));
   const options = [
-    ...(toolsets ?? []).map(({ id, name }) => ({ id, name, hint: sizeOf(id) })),
+    ...toolsets.map(({ id, name }) => ({ id, name, hint: sizeOf(id) })),
     ...unknown.map((id) => ({ id, name: id, hint: "No such toolset, so it grants nothing" })),
     { id: ALL, name: ALL_LABEL, hint: "Now and in future" },
   ];

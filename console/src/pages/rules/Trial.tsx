@@ -26,8 +26,8 @@ const VERDICTS = {
 
 /** Shows, as a person types, what `rules` would make of a call. Nothing is run or recorded. */
 export function Trial({ rules, isDraft }: { rules: RuleSpec[]; isDraft: boolean }) {
-  const known = useClients().data ?? [];
-  const clients = known.map(({ name }) => name);
+  const known = useClients().data;
+  const clients = known?.map(({ name }) => name) ?? [];
   const catalog = useTools().data;
   const ids = useMemo(() => catalog?.map(({ id }) => id) ?? [], [catalog]);
   const [chosen, setChosen] = useState<string>();
@@ -35,7 +35,7 @@ export function Trial({ rules, isDraft }: { rules: RuleSpec[]; isDraft: boolean 
   const [text, setText] = useState("");
   const client = chosen ?? clients[0];
   const [typedSubject, setSubject] = useState("");
-  const asksWho = known.some((it) => it.name === client && it.settings.claims);
+  const asksWho = known?.some((it) => it.name === client && it.settings.claims);
   const subject = asksWho ? typedSubject.trim() : undefined;
   const { value, error } = parseObject(text);
   const question = useDebounced(
@@ -48,7 +48,7 @@ export function Trial({ rules, isDraft }: { rules: RuleSpec[]; isDraft: boolean 
       hint={isDraft ? "Against the rules with your unsaved edit." : "Nothing is run or recorded."}
     >
       <Stack>
-        <Field label="Client" hint={!client && "Add a client first."}>
+        <Field label="Client" hint={known?.length === 0 && "Add a client first."}>
           <Select options={clients} disabled={!client} value={client ?? ""} onValue={setChosen} />
         </Field>
         {asksWho && (

@@ -32,9 +32,9 @@ interface Props {
 export function ToolDialog({ tool, client: preferred, onClose }: Props) {
   const mayCall = useCan()("tool.call");
   const call = useAction("tool.call");
-  const clients = useClients().data?.map(({ name }) => name) ?? [];
+  const clients = useClients().data?.map(({ name }) => name);
   const [chosen, setChosen] = useState(preferred);
-  const client = chosen ?? clients[0];
+  const client = chosen ?? clients?.[0];
   const siblings = useTools({ source: tool.source, definitions: true });
   const definition = siblings.data?.find(({ id }) => id === tool.id)?.definition;
   const fields = fieldsOf(isObject(definition) ? definition.inputSchema : null);
@@ -56,12 +56,12 @@ export function ToolDialog({ tool, client: preferred, onClose }: Props) {
       {client ? (
         <Select
           aria-label="Call as"
-          options={clients.map((it) => [it, `As ${it}`] as const)}
+          options={(clients ?? [client]).map((it) => [it, `As ${it}`] as const)}
           value={client}
           onValue={setChosen}
         />
       ) : (
-        <p className="muted grow">Calls are made as a client, so add one first.</p>
+        <p className="muted grow">{clients && "Calls are made as a client, so add one first."}</p>
       )}
       <Button
         type="submit"

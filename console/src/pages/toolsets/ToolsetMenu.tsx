@@ -86,7 +86,7 @@ export function ToolsetMenu({ toolset, isDefault }: Props) {
 function DeleteDialog({ toolset, onClose }: { toolset: Toolset; onClose: () => void }) {
   const remove = useAction("toolset.delete");
   const navigate = useNavigate();
-  const users = useToolsetReports().get(toolset.id)?.clients ?? [];
+  const users = useToolsetReports().get(toolset.id)?.clients;
   const submit = () =>
     remove.run({ id: toolset.id }, () => {
       toast(`Deleted ${toolset.name}`);
@@ -96,9 +96,9 @@ function DeleteDialog({ toolset, onClose }: { toolset: Toolset; onClose: () => v
     <FormDialog
       title={`Delete ${visible(toolset.name)}?`}
       description={
-        users.length > 0
-          ? `It is taken out of the grants of ${users.join(", ")} at once.`
-          : "No client uses it."
+        users?.length === 0
+          ? "No client uses it."
+          : `It is taken out of the grants of ${users?.join(", ") ?? "all who use it"} at once.`
       }
       verb="Delete"
       danger

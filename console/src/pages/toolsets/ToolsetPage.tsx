@@ -120,7 +120,7 @@ function Editor({ isNew, saved }: { isNew: boolean; saved?: Toolset }) {
   );
   const panel = (
     <>
-      <Totals id={saved?.id} entries={draft.tools} catalog={catalog.data ?? []} />
+      <Totals id={saved?.id} entries={draft.tools} catalog={catalog.data} />
       <Form id="toolset" onSubmit={() => save()}>
         {isOvertaken ? (
           <Note
@@ -150,7 +150,9 @@ function Editor({ isNew, saved }: { isNew: boolean; saved?: Toolset }) {
           />
         </Field>
       </Form>
-      <Patterns selection={selection} catalog={catalog.data ?? []} readOnly={readOnly} />
+      {catalog.data && (
+        <Patterns selection={selection} catalog={catalog.data} readOnly={readOnly} />
+      )}
     </>
   );
   return (

@@ -13,19 +13,20 @@ interface Props {
   /** Absent until the toolset is saved. */
   id?: string;
   entries: ToolsetEntry[];
-  catalog: Tool[];
+  catalog?: Tool[];
 }
 
 /** What the entries come to, as they are typed, and whom a save would affect. */
 export function Totals({ id, entries, catalog }: Props) {
   const { data: reach, error } = useReach(useDebounced(entries, 80));
-  const clients = useToolsetReports().get(id ?? "")?.clients ?? [];
-  const allBytes = catalog.reduce((sum, tool) => sum + tool.definitionBytes, 0);
-  const share = Math.min(1, (reach?.definitionBytes ?? 0) / (allBytes || 1));
+  const reports = useToolsetReports();
+  const clients = id === undefined ? [] : reports.get(id)?.clients;
+  const allBytes = catalog?.reduce((sum, tool) => sum + tool.definitionBytes, 0);
+  const share = reach && allBytes ? Math.min(1, reach.definitionBytes / allBytes) : 0;
   return (
     <Stack gap={10}>
       <Row gap={32} role="status" aria-label="Size">
-        <Figure label={`of ${formatNumber(catalog.length)} tools`}>
+        <Figure label={catalog ? `of ${formatNumber(catalog.length)} tools` : "tools"}>
           {reach ? formatNumber(reach.tools.length) : "–"}
         </Figure>{" "}
         <Figure label="tokens in each prompt">
@@ -36,8 +37,8 @@ export function Totals({ id, entries, catalog }: Props) {
         <div style={{ width: `${share * 100}%` }} />
       </div>
       <p className="muted wrap">
-        {clients.length === 0 ? "No client uses it." : "Used by "}
-        {clients.map((name, index) => (
+        {!clients ? "…" : clients.length === 0 ? "No client uses it." : "Used by "}
+        {clients?.map((name, index) => (
           <span key={name}>
             {index > 0 && ", "}
             <Link className="link" to={`/clients/${name}`}>

@@ -10,6 +10,8 @@ export interface Selection {
   /** Globs, tags, entries narrowed to effects, and ids of tools that are not there. */
   patterns: ToolsetEntry[];
   unmatched: Set<string>;
+  /** Whether the gateway has said what these very patterns match, which `turn` relies on. */
+  isSettled: boolean;
   isOn: (tool: Tool) => boolean;
   /** A withholding pattern or a restriction beats any switch. */
   isLocked: (tool: Tool) => boolean;
@@ -27,19 +29,20 @@ export function useSelection(
   const ids = useMemo(() => new Set(catalog?.map((tool) => tool.id)), [catalog]);
   const isSingle = ({ toolId, permissions }: ToolsetEntry) => ids.has(toolId) && !permissions;
   const singles = entries.filter(isSingle);
-  const patterns = catalog ? entries.filter((entry) => !isSingle(entry)) : [];
+  const patterns = entries.filter((entry) => !isSingle(entry));
 
-  const byPatterns = useReach(patterns).data;
-  const possible = useReach([EVERYTHING, ...patterns.filter((it) => !it.enabled)]).data;
-  const matched = new Set(byPatterns?.tools);
-  const reachable = possible ? new Set(possible.tools) : ids;
+  const byPatterns = useReach(patterns);
+  const possible = useReach([EVERYTHING, ...patterns.filter((it) => !it.enabled)]);
+  const matched = new Set(byPatterns.data?.tools);
+  const reachable = possible.data ? new Set(possible.data.tools) : ids;
   const named = (enabled: boolean) =>
     new Set(singles.filter((it) => it.enabled === enabled).map((it) => it.toolId));
   const [granted, withheld] = [named(true), named(false)];
 
   return {
     patterns,
-    unmatched: new Set(byPatterns?.unmatched),
+    unmatched: new Set(byPatterns.data?.unmatched),
+    isSettled: [byPatterns, possible].every((it) => it.data && !it.isPlaceholderData),
     isOn: ({ id }) =>
       reachable.has(id) && !withheld.has(id) && (granted.has(id) || matched.has(id)),
     isLocked: ({ id }) => !reachable.has(id),
