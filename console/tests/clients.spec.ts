@@ -25,6 +25,25 @@ test("a changed grant applies at once, and shows in the client's view and the ma
   await expect(write).toContainText("block");
 });
 
+test("a save does not bring back what another operator took away", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  await gateway.addAgent("coder", { toolsets: ["builtin-full"] });
+  await open("/clients/coder");
+  await page.getByRole("checkbox", { name: "Minimal" }).click();
+  await page.getByRole("radio", { name: "Dynamic" }).click();
+  await page.getByRole("radio", { name: "Static" }).click();
+
+  await gateway.call("client.update", { name: "coder", patch: { toolsets: [], mode: "search" } });
+  await expect(page.getByRole("checkbox", { name: "Full" })).not.toBeChecked();
+  await page.getByRole("button", { name: "Save" }).click();
+  await expect(page.getByText("Saved coder")).toBeVisible();
+  const [client] = (await gateway.call("client.list", {})).clients;
+  expect(client?.settings).toEqual({ toolsets: ["builtin-minimal"], mode: "search" });
+});
+
 test("the mode and the exposure policy are saved", async ({ page, gateway, open }) => {
   await gateway.addAgent("coder", { toolsets: "ALL", denylist: ["Standard"] });
   await open("/clients/coder");

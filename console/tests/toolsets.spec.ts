@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import type { Page } from "@playwright/test";
 
 import { type Gateway, tool } from "./support/gateway";
-import { expect, test, withhold } from "./support/test";
+import { expect, test } from "./support/test";
 
 const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
 const toggle = (page: Page, name: string) => page.getByRole("switch", { name, exact: true });
@@ -92,40 +92,6 @@ test("switches make exceptions to patterns, and yield to one that withholds", as
     { toolId: "write-files", enabled: false },
     { toolId: "files.list_files", enabled: false },
   ]);
-});
-
-test.describe("while the gateway has yet to answer", () => {
-  let route = "";
-  test.beforeEach(async ({ gateway }) => {
-    const tools = [{ toolId: "files.write_file", enabled: true }];
-    const { toolset } = await gateway.call("toolset.create", { name: "Mine", tools });
-    await gateway.addAgent("coder", { toolsets: [toolset.id] });
-    route = `/toolsets/${toolset.id}`;
-  });
-
-  test("no pattern can be added beside entries that are not shown", async ({ page, open }) => {
-    await withhold(page, /"tool\.list"/);
-    await open(route);
-    await expect(page.getByRole("status", { name: "Size" })).toContainText("≈");
-    await expect(page.getByLabel("New pattern")).toHaveCount(0);
-  });
-
-  test("no switch is flipped against a pattern of unknown reach", async ({ page, open }) => {
-    await withhold(page, /"toolset\.preview".*"files\.\*"/);
-    await open(route);
-    await expect(toggle(page, "files.write_file")).toBeEnabled();
-    await page.getByLabel("New pattern").fill("files.*");
-    await button(page, "Add").click();
-    await expect(toggle(page, "files.write_file")).toBeDisabled();
-  });
-
-  test("a toolset is not said to be unused", async ({ page, open }) => {
-    await withhold(page, /"toolset\.report"/);
-    await open(route);
-    await choose(page, "Mine", "Delete");
-    await expect(page.getByRole("dialog")).toContainText("the grants of all who use it");
-    await expect(page.getByText("No client uses it")).toHaveCount(0);
-  });
 });
 
 test("a refused or conflicting save keeps what was typed", async ({ page, gateway, open }) => {

@@ -6,6 +6,7 @@ import { type ReactNode, useState } from "react";
 import { Button, IconButton } from "./Button";
 import css from "./Dialog.module.css";
 import { Form } from "./form";
+import { Locked } from "./Locked";
 import { ErrorNote } from "./states";
 
 interface Props {
@@ -80,7 +81,7 @@ export function FormDialog({ verb, danger, action, children, ...rest }: FormDial
     <Dialog actions={actions} {...rest}>
       {(children ?? action?.error) && (
         <>
-          {children}
+          <Locked when={action?.isPending}>{children}</Locked>
           <ErrorNote error={action?.error} />
         </>
       )}

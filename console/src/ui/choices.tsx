@@ -10,15 +10,22 @@ interface ToggleProps {
   onChange: (checked: boolean) => void;
 }
 
-/** `partly` is for a group of which only some are on. */
-export function Switch(props: ToggleProps & { label: string; partly?: boolean }) {
-  const { label, partly, onChange, ...rest } = props;
+interface SwitchProps extends ToggleProps {
+  label: string;
+  /** For a group of which only some are on. */
+  partly?: boolean;
+  /** Disabled for a moment, in which it keeps the focus. */
+  paused?: boolean;
+}
+
+export function Switch({ label, partly, paused, onChange, ...rest }: SwitchProps) {
   return (
     <RadixSwitch.Root
       className={css.switch}
       aria-label={label}
       data-partly={partly || undefined}
-      onCheckedChange={onChange}
+      aria-disabled={paused || undefined}
+      onCheckedChange={paused ? undefined : onChange}
       {...rest}
     />
   );

@@ -5,6 +5,7 @@ import type { Client } from "~/api/schema";
 import { sameJson } from "~/lib/json";
 import { RadioCards } from "~/ui/choices";
 import { Section } from "~/ui/layout";
+import { Locked } from "~/ui/Locked";
 import { Body } from "~/ui/Page";
 import { SaveBar } from "~/ui/SaveBar";
 import { toast } from "~/ui/toast";
@@ -14,45 +15,63 @@ import { grantOf, GrantPicker } from "./GrantPicker";
 import { APPROVAL_MODES, MODES } from "./modes";
 import { hasSubjects, People } from "./People";
 
-const valuesOf = ({ toolsetIds, unknownToolsets, settings }: Client) => ({
-  toolsets: [...toolsetIds, ...unknownToolsets],
+const valuesOf = ({ settings }: Client) => ({
   mode: settings.mode ?? "static",
   approval: settings.approval ?? "prompt",
   ...exposureTexts(settings),
 });
 
+const without = (ids: string[], others: string[]) => ids.filter((id) => !others.includes(id));
+
+/** Holds only what differs from the saved client, so another operator's change to the rest stays. */
+function useDraft(client: Client) {
+  const saved = valuesOf(client);
+  const granted = [...client.toolsetIds, ...client.unknownToolsets];
+  const [changes, setChanges] = useState<Partial<typeof saved>>({});
+  const [ticks, setTicks] = useState<{ on: string[]; off: string[] }>({ on: [], off: [] });
+  const toolsets = [...without(granted, ticks.off), ...without(ticks.on, granted)];
+  const draft = { ...saved, ...changes };
+  const isRegranted = !sameJson(toolsets, granted);
+  return {
+    draft,
+    toolsets,
+    isDirty: isRegranted || !sameJson(draft, saved),
+    patch: {
+      ...changes,
+      ...exposurePatch(changes),
+      toolsets: isRegranted ? grantOf(toolsets) : undefined,
+    },
+    change: (more: typeof changes) => {
+      const differs = ([key, value]: [string, string]) =>
+        value !== saved[key as keyof typeof saved];
+      setChanges(Object.fromEntries(Object.entries({ ...changes, ...more }).filter(differs)));
+    },
+    tick: (ids: string[]) => setTicks({ on: without(ids, granted), off: without(granted, ids) }),
+    discard: () => {
+      setChanges({});
+      setTicks({ on: [], off: [] });
+    },
+  };
+}
+
 export function ClientSettings({ client }: { client: Client }) {
   const disabled = !useCan()("client.update");
   const update = useAction("client.update");
-  const saved = valuesOf(client);
-  // Only what was touched is sent, so another operator's change to the rest stays.
-  const [changes, setChanges] = useState<Partial<typeof saved>>({});
-  const draft = { ...saved, ...changes };
-  const change = (more: typeof changes) => setChanges({ ...changes, ...more });
-  const save = () => {
-    const patch = {
-      ...changes,
-      ...exposurePatch(changes),
-      toolsets: changes.toolsets && grantOf(changes.toolsets),
-    };
+  const { draft, toolsets, isDirty, patch, change, tick, discard } = useDraft(client);
+  const save = () =>
     update.run({ name: client.name, patch }, () => {
       toast(`Saved ${client.name}`);
-      setChanges({});
+      discard();
     });
-  };
   return (
-    <>
+    <Locked when={update.isPending}>
       <Body narrow>
         {hasSubjects(client) && <People client={client} />}
         <Section
           title="Toolsets"
           hint="It can see and call the tools of all these together, and no others."
         >
-          <GrantPicker
-            value={draft.toolsets}
-            disabled={disabled}
-            onValue={(toolsets) => change({ toolsets })}
-          />
+          <GrantPicker value={toolsets} disabled={disabled} onValue={tick} />
         </Section>
         <Section title="Mode" hint="How those tools are presented to the model.">
           <RadioCards
@@ -84,9 +103,7 @@ export function ClientSettings({ client }: { client: Client }) {
           />
         </Section>
       </Body>
-      {!sameJson(draft, saved) && (
-        <SaveBar action={update} onSave={save} onDiscard={() => setChanges({})} />
-      )}
-    </>
+      {isDirty && <SaveBar action={update} onSave={save} onDiscard={discard} />}
+    </Locked>
   );
 }

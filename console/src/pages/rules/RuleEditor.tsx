@@ -7,6 +7,7 @@ import { Button } from "~/ui/Button";
 import { Segmented } from "~/ui/choices";
 import { Field, FieldRow, Form, Input, Textarea } from "~/ui/form";
 import { Row } from "~/ui/layout";
+import { Locked } from "~/ui/Locked";
 import { ErrorNote, Note } from "~/ui/states";
 import { toast } from "~/ui/toast";
 
@@ -44,54 +45,62 @@ export function RuleEditor({ number, draft, onDraft }: Props) {
   const selected = checked && !checked.fault && checked.tools;
   return (
     <Form className="grow" aria-label="Rule" onSubmit={save}>
-      <Row>
-        <h2 className="grow">{number ? `Rule ${number}` : "New rule"}</h2>
-        <Segmented
-          label="Outcome"
-          options={OUTCOMES}
-          value={draft.then}
-          onValue={(then) => onDraft({ ...draft, then })}
-        />
-      </Row>
-      {draft.base && !number && update.isIdle && (
-        <Note tone="amber">
-          Someone else has changed or removed this rule. Saving adds yours as a new one.
-        </Note>
-      )}
-      <FieldRow>
+      <Locked when={saving.isPending}>
+        <Row>
+          <h2 className="grow">{number ? `Rule ${number}` : "New rule"}</h2>
+          <Segmented
+            label="Outcome"
+            options={OUTCOMES}
+            value={draft.then}
+            onValue={(then) => onDraft({ ...draft, then })}
+          />
+        </Row>
+        {draft.base && !number && update.isIdle && (
+          <Note tone="amber">
+            Someone else has changed or removed this rule. Saving adds yours as a new one.
+          </Note>
+        )}
+        <FieldRow>
+          <Field
+            label="Tools"
+            error={faultIn("tools")}
+            hint={selected ? describe(selected) : "Ids, globs or tags, with commas between."}
+          >
+            <Input
+              mono
+              required
+              autoFocus
+              placeholder="files.write_file, git.*"
+              {...bind("tools")}
+            />
+          </Field>
+          <Field label="Clients" optional error={faultIn("clients")} hint="Names or globs.">
+            <Input mono placeholder="Every client" {...bind("clients")} />
+          </Field>
+        </FieldRow>
         <Field
-          label="Tools"
-          error={faultIn("tools")}
-          hint={selected ? describe(selected) : "Ids, globs or tags, with commas between."}
+          label="Condition"
+          optional
+          error={faultIn("when")}
+          hint="CEL, over args, tool, client and subject."
         >
-          <Input mono required autoFocus placeholder="files.write_file, git.*" {...bind("tools")} />
+          <Textarea mono rows={2} placeholder='within(args.path, "docs")' {...bind("when")} />
         </Field>
-        <Field label="Clients" optional error={faultIn("clients")} hint="Names or globs.">
-          <Input mono placeholder="Every client" {...bind("clients")} />
+        <Field
+          label="Reason"
+          optional
+          hint="Shown to the approver, to an agent that is refused, and in the log."
+        >
+          <Input {...bind("reason")} />
         </Field>
-      </FieldRow>
-      <Field
-        label="Condition"
-        optional
-        error={faultIn("when")}
-        hint="CEL, over args, tool, client and subject."
-      >
-        <Textarea mono rows={2} placeholder='within(args.path, "docs")' {...bind("when")} />
-      </Field>
-      <Field
-        label="Reason"
-        optional
-        hint="Shown to the approver, to an agent that is refused, and in the log."
-      >
-        <Input {...bind("reason")} />
-      </Field>
-      <ErrorNote error={saving.error} />
-      <Row>
-        <Button type="submit" variant="primary" busy={saving.isPending}>
-          Save
-        </Button>
-        <Button onClick={() => onDraft()}>Cancel</Button>
-      </Row>
+        <ErrorNote error={saving.error} />
+        <Row>
+          <Button type="submit" variant="primary" busy={saving.isPending}>
+            Save
+          </Button>
+          <Button onClick={() => onDraft()}>Cancel</Button>
+        </Row>
+      </Locked>
     </Form>
   );
 }

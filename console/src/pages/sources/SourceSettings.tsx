@@ -4,6 +4,7 @@ import { useAction, useCan } from "~/api/gateway";
 import type { Source } from "~/api/schema";
 import { sameJson } from "~/lib/json";
 import { Section, Stack } from "~/ui/layout";
+import { Locked } from "~/ui/Locked";
 import { Body } from "~/ui/Page";
 import { SaveBar } from "~/ui/SaveBar";
 import { toast } from "~/ui/toast";
@@ -35,7 +36,7 @@ export function SourceSettings({ source }: { source: Source }) {
     );
   };
   return (
-    <>
+    <Locked when={update.isPending}>
       <Body narrow>
         <Stack>
           <PlaceFields {...fields} />
@@ -45,6 +46,6 @@ export function SourceSettings({ source }: { source: Source }) {
         </Section>
       </Body>
       {edit && <SaveBar action={update} onSave={save} onDiscard={() => setEdit(undefined)} />}
-    </>
+    </Locked>
   );
 }

@@ -62,7 +62,8 @@ export function ToolSwitches({ catalog, selection, readOnly }: Props) {
             label={isGroup(row) ? `All of ${row.source}` : row.id}
             checked={on > 0 && on === free.length}
             partly={on > 0 && on < free.length}
-            disabled={readOnly || !selection.isSettled || free.length === 0}
+            disabled={readOnly || free.length === 0}
+            paused={!selection.isSettled}
             onChange={(checked) => selection.turn(free, checked)}
           />
         );

@@ -9,8 +9,9 @@ import { sameJson } from "~/lib/json";
 import { visible } from "~/lib/visible";
 import { Button, LinkButton } from "~/ui/Button";
 import { Field, Form, Input, Textarea } from "~/ui/form";
+import { Locked } from "~/ui/Locked";
 import { Page, WithPanel } from "~/ui/Page";
-import { Empty, ErrorNote, Loaded, Note } from "~/ui/states";
+import { Empty, ErrorNote, Loaded, Loading, Note } from "~/ui/states";
 import { toast } from "~/ui/toast";
 import { SAVED, UnsavedGuard } from "~/ui/UnsavedGuard";
 
@@ -162,11 +163,19 @@ function Editor({ isNew, saved }: { isNew: boolean; saved?: Toolset }) {
       badges={saved && <ToolsetBadges toolset={saved} isDefault={isDefault} />}
       actions={actions}
     >
-      <WithPanel label="Details" panel={panel}>
-        <Loaded query={catalog}>
-          {(tools) => <ToolSwitches catalog={tools} selection={selection} readOnly={readOnly} />}
-        </Loaded>
-      </WithPanel>
+      <Locked when={saving.isPending}>
+        <WithPanel label="Details" panel={panel}>
+          <Loaded query={catalog}>
+            {(tools) =>
+              selection.isLoading ? (
+                <Loading />
+              ) : (
+                <ToolSwitches catalog={tools} selection={selection} readOnly={readOnly} />
+              )
+            }
+          </Loaded>
+        </WithPanel>
+      </Locked>
       <UnsavedGuard when={isDirty} />
     </Page>
   );

@@ -10,6 +10,8 @@ export interface Selection {
   /** Globs, tags, entries narrowed to effects, and ids of tools that are not there. */
   patterns: ToolsetEntry[];
   unmatched: Set<string>;
+  /** Before the first answer, every tool would look as if it were off. */
+  isLoading: boolean;
   /** Whether the gateway has said what these very patterns match, which `turn` relies on. */
   isSettled: boolean;
   isOn: (tool: Tool) => boolean;
@@ -42,6 +44,7 @@ export function useSelection(
   return {
     patterns,
     unmatched: new Set(byPatterns.data?.unmatched),
+    isLoading: byPatterns.isPending,
     isSettled: [byPatterns, possible].every((it) => it.data && !it.isPlaceholderData),
     isOn: ({ id }) =>
       reachable.has(id) && !withheld.has(id) && (granted.has(id) || matched.has(id)),

@@ -7,6 +7,7 @@ import { EffectBadge } from "~/ui/Badge";
 import { Button } from "~/ui/Button";
 import { Select } from "~/ui/form";
 import { Row } from "~/ui/layout";
+import { Loaded } from "~/ui/states";
 
 import { useEditor } from "../context";
 import { type Field, fieldsOf, member, nameOf, type Node, typeName } from "../model/definition";
@@ -33,7 +34,8 @@ export function ToolCall({ node }: { node: Node }) {
   const { edit } = useEditor();
   const [isPicking, setPicking] = useState(false);
   const toolId = node.data?.tool ?? "";
-  const tool = useCatalog().data?.find(({ id }) => id === toolId);
+  const catalog = useCatalog();
+  const tool = catalog.data?.find(({ id }) => id === toolId);
   const stated = parametersOf(tool);
   const isStated = (name: string) => stated.some((it) => it.name === name);
   const others = Object.keys(node.data?.arguments ?? {}).filter((name) => !isStated(name));
@@ -53,9 +55,13 @@ export function ToolCall({ node }: { node: Node }) {
         {tool?.description && <p className={css.description}>{visible(tool.description)}</p>}
       </Group>
       <Group title="Arguments" hint="A caller cannot change a fixed argument.">
-        {parameters.map((parameter) => (
-          <Argument key={parameter.name} node={node} parameter={parameter} />
-        ))}
+        <Loaded query={catalog}>
+          {() =>
+            parameters.map((parameter) => (
+              <Argument key={parameter.name} node={node} parameter={parameter} />
+            ))
+          }
+        </Loaded>
         <AddByName
           what="fixed argument"
           placeholder="Another argument's name"

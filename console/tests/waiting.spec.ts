@@ -1,0 +1,106 @@
+// What a slow gateway must not cost: forms neither guess at its answers nor drop a person's edits.
+
+import type { Page } from "@playwright/test";
+
+import { editorIn } from "./support/editor";
+import { expect, test, withhold } from "./support/test";
+
+const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
+const writing = (page: Page) => page.getByRole("switch", { name: "files.write_file" });
+
+let toolset = "";
+test.beforeEach(async ({ gateway }) => {
+  await gateway.addFiles();
+  const tools = [{ toolId: "files.write_file", enabled: true }];
+  const { id } = (await gateway.call("toolset.create", { name: "Mine", tools })).toolset;
+  await gateway.addAgent("coder", { toolsets: [id] });
+  toolset = `/toolsets/${id}`;
+});
+
+test("no pattern can be added beside entries that are not shown", async ({ page, open }) => {
+  await withhold(page, /"tool\.list"/);
+  await open(toolset);
+  await expect(page.getByRole("status", { name: "Size" })).toContainText("≈");
+  await expect(page.getByLabel("New pattern")).toHaveCount(0);
+});
+
+test("no tool is shown as off before the patterns' reach is known", async ({ page, open }) => {
+  await withhold(page, /"toolset\.preview"/);
+  await open("/toolsets/builtin-full");
+  await expect(page.getByRole("status", { name: "Size" })).toContainText("of 5 tools");
+  await expect(page.getByRole("switch")).toHaveCount(0);
+});
+
+test("no switch is flipped against a pattern of unknown reach", async ({ page, open }) => {
+  await withhold(page, /"toolset\.preview".*"files\.\*"/);
+  await open(toolset);
+  await expect(writing(page)).toBeEnabled();
+  await page.getByLabel("New pattern").fill("files.*");
+  await button(page, "Add").click();
+  await expect(writing(page)).toBeDisabled();
+  await writing(page).press("Space");
+  await expect(writing(page)).toBeFocused();
+  await expect(writing(page)).toBeChecked();
+});
+
+test("a toolset is not said to be unused", async ({ page, open }) => {
+  await withhold(page, /"toolset\.report"/);
+  await open(toolset);
+  await button(page, "Actions for Mine").click();
+  await page.getByRole("menuitem", { name: "Delete" }).click();
+  await expect(page.getByRole("dialog")).toContainText("the grants of all who use it");
+  await expect(page.getByText("No client uses it")).toHaveCount(0);
+});
+
+test("a tool node's arguments wait for their types", async ({ page, gateway, open }) => {
+  const data = { title: "Write", tool: "files.write_file", arguments: { path: "a.txt" } };
+  const nodes = [{ id: "write", type: "tool", position: { x: 0, y: 0 }, data }];
+  await gateway.call("workflow.save", { definition: { name: "Note", nodes, edges: [] } });
+  await withhold(page, /"tool\.list"/);
+  await open("/workflows/note");
+  await editorIn(page).card("Write").click();
+  await expect(page.getByText("A caller cannot change a fixed argument")).toBeVisible();
+  await expect(page.getByLabel("Source of path")).toHaveCount(0);
+});
+
+test("a form takes no edit while it is saved", async ({ page, open }) => {
+  await withhold(page, /"(toolset|client|source|rule)\.(update|add)"/);
+  const forms = [
+    { route: toolset, field: page.getByLabel("Description") },
+    { route: "/clients/coder", field: page.getByLabel("Never offer") },
+    { route: "/sources/files?view=settings", field: page.getByRole("textbox", { name: "Folder" }) },
+    { route: "/rules", opener: "New rule", field: page.getByRole("textbox", { name: "Tools" }) },
+    { route: "/clients", opener: "Add a client", field: page.getByLabel("Name") },
+  ];
+  page.on("dialog", (leaving) => void leaving.accept());
+  for (const { route, opener, field } of forms) {
+    await open(route);
+    if (opener) await button(page, opener).click();
+    await field.fill("other");
+    await page.getByRole("button", { name: /^(Save|Add and show the token)$/ }).click();
+    await expect(field, route).toBeDisabled();
+    await page.reload();
+  }
+});
+
+test("a refused form gives the focus back", async ({ page, open }) => {
+  let release = () => {};
+  await page.routeWebSocket(/\/ws$/, (socket) => {
+    const server = socket.connectToServer();
+    socket.onMessage((frame) => {
+      if (String(frame).includes('"client.add"')) release = () => server.send(frame);
+      else server.send(frame);
+    });
+  });
+  await open("/clients");
+  await button(page, "Add a client").click();
+  await page.getByLabel("Name").fill("coder");
+  await page.keyboard.press("Enter");
+  await expect(page.getByLabel("Name")).not.toBeFocused();
+  await expect(async () => {
+    release();
+    release = () => {};
+    expect(await page.getByRole("alert").count()).toBe(1);
+  }).toPass();
+  await expect(page.getByLabel("Name")).toBeFocused();
+});

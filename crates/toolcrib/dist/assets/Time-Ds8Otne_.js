@@ -1,1 +1,0 @@
-import{At as e,Ot as t,T as n}from"./index-C1so4k0d.js";import{z as r}from"./vendor-UnawGxtr.js";var i=r();function a({ms:r}){return i.jsx(`time`,{title:t(r),children:e(r,n())})}export{a as t};
