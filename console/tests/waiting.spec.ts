@@ -84,23 +84,13 @@ test("a form takes no edit while it is saved", async ({ page, open }) => {
 });
 
 test("a refused form gives the focus back", async ({ page, open }) => {
-  let release = () => {};
-  await page.routeWebSocket(/\/ws$/, (socket) => {
-    const server = socket.connectToServer();
-    socket.onMessage((frame) => {
-      if (String(frame).includes('"client.add"')) release = () => server.send(frame);
-      else server.send(frame);
-    });
-  });
+  const release = await withhold(page, /"client\.add"/);
   await open("/clients");
   await button(page, "Add a client").click();
   await page.getByLabel("Name").fill("coder");
   await page.keyboard.press("Enter");
   await expect(page.getByLabel("Name")).not.toBeFocused();
-  await expect(async () => {
-    release();
-    release = () => {};
-    expect(await page.getByRole("alert").count()).toBe(1);
-  }).toPass();
+  release();
+  await expect(page.getByRole("alert")).toHaveCount(1);
   await expect(page.getByLabel("Name")).toBeFocused();
 });

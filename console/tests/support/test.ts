@@ -53,12 +53,18 @@ export const test = base.extend<Fixtures>({
   },
 });
 
-/** Keeps the page waiting for ever for each request whose frame matches. */
+/** Holds back each request whose frame matches, until the function that it gives is called. */
 export async function withhold(page: Page, requests: RegExp) {
+  let release = () => {};
+  const released = new Promise<void>((resolve) => (release = resolve));
   await page.routeWebSocket(/\/ws$/, (socket) => {
     const server = socket.connectToServer();
-    socket.onMessage((frame) => requests.test(String(frame)) || server.send(frame));
+    socket.onMessage((frame) => {
+      if (requests.test(String(frame))) void released.then(() => server.send(frame));
+      else server.send(frame);
+    });
   });
+  return release;
 }
 
 /** Fails on anything that axe rates serious or critical. */
