@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use jsonschema::Validator;
 use toolcrib_json::Json;
 use toolcrib_policy::{Effect, Pattern, Restriction, ToolFacts, ToolId};
 
-use crate::text::head;
+use crate::schema::Schema;
 use crate::{Audience, Offer, Review, Source, digest};
 
 /// How the tools of one source are treated.
@@ -92,7 +91,7 @@ pub struct Tool {
     pub audience: Audience,
     pub(crate) settings: Arc<SourceSettings>,
     pub(crate) source: Arc<dyn Source>,
-    validator: OnceLock<Option<Validator>>,
+    schema: OnceLock<Schema>,
 }
 
 impl Tool {
@@ -127,7 +126,7 @@ impl Tool {
             audience: Audience::default(),
             settings: settings.clone(),
             source,
-            validator: OnceLock::new(),
+            schema: OnceLock::new(),
         }
     }
 
@@ -165,22 +164,9 @@ impl Tool {
         digest(&[self.id().as_str(), self.definition.canonical().as_str(), target])
     }
 
-    /// Checks `arguments` against the input schema. Where that cannot be done (a broken schema, a
-    /// remote `$ref`, a number beyond any float), the tool is left to judge for itself.
+    /// Checks `arguments` against the input schema.
     pub(crate) fn check(&self, arguments: &Json) -> Result<(), String> {
-        const MOST_FAULTS: usize = 5;
-        let validator = self.validator.get_or_init(|| {
-            let schema = self.definition.get("inputSchema")?.to().ok()?;
-            jsonschema::options().offline().should_validate_formats(false).build(&schema).ok()
-        });
-        let (Some(validator), Ok(arguments)) = (validator, arguments.to()) else { return Ok(()) };
-        let describe = |fault: jsonschema::ValidationError<'_>| {
-            let place = format!("arguments{}", fault.instance_path());
-            head(&fault.masked_with(place).to_string(), 300).to_owned()
-        };
-        let faults: Vec<_> =
-            validator.iter_errors(&arguments).take(MOST_FAULTS).map(describe).collect();
-        if faults.is_empty() { Ok(()) } else { Err(faults.join("; ")) }
+        self.schema.get_or_init(|| Schema::of(&self.definition)).check(arguments)
     }
 }
 

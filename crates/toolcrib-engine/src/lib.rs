@@ -18,6 +18,7 @@ mod mask;
 mod monitor;
 mod names;
 mod pins;
+mod schema;
 mod search;
 mod snapshot;
 mod source;
