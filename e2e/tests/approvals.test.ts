@@ -84,7 +84,7 @@ for (const sdk of sdks) {
         const pending = failure(await write());
         const id = await assertHeld();
         assert.match(pending, /repeat the same call/);
-        assert.ok(pending.includes(`toolcrib approvals allow ${id}`), pending);
+        assert.ok(pending.includes(`${gateway.url}/#/approvals/${id}`), pending);
         await gateway.cli("approvals", "allow", id);
 
         assert.equal(success(await write()), WRITTEN);

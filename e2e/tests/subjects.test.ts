@@ -21,7 +21,7 @@ const write = (agent: Agent) => agent.call("files__write_file", NOTE);
 
 /** The approval that the agent's write is told to wait for. */
 async function held(agent: Agent): Promise<string> {
-  const id = /approvals allow (\w+)/.exec(failure(await write(agent)))?.[1];
+  const id = /#\/approvals\/(\w+)/.exec(failure(await write(agent)))?.[1];
   assert.ok(id);
   return id;
 }

@@ -5,7 +5,8 @@ use toolcrib_json::Json;
 
 use super::Gateway;
 
-/// The approval's id and link give no power: deciding takes an operator's token.
+/// The approval's id and link give no power: deciding takes an operator's token. It names no command,
+/// which an agent with a shell would just run.
 pub(crate) fn pending_result(gateway: &Gateway, approval: &str, running: bool) -> Json {
     let text = if running {
         format!(
@@ -13,14 +14,13 @@ pub(crate) fn pending_result(gateway: &Gateway, approval: &str, running: bool) -
              with the same arguments to get its result. It will not run twice."
         )
     } else {
-        let link = gateway.approval_link(approval);
-        let in_browser = link.map(|link| format!("decide at {link} or ")).unwrap_or_default();
+        let link = gateway.approval_link(approval).map(|link| format!(" at {link}"));
         format!(
             "Approval pending: this call has not run. It is waiting for a person.\n\
              To the model: tell the user, then repeat the same call with the same arguments. It \
              runs once when it is approved. Do not change it or work around it.\n\
-             To the person: {in_browser}see it with `toolcrib approvals show {approval}`, then decide with \
-             `toolcrib approvals allow {approval}` or `toolcrib approvals deny {approval}`."
+             To the person: decide approval {approval}{}",
+            link.unwrap_or_default()
         )
     };
     Output::error(&text).into()

@@ -28,7 +28,8 @@ async fn a_legacy_client_is_told_to_repeat_and_a_repeat_from_any_session_joins()
     let id = scene.asked().await;
     assert_contains(&told, "this call has not run");
     assert_contains(&told, "repeat the same call with the same arguments");
-    assert_contains(&told, &format!("toolcrib approvals allow {id}"));
+    assert_contains(&told, &format!("http://{}/#/approvals/{id}", scene.address));
+    assert!(!told.contains("toolcrib approvals"), "an agent with a shell would run it: {told}");
     assert_eq!(ask(&scene.ann().await, "mail.send", r#"{ "b": 2, "a": 1 }"#).await, id);
 
     scene.decide(&id, "allow-once").await;

@@ -103,7 +103,7 @@ pub(crate) fn start(agent: &Agent, tool: &str, arguments: impl Display) -> JoinH
 pub(crate) async fn ask(agent: &Agent, tool: &str, arguments: impl Display) -> String {
     let told = agent.call(tool, arguments).await.failure();
     assert_contains(&told, "Approval pending");
-    let (_, rest) = told.split_once("toolcrib approvals allow ").unwrap();
+    let (_, rest) = told.split_once("decide approval ").unwrap();
     rest.chars().take_while(char::is_ascii_hexdigit).collect()
 }
 
