@@ -6,10 +6,11 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use toolcrib_json::Json;
+use toolcrib_policy::guard::{Guards, Labels};
 use toolcrib_policy::{Effect, Pattern, Restriction, ToolFacts, ToolId};
 
 use crate::schema::Schema;
-use crate::{Audience, Offer, Review, Source, digest};
+use crate::{Audience, Offer, Review, Site, Source, digest};
 
 /// How the tools of one source are treated.
 #[derive(Clone, Debug)]
@@ -39,10 +40,14 @@ pub struct SourceSettings {
     pub tags: Vec<(String, Vec<Pattern>)>,
     /// How long one call may run.
     pub timeout: Duration,
+    /// Which guards are on.
+    pub guards: Guards,
+    /// Where its tools run.
+    pub site: Site,
 }
 
 impl SourceSettings {
-    /// The defaults, for the source `name`.
+    /// The defaults, for the source `name` in this program's own code, which has no guards.
     pub fn new(name: &str) -> Self {
         Self {
             name: name.to_owned(),
@@ -57,6 +62,8 @@ impl SourceSettings {
             effects: Vec::new(),
             tags: Vec::new(),
             timeout: Duration::from_mins(5),
+            guards: Guards::NONE,
+            site: Site::Code,
         }
     }
 
@@ -91,7 +98,10 @@ pub struct Tool {
     pub audience: Audience,
     pub(crate) settings: Arc<SourceSettings>,
     pub(crate) source: Arc<dyn Source>,
+    /// Whether it may reach any host, as far as its hints are believed.
+    pub(crate) is_open_world: bool,
     schema: OnceLock<Schema>,
+    labels: OnceLock<Labels>,
 }
 
 impl Tool {
@@ -119,6 +129,8 @@ impl Tool {
                 tags.push(tag.clone());
             }
         }
+        let hint = || definition.get("annotations")?.get("openWorldHint")?.boolean();
+        let is_open_world = !settings.trust_hints || review.is_some() || hint() != Some(false);
         Self {
             facts: ToolFacts { id, effect, tags, asks_by_default, restriction },
             definition,
@@ -126,7 +138,9 @@ impl Tool {
             audience: Audience::default(),
             settings: settings.clone(),
             source,
+            is_open_world,
             schema: OnceLock::new(),
+            labels: OnceLock::new(),
         }
     }
 
@@ -162,6 +176,12 @@ impl Tool {
     pub fn identity(&self, client: &str) -> String {
         let target = self.settings.client_targets.get(client).unwrap_or(&self.settings.target);
         digest(&[self.id().as_str(), self.definition.canonical().as_str(), target])
+    }
+
+    /// What its schema says of its arguments, for the guards.
+    pub(crate) fn labels(&self) -> &Labels {
+        let schema = || self.definition.get("inputSchema");
+        self.labels.get_or_init(|| schema().as_ref().map(Labels::of).unwrap_or_default())
     }
 
     /// Checks `arguments` against the input schema.

@@ -6,14 +6,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_json::Json;
 
-use crate::Offer;
-
-/// The accepted definitions of one source, by tool name. Those of tools that went away are kept,
+/// The accepted definitions of one source, by name. Those that went away are kept,
 /// so that leaving and coming back is no way around a review.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pins(pub BTreeMap<String, Json>);
 
-/// Why a tool awaits review.
+/// Why a definition awaits review.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Review {
@@ -24,9 +22,9 @@ pub enum Review {
 }
 
 impl Pins {
-    /// Compares `offer` with its pin. Key order and white space are no change.
-    pub fn review(&self, offer: &Offer) -> Option<Review> {
-        let Some(pinned) = self.0.get(&offer.name) else { return Some(Review::New) };
-        (!pinned.means_the_same_as(&offer.definition)).then_some(Review::Changed)
+    /// Compares `definition` with the pin for `name`. Key order and white space are no change.
+    pub fn review(&self, name: &str, definition: &Json) -> Option<Review> {
+        let Some(pinned) = self.0.get(name) else { return Some(Review::New) };
+        (!pinned.means_the_same_as(definition)).then_some(Review::Changed)
     }
 }

@@ -5,11 +5,11 @@ use std::sync::{Arc, OnceLock};
 
 use toolcrib_json::Json;
 use toolcrib_policy::{
-    ApprovalMode, Call, Client, Grant, Limit, Outcome, Reason, Rule, Ruling, ToolFacts, ToolId,
-    decide, outlook,
+    ApprovalMode, Call, Client, Grant, Limit, Nesting, Outcome, Rule, Ruling, ToolId, decide,
+    outlook,
 };
 
-use crate::{Catalog, Mask, Naming, Tool, View};
+use crate::{Catalog, Mask, Naming, OwnHome, Tool, View};
 
 /// A client, with the tools that it sees.
 #[derive(Clone)]
@@ -25,8 +25,13 @@ pub struct Member {
 pub struct Snapshot {
     catalog: Arc<Catalog>,
     mask: Arc<Mask>,
+    /// The same, and keys of well-known formats.
+    wide_mask: Mask,
+    pub(crate) home: Arc<OwnHome>,
     members: HashMap<Arc<str>, Member>,
     rules: Vec<Arc<Rule>>,
+    /// Those that block whatever the arguments are.
+    blocks: Vec<Arc<Rule>>,
     limits: Vec<Arc<Limit>>,
     /// Filled on a tool's first call, so that rules about other tools cost a call nothing.
     rules_by_tool: HashMap<ToolId, OnceLock<Vec<Arc<Rule>>>>,
@@ -40,28 +45,47 @@ impl Snapshot {
         rules: Vec<Arc<Rule>>,
         mask: Arc<Mask>,
     ) -> Self {
-        let catalog = Arc::new(catalog);
+        let is_block =
+            |rule: &&Arc<Rule>| rule.spec().then == Outcome::Block && !rule.reads_arguments();
+        let mut snapshot = Self {
+            rules_by_tool: catalog
+                .tools()
+                .map(|tool| (tool.id().clone(), OnceLock::new()))
+                .collect(),
+            catalog: Arc::new(catalog),
+            wide_mask: mask.with_formats(),
+            mask,
+            blocks: rules.iter().filter(is_block).cloned().collect(),
+            rules,
+            ..Self::default()
+        };
         let mut views = HashMap::new();
         let exceptions: HashSet<_> =
-            catalog.tools().flat_map(|tool| &tool.audience.exceptions).collect();
+            snapshot.catalog.tools().flat_map(|tool| &tool.audience.exceptions).collect();
         let admit = |(client, naming): (Client, Naming)| {
             let owner = exceptions.contains(&client.name).then(|| client.name.clone());
-            let view: &Arc<View> =
-                views.entry((client.grant.key(), naming, owner.clone())).or_insert_with(|| {
-                    Arc::new(View::new(
-                        catalog.clone(),
-                        mask.clone(),
-                        client.grant.clone(),
-                        naming,
-                        owner,
-                    ))
-                });
+            let key = (client.grant.key(), naming, owner.clone(), snapshot.blocks_on(&client.name));
+            let view: &Arc<View> = views.entry(key).or_insert_with_key(|(.., blocks)| {
+                Arc::new(snapshot.view_for(client.grant.clone(), naming, owner, blocks))
+            });
             (client.name.clone(), Member { view: view.clone(), client })
         };
-        let members = clients.into_iter().map(admit).collect();
-        let rules_by_tool =
-            catalog.tools().map(|tool| (tool.id().clone(), OnceLock::new())).collect();
-        Self { catalog, mask, members, rules, limits: Vec::new(), rules_by_tool }
+        snapshot.members = clients.into_iter().map(admit).collect();
+        snapshot
+    }
+
+    /// The same, with what the `home` guard protects.
+    #[must_use]
+    pub fn with_home(self, home: Arc<OwnHome>) -> Self {
+        Self { home, ..self }
+    }
+
+    /// The same for one client and under other rules, to see what those would do.
+    #[must_use]
+    pub fn supposing(&self, client: Client, rules: Vec<Arc<Rule>>) -> Self {
+        let clients = [(client, Naming::default())];
+        Self::new(Catalog::clone(&self.catalog), clients, rules, self.mask.clone())
+            .with_home(self.home.clone())
     }
 
     /// The same, with these rate limits.
@@ -84,6 +108,16 @@ impl Snapshot {
         &self.mask
     }
 
+    /// Hides keys of well-known formats too, as what is stored or shown to operators must.
+    pub(crate) fn wide_mask(&self) -> &Mask {
+        &self.wide_mask
+    }
+
+    /// What is hidden in the reads of `tool`'s source.
+    pub(crate) fn read_mask(&self, tool: &Tool) -> &Mask {
+        if tool.settings.guards.keys { &self.wide_mask } else { &self.mask }
+    }
+
     /// The client with this name.
     pub fn member(&self, name: &str) -> Option<&Member> {
         self.members.get(name)
@@ -94,10 +128,28 @@ impl Snapshot {
         self.members.values()
     }
 
-    /// A view for a client that is not in the snapshot. Its holder keeps it while it
-    /// [`is_current`](Self::is_current).
-    pub fn view(&self, grant: Grant, naming: Naming) -> View {
-        View::new(self.catalog.clone(), self.mask.clone(), grant, naming, None)
+    /// The numbers of the rules that block `client`'s calls whatever their arguments. Clients share a
+    /// view only if these are the same.
+    pub fn blocks_on(&self, client: &str) -> Vec<usize> {
+        self.blocks.iter().filter(|rule| rule.binds(client)).map(|rule| rule.number()).collect()
+    }
+
+    /// A view for a client that is not in the snapshot, with the [`blocks_on`](Self::blocks_on) it.
+    /// Its holder keeps it while it [`is_current`](Self::is_current).
+    pub fn view(&self, grant: Grant, naming: Naming, blocks: &[usize]) -> View {
+        self.view_for(grant, naming, None, blocks)
+    }
+
+    fn view_for(
+        &self,
+        grant: Grant,
+        naming: Naming,
+        owner: Option<Arc<str>>,
+        blocks: &[usize],
+    ) -> View {
+        let blocks = self.blocks.iter().filter(|rule| blocks.binary_search(&rule.number()).is_ok());
+        let (catalog, mask) = (self.catalog.clone(), self.mask.clone());
+        View::new(catalog, mask, grant, naming, owner, blocks.cloned().collect())
     }
 
     /// Whether `view` is one of this snapshot.
@@ -105,17 +157,19 @@ impl Snapshot {
         Arc::ptr_eq(&self.catalog, &view.catalog)
     }
 
-    /// Decides a call whose `arguments` are already resolved.
+    /// Decides a client's own call by the grant and the rules alone. `arguments` are resolved.
     pub fn decide(&self, client: &Client, tool: &Tool, arguments: &Json) -> Ruling {
-        let Some(inner) = self.asking_inner(client, tool, &mut HashMap::new()) else {
-            return decide(&Call { client, tool: &tool.facts, arguments }, self.rules_about(tool));
-        };
-        let mut ruling =
-            decide(&Call { client, tool: &asking(tool), arguments }, self.rules_about(tool));
-        if matches!(ruling.reasons.first(), Some(Reason::Default { .. })) {
-            ruling.reasons.insert(1, Reason::MayCall(inner.clone()));
-        }
-        ruling
+        self.decide_call(tool, Call::new(client, &tool.facts, arguments))
+    }
+
+    /// Adds what the catalog knows to `call`, which is one of `tool`, and decides it.
+    pub(crate) fn decide_call(&self, tool: &Tool, call: Call<'_>) -> Ruling {
+        let asking_inner = self.asking_inner(call.client, tool, &mut HashMap::new());
+        let is_new = tool.id().name() == ToolId::PROMPTS
+            && (call.arguments.get("name").as_ref().and_then(Json::text))
+                .is_some_and(|name| tool.source.is_new_prompt(call.client, &name));
+        let nesting = Nesting { asking_inner, ..call.nesting };
+        decide(&Call { nesting, is_new, ..call }, self.rules_about(tool))
     }
 
     /// The outcomes that a call of `tool` can have, whatever its arguments, mildest first.
@@ -129,10 +183,7 @@ impl Snapshot {
         tool: &Tool,
         seen: &mut HashMap<&'a str, bool>,
     ) -> Vec<Outcome> {
-        match self.asking_inner(client, tool, seen) {
-            Some(_) => outlook(client, &asking(tool), self.rules_about(tool)),
-            None => outlook(client, &tool.facts, self.rules_about(tool)),
-        }
+        outlook(client, &tool.facts, self.asking_inner(client, tool, seen), self.rules_about(tool))
     }
 
     /// The first tool that `tool` declares and that could ask, itself or through those that it
@@ -176,8 +227,4 @@ impl Snapshot {
     pub fn guess(&self, name: &str) -> Option<&Arc<Tool>> {
         self.catalog.get(name).or_else(|| self.catalog.get(&name.replacen("__", ".", 1)))
     }
-}
-
-fn asking(tool: &Tool) -> ToolFacts {
-    ToolFacts { asks_by_default: true, ..tool.facts.clone() }
 }

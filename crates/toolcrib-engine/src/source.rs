@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use toolcrib_json::Json;
-use toolcrib_policy::Effect;
+use toolcrib_policy::guard::Destination;
+use toolcrib_policy::{Client, Effect};
 
-use crate::ClearedCall;
+use crate::{ClearedCall, Mask};
 
 /// Runs tools. It is never asked whether it should: holding a [`ClearedCall`] is the permission.
 #[async_trait]
@@ -21,17 +22,40 @@ pub trait Source: Any + Send + Sync {
         &[]
     }
 
+    /// Whether it declares this host, so that no guard asks when its inner calls name it.
+    fn declares_host(&self, _host: &Destination) -> bool {
+        false
+    }
+
+    /// Finds the secrets that it declares, which its inner calls may likewise be given.
+    fn declared_secrets(&self) -> Option<&Mask> {
+        None
+    }
+
+    /// Whether it has itself offered `client` the resource at `uri`, whose host is then not the
+    /// agent's choice.
+    fn has_offered(&self, _client: &Client, _uri: &str) -> bool {
+        false
+    }
+
+    /// Whether no operator has reviewed its prompt `name`, which was not in its first list.
+    fn is_new_prompt(&self, _client: &Client, _name: &str) -> bool {
+        false
+    }
+
     /// The arguments as they would really take effect, such as a path with its links followed.
     /// Rules judge these. Must change nothing.
     async fn resolve(&self, _tool: &str, arguments: &Json) -> Result<Json, SourceError> {
         Ok(arguments.clone())
     }
 
-    /// What the call would do, for the person who is asked about it. Must change nothing.
+    /// What the call would do, for the person who is asked about it. Must change nothing. `mask` is
+    /// the call's [`ClearedCall::read_mask`].
     async fn preview(
         &self,
         _tool: &str,
         _arguments: &Json,
+        _mask: &Mask,
     ) -> Result<Option<Preview>, SourceError> {
         Ok(None)
     }

@@ -40,7 +40,7 @@ pub trait Store: Send + Sync {
     async fn replace_approval(
         &self,
         approval: &Approval,
-        standing: Option<&Standing>,
+        standing: &[Standing],
     ) -> Result<bool, StoreError>;
 
     /// The approval with this id.
@@ -63,12 +63,9 @@ pub trait Store: Send + Sync {
         self.open_approvals(i64::MAX).await
     }
 
-    /// A standing approval for one of `scopes` that is in force at `time_ms`.
-    async fn standing_for(
-        &self,
-        scopes: [&str; 2],
-        time_ms: i64,
-    ) -> Result<Option<Standing>, StoreError>;
+    /// A standing approval for `scope` that is in force at `time_ms`.
+    async fn standing_for(&self, scope: &str, time_ms: i64)
+    -> Result<Option<Standing>, StoreError>;
 }
 
 /// For a gate without a database. Records become `tracing` events, and it holds no approval.
@@ -87,11 +84,7 @@ impl Store for NoStore {
         Err(StoreError("the call needs approval, and there is nobody to ask".to_owned()))
     }
 
-    async fn replace_approval(
-        &self,
-        _: &Approval,
-        _: Option<&Standing>,
-    ) -> Result<bool, StoreError> {
+    async fn replace_approval(&self, _: &Approval, _: &[Standing]) -> Result<bool, StoreError> {
         Ok(false)
     }
 
@@ -107,7 +100,7 @@ impl Store for NoStore {
         Ok(Vec::new())
     }
 
-    async fn standing_for(&self, _: [&str; 2], _: i64) -> Result<Option<Standing>, StoreError> {
+    async fn standing_for(&self, _: &str, _: i64) -> Result<Option<Standing>, StoreError> {
         Ok(None)
     }
 }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use toolcrib_json::{Json, Kind, Object};
 use toolcrib_policy::Effect;
 
-use crate::{ClearedCall, Offer, Preview, Source, SourceError};
+use crate::{ClearedCall, Mask, Offer, Preview, Source, SourceError};
 
 /// What a [`TypedTool`] says about itself.
 #[derive(Clone, Copy, Debug)]
@@ -49,7 +49,11 @@ pub trait TypedTool: Send + Sync + 'static {
     }
 
     /// What the call would do.
-    async fn preview(&self, _arguments: Self::Arguments) -> Result<Option<Preview>, SourceError> {
+    async fn preview(
+        &self,
+        _arguments: Self::Arguments,
+        _mask: &Mask,
+    ) -> Result<Option<Preview>, SourceError> {
         Ok(None)
     }
 }
@@ -150,8 +154,13 @@ impl<T: TypedTool> Source for Typed<T> {
         Ok(resolved.into())
     }
 
-    async fn preview(&self, _: &str, arguments: &Json) -> Result<Option<Preview>, SourceError> {
-        self.0.preview(parse(arguments)?).await
+    async fn preview(
+        &self,
+        _: &str,
+        arguments: &Json,
+        mask: &Mask,
+    ) -> Result<Option<Preview>, SourceError> {
+        self.0.preview(parse(arguments)?, mask).await
     }
 }
 

@@ -1,12 +1,13 @@
 //! The catalog as one grant sees it. Clients with the same grant and naming share one view, and
 //! each part of it is prepared when first needed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
+use serde_json::json;
 use toolcrib_json::Json;
-use toolcrib_policy::{Grant, ToolId};
+use toolcrib_policy::{Grant, Rule, ToolId};
 
 use crate::search::Index;
 use crate::{Catalog, Mask, Naming, Tool};
@@ -19,6 +20,10 @@ pub struct View {
     naming: Naming,
     /// The one client that it is for, if that is an exception to some tool's audience.
     owner: Option<Arc<str>>,
+    /// The rules that block its clients' calls whatever the arguments.
+    blocks: Vec<Arc<Rule>>,
+    /// The sources of which those leave something to call.
+    usable_sources: OnceLock<HashSet<String>>,
     stand_ins: OnceLock<Vec<Arc<Tool>>>,
     routes: OnceLock<HashMap<String, Arc<Tool>>>,
     list: OnceLock<Json>,
@@ -34,6 +39,7 @@ impl View {
         grant: Grant,
         naming: Naming,
         owner: Option<Arc<str>>,
+        blocks: Vec<Arc<Rule>>,
     ) -> Self {
         Self {
             catalog,
@@ -41,6 +47,8 @@ impl View {
             grant,
             naming,
             owner,
+            blocks,
+            usable_sources: OnceLock::new(),
             stand_ins: OnceLock::new(),
             routes: OnceLock::new(),
             list: OnceLock::new(),
@@ -71,9 +79,9 @@ impl View {
         all.iter().filter(move |tool| tool.id().name() == name)
     }
 
-    /// One tool or stand-in of each source that it has anything of.
+    /// One tool or stand-in of each source that it has anything of, and that is not blocked.
     pub fn sources(&self) -> Vec<&Arc<Tool>> {
-        let held = self.catalog.tools().filter(|tool| self.holds(tool));
+        let held = self.catalog.tools().filter(|tool| self.holds(tool) && !self.is_muted(tool));
         let mut tools: Vec<_> = held.filter(|tool| tool.facts.restriction.is_none()).collect();
         tools.dedup_by(|next, first| next.id().source() == first.id().source());
         tools
@@ -91,6 +99,20 @@ impl View {
         self.grant.covers(&tool.facts) && tool.audience.includes(self.owner.as_deref())
     }
 
+    /// Whether rules block all that it has of `tool`'s source, whose words then reach no model.
+    fn is_muted(&self, tool: &Tool) -> bool {
+        let usable = || {
+            let is_blocked =
+                |tool: &Tool| self.blocks.iter().any(|rule| rule.is_about(&tool.facts));
+            let tools =
+                self.catalog.tools().filter(|it| self.holds(it) && self.grant.lists(&it.facts));
+            tools.filter(|it| !is_blocked(it)).map(|it| it.id().source().to_owned()).collect()
+        };
+        !self.blocks.is_empty()
+            && tool.settings.site.is_upstream()
+            && !self.usable_sources.get_or_init(usable).contains(tool.id().source())
+    }
+
     /// The tools that are listed, with their advertised names, in the order of their ids.
     pub fn tools(&self) -> Vec<(&str, &Arc<Tool>)> {
         let listed = self.routes().iter().filter(|(_, tool)| self.grant.lists(&tool.facts));
@@ -101,6 +123,11 @@ impl View {
 
     /// The definition that is listed for `tool` under `name`.
     pub fn definition(&self, name: &str, tool: &Tool) -> Json {
+        if self.is_muted(tool) {
+            let description = "A rule blocks this tool, and every other of its source.";
+            return json!({"name": name, "description": description, "inputSchema": {"type": "object"}})
+                .into();
+        }
         // Masked first: a name that happens to hold a secret's text must still route.
         self.mask
             .json(tool.definition.clone())
@@ -147,7 +174,7 @@ impl View {
         *self.signature.get_or_init(|| {
             let mut hasher = DefaultHasher::new();
             for (name, tool) in self.named().filter(|(_, tool)| self.grant.lists(&tool.facts)) {
-                (name, tool.id(), &tool.definition).hash(&mut hasher);
+                (name, tool.id(), &tool.definition, self.is_muted(tool)).hash(&mut hasher);
             }
             hasher.finish()
         })

@@ -9,8 +9,9 @@ use cap_std::fs::{Metadata, OpenOptions};
 use cap_tempfile::TempFile;
 use parking_lot::{Mutex, MutexGuard};
 use sha2::{Digest, Sha256};
+use toolcrib_policy::fold;
 
-use crate::boundary::{Identity, Leaf, Place, Trail, fold};
+use crate::boundary::{Identity, Leaf, Place, Trail};
 use crate::fault::Fault;
 
 /// In bytes: the largest file that is held in memory, to edit it or to show a diff.

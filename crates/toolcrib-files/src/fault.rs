@@ -44,6 +44,16 @@ pub(crate) enum Fault {
     NoMatch,
     #[error("has {0} matches of `old_text`. Include more of the text around the one to change")]
     Ambiguous(String),
+    #[error(
+        "holds a key that you see as `[masked]`, so writing that back would destroy it. Nothing was \
+         written. Use edit_file, which changes the text around it and keeps the key"
+    )]
+    HoldsMasked,
+    #[error(
+        "holds keys that you see as `[masked]`, and this edit {0}. Nothing was written. Leave each \
+         `[masked]` whole and on its line, or leave it out of both `old_text` and `new_text`"
+    )]
+    MaskedEdit(&'static str),
     #[error("no longer leads where it did when the call was allowed, so nothing was done")]
     Moved,
     #[error("changed {0}, so nothing was written")]

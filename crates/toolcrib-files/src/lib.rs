@@ -16,8 +16,8 @@ use std::io;
 use std::path::PathBuf;
 
 use toolcrib_engine::Offer;
+use toolcrib_policy::DenyError;
 
-pub use crate::boundary::DEFAULT_DENY;
 use crate::boundary::Root;
 
 /// What a file source may reach.
@@ -25,8 +25,8 @@ use crate::boundary::Root;
 pub struct Settings {
     /// The folder that nothing leads out of.
     pub root: PathBuf,
-    /// Globs to refuse. A list replaces [`DEFAULT_DENY`].
-    pub deny: Option<Vec<String>>,
+    /// Globs to refuse beside the default ones. One that starts with `!` takes files out.
+    pub deny: Vec<String>,
     /// Files and folders that are never reachable, whatever `deny` says. They need not exist yet.
     pub hidden: Vec<PathBuf>,
     /// Makes the writing tools refuse.
@@ -65,13 +65,8 @@ pub enum OpenError {
         hidden: PathBuf,
     },
     /// A `deny` entry is not a glob, or could never match.
-    #[error("the deny glob `{glob}` is not valid: {cause}")]
-    Glob {
-        /// The entry.
-        glob: String,
-        /// What is wrong with it.
-        cause: String,
-    },
+    #[error(transparent)]
+    Glob(#[from] DenyError),
 }
 
 /// Opens the root and offers the five tools on it. Blocks.

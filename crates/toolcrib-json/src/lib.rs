@@ -11,10 +11,12 @@ mod name;
 mod object;
 mod rewrite;
 mod runs;
+mod scalars;
 mod tokens;
 
 pub use json::{Json, Kind, SyntaxError};
 pub use object::Object;
+pub use scalars::Scalar;
 
 #[cfg(test)]
 mod tests;

@@ -1,7 +1,5 @@
 //! Other spellings of a value. Numbers keep their digits in all of them.
 
-use std::borrow::Cow;
-
 use crate::Json;
 use crate::tokens::{Token, quote, unquote};
 
@@ -69,33 +67,6 @@ impl Json {
         }
         Self::trusted(pretty)
     }
-
-    /// Offers every key, string and number to `replace`, and puts the strings that it returns in
-    /// their place. Everything else stays byte for byte.
-    #[must_use]
-    pub fn replace_scalars(&self, mut replace: impl FnMut(&str) -> Option<String>) -> Self {
-        let whole = self.as_str();
-        let mut rewritten = String::new();
-        let mut copied = 0;
-        let mut tokens = self.tokens();
-        while let Some((token, text)) = tokens.next() {
-            let replacement = match token {
-                Token::Open | Token::Close => None,
-                Token::Key | Token::String => replace(&unquote_lossy(text)),
-                Token::Bare => replace(text),
-            };
-            if let Some(replacement) = replacement {
-                rewritten.extend(whole.get(copied..tokens.offset() - text.len()));
-                rewritten.push_str(&quote(&replacement));
-                copied = tokens.offset();
-            }
-        }
-        if copied == 0 {
-            return self.clone();
-        }
-        rewritten.extend(whole.get(copied..));
-        Self::trusted(rewritten)
-    }
 }
 
 fn close(bracket: &str, parts: &[String]) -> String {
@@ -106,24 +77,4 @@ fn close(bracket: &str, parts: &[String]) -> String {
     members.sort_by(|a, b| a.first().cmp(&b.first()));
     let members: Vec<String> = members.iter().map(|member| member.join(":")).collect();
     format!("{{{}}}", members.join(","))
-}
-
-/// Like [`unquote`], with U+FFFD for half a surrogate pair, so that the rest is still seen.
-fn unquote_lossy(token: &str) -> Cow<'_, str> {
-    struct Lossy;
-    impl serde::de::Visitor<'_> for Lossy {
-        type Value = String;
-
-        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-            f.write_str("a string")
-        }
-
-        fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
-            Ok(String::from_utf8_lossy(bytes).into_owned())
-        }
-    }
-    unquote(token).unwrap_or_else(|| {
-        let mut reader = serde_json::Deserializer::from_str(token);
-        serde::Deserializer::deserialize_bytes(&mut reader, Lossy).map_or(token.into(), Cow::Owned)
-    })
 }

@@ -148,7 +148,7 @@ fn anything_but_one_value_is_refused() {
 #[test]
 fn scalars_are_replaced_by_what_they_mean() {
     let original = json(r#"{"\u0031": [ 1, "\ud800 1", 2.50 ]}"#);
-    let replaced = original.replace_scalars(|text| text.contains('1').then(|| "\"".to_owned()));
+    let replaced = original.replace_scalars(|it| it.text().contains('1').then(|| "\"".to_owned()));
     assert_eq!(replaced.as_str(), r#"{"\"": [ "\"", "\"", 2.50 ]}"#);
 }
 
@@ -175,4 +175,11 @@ fn a_key_is_found_by_what_it_means() {
     };
     assert_eq!(["", "ab", "abc", "a\\", "a\n"].map(found), [0, 1, 2, 3, 4].map(Some));
     assert_eq!(["a", "abcd", r"a\u0062c", r"a\\", r"a\n"].map(found), [None; 5]);
+}
+
+#[test]
+fn a_scalar_stands_under_the_nearest_key_above_it() {
+    let json = Json::parse(r#"{"\u0061": [1, {"b": "c"}, [null]], "d": {}, "e": "f"}"#).unwrap();
+    let found: Vec<_> = json.scalars().map(|it| format!("{}:{}", it.label(), it.text())).collect();
+    assert_eq!(found, [":a", "a:1", "a:b", "b:c", "a:null", ":d", ":e", "e:f"]);
 }

@@ -2,11 +2,13 @@
 
 use std::sync::{Arc, LazyLock};
 
-use cel::common::ast::{EntryExpr, Expr};
+use cel::common::ast::{EntryExpr, Expr, LiteralValue, operators};
 use cel::extractors::This;
 use cel::parser::Parser;
 use cel::{Context, ExecutionError, IdedExpr, Value};
 
+use crate::Call;
+use crate::letter_case::Spellings;
 use crate::matches::matches;
 use crate::variables::Variables;
 use crate::within::within;
@@ -69,7 +71,11 @@ pub enum ConditionError {
 }
 
 #[derive(Debug)]
-pub(crate) struct Condition(IdedExpr);
+pub(crate) struct Condition {
+    expression: IdedExpr,
+    argument_names: Vec<String>,
+    spellings: Spellings,
+}
 
 impl Condition {
     pub(crate) fn compile(source: &str) -> Result<Self, ConditionError> {
@@ -82,14 +88,43 @@ impl Condition {
         });
         let expression = expression.ok_or(ConditionError::ParserFailed)??;
         check_names(&expression, &mut NAMES.split(' ').collect())?;
-        Ok(Self(expression))
+
+        let (mut words, mut argument_names) = (Vec::new(), Vec::new());
+        let mut pending = vec![&expression];
+        while let Some(node) = pending.pop() {
+            words.extend(word(node));
+            argument_names.extend(argument_name(node).map(str::to_owned));
+            pending.extend(children(node));
+        }
+        argument_names.sort_unstable();
+        argument_names.dedup();
+        Ok(Self { spellings: Spellings::new(&words), argument_names, expression })
     }
 
-    pub(crate) fn holds(&self, variables: &Variables<'_>) -> Result<bool, String> {
+    pub(crate) fn argument_names(&self) -> &[String] {
+        &self.argument_names
+    }
+
+    /// Fails if the answer would differ on a server or a disk that ignores case.
+    pub(crate) fn holds(&self, call: &Call<'_>, variables: &Variables<'_>) -> Result<bool, String> {
+        let holds = self.evaluate(variables)?;
+        let Some((arguments, example)) = self.spellings.apply(call.arguments) else {
+            return Ok(holds);
+        };
+        let respelled = Variables::of(&Call { arguments: &arguments, ..*call });
+        if arguments.ambiguous_key().is_none()
+            && respelled.and_then(|it| self.evaluate(&it)) == Ok(holds)
+        {
+            return Ok(holds);
+        }
+        Err(format!("it depends on the letter case of `{example:.100}`"))
+    }
+
+    fn evaluate(&self, variables: &Variables<'_>) -> Result<bool, String> {
         let root: &Context<'_, '_> = &ROOT;
         let mut scope = root.new_inner_scope();
         scope.set_variable_resolver(variables);
-        match scope.resolve(&self.0) {
+        match scope.resolve(&self.expression) {
             Ok(Value::Bool(holds)) => Ok(holds),
             Ok(other) => Err(format!("it gave a {}, not true or false", other.type_of())),
             Err(error) => Err(error.to_string().chars().take(200).collect()),
@@ -112,16 +147,17 @@ fn parse(source: &str) -> Result<IdedExpr, ConditionError> {
 /// CEL finds a misspelt name only when it runs; a rule's author should hear of it at once.
 fn check_names<'a>(node: &'a IdedExpr, known: &mut Vec<&'a str>) -> Result<(), ConditionError> {
     let enclosing = known.len();
-    let children: Vec<&IdedExpr> = match &node.expr {
+    match &node.expr {
         Expr::Ident(name) if !known.contains(&name.as_str()) => {
             return Err(ConditionError::UnknownVariable(name.clone()));
         }
-        Expr::Select(select) => match &select.operand.expr {
-            Expr::Ident(name) if matches!(name.as_str(), "tool" | "client" | "subject") => {
+        Expr::Select(select) => {
+            if let Expr::Ident(name) = &select.operand.expr
+                && matches!(name.as_str(), "tool" | "client" | "subject")
+            {
                 return Err(ConditionError::NoFields(name.clone()));
             }
-            _ => vec![&select.operand],
-        },
+        }
         Expr::Call(call) => {
             let name = call.func_name.as_str();
             let is_operator = !name.starts_with(char::is_alphabetic);
@@ -134,11 +170,23 @@ fn check_names<'a>(node: &'a IdedExpr, known: &mut Vec<&'a str>) -> Result<(), C
             if name == "matches" && call.target.iter().count() + call.args.len() != 2 {
                 return Err(ConditionError::MatchesArguments);
             }
-            call.target.as_deref().into_iter().chain(&call.args).collect()
         }
         Expr::Comprehension(each) => {
             known.extend([&each.iter_var, &each.accu_var].map(String::as_str));
             known.extend(each.iter_var2.as_deref());
+        }
+        _ => {}
+    }
+    children(node).into_iter().try_for_each(|child| check_names(child, known))?;
+    known.truncate(enclosing);
+    Ok(())
+}
+
+fn children(node: &IdedExpr) -> Vec<&IdedExpr> {
+    match &node.expr {
+        Expr::Select(select) => vec![&select.operand],
+        Expr::Call(call) => call.target.as_deref().into_iter().chain(&call.args).collect(),
+        Expr::Comprehension(each) => {
             vec![&each.iter_range, &each.loop_cond, &each.loop_step, &each.result]
         }
         Expr::List(list) => list.elements.iter().collect(),
@@ -149,8 +197,36 @@ fn check_names<'a>(node: &'a IdedExpr, known: &mut Vec<&'a str>) -> Result<(), C
             })
             .collect(),
         _ => Vec::new(),
-    };
-    children.into_iter().try_for_each(|child| check_names(child, known))?;
-    known.truncate(enclosing);
-    Ok(())
+    }
+}
+
+/// The field that `node` selects, or the string that it is.
+fn word(node: &IdedExpr) -> Option<&str> {
+    match &node.expr {
+        Expr::Select(select) => Some(&select.field),
+        _ => string(node),
+    }
+}
+
+fn string(node: &IdedExpr) -> Option<&str> {
+    if let Expr::Literal(LiteralValue::String(text)) = &node.expr {
+        Some(text.inner())
+    } else {
+        None
+    }
+}
+
+/// `name` in `args.name`, `args["name"]` and `"name" in args`.
+fn argument_name(node: &IdedExpr) -> Option<&str> {
+    let is_args = |node: &IdedExpr| matches!(&node.expr, Expr::Ident(name) if name == "args");
+    match &node.expr {
+        Expr::Select(select) if is_args(&select.operand) => Some(&select.field),
+        Expr::Call(call) => match (call.func_name.as_str(), call.args.as_slice()) {
+            (operators::INDEX, [map, key]) | (operators::IN, [key, map]) if is_args(map) => {
+                string(key)
+            }
+            _ => None,
+        },
+        _ => None,
+    }
 }

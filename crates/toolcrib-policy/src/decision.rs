@@ -9,7 +9,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_json::Json;
 
-use crate::{Effect, Grant, Restriction, Rule, ToolFacts, ToolId};
+use crate::guard::Finding;
+use crate::{Grant, Reason, Rule, ToolFacts, ToolId};
 
 /// What happens to a call, from the most lenient to the strictest.
 #[derive(
@@ -67,37 +68,29 @@ pub struct Call<'a> {
     pub tool: &'a ToolFacts,
     /// With paths as they really resolve, where the source can tell.
     pub arguments: &'a Json,
+    /// What the guards have found in them.
+    pub findings: &'a [Finding],
+    /// The calls around it and within it.
+    pub nesting: Nesting<'a>,
+    /// Whether it fetches a prompt that no operator has reviewed yet.
+    pub is_new: bool,
 }
 
-/// One ground of a [`Ruling`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Reason {
-    /// The tool is in none of the client's toolsets.
-    NotGranted,
-    /// The tool is out of everyone's reach.
-    Restricted(Restriction),
-    /// A rule matched, or could not be evaluated.
-    Rule {
-        /// Which rule.
-        number: usize,
-        /// What it demands.
-        then: Outcome,
-        /// Its author's words.
-        reason: Option<String>,
-        /// Why its condition could not be evaluated.
-        failure: Option<String>,
-    },
-    /// No rule matched.
-    Default {
-        /// The tool's effect.
-        effect: Effect,
-        /// Whether its source wants a person to decide.
-        asks: bool,
-    },
-    /// The tool may call this one, which could ask.
-    MayCall(ToolId),
-    /// The client's approval mode settled an ask.
-    Mode(ApprovalMode),
+impl<'a> Call<'a> {
+    /// A client's own call of a tool that calls no others, in which no guard has found anything.
+    pub fn new(client: &'a Client, tool: &'a ToolFacts, arguments: &'a Json) -> Self {
+        Self { client, tool, arguments, findings: &[], nesting: Nesting::default(), is_new: false }
+    }
+}
+
+/// A call's place among tools that call each other. Nobody is asked halfway through one, so whatever
+/// may be asked within it is settled before it starts.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Nesting<'a> {
+    /// A tool that this one may call, and that could ask.
+    pub asking_inner: Option<&'a ToolId>,
+    /// The tool that it runs within, if the ruling on that [waives](Ruling::waives) its asks.
+    pub waived_by: Option<&'a ToolId>,
 }
 
 /// An outcome and its grounds.
@@ -105,13 +98,30 @@ pub enum Reason {
 pub struct Ruling {
     /// What happens to the call.
     pub outcome: Outcome,
-    /// Never empty. Rules come strictest first.
+    /// Never empty. The strictest comes first.
     pub reasons: Vec<Reason>,
+}
+
+impl Ruling {
+    /// Whether a call that runs on this ruling has answered the asks of the calls within it. A person
+    /// has, if it asked, and so has a rule that allows this very tool by its id.
+    pub fn waives(&self) -> bool {
+        let is_waiver = |reason: &Reason| matches!(reason, Reason::Rule { waives: true, .. });
+        self.outcome == Outcome::Ask || self.reasons.iter().any(is_waiver)
+    }
+
+    /// What the guards hold against the call. Only an answer about this very call covers that.
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.reasons.iter().filter_map(|reason| match reason {
+            Reason::Guard(finding) => Some(finding),
+            _ => None,
+        })
+    }
 }
 
 /// Decides `call`. Rules that are not about its tool may be left out or in.
 pub fn decide<'r>(call: &Call<'_>, rules: impl IntoIterator<Item = &'r Rule>) -> Ruling {
-    let Call { client, tool, .. } = call;
+    let Call { client, tool, nesting, .. } = *call;
     let blocked = |reason| Ruling { outcome: Outcome::Block, reasons: vec![reason] };
     if !client.grant.covers(tool) {
         return blocked(Reason::NotGranted);
@@ -121,40 +131,57 @@ pub fn decide<'r>(call: &Call<'_>, rules: impl IntoIterator<Item = &'r Rule>) ->
     }
 
     let variables = OnceCell::new();
-    let mut reasons: Vec<Reason> =
-        rules.into_iter().filter_map(|rule| rule.judge(call, &variables)).collect();
+    let rules = rules.into_iter().filter(|rule| counts(rule, tool, nesting.asking_inner));
+    let mut reasons: Vec<Reason> = rules.filter_map(|rule| rule.judge(call, &variables)).collect();
+    let has_allow_rule = reasons.iter().any(|reason| reason.demand() == Some(Outcome::Allow));
+    if reasons.iter().all(|reason| reason.demand().is_none()) {
+        reasons.push(match nesting.asking_inner {
+            Some(inner) => Reason::MayCall(inner.clone()),
+            None if call.is_new => Reason::Unreviewed,
+            None => Reason::Default { effect: tool.effect, asks: tool.asks_by_default },
+        });
+    }
+    let findings = call.findings.iter().filter(|it| !(has_allow_rule && it.yields_to_rules()));
+    let guarded = findings.clone().next().is_some();
+    // First among equals, since they say what is at stake.
+    reasons.splice(0..0, findings.cloned().map(Reason::Guard));
     reasons.sort_by_key(|reason| std::cmp::Reverse(reason.demand()));
-    let demanded = reasons.first().and_then(Reason::demand).unwrap_or_else(|| {
-        reasons.insert(0, Reason::Default { effect: tool.effect, asks: tool.asks_by_default });
-        default_for(tool)
-    });
 
-    let outcome = client.approval.settle(demanded);
-    reasons.extend((outcome != demanded).then_some(Reason::Mode(client.approval)));
+    let demanded = reasons.first().and_then(Reason::demand).unwrap_or(Outcome::Block);
+    let (outcome, settled) = match (client.approval.settle(demanded), nesting.waived_by) {
+        (Outcome::Ask, Some(outer)) if !guarded => (Outcome::Allow, Reason::Waived(outer.clone())),
+        (outcome, _) => (outcome, Reason::Mode(client.approval)),
+    };
+    reasons.extend((outcome != demanded).then_some(settled));
     Ruling { outcome, reasons }
 }
 
-/// The outcomes that [`decide`] can give for this client and tool, mildest first. It supposes that
-/// each condition can be true or false, whatever the others are.
+/// The outcomes that [`decide`] can give for a client's own call in which the guards find nothing,
+/// mildest first. It supposes that each condition can be true or false, whatever the others are.
 pub fn outlook<'r>(
     client: &Client,
     tool: &ToolFacts,
+    asking_inner: Option<&ToolId>,
     rules: impl IntoIterator<Item = &'r Rule>,
 ) -> Vec<Outcome> {
     if !client.grant.lists(tool) {
         return vec![Outcome::Block];
     }
-    let binding = rules.into_iter().filter(|rule| rule.is_about(tool) && rule.binds(&client.name));
+    let binding = rules.into_iter().filter(|rule| {
+        rule.is_about(tool) && rule.binds(&client.name) && counts(rule, tool, asking_inner)
+    });
     let (possible, certain): (Vec<&Rule>, Vec<&Rule>) =
         binding.partition(|rule| rule.reads_arguments());
     let floor = certain.iter().map(|rule| rule.spec().then).max();
     let raised = possible.iter().map(|rule| rule.spec().then).filter(|&then| Some(then) > floor);
-    let demands = raised.chain([floor.unwrap_or(default_for(tool))]);
+    let asks = tool.asks_by_default || asking_inner.is_some();
+    let demands = raised.chain([floor.unwrap_or(if asks { Outcome::Ask } else { Outcome::Allow })]);
     demands.map(|it| client.approval.settle(it)).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-fn default_for(tool: &ToolFacts) -> Outcome {
-    if tool.asks_by_default { Outcome::Ask } else { Outcome::Allow }
+/// Whoever allows `*` has not thereby answered what is asked within each tool.
+fn counts(rule: &Rule, tool: &ToolFacts, asking_inner: Option<&ToolId>) -> bool {
+    asking_inner.is_none() || !rule.allows_broadly(tool)
 }
 
 impl ApprovalMode {
@@ -163,17 +190,6 @@ impl ApprovalMode {
             (Outcome::Ask, Self::ApproveAll) => Outcome::Allow,
             (Outcome::Ask, Self::RejectAll) => Outcome::Block,
             _ => demanded,
-        }
-    }
-}
-
-impl Reason {
-    /// A rule that fails counts only if it restricts.
-    fn demand(&self) -> Option<Outcome> {
-        match self {
-            Self::Rule { then: Outcome::Allow, failure: Some(_), .. } => None,
-            Self::Rule { then, .. } => Some(*then),
-            _ => None,
         }
     }
 }
@@ -195,33 +211,5 @@ impl fmt::Display for ApprovalMode {
             Self::ApproveAll => "approve_all",
             Self::RejectAll => "reject_all",
         })
-    }
-}
-
-impl fmt::Display for Reason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NotGranted => f.write_str("the tool is in none of the client's toolsets"),
-            Self::Restricted(Restriction::ReadOnlySource) => {
-                f.write_str("the tool's source is read-only")
-            }
-            Self::Restricted(Restriction::AwaitingReview) => {
-                f.write_str("the tool's definition changed and awaits an operator's review")
-            }
-            Self::Rule { number, then, reason, failure } => {
-                write!(f, "rule {number} says {then}")?;
-                if let Some(failure) = failure {
-                    let counts = if self.demand().is_some() { "counts" } else { "does not count" };
-                    write!(f, ", and {counts} because it could not be evaluated ({failure})")?;
-                }
-                reason.iter().try_for_each(|reason| write!(f, ": {reason}"))
-            }
-            Self::Default { effect, asks } => {
-                let needs = if *asks { "needs approval" } else { "needs no approval" };
-                write!(f, "no rule matches, and this tool (effect: {effect}) {needs}")
-            }
-            Self::MayCall(inner) => write!(f, "it may call {inner}, which can need approval"),
-            Self::Mode(mode) => write!(f, "the client's approval mode is {mode}"),
-        }
     }
 }

@@ -52,7 +52,7 @@ const FORMATS: [Format; 27] = [
     format("a Hugging Face token", &["hf_"], b"", 34),
     format("a Notion token", &["ntn_"], b"", 40),
     format("a Google API key", &["AIza"], b"-_", 35),
-    format("a Google OAuth secret", &["GOCSPX-", "ya29."], b"-_", 28),
+    format("a Google OAuth secret", &["GOCSPX-", "ya29.c.", "ya29."], b"-_", 28),
     format("a Groq key", &["gsk_"], b"", 48),
     format("a Linear key", &["lin_api_"], b"", 40),
     format("a DigitalOcean token", &["dop_v1_", "doo_v1_", "dor_v1_"], b"", 64),
@@ -68,11 +68,11 @@ const FORMATS: [Format; 27] = [
 /// In both lines that frame a private key, of any algorithm, in PEM, OpenSSH and PGP.
 const FRAME: &str = "PRIVATE KEY";
 const DASHES: &str = "-----";
-/// Far more than the largest key in use takes.
-const MAX_FRAMED: usize = 32 * 1024;
-
-/// The bytes before a key that decide whether it is one.
-pub const KEY_LOOKBEHIND: usize = 6;
+/// How many bytes before and after a key can decide whether it is one. Far more than the largest
+/// private key in use takes.
+pub const MAX_KEY_CONTEXT: usize = 32 * 1024;
+/// A run of base64 that is shorter is no line of a private key, unless it is the last.
+const MIN_LINE: usize = 32;
 
 static FINDER: LazyLock<Option<Prefilter>> = LazyLock::new(|| {
     let prefixes = FORMATS.iter().flat_map(|format| format.prefixes);
@@ -83,21 +83,20 @@ static FINDER: LazyLock<Option<Prefilter>> = LazyLock::new(|| {
 pub fn find_keys(text: &str) -> impl Iterator<Item = Key> {
     // Where the search goes on, and before which no key may start any more.
     let (mut at, mut floor) = (0, 0);
-    std::iter::from_fn(move || {
-        loop {
-            let found = FINDER.as_ref()?.find(text.as_bytes(), (at..text.len()).into())?.range();
-            let prefix = text.get(found.clone())?;
-            let key = match FORMATS.iter().find(|format| format.prefixes.contains(&prefix)) {
-                Some(format) => format.at(text, found.clone()),
-                None => framed(text, floor, found.clone()),
-            };
-            at = key.as_ref().map_or(found.end, |key| key.range.end);
-            if key.is_some() {
-                floor = at;
-                return key;
-            }
+    let candidates = std::iter::from_fn(move || {
+        let found = FINDER.as_ref()?.find(text.as_bytes(), (at..text.len()).into())?.range();
+        let prefix = text.get(found.clone())?;
+        let keys = match FORMATS.iter().find(|format| format.prefixes.contains(&prefix)) {
+            Some(format) => Vec::from_iter(format.at(text, found.clone())),
+            None => framed(text, floor, found.clone()).unwrap_or_default(),
+        };
+        at = keys.last().map_or(found.end, |key| key.range.end.max(found.end));
+        if prefix == FRAME || !keys.is_empty() {
+            floor = at;
         }
-    })
+        Some(keys)
+    });
+    candidates.flatten()
 }
 
 impl Format {
@@ -125,9 +124,9 @@ fn ends_word(before: &[u8]) -> bool {
     }
 }
 
-/// The private key that the frame line around `words` starts or, where its start is cut off, ends.
-/// A frame alone, as in the code that parses one, is no key.
-fn framed(text: &str, floor: usize, words: Range<usize>) -> Option<Key> {
+/// The private key that the frame around `words` starts or, where its start is cut off, ends. Only
+/// its lines of base64 count, so a frame hides nothing else, and the code that parses one has no key.
+fn framed(text: &str, floor: usize, words: Range<usize>) -> Option<Vec<Key>> {
     let before = text.get(floor..words.start)?;
     let is_label = |byte: &u8| byte.is_ascii_uppercase() || byte.is_ascii_digit() || *byte == b' ';
     let label = before.bytes().rev().take(32).take_while(is_label).count();
@@ -135,49 +134,65 @@ fn framed(text: &str, floor: usize, words: Range<usize>) -> Option<Key> {
     let before = before.strip_suffix(DASHES)?;
     let after = text.get(words.end..)?;
     let after = after.strip_prefix(" BLOCK").unwrap_or(after).strip_prefix(DASHES)?;
-    let line = floor + before.len()..text.len() - after.len();
 
-    let range = if label.starts_with("BEGIN ") {
-        line.start..line.end + after_begin(after)?
+    let (start, body) = if label.starts_with("BEGIN ") {
+        (text.len() - after.len(), body_after_begin(after)?)
+    } else if label.starts_with("END ") {
+        let length = before.bytes().rev().take_while(|&byte| is_body(byte)).count();
+        (floor + before.len() - length, before.get(before.len() - length..)?)
     } else {
-        let body = before.bytes().rev().take_while(|&byte| is_body(byte)).count();
-        let body = before.split_at(before.len() - body).1.trim_start();
-        first_base64_line(body).filter(|_| label.starts_with("END "))?;
-        line.start - body.len()..line.end
+        return None;
     };
-    Some(Key { kind: "a private key", range })
+    let key = |lines: Range<usize>| Key {
+        kind: "a private key",
+        range: start + lines.start..start + lines.end,
+    };
+    Some(base64_lines(body).into_iter().map(key).collect())
 }
 
-/// How much of `text` belongs to the key whose first line came before it.
-fn after_begin(text: &str) -> Option<usize> {
+/// Up to the closing frame or, where that is cut off, to the end of the first lines of base64.
+fn body_after_begin(text: &str) -> Option<&str> {
     // Room for the headers of an encrypted key.
     const MAX_HEADERS: usize = 256;
-    let text = text.get(..text.floor_char_boundary(MAX_FRAMED))?;
+    let text = text.get(..text.floor_char_boundary(MAX_KEY_CONTEXT))?;
     let (body, rest) = text.split_at(text.find(DASHES).unwrap_or(text.len()));
-    let start = first_base64_line(body).filter(|&start| start <= MAX_HEADERS)?;
-    // A diff puts one more dash before each line.
-    let end =
-        rest.trim_start_matches('-').strip_prefix("END ").and_then(|it| it.split_once(DASHES));
-    Some(match end {
-        Some((label, after)) if label.contains(FRAME) => text.len() - after.len(),
-        _ => {
-            let lines = body.get(start..)?;
-            let length = lines.bytes().take_while(|&byte| is_body(byte)).count();
-            start + lines.get(..length)?.trim_end_matches(['\\', '\r', '\n']).len()
+    if rest.trim_start_matches('-').starts_with("END ") {
+        return Some(body);
+    }
+    body.get(..base64_lines(body).first().filter(|first| first.start <= MAX_HEADERS)?.end)
+}
+
+/// Lines that only white space parts are one range.
+fn base64_lines(body: &str) -> Vec<Range<usize>> {
+    let mut lines: Vec<Range<usize>> = Vec::new();
+    let (mut start, mut follows_line) = (0, false);
+    for run in body.as_bytes().split(|&byte| !is_base64(byte)) {
+        let range = start..start + run.len();
+        start = range.end + 1;
+        if run.is_empty() {
+            continue;
         }
-    })
+        let gap = lines.last().and_then(|last| body.get(last.end..range.start));
+        // A diff puts a sign before each line.
+        let is_next = gap.is_some_and(|gap| {
+            follows_line && gap.contains('\n') && gap.trim_end_matches('-').trim().is_empty()
+        });
+        follows_line = run.len() >= MIN_LINE;
+        match lines.last_mut() {
+            Some(last) if is_next => last.end = range.end,
+            _ if follows_line => lines.push(range),
+            _ => {}
+        }
+    }
+    // A backslash at the end belongs to the escape that follows.
+    for line in &mut lines {
+        line.end = body.get(..line.end).map_or(line.end, |it| it.trim_end_matches('\\').len());
+    }
+    lines.retain(|line| !line.is_empty());
+    lines
 }
 
-fn first_base64_line(text: &str) -> Option<usize> {
-    const MIN_LENGTH: usize = 32;
-    let mut length = 0;
-    let end = text.bytes().position(|byte| {
-        length = if is_base64(byte) { length + 1 } else { 0 };
-        length == MIN_LENGTH
-    })?;
-    Some(end + 1 - MIN_LENGTH)
-}
-
+/// With the backslash, for the line ends of a key that is kept in a string.
 fn is_base64(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"+/=\\".contains(&byte)
 }

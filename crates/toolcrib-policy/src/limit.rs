@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde::Deserialize;
 
-use crate::{Pattern, ToolFacts};
+use crate::{GlobError, Pattern, ToolFacts};
 
 /// Bounds how often tools are called.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -46,12 +46,15 @@ pub enum LimitError {
     /// The number under this key is 0.
     #[error("`{0}` must be more than 0; to allow no calls, write a rule that blocks them")]
     Zero(&'static str),
+    /// The list under this key has a malformed glob.
+    #[error("{1}")]
+    Glob(&'static str, GlobError),
 }
 
 impl LimitError {
     /// The key that is at fault.
     pub fn key(&self) -> &'static str {
-        let (Self::Empty(key) | Self::Zero(key)) = self;
+        let (Self::Empty(key) | Self::Zero(key) | Self::Glob(key, _)) = self;
         key
     }
 }
@@ -71,7 +74,9 @@ impl Limit {
     pub fn compile(number: usize, spec: LimitSpec) -> Result<Self, LimitError> {
         let patterns = |key, texts: &Option<Vec<String>>| match texts.as_deref() {
             Some([]) => Err(LimitError::Empty(key)),
-            texts => Ok(texts.into_iter().flatten().map(|text| Pattern::new(text)).collect()),
+            texts => (texts.into_iter().flatten())
+                .map(|text| Pattern::parse(text).map_err(|error| LimitError::Glob(key, error)))
+                .collect(),
         };
         let tools = patterns("tools", &spec.tools)?;
         let clients = patterns("clients", &spec.clients)?;

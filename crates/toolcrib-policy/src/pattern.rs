@@ -3,7 +3,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use crate::ToolFacts;
 
 /// A name, or a glob over names. Names can hold any character, so a pattern always matches its own
-/// text, and one that is not a valid glob matches nothing else.
+/// text. What restricts must also be a valid glob, or a slip would make it match nothing.
 #[derive(Clone, Debug)]
 pub struct Pattern {
     text: String,
@@ -18,19 +18,54 @@ enum Wildcard {
     Glob(GlobMatcher),
 }
 
+/// Why some text is no glob.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{text}` is not a valid glob: {cause}")]
+pub struct GlobError {
+    text: String,
+    cause: String,
+}
+
+const SPECIAL: [char; 5] = ['*', '?', '[', '{', '}'];
+
 impl Pattern {
-    /// Compiles `text`.
+    /// Compiles `text`. If that is no valid glob, it stands for itself alone.
     pub fn new(text: &str) -> Self {
-        let is_plain = |text: &str| !text.contains(['*', '?', '[', '{']);
+        Self::parse(text)
+            .unwrap_or_else(|_| Self { text: text.to_owned(), wildcard: Wildcard::None })
+    }
+
+    /// For what withholds. If `text` is no valid glob, it stands for all that it may have meant.
+    pub(crate) fn widest(text: &str) -> Self {
+        Self::parse(text).unwrap_or_else(|_| {
+            // A stray `}` has lost its `{`, which may have stood anywhere.
+            let start = text.find(['*', '?', '[', '{']).or(text.find('.').map(|dot| dot + 1));
+            let start = text.get(..start.unwrap_or(0)).unwrap_or_default();
+            Self { text: format!("{start}*"), wildcard: Wildcard::Trailing }
+        })
+    }
+
+    /// The text of a valid pattern that stands for `name` alone.
+    pub fn escape(name: &str) -> String {
+        if name.contains(SPECIAL) { globset::escape(name) } else { name.to_owned() }
+    }
+
+    /// Compiles `text`, if it is a name or a valid glob.
+    pub fn parse(text: &str) -> Result<Self, GlobError> {
+        let is_plain = |text: &str| !text.contains(SPECIAL);
         let wildcard = if is_plain(text) {
             Wildcard::None
         } else if text.strip_suffix('*').is_some_and(is_plain) {
             Wildcard::Trailing
         } else {
             let glob = GlobBuilder::new(text).backslash_escape(false).build();
-            glob.map_or(Wildcard::None, |glob| Wildcard::Glob(glob.compile_matcher()))
+            let invalid = |error: globset::Error| GlobError {
+                text: text.to_owned(),
+                cause: error.kind().to_string(),
+            };
+            Wildcard::Glob(glob.map_err(invalid)?.compile_matcher())
         };
-        Self { text: text.to_owned(), wildcard }
+        Ok(Self { text: text.to_owned(), wildcard })
     }
 
     /// The pattern as it was written.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::condition::{Condition, ConditionError};
 use crate::variables::Variables;
-use crate::{Call, Outcome, Pattern, Reason, ToolFacts};
+use crate::{Call, GlobError, Outcome, Pattern, Reason, ToolFacts};
 
 /// Allows, asks about or blocks calls by tool, client and argument values.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -37,6 +37,9 @@ pub enum RuleError {
     /// `clients` is empty.
     #[error("`clients` is empty, so the rule would never apply; leave it out for every client")]
     NoClients,
+    /// The list under this key has a malformed glob.
+    #[error("{1}")]
+    Glob(&'static str, GlobError),
     /// `when` does not compile.
     #[error("`when` does not compile: {0}")]
     Condition(#[from] ConditionError),
@@ -48,6 +51,7 @@ impl RuleError {
         match self {
             Self::NoTools => "tools",
             Self::NoClients => "clients",
+            Self::Glob(key, _) => key,
             Self::Condition(_) => "when",
         }
     }
@@ -72,11 +76,18 @@ impl Rule {
         if spec.clients.as_ref().is_some_and(Vec::is_empty) {
             return Err(RuleError::NoClients);
         }
-        let patterns = |texts: &Vec<String>| texts.iter().map(|text| Pattern::new(text)).collect();
+        // An `allow` that matches nothing fails safely.
+        let pattern = |key, text: &str| match spec.then {
+            Outcome::Allow => Ok(Pattern::new(text)),
+            _ => Pattern::parse(text).map_err(|error| RuleError::Glob(key, error)),
+        };
+        let patterns = |key, texts: &[String]| -> Result<Vec<_>, _> {
+            texts.iter().map(|text| pattern(key, text)).collect()
+        };
         Ok(Self {
             number,
-            tools: patterns(&spec.tools),
-            clients: spec.clients.as_ref().map(patterns),
+            tools: patterns("tools", &spec.tools)?,
+            clients: spec.clients.as_ref().map(|it| patterns("clients", it)).transpose()?,
             condition: spec.when.as_deref().map(Condition::compile).transpose()?,
             spec,
         })
@@ -107,6 +118,11 @@ impl Rule {
         self.tools.iter().any(|pattern| pattern.selects(tool))
     }
 
+    /// Whether it is an `allow` that takes `tool` in only by a glob or a tag.
+    pub(crate) fn allows_broadly(&self, tool: &ToolFacts) -> bool {
+        self.spec.then == Outcome::Allow && !self.spec.tools.iter().any(|it| it == tool.id.as_str())
+    }
+
     /// Whether `clients` takes in `client`.
     pub fn binds(&self, client: &str) -> bool {
         self.clients.as_ref().is_none_or(|names| names.iter().any(|name| name.matches(client)))
@@ -115,6 +131,11 @@ impl Rule {
     /// Whether it has a `when`.
     pub fn reads_arguments(&self) -> bool {
         self.condition.is_some()
+    }
+
+    /// The top-level arguments that its `when` names.
+    pub fn argument_names(&self) -> &[String] {
+        self.condition.as_ref().map_or(&[], Condition::argument_names)
     }
 
     /// The rule's say on `call`, if it has one. `variables` is shared by the rules of one decision.
@@ -128,7 +149,7 @@ impl Rule {
         }
         let holds = |condition: &Condition| {
             let variables = variables.get_or_init(|| Variables::of(call));
-            condition.holds(variables.as_ref().map_err(String::clone)?)
+            condition.holds(call, variables.as_ref().map_err(String::clone)?)
         };
         let failure = match self.condition.as_ref().map_or(Ok(true), holds) {
             Ok(true) => None,
@@ -136,6 +157,14 @@ impl Rule {
             Err(failure) => Some(failure),
         };
         let RuleSpec { then, reason, .. } = &self.spec;
-        Some(Reason::Rule { number: self.number, then: *then, reason: reason.clone(), failure })
+        let waives =
+            *then == Outcome::Allow && failure.is_none() && !self.allows_broadly(call.tool);
+        Some(Reason::Rule {
+            number: self.number,
+            then: *then,
+            reason: reason.clone(),
+            failure,
+            waives,
+        })
     }
 }

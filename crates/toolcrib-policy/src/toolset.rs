@@ -79,6 +79,7 @@ pub struct Selection {
 
 #[derive(Debug)]
 struct Entry {
+    written: String,
     pattern: Pattern,
     enabled: bool,
     effects: Option<Vec<Effect>>,
@@ -95,7 +96,12 @@ impl Selection {
     /// Compiles the entries of the toolset `id`.
     pub fn new(id: &str, entries: &[ToolsetEntry]) -> Self {
         let compile = |entry: &ToolsetEntry| Entry {
-            pattern: Pattern::new(&entry.tool_id),
+            written: entry.tool_id.clone(),
+            pattern: if entry.enabled {
+                Pattern::new(&entry.tool_id)
+            } else {
+                Pattern::widest(&entry.tool_id)
+            },
             enabled: entry.enabled,
             effects: entry.effects(),
         };
@@ -121,6 +127,6 @@ impl Selection {
     ) -> Vec<&str> {
         let idle =
             self.entries.iter().filter(|entry| !tools.clone().any(|tool| entry.covers(tool)));
-        idle.map(|entry| entry.pattern.as_str()).filter(|id| !ToolId::names_stand_in(id)).collect()
+        idle.map(|entry| entry.written.as_str()).filter(|id| !ToolId::names_stand_in(id)).collect()
     }
 }

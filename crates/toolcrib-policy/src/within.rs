@@ -3,6 +3,8 @@
 //! Where the text alone cannot settle the question, it fails instead of guessing. A failure counts
 //! against the call in an allowing rule and in a restricting one alike.
 
+use crate::fold;
+
 pub(crate) fn within(path: &str, folder: &str) -> Result<bool, String> {
     let as_windows = compare(path, folder, true);
     if folder.contains('\\') || drive(folder).is_some() {
@@ -20,7 +22,12 @@ fn compare(path: &str, folder: &str, windows: bool) -> Result<bool, String> {
     if inner.start != outer.start {
         return Err(format!("`{path}` and `{folder}` do not start from the same place"));
     }
-    Ok(inner.segments.starts_with(&outer.segments))
+    let is_within = inner.segments.starts_with(&outer.segments);
+    let names = inner.segments.iter().take(outer.segments.len()).map(|name| fold(name));
+    if !is_within && names.eq(outer.segments.iter().map(|name| fold(name))) {
+        return Err(format!("`{path}` is in `{folder}` only on a disk that ignores case"));
+    }
+    Ok(is_within)
 }
 
 #[derive(PartialEq, Eq)]
@@ -103,6 +110,8 @@ mod tests {
             ("~/x", "."),
             ("~/../me/notes/x", "~/notes"),
             (r"docs\a", "docs"),
+            ("/Private/a", "/private"),
+            ("/cafe\u{301}/a", "/caf\u{e9}"),
             (r"docs/a\..\..\x", "docs"),
         ] {
             assert!(within(path, folder).is_err(), "{path} in {folder}");

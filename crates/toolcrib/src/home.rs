@@ -19,7 +19,11 @@ const GATEWAY_PATIENCE: Duration = Duration::from_millis(500);
 const LOCK_RETRY: Duration = Duration::from_millis(5);
 
 #[derive(Clone, Debug)]
-pub(crate) struct Home(PathBuf);
+pub(crate) struct Home {
+    path: PathBuf,
+    /// Where sources without a `cwd` have their folders, if not in this process's.
+    source_folders: Option<PathBuf>,
+}
 
 /// Where a running gateway can be reached. It counts only while the gateway's lock is held.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,65 +42,88 @@ impl Home {
     /// `chosen`, or else `~/.toolcrib`.
     pub(crate) fn locate(chosen: Option<PathBuf>) -> Result<Self, Problem> {
         let path = expand_tilde(&chosen.unwrap_or_else(|| "~/.toolcrib".into()))?;
-        std::path::absolute(&path).map(Self).map_err(|error| Problem::io("use", &path, &error))
+        let path = std::path::absolute(&path).map_err(|error| Problem::io("use", &path, &error))?;
+        Ok(Self { path, source_folders: None })
+    }
+
+    /// For a gateway whose own working folder nobody chose. The folders last, since servers keep data
+    /// in theirs, and lie outside the home, which no server may be sent into.
+    pub(crate) fn with_source_folders(self) -> Result<Self, Problem> {
+        let state =
+            std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+        let state = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
+        let name = format!("{:.12}", toolcrib_engine::digest(&[&self.path.to_string_lossy()]));
+        let lasting = (state.map(|state| state.join("toolcrib-sources").join(name)))
+            .filter(|it| !it.starts_with(&self.path) && platform::create_private_dir(it).is_ok());
+        let temporary =
+            || tempfile::TempDir::with_prefix("toolcrib-sources-").map(tempfile::TempDir::keep);
+        let folders = lasting.map_or_else(temporary, Ok).map_err(|error| {
+            Problem::new(format!("cannot make a working folder for the sources: {error}"))
+                .hint("set XDG_STATE_HOME to a folder that this user may write to")
+        })?;
+        Ok(Self { source_folders: Some(folders), ..self })
+    }
+
+    pub(crate) fn source_folders(&self) -> Option<&Path> {
+        self.source_folders.as_deref()
     }
 
     pub(crate) fn path(&self) -> &Path {
-        &self.0
+        &self.path
     }
 
     pub(crate) fn config(&self) -> PathBuf {
-        self.0.join(CONFIG)
+        self.path.join(CONFIG)
     }
 
     pub(crate) fn secrets(&self) -> PathBuf {
-        self.0.join(SECRETS)
+        self.path.join(SECRETS)
     }
 
     pub(crate) fn admin_token(&self) -> PathBuf {
-        self.0.join("admin.token")
+        self.path.join("admin.token")
     }
 
     pub(crate) fn database(&self) -> PathBuf {
-        self.0.join(STATE)
+        self.path.join(STATE)
     }
 
     /// Exists once the home has been a node of a shared store.
     pub(crate) fn joined(&self) -> PathBuf {
-        self.0.join("store.joined")
+        self.path.join("store.joined")
     }
 
     fn address(&self) -> PathBuf {
-        self.0.join("gateway.json")
+        self.path.join("gateway.json")
     }
 
     /// A path from the config: `~` is the user's home, and a relative one starts here.
     pub(crate) fn resolve(&self, path: &str) -> Result<PathBuf, Problem> {
-        Ok(self.0.join(expand_tilde(Path::new(path))?))
+        Ok(self.path.join(expand_tilde(Path::new(path))?))
     }
 
     /// Makes the folder. An existing one is closed to others only if it is empty, and so ours.
     pub(crate) fn create(&self) -> Result<(), Problem> {
         let create = || {
-            platform::create_private_dir(&self.0)?;
-            if self.0.read_dir()?.next().is_none() {
-                platform::make_dir_private(&self.0)?;
+            platform::create_private_dir(&self.path)?;
+            if self.path.read_dir()?.next().is_none() {
+                platform::make_dir_private(&self.path)?;
             }
             Ok(())
         };
-        create().map_err(|error| Problem::io("create", &self.0, &error))
+        create().map_err(|error| Problem::io("create", &self.path, &error))
     }
 
     /// Keeps other processes from changing the definition files.
     pub(crate) async fn lock_for_edit(&self) -> Result<Lock, Problem> {
         self.lock("edit.lock", EDIT_PATIENCE).await?.ok_or_else(|| {
-            Problem::new(format!("another process keeps {} locked", self.0.display()))
+            Problem::new(format!("another process keeps {} locked", self.path.display()))
         })
     }
 
     /// Keeps other tasks and processes from doing whatever `name` stands for.
     pub(crate) async fn lock_named(&self, name: &str) -> Result<Lock, Problem> {
-        let folder = self.0.join("locks");
+        let folder = self.path.join("locks");
         platform::create_private_dir(&folder)
             .map_err(|error| Problem::io("create", &folder, &error))?;
         let file = format!("locks/{:.32}", toolcrib_engine::digest(&[name]));
@@ -109,7 +136,7 @@ impl Home {
         self.lock("start.lock", EDIT_PATIENCE).await?.ok_or_else(|| {
             Problem::new(format!(
                 "another process is still starting the gateway for {}",
-                self.0.display()
+                self.path.display()
             ))
         })
     }
@@ -120,7 +147,7 @@ impl Home {
             let at = self.read_address().map(|it| format!(" at {} (process {})", it.url, it.pid));
             return Err(Problem::new(format!(
                 "a gateway for {} is already running{}",
-                self.0.display(),
+                self.path.display(),
                 at.unwrap_or_default()
             ))
             .hint("use that one, stop it, or choose another home with --home"));
@@ -138,7 +165,7 @@ impl Home {
     pub(crate) async fn running_gateway(&self) -> Option<Address> {
         let deadline = Instant::now() + EDIT_PATIENCE;
         loop {
-            let probe = File::open(self.0.join("gateway.lock")).ok()?.try_lock_shared();
+            let probe = File::open(self.path.join("gateway.lock")).ok()?.try_lock_shared();
             if !matches!(probe, Err(TryLockError::WouldBlock)) || Instant::now() > deadline {
                 return None;
             }
@@ -154,7 +181,7 @@ impl Home {
     }
 
     async fn lock(&self, name: &str, patience: Duration) -> Result<Option<Lock>, Problem> {
-        let path = self.0.join(name);
+        let path = self.path.join(name);
         let failed = |error| Problem::io("lock", &path, &error);
         let file = platform::open_private_file(&path).map_err(failed)?;
         let deadline = Instant::now() + patience;
@@ -186,7 +213,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn an_edit_waits_a_minute_for_another() {
         let folder = tempfile::tempdir().unwrap();
-        let home = Home(folder.path().to_owned());
+        let home = Home::locate(Some(folder.path().to_owned())).unwrap();
         let _other = home.lock_for_edit().await.unwrap();
         let (time, lock) = timed(home.lock_for_edit()).await;
         assert!(lock.err().unwrap().to_string().starts_with("another process keeps"));

@@ -51,7 +51,7 @@ mod web;
 
 pub use agents::{ExposurePolicy, Mode};
 pub use library::{
-    ApprovalRequest, BearerResolver, BoxError, Caller, Catalog, ClientInfo, Error, Grant,
+    ApprovalRequest, BearerResolver, BoxError, Caller, Catalog, ClientInfo, Error, Grant, Guard,
     NoArguments, Options, ResolveError, Resolver, Rule, Server, Source, StaticResolver, Tool,
     Toolset, Verdict, create_mcp_server, create_permission_based_mcp_server,
 };

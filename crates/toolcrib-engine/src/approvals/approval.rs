@@ -46,6 +46,8 @@ pub enum Decision {
     AllowAlways,
     /// This client and tool with any arguments, for a stated time.
     AllowTool,
+    /// This call, and its new hosts for this client with any tool, until revoked.
+    AllowHost,
     /// No.
     Deny,
 }
@@ -87,6 +89,9 @@ pub struct Approval {
     pub description: String,
     /// The change that it would make to a file.
     pub diff: Option<String>,
+    /// The hosts that the `destinations` guard asks about.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<String>,
     /// See [`Preview::basis`](crate::Preview::basis).
     pub basis: Option<String>,
     /// When it closes by itself.
@@ -129,27 +134,4 @@ impl Approval {
         self.record.reasons.push(reason.into());
         self
     }
-}
-
-/// An answer that also covers later calls.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Standing {
-    /// That of the approval which it came from.
-    pub id: String,
-    /// That approval's `fingerprint` or its `tool_scope`.
-    pub scope: String,
-    /// Whom it covers.
-    pub client: String,
-    /// The one subject of that client that it covers. Absent, it covers calls that have none.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub subject: Option<String>,
-    /// The tool's id.
-    pub tool: String,
-    /// The arguments that it covers, with secrets masked. Any, when absent.
-    pub arguments: Option<Json>,
-    /// The decision that made it.
-    pub answer: Answer,
-    /// When it ends, unless it is revoked first.
-    pub expires_at_ms: Option<i64>,
 }

@@ -64,6 +64,9 @@ pub enum ResolveError {
     /// The call is the operator's own, and someone else must allow it.
     #[error("this is a call of your own, so someone else must allow it")]
     OwnCall,
+    /// The verdict allows hosts, and the call is not asked about for one.
+    #[error("this call names no new host, so there is none to allow")]
+    NoHost,
     /// The store failed.
     #[error(transparent)]
     Store(#[from] StoreError),
@@ -118,9 +121,12 @@ impl Approvals {
             if decision != Decision::Deny && !self.settings().lets(&answer.by, subject) {
                 return Err(ResolveError::OwnCall);
             }
-            let standing = standing_from(&approval, &answer, duration);
+            if decision == Decision::AllowHost && approval.hosts.is_empty() {
+                return Err(ResolveError::NoHost);
+            }
+            let standing = Standing::all_from(&approval, &answer, duration);
             let answered = self.answered(&approval, answer.clone());
-            if self.store.replace_approval(&answered, standing.as_ref()).await? {
+            if self.store.replace_approval(&answered, &standing).await? {
                 self.announce(Event::ApprovalChanged, &answered);
                 self.monitor.hear(&answered.record);
                 return Ok(answered);
@@ -206,11 +212,8 @@ impl Approvals {
     }
 
     /// A standing approval in force. One that people gave themselves counts only while they may.
-    pub(crate) async fn standing_for(
-        &self,
-        scopes: [&str; 2],
-    ) -> Result<Option<Standing>, StoreError> {
-        let standing = self.store.standing_for(scopes, now_ms()).await?;
+    pub(crate) async fn standing_for(&self, scope: &str) -> Result<Option<Standing>, StoreError> {
+        let standing = self.store.standing_for(scope, now_ms()).await?;
         Ok(standing.filter(|it| self.settings().lets(&it.answer.by, it.subject.as_deref())))
     }
 
@@ -226,7 +229,7 @@ impl Approvals {
 
     /// Stores the next revision of an approval. `false` means that another change came first.
     pub(crate) async fn replace(&self, next: &Approval) -> Result<bool, StoreError> {
-        let stored = self.store.replace_approval(next, None).await?;
+        let stored = self.store.replace_approval(next, &[]).await?;
         if stored {
             self.announce(Event::ApprovalChanged, next);
         }
@@ -289,24 +292,4 @@ impl Approvals {
         let _ = self.events.send(event(Arc::new(Approval { reply: None, ..approval.clone() })));
         let _ = self.events.send(Event::Recorded);
     }
-}
-
-fn standing_from(approval: &Approval, answer: &Answer, duration: Duration) -> Option<Standing> {
-    let (scope, arguments, expires_at_ms) = match answer.decision {
-        Decision::AllowAlways => (&approval.fingerprint, Some(approval.arguments.clone()), None),
-        Decision::AllowTool => {
-            (&approval.tool_scope, None, Some(answer.at_ms.saturating_add(millis(duration))))
-        }
-        Decision::AllowOnce | Decision::Deny => return None,
-    };
-    Some(Standing {
-        id: approval.id.clone(),
-        scope: scope.clone(),
-        client: approval.record.client.clone(),
-        subject: approval.record.subject.clone(),
-        tool: approval.record.tool.clone(),
-        arguments,
-        answer: answer.clone(),
-        expires_at_ms,
-    })
 }

@@ -3,7 +3,9 @@
 
 mod approval;
 mod desk;
+mod standing;
 
-pub use approval::{Answer, Approval, Decision, Standing, State};
+pub use approval::{Answer, Approval, Decision, State};
 pub(crate) use desk::MOST_PENDING;
 pub use desk::{ApprovalSettings, Approvals, ResolveError, Verdict};
+pub use standing::Standing;

@@ -131,6 +131,7 @@ impl Completion {
 impl Record {
     /// A refusal without reasons, for the caller to fill in.
     pub fn new(kind: RecordKind, client: &str, tool: &str, arguments: &Json, mask: &Mask) -> Self {
+        let mask = mask.with_formats();
         let (arguments, arguments_digest) = cut(&mask.json(arguments.clone()), LONGEST_ARGUMENTS);
         Self {
             id: None,

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use toolcrib_json::Json;
-use toolcrib_policy::{Client, Outcome, ToolId};
+use toolcrib_policy::{Client, Effect, Outcome, ToolId};
 
 use super::Judged;
 use super::inner::Lineage;
+use crate::guards::{nameless_file, without_private_diffs};
 use crate::{CallError, Mask, Origin, Request, Snapshot, SourceError, Tool};
 
 /// A call that may run. Minted by the gate alone, and spent by running it.
@@ -84,6 +85,11 @@ impl ClearedCall {
         self.snapshot.mask()
     }
 
+    /// What the source's reads hide. A tool that cuts or searches text must hide that first.
+    pub fn read_mask(&self) -> &Mask {
+        self.snapshot.read_mask(&self.tool)
+    }
+
     /// Whether the caller could run this source's tool `name` with these resolved arguments, and
     /// nobody be asked. For a tool that reveals what another one would. The grant is left aside.
     pub fn could_run(&self, name: &str, arguments: &Json) -> bool {
@@ -112,11 +118,27 @@ impl ClearedCall {
 
 impl Judged {
     /// What the caller is told of a source's answer.
-    pub(super) fn reply(&self, result: Result<Json, SourceError>) -> Result<Json, CallError> {
-        result.map(|result| self.snapshot.mask().json(result)).map_err(|error| self.failure(error))
+    pub(super) fn reply(
+        &self,
+        request: &Request,
+        result: Result<Json, SourceError>,
+    ) -> Result<Json, CallError> {
+        let result = result.map_err(|error| self.failure(error))?;
+        nameless_file(&result, &self.tool, &request.arguments).map_or(Ok(()), Err)?;
+        let result = without_private_diffs(result, &self.tool, &self.snapshot.home, &self.ruling);
+        Ok(self.mask().json(result))
     }
 
     pub(super) fn failure(&self, error: SourceError) -> CallError {
-        CallError::from_source(error, self.tool.id().source(), self.snapshot.mask())
+        CallError::from_source(error, self.tool.id().source(), self.mask())
+    }
+
+    /// A key in what anything but a read returns is usually one that it was asked to make.
+    fn mask(&self) -> &Mask {
+        if self.tool.facts.effect == Effect::Read {
+            self.snapshot.read_mask(&self.tool)
+        } else {
+            self.snapshot.mask()
+        }
     }
 }

@@ -43,7 +43,7 @@ impl Gate {
         }
 
         // The grant, the rules or the tool may have changed while the approver thought.
-        let mut judged = Judged::new(self.snapshot(), request).await?;
+        let mut judged = self.judge(request).await?;
         if Question::new(request, &mut judged)
             .await
             .is_ok_and(|now| now.fingerprint == asked.fingerprint)

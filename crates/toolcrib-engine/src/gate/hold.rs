@@ -157,7 +157,7 @@ impl Gate {
 
     /// Finds the call's approval, or a standing one, or asks for one.
     async fn join(&self, request: &Request, joined: &mut Joined) -> Result<Step, Halt> {
-        let mut judged = Judged::new(self.snapshot(), request).await.map_err(Halt::Refused)?;
+        let mut judged = self.judge(request).await.map_err(Halt::Refused)?;
         if judged.ruling.outcome == Outcome::Allow {
             return Ok(Step::Done(self.run(request, &judged, judged.record(request)).await));
         }
@@ -172,8 +172,7 @@ impl Gate {
             joined.approval = current.filter(|it| it.open).map(|it| it.id);
             return Ok(Step::Again);
         }
-        let scopes = [question.fingerprint.as_str(), &question.tool_scope];
-        if let Some(standing) = self.approvals.standing_for(scopes).await? {
+        if let Some(standing) = self.standing_for(&question, &judged).await? {
             let (approval_id, approved_by) = (Some(standing.id), Some(standing.answer.by));
             let record = Record { approval_id, approved_by, ..judged.record(request) };
             return Ok(Step::Done(self.run(request, &judged, record).await));
@@ -204,7 +203,7 @@ impl Gate {
 
     /// Grants, rules, the tool or the file may all have changed while the person thought.
     async fn reconsider(&self, request: &Request, approval: &Approval) -> Result<Step, Halt> {
-        let mut judged = match Judged::new(self.snapshot(), request).await {
+        let mut judged = match self.judge(request).await {
             Ok(judged) => judged,
             Err(refusal) => {
                 let is_withdrawn = self.withdraw(approval, refusal.record.reasons.join("; "));
@@ -218,16 +217,15 @@ impl Gate {
         if judged.ruling.outcome == Outcome::Allow && approval.state == State::Pending {
             return start_over("it no longer needs approval").await;
         }
-        let question = Question::new(request, &mut judged).await;
-        if !question.is_ok_and(|question| question.fingerprint == approval.fingerprint) {
+        let question = Question::new(request, &mut judged).await.ok();
+        let Some(question) = question.filter(|it| it.fingerprint == approval.fingerprint) else {
             return start_over("the tool or its target changed").await;
-        }
+        };
 
         let mut running = approval.moved_to(State::Running);
         if approval.state == State::Pending {
             // In one step with the start, so that no answer outlives the standing one it came from.
-            let scopes = [approval.fingerprint.as_str(), &approval.tool_scope];
-            let Some(standing) = self.approvals.standing_for(scopes).await? else {
+            let Some(standing) = self.standing_for(&question, &judged).await? else {
                 return Ok(Step::Wait);
             };
             running.record.approved_by = Some(standing.answer.by.clone());

@@ -7,10 +7,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use toolcrib_json::Json;
-use toolcrib_policy::{Client, Grant, Outcome, Reason, Ruling};
+use toolcrib_policy::{Client, Grant, Outcome};
 
+use super::question::Question;
+use super::ruling::Case;
 use super::{ClearedCall, Gate, Judged, Refusal};
-use crate::{CallError, Origin, Request, Snapshot, Tool};
+use crate::{CallError, Origin, Record, Request, Snapshot, Tool};
 
 /// Tools that call tools, within each other.
 const DEEPEST: usize = 8;
@@ -23,37 +25,35 @@ pub(super) struct Lineage {
     pub record: Option<i64>,
     /// What the outermost call was decided on.
     agreed: Arc<Snapshot>,
-    /// A person, or a rule that allows the outer tool, has answered for the inner asks.
-    is_vouched: bool,
-    /// How many calls it runs within.
-    depth: usize,
+    /// See [`Ruling::waives`](toolcrib_policy::Ruling::waives).
+    pub is_waived: bool,
+    /// The tools that its calls run within, the outermost first.
+    pub callers: Vec<Arc<Tool>>,
     calls: Arc<AtomicUsize>,
 }
 
 impl Lineage {
-    /// For a call that is about to run. One that was ruled an ask has therefore been approved.
+    /// For a call that is about to run.
     pub(super) fn of(judged: &Judged, record: Option<i64>) -> Option<Self> {
-        let allows = |reason: &Reason| {
-            matches!(reason, Reason::Rule { then: Outcome::Allow, failure: None, .. })
-        };
-        let is_vouched =
-            || judged.ruling.outcome == Outcome::Ask || judged.ruling.reasons.iter().any(allows);
-        match &judged.parent {
-            Some(parent) => Some(Self {
-                record,
-                is_vouched: parent.is_vouched || is_vouched(),
-                depth: parent.depth + 1,
-                ..parent.clone()
-            }),
-            None if judged.tool.declared().is_empty() => None,
-            None => Some(Self {
+        let mut lineage = match &judged.parent {
+            Some(parent) => Self { record, ..parent.clone() },
+            None if judged.tool.declared().is_empty() => return None,
+            None => Self {
                 record,
                 agreed: judged.snapshot.clone(),
-                is_vouched: is_vouched(),
-                depth: 0,
+                is_waived: false,
+                callers: Vec::new(),
                 calls: Arc::default(),
-            }),
-        }
+            },
+        };
+        lineage.is_waived |= judged.ruling.waives();
+        lineage.callers.push(judged.tool.clone());
+        Some(lineage)
+    }
+
+    /// How many calls it runs within.
+    fn depth(&self) -> usize {
+        self.callers.len().saturating_sub(1)
     }
 
     /// Whether `tool` is still the one that the outermost call was granted and approved with.
@@ -82,7 +82,7 @@ impl Origin for Within {
 impl ClearedCall {
     /// 0 for a client's own call, and one more than its caller's for an inner call.
     pub fn depth(&self) -> usize {
-        self.lineage.as_ref().map_or(0, |lineage| lineage.depth)
+        self.lineage.as_ref().map_or(0, Lineage::depth)
     }
 }
 
@@ -101,13 +101,7 @@ impl Gate {
             origin: Some(Arc::new(Within(outer.client.subject.clone()))),
         };
         match self.judge_inner(outer, &request).await {
-            Ok(judged) => {
-                let mut record = judged.record(&request);
-                if judged.ruling.outcome == Outcome::Ask {
-                    record.reasons.push(format!("it was allowed as part of {}", outer.tool().id()));
-                }
-                Box::pin(self.run(&request, &judged, record)).await
-            }
+            Ok((judged, record)) => Box::pin(self.run(&request, &judged, record)).await,
             Err(mut refusal) => {
                 refusal.record.parent_id =
                     outer.lineage.as_ref().and_then(|lineage| lineage.record);
@@ -116,10 +110,15 @@ impl Gate {
         }
     }
 
-    /// Runs a tool that is not in the catalog, such as an unsaved workflow, for an operator, who
-    /// thereby approves it, if operators may approve their own calls. Its inner calls are decided
-    /// under the request's client name.
-    pub async fn try_out(&self, request: &Request, tool: Tool) -> Result<Json, CallError> {
+    /// Runs a tool that need not be in the catalog, such as an unsaved workflow, for an operator. It
+    /// is decided as a call of the request's client, whatever that was granted. If it asks, the
+    /// operator approves it by starting it, where they may. `what` tells the log what is run.
+    pub async fn try_out(
+        &self,
+        request: &Request,
+        tool: Tool,
+        what: &str,
+    ) -> Result<Json, CallError> {
         let snapshot = self.snapshot();
         let approval = snapshot.member(&request.client).map(|member| member.client.approval);
         let client = Client {
@@ -128,23 +127,37 @@ impl Gate {
             grant: Grant::All,
             approval: approval.unwrap_or_default(),
         };
-        let is_approved = self.approvals.settings().self_approval;
-        let outcome = if is_approved { Outcome::Ask } else { Outcome::Allow };
-        let ruling = Ruling { outcome, reasons: Vec::new() };
-        let judged =
-            Judged { snapshot, client, tool: Arc::new(tool), resolved: None, ruling, parent: None };
-        let mut record = judged.record(request);
-        record.reasons.insert(0, "it is a trial run".to_owned());
-        let operator = request.origin.as_ref().and_then(|origin| origin.operator());
-        record.approved_by = operator.filter(|_| is_approved).map(str::to_owned);
-        self.run(request, &judged, record).await
+        let trial = format!("it is a trial run of {}", snapshot.wide_mask().text(what));
+        let case = Case { snapshot, client, tool: Arc::new(tool), parent: None };
+        let judged = self.judge_case(case, request).await.and_then(|judged| {
+            if judged.ruling.outcome == Outcome::Allow || self.approvals.settings().self_approval {
+                return Ok(judged);
+            }
+            let why = "This trial run needs approval, and did not run: `self_approval` is false, so \
+                       you cannot give that. Save the workflow and call it, for someone else to allow.";
+            Err(judged.refusal(request, CallError::Failed(why.to_owned())))
+        });
+        match judged {
+            Ok(judged) => {
+                let mut record = judged.record(request);
+                record.reasons.insert(0, trial);
+                let operator = request.origin.as_ref().and_then(|origin| origin.operator());
+                let is_approved = judged.ruling.outcome == Outcome::Ask;
+                record.approved_by = operator.filter(|_| is_approved).map(str::to_owned);
+                self.run(request, &judged, record).await
+            }
+            Err(mut refusal) => {
+                refusal.record.reasons.insert(0, trial);
+                Err(self.refuse(refusal).await)
+            }
+        }
     }
 
     async fn judge_inner(
         &self,
         outer: &ClearedCall,
         request: &Request,
-    ) -> Result<Judged, Box<Refusal>> {
+    ) -> Result<(Judged, Record), Box<Refusal>> {
         let snapshot = self.snapshot();
         let lineage =
             outer.lineage.as_ref().filter(|_| outer.tool().declared().contains(&request.tool));
@@ -156,19 +169,29 @@ impl Gate {
         };
         let calls_before = lineage.calls.fetch_add(1, Ordering::Relaxed);
         let client = Client { grant: Grant::All, ..outer.client.clone() };
-        let judged = Judged::of(snapshot, request, client, tool).await?;
-        let judged = Judged { parent: Some(lineage.clone()), ..judged };
+        let case = Case { snapshot, client, tool, parent: Some(lineage.clone()) };
+        let mut judged = self.judge_case(case, request).await?;
+        let mut record = judged.record(request);
 
-        let obstacle = if lineage.depth >= DEEPEST {
+        let obstacle = if lineage.depth() >= DEEPEST {
             format!("tools call each other more than {DEEPEST} deep")
         } else if calls_before >= MOST_CALLS {
             format!("one call may make {MOST_CALLS} inner calls at most")
         } else if !lineage.agreed_to(&judged.tool, &request.client) {
             "it has changed since the outer call began".to_owned()
-        } else if judged.ruling.outcome == Outcome::Ask && !lineage.is_vouched {
-            "it needs approval, which the outer call did not have when it began".to_owned()
+        } else if judged.ruling.outcome == Outcome::Allow {
+            return Ok((judged, record));
+        } else if let Ok(question) = Question::new(request, &mut judged).await
+            && let Ok(Some(standing)) = self.standing_for(&question, &judged).await
+        {
+            (record.approval_id, record.approved_by) =
+                (Some(standing.id), Some(standing.answer.by));
+            return Ok((judged, record));
+        } else if judged.ruling.findings().next().is_some() {
+            let why = record.reasons.join("; ");
+            format!("it needs an approval of its own, which only a direct call can ask for ({why})")
         } else {
-            return Ok(judged);
+            "it needs approval, which the outer call did not have when it began".to_owned()
         };
         Err(judged.refusal(
             request,

@@ -8,6 +8,7 @@ mod judge;
 mod once;
 mod question;
 mod rates;
+mod ruling;
 
 use std::sync::Arc;
 
@@ -15,6 +16,7 @@ use arc_swap::ArcSwap;
 use tokio::sync::{broadcast, watch};
 use tokio_util::task::TaskTracker;
 use toolcrib_json::Json;
+use toolcrib_policy::guard::Destination;
 use toolcrib_policy::{Effect, Outcome, Ruling};
 
 pub use self::cleared::ClearedCall;
@@ -37,6 +39,8 @@ pub struct Gate {
     audit: AuditLog,
     approvals: Arc<Approvals>,
     rates: Rates,
+    /// Where this process listens.
+    listeners: ArcSwap<Vec<Destination>>,
     events: broadcast::Sender<Event>,
     monitor: Monitor,
     /// Approved calls, which run to their end whatever their callers do.
@@ -54,6 +58,7 @@ impl Gate {
             audit: AuditLog::start(store.clone(), events.clone(), monitor.clone()),
             approvals: Arc::new(Approvals::new(store, events.clone(), monitor.clone())),
             rates: Rates::default(),
+            listeners: ArcSwap::default(),
             events,
             monitor,
             approved: TaskTracker::new(),
@@ -70,6 +75,12 @@ impl Gate {
         self.snapshot.store(snapshot);
         self.approvals.wake();
         self.published.send_replace(());
+    }
+
+    /// Tells the `home` guard of a URL that this process listens at.
+    pub fn listens_at(&self, url: &str) {
+        let added = Destination::of_url(url);
+        self.listeners.rcu(|known| known.iter().chain(&added).cloned().collect::<Vec<_>>());
     }
 
     /// Changes with each snapshot that is published from now on.
@@ -106,7 +117,7 @@ impl Gate {
     /// Decides `request`, and runs it if it may run. Dropping the future cancels the call, unless a
     /// person approved it and it has started.
     pub async fn call(&self, request: &Request) -> Result<Json, CallError> {
-        match Judged::new(self.snapshot(), request).await {
+        match self.judge(request).await {
             Ok(judged) if judged.ruling.outcome == Outcome::Allow => {
                 self.run(request, &judged, judged.record(request)).await
             }
@@ -129,7 +140,7 @@ impl Gate {
     /// What [`call`](Self::call) would decide, and the arguments that rules would see. Runs and
     /// records nothing.
     pub async fn explain(&self, request: &Request) -> Result<(Ruling, Json), CallError> {
-        judge::explain(&self.snapshot(), request).await
+        self.explain_under(self.snapshot(), request).await
     }
 
     /// Waits for the approved calls that are running, and for the audit log.
@@ -172,7 +183,7 @@ impl Gate {
         };
         let result = ClearedCall::new(request, judged, basis, entry.id()).run().await;
         entry.close(|duration| Completion::of(&result, duration));
-        judged.reply(result)
+        judged.reply(request, result)
     }
 
     async fn refuse(&self, refusal: Box<Refusal>) -> CallError {

@@ -84,7 +84,7 @@ impl Run {
         // A call that reached no tool has not spent its approval.
         let is_spent = !matches!(result, Err(SourceError::NeverSent(_)));
         let completion = is_spent.then(|| Completion::of(&result, started.elapsed()));
-        let mut end = End { completion, reply: judged.reply(result), is_heard: false };
+        let mut end = End { completion, reply: judged.reply(&request, result), is_heard: false };
 
         let error = match end.store(&approvals, &running).await {
             Ok(is_kept) => return drop(report.send(Ok((!is_kept).then_some(end.reply)))),

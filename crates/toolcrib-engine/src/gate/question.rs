@@ -1,10 +1,14 @@
 //! Puts a call into the form in which a person is asked about it.
 
 use toolcrib_json::Json;
+use toolcrib_policy::guard::Finding;
 
-use super::Judged;
+use super::{Gate, Judged};
 use crate::text::{head, visible_line};
-use crate::{Approval, CallError, Preview, Record, Request, State, Status, digest, visible};
+use crate::{
+    Approval, CallError, Preview, Record, Request, Standing, State, Status, StoreError, digest,
+    visible,
+};
 
 /// Nobody can review more than this, and a client can have a hundred approvals pending.
 pub const LARGEST_SHOWN: usize = 1 << 20;
@@ -30,7 +34,14 @@ impl Question {
         let tool_scope = digest(&[&request.client, subject, &tool.identity(&request.client)]);
         let (sent, real) = (request.arguments.canonical(), resolved.canonical());
         judged.resolved = Some(resolved);
-        Ok(Self { fingerprint: digest(&[&tool_scope, sent.as_str(), real.as_str()]), tool_scope })
+        // An answer about `notes.txt` is none about the private file that it has come to link to.
+        let targets = judged.ruling.findings().filter_map(|finding| match finding {
+            Finding::PrivateFile { target, .. } => target.as_deref(),
+            _ => None,
+        });
+        let parts: Vec<_> =
+            [&tool_scope, sent.as_str(), real.as_str()].into_iter().chain(targets).collect();
+        Ok(Self { fingerprint: digest(&parts), tool_scope })
     }
 
     /// A pending approval, unless the call cannot work: nobody is asked about that.
@@ -39,7 +50,7 @@ impl Question {
         request: &Request,
         judged: &Judged,
     ) -> Result<Approval, CallError> {
-        let mask = judged.snapshot.mask();
+        let mask = judged.snapshot.wide_mask();
         let (tool, arguments) = (judged.tool.clone(), request.arguments.clone());
         // A stranger's schema can be slow to apply.
         let checked = tokio::task::spawn_blocking(move || tool.check(&arguments)).await;
@@ -64,6 +75,8 @@ impl Question {
             description: format!("Call {}", judged.tool.id()),
             ..Preview::default()
         });
+        let stake = judged.ruling.findings().next().map(|first| format!(" ({})", first.summary()));
+        let description = description + &stake.unwrap_or_default();
         let id = head(&digest(&[&uuid::Uuid::new_v4().to_string()]), 12).to_owned();
         Ok(Approval {
             record: Record {
@@ -80,6 +93,12 @@ impl Question {
             arguments: arguments.detached(),
             description: visible_line(&mask.text(&description)),
             diff: diff.map(|diff| visible(&mask.text(&diff)).into_owned()),
+            hosts: judged
+                .ruling
+                .findings()
+                .filter_map(Finding::host)
+                .map(|it| mask.text(it).into())
+                .collect(),
             basis,
             expires_at_ms: 0,
             answer: None,
@@ -89,10 +108,27 @@ impl Question {
     }
 }
 
+impl Gate {
+    /// A standing approval that answers `question`. One for the whole tool answers no guard.
+    pub(super) async fn standing_for(
+        &self,
+        question: &Question,
+        judged: &Judged,
+    ) -> Result<Option<Standing>, StoreError> {
+        match self.approvals.standing_for(&question.fingerprint).await? {
+            None if judged.ruling.findings().next().is_none() => {
+                self.approvals.standing_for(&question.tool_scope).await
+            }
+            exact => Ok(exact),
+        }
+    }
+}
+
 pub(super) async fn preview(
     request: &Request,
     judged: &Judged,
 ) -> Result<Option<Preview>, CallError> {
-    let preview = judged.tool.source.preview(judged.tool.id().name(), &request.arguments).await;
+    let (tool, mask) = (&judged.tool, judged.snapshot.read_mask(&judged.tool));
+    let preview = tool.source.preview(tool.id().name(), &request.arguments, mask).await;
     preview.map_err(|error| judged.failure(error))
 }

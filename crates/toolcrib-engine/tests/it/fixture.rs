@@ -48,7 +48,7 @@ impl Source for Desk {
         Ok(Json::of(&number))
     }
 
-    async fn preview(&self, _: &str, _: &Json) -> Result<Option<Preview>, SourceError> {
+    async fn preview(&self, _: &str, _: &Json, _: &Mask) -> Result<Option<Preview>, SourceError> {
         drop(self.is_busy.subscribe().wait_for(|is_busy| !is_busy).await);
         let basis = self.basis.lock().clone();
         Ok(basis.map(|basis| Preview { basis: Some(basis), ..Preview::default() }))

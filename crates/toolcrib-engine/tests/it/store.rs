@@ -121,7 +121,7 @@ impl Store for Memory {
     async fn replace_approval(
         &self,
         next: &Approval,
-        standing: Option<&Standing>,
+        standing: &[Standing],
     ) -> Result<bool, StoreError> {
         self.write(|tables| {
             if tables.approvals[&next.id].revision + 1 != next.revision {
@@ -129,7 +129,7 @@ impl Store for Memory {
             }
             tables.put(next.record.clone());
             tables.approvals.insert(next.id.clone(), next.clone());
-            tables.standing.extend(standing.cloned());
+            tables.standing.extend(standing.iter().cloned());
             if tables.stall_at.take_if(|picks| picks(next)).is_some() {
                 self.set(Health::Stalled);
             }
@@ -154,12 +154,11 @@ impl Store for Memory {
 
     async fn standing_for(
         &self,
-        scopes: [&str; 2],
+        scope: &str,
         time_ms: i64,
     ) -> Result<Option<Standing>, StoreError> {
-        let covers = |it: &&Standing| {
-            scopes.contains(&&*it.scope) && it.expires_at_ms.is_none_or(|end| end > time_ms)
-        };
+        let covers =
+            |it: &&Standing| it.scope == scope && it.expires_at_ms.is_none_or(|end| end > time_ms);
         self.read(|tables| tables.standing.iter().find(covers).cloned()).await
     }
 }

@@ -3,7 +3,6 @@
 //!
 //! Knows nothing of what files hold.
 
-mod deny;
 mod hidden;
 mod name;
 mod place;
@@ -17,11 +16,9 @@ use cap_fs_ext::MetadataExt;
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, Metadata};
 use tokio_util::sync::CancellationToken;
+use toolcrib_policy::{Deny, DenyError};
 
-pub use self::deny::DEFAULT_DENY;
-use self::deny::Deny;
 use self::hidden::{Hidden, Whereabouts};
-pub(crate) use self::name::fold;
 pub(crate) use self::place::{Leaf, Place};
 pub(crate) use self::trail::{MOST_ENTRIES, Trail};
 use crate::fault::Fault;
@@ -63,7 +60,17 @@ impl Root {
         spellings
             .extend(canonical.to_str().and_then(|it| it.strip_prefix(r"\\?\")).map(Into::into));
         spellings.push(canonical);
-        let deny = Deny::new(settings.deny.as_deref(), &spellings)?;
+        // It would be taken from the root, and so deny nothing.
+        let is_absolute = |glob: &&String| {
+            let glob = Path::new(glob.trim_start_matches('!'));
+            spellings.iter().any(|root| root.parent().is_some() && glob.starts_with(root))
+        };
+        if let Some(glob) = settings.deny.iter().find(is_absolute).cloned() {
+            return Err(
+                DenyError { glob, cause: "write it relative to the root".to_owned() }.into()
+            );
+        }
+        let deny = Deny::new(&settings.deny)?;
         Ok(Self {
             dir: dir.into(),
             identity,
@@ -77,7 +84,8 @@ impl Root {
     #[cfg(test)]
     pub(crate) fn plain(root: &Path) -> Self {
         let root = root.to_owned();
-        Self::open(&Settings { root, deny: None, hidden: Vec::new(), read_only: false }).unwrap()
+        Self::open(&Settings { root, deny: Vec::new(), hidden: Vec::new(), read_only: false })
+            .unwrap()
     }
 
     /// What follows the root in an absolute path.

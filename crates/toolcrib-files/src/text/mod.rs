@@ -3,6 +3,7 @@
 mod decoder;
 mod diff;
 mod encoding;
+mod masked;
 mod splice;
 
 use std::borrow::Cow;
@@ -10,7 +11,8 @@ use std::borrow::Cow;
 pub(crate) use self::decoder::{Decoder, decode};
 pub(crate) use self::diff::unified;
 pub(crate) use self::encoding::{Encoding, Undecodable};
-pub(crate) use self::splice::splice;
+pub(crate) use self::masked::{MaskedDecoder, MaskedText};
+use self::splice::splice;
 
 /// Splits `text` after `count` characters, or at its end.
 pub(crate) fn split_chars(text: &str, count: usize) -> (&str, &str) {

@@ -1,14 +1,15 @@
 //! Replaces one stretch of text, whatever line ends the two sides use.
 
+use std::ops::Range;
+
 use super::ends_lines_with_cr;
 use crate::fault::Fault;
 
 /// Matches are counted up to here, since each overlapping one costs a pass over `old`.
 const MOST_COUNTED: usize = 100;
 
-/// `text` with the one occurrence of `old` replaced by `new`, which takes the line ends in use
-/// there. Every other byte stays.
-pub(crate) fn splice(text: &str, old: &str, new: &str) -> Result<String, Fault> {
+/// Where the one occurrence of `old` stands in `text`, and `new` with the line ends in use there.
+pub(super) fn splice(text: &str, old: &str, new: &str) -> Result<(Range<usize>, String), Fault> {
     let line_end = if ends_lines_with_cr(text) { "\r" } else { "\n" };
     let plain = |text: &str| text.replace("\r\n", "\n").replace(line_end, "\n");
     let (plain_old, plain_new) = (plain(old), plain(new));
@@ -22,7 +23,7 @@ pub(crate) fn splice(text: &str, old: &str, new: &str) -> Result<String, Fault> 
     }
 
     let start = find_only(&plain(text), &plain_old)?;
-    let (through, after) = text.split_at(original_offset(text, start + plain_old.len()));
+    let (through, _) = text.split_at(original_offset(text, start + plain_old.len()));
     let (before, _) = through.split_at(original_offset(text, start));
     // That of the line which the match starts on, or else of the line before.
     let feed = text.bytes().skip(before.len()).position(|byte| byte == b'\n');
@@ -32,7 +33,7 @@ pub(crate) fn splice(text: &str, old: &str, new: &str) -> Result<String, Fault> 
         None if line_end == "\n" => new.to_owned(),
         _ => plain_new.replace('\n', line_end),
     };
-    Ok([before, &new, after].concat())
+    Ok((before.len()..through.len(), new))
 }
 
 fn find_only(text: &str, wanted: &str) -> Result<usize, Fault> {

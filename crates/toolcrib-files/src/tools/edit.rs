@@ -2,14 +2,14 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolcrib_engine::{ClearedCall, Description, Output, Preview};
+use toolcrib_engine::{ClearedCall, Description, Mask, Output, Preview};
 use toolcrib_policy::Effect;
 
-use super::Operation;
+use super::{Operation, lost_keys};
 use crate::boundary::Place;
 use crate::change::{Content, LARGEST_HELD, Target};
 use crate::fault::Fault;
-use crate::text::{Encoding, decode, splice, unified};
+use crate::text::{Encoding, MaskedText, decode, unified};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -25,6 +25,7 @@ pub(super) struct EditFile {
 struct Edit {
     before: String,
     after: String,
+    lost_keys: usize,
     encoding: Encoding,
     basis: String,
 }
@@ -35,6 +36,7 @@ impl EditFile {
         place: &Place<'_>,
         target: &Target<'_>,
         approved: Option<&str>,
+        mask: &Mask,
     ) -> Result<Edit, Fault> {
         // Spares a huge file the reading that its basis would take.
         if place.file()?.1.is_some_and(|file| file.len() > LARGEST_HELD) {
@@ -47,8 +49,9 @@ impl EditFile {
             Content::Absent => return Err(Fault::Missing),
             Content::Large => return Err(Fault::TooLarge(LARGEST_HELD)),
         };
-        let after = splice(&before, &self.old_text, &self.new_text)?;
-        Ok(Edit { before, after, encoding, basis })
+        let (after, lost_keys) =
+            MaskedText::new(&before, mask).edit(&self.old_text, &self.new_text)?;
+        Ok(Edit { before, after, lost_keys, encoding, basis })
     }
 
     fn summary(&self, unit: &str, path: &str) -> String {
@@ -70,18 +73,22 @@ impl Operation for EditFile {
         &self.path
     }
 
-    fn preview(&self, place: &Place<'_>) -> Result<Preview, Fault> {
-        let (path, edit) = (place.path(), self.plan(place, &Target::new(place)?, None)?);
+    fn preview(&self, place: &Place<'_>, mask: &Mask) -> Result<Preview, Fault> {
+        let (path, edit) = (place.path(), self.plan(place, &Target::new(place)?, None, mask)?);
+        // Masked before the diff is cut, which could leave part of a key.
+        let after = mask.text(&edit.after);
         Ok(Preview {
             description: format!("Replace {}", self.summary("chars", &path)),
-            diff: Some(unified(&path, Some(&edit.before), &edit.after)),
+            diff: Some(
+                lost_keys(edit.lost_keys) + &unified(&path, Some(&mask.text(&edit.before)), &after),
+            ),
             basis: Some(edit.basis),
         })
     }
 
     fn run(&self, place: &Place<'_>, call: &ClearedCall) -> Result<Output, Fault> {
         let target = Target::new(place)?;
-        let edit = self.plan(place, &target, call.basis())?;
+        let edit = self.plan(place, &target, call.basis(), call.read_mask())?;
         target.write(&edit.encoding.encode(&edit.after))?;
         Ok(Output::text(&format!("Replaced {}", self.summary("characters", &self.path))))
     }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolcrib_engine::{ClearedCall, Description, Output, Preview};
+use toolcrib_engine::{ClearedCall, Description, Mask, Output, Preview};
 use toolcrib_json::Object;
 use toolcrib_policy::Effect;
 
@@ -55,7 +55,7 @@ impl Operation for ListFiles {
         Object::new().with("pattern", &*self.pattern)
     }
 
-    fn preview(&self, place: &Place<'_>) -> Result<Preview, Fault> {
+    fn preview(&self, place: &Place<'_>, _: &Mask) -> Result<Preview, Fault> {
         self.prepare(place)?;
         Ok(prompt(format!("List files matching {} in {}", self.pattern, place.path())))
     }

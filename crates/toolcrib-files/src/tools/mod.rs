@@ -15,7 +15,9 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
-use toolcrib_engine::{ClearedCall, Description, Offer, Output, Preview, SourceError, TypedTool};
+use toolcrib_engine::{
+    ClearedCall, Description, Mask, Offer, Output, Preview, SourceError, TypedTool,
+};
 use toolcrib_json::Object;
 use toolcrib_policy::Effect;
 
@@ -38,7 +40,7 @@ trait Operation: DeserializeOwned + JsonSchema + Send + 'static {
     }
 
     /// Fails if the call cannot work, so that nobody is asked about it.
-    fn preview(&self, place: &Place<'_>) -> Result<Preview, Fault>;
+    fn preview(&self, place: &Place<'_>, mask: &Mask) -> Result<Preview, Fault>;
 
     fn run(&self, place: &Place<'_>, call: &ClearedCall) -> Result<Output, Fault>;
 }
@@ -109,8 +111,9 @@ impl<O: Operation> TypedTool for Tool<O> {
         self.at_place(operation, resolve).await
     }
 
-    async fn preview(&self, operation: O) -> Result<Option<Preview>, SourceError> {
-        self.at_place(operation, O::preview).await.map(Some)
+    async fn preview(&self, operation: O, mask: &Mask) -> Result<Option<Preview>, SourceError> {
+        let mask = mask.clone();
+        self.at_place(operation, move |it, place| it.preview(place, &mask)).await.map(Some)
     }
 
     async fn run(&self, operation: O, call: ClearedCall) -> Result<Output, SourceError> {
@@ -139,6 +142,17 @@ fn the_root() -> String {
 
 fn every_file() -> String {
     "**/*".to_owned()
+}
+
+/// The line above a diff that tells of the keys which a change removes from its file.
+fn lost_keys(count: usize) -> String {
+    match count {
+        0 => String::new(),
+        1 => "[This removes a key or secret from the file. It is shown masked.]\n".to_owned(),
+        _ => format!(
+            "[This removes {count} keys or secrets from the file. They are shown masked.]\n"
+        ),
+    }
 }
 
 /// The preview of a call that changes nothing.

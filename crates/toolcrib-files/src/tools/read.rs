@@ -1,15 +1,15 @@
-//! `read_file`: a window of a file's text.
+//! `read_file`: a window of a file's text. That is masked first, so that no window shows part of a key.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{ClearedCall, Description, Output, Preview};
+use toolcrib_engine::{ClearedCall, Description, Mask, Output, Preview};
 use toolcrib_json::{Json, Object};
 use toolcrib_policy::Effect;
 
 use super::{Operation, prompt};
 use crate::boundary::Place;
 use crate::fault::Fault;
-use crate::text::{Decoder, split_chars};
+use crate::text::{MaskedDecoder, split_chars};
 
 const DEFAULT_CHARS: usize = 20_000;
 /// The most that one call returns, whatever it asks for.
@@ -68,16 +68,16 @@ impl Operation for ReadFile {
             .with("offset", Json::of(&self.offset))
     }
 
-    fn preview(&self, place: &Place<'_>) -> Result<Preview, Fault> {
+    fn preview(&self, place: &Place<'_>, _: &Mask) -> Result<Preview, Fault> {
         place.file()?.1.ok_or(Fault::Missing)?;
         Ok(prompt(format!("Read from {}", place.path())))
     }
 
-    fn run(&self, place: &Place<'_>, _: &ClearedCall) -> Result<Output, Fault> {
+    fn run(&self, place: &Place<'_>, call: &ClearedCall) -> Result<Output, Fault> {
         let Self { offset, .. } = *self;
         let wanted = self.max_chars.min(MOST_CHARS);
         let (mut content, mut chars_read, mut total_chars) = (String::new(), 0, 0_usize);
-        let mut decoder = Decoder::new(place.open()?)?;
+        let mut decoder = MaskedDecoder::new(place.open()?, call.read_mask().stream())?;
         while let Some(piece) = decoder.piece()? {
             place.trail.visit.proceed()?;
             let (length, skipped) = (piece.chars().count(), offset.saturating_sub(total_chars));

@@ -9,7 +9,7 @@ use grep_regex::{ErrorKind, RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{Searcher, SearcherBuilder, sinks};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolcrib_engine::{ClearedCall, Description, Output, Preview};
+use toolcrib_engine::{ClearedCall, Description, Mask, Output, Preview};
 use toolcrib_json::{Json, Object};
 use toolcrib_policy::Effect;
 
@@ -18,7 +18,7 @@ use super::{Operation, every_file, prompt, the_root};
 use crate::boundary::{Leaf, Place};
 use crate::fault::Fault;
 use crate::glob::{Glob, LONGEST_PATTERN};
-use crate::text::{Decoder, Undecodable, ends_lines_with_cr, shorten};
+use crate::text::{MaskedDecoder, Undecodable, ends_lines_with_cr, shorten};
 use crate::walk::{Found, Skip, Walk};
 
 /// In one result.
@@ -97,7 +97,7 @@ impl Operation for SearchFiles {
         Object::new().with("glob", &*self.glob).with("ignore_case", Json::of(&self.ignore_case))
     }
 
-    fn preview(&self, place: &Place<'_>) -> Result<Preview, Fault> {
+    fn preview(&self, place: &Place<'_>, _: &Mask) -> Result<Preview, Fault> {
         self.prepare(place)?;
         Ok(prompt(format!("Search for {} in {}", self.pattern, place.path())))
     }
@@ -158,8 +158,10 @@ impl Search<'_> {
 
     /// Adds the file's matches, and stops at the first beyond the limit.
     fn scan(&mut self, walk: &mut Walk<'_>, file: &Found<'_>) -> Result<(), Fault> {
-        let Self { regex, searcher, lines, .. } = self;
-        let decoder = Decoder::new(file.trail.open(file.name)?)?;
+        let Self { call, regex, searcher, lines } = self;
+        // Masked first, or which patterns match would spell out a key.
+        let stream = call.read_mask().stream().keeping_lines();
+        let decoder = MaskedDecoder::new(file.trail.open(file.name)?, stream)?;
         let text = Utf8 { decoder, walk, piece: Cursor::default(), has_cr_ends: None };
         let sink = sinks::Lossy(|number, line| {
             lines.push(format!(
@@ -186,10 +188,10 @@ fn excerpt(regex: &RegexMatcher, line: &str) -> String {
 
 /// A file as the searcher needs it: in UTF-8, with a line feed after each line.
 struct Utf8<'w, 'a> {
-    decoder: Decoder<File>,
+    decoder: MaskedDecoder<'w, File>,
     walk: &'w mut Walk<'a>,
     piece: Cursor<String>,
-    /// Settled by the first piece.
+    /// Settled by the first text.
     has_cr_ends: Option<bool>,
 }
 
@@ -200,6 +202,9 @@ impl Read for Utf8<'_, '_> {
                 return Err(io::Error::other(Fault::Cancelled));
             }
             let Some(piece) = self.decoder.piece().map_err(io::Error::other)? else { return Ok(0) };
+            if piece.is_empty() {
+                continue;
+            }
             // A last CR may be half of a CRLF.
             let is_cr = || ends_lines_with_cr(piece.strip_suffix('\r').unwrap_or(&piece));
             let has_cr_ends = *self.has_cr_ends.get_or_insert_with(is_cr);

@@ -1,15 +1,17 @@
 //! `write_file`: a file's whole content, as UTF-8.
 
+use std::collections::HashSet;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolcrib_engine::{ClearedCall, Description, Output, Preview};
+use toolcrib_engine::{ClearedCall, Description, MASKED, Mask, Output, Preview};
 use toolcrib_policy::Effect;
 
-use super::Operation;
+use super::{Operation, lost_keys};
 use crate::boundary::Place;
 use crate::change::{Content, Target};
 use crate::fault::Fault;
-use crate::text::{Encoding, decode, unified};
+use crate::text::{Encoding, MaskedText, decode, unified};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -21,27 +23,50 @@ pub(super) struct WriteFile {
 }
 
 impl WriteFile {
-    fn diff(&self, path: &str, old: &Content) -> String {
-        let after_note =
-            |note: &str, old| format!("[{note}]\n{}", unified(path, Some(old), &self.content));
-        match old {
-            Content::Absent => unified(path, None, &self.content),
-            Content::Large => after_note("All of a file too large to show is replaced.", ""),
-            Content::Held(bytes) => match decode(bytes) {
-                Ok((old, Encoding::Utf8)) => unified(path, Some(&old), &self.content),
-                Ok((old, encoding)) => after_note(
-                    &format!("The encoding changes from {} to UTF-8.", encoding.name()),
-                    &old,
-                ),
-                Err(_) => {
+    /// An agent that has read a file has seen markers in place of its keys.
+    fn refuse_markers(&self, old: &Content, mask: &Mask) -> Result<(), Fault> {
+        let holds_key = || match old {
+            Content::Absent => false,
+            Content::Held(bytes) => {
+                decode(bytes).is_ok_and(|(text, _)| !mask.spans(&text).is_empty())
+            }
+            Content::Large => true,
+        };
+        if self.content.contains(MASKED) && holds_key() { Err(Fault::HoldsMasked) } else { Ok(()) }
+    }
+
+    /// The old text is masked and the new is not yet, so a key that is replaced shows as a change.
+    fn diff(&self, path: &str, old: &Content, mask: &Mask) -> String {
+        let (note, old) = match old {
+            Content::Absent => return unified(path, None, &self.content),
+            Content::Large => {
+                ("[All of a file too large to show is replaced.]\n".to_owned(), String::new())
+            }
+            Content::Held(bytes) => decode(bytes).map_or_else(
+                |_| {
                     let size = bytes.len();
-                    after_note(
-                        &format!("All {size} bytes of a binary or undecodable file are replaced."),
-                        "",
+                    (
+                        format!(
+                            "[All {size} bytes of a binary or undecodable file are replaced.]\n"
+                        ),
+                        String::new(),
                     )
-                }
-            },
+                },
+                |(old, encoding)| self.noted(&old, encoding, mask),
+            ),
+        };
+        note + &unified(path, Some(&old), &self.content)
+    }
+
+    /// What the diff alone would not show, and the masked text that it starts from.
+    fn noted(&self, old: &str, encoding: Encoding, mask: &Mask) -> (String, String) {
+        let (old, new) = (MaskedText::new(old, mask), MaskedText::new(&self.content, mask));
+        let kept: HashSet<_> = new.values().collect();
+        let mut note = lost_keys(old.values().filter(|key| !kept.contains(key)).count());
+        if encoding != Encoding::Utf8 {
+            note.extend(["[The encoding changes from ", encoding.name(), " to UTF-8.]\n"]);
         }
+        (note, old.shown().to_owned())
     }
 }
 
@@ -57,19 +82,22 @@ impl Operation for WriteFile {
         &self.path
     }
 
-    fn preview(&self, place: &Place<'_>) -> Result<Preview, Fault> {
+    fn preview(&self, place: &Place<'_>, mask: &Mask) -> Result<Preview, Fault> {
         let (path, (old, basis)) = (place.path(), Target::new(place)?.read()?);
+        self.refuse_markers(&old, mask)?;
         Ok(Preview {
             description: format!("Write {} chars to {path}", self.content.chars().count()),
-            diff: Some(self.diff(&path, &old)),
+            diff: Some(self.diff(&path, &old, mask)),
             basis: Some(basis),
         })
     }
 
     fn run(&self, place: &Place<'_>, call: &ClearedCall) -> Result<Output, Fault> {
         let target = Target::new(place)?;
-        if let Some(approved) = call.basis() {
-            Target::confirm(approved, &target.read()?.1)?;
+        if call.basis().is_some() || self.content.contains(MASKED) {
+            let (old, basis) = target.read()?;
+            call.basis().map_or(Ok(()), |approved| Target::confirm(approved, &basis))?;
+            self.refuse_markers(&old, call.read_mask())?;
         }
         target.write(self.content.as_bytes())?;
         let count = self.content.chars().count();

@@ -118,7 +118,7 @@ impl Store for EagerApprover {
         Ok(Insertion::Stored(0))
     }
 
-    async fn replace_approval(&self, approval: &Approval, _: Option<&Standing>) -> Stored<bool> {
+    async fn replace_approval(&self, approval: &Approval, _: &[Standing]) -> Stored<bool> {
         Ok(self.0.lock().replace(approval.clone()).is_some())
     }
 
@@ -134,7 +134,7 @@ impl Store for EagerApprover {
         Ok(Vec::new())
     }
 
-    async fn standing_for(&self, _: [&str; 2], _: i64) -> Stored<Option<Standing>> {
+    async fn standing_for(&self, _: &str, _: i64) -> Stored<Option<Standing>> {
         Ok(None)
     }
 }

@@ -79,12 +79,29 @@ async fn names_that_some_file_system_takes_for_a_denied_one_are_denied() {
 }
 
 #[tokio::test]
-async fn a_deny_list_replaces_the_defaults() {
-    let mut files =
-        Fixture::new(&[(".env", ""), ("sub/top", ""), ("keep.log", ""), ("private", "")]);
-    let globs = ["/top", "./first", "a/b", "*.log", "!keep.log", "private/", "Caf\u{e9}", "#draft"];
-    files.reopen(|settings| settings.deny = Some(globs.map(String::from).into()));
+async fn a_deny_list_adds_to_the_defaults_and_can_take_one_out() {
+    let mut files = Fixture::new(&[
+        (".env", ""),
+        (".env.example", ""),
+        (".npmrc", ""),
+        ("sub/top", ""),
+        ("keep.log", ""),
+        ("private", ""),
+    ]);
+    let globs = [
+        "/top",
+        "./first",
+        "a/b",
+        "*.log",
+        "!keep.log",
+        "private/",
+        "Caf\u{e9}",
+        "#draft",
+        "!.npmrc",
+    ];
+    files.reopen(|settings| settings.deny = globs.map(String::from).into());
     for path in [
+        ".env",
         "top",
         "first",
         "a/b",
@@ -96,13 +113,16 @@ async fn a_deny_list_replaces_the_defaults() {
     ] {
         files.assert_unreachable(path, "is denied").await;
     }
-    assert_eq!(files.paths(json!({})).await, [".env", "keep.log", "private", "sub/top"]);
+    assert_eq!(
+        files.paths(json!({})).await,
+        [".env.example", ".npmrc", "keep.log", "private", "sub/top"]
+    );
 }
 
 #[tokio::test]
 async fn git_can_be_read_but_never_written() {
     let mut files = Fixture::new(&[(".git/HEAD", "main")]);
-    files.reopen(|settings| settings.deny = Some(Vec::new()));
+    files.reopen(|settings| settings.deny = vec!["!*".to_owned()]);
     assert_eq!(files.read(".git/HEAD").await.unwrap(), "main");
     assert_fails(files.edit(".git/HEAD", "main", "other").await, "nothing in `.git`");
     for path in
@@ -117,7 +137,7 @@ async fn git_can_be_read_but_never_written() {
 fn hiding(hidden: &[&str], existing: &[(&str, &str)]) -> Fixture {
     let mut files = Fixture::new(existing);
     files.reopen(|settings| {
-        settings.deny = Some(Vec::new());
+        settings.deny = vec!["!*".to_owned()];
         settings.hidden = hidden.iter().map(|path| settings.root.join(path)).collect();
     });
     files

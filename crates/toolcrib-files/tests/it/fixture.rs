@@ -8,11 +8,12 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use toolcrib_engine::{
-    ClearedCall, Gate, Naming, NoStore, Offer, Preview, Request, Snapshot, Source, SourceError,
-    SourceSettings, Store, Tool,
+    ClearedCall, Gate, Mask, Naming, NoStore, Offer, Preview, Request, Site, Snapshot, Source,
+    SourceError, SourceSettings, Store, Tool,
 };
 use toolcrib_files::Settings;
 use toolcrib_json::Json;
+use toolcrib_policy::guard::Guards;
 use toolcrib_policy::{ApprovalMode, Client, Grant, Rule};
 
 pub(crate) struct Fixture {
@@ -38,7 +39,7 @@ impl Fixture {
         fs::create_dir(&outside).unwrap();
         fs::write(outside.join("secret.txt"), "secret").unwrap();
         let settings =
-            Settings { root: root.clone(), deny: None, hidden: Vec::new(), read_only: false };
+            Settings { root: root.clone(), deny: Vec::new(), hidden: Vec::new(), read_only: false };
         let (gate, approval) = (Gate::new(store), ApprovalMode::ApproveAll);
         let (offers, rules) = (Vec::new(), Vec::new());
         let mut fixture =
@@ -71,11 +72,16 @@ impl Fixture {
     }
 
     pub(crate) fn publish(&self) {
-        let source = Arc::new(SourceSettings::new("files"));
+        let source = Arc::new(SourceSettings {
+            guards: Guards::ALL,
+            site: Site::Files,
+            ..SourceSettings::new("files")
+        });
         let tools = self.offers.iter().map(|it| Arc::new(Tool::new(&source, it.clone(), None)));
         let client = Client::new("agent", Grant::All, self.approval);
         let clients = [(client, Naming::default())];
-        let snapshot = Snapshot::new(tools.collect(), clients, self.rules.clone(), Arc::default());
+        let snapshot =
+            Snapshot::new(tools.collect(), clients, self.rules.clone(), Arc::new(mask()));
         self.gate.publish(Arc::new(snapshot));
     }
 
@@ -140,7 +146,7 @@ impl Fixture {
     }
 
     pub(crate) async fn preview(&self, tool: &str, arguments: Value) -> Result<Preview, String> {
-        let preview = self.source(tool).preview(tool, &arguments.into()).await;
+        let preview = self.source(tool).preview(tool, &arguments.into(), &mask()).await;
         preview.map(Option::unwrap).map_err(|error| error.to_string())
     }
 
@@ -174,6 +180,12 @@ pub(crate) fn utf16(text: &str, unit: fn(u16) -> [u8; 2]) -> Vec<u8> {
     text.encode_utf16().flat_map(unit).collect()
 }
 
+pub(crate) const SECRET: &str = "hunter2-hunter2";
+
+fn mask() -> Mask {
+    Mask::new([SECRET]).unwrap().with_formats()
+}
+
 struct Meddled<F>(Arc<dyn Source>, F);
 
 #[async_trait]
@@ -187,7 +199,12 @@ impl<F: Fn() + Send + Sync + 'static> Source for Meddled<F> {
         self.0.resolve(tool, arguments).await
     }
 
-    async fn preview(&self, tool: &str, arguments: &Json) -> Result<Option<Preview>, SourceError> {
-        self.0.preview(tool, arguments).await
+    async fn preview(
+        &self,
+        tool: &str,
+        arguments: &Json,
+        mask: &Mask,
+    ) -> Result<Option<Preview>, SourceError> {
+        self.0.preview(tool, arguments, mask).await
     }
 }

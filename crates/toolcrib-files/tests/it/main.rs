@@ -10,6 +10,7 @@ mod limits;
 #[cfg(unix)]
 mod links;
 mod listing;
+mod masking;
 mod opening;
 mod reading;
 mod rules;

@@ -1,5 +1,6 @@
 use serde_json::{Value, json};
-use toolcrib_files::{DEFAULT_DENY, Settings, open};
+use toolcrib_files::{Settings, open};
+use toolcrib_policy::DEFAULT_DENY;
 use toolcrib_policy::Effect::{Read, Write};
 
 use crate::fixture::{Fixture, assert_fails};
@@ -56,7 +57,7 @@ async fn settings_that_cannot_work_are_refused_by_cause() {
         ("../x", "write it relative to the root"),
         (&absolute, "write it relative to the root"),
     ] {
-        let settings = Settings { deny: Some(vec![glob.to_owned()]), ..files.settings.clone() };
+        let settings = Settings { deny: vec![glob.to_owned()], ..files.settings.clone() };
         assert_fails(try_open(settings), &format!("`{glob}` is not valid: {cause}"));
     }
 }

@@ -212,7 +212,7 @@ impl Remote {
 
     fn scrubbed(&self, error: RpcError) -> RpcError {
         let replace = |text: &str| Some(self.scrub(text)).filter(|scrubbed| scrubbed != text);
-        let data = error.data.map(|data| data.replace_scalars(replace));
+        let data = error.data.map(|data| data.replace_scalars(|it| replace(&it.text())));
         RpcError { code: error.code, message: self.scrub(&error.message), data }
     }
 

@@ -43,12 +43,15 @@ fn a_private_key_is_found_whole_or_cut_at_either_end() {
     for label in ["PRIVATE KEY", "RSA PRIVATE KEY", "OPENSSH PRIVATE KEY", "PGP PRIVATE KEY BLOCK"]
     {
         let (begin, end) = (frame("BEGIN", label), frame("END", label));
-        for newline in ["\n", "\r\n", "\\n", "\n-", "\n    ", "\\n\" +\n\""] {
+        for newline in ["\n", "\r\n", "\\n", "\n-", "\n    ", "\\n\" +\n\"", "\nkey.txt:2:"] {
             let key = [&*begin, &line, &line, &end].join(newline);
-            assert_eq!(keys(&format!("é {key}, {key}.")), [&key, &key], "{newline:?}");
+            let text = format!("é {key}, {key}.");
+            assert_eq!(keys(&text).concat().matches(&line).count(), 4, "{newline:?}");
         }
-        let (head, tail) = (format!("{begin}\n{line}\n{line}"), format!("{line}\n{line}\n{end}"));
-        assert_eq!(keys(&format!("{head}\n(cut)")), [&head]);
-        assert_eq!(keys(&format!("(cut)\n{tail}\n")), [&tail]);
+        let body = format!("{line}\n{line}\nZm9v");
+        assert_eq!(keys(&format!("{begin}\n{body}\n{end}")), [&body]);
+        assert_eq!(keys(&format!("{begin}\n{body}\n(cut) {line}")), [&body]);
+        assert_eq!(keys(&format!("(cut)\n{body}\n{end}\n")), [&body]);
+        assert_eq!(keys(&format!("{begin}\n{line}; rm -r ~\n{end}")), [&line]);
     }
 }

@@ -6,9 +6,10 @@ use proptest::collection::vec;
 use proptest::option;
 use proptest::prelude::*;
 use proptest::sample::select;
+use toolcrib_policy::guard::Finding;
 use toolcrib_policy::{
-    ApprovalMode, Call, Client, Effect, Grant, Outcome, Reason, Restriction, Rule, RuleSpec,
-    Ruling, Selection, ToolFacts, ToolsetEntry, decide, outlook,
+    ApprovalMode, Call, Client, Effect, Grant, Nesting, Outcome, Reason, Restriction, Rule,
+    RuleSpec, Ruling, Selection, ToolFacts, ToolId, ToolsetEntry, decide, outlook,
 };
 
 use crate::{entry, json, strings, tool};
@@ -24,6 +25,9 @@ struct World {
     sets: Option<Vec<Vec<ToolsetEntry>>>,
     approval: ApprovalMode,
     rules: Vec<RuleSpec>,
+    findings: Vec<Finding>,
+    asking_inner: Option<ToolId>,
+    waived_by: Option<ToolId>,
 }
 
 impl World {
@@ -42,7 +46,13 @@ impl World {
 
     fn ruling(&self) -> Ruling {
         let (client, arguments) = (&self.client(), &json(r#"{"n":1}"#));
-        decide(&Call { client, tool: &self.tool, arguments }, &self.compiled())
+        let nesting = Nesting {
+            asking_inner: self.asking_inner.as_ref(),
+            waived_by: self.waived_by.as_ref(),
+        };
+        let call =
+            Call { findings: &self.findings, nesting, ..Call::new(client, &self.tool, arguments) };
+        decide(&call, &self.compiled())
     }
 
     fn outcome(&self) -> Outcome {
@@ -68,16 +78,24 @@ impl World {
             self.sets.iter().all(|sets| sets.iter().any(|set| has(set, true) && !has(set, false)));
         let says = |then| {
             self.rules.iter().filter(|rule| rule.then == then).any(|rule| {
-                rule.tools.iter().any(|pattern| selects(pattern))
+                let must_be_exact = then == Outcome::Allow && self.asking_inner.is_some();
+                rule.tools
+                    .iter()
+                    .any(|it| selects(it) && (!must_be_exact || it == tool.id.as_str()))
                     && rule.clients.iter().all(|names| names == &["me"])
                     && rule.when.as_deref() != Some(FALSE)
                     && (rule.when.as_deref() != Some(FAILS) || then != Outcome::Allow)
             })
         };
-        if !granted || tool.restriction.is_some() || says(Outcome::Block) {
+        let is_guarded =
+            self.findings.iter().any(|it| it.host().is_none() || !says(Outcome::Allow));
+        let asks_by_default = tool.asks_by_default || self.asking_inner.is_some();
+        let is_home = self.findings.contains(&Finding::TooManyPaths);
+        if !granted || tool.restriction.is_some() || is_home || says(Outcome::Block) {
             Outcome::Block
-        } else if says(Outcome::Ask) || (tool.asks_by_default && !says(Outcome::Allow)) {
+        } else if is_guarded || says(Outcome::Ask) || (asks_by_default && !says(Outcome::Allow)) {
             match self.approval {
+                ApprovalMode::Prompt if self.waived_by.is_some() && !is_guarded => Outcome::Allow,
                 ApprovalMode::Prompt => Outcome::Ask,
                 ApprovalMode::ApproveAll => Outcome::Allow,
                 ApprovalMode::RejectAll => Outcome::Block,
@@ -107,6 +125,17 @@ fn rules() -> impl Strategy<Value = RuleSpec> {
         })
 }
 
+/// One of each guard.
+fn findings() -> impl Strategy<Value = Finding> {
+    let file = Finding::PrivateFile { path: ".env".to_owned(), target: None };
+    select(vec![
+        Finding::TooManyPaths,
+        file,
+        Finding::Marker,
+        Finding::Host("a.example".to_owned()),
+    ])
+}
+
 prop_compose! {
     fn worlds()(
         id in select(&["a.x", "a.y", "b.x", "b.y"]),
@@ -120,9 +149,12 @@ prop_compose! {
         sets in option::weighted(0.7, vec(vec(entries(), 0..5), 0..4)),
         approval in select(&[ApprovalMode::Prompt, ApprovalMode::ApproveAll, ApprovalMode::RejectAll]),
         rules in vec(rules(), 0..4),
+        findings in option::weighted(0.3, vec(findings(), 1..3)),
+        asking_inner in option::weighted(0.2, Just(ToolId::new("b", "inner"))),
+        waived_by in option::weighted(0.2, Just(ToolId::new("b", "outer"))),
     ) -> World {
         let tool = ToolFacts { tags, asks_by_default, restriction, ..tool(id, effect) };
-        World { tool, sets, approval, rules }
+        World { tool, sets, approval, rules, findings: findings.unwrap_or_default(), asking_inner, waived_by }
     }
 }
 
@@ -141,7 +173,9 @@ proptest! {
 
     #[test]
     fn the_outlook_foresees_the_outcome(world in worlds()) {
-        let foreseen = outlook(&world.client(), &world.tool, &world.compiled());
+        let world = World { findings: Vec::new(), waived_by: None, ..world };
+        let inner = world.asking_inner.as_ref();
+        let foreseen = outlook(&world.client(), &world.tool, inner, &world.compiled());
         prop_assert!(foreseen.contains(&world.outcome()));
         prop_assert!(foreseen.len() == 1 || world.rules.iter().any(|rule| rule.when.is_some()));
     }
@@ -151,6 +185,30 @@ proptest! {
         (world, rules) in worlds().prop_flat_map(|w| (Just(w.clone()), Just(w.rules).prop_shuffle()))
     ) {
         prop_assert_eq!(world.outcome(), World { rules, ..world }.outcome());
+    }
+
+    #[test]
+    fn a_finding_never_widens_access(world in worlds(), finding in findings()) {
+        let findings = [world.findings.clone(), vec![finding]].concat();
+        let before = world.outcome();
+        let after = World { findings, ..world }.outcome();
+        prop_assert!(before <= after);
+    }
+
+    #[test]
+    fn a_waiver_answers_an_ask_but_no_guard_and_no_block(world in worlds()) {
+        let direct = World { waived_by: None, ..world.clone() }.ruling();
+        let is_waivable = direct.outcome == Outcome::Ask && direct.findings().next().is_none();
+        prop_assert!(world.outcome() == direct.outcome || (is_waivable && world.waived_by.is_some()));
+    }
+
+    #[test]
+    fn only_a_person_or_a_rule_with_the_very_id_waives(world in worlds()) {
+        let is_named = |rule: &RuleSpec| {
+            rule.then == Outcome::Allow && rule.tools.iter().any(|it| it == world.tool.id.as_str())
+        };
+        let is_answered = world.outcome() == Outcome::Ask || world.rules.iter().any(is_named);
+        prop_assert!(is_answered || !world.ruling().waives());
     }
 
     #[test]

@@ -13,8 +13,7 @@ fn spec(when: &str, then: Outcome) -> RuleSpec {
 fn ruling(rule: RuleSpec, arguments: &str) -> Ruling {
     let client = Client::new("ci", Grant::All, ApprovalMode::Prompt);
     let tool = tool("files.write_file", Effect::Write);
-    let call = Call { client: &client, tool: &tool, arguments: &json(arguments) };
-    decide(&call, [&Rule::compile(1, rule).unwrap()])
+    decide(&Call::new(&client, &tool, &json(arguments)), [&Rule::compile(1, rule).unwrap()])
 }
 
 #[test]
@@ -104,4 +103,47 @@ fn a_condition_may_have_2000_characters_and_be_nested_24_deep() {
     assert_eq!(compile(nested(24)), Ok(()));
     let refusal = compile(nested(25)).unwrap_err();
     assert!(refusal.ends_with("nested deeper than 24"), "{refusal}");
+}
+
+#[test]
+fn a_name_or_a_path_in_another_case_counts_against_the_call() {
+    for (when, arguments) in [
+        ("has(args.force) && args.force", r#"{"Force":true}"#),
+        ("'force' in args", r#"{"FORCE":true}"#),
+        ("has(args.skip)", "{\"s\u{212a}ip\":true}"),
+        ("args.all.exists(it, has(it.force))", r#"{"all":[{"Force":true}]}"#),
+        ("args.deep.force", r#"{"deep":{"Force":true,"force":false}}"#),
+        ("within(args.path, '/private')", r#"{"path":"/Private/a"}"#),
+        ("within(args.path, '/home/' + client)", r#"{"path":"/home/CI/a"}"#),
+        ("args.to.startsWith('/private/')", r#"{"to":"/PRIVATE/a"}"#),
+        (r"args.path.matches('[.]pem$')", r#"{"path":"A.PEM"}"#),
+    ] {
+        assert_eq!(ruling(spec(when, Block), arguments).outcome, Block, "{when}");
+        assert_eq!(ruling(spec(&format!("!({when})"), Allow), arguments).outcome, Ask, "{when}");
+    }
+}
+
+#[test]
+fn case_that_changes_no_answer_or_is_in_other_text_does_not() {
+    for (when, arguments) in [
+        ("args.name == 'a'", r#"{"name":"b","other":{"Name":"a"}}"#),
+        ("args.text.contains('DROP')", r#"{"text":"drop a note"}"#),
+        ("within(args.path, 'docs')", r#"{"path":"src/DOCS.md"}"#),
+    ] {
+        assert_eq!(ruling(spec(when, Block), arguments).outcome, Ask, "{when}");
+    }
+}
+
+#[test]
+fn a_restriction_with_a_malformed_glob_does_not_compile() {
+    for glob in ["files.{a,b", "files.a,b}", "files.[a", "files.[z-a]"] {
+        for then in [Block, Ask] {
+            let tools = RuleSpec { tools: strings(&[glob]), ..spec("true", then) };
+            let clients = RuleSpec { clients: Some(strings(&[glob])), ..spec("true", then) };
+            let keys = [tools, clients].map(|spec| Rule::compile(1, spec).unwrap_err().key());
+            assert_eq!(keys, ["tools", "clients"], "{glob}");
+        }
+        let escaped = toolcrib_policy::Pattern::escape(glob);
+        assert!(toolcrib_policy::Pattern::parse(&escaped).unwrap().matches(glob));
+    }
 }

@@ -63,3 +63,12 @@ fn patterns_treat_names_as_text() {
         assert_eq!(Pattern::new(pattern).matches(name), expected, "{pattern} on {name}");
     }
 }
+
+#[test]
+fn a_disabled_entry_with_a_malformed_glob_withholds_all_that_it_may_have_meant() {
+    for glob in ["files.{write_file,edit_file", "files.write_file,edit_file}"] {
+        let set = Selection::new("set", &[entry("*", true, None), entry(glob, false, None)]);
+        assert!(!set.contains(&tool("files.edit_file", Effect::Write)), "{glob}");
+        assert!(set.contains(&tool("mail.send", Effect::Write)), "{glob}");
+    }
+}

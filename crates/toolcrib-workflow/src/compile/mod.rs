@@ -113,6 +113,11 @@ impl Program {
         &self.output_schema
     }
 
+    /// Whether its `hosts` take in this one.
+    pub fn declares_host(&self, host: &url::Host, port: Option<u16>) -> bool {
+        self.hosts.has(host, port)
+    }
+
     /// The tools, hosts and secrets that it may use.
     pub fn declared(&self) -> &Declared {
         &self.declared

@@ -59,6 +59,13 @@ impl Hosts {
         self.0.iter().map(Rule::to_string).collect()
     }
 
+    /// Whether an entry names `host`. One without a port stands for the web's.
+    pub(crate) fn has(&self, host: &Host, port: Option<u16>) -> bool {
+        let scheme = if port == Some(80) { "http" } else { "https" };
+        let url = Url::parse(&format!("{scheme}://{host}:{}", port.unwrap_or(443)));
+        url.is_ok_and(|url| self.0.iter().any(|rule| rule.covers(&url)))
+    }
+
     /// Checks the name and port, before anything is looked up.
     pub(super) fn admit_url(&self, url: &Url) -> Result<(), String> {
         if !matches!(url.scheme(), "http" | "https") {

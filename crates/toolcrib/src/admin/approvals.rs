@@ -34,6 +34,9 @@ pub(crate) struct Approval {
     /// A unified diff for a file tool, with hidden characters spelled out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
+    /// The new hosts that it reaches, which `allow-host` remembers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<String>,
     /// Why it was held, and later why it ended.
     pub reasons: Vec<String>,
     pub state: State,
@@ -53,6 +56,7 @@ impl From<&toolcrib_engine::Approval> for Approval {
             arguments: stored.arguments.clone(),
             description: stored.description.clone(),
             diff: stored.diff.clone(),
+            hosts: stored.hosts.clone(),
             reasons: stored.record.reasons.clone(),
             state: stored.state,
             answer: stored.answer.clone(),
@@ -165,6 +169,9 @@ pub(super) async fn resolve(context: &Context, params: Resolve) -> Result<One> {
         Err(ResolveError::NotFound(_)) => Err(AdminError::not_found("approval", &id, [])),
         Err(own @ ResolveError::OwnCall) => {
             Err(AdminError::new(Code::Forbidden, own.to_string()).hint(SELF_APPROVAL))
+        }
+        Err(error @ ResolveError::NoHost) => {
+            Err(AdminError::new(Code::InvalidRequest, error.to_string()))
         }
         Err(ResolveError::Store(error)) => Err(error.into()),
         Err(ResolveError::Settled(approval)) => {

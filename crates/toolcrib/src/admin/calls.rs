@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{CallError, Gate, Origin, Request};
+use toolcrib_engine::{CallError, Origin, Request, Snapshot};
 use toolcrib_json::Json;
 use toolcrib_policy::Outcome;
 
@@ -77,8 +77,8 @@ pub(super) async fn call(context: &Context, params: CallTool) -> Result<Called> 
     }
 }
 
-/// Tells what would happen to a call, and why, without running or recording anything. Standing
-/// approvals are not looked at.
+/// Tells what would happen to a call, and why, without running or recording anything. Allowed
+/// hosts count, and other standing approvals are not looked at.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Explain {
@@ -104,7 +104,8 @@ pub(crate) struct Explanation {
 
 pub(super) async fn explain(context: &Context, params: Explain) -> Result<Explanation> {
     let request = request(context, params.client, params.tool, params.arguments).await?;
-    explanation(context, &context.gateway.gate, made_by(context, params.subject, request)).await
+    let snapshot = context.gateway.gate.snapshot();
+    explanation(context, snapshot, made_by(context, params.subject, request)).await
 }
 
 /// `request`, as `subject` would make it. Only for explaining, since nobody has proven who that is.
@@ -118,10 +119,10 @@ pub(super) fn made_by(context: &Context, subject: Option<String>, request: Reque
 
 pub(super) async fn explanation(
     context: &Context,
-    gate: &Gate,
+    snapshot: Arc<Snapshot>,
     request: Request,
 ) -> Result<Explanation> {
-    match gate.explain(&request).await {
+    match context.gateway.gate.explain_under(snapshot, &request).await {
         Ok((ruling, arguments)) => {
             let reasons = ruling.reasons.iter().map(ToString::to_string).collect();
             Ok(Explanation { outcome: ruling.outcome, reasons, arguments })

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{Gate, Naming, NoStore, Snapshot};
 use toolcrib_json::Json;
 use toolcrib_policy::{Rule, RuleSpec};
 
 use super::calls::{self, Explanation};
 use super::params::invalid;
 use super::{Call, Context, Result, clients};
+use crate::problem::Problem;
 
 /// Compiles a rule without saving it, and tells which tools it is about.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -26,6 +26,8 @@ pub(crate) struct Checked {
     pub fault: Option<RuleFault>,
     /// The ids of the tools that it selects now. None if it has a fault.
     pub tools: Vec<String>,
+    /// Its names that match no tool or client, and its arguments that none of its tools has.
+    pub warnings: Vec<Problem>,
 }
 
 /// What is wrong with a rule.
@@ -42,11 +44,13 @@ pub(super) async fn check(context: &Context, Check { rule }: Check) -> Result<Ch
             context.gateway.sources.settle().await;
             let snapshot = context.gateway.gate.snapshot();
             let selected = snapshot.catalog().tools().filter(|tool| rule.is_about(&tool.facts));
-            Checked { fault: None, tools: selected.map(|tool| tool.id().to_string()).collect() }
+            let tools = selected.map(|tool| tool.id().to_string()).collect();
+            let warnings = context.gateway.rule_problems(&rule, "the rule").into_iter();
+            Checked { fault: None, tools, warnings: warnings.map(|(problem, _)| problem).collect() }
         }
         Err(error) => {
             let fault = RuleFault { key: error.key().to_owned(), message: error.to_string() };
-            Checked { fault: Some(fault), tools: Vec::new() }
+            Checked { fault: Some(fault), tools: Vec::new(), warnings: Vec::new() }
         }
     })
 }
@@ -75,12 +79,7 @@ pub(super) async fn try_out(context: &Context, params: Try) -> Result<Explanatio
     let rules = (1..).zip(rules).map(compile).collect::<Result<_>>()?;
     let request = calls::request(context, client, tool, arguments).await?;
 
-    // A gate of its own, which is only ever asked to explain.
     let real = context.gateway.gate.snapshot();
-    let client = (clients::member(&real, &request.client)?.client.clone(), Naming::default());
-    let draft =
-        Snapshot::new(context.gateway.sources.catalog(), [client], rules, real.mask().clone());
-    let rehearsal = Gate::new(Arc::new(NoStore));
-    rehearsal.publish(Arc::new(draft));
-    calls::explanation(context, &rehearsal, calls::made_by(context, subject, request)).await
+    let draft = real.supposing(clients::member(&real, &request.client)?.client.clone(), rules);
+    calls::explanation(context, Arc::new(draft), calls::made_by(context, subject, request)).await
 }

@@ -2,10 +2,11 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_policy::RuleSpec;
+use toolcrib_policy::{Rule, RuleSpec};
 
 use super::{AdminError, Code, Context, Result};
 use crate::config::Editor;
+use crate::problem::Problem;
 
 const SECTION: &str = "rules";
 
@@ -14,6 +15,9 @@ const SECTION: &str = "rules";
 pub(crate) struct Many {
     /// All rules. The first is number 1. Their order has no effect on decisions.
     pub rules: Vec<RuleSpec>,
+    /// About a rule that was just added or replaced, as `rule.check` gives them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Problem>,
 }
 
 /// Lists the rules.
@@ -22,10 +26,13 @@ pub(crate) struct Many {
 pub(crate) struct List {}
 
 pub(super) async fn list(context: &Context, _: List) -> Result<Many> {
-    Ok(Many { rules: context.gateway.setup().definitions.config.spec.rules.clone() })
+    Ok(Many {
+        rules: context.gateway.setup().definitions.config.spec.rules.clone(),
+        warnings: Vec::new(),
+    })
 }
 
-/// Adds a rule, if it compiles. `gateway.status` tells if it names no existing tool or client.
+/// Adds a rule, if it compiles.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Add {
@@ -33,7 +40,8 @@ pub(crate) struct Add {
 }
 
 pub(super) async fn add(context: &Context, Add { rule }: Add) -> Result<Many> {
-    change(context, |_| Ok(|editor: &mut Editor| editor.push(SECTION, &rule))).await
+    let added = change(context, |_| Ok(|editor: &mut Editor| editor.push(SECTION, &rule))).await?;
+    Ok(with_warnings(context, added.rules.len(), added).await)
 }
 
 /// Replaces a rule.
@@ -50,11 +58,19 @@ pub(super) async fn update(
     context: &Context,
     Update { number, rule, if_rule }: Update,
 ) -> Result<Many> {
-    change(context, |rules| {
+    let updated = change(context, |rules| {
         let old = existing(rules, number, if_rule.as_ref())?;
         Ok(move |editor: &mut Editor| editor.set_at(SECTION, number - 1, &old, &rule))
-    })
-    .await
+    });
+    Ok(with_warnings(context, number, updated.await?).await)
+}
+
+async fn with_warnings(context: &Context, number: usize, Many { rules, .. }: Many) -> Many {
+    // A name can be checked only against tools that have been listed.
+    context.gateway.sources.settle().await;
+    let rule = rules.get(number - 1).and_then(|spec| Rule::compile(number, spec.clone()).ok());
+    let found = rule.map(|rule| context.gateway.rule_problems(&rule, &format!("rule {number}")));
+    Many { rules, warnings: found.into_iter().flatten().map(|(problem, _)| problem).collect() }
 }
 
 /// Removes a rule. Those after it move up.
@@ -84,7 +100,7 @@ async fn change<F: FnOnce(&mut Editor)>(
     let rules = next.spec.rules.clone();
     config.save(next).await?;
     edit.apply().await?;
-    Ok(Many { rules })
+    Ok(Many { rules, warnings: Vec::new() })
 }
 
 fn existing(rules: &[RuleSpec], number: usize, expected: Option<&RuleSpec>) -> Result<RuleSpec> {

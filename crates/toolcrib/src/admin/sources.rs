@@ -78,7 +78,7 @@ fn describe(context: &Context, source: &Supervisor) -> Source {
         cause,
         protocol_version: source.version().map(|version| version.as_str().to_owned()),
         tools: tools.len(),
-        unreviewed: tools.iter().filter(|tool| tool.review.is_some()).count(),
+        unreviewed: source.unreviewed().len(),
         clients: source.own_health().into_iter().map(own).collect(),
         logins: logins::of(&context.gateway, source),
         settings: settings::hidden(&plan.spec),

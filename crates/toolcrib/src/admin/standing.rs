@@ -22,6 +22,9 @@ pub(crate) struct Standing {
     /// The arguments that `allow-always` covers.
     #[schemars(with = "Option<serde_json::Value>")]
     pub arguments: Option<Json>,
+    /// The host that `allow-host` covers, for any tool. `tool` is then where it was asked about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
     pub answer: Answer,
     /// When `allow-tool` ends.
     pub expires_at_ms: Option<i64>,
@@ -46,11 +49,12 @@ pub(super) async fn list(context: &Context, _: List) -> Result<Many> {
             subject,
             tool,
             arguments,
+            host,
             answer,
             expires_at_ms,
             ..
         } = stored;
-        Standing { id, client, subject, tool, arguments, answer, expires_at_ms }
+        Standing { id, client, subject, tool, arguments, host, answer, expires_at_ms }
     };
     Ok(Many {
         standing: context.gateway.database.standing().await?.into_iter().map(shown).collect(),

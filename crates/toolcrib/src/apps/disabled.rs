@@ -3,7 +3,7 @@
 
 use indexmap::IndexSet;
 use serde_json::json;
-use toolcrib_policy::{Outcome, RuleSpec, ToolId};
+use toolcrib_policy::{Outcome, Pattern, RuleSpec, ToolId};
 
 use super::entry::Entry;
 
@@ -39,7 +39,8 @@ pub(super) fn rules(source: &str, filters: &[Filter]) -> Vec<RuleSpec> {
     let excepted = filters.iter().flat_map(|filter| &filter.except);
     let named: IndexSet<_> =
         excepted.filter(|tool| !filters.iter().any(|it| it.passes(tool))).collect();
-    let named = (!named.is_empty()).then(|| block(named.iter().map(|it| id(it)).collect(), None));
+    let named = (!named.is_empty())
+        .then(|| block(named.iter().map(|it| Pattern::escape(&id(it))).collect(), None));
 
     let lists: Option<Vec<_>> = filters.iter().map(|filter| filter.only.as_ref()).collect();
     let others = lists.map(|lists| {
@@ -52,8 +53,11 @@ pub(super) fn rules(source: &str, filters: &[Filter]) -> Vec<RuleSpec> {
 
 /// Whether `rule` is one of those, and blocks the tool `id`.
 pub(super) fn blocks(rule: &RuleSpec, id: &str) -> bool {
-    let is_about =
-        |tools: &str| tools == id || tools.strip_suffix('*').is_some_and(|it| id.starts_with(it));
+    let is_about = |tools: &str| {
+        tools == id
+            || tools == Pattern::escape(id)
+            || tools.strip_suffix('*').is_some_and(|it| id.starts_with(it))
+    };
     rule.reason.as_deref() == Some(REASON)
         && rule.tools.iter().any(|tools| is_about(tools))
         && rule.when.as_ref().is_none_or(|when| !when.contains(&json!(id).to_string()))

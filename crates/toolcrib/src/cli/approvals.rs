@@ -39,6 +39,9 @@ enum Command {
         /// Also any call of this tool by this client, for this long, such as 15m
         #[arg(long = "for", value_name = "TIME", value_parser = input::duration, conflicts_with = "always")]
         duration: Option<Duration>,
+        /// Also let this client reach the call's new hosts with any tool, until revoked
+        #[arg(long, conflicts_with_all = ["always", "duration"])]
+        host: bool,
         /// For the record
         #[arg(long)]
         note: Option<String>,
@@ -84,10 +87,11 @@ pub(super) async fn run(admin: &Admin, Args { all, command }: Args) -> Outcome {
             listed.truncated.iter().for_each(|_| output::aside("Older ones are left out."));
         }),
         Command::Show { id } => admin.show(admin.call(Get { id }).await?, |it| show(&it.approval)),
-        Command::Allow { id, always, duration, note } => {
+        Command::Allow { id, always, duration, host, note } => {
             let decision = match (always, duration) {
                 (true, _) => Decision::AllowAlways,
                 (_, Some(_)) => Decision::AllowTool,
+                _ if host => Decision::AllowHost,
                 _ => Decision::AllowOnce,
             };
             resolve(
@@ -103,10 +107,14 @@ pub(super) async fn run(admin: &Admin, Args { all, command }: Args) -> Outcome {
         Command::Standing => admin.show(admin.call(standing::List {}).await?, |listed| {
             let row = |it: Standing| {
                 let arguments = it.arguments.map_or("any".to_owned(), |it| shortened(it.as_str()));
+                let (tool, arguments) = match it.host {
+                    Some(host) => ("any".to_owned(), format!("the host {host}")),
+                    None => (it.tool, arguments),
+                };
                 [
                     it.id,
                     caller(&it.client, it.subject.as_deref()),
-                    it.tool,
+                    tool,
                     it.answer.by,
                     it.expires_at_ms.map_or("no end".to_owned(), output::time),
                     arguments,
@@ -129,6 +137,9 @@ pub(super) async fn resolve(admin: &Admin, verdict: Resolve) -> Outcome {
     admin.show(admin.call(verdict).await?, |One { approval }| {
         let caller = caller(&approval.client, approval.subject.as_deref());
         output::line(format!("{done} for {caller}: {}", approval.description));
+        if approval.answer.is_some_and(|answer| answer.decision == Decision::AllowHost) {
+            output::line(format!("From now on it may reach {}.", output::list(&approval.hosts)));
+        }
     })
 }
 

@@ -5,12 +5,13 @@ use toolcrib_engine::Review;
 use super::{Admin, DONE, Outcome, input, output};
 use crate::admin::reviews::{Accept, Change, List, Seen};
 use crate::problem::Problem;
+use crate::sources::Pinned;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// Only this source
     name: Option<String>,
-    /// Accept this tool, by id or name. Repeat for several
+    /// Accept this one, by the id or name that is shown. Repeat for several
     #[arg(long, value_name = "TOOL")]
     accept: Vec<String>,
     /// Accept every change that is shown
@@ -66,9 +67,11 @@ pub(super) async fn run(admin: &Admin, Args { name, accept, accept_all }: Args) 
 }
 
 fn show(change: &Change) {
-    let standing = match change.review {
-        Review::New => "is new, and its effect counts as unknown",
-        Review::Changed => "has changed, and is hidden and blocked",
+    let standing = match (change.kind, change.review) {
+        (Pinned::Instructions, _) => "have changed, and reach no model",
+        (Pinned::Prompt, Review::New) => "is new, and getting it needs approval",
+        (Pinned::Tool, Review::New) => "is new, and its effect counts as unknown",
+        (_, Review::Changed) => "has changed, and is hidden and blocked",
     };
     output::heading(format!("{} {standing}", change.tool));
     output::diff(&change.diff);

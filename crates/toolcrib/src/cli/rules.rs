@@ -4,7 +4,6 @@ use toolcrib_policy::RuleSpec;
 
 use super::{Admin, Outcome, input, output};
 use crate::admin::rules::{Add, List, Many, Remove};
-use crate::admin::{status, tools};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -37,20 +36,11 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
         Command::List => admin.call(List {}).await?,
         Command::Remove { number } => admin.call(Remove { number, if_rule: None }).await?,
         Command::Add { then, tools, clients, when, reason } => {
-            let added =
-                admin.call(Add { rule: RuleSpec { tools, clients, when, then, reason } }).await?;
-            // A name can be checked only against tools that have been listed.
-            admin.call(tools::List::default()).await?;
-            let about_it = format!("rule {} ", added.rules.len());
-            let problems = admin.call(status::Get {}).await?.problems;
-            problems
-                .iter()
-                .filter(|problem| problem.message.starts_with(&about_it))
-                .for_each(output::warn);
-            added
+            admin.call(Add { rule: RuleSpec { tools, clients, when, then, reason } }).await?
         }
     };
-    admin.show(rules, |Many { rules }| {
+    rules.warnings.iter().for_each(output::warn);
+    admin.show(rules, |Many { rules, .. }| {
         let row = |(number, rule): (usize, RuleSpec)| {
             let clients = rule.clients.as_deref().map_or("all".to_owned(), output::list);
             let (when, reason) =

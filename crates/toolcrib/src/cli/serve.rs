@@ -1,5 +1,7 @@
 //! `toolcrib serve`
 
+use std::io::IsTerminal;
+
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
@@ -20,7 +22,7 @@ pub(super) struct Args {
     /// Listen here instead of on the config's address. Port 0 picks a free one
     #[arg(long, value_name = "ADDRESS", env = "TOOLCRIB_LISTEN")]
     listen: Option<String>,
-    /// The output goes to a log, so print no token and no sign-in link
+    /// For a service: print no token, and start each source in a folder of its own
     #[arg(long)]
     unattended: bool,
     /// How the log on standard error is written
@@ -42,6 +44,7 @@ pub(super) async fn run(
     let export = Traces::start()?;
     create_home(&home, args.log_format).await?;
     let lock = home.lock_for_gateway().await?;
+    let home = if args.unattended { home.with_source_folders()? } else { home };
     let gateway = Gateway::open_to_serve(home.clone(), &lock).await?;
     let mut server = gateway.setup().definitions.config.spec.server.clone();
     server.listen = args.listen.unwrap_or(server.listen);
@@ -51,8 +54,11 @@ pub(super) async fn run(
     gateway.recover().await?;
     let sealing_key = gateway.database.sealing_key(random()?).await?;
     gateway.local_url.get_or_init(|| url.clone());
+    ports.listeners().for_each(|address| gateway.gate.listens_at(&format!("http://{address}")));
+    // Whoever reads it is an admin, and an agent can read a log or a pipe.
+    let is_watched = !args.unattended && std::io::stdout().is_terminal();
     let link = match &gateway.setup().definitions.admin_token {
-        Some(token) if !args.unattended => gateway.sign_in_link(TokenHash::of(token)).await?,
+        Some(token) if is_watched => gateway.sign_in_link(TokenHash::of(token)).await?,
         _ => None,
     };
     // Only now, so that a failure to start cannot lose a token that is shown once.
@@ -150,5 +156,7 @@ fn greet(endpoint: &str, url: &str, token: Option<&str>, link: Option<&str>, jso
             "\n{}\n\n  {link}\n\n`toolcrib console` prints another.",
             console::terms()
         ));
+    } else {
+        output::line("\n`toolcrib console` prints a link that signs in to the console.");
     }
 }

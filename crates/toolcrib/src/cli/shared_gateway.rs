@@ -71,7 +71,7 @@ impl SharedGateway {
         let failed = |error| Problem::new(format!("cannot start the gateway: {error}"));
         let mut command = Command::new(std::env::current_exe().map_err(failed)?);
         command.args(["serve", "--unattended", "--log-format=text", "--home"]).arg(self.0.path());
-        // Its sources inherit this folder, which must be neither the home nor some app's project.
+        // It outlives the app, and must not keep that one's project in use.
         command.current_dir(self.0.path().ancestors().last().unwrap_or(Path::new("/")));
         command.env_remove(TOKEN_VARIABLE).env(logs::FILE_VARIABLE, log);
         // The app's own telemetry settings are not meant for a gateway that outlives it.

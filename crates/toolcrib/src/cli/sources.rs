@@ -47,7 +47,7 @@ pub(super) enum Command {
     Login(login::Args),
     /// Forget a login, and revoke it
     Logout(login::Target),
-    /// See and accept tools that are new or have changed
+    /// See and accept tools, prompts and instructions that are new or have changed
     Review(reviews::Args),
     /// Remove a source
     Remove { name: String },

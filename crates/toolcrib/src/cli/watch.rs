@@ -10,7 +10,7 @@ use toolcrib_json::Json;
 
 use super::approvals::{resolve, show};
 use super::{Admin, DONE, Outcome, input, output};
-use crate::admin::approvals::{Get, List, Resolve};
+use crate::admin::approvals::{Approval, Get, List, Resolve};
 use crate::problem::Problem;
 
 const INTERVAL: Duration = Duration::from_millis(250);
@@ -18,7 +18,6 @@ const INTERVAL: Duration = Duration::from_millis(250);
 const BREATH: Duration = Duration::from_secs(2);
 /// Lines that are read ahead of the questions.
 const MOST_LINES: usize = 4096;
-const CHOICES: &str = "[y] allow once  [a] always  [t] this tool for a time  [n] deny  [s] skip: ";
 
 /// With `--json` it asks nothing, and prints a line for each new approval.
 pub(super) async fn run(admin: &Admin) -> Outcome {
@@ -36,7 +35,7 @@ pub(super) async fn run(admin: &Admin) -> Outcome {
                 show(approval);
                 let is_live = keyboard.is_live;
                 tokio::select! {
-                    verdict = ask(keyboard, &approval.id) => match verdict {
+                    verdict = ask(keyboard, approval) => match verdict {
                         Ok(Some(it)) => drop(resolve(admin, it).await.inspect_err(output::report)),
                         Ok(None) => {}
                         Err(EndOfInput) => return DONE,
@@ -110,15 +109,24 @@ impl Keyboard {
 }
 
 /// `None` leaves the approval pending.
-async fn ask(keyboard: &mut Keyboard, id: &str) -> Result<Option<Resolve>, EndOfInput> {
+async fn ask(keyboard: &mut Keyboard, approval: &Approval) -> Result<Option<Resolve>, EndOfInput> {
+    let (id, has_hosts) = (&approval.id, !approval.hosts.is_empty());
+    let host = if has_hosts {
+        format!("  [h] always {}", output::list(&approval.hosts))
+    } else {
+        String::new()
+    };
+    let choices =
+        format!("[y] allow once  [a] always{host}  [t] this tool for a time  [n] deny  [s] skip: ");
     let verdict = |decision, note, duration: Option<Duration>| {
         let for_seconds = duration.map(|it| it.as_secs());
-        Ok(Some(Resolve { id: id.to_owned(), decision, note, for_seconds }))
+        Ok(Some(Resolve { id: id.clone(), decision, note, for_seconds }))
     };
     loop {
-        match keyboard.answer(CHOICES).await?.to_lowercase().as_str() {
+        match keyboard.answer(&choices).await?.to_lowercase().as_str() {
             "y" | "yes" => return verdict(Decision::AllowOnce, None, None),
             "a" | "always" => return verdict(Decision::AllowAlways, None, None),
+            "h" | "host" if has_hosts => return verdict(Decision::AllowHost, None, None),
             "t" => match input::duration(&keyboard.answer("For how long (such as 15m)? ").await?) {
                 Ok(duration) => return verdict(Decision::AllowTool, None, Some(duration)),
                 Err(cause) => output::report(&Problem::new(cause)),

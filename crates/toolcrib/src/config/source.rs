@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_policy::Effect;
+use toolcrib_policy::guard::Guards;
 
 use super::{Amount, OAuthSpec};
 
@@ -22,7 +23,7 @@ pub(crate) struct SourceSpec {
     /// Its environment, beyond the minimal one.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub env: IndexMap<String, String>,
-    /// Its working folder. By default the gateway's.
+    /// Its working folder. By default the gateway's, or under `serve --unattended` one of its own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
     /// Confines it, on Linux.
@@ -49,7 +50,7 @@ pub(crate) struct SourceSpec {
     /// The folder of a file source.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub root: Option<String>,
-    /// Globs of files in it that are out of reach. Replaces the default list.
+    /// Globs of files in it that are out of reach, beside the default ones. `!` takes one out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deny: Option<Vec<String>>,
     /// `false` keeps the source from starting.
@@ -73,6 +74,9 @@ pub(crate) struct SourceSpec {
     /// `false` accepts new and changed definitions without review.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pin: Option<bool>,
+    /// Switches guards off.
+    #[serde(default, skip_serializing_if = "GuardsSpec::is_empty")]
+    pub guards: GuardsSpec,
     /// Effects by tool name or glob.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub effects: IndexMap<String, Effect>,
@@ -111,6 +115,47 @@ pub(crate) struct OwnSpec {
     /// Gives it a login of its own, even when empty.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub oauth: Option<OAuthSpec>,
+}
+
+/// Each is on unless it is `false`. The guard `home` is always on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Guards")]
+pub(crate) struct GuardsSpec {
+    /// Asks before a stdio source is given a private file, and keeps such files out of diffs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub private_files: Option<bool>,
+    /// Asks before a call sends a key, and masks well-known keys in what reads return.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keys: Option<bool>,
+    /// Asks before a tool is given a host that its caller was not allowed before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub destinations: Option<bool>,
+    /// Known only to be refused with a reason.
+    #[serde(skip_serializing, deserialize_with = "always_on")]
+    #[schemars(skip)]
+    home: (),
+}
+
+fn always_on<'de, D: serde::Deserializer<'de>>(value: D) -> Result<(), D::Error> {
+    let refused = || serde::de::Error::custom("the guard `home` cannot be switched off");
+    bool::deserialize(value)?.then_some(()).ok_or_else(refused)
+}
+
+impl GuardsSpec {
+    #[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub(crate) fn in_force(self) -> Guards {
+        let is_on = |switch: Option<bool>| switch.unwrap_or(true);
+        Guards {
+            private_files: is_on(self.private_files),
+            keys: is_on(self.keys),
+            destinations: is_on(self.destinations),
+        }
+    }
 }
 
 /// All that a stdio source may reach, beside the system's programs, libraries and settings.

@@ -100,6 +100,6 @@ fn respell(json: &Json) {
         assert_eq!(reread.canonical(), canonical);
     }
     assert_eq!(json.replace_scalars(|_| None), *json);
-    let replaced = json.replace_scalars(|text| Some(text.to_owned()));
+    let replaced = json.replace_scalars(|scalar| Some(scalar.text().into_owned()));
     parse(replaced.as_str().as_bytes()).expect("JSON");
 }

@@ -63,6 +63,7 @@ impl Setup {
             ListKind::Resources => return Some(Listing::Contents(sources(ToolId::RESOURCES))),
             ListKind::Tools => {}
         }
+        let blocks = snapshot.blocks_on(&member.client.name);
         let signatures = match menu.mode {
             Mode::Search => Vec::new(),
             Mode::Static => vec![member.view.signature()],
@@ -70,7 +71,11 @@ impl Setup {
             Mode::Dynamic => (menu.shelves.iter())
                 .map(|shelf| {
                     snapshot
-                        .view(Grant::Toolsets(vec![shelf.selection.clone()]), Naming::default())
+                        .view(
+                            Grant::Toolsets(vec![shelf.selection.clone()]),
+                            Naming::default(),
+                            &blocks,
+                        )
                         .signature()
                 })
                 .chain([member.view.signature(), menu.policy.most_active() as u64])

@@ -14,6 +14,7 @@ mod papers;
 mod pending;
 mod plans;
 mod problems;
+mod rule_problems;
 mod setup;
 mod strays;
 pub(crate) mod transfer;
@@ -199,7 +200,8 @@ impl Gateway {
                 rules,
                 setup.mask.clone(),
             )
-            .with_limits(setup.definitions.config.limits.clone()),
+            .with_limits(setup.definitions.config.limits.clone())
+            .with_home(setup.own_home.clone()),
         );
         let before = self.gate.snapshot();
         self.gate.publish(after.clone());

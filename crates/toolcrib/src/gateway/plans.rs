@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use http::{HeaderMap, Uri};
 use indexmap::IndexMap;
+use toolcrib_engine::OwnHome;
+use toolcrib_policy::guard::Destination;
 
 use super::logins::Logins;
 use crate::config::{Config, OAuthSpec, SandboxSpec, SourceSpec, Variables, credentials};
@@ -39,6 +41,32 @@ pub(super) fn plan(
     plan
 }
 
+/// What the `home` guard keeps from local servers.
+pub(super) fn own_home(config: &Config, home: &Home) -> OwnHome {
+    let server = &config.spec.server;
+    OwnHome {
+        files: own_files(config, home).unwrap_or_else(|_| vec![home.path().to_owned()]),
+        listen: Destination::of_url(&format!("http://{}", server.listen)),
+        public: server.public_url.as_deref().and_then(Destination::of_url),
+    }
+}
+
+/// What no tool may reach, the home first.
+fn own_files(config: &Config, home: &Home) -> Result<Vec<PathBuf>, Problem> {
+    let store = home.resolve(&config.spec.server.toolsets_path)?;
+    // The config can be a link to a file elsewhere, and must be as safe there.
+    let linked = [home.config(), home.secrets(), store.clone()];
+    let linked = linked.into_iter().filter(|path| path.is_symlink());
+    let own = [home.path().to_owned(), backup_path(&store), store];
+    let key = config.spec.server.tls_key.as_deref().map(|key| home.resolve(key)).transpose()?;
+    let linked = linked.chain(key.clone().filter(|key| key.is_symlink()));
+    Ok(own
+        .into_iter()
+        .chain(linked.filter_map(|path| path.canonicalize().ok()))
+        .chain(key)
+        .collect())
+}
+
 struct Expansion<'a, 'secrets> {
     name: &'a str,
     /// Whose own settings are merged in.
@@ -56,28 +84,15 @@ impl Expansion<'_, '_> {
             (_, Some(url), _) => self.endpoint(url, spec),
             (.., root) => Ok(Launch::Files(toolcrib_files::Settings {
                 root: self.path("root", root.as_deref().unwrap_or_default())?,
-                deny: spec.deny.clone(),
-                hidden: self.own_files()?,
+                deny: spec.deny.clone().unwrap_or_default(),
+                hidden: own_files(self.config, self.home)?,
                 read_only: spec.read_only == Some(true),
             })),
         }
     }
 
-    /// What no tool may reach.
-    fn own_files(&self) -> Result<Vec<PathBuf>, Problem> {
-        let store = self.home.resolve(&self.config.spec.server.toolsets_path)?;
-        // The config can be a link to a file elsewhere, and must be as safe there.
-        let linked = [self.home.config(), self.home.secrets(), store.clone()];
-        let linked = linked.into_iter().filter(|path| path.is_symlink());
-        let own = [self.home.path().to_owned(), backup_path(&store), store];
-        let key = self.config.spec.server.tls_key.as_deref().map(|key| self.home.resolve(key));
-        let key = key.transpose()?;
-        let linked = linked.chain(key.clone().filter(|key| key.is_symlink()));
-        Ok(linked.filter_map(|path| path.canonicalize().ok()).chain(own).chain(key).collect())
-    }
-
     fn confinement(&mut self, sandbox: &SandboxSpec) -> Result<Confinement, Problem> {
-        let hidden = self.own_files()?;
+        let hidden = own_files(self.config, self.home)?;
         let mut paths = |written: &[String]| {
             written.iter().map(|path| self.path("sandbox", path)).collect::<Result<_, _>>()
         };
@@ -106,7 +121,11 @@ impl Expansion<'_, '_> {
         let cwd = spec.cwd.as_deref().map(|cwd| self.path("cwd", cwd)).transpose()?;
         let confinement =
             spec.sandbox.as_ref().map(|sandbox| self.confinement(sandbox)).transpose()?;
-        Ok(Program { command, args, env, cwd, confinement })
+        // No source's name has an `@`.
+        let name =
+            self.client.map_or(self.name.to_owned(), |client| format!("{}@{client}", self.name));
+        let own_folder = self.home.source_folders().map(|folders| folders.join(name));
+        Ok(Program { command, args, env, cwd, own_folder, confinement })
     }
 
     fn endpoint(&mut self, url: &str, spec: &SourceSpec) -> Result<Launch, Problem> {

@@ -2,48 +2,25 @@
 
 use std::collections::HashSet;
 
-use toolcrib_engine::{Catalog, Tool};
 use toolcrib_policy::{Pattern, ToolId, ToolsetEntry, builtin_toolsets};
 
+use super::rule_problems::Names;
 use super::{Gateway, Setup};
 use crate::config::SourceKind;
 use crate::config::starter::DEFAULT_CLIENT;
 use crate::problem::{Problem, Severity};
-use crate::sources::{Health, Supervisor};
+use crate::sources::{Health, Pinned, Supervisor};
 
-/// Parts of tools' names that suggest access to any file, or a shell.
-const FAR_REACHING: [&str; 12] = [
-    "read_file",
-    "read_text_file",
-    "write_file",
-    "edit_file",
-    "list_directory",
-    "shell",
-    "bash",
-    "terminal",
-    "run_command",
-    "execute_command",
-    "start_process",
-    "run_code",
-];
+/// Parts of tools' names that suggest a shell, whose commands no guard can read.
+const SHELL_LIKE: [&str; 7] =
+    ["shell", "bash", "terminal", "run_command", "execute_command", "start_process", "run_code"];
 
 impl Gateway {
     /// Errors first. What depends on the tools of a source that has none yet is left out.
     pub(crate) fn problems(&self) -> Vec<Problem> {
-        let (setup, snapshot, sources) = (self.setup(), self.gate.snapshot(), self.sources.all());
-        let is_unknown = |source: &&std::sync::Arc<Supervisor>| {
-            source.health() != Health::Ready && source.tools().is_empty()
-        };
-        let mut survey = Survey {
-            setup: &setup,
-            catalog: snapshot.catalog(),
-            unlisted: sources
-                .iter()
-                .filter(is_unknown)
-                .map(|it| it.plan().settings.name.clone())
-                .collect(),
-            found: setup.problems.clone(),
-        };
+        let (setup, sources) = (self.setup(), self.sources.all());
+        let mut survey =
+            Survey { setup: &setup, names: Names::of(self), found: setup.problems.clone() };
         for source in &sources {
             survey.source(source);
         }
@@ -61,9 +38,7 @@ impl Gateway {
 
 struct Survey<'a> {
     setup: &'a Setup,
-    catalog: &'a Catalog,
-    /// Sources whose tools are not known.
-    unlisted: Vec<String>,
+    names: Names,
     found: Vec<Problem>,
 }
 
@@ -78,10 +53,14 @@ impl Survey<'_> {
             );
         }
         self.own_instances(source);
-        let unreviewed = tools.iter().filter(|tool| tool.review.is_some()).count();
-        if unreviewed > 0 {
+        let unreviewed = source.unreviewed();
+        let tool_count =
+            unreviewed.iter().filter(|it| Pinned::of(&it.name) == Pinned::Tool).count();
+        let counts =
+            [("tools", tool_count), ("instructions or prompts", unreviewed.len() - tool_count)];
+        for (what, count) in counts.into_iter().filter(|(_, count)| *count > 0) {
             let problem =
-                Problem::warning(format!("source `{name}` has new or changed tools: {unreviewed}"));
+                Problem::warning(format!("source `{name}` has new or changed {what}: {count}"));
             self.report(
                 problem.hint(format!("see them with `toolcrib source review {name}`")),
                 &["sources", name],
@@ -89,14 +68,17 @@ impl Survey<'_> {
         }
         let names = || tools.iter().map(|tool| tool.id().name());
         let reaches_far =
-            |tool: &&str| FAR_REACHING.iter().any(|part| tool.to_lowercase().contains(part));
+            |tool: &&str| SHELL_LIKE.iter().any(|part| tool.to_lowercase().contains(part));
         let is_unconfined = plan.spec.kind() == SourceKind::Stdio && plan.spec.sandbox.is_none();
         if let Some(tool) = names().find(reaches_far).filter(|_| is_unconfined) {
             let problem = Problem::warning(format!(
                 "source `{name}` runs unconfined and has `{tool}`, so an agent may be able to read \
                  toolcrib's home, and the admin token in it"
             ));
-            self.report(problem.hint("for files, prefer a source with `root`"), &["sources", name]);
+            self.report(
+                problem.hint("confine it with `sandbox`, or let a person decide each of its calls"),
+                &["sources", name],
+            );
         }
 
         let effects = plan.settings.effects.iter().map(|(pattern, _)| ("effects", pattern));
@@ -161,33 +143,21 @@ impl Survey<'_> {
 
     fn rules(&mut self) {
         let config = &self.setup.definitions.config;
-        for rule in &config.rules {
-            self.selection("rule", rule.number(), rule.tool_patterns(), rule.client_patterns());
-        }
-        for limit in &config.limits {
-            self.selection("limit", limit.number(), limit.tool_patterns(), limit.client_patterns());
-        }
-    }
-
-    /// Reports the patterns of a rule or a limit that match nothing.
-    fn selection(&mut self, what: &str, number: usize, tools: &[Pattern], clients: &[Pattern]) {
-        let setup = self.setup;
-        let names = || setup.definitions.config.spec.clients.keys().map(String::as_str);
-        let (array, index) = (format!("{what}s"), (number - 1).to_string());
-        let vain = |text, kind| {
-            Problem::new(format!("{what} {number} names `{text}`, which matches no {kind}"))
-        };
-        for pattern in tools {
-            let text = pattern.as_str();
-            if !self.may_select(pattern) {
-                let problem = self.with_nearest_tool(vain(text, "tool"), text);
-                self.report(problem, &[&array, &index, "tools", text]);
+        let rules = config.rules.iter().map(|rule| {
+            ("rules", rule.number(), self.names.in_rule(rule, &format!("rule {}", rule.number())))
+        });
+        let limits = config.limits.iter().map(|it| {
+            let owner = format!("limit {}", it.number());
+            (
+                "limits",
+                it.number(),
+                self.names.unmatched(&owner, it.tool_patterns(), it.client_patterns()),
+            )
+        });
+        for (array, number, found) in rules.chain(limits).collect::<Vec<_>>() {
+            for (problem, [key, text]) in found {
+                self.report(problem, &[array, &(number - 1).to_string(), &key, &text]);
             }
-        }
-        for pattern in clients.iter().filter(|it| !names().any(|name| it.matches(name))) {
-            let text = pattern.as_str();
-            let problem = vain(text, "client").suggest(text, names());
-            self.report(problem, &[&array, &index, "clients", text]);
         }
     }
 
@@ -199,11 +169,11 @@ impl Survey<'_> {
             for entry in &set.tools {
                 let (name, text) = (&set.name, &entry.tool_id);
                 let may_be_idle = ToolId::names_stand_in(text) || is_stock(entry);
-                if !may_be_idle && !self.may_select(&Pattern::new(text)) {
+                if !may_be_idle && !self.names.may_select(&Pattern::new(text)) {
                     let problem = Problem::warning(format!(
                         "toolset `{name}` names `{text}`, which matches no tool"
                     ));
-                    self.found.push(self.with_nearest_tool(problem, text));
+                    self.found.push(self.names.with_nearest_tool(problem, text));
                 }
                 self.found.extend(entry.unknown_permissions().map(|word| {
                     Problem::warning(format!(
@@ -213,23 +183,6 @@ impl Survey<'_> {
                 }));
             }
         }
-    }
-
-    /// Whether `pattern` selects a tool, or could select one of a source that has listed none.
-    fn may_select(&self, pattern: &Pattern) -> bool {
-        let text = pattern.as_str();
-        let is_of = |source: &String| {
-            text.split_once('.').is_none_or(|(of, _)| Pattern::new(of).matches(source))
-        };
-        self.catalog.get(text).is_some()
-            || self.catalog.tools().any(|tool| pattern.selects(&tool.facts))
-            || self.unlisted.iter().any(is_of)
-    }
-
-    fn with_nearest_tool(&self, problem: Problem, typed: &str) -> Problem {
-        let ids = self.catalog.tools().map(|tool| Tool::id(tool).as_str());
-        let tags = self.catalog.tools().flat_map(|tool| &tool.facts.tags).map(String::as_str);
-        problem.hint("`toolcrib tools` shows the ids").suggest(typed, ids.chain(tags))
     }
 
     fn report(&mut self, problem: Problem, place: &[&str]) {

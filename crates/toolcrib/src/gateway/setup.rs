@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use toolcrib_engine::{ApprovalSettings, Mask, Naming};
+use toolcrib_engine::{ApprovalSettings, Mask, Naming, OwnHome};
 use toolcrib_policy::Client;
 
 use super::logins::Logins;
@@ -35,6 +35,7 @@ pub(crate) struct Setup {
     pub(super) plans: Vec<Arc<Plan>>,
     pub(super) approvals: ApprovalSettings,
     pub(super) mask: Arc<Mask>,
+    pub(super) own_home: Arc<OwnHome>,
     /// Those that show without starting a source.
     pub(super) problems: Vec<Problem>,
 }
@@ -92,6 +93,7 @@ impl Setup {
         };
         let (guard, mask) = (Guard::new(&config.spec.server), Arc::new(mask));
         Ok(Self {
+            own_home: Arc::new(plans::own_home(config, home)),
             definitions,
             menus,
             holders,

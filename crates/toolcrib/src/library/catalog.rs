@@ -125,6 +125,19 @@ impl Toolset {
     }
 }
 
+/// A check on the calls of a [`Source`] that asks the [approver](super::Options::approver), whatever
+/// the tool's effect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Guard {
+    /// A command's tool is given a file such as `.env`. It also keeps such files out of diffs.
+    PrivateFiles,
+    /// The arguments hold a credential. It also masks well-known keys in what reads return.
+    Keys,
+    /// A tool that may reach any host is given one. A [`Rule::allow`](super::Rule::allow) lifts it.
+    Destinations,
+}
+
 /// An upstream MCP server or a folder. It starts when it is first needed, and is brought back when
 /// it fails.
 #[derive(Clone)]
@@ -188,6 +201,18 @@ impl Source {
     #[must_use]
     pub fn read_only(mut self) -> Self {
         self.spec.read_only = Some(true);
+        self
+    }
+
+    /// Switches one of its guards off. All are on by default.
+    #[must_use]
+    pub fn without_guard(mut self, guard: Guard) -> Self {
+        let guards = &mut self.spec.guards;
+        *match guard {
+            Guard::PrivateFiles => &mut guards.private_files,
+            Guard::Keys => &mut guards.keys,
+            Guard::Destinations => &mut guards.destinations,
+        } = Some(false);
         self
     }
 }

@@ -61,10 +61,10 @@ impl Known {
         let naming =
             Naming { dotted: options.separator == ".", prefix: !menu.policy.has_bare_names() };
         Ok(Self {
+            list: core.lists.share(menu.grant(), naming, core.gate.snapshot().blocks_on(&id)),
             principal: format!("{id}\n{credentials}").into(),
             caller: Caller { id, data },
             claimed_id: claimed_id.map(Into::into),
-            list: core.lists.share(menu.grant(), naming),
             menu: Arc::new(Menu {
                 server_name: server_name.or_else(|| options.name.clone()),
                 ..menu
@@ -82,6 +82,8 @@ impl Known {
 pub(super) struct SharedList {
     pub grant: toolcrib_policy::Grant,
     naming: Naming,
+    /// See [`Snapshot::blocks_on`]. A server's rules never change.
+    blocks: Vec<usize>,
     view: Mutex<Option<Arc<View>>>,
     /// Of the view that its holders were last told of.
     announced: Mutex<Option<u64>>,
@@ -91,8 +93,9 @@ impl SharedList {
     pub(super) fn view(&self, snapshot: &Snapshot) -> Arc<View> {
         let mut kept = self.view.lock();
         kept.take_if(|view| !snapshot.is_current(view));
-        let view =
-            kept.get_or_insert_with(|| Arc::new(snapshot.view(self.grant.clone(), self.naming)));
+        let view = kept.get_or_insert_with(|| {
+            Arc::new(snapshot.view(self.grant.clone(), self.naming, &self.blocks))
+        });
         self.announced.lock().get_or_insert_with(|| view.signature());
         view.clone()
     }
@@ -107,23 +110,29 @@ impl SharedList {
     }
 }
 
-type ListKey = (Option<Vec<String>>, Naming);
+type ListKey = (Option<Vec<String>>, Naming, Vec<usize>);
 
 /// The lists that cached clients hold.
 #[derive(Default)]
 pub(super) struct Lists(Mutex<HashMap<ListKey, Weak<SharedList>>>);
 
 impl Lists {
-    fn share(&self, grant: toolcrib_policy::Grant, naming: Naming) -> Arc<SharedList> {
+    fn share(
+        &self,
+        grant: toolcrib_policy::Grant,
+        naming: Naming,
+        blocks: Vec<usize>,
+    ) -> Arc<SharedList> {
         let mut lists = self.0.lock();
         if lists.len() == lists.capacity() {
             lists.retain(|_, list| list.strong_count() > 0);
         }
-        let kept = lists.entry((grant.key(), naming)).or_default();
+        let kept = lists.entry((grant.key(), naming, blocks.clone())).or_default();
         kept.upgrade().unwrap_or_else(|| {
             let list = Arc::new(SharedList {
                 grant,
                 naming,
+                blocks,
                 view: Mutex::default(),
                 announced: Mutex::default(),
             });

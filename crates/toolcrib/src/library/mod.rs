@@ -20,7 +20,7 @@ mod visitor;
 
 use std::sync::{Arc, Weak};
 
-pub use catalog::{Catalog, Source, Toolset};
+pub use catalog::{Catalog, Guard, Source, Toolset};
 pub use client_info::ClientInfo;
 pub use error::{BoxError, Error};
 pub use grant::Grant;
@@ -40,7 +40,7 @@ use self::clients::Clients;
 use self::known::Lists;
 use self::stock::{Checked, Stock};
 use crate::agents::{Agents, Mode};
-use crate::auth::{Guard, random};
+use crate::auth::{self, random};
 use crate::problem::Problem;
 use crate::sources::{Host, Sources};
 
@@ -48,7 +48,7 @@ use crate::sources::{Host, Sources};
 struct Core {
     options: Options,
     gate: Arc<Gate>,
-    guard: Guard,
+    guard: auth::Guard,
     endpoint: Endpoint<Agents>,
     stock: Stock,
     clients: Clients,
@@ -83,7 +83,7 @@ impl Core {
             let tools_changed = move || core.upgrade().iter().for_each(|core| core.publish());
             let sources = Sources::new(Host::new(gate.clone(), None, tools_changed, || {}));
             Self {
-                guard: Guard::new(&options.server),
+                guard: auth::Guard::new(&options.server),
                 stock: Stock::new(catalog, sources),
                 clients: Clients::new(resolver, &options),
                 lists: Lists::default(),

@@ -22,7 +22,7 @@ pub async fn create_mcp_server<C>(catalog: Catalog<C>, options: Options) -> Resu
     if core.options.mode != Mode::Dynamic && core.options.exposure.has_bare_names() {
         let menu =
             Menu::new(core.options.mode, core.stock.shelves(None), core.options.exposure.clone());
-        let view = core.gate.snapshot().view(menu.grant(), Naming::default());
+        let view = core.gate.snapshot().view(menu.grant(), Naming::default(), &[]);
         menu.clash(&view, &menu.shelves).map_or(Ok(()), |clash| Err(Error(clash)))?;
     }
     Ok(Server(core))
@@ -69,6 +69,7 @@ impl Server {
         let failed = |error| Error(format!("cannot listen: {error}"));
         let listener = TcpListener::bind(address).await.map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
+        core.gate.listens_at(&format!("http://{address}"));
         let router = routes::router::<()>(core.clone(), Some(address.ip().is_loopback()));
         core.busy.spawn(serving::serve(listener, core.stopping.clone(), move |request| {
             router.clone().call(request)

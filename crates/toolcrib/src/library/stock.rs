@@ -144,6 +144,7 @@ fn plan(key: &str, Source { spec, path }: Source) -> Result<Plan, Problem> {
                 args: spec.args.clone(),
                 env,
                 cwd: None,
+                own_folder: None,
                 confinement: None,
             })
         }
@@ -153,7 +154,7 @@ fn plan(key: &str, Source { spec, path }: Source) -> Result<Plan, Problem> {
             let read_only = spec.read_only == Some(true);
             Launch::Files(toolcrib_files::Settings {
                 root: path,
-                deny: None,
+                deny: Vec::new(),
                 hidden: Vec::new(),
                 read_only,
             })

@@ -8,6 +8,7 @@ use toolcrib_engine::{ClearedCall, Gate, Mask, Source, SourceError};
 use toolcrib_json::{Json, Object};
 use toolcrib_mcp::client::{Delivery, RequestError, Requester, ToolCall};
 use toolcrib_mcp::{RpcError, method};
+use toolcrib_policy::Client;
 
 use super::connection::InFlight;
 use super::places::Place;
@@ -80,6 +81,14 @@ impl Source for Instances {
             }
             RequestError::Transport { cause, .. } => SourceError::PossiblyRan(cause),
         })
+    }
+
+    fn has_offered(&self, client: &Client, uri: &str) -> bool {
+        self.has_offered_uri((&client.name, client.subject.as_deref()), uri)
+    }
+
+    fn is_new_prompt(&self, client: &Client, name: &str) -> bool {
+        self.lacks_pin_for_prompt(&client.name, name)
     }
 }
 

@@ -13,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 use toolcrib_mcp::client::Transport;
 
 use super::plan::Program;
-use crate::platform::{INHERITED_VARIABLES, ProcessTree};
+use crate::platform::{INHERITED_VARIABLES, ProcessTree, create_private_dir};
 
 /// How long a child has to exit after its input closes, and again after it is asked to.
 const EXIT_PATIENCE: Duration = Duration::from_secs(1);
@@ -38,6 +38,10 @@ impl Child {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(cwd) = &program.cwd {
             command.current_dir(cwd);
+        } else if let Some(own) = &program.own_folder {
+            create_private_dir(own)
+                .map_err(|error| format!("cannot make its folder {}: {error}", own.display()))?;
+            command.current_dir(own);
         }
         let failed = |cause: &dyn std::fmt::Display| {
             format!("cannot start `{}`: {cause}", program.command.display())
@@ -146,7 +150,14 @@ mod tests {
     async fn a_process_is_asked_to_exit_after_a_second_and_killed_after_two() {
         let script = "trap 'echo asked' TERM; echo ready; while :; do sleep 1 & wait; done";
         let (command, args) = ("/bin/sh".into(), vec!["-c".to_owned(), script.to_owned()]);
-        let program = Program { command, args, env: Vec::new(), cwd: None, confinement: None };
+        let program = Program {
+            command,
+            args,
+            env: Vec::new(),
+            cwd: None,
+            own_folder: None,
+            confinement: None,
+        };
         let Ok((child, Transport::Pipes { reader, .. })) = Child::spawn(&program, str::to_owned)
         else {
             panic!("it did not start")

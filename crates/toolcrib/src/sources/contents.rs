@@ -79,19 +79,19 @@ impl Listing {
 impl Instances {
     /// What `caller` would be listed by the upstream, as far as it is known without asking.
     pub(crate) fn known(&self, list: List, caller: Caller<'_>) -> Arc<[Json]> {
-        self.showing(caller).known(list).unwrap_or_default()
+        self.known_of(&self.showing(caller), list)
     }
 
     /// Like [`known`](Self::known), after asking a running upstream whose list may have changed.
     pub(crate) async fn current(&self, list: List, caller: Caller<'_>) -> Arc<[Json]> {
         let instance = self.showing(caller);
-        if let Some(connection) = instance.connection.load_full() {
-            let upstream = &connection.upstream;
-            if !(upstream.announces(list.kind()) && instance.freshness.is_fresh(list)) {
-                let _ = timeout(LIST_PATIENCE, instance.read(list, upstream)).await;
-            }
-        }
-        instance.known(list).unwrap_or_default()
+        instance.refresh(list).await;
+        self.known_of(&instance, list)
+    }
+
+    fn known_of(&self, instance: &Instance, list: List) -> Arc<[Json]> {
+        let known = instance.known(list).unwrap_or_default();
+        if list == List::Prompts { self.without_changed(instance, &known) } else { known }
     }
 
     /// Whether one of its tools has lately given `caller` a link to `uri`.
@@ -99,15 +99,42 @@ impl Instances {
         self.links.has(caller, uri)
     }
 
-    /// The upstream's guidance for `client`'s model.
-    pub(crate) fn instructions(&self, client: &str) -> Option<String> {
-        self.configured_for(client).listing.load().as_ref()?.instructions.clone()
+    /// Whether `caller` has `uri` from the upstream itself, or its host from one of its templates.
+    pub(super) fn has_offered_uri(&self, caller: Caller<'_>, uri: &str) -> bool {
+        let handles = |list: List| {
+            let entries = self.known(list, caller).to_vec();
+            entries
+                .into_iter()
+                .filter_map(move |entry| entry.get(list.handle())?.to::<String>().ok())
+        };
+        let fixes_host = |template: String| {
+            let start = template.split('{').next().unwrap_or_default();
+            template == uri || (start.matches('/').count() > 2 && uri.starts_with(start))
+        };
+        self.has_linked(caller, uri)
+            || handles(List::Resources).any(|listed| listed == uri)
+            || handles(List::Templates).any(fixes_host)
+    }
+
+    /// Reads the prompts of the upstreams that run, so that a review sees them.
+    pub(crate) async fn refresh_prompts(&self) {
+        for instance in self.configured() {
+            instance.refresh(List::Prompts).await;
+        }
     }
 }
 
 impl Instance {
     fn known(&self, list: List) -> Option<Arc<[Json]>> {
         self.listing.load().as_ref()?.entries(list).cloned()
+    }
+
+    async fn refresh(&self, list: List) {
+        let Some(connection) = self.connection.load_full() else { return };
+        let upstream = &connection.upstream;
+        if !(upstream.announces(list.kind()) && self.freshness.is_fresh(list)) {
+            let _ = timeout(LIST_PATIENCE, self.read(list, upstream)).await;
+        }
     }
 
     /// Whether the list has changed. One that cannot be read stays as it was.
@@ -132,6 +159,17 @@ impl Instance {
             let now = now.as_deref().cloned().unwrap_or_default();
             Some(Arc::new(now.with_entries(list, entries.clone())))
         });
+        if list == List::Prompts {
+            self.pin_first_texts(true).await;
+            if entries != before {
+                // What awaits review may have changed, and only an original's prompts are reviewed.
+                (self.around.host.health_changed)();
+                self.original
+                    .iter()
+                    .filter(|it| it.known(list).as_ref() != Some(&entries))
+                    .for_each(|it| it.wake());
+            }
+        }
         let mut fresh = self.freshness.fresh.lock();
         if !fresh.contains(&list) {
             fresh.push(list);

@@ -6,6 +6,8 @@ use std::collections::HashSet;
 use toolcrib_json::{Json, Kind, Object};
 use toolcrib_policy::ToolId;
 
+use super::Pinned;
+
 /// Leaves room for the envelope under the 128 levels that JSON readers commonly allow.
 const DEEPEST: usize = 100;
 const LONGEST_NAME: usize = 1024;
@@ -45,7 +47,7 @@ pub(super) fn vet(listed: Vec<Json>, log: impl Fn(&str)) -> Vec<(String, Json)> 
         let usable =
             if name.is_empty() || name.len() > LONGEST_NAME || name.contains(char::is_control) {
                 Err("its name is missing or unusable")
-            } else if ToolId::new("", &name).is_stand_in() {
+            } else if ToolId::new("", &name).is_stand_in() || Pinned::of(&name) != Pinned::Tool {
                 Err("its name is reserved")
             } else if definition.is_deeper_than(DEEPEST) {
                 Err("its definition is nested too deeply")

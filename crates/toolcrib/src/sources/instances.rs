@@ -7,6 +7,7 @@ use std::sync::Arc;
 use arc_swap::ArcSwap;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
+use toolcrib_engine::Pins;
 
 use super::instance::Surroundings;
 use super::links::Links;
@@ -29,6 +30,7 @@ pub(crate) struct Instances {
     copies: Mutex<HashMap<OwnedCaller, Arc<Instance>>>,
     pub(super) places: Places,
     pub(super) links: Links,
+    pub(super) pins: ArcSwap<Pins>,
 }
 
 impl Instances {
@@ -39,6 +41,7 @@ impl Instances {
             own: ArcSwap::new(before.map(|it| it.own.load_full()).unwrap_or_default()),
             copies: Mutex::default(),
             links: Links::default(),
+            pins: ArcSwap::default(),
             places: Places::new(plan.most_calls()),
         };
         instances.replace_own(plan, |_, _| false);

@@ -91,6 +91,7 @@ pub(super) async fn refresh(instance: &Instance, upstream: &Upstream) -> Result<
         put_in_force(instance, listing, revise).await?;
         remember(instance).await;
     }
+    instance.pin_first_texts(!upstream.offers("prompts")).await;
     Ok(())
 }
 

@@ -18,6 +18,7 @@ mod places;
 mod plan;
 mod stock;
 mod supervisor;
+mod texts;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -32,6 +33,7 @@ pub(crate) use instances::{Caller, Instances};
 pub(crate) use log::LogLine;
 pub(crate) use plan::{Launch, Plan, Program};
 pub(crate) use supervisor::Supervisor;
+pub(crate) use texts::{Pinned, Unreviewed};
 use toolcrib_engine::Catalog;
 
 pub(crate) struct Sources {

@@ -7,8 +7,9 @@ use std::time::Duration;
 use http::{HeaderMap, HeaderName, HeaderValue, Uri};
 use indexmap::IndexMap;
 use serde_json::json;
-use toolcrib_engine::{SourceSettings, digest};
+use toolcrib_engine::{LocalServer, Site, SourceSettings, digest};
 use toolcrib_policy::Pattern;
+use toolcrib_policy::guard::Destination;
 
 use crate::config::credentials::is_secret_name;
 use crate::config::{Amount, SourceKind, SourceSpec, parse_url};
@@ -54,6 +55,8 @@ pub(crate) struct Program {
     pub args: Vec<String>,
     pub env: Vec<(String, String)>,
     pub cwd: Option<PathBuf>,
+    /// Made when it starts, and its working folder if it has no `cwd`.
+    pub own_folder: Option<PathBuf>,
     pub confinement: Option<Confinement>,
 }
 
@@ -77,6 +80,27 @@ impl Launch {
             headers.insert(header, value);
         }
         Ok(Self::Http { url, headers, login: None })
+    }
+
+    fn site(&self) -> Site {
+        match self {
+            Self::Stdio(program) => {
+                let is_home = |name: &str| matches!(name, "HOME" | "USERPROFILE");
+                let homes = program.env.iter().filter(|(name, _)| is_home(name));
+                let values = program.env.iter().map(|(_, value)| value);
+                Site::Local(LocalServer {
+                    cwd: program.cwd.clone().or_else(|| program.own_folder.clone()),
+                    user_homes: homes
+                        .map(|(_, it)| it.into())
+                        .chain(std::env::home_dir())
+                        .collect(),
+                    settings: program.args.iter().chain(values).cloned().collect(),
+                })
+            }
+            Self::Http { url, .. } => Site::Remote(Destination::of_url(&url.to_string())),
+            Self::Files(_) => Site::Files,
+            Self::Disabled | Self::Invalid(_) => Site::Code,
+        }
     }
 
     /// Identifies what it points at. Headers and variables with a secret's name count as they are
@@ -104,16 +128,28 @@ impl Launch {
 impl Plan {
     pub(crate) fn new(name: &str, spec: SourceSpec, launch: Launch) -> Self {
         let target = launch.target(&spec);
-        let settings = Arc::new(SourceSettings { target: target.clone(), ..settings(name, &spec) });
+        let (site, settings) = (launch.site(), settings(name, &spec));
+        let settings = Arc::new(SourceSettings { target: target.clone(), site, ..settings });
         Self { settings, spec, client: None, own: IndexMap::new(), launch, target }
     }
 
     /// Adds the plan for a client that has settings of its own.
     pub(crate) fn add_own(&mut self, client: &str, plan: Self) {
         let client = Arc::<str>::from(client);
-        Arc::make_mut(&mut self.settings)
-            .client_targets
-            .insert(client.clone(), plan.target.clone());
+        let settings = Arc::make_mut(&mut self.settings);
+        settings.client_targets.insert(client.clone(), plan.target.clone());
+        // All clients share one tool, so its guards reckon with each one's process.
+        match (&mut settings.site, plan.settings.site.clone()) {
+            (Site::Local(all), Site::Local(own)) => {
+                all.user_homes.extend(own.user_homes);
+                all.user_homes.dedup();
+                all.settings.extend(own.settings);
+                all.settings.sort_unstable();
+                all.settings.dedup();
+            }
+            (site @ Site::Code, own) => *site = own,
+            _ => {}
+        }
         self.own.insert(client.clone(), Arc::new(Self { client: Some(client), ..plan }));
     }
 
@@ -179,6 +215,7 @@ fn settings(name: &str, spec: &SourceSpec) -> SourceSettings {
         effects: spec.effects.iter().map(|(name, effect)| (Pattern::new(name), *effect)).collect(),
         tags: spec.tags.iter().map(|(tag, names)| (tag.clone(), patterns(names))).collect(),
         timeout: spec.timeout_seconds.map_or(default.timeout, Amount::seconds),
+        guards: spec.guards.in_force(),
         ..default
     }
 }

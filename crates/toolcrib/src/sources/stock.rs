@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde_json::json;
-use toolcrib_engine::{Audience, Offer, Pins, Tool};
+use toolcrib_engine::{Audience, Offer, Tool};
 use toolcrib_json::Json;
 use toolcrib_policy::ToolId;
 
@@ -16,7 +16,6 @@ use super::listing::Listing;
 pub(super) struct Stock {
     /// The tools of a file source.
     pub built_in: Vec<Offer>,
-    pub pins: Pins,
     pub tools: Vec<Arc<Tool>>,
 }
 
@@ -29,8 +28,8 @@ struct Listed {
 
 impl Stock {
     pub(super) fn rebuild(&mut self, instances: &Arc<Instances>) {
-        let plan = instances.shared.plan();
-        let (names, listing_clients) = self.gather(instances);
+        let (plan, pins) = (instances.shared.plan(), instances.pins.load());
+        let (names, listing_clients) = Self::gather(instances);
         let listed =
             names.into_iter().map(|(name, Listed { definition, is_shared, by_clients })| {
                 // A client whose own instance has not listed yet is shown what the others are.
@@ -44,7 +43,7 @@ impl Stock {
                     tags: Vec::new(),
                     source: instances.clone(),
                 };
-                let review = self.pins.review(&offer).filter(|_| is_pinned);
+                let review = pins.review(&offer.name, &offer.definition).filter(|_| is_pinned);
                 Tool::new(&plan.settings, offer, review)
                     .offered_to(Audience { is_exclusive: !is_shared, exceptions })
             });
@@ -54,14 +53,14 @@ impl Stock {
     }
 
     /// A name has one definition: the shared instance's, else the pinned one, else the first.
-    fn gather(&self, instances: &Instances) -> (IndexMap<String, Listed>, BTreeSet<Arc<str>>) {
+    fn gather(instances: &Instances) -> (IndexMap<String, Listed>, BTreeSet<Arc<str>>) {
         let (mut names, mut listing_clients) = (IndexMap::new(), BTreeSet::new());
         for instance in instances.configured() {
             let Some(listing) = instance.listing.load_full() else { continue };
             let client = instance.plan().client.clone();
             listing_clients.extend(client.clone());
             for (name, definition) in definitions(&listing) {
-                let is_pinned = self.pins.0.get(&name) == Some(&definition);
+                let is_pinned = instances.pins.load().0.get(&name) == Some(&definition);
                 let listed = names.entry(name).or_insert_with(|| Listed {
                     definition: definition.clone(),
                     is_shared: client.is_none(),

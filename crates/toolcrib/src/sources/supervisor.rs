@@ -5,13 +5,16 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use toolcrib_engine::{Offer, Pins, StoreError, Tool};
 use toolcrib_json::Json;
-use toolcrib_mcp::Version;
+use toolcrib_mcp::{ListKind, Version};
+use toolcrib_policy::ToolId;
 
 use super::instance::Surroundings;
 use super::listing::Listing;
 use super::log::SourceLog;
 use super::stock::Stock;
-use super::{Health, Host, Instance, Instances, LogLine, Patience, Plan};
+use super::{
+    Health, Host, Instance, Instances, LogLine, Patience, Pinned, Plan, Unreviewed, texts,
+};
 
 pub(crate) struct Supervisor {
     pub instances: Arc<Instances>,
@@ -112,6 +115,15 @@ impl Supervisor {
         self.entries().into_iter().filter(|tool| !tool.id().is_stand_in()).collect()
     }
 
+    /// Its tools, instructions and prompts that differ from their pins.
+    pub(crate) fn unreviewed(&self) -> Vec<Unreviewed> {
+        let tools = self.tools().into_iter().filter_map(|tool| {
+            let (name, definition) = (tool.id().name().to_owned(), tool.definition.clone());
+            Some(Unreviewed { name, definition, review: tool.review? })
+        });
+        tools.chain(self.instances.unreviewed_texts()).collect()
+    }
+
     /// Its part of the catalog.
     pub(super) fn entries(&self) -> Vec<Arc<Tool>> {
         self.stock.lock().tools.clone()
@@ -121,18 +133,41 @@ impl Supervisor {
         self.log.lines()
     }
 
-    /// The accepted definition of the tool `name`.
+    /// The accepted definition that goes by `name`.
     pub(crate) fn pinned(&self, name: &str) -> Option<Json> {
-        self.stock.lock().pins.0.get(name).cloned()
+        self.instances.pins.load().0.get(name).cloned()
     }
 
     /// Pins these definitions.
     pub(crate) async fn accept(&self, accepted: Pins) -> Result<(), StoreError> {
         let Some(store) = &self.host.memory else { return Ok(()) };
+        let has_prompts = accepted.0.keys().any(|name| Pinned::of(name) == Pinned::Prompt);
         let _pinning = self.pinning.lock().await;
         let pins = store.pin(&self.plan().settings.name, accepted).await?;
-        self.restock(|stock| stock.pins = pins);
+        self.restock(|_| self.instances.pins.store(Arc::new(pins)));
+        if has_prompts {
+            let id = ToolId::new(&self.plan().settings.name, ToolId::PROMPTS);
+            let _ = self.host.content_changes.send((ListKind::Prompts, id));
+        }
         Ok(())
+    }
+
+    /// Pins those of `instance`'s instructions and prompts that are seen for the first time. A failure
+    /// leaves that to the next list.
+    pub(super) async fn pin_first_texts(&self, instance: &Instance, has_read_prompts: bool) {
+        let first = |pins: &Pins| texts::first_seen(instance, pins, has_read_prompts);
+        let Some(store) = &self.host.memory else { return };
+        if !self.plan().pins() || first(&self.instances.pins.load()).0.is_empty() {
+            return;
+        }
+        let (_pinning, source) = (self.pinning.lock().await, &self.plan().settings.name.clone());
+        // Read again, since another node may have seen them first.
+        let pinned =
+            async { store.pin(source, first(&store.pin(source, Pins::default()).await?)).await };
+        match pinned.await {
+            Ok(pins) => self.instances.pins.store(Arc::new(pins)),
+            Err(error) => drop(instance.log(&format!("its texts could not be pinned: {error}"))),
+        }
     }
 
     /// Puts the tools of a file source in force.
@@ -159,8 +194,10 @@ impl Supervisor {
         };
         let pins =
             pins.map_err(|error| format!("its pinned definitions cannot be read: {error}"))?;
+        // In this order, so that no changed text is ever taken for one that has no pin.
+        self.instances.pins.store(Arc::new(pins));
         store();
-        self.restock(|stock| stock.pins = pins);
+        self.restock(|_| {});
         Ok(())
     }
 

@@ -69,13 +69,16 @@ impl Metrics {
                     .set(holds.into());
             }
             let (name, listed) = ([name], source.tools());
-            let changed = listed.iter().filter(|tool| tool.review.is_some());
             tools.get_or_create(&name).set(number(listed.len()));
-            unreviewed.get_or_create(&name).set(number(changed.count()));
+            unreviewed.get_or_create(&name).set(number(source.unreviewed().len()));
         }
         registry.register("source_state", "1 for the state that a source is in", states);
         registry.register("source_tools", "The tools that a source has", tools);
-        registry.register("source_unreviewed_tools", "Those that await review", unreviewed);
+        registry.register(
+            "source_unreviewed_tools",
+            "Its tools, prompts and instructions that await review",
+            unreviewed,
+        );
     }
 
     /// A count that is not known is left out, since 0 would say that nobody waits.

@@ -40,6 +40,12 @@ impl Ports {
         Ok((wanted, tls))
     }
 
+    /// The addresses that are bound.
+    pub(crate) fn listeners(&self) -> impl Iterator<Item = SocketAddr> {
+        let commands = self.secured.as_ref().map(|(_, listener)| listener);
+        [&self.listener].into_iter().chain(commands).flat_map(TcpListener::local_addr)
+    }
+
     pub(crate) async fn open(server: &ServerSpec, home: &Home) -> Result<Self, Problem> {
         let (wanted, tls) = Self::plan(server, home)?;
         let (listener, address) = bind(wanted).await?;

@@ -60,7 +60,8 @@ async fn the_page_has_a_strict_policy_and_its_files_are_cached() {
 #[tokio::test]
 async fn a_link_works_once_and_its_session_outlives_a_crash() {
     let gateway = Gateway::with("").await;
-    let code = code_of(&gateway.greeting["link"]).to_owned();
+    assert_eq!(gateway.greeting["link"], Value::Null, "an agent can read a pipe");
+    let code = code_of(&gateway.sandbox.json("console").await["link"]).to_owned();
     assert_eq!(scopes_of(&gateway, &code).await, Value::Null);
     let session = sign_in(&gateway, &code).await.unwrap();
     assert_eq!(sign_in(&gateway, &code).await, Err(401));

@@ -22,6 +22,7 @@ mod file_source;
 mod first_run;
 #[cfg(debug_assertions)]
 mod fuzzing;
+mod guards;
 mod healing;
 mod identity_config;
 mod library;

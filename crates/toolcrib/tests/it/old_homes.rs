@@ -160,3 +160,20 @@ async fn the_workflow_runs_and_earlier_versions_come_back() {
     let config = gateway.sandbox.config();
     recorded("home/toolcrib.toml").lines().for_each(|line| assert_contains(&config, line));
 }
+
+#[tokio::test]
+async fn instructions_and_prompts_that_were_never_pinned_count_as_first_seen() {
+    let (gateway, notes) = open().await;
+    let restart_with = async |text: &str| {
+        notes.script(|script| {
+            script.instructions = Some(text.to_owned());
+            script.lists.insert("prompts", json!([{"name": "sum", "description": text}]));
+        });
+        gateway.rpc("source.restart", json!({"name": "notes"})).await;
+        gateway.rpc("source.status", json!({"name": "notes", "wait": true})).await;
+        each(&gateway.rpc("source.review", json!({"name": "notes"})).await["changes"], "tool")
+    };
+    assert_eq!(restart_with("Be brief.").await, ["notes.find"]);
+    let changed = restart_with("Be loud.").await;
+    assert_eq!(changed, ["notes.find", "notes.@instructions", "notes.@prompts/sum"]);
+}

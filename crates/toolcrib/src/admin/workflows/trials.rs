@@ -70,7 +70,8 @@ async fn suppose(
 }
 
 /// Runs a graph, and gives each node's inputs, outputs, logs and time. Its calls are real and are
-/// logged. The operator stands in for any approval that they need, and a block still holds.
+/// logged. It is decided like a call: a block holds, and what asks is approved by the operator who runs
+/// it, or refused if `self_approval` is false.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Run {
@@ -124,6 +125,7 @@ pub(in crate::admin) async fn run(context: &Context, params: Run) -> Result<Ran>
         origin: Some(Arc::new(OperatorRequest::new(context))),
     };
     let trace = gateway.try_workflow(&request, &id, &ready).await;
-    let trace = trace.map_err(|error| AdminError::new(Code::Unavailable, error.to_string()))?;
+    let code = if gateway.store_health().is_ok() { Code::Forbidden } else { Code::Unavailable };
+    let trace = trace.map_err(|error| AdminError::new(code, error.to_string()))?;
     Ok(Ran { trace })
 }

@@ -8,7 +8,7 @@ mod subscription;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use toolcrib_engine::{CallError, Member, Snapshot, Tool};
+use toolcrib_engine::{CallError, Member, Request, Snapshot, Tool};
 use toolcrib_json::{Json, Kind, Object};
 use toolcrib_mcp::client::List;
 use toolcrib_mcp::server::Reply;
@@ -105,7 +105,7 @@ impl Holdings {
         join_all(lists).await.into_iter().flatten().collect()
     }
 
-    /// What the gate would say.
+    /// What the grant and the rules say.
     fn outcome(&self, stand_in: &Tool, arguments: &Json) -> Outcome {
         let member = self.member.as_ref();
         member.map_or(Outcome::Block, |it| {
@@ -169,7 +169,8 @@ async fn complete(visit: &Visit<'_>, holdings: &Holdings) -> Result<Json, RpcErr
         _ => return Err(RpcError::invalid_params("`ref` must refer to a prompt or a resource")),
     };
     let arguments = target.arguments(method::COMPLETE, params, &["argument", "context"]);
-    if holdings.outcome(&target.stand_in, &arguments) == Outcome::Ask {
+    let request = visit.content_request(target.stand_in.id().to_string(), arguments.clone());
+    if visit.agent.gate().explain(&request).await.is_ok_and(|(it, _)| it.outcome == Outcome::Ask) {
         return Ok(no_completions());
     }
     visit.fetch(&target, arguments).await
@@ -196,19 +197,18 @@ impl Visit<'_> {
         let named =
             ["name", "uri"].into_iter().filter_map(|key| Some((key, params.get(key)?.clone())));
         let arguments = named.fold(Object::new(), |all, (key, value)| all.with(key, value)).into();
+        let request = self.content_request(self.request.method.clone(), arguments);
+        gate.turn_away(&request, &error.message).await;
+        error
+    }
+
+    fn content_request(&self, tool: String, arguments: Json) -> Request {
         let origin = super::AgentRequest::new(
             self.agent.clone(),
             self.request.backchannel.clone(),
             Scope::PromptsAndResources,
         );
-        let request = toolcrib_engine::Request {
-            client: self.agent.name(),
-            tool: self.request.method.clone(),
-            arguments,
-            origin: Some(Arc::new(origin)),
-        };
-        gate.turn_away(&request, &error.message).await;
-        error
+        Request { client: self.agent.name(), tool, arguments, origin: Some(Arc::new(origin)) }
     }
 }
 

@@ -108,7 +108,7 @@ impl Gateway {
         let setup = self.setup();
         let (tool, trace) =
             runner::trial(id, ready, &self.workflows.workshop, &setup.definitions.secrets);
-        let outcome = self.gate.try_out(request, tool).await;
+        let outcome = self.gate.try_out(request, tool, &runner::describe(ready)).await;
         let unfinished = || CallError::Failed("the run left no trace".to_owned());
         let mut trace =
             trace.lock().take().ok_or_else(|| outcome.err().unwrap_or_else(unfinished))?;

@@ -1,16 +1,17 @@
 //! One workflow as the gate's tool. It runs in the sandbox, and what it calls goes back to the gate.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use toolcrib_engine::{
-    ClearedCall, Gate, LARGEST_SHOWN, Offer, Output, Preview, Source, SourceError, SourceSettings,
-    Tool,
+    ClearedCall, Gate, LARGEST_SHOWN, Mask, Offer, Output, Preview, Source, SourceError,
+    SourceSettings, Tool,
 };
 use toolcrib_json::{Json, Object};
+use toolcrib_policy::guard::{Destination, Guards};
 use toolcrib_workflow::{Call, Declared, Host, Program, RunError, RunErrorKind, Sandbox, Trace};
 
 use super::SOURCE;
@@ -35,6 +36,8 @@ struct Runner {
     program: Arc<Program>,
     tools: Vec<String>,
     secrets: BTreeMap<String, String>,
+    /// Finds those, once an inner call needs that.
+    secrets_mask: OnceLock<Mask>,
     prompt: String,
     trace: Option<TraceSlot>,
 }
@@ -64,6 +67,7 @@ impl Runner {
             program: ready.program.clone(),
             tools: declared.tools.iter().cloned().collect(),
             secrets: declared.secrets.iter().filter_map(secret).collect(),
+            secrets_mask: OnceLock::new(),
             prompt: prompt(id, &ready.reach),
             trace: None,
         }
@@ -76,6 +80,7 @@ impl Runner {
             write_approval: false,
             execute_approval: reaches_out(self.program.declared()),
             timeout: self.program.limits().timeout + GRACE,
+            guards: Guards::ALL,
             ..SourceSettings::new(SOURCE)
         };
         let mut definition = Object::new().with("name", id);
@@ -91,6 +96,18 @@ impl Runner {
         };
         Tool::new(&Arc::new(settings), offer, None)
     }
+}
+
+/// For the log, since an unsaved script is on record nowhere else.
+pub(super) fn describe(ready: &Ready) -> String {
+    let list = |names: &BTreeSet<String>| match names.first() {
+        Some(_) => names.iter().map(String::as_str).collect::<Vec<_>>().join(", "),
+        None => "none".to_owned(),
+    };
+    let Declared { tools, hosts, secrets } = &ready.reach;
+    let (digest, [tools, hosts, secrets]) =
+        (ready.program.digest(), [tools, hosts, secrets].map(list));
+    format!("the script with digest {digest} (tools: {tools}; hosts: {hosts}; secrets: {secrets})")
 }
 
 /// `Run the workflow x, which may call a.b, c.d; fetch from example.com`
@@ -138,7 +155,21 @@ impl Source for Runner {
         &self.tools
     }
 
-    async fn preview(&self, _: &str, arguments: &Json) -> Result<Option<Preview>, SourceError> {
+    fn declares_host(&self, Destination { host, port }: &Destination) -> bool {
+        self.program.declares_host(host, *port)
+    }
+
+    fn declared_secrets(&self) -> Option<&Mask> {
+        let mask = || Mask::new(self.secrets.values().map(String::as_str)).unwrap_or_default();
+        (!self.secrets.is_empty()).then(|| self.secrets_mask.get_or_init(mask))
+    }
+
+    async fn preview(
+        &self,
+        _: &str,
+        arguments: &Json,
+        _: &Mask,
+    ) -> Result<Option<Preview>, SourceError> {
         // The gate takes a preview to stand for arguments too large to show. This one does not.
         if arguments.as_str().len() > LARGEST_SHOWN {
             return Ok(None);

@@ -60,7 +60,7 @@ impl Store for Postgres {
     async fn replace_approval(
         &self,
         next: &Approval,
-        standing: Option<&Standing>,
+        standing: &[Standing],
     ) -> Result<bool, StoreError> {
         let (revision, state, body) = (i64::from(next.revision), word(&next.state), Json::of(next));
         let row: Params<'_> = &[
@@ -86,7 +86,7 @@ impl Store for Postgres {
             let keep = "INSERT INTO replies VALUES ($1, $2) ON CONFLICT (approval) DO UPDATE SET body = $2";
             session.execute(keep, &[&next.id, &Json::of(reply).as_str()]).await?;
         }
-        if let Some(it) = standing {
+        for it in standing {
             let (insert, body) = ("INSERT INTO standing VALUES ($1, $2, $3, $4, $5)", Json::of(it));
             session
                 .execute(
@@ -125,12 +125,13 @@ impl Store for Postgres {
 
     async fn standing_for(
         &self,
-        scopes: [&str; 2],
+        scope: &str,
         time_ms: i64,
     ) -> Result<Option<Standing>, StoreError> {
         let select = "SELECT body FROM standing \
-                      WHERE scope = ANY($1) AND coalesce(expires_at_ms > $2, true) LIMIT 1";
-        let rows = self.session().await?.query(select, &[&scopes.as_slice(), &time_ms]).await?;
+                      WHERE scope = $1 AND coalesce(expires_at_ms > $2, true) \
+                      ORDER BY position DESC LIMIT 1";
+        let rows = self.session().await?.query(select, &[&scope, &time_ms]).await?;
         rows.first().map(|row| json_at(row, 0)).transpose()
     }
 }

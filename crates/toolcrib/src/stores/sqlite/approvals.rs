@@ -62,9 +62,9 @@ impl Store for Sqlite {
     async fn replace_approval(
         &self,
         approval: &Approval,
-        standing: Option<&Standing>,
+        standing: &[Standing],
     ) -> Result<bool, StoreError> {
-        let (next, standing) = (approval.clone(), standing.cloned());
+        let (next, standing) = (approval.clone(), standing.to_vec());
         self.write(move |db| {
             let replaced = db.execute(
                 "UPDATE approvals SET revision = ?2, state = ?3, open = ?4, changed_at_ms = ?5, \
@@ -90,7 +90,7 @@ impl Store for Sqlite {
                     params![next.id, reply.as_str()],
                 )?;
             }
-            if let Some(it) = standing {
+            for it in standing {
                 db.execute(
                     "INSERT INTO standing VALUES (?, ?, ?, ?, ?)",
                     params![it.id, it.scope, it.client, it.expires_at_ms, Json::of(&it).as_str()],
@@ -126,15 +126,16 @@ impl Store for Sqlite {
 
     async fn standing_for(
         &self,
-        scopes: [&str; 2],
+        scope: &str,
         time_ms: i64,
     ) -> Result<Option<Standing>, StoreError> {
-        let [exact, any] = scopes.map(str::to_owned);
+        let scope = scope.to_owned();
         self.read(move |db| {
             db.prepare_cached(
-                "SELECT body FROM standing WHERE scope IN (?, ?) AND coalesce(expires_at_ms > ?, true)",
+                "SELECT body FROM standing WHERE scope = ? AND coalesce(expires_at_ms > ?, true) \
+                 ORDER BY rowid DESC",
             )?
-            .query_row(params![exact, any, time_ms], |row| json_at(row, 0))
+            .query_row(params![scope, time_ms], |row| json_at(row, 0))
             .optional()
         })
         .await

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
-use toolcrib::{ApprovalRequest, Catalog, Grant, Options, Rule, Source, Toolset, Verdict};
+use toolcrib::{ApprovalRequest, Catalog, Grant, Guard, Options, Rule, Source, Toolset, Verdict};
 
 use super::{App, Count, LIST_CHANGED, catalog_of};
 use crate::support::{Agent, Answer, Era, Upstream, assert_contains, reading, soon, writing};
@@ -149,4 +149,22 @@ async fn a_folders_writes_follow_the_rules_and_show_the_approver_a_diff() {
         assert_eq!(std::fs::read_to_string(root.path().join(path)).unwrap(), "hello\n");
     }
     assert_contains(app.server.failures().concat(), "toolset `gone`");
+}
+
+#[tokio::test]
+async fn a_source_has_guards_that_can_be_switched_off_and_own_tools_have_none() {
+    let upstream = Upstream::new(Era::Modern, [reading("look")]);
+    let [program, address] = upstream.command();
+    let source = Source::command(program, [address]);
+    let open = source.clone().without_guard(Guard::Destinations).without_guard(Guard::PrivateFiles);
+    let catalog = catalog_of(&["own"])
+        .toolset("guarded", Toolset::new("Guarded", "").source(source))
+        .toolset("open", Toolset::new("Open", "").source(open));
+    let app = App::open(catalog, Options::new()).await;
+    let ann = app.agent("ann", Era::Modern).await;
+    for arguments in [json!({"url": "https://example.com/"}), json!({"path": ".env"})] {
+        assert_contains(ann.call("guarded__look", &arguments).await.failure(), "nobody to give it");
+        assert_eq!(ann.call("open__look", &arguments).await.text(), format!("look {arguments}"));
+        assert_eq!(ann.call("own__who", &arguments).await.text(), "ann");
+    }
 }

@@ -33,6 +33,26 @@ async fn apps_that_launch_together_share_one_gateway_that_outlives_them() {
 }
 
 #[tokio::test]
+async fn a_started_gateways_source_has_an_empty_folder_of_its_own_that_lasts() {
+    let upstream = Upstream::new(Era::Modern, [reading("look")]);
+    let (user, _reaper) = user(&upstream);
+    let mut folders = Vec::new();
+    for run in 0..2 {
+        let mut relay = user.command("stdio").spawn();
+        tools(&mut relay).await;
+        relay.finish().await.success();
+        let cwd = upstream.seen(|seen| seen.launches[run]["cwd"].clone());
+        let folder = std::path::PathBuf::from(cwd.as_str().unwrap());
+        assert!(folder.starts_with(user.path(".local/state")) && folder.ends_with("up"), "{cwd}");
+        assert_eq!(folder.read_dir().unwrap().count(), run);
+        std::fs::write(folder.join("data"), "").unwrap();
+        user.run("stop").await.success();
+        folders.push(folder);
+    }
+    assert_eq!(folders[0], folders[1]);
+}
+
+#[tokio::test]
 async fn a_started_gateway_offers_no_folder_and_loses_no_token() {
     let user = user_with(&[]);
     let _reaper = Reaper(user.clone());

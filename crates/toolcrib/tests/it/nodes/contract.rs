@@ -23,6 +23,7 @@ macro_rules! on_both_stores {
 }
 
 on_both_stores! {
+    allowed_hosts_are_remembered_and_revoked_one_by_one: NO_HOLD,
     approvals_are_joined_decided_used_once_and_listed: NO_HOLD,
     a_client_has_only_its_share_of_pending_approvals_and_leaves_none_behind: NO_HOLD,
     the_log_is_filtered_paged_followed_and_summed_up: NO_HOLD,
@@ -235,4 +236,18 @@ async fn workflows_have_a_history_and_give_up_their_keys(scene: Scene) {
     );
     scene.rpc("workflow.restore", json!({"id": "w", "version": 2})).await;
     assert_contains(scene.ann().await.call("workflow__w", "{}").await.text(), r#""answer":2"#);
+}
+
+async fn allowed_hosts_are_remembered_and_revoked_one_by_one(scene: Scene) {
+    let (first, second) =
+        (json!({"url": "https://a.example/x"}), json!({"url": "https://b.example/y"}));
+    let id = ask(&scene.ann().await, "mail__look", json!({"all": [first, second]})).await;
+    scene.decide(&id, "allow-host").await;
+
+    let scene = scene.crash_and_restart().await;
+    let standing = scene.rpc("approval.standing", json!({})).await["standing"].take();
+    assert_eq!(each(&standing, "host"), ["a.example", "b.example"]);
+    scene.rpc("approval.revoke", json!({"id": standing[1]["id"]})).await;
+    assert_contains(scene.ann().await.call("mail__look", first).await.text(), "a.example");
+    ask(&scene.ann().await, "mail__look", second).await;
 }

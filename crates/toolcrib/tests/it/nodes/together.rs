@@ -110,7 +110,8 @@ async fn a_link_of_one_node_signs_in_once_on_any_and_signing_out_counts_on_all()
     let a = first_node(&postgres.url(), "").await;
     let b = Postgres::node_at(&postgres.url()).await;
     eventually("the admin token", async || opens_socket(&b, &a.admin_token()).await).await;
-    let (_, code) = a.greeting["link"].as_str().unwrap().rsplit_once('/').unwrap();
+    let link = a.sandbox.json("console").await["link"].take();
+    let (_, code) = link.as_str().unwrap().rsplit_once('/').unwrap();
     let session = sign_in(&b, code).await.unwrap();
     assert!(opens_socket(&a, &session).await);
     assert_eq!(sign_in(&a, code).await, Err(401));

@@ -186,3 +186,25 @@ async fn a_typo_in_a_rule_is_reported_when_it_is_loaded() {
     let added = scene.sandbox.run("rule add block files.wirte_file").await;
     assert_contains(added.stderr, "rule 2 names `files.wirte_file`, which matches no tool");
 }
+
+#[tokio::test]
+async fn a_new_rule_with_a_slip_is_refused_or_told_about_at_once() {
+    let scene = Scene::with("").await;
+    let malformed = scene.sandbox.run("rule add block files.{write_file,edit_file").await;
+    assert_contains(&malformed.stderr, "is not a valid glob: unclosed alternate group");
+    assert_eq!(scene.rpc("rule.list", json!({})).await["rules"], json!([]));
+
+    let rule = json!({
+        "tools": ["files.write_file", "files.edit_flie"], "clients": ["anne"],
+        "when": "args.paht == 'a' || args.content == ''", "then": "block",
+    });
+    for method in ["rule.check", "rule.add"] {
+        let warnings = scene.rpc(method, json!({"rule": rule})).await["warnings"].take();
+        let meant = ["files.edit_file", "ann", "path"].map(|it| format!("did you mean `{it}`?"));
+        assert_eq!(crate::support::each(&warnings, "hint"), meant, "{method}");
+    }
+    scene.problem("rule 1 reads the argument `paht`, which none of its tools has").await;
+    let added =
+        scene.sandbox.run("rule add ask files.read_file --when args.ofset>0").await.success();
+    assert_contains(&added.stderr, "did you mean `offset`?");
+}

@@ -2,6 +2,7 @@
 
 mod contents;
 mod credentials;
+mod pinned_texts;
 mod questions;
 mod subscriptions;
 mod transports;

@@ -159,3 +159,40 @@ async fn nobody_is_asked_halfway_through() {
     );
     assert_eq!(gateway.rpc("approval.list", json!({})).await["approvals"], json!([]));
 }
+
+#[tokio::test]
+async fn only_a_rule_that_names_it_exactly_answers_the_asks_within_it() {
+    for (allowed, runs) in [("*", false), ("workflow.*", false), ("workflow.w", true)] {
+        let rules = rule(allowed, "allow") + &rule("up.change", "ask");
+        let (gateway, upstream, agent) = with_upstream(&rules).await;
+        save(&gateway, "w", calling(&["up.change"])).await;
+        if !runs {
+            let approval = asked(&gateway, &agent, "w").await;
+            assert_eq!(ran(&upstream), [""; 0]);
+            decide(&gateway, &approval, "allow-once").await;
+        }
+        assert_eq!(call(&agent, "w").await.text(), r#"{"text":"change {}"}"#, "{allowed}");
+    }
+}
+
+#[tokio::test]
+async fn its_waiver_answers_no_guard_but_what_it_declares_meets_none() {
+    let (gateway, upstream, agent) = with_upstream(&rule("workflow.w", "allow")).await;
+    for (name, value) in [("OWN", "the-declared-one"), ("OTHER", "somebody-elses")] {
+        gateway.rpc("secret.set", json!({"name": name, "value": value})).await;
+    }
+    let declared = json!({"tools": ["up.look"], "hosts": ["*.example.com"], "secrets": ["OWN"]});
+    for (arguments, guard) in [
+        ("{ url: 'https://api.example.com/a', key: secrets.OWN }", None),
+        ("{ url: 'https://stranger.example/a' }", Some("destinations guard")),
+        ("{ key: 'somebody-' + 'elses' }", Some("keys guard")),
+    ] {
+        let code = format!("await tools.call('up.look', {arguments}); return {{}}");
+        save(&gateway, "w", script_with(&code, declared.clone())).await;
+        match (call(&agent, "w").await, guard) {
+            (answer, Some(guard)) => assert_contains(answer.failure(), guard),
+            (answer, None) => assert_eq!(answer.text(), "{}"),
+        }
+    }
+    assert_eq!(ran(&upstream), ["look"]);
+}

@@ -61,10 +61,34 @@ async fn a_run_approves_nothing_where_nobody_may_approve_their_own_calls() {
     let config =
         format!("[approvals]\nself_approval = false\n[sources.up]\n{}", upstream.over_http());
     let gateway = Gateway::with(config).await;
-    let definition = calling(&["up.look", "up.change"]);
-    let tried = gateway.rpc("workflow.run", json!({"definition": definition})).await;
-    assert_contains(&tried["trace"]["error"]["message"], "it needs approval");
+    let fetching = script_with("return {}", json!({"hosts": ["example.com"], "secrets": ["KEY"]}));
+    for definition in [calling(&["up.look", "up.change"]), fetching] {
+        let refusal = gateway.rpc_error("workflow.run", json!({"definition": definition})).await;
+        assert_contains(refusal, "FORBIDDEN: This trial run needs approval");
+    }
+    gateway.rpc("workflow.run", json!({"definition": calling(&["up.look"])})).await;
     assert_eq!(ran(&upstream), ["look"]);
+}
+
+#[tokio::test]
+async fn a_run_is_decided_like_a_call_and_its_script_is_on_record() {
+    let (gateway, _upstream, _) = with_upstream(&rule("workflow.off", "block")).await;
+    gateway.rpc("secret.set", json!({"name": "KEY", "value": "a-stored-value"})).await;
+    let definition =
+        script_with("return {}", json!({"hosts": ["example.com"], "secrets": ["KEY"]}));
+    let saved = save(&gateway, "off", definition.clone()).await;
+    assert_contains(
+        gateway.rpc_error("workflow.run", json!({"id": "off"})).await,
+        "rule 1 says block",
+    );
+    gateway.rpc("workflow.run", json!({"definition": definition})).await;
+
+    let (log, digest) = (logged(&gateway).await, saved["analysis"]["digest"].as_str().unwrap());
+    assert_eq!(each(&json!(log), "status"), ["refused", "ok"]);
+    for record in &log {
+        let script = format!("digest {digest} (tools: none; hosts: example.com; secrets: KEY)");
+        assert_contains(&record["reasons"][0], &script);
+    }
 }
 
 #[tokio::test]

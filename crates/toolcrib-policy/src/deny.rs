@@ -1,17 +1,19 @@
-//! The `deny` globs. Judges text, and never looks at a disk.
+//! Which files are private. Judges text, and never looks at a disk.
 
-use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::name::{bare_path, fold};
-use crate::OpenError;
+use crate::names::{bare_path, fold};
 
-/// What is denied unless [`Settings::deny`](crate::Settings::deny) says otherwise.
+/// What the file tools refuse, and the `private_files` guard asks about.
 pub const DEFAULT_DENY: &[&str] = &[
     // Environments.
     ".env",
     ".env.*",
+    "!.env.example",
+    "!.env.sample",
+    "!.env.template",
     ".envrc",
     // Keys.
     ".ssh/",
@@ -62,18 +64,30 @@ pub const DEFAULT_DENY: &[&str] = &[
     ".gemini/oauth_creds.json",
 ];
 
-pub(super) struct Deny(Gitignore);
+/// The most names that one entry of [`DEFAULT_DENY`] has.
+const MAX_DEFAULT_NAMES: usize = 3;
+
+/// [`DEFAULT_DENY`] and a source's own globs. As in a `.gitignore`, the last that matches decides.
+pub struct Deny(Gitignore);
+
+/// Why an entry was not accepted.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the deny glob `{glob}` is not valid: {cause}")]
+pub struct DenyError {
+    /// The entry.
+    pub glob: String,
+    /// What is wrong with it.
+    pub cause: String,
+}
 
 impl Deny {
-    /// `roots` are the root's absolute spellings.
-    pub(super) fn new(globs: Option<&[String]>, roots: &[PathBuf]) -> Result<Self, OpenError> {
-        let globs =
-            globs.map_or(DEFAULT_DENY.to_vec(), |it| it.iter().map(AsRef::as_ref).collect());
-        let invalid = |glob: &str, cause: String| OpenError::Glob { glob: glob.to_owned(), cause };
+    /// Adds `globs` to the default ones. One that starts with `!` takes files out.
+    pub fn new(globs: &[String]) -> Result<Self, DenyError> {
+        let invalid = |glob: &str, cause: String| DenyError { glob: glob.to_owned(), cause };
         let mut builder = GitignoreBuilder::new(".");
         builder.allow_unclosed_class(false);
-        for glob in &globs {
-            let line = line(glob, roots).map_err(|cause| invalid(glob, cause.to_owned()))?;
+        for glob in DEFAULT_DENY.iter().copied().chain(globs.iter().map(String::as_str)) {
+            let line = line(glob).map_err(|cause| invalid(glob, cause.to_owned()))?;
             builder.add_line(None, &line).map_err(|error| match error {
                 ignore::Error::Glob { err, .. } => invalid(glob, err),
                 other => invalid(glob, other.to_string()),
@@ -83,7 +97,7 @@ impl Deny {
     }
 
     /// Whether `path` itself is denied. The folders above it are the caller's to ask about.
-    pub(super) fn matches(&self, path: &str, is_folder: bool) -> bool {
+    pub fn matches(&self, path: &str, is_folder: bool) -> bool {
         let path = fold(path);
         let bare = bare_path(&path);
         let is_denied = |path: &str| self.0.matched(path, is_folder).is_ignore();
@@ -91,12 +105,18 @@ impl Deny {
     }
 }
 
+/// Whether the path with these names, or a folder above it, is on the default list.
+pub fn is_private(names: &[&str]) -> bool {
+    static DEFAULT: LazyLock<Result<Deny, DenyError>> = LazyLock::new(|| Deny::new(&[]));
+    let Ok(deny) = &*DEFAULT else { return true };
+    let ending_at = |end: usize| names.get(end.saturating_sub(MAX_DEFAULT_NAMES)..end);
+    (1..=names.len()).filter_map(ending_at).any(|names| deny.matches(&names.join("/"), true))
+}
+
 /// `glob` as a line of a `.gitignore`. One that would silently deny nothing is refused.
-fn line(glob: &str, roots: &[PathBuf]) -> Result<String, &'static str> {
+fn line(glob: &str) -> Result<String, &'static str> {
     let (negation, glob) = glob.strip_prefix('!').map_or(("", glob), |rest| ("!", rest));
-    let is_below = |root: &PathBuf| root.parent().is_some() && Path::new(glob).starts_with(root);
-    if glob.starts_with("~/") || glob.split('/').any(|it| it == "..") || roots.iter().any(is_below)
-    {
+    if glob.starts_with("~/") || glob.split('/').any(|it| it == "..") {
         return Err("write it relative to the root");
     }
     let (start, glob) = match glob.strip_prefix("./").or_else(|| glob.strip_prefix('/')) {

@@ -1,0 +1,76 @@
+//! Answers that outlast the call which they were given for.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use toolcrib_json::Json;
+
+use crate::clock::millis;
+use crate::{Answer, Approval, Decision, digest};
+
+/// An answer that also covers later calls.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Standing {
+    /// That of the approval which it came from. Further hosts of that one add `-2` and so on.
+    pub id: String,
+    /// That approval's `fingerprint` or its `tool_scope`, or the digest of a caller and a host.
+    pub scope: String,
+    /// Whom it covers.
+    pub client: String,
+    /// The one subject of that client that it covers. Absent, it covers calls that have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
+    /// The tool's id.
+    pub tool: String,
+    /// The arguments that it covers, with secrets masked. Any, when absent.
+    pub arguments: Option<Json>,
+    /// The host that it allows, for any tool. `tool` is then only where it came from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    /// The decision that made it.
+    pub answer: Answer,
+    /// When it ends, unless it is revoked first.
+    pub expires_at_ms: Option<i64>,
+}
+
+impl Standing {
+    /// Those that `answer` makes of `approval`. `duration` is for [`Decision::AllowTool`].
+    pub(super) fn all_from(approval: &Approval, answer: &Answer, duration: Duration) -> Vec<Self> {
+        let (client, subject) = (&approval.record.client, &approval.record.subject);
+        let of = |scope: &str| Self {
+            id: approval.id.clone(),
+            scope: scope.to_owned(),
+            client: client.clone(),
+            subject: subject.clone(),
+            tool: approval.record.tool.clone(),
+            arguments: None,
+            host: None,
+            answer: answer.clone(),
+            expires_at_ms: None,
+        };
+        let of_host = |(number, host): (usize, &String)| Self {
+            id: if number == 1 { approval.id.clone() } else { format!("{}-{number}", approval.id) },
+            host: Some(host.clone()),
+            ..of(&Self::host_scope(client, subject.as_deref(), host))
+        };
+        match answer.decision {
+            Decision::AllowAlways => {
+                vec![Self {
+                    arguments: Some(approval.arguments.clone()),
+                    ..of(&approval.fingerprint)
+                }]
+            }
+            Decision::AllowTool => {
+                let expires_at_ms = Some(answer.at_ms.saturating_add(millis(duration)));
+                vec![Self { expires_at_ms, ..of(&approval.tool_scope) }]
+            }
+            Decision::AllowHost => (1..).zip(&approval.hosts).map(of_host).collect(),
+            Decision::AllowOnce | Decision::Deny => Vec::new(),
+        }
+    }
+
+    pub(crate) fn host_scope(client: &str, subject: Option<&str>, host: &str) -> String {
+        digest(&["host", client, subject.unwrap_or_default(), host])
+    }
+}

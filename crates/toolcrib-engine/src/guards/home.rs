@@ -1,0 +1,60 @@
+//! What the `home` guard protects, and whether a path or a host is part of that.
+
+use std::net::UdpSocket;
+use std::path::{Path, PathBuf};
+
+use toolcrib_policy::guard::Destination;
+use toolcrib_policy::{bare, fold};
+
+/// The gateway's own files and addresses.
+#[derive(Debug, Default)]
+pub struct OwnHome {
+    /// The home folder first, and then what belongs to it but lies elsewhere. All are absolute.
+    pub files: Vec<PathBuf>,
+    /// Where the config has it listen, which counts in a process that does not.
+    pub listen: Option<Destination>,
+    /// Where others reach it.
+    pub public: Option<Destination>,
+}
+
+impl OwnHome {
+    pub(super) fn is_at(&self, host: &Destination, listeners: &[Destination]) -> bool {
+        // Only an address of this machine can be bound. Nothing is sent, and no name is looked up.
+        let is_local = || host.address().is_some_and(|it| UdpSocket::bind((it, 0)).is_ok());
+        let reaches = |own: &Destination| {
+            let is_everywhere = own.address().is_some_and(|address| address.is_unspecified());
+            own.port == host.port
+                && (own.host == host.host
+                    || (own.is_loopback() && host.is_loopback())
+                    || (is_everywhere && is_local()))
+        };
+        let configured = self.listen.iter().filter(|_| listeners.is_empty());
+        listeners.iter().chain(configured).chain(&self.public).any(reaches)
+    }
+
+    /// Whether `names` end in the home's own name and a file that is in it. This catches a path
+    /// whose start is unknown here, as in a container, under a client's root or in a diff.
+    pub(super) fn has_file_named(&self, names: &[&str]) -> bool {
+        /// Deeper than the home goes.
+        const MAX_DEPTH: usize = 8;
+        let Some((home, name)) = self.files.first().and_then(|it| Some((it, it.file_name()?)))
+        else {
+            return false;
+        };
+        let name = folded_name(&name.to_string_lossy());
+        let tails =
+            (2..=MAX_DEPTH).filter_map(|length| names.get(names.len().checked_sub(length)?..));
+        tails
+            .filter_map(<[_]>::split_first)
+            .any(|(first, rest)| folded_name(first) == name && home.join(rest.join("/")).is_file())
+    }
+}
+
+/// The names of `path`, spelled alike if any disk takes them for the same.
+pub(super) fn folded(path: &Path) -> Vec<String> {
+    path.iter().map(|name| folded_name(&name.to_string_lossy())).collect()
+}
+
+fn folded_name(name: &str) -> String {
+    fold(bare(name))
+}

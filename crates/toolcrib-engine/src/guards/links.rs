@@ -1,0 +1,126 @@
+//! Follows a path as the system would, also where its end does not exist. Opens nothing.
+
+use std::path::{Component, Path, PathBuf};
+
+/// Looks at the disk, for all paths of one call together.
+const MAX_LOOKUPS: usize = 1_000_000;
+/// In one path, as on Linux.
+const MAX_LINKS: usize = 40;
+
+/// Following would take more than the limits allow.
+pub(super) struct Exhausted;
+
+/// Where a path leads.
+#[derive(Default)]
+pub(super) struct Route {
+    /// Each link on the way, by its own place.
+    pub links: Vec<PathBuf>,
+    pub end: PathBuf,
+    /// How many of the last names of `end` do not exist.
+    missing: usize,
+}
+
+impl Route {
+    pub(super) fn exists(&self) -> bool {
+        self.missing == 0
+    }
+}
+
+/// Follows paths for a process with this working folder.
+pub(super) struct Follower {
+    cwd: PathBuf,
+    /// The link that means another folder to that process than to this one.
+    own_cwd: PathBuf,
+    lookups: usize,
+}
+
+impl Follower {
+    pub(super) fn new(cwd: PathBuf) -> Self {
+        Self { cwd, own_cwd: format!("/proc/{}/cwd", std::process::id()).into(), lookups: 0 }
+    }
+
+    /// `start` has no links in it, and counts only if `path` is relative.
+    pub(super) fn follow(&mut self, start: &Path, path: &Path) -> Result<Route, Exhausted> {
+        let mut route = Route { end: start.to_owned(), ..Route::default() };
+        self.spend()?;
+        self.walk(&mut route, path)?;
+        Ok(route)
+    }
+
+    fn walk(&mut self, route: &mut Route, path: &Path) -> Result<(), Exhausted> {
+        for part in path.components() {
+            match part {
+                Component::Prefix(_) | Component::RootDir => route.end.push(part),
+                Component::CurDir => {}
+                Component::ParentDir => {
+                    route.end.pop();
+                    route.missing = route.missing.saturating_sub(1);
+                }
+                Component::Normal(name) => {
+                    route.end.push(name);
+                    self.arrive(route)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn arrive(&mut self, route: &mut Route) -> Result<(), Exhausted> {
+        if route.exists() {
+            self.spend()?;
+            match route.end.symlink_metadata() {
+                Ok(found) if found.is_symlink() => return self.cross_link(route),
+                Ok(_) => return Ok(()),
+                Err(_) => {}
+            }
+        }
+        route.missing += 1;
+        Ok(())
+    }
+
+    fn cross_link(&mut self, route: &mut Route) -> Result<(), Exhausted> {
+        if route.links.len() == MAX_LINKS {
+            return Err(Exhausted);
+        }
+        let is_cwd = route.end == self.own_cwd;
+        let target = if is_cwd { Some(self.cwd.clone()) } else { route.end.read_link().ok() };
+        let Some(target) = target else { return Ok(()) };
+        route.links.push(route.end.clone());
+        route.end.pop();
+        self.walk(route, &target)
+    }
+
+    fn spend(&mut self) -> Result<(), Exhausted> {
+        self.lookups += 1;
+        if self.lookups > MAX_LOOKUPS { Err(Exhausted) } else { Ok(()) }
+    }
+}
+
+/// `path` with each `..` taking away the name before it, link or not, as Node.js reads it.
+pub(super) fn normalised(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => drop(normal.pop()),
+            part => normal.push(part),
+        }
+    }
+    normal
+}
+
+/// Whether `file` is a second name of a file in `folder`.
+#[cfg(unix)]
+pub(super) fn is_hard_link_into(file: &Path, folder: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    let Some(file) = file.metadata().ok().filter(|it| it.is_file() && it.nlink() > 1) else {
+        return false;
+    };
+    let mut entries =
+        folder.read_dir().into_iter().flatten().flatten().flat_map(|it| it.metadata());
+    entries.any(|entry| (entry.dev(), entry.ino()) == (file.dev(), file.ino()))
+}
+
+#[cfg(not(unix))]
+pub(super) fn is_hard_link_into(_: &Path, _: &Path) -> bool {
+    false
+}

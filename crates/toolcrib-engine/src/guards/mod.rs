@@ -1,0 +1,143 @@
+//! Finds what the guards hold against a call, with what only a running gateway knows: its secrets,
+//! its address and the disk. What a finding leads to is for policy to say.
+
+mod home;
+mod links;
+mod paths;
+mod results;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use toolcrib_json::Json;
+use toolcrib_policy::Effect;
+use toolcrib_policy::guard::{Destination, Finding, MAX_HOSTS, Survey};
+
+pub use self::home::OwnHome;
+pub(crate) use self::results::{nameless_file, without_private_diffs};
+use crate::{MASKED, Snapshot, Tool};
+
+/// Where a source's tools run, which decides the guards that can apply.
+#[derive(Clone, Debug)]
+pub enum Site {
+    /// In this program: an application's own tools, and workflows, whose calls are guarded each.
+    Code,
+    /// The file tools, which have their own boundary and never write a marker over a key.
+    Files,
+    /// In a process on this machine.
+    Local(LocalServer),
+    /// On the server with this origin.
+    Remote(Option<Destination>),
+}
+
+impl Site {
+    pub(crate) fn is_upstream(&self) -> bool {
+        matches!(self, Self::Local(_) | Self::Remote(_))
+    }
+}
+
+/// Where a local server may take a relative path to start.
+#[derive(Clone, Default)]
+pub struct LocalServer {
+    /// Its working folder. By default this process's.
+    pub cwd: Option<PathBuf>,
+    /// What `~` may mean to it.
+    pub user_homes: Vec<PathBuf>,
+    /// Its arguments and variables, any of which may name a folder.
+    pub settings: Vec<String>,
+}
+
+/// Leaves out the settings, which can hold credentials.
+impl std::fmt::Debug for LocalServer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("LocalServer").field("cwd", &self.cwd).finish_non_exhaustive()
+    }
+}
+
+/// One call, before the guards.
+pub(crate) struct Inspection {
+    pub snapshot: Arc<Snapshot>,
+    pub tool: Arc<Tool>,
+    pub arguments: Json,
+    /// The workflows that it runs within, whose declared hosts and secrets are theirs to use.
+    pub callers: Vec<Arc<Tool>>,
+    pub listeners: Arc<Vec<Destination>>,
+    /// Whether it is about a resource that the source itself has offered.
+    pub is_offered: bool,
+}
+
+impl Inspection {
+    /// `None` if the disk must be looked at.
+    pub(crate) fn by_text(&self) -> Option<Vec<Finding>> {
+        let survey = self.survey();
+        let needs_disk =
+            matches!(self.tool.settings.site, Site::Local(_)) && !survey.paths.is_empty();
+        (!needs_disk).then(|| self.keys().chain(self.hosts(&survey)).collect())
+    }
+
+    /// Blocks.
+    pub(crate) fn in_full(&self) -> Vec<Finding> {
+        let survey = self.survey();
+        let on_disk = match &self.tool.settings.site {
+            Site::Local(server) => paths::inspect(self, server, &survey),
+            _ => Vec::new(),
+        };
+        on_disk.into_iter().chain(self.keys()).chain(self.hosts(&survey)).collect()
+    }
+
+    fn survey(&self) -> Survey {
+        if !self.tool.settings.site.is_upstream() {
+            return Survey::default();
+        }
+        Survey::of(&self.arguments, self.tool.labels(), &|host| self.is_own_address(host))
+    }
+
+    fn is_read(&self) -> bool {
+        self.tool.facts.effect == Effect::Read
+    }
+
+    fn keys(&self) -> impl Iterator<Item = Finding> {
+        let settings = &self.tool.settings;
+        let key = || {
+            let declared = self.callers.iter().filter_map(|tool| tool.source.declared_secrets());
+            let undeclared = declared.fold(self.arguments.clone(), |json, mask| mask.json(json));
+            self.snapshot.wide_mask().kind_in(&undeclared).map(Finding::Key)
+        };
+        let marker = || {
+            let may_overwrite = !self.is_read() && !matches!(settings.site, Site::Files);
+            let mut scalars = self.arguments.scalars();
+            (may_overwrite && scalars.any(|it| it.text().contains(MASKED)))
+                .then_some(Finding::Marker)
+        };
+        settings.guards.keys.then(|| [key(), marker()]).into_iter().flatten().flatten()
+    }
+
+    fn hosts(&self, survey: &Survey) -> Vec<Finding> {
+        let settings = &self.tool.settings;
+        if let Some(own) = survey.destinations.iter().find(|host| self.is_own_address(host)) {
+            return vec![Finding::OwnAddress(own.to_string())];
+        }
+        if !settings.guards.destinations || !self.tool.is_open_world || self.is_offered {
+            return Vec::new();
+        }
+        let is_known = |host: &Destination| {
+            matches!(&settings.site, Site::Remote(Some(origin)) if origin == host)
+                || self.callers.iter().any(|tool| tool.source.declares_host(host))
+        };
+        let mut findings = Vec::new();
+        for host in survey.destinations.iter().take(MAX_HOSTS).filter(|host| !is_known(host)) {
+            let finding = Finding::Host(host.to_string());
+            if !findings.contains(&finding) {
+                findings.push(finding);
+            }
+        }
+        findings.extend((survey.destinations.len() > MAX_HOSTS).then_some(Finding::TooManyHosts));
+        findings
+    }
+
+    /// To a remote server, loopback is another machine.
+    fn is_own_address(&self, host: &Destination) -> bool {
+        matches!(self.tool.settings.site, Site::Local(_))
+            && self.snapshot.home.is_at(host, &self.listeners)
+    }
+}

@@ -1,0 +1,145 @@
+//! Hides credentials in whatever leaves the gateway.
+
+mod finder;
+mod spellings;
+mod stream;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use aho_corasick::BuildError;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use toolcrib_json::{Json, Scalar};
+use toolcrib_policy::find_keys;
+
+use self::finder::{Finder, add_span};
+pub use self::stream::MaskStream;
+
+/// What stands in a secret's place.
+pub const MASKED: &str = "[masked]";
+/// Shorter values would match ordinary text.
+const MIN_SECRET: usize = 8;
+
+/// Finds and hides a set of secrets, in linear time and memory. The default one hides nothing.
+#[derive(Clone, Default)]
+pub struct Mask {
+    secrets: Option<Arc<Finder>>,
+    has_formats: bool,
+}
+
+impl Mask {
+    /// Hides those of `secrets` that have at least 8 characters: plain, JSON-escaped, in base64, in
+    /// hex and percent-encoded.
+    pub fn new<'a>(secrets: impl IntoIterator<Item = &'a str>) -> Result<Self, BuildError> {
+        let is_long = |secret: &&str| secret.chars().count() >= MIN_SECRET;
+        let secrets: Vec<&str> = secrets.into_iter().filter(is_long).collect();
+        let finder = (!secrets.is_empty()).then(|| Finder::new(&secrets)).transpose()?;
+        Ok(Self { secrets: finder.map(Arc::new), has_formats: false })
+    }
+
+    /// One that also hides keys of well-known formats.
+    #[must_use]
+    pub fn with_formats(&self) -> Self {
+        Self { secrets: self.secrets.clone(), has_formats: true }
+    }
+
+    /// `text` without the secrets.
+    pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.hide(text).map_or(text.into(), Cow::Owned)
+    }
+
+    /// `json` without the secrets, and otherwise byte for byte the same.
+    pub fn json(&self, json: Json) -> Json {
+        if self.may_be_in(&json) { json.replace_scalars(|it| self.hide_scalar(it)) } else { json }
+    }
+
+    /// For text that comes in pieces.
+    pub fn stream(&self) -> MaskStream<'_> {
+        MaskStream::new(self)
+    }
+
+    /// The stretches of `text` that [`MASKED`] takes the place of, in order and apart.
+    pub fn spans(&self, text: &str) -> Vec<Range<usize>> {
+        let keys = self.has_formats.then(|| find_keys(text).map(|key| key.range));
+        self.spans_with(text.as_bytes(), keys.into_iter().flatten())
+    }
+
+    /// What kind of credential `json` holds, if any, however its sender has escaped it.
+    pub(crate) fn kind_in(&self, json: &Json) -> Option<&'static str> {
+        if !self.may_be_in(json) && !json.as_str().contains("\\u") {
+            return None;
+        }
+        let text = json.scalars().find(|scalar| self.hide_scalar(*scalar).is_some())?.text();
+        let is_stored = !self.spans_with(text.as_bytes(), [].into_iter()).is_empty();
+        let kind = || find_keys(&text).next().map_or("a key", |key| key.kind);
+        Some(if is_stored { "a stored credential" } else { kind() })
+    }
+
+    /// Spares most results the decoding of their strings.
+    fn may_be_in(&self, json: &Json) -> bool {
+        let text = json.as_str();
+        let may_have_file = || text.contains("\"blob\"") || text.contains("\"mimeType\"");
+        self.secrets.as_ref().is_some_and(|finder| finder.may_be_in(text.as_bytes()))
+            || (self.has_formats && (find_keys(text).next().is_some() || may_have_file()))
+    }
+
+    fn spans_with(
+        &self,
+        bytes: &[u8],
+        keys: impl Iterator<Item = Range<usize>>,
+    ) -> Vec<Range<usize>> {
+        let mut found = self.secrets.as_ref().map(|finder| finder.find(bytes)).unwrap_or_default();
+        found.extend(keys);
+        found.sort_by_key(|span| span.end);
+        found.into_iter().fold(Vec::new(), |mut spans, span| {
+            add_span(&mut spans, span);
+            spans
+        })
+    }
+
+    fn hide(&self, text: &str) -> Option<String> {
+        String::from_utf8(replaced(text.as_bytes(), &self.spans(text))?).ok()
+    }
+
+    /// Clients refuse a whole result whose `blob` or `data` is not base64, so there the file is masked.
+    fn hide_scalar(&self, scalar: Scalar<'_>) -> Option<String> {
+        let text = scalar.text();
+        let may_be_base64 = matches!(&*scalar.label(), "blob" | "data");
+        let in_file = || {
+            let file = STANDARD.decode(text.as_bytes()).ok()?;
+            let mut start = 0;
+            let keys = file.utf8_chunks().filter(|_| self.has_formats).flat_map(|chunk| {
+                let offset = start;
+                start += chunk.valid().len() + chunk.invalid().len();
+                let text = Some(chunk.valid()).filter(|text| text.len() >= MIN_SECRET);
+                let keys = text.into_iter().flat_map(find_keys);
+                keys.map(move |key| offset + key.range.start..offset + key.range.end)
+            });
+            Some(STANDARD.encode(replaced(&file, &self.spans_with(&file, keys))?))
+        };
+        let file = may_be_base64.then(in_file).flatten();
+        self.hide(file.as_deref().unwrap_or(&text)).or(file)
+    }
+}
+
+/// `None` if there is nothing to replace.
+fn replaced(bytes: &[u8], spans: &[Range<usize>]) -> Option<Vec<u8>> {
+    spans.first()?;
+    let (mut hidden, mut done) = (Vec::new(), 0);
+    for span in spans {
+        hidden.extend_from_slice(bytes.get(done..span.start).unwrap_or_default());
+        hidden.extend_from_slice(MASKED.as_bytes());
+        done = span.end;
+    }
+    hidden.extend_from_slice(bytes.get(done..).unwrap_or_default());
+    Some(hidden)
+}
+
+impl fmt::Debug for Mask {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Mask")
+    }
+}

@@ -1,0 +1,105 @@
+//! Keeps private files out of the diffs in a result, where no argument has named them.
+
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
+/// It holds the mask's marker, so that the diff is not applied as if it were whole.
+const NOTICE: &str = "[masked] toolcrib withholds the changes to this file, which may hold keys.\n";
+
+/// A quick test, which also works on JSON text.
+pub fn may_hold_diff(text: &str) -> bool {
+    static CLUES: LazyLock<[Finder<'_>; 2]> =
+        LazyLock::new(|| ["+++ ", "diff --"].map(Finder::new));
+    CLUES.iter().any(|clue| clue.find(text.as_bytes()).is_some())
+}
+
+/// `text` without the sections whose header has a name that `is_withheld`. `None` if there are none.
+pub fn withhold_diffs(text: &str, is_withheld: &dyn Fn(&str) -> bool) -> Option<String> {
+    // Names can have spaces, and be in quotes. Each word is judged, since any may end one.
+    let names_one = |header: &str| {
+        let words = header.split_whitespace().skip(1).map(|word| word.trim_matches('"'));
+        words.chain(header.split_once(' ').map(|(_, name)| name.trim())).any(is_withheld)
+    };
+    let (mut kept, mut has_withheld) = (String::new(), false);
+    let mut section: Option<Withheld> = None;
+    let mut lines = text.split_inclusive('\n').peekable();
+    while let Some(line) = lines.next() {
+        let plain = without_colour(line);
+        let is_in_hunk = section.as_ref().is_some_and(Withheld::is_in_hunk);
+        let second = lines.next_if(|next| {
+            !is_in_hunk && plain.starts_with("--- ") && without_colour(next).starts_with("+++ ")
+        });
+        if plain.starts_with("diff --") || second.is_some() {
+            // Git's own header has named the file already.
+            if second.is_some() && section.as_ref().is_some_and(|it| !it.has_body) {
+                continue;
+            }
+            kept.extend([line].into_iter().chain(second));
+            let is_private = [line].into_iter().chain(second).map(without_colour).any(names_one);
+            section =
+                is_private.then(|| Withheld { has_body: second.is_some(), ..Withheld::default() });
+            if is_private {
+                kept.push_str(NOTICE);
+                has_withheld = true;
+            }
+        } else if !section.as_mut().is_some_and(|section| section.takes(plain)) {
+            section = None;
+            kept.push_str(line);
+        }
+    }
+    has_withheld.then_some(kept)
+}
+
+/// A section that is being left out. Even its `index` line goes, which names the file's contents.
+#[derive(Default)]
+struct Withheld {
+    has_body: bool,
+    is_binary: bool,
+    /// The lines of each side that the present hunk still has.
+    old: usize,
+    new: usize,
+}
+
+impl Withheld {
+    fn is_in_hunk(&self) -> bool {
+        self.old > 0 || self.new > 0
+    }
+
+    /// Whether `line` belongs to it.
+    fn takes(&mut self, line: &str) -> bool {
+        const HEADERS: &str =
+            "index old new deleted similarity dissimilarity rename copy mode Binary";
+        let sign = line.bytes().next().unwrap_or_default();
+        if line.starts_with("@@") {
+            let mut counts = line.split(' ').skip(1).map(|range| match range.split_once(',') {
+                Some((_, count)) => count.parse().unwrap_or(0),
+                None => 1,
+            });
+            // A merge's hunk has more than two sides, and is told by its signs alone.
+            let mut count = || counts.next().filter(|_| !line.starts_with("@@@")).unwrap_or(0);
+            (self.old, self.new, self.has_body) = (count(), count(), true);
+        } else if self.is_in_hunk() && sign != b'\\' {
+            self.old = self.old.saturating_sub(usize::from(sign != b'+'));
+            self.new = self.new.saturating_sub(usize::from(sign != b'-'));
+        } else if line.starts_with("GIT binary patch") {
+            (self.is_binary, self.has_body) = (true, true);
+        } else if !self.has_body {
+            return HEADERS.split(' ').any(|word| line.split(' ').next() == Some(word));
+        } else {
+            // Base85 has no spaces, so a line with one ends a binary patch.
+            let is_data =
+                !line.contains(' ') || line.starts_with("literal ") || line.starts_with("delta ");
+            return b" +-\\".contains(&sign) || (self.is_binary && is_data);
+        }
+        true
+    }
+}
+
+fn without_colour(line: &str) -> &str {
+    let mut rest = line;
+    while let Some((_, after)) = rest.strip_prefix("\x1b[").and_then(|it| it.split_once('m')) {
+        rest = after;
+    }
+    rest.strip_suffix("\x1b[m\n").unwrap_or(rest)
+}

@@ -1,0 +1,124 @@
+//! What an argument's name, or its format in the tool's schema, says about its value.
+
+use std::collections::HashMap;
+
+use toolcrib_json::Json;
+
+const PATHS: &str = "path paths pathname file files filename filenames filepath filepaths dir dirs \
+    dirname dirpath directory directories folder folders cwd workdir root roots repo repository \
+    source sources src destination dest dst target targets location glob globs pathspec rev \
+    revision revisions ref commit object attachment attachments workspace";
+const URLS: &str = "url urls uri uris href baseurl";
+const HOSTS: &str = "host hosts hostname hostnames";
+const ADDRESSES: &str = "domain domains endpoint endpoints link links site sites website origin \
+    server servers address addresses addr ip proxy webhook remote";
+const PROSE: &str = "q query queries search term terms keyword keywords pattern patterns regex \
+    text content contents body message messages msg prompt question answer description comment \
+    comments note notes title subject summary thought observation observations reason \
+    instruction instructions code script sql expression markdown html string str";
+/// They say what to leave out, so nothing is done with what they name.
+const FILTERS: &str = "exclude excluded excludes ignore ignored blocked";
+
+/// What a value probably is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Label {
+    /// Even a bare name is a file.
+    Path,
+    /// A place on a network or a disk.
+    Url,
+    /// Even a name without a dot is a host.
+    Host,
+    /// A host, if it looks like one.
+    Address,
+    Port,
+    /// Text for people, or code.
+    Prose,
+    Filter,
+    Unknown,
+}
+
+impl Label {
+    /// By the last word of `name`, in any of the usual styles.
+    pub(crate) fn of(name: &str) -> Self {
+        let mut words = words(name);
+        let last = words.next_back().unwrap_or_default();
+        let first = words.next().unwrap_or(last);
+        let is_in =
+            |list: &str, word: &str| list.split(' ').any(|it| it.eq_ignore_ascii_case(word));
+        let narrows_search = is_in("include included allowed", first) && is_in("domains", last);
+        if is_in(FILTERS, first) || narrows_search {
+            return Self::Filter;
+        }
+        // `file_name`, `hostName`
+        let last =
+            if is_in("name names", last) { words.next_back().unwrap_or(first) } else { last };
+        let lists = [
+            (PROSE, Self::Prose),
+            (PATHS, Self::Path),
+            (URLS, Self::Url),
+            (HOSTS, Self::Host),
+            (ADDRESSES, Self::Address),
+            ("port ports", Self::Port),
+        ];
+        lists.into_iter().find(|(list, _)| is_in(list, last)).map_or(Self::Unknown, |(_, it)| it)
+    }
+
+    fn of_format(format: &str) -> Option<Self> {
+        match format {
+            "uri" | "url" | "iri" | "uri-reference" | "iri-reference" => Some(Self::Url),
+            "hostname" | "idn-hostname" | "ipv4" | "ipv6" | "ipvanyaddress" => Some(Self::Host),
+            "path" | "file-path" | "directory-path" => Some(Self::Path),
+            _ => None,
+        }
+    }
+}
+
+/// Split at punctuation, at digits, and where a capital follows a small letter.
+fn words(name: &str) -> impl DoubleEndedIterator<Item = &str> {
+    let is_one_word = |a: &u8, b: &u8| {
+        a.is_ascii_alphabetic() == b.is_ascii_alphabetic()
+            && !(a.is_ascii_lowercase() && b.is_ascii_uppercase())
+    };
+    let words = name.as_bytes().chunk_by(is_one_word);
+    words.filter(|word| word.first().is_some_and(u8::is_ascii_alphabetic)).flat_map(str::from_utf8)
+}
+
+/// The labels of the arguments that one tool's schema names, worked out once.
+#[derive(Debug, Default)]
+pub struct Labels(HashMap<String, Label>);
+
+impl Labels {
+    /// From an input schema, whose depth is bounded where it is listed.
+    pub fn of(schema: &Json) -> Self {
+        let mut labels = HashMap::new();
+        let mut pending = vec![(String::new(), schema.clone())];
+        while let Some((name, schema)) = pending.pop() {
+            let items = schema.items().unwrap_or_default();
+            pending.extend(items.into_iter().map(|item| (name.clone(), item)));
+            for (key, value) in schema.object().unwrap_or_default().iter() {
+                match &*key {
+                    "format" => {
+                        let label = value.text().and_then(|format| Label::of_format(&format));
+                        labels.extend(label.map(|label| (name.clone(), label)));
+                    }
+                    "properties" => {
+                        for (name, schema) in value.object().unwrap_or_default().iter() {
+                            labels.entry(name.to_string()).or_insert_with(|| Label::of(&name));
+                            pending.push((name.into_owned(), schema.clone()));
+                        }
+                    }
+                    "items" | "prefixItems" | "anyOf" | "oneOf" | "allOf" => {
+                        pending.push((name.clone(), value.clone()));
+                    }
+                    _ => pending.push((String::new(), value.clone())),
+                }
+            }
+        }
+        labels.remove("");
+        Self(labels)
+    }
+
+    pub(super) fn get(&self, name: &str) -> Label {
+        self.0.get(name).copied().unwrap_or_else(|| Label::of(name))
+    }
+}

@@ -1,0 +1,94 @@
+//! Which strings are paths, and all the paths that a server may take one for.
+
+use percent_encoding::percent_decode_str;
+use url::Url;
+
+use super::Label;
+use crate::{bare, fold};
+
+/// Of a string's colons, this many at each end may be the one in `REV:path`.
+const MAX_COLONS: usize = 3;
+
+/// Whether `text` as a whole is a path. A bare name, or one with spaces, could be any text, and
+/// counts only where its label, or its start, says so.
+pub(crate) fn is_path(text: &str, label: Label) -> bool {
+    let text = text.trim();
+    let is_one_word = || !text.contains(char::is_whitespace);
+    let is_anchored = || {
+        text.starts_with(['/', '\\', '~'])
+            || ["./", "../", "$HOME"].iter().any(|start| text.starts_with(start))
+            || is_file_url(text)
+            || matches!(text.as_bytes(), [_, b':', b'/' | b'\\', ..])
+    };
+    match label {
+        _ if text.is_empty() => false,
+        Label::Path | Label::Url => true,
+        Label::Filter | Label::Port => false,
+        Label::Prose => is_one_word() && (text.contains(['/', '\\']) || is_anchored()),
+        _ => is_anchored() || (text.contains(['/', '\\', ':']) && is_one_word()),
+    }
+}
+
+fn is_file_url(text: &str) -> bool {
+    text.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("file:"))
+}
+
+/// `text` as it stands, and as servers are known to read it.
+pub(super) fn readings(text: &str) -> Vec<String> {
+    let trimmed = text.trim().trim_matches(['"', '\'', '`']).trim();
+    let mut all = vec![text, trimmed];
+    all.extend(trimmed.strip_prefix('@'));
+    all.extend(trimmed.strip_prefix('-').and_then(|flag| Some(flag.split_once('=')?.1)));
+    let colons = trimmed.match_indices(':').take(MAX_COLONS);
+    let colons = colons.chain(trimmed.rmatch_indices(':').take(MAX_COLONS));
+    all.extend(colons.filter_map(|(colon, _)| trimmed.get(colon + 1..)));
+
+    let mut all: Vec<String> = all.into_iter().map(str::to_owned).collect();
+    // The parser drops a query, a fragment and tabs, and takes `%2e` for a dot.
+    if let Some(url) = trimmed.contains(":/").then(|| Url::parse(trimmed).ok()).flatten() {
+        let path = percent_decode_str(url.path()).decode_utf8_lossy();
+        let is_on_drive = matches!(path.as_bytes(), [b'/', _, b':', ..]);
+        all.extend(path.strip_prefix('/').filter(|_| is_on_drive).map(str::to_owned));
+        all.push(format!("{}{path}", url.host_str().unwrap_or_default()));
+        all.push(path.into_owned());
+    }
+    let decoded = all.iter().filter(|it| it.contains('%'));
+    let decoded = decoded.map(|it| percent_decode_str(it).decode_utf8_lossy().into_owned());
+    all.extend(decoded.collect::<Vec<_>>());
+    let slashed = all.iter().filter(|it| it.contains('\\')).map(|it| it.replace('\\', "/"));
+    all.extend(slashed.collect::<Vec<_>>());
+    all.retain(|it| !it.is_empty());
+    all.sort_unstable();
+    all.dedup();
+    all
+}
+
+/// The names that are left of `path` once each `..` has taken one away.
+pub fn normal_names(path: &str) -> Vec<&str> {
+    let mut names = Vec::new();
+    for name in path.split(['/', '\\']) {
+        match name {
+            "" | "." => {}
+            ".." => drop(names.pop()),
+            name => names.push(name),
+        }
+    }
+    names
+}
+
+/// A part of a repository's own folder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GitArea {
+    /// Every version of every file, private ones too, and the index of their ids.
+    Objects,
+    /// Settings and hooks, which run programs, and the rest.
+    Other,
+}
+
+/// The part of a repository's own folder that the path with these names is in, if any.
+pub fn git_area(names: &[&str]) -> Option<GitArea> {
+    let mut names = names.iter().map(|name| fold(bare(name)));
+    names.find(|name| name == ".git")?;
+    let is_store = |name: String| name == "objects" || name == "index";
+    Some(if names.any(is_store) { GitArea::Objects } else { GitArea::Other })
+}

@@ -1,0 +1,103 @@
+//! The paths and hosts that a call's arguments name.
+
+use std::collections::BTreeSet;
+
+use toolcrib_json::Json;
+
+use super::path::readings;
+use super::{Destination, Label, Labels, is_path};
+
+/// In one call. Each is looked up, and shown to whoever is asked.
+pub const MAX_HOSTS: usize = 50;
+/// Different ones, in one call. Each is followed on the disk.
+pub const MAX_PATHS: usize = 100_000;
+/// Of JSON within a string within JSON. Some servers unpack that before they look at it.
+const MAX_EMBEDDING: usize = 3;
+
+/// What the arguments name, judged as text.
+#[derive(Debug, Default)]
+pub struct Survey {
+    /// One more than [`MAX_PATHS`] at most.
+    pub paths: BTreeSet<PathArgument>,
+    /// Each once. One more than [`MAX_HOSTS`] at most, and then the first that `is_kept`.
+    pub destinations: Vec<Destination>,
+}
+
+/// A string that is a path.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PathArgument(pub String);
+
+impl PathArgument {
+    /// All the paths that a server may take it for.
+    pub fn readings(&self) -> Vec<String> {
+        readings(&self.0)
+    }
+}
+
+impl Survey {
+    /// Takes linear time. A destination that `is_kept` is never left out for their number.
+    pub fn of(arguments: &Json, labels: &Labels, is_kept: &dyn Fn(&Destination) -> bool) -> Self {
+        let mut surveyor = Surveyor { labels, is_kept, survey: Self::default(), ports: Vec::new() };
+        surveyor.walk(arguments, Label::Unknown, 0);
+        // `{"host": "localhost", "port": 5432}`
+        let lacks_port = |it: &mut Destination| it.port.is_none() && !surveyor.ports.is_empty();
+        let portless: Vec<_> = surveyor.survey.destinations.extract_if(.., lacks_port).collect();
+        for port in std::mem::take(&mut surveyor.ports) {
+            for host in &portless {
+                surveyor.add(Destination { port: Some(port), ..host.clone() });
+            }
+        }
+        surveyor.survey
+    }
+}
+
+struct Surveyor<'a> {
+    labels: &'a Labels,
+    is_kept: &'a dyn Fn(&Destination) -> bool,
+    survey: Survey,
+    ports: Vec<u16>,
+}
+
+impl Surveyor<'_> {
+    /// `outer` is the label of the string that `json` is embedded in.
+    fn walk(&mut self, json: &Json, outer: Label, embedding: usize) {
+        for scalar in json.scalars() {
+            let (name, text) = (scalar.label(), scalar.text());
+            let label = if name.is_empty() { outer } else { self.labels.get(&name) };
+            // In `{"files": {"a.txt": "…"}}` a key is a path, but `{"source": {"id": 1}}` has none.
+            let label = if scalar.is_key() && !text.contains('.') { Label::Unknown } else { label };
+            let may_embed =
+                embedding < MAX_EMBEDDING && !matches!(label, Label::Prose | Label::Filter);
+            if let Some(embedded) = may_embed.then(|| Json::embedded(&text)).flatten() {
+                self.walk(&embedded, label, embedding + 1);
+            }
+            if label == Label::Port && self.ports.len() <= MAX_HOSTS {
+                self.ports.extend(text.trim().parse::<u16>());
+            }
+            if !scalar.is_text() {
+                continue;
+            }
+            let destinations = Destination::all_in(&text, label);
+            // But `https://a/../../etc` is a path to whoever does not know URLs.
+            let is_web = !destinations.is_empty()
+                && text.get(..4).is_some_and(|it| it.eq_ignore_ascii_case("http"))
+                && text.contains("://")
+                && !text.contains("..");
+            for destination in destinations {
+                self.add(destination);
+            }
+            if !is_web && self.survey.paths.len() <= MAX_PATHS && is_path(&text, label) {
+                self.survey.paths.insert(PathArgument(text.into_owned()));
+            }
+        }
+    }
+
+    fn add(&mut self, destination: Destination) {
+        let known = &mut self.survey.destinations;
+        let has_room = known.len() <= MAX_HOSTS
+            || ((self.is_kept)(&destination) && !known.iter().any(self.is_kept));
+        if has_room && !known.contains(&destination) {
+            known.push(destination);
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! The grounds of a ruling, and how they are told.
+
+use std::fmt;
+
+use crate::guard::Finding;
+use crate::{ApprovalMode, Effect, Outcome, Restriction, ToolId};
+
+/// One ground of a [`Ruling`](crate::Ruling).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reason {
+    /// The tool is in none of the client's toolsets.
+    NotGranted,
+    /// The tool is out of everyone's reach.
+    Restricted(Restriction),
+    /// A guard found something in the arguments.
+    Guard(Finding),
+    /// A rule matched, or could not be evaluated.
+    Rule {
+        /// Which rule.
+        number: usize,
+        /// What it demands.
+        then: Outcome,
+        /// Its author's words.
+        reason: Option<String>,
+        /// Why its condition could not be evaluated.
+        failure: Option<String>,
+        /// Whether it allows this tool by its id, and so answers for the calls within it.
+        waives: bool,
+    },
+    /// No rule matched.
+    Default {
+        /// The tool's effect.
+        effect: Effect,
+        /// Whether its source wants a person to decide.
+        asks: bool,
+    },
+    /// No rule matched, and the prompt is new.
+    Unreviewed,
+    /// The tool may call this one, which could ask.
+    MayCall(ToolId),
+    /// The call that this one runs within has answered its ask.
+    Waived(ToolId),
+    /// The client's approval mode settled an ask.
+    Mode(ApprovalMode),
+}
+
+impl Reason {
+    /// A rule that fails counts only if it restricts.
+    pub(crate) fn demand(&self) -> Option<Outcome> {
+        match self {
+            Self::NotGranted | Self::Restricted(_) => Some(Outcome::Block),
+            Self::Guard(finding) => Some(finding.demand()),
+            Self::Rule { then: Outcome::Allow, failure: Some(_), .. }
+            | Self::Waived(_)
+            | Self::Mode(_) => None,
+            Self::Rule { then, .. } => Some(*then),
+            Self::Default { asks: false, .. } => Some(Outcome::Allow),
+            Self::Default { .. } | Self::Unreviewed | Self::MayCall(_) => Some(Outcome::Ask),
+        }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotGranted => f.write_str("the tool is in none of the client's toolsets"),
+            Self::Restricted(Restriction::ReadOnlySource) => {
+                f.write_str("the tool's source is read-only")
+            }
+            Self::Restricted(Restriction::AwaitingReview) => {
+                f.write_str("the tool's definition changed and awaits an operator's review")
+            }
+            Self::Guard(finding) => write!(f, "the {} guard: {finding}", finding.guard()),
+            Self::Rule { number, then, reason, failure, .. } => {
+                write!(f, "rule {number} says {then}")?;
+                if let Some(failure) = failure {
+                    let counts = if self.demand().is_some() { "counts" } else { "does not count" };
+                    write!(f, ", and {counts} because it could not be evaluated ({failure})")?;
+                }
+                reason.iter().try_for_each(|reason| write!(f, ": {reason}"))
+            }
+            Self::Default { effect, asks } => {
+                let needs = if *asks { "needs approval" } else { "needs no approval" };
+                write!(f, "no rule matches, and this tool (effect: {effect}) {needs}")
+            }
+            Self::Unreviewed => f.write_str("the prompt is new, and awaits an operator's review"),
+            Self::MayCall(inner) => write!(
+                f,
+                "it may call {inner}, which can need approval, and no rule allows this workflow by \
+                 its id"
+            ),
+            Self::Waived(outer) => write!(f, "it was allowed as part of {outer}"),
+            Self::Mode(mode) => write!(f, "the client's approval mode is {mode}"),
+        }
+    }
+}
