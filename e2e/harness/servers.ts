@@ -11,6 +11,9 @@ const python = (...args: string[]): Command => ({ command: venvProgram("python")
 
 export const everything = node(npmProgram("mcp-server-everything"));
 export const memory = node(npmProgram("mcp-server-memory"));
+export const filesystem = (folder: string): Command =>
+  node(npmProgram("mcp-server-filesystem"), folder);
+export const fetcher = node(inSuite("dist/servers/fetch.js"));
 export const gitServer: Command = { command: venvProgram("mcp-server-git"), args: [] };
 export const pythonServer = python(inSuite("python/upstream.py"));
 
