@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 
 use self::bytecode::Modules;
 use self::engine::Engine;
-use crate::platform;
+use crate::platform::Restrictions;
 use crate::sandbox::protocol::{self, FromWorker, ToWorker};
 
 /// Four times what scripts may use, which leaves room for native code that does not check.
@@ -26,19 +26,25 @@ static RUNNING: Mutex<Option<String>> = Mutex::new(None);
 /// Serves a [`Sandbox`](crate::Sandbox) on standard input and output until the input closes.
 ///
 /// Call it first thing in `main`, before any thread or async runtime is started or any file opened,
-/// and return what it returns: it confines only the calling thread and the threads that it starts.
+/// and return what it returns: it confines the whole process for good.
 pub fn worker_main() -> ExitCode {
-    let confinement = platform::confine().map_err(|error| format!("cannot confine it: {error}"));
-    let is_confined = confinement.is_ok();
-    send(&protocol::line(&FromWorker::Ready { version: protocol::VERSION.into(), confinement }));
+    let restrictions = Restrictions::begin();
     // Holds at most an answer to each request of one run, within the process's memory limit.
     let (sender, inbox) = mpsc::channel();
     let runs = std::thread::Builder::new().stack_size(THREAD_STACK_BYTES);
     let serve_then_exit = move || {
-        let _ = std::panic::catch_unwind(move || serve(&inbox));
+        let confinement = restrictions
+            .and_then(Restrictions::complete)
+            .map_err(|error| format!("cannot confine it: {error}"));
+        let is_confined = confinement.is_ok();
+        let version = protocol::VERSION.into();
+        send(&protocol::line(&FromWorker::Ready { version, confinement }));
+        if is_confined {
+            let _ = std::panic::catch_unwind(move || serve(&inbox));
+        }
         std::process::exit(1)
     };
-    if !is_confined || runs.spawn(serve_then_exit).is_err() {
+    if runs.spawn(serve_then_exit).is_err() {
         return ExitCode::FAILURE;
     }
     // This thread runs no script, so the worker ends with the gateway even if a script never yields.

@@ -178,15 +178,9 @@ mod process {
 
     #[tokio::test]
     async fn a_worker_is_confined_as_far_as_the_kernel_can() {
-        use landlock::{
-            ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, Ruleset, RulesetAttr,
-        };
-        let strict = || Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
         let watched = Watched::new();
         let confinement = watched.0.confinement().await.unwrap();
-        assert_eq!(confinement.files, strict().handle_access(AccessFs::from_all(ABI::V1)).is_ok());
-        assert_eq!(confinement.tcp, strict().handle_access(AccessNet::BindTcp).is_ok());
-        assert_eq!(confinement.udp, strict().handle_access(AccessNet::BindUdp).is_ok());
+        assert!(confinement.files && confinement.tcp && confinement.udp);
         assert!(watched.proc("limits").contains("1073741824"));
         // The shell in between sets a few variables of its own.
         assert!(!watched.proc("environ").contains("CARGO"));

@@ -2,6 +2,8 @@
 #![expect(clippy::unwrap_used, clippy::indexing_slicing, reason = "helpers of tests may panic")]
 
 mod check;
+#[cfg(target_os = "linux")]
+mod confinement;
 mod definition_limits;
 mod examples;
 mod failures;

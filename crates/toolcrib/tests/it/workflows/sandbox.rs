@@ -77,6 +77,23 @@ mod processes {
     }
 
     #[tokio::test]
+    async fn each_thread_of_a_worker_has_a_seccomp_filter() {
+        let (gateway, agent) = alone().await;
+        save(&gateway, "w", script("")).await;
+        call(&agent, "w").await.text();
+        let filters = |task: &std::path::Path| -> u32 {
+            let status = std::fs::read_to_string(task.join("status")).unwrap();
+            let count = status.lines().find_map(|line| line.strip_prefix("Seccomp_filters:"));
+            count.unwrap().trim().parse().unwrap()
+        };
+        // A container may have given this test filters, which the worker inherits.
+        let expected = filters("/proc/thread-self".as_ref()) + 1;
+        let threads = std::fs::read_dir(format!("/proc/{}/task", worker_of(&gateway))).unwrap();
+        let found: Vec<_> = threads.map(|thread| filters(&thread.unwrap().path())).collect();
+        assert_eq!(found, [expected, expected]);
+    }
+
+    #[tokio::test]
     async fn a_worker_has_no_environment_and_ends_with_the_gateway() {
         let (gateway, agent) = alone().await;
         save(&gateway, "w", script("")).await;

@@ -1,4 +1,9 @@
-//! Everything that differs between Linux, macOS and Windows. No other file asks which it is.
+//! Everything that differs between Linux, macOS and Windows. No other module asks which it is.
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "linux")]
+mod seccomp;
 
 use std::fs::{File, Metadata};
 use std::hash::Hash;
@@ -7,6 +12,9 @@ use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+#[cfg(target_os = "linux")]
+pub(crate) use self::linux::Restrictions;
 
 /// What the system keeps a worker from doing, as the worker found by trying. JavaScript has no way
 /// to do these things at all: this is what holds if the engine itself has a flaw.
@@ -21,45 +29,20 @@ pub struct Confinement {
     pub udp: bool,
 }
 
-/// Gives up, for this thread and those that it starts, all that the kernel lets a process give up.
-#[cfg(target_os = "linux")]
-pub(crate) fn confine() -> io::Result<Confinement> {
-    use std::net::{Ipv4Addr, TcpListener, UdpSocket};
-
-    use landlock::{ABI, Access, AccessFs, AccessNet, Ruleset, RulesetAttr, Scope};
-    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-
-    /// Twice the largest heap that a workflow may ask for.
-    const MAX_WORKER_BYTES: u64 = 1 << 30;
-    /// Older kernels enforce the part that they know.
-    const NEWEST: ABI = ABI::V10;
-
-    // A core dump would hold secrets.
-    for (resource, most) in [(Resource::Data, MAX_WORKER_BYTES), (Resource::Core, 0)] {
-        let most = Some(getrlimit(resource).current.map_or(most, |now| now.min(most)));
-        setrlimit(resource, Rlimit { current: most, maximum: most })?;
-    }
-    let deny_all = || {
-        Ruleset::default()
-            .handle_access(AccessFs::from_all(NEWEST))?
-            .handle_access(AccessNet::from_all(NEWEST))?
-            .scope(Scope::from_all(NEWEST))?
-            .create()?
-            .restrict_self()
-    };
-    deny_all().map_err(io::Error::other)?;
-    let own_port = (Ipv4Addr::LOCALHOST, 0);
-    Ok(Confinement {
-        files: File::open("/").is_err(),
-        tcp: TcpListener::bind(own_port).is_err(),
-        udp: UdpSocket::bind(own_port).is_err(),
-    })
-}
+/// Other systems cannot confine a worker.
+#[cfg(not(target_os = "linux"))]
+pub(crate) struct Restrictions;
 
 #[cfg(not(target_os = "linux"))]
-#[expect(clippy::unnecessary_wraps, reason = "it can fail on Linux")]
-pub(crate) fn confine() -> io::Result<Confinement> {
-    Ok(Confinement::default())
+#[expect(clippy::unnecessary_wraps, clippy::unused_self, reason = "it mirrors that of Linux")]
+impl Restrictions {
+    pub(crate) fn begin() -> io::Result<Self> {
+        Ok(Self)
+    }
+
+    pub(crate) fn complete(self) -> io::Result<Confinement> {
+        Ok(Confinement::default())
+    }
 }
 
 /// The running program. On Linux this is that very file, even after another has taken its name.
