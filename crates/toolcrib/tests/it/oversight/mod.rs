@@ -8,4 +8,5 @@ mod notices;
 mod pins;
 mod rules;
 pub(crate) mod scene;
+mod schemas;
 mod watching;
