@@ -1,13 +1,19 @@
 //! Compares what a graph calls with what the catalog has now.
 
-use toolcrib_json::{Json, Object};
+use std::collections::HashMap;
 
+use indexmap::IndexSet;
+use toolcrib_json::Json;
+
+use super::MAX_FAULTS;
 use crate::fault::{Fault, FaultKind};
 use crate::model::{Graph, Node, Type};
 use crate::schema;
 
 /// With one of these, a schema may take arguments that its `properties` do not list.
 const OPENINGS: [&str; 6] = ["$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties"];
+/// Of an argument's name, in a fault.
+const MAX_NAME_CHARS: usize = 300;
 
 pub(super) fn check(
     graph: &Graph,
@@ -18,43 +24,60 @@ pub(super) fn check(
     for id in graph.tools.iter().filter(|id| catalog(id).is_none()) {
         faults.push(unknown(id).field("tools"));
     }
+    let mut by_tool = HashMap::new();
     for node in graph.nodes.iter().filter(|node| node.is_tool() && !node.data.tool.is_empty()) {
-        match catalog(&node.data.tool) {
-            Some(tool) => {
-                let schema = tool.get("inputSchema").and_then(|schema| schema.object());
-                check_arguments(node, &schema.unwrap_or_default(), faults);
-            }
-            None => faults.push(unknown(&node.data.tool).node(&node.id).field("tool")),
+        let id = &node.data.tool;
+        match by_tool.entry(id).or_insert_with(|| catalog(id).as_ref().map(Parameters::of)) {
+            Some(parameters) => parameters.check(node, faults),
+            None => faults.push(unknown(id).node(&node.id).field("tool")),
         }
     }
 }
 
-fn check_arguments(node: &Node, schema: &Object, faults: &mut Vec<Fault>) {
-    let tool = &node.data.tool;
-    let mut fault = |name: &str, message| {
-        faults.push(Fault::new(FaultKind::Mismatch, message).node(&node.id).field(name));
-    };
-    let required: Vec<String> =
-        schema.get("required").and_then(|it| it.to().ok()).unwrap_or_default();
-    for name in &required {
-        if node.input(name).is_none() && !node.data.arguments.contains_key(name) {
+/// The top level of a tool's input schema. It is read once, however many nodes call the tool.
+struct Parameters {
+    required: IndexSet<String>,
+    /// `None` if the schema lists no properties.
+    types: Option<HashMap<String, Type>>,
+    is_open: bool,
+}
+
+impl Parameters {
+    fn of(tool: &Json) -> Self {
+        let schema = tool.get("inputSchema").and_then(|schema| schema.object()).unwrap_or_default();
+        let types = schema.get("properties").and_then(Json::object).map(|properties| {
+            properties.iter().map(|(name, it)| (name.into_owned(), schema::type_of(it))).collect()
+        });
+        // Most tools ignore a misspelt argument, so only an explicit opening excuses one.
+        let is_open = OPENINGS.iter().any(|key| schema.get(key).is_some())
+            || schema.get("additionalProperties").is_some_and(|more| more.boolean() != Some(false));
+        let required = schema.get("required").and_then(|names| names.to().ok());
+        Self { required: required.unwrap_or_default(), types, is_open }
+    }
+
+    fn check(&self, node: &Node, faults: &mut Vec<Fault>) {
+        let tool = &node.data.tool;
+        let mut fault = |name: &str, message| {
+            let name = format!("{name:.MAX_NAME_CHARS$}");
+            faults.push(Fault::new(FaultKind::Mismatch, message).node(&node.id).field(name));
+        };
+        let is_missing =
+            |name: &&String| node.input(name).is_none() && !node.data.arguments.contains_key(*name);
+        for name in self.required.iter().filter(is_missing).take(MAX_FAULTS) {
             fault(name, format!("{tool} requires it: add it as an input or a fixed argument"));
         }
-    }
-    let Some(properties) = schema.get("properties").and_then(Json::object) else { return };
-    // Most tools ignore a misspelt argument, so only an explicit opening excuses one.
-    let is_open = OPENINGS.iter().any(|key| schema.get(key).is_some())
-        || schema.get("additionalProperties").is_some_and(|more| more.boolean() != Some(false));
-    let wired = node.inputs().iter().map(|input| (&input.name, input.kind));
-    let fixed = node.data.arguments.iter();
-    let fixed = fixed.map(|(name, value)| (name, Type::of(value).unwrap_or(Type::Any)));
-    for (name, given) in wired.chain(fixed) {
-        match properties.get(name).map(schema::type_of) {
-            Some(wanted) if !wanted.agrees_with(given) => {
-                fault(name, format!("{tool} takes {wanted} here, not {given}"));
+        let Some(types) = &self.types else { return };
+        let wired = node.inputs().iter().map(|input| (&input.name, input.kind));
+        let fixed = node.data.arguments.iter();
+        let fixed = fixed.map(|(name, value)| (name, Type::of(value).unwrap_or(Type::Any)));
+        for (name, given) in wired.chain(fixed) {
+            match types.get(name) {
+                Some(wanted) if !wanted.agrees_with(given) => {
+                    fault(name, format!("{tool} takes {wanted} here, not {given}"));
+                }
+                None if !self.is_open => fault(name, format!("{tool} has no such argument")),
+                _ => {}
             }
-            None if !is_open => fault(name, format!("{tool} has no such argument")),
-            _ => {}
         }
     }
 }

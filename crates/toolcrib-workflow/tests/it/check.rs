@@ -178,6 +178,22 @@ fn tool_nodes_are_checked_against_the_catalog_but_compile_without_it() {
 }
 
 #[test]
+fn a_huge_schema_is_read_once_and_quoted_briefly() {
+    let names = (0..100_000).map(|number| number.to_string());
+    let required: Vec<_> = std::iter::once("x".repeat(1 << 20)).chain(names).collect();
+    let definition = Json::of(&json!({"inputSchema": {"required": required}}));
+    let nodes: Vec<_> =
+        (0..200).map(|id| tool(&format!("n{id}"), "", "", "big.tool", &json!({}))).collect();
+    let reads = std::cell::Cell::new(0);
+    let found = all_faults(&graph(&nodes, &[]), |_| {
+        reads.set(reads.get() + 1);
+        Some(definition.clone())
+    });
+    assert_eq!((reads.get(), found.len()), (1, 100));
+    assert!(found.iter().all(|fault| fault.to_string().len() < 500));
+}
+
+#[test]
 fn declarations_are_checked() {
     let mut graph = graph(&[blank("n")], &[]);
     graph["tools"] = json!(["git.*"]);
