@@ -1,7 +1,8 @@
 //! Arguments that a tool's schema marks with `x-mcp-header`, to be repeated in HTTP headers.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
 
 use http::HeaderName;
 use memchr::memmem::Finder;
@@ -19,7 +20,7 @@ const MAX_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
 
 /// The headers that calls of one tool carry, each with the path of its argument.
 #[derive(Debug, Default)]
-pub(crate) struct Mirror(Vec<(HeaderName, Vec<String>)>);
+pub(crate) struct Mirror(Vec<(HeaderName, Vec<Arc<str>>)>);
 
 impl Mirror {
     /// Reads a tool's definition, or says which of the specification's rules it breaks.
@@ -40,14 +41,14 @@ impl Mirror {
         self.0.is_empty()
     }
 
-    fn collect(&mut self, schema: &Json, path: &mut Vec<String>) -> Result<(), String> {
+    fn collect(&mut self, schema: &Json, path: &mut Vec<Arc<str>>) -> Result<(), String> {
         let schema = schema.object().unwrap_or_default();
         for (keyword, value) in schema.iter() {
             match &*keyword {
                 ANNOTATION => self.add(value, &schema, path)?,
                 "properties" => {
                     for (name, property) in value.object().unwrap_or_default().iter() {
-                        path.push(name.into_owned());
+                        path.push(name.into());
                         self.collect(property, path)?;
                         path.pop();
                     }
@@ -61,7 +62,7 @@ impl Mirror {
         Ok(())
     }
 
-    fn add(&mut self, annotation: &Json, schema: &Object, path: &[String]) -> Result<(), String> {
+    fn add(&mut self, annotation: &Json, schema: &Object, path: &[Arc<str>]) -> Result<(), String> {
         let fault = |fault: &str| format!("`{ANNOTATION}` {:.100} {fault}", annotation.as_str());
         let header = annotation
             .text()
@@ -100,8 +101,13 @@ impl Mirror {
     }
 
     fn values(&self, arguments: &Json) -> impl Iterator<Item = (&HeaderName, Option<Json>)> {
-        self.0.iter().map(|(name, path)| {
-            (name, path.iter().try_fold(arguments.clone(), |parent, key| parent.get(key)))
+        // A step that paths share is taken once, since it reads through all that lies below it.
+        let mut steps = HashMap::new();
+        self.0.iter().map(move |(name, path)| {
+            let value = path.iter().try_fold(arguments.clone(), |parent, key| {
+                steps.entry(Arc::as_ptr(key).addr()).or_insert_with(|| parent.get(key)).clone()
+            });
+            (name, value)
         })
     }
 }
