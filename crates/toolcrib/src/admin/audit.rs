@@ -20,5 +20,11 @@ pub(super) async fn list(context: &Context, filter: AuditFilter) -> Result<Page>
     let gateway = &context.gateway;
     gateway.gate.audit().flush().await;
     let last_id = gateway.database.last_record().await?;
-    Ok(Page { records: gateway.database.records(filter).await?, last_id })
+    let mut records = gateway.database.records(filter).await?;
+    // A value can have become a secret since it was recorded.
+    let mask = gateway.gate.snapshot().mask().clone();
+    for record in &mut records {
+        record.arguments = mask.json(record.arguments.clone());
+    }
+    Ok(Page { records, last_id })
 }

@@ -45,7 +45,7 @@ fn describe(setup: &Setup, name: &str) -> Result<Client> {
     let token_issued_at_ms = issued.map(|token| token.created_at_ms);
     Ok(Client {
         name: name.to_owned(),
-        settings: settings::hidden(spec),
+        settings: settings::hidden(spec, &toolcrib_engine::Mask::default()),
         toolset_ids,
         unknown_toolsets,
         token_issued_at_ms,
@@ -214,7 +214,7 @@ async fn changed(
     if let Some(unknown) = added.iter().find(|it| sets.find(it).is_none()) {
         return Err(AdminError::not_found("toolset", unknown, sets.references()));
     }
-    settings::set_entry(edit, config, "clients", name, old, new).await
+    settings::set_entry(edit, config, "clients", name, old, new, &[]).await
 }
 
 /// Every toolset that a client's settings name.

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::{MASKED, digest};
 
-use super::{AdminError, Code, Context, Result};
+use super::{AdminError, Code, Context, Result, settings};
 use crate::config::Config;
 use crate::problem::Problem;
 
@@ -31,6 +31,7 @@ pub(super) async fn get(context: &Context, _: Get) -> Result<Text> {
 }
 
 /// Replaces the whole config, if the new one is valid. `[store]` is set only in a node's own file.
+/// Credentials in its sources go to the secret store.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Set {
@@ -58,6 +59,7 @@ pub(super) async fn set(context: &Context, Set { toml, revision }: Set) -> Resul
     if context.gateway.shared.is_some() || next.spec.store.is_some() {
         next.check_shared().map_err(AdminError::invalid)?;
     }
+    let next = settings::without_credentials(&edit, &config, next).await?;
     config.save(next).await?;
     if revision.is_none() {
         edit.adopt_config(&toml).await?;

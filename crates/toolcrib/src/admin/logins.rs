@@ -128,7 +128,11 @@ async fn give_own_login(context: &Context, name: &str, client: &str) -> Result<(
     if !has_one && plan.spec.kind() == SourceKind::Http {
         let change = ("clients".to_owned(), json!({client: {"oauth": {}}}));
         let patch = Patch::new([change].into_iter().collect());
-        sources::update(context, sources::Update { name: name.to_owned(), patch }).await?;
+        sources::update(
+            context,
+            sources::Update { name: name.to_owned(), patch, secrets: Vec::new() },
+        )
+        .await?;
     }
     Ok(())
 }

@@ -20,7 +20,19 @@ pub(crate) fn parse<T: DeserializeOwned>(method: &str, params: &Json) -> Result<
     }
     let mut reader = serde_json::Deserializer::from_str(params.as_str());
     serde_path_to_error::deserialize(&mut reader)
-        .map_err(|error| invalid(method, &cause_at(&error)))
+        .map_err(|error| invalid(method, &unquoted(cause_at(&error))))
+}
+
+/// Serde quotes a string that stands in the wrong place, and a long one can hold a credential.
+fn unquoted(cause: String) -> String {
+    const MAX_QUOTED: usize = 7;
+    if let Some((before, rest)) = cause.split_once("invalid type: string \"")
+        && let Some((quoted, expected)) = rest.rsplit_once("\", expected ")
+        && quoted.len() > MAX_QUOTED
+    {
+        return format!("{before}invalid type: a string, expected {expected}");
+    }
+    cause
 }
 
 pub(super) fn invalid(method: &str, cause: &str) -> AdminError {
@@ -64,6 +76,12 @@ impl<T: Serialize + DeserializeOwned> Patch<T> {
         let mut merged = serde_json::json!(old);
         merge(&mut merged, changes);
         parse(method, &merged.into())
+    }
+}
+
+impl<T> Default for Patch<T> {
+    fn default() -> Self {
+        Self(Map::new(), PhantomData)
     }
 }
 

@@ -1,21 +1,26 @@
 //! Keeps the credentials in sources' and clients' settings out of answers and of `toolcrib.toml`.
 
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
+use toolcrib_engine::Mask;
 
-use super::{AdminError, Result};
-use crate::config::Config;
-use crate::config::credentials::{self, Typed};
+use super::{AdminError, Code, Result};
+use crate::config::credentials::{self, Mark, Settings};
+use crate::config::{Config, Editor, Secrets};
 use crate::gateway::{Edit, Found};
 
 /// `settings` as operators are shown them.
-pub(super) fn hidden<T: Serialize + DeserializeOwned + Default>(settings: &T) -> T {
-    serde_json::from_value(credentials::redacted(json!(settings))).unwrap_or_default()
+pub(super) fn hidden<T: Serialize + DeserializeOwned + Default>(settings: &T, mask: &Mask) -> T {
+    serde_json::from_value(credentials::hidden(json!(settings), mask)).unwrap_or_default()
 }
 
-/// The config with `[section.name]` changed, still to be saved. Credentials typed into `new` are
-/// stored as secrets and referred to, so that the config stays safe to commit.
+/// The config with `[section.name]` changed, still to be saved. Credentials typed into `new`, and
+/// the values in `marks`, are stored as secrets and referred to, so that the config stays safe to
+/// commit.
 pub(super) async fn set_entry<T: Serialize + DeserializeOwned>(
     edit: &Edit<'_>,
     config: &Found<Config>,
@@ -23,38 +28,101 @@ pub(super) async fn set_entry<T: Serialize + DeserializeOwned>(
     name: &str,
     old: &T,
     new: T,
+    marks: &[Mark],
 ) -> Result<Config> {
     let with = |new: &T| {
         config
             .preview(|editor| editor.set_entry(section, name, old, new))
             .map_err(AdminError::invalid)
     };
-    let next = with(&new)?;
-    let typed = credentials::typed_into(&new);
-    if typed.is_empty() {
-        return Ok(next);
+    // Without a credential, a broken secret store is no obstacle.
+    if marks.is_empty() && credentials::names_typed_into(&new).is_empty() {
+        return with(&new);
     }
 
-    let mut secrets = edit.secrets().await?;
-    let mut stowed: Vec<(String, String)> = Vec::new();
-    let mut settings = json!(new);
-    credentials::replace(&mut settings, &mut |Typed { name: key, value: credential, .. }| {
-        typed.iter().find(|typed| *typed == credential)?;
-        let stem = format!("{name:.28}-{key:.28}")
-            .replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
-        let is_free = |it: &String| {
-            let taken = stowed.iter().find(|(name, _)| name == it).map(|(_, value)| value.as_str());
-            taken.or(secrets.value.get(it)).is_none_or(|value| value == credential)
-        };
-        let secret = [stem.clone()]
-            .into_iter()
-            .chain((2..10_000).map(|n| format!("{stem}-{n}")))
-            .find(is_free)?;
-        stowed.push((secret.clone(), credential.to_owned()));
-        Some(format!("${{secret:{secret}}}"))
-    });
-    for (secret, value) in &stowed {
-        secrets.set(secret, Some(value)).await?;
+    let mut additions = Additions::to(edit.secrets().await?);
+    let next = with(&additions.take_from(name, &new, marks)?)?;
+    additions.store().await?;
+    Ok(next)
+}
+
+/// `next`, which is to replace `config`, with the credentials in its sources stored as secrets.
+pub(super) async fn without_credentials(
+    edit: &Edit<'_>,
+    config: &Found<Config>,
+    next: Config,
+) -> Result<Config> {
+    let mut sources = next.spec.sources.iter();
+    if sources.all(|(_, source)| credentials::names_typed_into(source).is_empty()) {
+        return Ok(next);
     }
-    with(&serde_json::from_value(settings).unwrap_or(new))
+    let mut additions = Additions::to(edit.secrets().await?);
+    let mut editor = Editor::new(next.text())?;
+    for (name, source) in &next.spec.sources {
+        editor.set_entry("sources", name, source, &additions.take_from(name, source, &[])?);
+    }
+    let next = config.replaced_by(&editor.text()).map_err(AdminError::invalid)?;
+    additions.store().await?;
+    Ok(next)
+}
+
+/// Secrets that are yet to be stored.
+struct Additions {
+    stored: Found<Secrets>,
+    values: IndexMap<String, String>,
+    /// By stem and value.
+    names: HashMap<(String, String), String>,
+    /// How many names were tried for each stem.
+    tried: HashMap<String, usize>,
+}
+
+impl Additions {
+    fn to(stored: Found<Secrets>) -> Self {
+        Self { stored, values: IndexMap::new(), names: HashMap::new(), tried: HashMap::new() }
+    }
+
+    /// The settings of `owner`, with references in place of their credentials.
+    fn take_from<T: Serialize + DeserializeOwned>(
+        &mut self,
+        owner: &str,
+        settings: &T,
+        marks: &[Mark],
+    ) -> Result<T> {
+        let mut written = json!(settings);
+        let mut settings = Settings::scan(&mut written).without_ordinary();
+        settings.mark(marks).map_err(AdminError::invalid)?;
+        settings.replace(|key, credential| {
+            let stem = format!("{owner:.28}-{key:.28}")
+                .replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
+            format!("${{secret:{}}}", self.name(&stem, credential))
+        });
+        serde_json::from_value(written)
+            .map_err(|_| AdminError::new(Code::InternalError, "the settings cannot be rewritten"))
+    }
+
+    async fn store(mut self) -> Result<()> {
+        let add = |editor: &mut Editor| {
+            for (name, value) in &self.values {
+                editor.set_string(name, Some(value));
+            }
+        };
+        Ok(self.stored.change(add).await?)
+    }
+
+    /// Never the name of a secret with another value, which something else may depend on.
+    fn name(&mut self, stem: &str, value: &str) -> &str {
+        self.names.entry((stem.to_owned(), value.to_owned())).or_insert_with(|| {
+            let number = self.tried.entry(stem.to_owned()).or_default();
+            loop {
+                *number += 1;
+                let name = if *number == 1 { stem.to_owned() } else { format!("{stem}-{number}") };
+                let taken =
+                    self.values.get(&name).map(String::as_str).or(self.stored.value.get(&name));
+                if taken.is_none_or(|taken| taken == value) {
+                    self.values.insert(name.clone(), value.to_owned());
+                    return name;
+                }
+            }
+        })
+    }
 }

@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use toolcrib_engine::Mask;
 
 use super::params::Removed;
 use super::{AdminError, Call, Context, Patch, Result, logins, settings};
+use crate::config::credentials::Mark;
 use crate::config::{SourceKind, SourceSpec, check_source_name};
 use crate::sources::{Health, LogLine, Patience, Supervisor};
 
@@ -54,21 +56,22 @@ pub(crate) enum State {
     Disabled,
 }
 
-fn state_of(health: Health) -> (State, Option<String>) {
+fn state_of(health: Health, mask: &Mask) -> (State, Option<String>) {
     match health {
         Health::Idle => (State::Idle, None),
         Health::Starting => (State::Starting, None),
         Health::Ready => (State::Ready, None),
-        Health::Failed(cause) => (State::Failed, Some(cause)),
+        Health::Failed(cause) => (State::Failed, Some(mask.text(&cause).into_owned())),
         Health::Disabled => (State::Disabled, None),
     }
 }
 
 fn describe(context: &Context, source: &Supervisor) -> Source {
     let (plan, tools) = (source.plan(), source.tools());
-    let (state, cause) = state_of(source.health());
+    let mask = context.gateway.gate.snapshot().mask().clone();
+    let (state, cause) = state_of(source.health(), &mask);
     let own = |(client, health): (Arc<str>, Health)| {
-        let (state, cause) = state_of(health);
+        let (state, cause) = state_of(health, &mask);
         OwnInstance { client: client.to_string(), state, cause }
     };
     Source {
@@ -81,7 +84,7 @@ fn describe(context: &Context, source: &Supervisor) -> Source {
         unreviewed: source.unreviewed().len(),
         clients: source.own_health().into_iter().map(own).collect(),
         logins: logins::of(&context.gateway, source),
-        settings: settings::hidden(&plan.spec),
+        settings: settings::hidden(&plan.spec, &mask),
     }
 }
 
@@ -152,7 +155,13 @@ pub(crate) struct Log {
 }
 
 pub(super) async fn log(context: &Context, params: GetLog) -> Result<Log> {
-    Ok(Log { lines: existing(context, &params.name)?.log() })
+    let mut lines = existing(context, &params.name)?.log();
+    // A value can have become a secret since it was written.
+    let mask = context.gateway.gate.snapshot().mask().clone();
+    for line in &mut lines {
+        line.text = mask.text(&line.text).into_owned();
+    }
+    Ok(Log { lines })
 }
 
 /// Adds a source, which then starts. Credentials in its settings go to the secret store.
@@ -161,18 +170,21 @@ pub(super) async fn log(context: &Context, params: GetLog) -> Result<Log> {
 pub(crate) struct Add {
     pub name: String,
     pub settings: SourceSpec,
+    /// Further values in `settings` that go to the secret store.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub secrets: Vec<Mark>,
 }
 
-pub(super) async fn add(context: &Context, Add { name, settings }: Add) -> Result<One> {
+pub(super) async fn add(context: &Context, Add { name, settings, secrets }: Add) -> Result<One> {
     check_source_name(&name).map_err(AdminError::invalid)?;
     let edit = context.gateway.edit().await?;
     let mut config = edit.config().await?;
     if config.value.spec.sources.contains_key(&name) {
         return Err(AdminError::exists("a source"));
     }
+    let blank = SourceSpec::default();
     let next =
-        settings::set_entry(&edit, &config, "sources", &name, &SourceSpec::default(), settings)
-            .await?;
+        settings::set_entry(&edit, &config, "sources", &name, &blank, settings, &secrets).await?;
     // A source of this name may have been removed by hand.
     context.gateway.database.forget_pins(&name).await?;
     config.save(next).await?;
@@ -185,25 +197,25 @@ pub(super) async fn add(context: &Context, Add { name, settings }: Add) -> Resul
 #[serde(deny_unknown_fields)]
 pub(crate) struct Update {
     pub name: String,
+    #[serde(default)]
     pub patch: Patch<SourceSpec>,
+    /// Values in the settings, as they are after `patch`, that go to the secret store.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub secrets: Vec<Mark>,
 }
 
-pub(super) async fn update(context: &Context, Update { name, patch }: Update) -> Result<One> {
+pub(super) async fn update(
+    context: &Context,
+    Update { name, patch, secrets }: Update,
+) -> Result<One> {
     let edit = context.gateway.edit().await?;
     let mut config = edit.config().await?;
     let sources = &config.value.spec.sources;
     let old = sources.get(&name).ok_or_else(|| {
         AdminError::not_found("source", &name, sources.keys().map(String::as_str))
     })?;
-    let next = settings::set_entry(
-        &edit,
-        &config,
-        "sources",
-        &name,
-        old,
-        patch.apply(Update::METHOD, old)?,
-    )
-    .await?;
+    let new = patch.apply(Update::METHOD, old)?;
+    let next = settings::set_entry(&edit, &config, "sources", &name, old, new, &secrets).await?;
     config.save(next).await?;
     edit.apply().await?;
     status(context, GetStatus { name, wait: None }).await

@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use toolcrib_engine::Mask;
+
 use super::{Admin, Outcome, input, output};
 use crate::admin::config::{Get, Set, Text};
 use crate::admin::status;
-use crate::config::{Config, node};
+use crate::config::{Config, credentials, node};
 use crate::disk::{self, Access};
 use crate::platform::DEFAULT_EDITOR;
 use crate::problem::Problem;
@@ -93,14 +95,24 @@ async fn apply(
         toml = node::split(&toml)?.0;
     }
     if !yes && toml != stored.toml {
+        let shown = masked(&toml, &path)?;
         output::diff(
-            &similar::TextDiff::from_lines(&stored.toml, &toml).unified_diff().to_string(),
+            &similar::TextDiff::from_lines(&stored.toml, &shown).unified_diff().to_string(),
         );
         if !input::confirms("Apply this").await {
             return Err(Problem::new("nothing was changed").hint("--yes applies it without asking"));
         }
     }
     admin.call(Set { toml, revision: None }).await
+}
+
+/// `toml` without the credentials that are typed into its sources.
+fn masked(toml: &str, path: &Path) -> Result<String, Problem> {
+    let sources = Config::parse(toml, path)?.spec.sources;
+    let typed: Vec<_> = sources.values().flat_map(credentials::typed_into).collect();
+    let mask = Mask::new(typed.iter().map(String::as_str))
+        .map_err(|error| Problem::new(format!("the secrets cannot be masked: {error}")))?;
+    Ok(mask.text(toml).into_owned())
 }
 
 /// That is valid TOML, but it is also what a failed download or a broken pipe leaves.

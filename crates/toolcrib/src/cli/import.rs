@@ -90,7 +90,8 @@ async fn apply(admin: &Admin, plan: &Plan<'_>, holdings: &Holdings) -> Result<()
         admin.call(rules::Add { rule }).await?;
     }
     for (name, settings) in &plan.sources {
-        admin.call(sources::Add { name: name.clone(), settings: settings.clone() }).await?;
+        let (name, settings) = (name.clone(), settings.clone());
+        admin.call(sources::Add { name, settings, secrets: Vec::new() }).await?;
     }
     for (app, entries) in &plan.grants {
         extend_toolset(admin, *app, holdings.toolset(*app), entries).await?;

@@ -8,6 +8,7 @@ use super::{Admin, Outcome, input, login, output, reviews, tools};
 use crate::admin::sources::{Add, GetLog, GetStatus, List, Remove, Restart, Source, State, Update};
 use crate::admin::{self, Patch};
 use crate::config::SourceSpec;
+use crate::config::credentials::Mark;
 use crate::login::NEEDS_LOGIN;
 use crate::problem::Problem;
 
@@ -30,16 +31,19 @@ pub(super) enum Command {
     Log { name: String },
     /// Change a source's settings
     #[command(
-        after_help = "Example:\n  toolcrib source update git --set timeout_seconds=60 --set env.LANG=C --unset pin"
+        after_help = "Examples:\n  toolcrib source update git --set timeout_seconds=60 --set env.LANG=C --unset pin\n  \
+        toolcrib source update tracker --secret headers.X-Team"
     )]
     Update {
         name: String,
         /// A key of the config and its value. Repeat for several
-        #[arg(long, value_name = "KEY=VALUE", value_parser = input::pair, required_unless_present = "unset")]
+        #[arg(long, value_name = "KEY=VALUE", value_parser = input::pair, required_unless_present_any = ["unset", "secrets"])]
         set: Vec<(String, String)>,
         /// A key to remove. Repeat for several
         #[arg(long, value_name = "KEY")]
         unset: Vec<String>,
+        #[command(flatten)]
+        marks: Marks,
     },
     /// Start a source afresh
     Restart { name: String },
@@ -78,6 +82,26 @@ pub(super) struct AddArgs {
     /// Hide and block every tool that is not a read
     #[arg(long)]
     read_only: bool,
+    #[command(flatten)]
+    marks: Marks,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Marks {
+    /// Move a value, or that part of it, to the secret store: env.NAME, headers.NAME, args.N (from
+    /// 0) or url. Repeat for several
+    #[arg(long = "secret", value_name = "SETTING[=PART]")]
+    secrets: Vec<String>,
+}
+
+impl Marks {
+    fn parsed(&self) -> Vec<Mark> {
+        let mark = |typed: &String| match typed.split_once('=') {
+            Some((setting, part)) => Mark { setting: setting.into(), part: Some(part.into()) },
+            None => Mark { setting: typed.clone(), part: None },
+        };
+        self.secrets.iter().map(mark).collect()
+    }
 }
 
 pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
@@ -90,8 +114,8 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
             output::table(["NAME", "FROM", "STATE"], listed.sources.into_iter().map(row), empty);
         }),
         Command::Add(args) => {
-            let name = args.name.clone();
-            admin.call(Add { name: name.clone(), settings: settings(args)? }).await?;
+            let (name, secrets) = (args.name.clone(), args.marks.parsed());
+            admin.call(Add { name: name.clone(), settings: settings(args)?, secrets }).await?;
             output::aside(format!("Added source `{name}`."));
             show(admin, name).await
         }
@@ -109,8 +133,9 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
                 rows.for_each(output::line);
             })
         }
-        Command::Update { name, set, unset } => {
-            admin.call(Update { name: name.clone(), patch: patch(set, unset)? }).await?;
+        Command::Update { name, set, unset, marks } => {
+            let (patch, secrets) = (patch(set, unset)?, marks.parsed());
+            admin.call(Update { name: name.clone(), patch, secrets }).await?;
             show(admin, name).await
         }
         Command::Restart { name } => {

@@ -1,6 +1,7 @@
 //! `${secret:name}`, `${VARIABLE}` and `${VARIABLE:-default}` in the config's values.
 
-use super::{Secrets, credentials};
+use super::Secrets;
+use super::credentials::{self, SECRET_START, split_reference};
 use crate::auth::{ADMIN_TOKEN_VARIABLE, SECRET_KEY_VARIABLE};
 use crate::problem::Problem;
 
@@ -13,7 +14,7 @@ pub(crate) struct Variables<'a> {
 
 impl<'a> Variables<'a> {
     pub(crate) fn new(secrets: &'a Secrets) -> Self {
-        Self { secrets, credentials: secrets.values().map(str::to_owned).collect() }
+        Self { secrets, credentials: secrets.values().flat_map(credentials::in_secret).collect() }
     }
 
     /// `is_secret` says that whatever is taken from the environment here is a credential.
@@ -27,7 +28,7 @@ impl<'a> Variables<'a> {
                 rest = after;
                 continue;
             }
-            let (reference, after) = after.split_once('}').ok_or_else(|| {
+            let (reference, after) = split_reference(after).ok_or_else(|| {
                 Problem::new("a `${` is never closed").hint("write `$${` for those two characters")
             })?;
             expanded.extend([before, &self.look_up(reference, is_secret)?]);
@@ -37,19 +38,37 @@ impl<'a> Variables<'a> {
         Ok(expanded)
     }
 
+    /// A default is literal but for references to secrets, which keep a key out of the config.
+    fn default(&self, written: &str) -> Result<String, Problem> {
+        let (mut expanded, mut rest) = (String::new(), written);
+        while let Some((before, after)) = rest.split_once(SECRET_START)
+            && let Some((name, after)) = after.split_once('}')
+        {
+            expanded.extend([before, self.secret(name)?]);
+            rest = after;
+        }
+        Ok(expanded + rest)
+    }
+
+    fn secret(&self, name: &str) -> Result<&'a str, Problem> {
+        self.secrets.get(name).ok_or_else(|| {
+            Problem::new(format!("there is no secret `{name}`"))
+                .hint(format!("store it with `toolcrib secret set {name}`"))
+                .suggest(name, self.secrets.names())
+        })
+    }
+
     fn look_up(&mut self, reference: &str, is_secret: bool) -> Result<String, Problem> {
         if let Some(name) = reference.strip_prefix("secret:") {
-            return self.secrets.get(name).map(str::to_owned).ok_or_else(|| {
-                Problem::new(format!("there is no secret `{name}`"))
-                    .hint(format!("store it with `toolcrib secret set {name}`"))
-                    .suggest(name, self.secrets.names())
-            });
+            return self.secret(name).map(str::to_owned);
         }
         let (name, default) = reference
             .split_once(":-")
             .map_or((reference, None), |(name, default)| (name, Some(default)));
         if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-            return Err(Problem::new(format!("`${{{reference}}}` is not a reference"))
+            // A default can be a credential.
+            let shown = if default.is_some() { format!("{name}:-…") } else { name.to_owned() };
+            return Err(Problem::new(format!("`${{{shown}}}` is not a reference"))
                 .hint("write ${VARIABLE}, ${VARIABLE:-default} or ${secret:name}"));
         }
         let own = [ADMIN_TOKEN_VARIABLE, SECRET_KEY_VARIABLE];
@@ -58,12 +77,14 @@ impl<'a> Variables<'a> {
         }
         match (std::env::var(name), default) {
             (Ok(value), _) if !value.is_empty() || default.is_none() => {
-                let is_secret = is_secret || credentials::is_secret_name(name);
-                self.credentials
-                    .extend(credentials::within(&value, is_secret).into_iter().map(str::to_owned));
+                self.credentials.extend(if is_secret {
+                    credentials::in_secret(&value)
+                } else {
+                    credentials::in_variable(name, &value)
+                });
                 Ok(value)
             }
-            (_, Some(default)) => Ok(default.to_owned()),
+            (_, Some(default)) => self.default(default),
             (_, None) => {
                 let set: Vec<_> =
                     std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).collect();

@@ -88,7 +88,7 @@ impl Found<Secrets> {
         self.change(|editor| editor.set_string(name, value)).await
     }
 
-    pub(super) async fn change(&mut self, change: impl FnOnce(&mut Editor)) -> Result<(), Problem> {
+    pub(crate) async fn change(&mut self, change: impl FnOnce(&mut Editor)) -> Result<(), Problem> {
         let mut editor =
             Editor::new(self.text.as_ref().map_or(Secrets::BLANK, |text| &text.clean))?;
         change(&mut editor);

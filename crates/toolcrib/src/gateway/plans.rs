@@ -108,16 +108,16 @@ impl Expansion<'_, '_> {
         let command = expand_tilde(self.text(&["command"], command, false)?.as_ref())?;
         let mut args: Vec<String> = Vec::new();
         for arg in &spec.args {
-            let is_secret = args.last().is_some_and(|it| credentials::is_secret_flag(it));
-            args.push(self.text(&["args", arg], arg, is_secret)?);
+            args.push(self.text(&["args", arg], arg, false)?);
         }
         let mut env = Vec::new();
         for (name, value) in &spec.env {
-            env.push((
-                name.clone(),
-                self.text(&["env", name], value, credentials::is_secret_name(name))?,
-            ));
+            env.push((name.clone(), self.text(&["env", name], value, false)?));
         }
+        let named: IndexMap<_, _> = env.iter().cloned().collect();
+        let expanded =
+            serde_json::json!({"command": command.to_string_lossy(), "args": args, "env": named});
+        self.variables.credentials.extend(credentials::in_expanded(expanded));
         let cwd = spec.cwd.as_deref().map(|cwd| self.path("cwd", cwd)).transpose()?;
         let confinement =
             spec.sandbox.as_ref().map(|sandbox| self.confinement(sandbox)).transpose()?;
@@ -132,7 +132,7 @@ impl Expansion<'_, '_> {
         let url = self.text(&["url"], url, false)?;
         self.variables
             .credentials
-            .extend(credentials::typed_into(&serde_json::json!({"url": url})));
+            .extend(credentials::in_expanded(serde_json::json!({"url": url})));
         let mut headers = IndexMap::new();
         for (name, value) in &spec.headers {
             headers.insert(name.clone(), self.text(&["headers", name], value, true)?);

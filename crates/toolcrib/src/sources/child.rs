@@ -116,6 +116,7 @@ fn locate(program: &Program) -> Result<PathBuf, String> {
         } else {
             "install it, or give the full path of an executable file"
         };
+        let command = crate::config::credentials::hidden_in_line(&command);
         format!("command `{command}` was not found; {advice}")
     })
 }

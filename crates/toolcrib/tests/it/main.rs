@@ -17,6 +17,7 @@ mod commands;
 #[cfg(target_os = "linux")]
 mod confinement;
 mod console;
+mod credentials;
 mod file_edits;
 mod file_source;
 mod first_run;
