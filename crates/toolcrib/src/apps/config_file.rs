@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::entry::Entry;
+use super::inputs::Inputs;
 use super::{App, OWN_ENTRY, TOKEN_VARIABLE};
 use crate::config::pasted;
 use crate::disk::{self, Text};
@@ -16,6 +17,7 @@ pub(crate) struct ConfigFile {
     /// `None` for a file that several apps could have written.
     pub app: Option<App>,
     pub(super) root: Value,
+    inputs: Inputs,
 }
 
 /// One entry of a config. It holds credentials, so it has no `Debug`.
@@ -43,7 +45,15 @@ impl ConfigFile {
         let text = Text::decode(text.into(), path)?.clean;
         let root = if app == Some(App::Codex) { toml(&text, path)? } else { jsonc(&text, path)? };
         let is_vs_code = root.get("servers").or(root.pointer("/mcp/servers")).is_some();
-        Ok(Self { path: path.to_owned(), app: app.or(is_vs_code.then_some(App::VsCode)), root })
+        let app = app.or(is_vs_code.then_some(App::VsCode));
+        Ok(Self { path: path.to_owned(), app, inputs: Inputs::declared_in(&root), root })
+    }
+
+    /// Gives the input `id` a value, and says whether the file refers to it.
+    pub(crate) fn answer(&mut self, id: &str, value: &str) -> Result<bool, Problem> {
+        self.inputs.answer(id, value)?;
+        let reference = json!(format!("${{input:{id}}}")).to_string();
+        Ok(self.root.to_string().contains(reference.trim_matches('"')))
     }
 
     /// All but toolcrib's own entry.
@@ -57,7 +67,7 @@ impl ConfigFile {
                 Problem::new(message).at(&self.path, None)
             })?;
             for (name, written) in entries.iter().filter(|(name, it)| !is_own(name, it)) {
-                let mut entry = Entry::read(written, self.app, project.as_deref());
+                let mut entry = Entry::read(written, self.app, project.as_deref(), &self.inputs);
                 if let Ok(entry) = &mut entry {
                     entry.is_disabled |= self.excludes(name, project.as_deref());
                 }

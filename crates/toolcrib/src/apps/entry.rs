@@ -9,7 +9,9 @@ use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
 use super::App;
-use super::references::{Need, References, literal};
+use super::inputs::{self, Inputs};
+use super::references::{Need, References};
+use crate::config::credentials::literal;
 use crate::config::{Amount, SourceSpec};
 
 /// Without these the server would run less confined, or could not sign in.
@@ -47,14 +49,17 @@ impl Entry {
         written: &Value,
         app: Option<App>,
         project: Option<&Path>,
+        inputs: &Inputs,
     ) -> Result<Self, Obstacle> {
         let mut fields = written.as_object().ok_or("it is not an object")?.clone();
         fields.retain(|key, value| !value.is_null() && !COSMETIC.contains(&key.as_str()));
         if let Some(key) = INDISPENSABLE.iter().find(|key| fields.get(**key).is_some_and(is_set)) {
             return Err(format!("toolcrib has no counterpart of its `{key}`"));
         }
-        let mut reader = Reader { fields, references: References::new(app, project), project };
+        let references = References::new(app, project, inputs);
+        let mut reader = Reader { fields, references, project };
         let mut spec = reader.launch()?;
+        inputs::find_passwords(&mut spec, &mut reader.references.needs)?;
         spec.timeout_seconds = reader.amount("tool_timeout_sec", 1.0);
         spec.start_timeout_seconds =
             reader.amount("startup_timeout_sec", 1.0).or(reader.amount("startup_timeout_ms", 1e3));
@@ -73,6 +78,14 @@ impl Entry {
             disabled_tools: disabled_tools.unwrap_or_default(),
             needs: reader.references.needs,
             left_out: unread.map(|(key, _)| key).collect(),
+        })
+    }
+
+    /// The ids of the inputs that have no value. `spec` has placeholders for them.
+    pub(super) fn open_inputs(&self) -> impl Iterator<Item = &str> {
+        self.needs.iter().filter_map(|need| match need {
+            Need::Input(id) => Some(id.as_str()),
+            Need::Variable(_) | Need::Secret(_) => None,
         })
     }
 }

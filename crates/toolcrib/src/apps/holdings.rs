@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use toolcrib_policy::Toolset;
 
-use super::references::{Need, literal};
-use super::{App, disabled, toolset_name};
+use super::plan::slug;
+use super::references::Need;
+use super::{App, Server, disabled, inputs, toolset_name};
+use crate::config::credentials::literal;
 use crate::config::{Config, Secrets, SourceSpec, parse_url};
 use crate::gateway::Papers;
 use crate::home::Home;
@@ -25,6 +27,20 @@ pub(super) struct Identity {
     words: Vec<String>,
     named: BTreeMap<String, String>,
     cwd: Option<String>,
+}
+
+impl Identity {
+    /// Whether some answers to its open inputs make it `other`.
+    fn can_become(&self, other: &Self) -> bool {
+        let texts = |identity: &Self| -> Vec<String> {
+            let values = identity.words.iter().chain(identity.named.values());
+            values.chain(&identity.cwd).cloned().collect()
+        };
+        self.words.len() == other.words.len()
+            && self.named.keys().eq(other.named.keys())
+            && self.cwd.is_some() == other.cwd.is_some()
+            && texts(self).iter().zip(texts(other)).all(|(open, text)| inputs::fits(open, &text))
+    }
 }
 
 impl Holdings {
@@ -56,9 +72,15 @@ impl Holdings {
         self.toolsets.find(&toolset_name(app))
     }
 
-    /// The source that starts or reaches exactly what `spec` does.
-    pub(crate) fn source_like(&self, spec: &SourceSpec) -> Option<&str> {
-        let wanted = self.identity(spec);
+    /// The source that starts or reaches exactly what `server` does. The answers to its inputs are
+    /// not in the app's config, so then the name has to agree too.
+    pub(crate) fn source_of(&self, server: &Server) -> Option<&str> {
+        let entry = server.entry.as_ref().ok()?;
+        let wanted = self.identity(&entry.spec);
+        if entry.open_inputs().next().is_some() {
+            let (name, source) = self.config.spec.sources.get_key_value(&slug(&server.name))?;
+            return wanted.can_become(&self.identity(source)).then_some(name);
+        }
         let mut sources = self.config.spec.sources.iter();
         sources.find(|(_, it)| self.identity(it) == wanted).map(|(name, _)| name.as_str())
     }
@@ -116,6 +138,7 @@ impl Holdings {
                     format!("needs what the app asked you for: `toolcrib secret set {name}`")
                 })
             }
+            Need::Input(_) => None,
         }
     }
 }

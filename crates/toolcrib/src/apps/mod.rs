@@ -9,6 +9,7 @@ mod entry;
 #[cfg(debug_assertions)]
 pub(crate) mod fuzz;
 mod holdings;
+mod inputs;
 mod plan;
 mod references;
 

@@ -94,8 +94,15 @@ impl<'a> Plan<'a> {
         if holdings.is_gateway(&entry.spec) {
             return Err("it is this gateway".to_owned());
         }
-        if let Some(source) = holdings.source_like(&entry.spec) {
+        if let Some(source) = holdings.source_of(server) {
             return Ok((Fate::Present, source.to_owned()));
+        }
+        let flags: Vec<_> = entry.open_inputs().map(|id| format!("--input {id}=VALUE")).collect();
+        if !flags.is_empty() {
+            let flags = flags.join(" ");
+            return Err(format!(
+                "it needs what the app asked you for: import again with `{flags}`"
+            ));
         }
         let identity = holdings.identity(&entry.spec);
         let twin = self.sources.iter().find(|(_, it)| holdings.identity(it) == identity);
@@ -186,7 +193,7 @@ impl<'a> Plan<'a> {
 }
 
 /// The nearest thing to `name` that a source can be called.
-fn slug(name: &str) -> String {
+pub(super) fn slug(name: &str) -> String {
     let plain: String = name.nfkd().filter(|c| !is_combining_mark(*c)).collect();
     let words = plain.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     let joined = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");

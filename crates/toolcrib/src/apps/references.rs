@@ -3,11 +3,14 @@
 use std::path::Path;
 
 use super::App;
+use super::inputs::{self, Input, Inputs};
+use crate::config::credentials::literal;
 
 /// Rewrites the values of one entry.
 pub(super) struct References<'a> {
     app: Option<App>,
     project: Option<&'a Path>,
+    inputs: &'a Inputs,
     /// What has to be provided before the source can start.
     pub needs: Vec<Need>,
 }
@@ -16,11 +19,13 @@ pub(super) struct References<'a> {
 pub(crate) enum Need {
     Variable(String),
     Secret(String),
+    /// A plain value for the input with this id.
+    Input(String),
 }
 
 impl<'a> References<'a> {
-    pub(super) fn new(app: Option<App>, project: Option<&'a Path>) -> Self {
-        Self { app, project, needs: Vec::new() }
+    pub(super) fn new(app: Option<App>, project: Option<&'a Path>, inputs: &'a Inputs) -> Self {
+        Self { app, project, inputs, needs: Vec::new() }
     }
 
     /// Fails, with the reason, for what only the app itself can fill in.
@@ -73,16 +78,28 @@ impl<'a> References<'a> {
                 }
                 Ok(format!("${{{plain}}}"))
             }
-            // The app asks for these and keeps the answers to itself.
-            (_, Some(("input", id))) => {
-                let secret = format!("input-{id:.58}").replace(|c| !is_word(c), "-");
-                self.need(Need::Secret(secret.clone()));
-                Ok(format!("${{secret:{secret}}}"))
-            }
+            (_, Some(("input", id))) => self.input(id),
             (_, Some((kind, _))) if is_variable(kind) => {
                 Err(format!("only the app knows what `${{{kind}:…}}` is"))
             }
             _ => Ok(literal(&format!("${{{inner}}}"))),
+        }
+    }
+
+    /// The app asks for these and keeps the answers to itself.
+    fn input(&mut self, id: &str) -> Result<String, String> {
+        match self.inputs.get(id) {
+            Input::Password => {
+                let secret = inputs::secret_name(id);
+                self.need(Need::Secret(secret.clone()));
+                Ok(format!("${{secret:{secret}}}"))
+            }
+            Input::Answer(value) => Ok(literal(value)),
+            Input::Default(written) => self.translate(written),
+            Input::Unanswered => {
+                self.need(Need::Input(id.to_owned()));
+                Ok(inputs::placeholder(id))
+            }
         }
     }
 
@@ -93,12 +110,7 @@ impl<'a> References<'a> {
     }
 }
 
-/// `text` as a setting that stands for exactly that.
-pub(super) fn literal(text: &str) -> String {
-    text.replace("${", "$${")
-}
-
-fn is_word(c: char) -> bool {
+pub(super) fn is_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use serde_json::json;
 use toolcrib_policy::{Toolset, ToolsetEntry};
 
-use super::{Admin, Outcome, output};
+use super::{Admin, Outcome, input, output};
 use crate::admin::toolsets::{Changes, Create, Label, Update};
 use crate::admin::{rules, sources, status};
 use crate::apps::{App, ConfigFile, Fate, Holdings, Plan, toolset_name};
@@ -19,6 +19,9 @@ pub(super) struct Args {
     /// The app that wrote FILE, or without FILE the only app to import from
     #[arg(long)]
     app: Option<App>,
+    /// The value of an ${input:ID} that is no password. Repeat for several
+    #[arg(long = "input", value_name = "ID=VALUE", value_parser = input::pair)]
+    inputs: Vec<(String, String)>,
     /// Show what would be imported, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -28,7 +31,11 @@ pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
     let holdings = Holdings::read(&admin.home).await?;
     let mut plan = Plan::new(&holdings);
     let (mut apps, mut unreadable) = (Vec::new(), Vec::new());
-    for file in files(&args)? {
+    let mut files = files(&args)?;
+    for (id, value) in &args.inputs {
+        answer(&mut files, id, value)?;
+    }
+    for file in files {
         match file.and_then(|file| Ok((file.servers()?, file))) {
             Ok((servers, file)) => {
                 for server in &servers {
@@ -82,6 +89,19 @@ fn files(args: &Args) -> Result<Vec<Result<ConfigFile, Problem>>, Problem> {
         }
     }
     Ok(files)
+}
+
+fn answer(files: &mut [Result<ConfigFile, Problem>], id: &str, value: &str) -> Result<(), Problem> {
+    let mut is_used = false;
+    for file in files.iter_mut().flatten() {
+        is_used |= file.answer(id, value)?;
+    }
+    // A file that cannot be read may have it, and is reported.
+    if is_used || files.iter().any(Result::is_err) {
+        return Ok(());
+    }
+    Err(Problem::new(format!("no server uses `${{input:{id}}}`"))
+        .hint("`toolcrib import --dry-run` names the inputs that need a value"))
 }
 
 /// Rules go first, so that no disabled tool can be called for even a moment.

@@ -102,7 +102,7 @@ pub(super) async fn connect(admin: &Admin, args: Args) -> Outcome {
 
     // An entry goes only when its tools are known to arrive the other way.
     let is_served = |server: &Server| {
-        let source = server.entry.as_ref().ok().and_then(|it| holdings.source_like(&it.spec));
+        let source = holdings.source_of(server);
         sources.iter().filter(|it| Some(it.name.as_str()) == source).any(|source| {
             (source.state == State::Ready && source.unreviewed == 0)
                 && listed.iter().any(|tool| tool.source == source.name)

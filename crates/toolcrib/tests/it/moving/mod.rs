@@ -3,6 +3,7 @@
 mod connect;
 mod dialects;
 mod import;
+mod inputs;
 mod shared_gateway;
 
 use std::fmt::Display;

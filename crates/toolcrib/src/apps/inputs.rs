@@ -1,0 +1,105 @@
+//! VS Code's `${input:id}`. Only a password becomes a secret, since a secret is masked in every
+//! result.
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use super::references::{Need, is_word};
+use crate::config::{SourceSpec, credentials};
+use crate::problem::Problem;
+
+const PLACEHOLDER_START: &str = "${input:";
+
+pub(super) enum Input {
+    Password,
+    /// What the person gave.
+    Answer(String),
+    /// As the app's config has it, references included.
+    Default(String),
+    Unanswered,
+}
+
+pub(super) struct Inputs(HashMap<String, Input>);
+
+impl Inputs {
+    pub(super) fn declared_in(config: &Value) -> Self {
+        let lists = ["/inputs", "/mcp/inputs"].map(|path| config.pointer(path)?.as_array());
+        let read = |declared: &Value| {
+            let id = declared.get("id")?.as_str()?;
+            // A default that refers to an input could refer to itself.
+            let is_usable = |text: &&str| !text.is_empty() && !text.contains("input:");
+            let default = declared.get("default").and_then(Value::as_str).filter(is_usable);
+            let input = match default {
+                _ if declared.get("password").is_some_and(|flag| flag == true) => Input::Password,
+                Some(default) => Input::Default(default.to_owned()),
+                None => return None,
+            };
+            Some((id.to_owned(), input))
+        };
+        Self(lists.into_iter().flatten().flatten().filter_map(read).collect())
+    }
+
+    pub(super) fn get(&self, id: &str) -> &Input {
+        match self.0.get(id) {
+            Some(input) => input,
+            None if credentials::announces_credential(id) => &Input::Password,
+            None => &Input::Unanswered,
+        }
+    }
+
+    pub(super) fn answer(&mut self, id: &str, value: &str) -> Result<(), Problem> {
+        if matches!(self.get(id), Input::Password) {
+            return Err(Problem::new(format!("the input `{id}` is a password"))
+                .hint(format!("store it with `toolcrib secret set {}`", secret_name(id))));
+        }
+        self.0.insert(id.to_owned(), Input::Answer(value.to_owned()));
+        Ok(())
+    }
+}
+
+pub(super) fn secret_name(id: &str) -> String {
+    format!("input-{id:.58}").replace(|c| !is_word(c), "-")
+}
+
+/// What stands for an input without a value. No source is added with one.
+pub(super) fn placeholder(id: &str) -> String {
+    format!("{PLACEHOLDER_START}{}}}", secret_name(id))
+}
+
+/// Makes secrets of the inputs without a value that stand where only a credential can, as under
+/// `API_KEY`: many configs forget `password`.
+pub(super) fn find_passwords(spec: &mut SourceSpec, needs: &mut [Need]) -> Result<(), String> {
+    if !needs.iter().any(|need| matches!(need, Need::Input(_))) {
+        return Ok(());
+    }
+    let passwords = credentials::references_in_place(spec);
+    for need in needs {
+        if let Need::Input(id) = need
+            && passwords.contains(&placeholder(id))
+        {
+            *need = Need::Secret(secret_name(id));
+        }
+    }
+    let text = json!(spec).to_string();
+    let mut parts = text.split(PLACEHOLDER_START);
+    let mut rewritten = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let name = part.split('}').next().unwrap_or_default();
+        let is_password = passwords.contains(&format!("{PLACEHOLDER_START}{name}}}"));
+        rewritten.extend([if is_password { "${secret:" } else { PLACEHOLDER_START }, part]);
+    }
+    *spec = serde_json::from_str(&rewritten).map_err(|_| "its inputs cannot be read")?;
+    Ok(())
+}
+
+/// Whether some values for the placeholders in `open` make it `text`.
+pub(super) fn fits(open: &str, text: &str) -> bool {
+    let mut parts = open.split(PLACEHOLDER_START);
+    let Some(rest) = parts.next().and_then(|start| text.strip_prefix(start)) else { return false };
+    let mut fixed =
+        parts.map(|part| part.split_once('}').map_or(part, |(_, after)| after)).collect::<Vec<_>>();
+    let Some(end) = fixed.pop() else { return rest.is_empty() };
+    let rest = fixed.into_iter().try_fold(rest, |rest, part| Some(rest.split_once(part)?.1));
+    rest.is_some_and(|rest| rest.ends_with(end))
+}
