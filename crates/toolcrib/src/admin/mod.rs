@@ -85,7 +85,10 @@ pub(crate) async fn dispatch(context: &Context, name: &str, params: Option<&Json
         ));
     }
     let work = (method.prepare)(context.clone(), &params)?;
-    if !method.changes {
+    // Recovery from a damaged database starts with a stop, which that database cannot record.
+    let is_recovery = method.name == <status::Stop as Call>::METHOD
+        && context.gateway.database.damage().is_some();
+    if !method.changes || is_recovery {
         return work.await;
     }
     // In a task of its own, so that an operator who hangs up cannot leave a change half made.

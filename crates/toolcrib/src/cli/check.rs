@@ -61,6 +61,7 @@ async fn examine(home: Home) -> Result<Findings, Problem> {
     }
     let context = Context { gateway: Gateway::open(home).await?, operator: Operator::admin() };
     let findings = async {
+        context.gateway.database.check_integrity().await?;
         let sources = context.call(admin::sources::List { wait: Some(true) }).await?.sources;
         let tools = context.call(admin::tools::List::default()).await?.tools;
         if let Some(identity) = &context.gateway.setup().identity {

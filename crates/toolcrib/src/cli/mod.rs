@@ -81,7 +81,7 @@ enum Command {
     Check,
     #[command(flatten)]
     Managing(Managing),
-    /// Move or back up all that a gateway keeps
+    /// Move, back up or recover all that a gateway keeps
     #[command(subcommand)]
     Store(store::Command),
     /// Call an admin method by name, or print the API's reference
@@ -196,7 +196,7 @@ async fn run(Cli { home, json, command }: Cli) -> Outcome {
                 match command {
                     Command::Stdio(args) => stdio::run(&home, args).await,
                     Command::Console => console::run(&home, json).await,
-                    Command::Store(command) => store::run(command, json).await,
+                    Command::Store(command) => store::run(&home, command, json).await,
                     Command::Api(args) => api::run(home, args).await,
                     Command::Managing(command) => {
                         Admin::with(home, json, async |admin| manage(admin, command).await).await

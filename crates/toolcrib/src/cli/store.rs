@@ -1,13 +1,19 @@
 //! `toolcrib store`
 
+use std::path::{Path, PathBuf};
+
 use serde_json::json;
 
 use super::{DONE, Outcome, output};
+use crate::blocking;
 use crate::config::{Secrets, Variables};
+use crate::gateway::missing_config;
 use crate::gateway::transfer::{self, End};
 use crate::home::Home;
 use crate::problem::Problem;
+use crate::stores::documents::STATE;
 use crate::stores::postgres::Postgres;
+use crate::stores::recovery;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -22,10 +28,73 @@ pub(super) enum Command {
         /// A folder or a postgres:// URL
         to: String,
     },
+    /// Replace this home's state.db with a backup's, and keep the present one beside it
+    ///
+    /// Tokens, approvals, pins and the log go back to the time of the backup, so what was revoked
+    /// since then works again. The config, toolsets and secrets stay as they are.
+    Restore {
+        /// A folder that `store copy` made, or a state.db
+        backup: PathBuf,
+    },
+    /// Replace a lost or damaged state.db with an empty one, and keep what is left beside it
+    ///
+    /// Issued tokens, approvals and the log are gone, and each source's tools are pinned anew as it
+    /// next lists them.
+    Reset,
 }
 
-pub(super) async fn run(Command::Copy { from, to }: Command, json: bool) -> Outcome {
-    let ((from, source), (to, target)) = (end(&from).await?, end(&to).await?);
+pub(super) async fn run(home: &Home, command: Command, json: bool) -> Outcome {
+    match command {
+        Command::Copy { from, to } => copy(&from, &to, json).await,
+        Command::Restore { backup } => {
+            let backup = crate::home::expand_tilde(&backup)?;
+            let backup = if backup.is_dir() { backup.join(STATE) } else { backup };
+            let done = format!(
+                "Restored {}. Tokens and approvals that were revoked since then work again.",
+                backup.display()
+            );
+            recover(home, json, &done, move |path| recovery::restore(path, &backup)).await
+        }
+        Command::Reset => {
+            let done = "Started afresh. Each source's tools are pinned as it next lists them.\n\
+                        Issue new tokens with `toolcrib client rotate NAME`.";
+            recover(home, json, done, recovery::reset).await
+        }
+    }
+}
+
+async fn recover(
+    home: &Home,
+    json: bool,
+    done: &str,
+    replace: impl FnOnce(&Path) -> Result<Option<PathBuf>, Problem> + Send + 'static,
+) -> Outcome {
+    if !home.config().exists() {
+        return Err(missing_config(home));
+    }
+    if home.joined().exists() {
+        return Err(Problem::new("this home is a node, whose state is in PostgreSQL")
+            .hint("`toolcrib store copy` restores a backup into an empty database"));
+    }
+    let _alone = (home.lock_for_gateway().await)
+        .map_err(|problem| problem.hint("stop it first, with `toolcrib stop`"))?;
+    let _lock = home.lock_for_edit().await?;
+    let path = home.database();
+    let set_aside = blocking(move || replace(&path)).await?;
+    let set_aside = set_aside.map(|path| path.display().to_string());
+    if json {
+        output::json(&json!({"setAside": set_aside}));
+        return DONE;
+    }
+    output::line(done);
+    if let Some(path) = set_aside {
+        output::line(format!("What was there is kept as {path}"));
+    }
+    DONE
+}
+
+async fn copy(from: &str, to: &str, json: bool) -> Outcome {
+    let ((from, source), (to, target)) = (end(from).await?, end(to).await?);
     output::with_progress("Copying…", Box::pin(transfer::copy(from, to))).await?;
     if json {
         output::json(&json!({"from": source, "to": target}));

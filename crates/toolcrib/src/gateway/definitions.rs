@@ -42,7 +42,8 @@ impl Definitions {
         before: Option<&Self>,
     ) -> Result<Self, Problem> {
         let papers = Papers::fetch(home, shared, Wanted::Current).await?;
-        let mut tokens = database.tokens().await.map_err(Problem::from);
+        let mut tokens = (database.tokens().await)
+            .map_err(|error| database.damage().unwrap_or_else(|| error.into()));
         let (mut nodes_admin_tokens, mut store_credentials) = (Vec::new(), Vec::new());
         if let Some(store) = shared {
             tokens = Ok(tokens?);

@@ -30,7 +30,9 @@ impl Gateway {
         survey.toolsets();
         survey.found.extend(self.workflow_problems());
         let outage = self.database.health().err();
-        survey.found.extend(outage.map(|it| Problem::from(it).about("the store is out of reach")));
+        let outage = outage.map(|error| Problem::from(error).about("the store is out of reach"));
+        let store = self.database.damage().or(outage);
+        survey.found.extend(store.filter(|problem| !setup.problems.contains(problem)));
         survey.found.sort_by_key(|problem| problem.severity == Severity::Warning);
         survey.found
     }

@@ -70,7 +70,7 @@ async fn into_folder(from: End, home: &Home) -> Result<(), Problem> {
             .hint("nothing was changed; copy into a new folder"));
     }
     let copy = async {
-        let state = Transfer::begin(&home.database()).await?;
+        let state = Transfer::create(&home.database()).await?;
         let documents = match from {
             End::Database(store) => store.read_out(&state).await?,
             End::Folder(source) => {
@@ -99,7 +99,9 @@ async fn read_home(home: &Home) -> Result<(Documents, Option<Transfer>), Problem
     strays::add_origin(&mut origins, STATE, state_mark(home).await?);
     let documents = blocking(move || read_documents(&papers, origins)).await?;
     let path = home.database();
-    Ok((documents, if path.exists() { Some(Transfer::begin(&path).await?) } else { None }))
+    // A copy of a home that has lost its database would pass for one that never had any.
+    let state = if Sqlite::has_existed(&path) { Some(Transfer::begin(&path).await?) } else { None };
+    Ok((documents, state))
 }
 
 /// Identifies what a home's own database holds. `None` if that is no token and no record.

@@ -55,6 +55,7 @@ impl Gateway {
             self.report_problems(),
             self.expire(),
             self.prune(),
+            self.database.watch_integrity(),
             self.pass_on_content_changes()
         );
     }
@@ -147,6 +148,7 @@ impl Gateway {
         loop {
             if let Err(error) =
                 self.database.prune(self.setup().definitions.config.spec.audit).await
+                && self.database.damage().is_none()
             {
                 tracing::warn!("old records could not be pruned: {error}");
             }

@@ -5,6 +5,8 @@ mod process_tree;
 
 #[cfg(feature = "cli")]
 mod desktop;
+#[cfg(feature = "cli")]
+mod files;
 
 use std::fs::{self, File};
 use std::io;
@@ -15,6 +17,8 @@ pub(crate) use confinement::Confinement;
 pub(crate) use desktop::{
     DEFAULT_EDITOR, app_settings, desktop_notification, detach, open_in_browser,
 };
+#[cfg(feature = "cli")]
+pub(crate) use files::file_id;
 pub(crate) use process_tree::ProcessTree;
 
 /// What a child inherits: where programs, the home and temporary files are, the locale, proxies

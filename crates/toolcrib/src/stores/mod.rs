@@ -20,8 +20,9 @@ pub(crate) use self::credentials::{Role, StoredToken};
 use self::credentials::{SessionStore, TokenStore};
 use self::log::LogStore;
 pub(crate) use self::log::{AuditFilter, Bucket, Usage};
-pub(crate) use self::sqlite::{Sqlite, Transfer};
+pub(crate) use self::sqlite::{Sqlite, Transfer, recovery};
 use crate::config::AuditSpec;
+use crate::problem::Problem;
 use crate::sources::ToolMemory;
 
 pub(crate) type Database = Arc<dyn Backend>;
@@ -46,6 +47,19 @@ pub(crate) trait Backend:
     fn health(&self) -> Result<(), StoreError> {
         Ok(())
     }
+
+    /// Why it cannot be used again until a person acts, with what to do.
+    fn damage(&self) -> Option<Problem> {
+        None
+    }
+
+    /// Reads all of it, to find damage that nothing has met yet.
+    async fn check_integrity(&self) -> Result<(), Problem> {
+        Ok(())
+    }
+
+    /// Looks for damage whenever there is cause to, until it is dropped.
+    async fn watch_integrity(&self) {}
 
     /// Leaves the store in order for other processes, as this one ends.
     async fn close(&self) {}

@@ -14,14 +14,16 @@ use crate::telemetry::Metrics;
 /// Anyone may ask, so it names no cause beyond the store. Sources do not count: one that fails
 /// costs only its own tools, and would on any node.
 pub(super) async fn ready(State(shared): State<Shared>) -> Response {
-    let reason = if shared.stopping.is_cancelled() {
-        "the gateway is stopping"
+    let body = if shared.stopping.is_cancelled() {
+        json!({"ok": false, "reason": "the gateway is stopping"})
+    } else if let Some(damage) = shared.gateway.database.damage() {
+        let reason = "the store is unavailable: state.db is lost or damaged";
+        json!({"ok": false, "reason": reason, "hint": damage.hint})
     } else if shared.gateway.store_health().is_err() {
-        "the store is unavailable"
+        json!({"ok": false, "reason": "the store is unavailable"})
     } else {
         return json_response(StatusCode::OK, r#"{"ok":true}"#);
     };
-    let body = json!({"ok": false, "reason": reason});
     json_response(StatusCode::SERVICE_UNAVAILABLE, body.to_string())
 }
 

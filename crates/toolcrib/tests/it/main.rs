@@ -18,6 +18,7 @@ mod commands;
 mod confinement;
 mod console;
 mod credentials;
+mod damaged_state;
 mod file_edits;
 mod file_source;
 mod first_run;

@@ -2,66 +2,77 @@
 
 mod approvals;
 mod audit;
+mod damage;
+mod integrity;
+mod marker;
+mod monitor;
+mod open;
 mod pins;
+pub(crate) mod recovery;
 mod retention;
+mod scan;
 mod series;
 mod sessions;
 mod tokens;
 mod transfer;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use rusqlite::types::Type;
-use rusqlite::{Connection, ErrorCode, Row, Transaction, TransactionBehavior};
+use rusqlite::{Connection, Row, Transaction, TransactionBehavior};
 use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
 use toolcrib_engine::StoreError;
 
+use self::damage::Failure;
+use self::monitor::Monitor;
+use self::open::{Opened, checkpoint_on_close, connect};
 pub(crate) use self::transfer::Transfer;
 pub(super) use self::transfer::{Rows, Table};
 use super::{Backend, word};
 use crate::blocking;
 use crate::config::AuditSpec;
-use crate::platform;
 use crate::problem::Problem;
 
-/// Entry `n` takes the database from version `n` to the next. Released entries never change.
-const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
-/// How long a write waits for another process's.
-const BUSY_PATIENCE: Duration = Duration::from_secs(5);
+/// How long the end waits for an interrupted scan.
+const SCAN_END_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The database of a gateway that runs alone.
 pub(crate) struct Sqlite {
-    path: PathBuf,
-    writer: Arc<Mutex<Connection>>,
     reader: Arc<Mutex<Connection>>,
     /// Apart, so that a long search of the log holds up no call.
     searcher: Arc<Mutex<Connection>>,
+    /// After the others, since the last connection to close folds the write-ahead log in.
+    writer: Arc<Mutex<Connection>>,
+    monitor: Arc<Monitor>,
+    scanning: Arc<Mutex<()>>,
 }
 
 impl Sqlite {
-    /// Creates or upgrades the database. One that cannot be read is left as it is.
+    /// Creates or upgrades the database. One that is damaged is left as it is, and one that is lost
+    /// is not made anew.
     pub(crate) fn open(path: &Path) -> Result<Self, Problem> {
-        if !path.exists() {
-            platform::open_private_file(path)
-                .map_err(|error| Problem::io("create", path, &error))?;
-        }
-        let failed = |error| unopened(path, &error);
-        let mut writer = connect(path).map_err(failed)?;
-        if !migrate(&mut writer).map_err(failed)? {
-            let newer = format!("{} was written by a newer toolcrib", path.display());
-            return Err(Problem::new(newer).hint("upgrade toolcrib"));
-        }
+        let Opened { writer, marker, checked } = open::open(path)?;
         let shared = |connection| Arc::new(Mutex::new(connection));
-        Ok(Self {
-            path: path.to_owned(),
-            writer: shared(writer),
-            reader: shared(connect(path).map_err(failed)?),
-            searcher: shared(connect(path).map_err(failed)?),
-        })
+        let assemble = || {
+            checkpoint_on_close(&writer, true)?;
+            Ok(Self {
+                reader: shared(connect(path)?),
+                searcher: shared(connect(path)?),
+                writer: shared(writer),
+                monitor: Arc::new(Monitor::new(path, marker, checked)?),
+                scanning: Arc::default(),
+            })
+        };
+        assemble().map_err(|failure: Failure| failure.problem(path))
+    }
+
+    /// Whether there is a database at `path`, or there has been one.
+    pub(crate) fn has_existed(path: &Path) -> bool {
+        open::has_existed(path)
     }
 
     /// Runs `work` as one transaction, which is on disk when this returns.
@@ -69,10 +80,18 @@ impl Sqlite {
         &self,
         work: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
-        self.on(&self.writer, |db| {
+        let monitor = self.monitor.clone();
+        self.on_writer(move |db| {
+            let changes = db.total_changes();
             let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let done = work(&transaction)?;
-            transaction.commit().map(|()| done)
+            let has_changed = transaction.total_changes() != changes;
+            let commits = if has_changed { Monitor::count_commit(&transaction)? } else { None };
+            transaction.commit()?;
+            if let Some(commits) = commits {
+                monitor.committed(db, commits);
+            }
+            Ok(done)
         })
         .await
     }
@@ -81,26 +100,56 @@ impl Sqlite {
         &self,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
-        self.on(&self.reader, |db| work(db)).await
+        self.on(&self.reader, |db| Ok(work(db)?)).await
     }
 
     async fn search<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
-        self.on(&self.searcher, |db| work(db)).await
+        self.on(&self.searcher, |db| Ok(work(db)?)).await
+    }
+
+    /// Runs `work` if the files are still the ones that were opened, and sound.
+    async fn on_writer<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        let monitor = self.monitor.clone();
+        self.on(&self.writer, move |db| {
+            monitor.inspect(db)?;
+            Ok(work(db)?)
+        })
+        .await
     }
 
     async fn on<T: Send + 'static>(
         &self,
         connection: &Arc<Mutex<Connection>>,
-        work: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
+        work: impl FnOnce(&mut Connection) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, StoreError> {
-        let mut connection = connection.clone().lock_owned().await;
-        let name = self.path.file_name().unwrap_or_default().display();
-        blocking(move || work(&mut connection))
-            .await
-            .map_err(|error| StoreError(format!("{name}: {error}")))
+        let (mut connection, monitor) =
+            (connection.clone().lock_owned().await, self.monitor.clone());
+        let outcome = blocking(move || monitor.guard(|| work(&mut connection))).await;
+        outcome.map_err(|failure| self.error(&failure))
+    }
+
+    fn error(&self, failure: &Failure) -> StoreError {
+        let name = self.monitor.path.file_name().unwrap_or_default().display();
+        StoreError(match failure {
+            Failure::Damage(damage) => {
+                format!("{name} {damage}; `toolcrib check` says how to recover")
+            }
+            other => format!("{name}: {other}"),
+        })
+    }
+}
+
+impl Drop for Sqlite {
+    fn drop(&mut self) {
+        if let (Some(_), Ok(writer)) = (self.monitor.damage(), self.writer.try_lock()) {
+            let _ = checkpoint_on_close(&writer, false);
+        }
     }
 }
 
@@ -121,61 +170,40 @@ impl Backend for Sqlite {
     }
 
     async fn outside_version(&self) -> Option<i64> {
-        self.on(&self.writer, |db| db.pragma_query_value(None, "data_version", |row| row.get(0)))
+        self.on_writer(|db| db.pragma_query_value(None, "data_version", |row| row.get(0)))
             .await
             .ok()
     }
 
+    fn health(&self) -> Result<(), StoreError> {
+        self.monitor.damage().map_or(Ok(()), |damage| Err(self.error(&damage.clone().into())))
+    }
+
+    fn damage(&self) -> Option<Problem> {
+        self.monitor.damage().map(|damage| damage.problem(&self.monitor.path))
+    }
+
+    async fn check_integrity(&self) -> Result<(), Problem> {
+        self.check_fully().await
+    }
+
+    async fn watch_integrity(&self) {
+        self.scan_when_needed().await;
+    }
+
     /// Folds the write-ahead log in, since people copy and replace `state.db` by itself.
     async fn close(&self) {
+        let _ = tokio::time::timeout(SCAN_END_TIMEOUT, self.scanning.lock()).await;
         let fold = |db: &mut Connection| {
             // Another process's long read must not hold up the end.
             db.busy_timeout(Duration::ZERO)?;
             db.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get("busy"))
         };
-        if self.on(&self.writer, fold).await.unwrap_or(true) {
-            tracing::warn!("part of {0} is still in {0}-wal; keep both", self.path.display());
+        if self.on_writer(fold).await.unwrap_or(true) && self.monitor.damage().is_none() {
+            let path = self.monitor.path.display();
+            tracing::warn!("part of {path} is still in {path}-wal; keep both");
         }
     }
-}
-
-fn connect(path: &Path) -> rusqlite::Result<Connection> {
-    let connection = Connection::open(path)?;
-    connection.busy_timeout(BUSY_PATIENCE)?;
-    connection.set_prepared_statement_cache_capacity(64);
-    // FULL, because an acknowledged decision must survive a power cut too.
-    connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216")?;
-    Ok(connection)
-}
-
-/// Only damage gets the advice to replace the file: a full disk must not cost anyone their log.
-fn unopened(path: &Path, error: &rusqlite::Error) -> Problem {
-    let problem = Problem::new(format!("cannot open {}: {error}", path.display()));
-    problem.hint(match error.sqlite_error_code() {
-        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-            "it is damaged: move it away, with its -wal and -shm files if it has any; then \
-             restore a backup, or start afresh without tokens, approvals and the log"
-        }
-        Some(ErrorCode::DatabaseBusy) => "close the program that holds it, and try again",
-        Some(ErrorCode::Unknown) | None => "check that it is not another program's database",
-        _ => "check that its disk has room, and that you may write to it and to its folder",
-    })
-}
-
-/// `false` if the database is newer than this build.
-fn migrate(connection: &mut Connection) -> rusqlite::Result<bool> {
-    let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    if version as usize > MIGRATIONS.len() {
-        return Ok(false);
-    }
-    connection.pragma_update(None, "journal_mode", "WAL")?;
-    for (next, migration) in (1_u32..).zip(MIGRATIONS).skip(version as usize) {
-        let transaction = connection.transaction()?;
-        transaction.execute_batch(migration)?;
-        transaction.pragma_update(None, "user_version", next)?;
-        transaction.commit()?;
-    }
-    Ok(true)
 }
 
 fn word_at<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
@@ -214,11 +242,8 @@ mod tests {
         assert!(hint().starts_with("check that its disk has room"), "{}", hint());
         std::fs::remove_dir(in_the_way).unwrap();
 
-        connect(&path).unwrap().pragma_update(None, "user_version", 0).unwrap();
-        assert!(hint().contains("another program's"), "{}", hint());
-
         std::fs::write(&path, "something else").unwrap();
-        assert!(hint().starts_with("it is damaged"), "{}", hint());
+        assert!(hint().contains("toolcrib store reset"), "{}", hint());
         assert_eq!(std::fs::read(&path).unwrap(), b"something else");
     }
 

@@ -2,15 +2,19 @@
 //! tables, so a table or column that is added cannot be left behind.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use rusqlite::types::{Value as Stored, ValueRef};
 use rusqlite::{Connection, params_from_iter};
 use serde_json::{Map, Value};
+use tokio::sync::Mutex;
 use toolcrib_engine::StoreError;
 
-use super::Sqlite;
+use super::damage::Failure;
+use super::{Sqlite, open};
 use crate::blocking;
 use crate::problem::Problem;
+use crate::stores::documents::STATE;
 
 /// Each by column. Bytes are text in PostgreSQL's manner: `\x`, and then hex digits.
 pub(in crate::stores) type Rows = Vec<Map<String, Value>>;
@@ -42,12 +46,32 @@ impl Table {
 }
 
 /// One transaction on a `state.db`: it reads one moment, and writes all or nothing.
-pub(crate) struct Transfer(Sqlite);
+pub(crate) struct Transfer(Arc<Mutex<Connection>>);
 
 impl Transfer {
+    /// For reading a home's database, which must be sound.
     pub(crate) async fn begin(path: &Path) -> Result<Self, Problem> {
         let path = path.to_owned();
-        let transfer = Self(blocking(move || Sqlite::open(&path)).await?);
+        let store = blocking(move || Sqlite::open(&path)).await?;
+        store.check_fully().await?;
+        Self::on(store.writer.clone()).await
+    }
+
+    /// For filling a new database. It takes its id from what it is filled with.
+    pub(crate) async fn create(path: &Path) -> Result<Self, Problem> {
+        let new = path.to_owned();
+        let create = move || {
+            open::create(&new)?;
+            let db = open::connect(&new)?;
+            open::checkpoint_on_close(&db, true)?;
+            Ok(db)
+        };
+        let db = blocking(create).await.map_err(|failure: Failure| failure.problem(path))?;
+        Self::on(Arc::new(Mutex::new(db))).await
+    }
+
+    async fn on(db: Arc<Mutex<Connection>>) -> Result<Self, Problem> {
+        let transfer = Self(db);
         transfer.with(|db| db.execute_batch("BEGIN")).await?;
         Ok(transfer)
     }
@@ -137,7 +161,8 @@ impl Transfer {
         &self,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
-        self.0.on(&self.0.writer, |db| work(db)).await
+        let db = self.0.clone().lock_owned().await;
+        blocking(move || work(&db)).await.map_err(|error| StoreError(format!("{STATE}: {error}")))
     }
 }
 

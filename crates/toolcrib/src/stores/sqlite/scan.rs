@@ -1,0 +1,58 @@
+//! Checks the log, which can be too large to check before the gateway starts or goes on.
+
+use std::time::Instant;
+
+use rusqlite::InterruptHandle;
+
+use super::damage::Failure;
+use super::integrity::{self, Depth};
+use super::{Sqlite, open};
+use crate::blocking;
+use crate::problem::Problem;
+
+/// The pause after a scan, in lengths of that scan, for a database that another program keeps
+/// writing to.
+const PAUSE_FACTOR: u32 = 5;
+
+/// Ends a scan that nobody waits for any more.
+struct InterruptOnDrop(InterruptHandle);
+
+impl Drop for InterruptOnDrop {
+    fn drop(&mut self) {
+        self.0.interrupt();
+    }
+}
+
+impl Sqlite {
+    pub(super) async fn scan_when_needed(&self) {
+        loop {
+            self.monitor.unchecked.notified().await;
+            let began = Instant::now();
+            // Damage is kept by the monitor. Any other failure is reported by the calls that meet it.
+            let _ = self.scan().await;
+            tokio::time::sleep(began.elapsed() * PAUSE_FACTOR).await;
+        }
+    }
+
+    async fn scan(&self) -> Result<(), Failure> {
+        let (monitor, path) = (self.monitor.clone(), self.monitor.path.clone());
+        let db = blocking(move || open::connect(&path)).await?;
+        let _interrupt = InterruptOnDrop(db.get_interrupt_handle());
+        let scanning = self.scanning.clone().lock_owned().await;
+        blocking(move || {
+            let outcome = monitor.guard(|| integrity::check_pages(&db));
+            drop((db, scanning));
+            outcome
+        })
+        .await
+    }
+
+    pub(super) async fn check_fully(&self) -> Result<(), Problem> {
+        let monitor = self.monitor.clone();
+        let check = move || {
+            let checked = monitor.guard(|| open::connect_checked(&monitor.path, Depth::Full));
+            checked.map(drop).map_err(|failure| failure.problem(&monitor.path))
+        };
+        blocking(check).await
+    }
+}
