@@ -88,6 +88,16 @@ pub(crate) enum Access {
 /// Replaces the file in one step: after a crash it is the old one or the new one, and once this
 /// returns it is the new one. A link stays a link.
 pub(crate) fn write(path: &Path, content: &[u8], access: Access) -> Result<(), Problem> {
+    write_if(path, content, access, || Ok(()))
+}
+
+/// The same, if `may_replace` agrees. It is asked after all that is slow, just before the step.
+pub(crate) fn write_if(
+    path: &Path,
+    content: &[u8],
+    access: Access,
+    may_replace: impl FnOnce() -> Result<(), Problem>,
+) -> Result<(), Problem> {
     let write = || {
         if content.len() as u64 > LARGEST_FILE {
             return Err(io::Error::other("it would be larger than 32 MiB"));
@@ -101,10 +111,13 @@ pub(crate) fn write(path: &Path, content: &[u8], access: Access) -> Result<(), P
             temporary.as_file().set_permissions(before.permissions())?;
         }
         temporary.as_file().sync_all()?;
+        if let Err(refusal) = may_replace() {
+            return Ok(Err(refusal));
+        }
         temporary.persist(&target)?;
-        platform::sync_dir(folder)
+        platform::sync_dir(folder).map(Ok)
     };
-    write().map_err(|error| Problem::io("write", path, &error))
+    write().map_err(|error| Problem::io("write", path, &error))?
 }
 
 #[cfg(test)]

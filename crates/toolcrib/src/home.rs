@@ -93,6 +93,11 @@ impl Home {
         self.path.join("store.joined")
     }
 
+    /// Knows the definition files as they were last written or used.
+    pub(crate) fn settled(&self) -> PathBuf {
+        self.path.join("settled.json")
+    }
+
     fn address(&self) -> PathBuf {
         self.path.join("gateway.json")
     }

@@ -40,6 +40,8 @@ mod login;
 #[cfg(feature = "cli")]
 mod notify;
 #[cfg(feature = "cli")]
+mod settle;
+#[cfg(feature = "cli")]
 mod stores;
 #[cfg(feature = "cli")]
 mod telemetry;

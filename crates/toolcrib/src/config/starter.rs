@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use crate::disk::{self, Access};
+use crate::disk::Access;
 use crate::home::Home;
 use crate::problem::Problem;
+use crate::settle::Watch;
 
 /// The client that a new home has.
 pub(crate) const DEFAULT_CLIENT: &str = "default";
@@ -22,10 +23,14 @@ pub(crate) fn is_too_wide(folder: &Path, home: &Home) -> bool {
 /// was a config already.
 pub(crate) async fn create(home: &Home, folder: Option<&str>) -> Result<bool, Problem> {
     home.create()?;
-    let _lock = home.lock_for_edit().await?;
+    if home.config().symlink_metadata().is_ok() {
+        return Ok(false);
+    }
+    // Some editors take the file away for a moment while they save it.
+    let (_lock, files) = Watch::new(home).lock_settled().await?;
     let is_new = home.config().symlink_metadata().is_err();
     if is_new {
-        disk::write(&home.config(), text(folder).as_bytes(), Access::AsBefore)?;
+        files.write(&home.config(), text(folder).into(), Access::AsBefore)?;
     }
     Ok(is_new)
 }
@@ -39,7 +44,7 @@ fn text(folder: Option<&str>) -> String {
         None => "# [sources.files]\n# root = \"~/project\"".to_owned(),
     };
     format!(
-        r#"# toolcrib's settings. Edits take effect within a second; `toolcrib check` finds mistakes.
+        r#"# toolcrib's settings. Edits take effect within 3 seconds; `toolcrib check` finds mistakes.
 # The file is safe to commit: keep keys in `toolcrib secret set NAME` and write "${{secret:NAME}}".
 version = 1
 

@@ -2,6 +2,7 @@
 //!
 //! An edit starts from what is stored now, not from what is in force, so it undoes no hand edit.
 //! It never overwrites a file that it could not read, and never writes one that could not be read.
+//! It waits for a hand edit that may be unfinished.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use crate::config::{Config, Secrets};
 use crate::disk::{self, Access};
 use crate::home::Lock;
 use crate::problem::Problem;
+use crate::settle::{Files, Watch};
 use crate::stores::documents::{CONFIG, ORIGINS, SECRETS, TOOLSETS, Wanted, name_at};
 use crate::stores::postgres::{Held, Postgres};
 use crate::stores::toolsets::{SET_ASIDE, Toolsets, backup_path};
@@ -29,7 +31,8 @@ pub(crate) struct Edit<'a> {
 
 /// A lock against other tasks, processes and nodes, held until it is dropped.
 pub(crate) enum Turn {
-    Home(#[expect(dead_code, reason = "dropping it unlocks")] Lock),
+    /// With the files that it guards, if it is the edit lock.
+    Home(#[expect(dead_code, reason = "dropping it unlocks")] Lock, Option<Arc<Files>>),
     Shared(Arc<Postgres>, Held),
 }
 
@@ -43,19 +46,34 @@ impl Turn {
         if let Self::Shared(store, lock) = self {
             return Ok(store.save_documents(lock, &[(name_at(path), Some(&content))]).await?);
         }
-        let path = path.to_owned();
-        blocking(move || disk::write(&path, &content, access)).await
+        let (path, files) = (path.to_owned(), self.files());
+        blocking(move || match files {
+            Some(files) => files.write(&path, content, access),
+            None => disk::write(&path, &content, access),
+        })
+        .await
+    }
+
+    fn files(&self) -> Option<Arc<Files>> {
+        match self {
+            Self::Home(_, files) => files.clone(),
+            Self::Shared(..) => None,
+        }
     }
 }
 
 impl Gateway {
-    /// Waits for the other edits, in any process and on any node. What it reads is what is stored
-    /// now.
+    /// Waits for the other edits, in any process and on any node, and for the files to settle. What
+    /// it reads is what is stored now.
     pub(crate) async fn edit(&self) -> Result<Edit<'_>, Problem> {
+        let deadline = Watch::deadline();
         let queue = self.editing.lock().await;
-        let turn = match &self.shared {
-            Some(store) => Turn::Shared(store.clone(), store.lock_for_edit().await?),
-            None => Turn::Home(self.home.lock_for_edit().await?),
+        let turn = if let Some(store) = &self.shared {
+            Turn::Shared(store.clone(), store.lock_for_edit().await?)
+        } else {
+            let in_force = self.setup().definitions.config.clone();
+            let (lock, files) = self.watch.lock(Some(in_force), deadline).await?;
+            Turn::Home(lock, Some(files))
         };
         self.catch_up().await?;
         Ok(Edit { gateway: self, turn: Arc::new(turn), _queue: queue })
@@ -65,7 +83,7 @@ impl Gateway {
     /// Take it before [`edit`](Self::edit), never within.
     pub(crate) async fn lock(&self, name: &str) -> Result<Turn, Problem> {
         let Some(store) = &self.shared else {
-            return self.home.lock_named(name).await.map(Turn::Home);
+            return self.home.lock_named(name).await.map(|lock| Turn::Home(lock, None));
         };
         let turn = Turn::Shared(store.clone(), store.lock(name).await?);
         self.catch_up().await.map(|()| turn)
@@ -150,11 +168,14 @@ impl Edit<'_> {
 
     /// Puts the files in force, for the very next call.
     pub(crate) async fn apply(self) -> Result<(), Problem> {
-        Box::pin(self.gateway.reload()).await
+        let gateway = self.gateway;
+        let Some(files) = self.turn.files() else { return Box::pin(gateway.reload()).await };
+        Box::pin(gateway.reload_from(files, &mut *gateway.reloading.lock().await)).await
     }
 
     async fn papers(&self, name: &str) -> Result<Papers, Problem> {
-        Papers::fetch(&self.gateway.home, self.gateway.shared.as_deref(), Wanted::Named(name)).await
+        let (home, shared) = (&self.gateway.home, self.gateway.shared.as_deref());
+        Ok(Papers::fetch(home, shared, Wanted::Named(name)).await?.with_files(self.turn.files()))
     }
 
     async fn toolset_papers(&self) -> Result<(PathBuf, Papers), Problem> {

@@ -14,6 +14,7 @@ mod papers;
 mod pending;
 mod plans;
 mod problems;
+mod restrictions;
 mod rule_problems;
 mod setup;
 mod strays;
@@ -41,6 +42,7 @@ use crate::auth::Sessions;
 use crate::blocking;
 use crate::home::{Home, Lock};
 use crate::problem::Problem;
+use crate::settle::{Files, Watch};
 use crate::sources::{Host, Sources};
 use crate::stores::postgres::Postgres;
 use crate::stores::{Database, Sqlite};
@@ -62,6 +64,7 @@ pub(crate) struct Gateway {
     pub local_url: OnceLock<String>,
     pub workflows: Workflows,
     setup: ArcSwap<Setup>,
+    watch: Watch,
     notices: broadcast::Sender<Notice>,
     /// Queues this process's edits in front of the lock that all processes share.
     editing: tokio::sync::Mutex<()>,
@@ -88,13 +91,15 @@ impl Gateway {
     }
 
     async fn start(home: Home, serves: bool) -> Result<Arc<Self>, Problem> {
-        let lock = home.lock_for_edit().await?;
+        let watch = Watch::new(&home);
+        let (lock, files) = watch.lock_settled().await?;
         let (shared, path) = (Box::pin(node::join(&home, serves)).await?, home.database());
         let database: Database = match shared.clone() {
             Some(store) => store,
             None => Arc::new(blocking(move || Sqlite::open(&path)).await?),
         };
-        let definitions = Definitions::load(&home, &database, shared.as_deref(), None).await?;
+        let definitions =
+            Definitions::load(&home, &database, shared.as_deref(), files, None).await?;
         let setup = Setup::new(definitions, &home, None)?;
         drop(lock);
         let sessions = Sessions::load(database.clone(), shared.clone()).await?;
@@ -127,6 +132,7 @@ impl Gateway {
                 sessions,
                 local_url: OnceLock::new(),
                 setup: ArcSwap::from_pointee(setup),
+                watch,
                 notices,
                 editing,
                 reloading,
@@ -158,13 +164,25 @@ impl Gateway {
     }
 
     async fn reload_now(&self, in_force: &mut Option<i64>) -> Result<(), Problem> {
+        self.reload_from(self.read_files().await, in_force).await
+    }
+
+    async fn read_files(&self) -> Arc<Files> {
+        self.watch.read(Some(self.setup().definitions.config.clone())).await
+    }
+
+    async fn reload_from(
+        &self,
+        files: Arc<Files>,
+        in_force: &mut Option<i64>,
+    ) -> Result<(), Problem> {
         let (before, shared, mut revision) = (self.setup(), self.shared.as_deref(), None);
         if let Some(store) = shared {
             revision = store.revision().await?;
             self.sessions.reload().await?;
         }
         let definitions =
-            Definitions::load(&self.home, &self.database, shared, Some(&before.definitions))
+            Definitions::load(&self.home, &self.database, shared, files, Some(&before.definitions))
                 .await?;
         let setup = Arc::new(Setup::new(definitions, &self.home, Some(&before))?);
         self.publish(Some(setup.clone()));

@@ -7,9 +7,10 @@ use toolcrib_workflow::Store;
 
 use super::missing_config;
 use crate::config::{Config, Secrets, ServerSpec};
-use crate::disk::{self, Text};
+use crate::disk::{self, Access, Text};
 use crate::home::Home;
 use crate::problem::Problem;
+use crate::settle::Files;
 use crate::stores::documents::{self, CONFIG, Documents, SECRETS, TOOLS, TOOLSETS, Wanted, place};
 use crate::stores::postgres::Postgres;
 use crate::stores::toolsets::Toolsets;
@@ -19,11 +20,13 @@ pub(crate) struct Papers {
     pub(super) home: Home,
     /// As they were at one moment.
     pub(super) shared: Option<Documents>,
+    /// The home's files likewise. Without them, the disk is read whether or not it has settled.
+    pub(super) files: Option<Arc<Files>>,
 }
 
 impl Papers {
     pub(crate) fn in_files(home: &Home) -> Self {
-        Self { home: home.clone(), shared: None }
+        Self { home: home.clone(), shared: None, files: None }
     }
 
     pub(super) async fn fetch(
@@ -32,7 +35,11 @@ impl Papers {
         wanted: Wanted<'_>,
     ) -> Result<Self, Problem> {
         let Some(store) = store else { return Ok(Self::in_files(home)) };
-        Ok(Self { home: home.clone(), shared: Some(Box::pin(store.documents(wanted)).await?) })
+        Ok(Self { shared: Some(Box::pin(store.documents(wanted)).await?), ..Self::in_files(home) })
+    }
+
+    pub(super) fn with_files(self, files: Option<Arc<Files>>) -> Self {
+        Self { files, ..self }
     }
 
     /// What a gateway on `home` would start with. Founds no store.
@@ -56,8 +63,23 @@ impl Papers {
     }
 
     pub(super) fn text(&self, path: &Path) -> Result<Option<Text>, Problem> {
-        let Some(shared) = &self.shared else { return disk::read(path) };
+        let Some(shared) = &self.shared else {
+            return self.files.as_ref().map_or_else(|| disk::read(path), |files| files.text(path));
+        };
         shared.get(&documents::name_at(path)).map(|it| Text::decode(it.clone(), path)).transpose()
+    }
+
+    /// Only for the holder of the edit lock.
+    pub(super) fn write_file(
+        &self,
+        path: &Path,
+        content: Vec<u8>,
+        access: Access,
+    ) -> Result<(), Problem> {
+        match &self.files {
+            Some(files) => files.write(path, content, access),
+            None => disk::write(path, &content, access),
+        }
     }
 
     /// The config in force on this node, which is `before` if nothing has changed.
@@ -72,6 +94,7 @@ impl Papers {
         }
         // A fault in the node's own file must not keep a shared change from it.
         let own = Self::in_files(&self.home)
+            .with_files(self.files.clone())
             .config(None)
             .or_else(|fault| before.cloned().ok_or(fault))?;
         let is_same = |it: &&Arc<Config>| {

@@ -16,6 +16,7 @@ use crate::config::node as settings;
 use crate::disk::{self, Access, Text};
 use crate::home::Home;
 use crate::problem::Problem;
+use crate::settle::Watch;
 use crate::stores::documents::{CONFIG, Documents, ORIGINS, SERVER, STATE, Wanted};
 use crate::stores::postgres::Postgres;
 use crate::stores::{Database, Sqlite, Transfer};
@@ -43,7 +44,7 @@ pub(crate) async fn copy(from: End, to: End) -> Result<(), Problem> {
         (from, End::Folder(home)) => into_folder(from, &home).await,
         (End::Folder(home), End::Database(store)) => {
             node::refuse_running(&home).await?;
-            let _lock = home.lock_for_edit().await?;
+            let _lock = Watch::new(&home).lock_settled().await?;
             let taken = Problem::new(format!("{} holds a store already", store.name()))
                 .hint("nothing was changed; copy into an empty database");
             found(&store, &home).await?.then_some(()).ok_or(taken)
@@ -74,7 +75,7 @@ async fn into_folder(from: End, home: &Home) -> Result<(), Problem> {
         let documents = match from {
             End::Database(store) => store.read_out(&state).await?,
             End::Folder(source) => {
-                let _lock = source.lock_for_edit().await?;
+                let _lock = Watch::new(&source).lock_settled().await?;
                 let (documents, old_state) = read_home(&source).await?;
                 if let Some(old_state) = &old_state {
                     state.fill_from(old_state).await?;

@@ -74,17 +74,23 @@ impl Gateway {
         }
     }
 
-    /// A change counts once it has stayed the same for one look: an editor that writes in place
-    /// leaves half a file for a moment, and half a config can be valid and lack its rules.
+    /// A change is read once it has stayed the same for one look, and again when it has settled.
     async fn follow_edits(&self) {
         let (mut seen, mut applied, mut failure) = (None, None, None);
         loop {
             let stamp = Some(self.stamp().await);
-            if stamp == seen && stamp != applied {
-                let outcome = match self.shared {
-                    Some(_) => self.reload().await,
-                    None => async { self.edit().await?.apply().await }.await,
-                };
+            let unsettled = self.setup().definitions.unsettled.clone();
+            let is_due = if stamp != seen {
+                // Starts the time of a file that has gone, and so has no date.
+                self.read_files().await;
+                false
+            } else if stamp == applied {
+                !unsettled.is_empty() && self.read_files().await.unsettled() != unsettled
+            } else {
+                true
+            };
+            if is_due {
+                let outcome = self.take_up_edits().await;
                 match &outcome {
                     Ok(()) => applied.clone_from(&stamp),
                     Err(problem) if failure.as_ref() != Some(problem) => {
@@ -97,6 +103,15 @@ impl Gateway {
             seen = stamp;
             sleep(LOOK).await;
         }
+    }
+
+    /// Unlike an edit, it does not wait for the files, since what only restricts counts at once.
+    async fn take_up_edits(&self) -> Result<(), Problem> {
+        let _lock = match self.shared {
+            Some(_) => None,
+            None => Some(self.home.lock_for_edit().await?),
+        };
+        self.reload().await
     }
 
     async fn stamp(&self) -> Stamp {

@@ -1,6 +1,7 @@
 //! What the system knows about a file beyond its content.
 
 use std::fs::Metadata;
+use std::path::Path;
 
 /// Tells a file from another that has taken its name. Windows lets nobody replace an open database,
 /// so there it is the same for all.
@@ -15,4 +16,50 @@ pub(crate) fn file_id(file: &Metadata) -> (u64, u64) {
         let _ = file;
         (0, 0)
     }
+}
+
+/// Whether any process has the file open for writing. `None` where the system does not say.
+///
+/// Linux refuses a read lease on such a file. It answers only the file's owner.
+#[cfg(target_os = "linux")]
+pub(crate) fn has_writer(path: &Path) -> Option<bool> {
+    use std::os::fd::AsRawFd;
+
+    const F_SETSIG: libc::c_int = 10;
+    /// ext4, XFS, Btrfs, F2FS, ZFS, bcachefs, tmpfs and overlayfs. Network file systems refuse a
+    /// lease for other reasons too, with the same error.
+    const LOCAL_FILE_SYSTEMS: [i128; 8] = [
+        0xef53,
+        0x5846_5342,
+        0x9123_683e,
+        0xf2f5_2010,
+        0x2fc1_2fc1,
+        0xca45_1a4e,
+        0x0102_1994,
+        0x794c_7630,
+    ];
+
+    let file = std::fs::File::open(path).ok()?;
+    let kind = i128::from(rustix::fs::fstatfs(&file).ok()?.f_type) & 0xffff_ffff;
+    if !LOCAL_FILE_SYSTEMS.contains(&kind) {
+        return None;
+    }
+    let control = |command: libc::c_int, argument: libc::c_int| {
+        #[expect(unsafe_code, reason = "leases have no safe interface")]
+        // SAFETY: the descriptor is open, and each of these commands takes one integer.
+        let status = unsafe { libc::fcntl(file.as_raw_fd(), command, argument) };
+        if status == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
+    };
+    // A writer that arrives during the lease is announced by a signal. SIGIO, the default, would end
+    // this process, while SIGURG is ignored.
+    control(F_SETSIG, libc::SIGURG).ok()?;
+    match control(libc::F_SETLEASE, libc::F_RDLCK) {
+        Ok(()) => control(libc::F_SETLEASE, libc::F_UNLCK).ok().map(|()| false),
+        Err(error) => (error.kind() == std::io::ErrorKind::WouldBlock).then_some(true),
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn has_writer(_: &Path) -> Option<bool> {
+    None
 }

@@ -18,7 +18,7 @@ pub(crate) use desktop::{
     DEFAULT_EDITOR, app_settings, desktop_notification, detach, open_in_browser,
 };
 #[cfg(feature = "cli")]
-pub(crate) use files::file_id;
+pub(crate) use files::{file_id, has_writer};
 pub(crate) use process_tree::ProcessTree;
 
 /// What a child inherits: where programs, the home and temporary files are, the locale, proxies

@@ -25,6 +25,7 @@ mod first_run;
 #[cfg(debug_assertions)]
 mod fuzzing;
 mod guards;
+mod half_written;
 mod healing;
 mod identity_config;
 mod library;

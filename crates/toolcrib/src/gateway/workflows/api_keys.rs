@@ -3,7 +3,7 @@
 use toolcrib_workflow::ApiKeys;
 
 use crate::config::{Editor, LOGIN_PREFIX, Secrets};
-use crate::disk::{self, Access};
+use crate::disk::Access;
 use crate::gateway::{Found, Papers};
 use crate::problem::Problem;
 
@@ -26,11 +26,11 @@ pub(super) fn keep_in_file(papers: &Papers, keys: &ApiKeys) -> Result<(), Proble
     }
     check_free(&papers.secrets()?, keys)?;
     let path = papers.secrets_path();
-    let text = disk::read(&path)?;
+    let text = papers.text(&path)?;
     let mut editor = Editor::new(text.as_ref().map_or(Secrets::BLANK, |text| &text.clean))?;
     add(&mut editor, keys);
     let after = text.unwrap_or_default().with(editor.text());
-    disk::write(&path, after.encode().as_bytes(), Access::OwnerOnly)
+    papers.write_file(&path, after.encode().into(), Access::OwnerOnly)
 }
 
 fn check_free(stored: &Secrets, keys: &ApiKeys) -> Result<(), Problem> {

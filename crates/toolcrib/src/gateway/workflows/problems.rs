@@ -13,7 +13,7 @@ impl Gateway {
     pub(in crate::gateway) fn workflow_problems(&self) -> Vec<Problem> {
         let (linked, snapshot) = (self.workflows.current(), self.gate.snapshot());
         let shared = self.shared.as_ref().map(|_| Documents::new());
-        let places = Papers { home: self.home.clone(), shared }.workflows();
+        let places = Papers { shared, ..Papers::in_files(&self.home) }.workflows();
         let mut found: Vec<_> = linked.folder.fault.iter().cloned().collect();
         for (id, workflow) in linked.folder.iter() {
             let problems = match (workflow, linked.readiness(id)) {

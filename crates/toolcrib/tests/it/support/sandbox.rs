@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process};
@@ -56,11 +57,16 @@ impl Sandbox {
         std::fs::read_to_string(self.path(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
     }
 
-    /// Saves in one step, as editors do.
+    /// Saves in one step, as editors do. A file of the home is dated back, so that it has settled.
     pub(crate) fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+        let is_definition = path.starts_with(".toolcrib/");
         let (path, draft) = (self.path(path), self.path("draft"));
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(&draft, content).unwrap();
+        if is_definition {
+            let earlier = SystemTime::now() - Duration::from_secs(3);
+            std::fs::File::open(&draft).unwrap().set_modified(earlier).unwrap();
+        }
         std::fs::rename(draft, path).unwrap();
     }
 

@@ -1,0 +1,58 @@
+//! `settled.json`: the digest of each definition file as toolcrib last wrote or used it.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::home::Home;
+use crate::problem::Problem;
+
+/// By path, which is relative within the home, so that a home can move.
+#[derive(Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Record(BTreeMap<String, String>);
+
+impl Record {
+    pub(super) fn read(home: &Home) -> Self {
+        let bytes = std::fs::read(home.settled()).unwrap_or_default();
+        serde_json::from_slice(&bytes).unwrap_or_default()
+    }
+
+    /// Without a sync, and without failing: a full disk must not stop a gateway from starting.
+    pub(super) fn write(&self, home: &Home) {
+        let write = || -> std::io::Result<()> {
+            let mut draft =
+                tempfile::Builder::new().prefix(".toolcrib-").tempfile_in(home.path())?;
+            draft.write_all(&serde_json::to_vec(self)?)?;
+            draft.persist(home.settled())?;
+            Ok(())
+        };
+        if *self != Self::read(home)
+            && let Err(error) = write()
+        {
+            tracing::debug!("{} cannot be written: {error}", home.settled().display());
+        }
+    }
+
+    pub(super) fn get(&self, home: &Home, path: &Path) -> Option<&str> {
+        self.0.get(&key(home, path)).map(String::as_str)
+    }
+
+    pub(super) fn set(&mut self, home: &Home, path: &Path, digest: String) {
+        self.0.insert(key(home, path), digest);
+    }
+}
+
+fn key(home: &Home, path: &Path) -> String {
+    path.strip_prefix(home.path()).unwrap_or(path).to_string_lossy().into_owned()
+}
+
+pub(super) fn digest(content: &Result<Option<Vec<u8>>, Problem>) -> String {
+    match content {
+        Ok(Some(bytes)) => hex::encode(Sha256::digest(bytes)),
+        Ok(None) => "missing".to_owned(),
+        Err(_) => "unreadable".to_owned(),
+    }
+}
