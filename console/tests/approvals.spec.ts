@@ -212,8 +212,8 @@ test.describe("after the hold has run out", () => {
     const agent = await gateway.addAgent("coder");
     const pending = JSON.stringify(await agent.callTool(write("notes.md")));
     await page.setViewportSize({ width: 390, height: 780 });
-    await page.goto(/http:\S+/.exec(pending)?.[0] ?? "");
-    await page.getByLabel("Operator token").fill(gateway.link);
+    await page.goto(/http:\S+#\/approvals\/\w+/.exec(pending)?.[0] ?? "");
+    await page.getByLabel("Operator token").fill(gateway.signInLink());
     await page.getByRole("button", { name: "Sign in" }).click();
     await page.getByRole("button", { name: "Always allow" }).click();
     await expect(page.getByText("Nothing is waiting")).toBeVisible();

@@ -5,7 +5,7 @@ import { expect, expectAccessible, test } from "./support/test";
 test("a source that needs a login gets one by its button", async ({ context, gateway }) => {
   const [hosted, page] = [await startHosted(), await context.newPage()];
   await gateway.call("source.add", { name: "tracker", settings: { url: `${hosted.url}/mcp` } });
-  await page.goto(gateway.link);
+  await page.goto(gateway.signInLink());
   await page.getByRole("link", { name: "Sources" }).first().click();
   await page.getByRole("link", { name: "tracker" }).click();
 

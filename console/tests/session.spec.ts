@@ -13,6 +13,9 @@ test("a link leaves the address bar, and does not work again after signing out",
   gateway,
   open,
 }) => {
+  const link = gateway.signInLink();
+  await page.goto(link);
+  await expect(page.getByRole("heading", { name: "Connect your first agent" })).toBeVisible();
   await open("/rules");
   await page.goBack();
   await expect(page).toHaveURL(`${gateway.url}/#/start`);
@@ -21,7 +24,7 @@ test("a link leaves the address bar, and does not work again after signing out",
   await page.getByRole("button", { name: "Account of admin" }).click();
   await page.getByRole("menuitem", { name: "Sign out" }).click();
   await expect(page.getByRole("heading", { name: "Sign in" })).toBeVisible();
-  await page.goto(gateway.link);
+  await page.goto(link);
   await expect(page.getByText("That link was used already")).toBeVisible();
   await expectAccessible(page);
 });

@@ -16,7 +16,7 @@ import { createInterface } from "node:readline";
 
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import type { Tool } from "@modelcontextprotocol/sdk/types.js";
+import type { Prompt, Tool } from "@modelcontextprotocol/sdk/types.js";
 
 import type { ClientSettings } from "~/api/schema";
 import type { Method, Params, Result } from "~/api/types";
@@ -26,14 +26,17 @@ const UPSTREAM = join(import.meta.dirname, "upstream.js");
 
 export const ADMIN_TOKEN = "tco_only_for_the_console_tests";
 
+interface Texts {
+  instructions?: string;
+  prompts?: Prompt[];
+}
+
 export class Gateway {
   readonly root = realpathSync(mkdtempSync(join(tmpdir(), "toolcrib-console-")));
   readonly home = join(this.root, "home");
   /** An empty folder, for a file source. */
   readonly folder = join(this.root, "project");
   url = "";
-  /** The sign-in link that `serve` printed. */
-  link = "";
   /** Other origins that a test's browser is meant to visit. */
   readonly peers: string[] = [];
   #process?: ChildProcess;
@@ -70,7 +73,7 @@ export class Gateway {
     let log = "";
     child.stderr.on("data", (chunk: Buffer) => (log = (log + chunk.toString()).slice(-4000)));
     for await (const line of createInterface(child.stdout)) {
-      ({ url: this.url, link: this.link } = JSON.parse(line) as { url: string; link: string });
+      this.url = (JSON.parse(line) as { url: string }).url;
       return;
     }
     throw new Error(`The gateway did not start:\n${log}`);
@@ -92,6 +95,11 @@ export class Gateway {
     return execFileSync(BINARY, args, { env, encoding: "utf8", stdio: "pipe" }).trim();
   }
 
+  /** A new link that signs one browser in, as the holder of `token`. */
+  signInLink(token = ADMIN_TOKEN) {
+    return (JSON.parse(this.run(["console", "--json"], token)) as { link: string }).link;
+  }
+
   async call<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
     const response = await fetch(`${this.url}/rpc`, {
       method: "POST",
@@ -110,14 +118,14 @@ export class Gateway {
   }
 
   /** The settings of an upstream that offers `tools` when it next starts, and echoes each call. */
-  upstream(name: string, tools: Tool[]) {
+  upstream(name: string, tools: Tool[], texts?: Texts) {
     const file = join(this.root, `${name}.json`);
-    writeFileSync(file, JSON.stringify(tools));
+    writeFileSync(file, JSON.stringify({ tools, ...texts }));
     return { command: process.execPath, args: [UPSTREAM, file] };
   }
 
-  async addUpstream(name: string, tools: Tool[]) {
-    await this.call("source.add", { name, settings: this.upstream(name, tools) });
+  async addUpstream(name: string, tools: Tool[], texts?: Texts) {
+    await this.call("source.add", { name, settings: this.upstream(name, tools, texts) });
     await this.call("source.status", { name, wait: true });
   }
 

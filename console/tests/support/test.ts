@@ -9,7 +9,7 @@ interface Fixtures {
   /** More of `toolcrib.toml`. It starts inside `[approvals]`. */
   config: string;
   gateway: Gateway;
-  /** Signs in by the link that `serve` printed, if that is still to do, and goes to a route. */
+  /** Signs in by a link, if that is still to do, and goes to a route. */
   open: (route: string) => Promise<void>;
 }
 
@@ -41,7 +41,7 @@ export const test = base.extend<Fixtures>({
   open: async ({ page, gateway }, use) => {
     await use(async (route) => {
       if (!page.url().startsWith(gateway.url)) {
-        await page.goto(gateway.link);
+        await page.goto(gateway.signInLink());
         await expect(page.getByRole("heading", { level: 1 })).toBeVisible();
       }
       await page.goto(`${gateway.url}/#${route}`);

@@ -1,20 +1,22 @@
-// An MCP server over stdio that offers the tools in a JSON file. A call's result is the request
+// An MCP server over stdio that offers what a JSON file lists. A call's result is the request
 // exactly as it arrived, so a test can see every digit.
 
 import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 
-const tools = JSON.parse(readFileSync(process.argv[2], "utf8"));
+const { tools, prompts, instructions } = JSON.parse(readFileSync(process.argv[2], "utf8"));
 console.error(`Serving ${tools.length} tools over stdio`);
 
 const RESULTS = {
   initialize: () => ({
     protocolVersion: "2025-06-18",
-    capabilities: { tools: {} },
+    capabilities: { tools: {}, prompts: prompts && {} },
+    instructions,
     serverInfo: { name: "echo", version: "1" },
   }),
   ping: () => ({}),
   "tools/list": () => ({ tools }),
+  "prompts/list": () => ({ prompts }),
   "tools/call": (text) => ({ content: [{ type: "text", text }] }),
 };
 
