@@ -21,7 +21,7 @@ export type OAuthGrant = "authorization_code" | "client_credentials";
  */
 export type Effect = "read" | "write" | "execute" | "unknown";
 /**
- * Why a tool awaits review.
+ * Why a definition awaits review.
  */
 export type Review = "new" | "changed";
 /**
@@ -75,7 +75,7 @@ export type ApprovalState =
 /**
  * What a person can answer.
  */
-export type Decision = "allow-once" | "allow-always" | "allow-tool" | "deny";
+export type Decision = "allow-once" | "allow-always" | "allow-tool" | "allow-host" | "deny";
 /**
  * What a record is about.
  */
@@ -155,6 +155,7 @@ export interface Api {
     "config.set": {
       /**
        * Replaces the whole config, if the new one is valid. `[store]` is set only in a node's own file.
+       * Credentials in its sources go to the secret store.
        */
       params: {
         toml: string;
@@ -485,6 +486,10 @@ export interface Api {
       params: {
         name: string;
         settings: SourceSettings;
+        /**
+         * Further values in `settings` that go to the secret store.
+         */
+        secrets?: SecretMark[];
       };
       result: {
         source: Source;
@@ -496,7 +501,11 @@ export interface Api {
        */
       params: {
         name: string;
-        patch: SourceSettingsPatch;
+        patch?: SourceSettingsPatch;
+        /**
+         * Values in the settings, as they are after `patch`, that go to the secret store.
+         */
+        secrets?: SecretMark[];
       };
       result: {
         source: Source;
@@ -601,7 +610,7 @@ export interface Api {
     };
     "source.review": {
       /**
-       * Lists the tools that are new or have changed since their source was pinned.
+       * Lists the tools, prompts and instructions that are new or have changed since their source was pinned.
        */
       params: {
         /**
@@ -628,7 +637,7 @@ export interface Api {
       };
       result: {
         /**
-         * Tool ids.
+         * As `source.review` names them.
          */
         accepted: string[];
       };
@@ -680,8 +689,8 @@ export interface Api {
     };
     "policy.explain": {
       /**
-       * Tells what would happen to a call, and why, without running or recording anything. Standing
-       * approvals are not looked at.
+       * Tells what would happen to a call, and why, without running or recording anything. Allowed
+       * hosts count, and other standing approvals are not looked at.
        */
       params: {
         client: string;
@@ -807,7 +816,8 @@ export interface Api {
     "workflow.run": {
       /**
        * Runs a graph, and gives each node's inputs, outputs, logs and time. Its calls are real and are
-       * logged. The operator stands in for any approval that they need, and a block still holds.
+       * logged. It is decided like a call: a block holds, and what asks is approved by the operator who runs
+       * it, or refused if `self_approval` is false.
        */
       params: {
         /**
@@ -887,11 +897,15 @@ export interface Api {
          * All rules. The first is number 1. Their order has no effect on decisions.
          */
         rules: RuleSpec[];
+        /**
+         * About a rule that was just added or replaced, as `rule.check` gives them.
+         */
+        warnings?: Problem[];
       };
     };
     "rule.add": {
       /**
-       * Adds a rule, if it compiles. `gateway.status` tells if it names no existing tool or client.
+       * Adds a rule, if it compiles.
        */
       params: {
         rule: RuleSpec;
@@ -901,6 +915,10 @@ export interface Api {
          * All rules. The first is number 1. Their order has no effect on decisions.
          */
         rules: RuleSpec[];
+        /**
+         * About a rule that was just added or replaced, as `rule.check` gives them.
+         */
+        warnings?: Problem[];
       };
     };
     "rule.update": {
@@ -920,6 +938,10 @@ export interface Api {
          * All rules. The first is number 1. Their order has no effect on decisions.
          */
         rules: RuleSpec[];
+        /**
+         * About a rule that was just added or replaced, as `rule.check` gives them.
+         */
+        warnings?: Problem[];
       };
     };
     "rule.remove": {
@@ -938,6 +960,10 @@ export interface Api {
          * All rules. The first is number 1. Their order has no effect on decisions.
          */
         rules: RuleSpec[];
+        /**
+         * About a rule that was just added or replaced, as `rule.check` gives them.
+         */
+        warnings?: Problem[];
       };
     };
     "rule.check": {
@@ -956,6 +982,10 @@ export interface Api {
          * The ids of the tools that it selects now. None if it has a fault.
          */
         tools: string[];
+        /**
+         * Its names that match no tool or client, and its arguments that none of its tools has.
+         */
+        warnings: Problem[];
       };
     };
     "rule.try": {
@@ -1621,7 +1651,7 @@ export interface SourceSettings {
     [k: string]: string;
   };
   /**
-   * Its working folder. By default the gateway's.
+   * Its working folder. By default the gateway's, or under `serve --unattended` one of its own.
    */
   cwd?: string | null;
   /**
@@ -1661,7 +1691,7 @@ export interface SourceSettings {
    */
   root?: string | null;
   /**
-   * Globs of files in it that are out of reach. Replaces the default list.
+   * Globs of files in it that are out of reach, beside the default ones. `!` takes one out.
    */
   deny?: string[] | null;
   /**
@@ -1692,6 +1722,7 @@ export interface SourceSettings {
    * `false` accepts new and changed definitions without review.
    */
   pin?: boolean | null;
+  guards?: Guards;
   /**
    * Effects by tool name or glob.
    */
@@ -1794,11 +1825,42 @@ export interface SourceClientSettings {
   oauth?: OAuthSettings | null;
 }
 /**
+ * Each is on unless it is `false`. The guard `home` is always on.
+ */
+export interface Guards {
+  /**
+   * Asks before a stdio source is given a private file, and keeps such files out of diffs.
+   */
+  private_files?: boolean | null;
+  /**
+   * Asks before a call sends a key, and masks well-known keys in what reads return.
+   */
+  keys?: boolean | null;
+  /**
+   * Asks before a tool is given a host that its caller was not allowed before.
+   */
+  destinations?: boolean | null;
+}
+/**
  * Secrets are masked in it, and control characters spelled out.
  */
 export interface LogLine {
   timeMs: number;
   text: string;
+}
+/**
+ * A value to move to the secret store. A reference takes its place.
+ */
+export interface SecretMark {
+  /**
+   * `env.NAME`, `headers.NAME`, `args.N` (from 0), `url`, `command`, `clients.CLIENT.env.NAME` or
+   * `clients.CLIENT.headers.NAME`. A bare `NAME` is the source's variable or header.
+   */
+  setting: string;
+  /**
+   * The text in it that is secret. By default all of it, but for a scheme such as `Bearer`.
+   */
+  part?: string | null;
 }
 /**
  * A JSON merge patch on `SourceSettings`: maps are merged, `null` removes a key, and anything else replaces it.
@@ -1807,13 +1869,18 @@ export interface SourceSettingsPatch {
   [k: string]: unknown;
 }
 /**
- * A tool that awaits review.
+ * A tool, a prompt or a source's instructions that await review.
  */
 export interface ToolChange {
   /**
-   * Its id.
+   * A tool's id, `SOURCE.@instructions` or `SOURCE.@prompts/NAME`. For a client with credentials
+   * of its own, `:CLIENT` follows `@instructions` or `@prompts`.
    */
   tool: string;
+  /**
+   * What a pin is of.
+   */
+  kind: "tool" | "prompt" | "instructions";
   review: Review;
   /**
    * A unified diff from the pinned definition, with hidden characters spelled out.
@@ -2146,6 +2213,10 @@ export interface Approval {
    */
   diff?: string | null;
   /**
+   * The new hosts that it reaches, which `allow-host` remembers.
+   */
+  hosts?: string[];
+  /**
    * Why it was held, and later why it ended.
    */
   reasons: string[];
@@ -2187,6 +2258,10 @@ export interface StandingApproval {
    * The arguments that `allow-always` covers.
    */
   arguments?: unknown;
+  /**
+   * The host that `allow-host` covers, for any tool. `tool` is then where it was asked about.
+   */
+  host?: string | null;
   answer: Answer;
   /**
    * When `allow-tool` ends.

@@ -5,7 +5,7 @@ import { useApproval } from "~/api/hooks";
 import type { Answer, Approval, Decision } from "~/api/schema";
 import { capitalize, formatCaller } from "~/lib/format";
 import { visible } from "~/lib/visible";
-import { Button } from "~/ui/Button";
+import { Button, LinkButton } from "~/ui/Button";
 import { Segmented } from "~/ui/choices";
 import { Diff, JsonView } from "~/ui/code";
 import { Facts, Row, Section, Stack } from "~/ui/layout";
@@ -16,6 +16,7 @@ import { toast, toastError } from "~/ui/toast";
 
 import css from "./approvals.module.css";
 import { DecisionBar } from "./DecisionBar";
+import { GuardWarnings, isGuardReason } from "./GuardWarnings";
 import { StateBadge } from "./StateBadge";
 
 interface Props {
@@ -50,6 +51,10 @@ export function ApprovalDetail({ id, listed, onDecided }: Props) {
 function Summary({ approval }: { approval: Approval }) {
   const { tool, description, reasons, state, createdAtMs, expiresAtMs } = approval;
   const isPending = state === "pending";
+  const warnings = isPending ? reasons.filter(isGuardReason) : [];
+  const others = reasons.filter((reason) => !warnings.includes(reason));
+  // Beside a guard's, the other reasons may well say that no approval is needed.
+  const heldFor = warnings.length > 0 ? "Guards aside" : "Held because";
   return (
     <Stack>
       <Stack gap={6}>
@@ -62,12 +67,13 @@ function Summary({ approval }: { approval: Approval }) {
         </Row>
         <h2 className={css.description}>{visible(description)}</h2>
       </Stack>
+      <GuardWarnings reasons={warnings} />
       <Facts
         facts={{
           Tool: <code>{visible(tool)}</code>,
-          [isPending ? "Held because" : "Reasons"]: reasons.map((reason, index) => (
-            <p key={index}>{visible(capitalize(reason))}</p>
-          )),
+          [isPending ? heldFor : "Reasons"]:
+            others.length > 0 &&
+            others.map((reason, index) => <p key={index}>{visible(capitalize(reason))}</p>),
           Expires: isPending && <Time ms={expiresAtMs} />,
         }}
       />
@@ -90,12 +96,13 @@ function Substance({ approval: { diff, arguments: args } }: { approval: Approval
   );
 }
 
-const DECIDED: Record<Decision, string> = {
+const decided = ({ hosts = [] }: Approval): Record<Decision, string> => ({
   "allow-once": "Allowed once",
   "allow-always": "Allowed always, with these arguments,",
-  "allow-tool": "Allowed for a time, with any arguments,",
+  "allow-tool": "Allowed for a time, with any arguments that no guard asks about,",
+  "allow-host": `Allowed, along with ${visible(hosts.join(", "))} for any tool,`,
   deny: "Denied",
-};
+});
 
 function Answered({ approval, answer }: { approval: Approval; answer: Answer }) {
   const revoke = useAction("approval.revoke");
@@ -108,13 +115,20 @@ function Answered({ approval, answer }: { approval: Approval; answer: Answer }) 
         onError: toastError,
       },
     );
+  // Each host is a standing approval of its own, and this one's id names only the first.
+  const action =
+    answer.decision === "allow-host" ? (
+      <LinkButton to="/approvals/standing">Revoke hosts</LinkButton>
+    ) : (
+      <Button onClick={takeBack}>Revoke</Button>
+    );
   return (
     <Note
       tone={answer.decision === "deny" ? "neutral" : "green"}
       hint={answer.note && `“${answer.note}”`}
-      action={approval.state === "allowed" && <Button onClick={takeBack}>Revoke</Button>}
+      action={approval.state === "allowed" && action}
     >
-      {DECIDED[answer.decision]} by {answer.by} <Time ms={answer.atMs} />
+      {decided(approval)[answer.decision]} by {answer.by} <Time ms={answer.atMs} />
     </Note>
   );
 }

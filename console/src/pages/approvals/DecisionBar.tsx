@@ -11,6 +11,7 @@ import { Menu, MenuItem, MenuLabel } from "~/ui/Menu";
 import { toast, toastError } from "~/ui/toast";
 
 import css from "./approvals.module.css";
+import { HostOffer } from "./HostOffer";
 
 /** How long a call is on screen before it can be decided, so that a double tap decides only one. */
 const GLANCE_MS = 400;
@@ -24,7 +25,7 @@ export function DecisionBar({
   approval: Approval;
   onDecided: () => void;
 }) {
-  const { id, tool } = approval;
+  const { id, tool, hosts = [] } = approval;
   const caller = formatCaller(approval);
   const resolve = useAction("approval.resolve");
   const [note, setNote] = useState("");
@@ -48,7 +49,8 @@ export function DecisionBar({
   const once = () => decide("allow-once", `Allowed ${tool} once for ${caller}`);
   const always = () => decide("allow-always", `${caller} may always make this exact call`);
   const during = (span: keyof typeof SPANS) =>
-    decide("allow-tool", `${caller} may use ${tool} for ${span}`, SPANS[span]);
+    decide("allow-tool", `${caller} may use ${tool} for ${span}. Guards still ask.`, SPANS[span]);
+  const allowHosts = () => decide("allow-host", `${caller} may reach ${hosts.join(", ")}`);
   useHotkeys({
     a: once,
     s: always,
@@ -59,6 +61,9 @@ export function DecisionBar({
 
   return (
     <div className={css.bar}>
+      {hosts.length > 0 && (
+        <HostOffer caller={caller} hosts={hosts} disabled={disabled} onAllow={allowHosts} />
+      )}
       <Form className={css.note} onSubmit={deny}>
         <Input
           ref={noteField}
@@ -77,7 +82,7 @@ export function DecisionBar({
       <div className={css.timed}>
         <Button
           hotkey="T"
-          title="This tool, with any arguments"
+          title="This tool, with any arguments. Guards still ask."
           disabled={disabled}
           onClick={() => during("1 hour")}
         >
@@ -93,7 +98,7 @@ export function DecisionBar({
             />
           }
         >
-          <MenuLabel>Allow this tool, with any arguments</MenuLabel>
+          <MenuLabel>Any arguments. Guards still ask.</MenuLabel>
           {(Object.keys(SPANS) as (keyof typeof SPANS)[]).map((span) => (
             <MenuItem key={span} onSelect={() => during(span)}>
               For {span}

@@ -24,21 +24,14 @@ export default function StandingPage() {
     {
       header: "Call",
       cell: (it) => (
-        <TwoLines detail={<code>{visible(it.tool)}</code>}>
+        <TwoLines detail={it.host ? "Any tool" : <code>{visible(it.tool)}</code>}>
           <strong className="truncate">{formatCaller(it)}</strong>
         </TwoLines>
       ),
     },
     {
-      header: "Arguments",
-      cell: (it) =>
-        it.answer.decision === "allow-tool" ? (
-          <Badge tone="amber">Any arguments</Badge>
-        ) : (
-          <button className={rowTarget} onClick={() => setOpened(it)}>
-            <code>{visible(JSON.stringify(it.arguments ?? {}).slice(0, 200))}</code>
-          </button>
-        ),
+      header: "Covers",
+      cell: (it) => <Coverage standing={it} onOpen={() => setOpened(it)} />,
     },
     {
       header: "Given by",
@@ -81,22 +74,61 @@ export default function StandingPage() {
             />
           ) : (
             <Empty icon={Stamp} title="No standing approvals">
-              When you allow a call always, or a tool for a time, it is listed here until it ends or
-              you revoke it.
+              When you allow a call always, a tool for a time or a host, it is listed here until it
+              ends or you revoke it.
             </Empty>
           )
         }
       </Loaded>
-      {opened && (
-        <Dialog
-          title={visible(opened.tool)}
-          description={`${formatCaller(opened)} may call it with exactly these arguments.`}
-          wide
-          onClose={() => setOpened(undefined)}
-        >
-          <JsonView label="Arguments" value={opened.arguments} />
-        </Dialog>
-      )}
+      {opened && <CoverageDialog standing={opened} onClose={() => setOpened(undefined)} />}
     </ApprovalsFrame>
+  );
+}
+
+function Coverage({ standing, onOpen }: { standing: StandingApproval; onOpen: () => void }) {
+  const { host, answer, arguments: args } = standing;
+  if (answer.decision === "allow-tool") {
+    return (
+      <TwoLines detail="Guards still ask">
+        <Badge tone="amber">Any arguments</Badge>
+      </TwoLines>
+    );
+  }
+  return (
+    <TwoLines detail={host ? "This host" : "These arguments"}>
+      <button className={rowTarget} onClick={onOpen}>
+        <code>{visible(host ?? JSON.stringify(args ?? {}).slice(0, 200))}</code>
+      </button>
+    </TwoLines>
+  );
+}
+
+/** In full, since a row may cut it short. */
+function CoverageDialog({
+  standing,
+  onClose,
+}: {
+  standing: StandingApproval;
+  onClose: () => void;
+}) {
+  const { host, tool } = standing;
+  const caller = formatCaller(standing);
+  return host ? (
+    <Dialog
+      title={visible(host)}
+      description={visible(
+        `${caller} may reach this host with any tool. It was allowed for a call of ${tool}.`,
+      )}
+      onClose={onClose}
+    />
+  ) : (
+    <Dialog
+      title={visible(tool)}
+      description={`${caller} may call it with exactly these arguments.`}
+      wide
+      onClose={onClose}
+    >
+      <JsonView label="Arguments" value={standing.arguments} />
+    </Dialog>
   );
 }
