@@ -1,9 +1,9 @@
 import { useMutation } from "@tanstack/react-query";
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 
 import { useAction } from "~/api/gateway";
 import { useSources } from "~/api/hooks";
-import type { Params } from "~/api/types";
+import type { SourceSettings } from "~/api/schema";
 import { count } from "~/lib/format";
 import { visible } from "~/lib/visible";
 import { Badge } from "~/ui/Badge";
@@ -15,8 +15,10 @@ import { Note } from "~/ui/states";
 import { toast } from "~/ui/toast";
 
 import { draftOf, isSound, settingsOf } from "./draft";
+import { areInPlace, type Mark, secretsOf } from "./marks";
 import { whereIs } from "./parts";
 import { type Pasted, readPasted } from "./pasted";
+import { SecretMarks } from "./SecretMarks";
 import { PlaceFields, Toggles } from "./SourceFields";
 
 const WAYS = { stdio: "Command", http: "URL", files: "Folder", paste: "Paste JSON" };
@@ -26,6 +28,19 @@ const EXAMPLE = `{
     "git": { "command": "uvx", "args": ["mcp-server-git"] }
   }
 }`;
+
+interface Addition {
+  name: string;
+  settings: SourceSettings;
+  /** Keeps its marks apart from those of another kind, or of another pasted server. */
+  origin: string;
+}
+
+const additionOf = ({ name, settings }: Pasted): Addition => ({
+  name,
+  settings,
+  origin: `pasted ${name}`,
+});
 
 interface Props {
   /** Told the name, if just one source was added. */
@@ -41,12 +56,26 @@ export function AddSourceDialog({ onAdded, onClose }: Props) {
   const taken = new Set(useSources().data?.map((source) => source.name));
   const pasted = readPasted(text);
   const fresh = pasted.value?.filter((it) => !taken.has(it.name) && !it.obstacle) ?? [];
+  const typed = { name: name.trim(), settings: settingsOf(draft), origin: draft.kind };
+
+  const [marks, setMarks] = useState<Record<string, Mark[]>>({});
+  const marksOf = ({ origin }: Addition) => marks[origin] ?? [];
+  const secretMarks = (source: Addition) => (
+    <SecretMarks
+      settings={source.settings}
+      marks={marksOf(source)}
+      onMarks={(next) => setMarks({ ...marks, [source.origin]: next })}
+    />
+  );
 
   const add = useAction("source.add");
   // One after another. After a refusal, those that were added count as taken, so a retry goes on.
   const addAll = useMutation({
-    mutationFn: async (sources: Params<"source.add">[]) => {
-      for (const { name, settings } of sources) await add.mutateAsync({ name, settings });
+    mutationFn: async (sources: Addition[]) => {
+      for (const source of sources) {
+        const { name, settings } = source;
+        await add.mutateAsync({ name, settings, secrets: secretsOf(marksOf(source), settings) });
+      }
     },
     onSuccess: (_, [first, ...others]) => {
       toast(
@@ -58,9 +87,10 @@ export function AddSourceDialog({ onAdded, onClose }: Props) {
     gcTime: 0,
   });
   const submit = () => {
-    if (isPasting && fresh.length > 0) addAll.mutate(fresh);
-    if (!isPasting && isSound(draft))
-      addAll.mutate([{ name: name.trim(), settings: settingsOf(draft) }]);
+    const sources = isPasting ? fresh.map(additionOf) : [typed];
+    const isReady = isPasting ? fresh.length > 0 : isSound(draft);
+    if (isReady && sources.every((source) => areInPlace(marksOf(source), source.settings)))
+      addAll.mutate(sources);
   };
   const choose = (way: keyof typeof WAYS) => {
     setPasting(way === "paste");
@@ -93,7 +123,9 @@ export function AddSourceDialog({ onAdded, onClose }: Props) {
           </Field>
           <Stack gap={6}>
             {pasted.value?.map((source, index) => (
-              <PastedSource key={index} source={source} isTaken={taken.has(source.name)} />
+              <PastedSource key={index} source={source} isTaken={taken.has(source.name)}>
+                {fresh.includes(source) && secretMarks(additionOf(source))}
+              </PastedSource>
             ))}
           </Stack>
         </>
@@ -103,6 +135,7 @@ export function AddSourceDialog({ onAdded, onClose }: Props) {
             <Input required value={name} onValue={setName} />
           </Field>
           <PlaceFields draft={draft} onDraft={setDraft} />
+          {secretMarks(typed)}
           <Toggles keys={["read_only"]} draft={draft} onDraft={setDraft} />
         </>
       )}
@@ -110,7 +143,13 @@ export function AddSourceDialog({ onAdded, onClose }: Props) {
   );
 }
 
-function PastedSource({ source, isTaken }: { source: Pasted; isTaken: boolean }) {
+interface PastedProps {
+  source: Pasted;
+  isTaken: boolean;
+  children: ReactNode;
+}
+
+function PastedSource({ source, isTaken, children }: PastedProps) {
   const { name, obstacle, notes } = source;
   const remarks = isTaken ? [] : obstacle ? [obstacle] : notes;
   return (
@@ -131,6 +170,7 @@ function PastedSource({ source, isTaken }: { source: Pasted; isTaken: boolean })
           ))}
         </Note>
       )}
+      {children}
     </Stack>
   );
 }

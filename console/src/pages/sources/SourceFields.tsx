@@ -4,7 +4,7 @@ import { Stack } from "~/ui/layout";
 
 import { type Draft, pairsFault, type Toggle } from "./draft";
 
-interface Props {
+export interface DraftProps {
   draft: Draft;
   disabled?: boolean;
   onDraft: (draft: Draft) => void;
@@ -15,7 +15,7 @@ const ARGUMENTS =
 const SECRETS = "Keys and tokens are moved to the secret store.";
 
 /** Where a source of the draft's kind is found. */
-export function PlaceFields({ draft, disabled, onDraft }: Props) {
+export function PlaceFields({ draft, disabled, onDraft }: DraftProps) {
   const bind = (key: "command" | "args" | "env" | "url" | "headers" | "root") => ({
     mono: true,
     disabled,
@@ -73,11 +73,11 @@ const TOGGLES: Record<Toggle, [label: string, hint: string]> = {
   trust_hints: ["Trust its hints", "Believes what the server says of its tools’ effects."],
   pin: [
     "Review changed definitions",
-    "A tool whose definition changes is blocked until you accept it.",
+    "Changed tools, prompts and instructions are withheld until you accept them.",
   ],
 };
 
-export function Toggles({ keys, draft, disabled, onDraft }: Props & { keys: Toggle[] }) {
+export function Toggles({ keys, draft, disabled, onDraft }: DraftProps & { keys: Toggle[] }) {
   return (
     <Stack gap={10}>
       {keys.map((key) => (

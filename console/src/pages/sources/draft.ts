@@ -1,6 +1,6 @@
 // A source's settings as a form holds them, and the way back.
 
-import type { SourceSettings } from "~/api/schema";
+import type { Guards, SourceSettings } from "~/api/schema";
 import { isObject, parseJson, sameJson } from "~/lib/json";
 
 /** What each switch is when the config does not say. */
@@ -15,6 +15,8 @@ const DEFAULTS = {
 
 export type Toggle = keyof typeof DEFAULTS;
 
+export type Guard = keyof Guards;
+
 export interface Draft extends Record<Toggle, boolean> {
   kind: "stdio" | "http" | "files";
   command: string;
@@ -24,6 +26,7 @@ export interface Draft extends Record<Toggle, boolean> {
   url: string;
   headers: string;
   root: string;
+  guards: Record<Guard, boolean>;
 }
 
 const TOGGLES = Object.keys(DEFAULTS) as Toggle[];
@@ -57,6 +60,11 @@ export function draftOf(settings: SourceSettings): Draft {
     url: settings.url ?? "",
     headers: pairs(settings.headers, ": "),
     root: settings.root ?? "",
+    guards: {
+      private_files: settings.guards?.private_files ?? true,
+      keys: settings.guards?.keys ?? true,
+      destinations: settings.guards?.destinations ?? true,
+    },
   };
 }
 
@@ -97,7 +105,9 @@ export function settingsOf(draft: Draft): SourceSettings {
     files: { root: draft.root.trim() },
   }[draft.kind];
   const unusual = TOGGLES.filter((key) => draft[key] !== DEFAULTS[key]);
-  return { ...place, ...Object.fromEntries(unusual.map((key) => [key, draft[key]])) };
+  // There even if empty, so that a patch names single guards and never removes them all.
+  const guards = Object.fromEntries(Object.entries(draft.guards).filter(([, isOn]) => !isOn));
+  return { ...place, guards, ...Object.fromEntries(unusual.map((key) => [key, draft[key]])) };
 }
 
 const fieldsOf = (object: object) => new Map<string, unknown>(Object.entries(object));
