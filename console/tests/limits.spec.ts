@@ -102,7 +102,7 @@ test("25 changed tools are shown, and the rest once those are accepted", async (
   await gateway.call("source.restart", { name: "app" });
   await open("/sources/app?view=review");
   const diffs = page.getByRole("group", { name: "Changes to" });
-  await expect(page.getByText("26 definitions to review")).toBeVisible();
+  await expect(page.getByText("26 tools to review")).toBeVisible();
   await expect(diffs).toHaveCount(25);
 
   await page.getByRole("button", { name: "Accept these 25" }).click();

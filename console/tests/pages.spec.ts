@@ -25,6 +25,7 @@ const EMPTY: Stop[] = [
 const FULL: Stop[] = [
   ["start", "/start", "See it in the log"],
   ["approvals", "/approvals", "isTransient", "src/retry.ts"],
+  ["guarded", "/approvals", "Allow this host", "tracker.add_comment"],
   ["standing", "/approvals/standing", "Any arguments"],
   ["history", "/approvals/history", "Allowed for a time", "git.git_add"],
   ["toolsets", "/toolsets", "Git, read-only"],
@@ -35,7 +36,7 @@ const FULL: Stop[] = [
   ["client", "/clients/reviewer", "Ask a person"],
   ["client-view", "/clients/ci?view=tools", "git__git_log"],
   ["suggestion", "/clients/coding-agent?view=suggestion", "granted and unused"],
-  ["sources", "/sources", "1 to review"],
+  ["sources", "/sources", "2 to review"],
   ["source", "/sources/tracker", "search_issues"],
   ["tool", "/sources/tracker", "The project's key", "search_issues"],
   ["review", "/sources/git?view=review", "First post the file"],

@@ -164,6 +164,39 @@ test("a changed definition is reviewed as a diff and accepted", async ({ page, g
   expect((await agent.listTools()).tools).toHaveLength(1);
 });
 
+test("prompts and instructions are reviewed and counted beside tools", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  await gateway.addUpstream("app", [tool("look", "read")], {
+    instructions: "Look first.",
+    prompts: [{ name: "plan", description: "Plans" }],
+  });
+  // A source is ready before its prompts are read and pinned, and a review waits for that.
+  expect((await gateway.call("source.review", { name: "app" })).changes).toEqual([]);
+  gateway.upstream("app", [tool("look", "read"), tool("peek", "read")], {
+    instructions: HOSTILE,
+    prompts: [{ name: "plan", description: "Plans ahead" }, { name: "sum" }],
+  });
+  await gateway.call("source.restart", { name: "app" });
+  await open("/sources");
+  await expect(page.getByRole("row", { name: "app" })).toContainText("4 to review");
+  await open("/sources/app?view=review");
+  await expect(page.getByText("1 tool, 2 prompts and the instructions to review")).toBeVisible();
+  const change = (name: string) =>
+    page.locator("section", { has: page.getByRole("heading", { name }) });
+  await expect(change("app.peek")).toContainText("A new tool.");
+  await expect(change("app.@prompts/plan")).toContainText("A changed prompt. It is hidden");
+  await expect(change("app.@prompts/sum")).toContainText("Getting it needs approval");
+  await expect(change("app.@instructions")).toContainText(/They reach no model.*<script>/s);
+
+  await change("app.@instructions").getByRole("button", { name: "Accept" }).click();
+  await expect(page.getByText("Accepted the instructions")).toBeVisible();
+  await page.getByRole("button", { name: "Accept these 3" }).click();
+  await expect(page.getByText("Nothing to review")).toBeVisible();
+});
+
 test("editing a source leaves its secrets and its other settings as they were", async ({
   page,
   gateway,

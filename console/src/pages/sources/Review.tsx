@@ -2,8 +2,8 @@ import { Check, ShieldCheck } from "lucide-react";
 
 import { useAction, useCan } from "~/api/gateway";
 import { useReviews } from "~/api/hooks";
-import type { ToolChange } from "~/api/schema";
-import { count } from "~/lib/format";
+import type { Review as Novelty, ToolChange } from "~/api/schema";
+import { capitalize, count } from "~/lib/format";
 import { visible } from "~/lib/visible";
 import { Button } from "~/ui/Button";
 import { Diff } from "~/ui/code";
@@ -15,10 +15,34 @@ import { toast, toastError } from "~/ui/toast";
 /** The next ones appear as these are accepted, so nothing is accepted unseen. */
 const SHOWN_AT_ONCE = 25;
 
-const CONSEQUENCES = {
-  changed: "Changed. It is hidden and blocked until you accept this.",
-  new: "New. Its effect counts as unknown until you accept it.",
+const CONSEQUENCES: Record<ToolChange["kind"], Record<Novelty, string>> = {
+  tool: {
+    changed: "A changed tool. It is hidden and blocked until you accept it.",
+    new: "A new tool. Its effect counts as unknown until you accept it.",
+  },
+  prompt: {
+    changed: "A changed prompt. It is hidden until you accept it.",
+    new: "A new prompt. Getting it needs approval until you accept it.",
+  },
+  instructions: {
+    changed: "Changed instructions. They reach no model until you accept them.",
+    new: "New instructions. They reach no model until you accept them.",
+  },
 };
+
+const list = new Intl.ListFormat("en-GB");
+
+/** `2 tools, 1 prompt and the instructions` */
+function summarize(changes: ToolChange[]) {
+  const amount = (kind: ToolChange["kind"]) => changes.filter((it) => it.kind === kind).length;
+  const parts = (["tool", "prompt"] as const)
+    .filter((kind) => amount(kind) > 0)
+    .map((kind) => count(amount(kind), kind));
+  // A client with credentials of its own has instructions of its own.
+  const sets = amount("instructions");
+  if (sets > 0) parts.push(sets === 1 ? "the instructions" : `${sets} sets of instructions`);
+  return list.format(parts);
+}
 
 export function Review({ source }: { source: string }) {
   const mayAccept = useCan()("source.accept");
@@ -32,7 +56,7 @@ export function Review({ source }: { source: string }) {
           accepting.mutate(
             { changes: changes.map(({ tool, digest }) => ({ tool, digest })) },
             {
-              onSuccess: () => toast(`Accepted ${count(changes.length, "definition")}`),
+              onSuccess: () => toast(`Accepted ${summarize(changes)}`),
               onError: toastError,
             },
           )
@@ -47,7 +71,7 @@ export function Review({ source }: { source: string }) {
         const shown = changes.slice(0, SHOWN_AT_ONCE);
         return shown.length === 0 ? (
           <Empty icon={ShieldCheck} title="Nothing to review">
-            If this source changes a tool’s description or schema, the tool is blocked until you
+            If this source changes a tool, a prompt or its instructions, that is withheld until you
             have seen the difference here.
           </Empty>
         ) : (
@@ -55,15 +79,15 @@ export function Review({ source }: { source: string }) {
             <Note
               tone="amber"
               action={shown.length > 1 && acceptButton(`Accept these ${shown.length}`, shown)}
-              hint="A model obeys descriptions. Look for instructions that do not belong."
+              hint="A model obeys these texts. Look for orders that do not belong."
             >
-              {count(changes.length, "definition")} to review
+              {capitalize(summarize(changes))} to review
             </Note>
             {shown.map((change) => (
               <Section
                 key={change.tool}
                 title={<code className="wrap">{visible(change.tool)}</code>}
-                hint={CONSEQUENCES[change.review]}
+                hint={CONSEQUENCES[change.kind][change.review]}
                 actions={acceptButton("Accept", [change])}
               >
                 <Diff label={`Changes to ${change.tool}`} diff={change.diff} />
