@@ -53,3 +53,48 @@ test("an edit follows its rule when someone removes an earlier one", async ({
   await expect(page.getByText("Removed the rule")).toBeVisible();
   expect((await gateway.call("rule.list", {})).rules).toEqual([{ tools: ["b.*"], then: "block" }]);
 });
+
+test("slips in names are told while typing, and again after saving", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  await gateway.addFiles();
+  await gateway.addAgent("coder");
+  await open("/rules");
+  await page.getByRole("button", { name: "New rule" }).click();
+  const warnings = page.getByRole("status", { name: "Warnings" });
+  await page.getByLabel("Tools").fill("files.wrte_file");
+  await expect(warnings).toContainText(
+    /files\.wrte_file, which matches no tool.*files\.write_file/,
+  );
+  await page.getByLabel("Tools").fill("files.write_file");
+  await page.getByLabel("Condition").fill('args.pth == "a"');
+  await expect(warnings).toContainText(/argument pth, which none of its tools has.*path/);
+
+  await page.getByRole("button", { name: "Save" }).click();
+  await expect(page.getByText("Saved the rule, with 1 warning")).toBeVisible();
+  await expect(page.getByRole("form", { name: "Rule" })).toHaveCount(0);
+  await expect(warnings).toContainText("argument pth");
+
+  await page.getByRole("button", { name: "Edit rule 1" }).click();
+  await page.getByLabel("Condition").fill("");
+  await page.getByLabel("Clients").fill("codr");
+  await page.getByRole("button", { name: "Save" }).click();
+  await expect(page.getByRole("form", { name: "Rule" })).toHaveCount(0);
+  await expect(warnings).toContainText(/codr, which matches no client.*coder/);
+  await expect(warnings).not.toContainText("pth");
+});
+
+test("a malformed glob is a fault in its field", async ({ page, open }) => {
+  await open("/rules");
+  await page.getByRole("button", { name: "New rule" }).click();
+  const [tools, clients] = [page.getByLabel("Tools"), page.getByLabel("Clients")];
+  await tools.fill("git.[push");
+  await expect(tools).toHaveAttribute("aria-invalid", "true");
+  await expect(tools).toHaveAccessibleDescription(/git\.\[push/);
+  await tools.fill("*");
+  await clients.fill("ci-{a");
+  await expect(clients).toHaveAttribute("aria-invalid", "true");
+  await expect(tools).toHaveAttribute("aria-invalid", "false");
+});

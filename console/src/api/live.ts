@@ -13,7 +13,7 @@ const POLICY: Topic[] = ["tool.list", "policy.", "rule.try", "toolset.suggest", 
 
 const OUTDATES: Partial<Record<EventName, Topic[]>> = {
   "toolset.changed": ["toolset.", "client.", ...POLICY],
-  "client.changed": ["client.", "toolset.report", ...POLICY],
+  "client.changed": ["client.", "toolset.report", "rule.check", ...POLICY],
   "source.changed": [
     "source.",
     "toolset.report",

@@ -1,5 +1,7 @@
 import { useAction } from "~/api/gateway";
 import { useRuleCheck } from "~/api/hooks";
+import type { Problem, RuleSpec } from "~/api/schema";
+import type { Result } from "~/api/types";
 import { count } from "~/lib/format";
 import { useDebounced } from "~/lib/hooks";
 import { visible } from "~/lib/visible";
@@ -12,17 +14,24 @@ import { ErrorNote, Note } from "~/ui/states";
 import { toast } from "~/ui/toast";
 
 import { type Draft, ruleOf } from "./draft";
+import { Warnings } from "./Warnings";
 
 const OUTCOMES = { allow: "Allow", ask: "Ask", block: "Block" };
+
+export interface Saved {
+  rule?: RuleSpec;
+  warnings: Problem[];
+}
 
 interface Props {
   /** That of the rule that it replaces, while that exists. */
   number?: number;
   draft: Draft;
   onDraft: (draft?: Draft) => void;
+  onSaved: (saved: Saved) => void;
 }
 
-export function RuleEditor({ number, draft, onDraft }: Props) {
+export function RuleEditor({ number, draft, onDraft, onSaved }: Props) {
   const add = useAction("rule.add");
   const update = useAction("rule.update");
   const saving = number ? update : add;
@@ -33,8 +42,11 @@ export function RuleEditor({ number, draft, onDraft }: Props) {
     value: draft[key],
     onValue: (text: string) => onDraft({ ...draft, [key]: text }),
   });
-  const done = () => {
-    toast("Saved the rule");
+  const done = ({ rules, warnings = [] }: Result<"rule.add" | "rule.update">) => {
+    toast(
+      `Saved the rule${warnings.length > 0 ? `, with ${count(warnings.length, "warning")}` : ""}`,
+    );
+    onSaved({ rule: rules.at(number ? number - 1 : -1), warnings });
     onDraft();
   };
   const save = () => {
@@ -100,6 +112,8 @@ export function RuleEditor({ number, draft, onDraft }: Props) {
           </Button>
           <Button onClick={() => onDraft()}>Cancel</Button>
         </Row>
+        {/* Below the buttons, which would otherwise move as a person reaches for them. */}
+        <Warnings warnings={checked?.warnings} />
       </Locked>
     </Form>
   );

@@ -3,7 +3,7 @@ import { useState } from "react";
 
 import { useAction, useCan } from "~/api/gateway";
 import { useRules } from "~/api/hooks";
-import type { RuleSpec } from "~/api/schema";
+import type { Problem, RuleSpec } from "~/api/schema";
 import { sameJson } from "~/lib/json";
 import { visible } from "~/lib/visible";
 import { OutcomeBadge } from "~/ui/Badge";
@@ -16,9 +16,10 @@ import { toast } from "~/ui/toast";
 import { UnsavedGuard } from "~/ui/UnsavedGuard";
 
 import { type Draft, draftOf, ruleOf } from "./draft";
-import { RuleEditor } from "./RuleEditor";
+import { RuleEditor, type Saved } from "./RuleEditor";
 import css from "./rules.module.css";
 import { Trial } from "./Trial";
+import { Warnings } from "./Warnings";
 
 export default function RulesPage() {
   return <Loaded query={useRules()}>{(rules) => <Rules rules={rules} />}</Loaded>;
@@ -27,6 +28,7 @@ export default function RulesPage() {
 function Rules({ rules }: { rules: RuleSpec[] }) {
   const mayEdit = useCan()("rule.update");
   const [draft, setDraft] = useState<Draft>();
+  const [saved, setSaved] = useState<Saved>();
   const [doomed, setDoomed] = useState<{ number: number; ifRule: RuleSpec }>();
   const remove = useAction("rule.remove");
   // By content, since numbers move when someone removes a rule. Without a place, it is a new rule.
@@ -39,7 +41,12 @@ function Rules({ rules }: { rules: RuleSpec[] }) {
 
   const editor = draft && (
     <li key="editor" className={css.editing}>
-      <RuleEditor number={place < 0 ? undefined : place + 1} draft={draft} onDraft={setDraft} />
+      <RuleEditor
+        number={place < 0 ? undefined : place + 1}
+        draft={draft}
+        onDraft={setDraft}
+        onSaved={setSaved}
+      />
     </li>
   );
   const items = rules.map((rule, index) =>
@@ -47,7 +54,11 @@ function Rules({ rules }: { rules: RuleSpec[] }) {
       editor
     ) : (
       <li key={index}>
-        <Summary number={index + 1} rule={rule} />
+        <Summary
+          number={index + 1}
+          rule={rule}
+          warnings={sameJson(rule, saved?.rule) ? saved?.warnings : []}
+        />
         {mayEdit && (
           <Row gap={0}>
             <IconButton
@@ -106,6 +117,8 @@ function Rules({ rules }: { rules: RuleSpec[] }) {
           onSubmit={() =>
             remove.run(doomed, () => {
               toast("Removed the rule");
+              // The warnings name their rule by a number that may have moved.
+              setSaved(undefined);
               closeRemoval();
             })
           }
@@ -117,7 +130,13 @@ function Rules({ rules }: { rules: RuleSpec[] }) {
   );
 }
 
-function Summary({ number, rule }: { number: number; rule: RuleSpec }) {
+interface SummaryProps {
+  number: number;
+  rule: RuleSpec;
+  warnings?: Problem[];
+}
+
+function Summary({ number, rule, warnings }: SummaryProps) {
   const chips = (texts: string[]) =>
     texts.map((text, index) => (
       <code key={index} className={css.chip}>
@@ -143,6 +162,7 @@ function Summary({ number, rule }: { number: number; rule: RuleSpec }) {
           </p>
         )}
         {rule.reason && <p className="muted">“{visible(rule.reason)}”</p>}
+        <Warnings warnings={warnings} />
       </Stack>
     </>
   );
