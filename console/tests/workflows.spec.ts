@@ -257,3 +257,37 @@ test("a deleted workflow is restored from its history", async ({ page, gateway, 
   await button("Restore version 1").click();
   await expect(card("Shout")).toBeVisible();
 });
+
+test("a trial that is blocked says so, in place of the last result", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  await gateway.call("workflow.save", { definition: GREETING });
+  const { button, outcome } = editorIn(page);
+  await open("/workflows/greeting");
+  await button("Test").click();
+  await button("Run").click();
+  await expect(outcome).toContainText("HELLO");
+
+  await gateway.call("rule.add", { rule: { tools: ["*"], then: "block", reason: "Frozen." } });
+  await button("Run").click();
+  await expect(outcome.getByRole("alert")).toContainText("Frozen.");
+  await expect(outcome).not.toContainText("HELLO");
+});
+
+test.describe("where nobody may approve their own call", () => {
+  test.use({ config: "self_approval = false" });
+
+  test("a trial that asks is refused, with the way forward", async ({ page, gateway, open }) => {
+    await gateway.call("workflow.save", { definition: GREETING });
+    await gateway.call("rule.add", { rule: { tools: ["*"], then: "ask" } });
+    const { button, outcome } = editorIn(page);
+    await open("/workflows/greeting");
+    await button("Test").click();
+    await button("Run").click();
+    await expect(outcome.getByRole("alert")).toContainText(
+      /self_approval is false.*Save the workflow/,
+    );
+  });
+});

@@ -28,7 +28,8 @@ export function useTrial(id: string, definition: Definition, parameters: Field[]
     parameters,
     values,
     setValues,
-    trace: last?.trace,
+    /** None after a refusal, where an earlier run's would pass for its result. */
+    trace: running.error ? undefined : last?.trace,
     /** Whether the trace is of the graph as it is now. */
     isCurrent: last !== undefined && runsAlike(last.of, definition),
     isRunning: running.isPending,

@@ -36,7 +36,8 @@ export function TrialPane({ trial, faults }: { trial: Trial; faults: Fault[] }) 
         {trace && (shown ? <Step trace={trace} run={shown} /> : <Result trace={trace} />)}
         {!trace && !trial.refusal && (
           <Empty icon={FlaskConical} title="Try it before you save">
-            Its calls are real and are logged, and you stand in for any approval that they need.
+            Its calls are real and are logged. A block still holds, and you approve what asks by
+            running it, unless <code>self_approval</code> is off.
           </Empty>
         )}
       </div>
