@@ -7,11 +7,12 @@ mod stream;
 use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use aho_corasick::BuildError;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use memchr::memmem;
 use toolcrib_json::{Json, Scalar};
 use toolcrib_policy::find_keys;
 
@@ -67,9 +68,9 @@ impl Mask {
         self.spans_with(text.as_bytes(), keys.into_iter().flatten())
     }
 
-    /// What kind of credential `json` holds, if any, however its sender has escaped it.
+    /// What kind of credential `json` holds, if any.
     pub(crate) fn kind_in(&self, json: &Json) -> Option<&'static str> {
-        if !self.may_be_in(json) && !json.as_str().contains("\\u") {
+        if !self.may_be_in(json) {
             return None;
         }
         let text = json.scalars().find(|scalar| self.hide_scalar(*scalar).is_some())?.text();
@@ -83,6 +84,7 @@ impl Mask {
         let text = json.as_str();
         let may_have_file = || text.contains("\"blob\"") || text.contains("\"mimeType\"");
         self.secrets.as_ref().is_some_and(|finder| finder.may_be_in(text.as_bytes()))
+            || has_needless_escape(text)
             || (self.has_formats && (find_keys(text).next().is_some() || may_have_file()))
     }
 
@@ -123,6 +125,14 @@ impl Mask {
         let file = may_be_base64.then(in_file).flatten();
         self.hide(file.as_deref().unwrap_or(&text)).or(file)
     }
+}
+
+/// Whether JSON text escapes a character that no writer does, which would hide a key from a plain scan.
+fn has_needless_escape(json: &str) -> bool {
+    static ESCAPE: LazyLock<memmem::Finder<'_>> = LazyLock::new(|| memmem::Finder::new("\\u00"));
+    let code = |start: usize| u8::from_str_radix(json.get(start + 4..start + 6)?, 16).ok();
+    let mut codes = ESCAPE.find_iter(json.as_bytes()).filter_map(code);
+    codes.any(|code| code.is_ascii_alphanumeric() || b" -_.%".contains(&code))
 }
 
 /// `None` if there is nothing to replace.
