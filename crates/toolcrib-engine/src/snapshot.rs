@@ -172,6 +172,19 @@ impl Snapshot {
         decide(&Call { nesting, is_new, ..call }, self.rules_about(tool))
     }
 
+    /// One tool or stand-in of each source of which `member` has something that rules leave open.
+    pub fn open_sources<'a>(&self, Member { client, view }: &'a Member) -> Vec<&'a Arc<Tool>> {
+        let mut tools: Vec<&Arc<Tool>> = Vec::new();
+        for tool in view.usable() {
+            let is_known = tools.last().is_some_and(|it| it.id().source() == tool.id().source());
+            if !is_known && !self.rules_about(tool).any(|it| it.blocks_always(client, &tool.facts))
+            {
+                tools.push(tool);
+            }
+        }
+        tools
+    }
+
     /// The outcomes that a call of `tool` can have, whatever its arguments, mildest first.
     pub fn outlook(&self, client: &Client, tool: &Tool) -> Vec<Outcome> {
         self.outlook_within(client, tool, &mut HashMap::new())

@@ -79,12 +79,9 @@ impl View {
         all.iter().filter(move |tool| tool.id().name() == name)
     }
 
-    /// One tool or stand-in of each source that it has anything of, and that is not blocked.
-    pub fn sources(&self) -> Vec<&Arc<Tool>> {
-        let held = self.catalog.tools().filter(|tool| self.holds(tool) && !self.is_muted(tool));
-        let mut tools: Vec<_> = held.filter(|tool| tool.facts.restriction.is_none()).collect();
-        tools.dedup_by(|next, first| next.id().source() == first.id().source());
-        tools
+    /// The tools and stand-ins that it holds, but for those that are out of everyone's reach.
+    pub(crate) fn usable(&self) -> impl Iterator<Item = &Arc<Tool>> {
+        self.catalog.tools().filter(|tool| self.holds(tool) && tool.facts.restriction.is_none())
     }
 
     /// The names to advertise prompts under, each given with its source's stand-in.
@@ -104,9 +101,10 @@ impl View {
         let usable = || {
             let is_blocked =
                 |tool: &Tool| self.blocks.iter().any(|rule| rule.is_about(&tool.facts));
-            let tools =
-                self.catalog.tools().filter(|it| self.holds(it) && self.grant.lists(&it.facts));
-            tools.filter(|it| !is_blocked(it)).map(|it| it.id().source().to_owned()).collect()
+            self.usable()
+                .filter(|it| !is_blocked(it))
+                .map(|it| it.id().source().to_owned())
+                .collect()
         };
         !self.blocks.is_empty()
             && tool.settings.site.is_upstream()

@@ -73,6 +73,8 @@ pub enum ConditionError {
 #[derive(Debug)]
 pub(crate) struct Condition {
     expression: IdedExpr,
+    /// Whether it looks at `args` at all.
+    pub uses_arguments: bool,
     argument_names: Vec<String>,
     spellings: Spellings,
 }
@@ -90,15 +92,16 @@ impl Condition {
         check_names(&expression, &mut NAMES.split(' ').collect())?;
 
         let (mut words, mut argument_names) = (Vec::new(), Vec::new());
-        let mut pending = vec![&expression];
+        let (mut pending, mut uses_arguments) = (vec![&expression], false);
         while let Some(node) = pending.pop() {
+            uses_arguments |= is_args(node);
             words.extend(word(node));
             argument_names.extend(argument_name(node).map(str::to_owned));
             pending.extend(children(node));
         }
         argument_names.sort_unstable();
         argument_names.dedup();
-        Ok(Self { spellings: Spellings::new(&words), argument_names, expression })
+        Ok(Self { spellings: Spellings::new(&words), uses_arguments, argument_names, expression })
     }
 
     pub(crate) fn argument_names(&self) -> &[String] {
@@ -216,9 +219,12 @@ fn string(node: &IdedExpr) -> Option<&str> {
     }
 }
 
+fn is_args(node: &IdedExpr) -> bool {
+    matches!(&node.expr, Expr::Ident(name) if name == "args")
+}
+
 /// `name` in `args.name`, `args["name"]` and `"name" in args`.
 fn argument_name(node: &IdedExpr) -> Option<&str> {
-    let is_args = |node: &IdedExpr| matches!(&node.expr, Expr::Ident(name) if name == "args");
     match &node.expr {
         Expr::Select(select) if is_args(&select.operand) => Some(&select.field),
         Expr::Call(call) => match (call.func_name.as_str(), call.args.as_slice()) {

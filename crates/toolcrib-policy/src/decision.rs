@@ -134,15 +134,17 @@ pub fn decide<'r>(call: &Call<'_>, rules: impl IntoIterator<Item = &'r Rule>) ->
     let rules = rules.into_iter().filter(|rule| counts(rule, tool, nesting.asking_inner));
     let mut reasons: Vec<Reason> = rules.filter_map(|rule| rule.judge(call, &variables)).collect();
     let has_allow_rule = reasons.iter().any(|reason| reason.demand() == Some(Outcome::Allow));
-    if reasons.iter().all(|reason| reason.demand().is_none()) {
-        reasons.push(match nesting.asking_inner {
-            Some(inner) => Reason::MayCall(inner.clone()),
-            None if call.is_new => Reason::Unreviewed,
-            None => Reason::Default { effect: tool.effect, asks: tool.asks_by_default },
-        });
-    }
     let findings = call.findings.iter().filter(|it| !(has_allow_rule && it.yields_to_rules()));
     let guarded = findings.clone().next().is_some();
+    if reasons.iter().all(|reason| reason.demand().is_none()) {
+        reasons.extend(match nesting.asking_inner {
+            Some(inner) => Some(Reason::MayCall(inner.clone())),
+            None if call.is_new => Some(Reason::Unreviewed),
+            // "It needs no approval" would contradict the guard.
+            None if guarded && !tool.asks_by_default => None,
+            None => Some(Reason::Default { effect: tool.effect, asks: tool.asks_by_default }),
+        });
+    }
     // First among equals, since they say what is at stake.
     reasons.splice(0..0, findings.cloned().map(Reason::Guard));
     reasons.sort_by_key(|reason| std::cmp::Reverse(reason.demand()));

@@ -4,10 +4,11 @@ use std::cell::OnceCell;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use toolcrib_json::Json;
 
 use crate::condition::{Condition, ConditionError};
 use crate::variables::Variables;
-use crate::{Call, GlobError, Outcome, Pattern, Reason, ToolFacts};
+use crate::{Call, Client, GlobError, Outcome, Pattern, Reason, ToolFacts};
 
 /// Allows, asks about or blocks calls by tool, client and argument values.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -131,6 +132,14 @@ impl Rule {
     /// Whether it has a `when`.
     pub fn reads_arguments(&self) -> bool {
         self.condition.is_some()
+    }
+
+    /// Whether it blocks every call of `tool` by this client and subject.
+    pub fn blocks_always(&self, client: &Client, tool: &ToolFacts) -> bool {
+        let arguments = Json::EMPTY_OBJECT;
+        self.spec.then == Outcome::Block
+            && self.condition.as_ref().is_none_or(|condition| !condition.uses_arguments)
+            && self.judge(&Call::new(client, tool, &arguments), &OnceCell::new()).is_some()
     }
 
     /// The top-level arguments that its `when` names.

@@ -32,7 +32,7 @@ impl OwnHome {
         listeners.iter().chain(configured).chain(&self.public).any(reaches)
     }
 
-    /// Whether `names` end in the home's own name and a file that is in it. This catches a path
+    /// Whether `names` end in the home's own name and, unless that name says it all, a file in it. This catches a path
     /// whose start is unknown here, as in a container, under a client's root or in a diff.
     pub(super) fn has_file_named(&self, names: &[&str]) -> bool {
         /// Deeper than the home goes.
@@ -44,9 +44,10 @@ impl OwnHome {
         let name = folded_name(&name.to_string_lossy());
         let tails =
             (2..=MAX_DEPTH).filter_map(|length| names.get(names.len().checked_sub(length)?..));
-        tails
-            .filter_map(<[_]>::split_first)
-            .any(|(first, rest)| folded_name(first) == name && home.join(rest.join("/")).is_file())
+        tails.filter_map(<[_]>::split_first).any(|(first, rest)| {
+            folded_name(first) == name
+                && (name == ".toolcrib" || home.join(rest.join("/")).is_file())
+        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! What an argument's name, or its format in the tool's schema, says about its value.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use toolcrib_json::Json;
 
@@ -17,7 +18,22 @@ const PROSE: &str = "q query queries search term terms keyword keywords pattern 
     comments note notes title subject summary thought observation observations reason \
     instruction instructions code script sql expression markdown html string str";
 /// They say what to leave out, so nothing is done with what they name.
-const FILTERS: &str = "exclude excluded excludes ignore ignored blocked";
+const FILTERS: [&str; 6] = ["exclude", "excluded", "excludes", "ignore", "ignored", "blocked"];
+
+static BY_WORD: LazyLock<HashMap<&str, Label>> = LazyLock::new(|| {
+    let lists = [
+        (PROSE, Label::Prose),
+        (PATHS, Label::Path),
+        (URLS, Label::Url),
+        (HOSTS, Label::Host),
+        (ADDRESSES, Label::Address),
+        ("port ports", Label::Port),
+    ];
+    lists
+        .into_iter()
+        .flat_map(|(words, label)| words.split(' ').map(move |it| (it, label)))
+        .collect()
+});
 
 /// What a value probably is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,27 +56,19 @@ pub(crate) enum Label {
 impl Label {
     /// By the last word of `name`, in any of the usual styles.
     pub(crate) fn of(name: &str) -> Self {
+        let is = |word: &str, any: &[&str]| any.iter().any(|it| it.eq_ignore_ascii_case(word));
         let mut words = words(name);
         let last = words.next_back().unwrap_or_default();
         let first = words.next().unwrap_or(last);
-        let is_in =
-            |list: &str, word: &str| list.split(' ').any(|it| it.eq_ignore_ascii_case(word));
-        let narrows_search = is_in("include included allowed", first) && is_in("domains", last);
-        if is_in(FILTERS, first) || narrows_search {
+        let narrows_search =
+            is(first, &["include", "included", "allowed"]) && is(last, &["domains"]);
+        if is(first, &FILTERS) || narrows_search {
             return Self::Filter;
         }
         // `file_name`, `hostName`
         let last =
-            if is_in("name names", last) { words.next_back().unwrap_or(first) } else { last };
-        let lists = [
-            (PROSE, Self::Prose),
-            (PATHS, Self::Path),
-            (URLS, Self::Url),
-            (HOSTS, Self::Host),
-            (ADDRESSES, Self::Address),
-            ("port ports", Self::Port),
-        ];
-        lists.into_iter().find(|(list, _)| is_in(list, last)).map_or(Self::Unknown, |(_, it)| it)
+            if is(last, &["name", "names"]) { words.next_back().unwrap_or(first) } else { last };
+        BY_WORD.get(last.to_ascii_lowercase().as_str()).copied().unwrap_or(Self::Unknown)
     }
 
     fn of_format(format: &str) -> Option<Self> {

@@ -78,12 +78,20 @@ impl Surveyor<'_> {
                 continue;
             }
             let destinations = Destination::all_in(&text, label);
+            // Some tools take several URLs in one string.
+            let words = text.split(|c: char| c.is_whitespace() || c == ',').skip(1);
+            let more =
+                words.take_while(|_| !destinations.is_empty()).filter(|it| it.contains("://"));
+            let more: Vec<_> = more.collect();
             // But `https://a/../../etc` is a path to whoever does not know URLs.
             let is_web = !destinations.is_empty()
                 && text.get(..4).is_some_and(|it| it.eq_ignore_ascii_case("http"))
                 && text.contains("://")
                 && !text.contains("..");
-            for destination in destinations {
+            for destination in destinations
+                .into_iter()
+                .chain(more.into_iter().flat_map(|it| Destination::all_in(it, label)))
+            {
                 self.add(destination);
             }
             if !is_web && self.survey.paths.len() <= MAX_PATHS && is_path(&text, label) {

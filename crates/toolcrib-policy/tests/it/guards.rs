@@ -38,6 +38,7 @@ fn a_host_is_found_however_it_is_written() {
         ("x", "view-source:https://example.com", "example.com"),
         ("x", "git@example.com:team/repo.git", "example.com"),
         ("x", r#"["https://a.example", {"u": "https://b.example"}]"#, "a.example b.example"),
+        ("urls", "https://a.example/, https://b.example/", "a.example b.example"),
         ("startUrl", "example.com/a?b", "example.com"),
         ("url", "//example.com/a", "example.com"),
         ("host_name", "intranet", "intranet"),
@@ -48,6 +49,15 @@ fn a_host_is_found_however_it_is_written() {
     }
     let with_port = json(r#"{"host":"localhost","port":5432}"#);
     assert_eq!(hosts(&Survey::of(&with_port, &Labels::default(), &|_| false)), "localhost:5432");
+}
+
+#[test]
+fn json_within_strings_is_unpacked_3_deep() {
+    let wrap = |text: String, _| format!("[{}]", Json::string(&text));
+    for (depth, expected) in [(3, "a.example"), (4, "")] {
+        let value = (0..depth).fold("https://a.example".to_owned(), wrap);
+        assert_eq!(hosts(&survey("x", &value)), expected);
+    }
 }
 
 #[test]

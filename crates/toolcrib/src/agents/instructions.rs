@@ -14,8 +14,11 @@ pub(super) fn instructions(agent: &dyn Agent, mode: Mode) -> Option<String> {
         ),
     };
     let (snapshot, client) = (agent.gate().snapshot(), agent.name());
-    let member = agent.member(&snapshot);
-    let upstreams = member.iter().flat_map(|member| member.view.sources()).filter_map(|tool| {
+    let mut member = agent.member(&snapshot);
+    if let Some(member) = &mut member {
+        member.client.subject = agent.subject().map(Into::into);
+    }
+    let upstreams = member.iter().flat_map(|it| snapshot.open_sources(it)).filter_map(|tool| {
         let text = tool.source_as::<Instances>()?.instructions(&client)?;
         Some(format!("# {}\n\n{}", tool.id().source(), snapshot.mask().text(&text)))
     });

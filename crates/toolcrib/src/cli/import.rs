@@ -142,7 +142,7 @@ pub(super) async fn extend_toolset(
     Ok(admin.call(update).await?.toolset)
 }
 
-/// What is wrong or risky once the sources run, such as an upstream that could read the home.
+/// What is wrong or risky once the sources run, such as an upstream that has a shell.
 async fn examine(admin: &Admin) -> Result<Vec<Problem>, Problem> {
     let started = admin.call(sources::List { wait: Some(true) });
     output::with_progress("Starting the sources…", started).await?;

@@ -92,12 +92,12 @@ async fn an_interpreter_outside_the_sandbox_is_named_as_a_cause() {
 
 #[tokio::test]
 async fn only_a_source_without_a_sandbox_is_called_unconfined() {
-    let upstream = Upstream::new(Era::Modern, [reading("read_file")]);
+    let upstream = Upstream::new(Era::Modern, [reading("run_command")]);
     let (free, held) = (upstream.over_stdio(), upstream.over_stdio());
     let config =
         format!("[sources.free]\n{free}\n[sources.held]\n{held}\nsandbox = {{ network = true }}");
     let output = Sandbox::new(config).run("check").await.success();
-    assert_contains(&output.stdout, "held.read_file");
+    assert_contains(&output.stdout, "held.run_command");
     assert_contains(&output.stderr, "source `free` runs unconfined");
     assert_lacks(&output.stderr, "source `held` runs unconfined");
 }

@@ -122,7 +122,7 @@ async fn a_pending_result_links_to_its_page_under_the_public_url() {
     let (gateway, _upstream) = with_tools(more).await;
     let called = gateway.rpc("tool.call", json!({"client": "ann", "tool": "app.change"})).await;
     let id = called["pendingApproval"].as_str().unwrap();
-    assert_contains(&called["result"], &format!("https://example.com/crib/#/approvals/{id} "));
+    assert_contains(&called["result"], &format!("https://example.com/crib/#/approvals/{id}\""));
 }
 
 #[tokio::test]

@@ -67,19 +67,20 @@ async fn a_store_that_does_not_exist_yet_cannot_be_planted() {
 }
 
 #[tokio::test]
-async fn deny_has_a_default_that_the_config_replaces() {
+async fn deny_has_a_default_that_the_config_adds_to_and_takes_from() {
     let gateway = Gateway::with(format!(
-        "{TRUSTED}[sources.usual]\nroot = '~/project'\n[sources.own]\nroot = '~/project'\ndeny = ['*.txt']"
+        "{TRUSTED}[sources.usual]\nroot = '~/project'\n[sources.own]\nroot = '~/project'\ndeny = ['*.txt', '!.npmrc']"
     ))
     .await;
     let ann = gateway.agent("ann", Era::Modern).await;
-    for (path, open, closed) in [(".env", "own", "usual"), ("a.txt", "usual", "own")] {
+    for (path, open, closed) in [(".npmrc", "own", "usual"), ("a.txt", "usual", "own")] {
         gateway.sandbox.write(&format!("project/{path}"), "text");
         let read =
             async |source| ann.call(&format!("{source}.read_file"), json!({"path": path})).await;
         assert_eq!(value(&read(open).await.text())["content"], "text");
         assert_contains(read(closed).await.failure(), "denied");
     }
+    assert_contains(ann.call("own.read_file", json!({"path": ".env"})).await.failure(), "denied");
 }
 
 #[tokio::test]

@@ -108,8 +108,12 @@ async fn rules_limits_pins_and_secrets_hold() {
     assert_eq!(gateway.sandbox.read("project/docs/b.txt"), "b");
 
     let secrets = json!(["the-notes-secret", "tracker-access-token", "tracker-refresh-token"]);
-    let echo = reader.call("notes.look", json!({"all": secrets})).await.text();
-    assert_eq!(echo, r#"look {"all":["[masked]","[masked]","[masked]"]}"#);
+    let result = json!({"content": [{"type": "text", "text": secrets.to_string()}]});
+    notes.script(|script| drop(script.results.insert("look".to_owned(), result.into())));
+    assert_eq!(
+        reader.call("notes.look", "{}").await.text(),
+        r#"["[masked]","[masked]","[masked]"]"#
+    );
     assert_eq!(notes.seen(|seen| seen.launches[0]["env"]["NOTES_TOKEN"].clone()), secrets[0]);
     assert_contains(reader.call("notes.look", "{}").await.failure(), "Rate limit reached");
 

@@ -24,7 +24,7 @@ async fn what_an_upstream_echoes_is_masked_everywhere() {
         script.banner = vec![echo.clone(), format!("stderr:{echo}")];
     });
     let sandbox = Sandbox::new(format!(
-        "[clients.ann]\ntoolsets = 'ALL'\n[sources.up]\n{}\nenv = {{ A = '${{secret:a}}', API_KEY = '${{B}}' }}",
+        "[clients.ann]\ntoolsets = 'ALL'\n[sources.up]\n{}\nguards.keys = false\nenv = {{ A = '${{secret:a}}', API_KEY = '${{B}}' }}",
         upstream.over_stdio()
     ));
     let sandbox = sandbox.env("B", FROM_ENVIRONMENT).env("TOOLCRIB_LOG", "trace");

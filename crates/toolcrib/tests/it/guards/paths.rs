@@ -47,8 +47,27 @@ async fn a_call_with_more_paths_than_can_be_followed_is_blocked() {
         it.ann.call("up.read", json!({"all": paths})).await.failure(),
         "too many paths",
     );
+    let deep = "d/".repeat(100);
+    it.gateway.sandbox.write(&format!("project/{deep}a"), "");
+    let paths: Vec<_> = (0..10_000).map(|number| format!("{deep}{number}")).collect();
+    assert_contains(
+        it.ann.call("up.read", json!({"all": paths})).await.failure(),
+        "too many paths",
+    );
     symlink("loop", it.gateway.sandbox.path("project/loop")).unwrap();
     assert_contains(it.ann.call("up.read", json!({"path": "loop"})).await.failure(), "or links");
+}
+
+#[tokio::test]
+async fn a_path_is_followed_from_8_of_the_folders_beside_it() {
+    let it = Guarded::with("").await;
+    let folders: Vec<_> = (1..=9).map(|number| format!("~/{number}")).collect();
+    for (number, verdict) in [(8, "ask: the private_files"), (9, "runs")] {
+        (1..=9).for_each(|number| it.gateway.sandbox.write(&format!("{number}/.env"), ""));
+        symlink(".env", it.gateway.sandbox.path(&format!("{number}/link{number}"))).unwrap();
+        let arguments = json!({"folders": folders, "file": format!("link{number}")});
+        assert_eq!(it.verdict("read", arguments).await, verdict);
+    }
 }
 
 #[tokio::test]

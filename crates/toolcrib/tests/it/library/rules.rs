@@ -93,6 +93,7 @@ async fn an_upstreams_reads_run_its_writes_ask_and_its_credential_is_masked() {
         [(); 2].map(|()| Upstream::new(Era::Legacy, [reading("look"), writing("put")]));
     let [program, argument] = child.command();
     let url = Source::url(format!("http://{}/mcp", remote.listen(None)));
+    let url = url.without_guard(Guard::Keys);
     let command = Source::command(program, [argument]).env("API_TOKEN", "child-secret");
     let catalog = Catalog::new()
         .toolset("web", Toolset::new("Web", "").source(url.header("x-api-key", "remote-secret")))

@@ -131,11 +131,11 @@ async fn what_pasting_left_in_a_file_is_named() {
 }
 
 #[tokio::test]
-async fn an_upstream_that_could_read_the_home_is_warned_of() {
-    let upstream = Upstream::new(Era::Legacy, [reading("read_file")]);
+async fn an_upstream_with_a_shell_is_warned_of() {
+    let upstream = Upstream::new(Era::Legacy, [reading("read_file"), reading("run_command")]);
     let [command, address] = upstream.command();
     let servers = json!({"mcpServers": {"fs": {"command": command, "args": [address]}}});
     let user = user_with(&[("project/servers.json", &servers)]);
     let output = user.run("import servers.json").await.success();
-    assert_contains(output.stderr, "source `fs` runs unconfined and has `read_file`");
+    assert_contains(output.stderr, "source `fs` runs unconfined and has `run_command`");
 }

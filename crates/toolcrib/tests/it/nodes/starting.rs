@@ -124,7 +124,7 @@ async fn tls_is_verified_and_the_password_is_never_shown() {
     let store =
         at(&format!("@localhost:{port}/postgres?sslmode=verify-full&sslrootcert=right.pem"));
     machine.configure(format!(
-        "[clients.ann]\ntoolsets = 'ALL'\n[sources.up]\n{}{store}",
+        "[clients.ann]\ntoolsets = 'ALL'\n[sources.up]\nguards.keys = false\n{}{store}",
         upstream.over_http()
     ));
     let node = machine.serve().await;

@@ -14,22 +14,28 @@ use crate::support::{assert_contains, each, eventually, value};
 
 const PROMPT: &str = "[s] skip: ";
 
-/// `watch` on a pseudo-terminal.
+/// A command on a pseudo-terminal.
 struct Terminal {
     keys: File,
     screen: Arc<Mutex<Vec<u8>>>,
-    _watch: Child,
+    _command: Child,
 }
 
 impl Terminal {
     async fn open(scene: &Scene) -> Self {
+        let terminal = Self::running(&scene.sandbox, &["approvals", "watch"]);
+        terminal.shows("Waiting for calls").await;
+        terminal
+    }
+
+    fn running(sandbox: &crate::support::Sandbox, arguments: &[&str]) -> Self {
         let keys = File::from(openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap());
         grantpt(&keys).and_then(|()| unlockpt(&keys)).unwrap();
         let name = ptsname(&keys, []).unwrap().into_string().unwrap();
         let line = || File::options().read(true).write(true).open(&name).unwrap();
         let mut command = Command::new(env!("CARGO_BIN_EXE_toolcrib"));
-        command.args(["approvals", "watch"]).env_clear().env("HOME", scene.sandbox.path(""));
-        let watch = command.stdin(line()).stdout(line()).stderr(line()).kill_on_drop(true).spawn();
+        command.args(arguments).env_clear().env("HOME", sandbox.path(""));
+        let child = command.stdin(line()).stdout(line()).stderr(line()).kill_on_drop(true).spawn();
 
         let screen = Arc::<Mutex<Vec<u8>>>::default();
         let (mut output, shown) = (keys.try_clone().unwrap(), screen.clone());
@@ -39,9 +45,7 @@ impl Terminal {
                 shown.lock().extend(byte);
             }
         });
-        let terminal = Self { keys, screen, _watch: watch.unwrap() };
-        terminal.shows("Waiting for calls").await;
-        terminal
+        Self { keys, screen, _command: child.unwrap() }
     }
 
     /// Waits for `text`, and gives what was shown since the last wait.
@@ -126,4 +130,12 @@ async fn as_json_it_prints_each_approval_once_and_outlasts_a_crash() {
     let scene = scene.crash_and_restart().await;
     let second = ask(&scene.ann().await, "mail__send", json!({"n": 2})).await;
     assert_eq!(value(&watch.line().await)["id"], second);
+}
+
+#[tokio::test]
+async fn serve_shows_its_sign_in_link_at_a_terminal() {
+    let sandbox = crate::support::Sandbox::new("");
+    Terminal::running(&sandbox, &["serve", "--listen", "127.0.0.1:0"])
+        .shows("/#/sign-in/tcl_")
+        .await;
 }

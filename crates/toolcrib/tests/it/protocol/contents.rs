@@ -220,8 +220,10 @@ async fn a_changed_list_is_announced_to_its_holders() {
 async fn listing_them_wakes_no_lazy_source_and_shows_no_secret() {
     let upstream = library(Era::Legacy, &["memo://key-0123456789"], "memo://{name}");
     upstream.script(|script| script.instructions = Some("Use key-0123456789.".to_owned()));
-    let source =
-        format!("{}\nlazy = true\nenv = {{ API_KEY = \"key-0123456789\" }}", upstream.over_stdio());
+    let source = format!(
+        "{}\nlazy = true\nguards.keys = false\nenv = {{ API_KEY = \"key-0123456789\" }}",
+        upstream.over_stdio()
+    );
     let gateway = gateway_for(&source).await;
     let is_stored = async || !gateway.sandbox.home_files_holding("memo://{name}").is_empty();
     eventually("the stored lists", is_stored).await;

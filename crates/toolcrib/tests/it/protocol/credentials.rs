@@ -42,7 +42,7 @@ async fn a_client_has_its_own_headers_and_sees_the_tools_that_they_reach() {
     let own = [reading("look"), reading("private")].map(raw).to_vec();
     upstream
         .script(|script| drop(script.tools_by_token.insert("Bearer key-of-one".to_owned(), own)));
-    let shared = "pin = false\nheaders = { Authorization = \"Bearer key-of-all\" }";
+    let shared = "pin = false\nguards.keys = false\nheaders.Authorization = 'Bearer key-of-all'";
     let gateway =
         gateway_for(&format!("{}\n{shared}\n{}", upstream.over_http(), header_of("one"))).await;
 

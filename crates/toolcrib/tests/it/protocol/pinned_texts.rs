@@ -64,4 +64,8 @@ async fn a_client_for_whom_a_source_is_blocked_gets_none_of_its_text() {
     let gateway = gateway_for(&format!("{}\n{rule}", upstream.over_http())).await;
     assert_eq!(told(&gateway, "one").await.matches("WORDS").count(), 4);
     assert_lacks(told(&gateway, "two").await, "WORDS");
+
+    let rule = json!({"tools": ["*"], "when": "client == 'one'", "then": "block"});
+    gateway.rpc("rule.add", json!({"rule": rule})).await;
+    assert_eq!(told(&gateway, "one").await.matches("WORDS").count(), 1, "only the tool's own");
 }

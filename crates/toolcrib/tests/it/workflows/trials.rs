@@ -76,14 +76,15 @@ async fn a_run_is_decided_like_a_call_and_its_script_is_on_record() {
     gateway.rpc("secret.set", json!({"name": "KEY", "value": "a-stored-value"})).await;
     let definition =
         script_with("return {}", json!({"hosts": ["example.com"], "secrets": ["KEY"]}));
-    let saved = save(&gateway, "off", definition.clone()).await;
+    save(&gateway, "off", definition.clone()).await;
     assert_contains(
         gateway.rpc_error("workflow.run", json!({"id": "off"})).await,
         "rule 1 says block",
     );
     gateway.rpc("workflow.run", json!({"definition": definition})).await;
 
-    let (log, digest) = (logged(&gateway).await, saved["analysis"]["digest"].as_str().unwrap());
+    let (log, code) = (logged(&gateway).await, gateway.sandbox.read(".toolcrib/tools/off/tool.js"));
+    let digest = code.split_once("digest: \"").unwrap().1.split('"').next().unwrap();
     assert_eq!(each(&json!(log), "status"), ["refused", "ok"]);
     for record in &log {
         let script = format!("digest {digest} (tools: none; hosts: example.com; secrets: KEY)");
