@@ -63,13 +63,15 @@ describe("an agent that can only read", () => {
     await gateway.close();
   });
 
-  for (const [number, sdk] of sdks.entries()) {
+  for (const sdk of sdks) {
     describe(`through ${sdk.name}`, () => {
       let agent: Agent;
       const show = (revision: string) =>
         agent.call("git__git_show", { repo_path: project, revision });
       before(async () => {
-        const token = await gateway.addClient(`reader${number}`, { toolsets: ["builtin-minimal"] });
+        const token = await gateway.addClient(`reader-${sdk.protocolVersion}`, {
+          toolsets: ["builtin-minimal"],
+        });
         agent = await sdk.connect(gateway, token);
       });
 
@@ -117,7 +119,7 @@ describe("an agent that can only read", () => {
       });
 
       it("sends nothing to a host until that is allowed", async () => {
-        const origin = `http://127.0.0.1:${(site.address() as AddressInfo).port}`;
+        const origin = `http://127.0.0.1:${String((site.address() as AddressInfo).port)}`;
         const fetch = (path: string) => agent.call("web__fetch", { url: origin + path });
         visits.length = 0;
         const id = /#\/approvals\/(\w+)/.exec(failure(await fetch("/first")))?.[1];
