@@ -7,7 +7,7 @@ use toolcrib_json::Json;
 use toolcrib_policy::{Client, Effect, Outcome, ToolId};
 
 use super::Judged;
-use super::inner::Lineage;
+use super::lineage::Lineage;
 use crate::guards::{nameless_file, without_private_diffs};
 use crate::{CallError, Mask, Origin, Request, Snapshot, SourceError, Tool};
 
@@ -31,6 +31,9 @@ impl ClearedCall {
         basis: Option<String>,
         record: Option<i64>,
     ) -> Self {
+        let outermost =
+            || (!judged.tool.declared().is_empty()).then(|| Lineage::new(&judged.snapshot));
+        let lineage = judged.parent.clone().or_else(outermost);
         Self {
             snapshot: judged.snapshot.clone(),
             client: judged.client.clone(),
@@ -39,7 +42,7 @@ impl ClearedCall {
             resolved: judged.resolved.clone(),
             basis,
             origin: request.origin.clone(),
-            lineage: Lineage::of(judged, record),
+            lineage: lineage.map(|it| it.within(&judged.tool, &judged.ruling, record)),
         }
     }
 

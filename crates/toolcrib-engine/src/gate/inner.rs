@@ -4,67 +4,20 @@
 //! is decided for each inner call, under the caller's name, and nobody is asked halfway through.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use toolcrib_json::Json;
 use toolcrib_policy::{Client, Grant, Outcome};
 
+use super::lineage::Lineage;
 use super::question::Question;
 use super::ruling::Case;
 use super::{ClearedCall, Gate, Judged, Refusal};
-use crate::{CallError, Origin, Record, Request, Snapshot, Tool};
+use crate::{CallError, Origin, Record, Request, Tool};
 
 /// Tools that call tools, within each other.
 const DEEPEST: usize = 8;
 /// Inner calls of one outer call, at every depth together, refused ones included.
 const MOST_CALLS: usize = 1000;
-
-/// A call's place among calls that make each other.
-#[derive(Clone)]
-pub(super) struct Lineage {
-    pub record: Option<i64>,
-    /// What the outermost call was decided on.
-    agreed: Arc<Snapshot>,
-    /// See [`Ruling::waives`](toolcrib_policy::Ruling::waives).
-    pub is_waived: bool,
-    /// The tools that its calls run within, the outermost first.
-    pub callers: Vec<Arc<Tool>>,
-    calls: Arc<AtomicUsize>,
-}
-
-impl Lineage {
-    /// For a call that is about to run.
-    pub(super) fn of(judged: &Judged, record: Option<i64>) -> Option<Self> {
-        let mut lineage = match &judged.parent {
-            Some(parent) => Self { record, ..parent.clone() },
-            None if judged.tool.declared().is_empty() => return None,
-            None => Self {
-                record,
-                agreed: judged.snapshot.clone(),
-                is_waived: false,
-                callers: Vec::new(),
-                calls: Arc::default(),
-            },
-        };
-        lineage.is_waived |= judged.ruling.waives();
-        lineage.callers.push(judged.tool.clone());
-        Some(lineage)
-    }
-
-    /// How many calls it runs within.
-    fn depth(&self) -> usize {
-        self.callers.len().saturating_sub(1)
-    }
-
-    /// Whether `tool` is still the one that the outermost call was granted and approved with.
-    fn agreed_to(&self, tool: &Arc<Tool>, client: &str) -> bool {
-        self.agreed.catalog().get(tool.id().as_str()).is_some_and(|then| {
-            Arc::ptr_eq(then, tool)
-                || (then.facts.effect == tool.facts.effect
-                    && then.identity(client) == tool.identity(client))
-        })
-    }
-}
 
 /// The origin of an inner call, which has only its subject from the outer one.
 struct Within(Option<Arc<str>>);
@@ -167,7 +120,7 @@ impl Gate {
         let Some((lineage, tool)) = lineage.zip(tool.cloned()) else {
             return Err(Refusal::unknown(&snapshot, request));
         };
-        let calls_before = lineage.calls.fetch_add(1, Ordering::Relaxed);
+        let calls_before = lineage.count_call();
         let client = Client { grant: Grant::All, ..outer.client.clone() };
         let case = Case { snapshot, client, tool, parent: Some(lineage.clone()) };
         let mut judged = self.judge_case(case, request).await?;

@@ -6,7 +6,7 @@ use toolcrib_json::Json;
 use toolcrib_policy::{Client, Outcome, Reason, Ruling};
 
 use super::Gate;
-use super::inner::Lineage;
+use super::lineage::Lineage;
 use super::ruling::Case;
 use crate::text::{head, visible};
 use crate::{CallError, Member, Record, Request, Snapshot, StoreError, Tool};

@@ -5,6 +5,7 @@ mod consult;
 mod hold;
 mod inner;
 mod judge;
+mod lineage;
 mod once;
 mod question;
 mod rates;

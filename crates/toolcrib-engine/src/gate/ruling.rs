@@ -8,7 +8,7 @@ use toolcrib_policy::guard::Finding;
 use toolcrib_policy::{Call, Client, Nesting, Outcome, Ruling, ToolId};
 
 use super::Gate;
-use super::inner::Lineage;
+use super::lineage::Lineage;
 use crate::guards::Inspection;
 use crate::text::head;
 use crate::{CallError, Snapshot, Standing, Tool};
