@@ -41,7 +41,13 @@ describe("an agent that can only read", () => {
       git(gateway, "add", "--all");
       git(gateway, "commit", "--message=Change");
     };
-    commit({ ".env": `PASSWORD=${PRIVATE}\n`, "README.md": "First.\n" });
+    mkdirSync(join(project, ".docker"));
+    commit({
+      ".env": `PASSWORD=${PRIVATE}\n`,
+      ".docker/config.json": PRIVATE,
+      "README.md": "First.\n",
+    });
+    rmSync(join(project, ".docker"), { recursive: true });
     rmSync(join(project, ".env"));
     commit({ "README.md": "Second.\n", ".env.example": "PASSWORD=\n" });
     mkdirSync(join(project, "app"));
@@ -102,9 +108,15 @@ describe("an agent that can only read", () => {
         }
         assert.match(failure(await show("HEAD~1:.env")), /Approval pending/);
         const id = git(gateway, "rev-parse", "HEAD~1:.env");
-        for (const revision of [id, id.slice(0, 6), `${id}^{blob}`]) {
+        for (const revision of [id, `${id.slice(0, 7)}-dirty`, `${id}^{blob}`]) {
           assert.match(failure(await show(revision)), /withheld/);
         }
+        assert.match(failure(await show(`v1-g${id.slice(0, 4)}-dirty`)), /Approval pending/);
+        const listing = success(await agent.call("fs__directory_tree", { path: project }));
+        assert.ok(listing.includes("objects") && !listing.includes(id.slice(2)), listing);
+        const target = "HEAD~1:.docker";
+        const below = success(await agent.call("git__git_diff", { repo_path: project, target }));
+        assert.ok(below.includes("config.json") && !below.includes(PRIVATE), below);
         const diff = await agent.call("git__git_diff", { repo_path: project, target: "HEAD~1" });
         for (const text of [diff, await show("HEAD"), await show("HEAD~1")].map(success)) {
           assert.match(text, /First/);

@@ -130,6 +130,9 @@ impl Condition {
         match scope.resolve(&self.expression) {
             Ok(Value::Bool(holds)) => Ok(holds),
             Ok(other) => Err(format!("it gave a {}, not true or false", other.type_of())),
+            Err(ExecutionError::FunctionError { function, message }) if function == "within" => {
+                Err(message.chars().take(200).collect())
+            }
             Err(error) => Err(error.to_string().chars().take(200).collect()),
         }
     }

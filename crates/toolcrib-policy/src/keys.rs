@@ -73,6 +73,8 @@ const DASHES: &str = "-----";
 pub const MAX_KEY_CONTEXT: usize = 32 * 1024;
 /// A run of base64 that is shorter is no line of a private key, unless it is the last.
 const MIN_LINE: usize = 32;
+/// Between two of its lines: indentation, quotes, or a search's file name.
+const MAX_GAP: usize = 80;
 
 static FINDER: LazyLock<Option<Prefilter>> = LazyLock::new(|| {
     let prefixes = FORMATS.iter().flat_map(|format| format.prefixes);
@@ -106,9 +108,23 @@ impl Format {
         }
         let is_part = |byte: &u8| byte.is_ascii_alphanumeric() || self.symbols.contains(byte);
         let length = text.get(prefix.end..)?.bytes().take_while(is_part).count();
-        (length >= self.min_length)
-            .then_some(Key { kind: self.kind, range: prefix.start..prefix.end + length })
+        let range = prefix.start..prefix.end + length;
+        (length >= self.min_length && !is_placeholder(text.get(prefix.end..range.end)?))
+            .then_some(Key { kind: self.kind, range })
     }
+}
+
+/// As examples write one, `xxxx…`, or a name of a few words that happens to start like a key.
+fn is_placeholder(body: &str) -> bool {
+    // Longer than any example, and so a long run is not read again for each prefix in it.
+    const MAX_LENGTH: usize = 128;
+    let is_word = |part: &&str| {
+        (2..=12).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_lowercase())
+    };
+    let parts = || body.split(['-', '_']);
+    body.len() <= MAX_LENGTH
+        && (body.bytes().all(|byte| b"xX-_".contains(&byte))
+            || (parts().all(|part| part.len() < 16) && parts().filter(is_word).count() >= 3))
 }
 
 /// So that `task-…` holds no `sk-…`. An escape or a colour code ends in a letter, but in no word.
@@ -135,11 +151,11 @@ fn framed(text: &str, floor: usize, words: Range<usize>) -> Option<Vec<Key>> {
     let after = text.get(words.end..)?;
     let after = after.strip_prefix(" BLOCK").unwrap_or(after).strip_prefix(DASHES)?;
 
-    let (start, body) = if label.starts_with("BEGIN ") {
-        (text.len() - after.len(), body_after_begin(after)?)
+    let (start, lines) = if label.starts_with("BEGIN ") {
+        (text.len() - after.len(), lines_after_begin(after))
     } else if label.starts_with("END ") {
-        let length = before.bytes().rev().take_while(|&byte| is_body(byte)).count();
-        (floor + before.len() - length, before.get(before.len() - length..)?)
+        let skipped = before.ceil_char_boundary(before.len().saturating_sub(MAX_KEY_CONTEXT));
+        (floor + skipped, lines_before_end(before.get(skipped..)?))
     } else {
         return None;
     };
@@ -147,36 +163,47 @@ fn framed(text: &str, floor: usize, words: Range<usize>) -> Option<Vec<Key>> {
         kind: "a private key",
         range: start + lines.start..start + lines.end,
     };
-    Some(base64_lines(body).into_iter().map(key).collect())
+    Some(lines.into_iter().map(key).collect())
 }
 
-/// Up to the closing frame or, where that is cut off, to the end of the first lines of base64.
-fn body_after_begin(text: &str) -> Option<&str> {
+/// Up to the closing frame or, where that is cut off, for as long as they follow each other.
+fn lines_after_begin(text: &str) -> Vec<Range<usize>> {
     // Room for the headers of an encrypted key.
     const MAX_HEADERS: usize = 256;
-    let text = text.get(..text.floor_char_boundary(MAX_KEY_CONTEXT))?;
+    let text = text.split_at(text.floor_char_boundary(MAX_KEY_CONTEXT)).0;
     let (body, rest) = text.split_at(text.find(DASHES).unwrap_or(text.len()));
-    if rest.trim_start_matches('-').starts_with("END ") {
-        return Some(body);
+    let mut lines = base64_lines(body);
+    if !rest.trim_start_matches('-').starts_with("END ") {
+        let mut reach = MAX_HEADERS;
+        let is_near =
+            |line: &&Range<usize>| line.start <= std::mem::replace(&mut reach, line.end + MAX_GAP);
+        lines.truncate(lines.iter().take_while(is_near).count());
     }
-    body.get(..base64_lines(body).first().filter(|first| first.start <= MAX_HEADERS)?.end)
+    lines
 }
 
-/// Lines that only white space parts are one range.
+fn lines_before_end(body: &str) -> Vec<Range<usize>> {
+    let (mut lines, mut next) = (base64_lines(body), body.len());
+    let is_near =
+        |line: &&Range<usize>| line.end + MAX_GAP >= std::mem::replace(&mut next, line.start);
+    lines.split_off(lines.len() - lines.iter().rev().take_while(is_near).count())
+}
+
+/// Lines that only layout parts are one range.
 fn base64_lines(body: &str) -> Vec<Range<usize>> {
     let mut lines: Vec<Range<usize>> = Vec::new();
     let (mut start, mut follows_line) = (0, false);
     for run in body.as_bytes().split(|&byte| !is_base64(byte)) {
         let range = start..start + run.len();
         start = range.end + 1;
-        if run.is_empty() {
+        if !run.iter().any(u8::is_ascii_alphanumeric) {
             continue;
         }
         let gap = lines.last().and_then(|last| body.get(last.end..range.start));
-        // A diff puts a sign before each line.
-        let is_next = gap.is_some_and(|gap| {
-            follows_line && gap.contains('\n') && gap.trim_end_matches('-').trim().is_empty()
-        });
+        // As a diff, a comment, a quotation or a string in code has them.
+        let is_layout = |c: char| c.is_whitespace() || "-+#/*>\"',".contains(c);
+        let is_next =
+            gap.is_some_and(|gap| follows_line && gap.contains('\n') && gap.chars().all(is_layout));
         follows_line = run.len() >= MIN_LINE;
         match lines.last_mut() {
             Some(last) if is_next => last.end = range.end,
@@ -195,8 +222,4 @@ fn base64_lines(body: &str) -> Vec<Range<usize>> {
 /// With the backslash, for the line ends of a key that is kept in a string.
 fn is_base64(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"+/=\\".contains(&byte)
-}
-
-fn is_body(byte: u8) -> bool {
-    is_base64(byte) || b"\r\n".contains(&byte)
 }

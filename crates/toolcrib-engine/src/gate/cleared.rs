@@ -8,7 +8,7 @@ use toolcrib_policy::{Client, Effect, Outcome, ToolId};
 
 use super::Judged;
 use super::lineage::Lineage;
-use crate::guards::{nameless_file, without_private_diffs};
+use crate::guards::{nameless_file, without_object_names, without_private_diffs};
 use crate::{CallError, Mask, Origin, Request, Snapshot, SourceError, Tool};
 
 /// A call that may run. Minted by the gate alone, and spent by running it.
@@ -127,8 +127,10 @@ impl Judged {
         result: Result<Json, SourceError>,
     ) -> Result<Json, CallError> {
         let result = result.map_err(|error| self.failure(error))?;
-        nameless_file(&result, &self.tool, &request.arguments).map_or(Ok(()), Err)?;
-        let result = without_private_diffs(result, &self.tool, &self.snapshot.home, &self.ruling);
+        let (Self { tool, ruling, snapshot, .. }, arguments) = (self, &request.arguments);
+        nameless_file(&result, tool, arguments, ruling).map_or(Ok(()), Err)?;
+        let result = without_private_diffs(result, tool, arguments, &snapshot.home, ruling);
+        let result = without_object_names(result, tool);
         Ok(self.mask().json(result))
     }
 

@@ -1,10 +1,11 @@
 //! Finds what the guards hold against a call, with what only a running gateway knows: its secrets,
 //! its address and the disk. What a finding leads to is for policy to say.
 
+mod diffs;
+mod git;
 mod home;
 mod links;
 mod paths;
-mod results;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,8 +14,9 @@ use toolcrib_json::Json;
 use toolcrib_policy::Effect;
 use toolcrib_policy::guard::{Destination, Finding, MAX_HOSTS, Survey};
 
+pub(crate) use self::diffs::without_private_diffs;
+pub(crate) use self::git::{nameless_file, without_object_names};
 pub use self::home::OwnHome;
-pub(crate) use self::results::{nameless_file, without_private_diffs};
 use crate::{MASKED, Snapshot, Tool};
 
 /// Where a source's tools run, which decides the guards that can apply.
@@ -72,7 +74,7 @@ impl Inspection {
         let survey = self.survey();
         let needs_disk =
             matches!(self.tool.settings.site, Site::Local(_)) && !survey.paths.is_empty();
-        (!needs_disk).then(|| self.keys().chain(self.hosts(&survey)).collect())
+        (!needs_disk).then(|| self.in_text(&survey).collect())
     }
 
     /// Blocks.
@@ -82,7 +84,12 @@ impl Inspection {
             Site::Local(server) => paths::inspect(self, server, &survey),
             _ => Vec::new(),
         };
-        on_disk.into_iter().chain(self.keys()).chain(self.hosts(&survey)).collect()
+        on_disk.into_iter().chain(self.in_text(&survey)).collect()
+    }
+
+    fn in_text(&self, survey: &Survey) -> impl Iterator<Item = Finding> {
+        let short_id = git::short_id(&self.tool, &self.arguments);
+        short_id.into_iter().chain(self.keys()).chain(self.hosts(survey))
     }
 
     fn survey(&self) -> Survey {

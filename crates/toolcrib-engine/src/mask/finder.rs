@@ -88,14 +88,14 @@ pub(super) fn add_span(spans: &mut Vec<Range<usize>>, mut span: Range<usize>) {
     spans.push(span);
 }
 
-/// The bytes without line breaks and with their escapes decoded, each with where it stands.
+/// The bytes without line breaks and indentation, and with their escapes decoded, each with where it stands.
 fn unwrap(bytes: &[u8]) -> impl Iterator<Item = (u8, Range<usize>)> {
     let mut at = 0;
     std::iter::from_fn(move || {
         loop {
             let rest = bytes.get(at..)?;
             let (byte, length) = match *rest {
-                [b'\r' | b'\n', ..] => (None, 1),
+                [b'\r' | b'\n', ..] => (None, rest.len() - rest.trim_ascii_start().len()),
                 // As JSON within a tool's text has them.
                 [b'\\', b'r' | b'n', ..] => (None, 2),
                 [b'\\', b'/', ..] => (Some(b'/'), 2),

@@ -110,29 +110,32 @@ impl Mask {
     fn hide_scalar(&self, scalar: Scalar<'_>) -> Option<String> {
         let text = scalar.text();
         let may_be_base64 = matches!(&*scalar.label(), "blob" | "data");
-        let in_file = || {
-            let file = STANDARD.decode(text.as_bytes()).ok()?;
-            let mut start = 0;
-            let keys = file.utf8_chunks().filter(|_| self.has_formats).flat_map(|chunk| {
-                let offset = start;
-                start += chunk.valid().len() + chunk.invalid().len();
-                let text = Some(chunk.valid()).filter(|text| text.len() >= MIN_SECRET);
-                let keys = text.into_iter().flat_map(find_keys);
-                keys.map(move |key| offset + key.range.start..offset + key.range.end)
-            });
-            Some(STANDARD.encode(replaced(&file, &self.spans_with(&file, keys))?))
+        let Some(file) = may_be_base64.then(|| STANDARD.decode(text.as_bytes()).ok()).flatten()
+        else {
+            return self.hide(&text);
         };
-        let file = may_be_base64.then(in_file).flatten();
-        self.hide(file.as_deref().unwrap_or(&text)).or(file)
+        let mut start = 0;
+        let keys = file.utf8_chunks().filter(|_| self.has_formats).flat_map(|chunk| {
+            let offset = start;
+            start += chunk.valid().len() + chunk.invalid().len();
+            let text = Some(chunk.valid()).filter(|text| text.len() >= MIN_SECRET);
+            let keys = text.into_iter().flat_map(find_keys);
+            keys.map(move |key| offset + key.range.start..offset + key.range.end)
+        });
+        let masked = replaced(&file, &self.spans_with(&file, keys)).map(|it| STANDARD.encode(it));
+        // A secret can be base64 itself. A format, in a picture's base64, is chance.
+        let secrets = Self { has_formats: false, ..self.clone() };
+        secrets.hide(masked.as_deref().unwrap_or(&text)).or(masked)
     }
 }
 
-/// Whether JSON text escapes a character that no writer does, which would hide a key from a plain scan.
+/// Whether JSON text escapes a character that no writer does, or the NULs of UTF-16, either of which
+/// hides a key from a plain scan.
 fn has_needless_escape(json: &str) -> bool {
     static ESCAPE: LazyLock<memmem::Finder<'_>> = LazyLock::new(|| memmem::Finder::new("\\u00"));
     let code = |start: usize| u8::from_str_radix(json.get(start + 4..start + 6)?, 16).ok();
     let mut codes = ESCAPE.find_iter(json.as_bytes()).filter_map(code);
-    codes.any(|code| code.is_ascii_alphanumeric() || b" -_.%".contains(&code))
+    codes.any(|code| code.is_ascii_alphanumeric() || b"\0 -_.%".contains(&code))
 }
 
 /// `None` if there is nothing to replace.

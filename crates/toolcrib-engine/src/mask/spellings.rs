@@ -17,9 +17,12 @@ pub(super) fn needles_and_clues(secret: &str) -> (Vec<String>, Vec<String>) {
         let end = it.split_at(it.len().saturating_sub(MAX_CLUE)).1;
         <[&str; 2]>::from(end.split_at(end.len() / 2))
     });
-    let clues = halves.chain([secret]).map(|it| clue(it).to_owned()).collect();
+    // As UTF-16 looks to a tool that takes it for UTF-8.
+    let wide = |text: &str| text.chars().map(String::from).collect::<Vec<_>>().join("\0");
+    let clues =
+        halves.chain([secret]).map(|it| clue(it).to_owned()).chain([wide(clue(secret))]).collect();
     let in_form = secret.replace(' ', "+");
-    ([in_json(secret), encoded, vec![in_form]].concat(), clues)
+    ([in_json(secret), encoded, vec![in_form, wide(secret)]].concat(), clues)
 }
 
 /// From the longest run of letters, digits, `-` and `_`, which no JSON writer escapes. Without one,

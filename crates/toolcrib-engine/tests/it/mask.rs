@@ -82,6 +82,8 @@ proptest! {
             percent(&STANDARD.encode(&file), |_, _| false),
             wrapped(&hex::encode(&file), 60, "\n"),
             hex::encode_upper(&file),
+            wrapped(&STANDARD.encode(&file), 64, "\n    "),
+            file.chars().flat_map(|it| [it, '\0']).collect(),
             percent(&file, |_, _| false),
             percent(&file, |index, _| escaped >> (index % 64) & 1 == 1),
         ] {
@@ -103,6 +105,13 @@ fn a_blob_stays_base64_without_the_secret_or_a_well_known_key() {
             assert_eq!(mask.json(result(file(secret.as_bytes()))), result(file(MASKED.as_bytes())));
         }
     }
+}
+
+#[test]
+fn a_picture_whose_base64_looks_like_a_key_stays_as_it_is() {
+    let data = format!("/AIza{}", "b7Q".repeat(13));
+    let result = Json::from(serde_json::json!({"mimeType": "image/png", "data": data}));
+    assert_eq!(Mask::default().with_formats().json(result.clone()), result);
 }
 
 #[test]

@@ -101,6 +101,8 @@ impl Operation for WriteFile {
         }
         target.write(self.content.as_bytes())?;
         let count = self.content.chars().count();
-        Ok(Output::text(&format!("Written {count} characters to {}", self.path)))
+        let output = Output::text(&format!("Written {count} characters to {}", self.path));
+        let note = "`[masked]` was written as it stands. It is no copy of the key that it hides.";
+        Ok(if self.content.contains(MASKED) { output.and_text(note) } else { output })
     }
 }

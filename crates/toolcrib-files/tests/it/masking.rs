@@ -60,7 +60,7 @@ async fn writing_back_what_was_read_is_refused() {
     let dropping =
         files.preview("write_file", json!({"path": "app.ini", "content": "port = 2"})).await;
     assert!(dropping.unwrap().diff.unwrap().starts_with("[This removes 2 keys or secrets"));
-    files.write("notes.md", "Keys are shown as [masked].").await.unwrap();
+    assert!(files.write("notes.md", "Keys show as [masked].").await.unwrap().contains("no copy"));
     files.write("notes.md", "Keys are still shown as [masked].").await.unwrap();
 }
 

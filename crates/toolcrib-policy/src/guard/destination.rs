@@ -6,6 +6,7 @@ use std::net::IpAddr;
 use url::{Host, Url};
 
 use super::Label;
+use super::path::trimmed;
 
 /// Any other scheme counts if its host looks like one on a network, which `memo://notes` does not.
 const NETWORK_SCHEMES: &str = "http https ws wss ftp ftps sftp ssh git smb nfs ldap ldaps telnet \
@@ -30,9 +31,8 @@ impl Destination {
 
     /// The hosts that `text`, as a whole, leads to. Where parsers differ on that, there are several.
     pub(super) fn all_in(text: &str, label: Label) -> Vec<Self> {
-        let text =
-            text.trim_matches(|c: char| c <= ' ' || c.is_whitespace() || "\"'<>".contains(c));
-        let is_prose = matches!(label, Label::Prose | Label::Filter);
+        let text = trimmed(trimmed(text).trim_matches(['"', '\'', '<', '>']));
+        let is_prose = label.is_prose();
         if is_prose && (!text.contains(':') || text.contains(char::is_whitespace)) {
             return Vec::new();
         }

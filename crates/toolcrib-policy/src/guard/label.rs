@@ -14,15 +14,20 @@ const HOSTS: &str = "host hosts hostname hostnames";
 const ADDRESSES: &str = "domain domains endpoint endpoints link links site sites website origin \
     server servers address addresses addr ip proxy webhook remote";
 const PROSE: &str = "q query queries search term terms keyword keywords pattern patterns regex \
-    text content contents body message messages msg prompt question answer description comment \
+    message messages msg prompt question answer description comment \
     comments note notes title subject summary thought observation observations reason \
-    instruction instructions code script sql expression markdown html string str";
+    instruction instructions code script sql expression string str";
+const CONTENTS: &str = "text content contents body html markdown";
+/// Slashes are usual in these, which name no file.
+const NAMES: &str = "branch branches tag tags label labels";
 /// They say what to leave out, so nothing is done with what they name.
 const FILTERS: [&str; 6] = ["exclude", "excluded", "excludes", "ignore", "ignored", "blocked"];
 
 static BY_WORD: LazyLock<HashMap<&str, Label>> = LazyLock::new(|| {
     let lists = [
         (PROSE, Label::Prose),
+        (CONTENTS, Label::Content),
+        (NAMES, Label::Inert),
         (PATHS, Label::Path),
         (URLS, Label::Url),
         (HOSTS, Label::Host),
@@ -49,7 +54,10 @@ pub(crate) enum Label {
     Port,
     /// Text for people, or code.
     Prose,
-    Filter,
+    /// Likewise, and it may be all of a file.
+    Content,
+    /// Nothing is opened by it.
+    Inert,
     Unknown,
 }
 
@@ -63,12 +71,20 @@ impl Label {
         let narrows_search =
             is(first, &["include", "included", "allowed"]) && is(last, &["domains"]);
         if is(first, &FILTERS) || narrows_search {
-            return Self::Filter;
+            return Self::Inert;
         }
         // `file_name`, `hostName`
         let last =
             if is(last, &["name", "names"]) { words.next_back().unwrap_or(first) } else { last };
-        BY_WORD.get(last.to_ascii_lowercase().as_str()).copied().unwrap_or(Self::Unknown)
+        match BY_WORD.get(last.to_ascii_lowercase().as_str()).copied().unwrap_or(Self::Unknown) {
+            // The two sides of an edit.
+            Self::Prose | Self::Content if is(first, &["old", "new"]) => Self::Inert,
+            label => label,
+        }
+    }
+
+    pub(super) fn is_prose(self) -> bool {
+        matches!(self, Self::Prose | Self::Content | Self::Inert)
     }
 
     fn of_format(format: &str) -> Option<Self> {

@@ -12,7 +12,7 @@ const MAX_COLONS: usize = 3;
 /// Whether `text` as a whole is a path. A bare name, or one with spaces, could be any text, and
 /// counts only where its label, or its start, says so.
 pub(crate) fn is_path(text: &str, label: Label) -> bool {
-    let text = text.trim();
+    let text = trimmed(text);
     let is_one_word = || !text.contains(char::is_whitespace);
     let is_anchored = || {
         text.starts_with(['/', '\\', '~'])
@@ -23,10 +23,21 @@ pub(crate) fn is_path(text: &str, label: Label) -> bool {
     match label {
         _ if text.is_empty() => false,
         Label::Path | Label::Url => true,
-        Label::Filter | Label::Port => false,
-        Label::Prose => is_one_word() && (text.contains(['/', '\\']) || is_anchored()),
+        Label::Inert | Label::Port => false,
+        Label::Prose | Label::Content => {
+            is_one_word() && !text.contains('*') && (text.contains(['/', '\\']) || is_anchored())
+        }
         _ => is_anchored() || (text.contains(['/', '\\', ':']) && is_one_word()),
     }
+}
+
+/// Without what any language's `trim` takes off, or no screen shows.
+pub(super) fn trimmed(text: &str) -> &str {
+    text.trim_matches(|c: char| {
+        c.is_control()
+            || c.is_whitespace()
+            || matches!(c, '\u{feff}' | '\u{200b}'..='\u{200f}' | '\u{2060}')
+    })
 }
 
 fn is_file_url(text: &str) -> bool {
@@ -35,7 +46,7 @@ fn is_file_url(text: &str) -> bool {
 
 /// `text` as it stands, and as servers are known to read it.
 pub(super) fn readings(text: &str) -> Vec<String> {
-    let trimmed = text.trim().trim_matches(['"', '\'', '`']).trim();
+    let trimmed = trimmed(trimmed(text).trim_matches(['"', '\'', '`']));
     let mut all = vec![text, trimmed];
     all.extend(trimmed.strip_prefix('@'));
     all.extend(trimmed.strip_prefix('-').and_then(|flag| Some(flag.split_once('=')?.1)));

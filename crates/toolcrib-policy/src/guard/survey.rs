@@ -66,22 +66,23 @@ impl Surveyor<'_> {
             let label = if name.is_empty() { outer } else { self.labels.get(&name) };
             // In `{"files": {"a.txt": "…"}}` a key is a path, but `{"source": {"id": 1}}` has none.
             let label = if scalar.is_key() && !text.contains('.') { Label::Unknown } else { label };
-            let may_embed =
-                embedding < MAX_EMBEDDING && !matches!(label, Label::Prose | Label::Filter);
+            let may_embed = embedding < MAX_EMBEDDING && !label.is_prose();
             if let Some(embedded) = may_embed.then(|| Json::embedded(&text)).flatten() {
                 self.walk(&embedded, label, embedding + 1);
             }
             if label == Label::Port && self.ports.len() <= MAX_HOSTS {
                 self.ports.extend(text.trim().parse::<u16>());
             }
-            if !scalar.is_text() {
+            // A file of one line is no more a path than one of two.
+            if !scalar.is_text() || (label == Label::Content && text.ends_with('\n')) {
                 continue;
             }
             let destinations = Destination::all_in(&text, label);
             // Some tools take several URLs in one string.
             let words = text.split(|c: char| c.is_whitespace() || c == ',').skip(1);
-            let more =
-                words.take_while(|_| !destinations.is_empty()).filter(|it| it.contains("://"));
+            let more = words
+                .take_while(|_| label == Label::Url || !destinations.is_empty())
+                .filter(|it| it.contains("://"));
             let more: Vec<_> = more.collect();
             // But `https://a/../../etc` is a path to whoever does not know URLs.
             let is_web = !destinations.is_empty()

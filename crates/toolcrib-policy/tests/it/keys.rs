@@ -28,6 +28,8 @@ fn ordinary_text_and_public_identifiers_are_no_keys() {
         &format!("pk_live_{body}"),
         "sk-learn-is-a-library-with-a-rather-long-name",
         "ghp_YOUR_TOKEN_GOES_HERE_AND_NOWHERE_ELSE",
+        &format!("ghp_{}", "x".repeat(36)),
+        "sk-ant-api03-your-key-goes-here-xxxx and .sk-admin-dashboard-navigation-header",
         "npm_config_registry and hf_hub_download",
         &format!("AKIA{}", "A1".repeat(8)),
         &format!("{}\n{body}\n{}", frame("BEGIN", "PUBLIC KEY"), frame("END", "PUBLIC KEY")),
@@ -43,14 +45,20 @@ fn a_private_key_is_found_whole_or_cut_at_either_end() {
     for label in ["PRIVATE KEY", "RSA PRIVATE KEY", "OPENSSH PRIVATE KEY", "PGP PRIVATE KEY BLOCK"]
     {
         let (begin, end) = (frame("BEGIN", label), frame("END", label));
-        for newline in ["\n", "\r\n", "\\n", "\n-", "\n    ", "\\n\" +\n\"", "\nkey.txt:2:"] {
-            let key = [&*begin, &line, &line, &end].join(newline);
-            let text = format!("é {key}, {key}.");
-            assert_eq!(keys(&text).concat().matches(&line).count(), 4, "{newline:?}");
+        for newline in ["\n", "\r\n", "\\n", "\n-", "\n  ", "\n# ", "\\n\" +\n\"", "\na.txt:2:"] {
+            let (head, tail) =
+                ([&*begin, &line, &line].join(newline), [&*line, &line, &end].join(newline));
+            for text in [
+                format!("é {head}{newline}{tail}"),
+                format!("{head}, {head}"),
+                format!("{tail}, {tail}"),
+            ] {
+                assert_eq!(keys(&text).concat().matches(&line).count(), 4, "{text}");
+            }
         }
         let body = format!("{line}\n{line}\nZm9v");
         assert_eq!(keys(&format!("{begin}\n{body}\n{end}")), [&body]);
-        assert_eq!(keys(&format!("{begin}\n{body}\n(cut) {line}")), [&body]);
+        assert_eq!(keys(&format!("{begin}\n{body}\n(cut){:80}{line}", "")), [&body]);
         assert_eq!(keys(&format!("(cut)\n{body}\n{end}\n")), [&body]);
         assert_eq!(keys(&format!("{begin}\n{line}; rm -r ~\n{end}")), [&line]);
     }

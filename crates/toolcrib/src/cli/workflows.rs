@@ -22,7 +22,7 @@ pub(super) enum Command {
         /// An id, or the path of a workflow.json or of its folder
         workflow: Option<String>,
     },
-    /// Run a workflow, and show what each node did. Its calls are real, and nobody is asked
+    /// Run a workflow, and show what each node did. Its calls are real, and you approve them by running it
     Run {
         /// An id, or the path of a workflow.json or of its folder
         workflow: String,

@@ -1,12 +1,11 @@
-//! What the guards keep out of an upstream's result.
+//! What the guards keep out of the diffs in an upstream's result.
 
 use toolcrib_json::Json;
 use toolcrib_policy::guard::{Finding, may_hold_diff, normal_names, withhold_diffs};
 use toolcrib_policy::{Ruling, is_private};
 
-use super::{OwnHome, Site};
-use crate::call::is_error;
-use crate::{CallError, Tool};
+use super::{OwnHome, Site, git};
+use crate::Tool;
 
 /// Longer than any path. A header is a stranger's text, and may be all of the result.
 const MAX_NAME: usize = 32 << 10;
@@ -16,6 +15,7 @@ const MAX_NAME: usize = 32 << 10;
 pub(crate) fn without_private_diffs(
     result: Json,
     tool: &Tool,
+    arguments: &Json,
     home: &OwnHome,
     ruling: &Ruling,
 ) -> Json {
@@ -31,10 +31,19 @@ pub(crate) fn without_private_diffs(
             _ => false,
         })
     };
-    let is_withheld = |name: &str| {
+    let is_guarded = |name: &str| {
         let names = if name.len() <= MAX_NAME { normal_names(name) } else { Vec::new() };
         (settings.guards.private_files && is_private(&names) && !is_approved(&names))
             || (matches!(settings.site, Site::Local(_)) && home.has_file_named(&names))
+    };
+    // Against `REV:folder`, the headers lack that folder.
+    let revisions = git::revisions(tool, arguments);
+    let folders = revisions.iter().filter_map(|it| Some(it.rsplit_once(':')?.1));
+    let folders: Vec<_> = folders.map(|folder| normal_names(folder).join("/")).collect();
+    let is_withheld = |name: &str| {
+        let below = name.strip_prefix("a/").unwrap_or(name);
+        let mut folders = folders.iter().filter(|folder| folder.len() <= MAX_NAME);
+        is_guarded(name) || folders.any(|folder| is_guarded(&format!("{folder}/{below}")))
     };
     let in_text = |text: &str| may_hold_diff(text).then(|| withhold_diffs(text, &is_withheld))?;
     result.replace_scalars(|scalar| {
@@ -44,30 +53,5 @@ pub(crate) fn without_private_diffs(
         };
         let kept = embedded.replace_scalars(|scalar| in_text(&scalar.text()));
         (kept != embedded).then(|| kept.to_string())
-    })
-}
-
-/// A refusal in place of a file that git has shown by its object id. Such a file has no name to be
-/// judged by, and an id of four digits can be guessed. A commit is told by its naming itself.
-pub(crate) fn nameless_file(result: &Json, tool: &Tool, arguments: &Json) -> Option<CallError> {
-    let settings = &tool.settings;
-    let is_guarded = settings.guards.private_files && matches!(settings.site, Site::Local(_));
-    if !is_guarded || !["git_show", "cat_file"].iter().any(|it| tool.id().name().ends_with(it)) {
-        return None;
-    }
-    let id = arguments.scalars().filter(|it| it.is_text() && !it.is_key()).find_map(|scalar| {
-        let text = scalar.text().trim().to_ascii_lowercase();
-        let id = text.split(['^', '~', '@']).next()?.rsplit("-g").next()?;
-        let is_id = id.len() >= 4 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-        (is_id && !text.contains(':')).then(|| id.to_owned())
-    })?;
-    let text = result.as_str();
-    let is_commit =
-        text.contains("\"commit ") || (id.len() > 6 && text.contains(&id)) || may_hold_diff(text);
-    (!is_commit && !is_error(result)).then(|| {
-        CallError::Failed(format!(
-            "The result is withheld by the private_files guard: `{id}` is no commit, and may be any \
-             file that was ever committed. Name the file, as in `HEAD:README.md`."
-        ))
     })
 }
