@@ -12,7 +12,7 @@ use crate::{Answer, Approval, Decision, digest};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Standing {
-    /// That of the approval which it came from. Further hosts of that one add `-2` and so on.
+    /// That of the approval which it came from. Several hosts of one add `-1`, `-2` and so on.
     pub id: String,
     /// That approval's `fingerprint` or its `tool_scope`, or the digest of a caller and a host.
     pub scope: String,
@@ -50,7 +50,11 @@ impl Standing {
             expires_at_ms: None,
         };
         let of_host = |(number, host): (usize, &String)| Self {
-            id: if number == 1 { approval.id.clone() } else { format!("{}-{number}", approval.id) },
+            id: if approval.hosts.len() == 1 {
+                approval.id.clone()
+            } else {
+                format!("{}-{number}", approval.id)
+            },
             host: Some(host.clone()),
             ..of(&Self::host_scope(client, subject.as_deref(), host))
         };

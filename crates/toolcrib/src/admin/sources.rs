@@ -25,7 +25,7 @@ pub(crate) struct Source {
     pub protocol_version: Option<String>,
     /// How many tools it has.
     pub tools: usize,
-    /// How many of them await review.
+    /// How many of its tools, prompts and instructions await review.
     pub unreviewed: usize,
     /// How it fares for each client that has settings of its own.
     pub clients: Vec<OwnInstance>,

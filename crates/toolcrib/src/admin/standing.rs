@@ -61,7 +61,8 @@ pub(super) async fn list(context: &Context, _: List) -> Result<Many> {
     })
 }
 
-/// Revokes a standing approval, or one that was given and has not been used yet.
+/// Revokes a standing approval, or one that was given and has not been used yet. The id of an
+/// approval that allowed several hosts revokes them all.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Revoke {
@@ -70,16 +71,17 @@ pub(crate) struct Revoke {
 
 pub(super) async fn revoke(context: &Context, Revoke { id }: Revoke) -> Result<Removed> {
     let gateway = &context.gateway;
-    let standing =
-        gateway.database.standing().await?.into_iter().find(|standing| standing.id == id);
-    gateway.database.revoke_standing(&id).await?;
+    let mut standing = gateway.database.standing().await?;
+    standing.retain(|it| it.id == id || it.id.rsplit_once('-').is_some_and(|(of, _)| of == id));
+    for revoked in &standing {
+        gateway.database.revoke_standing(&revoked.id).await?;
+    }
     let rests_on_it = |it: &toolcrib_engine::Approval| {
         it.state == State::Allowed
-            && (it.id == id
-                || standing.as_ref().is_some_and(|s| it.answer.as_ref() == Some(&s.answer)))
+            && (it.id == id || standing.iter().any(|s| it.answer.as_ref() == Some(&s.answer)))
     };
     let reason = format!("revoked by {}", context.operator.name);
     let withdrawn =
         gateway.gate.approvals().withdraw(|it| rests_on_it(it).then(|| reason.clone())).await?;
-    Ok(Removed { removed: standing.is_some() || withdrawn > 0 })
+    Ok(Removed { removed: !standing.is_empty() || withdrawn > 0 })
 }

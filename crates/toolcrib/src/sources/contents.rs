@@ -133,8 +133,13 @@ impl Instance {
         let Some(connection) = self.connection.load_full() else { return };
         let upstream = &connection.upstream;
         if !(upstream.announces(list.kind()) && self.freshness.is_fresh(list)) {
-            let _ = timeout(LIST_PATIENCE, self.read(list, upstream)).await;
+            self.read_briefly(list, upstream).await;
         }
+    }
+
+    /// Like [`read`](Self::read), for whoever has someone waiting.
+    pub(super) async fn read_briefly(&self, list: List, upstream: &Upstream) -> bool {
+        timeout(LIST_PATIENCE, self.read(list, upstream)).await.unwrap_or_default()
     }
 
     /// Whether the list has changed. One that cannot be read stays as it was.

@@ -92,6 +92,10 @@ pub(super) async fn refresh(instance: &Instance, upstream: &Upstream) -> Result<
         remember(instance).await;
     }
     instance.pin_first_texts(!upstream.offers("prompts")).await;
+    // Before it counts as ready, or a restart at once could bring other prompts as its first.
+    if instance.lacks_prompt_pins() && instance.read_briefly(List::Prompts, upstream).await {
+        remember(instance).await;
+    }
     Ok(())
 }
 

@@ -90,6 +90,14 @@ impl Instance {
         }
     }
 
+    /// Whether its prompts are to be pinned, and no list of them is yet.
+    pub(super) fn lacks_prompt_pins(&self) -> bool {
+        let is_pinning =
+            self.original.is_none() && self.around.host.memory.is_some() && self.plan().pins();
+        let supervisor = self.around.supervisor.upgrade().filter(|_| is_pinning);
+        supervisor.is_some_and(|it| it.pinned(&self.pin_name(ToolId::PROMPTS)).is_none())
+    }
+
     fn pin_name(&self, word: &str) -> String {
         self.plan().client.as_ref().map_or(word.to_owned(), |client| format!("{word}:{client}"))
     }

@@ -249,5 +249,14 @@ async fn allowed_hosts_are_remembered_and_revoked_one_by_one(scene: Scene) {
     assert_eq!(each(&standing, "host"), ["a.example", "b.example"]);
     scene.rpc("approval.revoke", json!({"id": standing[1]["id"]})).await;
     assert_contains(scene.ann().await.call("mail__look", first).await.text(), "a.example");
-    ask(&scene.ann().await, "mail__look", second).await;
+    let again = ask(
+        &scene.ann().await,
+        "mail__look",
+        json!({"all": [second, {"url": "https://c.example"}]}),
+    )
+    .await;
+    scene.decide(&again, "allow-host").await;
+    scene.rpc("approval.revoke", json!({"id": again})).await;
+    let standing = scene.rpc("approval.standing", json!({})).await["standing"].take();
+    assert_eq!(each(&standing, "host"), ["a.example"]);
 }
