@@ -4,8 +4,10 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use memchr::memmem;
 use regex_automata::MatchKind;
 use regex_automata::util::prefilter::Prefilter;
+use wide::u8x16;
 
 /// A key in a text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -65,6 +67,9 @@ const FORMATS: [Format; 27] = [
     format("an age key", &["AGE-SECRET-KEY-1"], b"", 58),
 ];
 
+/// With its prefix, of any format.
+const MIN_KEY: usize = 25;
+
 /// In both lines that frame a private key, of any algorithm, in PEM, OpenSSH and PGP.
 const FRAME: &str = "PRIVATE KEY";
 const DASHES: &str = "-----";
@@ -84,7 +89,7 @@ static FINDER: LazyLock<Option<Prefilter>> = LazyLock::new(|| {
 /// The keys in `text`, in order and apart. Takes linear time, and reads JSON's escapes as text.
 pub fn find_keys(text: &str) -> impl Iterator<Item = Key> {
     // Where the search goes on, and before which no key may start any more.
-    let (mut at, mut floor) = (0, 0);
+    let (mut at, mut floor) = (if may_hold_key(text.as_bytes()) { 0 } else { text.len() }, 0);
     let candidates = std::iter::from_fn(move || {
         let found = FINDER.as_ref()?.find(text.as_bytes(), (at..text.len()).into())?.range();
         let prefix = text.get(found.clone())?;
@@ -99,6 +104,38 @@ pub fn find_keys(text: &str) -> impl Iterator<Item = Key> {
         Some(keys)
     });
     candidates.flatten()
+}
+
+/// A key is one long word, and most text has few of those, so only they are searched for a prefix.
+fn may_hold_key(text: &[u8]) -> bool {
+    const LANES: usize = 16;
+    // The shortest key cannot pass between two blocks that start this far apart.
+    const STRIDE: usize = MIN_KEY - LANES + 1;
+    let is_word = |block: &[u8; LANES]| {
+        let bytes = u8x16::from_array(*block);
+        let between = |bytes: u8x16, first: u8, last: u8| {
+            let offset = bytes - u8x16::splat(first);
+            offset.min(u8x16::splat(last - first)).simd_eq(offset)
+        };
+        let letters = between(bytes | u8x16::splat(0x20), b'a', b'z');
+        // From `-` to `=` are the digits, `.`, and a few more that do no harm.
+        (letters | between(bytes, b'-', b'=') | bytes.simd_eq(u8x16::splat(b'_'))).all()
+    };
+    let Some(finder) = FINDER.as_ref() else { return false };
+    let (mut at, mut start) = (0, None);
+    loop {
+        let block = text.get(at..).and_then(<[u8]>::first_chunk);
+        if block.is_some_and(is_word) {
+            start.get_or_insert(at.saturating_sub(STRIDE));
+        } else if let Some(start) = start.take()
+            && finder.find(text, (start..text.len().min(at + LANES)).into()).is_some()
+        {
+            return true;
+        } else if block.is_none() {
+            return memmem::find(text, FRAME.as_bytes()).is_some();
+        }
+        at += STRIDE;
+    }
 }
 
 impl Format {
@@ -222,4 +259,24 @@ fn base64_lines(body: &str) -> Vec<Range<usize>> {
 /// With the backslash, for the line ends of a key that is kept in a string.
 fn is_base64(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"+/=\\".contains(&byte)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_shortest_key_of_each_format_is_found_at_any_place() {
+        for format in &FORMATS {
+            let mut body = [b"A1", format.symbols].concat().repeat(format.min_length);
+            body.truncate(format.min_length);
+            for prefix in format.prefixes {
+                let key = format!("{prefix}{}", str::from_utf8(&body).unwrap());
+                for lead in 0..20 {
+                    let found: Vec<_> = find_keys(&format!("{:lead$}{key}", "")).collect();
+                    assert_eq!(found, [Key { kind: format.kind, range: lead..lead + key.len() }]);
+                }
+            }
+        }
+    }
 }

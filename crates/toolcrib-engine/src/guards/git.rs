@@ -71,7 +71,7 @@ pub(crate) fn nameless_file(
 
 /// `result` without the names of the files in `.git/objects`, which a listing of a project has.
 pub(crate) fn without_object_names(result: Json, tool: &Tool) -> Json {
-    if !is_guarded(tool) || !result.as_str().contains("objects") {
+    if !is_guarded(tool) || memchr::memmem::find(result.as_str().as_bytes(), b"objects").is_none() {
         return result;
     }
     let is_name = |word: &str| {

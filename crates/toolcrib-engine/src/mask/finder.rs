@@ -7,15 +7,13 @@ use std::ops::Range;
 use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
 use memchr::memchr;
 use percent_encoding::percent_decode;
-use regex_automata::MatchKind;
-use regex_automata::util::prefilter::Prefilter;
 
+use super::clues::Clues;
 use super::spellings::{MAX_CLUE, needles_and_clues};
 
 pub(super) struct Finder {
     needles: AhoCorasick,
-    /// A SIMD scan that rules out most text. `None` rules out nothing.
-    clues: Option<Prefilter>,
+    clues: Clues,
 }
 
 impl Finder {
@@ -29,7 +27,7 @@ impl Finder {
         let kind = Some(AhoCorasickKind::ContiguousNFA);
         Ok(Self {
             needles: AhoCorasick::builder().kind(kind).build(needles)?,
-            clues: Prefilter::new(MatchKind::LeftmostFirst, &Vec::from_iter(clues)),
+            clues: Clues::new(clues),
         })
     }
 
@@ -40,8 +38,7 @@ impl Finder {
 
     pub(super) fn may_be_in(&self, bytes: &[u8]) -> bool {
         const MARGIN: usize = 3 * MAX_CLUE;
-        let Some(clues) = &self.clues else { return true };
-        let has_clue = |bytes: &[u8]| clues.find(bytes, (0..bytes.len()).into()).is_some();
+        let has_clue = |bytes: &[u8]| self.clues.are_in(bytes);
         // Only what lies around a percent sign is decoded.
         let mut from = 0;
         let mut windows = std::iter::from_fn(|| {

@@ -1,5 +1,6 @@
 //! Hides credentials in whatever leaves the gateway.
 
+mod clues;
 mod finder;
 mod spellings;
 mod stream;
@@ -81,8 +82,10 @@ impl Mask {
 
     /// Spares most results the decoding of their strings.
     fn may_be_in(&self, json: &Json) -> bool {
+        static FILE_KEYS: LazyLock<[memmem::Finder<'_>; 2]> =
+            LazyLock::new(|| ["\"blob\"", "\"mimeType\""].map(memmem::Finder::new));
         let text = json.as_str();
-        let may_have_file = || text.contains("\"blob\"") || text.contains("\"mimeType\"");
+        let may_have_file = || FILE_KEYS.iter().any(|key| key.find(text.as_bytes()).is_some());
         self.secrets.as_ref().is_some_and(|finder| finder.may_be_in(text.as_bytes()))
             || has_needless_escape(text)
             || (self.has_formats && (find_keys(text).next().is_some() || may_have_file()))

@@ -9,12 +9,15 @@ use toolcrib_json::Json;
 /// A longer one would rule out no more, and makes its finder larger.
 pub(super) const MAX_CLUE: usize = 32;
 
+/// The narrowest lines that encoded text is wrapped in.
+const MIN_LINE: usize = 60;
+
 /// What to look for, and parts of that of which any text that holds it shows at least one.
 pub(super) fn needles_and_clues(secret: &str) -> (Vec<String>, Vec<String>) {
     let encoded = encodings(secret.as_bytes());
     // Encoded text is often wrapped, which can break either half, but not both.
     let halves = encoded.iter().flat_map(|it| {
-        let end = it.split_at(it.len().saturating_sub(MAX_CLUE)).1;
+        let end = it.split_at(it.len().saturating_sub(MIN_LINE)).1;
         <[&str; 2]>::from(end.split_at(end.len() / 2))
     });
     // As UTF-16 looks to a tool that takes it for UTF-8.

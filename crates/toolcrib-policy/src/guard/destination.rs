@@ -33,7 +33,9 @@ impl Destination {
     pub(super) fn all_in(text: &str, label: Label) -> Vec<Self> {
         let text = trimmed(trimmed(text).trim_matches(['"', '\'', '<', '>']));
         let is_prose = label.is_prose();
-        if is_prose && (!text.contains(':') || text.contains(char::is_whitespace)) {
+        let may_be_bare = matches!(label, Label::Url | Label::Host | Label::Address);
+        if !(may_be_bare || text.contains(':')) || (is_prose && text.contains(char::is_whitespace))
+        {
             return Vec::new();
         }
         // Browsers and most libraries drop these, wherever they stand.

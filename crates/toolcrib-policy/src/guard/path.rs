@@ -14,6 +14,7 @@ const MAX_COLONS: usize = 3;
 pub(crate) fn is_path(text: &str, label: Label) -> bool {
     let text = trimmed(text);
     let is_one_word = || !text.contains(char::is_whitespace);
+    let has_separator = || memchr::memchr2(b'/', b'\\', text.as_bytes()).is_some();
     let is_anchored = || {
         text.starts_with(['/', '\\', '~'])
             || ["./", "../", "$HOME"].iter().any(|start| text.starts_with(start))
@@ -25,9 +26,9 @@ pub(crate) fn is_path(text: &str, label: Label) -> bool {
         Label::Path | Label::Url => true,
         Label::Inert | Label::Port => false,
         Label::Prose | Label::Content => {
-            is_one_word() && !text.contains('*') && (text.contains(['/', '\\']) || is_anchored())
+            (has_separator() || is_anchored()) && is_one_word() && !text.contains('*')
         }
-        _ => is_anchored() || (text.contains(['/', '\\', ':']) && is_one_word()),
+        _ => is_anchored() || ((has_separator() || text.contains(':')) && is_one_word()),
     }
 }
 

@@ -1,0 +1,80 @@
+//! Rules out most text at a glance, however many secrets there are.
+
+use std::collections::BTreeSet;
+
+use regex_automata::MatchKind;
+use regex_automata::util::prefilter::Prefilter;
+
+/// The bytes that are looked at in one place.
+const SAMPLE: usize = 8;
+/// A shorter clue would leave too little room between two places, and is searched for everywhere.
+const MIN_SAMPLED: usize = 13;
+
+/// Strings of which a text that holds a secret has at least one.
+///
+/// A long clue cannot fit between two places that are a stride apart, so only those are looked at.
+pub(super) struct Clues {
+    /// An empty clue is in every text.
+    has_empty: bool,
+    short: Option<Prefilter>,
+    long: Vec<String>,
+    stride: usize,
+    /// A bit for the hash of each of `samples`.
+    filter: Box<[u64; 2048]>,
+    /// Sorted: the bytes, which of `long` has them, and where.
+    samples: Vec<(u64, usize, usize)>,
+}
+
+impl Clues {
+    pub(super) fn new(clues: BTreeSet<String>) -> Self {
+        let has_empty = clues.contains("");
+        let (short, long): (Vec<_>, Vec<_>) =
+            clues.into_iter().partition(|it| it.len() < MIN_SAMPLED);
+        let stride = long.iter().map(String::len).min().unwrap_or(usize::MAX) - SAMPLE + 1;
+        let mut samples = Vec::new();
+        for (index, clue) in long.iter().enumerate() {
+            let windows = clue.as_bytes().array_windows().take(stride).enumerate();
+            samples.extend(windows.map(|(at, bytes)| (u64::from_le_bytes(*bytes), index, at)));
+        }
+        samples.sort_unstable();
+        let mut filter = Box::new([0; 2048]);
+        for (word, bit) in samples.iter().map(|&(sample, ..)| slot(sample)) {
+            filter.get_mut(word).into_iter().for_each(|word| *word |= bit);
+        }
+        let short = Prefilter::new(MatchKind::LeftmostFirst, &short);
+        Self { has_empty, short, long, stride, filter, samples }
+    }
+
+    pub(super) fn are_in(&self, bytes: &[u8]) -> bool {
+        let mut at = 0;
+        while let Some(&sample) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
+            let sample = u64::from_le_bytes(sample);
+            let (word, bit) = slot(sample);
+            if self.filter.get(word).is_some_and(|it| it & bit != 0)
+                && self.is_around(bytes, at, sample)
+            {
+                return true;
+            }
+            at = at.saturating_add(self.stride);
+        }
+        let has_short = |short: &Prefilter| short.find(bytes, (0..bytes.len()).into()).is_some();
+        self.has_empty || self.short.as_ref().is_some_and(has_short)
+    }
+
+    #[cold]
+    fn is_around(&self, bytes: &[u8], at: usize, sample: u64) -> bool {
+        let first = self.samples.partition_point(|&(known, ..)| known < sample);
+        let mut equal = self.samples.iter().skip(first).take_while(|&&(known, ..)| known == sample);
+        equal.any(|&(_, index, offset)| {
+            let text = at.checked_sub(offset).and_then(|start| bytes.get(start..));
+            text.zip(self.long.get(index))
+                .is_some_and(|(text, clue)| text.starts_with(clue.as_bytes()))
+        })
+    }
+}
+
+/// The word of the filter that `sample` falls in, and its bit there. Fibonacci hashing.
+fn slot(sample: u64) -> (usize, u64) {
+    let hash = sample.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 47;
+    ((hash >> 6) as usize, 1 << (hash & 63))
+}
