@@ -107,7 +107,7 @@ test("a source shows only the guards that can apply to it", async ({ page, gatew
   });
   for (const [source, labels] of [
     ["web", [/^Private files/, /^Keys/, /^Destinations/]],
-    ["hosted", [/^Keys/, /^Destinations/]],
+    ["hosted", [/^Private files/, /^Keys/, /^Destinations/]],
     ["files", [/^Keys/]],
   ] as const) {
     await open(`/sources/${source}?view=settings`);

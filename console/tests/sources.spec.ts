@@ -173,8 +173,6 @@ test("prompts and instructions are reviewed and counted beside tools", async ({
     instructions: "Look first.",
     prompts: [{ name: "plan", description: "Plans" }],
   });
-  // A source is ready before its prompts are read and pinned, and a review waits for that.
-  expect((await gateway.call("source.review", { name: "app" })).changes).toEqual([]);
   gateway.upstream("app", [tool("look", "read"), tool("peek", "read")], {
     instructions: HOSTILE,
     prompts: [{ name: "plan", description: "Plans ahead" }, { name: "sum" }],

@@ -1081,7 +1081,8 @@ export interface Api {
     };
     "approval.revoke": {
       /**
-       * Revokes a standing approval, or one that was given and has not been used yet.
+       * Revokes a standing approval, or one that was given and has not been used yet. The id of an
+       * approval that allowed several hosts revokes them all.
        */
       params: {
         id: string;
@@ -1581,7 +1582,7 @@ export interface Source {
    */
   tools: number;
   /**
-   * How many of them await review.
+   * How many of its tools, prompts and instructions await review.
    */
   unreviewed: number;
   /**

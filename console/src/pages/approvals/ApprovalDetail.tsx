@@ -115,7 +115,7 @@ function Answered({ approval, answer }: { approval: Approval; answer: Answer }) 
         onError: toastError,
       },
     );
-  // Each host is a standing approval of its own, and this one's id names only the first.
+  // Each host is a standing approval of its own, which can be revoked alone.
   const action =
     answer.decision === "allow-host" ? (
       <LinkButton to="/approvals/standing">Revoke hosts</LinkButton>

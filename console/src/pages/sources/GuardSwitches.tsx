@@ -7,7 +7,7 @@ import type { DraftProps } from "./SourceFields";
 const GUARDS: Record<Guard, [label: string, hint: string]> = {
   private_files: [
     "Private files",
-    "Asks before the server is given a file such as .env, and keeps such files out of diffs.",
+    "Keeps files such as .env out of diffs, and asks before a local server is given one.",
   ],
   keys: ["Keys", "Asks before a call sends a key, and masks well-known keys in what reads return."],
   destinations: [
@@ -18,7 +18,7 @@ const GUARDS: Record<Guard, [label: string, hint: string]> = {
 
 const APPLICABLE: Record<Draft["kind"], Guard[]> = {
   stdio: ["private_files", "keys", "destinations"],
-  http: ["keys", "destinations"],
+  http: ["private_files", "keys", "destinations"],
   files: ["keys"],
 };
 
