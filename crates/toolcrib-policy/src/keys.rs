@@ -108,6 +108,8 @@ pub fn find_keys(text: &str) -> impl Iterator<Item = Key> {
 
 /// A key is one long word, and most text has few of those, so only they are searched for a prefix.
 fn may_hold_key(text: &[u8]) -> bool {
+    static FRAME_FINDER: LazyLock<memmem::Finder<'_>> =
+        LazyLock::new(|| memmem::Finder::new(FRAME));
     const LANES: usize = 16;
     // The shortest key cannot pass between two blocks that start this far apart.
     const STRIDE: usize = MIN_KEY - LANES + 1;
@@ -121,7 +123,7 @@ fn may_hold_key(text: &[u8]) -> bool {
         // From `-` to `=` are the digits, `.`, and a few more that do no harm.
         (letters | between(bytes, b'-', b'=') | bytes.simd_eq(u8x16::splat(b'_'))).all()
     };
-    let Some(finder) = FINDER.as_ref() else { return false };
+    let Some(finder) = FINDER.as_ref().filter(|_| text.len() >= MIN_KEY) else { return false };
     let (mut at, mut start) = (0, None);
     loop {
         let block = text.get(at..).and_then(<[u8]>::first_chunk);
@@ -132,7 +134,7 @@ fn may_hold_key(text: &[u8]) -> bool {
         {
             return true;
         } else if block.is_none() {
-            return memmem::find(text, FRAME.as_bytes()).is_some();
+            return FRAME_FINDER.find(text).is_some();
         }
         at += STRIDE;
     }

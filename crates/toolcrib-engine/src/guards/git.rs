@@ -1,6 +1,9 @@
 //! Git can show a file or a folder by its object id, which has no name to be judged by. So the
 //! `private_files` guard lets no id be guessed or listed, and no file be shown by one.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 use toolcrib_json::Json;
 use toolcrib_policy::Ruling;
 use toolcrib_policy::guard::{Finding, may_hold_diff};
@@ -71,7 +74,8 @@ pub(crate) fn nameless_file(
 
 /// `result` without the names of the files in `.git/objects`, which a listing of a project has.
 pub(crate) fn without_object_names(result: Json, tool: &Tool) -> Json {
-    if !is_guarded(tool) || memchr::memmem::find(result.as_str().as_bytes(), b"objects").is_none() {
+    static CLUE: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("objects"));
+    if !is_guarded(tool) || CLUE.find(result.as_str().as_bytes()).is_none() {
         return result;
     }
     let is_name = |word: &str| {

@@ -65,6 +65,9 @@ impl Mask {
 
     /// The stretches of `text` that [`MASKED`] takes the place of, in order and apart.
     pub fn spans(&self, text: &str) -> Vec<Range<usize>> {
+        if text.len() < MIN_SECRET {
+            return Vec::new();
+        }
         let keys = self.has_formats.then(|| find_keys(text).map(|key| key.range));
         self.spans_with(text.as_bytes(), keys.into_iter().flatten())
     }

@@ -83,6 +83,11 @@ impl Label {
         }
     }
 
+    /// Whether even a bare word under it can be a file or a host.
+    pub(super) fn names_place(self) -> bool {
+        matches!(self, Self::Path | Self::Url | Self::Host | Self::Address)
+    }
+
     pub(super) fn is_prose(self) -> bool {
         matches!(self, Self::Prose | Self::Content | Self::Inert)
     }

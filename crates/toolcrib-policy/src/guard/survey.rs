@@ -1,5 +1,6 @@
 //! The paths and hosts that a call's arguments name.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use toolcrib_json::Json;
@@ -66,38 +67,42 @@ impl Surveyor<'_> {
             let label = if name.is_empty() { outer } else { self.labels.get(&name) };
             // In `{"files": {"a.txt": "…"}}` a key is a path, but `{"source": {"id": 1}}` has none.
             let label = if scalar.is_key() && !text.contains('.') { Label::Unknown } else { label };
-            let may_embed = embedding < MAX_EMBEDDING && !label.is_prose();
-            if let Some(embedded) = may_embed.then(|| Json::embedded(&text)).flatten() {
-                self.walk(&embedded, label, embedding + 1);
-            }
             if label == Label::Port && self.ports.len() <= MAX_HOSTS {
                 self.ports.extend(text.trim().parse::<u16>());
             }
             // A file of one line is no more a path than one of two.
-            if !scalar.is_text() || (label == Label::Content && text.ends_with('\n')) {
-                continue;
+            let is_file = label == Label::Content && text.ends_with('\n');
+            // Most text is plain, and is passed over at once.
+            let is_marked =
+                || text.bytes().any(|it| matches!(it, b'/' | b'\\' | b':' | b'~' | b'$' | b'['));
+            if scalar.is_text() && !is_file && (label.names_place() || is_marked()) {
+                self.add_text(text, label, embedding);
             }
-            let destinations = Destination::all_in(&text, label);
-            // Some tools take several URLs in one string.
+        }
+    }
+
+    fn add_text(&mut self, text: Cow<'_, str>, label: Label, embedding: usize) {
+        let may_embed = embedding < MAX_EMBEDDING && !label.is_prose();
+        if let Some(embedded) = may_embed.then(|| Json::embedded(&text)).flatten() {
+            self.walk(&embedded, label, embedding + 1);
+        }
+        let mut destinations = Destination::all_in(&text, label);
+        // But `https://a/../../etc` is a path to whoever does not know URLs.
+        let is_web = !destinations.is_empty()
+            && text.get(..4).is_some_and(|it| it.eq_ignore_ascii_case("http"))
+            && text.contains("://")
+            && !text.contains("..");
+        // Some tools take several URLs in one string.
+        if label == Label::Url || !destinations.is_empty() {
             let words = text.split(|c: char| c.is_whitespace() || c == ',').skip(1);
-            let more = words
-                .take_while(|_| label == Label::Url || !destinations.is_empty())
-                .filter(|it| it.contains("://"));
-            let more: Vec<_> = more.collect();
-            // But `https://a/../../etc` is a path to whoever does not know URLs.
-            let is_web = !destinations.is_empty()
-                && text.get(..4).is_some_and(|it| it.eq_ignore_ascii_case("http"))
-                && text.contains("://")
-                && !text.contains("..");
-            for destination in destinations
-                .into_iter()
-                .chain(more.into_iter().flat_map(|it| Destination::all_in(it, label)))
-            {
-                self.add(destination);
-            }
-            if !is_web && self.survey.paths.len() <= MAX_PATHS && is_path(&text, label) {
-                self.survey.paths.insert(PathArgument(text.into_owned()));
-            }
+            let urls = words.filter(|word| word.contains("://"));
+            destinations.extend(urls.flat_map(|url| Destination::all_in(url, label)));
+        }
+        for destination in destinations {
+            self.add(destination);
+        }
+        if !is_web && self.survey.paths.len() <= MAX_PATHS && is_path(&text, label) {
+            self.survey.paths.insert(PathArgument(text.into_owned()));
         }
     }
 
