@@ -69,6 +69,7 @@ const FORMATS: [Format; 27] = [
 
 /// With its prefix, of any format.
 const MIN_KEY: usize = 25;
+const LANES: usize = 16;
 
 /// In both lines that frame a private key, of any algorithm, in PEM, OpenSSH and PGP.
 const FRAME: &str = "PRIVATE KEY";
@@ -110,34 +111,35 @@ pub fn find_keys(text: &str) -> impl Iterator<Item = Key> {
 fn may_hold_key(text: &[u8]) -> bool {
     static FRAME_FINDER: LazyLock<memmem::Finder<'_>> =
         LazyLock::new(|| memmem::Finder::new(FRAME));
-    const LANES: usize = 16;
-    // The shortest key cannot pass between two blocks that start this far apart.
-    const STRIDE: usize = MIN_KEY - LANES + 1;
-    let is_word = |block: &[u8; LANES]| {
-        let bytes = u8x16::from_array(*block);
-        let between = |bytes: u8x16, first: u8, last: u8| {
-            let offset = bytes - u8x16::splat(first);
-            offset.min(u8x16::splat(last - first)).simd_eq(offset)
-        };
-        let letters = between(bytes | u8x16::splat(0x20), b'a', b'z');
-        // From `-` to `=` are the digits, `.`, and a few more that do no harm.
-        (letters | between(bytes, b'-', b'=') | bytes.simd_eq(u8x16::splat(b'_'))).all()
-    };
     let Some(finder) = FINDER.as_ref().filter(|_| text.len() >= MIN_KEY) else { return false };
-    let (mut at, mut start) = (0, None);
-    loop {
-        let block = text.get(at..).and_then(<[u8]>::first_chunk);
-        if block.is_some_and(is_word) {
-            start.get_or_insert(at.saturating_sub(STRIDE));
-        } else if let Some(start) = start.take()
-            && finder.find(text, (start..text.len().min(at + LANES)).into()).is_some()
-        {
-            return true;
-        } else if block.is_none() {
-            return FRAME_FINDER.find(text).is_some();
+    let has_prefix =
+        |word: Range<usize>| word.len() >= MIN_KEY && finder.find(text, word.into()).is_some();
+    // Where the word began that reaches the present block. One within a block is too short.
+    let mut start = 0;
+    for (index, block) in text.as_chunks::<LANES>().0.iter().enumerate() {
+        let (at, gaps) = (index * LANES, gaps_in(*block));
+        if gaps != 0 {
+            if has_prefix(start..at + gaps.trailing_zeros() as usize) {
+                return true;
+            }
+            start = at + gaps.ilog2() as usize + 1;
         }
-        at += STRIDE;
     }
+    has_prefix(start..text.len()) || FRAME_FINDER.find(text).is_some()
+}
+
+/// A bit for each byte that no key has.
+#[inline]
+fn gaps_in(block: [u8; LANES]) -> u32 {
+    let bytes = u8x16::from_array(block);
+    let between = |bytes: u8x16, first: u8, last: u8| {
+        let offset = bytes - u8x16::splat(first);
+        offset.min(u8x16::splat(last - first)).simd_eq(offset)
+    };
+    let letters = between(bytes | u8x16::splat(0x20), b'a', b'z');
+    // From `-` to `=` are the digits, `.`, and a few more that do no harm.
+    let word = letters | between(bytes, b'-', b'=') | bytes.simd_eq(u8x16::splat(b'_'));
+    (!word).to_bitmask()
 }
 
 impl Format {
