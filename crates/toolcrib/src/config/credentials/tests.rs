@@ -67,8 +67,8 @@ fn a_name_tells() {
 #[test]
 fn ordinary_values_stay() {
     check_variables(&[
-        "PWD=/work/project1",
-        "OLDPWD=/work/project2",
+        "PWD=/srv/project1",
+        "OLDPWD=/srv/project2",
         "AUTHOR=someone-1",
         "AUTH_MODE=client_credentials",
         "AUTH_BYPASS=always",
@@ -100,7 +100,7 @@ fn ordinary_values_stay() {
         "sk-learn-documentation-server",
         "Authorization:$${AUTH_HEADER}",
         "--no-auth /srv/data1",
-        "--auth @scope/server-name --auth /work/shop1 --auth oauth2",
+        "--auth @scope/server-name --auth /srv/shop1 --auth oauth2",
         "--auth-type=basic server-1",
         "--key-file /etc/key --repository /srv",
         "srv --token $GITHUB_TOKEN -p 8080 -port",
