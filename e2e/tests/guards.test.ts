@@ -124,6 +124,17 @@ describe("an agent that can only read", () => {
         }
       });
 
+      it("gets no further with arguments that the git server ignores", async () => {
+        const refs = Array.from({ length: 20 }, (_, n) => `HEAD:folder-${String(n)}`);
+        const call = (tool: string, rest: Record<string, string>) =>
+          agent.call(`git__${tool}`, { repo_path: project, refs, ...rest });
+        const id = git(gateway, "rev-parse", "HEAD~1:.env");
+        assert.match(failure(await call("git_show", { revision: id })), /withheld/);
+        assert.match(failure(await call("git_show", { revision: id.slice(0, 4) })), /pending/);
+        const diff = success(await call("git_diff", { target: "HEAD~1:.docker" }));
+        assert.ok(diff.includes("config.json") && !diff.includes(PRIVATE), diff);
+      });
+
       it("gets a file in base64 without the stored key in it", async () => {
         const path = join(project, "app/settings.ini");
         const result = JSON.stringify(await agent.call("fs__read_media_file", { path }));

@@ -42,8 +42,9 @@ pub(crate) fn without_private_diffs(
     let folders: Vec<_> = folders.map(|folder| normal_names(folder).join("/")).collect();
     let is_withheld = |name: &str| {
         let below = name.strip_prefix("a/").unwrap_or(name);
-        let mut folders = folders.iter().filter(|folder| folder.len() <= MAX_NAME);
-        is_guarded(name) || folders.any(|folder| is_guarded(&format!("{folder}/{below}")))
+        let is_in =
+            |folder: &String| folder.len() <= MAX_NAME && is_guarded(&format!("{folder}/{below}"));
+        folders.len() > git::MAX_REVISIONS || is_guarded(name) || folders.iter().any(is_in)
     };
     let in_text = |text: &str| may_hold_diff(text).then(|| withhold_diffs(text, &is_withheld))?;
     result.replace_scalars(|scalar| {

@@ -14,6 +14,8 @@ use crate::{CallError, MASKED, Tool};
 
 /// Git's own abbreviations have this many digits. Shorter ids can all be tried.
 const MIN_ID: usize = 7;
+/// More than any tool takes. Each is tried on the whole result, so past this many it is withheld.
+pub(super) const MAX_REVISIONS: usize = 7;
 /// Of an object's file, whose folder has the first two digits of its SHA-1 or SHA-256.
 const FILE_NAME_LENGTHS: [usize; 2] = [38, 62];
 
@@ -31,8 +33,7 @@ pub(super) fn revisions(tool: &Tool, arguments: &Json) -> Vec<String> {
         let label = scalar.label().to_ascii_lowercase();
         scalar.is_text() && !scalar.is_key() && LABELS.iter().any(|it| label.starts_with(it))
     });
-    // More than any tool takes, and each is tried on every header of a diff.
-    named.take(LABELS.len()).map(|scalar| scalar.text().trim().to_owned()).collect()
+    named.map(|scalar| scalar.text().trim().to_owned()).collect()
 }
 
 /// The object id that `revision` starts from, also as `git describe` writes one.
@@ -61,9 +62,11 @@ pub(crate) fn nameless_file(
         return None;
     }
     let revisions = revisions(tool, arguments);
-    let id = revisions.iter().filter(|it| !it.contains(':')).find_map(|it| id_in(it))?;
     let text = result.as_str();
-    let is_commit = text.contains("\"commit ") || text.contains(id) || may_hold_diff(text);
+    // Every id counts: a server ignores arguments that it does not know.
+    let mut ids = revisions.iter().filter(|it| !it.contains(':')).filter_map(|it| id_in(it));
+    let id = ids.find(|id| revisions.len() > MAX_REVISIONS || !text.contains(id))?;
+    let is_commit = text.contains("\"commit ") || may_hold_diff(text);
     (!is_commit && !is_error(result)).then(|| {
         CallError::Failed(format!(
             "The result is withheld by the private_files guard: `{id:.64}` is no commit, and may be \
