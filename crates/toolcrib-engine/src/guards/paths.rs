@@ -16,7 +16,7 @@ use crate::text::{head, visible_line};
 /// No system opens a longer path.
 const MAX_PATH_BYTES: usize = 32 << 10;
 /// That one call names, and that its other paths may start from.
-const MAX_NAMED_FOLDERS: usize = 8;
+const MAX_NAMED_FOLDERS: usize = 1000;
 /// The person who is asked sees the rest in the arguments.
 const MAX_FINDINGS: usize = 10;
 
@@ -74,9 +74,10 @@ impl<'a> Tracer<'a> {
         }
         // As `repo_path` is for the files of a git server.
         let most = tracer.bases.len() + MAX_NAMED_FOLDERS;
-        for PathArgument(path) in &survey.paths {
-            if tracer.bases.len() < most && survey.paths.len() > 1 {
-                tracer.add_folder(&cwd, path)?;
+        for PathArgument(path) in survey.paths.iter().filter(|_| survey.paths.len() > 1) {
+            tracer.add_folder(&cwd, path)?;
+            if tracer.bases.len() > most {
+                return Err(Exhausted);
             }
         }
         Ok(tracer)

@@ -40,6 +40,23 @@ async fn no_path_leads_into_the_home_whatever_the_rules_allow() {
 }
 
 #[tokio::test]
+async fn every_folder_that_a_call_names_is_a_start_for_its_paths() {
+    let it = Guarded::with("").await;
+    let sandbox = &it.gateway.sandbox;
+    sandbox.write("repo/a", "");
+    symlink(sandbox.path(".toolcrib"), sandbox.path("repo/link")).unwrap();
+    let others: Vec<_> = (0..1000).map(|number| sandbox.path(&format!("other/{number}"))).collect();
+    for folder in &others {
+        std::fs::create_dir_all(folder).unwrap();
+    }
+    let repo = sandbox.path("repo");
+    let call = |n: usize, file: &str| json!({"repo_path": repo, "file": file, "dirs": others[..n]});
+    assert_eq!(it.verdict("parse", call(999, "a")).await, "runs");
+    assert_eq!(it.verdict("parse", call(999, "link/state.db")).await, "block: the home");
+    assert_contains(it.ann.call("up.parse", call(1000, "a")).await.failure(), "too many paths");
+}
+
+#[tokio::test]
 async fn a_call_with_more_paths_than_can_be_followed_is_blocked() {
     let it = Guarded::with("").await;
     let paths: Vec<_> = (0..=100_000).map(|number| format!("/{number}")).collect();
@@ -59,14 +76,14 @@ async fn a_call_with_more_paths_than_can_be_followed_is_blocked() {
 }
 
 #[tokio::test]
-async fn a_path_is_followed_from_8_of_the_folders_beside_it() {
+async fn a_path_is_followed_from_each_folder_beside_it() {
     let it = Guarded::with("").await;
     let folders: Vec<_> = (1..=9).map(|number| format!("~/{number}")).collect();
-    for (number, verdict) in [(8, "ask: the private_files"), (9, "runs")] {
+    for number in [8, 9] {
         (1..=9).for_each(|number| it.gateway.sandbox.write(&format!("{number}/.env"), ""));
         symlink(".env", it.gateway.sandbox.path(&format!("{number}/link{number}"))).unwrap();
         let arguments = json!({"folders": folders, "file": format!("link{number}")});
-        assert_eq!(it.verdict("read", arguments).await, verdict);
+        assert_eq!(it.verdict("read", arguments).await, "ask: the private_files");
     }
 }
 
