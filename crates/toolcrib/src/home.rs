@@ -36,7 +36,14 @@ pub(crate) struct Address {
 }
 
 /// Held until dropped, or until the process ends in any way.
-pub(crate) struct Lock(#[expect(dead_code, reason = "closing it unlocks")] File);
+pub(crate) struct Lock(File);
+
+impl Drop for Lock {
+    /// Closing is not enough: a child that is being started has a copy of every descriptor.
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
 
 impl Home {
     /// `chosen`, or else `~/.toolcrib`.
@@ -223,5 +230,15 @@ mod tests {
         let (time, lock) = timed(home.lock_for_edit()).await;
         assert!(lock.err().unwrap().to_string().starts_with("another process keeps"));
         assert_eq!(time.as_secs(), 60);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_lock_ends_though_a_copy_of_its_descriptor_is_open() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::locate(Some(folder.path().to_owned())).unwrap();
+        let lock = home.lock_for_edit().await.unwrap();
+        let _inherited = lock.0.try_clone().unwrap();
+        drop(lock);
+        assert_eq!(timed(home.lock_for_edit()).await.0, Duration::ZERO);
     }
 }

@@ -10,10 +10,20 @@ async fn used_home() -> (tempfile::TempDir, Home) {
     let home = Home::locate(Some(folder.path().into())).unwrap();
     let (_lock, files) = Watch::new(&home).lock_settled().await.unwrap();
     files.write(&home.config(), b"# Ours".into(), Access::AsBefore).unwrap();
+    await_closed(&home);
     (folder, home)
 }
 
+/// A child that another test is starting has a copy of every descriptor for a moment, in which a
+/// paused clock would run far ahead.
+fn await_closed(home: &Home) {
+    while platform::has_writer(&home.config()) == Some(true) {
+        std::thread::yield_now();
+    }
+}
+
 async fn wait(home: &Home) -> Duration {
+    await_closed(home);
     let (time, locked) = timed(Watch::new(home).lock_settled()).await;
     locked.unwrap();
     time
