@@ -91,11 +91,18 @@ impl Life<'_> {
         }
     }
 
-    /// Until a call or a restart marks the source as starting.
+    /// Until a call or a restart, which may have been asked for already.
     async fn sleep(&self) {
-        let mut health = self.source.health.subscribe();
-        self.source.set_health(Health::Idle);
-        drop(health.wait_for(|health| *health != Health::Idle).await);
+        let woken = async {
+            let mut health = self.source.health.subscribe();
+            self.source.set_health(Health::Idle);
+            drop(health.wait_for(|health| *health != Health::Idle).await);
+        };
+        tokio::select! {
+            biased;
+            () = self.source.restart.notified() => {}
+            () = woken => {}
+        }
         self.source.set_health(Health::Starting);
     }
 

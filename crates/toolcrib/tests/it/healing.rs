@@ -103,6 +103,22 @@ async fn a_lazy_source_runs_only_while_it_is_used() {
 }
 
 #[tokio::test]
+async fn a_lazy_source_does_not_sleep_through_a_restart() {
+    let upstream = Upstream::new(Era::Modern, [reading("look")]);
+    let gateway = gateway_for(&format!("{}\nlazy = true", upstream.over_stdio())).await;
+    let ann = gateway.agent("ann", Era::Modern).await;
+    upstream.hold("look");
+    tokio::join!(ann.call("s__look", "{}"), async {
+        upstream.received("tools/call", 1).await;
+        // Its successor waits for the call in flight, and so is not yet asleep.
+        gateway.rpc("source.update", json!({"name": "s", "patch": {"idle_seconds": 600}})).await;
+        gateway.rpc("source.restart", json!({"name": "s"})).await;
+        upstream.release("look");
+    });
+    eventually("a second process", async || processes(&upstream).len() == 2).await;
+}
+
+#[tokio::test]
 async fn one_client_cannot_take_all_of_a_source() {
     let upstream = Upstream::new(Era::Modern, [reading("look"), reading("stall")]);
     let gateway = gateway_for(&format!("{}\nmax_concurrent_calls = 8", upstream.over_http())).await;

@@ -168,8 +168,6 @@ async fn the_workflow_runs_and_earlier_versions_come_back() {
 #[tokio::test]
 async fn instructions_and_prompts_that_were_never_pinned_count_as_first_seen() {
     let (gateway, notes) = open().await;
-    // It is lazy, and sleeps through a restart that comes while it recalls its tools.
-    gateway.rpc("source.status", json!({"name": "notes", "wait": true})).await;
     let restart_with = async |text: &str| {
         notes.script(|script| {
             script.instructions = Some(text.to_owned());
