@@ -17,6 +17,7 @@ mod problems;
 mod restrictions;
 mod rule_problems;
 mod setup;
+mod stamp;
 mod strays;
 pub(crate) mod transfer;
 mod upkeep;
@@ -37,6 +38,7 @@ use tokio_util::sync::CancellationToken;
 use toolcrib_engine::{Gate, Snapshot, StoreError};
 use toolcrib_mcp::ListKind;
 
+use self::stamp::Stamp;
 use self::workflows::Workflows;
 use crate::auth::Sessions;
 use crate::blocking;
@@ -65,6 +67,7 @@ pub(crate) struct Gateway {
     pub workflows: Workflows,
     setup: ArcSwap<Setup>,
     watch: Watch,
+    stamp_after_reload: parking_lot::Mutex<Option<Stamp>>,
     notices: broadcast::Sender<Notice>,
     /// Queues this process's edits in front of the lock that all processes share.
     editing: tokio::sync::Mutex<()>,
@@ -120,7 +123,7 @@ impl Gateway {
             let mut host = Host::new(gate.clone(), Some(pins), tools_changed, health_changed);
             host.bearer = Box::new(move |identity| logins::bearer(&keeper, identity));
             let sources = Sources::new(host);
-            let (editing, reloading, publishing) = Default::default();
+            let (stamp_after_reload, editing, reloading, publishing) = Default::default();
             Self {
                 home,
                 database,
@@ -133,6 +136,7 @@ impl Gateway {
                 local_url: OnceLock::new(),
                 setup: ArcSwap::from_pointee(setup),
                 watch,
+                stamp_after_reload,
                 notices,
                 editing,
                 reloading,
@@ -185,6 +189,8 @@ impl Gateway {
             Definitions::load(&self.home, &self.database, shared, files, Some(&before.definitions))
                 .await?;
         let setup = Arc::new(Setup::new(definitions, &self.home, Some(&before))?);
+        let stamp = self.stamp().await;
+        *self.stamp_after_reload.lock() = Some(stamp);
         self.publish(Some(setup.clone()));
         *in_force = revision;
         if before.definitions.config.spec.server.listen

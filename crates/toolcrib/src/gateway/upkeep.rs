@@ -1,15 +1,13 @@
 //! What a serving gateway does by itself: follow hand edits, report problems, expire and prune.
 
 use std::collections::HashSet;
-use std::fs::Permissions;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use tokio::sync::broadcast::error::RecvError;
 use tokio::time::sleep;
 
-use super::{Gateway, Notice, workflows};
+use super::{Gateway, Notice};
 use crate::blocking;
 use crate::problem::{Problem, Severity};
 
@@ -17,28 +15,6 @@ use crate::problem::{Problem, Severity};
 const LOOK: Duration = Duration::from_millis(200);
 const EXPIRE: Duration = Duration::from_secs(1);
 const PRUNE: Duration = Duration::from_mins(1);
-
-/// Differs when a definition file or, from outside, the database has changed.
-type Stamp = (Vec<Option<FileStamp>>, Option<i64>, workflows::Stamps);
-
-/// A file that replaces another can have its time and size, as in a Nix store or after `cp -p`,
-/// and one that is made readable again keeps both.
-#[derive(Clone, PartialEq)]
-struct FileStamp {
-    target: PathBuf,
-    created: Option<SystemTime>,
-    modified: Option<SystemTime>,
-    size: u64,
-    permissions: Permissions,
-}
-
-impl FileStamp {
-    fn of(path: &Path) -> Option<Self> {
-        let (target, file) = (path.canonicalize().ok()?, path.metadata().ok()?);
-        let (created, modified) = (file.created().ok(), file.modified().ok());
-        Some(Self { target, created, modified, size: file.len(), permissions: file.permissions() })
-    }
-}
 
 impl Gateway {
     /// Settles what a crash left unfinished. Only for the home's one gateway, before it serves; with
@@ -78,7 +54,12 @@ impl Gateway {
     async fn follow_edits(&self) {
         let (mut seen, mut applied, mut failure) = (None, None, None);
         loop {
-            let stamp = Some(self.stamp().await);
+            let files = self.stamp().await;
+            // A reload may have caught a file that came and went between two looks.
+            if self.stamp_after_reload.lock().as_ref() != Some(&files) {
+                applied = None;
+            }
+            let stamp = Some((files, self.database.outside_version().await));
             let unsettled = self.setup().definitions.unsettled.clone();
             let is_due = if stamp != seen {
                 // Starts the time of a file that has gone, and so has no date.
@@ -112,17 +93,6 @@ impl Gateway {
             None => Some(self.home.lock_for_edit().await?),
         };
         self.reload().await
-    }
-
-    async fn stamp(&self) -> Stamp {
-        let home = &self.home;
-        let toolsets = home.resolve(&self.setup().definitions.config.spec.server.toolsets_path);
-        let paths = [home.config(), home.secrets(), home.admin_token()].into_iter().chain(toolsets);
-        (
-            blocking(move || paths.map(|path| FileStamp::of(&path)).collect()).await,
-            self.database.outside_version().await,
-            workflows::stamps(home).await,
-        )
     }
 
     /// Logs each problem once, when it appears.

@@ -43,6 +43,21 @@ async fn a_hand_edit_takes_effect_and_is_compiled() {
 }
 
 #[tokio::test]
+async fn a_file_that_came_and_went_between_two_looks_does_not_stay_in_force() {
+    let (gateway, agent) = alone().await;
+    gateway.rpc("client.add", json!({"name": "other"})).await;
+    gateway.sandbox.write(&file("bad"), "{");
+    eventually("the files to be read", async || !problems(&gateway).await.is_empty()).await;
+
+    gateway.sandbox.write(&file("gone"), script("").to_string());
+    // It changes no file, and reads them all.
+    gateway.rpc("client.rotate", json!({"name": "other"})).await;
+    assert_eq!(agent.tools().await, ["workflow__gone"]);
+    std::fs::remove_dir_all(gateway.sandbox.path(".toolcrib/tools/gone")).unwrap();
+    eventually("the removal", async || agent.tools().await.is_empty()).await;
+}
+
+#[tokio::test]
 async fn a_tool_js_that_does_not_belong_to_its_definition_never_runs() {
     const EXECUTABLE: &str = ".toolcrib/tools/w/tool.js";
     let (gateway, _) = alone().await;

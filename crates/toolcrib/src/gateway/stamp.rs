@@ -1,0 +1,45 @@
+//! Tells from metadata alone whether any definition file has changed.
+
+use std::fs::Permissions;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::{Gateway, workflows};
+use crate::blocking;
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Stamp {
+    files: Vec<Option<FileStamp>>,
+    workflows: workflows::Stamps,
+}
+
+/// A file that replaces another can have its time and size, as in a Nix store or after `cp -p`,
+/// and one that is made readable again keeps both.
+#[derive(Clone, PartialEq)]
+struct FileStamp {
+    target: PathBuf,
+    created: Option<SystemTime>,
+    modified: Option<SystemTime>,
+    size: u64,
+    permissions: Permissions,
+}
+
+impl FileStamp {
+    fn of(path: &Path) -> Option<Self> {
+        let (target, file) = (path.canonicalize().ok()?, path.metadata().ok()?);
+        let (created, modified) = (file.created().ok(), file.modified().ok());
+        Some(Self { target, created, modified, size: file.len(), permissions: file.permissions() })
+    }
+}
+
+impl Gateway {
+    pub(super) async fn stamp(&self) -> Stamp {
+        let home = &self.home;
+        let toolsets = home.resolve(&self.setup().definitions.config.spec.server.toolsets_path);
+        let paths = [home.config(), home.secrets(), home.admin_token()].into_iter().chain(toolsets);
+        Stamp {
+            files: blocking(move || paths.map(|path| FileStamp::of(&path)).collect()).await,
+            workflows: workflows::stamps(home).await,
+        }
+    }
+}
