@@ -7,7 +7,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::support::{
-    Agent, Era, Gateway, Sandbox, Socket, Upstream, assert_contains, each, reading, value, writing,
+    Agent, Era, Gateway, Postgres, Sandbox, Socket, Upstream, assert_contains, each, reading,
+    value, writing,
 };
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/homes/0.1.0");
@@ -34,17 +35,26 @@ fn copy(from: &Path, to: &Path) {
         .unwrap();
 }
 
-/// A gateway on a copy of the home, and the upstream behind its source `notes`.
-async fn open() -> (Gateway, Upstream) {
-    let sandbox = Sandbox::empty();
-    copy(&Path::new(FOLDER).join("home"), &sandbox.path(".toolcrib"));
-    let mut changed = reading("find");
-    changed["description"] = "Changed since it was pinned.".into();
-    let tools = [reading("look"), writing("add"), writing("tag"), writing("drop"), changed];
-    let notes = Upstream::new(Era::Legacy, tools);
-    let [bridge, address] = notes.command();
-    sandbox.write("project/notes.sh", format!("exec '{bridge}' {address}\n"));
-    (sandbox.serve().await, notes)
+/// Runs `check` on a copy of the home, and on a node of the database that was made from it. It is
+/// given the upstream behind the source `notes`.
+async fn on_both_stores(check: impl AsyncFn(&Gateway, &Upstream)) {
+    let alone = Sandbox::empty();
+    copy(&Path::new(FOLDER).join("home"), &alone.path(".toolcrib"));
+
+    let (postgres, node) = (Postgres::start().await, Postgres::machine());
+    postgres.sql(&recorded("postgres.sql")).await;
+    node.configure(postgres.setting());
+    copy(&Path::new(FOLDER).join("home/admin.token"), &node.path(".toolcrib/admin.token"));
+
+    for sandbox in [alone, node] {
+        let mut changed = reading("find");
+        changed["description"] = "Changed since it was pinned.".into();
+        let tools = [reading("look"), writing("add"), writing("tag"), writing("drop"), changed];
+        let notes = Upstream::new(Era::Legacy, tools);
+        let [bridge, address] = notes.command();
+        sandbox.write("project/notes.sh", format!("exec '{bridge}' {address}\n"));
+        check(&sandbox.serve().await, &notes).await;
+    }
 }
 
 async fn agent(gateway: &Gateway, client: &str) -> Agent {
@@ -67,117 +77,131 @@ fn as_of(then: &Value, now: &Value) -> Value {
 
 #[tokio::test]
 async fn all_that_was_stored_reads_back() {
-    let (gateway, notes) = open().await;
-    for answer in value(&recorded("answers.json")).as_array().unwrap() {
-        let (method, then) = (answer["method"].as_str().unwrap(), &answer["result"]);
-        let now = gateway.rpc(method, answer["params"].clone()).await;
-        assert_eq!(&as_of(then, &now), then, "{method}");
-    }
-    let status = gateway.rpc("gateway.status", json!({})).await;
-    assert_eq!(
-        each(&status["problems"], "message"),
-        ["source `notes` has new or changed tools: 1"]
-    );
-    assert!(notes.seen(|seen| seen.launches.is_empty()), "its tools come from the stored list");
+    on_both_stores(async |gateway, notes| {
+        for answer in value(&recorded("answers.json")).as_array().unwrap() {
+            let (method, then) = (answer["method"].as_str().unwrap(), &answer["result"]);
+            let now = gateway.rpc(method, answer["params"].clone()).await;
+            assert_eq!(&as_of(then, &now), then, "{method}");
+        }
+        let status = gateway.rpc("gateway.status", json!({})).await;
+        assert_eq!(
+            each(&status["problems"], "message"),
+            ["source `notes` has new or changed tools: 1"]
+        );
+        assert!(notes.seen(|seen| seen.launches.is_empty()), "its tools come from the stored list");
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn tokens_and_sessions_keep_their_rights() {
-    let (gateway, _notes) = open().await;
-    assert_eq!(gateway.admin_token(), recorded("home/admin.token").trim());
-    let reader = agent(&gateway, "reader").await;
-    assert_eq!(reader.tools().await, ["files.read_file", "notes.look"]);
-    let mut resumed = reader.clone();
-    resumed.post = reader.post.header("mcp-session-id", &token("legacySession"));
-    assert_eq!(resumed.tools().await, ["files.read_file", "notes.look"]);
+    on_both_stores(async |gateway, _notes| {
+        assert_eq!(gateway.admin_token(), recorded("home/admin.token").trim());
+        let reader = agent(gateway, "reader").await;
+        assert_eq!(reader.tools().await, ["files.read_file", "notes.look"]);
+        let mut resumed = reader.clone();
+        resumed.post = reader.post.header("mcp-session-id", &token("legacySession"));
+        assert_eq!(resumed.tools().await, ["files.read_file", "notes.look"]);
 
-    let waiting = gateway.rpc_as(&token("oncall"), "approval.list", json!({})).await.unwrap();
-    assert_eq!(waiting["approvals"][0]["arguments"], json!({"note": "pending"}));
-    let refusal = gateway.rpc_as(&token("oncall"), "config.get", json!({})).await.unwrap_err();
-    assert_eq!(refusal["message"], "missing scope: operator.admin");
-    let mut console = Socket::connect(&gateway, &token("session")).await;
-    assert_eq!(console.request("approval.list", json!({})).await, Ok(waiting));
+        let waiting = gateway.rpc_as(&token("oncall"), "approval.list", json!({})).await.unwrap();
+        assert_eq!(waiting["approvals"][0]["arguments"], json!({"note": "pending"}));
+        let refusal = gateway.rpc_as(&token("oncall"), "config.get", json!({})).await.unwrap_err();
+        assert_eq!(refusal["message"], "missing scope: operator.admin");
+        let mut console = Socket::connect(gateway, &token("session")).await;
+        assert_eq!(console.request("approval.list", json!({})).await, Ok(waiting));
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn rules_limits_pins_and_secrets_hold() {
-    let (gateway, notes) = open().await;
-    let (ann, reader) = (agent(&gateway, "ann").await, agent(&gateway, "reader").await);
-    assert_contains(ann.call("notes__drop", "{}").await.failure(), "Notes are kept.");
-    ann.call("files__write_file", json!({"path": "docs/b.txt", "content": "b"})).await.text();
-    assert_eq!(gateway.sandbox.read("project/docs/b.txt"), "b");
+    on_both_stores(async |gateway, notes| {
+        let (ann, reader) = (agent(gateway, "ann").await, agent(gateway, "reader").await);
+        assert_contains(ann.call("notes__drop", "{}").await.failure(), "Notes are kept.");
+        ann.call("files__write_file", json!({"path": "docs/b.txt", "content": "b"})).await.text();
+        assert_eq!(gateway.sandbox.read("project/docs/b.txt"), "b");
 
-    let secrets = json!(["the-notes-secret", "tracker-access-token", "tracker-refresh-token"]);
-    let result = json!({"content": [{"type": "text", "text": secrets.to_string()}]});
-    notes.script(|script| drop(script.results.insert("look".to_owned(), result.into())));
-    assert_eq!(
-        reader.call("notes.look", "{}").await.text(),
-        r#"["[masked]","[masked]","[masked]"]"#
-    );
-    assert_eq!(notes.seen(|seen| seen.launches[0]["env"]["NOTES_TOKEN"].clone()), secrets[0]);
-    assert_contains(reader.call("notes.look", "{}").await.failure(), "Rate limit reached");
+        let secrets = json!(["the-notes-secret", "tracker-access-token", "tracker-refresh-token"]);
+        let result = json!({"content": [{"type": "text", "text": secrets.to_string()}]});
+        notes.script(|script| drop(script.results.insert("look".to_owned(), result.into())));
+        assert_eq!(
+            reader.call("notes.look", "{}").await.text(),
+            r#"["[masked]","[masked]","[masked]"]"#
+        );
+        assert_eq!(notes.seen(|seen| seen.launches[0]["env"]["NOTES_TOKEN"].clone()), secrets[0]);
+        assert_contains(reader.call("notes.look", "{}").await.failure(), "Rate limit reached");
 
-    let mut tools = ann.tools().await;
-    tools.retain(|name| name.starts_with("notes__"));
-    assert_eq!(tools, ["notes__add", "notes__drop", "notes__look", "notes__tag"]);
+        let mut tools = ann.tools().await;
+        tools.retain(|name| name.starts_with("notes__"));
+        assert_eq!(tools, ["notes__add", "notes__drop", "notes__look", "notes__tag"]);
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn approvals_go_on_where_they_were() {
-    let (gateway, notes) = open().await;
-    let ann = agent(&gateway, "ann").await;
-    let add = async |note: &str| ann.call("notes__add", json!({"note": note})).await;
-    assert_eq!(add("unheard").await.text(), "done before: unheard");
-    assert_contains(add("denied").await.failure(), "Not that one.");
-    assert_contains(add("cut off").await.failure(), "Outcome unknown");
+    on_both_stores(async |gateway, notes| {
+        let ann = agent(gateway, "ann").await;
+        let add = async |note: &str| ann.call("notes__add", json!({"note": note})).await;
+        assert_eq!(add("unheard").await.text(), "done before: unheard");
+        assert_contains(add("denied").await.failure(), "Not that one.");
+        assert_contains(add("cut off").await.failure(), "Outcome unknown");
 
-    let waiting = each(&gateway.sandbox.json("approvals list").await["approvals"], "id");
-    assert_eq!(waiting.len(), 1);
-    assert_contains(add("pending").await.failure(), &waiting[0]);
-    assert_eq!(notes.calls(), []);
-    gateway.sandbox.run(&format!("approvals allow {}", waiting[0])).await.success();
-    for note in ["pending", "allowed", "always", "always"] {
-        assert_eq!(add(note).await.text(), format!(r#"add {{"note":"{note}"}}"#));
-    }
-    assert_eq!(ann.call("notes__tag", "{}").await.text(), "tag {}");
-    for note in ["allowed", "finished", "expired"] {
-        assert_contains(add(note).await.failure(), "Approval pending");
-    }
-    assert_eq!(notes.calls().len(), 5);
+        let waiting = each(&gateway.sandbox.json("approvals list").await["approvals"], "id");
+        assert_eq!(waiting.len(), 1);
+        assert_contains(add("pending").await.failure(), &waiting[0]);
+        assert_eq!(notes.calls(), []);
+        gateway.sandbox.run(&format!("approvals allow {}", waiting[0])).await.success();
+        for note in ["pending", "allowed", "always", "always"] {
+            assert_eq!(add(note).await.text(), format!(r#"add {{"note":"{note}"}}"#));
+        }
+        assert_eq!(ann.call("notes__tag", "{}").await.text(), "tag {}");
+        for note in ["allowed", "finished", "expired"] {
+            assert_contains(add(note).await.failure(), "Approval pending");
+        }
+        assert_eq!(notes.calls().len(), 5);
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn the_workflow_runs_and_earlier_versions_come_back() {
-    let (gateway, _notes) = open().await;
-    let shouted = agent(&gateway, "ann").await.call("workflow__shout", r#"{"note":"hello"}"#).await;
-    assert_eq!(
-        value(&shouted.text()),
-        json!({"loud": r#"LOOK {"NOTE":"HELLO"}"#, "keyLength": 16})
-    );
+    on_both_stores(async |gateway, _notes| {
+        let shouted =
+            agent(gateway, "ann").await.call("workflow__shout", r#"{"note":"hello"}"#).await;
+        assert_eq!(
+            value(&shouted.text()),
+            json!({"loud": r#"LOOK {"NOTE":"HELLO"}"#, "keyLength": 16})
+        );
 
-    let restored = gateway.rpc("workflow.restore", json!({"id": "shout", "version": 1})).await;
-    assert_contains(&restored["workflow"]["definition"], "toLowerCase");
-    gateway.sandbox.run("toolset restore").await.success();
-    assert_eq!(agent(&gateway, "reader").await.tools().await, ["notes.look"]);
+        let restored = gateway.rpc("workflow.restore", json!({"id": "shout", "version": 1})).await;
+        assert_contains(&restored["workflow"]["definition"], "toLowerCase");
+        gateway.sandbox.run("toolset restore").await.success();
+        assert_eq!(agent(gateway, "reader").await.tools().await, ["notes.look"]);
 
-    gateway.sandbox.run("client add newcomer").await.success();
-    let config = gateway.sandbox.config();
-    recorded("home/toolcrib.toml").lines().for_each(|line| assert_contains(&config, line));
+        gateway.sandbox.run("client add newcomer").await.success();
+        let config = gateway.rpc("config.get", json!({})).await;
+        let config = config["toml"].as_str().unwrap();
+        recorded("home/toolcrib.toml").lines().for_each(|line| assert_contains(config, line));
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn instructions_and_prompts_that_were_never_pinned_count_as_first_seen() {
-    let (gateway, notes) = open().await;
-    let restart_with = async |text: &str| {
-        notes.script(|script| {
-            script.instructions = Some(text.to_owned());
-            script.lists.insert("prompts", json!([{"name": "sum", "description": text}]));
-        });
-        gateway.rpc("source.restart", json!({"name": "notes"})).await;
-        gateway.rpc("source.status", json!({"name": "notes", "wait": true})).await;
-        each(&gateway.rpc("source.review", json!({"name": "notes"})).await["changes"], "tool")
-    };
-    assert_eq!(restart_with("Be brief.").await, ["notes.find"]);
-    let changed = restart_with("Be loud.").await;
-    assert_eq!(changed, ["notes.find", "notes.@instructions", "notes.@prompts/sum"]);
+    on_both_stores(async |gateway, notes| {
+        let restart_with = async |text: &str| {
+            notes.script(|script| {
+                script.instructions = Some(text.to_owned());
+                script.lists.insert("prompts", json!([{"name": "sum", "description": text}]));
+            });
+            gateway.rpc("source.restart", json!({"name": "notes"})).await;
+            gateway.rpc("source.status", json!({"name": "notes", "wait": true})).await;
+            each(&gateway.rpc("source.review", json!({"name": "notes"})).await["changes"], "tool")
+        };
+        assert_eq!(restart_with("Be brief.").await, ["notes.find"]);
+        let changed = restart_with("Be loud.").await;
+        assert_eq!(changed, ["notes.find", "notes.@instructions", "notes.@prompts/sum"]);
+    })
+    .await;
 }
