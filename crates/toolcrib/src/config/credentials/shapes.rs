@@ -10,7 +10,7 @@ pub(super) const MIN_KEY_LENGTH: usize = 16;
 /// Whether it is a switch, a path or a stand-in, which no name makes a credential.
 pub(super) fn is_never_credential(value: &str, kind: Kind) -> bool {
     const SWITCHES: &str = "true false null none yes no on off enabled disabled required optional \
-                            oauth oauth2";
+                            oauth oauth2 oauth2-pkce oauth-pkce";
     value.is_empty()
         || value == MASKED
         || is_among(SWITCHES, &value.to_ascii_lowercase())
@@ -34,6 +34,7 @@ fn is_file_or_package(value: &str) -> bool {
     let extension = value.rsplit_once('.').map(|(_, extension)| extension);
     let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "/-_.@".contains(c);
     extension.is_some_and(|it| is_among("json pem p8 p12 pfx crt yaml yml toml txt", it))
+        || value.strip_prefix("id_").is_some_and(|kind| is_among("rsa dsa ecdsa ed25519", kind))
         || value.starts_with(['/', '@']) && value.contains('/') && value.chars().all(is_plain)
 }
 

@@ -86,6 +86,8 @@ fn ordinary_values_stay() {
         "API_KEY_HEADER=X-Api-Key",
         "GOOGLE_APPLICATION_CREDENTIALS=/keys/account.json",
         "SSH_PRIVATE_KEY=~/.ssh/id_ed25519",
+        "SSH_KEY=id_ed25519",
+        "AUTH=oauth2-pkce",
         "CLICKHOUSE_PASSWORD=clickhouse",
         "POSTGRES_PASSWORD=postgres",
         "DSN=postgres://localhost:5432/shop2",
@@ -97,6 +99,7 @@ fn ordinary_values_stay() {
         "secret-server:latest",
         "ghcr.io/acme/token:1.2",
         "npm:@scope/name@1.2.3",
+        "acme/customer-support-server2@main",
         "sk-learn-documentation-server",
         "Authorization:$${AUTH_HEADER}",
         "--no-auth /srv/data1",
@@ -160,6 +163,8 @@ fn connection_strings_are_read_in_their_dialects() {
         "jdbc:db2://db:50000/shop:password=«hunter2»;",
         "jdbc:oracle:thin:scott/«tiger1»@//db:1521/shop",
         "ann:«p@ss:1»@tcp(db:3306)/shop",
+        "scott/«KEY»@db:1521/shop",
+        "ann:«KEY»@db.example.com",
     ]);
 }
 
@@ -220,6 +225,11 @@ fn a_flag_and_its_value_are_found_in_one_argument_or_two() {
         json!({"command": "docker", "args": ["run", "--name", "mysql", "-p3306:3306", "-u", "1:1"]}),
         json!({"command": "sshpass", "args": ["-p", "«hunter2»", "ssh", "-p", "2222"]}),
         json!({"command": "curl", "args": ["-u", "ann:«hunter2»"]}),
+        json!({"command": "srv", "args": ["-u", "ann:«KEY»"]}),
+        json!({"command": "srv", "args": ["-u", "https://ann:«hunter2»@example.com"]}),
+        json!({"command": "srv", "args": ["-k", "«KEY»", "-p", "«KEYx»"]}),
+        json!({"command": "npx", "args": ["-p", "@scope/server", "srv", "-p", "8080:80", "-k", "5"]}),
+        json!({"command": "docker", "args": ["run", "-u", "node:staff1", "acme/srv@sha256:0a1b"]}),
     ]);
 }
 

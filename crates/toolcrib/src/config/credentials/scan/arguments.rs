@@ -1,5 +1,6 @@
 //! Command lines, as a list of arguments or as one text.
 
+use super::url::is_url;
 use super::{QUOTES, Scanner, after_name, is_one_value, json, pair};
 use crate::config::credentials::names::{Kind, is_among, is_connection, kind_of};
 use crate::config::credentials::shapes::{is_generated, is_scheme};
@@ -18,6 +19,8 @@ enum Next {
     Variable,
     /// `user:password`
     Login,
+    /// A user or a URL, after a flag that can mean either.
+    User,
     ShellLine,
 }
 
@@ -58,6 +61,10 @@ impl Arguments {
             Next::Credential(kind) => scanner.credential(kind, text),
             Next::Connection => scanner.connection(text),
             Next::Login => scanner.login(text),
+            Next::User if !is_url(word) => {
+                scanner.generated_login(text);
+                self.operand(scanner, text);
+            }
             Next::ShellLine => scanner.nested(|scanner| scanner.line(text, true)),
             Next::Variable if let Some((name, value)) = pair(text, &['=']) => {
                 scanner.named(name, value);
@@ -88,6 +95,10 @@ impl Arguments {
             self.next = Next::Header;
         } else if is_among("-e --env", flag) {
             self.next = Next::Variable;
+        } else if is_among("-k -p", flag) {
+            self.next = Next::Credential(Kind::Generated);
+        } else if is_among("-u --user", flag) {
+            self.next = Next::User;
         } else if let Some(kind) = kind_of(flag) {
             self.next = Next::Credential(kind);
         } else if is_connection(flag) {

@@ -3,6 +3,7 @@
 
 use super::{Scanner, is_name_character, url};
 use crate::config::credentials::names::{Kind, kind_of};
+use crate::config::credentials::shapes::is_generated;
 use crate::config::credentials::text::{Text, doubled};
 
 /// Whether it is `Key=value;Other Key=value`, perhaps after an address.
@@ -71,6 +72,20 @@ impl Scanner {
             self.report(Kind::Password, password);
         }
     }
+
+    /// The same, where `user:group` or `owner/name` could stand too.
+    pub(super) fn generated_login(&mut self, login: Text<'_>) {
+        if let Some((_, password)) = login.split_once(&[':', '/']) {
+            self.report(Kind::Generated, password);
+        }
+    }
+}
+
+/// The `user:password` or `user/password` before `@host`, if the password looks generated.
+pub(super) fn bare_login(text: Text<'_>) -> Option<Text<'_>> {
+    let (login, _) = text.split_once(&['@'])?;
+    let password = super::after_name(login.value)?.strip_prefix([':', '/'])?;
+    (!password.contains('/') && is_generated(password)).then_some(login)
 }
 
 fn starts_with_user(login: &str) -> bool {

@@ -143,7 +143,8 @@ impl Scanner {
             }
         } else if url::is_url(text.value) {
             self.url(text);
-        } else if let Some(login) = connection::driver_login(text) {
+        } else if let Some(login) = connection::driver_login(text).or(connection::bare_login(text))
+        {
             self.login(login);
         } else if let Some((name, value)) = pair(text, &['=']) {
             self.named(name, value);
