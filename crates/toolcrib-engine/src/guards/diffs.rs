@@ -4,11 +4,9 @@ use toolcrib_json::Json;
 use toolcrib_policy::guard::{Finding, may_hold_diff, normal_names, withhold_diffs};
 use toolcrib_policy::{Ruling, is_private};
 
+use super::paths::MAX_PATH_BYTES;
 use super::{OwnHome, Site, git};
 use crate::Tool;
-
-/// Longer than any path. A header is a stranger's text, and may be all of the result.
-const MAX_NAME: usize = 32 << 10;
 
 /// `result` without the sections of diffs that are about private files, or the home's. A private file
 /// that the call names, and that was therefore asked about, stays.
@@ -32,7 +30,8 @@ pub(crate) fn without_private_diffs(
         })
     };
     let is_guarded = |name: &str| {
-        let names = if name.len() <= MAX_NAME { normal_names(name) } else { Vec::new() };
+        // A header is a stranger's text, and may be all of the result.
+        let names = if name.len() <= MAX_PATH_BYTES { normal_names(name) } else { Vec::new() };
         (settings.guards.private_files && is_private(&names) && !is_approved(&names))
             || (matches!(settings.site, Site::Local(_)) && home.has_file_named(&names))
     };
@@ -42,8 +41,9 @@ pub(crate) fn without_private_diffs(
     let folders: Vec<_> = folders.map(|folder| normal_names(folder).join("/")).collect();
     let is_withheld = |name: &str| {
         let below = name.strip_prefix("a/").unwrap_or(name);
-        let is_in =
-            |folder: &String| folder.len() <= MAX_NAME && is_guarded(&format!("{folder}/{below}"));
+        let is_in = |folder: &String| {
+            folder.len() <= MAX_PATH_BYTES && is_guarded(&format!("{folder}/{below}"))
+        };
         folders.len() > git::MAX_REVISIONS || is_guarded(name) || folders.iter().any(is_in)
     };
     let in_text = |text: &str| may_hold_diff(text).then(|| withhold_diffs(text, &is_withheld))?;

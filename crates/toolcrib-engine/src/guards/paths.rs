@@ -14,7 +14,7 @@ use super::{Inspection, LocalServer};
 use crate::text::{head, visible_line};
 
 /// No system opens a longer path.
-const MAX_PATH_BYTES: usize = 32 << 10;
+pub(super) const MAX_PATH_BYTES: usize = 32 << 10;
 /// That one call names, and that its other paths may start from.
 const MAX_NAMED_FOLDERS: usize = 1000;
 /// The person who is asked sees the rest in the arguments.

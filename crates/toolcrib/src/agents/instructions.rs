@@ -14,10 +14,7 @@ pub(super) fn instructions(agent: &dyn Agent, mode: Mode) -> Option<String> {
         ),
     };
     let (snapshot, client) = (agent.gate().snapshot(), agent.name());
-    let mut member = agent.member(&snapshot);
-    if let Some(member) = &mut member {
-        member.client.subject = agent.subject().map(Into::into);
-    }
+    let member = agent.member_with_subject(&snapshot);
     let upstreams = member.iter().flat_map(|it| snapshot.open_sources(it)).filter_map(|tool| {
         let text = tool.source_as::<Instances>()?.instructions(&client)?;
         Some(format!("# {}\n\n{}", tool.id().source(), snapshot.mask().text(&text)))

@@ -51,6 +51,13 @@ pub(crate) trait Agent: Any + Send + Sync {
     /// What it holds under `snapshot`, if it still is a client.
     fn member(&self, snapshot: &Snapshot) -> Option<Member>;
 
+    /// The same, for judging by rules that name subjects.
+    fn member_with_subject(&self, snapshot: &Snapshot) -> Option<Member> {
+        let mut member = self.member(snapshot)?;
+        member.client.subject = self.subject().map(Arc::from);
+        Some(member)
+    }
+
     /// The toolsets that it has enabled outside any session.
     fn active(&self) -> Arc<Active>;
 

@@ -66,11 +66,7 @@ enum Recency {
 impl Holdings {
     fn now(agent: &dyn Agent) -> Self {
         let snapshot = agent.gate().snapshot();
-        let mut member = agent.member(&snapshot);
-        if let Some(member) = &mut member {
-            member.client.subject = agent.subject().map(Arc::from);
-        }
-        Self { snapshot, member }
+        Self { member: agent.member_with_subject(&snapshot), snapshot }
     }
 
     /// Once the sources that are starting have had their time.
