@@ -67,7 +67,8 @@ pub(crate) struct Gateway {
     pub workflows: Workflows,
     setup: ArcSwap<Setup>,
     watch: Watch,
-    stamp_after_reload: parking_lot::Mutex<Option<Stamp>>,
+    /// Of the files that were last read, unless they changed meanwhile.
+    stamp_in_force: parking_lot::Mutex<Option<Stamp>>,
     notices: broadcast::Sender<Notice>,
     /// Queues this process's edits in front of the lock that all processes share.
     editing: tokio::sync::Mutex<()>,
@@ -123,7 +124,7 @@ impl Gateway {
             let mut host = Host::new(gate.clone(), Some(pins), tools_changed, health_changed);
             host.bearer = Box::new(move |identity| logins::bearer(&keeper, identity));
             let sources = Sources::new(host);
-            let (stamp_after_reload, editing, reloading, publishing) = Default::default();
+            let (stamp_in_force, editing, reloading, publishing) = Default::default();
             Self {
                 home,
                 database,
@@ -136,7 +137,7 @@ impl Gateway {
                 local_url: OnceLock::new(),
                 setup: ArcSwap::from_pointee(setup),
                 watch,
-                stamp_after_reload,
+                stamp_in_force,
                 notices,
                 editing,
                 reloading,
@@ -185,12 +186,13 @@ impl Gateway {
             revision = store.revision().await?;
             self.sessions.reload().await?;
         }
+        let stamp = self.stamp().await;
         let definitions =
             Definitions::load(&self.home, &self.database, shared, files, Some(&before.definitions))
                 .await?;
         let setup = Arc::new(Setup::new(definitions, &self.home, Some(&before))?);
-        let stamp = self.stamp().await;
-        *self.stamp_after_reload.lock() = Some(stamp);
+        let is_steady = stamp == self.stamp().await;
+        *self.stamp_in_force.lock() = is_steady.then_some(stamp);
         self.publish(Some(setup.clone()));
         *in_force = revision;
         if before.definitions.config.spec.server.listen

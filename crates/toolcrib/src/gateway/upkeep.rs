@@ -56,7 +56,7 @@ impl Gateway {
         loop {
             let files = self.stamp().await;
             // A reload may have caught a file that came and went between two looks.
-            if self.stamp_after_reload.lock().as_ref() != Some(&files) {
+            if self.stamp_in_force.lock().as_ref() != Some(&files) {
                 applied = None;
             }
             let stamp = Some((files, self.database.outside_version().await));

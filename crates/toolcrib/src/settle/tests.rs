@@ -17,7 +17,9 @@ async fn used_home() -> (tempfile::TempDir, Home) {
 /// A child that another test is starting has a copy of every descriptor for a moment, in which a
 /// paused clock would run far ahead.
 fn await_closed(home: &Home) {
+    let began = std::time::Instant::now();
     while platform::has_writer(&home.config()) == Some(true) {
+        assert!(began.elapsed() < Duration::from_mins(1), "the config stays open");
         std::thread::yield_now();
     }
 }
