@@ -75,6 +75,15 @@ pub(super) fn is_words(value: &str) -> bool {
     value.split(['_', '-', '.', ' ', ',']).all(is_word)
 }
 
+/// What stands where a key is still to be filled in, or where a local server wants any.
+pub(super) fn is_placeholder(value: &str) -> bool {
+    const TELLING: &str = "your here needed required unused dummy placeholder insert replace";
+    const WHOLE: &str = "lm-studio lmstudio no-key nokey ollama";
+    let value = value.trim_matches(['<', '>']).to_ascii_lowercase();
+    is_among(WHOLE, &value)
+        || is_words(&value) && value.split(['_', '-', ' ']).any(|word| is_among(TELLING, word))
+}
+
 /// Such as `3600` or `24h`.
 pub(super) fn is_amount(value: &str) -> bool {
     let number = value.trim_end_matches(['s', 'm', 'h', 'd', 'k']);
@@ -87,7 +96,12 @@ pub(super) fn is_generated(value: &str) -> bool {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_=+/.:~".contains(c);
     let is_mixed = |run: &str| {
         let digits = run.bytes().filter(u8::is_ascii_digit).count();
-        run.len() >= MIN_KEY_LENGTH && (3..run.len()).contains(&digits)
+        // Such as `CompanyDocs2024Search`.
+        let numbers = run.split(|c: char| !c.is_ascii_digit()).filter(|it| !it.is_empty()).count();
+        let is_camel_case = numbers == 1
+            && run.contains(|c: char| c.is_ascii_uppercase())
+            && run.contains(|c: char| c.is_ascii_lowercase());
+        run.len() >= MIN_KEY_LENGTH && (3..run.len()).contains(&digits) && !is_camel_case
     };
     value.len() >= MIN_KEY_LENGTH
         && value.chars().all(is_allowed)

@@ -62,7 +62,7 @@ impl Arguments {
             Next::Connection => scanner.connection(text),
             Next::Login => scanner.login(text),
             Next::User if !is_url(word) => {
-                scanner.generated_login(text);
+                scanner.possible_login(text);
                 self.operand(scanner, text);
             }
             Next::ShellLine => scanner.nested(|scanner| scanner.line(text, true)),

@@ -3,7 +3,7 @@
 
 use super::{Scanner, is_name_character, url};
 use crate::config::credentials::names::{Kind, kind_of};
-use crate::config::credentials::shapes::is_generated;
+use crate::config::credentials::shapes::{is_amount, is_generated};
 use crate::config::credentials::text::{Text, doubled};
 
 /// Whether it is `Key=value;Other Key=value`, perhaps after an address.
@@ -73,10 +73,11 @@ impl Scanner {
         }
     }
 
-    /// The same, where `user:group` or `owner/name` could stand too.
-    pub(super) fn generated_login(&mut self, login: Text<'_>) {
-        if let Some((_, password)) = login.split_once(&[':', '/']) {
-            self.report(Kind::Generated, password);
+    /// The same, where `user:group` or `host:port/path` could stand too.
+    pub(super) fn possible_login(&mut self, login: Text<'_>) {
+        let Some((_, password)) = login.split_once(&[':']) else { return };
+        if !password.value.split('/').next().is_some_and(is_amount) {
+            self.report(Kind::Possible, password);
         }
     }
 }

@@ -84,6 +84,7 @@ impl Scanner {
         let is_short = value.len() < MIN_KEY_LENGTH;
         let confidence = match kind {
             _ if shapes::is_never_credential(value, kind) => return,
+            _ if kind != Kind::Password && shapes::is_placeholder(value) => Confidence::Doubtful,
             _ if is_announced && (shapes::is_word(value) || value.contains(BLANK)) => {
                 Confidence::Word
             }
