@@ -43,13 +43,14 @@ describe("an agent that can only read", () => {
     };
     mkdirSync(join(project, ".docker"));
     commit({
-      ".env": `PASSWORD=${PRIVATE}\n`,
+      ".env": `# Never "commit this".\nPASSWORD=${PRIVATE}\n`,
       ".docker/config.json": PRIVATE,
       "README.md": "First.\n",
     });
     rmSync(join(project, ".docker"), { recursive: true });
     rmSync(join(project, ".env"));
     commit({ "README.md": "Second.\n", ".env.example": "PASSWORD=\n" });
+    git(gateway, "tag", "--message=Release", "2024");
     mkdirSync(join(project, "app"));
     writeFileSync(join(project, "app/.env"), `PASSWORD=${PRIVATE}\n`);
     writeFileSync(join(project, "app/settings.ini"), `key = ${STORED}\n`);
@@ -74,6 +75,8 @@ describe("an agent that can only read", () => {
       let agent: Agent;
       const show = (revision: string) =>
         agent.call("git__git_show", { repo_path: project, revision });
+      const diffAgainst = (target: string) =>
+        agent.call("git__git_diff", { repo_path: project, target });
       before(async () => {
         const token = await gateway.addClient(`reader-${sdk.protocolVersion}`, {
           toolsets: ["builtin-minimal"],
@@ -89,7 +92,11 @@ describe("an agent that can only read", () => {
         success(await agent.call("fs__search_files", { path: project, pattern: "**/*.md" }));
         success(await agent.call("git__git_log", { repo_path: project }));
         assert.equal(success(await show("HEAD~1:README.md")), "First.\n");
-        assert.match(success(await show(git(gateway, "rev-parse", "--short", "HEAD"))), /Second/);
+        const id = git(gateway, "rev-parse", "--short", "HEAD");
+        for (const revision of [id, "2024", `${id}:README.md`]) {
+          assert.match(success(await show(revision)), /Second/);
+        }
+        assert.match(success(await diffAgainst(`${id}~1`)), /First/);
       });
 
       it("gets nothing from the home", async () => {
@@ -108,16 +115,20 @@ describe("an agent that can only read", () => {
         }
         assert.match(failure(await show("HEAD~1:.env")), /Approval pending/);
         const id = git(gateway, "rev-parse", "HEAD~1:.env");
-        for (const revision of [id, `${id.slice(0, 7)}-dirty`, `${id}^{blob}`]) {
-          assert.match(failure(await show(revision)), /withheld/);
+        const tree = git(gateway, "rev-parse", "HEAD~1:.docker");
+        const ids = [id, `${id.slice(0, 7)}-dirty`, `${id}^{blob}`, `v1-g${id.slice(0, 4)}`];
+        for (const revision of [...ids, tree, `${tree}:config.json`]) {
+          assert.match(failure(await show(revision)), /commit/);
+          assert.match(failure(await diffAgainst(revision)), /commit/);
         }
-        assert.match(failure(await show(`v1-g${id.slice(0, 4)}-dirty`)), /Approval pending/);
-        const listing = success(await agent.call("fs__directory_tree", { path: project }));
-        assert.ok(listing.includes("objects") && !listing.includes(id.slice(2)), listing);
-        const target = "HEAD~1:.docker";
-        const below = success(await agent.call("git__git_diff", { repo_path: project, target }));
-        assert.ok(below.includes("config.json") && !below.includes(PRIVATE), below);
-        const diff = await agent.call("git__git_diff", { repo_path: project, target: "HEAD~1" });
+        for (const setting of ["diff.mnemonicPrefix", "diff.noprefix"]) {
+          for (const value of ["true", "false"]) {
+            git(gateway, "config", setting, value);
+            const below = success(await diffAgainst("HEAD~1:.docker"));
+            assert.ok(below.includes("config.json") && !below.includes(PRIVATE), below);
+          }
+        }
+        const diff = await diffAgainst("HEAD~1");
         for (const text of [diff, await show("HEAD"), await show("HEAD~1")].map(success)) {
           assert.match(text, /First/);
           assert.ok(!text.includes(PRIVATE) && !text.includes(id.slice(0, 7)), text);
@@ -129,8 +140,7 @@ describe("an agent that can only read", () => {
         const call = (tool: string, rest: Record<string, string>) =>
           agent.call(`git__${tool}`, { repo_path: project, refs, ...rest });
         const id = git(gateway, "rev-parse", "HEAD~1:.env");
-        assert.match(failure(await call("git_show", { revision: id })), /withheld/);
-        assert.match(failure(await call("git_show", { revision: id.slice(0, 4) })), /pending/);
+        assert.match(failure(await call("git_show", { revision: id })), /commit/);
         const diff = success(await call("git_diff", { target: "HEAD~1:.docker" }));
         assert.ok(diff.includes("config.json") && !diff.includes(PRIVATE), diff);
       });

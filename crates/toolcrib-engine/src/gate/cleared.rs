@@ -8,7 +8,7 @@ use toolcrib_policy::{Client, Effect, Outcome, ToolId};
 
 use super::Judged;
 use super::lineage::Lineage;
-use crate::guards::{nameless_file, without_object_names, without_private_diffs};
+use crate::guards::{with_commits_only, without_private_diffs};
 use crate::{CallError, Mask, Origin, Request, Snapshot, SourceError, Tool};
 
 /// A call that may run. Minted by the gate alone, and spent by running it.
@@ -38,7 +38,7 @@ impl ClearedCall {
             snapshot: judged.snapshot.clone(),
             client: judged.client.clone(),
             tool: judged.tool.clone(),
-            arguments: request.arguments.clone(),
+            arguments: with_commits_only(&request.arguments, &judged.tool),
             resolved: judged.resolved.clone(),
             basis,
             origin: request.origin.clone(),
@@ -61,7 +61,7 @@ impl ClearedCall {
         &self.tool
     }
 
-    /// The arguments, as they were sent.
+    /// The arguments as they were sent, but that a local git server is told to take ids for commits.
     pub fn arguments(&self) -> &Json {
         &self.arguments
     }
@@ -128,9 +128,7 @@ impl Judged {
     ) -> Result<Json, CallError> {
         let result = result.map_err(|error| self.failure(error))?;
         let (Self { tool, ruling, snapshot, .. }, arguments) = (self, &request.arguments);
-        nameless_file(&result, tool, arguments, ruling).map_or(Ok(()), Err)?;
         let result = without_private_diffs(result, tool, arguments, &snapshot.home, ruling);
-        let result = without_object_names(result, tool);
         Ok(self.mask().json(result))
     }
 

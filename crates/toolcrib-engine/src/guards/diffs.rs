@@ -8,6 +8,9 @@ use super::paths::MAX_PATH_BYTES;
 use super::{OwnHome, Site, git};
 use crate::Tool;
 
+/// More than any tool takes. Each is tried on the whole result, so past this many it is withheld.
+const MAX_FOLDERS: usize = 7;
+
 /// `result` without the sections of diffs that are about private files, or the home's. A private file
 /// that the call names, and that was therefore asked about, stays.
 pub(crate) fn without_private_diffs(
@@ -40,11 +43,13 @@ pub(crate) fn without_private_diffs(
     let folders = revisions.iter().filter_map(|it| Some(it.rsplit_once(':')?.1));
     let folders: Vec<_> = folders.map(|folder| normal_names(folder).join("/")).collect();
     let is_withheld = |name: &str| {
-        let below = name.strip_prefix("a/").unwrap_or(name);
+        // The prefix is `a/`, another letter, or none, as git is configured.
+        let below = [name, name.split_once('/').map_or(name, |(_, below)| below)];
         let is_in = |folder: &String| {
-            folder.len() <= MAX_PATH_BYTES && is_guarded(&format!("{folder}/{below}"))
+            folder.len() <= MAX_PATH_BYTES
+                && below.iter().any(|it| is_guarded(&format!("{folder}/{it}")))
         };
-        folders.len() > git::MAX_REVISIONS || is_guarded(name) || folders.iter().any(is_in)
+        folders.len() > MAX_FOLDERS || is_guarded(name) || folders.iter().any(is_in)
     };
     let in_text = |text: &str| may_hold_diff(text).then(|| withhold_diffs(text, &is_withheld))?;
     result.replace_scalars(|scalar| {

@@ -28,8 +28,15 @@ impl OwnHome {
                     || (own.is_loopback() && host.is_loopback())
                     || (is_everywhere && is_local()))
         };
+        self.addresses(listeners).any(reaches)
+    }
+
+    pub(super) fn addresses<'a>(
+        &'a self,
+        listeners: &'a [Destination],
+    ) -> impl Iterator<Item = &'a Destination> {
         let configured = self.listen.iter().filter(|_| listeners.is_empty());
-        listeners.iter().chain(configured).chain(&self.public).any(reaches)
+        listeners.iter().chain(configured).chain(&self.public)
     }
 
     /// Whether `names` end in the home's own name and, unless that name says it all, a file in it. This catches a path

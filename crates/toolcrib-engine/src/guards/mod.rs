@@ -12,10 +12,10 @@ use std::sync::Arc;
 
 use toolcrib_json::Json;
 use toolcrib_policy::Effect;
-use toolcrib_policy::guard::{Destination, Finding, MAX_HOSTS, Survey};
+use toolcrib_policy::guard::{Destination, Finding, Kept, MAX_HOSTS, Survey};
 
 pub(crate) use self::diffs::without_private_diffs;
-pub(crate) use self::git::{nameless_file, without_object_names};
+pub(crate) use self::git::with_commits_only;
 pub use self::home::OwnHome;
 use crate::{MASKED, Snapshot, Tool};
 
@@ -88,15 +88,17 @@ impl Inspection {
     }
 
     fn in_text(&self, survey: &Survey) -> impl Iterator<Item = Finding> {
-        let short_id = git::short_id(&self.tool, &self.arguments);
-        short_id.into_iter().chain(self.keys()).chain(self.hosts(survey))
+        self.keys().chain(self.hosts(survey))
     }
 
     fn survey(&self) -> Survey {
         if !self.tool.settings.site.is_upstream() {
             return Survey::default();
         }
-        Survey::of(&self.arguments, self.tool.labels(), &|host| self.is_own_address(host))
+        let ports: Vec<_> =
+            self.snapshot.home.addresses(&self.listeners).filter_map(|it| it.port).collect();
+        let kept = Kept { ports: &ports, has: &|host| self.is_own_address(host) };
+        Survey::of(&self.arguments, self.tool.labels(), &kept)
     }
 
     fn is_read(&self) -> bool {

@@ -15,7 +15,7 @@ pub(crate) use label::Label;
 pub use label::Labels;
 pub(crate) use path::is_path;
 pub use path::{GitArea, git_area, normal_names};
-pub use survey::{MAX_HOSTS, MAX_PATHS, PathArgument, Survey};
+pub use survey::{Kept, MAX_HOSTS, MAX_PATHS, PathArgument, Survey};
 
 use crate::Outcome;
 
@@ -67,8 +67,6 @@ pub enum Finding {
     },
     /// This path names a part of a repository that the call has no ordinary business in.
     Git(String, GitArea),
-    /// A git server is given an object id that is short enough to have been guessed.
-    ShortId(String),
     /// The arguments hold a key of this kind.
     Key(&'static str),
     /// Something other than a read is given the text that stands in for a key.
@@ -84,7 +82,7 @@ impl Finding {
     pub fn guard(&self) -> Guard {
         match self {
             Self::Home(_) | Self::OwnAddress(_) | Self::TooManyPaths => Guard::Home,
-            Self::PrivateFile { .. } | Self::Git(..) | Self::ShortId(_) => Guard::PrivateFiles,
+            Self::PrivateFile { .. } | Self::Git(..) => Guard::PrivateFiles,
             Self::Key(_) | Self::Marker => Guard::Keys,
             Self::Host(_) | Self::TooManyHosts => Guard::Destinations,
         }
@@ -103,7 +101,6 @@ impl Finding {
             }
             Self::PrivateFile { path, .. } => format!("private file {path}"),
             Self::Git(path, _) => format!("git's own file {path}"),
-            Self::ShortId(id) => format!("git object {id}"),
             Self::Key(kind) => format!("sends {kind}"),
             Self::Marker => "may overwrite a key".to_owned(),
             Self::Host(host) => format!("new host {host}"),
@@ -157,11 +154,6 @@ impl fmt::Display for Finding {
                 write!(f, "`{path}` is under .git, where a change can make git run a program")
             }
             Self::Key(kind) => write!(f, "the arguments hold {kind}, which the tool would be given"),
-            Self::ShortId(id) => write!(
-                f,
-                "`{id}` can be a guess at the id of any file that was ever committed; a commit's id \
-                 of 7 digits or more needs no approval"
-            ),
             Self::Marker => f.write_str(
                 "the arguments hold `[masked]`, which would be written in place of the real key that \
                  it stands for",

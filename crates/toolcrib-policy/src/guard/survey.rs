@@ -20,7 +20,7 @@ const MAX_EMBEDDING: usize = 3;
 pub struct Survey {
     /// One more than [`MAX_PATHS`] at most.
     pub paths: BTreeSet<PathArgument>,
-    /// Each once. One more than [`MAX_HOSTS`] at most, and then the first that `is_kept`.
+    /// Each once. One more than [`MAX_HOSTS`] at most, and then the first that is [`Kept`].
     pub destinations: Vec<Destination>,
 }
 
@@ -35,10 +35,18 @@ impl PathArgument {
     }
 }
 
+/// The destinations that are never left out of a survey for their number.
+pub struct Kept<'a> {
+    /// Every port that one of them has.
+    pub ports: &'a [u16],
+    /// Whether this is one.
+    pub has: &'a dyn Fn(&Destination) -> bool,
+}
+
 impl Survey {
-    /// Takes linear time. A destination that `is_kept` is never left out for their number.
-    pub fn of(arguments: &Json, labels: &Labels, is_kept: &dyn Fn(&Destination) -> bool) -> Self {
-        let mut surveyor = Surveyor { labels, is_kept, survey: Self::default(), ports: Vec::new() };
+    /// Takes linear time.
+    pub fn of(arguments: &Json, labels: &Labels, kept: &Kept<'_>) -> Self {
+        let mut surveyor = Surveyor { labels, kept, survey: Self::default(), ports: Vec::new() };
         surveyor.walk(arguments, Label::Unknown, 0);
         // `{"host": "localhost", "port": 5432}`
         let lacks_port = |it: &mut Destination| it.port.is_none() && !surveyor.ports.is_empty();
@@ -54,8 +62,9 @@ impl Survey {
 
 struct Surveyor<'a> {
     labels: &'a Labels,
-    is_kept: &'a dyn Fn(&Destination) -> bool,
+    kept: &'a Kept<'a>,
     survey: Survey,
+    /// Each once. One more than [`MAX_HOSTS`] at most, and then those that are kept.
     ports: Vec<u16>,
 }
 
@@ -67,8 +76,12 @@ impl Surveyor<'_> {
             let label = if name.is_empty() { outer } else { self.labels.get(&name) };
             // In `{"files": {"a.txt": "…"}}` a key is a path, but `{"source": {"id": 1}}` has none.
             let label = if scalar.is_key() && !text.contains('.') { Label::Unknown } else { label };
-            if label == Label::Port && self.ports.len() <= MAX_HOSTS {
-                self.ports.extend(text.trim().parse::<u16>());
+            if label == Label::Port
+                && let Ok(port) = text.trim().parse()
+                && (self.ports.len() <= MAX_HOSTS || self.kept.ports.contains(&port))
+                && !self.ports.contains(&port)
+            {
+                self.ports.push(port);
             }
             // A file of one line is no more a path than one of two.
             let is_file = label == Label::Content && text.ends_with('\n');
@@ -91,7 +104,7 @@ impl Surveyor<'_> {
         let is_web = !destinations.is_empty()
             && text.get(..4).is_some_and(|it| it.eq_ignore_ascii_case("http"))
             && text.contains("://")
-            && !text.contains("..");
+            && !text.split(['/', '\\']).any(|name| name == "..");
         // Some tools take several URLs in one string.
         if label == Label::Url || !destinations.is_empty() {
             let words = text.split(|c: char| c.is_whitespace() || c == ',').skip(1);
@@ -107,11 +120,19 @@ impl Surveyor<'_> {
     }
 
     fn add(&mut self, destination: Destination) {
-        let known = &mut self.survey.destinations;
-        let has_room = known.len() <= MAX_HOSTS
-            || ((self.is_kept)(&destination) && !known.iter().any(self.is_kept));
-        if has_room && !known.contains(&destination) {
-            known.push(destination);
+        let (known, Kept { ports, has }) = (&mut self.survey.destinations, self.kept);
+        if known.len() <= MAX_HOSTS {
+            if !known.contains(&destination) {
+                known.push(destination);
+            }
+            return;
+        }
+        // The port of a bare host may be yet to come.
+        let ports = ports.iter().filter(|&&port| destination.port.is_none_or(|own| own == port));
+        let mut readings =
+            ports.map(|&port| Destination { port: Some(port), ..destination.clone() });
+        if let Some(kept) = readings.find(has).filter(|_| !known.iter().any(has)) {
+            known.push(kept);
         }
     }
 }

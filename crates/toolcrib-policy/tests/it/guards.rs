@@ -1,16 +1,18 @@
 //! What the guards take for a path, for a host and for a diff of a private file.
 
 use toolcrib_json::Json;
-use toolcrib_policy::guard::{Labels, Survey, normal_names, withhold_diffs};
+use toolcrib_policy::guard::{Kept, Labels, Survey, normal_names, withhold_diffs};
 use toolcrib_policy::is_private;
 
 use crate::json;
+
+const NONE: Kept<'_> = Kept { ports: &[], has: &|_| false };
 
 fn survey(name: &str, value: &str) -> Survey {
     let schema =
         r#"{"properties":{"page":{"anyOf":[{"format":"hostname"}]},"it":{"format":"path"}}}"#;
     let arguments = format!(r#"{{"deep":[{{{}:{}}}]}}"#, Json::string(name), Json::string(value));
-    Survey::of(&json(&arguments), &Labels::of(&json(schema)), &|_| false)
+    Survey::of(&json(&arguments), &Labels::of(&json(schema)), &NONE)
 }
 
 fn hosts(survey: &Survey) -> String {
@@ -50,7 +52,7 @@ fn a_host_is_found_however_it_is_written() {
         assert_eq!(hosts(&survey(name, value)), expected, "{name}: {value}");
     }
     let with_port = json(r#"{"host":"localhost","port":5432}"#);
-    assert_eq!(hosts(&Survey::of(&with_port, &Labels::default(), &|_| false)), "localhost:5432");
+    assert_eq!(hosts(&Survey::of(&with_port, &Labels::default(), &NONE)), "localhost:5432");
 }
 
 #[test]
@@ -100,6 +102,7 @@ fn a_private_file_is_found_however_it_is_written() {
         ("x", "--file=/srv/.env"),
         ("path", ".env.example/../.env"),
         ("path", ".env::$DATA"),
+        ("path", "https://example.com/../../.env"),
         ("paths", r#"["a", ".env"]"#),
         ("content", "/home/ann/.aws/credentials"),
     ] {
@@ -118,6 +121,7 @@ fn a_private_file_is_found_however_it_is_written() {
         ("path", ".env.sample"),
         ("path", "src/environment.rs"),
         ("url", "https://example.com/.env"),
+        ("url", "https://example.com/compare/v1...v2/.env"),
         ("excludePatterns", "**/.env"),
     ] {
         assert!(!names_private_file(&survey(name, value)), "{name}: {value}");

@@ -67,6 +67,26 @@ async fn more_than_50_hosts_always_ask() {
 }
 
 #[tokio::test]
+async fn no_number_of_ports_or_hosts_hides_another() {
+    let it = Guarded::with("").await;
+    let id = ask(&it.ann, "up.read", json!({"host": "127.0.0.1", "port": 1})).await;
+    it.resolve(json!({"id": id, "decision": "allow-host"})).await;
+    let call = |port: u16| json!({"host": "127.0.0.1", "other_ports": vec![1; 60], "port": port});
+    assert_eq!(it.verdict("read", call(1)).await, "runs");
+    assert_eq!(it.verdict("read", call(2)).await, ASKS);
+
+    let own: u16 = it.gateway.address.rsplit(':').next().unwrap().parse().unwrap();
+    let hosts = (0..60).map(|it| format!("h{it}.example")).chain(["localhost".to_owned()]);
+    for arguments in [
+        call(own),
+        json!({"host": "localhost", "ports": (1..60).chain([own]).collect::<Vec<_>>()}),
+        json!({"hosts": hosts.collect::<Vec<_>>(), "port": own}),
+    ] {
+        assert_eq!(it.verdict("parse", &arguments).await, "block: the home", "{arguments}");
+    }
+}
+
+#[tokio::test]
 async fn a_sources_own_origin_and_the_resources_that_it_lists_are_no_destination() {
     let upstream = Upstream::new(Era::Modern, [reading("read")]);
     upstream.script(|script| {

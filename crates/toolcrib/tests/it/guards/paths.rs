@@ -64,9 +64,12 @@ async fn a_call_with_more_paths_than_can_be_followed_is_blocked() {
         it.ann.call("up.read", json!({"all": paths})).await.failure(),
         "too many paths",
     );
-    let deep = "d/".repeat(100);
-    it.gateway.sandbox.write(&format!("project/{deep}a"), "");
-    let paths: Vec<_> = (0..10_000).map(|number| format!("{deep}{number}")).collect();
+    // Each way through it takes 200 looks.
+    it.gateway.sandbox.write("project/d/a", "");
+    symlink("d/../".repeat(199), it.gateway.sandbox.path("project/detour")).unwrap();
+    let detours = "detour/".repeat(40);
+    let paths: Vec<_> = (0..125).map(|number| format!("{detours}{number}")).collect();
+    it.ann.call("up.read", json!({"all": paths[..2]})).await.text();
     assert_contains(
         it.ann.call("up.read", json!({"all": paths})).await.failure(),
         "too many paths",
@@ -141,4 +144,19 @@ async fn a_diff_loses_the_private_files_that_nobody_was_asked_about() {
     let id = ask(&it.ann, "up.read", json!({"path": ".env"})).await;
     it.resolve(json!({"id": id, "decision": "allow-once"})).await;
     assert_eq!(counts(it.ann.call("up.read", json!({"path": ".env"})).await), [2, 0, 2]);
+}
+
+#[tokio::test]
+async fn a_diff_against_more_than_7_folders_is_withheld() {
+    let upstream = Upstream::new(Era::Modern, [reading("git_diff")]);
+    let diff = "--- a/a.txt\n+++ b/a.txt\n@@ -0,0 +1 @@\n+PLAIN\n";
+    let result = json!({"content": [{"type": "text", "text": diff}]});
+    upstream.script(|script| drop(script.results.insert("git_diff".into(), raw(result))));
+    let gateway = Gateway::serving(&upstream.over_stdio()).await;
+    let ann = gateway.agent("ann", Era::Legacy).await;
+    let against = async |count| {
+        ann.call("up.git_diff", json!({"refs": vec!["HEAD:src"; count]})).await.text()
+    };
+    assert_eq!(against(7).await, diff);
+    assert_lacks(against(8).await, "PLAIN");
 }
