@@ -60,10 +60,10 @@ impl Operation for ListFiles {
         Ok(prompt(format!("List files matching {} in {}", self.pattern, place.path())))
     }
 
-    fn run(&self, place: &Place<'_>, _: &ClearedCall) -> Result<Output, Fault> {
+    fn run(&self, place: &Place<'_>, call: &ClearedCall) -> Result<Output, Fault> {
         let mut paths = Vec::new();
         let mut walk = Walk::new(place.trail.visit);
-        walk.run(&place.trail, &self.prepare(place)?, &mut |walk, file| {
+        walk.run(&place.trail, &self.prepare(place)?, call.read_mask(), &mut |walk, file| {
             if paths.len() == MOST_PATHS {
                 return walk.omissions.cut(format!("at {MOST_PATHS} files"));
             }

@@ -115,7 +115,7 @@ impl Operation for SearchFiles {
             let _ =
                 search.file(&mut walk, &Found { path: &place.path(), relative: name, trail, name });
         } else {
-            walk.run(trail, &glob, &mut |walk, file| search.file(walk, file))?;
+            walk.run(trail, &glob, call.read_mask(), &mut |walk, file| search.file(walk, file))?;
         }
         let is_empty = search.lines.is_empty();
         let text = if is_empty { "No matches.".to_owned() } else { search.lines.join("\n") };

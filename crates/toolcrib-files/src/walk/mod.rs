@@ -7,6 +7,7 @@ use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use cap_std::fs::Metadata;
+use toolcrib_engine::Mask;
 
 use self::ignores::Ignores;
 pub(crate) use self::omissions::{Omissions, Skip};
@@ -53,17 +54,18 @@ impl<'a> Walk<'a> {
         ControlFlow::Continue(())
     }
 
-    /// Gives `visitor` each file below `folder` that `glob` matches.
+    /// Gives `visitor` each file below `folder` whose masked path `glob` matches.
     pub(crate) fn run(
         &mut self,
         folder: &Trail<'a>,
         glob: &Glob,
+        mask: &Mask,
         visitor: &mut Visitor<'_, 'a>,
     ) -> Result<(), Fault> {
         let ignores = Ignores::above(folder, &mut self.omissions);
         let start = folder.path_to("").len();
         let mut descent =
-            Descent { walk: self, trail: folder.clone(), ignores, start, glob, visitor };
+            Descent { walk: self, trail: folder.clone(), ignores, start, glob, mask, visitor };
         descent.folder().map(drop)
     }
 }
@@ -75,6 +77,7 @@ struct Descent<'d, 'a> {
     /// Where, in a path from the root, the part below the first folder starts.
     start: usize,
     glob: &'d Glob,
+    mask: &'d Mask,
     visitor: &'d mut Visitor<'d, 'a>,
 }
 
@@ -127,10 +130,12 @@ impl Descent<'_, '_> {
         self.walk.proceed()?;
         let path = self.trail.path_to(name);
         let relative = path.get(self.start..).unwrap_or_default();
+        // Masked first, or which globs match would spell out a key in a name.
+        let masked = self.mask.text(relative);
         let is_wanted = if metadata.is_dir() {
-            self.glob.could_match_in(relative)
+            self.glob.could_match_in(&masked)
         } else {
-            self.glob.matches(relative)
+            self.glob.matches(&masked)
         };
         let is_denied = || matches!(self.trail.admit(name, metadata), Err(Fault::Denied));
         if !is_wanted || name == ".git" || is_denied() {
@@ -206,7 +211,8 @@ mod tests {
             (Walk { deadline: Instant::now(), ..Walk::new(&visit) }, 0, Some("after 10 seconds")),
         ] {
             let mut count = 0;
-            walk.run(&Trail::new(&visit), &Glob::new("pattern", "*").unwrap(), &mut |_, _| {
+            let glob = Glob::new("pattern", "*").unwrap();
+            walk.run(&Trail::new(&visit), &glob, &Mask::default(), &mut |_, _| {
                 count += 1;
                 ControlFlow::Continue(())
             })

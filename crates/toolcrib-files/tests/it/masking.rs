@@ -47,6 +47,16 @@ async fn a_search_or_an_edit_cannot_tell_a_right_guess_from_a_wrong_one() {
 }
 
 #[tokio::test]
+async fn a_glob_cannot_guess_a_key_in_a_files_name() {
+    let files = Fixture::new(&[(&format!("n-{}.txt", token()), "text")]);
+    let list = async |glob: &str| files.call("list_files", json!({"pattern": glob})).await.unwrap();
+    assert_eq!(list("n-*").await, [r#"["n-[masked].txt"]"#]);
+    assert_eq!(list("n-ghp_a*").await, ["[]"]);
+    let search = files.call("search_files", json!({"pattern": "text", "glob": "n-ghp_a*"}));
+    assert_eq!(search.await.unwrap(), ["No matches."]);
+}
+
+#[tokio::test]
 async fn writing_back_what_was_read_is_refused() {
     let (files, text) = with_keys();
     let seen = files.read("app.ini").await.unwrap().replace("port = 1", "port = 2");
