@@ -21,7 +21,7 @@ pub(super) fn is_never_credential(value: &str, kind: Kind) -> bool {
 }
 
 /// A key in base64 can start with a slash too.
-fn is_path(value: &str) -> bool {
+pub(super) fn is_path(value: &str) -> bool {
     const ROOTS: &str = "home Users root etc var usr opt run tmp srv mnt app data config secrets";
     let root = value.strip_prefix('/').and_then(|rest| rest.split_once('/'));
     let has_drive = matches!(value.as_bytes(), [b'A'..=b'Z' | b'a'..=b'z', b':', b'\\' | b'/', ..]);
@@ -77,11 +77,13 @@ pub(super) fn is_words(value: &str) -> bool {
 
 /// What stands where a key is still to be filled in, or where a local server wants any.
 pub(super) fn is_placeholder(value: &str) -> bool {
-    const TELLING: &str = "your here needed required unused dummy placeholder insert replace";
-    const WHOLE: &str = "lm-studio lmstudio no-key nokey ollama";
-    let value = value.trim_matches(['<', '>']).to_ascii_lowercase();
-    is_among(WHOLE, &value)
-        || is_words(&value) && value.split(['_', '-', ' ']).any(|word| is_among(TELLING, word))
+    const STOCK: &str = "not-needed not-required no-key no-key-required sk-no-key-required unused \
+                         dummy-key lm-studio lmstudio ollama";
+    let value = value.trim_matches(['<', '>']).to_ascii_lowercase().replace(['_', ' '], "-");
+    let wanted = value.trim_end_matches("-here").strip_prefix("your-");
+    let last = wanted.and_then(|wanted| wanted.rsplit('-').next());
+    is_among(STOCK, &value)
+        || is_words(&value) && last.is_some_and(|it| is_among("key token secret", it))
 }
 
 /// Such as `3600` or `24h`.
@@ -110,7 +112,7 @@ pub(super) fn is_generated(value: &str) -> bool {
             || changes_case_often(value))
 }
 
-fn ends_in_uuid(value: &str) -> bool {
+pub(super) fn ends_in_uuid(value: &str) -> bool {
     let is_hex = |group: &&str| group.bytes().all(|byte| byte.is_ascii_hexdigit());
     value.rsplit('-').take(5).filter(is_hex).map(str::len).eq([12, 4, 4, 4, 8])
 }

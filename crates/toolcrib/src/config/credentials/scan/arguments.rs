@@ -1,9 +1,8 @@
 //! Command lines, as a list of arguments or as one text.
 
-use super::url::is_url;
 use super::{QUOTES, Scanner, after_name, is_one_value, json, pair};
 use crate::config::credentials::names::{Kind, is_among, is_connection, kind_of};
-use crate::config::credentials::shapes::{is_generated, is_scheme};
+use crate::config::credentials::shapes::{ends_in_uuid, is_generated, is_scheme};
 use crate::config::credentials::text::{Text, TextBuf, backslash};
 
 /// What an argument says of the next one.
@@ -19,6 +18,8 @@ enum Next {
     Variable,
     /// `user:password`
     Login,
+    /// After `-p`, which can also name a project or a port.
+    PasswordOrId,
     /// A user or a URL, after a flag that can mean either.
     User,
     ShellLine,
@@ -61,10 +62,11 @@ impl Arguments {
             Next::Credential(kind) => scanner.credential(kind, text),
             Next::Connection => scanner.connection(text),
             Next::Login => scanner.login(text),
-            Next::User if !is_url(word) => {
+            Next::User => {
                 scanner.possible_login(text);
                 self.operand(scanner, text);
             }
+            Next::PasswordOrId if !ends_in_uuid(word) => scanner.credential(Kind::Generated, text),
             Next::ShellLine => scanner.nested(|scanner| scanner.line(text, true)),
             Next::Variable if let Some((name, value)) = pair(text, &['=']) => {
                 scanner.named(name, value);
@@ -89,14 +91,19 @@ impl Arguments {
         let flag = text.value;
         if let Some((_, _, next)) = self.program.take_if(|(_, flags, _)| is_among(flags, flag)) {
             self.next = next;
+        } else if let Some(("--user", login)) = pair(text, &['=']) {
+            scanner.possible_login(login);
+            scanner.scan(login);
         } else if after_name(flag) != Some("") {
             scanner.scan(text);
         } else if is_among("-H --header --headers", flag) {
             self.next = Next::Header;
         } else if is_among("-e --env", flag) {
             self.next = Next::Variable;
-        } else if is_among("-k -p", flag) {
+        } else if flag == "-k" {
             self.next = Next::Credential(Kind::Generated);
+        } else if flag == "-p" {
+            self.next = Next::PasswordOrId;
         } else if is_among("-u --user", flag) {
             self.next = Next::User;
         } else if let Some(kind) = kind_of(flag) {

@@ -3,7 +3,7 @@
 
 use super::{Scanner, is_name_character, url};
 use crate::config::credentials::names::{Kind, kind_of};
-use crate::config::credentials::shapes::{is_amount, is_generated};
+use crate::config::credentials::shapes::{is_amount, is_generated, is_path};
 use crate::config::credentials::text::{Text, doubled};
 
 /// Whether it is `Key=value;Other Key=value`, perhaps after an address.
@@ -73,10 +73,11 @@ impl Scanner {
         }
     }
 
-    /// The same, where `user:group` or `host:port/path` could stand too.
+    /// The same, where `user:group`, an address or a path could stand too.
     pub(super) fn possible_login(&mut self, login: Text<'_>) {
         let Some((_, password)) = login.split_once(&[':']) else { return };
-        if !password.value.split('/').next().is_some_and(is_amount) {
+        let has_port = password.value.split('/').next().is_some_and(is_amount);
+        if !(has_port || is_path(login.value) || url::is_url(login.value)) {
             self.report(Kind::Possible, password);
         }
     }
