@@ -97,6 +97,8 @@ describe("an agent that can only read", () => {
           assert.match(success(await show(revision)), /Second/);
         }
         assert.match(success(await diffAgainst(`${id}~1`)), /First/);
+        const empty = git(gateway, "hash-object", "-t", "tree", "/dev/null");
+        assert.match(success(await diffAgainst(empty)), /Second/);
       });
 
       it("gets nothing from the home", async () => {

@@ -39,9 +39,11 @@ pub(crate) fn without_private_diffs(
             || (matches!(settings.site, Site::Local(_)) && home.has_file_named(&names))
     };
     // Against `REV:folder`, the headers lack that folder.
-    let revisions = git::revisions(tool, arguments);
-    let folders = revisions.iter().filter_map(|it| Some(it.rsplit_once(':')?.1));
-    let folders: Vec<_> = folders.map(|folder| normal_names(folder).join("/")).collect();
+    let folders = git::folders(tool, arguments);
+    // `REV:./` starts from wherever the server works.
+    let is_relative = |folder: &String| matches!(folder.split('/').next(), Some("." | ".."));
+    let is_unknown = folders.len() > MAX_FOLDERS || folders.iter().any(is_relative);
+    let folders: Vec<_> = folders.iter().map(|folder| normal_names(folder).join("/")).collect();
     let is_withheld = |name: &str| {
         // The prefix is `a/`, another letter, or none, as git is configured.
         let below = [name, name.split_once('/').map_or(name, |(_, below)| below)];
@@ -49,7 +51,7 @@ pub(crate) fn without_private_diffs(
             folder.len() <= MAX_PATH_BYTES
                 && below.iter().any(|it| is_guarded(&format!("{folder}/{it}")))
         };
-        folders.len() > MAX_FOLDERS || is_guarded(name) || folders.iter().any(is_in)
+        is_unknown || is_guarded(name) || folders.iter().any(is_in)
     };
     let in_text = |text: &str| may_hold_diff(text).then(|| withhold_diffs(text, &is_withheld))?;
     result.replace_scalars(|scalar| {

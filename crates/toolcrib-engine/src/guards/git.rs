@@ -24,12 +24,20 @@ fn is_revision(scalar: &Scalar<'_>) -> bool {
     scalar.is_text() && !scalar.is_key() && LABELS.split(' ').any(|it| label.starts_with(it))
 }
 
-/// The revisions that a git server's tool is given.
-pub(super) fn revisions(tool: &Tool, arguments: &Json) -> Vec<String> {
+/// The `folder` of each `REV:folder` that a git server's tool is given, also at either end of a range.
+pub(super) fn folders(tool: &Tool, arguments: &Json) -> Vec<String> {
     if !prints_files(tool) {
         return Vec::new();
     }
-    arguments.scalars().filter(is_revision).map(|it| it.text().trim().to_owned()).collect()
+    let mut folders = Vec::new();
+    for scalar in arguments.scalars().filter(is_revision) {
+        let text = scalar.text();
+        let whole = text.trim();
+        let ends = whole.split_once("..").map(<[_; 2]>::from).into_iter().flatten();
+        let named = ends.chain([whole]).filter_map(|revision| revision.rsplit_once(':'));
+        folders.extend(named.map(|(_, folder)| folder.to_owned()));
+    }
+    folders
 }
 
 /// `arguments` with [`AS_COMMIT`] after each object id, where the guard applies.
@@ -55,7 +63,6 @@ fn peeled_range(range: &str) -> String {
 fn peeled(revision: &str) -> String {
     const OPERATORS: [char; 3] = ['^', '~', ':'];
     let is_padding = |c: char| !c.is_ascii_graphic() || OPERATORS.contains(&c);
-    let is_id = |id: &str| id.len() >= 4 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
     let mut is_start = true;
     let pieces = revision.split_inclusive(OPERATORS).flat_map(|piece| {
         let (word, rest) = piece.split_at(piece.trim_end_matches(is_padding).len());
@@ -64,9 +71,19 @@ fn peeled(revision: &str) -> String {
         let name = name.trim_end_matches("-dirty");
         let id = name.rsplit_once("-g").map(|(_, id)| id).or(is_start.then_some(name));
         is_start &= name.is_empty() && !rest.ends_with(':');
-        [word, if id.is_some_and(is_id) { AS_COMMIT } else { "" }, rest]
+        [word, if id.is_some_and(may_hide_file) { AS_COMMIT } else { "" }, rest]
     });
     pieces.collect()
+}
+
+fn may_hide_file(id: &str) -> bool {
+    /// In SHA-1 and SHA-256. A first commit is compared with it.
+    const EMPTY_TREE: [&str; 2] = [
+        "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
+        "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
+    ];
+    let is_empty_tree = id.len() >= 7 && EMPTY_TREE.iter().any(|empty| empty.starts_with(id));
+    id.len() >= 4 && id.bytes().all(|byte| byte.is_ascii_hexdigit()) && !is_empty_tree
 }
 
 #[cfg(test)]
@@ -90,6 +107,7 @@ mod tests {
             "0a1b!..2c3d!",
             "main...2c3d!",
             "HEAD:a..2c3d!",
+            "4b825dc..2c3d!",
             "main",
             "abc",
             "HEAD~1000",

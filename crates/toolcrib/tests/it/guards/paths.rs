@@ -147,16 +147,19 @@ async fn a_diff_loses_the_private_files_that_nobody_was_asked_about() {
 }
 
 #[tokio::test]
-async fn a_diff_against_more_than_7_folders_is_withheld() {
+async fn a_diff_is_judged_below_each_of_up_to_7_folders() {
     let upstream = Upstream::new(Era::Modern, [reading("git_diff")]);
-    let diff = "--- a/a.txt\n+++ b/a.txt\n@@ -0,0 +1 @@\n+PLAIN\n";
+    let diff = "--- a/config.json\n+++ b/config.json\n@@ -0,0 +1 @@\n+CONTENT\n";
     let result = json!({"content": [{"type": "text", "text": diff}]});
     upstream.script(|script| drop(script.results.insert("git_diff".into(), raw(result))));
     let gateway = Gateway::serving(&upstream.over_stdio()).await;
     let ann = gateway.agent("ann", Era::Legacy).await;
-    let against = async |count| {
-        ann.call("up.git_diff", json!({"refs": vec!["HEAD:src"; count]})).await.text()
-    };
-    assert_eq!(against(7).await, diff);
-    assert_lacks(against(8).await, "PLAIN");
+    let against = async |refs: &[&str]| ann.call("up.git_diff", json!({"refs": refs})).await.text();
+    for refs in [&["HEAD:src"; 7][..], &["v1:src..v2:src"], &["v1...v2"]] {
+        assert_eq!(against(refs).await, diff, "{refs:?}");
+    }
+    assert_lacks(against(&["HEAD:src"; 8]).await, "CONTENT");
+    for revision in ["v1:.docker", "v1:.docker..v2:src", "v1...v2:.docker", "v1:./", "v1:../"] {
+        assert_lacks(against(&[revision]).await, "CONTENT");
+    }
 }
