@@ -33,8 +33,8 @@ impl Destination {
     pub(super) fn all_in(text: &str, label: Label) -> Vec<Self> {
         let text = trimmed(trimmed(text).trim_matches(['"', '\'', '<', '>']));
         let is_prose = label.is_prose();
-        let may_be_bare = matches!(label, Label::Url | Label::Host | Label::Address);
-        if !(may_be_bare || text.contains(':')) || (is_prose && text.contains(char::is_whitespace))
+        if !(label.names_host() || text.contains(':'))
+            || (is_prose && text.contains(char::is_whitespace))
         {
             return Vec::new();
         }
@@ -64,9 +64,8 @@ impl Destination {
             && text.contains('/')
             && !text.contains(' ');
         let is_email = label == Label::Address && text.contains('@') && !text.contains([':', '/']);
-        let is_named = matches!(label, Label::Url | Label::Host | Label::Address);
         let text = text.strip_prefix("//").unwrap_or(text);
-        if !(is_scp || is_named) || is_email || text.starts_with(['.', '~']) {
+        if !(is_scp || label.names_host()) || is_email || text.starts_with(['.', '~']) {
             return None;
         }
         let mut found = Self::in_authority(text, "");

@@ -85,7 +85,12 @@ impl Label {
 
     /// Whether even a bare word under it can be a file or a host.
     pub(super) fn names_place(self) -> bool {
-        matches!(self, Self::Path | Self::Url | Self::Host | Self::Address)
+        self == Self::Path || self.names_host()
+    }
+
+    /// Whether a host under it needs no scheme.
+    pub(super) fn names_host(self) -> bool {
+        matches!(self, Self::Url | Self::Host | Self::Address)
     }
 
     pub(super) fn is_prose(self) -> bool {
