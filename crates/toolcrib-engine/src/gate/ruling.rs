@@ -78,10 +78,13 @@ impl Gate {
             is_offered: (uri.as_ref().and_then(Json::text))
                 .is_some_and(|uri| tool.source.has_offered(client, &uri)),
         };
-        let settled = (arguments.as_str().len() <= MAX_JUDGED_INLINE).then(|| inspection.by_text());
-        match settled.flatten() {
-            Some(findings) => Ok(findings),
-            None => Box::pin(aside(move || inspection.in_full())).await,
+        match (arguments.as_str().len() <= MAX_JUDGED_INLINE).then(|| inspection.survey()) {
+            Some(survey) if !inspection.needs_disk(&survey) => Ok(inspection.findings(&survey)),
+            survey => {
+                let find =
+                    move || inspection.findings(&survey.unwrap_or_else(|| inspection.survey()));
+                Box::pin(aside(find)).await
+            }
         }
     }
 

@@ -69,29 +69,20 @@ pub(crate) struct Inspection {
 }
 
 impl Inspection {
-    /// `None` if the disk must be looked at.
-    pub(crate) fn by_text(&self) -> Option<Vec<Finding>> {
-        let survey = self.survey();
-        let needs_disk =
-            matches!(self.tool.settings.site, Site::Local(_)) && !survey.paths.is_empty();
-        (!needs_disk).then(|| self.in_text(&survey).collect())
-    }
-
-    /// Blocks.
-    pub(crate) fn in_full(&self) -> Vec<Finding> {
-        let survey = self.survey();
+    /// Blocks if it [`needs_disk`](Self::needs_disk).
+    pub(crate) fn findings(&self, survey: &Survey) -> Vec<Finding> {
         let on_disk = match &self.tool.settings.site {
-            Site::Local(server) => paths::inspect(self, server, &survey),
+            Site::Local(server) if self.needs_disk(survey) => paths::inspect(self, server, survey),
             _ => Vec::new(),
         };
-        on_disk.into_iter().chain(self.in_text(&survey)).collect()
+        on_disk.into_iter().chain(self.keys()).chain(self.hosts(survey)).collect()
     }
 
-    fn in_text(&self, survey: &Survey) -> impl Iterator<Item = Finding> {
-        self.keys().chain(self.hosts(survey))
+    pub(crate) fn needs_disk(&self, survey: &Survey) -> bool {
+        matches!(self.tool.settings.site, Site::Local(_)) && !survey.paths.is_empty()
     }
 
-    fn survey(&self) -> Survey {
+    pub(crate) fn survey(&self) -> Survey {
         if !self.tool.settings.site.is_upstream() {
             return Survey::default();
         }
