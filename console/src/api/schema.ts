@@ -401,6 +401,10 @@ export interface Api {
       params: {
         name: string;
         patch: ClientSettingsPatch;
+        /**
+         * Refuses with `CONFLICT` unless this is still the client's `revision`.
+         */
+        revision?: string | null;
       };
       result: {
         client: Client;
@@ -506,6 +510,10 @@ export interface Api {
          * Values in the settings, as they are after `patch`, that go to the secret store.
          */
         secrets?: SecretMark[];
+        /**
+         * Refuses with `CONFLICT` unless this is still the source's `revision`.
+         */
+        revision?: string | null;
       };
       result: {
         source: Source;
@@ -898,6 +906,10 @@ export interface Api {
          */
         rules: RuleSpec[];
         /**
+         * Changes with `rules`.
+         */
+        revision: string;
+        /**
          * About a rule that was just added or replaced, as `rule.check` gives them.
          */
         warnings?: Problem[];
@@ -909,12 +921,20 @@ export interface Api {
        */
       params: {
         rule: RuleSpec;
+        /**
+         * Refuses with `CONFLICT` unless this is still the rules' `revision`.
+         */
+        revision?: string | null;
       };
       result: {
         /**
          * All rules. The first is number 1. Their order has no effect on decisions.
          */
         rules: RuleSpec[];
+        /**
+         * Changes with `rules`.
+         */
+        revision: string;
         /**
          * About a rule that was just added or replaced, as `rule.check` gives them.
          */
@@ -932,12 +952,20 @@ export interface Api {
          * Refuses with `CONFLICT` unless this is still the rule with that number.
          */
         ifRule?: RuleSpec | null;
+        /**
+         * Refuses with `CONFLICT` unless this is still the rules' `revision`.
+         */
+        revision?: string | null;
       };
       result: {
         /**
          * All rules. The first is number 1. Their order has no effect on decisions.
          */
         rules: RuleSpec[];
+        /**
+         * Changes with `rules`.
+         */
+        revision: string;
         /**
          * About a rule that was just added or replaced, as `rule.check` gives them.
          */
@@ -954,12 +982,20 @@ export interface Api {
          * Refuses with `CONFLICT` unless this is still the rule with that number.
          */
         ifRule?: RuleSpec | null;
+        /**
+         * Refuses with `CONFLICT` unless this is still the rules' `revision`.
+         */
+        revision?: string | null;
       };
       result: {
         /**
          * All rules. The first is number 1. Their order has no effect on decisions.
          */
         rules: RuleSpec[];
+        /**
+         * Changes with `rules`.
+         */
+        revision: string;
         /**
          * About a rule that was just added or replaced, as `rule.check` gives them.
          */
@@ -1493,6 +1529,10 @@ export interface Client {
   name: string;
   settings: ClientSettings;
   /**
+   * Changes with `settings`.
+   */
+  revision: string;
+  /**
    * The ids of the granted toolsets that exist, or `ALL`.
    */
   toolsetIds: string[];
@@ -1594,6 +1634,10 @@ export interface Source {
    */
   logins: SourceLogin[];
   settings: SourceSettings;
+  /**
+   * Changes with `settings`.
+   */
+  revision: string;
 }
 export interface SourceClient {
   client: string;

@@ -2,10 +2,10 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{Member, Snapshot};
+use toolcrib_engine::{Mask, Member, Snapshot};
 
 use super::params::Removed;
-use super::{AdminError, Call, Code, Context, Patch, Result, operators, settings};
+use super::{AdminError, Call, Code, Context, Patch, Result, operators, revision, settings};
 use crate::auth::ANONYMOUS;
 use crate::config::{ALL, ClientSpec, Config, GrantSpec, check_name};
 use crate::gateway::{Edit, Found, Setup};
@@ -20,6 +20,8 @@ pub(crate) struct Client {
     pub name: String,
     /// As in `toolcrib.toml`, with a token that is typed there hidden.
     pub settings: ClientSpec,
+    /// Changes with `settings`.
+    pub revision: String,
     /// The ids of the granted toolsets that exist, or `ALL`.
     pub toolset_ids: Vec<String>,
     /// Granted toolsets that do not exist, and so grant nothing.
@@ -45,11 +47,16 @@ fn describe(setup: &Setup, name: &str) -> Result<Client> {
     let token_issued_at_ms = issued.map(|token| token.created_at_ms);
     Ok(Client {
         name: name.to_owned(),
-        settings: settings::hidden(spec, &toolcrib_engine::Mask::default()),
+        settings: shown(spec),
+        revision: revision::of(&shown(spec)),
         toolset_ids,
         unknown_toolsets,
         token_issued_at_ms,
     })
+}
+
+fn shown(spec: &ClientSpec) -> ClientSpec {
+    settings::hidden(spec, &Mask::default())
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -124,12 +131,17 @@ pub(super) async fn add(context: &Context, params: Add) -> Result<WithToken> {
 pub(crate) struct Update {
     pub name: String,
     pub patch: Patch<ClientSpec>,
+    /// Refuses with `CONFLICT` unless this is still the client's `revision`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
 }
 
-pub(super) async fn update(context: &Context, Update { name, patch }: Update) -> Result<One> {
+pub(super) async fn update(context: &Context, params: Update) -> Result<One> {
+    let Update { name, patch, revision } = params;
     let edit = context.gateway.edit().await?;
     let mut config = edit.config().await?;
     let old = existing(&config.value, &name)?;
+    revision::check("the client was", revision.as_deref(), &revision::of(&shown(old)))?;
     let next = changed(&edit, &config, &name, old, patch.apply(Update::METHOD, old)?).await?;
     config.save(next).await?;
     edit.apply().await?;

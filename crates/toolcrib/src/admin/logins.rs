@@ -130,7 +130,7 @@ async fn give_own_login(context: &Context, name: &str, client: &str) -> Result<(
         let patch = Patch::new([change].into_iter().collect());
         sources::update(
             context,
-            sources::Update { name: name.to_owned(), patch, secrets: Vec::new() },
+            sources::Update { name: name.to_owned(), patch, secrets: Vec::new(), revision: None },
         )
         .await?;
     }

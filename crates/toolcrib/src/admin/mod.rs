@@ -15,6 +15,7 @@ mod params;
 pub(crate) mod reference;
 mod regrant;
 pub(crate) mod reviews;
+mod revision;
 mod rule_drafts;
 pub(crate) mod rules;
 pub(crate) mod secrets;

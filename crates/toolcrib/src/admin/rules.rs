@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_policy::{Rule, RuleSpec};
 
-use super::{AdminError, Code, Context, Result};
+use super::{AdminError, Context, Result, revision};
 use crate::config::Editor;
 use crate::problem::Problem;
 
@@ -15,9 +15,17 @@ const SECTION: &str = "rules";
 pub(crate) struct Many {
     /// All rules. The first is number 1. Their order has no effect on decisions.
     pub rules: Vec<RuleSpec>,
+    /// Changes with `rules`.
+    pub revision: String,
     /// About a rule that was just added or replaced, as `rule.check` gives them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Problem>,
+}
+
+impl Many {
+    fn new(rules: Vec<RuleSpec>) -> Self {
+        Self { revision: revision::of(&rules), rules, warnings: Vec::new() }
+    }
 }
 
 /// Lists the rules.
@@ -26,10 +34,7 @@ pub(crate) struct Many {
 pub(crate) struct List {}
 
 pub(super) async fn list(context: &Context, _: List) -> Result<Many> {
-    Ok(Many {
-        rules: context.gateway.setup().definitions.config.spec.rules.clone(),
-        warnings: Vec::new(),
-    })
+    Ok(Many::new(context.gateway.setup().definitions.config.spec.rules.clone()))
 }
 
 /// Adds a rule, if it compiles.
@@ -37,10 +42,15 @@ pub(super) async fn list(context: &Context, _: List) -> Result<Many> {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Add {
     pub rule: RuleSpec,
+    /// Refuses with `CONFLICT` unless this is still the rules' `revision`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
 }
 
-pub(super) async fn add(context: &Context, Add { rule }: Add) -> Result<Many> {
-    let added = change(context, |_| Ok(|editor: &mut Editor| editor.push(SECTION, &rule))).await?;
+pub(super) async fn add(context: &Context, Add { rule, revision }: Add) -> Result<Many> {
+    let added =
+        change(context, revision, |_| Ok(|editor: &mut Editor| editor.push(SECTION, &rule)))
+            .await?;
     Ok(with_warnings(context, added.rules.len(), added).await)
 }
 
@@ -52,25 +62,28 @@ pub(crate) struct Update {
     pub rule: RuleSpec,
     /// Refuses with `CONFLICT` unless this is still the rule with that number.
     pub if_rule: Option<RuleSpec>,
+    /// Refuses with `CONFLICT` unless this is still the rules' `revision`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
 }
 
 pub(super) async fn update(
     context: &Context,
-    Update { number, rule, if_rule }: Update,
+    Update { number, rule, if_rule, revision }: Update,
 ) -> Result<Many> {
-    let updated = change(context, |rules| {
+    let updated = change(context, revision, |rules| {
         let old = existing(rules, number, if_rule.as_ref())?;
         Ok(move |editor: &mut Editor| editor.set_at(SECTION, number - 1, &old, &rule))
     });
     Ok(with_warnings(context, number, updated.await?).await)
 }
 
-async fn with_warnings(context: &Context, number: usize, Many { rules, .. }: Many) -> Many {
+async fn with_warnings(context: &Context, number: usize, many: Many) -> Many {
     // A name can be checked only against tools that have been listed.
     context.gateway.sources.settle().await;
-    let rule = rules.get(number - 1).and_then(|spec| Rule::compile(number, spec.clone()).ok());
+    let rule = many.rules.get(number - 1).and_then(|spec| Rule::compile(number, spec.clone()).ok());
     let found = rule.map(|rule| context.gateway.rule_problems(&rule, &format!("rule {number}")));
-    Many { rules, warnings: found.into_iter().flatten().map(|(problem, _)| problem).collect() }
+    Many { warnings: found.into_iter().flatten().map(|(problem, _)| problem).collect(), ..many }
 }
 
 /// Removes a rule. Those after it move up.
@@ -80,10 +93,14 @@ pub(crate) struct Remove {
     pub number: usize,
     /// Refuses with `CONFLICT` unless this is still the rule with that number.
     pub if_rule: Option<RuleSpec>,
+    /// Refuses with `CONFLICT` unless this is still the rules' `revision`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
 }
 
-pub(super) async fn remove(context: &Context, Remove { number, if_rule }: Remove) -> Result<Many> {
-    change(context, |rules| {
+pub(super) async fn remove(context: &Context, params: Remove) -> Result<Many> {
+    let Remove { number, if_rule, revision } = params;
+    change(context, revision, |rules| {
         existing(rules, number, if_rule.as_ref())?;
         Ok(|editor: &mut Editor| editor.remove_at(SECTION, number - 1))
     })
@@ -92,23 +109,25 @@ pub(super) async fn remove(context: &Context, Remove { number, if_rule }: Remove
 
 async fn change<F: FnOnce(&mut Editor)>(
     context: &Context,
+    expected: Option<String>,
     plan: impl FnOnce(&[RuleSpec]) -> Result<F>,
 ) -> Result<Many> {
     let edit = context.gateway.edit().await?;
     let mut config = edit.config().await?;
-    let next = config.preview(plan(&config.value.spec.rules)?).map_err(AdminError::invalid)?;
+    let before = &config.value.spec.rules;
+    revision::check("the rules were", expected.as_deref(), &revision::of(before))?;
+    let next = config.preview(plan(before)?).map_err(AdminError::invalid)?;
     let rules = next.spec.rules.clone();
     config.save(next).await?;
     edit.apply().await?;
-    Ok(Many { rules, warnings: Vec::new() })
+    Ok(Many::new(rules))
 }
 
 fn existing(rules: &[RuleSpec], number: usize, expected: Option<&RuleSpec>) -> Result<RuleSpec> {
     let rule = number.checked_sub(1).and_then(|index| rules.get(index));
     let rule = rule.ok_or_else(|| AdminError::not_found("rule", &number.to_string(), []))?;
     if expected.is_some_and(|expected| expected != rule) {
-        return Err(AdminError::new(Code::Conflict, "the rules were changed by someone else")
-            .hint("read them again"));
+        return Err(revision::conflict("the rules were"));
     }
     Ok(rule.clone())
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use toolcrib_engine::Mask;
 
 use super::params::Removed;
-use super::{AdminError, Call, Context, Patch, Result, logins, settings};
+use super::{AdminError, Call, Context, Patch, Result, logins, revision, settings};
 use crate::config::credentials::Mark;
 use crate::config::{SourceKind, SourceSpec, check_source_name};
 use crate::sources::{Health, LogLine, Patience, Supervisor};
@@ -33,6 +33,8 @@ pub(crate) struct Source {
     pub logins: Vec<logins::Summary>,
     /// As in `toolcrib.toml`, with credentials that are typed there hidden.
     pub settings: SourceSpec,
+    /// Changes with `settings`.
+    pub revision: String,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -74,6 +76,7 @@ fn describe(context: &Context, source: &Supervisor) -> Source {
         let (state, cause) = state_of(health, &mask);
         OwnInstance { client: client.to_string(), state, cause }
     };
+    let settings = settings::hidden(&plan.spec, &mask);
     Source {
         name: plan.settings.name.clone(),
         kind: plan.spec.kind(),
@@ -84,7 +87,8 @@ fn describe(context: &Context, source: &Supervisor) -> Source {
         unreviewed: source.unreviewed().len(),
         clients: source.own_health().into_iter().map(own).collect(),
         logins: logins::of(&context.gateway, source),
-        settings: settings::hidden(&plan.spec, &mask),
+        revision: revision::of(&settings),
+        settings,
     }
 }
 
@@ -202,18 +206,21 @@ pub(crate) struct Update {
     /// Values in the settings, as they are after `patch`, that go to the secret store.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub secrets: Vec<Mark>,
+    /// Refuses with `CONFLICT` unless this is still the source's `revision`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
 }
 
-pub(super) async fn update(
-    context: &Context,
-    Update { name, patch, secrets }: Update,
-) -> Result<One> {
+pub(super) async fn update(context: &Context, params: Update) -> Result<One> {
+    let Update { name, patch, secrets, revision } = params;
     let edit = context.gateway.edit().await?;
     let mut config = edit.config().await?;
     let sources = &config.value.spec.sources;
     let old = sources.get(&name).ok_or_else(|| {
         AdminError::not_found("source", &name, sources.keys().map(String::as_str))
     })?;
+    let shown = settings::hidden(old, context.gateway.gate.snapshot().mask());
+    revision::check("the source was", revision.as_deref(), &revision::of(&shown))?;
     let new = patch.apply(Update::METHOD, old)?;
     let next = settings::set_entry(&edit, &config, "sources", &name, old, new, &secrets).await?;
     config.save(next).await?;

@@ -6,7 +6,7 @@ use toolcrib_engine::now_ms;
 use toolcrib_policy::{Toolset, ToolsetEntry};
 
 use super::params::present;
-use super::{AdminError, Code, Context, Result, regrant};
+use super::{AdminError, Code, Context, Result, regrant, revision};
 use crate::stores::toolsets::Toolsets;
 
 /// Text that is trimmed, and is then neither blank nor absurdly long.
@@ -146,9 +146,7 @@ pub(super) async fn update(context: &Context, params: Update) -> Result<One> {
             return Err(built_in("modify"));
         }
         if if_updated_at_ms.is_some_and(|seen| seen != old.updated_at_ms) {
-            let conflict =
-                AdminError::new(Code::Conflict, "the toolset was changed by someone else");
-            return Err(conflict.hint("read it again, and apply your change to that"));
+            return Err(revision::conflict("the toolset was"));
         }
         let toolset = Toolset {
             name: patch.name.map_or(old.name, |name| name.0),

@@ -102,9 +102,12 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
                     Problem::new("nothing to change").hint("see `toolcrib client update --help`")
                 );
             }
-            admin.show(admin.call(Update { name, patch: Patch::new(changes) }).await?, |it| {
-                show(vec![it.client]);
-            })
+            admin.show(
+                admin.call(Update { name, patch: Patch::new(changes), revision: None }).await?,
+                |it| {
+                    show(vec![it.client]);
+                },
+            )
         }
         Command::Remove { name } => output::removal(
             admin,

@@ -107,7 +107,7 @@ fn answer(files: &mut [Result<ConfigFile, Problem>], id: &str, value: &str) -> R
 /// Rules go first, so that no disabled tool can be called for even a moment.
 async fn apply(admin: &Admin, plan: &Plan<'_>, holdings: &Holdings) -> Result<(), Problem> {
     for rule in plan.rules() {
-        admin.call(rules::Add { rule }).await?;
+        admin.call(rules::Add { rule, revision: None }).await?;
     }
     for (name, settings) in &plan.sources {
         let (name, settings) = (name.clone(), settings.clone());

@@ -34,9 +34,13 @@ pub(super) enum Command {
 pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
     let rules = match command {
         Command::List => admin.call(List {}).await?,
-        Command::Remove { number } => admin.call(Remove { number, if_rule: None }).await?,
+        Command::Remove { number } => {
+            admin.call(Remove { number, if_rule: None, revision: None }).await?
+        }
         Command::Add { then, tools, clients, when, reason } => {
-            admin.call(Add { rule: RuleSpec { tools, clients, when, then, reason } }).await?
+            admin
+                .call(Add { rule: RuleSpec { tools, clients, when, then, reason }, revision: None })
+                .await?
         }
     };
     rules.warnings.iter().for_each(output::warn);

@@ -135,7 +135,7 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
         }
         Command::Update { name, set, unset, marks } => {
             let (patch, secrets) = (patch(set, unset)?, marks.parsed());
-            admin.call(Update { name: name.clone(), patch, secrets }).await?;
+            admin.call(Update { name: name.clone(), patch, secrets, revision: None }).await?;
             show(admin, name).await
         }
         Command::Restart { name } => {

@@ -79,7 +79,7 @@ pub(super) async fn connect(admin: &Admin, args: Args) -> Outcome {
         ));
         if args.allow_unhinted || offer(admin, "Allow their calls", "--allow-unhinted").await {
             let rule = allowance(&report.client, &std::mem::take(&mut report.unhinted));
-            admin.call(rules::Add { rule }).await?;
+            admin.call(rules::Add { rule, revision: None }).await?;
             say("Added a rule that allows them.".to_owned());
             listed = tools_of(admin, &report.client).await?;
         }
@@ -143,7 +143,9 @@ pub(super) async fn disconnect(admin: &Admin, app: App) -> Outcome {
     for (index, rule) in rules.into_iter().enumerate().rev() {
         let is_for_it = rule.clients.as_deref() == Some(std::slice::from_ref(&client));
         if is_for_it && rule.reason.as_deref() == Some(UNHINTED_REASON) {
-            admin.call(rules::Remove { number: index + 1, if_rule: Some(rule) }).await?;
+            admin
+                .call(rules::Remove { number: index + 1, if_rule: Some(rule), revision: None })
+                .await?;
         }
     }
     admin.call(clients::Remove { name: client.clone() }).await?;
