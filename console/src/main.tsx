@@ -6,11 +6,13 @@ import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 
 import { App } from "./app/App";
+import { ignoreRepeatedPresses } from "./app/presses";
 import { applyTheme } from "./app/theme";
 import { styleNonce } from "./lib/nonce";
 
 setNonce(styleNonce);
 applyTheme();
+ignoreRepeatedPresses();
 
 const root = document.getElementById("root");
 if (root) {

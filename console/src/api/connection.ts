@@ -9,9 +9,11 @@ import { gatewayUrl } from "./session";
 import {
   ApiError,
   connectionLost,
+  type ErrorDetails,
   type EventName,
   type Method,
   type Params,
+  refusal,
   type Result,
 } from "./types";
 
@@ -24,7 +26,7 @@ const LONGEST_SILENCE_MS = 70_000;
 interface Failure {
   code: string;
   message: string;
-  details?: { hint?: string };
+  details?: ErrorDetails;
 }
 
 type Frame =
@@ -107,7 +109,7 @@ export class Connection {
     this.#after(LONGEST_SILENCE_MS, () => this.#retry());
     if (frame.type === "res") {
       const { id, error } = frame;
-      const failure = error && new ApiError(error.code, error.message, error.details?.hint);
+      const failure = error && refusal(error.code, error.message, error.details);
       this.#waiting.get(id)?.(failure ?? frame);
       this.#waiting.delete(id);
     } else if (frame.event === "connect.challenge") {

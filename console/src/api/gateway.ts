@@ -7,7 +7,7 @@ import {
   useQueryClient,
   type UseQueryOptions,
 } from "@tanstack/react-query";
-import { createContext, use, useEffect, useEffectEvent } from "react";
+import { createContext, use, useEffect, useEffectEvent, useRef } from "react";
 
 import { useStore } from "~/lib/store";
 
@@ -63,25 +63,37 @@ export function useMethod<M extends Method, T = Result<M>>(
   });
 }
 
-/** Calls a method on demand. It succeeds once the queries of the method's family are fresh. */
+/** Calls a method on demand. It ends once the queries of the method's family are fresh. */
 export function useAction<M extends Method>(method: M) {
   const connection = useConnection();
   const cache = useQueryClient();
   const [family = ""] = method.split(".");
+  const isRunning = useRef(false);
   const mutation = useMutation({
     mutationFn: (params: Params<M>) => connection.request(method, params),
-    onSuccess: () => refresh(cache, [`${family}.`]),
+    // After a conflict too, so that the page can show the other change.
+    onSettled: (_, error) =>
+      !error || error.code === "CONFLICT" ? refresh(cache, [`${family}.`]) : undefined,
     // Params and results can hold tokens.
     gcTime: 0,
   });
   return {
     ...mutation,
     /**
-     * For a form, which shows `error`. Unlike a callback of `mutate`, `then` also runs if the change
-     * has removed the component that made it.
+     * Does nothing while an earlier run, or the promise that its `then` gave, is under way. `then`
+     * also runs if the change has removed the component. A form shows `error`; others pass `failed`.
      */
-    run(params: Params<M>, then?: (result: Result<M>) => void) {
-      mutation.mutateAsync(params).then(then, () => undefined);
+    run(
+      params: Params<M>,
+      then?: (result: Result<M>) => unknown,
+      failed: (error: ApiError) => void = () => undefined,
+    ) {
+      if (isRunning.current) return;
+      isRunning.current = true;
+      void mutation
+        .mutateAsync(params)
+        .then(then, failed)
+        .finally(() => (isRunning.current = false));
     },
   };
 }

@@ -3,14 +3,14 @@
 import { parseReply } from "~/lib/json";
 
 import { gatewayUrl } from "./session";
-import { ApiError, connectionLost } from "./types";
+import { ApiError, connectionLost, type ErrorDetails, refusal } from "./types";
 
 /** The gateway takes no larger request. */
 const LARGEST_MIB = 16;
 
 interface Reply {
   result?: unknown;
-  error?: { message: string; data: { code: string; hint?: string } };
+  error?: { message: string; data: ErrorDetails & { code: string } };
 }
 
 export async function post(token: string, method: string, params: unknown): Promise<unknown> {
@@ -28,6 +28,6 @@ export async function post(token: string, method: string, params: unknown): Prom
     throw new ApiError("UNAVAILABLE", `The gateway answered with HTTP ${response.status}.`);
   }
   const { result, error } = parseReply(await response.text().catch(lost)) as Reply;
-  if (error) throw new ApiError(error.data.code, error.message, error.data.hint);
+  if (error) throw refusal(error.data.code, error.message, error.data);
   return result;
 }

@@ -13,10 +13,22 @@ export class ApiError extends Error {
     readonly code: string,
     message: string,
     readonly hint?: string,
+    /** The path to the param or setting that is at fault, such as `settings.cwd`. */
+    readonly field?: string,
   ) {
     super(message);
   }
 }
+
+export interface ErrorDetails {
+  hint?: string;
+  field?: string;
+  cause?: string;
+}
+
+/** The cause alone, where there is one, since the message also names the method and the param. */
+export const refusal = (code: string, message: string, { hint, field, cause }: ErrorDetails = {}) =>
+  new ApiError(code, cause ?? message, hint, field);
 
 export function connectionLost() {
   const hint = "A change may have been made all the same. Look before repeating it.";

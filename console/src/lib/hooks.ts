@@ -29,20 +29,21 @@ function watchWidth(listener: () => void) {
 
 export const useIsPhone = () => useSyncExternalStore(watchWidth, () => narrow.matches);
 
-const TAKES_KEYS = "input, textarea, select, [contenteditable], [role$=dialog], [role=menu]";
+/** How long something is on screen before a press can be meant for it. */
+const GLANCE_MS = 400;
 
-/** Single keys, by `KeyboardEvent.key`. They rest while a field, a dialog or a menu has the focus. */
-export function useHotkeys(actions: Record<string, (() => void) | undefined>) {
-  const onKey = useEffectEvent((event: KeyboardEvent) => {
-    if (event.metaKey || event.ctrlKey || event.altKey || event.repeat) return;
-    if (event.target instanceof Element && event.target.closest(TAKES_KEYS)) return;
-    const action = actions[event.key.toLowerCase()];
-    if (!action) return;
-    event.preventDefault();
-    action();
-  });
+/**
+ * False for a glance after the component appears, and after `place` changes. A control that decides
+ * something is disabled meanwhile, so that a press for what was there before does not hit it.
+ */
+export function useSeen(place: string | number = ""): boolean {
+  const [seen, setSeen] = useState<string | number>();
   useEffect(() => {
-    addEventListener("keydown", onKey);
-    return () => removeEventListener("keydown", onKey);
-  }, []);
+    const timer = setTimeout(() => setSeen(place), GLANCE_MS);
+    return () => {
+      clearTimeout(timer);
+      setSeen(undefined);
+    };
+  }, [place]);
+  return seen === place;
 }

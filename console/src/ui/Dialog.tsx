@@ -5,6 +5,7 @@ import { type ReactNode, useState } from "react";
 
 import { Button, IconButton } from "./Button";
 import css from "./Dialog.module.css";
+import type { Labels } from "./errors";
 import { Form } from "./form";
 import { Locked } from "./Locked";
 import { ErrorNote } from "./states";
@@ -64,15 +65,24 @@ interface FormDialogProps extends Omit<Props, "actions"> {
   danger?: boolean;
   /** The call that submitting makes. Its refusal is shown here, and what was typed stays. */
   action?: { isPending: boolean; error: Error | null };
+  labels?: Labels;
+  /** While it cannot go ahead, such as before it knows what that would affect. */
+  disabled?: boolean;
   onSubmit: () => void;
 }
 
 /** A form, or without children a question, with a button to go ahead and one to cancel. */
-export function FormDialog({ verb, danger, action, children, ...rest }: FormDialogProps) {
+export function FormDialog(props: FormDialogProps) {
+  const { verb, danger, action, labels, disabled, children, ...rest } = props;
   const actions = (
     <>
       <Button onClick={rest.onClose}>Cancel</Button>
-      <Button type="submit" variant={danger ? "danger" : "primary"} busy={action?.isPending}>
+      <Button
+        type="submit"
+        variant={danger ? "danger" : "primary"}
+        busy={action?.isPending}
+        disabled={disabled}
+      >
         {verb}
       </Button>
     </>
@@ -82,7 +92,7 @@ export function FormDialog({ verb, danger, action, children, ...rest }: FormDial
       {(children ?? action?.error) && (
         <>
           <Locked when={action?.isPending}>{children}</Locked>
-          <ErrorNote error={action?.error} />
+          <ErrorNote error={action?.error} labels={labels} />
         </>
       )}
     </Dialog>

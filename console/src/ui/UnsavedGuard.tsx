@@ -1,13 +1,19 @@
 import { useEffect } from "react";
 import { useBlocker } from "react-router";
 
-import { FormDialog } from "./Dialog";
+import { Button } from "./Button";
+import { Dialog } from "./Dialog";
 
 /** The `state` of a navigation that needs no warning, such as the one after a save. */
 export const SAVED = "saved";
 
-/** Warns before unsaved work is lost, to another page or to the tab closing. One to a page. */
-export function UnsavedGuard({ when }: { when: boolean }) {
+interface Props {
+  when: boolean;
+  onDiscard?: () => void;
+}
+
+/** Says that changes are not in force before the person leaves them behind. One to a page. */
+export function UnsavedGuard({ when, onDiscard }: Props) {
   const blocker = useBlocker(({ nextLocation }) => when && nextLocation.state !== SAVED);
   useEffect(() => {
     if (!when) return;
@@ -16,13 +22,26 @@ export function UnsavedGuard({ when }: { when: boolean }) {
     return () => removeEventListener("beforeunload", warn);
   }, [when]);
   if (blocker.state !== "blocked") return null;
+  const discard = () => {
+    onDiscard?.();
+    blocker.proceed();
+  };
+  const actions = (
+    <>
+      <Button onClick={() => blocker.reset()}>Cancel</Button>
+      <Button variant="danger" onClick={discard}>
+        Discard changes
+      </Button>
+      <Button variant="primary" onClick={() => blocker.proceed()}>
+        Keep as a draft
+      </Button>
+    </>
+  );
   return (
-    <FormDialog
+    <Dialog
       title="Leave without saving?"
-      description="Your changes on this page will be lost."
-      verb="Discard changes"
-      danger
-      onSubmit={() => blocker.proceed()}
+      description="Your changes are not in force. A draft waits on this page until you come back."
+      actions={actions}
       onClose={() => blocker.reset()}
     />
   );

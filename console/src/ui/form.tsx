@@ -2,7 +2,7 @@ import clsx from "clsx";
 import { ChevronDown, Search } from "lucide-react";
 import { type ComponentProps, createContext, type ReactNode, use, useId, useRef } from "react";
 
-import { useHotkeys } from "~/lib/hooks";
+import { useHotkeys } from "~/lib/hotkeys";
 import { visible } from "~/lib/visible";
 
 import { Key } from "./Button";

@@ -8,6 +8,7 @@ import type { ReactNode } from "react";
 import { ApiError } from "~/api/types";
 
 import { Button } from "./Button";
+import { describeError, type Labels } from "./errors";
 import { Message } from "./Message";
 import css from "./states.module.css";
 import tones from "./tones.module.css";
@@ -24,7 +25,7 @@ export function Loaded<T>({ query: { data, error, refetch }, children }: LoadedP
   const retry = <Button onClick={() => refetch()}>Try again</Button>;
   return (
     <Empty icon={CircleAlert} title="This could not be loaded" action={retry}>
-      <Message text={error.message} />
+      <Message text={describeError(error)} />
     </Empty>
   );
 }
@@ -86,11 +87,11 @@ export function Note({ tone = "neutral", hint, action, children }: NoteProps) {
   );
 }
 
-export function ErrorNote({ error }: { error?: Error | null }) {
+export function ErrorNote({ error, labels }: { error?: Error | null; labels?: Labels }) {
   if (!error) return null;
   return (
     <Note tone="red" hint={error instanceof ApiError ? error.hint : null}>
-      <Message text={error.message} />
+      <Message text={describeError(error, labels)} />
     </Note>
   );
 }

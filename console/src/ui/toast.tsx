@@ -4,6 +4,7 @@ import { capitalize } from "~/lib/format";
 import { Store, useStore } from "~/lib/store";
 import { visible } from "~/lib/visible";
 
+import { describeError } from "./errors";
 import css from "./toast.module.css";
 
 const MOST_TOASTS = 3;
@@ -27,8 +28,7 @@ function show(text: string, isError: boolean) {
 export const toast = (text: string) => show(text, false);
 
 /** For a failure that has no form to be shown in. */
-export const toastError = (error: unknown) =>
-  show(capitalize(error instanceof Error ? error.message : String(error)), true);
+export const toastError = (error: unknown) => show(capitalize(describeError(error)), true);
 
 export function Toasts() {
   return (

@@ -1,10 +1,11 @@
 import { Check, ChevronDown } from "lucide-react";
-import { useEffect, useRef, useState } from "react";
+import { useRef, useState } from "react";
 
 import { useAction } from "~/api/gateway";
 import type { Approval, Decision } from "~/api/schema";
 import { formatCaller } from "~/lib/format";
-import { useHotkeys } from "~/lib/hooks";
+import { useSeen } from "~/lib/hooks";
+import { useHotkeys } from "~/lib/hotkeys";
 import { Button, IconButton, Key } from "~/ui/Button";
 import { Form, Input } from "~/ui/form";
 import { Menu, MenuItem, MenuLabel } from "~/ui/Menu";
@@ -12,9 +13,6 @@ import { toast, toastError } from "~/ui/toast";
 
 import css from "./approvals.module.css";
 import { HostOffer } from "./HostOffer";
-
-/** How long a call is on screen before it can be decided, so that a double tap decides only one. */
-const GLANCE_MS = 400;
 
 const SPANS = { "15 minutes": 900, "1 hour": 3600, "8 hours": 28_800, "7 days": 604_800 };
 
@@ -30,11 +28,7 @@ export function DecisionBar({
   const resolve = useAction("approval.resolve");
   const [note, setNote] = useState("");
   const noteField = useRef<HTMLInputElement>(null);
-  const [isSeen, setSeen] = useState(false);
-  useEffect(() => {
-    const timer = setTimeout(() => setSeen(true), GLANCE_MS);
-    return () => clearTimeout(timer);
-  }, []);
+  const isSeen = useSeen();
   const disabled = !isSeen || resolve.isPending;
 
   const decide = (decision: Decision, done: string, forSeconds?: number) => {

@@ -5,7 +5,8 @@ import { Link, useLocation, useNavigate, useNavigation, useParams } from "react-
 
 import type { Approval } from "~/api/schema";
 import { formatCaller } from "~/lib/format";
-import { useHotkeys, useIsPhone } from "~/lib/hooks";
+import { useIsPhone } from "~/lib/hooks";
+import { useHotkeys } from "~/lib/hotkeys";
 import { visible } from "~/lib/visible";
 import { Key } from "~/ui/Button";
 import { Row } from "~/ui/layout";

@@ -5,7 +5,7 @@ import clsx from "clsx";
 import { Braces, Maximize, Minus, Network, Plus, Workflow, Wrench } from "lucide-react";
 import { type KeyboardEvent, useRef, useState } from "react";
 
-import { useHotkeys } from "~/lib/hooks";
+import { useHotkeys } from "~/lib/hotkeys";
 import { Button, IconButton } from "~/ui/Button";
 import { Segmented } from "~/ui/choices";
 import { Empty } from "~/ui/states";

@@ -1,0 +1,95 @@
+// Compares and merges JSON, for a draft whose saved version has changed meanwhile.
+
+import { diff3Merge } from "node-diff3";
+
+import { isObject, parseJson, sameJson } from "./json";
+
+/** The keys, and in a list of things with an `id` the ids, that lead to a value. */
+export type Path = string[];
+
+export interface Change {
+  path: Path;
+  /** `undefined` if it was added. */
+  before: unknown;
+  /** `undefined` if it was removed. */
+  after: unknown;
+}
+
+export interface Merged<T> {
+  value: T;
+  /** Where the two sides made different changes. Mine stand there. */
+  clashes: Path[];
+}
+
+/** What differs, down to single values. Text, and a list of things without ids, is one value. */
+export function changesBetween(before: unknown, after: unknown, path: Path = []): Change[] {
+  if (sameJson(before, after)) return [];
+  const [old, now] = [membersOf(before), membersOf(after)];
+  if (!old || !now) return [{ path, before, after }];
+  const keys = new Set([...old.keys(), ...now.keys()]);
+  return [...keys].flatMap((key) => changesBetween(old.get(key), now.get(key), [...path, key]));
+}
+
+/** Whether two values differ in nothing but the order of their keys. */
+export const isEquivalent = (a: unknown, b: unknown) => sorted(a) === sorted(b);
+
+const sorted = (json: unknown) =>
+  JSON.stringify(json, (_, value: unknown) =>
+    isObject(value)
+      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : value,
+  );
+
+/**
+ * A three-way merge: objects by key, lists of things with an `id` by that, and other lists and text
+ * by item or line. A set is best held as an object, since order then plays no part.
+ */
+export function merge<T>(base: T, mine: T, theirs: T): Merged<T> {
+  const clashes: Path[] = [];
+
+  function mergeAt(path: Path, base: unknown, mine: unknown, theirs: unknown): unknown {
+    if (isEquivalent(base, mine)) return theirs;
+    if (isEquivalent(base, theirs) || isEquivalent(mine, theirs)) return mine;
+    // Both sides can have added the same object or list.
+    const start = base ?? (Array.isArray(mine) ? [] : {});
+
+    const [old, own, other] = [start, mine, theirs].map(membersOf);
+    if (old && own && other) {
+      const members = [...new Set([...own.keys(), ...other.keys()])]
+        .map((key) => [key, mergeAt([...path, key], old.get(key), own.get(key), other.get(key))])
+        .filter(([, value]) => value !== undefined);
+      return Array.isArray(mine) ? members.map(([, value]) => value) : Object.fromEntries(members);
+    }
+    if (Array.isArray(start) && Array.isArray(mine) && Array.isArray(theirs)) {
+      const texts = (items: unknown[]) => items.map((item) => JSON.stringify(item));
+      return mergeLines(path, texts(start), texts(mine), texts(theirs)).map(parseJson);
+    }
+    if (typeof base === "string" && typeof mine === "string" && typeof theirs === "string") {
+      return mergeLines(path, base.split("\n"), mine.split("\n"), theirs.split("\n")).join("\n");
+    }
+    clashes.push(path);
+    return mine;
+  }
+
+  function mergeLines(path: Path, base: string[], mine: string[], theirs: string[]): string[] {
+    return diff3Merge(mine, base, theirs).flatMap(({ ok = [], conflict }) => {
+      if (!conflict) return ok;
+      // Two additions in one place both stay.
+      if (conflict.o.length === 0) return [...conflict.b, ...conflict.a];
+      clashes.push(path);
+      return conflict.a;
+    });
+  }
+
+  return { value: mergeAt([], base, mine, theirs) as T, clashes };
+}
+
+function membersOf(value: unknown): Map<string, unknown> | undefined {
+  if (isObject(value)) return new Map(Object.entries(value));
+  if (!Array.isArray(value)) return undefined;
+  const members = new Map<string, unknown>();
+  for (const item of value) {
+    if (isObject(item) && typeof item.id === "string") members.set(item.id, item);
+  }
+  return members.size === value.length ? members : undefined;
+}
