@@ -50,15 +50,8 @@ impl Question {
         request: &Request,
         judged: &Judged,
     ) -> Result<Approval, CallError> {
+        check_arguments(request, judged).await?;
         let mask = judged.snapshot.wide_mask();
-        let (tool, arguments) = (judged.tool.clone(), request.arguments.clone());
-        // A stranger's schema can be slow to apply.
-        let checked = tokio::task::spawn_blocking(move || tool.check(&arguments)).await;
-        if let Err(faults) = checked.unwrap_or_else(|_| Err("they could not be checked".to_owned()))
-        {
-            return Err(CallError::Failed(format!("Invalid arguments: {}", mask.text(&faults))));
-        }
-
         let preview = preview(request, judged).await?;
         let mut arguments = mask.json(request.arguments.single_line());
         if arguments.as_str().len() > LARGEST_SHOWN {
@@ -122,6 +115,17 @@ impl Gate {
             exact => Ok(exact),
         }
     }
+}
+
+/// Refuses arguments that break the tool's schema.
+pub(super) async fn check_arguments(request: &Request, judged: &Judged) -> Result<(), CallError> {
+    let (tool, arguments) = (judged.tool.clone(), request.arguments.clone());
+    // A stranger's schema can be slow to apply.
+    let checked = tokio::task::spawn_blocking(move || tool.check(&arguments)).await;
+    checked.unwrap_or_else(|_| Err("they could not be checked".to_owned())).map_err(|faults| {
+        let faults = judged.snapshot.wide_mask().text(&faults);
+        CallError::Failed(format!("Invalid arguments: {faults}"))
+    })
 }
 
 pub(super) async fn preview(
