@@ -38,7 +38,7 @@ pub use catalog::{Catalog, SourceSettings, Tool};
 pub use clock::now_ms;
 pub use digest::{digest, question_digest};
 pub use event::Event;
-pub use gate::{ClearedCall, Gate, LARGEST_SHOWN};
+pub use gate::{ClearedCall, Forecast, Gate, LARGEST_SHOWN};
 pub use guards::{LocalServer, OwnHome, Site};
 pub use mask::{MASKED, Mask, MaskStream};
 pub use names::Naming;

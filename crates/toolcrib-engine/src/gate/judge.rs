@@ -76,18 +76,19 @@ impl Gate {
         Ok(Judged { snapshot, client, tool, resolved, ruling, parent })
     }
 
-    /// Like [`explain`](Self::explain), if `snapshot` were in force.
-    pub async fn explain_under(
+    /// The ruling if `snapshot` were in force, also on a call that it blocks or does not grant.
+    pub(super) async fn suppose(
         &self,
         snapshot: Arc<Snapshot>,
         request: &Request,
-    ) -> Result<(Ruling, Json), CallError> {
+    ) -> Result<Judged, CallError> {
         let Member { client, view } = request.member(&snapshot).ok_or_else(|| unknown(request))?;
         let tool = view.find(&request.tool).or_else(|| snapshot.guess(&request.tool)).cloned();
         let case =
             Case { tool: tool.ok_or_else(|| unknown(request))?, snapshot, client, parent: None };
         let (ruling, resolved) = self.rule(&case, &request.arguments).await?;
-        Ok((ruling, resolved.unwrap_or_else(|| request.arguments.clone())))
+        let Case { snapshot, client, tool, parent } = case;
+        Ok(Judged { snapshot, client, tool, resolved, ruling, parent })
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod cleared;
 mod consult;
+mod forecast;
 mod hold;
 mod inner;
 mod judge;
@@ -21,6 +22,7 @@ use toolcrib_policy::guard::Destination;
 use toolcrib_policy::{Effect, Outcome, Ruling};
 
 pub use self::cleared::ClearedCall;
+pub use self::forecast::Forecast;
 use self::judge::{Judged, Refusal};
 pub use self::question::LARGEST_SHOWN;
 use self::rates::Rates;
@@ -141,7 +143,8 @@ impl Gate {
     /// What [`call`](Self::call) would decide, and the arguments that rules would see. Runs and
     /// records nothing.
     pub async fn explain(&self, request: &Request) -> Result<(Ruling, Json), CallError> {
-        self.explain_under(self.snapshot(), request).await
+        let Judged { ruling, resolved, .. } = self.suppose(self.snapshot(), request).await?;
+        Ok((ruling, resolved.unwrap_or_else(|| request.arguments.clone())))
     }
 
     /// Waits for the approved calls that are running, and for the audit log.

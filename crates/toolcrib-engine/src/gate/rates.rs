@@ -46,37 +46,63 @@ struct Counter {
 impl Gate {
     /// Counts the call towards every limit that it falls under, or refuses it and counts nothing.
     pub(super) fn count(&self, request: &Request, judged: &Judged) -> Result<(), Box<Refusal>> {
-        let Judged { snapshot, client, tool, .. } = judged;
-        let limits = snapshot.limits().iter().filter(|it| it.counts(&client.name, &tool.facts));
-        let limits: Vec<&Limit> = limits.map(AsRef::as_ref).collect();
+        let limits = limits_of(judged);
         if limits.is_empty() {
             return Ok(());
         }
-        let counted = self.rates.0.lock().count(&limits, client, Instant::now());
-        counted.map_err(|(wait, limit)| {
-            let message = format!(
-                "Rate limit reached, and this call did not run: {limit}. Try again in {} s.",
-                wait.as_micros().div_ceil(1_000_000).max(1)
-            );
-            let mut refusal = judged.refusal(request, CallError::Failed(message));
+        let counted = self.rates.0.lock().count(&limits, &judged.client, Instant::now());
+        counted.map_err(|wait| {
+            let mut refusal = judged.refusal(request, limit_reached(wait));
             refusal.record.outcome = Outcome::Block;
             refusal
         })
     }
+
+    /// Whether [`count`](Self::count) would refuse the call.
+    pub(super) fn check_limits(&self, judged: &Judged) -> Result<(), CallError> {
+        let limits = limits_of(judged);
+        let next = self.rates.0.lock().after_call(&limits, &judged.client, Instant::now());
+        next.map(drop).map_err(limit_reached)
+    }
 }
 
+fn limits_of(Judged { snapshot, client, tool, .. }: &Judged) -> Vec<&Limit> {
+    let limits = snapshot.limits().iter().filter(|limit| limit.counts(&client.name, &tool.facts));
+    limits.map(AsRef::as_ref).collect()
+}
+
+fn limit_reached((wait, limit): Wait<'_>) -> CallError {
+    CallError::Failed(format!(
+        "Rate limit reached, and this call did not run: {limit}. Try again in {} s.",
+        wait.as_micros().div_ceil(1_000_000).max(1)
+    ))
+}
+
+/// The longest wait, and the limit that imposes it.
+type Wait<'a> = (Duration, &'a Limit);
+
 impl Counters {
-    /// `Err` has the longest wait, and the limit that imposes it.
     fn count<'a>(
         &mut self,
         limits: &[&'a Limit],
         client: &Client,
         now: Instant,
-    ) -> Result<(), (Duration, &'a Limit)> {
+    ) -> Result<(), Wait<'a>> {
         if self.swept_at.is_none_or(|then| now - then >= SWEEP_INTERVAL) {
             self.swept_at = Some(now);
             self.by_owner.retain(|_, counter| now - counter.at < counter.window);
         }
+        let next = self.after_call(limits, client, now)?;
+        self.by_owner.extend(next);
+        Ok(())
+    }
+
+    fn after_call<'a>(
+        &self,
+        limits: &[&'a Limit],
+        client: &Client,
+        now: Instant,
+    ) -> Result<Vec<(Owner, Counter)>, Wait<'a>> {
         let has_room = self.by_owner.len() + limits.len() <= MOST_COUNTERS;
         let (mut next, mut waits) = (Vec::new(), Vec::new());
         for &limit in limits {
@@ -88,9 +114,7 @@ impl Counters {
                 Err(wait) => waits.push((wait, limit)),
             }
         }
-        waits.into_iter().max_by_key(|(wait, _)| *wait).map_or(Ok(()), Err)?;
-        self.by_owner.extend(next);
-        Ok(())
+        waits.into_iter().max_by_key(|(wait, _)| *wait).map_or(Ok(next), Err)
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{CallError, Origin, Request, Snapshot};
+use toolcrib_engine::{CallError, Forecast, Origin, Request, Snapshot};
 use toolcrib_json::Json;
 use toolcrib_policy::Outcome;
 
@@ -77,8 +77,7 @@ pub(super) async fn call(context: &Context, params: CallTool) -> Result<Called> 
     }
 }
 
-/// Tells what would happen to a call, and why, without running or recording anything. Allowed
-/// hosts count, and other standing approvals are not looked at.
+/// Tells what would happen to a call, and why, without running or recording anything.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Explain {
@@ -95,8 +94,14 @@ pub(crate) struct Explain {
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub(crate) struct Explanation {
+    /// What the grant, the rules, the guards and allowed hosts make of it.
     pub outcome: Outcome,
     pub reasons: Vec<String>,
+    /// What it would meet now. A standing approval, a rate limit or invalid arguments can settle it
+    /// otherwise than `outcome`.
+    pub verdict: Outcome,
+    /// What `reasons` do not say, such as why `verdict` differs.
+    pub remark: Option<String>,
     /// As the rules saw them, with a file tool's path resolved.
     #[schemars(with = "serde_json::Value")]
     pub arguments: Json,
@@ -122,14 +127,16 @@ pub(super) async fn explanation(
     snapshot: Arc<Snapshot>,
     request: Request,
 ) -> Result<Explanation> {
-    match context.gateway.gate.explain_under(snapshot, &request).await {
-        Ok((ruling, arguments)) => {
+    match context.gateway.gate.forecast(snapshot, &request).await {
+        Ok(Forecast { ruling, arguments, verdict, remark }) => {
             let reasons = ruling.reasons.iter().map(ToString::to_string).collect();
-            Ok(Explanation { outcome: ruling.outcome, reasons, arguments })
+            Ok(Explanation { outcome: ruling.outcome, reasons, verdict, remark, arguments })
         }
         Err(CallError::Failed(why)) => Ok(Explanation {
             outcome: Outcome::Block,
             reasons: vec![why],
+            verdict: Outcome::Block,
+            remark: None,
             arguments: request.arguments,
         }),
         Err(error) => Err(refusal(context, &request, &error)),

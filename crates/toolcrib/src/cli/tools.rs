@@ -170,6 +170,9 @@ pub(super) async fn explain(admin: &Admin, ExplainArgs { call, subject }: Explai
         |explanation| {
             output::heading(explanation.outcome);
             explanation.reasons.iter().for_each(|reason| output::line(format!("  {reason}")));
+            if let Some(remark) = &explanation.remark {
+                output::line(format!("  if made now: {}. {remark}", explanation.verdict));
+            }
             if explanation.arguments.canonical() != sent.canonical() {
                 output::line(format!("  the rules saw {}", explanation.arguments));
             }

@@ -1,0 +1,103 @@
+//! What a call would meet if it were made now. It takes the steps of a real call, and changes nothing.
+
+use std::sync::Arc;
+
+use toolcrib_json::Json;
+use toolcrib_policy::{Outcome, Ruling};
+
+use super::question::Question;
+use super::{Gate, Judged};
+use crate::{CallError, Request, Snapshot, State, now_ms};
+
+/// The decision on a call, and what would then become of it.
+pub struct Forecast {
+    /// That of the grant, the rules and the guards.
+    pub ruling: Ruling,
+    /// As the rules saw them.
+    pub arguments: Json,
+    /// Whether it would run, wait for a person or be refused.
+    pub verdict: Outcome,
+    /// What the ruling does not say, such as why the verdict differs from it.
+    pub remark: Option<String>,
+}
+
+type Verdict = (Outcome, Option<String>);
+
+impl Gate {
+    /// What would become of `request` if `snapshot` were in force.
+    pub async fn forecast(
+        &self,
+        snapshot: Arc<Snapshot>,
+        request: &Request,
+    ) -> Result<Forecast, CallError> {
+        let mut judged = self.suppose(snapshot, request).await?;
+        let arguments = judged.resolved.clone().unwrap_or_else(|| request.arguments.clone());
+        let verdict = match judged.ruling.outcome {
+            Outcome::Allow => self.forecast_run(request, &judged, None).await,
+            Outcome::Ask => self.forecast_hold(request, &mut judged).await,
+            Outcome::Block => Ok((Outcome::Block, None)),
+        };
+        let (verdict, remark) =
+            verdict.unwrap_or_else(|refusal| (Outcome::Block, Some(refusal.to_string())));
+        Ok(Forecast { ruling: judged.ruling, arguments, verdict, remark })
+    }
+
+    async fn forecast_run(
+        &self,
+        request: &Request,
+        judged: &Judged,
+        remark: Option<String>,
+    ) -> Result<Verdict, CallError> {
+        self.check_limits(judged)?;
+        // The gate leaves the arguments of an allowed call to its tool.
+        let (tool, arguments) = (judged.tool.clone(), request.arguments.clone());
+        let faults = tokio::task::spawn_blocking(move || tool.check(&arguments).err()).await;
+        let misfit = faults.ok().flatten().map(|faults| {
+            let faults = judged.snapshot.wide_mask().text(&faults);
+            format!("The tool may refuse these arguments, which do not fit its schema: {faults}")
+        });
+        let remarks: Vec<_> = remark.into_iter().chain(misfit).collect();
+        Ok((Outcome::Allow, (!remarks.is_empty()).then(|| remarks.join(" "))))
+    }
+
+    async fn forecast_hold(
+        &self,
+        request: &Request,
+        judged: &mut Judged,
+    ) -> Result<Verdict, CallError> {
+        let failed = |error| CallError::Failed(format!("The gateway's store failed: {error}"));
+        let question = Question::new(request, judged).await?;
+        let open = self.approvals.store.open_approval(&question.fingerprint).await;
+        let open = open.map_err(failed)?.filter(|approval| approval.expires_at_ms > now_ms());
+        if let Some(approval) = &open
+            && let Some((verdict, answer)) = answer_in(approval.state)
+        {
+            return Ok((
+                verdict,
+                Some(format!("The same call {answer}, on approval {}.", approval.id)),
+            ));
+        }
+        if let Some(standing) = self.standing_for(&question, judged).await.map_err(failed)? {
+            let remark = format!("A standing approval by {} answers it.", standing.answer.by);
+            return self.forecast_run(request, judged, Some(remark)).await;
+        }
+        if let Some(approval) = open {
+            let remark = format!("The same call is waiting, as approval {}.", approval.id);
+            return Ok((Outcome::Ask, Some(remark)));
+        }
+        question.draft(request, judged).await?;
+        self.check_limits(judged)?;
+        Ok((Outcome::Ask, None))
+    }
+}
+
+/// What a repeat of a call hears from its approval, while that is open.
+fn answer_in(state: State) -> Option<(Outcome, &'static str)> {
+    match state {
+        State::Pending | State::Withdrawn => None,
+        State::Allowed | State::Running | State::Finished => Some((Outcome::Allow, "was allowed")),
+        State::Denied => Some((Outcome::Block, "was denied")),
+        State::Expired => Some((Outcome::Block, "was not answered in time")),
+        State::Unknown => Some((Outcome::Block, "was cut off")),
+    }
+}
