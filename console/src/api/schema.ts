@@ -697,8 +697,7 @@ export interface Api {
     };
     "policy.explain": {
       /**
-       * Tells what would happen to a call, and why, without running or recording anything. Allowed
-       * hosts count, and other standing approvals are not looked at.
+       * Tells what would happen to a call, and why, without running or recording anything.
        */
       params: {
         client: string;
@@ -718,6 +717,11 @@ export interface Api {
       result: {
         outcome: Outcome;
         reasons: string[];
+        verdict: Outcome;
+        /**
+         * What `reasons` do not say, such as why `verdict` differs.
+         */
+        remark?: string | null;
         /**
          * As the rules saw them, with a file tool's path resolved.
          */
@@ -1021,7 +1025,7 @@ export interface Api {
         /**
          * Its names that match no tool or client, and its arguments that none of its tools has.
          */
-        warnings: Problem[];
+        warnings: RuleWarning[];
       };
     };
     "rule.try": {
@@ -1047,6 +1051,11 @@ export interface Api {
       result: {
         outcome: Outcome;
         reasons: string[];
+        verdict: Outcome;
+        /**
+         * What `reasons` do not say, such as why `verdict` differs.
+         */
+        remark?: string | null;
         /**
          * As the rules saw them, with a file tool's path resolved.
          */
@@ -1220,7 +1229,7 @@ export interface Api {
     };
     "secret.list": {
       /**
-       * Lists the secrets' names.
+       * Lists the secrets' names, and what uses them.
        */
       params: {};
       result: {
@@ -1228,6 +1237,10 @@ export interface Api {
          * The names of all stored secrets.
          */
         secrets: string[];
+        /**
+         * What refers to each secret, also to one that is not stored.
+         */
+        uses: SecretUse[];
       };
     };
     "secret.set": {
@@ -1243,6 +1256,10 @@ export interface Api {
          * The names of all stored secrets.
          */
         secrets: string[];
+        /**
+         * What refers to each secret, also to one that is not stored.
+         */
+        uses: SecretUse[];
       };
     };
     "secret.remove": {
@@ -2235,6 +2252,29 @@ export interface RuleFault {
   message: string;
 }
 /**
+ * A likely slip in a rule that would be accepted.
+ */
+export interface RuleWarning {
+  /**
+   * `tools`, `clients` or `when`.
+   */
+  key: string;
+  severity: Severity;
+  /**
+   * What happened.
+   */
+  message: string;
+  /**
+   * What to do next.
+   */
+  hint?: string | null;
+  file?: string | null;
+  /**
+   * Counted from 1.
+   */
+  line?: number | null;
+}
+/**
  * A call that needs, or needed, a person.
  */
 export interface Approval {
@@ -2398,6 +2438,17 @@ export interface Bucket {
    * The 95th percentile of the same.
    */
   p95Ms?: number | null;
+}
+/**
+ * A reference to a secret.
+ */
+export interface SecretUse {
+  secret: string;
+  kind: "source" | "client" | "workflow" | "setting";
+  /**
+   * The source's or client's name, the workflow's id, or the setting's section and key.
+   */
+  name: string;
 }
 /**
  * A person or program that manages the gateway.

@@ -108,6 +108,25 @@ impl Condition {
         &self.argument_names
     }
 
+    /// Why a pattern that is written out in it is no regular expression.
+    pub(crate) fn bad_pattern(&self) -> Option<String> {
+        let mut pending = vec![&self.expression];
+        while let Some(node) = pending.pop() {
+            if let Expr::Call(call) = &node.expr
+                && call.func_name == "matches"
+                && let Some(pattern) = call.args.last().and_then(string)
+                && let Err(error) = matches("", pattern)
+            {
+                // The lines before the last draw the pattern and a caret.
+                let error = error.to_string();
+                let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+                return Some(format!("`{pattern:.100}` is no regular expression: {cause}"));
+            }
+            pending.extend(children(node));
+        }
+        None
+    }
+
     /// Fails if the answer would differ on a server or a disk that ignores case.
     pub(crate) fn holds(&self, call: &Call<'_>, variables: &Variables<'_>) -> Result<bool, String> {
         let holds = self.evaluate(variables)?;

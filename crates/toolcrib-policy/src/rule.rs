@@ -147,6 +147,12 @@ impl Rule {
         self.condition.as_ref().map_or(&[], Condition::argument_names)
     }
 
+    /// Why its `when` would fail on every call that gets to a `matches` in it. Such a rule compiles,
+    /// so that a config which has one still loads.
+    pub fn bad_pattern(&self) -> Option<String> {
+        self.condition.as_ref()?.bad_pattern()
+    }
+
     /// The rule's say on `call`, if it has one. `variables` is shared by the rules of one decision.
     pub(crate) fn judge<'a>(
         &self,

@@ -21,6 +21,9 @@ pub(crate) struct Problem {
     /// Counted from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<usize>,
+    /// The path to the setting that it is about, for a form to point at.
+    #[serde(skip)]
+    pub field: Option<Box<str>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -40,6 +43,7 @@ impl Problem {
             hint: None,
             file: None,
             line: None,
+            field: None,
         }
     }
 
@@ -66,6 +70,10 @@ impl Problem {
 
     pub(crate) fn at(self, file: &Path, line: Option<usize>) -> Self {
         Self { file: Some(file.display().to_string()), line, ..self }
+    }
+
+    pub(crate) fn field(self, field: &str) -> Self {
+        Self { field: Some(field.into()), ..self }
     }
 
     /// Puts `context` before the message.

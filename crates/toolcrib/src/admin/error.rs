@@ -29,16 +29,22 @@ pub(crate) struct AdminError {
     pub code: Code,
     pub message: String,
     pub hint: Option<String>,
+    /// The path to the param or setting that is at fault.
+    pub field: Option<Box<str>>,
+    /// The message for a form: without the method and the field, and in plain words.
+    pub cause: Option<Box<str>>,
 }
 
 impl AdminError {
     pub(crate) fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), hint: None }
+        Self { code, message: message.into(), hint: None, field: None, cause: None }
     }
 
     pub(super) fn of(code: Code, problem: Problem) -> Self {
         let place = problem.place().map(|place| format!("{place}: ")).unwrap_or_default();
-        Self { code, message: place + &problem.message, hint: problem.hint }
+        // A fault in a file is not one in the request's fields.
+        let field = problem.field.filter(|_| place.is_empty());
+        Self { hint: problem.hint, field, ..Self::new(code, place + &problem.message) }
     }
 
     /// For a request that would make a definition invalid.
@@ -67,7 +73,11 @@ impl AdminError {
 
     /// What both transports send beside the code and the message.
     pub(crate) fn details(&self) -> Object {
-        self.hint.iter().fold(Object::new(), |details, hint| details.with("hint", hint.as_str()))
+        let Self { hint, field, cause, .. } = self;
+        [("hint", hint.as_deref()), ("field", field.as_deref()), ("cause", cause.as_deref())]
+            .into_iter()
+            .filter_map(|(key, text)| Some((key, text?)))
+            .fold(Object::new(), |details, (key, text)| details.with(key, text))
     }
 }
 

@@ -4,6 +4,7 @@
 pub(crate) mod approvals;
 pub(crate) mod audit;
 pub(crate) mod calls;
+mod causes;
 pub(crate) mod clients;
 pub(crate) mod config;
 mod error;

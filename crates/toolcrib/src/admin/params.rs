@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use toolcrib_engine::MASKED;
 use toolcrib_json::Json;
 
+use super::causes::in_plain_words;
 use super::{AdminError, Code, Result};
 use crate::jsonc::cause_at;
 
@@ -35,8 +36,16 @@ fn unquoted(cause: String) -> String {
     cause
 }
 
-pub(super) fn invalid(method: &str, cause: &str) -> AdminError {
-    AdminError::new(Code::InvalidRequest, format!("invalid {method} params: {cause:.500}"))
+/// `fault` may start with the path to a param and a colon.
+pub(super) fn invalid(method: &str, fault: &str) -> AdminError {
+    let fault = format!("{fault:.500}");
+    let (field, cause) = match fault.split_once(": ") {
+        Some((path, cause)) if !path.contains(' ') => (Some(path.into()), cause),
+        _ => (None, fault.as_str()),
+    };
+    let cause = Some(in_plain_words(cause).into());
+    let message = format!("invalid {method} params: {fault}");
+    AdminError { field, cause, ..AdminError::new(Code::InvalidRequest, message) }
 }
 
 /// Tells a property that is `null` from one that is absent.

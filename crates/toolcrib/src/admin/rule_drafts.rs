@@ -27,7 +27,16 @@ pub(crate) struct Checked {
     /// The ids of the tools that it selects now. None if it has a fault.
     pub tools: Vec<String>,
     /// Its names that match no tool or client, and its arguments that none of its tools has.
-    pub warnings: Vec<Problem>,
+    pub warnings: Vec<RuleWarning>,
+}
+
+/// A likely slip in a rule that would be accepted.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct RuleWarning {
+    /// `tools`, `clients` or `when`.
+    pub key: String,
+    #[serde(flatten)]
+    pub problem: Problem,
 }
 
 /// What is wrong with a rule.
@@ -39,19 +48,25 @@ pub(crate) struct RuleFault {
 }
 
 pub(super) async fn check(context: &Context, Check { rule }: Check) -> Result<Checked> {
-    Ok(match Rule::compile(1, rule) {
-        Ok(rule) => {
-            context.gateway.sources.settle().await;
-            let snapshot = context.gateway.gate.snapshot();
-            let selected = snapshot.catalog().tools().filter(|tool| rule.is_about(&tool.facts));
-            let tools = selected.map(|tool| tool.id().to_string()).collect();
-            let warnings = context.gateway.rule_problems(&rule, "the rule").into_iter();
-            Checked { fault: None, tools, warnings: warnings.map(|(problem, _)| problem).collect() }
-        }
-        Err(error) => {
-            let fault = RuleFault { key: error.key().to_owned(), message: error.to_string() };
-            Checked { fault: Some(fault), tools: Vec::new(), warnings: Vec::new() }
-        }
+    let refused = |key: &str, message| {
+        let fault = Some(RuleFault { key: key.to_owned(), message });
+        Ok(Checked { fault, tools: Vec::new(), warnings: Vec::new() })
+    };
+    let rule = match Rule::compile(1, rule) {
+        Ok(rule) => rule,
+        Err(error) => return refused(error.key(), error.to_string()),
+    };
+    if let Some(message) = rule.bad_pattern() {
+        return refused("when", message);
+    }
+    context.gateway.sources.settle().await;
+    let snapshot = context.gateway.gate.snapshot();
+    let selected = snapshot.catalog().tools().filter(|tool| rule.is_about(&tool.facts));
+    let warnings = context.gateway.rule_problems(&rule, "the rule").into_iter();
+    Ok(Checked {
+        fault: None,
+        tools: selected.map(|tool| tool.id().to_string()).collect(),
+        warnings: warnings.map(|(problem, [key, _])| RuleWarning { key, problem }).collect(),
     })
 }
 

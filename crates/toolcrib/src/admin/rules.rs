@@ -48,6 +48,7 @@ pub(crate) struct Add {
 }
 
 pub(super) async fn add(context: &Context, Add { rule, revision }: Add) -> Result<Many> {
+    check_patterns(&rule)?;
     let added =
         change(context, revision, |_| Ok(|editor: &mut Editor| editor.push(SECTION, &rule)))
             .await?;
@@ -71,11 +72,18 @@ pub(super) async fn update(
     context: &Context,
     Update { number, rule, if_rule, revision }: Update,
 ) -> Result<Many> {
+    check_patterns(&rule)?;
     let updated = change(context, revision, |rules| {
         let old = existing(rules, number, if_rule.as_ref())?;
         Ok(move |editor: &mut Editor| editor.set_at(SECTION, number - 1, &old, &rule))
     });
     Ok(with_warnings(context, number, updated.await?).await)
+}
+
+/// Other faults are found when the config is read, and told with the rule's number.
+fn check_patterns(spec: &RuleSpec) -> Result<()> {
+    let fault = Rule::compile(1, spec.clone()).ok().and_then(|rule| rule.bad_pattern());
+    fault.map_or(Ok(()), |fault| Err(AdminError::invalid(Problem::new(fault).field("when"))))
 }
 
 async fn with_warnings(context: &Context, number: usize, many: Many) -> Many {

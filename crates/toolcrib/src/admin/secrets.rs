@@ -1,5 +1,7 @@
 //! `secret.*`. Values can be set, never read.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -14,17 +16,54 @@ const LONGEST_SECRET: usize = 64 << 10;
 pub(crate) struct Names {
     /// The names of all stored secrets.
     pub secrets: Vec<String>,
+    /// What refers to each secret, also to one that is not stored.
+    pub uses: Vec<SecretUse>,
 }
 
-/// Lists the secrets' names.
+/// A reference to a secret.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct SecretUse {
+    pub secret: String,
+    pub kind: User,
+    /// The source's or client's name, the workflow's id, or the setting's section and key.
+    pub name: String,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+pub(crate) enum User {
+    Source,
+    Client,
+    Workflow,
+    Setting,
+}
+
+/// Lists the secrets' names, and what uses them.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct List {}
 
 pub(super) async fn list(context: &Context, _: List) -> Result<Names> {
-    Ok(Names {
-        secrets: context.gateway.setup().definitions.secrets.names().map(str::to_owned).collect(),
-    })
+    let definitions = &context.gateway.setup().definitions;
+    let mut uses = BTreeSet::new();
+    for [secret, section, entry] in definitions.config.secret_references() {
+        let (kind, name) = match section.as_str() {
+            "sources" => (User::Source, entry),
+            "clients" => (User::Client, entry),
+            _ => (User::Setting, format!("{section}.{entry}")),
+        };
+        uses.insert(SecretUse { secret, kind, name });
+    }
+    for (id, workflow) in context.gateway.workflows.current().folder.iter() {
+        let programs = workflow.iter().flat_map(|workflow| &workflow.program);
+        for secret in programs.flat_map(|program| &program.declared().secrets) {
+            let (secret, name) = (secret.clone(), id.to_owned());
+            uses.insert(SecretUse { secret, kind: User::Workflow, name });
+        }
+    }
+    let secrets = definitions.secrets.names().map(str::to_owned).collect();
+    Ok(Names { secrets, uses: uses.into_iter().collect() })
 }
 
 /// Stores a secret, for `${secret:name}`. The sources that use it restart.

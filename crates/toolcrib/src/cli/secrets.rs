@@ -9,7 +9,7 @@ use crate::problem::Problem;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
-    /// List the secrets' names. Values are never shown
+    /// List the secrets' names, and what uses them. Values are never shown
     List,
     /// Store a secret. Its value is asked for or piped in, so that no shell history has it
     Set { name: String },
@@ -21,7 +21,12 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
     match command {
         Command::List => admin.show(admin.call(List {}).await?, |listed| {
             let empty = "No secrets. Store one with `toolcrib secret set NAME`.";
-            output::table(["NAME"], listed.secrets.into_iter().map(|name| [name]), empty);
+            let row = |secret: &String| {
+                let uses = listed.uses.iter().filter(|used| used.secret == *secret);
+                let users: Vec<_> = uses.map(|used| used.name.as_str()).collect();
+                [secret.clone(), users.join(", ")]
+            };
+            output::table(["NAME", "USED BY"], listed.secrets.iter().map(row), empty);
         }),
         Command::Set { name } => {
             let value = read_value(&name).await?.into();

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use toml_edit::{Document, Item};
+use toml_edit::visit::Visit;
+use toml_edit::{Document, Formatted, Item, TableLike};
 use toolcrib_policy::{Limit, Rule};
 
-use super::mistakes;
 use super::model::ConfigSpec;
+use super::{credentials, mistakes};
 use crate::problem::{Problem, line_at};
 
 /// The newest format that this build reads. A file without `version` is version 1.
@@ -97,6 +98,30 @@ impl Config {
             span = key.or(next.span()).or(span);
             item = next;
         }
-        problem.at(&self.path, span.map(|span| line_at(self.text(), span.start)))
+        let line = span.map(|span| line_at(self.text(), span.start));
+        problem.at(&self.path, line).field(&path.join("."))
+    }
+
+    /// Each secret that a value refers to, with the section and the entry or key that has it.
+    pub(crate) fn secret_references(&self) -> Vec<[String; 3]> {
+        #[derive(Default)]
+        struct Names(Vec<String>);
+
+        impl Visit<'_> for Names {
+            fn visit_string(&mut self, text: &Formatted<String>) {
+                self.0.extend(credentials::secrets_in(text.value()).map(str::to_owned));
+            }
+        }
+
+        let mut found = Vec::new();
+        for (section, entries) in self.document.iter() {
+            for (entry, item) in entries.as_table_like().into_iter().flat_map(TableLike::iter) {
+                let mut names = Names::default();
+                names.visit_item(item);
+                let reference = |name| [name, section.to_owned(), entry.to_owned()];
+                found.extend(names.0.into_iter().map(reference));
+            }
+        }
+        found
     }
 }

@@ -53,7 +53,9 @@ impl<'a> Variables<'a> {
     fn secret(&self, name: &str) -> Result<&'a str, Problem> {
         self.secrets.get(name).ok_or_else(|| {
             Problem::new(format!("there is no secret `{name}`"))
-                .hint(format!("store it with `toolcrib secret set {name}`"))
+                .hint(format!(
+                    "store it with `toolcrib secret set {name}`, or under Secrets in the console"
+                ))
                 .suggest(name, self.secrets.names())
         })
     }

@@ -45,6 +45,10 @@ impl Names {
 
     pub(super) fn in_rule(&self, rule: &Rule, owner: &str) -> Vec<Placed> {
         let mut found = self.unmatched(owner, rule.tool_patterns(), rule.client_patterns());
+        found.extend(
+            rule.bad_pattern()
+                .map(|fault| (Problem::new(fault).about(owner), ["when", ""].map(str::to_owned))),
+        );
         if rule.argument_names().is_empty()
             || rule.tool_patterns().iter().any(|it| self.is_unlisted(it))
         {

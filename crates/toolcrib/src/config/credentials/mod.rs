@@ -20,6 +20,8 @@ use toolcrib_engine::{MASKED, Mask};
 pub(crate) use self::marks::Mark;
 use self::names::Kind;
 pub(crate) use self::names::{announces_credential, is_secret_name};
+#[cfg(feature = "cli")]
+pub(crate) use self::references::secrets_in;
 pub(crate) use self::references::{SECRET_START, literal, split_reference};
 pub(crate) use self::settings::Settings;
 use self::text::TextBuf;

@@ -51,6 +51,14 @@ fn references(written: &str) -> Vec<Range<usize>> {
     ranges
 }
 
+/// The names of the secrets that `written` refers to, in defaults too.
+#[cfg(feature = "cli")]
+pub(crate) fn secrets_in(written: &str) -> impl Iterator<Item = &str> {
+    let references = references(written).into_iter().filter_map(|range| written.get(range));
+    let tails = references.flat_map(|reference| reference.split(SECRET_START).skip(1));
+    tails.filter_map(|tail| Some(tail.split_once('}')?.0))
+}
+
 /// `written` at the same length, without its references.
 pub(super) fn blanked(written: &str) -> String {
     let mut blanked = String::new();
