@@ -2025,6 +2025,14 @@ export interface WorkflowSummary {
    */
   faults: Fault[];
   /**
+   * The ids of the tools that it calls itself, other workflows among them.
+   */
+  tools: string[];
+  /**
+   * The names of the secrets that it reads itself.
+   */
+  secrets: string[];
+  /**
    * Why its file cannot be read.
    */
   error?: string | null;

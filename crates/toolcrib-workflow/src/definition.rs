@@ -105,6 +105,11 @@ impl Definition {
         self.graph.tools.iter().chain(nodes.map(|node| &node.data.tool)).cloned().collect()
     }
 
+    /// The names in `secrets`.
+    pub fn secrets(&self) -> BTreeSet<String> {
+        self.graph.secrets.iter().cloned().collect()
+    }
+
     /// When it was last saved, like `2025-11-30T03:03:08.324Z`.
     pub fn last_modified(&self) -> Option<String> {
         self.object.text("lastModified").map(Into::into)

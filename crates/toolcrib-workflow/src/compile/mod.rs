@@ -85,11 +85,7 @@ fn declared(definition: &Definition, hosts: &Hosts, faults: &mut Vec<Fault>) -> 
             faults.push(Fault::new(FaultKind::Declaration, message).field("secrets"));
         }
     }
-    Declared {
-        tools: definition.tools(),
-        hosts: hosts.describe(),
-        secrets: graph.secrets.iter().cloned().collect(),
-    }
+    Declared { tools: definition.tools(), hosts: hosts.describe(), secrets: definition.secrets() }
 }
 
 impl Program {

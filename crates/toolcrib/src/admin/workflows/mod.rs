@@ -6,6 +6,8 @@ pub(crate) mod changes;
 pub(crate) mod history;
 pub(crate) mod trials;
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::Mask;
@@ -89,6 +91,10 @@ pub(crate) struct Summary {
     pub effect: Option<Effect>,
     /// What makes it a draft.
     pub faults: Vec<Fault>,
+    /// The ids of the tools that it calls itself, other workflows among them.
+    pub tools: BTreeSet<String>,
+    /// The names of the secrets that it reads itself.
+    pub secrets: BTreeSet<String>,
     /// Why its file cannot be read.
     pub error: Option<String>,
 }
@@ -122,6 +128,8 @@ pub(super) async fn list(context: &Context, _: List) -> Result<Many> {
             last_modified: definition.and_then(Definition::last_modified),
             effect: analysis.as_ref().and_then(|analysis| analysis.effect),
             faults: analysis.map(|analysis| analysis.faults).unwrap_or_default(),
+            tools: definition.map(Definition::tools).unwrap_or_default(),
+            secrets: definition.map(Definition::secrets).unwrap_or_default(),
             error: found.err().map(|problem| masked(&problem.to_string())),
         }
     });
