@@ -88,7 +88,7 @@ pub(crate) struct Try {
 pub(super) async fn try_out(context: &Context, params: Try) -> Result<Explanation> {
     let Try { rules, client, subject, tool, arguments } = params;
     let compile = |(number, spec)| {
-        let refuse = |error| invalid(Try::METHOD, &format!("rule {number}: {error}"));
+        let refuse = |error| invalid(Try::METHOD, &format!("rules: rule {number}: {error}"));
         Rule::compile(number, spec).map(Arc::new).map_err(refuse)
     };
     let rules = (1..).zip(rules).map(compile).collect::<Result<_>>()?;

@@ -22,6 +22,8 @@ mod damaged_state;
 mod file_edits;
 mod file_source;
 mod first_run;
+mod forecasts;
+mod forms;
 #[cfg(debug_assertions)]
 mod fuzzing;
 mod guards;

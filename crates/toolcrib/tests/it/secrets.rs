@@ -91,7 +91,7 @@ async fn a_failing_childs_last_words_are_masked() {
 async fn a_value_can_be_set_and_removed_but_never_read() {
     let gateway = Gateway::with("").await;
     let set = gateway.rpc("secret.set", json!({"name": "a", "value": STORED})).await;
-    assert_eq!(set, json!({"secrets": ["a"]}));
+    assert_eq!(set, json!({"secrets": ["a"], "uses": []}));
     assert_eq!(gateway.rpc("secret.list", json!({})).await, set);
     assert_eq!(
         gateway.rpc_error("secret.get", json!({"name": "a"})).await,
