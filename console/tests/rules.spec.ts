@@ -1,4 +1,10 @@
+import type { Page } from "@playwright/test";
+
+import type { Gateway } from "./support/gateway";
 import { expect, test } from "./support/test";
+
+const rulesOf = async (gateway: Gateway) => (await gateway.call("rule.list", {})).rules;
+const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
 
 test("a rule's error shows in place, and the rule is tried before it is saved", async ({
   page,
@@ -22,9 +28,12 @@ test("a rule's error shows in place, and the rule is tried before it is saved", 
   await page.getByRole("button", { name: "Save" }).click();
   await expect(page.getByRole("form", { name: "Rule" }).getByRole("alert")).toBeVisible();
   await expect(condition).toHaveValue("within(args.path,");
+  await expect(verdict).toContainText("Mend the rule");
+  await expect(page.getByRole("main")).not.toContainText(/params|rule\.try|when does/i);
 
   await condition.fill('within(args.path, "docs")');
   await expect(verdict).toContainText("It would run");
+  await expect(page.getByRole("alert")).toHaveCount(0);
   expect((await gateway.call("rule.list", {})).rules).toEqual([]);
   await page.getByRole("button", { name: "Save" }).click();
   await expect(page.getByRole("button", { name: "Edit rule 1" })).toBeVisible();
@@ -65,12 +74,14 @@ test("slips in names are told while typing, and again after saving", async ({
   await page.getByRole("button", { name: "New rule" }).click();
   const warnings = page.getByRole("status", { name: "Warnings" });
   await page.getByLabel("Tools").fill("files.wrte_file");
-  await expect(warnings).toContainText(
-    /files\.wrte_file, which matches no tool.*files\.write_file/,
+  await expect(page.getByLabel("Tools")).toHaveAccessibleDescription(
+    /files\.wrte_file ?, which matches no tool.*files\.write_file/,
   );
   await page.getByLabel("Tools").fill("files.write_file");
   await page.getByLabel("Condition").fill('args.pth == "a"');
-  await expect(warnings).toContainText(/argument pth, which none of its tools has.*path/);
+  await expect(page.getByLabel("Condition")).toHaveAccessibleDescription(
+    /argument pth ?, which none of its tools has.*path/,
+  );
 
   await page.getByRole("button", { name: "Save" }).click();
   await expect(page.getByText("Saved the rule, with 1 warning")).toBeVisible();
@@ -80,6 +91,7 @@ test("slips in names are told while typing, and again after saving", async ({
   await page.getByRole("button", { name: "Edit rule 1" }).click();
   await page.getByLabel("Condition").fill("");
   await page.getByLabel("Clients").fill("codr");
+  await expect(page.getByLabel("Clients")).toHaveAccessibleDescription(/no client.*coder/);
   await page.getByRole("button", { name: "Save" }).click();
   await expect(page.getByRole("form", { name: "Rule" })).toHaveCount(0);
   await expect(warnings).toContainText(/codr, which matches no client.*coder/);
@@ -97,4 +109,101 @@ test("a malformed glob is a fault in its field", async ({ page, open }) => {
   await clients.fill("ci-{a");
   await expect(clients).toHaveAttribute("aria-invalid", "true");
   await expect(tools).toHaveAttribute("aria-invalid", "false");
+});
+
+test("a pattern that is no regular expression is a fault in its field", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  await open("/rules");
+  await button(page, "New rule").click();
+  await page.getByLabel("Tools").fill("*");
+  await page.getByLabel("Condition").fill('tool.matches("[")');
+  await expect(page.getByLabel("Condition")).toHaveAccessibleDescription(/unclosed character/);
+  await button(page, "Save").click();
+  await expect(page.getByRole("alert")).toContainText("Condition: [ is no regular expression");
+  expect(await rulesOf(gateway)).toEqual([]);
+});
+
+test("of two equal rules, the chosen one is opened, changed and removed", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  const rule = { tools: ["a.*"], then: "ask" as const };
+  for (let number = 1; number <= 2; number++) await gateway.call("rule.add", { rule });
+  await open("/rules");
+  await button(page, "Edit rule 2").click();
+  await expect(page.getByRole("heading", { name: "Rule 2" })).toBeVisible();
+  await page.getByRole("radio", { name: "Block" }).click();
+  await button(page, "Save").click();
+  await button(page, "Remove rule 2").click();
+  expect(await rulesOf(gateway)).toEqual([rule, { ...rule, then: "block" }]);
+
+  const dialog = page.getByRole("dialog");
+  await expect(dialog).toContainText(/block\s*a\.\*.*no longer be refused/);
+  await gateway.call("rule.remove", { number: 1 });
+  await expect(dialog).toContainText("Remove rule 1?");
+  await button(page, "Remove").click();
+  await expect(page.getByText("No rules yet")).toBeVisible();
+});
+
+test("someone else's change to the same rule is shown, and both are kept", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  await gateway.call("rule.add", { rule: { tools: ["a.*"], then: "ask" } });
+  await open("/rules");
+  await button(page, "Edit rule 1").click();
+  await page.getByLabel("Tools").fill("a.*, mine.*");
+  await gateway.call("rule.update", { number: 1, rule: { tools: ["a.*", "b.*"], then: "block" } });
+  const theirs = page.getByRole("list", { name: "Their changes" }).getByRole("listitem");
+  await expect(theirs).toHaveText(["Outcome: ask → block", "Tools: a.* → a.*, b.*"]);
+  await expect(button(page, "Save")).toBeDisabled();
+
+  await button(page, "Keep both").click();
+  await button(page, "Save").click();
+  await expect(button(page, "Edit rule 1")).toBeVisible();
+  expect(await rulesOf(gateway)).toEqual([{ tools: ["a.*", "b.*", "mine.*"], then: "block" }]);
+});
+
+test("a double click on Save adds one rule", async ({ page, gateway, open }) => {
+  await open("/rules");
+  await button(page, "New rule").click();
+  await page.getByLabel("Tools").fill("*");
+  await button(page, "Save").dblclick();
+  await expect(button(page, "Edit rule 1")).toBeVisible();
+  expect(await rulesOf(gateway)).toHaveLength(1);
+});
+
+test.describe("a trial", () => {
+  test.use({ config: "hold_seconds = 0" });
+
+  test("knows of standing approvals and invalid arguments, and of nothing while offline", async ({
+    page,
+    gateway,
+    open,
+  }) => {
+    await gateway.addFiles();
+    const agent = await gateway.addAgent("coder");
+    await open("/rules");
+    const verdict = page.getByRole("status", { name: "Verdict" });
+    await page.getByLabel("Tool", { exact: true }).fill("files.write_file");
+    await page.getByLabel("Arguments").fill('{"path": "a.md"}');
+    await expect(verdict).toContainText(/It would be refused\s*Invalid arguments/);
+    await page.getByLabel("Arguments").fill('{"path": "a.md", "content": ""}');
+    await expect(verdict).toContainText("It would wait");
+
+    await agent.callTool({ name: "files__write_file", arguments: { path: "b", content: "" } });
+    const id = (await gateway.call("approval.list", {})).approvals[0]?.id ?? "";
+    await gateway.call("approval.resolve", { id, decision: "allow-tool", forSeconds: 3600 });
+    await expect(verdict).toContainText(/It would run\s*A standing approval by admin/);
+    await gateway.call("approval.revoke", { id });
+    await expect(verdict).toContainText("It would wait");
+
+    await gateway.stop();
+    await expect(verdict).toHaveText("No verdict, since the gateway cannot be reached.");
+  });
 });

@@ -2,7 +2,7 @@
 
 import { diff3Merge } from "node-diff3";
 
-import { isObject, parseJson, sameJson } from "./json";
+import { isObject, sameJson } from "./json";
 
 /** The keys, and in a list of things with an `id` the ids, that lead to a value. */
 export type Path = string[];
@@ -62,7 +62,9 @@ export function merge<T>(base: T, mine: T, theirs: T): Merged<T> {
     }
     if (Array.isArray(start) && Array.isArray(mine) && Array.isArray(theirs)) {
       const texts = (items: unknown[]) => items.map((item) => JSON.stringify(item));
-      return mergeLines(path, texts(start), texts(mine), texts(theirs)).map(parseJson);
+      const items = new Map(mine.concat(theirs).map((item) => [JSON.stringify(item), item]));
+      const merged = mergeLines(path, texts(start), texts(mine), texts(theirs));
+      return merged.map((text): unknown => items.get(text));
     }
     if (typeof base === "string" && typeof mine === "string" && typeof theirs === "string") {
       return mergeLines(path, base.split("\n"), mine.split("\n"), theirs.split("\n")).join("\n");

@@ -33,12 +33,15 @@ interface FieldProps {
   label: ReactNode;
   hint?: ReactNode;
   error?: string | false;
+  /** A likely slip, which does not stop the form. */
+  warning?: string;
   optional?: boolean;
   children: ReactNode;
 }
 
-export function Field({ label, hint, error, optional, children }: FieldProps) {
+export function Field({ label, hint, error, warning, optional, children }: FieldProps) {
   const id = useId();
+  const remark = error || warning;
   const ties = { id, "aria-describedby": `${id}-note`, "aria-invalid": Boolean(error) };
   return (
     <div className={css.field}>
@@ -47,8 +50,12 @@ export function Field({ label, hint, error, optional, children }: FieldProps) {
         {optional && <span className={css.optional}>optional</span>}
       </div>
       <FieldContext value={ties}>{children}</FieldContext>
-      <div id={`${id}-note`} className={clsx(css.note, error && css.error)} aria-live="polite">
-        {error ? <Message text={error} /> : hint}
+      <div
+        id={`${id}-note`}
+        className={clsx(css.note, error ? css.error : warning && css.warning)}
+        aria-live="polite"
+      >
+        {remark ? <Message text={remark} /> : hint}
       </div>
     </div>
   );

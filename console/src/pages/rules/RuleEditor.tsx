@@ -1,82 +1,99 @@
-import { useAction } from "~/api/gateway";
-import { useRuleCheck } from "~/api/hooks";
 import type { Problem, RuleSpec } from "~/api/schema";
-import type { Result } from "~/api/types";
 import { count } from "~/lib/format";
 import { useDebounced } from "~/lib/hooks";
-import { visible } from "~/lib/visible";
+import { sameJson } from "~/lib/json";
+import { isEquivalent } from "~/lib/merge";
 import { Button } from "~/ui/Button";
 import { Segmented } from "~/ui/choices";
+import { ConflictNote, ValueChange } from "~/ui/ConflictNote";
+import { withLabels } from "~/ui/errors";
 import { Field, FieldRow, Form, Input, Textarea } from "~/ui/form";
 import { Row } from "~/ui/layout";
 import { Locked } from "~/ui/Locked";
 import { ErrorNote, Note } from "~/ui/states";
 import { toast } from "~/ui/toast";
 
-import { type Draft, ruleOf } from "./draft";
-import { Warnings } from "./Warnings";
+import { type Fields, LABELS } from "./draft";
+import { useRuleCheck } from "./queries";
+import { describeTools } from "./Summary";
+import type { RuleEdit } from "./useRuleEdit";
+import { describeWarning } from "./Warnings";
 
 const OUTCOMES = { allow: "Allow", ask: "Ask", block: "Block" };
 
 export interface Saved {
   rule?: RuleSpec;
+  number: number;
   warnings: Problem[];
 }
 
 interface Props {
-  /** That of the rule that it replaces, while that exists. */
-  number?: number;
-  draft: Draft;
-  onDraft: (draft?: Draft) => void;
+  rules: RuleSpec[];
+  edit: RuleEdit;
   onSaved: (saved: Saved) => void;
 }
 
-export function RuleEditor({ number, draft, onDraft, onSaved }: Props) {
-  const add = useAction("rule.add");
-  const update = useAction("rule.update");
-  const saving = number ? update : add;
-  const checked = useRuleCheck(ruleOf(useDebounced(draft, 250))).data;
-  const faultIn = (key: "tools" | "clients" | "when") =>
-    !!draft[key].trim() && checked?.fault?.key === key && checked.fault.message;
-  const bind = (key: "tools" | "clients" | "when" | "reason") => ({
-    value: draft[key],
-    onValue: (text: string) => onDraft({ ...draft, [key]: text }),
+export function RuleEditor({ rules, edit, onSaved }: Props) {
+  const { index, draft, rule, saving } = edit;
+  const asked = useDebounced(rule, 250);
+  const check = useRuleCheck(asked);
+  // What was said of an earlier text may have been mended since.
+  const checked = sameJson(asked, rule) && !check.isPlaceholderData ? check.data : undefined;
+
+  const bind = (key: Exclude<keyof Fields, "then">) => ({
+    value: draft.value[key],
+    onValue: (text: string) => edit.change({ [key]: text }),
   });
-  const done = ({ rules, warnings = [] }: Result<"rule.add" | "rule.update">) => {
-    toast(
-      `Saved the rule${warnings.length > 0 ? `, with ${count(warnings.length, "warning")}` : ""}`,
-    );
-    onSaved({ rule: rules.at(number ? number - 1 : -1), warnings });
-    onDraft();
-  };
-  const save = () => {
-    const rule = ruleOf(draft);
-    if (number) update.run({ number, rule, ifRule: draft.base }, done);
-    else add.run({ rule }, done);
-  };
-  const selected = checked && !checked.fault && checked.tools;
+  const remarks = (key: "tools" | "clients" | "when") => ({
+    error:
+      !!draft.value[key].trim() &&
+      checked?.fault?.key === key &&
+      withLabels(checked.fault.message, key, LABELS),
+    warning: checked?.warnings
+      .filter((warning) => warning.key === key)
+      .map(describeWarning)
+      .join("\n"),
+  });
+  const save = () =>
+    edit.save(({ rules: now, warnings = [] }, saved) => {
+      const more = warnings.length > 0 ? `, with ${count(warnings.length, "warning")}` : "";
+      toast(`Saved the rule${more}`);
+      onSaved({ rule: saved, number: index === undefined ? now.length : index + 1, warnings });
+    });
+  const twin = saving.isPending
+    ? -1
+    : rules.findIndex((other, at) => at !== index && isEquivalent(other, rule));
+  const selected = check.data && !check.data.fault && check.data.tools;
+
   return (
     <Form className="grow" aria-label="Rule" onSubmit={save}>
       <Locked when={saving.isPending}>
         <Row>
-          <h2 className="grow">{number ? `Rule ${number}` : "New rule"}</h2>
+          <h2 className="grow">{index === undefined ? "New rule" : `Rule ${index + 1}`}</h2>
           <Segmented
-            label="Outcome"
+            label={LABELS.then}
             options={OUTCOMES}
-            value={draft.then}
-            onValue={(then) => onDraft({ ...draft, then })}
+            value={draft.value.then}
+            onValue={(then) => edit.change({ then })}
           />
         </Row>
-        {draft.base && !number && update.isIdle && (
-          <Note tone="amber">
-            Someone else has changed or removed this rule. Saving adds yours as a new one.
-          </Note>
+        {edit.isGone && (
+          <Note tone="amber">Someone else has removed this rule. Saving adds yours anew.</Note>
+        )}
+        {draft.conflict && (
+          <ConflictNote
+            what="rule"
+            conflict={draft.conflict}
+            describe={({ path: [key], ...change }) => (
+              <ValueChange label={LABELS[key as keyof Fields]} {...change} />
+            )}
+          />
         )}
         <FieldRow>
           <Field
-            label="Tools"
-            error={faultIn("tools")}
-            hint={selected ? describe(selected) : "Ids, globs or tags, with commas between."}
+            label={LABELS.tools}
+            {...remarks("tools")}
+            hint={selected ? describeTools(selected) : "Ids, globs or tags, with commas between."}
           >
             <Input
               mono
@@ -86,40 +103,39 @@ export function RuleEditor({ number, draft, onDraft, onSaved }: Props) {
               {...bind("tools")}
             />
           </Field>
-          <Field label="Clients" optional error={faultIn("clients")} hint="Names or globs.">
+          <Field label={LABELS.clients} optional {...remarks("clients")} hint="Names or globs.">
             <Input mono placeholder="Every client" {...bind("clients")} />
           </Field>
         </FieldRow>
         <Field
-          label="Condition"
+          label={LABELS.when}
           optional
-          error={faultIn("when")}
+          {...remarks("when")}
           hint="CEL, over args, tool, client and subject."
         >
           <Textarea mono rows={2} placeholder='within(args.path, "docs")' {...bind("when")} />
         </Field>
         <Field
-          label="Reason"
+          label={LABELS.reason}
           optional
           hint="Shown to the approver, to an agent that is refused, and in the log."
         >
           <Input {...bind("reason")} />
         </Field>
-        <ErrorNote error={saving.error} />
-        <Row>
-          <Button type="submit" variant="primary" busy={saving.isPending}>
+        {!draft.conflict && <ErrorNote error={saving.error} labels={LABELS} />}
+        <Row wrap>
+          <Button
+            type="submit"
+            variant="primary"
+            busy={saving.isPending}
+            disabled={!!draft.conflict}
+          >
             Save
           </Button>
-          <Button onClick={() => onDraft()}>Cancel</Button>
+          <Button onClick={edit.close}>Cancel</Button>
+          {twin >= 0 && <span className="muted">Rule {twin + 1} already says the same.</span>}
         </Row>
-        {/* Below the buttons, which would otherwise move as a person reaches for them. */}
-        <Warnings warnings={checked?.warnings} />
       </Locked>
     </Form>
   );
-}
-
-function describe(tools: string[]): string {
-  if (tools.length === 0) return "No tool matches at present.";
-  return `${count(tools.length, "tool")}: ${visible(tools.slice(0, 2).join(", "))}${tools.length > 2 ? ", …" : ""}`;
 }

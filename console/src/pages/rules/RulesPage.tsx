@@ -1,103 +1,83 @@
 import { Pencil, Plus, Scale, Trash2 } from "lucide-react";
 import { useState } from "react";
 
-import { useAction, useCan } from "~/api/gateway";
-import { useRules } from "~/api/hooks";
-import type { Problem, RuleSpec } from "~/api/schema";
+import { useCan } from "~/api/gateway";
+import type { Result } from "~/api/types";
 import { sameJson } from "~/lib/json";
-import { visible } from "~/lib/visible";
-import { OutcomeBadge } from "~/ui/Badge";
 import { Button, IconButton } from "~/ui/Button";
-import { FormDialog } from "~/ui/Dialog";
-import { Row, Stack } from "~/ui/layout";
+import { Row } from "~/ui/layout";
 import { Body, Page, WithPanel } from "~/ui/Page";
 import { Empty, Loaded } from "~/ui/states";
-import { toast } from "~/ui/toast";
 import { UnsavedGuard } from "~/ui/UnsavedGuard";
 
-import { type Draft, draftOf, ruleOf } from "./draft";
+import type { Place } from "./draft";
+import { useRules } from "./queries";
+import { RemoveDialog } from "./RemoveDialog";
 import { RuleEditor, type Saved } from "./RuleEditor";
 import css from "./rules.module.css";
+import { Summary } from "./Summary";
 import { Trial } from "./Trial";
-import { Warnings } from "./Warnings";
+import { useRuleEdit } from "./useRuleEdit";
 
 export default function RulesPage() {
-  return <Loaded query={useRules()}>{(rules) => <Rules rules={rules} />}</Loaded>;
+  return <Loaded query={useRules()}>{(listed) => <Rules listed={listed} />}</Loaded>;
 }
 
-function Rules({ rules }: { rules: RuleSpec[] }) {
+function Rules({ listed }: { listed: Result<"rule.list"> }) {
+  const { rules } = listed;
   const mayEdit = useCan()("rule.update");
-  const [draft, setDraft] = useState<Draft>();
+  const edit = useRuleEdit(listed);
   const [saved, setSaved] = useState<Saved>();
-  const [doomed, setDoomed] = useState<{ number: number; ifRule: RuleSpec }>();
-  const remove = useAction("rule.remove");
-  // By content, since numbers move when someone removes a rule. Without a place, it is a new rule.
-  const place = rules.findIndex((rule) => sameJson(rule, draft?.base));
-  const tried = !draft
-    ? rules
-    : place < 0
-      ? [...rules, ruleOf(draft)]
-      : rules.with(place, ruleOf(draft));
+  const [removing, setRemoving] = useState<Place>();
 
-  const editor = draft && (
+  const editor = edit.isOpen && (
     <li key="editor" className={css.editing}>
-      <RuleEditor
-        number={place < 0 ? undefined : place + 1}
-        draft={draft}
-        onDraft={setDraft}
-        onSaved={setSaved}
-      />
+      <RuleEditor rules={rules} edit={edit} onSaved={setSaved} />
     </li>
   );
-  const items = rules.map((rule, index) =>
-    index === place ? (
-      editor
-    ) : (
+  const items = rules.map((rule, index) => {
+    if (index === edit.index) return editor;
+    const number = index + 1;
+    // The warnings name their rule by its number.
+    const isJustSaved = saved?.number === number && sameJson(rule, saved.rule);
+    return (
       <li key={index}>
-        <Summary
-          number={index + 1}
-          rule={rule}
-          warnings={sameJson(rule, saved?.rule) ? saved?.warnings : []}
-        />
+        <Summary number={number} rule={rule} warnings={isJustSaved ? saved.warnings : []} />
         {mayEdit && (
           <Row gap={0}>
             <IconButton
-              label={`Edit rule ${index + 1}`}
+              label={`Edit rule ${number}`}
               icon={Pencil}
-              disabled={!!draft}
-              onClick={() => setDraft(draftOf(rule))}
+              disabled={edit.isOpen}
+              onClick={() => edit.open(index)}
             />
             <IconButton
-              label={`Remove rule ${index + 1}`}
+              label={`Remove rule ${number}`}
               icon={Trash2}
-              onClick={() => setDoomed({ number: index + 1, ifRule: rule })}
+              onClick={() => setRemoving({ rules, index })}
             />
           </Row>
         )}
       </li>
-    ),
-  );
+    );
+  });
   const add = mayEdit && (
-    <Button variant="primary" icon={Plus} disabled={!!draft} onClick={() => setDraft(draftOf())}>
+    <Button variant="primary" icon={Plus} disabled={edit.isOpen} onClick={() => edit.open()}>
       New rule
     </Button>
   );
-  const isEmpty = rules.length === 0 && !draft;
-  const closeRemoval = () => {
-    setDoomed(undefined);
-    remove.reset();
-  };
+  const isEmpty = rules.length === 0 && !edit.isOpen;
   return (
     <Page
       title="Rules"
       description="Of the rules that match a call, the strictest wins: block, then ask, then allow."
       actions={!isEmpty && add}
     >
-      <WithPanel label="Try a call" panel={<Trial rules={tried} isDraft={!!draft} />}>
+      <WithPanel label="Try a call" panel={<Trial rules={edit.tried} isDraft={edit.isTried} />}>
         {!isEmpty ? (
           <Body>
             <ol className={css.rules} aria-label="Rules">
-              {place < 0 ? [...items, editor] : items}
+              {edit.index === undefined ? [...items, editor] : items}
             </ol>
           </Body>
         ) : (
@@ -107,63 +87,10 @@ function Rules({ rules }: { rules: RuleSpec[] }) {
           </Empty>
         )}
       </WithPanel>
-      {doomed && (
-        <FormDialog
-          title={`Remove rule ${doomed.number}?`}
-          description="This applies to the very next call."
-          verb="Remove"
-          danger
-          action={remove}
-          onSubmit={() =>
-            remove.run(doomed, () => {
-              toast("Removed the rule");
-              // The warnings name their rule by a number that may have moved.
-              setSaved(undefined);
-              closeRemoval();
-            })
-          }
-          onClose={closeRemoval}
-        />
+      {removing && (
+        <RemoveDialog listed={listed} place={removing} onClose={() => setRemoving(undefined)} />
       )}
-      <UnsavedGuard when={!!draft && !sameJson(draft, draftOf(draft.base))} />
+      <UnsavedGuard when={edit.draft.isDirty} onDiscard={edit.close} />
     </Page>
-  );
-}
-
-interface SummaryProps {
-  number: number;
-  rule: RuleSpec;
-  warnings?: Problem[];
-}
-
-function Summary({ number, rule, warnings }: SummaryProps) {
-  const chips = (texts: string[]) =>
-    texts.map((text, index) => (
-      <code key={index} className={css.chip}>
-        {visible(text)}
-      </code>
-    ));
-  return (
-    <>
-      <span className={css.number}>{number}</span>
-      <span className={css.outcome}>
-        <OutcomeBadge outcome={rule.then} />
-      </span>
-      <Stack gap={6} className={css.summary}>
-        <Row gap={6} wrap>
-          {chips(rule.tools)}
-          <span className="muted">{rule.clients ? "for" : "for every client"}</span>
-          {chips(rule.clients ?? [])}
-        </Row>
-        {rule.when && (
-          <p>
-            <span className="muted">when</span>{" "}
-            <code className={css.when}>{visible(rule.when)}</code>
-          </p>
-        )}
-        {rule.reason && <p className="muted">“{visible(rule.reason)}”</p>}
-        <Warnings warnings={warnings} />
-      </Stack>
-    </>
   );
 }

@@ -2,20 +2,21 @@ import clsx from "clsx";
 import { Ban, CircleCheck, Hand } from "lucide-react";
 import { useMemo, useState } from "react";
 
-import { useClients, useRuleTrial, useTools } from "~/api/hooks";
+import { useLink } from "~/api/gateway";
+import { useClients, useTools } from "~/api/hooks";
 import type { RuleSpec } from "~/api/schema";
-import type { Result } from "~/api/types";
-import { capitalize } from "~/lib/format";
+import type { Params, Result } from "~/api/types";
 import { useDebounced } from "~/lib/hooks";
 import { parseObject, sameJson } from "~/lib/json";
-import { visible } from "~/lib/visible";
 import { OUTCOME_TONES } from "~/ui/Badge";
 import { JsonView } from "~/ui/code";
 import { Field, Input, Select, SuggestInput, Textarea } from "~/ui/form";
 import { Section, Stack } from "~/ui/layout";
-import { ErrorNote } from "~/ui/states";
+import { Message } from "~/ui/Message";
+import { ErrorNote, Note } from "~/ui/states";
 import tones from "~/ui/tones.module.css";
 
+import { useRuleTrial } from "./queries";
 import css from "./rules.module.css";
 
 const VERDICTS = {
@@ -38,10 +39,8 @@ export function Trial({ rules, isDraft }: { rules: RuleSpec[]; isDraft: boolean 
   const asksWho = known?.some((it) => it.name === client && it.settings.claims);
   const subject = asksWho ? typedSubject.trim() : undefined;
   const { value, error } = parseObject(text);
-  const question = useDebounced(
-    client && tool && value ? { rules, client, subject, tool, arguments: value } : null,
-  );
-  const trial = useRuleTrial(question);
+  const question =
+    client && tool && value ? { rules, client, subject, tool, arguments: value } : null;
   return (
     <Section
       title="Try a call"
@@ -69,25 +68,44 @@ export function Trial({ rules, isDraft }: { rules: RuleSpec[]; isDraft: boolean 
           />
         </Field>
         <Stack role="status" aria-label="Verdict">
-          {question && trial.data && <Verdict explanation={trial.data} sent={question.arguments} />}
-          <ErrorNote error={trial.error} />
+          {question && <Answer question={question} />}
         </Stack>
       </Stack>
     </Section>
   );
 }
 
+/** Only ever about the call that is on screen, and only while the gateway can tell of a change. */
+function Answer({ question }: { question: Params<"rule.try"> }) {
+  const asked = useDebounced(question);
+  const { data, error, isPending } = useRuleTrial(asked);
+  const isOnline = useLink().status === "online";
+  if (!isOnline) return <Note tone="amber">No verdict, since the gateway cannot be reached.</Note>;
+  if (!sameJson(asked, question) || isPending) return <p className="muted">Asking…</p>;
+  if (error?.field === "rules") return <Note>Mend the rule to try a call against it.</Note>;
+  if (error) return <ErrorNote error={error} />;
+  return <Verdict explanation={data} sent={question.arguments} />;
+}
+
 function Verdict({ explanation, sent }: { explanation: Result<"rule.try">; sent: unknown }) {
-  const { outcome, reasons, arguments: seen } = explanation;
-  const [Icon, headline] = VERDICTS[outcome];
+  const { outcome, verdict, remark, reasons, arguments: seen } = explanation;
+  const [Icon, headline] = VERDICTS[verdict];
   return (
     <>
-      <div className={clsx(css.verdict, tones[OUTCOME_TONES[outcome]])}>
+      <div className={clsx(css.verdict, tones[OUTCOME_TONES[verdict]])}>
         <strong>
           <Icon /> {headline}
         </strong>
+        {remark && (
+          <p>
+            <Message text={remark} />
+          </p>
+        )}
         {reasons.map((reason, index) => (
-          <p key={index}>{visible(capitalize(reason))}</p>
+          <p key={index} className={clsx(verdict !== outcome && "muted")}>
+            {verdict !== outcome && index === 0 && "Otherwise: "}
+            <Message text={reason} />
+          </p>
         ))}
       </div>
       {!sameJson(seen, sent) && (

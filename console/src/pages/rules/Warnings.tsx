@@ -1,4 +1,6 @@
 import type { Problem } from "~/api/schema";
+import { capitalize } from "~/lib/format";
+import { pageHint } from "~/ui/errors";
 import { Stack } from "~/ui/layout";
 import { Message } from "~/ui/Message";
 import { Note } from "~/ui/states";
@@ -9,10 +11,13 @@ export function Warnings({ warnings = [] }: { warnings?: Problem[] }) {
   return (
     <Stack gap={6} role="status" aria-label="Warnings">
       {warnings.map(({ message, hint }, index) => (
-        <Note key={index} tone="amber" hint={hint}>
+        <Note key={index} tone="amber" hint={pageHint(hint)}>
           <Message text={message} />
         </Note>
       ))}
     </Stack>
   );
 }
+
+export const describeWarning = ({ message, hint }: Problem) =>
+  capitalize(`${message}. ${capitalize(pageHint(hint) ?? "")}`.trim());

@@ -1,0 +1,16 @@
+import { keepPreviousData } from "@tanstack/react-query";
+
+import { useMethod } from "~/api/gateway";
+import type { RuleSpec } from "~/api/schema";
+import type { Params } from "~/api/types";
+
+/** No event tells that a standing approval has run out, or a rate limit has room again. */
+const POLL_MS = 3000;
+
+export const useRules = () => useMethod("rule.list", {});
+
+export const useRuleCheck = (rule: RuleSpec) =>
+  useMethod("rule.check", { rule }, { placeholderData: keepPreviousData, gcTime: 0 });
+
+export const useRuleTrial = (trial: Params<"rule.try"> | null) =>
+  useMethod("rule.try", trial, { gcTime: 0, refetchInterval: POLL_MS });
