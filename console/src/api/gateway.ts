@@ -13,7 +13,9 @@ import { useStore } from "~/lib/store";
 
 import type { Connection } from "./connection";
 import { refresh } from "./live";
+import { post } from "./post";
 import { type Scope, SCOPES } from "./schema";
+import { session } from "./session";
 import type { ApiError, EventName, Method, Params, Payload, Result } from "./types";
 
 declare module "@tanstack/react-query" {
@@ -64,16 +66,20 @@ export function useMethod<M extends Method, T = Result<M>>(
 }
 
 /** Calls a method on demand. It ends once the queries of the method's family are fresh. */
-export function useAction<M extends Method>(method: M) {
+export function useAction<M extends Method>(method: M, { endsSession = false } = {}) {
   const connection = useConnection();
   const cache = useQueryClient();
   const [family = ""] = method.split(".");
   const isRunning = useRef(false);
   const mutation = useMutation({
-    mutationFn: (params: Params<M>) => connection.request(method, params),
+    // The socket of a session that ends would close before the answer.
+    mutationFn: (params: Params<M>) =>
+      endsSession
+        ? (post(session.get()?.token ?? "", method, params) as Promise<Result<M>>)
+        : connection.request(method, params),
     // After a conflict too, so that the page can show the other change.
     onSettled: (_, error) =>
-      !error || error.code === "CONFLICT" ? refresh(cache, [`${family}.`]) : undefined,
+      !endsSession && (!error || error.code === "CONFLICT") && refresh(cache, [`${family}.`]),
     // Params and results can hold tokens.
     gcTime: 0,
   });

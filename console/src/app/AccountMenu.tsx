@@ -1,14 +1,18 @@
 import { Check, ChevronsUpDown, LogOut, Monitor, Moon, Sun } from "lucide-react";
+import { useNavigate } from "react-router";
 
-import { useLink } from "~/api/gateway";
+import { useCan, useLink } from "~/api/gateway";
 import { useStatus } from "~/api/hooks";
 import { signOut } from "~/api/session";
 import { capitalize } from "~/lib/format";
+import { useIsPhone } from "~/lib/hooks";
 import { useStore } from "~/lib/store";
+import { describeScopes } from "~/pages/operators/scopes";
 import { Button } from "~/ui/Button";
 import { Menu, MenuItem, MenuLabel, MenuSeparator } from "~/ui/Menu";
 import { toastError } from "~/ui/toast";
 
+import { SECTIONS } from "./sections";
 import css from "./Shell.module.css";
 import { applyTheme, theme, THEMES } from "./theme";
 
@@ -18,6 +22,9 @@ export function AccountMenu({ operator }: { operator: string }) {
   const { scopes = [] } = useLink();
   const version = useStatus().data?.version;
   const chosen = useStore(theme);
+  const can = useCan();
+  const navigate = useNavigate();
+  const minor = useIsPhone() ? SECTIONS.filter(({ isMinor, needs }) => isMinor && can(needs)) : [];
   const trigger = (
     <Button variant="ghost" aria-label={`Account of ${operator}`}>
       <span className={css.avatar}>{operator.charAt(0).toUpperCase()}</span>
@@ -27,7 +34,13 @@ export function AccountMenu({ operator }: { operator: string }) {
   );
   return (
     <Menu trigger={trigger} align="start">
-      <MenuLabel>{scopes.join(", ")}</MenuLabel>
+      <MenuLabel>{describeScopes(scopes)}</MenuLabel>
+      {minor.map(({ path, label, icon }) => (
+        <MenuItem key={path} icon={icon} onSelect={() => void navigate(`/${path}`)}>
+          {label}
+        </MenuItem>
+      ))}
+      {minor.length > 0 && <MenuSeparator />}
       {THEMES.map((it) => (
         <MenuItem key={it} icon={ICONS[it]} onSelect={() => applyTheme(it)}>
           <span className="grow">{capitalize(it)} theme</span>

@@ -26,7 +26,10 @@ export function NotFound() {
 }
 
 export function Crashed() {
-  const error = useRouteError();
+  return <Broken error={useRouteError()} />;
+}
+
+export function Broken({ error }: { error: unknown }) {
   const reload = <Button onClick={() => location.reload()}>Reload</Button>;
   return (
     <Empty icon={CircleAlert} title="This page could not be shown" action={reload}>

@@ -6,16 +6,19 @@ import {
   Bot,
   Compass,
   Inbox,
+  KeyRound,
   Layers,
   type LucideIcon,
   Plug,
   Scale,
+  Users,
   Workflow,
 } from "lucide-react";
-import type { ComponentType } from "react";
 import type { RouteObject } from "react-router";
 
 import type { Method } from "~/api/types";
+
+import { LazyPage, type LoadPage } from "./LazyPage";
 
 export interface Section {
   path: string;
@@ -23,11 +26,16 @@ export interface Section {
   icon: LucideIcon;
   /** An operator who may not call this does not see the section. */
   needs: Method;
+  /** On a phone it is in the account's menu, since the bar has no room for it. */
+  isMinor?: boolean;
   routes: RouteObject[];
 }
 
-function page(path: string, load: () => Promise<{ default: ComponentType }>): RouteObject {
-  return { path, lazy: { Component: async () => (await load()).default } };
+let pages = 0;
+
+function page(path: string, load: LoadPage): RouteObject {
+  const id = ++pages;
+  return { path, element: <LazyPage key={id} id={id} load={load} /> };
 }
 
 export const SECTIONS: Section[] = [
@@ -97,10 +105,27 @@ export const SECTIONS: Section[] = [
     routes: [page("", () => import("~/pages/activity/ActivityPage"))],
   },
   {
+    path: "secrets",
+    label: "Secrets",
+    icon: KeyRound,
+    needs: "secret.list",
+    isMinor: true,
+    routes: [page("", () => import("~/pages/secrets/SecretsPage"))],
+  },
+  {
+    path: "operators",
+    label: "Operators",
+    icon: Users,
+    needs: "operator.list",
+    isMinor: true,
+    routes: [page("", () => import("~/pages/operators/OperatorsPage"))],
+  },
+  {
     path: "start",
     label: "Get started",
     icon: Compass,
     needs: "source.add",
+    isMinor: true,
     routes: [page("", () => import("~/pages/start/StartPage"))],
   },
 ];
