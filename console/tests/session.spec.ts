@@ -65,6 +65,7 @@ test("a reader is offered no control that changes anything", async ({ page, gate
     ["/sources", "Ready", []],
     ["/sources/files?view=settings", "Safeguards", []],
     ["/rules", "for every client", []],
+    ["/secrets", "No secrets yet", []],
   ] as const) {
     await page.goto(`${gateway.url}/#${route}`);
     await expect(page.getByText(text)).toBeVisible();
@@ -84,4 +85,56 @@ test("what changed while the gateway was away shows once it is back", async ({
   gateway.run(["client", "add", "meanwhile"]);
   await gateway.start();
   await expect(page.getByRole("link", { name: "meanwhile" })).toBeVisible();
+});
+
+test("a page that is first opened while the gateway is away shows once it is back", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  await open("/clients");
+  await gateway.stop();
+  await expect(page.getByText("Reconnecting to the gateway")).toBeVisible();
+  await page.getByRole("link", { name: "Rules" }).click();
+  await expect(page.getByRole("status", { name: "Loading" })).toBeVisible();
+  await gateway.start();
+  await expect(page.getByText("No rules yet")).toBeVisible();
+});
+
+test("so does one whose code was on its way when the gateway went", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  await open("/clients");
+  await page.route(/RulesPage.*js$/, (route) => route.abort());
+  await page.getByRole("link", { name: "Rules" }).click();
+  await expect(page.getByText("This page could not be shown")).toBeVisible();
+  await page.unrouteAll();
+  await gateway.stop();
+  await expect(page.getByText("Reconnecting to the gateway")).toBeVisible();
+  await gateway.start();
+  await expect(page.getByText("No rules yet")).toBeVisible();
+});
+
+test.describe("a sign-in link leads to the approval that was asked for", () => {
+  test.use({ config: "hold_seconds = 0" });
+
+  for (const where of ["that tab", "a new tab"]) {
+    test(`in ${where}`, async ({ page, context, gateway }) => {
+      await gateway.addFiles();
+      const agent = await gateway.addAgent("coder");
+      for (const path of ["first.md", "second.md"])
+        await agent.callTool({ name: "files__write_file", arguments: { path, content: path } });
+      const { approvals } = await gateway.call("approval.list", {});
+      const wanted = `${gateway.url}/#/approvals/${approvals[1]?.id ?? ""}`;
+      await page.goto(wanted);
+      await expect(page.getByRole("heading", { name: "Sign in" })).toBeVisible();
+
+      const tab = where === "that tab" ? page : await context.newPage();
+      await tab.goto(gateway.signInLink());
+      await expect(tab.getByRole("group", { name: "Diff" })).toContainText("second.md");
+      await expect(tab).toHaveURL(wanted);
+    });
+  }
 });

@@ -4,6 +4,7 @@ import { returnFromProvider } from "~/api/provider";
 import { signIn } from "~/api/session";
 import type { ApiError } from "~/api/types";
 import { keepsDigits } from "~/lib/json";
+import { IssuedToken } from "~/pages/operators/IssuedToken";
 import { Toasts } from "~/ui/toast";
 
 import { Connected } from "./Connected";
@@ -12,6 +13,7 @@ import { Crashed, Home, NotFound } from "./fallbacks";
 import { SECTIONS } from "./sections";
 import { Allowed } from "./Shell";
 import { signInNotice } from "./SignIn";
+import { wantedRoute } from "./wanted";
 
 // Routes live in the fragment, which keeps a sign-in code out of every server's log.
 const router = createHashRouter([
@@ -20,13 +22,14 @@ const router = createHashRouter([
     HydrateFallback: () => null,
     Component: () => null,
     loader: async ({ params }) => {
+      const route = wantedRoute();
       await signIn(params.code ?? "").catch((error: unknown) => {
         const { code, message } = error as ApiError;
         signInNotice.set(
           code === "FORBIDDEN" ? "That link was used already, or has expired." : message,
         );
       });
-      return replace("/");
+      return replace(route);
     },
   },
   {
@@ -70,6 +73,7 @@ export function App() {
   return (
     <>
       <RouterProvider router={router} />
+      <IssuedToken />
       <Toasts />
     </>
   );

@@ -10,10 +10,12 @@ import { useStore } from "~/lib/store";
 import { Doorway } from "./Doorway";
 import { Shell } from "./Shell";
 import { SignIn, signInNotice } from "./SignIn";
+import { useWantedRoute } from "./wanted";
 
 /** Whatever the route, a stranger gets the sign-in form, and then the page that they asked for. */
 export function Connected() {
   const current = useStore(session);
+  useWantedRoute(current !== null);
   return current ? <SignedIn key={current.token} {...current} /> : <SignIn />;
 }
 
