@@ -60,6 +60,7 @@ export type NodeStatus = "notReached" | "skipped" | "stopped" | "failed" | "done
  * The methods of `console`.
  */
 export type LogLevel = "debug" | "log" | "info" | "warn" | "error";
+export type EditKind = "replace" | "write" | "patch";
 /**
  * Where an approval stands.
  *
@@ -73,14 +74,6 @@ export type LogLevel = "debug" | "log" | "info" | "warn" | "error";
 export type ApprovalState =
   "pending" | "allowed" | "running" | "finished" | "unknown" | "denied" | "expired" | "withdrawn";
 /**
- * What a person can answer.
- */
-export type Decision = "allow-once" | "allow-always" | "allow-tool" | "allow-host" | "deny";
-/**
- * What a record is about.
- */
-export type RecordKind = "call" | "admin";
-/**
  * What became of a call.
  */
 export type CallStatus =
@@ -93,6 +86,14 @@ export type CallStatus =
   | "denied"
   | "cancelled"
   | "unknown";
+/**
+ * What a person can answer.
+ */
+export type Decision = "allow-once" | "allow-always" | "allow-tool" | "allow-host" | "deny";
+/**
+ * What a record is about.
+ */
+export type RecordKind = "call" | "admin";
 /**
  * What an operator may do.
  */
@@ -1064,13 +1065,29 @@ export interface Api {
     };
     "approval.list": {
       /**
-       * Lists the pending approvals.
+       * Lists the pending approvals, a page at a time. The first page has the newest.
        */
       params: {
         /**
          * Also those that are decided or over.
          */
         all?: boolean | null;
+        /**
+         * Only those.
+         */
+        decided?: boolean | null;
+        /**
+         * The `next` of the page before.
+         */
+        before?: number | null;
+        /**
+         * Pages from the oldest instead: 0, and then each page's `next`.
+         */
+        after?: number | null;
+        /**
+         * 1000 by default and at most. With 0, it only counts.
+         */
+        limit?: number | null;
       };
       result: {
         /**
@@ -1078,9 +1095,17 @@ export interface Api {
          */
         approvals: Approval[];
         /**
-         * Present if older ones were left out: a list holds up to 1000 approvals and 16 MiB.
+         * Present if there are more: a page holds up to 1000 approvals and 16 MiB.
          */
         truncated?: boolean | null;
+        /**
+         * Leads to those: the `after` of the next page if this one had one, and else its `before`.
+         */
+        next?: number | null;
+        /**
+         * How many there are on all pages.
+         */
+        total: number;
       };
     };
     "approval.get": {
@@ -1117,17 +1142,37 @@ export interface Api {
     };
     "approval.standing": {
       /**
-       * Lists the standing approvals in force.
+       * Lists the standing approvals in force: all of them, or with either param a page.
        */
-      params: {};
+      params: {
+        /**
+         * The `next` of the page before.
+         */
+        after?: number | null;
+        /**
+         * 1000 at most. A page also ends at 16 MiB.
+         */
+        limit?: number | null;
+      };
       result: {
+        /**
+         * The oldest first.
+         */
         standing: StandingApproval[];
+        /**
+         * If there are more, the `after` of the next page.
+         */
+        next?: number | null;
+        /**
+         * How many are in force.
+         */
+        total: number;
       };
     };
     "approval.revoke": {
       /**
-       * Revokes a standing approval, or one that was given and has not been used yet. The id of an
-       * approval that allowed several hosts revokes them all.
+       * Revokes a standing approval, or one that was given and has not been used yet, together with the
+       * standing one that allowed it. The id of an approval that allowed several hosts revokes them all.
        */
       params: {
         id: string;
@@ -1198,13 +1243,18 @@ export interface Api {
     };
     "audit.series": {
       /**
-       * Counts and times the calls in the log, in equal stretches of time.
+       * Counts and times the calls in the log, in equal stretches of time. It counts the records that
+       * `audit.list` gives for the same filters.
        */
       params: {
         /**
          * Where the first bucket starts.
          */
         sinceMs: number;
+        /**
+         * Where counting ends, exclusive. By default with the last bucket, which a later time stretches.
+         */
+        untilMs?: number | null;
         /**
          * The length of each.
          */
@@ -1219,6 +1269,12 @@ export interface Api {
          * A tool id, in which `*` stands for anything.
          */
         tool?: string | null;
+        /**
+         * `call` by default. `all` counts calls and admin changes together.
+         */
+        kind?: "call" | "admin" | "all" | null;
+        outcome?: Outcome | null;
+        status?: CallStatus | null;
       };
       result: {
         /**
@@ -2306,6 +2362,11 @@ export interface Approval {
    */
   diff?: string | null;
   /**
+   * Where there is no `diff`, the changes to text that the arguments describe. Only
+   * `approval.get` gives them.
+   */
+  edits?: ArgumentEdit[];
+  /**
    * The new hosts that it reaches, which `allow-host` remembers.
    */
   hosts?: string[];
@@ -2314,9 +2375,28 @@ export interface Approval {
    */
   reasons: string[];
   state: ApprovalState;
+  /**
+   * How the call ended, once it is `finished`: `ok`, `error`, `incomplete` or `unknown`.
+   */
+  status?: CallStatus | null;
   answer?: Answer | null;
   createdAtMs: number;
   expiresAtMs: number;
+}
+/**
+ * A change to text, as arguments describe it.
+ */
+export interface ArgumentEdit {
+  kind: EditKind;
+  /**
+   * JSON pointers to the strings that it is made of.
+   */
+  pointers: string[];
+  /**
+   * Every line of those, with hidden characters spelled out. Each starts with `-`, `+` or a
+   * space, but a patch is as it was sent.
+   */
+  diff: string;
 }
 /**
  * A decision, and who made it.
@@ -2422,7 +2502,7 @@ export interface AuditRecord {
   resultBytes?: number | null;
 }
 /**
- * The calls that arrived in one stretch of time.
+ * The records of one stretch of time.
  */
 export interface Bucket {
   startMs: number;
@@ -2431,11 +2511,17 @@ export interface Bucket {
    */
   calls: number;
   /**
-   * Those that the gateway or a person refused.
+   * How many have each status, as `audit.list` filters by it. One that none has is left out.
+   */
+  statuses: {
+    [k: string]: number;
+  };
+  /**
+   * Those that the gateway or a person refused: the statuses `refused` and `denied` together.
    */
   refused: number;
   /**
-   * Those that ran and failed.
+   * Those that ran and failed: the status `error`.
    */
   failed: number;
   /**

@@ -35,8 +35,9 @@ pub trait Store: Send + Sync {
         most_pending: usize,
     ) -> Result<Insertion, StoreError>;
 
-    /// Overwrites an approval and its record and adds `standing`, if the stored revision is the one
-    /// before `approval`'s. `false` means that someone else was first.
+    /// Overwrites an approval and its record, if the stored revision is the one before
+    /// `approval`'s, and puts `standing` in the place of those with the same scopes. `false` means
+    /// that someone else was first.
     async fn replace_approval(
         &self,
         approval: &Approval,
@@ -56,6 +57,15 @@ pub trait Store: Send + Sync {
 
     /// The ids of the open approvals that expire at `time_ms` or earlier.
     async fn open_approvals(&self, time_ms: i64) -> Result<Vec<String>, StoreError>;
+
+    /// The ids of some approvals, among which are all that are pending for this caller.
+    async fn pending_approvals(
+        &self,
+        _client: &str,
+        _subject: Option<&str>,
+    ) -> Result<Vec<String>, StoreError> {
+        self.open_approvals(i64::MAX).await
+    }
 
     /// The ids of the approvals that may be running in a process that has died. Where one gateway
     /// has the store to itself, and asks as it starts, that is every open one.

@@ -67,6 +67,19 @@ pub struct Answer {
     pub note: Option<String>,
 }
 
+/// What holds a call besides its new hosts, and so which standing approvals can answer it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Grounds {
+    /// Nothing does.
+    Hosts,
+    /// A rule or the tool's effect, which an answer for the whole tool settles.
+    Policy,
+    /// Another guard, which only an answer about this very call settles.
+    #[default]
+    Guard,
+}
+
 /// One exact call that needs a person.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -92,12 +105,19 @@ pub struct Approval {
     /// The hosts that the `destinations` guard asks about.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hosts: Vec<String>,
+    /// What else held it when it was asked about.
+    #[serde(default)]
+    pub grounds: Grounds,
     /// See [`Preview::basis`](crate::Preview::basis).
     pub basis: Option<String>,
     /// When it closes by itself.
     pub expires_at_ms: i64,
     /// The first decision on it.
     pub answer: Option<Answer>,
+    /// Whether that answer was given for another call. It then counts only while a standing
+    /// approval still covers this one.
+    #[serde(default)]
+    pub is_covered: bool,
     /// Names the latest attempt to run it, which can thereby tell its own start from another's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub claim: Option<String>,

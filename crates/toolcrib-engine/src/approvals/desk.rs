@@ -129,6 +129,12 @@ impl Approvals {
             if self.store.replace_approval(&answered, &standing).await? {
                 self.announce(Event::ApprovalChanged, &answered);
                 self.monitor.hear(&answered.record);
+                // The decision stands either way, and a call that was missed runs when repeated.
+                if !standing.is_empty()
+                    && let Err(error) = self.cover_others(&answered).await
+                {
+                    tracing::warn!(%error, "calls that an answer covers are still listed as waiting");
+                }
                 return Ok(answered);
             }
         }
@@ -245,7 +251,7 @@ impl Approvals {
         Ok(stored)
     }
 
-    fn answered(&self, approval: &Approval, answer: Answer) -> Approval {
+    pub(super) fn answered(&self, approval: &Approval, answer: Answer) -> Approval {
         let mut next = if answer.decision == Decision::Deny {
             self.extended(approval, State::Denied).because(format!("denied by {}", answer.by))
         } else {

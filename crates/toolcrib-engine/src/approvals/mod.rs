@@ -2,9 +2,11 @@
 //! outlasts timeouts, sessions and restarts.
 
 mod approval;
+mod cover;
 mod desk;
 mod standing;
 
+pub(crate) use approval::Grounds;
 pub use approval::{Answer, Approval, Decision, State};
 pub(crate) use desk::MOST_PENDING;
 pub use desk::{ApprovalSettings, Approvals, ResolveError, Verdict};

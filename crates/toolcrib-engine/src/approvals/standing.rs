@@ -8,7 +8,7 @@ use toolcrib_json::Json;
 use crate::clock::millis;
 use crate::{Answer, Approval, Decision, digest};
 
-/// An answer that also covers later calls.
+/// An answer that also covers later calls. It replaces any earlier one for its scope.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Standing {
@@ -72,6 +72,17 @@ impl Standing {
             Decision::AllowHost => (1..).zip(&approval.hosts).map(of_host).collect(),
             Decision::AllowOnce | Decision::Deny => Vec::new(),
         }
+    }
+
+    /// The scopes of the standing approvals that `approval`'s answer has made, or comes from.
+    pub fn scopes_of(approval: &Approval) -> Vec<String> {
+        let made = |answer| Self::all_from(approval, answer, Duration::ZERO);
+        approval.answer.iter().flat_map(made).map(|standing| standing.scope).collect()
+    }
+
+    pub(super) fn host_scopes(approval: &Approval) -> Vec<String> {
+        let (client, subject) = (&approval.record.client, approval.record.subject.as_deref());
+        approval.hosts.iter().map(|host| Self::host_scope(client, subject, host)).collect()
     }
 
     pub(crate) fn host_scope(client: &str, subject: Option<&str>, host: &str) -> String {

@@ -97,6 +97,21 @@ pub enum Status {
     Unknown,
 }
 
+impl Status {
+    /// Every one.
+    pub const ALL: [Self; 9] = [
+        Self::Pending,
+        Self::Running,
+        Self::Ok,
+        Self::Incomplete,
+        Self::Error,
+        Self::Refused,
+        Self::Denied,
+        Self::Cancelled,
+        Self::Unknown,
+    ];
+}
+
 /// How a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

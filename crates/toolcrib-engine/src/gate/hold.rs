@@ -222,10 +222,13 @@ impl Gate {
             return start_over("the tool or its target changed").await;
         };
 
-        let mut running = approval.moved_to(State::Running);
-        if approval.state == State::Pending {
+        let mut running = Approval { is_covered: false, ..approval.moved_to(State::Running) };
+        if approval.state == State::Pending || approval.is_covered {
             // In one step with the start, so that no answer outlives the standing one it came from.
             let Some(standing) = self.standing_for(&question, &judged).await? else {
+                if approval.is_covered {
+                    return start_over("no standing approval covers it any more").await;
+                }
                 return Ok(Step::Wait);
             };
             running.record.approved_by = Some(standing.answer.by.clone());

@@ -1,9 +1,11 @@
 //! Puts a call into the form in which a person is asked about it.
 
 use toolcrib_json::Json;
+use toolcrib_policy::Outcome;
 use toolcrib_policy::guard::Finding;
 
 use super::{Gate, Judged};
+use crate::approvals::Grounds;
 use crate::text::{head, visible_line};
 use crate::{
     Approval, CallError, Preview, Record, Request, Standing, State, Status, StoreError, digest,
@@ -70,6 +72,7 @@ impl Question {
         });
         let stake = judged.ruling.findings().next().map(|first| format!(" ({})", first.summary()));
         let description = description + &stake.unwrap_or_default();
+        let grounds = grounds(request, judged).await;
         let id = head(&digest(&[&uuid::Uuid::new_v4().to_string()]), 12).to_owned();
         Ok(Approval {
             record: Record {
@@ -92,9 +95,11 @@ impl Question {
                 .filter_map(Finding::host)
                 .map(|it| mask.text(it).into())
                 .collect(),
+            grounds,
             basis,
             expires_at_ms: 0,
             answer: None,
+            is_covered: false,
             claim: None,
             reply: None,
         })
@@ -114,6 +119,24 @@ impl Gate {
             }
             exact => Ok(exact),
         }
+    }
+}
+
+async fn grounds(request: &Request, judged: &Judged) -> Grounds {
+    let Judged { snapshot, client, tool, resolved, ruling, .. } = judged;
+    if ruling.findings().any(|finding| finding.host().is_none()) {
+        return Grounds::Guard;
+    }
+    if ruling.findings().next().is_none() {
+        return Grounds::Policy;
+    }
+    let (snapshot, client, tool) = (snapshot.clone(), client.clone(), tool.clone());
+    let arguments = resolved.as_ref().unwrap_or(&request.arguments).clone();
+    // Conditions can be slow on large arguments.
+    let unguarded = move || snapshot.decide(&client, &tool, &arguments).outcome;
+    match tokio::task::spawn_blocking(unguarded).await {
+        Ok(Outcome::Allow) => Grounds::Hosts,
+        _ => Grounds::Policy,
     }
 }
 

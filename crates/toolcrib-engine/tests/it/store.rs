@@ -129,6 +129,7 @@ impl Store for Memory {
             }
             tables.put(next.record.clone());
             tables.approvals.insert(next.id.clone(), next.clone());
+            tables.standing.retain(|old| standing.iter().all(|new| new.scope != old.scope));
             tables.standing.extend(standing.iter().cloned());
             if tables.stall_at.take_if(|picks| picks(next)).is_some() {
                 self.set(Health::Stalled);

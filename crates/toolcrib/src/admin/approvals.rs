@@ -1,20 +1,24 @@
 //! `approval.*`
 
+pub(crate) mod edits;
+
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{Answer, Decision, ResolveError, State, Verdict};
+use toolcrib_engine::{Answer, Decision, ResolveError, State, Status, Verdict};
 use toolcrib_json::Json;
 
+use self::edits::{Edit, edits_in};
 use super::params::invalid;
 use super::{AdminError, Call, Code, Context, Result};
 use crate::auth::ADMIN;
+use crate::blocking;
+use crate::stores::{Page, Paging, Selection};
 
-const LARGEST_LIST: usize = 1000;
 const LONGEST_NOTE: usize = 4000;
 const LONGEST_STANDING: Duration = Duration::from_hours(366 * 24);
-const SELF_APPROVAL: &str = "`self_approval` is false under [approvals]";
+const SELF_APPROVAL: &str = "this gateway is set not to let people allow their own calls";
 
 /// A call that needs, or needed, a person.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -34,12 +38,19 @@ pub(crate) struct Approval {
     /// A unified diff for a file tool, with hidden characters spelled out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
+    /// Where there is no `diff`, the changes to text that the arguments describe. Only
+    /// `approval.get` gives them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub edits: Vec<Edit>,
     /// The new hosts that it reaches, which `allow-host` remembers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hosts: Vec<String>,
     /// Why it was held, and later why it ended.
     pub reasons: Vec<String>,
     pub state: State,
+    /// How the call ended, once it is `finished`: `ok`, `error`, `incomplete` or `unknown`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status: Option<Status>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub answer: Option<Answer>,
     pub created_at_ms: i64,
@@ -56,9 +67,11 @@ impl From<&toolcrib_engine::Approval> for Approval {
             arguments: stored.arguments.clone(),
             description: stored.description.clone(),
             diff: stored.diff.clone(),
+            edits: Vec::new(),
             hosts: stored.hosts.clone(),
             reasons: stored.record.reasons.clone(),
             state: stored.state,
+            status: (stored.state == State::Finished).then_some(stored.record.status),
             answer: stored.answer.clone(),
             created_at_ms: stored.record.time_ms,
             expires_at_ms: stored.expires_at_ms,
@@ -83,27 +96,43 @@ impl From<&toolcrib_engine::Approval> for One {
 pub(crate) struct Many {
     /// The oldest first.
     pub approvals: Vec<Approval>,
-    /// Present if older ones were left out: a list holds up to 1000 approvals and 16 MiB.
+    /// Present if there are more: a page holds up to 1000 approvals and 16 MiB.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub truncated: Option<bool>,
+    /// Leads to those: the `after` of the next page if this one had one, and else its `before`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<i64>,
+    /// How many there are on all pages.
+    pub total: i64,
 }
 
-/// Lists the pending approvals.
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
+/// Lists the pending approvals, a page at a time. The first page has the newest.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct List {
     /// Also those that are decided or over.
     pub all: Option<bool>,
+    /// Only those.
+    pub decided: Option<bool>,
+    /// The `next` of the page before.
+    pub before: Option<i64>,
+    /// Pages from the oldest instead: 0, and then each page's `next`.
+    pub after: Option<i64>,
+    /// 1000 by default and at most. With 0, it only counts.
+    pub limit: Option<u32>,
 }
 
 pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
     context.gateway.gate.approvals().expire().await?;
-    let state = (params.all != Some(true)).then_some(State::Pending);
-    let (approvals, has_more) = context.gateway.database.approvals(state, LARGEST_LIST).await?;
-    Ok(Many {
-        approvals: approvals.iter().map(Into::into).collect(),
-        truncated: has_more.then_some(true),
-    })
+    let selection = match params {
+        List { decided: Some(true), .. } => Selection::Decided,
+        List { all: Some(true), .. } => Selection::All,
+        _ => Selection::Pending,
+    };
+    let paging = Paging::new(params.before, params.after, params.limit);
+    let Page { items, next, total } = context.gateway.database.approvals(selection, paging).await?;
+    let approvals = items.iter().map(Into::into).collect();
+    Ok(Many { approvals, truncated: next.map(|_| true), next, total })
 }
 
 /// Gives one approval.
@@ -115,7 +144,12 @@ pub(crate) struct Get {
 
 pub(super) async fn get(context: &Context, Get { id }: Get) -> Result<One> {
     let approval = context.gateway.gate.approvals().current(&id).await?;
-    approval.as_ref().map(One::from).ok_or_else(|| AdminError::not_found("approval", &id, []))
+    let stored = approval.ok_or_else(|| AdminError::not_found("approval", &id, []))?;
+    let mut approval = Approval::from(&stored);
+    if approval.diff.is_none() {
+        approval.edits = blocking(move || edits_in(&stored.arguments)).await;
+    }
+    Ok(One { approval })
 }
 
 /// Decides an approval. The first decision wins, and a later one is a `CONFLICT`. With

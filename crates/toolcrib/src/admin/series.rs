@@ -2,19 +2,24 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use toolcrib_engine::{RecordKind, Status};
+use toolcrib_policy::Outcome;
 
 use super::params::invalid;
 use super::{Call, Context, Result};
-use crate::stores::Bucket;
+use crate::stores::{AuditFilter, Bucket, Span};
 
-const MOST_BUCKETS: u32 = 200;
+const MAX_BUCKETS: u32 = 200;
 
-/// Counts and times the calls in the log, in equal stretches of time.
+/// Counts and times the calls in the log, in equal stretches of time. It counts the records that
+/// `audit.list` gives for the same filters.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct Get {
     /// Where the first bucket starts.
     pub since_ms: i64,
+    /// Where counting ends, exclusive. By default with the last bucket, which a later time stretches.
+    pub until_ms: Option<i64>,
     /// The length of each.
     pub bucket_ms: u32,
     /// How many, up to 200.
@@ -23,6 +28,19 @@ pub(crate) struct Get {
     pub subject: Option<String>,
     /// A tool id, in which `*` stands for anything.
     pub tool: Option<String>,
+    /// `call` by default. `all` counts calls and admin changes together.
+    pub kind: Option<Kind>,
+    pub outcome: Option<Outcome>,
+    pub status: Option<Status>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+pub(crate) enum Kind {
+    Call,
+    Admin,
+    All,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -33,17 +51,28 @@ pub(crate) struct Series {
 }
 
 pub(super) async fn get(context: &Context, params: Get) -> Result<Series> {
-    let Get { since_ms, bucket_ms, buckets, client, subject, tool } = params;
-    if !(1..=MOST_BUCKETS).contains(&buckets) {
-        return Err(invalid(Get::METHOD, &format!("buckets: must be 1 to {MOST_BUCKETS}")));
+    let Get { since_ms, until_ms, bucket_ms, buckets, client, subject, tool, .. } = params;
+    if !(1..=MAX_BUCKETS).contains(&buckets) {
+        return Err(invalid(Get::METHOD, &format!("buckets: must be 1 to {MAX_BUCKETS}")));
     }
     if bucket_ms == 0 {
         return Err(invalid(Get::METHOD, "bucketMs: must not be 0"));
     }
-    let span = since_ms..since_ms.saturating_add(i64::from(bucket_ms) * i64::from(buckets));
+    let width_ms = i64::from(bucket_ms);
+    let until_ms = until_ms.unwrap_or(since_ms.saturating_add(width_ms * i64::from(buckets)));
+    if until_ms.checked_sub(since_ms).is_none() {
+        return Err(invalid(Get::METHOD, "untilMs: is too far from sinceMs"));
+    }
+    let kind = match params.kind {
+        None | Some(Kind::Call) => Some(RecordKind::Call),
+        Some(Kind::Admin) => Some(RecordKind::Admin),
+        Some(Kind::All) => None,
+    };
+    let (outcome, status) = (params.outcome, params.status);
+    let filter =
+        AuditFilter { client, subject, tool, kind, outcome, status, ..AuditFilter::default() };
     let gateway = &context.gateway;
     gateway.gate.audit().flush().await;
-    Ok(Series {
-        buckets: gateway.database.series(span, bucket_ms as usize, client, subject, tool).await?,
-    })
+    let span = Span { since_ms, until_ms, width_ms, buckets };
+    Ok(Series { buckets: gateway.database.series(filter, span).await? })
 }

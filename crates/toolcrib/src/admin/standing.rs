@@ -7,6 +7,7 @@ use toolcrib_json::Json;
 
 use super::params::Removed;
 use super::{Context, Result};
+use crate::stores::{Page, Paging};
 
 /// An answer that also covers later calls.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -33,15 +34,26 @@ pub(crate) struct Standing {
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub(crate) struct Many {
+    /// The oldest first.
     pub standing: Vec<Standing>,
+    /// If there are more, the `after` of the next page.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<i64>,
+    /// How many are in force.
+    pub total: i64,
 }
 
-/// Lists the standing approvals in force.
-#[derive(Serialize, Deserialize, JsonSchema)]
+/// Lists the standing approvals in force: all of them, or with either param a page.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct List {}
+pub(crate) struct List {
+    /// The `next` of the page before.
+    pub after: Option<i64>,
+    /// 1000 at most. A page also ends at 16 MiB.
+    pub limit: Option<u32>,
+}
 
-pub(super) async fn list(context: &Context, _: List) -> Result<Many> {
+pub(super) async fn list(context: &Context, List { after, limit }: List) -> Result<Many> {
     let shown = |stored| {
         let toolcrib_engine::Standing {
             id,
@@ -56,13 +68,16 @@ pub(super) async fn list(context: &Context, _: List) -> Result<Many> {
         } = stored;
         Standing { id, client, subject, tool, arguments, host, answer, expires_at_ms }
     };
-    Ok(Many {
-        standing: context.gateway.database.standing().await?.into_iter().map(shown).collect(),
-    })
+    let paging = match (after, limit) {
+        (None, None) => Paging::ALL,
+        _ => Paging::new(None, after.or(Some(0)), limit),
+    };
+    let Page { items, next, total } = context.gateway.database.standing(paging).await?;
+    Ok(Many { standing: items.into_iter().map(shown).collect(), next, total })
 }
 
-/// Revokes a standing approval, or one that was given and has not been used yet. The id of an
-/// approval that allowed several hosts revokes them all.
+/// Revokes a standing approval, or one that was given and has not been used yet, together with the
+/// standing one that allowed it. The id of an approval that allowed several hosts revokes them all.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Revoke {
@@ -70,18 +85,20 @@ pub(crate) struct Revoke {
 }
 
 pub(super) async fn revoke(context: &Context, Revoke { id }: Revoke) -> Result<Removed> {
-    let gateway = &context.gateway;
-    let mut standing = gateway.database.standing().await?;
-    standing.retain(|it| it.id == id || it.id.rsplit_once('-').is_some_and(|(of, _)| of == id));
-    for revoked in &standing {
-        gateway.database.revoke_standing(&revoked.id).await?;
+    let (database, approvals) = (&context.gateway.database, context.gateway.gate.approvals());
+    let scopes_of = toolcrib_engine::Standing::scopes_of;
+    let mut scopes = database.standing_scopes(&id).await?;
+    // Left in force, these would let the call run all the same.
+    let unused = approvals.current(&id).await?.filter(|it| it.state == State::Allowed);
+    scopes.extend(unused.iter().flat_map(scopes_of));
+    for scope in &scopes {
+        database.revoke_standing(scope).await?;
     }
     let rests_on_it = |it: &toolcrib_engine::Approval| {
         it.state == State::Allowed
-            && (it.id == id || standing.iter().any(|s| it.answer.as_ref() == Some(&s.answer)))
+            && (it.id == id || scopes_of(it).iter().any(|scope| scopes.contains(scope)))
     };
     let reason = format!("revoked by {}", context.operator.name);
-    let withdrawn =
-        gateway.gate.approvals().withdraw(|it| rests_on_it(it).then(|| reason.clone())).await?;
-    Ok(Removed { removed: !standing.is_empty() || withdrawn > 0 })
+    let withdrawn = approvals.withdraw(|it| rests_on_it(it).then(|| reason.clone())).await?;
+    Ok(Removed { removed: !scopes.is_empty() || withdrawn > 0 })
 }

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use toolcrib_engine::{Decision, State, caller};
+use toolcrib_engine::{Decision, State, Status, caller};
 
 use super::{Admin, Outcome, input, output, watch};
-use crate::admin::approvals::{Approval, Get, List, One, Resolve};
+use crate::admin::approvals::{Approval, Get, List, Many, One, Resolve};
 use crate::admin::standing::{self, Revoke, Standing};
+use crate::problem::Problem;
 
 /// In characters. `show` has the rest.
 const LONGEST_CELL: usize = 200;
@@ -62,10 +63,11 @@ enum Command {
 }
 
 pub(super) async fn run(admin: &Admin, Args { all, command }: Args) -> Outcome {
-    let all = Some(all || matches!(command, Some(Command::List { all: true })));
+    let all = all || matches!(command, Some(Command::List { all: true }));
     match command.unwrap_or(Command::List { all: false }) {
-        Command::List { .. } => admin.show(admin.call(List { all }).await?, |listed| {
+        Command::List { .. } => admin.show(list(admin, all).await?, |listed| {
             let row = |it: Approval| {
+                let state = state(&it);
                 let what = if it.description.starts_with("Call ") {
                     format!("{} {}", it.tool, it.arguments)
                 } else {
@@ -75,7 +77,7 @@ pub(super) async fn run(admin: &Admin, Args { all, command }: Args) -> Outcome {
                     it.id,
                     output::time(it.created_at_ms),
                     caller(&it.client, it.subject.as_deref()),
-                    output::word(&it.state),
+                    state,
                     shortened(&what),
                 ]
             };
@@ -84,7 +86,6 @@ pub(super) async fn run(admin: &Admin, Args { all, command }: Args) -> Outcome {
                 listed.approvals.into_iter().map(row),
                 "No call is waiting.",
             );
-            listed.truncated.iter().for_each(|_| output::aside("Older ones are left out."));
         }),
         Command::Show { id } => admin.show(admin.call(Get { id }).await?, |it| show(&it.approval)),
         Command::Allow { id, always, duration, host, note } => {
@@ -104,7 +105,7 @@ pub(super) async fn run(admin: &Admin, Args { all, command }: Args) -> Outcome {
             resolve(admin, Resolve { id, decision: Decision::Deny, note, for_seconds: None }).await
         }
         Command::Watch => watch::run(admin).await,
-        Command::Standing => admin.show(admin.call(standing::List {}).await?, |listed| {
+        Command::Standing => admin.show(admin.call(standing::List::default()).await?, |listed| {
             let row = |it: Standing| {
                 let arguments = it.arguments.map_or("any".to_owned(), |it| shortened(it.as_str()));
                 let (tool, arguments) = match it.host {
@@ -132,6 +133,18 @@ pub(super) async fn run(admin: &Admin, Args { all, command }: Args) -> Outcome {
     }
 }
 
+/// Every page, as one.
+pub(super) async fn list(admin: &Admin, all: bool) -> Result<Many, Problem> {
+    let page = |after| admin.call(List { all: Some(all), after: Some(after), ..List::default() });
+    let mut listed = page(0).await?;
+    while let Some(after) = listed.next {
+        let mut more = page(after).await?;
+        listed.approvals.append(&mut more.approvals);
+        listed = Many { approvals: listed.approvals, ..more };
+    }
+    Ok(listed)
+}
+
 pub(super) async fn resolve(admin: &Admin, verdict: Resolve) -> Outcome {
     let done = if verdict.decision == Decision::Deny { "Denied" } else { "Allowed" };
     admin.show(admin.call(verdict).await?, |One { approval }| {
@@ -150,19 +163,29 @@ pub(super) fn show(approval: &Approval) {
         Some(diff) => output::diff(diff),
         None => output::line(approval.arguments.pretty()),
     }
+    for edit in &approval.edits {
+        output::heading(format!("From {}, not from a file:", edit.pointers.join(" and ")));
+        output::diff(&edit.diff);
+    }
     output::line(format!("Tool: {}", approval.tool));
     approval.reasons.iter().for_each(|reason| output::line(format!("Why: {reason}")));
     let standing = match (&approval.answer, approval.state) {
-        (Some(answer), state) => format!(
-            "{} ({} by {})",
-            output::word(&state),
-            output::word(&answer.decision),
-            answer.by
-        ),
+        (Some(answer), _) => {
+            format!("{} ({} by {})", state(approval), output::word(&answer.decision), answer.by)
+        }
         (None, State::Pending) => format!("pending until {}", output::time(approval.expires_at_ms)),
-        (None, state) => output::word(&state),
+        (None, _) => state(approval),
     };
     output::line(format!("Approval {}: {standing}", approval.id));
+}
+
+/// `finished` is said only of a call that succeeded.
+fn state(approval: &Approval) -> String {
+    match approval.status {
+        None | Some(Status::Ok) => output::word(&approval.state),
+        Some(Status::Error) => "failed".to_owned(),
+        Some(status) => output::word(&status),
+    }
 }
 
 /// Marked where it is cut, so that nobody takes a part of a call for all of it.

@@ -8,9 +8,9 @@ use tokio::time::sleep;
 use toolcrib_engine::{Decision, State};
 use toolcrib_json::Json;
 
-use super::approvals::{resolve, show};
+use super::approvals::{list, resolve, show};
 use super::{Admin, DONE, Outcome, input, output};
-use crate::admin::approvals::{Approval, Get, List, Resolve};
+use crate::admin::approvals::{Approval, Get, Resolve};
 use crate::problem::Problem;
 
 const INTERVAL: Duration = Duration::from_millis(250);
@@ -21,18 +21,24 @@ const MOST_LINES: usize = 4096;
 
 /// With `--json` it asks nothing, and prints a line for each new approval.
 pub(super) async fn run(admin: &Admin) -> Outcome {
-    let mut pending = admin.call(List::default()).await?.approvals;
+    let mut pending = list(admin, false).await?.approvals;
     output::aside("Waiting for calls. Ctrl-C ends this.");
     let mut keyboard = (!admin.json).then(Keyboard::new);
     let (mut seen, mut outage) = (HashSet::new(), Outage::default());
     loop {
-        seen.retain(|id| pending.iter().any(|approval| approval.id == *id));
+        let waiting: HashSet<_> = pending.iter().map(|approval| &approval.id).collect();
+        seen.retain(|id| waiting.contains(id));
         match (pending.iter().find(|approval| seen.insert(approval.id.clone())), &mut keyboard) {
             (None, _) => sleep(INTERVAL).await,
-            (Some(approval), None) => output::line(Json::of(approval)),
+            (Some(approval), None) => {
+                output::line(Json::of(approval));
+                continue;
+            }
             (Some(approval), Some(keyboard)) => {
                 output::line("");
-                show(approval);
+                // The list leaves out the edits.
+                let whole = admin.call(Get { id: approval.id.clone() }).await;
+                show(whole.as_ref().map_or(approval, |it| &it.approval));
                 let is_live = keyboard.is_live;
                 tokio::select! {
                     verdict = ask(keyboard, approval) => match verdict {
@@ -47,7 +53,7 @@ pub(super) async fn run(admin: &Admin) -> Outcome {
                 }
             }
         }
-        match outage.weather(admin.call(List::default()).await) {
+        match outage.weather(list(admin, false).await) {
             Some(listed) => pending = listed.approvals,
             None => pending.retain(|approval| seen.contains(&approval.id)),
         }

@@ -1,6 +1,6 @@
 //! What can be asked of the audit log, whichever database holds it.
 
-use std::ops::Range;
+use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use schemars::JsonSchema;
@@ -21,16 +21,8 @@ pub(crate) trait LogStore {
     /// The tools that `client` has really run since then.
     async fn usage(&self, client: &str, since_ms: i64) -> Result<Vec<Usage>, StoreError>;
 
-    /// Cuts `span` into buckets of `width_ms`, which the caller keeps few. In `tool`, `*` stands for
-    /// anything.
-    async fn series(
-        &self,
-        span: Range<i64>,
-        width_ms: usize,
-        client: Option<String>,
-        subject: Option<String>,
-        tool: Option<String>,
-    ) -> Result<Vec<Bucket>, StoreError>;
+    /// Sums up the records that `filter` gives within `span`, apart from its paging.
+    async fn series(&self, filter: AuditFilter, span: Span) -> Result<Vec<Bucket>, StoreError>;
 
     /// Marks what a gateway was running when it stopped as "outcome unknown".
     async fn recover_records(&self) -> Result<(), StoreError>;
@@ -77,19 +69,53 @@ pub(crate) struct Usage {
     pub calls: i64,
 }
 
-/// The calls that arrived in one stretch of time.
-#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+/// A stretch of time in buckets of one width, which the caller keeps few. The last one takes
+/// whatever is left.
+#[derive(Clone, Copy)]
+pub(crate) struct Span {
+    pub since_ms: i64,
+    pub until_ms: i64,
+    pub width_ms: i64,
+    pub buckets: u32,
+}
+
+impl Span {
+    pub(super) fn empty_buckets(self) -> Vec<Bucket> {
+        let start = |place| self.since_ms.saturating_add(i64::from(place) * self.width_ms);
+        (0..self.buckets).map(|it| Bucket { start_ms: start(it), ..Bucket::default() }).collect()
+    }
+}
+
+/// The records of one stretch of time.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Bucket {
     pub start_ms: i64,
     /// All of them, whatever became of them.
     pub calls: u32,
-    /// Those that the gateway or a person refused.
+    /// How many have each status, as `audit.list` filters by it. One that none has is left out.
+    pub statuses: BTreeMap<String, u32>,
+    /// Those that the gateway or a person refused: the statuses `refused` and `denied` together.
     pub refused: u32,
-    /// Those that ran and failed.
+    /// Those that ran and failed: the status `error`.
     pub failed: u32,
     /// How long a tool ran. Above 511 runs, it is that of an even sample of at least 256.
     pub median_ms: Option<f64>,
     /// The 95th percentile of the same.
     pub p95_ms: Option<f64>,
+}
+
+impl Bucket {
+    pub(super) fn add(&mut self, status: Status, count: u32) {
+        if count == 0 {
+            return;
+        }
+        self.calls += count;
+        *self.statuses.entry(super::word(&status)).or_default() += count;
+        match status {
+            Status::Refused | Status::Denied => self.refused += count,
+            Status::Error => self.failed += count,
+            _ => {}
+        }
+    }
 }

@@ -16,10 +16,11 @@ use async_trait::async_trait;
 use toolcrib_engine::{Store, StoreError};
 
 use self::approvals::ApprovalStore;
+pub(crate) use self::approvals::{Page, Paging, Selection};
 pub(crate) use self::credentials::{Role, StoredToken};
 use self::credentials::{SessionStore, TokenStore};
 use self::log::LogStore;
-pub(crate) use self::log::{AuditFilter, Bucket, Usage};
+pub(crate) use self::log::{AuditFilter, Bucket, Span, Usage};
 pub(crate) use self::sqlite::{Sqlite, Transfer, recovery};
 use crate::config::AuditSpec;
 use crate::problem::Problem;

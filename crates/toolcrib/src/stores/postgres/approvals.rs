@@ -1,16 +1,15 @@
-//! The engine's [`Store`], and what operators look up among approvals.
+//! The engine's [`Store`].
 
 use std::slice;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use toolcrib_engine::{Approval, Insertion, Record, Standing, State, Store, StoreError, now_ms};
+use toolcrib_engine::{Approval, Insertion, Record, Standing, Store, StoreError, now_ms};
 use toolcrib_json::Json;
 
 use super::Postgres;
 use super::records::put_records;
-use super::session::{Params, at, json_at, storable};
-use crate::stores::approvals::{ApprovalStore, LARGEST_LIST_BYTES};
+use super::session::{Params, json_at, storable};
 use crate::stores::word;
 
 #[async_trait]
@@ -87,6 +86,7 @@ impl Store for Postgres {
             session.execute(keep, &[&next.id, &Json::of(reply).as_str()]).await?;
         }
         for it in standing {
+            session.execute("DELETE FROM standing WHERE scope = $1", &[&it.scope]).await?;
             let (insert, body) = ("INSERT INTO standing VALUES ($1, $2, $3, $4, $5)", Json::of(it));
             session
                 .execute(
@@ -117,6 +117,16 @@ impl Store for Postgres {
         self.session().await?.column(select, &[&time_ms]).await
     }
 
+    async fn pending_approvals(
+        &self,
+        client: &str,
+        subject: Option<&str>,
+    ) -> Result<Vec<String>, StoreError> {
+        let select = "SELECT id FROM approvals WHERE state = 'pending' AND client = $1 \
+                      AND subject IS NOT DISTINCT FROM $2";
+        self.session().await?.column(select, &[&client, &subject.map(storable)]).await
+    }
+
     async fn abandoned_approvals(&self) -> Result<Vec<String>, StoreError> {
         let select = "SELECT id FROM approvals WHERE state = 'running' \
                       AND NOT EXISTS (SELECT FROM nodes WHERE nodes.id = node)";
@@ -133,54 +143,6 @@ impl Store for Postgres {
                       ORDER BY position DESC LIMIT 1";
         let rows = self.session().await?.query(select, &[&scope, &time_ms]).await?;
         rows.first().map(|row| json_at(row, 0)).transpose()
-    }
-}
-
-#[async_trait]
-impl ApprovalStore for Postgres {
-    async fn approvals(
-        &self,
-        state: Option<State>,
-        limit: usize,
-    ) -> Result<(Vec<Approval>, bool), StoreError> {
-        // One row more than is wanted tells of more, and a row beyond the size comes without a body.
-        let select = format!(
-            "SELECT CASE WHEN sum(octet_length(body)) OVER newest - octet_length(body) \
-                 < {LARGEST_LIST_BYTES} THEN body END \
-             FROM approvals WHERE $1::text IS NULL OR state = $1 \
-             WINDOW newest AS (ORDER BY created_at_ms DESC, position DESC) \
-             ORDER BY created_at_ms DESC, position DESC LIMIT {limit} + 1"
-        );
-        let rows = self.session().await?.query(&select, &[&state.as_ref().map(word)]).await?;
-        let has_body = |row: &&_| matches!(at::<Option<&str>>(row, 0), Ok(Some(_)));
-        let approvals = rows.iter().take(limit).take_while(has_body).map(|row| json_at(row, 0));
-        let mut approvals = approvals.collect::<Result<Vec<_>, _>>()?;
-        approvals.reverse();
-        let has_more = rows.len() > approvals.len();
-        Ok((approvals, has_more))
-    }
-
-    async fn count_pending(&self) -> Result<i64, StoreError> {
-        let count = "SELECT count(*) FROM approvals WHERE state = 'pending'";
-        Ok(self.session().await?.first(count, &[]).await?.unwrap_or_default())
-    }
-
-    async fn standing(&self) -> Result<Vec<Standing>, StoreError> {
-        let select =
-            "SELECT body FROM standing WHERE coalesce(expires_at_ms > $1, true) ORDER BY position";
-        let rows = self.session().await?.query(select, &[&now_ms()]).await?;
-        rows.iter().map(|row| json_at(row, 0)).collect()
-    }
-
-    async fn revoke_standing(&self, id: &str) -> Result<(), StoreError> {
-        let delete = "DELETE FROM standing WHERE id = $1";
-        self.session().await?.execute(delete, &[&storable(id)]).await.map(drop)
-    }
-
-    async fn forget_answers_for(&self, client: &str) -> Result<(), StoreError> {
-        let forget = "WITH standing AS (DELETE FROM standing WHERE client = $1) \
-                      DELETE FROM approvals WHERE client = $1 AND open AND state <> 'running'";
-        self.session().await?.execute(forget, &[&storable(client)]).await.map(drop)
     }
 }
 

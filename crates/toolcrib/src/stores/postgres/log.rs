@@ -1,15 +1,13 @@
 //! Searches the audit log, and sums it up.
 
-use std::ops::Range;
-
 use async_trait::async_trait;
 use tokio_postgres::Row;
-use toolcrib_engine::{Record, RecordKind, Status, StoreError};
+use toolcrib_engine::{Record, Status, StoreError};
 
 use super::Postgres;
 use super::records::put_records;
 use super::session::{Params, Session, at, json_at, storable, unreadable, word_at};
-use crate::stores::log::{AuditFilter, Bucket, LogStore, Usage};
+use crate::stores::log::{AuditFilter, Bucket, LogStore, Span, Usage};
 use crate::stores::word;
 
 const RECORDS: &str = "SELECT audit.id, time_ms, kind, facets.client, tool, arguments, \
@@ -59,40 +57,35 @@ impl LogStore for Postgres {
         rows.iter().map(|row| Ok(Usage { tool: at(row, 0)?, calls: at(row, 1)? })).collect()
     }
 
-    async fn series(
-        &self,
-        span: Range<i64>,
-        width_ms: usize,
-        client: Option<String>,
-        subject: Option<String>,
-        tool: Option<String>,
-    ) -> Result<Vec<Bucket>, StoreError> {
-        let select = "SELECT (time_ms - $1) / $3, count(*), \
-                count(*) FILTER (WHERE status IN ('refused', 'denied')), \
-                count(*) FILTER (WHERE status = 'error'), \
+    async fn series(&self, filter: AuditFilter, span: Span) -> Result<Vec<Bucket>, StoreError> {
+        let counts =
+            Status::ALL.map(|it| format!("count(*) FILTER (WHERE status = '{}')", word(&it)));
+        let select = format!(
+            "SELECT least((time_ms - $1) / $3, $4::bigint - 1), \
                 percentile_disc(ARRAY[0.5, 0.95]::float8[]) WITHIN GROUP (ORDER BY duration_ms) \
-                    FILTER (WHERE status IN ('ok', 'error')) \
-            FROM audit JOIN facets ON facets.id = facet \
-            WHERE time_ms >= $1 AND time_ms < $2 AND facet = ANY($4) \
-              AND ($5::text IS NULL OR subject = $5) GROUP BY 1";
-        let (width, subject) =
-            (i64::try_from(width_ms).unwrap_or(i64::MAX), subject.as_deref().map(storable));
-        let calls =
-            AuditFilter { client, tool, kind: Some(RecordKind::Call), ..AuditFilter::default() };
+                    FILTER (WHERE kind = 'call' AND status IN ('ok', 'error')), {} \
+             FROM audit JOIN facets ON facets.id = facet \
+             WHERE time_ms >= $1 AND time_ms < $2 AND ($5::bigint[] IS NULL OR facet = ANY($5)) \
+               AND ($6::text IS NULL OR subject = $6) GROUP BY 1",
+            counts.join(", ")
+        );
+        let Span { since_ms, until_ms, width_ms, buckets } = span;
+        let (length, subject) = (i64::from(buckets), filter.subject.as_deref().map(storable));
         let mut session = self.searcher().await?;
-        let facets = facets(&mut session, &calls).await?;
-        let values: Params<'_> = &[&span.start, &span.end, &width, &facets, &subject];
-        let rows = self.link.while_up(session.query(select, values)).await?;
+        let facets = facets(&mut session, &filter).await?;
+        let values: Params<'_> = &[&since_ms, &until_ms, &width_ms, &length, &facets, &subject];
+        let rows = self.link.while_up(session.query(&select, values)).await?;
 
-        let empty = |start_ms| Bucket { start_ms, ..Bucket::default() };
-        let mut buckets: Vec<_> = span.clone().step_by(width_ms).map(empty).collect();
+        let mut buckets = span.empty_buckets();
         for row in &rows {
             let count = |column| u32::try_from(at::<i64>(row, column)?).map_err(unreadable);
             let Some(bucket) = buckets.get_mut(count(0)? as usize) else { continue };
-            let durations = at::<Option<Vec<f64>>>(row, 4)?.unwrap_or_default();
-            (bucket.calls, bucket.refused, bucket.failed) = (count(1)?, count(2)?, count(3)?);
+            let durations = at::<Option<Vec<f64>>>(row, 1)?.unwrap_or_default();
             (bucket.median_ms, bucket.p95_ms) =
                 (durations.first().copied(), durations.last().copied());
+            for (column, status) in (2..).zip(Status::ALL) {
+                bucket.add(status, count(column)?);
+            }
         }
         Ok(buckets)
     }

@@ -1,6 +1,7 @@
 //! The store that several nodes share: all that `state.db` holds, and the definitions too.
 
 mod address;
+mod approval_lists;
 mod approvals;
 mod cipher;
 mod credentials;

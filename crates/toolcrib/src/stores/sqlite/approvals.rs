@@ -1,15 +1,14 @@
-//! The engine's [`Store`], and what operators look up among approvals.
+//! The engine's [`Store`].
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use rusqlite::{OptionalExtension, Row, params};
-use toolcrib_engine::{Approval, Insertion, Record, Standing, State, Store, StoreError, now_ms};
+use toolcrib_engine::{Approval, Insertion, Record, Standing, Store, StoreError, now_ms};
 use toolcrib_json::Json;
 
 use super::audit::{put_record, put_records};
 use super::{Sqlite, json_at, word};
-use crate::stores::approvals::{ApprovalStore, LARGEST_LIST_BYTES};
 
 #[async_trait]
 impl Store for Sqlite {
@@ -91,6 +90,7 @@ impl Store for Sqlite {
                 )?;
             }
             for it in standing {
+                db.execute("DELETE FROM standing WHERE scope = ?", [&it.scope])?;
                 db.execute(
                     "INSERT INTO standing VALUES (?, ?, ?, ?, ?)",
                     params![it.id, it.scope, it.client, it.expires_at_ms, Json::of(&it).as_str()],
@@ -124,6 +124,20 @@ impl Store for Sqlite {
         .await
     }
 
+    async fn pending_approvals(
+        &self,
+        client: &str,
+        subject: Option<&str>,
+    ) -> Result<Vec<String>, StoreError> {
+        let (client, subject) = (client.to_owned(), subject.map(str::to_owned));
+        let select =
+            "SELECT id FROM approvals WHERE state = 'pending' AND client = ? AND subject IS ?";
+        self.read(move |db| {
+            db.prepare(select)?.query_map(params![client, subject], |row| row.get(0))?.collect()
+        })
+        .await
+    }
+
     async fn standing_for(
         &self,
         scope: &str,
@@ -137,73 +151,6 @@ impl Store for Sqlite {
             )?
             .query_row(params![scope, time_ms], |row| json_at(row, 0))
             .optional()
-        })
-        .await
-    }
-}
-
-#[async_trait]
-impl ApprovalStore for Sqlite {
-    async fn approvals(
-        &self,
-        state: Option<State>,
-        limit: usize,
-    ) -> Result<(Vec<Approval>, bool), StoreError> {
-        self.search(move |db| {
-            let test = if state.is_some() { "state = ?" } else { "? IS NULL" };
-            let mut query = db.prepare_cached(&format!(
-                "SELECT rowid FROM approvals WHERE {test} ORDER BY created_at_ms DESC, rowid DESC"
-            ))?;
-            let mut rows =
-                query.query_map([state.as_ref().map(word)], |row| row.get::<_, i64>(0))?;
-            let mut body = db
-                .prepare_cached("SELECT body, octet_length(body) FROM approvals WHERE rowid = ?")?;
-            let (mut approvals, mut bytes) = (Vec::new(), 0);
-            while approvals.len() < limit
-                && bytes < LARGEST_LIST_BYTES
-                && let Some(row) = rows.next()
-            {
-                body.query_one([row?], |row| {
-                    approvals.push(json_at(row, 0)?);
-                    row.get(1).map(|size: u32| bytes += size as usize)
-                })?;
-            }
-            approvals.reverse();
-            Ok((approvals, rows.next().is_some()))
-        })
-        .await
-    }
-
-    async fn count_pending(&self) -> Result<i64, StoreError> {
-        let sql = "SELECT count(*) FROM approvals WHERE state = ?";
-        self.search(move |db| db.query_one(sql, [word(&State::Pending)], |row| row.get(0))).await
-    }
-
-    async fn standing(&self) -> Result<Vec<Standing>, StoreError> {
-        self.read(|db| {
-            db.prepare(
-                "SELECT body FROM standing WHERE coalesce(expires_at_ms > ?, true) ORDER BY rowid",
-            )?
-            .query_map([now_ms()], |row| json_at(row, 0))?
-            .collect()
-        })
-        .await
-    }
-
-    async fn revoke_standing(&self, id: &str) -> Result<(), StoreError> {
-        let id = id.to_owned();
-        self.write(|db| db.execute("DELETE FROM standing WHERE id = ?", [id]).map(drop)).await
-    }
-
-    async fn forget_answers_for(&self, client: &str) -> Result<(), StoreError> {
-        let client = client.to_owned();
-        self.write(move |db| {
-            db.execute("DELETE FROM standing WHERE client = ?", [&client])?;
-            db.execute(
-                "DELETE FROM approvals WHERE client = ? AND open AND state != 'running'",
-                [&client],
-            )
-            .map(drop)
         })
         .await
     }

@@ -1,7 +1,6 @@
 //! Writes and searches the audit log.
 
 use std::collections::hash_map::{Entry, HashMap};
-use std::ops::Range;
 
 use async_trait::async_trait;
 use rusqlite::types::Value;
@@ -10,7 +9,7 @@ use toolcrib_engine::{Record, Status, StoreError};
 use toolcrib_json::Json;
 
 use super::{Sqlite, json_at, word, word_at};
-use crate::stores::log::{AuditFilter, Bucket, LogStore, Usage};
+use crate::stores::log::{AuditFilter, Bucket, LogStore, Span, Usage};
 
 /// How many records are read in stored order before an index is asked for the matching ones.
 const NEAR: i64 = 20_000;
@@ -95,15 +94,8 @@ impl LogStore for Sqlite {
         .await
     }
 
-    async fn series(
-        &self,
-        span: Range<i64>,
-        width_ms: usize,
-        client: Option<String>,
-        subject: Option<String>,
-        tool: Option<String>,
-    ) -> Result<Vec<Bucket>, StoreError> {
-        self.sum_up(span, width_ms, client, subject, tool).await
+    async fn series(&self, filter: AuditFilter, span: Span) -> Result<Vec<Bucket>, StoreError> {
+        self.sum_up(filter, span).await
     }
 
     async fn recover_records(&self) -> Result<(), StoreError> {
@@ -163,18 +155,21 @@ impl AuditFilter {
         if self.after.is_some() { "audit.id" } else { "time_ms DESC, audit.id DESC" }
     }
 
-    /// Selects the page's ids. The text holds no value of the caller's.
-    fn page_query(&self, path: Path) -> (String, Vec<Value>) {
-        let end = if let Path::Table(end) = path { Some(end) } else { None };
-        let text = |text: Option<String>| text.map(Value::Text);
-        let glob = self.tool.as_deref().map(super::glob);
-        let (facet_tests, mut values) = present([
+    /// The condition on the table `facets`, and its values.
+    pub(super) fn facet_tests(&self) -> (String, Vec<Value>) {
+        present([
             ("client = ?", text(self.client.clone())),
-            ("tool GLOB ?", text(glob)),
+            ("tool GLOB ?", text(self.tool.as_deref().map(super::glob))),
             ("kind = ?", text(self.kind.as_ref().map(word))),
             ("outcome = ?", text(self.outcome.as_ref().map(word))),
             ("status = ?", text(self.status.as_ref().map(word))),
-        ]);
+        ])
+    }
+
+    /// Selects the page's ids. The text holds no value of the caller's.
+    fn page_query(&self, path: Path) -> (String, Vec<Value>) {
+        let end = if let Path::Table(end) = path { Some(end) } else { None };
+        let (facet_tests, mut values) = self.facet_tests();
         let (tests, more_values) = present([
             ("subject = ?", text(self.subject.clone())),
             ("time_ms >= ?", self.since_ms.map(Value::from)),
@@ -212,6 +207,10 @@ impl AuditFilter {
             values,
         )
     }
+}
+
+fn text(text: Option<String>) -> Option<Value> {
+    text.map(Value::Text)
 }
 
 /// The conjunction of the tests that have a value, and those values.

@@ -1,5 +1,6 @@
 //! `state.db`: the audit log, approvals, token hashes and pinned definitions.
 
+mod approval_lists;
 mod approvals;
 mod audit;
 mod damage;

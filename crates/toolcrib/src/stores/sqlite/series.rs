@@ -1,13 +1,11 @@
 //! Sums the audit log up over time. Calls are counted from an index alone, and only a bounded
 //! sample of records is read for their durations.
 
-use std::ops::Range;
-
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, params, params_from_iter};
 use toolcrib_engine::{Status, StoreError};
 
 use super::{Sqlite, word_at};
-use crate::stores::Bucket;
+use crate::stores::{AuditFilter, Bucket, Span};
 
 /// Per bucket. A sample that grows to this size is thinned to half.
 const LARGEST_SAMPLE: usize = 512;
@@ -15,48 +13,61 @@ const LARGEST_SAMPLE: usize = 512;
 impl Sqlite {
     pub(super) async fn sum_up(
         &self,
-        span: Range<i64>,
-        width_ms: usize,
-        client: Option<String>,
-        subject: Option<String>,
-        tool: Option<String>,
+        filter: AuditFilter,
+        span: Span,
     ) -> Result<Vec<Bucket>, StoreError> {
-        let glob = tool.as_deref().map(super::glob);
         self.search(move |db| {
-            let start = |start_ms| (Bucket { start_ms, ..Bucket::default() }, Sample::default());
-            let mut buckets: Vec<_> = span.clone().step_by(width_ms).map(start).collect();
-            let mut facets = db.prepare(
-                "SELECT id, status FROM facets WHERE kind = 'call' \
-                 AND (?1 IS NULL OR client = ?1) AND (?2 IS NULL OR tool GLOB ?2)",
-            )?;
-            let of_subject = match subject {
-                Some(_) => "audit_by_subject WHERE subject = ?5",
-                None => "audit_by_facet WHERE ?5 IS NULL",
+            let (tests, values) = filter.facet_tests();
+            let mut facets =
+                db.prepare(&format!("SELECT id, status, kind = 'call' FROM facets WHERE {tests}"))?;
+            let of_subject = match filter.subject {
+                Some(_) => "audit_by_subject WHERE subject = ?6",
+                None => "audit_by_facet WHERE ?6 IS NULL",
             };
-            let mut calls = db.prepare(&format!(
-                "SELECT (time_ms - ?2) / ?4, id FROM audit INDEXED BY {of_subject} \
+            let mut records = db.prepare(&format!(
+                "SELECT min((time_ms - ?2) / ?4, ?5 - 1), id FROM audit INDEXED BY {of_subject} \
                  AND facet = ?1 AND time_ms >= ?2 AND time_ms < ?3"
             ))?;
-            let width = i64::try_from(width_ms).unwrap_or(i64::MAX);
-            let mut facets = facets.query(params![client, glob])?;
+            let Span { since_ms, until_ms, width_ms, buckets } = span;
+            let mut tallies: Vec<_> = (0..buckets).map(|_| Tally::default()).collect();
+            let mut facets = facets.query(params_from_iter(values))?;
             while let Some(facet) = facets.next()? {
-                let status: Status = word_at(facet, 1)?;
-                let id: i64 = facet.get(0)?;
-                let mut calls = calls.query(params![id, span.start, span.end, width, subject])?;
-                while let Some(call) = calls.next()? {
-                    let place = call.get::<_, u32>(0)? as usize;
-                    let Some((bucket, sample)) = buckets.get_mut(place) else { continue };
-                    bucket.calls += 1;
-                    bucket.refused += u32::from(matches!(status, Status::Refused | Status::Denied));
-                    bucket.failed += u32::from(status == Status::Error);
-                    if matches!(status, Status::Ok | Status::Error) {
-                        sample.offer(call.get(1)?);
+                let (id, status): (i64, Status) = (facet.get(0)?, word_at(facet, 1)?);
+                let has_run = facet.get(2)? && matches!(status, Status::Ok | Status::Error);
+                let values = params![id, since_ms, until_ms, width_ms, buckets, filter.subject];
+                let mut records = records.query(values)?;
+                while let Some(record) = records.next()? {
+                    let place = record.get::<_, u32>(0)? as usize;
+                    let Some(tally) = tallies.get_mut(place) else { continue };
+                    tally.count(status);
+                    if has_run {
+                        tally.sample.offer(record.get(1)?);
                     }
                 }
             }
-            buckets.into_iter().map(|(bucket, sample)| timed(db, bucket, &sample.ids)).collect()
+            let finish = |(mut bucket, tally): (Bucket, Tally)| {
+                tally.counts.into_iter().for_each(|(status, count)| bucket.add(status, count));
+                timed(db, bucket, &tally.sample.ids)
+            };
+            span.empty_buckets().into_iter().zip(tallies).map(finish).collect()
         })
         .await
+    }
+}
+
+/// What a bucket is made from.
+#[derive(Default)]
+struct Tally {
+    counts: Vec<(Status, u32)>,
+    sample: Sample,
+}
+
+impl Tally {
+    fn count(&mut self, status: Status) {
+        match self.counts.iter_mut().find(|(known, _)| *known == status) {
+            Some((_, count)) => *count += 1,
+            None => self.counts.push((status, 1)),
+        }
     }
 }
 
@@ -105,7 +116,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let store = Sqlite::open(&folder.path().join("state.db")).unwrap();
         let _held_by_a_call = store.reader.lock().await;
-        let summing = store.sum_up(0..10, 5, None, None, None);
+        let span = Span { since_ms: 0, until_ms: 10, width_ms: 5, buckets: 2 };
+        let summing = store.sum_up(AuditFilter::default(), span);
         let buckets = tokio::time::timeout(std::time::Duration::from_mins(1), summing).await;
         assert_eq!(buckets.unwrap().unwrap().len(), 2);
     }

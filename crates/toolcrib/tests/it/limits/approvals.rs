@@ -31,6 +31,8 @@ async fn with_closed_approvals(count: u32, size: u32, age_ms: i64) -> Scene {
 async fn a_list_holds_1000_approvals_and_16_mib() {
     for (most, size) in [(1000, 0), (16, 1 << 20)] {
         let scene = with_closed_approvals(most + 1, size, 0).await;
+        let printed = scene.sandbox.json("approvals --all").await["approvals"].take();
+        assert_eq!(printed.as_array().unwrap().len(), most as usize + 1);
         for truncated in [json!(true), Value::Null] {
             let list = scene.rpc("approval.list", json!({"all": true})).await;
             assert_eq!(

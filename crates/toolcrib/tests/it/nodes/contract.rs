@@ -22,6 +22,9 @@ macro_rules! on_both_stores {
     )*};
 }
 
+mod answers;
+mod counts;
+
 on_both_stores! {
     allowed_hosts_are_remembered_and_revoked_one_by_one: NO_HOLD,
     approvals_are_joined_decided_used_once_and_listed: NO_HOLD,

@@ -245,3 +245,28 @@ async fn a_client_has_at_most_100_pending() {
     scene.decide(&id, "deny").await;
     ask(&ann, "mail__send", "{}").await;
 }
+
+#[tokio::test]
+async fn an_allowed_call_whose_tool_fails_is_said_to_have_failed() {
+    let scene = Scene::with(NO_HOLD).await;
+    let failure = json!({"content": [], "isError": true});
+    scene.mail.script(|script| drop(script.results.insert("send".to_owned(), failure.into())));
+    let ann = scene.ann().await;
+    let id = ask(&ann, "mail__send", "{}").await;
+    scene.decide(&id, "allow-once").await;
+    ann.call("mail__send", "{}").await;
+    let approval = scene.approval(&id).await;
+    assert_eq!([&approval["state"], &approval["status"]], ["finished", "error"]);
+    assert_contains(scene.prints("approvals --all").await, " failed ");
+    assert_contains(scene.prints(&format!("approvals show {id}")).await, "failed (allow-once");
+}
+
+#[tokio::test]
+async fn another_servers_edit_is_shown_as_a_diff_beside_its_exact_arguments() {
+    let scene = Scene::with(NO_HOLD).await;
+    let edit = json!({"path": "a.md", "edits": [{"oldText": "one\ntwo", "newText": "one\n2"}]});
+    let id = ask(&scene.ann().await, "mail__send", edit).await;
+    let shown = scene.prints(&format!("approvals show {id}")).await;
+    assert_contains(&shown, r#""oldText": "one\ntwo""#);
+    assert_contains(shown, "/edits/0/newText, not from a file:\n one\n-two\n+2\n");
+}

@@ -10,7 +10,7 @@ use serde_json::json;
 use tokio::process::{Child, Command};
 
 use super::scene::{NO_HOLD, Scene, ask, start};
-use crate::support::{assert_contains, each, eventually, value};
+use crate::support::{Era, assert_contains, each, eventually, value};
 
 const PROMPT: &str = "[s] skip: ";
 
@@ -111,12 +111,18 @@ async fn a_question_that_someone_else_answers_makes_way_for_the_next() {
 async fn a_script_can_answer_ahead() {
     let scene = Scene::with(NO_HOLD).await;
     let ann = scene.ann().await;
-    for n in 0..4 {
-        ask(&ann, "mail__send", json!({"n": n})).await;
+    for tool in ["mail__send", "mail__mystery"] {
+        for to in 0..2 {
+            ask(&ann, tool, json!({"to": to})).await;
+        }
     }
+    ask(&scene.agent("ben", Era::Legacy).await, "mail__send", "{}").await;
     scene.sandbox.command("approvals watch").input("s\na\nt\n15m\n").output().await.success();
     let all = scene.rpc("approval.list", json!({"all": true})).await;
-    assert_eq!(each(&all["approvals"], "state"), ["pending", "allowed", "allowed", "pending"]);
+    assert_eq!(
+        each(&all["approvals"], "state"),
+        ["pending", "allowed", "allowed", "allowed", "pending"]
+    );
     assert_eq!(all["approvals"][1]["answer"]["decision"], "allow-always");
     assert_eq!(all["approvals"][2]["answer"]["decision"], "allow-tool");
 }
