@@ -1,3 +1,4 @@
+import { hold, write } from "./support/held";
 import { expect, test } from "./support/test";
 import { backfill } from "./support/workshop";
 
@@ -17,7 +18,7 @@ test("calls appear as they happen, and can be filtered and opened", async ({
   await expect(rows).toHaveText([/write_file.*Refused/, /list_files.*OK/]);
   await expect(page.getByRole("figure", { name: "Calls" })).toContainText("2 in all 1 refused");
 
-  await page.getByLabel("Filter by tool").fill("write");
+  await page.getByLabel("Filter by tool").fill("files__write");
   await expect(rows).toHaveCount(1);
   await page.reload();
   await rows.getByRole("button").click();
@@ -60,4 +61,50 @@ test("100,000 records are read a page at a time, and stay still under the reader
   await expect(log).toContainText('{"n":99250}');
   await news.click();
   await expect(page.getByRole("rowgroup").getByRole("row").first()).toContainText("list_files");
+});
+
+test.describe("the chart and the rows", () => {
+  test.use({ config: "hold_seconds = 0.01" });
+
+  test("answer the same filters", async ({ page, gateway, open }) => {
+    const agent = await gateway.addAgent("coder");
+    await agent.callTool({ name: "files__list_files" });
+    await agent.callTool({ name: "files__read_file", arguments: { path: "none" } });
+    await agent.callTool({ name: "unknown" }).catch(() => undefined);
+    await gateway.call("approval.resolve", { id: await hold(agent, write("a")), decision: "deny" });
+    const changes = (await gateway.call("audit.list", { kind: "admin" })).records.length;
+    for (const [query, rows, rest] of [
+      ["kind=call", 4, "1 refused 1 denied 1 failed"],
+      ["status=refused", 1, "1 refused 0 denied"],
+      ["status=denied", 1, "0 refused 1 denied"],
+      ["outcome=allow&kind=call", 2, "0 refused 0 denied 1 failed"],
+      ["kind=admin", changes, "0 refused"],
+      ["period=1h", changes + 4, "1 refused"],
+    ] as const) {
+      await open(`/activity?${query}`);
+      await expect(page.getByRole("figure").first()).toContainText(`${rows} in all ${rest}`);
+      await expect(page.getByRole("rowgroup").getByRole("row")).toHaveCount(rows);
+    }
+  });
+
+  test("keep to one window as it moves", async ({ page, gateway, open }) => {
+    const agent = await gateway.addAgent("coder");
+    await agent.callTool({ name: "files__list_files" });
+    const [call] = (await gateway.call("audit.list", { kind: "call" })).records;
+    const timeMs = call?.timeMs ?? 0;
+    const chart = page.getByRole("figure", { name: "Calls" });
+    await page.clock.install();
+    // A browser's clock can be behind the gateway's.
+    for (const age of [-120_000, 3_599_999]) {
+      await page.clock.setFixedTime(timeMs + age);
+      await open("/activity?period=1h&kind=call");
+      await page.reload();
+      await expect(chart).toContainText("1 in all");
+      await expect(page.getByRole("rowgroup").getByRole("row")).toHaveCount(1);
+    }
+    await page.clock.setFixedTime(timeMs + 3_610_000);
+    await page.clock.runFor(10_000);
+    await expect(chart).toContainText("0 in all");
+    await expect(page.getByText("No records")).toBeVisible();
+  });
 });

@@ -4,12 +4,8 @@ import { join } from "node:path";
 import type { Page } from "@playwright/test";
 
 import { tool } from "./support/gateway";
+import { write } from "./support/held";
 import { expect, test } from "./support/test";
-
-const write = (path: string, content = "hello\n") => ({
-  name: "files__write_file",
-  arguments: { path, content },
-});
 
 async function press(page: Page, key: string) {
   await expect(page.getByRole("button", { name: "Allow once" })).toBeEnabled();

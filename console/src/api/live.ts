@@ -33,8 +33,6 @@ const OUTDATES: Partial<Record<EventName, Topic[]>> = {
 
 /** A burst of events costs one refresh at once, and then one after each such pause. */
 const PAUSE_MS = 300;
-/** Summing the log up is the one costly query, and the log changes with every call. */
-const SERIES_PAUSE_MS = 5000;
 
 export function createCache() {
   return new QueryClient({
@@ -57,13 +55,13 @@ export async function refresh(cache: QueryClient, topics: Topic[]) {
 }
 
 /** Gives a function that runs `work`, but never twice at once, and with a pause in between. */
-function paced(work: () => Promise<unknown>, pauseMs = PAUSE_MS) {
+function paced(work: () => Promise<unknown>) {
   let asked = 0;
   const drain = async () => {
     while (asked > 0) {
       const answered = asked;
       await work();
-      await new Promise((resolve) => setTimeout(resolve, pauseMs));
+      await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
       asked -= answered;
     }
   };
@@ -77,11 +75,7 @@ export function keepFresh(cache: QueryClient, connection: Connection) {
   const refreshers = new Map(
     Object.entries(OUTDATES).map(([event, topics]) => [event, paced(() => refresh(cache, topics))]),
   );
-  const refreshSeries = paced(() => refresh(cache, ["audit.series"]), SERIES_PAUSE_MS);
-  const stopHearing = connection.listen((event) => {
-    refreshers.get(event)?.();
-    if (event === "audit.recorded") refreshSeries();
-  });
+  const stopHearing = connection.listen((event) => refreshers.get(event)?.());
   const stopWatching = connection.link.subscribe(() => {
     const isOnline = connection.link.get().status === "online";
     onlineManager.setOnline(isOnline);

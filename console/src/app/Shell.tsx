@@ -3,8 +3,9 @@ import { useRef } from "react";
 import { NavLink, Outlet, useLocation } from "react-router";
 
 import { useCan, useLink } from "~/api/gateway";
-import { useFirstCall, usePendingApprovals, useSources } from "~/api/hooks";
+import { useFirstCall, useSources } from "~/api/hooks";
 import type { Method } from "~/api/types";
+import { useWaitingCount } from "~/pages/approvals/queries";
 import { Empty } from "~/ui/states";
 
 import { AccountMenu } from "./AccountMenu";
@@ -17,7 +18,7 @@ import css from "./Shell.module.css";
 export function Shell({ operator }: { operator: string }) {
   const main = useRef<HTMLElement>(null);
   const { status } = useLink();
-  const waiting = usePendingApprovals().data?.length ?? 0;
+  const waiting = useWaitingCount() ?? 0;
   const { pathname, search } = useLocation();
   const [, path] = pathname.split("/");
   const section = SECTIONS.find((it) => it.path === path);

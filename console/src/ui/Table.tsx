@@ -3,6 +3,7 @@ import clsx from "clsx";
 import { type ReactNode, useEffect, useEffectEvent, useRef } from "react";
 
 import { useIsPhone } from "~/lib/hooks";
+import { useFirstMoved, useSize } from "~/lib/steady";
 
 import css from "./Table.module.css";
 
@@ -10,9 +11,10 @@ export interface Column<T> {
   header: string;
   /** A CSS grid track. By default the column shares what is left. */
   width?: string;
-  cell: (row: T) => ReactNode;
+  /** `isNarrow` tells that the `wideOnly` columns are left out. */
+  cell: (row: T, isNarrow: boolean) => ReactNode;
   numeric?: boolean;
-  /** Left out on a phone. */
+  /** Left out on a phone, and wherever it would leave the others too little room. */
   wideOnly?: boolean;
   /** For a column whose content explains itself. Screen readers still get the header. */
   unlabelled?: boolean;
@@ -24,6 +26,10 @@ interface Props<T> {
   columns: Column<T>[];
   rowKey: (row: T) => string | number;
   rowHeight?: number;
+  /** In its place while the `wideOnly` columns are left out. */
+  narrowRowHeight?: number;
+  /** Its rows keep moving, and only open something. Others take no press just after a move. */
+  isLive?: boolean;
   /** The width below which the table scrolls sideways, under its first column. */
   minWidth?: number;
   /** Marks a row as the open one, or as the heading of those below it. */
@@ -32,12 +38,24 @@ interface Props<T> {
   onView?: (first: number, last: number) => void;
 }
 
+/** What a column without a width needs, and the room around columns, in pixels. */
+const [MIN_SHARE, GAP, GUTTERS] = [140, 16, 32];
+
+function widthNeeded<T>(columns: Column<T>[]) {
+  const needs = ({ width = "" }) => Number(/(\d+)px/.exec(width)?.[1] ?? MIN_SHARE);
+  return columns.reduce((sum, column) => sum + needs(column) + GAP, GUTTERS);
+}
+
 /** Fills the room that it is given, and renders only the rows in view. */
 export function Table<T>(props: Props<T>) {
-  const { label, rows, rowKey, rowHeight = 40, minWidth, rowKind, onView } = props;
+  const { label, rows, rowKey, minWidth, isLive, rowKind, onView } = props;
   const scroller = useRef<HTMLDivElement>(null);
   const isPhone = useIsPhone();
-  const columns = props.columns.filter((column) => !(isPhone && column.wideOnly));
+  const { width: room } = useSize(scroller);
+  const isNarrow = isPhone || (!minWidth && room > 0 && room < widthNeeded(props.columns));
+  const columns = props.columns.filter((column) => !(isNarrow && column.wideOnly));
+  const rowHeight = (isNarrow ? props.narrowRowHeight : undefined) ?? props.rowHeight ?? 40;
+  const firstMoved = useFirstMoved(isLive ? [] : rows.map(rowKey));
   const gridTemplateColumns = columns.map(({ width }) => width ?? "minmax(0, 1fr)").join(" ");
   const virtual = useVirtualizer({
     count: rows.length,
@@ -45,6 +63,7 @@ export function Table<T>(props: Props<T>) {
     estimateSize: () => rowHeight,
     overscan: 10,
   });
+  useEffect(() => virtual.measure(), [virtual, rowHeight]);
   const items = virtual.getVirtualItems();
   const { startIndex = 0, endIndex = 0 } = virtual.range ?? {};
   const tellView = useEffectEvent(() => onView?.(startIndex, endIndex));
@@ -89,11 +108,12 @@ export function Table<T>(props: Props<T>) {
               role="row"
               aria-rowindex={index + 2}
               data-kind={rowKind?.(row)}
+              data-moved={index >= firstMoved || undefined}
               style={{ gridTemplateColumns, height: rowHeight }}
             >
               {columns.map(({ header, cell, numeric }) => (
                 <div key={header} role="cell" className={clsx(css.cell, numeric && css.numeric)}>
-                  {cell(row)}
+                  {cell(row, isNarrow)}
                 </div>
               ))}
             </div>

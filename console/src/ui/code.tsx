@@ -10,7 +10,7 @@ import { visible } from "~/lib/visible";
 
 import { Button, IconButton } from "./Button";
 import css from "./code.module.css";
-import { readDiff } from "./diffLines";
+import { type DiffForm, readDiff } from "./diffLines";
 import { toastError } from "./toast";
 
 /** More lines than this are shown on request, this many at a time. */
@@ -81,15 +81,25 @@ function JsonLine({ line }: { line: string }) {
   );
 }
 
-/** A unified diff. */
-export function Diff({ label, diff }: { label: string; diff: string }) {
-  const lines = useMemo(() => readDiff(diff), [diff]);
+interface DiffProps {
+  label: string;
+  diff: string;
+  form?: DiffForm;
+}
+
+/** Only the diff of a file has line numbers. */
+export function Diff({ label, diff, form = "file" }: DiffProps) {
+  const lines = useMemo(() => readDiff(diff, form), [diff, form]);
   return (
     <Lines label={label} lines={lines}>
       {({ sign, text, kind, before, after, change }, index) => (
         <span key={index} className={clsx(css.diffLine, kind && css[kind])}>
-          <span className={clsx(css.number, "wide-only")}>{before}</span>
-          <span className={css.number}>{after}</span>
+          {form === "file" && (
+            <>
+              <span className={clsx(css.number, "wide-only")}>{before}</span>
+              <span className={css.number}>{after}</span>
+            </>
+          )}
           <span className={css.sign}>{sign}</span>
           <span className="grow">
             {text.slice(0, change?.[0])}

@@ -14,11 +14,15 @@ export interface DiffLine {
   change?: [start: number, end: number];
 }
 
-/** Reads a unified diff. */
-export function readDiff(diff: string): DiffLine[] {
+/** A file's unified diff, a stranger's, of which no line may be left out, or only signed lines. */
+export type DiffForm = "file" | "patch" | "lines";
+
+export function readDiff(diff: string, form: DiffForm): DiffLine[] {
   const texts = visible(diff).replace(/\n$/, "").split("\n");
   let [before, after] = [1, 1];
-  const lines = withoutFileNames(texts).map((whole): DiffLine => {
+  const lines = (form === "file" ? withoutFileNames(texts) : texts).map((whole, at): DiffLine => {
+    if (form === "patch" && (startsHeader(texts, at) || startsHeader(texts, at - 1)))
+      return { sign: "", text: whole, kind: "hunk" };
     const [sign, text] = [whole.charAt(0), whole.slice(1)];
     if (sign === "+") return { sign, text, kind: "added", after: after++ };
     if (sign === "-") return { sign, text, kind: "removed", before: before++ };
@@ -43,6 +47,10 @@ export function readDiff(diff: string): DiffLine[] {
   }
   return lines;
 }
+
+/** Whether the names of two files and a hunk start at this line. */
+const startsHeader = (texts: string[], at: number) =>
+  ["--- ", "+++ ", "@@"].every((start, offset) => texts[at + offset]?.startsWith(start));
 
 /** A note can stand before the names. Inside a hunk, lines that look like them are content. */
 function withoutFileNames(texts: string[]) {

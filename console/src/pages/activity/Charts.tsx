@@ -1,7 +1,6 @@
 import { type PointerEvent, type ReactNode, useState } from "react";
 
-import { useSeries } from "~/api/hooks";
-import type { Bucket } from "~/api/schema";
+import type { Bucket, RecordKind } from "~/api/schema";
 import {
   DAY,
   formatClock,
@@ -10,60 +9,62 @@ import {
   formatDuration,
   formatNumber,
 } from "~/lib/format";
-import { useNow } from "~/lib/hooks";
-import { ErrorNote } from "~/ui/states";
 
 import css from "./activity.module.css";
 import { type Period, PERIODS } from "./reach";
 
 interface Props {
   period: Period;
-  client?: string;
-  subject?: string;
-  tool?: string;
+  kind?: RecordKind | null;
+  /** None until they have been read. */
+  buckets: Bucket[];
 }
 
-/** Calls and latency over the period. Pointing at either chart reads both out for that moment. */
-export function Charts({ period, client, subject, tool }: Props) {
+const TITLES = { call: "Calls", admin: "Admin changes", all: "Calls and changes" };
+
+/** The statuses that have a colour of their own, from the foot of a bar up, with their names. */
+const LAYERS = [
+  ["refused", css.refused, "refused"],
+  ["denied", css.denied, "denied"],
+  ["error", css.failed, "failed"],
+] as const;
+
+/** Records and latency over the period. Pointing at either chart reads both out for that moment. */
+export function Charts({ period, kind, buckets }: Props) {
   const { spanMs, buckets: length } = PERIODS[period];
-  const bucketMs = spanMs / length;
-  const sinceMs = (Math.floor(useNow() / bucketMs) + 1) * bucketMs - spanMs;
-  const { data: buckets = [], error } = useSeries({
-    sinceMs,
-    bucketMs,
-    buckets: length,
-    client,
-    subject,
-    tool,
-  });
+  const sinceMs = buckets[0]?.startMs;
   const [pointed, setPointed] = useState<number>();
-  if (error) return <ErrorNote error={error} />;
 
   const label = (ms: number) => (spanMs > DAY ? formatDay(ms) : formatClock(ms).slice(0, 5));
   const at = pointed === undefined ? undefined : buckets[pointed];
   const moment = at && `${formatDay(at.startMs)} ${formatClock(at.startMs).slice(0, 5)}`;
-  const total = (key: "calls" | "refused" | "failed") =>
-    formatNumber(at?.[key] ?? buckets.reduce((sum, it) => sum + it[key], 0));
+  const total = (count: (bucket: Bucket) => number | undefined) =>
+    sinceMs
+      ? formatNumber((at ? [at] : buckets).reduce((sum, it) => sum + (count(it) ?? 0), 0))
+      : "–";
   const timed = at ?? buckets.findLast((it) => it.medianMs != null);
   const took = (ms?: number | null) => (ms == null ? "–" : formatDuration(ms));
   const mostCalls = ceiling(Math.max(4, ...buckets.map((it) => it.calls)));
   const slowest = ceiling(Math.max(1, ...buckets.map((it) => it.p95Ms ?? 0)));
-  const ticks = [label(sinceMs), label(sinceMs + spanMs / 2), "now"];
+  const ticks = [...(sinceMs ? [sinceMs, sinceMs + spanMs / 2].map(label) : [""]), "now"];
   const shared = { length, ticks, pointed, onPoint: setPointed };
 
   return (
     <div className={css.charts} role="group" aria-label="Charts" tabIndex={0}>
       <Chart
-        title="Calls"
+        title={TITLES[kind ?? "all"]}
         moment={moment}
         top={formatCompact(mostCalls)}
         notice={
-          buckets.length > 0 && buckets.every((it) => it.calls === 0) && "No calls in this period"
+          buckets.length > 0 && buckets.every((it) => it.calls === 0) && "None in this period"
         }
         legend={[
-          [css.ran, total("calls"), "in all"],
-          [css.refused, total("refused"), "refused"],
-          [css.failed, total("failed"), "failed"],
+          [css.ran, total((it) => it.calls), "in all"],
+          ...LAYERS.map(([status, className, name]): Entry => [
+            className,
+            total((it) => it.statuses[status]),
+            name,
+          ]),
         ]}
         {...shared}
       >
@@ -114,18 +115,17 @@ function ceiling(value: number): number {
 /** Each is drawn over the one before, which stacks them. */
 function Bar({
   x,
-  bucket: { calls, refused, failed },
+  bucket: { calls, statuses },
   most,
 }: {
   x: number;
   bucket: Bucket;
   most: number;
 }) {
-  const layers = [
-    [css.ran, calls],
-    [css.failed, refused + failed],
-    [css.refused, refused],
-  ] as const;
+  const upTo = (layer: number) =>
+    LAYERS.slice(0, layer + 1).reduce((sum, [status]) => sum + (statuses[status] ?? 0), 0);
+  const coloured = LAYERS.map(([, className], layer) => [className, upTo(layer)] as const);
+  const layers = [[css.ran, calls] as const, ...coloured.toReversed()];
   return layers.map(([className, amount]) => (
     <rect
       key={className}
@@ -145,12 +145,14 @@ function line(values: (number | null | undefined)[], top: number): string {
   return values.map(step).join("");
 }
 
+type Entry = [className: string | undefined, value: string, name: string];
+
 interface ChartProps {
   title: string;
   moment?: string;
   /** Said in place of an empty plot. */
   notice: string | false;
-  legend: [className: string | undefined, value: string, name: string][];
+  legend: Entry[];
   /** The labels of the axes. */
   top: string;
   ticks: string[];

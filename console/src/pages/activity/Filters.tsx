@@ -29,13 +29,15 @@ export function useFilters() {
   const oneOf = <T extends string>(key: string, values: T[]) =>
     values.find((it) => it === params.get(key));
   const text = params.get("tool") ?? "";
+  // A client says `files__write_file` for the tool that the log has as `files.write_file`.
+  const glob = text.replace("__", "*");
   return {
     period: oneOf("period", Object.keys(PERIODS) as Period[]) ?? "24h",
     text,
     filter: {
       client: params.get("client") ?? undefined,
       subject: params.get("subject") ?? undefined,
-      tool: text.includes("*") ? text : text ? `*${text}*` : undefined,
+      tool: text.includes("*") ? glob : text ? `*${glob}*` : undefined,
       kind: oneOf("kind", KINDS),
       outcome: oneOf("outcome", OUTCOMES),
       status: oneOf("status", STATUSES),

@@ -5,16 +5,20 @@ import { useRecord } from "~/api/hooks";
 import type { AuditRecord } from "~/api/schema";
 import { capitalize, formatBytes, formatDuration, formatMoment } from "~/lib/format";
 import { visible } from "~/lib/visible";
+import { Arguments } from "~/ui/Arguments";
 import { CallStatusMark, OutcomeBadge } from "~/ui/Badge";
-import { JsonView } from "~/ui/code";
 import { Dialog } from "~/ui/Dialog";
-import { Facts, Section } from "~/ui/layout";
+import { Facts } from "~/ui/layout";
+
+import { keptArguments } from "./cutJson";
 
 export function RecordDialog({ listed, onClose }: { listed: AuditRecord; onClose: () => void }) {
   const can = useCan();
   // Read again, since an unfinished call can end while this is open.
   const record = useRecord(listed.id).data ?? listed;
   const { kind, client, reasons, approvalId, durationMs, resultBytes, argumentsDigest } = record;
+  // An allowed call is pending too, until its caller comes back.
+  const isWaiting = record.status === "pending" && !record.approvedBy;
   return (
     <Dialog
       title={visible(record.tool)}
@@ -33,7 +37,10 @@ export function RecordDialog({ listed, onClose }: { listed: AuditRecord; onClose
             reasons.map((it, index) => <p key={index}>{visible(capitalize(it))}</p>),
           "Approved by": record.approvedBy,
           Approval: approvalId && can("approval.get") && (
-            <Link className="link mono" to={`/approvals/history/${approvalId}`}>
+            <Link
+              className="link mono"
+              to={`/approvals/${isWaiting ? "" : "history/"}${approvalId}`}
+            >
               {approvalId}
             </Link>
           ),
@@ -42,12 +49,11 @@ export function RecordDialog({ listed, onClose }: { listed: AuditRecord; onClose
           "SHA-256": argumentsDigest && <code>{argumentsDigest}</code>,
         }}
       />
-      <Section
-        title="Arguments"
+      <Arguments
+        value={keptArguments(record)}
+        exact={record.arguments}
         hint={argumentsDigest && "Only their beginning was kept, with the digest of the whole."}
-      >
-        <JsonView label="Arguments" value={record.arguments} />
-      </Section>
+      />
     </Dialog>
   );
 }

@@ -1,52 +1,55 @@
-import { useState } from "react";
+import { SearchX } from "lucide-react";
 
-import { useAction } from "~/api/gateway";
-import { useApproval } from "~/api/hooks";
 import type { Answer, Approval, Decision } from "~/api/schema";
 import { capitalize, formatCaller } from "~/lib/format";
 import { visible } from "~/lib/visible";
-import { Button, LinkButton } from "~/ui/Button";
-import { Segmented } from "~/ui/choices";
-import { Diff, JsonView } from "~/ui/code";
-import { Facts, Row, Section, Stack } from "~/ui/layout";
+import { Arguments } from "~/ui/Arguments";
+import { LinkButton } from "~/ui/Button";
+import { Facts, Row, Stack } from "~/ui/layout";
 import { Body } from "~/ui/Page";
-import { Loaded, Note } from "~/ui/states";
+import { Empty, Loaded, Note } from "~/ui/states";
 import { Time } from "~/ui/Time";
-import { toast, toastError } from "~/ui/toast";
 
 import css from "./approvals.module.css";
-import { DecisionBar } from "./DecisionBar";
+import { type Deciding, DecisionBar } from "./DecisionBar";
 import { GuardWarnings, isGuardReason } from "./GuardWarnings";
+import { useApproval } from "./queries";
+import { RevokeButton } from "./RevokeButton";
 import { StateBadge } from "./StateBadge";
 
-interface Props {
-  id: string;
-  /** The list's copy, which saves waiting. It is gone once somebody has decided. */
-  listed?: Approval;
-  onDecided: () => void;
-}
+/** A longer description loses its middle. The arguments below are the whole truth. */
+const MAX_DESCRIPTION = 200;
 
-export function ApprovalDetail({ id, listed, onDecided }: Props) {
+/** All of it arrives at once, so nothing can be decided before its diff is there. */
+export function ApprovalDetail({ id, ...deciding }: Deciding & { id: string }) {
   const query = useApproval(id);
   return (
     <article className={css.detail} aria-label="Approval">
-      <Loaded query={{ ...query, data: listed ?? query.data }}>
-        {(approval) => (
-          <>
-            <Body>
-              <Summary approval={approval} />
-              {approval.answer && <Answered approval={approval} answer={approval.answer} />}
-              <Substance approval={approval} />
-            </Body>
-            {approval.state === "pending" && (
-              <DecisionBar approval={approval} onDecided={onDecided} />
-            )}
-          </>
-        )}
-      </Loaded>
+      {!query.data && query.error?.code === "NOT_FOUND" ? (
+        <Empty icon={SearchX} title="This approval is not here">
+          Old approvals are deleted, and their calls stay in Activity.
+          {deciding.note && ` Your note was not sent: ${visible(deciding.note)}`}
+        </Empty>
+      ) : (
+        <Loaded query={query}>
+          {(approval) => (
+            <>
+              <Body>
+                <Summary approval={approval} />
+                {approval.answer && <Answered approval={approval} answer={approval.answer} />}
+                <Arguments value={approval.arguments} diff={approval.diff} edits={approval.edits} />
+              </Body>
+              <DecisionBar approval={approval} {...deciding} />
+            </>
+          )}
+        </Loaded>
+      )}
     </article>
   );
 }
+
+const shortened = (text: string, half = MAX_DESCRIPTION / 2) =>
+  text.length > MAX_DESCRIPTION ? `${text.slice(0, half)} … ${text.slice(-half)}` : text;
 
 function Summary({ approval }: { approval: Approval }) {
   const { tool, description, reasons, state, createdAtMs, expiresAtMs } = approval;
@@ -59,13 +62,13 @@ function Summary({ approval }: { approval: Approval }) {
     <Stack>
       <Stack gap={6}>
         <Row wrap>
-          <StateBadge state={state} />
+          <StateBadge approval={approval} />
           <p className="muted">
             <strong className={css.client}>{formatCaller(approval)}</strong> asked{" "}
             <Time ms={createdAtMs} />
           </p>
         </Row>
-        <h2 className={css.description}>{visible(description)}</h2>
+        <h2 className={css.description}>{visible(shortened(description))}</h2>
       </Stack>
       <GuardWarnings reasons={warnings} />
       <Facts
@@ -81,21 +84,6 @@ function Summary({ approval }: { approval: Approval }) {
   );
 }
 
-/** What the call would do: the diff if there is one, and always the exact arguments. */
-function Substance({ approval: { diff, arguments: args } }: { approval: Approval }) {
-  const [view, setView] = useState<"diff" | "arguments">("diff");
-  const showsDiff = diff && view === "diff";
-  const options = { diff: "Diff", arguments: "Arguments" };
-  return (
-    <Section
-      title={showsDiff ? "Changes" : "Arguments"}
-      actions={diff && <Segmented label="Show" value={view} options={options} onValue={setView} />}
-    >
-      {showsDiff ? <Diff label="Diff" diff={diff} /> : <JsonView label="Arguments" value={args} />}
-    </Section>
-  );
-}
-
 const decided = ({ hosts = [] }: Approval): Record<Decision, string> => ({
   "allow-once": "Allowed once",
   "allow-always": "Allowed always, with these arguments,",
@@ -104,27 +92,20 @@ const decided = ({ hosts = [] }: Approval): Record<Decision, string> => ({
   deny: "Denied",
 });
 
+const isGoingWell = ({ state, status }: Approval) =>
+  state === "allowed" || state === "running" || status === "ok";
+
 function Answered({ approval, answer }: { approval: Approval; answer: Answer }) {
-  const revoke = useAction("approval.revoke");
-  const takeBack = () =>
-    revoke.mutate(
-      { id: approval.id },
-      {
-        onSuccess: ({ removed }) =>
-          removed ? toast("Revoked") : toastError("It is too late to revoke it."),
-        onError: toastError,
-      },
-    );
   // Each host is a standing approval of its own, which can be revoked alone.
   const action =
     answer.decision === "allow-host" ? (
       <LinkButton to="/approvals/standing">Revoke hosts</LinkButton>
     ) : (
-      <Button onClick={takeBack}>Revoke</Button>
+      <RevokeButton id={approval.id} done="Revoked" />
     );
   return (
     <Note
-      tone={answer.decision === "deny" ? "neutral" : "green"}
+      tone={isGoingWell(approval) ? "green" : "neutral"}
       hint={answer.note && `“${answer.note}”`}
       action={approval.state === "allowed" && action}
     >

@@ -1,10 +1,11 @@
 import { Bell } from "lucide-react";
 import type { ReactNode } from "react";
 
-import { usePendingApprovals, useStandingApprovals } from "~/api/hooks";
 import { useNotificationOffer } from "~/app/notifications";
 import { Button } from "~/ui/Button";
 import { Page } from "~/ui/Page";
+
+import { useStandingCount, useWaitingCount } from "./queries";
 
 interface Props {
   view: "Waiting" | "Standing" | "History";
@@ -15,8 +16,8 @@ interface Props {
 export function ApprovalsFrame({ view, children }: Props) {
   const offer = useNotificationOffer();
   const tabs = [
-    { label: "Waiting", to: "/approvals", count: usePendingApprovals().data?.length },
-    { label: "Standing", to: "/approvals/standing", count: useStandingApprovals().data?.length },
+    { label: "Waiting", to: "/approvals", count: useWaitingCount() },
+    { label: "Standing", to: "/approvals/standing", count: useStandingCount() },
     { label: "History", to: "/approvals/history" },
   ];
   return (

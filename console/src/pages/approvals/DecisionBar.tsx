@@ -1,123 +1,105 @@
-import { Check, ChevronDown } from "lucide-react";
 import { useRef, useState } from "react";
 
 import { useAction } from "~/api/gateway";
-import type { Approval, Decision } from "~/api/schema";
+import type { Approval } from "~/api/schema";
 import { formatCaller } from "~/lib/format";
 import { useSeen } from "~/lib/hooks";
 import { useHotkeys } from "~/lib/hotkeys";
-import { Button, IconButton, Key } from "~/ui/Button";
+import { useSize } from "~/lib/steady";
+import { Button, Key } from "~/ui/Button";
+import { CopyButton } from "~/ui/code";
 import { Form, Input } from "~/ui/form";
-import { Menu, MenuItem, MenuLabel } from "~/ui/Menu";
 import { toast, toastError } from "~/ui/toast";
 
 import css from "./approvals.module.css";
+import { type Choice, Choices } from "./Choices";
 import { HostOffer } from "./HostOffer";
+import { isUnsent } from "./notes";
 
-const SPANS = { "15 minutes": 900, "1 hour": 3600, "8 hours": 28_800, "7 days": 604_800 };
-
-export function DecisionBar({
-  approval,
-  onDecided,
-}: {
-  approval: Approval;
+export interface Deciding {
+  note: string;
+  onNote: (note: string) => void;
+  /** Moves the note to another call that waits, if there is one. */
+  onPassOn?: () => void;
   onDecided: () => void;
-}) {
-  const { id, tool, hosts = [] } = approval;
+}
+
+/** The note's field outlasts the wait, so that what is being typed has somewhere to go. */
+export function DecisionBar(props: Deciding & { approval: Approval }) {
+  const { approval, note, onNote, onPassOn, onDecided } = props;
+  const { id, tool, state, hosts = [] } = approval;
   const caller = formatCaller(approval);
   const resolve = useAction("approval.resolve");
-  const [note, setNote] = useState("");
+  const bar = useRef<HTMLDivElement>(null);
   const noteField = useRef<HTMLInputElement>(null);
-  const isSeen = useSeen();
-  const disabled = !isSeen || resolve.isPending;
+  const [isWriting, setWriting] = useState(false);
+  const isOpen = state === "pending" || resolve.isPending;
+  // Its buttons move when its size changes, and others take their place when the wait ends.
+  const { width, height } = useSize(bar);
+  const disabled = !useSeen(`${width} ${height} ${isOpen}`) || resolve.isPending;
 
-  const decide = (decision: Decision, done: string, forSeconds?: number) => {
-    if (disabled) return;
-    // A promise, since this bar is gone by the time that the lists are fresh.
-    resolve.mutateAsync({ id, decision, forSeconds, note: note.trim() || undefined }).then(() => {
+  const decide = ({ done, ...verdict }: Choice) => {
+    if (disabled || !isOpen) return;
+    const finish = () => {
       toast(done);
+      discard();
       onDecided();
-    }, toastError);
+    };
+    resolve.run({ id, ...verdict, note: note.trim() || undefined }, finish, toastError);
   };
-  const deny = () => decide("deny", `Denied ${tool} for ${caller}`);
-  const once = () => decide("allow-once", `Allowed ${tool} once for ${caller}`);
-  const always = () => decide("allow-always", `${caller} may always make this exact call`);
-  const during = (span: keyof typeof SPANS) =>
-    decide("allow-tool", `${caller} may use ${tool} for ${span}. Guards still ask.`, SPANS[span]);
-  const allowHosts = () => decide("allow-host", `${caller} may reach ${hosts.join(", ")}`);
-  useHotkeys({
-    a: once,
-    s: always,
-    t: () => during("1 hour"),
-    d: deny,
-    n: () => noteField.current?.focus(),
-  });
+  const discard = () => {
+    onNote("");
+    setWriting(false);
+  };
+  const deny: Choice = { decision: "deny", done: `Denied ${tool} for ${caller}` };
+  const allowHosts = () =>
+    decide({ decision: "allow-host", done: `${caller} may reach ${hosts.join(", ")}` });
+  useHotkeys({ n: () => !disabled && noteField.current?.focus() });
 
+  const isKept = isWriting || isUnsent(note, approval);
   return (
-    <div className={css.bar}>
-      {hosts.length > 0 && (
+    <div ref={bar} className={css.bar} hidden={!isOpen && !isKept}>
+      {isOpen && hosts.length > 0 && (
         <HostOffer caller={caller} hosts={hosts} disabled={disabled} onAllow={allowHosts} />
       )}
-      <Form className={css.note} onSubmit={deny}>
-        <Input
-          ref={noteField}
-          aria-label="Note"
-          placeholder="Tell the agent why not. Enter denies."
-          enterKeyHint="send"
-          value={note}
-          onValue={setNote}
-          onKeyDown={(event) => event.key === "Escape" && event.currentTarget.blur()}
-        />
-        <Key>N</Key>
-      </Form>
-      <Button className={css.deny} variant="danger" hotkey="D" disabled={disabled} onClick={deny}>
-        Deny
-      </Button>
-      <div className={css.timed}>
-        <Button
-          hotkey="T"
-          title="This tool, with any arguments. Guards still ask."
-          disabled={disabled}
-          onClick={() => during("1 hour")}
-        >
-          Allow tool for 1 h
-        </Button>
-        <Menu
-          trigger={
-            <IconButton
-              variant="secondary"
-              label="Allow for another time"
-              icon={ChevronDown}
-              disabled={disabled}
-            />
-          }
-        >
-          <MenuLabel>Any arguments. Guards still ask.</MenuLabel>
-          {(Object.keys(SPANS) as (keyof typeof SPANS)[]).map((span) => (
-            <MenuItem key={span} onSelect={() => during(span)}>
-              For {span}
-            </MenuItem>
-          ))}
-        </Menu>
-      </div>
-      <Button
-        hotkey="S"
-        title="This exact call, until it is revoked"
-        disabled={disabled}
-        onClick={always}
-      >
-        Always allow
-      </Button>
-      <Button
-        className={css.once}
-        variant="primary"
-        icon={Check}
-        hotkey="A"
-        disabled={disabled}
-        onClick={once}
-      >
-        Allow once
-      </Button>
+      {!isOpen && isKept && (
+        <p className={css.ended} role="status">
+          This call no longer waits, so your note was not sent.
+        </p>
+      )}
+      {(isOpen || isKept) && (
+        <Form className={css.note} onSubmit={() => decide(deny)}>
+          <Input
+            ref={noteField}
+            aria-label="Note"
+            placeholder={isOpen ? "Tell the agent why not. Enter denies." : ""}
+            enterKeyHint="send"
+            value={note}
+            onValue={(typed) => {
+              setWriting(true);
+              onNote(typed);
+            }}
+            onFocus={() => setWriting(true)}
+            onBlur={() => isOpen && setWriting(false)}
+            onKeyDown={(event) => event.key === "Escape" && event.currentTarget.blur()}
+          />
+          <Key>N</Key>
+        </Form>
+      )}
+      {isOpen && <Choices approval={approval} deny={deny} disabled={disabled} onChoice={decide} />}
+      {!isOpen && isKept && (
+        <div className={css.kept}>
+          <CopyButton label="Copy the note" text={note} />
+          <Button disabled={disabled} onClick={discard}>
+            Discard
+          </Button>
+          {onPassOn && (
+            <Button disabled={disabled || !note} onClick={onPassOn}>
+              Use for the next call
+            </Button>
+          )}
+        </div>
+      )}
     </div>
   );
 }

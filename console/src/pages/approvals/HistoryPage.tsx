@@ -1,24 +1,16 @@
 import { History } from "lucide-react";
 
-import { usePastApprovals } from "~/api/hooks";
-import { Empty, Loaded } from "~/ui/states";
+import { Empty } from "~/ui/states";
 
-import { ApprovalsFrame } from "./ApprovalsFrame";
 import { Inbox } from "./Inbox";
+import { useHistory } from "./queries";
 
 export default function HistoryPage() {
-  const past = usePastApprovals();
-  if (past.data?.length)
-    return <Inbox view="History" base="/approvals/history" approvals={past.data} />;
   return (
-    <ApprovalsFrame view="History">
-      <Loaded query={past}>
-        {() => (
-          <Empty icon={History} title="Nothing has been decided yet">
-            Calls that were allowed, denied or left to expire are kept here.
-          </Empty>
-        )}
-      </Loaded>
-    </ApprovalsFrame>
+    <Inbox view="History" base="/approvals/history" list={useHistory()}>
+      <Empty icon={History} title="Nothing has been decided yet">
+        Calls that were allowed, denied or left to expire are kept here.
+      </Empty>
+    </Inbox>
   );
 }

@@ -1,44 +1,54 @@
-import { useVirtualizer } from "@tanstack/react-virtual";
 import { ChevronLeft } from "lucide-react";
-import { useEffect, useRef } from "react";
+import { type ReactNode, useEffect, useRef, useSyncExternalStore } from "react";
 import { Link, useLocation, useNavigate, useNavigation, useParams } from "react-router";
 
 import type { Approval } from "~/api/schema";
-import { formatCaller } from "~/lib/format";
-import { useIsPhone } from "~/lib/hooks";
+import { formatNumber } from "~/lib/format";
 import { useHotkeys } from "~/lib/hotkeys";
-import { visible } from "~/lib/visible";
 import { Key } from "~/ui/Button";
-import { Row } from "~/ui/layout";
-import { Time } from "~/ui/Time";
+import { Loaded } from "~/ui/states";
 
 import { ApprovalDetail } from "./ApprovalDetail";
 import css from "./approvals.module.css";
 import { ApprovalsFrame } from "./ApprovalsFrame";
-import { StateBadge } from "./StateBadge";
+import { useNotes } from "./notes";
+import type { Pages } from "./queries";
+import { OlderApprovals, Queue } from "./Queue";
+import { UnsentNotes } from "./UnsentNotes";
 
-const ITEM_HEIGHT = 84;
+/** Too small for the list and an approval side by side. The styles have the same query. */
+const cramped = matchMedia("(width < 760px) or (height < 480px)");
+
+function watchRoom(listener: () => void) {
+  cramped.addEventListener("change", listener);
+  return () => cramped.removeEventListener("change", listener);
+}
 
 interface Props {
   view: "Waiting" | "History";
   base: string;
-  approvals: Approval[];
+  list: Pages<Approval>;
+  /** Shown when there is neither a list nor an approval to show. */
+  children: ReactNode;
 }
 
 /**
  * A list, and beside it the approval that the URL names. The selection is never a place in the
  * list, so nothing that arrives or leaves can change what a key press decides.
  */
-export function Inbox({ view, base, approvals }: Props) {
+export function Inbox({ view, base, list, children }: Props) {
   const { id } = useParams();
   const visit = useLocation();
   const navigate = useNavigate();
-  const isPhone = useIsPhone();
+  const isCramped = useSyncExternalStore(watchRoom, () => cramped.matches);
+  const { items: approvals, total, reach } = list;
+  const notes = useNotes();
   const place = approvals.findIndex((it) => it.id === id);
   const open = (next?: Approval) =>
     void navigate(next ? `${base}/${next.id}` : base, { replace: true });
   const step = (by: number) => approvals[place + by] && open(approvals[place + by]);
   useHotkeys({ j: () => step(1), k: () => step(-1) });
+  useEffect(() => reach(place), [reach, place]);
 
   const first = approvals[0]?.id;
   const isLeaving = useNavigation().state !== "idle";
@@ -47,88 +57,69 @@ export function Inbox({ view, base, approvals }: Props) {
     isLeavingNow.current = isLeaving;
     // This page stays while the next one loads, and must not call the person back.
     if (isLeaving || location.hash !== `#${visit.pathname}${visit.search}`) return;
-    if (!id && first && !isPhone) void navigate(`${base}/${first}`, { replace: true });
-  }, [id, first, isPhone, isLeaving, base, navigate, visit]);
+    if (!id && first && !isCramped) void navigate(`${base}/${first}`, { replace: true });
+  }, [id, first, isCramped, isLeaving, base, navigate, visit]);
 
-  const next = approvals[place + 1] ?? approvals.find((it) => it.id !== id);
   const moveOn = () => {
-    // Unless the person has gone elsewhere meanwhile.
-    if (!isLeavingNow.current && location.hash === `#${base}/${id ?? ""}`) open(next);
+    // Unless the person has gone elsewhere meanwhile, or came to look back.
+    if (isLeavingNow.current || location.hash !== `#/approvals/${id ?? ""}`) return;
+    // The answer may have covered the calls that follow, too.
+    const earlier = new Set(approvals.slice(0, place + 1).map((it) => it.id));
+    const left = list.latest().filter((it) => it.id !== id);
+    open(left.find((it) => !earlier.has(it.id)) ?? left[0]);
+  };
+  const next = approvals.find((it) => it.state === "pending" && it.id !== id);
+  const passOn = (from: string, to: Approval) => {
+    notes.change({ [from]: "", [to.id]: `${notes.of(to.id)} ${notes.of(from)}`.trim() });
+    open(to);
   };
   const detail = id && (
-    <ApprovalDetail key={id} id={id} listed={approvals[place]} onDecided={moveOn} />
+    <ApprovalDetail
+      key={id}
+      id={id}
+      note={notes.of(id)}
+      onNote={(note) => notes.change({ [id]: note })}
+      onPassOn={next && (() => passOn(id, next))}
+      onDecided={moveOn}
+    />
   );
-  if (isPhone && detail) {
+  if (isCramped && detail) {
     return (
       <>
         <Link to={base} className={css.back}>
           <ChevronLeft />
           <h1 className="grow">Approvals</h1>
-          {place >= 0 && <span className="muted">{`${place + 1} of ${approvals.length}`}</span>}
+          {place >= 0 && (
+            <span className="muted">{`${formatNumber(place + 1)} of ${formatNumber(total)}`}</span>
+          )}
         </Link>
         {detail}
       </>
     );
   }
+  const unsent = <UnsentNotes notes={notes} except={id} />;
   return (
     <ApprovalsFrame view={view}>
       <div className={css.inbox}>
-        {approvals.length > 0 && <Queue base={base} approvals={approvals} place={place} />}
+        {approvals.length > 0 && (
+          <Queue base={base} approvals={approvals} place={place} onView={reach}>
+            {view === "History" && <OlderApprovals total={total} />}
+            {unsent}
+            {!isCramped && (
+              <p className={css.keys}>
+                <Key>J</Key> next <Key>K</Key> previous
+              </p>
+            )}
+          </Queue>
+        )}
         {detail}
+        {approvals.length === 0 && !detail && (
+          <div className={css.detail}>
+            <Loaded query={list.query}>{() => children}</Loaded>
+            {unsent}
+          </div>
+        )}
       </div>
     </ApprovalsFrame>
-  );
-}
-
-/** What the description leaves out: a file tool's id, or another tool's arguments. */
-const glimpse = ({ diff, tool, arguments: args }: Approval) =>
-  visible(diff ? tool : JSON.stringify(args).slice(0, 100));
-
-function Queue({ base, approvals, place }: Omit<Props, "view"> & { place: number }) {
-  const scroller = useRef<HTMLDivElement>(null);
-  const virtual = useVirtualizer({
-    count: approvals.length,
-    getScrollElement: () => scroller.current,
-    estimateSize: () => ITEM_HEIGHT,
-    overscan: 6,
-  });
-  useEffect(() => {
-    if (place >= 0) virtual.scrollToIndex(place);
-  }, [place, virtual]);
-  const items = virtual.getVirtualItems();
-  const from = items[0]?.index ?? 0;
-  return (
-    <div className={css.queue}>
-      <div ref={scroller} className={css.scroller}>
-        <ul
-          aria-label="Approvals"
-          style={{ height: virtual.getTotalSize(), paddingTop: items[0]?.start }}
-        >
-          {approvals.slice(from, from + items.length).map((approval, index) => (
-            <li key={approval.id} style={{ height: ITEM_HEIGHT }}>
-              <Link
-                to={`${base}/${approval.id}`}
-                aria-current={from + index === place || undefined}
-              >
-                <Row>
-                  <strong className="truncate grow">{formatCaller(approval)}</strong>
-                  <span className="muted small">
-                    <Time ms={approval.createdAtMs} />
-                  </span>
-                </Row>
-                <span className="truncate">{visible(approval.description.slice(0, 200))}</span>
-                <Row>
-                  <code className="muted truncate grow">{glimpse(approval)}</code>
-                  {approval.state !== "pending" && <StateBadge state={approval.state} />}
-                </Row>
-              </Link>
-            </li>
-          ))}
-        </ul>
-      </div>
-      <p className={`${css.keys} wide-only`}>
-        <Key>J</Key> next <Key>K</Key> previous
-      </p>
-    </div>
   );
 }

@@ -1,37 +1,54 @@
 import { Stamp } from "lucide-react";
 import { useState } from "react";
 
-import { useAction } from "~/api/gateway";
-import { useStandingApprovals } from "~/api/hooks";
 import type { StandingApproval } from "~/api/schema";
-import { formatCaller } from "~/lib/format";
+import { formatCaller, formatMoment } from "~/lib/format";
 import { visible } from "~/lib/visible";
+import { Arguments } from "~/ui/Arguments";
 import { Badge } from "~/ui/Badge";
-import { Button } from "~/ui/Button";
-import { JsonView } from "~/ui/code";
 import { Dialog } from "~/ui/Dialog";
+import { Glimpse } from "~/ui/Glimpse";
+import { Facts } from "~/ui/layout";
 import { Empty, Loaded } from "~/ui/states";
 import { type Column, rowTarget, Table, TwoLines } from "~/ui/Table";
 import { Time } from "~/ui/Time";
-import { toast, toastError } from "~/ui/toast";
 
+import css from "./approvals.module.css";
 import { ApprovalsFrame } from "./ApprovalsFrame";
+import { useStanding } from "./queries";
+import { RevokeButton } from "./RevokeButton";
 
 export default function StandingPage() {
-  const revoke = useAction("approval.revoke");
+  const { query, reach } = useStanding();
   const [opened, setOpened] = useState<StandingApproval>();
+  const coverage = (it: StandingApproval) => (
+    <button className={rowTarget} onClick={() => setOpened(it)}>
+      <Coverage standing={it} />
+    </button>
+  );
   const columns: Column<StandingApproval>[] = [
     {
       header: "Call",
-      cell: (it) => (
-        <TwoLines detail={it.host ? "Any tool" : <code>{visible(it.tool)}</code>}>
-          <strong className="truncate">{formatCaller(it)}</strong>
-        </TwoLines>
-      ),
+      cell: (it, isNarrow) => {
+        const tool = it.host ? "Any tool" : <code>{visible(it.tool)}</code>;
+        const caller = <strong className="truncate">{formatCaller(it)}</strong>;
+        if (!isNarrow) return <TwoLines detail={tool}>{caller}</TwoLines>;
+        return (
+          <div className={css.stacked}>
+            {caller}
+            <span className="muted small truncate">{tool}</span>
+            {coverage(it)}
+            <span className="muted small truncate">
+              Ends {it.expiresAtMs ? <Time ms={it.expiresAtMs} /> : "when revoked"}
+            </span>
+          </div>
+        );
+      },
     },
     {
       header: "Covers",
-      cell: (it) => <Coverage standing={it} onOpen={() => setOpened(it)} />,
+      wideOnly: true,
+      cell: (it) => <TwoLines detail={kindOf(it)}>{coverage(it)}</TwoLines>,
     },
     {
       header: "Given by",
@@ -49,21 +66,15 @@ export default function StandingPage() {
       header: "Actions",
       width: "76px",
       unlabelled: true,
-      cell: ({ id }) => (
-        <Button
-          onClick={() =>
-            revoke.mutate({ id }, { onSuccess: () => toast("Revoked"), onError: toastError })
-          }
-        >
-          Revoke
-        </Button>
+      cell: (it) => (
+        <RevokeButton id={it.id} done={`Revoked ${it.host ?? it.tool} for ${formatCaller(it)}`} />
       ),
     },
   ];
   return (
     <ApprovalsFrame view="Standing">
-      <Loaded query={useStandingApprovals()}>
-        {(standing) =>
+      <Loaded query={query}>
+        {({ items: standing }) =>
           standing.length > 0 ? (
             <Table
               label="Standing approvals"
@@ -71,6 +82,8 @@ export default function StandingPage() {
               columns={columns}
               rowKey={(it) => it.id}
               rowHeight={56}
+              narrowRowHeight={100}
+              onView={(_, last) => reach(last)}
             />
           ) : (
             <Empty icon={Stamp} title="No standing approvals">
@@ -85,50 +98,41 @@ export default function StandingPage() {
   );
 }
 
-function Coverage({ standing, onOpen }: { standing: StandingApproval; onOpen: () => void }) {
-  const { host, answer, arguments: args } = standing;
-  if (answer.decision === "allow-tool") {
-    return (
-      <TwoLines detail="Guards still ask">
-        <Badge tone="amber">Any arguments</Badge>
-      </TwoLines>
-    );
-  }
-  return (
-    <TwoLines detail={host ? "This host" : "These arguments"}>
-      <button className={rowTarget} onClick={onOpen}>
-        <code>{visible(host ?? JSON.stringify(args ?? {}).slice(0, 200))}</code>
-      </button>
-    </TwoLines>
-  );
+const kindOf = ({ host, answer }: StandingApproval) =>
+  answer.decision === "allow-tool" ? "Guards still ask" : host ? "This host" : "These arguments";
+
+function Coverage({ standing: { host, answer, arguments: args } }: { standing: StandingApproval }) {
+  if (answer.decision === "allow-tool") return <Badge tone="amber">Any arguments</Badge>;
+  return <code>{host ? visible(host) : <Glimpse value={args} />}</code>;
+}
+
+function describe(standing: StandingApproval) {
+  const caller = formatCaller(standing);
+  if (standing.host)
+    return `${caller} may reach this host with any tool. It was allowed for a call of ${standing.tool}.`;
+  return standing.answer.decision === "allow-tool"
+    ? `${caller} may call it with any arguments. Guards still ask.`
+    : `${caller} may call it with exactly these arguments.`;
 }
 
 /** In full, since a row may cut it short. */
-function CoverageDialog({
-  standing,
-  onClose,
-}: {
-  standing: StandingApproval;
-  onClose: () => void;
-}) {
-  const { host, tool } = standing;
-  const caller = formatCaller(standing);
-  return host ? (
+function CoverageDialog(props: { standing: StandingApproval; onClose: () => void }) {
+  const { host, tool, answer, expiresAtMs, arguments: args } = props.standing;
+  const hasArguments = answer.decision === "allow-always";
+  return (
     <Dialog
-      title={visible(host)}
-      description={visible(
-        `${caller} may reach this host with any tool. It was allowed for a call of ${tool}.`,
-      )}
-      onClose={onClose}
-    />
-  ) : (
-    <Dialog
-      title={visible(tool)}
-      description={`${caller} may call it with exactly these arguments.`}
-      wide
-      onClose={onClose}
+      title={visible(host ?? tool)}
+      description={visible(describe(props.standing))}
+      wide={hasArguments}
+      onClose={props.onClose}
     >
-      <JsonView label="Arguments" value={standing.arguments} />
+      <Facts
+        facts={{
+          "Given by": `${answer.by}, ${formatMoment(answer.atMs)}`,
+          Ends: expiresAtMs ? formatMoment(expiresAtMs) : "When revoked",
+        }}
+      />
+      {hasArguments && <Arguments value={args} />}
     </Dialog>
   );
 }

@@ -1,4 +1,4 @@
-import type { ApprovalState } from "~/api/schema";
+import type { Approval, ApprovalState, CallStatus } from "~/api/schema";
 import { Badge, type Tone } from "~/ui/Badge";
 
 const STATES: Record<ApprovalState, [Tone, string]> = {
@@ -12,7 +12,14 @@ const STATES: Record<ApprovalState, [Tone, string]> = {
   withdrawn: ["neutral", "Withdrawn"],
 };
 
-export function StateBadge({ state }: { state: ApprovalState }) {
-  const [tone, label] = STATES[state];
+/** For a call that has finished and did not succeed. */
+const ENDS: Partial<Record<CallStatus, [Tone, string]>> = {
+  error: ["red", "Failed"],
+  incomplete: ["neutral", "Asked for input"],
+  unknown: STATES.unknown,
+};
+
+export function StateBadge({ approval: { state, status } }: { approval: Approval }) {
+  const [tone, label] = ENDS[status ?? "ok"] ?? STATES[state];
   return <Badge tone={tone}>{label}</Badge>;
 }

@@ -1,0 +1,90 @@
+import { Check, ChevronDown } from "lucide-react";
+
+import type { Approval, Decision } from "~/api/schema";
+import { formatCaller } from "~/lib/format";
+import { useDecidingKeys } from "~/lib/hotkeys";
+import { Button, IconButton } from "~/ui/Button";
+import { Menu, MenuItem, MenuLabel } from "~/ui/Menu";
+import { toastError } from "~/ui/toast";
+
+import css from "./approvals.module.css";
+
+const SPANS = { "15 minutes": 900, "1 hour": 3600, "8 hours": 28_800, "7 days": 604_800 };
+
+export interface Choice {
+  decision: Decision;
+  forSeconds?: number;
+  /** Said once it has been made. */
+  done: string;
+}
+
+interface Props {
+  approval: Approval;
+  deny: Choice;
+  disabled: boolean;
+  onChoice: (choice: Choice) => void;
+}
+
+/** The buttons that decide a call, and their keys. */
+export function Choices({ approval, deny, disabled, onChoice }: Props) {
+  const [tool, caller] = [approval.tool, formatCaller(approval)];
+  const during = (span: keyof typeof SPANS) =>
+    onChoice({
+      decision: "allow-tool",
+      forSeconds: SPANS[span],
+      done: `${caller} may use ${tool} for ${span}. Guards still ask.`,
+    });
+  const actions = {
+    a: () => onChoice({ decision: "allow-once", done: `Allowed ${tool} once for ${caller}` }),
+    s: () =>
+      onChoice({ decision: "allow-always", done: `${caller} may always make this exact call` }),
+    t: () => during("1 hour"),
+    d: () => onChoice(deny),
+  };
+  const onDropped = () =>
+    toastError("Another key followed, so nothing was decided. To write a note, click its field.");
+  const pressed = useDecidingKeys(actions, { disabled, onDropped });
+  const isIdle = !disabled && !pressed;
+  const keyed = (key: keyof typeof actions) => ({
+    hotkey: key.toUpperCase(),
+    disabled: !isIdle,
+    "data-pressed": key === pressed || undefined,
+    onClick: actions[key],
+  });
+
+  return (
+    <>
+      <Button className={css.deny} variant="danger" {...keyed("d")}>
+        Deny
+      </Button>
+      <div className={css.timed}>
+        <Button title="This tool, with any arguments. Guards still ask." {...keyed("t")}>
+          Allow tool for 1 h
+        </Button>
+        <Menu
+          trigger={
+            <IconButton
+              variant="secondary"
+              label="Allow for another time"
+              icon={ChevronDown}
+              disabled={!isIdle}
+            />
+          }
+        >
+          <MenuLabel>Any arguments. Guards still ask.</MenuLabel>
+          {(Object.keys(SPANS) as (keyof typeof SPANS)[]).map((span) => (
+            <MenuItem key={span} onSelect={() => during(span)}>
+              For {span}
+            </MenuItem>
+          ))}
+        </Menu>
+      </div>
+      <Button title="This exact call, until it is revoked" {...keyed("s")}>
+        Always allow
+      </Button>
+      <Button className={css.once} variant="primary" icon={Check} {...keyed("a")}>
+        Allow once
+      </Button>
+    </>
+  );
+}
