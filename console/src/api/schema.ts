@@ -355,7 +355,7 @@ export interface Api {
       params: {
         tools: ToolsetEntry[];
       };
-      result: Reach;
+      result: ToolsetPreview;
     };
     "toolset.suggest": {
       /**
@@ -665,6 +665,10 @@ export interface Api {
          * Includes the MCP definitions.
          */
         definitions?: boolean | null;
+        /**
+         * Includes `SOURCE.@prompts` and `SOURCE.@resources`. By default only without `client`.
+         */
+        standIns?: boolean | null;
       };
       result: {
         tools: Tool[];
@@ -742,6 +746,23 @@ export interface Api {
       result: {
         rows: MatrixRow[];
       };
+    };
+    "policy.impact": {
+      /**
+       * Tells which clients would lose or gain tools by a call of another method. Changes nothing.
+       */
+      params: {
+        /**
+         * `toolset.create`, `toolset.update`, `toolset.delete`, `toolset.duplicate`, `toolset.import`,
+         * `client.add`, `client.update` or `client.remove`.
+         */
+        method: string;
+        /**
+         * That method's params.
+         */
+        params: unknown;
+      };
+      result: Impact;
     };
     "workflow.list": {
       /**
@@ -1501,6 +1522,10 @@ export interface ToolsetEntry {
    * `generate`), `execute` (which covers `unknown`).
    */
   permissions?: string[] | null;
+  /**
+   * The exact ids of tools that the entry leaves alone.
+   */
+  except?: string[];
 }
 /**
  * The export format, which other tools share.
@@ -1534,7 +1559,7 @@ export interface Export {
 export interface ToolsetReport {
   id: string;
   /**
-   * The clients that are granted it, by itself or through `"ALL"`.
+   * The clients that are granted it, by itself or through `"ALL"`, and are offered it.
    */
   clients: string[];
   /**
@@ -1542,7 +1567,15 @@ export interface ToolsetReport {
    */
   tools: string[];
   /**
-   * The `toolId` of each entry that matches nothing.
+   * Those that it would be listed too, but for a read-only source or a review.
+   */
+  hidden?: string[];
+  /**
+   * The `SOURCE.@prompts` and `SOURCE.@resources` that it would have.
+   */
+  standIns?: string[];
+  /**
+   * The `toolId` of each entry that matches nothing, unless it is a built-in's or its source is off.
    */
   unmatched: string[];
   /**
@@ -1555,15 +1588,23 @@ export interface ToolsetReport {
   definitionBytes: number;
 }
 /**
- * What some entries come to.
+ * What some entries come to, also tool by tool.
  */
-export interface Reach {
+export interface ToolsetPreview {
   /**
    * The ids of the tools that a client would be listed.
    */
   tools: string[];
   /**
-   * The `toolId` of each entry that matches nothing.
+   * Those that it would be listed too, but for a read-only source or a review.
+   */
+  hidden?: string[];
+  /**
+   * The `SOURCE.@prompts` and `SOURCE.@resources` that it would have.
+   */
+  standIns?: string[];
+  /**
+   * The `toolId` of each entry that matches nothing, unless it is a built-in's or its source is off.
    */
   unmatched: string[];
   /**
@@ -1574,6 +1615,44 @@ export interface Reach {
    * The size of the tools' definitions. A model reads about four bytes as one token.
    */
   definitionBytes: number;
+  /**
+   * One for each tool and stand-in, hidden or not.
+   */
+  switches: ToolSwitch[];
+  /**
+   * One for each source, with tools or not.
+   */
+  sources: SourceSwitch[];
+}
+/**
+ * How some entries treat one tool.
+ */
+export interface ToolSwitch {
+  id: string;
+  source: string;
+  /**
+   * The `toolId` that stands for it alone: its id, unless that would be read as a glob.
+   */
+  toolId: string;
+  isOn: boolean;
+  /**
+   * Whether an enabled entry other than its own covers it.
+   */
+  isMatched: boolean;
+  /**
+   * Whether a disabled entry other than its own and `SOURCE.*` covers it.
+   */
+  isLocked: boolean;
+}
+/**
+ * How some entries treat what a source may offer later.
+ */
+export interface SourceSwitch {
+  name: string;
+  /**
+   * Whether they could grant a tool that it does not offer now.
+   */
+  isOpen: boolean;
 }
 export interface Suggestion {
   /**
@@ -1582,7 +1661,7 @@ export interface Suggestion {
   tools: ToolsetEntry[];
   used: Usage[];
   /**
-   * The tools that the client has now and would lose.
+   * The tools and stand-ins that the client has now and would lose.
    */
   lost: string[];
   definitionBytesNow: number;
@@ -1613,6 +1692,18 @@ export interface Client {
    * Granted toolsets that do not exist, and so grant nothing.
    */
   unknownToolsets: string[];
+  /**
+   * `allowlist`, with the id of each toolset that exists in place of its name.
+   */
+  allowlistIds?: string[] | null;
+  /**
+   * Likewise for `denylist`.
+   */
+  denylistIds: string[];
+  /**
+   * The ids of the granted toolsets that the exposure policy leaves it, or `ALL`.
+   */
+  offeredIds: string[];
   /**
    * When its token was issued, if it has an issued one.
    */
@@ -2018,6 +2109,10 @@ export interface Tool {
    * With `client`, the name that it is advertised under. Otherwise its source's name for it.
    */
   name: string;
+  /**
+   * The name that a client with the default naming calls it by. A stand-in has none.
+   */
+  advertisedName?: string | null;
   source: string;
   effect: Effect;
   tags: string[];
@@ -2031,7 +2126,8 @@ export interface Tool {
    */
   review?: Review | null;
   /**
-   * With `client`, what can happen to a call. Several when rules look at the arguments.
+   * With `client`, what can happen to a call. Several when rules look at the arguments, or
+   * a standing approval answers some calls.
    */
   outcomes?: Outcome[] | null;
   /**
@@ -2048,12 +2144,54 @@ export interface Tool {
  */
 export interface MatrixRow {
   tool: string;
+  /**
+   * As in `tool.list`.
+   */
+  advertisedName?: string | null;
   effect: Effect;
   /**
    * A list for each client, in order. It is empty if the tool is not granted, and has several
-   * when rules look at the arguments.
+   * when rules look at the arguments, or a standing approval answers some calls.
    */
   outcomes: Outcome[][];
+}
+/**
+ * What a change would do.
+ */
+export interface Impact {
+  /**
+   * Leaves out the clients for which nothing changes.
+   */
+  changes: AccessChange[];
+  /**
+   * For `toolset.import`, what it would answer.
+   */
+  imported?: {
+    created: string[];
+    updated: string[];
+    deleted: string[];
+  } | null;
+}
+/**
+ * The clients that are affected in one way.
+ */
+export interface AccessChange {
+  clients: string[];
+  lost: Access;
+  gained: Access;
+}
+/**
+ * What a client holds in one case and not in the other.
+ */
+export interface Access {
+  /**
+   * Ids, with those of stand-ins and of tools that are hidden for now.
+   */
+  tools: string[];
+  /**
+   * Names.
+   */
+  toolsets: string[];
 }
 /**
  * A saved workflow in a list.
@@ -2594,6 +2732,7 @@ export const SCOPES = {
   "tool.call": "operator.admin",
   "policy.explain": "operator.read",
   "policy.matrix": "operator.read",
+  "policy.impact": "operator.read",
   "workflow.list": "operator.read",
   "workflow.get": "operator.read",
   "workflow.save": "operator.admin",

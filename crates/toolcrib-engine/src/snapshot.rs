@@ -140,6 +140,18 @@ impl Snapshot {
         self.view_for(grant, naming, None, blocks)
     }
 
+    /// What `client` would hold with another grant.
+    pub fn view_supposing(&self, client: &str, grant: Grant) -> View {
+        self.view_for(grant, Naming::default(), Some(client.into()), &[])
+    }
+
+    /// The name of each tool for a client that holds them all, and has not chosen its own naming.
+    pub fn advertised_names(&self) -> HashMap<&ToolId, String> {
+        let tools = self.catalog.tools().filter(|tool| !tool.id().is_stand_in());
+        let ids: Vec<_> = tools.map(|tool| (tool.id(), tool.settings.prefix)).collect();
+        ids.iter().map(|(id, _)| *id).zip(Naming::default().assign(&ids)).collect()
+    }
+
     fn view_for(
         &self,
         grant: Grant,

@@ -92,7 +92,8 @@ impl View {
         self.naming.assign(&ids.iter().zip(prefixes).collect::<Vec<_>>())
     }
 
-    fn holds(&self, tool: &Tool) -> bool {
+    /// Whether `tool` is granted and exists for its clients, be it out of reach for now or not.
+    pub fn holds(&self, tool: &Tool) -> bool {
         self.grant.covers(&tool.facts) && tool.audience.includes(self.owner.as_deref())
     }
 

@@ -17,7 +17,7 @@ pub fn builtin_toolsets() -> [Toolset; 3] {
         entry("web-search", &["read"]),
     ];
     let writing = [entry("write-files", &["read", "write"]), entry("*", &["read", "write"])];
-    let everything = ToolsetEntry { tool_id: "*".to_owned(), enabled: true, permissions: None };
+    let everything = ToolsetEntry::new("*", true);
     [
         toolset(
             MINIMAL,
@@ -37,7 +37,7 @@ pub fn builtin_toolsets() -> [Toolset; 3] {
 
 fn entry(tool_id: &str, permissions: &[&str]) -> ToolsetEntry {
     let permissions = Some(permissions.iter().map(|&word| word.to_owned()).collect());
-    ToolsetEntry { tool_id: tool_id.to_owned(), enabled: true, permissions }
+    ToolsetEntry { permissions, ..ToolsetEntry::new(tool_id, true) }
 }
 
 fn toolset(id: &str, name: &str, description: &str, tools: Vec<ToolsetEntry>) -> Toolset {

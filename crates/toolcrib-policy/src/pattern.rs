@@ -47,7 +47,13 @@ impl Pattern {
 
     /// The text of a valid pattern that stands for `name` alone.
     pub fn escape(name: &str) -> String {
-        if name.contains(SPECIAL) { globset::escape(name) } else { name.to_owned() }
+        let mut text = if name.contains(SPECIAL) { globset::escape(name) } else { name.to_owned() };
+        // A toolset's entries are trimmed.
+        if let Some(space) = name.chars().next_back().filter(|last| last.is_whitespace()) {
+            text.pop();
+            text.extend(['{', space, '}']);
+        }
+        text
     }
 
     /// Compiles `text`, if it is a name or a valid glob.
@@ -86,6 +92,22 @@ impl Pattern {
                 Wildcard::Trailing => name.starts_with(self.text.trim_end_matches('*')),
                 Wildcard::Glob(glob) => glob.is_match(name),
             }
+    }
+
+    /// Whether it could stand for the id of some tool of `source`, going by how it starts.
+    pub fn may_match_in(&self, source: &str) -> bool {
+        let (start, prefix) = (self.literal_start(), format!("{source}."));
+        start.starts_with(&prefix) || !self.is_exact() && prefix.starts_with(start)
+    }
+
+    /// Whether it surely stands for every id that a tool of `source` can have.
+    pub(crate) fn matches_all_of(&self, source: &str) -> bool {
+        matches!(self.wildcard, Wildcard::Trailing)
+            && format!("{source}.").starts_with(self.literal_start())
+    }
+
+    fn literal_start(&self) -> &str {
+        self.text.split(SPECIAL).next().unwrap_or_default()
     }
 
     /// Whether it stands for the tool's id, or is one of its tags.

@@ -1,5 +1,7 @@
 //! Toolsets as they are stored, and what they select.
 
+use std::collections::HashSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -41,9 +43,17 @@ pub struct ToolsetEntry {
     /// `generate`), `execute` (which covers `unknown`).
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub permissions: Option<Vec<String>>,
+    /// The exact ids of tools that the entry leaves alone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub except: Vec<String>,
 }
 
 impl ToolsetEntry {
+    /// An entry for all that `tool_id` stands for.
+    pub fn new(tool_id: impl Into<String>, enabled: bool) -> Self {
+        Self { tool_id: tool_id.into(), enabled, permissions: None, except: Vec::new() }
+    }
+
     /// The permission words that mean nothing to toolcrib.
     pub fn unknown_permissions(&self) -> impl Iterator<Item = &str> {
         let words = self.permissions.iter().flatten().map(String::as_str);
@@ -83,10 +93,15 @@ struct Entry {
     pattern: Pattern,
     enabled: bool,
     effects: Option<Vec<Effect>>,
+    except: HashSet<String>,
 }
 
 impl Entry {
     fn covers(&self, tool: &ToolFacts) -> bool {
+        self.matches(tool) && !self.except.contains(tool.id.as_str())
+    }
+
+    fn matches(&self, tool: &ToolFacts) -> bool {
         self.effects.as_ref().is_none_or(|effects| effects.contains(&tool.effect))
             && self.pattern.selects(tool)
     }
@@ -104,6 +119,7 @@ impl Selection {
             },
             enabled: entry.enabled,
             effects: entry.effects(),
+            except: entry.except.iter().cloned().collect(),
         };
         Self { id: id.to_owned(), entries: entries.iter().map(compile).collect() }
     }
@@ -119,14 +135,34 @@ impl Selection {
         covering.peek().is_some() && covering.all(|entry| entry.enabled)
     }
 
-    /// The `toolId` of each entry that covers none of `tools`. A grant of prompts or resources is
+    /// Whether the set could hold a tool of `source` that is not known yet.
+    pub fn is_open_to(
+        &self,
+        source: &str,
+        is_known: impl Fn(&str) -> bool,
+        may_have_tag: impl Fn(&str) -> bool,
+    ) -> bool {
+        let closes = |entry: &Entry| {
+            !entry.enabled
+                && entry.effects.is_none()
+                && entry.pattern.matches_all_of(source)
+                && entry.except.iter().all(|id| is_known(id))
+        };
+        let opens = |entry: &Entry| {
+            let is_tag = entry.pattern.is_exact() && may_have_tag(&entry.written);
+            entry.enabled && (is_tag || entry.pattern.may_match_in(source))
+        };
+        self.entries.iter().any(opens) && !self.entries.iter().any(closes)
+    }
+
+    /// The `toolId` of each entry that matches none of `tools`. A grant of prompts or resources is
     /// no mistake where a source has none.
     pub fn idle_entries<'a>(
         &self,
         tools: &(impl Iterator<Item = &'a ToolFacts> + Clone),
     ) -> Vec<&str> {
         let idle =
-            self.entries.iter().filter(|entry| !tools.clone().any(|tool| entry.covers(tool)));
+            self.entries.iter().filter(|entry| !tools.clone().any(|tool| entry.matches(tool)));
         idle.map(|entry| entry.written.as_str()).filter(|id| !ToolId::names_stand_in(id)).collect()
     }
 }

@@ -22,7 +22,7 @@ fn tool(id: &str, effect: Effect) -> ToolFacts {
 }
 
 fn entry(tool_id: &str, enabled: bool, permissions: Option<&[&str]>) -> ToolsetEntry {
-    ToolsetEntry { tool_id: tool_id.to_owned(), enabled, permissions: permissions.map(strings) }
+    ToolsetEntry { permissions: permissions.map(strings), ..ToolsetEntry::new(tool_id, enabled) }
 }
 
 fn strings(words: &[&str]) -> Vec<String> {

@@ -35,6 +35,17 @@ fn a_disabled_entry_wins_and_a_slip_in_it_withholds_everything() {
 }
 
 #[test]
+fn an_entry_leaves_its_exceptions_alone() {
+    let off = |except: &str| toolcrib_policy::ToolsetEntry {
+        except: vec![except.to_owned()],
+        ..entry("a.*", false, None)
+    };
+    assert_eq!(effects_granted(&[entry("*", true, Some(&["read"])), off("a.b")]), [Read]);
+    assert_eq!(effects_granted(&[entry("*", true, None), off("a.*")]), []);
+    assert_eq!(effects_granted(&[off("a.b")]), []);
+}
+
+#[test]
 fn entries_that_cover_nothing_are_reported() {
     let mut search = tool("web.search", Read);
     search.tags.push("web-search".to_owned());

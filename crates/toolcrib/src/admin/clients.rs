@@ -26,6 +26,12 @@ pub(crate) struct Client {
     pub toolset_ids: Vec<String>,
     /// Granted toolsets that do not exist, and so grant nothing.
     pub unknown_toolsets: Vec<String>,
+    /// `allowlist`, with the id of each toolset that exists in place of its name.
+    pub allowlist_ids: Option<Vec<String>>,
+    /// Likewise for `denylist`.
+    pub denylist_ids: Vec<String>,
+    /// The ids of the granted toolsets that the exposure policy leaves it, or `ALL`.
+    pub offered_ids: Vec<String>,
     /// When its token was issued, if it has an issued one.
     pub token_issued_at_ms: Option<i64>,
 }
@@ -45,7 +51,11 @@ fn describe(setup: &Setup, name: &str) -> Result<Client> {
         .tokens_of(Role::Client)
         .find(|token| token.name == name && spec.token.is_none());
     let token_issued_at_ms = issued.map(|token| token.created_at_ms);
+    let id = |it: &String| definitions.toolsets.find(it).map_or(it, |set| &set.id).clone();
     Ok(Client {
+        allowlist_ids: spec.allowlist.as_ref().map(|list| list.iter().map(id).collect()),
+        denylist_ids: spec.denylist.iter().flatten().map(id).collect(),
+        offered_ids: setup.offered_ids(name),
         name: name.to_owned(),
         settings: shown(spec),
         revision: revision::of(&shown(spec)),
@@ -101,16 +111,11 @@ pub(crate) struct Add {
 
 pub(super) async fn add(context: &Context, params: Add) -> Result<WithToken> {
     let (gateway, Add { name, mut settings }) = (&context.gateway, params);
-    check_name("client", &name).map_err(AdminError::invalid)?;
     let edit = gateway.edit().await?;
     let mut config = edit.config().await?;
-    if config.value.spec.clients.contains_key(&name) {
-        return Err(AdminError::exists("a client")
-            .hint(format!("`toolcrib client rotate {name}` gives it a new token")));
-    }
+    check_new(&config.value, &name)?;
     if settings.toolsets.is_none() {
-        settings.toolsets =
-            Some(GrantSpec(vec![edit.toolsets().await?.value.for_new_clients().to_owned()]));
+        settings.toolsets = Some(default_grant(&edit.toolsets().await?.value));
     }
     let next = changed(&edit, &config, &name, &ClientSpec::default(), settings.clone()).await?;
     // A client of this name may have been removed by hand.
@@ -123,6 +128,19 @@ pub(super) async fn add(context: &Context, params: Add) -> Result<WithToken> {
     config.save(next).await?;
     edit.apply().await?;
     Ok(WithToken { client: describe(&gateway.setup(), &name)?, token })
+}
+
+pub(super) fn check_new(config: &Config, name: &str) -> Result<()> {
+    check_name("client", name).map_err(AdminError::invalid)?;
+    if config.spec.clients.contains_key(name) {
+        return Err(AdminError::exists("a client")
+            .hint("choose another name, or rotate that client's token to get a new one"));
+    }
+    Ok(())
+}
+
+pub(super) fn default_grant(sets: &Toolsets) -> GrantSpec {
+    GrantSpec(vec![sets.for_new_clients().to_owned()])
 }
 
 /// Changes a client's grant or settings.
@@ -217,16 +235,22 @@ async fn changed(
     old: &ClientSpec,
     new: ClientSpec,
 ) -> Result<Config> {
-    let known: Vec<_> = references(old).collect();
-    let added: Vec<_> = references(&new).filter(|it| *it != ALL && !known.contains(it)).collect();
+    let added = added_references(old, &new);
     // The built-ins can be granted even while the store is broken.
     let built_in = Toolsets::default();
     let needs_store = added.iter().any(|it| built_in.find(it).is_none());
     let sets = if needs_store { edit.toolsets().await?.value } else { built_in };
-    if let Some(unknown) = added.iter().find(|it| sets.find(it).is_none()) {
-        return Err(AdminError::not_found("toolset", unknown, sets.references()));
-    }
+    check_references(&added, &sets)?;
     settings::set_entry(edit, config, "clients", name, old, new, &[]).await
+}
+
+pub(super) fn added_references<'a>(old: &ClientSpec, new: &'a ClientSpec) -> Vec<&'a String> {
+    references(new).filter(|it| *it != ALL && references(old).all(|known| known != *it)).collect()
+}
+
+pub(super) fn check_references(references: &[&String], sets: &Toolsets) -> Result<()> {
+    let unknown = references.iter().find(|it| sets.find(it).is_none());
+    unknown.map_or(Ok(()), |it| Err(AdminError::not_found("toolset", it, sets.references())))
 }
 
 /// Every toolset that a client's settings name.
@@ -246,7 +270,7 @@ async fn forget(context: &Context, name: &str) -> Result<()> {
     Ok(gateway.database.forget_answers_for(name).await?)
 }
 
-fn existing<'a>(config: &'a Config, name: &str) -> Result<&'a ClientSpec> {
+pub(super) fn existing<'a>(config: &'a Config, name: &str) -> Result<&'a ClientSpec> {
     let clients = &config.spec.clients;
     clients
         .get(name)

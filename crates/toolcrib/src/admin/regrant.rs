@@ -13,15 +13,31 @@ use crate::gateway::{Edit, Found};
 use crate::problem::Problem;
 use crate::stores::toolsets::Toolsets;
 
-pub(super) async fn save(
-    edit: Edit<'_>,
-    mut store: Found<Toolsets>,
-    mut after: Toolsets,
-) -> Result<()> {
+/// The params of a method that changes the store. `policy.impact` applies them to a copy.
+pub(super) trait Change {
+    type Outcome;
+    const ORPHANS: Orphans = Orphans::Drop;
+
+    fn apply(self, sets: &mut Toolsets) -> Result<Self::Outcome>;
+}
+
+/// What becomes of the references to a toolset that is gone.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Orphans {
+    Drop,
+    /// By its id, so that they hold again when it is back, and not for another set of its name.
+    Keep,
+}
+
+pub(super) async fn save<C: Change>(context: &Context, change: C) -> Result<C::Outcome> {
+    let edit = context.gateway.edit().await?;
+    let mut store = edit.toolsets().await?;
+    let (before, mut after) = (store.value.clone(), store.value.clone());
+    let outcome = change.apply(&mut after)?;
     after.default_id = after.default_id.take().filter(|id| after.get(id).is_some());
-    let before = store.value.clone();
-    follow(&edit, &before, &after, store.save(after.clone())).await?;
-    Ok(edit.apply().await?)
+    follow(&edit, Step::last(&before, &after, C::ORPHANS), store.save(after.clone())).await?;
+    edit.apply().await?;
+    Ok(outcome)
 }
 
 /// Goes back to the backup, and gives where the store so far was set aside.
@@ -34,27 +50,28 @@ pub(super) async fn restore(context: &Context) -> Result<Option<PathBuf>> {
     after
         .custom
         .extend(before.custom.iter().filter(|it| backup.value.get(&it.id).is_none()).cloned());
-    let set_aside = follow(&edit, &before, &after, edit.restore_toolsets(backup)).await?;
+    let set_aside =
+        follow(&edit, Step::last(&before, &after, Orphans::Keep), edit.restore_toolsets(backup))
+            .await?;
     edit.apply().await?;
     Ok(set_aside)
 }
 
-/// Runs `write`, which changes the store from `before` to `after`, and has the grants follow.
+/// Runs `write`, which changes the store, and has the grants follow.
 async fn follow<T>(
     edit: &Edit<'_>,
-    before: &Toolsets,
-    after: &Toolsets,
+    last: Step<'_>,
     write: impl Future<Output = std::result::Result<T, Problem>>,
 ) -> Result<T> {
+    let Step { before, after, .. } = last;
     if before.custom.iter().all(|old| after.get(&old.id).is_some_and(|new| new.name == old.name)) {
         return Ok(write.await?);
     }
     let mut config = edit.config().await?;
     let original = config.value.spec.clients.clone();
-    let step = |is_last| Step { before, after, is_last };
-    Box::pin(regrant(&mut config, &original, step(false))).await?;
+    Box::pin(regrant(&mut config, &original, Step { is_last: false, ..last })).await?;
     let written = write.await?;
-    Box::pin(regrant(&mut config, &original, step(true))).await?;
+    Box::pin(regrant(&mut config, &original, last)).await?;
     Ok(written)
 }
 
@@ -72,16 +89,25 @@ async fn regrant(
 }
 
 /// What references to toolsets become: before the store is written, or at last.
-struct Step<'a> {
+#[derive(Clone, Copy)]
+pub(super) struct Step<'a> {
     before: &'a Toolsets,
     after: &'a Toolsets,
+    orphans: Orphans,
     is_last: bool,
 }
 
-impl Step<'_> {
-    fn client(&self, client: &ClientSpec) -> ClientSpec {
-        let offered = |list: &Vec<String>| list.iter().filter_map(|it| self.offered(it)).collect();
-        let denied = |list: &Vec<String>| list.iter().filter_map(|it| self.denied(it)).collect();
+impl<'a> Step<'a> {
+    pub(super) fn last(before: &'a Toolsets, after: &'a Toolsets, orphans: Orphans) -> Self {
+        Self { before, after, orphans, is_last: true }
+    }
+
+    pub(super) fn client(&self, client: &ClientSpec) -> ClientSpec {
+        let follow = |list: &Vec<String>, next: fn(&Self, &str) -> Option<String>| {
+            list.iter().filter_map(|it| next(self, it).or_else(|| self.orphan(it))).collect()
+        };
+        let offered = |list| follow(list, Self::offered);
+        let denied = |list| follow(list, Self::denied);
         ClientSpec {
             toolsets: client.toolsets.as_ref().map(|grant| GrantSpec(offered(&grant.0))),
             allowlist: client.allowlist.as_ref().map(offered),
@@ -101,6 +127,11 @@ impl Step<'_> {
                 (heir.name.to_lowercase() == old.name.to_lowercase()).then(|| reference.to_owned())
             }
         }
+    }
+
+    fn orphan(&self, reference: &str) -> Option<String> {
+        let id = &self.before.find(reference)?.id;
+        (self.orphans == Orphans::Keep && self.after.find(id).is_none()).then(|| id.clone())
     }
 
     /// A denial outlasts its set, and passes to another that takes the name.

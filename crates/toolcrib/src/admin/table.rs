@@ -10,9 +10,9 @@ use toolcrib_json::Json;
 use super::params::{Removed, parse};
 use super::workflows::{changes, history, trials};
 use super::{
-    Context, Result, approvals, audit, calls, clients, config, logins, matrix, operators, reviews,
-    rule_drafts, rules, secrets, series, sources, standing, status, tools, toolset_reports,
-    toolset_transfer, toolsets, workflows,
+    Context, Result, approvals, audit, calls, clients, config, impact, logins, matrix, operators,
+    regrant, reviews, rule_drafts, rules, secrets, series, sources, standing, status, tools,
+    toolset_preview, toolset_reports, toolset_transfer, toolsets, workflows,
 };
 use crate::auth::Scope;
 use crate::stores::AuditFilter;
@@ -73,17 +73,17 @@ methods! {
 
     "toolset.list"       Read      look   toolsets::list:            toolsets::List => toolsets::Many;
     "toolset.get"        Read      look   toolsets::get:             toolsets::Get => toolsets::One;
-    "toolset.create"     Admin     change toolsets::create:          toolsets::Create => toolsets::One;
-    "toolset.update"     Admin     change toolsets::update:          toolsets::Update => toolsets::One;
-    "toolset.delete"     Admin     change toolsets::delete:          toolsets::Delete => toolsets::Deleted;
-    "toolset.duplicate"  Admin     change toolsets::duplicate:       toolsets::Duplicate => toolsets::One;
+    "toolset.create"     Admin     change regrant::save:             toolsets::Create => toolsets::One;
+    "toolset.update"     Admin     change regrant::save:             toolsets::Update => toolsets::One;
+    "toolset.delete"     Admin     change regrant::save:             toolsets::Delete => toolsets::Deleted;
+    "toolset.duplicate"  Admin     change regrant::save:             toolsets::Duplicate => toolsets::One;
     "toolset.getDefault" Read      look   toolsets::get_default:     toolsets::GetDefault => toolsets::DefaultSet;
-    "toolset.setDefault" Admin     change toolsets::set_default:     toolsets::SetDefault => toolsets::DefaultSet;
+    "toolset.setDefault" Admin     change regrant::save:             toolsets::SetDefault => toolsets::DefaultSet;
     "toolset.export"     Read      look   toolset_transfer::export:  toolset_transfer::ExportAll => Export;
-    "toolset.import"     Admin     change toolset_transfer::import:  toolset_transfer::Import => toolset_transfer::Imported;
+    "toolset.import"     Admin     change regrant::save:             toolset_transfer::Import => toolset_transfer::Imported;
     "toolset.restore"    Admin     change toolset_transfer::restore: toolset_transfer::Restore => toolset_transfer::Restored;
     "toolset.report"     Read      look   toolset_reports::report:   toolset_reports::Get => toolset_reports::Reports;
-    "toolset.preview"    Read      look   toolset_reports::preview:  toolset_reports::Preview => toolset_reports::Reach;
+    "toolset.preview"    Read      look   toolset_preview::get:      toolset_preview::Get => toolset_preview::Preview;
     "toolset.suggest"    Read      look   toolset_reports::suggest:  toolset_reports::Suggest => toolset_reports::Suggestion;
 
     "client.list"        Read      look   clients::list:             clients::List => clients::Many;
@@ -109,6 +109,7 @@ methods! {
     "tool.call"          Admin     look   calls::call:               calls::CallTool => calls::Called;
     "policy.explain"     Read      look   calls::explain:            calls::Explain => calls::Explanation;
     "policy.matrix"      Read      look   matrix::get:               matrix::Get => matrix::Matrix;
+    "policy.impact"      Read      look   impact::get:               impact::Get => impact::Impact;
 
     "workflow.list"      Read      look   workflows::list:           workflows::List => workflows::Many;
     "workflow.get"       Read      look   workflows::get:            workflows::Get => workflows::One;

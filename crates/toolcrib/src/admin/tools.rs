@@ -1,13 +1,17 @@
 //! `tool.list`: the catalog, whole or as one client is listed it.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::Review;
+use toolcrib_engine::{Review, Snapshot};
 use toolcrib_json::Json;
-use toolcrib_policy::{Effect, Outcome, Restriction};
+use toolcrib_policy::{Effect, Outcome, Restriction, ToolId};
 
+use super::matrix::Outlook;
 use super::{Context, Result, clients, sources};
 use crate::gateway::workflows;
+use crate::sources::Instances;
 
 /// One tool of the catalog.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -16,6 +20,8 @@ pub(crate) struct Tool {
     pub id: String,
     /// With `client`, the name that it is advertised under. Otherwise its source's name for it.
     pub name: String,
+    /// The name that a client with the default naming calls it by. A stand-in has none.
+    pub advertised_name: Option<String>,
     pub source: String,
     pub effect: Effect,
     pub tags: Vec<String>,
@@ -24,7 +30,8 @@ pub(crate) struct Tool {
     pub restriction: Option<Restriction>,
     /// Why it awaits review.
     pub review: Option<Review>,
-    /// With `client`, what can happen to a call. Several when rules look at the arguments.
+    /// With `client`, what can happen to a call. Several when rules look at the arguments, or
+    /// a standing approval answers some calls.
     pub outcomes: Option<Vec<Outcome>>,
     /// The size of its definition.
     pub definition_bytes: usize,
@@ -42,13 +49,27 @@ pub(crate) struct Many {
 
 /// Lists the catalog, or the tools that one client can call.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct List {
     pub client: Option<String>,
     /// Only this source's tools.
     pub source: Option<String>,
     /// Includes the MCP definitions.
     pub definitions: Option<bool>,
+    /// Includes `SOURCE.@prompts` and `SOURCE.@resources`. By default only without `client`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stand_ins: Option<bool>,
+}
+
+/// The catalog as operators are shown it: without the stand-in for prompts where there is none to
+/// get. That for resources stays, since one can be read without being listed.
+pub(super) fn offered(
+    snapshot: &Snapshot,
+) -> impl Iterator<Item = &Arc<toolcrib_engine::Tool>> + Clone {
+    snapshot.catalog().tools().filter(|tool| {
+        tool.id().name() != ToolId::PROMPTS
+            || tool.source_as::<Instances>().is_none_or(Instances::has_prompts)
+    })
 }
 
 pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
@@ -70,10 +91,25 @@ pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
     let snapshot = gateway.gate.snapshot();
     let member =
         params.client.as_deref().map(|name| clients::member(&snapshot, name)).transpose()?;
-    let named = match member {
-        Some(member) => member.view.tools(),
-        None => snapshot.catalog().tools().map(|tool| (tool.id().name(), tool)).collect(),
+    let wants_stand_ins = params.stand_ins.unwrap_or(member.is_none());
+    let mut named = member.map(|member| member.view.tools()).unwrap_or_default();
+    let others = offered(&snapshot).filter(|tool| {
+        if tool.id().is_stand_in() {
+            wants_stand_ins && member.is_none_or(|member| member.view.holds(tool))
+        } else {
+            member.is_none()
+        }
+    });
+    named.extend(
+        others.map(|tool| {
+            (if member.is_some() { tool.id().as_str() } else { tool.id().name() }, tool)
+        }),
+    );
+    let outlook = match member {
+        Some(member) => Some((Outlook::of(context).await, member)),
+        None => None,
     };
+    let mut advertised = snapshot.advertised_names();
     let wanted = named
         .into_iter()
         .filter(|(_, tool)| params.source.as_deref().is_none_or(|it| it == tool.id().source()));
@@ -87,13 +123,14 @@ pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
         Tool {
             id: tool.id().to_string(),
             name: name.to_owned(),
+            advertised_name: advertised.remove(tool.id()),
             source: tool.id().source().to_owned(),
             effect: tool.facts.effect,
             tags: tool.facts.tags.clone(),
             description: definition.text("description").map(Into::into),
             restriction: tool.facts.restriction,
             review: tool.review,
-            outcomes: member.map(|member| snapshot.outlook(&member.client, tool)),
+            outcomes: outlook.as_ref().map(|(it, member)| it.outcomes(&snapshot, member, tool)),
             definition_bytes: tool.definition.as_str().len(),
             definition: (params.definitions == Some(true)).then(|| definition.into()),
         }

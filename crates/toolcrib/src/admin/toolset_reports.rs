@@ -1,13 +1,16 @@
 //! `toolset.*`: what toolsets come to with the tools that exist now.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::{Snapshot, Tool};
-use toolcrib_policy::{Selection, ToolsetEntry};
+use toolcrib_policy::{Pattern, Selection, ToolsetEntry, builtin_toolsets};
 
-use super::toolsets::{Entry, Label, entries, existing};
-use super::{Context, Result, clients};
+use super::toolsets::{Label, existing};
+use super::{Context, Result, clients, tools};
 use crate::config::ALL;
+use crate::sources::Health;
 use crate::stores::Usage;
 
 /// What some entries come to.
@@ -16,7 +19,13 @@ use crate::stores::Usage;
 pub(crate) struct Reach {
     /// The ids of the tools that a client would be listed.
     pub tools: Vec<String>,
-    /// The `toolId` of each entry that matches nothing.
+    /// Those that it would be listed too, but for a read-only source or a review.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden: Vec<String>,
+    /// The `SOURCE.@prompts` and `SOURCE.@resources` that it would have.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stand_ins: Vec<String>,
+    /// The `toolId` of each entry that matches nothing, unless it is a built-in's or its source is off.
     pub unmatched: Vec<String>,
     /// Permission words that mean nothing.
     pub unknown_permissions: Vec<String>,
@@ -24,30 +33,49 @@ pub(crate) struct Reach {
     pub definition_bytes: usize,
 }
 
-fn reach(snapshot: &Snapshot, entries: &[ToolsetEntry]) -> Reach {
-    let (selection, all) = (Selection::new("", entries), snapshot.catalog().tools());
-    let listed = all
-        .clone()
-        .filter(|tool| !tool.id().is_stand_in())
-        .filter(|tool| tool.facts.restriction.is_none() && selection.contains(&tool.facts));
+pub(super) fn reach(context: &Context, snapshot: &Snapshot, entries: &[ToolsetEntry]) -> Reach {
+    let selection = Selection::new("", entries);
+    let held = tools::offered(snapshot).filter(|tool| selection.contains(&tool.facts));
+    let (stand_ins, tools): (Vec<_>, Vec<_>) = held.partition(|tool| tool.id().is_stand_in());
+    let (listed, hidden): (Vec<_>, Vec<_>) =
+        tools.into_iter().partition(|tool| tool.facts.restriction.is_none());
     Reach {
-        tools: listed.clone().map(|tool| tool.id().to_string()).collect(),
-        unmatched: selection
-            .idle_entries(&all.map(|tool| &tool.facts))
-            .into_iter()
-            .map(str::to_owned)
-            .collect(),
+        tools: ids(&listed),
+        hidden: ids(&hidden),
+        stand_ins: ids(&stand_ins),
+        unmatched: unmatched(context, snapshot, entries),
         unknown_permissions: entries
             .iter()
             .flat_map(ToolsetEntry::unknown_permissions)
             .map(str::to_owned)
             .collect(),
-        definition_bytes: listed.map(|tool| size(tool)).sum(),
+        definition_bytes: size(&listed),
     }
 }
 
-fn size(tool: &Tool) -> usize {
-    tool.definition.as_str().len()
+fn unmatched(context: &Context, snapshot: &Snapshot, entries: &[ToolsetEntry]) -> Vec<String> {
+    // A copy of a built-in has its tags, whether or not a tool carries them.
+    let builtins = builtin_toolsets();
+    let is_stock = |entry: &ToolsetEntry| builtins.iter().any(|set| set.tools.contains(entry));
+    let own: Vec<_> = entries.iter().filter(|entry| !is_stock(entry)).cloned().collect();
+    let mut unlisted = context.gateway.sources.all();
+    unlisted.retain(|source| source.health() != Health::Ready && source.tools().is_empty());
+    let may_match = |text: &str| {
+        unlisted.iter().any(|source| Pattern::new(text).may_match_in(&source.plan().settings.name))
+    };
+    let (selection, all) = (Selection::new("", &own), snapshot.catalog().tools());
+    let idle = selection.idle_entries(&all.map(|tool| &tool.facts));
+    idle.into_iter().filter(|text| !may_match(text)).map(str::to_owned).collect()
+}
+
+fn ids(tools: &[&Arc<Tool>]) -> Vec<String> {
+    tools.iter().map(|tool| tool.id().to_string()).collect()
+}
+
+/// A stand-in takes no room in a prompt.
+fn size(tools: &[&Arc<Tool>]) -> usize {
+    let listed = tools.iter().filter(|tool| !tool.id().is_stand_in());
+    listed.map(|tool| tool.definition.as_str().len()).sum()
 }
 
 /// Tells for each toolset which tools it resolves to now, which entries match nothing, who uses it
@@ -69,7 +97,7 @@ pub(crate) struct Reports {
 #[schemars(rename = "ToolsetReport")]
 pub(crate) struct Report {
     pub id: String,
-    /// The clients that are granted it, by itself or through `"ALL"`.
+    /// The clients that are granted it, by itself or through `"ALL"`, and are offered it.
     pub clients: Vec<String>,
     #[serde(flatten)]
     pub reach: Reach,
@@ -83,30 +111,14 @@ pub(super) async fn report(context: &Context, params: Get) -> Result<Reports> {
         Some(id) => vec![existing(sets, &id.0)?],
         None => sets.all().collect(),
     };
-    let grants =
-        clients.iter().flat_map(|(name, client)| client.granted().iter().map(move |it| (name, it)));
-    let grants: Vec<_> =
-        grants.map(|(name, it)| (name, sets.find(it).map_or(it, |set| &set.id))).collect();
+    let offers: Vec<_> = clients.keys().map(|name| (name, setup.offered_ids(name))).collect();
     let reports = wanted.into_iter().map(|set| {
-        let users = grants.iter().filter(|(_, id)| *id == ALL || **id == set.id);
-        let mut clients: Vec<String> = users.map(|&(name, _)| name.clone()).collect();
-        clients.dedup();
-        Report { id: set.id.clone(), clients, reach: reach(&snapshot, &set.tools) }
+        let users =
+            offers.iter().filter(|(_, ids)| ids.iter().any(|id| id == ALL || *id == set.id));
+        let clients = users.map(|&(name, _)| name.clone()).collect();
+        Report { id: set.id.clone(), clients, reach: reach(context, &snapshot, &set.tools) }
     });
     Ok(Reports { reports: reports.collect() })
-}
-
-/// Tells what entries would come to, without saving them.
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Preview {
-    #[schemars(with = "Vec<ToolsetEntry>")]
-    pub tools: Vec<Entry>,
-}
-
-pub(super) async fn preview(context: &Context, params: Preview) -> Result<Reach> {
-    context.gateway.sources.settle().await;
-    Ok(reach(&context.gateway.gate.snapshot(), &entries(params.tools)))
 }
 
 /// Proposes the smallest toolset that covers what a client has really run. Changes nothing.
@@ -124,7 +136,7 @@ pub(crate) struct Suggestion {
     /// The entries, for `toolset.create`.
     pub tools: Vec<ToolsetEntry>,
     pub used: Vec<Usage>,
-    /// The tools that the client has now and would lose.
+    /// The tools and stand-ins that the client has now and would lose.
     pub lost: Vec<String>,
     pub definition_bytes_now: usize,
     pub definition_bytes_after: usize,
@@ -142,18 +154,15 @@ pub(super) async fn suggest(context: &Context, params: Suggest) -> Result<Sugges
         snapshot.catalog().get(&it.tool).is_none_or(|tool| member.client.grant.covers(&tool.facts))
     });
 
-    let now = member.view.tools().into_iter().map(|(_, tool)| tool);
+    let now = tools::offered(&snapshot)
+        .filter(|tool| member.view.holds(tool) && tool.facts.restriction.is_none());
     let (kept, lost): (Vec<_>, Vec<_>) =
         now.partition(|tool| used.iter().any(|it| it.tool == tool.id().as_str()));
-    let bytes =
-        |tools: &[&std::sync::Arc<Tool>]| tools.iter().map(|tool| size(tool)).sum::<usize>();
-    let entry =
-        |it: &Usage| ToolsetEntry { tool_id: it.tool.clone(), enabled: true, permissions: None };
     Ok(Suggestion {
-        tools: used.iter().map(entry).collect(),
+        tools: used.iter().map(|it| ToolsetEntry::new(Pattern::escape(&it.tool), true)).collect(),
         used,
-        definition_bytes_now: bytes(&kept) + bytes(&lost),
-        definition_bytes_after: bytes(&kept),
-        lost: lost.iter().map(|tool| tool.id().to_string()).collect(),
+        definition_bytes_now: size(&kept) + size(&lost),
+        definition_bytes_after: size(&kept),
+        lost: ids(&lost),
     })
 }

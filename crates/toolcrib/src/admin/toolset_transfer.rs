@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 use toolcrib_policy::Toolset;
 
 use super::params::invalid;
-use super::toolsets::{change, later_than};
+use super::regrant::{Change, Orphans};
+use super::toolsets::later_than;
 use super::{AdminError, Call, Context, Result, regrant};
-use crate::stores::toolsets::{Export, read_import};
+use crate::stores::toolsets::{Export, Toolsets, read_import};
 
 /// Gives the custom toolsets and the default, in the export format.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -34,7 +35,7 @@ pub(crate) struct Import {
 pub(crate) enum ImportMode {
     /// Keeps the other sets. A name that one of them has is a `CONFLICT`.
     Merge,
-    /// Deletes the other sets.
+    /// Deletes the other sets. Clients keep naming them by id, for when they are imported again.
     Replace,
 }
 
@@ -47,12 +48,15 @@ pub(crate) struct Imported {
     pub deleted: Vec<String>,
 }
 
-pub(super) async fn import(context: &Context, params: Import) -> Result<Imported> {
-    let incoming = read_import(&params.document)
-        .map_err(|cause| invalid(Import::METHOD, &format!("document: {cause}")))?;
-    change(context, |sets| {
+impl Change for Import {
+    type Outcome = Imported;
+    const ORPHANS: Orphans = Orphans::Keep;
+
+    fn apply(self, sets: &mut Toolsets) -> Result<Imported> {
+        let incoming = read_import(&self.document)
+            .map_err(|cause| invalid(Self::METHOD, &format!("document: {cause}")))?;
         let mut outcome = Imported::default();
-        if params.mode == Some(ImportMode::Replace) {
+        if self.mode == Some(ImportMode::Replace) {
             let gone = sets.custom.extract_if(.., |set| incoming.get(&set.id).is_none());
             outcome.deleted = gone.map(|set| set.name).collect();
             sets.default_id = None;
@@ -81,8 +85,7 @@ pub(super) async fn import(context: &Context, params: Import) -> Result<Imported
                 .hint(format!("{cause}; rename one of the two, or replace"))),
             None => Ok(outcome),
         }
-    })
-    .await
+    }
 }
 
 /// Goes back to the store as it was before its last change. That can grant again what was revoked.

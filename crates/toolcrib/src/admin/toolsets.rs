@@ -6,7 +6,8 @@ use toolcrib_engine::now_ms;
 use toolcrib_policy::{Toolset, ToolsetEntry};
 
 use super::params::present;
-use super::{AdminError, Code, Context, Result, regrant, revision};
+use super::regrant::Change;
+use super::{AdminError, Code, Context, Result, revision};
 use crate::stores::toolsets::Toolsets;
 
 /// Text that is trimmed, and is then neither blank nor absurdly long.
@@ -36,19 +37,22 @@ pub(crate) struct Entry {
     pub enabled: bool,
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub permissions: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub except: Vec<String>,
 }
 
 impl From<ToolsetEntry> for Entry {
-    fn from(ToolsetEntry { tool_id, enabled, permissions }: ToolsetEntry) -> Self {
-        Self { tool_id: Label(tool_id), enabled, permissions }
+    fn from(ToolsetEntry { tool_id, enabled, permissions, except }: ToolsetEntry) -> Self {
+        Self { tool_id: Label(tool_id), enabled, permissions, except }
     }
 }
 
 pub(super) fn entries(entries: Vec<Entry>) -> Vec<ToolsetEntry> {
-    let entry = |Entry { tool_id, enabled, permissions }| ToolsetEntry {
+    let entry = |Entry { tool_id, enabled, permissions, except }| ToolsetEntry {
         tool_id: tool_id.0,
         enabled,
         permissions,
+        except,
     };
     entries.into_iter().map(entry).collect()
 }
@@ -106,11 +110,12 @@ pub(crate) struct Create {
     pub tools: Vec<Entry>,
 }
 
-pub(super) async fn create(context: &Context, params: Create) -> Result<One> {
-    change(context, |sets| {
-        add(sets, params.name.0, description(params.description), entries(params.tools))
-    })
-    .await
+impl Change for Create {
+    type Outcome = One;
+
+    fn apply(self, sets: &mut Toolsets) -> Result<One> {
+        add(sets, self.name.0, description(self.description), entries(self.tools))
+    }
 }
 
 /// Changes a toolset. Renaming it keeps its grants.
@@ -138,9 +143,11 @@ pub(crate) struct Changes {
     pub tools: Option<Vec<Entry>>,
 }
 
-pub(super) async fn update(context: &Context, params: Update) -> Result<One> {
-    let Update { id, patch, if_updated_at_ms } = params;
-    change(context, |sets| {
+impl Change for Update {
+    type Outcome = One;
+
+    fn apply(self, sets: &mut Toolsets) -> Result<One> {
+        let Self { id, patch, if_updated_at_ms } = self;
         let old = existing(sets, &id.0)?.clone();
         if old.is_built_in {
             return Err(built_in("modify"));
@@ -157,8 +164,7 @@ pub(super) async fn update(context: &Context, params: Update) -> Result<One> {
         };
         put(sets, toolset.clone())?;
         Ok(One { toolset })
-    })
-    .await
+    }
 }
 
 /// Deletes a toolset, and takes it out of every grant.
@@ -175,16 +181,18 @@ pub(crate) struct Deleted {
     pub deleted: bool,
 }
 
-pub(super) async fn delete(context: &Context, params: Delete) -> Result<Deleted> {
-    change(context, |sets| match sets.get(&params.id.0) {
-        Some(set) if set.is_built_in => Err(built_in("delete")),
-        found => {
-            let deleted = found.is_some();
-            sets.custom.retain(|set| set.id != params.id.0);
-            Ok(Deleted { deleted })
+impl Change for Delete {
+    type Outcome = Deleted;
+
+    fn apply(self, sets: &mut Toolsets) -> Result<Deleted> {
+        let found = sets.get(&self.id.0);
+        if found.is_some_and(|set| set.is_built_in) {
+            return Err(built_in("delete"));
         }
-    })
-    .await
+        let deleted = found.is_some();
+        sets.custom.retain(|set| set.id != self.id.0);
+        Ok(Deleted { deleted })
+    }
 }
 
 /// Copies a toolset, built-in or not.
@@ -196,17 +204,18 @@ pub(crate) struct Duplicate {
     pub name: Option<Label>,
 }
 
-pub(super) async fn duplicate(context: &Context, params: Duplicate) -> Result<One> {
-    change(context, |sets| {
-        let Toolset { name, description, tools, .. } = existing(sets, &params.id.0)?.clone();
+impl Change for Duplicate {
+    type Outcome = One;
+
+    fn apply(self, sets: &mut Toolsets) -> Result<One> {
+        let Toolset { name, description, tools, .. } = existing(sets, &self.id.0)?.clone();
         let numbered = (2..=sets.custom.len() + 2).map(|number| format!("{name} (Copy {number})"));
         let free = || {
             [format!("{name} (Copy)")].into_iter().chain(numbered).find(|it| !sets.is_taken(it, ""))
         };
-        let name = params.name.map(|name| name.0).or_else(free).unwrap_or_default();
+        let name = self.name.map(|name| name.0).or_else(free).unwrap_or_default();
         add(sets, name, description, tools)
-    })
-    .await
+    }
 }
 
 /// Gives the toolset that a new client gets when it is added without any.
@@ -232,25 +241,14 @@ pub(super) async fn get_default(context: &Context, _: GetDefault) -> Result<Defa
     Ok(DefaultSet { id: context.gateway.setup().definitions.toolsets.for_new_clients().to_owned() })
 }
 
-pub(super) async fn set_default(context: &Context, params: SetDefault) -> Result<DefaultSet> {
-    change(context, |sets| {
-        sets.default_id =
-            params.id.map(|id| existing(sets, &id.0).map(|set| set.id.clone())).transpose()?;
-        Ok(DefaultSet { id: sets.for_new_clients().to_owned() })
-    })
-    .await
-}
+impl Change for SetDefault {
+    type Outcome = DefaultSet;
 
-pub(super) async fn change<T>(
-    context: &Context,
-    change: impl FnOnce(&mut Toolsets) -> Result<T>,
-) -> Result<T> {
-    let edit = context.gateway.edit().await?;
-    let store = edit.toolsets().await?;
-    let mut sets = store.value.clone();
-    let outcome = change(&mut sets)?;
-    regrant::save(edit, store, sets).await?;
-    Ok(outcome)
+    fn apply(self, sets: &mut Toolsets) -> Result<DefaultSet> {
+        sets.default_id =
+            self.id.map(|id| existing(sets, &id.0).map(|set| set.id.clone())).transpose()?;
+        Ok(DefaultSet { id: sets.for_new_clients().to_owned() })
+    }
 }
 
 fn add(

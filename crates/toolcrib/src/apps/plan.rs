@@ -156,7 +156,7 @@ impl<'a> Plan<'a> {
             if held.iter().any(|it| it.tool_id == tool_id) {
                 continue;
             }
-            let wanted = ToolsetEntry { tool_id, enabled, permissions: None };
+            let wanted = ToolsetEntry::new(tool_id, enabled);
             let Some((_, entries)) = self.grants.iter_mut().find(|(of, _)| *of == app) else {
                 self.grants.push((app, vec![wanted]));
                 continue;

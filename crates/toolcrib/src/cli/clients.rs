@@ -3,10 +3,12 @@
 use serde_json::json;
 use toolcrib_policy::ApprovalMode;
 
+use super::impact::DryRun;
 use super::{Admin, Outcome, input, output};
 use crate::admin::Patch;
 use crate::admin::clients::{Add, Client, List, Remove, Rotate, Update, WithToken};
 use crate::agents::Mode;
+use crate::auth::ANONYMOUS;
 use crate::config::{ClientSpec, Config, GrantSpec, Separator, ServerSpec};
 use crate::disk;
 use crate::gateway::Papers;
@@ -22,17 +24,25 @@ pub(super) enum Command {
         name: String,
         #[command(flatten)]
         settings: Settings,
+        #[command(flatten)]
+        dry_run: DryRun,
     },
     /// Change a client's grant or settings
     Update {
         name: String,
         #[command(flatten)]
         settings: Settings,
+        #[command(flatten)]
+        dry_run: DryRun,
     },
     /// Issue a new token. The old one stops working at once
     Rotate { name: String },
     /// Remove a client, with its token and approvals
-    Remove { name: String },
+    Remove {
+        name: String,
+        #[command(flatten)]
+        dry_run: DryRun,
+    },
 }
 
 #[derive(clap::Args)]
@@ -58,6 +68,12 @@ pub(super) struct Settings {
     /// Never offer these toolsets. Repeat for several
     #[arg(long, value_name = "TOOLSET")]
     denylist: Option<Vec<String>>,
+    /// Lift the allowlist, so that all granted toolsets are offered
+    #[arg(long, conflicts_with = "allowlist")]
+    no_allowlist: bool,
+    /// Lift the denylist
+    #[arg(long, conflicts_with = "denylist")]
+    no_denylist: bool,
     /// How many toolsets can be enabled at once
     #[arg(long, value_name = "COUNT")]
     max_active_toolsets: Option<usize>,
@@ -90,31 +106,31 @@ impl From<Settings> for ClientSpec {
 pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
     match command {
         Command::List => admin.show(admin.call(List {}).await?, |listed| show(listed.clients)),
-        Command::Add { name, settings } => {
-            issued(admin, admin.call(Add { name, settings: settings.into() }).await?).await
+        Command::Add { name, settings, dry_run } => {
+            let add = Add { name, settings: settings.into() };
+            dry_run.or_call(admin, add, async |it| issued(admin, it).await).await
         }
         Command::Rotate { name } => issued(admin, admin.call(Rotate { name }).await?).await,
-        Command::Update { name, settings } => {
-            let changes =
+        Command::Update { name, settings, dry_run } => {
+            let lifted = [("allowlist", settings.no_allowlist), ("denylist", settings.no_denylist)];
+            let mut changes =
                 json!(ClientSpec::from(settings)).as_object().cloned().unwrap_or_default();
+            let lifted = lifted.into_iter().filter(|(_, is_lifted)| *is_lifted);
+            changes.extend(lifted.map(|(key, _)| (key.to_owned(), json!(null))));
             if changes.is_empty() {
                 return Err(
                     Problem::new("nothing to change").hint("see `toolcrib client update --help`")
                 );
             }
-            admin.show(
-                admin.call(Update { name, patch: Patch::new(changes), revision: None }).await?,
-                |it| {
-                    show(vec![it.client]);
-                },
-            )
+            let update = Update { name, patch: Patch::new(changes), revision: None };
+            dry_run
+                .or_call(admin, update, async |it| admin.show(it, |it| show(vec![it.client])))
+                .await
         }
-        Command::Remove { name } => output::removal(
-            admin,
-            "client",
-            &name,
-            admin.call(Remove { name: name.clone() }).await?,
-        ),
+        Command::Remove { name, dry_run } => {
+            let tell = async |it| output::removal(admin, "client", &name, it);
+            dry_run.or_call(admin, Remove { name: name.clone() }, tell).await
+        }
     }
 }
 
@@ -181,6 +197,11 @@ async fn issued(admin: &Admin, issued: WithToken) -> Outcome {
             client.name,
             output::list(client.settings.granted())
         ));
+        if client.name == ANONYMOUS {
+            output::line(format!(
+                "Any program on this machine can use them at {endpoint}, without a token."
+            ));
+        }
         if let Some(token) = token {
             show_token(&client.name, &token, &endpoint);
         }

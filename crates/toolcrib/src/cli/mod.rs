@@ -9,6 +9,7 @@ mod clients;
 mod config;
 mod connect;
 mod console;
+mod impact;
 mod import;
 mod input;
 mod log;

@@ -51,8 +51,14 @@ pub(super) struct ExplainArgs {
 }
 
 pub(super) async fn list(admin: &Admin, ListArgs { client, source }: ListArgs) -> Outcome {
-    let listed =
-        admin.call(List { client: client.clone(), source, definitions: Some(admin.json) }).await?;
+    let listed = admin
+        .call(List {
+            client: client.clone(),
+            source,
+            definitions: Some(admin.json),
+            stand_ins: None,
+        })
+        .await?;
     if let Some(name) = client {
         let known = admin.call(clients::List {}).await?.clients;
         let mode = known.into_iter().find(|it| it.name == name).and_then(|it| it.settings.mode);

@@ -18,22 +18,29 @@ pub(super) struct Content {
     /// The same, to withhold whatever else includes it
     #[arg(long, value_name = "TOOL[:EFFECTS]")]
     without: Vec<String>,
+    /// The id of a tool that --without leaves alone. Repeat for several
+    #[arg(long, value_name = "ID", requires = "without")]
+    except: Vec<String>,
 }
 
 impl Content {
     pub(super) fn entries(&self) -> Result<Vec<ToolsetEntry>, Problem> {
         let included = self.tools.iter().map(|typed| entry(typed, true));
-        included.chain(self.without.iter().map(|typed| entry(typed, false))).collect()
+        let withheld = self
+            .without
+            .iter()
+            .map(|typed| Ok(ToolsetEntry { except: self.except.clone(), ..entry(typed, false)? }));
+        included.chain(withheld).collect()
     }
 }
 
 /// A tool's own name can hold a colon, so a suffix narrows only if it is made of effects. One that
 /// nearly is must not pass for a name: `--without` would then withhold nothing.
 fn entry(typed: &str, enabled: bool) -> Result<ToolsetEntry, Problem> {
-    let whole = ToolsetEntry { tool_id: typed.to_owned(), enabled, permissions: None };
+    let whole = ToolsetEntry::new(typed, enabled);
     let Some((tool_id, suffix)) = typed.rsplit_once(':') else { return Ok(whole) };
     let permissions = Some(suffix.split(',').map(|word| word.trim().to_owned()).collect());
-    let narrowed = ToolsetEntry { tool_id: tool_id.to_owned(), enabled, permissions };
+    let narrowed = ToolsetEntry { permissions, ..ToolsetEntry::new(tool_id, enabled) };
     let Some(word) = narrowed.unknown_permissions().next().map(str::to_owned) else {
         return Ok(narrowed);
     };
@@ -65,11 +72,13 @@ pub(super) fn update(
     if added.is_empty() && remove.is_empty() && name.is_none() && content.description.is_none() {
         return Err(Problem::new("nothing to change").hint("see `toolcrib toolset update --help`"));
     }
-    // An entry that withholds some effects stands beside the one that grants the rest.
+    // An entry that withholds only some effects or tools stands beside the one that grants the rest.
     let replaces = |new: &ToolsetEntry, old: &ToolsetEntry| {
         new.tool_id == old.tool_id
             && (new.enabled == old.enabled
-                || [new, old].iter().any(|it| !it.enabled && it.permissions.is_none()))
+                || [new, old]
+                    .iter()
+                    .any(|it| !it.enabled && it.permissions.is_none() && it.except.is_empty()))
     };
     // A replacement takes the old entry's place, and so keeps its comments in the store.
     let mut unplaced = added.clone();

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use toolcrib_policy::Toolset;
 
+use super::impact::{DryRun, show_imported};
 use super::toolset_entries::{Content, request, update};
 use super::{Admin, Outcome, input, output};
 use crate::admin::toolset_reports::{self, Report, Suggest};
@@ -41,12 +42,18 @@ pub(super) enum Command {
         /// Remove the entries for this id, glob or tag. Repeat for several
         #[arg(long, value_name = "TOOL")]
         remove: Vec<String>,
+        #[command(flatten)]
+        dry_run: DryRun,
     },
     /// Copy a toolset, built-in or not
     Duplicate { toolset: String, name: Option<String> },
     /// Delete a toolset, and take it out of every grant
     #[command(visible_alias = "remove")]
-    Delete { toolset: String },
+    Delete {
+        toolset: String,
+        #[command(flatten)]
+        dry_run: DryRun,
+    },
     /// Show or choose the toolset that new clients get
     Default { toolset: Option<String> },
     /// Propose the smallest toolset that covers what a client has really used
@@ -66,9 +73,11 @@ pub(super) enum Command {
     Import {
         /// Or - for standard input
         file: PathBuf,
-        /// Delete the toolsets that are not in the file
+        /// Delete the toolsets that are not in the file. Their grants hold again if they come back
         #[arg(long)]
         replace: bool,
+        #[command(flatten)]
+        dry_run: DryRun,
     },
     /// Go back to the store before its last change. That can grant again what was revoked
     Restore,
@@ -88,19 +97,18 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
             };
             show(admin, admin.call(create).await?, false).await
         }
-        Command::Update { toolset, name, content, remove } => {
+        Command::Update { toolset, name, content, remove, dry_run } => {
             let update = update(find(admin, &toolset).await?, name, content, &remove)?;
-            show(admin, admin.call(update).await?, false).await
+            dry_run.or_call(admin, update, async |one| show(admin, one, false).await).await
         }
         Command::Duplicate { toolset, name } => {
             let id = Label(find(admin, &toolset).await?.id);
             show(admin, admin.call(Duplicate { id, name: name.map(Label) }).await?, false).await
         }
-        Command::Delete { toolset } => {
+        Command::Delete { toolset, dry_run } => {
             let Toolset { id, name, .. } = find(admin, &toolset).await?;
-            admin.show(admin.call(Delete { id: Label(id) }).await?, |_| {
-                output::line(format!("Deleted toolset `{name}`."));
-            })
+            let tell = |_| output::line(format!("Deleted toolset `{name}`."));
+            dry_run.or_call(admin, Delete { id: Label(id) }, async |it| admin.show(it, tell)).await
         }
         Command::Default { toolset } => {
             let default = match toolset {
@@ -120,20 +128,10 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
         Command::Export => {
             admin.show(admin.call(ExportAll {}).await?, |export| output::json(&export))
         }
-        Command::Import { file, replace } => {
+        Command::Import { file, replace, dry_run } => {
             let document = read_json(&input::file(&file).await?, &file)?;
-            admin.show(
-                admin
-                    .call(Import { document, mode: replace.then_some(ImportMode::Replace) })
-                    .await?,
-                |it| {
-                    let [created, updated, deleted] =
-                        [it.created, it.updated, it.deleted].map(|names| output::list(&names));
-                    output::line(format!(
-                        "Created: {created}\nUpdated: {updated}\nDeleted: {deleted}"
-                    ));
-                },
-            )
+            let import = Import { document, mode: replace.then_some(ImportMode::Replace) };
+            dry_run.or_call(admin, import, async |it| admin.show(it, show_imported)).await
         }
         Command::Restore => admin.show(admin.call(Restore {}).await?, |restored| {
             output::line(format!(
@@ -168,7 +166,7 @@ async fn list(admin: &Admin) -> Outcome {
         let row = |set: Toolset| {
             let users: Vec<_> = clients
                 .iter()
-                .filter(|it| it.toolset_ids.iter().any(|id| *id == set.id || id == ALL))
+                .filter(|it| it.offered_ids.iter().any(|id| *id == set.id || id == ALL))
                 .map(|it| &it.name)
                 .collect();
             let name = if set.id == default { format!("{} (default)", set.name) } else { set.name };
@@ -209,6 +207,11 @@ async fn show(admin: &Admin, one: One, insists: bool) -> Outcome {
                 .permissions
                 .map(|words| format!(" [{}]", words.join(", ")))
                 .unwrap_or_default();
+            let except = if entry.except.is_empty() {
+                String::new()
+            } else {
+                format!(" except {}", output::list(&entry.except))
+            };
             let is_idle = report
                 .as_ref()
                 .is_some_and(|report| report.reach.unmatched.contains(&entry.tool_id));
@@ -216,7 +219,7 @@ async fn show(admin: &Admin, one: One, insists: bool) -> Outcome {
                 if entry.enabled { '+' } else { '-' },
                 if is_idle { "  (matches nothing)" } else { "" },
             );
-            output::line(format!("  {sign} {}{effects}{remark}", entry.tool_id));
+            output::line(format!("  {sign} {}{effects}{except}{remark}", entry.tool_id));
         }
         if let Some(Report { clients, reach, .. }) = report {
             output::line(format!("Clients: {}", output::list(&clients)));
@@ -226,6 +229,11 @@ async fn show(admin: &Admin, one: One, insists: bool) -> Outcome {
                 output::definitions_size(reach.definition_bytes)
             ));
             reach.tools.iter().for_each(|tool| output::line(format!("  {tool}")));
+            for (what, ids) in [("Hidden for now", reach.hidden), ("Also", reach.stand_ins)] {
+                if !ids.is_empty() {
+                    output::line(format!("{what}: {}", output::list(&ids)));
+                }
+            }
         }
     })
 }

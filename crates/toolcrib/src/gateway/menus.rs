@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use toolcrib_engine::{Naming, Snapshot};
 use toolcrib_mcp::ListKind;
 use toolcrib_policy::{Client, Grant, Selection, ToolId, Toolset};
@@ -21,9 +22,7 @@ pub(super) fn build(
     before: Option<&Setup>,
     problems: &mut Vec<Problem>,
 ) -> (Vec<(Client, Naming)>, Menus) {
-    let shelves =
-        definitions.toolsets.all().map(|set| (set.id.as_str(), Arc::new(shelf(set)))).collect();
-    let mut reader = Reader { definitions, shelves, problems };
+    let mut reader = Reader::new(definitions, problems);
     let entry = |(name, spec): (&String, &ClientSpec)| {
         let (grant, menu) = reader.read(name, spec);
         let name = Arc::<str>::from(name.as_str());
@@ -41,6 +40,15 @@ pub(super) fn build(
     definitions.config.spec.clients.iter().map(entry).unzip()
 }
 
+impl Definitions {
+    /// What `clients` would be granted under these toolsets.
+    pub(crate) fn grants(&self, clients: &IndexMap<String, ClientSpec>) -> IndexMap<String, Grant> {
+        let mut problems = Vec::new();
+        let mut reader = Reader::new(self, &mut problems);
+        clients.iter().map(|(name, spec)| (name.clone(), reader.read(name, spec).0)).collect()
+    }
+}
+
 #[derive(PartialEq)]
 pub(super) enum Listing {
     Tools(Mode, Vec<u64>),
@@ -49,6 +57,12 @@ pub(super) enum Listing {
 }
 
 impl Setup {
+    /// The ids of the toolsets that `client` really has, or [`ALL`].
+    pub(crate) fn offered_ids(&self, client: &str) -> Vec<String> {
+        let found = self.clients.iter().find(|(it, _)| *it.name == *client);
+        found.map_or_else(Vec::new, |(it, _)| it.grant.key().unwrap_or_else(|| vec![ALL.into()]))
+    }
+
     /// Differs when what `client` is listed under `snapshot` can.
     pub(super) fn listing(
         &self,
@@ -97,11 +111,16 @@ fn shelf(set: &Toolset) -> Shelf {
 
 struct Reader<'a> {
     definitions: &'a Definitions,
-    shelves: indexmap::IndexMap<&'a str, Arc<Shelf>>,
+    shelves: IndexMap<&'a str, Arc<Shelf>>,
     problems: &'a mut Vec<Problem>,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn new(definitions: &'a Definitions, problems: &'a mut Vec<Problem>) -> Self {
+        let shelves = definitions.toolsets.all().map(|set| (set.id.as_str(), Arc::new(shelf(set))));
+        Self { definitions, shelves: shelves.collect(), problems }
+    }
+
     fn read(&mut self, name: &str, spec: &ClientSpec) -> (Grant, Menu) {
         let mode = spec.mode.unwrap_or_default();
         let mut granted = self.ids(name, "toolsets", spec.granted());

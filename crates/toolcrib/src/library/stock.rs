@@ -82,8 +82,7 @@ impl Checked {
         let found = modules.iter().map(find).collect::<Result<_, _>>()?;
         self.plans.extend(source.map(|source| plan(key, source)).transpose()?.map(Arc::new));
 
-        let everything =
-            ToolsetEntry { tool_id: format!("{key}.*"), enabled: true, permissions: None };
+        let everything = ToolsetEntry::new(format!("{key}.*"), true);
         let selection = Arc::new(Selection::new(key, &[everything]));
         let listed = Arc::new(Shelf { selection, name, description, modules, decision_criteria });
         let settings = Arc::new(SourceSettings {

@@ -94,6 +94,12 @@ impl Instances {
         if list == List::Prompts { self.without_changed(instance, &known) } else { known }
     }
 
+    /// Many servers declare prompts and list none.
+    pub(crate) fn has_prompts(&self) -> bool {
+        let mut lists = self.configured().into_iter().filter_map(|it| it.known(List::Prompts));
+        lists.any(|prompts| !prompts.is_empty())
+    }
+
     /// Whether one of its tools has lately given `caller` a link to `uri`.
     pub(crate) fn has_linked(&self, caller: Caller<'_>, uri: &str) -> bool {
         self.links.has(caller, uri)

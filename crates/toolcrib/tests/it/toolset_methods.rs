@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Era, Gateway, Socket, Upstream, each, entries, reading, writing};
+use crate::support::{Era, Gateway, Socket, Upstream, assert_contains, each, entries, reading, writing};
 
 /// An operator on one of the two transports.
 struct Operator {
@@ -282,4 +282,33 @@ async fn a_toolset_named_all_is_not_what_a_grant_of_all_means() {
     }
     gateway.rpc("toolset.delete", json!({"id": id})).await;
     assert_eq!(gateway.sandbox.config().trim(), config);
+}
+
+#[tokio::test]
+async fn a_dry_run_tells_what_the_change_then_does() {
+    let gateway = Gateway::with("sources.files.root = '~/project'").await;
+    let run = async |command: &str| gateway.sandbox.run(command).await.success().stdout;
+    run("toolset create Writes --tool write-files").await;
+    run("client add ann --toolset Writes").await;
+    run("client add bob --toolset ALL --denylist Writes").await;
+    gateway.sandbox.write("project/none.json", r#"{"version": 1, "toolsets": []}"#);
+    let config = gateway.sandbox.config();
+    for (command, line) in [
+        ("toolset update Writes --without files.* --except files.edit_file", "ann\n  loses files.write_file\n"),
+        ("toolset import none.json --replace", "Deleted: Writes\nann\n  loses the toolset `Writes`\n"),
+        ("toolset delete Writes", "bob\n  gains files.edit_file\n"),
+        ("client update bob --no-denylist", "bob\n  gains files.edit_file\n"),
+        ("client add anonymous", "anonymous\n  gains the toolset `Minimal`\n"),
+        ("client remove ann", "  loses files.edit_file\n"),
+    ] {
+        assert_contains(run(&format!("{command} --dry-run")).await, line);
+    }
+    assert_eq!(gateway.sandbox.config(), config);
+    let refused = json!({"method": "source.remove", "params": {"name": "files"}});
+    assert_contains(gateway.rpc_error("policy.impact", refused).await, "changes no toolset or client");
+
+    run("toolset update Writes --without files.* --except files.edit_file").await;
+    assert_eq!(gateway.agent("ann", Era::Modern).await.tools().await, ["files__edit_file"]);
+    run("toolset delete Writes").await;
+    assert_eq!(gateway.agent("bob", Era::Modern).await.tools().await.len(), 5);
 }

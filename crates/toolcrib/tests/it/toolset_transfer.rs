@@ -57,7 +57,7 @@ async fn another_tools_export_is_read_with_its_times_and_tags() {
 }
 
 #[tokio::test]
-async fn merge_keeps_the_other_sets_and_replace_deletes_them_with_their_grants() {
+async fn merge_keeps_the_other_sets_and_replace_leaves_their_grants_for_when_they_are_back() {
     let gateway = Gateway::with("[clients.ann]\ntoolsets = ['A', 'B']").await;
     let import = async |configs: Value, default, mode| {
         gateway
@@ -72,10 +72,14 @@ async fn merge_keeps_the_other_sets_and_replace_deletes_them_with_their_grants()
 
     let replaced = import(json!([record("a", "A2")]), "a", "replace").await;
     assert_eq!(replaced, json!({"created": [], "updated": [], "deleted": ["B", "C"]}));
-    assert_eq!(gateway.sandbox.config().trim(), "[clients.ann]\ntoolsets = [\"A2\"]");
+    assert_eq!(gateway.sandbox.config().trim(), "[clients.ann]\ntoolsets = [\"A2\", \"b\"]");
 
     import(json!([record("A2", "Another")]), "A2", "replace").await;
-    assert_eq!(gateway.sandbox.config().trim(), "[clients.ann]\ntoolsets = []");
+    let granted =
+        async || gateway.rpc("client.list", json!({})).await["clients"][0]["offeredIds"].take();
+    assert_eq!(granted().await, json!([]));
+    import(json!([record("a", "A"), record("b", "B")]), "b", "replace").await;
+    assert_eq!(granted().await, json!(["a", "b"]));
 }
 
 #[tokio::test]

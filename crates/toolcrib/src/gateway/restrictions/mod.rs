@@ -51,7 +51,10 @@ fn toolset(before: &Toolset, after: &Toolset) -> bool {
         let has_all = |words: &Vec<String>| {
             new.permissions.as_ref().is_some_and(|new| new.iter().all(|word| words.contains(word)))
         };
-        old.enabled && old.tool_id == new.tool_id && old.permissions.as_ref().is_none_or(has_all)
+        old.enabled
+            && old.tool_id == new.tool_id
+            && old.except.iter().all(|id| new.except.contains(id))
+            && old.permissions.as_ref().is_none_or(has_all)
     };
     let mut granted = after.tools.iter().filter(|entry| entry.enabled);
     let mut withheld = before.tools.iter().filter(|entry| !entry.enabled);
