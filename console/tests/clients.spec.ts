@@ -37,6 +37,7 @@ test("a save does not bring back what another operator took away", async ({
   await page.getByRole("radio", { name: "Static" }).click();
 
   await gateway.call("client.update", { name: "coder", patch: { toolsets: [], mode: "search" } });
+  await page.getByRole("button", { name: "Keep both" }).click();
   await expect(page.getByRole("checkbox", { name: "Full" })).not.toBeChecked();
   await page.getByRole("button", { name: "Save" }).click();
   await expect(page.getByText("Saved coder")).toBeVisible();
@@ -48,7 +49,7 @@ test("the mode and the exposure policy are saved", async ({ page, gateway, open 
   await gateway.addAgent("coder", { toolsets: "ALL", denylist: ["Standard"] });
   await open("/clients/coder");
   await page.getByRole("radio", { name: "Dynamic" }).click();
-  await page.getByLabel("Never offer").clear();
+  await page.getByRole("button", { name: "Take out Standard" }).click();
   await page.getByLabel("Most active at once").fill("2");
   await page.getByRole("button", { name: "Save" }).click();
   await expect(page.getByText("Saved coder")).toBeVisible();
@@ -57,7 +58,7 @@ test("the mode and the exposure policy are saved", async ({ page, gateway, open 
 });
 
 test("the suggested toolset replaces the grant", async ({ page, gateway, open }) => {
-  const agent = await gateway.addAgent("coder");
+  const agent = await gateway.addAgent("coder", { toolsets: "ALL", allowlist: ["Standard"] });
   await agent.callTool({ name: "files__list_files" });
   await open("/clients/coder?view=suggestion");
   await page.getByRole("button", { name: "Use this toolset" }).click();

@@ -1,20 +1,8 @@
 import { readFileSync } from "node:fs";
 
-import type { Page } from "@playwright/test";
-
-import { type Gateway, tool } from "./support/gateway";
+import { button, choose, custom, toggle } from "./support/access";
+import { tool } from "./support/gateway";
 import { expect, test } from "./support/test";
-
-const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
-const toggle = (page: Page, name: string) => page.getByRole("switch", { name, exact: true });
-
-async function choose(page: Page, toolset: string, action: string) {
-  await button(page, `Actions for ${toolset}`).click();
-  await page.getByRole("menuitem", { name: action }).click();
-}
-
-const custom = async (gateway: Gateway) =>
-  (await gateway.call("toolset.list", { includeBuiltIn: false })).toolsets;
 
 test.beforeEach(({ gateway }) => gateway.addFiles());
 
@@ -105,13 +93,17 @@ test("a refused or conflicting save keeps what was typed", async ({ page, gatewa
   await page.getByLabel("Name").fill("Ours");
   await gateway.call("toolset.update", { id, patch: { name: "Theirs" } });
   await expect(page.getByText("Someone else has changed")).toBeVisible();
-  await button(page, "Save").click();
+  await expect(page.getByRole("list", { name: "Their changes" })).toContainText(
+    "Name: Mine → Theirs",
+  );
+  await expect(button(page, "Save")).toBeDisabled();
   await page.getByRole("link", { name: "Rules" }).click();
   await expect(page.getByRole("dialog")).toContainText("Leave without saving?");
   await button(page, "Cancel").click();
   expect((await custom(gateway))[0]?.name).toBe("Theirs");
 
-  await button(page, "Overwrite").click();
+  await button(page, "Keep both").click();
+  await button(page, "Save").click();
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("Ours");
 });
 

@@ -69,6 +69,8 @@ export function useDraft<T, R>(key: string, saved: Version<T, R>, options: Optio
     isDirty: edit !== undefined,
     conflict,
     change: (next: T) => keep({ ...edit, base, value: next }),
+    /** Like `keepBoth`, for a page that has worked the merged value out itself. */
+    rebase: (next: T) => keep({ base: saved, value: next }),
     /** To be called with each save. After one that succeeds, `discard`. */
     markSent: () => keep({ base, value, sent: value }),
     discard,

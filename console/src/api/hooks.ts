@@ -49,9 +49,6 @@ export const useSuggestion = (client: string, sinceMs?: number) =>
 
 export const useClients = () => useMethod("client.list", {}, { select: (it) => it.clients });
 
-export const useMatrix = (clients: string[]) =>
-  useMethod("policy.matrix", { clients }, { select: (it) => it.rows });
-
 export const useSources = () => useMethod("source.list", {}, { select: (it) => it.sources });
 
 export const useSourceLog = (name: string) =>

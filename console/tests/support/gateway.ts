@@ -16,7 +16,7 @@ import { createInterface } from "node:readline";
 
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import type { Prompt, Tool } from "@modelcontextprotocol/sdk/types.js";
+import type { Prompt, Resource, Tool } from "@modelcontextprotocol/sdk/types.js";
 
 import type { ClientSettings } from "~/api/schema";
 import type { Method, Params, Result } from "~/api/types";
@@ -29,6 +29,7 @@ export const ADMIN_TOKEN = "tco_only_for_the_console_tests";
 interface Texts {
   instructions?: string;
   prompts?: Prompt[];
+  resources?: Resource[];
 }
 
 export class Gateway {

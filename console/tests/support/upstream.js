@@ -4,19 +4,25 @@
 import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 
-const { tools, prompts, instructions } = JSON.parse(readFileSync(process.argv[2], "utf8"));
+const { tools, prompts, resources, instructions } = JSON.parse(
+  readFileSync(process.argv[2], "utf8"),
+);
 console.error(`Serving ${tools.length} tools over stdio`);
 
 const RESULTS = {
   initialize: () => ({
     protocolVersion: "2025-06-18",
-    capabilities: { tools: {}, prompts: prompts && {} },
+    capabilities: { tools: {}, prompts: prompts && {}, resources: resources && {} },
     instructions,
     serverInfo: { name: "echo", version: "1" },
   }),
   ping: () => ({}),
   "tools/list": () => ({ tools }),
   "prompts/list": () => ({ prompts }),
+  "prompts/get": () => ({ messages: [] }),
+  "resources/list": () => ({ resources }),
+  "resources/templates/list": () => ({ resourceTemplates: [] }),
+  "resources/read": () => ({ contents: [] }),
   "tools/call": (text) => ({ content: [{ type: "text", text }] }),
 };
 

@@ -1,46 +1,66 @@
-import { useState } from "react";
-
 import { useAction } from "~/api/gateway";
 import { useDefaultToolset } from "~/api/hooks";
+import { useUnsaved } from "~/api/unsaved";
 import { FormDialog } from "~/ui/Dialog";
 import { Field, Input } from "~/ui/form";
 import { Section } from "~/ui/layout";
 import { Loaded } from "~/ui/states";
 
-import { grantOf, GrantPicker } from "./GrantPicker";
-import { TokenDialog } from "./Token";
+import { grantOf, LABELS } from "./draft";
+import { GrantPicker } from "./GrantPicker";
+import { Impact } from "./Impact";
+import { useImpact } from "./queries";
+import { ANONYMOUS, AnonymousNote, ConnectDialog } from "./Token";
+
+export const useNewClient = () => useUnsaved<{ name?: string; chosen?: string[] }>("new client");
 
 export function AddClientDialog({ onClose }: { onClose: () => void }) {
   const add = useAction("client.add");
   const usual = useDefaultToolset();
-  const [name, setName] = useState("");
-  const [chosen, setChosen] = useState<string[]>();
+  const [{ name = "", chosen } = {}, keep] = useNewClient();
   // Until the default is known, it is left to the gateway: an empty list would grant nothing.
   const ids = chosen ?? (usual.data ? [usual.data] : undefined);
-  if (add.data?.token) {
-    return <TokenDialog client={add.data.client.name} token={add.data.token} onClose={onClose} />;
+  const params = { name: name.trim(), settings: { toolsets: ids && grantOf(ids) } };
+  const isAnonymous = params.name === ANONYMOUS;
+  const impact = useImpact("client.add", isAnonymous ? params : null);
+  if (add.data) {
+    return <ConnectDialog client={add.data.client.name} token={add.data.token} onClose={onClose} />;
   }
-  const submit = () =>
-    add.run({ name: name.trim(), settings: { toolsets: ids && grantOf(ids) } }, ({ token }) => {
-      if (!token) onClose();
-    });
+  const cancel = () => {
+    // The token is on its way, and would never be shown.
+    if (add.isPending) return;
+    keep(undefined);
+    onClose();
+  };
   return (
     <FormDialog
       title="Add a client"
       description="One for each agent, so that the log tells them apart."
-      verb="Add and show the token"
+      verb={isAnonymous ? "Add without a token" : "Add and show the token"}
+      danger={isAnonymous}
       action={add}
-      onSubmit={submit}
-      onClose={onClose}
+      labels={{ ...LABELS, name: "Name" }}
+      disabled={isAnonymous && !impact.isSeen}
+      onSubmit={() => add.run(params, () => keep(undefined))}
+      onClose={cancel}
     >
       <Field label="Name">
-        <Input required placeholder="code-reviewer" value={name} onValue={setName} />
+        <Input
+          required
+          placeholder="code-reviewer"
+          value={name}
+          onValue={(name) => keep({ name, chosen })}
+        />
       </Field>
+      {isAnonymous && <AnonymousNote />}
       <Section title="Toolsets">
         <Loaded query={usual}>
-          {(id) => <GrantPicker value={chosen ?? [id]} onValue={setChosen} />}
+          {(id) => (
+            <GrantPicker value={chosen ?? [id]} onValue={(chosen) => keep({ name, chosen })} />
+          )}
         </Loaded>
       </Section>
+      {isAnonymous && <Impact impact={impact} />}
     </FormDialog>
   );
 }

@@ -1,35 +1,30 @@
 import { Activity, Bot, KeyRound, Trash2 } from "lucide-react";
 import { useState } from "react";
-import { useNavigate, useParams } from "react-router";
+import { useParams } from "react-router";
 
-import { useAction, useCan } from "~/api/gateway";
+import { useCan } from "~/api/gateway";
 import { useClients } from "~/api/hooks";
 import type { Client } from "~/api/schema";
-import { LinkButton } from "~/ui/Button";
-import { FormDialog } from "~/ui/Dialog";
+import { changesBetween } from "~/lib/merge";
+import { Button, LinkButton } from "~/ui/Button";
 import { MenuItem, MoreMenu } from "~/ui/Menu";
-import { Page, useViews } from "~/ui/Page";
-import { Empty, Loaded } from "~/ui/states";
-import { toast } from "~/ui/toast";
-import { SAVED } from "~/ui/UnsavedGuard";
+import { Body, Page, useViews } from "~/ui/Page";
+import { Empty, Loaded, Note } from "~/ui/states";
 
-import { ClientSettings } from "./ClientSettings";
+import { ClientChange } from "./ClientChange";
+import { ClientSettings, useClientDraft } from "./ClientSettings";
 import { ClientView } from "./ClientView";
+import { RemoveDialog } from "./RemoveDialog";
 import { Suggestion } from "./Suggestion";
 import { RotateDialog, takesIssuedToken, TokenState } from "./Token";
 
 export default function ClientPage() {
-  const { name } = useParams();
+  const { name = "" } = useParams();
   return (
     <Loaded query={useClients()}>
       {(clients) => {
         const client = clients.find((it) => it.name === name);
-        const back = <LinkButton to="/clients">See all clients</LinkButton>;
-        return client ? (
-          <Details key={name} client={client} />
-        ) : (
-          <Empty icon={Bot} title="There is no such client" action={back} />
-        );
+        return client ? <Details key={name} client={client} /> : <Missing key={name} name={name} />;
       }}
     </Loaded>
   );
@@ -78,30 +73,35 @@ function Details({ client }: { client: Client }) {
     >
       {view === "settings" && <ClientSettings client={client} />}
       {view === "tools" && <ClientView client={client} />}
-      {view === "suggestion" && <Suggestion client={name} />}
+      {view === "suggestion" && <Suggestion client={client} />}
       {dialog === "rotate" && <RotateDialog client={name} onClose={close} />}
       {dialog === "remove" && <RemoveDialog name={name} onClose={close} />}
     </Page>
   );
 }
 
-function RemoveDialog({ name, onClose }: { name: string; onClose: () => void }) {
-  const remove = useAction("client.remove");
-  const navigate = useNavigate();
-  const submit = () =>
-    remove.run({ name }, () => {
-      toast(`Removed ${name}`);
-      void navigate("/clients", { replace: true, state: SAVED });
-    });
+/** A draft outlasts its client, so that it does not vanish unseen. */
+function Missing({ name }: { name: string }) {
+  const { base, value, isDirty, discard } = useClientDraft(name);
+  if (!isDirty) {
+    const back = <LinkButton to="/clients">See all clients</LinkButton>;
+    return <Empty icon={Bot} title="There is no such client" action={back} />;
+  }
   return (
-    <FormDialog
-      title={`Remove ${name}?`}
-      description="Its token and its approvals end at once. Its records in the log stay."
-      verb="Remove"
-      danger
-      action={remove}
-      onSubmit={submit}
-      onClose={onClose}
-    />
+    <Page title={name} parent={{ label: "Clients", to: "/clients" }}>
+      <Body narrow>
+        <Note tone="amber" action={<Button onClick={discard}>Discard</Button>}>
+          Someone else has removed this client. Your unsaved changes wait here in case it is added
+          again.
+        </Note>
+        <ul aria-label="Your changes">
+          {changesBetween(base.value, value).map((change, index) => (
+            <li key={index}>
+              <ClientChange {...change} />
+            </li>
+          ))}
+        </ul>
+      </Body>
+    </Page>
   );
 }

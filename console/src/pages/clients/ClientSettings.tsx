@@ -1,77 +1,90 @@
-import { useState } from "react";
-
+import { useDraft } from "~/api/draft";
 import { useAction, useCan } from "~/api/gateway";
 import type { Client } from "~/api/schema";
-import { sameJson } from "~/lib/json";
 import { RadioCards } from "~/ui/choices";
+import { ConflictNote } from "~/ui/ConflictNote";
 import { Section } from "~/ui/layout";
 import { Locked } from "~/ui/Locked";
 import { Body } from "~/ui/Page";
 import { SaveBar } from "~/ui/SaveBar";
+import { Note } from "~/ui/states";
 import { toast } from "~/ui/toast";
 
-import { ExposureFields, exposurePatch, exposureTexts } from "./Exposure";
-import { grantOf, GrantPicker } from "./GrantPicker";
+import { ClientChange } from "./ClientChange";
+import {
+  ALL,
+  type ClientDraft,
+  LABELS,
+  limitError,
+  mergeDrafts,
+  patchOf,
+  setOf,
+  versionOf,
+} from "./draft";
+import { ExposureFields } from "./Exposure";
+import { GrantPicker } from "./GrantPicker";
+import { Foot, ImpactOfSaving } from "./Impact";
 import { APPROVAL_MODES, MODES } from "./modes";
 import { hasSubjects, People } from "./People";
+import { useImpact } from "./queries";
+import { ANONYMOUS, AnonymousNote } from "./Token";
+import { useWhyNothing } from "./useWhyNothing";
 
-const valuesOf = ({ settings }: Client) => ({
-  mode: settings.mode ?? "static",
-  approval: settings.approval ?? "prompt",
-  ...exposureTexts(settings),
-});
-
-const without = (ids: string[], others: string[]) => ids.filter((id) => !others.includes(id));
-
-/** Holds only what differs from the saved client, so another operator's change to the rest stays. */
-function useDraft(client: Client) {
-  const saved = valuesOf(client);
-  const granted = [...client.toolsetIds, ...client.unknownToolsets];
-  const [changes, setChanges] = useState<Partial<typeof saved>>({});
-  const [ticks, setTicks] = useState<{ on: string[]; off: string[] }>({ on: [], off: [] });
-  const toolsets = [...without(granted, ticks.off), ...without(ticks.on, granted)];
-  const draft = { ...saved, ...changes };
-  const isRegranted = !sameJson(toolsets, granted);
-  return {
-    draft,
-    toolsets,
-    isDirty: isRegranted || !sameJson(draft, saved),
-    patch: {
-      ...changes,
-      ...exposurePatch(changes),
-      toolsets: isRegranted ? grantOf(toolsets) : undefined,
-    },
-    change: (more: typeof changes) => {
-      const differs = ([key, value]: [string, string]) =>
-        value !== saved[key as keyof typeof saved];
-      setChanges(Object.fromEntries(Object.entries({ ...changes, ...more }).filter(differs)));
-    },
-    tick: (ids: string[]) => setTicks({ on: without(ids, granted), off: without(granted, ids) }),
-    discard: () => {
-      setChanges({});
-      setTicks({ on: [], off: [] });
-    },
-  };
-}
+export const useClientDraft = (name: string, client?: Client, isSaving?: boolean) =>
+  useDraft(`client:${name}`, versionOf(client), { isSaving, merge: mergeDrafts });
 
 export function ClientSettings({ client }: { client: Client }) {
+  const { name } = client;
   const disabled = !useCan()("client.update");
   const update = useAction("client.update");
-  const { draft, toolsets, isDirty, patch, change, tick, discard } = useDraft(client);
-  const save = () =>
-    update.run({ name: client.name, patch }, () => {
-      toast(`Saved ${client.name}`);
+  const {
+    value: draft,
+    base,
+    isDirty,
+    conflict,
+    markSent,
+    discard,
+    ...edit
+  } = useClientDraft(name, client, update.isPending);
+  const whyNothing = useWhyNothing(client);
+  const patch = patchOf(base.value, draft);
+  const impact = useImpact("client.update", isDirty && !conflict ? { name, patch } : null);
+  const fault = limitError(draft);
+
+  const change = (changes: Partial<ClientDraft>) => edit.change({ ...draft, ...changes });
+  const grant = (ids: string[]) => {
+    // Unticking "Every tool" goes back to the toolsets that it took the place of.
+    const former = Object.keys(base.value.toolsets).filter((id) => id !== ALL);
+    change({ toolsets: setOf(ids.includes(ALL) ? [ALL] : draft.toolsets[ALL] ? former : ids) });
+  };
+  const save = () => {
+    if (fault) return;
+    markSent();
+    update.run({ name, patch, revision: base.revision }, () => {
+      toast(`Saved ${name}`);
       discard();
     });
+  };
+  const action = {
+    isPending: update.isPending || !impact.isSettled,
+    error: fault ? new Error(`${LABELS.max_active_toolsets}: ${fault}`) : update.error,
+    reset: update.reset,
+  };
   return (
     <Locked when={update.isPending}>
       <Body narrow>
+        {name === ANONYMOUS && <AnonymousNote />}
+        {whyNothing && (
+          <Note tone="amber">
+            {name} has no tools. {whyNothing}
+          </Note>
+        )}
         {hasSubjects(client) && <People client={client} />}
         <Section
           title="Toolsets"
           hint="It can see and call the tools of all these together, and no others."
         >
-          <GrantPicker value={toolsets} disabled={disabled} onValue={tick} />
+          <GrantPicker value={Object.keys(draft.toolsets)} disabled={disabled} onValue={grant} />
         </Section>
         <Section title="Mode" hint="How those tools are presented to the model.">
           <RadioCards
@@ -91,19 +104,35 @@ export function ClientSettings({ client }: { client: Client }) {
             onValue={(approval) => change({ approval })}
           />
         </Section>
-        <Section
-          title="Exposure"
-          hint="Narrows the grant further. Toolsets by name or id, with commas between."
-        >
-          <ExposureFields
-            saved={client.settings}
-            texts={draft}
-            disabled={disabled}
-            onChange={change}
-          />
+        <Section title="Exposure" hint="Narrows the grant further.">
+          <ExposureFields draft={draft} disabled={disabled} onChange={change} />
         </Section>
       </Body>
-      {isDirty && <SaveBar action={update} onSave={save} onDiscard={discard} />}
+      <Foot>
+        <ImpactOfSaving impact={impact} />
+      </Foot>
+      {isDirty && (
+        <SaveBar
+          action={conflict ? update : action}
+          labels={LABELS}
+          conflict={
+            conflict && (
+              <>
+                <ConflictNote
+                  what="client"
+                  conflict={conflict}
+                  describe={(change) => <ClientChange {...change} />}
+                />
+                <p className="muted small">
+                  Where one of you grants what the other took away, Keep both takes the stricter.
+                </p>
+              </>
+            )
+          }
+          onSave={save}
+          onDiscard={discard}
+        />
+      )}
     </Locked>
   );
 }

@@ -1,15 +1,21 @@
 import { EyeOff } from "lucide-react";
 
-import { useTools } from "~/api/hooks";
 import type { Client } from "~/api/schema";
 import { ToolList } from "~/pages/tools/ToolList";
+import { LinkButton } from "~/ui/Button";
 import { Empty, Loaded } from "~/ui/states";
 
+import { useClientTools } from "./queries";
+import { useWhyNothing } from "./useWhyNothing";
+
 /** The tools that a client reaches, under the names that it knows, and what a call would meet. */
-export function ClientView({ client: { name, settings } }: { client: Client }) {
+export function ClientView({ client }: { client: Client }) {
+  const { name, settings } = client;
   const isListed = (settings.mode ?? "static") === "static";
+  const why = useWhyNothing(client);
+  const toSettings = <LinkButton to="?view=settings">See its access</LinkButton>;
   return (
-    <Loaded query={useTools({ client: name })}>
+    <Loaded query={useClientTools(name)}>
       {(tools) =>
         tools.length > 0 ? (
           <ToolList
@@ -18,8 +24,8 @@ export function ClientView({ client: { name, settings } }: { client: Client }) {
             note={!isListed && `reached through ${settings.mode ?? ""} mode`}
           />
         ) : (
-          <Empty icon={EyeOff} title={`${name} sees no tools`}>
-            It is granted no toolset, or only ones that hold nothing yet.
+          <Empty icon={EyeOff} title={`${name} sees no tools`} action={toSettings}>
+            {why ?? "Its toolsets hold none, or only ones that are hidden or whose source is off."}
           </Empty>
         )
       }

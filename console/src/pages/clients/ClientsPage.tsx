@@ -3,17 +3,16 @@ import { useState } from "react";
 import { Link } from "react-router";
 
 import { useCan } from "~/api/gateway";
-import { useClients, useToolsets } from "~/api/hooks";
+import { useClients } from "~/api/hooks";
 import type { Client } from "~/api/schema";
-import { visible } from "~/lib/visible";
 import { Badge } from "~/ui/Badge";
 import { Button } from "~/ui/Button";
 import { Page, useViews } from "~/ui/Page";
 import { Empty, Loaded } from "~/ui/states";
 import { type Column, rowTarget, Table } from "~/ui/Table";
 
-import { AddClientDialog } from "./AddClientDialog";
-import { ALL, ALL_LABEL } from "./GrantPicker";
+import { AddClientDialog, useNewClient } from "./AddClientDialog";
+import { useToolsetName } from "./GrantPicker";
 import { Matrix } from "./Matrix";
 import { APPROVAL_MODES, MODES } from "./modes";
 import { TokenState } from "./Token";
@@ -21,7 +20,8 @@ import { TokenState } from "./Token";
 export default function ClientsPage() {
   const query = useClients();
   const can = useCan();
-  const [isAdding, setAdding] = useState(false);
+  const [draft] = useNewClient();
+  const [isAdding, setAdding] = useState(!!draft);
   const { view, tabs } = useViews({
     list: { label: "All clients" },
     matrix: { label: "Access matrix" },
@@ -52,8 +52,14 @@ export default function ClientsPage() {
   );
 }
 
+function isNarrowed({ settings, toolsetIds, offeredIds }: Client) {
+  const hasLimit =
+    (settings.allowlist ?? settings.denylist ?? settings.max_active_toolsets) != null;
+  return hasLimit && toolsetIds.some((id) => !offeredIds.includes(id));
+}
+
 function ClientTable({ clients }: { clients: Client[] }) {
-  const names = new Map(useToolsets().data?.map(({ id, name }) => [id, visible(name)]));
+  const nameOf = useToolsetName();
   const columns: Column<Client>[] = [
     {
       header: "Name",
@@ -66,15 +72,16 @@ function ClientTable({ clients }: { clients: Client[] }) {
     {
       header: "Toolsets",
       width: "minmax(0, 1.6fr)",
-      cell: ({ toolsetIds, unknownToolsets }) => (
+      cell: (client) => (
         <>
           <span className="truncate">
-            {toolsetIds.map((id) => (id === ALL ? ALL_LABEL : names.get(id))).join(", ") || (
-              <span className="muted">None</span>
-            )}
+            {client.offeredIds.map(nameOf).sort().join(", ") || <span className="muted">None</span>}
           </span>
-          {unknownToolsets.length > 0 && (
-            <Badge tone="amber">{unknownToolsets.length} unknown</Badge>
+          {isNarrowed(client) && (
+            <Badge title="Its exposure settings take some of its grant away">narrowed</Badge>
+          )}
+          {client.unknownToolsets.length > 0 && (
+            <Badge tone="amber">{client.unknownToolsets.length} unknown</Badge>
           )}
         </>
       ),

@@ -1,62 +1,105 @@
-import type { ClientSettings } from "~/api/schema";
-import { Field, FieldRow, Input } from "~/ui/form";
+import { X } from "lucide-react";
 
-/** The exposure policy as it is typed. A blank field sets no limit. */
-export type ExposureTexts = Record<"allowlist" | "denylist" | "max_active_toolsets", string>;
+import { useToolsets } from "~/api/hooks";
+import { Badge } from "~/ui/Badge";
+import { Button, IconButton } from "~/ui/Button";
+import { Field, FieldRow, Input, Select } from "~/ui/form";
+import { Row } from "~/ui/layout";
 
-export const exposureTexts = (settings: ClientSettings): ExposureTexts => ({
-  allowlist: settings.allowlist?.join(", ") ?? "",
-  denylist: settings.denylist?.join(", ") ?? "",
-  max_active_toolsets: settings.max_active_toolsets?.toString() ?? "",
-});
-
-/** The patch for the fields that were touched. */
-export function exposurePatch({
-  allowlist,
-  denylist,
-  max_active_toolsets: most,
-}: Partial<ExposureTexts>) {
-  const read = (text: string | undefined, parse: (text: string) => unknown) =>
-    text === undefined ? undefined : text.trim() ? parse(text) : null;
-  const list = (text: string) =>
-    text
-      .split(",")
-      .map((it) => it.trim())
-      .filter(Boolean);
-  return {
-    allowlist: read(allowlist, list),
-    denylist: read(denylist, list),
-    max_active_toolsets: read(most, Number),
-  };
-}
+import css from "./clients.module.css";
+import { ALL, type ClientDraft, type Ids, LABELS, limitError, setOf } from "./draft";
+import { useToolsetName } from "./GrantPicker";
 
 interface Props {
-  saved: ClientSettings;
-  texts: ExposureTexts;
+  draft: ClientDraft;
   disabled: boolean;
-  onChange: (changes: Partial<ExposureTexts>) => void;
+  onChange: (changes: Partial<ClientDraft>) => void;
 }
 
-export function ExposureFields({ saved, texts, disabled, onChange }: Props) {
-  const bind = (key: keyof ExposureTexts) => ({
-    disabled,
-    value: texts[key],
-    onValue: (text: string) => onChange({ [key]: text }),
-  });
+export function ExposureFields({ draft, disabled, onChange }: Props) {
+  const { allowlist, denylist } = draft;
   return (
-    <FieldRow>
-      <Field label="Offer only">
+    <>
+      <FieldRow>
+        <Field label={LABELS.allowlist}>
+          <Picker
+            label={LABELS.allowlist}
+            placeholder={allowlist ? "None at all" : "All that are granted"}
+            ids={allowlist ?? {}}
+            disabled={disabled}
+            onIds={(allowlist) => onChange({ allowlist })}
+          />
+          {allowlist && !disabled && (
+            <Row>
+              <Button onClick={() => onChange({ allowlist: null })}>Clear this limit</Button>
+            </Row>
+          )}
+        </Field>
+        <Field label={LABELS.denylist}>
+          <Picker
+            label={LABELS.denylist}
+            placeholder="None"
+            ids={denylist}
+            disabled={disabled}
+            onIds={(denylist) => onChange({ denylist })}
+          />
+        </Field>
+      </FieldRow>
+      <Field label={LABELS.max_active_toolsets} error={limitError(draft)}>
         <Input
-          placeholder={saved.allowlist?.length === 0 ? "None at all" : "All that are granted"}
-          {...bind("allowlist")}
+          inputMode="numeric"
+          placeholder="No limit"
+          disabled={disabled}
+          value={draft.max_active_toolsets}
+          onValue={(text) => onChange({ max_active_toolsets: text })}
         />
       </Field>
-      <Field label="Never offer">
-        <Input placeholder="None" {...bind("denylist")} />
-      </Field>
-      <Field label="Most active at once">
-        <Input type="number" min={0} placeholder="No limit" {...bind("max_active_toolsets")} />
-      </Field>
-    </FieldRow>
+    </>
+  );
+}
+
+interface PickerProps {
+  label: string;
+  /** What it means that none is picked. */
+  placeholder: string;
+  ids: Ids;
+  disabled: boolean;
+  onIds: (ids: Ids) => void;
+}
+
+function Picker({ label, placeholder, ids, disabled, onIds }: PickerProps) {
+  const toolsets = useToolsets().data;
+  const nameOf = useToolsetName();
+  const picked = Object.keys(ids);
+  const others = toolsets?.filter(({ id }) => !picked.includes(id)) ?? [];
+  const isUnknown = (id: string) => id !== ALL && toolsets?.every((toolset) => toolset.id !== id);
+  return (
+    <>
+      <Select
+        options={[
+          ["", picked.length > 0 ? "Add a toolset…" : placeholder],
+          ...others.map(({ id, name }) => [id, name] as const),
+        ]}
+        value=""
+        disabled={disabled}
+        onValue={(id: string) => onIds(setOf([...picked, id]))}
+      />
+      {picked.length > 0 && (
+        <ul className={css.picked} aria-label={`Toolsets under ${label}`}>
+          {picked.map((id) => (
+            <li key={id}>
+              <span className="grow wrap">{nameOf(id)}</span>
+              {isUnknown(id) && <Badge tone="amber">unknown</Badge>}
+              <IconButton
+                label={`Take out ${nameOf(id)}`}
+                icon={X}
+                disabled={disabled}
+                onClick={() => onIds(setOf(picked.filter((other) => other !== id)))}
+              />
+            </li>
+          ))}
+        </ul>
+      )}
+    </>
   );
 }

@@ -2,16 +2,20 @@ import { useToolsetReports, useToolsets } from "~/api/hooks";
 import type { Toolset } from "~/api/schema";
 import { count, formatTokens } from "~/lib/format";
 import { visible } from "~/lib/visible";
+import { extrasOf } from "~/pages/tools/standIns";
 import { Checkbox } from "~/ui/choices";
 import { Loaded } from "~/ui/states";
 
 import css from "./clients.module.css";
+import { ALL } from "./draft";
 
-export const ALL = "ALL";
-export const ALL_LABEL = "Every tool";
+const ALL_LABEL = "Every tool";
 
-/** A grant as the gateway takes it, from the ids that are ticked. */
-export const grantOf = (ids: string[]) => (ids.includes(ALL) ? ALL : ids);
+/** Gives the function from an id in a client's settings to what the page calls it. */
+export function useToolsetName() {
+  const names = new Map(useToolsets().data?.map(({ id, name }) => [id, name]));
+  return (id: string) => (id === ALL ? ALL_LABEL : visible(names.get(id) ?? id));
+}
 
 interface Props {
   /** Toolset ids, `ALL`, and names that lead nowhere. */
@@ -34,13 +38,17 @@ function Choices({ toolsets, value, disabled, onValue }: Props & { toolsets: Too
     const report = reports.get(id);
     return (
       report &&
-      `${count(report.tools.length, "tool")} · ≈ ${formatTokens(report.definitionBytes)} tokens`
+      `${count(report.tools.length, "tool")} ${extrasOf(report)} · ≈ ${formatTokens(report.definitionBytes)} tokens`
     );
   };
   const unknown = value.filter((id) => id !== ALL && toolsets.every((it) => it.id !== id));
   const options = [
     ...toolsets.map(({ id, name }) => ({ id, name, hint: sizeOf(id) })),
-    ...unknown.map((id) => ({ id, name: id, hint: "No such toolset, so it grants nothing" })),
+    ...unknown.map((id) => ({
+      id,
+      name: id,
+      hint: "No such toolset. It grants nothing unless it is imported again.",
+    })),
     { id: ALL, name: ALL_LABEL, hint: "Now and in future" },
   ];
   return (

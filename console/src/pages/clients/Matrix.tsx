@@ -1,7 +1,6 @@
 import { ChevronLeft, ChevronRight, SearchX } from "lucide-react";
 import { useState } from "react";
 
-import { useMatrix } from "~/api/hooks";
 import type { MatrixRow } from "~/api/schema";
 import { search } from "~/lib/search";
 import { visible } from "~/lib/visible";
@@ -11,6 +10,8 @@ import { SearchInput } from "~/ui/form";
 import { Toolbar } from "~/ui/Page";
 import { Empty, Loaded } from "~/ui/states";
 import { type Column, Table } from "~/ui/Table";
+
+import { useMatrix } from "./queries";
 
 const CLIENTS_AT_ONCE = 6;
 const COLUMN_WIDTH = 104;
@@ -47,7 +48,8 @@ export function Matrix({ clients }: { clients: string[] }) {
       <Toolbar>
         <SearchInput label="Search tools" value={query} onValue={setQuery} />
         <p className="muted small grow wide-only">
-          A dash is not granted. Several outcomes depend on the arguments.
+          A dash is not granted. Several depend on arguments or standing approvals. A guard can
+          still hold a call.
         </p>
         {clients.length > CLIENTS_AT_ONCE && (
           <>
@@ -69,7 +71,7 @@ export function Matrix({ clients }: { clients: string[] }) {
       </Toolbar>
       <Loaded query={useMatrix(shown)}>
         {(all) => {
-          const rows = search(all, query, (row) => row.tool);
+          const rows = search(all, query, (row) => `${row.tool} ${row.advertisedName ?? ""}`);
           return rows.length > 0 ? (
             <Table
               label="Clients against tools"

@@ -3,9 +3,10 @@ import { useState } from "react";
 
 import { useAction, useCan } from "~/api/gateway";
 import { useSuggestion } from "~/api/hooks";
-import type { Suggestion as Proposal } from "~/api/schema";
+import type { Client, Suggestion as Proposal } from "~/api/schema";
 import { count, DAY, formatNumber, formatTokens } from "~/lib/format";
 import { visible } from "~/lib/visible";
+import { countTools, describeTools, extrasOf } from "~/pages/tools/standIns";
 import { Status } from "~/ui/Badge";
 import { Button } from "~/ui/Button";
 import { Segmented } from "~/ui/choices";
@@ -37,7 +38,7 @@ const COLUMNS: Column<Verdict>[] = [
   { header: "Calls", width: "56px", numeric: true, cell: ({ calls }) => formatNumber(calls ?? 0) },
 ];
 
-export function Suggestion({ client }: { client: string }) {
+export function Suggestion({ client }: { client: Client }) {
   const [now] = useState(Date.now);
   const [days, setDays] = useState<keyof typeof PERIODS>("7");
   return (
@@ -46,13 +47,13 @@ export function Suggestion({ client }: { client: string }) {
         <p className="muted">The smallest toolset that covers what it ran in the last</p>
         <Segmented label="Period" options={PERIODS} value={days} onValue={setDays} />
       </Toolbar>
-      <Loaded query={useSuggestion(client, now - Number(days) * DAY)}>
+      <Loaded query={useSuggestion(client.name, now - Number(days) * DAY)}>
         {(proposal) =>
           proposal.used.length > 0 ? (
             <Comparison client={client} proposal={proposal} />
           ) : (
             <Empty icon={Scissors} title="Nothing to go on yet">
-              Once {client} has run some tools, this proposes a toolset with only those.
+              Once {client.name} has run some tools, this proposes a toolset with only those.
             </Empty>
           )
         }
@@ -61,15 +62,15 @@ export function Suggestion({ client }: { client: string }) {
   );
 }
 
-function Comparison({ client, proposal }: { client: string; proposal: Proposal }) {
+function Comparison({ client, proposal }: { client: Client; proposal: Proposal }) {
   const { used, lost, definitionBytesNow, definitionBytesAfter } = proposal;
   const can = useCan();
   const [isAdopting, setAdopting] = useState(false);
   return (
     <>
       <Row className={css.figures} gap={32} wrap>
-        <Figure label="used">{count(used.length, "tool")}</Figure>
-        <Figure label="granted and unused">{count(lost.length, "tool")}</Figure>
+        <ToolsFigure label="used" ids={used.map(({ tool }) => tool)} />
+        <ToolsFigure label="granted and unused" ids={lost} />
         <Figure label="tokens in each prompt">
           {formatTokens(definitionBytesNow)} <ArrowRight aria-label="to" />{" "}
           {formatTokens(definitionBytesAfter)}
@@ -94,16 +95,33 @@ function Comparison({ client, proposal }: { client: string; proposal: Proposal }
   );
 }
 
-function AdoptDialog(props: { client: string; proposal: Proposal; onClose: () => void }) {
-  const { client, proposal, onClose } = props;
+function ToolsFigure({ label, ids }: { label: string; ids: string[] }) {
+  return (
+    <Figure label={`${extrasOf({ standIns: ids })} ${label}`}>
+      {count(countTools(ids), "tool")}
+    </Figure>
+  );
+}
+
+function AdoptDialog(props: { client: Client; proposal: Proposal; onClose: () => void }) {
+  const { proposal, onClose } = props;
+  const { name: client, revision, allowlistIds } = props.client;
   const create = useAction("toolset.create");
   const grant = useAction("client.update");
   const [name, setName] = useState(`What ${client} uses`);
+  // "Offer only" would hold the new toolset back, and leave the client with nothing.
   const grantOnly = (id: string) =>
-    grant.run({ name: client, patch: { toolsets: [id] } }, () => {
-      toast(`${client} now has only ${name}`);
-      onClose();
-    });
+    grant.run(
+      {
+        name: client,
+        revision,
+        patch: { toolsets: [id], allowlist: allowlistIds ? [id] : undefined },
+      },
+      () => {
+        toast(`${client} now has only ${name}`);
+        onClose();
+      },
+    );
   // If granting failed, trying again must not create a second toolset.
   const submit = () =>
     create.data
@@ -112,9 +130,10 @@ function AdoptDialog(props: { client: string; proposal: Proposal; onClose: () =>
   return (
     <FormDialog
       title="Use the suggested toolset"
-      description={`It replaces the grant of ${client}, which loses ${count(proposal.lost.length, "tool")} at once.`}
+      description={`It replaces the grant of ${client}, which loses ${describeTools(proposal.lost)} at once.`}
       verb="Create and grant"
       action={create.data ? grant : create}
+      labels={{ name: "Name" }}
       onSubmit={submit}
       onClose={onClose}
     >

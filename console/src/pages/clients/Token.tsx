@@ -3,6 +3,7 @@ import { useState } from "react";
 import { useAction } from "~/api/gateway";
 import type { Client } from "~/api/schema";
 import { gatewayUrl } from "~/api/session";
+import { useSeen } from "~/lib/hooks";
 import { prettyJson } from "~/lib/json";
 import { Button } from "~/ui/Button";
 import { Segmented } from "~/ui/choices";
@@ -13,7 +14,16 @@ import { Note } from "~/ui/states";
 import { Time } from "~/ui/Time";
 
 /** The client that serves requests without credentials. */
-const ANONYMOUS = "anonymous";
+export const ANONYMOUS = "anonymous";
+
+export function AnonymousNote() {
+  return (
+    <Note tone="amber">
+      <strong>anonymous</strong> needs no token: any program or user on the gateway’s machine can
+      use its tools. That holds while the gateway listens only there, and has no public address.
+    </Note>
+  );
+}
 
 export const takesIssuedToken = ({ name, settings }: Client) =>
   name !== ANONYMOUS && !settings.token;
@@ -32,23 +42,49 @@ export function TokenState({ client }: { client: Client }) {
 
 const FORMS = { http: "Over HTTP", stdio: "As a command" };
 
-export function TokenDialog(props: { client: string; token: string; onClose: () => void }) {
-  const { client, token, onClose } = props;
+interface ConnectProps {
+  client: string;
+  /** Absent for the client that needs none. */
+  token?: string | null;
+  onClose: () => void;
+}
+
+/** With a token, only Done closes it, and not by a press that was meant for the dialog before. */
+export function ConnectDialog({ client, token, onClose }: ConnectProps) {
   const [form, setForm] = useState<keyof typeof FORMS>("http");
+  const [isHeld, setHeld] = useState(false);
   const url = gatewayUrl("mcp").href;
+  const headers = token ? { Authorization: `Bearer ${token}` } : undefined;
+  const env = token ? { TOOLCRIB_TOKEN: token } : undefined;
   const toolcrib =
     form === "http"
-      ? { type: "http", url, headers: { Authorization: `Bearer ${token}` } }
-      : { command: "toolcrib", args: ["stdio", "--url", url], env: { TOOLCRIB_TOKEN: token } };
-  const done = (
-    <Button type="submit" variant="primary">
-      Done
-    </Button>
+      ? { type: "http", url, headers }
+      : { command: "toolcrib", args: ["stdio", "--url", url], env };
+  const actions = (
+    <>
+      <p className="muted grow" role="status">
+        {isHeld && "Copy the token first, then press Done."}
+      </p>
+      <Button variant="primary" disabled={!useSeen()} onClick={onClose}>
+        Done
+      </Button>
+    </>
   );
   return (
-    <Dialog title={`Connect ${client}`} wide actions={done} onSubmit={onClose} onClose={onClose}>
-      <Note tone="amber">This token is shown only once. The gateway keeps just its hash.</Note>
-      <Snippet label="Token" text={token} />
+    <Dialog
+      title={`Connect ${client}`}
+      wide
+      actions={actions}
+      onClose={token ? () => setHeld(true) : onClose}
+    >
+      {token ? (
+        <>
+          <Note tone="amber">This token is shown only once. The gateway keeps just its hash.</Note>
+          <Snippet label="Token" text={token} />
+        </>
+      ) : (
+        <AnonymousNote />
+      )}
       <Section
         title="For the agent’s MCP config"
         actions={<Segmented label="Form" options={FORMS} value={form} onValue={setForm} />}
@@ -62,7 +98,7 @@ export function TokenDialog(props: { client: string; token: string; onClose: () 
 export function RotateDialog({ client, onClose }: { client: string; onClose: () => void }) {
   const rotate = useAction("client.rotate");
   if (rotate.data?.token)
-    return <TokenDialog client={client} token={rotate.data.token} onClose={onClose} />;
+    return <ConnectDialog client={client} token={rotate.data.token} onClose={onClose} />;
   return (
     <FormDialog
       title={`Issue a new token for ${client}?`}
@@ -70,7 +106,8 @@ export function RotateDialog({ client, onClose }: { client: string; onClose: () 
       verb="Issue a new token"
       action={rotate}
       onSubmit={() => rotate.run({ name: client })}
-      onClose={onClose}
+      // The old token has ended by the time that the new one is here.
+      onClose={() => rotate.isPending || onClose()}
     />
   );
 }

@@ -1,19 +1,23 @@
 // A form from a tool's input schema. Whatever is not a plain string, number, boolean or choice is
 // entered as JSON.
 
-import { type Parsed, parseJson } from "~/lib/json";
+import { isObject, type Parsed, parseJson } from "~/lib/json";
 import { propertiesOf, type Property } from "~/lib/jsonSchema";
 import { visible } from "~/lib/visible";
 import { Field, Input, Select, Textarea } from "~/ui/form";
 
+import { shapeOf } from "./shape";
+
 /** Further properties can be given in the JSON view. */
-const MOST_FIELDS = 100;
+const MAX_FIELDS = 100;
 
 interface SchemaField {
   name: string;
   kind: "text" | "number" | "choice" | "json";
   isRequired: boolean;
   description?: string;
+  /** What the JSON must look like. */
+  shape: string;
   /** Each as JSON. */
   choices: string[];
   /** The default, as JSON. */
@@ -24,17 +28,21 @@ interface SchemaField {
 export type Texts = ReadonlyMap<string, string>;
 
 export const fieldsOf = (schema: unknown) =>
-  propertiesOf(schema).slice(0, MOST_FIELDS).map(fieldOf);
+  propertiesOf(schema)
+    .slice(0, MAX_FIELDS)
+    .map((property) => fieldOf(property, schema));
 
-function fieldOf(property: Property): SchemaField {
+function fieldOf(property: Property, schema: unknown): SchemaField {
   const { name, isRequired, type, description, choices, byDefault } = property;
   const values = type === "boolean" ? [true, false] : choices;
   const isNumber = type === "number" || type === "integer";
+  const properties = isObject(schema) && isObject(schema.properties) ? schema.properties : {};
   return {
     name,
     kind: values.length > 0 ? "choice" : type === "string" ? "text" : isNumber ? "number" : "json",
     isRequired,
     description,
+    shape: shapeOf(properties[name], schema),
     choices: values.map((value) => JSON.stringify(value)),
     placeholder: byDefault == null ? undefined : JSON.stringify(byDefault),
   };
@@ -69,7 +77,7 @@ interface Props {
 export function SchemaForm({ fields, texts, onTexts }: Props) {
   if (fields.length === 0) return <p className="muted">Its schema names no arguments.</p>;
   return fields.map((field) => {
-    const { name, kind, isRequired, description, choices, placeholder } = field;
+    const { name, kind, isRequired, description, shape, choices, placeholder } = field;
     const value = texts.get(name) ?? "";
     const control = {
       value,
@@ -101,6 +109,11 @@ export function SchemaForm({ fields, texts, onTexts }: Props) {
             placeholder={placeholder ?? (kind === "json" ? "JSON" : "")}
             {...control}
           />
+        )}
+        {kind === "json" && (
+          <p className="muted small wrap">
+            JSON like <code>{visible(shape.slice(0, 1000))}</code>
+          </p>
         )}
       </Field>
     );

@@ -17,6 +17,7 @@ import { ErrorNote, Loaded, Note } from "~/ui/states";
 
 import { ToolBadges } from "./parts";
 import { argumentsOf, fieldsOf, SchemaForm, type Texts } from "./SchemaForm";
+import { isStandIn, kindsAmong } from "./standIns";
 import css from "./tools.module.css";
 
 const VIEWS = { form: "Form", json: "JSON", definition: "Definition" };
@@ -28,8 +29,21 @@ interface Props {
   onClose: () => void;
 }
 
+export function ToolDialog(props: Props) {
+  const { tool, onClose } = props;
+  if (!isStandIn(tool.id)) return <CallDialog {...props} />;
+  return (
+    <Dialog title={visible(tool.id)} onClose={onClose}>
+      <p>
+        This is no tool to run. It stands for all the {kindsAmong([tool.id])} of {tool.source}:
+        toolsets grant them, and rules judge them, under this name.
+      </p>
+    </Dialog>
+  );
+}
+
 /** A tool's description and definition, and a form to call it with. */
-export function ToolDialog({ tool, client: preferred, onClose }: Props) {
+function CallDialog({ tool, client: preferred, onClose }: Props) {
   const mayCall = useCan()("tool.call");
   const call = useAction("tool.call");
   const clients = useClients().data?.map(({ name }) => name);

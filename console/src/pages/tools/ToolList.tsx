@@ -10,6 +10,7 @@ import { Empty } from "~/ui/states";
 import { type Column, rowTarget, Table } from "~/ui/Table";
 
 import { searchTools, ToolBadges, ToolName } from "./parts";
+import { extrasOf, isStandIn } from "./standIns";
 import { ToolDialog } from "./ToolDialog";
 
 interface Props {
@@ -25,7 +26,17 @@ export function ToolList({ tools, client, note }: Props) {
   const [query, setQuery] = useState("");
   const [opened, setOpened] = useState<Tool>();
   const rows = useMemo(() => searchTools(tools, query), [tools, query]);
-  const bytes = tools.reduce((sum, tool) => sum + tool.definitionBytes, 0);
+  const callable = tools.filter(({ id }) => !isStandIn(id));
+  const bytes = callable.reduce(
+    (sum, tool) => sum + (tool.restriction ? 0 : tool.definitionBytes),
+    0,
+  );
+  const hidden = callable.filter((tool) => tool.restriction).length;
+  const summary = [
+    `${count(callable.length, "tool")} ${extrasOf({ standIns: tools.map(({ id }) => id) })}`.trim(),
+    hidden > 0 && `${hidden} hidden for now`,
+    note || `≈ ${formatTokens(bytes)} tokens`,
+  ];
   const columns: Column<Tool>[] = [
     {
       header: "Tool",
@@ -48,9 +59,7 @@ export function ToolList({ tools, client, note }: Props) {
     <>
       <Toolbar>
         <SearchInput label="Search tools" value={query} onValue={setQuery} />
-        <p className="muted small">
-          {count(tools.length, "tool")} · {note || `≈ ${formatTokens(bytes)} tokens`}
-        </p>
+        <p className="muted small">{summary.filter(Boolean).join(" · ")}</p>
       </Toolbar>
       {rows.length > 0 ? (
         <Table label="Tools" rows={rows} columns={columns} rowKey={(tool) => tool.id} />

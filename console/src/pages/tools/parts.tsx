@@ -9,7 +9,9 @@ import { Badge, EffectBadge } from "~/ui/Badge";
 const GLIMPSE = 300;
 
 export const searchTools = (tools: Tool[], query: string) =>
-  search(tools, query, (it) => `${it.id} ${it.name} ${it.tags.join(" ")} ${it.description ?? ""}`);
+  search(tools, query, (it) =>
+    [it.id, it.name, it.advertisedName, ...it.tags, it.description].join(" "),
+  );
 
 /** Its name, and as much of its description as fits on the line. */
 export function ToolName({ tool: { name, description } }: { tool: Tool }) {
@@ -25,7 +27,11 @@ export function ToolName({ tool: { name, description } }: { tool: Tool }) {
 export function ToolBadges({ tool: { effect, restriction, review } }: { tool: Tool }) {
   return (
     <>
-      {restriction === "read-only-source" && <Badge tone="red">read-only source</Badge>}
+      {restriction === "read-only-source" && (
+        <Badge tone="red" title="Hidden while its source is read-only">
+          read-only source
+        </Badge>
+      )}
       {review && <Badge tone="amber">{review}</Badge>}
       <EffectBadge effect={effect} />
     </>

@@ -1,14 +1,18 @@
 import { FileUp } from "lucide-react";
-import { useRef, useState } from "react";
+import { useRef } from "react";
 
 import { useAction } from "~/api/gateway";
 import type { ImportMode } from "~/api/schema";
+import { useUnsaved } from "~/api/unsaved";
 import { parseObject } from "~/lib/json";
+import { visible } from "~/lib/visible";
+import { Impact } from "~/pages/clients/Impact";
+import { useImpact } from "~/pages/clients/queries";
 import { Button } from "~/ui/Button";
 import { RadioCards } from "~/ui/choices";
 import { FormDialog } from "~/ui/Dialog";
 import { Field, Textarea } from "~/ui/form";
-import { Row } from "~/ui/layout";
+import { Facts, Row, Section } from "~/ui/layout";
 import { toast, toastError } from "~/ui/toast";
 
 const MODES = {
@@ -16,17 +20,34 @@ const MODES = {
   replace: { label: "Replace", hint: "Deletes every custom toolset that is not in the file." },
 };
 
+const LABELS = { document: "JSON" };
+
+interface Typed {
+  text: string;
+  mode: ImportMode;
+}
+
+const BLANK: Typed = { text: "", mode: "merge" };
+
+export const useImportDraft = () => useUnsaved<Typed>("toolset import");
+
 export function ImportDialog({ onClose }: { onClose: () => void }) {
   const importing = useAction("toolset.import");
   const picker = useRef<HTMLInputElement>(null);
-  const [text, setText] = useState("");
-  const [mode, setMode] = useState<ImportMode>("merge");
+  const [{ text, mode } = BLANK, keep] = useImportDraft();
+  const setText = (text: string) => keep({ text, mode });
   const { value: document, error } = parseObject(text);
+  const params = text.trim() && document ? { document, mode } : null;
+  const impact = useImpact("toolset.import", params);
+  const close = () => {
+    keep(undefined);
+    onClose();
+  };
   const submit = () => {
-    if (!document) return;
-    importing.run({ document, mode }, ({ created, updated, deleted }) => {
+    if (!params) return;
+    importing.run(params, ({ created, updated, deleted }) => {
       toast(`${created.length} created, ${updated.length} updated, ${deleted.length} deleted`);
-      onClose();
+      close();
     });
   };
   return (
@@ -35,9 +56,12 @@ export function ImportDialog({ onClose }: { onClose: () => void }) {
       description="From an export, or from a toolsets.json. A toolset whose id exists is replaced."
       verb="Import"
       wide
+      danger={!!impact.imported?.deleted.length}
       action={importing}
+      labels={LABELS}
+      disabled={!params || !impact.isSeen || !!impact.error}
       onSubmit={submit}
-      onClose={onClose}
+      onClose={close}
     >
       <Row>
         <Button icon={FileUp} onClick={() => picker.current?.click()}>
@@ -53,9 +77,35 @@ export function ImportDialog({ onClose }: { onClose: () => void }) {
         />
       </Row>
       <Field label="JSON" error={error}>
-        <Textarea mono required rows={8} value={text} onValue={setText} />
+        <Textarea mono required rows={5} value={text} onValue={setText} />
       </Field>
-      <RadioCards label="Mode" options={MODES} value={mode} onValue={setMode} />
+      <RadioCards
+        label="Mode"
+        options={MODES}
+        value={mode}
+        onValue={(mode) => keep({ text, mode })}
+      />
+      {params && (
+        <Section title="What it would do">
+          {impact.imported && (
+            <Facts
+              facts={{
+                Creates: visible(impact.imported.created.join(", ")),
+                Changes: visible(impact.imported.updated.join(", ")),
+                Deletes: visible(impact.imported.deleted.join(", ")),
+              }}
+            />
+          )}
+          <Impact impact={impact} labels={LABELS} />
+          {!!impact.imported?.deleted.length && (
+            <p className="muted">
+              Clients keep naming a deleted toolset, so importing it again brings their grants back.
+              Export first if you have no copy. One that has it under “Never offer” gets no tools
+              until then, or until you take it out there.
+            </p>
+          )}
+        </Section>
+      )}
     </FormDialog>
   );
 }

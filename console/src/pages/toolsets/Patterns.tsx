@@ -1,62 +1,60 @@
 import { Minus, Plus, X } from "lucide-react";
-import { useMemo, useState } from "react";
+import { useMemo } from "react";
 
 import { useReach } from "~/api/hooks";
-import type { Tool, ToolsetEntry } from "~/api/schema";
+import type { Tool, ToolsetEntry, ToolsetPreview } from "~/api/schema";
 import { count } from "~/lib/format";
 import { useDebounced } from "~/lib/hooks";
 import { visible } from "~/lib/visible";
+import { describeTools, isStandIn } from "~/pages/tools/standIns";
 import { Badge } from "~/ui/Badge";
 import { Button, IconButton } from "~/ui/Button";
 import { Field, Form, Select, SuggestInput } from "~/ui/form";
 import { Row, Section } from "~/ui/layout";
 
+import { namesOneOf } from "./switches";
 import css from "./toolsets.module.css";
-import type { Selection } from "./useSelection";
+import type { Typed, TypedPattern } from "./useTypedPattern";
 
-const EFFECTS = [
+const EFFECTS: [permissions: string, label: string][] = [
   ["", "any effect"],
   ["read", "reads"],
   ["read,write", "reads, writes"],
   ["write", "writes"],
   ["execute", "executes"],
-] as const;
+];
+
+/** Beyond this many, the switches show the exceptions better than a list. */
+const MAX_NAMED = 3;
 
 interface Props {
-  selection: Selection;
+  entries: ToolsetEntry[];
+  preview?: ToolsetPreview;
+  pattern: TypedPattern;
   catalog: Tool[];
   readOnly: boolean;
+  onChange: (entries: ToolsetEntry[]) => void;
 }
 
-export function Patterns({
-  selection: { patterns, unmatched, setPatterns },
-  catalog,
-  readOnly,
-}: Props) {
+export function Patterns({ entries, preview, pattern, catalog, readOnly, onChange }: Props) {
+  // Like a glob, a stand-in covers what appears later.
+  const isSingle = namesOneOf(preview?.switches.filter(({ id }) => !isStandIn(id)) ?? []);
+  const patterns = entries.filter((entry) => !isSingle(entry) && entry !== pattern.entry);
+  const place = entries.findLastIndex((entry) => !isSingle(entry)) + 1;
   if (readOnly && patterns.length === 0) return null;
   return (
     <Section title="Patterns" hint="Globs and tags also cover tools that appear later.">
       {patterns.length > 0 && (
         <ul className={css.patterns} aria-label="Patterns">
-          {patterns.map(({ toolId, enabled, permissions }, index) => (
+          {patterns.map((entry, index) => (
             <li key={index}>
-              {enabled ? (
-                <Plus color="var(--green)" aria-label="Grants" />
-              ) : (
-                <Minus color="var(--red)" aria-label="Withholds" />
-              )}
-              <span className="grow wrap">
-                <code>{visible(toolId)}</code>{" "}
-                <span className="muted small">
-                  {permissions && visible(permissions.join(", ") || "no effects")}
-                </span>
-              </span>
-              {unmatched.has(toolId) && <Badge tone="amber">no match</Badge>}
+              <Pattern {...entry} />
+              {preview?.unmatched.includes(entry.toolId) && <Badge tone="amber">no match</Badge>}
               {!readOnly && (
                 <IconButton
-                  label={`Remove ${toolId}`}
+                  label={`Remove ${entry.toolId}`}
                   icon={X}
-                  onClick={() => setPatterns(patterns.toSpliced(index, 1))}
+                  onClick={() => onChange(entries.filter((other) => other !== entry))}
                 />
               )}
             </li>
@@ -64,46 +62,74 @@ export function Patterns({
         </ul>
       )}
       {!readOnly && (
-        <NewPattern catalog={catalog} onAdd={(entry) => setPatterns([...patterns, entry])} />
+        <NewPattern
+          catalog={catalog}
+          pattern={pattern}
+          onType={(change) => onChange(pattern.type(change, place))}
+        />
       )}
     </Section>
   );
 }
 
-function NewPattern({ catalog, onAdd }: { catalog: Tool[]; onAdd: (entry: ToolsetEntry) => void }) {
-  const [text, setText] = useState("");
-  const [action, setAction] = useState<"Grant" | "Withhold">("Grant");
-  const [effects, setEffects] = useState("");
+function Pattern({ toolId, enabled, permissions, except = [] }: ToolsetEntry) {
+  const exceptions = except.length > MAX_NAMED ? count(except.length, "tool") : except.join(", ");
+  return (
+    <>
+      {enabled ? (
+        <Plus color="var(--green)" aria-label="Grants" />
+      ) : (
+        <Minus color="var(--red)" aria-label="Withholds" />
+      )}
+      <span className="grow wrap">
+        <code>{visible(toolId)}</code>{" "}
+        <span className="muted small">
+          {permissions && visible(permissions.join(", ") || "no effects")}
+          {exceptions && visible(` except ${exceptions}`)}
+        </span>
+      </span>
+    </>
+  );
+}
+
+interface NewPatternProps extends Pick<Props, "catalog" | "pattern"> {
+  onType: (change: Partial<Typed>) => void;
+}
+
+function NewPattern({ catalog, pattern: { typed, entry, finish }, onType }: NewPatternProps) {
   const offered = useMemo(
     () => [...new Set(catalog.flatMap(({ source, tags }) => [`${source}.*`, ...tags]))],
     [catalog],
   );
-  const toolId = text.trim();
-  const permissions = effects ? effects.split(",") : undefined;
-  const settled = useDebounced(toolId);
-  const matches = useReach(settled ? [{ toolId: settled, enabled: true, permissions }] : []).data;
-  const add = () => {
-    onAdd({ toolId, enabled: action === "Grant", permissions });
-    setText("");
-  };
+  const reach = useReach(useDebounced(entry ? [{ ...entry, enabled: true }] : [])).data;
+  const matched = reach?.switches.filter(({ isOn }) => isOn).map(({ id }) => id);
   return (
-    <Form className={css.newPattern} onSubmit={add}>
-      <Field
-        label="New pattern"
-        hint={toolId && matches && `Matches ${count(matches.tools.length, "tool")}`}
-      >
-        <SuggestInput mono placeholder="git.*" options={offered} value={text} onValue={setText} />
+    <Form className={css.newPattern} onSubmit={finish}>
+      <Field label="New pattern" hint={entry && matched && `Matches ${describeTools(matched)}`}>
+        <SuggestInput
+          mono
+          maxLength={300}
+          placeholder="git.*"
+          options={offered}
+          value={typed.text}
+          onValue={(text) => onType({ text })}
+        />
       </Field>
-      <Row>
+      <Row wrap>
         <Select
           aria-label="Grant or withhold"
           options={["Grant", "Withhold"]}
-          value={action}
-          onValue={setAction}
+          value={typed.action}
+          onValue={(action) => onType({ action })}
         />
-        <Select aria-label="Effects" options={EFFECTS} value={effects} onValue={setEffects} />
+        <Select
+          aria-label="Effects"
+          options={EFFECTS}
+          value={typed.effects}
+          onValue={(effects) => onType({ effects })}
+        />
         <span className="grow" />
-        <Button type="submit" disabled={!toolId}>
+        <Button type="submit" disabled={!entry}>
           Add
         </Button>
       </Row>

@@ -1,9 +1,11 @@
+import clsx from "clsx";
 import { ChevronDown, ChevronRight, Plug, SearchX } from "lucide-react";
 import { useMemo, useState } from "react";
 
-import type { Effect, Tool } from "~/api/schema";
+import type { Effect, Tool, ToolsetEntry, ToolSwitch } from "~/api/schema";
 import { formatNumber, formatTokens } from "~/lib/format";
 import { searchTools, ToolBadges, ToolName } from "~/pages/tools/parts";
+import { extrasOf, isStandIn } from "~/pages/tools/standIns";
 import { Badge } from "~/ui/Badge";
 import { LinkButton } from "~/ui/Button";
 import { Segmented, Switch } from "~/ui/choices";
@@ -12,62 +14,68 @@ import { Toolbar } from "~/ui/Page";
 import { Empty } from "~/ui/states";
 import { type Column, rowTarget, Table } from "~/ui/Table";
 
-import type { Selection } from "./useSelection";
+import { type Group, groupsOf, type Item } from "./groups";
+import { positionOf, type Selection, turnSource, turnTools } from "./switches";
+import css from "./toolsets.module.css";
 
-/** A source's heading, with those of its tools that pass the filters. */
-interface Group {
-  source: string;
-  tools: Tool[];
-}
-
-const isGroup = (row: Group | Tool) => "tools" in row;
+const isGroup = (row: Group | Item) => "items" in row;
 
 const EFFECTS = [["", "Any effect"], "read", "write", "execute", "unknown"] as const;
 
 interface Props {
   catalog: Tool[];
   selection: Selection;
+  /** False while the preview is still that of earlier entries. */
+  isSettled: boolean;
   readOnly: boolean;
+  onChange: (entries: ToolsetEntry[]) => void;
 }
 
-export function ToolSwitches({ catalog, selection, readOnly }: Props) {
+export function ToolSwitches({ catalog, selection, isSettled, readOnly, onChange }: Props) {
   const [query, setQuery] = useState("");
   const [effect, setEffect] = useState<Effect | "">("");
   const [show, setShow] = useState<"all" | "on">("all");
   const [folded, setFolded] = useState<ReadonlySet<string>>(new Set());
   const found = useMemo(() => searchTools(catalog, query), [catalog, query]);
-  const shown = found.filter(
-    (it) => (!effect || it.effect === effect) && (show === "all" || selection.isOn(it)),
-  );
-  const rows = [...Map.groupBy(shown, (tool) => tool.source)].flatMap(([source, tools]) => [
-    { source, tools },
-    ...(folded.has(source) ? [] : tools),
-  ]);
+  const passing = found.filter((tool) => !effect || tool.effect === effect);
+  const rows = groupsOf(selection.preview, passing, query).flatMap((group) => {
+    const items = group.items.filter(({ isOn }) => show === "all" || isOn);
+    if (show === "on" && items.length === 0 && !group.isOpen) return [];
+    return [group, ...(folded.has(group.source) ? [] : items)];
+  });
   const fold = (source: string) => {
     const next = new Set(folded);
     if (!next.delete(source)) next.add(source);
     setFolded(next);
   };
+  const switchOf = (label: string, tools: ToolSwitch[], whole?: Group) => {
+    const position = positionOf(tools, whole?.isOpen);
+    const turn = (on: boolean) =>
+      whole ? turnSource(selection, whole.source, on) : turnTools(selection, tools, on);
+    const isLocked = tools.length > 0 && tools.every((tool) => tool.isLocked) && !whole?.isOpen;
+    return (
+      <Switch
+        label={label}
+        checked={position === "on"}
+        partly={position === "partly"}
+        disabled={readOnly || isLocked}
+        paused={!isSettled}
+        onChange={(on) => onChange(turn(on))}
+      />
+    );
+  };
 
-  const columns: Column<Group | Tool>[] = [
+  const columns: Column<Group | Item>[] = [
     {
       header: "Included",
       width: "28px",
       unlabelled: true,
-      cell: (row) => {
-        const free = (isGroup(row) ? row.tools : [row]).filter((tool) => !selection.isLocked(tool));
-        const on = free.filter(selection.isOn).length;
-        return (
-          <Switch
-            label={isGroup(row) ? `All of ${row.source}` : row.id}
-            checked={on > 0 && on === free.length}
-            partly={on > 0 && on < free.length}
-            disabled={readOnly || free.length === 0}
-            paused={!selection.isSettled}
-            onChange={(checked) => selection.turn(free, checked)}
-          />
-        );
-      },
+      cell: (row) =>
+        !isGroup(row)
+          ? switchOf(row.id, [row])
+          : row.isWhole
+            ? switchOf(`All of ${row.source}`, row.items, row)
+            : switchOf(`All of ${row.source} that match`, row.items),
     },
     {
       header: "Tool",
@@ -88,7 +96,7 @@ export function ToolSwitches({ catalog, selection, readOnly }: Props) {
             )}
           </>
         ) : (
-          <ToolName tool={row} />
+          <ToolName tool={row.tool} />
         ),
     },
     {
@@ -97,16 +105,15 @@ export function ToolSwitches({ catalog, selection, readOnly }: Props) {
       numeric: true,
       cell: (row) =>
         isGroup(row) ? (
-          <span className="muted small">
-            {formatNumber(row.tools.filter(selection.isOn).length)} of{" "}
-            {formatNumber(row.tools.length)}
-          </span>
+          <GroupCount {...row} />
         ) : (
           <>
-            {selection.isLocked(row) && !row.restriction && (
-              <Badge tone="red">withheld by a pattern</Badge>
+            {row.isLocked && (
+              <Badge tone="red">
+                withheld<span className="wide-only">&nbsp;by a pattern</span>
+              </Badge>
             )}
-            <ToolBadges tool={row} />
+            <ToolBadges tool={row.tool} />
           </>
         ),
     },
@@ -116,11 +123,14 @@ export function ToolSwitches({ catalog, selection, readOnly }: Props) {
       numeric: true,
       wideOnly: true,
       cell: (row) =>
-        !isGroup(row) && <span className="muted small">{formatTokens(row.definitionBytes)}</span>,
+        !isGroup(row) &&
+        !isStandIn(row.id) && (
+          <span className="muted small">{formatTokens(row.tool.definitionBytes)}</span>
+        ),
     },
   ];
 
-  if (catalog.length === 0) {
+  if (selection.preview.sources.length === 0) {
     return (
       <Empty
         icon={Plug}
@@ -155,5 +165,22 @@ export function ToolSwitches({ catalog, selection, readOnly }: Props) {
         />
       )}
     </>
+  );
+}
+
+function GroupCount({ items, isWhole, isOpen }: Group) {
+  const tools = items.filter(({ id }) => !isStandIn(id));
+  const hidden = tools.filter(({ isOn, tool }) => isOn && tool.restriction).map(({ id }) => id);
+  const listed = tools.filter(({ isOn }) => isOn).length - hidden.length;
+  const standIns = items.filter(({ isOn }) => isOn).map(({ id }) => id);
+  const share = `${formatNumber(listed)} of ${formatNumber(tools.length)}${isWhole ? "" : " that match"}`;
+  const text = `${items.length > 0 ? share : "No tools now"} ${extrasOf({ standIns, hidden })}`;
+  return (
+    <span className={clsx("muted small", css.count)}>
+      {text.trim()}
+      {isOpen && (
+        <span className={clsx(standIns.length > 0 && "wide-only")}> · later ones can join</span>
+      )}
+    </span>
   );
 }

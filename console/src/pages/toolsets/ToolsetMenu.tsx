@@ -3,9 +3,10 @@ import { useState } from "react";
 import { useNavigate } from "react-router";
 
 import { useAction, useCan } from "~/api/gateway";
-import { useToolsetReports } from "~/api/hooks";
 import type { Toolset } from "~/api/schema";
 import { visible } from "~/lib/visible";
+import { Impact } from "~/pages/clients/Impact";
+import { useImpact } from "~/pages/clients/queries";
 import { Badge } from "~/ui/Badge";
 import { FormDialog } from "~/ui/Dialog";
 import { MenuItem, MenuSeparator, MoreMenu } from "~/ui/Menu";
@@ -39,14 +40,21 @@ export function useDuplicate() {
   const duplicate = useAction("toolset.duplicate");
   const navigate = useNavigate();
   return (id: string) => {
-    duplicate.mutateAsync({ id }).then(({ toolset }) => {
-      toast(`Created ${toolset.name}`);
-      void navigate(`/toolsets/${toolset.id}`);
-    }, toastError);
+    duplicate.run(
+      { id },
+      ({ toolset }) => {
+        toast(`Created ${toolset.name}`);
+        return navigate(`/toolsets/${toolset.id}`);
+      },
+      toastError,
+    );
   };
 }
 
-export function ToolsetMenu({ toolset, isDefault }: Props) {
+type MenuProps = Props & { onDeleted?: () => void };
+
+export function ToolsetMenu(props: MenuProps) {
+  const { toolset, isDefault } = props;
   const { id, name } = toolset;
   const can = useCan();
   const duplicate = useDuplicate();
@@ -54,10 +62,7 @@ export function ToolsetMenu({ toolset, isDefault }: Props) {
   const [isDeleting, setDeleting] = useState(false);
   if (!can("toolset.duplicate")) return null;
   const makeDefault = () =>
-    setDefault.mutate(
-      { id },
-      { onSuccess: () => toast(`New clients now get ${name}`), onError: toastError },
-    );
+    setDefault.run({ id }, () => toast(`New clients now get ${name}`), toastError);
   return (
     <>
       <MoreMenu label={`Actions for ${name}`}>
@@ -78,33 +83,39 @@ export function ToolsetMenu({ toolset, isDefault }: Props) {
           </>
         )}
       </MoreMenu>
-      {isDeleting && <DeleteDialog toolset={toolset} onClose={() => setDeleting(false)} />}
+      {isDeleting && <DeleteDialog {...props} onClose={() => setDeleting(false)} />}
     </>
   );
 }
 
-function DeleteDialog({ toolset, onClose }: { toolset: Toolset; onClose: () => void }) {
+function DeleteDialog({
+  toolset,
+  isDefault,
+  onDeleted,
+  onClose,
+}: MenuProps & { onClose: () => void }) {
   const remove = useAction("toolset.delete");
   const navigate = useNavigate();
-  const users = useToolsetReports().get(toolset.id)?.clients;
+  const impact = useImpact("toolset.delete", { id: toolset.id });
   const submit = () =>
     remove.run({ id: toolset.id }, () => {
       toast(`Deleted ${toolset.name}`);
-      void navigate("/toolsets", { replace: true, state: SAVED });
+      onDeleted?.();
+      return navigate("/toolsets", { replace: true, state: SAVED });
     });
   return (
     <FormDialog
       title={`Delete ${visible(toolset.name)}?`}
-      description={
-        users?.length === 0
-          ? "No client uses it."
-          : `It is taken out of the grants of ${users?.join(", ") ?? "all who use it"} at once.`
-      }
+      description="It is taken out of every client’s grant, “Offer only” and “Never offer” at once."
       verb="Delete"
       danger
       action={remove}
+      disabled={!impact.isSeen}
       onSubmit={submit}
       onClose={onClose}
-    />
+    >
+      <Impact impact={impact} />
+      {isDefault && <p>New clients will get Minimal instead.</p>}
+    </FormDialog>
   );
 }

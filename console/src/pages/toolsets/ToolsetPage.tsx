@@ -1,108 +1,102 @@
 import { Copy, Layers } from "lucide-react";
-import { useState } from "react";
 import { useNavigate, useParams } from "react-router";
 
+import { useDraft } from "~/api/draft";
 import { useAction, useCan } from "~/api/gateway";
-import { useDefaultToolset, useTools, useToolsets } from "~/api/hooks";
-import type { Toolset, ToolsetEntry } from "~/api/schema";
-import { sameJson } from "~/lib/json";
+import { useDefaultToolset, useReach, useTools, useToolsets } from "~/api/hooks";
+import type { Toolset } from "~/api/schema";
 import { visible } from "~/lib/visible";
+import { Foot, ImpactOfSaving } from "~/pages/clients/Impact";
+import { useImpact } from "~/pages/clients/queries";
 import { Button, LinkButton } from "~/ui/Button";
 import { Field, Form, Input, Textarea } from "~/ui/form";
 import { Locked } from "~/ui/Locked";
 import { Page, WithPanel } from "~/ui/Page";
-import { Empty, ErrorNote, Loaded, Loading, Note } from "~/ui/states";
+import { Empty, ErrorNote, Loaded, Note } from "~/ui/states";
 import { toast } from "~/ui/toast";
 import { SAVED, UnsavedGuard } from "~/ui/UnsavedGuard";
 
+import { mergeDrafts, timeOf, type ToolsetDraft, versionOf } from "./draft";
 import { Patterns } from "./Patterns";
-import { ToolSwitches } from "./ToolSwitches";
+import { ToolsetConflict } from "./ToolsetConflict";
 import { ToolsetBadges, ToolsetMenu, useDuplicate } from "./ToolsetMenu";
+import { ToolSwitches } from "./ToolSwitches";
 import { Totals } from "./Totals";
-import { useSelection } from "./useSelection";
+import { useTypedPattern } from "./useTypedPattern";
 
-interface Draft {
-  name: string;
-  description: string;
-  tools: ToolsetEntry[];
-}
-
-const NO_ENTRIES: ToolsetEntry[] = [];
-
-const draftOf = (toolset?: Toolset): Draft => ({
-  name: toolset?.name ?? "",
-  description: toolset?.description ?? "",
-  tools: toolset?.tools ?? NO_ENTRIES,
-});
+const LABELS = { name: "Name", description: "Description", tools: "Patterns" };
 
 export default function ToolsetPage() {
-  const { id } = useParams();
+  const { id = "new" } = useParams();
   return (
     <Loaded query={useToolsets()}>
-      {(toolsets) => (
-        <Editor key={id} isNew={id === "new"} saved={toolsets.find((it) => it.id === id)} />
-      )}
+      {(toolsets) => <Editor key={id} id={id} saved={toolsets.find((it) => it.id === id)} />}
     </Loaded>
   );
 }
 
-/** Follows the saved toolset until the person changes something, and from then on keeps their draft. */
-function useDraft(saved?: Toolset) {
-  const [edit, setEdit] = useState<{ base?: Toolset; draft: Draft }>();
-  const { base, draft } = edit ?? { base: saved, draft: draftOf(saved) };
-  const change = (patch: Partial<Draft>) => {
-    const next = { ...draft, ...patch };
-    setEdit(sameJson(next, draftOf(base)) ? undefined : { base, draft: next });
-  };
-  return { base, draft, change, isDirty: !!edit, discard: () => setEdit(undefined) };
-}
-
-function Editor({ isNew, saved }: { isNew: boolean; saved?: Toolset }) {
+function Editor({ id, saved }: { id: string; saved?: Toolset }) {
   const can = useCan();
   const navigate = useNavigate();
   const duplicate = useDuplicate();
   const create = useAction("toolset.create");
   const update = useAction("toolset.update");
-  const isDefault = useDefaultToolset().data === saved?.id && !!saved;
-  const catalog = useTools();
-  const { base, draft, change, isDirty, discard } = useDraft(saved);
-  const selection = useSelection(catalog.data, draft.tools, (tools) => change({ tools }));
-  const readOnly = !can("toolset.update") || !!saved?.isBuiltIn;
   const saving = saved ? update : create;
-  const isOvertaken = base?.updatedAtMs !== saved?.updatedAtMs && !update.isPending;
+  const isDefault = useDefaultToolset().data === id;
+  const readOnly = !can("toolset.update") || !!saved?.isBuiltIn;
+  const isDeleted = !saved && id !== "new";
 
-  const save = (over = base) => {
+  const version = versionOf(saved);
+  const draft = useDraft(`toolset:${id}`, version, {
+    isSaving: update.isPending,
+    merge: mergeDrafts,
+  });
+  const { value, isDirty } = draft;
+  const { tools } = value;
+  const conflict = saved && draft.conflict;
+  const pattern = useTypedPattern(`toolset:${id}`, tools);
+  const catalog = useTools();
+  const preview = useReach(tools);
+  const updating = useImpact("toolset.update", saved && isDirty ? { id, patch: { tools } } : null);
+  const creating = useImpact("toolset.create", !saved && value.name ? value : null);
+
+  const change = (patch: Partial<ToolsetDraft>) => draft.change({ ...value, ...patch });
+  const discard = () => {
+    draft.discard();
+    pattern.forget();
+    saving.reset();
+  };
+  const save = () => {
+    pattern.finish();
     if (saved) {
-      update.run({ id: saved.id, patch: draft, ifUpdatedAtMs: over?.updatedAtMs }, () => {
-        toast(`Saved ${draft.name}`);
+      draft.markSent();
+      update.run({ id, patch: value, ifUpdatedAtMs: timeOf(draft.base.revision) }, () => {
+        toast(`Saved ${value.name}`);
         discard();
       });
     } else {
-      create.run(draft, ({ toolset }) => {
+      create.run(value, ({ toolset }) => {
         toast(`Created ${toolset.name}`);
-        void navigate(`/toolsets/${toolset.id}`, { replace: true, state: SAVED });
+        discard();
+        return navigate(`/toolsets/${toolset.id}`, { replace: true, state: SAVED });
       });
     }
   };
-  const revert = () => {
-    discard();
-    saving.reset();
-  };
 
-  if (!saved && !isNew && !isDirty) {
+  if (isDeleted && !isDirty) {
     const back = <LinkButton to="/toolsets">See all toolsets</LinkButton>;
     return <Empty icon={Layers} title="There is no such toolset" action={back} />;
   }
   const actions = (
     <>
-      {saved && isDirty && (
-        <Button variant="ghost" onClick={revert}>
+      {isDirty && (
+        <Button variant="ghost" onClick={discard}>
           Discard
         </Button>
       )}
-      {saved && <ToolsetMenu toolset={saved} isDefault={isDefault} />}
+      {saved && <ToolsetMenu toolset={saved} isDefault={isDefault} onDeleted={discard} />}
       {saved?.isBuiltIn && can("toolset.duplicate") && (
-        <Button variant="primary" icon={Copy} onClick={() => duplicate(saved.id)}>
+        <Button variant="primary" icon={Copy} onClick={() => duplicate(id)}>
           Duplicate to edit
         </Button>
       )}
@@ -112,7 +106,7 @@ function Editor({ isNew, saved }: { isNew: boolean; saved?: Toolset }) {
           type="submit"
           form="toolset"
           busy={saving.isPending}
-          disabled={!isDirty}
+          disabled={!isDirty || !!conflict || !updating.isSettled}
         >
           {saved ? "Save" : "Create"}
         </Button>
@@ -121,24 +115,14 @@ function Editor({ isNew, saved }: { isNew: boolean; saved?: Toolset }) {
   );
   const panel = (
     <>
-      <Totals id={saved?.id} entries={draft.tools} catalog={catalog.data} />
-      <Form id="toolset" onSubmit={() => save()}>
-        {isOvertaken ? (
-          <Note
-            tone="amber"
-            action={saved && <Button onClick={() => save(saved)}>Overwrite</Button>}
-          >
-            Someone else has {saved ? "changed" : "deleted"} this toolset meanwhile.
-          </Note>
-        ) : (
-          <ErrorNote error={saving.error} />
-        )}
+      <Totals id={saved?.id} reach={preview.data} catalog={catalog.data} />
+      <Form id="toolset" onSubmit={save}>
         <Field label="Name">
           <Input
             required
-            autoFocus={isNew}
+            autoFocus={id === "new"}
             disabled={readOnly}
-            value={draft.name}
+            value={value.name}
             onValue={(name) => change({ name })}
           />
         </Field>
@@ -146,15 +130,42 @@ function Editor({ isNew, saved }: { isNew: boolean; saved?: Toolset }) {
           <Textarea
             rows={2}
             disabled={readOnly}
-            value={draft.description}
+            value={value.description}
             onValue={(description) => change({ description })}
           />
         </Field>
       </Form>
-      {catalog.data && (
-        <Patterns selection={selection} catalog={catalog.data} readOnly={readOnly} />
+      {catalog.data && !preview.isPending && (
+        <Patterns
+          entries={tools}
+          preview={preview.data}
+          pattern={pattern}
+          catalog={catalog.data}
+          readOnly={readOnly}
+          onChange={(tools) => change({ tools })}
+        />
       )}
     </>
+  );
+  const switches = (
+    <Loaded query={catalog}>
+      {(catalog) => (
+        <Loaded query={preview}>
+          {(answer) => (
+            <ToolSwitches
+              catalog={catalog}
+              selection={{ entries: tools, preview: answer }}
+              isSettled={!preview.isPlaceholderData}
+              readOnly={readOnly}
+              onChange={(tools) => {
+                pattern.finish();
+                change({ tools });
+              }}
+            />
+          )}
+        </Loaded>
+      )}
+    </Loaded>
   );
   return (
     <Page
@@ -165,18 +176,33 @@ function Editor({ isNew, saved }: { isNew: boolean; saved?: Toolset }) {
     >
       <Locked when={saving.isPending}>
         <WithPanel label="Details" panel={panel}>
-          <Loaded query={catalog}>
-            {(tools) =>
-              selection.isLoading ? (
-                <Loading />
-              ) : (
-                <ToolSwitches catalog={tools} selection={selection} readOnly={readOnly} />
-              )
-            }
-          </Loaded>
+          {switches}
         </WithPanel>
       </Locked>
-      <UnsavedGuard when={isDirty} />
+      <Foot>
+        {isDeleted && (
+          <Note tone="amber">
+            Someone else has deleted this toolset meanwhile. Create makes a new one of your draft.
+          </Note>
+        )}
+        {conflict ? (
+          <ToolsetConflict
+            draft={draft}
+            conflict={conflict}
+            theirs={version.value}
+            onAnswer={() => {
+              pattern.finish();
+              update.reset();
+            }}
+          />
+        ) : (
+          <>
+            <ErrorNote error={saving.error} labels={LABELS} />
+            <ImpactOfSaving impact={saved ? updating : creating} />
+          </>
+        )}
+      </Foot>
+      <UnsavedGuard when={isDirty} onDiscard={discard} />
     </Page>
   );
 }

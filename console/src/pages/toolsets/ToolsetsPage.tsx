@@ -9,6 +9,7 @@ import { download } from "~/lib/download";
 import { formatNumber, formatTokens } from "~/lib/format";
 import { prettyJson } from "~/lib/json";
 import { visible } from "~/lib/visible";
+import { extrasOf } from "~/pages/tools/standIns";
 import { Badge } from "~/ui/Badge";
 import { Button, LinkButton } from "~/ui/Button";
 import { Page } from "~/ui/Page";
@@ -16,18 +17,17 @@ import { Loaded } from "~/ui/states";
 import { type Column, rowTarget, Table, TwoLines } from "~/ui/Table";
 import { toastError } from "~/ui/toast";
 
-import { ImportDialog } from "./ImportDialog";
+import { ImportDialog, useImportDraft } from "./ImportDialog";
 import { ToolsetBadges, ToolsetMenu } from "./ToolsetMenu";
+import css from "./toolsets.module.css";
 
 export default function ToolsetsPage() {
   const can = useCan();
-  const [isImporting, setImporting] = useState(false);
+  const [draft] = useImportDraft();
+  const [isImporting, setImporting] = useState(!!draft);
   const exporting = useAction("toolset.export");
   const exportAll = () =>
-    exporting.mutate(
-      {},
-      { onSuccess: (it) => download("toolsets.json", prettyJson(it)), onError: toastError },
-    );
+    exporting.run({}, (file) => download("toolsets.json", prettyJson(file)), toastError);
   const actions = (
     <>
       <Button icon={Download} onClick={exportAll}>
@@ -65,7 +65,7 @@ function ToolsetTable({ toolsets }: { toolsets: Toolset[] }) {
       header: "Name",
       width: "minmax(0, 2.5fr)",
       cell: (toolset) => {
-        const idle = toolset.isBuiltIn ? 0 : (reports.get(toolset.id)?.unmatched.length ?? 0);
+        const idle = reports.get(toolset.id)?.unmatched.length ?? 0;
         return (
           <TwoLines detail={toolset.description && visible(toolset.description)}>
             <Link className={rowTarget} to={`/toolsets/${encodeURIComponent(toolset.id)}`}>
@@ -91,11 +91,18 @@ function ToolsetTable({ toolsets }: { toolsets: Toolset[] }) {
     },
     {
       header: "Tools",
-      width: "48px",
+      width: "minmax(72px, 0.9fr)",
       numeric: true,
       cell: ({ id }) => {
         const report = reports.get(id);
-        return report && formatNumber(report.tools.length);
+        return (
+          report && (
+            <span className={css.count}>
+              {formatNumber(report.tools.length)}{" "}
+              <span className="muted small">{extrasOf(report)}</span>
+            </span>
+          )
+        );
       },
     },
     {

@@ -1,32 +1,31 @@
 import { Link } from "react-router";
 
-import { useReach, useToolsetReports } from "~/api/hooks";
-import type { Tool, ToolsetEntry } from "~/api/schema";
-import { formatNumber, formatTokens } from "~/lib/format";
-import { useDebounced } from "~/lib/hooks";
+import { useToolsetReports } from "~/api/hooks";
+import type { Tool, ToolsetPreview } from "~/api/schema";
+import { count, formatNumber, formatTokens } from "~/lib/format";
+import { describeTools, isStandIn } from "~/pages/tools/standIns";
 import { Figure, Row, Stack } from "~/ui/layout";
-import { ErrorNote } from "~/ui/states";
 
 import css from "./toolsets.module.css";
 
 interface Props {
   /** Absent until the toolset is saved. */
   id?: string;
-  entries: ToolsetEntry[];
+  reach?: ToolsetPreview;
   catalog?: Tool[];
 }
 
 /** What the entries come to, as they are typed, and whom a save would affect. */
-export function Totals({ id, entries, catalog }: Props) {
-  const { data: reach, error } = useReach(useDebounced(entries, 80));
+export function Totals({ id, reach, catalog }: Props) {
   const reports = useToolsetReports();
   const clients = id === undefined ? [] : reports.get(id)?.clients;
-  const allBytes = catalog?.reduce((sum, tool) => sum + tool.definitionBytes, 0);
+  const tools = catalog?.filter((tool) => !isStandIn(tool.id));
+  const allBytes = tools?.reduce((sum, tool) => sum + tool.definitionBytes, 0);
   const share = reach && allBytes ? Math.min(1, reach.definitionBytes / allBytes) : 0;
   return (
     <Stack gap={10}>
       <Row gap={32} role="status" aria-label="Size">
-        <Figure label={catalog ? `of ${formatNumber(catalog.length)} tools` : "tools"}>
+        <Figure label={tools ? `of ${formatNumber(tools.length)} tools` : "tools"}>
           {reach ? formatNumber(reach.tools.length) : "–"}
         </Figure>{" "}
         <Figure label="tokens in each prompt">
@@ -36,6 +35,10 @@ export function Totals({ id, entries, catalog }: Props) {
       <div className={css.meter}>
         <div style={{ width: `${share * 100}%` }} />
       </div>
+      {reach?.standIns && <p className="wrap">Also grants {describeTools(reach.standIns)}.</p>}
+      {reach?.hidden && (
+        <p>Also grants {count(reach.hidden.length, "tool")} that no client is shown for now.</p>
+      )}
       <p className="muted wrap">
         {!clients ? "…" : clients.length === 0 ? "No client uses it." : "Used by "}
         {clients?.map((name, index) => (
@@ -47,7 +50,6 @@ export function Totals({ id, entries, catalog }: Props) {
           </span>
         ))}
       </p>
-      <ErrorNote error={error} />
     </Stack>
   );
 }

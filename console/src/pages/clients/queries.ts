@@ -1,0 +1,43 @@
+import { keepPreviousData } from "@tanstack/react-query";
+
+import { useMethod } from "~/api/gateway";
+import type { Method, Params } from "~/api/types";
+import { useDebounced, useSeen } from "~/lib/hooks";
+import { sameJson } from "~/lib/json";
+
+/** Outcomes follow the standing approvals, which run out without an event. */
+const WITH_STANDING = { refetchInterval: 5000, gcTime: 0 };
+
+export const useMatrix = (clients: string[]) =>
+  useMethod("policy.matrix", { clients }, { ...WITH_STANDING, select: ({ rows }) => rows });
+
+export const useClientTools = (client: string) =>
+  useMethod(
+    "tool.list",
+    { client, standIns: true },
+    { ...WITH_STANDING, select: ({ tools }) => tools },
+  );
+
+export type ImpactQuery = ReturnType<typeof useImpact>;
+
+/** Who would lose and gain what by this call. Nothing is asked with `null`. */
+export function useImpact<M extends Method>(method: M, params: Params<M> | null) {
+  const asked = useDebounced(params);
+  const query = useMethod("policy.impact", asked && { method, params: asked }, {
+    placeholderData: keepPreviousData,
+    gcTime: 0,
+  });
+  const { changes, imported } = (params && query.data) ?? {};
+  const isSettled =
+    !params || (sameJson(asked, params) && !query.isPending && !query.isPlaceholderData);
+  const isSeen = useSeen(JSON.stringify([isSettled, changes, imported]));
+  return {
+    changes,
+    imported,
+    error: params && query.error,
+    /** Whether this is the answer for these very params. */
+    isSettled,
+    /** Also, whether it has been on screen for long enough that a press can be meant for it. */
+    isSeen: isSettled && isSeen,
+  };
+}
