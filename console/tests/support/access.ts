@@ -18,7 +18,7 @@ export async function choose(page: Page, subject: string, action: string) {
 export async function save(page: Page, name: string) {
   await button(page, "Save").click();
   await expect(page.getByText(`Saved ${name}`).last()).toBeVisible();
-  await expect(button(page, "Discard")).toHaveCount(0);
+  await expect(page.getByRole("button", { name: "Discard", disabled: false })).toHaveCount(0);
 }
 
 export const granting = (...toolIds: string[]): ToolsetEntry[] =>

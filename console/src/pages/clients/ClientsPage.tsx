@@ -88,13 +88,13 @@ function ClientTable({ clients }: { clients: Client[] }) {
     },
     {
       header: "Mode",
-      width: "90px",
+      width: "minmax(56px, 0.5fr)",
       wideOnly: true,
       cell: ({ settings }) => MODES[settings.mode ?? "static"].label,
     },
     {
       header: "Approvals",
-      width: "120px",
+      width: "minmax(84px, 0.7fr)",
       wideOnly: true,
       cell: ({ settings: { approval } }) => {
         const { label } = APPROVAL_MODES[approval ?? "prompt"];
@@ -103,7 +103,7 @@ function ClientTable({ clients }: { clients: Client[] }) {
     },
     {
       header: "Token",
-      width: "150px",
+      width: "minmax(0, 0.9fr)",
       wideOnly: true,
       cell: (client) => (
         <span className="muted truncate">

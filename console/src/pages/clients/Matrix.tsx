@@ -1,7 +1,9 @@
+import clsx from "clsx";
 import { ChevronLeft, ChevronRight, SearchX } from "lucide-react";
 import { useState } from "react";
 
 import type { MatrixRow } from "~/api/schema";
+import { useIsPhone } from "~/lib/hooks";
 import { search } from "~/lib/search";
 import { visible } from "~/lib/visible";
 import { EffectBadge, Outcomes } from "~/ui/Badge";
@@ -11,6 +13,7 @@ import { Toolbar } from "~/ui/Page";
 import { Empty, Loaded } from "~/ui/states";
 import { type Column, Table } from "~/ui/Table";
 
+import css from "./clients.module.css";
 import { useMatrix } from "./queries";
 
 const CLIENTS_AT_ONCE = 6;
@@ -18,6 +21,7 @@ const COLUMN_WIDTH = 104;
 
 export function Matrix({ clients }: { clients: string[] }) {
   const [query, setQuery] = useState("");
+  const isPhone = useIsPhone();
   const [wanted, setWanted] = useState(0);
   const from = wanted < clients.length ? wanted : 0;
   const shown = clients.slice(from, from + CLIENTS_AT_ONCE);
@@ -47,7 +51,7 @@ export function Matrix({ clients }: { clients: string[] }) {
     <>
       <Toolbar>
         <SearchInput label="Search tools" value={query} onValue={setQuery} />
-        <p className="muted small grow wide-only">
+        <p className={clsx("muted small wide-only", css.legend)}>
           A dash is not granted. Several depend on arguments or standing approvals. A guard can
           still hold a call.
         </p>
@@ -79,7 +83,7 @@ export function Matrix({ clients }: { clients: string[] }) {
               columns={columns}
               rowKey={(row) => row.tool}
               rowHeight={36}
-              minWidth={210 + shown.length * (COLUMN_WIDTH + 16)}
+              minWidth={(isPhone ? 210 : 330) + shown.length * (COLUMN_WIDTH + 16)}
             />
           ) : (
             <Empty

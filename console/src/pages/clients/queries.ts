@@ -28,8 +28,9 @@ export function useImpact<M extends Method>(method: M, params: Params<M> | null)
     gcTime: 0,
   });
   const { changes, imported } = (params && query.data) ?? {};
-  const isSettled =
-    !params || (sameJson(asked, params) && !query.isPending && !query.isPlaceholderData);
+  const isAnswered = sameJson(asked, params) && !query.isPending && !query.isPlaceholderData;
+  // Offline, the change itself is refused, which says more than a button that waits.
+  const isSettled = !params || isAnswered || query.isPaused;
   const isSeen = useSeen(JSON.stringify([isSettled, changes, imported]));
   return {
     changes,

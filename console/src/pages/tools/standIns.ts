@@ -21,7 +21,11 @@ export function describeTools(ids: string[]): string {
       const [, source = "", found] = STAND_IN.exec(id) ?? [];
       return found === kind ? source : [];
     });
-  const contents = kindsAmong(ids).map((kind) => `the ${kind} of ${listed(sources(kind))}`);
+  const [prompts, resources] = ["prompts", "resources"].map((kind) => listed(sources(kind)));
+  const contents =
+    prompts && prompts === resources
+      ? [`the prompts and resources of ${prompts}`]
+      : kindsAmong(ids).map((kind) => `the ${kind} of ${listed(sources(kind))}`);
   const tools = countTools(ids);
   return listed(tools > 0 || ids.length === 0 ? [count(tools, "tool"), ...contents] : contents);
 }

@@ -99,9 +99,9 @@ export function ImportDialog({ onClose }: { onClose: () => void }) {
           <Impact impact={impact} labels={LABELS} />
           {!!impact.imported?.deleted.length && (
             <p className="muted">
-              Clients keep naming a deleted toolset, so importing it again brings their grants back.
-              Export first if you have no copy. One that has it under “Never offer” gets no tools
-              until then, or until you take it out there.
+              Export first if you have no copy: importing a deleted toolset again brings its grants
+              back. A client that has it under “Never offer” gets no tools until then, or until you
+              take it out there.
             </p>
           )}
         </Section>

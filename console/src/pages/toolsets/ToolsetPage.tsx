@@ -89,8 +89,9 @@ function Editor({ id, saved }: { id: string; saved?: Toolset }) {
   }
   const actions = (
     <>
-      {isDirty && (
-        <Button variant="ghost" onClick={discard}>
+      {/* Always there, or on a phone the first flip would move the switches down. */}
+      {!readOnly && (
+        <Button variant="ghost" disabled={!isDirty} onClick={discard}>
           Discard
         </Button>
       )}

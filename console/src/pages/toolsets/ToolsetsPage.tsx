@@ -91,16 +91,16 @@ function ToolsetTable({ toolsets }: { toolsets: Toolset[] }) {
     },
     {
       header: "Tools",
-      width: "minmax(72px, 0.9fr)",
+      width: "minmax(84px, 1.1fr)",
       numeric: true,
       cell: ({ id }) => {
         const report = reports.get(id);
         return (
           report && (
-            <span className={css.count}>
+            <div className={css.reach} title={extrasOf(report)}>
               {formatNumber(report.tools.length)}{" "}
-              <span className="muted small">{extrasOf(report)}</span>
-            </span>
+              <p className="muted small truncate">{extrasOf(report)}</p>
+            </div>
           )
         );
       },

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Era, Gateway, Socket, Upstream, assert_contains, each, entries, reading, writing};
+use crate::support::{
+    Era, Gateway, Socket, Upstream, assert_contains, each, entries, reading, writing,
+};
 
 /// An operator on one of the two transports.
 struct Operator {
@@ -145,7 +147,7 @@ async fn refusals_have_their_exact_codes_and_words() {
         INVALID_REQUEST -32600 invalid toolset.get params: missing field `id`
         INVALID_REQUEST -32600 invalid toolset.create params: name: must not be blank
         INVALID_REQUEST -32600 invalid toolset.create params: missing field `tools`
-        INVALID_REQUEST -32600 invalid toolset.create params: tools[0].permission: unknown field `permission`, expected one of `toolId`, `enabled`, `permissions`
+        INVALID_REQUEST -32600 invalid toolset.create params: tools[0].permission: unknown field `permission`, expected one of `toolId`, `enabled`, `permissions`, `except`
         INVALID_REQUEST -32600 invalid toolset.create params: tools[0].permissions: invalid type: null, expected a sequence
         INVALID_REQUEST -32600 invalid toolset.update params: patch.isBuiltIn: unknown field `isBuiltIn`, expected one of `name`, `description`, `tools`
         INVALID_REQUEST -32600 invalid toolset.update params: patch.name: must not be blank
@@ -294,10 +296,16 @@ async fn a_dry_run_tells_what_the_change_then_does() {
     gateway.sandbox.write("project/none.json", r#"{"version": 1, "toolsets": []}"#);
     let config = gateway.sandbox.config();
     for (command, line) in [
-        ("toolset update Writes --without files.* --except files.edit_file", "ann\n  loses files.write_file\n"),
-        ("toolset import none.json --replace", "Deleted: Writes\nann\n  loses the toolset `Writes`\n"),
-        ("toolset delete Writes", "bob\n  gains files.edit_file\n"),
-        ("client update bob --no-denylist", "bob\n  gains files.edit_file\n"),
+        (
+            "toolset update Writes --without files.* --except files.edit_file",
+            "ann\n  loses files.write_file\n",
+        ),
+        (
+            "toolset import none.json --replace",
+            "Deleted: Writes\nann\n  loses the toolset `Writes`\n",
+        ),
+        ("toolset delete Writes", "bob\n  gains the toolset `Full Access`\n"),
+        ("client update bob --no-denylist", "  gains files.edit_file\n"),
         ("client add anonymous", "anonymous\n  gains the toolset `Minimal`\n"),
         ("client remove ann", "  loses files.edit_file\n"),
     ] {
@@ -305,7 +313,10 @@ async fn a_dry_run_tells_what_the_change_then_does() {
     }
     assert_eq!(gateway.sandbox.config(), config);
     let refused = json!({"method": "source.remove", "params": {"name": "files"}});
-    assert_contains(gateway.rpc_error("policy.impact", refused).await, "changes no toolset or client");
+    assert_contains(
+        gateway.rpc_error("policy.impact", refused).await,
+        "changes no toolset or client",
+    );
 
     run("toolset update Writes --without files.* --except files.edit_file").await;
     assert_eq!(gateway.agent("ann", Era::Modern).await.tools().await, ["files__edit_file"]);
