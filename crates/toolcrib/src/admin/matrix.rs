@@ -10,6 +10,7 @@ use toolcrib_policy::{Effect, Outcome};
 use super::params::invalid;
 use super::{Call, Context, Result, clients, tools};
 use crate::blocking;
+use crate::stores::Paging;
 
 const MAX_CLIENTS: usize = 50;
 
@@ -71,8 +72,9 @@ pub(super) struct Outlook {
 impl Outlook {
     pub(super) async fn of(context: &Context) -> Self {
         // A store that is down answers no call either.
-        let standing = context.gateway.database.standing().await.unwrap_or_default();
-        let of_tools = standing.into_iter().filter(|it| it.host.is_none());
+        let standing = context.gateway.database.standing(Paging::ALL).await;
+        let of_tools =
+            standing.into_iter().flat_map(|page| page.items).filter(|it| it.host.is_none());
         Self { standing: of_tools.map(|it| (it.client, it.tool)).collect() }
     }
 
