@@ -181,8 +181,8 @@ impl<'a> Reader<'a> {
                         "the {key} of client `{client}` names unknown toolset `{reference}`"
                     ),
                 };
-                let problem =
-                    Problem::new(message).hint("`toolcrib toolset list` shows the toolsets");
+                let problem = Problem::new(message)
+                    .hint("take it out of the client's settings, or import it again");
                 let problem = problem.suggest(reference, toolsets.references());
                 self.problems.push(
                     self.definitions.config.locate(problem, &["clients", client, key, reference]),
