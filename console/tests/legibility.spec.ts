@@ -59,7 +59,7 @@ for (const [width, height] of [
     await open("/activity?kind=call");
     for (const text of ["coder", "files.write_file", "report.md"])
       await expectReadable(table, text);
-    expect((await table.boundingBox())?.height).toBeGreaterThan(130);
+    expect((await table.boundingBox())?.height).toBeGreaterThan(150);
     await expectReadable(page.getByRole("figure", { name: "Calls" }), "failed");
   });
 }

@@ -17,15 +17,7 @@ export const useStatus = () => useMethod("gateway.status", {});
 export const usePendingApprovals = () =>
   useMethod("approval.list", {}, { select: (it) => it.approvals });
 
-export const usePastApprovals = () =>
-  useMethod(
-    "approval.list",
-    { all: true },
-    { select: (it) => it.approvals.filter(({ state }) => state !== "pending").reverse() },
-  );
-
-export const useApproval = (id: string) =>
-  useMethod("approval.get", { id }, { select: (it) => it.approval });
+export const useWaitingCount = () => useMethod("approval.list", { limit: 0 }).data?.total;
 
 export const useStandingApprovals = () =>
   useMethod("approval.standing", {}, { select: (it) => it.standing, refetchInterval: POLL_MS });
@@ -80,9 +72,3 @@ export const useFirstCall = () =>
 
 export const useRecord = (id: number) =>
   useMethod("audit.list", { ids: [id] }, { select: (it) => it.records[0] ?? null });
-
-export const useSeries = (params: Params<"audit.series">) =>
-  useMethod("audit.series", params, {
-    ...AS_YOU_TYPE,
-    select: (it) => it.buckets,
-  });

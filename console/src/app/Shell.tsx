@@ -3,9 +3,8 @@ import { useRef } from "react";
 import { NavLink, Outlet, useLocation } from "react-router";
 
 import { useCan, useLink } from "~/api/gateway";
-import { useFirstCall, useSources } from "~/api/hooks";
+import { useFirstCall, useSources, useWaitingCount } from "~/api/hooks";
 import type { Method } from "~/api/types";
-import { useWaitingCount } from "~/pages/approvals/queries";
 import { Empty } from "~/ui/states";
 
 import { AccountMenu } from "./AccountMenu";

@@ -1,4 +1,4 @@
-// One line that stands for more. Where it has no room, a path loses its middle and keeps its file.
+// One line that stands for more. Where it has no room, a path loses its start and keeps its file.
 
 import { isObject } from "~/lib/json";
 import { visible } from "~/lib/visible";
@@ -9,12 +9,17 @@ import css from "./Glimpse.module.css";
 const MAX_SHOWN = 200;
 
 export function PathLine({ text }: { text: string }) {
-  const cut = text.search(/[/\\][^/\\]+[/\\]?$/);
-  const [start, end] = cut > 0 ? [text.slice(0, cut), text.slice(cut)] : [text, ""];
+  const slash = text.search(/[/\\]/);
+  if (slash < 0) return <span className={css.plain}>{visible(text.slice(0, MAX_SHOWN))}</span>;
+  const cut = text.lastIndexOf(" ", slash) + 1;
   return (
     <span className={css.line}>
-      <span className={css.start}>{visible(start.slice(0, MAX_SHOWN))}</span>
-      {end && <span className={css.end}>{visible(end.slice(0, MAX_SHOWN))}</span>}
+      {cut > 0 && (
+        <span className={css.lead}>{visible(text.slice(0, cut).slice(0, MAX_SHOWN))}</span>
+      )}
+      <span className={css.path}>
+        <bdi dir="ltr">{visible(text.slice(cut).slice(-MAX_SHOWN))}</bdi>
+      </span>
     </span>
   );
 }
@@ -25,6 +30,6 @@ export function Glimpse({ value }: { value: unknown }) {
   return named && typeof named[1] === "string" ? (
     <PathLine text={named[1]} />
   ) : (
-    <span className={css.json}>{visible(JSON.stringify(value ?? {}).slice(0, MAX_SHOWN))}</span>
+    <span className={css.plain}>{visible(JSON.stringify(value ?? {}).slice(0, MAX_SHOWN))}</span>
   );
 }

@@ -1,11 +1,12 @@
 import { Bell } from "lucide-react";
 import type { ReactNode } from "react";
 
+import { useWaitingCount } from "~/api/hooks";
 import { useNotificationOffer } from "~/app/notifications";
 import { Button } from "~/ui/Button";
 import { Page } from "~/ui/Page";
 
-import { useStandingCount, useWaitingCount } from "./queries";
+import { useStandingCount } from "./queries";
 
 interface Props {
   view: "Waiting" | "Standing" | "History";

@@ -7,7 +7,7 @@ import { Button, IconButton } from "~/ui/Button";
 import { Menu, MenuItem, MenuLabel } from "~/ui/Menu";
 import { toastError } from "~/ui/toast";
 
-import css from "./approvals.module.css";
+import css from "./DecisionBar.module.css";
 
 const SPANS = { "15 minutes": 900, "1 hour": 3600, "8 hours": 28_800, "7 days": 604_800 };
 

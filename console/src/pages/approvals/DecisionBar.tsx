@@ -11,8 +11,8 @@ import { CopyButton } from "~/ui/code";
 import { Form, Input } from "~/ui/form";
 import { toast, toastError } from "~/ui/toast";
 
-import css from "./approvals.module.css";
 import { type Choice, Choices } from "./Choices";
+import css from "./DecisionBar.module.css";
 import { HostOffer } from "./HostOffer";
 import { isUnsent } from "./notes";
 

@@ -4,7 +4,7 @@ import { Fragment, useId } from "react";
 import { visible } from "~/lib/visible";
 import { Button } from "~/ui/Button";
 
-import css from "./approvals.module.css";
+import css from "./DecisionBar.module.css";
 
 interface Props {
   caller: string;

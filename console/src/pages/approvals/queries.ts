@@ -83,8 +83,6 @@ export function useStanding() {
   return usePages(["approval.standing", "pages"], read, POLL_MS);
 }
 
-export const useWaitingCount = () => useMethod("approval.list", { limit: 0 }).data?.total;
-
 export const useStandingCount = () =>
   useMethod("approval.standing", { limit: 0 }, { refetchInterval: POLL_MS }).data?.total;
 
