@@ -1,4 +1,4 @@
-// Visits every page, empty and full, in both themes and at phone width. With SCREENSHOTS set to a
+// Visits every page, empty and full, in both themes and at each size. With SCREENSHOTS set to a
 // folder, it also saves what each looks like.
 
 import type { Page } from "@playwright/test";
@@ -20,6 +20,10 @@ const EMPTY: Stop[] = [
   ["add-source", "/sources", "Program", "Add a source"],
   ["rules", "/rules", "No rules yet"],
   ["activity", "/activity", "No records"],
+  ["secrets", "/secrets", "No secrets yet"],
+  ["add-secret", "/secrets", "Refer to it as", "Add a secret"],
+  ["operators", "/operators", "No other operators yet"],
+  ["add-operator", "/operators", "Read and restart", "Add an operator"],
 ];
 
 const FULL: Stop[] = [
@@ -43,7 +47,10 @@ const FULL: Stop[] = [
   ["failed-source", "/sources/warehouse?view=log", "warehouse-mcp"],
   ["source-settings", "/sources/git?view=settings", "Safeguards"],
   ["rules", "/rules", "Docs are cheap"],
+  ["remove-rule", "/rules", "2 tools", "Remove rule 1"],
   ["rule", "/rules", "2 tools", "Edit rule 1"],
+  ["secrets", "/secrets", "tracker-token"],
+  ["operators", "/operators", "on-call"],
   ["activity", "/activity", "git.git_push"],
   ["record", "/activity?outcome=block", "Rule 3 says block", "tracker.delete_project"],
 ];
@@ -51,8 +58,34 @@ const FULL: Stop[] = [
 const LOOKS = {
   light: { colorScheme: "light" },
   dark: { colorScheme: "dark" },
-  phone: { viewport: { width: 390, height: 780 } },
+  phone: { viewport: { width: 360, height: 740 } },
+  tablet: { viewport: { width: 768, height: 1024 }, colorScheme: "dark" },
+  landscape: { viewport: { width: 844, height: 340 } },
 } as const;
+
+/** What a person could not get at: a control that is cut off, or a list or column without room. */
+function findCramped(): string[] {
+  const scrolls = (element: Element, axis: "overflowX" | "overflowY") =>
+    /auto|scroll/.test(getComputedStyle(element)[axis]);
+  const isReachable = (element: Element) => {
+    const box = element.getBoundingClientRect();
+    let [isWithinX, isWithinY] = [box.right <= innerWidth + 1, box.bottom <= innerHeight + 1];
+    for (let outer = element.parentElement; outer; outer = outer.parentElement) {
+      isWithinX ||= scrolls(outer, "overflowX") && outer.scrollWidth > outer.clientWidth;
+      isWithinY ||= scrolls(outer, "overflowY") && outer.scrollHeight > outer.clientHeight;
+    }
+    return isWithinX && isWithinY;
+  };
+  const shown = (selector: string) =>
+    [...document.querySelectorAll(selector)].filter((element) => element.checkVisibility());
+  const isSliver = (element: Element) =>
+    scrolls(element, "overflowY") && element.clientHeight < Math.min(100, element.scrollHeight - 1);
+  return [
+    ...shown("a, button, input, select, textarea").filter((element) => !isReachable(element)),
+    ...shown("main :not(textarea)").filter(isSliver),
+    ...shown("[role=columnheader]").filter((element) => element.clientWidth < 16),
+  ].map((element) => element.outerHTML.slice(0, 150));
+}
 
 async function tour(
   page: Page,
@@ -72,7 +105,8 @@ async function tour(
       }
       await expect(page.getByText(text).filter({ visible: true }).first()).toBeVisible();
       await expect(page.getByRole("status", { name: "Loading" })).toHaveCount(0);
-      await expectAccessible(page);
+      if (!/tablet|landscape/.test(label)) await expectAccessible(page);
+      expect.soft(await page.evaluate(findCramped), name).toEqual([]);
       expect(await page.evaluate(() => document.body.scrollWidth - innerWidth)).toBe(0);
       const folder = process.env.SCREENSHOTS;
       if (folder) await page.screenshot({ path: `${folder}/${label}-${name}.png` });
@@ -94,6 +128,8 @@ for (const [look, options] of Object.entries(LOOKS)) {
       backfill(gateway, 4000);
       await furnish(gateway);
       await addTrouble(gateway);
+      await gateway.call("secret.set", { name: "tracker-token", value: "not-a-real-token" });
+      await gateway.call("operator.add", { name: "on-call", scopes: ["operator.approvals"] });
       await tour(page, open, `${look}-full`, FULL);
     });
   });

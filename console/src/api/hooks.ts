@@ -3,7 +3,7 @@
 import { keepPreviousData } from "@tanstack/react-query";
 
 import { useMethod } from "./gateway";
-import type { RuleSpec, ToolsetEntry } from "./schema";
+import type { ToolsetEntry } from "./schema";
 import type { Params } from "./types";
 
 /** For a question that changes as a person types: the last answer stays until the next is there. */
@@ -53,11 +53,6 @@ export const useTools = (filter: Params<"tool.list"> = {}) =>
   useMethod("tool.list", filter, { select: (it) => it.tools });
 
 export const useRules = () => useMethod("rule.list", {}, { select: (it) => it.rules });
-
-export const useRuleCheck = (rule: RuleSpec) => useMethod("rule.check", { rule }, AS_YOU_TYPE);
-
-export const useRuleTrial = (trial: Params<"rule.try"> | null) =>
-  useMethod("rule.try", trial, AS_YOU_TYPE);
 
 /** A call from the log, or `null` until there has been one. From then on it is not asked again. */
 export const useFirstCall = () =>

@@ -13,9 +13,10 @@ const POLICY: Topic[] = ["tool.list", "policy.", "rule.try", "toolset.suggest", 
 
 const OUTDATES: Partial<Record<EventName, Topic[]>> = {
   "toolset.changed": ["toolset.", "client.", ...POLICY],
-  "client.changed": ["client.", "toolset.report", "rule.check", ...POLICY],
+  "client.changed": ["client.", "toolset.report", "rule.check", "secret.", ...POLICY],
   "source.changed": [
     "source.",
+    "secret.",
     "toolset.report",
     "toolset.preview",
     "rule.check",
@@ -24,11 +25,12 @@ const OUTDATES: Partial<Record<EventName, Topic[]>> = {
   ],
   "rule.changed": ["rule.list", ...POLICY],
   "secret.changed": ["secret."],
-  "workflow.changed": ["workflow.", "toolset.report", "toolset.preview", ...POLICY],
+  "operator.changed": ["operator."],
+  "workflow.changed": ["workflow.", "secret.", "toolset.report", "toolset.preview", ...POLICY],
   "gateway.changed": ["gateway.status"],
   "audit.recorded": ["audit.list"],
   "approval.requested": ["approval.list"],
-  "approval.changed": ["approval."],
+  "approval.changed": ["approval.", "rule.try"],
 };
 
 /** A burst of events costs one refresh at once, and then one after each such pause. */

@@ -57,8 +57,8 @@ function Navigation({ waiting }: { waiting: number }) {
   const sections = SECTIONS.filter(({ path, needs }) => can(needs) && (path !== "start" || isNew));
   return (
     <nav className={css.navigation} aria-label="Pages">
-      {sections.map(({ path, label, icon: Icon }) => (
-        <NavLink key={path} to={`/${path}`}>
+      {sections.map(({ path, label, icon: Icon, isMinor }) => (
+        <NavLink key={path} to={`/${path}`} className={isMinor ? "wide-only" : undefined}>
           <Icon />
           <span className={css.label}>{label}</span>
           {path === "approvals" && waiting > 0 && <span className={css.count}>{waiting}</span>}
@@ -77,7 +77,7 @@ export function Allowed({ method }: { method: Method }) {
   if (can(method)) return <Outlet />;
   return (
     <Empty icon={Lock} title="Your scopes do not cover this page">
-      An administrator can issue a token that does, with <code>toolcrib operator add</code>.
+      An administrator can issue a token that does, under Operators.
     </Empty>
   );
 }

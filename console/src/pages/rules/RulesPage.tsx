@@ -1,7 +1,7 @@
 import { Pencil, Plus, Scale, Trash2 } from "lucide-react";
 import { useState } from "react";
 
-import { useCan } from "~/api/gateway";
+import { useCan, useMethod } from "~/api/gateway";
 import type { Result } from "~/api/types";
 import { sameJson } from "~/lib/json";
 import { Button, IconButton } from "~/ui/Button";
@@ -11,7 +11,6 @@ import { Empty, Loaded } from "~/ui/states";
 import { UnsavedGuard } from "~/ui/UnsavedGuard";
 
 import type { Place } from "./draft";
-import { useRules } from "./queries";
 import { RemoveDialog } from "./RemoveDialog";
 import { RuleEditor, type Saved } from "./RuleEditor";
 import css from "./rules.module.css";
@@ -20,7 +19,8 @@ import { Trial } from "./Trial";
 import { useRuleEdit } from "./useRuleEdit";
 
 export default function RulesPage() {
-  return <Loaded query={useRules()}>{(listed) => <Rules listed={listed} />}</Loaded>;
+  const query = useMethod("rule.list", {});
+  return <Loaded query={query}>{(listed) => <Rules listed={listed} />}</Loaded>;
 }
 
 function Rules({ listed }: { listed: Result<"rule.list"> }) {

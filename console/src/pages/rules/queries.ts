@@ -7,8 +7,6 @@ import type { Params } from "~/api/types";
 /** No event tells that a standing approval has run out, or a rate limit has room again. */
 const POLL_MS = 3000;
 
-export const useRules = () => useMethod("rule.list", {});
-
 export const useRuleCheck = (rule: RuleSpec) =>
   useMethod("rule.check", { rule }, { placeholderData: keepPreviousData, gcTime: 0 });
 
