@@ -97,6 +97,9 @@ test("deleting a toolset names who loses and who gains, and an emptied limit can
   const limited = await gateway.addAgent("coder", { toolsets: "ALL", allowlist: [id] });
   expect(await toolsOf(planner)).toEqual([]);
   await open("/toolsets");
+  await choose(page, "Writes", "Duplicate");
+  await expect(affected(page)).toContainText("planner gains 2 tools");
+  await button(page, "Cancel").click();
   await choose(page, "Writes", "Delete");
   await expect(affected(page).getByRole("listitem")).toHaveText([
     /^planner gains 5 tools/,

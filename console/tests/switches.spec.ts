@@ -129,7 +129,7 @@ for (const seed of [1, 2, 3, 4]) {
       const after = await select(
         isWhole ? turnSource(before, source, on) : turnTools(before, tools, on),
       );
-      const turned = tools.filter(({ isLocked }) => !isLocked).map(({ id }) => id);
+      const turned = tools.filter(({ isLocked }) => !(on && isLocked)).map(({ id }) => id);
       const others = onIn(before).filter((id) => !turned.includes(id));
       expect(onIn(after).sort(), JSON.stringify([before.entries, after.entries])).toEqual(
         [...others, ...(on ? turned : [])].sort(),

@@ -13,6 +13,8 @@ import { MenuItem, MenuSeparator, MoreMenu } from "~/ui/Menu";
 import { toast, toastError } from "~/ui/toast";
 import { SAVED } from "~/ui/UnsavedGuard";
 
+import { useDuplicate } from "./useDuplicate";
+
 interface Props {
   toolset: Toolset;
   isDefault: boolean;
@@ -35,29 +37,13 @@ export function ToolsetBadges({ toolset, isDefault }: Props) {
   );
 }
 
-/** Gives the function that copies a toolset and opens the copy. */
-export function useDuplicate() {
-  const duplicate = useAction("toolset.duplicate");
-  const navigate = useNavigate();
-  return (id: string) => {
-    duplicate.run(
-      { id },
-      ({ toolset }) => {
-        toast(`Created ${toolset.name}`);
-        return navigate(`/toolsets/${toolset.id}`);
-      },
-      toastError,
-    );
-  };
-}
-
 type MenuProps = Props & { onDeleted?: () => void };
 
 export function ToolsetMenu(props: MenuProps) {
   const { toolset, isDefault } = props;
   const { id, name } = toolset;
   const can = useCan();
-  const duplicate = useDuplicate();
+  const duplicate = useDuplicate(id);
   const setDefault = useAction("toolset.setDefault");
   const [isDeleting, setDeleting] = useState(false);
   if (!can("toolset.duplicate")) return null;
@@ -66,7 +52,7 @@ export function ToolsetMenu(props: MenuProps) {
   return (
     <>
       <MoreMenu label={`Actions for ${name}`}>
-        <MenuItem icon={Copy} onSelect={() => duplicate(id)}>
+        <MenuItem icon={Copy} onSelect={duplicate.start}>
           Duplicate
         </MenuItem>
         {!isDefault && (
@@ -83,6 +69,7 @@ export function ToolsetMenu(props: MenuProps) {
           </>
         )}
       </MoreMenu>
+      {duplicate.dialog}
       {isDeleting && <DeleteDialog {...props} onClose={() => setDeleting(false)} />}
     </>
   );

@@ -19,9 +19,10 @@ import { SAVED, UnsavedGuard } from "~/ui/UnsavedGuard";
 import { mergeDrafts, timeOf, type ToolsetDraft, versionOf } from "./draft";
 import { Patterns } from "./Patterns";
 import { ToolsetConflict } from "./ToolsetConflict";
-import { ToolsetBadges, ToolsetMenu, useDuplicate } from "./ToolsetMenu";
+import { ToolsetBadges, ToolsetMenu } from "./ToolsetMenu";
 import { ToolSwitches } from "./ToolSwitches";
 import { Totals } from "./Totals";
+import { useDuplicate } from "./useDuplicate";
 import { useTypedPattern } from "./useTypedPattern";
 
 const LABELS = { name: "Name", description: "Description", tools: "Patterns" };
@@ -38,7 +39,7 @@ export default function ToolsetPage() {
 function Editor({ id, saved }: { id: string; saved?: Toolset }) {
   const can = useCan();
   const navigate = useNavigate();
-  const duplicate = useDuplicate();
+  const duplicate = useDuplicate(id);
   const create = useAction("toolset.create");
   const update = useAction("toolset.update");
   const saving = saved ? update : create;
@@ -97,7 +98,7 @@ function Editor({ id, saved }: { id: string; saved?: Toolset }) {
       )}
       {saved && <ToolsetMenu toolset={saved} isDefault={isDefault} onDeleted={discard} />}
       {saved?.isBuiltIn && can("toolset.duplicate") && (
-        <Button variant="primary" icon={Copy} onClick={() => duplicate(id)}>
+        <Button variant="primary" icon={Copy} onClick={duplicate.start}>
           Duplicate to edit
         </Button>
       )}
@@ -203,6 +204,7 @@ function Editor({ id, saved }: { id: string; saved?: Toolset }) {
           </>
         )}
       </Foot>
+      {duplicate.dialog}
       <UnsavedGuard when={isDirty} onDiscard={discard} />
     </Page>
   );

@@ -24,7 +24,8 @@ const isAllOf = (source: string, enabled: boolean) => (entry: ToolsetEntry) =>
 
 /** Switches these tools, and leaves all others as they are, now and later. */
 export function turnTools({ entries, preview }: Selection, tools: ToolSwitch[], on: boolean) {
-  const free = tools.filter(({ isLocked }) => !isLocked);
+  // Off is stored for a locked tool too, since what locks it may not match it later.
+  const free = tools.filter(({ isLocked }) => !(on && isLocked));
   const [isOwn, isSingle] = [namesOneOf(free), namesOneOf(preview.switches)];
   // A pattern that misses a tool now may match it once its effect or its tags change.
   const hasPatterns = entries.some((entry) => entry.enabled && !isSingle(entry));
