@@ -60,33 +60,33 @@ export function ConnectDialog({ client, token, onClose }: ConnectProps) {
     form === "http"
       ? { type: "http", url, headers }
       : { command: "toolcrib", args: ["stdio", "--url", url], env };
-  const actions = (
-    <>
-      <p className="muted grow" role="status">
-        {isHeld && "Copy the token first, then press Done."}
-      </p>
-      <Button variant="primary" disabled={!useSeen()} onClick={onClose}>
-        Done
-      </Button>
-    </>
+  const done = (
+    <Button variant="primary" disabled={!useSeen()} onClick={onClose}>
+      Done
+    </Button>
   );
   return (
     <Dialog
       title={`Connect ${client}`}
       wide
-      actions={actions}
+      actions={done}
       onClose={token ? () => setHeld(true) : onClose}
     >
       {token ? (
         <>
-          <Note tone="amber">This token is shown only once. The gateway keeps just its hash.</Note>
+          <Note tone="amber">
+            This token is shown only once. The gateway keeps just its hash.{" "}
+            <strong role="status">
+              {isHeld && "Copy the token first, then press Done below."}
+            </strong>
+          </Note>
           <Snippet label="Token" text={token} />
         </>
       ) : (
         <AnonymousNote />
       )}
       <Section
-        title="For the agent’s MCP config"
+        title="MCP config"
         actions={<Segmented label="Form" options={FORMS} value={form} onValue={setForm} />}
       >
         <Snippet label="Config" text={prettyJson({ mcpServers: { toolcrib } })} />
