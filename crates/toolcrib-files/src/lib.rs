@@ -37,19 +37,19 @@ pub struct Settings {
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
     /// There is nothing at the root's path.
-    #[error("the root {} does not exist", root.display())]
+    #[error("the folder {} does not exist", root.display())]
     Missing {
         /// As configured.
         root: PathBuf,
     },
     /// The root is something else than a folder.
-    #[error("the root {} is not a folder", root.display())]
+    #[error("the folder {} is not a folder", root.display())]
     NotAFolder {
         /// As configured.
         root: PathBuf,
     },
     /// The system refused to open the root.
-    #[error("the root {} cannot be opened: {cause}", root.display())]
+    #[error("the folder {} cannot be opened: {cause}", root.display())]
     Unreadable {
         /// As configured.
         root: PathBuf,
@@ -57,7 +57,7 @@ pub enum OpenError {
         cause: io::Error,
     },
     /// The root is a hidden folder, or lies in one.
-    #[error("the root {} lies in {}, which tools may never reach", root.display(), hidden.display())]
+    #[error("the folder {} lies in {}, which tools may never reach", root.display(), hidden.display())]
     Hidden {
         /// As configured.
         root: PathBuf,

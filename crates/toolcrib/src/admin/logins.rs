@@ -191,7 +191,7 @@ fn existing(context: &Context, name: &str, client: Option<&str>) -> Result<Arc<L
         AdminError::invalid(own.fault().cloned().unwrap_or_else(|| {
             Problem::new(format!("source `{name}` takes no login")).hint(
                 "it must be enabled, shared or asked with a client, \
-                 and have a `url` and no `Authorization` header",
+                 and have a URL and no `Authorization` header",
             )
         }))
     })

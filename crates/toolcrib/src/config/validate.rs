@@ -126,8 +126,11 @@ fn check_source(source: &SourceSpec) -> Result<(), (&'static str, Problem)> {
     if source.kind() == SourceKind::Files
         && source.effects.iter().any(|(glob, effect)| *effect == Effect::Read && writes(glob))
     {
-        let problem = Problem::new("`effects` cannot make a tool that writes files a `read`");
-        return Err(("effects", problem.hint("to let it run unasked, set write_approval = false")));
+        let problem = Problem::new("a tool that writes files cannot have the effect `read`");
+        return Err((
+            "effects",
+            problem.hint("to let it run unasked, switch the source's write approval off"),
+        ));
     }
     for (key, amount) in [
         ("timeout_seconds", source.timeout_seconds),

@@ -76,9 +76,7 @@ impl Login {
             scopes_supported: None,
         });
         let issuer = match (&self.settings.issuer, &found.authorization_servers.as_deref()) {
-            (Some(issuer), _) => {
-                web::secure(issuer).map_err(|it| it.about("its `oauth.issuer`"))?
-            }
+            (Some(issuer), _) => web::secure(issuer).map_err(|it| it.about("its OAuth issuer"))?,
             (None, Some([first, ..])) => web::named_by(&url, first)?,
             // In the revision of 2025-03-26, a server was its own issuer.
             (None, _) => at(&url, "/"),
@@ -106,11 +104,11 @@ impl Login {
         let is_bound = self.settings.client_id.is_some() && self.settings.issuer.is_none();
         match &self.stored.issuer {
             Some(known) if is_bound && known != issuer => Err(Problem::new(format!(
-                "it now names the issuer `{}`, but its `oauth.client_id` was used with `{}`",
+                "it now names the issuer `{}`, but its client ID was used with `{}`",
                 quote(issuer),
                 quote(known)
             ))
-            .hint("set `oauth.issuer` to the one that issued this client")),
+            .hint("set its OAuth issuer to the one that issued this client")),
             _ => Ok(()),
         }
     }
@@ -154,7 +152,7 @@ async fn server(issuer: &Url) -> Result<Server, Problem> {
     places.dedup();
     let server: Server = web::first_document(places).await?.ok_or_else(|| {
         Problem::new(format!("{} publishes no OAuth metadata", place(issuer)))
-            .hint("if the server takes a key instead, put that in the source's `headers`")
+            .hint("if the server takes a key instead, put that in the source's headers")
     })?;
     let is_itself = |stated: Url| stated.origin() == issuer.origin() && path(&stated) == tenant;
     if !Url::parse(&server.issuer).is_ok_and(is_itself) {

@@ -61,8 +61,9 @@ impl Login {
         if let Some(client) = self.configured_client(server) {
             return Ok(client);
         }
-        let by_hand =
-            format!("register a client for {redirect_url} there, and set `oauth.client_id`");
+        let by_hand = format!(
+            "register a client for {redirect_url} there, and put its ID in the source's OAuth settings"
+        );
         if let Some(endpoint) = &server.registration_endpoint {
             return register(endpoint, found, redirect_url).await.map_err(|it| it.hint(by_hand));
         }

@@ -120,7 +120,7 @@ impl Bearer for Renewer {
         let (login, challenge) = (&self.login, Challenge::of(headers));
         if status == StatusCode::UNAUTHORIZED && self.is_logged_in() {
             let remedy =
-                if login.is_machine() { "check its `oauth`".into() } else { login.advice() };
+                if login.is_machine() { "check its OAuth settings".into() } else { login.advice() };
             return Some(self.pause(format!("it refuses a new token too; {remedy}")));
         }
         let challenge = challenge?;
@@ -132,8 +132,8 @@ impl Bearer for Renewer {
         let scopes = challenge.scopes.iter().filter(|scope| scope.chars().all(is_plain));
         let scopes = quote(&scopes.map(String::as_str).collect::<Vec<_>>().join(","));
         challenge.lacks_scope.then(|| match (login.is_machine(), scopes.as_str()) {
-            (_, "") => "its login lacks a scope; see `oauth.scopes`".to_owned(),
-            (true, _) => format!("its login lacks a scope; add {scopes} to `oauth.scopes`"),
+            (_, "") => "its login lacks a scope; see its OAuth settings".to_owned(),
+            (true, _) => format!("its login lacks a scope; add {scopes} to its OAuth scopes"),
             (false, _) => {
                 format!("its login lacks a scope; run `{} --scope={scopes}`", login.command())
             }
@@ -190,7 +190,7 @@ impl Login {
         if self.is_machine() {
             let found = self.discover().await?;
             let client = self.configured_client(&found.server);
-            let terms = found.terms(client.ok_or(Problem::new("it has no `oauth.client_id`"))?);
+            let terms = found.terms(client.ok_or(Problem::new("it has no OAuth client ID"))?);
             // No person's login would cure a refusal.
             let tokens = terms.ask_as_machine(&self.settings).await.map_err(|it| it.problem)?;
             return Ok(Grant { id: String::new(), since_ms: now_ms(), terms, tokens });

@@ -1,17 +1,19 @@
 //! The process of a stdio source.
 
-use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::{ChildStderr, Command};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 use toolcrib_mcp::client::Transport;
 
+use super::last_words::LastWords;
 use super::plan::Program;
 use crate::platform::{INHERITED_VARIABLES, ProcessTree, create_private_dir};
 
@@ -19,13 +21,13 @@ use crate::platform::{INHERITED_VARIABLES, ProcessTree, create_private_dir};
 const EXIT_PATIENCE: Duration = Duration::from_secs(1);
 /// Far more than the log keeps of a line, so that a secret is masked before the line is cut.
 const LONGEST_READ: u64 = 64 << 10;
-/// The lines of standard error that are quoted when a child exits.
-const LAST_WORDS: usize = 3;
 
 pub(super) struct Child {
     process: tokio::process::Child,
     tree: ProcessTree,
-    last_words: Option<AbortOnDropHandle<VecDeque<String>>>,
+    last_words: Arc<Mutex<LastWords>>,
+    /// Reads standard error to its end.
+    logging: Option<AbortOnDropHandle<()>>,
 }
 
 impl Child {
@@ -49,7 +51,7 @@ impl Child {
         let (mut process, tree) = ProcessTree::spawn(&mut command, program.confinement.as_ref())
             .map_err(|error| match (error.kind(), &program.confinement) {
                 (std::io::ErrorKind::PermissionDenied, Some(_)) => failed(&format_args!(
-                    "{error}; if it is a script, `sandbox.read` must have the folder where its interpreter really is"
+                    "{error}; if it is a script, its sandbox must let it read the folder where its interpreter really is"
                 )),
                 _ => failed(&error),
             })?;
@@ -58,9 +60,11 @@ impl Child {
         else {
             return Err(failed(&"it has no pipes"));
         };
-        let last_words = Some(AbortOnDropHandle::new(tokio::spawn(keep_log(errors, log))));
+        let last_words = Arc::<Mutex<LastWords>>::default();
+        let logging = tokio::spawn(keep_log(errors, log, last_words.clone()));
+        let logging = Some(AbortOnDropHandle::new(logging));
         let transport = Transport::Pipes { reader: Box::new(output), writer: Box::new(input) };
-        Ok((Self { process, tree, last_words }, transport))
+        Ok((Self { process, tree, last_words, logging }, transport))
     }
 
     /// Resolves when the process has exited, with how and with its last words.
@@ -69,13 +73,17 @@ impl Child {
             self.process.wait().await.map_or_else(|error| error.to_string(), |it| it.to_string());
         // A grandchild can keep standard error open.
         self.tree.terminate();
-        let words = match self.last_words.take() {
-            Some(task) => timeout(EXIT_PATIENCE / 4, task).await.ok().and_then(Result::ok),
-            None => None,
-        };
-        match Vec::from(words.unwrap_or_default()).join(" / ") {
-            words if words.is_empty() => format!("the process ended ({status})"),
-            words => format!("the process ended ({status}): {words}"),
+        if let Some(logging) = self.logging.take() {
+            let _ = timeout(EXIT_PATIENCE / 4, logging).await;
+        }
+        self.with_last_words(format!("the process ended ({status})"))
+    }
+
+    /// `event`, and what its standard error says of the cause.
+    pub(super) fn with_last_words(&self, event: String) -> String {
+        match self.last_words.lock().cause() {
+            words if words.is_empty() => event,
+            words => format!("{event}: {words}"),
         }
     }
 
@@ -112,7 +120,7 @@ fn locate(program: &Program) -> Result<PathBuf, String> {
     found.and_then(|found| std::path::absolute(found).ok()).ok_or_else(|| {
         let command = program.command.display().to_string();
         let advice = if command.contains(' ') && !Path::new(&command).is_absolute() {
-            "`command` is the program alone, and its arguments go in `args`"
+            "give the program alone, and its arguments separately"
         } else {
             "install it, or give the full path of an executable file"
         };
@@ -121,9 +129,8 @@ fn locate(program: &Program) -> Result<PathBuf, String> {
     })
 }
 
-async fn keep_log(errors: ChildStderr, log: impl Fn(&str) -> String) -> VecDeque<String> {
+async fn keep_log(errors: ChildStderr, log: impl Fn(&str) -> String, last: Arc<Mutex<LastWords>>) {
     let mut errors = BufReader::new(errors);
-    let mut last = VecDeque::new();
     let mut line = Vec::new();
     let mut continues = false;
     while (&mut errors)
@@ -133,13 +140,13 @@ async fn keep_log(errors: ChildStderr, log: impl Fn(&str) -> String) -> VecDeque
         .is_ok_and(|read| read > 0)
     {
         if !continues && !line.trim_ascii().is_empty() {
-            last.push_back(log(&String::from_utf8_lossy(&line)).trim().chars().take(300).collect());
-            last.drain(..last.len().saturating_sub(LAST_WORDS));
+            let written = String::from_utf8_lossy(&line);
+            let shown = log(&written);
+            last.lock().push(&written, &shown);
         }
         continues = !line.ends_with(b"\n");
         line.clear();
     }
-    last
 }
 
 #[cfg(test)]

@@ -114,10 +114,13 @@ impl Life<'_> {
             Ok(Ok(connection)) => connection,
             Ok(Err(cause)) => return End::Failure(self.explain(cause).await),
             Err(_) => {
-                return End::Failure(format!(
-                    "it did not list its tools within start_timeout_seconds ({})",
-                    limit.as_secs_f64()
-                ));
+                let seconds = limit.as_secs_f64();
+                let late =
+                    format!("it did not list its tools within its start timeout of {seconds} s");
+                return End::Failure(match &self.child {
+                    Some(child) => child.with_last_words(late),
+                    None => late,
+                });
             }
         };
         source.connection.store(connection.clone());

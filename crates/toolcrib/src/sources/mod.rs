@@ -10,6 +10,7 @@ mod definitions;
 mod host;
 mod instance;
 mod instances;
+mod last_words;
 mod lifecycle;
 mod links;
 mod listing;

@@ -46,8 +46,8 @@ async fn a_mistake_is_named_with_file_line_and_remedy() {
     error: toolcrib.toml:3: expected a number from 0 to 1000000
     error: toolcrib.toml:1: source `git`: exactly one of `command`, `url` and `root` must be set
     hint: `command` starts a server, `url` reaches one, `root` offers a folder
-    error: toolcrib.toml:3: source `files`: `effects` cannot make a tool that writes files a `read`
-    hint: to let it run unasked, set write_approval = false
+    error: toolcrib.toml:3: source `files`: a tool that writes files cannot have the effect `read`
+    hint: to let it run unasked, switch the source's write approval off
     error: toolcrib.toml:1: `a.b` cannot name a source
     hint: use up to 64 characters: letters a to z, digits, and any of _-
     error: toolcrib.toml:2: too few unicode value digits, expected unicode hexadecimal value

@@ -60,7 +60,7 @@ async fn check_reports_each_sources_tools_or_cause() {
     gone: failed
     --- stderr
     Starting the sources…
-    error: ~/.toolcrib/toolcrib.toml:4: source `gone` failed: command `uvx mcp-server-git` was not found; `command` is the program alone, and its arguments go in `args`
+    error: ~/.toolcrib/toolcrib.toml:4: source `gone` failed: command `uvx mcp-server-git` was not found; give the program alone, and its arguments separately
     Found 1 error.
     ");
     let findings = sandbox.run("check --json").await.failure().json();

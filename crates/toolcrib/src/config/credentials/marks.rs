@@ -76,7 +76,7 @@ impl Setting<'_> {
         }
         if ranges.is_empty() && !self.text.contains(SECRET_START) {
             return Err(Problem::new(format!("`{path}` has no value of its own to keep secret"))
-                .hint("store one with `toolcrib secret set NAME`, and write ${secret:NAME}"));
+                .hint("store a secret, and refer to it as ${secret:NAME}"));
         }
         self.found.extend(
             ranges.into_iter().map(|range| Found { range, confidence: Confidence::Marked }),

@@ -60,7 +60,7 @@ async fn a_source_holds_up_a_list_for_4_seconds_and_has_30_to_start() {
     sleep(Duration::from_millis(25_999)).await;
     assert_eq!(server.failures(), [""; 0]);
     sleep(Duration::from_millis(2)).await;
-    assert_contains(server.failures().concat(), "start_timeout_seconds");
+    assert_contains(server.failures().concat(), "start timeout of 30 s");
 }
 
 #[tokio::test(start_paused = true)]
