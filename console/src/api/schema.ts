@@ -20,6 +20,9 @@ export type OAuthGrant = "authorization_code" | "client_credentials";
  * What a tool can do, from the most harmless to the least.
  */
 export type Effect = "read" | "write" | "execute" | "unknown";
+export type App =
+  "claude-desktop" | "claude-code" | "cursor" | "vscode" | "codex" | "gemini" | "windsurf";
+export type ImportFate = "added" | "merged" | "present" | "skipped";
 /**
  * Why a definition awaits review.
  */
@@ -499,6 +502,116 @@ export interface Api {
       result: {
         source: Source;
       };
+    };
+    "source.import": {
+      /**
+       * Adds the servers in another app's config, as `toolcrib import` does. One that cannot be added is
+       * skipped, and does not stop the others.
+       */
+      params: {
+        /**
+         * The config, a part of it, or one server.
+         */
+        text: string;
+        /**
+         * The app that it was written for, where the text does not tell.
+         */
+        app?: App | null;
+        /**
+         * Values by id, for each `${input:id}` that is no password.
+         */
+        inputs?: {
+          [k: string]: string;
+        };
+        /**
+         * What to call the sources, by their servers' names in the text.
+         */
+        names?: {
+          [k: string]: string;
+        };
+        /**
+         * Further values that go to the secret store, by the name of the new source.
+         */
+        marks?: {
+          [k: string]: SecretMark[];
+        };
+      };
+      result: {
+        servers: ImportedServer[];
+        /**
+         * The settings of the new sources by name, with their credentials hidden.
+         */
+        sources: {
+          [k: string]: SourceSettings;
+        };
+        /**
+         * The name of the toolset that gets their tools.
+         */
+        toolset: string;
+      };
+    };
+    "source.planImport": {
+      /**
+       * Tells what `source.import` would do, and changes nothing.
+       */
+      params: {
+        /**
+         * The config, a part of it, or one server.
+         */
+        text: string;
+        /**
+         * The app that it was written for, where the text does not tell.
+         */
+        app?: App | null;
+        /**
+         * Values by id, for each `${input:id}` that is no password.
+         */
+        inputs?: {
+          [k: string]: string;
+        };
+        /**
+         * What to call the sources, by their servers' names in the text.
+         */
+        names?: {
+          [k: string]: string;
+        };
+        /**
+         * Further values that go to the secret store, by the name of the new source.
+         */
+        marks?: {
+          [k: string]: SecretMark[];
+        };
+      };
+      result: {
+        servers: ImportedServer[];
+        /**
+         * The settings of the new sources by name, with their credentials hidden.
+         */
+        sources: {
+          [k: string]: SourceSettings;
+        };
+        /**
+         * The name of the toolset that gets their tools.
+         */
+        toolset: string;
+      };
+    };
+    "source.impact": {
+      /**
+       * Tells what changing a source would do to the tools that it has now, and changes nothing. Removing
+       * it does the same as `{"enabled": false}`.
+       */
+      params: {
+        name: string;
+        patch?: SourceSettingsPatch;
+        /**
+         * Supposes that this login ends: the source's, or with `client` that one's own.
+         */
+        logout?: {
+          client?: string | null;
+        } | null;
+      };
+      result: SourceImpact;
     };
     "source.update": {
       /**
@@ -2072,10 +2185,84 @@ export interface SecretMark {
   part?: string | null;
 }
 /**
+ * What becomes of one server of a config.
+ */
+export interface ImportedServer {
+  /**
+   * As the config has it.
+   */
+  name: string;
+  fate: ImportFate;
+  /**
+   * The name of its source, unless it is skipped.
+   */
+  source?: string | null;
+  /**
+   * Why it is skipped, or else what is off, left out, kept as a secret or still needed.
+   */
+  notes: string[];
+  /**
+   * The ids of the inputs that it is skipped for, until they have values.
+   */
+  inputs: string[];
+  /**
+   * The secrets that are to be set before it can start.
+   */
+  missingSecrets: string[];
+}
+/**
  * A JSON merge patch on `SourceSettings`: maps are merged, `null` removes a key, and anything else replaces it.
  */
 export interface SourceSettingsPatch {
   [k: string]: unknown;
+}
+/**
+ * What a change to a source would do. Tools go by their ids.
+ */
+export interface SourceImpact {
+  /**
+   * Its tools, as they would be.
+   */
+  tools: SupposedTool[];
+  /**
+   * The clients for which something would change.
+   */
+  clients: SourceClientImpact[];
+  /**
+   * The tools that would newly run without asking where no rule matches.
+   */
+  unasked: string[];
+  /**
+   * The names of the workflows that would break.
+   */
+  workflows: string[];
+}
+export interface SupposedTool {
+  name: string;
+  /**
+   * The key of `effects` that stands for this tool alone.
+   */
+  pattern: string;
+  effect: Effect;
+  claimed: Effect;
+}
+/**
+ * What would change for one client.
+ */
+export interface SourceClientImpact {
+  client: string;
+  /**
+   * What it could no longer call.
+   */
+  lost: string[];
+  /**
+   * What it could newly call, with approval.
+   */
+  gained: string[];
+  /**
+   * What it could newly call without.
+   */
+  unasked: string[];
 }
 /**
  * A tool, a prompt or a source's instructions that await review.
@@ -2720,6 +2907,9 @@ export const SCOPES = {
   "source.status": "operator.read",
   "source.log": "operator.read",
   "source.add": "operator.admin",
+  "source.import": "operator.admin",
+  "source.planImport": "operator.admin",
+  "source.impact": "operator.read",
   "source.update": "operator.admin",
   "source.remove": "operator.admin",
   "source.restart": "operator.write",

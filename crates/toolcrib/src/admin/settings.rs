@@ -5,17 +5,42 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::json;
+use serde_json::{Value, json};
 use toolcrib_engine::Mask;
 
-use super::{AdminError, Code, Result};
+use super::{AdminError, Code, Patch, Result};
 use crate::config::credentials::{self, Mark, Settings};
-use crate::config::{Config, Editor, Secrets};
+use crate::config::{Config, Editor, Secrets, SourceSpec};
 use crate::gateway::{Edit, Found};
 
 /// `settings` as operators are shown them.
 pub(super) fn hidden<T: Serialize + DeserializeOwned + Default>(settings: &T, mask: &Mask) -> T {
     serde_json::from_value(credentials::hidden(json!(settings), mask)).unwrap_or_default()
+}
+
+/// `old` after `patch`. The arguments can only be replaced all together, so one that is given as it
+/// is `shown`, with its credential hidden, stands for itself.
+pub(super) fn patched(
+    method: &str,
+    patch: Patch<SourceSpec>,
+    old: &SourceSpec,
+    shown: &SourceSpec,
+) -> Result<SourceSpec> {
+    let mut changes = json!(patch);
+    if let Some(Value::Array(args)) = changes.get_mut("args") {
+        let count = |args: &[Value], text: &str| args.iter().filter(|arg| *arg == text).count();
+        let (given, known) = (args.clone(), shown.args.iter().map(|arg| json!(arg)));
+        let known: Vec<_> = known.collect();
+        // If one of several that look alike is gone, nothing tells which.
+        let is_certain = |text: &str| count(&given, text) == count(&known, text);
+        let hidden = shown.args.iter().zip(&old.args).filter(|(shown, real)| shown != real);
+        for (shown, real) in hidden.filter(|(shown, _)| is_certain(shown)) {
+            if let Some(arg) = args.iter_mut().find(|arg| *arg == shown) {
+                *arg = json!(real);
+            }
+        }
+    }
+    Patch::new(changes.as_object().cloned().unwrap_or_default()).apply(method, old)
 }
 
 /// The config with `[section.name]` changed, still to be saved. Credentials typed into `new`, and

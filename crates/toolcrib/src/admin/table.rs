@@ -96,6 +96,9 @@ methods! {
     "source.status"      Read      look   sources::status:           sources::GetStatus => sources::One;
     "source.log"         Read      look   sources::log:              sources::GetLog => sources::Log;
     "source.add"         Admin     change sources::add:              sources::Add => sources::One;
+    "source.import"      Admin     change sources::import::import:   sources::import::Import => sources::import::Imported;
+    "source.planImport"  Admin     look   sources::import::preview:  sources::import::Preview => sources::import::Imported;
+    "source.impact"      Read      look   sources::impact::get:      sources::impact::Get => sources::impact::Impact;
     "source.update"      Admin     change sources::update:           sources::Update => sources::One;
     "source.remove"      Admin     change sources::remove:           sources::Remove => Removed;
     "source.restart"     Write     change sources::restart:          sources::Restart => sources::One;

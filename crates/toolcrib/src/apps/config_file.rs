@@ -6,23 +6,26 @@ use serde_json::{Value, json};
 
 use super::entry::Entry;
 use super::inputs::Inputs;
-use super::{App, OWN_ENTRY, TOKEN_VARIABLE};
+use super::{App, OWN_ENTRY, TOKEN_VARIABLE, fragments};
 use crate::config::pasted;
 use crate::disk::{self, Text};
 use crate::jsonc::{cause, to_plain};
 use crate::problem::{Problem, line_at};
 
 pub(crate) struct ConfigFile {
+    /// Empty for pasted text.
     pub path: PathBuf,
     /// `None` for a file that several apps could have written.
     pub app: Option<App>,
     pub(super) root: Value,
-    inputs: Inputs,
+    pub(super) inputs: Inputs,
 }
 
 /// One entry of a config. It holds credentials, so it has no `Debug`.
 pub(crate) struct Server {
     pub name: String,
+    /// What a person wants its source called.
+    pub rename: Option<String>,
     /// The keys that lead to the object that it is in.
     pub(super) section: Vec<String>,
     /// The project that it is for, if it is not for all.
@@ -40,13 +43,43 @@ impl ConfigFile {
         disk::read(&path)?.map(|text| Self::parse(&text.clean, &path, app)).transpose()
     }
 
+    /// Reads text that has no file, and may be no more than a part of a config.
+    pub(crate) fn pasted(text: &str, app: Option<App>) -> Result<Self, Problem> {
+        let path = Path::new("");
+        let text = fragments::unfenced(&Text::decode(text.into(), path)?.clean);
+        let app = app.or(fragments::is_toml(&text).then_some(App::Codex));
+        if app == Some(App::Codex) {
+            return Self::parse(&text, path, app);
+        }
+        // Web pages indent with no-break spaces. No JSON string goes beyond its line.
+        Self::parse(&text.lines().map(str::trim).collect::<Vec<_>>().join("\n"), path, app)
+    }
+
+    pub(super) fn is_pasted(&self) -> bool {
+        self.path.as_os_str().is_empty()
+    }
+
     pub(super) fn parse(text: &str, path: &Path, app: Option<App>) -> Result<Self, Problem> {
         let app = app.or_else(|| App::owning(path));
         let text = Text::decode(text.into(), path)?.clean;
-        let root = if app == Some(App::Codex) { toml(&text, path)? } else { jsonc(&text, path)? };
+        // An app's own file holds other things that have a command, and is edited by `connect`.
+        let may_be_part = app.is_none() || path.as_os_str().is_empty();
+        let mut root = match app {
+            Some(App::Codex) => toml(&text, path)?,
+            _ => jsonc(&text, path, may_be_part)?,
+        };
         let is_vs_code = root.get("servers").or(root.pointer("/mcp/servers")).is_some();
         let app = app.or(is_vs_code.then_some(App::VsCode));
-        Ok(Self { path: path.to_owned(), app, inputs: Inputs::declared_in(&root), root })
+        let (inputs, section) =
+            (Inputs::declared_in(&root), app.map_or("mcpServers", App::section));
+        let has_section = is_vs_code && app == Some(App::VsCode) || root.get(section).is_some();
+        if may_be_part
+            && !has_section
+            && let Some(servers) = fragments::servers_in(&root)
+        {
+            root = json!({section: servers});
+        }
+        Ok(Self { path: path.to_owned(), app, inputs, root })
     }
 
     /// Gives the input `id` a value, and says whether the file refers to it.
@@ -67,7 +100,7 @@ impl ConfigFile {
                 Problem::new(message).at(&self.path, None)
             })?;
             for (name, written) in entries.iter().filter(|(name, it)| !is_own(name, it)) {
-                let mut entry = Entry::read(written, self.app, project.as_deref(), &self.inputs);
+                let mut entry = Entry::read(written, self, project.as_deref());
                 if let Ok(entry) = &mut entry {
                     entry.is_disabled |= self.excludes(name, project.as_deref());
                 }
@@ -79,7 +112,7 @@ impl ConfigFile {
                     Err(_) => true,
                 };
                 let (name, section, project) = (name.clone(), section.clone(), project.clone());
-                servers.push(Server { name, section, project, entry, is_on });
+                servers.push(Server { name, rename: None, section, project, entry, is_on });
             }
         }
         Ok(servers)
@@ -130,8 +163,8 @@ fn is_own(name: &str, written: &Value) -> bool {
         || written.to_string().contains("Bearer tcc_")
 }
 
-fn jsonc(text: &str, path: &Path) -> Result<Value, Problem> {
-    let plain = to_plain(text);
+fn jsonc(text: &str, path: &Path, may_be_part: bool) -> Result<Value, Problem> {
+    let plain = if may_be_part { fragments::braced(&to_plain(text)) } else { to_plain(text) };
     if plain.trim().is_empty() {
         return Ok(json!({}));
     }

@@ -8,9 +8,8 @@ use std::path::Path;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
-use super::App;
-use super::inputs::{self, Inputs};
 use super::references::{Need, References};
+use super::{App, ConfigFile, inputs};
 use crate::config::credentials::literal;
 use crate::config::{Amount, SourceSpec};
 
@@ -42,29 +41,30 @@ struct Reader<'a> {
     fields: Map<String, Value>,
     references: References<'a>,
     project: Option<&'a Path>,
+    /// Pasted text is told nothing of what is on this machine's disk.
+    is_pasted: bool,
 }
 
 impl Entry {
     pub(super) fn read(
         written: &Value,
-        app: Option<App>,
+        file: &ConfigFile,
         project: Option<&Path>,
-        inputs: &Inputs,
     ) -> Result<Self, Obstacle> {
         let mut fields = written.as_object().ok_or("it is not an object")?.clone();
         fields.retain(|key, value| !value.is_null() && !COSMETIC.contains(&key.as_str()));
         if let Some(key) = INDISPENSABLE.iter().find(|key| fields.get(**key).is_some_and(is_set)) {
             return Err(format!("toolcrib has no counterpart of its `{key}`"));
         }
-        let references = References::new(app, project, inputs);
-        let mut reader = Reader { fields, references, project };
+        let references = References::new(file.app, project, &file.inputs);
+        let mut reader = Reader { fields, references, project, is_pasted: file.is_pasted() };
         let mut spec = reader.launch()?;
         inputs::find_passwords(&mut spec, &mut reader.references.needs)?;
         spec.timeout_seconds = reader.amount("tool_timeout_sec", 1.0);
         spec.start_timeout_seconds =
             reader.amount("startup_timeout_sec", 1.0).or(reader.amount("startup_timeout_ms", 1e3));
         // Other apps count this in seconds, or ignore it.
-        if matches!(app, Some(App::ClaudeCode | App::Gemini)) {
+        if matches!(file.app, Some(App::ClaudeCode | App::Gemini)) {
             spec.timeout_seconds = reader.amount("timeout", 1e3);
         }
         let (disabled, enabled) = (reader.flag("disabled")?, reader.flag("enabled")?);
@@ -93,9 +93,8 @@ impl Entry {
 impl Reader<'_> {
     fn launch(&mut self) -> Result<SourceSpec, Obstacle> {
         let kind = self.text(&["type", "transport"])?.map(|kind| kind.to_lowercase());
-        let command = self.text(&["command"])?;
-        match (command, self.text(&["httpUrl", "serverUrl", "url"])?) {
-            (Some(command), None) => self.program(&command),
+        match (self.command()?, self.text(&["httpUrl", "serverUrl", "url"])?) {
+            (Some(words), None) => self.program(words),
             (None, Some(url)) => {
                 check_transport(kind.as_deref(), &url)?;
                 self.endpoint(url)
@@ -105,12 +104,22 @@ impl Reader<'_> {
         }
     }
 
-    fn program(&mut self, command: &str) -> Result<SourceSpec, Obstacle> {
-        let mut words = words_of(command)?;
+    /// opencode writes it as a list of words.
+    fn command(&mut self) -> Result<Option<Vec<String>>, Obstacle> {
+        if !self.fields.get("command").is_some_and(Value::is_array) {
+            return self.text(&["command"])?.as_deref().map(words_of).transpose();
+        }
+        let words = self.list("command")?.into_iter().map(|word| self.scalar("command", &word));
+        let words: Vec<_> = words.collect::<Result<_, _>>()?;
+        Ok(words.first().is_some_and(|program| !program.is_empty()).then_some(words))
+    }
+
+    fn program(&mut self, mut words: Vec<String>) -> Result<SourceSpec, Obstacle> {
         for arg in self.list("args")? {
             words.push(self.scalar("args", &arg)?);
         }
         let mut env = self.map("env")?;
+        env.extend(self.map("environment")?);
         for passed in self.list("env_vars")? {
             let name = self.scalar("env_vars", passed.get("name").unwrap_or(&passed))?;
             // Those that are not set are no mistake.
@@ -136,7 +145,8 @@ impl Reader<'_> {
 
     fn needs_project(&self, words: &[String]) -> bool {
         let is_local = |word: &String| {
-            !is_anchored(word) && self.project.is_some_and(|project| project.join(word).exists())
+            let exists = |project: &Path| !self.is_pasted && project.join(word).exists();
+            is_relative(word) || !is_anchored(word) && self.project.is_some_and(exists)
         };
         !words.first().is_some_and(|it| PACKAGE_RUNNERS.contains(&it.as_str()))
             || words.iter().any(is_local)
@@ -230,7 +240,9 @@ impl Reader<'_> {
 /// The one place that knows which remote servers toolcrib can reach.
 fn check_transport(kind: Option<&str>, url: &str) -> Result<(), Obstacle> {
     let is_web = ["http://", "https://", "${"].iter().any(|it| url.to_lowercase().starts_with(it));
-    if !is_web || kind.is_some_and(|kind| !kind.contains("http") && kind != "sse") {
+    if !is_web
+        || kind.is_some_and(|kind| !kind.contains("http") && !matches!(kind, "sse" | "remote"))
+    {
         return Err("it is reached by neither HTTP nor stdio".into());
     }
     Ok(())

@@ -20,6 +20,9 @@ pub(crate) fn import(input: &[u8]) -> bool {
     let inside = app.and_then(App::project_config).unwrap_or(Path::new("config.json"));
     let path = Path::new("/nowhere/project").join(inside);
     let Ok(text) = Text::decode(bytes.to_vec(), &path) else { return false };
+    if let Ok(pasted) = ConfigFile::pasted(&text.clean, app) {
+        plan(&pasted, &pasted.servers().unwrap_or_default());
+    }
     let strict = serde_json::from_str::<Value>(&text.clean).ok().filter(Value::is_object);
     let file = ConfigFile::parse(&text.clean, &path, app);
     if strict.is_some() && app != Some(App::Codex) {
@@ -52,7 +55,7 @@ fn check_literal(file: &ConfigFile, server: &Server) {
 /// What is planned can be written, so that no entry stops an import halfway.
 fn plan(file: &ConfigFile, servers: &[Server]) -> bool {
     let holdings = Holdings::none(Path::new("toolcrib.toml")).expect("an empty home");
-    let mut plan = Plan::new(&holdings);
+    let mut plan = Plan::new(holdings);
     for server in servers {
         plan.include(file, server);
     }
@@ -61,13 +64,13 @@ fn plan(file: &ConfigFile, servers: &[Server]) -> bool {
     assert!(added.map(|server| server.source.as_ref()).eq(plan.sources.keys().map(Some)));
 
     let mut editor = Editor::new("").expect("an empty config");
-    plan.rules().for_each(|rule| editor.push("rules", &rule));
+    plan.rules().iter().for_each(|rule| editor.push("rules", rule));
     for (name, spec) in &plan.sources {
         editor.set_entry("sources", name, &SourceSpec::default(), spec);
     }
     let config = Config::parse(&editor.text(), Path::new("toolcrib.toml")).expect("a valid config");
     assert_eq!(config.spec.sources, plan.sources);
-    assert_eq!(config.spec.rules, plan.rules().collect::<Vec<_>>());
+    assert_eq!(config.spec.rules, plan.rules());
     !plan.sources.is_empty()
 }
 

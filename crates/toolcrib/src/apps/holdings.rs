@@ -10,15 +10,15 @@ use super::references::Need;
 use super::{App, Server, disabled, inputs, toolset_name};
 use crate::config::credentials::literal;
 use crate::config::{Config, Secrets, SourceSpec, parse_url};
-use crate::gateway::Papers;
+use crate::gateway::{Definitions, Papers};
 use crate::home::Home;
 use crate::problem::Problem;
 use crate::stores::toolsets::Toolsets;
 
 pub(crate) struct Holdings {
     pub(super) config: Arc<Config>,
-    secrets: Secrets,
-    toolsets: Toolsets,
+    secrets: Arc<Secrets>,
+    toolsets: Arc<Toolsets>,
 }
 
 /// What makes two sources the same server. It holds credentials, so it has no `Debug`.
@@ -53,17 +53,21 @@ impl Holdings {
         Self::of(&papers, papers.config(None)?)
     }
 
+    pub(crate) fn in_force(Definitions { config, secrets, toolsets, .. }: &Definitions) -> Self {
+        Self { config: config.clone(), secrets: secrets.clone(), toolsets: toolsets.clone() }
+    }
+
     /// Those of a home that is empty, without a look at the disk.
     #[cfg(debug_assertions)]
     pub(super) fn none(config: &std::path::Path) -> Result<Self, Problem> {
         let config = Arc::new(Config::parse("", config)?);
-        Ok(Self { config, secrets: Secrets::default(), toolsets: Toolsets::default() })
+        Ok(Self { config, secrets: Arc::default(), toolsets: Arc::default() })
     }
 
     fn of(papers: &Papers, config: Arc<Config>) -> Result<Self, Problem> {
         Ok(Self {
-            secrets: papers.secrets()?,
-            toolsets: papers.toolsets(&config.spec.server)?,
+            secrets: papers.secrets()?.into(),
+            toolsets: papers.toolsets(&config.spec.server)?.into(),
             config,
         })
     }
@@ -127,16 +131,21 @@ impl Holdings {
             .is_some_and(|url| parse_url(url).is_ok_and(is_local) || url == server.endpoint(""))
     }
 
-    /// What to do about `need`, if it is not met.
-    pub(super) fn unmet(&self, need: &Need) -> Option<String> {
+    pub(super) fn has_secret(&self, name: &str) -> bool {
+        self.secrets.get(name).is_some()
+    }
+
+    /// What to say of `need`, if anything.
+    pub(super) fn remark(&self, need: &Need) -> Option<String> {
         match need {
             Need::Variable(name) => std::env::var_os(name)
                 .is_none()
                 .then(|| format!("needs the variable {name}, which is not set")),
+            Need::Secret(name) if self.has_secret(name) => {
+                Some(format!("is given the stored secret `{name}`"))
+            }
             Need::Secret(name) => {
-                self.secrets.get(name).is_none().then(|| {
-                    format!("needs what the app asked you for: `toolcrib secret set {name}`")
-                })
+                Some(format!("needs the secret `{name}`, which has no value yet"))
             }
             Need::Input(_) => None,
         }

@@ -51,7 +51,7 @@ impl Inputs {
     pub(super) fn answer(&mut self, id: &str, value: &str) -> Result<(), Problem> {
         if matches!(self.get(id), Input::Password) {
             return Err(Problem::new(format!("the input `{id}` is a password"))
-                .hint(format!("store it with `toolcrib secret set {}`", secret_name(id))));
+                .hint(format!("store it as the secret `{}`", secret_name(id))));
         }
         self.0.insert(id.to_owned(), Input::Answer(value.to_owned()));
         Ok(())

@@ -6,19 +6,24 @@ mod connection;
 mod disabled;
 mod edit;
 mod entry;
+mod fragments;
 #[cfg(debug_assertions)]
 pub(crate) mod fuzz;
 mod holdings;
 mod inputs;
 mod plan;
 mod references;
+mod verdict;
 
 use std::path::{Path, PathBuf};
 
 pub(crate) use config_file::{ConfigFile, Server};
 pub(crate) use connection::{Connection, TOKEN_VARIABLE};
 pub(crate) use holdings::Holdings;
-pub(crate) use plan::{Fate, Plan};
+pub(crate) use plan::Plan;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+pub(crate) use verdict::{Fate, Verdict};
 
 use crate::home::expand_tilde;
 use crate::platform;
@@ -27,12 +32,16 @@ use crate::problem::Problem;
 /// The name of toolcrib's own entry in an app's config.
 const OWN_ENTRY: &str = "toolcrib";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
 pub(crate) enum App {
     ClaudeDesktop,
     ClaudeCode,
     Cursor,
     #[value(name = "vscode", alias = "vs-code")]
+    #[serde(rename = "vscode")]
     VsCode,
     Codex,
     #[value(alias = "gemini-cli")]

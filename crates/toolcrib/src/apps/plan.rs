@@ -1,24 +1,22 @@
 //! What importing some configs would add to a home. An import only ever adds, so that it can be
 //! repeated, and so that it never undoes what was changed in toolcrib since.
 
-use std::path::PathBuf;
-
 use indexmap::IndexMap;
-use serde::Serialize;
 use toolcrib_policy::{Rule, RuleSpec, ToolId, ToolsetEntry};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 use super::disabled::{self, Filter};
 use super::entry::Entry;
-use super::{App, ConfigFile, Holdings, Server};
+use super::references::Need;
+use super::{App, ConfigFile, Fate, Holdings, Server, Verdict};
 use crate::config::{SourceSpec, check_source_name, credentials};
 
 /// Leaves room for a suffix, and for tools' own names in advertised ones.
 const LONGEST_STEM: usize = 32;
 
-pub(crate) struct Plan<'a> {
-    holdings: &'a Holdings,
+pub(crate) struct Plan {
+    pub holdings: Holdings,
     pub sources: IndexMap<String, SourceSpec>,
     /// Of each new source, in every entry for it.
     filters: IndexMap<String, Vec<Filter>>,
@@ -27,29 +25,8 @@ pub(crate) struct Plan<'a> {
     pub servers: Vec<Verdict>,
 }
 
-/// What becomes of one entry of a config.
-#[derive(Serialize)]
-pub(crate) struct Verdict {
-    pub file: PathBuf,
-    pub name: String,
-    pub fate: Fate,
-    pub source: Option<String>,
-    pub notes: Vec<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Fate {
-    Added,
-    /// It is the same as one that this import adds.
-    Merged,
-    /// It is a source already.
-    Present,
-    Skipped,
-}
-
-impl<'a> Plan<'a> {
-    pub(crate) fn new(holdings: &'a Holdings) -> Self {
+impl Plan {
+    pub(crate) fn new(holdings: Holdings) -> Self {
         let (sources, filters, grants, servers) = Default::default();
         Self { holdings, sources, filters, grants, servers }
     }
@@ -59,10 +36,10 @@ impl<'a> Plan<'a> {
     }
 
     /// They keep the tools that no app has on off for every client, whatever it is granted.
-    pub(crate) fn rules(&self) -> impl Iterator<Item = RuleSpec> {
+    pub(crate) fn rules(&self) -> Vec<RuleSpec> {
         let rules =
             self.filters.iter().flat_map(|(source, filters)| disabled::rules(source, filters));
-        rules.filter(|rule| !self.holdings.config.spec.rules.contains(rule))
+        rules.filter(|rule| !self.holdings.config.spec.rules.contains(rule)).collect()
     }
 
     pub(crate) fn include(&mut self, file: &ConfigFile, server: &Server) {
@@ -79,8 +56,36 @@ impl<'a> Plan<'a> {
             Ok((fate, self.notes(server, entry, &source), Some(source)))
         });
         let (fate, notes, source) = placed.unwrap_or_else(|why| (Fate::Skipped, vec![why], None));
-        let (file, name) = (file.path.clone(), server.name.clone());
-        self.servers.push(Verdict { file, name, fate, source, notes });
+        let (mut inputs, mut missing_secrets) = (Vec::new(), Vec::new());
+        for need in server.entry.iter().flat_map(|entry| &entry.needs) {
+            match (need, fate == Fate::Skipped) {
+                (Need::Input(id), true) => inputs.push(id.clone()),
+                (Need::Secret(name), false) if !self.holdings.has_secret(name) => {
+                    missing_secrets.push(name.clone());
+                }
+                _ => {}
+            }
+        }
+        let (file, name) = ((!file.is_pasted()).then(|| file.path.clone()), server.name.clone());
+        self.servers.push(Verdict { file, name, fate, source, notes, inputs, missing_secrets });
+    }
+
+    /// Takes out a new source that was refused. Gives the rules that were for it.
+    pub(crate) fn withdraw(&mut self, source: &str, cause: &str) -> Vec<RuleSpec> {
+        let mut rules = self.rules();
+        self.sources.shift_remove(source);
+        self.filters.shift_remove(source);
+        self.grants.retain_mut(|(_, entries)| {
+            entries.retain(|entry| entry.tool_id.split('.').next() != Some(source));
+            !entries.is_empty()
+        });
+        for server in self.servers.iter_mut().filter(|it| it.source.as_deref() == Some(source)) {
+            (server.fate, server.source, server.notes) = (Fate::Skipped, None, vec![cause.into()]);
+            server.missing_secrets.clear();
+        }
+        let kept = self.rules();
+        rules.retain(|rule| !kept.contains(rule));
+        rules
     }
 
     /// Finds the source for `entry`, or a name for a new one.
@@ -90,19 +95,16 @@ impl<'a> Plan<'a> {
         server: &Server,
         entry: &Entry,
     ) -> Result<(Fate, String), String> {
-        let holdings = self.holdings;
+        let holdings = &self.holdings;
         if holdings.is_gateway(&entry.spec) {
             return Err("it is this gateway".to_owned());
         }
         if let Some(source) = holdings.source_of(server) {
             return Ok((Fate::Present, source.to_owned()));
         }
-        let flags: Vec<_> = entry.open_inputs().map(|id| format!("--input {id}=VALUE")).collect();
-        if !flags.is_empty() {
-            let flags = flags.join(" ");
-            return Err(format!(
-                "it needs what the app asked you for: import again with `{flags}`"
-            ));
+        let inputs: Vec<_> = entry.open_inputs().collect();
+        if !inputs.is_empty() {
+            return Err(format!("it needs what the app asked you for: {}", inputs.join(", ")));
         }
         let identity = holdings.identity(&entry.spec);
         let twin = self.sources.iter().find(|(_, it)| holdings.identity(it) == identity);
@@ -110,7 +112,7 @@ impl<'a> Plan<'a> {
             return Ok((Fate::Merged, source.clone()));
         }
 
-        let stem = slug(&server.name);
+        let stem = slug(server.rename.as_ref().unwrap_or(&server.name));
         let folder = server.project.as_deref().and_then(std::path::Path::file_name);
         let origin = folder.map(|it| slug(&it.to_string_lossy())).or(app.map(|it| it.id().into()));
         let qualified = origin.map(|origin| format!("{stem}-{origin:.24}"));
@@ -120,7 +122,7 @@ impl<'a> Plan<'a> {
             if exists && folder.is_none() && app.is_some_and(|it| holdings.came_from(&name, it)) {
                 return Err(format!(
                     "it or the source `{name}` has changed since its import; \
-                     to import it afresh, first `toolcrib source remove {name}`"
+                     to import it afresh, first remove that source"
                 ));
             }
             if !exists && !self.sources.contains_key(&name) && check_source_name(&name).is_ok() {
@@ -136,7 +138,7 @@ impl<'a> Plan<'a> {
         filters.push(Filter::of(entry));
         if disabled::rules(source, &filters).into_iter().any(|it| Rule::compile(1, it).is_err()) {
             return Err("its list of enabled tools does not fit into a rule; \
-                        add it with `toolcrib source add`, and put those tools into a toolset"
+                        add it without that list, and put those tools into a toolset"
                 .to_owned());
         }
         self.filters.insert(source.to_owned(), filters);
@@ -186,7 +188,7 @@ impl<'a> Plan<'a> {
         notes.extend(
             (!stored.is_empty() && existing.is_none()).then(|| listed("kept as secrets", &stored)),
         );
-        notes.extend(entry.needs.iter().filter_map(|need| self.holdings.unmet(need)));
+        notes.extend(entry.needs.iter().filter_map(|need| self.holdings.remark(need)));
         notes.extend(server.project.as_ref().map(|it| format!("was only for {}", it.display())));
         notes
     }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::App;
 use super::inputs::{self, Input, Inputs};
+use crate::config::check_name;
 use crate::config::credentials::literal;
 
 /// Rewrites the values of one entry.
@@ -79,6 +80,13 @@ impl<'a> References<'a> {
                 Ok(format!("${{{plain}}}"))
             }
             (_, Some(("input", id))) => self.input(id),
+            // No app has this form, so it was written for toolcrib.
+            (_, Some(("secret", name)))
+                if self.app.is_none() && check_name("secret", name).is_ok() =>
+            {
+                self.need(Need::Secret(name.to_owned()));
+                Ok(format!("${{{plain}}}"))
+            }
             (_, Some((kind, _))) if is_variable(kind) => {
                 Err(format!("only the app knows what `${{{kind}:…}}` is"))
             }

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use indexmap::IndexMap;
 use serde_json::json;
-use toolcrib_policy::{Toolset, ToolsetEntry};
 
 use super::{Admin, Outcome, input, output};
-use crate::admin::toolsets::{Changes, Create, Label, Update};
-use crate::admin::{rules, sources, status};
-use crate::apps::{App, ConfigFile, Fate, Holdings, Plan, toolset_name};
+use crate::admin::sources::apply::{Caller, apply};
+use crate::admin::{Call, sources, status};
+use crate::apps::{App, ConfigFile, Fate, Holdings, Plan};
 use crate::problem::Problem;
 
 #[derive(clap::Args)]
@@ -28,8 +28,7 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
-    let holdings = Holdings::read(&admin.home).await?;
-    let mut plan = Plan::new(&holdings);
+    let mut plan = Plan::new(Holdings::read(&admin.home).await?);
     let (mut apps, mut unreadable) = (Vec::new(), Vec::new());
     let mut files = files(&args)?;
     for (id, value) in &args.inputs {
@@ -47,10 +46,8 @@ pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
             Err(problem) => unreadable.push(problem),
         }
     }
+    let is_whole = args.dry_run || apply(admin, &mut plan, IndexMap::new()).await?;
     let changes = !plan.is_empty() && !args.dry_run;
-    if changes {
-        apply(admin, &plan, &holdings).await?;
-    }
     if !admin.json {
         show(&plan, args.dry_run);
     }
@@ -65,7 +62,7 @@ pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
             output::aside(format!("Next: toolcrib connect {}", app.id()));
         }
     }
-    Ok(if unreadable.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if is_whole && unreadable.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 /// One file that cannot be read does not keep the others from being imported.
@@ -104,42 +101,10 @@ fn answer(files: &mut [Result<ConfigFile, Problem>], id: &str, value: &str) -> R
         .hint("`toolcrib import --dry-run` names the inputs that need a value"))
 }
 
-/// Rules go first, so that no disabled tool can be called for even a moment.
-async fn apply(admin: &Admin, plan: &Plan<'_>, holdings: &Holdings) -> Result<(), Problem> {
-    for rule in plan.rules() {
-        admin.call(rules::Add { rule, revision: None }).await?;
+impl Caller for Admin {
+    async fn request<C: Call>(&self, params: C) -> Result<C::Result, Problem> {
+        self.call(params).await
     }
-    for (name, settings) in &plan.sources {
-        let (name, settings) = (name.clone(), settings.clone());
-        admin.call(sources::Add { name, settings, secrets: Vec::new() }).await?;
-    }
-    for (app, entries) in &plan.grants {
-        extend_toolset(admin, *app, holdings.toolset(*app), entries).await?;
-    }
-    Ok(())
-}
-
-/// Adds to the toolset of `app`, which is made if it is not `held`.
-pub(super) async fn extend_toolset(
-    admin: &Admin,
-    app: Option<App>,
-    held: Option<&Toolset>,
-    added: &[ToolsetEntry],
-) -> Result<Toolset, Problem> {
-    let entries = held.into_iter().flat_map(|set| &set.tools).chain(added);
-    let tools = entries.cloned().map(Into::into).collect();
-    let Some(held) = held else {
-        let description = format!("The servers imported from {}", app.map_or("files", App::title));
-        let create =
-            Create { name: Label(toolset_name(app)), description: Some(description), tools };
-        return Ok(admin.call(create).await?.toolset);
-    };
-    let update = Update {
-        id: Label(held.id.clone()),
-        patch: Changes { tools: Some(tools), ..Changes::default() },
-        if_updated_at_ms: Some(held.updated_at_ms),
-    };
-    Ok(admin.call(update).await?.toolset)
 }
 
 /// What is wrong or risky once the sources run, such as an upstream that has a shell.
@@ -151,14 +116,14 @@ async fn examine(admin: &Admin) -> Result<Vec<Problem>, Problem> {
     Ok(problems)
 }
 
-fn show(plan: &Plan<'_>, is_dry_run: bool) {
+fn show(plan: &Plan, is_dry_run: bool) {
     if plan.servers.is_empty() {
         return output::aside("Found no MCP servers. To read a config: toolcrib import FILE");
     }
     let mut file = None;
     for server in &plan.servers {
-        if file.replace(&server.file) != Some(&server.file) {
-            output::heading(server.file.display());
+        if let Some(path) = server.file.as_ref().filter(|&path| file.replace(path) != Some(path)) {
+            output::heading(path.display());
         }
         let source = server.source.as_deref().unwrap_or_default();
         let fate = match server.fate {
@@ -169,6 +134,13 @@ fn show(plan: &Plan<'_>, is_dry_run: bool) {
         };
         output::line(format!("  {}: {fate}", server.name));
         server.notes.iter().for_each(|note| output::line(format!("    {note}")));
+        for name in &server.missing_secrets {
+            output::line(format!("    run `toolcrib secret set {name}`"));
+        }
+        let flags: Vec<_> = server.inputs.iter().map(|id| format!("--input {id}=VALUE")).collect();
+        if !flags.is_empty() {
+            output::line(format!("    import again with `{}`", flags.join(" ")));
+        }
     }
     let added = output::count(plan.sources.len(), "source");
     output::line(match (plan.is_empty(), is_dry_run) {

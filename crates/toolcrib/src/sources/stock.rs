@@ -9,8 +9,8 @@ use toolcrib_engine::{Audience, Offer, Tool};
 use toolcrib_json::Json;
 use toolcrib_policy::ToolId;
 
-use super::Instances;
 use super::listing::Listing;
+use super::{Instances, Plan};
 
 #[derive(Default)]
 pub(super) struct Stock {
@@ -28,7 +28,12 @@ struct Listed {
 
 impl Stock {
     pub(super) fn rebuild(&mut self, instances: &Arc<Instances>) {
-        let (plan, pins) = (instances.shared.plan(), instances.pins.load());
+        self.tools = self.tools_under(&instances.shared.plan(), instances);
+    }
+
+    /// What `plan` makes of the present lists.
+    pub(super) fn tools_under(&self, plan: &Plan, instances: &Arc<Instances>) -> Vec<Arc<Tool>> {
+        let pins = instances.pins.load();
         let (names, listing_clients) = Self::gather(instances);
         let listed =
             names.into_iter().map(|(name, Listed { definition, is_shared, by_clients })| {
@@ -49,7 +54,7 @@ impl Stock {
             });
         let built_in =
             self.built_in.iter().map(|offer| Tool::new(&plan.settings, offer.clone(), None));
-        self.tools = listed.chain(built_in).map(Arc::new).collect();
+        listed.chain(built_in).map(Arc::new).collect()
     }
 
     /// A name has one definition: the shared instance's, else the pinned one, else the first.

@@ -13,8 +13,9 @@ use super::listing::Listing;
 use super::log::SourceLog;
 use super::stock::Stock;
 use super::{
-    Health, Host, Instance, Instances, LogLine, Patience, Pinned, Plan, Unreviewed, texts,
+    Health, Host, Instance, Instances, Launch, LogLine, Patience, Pinned, Plan, Unreviewed, texts,
 };
+use crate::config::SourceSpec;
 
 pub(crate) struct Supervisor {
     pub instances: Arc<Instances>,
@@ -127,6 +128,12 @@ impl Supervisor {
     /// Its part of the catalog.
     pub(super) fn entries(&self) -> Vec<Arc<Tool>> {
         self.stock.lock().tools.clone()
+    }
+
+    /// What its part of the catalog would be with these settings, if it listed the same.
+    pub(crate) fn entries_under(&self, spec: SourceSpec) -> Vec<Arc<Tool>> {
+        let plan = Plan::new(&self.plan().settings.name, spec, Launch::Disabled);
+        self.stock.lock().tools_under(&plan, &self.instances)
     }
 
     pub(crate) fn log(&self) -> Vec<LogLine> {

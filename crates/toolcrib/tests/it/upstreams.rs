@@ -185,7 +185,7 @@ async fn a_missing_and_a_silent_source_cost_only_their_own_tools_and_are_retried
     let patch = json!({"start_timeout_seconds": 0.1});
     gateway.rpc("source.update", json!({"name": "asleep", "patch": patch})).await;
     gateway.rpc("source.restart", json!({"name": "asleep"})).await;
-    gateway.problem("did not list its tools within start_timeout_seconds").await;
+    gateway.problem("did not list its tools within its start timeout").await;
     let patch = json!({"start_timeout_seconds": null});
     gateway.rpc("source.update", json!({"name": "asleep", "patch": patch})).await;
     silent.script(|script| script.silent = false);
@@ -272,4 +272,46 @@ async fn effects_come_from_hints_unless_the_config_says_otherwise() {
         let sandbox = Sandbox::new(format!("[sources.up]\n{}\n{settings}", upstream.over_http()));
         assert_eq!(each(&sandbox.json("tools").await["tools"], "effect"), effects, "{settings}");
     }
+}
+
+#[tokio::test]
+async fn the_impact_of_a_change_is_what_a_client_then_meets() {
+    let upstream = Upstream::new(Era::Modern, [reading("look"), writing("edit"), writing("wipe")]);
+    let gateway = Gateway::with(format!(
+        "[sources.up]\n{}\n[clients.ann]\ntoolsets = 'ALL'\n[clients.none]\n\
+         [[rules]]\ntools = ['up.wipe']\nthen = 'block'",
+        upstream.over_http()
+    ))
+    .await;
+    let ann = gateway.agent("ann", Era::Modern).await;
+    let impact = async |patch: &serde_json::Value| {
+        gateway.rpc("source.impact", json!({"name": "up", "patch": patch})).await
+    };
+    let for_ann = |lost: &[&str], unasked: &[&str]| json!([{"client": "ann", "lost": lost, "gained": [], "unasked": unasked}]);
+    assert_eq!(impact(&json!({"timeout_seconds": 5})).await["clients"], json!([]));
+    for patch in [json!({"enabled": false}), json!({"shared": false})] {
+        assert_eq!(impact(&patch).await["clients"], for_ann(&["up.edit", "up.look"], &[]));
+    }
+
+    let patch = json!({"read_only": true});
+    assert_eq!(impact(&patch).await["clients"], for_ann(&["up.edit"], &[]));
+    gateway.rpc("source.update", json!({"name": "up", "patch": patch})).await;
+    assert_eq!(ann.tools().await, ["up__look"]);
+
+    let patch = json!({"effects": {"e*": "read"}});
+    let foretold = impact(&patch).await;
+    assert_eq!(foretold["clients"], for_ann(&[], &["up.edit"]));
+    let edit = json!({"name": "edit", "pattern": "edit", "effect": "read", "claimed": "write"});
+    assert_eq!(foretold["tools"][1], edit);
+    gateway.rpc("source.update", json!({"name": "up", "patch": patch})).await;
+    assert_contains(ann.call("up__edit", "{}").await.text(), "edit");
+}
+
+#[tokio::test]
+async fn a_command_says_the_cause_that_a_trace_buries() {
+    let script =
+        "printf 'Error: no such module\\n  at a\\n  at b\\n  at c\\nNode.js v22\\n' >&2; exit 1";
+    let sandbox = Sandbox::new("");
+    let output = sandbox.command("source add app -- sh -c").arg(script).output().await.failure();
+    assert_contains(output, "the process ended (exit status: 1): Error: no such module\n");
 }

@@ -9,8 +9,9 @@ use serde_json::json;
 use toolcrib_policy::{Outcome as Ruling, RuleSpec};
 
 use self::outlook::{Counts, count, tools_of, unhinted, warn_of};
-use super::{Admin, Outcome, import, input, output};
+use super::{Admin, Outcome, input, output};
 use crate::admin::sources::State;
+use crate::admin::sources::apply::extend_toolset;
 use crate::admin::{clients, rules, sources};
 use crate::apps::{App, Connection, Holdings, Server, toolset_name};
 use crate::config::{ClientSpec, GrantSpec, check_name};
@@ -219,7 +220,7 @@ async fn enrol(
             // Granted even while it is empty, so that a later import needs nothing more.
             let toolset = match holdings.toolset(Some(app)) {
                 Some(held) => held.name.clone(),
-                None => import::extend_toolset(admin, Some(app), None, &[]).await?.name,
+                None => extend_toolset(admin, Some(app), None, &[]).await?.name,
             };
             let toolsets = Some(GrantSpec(vec![toolset]));
             let settings = ClientSpec { toolsets, ..ClientSpec::default() };

@@ -149,8 +149,9 @@ pub(crate) fn redacted(mut params: Value) -> Value {
             MASKED.clone_into(setting.text);
         }
     }
-    // A whole config, a secret's own value, a login's code, and marks, which can quote a secret.
-    for key in ["toml", "value", "callback"].into_iter().chain(marks.first().map(|_| "secrets")) {
+    // A whole config and its inputs, a secret's own value, a login's code, and marks, which can quote a secret.
+    let wholes = ["toml", "text", "inputs", "value", "callback", "marks"];
+    for key in wholes.into_iter().chain(marks.first().map(|_| "secrets")) {
         if let Some(value) = params.get_mut(key) {
             *value = MASKED.into();
         }

@@ -4,6 +4,7 @@ mod connect;
 mod dialects;
 mod import;
 mod inputs;
+mod pasted;
 mod shared_gateway;
 
 use std::fmt::Display;

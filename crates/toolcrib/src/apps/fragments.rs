@@ -1,0 +1,72 @@
+//! Servers as READMEs and chats show them: a part of a config, or one server without a name.
+
+use serde_json::{Map, Value};
+
+/// The last two are Zed's and opencode's.
+const SECTIONS: [&str; 6] =
+    ["/mcpServers", "/servers", "/mcp/servers", "/mcp_servers", "/context_servers", "/mcp"];
+/// Any of these makes an object a server.
+const LAUNCH_KEYS: [&str; 4] = ["command", "url", "serverUrl", "httpUrl"];
+/// Their first plain argument is the package that they run.
+const PACKAGE_RUNNERS: [&str; 3] = ["npx", "bunx", "uvx"];
+
+/// Blanks Markdown's fences. Every other line keeps its number.
+pub(super) fn unfenced(text: &str) -> String {
+    let lines = text.lines().map(|line| if line.trim().starts_with("```") { "" } else { line });
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+/// Whether it has a table of Codex's.
+pub(super) fn is_toml(text: &str) -> bool {
+    text.lines().any(|line| line.trim_start().starts_with("[mcp_servers"))
+}
+
+/// Members that were copied without the braces around them get those back.
+pub(super) fn braced(plain: &str) -> String {
+    let members = plain.trim_end().trim_end_matches(',');
+    if plain.trim_start().starts_with('"') { format!("{{{members}}}") } else { members.to_owned() }
+}
+
+/// The servers by name, if `root` has them under another app's key, is one server, or is nothing but
+/// a map of them.
+pub(super) fn servers_in(root: &Value) -> Option<Value> {
+    let mut sections = SECTIONS.iter().filter_map(|pointer| root.pointer(pointer)?.as_object());
+    if let Some(servers) = sections.find(|entries| entries.values().any(is_server)) {
+        return Some(servers.clone().into());
+    }
+    if is_server(root) {
+        return Some(Map::from_iter([(name_of(root), root.clone())]).into());
+    }
+    let mut entries = root.as_object()?.clone();
+    entries.retain(|key, value| value.is_object() || !matches!(key.as_str(), "inputs" | "$schema"));
+    let are_servers = entries.values().all(Value::is_object) && entries.values().any(is_server);
+    are_servers.then(|| entries.into())
+}
+
+/// Apps' hooks and status lines have a `command` too, and say so in their `type`.
+fn is_server(value: &Value) -> bool {
+    let is_launch = |key| value.get(key).is_some_and(|it| it.is_string() || it.is_array());
+    LAUNCH_KEYS.into_iter().any(is_launch) && value.get("type").is_none_or(|it| it != "command")
+}
+
+/// Its `name`, or else that of its host, package or program.
+fn name_of(server: &Value) -> String {
+    let text = |key| server.get(key)?.as_str();
+    let host = || {
+        let url: http::Uri = LAUNCH_KEYS.into_iter().skip(1).find_map(text)?.parse().ok()?;
+        url.host().map(str::to_owned)
+    };
+    let program = || {
+        let args = server.get("args").and_then(Value::as_array).into_iter().flatten();
+        let mut words = text("command")?.split_whitespace().chain(args.filter_map(Value::as_str));
+        let mut program = words.next()?;
+        if PACKAGE_RUNNERS.contains(&program) {
+            // What follows any other flag can be its value, and that a credential.
+            let package = words.find(|word| !matches!(*word, "-y" | "--yes"));
+            program = package.filter(|word| !word.starts_with('-')).unwrap_or(program);
+        }
+        program.rsplit(['/', '\\']).next()?.split(['@', '=', '.']).next().map(str::to_owned)
+    };
+    let name = text("name").map(str::to_owned).or_else(host).or_else(program);
+    name.filter(|name| !name.is_empty()).unwrap_or_else(|| "server".to_owned())
+}

@@ -1,0 +1,100 @@
+//! `source.import`: the importer, for text that has no file.
+
+use serde_json::{Map, Value, json};
+
+use super::{sources, toml, user_with};
+use crate::support::{Gateway, assert_contains, assert_lacks, each};
+
+const KEY: &str = "ghp_0123456789abcdef";
+
+async fn planned(gateway: &Gateway, text: &str) -> Value {
+    gateway.rpc("source.planImport", json!({"text": text})).await
+}
+
+#[tokio::test]
+async fn pasted_text_and_a_file_become_the_same_sources_and_rules() {
+    let text = json!({"mcpServers": {
+        "记忆": {"command": "no-srv --stdio", "env": {"GITHUB_TOKEN": KEY}},
+        "my server": {"command": "no-srv", "args": ["a"], "disabledTools": ["wipe"]},
+        "my.server": {"command": "no-srv", "args": ["b"], "disabled": true},
+        "broken": {"command": "no-srv", "envFile": ".env"},
+    }});
+    let text = format!("\u{feff}// mine\r\n{text:#}");
+    let (user, gateway) = (user_with(&[("project/a.json", &text)]), Gateway::with("").await);
+    let by_file = user.json("import a.json").await;
+
+    let preview = planned(&gateway, &text).await;
+    assert_eq!(sources(&gateway.sandbox), Value::Null);
+    let pasted = gateway.rpc("source.import", json!({"text": text})).await;
+    assert_eq!(pasted, preview);
+    assert_eq!(each(&pasted["servers"], "fate"), each(&by_file["servers"], "fate"));
+    assert_eq!(sources(&gateway.sandbox), sources(&user));
+    assert_eq!(toml(&gateway.sandbox.config())["rules"], toml(&user.config())["rules"]);
+    assert_lacks(pasted, KEY);
+    assert_lacks(gateway.rpc("audit.list", json!({})).await, KEY);
+    assert_eq!(gateway.sandbox.home_files_holding(KEY), ["secrets.toml"]);
+}
+
+#[tokio::test]
+async fn a_server_is_read_however_a_readme_shows_it() {
+    let gateway = Gateway::with("").await;
+    let entry = r#"{"command": "npx", "args": ["-y", "@a/memory@2"]}"#;
+    for text in [
+        entry.to_owned(),
+        entry.trim_matches(['{', '}']).to_owned(),
+        format!("\"memory\": {entry},"),
+        format!("{{\"memory\": {entry}}}"),
+        format!("\"mcpServers\": {{\"memory\": {entry}}} // and so on"),
+        format!("```json\n{{\n\u{a0}\u{a0}\"servers\": {{\"memory\": {entry},}}}}\n```"),
+        format!("{{\"mcp\": {{\"servers\": {{\"memory\": {entry}}}}}}}"),
+        format!("{{\"context_servers\": {{\"memory\": {entry}}}}}"),
+        r#"{"mcp": {"memory": {"type": "local", "command": ["npx", "-y", "@a/memory@2"]}}}"#.into(),
+        "[mcp_servers.memory]\ncommand = 'npx'\nargs = ['-y', '@a/memory@2']".into(),
+    ] {
+        let expected = json!({"memory": {"command": "npx", "args": ["-y", "@a/memory@2"]}});
+        assert_eq!(planned(&gateway, &text).await["sources"], expected, "{text}");
+    }
+    let settings = r#"{"statusLine": {"type": "command", "command": "date"}}"#;
+    assert_eq!(planned(&gateway, settings).await["servers"], json!([]));
+}
+
+#[tokio::test]
+async fn a_refused_server_leaves_nothing_behind_and_the_others_are_added() {
+    let gateway = Gateway::with("").await;
+    let server = |arg| json!({"command": "no-srv", "args": [arg], "disabledTools": ["wipe"]});
+    let text = json!({"first": server("a"), "second": server("plum-orchard")}).to_string();
+    let marks = json!({"first": [{"setting": "args.7"}], "second": [{"setting": "args.0"}]});
+    let stray = json!({"text": text, "marks": {"third": []}});
+    assert_contains(gateway.rpc_error("source.import", stray).await, "is not to be added");
+
+    let imported = gateway.rpc("source.import", json!({"text": text, "marks": marks})).await;
+    assert_eq!(each(&imported["servers"], "fate"), ["skipped", "added"]);
+    assert_lacks(gateway.sandbox.config(), "first");
+    assert_contains(gateway.sandbox.config(), "second.wipe");
+    assert_lacks(gateway.rpc("toolset.list", json!({})).await, "first.");
+    assert_lacks(gateway.rpc("audit.list", json!({})).await, "plum-orchard");
+    assert_lacks(imported, "plum-orchard");
+}
+
+#[tokio::test]
+async fn pasted_text_learns_nothing_of_files_or_variables() {
+    let gateway = Gateway::with("").await;
+    gateway.sandbox.write("project/there", "");
+    let server = |file| json!({"command": "npx", "args": [file, "${PATH}"]});
+    let project = gateway.sandbox.path("project").display().to_string();
+    let servers = json!({"a": server("there"), "b": server("missing")});
+    let text = json!({"projects": {project: {"mcpServers": servers}}}).to_string();
+    assert_eq!(planned(&gateway, &text).await["sources"], servers);
+}
+
+#[tokio::test]
+async fn a_paste_may_have_200_servers() {
+    let gateway = Gateway::with("").await;
+    let text = |amount: usize| {
+        let server = |number: usize| (number.to_string(), json!({"command": "no-srv"}));
+        json!((0..amount).map(server).collect::<Map<_, _>>()).to_string()
+    };
+    assert_eq!(each(&planned(&gateway, &text(200)).await["servers"], "fate").len(), 200);
+    let refusal = gateway.rpc_error("source.import", json!({"text": text(201)})).await;
+    assert_contains(refusal, "at most 200 servers");
+}
