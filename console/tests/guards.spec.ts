@@ -78,21 +78,23 @@ test("a guard is switched without touching the others", async ({ page, gateway, 
   const box = (name: RegExp) => page.getByRole("checkbox", { name });
   const save = async () => {
     await page.getByRole("button", { name: "Save" }).click();
-    await expect(page.getByRole("button", { name: "Save" })).toHaveCount(0);
+    await expect(page.getByText("Unsaved changes")).toHaveCount(0);
   };
   await open("/sources/web?view=settings");
   await box(/^Destinations/).uncheck();
+  await expect(page.getByText("would have held run without asking")).toBeVisible();
   await save();
   expect(await guards()).toEqual({ destinations: false });
   const agent = await gateway.addAgent("coder");
   expect((await agent.callTool(visit("fetch", DOCS))).isError).toBeFalsy();
 
-  await box(/^Read-only/).check();
+  await box(/^Review changed/).uncheck();
   await save();
   expect(await guards()).toEqual({ destinations: false });
 
   await box(/^Destinations/).check();
   await gateway.call("source.update", { name: "web", patch: { guards: { keys: false } } });
+  await page.getByRole("button", { name: "Keep both" }).click();
   await save();
   expect(await guards()).toEqual({ keys: false });
   await expect(box(/^Keys/)).not.toBeChecked();

@@ -19,7 +19,10 @@ test("a source that needs a login gets one by its button", async ({ context, gat
   await expect(page.getByText(`Logged in at ${hosted.url}`)).toBeVisible();
   await expect(page.getByRole("button", { name: "search" })).toBeVisible();
 
+  await gateway.addAgent("coder");
   await page.getByRole("button", { name: "Log out" }).click();
+  await expect(page.getByRole("dialog")).toContainText(/coder will lose .*search/);
+  await page.getByRole("dialog").getByRole("button", { name: "Log out" }).click();
   await expect(page.getByText("This server needs a login")).toBeVisible();
   hosted.close();
 });

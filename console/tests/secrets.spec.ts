@@ -41,7 +41,7 @@ test("a new source's marks follow their values when lines move", async ({
   await mark(page, "Variable PLACE");
   await page.getByLabel("Arguments").fill(`--verbose\n${PLUM}`);
   await page.getByRole("button", { name: "Add", exact: true }).click();
-  await expect(page.getByText("Added app")).toBeVisible();
+  await expect(page.getByText("app is not running")).toBeVisible();
 
   expect(await storedApart(gateway, [PLUM, PEAR])).toMatchObject({
     args: ["--verbose", REFERENCE],
@@ -58,7 +58,7 @@ test("a pasted server's value is marked", async ({ page, gateway, open }) => {
   await page.getByLabel("MCP config").fill(JSON.stringify({ app }));
   await mark(page, "Variable PLACE");
   await page.getByRole("button", { name: "Add", exact: true }).click();
-  await expect(page.getByText("Added app")).toBeVisible();
+  await expect(page.getByText("app is not running")).toBeVisible();
   expect((await storedApart(gateway, [PLUM])).env).toEqual({ PLACE: REFERENCE });
 });
 

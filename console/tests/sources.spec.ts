@@ -1,35 +1,11 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 
-import type { Page } from "@playwright/test";
+import type { SourceSettings } from "~/api/schema";
 
 import { tool } from "./support/gateway";
 import { expect, expectAccessible, test, withhold } from "./support/test";
 
 const HOSTILE = '<script>document.title = "run"</script><img src="x" onerror="alert(1)">';
-
-async function paste(page: Page, config: string) {
-  await page.getByRole("button", { name: "Add a source" }).click();
-  await page.getByRole("radio", { name: "Paste JSON" }).click();
-  await page.getByLabel("MCP config").fill(config);
-}
-
-test("pasted servers are added, and one that fails says why", async ({ page, gateway, open }) => {
-  const working = JSON.stringify(gateway.upstream("good", [tool("look", "read")]));
-  await open("/sources");
-  await paste(
-    page,
-    `{"mcpServers": { // mine
-    "good one": ${working}, "bad": {"command": "no-such-program"},
-  }}`,
-  );
-  await page.getByRole("button", { name: "Add 2 sources" }).click();
-  await expect(page.getByRole("row", { name: "good-one" })).toContainText("Ready");
-  await expect(page.getByRole("row", { name: "no-such-program" })).toContainText("was not found");
-
-  await open("/sources/good-one?view=log");
-  await expect(page.getByRole("group", { name: "Log" })).toContainText("Serving 1 tools");
-});
 
 test("no button to add is offered before its place is known", async ({ page, open }) => {
   await withhold(page, /"(source|client)\.list"/);
@@ -39,64 +15,6 @@ test("no button to add is offered before its place is known", async ({ page, ope
     await expect(page.getByRole("status", { name: "Loading" })).toBeVisible();
     await expect(page.getByRole("button", { name: /^Add a/ })).toHaveCount(0);
   }
-});
-
-test("a paste says what it does not carry over", async ({ page, gateway, open }) => {
-  const app = gateway.upstream("app", [tool("look", "read")]);
-  const mcpServers = {
-    some: { ...app, disabledTools: ["drop"], excludeTools: ["wipe"], autoApprove: ["look"] },
-    only: { ...app, includeTools: ["look"], cwd: "${userHome}", type: "stdio", alwaysAllow: [] },
-    project: { ...app, cwd: "${workspaceFolder}" },
-    confined: { ...app, sandboxEnabled: true },
-  };
-  await open("/sources");
-  await paste(page, JSON.stringify({ mcpServers }));
-  const server = (name: string) => page.getByRole("group", { name, exact: true });
-  await expect(server("some")).toContainText("Tools that were off will be on: drop, wipe.");
-  await expect(server("some")).toContainText("Not carried over: autoApprove.");
-  await expect(server("only")).toContainText("Tools that were off will be on: all but look.");
-  await expect(server("only")).not.toContainText("Not carried over");
-  await expect(server("project")).toContainText(/skipped.*\$\{workspaceFolder\}/);
-  await expect(server("confined")).toContainText(/skipped.*sandboxEnabled/);
-  await expectAccessible(page);
-  await page.getByRole("button", { name: "Add 2 sources" }).click();
-  await expect(page.getByRole("row", { name: /\bonly\b/ })).toContainText("Ready");
-  await expect(page.getByRole("row", { name: /project|confined/ })).toHaveCount(0);
-});
-
-test("pasted URLs and variables are read as `toolcrib import` reads them", async ({
-  page,
-  gateway,
-  open,
-}) => {
-  const [url, serverUrl, httpUrl] = ["sse", "server", "http"].map((it) => `${gateway.url}/${it}`);
-  const translations = {
-    "${userHome}${/}notes": "${HOME}/notes",
-    "${env:REGION} ${ZONE:-a}": "${REGION} ${ZONE:-a}",
-    "${input:api.key}": "${secret:input-api-key}",
-    "${secret:mine}": "${secret:mine}",
-    "${1} ${open": "$${1} $${open",
-  };
-  const mcpServers = {
-    three: { url, serverUrl, httpUrl },
-    blank: { url, serverUrl, httpUrl: " " },
-    both: { url, command: "app" },
-    variables: { command: "app", args: Object.keys(translations) },
-    picked: { command: "app", env: { PLACE: "${command:pick}" } },
-    none: { command: "app", includeTools: [] },
-    unsure: { command: "app", disabled: "true" },
-  };
-  await open("/sources");
-  await paste(page, JSON.stringify({ mcpServers }));
-  const server = (name: string) => page.getByRole("group", { name, exact: true });
-  await expect(server("three")).toContainText(`${httpUrl}new`);
-  await expect(server("blank")).toContainText(`${serverUrl}new`);
-  await expect(server("both")).toContainText(/skipped.*both a command and a URL/);
-  await expect(server("variables")).toContainText(`${Object.values(translations).join(" ")}new`);
-  await expect(server("variables")).toContainText("toolcrib secret set input-api-key");
-  await expect(server("picked")).toContainText(/skipped.*\$\{command:pick\}/);
-  await expect(server("none")).toContainText("will be on: all.");
-  await expect(server("unsure")).toContainText(/skipped.*neither true nor false/);
 });
 
 test("a description with a script in it shows as text", async ({ page, gateway, open }) => {
@@ -195,61 +113,111 @@ test("prompts and instructions are reviewed and counted beside tools", async ({
   await expect(page.getByText("Nothing to review")).toBeVisible();
 });
 
-test("editing a source leaves its secrets and its other settings as they were", async ({
+test("a definition that has just moved under the pointer is not accepted", async ({
   page,
   gateway,
   open,
 }) => {
-  const env = { API_KEY: "key-0123456789abcdef", REGION: "eu" };
-  await gateway.call("source.add", {
-    name: "app",
-    settings: { ...gateway.upstream("app", []), env, timeout_seconds: 7 },
-  });
-  await open("/sources/app?view=settings");
-  const environment = page.getByLabel("Environment");
-  await environment.fill((await environment.inputValue()).replace("REGION=eu", "ZONE=a=b"));
-  await page.getByRole("checkbox", { name: "Read-only" }).click();
-  await page.getByRole("button", { name: "Save" }).click();
-  await expect(page.getByText("Saved app")).toBeVisible();
-
-  const { settings } = (await gateway.call("source.status", { name: "app" })).source;
-  expect(settings).toMatchObject({ read_only: true, timeout_seconds: 7 });
-  expect(settings.env).toEqual({ API_KEY: expect.stringContaining("${secret:"), ZONE: "a=b" });
-  expect(readFileSync(join(gateway.home, "secrets.toml"), "utf8")).toContain(env.API_KEY);
+  const tools = (description: string) => ["a", "b"].map((it) => tool(it, "read", { description }));
+  await gateway.addUpstream("app", tools("Old"));
+  gateway.upstream("app", tools("New"));
+  await gateway.call("source.restart", { name: "app" });
+  await gateway.call("source.status", { name: "app", wait: true });
+  await page.clock.install();
+  await open("/sources/app?view=review");
+  const accept = page.getByRole("button", { name: "Accept", exact: true });
+  await expect(accept.first()).toBeEnabled();
+  await page.clock.pauseAt(Date.now() + 5000);
+  await accept.first().dblclick();
+  await expect
+    .poll(async () => {
+      await page.clock.runFor(1);
+      return accept.count();
+    })
+    .toBe(1);
+  await expect(accept).toBeDisabled();
+  await page.clock.resume();
+  await expect(accept).toBeEnabled();
+  expect((await gateway.call("source.review", { name: "app" })).changes).toHaveLength(1);
 });
 
-test("editing keeps arguments and values that are empty, blank, quoted or of several lines", async ({
+test("a double click adds once and restarts once", async ({ page, gateway, open }) => {
+  await open("/sources");
+  await page.getByRole("button", { name: "Add a source" }).click();
+  await page.getByRole("radio", { name: "Folder" }).click();
+  await page.getByLabel("Name").fill("files");
+  await page.getByRole("textbox", { name: "Folder" }).fill(gateway.folder);
+  await page.getByRole("button", { name: "Add", exact: true }).dblclick();
+  await page.getByRole("button", { name: "Restart" }).dblclick({ delay: 60 });
+  await expect(page.getByText("Restarted files")).toBeVisible();
+  const { records } = await gateway.call("audit.list", { kind: "admin" });
+  const changes = records.map(({ tool }) => tool).filter((it) => it.startsWith("source."));
+  expect(changes).toEqual(["source.restart", "source.add"]);
+});
+
+test("a new source that cannot start says why, and is not called added", async ({
   page,
   gateway,
   open,
 }) => {
-  const args = [
-    "--prefix",
-    "",
-    "--sep",
-    " ",
-    " padded ",
-    "two\r\nlines",
-    '"quoted"',
-    '"a" b',
-    "C:\\new",
-  ];
-  const env = { BANNER: "two\nlines", EMPTY: "", INDENT: "  " };
-  await gateway.call("source.add", {
-    name: "app",
-    settings: { command: "unused", args, env, enabled: false },
-  });
-  await open("/sources/app?view=settings");
-  const [argumentLines, environment] = [
-    page.getByLabel("Arguments"),
-    page.getByLabel("Environment"),
-  ];
-  await argumentLines.fill(`${await argumentLines.inputValue()}\n\n-v \n""\n`);
-  await environment.fill((await environment.inputValue()).replace("two", "2"));
-  await page.getByRole("button", { name: "Save" }).click();
-  await expect(page.getByText("Saved app")).toBeVisible();
+  await open("/start");
+  await page.getByRole("button", { name: "Add a source" }).click();
+  await page.getByRole("radio", { name: "Folder" }).click();
+  await page.getByLabel("Name").fill("files");
+  await page.getByRole("textbox", { name: "Folder" }).fill(join(gateway.root, "nope"));
+  await page.getByRole("button", { name: "Add", exact: true }).click();
+  await expect(page.getByRole("dialog").getByRole("alert")).toContainText(
+    /The folder .*nope does not exist/,
+  );
+  await expect(page.getByText("Added files")).toHaveCount(0);
+  await expectAccessible(page);
 
-  const { settings } = (await gateway.call("source.status", { name: "app" })).source;
-  expect(settings.args).toEqual([...args, "-v", ""]);
-  expect(settings.env).toEqual({ ...env, BANNER: "2\nlines" });
+  await page.getByRole("link", { name: "Settings" }).click();
+  await page.getByLabel("Folder").fill(gateway.folder);
+  await page.getByRole("button", { name: "Save" }).click();
+  await expect(page.getByText("Ready")).toBeVisible();
+  await expect(page.getByRole("alert")).toHaveCount(0);
+});
+
+test("the banner and the list name the cause of each kind of failure", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  await gateway.addAgent("coder");
+  const command = process.execPath;
+  const hang = "console.error('Waiting for the database'); process.stdin.resume()";
+  const failures: [SourceSettings, string][] = [
+    [{ command, args: ["/nope/index.js"] }, "Cannot find module '/nope/index.js'"],
+    [{ command, cwd: "/nope" }, "Its working folder /nope does not exist"],
+    [{ command, args: ["-e", hang], start_timeout_seconds: 3 }, "Waiting for the database"],
+    [
+      { ...gateway.upstream("app", []), clients: { coder: { env: { A: "${secret:none}" } } } },
+      "no secret none",
+    ],
+  ];
+  for (const [index, [settings]] of failures.entries()) {
+    await gateway.call("source.add", { name: `app${index}`, settings });
+  }
+  for (const [index, [, cause]] of failures.entries()) {
+    await open(`/sources/app${index}`);
+    await expect(page.getByRole("alert").filter({ hasText: cause })).toBeVisible();
+    await open("/sources");
+    await expect(page.getByRole("row", { name: `app${index}` })).toContainText(cause);
+  }
+});
+
+test("a server's tools are counted without its prompts and resources", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  await gateway.addUpstream("app", [tool("look", "read")], { prompts: [{ name: "plan" }] });
+  await open("/sources");
+  await expect(page.getByRole("row", { name: "app" }).getByRole("cell").last()).toHaveText("1");
+  await open("/sources/app");
+  await expect(page.getByRole("link", { name: "Tools 1" })).toBeVisible();
+  await expect(page.getByText("1 tool + prompts")).toBeVisible();
+  await page.getByRole("link", { name: "Settings" }).click();
+  await expect(page.getByRole("list", { name: "Effects" }).getByRole("listitem")).toHaveCount(1);
 });

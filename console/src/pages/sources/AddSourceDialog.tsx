@@ -1,110 +1,87 @@
-import { useMutation } from "@tanstack/react-query";
-import { type ReactNode, useState } from "react";
+import { useState } from "react";
 
 import { useAction } from "~/api/gateway";
-import { useSources } from "~/api/hooks";
-import type { SourceSettings } from "~/api/schema";
-import { count } from "~/lib/format";
-import { visible } from "~/lib/visible";
-import { Badge } from "~/ui/Badge";
 import { Segmented } from "~/ui/choices";
 import { FormDialog } from "~/ui/Dialog";
-import { Field, Input, Textarea } from "~/ui/form";
-import { Row, Stack } from "~/ui/layout";
-import { Note } from "~/ui/states";
-import { toast } from "~/ui/toast";
+import { Field, Input } from "~/ui/form";
 
-import { draftOf, isSound, settingsOf } from "./draft";
-import { areInPlace, type Mark, secretsOf } from "./marks";
-import { whereIs } from "./parts";
-import { type Pasted, readPasted } from "./pasted";
-import { SecretMarks } from "./SecretMarks";
-import { PlaceFields, Toggles } from "./SourceFields";
+import { useAddition } from "./add/addition";
+import { FirstStart, type Started } from "./add/FirstStart";
+import { PasteFields } from "./add/PasteFields";
+import { usePaste } from "./add/usePaste";
+import { settingsOf } from "./form/draft";
+import { faultsOf, newObstacleOf } from "./form/faults";
+import { KindFold } from "./form/KindFold";
+import { LABELS } from "./form/labels";
+import { secretsOf } from "./form/marks";
+import { PlaceFields, ReadOnlySwitch } from "./form/PlaceFields";
 
 const WAYS = { stdio: "Command", http: "URL", files: "Folder", paste: "Paste JSON" };
 
-const EXAMPLE = `{
-  "mcpServers": {
-    "git": { "command": "uvx", "args": ["mcp-server-git"] }
-  }
-}`;
-
-interface Addition {
-  name: string;
-  settings: SourceSettings;
-  /** Keeps its marks apart from those of another kind, or of another pasted server. */
-  origin: string;
-}
-
-const additionOf = ({ name, settings }: Pasted): Addition => ({
-  name,
-  settings,
-  origin: `pasted ${name}`,
-});
-
 interface Props {
-  /** Told the name, if just one source was added. */
+  /** Told the name, if just one source was added and has started. */
   onAdded?: (name: string) => void;
   onClose: () => void;
 }
 
 export function AddSourceDialog({ onAdded, onClose }: Props) {
-  const [name, setName] = useState("");
-  const [draft, setDraft] = useState(draftOf({}));
-  const [isPasting, setPasting] = useState(false);
-  const [text, setText] = useState("");
-  const taken = new Set(useSources().data?.map((source) => source.name));
-  const pasted = readPasted(text);
-  const fresh = pasted.value?.filter((it) => !taken.has(it.name) && !it.obstacle) ?? [];
-  const typed = { name: name.trim(), settings: settingsOf(draft), origin: draft.kind };
-
-  const [marks, setMarks] = useState<Record<string, Mark[]>>({});
-  const marksOf = ({ origin }: Addition) => marks[origin] ?? [];
-  const secretMarks = (source: Addition) => (
-    <SecretMarks
-      settings={source.settings}
-      marks={marksOf(source)}
-      onMarks={(next) => setMarks({ ...marks, [source.origin]: next })}
-    />
+  const [started, setStarted] = useState<Started>();
+  return started ? (
+    <FirstStart {...started} onAdded={onAdded} onClose={onClose} />
+  ) : (
+    <AddForm onStarted={setStarted} onClose={onClose} />
   );
+}
 
+function AddForm({ onStarted, onClose }: Props & { onStarted: (started: Started) => void }) {
+  const [addition, setAddition] = useAddition();
+  const { name, draft, isPasting, paste } = addition;
+  const [hasTried, setTried] = useState(false);
   const add = useAction("source.add");
-  // One after another. After a refusal, those that were added count as taken, so a retry goes on.
-  const addAll = useMutation({
-    mutationFn: async (sources: Addition[]) => {
-      for (const source of sources) {
-        const { name, settings } = source;
-        await add.mutateAsync({ name, settings, secrets: secretsOf(marksOf(source), settings) });
-      }
-    },
-    onSuccess: (_, [first, ...others]) => {
-      toast(
-        `Added ${first && others.length === 0 ? first.name : count(others.length + 1, "source")}`,
-      );
-      onClose();
-      if (first && others.length === 0) onAdded?.(first.name);
-    },
-    gcTime: 0,
-  });
+  const pasting = usePaste(paste);
+  const form = {
+    draft,
+    faults: faultsOf(draft),
+    onDraft: (next: typeof draft) => setAddition({ ...addition, draft: next }),
+  };
+  const { action, obstacle } = isPasting
+    ? pasting
+    : { action: add, obstacle: newObstacleOf(draft) };
+
+  const finish = (started: Started) => {
+    onStarted(started);
+    setAddition(undefined);
+  };
+  const addTyped = () => {
+    const settings = settingsOf(draft);
+    const params = { name: name.trim(), settings, secrets: secretsOf(draft.marks, settings) };
+    add.run(params, ({ source }) => finish({ names: [source.name], refused: [] }));
+  };
   const submit = () => {
-    const sources = isPasting ? fresh.map(additionOf) : [typed];
-    const isReady = isPasting ? fresh.length > 0 : isSound(draft);
-    if (isReady && sources.every((source) => areInPlace(marksOf(source), source.settings)))
-      addAll.mutate(sources);
+    setTried(Boolean(obstacle));
+    if (obstacle) return;
+    if (isPasting) pasting.run(finish);
+    else addTyped();
   };
   const choose = (way: keyof typeof WAYS) => {
-    setPasting(way === "paste");
-    if (way !== "paste") setDraft({ ...draft, kind: way });
+    const kind = way === "paste" ? draft.kind : way;
+    setAddition({ ...addition, isPasting: way === "paste", draft: { ...draft, kind } });
+  };
+  const cancel = () => {
+    setAddition(undefined);
+    onClose();
   };
 
   return (
     <FormDialog
       title="Add a source"
-      verb={isPasting && fresh.length > 1 ? `Add ${fresh.length} sources` : "Add"}
+      verb={isPasting && pasting.amount > 1 ? `Add ${pasting.amount} sources` : "Add"}
       wide
-      action={addAll}
+      action={{ isPending: action.isPending, error: (hasTried ? obstacle : null) ?? action.error }}
+      labels={LABELS}
+      disabled={isPasting && !pasting.isReady}
       onSubmit={submit}
-      onClose={onClose}
+      onClose={cancel}
     >
       <Segmented
         label="Kind"
@@ -113,64 +90,26 @@ export function AddSourceDialog({ onAdded, onClose }: Props) {
         onValue={choose}
       />
       {isPasting ? (
-        <>
-          <Field
-            label="Another client’s MCP config"
-            hint="From Claude, Cursor, VS Code or a server’s README."
-            error={!!text.trim() && pasted.error}
-          >
-            <Textarea mono required rows={8} placeholder={EXAMPLE} value={text} onValue={setText} />
-          </Field>
-          <Stack gap={6}>
-            {pasted.value?.map((source, index) => (
-              <PastedSource key={index} source={source} isTaken={taken.has(source.name)}>
-                {fresh.includes(source) && secretMarks(additionOf(source))}
-              </PastedSource>
-            ))}
-          </Stack>
-        </>
+        <PasteFields
+          paste={paste}
+          plan={pasting.plan}
+          fault={pasting.fault}
+          onPaste={(next) => setAddition({ ...addition, paste: next })}
+        />
       ) : (
         <>
-          <Field label="Name" hint={`Its tools will be ${name.trim() || "name"}.*`}>
-            <Input required value={name} onValue={setName} />
+          <Field label={LABELS.name} hint={`Its tools will be ${name.trim() || "name"}.*`}>
+            <Input
+              required
+              value={name}
+              onValue={(next) => setAddition({ ...addition, name: next })}
+            />
           </Field>
-          <PlaceFields draft={draft} onDraft={setDraft} />
-          {secretMarks(typed)}
-          <Toggles keys={["read_only"]} draft={draft} onDraft={setDraft} />
+          <PlaceFields form={form} />
+          <ReadOnlySwitch form={form} />
+          <KindFold form={form} />
         </>
       )}
     </FormDialog>
-  );
-}
-
-interface PastedProps {
-  source: Pasted;
-  isTaken: boolean;
-  children: ReactNode;
-}
-
-function PastedSource({ source, isTaken, children }: PastedProps) {
-  const { name, obstacle, notes } = source;
-  const remarks = isTaken ? [] : obstacle ? [obstacle] : notes;
-  return (
-    <Stack gap={6} role="group" aria-label={name}>
-      <Row>
-        <strong>{name}</strong>
-        <code className="muted wrap grow">{whereIs(source)}</code>
-        {isTaken || obstacle ? (
-          <Badge>{isTaken ? "name taken, skipped" : "skipped"}</Badge>
-        ) : (
-          <Badge tone="green">new</Badge>
-        )}
-      </Row>
-      {remarks.length > 0 && (
-        <Note tone="amber">
-          {remarks.map((remark, index) => (
-            <div key={index}>{visible(remark)}</div>
-          ))}
-        </Note>
-      )}
-      {children}
-    </Stack>
   );
 }

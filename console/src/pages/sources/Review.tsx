@@ -4,6 +4,7 @@ import { useAction, useCan } from "~/api/gateway";
 import { useReviews } from "~/api/hooks";
 import type { Review as Novelty, ToolChange } from "~/api/schema";
 import { capitalize, count } from "~/lib/format";
+import { useSeen } from "~/lib/hooks";
 import { visible } from "~/lib/visible";
 import { Button } from "~/ui/Button";
 import { Diff } from "~/ui/code";
@@ -47,18 +48,19 @@ function summarize(changes: ToolChange[]) {
 export function Review({ source }: { source: string }) {
   const mayAccept = useCan()("source.accept");
   const accepting = useAction("source.accept");
+  const reviews = useReviews(source);
+  // Whenever the list changes, another definition can have come under the pointer.
+  const isSeen = useSeen(reviews.data?.map(({ digest }) => digest).join());
   const acceptButton = (label: string, changes: ToolChange[]) =>
     mayAccept && (
       <Button
         icon={Check}
-        disabled={accepting.isPending}
+        disabled={accepting.isPending || !isSeen}
         onClick={() =>
-          accepting.mutate(
+          accepting.run(
             { changes: changes.map(({ tool, digest }) => ({ tool, digest })) },
-            {
-              onSuccess: () => toast(`Accepted ${summarize(changes)}`),
-              onError: toastError,
-            },
+            () => toast(`Accepted ${summarize(changes)}`),
+            toastError,
           )
         }
       >
@@ -66,7 +68,7 @@ export function Review({ source }: { source: string }) {
       </Button>
     );
   return (
-    <Loaded query={useReviews(source)}>
+    <Loaded query={reviews}>
       {(changes) => {
         const shown = changes.slice(0, SHOWN_AT_ONCE);
         return shown.length === 0 ? (

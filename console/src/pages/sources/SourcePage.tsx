@@ -2,29 +2,32 @@ import { LogIn, Plug, RotateCw, ScrollText, Trash2, Wrench } from "lucide-react"
 import { useState } from "react";
 import { useNavigate, useParams } from "react-router";
 
-import { useAction, useCan } from "~/api/gateway";
+import { useAction, useCan, useConnection } from "~/api/gateway";
 import { useSourceLog, useSources, useTools } from "~/api/hooks";
 import type { Source } from "~/api/schema";
+import { useUnsaved } from "~/api/unsaved";
 import { formatClock } from "~/lib/format";
 import { ToolList } from "~/pages/tools/ToolList";
 import { Button, LinkButton } from "~/ui/Button";
 import { PlainText } from "~/ui/code";
-import { FormDialog } from "~/ui/Dialog";
 import { MenuItem, MoreMenu } from "~/ui/Menu";
-import { Message } from "~/ui/Message";
 import { Body, Page, useViews } from "~/ui/Page";
-import { Empty, Loaded, Loading, Note } from "~/ui/states";
+import { Empty, Loaded, Loading } from "~/ui/states";
 import { toast, toastError } from "~/ui/toast";
 import { SAVED } from "~/ui/UnsavedGuard";
 
+import { Failures } from "./Failures";
+import { ImpactDialog } from "./Impact";
 import { Logins, useLogIn } from "./Logins";
 import { Health, whereIs } from "./parts";
+import { draftKey } from "./queries";
 import { Review } from "./Review";
+import { OrphanedDraft } from "./settings/OrphanedDraft";
+import { SourceSettings } from "./settings/SourceSettings";
 import css from "./sources.module.css";
-import { SourceSettings } from "./SourceSettings";
 
 export default function SourcePage() {
-  const { name } = useParams();
+  const { name = "" } = useParams();
   return (
     <Loaded query={useSources()}>
       {(sources) => {
@@ -33,7 +36,10 @@ export default function SourcePage() {
         return source ? (
           <Details key={name} source={source} />
         ) : (
-          <Empty icon={Plug} title="There is no such source" action={back} />
+          <>
+            <OrphanedDraft name={name} />
+            <Empty icon={Plug} title="There is no such source" action={back} />
+          </>
         );
       }}
     </Loaded>
@@ -41,9 +47,8 @@ export default function SourcePage() {
 }
 
 function Details({ source }: { source: Source }) {
-  const { name, state, cause } = source;
+  const { name, state } = source;
   const can = useCan();
-  const restart = useAction("source.restart");
   const login = useLogIn(name);
   const sharedLogin = source.logins.find((it) => !it.client)?.state;
   const [isRemoving, setRemoving] = useState(false);
@@ -55,20 +60,7 @@ function Details({ source }: { source: Source }) {
   });
   const actions = (
     <>
-      {can("source.restart") && state !== "disabled" && (
-        <Button
-          icon={RotateCw}
-          busy={restart.isPending}
-          onClick={() =>
-            restart.mutate(
-              { name },
-              { onSuccess: () => toast(`Restarting ${name}`), onError: toastError },
-            )
-          }
-        >
-          Restart
-        </Button>
-      )}
+      {can("source.restart") && state !== "disabled" && <RestartButton name={name} />}
       {can("source.remove") && (
         <MoreMenu label={`Actions for ${name}`}>
           {(sharedLogin === "none" || sharedLogin === "active") && (
@@ -89,27 +81,42 @@ function Details({ source }: { source: Source }) {
       parent={{ label: "Sources", to: "/sources" }}
       badges={
         <span className={css.health}>
-          <Health state={state} />
+          <Health source={source} />
         </span>
       }
       description={<code>{whereIs(source)}</code>}
       actions={actions}
       tabs={tabs}
     >
-      <Logins source={source} action={login} />
-      {cause && sharedLogin !== "needed" && (
-        <div className={css.cause}>
-          <Note tone="red">
-            <Message text={cause} />
-          </Note>
-        </div>
-      )}
+      <div className={css.cause}>
+        <Logins source={source} action={login} />
+        <Failures source={source} />
+      </div>
       {view === "tools" && <Tools source={source} />}
       {view === "review" && <Review source={name} />}
       {view === "log" && <Log name={name} />}
       {view === "settings" && <SourceSettings source={source} />}
       {isRemoving && <RemoveDialog name={name} onClose={() => setRemoving(false)} />}
     </Page>
+  );
+}
+
+function RestartButton({ name }: { name: string }) {
+  const restart = useAction("source.restart");
+  const connection = useConnection();
+  // A failure is said by the page itself.
+  const report = async () => {
+    const { source } = await connection.request("source.status", { name, wait: true });
+    if (source.state === "ready") toast(`Restarted ${name}`);
+  };
+  return (
+    <Button
+      icon={RotateCw}
+      busy={restart.isPending}
+      onClick={() => restart.run({ name }, () => void report().catch(toastError), toastError)}
+    >
+      Restart
+    </Button>
   );
 }
 
@@ -154,17 +161,19 @@ function Log({ name }: { name: string }) {
 function RemoveDialog({ name, onClose }: { name: string; onClose: () => void }) {
   const remove = useAction("source.remove");
   const navigate = useNavigate();
+  const [, keepDraft] = useUnsaved(draftKey(name));
   const submit = () =>
     remove.run({ name }, () => {
       toast(`Removed ${name}`);
-      void navigate("/sources", { replace: true, state: SAVED });
+      keepDraft(undefined);
+      return navigate("/sources", { replace: true, state: SAVED });
     });
   return (
-    <FormDialog
+    <ImpactDialog
       title={`Remove ${name}?`}
-      description="Every client loses its tools at once. Calls in flight finish."
+      description="Its settings and logins go with it. Calls in flight finish."
       verb="Remove"
-      danger
+      change={{ name, patch: { enabled: false } }}
       action={remove}
       onSubmit={submit}
       onClose={onClose}

@@ -6,6 +6,7 @@ import { useCan } from "~/api/gateway";
 import { useSources } from "~/api/hooks";
 import type { Source } from "~/api/schema";
 import { formatNumber } from "~/lib/format";
+import { visible } from "~/lib/visible";
 import { Badge } from "~/ui/Badge";
 import { Button } from "~/ui/Button";
 import { Message } from "~/ui/Message";
@@ -13,8 +14,24 @@ import { Page } from "~/ui/Page";
 import { Empty, Loaded } from "~/ui/states";
 import { type Column, rowTarget, Table, TwoLines } from "~/ui/Table";
 
+import { useAddition } from "./add/addition";
 import { AddSourceDialog } from "./AddSourceDialog";
-import { Health, KindIcon, whereIs } from "./parts";
+import { causesOf, Health, KindIcon, whereIs } from "./parts";
+import css from "./sources.module.css";
+
+/** A row has room for the process's own words only. */
+const EXIT = /^the process ended \(exit status: \d+\): /;
+
+/** Why it fails, or else where it is. */
+function Detail({ source }: { source: Source }) {
+  const [cause] = causesOf(source);
+  if (!cause) return <code>{whereIs(source)}</code>;
+  return (
+    <span className={css.failure} title={visible(cause)}>
+      <Message text={cause.replace(EXIT, "")} />
+    </span>
+  );
+}
 
 const COLUMNS: Column<Source>[] = [
   {
@@ -27,7 +44,7 @@ const COLUMNS: Column<Source>[] = [
   {
     header: "Name",
     cell: (source) => (
-      <TwoLines detail={<code>{whereIs(source)}</code>}>
+      <TwoLines detail={<Detail source={source} />}>
         <Link className={rowTarget} to={`/sources/${source.name}`}>
           {source.name}
         </Link>
@@ -38,12 +55,8 @@ const COLUMNS: Column<Source>[] = [
   },
   {
     header: "Health",
-    width: "minmax(0, 0.7fr)",
-    cell: ({ state, cause }) => (
-      <TwoLines detail={cause && <Message text={cause} />}>
-        <Health state={state} />
-      </TwoLines>
-    ),
+    width: "112px",
+    cell: (source) => <Health source={source} />,
   },
   { header: "Tools", width: "44px", numeric: true, cell: ({ tools }) => formatNumber(tools) },
 ];
@@ -52,7 +65,8 @@ export default function SourcesPage() {
   const query = useSources();
   const can = useCan();
   const navigate = useNavigate();
-  const [isAdding, setAdding] = useState(false);
+  const [, , hasDraft] = useAddition();
+  const [isAdding, setAdding] = useState(hasDraft);
   const add = can("source.add") && (
     <Button variant="primary" icon={Plus} onClick={() => setAdding(true)}>
       Add a source

@@ -30,8 +30,24 @@ const TONES: Record<SourceState, Tone> = {
   idle: "neutral",
 };
 
-export function Health({ state }: { state: SourceState }) {
-  return <Status tone={TONES[state]}>{capitalize(state)}</Status>;
+/** Whether all that it lacks, for everyone or for `client`, is that someone logs in. */
+function needsLogin({ logins }: Source, client?: string) {
+  const own = logins.find((login) => client && login.client === client);
+  const shared = logins.find((login) => !login.client);
+  return (own ?? shared)?.state === "needed";
+}
+
+/** Why it does not run, for all clients or for one. A missing login has words of its own. */
+export function causesOf(source: Source) {
+  const own = source.clients.filter(({ client }) => !needsLogin(source, client));
+  const isShared = source.settings.shared !== false;
+  const causes = [isShared && !needsLogin(source) && source.cause, ...own.map((it) => it.cause)];
+  return causes.filter((cause) => typeof cause === "string");
+}
+
+export function Health({ source }: { source: Source }) {
+  if (needsLogin(source)) return <Status tone="amber">Needs a login</Status>;
+  return <Status tone={TONES[source.state]}>{capitalize(source.state)}</Status>;
 }
 
 /** Its URL, its folder or its command line. */

@@ -1,5 +1,5 @@
 import { ArrowRight, Check, KeyRound, Plus } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { Fragment, type ReactNode, useState } from "react";
 import { Link } from "react-router";
 
 import { useClients, useFirstCall, useSources } from "~/api/hooks";
@@ -8,6 +8,7 @@ import { visible } from "~/lib/visible";
 import { AddClientDialog } from "~/pages/clients/AddClientDialog";
 import { RotateDialog, takesIssuedToken } from "~/pages/clients/Token";
 import { AddSourceDialog } from "~/pages/sources/AddSourceDialog";
+import { Failures } from "~/pages/sources/Failures";
 import { Health } from "~/pages/sources/parts";
 import { Status } from "~/ui/Badge";
 import { Button, LinkButton } from "~/ui/Button";
@@ -47,14 +48,17 @@ export default function StartPage() {
             hint="An MCP server, or a folder for the built-in file tools."
             {...step(0)}
           >
-            {sources.slice(0, 5).map(({ name, state, tools }) => (
-              <Row key={name} gap={12}>
-                <Link className="link" to={`/sources/${name}`}>
-                  {name}
-                </Link>
-                <span className="muted grow">{count(tools, "tool")}</span>
-                <Health state={state} />
-              </Row>
+            {sources.slice(0, 5).map((source) => (
+              <Fragment key={source.name}>
+                <Row gap={12}>
+                  <Link className="link" to={`/sources/${source.name}`}>
+                    {source.name}
+                  </Link>
+                  <span className="muted grow">{count(source.tools, "tool")}</span>
+                  <Health source={source} />
+                </Row>
+                <Failures source={source} />
+              </Fragment>
             ))}
             <Row>
               <Button variant={variant(0)} icon={Plus} onClick={() => setDialog("source")}>

@@ -7,7 +7,7 @@ import { Field, Input } from "~/ui/form";
 import { Row, Stack } from "~/ui/layout";
 import { Menu, MenuItem, MenuLabel } from "~/ui/Menu";
 
-import { type Mark, markableLabels } from "./marks";
+import { type Mark, markable } from "./marks";
 
 const MOVES = "It moves to the secret store, and a reference stays.";
 const LOST = "This is no longer in the settings. Unmark it, and mark what took its place.";
@@ -20,17 +20,17 @@ interface Props {
 
 /** For secrets that the gateway would not recognise by itself. */
 export function SecretMarks({ settings, marks, onMarks }: Props) {
-  const labels = markableLabels(settings);
-  const unmarked = labels.filter((label) => !marks.some((mark) => mark.label === label));
+  const values = new Map(markable(settings).map(({ label, text }) => [label, text]));
+  const unmarked = [...values].filter(([label]) => !marks.some((mark) => mark.label === label));
   if (marks.length + unmarked.length === 0) return null;
   return (
     <Stack gap={10}>
       {marks.map((mark, index) => (
         <Field
-          key={mark.label}
+          key={index}
           label={<span className="wrap">Secret: {visible(mark.label)}</span>}
           hint={MOVES}
-          error={!labels.includes(mark.label) && LOST}
+          error={!values.has(mark.label) && LOST}
         >
           <Row>
             <Input
@@ -50,8 +50,8 @@ export function SecretMarks({ settings, marks, onMarks }: Props) {
       <Row>
         <Menu align="start" trigger={<Button icon={KeyRound}>Mark as secret</Button>}>
           {unmarked.length === 0 && <MenuLabel>Every value is marked</MenuLabel>}
-          {unmarked.map((label) => (
-            <MenuItem key={label} onSelect={() => onMarks([...marks, { label, part: "" }])}>
+          {unmarked.map(([label, text]) => (
+            <MenuItem key={label} onSelect={() => onMarks([...marks, { label, part: "", text }])}>
               <span className="truncate">{visible(label)}</span>
             </MenuItem>
           ))}

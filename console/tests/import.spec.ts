@@ -1,0 +1,126 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+
+import type { Page } from "@playwright/test";
+
+import { tool } from "./support/gateway";
+import { expect, expectAccessible, test } from "./support/test";
+
+const KEY = "ghp_0123456789abcdefghij";
+
+async function paste(page: Page, config: string) {
+  await page.getByRole("button", { name: "Add a source" }).click();
+  await page.getByRole("radio", { name: "Paste JSON" }).click();
+  await page.getByLabel("MCP config").fill(config);
+}
+
+const server = (page: Page, name: string) => page.getByRole("group", { name, exact: true });
+
+test("pasted servers get names of their own, and one that fails says why", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  const [a, b, c, d] = ["a", "b", "c", "d"].map((it) =>
+    JSON.stringify(gateway.upstream(it, [tool("look", "read")])),
+  );
+  await open("/sources");
+  await paste(
+    page,
+    `"mcpServers": { // mine
+      "记忆": ${a}, "my server": ${b}, "my.server": ${c}, "笔记": ${d},
+      "odd": {"command": "app", "args": 1}, "bad": {"command": "no-such-program"},
+    },`,
+  );
+  await expect(server(page, "my.server")).toContainText("Its tools will be my-server-2.*");
+  await expect(server(page, "odd")).toContainText(/skipped.*args is not a list/);
+  await server(page, "笔记").getByLabel("Call it").fill("notes");
+  await expectAccessible(page);
+  await page.getByRole("button", { name: "Add 5 sources" }).click();
+  await expect(server(page, "bad").getByRole("alert")).toContainText("was not found");
+  for (const name of ["server", "my-server", "my-server-2", "notes"]) {
+    await expect(server(page, name)).toContainText("Ready");
+  }
+
+  await page.getByRole("button", { name: "Done" }).click();
+  await open("/sources/notes?view=log");
+  await expect(page.getByRole("group", { name: "Log" })).toContainText("Serving 1 tools");
+});
+
+test("a command line is split, keys move, and tools that were off stay off", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  const { args } = gateway.upstream("app", [tool("look", "read"), tool("wipe", "read")]);
+  const command = `node ${args.join(" ")}`;
+  const app = { command, env: { GITHUB_TOKEN: KEY }, disabledTools: ["wipe"], autoApprove: ["a"] };
+  const agent = await gateway.addAgent("coder");
+  await open("/sources");
+  await paste(page, JSON.stringify({ app }));
+  await expect(server(page, "app")).toContainText(
+    /Off: wipe.*Left out: autoApprove.*secrets: GITHUB_TOKEN/,
+  );
+  await page.getByRole("button", { name: "Add", exact: true }).click();
+  await expect(page.getByText("Added app")).toBeVisible();
+
+  expect((await agent.callTool({ name: "app__look" })).isError).toBeFalsy();
+  expect((await agent.callTool({ name: "app__wipe" })).isError).toBe(true);
+  expect(readFileSync(join(gateway.home, "secrets.toml"), "utf8")).toContain(KEY);
+  expect(JSON.stringify(await gateway.call("audit.list", {}))).not.toContain(KEY);
+
+  await open("/sources");
+  await paste(page, JSON.stringify({ again: app }));
+  await expect(server(page, "again")).toContainText("already there as app");
+  await expect(page.getByRole("button", { name: "Add", exact: true })).toBeDisabled();
+});
+
+test("inputs and passwords are asked for, and a mistake is shown with its line", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  const app = {
+    ...gateway.upstream("app", []),
+    env: { SITE: "${input:site}", KEY: "${input:api-key}" },
+  };
+  await open("/sources");
+  await paste(page, '{\n"servers" {}}');
+  await expect(page.getByLabel("MCP config")).toHaveAccessibleDescription(/^Line 2: .*not JSON/);
+  await page.getByLabel("MCP config").fill(JSON.stringify({ servers: { app } }));
+  await expect(server(page, "app")).toContainText("skipped");
+  await page.getByLabel("Value for site").fill("marketing");
+  await page.getByRole("button", { name: "Add", exact: true }).click();
+  await page.getByRole("button", { name: "Set input-api-key" }).click();
+  await page.getByLabel("Value", { exact: true }).fill(KEY);
+  await page.getByRole("button", { name: "Store" }).click();
+  await expect(page.getByText("Added app")).toBeVisible();
+  const { source } = await gateway.call("source.status", { name: "app" });
+  expect(source.settings.env).toEqual({ SITE: "marketing", KEY: "${secret:input-api-key}" });
+});
+
+test("the dialog comes back after a reload, without what is marked as secret", async ({
+  page,
+  open,
+}) => {
+  const text = (place: string) => `{"command": "app", "env": {"PLACE": "${place}"}}`;
+  await open("/sources");
+  await paste(page, text("plum"));
+  await page.getByRole("button", { name: "Mark as secret" }).click();
+  await page.getByRole("menuitem", { name: "Variable PLACE" }).click();
+  await page.getByRole("radio", { name: "Command" }).click();
+  await page.getByLabel("Program").fill("uvx");
+  expect(await page.evaluate(() => JSON.stringify([sessionStorage, localStorage]))).not.toContain(
+    "plum",
+  );
+
+  await page.reload();
+  await expect(page.getByLabel("Program")).toHaveValue("uvx");
+  await page.getByRole("radio", { name: "Paste JSON" }).click();
+  await expect(page.getByLabel("MCP config")).toHaveValue(text("[type again]"));
+  await expect(page.getByRole("button", { name: "Add", exact: true })).toBeDisabled();
+  await page.getByRole("button", { name: "Cancel" }).click();
+  await page.reload();
+  await expect(page.getByText("No sources yet")).toBeVisible();
+  await expect(page.getByRole("dialog")).toHaveCount(0);
+});
