@@ -49,7 +49,10 @@ export type FaultKind =
   | "syntax"
   | "nodeOnly"
   | "unknownTool"
-  | "declaration";
+  | "declaration"
+  | "unreachable"
+  | "unknownName"
+  | "secret";
 /**
  * The sorts of [`RunError`].
  */
@@ -881,9 +884,18 @@ export interface Api {
       /**
        * Lists the saved workflows, drafts and unreadable files included.
        */
-      params: {};
+      params: {
+        /**
+         * Also list the deleted ones that `workflow.restore` can bring back.
+         */
+        deleted?: boolean;
+      };
       result: {
         workflows: WorkflowSummary[];
+        /**
+         * Present if it was asked for.
+         */
+        deleted?: DeletedWorkflow[] | null;
       };
     };
     "workflow.get": {
@@ -899,7 +911,8 @@ export interface Api {
     };
     "workflow.save": {
       /**
-       * Saves a workflow, faults and all. Values in its `apiKeys` move to the secret store.
+       * Saves a workflow, faults and all. Values in its `apiKeys` move to the secret store. One that
+       * holds a secret's value anywhere else is refused.
        */
       params: {
         /**
@@ -940,7 +953,8 @@ export interface Api {
     };
     "workflow.check": {
       /**
-       * Gives the faults, schemas, effect and `tool.js` that a definition would have if it were saved.
+       * Gives the faults, schemas, effect and `tool.js` that a definition would have if it were saved,
+       * and the workflows that this would break.
        */
       params: {
         /**
@@ -958,13 +972,23 @@ export interface Api {
          * Its `tool.js`, if the graph compiles.
          */
         code?: string | null;
+        /**
+         * The workflows that saving it would break or may, by id, each with the cause.
+         */
+        breaks: {
+          [k: string]: string;
+        };
+        /**
+         * If it holds a secret's value, and so cannot be saved: the definition with that masked.
+         */
+        masked?: unknown;
       };
     };
     "workflow.run": {
       /**
        * Runs a graph, and gives each node's inputs, outputs, logs and time. Its calls are real and are
        * logged. It is decided like a call: a block holds, and what asks is approved by the operator who runs
-       * it, or refused if `self_approval` is false.
+       * it, or refused if `self_approval` is false. Over `/rpc`, closing the connection stops the run.
        */
       params: {
         /**
@@ -2406,6 +2430,14 @@ export interface WorkflowSummary {
    */
   faults: Fault[];
   /**
+   * As in its analysis.
+   */
+  warnings: Fault[];
+  /**
+   * As in its analysis.
+   */
+  unsetSecrets: string[];
+  /**
    * The ids of the tools that it calls itself, other workflows among them.
    */
   tools: string[];
@@ -2419,7 +2451,7 @@ export interface WorkflowSummary {
   error?: string | null;
 }
 /**
- * One reason why a definition is a draft and not a tool.
+ * One reason why a definition is a draft and not a tool or, as a warning, may not do what it seems to.
  */
 export interface Fault {
   kind: FaultKind;
@@ -2445,6 +2477,34 @@ export interface Fault {
   line?: number | null;
 }
 /**
+ * A workflow of which only the history is left.
+ */
+export interface DeletedWorkflow {
+  id: string;
+  last: HistoryEntry;
+}
+/**
+ * An earlier version of a workflow.
+ */
+export interface HistoryEntry {
+  /**
+   * Counts up from 1 for each workflow, and names the version to restore.
+   */
+  version: number;
+  /**
+   * The workflow's name then.
+   */
+  name: string;
+  /**
+   * When that version was saved.
+   */
+  lastModified?: string | null;
+  /**
+   * Equal for versions that differ only in layout and notes.
+   */
+  digest: string;
+}
+/**
  * A saved workflow.
  */
 export interface Workflow {
@@ -2461,6 +2521,10 @@ export interface Workflow {
    */
   definition: unknown;
   analysis: WorkflowAnalysis;
+  /**
+   * The ids of the workflows that call it, themselves or through others.
+   */
+  callers: string[];
 }
 /**
  * What follows from a graph.
@@ -2470,6 +2534,15 @@ export interface WorkflowAnalysis {
    * With any, it is a draft and is not offered as a tool.
    */
   faults: Fault[];
+  /**
+   * What is probably a mistake, and does not make it a draft.
+   */
+  warnings: Fault[];
+  /**
+   * The secrets without a value that it or a workflow within it reads. With any, it is offered
+   * and cannot run.
+   */
+  unsetSecrets: string[];
   /**
    * The strongest effect of what it declares. A draft has none.
    */
@@ -2513,7 +2586,11 @@ export interface Trace {
    */
   output?: unknown;
   /**
-   * Why it did not.
+   * Why that result is `{}`, if it is.
+   */
+  whyEmpty?: string | null;
+  /**
+   * Why the run failed, if it did.
    */
   error?: RunError | null;
   /**
@@ -2586,27 +2663,6 @@ export interface LogLine2 {
    * Its arguments, with spaces between.
    */
   text: string;
-}
-/**
- * An earlier version of a workflow.
- */
-export interface HistoryEntry {
-  /**
-   * Counts up from 1 for each workflow, and names the version to restore.
-   */
-  version: number;
-  /**
-   * The workflow's name then.
-   */
-  name: string;
-  /**
-   * When that version was saved.
-   */
-  lastModified?: string | null;
-  /**
-   * Equal for versions that differ only in layout and notes.
-   */
-  digest: string;
 }
 /**
  * Allows, asks about or blocks calls by tool, client and argument values.

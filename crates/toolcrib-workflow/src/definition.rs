@@ -6,6 +6,7 @@ use std::fmt;
 use sha2::{Digest, Sha256};
 use toolcrib_json::{Json, Kind, Object};
 
+use crate::Fault;
 use crate::model::Graph;
 
 /// The newest format that this build reads. A file without `version` is version 1.
@@ -18,7 +19,7 @@ const MAX_DEPTH: usize = 64;
 /// A workflow as its author wrote it, faults and unknown keys included.
 #[derive(Clone, Debug)]
 pub struct Definition {
-    object: Object,
+    pub(crate) object: Object,
     pub(crate) graph: Graph,
     api_keys: ApiKeys,
 }
@@ -105,9 +106,20 @@ impl Definition {
         self.graph.tools.iter().chain(nodes.map(|node| &node.data.tool)).cloned().collect()
     }
 
+    /// Whether `tools` has this id, so that code may call it in ways that cannot be checked.
+    pub fn lists_tool(&self, id: &str) -> bool {
+        self.graph.tools.iter().any(|listed| listed == id)
+    }
+
     /// The names in `secrets`.
     pub fn secrets(&self) -> BTreeSet<String> {
         self.graph.secrets.iter().cloned().collect()
+    }
+
+    /// `fault`, with its node's title in place of the id, for a sentence that stands alone.
+    pub fn titled(&self, fault: &Fault) -> Fault {
+        let node = fault.node.as_ref().map(|id| self.graph.title_of(id).to_owned());
+        Fault { node, ..fault.clone() }
     }
 
     /// When it was last saved, like `2025-11-30T03:03:08.324Z`.
@@ -129,6 +141,11 @@ impl Definition {
     /// Whether it came with secrets that have not been taken yet.
     pub fn has_api_keys(&self) -> bool {
         !self.api_keys.0.is_empty()
+    }
+
+    /// Those secrets.
+    pub fn api_keys(&self) -> &ApiKeys {
+        &self.api_keys
     }
 
     /// Hands over the secrets that it came with, for the secret store. Until then it cannot be

@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// One reason why a definition is a draft and not a tool.
+/// One reason why a definition is a draft and not a tool or, as a warning, may not do what it seems to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Fault {
@@ -53,6 +53,12 @@ pub enum FaultKind {
     UnknownTool,
     /// A declared host, secret or limit is malformed.
     Declaration,
+    /// A node can never run, or never on one of its branches.
+    Unreachable,
+    /// Code or a condition uses a name that nothing defines.
+    UnknownName,
+    /// A secret's value, or the mask over one, stands in the definition.
+    Secret,
 }
 
 impl Fault {

@@ -49,6 +49,10 @@ pub(crate) struct NodeData {
     pub tool: String,
     #[serde(deserialize_with = "or_default")]
     pub arguments: IndexMap<String, Json>,
+    // Left out of the digest where it is not used, like `toolField`, so that approvals stand.
+    #[serde(rename = "failIfTruncated", skip_serializing_if = "std::ops::Not::not")]
+    #[serde(deserialize_with = "or_default")]
+    pub fails_if_truncated: bool,
     #[serde(deserialize_with = "or_default")]
     pub spec: Spec,
 }
@@ -74,6 +78,9 @@ pub(crate) struct Field {
     pub description: String,
     #[serde(deserialize_with = "or_default")]
     pub optional: bool,
+    /// What a tool node's tool calls it, if not by its name.
+    #[serde(rename = "toolField", skip_serializing_if = "Option::is_none")]
+    pub in_tool: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -118,6 +125,11 @@ fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
 }
 
 impl Graph {
+    /// Of the node with this id, or else the id.
+    pub(crate) fn title_of<'a>(&'a self, id: &'a str) -> &'a str {
+        self.nodes.iter().find(|node| node.id == id).map_or(id, Node::title)
+    }
+
     /// Fills in what the format leaves implied.
     pub(crate) fn complete(&mut self) {
         for node in &mut self.nodes {
@@ -147,6 +159,11 @@ impl Node {
         self.kind == "tool"
     }
 
+    /// What its card says.
+    pub(crate) fn title(&self) -> &str {
+        if self.data.title.trim().is_empty() { &self.id } else { &self.data.title }
+    }
+
     pub(crate) fn inputs(&self) -> &[Field] {
         &self.data.spec.inputs
     }
@@ -171,6 +188,10 @@ impl Edge {
 }
 
 impl Field {
+    pub(crate) fn name_in_tool(&self) -> &str {
+        self.in_tool.as_ref().unwrap_or(&self.name)
+    }
+
     /// The type of a list's items. Editors leave an `itemType` behind on fields of other types.
     pub(crate) fn items(&self) -> Type {
         if self.kind == Type::List { self.item_type } else { Type::Any }

@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 use toolcrib_engine::{
     ClearedCall, Description, Mask, Offer, Output, Preview, SourceError, TypedTool,
 };
-use toolcrib_json::Object;
+use toolcrib_json::{Json, Object};
 use toolcrib_policy::Effect;
 
 use crate::boundary::{Place, Root, Visit};
@@ -33,6 +33,11 @@ trait Operation: DeserializeOwned + JsonSchema + Send + 'static {
     const DESCRIPTION: Description<'static>;
 
     fn path(&self) -> &str;
+
+    /// The schema of its `structuredContent`, if it gives any.
+    fn output_schema() -> Option<Json> {
+        None
+    }
 
     /// The arguments that have defaults, with their values in this call.
     fn defaulted(&self) -> Object {
@@ -66,7 +71,11 @@ impl<O: Operation> Tool<O> {
     const WRITES: bool = !matches!(O::DESCRIPTION.effect, Effect::Read);
 
     fn offer((root, workers): (Arc<Root>, Arc<Semaphore>)) -> Offer {
-        Offer::typed(Self { root, workers, operation: PhantomData })
+        let mut offer = Offer::typed(Self { root, workers, operation: PhantomData });
+        if let Some((definition, schema)) = offer.definition.object().zip(O::output_schema()) {
+            offer.definition = definition.with("outputSchema", schema).into();
+        }
+        offer
     }
 
     fn locate<'a>(visit: &'a Visit<'a>, operation: &O) -> Result<Place<'a>, Fault> {

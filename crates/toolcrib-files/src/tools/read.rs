@@ -1,6 +1,7 @@
 //! `read_file`: a window of a file's text. That is masked first, so that no window shows part of a key.
 
-use schemars::JsonSchema;
+use schemars::transform::{RecursiveTransform, Transform};
+use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::{ClearedCall, Description, Mask, Output, Preview};
 use toolcrib_json::{Json, Object};
@@ -32,7 +33,7 @@ fn default_chars() -> usize {
     DEFAULT_CHARS
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Window {
     content: String,
     truncated: bool,
@@ -60,6 +61,18 @@ impl Operation for ReadFile {
 
     fn path(&self) -> &str {
         &self.path
+    }
+
+    fn output_schema() -> Option<Json> {
+        let mut schema = schemars::schema_for!(Window);
+        // Clients' validators warn of formats that they do not know, such as `uint`.
+        let mut simplify = RecursiveTransform(|schema: &mut Schema| {
+            for key in ["$schema", "title", "format", "minimum"] {
+                schema.remove(key);
+            }
+        });
+        simplify.transform(&mut schema);
+        Some(Json::of(&schema))
     }
 
     fn defaulted(&self) -> Object {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use indexmap::IndexSet;
-use toolcrib_json::Json;
+use toolcrib_json::{Json, Object};
 
 use super::MAX_FAULTS;
 use crate::fault::{Fault, FaultKind};
@@ -12,6 +12,8 @@ use crate::schema;
 
 /// With one of these, a schema may take arguments that its `properties` do not list.
 const OPENINGS: [&str; 6] = ["$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties"];
+/// The outputs that every tool has.
+const WHOLE_RESULT: [&str; 2] = ["text", "data"];
 /// Of an argument's name, in a fault.
 const MAX_NAME_CHARS: usize = 300;
 
@@ -34,6 +36,37 @@ pub(super) fn check(
     }
 }
 
+pub(super) fn check_outputs(
+    graph: &Graph,
+    catalog: &dyn Fn(&str) -> Option<Json>,
+    warnings: &mut Vec<Fault>,
+) {
+    let stated = |id| property_types(&catalog(id)?.get("outputSchema")?.object()?);
+    let mut by_tool = HashMap::new();
+    for node in graph.nodes.iter().filter(|node| node.is_tool()) {
+        let tool = &node.data.tool;
+        let types = by_tool.entry(tool).or_insert_with(|| stated(tool));
+        let Some(types) = types.as_ref().filter(|types| !types.is_empty()) else { continue };
+        for output in node.outputs() {
+            let name = output.name_in_tool();
+            let message = match types.get(name) {
+                Some(given) if !given.agrees_with(output.kind) => {
+                    format!("{tool} gives {given} here, not {}", output.kind)
+                }
+                None if !WHOLE_RESULT.contains(&name) => format!("{tool} has no output {name:?}"),
+                _ => continue,
+            };
+            warnings
+                .push(Fault::new(FaultKind::Mismatch, message).node(&node.id).field(&output.name));
+        }
+    }
+}
+
+fn property_types(schema: &Object) -> Option<HashMap<String, Type>> {
+    let properties = schema.get("properties")?.object()?;
+    Some(properties.iter().map(|(name, it)| (name.into_owned(), schema::type_of(it))).collect())
+}
+
 /// The top level of a tool's input schema. It is read once, however many nodes call the tool.
 struct Parameters {
     required: IndexSet<String>,
@@ -45,9 +78,7 @@ struct Parameters {
 impl Parameters {
     fn of(tool: &Json) -> Self {
         let schema = tool.get("inputSchema").and_then(|schema| schema.object()).unwrap_or_default();
-        let types = schema.get("properties").and_then(Json::object).map(|properties| {
-            properties.iter().map(|(name, it)| (name.into_owned(), schema::type_of(it))).collect()
-        });
+        let types = property_types(&schema);
         // Most tools ignore a misspelt argument, so only an explicit opening excuses one.
         let is_open = OPENINGS.iter().any(|key| schema.get(key).is_some())
             || schema.get("additionalProperties").is_some_and(|more| more.boolean() != Some(false));
@@ -61,15 +92,18 @@ impl Parameters {
             let name = format!("{name:.MAX_NAME_CHARS$}");
             faults.push(Fault::new(FaultKind::Mismatch, message).node(&node.id).field(name));
         };
-        let is_missing =
-            |name: &&String| node.input(name).is_none() && !node.data.arguments.contains_key(*name);
+        let is_missing = |name: &&String| {
+            node.inputs().iter().all(|input| input.name_in_tool() != *name)
+                && !node.data.arguments.contains_key(*name)
+        };
         for name in self.required.iter().filter(is_missing).take(MAX_FAULTS) {
             fault(name, format!("{tool} requires it: add it as an input or a fixed argument"));
         }
         let Some(types) = &self.types else { return };
-        let wired = node.inputs().iter().map(|input| (&input.name, input.kind));
+        let wired = node.inputs().iter().map(|input| (input.name_in_tool(), input.kind));
         let fixed = node.data.arguments.iter();
-        let fixed = fixed.map(|(name, value)| (name, Type::of(value).unwrap_or(Type::Any)));
+        let fixed =
+            fixed.map(|(name, value)| (name.as_str(), Type::of(value).unwrap_or(Type::Any)));
         for (name, given) in wired.chain(fixed) {
             match types.get(name) {
                 Some(wanted) if !wanted.agrees_with(given) => {

@@ -1,13 +1,15 @@
 //! Parses the JavaScript that users wrote. Only text that is exactly one function's body becomes a
 //! [`Script`], and the compiler embeds nothing else.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::RangeInclusive;
 
 use oxc_allocator::Allocator;
 use oxc_parser::{ParseOptions, Parser};
 use oxc_semantic::SemanticBuilder;
-use oxc_span::SourceType;
+use oxc_span::{GetSpan, SourceType};
 
+use super::claims::{self, Claim};
 use super::dialect;
 use crate::fault::{Fault, FaultKind};
 
@@ -38,9 +40,20 @@ impl Frame {
 
 pub(crate) struct Script<'a> {
     pub text: &'a str,
-    /// The names that it uses and does not declare.
-    pub free: BTreeSet<String>,
+    /// The names that it uses and does not declare, each with the first line that does.
+    pub free: BTreeMap<String, usize>,
     pub declares_result: bool,
+    /// The lines of each loop that is within no other.
+    pub loops: Vec<RangeInclusive<usize>>,
+    /// For a condition, what is so whenever it holds.
+    pub claims: Vec<Claim>,
+}
+
+/// Those of one graph, by the ids of their nodes and edges.
+#[derive(Default)]
+pub(crate) struct Scripts<'a> {
+    pub code: HashMap<&'a str, Script<'a>>,
+    pub conditions: HashMap<&'a str, Script<'a>>,
 }
 
 /// Parses `text` as it will stand in `frame`. `is_field` tells the names that will be bound for it.
@@ -80,10 +93,11 @@ fn is_deeply_parenthesized(text: &str) -> bool {
 
 fn analyse(text: &str, frame: Frame, is_field: impl Fn(&str) -> bool) -> Result<Script<'_>, Fault> {
     let source = format!("{}\n{text}\n{}", frame.open, frame.close);
-    let fault = |kind, message: &str, offset: u32| {
-        let line = source.bytes().take(offset as usize).filter(|byte| *byte == b'\n').count();
-        Fault::new(kind, message).line(line.clamp(1, text.lines().count().max(1)))
-    };
+    let line_ends: Vec<_> = source.match_indices('\n').map(|(offset, _)| offset).collect();
+    let last_line = text.lines().count().max(1);
+    let line_at =
+        |offset: u32| line_ends.partition_point(|end| *end < offset as usize).clamp(1, last_line);
+    let fault = |kind, message: &str, offset| Fault::new(kind, message).line(line_at(offset));
     let allocator = Allocator::default();
     let options = ParseOptions { parse_regular_expression: true, ..ParseOptions::default() };
     let parsed = Parser::new(&allocator, &source, SourceType::mjs()).with_options(options).parse();
@@ -97,7 +111,7 @@ fn analyse(text: &str, frame: Frame, is_field: impl Fn(&str) -> bool) -> Result<
         return Err(fault(FaultKind::Syntax, &error.message, offset.unwrap_or(0)));
     }
     if let [function, _, ..] = parsed.program.body.as_slice() {
-        let offset = oxc_span::GetSpan::span(function).end - 1;
+        let offset = function.span().end - 1;
         return Err(fault(FaultKind::Syntax, "this `}` closes nothing", offset));
     }
     if let Some((offset, what)) = dialect::first_unsupported(&built.semantic) {
@@ -119,7 +133,19 @@ fn analyse(text: &str, frame: Frame, is_field: impl Fn(&str) -> bool) -> Result<
         );
         return Err(fault(FaultKind::NodeOnly, &message, offset));
     }
-    let free = unresolved.keys().map(|name| name.as_str().to_owned()).collect();
+    let free = unresolved.iter().map(|(name, uses)| {
+        let spans = uses.iter().map(|id| built.semantic.reference_span(scoping.get_reference(*id)));
+        (name.as_str().to_owned(), line_at(spans.map(|span| span.start).min().unwrap_or(0)))
+    });
+    let mut loops = Vec::new();
+    let mut end = 0;
+    for node in built.semantic.nodes().iter().filter(|node| node.kind().is_iteration_statement()) {
+        if node.span().start >= end {
+            end = node.span().end;
+            loops.push(line_at(node.span().start)..=line_at(end));
+        }
+    }
     let declares_result = scoping.symbol_names().any(|name| name == "result");
-    Ok(Script { text, free, declares_result })
+    let claims = claims::of_condition(&parsed.program);
+    Ok(Script { text, free: free.collect(), declares_result, loops, claims })
 }

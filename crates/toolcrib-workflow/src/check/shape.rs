@@ -79,13 +79,17 @@ pub(crate) fn order<'a>(graph: &'a Graph, faults: &mut Vec<Fault>) -> Vec<&'a No
         ordered.push(node);
     }
     if let Some(stuck) = waiting.first() {
-        faults.push(cycle_before(&stuck.id, |id| blocker(id, &placed)));
+        faults.push(cycle_before(graph, &stuck.id, |id| blocker(id, &placed)));
     }
     ordered
 }
 
 /// Walks back from a node that can never run until the path meets itself.
-fn cycle_before<'a>(stuck: &'a str, blocker: impl Fn(&str) -> Option<&'a str>) -> Fault {
+fn cycle_before<'a>(
+    graph: &'a Graph,
+    stuck: &'a str,
+    blocker: impl Fn(&str) -> Option<&'a str>,
+) -> Fault {
     let mut path = Vec::new();
     let mut here = stuck;
     while !path.contains(&here) {
@@ -93,7 +97,8 @@ fn cycle_before<'a>(stuck: &'a str, blocker: impl Fn(&str) -> Option<&'a str>) -
         here = blocker(here).unwrap_or(here);
     }
     let between = path.into_iter().rev().take_while(|id| *id != here);
-    let cycle: Vec<_> = [here].into_iter().chain(between).chain([here]).collect();
+    let cycle: Vec<_> =
+        [here].into_iter().chain(between).chain([here]).map(|id| graph.title_of(id)).collect();
     Fault::new(FaultKind::Cycle, format!("the edges form a cycle: {}", cycle.join(" → ")))
         .node(here)
 }
@@ -118,7 +123,18 @@ fn check_node(node: &Node, faults: &mut Vec<Fault>) {
             }
         }
     }
-    for name in node.data.arguments.keys().filter(|name| node.input(name).is_some()) {
-        fault(FaultKind::Ambiguous, name, "it is both an input and a fixed argument");
+    let mut senders = HashMap::new();
+    for input in node.inputs() {
+        let (name, argument) = (&input.name, input.name_in_tool());
+        if node.data.arguments.contains_key(argument) {
+            fault(FaultKind::Ambiguous, name, "it is both an input and a fixed argument");
+        }
+        if senders.insert(argument, name).is_some_and(|other| node.is_tool() && other != name) {
+            fault(
+                FaultKind::Ambiguous,
+                name,
+                &format!("another input is sent as {argument:?} too"),
+            );
+        }
     }
 }

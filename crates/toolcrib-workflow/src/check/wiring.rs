@@ -21,7 +21,7 @@ pub(crate) struct Step<'a> {
     /// The inputs that are arguments of the tool.
     pub unwired: Vec<&'a Field>,
     pub is_last: bool,
-    may_skip: bool,
+    pub may_skip: bool,
 }
 
 /// An edge, seen from its target.
@@ -36,6 +36,28 @@ pub(crate) struct Link<'a> {
 pub(crate) enum Feed<'a> {
     Output(&'a Field),
     Constant(&'a Json),
+}
+
+impl Link<'_> {
+    pub(crate) fn feeds(&self, input: &Field) -> bool {
+        self.feeds.iter().any(|(fed, _)| fed.name == input.name)
+    }
+}
+
+impl Wiring<'_> {
+    /// What to say of a run whose result is `{}`.
+    pub(crate) fn why_empty(&self) -> String {
+        let fates = self.steps.iter().filter(|step| step.is_last).map(|step| {
+            let must_give = step.node.outputs().iter().any(|output| !output.optional);
+            let fate = match (step.may_skip, must_give) {
+                (true, true) => "was skipped, since an edge that it needs was closed",
+                (true, false) => "was skipped or gave no outputs",
+                (false, _) => "gave no outputs",
+            };
+            format!("{:?} {fate}", step.node.title())
+        });
+        format!("The workflow gave no result: {}.", fates.collect::<Vec<_>>().join("; "))
+    }
 }
 
 pub(crate) fn wire<'a>(
@@ -72,7 +94,7 @@ fn stated_feeds<'a>(
 ) -> Vec<(&'a Field, Feed<'a>)> {
     let mapped = edge.data.mapping.iter().filter_map(|(input, output)| {
         let output = output.as_ref()?;
-        let missing = || format!("node {:?} has no output {output:?}", source.id);
+        let missing = || format!("node {:?} has no output {output:?}", source.title());
         Some((input, source.output(output).map(Feed::Output).ok_or_else(missing)))
     });
     let constants =
@@ -108,7 +130,12 @@ fn connect<'a>(input: &'a Field, links: &mut [Link<'a>], faults: &mut Vec<Fault>
     for (link, feed) in &feeders {
         let given = match feed {
             Feed::Output(output) if !input.agrees_with(output) => {
-                format!("{:?} of node {:?} is {}", output.name, link.source.id, output.type_name())
+                format!(
+                    "{:?} of node {:?} is {}",
+                    output.name,
+                    link.source.title(),
+                    output.type_name()
+                )
             }
             Feed::Constant(value) if !input.accepts(value) => "the constant is not".into(),
             _ => continue,
@@ -119,7 +146,7 @@ fn connect<'a>(input: &'a Field, links: &mut [Link<'a>], faults: &mut Vec<Fault>
     if let [(first, _), (second, _), ..] = feeders.as_slice()
         && (feeders.iter().any(|(link, _)| !link.may_close) || first.edge.id == second.edge.id)
     {
-        let (a, b) = (&first.source.id, &second.source.id);
+        let (a, b) = (first.source.title(), second.source.title());
         let message = format!("it is fed from both {a:?} and {b:?}: map it once, on one edge");
         fault(FaultKind::Ambiguous, second, message);
     }
@@ -169,8 +196,8 @@ fn results(steps: &[Step<'_>], faults: &mut Vec<Fault>) -> Vec<Field> {
         for output in step.node.outputs() {
             let field = Field { optional: output.optional || step.may_skip, ..output.clone() };
             let (first, result) = results.entry(&output.name).or_insert((step, field));
-            let other = &first.node.id;
-            let fault = if *other == step.node.id {
+            let other = first.node.title();
+            let fault = if first.node.id == step.node.id {
                 continue;
             } else if !(first.may_skip && step.may_skip) {
                 Fault::new(FaultKind::Ambiguous, format!("last node {other:?} gives it too"))

@@ -53,6 +53,8 @@ pub(super) fn fields(fields: &[Field]) -> String {
             items => format!(", items: \"{items}\""),
         };
         let optional = if field.optional { ", optional: true" } else { "" };
-        format!("{{ name: {}, type: \"{}\"{items}{optional} }}", string(&field.name), field.kind)
+        let in_tool = field.in_tool.as_ref().map(|name| format!(", toolField: {}", string(name)));
+        let (name, in_tool) = (string(&field.name), in_tool.unwrap_or_default());
+        format!("{{ name: {name}, type: \"{}\"{items}{optional}{in_tool} }}", field.kind)
     }))
 }

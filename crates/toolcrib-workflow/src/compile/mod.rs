@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 use toolcrib_json::Json;
 
 pub(crate) use self::module::Region;
-use crate::check::{self, wiring};
+use crate::check::{self, names, reach, wiring};
 use crate::fault::{Fault, FaultKind};
 use crate::fetch::Hosts;
+use crate::model::Field;
 use crate::{Definition, Limits, schema};
 
 /// A workflow that is ready to run.
@@ -21,10 +22,16 @@ use crate::{Definition, Limits, schema};
 pub struct Program {
     code: String,
     digest: String,
+    arguments: Vec<Field>,
+    results: Vec<Field>,
     input_schema: Json,
     output_schema: Json,
     declared: Declared,
     limits: Limits,
+    reach: reach::Reach,
+    warnings: Vec<Fault>,
+    why_empty: String,
+    may_skip_last: bool,
     pub(crate) hosts: Hosts,
     /// The nodes' ids, in dependency order.
     pub(crate) nodes: Vec<String>,
@@ -54,14 +61,16 @@ impl Definition {
         let order = check::order(graph, &mut faults);
         let wiring = wiring::wire(graph, &order, &mut faults);
         let digest = self.digest();
-        let (code, regions) = module::write(graph, &wiring, &digest, &mut faults);
+        let (code, regions, scripts) = module::write(graph, &wiring, &digest, &mut faults);
         let hosts = Hosts::read(&graph.hosts, &mut faults);
         let declared = declared(self, &hosts, &mut faults);
         let limits = Limits::read(&graph.limits, &mut faults);
         if !faults.is_empty() {
-            faults.truncate(check::MAX_FAULTS);
-            return Err(faults);
+            return Err(first_faults(faults));
         }
+        let reach = reach::check(&wiring, &scripts, &declared.tools);
+        let mut warnings = reach.found.clone();
+        names::check(&wiring, &scripts, &mut warnings);
         let arguments = schema::of_record(&wiring.arguments);
         Ok(Program {
             code,
@@ -70,11 +79,22 @@ impl Definition {
             output_schema: schema::of_record(&wiring.results).into(),
             declared,
             limits,
+            reach,
+            warnings: first_faults(warnings),
+            may_skip_last: wiring.steps.iter().any(|step| step.is_last && step.may_skip),
+            why_empty: wiring.why_empty(),
+            arguments: wiring.arguments,
+            results: wiring.results,
             hosts,
             nodes: order.iter().map(|node| node.id.clone()).collect(),
             regions,
         })
     }
+}
+
+fn first_faults(mut faults: Vec<Fault>) -> Vec<Fault> {
+    faults.truncate(check::MAX_FAULTS);
+    faults
 }
 
 fn declared(definition: &Definition, hosts: &Hosts, faults: &mut Vec<Fault>) -> Declared {
@@ -107,6 +127,48 @@ impl Program {
     /// The tool's `outputSchema`: the outputs of the last nodes.
     pub fn output_schema(&self) -> &Json {
         &self.output_schema
+    }
+
+    /// What is probably a mistake, and does not keep it from running.
+    pub fn warnings(&self) -> &[Fault] {
+        &self.warnings
+    }
+
+    /// Why it can never give a result, if that is so and all that it can call on the way only reads.
+    /// One that changes something may be there for that alone, so it only has warnings.
+    pub fn futility(&self, only_reads: impl Fn(&str) -> bool) -> Option<Vec<Fault>> {
+        self.reach.faults(only_reads)
+    }
+
+    /// A sentence for whoever gets this `output`, if it holds nothing.
+    pub fn why_empty(&self, output: &Json) -> Option<&str> {
+        (output.as_str() == "{}").then_some(&self.why_empty)
+    }
+
+    /// Whether a run can end without one of its last nodes having run.
+    pub fn may_skip_last(&self) -> bool {
+        self.may_skip_last
+    }
+
+    /// The first difference that could break a caller which was written for `earlier`.
+    pub fn breaking_change(&self, earlier: &Self) -> Option<String> {
+        fn find<'a>(fields: &'a [Field], like: &Field) -> Option<&'a Field> {
+            fields.iter().find(|field| field.name == like.name && field.agrees_with(like))
+        }
+        let is_newly_required = |new: &&Field| {
+            !new.optional && find(&earlier.arguments, new).is_none_or(|old| old.optional)
+        };
+        let is_refused = |old: &&Field| find(&self.arguments, old).is_none();
+        let is_lost =
+            |old: &&Field| find(&self.results, old).is_none_or(|new| new.optional && !old.optional);
+        let changes = [
+            ("now requires", self.arguments.iter().find(is_newly_required)),
+            ("no longer takes", earlier.arguments.iter().find(is_refused)),
+            ("may no longer give", earlier.results.iter().find(is_lost)),
+        ];
+        let (change, field) =
+            changes.into_iter().find_map(|(change, field)| Some((change, field?)))?;
+        Some(format!("{change} {:?} ({})", field.name, field.type_name()))
     }
 
     /// Whether its `hosts` take in this one.

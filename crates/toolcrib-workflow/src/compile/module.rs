@@ -1,14 +1,15 @@
 //! Lays out `tool.js`: the graph as data with each script in place, and then the code that runs it.
 
+use std::ops::{Range, RangeInclusive};
+
 use super::literal::{self, string};
-use crate::check::script::{self, Frame, Script};
+use crate::check::names::FACILITIES;
+use crate::check::script::{self, Frame, Script, Scripts};
 use crate::check::wiring::{Feed, Link, Step, Wiring};
 use crate::fault::Fault;
 use crate::model::{Field, Graph, Node};
 
 const RUNTIME: &str = include_str!("runtime.js");
-/// What the runtime hands to a node's code, unless an input has the same name.
-const FACILITIES: [&str; 4] = ["console", "fetch", "secrets", "tools"];
 /// A module cannot bind these.
 const UNBINDABLE: [&str; 2] = ["arguments", "eval"];
 
@@ -17,17 +18,20 @@ const UNBINDABLE: [&str; 2] = ["arguments", "eval"];
 pub(crate) struct Region {
     pub node: String,
     pub edge: Option<String>,
-    pub lines: std::ops::Range<usize>,
+    pub lines: Range<usize>,
+    /// The outermost loops, in the script's own lines.
+    pub loops: Vec<RangeInclusive<usize>>,
 }
 
 /// The module's text, which is of use only if there are no faults.
-pub(super) fn write(
-    graph: &Graph,
-    wiring: &Wiring<'_>,
+pub(super) fn write<'a>(
+    graph: &'a Graph,
+    wiring: &Wiring<'a>,
     digest: &str,
     faults: &mut Vec<Fault>,
-) -> (String, Vec<Region>) {
-    let mut module = Module { text: String::new(), next_line: 1, regions: Vec::new(), faults };
+) -> (String, Vec<Region>, Scripts<'a>) {
+    let (regions, scripts) = Default::default();
+    let mut module = Module { text: String::new(), next_line: 1, regions, scripts, faults };
     module
         .line(0, "// Compiled by toolcrib from workflow.json. Changes made here are overwritten.");
     module.line(0, "const $graph = {");
@@ -49,23 +53,24 @@ pub(super) fn write(
     for node in graph.nodes.iter().filter(|node| node.is_code() && !has_step(node)) {
         module.parse_code(node);
     }
-    (module.text, module.regions)
+    (module.text, module.regions, module.scripts)
 }
 
-struct Module<'f> {
+struct Module<'a, 'f> {
     text: String,
     next_line: usize,
     regions: Vec<Region>,
+    scripts: Scripts<'a>,
     faults: &'f mut Vec<Fault>,
 }
 
-impl Module<'_> {
+impl<'a> Module<'a, '_> {
     fn line(&mut self, depth: usize, text: &str) {
         self.text.extend([&"  ".repeat(depth), text, "\n"]);
         self.next_line += text.split('\n').count();
     }
 
-    fn step(&mut self, step: &Step<'_>) {
+    fn step(&mut self, step: &Step<'a>) {
         let node = step.node;
         self.line(2, "{");
         self.line(3, &format!("id: {},", string(&node.id)));
@@ -86,20 +91,24 @@ impl Module<'_> {
             let fixed = node.data.arguments.iter().map(|(key, value)| (key, literal::value(value)));
             self.line(3, &format!("tool: {},", string(&node.data.tool)));
             self.line(3, &format!("fixed: {},", literal::record(fixed)));
+            if node.data.fails_if_truncated {
+                self.line(3, "failIfTruncated: true,");
+            }
         } else if let Some(script) = self.parse_code(node) {
             self.code(node, &script);
+            self.scripts.code.insert(&node.id, script);
         }
         self.line(2, "},");
     }
 
-    fn parse_code<'a>(&mut self, node: &'a Node) -> Option<Script<'a>> {
+    fn parse_code(&mut self, node: &'a Node) -> Option<Script<'a>> {
         script::parse(&node.data.code, Frame::CODE, |name| node.input(name).is_some())
             .map_err(|fault| self.faults.push(fault.node(&node.id).field("code")))
             .ok()
     }
 
     fn code(&mut self, node: &Node, script: &Script<'_>) {
-        let is_used = |name: &&str| script.free.contains(*name) && node.input(name).is_none();
+        let is_used = |name: &&str| script.free.contains_key(*name) && node.input(name).is_none();
         let facilities: Vec<_> = FACILITIES.into_iter().filter(is_used).collect();
         let facilities = if facilities.is_empty() {
             String::new()
@@ -117,8 +126,8 @@ impl Module<'_> {
         self.line(3, "},");
     }
 
-    fn link(&mut self, link: &Link<'_>) {
-        let Link { edge, source, .. } = link;
+    fn link(&mut self, link: &Link<'a>) {
+        let Link { edge, source, .. } = *link;
         let feeds = link.feeds.iter().map(|(input, feed)| {
             let given = match feed {
                 Feed::Output(output) => format!("output: {}", string(&output.name)),
@@ -139,6 +148,7 @@ impl Module<'_> {
                 self.script(&script, &edge.target, Some(&edge.id));
                 self.line(6, ") };");
                 self.line(5, "},");
+                self.scripts.conditions.insert(&edge.id, script);
             }
             Some(Err(fault)) => self.faults.push(fault.edge(edge).field("condition")),
             None => {}
@@ -151,7 +161,7 @@ impl Module<'_> {
     fn bind(&mut self, depth: usize, record: &str, fields: &[Field], script: &Script<'_>) {
         let names = fields.iter().map(|field| field.name.as_str());
         let names: Vec<_> = names
-            .filter(|name| script.free.contains(*name) && *name != record)
+            .filter(|name| script.free.contains_key(*name) && *name != record)
             .filter(|name| !UNBINDABLE.contains(name))
             .collect();
         if !names.is_empty() {
@@ -169,6 +179,7 @@ impl Module<'_> {
             node: node.to_owned(),
             edge: edge.map(str::to_owned),
             lines: first..self.next_line,
+            loops: script.loops.clone(),
         });
     }
 }

@@ -61,11 +61,18 @@ export default async function (args = {}, host = {}) {
     return { text, data, content };
   }
 
-  async function perform(node, input) {
-    if (node.tool) {
-      const { text, data } = await call(node.tool, { ...input, ...node.fixed });
-      return { text, data, ...(typeOf(data) === "record" && data) };
+  async function performCall(node, input) {
+    const given = node.inputs.map(({ name, toolField = name }) => [toolField, own(input, name)]);
+    const { text, data } = await call(node.tool, { ...Object.fromEntries(given), ...node.fixed });
+    const result = { text, data, ...(typeOf(data) === "record" && data) };
+    if (node.failIfTruncated && result.truncated === true) {
+      refuse(`${node.tool} gave only a part, and its result was cut short (truncated): ask it for more, or let this node accept a cut result`);
     }
+    return Object.fromEntries(node.outputs.map(({ name, toolField = name }) => [name, own(result, toolField)]));
+  }
+
+  async function perform(node, input) {
+    if (node.tool) return performCall(node, input);
     const console = {};
     for (const level of ["debug", "log", "info", "warn", "error"]) {
       console[level] = (...values) => void host.log?.(node.id, level, values);

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::protocol::{Cause, Failure};
+use crate::compile::Region;
 use crate::{Program, fault};
 
 /// The longest message taken from a script.
@@ -77,14 +78,22 @@ impl RunError {
             }
         };
         let written_by_user = lines.iter().find_map(|line| {
-            let region = program.regions.iter().find(|region| region.lines.contains(line))?;
-            Some((region, line - region.lines.start + 1))
+            // Before its first call, a script is at the line that opens it, which counts as 0.
+            let start = if cause == Cause::Time { line.checked_add(1)? } else { *line };
+            let is_there =
+                |region: &&Region| region.lines.contains(line) || region.lines.start == start;
+            let region = program.regions.iter().find(is_there)?;
+            Some((region, line + 1 - region.lines.start))
         });
         match written_by_user {
             Some((region, line)) => Self {
                 node: Some(region.node.clone()),
                 edge: region.edge.clone(),
-                line: Some(line),
+                line: if cause == Cause::Time {
+                    running_loop(region, line, &lines)
+                } else {
+                    Some(line)
+                },
                 ..error
             },
             None => Self {
@@ -94,6 +103,17 @@ impl RunError {
             },
         }
     }
+}
+
+/// The first line of the loop that was running, if that can be told. The engine notes its place at
+/// calls and not at jumps, so `line` may lie before that loop.
+fn running_loop(region: &Region, line: usize, stack: &[usize]) -> Option<usize> {
+    let mut unfinished = region.loops.iter().filter(|lines| *lines.end() >= line);
+    let (Some(only), None) = (unfinished.next(), unfinished.next()) else { return None };
+    // Within a built-in or a function of its own, the call at `line` may be what takes the time.
+    let is_at_top = stack.first() == Some(&(region.lines.start + line - 1))
+        && !stack.iter().skip(1).any(|outer| region.lines.contains(outer));
+    (only.contains(&line) || is_at_top).then_some(*only.start())
 }
 
 impl fmt::Display for RunError {

@@ -96,7 +96,7 @@ impl Sandbox {
     pub async fn trace(&self, program: &Program, call: Call, host: &impl Host) -> Trace {
         let mut recorder = Recorder::new(&program.nodes);
         let outcome = self.execute(program, call, host, Some(&mut recorder)).await;
-        recorder.finish(outcome)
+        recorder.finish(outcome, program)
     }
 
     /// What the system enforces on workers. Starts one if none is idle, so it also warms the pool.

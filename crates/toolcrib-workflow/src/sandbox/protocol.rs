@@ -85,7 +85,7 @@ pub(crate) struct Failure {
     pub message: String,
     pub node: Option<String>,
     pub edge: Option<String>,
-    /// The lines of `tool.js` on the stack, innermost first.
+    /// The lines of `tool.js` on the stack, innermost first, with 0 for any other frame.
     pub lines: Vec<usize>,
 }
 

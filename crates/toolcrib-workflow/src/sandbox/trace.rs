@@ -9,6 +9,7 @@ use toolcrib_json::Json;
 
 use super::RunError;
 use super::protocol::Stage;
+use crate::Program;
 
 /// The most values and log text that one trace keeps.
 const MAX_TRACE_BYTES: usize = 8 << 20;
@@ -23,7 +24,10 @@ pub struct Trace {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<serde_json::Value>")]
     pub output: Option<Json>,
-    /// Why it did not.
+    /// Why that result is `{}`, if it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub why_empty: Option<String>,
+    /// Why the run failed, if it did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<RunError>,
     /// Every node, in dependency order.
@@ -145,7 +149,7 @@ impl Recorder {
         }
     }
 
-    pub(super) fn finish(self, outcome: Result<Json, RunError>) -> Trace {
+    pub(super) fn finish(self, outcome: Result<Json, RunError>, program: &Program) -> Trace {
         let failed = outcome.as_ref().err().and_then(|error| error.node.as_ref());
         let nodes = self.nodes.into_values().map(|(mut node, started)| {
             if node.status == NodeStatus::Stopped {
@@ -158,6 +162,9 @@ impl Recorder {
         });
         let nodes = nodes.collect();
         let error = outcome.as_ref().err().cloned();
-        Trace { output: outcome.ok(), error, nodes, duration_ms: ms_since(self.began) }
+        let output = outcome.ok();
+        let why_empty =
+            output.as_ref().and_then(|output| program.why_empty(output)).map(Into::into);
+        Trace { output, why_empty, error, nodes, duration_ms: ms_since(self.began) }
     }
 }

@@ -55,13 +55,19 @@ impl<'a> History<'a> {
     }
 
     /// A damaged version cannot be restored, so it is not offered.
+    fn entry(&self, version: u32) -> Option<HistoryEntry> {
+        let old = self.get(version).ok()??;
+        let (name, last_modified) = (old.name().into(), old.last_modified());
+        Some(HistoryEntry { version, name, last_modified, digest: old.digest() })
+    }
+
     pub(super) fn entries(&self) -> Result<Vec<HistoryEntry>, StoreError> {
-        let entry = |version| {
-            let old = self.get(version).ok()??;
-            let (name, last_modified) = (old.name().into(), old.last_modified());
-            Some(HistoryEntry { version, name, last_modified, digest: old.digest() })
-        };
-        Ok(self.newest_first()?.into_iter().take(KEPT).filter_map(entry).collect())
+        let versions = self.newest_first()?.into_iter().take(KEPT);
+        Ok(versions.filter_map(|version| self.entry(version)).collect())
+    }
+
+    pub(super) fn newest(&self) -> Option<HistoryEntry> {
+        self.newest_first().ok()?.into_iter().take(KEPT).find_map(|version| self.entry(version))
     }
 
     pub(super) fn keep(&self, replaced: &Definition) -> Result<(), StoreError> {

@@ -176,6 +176,16 @@ impl Store {
         History::of(&self.medium, &self.folder(id)?)?.entries()
     }
 
+    /// The deleted workflows that can be restored, by id, each with its newest version.
+    pub fn deleted(&self) -> Result<Vec<(String, HistoryEntry)>, StoreError> {
+        let ids = self.medium.names(&self.root)?.into_iter();
+        let newest = |id: String| {
+            let entry = History::of(&self.medium, &self.folder(&id).ok()?).ok()?.newest()?;
+            Some((id, entry))
+        };
+        Ok(ids.filter(|id| self.medium.lacks(&self.path(id))).filter_map(newest).collect())
+    }
+
     /// One version from the [`history`](Self::history).
     pub fn get_version(&self, id: &str, version: u32) -> Result<Definition, StoreError> {
         let missing = || StoreError::NotFound(format!("version {version} of workflow {id:?}"));

@@ -28,7 +28,7 @@ pub(super) fn thrown(ctx: &Ctx<'_>, error: &Error) -> Failure {
         Cause::Script
     };
     let stack = member::<String>(&thrown, "stack").unwrap_or_default();
-    let lines = stack.lines().filter_map(line_in_module).collect();
+    let lines = stack.lines().map(|frame| line_in_module(frame).unwrap_or(0)).collect();
     Failure { cause, message, node, edge: member(&outer, "edge"), lines }
 }
 

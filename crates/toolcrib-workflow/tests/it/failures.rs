@@ -33,6 +33,20 @@ async fn endless_work_runs_out_of_time() {
 }
 
 #[tokio::test]
+async fn a_timeout_names_the_loop_that_ran_or_no_line() {
+    for (text, line) in [
+        ("const a = 1;\nconst b = 2;\nwhile (true) {}", Some(3)),
+        ("console.log('a');\n\nwhile (true) {}", Some(3)),
+        ("for (const a of [1]) String(a);\nString(2);\nfor (;;) {\n  String(3);\n}", Some(3)),
+        ("String(1);\nfor (let a = 0; a < 9; a++);\nwhile (true) {}", None),
+        ("const f = (n) => n && f(n - 1) + f(n - 1);\nf(99);\nfor (const a of []);", None),
+        ("/(a+)+$/.test('a'.repeat(99) + '!');\nfor (const a of []);", None),
+    ] {
+        assert_eq!(failure_of(text, json!({"timeoutMs": 1000})).await.line, line, "{text}");
+    }
+}
+
+#[tokio::test]
 async fn runaway_allocation_runs_out_of_memory() {
     for text in [
         "const a = []; for (;;) a.push('x'.repeat(9999) + a.length)",

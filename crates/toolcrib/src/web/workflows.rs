@@ -31,7 +31,7 @@ async fn route(context: &Context, request: Request) -> Result<Response, Failure>
     match (request.method().clone(), id.as_str()) {
         (Method::GET, "list") => {
             let entries: Vec<_> =
-                context.call(List {}).await?.workflows.into_iter().map(entry).collect();
+                context.call(List::default()).await?.workflows.into_iter().map(entry).collect();
             Ok(json_response(StatusCode::OK, json!(entries).to_string()))
         }
         (Method::POST, "create") => {

@@ -2,15 +2,15 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{MASKED, Mask};
 use toolcrib_json::Json;
 use toolcrib_workflow::{Definition, Store, StoreError};
 
-use super::{Get, One, get, in_store, parse};
+use super::{Get, One, get, in_store, parse, secrets};
 use crate::admin::params::invalid;
 use crate::admin::{AdminError, Call, Code, Context, Removed, Result};
 
-/// Saves a workflow, faults and all. Values in its `apiKeys` move to the secret store.
+/// Saves a workflow, faults and all. Values in its `apiKeys` move to the secret store. One that
+/// holds a secret's value anywhere else is refused.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Save {
@@ -34,14 +34,12 @@ pub(in crate::admin) async fn save(
     }
     let mut definition = parse(Save::METHOD, definition).await?;
     let edit = context.gateway.edit().await?;
-    if let Some(id) = id.clone() {
-        let (revision, new) = (revision.clone(), definition.clone());
-        let mask = context.gateway.gate.snapshot().mask().clone();
-        in_store(context, &id.clone(), move |store| {
-            check_replaceable(store, &id, revision.as_deref(), &new, &mask)
-        })
-        .await?;
+    // Before the secrets are stored, so that a save which is refused changes nothing.
+    if let Some(id) = &id {
+        check_revision(context, id, revision.clone()).await?;
     }
+    secrets::refuse_pasted(context, &definition)?;
+    secrets::refuse_markers(context, id.as_deref(), &definition)?;
     if definition.has_api_keys() {
         let kept = edit.secrets().await?.keep(&definition.take_api_keys()).await?;
         kept.map_err(|taken| AdminError::of(Code::Conflict, taken))?;
@@ -59,24 +57,11 @@ pub(in crate::admin) async fn save(
     get(context, Get { id }).await
 }
 
-/// Comes before the secrets are stored, so that a save which is refused changes nothing.
-fn check_replaceable(
-    store: &Store,
-    id: &str,
-    revision: Option<&str>,
-    new: &Definition,
-    mask: &Mask,
-) -> Result<()> {
-    let old = store.get_tool_definition(id)?;
-    if revision.is_some() && old.as_ref().map(Definition::revision).as_deref() != revision {
+async fn check_revision(context: &Context, id: &str, revision: Option<String>) -> Result<()> {
+    let replaced = id.to_owned();
+    let old = in_store(context, id, move |store| Ok(store.get_tool_definition(&replaced)?)).await?;
+    if revision.is_some() && old.as_ref().map(Definition::revision) != revision {
         return Err(StoreError::Conflict(id.to_owned()).into());
-    }
-    let was_shown_masked =
-        old.map(|old| old.json()).is_some_and(|old| mask.json(old.clone()) != old);
-    if was_shown_masked && new.json().as_str().contains(MASKED) {
-        let cause =
-            format!("definition: `{MASKED}` stands for a secret's value; use `secrets.NAME`");
-        return Err(invalid(Save::METHOD, &cause));
     }
     Ok(())
 }

@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 use toolcrib_json::Json;
 use toolcrib_workflow::HistoryEntry;
 
-use super::{Get, One, get, in_store};
+use super::{Get, One, get, in_store, secrets};
 use crate::admin::{AdminError, Context, Result};
+use crate::blocking;
 
 /// Lists the last 20 versions of a workflow that were replaced or deleted.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -36,6 +37,26 @@ pub(in crate::admin) async fn list(context: &Context, List { id }: List) -> Resu
         Ok(Versions { versions })
     })
     .await
+}
+
+/// A workflow of which only the history is left.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "DeletedWorkflow")]
+pub(crate) struct Deleted {
+    pub id: String,
+    /// The newest version in its history.
+    pub last: HistoryEntry,
+}
+
+pub(super) async fn deleted(context: &Context) -> Result<Vec<Deleted>> {
+    let store = context.gateway.workflow_archive().await?;
+    let found = blocking(move || store.deleted()).await?;
+    let snapshot = context.gateway.gate.snapshot();
+    let workflows = found.into_iter().map(|(id, last)| {
+        let name = snapshot.mask().text(&last.name).into_owned();
+        Deleted { id, last: HistoryEntry { name, ..last } }
+    });
+    Ok(workflows.collect())
 }
 
 /// Gives one version from a workflow's history.
@@ -78,6 +99,10 @@ pub(crate) struct Restore {
 pub(in crate::admin) async fn restore(context: &Context, params: Restore) -> Result<One> {
     let id = params.id.clone();
     let edit = context.gateway.edit().await?;
+    let (restored, version) = (id.clone(), params.version);
+    let old =
+        in_store(context, &id, move |store| Ok(store.get_version(&restored, version)?)).await?;
+    secrets::refuse_pasted(context, &old)?;
     edit.workflows(Some(&id), move |store| {
         store
             .restore(&params.id, params.version, params.revision.as_deref())

@@ -4,6 +4,7 @@
 
 pub(crate) mod changes;
 pub(crate) mod history;
+mod secrets;
 pub(crate) mod trials;
 
 use std::collections::BTreeSet;
@@ -18,15 +19,20 @@ use toolcrib_workflow::{Declared, Definition, Fault, Store, StoreError};
 use super::params::invalid;
 use super::{AdminError, Code, Context, Result};
 use crate::blocking;
-use crate::gateway::workflows::{Compiled, Linked, Readiness, SOURCE};
+use crate::gateway::workflows::{Compiled, Linked, Readiness, tool_id};
 
 /// What follows from a graph.
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(rename = "WorkflowAnalysis")]
 pub(crate) struct Analysis {
     /// With any, it is a draft and is not offered as a tool.
     pub faults: Vec<Fault>,
+    /// What is probably a mistake, and does not make it a draft.
+    pub warnings: Vec<Fault>,
+    /// The secrets without a value that it or a workflow within it reads. With any, it is offered
+    /// and cannot run.
+    pub unset_secrets: Vec<String>,
     /// The strongest effect of what it declares. A draft has none.
     pub effect: Option<Effect>,
     /// The inputs that no edge feeds. Absent, like the next two, if the graph does not compile.
@@ -40,15 +46,19 @@ pub(crate) struct Analysis {
 }
 
 impl Analysis {
-    fn new(workflow: &Compiled, readiness: &Readiness, mask: &Mask) -> Self {
-        let program = workflow.program.as_ref().ok();
-        let masked = |fault: &Fault| Fault {
-            message: mask.text(&fault.message).into_owned(),
-            ..fault.clone()
-        };
+    fn new(context: &Context, workflow: &Compiled, readiness: &Readiness) -> Self {
+        let snapshot = context.gateway.gate.snapshot();
+        let (program, ready) = (workflow.program.as_ref().ok(), readiness.as_ref().ok());
+        let mask = snapshot.mask();
+        let masked = |fault: &Fault| secrets::hide(fault, mask);
+        let mut warnings = secrets::pasted(context, &workflow.definition);
+        warnings.extend(secrets::markers(&workflow.definition).iter().map(masked));
+        warnings.extend(ready.into_iter().flat_map(|ready| &ready.warnings).map(masked));
         Self {
             faults: readiness.as_ref().err().into_iter().flatten().map(masked).collect(),
-            effect: readiness.as_ref().ok().map(|ready| ready.effect),
+            warnings,
+            unset_secrets: ready.map(|ready| ready.unset_secrets.clone()).unwrap_or_default(),
+            effect: ready.map(|ready| ready.effect),
             input_schema: program.map(|program| mask.json(program.input_schema().clone())),
             output_schema: program.map(|program| mask.json(program.output_schema().clone())),
             declared: program.map(|program| program.declared().clone()),
@@ -67,6 +77,8 @@ pub(crate) struct Workflow {
     #[schemars(with = "serde_json::Value")]
     pub definition: Json,
     pub analysis: Analysis,
+    /// The ids of the workflows that call it, themselves or through others.
+    pub callers: BTreeSet<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -91,6 +103,10 @@ pub(crate) struct Summary {
     pub effect: Option<Effect>,
     /// What makes it a draft.
     pub faults: Vec<Fault>,
+    /// As in its analysis.
+    pub warnings: Vec<Fault>,
+    /// As in its analysis.
+    pub unset_secrets: Vec<String>,
     /// The ids of the tools that it calls itself, other workflows among them.
     pub tools: BTreeSet<String>,
     /// The names of the secrets that it reads itself.
@@ -103,14 +119,22 @@ pub(crate) struct Summary {
 #[schemars(inline)]
 pub(crate) struct Many {
     pub workflows: Vec<Summary>,
+    /// Present if it was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deleted: Option<Vec<history::Deleted>>,
 }
 
 /// Lists the saved workflows, drafts and unreadable files included.
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct List {}
+pub(crate) struct List {
+    /// Also list the deleted ones that `workflow.restore` can bring back.
+    #[serde(default)]
+    pub deleted: bool,
+}
 
-pub(super) async fn list(context: &Context, _: List) -> Result<Many> {
+pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
+    let deleted = if params.deleted { Some(history::deleted(context).await?) } else { None };
     let gateway = &context.gateway;
     let tools = gateway.workflows.current().folder.iter().map(|(id, _)| tool_id(id)).collect();
     gateway.await_tools(tools).await;
@@ -118,22 +142,25 @@ pub(super) async fn list(context: &Context, _: List) -> Result<Many> {
     let masked = |text: &str| snapshot.mask().text(text).into_owned();
     let summaries = linked.folder.iter().map(|(id, found)| {
         let analysis = found.ok().zip(linked.readiness(id));
-        let analysis = analysis
-            .map(|(workflow, readiness)| Analysis::new(workflow, readiness, snapshot.mask()));
+        let Analysis { effect, faults, warnings, unset_secrets, .. } = analysis
+            .map(|(workflow, readiness)| Analysis::new(context, workflow, readiness))
+            .unwrap_or_default();
         let definition = found.ok().map(|workflow| &workflow.definition);
         Summary {
             id: id.to_owned(),
             name: masked(definition.map_or(id, Definition::name)),
             description: masked(definition.map_or("", Definition::description)),
             last_modified: definition.and_then(Definition::last_modified),
-            effect: analysis.as_ref().and_then(|analysis| analysis.effect),
-            faults: analysis.map(|analysis| analysis.faults).unwrap_or_default(),
+            effect,
+            faults,
+            warnings,
+            unset_secrets,
             tools: definition.map(Definition::tools).unwrap_or_default(),
             secrets: definition.map(Definition::secrets).unwrap_or_default(),
             error: found.err().map(|problem| masked(&problem.to_string())),
         }
     });
-    Ok(Many { workflows: summaries.collect() })
+    Ok(Many { workflows: summaries.collect(), deleted })
 }
 
 /// Gives one workflow, with its faults, schemas and effect.
@@ -151,14 +178,11 @@ pub(super) async fn get(context: &Context, Get { id }: Get) -> Result<One> {
     let workflow = Workflow {
         revision: workflow.revision.clone(),
         definition: snapshot.mask().json(workflow.definition.json().single_line()),
-        analysis: Analysis::new(workflow, readiness, snapshot.mask()),
+        analysis: Analysis::new(context, workflow, readiness),
+        callers: linked.folder.callers(&id),
         id,
     };
     Ok(One { workflow })
-}
-
-fn tool_id(id: &str) -> String {
-    format!("{SOURCE}.{id}")
 }
 
 fn saved<'a>(linked: &'a Linked, id: &str, mask: &Mask) -> Result<(&'a Compiled, &'a Readiness)> {

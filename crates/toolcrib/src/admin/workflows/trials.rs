@@ -1,14 +1,15 @@
 //! Checking and running a graph that need not be saved. Neither stores anything, not even `apiKeys`.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::Request;
 use toolcrib_json::Json;
-use toolcrib_workflow::Trace;
+use toolcrib_workflow::{Definition, Trace};
 
-use super::{Analysis, parse, saved, tool_id};
+use super::{Analysis, parse, saved, secrets, tool_id};
 use crate::admin::calls::OperatorRequest;
 use crate::admin::params::invalid;
 use crate::admin::{AdminError, Call, Code, Context, Result, clients};
@@ -18,7 +19,8 @@ use crate::gateway::workflows::{Compiled, Readiness};
 /// What an unsaved graph is logged as. No saved one can have this id.
 const UNSAVED: &str = "(unsaved)";
 
-/// Gives the faults, schemas, effect and `tool.js` that a definition would have if it were saved.
+/// Gives the faults, schemas, effect and `tool.js` that a definition would have if it were saved,
+/// and the workflows that this would break.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Check {
@@ -35,43 +37,58 @@ pub(crate) struct Checked {
     pub analysis: Analysis,
     /// Its `tool.js`, if the graph compiles.
     pub code: Option<String>,
+    /// The workflows that saving it would break or may, by id, each with the cause.
+    pub breaks: BTreeMap<String, String>,
+    /// If it holds a secret's value, and so cannot be saved: the definition with that masked.
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub masked: Option<Json>,
 }
 
 pub(in crate::admin) async fn check(
     context: &Context,
     Check { id, definition }: Check,
 ) -> Result<Checked> {
-    let (workflow, readiness) = suppose(context, Check::METHOD, id, definition).await?;
+    let definition = parse(Check::METHOD, definition).await?;
+    let Supposed { workflow, readiness, mut breaks } = suppose(context, id, definition).await;
     let snapshot = context.gateway.gate.snapshot();
+    let (mask, written) = (snapshot.mask(), workflow.definition.json().single_line());
+    let masked = mask.json(secrets::own_mask(&workflow.definition).json(written.clone()));
+    for cause in breaks.values_mut() {
+        *cause = mask.text(cause).into_owned();
+    }
     Ok(Checked {
-        analysis: Analysis::new(&workflow, &readiness, snapshot.mask()),
-        code: workflow
-            .program
-            .ok()
-            .map(|program| snapshot.mask().text(program.code()).into_owned()),
+        analysis: Analysis::new(context, &workflow, &readiness),
+        code: workflow.program.ok().map(|program| mask.text(program.code()).into_owned()),
+        breaks,
+        masked: (masked != written).then_some(masked),
     })
 }
 
-async fn suppose(
-    context: &Context,
-    method: &'static str,
-    id: Option<String>,
-    definition: Json,
-) -> Result<(Compiled, Readiness)> {
-    let definition = parse(method, definition).await?;
-    context.gateway.await_tools(definition.tools()).await;
-    let linked = context.gateway.workflows.current();
+struct Supposed {
+    workflow: Compiled,
+    readiness: Readiness,
+    breaks: BTreeMap<String, String>,
+}
+
+async fn suppose(context: &Context, id: Option<String>, definition: Definition) -> Supposed {
+    let (gateway, id) = (&context.gateway, id.unwrap_or_else(|| UNSAVED.to_owned()));
+    let callers = gateway.workflows.current().folder.callers(&id);
+    let mut tools = definition.tools();
+    tools.extend(callers.iter().map(|caller| tool_id(caller)));
+    gateway.await_tools(tools).await;
+    let linked = gateway.workflows.current();
     let judge = move || {
         let workflow = Compiled::new(definition);
-        let readiness = linked.suppose(id.as_deref().unwrap_or(UNSAVED), &workflow);
-        (workflow, readiness)
+        let mut after = linked.suppose(&id, &workflow);
+        let breaks = linked.broken_callers(&id, &after);
+        Supposed { workflow, readiness: after.remove(&id).unwrap_or(Err(Vec::new())), breaks }
     };
-    Ok(blocking(judge).await)
+    blocking(judge).await
 }
 
 /// Runs a graph, and gives each node's inputs, outputs, logs and time. Its calls are real and are
 /// logged. It is decided like a call: a block holds, and what asks is approved by the operator who runs
-/// it, or refused if `self_approval` is false.
+/// it, or refused if `self_approval` is false. Over `/rpc`, closing the connection stops the run.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Run {
@@ -103,7 +120,10 @@ pub(in crate::admin) async fn run(context: &Context, params: Run) -> Result<Ran>
     };
     let (id, readiness) = match (params.id, params.definition) {
         (id, Some(definition)) => {
-            (UNSAVED.to_owned(), suppose(context, Run::METHOD, id, definition).await?.1)
+            let definition = parse(Run::METHOD, definition).await?;
+            secrets::refuse_pasted(context, &definition)?;
+            secrets::refuse_markers(context, id.as_deref(), &definition)?;
+            (UNSAVED.to_owned(), suppose(context, id, definition).await.readiness)
         }
         (Some(id), None) => {
             gateway.await_tools([tool_id(&id)].into()).await;

@@ -43,7 +43,7 @@ fn check_free(stored: &Secrets, keys: &ApiKeys) -> Result<(), Problem> {
             let taken =
                 format!("`apiKeys` has `{name:.100}`, and a secret of that name has another value");
             return Err(Problem::new(taken).hint(
-                "rename the key, empty it to use the stored secret, or remove that with `toolcrib secret remove`",
+                "rename the key, empty it to use the stored secret, or remove the stored one",
             ));
         }
     }

@@ -3,7 +3,7 @@
 //! A workflow is linked after all that it calls. So none that calls itself ever is, and each one's
 //! effect, reach and identity already hold those of the workflows within it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use toolcrib_engine::{Catalog, digest, hints};
@@ -12,7 +12,7 @@ use toolcrib_policy::Effect;
 use toolcrib_workflow::{Declared, Fault, FaultKind, MAX_NESTING, Program};
 
 use super::runner::{self, Workshop};
-use super::{Compiled, Folder, SOURCE, workflow_of};
+use super::{Compiled, Folder, tool_id, workflow_of};
 use crate::config::Secrets;
 
 /// A workflow that can run.
@@ -26,6 +26,9 @@ pub(crate) struct Ready {
     pub reach: Declared,
     /// Changes with its digest, and with the identity of any tool in its reach.
     pub identity: String,
+    pub warnings: Vec<Fault>,
+    /// The secrets in its reach that have no value. With any, a run fails.
+    pub unset_secrets: Vec<String>,
 }
 
 /// A tool, or the faults that make it a draft.
@@ -36,15 +39,18 @@ pub(crate) struct Linked {
     pub folder: Arc<Folder>,
     /// The tools of all other sources.
     others: Catalog,
+    /// The names of the secrets that have a value.
+    secrets: BTreeSet<String>,
     readiness: BTreeMap<String, Readiness>,
 }
 
-pub(super) fn link(folder: Arc<Folder>, others: Catalog) -> Linked {
-    let readiness = Linker::run(&readable(&folder).collect(), &others);
-    Linked { folder, others, readiness }
+pub(super) fn link(folder: Arc<Folder>, others: Catalog, secrets: &Secrets) -> Linked {
+    let secrets = secrets.names().map(str::to_owned).collect();
+    let readiness = Linker::run(&readable(&folder).collect(), &others, &secrets);
+    Linked { folder, others, secrets, readiness }
 }
 
-fn readable(folder: &Folder) -> impl Iterator<Item = (&str, &Compiled)> {
+pub(super) fn readable(folder: &Folder) -> impl Iterator<Item = (&str, &Compiled)> {
     folder.iter().filter_map(|(id, found)| Some((id, &**found.ok()?)))
 }
 
@@ -54,11 +60,11 @@ impl Linked {
         self.readiness.get(id)
     }
 
-    /// How `unsaved` would stand if it were saved as `id`.
-    pub(crate) fn suppose(&self, id: &str, unsaved: &Compiled) -> Readiness {
+    /// How each workflow would stand if `unsaved` were saved as `id`.
+    pub(crate) fn suppose(&self, id: &str, unsaved: &Compiled) -> BTreeMap<String, Readiness> {
         let mut all: BTreeMap<_, _> = readable(&self.folder).collect();
         all.insert(id, unsaved);
-        Linker::run(&all, &self.others).remove(id).unwrap_or(Err(Vec::new()))
+        Linker::run(&all, &self.others, &self.secrets)
     }
 
     /// Whether an operator would be shown the same of both.
@@ -68,7 +74,9 @@ impl Linked {
 
     fn outline(&self) -> impl Iterator<Item = impl PartialEq> {
         self.folder.iter().map(|(id, found)| {
-            let readiness = self.readiness(id).map(|it| it.as_ref().map(|ready| ready.effect));
+            let readiness = self.readiness(id).map(|it| {
+                it.as_ref().map(|ready| (ready.effect, &ready.warnings, &ready.unset_secrets))
+            });
             (id, found.map(|workflow| &workflow.revision), readiness)
         })
     }
@@ -83,6 +91,7 @@ impl Linked {
 
 struct Linker<'a> {
     others: &'a Catalog,
+    secrets: &'a BTreeSet<String>,
     ready: BTreeMap<&'a str, Arc<Ready>>,
 }
 
@@ -90,8 +99,9 @@ impl<'a> Linker<'a> {
     fn run(
         all: &BTreeMap<&'a str, &'a Compiled>,
         others: &'a Catalog,
+        secrets: &'a BTreeSet<String>,
     ) -> BTreeMap<String, Readiness> {
-        let mut linker = Self { others, ready: BTreeMap::new() };
+        let mut linker = Self { others, secrets, ready: BTreeMap::new() };
         let mut drafts = BTreeMap::new();
         // Each round links one more level of nesting.
         for _ in 0..MAX_NESTING {
@@ -121,17 +131,27 @@ impl<'a> Linker<'a> {
         self.ready.get(workflow_of(tool)?)
     }
 
+    fn effect_of(&self, tool: &str) -> Option<Effect> {
+        let nested = self.nested(tool).map(|nested| nested.effect);
+        nested.or_else(|| Some(self.others.get(tool)?.facts.effect))
+    }
+
     fn judge(&self, Compiled { definition, program, .. }: &Compiled) -> Readiness {
         let faults = program.as_ref().err().cloned().unwrap_or_default();
-        let faults = definition.check(faults, |tool| match self.nested(tool) {
+        let catalog = |tool: &str| match self.nested(tool) {
             Some(nested) => Some(nested.definition.clone().into()),
             None => self.others.get(tool).map(|tool| tool.definition.clone()),
-        });
+        };
+        let faults = definition.check(faults, catalog);
         let program = match program {
             Ok(program) if faults.is_empty() => program.clone(),
             _ => return Err(faults),
         };
 
+        if let Some(faults) = program.futility(|tool| self.effect_of(tool) == Some(Effect::Read)) {
+            return Err(faults);
+        }
+        let warnings = definition.warnings(&program, catalog);
         let mut reach = program.declared().clone();
         let mut effect = if reaches_out(&reach) { Effect::Execute } else { Effect::Read };
         let mut identities = vec![program.digest().to_owned()];
@@ -160,7 +180,16 @@ impl<'a> Linker<'a> {
             .with("outputSchema", program.output_schema().clone())
             .with("annotations", hints(effect));
         let identity = digest(&identities.iter().map(String::as_str).collect::<Vec<_>>());
-        Ok(Arc::new(Ready { program, definition, effect, reach, identity }))
+        let unset_secrets = reach.secrets.difference(self.secrets).cloned().collect();
+        Ok(Arc::new(Ready {
+            program,
+            definition,
+            effect,
+            reach,
+            identity,
+            warnings,
+            unset_secrets,
+        }))
     }
 }
 
@@ -178,7 +207,7 @@ fn explain_nesting(
     let called = draft.map(|draft| draft.definition.tools()).unwrap_or_default();
     let saved =
         called.iter().filter_map(|tool| workflow_of(tool)).filter(|id| all.contains_key(id));
-    for tool in saved.map(|id| format!("{:?}", format!("{SOURCE}.{id}"))) {
+    for tool in saved.map(|id| format!("{:?}", tool_id(id))) {
         let is_about = |fault: &&mut Fault| {
             fault.kind == FaultKind::UnknownTool && fault.message.ends_with(&tool)
         };

@@ -4,6 +4,7 @@
 //! whenever those change. Knows nothing of the admin API or the command line.
 
 mod api_keys;
+mod callers;
 mod folder;
 mod link;
 mod problems;
@@ -24,7 +25,7 @@ use super::{Gateway, Papers, Setup};
 use crate::blocking;
 use crate::home::Home;
 use crate::problem::Problem;
-use crate::stores::documents::Wanted;
+use crate::stores::documents::{TOOLS, Wanted};
 
 /// The first part of every workflow's tool id.
 pub(crate) const SOURCE: &str = "workflow";
@@ -42,6 +43,10 @@ pub(super) async fn stamps(home: &Home) -> Stamps {
 /// The id of the workflow that has this tool id.
 pub(crate) fn workflow_of(tool: &str) -> Option<&str> {
     tool.strip_prefix(SOURCE)?.strip_prefix('.')
+}
+
+pub(crate) fn tool_id(workflow: &str) -> String {
+    format!("{SOURCE}.{workflow}")
 }
 
 pub(crate) struct Workflows {
@@ -63,8 +68,9 @@ impl Workflows {
 
     /// The other sources' tools, and the workflows that have no fault among them.
     pub(super) fn join(&self, others: Catalog, setup: &Setup) -> Catalog {
-        let linked = link::link(setup.definitions.workflows.clone(), others);
-        let catalog = linked.catalog(&self.workshop, &setup.definitions.secrets);
+        let secrets = &setup.definitions.secrets;
+        let linked = link::link(setup.definitions.workflows.clone(), others, secrets);
+        let catalog = linked.catalog(&self.workshop, secrets);
         self.linked.store(Arc::new(linked));
         catalog
     }
@@ -75,6 +81,13 @@ impl Gateway {
     pub(crate) async fn workflow_store(&self, id: Option<&str>) -> Result<Store, Problem> {
         let wanted = id.map_or(Wanted::Current, Wanted::WithHistoryOf);
         Ok(Papers::fetch(&self.home, self.shared.as_deref(), wanted).await?.workflows())
+    }
+
+    /// The same with every history, the deleted workflows' too.
+    pub(crate) async fn workflow_archive(&self) -> Result<Store, Problem> {
+        Ok(Papers::fetch(&self.home, self.shared.as_deref(), Wanted::Named(TOOLS))
+            .await?
+            .workflows())
     }
 
     /// Waits for the sources of these tools and, where they are workflows, of the tools that those
@@ -117,10 +130,11 @@ impl Gateway {
     }
 }
 
-fn hide_secrets(Trace { output, error, nodes, .. }: &mut Trace, mask: &Mask) {
+fn hide_secrets(Trace { output, why_empty, error, nodes, .. }: &mut Trace, mask: &Mask) {
     let in_json = |json: &mut Option<Json>| *json = json.take().map(|json| mask.json(json));
     let in_text = |text: &mut String| *text = mask.text(text).into_owned();
     in_json(output);
+    why_empty.iter_mut().for_each(in_text);
     if let Some(error) = error {
         in_text(&mut error.message);
     }

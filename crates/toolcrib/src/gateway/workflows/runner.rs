@@ -11,6 +11,7 @@ use toolcrib_engine::{
     SourceSettings, Tool,
 };
 use toolcrib_json::{Json, Object};
+use toolcrib_policy::Effect;
 use toolcrib_policy::guard::{Destination, Guards};
 use toolcrib_workflow::{Call, Declared, Host, Program, RunError, RunErrorKind, Sandbox, Trace};
 
@@ -39,6 +40,8 @@ struct Runner {
     /// Finds those, once an inner call needs that.
     secrets_mask: OnceLock<Mask>,
     prompt: String,
+    /// Not if it changes something and always runs to its end, since `{}` then means "done".
+    explains_empty: bool,
     trace: Option<TraceSlot>,
 }
 
@@ -69,6 +72,7 @@ impl Runner {
             secrets: declared.secrets.iter().filter_map(secret).collect(),
             secrets_mask: OnceLock::new(),
             prompt: prompt(id, &ready.reach),
+            explains_empty: ready.effect == Effect::Read || ready.program.may_skip_last(),
             trace: None,
         }
     }
@@ -148,7 +152,11 @@ impl Source for Runner {
                 outcome
             }
         };
-        outcome.map(|output| Output::json(&output).into()).map_err(|error| failure(&error))
+        let output = outcome.map_err(|error| failure(&error))?;
+        // Not to another workflow, whose code may read the text as JSON.
+        let why_empty =
+            self.program.why_empty(&output).filter(|_| self.explains_empty && outer.depth() == 0);
+        Ok(why_empty.into_iter().fold(Output::json(&output), Output::and_text).into())
     }
 
     fn declared(&self, _: &str) -> &[String] {

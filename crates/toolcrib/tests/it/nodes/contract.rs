@@ -230,7 +230,8 @@ async fn workflows_have_a_history_and_give_up_their_keys(scene: Scene) {
     scene.rpc("workflow.delete", json!({"id": "w"})).await;
 
     let scene = scene.crash_and_restart().await;
-    assert_eq!(each(&scene.rpc("workflow.list", json!({})).await["workflows"], "id"), ["answer"]);
+    let listed = scene.rpc("workflow.list", json!({"deleted": true})).await;
+    assert_eq!(["workflows", "deleted"].map(|list| each(&listed[list], "id")), [["answer"], ["w"]]);
     let versions = scene.rpc("workflow.history", json!({"id": "w"})).await["versions"].take();
     assert_eq!(versions.as_array().unwrap().len(), 3);
     assert_lacks(

@@ -120,16 +120,60 @@ async fn errors_logs_and_traces_are_masked() {
 }
 
 #[tokio::test]
-async fn a_secret_that_is_pasted_into_code_is_hidden_and_not_saved_as_its_mask() {
+async fn a_secrets_value_is_refused_anywhere_in_a_definition() {
     let gateway = Gateway::with(config()).await;
+    let in_code = format!("\nconst key = '{KEY}'");
     gateway.rpc("secret.set", json!({"name": "API", "value": KEY})).await;
-    let shown = save(&gateway, "w", script(&format!("const key = '{KEY}'"))).await;
-    assert_lacks(&shown, KEY);
+    let edge =
+        json!({"id": "e", "source": "n", "target": "n", "data": {"constants": {"a": [KEY]}}});
+    for (definition, place) in [
+        (script(&in_code), r#"node "n", field "code", line 2"#),
+        (script_with("", json!({"description": KEY})), r#"field "description""#),
+        (script_with("", json!({"x-notes": {KEY: 1}})), r#"field "x-notes""#),
+        (script_with("", json!({"edges": [edge]})), r#"edge "e", field "a""#),
+    ] {
+        for method in ["workflow.save", "workflow.run"] {
+            let refusal = gateway.rpc_error(method, json!({"definition": definition})).await;
+            assert_contains(
+                &refusal,
+                &format!(r#"{place}: it holds the value of the secret "API""#),
+            );
+            assert_lacks(refusal, KEY);
+        }
+    }
+    gateway.sandbox.write("project/w.json", script(&in_code).to_string());
+    assert_contains(
+        gateway.sandbox.run("workflow import w.json").await.failure().stderr,
+        "secrets.API",
+    );
+
+    let own = script_with("'a-new-value'", json!({"apiKeys": {"NEW": "a-new-value"}}));
+    assert_contains(
+        gateway.rpc_error("workflow.save", json!({"definition": own})).await,
+        "secrets.NEW",
+    );
+    assert!(!gateway.sandbox.path(".toolcrib/tools").exists());
+}
+
+#[tokio::test]
+async fn a_value_that_becomes_a_secret_later_still_runs_and_never_as_its_mask() {
+    let gateway = Gateway::with(config()).await;
+    save(&gateway, "w", script(&format!("return {{ length: '{KEY}'.length }}"))).await;
+    gateway.rpc("secret.set", json!({"name": "API", "value": KEY})).await;
+    let agent = gateway.agent("agent", Era::Legacy).await;
+    assert_eq!(call(&agent, "w").await.result()["structuredContent"]["length"], KEY.len());
     assert_contains(problems(&gateway).await, "holds a secret's value in plain text");
-    let refusal = gateway
-        .rpc_error("workflow.save", json!({"id": "w", "definition": shown["definition"]}))
-        .await;
-    assert_contains(refusal, "stands for a secret's value");
+
+    let shown = gateway.rpc("workflow.get", json!({"id": "w"})).await["workflow"].take();
+    assert_lacks(&shown, KEY);
+    for method in ["workflow.save", "workflow.run"] {
+        let refusal =
+            gateway.rpc_error(method, json!({"id": "w", "definition": shown["definition"]}));
+        assert_contains(refusal.await, "stands for a secret's value");
+    }
+    save(&gateway, "w", script("")).await;
+    let refusal = gateway.rpc_error("workflow.restore", json!({"id": "w", "version": 1})).await;
+    assert_contains(refusal, "it holds the value of the secret");
 }
 
 #[tokio::test]

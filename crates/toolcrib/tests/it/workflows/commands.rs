@@ -111,6 +111,8 @@ async fn a_deleted_workflow_is_restored_from_its_history() {
     sandbox.run("workflow delete w").await.success();
     assert_contains(sandbox.run("workflow run w").await.failure().stderr, "workflow not found: w");
     assert_contains(sandbox.run("workflow history w").await.success().stdout, "\n1  ");
+    assert_contains(sandbox.run("workflow list --deleted").await.success().stdout, "\nw   1  ");
     sandbox.run("workflow restore w 1").await.success();
+    assert_eq!(sandbox.json("workflow list --deleted").await["deleted"], json!([]));
     assert_eq!(sandbox.run("workflow run w").await.success().json(), json!({"a": 1}));
 }

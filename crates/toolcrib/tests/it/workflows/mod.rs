@@ -2,10 +2,12 @@
 
 mod api_keys;
 mod approvals;
+mod callers;
 mod commands;
 mod inner_calls;
 mod library;
 mod rest;
+mod results;
 mod sandbox;
 mod storage;
 mod trials;

@@ -77,6 +77,31 @@ mod processes {
     }
 
     #[tokio::test]
+    async fn a_trial_whose_caller_hangs_up_loses_its_worker_and_its_inner_calls() {
+        let (gateway, upstream, _) = with_upstream("").await;
+        upstream.hold("wait");
+        let code = "await tools.call('up.wait', {}); await tools.call('up.change', {})";
+        let definition = script_with(
+            code,
+            json!({"tools": ["up.wait", "up.change"], "limits": {"timeoutMs": 600_000}}),
+        );
+        let worker = tokio::select! {
+            _ = gateway.rpc("workflow.run", json!({"definition": definition})) => panic!("it ended"),
+            worker = async { upstream.received("tools/call", 1).await; worker_of(&gateway) } => worker,
+        };
+        eventually("the worker to end", async || {
+            !std::fs::read_to_string(format!("/proc/{worker}/status"))
+                .is_ok_and(|it| !it.contains("zombie"))
+        })
+        .await;
+        eventually("both records to close", async || {
+            each(&json!(logged(&gateway).await), "status") == ["cancelled", "cancelled"]
+        })
+        .await;
+        assert_eq!(ran(&upstream), ["wait"]);
+    }
+
+    #[tokio::test]
     async fn each_thread_of_a_worker_has_a_seccomp_filter() {
         let (gateway, agent) = alone().await;
         save(&gateway, "w", script("")).await;

@@ -1,5 +1,7 @@
 //! `toolcrib workflow`
 
+mod consent;
+
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -7,6 +9,7 @@ use serde::Serialize;
 use toolcrib_json::Json;
 use toolcrib_workflow::{Fault, NodeStatus, Trace};
 
+use self::consent::Consent;
 use super::{Admin, Outcome, input, output};
 use crate::admin::workflows::changes::{Delete, Save};
 use crate::admin::workflows::trials::{Check, Run};
@@ -16,7 +19,11 @@ use crate::problem::Problem;
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
     /// List the workflows, drafts included
-    List,
+    List {
+        /// List the deleted ones that can be restored instead
+        #[arg(long)]
+        deleted: bool,
+    },
     /// Report the faults of all saved workflows, of one, or of a file
     Check {
         /// An id, or the path of a workflow.json or of its folder
@@ -39,25 +46,48 @@ pub(super) enum Command {
         /// Save it under this id, in place of any workflow that has it
         #[arg(long)]
         id: Option<String>,
+        #[command(flatten)]
+        consent: Consent,
     },
     /// List a workflow's earlier versions
     History { id: String },
     /// Bring back an earlier version, also of a deleted workflow
-    Restore { id: String, version: u32 },
+    Restore {
+        id: String,
+        version: u32,
+        #[command(flatten)]
+        consent: Consent,
+    },
     /// Delete a workflow. Its history stays
-    Delete { id: String },
+    Delete {
+        id: String,
+        #[command(flatten)]
+        consent: Consent,
+    },
 }
 
 pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
     match command {
-        Command::List => admin.show(admin.call(List {}).await?, |listed| {
-            let empty = "No workflows. Add one with `toolcrib workflow import FILE`.";
-            output::table(
-                ["ID", "STATE", "EFFECT", "NAME"],
-                listed.workflows.into_iter().map(row),
-                empty,
-            );
-        }),
+        Command::List { deleted: true } => {
+            admin.show(admin.call(List { deleted: true }).await?, |listed| {
+                let row = |history::Deleted { id, last }| [id, last.version.to_string(), last.name];
+                output::table(
+                    ["ID", "VERSION", "NAME"],
+                    listed.deleted.into_iter().flatten().map(row),
+                    "No deleted workflows.",
+                );
+            })
+        }
+        Command::List { deleted: false } => {
+            admin.show(admin.call(List::default()).await?, |listed| {
+                let empty = "No workflows. Add one with `toolcrib workflow import FILE`.";
+                output::table(
+                    ["ID", "STATE", "EFFECT", "NAME"],
+                    listed.workflows.into_iter().map(row),
+                    empty,
+                );
+            })
+        }
         Command::Check { workflow } => check(admin, workflow).await,
         Command::Run { workflow, arguments, client } => {
             let definition = if_file(&workflow).await?;
@@ -68,8 +98,11 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
                 if ran.trace.error.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
             admin.show(ran, |ran| show_trace(&ran.trace)).and(Ok(code))
         }
-        Command::Import { file, id } => {
+        Command::Import { file, id, consent } => {
             let save = Save { id, definition: read(&file).await?, revision: None };
+            if let Some(id) = &save.id {
+                consent.to_replace(admin, id, save.definition.clone()).await?;
+            }
             admin.show(admin.call(save).await?, |saved| show_saved("Saved", &saved))
         }
         Command::History { id } => admin.show(admin.call(history::List { id }).await?, |listed| {
@@ -82,19 +115,23 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
             });
             output::table(["VERSION", "SAVED", "NAME"], rows, "No earlier versions.");
         }),
-        Command::Restore { id, version } => {
+        Command::Restore { id, version, consent } => {
+            let old = admin.call(history::GetVersion { id: id.clone(), version }).await?;
+            consent.to_replace(admin, &id, old.definition).await?;
             let restored = admin.call(history::Restore { id, version, revision: None }).await?;
             admin.show(restored, |restored| show_saved("Restored", &restored))
         }
-        Command::Delete { id } => {
+        Command::Delete { id, consent } => {
+            consent.to_delete(admin, &id).await?;
             output::removal(admin, "workflow", &id, admin.call(Delete { id: id.clone() }).await?)
         }
     }
 }
 
-fn row(Summary { id, name, effect, error, .. }: Summary) -> [String; 4] {
+fn row(Summary { id, name, effect, error, unset_secrets, .. }: Summary) -> [String; 4] {
     let state = match (effect, error) {
-        (Some(_), _) => "ready",
+        (Some(_), _) if unset_secrets.is_empty() => "ready",
+        (Some(_), _) => "needs a secret",
         (None, None) => "draft",
         (None, Some(_)) => "unreadable",
     };
@@ -116,12 +153,13 @@ async fn read(path: &Path) -> Result<Json, Problem> {
 struct Finding {
     id: String,
     faults: Vec<Fault>,
+    warnings: Vec<Fault>,
     error: Option<String>,
 }
 
 async fn check(admin: &Admin, only: Option<String>) -> Outcome {
     let findings = findings(admin, only).await?;
-    let causes = findings.iter().flat_map(|Finding { id, faults, error }| {
+    let causes = findings.iter().flat_map(|Finding { id, faults, error, .. }| {
         let causes = error.iter().cloned().chain(faults.iter().map(ToString::to_string));
         causes.map(move |cause| Problem::new(cause).about(id))
     });
@@ -130,6 +168,11 @@ async fn check(admin: &Admin, only: Option<String>) -> Outcome {
         output::json(&serde_json::json!({"ok": problems.is_empty(), "workflows": findings}));
     } else {
         problems.iter().for_each(output::report);
+        for Finding { id, warnings, .. } in &findings {
+            for warning in warnings {
+                output::warn(&Problem::new(warning.to_string()).about(id));
+            }
+        }
         let checked = output::count(findings.len(), "workflow");
         output::aside(format!("Found {} in {checked}.", output::count(problems.len(), "fault")));
     }
@@ -138,8 +181,9 @@ async fn check(admin: &Admin, only: Option<String>) -> Outcome {
 
 async fn findings(admin: &Admin, only: Option<String>) -> Result<Vec<Finding>, Problem> {
     let Some(id) = only else {
-        let finding = |Summary { id, faults, error, .. }| Finding { id, faults, error };
-        return Ok(admin.call(List {}).await?.workflows.into_iter().map(finding).collect());
+        let finding =
+            |Summary { id, faults, warnings, error, .. }| Finding { id, faults, warnings, error };
+        return Ok(admin.call(List::default()).await?.workflows.into_iter().map(finding).collect());
     };
     let analysis = match if_file(&id).await? {
         Some(definition) => admin.call(Check { id: None, definition }).await?.analysis,
@@ -147,13 +191,17 @@ async fn findings(admin: &Admin, only: Option<String>) -> Result<Vec<Finding>, P
             admin.call(crate::admin::workflows::Get { id: id.clone() }).await?.workflow.analysis
         }
     };
-    Ok(vec![Finding { id, faults: analysis.faults, error: None }])
+    Ok(vec![Finding { id, faults: analysis.faults, warnings: analysis.warnings, error: None }])
 }
 
 fn show_saved(verb: &str, One { workflow }: &One) {
     let (id, analysis) = (&workflow.id, &workflow.analysis);
-    for fault in &analysis.faults {
+    for fault in analysis.faults.iter().chain(&analysis.warnings) {
         output::warn(&Problem::new(fault.to_string()));
+    }
+    for name in &analysis.unset_secrets {
+        let unset = Problem::new(format!("it cannot run until the secret `{name}` is set"));
+        output::warn(&unset.hint(format!("store it with `toolcrib secret set {name}`")));
     }
     output::line(match analysis.effect {
         Some(effect) => format!("{verb} the tool workflow.{id} ({effect})."),
@@ -179,6 +227,9 @@ fn show_trace(trace: &Trace) {
     }
     if let Some(error) = &trace.error {
         output::report(&Problem::new(error.to_string()));
+    }
+    if let Some(why_empty) = &trace.why_empty {
+        output::warn(&Problem::new(why_empty));
     }
     if let Some(result) = &trace.output {
         output::json(result);

@@ -1,0 +1,74 @@
+//! Finds the names that code and conditions use and nothing defines, such as that of a field which
+//! has been removed.
+
+use super::script::{Script, Scripts};
+use super::wiring::{Link, Wiring};
+use crate::fault::{Fault, FaultKind};
+
+/// What the runtime hands to a node's code, unless an input has the same name.
+pub(crate) const FACILITIES: [&str; 4] = ["console", "fetch", "secrets", "tools"];
+/// The engine's globals, but for those that start with a capital, which few fields do.
+const GLOBALS: &str = "arguments atob btoa clearTimeout decodeURI decodeURIComponent encodeURI \
+    encodeURIComponent escape eval globalThis isFinite isNaN parseFloat parseInt performance \
+    queueMicrotask setTimeout undefined unescape";
+
+pub(crate) fn check(wiring: &Wiring<'_>, scripts: &Scripts<'_>, warnings: &mut Vec<Fault>) {
+    let warning = |line, message| Fault::new(FaultKind::UnknownName, message).line(line);
+    for step in &wiring.steps {
+        let node = step.node;
+        let is_bound = |name: &str| {
+            name == "input" || FACILITIES.contains(&name) || node.input(name).is_some()
+        };
+        if let Some(script) = scripts.code.get(node.id.as_str()) {
+            warnings.extend(unknown(script, scripts, is_bound).map(|(name, line)| {
+                let message = format!("`{name}` is not an input, and is not declared");
+                warning(line, message).node(&node.id).field("code")
+            }));
+        }
+        for link in &step.links {
+            warnings.extend(unknown_in_condition(link, scripts).map(|(name, line)| {
+                warning(line, not_an_output(name, link)).edge(link.edge).field("condition")
+            }));
+        }
+    }
+}
+
+/// Why a condition throws whatever the outputs are, if the first thing that it reads is unknown.
+pub(super) fn certain_error(link: &Link<'_>, scripts: &Scripts<'_>) -> Option<String> {
+    let text = link
+        .edge
+        .condition()?
+        .trim_start_matches(|it: char| it.is_whitespace() || "!(".contains(it));
+    let first = text.split(|it: char| !it.is_alphanumeric() && !"_$".contains(it)).next()?;
+    let is_unknown = unknown_in_condition(link, scripts).any(|(name, _)| name == first);
+    is_unknown.then(|| not_an_output(first, link))
+}
+
+fn not_an_output(name: &str, link: &Link<'_>) -> String {
+    format!("`{name}` is not an output of {:?}", link.source.title())
+}
+
+fn unknown_in_condition<'a>(
+    link: &'a Link<'_>,
+    scripts: &'a Scripts<'_>,
+) -> impl Iterator<Item = (&'a str, usize)> {
+    let is_bound = |name: &str| name == "output" || link.source.output(name).is_some();
+    let script = scripts.conditions.get(link.edge.id.as_str());
+    script.into_iter().flat_map(move |script| unknown(script, scripts, is_bound))
+}
+
+/// Each with its line.
+fn unknown<'a>(
+    script: &'a Script<'_>,
+    all: &Scripts<'_>,
+    is_bound: impl Fn(&str) -> bool,
+) -> impl Iterator<Item = (&'a str, usize)> {
+    let may_add_globals = all.code.values().any(|code| code.free.contains_key("globalThis"));
+    let is_global = move |name: &str| {
+        may_add_globals
+            || name.starts_with(char::is_uppercase)
+            || GLOBALS.split_whitespace().any(|global| global == name)
+    };
+    let names = script.free.iter().map(|(name, line)| (name.as_str(), *line));
+    names.filter(move |(name, _)| !is_bound(name) && !is_global(name))
+}

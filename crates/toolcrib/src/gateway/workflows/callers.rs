@@ -1,0 +1,68 @@
+//! Which workflows depend on another, and which of them a change to it would break.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use toolcrib_workflow::FaultKind;
+
+use super::link::readable;
+use super::{Folder, Linked, Readiness, tool_id};
+
+impl Folder {
+    /// The ids of the workflows that call `id`, themselves or through others.
+    pub(crate) fn callers(&self, id: &str) -> BTreeSet<String> {
+        let (mut callers, mut unvisited) = (BTreeSet::new(), vec![id]);
+        while let Some(called) = unvisited.pop().map(tool_id) {
+            let calling = readable(self).filter(|(_, it)| it.definition.tools().contains(&called));
+            for (caller, _) in calling.filter(|(caller, _)| *caller != id) {
+                if callers.insert(caller.to_owned()) {
+                    unvisited.push(caller);
+                }
+            }
+        }
+        callers
+    }
+}
+
+impl Linked {
+    /// The callers of `id` that work now and may not once all stand as in `after`, with the causes.
+    pub(crate) fn broken_callers(
+        &self,
+        id: &str,
+        after: &BTreeMap<String, Readiness>,
+    ) -> BTreeMap<String, String> {
+        let both = |id: &str| Some((self.readiness(id)?.as_ref().ok()?, after.get(id)?));
+        let tool = tool_id(id);
+        let change = both(id)
+            .and_then(|(old, new)| new.as_ref().ok()?.program.breaking_change(&old.program));
+        let cause = |caller: &str| {
+            let (old, new) = match both(caller)? {
+                (old, Ok(new)) => (old, new),
+                (_, Err(faults)) => {
+                    return faults.first().map(|fault| {
+                        let field =
+                            fault.field.as_ref().filter(|_| fault.kind == FaultKind::Mismatch);
+                        field.map(|name| format!("{name}: ")).unwrap_or_default() + &fault.message
+                    });
+                }
+            };
+            let warning = new.warnings.iter().find(|warning| !old.warnings.contains(warning));
+            let unset = new.unset_secrets.iter().find(|name| !old.unset_secrets.contains(name));
+            let is_called_by_code = self.folder.get(caller)?.ok()?.definition.lists_tool(&tool);
+            let change = change.as_ref().filter(|_| is_called_by_code);
+            (warning.map(|warning| warning.message.clone()))
+                .or_else(|| unset.map(|name| format!("the secret {name:?} has no value")))
+                .or_else(|| change.map(|change| format!("its code calls {tool}, which {change}")))
+        };
+        let callers = self.folder.callers(id).into_iter();
+        let mut broken: BTreeMap<_, _> =
+            callers.filter_map(|caller| cause(&caller).map(|cause| (caller, cause))).collect();
+        for inner in broken.clone().into_keys() {
+            for outer in
+                self.folder.callers(&inner).into_iter().filter(|outer| both(outer).is_some())
+            {
+                broken.entry(outer).or_insert_with(|| format!("it calls {}", tool_id(&inner)));
+            }
+        }
+        broken
+    }
+}
