@@ -202,10 +202,16 @@ test("moving, typing and deleting are undone and redone in order", async ({ page
 });
 
 test("nodes are added, joined, moved and saved without a pointer", async ({ page, gateway }) => {
-  const { button, card, field } = editorIn(page);
+  const { button, card, graph } = editorIn(page);
   await expect(card("Greet")).toBeVisible();
   await page.keyboard.press("c");
-  await field("Connect from").selectOption("Shout");
+  await button("Connect from").press("ArrowDown");
+  await expect(page.getByRole("menuitem", { name: "Greet" })).toBeFocused();
+  await page.keyboard.press("ArrowDown");
+  await expect(page.getByRole("menuitem", { name: "Shout" })).toBeFocused();
+  await expect(graph.getByRole("group", { name: /^Edge/ })).toHaveCount(1);
+  await page.keyboard.press("Enter");
+  await expect(page.getByRole("menu")).toHaveCount(0);
   await card("code").press("ArrowDown");
   await page.keyboard.press("2");
   await expect(card("code").getByRole("list", { name: "In" })).toHaveText("loudtext");
@@ -217,30 +223,6 @@ test("nodes are added, joined, moved and saved without a pointer", async ({ page
     nodes: [{}, {}, { id: "code", position: { x: 680, y: 5 } }],
     edges: [{}, { source: "shout", target: "code" }],
   });
-});
-
-test("a conflicting save keeps what was typed", async ({ page, gateway }) => {
-  const { button, field } = editorIn(page);
-  const saveElsewhere = (description: string) =>
-    gateway.call("workflow.save", { id: "greeting", definition: { ...GREETING, description } });
-  await saveElsewhere("Followed");
-  await expect(field("Description")).toHaveValue("Followed");
-
-  await field("Description").fill("Mine");
-  await saveElsewhere("Theirs");
-  await button("Save").click();
-  await expect(page.getByRole("alert")).toContainText("Not saved. Somebody else changed");
-  await expect(field("Description")).toHaveValue("Mine");
-  expect(savedText(gateway, "greeting")).toContain("Theirs");
-
-  await button("Load theirs").click();
-  await expect(field("Description")).toHaveValue("Theirs");
-  await button("Undo").click();
-  await expect(field("Description")).toHaveValue("Mine");
-  await saveElsewhere("Theirs again");
-  await button("Save mine anyway").click();
-  await expect(button("Saved")).toBeVisible();
-  expect(savedText(gateway, "greeting")).toContain("Mine");
 });
 
 test("a change back to the version before a save is followed", async ({ page, gateway }) => {
@@ -329,12 +311,56 @@ test("a repeated id, a dangling edge and a node without a type are mended", asyn
   await expect(card("first").or(card("twin"))).toHaveCount(2);
 });
 
-test("work on a workflow that somebody deletes can still be saved", async ({ gateway, page }) => {
-  const { button, field } = editorIn(page);
-  await field("Description").fill("Mine");
-  await gateway.call("workflow.delete", { id: "greeting" });
-  await button("Save").click();
-  await button("Save mine anyway").click();
-  await expect(button("Saved")).toBeVisible();
-  expect(savedText(gateway, "greeting")).toContain("Mine");
+test("Backspace on the view switch deletes nothing", async ({ page }) => {
+  const { card } = editorIn(page);
+  await card("Shout").click();
+  await page.getByRole("radio", { name: "Fields" }).click();
+  await page.keyboard.press("Backspace");
+  await expect(card("Shout").getByRole("list", { name: "In" })).toBeVisible();
+});
+
+test("a cycle and a limit are named in the page's words", async ({ page }) => {
+  const { button, drawEdge, inspector } = editorIn(page);
+  await inspector.getByLabel("Time, in ms").fill("5");
+  await drawEdge("Shout", "Greet");
+  await button("Faults 2").click();
+  const faults = page.getByRole("list", { name: "Faults" });
+  await expect(faults).toContainText("Greet → Shout → Greet");
+  await expect(faults).toContainText("Time, in ms: must be");
+});
+
+test("a condition's label leaves the dots free", async ({ page }) => {
+  const { card, edge, graph } = editorIn(page);
+  await edge("Greet", "Shout").press("Enter");
+  await page.getByRole("textbox", { name: "Condition" }).fill("greeting.length > 1000000");
+  await expect(graph.getByText("greeting.length")).toBeVisible();
+  // Hovering fails if something else is in the way.
+  await card("Greet").locator(".source").hover();
+  await card("Shout").locator(".target").hover();
+});
+
+test("an endless loop can be stopped, and its timeout names its line", async ({
+  page,
+  gateway,
+}) => {
+  const { button, card, inspector, outcome, writeCode } = editorIn(page);
+  await card("Greet").click();
+  await writeCode('throw new Error("no luck");');
+  await button("Test").click();
+  await button("Run").click();
+  await expect(outcome).toContainText("no luck");
+
+  await writeCode('console.log("a");\nconst b = 2;\nwhile (true) {}');
+  const statuses = async () =>
+    (await gateway.call("audit.list", { kind: "call" })).records.map(({ status }) => status);
+  await button("Run").click();
+  await expect(outcome).toHaveText("Running…");
+  await button("Stop").click();
+  await expect(outcome).toContainText("You stopped the run");
+
+  await button("Back to the workflow").click();
+  await inspector.getByLabel("Time, in ms").fill("1000");
+  await button("Run").click();
+  await expect(outcome).toContainText("Line 3: the workflow ran out of time");
+  await expect.poll(statuses).not.toContain("running");
 });

@@ -27,13 +27,13 @@ test("a workflow is drawn, tried, saved and called by an agent", async ({
   await field("Title").fill("Read");
   await field("Source of max_chars").selectOption("Fixed");
   await field("Value of max_chars").fill("7");
-  await field("Name of output 1").fill("content");
+  await inspector.getByRole("checkbox", { name: "Accept a cut result" }).check();
   await expectAccessible(page);
 
   await button("Add code").click();
   await field("Title").fill("Count");
   await drawEdge("Read", "Count");
-  await expect(field("Name of input 1")).toHaveValue("content");
+  await expect(field("Name of input 1")).toHaveValue("text");
   await expect(inspector).toContainText("From content of Read");
   await writeCode(
     'console.log("counting", content);\nreturn { words: content.split(" ").length };',
@@ -125,7 +125,7 @@ test("an import that is refused names the cause and keeps the text", async ({ pa
   const dialog = page.getByRole("dialog");
   await dialog.getByLabel("workflow.json").fill('{"name": "No nodes"}');
   await dialog.getByRole("button", { name: "Import" }).click();
-  await expect(dialog.getByRole("alert")).toContainText("missing field nodes");
+  await expect(dialog.getByRole("alert")).toContainText("nodes is missing");
   await expect(dialog.getByLabel("workflow.json")).toHaveValue('{"name": "No nodes"}');
 });
 
@@ -155,7 +155,7 @@ test("a workflow too large for the socket is imported and saved, up to 4 MiB", a
     await dialog.getByRole("button", { name: "Import" }).click();
   };
   await submit({ name: "Large", notes });
-  await expect(dialog.getByRole("alert")).toContainText("missing field nodes");
+  await expect(dialog.getByRole("alert")).toContainText("nodes is missing");
   await submit({
     name: "Large",
     notes,
@@ -252,9 +252,12 @@ test("a deleted workflow is restored from its history", async ({ page, gateway, 
   await page.getByRole("menuitem", { name: "Delete" }).click();
   await button("Delete").click();
   await expect(page.getByText("No workflows yet")).toBeVisible();
-  await open("/workflows/greeting");
-  await button("History").click();
+  await page.getByRole("link", { name: /^Deleted/ }).click();
+  await expectAccessible(page);
+  await button("History of greeting").click();
   await button("Restore version 1").click();
+  await expect(page.getByText("No deleted workflows")).toBeVisible();
+  await open("/workflows/greeting");
   await expect(card("Shout")).toBeVisible();
 });
 

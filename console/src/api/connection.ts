@@ -82,11 +82,16 @@ export class Connection {
   }
 
   /** Never queued and never repeated: a decision must not arrive long after it was made. */
-  async request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
+  async request<M extends Method>(
+    method: M,
+    params: Params<M>,
+    signal?: AbortSignal,
+  ): Promise<Result<M>> {
     if (this.link.get().status !== "online") {
       throw new ApiError("OFFLINE", "The gateway cannot be reached, so nothing was sent.");
     }
-    return (await this.#send(method, params)) as Result<M>;
+    const reply = signal ? post(this.#token, method, params, signal) : this.#send(method, params);
+    return (await reply) as Result<M>;
   }
 
   /** Gives the function that stops listening. */

@@ -1,4 +1,5 @@
-// A request that is too large for the socket, such as the save of a large workflow.
+// A request that is too large for the socket, such as the save of a large workflow, or that can be
+// stopped: the gateway drops the work of a request whose connection closes.
 
 import { parseReply } from "~/lib/json";
 
@@ -13,7 +14,12 @@ interface Reply {
   error?: { message: string; data: ErrorDetails & { code: string } };
 }
 
-export async function post(token: string, method: string, params: unknown): Promise<unknown> {
+export async function post(
+  token: string,
+  method: string,
+  params: unknown,
+  signal?: AbortSignal,
+): Promise<unknown> {
   const body = new Blob([JSON.stringify({ jsonrpc: "2.0", id: 1, method, params })]);
   if (body.size > LARGEST_MIB << 20) {
     throw new ApiError(
@@ -23,7 +29,9 @@ export async function post(token: string, method: string, params: unknown): Prom
   }
   const lost = () => Promise.reject(connectionLost());
   const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
-  const response = await fetch(gatewayUrl("rpc"), { method: "POST", headers, body }).catch(lost);
+  const response = await fetch(gatewayUrl("rpc"), { method: "POST", headers, body, signal }).catch(
+    lost,
+  );
   if (!response.ok) {
     throw new ApiError("UNAVAILABLE", `The gateway answered with HTTP ${response.status}.`);
   }

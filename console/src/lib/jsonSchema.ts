@@ -13,6 +13,9 @@ export interface Property {
   /** The values of its `enum`. */
   choices: unknown[];
   byDefault: unknown;
+  isNullable: boolean;
+  /** Its own schema. */
+  schema: unknown;
 }
 
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : [value]);
@@ -34,6 +37,12 @@ function typeOf(schema: unknown) {
   return types.size === 1 ? textOf([...types][0]) : undefined;
 }
 
+function isNullable(schema: unknown) {
+  if (!isObject(schema)) return false;
+  const variants = [schema, ...listOf(schema.anyOf).filter(isObject)];
+  return variants.some(({ type }) => listOf(type).includes("null"));
+}
+
 /** The properties of an object's schema. */
 export function propertiesOf(schema: unknown): Property[] {
   if (!isObject(schema) || !isObject(schema.properties)) return [];
@@ -52,6 +61,33 @@ export function propertiesOf(schema: unknown): Property[] {
       description: textOf(description),
       choices: isChoice ? [...new Set(variants.flatMap((it) => listOf(it.enum)))] : [],
       byDefault,
+      isNullable: isNullable(property),
+      schema: property,
     };
   });
+}
+
+/** Enough of a shape to fit in a hint. */
+const MAX_EXAMPLE_DEPTH = 3;
+const MAX_EXAMPLE_MEMBERS = 6;
+
+/** A value of the schema's shape, with `…` for any text. */
+export function exampleOf(schema: unknown, depth = 0): unknown {
+  const [variant = {}] = variantsOf(schema);
+  const isShown = depth < MAX_EXAMPLE_DEPTH;
+  switch (typeOf(schema)) {
+    case "array":
+      return isShown ? [exampleOf(variant.items, depth + 1)] : [];
+    case "object": {
+      const members = isShown ? propertiesOf(variant).slice(0, MAX_EXAMPLE_MEMBERS) : [];
+      return Object.fromEntries(members.map((it) => [it.name, exampleOf(it.schema, depth + 1)]));
+    }
+    case "number":
+    case "integer":
+      return 0;
+    case "boolean":
+      return true;
+    default:
+      return listOf(variant.enum)[0] ?? "…";
+  }
 }

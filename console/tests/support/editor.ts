@@ -40,6 +40,27 @@ export function editorIn(page: Page) {
       await page.mouse.up();
     },
 
+    connectFrom: async (title: string) => {
+      await button("Connect from").click();
+      await page.getByRole("menuitem", { name: title, exact: true }).click();
+    },
+
+    addTool: async (id: string) => {
+      await button("Add tool").click();
+      await page.getByRole("option", { name: id }).click();
+    },
+
+    /** Runs the graph on trial, and shows the result of the whole. */
+    tryWith: async (values: Record<string, string>) => {
+      await button("Test").click();
+      const form = page.getByRole("form", { name: "Test arguments" });
+      for (const [name, value] of Object.entries(values)) {
+        await form.getByLabel(name, { exact: true }).fill(value);
+      }
+      await button("Run").click();
+      await page.getByRole("list", { name: "Steps" }).getByRole("button").first().click();
+    },
+
     save: async () => {
       await button("Save").click();
       await expect(button("Saved")).toBeVisible();
@@ -52,6 +73,24 @@ export const savedPath = (gateway: Gateway, id: string) =>
 
 export const savedText = (gateway: Gateway, id: string) =>
   readFileSync(savedPath(gateway, id), "utf8");
+
+/** Fields are written like `name` or `name:number`. */
+export function codeNode(id: string, inputs: string[], outputs: string[], code: string) {
+  const fields = (list: string[]) =>
+    list.map((field) => field.split(":")).map(([name, type = "text"]) => ({ name, type }));
+  return {
+    id,
+    type: "code",
+    data: { code, spec: { inputs: fields(inputs), outputs: fields(outputs) } },
+  };
+}
+
+export const edgeOf = (source: string, target: string, data?: object) => ({
+  id: `${source}-${target}`,
+  source,
+  target,
+  data,
+});
 
 const text = (name: string) => [{ name, type: "text" }];
 

@@ -1,10 +1,11 @@
 import { ReactFlowProvider } from "@xyflow/react";
 import { Download, History, Play, Redo2, Trash2, Undo2 } from "lucide-react";
-import { useMemo, useState } from "react";
+import { useEffect, useEffectEvent, useMemo, useState } from "react";
 import { useNavigate } from "react-router";
 
 import { useCan } from "~/api/gateway";
 import type { Workflow } from "~/api/schema";
+import type { ApiError } from "~/api/types";
 import { download } from "~/lib/download";
 import { prettyJson } from "~/lib/json";
 import { visible } from "~/lib/visible";
@@ -16,30 +17,36 @@ import { Page } from "~/ui/Page";
 import { ErrorNote, Note } from "~/ui/states";
 import { SAVED, UnsavedGuard } from "~/ui/UnsavedGuard";
 
+import { Conflict } from "./Conflict";
 import { Canvas } from "./canvas/Canvas";
 import { EditorContext, NOTHING } from "./context";
-import { DeleteDialog } from "./dialogs";
+import { BreakDialog, DeleteDialog } from "./dialogs";
 import { Drawer, type Pane } from "./drawer/Drawer";
 import css from "./Editor.module.css";
 import { HistoryDialog } from "./HistoryDialog";
 import { Inspector } from "./inspector/Inspector";
-import { fieldsIn } from "./model/nodes";
+import type { Definition } from "./model/definition";
 import { OfferBadge } from "./OfferBadge";
 import { useCheck } from "./queries";
-import { type Draft, useDraft } from "./useDraft";
+import { useDraft } from "./useDraft";
+import { useSave } from "./useSave";
 import { MODIFIER, useShortcuts } from "./useShortcuts";
 import { useTrial } from "./useTrial";
 
+const LABELS = { definition: "The workflow" };
+
 /** `loadError` says why `saved` is no longer what the gateway has. */
-export function Editor({ saved, loadError }: { saved: Workflow; loadError: Error | null }) {
+export function Editor({ saved, loadError }: { saved: Workflow; loadError: ApiError | null }) {
   const { id } = saved;
   const can = useCan();
   const navigate = useNavigate();
-  const draft = useDraft(saved);
+  const isDeleted = loadError?.code === "NOT_FOUND";
+  const draft = useDraft(saved, isDeleted);
+  const saver = useSave(saved, draft);
   const { definition, edit } = draft;
   const check = useCheck(id, definition);
   const analysis = check.data?.analysis ?? saved.analysis;
-  const trial = useTrial(id, definition, fieldsIn(analysis.inputSchema));
+  const trial = useTrial(id, definition, analysis.inputSchema);
   const [selection, select] = useState(NOTHING);
   const [pane, setPane] = useState<Pane>();
   const [dialog, setDialog] = useState<"history" | "delete">();
@@ -47,15 +54,21 @@ export function Editor({ saved, loadError }: { saved: Workflow; loadError: Error
   const readOnly = !can("workflow.save");
   const trace = trial.isCurrent ? trial.trace : undefined;
   const marks = useMemo(
-    () => (trace?.error ? [...analysis.faults, trace.error] : analysis.faults),
+    () => [
+      ...analysis.faults,
+      ...(trace?.error ? [trace.error] : []),
+      ...analysis.warnings.map((warning) => ({ ...warning, isWarning: true })),
+    ],
     [analysis, trace],
   );
+  const masked = check.data?.masked;
+  const storeMasked = useEffectEvent(draft.storeMasked);
+  useEffect(() => storeMasked(masked), [masked]);
 
-  const save = () => draft.isDirty && !draft.isSaving && draft.save();
   // Its calls are real, so the first press only shows what would run.
   const test = () => (pane === "trial" ? trial.run() : setPane("trial"));
   useShortcuts({
-    ...(!readOnly && { s: save, z: draft.undo, "shift+z": draft.redo, y: draft.redo }),
+    ...(!readOnly && { s: saver.save, z: draft.undo, "shift+z": draft.redo, y: draft.redo }),
     ...(can("workflow.run") && { enter: test }),
   });
 
@@ -63,8 +76,20 @@ export function Editor({ saved, loadError }: { saved: Workflow; loadError: Error
     <>
       {!readOnly && (
         <Row gap={0}>
-          <IconButton label="Undo" icon={Undo2} disabled={!draft.canUndo} onClick={draft.undo} />
-          <IconButton label="Redo" icon={Redo2} disabled={!draft.canRedo} onClick={draft.redo} />
+          <IconButton
+            label="Undo"
+            icon={Undo2}
+            disabled={!draft.canUndo}
+            data-repeats
+            onClick={draft.undo}
+          />
+          <IconButton
+            label="Redo"
+            icon={Redo2}
+            disabled={!draft.canRedo}
+            data-repeats
+            onClick={draft.redo}
+          />
         </Row>
       )}
       {can("workflow.run") && (
@@ -74,13 +99,13 @@ export function Editor({ saved, loadError }: { saved: Workflow; loadError: Error
       )}
       {!readOnly && (
         <Button
-          variant={draft.isDirty ? "primary" : "secondary"}
+          variant={draft.isUnsaved ? "primary" : "secondary"}
           title={`${MODIFIER}S`}
-          busy={draft.isSaving}
-          disabled={!draft.isDirty}
-          onClick={save}
+          busy={saver.isSaving}
+          disabled={!saver.canSave}
+          onClick={saver.save}
         >
-          {draft.isDirty ? "Save" : "Saved"}
+          {draft.isUnsaved ? "Save" : "Saved"}
         </Button>
       )}
       <MoreMenu label="More actions">
@@ -93,7 +118,7 @@ export function Editor({ saved, loadError }: { saved: Workflow; loadError: Error
         >
           Export workflow.json
         </MenuItem>
-        {can("workflow.delete") && (
+        {can("workflow.delete") && !isDeleted && (
           <MenuItem icon={Trash2} danger onSelect={() => setDialog("delete")}>
             Delete
           </MenuItem>
@@ -103,7 +128,7 @@ export function Editor({ saved, loadError }: { saved: Workflow; loadError: Error
   );
   const badges = (
     <>
-      <OfferBadge {...analysis} />
+      {isDeleted ? <Badge tone="red">Deleted</Badge> : <OfferBadge {...analysis} />}
       {readOnly && <Badge>Read only</Badge>}
     </>
   );
@@ -117,11 +142,22 @@ export function Editor({ saved, loadError }: { saved: Workflow; loadError: Error
         actions={actions}
       >
         <div className={css.notices}>
-          {draft.isOvertaken ? (
-            <Conflict draft={draft} saved={saved} />
-          ) : (
-            <ErrorNote error={draft.refusal ?? loadError ?? check.error} />
+          {draft.conflict && (
+            <Conflict
+              conflict={draft.conflict}
+              base={draft.base}
+              theirs={saved.definition as Definition}
+            />
           )}
+          {isDeleted && (
+            <Note tone="amber">
+              This workflow has been deleted. Saving brings it back as it is here.
+            </Note>
+          )}
+          <ErrorNote
+            error={saver.refusal ?? (isDeleted ? null : loadError) ?? check.error}
+            labels={LABELS}
+          />
         </div>
         <div className={css.editor}>
           <ReactFlowProvider>
@@ -130,46 +166,33 @@ export function Editor({ saved, loadError }: { saved: Workflow; loadError: Error
           <Drawer
             pane={pane}
             onPane={setPane}
-            faults={analysis.faults}
+            analysis={analysis}
             code={check.data?.code}
             trial={trial}
           />
           <Inspector analysis={analysis} />
         </div>
       </Page>
-      <UnsavedGuard when={draft.isDirty} />
+      <UnsavedGuard when={draft.isDirty} onDiscard={draft.discard} />
+      {saver.question && <BreakDialog {...saver.question} onClose={saver.dismiss} />}
       {dialog === "history" && (
-        <HistoryDialog id={id} draft={draft} onClose={() => setDialog(undefined)} />
+        <HistoryDialog
+          id={id}
+          draft={draft}
+          revision={isDeleted ? undefined : saved.revision}
+          onClose={() => setDialog(undefined)}
+        />
       )}
       {dialog === "delete" && (
         <DeleteDialog
           id={id}
-          onDeleted={() => void navigate("/workflows", { state: SAVED })}
+          onDeleted={() => {
+            draft.discard();
+            return navigate("/workflows", { state: SAVED });
+          }}
           onClose={() => setDialog(undefined)}
         />
       )}
     </EditorContext>
-  );
-}
-
-function Conflict({ draft, saved }: { draft: Draft; saved: Workflow }) {
-  const choices = (
-    <Row wrap>
-      {saved.revision !== draft.revision && (
-        <Button onClick={() => draft.load(saved)}>Load theirs</Button>
-      )}
-      <Button busy={draft.isSaving} onClick={draft.overwrite}>
-        Save mine anyway
-      </Button>
-    </Row>
-  );
-  return (
-    <Note
-      tone={draft.refusal ? "red" : "amber"}
-      hint="Your changes are still here. Whichever you choose, Undo or the history keeps the other."
-      action={choices}
-    >
-      {draft.refusal && "Not saved. "}Somebody else changed this workflow while you were editing it.
-    </Note>
   );
 }

@@ -9,12 +9,30 @@ import { Empty, Loaded } from "~/ui/states";
 import { Editor } from "./Editor";
 import { HistoryDialog } from "./HistoryDialog";
 import { useVersions, useWorkflow } from "./queries";
+import { useDraftBase } from "./useDraft";
 
 export default function EditorPage() {
   const { id = "" } = useParams();
+  return <Opened key={id} id={id} />;
+}
+
+const UNCHECKED = { faults: [], warnings: [], unsetSecrets: [] };
+
+function Opened({ id }: { id: string }) {
   const query = useWorkflow(id);
-  // It stays open if the workflow is deleted meanwhile, so that nothing typed is lost.
-  if (query.data) return <Editor key={id} saved={query.data} loadError={query.error} />;
+  const [base] = useState(useDraftBase(id));
+  // It stays open if the workflow is deleted meanwhile, and opens for a draft that has outlived it,
+  // so that nothing typed is lost.
+  const outlived = base &&
+    query.error?.code === "NOT_FOUND" && {
+      id,
+      revision: base.revision,
+      definition: base.value,
+      analysis: UNCHECKED,
+      callers: [],
+    };
+  const saved = query.data ?? outlived;
+  if (saved) return <Editor saved={saved} loadError={query.error} />;
   return (
     <Page title={id} parent={{ label: "Workflows", to: "/workflows" }}>
       {query.error?.code === "NOT_FOUND" ? (

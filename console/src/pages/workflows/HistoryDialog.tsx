@@ -13,41 +13,50 @@ import { Facts } from "~/ui/layout";
 import { Empty, ErrorNote, Loaded, Note } from "~/ui/states";
 import { toast } from "~/ui/toast";
 
+import { Breakage } from "./Breakage";
 import css from "./dialogs.module.css";
 import { changesBetween } from "./model/changes";
 import type { Definition } from "./model/definition";
-import { useVersion, useVersions } from "./queries";
+import { useBreaks, useVersion, useVersions } from "./queries";
 import type { Draft } from "./useDraft";
 
 interface Props {
   id: string;
-  /** Absent for a workflow that was deleted. */
+  /** Present in the editor. */
   draft?: Draft;
+  /** Of what is saved, unless it was deleted. */
+  revision?: string;
   onClose: () => void;
 }
 
-export function HistoryDialog({ id, draft, onClose }: Props) {
+export function HistoryDialog({ id, draft, revision, onClose }: Props) {
   const can = useCan();
   const versions = useVersions(id);
   const restoring = useAction("workflow.restore");
   const [chosen, choose] = useState<number>();
   const version = chosen ?? versions.data?.[0]?.version;
+  const breaks = useBreaks(id, useVersion(id, version).data);
 
   const restore = (version: number) =>
-    restoring.run({ id, version, revision: draft?.revision }, ({ workflow }) => {
-      draft?.load(workflow);
+    restoring.run({ id, version, revision }, () => {
+      draft?.discard();
       toast(`Restored version ${version}`);
       onClose();
     });
   const action = version !== undefined && can("workflow.restore") && (
-    <Button variant="primary" busy={restoring.isPending} onClick={() => restore(version)}>
+    <Button
+      variant="primary"
+      busy={restoring.isPending}
+      disabled={!breaks.data}
+      onClick={() => restore(version)}
+    >
       Restore version {version}
     </Button>
   );
   return (
     <Dialog
       title="History"
-      description="The last 20 versions that saves replaced. Restoring one is a save like any other."
+      description="The last 20 versions that were replaced or deleted. Restoring one is a save like any other."
       wide
       actions={action}
       onClose={onClose}
@@ -65,6 +74,7 @@ export function HistoryDialog({ id, draft, onClose }: Props) {
                   onValue={(value) => choose(Number(value))}
                 />
               </Field>
+              <Breakage breaks={breaks.data ?? {}} />
               <Preview id={id} version={version} current={draft?.definition} />
               {draft?.isDirty && (
                 <Note tone="amber">
@@ -75,7 +85,7 @@ export function HistoryDialog({ id, draft, onClose }: Props) {
           )
         }
       </Loaded>
-      <ErrorNote error={restoring.error} />
+      <ErrorNote error={restoring.error ?? breaks.error} />
     </Dialog>
   );
 }

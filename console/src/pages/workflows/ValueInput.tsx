@@ -1,52 +1,78 @@
 import { type ComponentProps, useState } from "react";
 
 import { parseJson, sameJson } from "~/lib/json";
+import { exampleOf } from "~/lib/jsonSchema";
+import { visible } from "~/lib/visible";
 import { Textarea } from "~/ui/form";
 
-const EXAMPLES = new Map([
+import type { Field } from "./model/definition";
+
+const PLACEHOLDERS = new Map<unknown, string>([
   ["number", "0"],
   ["flag", "true or false"],
-  ["list", "[ ]"],
-  ["record", "{ }"],
 ]);
 
+const takesLines = ({ type, itemType }: Field) =>
+  type === "list" && itemType !== "record" && itemType !== "list";
+
+/** How to write a list or a record. `schema` is its own, where a tool states one. */
+export function shapeHint(field: Field, schema?: unknown) {
+  if (field.type !== "list" && field.type !== "record") return undefined;
+  if (takesLines(field)) {
+    const item = ["text", "number", "flag"].includes(field.itemType ?? "")
+      ? field.itemType
+      : "item";
+    return `A list: one ${item} to a line, or a JSON array.`;
+  }
+  const record = { name: "…" };
+  const list = [field.itemType === "list" ? ["…"] : record];
+  const example = schema ? exampleOf(schema) : field.type === "list" ? list : record;
+  return visible(`A ${field.type}, as JSON like ${JSON.stringify(example)}`);
+}
+
 /** What is not JSON is kept as text, so nothing typed is lost, and the gateway names the mismatch. */
-function read(text: string, type: string): unknown {
+function read(text: string, field: Field): unknown {
+  if (takesLines(field) && !text.trimStart().startsWith("[")) {
+    const lines = text.split("\n").filter((line) => line.trim());
+    return lines.map((line) => read(line, { type: field.itemType }));
+  }
   try {
-    return type === "text" ? text : parseJson(text);
+    return field.type === "text" ? text : parseJson(text);
   } catch {
     return text;
   }
 }
 
-function write(value: unknown, type: string): string {
+/** The plainest spelling that reads back as the value. */
+function write(value: unknown, field: Field): string {
   if (value === undefined) return "";
-  return typeof value === "string" && read(value, type) === value ? value : JSON.stringify(value);
+  const plain = (item: unknown) => (typeof item === "string" ? item : JSON.stringify(item));
+  const text =
+    takesLines(field) && Array.isArray(value) ? value.map(plain).join("\n") : plain(value);
+  return sameJson(read(text, field), value) ? text : JSON.stringify(value);
 }
 
 interface Props extends Omit<ComponentProps<"textarea">, "value"> {
-  /** The type of the field that it is for. */
-  type: string | null | undefined;
+  /** What it is a value of. */
+  field: Field;
   value: unknown;
-  onValue: (value: unknown) => void;
+  onValue: (value: unknown, text: string) => void;
 }
 
-/** Takes text as it is, and any other type as JSON. */
-export function ValueInput({ value, onValue, ...props }: Props) {
-  const { type: stated, ...rest } = props;
-  const type = stated ?? "any";
+/** Takes text as it is, a list of plain values as lines, and anything else as JSON. */
+export function ValueInput({ field, value, onValue, ...rest }: Props) {
   // Kept for its spacing, for as long as it still spells the value.
   const [typed, setTyped] = useState<string>();
-  const isCurrent = typed !== undefined && sameJson(read(typed, type), value);
+  const isCurrent = typed !== undefined && sameJson(read(typed, field), value);
   return (
     <Textarea
       mono
-      rows={1}
-      placeholder={EXAMPLES.get(type)}
-      value={isCurrent ? typed : write(value, type)}
+      rows={field.type === "list" ? 2 : 1}
+      placeholder={PLACEHOLDERS.get(field.type)}
+      value={isCurrent ? typed : write(value, field)}
       onValue={(text) => {
         setTyped(text);
-        onValue(read(text, type));
+        onValue(read(text, field), text);
       }}
       {...rest}
     />

@@ -11,17 +11,25 @@ import { EffectBadge, Status } from "~/ui/Badge";
 import { Button } from "~/ui/Button";
 import { SearchInput } from "~/ui/form";
 import { MenuItem, MoreMenu } from "~/ui/Menu";
-import { Page, Toolbar } from "~/ui/Page";
+import { Page, Toolbar, useViews } from "~/ui/Page";
 import { Empty, Loaded } from "~/ui/states";
 import { type Column, rowTarget, Table, TwoLines } from "~/ui/Table";
 import { Time } from "~/ui/Time";
 
+import { DeletedList } from "./DeletedList";
 import { DeleteDialog, ImportDialog, NewDialog } from "./dialogs";
-import { useWorkflows } from "./queries";
+import { whyItCannotRun } from "./OfferBadge";
+import { useDeletedWorkflows, useWorkflows } from "./queries";
 
 export default function WorkflowsPage() {
   const can = useCan();
   const [dialog, setDialog] = useState<"new" | "import">();
+  const query = useWorkflows();
+  const deleted = useDeletedWorkflows().data?.length;
+  const { view, tabs } = useViews({
+    saved: { label: "Saved" },
+    deleted: { label: "Deleted", count: deleted },
+  });
   const close = () => setDialog(undefined);
   const create = can("workflow.save") && (
     <Button variant="primary" icon={Plus} onClick={() => setDialog("new")}>
@@ -41,19 +49,24 @@ export default function WorkflowsPage() {
       title="Workflows"
       description="Your own tools, drawn as graphs of code and other tools."
       actions={actions}
+      tabs={deleted || view === "deleted" ? tabs : undefined}
     >
-      <Loaded query={useWorkflows()}>
-        {(workflows) =>
-          workflows.length > 0 ? (
-            <List workflows={workflows} />
-          ) : (
-            <Empty icon={Workflow} title="No workflows yet" action={create}>
-              Join several calls into one tool, or give an agent a narrow tool without the wide one
-              behind it.
-            </Empty>
-          )
-        }
-      </Loaded>
+      {view === "deleted" ? (
+        <DeletedList />
+      ) : (
+        <Loaded query={query}>
+          {(workflows) =>
+            workflows.length > 0 ? (
+              <List workflows={workflows} />
+            ) : (
+              <Empty icon={Workflow} title="No workflows yet" action={create}>
+                Join several calls into one tool, or give an agent a narrow tool without the wide
+                one behind it.
+              </Empty>
+            )
+          }
+        </Loaded>
+      )}
       {dialog === "new" && <NewDialog onClose={close} />}
       {dialog === "import" && <ImportDialog onClose={close} />}
     </Page>
@@ -64,8 +77,12 @@ const COLUMNS: Column<WorkflowSummary>[] = [
   {
     header: "Workflow",
     width: "minmax(0, 2fr)",
-    cell: ({ id, name, description, error }) => (
-      <TwoLines detail={visible(error ?? description)}>
+    cell: ({ id, name, description, error, unsetSecrets }) => (
+      <TwoLines
+        detail={
+          unsetSecrets.length > 0 ? whyItCannotRun(unsetSecrets) : visible(error ?? description)
+        }
+      >
         <Link to={id} className={rowTarget}>
           <strong>{visible(name.trim() || id)}</strong>
         </Link>
@@ -80,10 +97,14 @@ const COLUMNS: Column<WorkflowSummary>[] = [
   {
     header: "State",
     width: "124px",
-    cell: ({ error, faults }) => {
+    cell: ({ error, faults, warnings, unsetSecrets }) => {
       if (error) return <Status tone="red">Unreadable</Status>;
-      if (faults.length === 0) return <Status tone="green">Offered</Status>;
-      return <Status tone="amber">Draft, {count(faults.length, "fault")}</Status>;
+      if (faults.length > 0)
+        return <Status tone="amber">Draft, {count(faults.length, "fault")}</Status>;
+      if (unsetSecrets.length > 0) return <Status tone="red">Cannot run</Status>;
+      if (warnings.length > 0)
+        return <Status tone="amber">{count(warnings.length, "warning")}</Status>;
+      return <Status tone="green">Offered</Status>;
     },
   },
   {

@@ -5,8 +5,8 @@ import type { Fault, Trace } from "~/api/schema";
 import type { Definition } from "./model/definition";
 import type { Edit, Selection } from "./model/edits";
 
-/** A fault, or the error of a test run: something to mark where it is. */
-export type Mark = Omit<Fault, "kind">;
+/** A fault, a warning or the error of a test run: something to mark where it is. */
+export type Mark = Omit<Fault, "kind"> & { isWarning?: boolean };
 
 /** What the canvas, the inspector and the drawer share. */
 export interface EditorState {

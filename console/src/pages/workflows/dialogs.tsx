@@ -1,4 +1,4 @@
-// Making and deleting a workflow.
+// Making and deleting a workflow, and a save that breaks others.
 
 import { useState } from "react";
 import { useNavigate } from "react-router";
@@ -9,7 +9,9 @@ import { FormDialog } from "~/ui/Dialog";
 import { Field, Input, Textarea } from "~/ui/form";
 import { toast } from "~/ui/toast";
 
+import { Breakage, type Breaks } from "./Breakage";
 import css from "./dialogs.module.css";
+import { useWorkflow } from "./queries";
 
 /** The gateway takes no larger definition. */
 const LARGEST_FILE_MIB = 4;
@@ -19,7 +21,7 @@ function useCreate() {
   const navigate = useNavigate();
   const action = useAction("workflow.save");
   const create = (definition: unknown) =>
-    action.run({ definition }, ({ workflow }) => void navigate(`/workflows/${workflow.id}`));
+    action.run({ definition }, ({ workflow }) => navigate(`/workflows/${workflow.id}`));
   return { action, create };
 }
 
@@ -48,6 +50,7 @@ export function NewDialog({ onClose }: { onClose: () => void }) {
 
 export function ImportDialog({ onClose }: { onClose: () => void }) {
   const { action, create } = useCreate();
+  // Not kept like a draft, since it can hold the values of `apiKeys`.
   const [text, setText] = useState("");
   const [error, setError] = useState<string>();
   const read = async (file: File) => {
@@ -74,6 +77,7 @@ export function ImportDialog({ onClose }: { onClose: () => void }) {
       verb="Import"
       wide
       action={action}
+      labels={{ definition: "workflow.json" }}
       onSubmit={submit}
       onClose={onClose}
     >
@@ -97,25 +101,58 @@ export function ImportDialog({ onClose }: { onClose: () => void }) {
 
 interface DeleteProps {
   id: string;
-  onDeleted: () => void;
+  onDeleted: () => unknown;
   onClose: () => void;
 }
 
 export function DeleteDialog({ id, onDeleted, onClose }: DeleteProps) {
   const action = useAction("workflow.delete");
+  // One that cannot be read can be deleted, and its callers are off already.
+  const { data, isPending } = useWorkflow(id);
+  const callers = data?.callers ?? [];
   const confirm = () => {
     toast(`Deleted workflow.${id}`);
-    onDeleted();
+    return onDeleted();
   };
   return (
     <FormDialog
       title={`Delete workflow.${id}?`}
-      description="Agents lose the tool at once. Its history is kept."
+      description="Agents lose the tool at once. It can be restored from the list of deleted workflows."
       verb="Delete"
       danger
       action={action}
+      disabled={isPending}
       onSubmit={() => action.run({ id }, confirm)}
       onClose={onClose}
-    />
+    >
+      {callers.length > 0 ? (
+        <Breakage breaks={Object.fromEntries(callers.map((it) => [it, ""]))} />
+      ) : undefined}
+    </FormDialog>
+  );
+}
+
+interface BreakProps {
+  breaks: Breaks;
+  goAhead: () => void;
+  onClose: () => void;
+}
+
+export function BreakDialog({ breaks, goAhead, onClose }: BreakProps) {
+  const submit = () => {
+    goAhead();
+    onClose();
+  };
+  return (
+    <FormDialog
+      title="Save, and break other workflows?"
+      description="They do not work until they are mended, or this change is undone."
+      verb="Save anyway"
+      danger
+      onSubmit={submit}
+      onClose={onClose}
+    >
+      <Breakage breaks={breaks} />
+    </FormDialog>
   );
 }

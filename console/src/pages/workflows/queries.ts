@@ -11,6 +11,9 @@ const CHECK_PAUSE_MS = 350;
 
 export const useWorkflows = () => useMethod("workflow.list", {}, { select: (it) => it.workflows });
 
+export const useDeletedWorkflows = () =>
+  useMethod("workflow.list", { deleted: true }, { select: (it) => it.deleted ?? [] });
+
 export const useWorkflow = (id: string) =>
   useMethod("workflow.get", { id }, { select: (it) => it.workflow, gcTime: 0 });
 
@@ -25,8 +28,17 @@ export const useCheck = (id: string, definition: Definition) =>
 export const useVersions = (id: string) =>
   useMethod("workflow.history", { id }, { select: (it) => it.versions });
 
-export const useVersion = (id: string, version: number) =>
-  useMethod("workflow.version", { id, version }, { select: (it) => it.definition as Definition });
+/** The workflows that saving this definition would break. */
+export const useBreaks = (id: string, definition: Definition | undefined) =>
+  useMethod("workflow.check", definition ? { id, definition } : null, {
+    select: (it) => it.breaks,
+    gcTime: 0,
+  });
+
+export const useVersion = (id: string, version: number | undefined) =>
+  useMethod("workflow.version", version === undefined ? null : { id, version }, {
+    select: (it) => it.definition as Definition,
+  });
 
 export const useCatalog = () => useTools({ definitions: true });
 

@@ -1,6 +1,6 @@
-import { useState } from "react";
+import { useEffect, useRef, useState } from "react";
 
-import { useAction } from "~/api/gateway";
+import { useConnection } from "~/api/gateway";
 import type { Trace } from "~/api/schema";
 
 import {
@@ -11,33 +11,59 @@ import {
   runsAlike,
   type Values,
 } from "./model/definition";
+import { fieldsIn } from "./model/nodes";
+
+interface Run {
+  state: "running" | "stopped" | "ended";
+  of: Definition;
+  trace?: Trace;
+  refusal?: Error;
+}
+
+/** What an empty field gives for an argument that is required. */
+const BLANKS = new Map<unknown, unknown>([
+  ["text", ""],
+  ["list", []],
+]);
 
 export type Trial = ReturnType<typeof useTrial>;
 
-/** Test runs of the graph as it is on the canvas, saved or not. */
-export function useTrial(id: string, definition: Definition, parameters: Field[]) {
+/** Test runs of the graph as it is on the canvas, saved or not. Each one replaces all of the last. */
+export function useTrial(id: string, definition: Definition, inputSchema: unknown) {
+  const connection = useConnection();
+  const parameters = fieldsIn(inputSchema);
   const [values, setValues] = useState<Values>();
-  const [last, setLast] = useState<{ of: Definition; trace: Trace }>();
-  const running = useAction("workflow.run");
+  const [last, setLast] = useState<Run>();
+  const running = useRef<AbortController>(undefined);
+  // Once the editor is gone, nobody could stop it.
+  useEffect(() => () => running.current?.abort(), []);
+
   const argument = (field: Field) => {
-    const blank = field.type === "text" && !field.optional ? "" : undefined;
     const value = member(values, nameOf(field));
+    const blank = field.optional ? undefined : BLANKS.get(field.type);
     return [nameOf(field), value === undefined ? blank : value] as const;
+  };
+  const run = async () => {
+    if (running.current) return;
+    const { signal } = (running.current = new AbortController());
+    const params = { id, definition, arguments: Object.fromEntries(parameters.map(argument)) };
+    setLast({ state: "running", of: definition });
+    const outcome = await connection
+      .request("workflow.run", params, signal)
+      .catch((refusal: unknown) => (signal.aborted ? {} : { refusal: refusal as Error }));
+    running.current = undefined;
+    setLast({ state: signal.aborted ? "stopped" : "ended", of: definition, ...outcome });
   };
   return {
     parameters,
     values,
     setValues,
-    /** None after a refusal, where an earlier run's would pass for its result. */
-    trace: running.error ? undefined : last?.trace,
+    state: last?.state,
+    trace: last?.trace,
+    refusal: last?.refusal,
     /** Whether the trace is of the graph as it is now. */
     isCurrent: last !== undefined && runsAlike(last.of, definition),
-    isRunning: running.isPending,
-    refusal: running.error,
-    run: () => {
-      if (running.isPending) return;
-      const params = { id, definition, arguments: Object.fromEntries(parameters.map(argument)) };
-      running.run(params, ({ trace }) => setLast({ of: definition, trace }));
-    },
+    run: () => void run(),
+    stop: () => running.current?.abort(),
   };
 }

@@ -11,7 +11,8 @@ import { Segmented } from "~/ui/choices";
 import { Empty } from "~/ui/states";
 
 import { NOTHING, only, useEditor } from "../context";
-import { addNode, canConnect, connect, moveNodes, remove } from "../model/edits";
+import { canConnect, connect } from "../model/connections";
+import { addNode, moveNodes, remove } from "../model/edits";
 import { arrange } from "../model/layout";
 import { CODE_NODE, newNode, type Template, toolNode } from "../model/nodes";
 import { ToolPicker } from "../ToolPicker";
@@ -53,8 +54,9 @@ export function Canvas() {
     ...(!readOnly && { c: addCode, t: addTool }),
   });
 
-  // Only with the focus here, so that a stray key in the inspector deletes nothing.
-  const onKeyDown = ({ key }: KeyboardEvent) => {
+  // Only with the focus on the graph, so that a stray key on a control deletes nothing.
+  const onKeyDown = ({ key, target }: KeyboardEvent) => {
+    if (target instanceof Element && target.closest(".react-flow__panel")) return;
     const isChosen = selection.nodes.length + selection.edges.length > 0;
     if (readOnly || !isChosen || !["Delete", "Backspace"].includes(key)) return;
     edit(remove(selection));
@@ -113,8 +115,8 @@ export function Canvas() {
             <Segmented label="Cards show" value={view} options={VIEWS} onValue={setView} />
           </Panel>
           <Panel position="bottom-left" className={css.bar}>
-            <IconButton label="Zoom out" icon={Minus} onClick={() => zoom("out")} />
-            <IconButton label="Zoom in" icon={Plus} onClick={() => zoom("in")} />
+            <IconButton label="Zoom out" icon={Minus} data-repeats onClick={() => zoom("out")} />
+            <IconButton label="Zoom in" icon={Plus} data-repeats onClick={() => zoom("in")} />
             <IconButton label="Fit to view" icon={Maximize} onClick={fit} />
             {!readOnly && <IconButton label="Tidy up" icon={Network} onClick={tidy} />}
           </Panel>

@@ -1,6 +1,6 @@
 import { Handle, type Node as FlowNode, type NodeProps, Position } from "@xyflow/react";
 import clsx from "clsx";
-import { ArrowRight, CircleAlert, LogIn } from "lucide-react";
+import { ArrowRight, CircleAlert, LogIn, TriangleAlert } from "lucide-react";
 import { memo } from "react";
 
 import type { NodeTrace } from "~/api/schema";
@@ -54,9 +54,10 @@ function looksSame(a: Props, b: Props) {
 
 export const Card = memo(function Card({ data, selected, isConnectable }: Props) {
   const { node, view, unwired, marks, run } = data;
-  const [fault, ...more] = marks;
+  const [mark, ...more] = marks;
+  const isFaulty = mark !== undefined && !mark.isWarning;
   return (
-    <div className={clsx(css.card, selected && css.selected, fault && css.faulty)}>
+    <div className={clsx(css.card, selected && css.selected, isFaulty && css.faulty)}>
       <div className={css.head}>
         <Handle type="target" position={Position.Left} isConnectable={isConnectable} />
         <NodeIcon node={node} />
@@ -75,20 +76,19 @@ export const Card = memo(function Card({ data, selected, isConnectable }: Props)
           <Excerpt code={codeOf(node)} faultyLines={marks.map((mark) => mark.line)} />
         </div>
       )}
-      {fault ? (
-        <p className={css.fault}>
-          <CircleAlert />
-          <span className={clsx(css.clamped, "grow")} title={markText(fault)}>
-            {markText(fault)}
+      {run && !isFaulty && (
+        <p className={css.run}>
+          <RunStatus run={run} />
+        </p>
+      )}
+      {mark && (
+        <p className={clsx(css.fault, mark.isWarning && css.warning)}>
+          {mark.isWarning ? <TriangleAlert /> : <CircleAlert />}
+          <span className={clsx(css.clamped, "grow")} title={markText(mark)}>
+            {markText(mark)}
           </span>
           {more.length > 0 && <strong>+{more.length}</strong>}
         </p>
-      ) : (
-        run && (
-          <p className={css.run}>
-            <RunStatus run={run} />
-          </p>
-        )
       )}
     </div>
   );
@@ -99,7 +99,7 @@ function codeOf(node: Node) {
   if (!isTool(node)) return node.data?.code ?? "";
   const fixed = Object.entries(node.data?.arguments ?? {});
   const members = [
-    ...fieldsOf(node, "inputs").map(nameOf),
+    ...fieldsOf(node, "inputs").map((it) => (it.toolField ? `${it.toolField}: ` : "") + nameOf(it)),
     ...fixed.map(([name, value]) => `${name}: ${JSON.stringify(value)}`),
   ];
   const lines = members.map((member) => `  ${member},\n`).join("");

@@ -9,14 +9,17 @@ import clsx from "clsx";
 
 import { visible } from "~/lib/visible";
 
-import { only, useEditor } from "../context";
+import { type Mark, only, useEditor } from "../context";
 import type { Point } from "../model/definition";
 import css from "./canvas.module.css";
 
 export type WireEdge = Edge<
   {
     condition: string;
-    isFaulty: boolean;
+    /** The gravest of its marks. */
+    mark?: Mark;
+    /** Where the dots of all cards are. */
+    dots: Point[];
     /** One of its ends was skipped in the test run. */
     isIdle: boolean;
   },
@@ -26,7 +29,10 @@ export type WireEdge = Edge<
 export function Wire(props: EdgeProps<WireEdge>) {
   const { id, data, selected } = props;
   const [path, x, y] = getBezierPath(props);
-  const look = clsx(selected && css.selected, data?.isFaulty && css.faulty);
+  const look = clsx(
+    selected && css.selected,
+    data?.mark && (data.mark.isWarning ? css.doubtful : css.faulty),
+  );
   return (
     <>
       <BaseEdge
@@ -35,23 +41,62 @@ export function Wire(props: EdgeProps<WireEdge>) {
       />
       {data?.condition && (
         <EdgeLabelRenderer>
-          <Condition edge={id} text={data.condition} className={look} at={{ x, y }} />
+          <Condition
+            edge={id}
+            text={data.condition}
+            className={look}
+            at={{ x, y }}
+            dots={data.dots}
+          />
         </EdgeLabelRenderer>
       )}
     </>
   );
 }
 
-function Condition(props: { edge: string; text: string; className: string; at: Point }) {
-  const { edge, text, className, at } = props;
+/** From a label's middle to that of a dot which it just leaves free to be grabbed. */
+const CLEARANCE = { x: 98, y: 30 };
+/** Takes a label from a dot to above that dot's card. */
+const LIFT = 44;
+
+/** Where a label covers no dot: at its edge's middle, or straight above that. */
+function clearHeight({ x, y }: Point, dots: Point[]): number {
+  const covered = dots.find(
+    (dot) => Math.abs(dot.x - x) < CLEARANCE.x && Math.abs(dot.y - y) < CLEARANCE.y,
+  );
+  return covered
+    ? clearHeight(
+        { x, y: covered.y - LIFT },
+        dots.filter((dot) => dot !== covered),
+      )
+    : y;
+}
+
+interface ConditionProps {
+  edge: string;
+  text: string;
+  className: string;
+  at: Point;
+  dots: Point[];
+}
+
+function Condition({ edge, text, className, at, dots }: ConditionProps) {
   const { select } = useEditor();
+  const y = clearHeight(at, dots);
   return (
-    <code
-      className={clsx(css.condition, className, "truncate nopan")}
-      style={{ transform: `translate(-50%, -50%) translate(${at.x}px, ${at.y}px)` }}
-      onClick={() => select(only({ edge }))}
-    >
-      {visible(text)}
-    </code>
+    <>
+      <span
+        className={css.stem}
+        style={{ height: at.y - y, transform: `translate(${at.x}px, ${y}px)` }}
+      />
+      <code
+        className={clsx(css.condition, className, "truncate nopan")}
+        style={{ transform: `translate(-50%, -50%) translate(${at.x}px, ${y}px)` }}
+        title={visible(text)}
+        onClick={() => select(only({ edge }))}
+      >
+        {visible(text)}
+      </code>
+    </>
   );
 }

@@ -15,7 +15,7 @@ import {
   titleAt,
 } from "../model/definition";
 import { moveNodes } from "../model/edits";
-import { placesOf } from "../model/layout";
+import { dotsOf, placesOf } from "../model/layout";
 import { conditionOf, feedsOf } from "../model/wiring";
 import type { CardNode, View } from "./Card";
 import type { WireEdge } from "./Wire";
@@ -54,6 +54,7 @@ export function useElements(view: View) {
   );
 
   const edges = useMemo(() => {
+    const dots = cards.flatMap(({ position }) => dotsOf(position));
     const wasSkipped = (id: string) =>
       trace?.nodes.some(({ node, status }) => node === id && status === "skipped");
     return distinct(edgesOf(definition))
@@ -69,12 +70,13 @@ export function useElements(view: View) {
           selected: selection.edges.includes(id),
           data: {
             condition: conditionOf(edge),
-            isFaulty: marksOn(marks, { edge: id }).length > 0,
+            mark: marksOn(marks, { edge: id })[0],
+            dots,
             isIdle: [source, target].some(wasSkipped),
           },
         };
       });
-  }, [definition, selection, marks, trace]);
+  }, [definition, cards, selection, marks, trace]);
 
   const choose = (kind: "nodes" | "edges", changes: SelectionChange[]) => {
     if (changes.length === 0) return;

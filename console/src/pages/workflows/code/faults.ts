@@ -2,6 +2,7 @@
 
 import { type EditorState, StateEffect, StateField } from "@codemirror/state";
 import { Decoration, type DecorationSet, EditorView, WidgetType } from "@codemirror/view";
+import clsx from "clsx";
 
 import { visible } from "~/lib/visible";
 
@@ -9,28 +10,34 @@ import type { Mark } from "../context";
 import css from "./code.module.css";
 
 class Message extends WidgetType {
-  constructor(readonly text: string) {
+  constructor(
+    readonly text: string,
+    readonly className: string,
+  ) {
     super();
   }
 
   override eq(other: Message) {
-    return other.text === this.text;
+    return other.text === this.text && other.className === this.className;
   }
 
   toDOM() {
     const textContent = visible(this.text);
-    return Object.assign(document.createElement("div"), { className: css.message, textContent });
+    return Object.assign(document.createElement("div"), { className: this.className, textContent });
   }
 }
 
-const FAULTY = Decoration.line({ class: css.faulty, attributes: { "data-fault": "" } });
-
 function decorate({ doc }: EditorState, marks: Mark[]) {
-  const ranges = marks.flatMap(({ line, message }) => {
+  const ranges = marks.flatMap(({ line, message, isWarning }) => {
     if (!line) return [];
     const { from, to } = doc.line(Math.min(line, doc.lines));
-    const below = Decoration.widget({ widget: new Message(message), block: true, side: 1 });
-    return [FAULTY.range(from), below.range(to)];
+    const tone = isWarning && css.warning;
+    const marked = Decoration.line({
+      class: clsx(css.faulty, tone),
+      attributes: { "data-fault": "" },
+    });
+    const widget = new Message(message, clsx(css.message, tone));
+    return [marked.range(from), Decoration.widget({ widget, block: true, side: 1 }).range(to)];
   });
   return Decoration.set(ranges, true);
 }

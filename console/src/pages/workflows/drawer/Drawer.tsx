@@ -1,8 +1,15 @@
 import clsx from "clsx";
-import { ChevronDown, CircleAlert, CircleCheck, Download, FileCode } from "lucide-react";
+import {
+  ChevronDown,
+  CircleAlert,
+  CircleCheck,
+  Download,
+  FileCode,
+  TriangleAlert,
+} from "lucide-react";
 
 import { useCan } from "~/api/gateway";
-import type { Fault } from "~/api/schema";
+import type { Fault, WorkflowAnalysis } from "~/api/schema";
 import { download } from "~/lib/download";
 import { visible } from "~/lib/visible";
 import { Badge } from "~/ui/Badge";
@@ -18,18 +25,19 @@ import type { Trial } from "../useTrial";
 import css from "./drawer.module.css";
 import { TrialPane } from "./TrialPane";
 
-export type Pane = "faults" | "trial" | "compiled";
+export type Pane = "faults" | "warnings" | "trial" | "compiled";
 
 interface Props {
   /** With none, only the row of buttons shows. */
   pane: Pane | undefined;
   onPane: (pane: Pane | undefined) => void;
-  faults: Fault[];
+  analysis: WorkflowAnalysis;
   code: string | null | undefined;
   trial: Trial;
 }
 
-export function Drawer({ pane, onPane, faults, code, trial }: Props) {
+export function Drawer({ pane, onPane, analysis, code, trial }: Props) {
+  const { faults, warnings } = analysis;
   const can = useCan();
   const opens = (name: Pane) => ({
     className: css.tab,
@@ -42,6 +50,11 @@ export function Drawer({ pane, onPane, faults, code, trial }: Props) {
         <button {...opens("faults")}>
           Faults <Badge tone={faults.length > 0 ? "red" : "neutral"}>{faults.length}</Badge>
         </button>
+        {(warnings.length > 0 || pane === "warnings") && (
+          <button {...opens("warnings")}>
+            Warnings <Badge tone="amber">{warnings.length}</Badge>
+          </button>
+        )}
         {can("workflow.run") && <button {...opens("trial")}>Test run</button>}
         {can("workflow.check") && <button {...opens("compiled")}>tool.js</button>}
         <span className="grow" />
@@ -64,8 +77,9 @@ export function Drawer({ pane, onPane, faults, code, trial }: Props) {
         )}
       </div>
       {pane && (
-        <div className={css.pane}>
-          {pane === "faults" && <Faults faults={faults} />}
+        <div className={css.pane} data-pane>
+          {pane === "faults" && <Findings kind="Faults" faults={faults} />}
+          {pane === "warnings" && <Findings kind="Warnings" faults={warnings} />}
           {pane === "trial" && <TrialPane trial={trial} faults={faults} />}
           {pane === "compiled" && <Compiled code={code} />}
         </div>
@@ -83,20 +97,24 @@ function Compiled({ code }: Pick<Props, "code">) {
   );
 }
 
-function Faults({ faults }: { faults: Fault[] }) {
+function Findings({ kind, faults }: { kind: "Faults" | "Warnings"; faults: Fault[] }) {
   const { definition, select } = useEditor();
-  if (faults.length === 0) return <Empty icon={CircleCheck} title="No faults" />;
+  if (faults.length === 0) return <Empty icon={CircleCheck} title={`No ${kind.toLowerCase()}`} />;
   const placeOf = (mark: Mark) => {
     const edge = byId(edgesOf(definition), mark.edge);
     const ids = edge ? [edge.source, edge.target] : mark.node ? [mark.node] : [];
     return visible(ids.map((id) => titleAt(definition, id)).join(" → ")) || "Workflow";
   };
   return (
-    <ul className={css.faults} aria-label="Faults">
+    <ul className={css.faults} aria-label={kind}>
       {faults.map((fault, index) => (
         <li key={index}>
           <button className={css.row} onClick={() => select(only(fault))}>
-            <CircleAlert color="var(--red)" />
+            {kind === "Faults" ? (
+              <CircleAlert color="var(--red)" />
+            ) : (
+              <TriangleAlert color="var(--amber)" />
+            )}
             <strong className={clsx(css.place, "truncate")}>{placeOf(fault)}</strong>
             <span className="grow wrap">{markText(fault)}</span>
           </button>

@@ -1,4 +1,4 @@
-import { CircleAlert, CircleCheck, FlaskConical, Play } from "lucide-react";
+import { CircleAlert, CircleCheck, FlaskConical, Play, Square, TriangleAlert } from "lucide-react";
 import { useEffect, useRef } from "react";
 
 import type { Fault, NodeTrace, Trace } from "~/api/schema";
@@ -17,7 +17,7 @@ import { member, nameOf, titleAt } from "../model/definition";
 import { withMember } from "../model/edits";
 import { MODIFIER } from "../useShortcuts";
 import type { Trial } from "../useTrial";
-import { ValueInput } from "../ValueInput";
+import { shapeHint, ValueInput } from "../ValueInput";
 import css from "./drawer.module.css";
 
 export function TrialPane({ trial, faults }: { trial: Trial; faults: Fault[] }) {
@@ -31,13 +31,18 @@ export function TrialPane({ trial, faults }: { trial: Trial; faults: Fault[] }) 
         {trace && <Steps trace={trace} shown={shown} />}
       </div>
       <div className={css.detail} role="group" aria-label="Outcome" tabIndex={0}>
-        <ErrorNote error={trial.refusal} />
+        <ErrorNote error={trial.refusal} labels={{ definition: "The workflow" }} />
         {trace && !trial.isCurrent && <Note>The graph has changed since this run.</Note>}
+        {trace?.whyEmpty && <Note tone="amber">{visible(trace.whyEmpty)}</Note>}
         {trace && (shown ? <Step trace={trace} run={shown} /> : <Result trace={trace} />)}
-        {!trace && !trial.refusal && (
+        {trial.state === "running" && <Note>Running…</Note>}
+        {trial.state === "stopped" && (
+          <Note tone="amber">You stopped the run. The calls that it had made are not undone.</Note>
+        )}
+        {!trial.state && (
           <Empty icon={FlaskConical} title="Try it before you save">
             Its calls are real and are logged. A block still holds, and you approve what asks by
-            running it, unless <code>self_approval</code> is off.
+            running it, unless nobody here may approve their own calls.
           </Empty>
         )}
       </div>
@@ -47,6 +52,7 @@ export function TrialPane({ trial, faults }: { trial: Trial; faults: Fault[] }) 
 
 function Arguments({ trial, faults }: { trial: Trial; faults: Fault[] }) {
   const { parameters, values, setValues } = trial;
+  const isRunning = trial.state === "running";
   const form = useRef<HTMLFormElement>(null);
   useEffect(() => form.current?.querySelector<HTMLElement>("textarea, button")?.focus(), []);
   return (
@@ -60,22 +66,32 @@ function Arguments({ trial, faults }: { trial: Trial; faults: Fault[] }) {
       {parameters.map((field) => {
         const name = nameOf(field);
         return (
-          <Field key={name} label={<code>{visible(name)}</code>} optional={Boolean(field.optional)}>
+          <Field
+            key={name}
+            label={<code>{visible(name)}</code>}
+            optional={Boolean(field.optional)}
+            hint={shapeHint(field)}
+          >
             <ValueInput
               title={visible(field.description ?? "")}
-              type={field.type}
+              field={field}
               value={member(values, name)}
-              onValue={(value) =>
-                setValues(withMember(values, name, value === "" ? undefined : value))
+              onValue={(value, text) =>
+                setValues(withMember(values, name, text === "" ? undefined : value))
               }
             />
           </Field>
         );
       })}
       <Row>
-        <Button type="submit" icon={Play} busy={trial.isRunning} disabled={faults.length > 0}>
+        <Button type="submit" icon={Play} busy={isRunning} disabled={faults.length > 0}>
           Run
         </Button>
+        {isRunning && (
+          <Button icon={Square} onClick={trial.stop}>
+            Stop
+          </Button>
+        )}
         <span className="muted small">
           {faults.length > 0 ? (
             `Mend ${count(faults.length, "fault")} first.`
@@ -94,8 +110,7 @@ function Steps({ trace, shown }: { trace: Trace; shown: NodeTrace | undefined })
     <ol className={css.steps} aria-label="Steps">
       <li>
         <button className={css.row} aria-current={!shown} onClick={() => select(NOTHING)}>
-          {trace.error ? <CircleAlert color="var(--red)" /> : <CircleCheck color="var(--green)" />}
-          <strong className="grow">{trace.error ? "Failed" : "Result"}</strong>
+          <Verdict trace={trace} />
           <span className="muted numeric">{formatDuration(trace.durationMs)}</span>
         </button>
       </li>
@@ -115,8 +130,23 @@ function Steps({ trace, shown }: { trace: Trace; shown: NodeTrace | undefined })
   );
 }
 
-function Result({ trace: { error, output } }: { trace: Trace }) {
+function Verdict({ trace: { error, whyEmpty } }: { trace: Trace }) {
+  const [Icon, color, word] = error
+    ? [CircleAlert, "red", "Failed"]
+    : whyEmpty
+      ? [TriangleAlert, "amber", "No result"]
+      : [CircleCheck, "green", "Result"];
+  return (
+    <>
+      <Icon color={`var(--${color})`} />
+      <strong className="grow">{word}</strong>
+    </>
+  );
+}
+
+function Result({ trace: { error, output, whyEmpty } }: { trace: Trace }) {
   const { definition, select } = useEditor();
+  if (whyEmpty) return null;
   if (!error) return <Value title="Result" value={output} />;
   const show = error.node && <Button onClick={() => select(only(error))}>Show</Button>;
   return (

@@ -4,6 +4,7 @@ import { Select } from "~/ui/form";
 import { CodeEditor } from "../code/CodeEditor";
 import { fieldScope } from "../code/scope";
 import { marksOn, useEditor } from "../context";
+import { keepingBranches } from "../model/connections";
 import {
   byId,
   type Edge,
@@ -17,10 +18,9 @@ import {
 } from "../model/definition";
 import { setEdgeData, withMember } from "../model/edits";
 import { blankValue } from "../model/nodes";
-import { feedsOf } from "../model/wiring";
-import { ValueInput } from "../ValueInput";
+import { feedsOf, isOfferedByName } from "../model/wiring";
 import css from "./inspector.module.css";
-import { Group } from "./parts";
+import { FixedValue, Group } from "./parts";
 
 export function EdgeForm({ edge }: { edge: Edge }) {
   const { definition, readOnly, edit, marks } = useEditor();
@@ -32,7 +32,10 @@ export function EdgeForm({ edge }: { edge: Edge }) {
   const strays = named.filter((name) => !inputs.some((input) => input.name === name));
   const rows = [...inputs, ...strays.map((name) => ({ name }))];
   const setCondition = (text: string) =>
-    edit(setEdgeData(edge.id, { condition: text || undefined }), `condition of ${edge.id}`);
+    edit(
+      keepingBranches(setEdgeData(edge.id, { condition: text || undefined })),
+      `condition of ${edge.id}`,
+    );
   return (
     <>
       <Group
@@ -74,10 +77,12 @@ function Mapping({ edge, input, outputs }: { edge: Edge; input: Field; outputs: 
   const { mapping, constants } = edge.data ?? {};
   const [mapped, constant] = [member(mapping, name), member(constants, name)];
   const give = (output: string | null | undefined, value: unknown) =>
-    setEdgeData(edge.id, {
-      mapping: withMember(mapping, name, output),
-      constants: withMember(constants, name, value),
-    });
+    keepingBranches(
+      setEdgeData(edge.id, {
+        mapping: withMember(mapping, name, output),
+        constants: withMember(constants, name, value),
+      }),
+    );
 
   const target = byId(definition.nodes, edge.target);
   const isFed = target && feedsOf(definition, target, name).some((feed) => feed.edge === edge);
@@ -85,9 +90,10 @@ function Mapping({ edge, input, outputs }: { edge: Edge; input: Field; outputs: 
     ...outputs.map(nameOf),
     ...(typeof mapped === "string" ? [mapped] : []),
   ]);
-  const byName = mapped === undefined && constant === undefined && !isFed;
+  const isIdle = mapped === undefined && constant === undefined && !isFed;
+  const cause = isOfferedByName(definition, edge, name) ? "overridden" : "no match";
   const options = [
-    ["name", byName ? "By name (no match)" : "By name"],
+    ["name", isIdle ? `By name (${cause})` : "By name"],
     ...[...offered].map((output) => [OUTPUT + output, output] as const),
     ["constant", "A constant"],
     ["nothing", "Nothing"],
@@ -118,9 +124,9 @@ function Mapping({ edge, input, outputs }: { edge: Edge; input: Field; outputs: 
         />
       </div>
       {constant !== undefined && (
-        <ValueInput
+        <FixedValue
           aria-label={`Value of ${name}`}
-          type={input.type}
+          field={input}
           value={constant}
           onValue={(value) => edit(give(undefined, value), `constant ${name} of ${edge.id}`)}
         />

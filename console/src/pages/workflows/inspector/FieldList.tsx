@@ -1,29 +1,37 @@
 import { ChevronDown, ChevronRight, Plus } from "lucide-react";
 import { useState } from "react";
 
+import type { Tool } from "~/api/schema";
 import { capitalize } from "~/lib/format";
 import { visible } from "~/lib/visible";
-import { IconButton } from "~/ui/Button";
+import { Button, IconButton } from "~/ui/Button";
 import { Checkbox } from "~/ui/choices";
 import { Input, Select, Textarea } from "~/ui/form";
+import { Row } from "~/ui/layout";
+import { Note } from "~/ui/states";
 
 import { useEditor } from "../context";
 import {
-  byId,
   type Definition,
   type Field,
-  fieldsOf,
+  fieldsAt,
   isTool,
+  nameInTool,
   nameOf,
   type Node,
   type Side,
   titleAt,
+  titleOf,
   typeName,
 } from "../model/definition";
-import { freeName, setField, setSpec } from "../model/edits";
+import { freeName, setSpec } from "../model/edits";
+import { changeField, removeField } from "../model/fields";
+import { resultsOf, WHOLE_RESULT } from "../model/nodes";
 import { feedsOf } from "../model/wiring";
+import { useCatalog } from "../queries";
 import css from "./inspector.module.css";
 import { Group, RemoveButton } from "./parts";
+import { type FieldPlace, PLACEHOLDER, useRename } from "./useRename";
 
 const NOUNS = { inputs: "input", outputs: "output" };
 
@@ -36,51 +44,80 @@ interface Props {
 }
 
 export function FieldList({ node, side }: Props) {
-  const { edit } = useEditor();
-  const fields = fieldsOf(node, side);
+  const { edit, readOnly } = useEditor();
+  const tool = useCatalog().data?.find(({ id }) => isTool(node) && id === node.data?.tool);
+  const fields = fieldsAt(node, side);
   const [added, setAdded] = useState<number>();
+  const append = (field: Field) => {
+    const name = freeName(nameOf(field), fields.map(nameOf), "");
+    const toolField = name === field.name || field.name === PLACEHOLDER ? undefined : field.name;
+    edit(setSpec(node.id, { [side]: [...fields, { ...field, name, toolField }] }));
+  };
   const add = () => {
-    const name = freeName("value", fields.map(nameOf), "");
-    edit(setSpec(node.id, { [side]: [...fields, { name, type: "text" }] }));
+    append({ name: PLACEHOLDER, type: "text" });
     setAdded(fields.length);
   };
+  const unused = side === "outputs" && tool && !readOnly ? unusedOutputs(node, tool) : [];
   return (
     <Group
       title={capitalize(side)}
-      hint={hintFor(node, side)}
+      hint={hintFor(node, tool, side)}
       action={<IconButton label={`Add an ${NOUNS[side]}`} icon={Plus} onClick={add} />}
     >
       {fields.map((field, index) => (
-        <FieldEditor key={index} {...{ node, side, field, index }} isNew={index === added} />
+        <FieldEditor key={index} {...{ node, tool, side, field, index }} isNew={index === added} />
       ))}
+      {unused.length > 0 && (
+        <Row gap={4} wrap>
+          {unused.map((field) => (
+            <Button
+              key={field.name}
+              icon={Plus}
+              aria-label={`Add the output ${nameOf(field)}`}
+              onClick={() => append(field)}
+            >
+              <code>{visible(nameOf(field))}</code>
+            </Button>
+          ))}
+        </Row>
+      )}
     </Group>
   );
 }
 
-function hintFor(node: Node, side: Side) {
+/** The fields of the tool's output schema, or without one its whole result, that the node lacks. */
+function unusedOutputs(node: Node, tool: Tool) {
+  const [results, used] = [resultsOf(tool), fieldsAt(node, "outputs").map(nameInTool)];
+  return (results.length > 0 ? results : WHOLE_RESULT).filter((it) => !used.includes(nameOf(it)));
+}
+
+function hintFor(node: Node, tool: Tool | undefined, side: Side) {
   if (side === "outputs" && isTool(node)) {
-    return "A tool gives text, data, and each member of data by its name.";
+    return resultsOf(tool).length > 0
+      ? undefined
+      : "This tool does not say what it gives. If that is JSON, data holds it, and a new output gets the member of its name.";
   }
-  if (fieldsOf(node, side).length > 0) return undefined;
+  if (fieldsAt(node, side).length > 0) return undefined;
   return side === "inputs"
     ? "None yet. One that no edge feeds is an argument of the tool."
     : "None yet.";
 }
 
-function FieldEditor(props: Props & { field: Field; index: number; isNew: boolean }) {
-  const { node, side, field, index, isNew } = props;
+function FieldEditor({ field, ...place }: FieldPlace & { field: Field }) {
+  const { node, side, index, isNew } = place;
   const { definition, readOnly, edit } = useEditor();
   const [isOpen, setOpen] = useState(false);
   const label = `${NOUNS[side]} ${index + 1}`;
   const change = (changes: Field) =>
     edit(
-      setField(node, side, index, { ...field, ...changes }),
+      changeField(node, side, index, changes),
       `${Object.keys(changes).join()} of ${label} of ${node.id}`,
     );
-  const rename = useRename(node, side, index);
+  const { rename, leftBehind } = useRename(place);
   const type = typeName(field);
   const facts = [
     side === "inputs" && originOf(definition, node, nameOf(field)),
+    roleOf(place, field),
     field.optional && "Optional",
     !isOpen && field.description,
   ].filter(Boolean);
@@ -113,9 +150,16 @@ function FieldEditor(props: Props & { field: Field; index: number; isNew: boolea
             onClick={() => setOpen(!isOpen)}
           />
         )}
-        <RemoveButton what={label} onClick={() => edit(setField(node, side, index, undefined))} />
+        <RemoveButton what={label} onClick={() => edit(removeField(node, side, index))} />
       </div>
       {facts.length > 0 && <p className="muted small truncate">{visible(facts.join(" · "))}</p>}
+      {leftBehind && (
+        <Note tone="amber" action={<Button onClick={leftBehind.follow}>Rename all</Button>}>
+          {visible(
+            `${leftBehind.from} is still an input of ${leftBehind.others.map(titleOf).join(", ")}, so the tool now takes both.`,
+          )}
+        </Note>
+      )}
       {isOpen && (
         <div className={css.details}>
           <Textarea
@@ -125,6 +169,15 @@ function FieldEditor(props: Props & { field: Field; index: number; isNew: boolea
             value={field.description ?? ""}
             onValue={(description) => change({ description: description || undefined })}
           />
+          {isTool(node) && (
+            <Input
+              mono
+              aria-label={`The tool's name for ${label}`}
+              placeholder="The tool's own name for it, if that differs"
+              value={field.toolField ?? ""}
+              onValue={(toolField) => change({ toolField: toolField || undefined })}
+            />
+          )}
           <Checkbox
             checked={Boolean(field.optional)}
             onChange={(optional) => change({ optional: optional || undefined })}
@@ -137,26 +190,20 @@ function FieldEditor(props: Props & { field: Field; index: number; isNew: boolea
   );
 }
 
-/**
- * Each key press renames from where the typing began, so that mappings are neither left at nor
- * taken from a name that the text only passes through.
- */
-function useRename(node: Node, side: Side, index: number) {
-  const { definition, edit } = useEditor();
-  const [last, setLast] = useState<{ start: Definition; renamed: Definition }>();
-  return (name: string) => {
-    const start = last?.renamed === definition ? last.start : definition;
-    const original = byId(start.nodes, node.id) ?? node;
-    const field = { ...fieldsOf(original, side)[index], name };
-    const renamed = setField(original, side, index, field)(start);
-    setLast({ start, renamed });
-    edit(() => renamed, `name of ${side} ${index} of ${node.id}`);
-  };
-}
-
 function originOf(definition: Definition, node: Node, input: string) {
   const origins = feedsOf(definition, node, input).map(({ edge, output }) =>
     output === undefined ? "a constant" : `${output} of ${titleAt(definition, edge.source)}`,
   );
   return origins.length > 0 ? `From ${origins.join(" or ")}` : "An argument of the tool";
+}
+
+/** What a tool node's field is to its tool, where its name does not say so. */
+function roleOf({ node, tool, side }: FieldPlace, field: Field) {
+  const name = nameInTool(field);
+  if (!isTool(node)) return undefined;
+  if (side === "outputs" && !resultsOf(tool).some((result) => result.name === name)) {
+    if (name === "text") return "The whole result, as text";
+    if (name === "data") return "The whole result, read as JSON";
+  }
+  return name !== nameOf(field) && `The tool's ${name}`;
 }

@@ -8,7 +8,7 @@ import { IconButton } from "~/ui/Button";
 import { Note } from "~/ui/states";
 
 import { NodeIcon } from "../canvas/NodeIcon";
-import { marksOn, NOTHING, useEditor } from "../context";
+import { type Mark, marksOn, NOTHING, useEditor } from "../context";
 import { markText } from "../marks";
 import { byId, edgesOf, titleAt, titleOf } from "../model/definition";
 import { remove } from "../model/edits";
@@ -78,15 +78,23 @@ export function Inspector({ analysis }: { analysis: WorkflowAnalysis }) {
       </div>
       {faults.length > 0 && (
         <div className={css.faults} tabIndex={0}>
-          <Note tone="red">
-            <ul>
-              {faults.map((fault, index) => (
-                <li key={index}>{markText(fault)}</li>
-              ))}
-            </ul>
-          </Note>
+          <Marks tone="red" marks={faults.filter((mark) => !mark.isWarning)} />
+          <Marks tone="amber" marks={faults.filter((mark) => mark.isWarning)} />
         </div>
       )}
     </aside>
+  );
+}
+
+function Marks({ tone, marks }: { tone: "red" | "amber"; marks: Mark[] }) {
+  if (marks.length === 0) return null;
+  return (
+    <Note tone={tone}>
+      <ul>
+        {marks.map((mark, index) => (
+          <li key={index}>{markText(mark)}</li>
+        ))}
+      </ul>
+    </Note>
   );
 }

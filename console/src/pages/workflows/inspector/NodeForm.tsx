@@ -1,14 +1,16 @@
-import { Spline } from "lucide-react";
+import { Plus, Spline } from "lucide-react";
 import { useState } from "react";
 
 import { visible } from "~/lib/visible";
 import { Button } from "~/ui/Button";
-import { Field, Input, Select, Textarea } from "~/ui/form";
+import { Field, Input, Textarea } from "~/ui/form";
 import { Row } from "~/ui/layout";
+import { Menu, MenuItem } from "~/ui/Menu";
 
 import { CodeEditor } from "../code/CodeEditor";
 import { fieldScope, hostScope } from "../code/scope";
 import { marksOn, only, useEditor } from "../context";
+import { canConnect, connect } from "../model/connections";
 import {
   byId,
   distinct,
@@ -20,16 +22,7 @@ import {
   titleAt,
   titleOf,
 } from "../model/definition";
-import {
-  canConnect,
-  changeNode,
-  connect,
-  remove,
-  renameNode,
-  setData,
-  setSpec,
-  setSummary,
-} from "../model/edits";
+import { changeNode, remove, renameNode, setData, setSpec, setSummary } from "../model/edits";
 import { conditionOf, edgesInto } from "../model/wiring";
 import { FieldList } from "./FieldList";
 import css from "./inspector.module.css";
@@ -129,12 +122,13 @@ function Predecessors({ node }: Props) {
         </Row>
       ))}
       {!readOnly && others.length > 0 && (
-        <Select
-          aria-label="Connect from"
-          value=""
-          options={[["", "Connect from…"], ...others.map((it) => [it.id, titleOf(it)] as const)]}
-          onValue={(source) => edit(connect(source, node.id))}
-        />
+        <Menu align="start" trigger={<Button icon={Plus}>Connect from</Button>}>
+          {others.map((other) => (
+            <MenuItem key={other.id} onSelect={() => edit(connect(other.id, node.id))}>
+              {visible(titleOf(other))}
+            </MenuItem>
+          ))}
+        </Menu>
       )}
     </Group>
   );

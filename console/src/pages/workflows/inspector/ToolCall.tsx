@@ -2,22 +2,38 @@
 
 import { useState } from "react";
 
+import type { Tool } from "~/api/schema";
 import { visible } from "~/lib/visible";
 import { EffectBadge } from "~/ui/Badge";
 import { Button } from "~/ui/Button";
+import { Checkbox } from "~/ui/choices";
 import { Select } from "~/ui/form";
 import { Row } from "~/ui/layout";
 import { Loaded } from "~/ui/states";
 
 import { useEditor } from "../context";
-import { type Field, fieldsOf, member, nameOf, type Node, typeName } from "../model/definition";
-import { inTurn, setData, setField, setSpec, withMember } from "../model/edits";
-import { blankValue, parametersOf } from "../model/nodes";
+import {
+  type Field,
+  fieldsOf,
+  member,
+  nameInTool,
+  nameOf,
+  type Node,
+  typeName,
+} from "../model/definition";
+import { inTurn, setData, setSpec, withMember } from "../model/edits";
+import { removeField, setOutputs } from "../model/fields";
+import {
+  blankValue,
+  canTruncate,
+  firstOutputsOf,
+  parameterSchema,
+  parametersOf,
+} from "../model/nodes";
 import { useCatalog } from "../queries";
 import { ToolPicker } from "../ToolPicker";
-import { ValueInput } from "../ValueInput";
 import css from "./inspector.module.css";
-import { AddByName, Group } from "./parts";
+import { AddByName, FixedValue, Group } from "./parts";
 
 const SUPPLIES = [
   ["input", "Input"],
@@ -29,6 +45,12 @@ type Supply = (typeof SUPPLIES)[number][0];
 
 const fix = (node: Node, name: string, value: unknown) =>
   setData(node.id, { arguments: withMember(node.data?.arguments, name, value) });
+
+const switchTo = (node: Node, tool: Tool) =>
+  inTurn(
+    setOutputs(node, firstOutputsOf(tool)),
+    setData(node.id, { tool: tool.id, failIfTruncated: canTruncate(tool) || undefined }),
+  );
 
 export function ToolCall({ node }: { node: Node }) {
   const { edit } = useEditor();
@@ -53,12 +75,23 @@ export function ToolCall({ node }: { node: Node }) {
           {tool && <EffectBadge effect={tool.effect} />}
         </Row>
         {tool?.description && <p className={css.description}>{visible(tool.description)}</p>}
+        {(canTruncate(tool) || node.data?.failIfTruncated) && (
+          <Checkbox
+            checked={!node.data?.failIfTruncated}
+            hint="Otherwise the run fails there, so that a part is never taken for the whole."
+            onChange={(accepts) =>
+              edit(setData(node.id, { failIfTruncated: !accepts || undefined }))
+            }
+          >
+            Accept a cut result
+          </Checkbox>
+        )}
       </Group>
       <Group title="Arguments" hint="A caller cannot change a fixed argument.">
         <Loaded query={catalog}>
           {() =>
             parameters.map((parameter) => (
-              <Argument key={parameter.name} node={node} parameter={parameter} />
+              <Argument key={parameter.name} node={node} tool={tool} parameter={parameter} />
             ))
           }
         </Loaded>
@@ -70,7 +103,7 @@ export function ToolCall({ node }: { node: Node }) {
       </Group>
       {isPicking && (
         <ToolPicker
-          onPick={({ id }) => edit(setData(node.id, { tool: id }))}
+          onPick={(picked) => picked.id !== toolId && edit(switchTo(node, picked))}
           onClose={() => setPicking(false)}
         />
       )}
@@ -78,11 +111,11 @@ export function ToolCall({ node }: { node: Node }) {
   );
 }
 
-function Argument({ node, parameter }: { node: Node; parameter: Field }) {
+function Argument({ node, tool, parameter }: { node: Node; tool?: Tool; parameter: Field }) {
   const { edit } = useEditor();
   const name = nameOf(parameter);
   const inputs = fieldsOf(node, "inputs");
-  const index = inputs.findIndex((input) => input.name === name);
+  const index = inputs.findIndex((input) => nameInTool(input) === name);
   const value = member(node.data?.arguments, name);
   const supply = value !== undefined ? "fixed" : index >= 0 ? "input" : "none";
 
@@ -90,7 +123,7 @@ function Argument({ node, parameter }: { node: Node; parameter: Field }) {
     const edits = [fix(node, name, next === "fixed" ? blankValue(parameter) : undefined)];
     if (next === "input" && index < 0)
       edits.push(setSpec(node.id, { inputs: [...inputs, parameter] }));
-    if (next !== "input" && index >= 0) edits.push(setField(node, "inputs", index, undefined));
+    if (next !== "input" && index >= 0) edits.push(removeField(node, "inputs", index));
     edit(inTurn(...edits));
   };
   return (
@@ -111,9 +144,10 @@ function Argument({ node, parameter }: { node: Node; parameter: Field }) {
         />
       </div>
       {supply === "fixed" && (
-        <ValueInput
+        <FixedValue
           aria-label={`Value of ${name}`}
-          type={parameter.type}
+          field={parameter}
+          schema={parameterSchema(tool, name)}
           value={value}
           onValue={(next) => edit(fix(node, name, next), `argument ${name} of ${node.id}`)}
         />

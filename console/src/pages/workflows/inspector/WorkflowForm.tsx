@@ -4,6 +4,7 @@ import { Field, Input, Textarea } from "~/ui/form";
 import { Facts } from "~/ui/layout";
 
 import { useEditor } from "../context";
+import { LIMITS } from "../marks";
 import { member, nameOf, typeName } from "../model/definition";
 import { set, withMember } from "../model/edits";
 import { fieldsIn } from "../model/nodes";
@@ -60,15 +61,6 @@ function Signature({ schema }: { schema: unknown }) {
   ));
 }
 
-/** The defaults are copied from crates/toolcrib-workflow/src/limits.rs, and only shown. */
-const LIMITS = new Map<string, [label: string, byDefault: number]>([
-  ["timeoutMs", ["Time, in ms", 30_000]],
-  ["memoryMiB", ["Memory, in MiB", 64]],
-  ["outputKiB", ["Output, in KiB", 4096]],
-  ["toolCalls", ["Tool calls", 100]],
-  ["fetches", ["Fetches", 100]],
-]);
-
 function Limits() {
   const { definition, edit } = useEditor();
   const { limits } = definition;
@@ -84,7 +76,7 @@ function Limits() {
           <label key={key} className={css.pair}>
             <span className="truncate">{label}</span>
             <ValueInput
-              type="number"
+              field={{ type: "number" }}
               inputMode="numeric"
               placeholder={byDefault?.toString()}
               value={member(limits, key)}

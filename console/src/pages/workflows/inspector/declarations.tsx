@@ -112,7 +112,7 @@ export function Secrets() {
       {secrets.map((name, index) => (
         <Declared key={index} name={name} onRemove={() => change(secrets.toSpliced(index, 1))}>
           {stored?.includes(name) === false && (
-            <Badge tone="amber" title={`Store one with: toolcrib secret set ${visible(name)}`}>
+            <Badge tone="amber" title="Every call fails until this secret is given a value">
               no value
             </Badge>
           )}

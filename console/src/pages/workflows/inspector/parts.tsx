@@ -1,13 +1,14 @@
 // What the inspector's forms are made of.
 
 import { Plus, X } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { type ComponentProps, type ReactNode, useId, useState } from "react";
 
 import { IconButton } from "~/ui/Button";
 import { Form, SuggestInput } from "~/ui/form";
 import { Row } from "~/ui/layout";
 
 import { useEditor } from "../context";
+import { shapeHint, ValueInput } from "../ValueInput";
 import css from "./inspector.module.css";
 
 interface GroupProps {
@@ -37,6 +38,25 @@ export function Group({ title, hint, action, keepsControls, children }: GroupPro
 export function RemoveButton({ what, onClick }: { what: string; onClick: () => void }) {
   return (
     !useEditor().readOnly && <IconButton label={`Remove ${what}`} icon={X} onClick={onClick} />
+  );
+}
+
+/** A value that is part of the workflow, with how to write it. */
+export function FixedValue({
+  schema,
+  ...rest
+}: ComponentProps<typeof ValueInput> & { schema?: unknown }) {
+  const id = useId();
+  const hint = shapeHint(rest.field, schema);
+  return (
+    <>
+      <ValueInput aria-describedby={hint && id} {...rest} />
+      {hint && (
+        <p id={id} className="muted small wrap">
+          {hint}
+        </p>
+      )}
+    </>
   );
 }
 

@@ -27,6 +27,7 @@ export interface NodeData {
   code?: string | null;
   tool?: string | null;
   arguments?: Values | null;
+  failIfTruncated?: boolean | null;
   spec?: { inputs?: Field[] | null; outputs?: Field[] | null; process?: unknown } | null;
   flow?: unknown;
 }
@@ -37,6 +38,8 @@ export interface Field {
   itemType?: string | null;
   description?: string | null;
   optional?: boolean | null;
+  /** What a tool node's tool calls it, if not by its name. */
+  toolField?: string | null;
 }
 
 export interface Edge {
@@ -75,6 +78,7 @@ export function distinct<T extends { id: string }>(items: T[]) {
 export const isTool = (node: Node) => node.type === "tool";
 export const titleOf = (node: Node) => (node.data?.title?.trim() ? node.data.title : node.id);
 export const nameOf = (field: Field) => field.name ?? "";
+export const nameInTool = (field: Field) => field.toolField ?? nameOf(field);
 export const fieldsOf = (node: Node, side: Side) => node.data?.spec?.[side] ?? [];
 
 export function titleAt(definition: Definition, id: string) {
@@ -87,6 +91,9 @@ export function outputsOf(node: Node): Field[] {
   const declared = fieldsOf(node, "outputs");
   return isTool(node) && declared.length === 0 ? [{ name: "text", type: "text" }] : declared;
 }
+
+export const fieldsAt = (node: Node, side: Side) =>
+  side === "outputs" ? outputsOf(node) : fieldsOf(node, side);
 
 export function typeName({ type, itemType }: Field) {
   return type === "list" && itemType && itemType !== "any"

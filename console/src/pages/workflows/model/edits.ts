@@ -1,4 +1,5 @@
-// Every change that the editor can make, as a function from one definition to the next.
+// The changes that the editor can make, as functions from one definition to the next. Those that
+// must keep values flowing are in `./connections` and `./fields`.
 
 import { isObject } from "~/lib/json";
 
@@ -8,15 +9,9 @@ import {
   type Edge,
   type EdgeData,
   edgesOf,
-  type Field,
-  fieldsOf,
-  isTool,
-  nameOf,
   type Node,
   type NodeData,
-  outputsOf,
   type Point,
-  type Side,
 } from "./definition";
 
 export type Edit = (definition: Definition) => Definition;
@@ -118,26 +113,7 @@ export const remove =
     };
   };
 
-export const canConnect = (definition: Definition, source: string, target: string) =>
-  source !== target &&
-  !edgesOf(definition).some((edge) => edge.source === source && edge.target === target);
-
-/** A code node that has no inputs yet takes the source's outputs as its own. */
-export const connect =
-  (source: string, target: string): Edit =>
-  (definition) => {
-    const edges = edgesOf(definition);
-    const id = freeName(
-      `${source}-${target}`,
-      edges.map((edge) => edge.id),
-    );
-    const joined = { ...definition, edges: [...edges, { id, source, target }] };
-    const [from, to] = [byId(definition.nodes, source), byId(definition.nodes, target)];
-    if (!from || !to || isTool(to) || fieldsOf(to, "inputs").length > 0) return joined;
-    return setSpec(target, { inputs: outputsOf(from) })(joined);
-  };
-
-const withData = (edge: Edge, changes: EdgeData) => ({
+export const withData = (edge: Edge, changes: EdgeData) => ({
   ...edge,
   data: { ...edge.data, ...changes },
 });
@@ -149,44 +125,7 @@ export const setEdgeData =
     edges: replace(edgesOf(definition), id, (edge) => withData(edge, changes)),
   });
 
-/** Replaces a field, or with `undefined` removes it. Mappings and constants that name it follow. */
-export function setField(node: Node, side: Side, index: number, next: Field | undefined): Edit {
-  const fields = fieldsOf(node, side);
-  const others = fields.toSpliced(index, 1);
-  const update = setSpec(node.id, { [side]: next ? fields.with(index, next) : others });
-  const [from, to] = [fields[index]?.name ?? "", next && nameOf(next)];
-  const isShared = others.some((other) => [from, to].includes(nameOf(other)));
-  if (from === to || isShared) return update;
-
-  const follow = (edge: Edge): Edge => {
-    const { mapping, constants } = edge.data ?? {};
-    if (side === "inputs" && edge.target === node.id && (mapping ?? constants)) {
-      const renamed = <T>([key, value]: [string, T]) => [key === from ? to : key, value] as const;
-      return withData(edge, {
-        mapping: mapEntries(mapping, renamed),
-        constants: mapEntries(constants, renamed),
-      });
-    }
-    if (side === "outputs" && edge.source === node.id && mapping) {
-      return withData(edge, {
-        mapping: mapEntries(mapping, ([key, output]) => [key, output === from ? to : output]),
-      });
-    }
-    return edge;
-  };
-  return inTurn(update, (definition) => ({
-    ...definition,
-    edges: edgesOf(definition).map(follow),
-  }));
-}
-
-/** An entry whose key or value becomes `undefined` is dropped. */
-function mapEntries<T>(
-  object: Record<string, T> | null | undefined,
-  change: (entry: [string, T]) => readonly [string | undefined, T | undefined],
-) {
-  if (!object) return object;
-  const changed = Object.entries(object).map(change);
-  const kept = changed.filter((entry): entry is [string, T] => !entry.includes(undefined));
-  return Object.fromEntries(kept);
-}
+export const changeEdges =
+  (change: (edge: Edge) => Edge): Edit =>
+  (definition) =>
+    definition.edges ? { ...definition, edges: definition.edges.map(change) } : definition;

@@ -5,6 +5,12 @@ import { type Definition, distinct, edgesOf, type Point, positionOf } from "./de
 /** A card and the gap after it. */
 const COLUMN = 340;
 const ROW = 220;
+/** A card's width, and how far below its top its dots are, as in canvas.module.css. */
+const CARD = { width: 260, dotY: 29 };
+
+/** The dots of a card at this place. */
+export const dotsOf = ({ x, y }: Point): Point[] =>
+  [x, x + CARD.width].map((side) => ({ x: side, y: y + CARD.dotY }));
 
 /** Each node one column after the last that it waits for, and each column centred. */
 export function arrange(definition: Definition): Map<string, Point> {

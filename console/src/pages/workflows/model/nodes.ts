@@ -2,7 +2,7 @@
 
 import type { Tool } from "~/api/schema";
 import { isObject } from "~/lib/json";
-import { propertiesOf } from "~/lib/jsonSchema";
+import { propertiesOf, type Property } from "~/lib/jsonSchema";
 
 import type { Definition, Field, Node, NodeData } from "./definition";
 import { freeName } from "./edits";
@@ -17,18 +17,47 @@ const TYPES = new Map<unknown, string>([
   ["object", "record"],
 ]);
 
-/** The properties of an object's schema. */
-export const fieldsIn = (schema: unknown): Field[] =>
-  propertiesOf(schema).map(({ name, type, itemType, description, isRequired }) => ({
-    name,
-    type: TYPES.get(type) ?? "any",
-    itemType: TYPES.get(itemType),
-    description,
-    optional: isRequired ? undefined : true,
-  }));
+/** The gateway takes no more outputs of one node. */
+const MAX_OUTPUTS = 100;
 
-export const parametersOf = (tool: Tool | undefined) =>
-  fieldsIn(isObject(tool?.definition) ? tool.definition.inputSchema : undefined);
+const fieldOf = ({ name, type, itemType, description, isRequired }: Property): Field => ({
+  name,
+  type: TYPES.get(type) ?? "any",
+  itemType: TYPES.get(itemType),
+  description,
+  optional: isRequired ? undefined : true,
+});
+
+/** The properties of an object's schema. */
+export const fieldsIn = (schema: unknown) => propertiesOf(schema).map(fieldOf);
+
+const schemaOf = (tool: Tool | undefined, key: "inputSchema" | "outputSchema") =>
+  isObject(tool?.definition) ? tool.definition[key] : undefined;
+
+export const parametersOf = (tool: Tool | undefined) => fieldsIn(schemaOf(tool, "inputSchema"));
+
+export const parameterSchema = (tool: Tool | undefined, name: string) =>
+  propertiesOf(schemaOf(tool, "inputSchema")).find((property) => property.name === name)?.schema;
+
+/** The fields of its output schema. One that may be `null` is optional, where that counts as absent. */
+export const resultsOf = (tool: Tool | undefined) =>
+  propertiesOf(schemaOf(tool, "outputSchema"))
+    .slice(0, MAX_OUTPUTS)
+    .map((property) =>
+      fieldOf({ ...property, isRequired: property.isRequired && !property.isNullable }),
+    );
+
+const TEXT: Field = { name: "text", type: "text" };
+/** What every tool gives, unless its schema has a field of that name. */
+export const WHOLE_RESULT: Field[] = [TEXT, { name: "data", type: "any" }];
+
+export function firstOutputsOf(tool: Tool) {
+  const results = resultsOf(tool);
+  return results.length > 0 ? results : [TEXT];
+}
+
+export const canTruncate = (tool: Tool | undefined) =>
+  resultsOf(tool).some(({ name, type }) => name === "truncated" && type === "flag");
 
 /** What a node is made from, before it has a place and an id that is free. */
 export type Template = Pick<Node, "id" | "type"> & { data: NodeData };
@@ -44,18 +73,19 @@ export const CODE_NODE: Template = {
   },
 };
 
-/** The arguments that the tool requires start as inputs. */
+/** The arguments that the tool requires start as inputs, and the fields that it gives as outputs. */
 export const toolNode = (tool: Tool): Template => ({
   id: tool.name,
   type: "tool",
   data: {
     title: "",
     tool: tool.id,
+    failIfTruncated: canTruncate(tool) || undefined,
     flow: { summary: "" },
     spec: {
       inputs: parametersOf(tool).filter((parameter) => !parameter.optional),
       process: [],
-      outputs: [{ name: "text", type: "text" }],
+      outputs: firstOutputsOf(tool),
     },
   },
 });

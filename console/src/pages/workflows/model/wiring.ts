@@ -5,6 +5,7 @@ import {
   type Definition,
   type Edge,
   edgesOf,
+  fieldsOf,
   member,
   nameOf,
   type Node,
@@ -29,12 +30,22 @@ export function feedsOf(definition: Definition, node: Node, input: string): Feed
     return member(edge.data?.constants, input) === undefined ? [] : [{ edge }];
   });
   if (stated.length > 0) return stated;
-  const feedsByName = (edge: Edge) => {
-    const source = byId(definition.nodes, edge.source);
-    const isOffered = source && outputsOf(source).some((output) => nameOf(output) === input);
-    return isOffered && member(edge.data?.mapping, input) !== null;
-  };
-  return edges.filter(feedsByName).map((edge) => ({ edge, output: input }));
+  const byName = edges.filter((edge) => isOfferedByName(definition, edge, input));
+  return byName.map((edge) => ({ edge, output: input }));
 }
+
+export function isOfferedByName(definition: Definition, edge: Edge, input: string) {
+  const source = byId(definition.nodes, edge.source);
+  const outputs = source ? outputsOf(source).map(nameOf) : [];
+  return outputs.includes(input) && member(edge.data?.mapping, input) !== null;
+}
+
+/** The nodes in which an input of this name is an argument of the tool. */
+export const takersOf = (definition: Definition, argument: string) =>
+  definition.nodes.filter(
+    (node) =>
+      fieldsOf(node, "inputs").some((input) => nameOf(input) === argument) &&
+      feedsOf(definition, node, argument).length === 0,
+  );
 
 export const conditionOf = (edge: Edge) => edge.data?.condition?.trim() ?? "";
