@@ -5,7 +5,7 @@ import type { Page } from "@playwright/test";
 
 import { tool } from "./support/gateway";
 import { write } from "./support/held";
-import { expect, test } from "./support/test";
+import { expect, test, withhold } from "./support/test";
 
 async function press(page: Page, key: string) {
   await expect(page.getByRole("button", { name: "Allow once" })).toBeEnabled();
@@ -105,7 +105,7 @@ test("a call that arrives does not call back a person who is leaving", async ({
   await page.getByRole("link", { name: "Activity" }).click();
 
   const call = agent.callTool(write("notes.md"));
-  await expect(page.getByRole("list", { name: "Approvals" })).toContainText("notes.md");
+  await expect(page).toHaveTitle(/^\(1\) /);
   release();
   await expect(page.getByRole("heading", { name: "Activity" })).toBeVisible();
   await open("/approvals");
@@ -114,19 +114,16 @@ test("a call that arrives does not call back a person who is leaving", async ({
 });
 
 test("a decision does not call back a person who is leaving", async ({ page, gateway, open }) => {
+  const release = await withhold(page, /"approval\.resolve"/);
   const call = (await gateway.addAgent("coder")).callTool(write("notes.md"));
   await open("/approvals");
-  await expect(page.getByRole("article", { name: "Approval" })).toContainText("notes.md");
-  let release = () => {};
-  const released = new Promise<void>((resolve) => (release = resolve));
-  await page.route(/ActivityPage.*\.js$/, (route) => released.then(() => route.continue()));
-  await page.getByRole("link", { name: "Activity" }).click();
-
   await press(page, "d");
+  await page.getByRole("link", { name: "Activity" }).click();
+  release();
   await call;
   await expect(page.getByText("Denied files.write_file")).toBeVisible();
-  release();
   await expect(page.getByRole("heading", { name: "Activity" })).toBeVisible();
+  await expect(page).toHaveURL(/activity$/);
 });
 
 test("a denial's note reaches the agent", async ({ page, gateway, open }) => {

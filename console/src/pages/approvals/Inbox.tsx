@@ -1,6 +1,6 @@
 import { ChevronLeft } from "lucide-react";
-import { type ReactNode, useEffect, useRef, useSyncExternalStore } from "react";
-import { Link, useLocation, useNavigate, useNavigation, useParams } from "react-router";
+import { type ReactNode, useEffect, useSyncExternalStore } from "react";
+import { Link, useLocation, useNavigate, useParams } from "react-router";
 
 import type { Approval } from "~/api/schema";
 import { formatNumber } from "~/lib/format";
@@ -51,18 +51,15 @@ export function Inbox({ view, base, list, children }: Props) {
   useEffect(() => reach(place), [reach, place]);
 
   const first = approvals[0]?.id;
-  const isLeaving = useNavigation().state !== "idle";
-  const isLeavingNow = useRef(false);
   useEffect(() => {
-    isLeavingNow.current = isLeaving;
-    // This page stays while the next one loads, and must not call the person back.
-    if (isLeaving || location.hash !== `#${visit.pathname}${visit.search}`) return;
+    // The URL changes before this page goes, which must not call the person back.
+    if (location.hash !== `#${visit.pathname}${visit.search}`) return;
     if (!id && first && !isCramped) void navigate(`${base}/${first}`, { replace: true });
-  }, [id, first, isCramped, isLeaving, base, navigate, visit]);
+  }, [id, first, isCramped, base, navigate, visit]);
 
   const moveOn = () => {
     // Unless the person has gone elsewhere meanwhile, or came to look back.
-    if (isLeavingNow.current || location.hash !== `#/approvals/${id ?? ""}`) return;
+    if (location.hash !== `#/approvals/${id ?? ""}`) return;
     // The answer may have covered the calls that follow, too.
     const earlier = new Set(approvals.slice(0, place + 1).map((it) => it.id));
     const left = list.latest().filter((it) => it.id !== id);
