@@ -22,7 +22,7 @@ pub(super) fn hidden<T: Serialize + DeserializeOwned + Default>(settings: &T, ma
 /// is `shown`, with its credential hidden, stands for itself.
 pub(super) fn patched(
     method: &str,
-    patch: Patch<SourceSpec>,
+    patch: &Patch<SourceSpec>,
     old: &SourceSpec,
     shown: &SourceSpec,
 ) -> Result<SourceSpec> {

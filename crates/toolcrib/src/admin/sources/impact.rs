@@ -79,7 +79,7 @@ pub(in crate::admin) async fn get(
     source.settle(gateway.sources.patience()).await;
     let (before, plan) = (gateway.gate.snapshot(), source.plan());
     let shown = settings::hidden(&plan.spec, before.mask());
-    let spec = settings::patched(Get::METHOD, patch, &plan.spec, &shown)?;
+    let spec = settings::patched(Get::METHOD, &patch, &plan.spec, &shown)?;
     let rules = gateway.setup().definitions.config.rules.clone();
     let workflows = gateway.workflows.current();
     let impact = blocking(move || {

@@ -225,7 +225,7 @@ pub(super) async fn update(context: &Context, params: Update) -> Result<One> {
     })?;
     let shown = settings::hidden(old, context.gateway.gate.snapshot().mask());
     revision::check("the source was", revision.as_deref(), &revision::of(&shown))?;
-    let new = settings::patched(Update::METHOD, patch, old, &shown)?;
+    let new = settings::patched(Update::METHOD, &patch, old, &shown)?;
     let next = settings::set_entry(&edit, &config, "sources", &name, old, new, &secrets).await?;
     config.save(next).await?;
     edit.apply().await?;
