@@ -17,7 +17,7 @@ pub(crate) struct Problem {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub file: Option<String>,
+    pub file: Option<Box<str>>,
     /// Counted from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<usize>,
@@ -69,7 +69,7 @@ impl Problem {
     }
 
     pub(crate) fn at(self, file: &Path, line: Option<usize>) -> Self {
-        Self { file: Some(file.display().to_string()), line, ..self }
+        Self { file: Some(file.display().to_string().into()), line, ..self }
     }
 
     pub(crate) fn field(self, field: &str) -> Self {
@@ -84,7 +84,7 @@ impl Problem {
     /// `file:line`
     pub(crate) fn place(&self) -> Option<String> {
         let file = self.file.as_ref()?;
-        Some(self.line.map_or_else(|| file.clone(), |line| format!("{file}:{line}")))
+        Some(self.line.map_or_else(|| file.to_string(), |line| format!("{file}:{line}")))
     }
 }
 

@@ -23,8 +23,8 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
             let empty = "No secrets. Store one with `toolcrib secret set NAME`.";
             let row = |secret: &String| {
                 let uses = listed.uses.iter().filter(|used| used.secret == *secret);
-                let users: Vec<_> = uses.map(|used| used.name.as_str()).collect();
-                [secret.clone(), users.join(", ")]
+                let names: Vec<_> = uses.map(|used| used.name.as_str()).collect();
+                [secret.clone(), names.join(", ")]
             };
             output::table(["NAME", "USED BY"], listed.secrets.iter().map(row), empty);
         }),

@@ -112,12 +112,12 @@ async fn secrets_are_listed_with_what_refers_to_them() {
     )
     .await;
     let listed = gateway.rpc("secret.set", json!({"name": "key", "value": "some-value"})).await;
-    let used = |secret, kind, name| json!({"secret": secret, "kind": kind, "name": name});
+    let reference = |secret, kind, name| json!({"secret": secret, "kind": kind, "name": name});
     let uses = [
-        used("ci", "client", "ci"),
-        used("default", "source", "a"),
-        used("hook", "setting", "approvals.webhook_secret"),
-        used("key", "source", "a"),
+        reference("ci", "client", "ci"),
+        reference("default", "source", "a"),
+        reference("hook", "setting", "approvals.webhook_secret"),
+        reference("key", "source", "a"),
     ];
     assert_eq!(listed, json!({"secrets": ["key"], "uses": uses}));
     assert_contains(gateway.sandbox.run("secret list").await.success().stdout, "key   a");
