@@ -83,8 +83,13 @@ export function useAction<M extends Method>(method: M, { endsSession = false } =
     // Params and results can hold tokens.
     gcTime: 0,
   });
+  const { data, error, variables, isPending, reset } = mutation;
   return {
-    ...mutation,
+    data,
+    error,
+    variables,
+    isPending,
+    reset,
     /**
      * Does nothing while an earlier run, or the promise that its `then` gave, is under way. `then`
      * also runs if the change has removed the component. A form shows `error`; others pass `failed`.

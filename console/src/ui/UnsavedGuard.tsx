@@ -9,7 +9,7 @@ export const SAVED = "saved";
 
 interface Props {
   when: boolean;
-  onDiscard?: () => void;
+  onDiscard: () => void;
 }
 
 /** Says that changes are not in force before the person leaves them behind. One to a page. */
@@ -23,7 +23,7 @@ export function UnsavedGuard({ when, onDiscard }: Props) {
   }, [when]);
   if (blocker.state !== "blocked") return null;
   const discard = () => {
-    onDiscard?.();
+    onDiscard();
     blocker.proceed();
   };
   const actions = (

@@ -45,7 +45,7 @@ export const test = base.extend<Fixtures>({
         await expect(page.getByRole("heading", { level: 1 })).toBeVisible();
       }
       await page.goto(`${gateway.url}/#${route}`);
-      // The last page stays, with buttons of the same names, until the next one's code has loaded.
+      // The last page can have buttons of the same names.
       await page.waitForFunction(
         () => document.querySelector("main")?.dataset.route === location.hash.slice(1),
       );

@@ -40,6 +40,6 @@ export const useVersion = (id: string, version: number | undefined) =>
     select: (it) => it.definition as Definition,
   });
 
-export const useCatalog = () => useTools({ definitions: true });
+export const useCatalog = () => useTools({ definitions: true, standIns: false });
 
 export const useSecretNames = () => useMethod("secret.list", {}, { select: (it) => it.secrets });
