@@ -1,1 +1,0 @@
-import{E as e,jt as t,kt as n}from"./index-BkDxSCRx.js";import{z as r}from"./vendor-UnawGxtr.js";var i=r();function a({ms:r}){return i.jsx(`time`,{title:n(r),children:t(r,e())})}export{a as t};

@@ -1,1 +1,0 @@
-function e(e,t,n){let r=t.toLowerCase().split(/\s+/).filter(Boolean);return r.length===0?e:e.filter(e=>{let t=n(e).toLowerCase();return r.every(e=>t.includes(e))})}export{e as t};

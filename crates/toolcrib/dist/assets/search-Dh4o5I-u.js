@@ -1,0 +1,1 @@
+var e=e=>e.replace(/[^a-z\d-]+/g,`_`);function t(t,n,r){let i=n.toLowerCase().split(/\s+/).filter(Boolean);return i.length===0?t:t.filter(t=>{let n=r(t).toLowerCase(),a=t=>/^[\w-]+__[\w-]*$/.test(t)&&e(n).includes(e(t));return i.every(e=>n.includes(e)||a(e))})}export{t};
