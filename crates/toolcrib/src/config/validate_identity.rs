@@ -6,13 +6,12 @@ use crate::auth::oidc::{is_fit_subject, trusted_url};
 use crate::problem::Problem;
 
 /// A problem, and the keys that lead to it.
-type Fault = (Vec<&'static str>, Problem);
+type Fault = (Box<[&'static str]>, Problem);
 
 impl Config {
     pub(super) fn validate_identity(&self) -> Result<(), Problem> {
-        let under = |start: &[&str], (keys, problem): Fault| {
-            self.locate(problem, &[start, keys.as_slice()].concat())
-        };
+        let under =
+            |start: &[&str], (keys, problem): Fault| self.locate(problem, &[start, &keys].concat());
         for (name, client) in &self.spec.clients {
             check_client(client).map_err(|fault| {
                 under(&["clients", name], fault).about(&format!("client `{name}`"))
@@ -42,7 +41,7 @@ fn check_claims(claims: &ClaimsSpec) -> Result<(), Fault> {
     }
     let problem = Problem::new("`claims` must name a claim, and a value for each")
         .hint("such as { groups = \"engineering\" }, or { sub = \"*\" } for everyone");
-    Err((vec!["claims"], problem))
+    Err((["claims"].into(), problem))
 }
 
 fn check_provider(identity: &IdentitySpec) -> Result<(), Fault> {
@@ -50,7 +49,7 @@ fn check_provider(identity: &IdentitySpec) -> Result<(), Fault> {
     if trusted_url(issuer).is_none_or(|url| url.query().is_some()) {
         let problem = Problem::new("`issuer` must be an https:// URL without a query")
             .hint("write it exactly as the provider does; only on loopback will http:// do");
-        return Err((vec!["issuer"], problem));
+        return Err((["issuer"].into(), problem));
     }
     require(audience.as_deref() != Some(""), &["audience"], "must not be empty")?;
     require(subject_claim.as_deref() != Some(""), &["subject_claim"], "must not be empty")?;
@@ -68,7 +67,7 @@ fn check_console(identity: &IdentitySpec) -> Result<(), Fault> {
     if identity.audience.as_ref() == Some(&console.client_id) {
         let problem = Problem::new("`client_id` is also the `audience` of agents' tokens")
             .hint("register the console by itself, so that its ID tokens cannot pass for those");
-        return Err((vec!["console", "client_id"], problem));
+        return Err((["console", "client_id"].into(), problem));
     }
     let lasts = console.session_hours.is_none_or(|hours| !hours.seconds().is_zero());
     require(lasts, &["console", "session_hours"], "must be more than 0")?;
@@ -87,5 +86,5 @@ fn check_scopes(scopes: &[String], keys: &[&'static str]) -> Result<(), Fault> {
 
 fn require(holds: bool, keys: &[&'static str], otherwise: &str) -> Result<(), Fault> {
     let key = keys.last().unwrap_or(&"");
-    holds.then_some(()).ok_or_else(|| (keys.to_vec(), Problem::new(format!("`{key}` {otherwise}"))))
+    holds.then_some(()).ok_or_else(|| (keys.into(), Problem::new(format!("`{key}` {otherwise}"))))
 }
