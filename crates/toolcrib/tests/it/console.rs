@@ -133,8 +133,8 @@ async fn the_matrix_tells_ungranted_from_blocked() {
     assert_eq!(
         gateway.rpc("policy.matrix", json!({"clients": ["ann", "bo"]})).await["rows"],
         json!([
-            {"tool": "app.change", "effect": "write", "outcomes": [["ask", "block"], []]},
-            {"tool": "app.look", "effect": "read", "outcomes": [["allow"], ["allow"]]},
+            {"tool": "app.change", "advertisedName": "app__change", "effect": "write", "outcomes": [["ask", "block"], []]},
+            {"tool": "app.look", "advertisedName": "app__look", "effect": "read", "outcomes": [["allow"], ["allow"]]},
         ])
     );
 }
