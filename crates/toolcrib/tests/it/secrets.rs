@@ -140,9 +140,13 @@ async fn a_credential_typed_into_the_config_is_hidden_from_operators() {
         assert_contains(&listed, "[masked]");
         assert_lacks(&listed, STORED_END);
     }
-    let patch = json!({"args": ["--api-key", "[masked]"]});
-    let refused = gateway.rpc_error("source.update", json!({"name": "up", "patch": patch})).await;
+    let with = |key| json!({"name": "up", "patch": {"args": ["--api-key", key, "--quiet"]}});
+    let refused = gateway.rpc_error("source.update", with("[masked]2")).await;
     assert_contains(refused, "stands for a hidden value");
+
+    // Given as it is shown, it stands for itself.
+    assert_lacks(gateway.rpc("source.update", with("[masked]")).await, STORED_END);
+    assert_contains(gateway.sandbox.read(".toolcrib/secrets.toml"), STORED_END);
 }
 
 #[tokio::test]
