@@ -43,13 +43,16 @@ test("no switch is flipped against a pattern of unknown reach", async ({ page, o
   await expect(writing(page)).toBeChecked();
 });
 
-test("a toolset is not said to be unused", async ({ page, open }) => {
-  await withhold(page, /"toolset\.report"/);
+test("a toolset is not deleted before its users are known", async ({ page, open }) => {
+  const release = await withhold(page, /"policy\.impact"/);
   await open(toolset);
   await button(page, "Actions for Mine").click();
   await page.getByRole("menuitem", { name: "Delete" }).click();
-  await expect(page.getByRole("dialog")).toContainText("the grants of all who use it");
-  await expect(page.getByText("No client uses it")).toHaveCount(0);
+  await expect(button(page, "Delete")).toBeDisabled();
+  await expect(page.getByRole("dialog")).not.toContainText("No client");
+  release();
+  await expect(page.getByRole("dialog")).toContainText("coder loses 1 tool");
+  await expect(button(page, "Delete")).toBeEnabled();
 });
 
 test("a tool node's arguments wait for their types", async ({ page, gateway, open }) => {
@@ -64,10 +67,10 @@ test("a tool node's arguments wait for their types", async ({ page, gateway, ope
 });
 
 test("a form takes no edit while it is saved", async ({ page, open }) => {
-  await withhold(page, /"(toolset|client|source|rule)\.(update|add)"/);
+  await withhold(page, /"id":"\d+","method":"(toolset|client|source|rule)\.(update|add)"/);
   const forms = [
     { route: toolset, field: page.getByLabel("Description") },
-    { route: "/clients/coder", field: page.getByLabel("Never offer") },
+    { route: "/clients/coder", field: page.getByRole("radio", { name: /^Dynamic/ }) },
     { route: "/sources/files?view=settings", field: page.getByRole("textbox", { name: "Folder" }) },
     { route: "/rules", opener: "New rule", field: page.getByRole("textbox", { name: "Tools" }) },
     { route: "/clients", opener: "Add a client", field: page.getByLabel("Name") },
@@ -76,7 +79,7 @@ test("a form takes no edit while it is saved", async ({ page, open }) => {
   for (const { route, opener, field } of forms) {
     await open(route);
     if (opener) await button(page, opener).click();
-    await field.fill("other");
+    await (route === "/clients/coder" ? field.click() : field.fill("other"));
     await page.getByRole("button", { name: /^(Save|Add and show the token)$/ }).click();
     await expect(field, route).toBeDisabled();
     await page.reload();
