@@ -7,7 +7,7 @@ import type { ToolsetEntry } from "./schema";
 import type { Params } from "./types";
 
 /** For a question that changes as a person types: the last answer stays until the next is there. */
-const AS_YOU_TYPE = { placeholderData: keepPreviousData, gcTime: 0 };
+export const AS_YOU_TYPE = { placeholderData: keepPreviousData, gcTime: 0 };
 
 /** No event announces a log line, or that a standing approval was revoked or ran out. */
 const POLL_MS = 3000;

@@ -1,6 +1,5 @@
-import { keepPreviousData } from "@tanstack/react-query";
-
 import { useMethod } from "~/api/gateway";
+import { AS_YOU_TYPE } from "~/api/hooks";
 import type { Params } from "~/api/types";
 import { useDebounced } from "~/lib/hooks";
 import { sameJson } from "~/lib/json";
@@ -16,8 +15,7 @@ export const useImpact = (change: Params<"source.impact">) =>
 export function useSupposedTools(name: string, patch: Record<string, unknown>) {
   const { effects, trust_hints, pin } = patch;
   const params = useDebounced({ name, patch: { effects, trust_hints, pin } });
-  const options = { placeholderData: keepPreviousData, gcTime: 0 };
-  return useMethod("source.impact", params, options).data?.tools;
+  return useMethod("source.impact", params, AS_YOU_TYPE).data?.tools;
 }
 
 /** `isCurrent` is false while the answer is one to an earlier text. */
@@ -26,7 +24,7 @@ export function useImportPlan(params: Params<"source.planImport">) {
   const { data, error, isPlaceholderData } = useMethod(
     "source.planImport",
     asked.text.trim() ? asked : null,
-    { placeholderData: keepPreviousData, gcTime: 0 },
+    AS_YOU_TYPE,
   );
   const isCurrent = !isPlaceholderData && sameJson(asked, params);
   return { plan: params.text.trim() && !error ? data : undefined, error, isCurrent };

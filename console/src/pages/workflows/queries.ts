@@ -1,7 +1,5 @@
-import { keepPreviousData } from "@tanstack/react-query";
-
 import { useMethod } from "~/api/gateway";
-import { useTools } from "~/api/hooks";
+import { AS_YOU_TYPE, useTools } from "~/api/hooks";
 import { useDebounced } from "~/lib/hooks";
 
 import type { Definition } from "./model/definition";
@@ -22,7 +20,7 @@ export const useCheck = (id: string, definition: Definition) =>
   useMethod(
     "workflow.check",
     { id, definition: useDebounced(definition, CHECK_PAUSE_MS) },
-    { placeholderData: keepPreviousData, gcTime: 0 },
+    AS_YOU_TYPE,
   );
 
 export const useVersions = (id: string) =>

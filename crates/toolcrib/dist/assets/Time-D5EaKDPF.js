@@ -1,1 +1,0 @@
-import{Dt as e,_ as t,kt as n}from"./index-BaaEBINT.js";import{R as r}from"./vendor-DMKAaw5D.js";var i=r();function a({ms:r}){return i.jsx(`time`,{title:e(r),children:n(r,t())})}export{a as t};
