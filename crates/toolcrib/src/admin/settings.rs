@@ -19,7 +19,8 @@ pub(super) fn hidden<T: Serialize + DeserializeOwned + Default>(settings: &T, ma
 }
 
 /// `old` after `patch`. The arguments can only be replaced all together, so one that is given as it
-/// is `shown`, with its credential hidden, stands for itself.
+/// is `shown`, with its credential hidden, stands for itself while it follows the same argument.
+/// Behind another flag, nothing would tell that it is a credential, and it would be shown.
 pub(super) fn patched(
     method: &str,
     patch: &Patch<SourceSpec>,
@@ -28,19 +29,30 @@ pub(super) fn patched(
 ) -> Result<SourceSpec> {
     let mut changes = json!(patch);
     if let Some(Value::Array(args)) = changes.get_mut("args") {
-        let count = |args: &[Value], text: &str| args.iter().filter(|arg| *arg == text).count();
-        let (given, known) = (args.clone(), shown.args.iter().map(|arg| json!(arg)));
-        let known: Vec<_> = known.collect();
-        // If one of several that look alike is gone, nothing tells which.
-        let is_certain = |text: &str| count(&given, text) == count(&known, text);
-        let hidden = shown.args.iter().zip(&old.args).filter(|(shown, real)| shown != real);
-        for (shown, real) in hidden.filter(|(shown, _)| is_certain(shown)) {
-            if let Some(arg) = args.iter_mut().find(|arg| *arg == shown) {
-                *arg = json!(real);
+        let given: Vec<_> = args.iter().map(|arg| arg.as_str().unwrap_or("").to_owned()).collect();
+        let known = places(&shown.args);
+        for (pair, now) in places(&given) {
+            // If one of several that look alike is gone, nothing tells which.
+            let before = known.get(&pair).filter(|before| before.len() == now.len());
+            for (&before, now) in before.into_iter().flatten().zip(now) {
+                if shown.args[before] != old.args[before] {
+                    args[now] = json!(old.args[before]);
+                }
             }
         }
     }
     Patch::new(changes.as_object().cloned().unwrap_or_default()).apply(method, old)
+}
+
+/// Where each argument stands, by its text and, unless it is a flag itself, the one before.
+fn places(args: &[String]) -> HashMap<(&str, &str), Vec<usize>> {
+    let mut places = HashMap::<_, Vec<_>>::new();
+    let flags = std::iter::once("").chain(args.iter().map(String::as_str));
+    for (index, (flag, arg)) in flags.zip(args).enumerate() {
+        let flag = if arg.starts_with("--") { "" } else { flag };
+        places.entry((flag, arg.as_str())).or_default().push(index);
+    }
+    places
 }
 
 /// The config with `[section.name]` changed, still to be saved. Credentials typed into `new`, and

@@ -144,6 +144,11 @@ async fn a_credential_typed_into_the_config_is_hidden_from_operators() {
     let refused = gateway.rpc_error("source.update", with("[masked]2")).await;
     assert_contains(refused, "stands for a hidden value");
 
+    // Behind another flag, it would no longer be known for a credential.
+    let moved =
+        json!({"name": "up", "patch": {"args": ["--api-key", "${KEY}", "--as", "[masked]"]}});
+    assert_contains(gateway.rpc_error("source.update", moved).await, "stands for a hidden value");
+
     // Given as it is shown, it stands for itself.
     assert_lacks(gateway.rpc("source.update", with("[masked]")).await, STORED_END);
     assert_contains(gateway.sandbox.read(".toolcrib/secrets.toml"), STORED_END);
