@@ -5,7 +5,7 @@ use std::sync::Arc;
 use toolcrib_json::Json;
 use toolcrib_policy::{Outcome, Ruling};
 
-use super::question::Question;
+use super::question::{Question, argument_faults};
 use super::{Gate, Judged};
 use crate::{CallError, Request, Snapshot, State, now_ms};
 
@@ -50,10 +50,7 @@ impl Gate {
     ) -> Result<Verdict, CallError> {
         self.check_limits(judged)?;
         // The gate leaves the arguments of an allowed call to its tool.
-        let (tool, arguments) = (judged.tool.clone(), request.arguments.clone());
-        let faults = tokio::task::spawn_blocking(move || tool.check(&arguments).err()).await;
-        let misfit = faults.ok().flatten().map(|faults| {
-            let faults = judged.snapshot.wide_mask().text(&faults);
+        let misfit = argument_faults(request, judged).await.map(|faults| {
             format!("The tool may refuse these arguments, which do not fit its schema: {faults}")
         });
         let remarks: Vec<_> = remark.into_iter().chain(misfit).collect();

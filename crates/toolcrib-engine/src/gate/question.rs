@@ -142,13 +142,18 @@ async fn grounds(request: &Request, judged: &Judged) -> Grounds {
 
 /// Refuses arguments that break the tool's schema.
 pub(super) async fn check_arguments(request: &Request, judged: &Judged) -> Result<(), CallError> {
+    match argument_faults(request, judged).await {
+        Some(faults) => Err(CallError::Failed(format!("Invalid arguments: {faults}"))),
+        None => Ok(()),
+    }
+}
+
+pub(super) async fn argument_faults(request: &Request, judged: &Judged) -> Option<String> {
     let (tool, arguments) = (judged.tool.clone(), request.arguments.clone());
     // A stranger's schema can be slow to apply.
     let checked = tokio::task::spawn_blocking(move || tool.check(&arguments)).await;
-    checked.unwrap_or_else(|_| Err("they could not be checked".to_owned())).map_err(|faults| {
-        let faults = judged.snapshot.wide_mask().text(&faults);
-        CallError::Failed(format!("Invalid arguments: {faults}"))
-    })
+    let faults = checked.unwrap_or_else(|_| Err("they could not be checked".to_owned())).err()?;
+    Some(judged.snapshot.wide_mask().text(&faults).into_owned())
 }
 
 pub(super) async fn preview(
