@@ -290,7 +290,7 @@ test.describe("where nobody may approve their own call", () => {
     await button("Test").click();
     await button("Run").click();
     await expect(outcome.getByRole("alert")).toContainText(
-      /self_approval is false.*Save the workflow/,
+      /nobody may approve their own calls.*Save the workflow/,
     );
   });
 });

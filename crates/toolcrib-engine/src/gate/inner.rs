@@ -86,8 +86,8 @@ impl Gate {
             if judged.ruling.outcome == Outcome::Allow || self.approvals.settings().self_approval {
                 return Ok(judged);
             }
-            let why = "This trial run needs approval, and did not run: `self_approval` is false, so \
-                       you cannot give that. Save the workflow and call it, for someone else to allow.";
+            let why = "This trial run needs approval, and did not run: nobody may approve their \
+                       own calls here. Save the workflow and call it, for someone else to allow.";
             Err(judged.refusal(request, CallError::Failed(why.to_owned())))
         });
         match judged {
