@@ -39,6 +39,7 @@ test("an operator is added, given a new token and removed", async ({ page, gatew
 test("a new token for oneself is shown, and one stays signed in", async ({ page, gateway }) => {
   const { token } = await gateway.call("operator.add", { name: "bo", scopes: ["operator.admin"] });
   await page.goto(`${gateway.url}/#/operators`);
+  await expect(page.getByRole("heading", { name: "Sign in" })).toBeVisible();
   await page.goto(gateway.signInLink(token));
   await choose(page, "bo", "Issue a new token");
   const next = await takeToken(page);
