@@ -81,16 +81,19 @@ export class Connection {
     this.#waiting.clear();
   }
 
-  /** Never queued and never repeated: a decision must not arrive long after it was made. */
+  /**
+   * Never queued and never repeated: a decision must not arrive long after it was made. With `http`
+   * it goes beside the socket, where it can be stopped and can outlast the session.
+   */
   async request<M extends Method>(
     method: M,
     params: Params<M>,
-    signal?: AbortSignal,
+    http?: { signal?: AbortSignal },
   ): Promise<Result<M>> {
     if (this.link.get().status !== "online") {
       throw new ApiError("OFFLINE", "The gateway cannot be reached, so nothing was sent.");
     }
-    const reply = signal ? post(this.#token, method, params, signal) : this.#send(method, params);
+    const reply = http ? post(this.#token, method, params, http.signal) : this.#send(method, params);
     return (await reply) as Result<M>;
   }
 

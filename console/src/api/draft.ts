@@ -51,6 +51,7 @@ export function useDraft<T, R>(key: string, saved: Version<T, R>, options: Optio
   });
   const { base, value } = edit ?? { base: saved, value: saved.value };
   const discard = () => keep(undefined);
+  const rebase = (next: T) => keep({ base: saved, value: next });
 
   let conflict: Conflict | undefined;
   if (base.revision !== saved.revision && !options.isSaving) {
@@ -58,7 +59,7 @@ export function useDraft<T, R>(key: string, saved: Version<T, R>, options: Optio
     conflict = {
       changes: changesBetween(base.value, saved.value),
       clashes: merged.clashes,
-      keepBoth: () => keep({ base: saved, value: merged.value }),
+      keepBoth: () => rebase(merged.value),
       takeTheirs: discard,
     };
   }
@@ -70,7 +71,7 @@ export function useDraft<T, R>(key: string, saved: Version<T, R>, options: Optio
     conflict,
     change: (next: T) => keep({ ...edit, base, value: next }),
     /** Like `keepBoth`, for a page that has worked the merged value out itself. */
-    rebase: (next: T) => keep({ base: saved, value: next }),
+    rebase,
     /** To be called with each save. After one that succeeds, `discard`. */
     markSent: () => keep({ base, value, sent: value }),
     discard,

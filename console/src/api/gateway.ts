@@ -13,9 +13,7 @@ import { useStore } from "~/lib/store";
 
 import type { Connection } from "./connection";
 import { refresh } from "./live";
-import { post } from "./post";
 import { type Scope, SCOPES } from "./schema";
-import { session } from "./session";
 import type { ApiError, EventName, Method, Params, Payload, Result } from "./types";
 
 declare module "@tanstack/react-query" {
@@ -73,10 +71,7 @@ export function useAction<M extends Method>(method: M, { endsSession = false } =
   const isRunning = useRef(false);
   const mutation = useMutation({
     // The socket of a session that ends would close before the answer.
-    mutationFn: (params: Params<M>) =>
-      endsSession
-        ? (post(session.get()?.token ?? "", method, params) as Promise<Result<M>>)
-        : connection.request(method, params),
+    mutationFn: (params: Params<M>) => connection.request(method, params, endsSession ? {} : undefined),
     // After a conflict too, so that the page can show the other change.
     onSettled: (_, error) =>
       !endsSession && (!error || error.code === "CONFLICT") && refresh(cache, [`${family}.`]),

@@ -9,8 +9,8 @@ import type { Params } from "./types";
 /** For a question that changes as a person types: the last answer stays until the next is there. */
 export const AS_YOU_TYPE = { placeholderData: keepPreviousData, gcTime: 0 };
 
-/** No event announces a log line, or that a standing approval was revoked or ran out. */
-const POLL_MS = 3000;
+/** For what no event announces: a log line, the end of a standing approval, room under a rate limit. */
+export const POLL_MS = 3000;
 
 export const useStatus = () => useMethod("gateway.status", {});
 

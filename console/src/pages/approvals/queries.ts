@@ -4,12 +4,11 @@ import { type InfiniteData, useInfiniteQuery, useQueryClient } from "@tanstack/r
 import { useEffect, useState } from "react";
 
 import { useConnection, useMethod } from "~/api/gateway";
+import { POLL_MS } from "~/api/hooks";
 
 const PAGE = 250;
 /** The next page is asked for this many rows before the end. */
 const READ_AHEAD = 50;
-/** No event announces that a standing approval was revoked or ran out. */
-const POLL_MS = 3000;
 
 type Cursor = number | undefined;
 

@@ -49,7 +49,7 @@ export function useTrial(id: string, definition: Definition, inputSchema: unknow
     const params = { id, definition, arguments: Object.fromEntries(parameters.map(argument)) };
     setLast({ state: "running", of: definition });
     const outcome = await connection
-      .request("workflow.run", params, signal)
+      .request("workflow.run", params, { signal })
       .catch((refusal: unknown) => (signal.aborted ? {} : { refusal: refusal as Error }));
     running.current = undefined;
     setLast({ state: signal.aborted ? "stopped" : "ended", of: definition, ...outcome });
