@@ -169,6 +169,36 @@ test("someone else's change to the same rule is shown, and both are kept", async
   expect(await rulesOf(gateway)).toEqual([{ tools: ["a.*", "b.*", "mine.*"], then: "block" }]);
 });
 
+test("two people's removals from a rule's list are both kept", async ({ page, gateway, open }) => {
+  const rule = { tools: ["git.push"], then: "allow" as const };
+  await gateway.call("rule.add", { rule: { ...rule, clients: ["a", "b", "c"] } });
+  await open("/rules");
+  await button(page, "Edit rule 1").click();
+  await page.getByLabel("Clients").fill("b, c");
+  await gateway.call("rule.update", { number: 1, rule: { ...rule, clients: ["a", "c"] } });
+  await button(page, "Keep both").click();
+  await expect(page.getByLabel("Clients")).toHaveValue("c");
+});
+
+test("a draft never lands on another rule", async ({ page, context, gateway, open }) => {
+  await gateway.call("rule.add", { rule: { tools: ["git.log"], then: "ask" } });
+  await gateway.call("rule.add", { rule: { tools: ["git.push"], then: "block" } });
+  await open("/rules");
+  const [second, third] = [await context.newPage(), await context.newPage()];
+  await second.goto(page.url());
+  await expect(button(second, "Edit rule 2")).toBeEnabled();
+  await button(page, "Edit rule 1").click();
+  await page.getByRole("radio", { name: "Allow" }).click();
+  await button(second, "Edit rule 2").click();
+  await third.goto(page.url());
+  await expect(third.getByRole("radio", { name: "Block" })).toBeChecked();
+
+  const { toml } = await gateway.call("config.get", {});
+  await gateway.call("config.set", { toml: toml.replace("git.log", "git.reset") });
+  await expect(page.getByText("Someone else has removed this rule")).toBeVisible();
+  await expect(page.getByLabel("Tools")).toHaveValue("git.log");
+});
+
 test("a double click on Save adds one rule", async ({ page, gateway, open }) => {
   await open("/rules");
   await button(page, "New rule").click();

@@ -45,10 +45,25 @@ export function ruleOf({ tools, clients, when, then, reason }: Fields, saved?: R
   };
 }
 
-/** As rules, so that lists are merged by their items. */
 export function mergeFields(base: Fields, mine: Fields, theirs: Fields) {
-  const { value, clashes } = merge(ruleOf(base), ruleOf(mine), ruleOf(theirs));
-  return { value: fieldsOf(value), clashes };
+  const { value, clashes } = merge(base, mine, theirs);
+  const lists = (["tools", "clients"] as const).flatMap((key) => {
+    const items = mergeLists(listOf(base[key]), listOf(mine[key]), listOf(theirs[key]));
+    return items ? [[key, items.join(", ")] as const] : [];
+  });
+  const merged = Object.fromEntries(lists);
+  return {
+    value: { ...value, ...merged },
+    clashes: clashes.filter(([key = ""]) => !(key in merged)),
+  };
+}
+
+/** As sets. Nothing where one is empty, since no clients means every client. */
+function mergeLists(base: string[], mine: string[], theirs: string[]) {
+  const isKept = (item: string) =>
+    !base.includes(item) || (mine.includes(item) && theirs.includes(item));
+  const items = [...new Set([...theirs, ...mine])].filter(isKept);
+  return [base, mine, theirs, items].every((list) => list.length > 0) ? items : undefined;
 }
 
 /** A rule has no id, so it is known by its index in the list as that was. */
@@ -64,7 +79,11 @@ export function follow({ rules, index }: Place, now: RuleSpec[]): number | undef
   for (const { buffer1, buffer2 } of diffIndices(texts(rules), texts(now))) {
     const [[start, removed], [, added]] = [buffer1, buffer2];
     if (index < start) break;
-    if (index < start + removed) return removed === added ? index + shift : undefined;
+    if (index < start + removed) {
+      // With none of its tools, what stands in its place is another rule.
+      const isEdit = now[index + shift]?.tools.some((tool) => rules[index]?.tools.includes(tool));
+      return removed === added && isEdit ? index + shift : undefined;
+    }
     shift += added - removed;
   }
   return index + shift;

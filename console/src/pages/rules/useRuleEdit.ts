@@ -11,16 +11,24 @@ import { type Fields, fieldsOf, follow, mergeFields, type Place, ruleOf } from "
 
 type Listed = Result<"rule.list">;
 
+interface Opened {
+  /** Names its draft, so that the draft of one rule, perhaps from another tab, never meets another. */
+  key: string;
+  /** Absent for a new rule. */
+  place?: Place;
+}
+
 export type RuleEdit = ReturnType<typeof useRuleEdit>;
 
 /** The one rule that is being added or changed, through whatever others do to the list. */
 export function useRuleEdit({ rules, revision }: Listed) {
-  const [opened, open] = useUnsaved<Place | "new">("open rule");
-  const place = opened === "new" ? undefined : opened;
+  const [opened, open] = useUnsaved<Opened>("open rule");
+  const { key = "new", place } = opened ?? {};
   const index = place && follow(place, rules);
   // Step by step, since several changes at once are harder to tell apart.
   useEffect(() => {
-    if (place && index !== undefined && !sameJson(place.rules, rules)) open({ rules, index });
+    if (place && index !== undefined && !sameJson(place.rules, rules))
+      open({ key, place: { rules, index } });
   });
 
   const add = useAction("rule.add");
@@ -28,7 +36,10 @@ export function useRuleEdit({ rules, revision }: Listed) {
   const saving = index === undefined ? add : update;
   const saved = index === undefined ? place?.rules[place.index] : rules[index];
   const version = { value: fieldsOf(saved), revision: JSON.stringify(saved ?? null) };
-  const draft = useDraft("rule", version, { isSaving: saving.isPending, merge: mergeFields });
+  const draft = useDraft(`rule:${key}`, version, {
+    isSaving: saving.isPending,
+    merge: mergeFields,
+  });
   const rule = ruleOf(draft.value, saved);
 
   const reset = () => {
@@ -53,7 +64,12 @@ export function useRuleEdit({ rules, revision }: Listed) {
     isTried,
     /** All rules, as they would be with it. */
     tried: !isTried ? rules : index === undefined ? [...rules, rule] : rules.with(index, rule),
-    open: (at?: number) => open(at === undefined ? "new" : { rules, index: at }),
+    open: (at?: number) =>
+      open(
+        at === undefined
+          ? { key: "new" }
+          : { key: JSON.stringify(rules[at]), place: { rules, index: at } },
+      ),
     close,
     change: (fields: Partial<Fields>) => {
       reset();
