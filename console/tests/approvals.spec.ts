@@ -9,6 +9,8 @@ import { expect, test, withhold } from "./support/test";
 
 async function press(page: Page, key: string) {
   await expect(page.getByRole("button", { name: "Allow once" })).toBeEnabled();
+  // A key that closely follows another is text.
+  await page.waitForTimeout(700);
   await page.keyboard.press(key);
 }
 
@@ -117,7 +119,7 @@ test("a decision does not call back a person who is leaving", async ({ page, gat
   const release = await withhold(page, /"approval\.resolve"/);
   const call = (await gateway.addAgent("coder")).callTool(write("notes.md"));
   await open("/approvals");
-  await press(page, "d");
+  await page.getByRole("button", { name: "Deny" }).click();
   await page.getByRole("link", { name: "Activity" }).click();
   release();
   await call;

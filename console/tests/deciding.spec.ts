@@ -82,7 +82,16 @@ test("a note outlasts a reload and a link, and is shown if it was never sent", a
 });
 
 test("text that starts with a shortcut's letter decides nothing", async ({ page, gateway }) => {
-  const texts = ["ask first", "Stop that", "this, no", "don't", "a typo", "just ask", "knot"];
+  const texts = [
+    "ask first",
+    "Stop that",
+    "this, no",
+    "don't",
+    "a typo",
+    "just ask",
+    "knot",
+    "jas",
+  ];
   for (const text of texts) {
     // A paused clock makes every gap between keys exactly this long.
     await page.clock.pauseAt((await page.evaluate(() => Date.now())) + 5000);
@@ -92,6 +101,30 @@ test("text that starts with a shortcut's letter decides nothing", async ({ page,
     }
     await page.clock.resume();
   }
+  await settle(page);
+  expect(await waitingIds(gateway)).toEqual([one, two]);
+});
+
+test("text that goes on after Enter does not decide the next call", async ({ page, gateway }) => {
+  await noteOf(page).fill("no.");
+  await page.clock.pauseAt((await page.evaluate(() => Date.now())) + 5000);
+  await page.keyboard.press("Enter");
+  const next = page.getByRole("article").filter({ hasText: "two.md" });
+  await expect.poll(() => page.clock.runFor(10).then(() => next.count())).toBe(1);
+  for (const key of "add") {
+    await page.keyboard.type(key);
+    await page.clock.runFor(300);
+  }
+  await page.clock.resume();
+  await settle(page);
+  expect(await waitingIds(gateway)).toEqual([two]);
+});
+
+test("a click takes a key back", async ({ page, gateway }) => {
+  await page.clock.pauseAt((await page.evaluate(() => Date.now())) + 5000);
+  await page.keyboard.press("a");
+  await page.getByRole("article").getByRole("heading").first().click({ force: true });
+  await page.clock.resume();
   await settle(page);
   expect(await waitingIds(gateway)).toEqual([one, two]);
 });

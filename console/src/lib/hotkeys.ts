@@ -6,12 +6,14 @@ const FIELDS = "input, textarea, select, [contenteditable]";
 const TAKES_KEYS = `${FIELDS}, [role$=dialog], [role=menu]`;
 /** After a letter that is no shortcut, the next keys belong to the same words. */
 const PROSE_PAUSE_MS = 1500;
-/** A key that nothing follows for this long was not the first letter of a word. */
+/** A key with no other for this long on either side is no letter of a word. */
 const ALONE_MS = 600;
 
 /** The field that has the focus, or had it until the page took it away. */
 let field: Element | null = null;
 let proseUntil = 0;
+/** The last key that text can hold, and whether another came just before it. */
+let last = { key: "", at: -Infinity, isAlone: true };
 /** A deciding key that waits to see whether it stays alone. */
 let held: { key: string; settle: (isAlone: boolean) => void } | undefined;
 
@@ -23,23 +25,31 @@ export const isTyping = () =>
   (field !== null && (!field.isConnected || field.matches(":focus, :disabled"))) ||
   performance.now() < proseUntil;
 
+function takeForProse() {
+  proseUntil = performance.now() + PROSE_PAUSE_MS;
+}
+
 // Only the person ends their typing. A field that vanishes under their fingers does not.
 function stopTyping() {
   field = null;
   proseUntil = 0;
 }
 
-function onPointerDown({ target }: PointerEvent) {
-  held?.settle(!isIn(target, FIELDS));
+function onPointerDown() {
+  held?.settle(false);
   stopTyping();
+  last.at = -Infinity;
 }
 
 /** Follows the typing, before any control sees the key. */
 function watchKey(event: KeyboardEvent) {
   const { key, target } = event;
   if (["Shift", "Control", "Alt", "Meta"].includes(key)) return;
+  const [name, at] = [key.toLowerCase(), performance.now()];
+  const isAlone = name === last.key || at - last.at > ALONE_MS;
+  last = { key: name, at: /^(.|Enter|Backspace)$/u.test(key) ? at : -Infinity, isAlone };
   // Pressed twice, it is still one press.
-  const followsHeld = held !== undefined && held.key !== key.toLowerCase();
+  const followsHeld = held !== undefined && held.key !== name;
   if (followsHeld) held?.settle(false);
 
   const submits = key === "Enter" && target === field && !isIn(target, "textarea");
@@ -49,7 +59,7 @@ function watchKey(event: KeyboardEvent) {
   }
   if (isIn(target, FIELDS)) field = target;
   if (isIn(target, TAKES_KEYS) || !(followsHeld || isTyping())) return;
-  proseUntil = performance.now() + PROSE_PAUSE_MS;
+  takeForProse();
   // These would press whichever button has the focus.
   if (key === " " || key === "Enter") {
     event.preventDefault();
@@ -69,7 +79,7 @@ function runShortcut(event: KeyboardEvent) {
     event.preventDefault();
     if (!event.repeat) action();
   } else if (/^([\p{L}\p{N}]|dead|process)$/u.test(key)) {
-    proseUntil = performance.now() + PROSE_PAUSE_MS;
+    takeForProse();
   }
 }
 
@@ -99,8 +109,8 @@ function hold(key: string, onSettled: (isAlone: boolean) => void) {
 }
 
 /**
- * Binds keys whose action cannot be taken back. Each acts only once it has stayed alone, since a
- * person who believes that a field has the focus can start a word with it. Gives the key that waits.
+ * Binds keys whose action cannot be taken back. Each acts only if it came alone and stayed so, since
+ * a person who believes that a field has the focus can type a word with it. Gives the key that waits.
  */
 export function useDecidingKeys(
   actions: Record<string, () => void>,
@@ -108,6 +118,11 @@ export function useDecidingKeys(
 ) {
   const [waiting, setWaiting] = useState<string>();
   const press = (key: string, action: () => void) => {
+    if (!last.isAlone) {
+      takeForProse();
+      onDropped();
+      return;
+    }
     if (disabled || held) return;
     setWaiting(key);
     hold(key, (isAlone) => {

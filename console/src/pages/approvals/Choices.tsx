@@ -42,7 +42,9 @@ export function Choices({ approval, deny, disabled, onChoice }: Props) {
     d: () => onChoice(deny),
   };
   const onDropped = () =>
-    toastError("Another key followed, so nothing was decided. To write a note, click its field.");
+    toastError(
+      "That key came with another press, so it decided nothing. To write a note, click its field.",
+    );
   const pressed = useDecidingKeys(actions, { disabled, onDropped });
   const isIdle = !disabled && !pressed;
   const keyed = (key: keyof typeof actions) => ({

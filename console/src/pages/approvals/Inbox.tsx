@@ -45,12 +45,13 @@ export function Inbox({ view, base, list, children }: Props) {
   const notes = useNotes();
   const place = approvals.findIndex((it) => it.id === id);
   const open = (next?: Approval) =>
-    void navigate(next ? `${base}/${next.id}` : base, { replace: true });
+    void navigate(next ? `${base}/${next.id}` : base, { replace: true, state: id });
   const step = (by: number) => approvals[place + by] && open(approvals[place + by]);
   useHotkeys({ j: () => step(1), k: () => step(-1) });
   useEffect(() => reach(place), [reach, place]);
 
-  const first = approvals[0]?.id;
+  // The list can still hold the call that has just been decided.
+  const first = approvals.find((it) => it.id !== visit.state)?.id;
   useEffect(() => {
     // The URL changes before this page goes, which must not call the person back.
     if (location.hash !== `#${visit.pathname}${visit.search}`) return;
