@@ -3,6 +3,7 @@
 
 import type { Page } from "@playwright/test";
 
+import { GREETING } from "./support/editor";
 import { expect, expectAccessible, test } from "./support/test";
 import { addTrouble, backfill, furnish } from "./support/workshop";
 
@@ -18,7 +19,9 @@ const EMPTY: Stop[] = [
   ["clients", "/clients", "No clients yet"],
   ["sources", "/sources", "No sources yet"],
   ["add-source", "/sources", "Program", "Add a source"],
+  ["paste", "/sources", "Add a source", "Add a source", "Paste JSON"],
   ["rules", "/rules", "No rules yet"],
+  ["workflows", "/workflows", "No workflows yet"],
   ["activity", "/activity", "No records"],
   ["secrets", "/secrets", "No secrets yet"],
   ["add-secret", "/secrets", "Refer to it as", "Add a secret"],
@@ -34,10 +37,12 @@ const FULL: Stop[] = [
   ["history", "/approvals/history", "Allowed for a time", "git.git_add"],
   ["toolsets", "/toolsets", "Git, read-only"],
   ["toolset", "/toolsets", "Used by", "Code review"],
+  ["delete-toolset", "/toolsets", "loses", "Actions for Code review", "Delete"],
   ["clients", "/clients", "Every tool"],
   ["add-client", "/clients", "Now and in future", "Add a client"],
   ["matrix", "/clients?view=matrix", "git.git_push"],
   ["client", "/clients/reviewer", "Ask a person"],
+  ["remove-client", "/clients/reviewer", "Cancel", "Actions for reviewer", "Remove"],
   ["client-view", "/clients/ci?view=tools", "git__git_log"],
   ["suggestion", "/clients/coding-agent?view=suggestion", "granted and unused"],
   ["sources", "/sources", "2 to review"],
@@ -49,6 +54,9 @@ const FULL: Stop[] = [
   ["rules", "/rules", "Docs are cheap"],
   ["remove-rule", "/rules", "2 tools", "Remove rule 1"],
   ["rule", "/rules", "2 tools", "Edit rule 1"],
+  ["workflows", "/workflows", "Greeting"],
+  ["editor", "/workflows/greeting", "Add code"],
+  ["trial", "/workflows/greeting", "name", "Test"],
   ["secrets", "/secrets", "tracker-token"],
   ["operators", "/operators", "on-call"],
   ["activity", "/activity", "git.git_push"],
@@ -59,7 +67,7 @@ const LOOKS = {
   light: { colorScheme: "light" },
   dark: { colorScheme: "dark" },
   phone: { viewport: { width: 360, height: 740 } },
-  tablet: { viewport: { width: 768, height: 1024 }, colorScheme: "dark" },
+  tablet: { viewport: { width: 768, height: 1024 } },
   landscape: { viewport: { width: 844, height: 340 } },
 } as const;
 
@@ -87,6 +95,16 @@ function findCramped(): string[] {
   ].map((element) => element.outerHTML.slice(0, 150));
 }
 
+async function capture(page: Page, stem: string) {
+  for (const colorScheme of ["light", "dark"] as const) {
+    await page.emulateMedia({ colorScheme });
+    await page.screenshot({ path: `${stem}-${colorScheme}.png`, animations: "disabled" });
+  }
+  await page.emulateMedia({
+    colorScheme: test.info().titlePath.includes("dark") ? "dark" : "light",
+  });
+}
+
 async function tour(
   page: Page,
   open: (route: string) => Promise<void>,
@@ -100,6 +118,8 @@ async function tour(
         await page
           .getByRole("link", { name })
           .or(page.getByRole("button", { name }))
+          .or(page.getByRole("menuitem", { name }))
+          .or(page.getByRole("radio", { name }))
           .first()
           .click();
       }
@@ -108,8 +128,8 @@ async function tour(
       if (!/tablet|landscape/.test(label)) await expectAccessible(page);
       expect.soft(await page.evaluate(findCramped), name).toEqual([]);
       expect(await page.evaluate(() => document.body.scrollWidth - innerWidth)).toBe(0);
-      const folder = process.env.SCREENSHOTS;
-      if (folder) await page.screenshot({ path: `${folder}/${label}-${name}.png` });
+      if (process.env.SCREENSHOTS)
+        await capture(page, `${process.env.SCREENSHOTS}/${label}-${name}`);
       await page.keyboard.press("Escape");
     });
   }
@@ -128,6 +148,7 @@ for (const [look, options] of Object.entries(LOOKS)) {
       backfill(gateway, 4000);
       await furnish(gateway);
       await addTrouble(gateway);
+      await gateway.call("workflow.save", { definition: GREETING });
       await gateway.call("secret.set", { name: "tracker-token", value: "not-a-real-token" });
       await gateway.call("operator.add", { name: "on-call", scopes: ["operator.approvals"] });
       await tour(page, open, `${look}-full`, FULL);
