@@ -226,3 +226,47 @@ test("a token stays on screen through a stray click or key", async ({ page, gate
   await button(page, "Done").click();
   await expect(token).toHaveCount(0);
 });
+
+test("a new toolset names who gains by it, and one that is never offered says so", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  const id = await addToolset(gateway, "Writes", "write-files");
+  await gateway.addAgent("planner", { toolsets: "ALL", denylist: [id] });
+  const coder = await gateway.addAgent("coder", { toolsets: [id], approval: "approve_all" });
+  await coder.callTool({ name: "files__write_file", arguments: { path: "a.md", content: "" } });
+
+  await open("/toolsets/new");
+  await toggle(page, "files.write_file").click();
+  await expect(affected(page)).toContainText("planner gains 1 tool");
+  await button(page, "Discard").click();
+
+  await open("/clients/coder?view=suggestion");
+  await button(page, "Use this toolset").click();
+  await expect(affected(page)).toContainText("planner gains 1 tool");
+  await button(page, "Cancel").click();
+
+  await open(`/toolsets/${id}`);
+  await expect(page.getByText("Never offered to planner")).toBeVisible();
+});
+
+test("flips that come faster than the gateway answers all count", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  const id = await addToolset(gateway, "Files", "files.*");
+  const coder = await gateway.addAgent("coder", { toolsets: [id] });
+  const release = await withhold(page, /toolset\.preview.*"enabled":false/);
+  await open(`/toolsets/${id}`);
+  for (const name of ["edit_file", "write_file", "read_file", "read_file"])
+    await toggle(page, `files.${name}`).click({ force: true });
+  release();
+  await save(page, "Files");
+  expect(await toolsOf(coder)).toEqual([
+    "files__list_files",
+    "files__read_file",
+    "files__search_files",
+  ]);
+});

@@ -1700,6 +1700,10 @@ export interface ToolsetReport {
    */
   clients: string[];
   /**
+   * The clients whose `denylist` names it.
+   */
+  deniedTo?: string[];
+  /**
    * The ids of the tools that a client would be listed.
    */
   tools: string[];

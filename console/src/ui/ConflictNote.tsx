@@ -15,12 +15,14 @@ interface Props {
   conflict: Conflict;
   /** One change, in the page's words. `ValueChange` does for most. */
   describe: (change: Change) => ReactNode;
+  /** Whether its merge lets what one side revoked stand against the other's grant. */
+  takesStricter?: boolean;
 }
 
 const overlap = (a: Path, b: Path) => a.slice(0, b.length).every((key, index) => key === b[index]);
 
 /** Shows what someone else saved during an edit, and offers to keep both. */
-export function ConflictNote({ what, conflict, describe }: Props) {
+export function ConflictNote({ what, conflict, describe, takesStricter }: Props) {
   const { changes, clashes, keepBoth, takeTheirs } = conflict;
   return (
     <div role="alert" aria-label="Conflict">
@@ -39,6 +41,11 @@ export function ConflictNote({ what, conflict, describe }: Props) {
               </li>
             ))}
           </ul>
+          {takesStricter && (
+            <p className="small">
+              Where one of you grants what the other took away, Keep both takes the stricter.
+            </p>
+          )}
           <Row wrap>
             <Button onClick={keepBoth}>Keep both</Button>
             <Button onClick={takeTheirs}>Discard mine</Button>

@@ -14,18 +14,15 @@ interface SwitchProps extends ToggleProps {
   label: string;
   /** For a group of which only some are on. */
   partly?: boolean;
-  /** Disabled for a moment, in which it keeps the focus. */
-  paused?: boolean;
 }
 
-export function Switch({ label, partly, paused, onChange, ...rest }: SwitchProps) {
+export function Switch({ label, partly, onChange, ...rest }: SwitchProps) {
   return (
     <RadixSwitch.Root
       className={css.switch}
       aria-label={label}
       data-partly={partly || undefined}
-      aria-disabled={paused || undefined}
-      onCheckedChange={paused ? undefined : onChange}
+      onCheckedChange={onChange}
       {...rest}
     />
   );

@@ -117,16 +117,12 @@ export function ClientSettings({ client }: { client: Client }) {
           labels={LABELS}
           conflict={
             conflict && (
-              <>
-                <ConflictNote
-                  what="client"
-                  conflict={conflict}
-                  describe={(change) => <ClientChange {...change} />}
-                />
-                <p className="muted small">
-                  Where one of you grants what the other took away, Keep both takes the stricter.
-                </p>
-              </>
+              <ConflictNote
+                what="client"
+                conflict={conflict}
+                describe={(change) => <ClientChange {...change} />}
+                takesStricter
+              />
             )
           }
           onSave={save}

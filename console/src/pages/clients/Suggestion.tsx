@@ -19,6 +19,8 @@ import { type Column, Table } from "~/ui/Table";
 import { toast } from "~/ui/toast";
 
 import css from "./clients.module.css";
+import { Impact } from "./Impact";
+import { useImpactOfNew } from "./queries";
 
 const PERIODS = { "1": "24 hours", "7": "7 days", "30": "30 days" };
 
@@ -105,10 +107,14 @@ function ToolsFigure({ label, ids }: { label: string; ids: string[] }) {
 
 function AdoptDialog(props: { client: Client; proposal: Proposal; onClose: () => void }) {
   const { proposal, onClose } = props;
-  const { name: client, revision, allowlistIds } = props.client;
+  const { name: client, allowlistIds } = props.client;
   const create = useAction("toolset.create");
   const grant = useAction("client.update");
   const [name, setName] = useState(`What ${client} uses`);
+  const impact = useImpactOfNew(create.data ? [] : proposal.tools);
+  const [opened] = useState(props.client.revision);
+  // After a conflict, the person has seen the client as it is now.
+  const revision = grant.error ? props.client.revision : opened;
   // "Offer only" would hold the new toolset back, and leave the client with nothing.
   const grantOnly = (id: string) =>
     grant.run(
@@ -134,12 +140,14 @@ function AdoptDialog(props: { client: Client; proposal: Proposal; onClose: () =>
       verb="Create and grant"
       action={create.data ? grant : create}
       labels={{ name: "Name" }}
+      disabled={!impact.isSettled}
       onSubmit={submit}
       onClose={onClose}
     >
       <Field label="Name">
         <Input required disabled={!!create.data} value={name} onValue={setName} />
       </Field>
+      {impact.changes?.some(({ gained }) => gained.tools.length > 0) && <Impact impact={impact} />}
     </FormDialog>
   );
 }

@@ -1,6 +1,7 @@
 import { keepPreviousData } from "@tanstack/react-query";
 
 import { useMethod } from "~/api/gateway";
+import type { ToolsetEntry } from "~/api/schema";
 import type { Method, Params } from "~/api/types";
 import { useDebounced, useSeen } from "~/lib/hooks";
 import { sameJson } from "~/lib/json";
@@ -42,3 +43,7 @@ export function useImpact<M extends Method>(method: M, params: Params<M> | null)
     isSeen: isSettled && isSeen,
   };
 }
+
+/** Of a toolset that is yet to be created. Its name plays no part, so typing that asks nothing. */
+export const useImpactOfNew = (tools: ToolsetEntry[]) =>
+  useImpact("toolset.create", tools.length > 0 ? { name: "New toolset", tools } : null);

@@ -2,7 +2,7 @@ import clsx from "clsx";
 import { ChevronDown, ChevronRight, Plug, SearchX } from "lucide-react";
 import { useMemo, useState } from "react";
 
-import type { Effect, Tool, ToolsetEntry, ToolSwitch } from "~/api/schema";
+import type { Effect, Tool, ToolsetPreview, ToolSwitch } from "~/api/schema";
 import { formatNumber, formatTokens } from "~/lib/format";
 import { searchTools, ToolBadges, ToolName } from "~/pages/tools/parts";
 import { extrasOf, isStandIn } from "~/pages/tools/standIns";
@@ -15,8 +15,9 @@ import { Empty } from "~/ui/states";
 import { type Column, rowTarget, Table } from "~/ui/Table";
 
 import { type Group, groupsOf, type Item } from "./groups";
-import { positionOf, type Selection, turnSource, turnTools } from "./switches";
+import { positionOf } from "./switches";
 import css from "./toolsets.module.css";
+import type { Flips } from "./useFlips";
 
 const isGroup = (row: Group | Item) => "items" in row;
 
@@ -24,21 +25,19 @@ const EFFECTS = [["", "Any effect"], "read", "write", "execute", "unknown"] as c
 
 interface Props {
   catalog: Tool[];
-  selection: Selection;
-  /** False while the preview is still that of earlier entries. */
-  isSettled: boolean;
+  preview: ToolsetPreview;
+  flips: Flips;
   readOnly: boolean;
-  onChange: (entries: ToolsetEntry[]) => void;
 }
 
-export function ToolSwitches({ catalog, selection, isSettled, readOnly, onChange }: Props) {
+export function ToolSwitches({ catalog, preview, flips, readOnly }: Props) {
   const [query, setQuery] = useState("");
   const [effect, setEffect] = useState<Effect | "">("");
   const [show, setShow] = useState<"all" | "on">("all");
   const [folded, setFolded] = useState<ReadonlySet<string>>(new Set());
   const found = useMemo(() => searchTools(catalog, query), [catalog, query]);
   const passing = found.filter((tool) => !effect || tool.effect === effect);
-  const rows = groupsOf(selection.preview, passing, query).flatMap((group) => {
+  const rows = groupsOf(preview, passing, query).flatMap((group) => {
     const items = group.items.filter(({ isOn }) => show === "all" || isOn);
     if (show === "on" && items.length === 0 && !group.isOpen) return [];
     return [group, ...(folded.has(group.source) ? [] : items)];
@@ -48,10 +47,13 @@ export function ToolSwitches({ catalog, selection, isSettled, readOnly, onChange
     if (!next.delete(source)) next.add(source);
     setFolded(next);
   };
+  const turned = new Map(
+    flips.pending.flatMap(({ ids, on }) => ids.map((id) => [id, on] as const)),
+  );
   const switchOf = (label: string, tools: ToolSwitch[], whole?: Group) => {
-    const position = positionOf(tools, whole?.isOpen);
-    const turn = (on: boolean) =>
-      whole ? turnSource(selection, whole.source, on) : turnTools(selection, tools, on);
+    const flipped = tools.map((tool) => ({ ...tool, isOn: turned.get(tool.id) ?? tool.isOn }));
+    const own = whole && flips.pending.findLast(({ source }) => source === whole.source);
+    const position = positionOf(flipped, own?.on ?? whole?.isOpen);
     const isLocked = tools.length > 0 && tools.every((tool) => tool.isLocked) && !whole?.isOpen;
     return (
       <Switch
@@ -59,8 +61,7 @@ export function ToolSwitches({ catalog, selection, isSettled, readOnly, onChange
         checked={position === "on"}
         partly={position === "partly"}
         disabled={readOnly || isLocked}
-        paused={!isSettled}
-        onChange={(on) => onChange(turn(on))}
+        onChange={(on) => flips.add({ ids: tools.map(({ id }) => id), source: whole?.source, on })}
       />
     );
   };
@@ -130,7 +131,7 @@ export function ToolSwitches({ catalog, selection, isSettled, readOnly, onChange
     },
   ];
 
-  if (selection.preview.sources.length === 0) {
+  if (preview.sources.length === 0) {
     return (
       <Empty
         icon={Plug}

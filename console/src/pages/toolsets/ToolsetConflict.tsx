@@ -44,6 +44,7 @@ export function ToolsetConflict({ draft, conflict, theirs, onAnswer }: Props) {
       what="toolset"
       conflict={{ ...conflict, changes, keepBoth, takeTheirs }}
       describe={describe}
+      takesStricter
     />
   );
 }

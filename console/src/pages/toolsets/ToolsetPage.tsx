@@ -7,7 +7,7 @@ import { useDefaultToolset, useReach, useTools, useToolsets } from "~/api/hooks"
 import type { Toolset } from "~/api/schema";
 import { visible } from "~/lib/visible";
 import { Foot, ImpactOfSaving } from "~/pages/clients/Impact";
-import { useImpact } from "~/pages/clients/queries";
+import { useImpact, useImpactOfNew } from "~/pages/clients/queries";
 import { Button, LinkButton } from "~/ui/Button";
 import { Field, Form, Input, Textarea } from "~/ui/form";
 import { Locked } from "~/ui/Locked";
@@ -23,6 +23,7 @@ import { ToolsetBadges, ToolsetMenu } from "./ToolsetMenu";
 import { ToolSwitches } from "./ToolSwitches";
 import { Totals } from "./Totals";
 import { useDuplicate } from "./useDuplicate";
+import { useFlips } from "./useFlips";
 import { useTypedPattern } from "./useTypedPattern";
 
 const LABELS = { name: "Name", description: "Description", tools: "Patterns" };
@@ -59,10 +60,17 @@ function Editor({ id, saved }: { id: string; saved?: Toolset }) {
   const catalog = useTools();
   const preview = useReach(tools);
   const updating = useImpact("toolset.update", saved && isDirty ? { id, patch: { tools } } : null);
-  const creating = useImpact("toolset.create", !saved && value.name ? value : null);
+  const creating = useImpactOfNew(saved ? [] : tools);
+  const impact = saved ? updating : creating;
 
   const change = (patch: Partial<ToolsetDraft>) => draft.change({ ...value, ...patch });
+  const answer = preview.isPlaceholderData ? undefined : preview.data;
+  const flips = useFlips(answer && { entries: tools, preview: answer }, (tools) => {
+    pattern.finish();
+    change({ tools });
+  });
   const discard = () => {
+    flips.clear();
     draft.discard();
     pattern.forget();
     saving.reset();
@@ -108,7 +116,7 @@ function Editor({ id, saved }: { id: string; saved?: Toolset }) {
           type="submit"
           form="toolset"
           busy={saving.isPending}
-          disabled={!isDirty || !!conflict || !updating.isSettled}
+          disabled={!isDirty || !!conflict || !impact.isSettled || flips.pending.length > 0}
         >
           {saved ? "Save" : "Create"}
         </Button>
@@ -153,17 +161,8 @@ function Editor({ id, saved }: { id: string; saved?: Toolset }) {
     <Loaded query={catalog}>
       {(catalog) => (
         <Loaded query={preview}>
-          {(answer) => (
-            <ToolSwitches
-              catalog={catalog}
-              selection={{ entries: tools, preview: answer }}
-              isSettled={!preview.isPlaceholderData}
-              readOnly={readOnly}
-              onChange={(tools) => {
-                pattern.finish();
-                change({ tools });
-              }}
-            />
+          {(shown) => (
+            <ToolSwitches catalog={catalog} preview={shown} flips={flips} readOnly={readOnly} />
           )}
         </Loaded>
       )}
@@ -200,7 +199,7 @@ function Editor({ id, saved }: { id: string; saved?: Toolset }) {
         ) : (
           <>
             <ErrorNote error={saving.error} labels={LABELS} />
-            <ImpactOfSaving impact={saved ? updating : creating} />
+            <ImpactOfSaving impact={impact} />
           </>
         )}
       </Foot>

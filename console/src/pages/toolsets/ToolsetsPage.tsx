@@ -81,11 +81,13 @@ function ToolsetTable({ toolsets }: { toolsets: Toolset[] }) {
       header: "Used by",
       wideOnly: true,
       cell: ({ id }) => {
-        const clients = reports.get(id)?.clients;
+        const { clients, deniedTo } = reports.get(id) ?? {};
         return clients?.length ? (
           <span className="truncate">{clients.join(", ")}</span>
         ) : (
-          <span className="muted">{clients && "Nobody"}</span>
+          <span className="muted truncate">
+            {deniedTo ? `Never offered to ${deniedTo.join(", ")}` : clients && "Nobody"}
+          </span>
         );
       },
     },

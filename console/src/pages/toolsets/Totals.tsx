@@ -18,7 +18,7 @@ interface Props {
 /** What the entries come to, as they are typed, and whom a save would affect. */
 export function Totals({ id, reach, catalog }: Props) {
   const reports = useToolsetReports();
-  const clients = id === undefined ? [] : reports.get(id)?.clients;
+  const { clients, deniedTo } = id === undefined ? { clients: [] } : (reports.get(id) ?? {});
   const tools = catalog?.filter((tool) => !isStandIn(tool.id));
   const allBytes = tools?.reduce((sum, tool) => sum + tool.definitionBytes, 0);
   const share = reach && allBytes ? Math.min(1, reach.definitionBytes / allBytes) : 0;
@@ -39,17 +39,27 @@ export function Totals({ id, reach, catalog }: Props) {
       {reach?.hidden && (
         <p>Also grants {count(reach.hidden.length, "tool")} that no client is shown for now.</p>
       )}
-      <p className="muted wrap">
-        {!clients ? "…" : clients.length === 0 ? "No client uses it." : "Used by "}
-        {clients?.map((name, index) => (
-          <span key={name}>
-            {index > 0 && ", "}
-            <Link className="link" to={`/clients/${name}`}>
-              {name}
-            </Link>
-          </span>
-        ))}
-      </p>
+      {!clients && <p className="muted">…</p>}
+      {clients?.length === 0 && !deniedTo && <p className="muted">No client uses it.</p>}
+      <Clients lead="Used by" names={clients} />
+      <Clients lead="Never offered to" names={deniedTo} />
     </Stack>
+  );
+}
+
+function Clients({ lead, names = [] }: { lead: string; names?: string[] }) {
+  if (names.length === 0) return null;
+  return (
+    <p className="muted wrap">
+      {lead}{" "}
+      {names.map((name, index) => (
+        <span key={name}>
+          {index > 0 && ", "}
+          <Link className="link" to={`/clients/${name}`}>
+            {name}
+          </Link>
+        </span>
+      ))}
+    </p>
   );
 }

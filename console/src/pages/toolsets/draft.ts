@@ -45,11 +45,14 @@ export function mergeDrafts(
   mine: ToolsetDraft,
   theirs: ToolsetDraft,
 ): Merged<ToolsetDraft> {
-  const { value, clashes } = merge(asSets(base), asSets(mine), asSets(theirs));
+  const [old, own, other] = [asSets(base), asSets(mine), asSets(theirs)];
+  const { value, clashes } = merge(old, own, other);
+  // Also where the other side has changed its exceptions.
+  const isRemoved = (key: string) => key in old.tools && !(key in own.tools && key in other.tools);
   const entries = new Map([...mine.tools, ...theirs.tools].map((entry) => [keyOf(entry), entry]));
   const tools = [...entries].flatMap(([key, entry]) => {
     const except = Object.keys(value.tools[key] ?? {});
-    return key in value.tools ? [{ ...entry, except: except.length > 0 ? except : undefined }] : [];
+    return isRemoved(key) ? [] : [{ ...entry, except: except.length > 0 ? except : undefined }];
   });
   // Which entries stand is settled by `keepRevoked`.
   return { value: { ...value, tools }, clashes: clashes.filter(([field]) => field !== "tools") };

@@ -94,11 +94,15 @@ pub(crate) struct Reports {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[schemars(rename = "ToolsetReport")]
 pub(crate) struct Report {
     pub id: String,
     /// The clients that are granted it, by itself or through `"ALL"`, and are offered it.
     pub clients: Vec<String>,
+    /// The clients whose `denylist` names it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub denied_to: Vec<String>,
     #[serde(flatten)]
     pub reach: Reach,
 }
@@ -115,8 +119,14 @@ pub(super) async fn report(context: &Context, params: Get) -> Result<Reports> {
     let reports = wanted.into_iter().map(|set| {
         let users =
             offers.iter().filter(|(_, ids)| ids.iter().any(|id| id == ALL || *id == set.id));
-        let clients = users.map(|&(name, _)| name.clone()).collect();
-        Report { id: set.id.clone(), clients, reach: reach(context, &snapshot, &set.tools) }
+        let is_this = |name: &String| sets.find(name).is_some_and(|found| found.id == set.id);
+        let denied = clients.iter().filter(|(_, spec)| spec.denylist.iter().flatten().any(is_this));
+        Report {
+            id: set.id.clone(),
+            clients: users.map(|&(name, _)| name.clone()).collect(),
+            denied_to: denied.map(|(name, _)| name.clone()).collect(),
+            reach: reach(context, &snapshot, &set.tools),
+        }
     });
     Ok(Reports { reports: reports.collect() })
 }

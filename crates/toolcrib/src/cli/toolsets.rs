@@ -221,8 +221,11 @@ async fn show(admin: &Admin, one: One, insists: bool) -> Outcome {
             );
             output::line(format!("  {sign} {}{effects}{except}{remark}", entry.tool_id));
         }
-        if let Some(Report { clients, reach, .. }) = report {
+        if let Some(Report { clients, denied_to, reach, .. }) = report {
             output::line(format!("Clients: {}", output::list(&clients)));
+            if !denied_to.is_empty() {
+                output::line(format!("Never offered to: {}", output::list(&denied_to)));
+            }
             output::line(format!(
                 "{} ({}):",
                 output::count(reach.tools.len(), "tool"),

@@ -1,1 +1,0 @@
-import{At as e,Ot as t,_ as n}from"./index-E8UZC6sw.js";import{R as r}from"./vendor-DMKAaw5D.js";var i=r();function a({ms:r}){return i.jsx(`time`,{title:t(r),children:e(r,n())})}export{a as t};
