@@ -5,7 +5,7 @@ use std::sync::Arc;
 use toolcrib_json::Json;
 use toolcrib_policy::{Outcome, Ruling};
 
-use super::question::{Question, argument_faults};
+use super::question::{Question, argument_faults, is_outdated};
 use super::{Gate, Judged};
 use crate::{CallError, Request, Snapshot, State, now_ms};
 
@@ -49,6 +49,8 @@ impl Gate {
         remark: Option<String>,
     ) -> Result<Verdict, CallError> {
         self.check_limits(judged)?;
+        let resolved = judged.tool.source.resolve(judged.tool.id().name(), &request.arguments);
+        resolved.await.map_err(|error| judged.failure(error))?;
         // The gate leaves the arguments of an allowed call to its tool.
         let misfit = argument_faults(request, judged).await.map(|faults| {
             format!("The tool may refuse these arguments, which do not fit its schema: {faults}")
@@ -65,7 +67,13 @@ impl Gate {
         let failed = |error| CallError::Failed(format!("The gateway's store failed: {error}"));
         let question = Question::new(request, judged).await?;
         let open = self.approvals.store.open_approval(&question.fingerprint).await;
-        let open = open.map_err(failed)?.filter(|approval| approval.expires_at_ms > now_ms());
+        let mut open = open.map_err(failed)?.filter(|approval| approval.expires_at_ms > now_ms());
+        // A repeat would start over with these, from the standing approvals.
+        if let Some(allowed) = open.as_ref().filter(|approval| approval.state == State::Allowed)
+            && (allowed.is_covered || is_outdated(allowed, request, judged).await)
+        {
+            open = None;
+        }
         if let Some(approval) = &open
             && let Some((verdict, answer)) = answer_in(approval.state)
         {

@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout_at};
 use toolcrib_policy::Outcome;
 
 use super::once::{Reply, Run};
-use super::question::{Question, preview};
+use super::question::{Question, is_outdated};
 use super::{ClearedCall, Gate, Judged, Refusal};
 use crate::approvals::MOST_PENDING;
 use crate::{
@@ -234,11 +234,8 @@ impl Gate {
             running.record.approved_by = Some(standing.answer.by.clone());
             running.answer = Some(standing.answer);
         }
-        if approval.basis.is_some() {
-            let basis = preview(request, &judged).await.ok().flatten().and_then(|now| now.basis);
-            if basis != approval.basis {
-                return start_over("the file changed after the diff was shown").await;
-            }
+        if is_outdated(approval, request, &judged).await {
+            return start_over("the file changed after the diff was shown").await;
         }
         if !request.is_listening() {
             return Ok(Step::Wait);

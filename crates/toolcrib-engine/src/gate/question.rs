@@ -156,10 +156,13 @@ pub(super) async fn argument_faults(request: &Request, judged: &Judged) -> Optio
     Some(judged.snapshot.wide_mask().text(&faults).into_owned())
 }
 
-pub(super) async fn preview(
-    request: &Request,
-    judged: &Judged,
-) -> Result<Option<Preview>, CallError> {
+/// Whether the file has changed since `approval` showed its diff.
+pub(super) async fn is_outdated(approval: &Approval, request: &Request, judged: &Judged) -> bool {
+    approval.basis.is_some()
+        && preview(request, judged).await.ok().flatten().and_then(|now| now.basis) != approval.basis
+}
+
+async fn preview(request: &Request, judged: &Judged) -> Result<Option<Preview>, CallError> {
     let (tool, mask) = (&judged.tool, judged.snapshot.read_mask(&judged.tool));
     let preview = tool.source.preview(tool.id().name(), &request.arguments, mask).await;
     preview.map_err(|error| judged.failure(error))

@@ -172,7 +172,8 @@ impl Menu {
 
     /// The most that the client can ever call.
     pub(crate) fn grant(&self) -> Grant {
-        Grant::Toolsets(self.shelves.iter().map(|shelf| shelf.selection.clone()).collect())
+        let shelves = self.shelves.iter().filter(|_| self.policy.most_active() > 0);
+        Grant::Toolsets(shelves.map(|shelf| shelf.selection.clone()).collect())
     }
 
     /// The error, if names are bare and two tools on `shelves` share one.

@@ -59,6 +59,8 @@ async fn a_call_that_cannot_work_or_is_over_a_limit_is_refused() {
 
     assert_contains(told("mail.mystery", json!({}), "block").await, "Invalid arguments");
     told("files.write_file", writes("../outside", ""), "block").await;
+    assert_contains(told("files.read_file", json!({"path": "../x"}), "block").await, "outside");
+    told("files.read_file", json!({}), "block").await;
     let edit = json!({"path": "absent", "old_text": "a", "new_text": "b"});
     told("files.edit_file", edit, "block").await;
     told("mail.look", json!({}), "allow").await;
@@ -67,4 +69,26 @@ async fn a_call_that_cannot_work_or_is_over_a_limit_is_refused() {
 
     let printed = scene.prints("explain mail.mystery --as ann {}").await;
     assert_contains(printed, "if made now: block. Invalid arguments");
+}
+
+#[tokio::test]
+async fn an_answer_about_a_file_that_has_changed_does_not_count() {
+    let scene = Scene::with(NO_HOLD).await;
+    let ann = scene.ann().await;
+    let first = ask(&ann, "files__write_file", writes("a.md", "first")).await;
+    let second = ask(&ann, "files__write_file", writes("a.md", "second")).await;
+    for id in [first, second] {
+        scene.decide(&id, "allow-once").await;
+    }
+    foretell(&scene, &ann, "files.write_file", writes("a.md", "first"), "allow").await;
+    foretell(&scene, &ann, "files.write_file", writes("a.md", "second"), "ask").await;
+}
+
+#[tokio::test]
+async fn a_client_that_may_enable_no_toolset_has_no_tool() {
+    let scene = Scene::with(NO_HOLD).await;
+    let patch = json!({"mode": "dynamic", "max_active_toolsets": 0});
+    scene.rpc("client.update", json!({"name": "ann", "patch": patch})).await;
+    let told = scene.rpc("policy.explain", json!({"client": "ann", "tool": "mail.look"})).await;
+    assert_eq!(told["verdict"], "block");
 }
