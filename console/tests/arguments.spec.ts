@@ -72,3 +72,13 @@ test("100 texts from 8 levels are shown as text, and the rest as JSON", async ({
     /"all\[99]": "c\\nd"/,
   ]);
 });
+
+test("a change far down a long text is in sight", async ({ page, gateway, open }) => {
+  await gateway.addUpstream("app", [tool("edit", "write")]);
+  const same = Array.from({ length: 2000 }, (_, number) => `line ${number}\n`).join("");
+  const edit = { name: "app__edit", arguments: { old: `${same}before`, new: `${same}after` } };
+  await open(`/approvals/${await hold(await gateway.addAgent("coder"), edit)}`);
+  await expect(page.getByText("+after")).toBeInViewport();
+  await page.getByRole("button", { name: /Show 1,?997 unchanged lines/ }).click();
+  await expect(page.getByText("line 0", { exact: true })).toBeVisible();
+});

@@ -10,7 +10,7 @@ import { visible } from "~/lib/visible";
 
 import { Button, IconButton } from "./Button";
 import css from "./code.module.css";
-import { type DiffForm, readDiff } from "./diffLines";
+import { type DiffForm, type DiffLine, fold, readDiff } from "./diffLines";
 import { toastError } from "./toast";
 
 /** More lines than this are shown on request, this many at a time. */
@@ -89,26 +89,43 @@ interface DiffProps {
 
 /** Only the diff of a file has line numbers. */
 export function Diff({ label, diff, form = "file" }: DiffProps) {
-  const lines = useMemo(() => readDiff(diff, form), [diff, form]);
+  const [isWhole, setWhole] = useState(false);
+  const lines = useMemo(() => {
+    const all = readDiff(diff, form);
+    return isWhole ? all : fold(all);
+  }, [diff, form, isWhole]);
   return (
     <Lines label={label} lines={lines}>
-      {({ sign, text, kind, before, after, change }, index) => (
-        <span key={index} className={clsx(css.diffLine, kind && css[kind])}>
-          {form === "file" && (
-            <>
-              <span className={clsx(css.number, "wide-only")}>{before}</span>
-              <span className={css.number}>{after}</span>
-            </>
-          )}
-          <span className={css.sign}>{sign}</span>
-          <span className="grow">
-            {text.slice(0, change?.[0])}
-            {change && <mark>{text.slice(...change)}</mark>}
-            {change && text.slice(change[1])}
-          </span>
-        </span>
-      )}
+      {(line, index) =>
+        typeof line === "number" ? (
+          <button key={index} type="button" className={css.fold} onClick={() => setWhole(true)}>
+            Show {count(line, "unchanged line")}
+          </button>
+        ) : (
+          <SignedLine key={index} {...line} isNumbered={form === "file"} />
+        )
+      }
     </Lines>
+  );
+}
+
+function SignedLine(props: DiffLine & { isNumbered: boolean }) {
+  const { sign, text, kind, before, after, change, isNumbered } = props;
+  return (
+    <span className={clsx(css.diffLine, kind && css[kind])}>
+      {isNumbered && (
+        <>
+          <span className={clsx(css.number, "wide-only")}>{before}</span>
+          <span className={css.number}>{after}</span>
+        </>
+      )}
+      <span className={css.sign}>{sign}</span>
+      <span className="grow">
+        {text.slice(0, change?.[0])}
+        {change && <mark>{text.slice(...change)}</mark>}
+        {change && text.slice(change[1])}
+      </span>
+    </span>
   );
 }
 

@@ -72,3 +72,20 @@ function markChange(old: DiffLine, now: DiffLine) {
   if (!/\w/.test(start + end)) return;
   for (const line of [old, now]) line.change = [start.length, line.text.length - end.length];
 }
+
+/** Unchanged lines that stay in sight beside a change. */
+const CONTEXT = 3;
+
+/** With a count in place of each long run of unchanged lines, so that no change is out of sight. */
+export function fold(lines: DiffLine[]): (DiffLine | number)[] {
+  const isChange = (line: DiffLine) => line.kind !== undefined;
+  if (!lines.some(isChange)) return lines;
+  const folded: (DiffLine | number)[] = [];
+  lines.forEach((line, at) => {
+    const last = folded.at(-1);
+    if (lines.slice(Math.max(0, at - CONTEXT), at + CONTEXT + 1).some(isChange)) folded.push(line);
+    else if (typeof last === "number") folded[folded.length - 1] = last + 1;
+    else folded.push(1);
+  });
+  return folded;
+}
