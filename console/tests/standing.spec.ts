@@ -31,6 +31,7 @@ test("a tool that is allowed for a time takes its other calls along, as one row"
   const guarded = await hold(agent, send("app/.env"));
   await open("/approvals");
   const allow = page.getByRole("button", { name: "Allow tool for 1 h" });
+  await expect(page.getByText("also allows 2 other waiting calls, unless a guard")).toBeVisible();
   await allow.click();
   await expect(page.getByRole("group", { name: "At stake" })).toBeVisible();
   expect(await waitingIds(gateway)).toEqual([guarded]);

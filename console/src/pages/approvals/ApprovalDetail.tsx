@@ -101,7 +101,10 @@ function Answered({ approval, answer }: { approval: Approval; answer: Answer }) 
     answer.decision === "allow-host" ? (
       <LinkButton to="/approvals/standing">Revoke hosts</LinkButton>
     ) : (
-      <RevokeButton id={approval.id} done="Revoked" />
+      <RevokeButton
+        id={approval.id}
+        done={answer.decision === "allow-once" ? "Revoked" : "Revoked, with its standing approval"}
+      />
     );
   return (
     <Note

@@ -2,7 +2,7 @@ import { useRef, useState } from "react";
 
 import { useAction } from "~/api/gateway";
 import type { Approval } from "~/api/schema";
-import { formatCaller } from "~/lib/format";
+import { count, formatCaller } from "~/lib/format";
 import { useSeen } from "~/lib/hooks";
 import { useHotkeys } from "~/lib/hotkeys";
 import { useSize } from "~/lib/steady";
@@ -22,13 +22,18 @@ export interface Deciding {
   /** Moves the note to another call that waits, if there is one. */
   onPassOn?: () => void;
   onDecided: () => void;
+  /** The calls that wait, this one perhaps among them. */
+  waiting: Approval[];
 }
 
 /** The note's field outlasts the wait, so that what is being typed has somewhere to go. */
 export function DecisionBar(props: Deciding & { approval: Approval }) {
-  const { approval, note, onNote, onPassOn, onDecided } = props;
+  const { approval, note, onNote, onPassOn, onDecided, waiting } = props;
   const { id, tool, state, hosts = [] } = approval;
   const caller = formatCaller(approval);
+  const alike = waiting.filter(
+    (other) => other.id !== id && other.tool === tool && formatCaller(other) === caller,
+  );
   const resolve = useAction("approval.resolve");
   const bar = useRef<HTMLDivElement>(null);
   const noteField = useRef<HTMLInputElement>(null);
@@ -61,6 +66,12 @@ export function DecisionBar(props: Deciding & { approval: Approval }) {
     <div ref={bar} className={css.bar} hidden={!isOpen && !isKept}>
       {isOpen && hosts.length > 0 && (
         <HostOffer caller={caller} hosts={hosts} disabled={disabled} onAllow={allowHosts} />
+      )}
+      {isOpen && alike.length > 0 && (
+        <p className={css.alike}>
+          Allowing the tool also allows {count(alike.length, "other waiting call")}, unless a guard
+          holds {alike.length === 1 ? "it" : "them"}.
+        </p>
       )}
       {!isOpen && isKept && (
         <p className={css.ended} role="status">

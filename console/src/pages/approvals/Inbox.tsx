@@ -66,7 +66,8 @@ export function Inbox({ view, base, list, children }: Props) {
     const left = list.latest().filter((it) => it.id !== id);
     open(left.find((it) => !earlier.has(it.id)) ?? left[0]);
   };
-  const next = approvals.find((it) => it.state === "pending" && it.id !== id);
+  const pending = approvals.filter((it) => it.state === "pending");
+  const next = pending.find((it) => it.id !== id);
   const passOn = (from: string, to: Approval) => {
     notes.change({ [from]: "", [to.id]: `${notes.of(to.id)} ${notes.of(from)}`.trim() });
     open(to);
@@ -79,6 +80,7 @@ export function Inbox({ view, base, list, children }: Props) {
       onNote={(note) => notes.change({ [id]: note })}
       onPassOn={next && (() => passOn(id, next))}
       onDecided={moveOn}
+      waiting={pending}
     />
   );
   if (isCramped && detail) {
