@@ -22,7 +22,7 @@ test("calls appear as they happen, and can be filtered and opened", async ({
   await expect(rows).toHaveCount(1);
   await page.reload();
   await rows.getByRole("button").click();
-  await expect(page.getByRole("dialog")).toContainText("approval mode is reject_all");
+  await expect(page.getByRole("dialog")).toContainText("approval mode is to reject all");
 });
 
 test("the search field follows the URL", async ({ page, open }) => {

@@ -149,6 +149,23 @@ test("of two equal rules, the chosen one is opened, changed and removed", async 
   await expect(page.getByText("No rules yet")).toBeVisible();
 });
 
+test("an edit of one of two equal rules outlasts the other's removal", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  const rule = { tools: ["a.*"], then: "ask" as const };
+  for (let number = 1; number <= 2; number++) await gateway.call("rule.add", { rule });
+  await open("/rules");
+  await button(page, "Edit rule 2").click();
+  await page.getByRole("radio", { name: "Block" }).click();
+  await gateway.call("rule.remove", { number: 1 });
+  await expect(page.getByRole("heading", { name: "Rule 1" })).toBeVisible();
+  await button(page, "Save").click();
+  await expect(button(page, "Edit rule 1")).toBeVisible();
+  expect(await rulesOf(gateway)).toEqual([{ ...rule, then: "block" }]);
+});
+
 test("someone else's change to the same rule is shown, and both are kept", async ({
   page,
   gateway,

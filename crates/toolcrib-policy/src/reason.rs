@@ -90,7 +90,9 @@ impl fmt::Display for Reason {
                  its id"
             ),
             Self::Waived(outer) => write!(f, "it was allowed as part of {outer}"),
-            Self::Mode(mode) => write!(f, "the client's approval mode is {mode}"),
+            Self::Mode(mode) => {
+                write!(f, "the client's approval mode is to {}", mode.to_string().replace('_', " "))
+            }
         }
     }
 }

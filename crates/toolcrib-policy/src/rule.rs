@@ -33,7 +33,7 @@ pub struct RuleSpec {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum RuleError {
     /// `tools` is empty.
-    #[error("`tools` is empty, so the rule would never apply; write [\"*\"] for every tool")]
+    #[error("`tools` is empty, so the rule would never apply; `*` stands for every tool")]
     NoTools,
     /// `clients` is empty.
     #[error("`clients` is empty, so the rule would never apply; leave it out for every client")]

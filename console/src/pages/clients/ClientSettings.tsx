@@ -51,7 +51,10 @@ export function ClientSettings({ client }: { client: Client }) {
   const impact = useImpact("client.update", isDirty && !conflict ? { name, patch } : null);
   const fault = limitError(draft);
 
-  const change = (changes: Partial<ClientDraft>) => edit.change({ ...draft, ...changes });
+  const change = (changes: Partial<ClientDraft>) => {
+    update.reset();
+    edit.change({ ...draft, ...changes });
+  };
   const grant = (ids: string[]) => {
     // Unticking "Every tool" goes back to the toolsets that it took the place of.
     const former = Object.keys(base.value.toolsets).filter((id) => id !== ALL);

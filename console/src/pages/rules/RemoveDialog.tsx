@@ -9,7 +9,7 @@ import { toast } from "~/ui/toast";
 import { follow, type Place } from "./draft";
 import { useRuleCheck } from "./queries";
 import css from "./rules.module.css";
-import { describeTools, Summary } from "./Summary";
+import { describeMatches, Summary } from "./Summary";
 
 const EFFECTS: Record<Outcome, string> = {
   allow: "Calls that only this rule allows will wait for a person again, unless they are reads.",
@@ -56,7 +56,7 @@ export function RemoveDialog({ listed: { rules, revision }, place, onClose }: Pr
         <Note>Someone else has removed it.</Note>
       ) : (
         <p className="wrap">
-          {EFFECTS[rule.then]} <span className="muted">{tools && describeTools(tools)}</span>
+          {EFFECTS[rule.then]} <span className="muted">{tools && describeMatches(tools)}</span>
         </p>
       )}
     </FormDialog>

@@ -15,7 +15,7 @@ import { toast } from "~/ui/toast";
 
 import { type Fields, LABELS } from "./draft";
 import { useRuleCheck } from "./queries";
-import { describeTools } from "./Summary";
+import { describeMatches } from "./Summary";
 import type { RuleEdit } from "./useRuleEdit";
 import { describeWarning } from "./Warnings";
 
@@ -93,7 +93,7 @@ export function RuleEditor({ rules, edit, onSaved }: Props) {
           <Field
             label={LABELS.tools}
             {...remarks("tools")}
-            hint={selected ? describeTools(selected) : "Ids, globs or tags, with commas between."}
+            hint={selected ? describeMatches(selected) : "Ids, globs or tags, with commas between."}
           >
             <Input
               mono

@@ -1,6 +1,6 @@
 import type { Problem, RuleSpec } from "~/api/schema";
-import { count } from "~/lib/format";
 import { visible } from "~/lib/visible";
+import { describeTools, isStandIn } from "~/pages/tools/standIns";
 import { OutcomeBadge } from "~/ui/Badge";
 import { Row, Stack } from "~/ui/layout";
 
@@ -45,8 +45,9 @@ export function Summary({ number, rule, warnings }: Props) {
   );
 }
 
-export function describeTools(tools: string[]): string {
-  if (tools.length === 0) return "No tool matches at present.";
+export function describeMatches(ids: string[]): string {
+  if (ids.length === 0) return "No tool matches at present.";
+  const tools = ids.filter((id) => !isStandIn(id));
   const first = visible(tools.slice(0, 2).join(", "));
-  return `${count(tools.length, "tool")}: ${first}${tools.length > 2 ? ", …" : ""}`;
+  return `${describeTools(ids)}${first && `: ${first}`}${tools.length > 2 ? ", …" : ""}`;
 }

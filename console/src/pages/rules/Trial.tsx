@@ -39,8 +39,11 @@ export function Trial({ rules, isDraft }: { rules: RuleSpec[]; isDraft: boolean 
   const asksWho = known?.some((it) => it.name === client && it.settings.claims);
   const subject = asksWho ? typedSubject.trim() : undefined;
   const { value, error } = parseObject(text);
+  const idOf = (typed: string) => (ids.includes(typed) ? typed : typed.trim());
   const question =
-    client && tool && value ? { rules, client, subject, tool, arguments: value } : null;
+    client && tool.trim() && value
+      ? { rules, client, subject, tool: idOf(tool), arguments: value }
+      : null;
   return (
     <Section
       title="Try a call"

@@ -1,6 +1,7 @@
 import { diffIndices } from "node-diff3";
 
 import type { Outcome, RuleSpec } from "~/api/schema";
+import { sameJson } from "~/lib/json";
 import { merge } from "~/lib/merge";
 
 /** A rule as it is being typed. */
@@ -87,4 +88,10 @@ export function follow({ rules, index }: Place, now: RuleSpec[]): number | undef
     shift += added - removed;
   }
   return index + shift;
+}
+
+/** Of two equal rules, nothing tells which one was removed, and the other is as good. */
+export function twinOf({ rules, index }: Place, now: RuleSpec[]): number | undefined {
+  const found = now.findIndex((rule) => sameJson(rule, rules[index]));
+  return found < 0 ? undefined : found;
 }

@@ -7,7 +7,7 @@ import type { Result } from "~/api/types";
 import { useUnsaved } from "~/api/unsaved";
 import { sameJson } from "~/lib/json";
 
-import { type Fields, fieldsOf, follow, mergeFields, type Place, ruleOf } from "./draft";
+import { type Fields, fieldsOf, follow, mergeFields, type Place, ruleOf, twinOf } from "./draft";
 
 type Listed = Result<"rule.list">;
 
@@ -24,7 +24,7 @@ export type RuleEdit = ReturnType<typeof useRuleEdit>;
 export function useRuleEdit({ rules, revision }: Listed) {
   const [opened, open] = useUnsaved<Opened>("open rule");
   const { key = "new", place } = opened ?? {};
-  const index = place && follow(place, rules);
+  const index = place && (follow(place, rules) ?? twinOf(place, rules));
   // Step by step, since several changes at once are harder to tell apart.
   useEffect(() => {
     if (place && index !== undefined && !sameJson(place.rules, rules))

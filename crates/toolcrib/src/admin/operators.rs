@@ -68,14 +68,17 @@ pub(super) async fn add(context: &Context, Add { name, scopes }: Add) -> Result<
     if !is_fit_subject(&name) {
         return Err(invalid(
             Add::METHOD,
-            "name: must be up to 256 bytes, without invisible characters",
+            "name: must not be blank, have invisible characters or be over 256 bytes",
         ));
     }
     if scopes.is_empty() {
         return Err(invalid(Add::METHOD, "scopes: must not be empty"));
     }
     let edit = context.gateway.edit().await?;
-    if name == ADMIN || existing(context, &name).await.is_ok() {
+    if name == ADMIN {
+        return Err(AdminError::exists("an operator").hint("it is the admin token's name"));
+    }
+    if existing(context, &name).await.is_ok() {
         return Err(AdminError::exists("an operator"));
     }
     let token = issue(&context.gateway, Role::Operator, &name, scopes).await?;

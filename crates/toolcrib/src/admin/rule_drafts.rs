@@ -9,7 +9,7 @@ use toolcrib_policy::{Rule, RuleSpec};
 
 use super::calls::{self, Explanation};
 use super::params::invalid;
-use super::{Call, Context, Result, clients};
+use super::{Call, Context, Result, clients, tools};
 use crate::problem::Problem;
 
 /// Compiles a rule without saving it, and tells which tools it is about.
@@ -61,7 +61,7 @@ pub(super) async fn check(context: &Context, Check { rule }: Check) -> Result<Ch
     }
     context.gateway.sources.settle().await;
     let snapshot = context.gateway.gate.snapshot();
-    let selected = snapshot.catalog().tools().filter(|tool| rule.is_about(&tool.facts));
+    let selected = tools::offered(&snapshot).filter(|tool| rule.is_about(&tool.facts));
     let warnings = context.gateway.rule_problems(&rule, "the rule").into_iter();
     Ok(Checked {
         fault: None,

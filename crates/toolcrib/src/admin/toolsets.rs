@@ -273,7 +273,10 @@ fn add(
 
 fn put(sets: &mut Toolsets, toolset: Toolset) -> Result<()> {
     if sets.is_taken(&toolset.name, &toolset.id) {
-        return Err(AdminError::exists("a toolset"));
+        let hint = "a name also differs from every toolset's id, and from `ALL`";
+        let is_id = toolset.name == crate::config::ALL || sets.get(&toolset.name).is_some();
+        let taken = AdminError::exists("a toolset");
+        return Err(if is_id { taken.hint(hint) } else { taken });
     }
     match sets.custom.iter_mut().find(|set| set.id == toolset.id) {
         Some(old) => *old = toolset,

@@ -104,7 +104,7 @@ async fn tools_and_call_act_as_a_client() {
     $ call git.commit --as ci
     exit: 1
     --- stderr
-    This call is blocked, and did not run: no rule matches, and this tool (effect: write) needs approval; the client's approval mode is reject_all
+    This call is blocked, and did not run: no rule matches, and this tool (effect: write) needs approval; the client's approval mode is to reject all
     $ call git.lgo --as ann
     exit: 1
     --- stderr
