@@ -270,3 +270,46 @@ test("flips that come faster than the gateway answers all count", async ({
     "files__search_files",
   ]);
 });
+
+test("a source that is off shows how much of it is granted, and a change to that is named", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  const id = await addToolset(gateway, "Reads", "files.read_file");
+  await gateway.addAgent("coder", { toolsets: [id] });
+  await gateway.call("source.update", { name: "files", patch: { enabled: false } });
+  await open(`/toolsets/${id}`);
+  await expect(toggle(page, "All of files")).toHaveAttribute("data-partly");
+  await toggle(page, "All of files").click();
+  await expect(affected(page)).toContainText("coder loses tools that files may offer later");
+  await toggle(page, "All of files").click();
+  await expect(affected(page)).toContainText("coder gains tools that files may offer later");
+});
+
+test("a pattern's hint counts what it withholds, and knows an advertised name", async ({
+  page,
+  open,
+}) => {
+  await open("/toolsets/new");
+  const pattern = page.getByLabel("New pattern");
+  await page.getByLabel("Grant or withhold").selectOption("Withhold");
+  await pattern.fill("files.{read");
+  await expect(pattern).toHaveAccessibleDescription("Matches 5 tools");
+  await pattern.fill("files__write_file");
+  await expect(pattern).toHaveAccessibleDescription(/Did you mean files\.write_file/);
+});
+
+test("an import that changes what new clients get says so first", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  await gateway.call("toolset.setDefault", { id: "builtin-full" });
+  const document = await gateway.call("toolset.export", {});
+  await gateway.call("toolset.setDefault", { id: "builtin-minimal" });
+  await open("/toolsets");
+  await button(page, "Import").click();
+  await page.getByLabel("JSON").fill(JSON.stringify(document));
+  await expect(page.getByRole("dialog")).toContainText(/New clients get\s*Full Access/);
+});

@@ -154,11 +154,16 @@ for (const seed of [1, 2, 3, 4]) {
 
       // A source whose switch shows off, flipped or not, promises the same.
       const { switches, sources } = mine.preview;
-      const closed = sources.filter(({ name, isOpen }) => {
+      const closed = sources.filter(({ name, later }) => {
         const own = switches.filter(({ source }) => source === name);
-        return positionOf(own, isOpen) === "off";
+        return positionOf(own, later) === "off";
       });
-      edited.push({ entries: mine.entries, off, closed: closed.map(({ name }) => name) });
+      const full = sources.filter(({ later }) => later === "full").map(({ name }) => name);
+      const known = switches.map(({ id }) => id);
+      const promised = full
+        .flatMap((name) => NAMES.map((tool) => `${name}.${tool}`))
+        .filter((id) => !known.includes(id));
+      edited.push({ entries: mine.entries, off, closed: closed.map(({ name }) => name), promised });
 
       const theirs = await flip(await flip(await select([...dice.some(base.entries), entry()])));
       const draftOf = ({ entries }: Selection) => ({ name: "", description: "", tools: entries });
@@ -180,10 +185,11 @@ for (const seed of [1, 2, 3, 4]) {
           changes: changes.map(({ tool, digest }) => ({ tool, digest })),
         });
       }
-      for (const { entries, off, closed } of edited) {
+      for (const { entries, off, closed, promised } of edited) {
         const reached = await enforce(entries);
         const isOff = (id: string) => off.has(id) || closed.includes(id.split(".")[0] ?? "");
         expect(reached.filter(isOff), JSON.stringify(entries)).toEqual([]);
+        if (isAccepted) expect(reached).toEqual(expect.arrayContaining(promised));
       }
     }
     expect(await enforce([{ toolId: "*", enabled: true }])).toHaveLength(

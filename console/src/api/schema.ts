@@ -2,6 +2,10 @@
 
 export type Severity = "error" | "warning";
 export type ImportMode = "merge" | "replace";
+/**
+ * How much of what a source may offer later is meant.
+ */
+export type Coverage = "none" | "partial" | "full";
 export type Grant = "ALL" | string[];
 /**
  * How tools are listed.
@@ -324,6 +328,10 @@ export interface Api {
         created: string[];
         updated: string[];
         deleted: string[];
+        /**
+         * The one that new clients get, if the import changes which that is.
+         */
+        newDefault?: string | null;
       };
     };
     "toolset.restore": {
@@ -1790,10 +1798,7 @@ export interface ToolSwitch {
  */
 export interface SourceSwitch {
   name: string;
-  /**
-   * Whether they could grant a tool that it does not offer now.
-   */
-  isOpen: boolean;
+  later: Coverage;
 }
 export interface Suggestion {
   /**
@@ -2385,6 +2390,10 @@ export interface Impact {
     created: string[];
     updated: string[];
     deleted: string[];
+    /**
+     * The one that new clients get, if the import changes which that is.
+     */
+    newDefault?: string | null;
   } | null;
 }
 /**
@@ -2403,6 +2412,10 @@ export interface Access {
    * Ids, with those of stand-ins and of tools that are hidden for now.
    */
   tools: string[];
+  /**
+   * The sources that offer nothing now, of which it would hold more once they do.
+   */
+  sources?: string[];
   /**
    * Names.
    */

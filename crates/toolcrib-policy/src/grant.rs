@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use crate::{Selection, ToolFacts};
+use crate::{Coverage, Selection, ToolFacts};
 
 /// The toolsets that a client holds.
 #[derive(Clone, Debug)]
@@ -23,6 +23,13 @@ impl Grant {
     /// Whether a client with this grant is shown `tool`.
     pub fn lists(&self, tool: &ToolFacts) -> bool {
         tool.restriction.is_none() && self.covers(tool)
+    }
+
+    /// How much it would hold of `source`, which offers nothing now and so may bring any tag.
+    pub fn coverage(&self, source: &str) -> Coverage {
+        let Self::Toolsets(sets) = self else { return Coverage::Full };
+        let each = sets.iter().map(|set| set.coverage(source, |_| false, |tag| !tag.contains('.')));
+        each.max().unwrap_or(Coverage::None)
     }
 
     /// Equal for grants of the same sets, so that their holders can share one prepared list.

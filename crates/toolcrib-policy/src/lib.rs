@@ -35,4 +35,4 @@ pub use pattern::{GlobError, Pattern};
 pub use reason::Reason;
 pub use rule::{Rule, RuleError, RuleSpec};
 pub use tool::{Effect, Restriction, ToolFacts, ToolId};
-pub use toolset::{Selection, Toolset, ToolsetEntry};
+pub use toolset::{Coverage, Selection, Toolset, ToolsetEntry};

@@ -80,6 +80,20 @@ fn effects_of(permission: &str) -> &'static [Effect] {
     }
 }
 
+/// How much of what a source may offer later is meant.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Coverage {
+    /// Surely nothing.
+    None,
+    /// Perhaps some of it.
+    Partial,
+    /// Surely all of it.
+    Full,
+}
+
 /// A toolset, compiled.
 #[derive(Debug)]
 pub struct Selection {
@@ -135,24 +149,33 @@ impl Selection {
         covering.peek().is_some() && covering.all(|entry| entry.enabled)
     }
 
-    /// Whether the set could hold a tool of `source` that is not known yet.
-    pub fn is_open_to(
+    /// How much the set would hold of the tools of `source` that are not known yet.
+    pub fn coverage(
         &self,
         source: &str,
         is_known: impl Fn(&str) -> bool,
         may_have_tag: impl Fn(&str) -> bool,
-    ) -> bool {
-        let closes = |entry: &Entry| {
-            !entry.enabled
-                && entry.effects.is_none()
-                && entry.pattern.matches_all_of(source)
-                && entry.except.iter().all(|id| is_known(id))
-        };
-        let opens = |entry: &Entry| {
+    ) -> Coverage {
+        let coverage = |entry: &Entry| {
             let is_tag = entry.pattern.is_exact() && may_have_tag(&entry.written);
-            entry.enabled && (is_tag || entry.pattern.may_match_in(source))
+            let is_whole = entry.effects.is_none() && entry.except.iter().all(|id| is_known(id));
+            if is_whole && entry.pattern.matches_all_of(source) {
+                Coverage::Full
+            } else if is_tag || entry.pattern.may_match_in(source) {
+                Coverage::Partial
+            } else {
+                Coverage::None
+            }
         };
-        self.entries.iter().any(opens) && !self.entries.iter().any(closes)
+        let [granted, withheld] = [true, false].map(|enabled| {
+            let entries = self.entries.iter().filter(|entry| entry.enabled == enabled);
+            entries.map(coverage).max().unwrap_or(Coverage::None)
+        });
+        match withheld {
+            Coverage::None => granted,
+            Coverage::Partial => granted.min(Coverage::Partial),
+            Coverage::Full => Coverage::None,
+        }
     }
 
     /// The `toolId` of each entry that matches none of `tools`. A grant of prompts or resources is

@@ -42,7 +42,9 @@ function Changes({ impact: { changes = [] }, lead }: { impact: ImpactQuery; lead
       <ul className={css.impact} aria-label="Clients affected">
         {changes.flatMap(({ clients, lost, gained }) =>
           Object.entries({ lose: lost, gain: gained })
-            .filter(([, { tools, toolsets }]) => tools.length + toolsets.length > 0)
+            .filter(
+              ([, { tools, toolsets, sources }]) => tools.length + toolsets.length > 0 || sources,
+            )
             .map(([verb, access]) => (
               <li key={`${verb} ${clients.join()}`}>
                 {lead}
@@ -58,14 +60,18 @@ function Changes({ impact: { changes = [] }, lead }: { impact: ImpactQuery; lead
   );
 }
 
-function What({ tools, toolsets }: Access) {
+function What({ tools, toolsets, sources }: Access) {
+  const later = sources && `tools that ${visible(sources.join(" or "))} may offer later`;
   const sets = `the toolset${toolsets.length === 1 ? "" : "s"} ${visible(listed(toolsets))}`;
-  if (tools.length === 0) return `${sets}, but no tool that exists now.`;
+  const withSets = toolsets.length > 0 ? `, with ${sets}` : "";
+  if (tools.length === 0)
+    return later ? `${later}${withSets}.` : `${sets}, but no tool that exists now.`;
   const named = tools.filter((id) => !isStandIn(id));
   return (
     <>
       {describeTools(tools)}
-      {toolsets.length > 0 && `, with ${sets}`}
+      {later && ` and ${later}`}
+      {withSets}
       {named.length > 0 ? (
         <>
           :{" "}

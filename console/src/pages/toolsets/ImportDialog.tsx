@@ -93,6 +93,7 @@ export function ImportDialog({ onClose }: { onClose: () => void }) {
                 Creates: visible(impact.imported.created.join(", ")),
                 Changes: visible(impact.imported.updated.join(", ")),
                 Deletes: visible(impact.imported.deleted.join(", ")),
+                "New clients get": visible(impact.imported.newDefault ?? ""),
               }}
             />
           )}

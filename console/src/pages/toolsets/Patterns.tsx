@@ -24,6 +24,8 @@ const EFFECTS: [permissions: string, label: string][] = [
   ["execute", "executes"],
 ];
 
+const EVERYTHING: ToolsetEntry = { toolId: "*", enabled: true };
+
 /** Beyond this many, the switches show the exceptions better than a list. */
 const MAX_NAMED = 3;
 
@@ -101,11 +103,20 @@ function NewPattern({ catalog, pattern: { typed, entry, finish }, onType }: NewP
     () => [...new Set(catalog.flatMap(({ source, tags }) => [`${source}.*`, ...tags]))],
     [catalog],
   );
-  const reach = useReach(useDebounced(entry ? [{ ...entry, enabled: true }] : [])).data;
-  const matched = reach?.switches.filter(({ isOn }) => isOn).map(({ id }) => id);
+  // What withholds is read more widely than what grants, so it is tried against a grant of all.
+  const trial = useDebounced(!entry ? [] : entry.enabled ? [entry] : [EVERYTHING, entry]);
+  const reach = useReach(trial);
+  const isGrant = trial.length === 1;
+  const switches = entry && !reach.isPlaceholderData ? reach.data?.switches : undefined;
+  const matched = switches?.filter(({ isOn }) => isOn === isGrant).map(({ id }) => id);
+  const meant = catalog.find(({ advertisedName }) => advertisedName === entry?.toolId);
+  const hint =
+    matched?.length === 0 && meant
+      ? `Matches nothing. Did you mean ${visible(meant.id)}?`
+      : trial.length > 0 && matched && `Matches ${describeTools(matched)}`;
   return (
     <Form className={css.newPattern} onSubmit={finish}>
-      <Field label="New pattern" hint={entry && matched && `Matches ${describeTools(matched)}`}>
+      <Field label="New pattern" hint={entry && (hint || "…")}>
         <SuggestInput
           mono
           maxLength={300}

@@ -39,7 +39,7 @@ export function ToolSwitches({ catalog, preview, flips, readOnly }: Props) {
   const passing = found.filter((tool) => !effect || tool.effect === effect);
   const rows = groupsOf(preview, passing, query).flatMap((group) => {
     const items = group.items.filter(({ isOn }) => show === "all" || isOn);
-    if (show === "on" && items.length === 0 && !group.isOpen) return [];
+    if (show === "on" && items.length === 0 && group.later === "none") return [];
     return [group, ...(folded.has(group.source) ? [] : items)];
   });
   const fold = (source: string) => {
@@ -53,15 +53,21 @@ export function ToolSwitches({ catalog, preview, flips, readOnly }: Props) {
   const switchOf = (label: string, tools: ToolSwitch[], whole?: Group) => {
     const flipped = tools.map((tool) => ({ ...tool, isOn: turned.get(tool.id) ?? tool.isOn }));
     const own = whole && flips.pending.findLast(({ source }) => source === whole.source);
-    const position = positionOf(flipped, own?.on ?? whole?.isOpen);
-    const isLocked = tools.length > 0 && tools.every((tool) => tool.isLocked) && !whole?.isOpen;
+    const position = positionOf(flipped, own ? (own.on ? "full" : "none") : whole?.later);
+    const isLocked =
+      tools.length > 0 &&
+      tools.every((tool) => tool.isLocked) &&
+      (whole?.later ?? "none") === "none";
+    // With no tool to switch, a pattern can keep it from ever being fully on, so off comes first.
+    const canTurnOn = position === "off" || tools.some((tool) => !tool.isLocked);
+    const ids = tools.map(({ id }) => id);
     return (
       <Switch
         label={label}
         checked={position === "on"}
         partly={position === "partly"}
         disabled={readOnly || isLocked}
-        onChange={(on) => flips.add({ ids: tools.map(({ id }) => id), source: whole?.source, on })}
+        onChange={(on) => flips.add({ ids, source: whole?.source, on: on && canTurnOn })}
       />
     );
   };
@@ -169,7 +175,7 @@ export function ToolSwitches({ catalog, preview, flips, readOnly }: Props) {
   );
 }
 
-function GroupCount({ items, isWhole, isOpen }: Group) {
+function GroupCount({ items, isWhole, later }: Group) {
   const tools = items.filter(({ id }) => !isStandIn(id));
   const hidden = tools.filter(({ isOn, tool }) => isOn && tool.restriction).map(({ id }) => id);
   const listed = tools.filter(({ isOn }) => isOn).length - hidden.length;
@@ -179,7 +185,7 @@ function GroupCount({ items, isWhole, isOpen }: Group) {
   return (
     <span className={clsx("muted small", css.count)}>
       {text.trim()}
-      {isOpen && (
+      {later !== "none" && (
         <span className={clsx(standIns.length > 0 && "wide-only")}> · later ones can join</span>
       )}
     </span>

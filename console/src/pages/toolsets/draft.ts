@@ -64,7 +64,7 @@ const toolsIn = ({ switches }: Preview) =>
   new Set(switches.filter(({ isOn }) => isOn).map(({ id }) => id));
 
 const sourcesIn = ({ sources }: Preview) =>
-  new Set(sources.filter(({ isOpen }) => isOpen).map(({ name }) => name));
+  new Set(sources.filter(({ later }) => later !== "none").map(({ name }) => name));
 
 /** The merged entries, without what either side has revoked, and what neither has granted. */
 export function keepRevoked(merged: Selection, base: Preview, sides: Preview[]): ToolsetEntry[] {

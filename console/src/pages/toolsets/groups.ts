@@ -1,4 +1,4 @@
-import type { Tool, ToolSwitch } from "~/api/schema";
+import type { Coverage, Tool, ToolSwitch } from "~/api/schema";
 import { search } from "~/lib/search";
 
 import type { Selection } from "./switches";
@@ -11,8 +11,8 @@ export interface Group {
   items: Item[];
   /** Whether the filters leave all of it. Otherwise its switch is only for those that they leave. */
   isWhole: boolean;
-  /** Whether it is whole, and tools that appear later can be on. */
-  isOpen: boolean;
+  /** What would be on of the tools that appear later. None unless it is whole. */
+  later: Coverage;
 }
 
 /** A source that offers nothing now has a group too, since it can be switched for later. */
@@ -29,7 +29,7 @@ export function groupsOf(preview: Selection["preview"], passing: Tool[], query: 
     const isWhole = items.length === all.length;
     const isShown = items.length > 0 || (isWhole && named.includes(source));
     return isShown
-      ? [{ source: source.name, items, isWhole, isOpen: isWhole && source.isOpen }]
+      ? [{ source: source.name, items, isWhole, later: isWhole ? source.later : "none" }]
       : [];
   });
 }

@@ -1,6 +1,6 @@
 // Turns flipped switches into entries. What entries match is the gateway's answer, in `preview`.
 
-import type { ToolsetEntry, ToolsetPreview, ToolSwitch } from "~/api/schema";
+import type { Coverage, ToolsetEntry, ToolsetPreview, ToolSwitch } from "~/api/schema";
 
 /** Entries, with what the gateway says of these very ones. */
 export interface Selection {
@@ -65,10 +65,10 @@ export function turnSource({ entries, preview }: Selection, source: string, on: 
 
 export type Position = "on" | "partly" | "off";
 
-/** Of the switch for several tools. With `isOpen`, later ones can be on, so it is not off. */
-export function positionOf(tools: ToolSwitch[], isOpen = false): Position {
+/** Of the switch for several tools. It is not off while `later` ones can be on. */
+export function positionOf(tools: ToolSwitch[], later: Coverage = "none"): Position {
   const free = tools.filter(({ isLocked }) => !isLocked);
-  if (free.length === 0) return isOpen ? "on" : "off";
+  if (free.length === 0) return ({ none: "off", partial: "partly", full: "on" } as const)[later];
   if (free.every(({ isOn }) => isOn)) return "on";
-  return isOpen || free.some(({ isOn }) => isOn) ? "partly" : "off";
+  return later !== "none" || free.some(({ isOn }) => isOn) ? "partly" : "off";
 }

@@ -59,6 +59,9 @@ pub(crate) struct AccessChange {
 pub(crate) struct Access {
     /// Ids, with those of stand-ins and of tools that are hidden for now.
     pub tools: Vec<String>,
+    /// The sources that offer nothing now, of which it would hold more once they do.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<String>,
     /// Names.
     pub toolsets: Vec<String>,
 }
@@ -77,7 +80,11 @@ pub(super) async fn get(context: &Context, Get { method, params }: Get) -> Resul
     let imported = after.apply(&method, &params)?;
     context.gateway.sources.settle().await;
     let snapshot = context.gateway.gate.snapshot();
-    Ok(Impact { changes: blocking(move || compare(&snapshot, &before, &after)).await, imported })
+    let sources = context.gateway.sources.all();
+    let silent = sources.iter().filter(|source| source.tools().is_empty());
+    let silent: Vec<_> = silent.map(|source| source.plan().settings.name.clone()).collect();
+    let changes = blocking(move || compare(&snapshot, &silent, &before, &after)).await;
+    Ok(Impact { changes, imported })
 }
 
 impl Case {
@@ -131,21 +138,26 @@ impl Case {
 /// One client in one case.
 struct Holder<'a> {
     view: View,
-    /// `None` for a grant of every tool.
-    toolset_ids: Option<Vec<String>>,
+    grant: Grant,
     case: &'a Case,
 }
 
-fn compare(snapshot: &Snapshot, before: &Case, after: &Case) -> Vec<AccessChange> {
+/// The sources in `silent` offer nothing now.
+fn compare(
+    snapshot: &Snapshot,
+    silent: &[String],
+    before: &Case,
+    after: &Case,
+) -> Vec<AccessChange> {
     let [old, new] = [before, after].map(|case| (case, case.definitions.grants(&case.clients)));
     let added = after.clients.keys().filter(|name| !before.clients.contains_key(*name));
     let mut groups = IndexMap::<_, Vec<String>>::new();
     for name in before.clients.keys().chain(added) {
         let [old, new] = [&old, &new].map(|(case, grants)| {
             let grant = grants.get(name).cloned().unwrap_or(Grant::Toolsets(Vec::new()));
-            Holder { toolset_ids: grant.key(), view: snapshot.view_supposing(name, grant), case }
+            Holder { view: snapshot.view_supposing(name, grant.clone()), grant, case }
         });
-        let change = (old.beyond(&new, snapshot), new.beyond(&old, snapshot));
+        let change = (old.beyond(&new, snapshot, silent), new.beyond(&old, snapshot, silent));
         if change != Default::default() {
             groups.entry(change).or_default().push(name.clone());
         }
@@ -155,15 +167,21 @@ fn compare(snapshot: &Snapshot, before: &Case, after: &Case) -> Vec<AccessChange
 }
 
 impl Holder<'_> {
-    fn beyond(&self, other: &Self, snapshot: &Snapshot) -> Access {
+    fn beyond(&self, other: &Self, snapshot: &Snapshot, silent: &[String]) -> Access {
         let tools = tools::offered(snapshot)
             .filter(|tool| self.view.holds(tool) && !other.view.holds(tool))
             .map(|tool| tool.id().to_string());
-        let other_lacks =
-            |id: &&String| other.toolset_ids.as_ref().is_some_and(|it| !it.contains(id));
-        let ids = self.toolset_ids.iter().flatten().filter(other_lacks);
+        let sources = silent.iter().filter(|it| self.grant.coverage(it) > other.grant.coverage(it));
+        // A grant of every tool has no key, and lacks no toolset.
+        let (own, others) = (self.grant.key(), other.grant.key());
+        let other_lacks = |id: &&String| others.as_ref().is_some_and(|ids| !ids.contains(id));
+        let ids = own.iter().flatten().filter(other_lacks);
         let toolsets =
             ids.filter_map(|id| self.case.toolsets().get(id)).map(|set| set.name.clone());
-        Access { tools: tools.collect(), toolsets: toolsets.collect() }
+        Access {
+            tools: tools.collect(),
+            sources: sources.cloned().collect(),
+            toolsets: toolsets.collect(),
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::Snapshot;
-use toolcrib_policy::{Pattern, Selection, ToolsetEntry};
+use toolcrib_policy::{Coverage, Pattern, Selection, ToolsetEntry};
 
 use super::toolset_reports::{Reach, reach};
 use super::toolsets::{Entry, entries};
@@ -51,8 +51,8 @@ pub(crate) struct ToolSwitch {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct SourceSwitch {
     pub name: String,
-    /// Whether they could grant a tool that it does not offer now.
-    pub is_open: bool,
+    /// How much they grant of the tools that it does not offer now.
+    pub later: Coverage,
 }
 
 pub(super) async fn get(context: &Context, params: Get) -> Result<Preview> {
@@ -103,7 +103,7 @@ fn sources(context: &Context, snapshot: &Snapshot, patterns: &[ToolsetEntry]) ->
         // The file tools bring tags of their own, which are unknown while their source is off.
         let has_none = snapshot.catalog().tools().all(|tool| tool.id().source() != name);
         let may_have_tag = |text: &str| tags.contains(text) || has_none && !text.contains('.');
-        SourceSwitch { is_open: selection.is_open_to(&name, is_known, may_have_tag), name }
+        SourceSwitch { later: selection.coverage(&name, is_known, may_have_tag), name }
     };
     tags.into_iter().map(switch).collect()
 }

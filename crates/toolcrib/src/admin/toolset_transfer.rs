@@ -41,11 +41,15 @@ pub(crate) enum ImportMode {
 
 /// Names of toolsets.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[schemars(inline)]
 pub(crate) struct Imported {
     pub created: Vec<String>,
     pub updated: Vec<String>,
     pub deleted: Vec<String>,
+    /// The one that new clients get, if the import changes which that is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub new_default: Option<String>,
 }
 
 impl Change for Import {
@@ -56,6 +60,7 @@ impl Change for Import {
         let incoming = read_import(&self.document)
             .map_err(|cause| invalid(Self::METHOD, &format!("document: {cause}")))?;
         let mut outcome = Imported::default();
+        let old_default = sets.for_new_clients().to_owned();
         if self.mode == Some(ImportMode::Replace) {
             let gone = sets.custom.extract_if(.., |set| incoming.get(&set.id).is_none());
             outcome.deleted = gone.map(|set| set.name).collect();
@@ -76,6 +81,8 @@ impl Change for Import {
         }
         let default_id = incoming.default_id.filter(|id| sets.get(id).is_some());
         sets.default_id = default_id.or(sets.default_id.take());
+        let new_default = sets.get(sets.for_new_clients()).filter(|set| set.id != old_default);
+        outcome.new_default = new_default.map(|set| set.name.clone());
         // An id that is another set's name would take over the grants of that name.
         let mut words = incoming.custom.iter().flat_map(|it| [(&it.id, it), (&it.name, it)]);
         let shared = words.find(|(word, set)| sets.is_taken(word, &set.id));

@@ -34,15 +34,22 @@ impl DryRun {
     }
 }
 
-pub(super) fn show_imported(Imported { created, updated, deleted }: Imported) {
+pub(super) fn show_imported(Imported { created, updated, deleted, new_default }: Imported) {
     let [created, updated, deleted] = [created, updated, deleted].map(|names| output::list(&names));
     output::line(format!("Created: {created}\nUpdated: {updated}\nDeleted: {deleted}"));
+    if let Some(name) = new_default {
+        output::line(format!("New clients get: {name}"));
+    }
 }
 
 fn show_change(AccessChange { clients, lost, gained }: AccessChange) {
     output::heading(output::list(&clients));
     for (verb, access) in [("loses", lost), ("gains", gained)] {
         let toolsets = access.toolsets.iter().map(|name| format!("the toolset `{name}`"));
-        toolsets.chain(access.tools).for_each(|what| output::line(format!("  {verb} {what}")));
+        let later = access.sources.iter().map(|name| format!("tools that {name} offers later"));
+        toolsets
+            .chain(access.tools)
+            .chain(later)
+            .for_each(|what| output::line(format!("  {verb} {what}")));
     }
 }

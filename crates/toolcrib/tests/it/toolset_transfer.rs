@@ -47,7 +47,10 @@ async fn another_tools_export_is_read_with_its_times_and_tags() {
     let document =
         export(&json!([record("builtin-full", "Full Access"), theirs]), "builtin-standard");
     let imported = gateway.rpc("toolset.import", json!({"document": document})).await;
-    assert_eq!(imported, json!({"created": ["Docs"], "updated": [], "deleted": []}));
+    assert_eq!(
+        imported,
+        json!({"created": ["Docs"], "updated": [], "deleted": [], "newDefault": "Standard"})
+    );
 
     let shown = gateway.sandbox.json("toolset show docs").await;
     let times = [&shown["toolset"]["createdAtMs"], &shown["toolset"]["updatedAtMs"]];
@@ -71,7 +74,10 @@ async fn merge_keeps_the_other_sets_and_replace_leaves_their_grants_for_when_the
     assert_eq!(gateway.rpc("toolset.getDefault", json!({})).await["id"], "b");
 
     let replaced = import(json!([record("a", "A2")]), "a", "replace").await;
-    assert_eq!(replaced, json!({"created": [], "updated": [], "deleted": ["B", "C"]}));
+    assert_eq!(
+        replaced,
+        json!({"created": [], "updated": [], "deleted": ["B", "C"], "newDefault": "A2"})
+    );
     assert_eq!(gateway.sandbox.config().trim(), "[clients.ann]\ntoolsets = [\"A2\", \"b\"]");
 
     import(json!([record("A2", "Another")]), "A2", "replace").await;
