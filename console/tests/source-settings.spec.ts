@@ -255,16 +255,19 @@ test("taking tools away names the clients and workflows first", async ({ page, g
 });
 
 test("two people's changes to a source are both kept", async ({ page, gateway, open }) => {
-  const settings = { command: "app", args: ["a"], env: { A: "1", B: "1" }, enabled: false };
+  const settings = { command: "app", args: ["a", "b"], env: { A: "1", B: "1" }, enabled: false };
   await gateway.call("source.add", { name: "app", settings });
   await open("/sources/app?view=settings");
-  await page.getByLabel("Arguments").fill("a\nmine");
+  await page.getByLabel("Arguments").fill("a\nb\nmine");
   await page.getByLabel("Environment").fill("A=mine\nB=1");
+  await gateway.call("source.update", { name: "app", patch: { args: ["a"] } });
+  const conflict = page.getByRole("alert", { name: "Conflict" });
+  await expect(conflict.getByRole("listitem")).toHaveText(["Arguments: removed b"]);
+  await conflict.getByRole("button", { name: "Keep both" }).click();
+
   const patch = { args: ["theirs", "a"], env: { B: "theirs" }, read_only: true };
   await gateway.call("source.update", { name: "app", patch });
-
-  const conflict = page.getByRole("alert", { name: "Conflict" });
-  await expect(conflict).toContainText("Arguments: none → theirs");
+  await expect(conflict).toContainText("Arguments: added theirs");
   await expect(conflict).toContainText("Environment: B=1 → B=theirs");
   await expect(conflict).toContainText("Read-only: off → on");
   await conflict.getByRole("button", { name: "Keep both" }).click();

@@ -1,8 +1,7 @@
 // Compares and merges JSON, for a draft whose saved version has changed meanwhile.
 
-import { diff3Merge } from "node-diff3";
-
 import { isObject, sameJson } from "./json";
+import { mergeLines } from "./mergeLines";
 
 /** The keys, and in a list of things with an `id` the ids, that lead to a value. */
 export type Path = string[];
@@ -60,31 +59,29 @@ export function merge<T>(base: T, mine: T, theirs: T): Merged<T> {
         .filter(([, value]) => value !== undefined);
       return Array.isArray(mine) ? members.map(([, value]) => value) : Object.fromEntries(members);
     }
-    if (Array.isArray(start) && Array.isArray(mine) && Array.isArray(theirs)) {
+    // A list that was emptied can have been left out.
+    const [ownList = [], otherList = []] = [mine, theirs];
+    if (Array.isArray(start) && Array.isArray(ownList) && Array.isArray(otherList)) {
       const texts = (items: unknown[]) => items.map((item) => JSON.stringify(item));
-      const items = new Map(mine.concat(theirs).map((item) => [JSON.stringify(item), item]));
-      const merged = mergeLines(path, texts(start), texts(mine), texts(theirs));
-      return merged.map((text): unknown => items.get(text));
+      const items = new Map(ownList.concat(otherList).map((item) => [JSON.stringify(item), item]));
+      const { lines, hasClash } = mergeLines(texts(start), texts(ownList), texts(otherList), true);
+      if (hasClash) clashes.push(path);
+      if (lines.length === 0 && !(mine && theirs)) return undefined;
+      return lines.map((text): unknown => items.get(text));
     }
     if (typeof base === "string" && typeof mine === "string" && typeof theirs === "string") {
-      return mergeLines(path, base.split("\n"), mine.split("\n"), theirs.split("\n")).join("\n");
+      const { lines, hasClash } = mergeLines(linesOf(base), linesOf(mine), linesOf(theirs));
+      if (hasClash) clashes.push(path);
+      return lines.join("\n");
     }
     clashes.push(path);
     return mine;
   }
 
-  function mergeLines(path: Path, base: string[], mine: string[], theirs: string[]): string[] {
-    return diff3Merge(mine, base, theirs).flatMap(({ ok = [], conflict }) => {
-      if (!conflict) return ok;
-      // Two additions in one place both stay.
-      if (conflict.o.length === 0) return [...conflict.b, ...conflict.a];
-      clashes.push(path);
-      return conflict.a;
-    });
-  }
-
   return { value: mergeAt([], base, mine, theirs) as T, clashes };
 }
+
+const linesOf = (text: string) => text.split("\n");
 
 function membersOf(value: unknown): Map<string, unknown> | undefined {
   if (isObject(value)) return new Map(Object.entries(value));
