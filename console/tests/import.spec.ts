@@ -73,6 +73,20 @@ test("a command line is split, keys move, and tools that were off stay off", asy
   await paste(page, JSON.stringify({ again: app }));
   await expect(server(page, "again")).toContainText("already there as app");
   await expect(page.getByRole("button", { name: "Add", exact: true })).toBeDisabled();
+  await expect(page.getByText("There is nothing to add.")).toBeVisible();
+});
+
+test("a server that is there already goes into the toolset", async ({ page, gateway, open }) => {
+  const settings = gateway.upstream("app", [tool("look", "read"), tool("wipe", "read")]);
+  await gateway.call("source.add", { name: "app", settings });
+  await open("/sources");
+  await paste(page, JSON.stringify({ gh: { ...settings, disabledTools: ["wipe"] } }));
+  await expect(server(page, "gh")).toContainText("Off in the toolset imported only: wipe");
+  await page.getByRole("button", { name: "Add to the toolset" }).click();
+  await expect(page.getByText("Added to the toolset imported")).toBeVisible();
+  await gateway.call("source.status", { name: "app", wait: true });
+  const agent = await gateway.addAgent("coder", { toolsets: ["imported"] });
+  expect((await agent.listTools()).tools.map(({ name }) => name)).toEqual(["app__look"]);
 });
 
 test("inputs and passwords are asked for, and a mistake is shown with its line", async ({

@@ -559,6 +559,10 @@ export interface Api {
          * The name of the toolset that gets their tools.
          */
         toolset: string;
+        /**
+         * Whether that toolset gets entries, as it also does for a source that is there already.
+         */
+        changesToolset: boolean;
       };
     };
     "source.planImport": {
@@ -605,6 +609,10 @@ export interface Api {
          * The name of the toolset that gets their tools.
          */
         toolset: string;
+        /**
+         * Whether that toolset gets entries, as it also does for a source that is there already.
+         */
+        changesToolset: boolean;
       };
     };
     "source.impact": {
@@ -1367,7 +1375,8 @@ export interface Api {
          */
         subject?: string | null;
         /**
-         * A tool id or an admin method, in which `*` stands for anything.
+         * A tool id, a tool's name as clients see it, or an admin method. `*` stands for anything, and
+         * case is ignored.
          */
         tool?: string | null;
         kind?: RecordKind | null;
@@ -1432,7 +1441,7 @@ export interface Api {
         client?: string | null;
         subject?: string | null;
         /**
-         * A tool id, in which `*` stands for anything.
+         * As for `audit.list`.
          */
         tool?: string | null;
         /**
@@ -2197,7 +2206,7 @@ export interface Guards {
   destinations?: boolean | null;
 }
 /**
- * Secrets are masked in it, and control characters spelled out.
+ * Secrets are masked in it, colours left out, and other control characters spelled out.
  */
 export interface LogLine {
   timeMs: number;

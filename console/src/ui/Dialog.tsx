@@ -1,14 +1,14 @@
 import clsx from "clsx";
 import { X } from "lucide-react";
 import { Dialog as Radix } from "radix-ui";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useRef, useState } from "react";
 
 import { Button, IconButton } from "./Button";
 import css from "./Dialog.module.css";
 import type { Labels } from "./errors";
 import { Form } from "./form";
 import { Locked } from "./Locked";
-import { ErrorNote } from "./states";
+import { ErrorNote, Note } from "./states";
 
 interface Props {
   title: ReactNode;
@@ -68,15 +68,45 @@ interface FormDialogProps extends Omit<Props, "actions"> {
   labels?: Labels;
   /** While it cannot go ahead, such as before it knows what that would affect. */
   disabled?: boolean;
+  /** Where what is typed is kept. Without one, only Cancel closes a dialog that has typed text. */
+  draft?: { putAside: () => void; discard: () => void };
   onSubmit: () => void;
 }
 
+const TEXT_FIELDS = "textarea, input:not([type]), [type=text], [type=password]";
+
+const hasText = (form?: HTMLFormElement | null) =>
+  [...(form?.querySelectorAll<HTMLInputElement>(TEXT_FIELDS) ?? [])].some(({ value }) =>
+    value.trim(),
+  );
+
+const reveal = (element: HTMLElement | null) => element?.scrollIntoView({ block: "nearest" });
+
 /** A form, or without children a question, with a button to go ahead and one to cancel. */
 export function FormDialog(props: FormDialogProps) {
-  const { verb, danger, action, labels, disabled, children, ...rest } = props;
+  const { verb, danger, action, labels, disabled, draft, children, onClose, ...rest } = props;
+  const cancelButton = useRef<HTMLButtonElement>(null);
+  const [isWarned, setWarned] = useState(false);
+  // Escape and the corner's button are pressed in passing, so they lose nothing.
+  const leave = () => {
+    if (!draft && !action?.isPending && hasText(cancelButton.current?.form)) {
+      setWarned(true);
+      return;
+    }
+    draft?.putAside();
+    onClose();
+  };
+  const cancel = () => {
+    // What has been sent can still be refused.
+    if (action?.isPending) draft?.putAside();
+    else draft?.discard();
+    onClose();
+  };
   const actions = (
     <>
-      <Button onClick={rest.onClose}>Cancel</Button>
+      <Button ref={cancelButton} onClick={cancel}>
+        Cancel
+      </Button>
       <Button
         type="submit"
         variant={danger ? "danger" : "primary"}
@@ -88,11 +118,16 @@ export function FormDialog(props: FormDialogProps) {
     </>
   );
   return (
-    <Dialog actions={actions} {...rest}>
+    <Dialog actions={actions} onClose={leave} {...rest}>
       {(children ?? action?.error) && (
         <>
           <Locked when={action?.isPending}>{children}</Locked>
           <ErrorNote error={action?.error} labels={labels} />
+          {isWarned && (
+            <div role="alert" ref={reveal}>
+              <Note tone="amber">What you typed here cannot be kept. Cancel discards it.</Note>
+            </div>
+          )}
         </>
       )}
     </Dialog>

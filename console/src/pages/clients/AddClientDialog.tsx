@@ -1,3 +1,4 @@
+import { useDialogDraft } from "~/api/dialogDraft";
 import { useAction } from "~/api/gateway";
 import { useDefaultToolset } from "~/api/hooks";
 import { useUnsaved } from "~/api/unsaved";
@@ -12,12 +13,15 @@ import { Impact } from "./Impact";
 import { useImpact } from "./queries";
 import { ANONYMOUS, AnonymousNote, ConnectDialog } from "./Token";
 
-export const useNewClient = () => useUnsaved<{ name?: string; chosen?: string[] }>("new client");
+const KEY = "new client";
+
+export const useNewClient = () => useUnsaved(KEY);
 
 export function AddClientDialog({ onClose }: { onClose: () => void }) {
   const add = useAction("client.add");
   const usual = useDefaultToolset();
-  const [{ name = "", chosen } = {}, keep] = useNewClient();
+  const draft = useDialogDraft<{ name?: string; chosen?: string[] }>(KEY);
+  const { name = "", chosen } = draft.value ?? {};
   // Until the default is known, it is left to the gateway: an empty list would grant nothing.
   const ids = chosen ?? (usual.data ? [usual.data] : undefined);
   const params = { name: name.trim(), settings: { toolsets: ids && grantOf(ids) } };
@@ -26,11 +30,9 @@ export function AddClientDialog({ onClose }: { onClose: () => void }) {
   if (add.data) {
     return <ConnectDialog client={add.data.client.name} token={add.data.token} onClose={onClose} />;
   }
-  const cancel = () => {
+  const close = () => {
     // The token is on its way, and would never be shown.
-    if (add.isPending) return;
-    keep(undefined);
-    onClose();
+    if (!add.isPending) onClose();
   };
   return (
     <FormDialog
@@ -41,22 +43,26 @@ export function AddClientDialog({ onClose }: { onClose: () => void }) {
       action={add}
       labels={{ ...LABELS, name: "Name" }}
       disabled={isAnonymous && !impact.isSeen}
-      onSubmit={() => add.run(params, () => keep(undefined))}
-      onClose={cancel}
+      onSubmit={() => add.run(params, draft.discard)}
+      draft={draft}
+      onClose={close}
     >
       <Field label="Name">
         <Input
           required
           placeholder="code-reviewer"
           value={name}
-          onValue={(name) => keep({ name, chosen })}
+          onValue={(name) => draft.change({ name, chosen })}
         />
       </Field>
       {isAnonymous && <AnonymousNote />}
       <Section title="Toolsets">
         <Loaded query={usual}>
           {(id) => (
-            <GrantPicker value={chosen ?? [id]} onValue={(chosen) => keep({ name, chosen })} />
+            <GrantPicker
+              value={chosen ?? [id]}
+              onValue={(chosen) => draft.change({ name, chosen })}
+            />
           )}
         </Loaded>
       </Section>

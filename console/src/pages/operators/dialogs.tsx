@@ -1,7 +1,7 @@
+import { useDialogDraft } from "~/api/dialogDraft";
 import { useAction } from "~/api/gateway";
 import type { Scope } from "~/api/schema";
 import { signIn } from "~/api/session";
-import { useUnsaved } from "~/api/unsaved";
 import { visible } from "~/lib/visible";
 import { Checkbox } from "~/ui/choices";
 import { FormDialog } from "~/ui/Dialog";
@@ -17,16 +17,17 @@ const BLANK = { name: "", scopes: ["operator.approvals"] as Scope[] };
 
 export function AddDialog({ onClose }: { onClose: () => void }) {
   const add = useAction("operator.add");
-  const [{ name, scopes } = BLANK, keep] = useUnsaved<typeof BLANK>("new operator");
-  const close = () => {
-    keep(undefined);
-    onClose();
-  };
+  const draft = useDialogDraft<typeof BLANK>("new operator");
+  const { name, scopes } = draft.value ?? BLANK;
   const tick = (scope: Scope, isOn: boolean) =>
-    keep({ name, scopes: isOn ? [...scopes, scope] : scopes.filter((other) => other !== scope) });
+    draft.change({
+      name,
+      scopes: isOn ? [...scopes, scope] : scopes.filter((other) => other !== scope),
+    });
   const submit = () =>
     add.run({ name: name.trim(), scopes }, ({ operator, token }) => {
-      close();
+      draft.discard();
+      onClose();
       issuedToken.set({ operator: operator.name, token });
     });
   return (
@@ -37,10 +38,16 @@ export function AddDialog({ onClose }: { onClose: () => void }) {
       labels={{ name: "Name" }}
       disabled={scopes.length === 0}
       onSubmit={submit}
-      onClose={close}
+      draft={draft}
+      onClose={onClose}
     >
       <Field label="Name" hint="The log and approvals name them by it.">
-        <Input required autoFocus value={name} onValue={(text) => keep({ name: text, scopes })} />
+        <Input
+          required
+          autoFocus
+          value={name}
+          onValue={(text) => draft.change({ name: text, scopes })}
+        />
       </Field>
       <Stack gap={8} role="group" aria-label="What they may do">
         {(Object.keys(SCOPE_WORDS) as Scope[]).map((scope) => (

@@ -34,7 +34,8 @@ export function AddSourceDialog({ onAdded, onClose }: Props) {
 }
 
 function AddForm({ onStarted, onClose }: Props & { onStarted: (started: Started) => void }) {
-  const [addition, setAddition] = useAddition();
+  const kept = useAddition();
+  const { value: addition, change: setAddition } = kept;
   const { name, draft, isPasting, paste } = addition;
   const [hasTried, setTried] = useState(false);
   const add = useAction("source.add");
@@ -50,7 +51,7 @@ function AddForm({ onStarted, onClose }: Props & { onStarted: (started: Started)
 
   const finish = (started: Started) => {
     onStarted(started);
-    setAddition(undefined);
+    kept.discard();
   };
   const addTyped = () => {
     const settings = settingsOf(draft);
@@ -67,21 +68,18 @@ function AddForm({ onStarted, onClose }: Props & { onStarted: (started: Started)
     const kind = way === "paste" ? draft.kind : way;
     setAddition({ ...addition, isPasting: way === "paste", draft: { ...draft, kind } });
   };
-  const cancel = () => {
-    setAddition(undefined);
-    onClose();
-  };
 
   return (
     <FormDialog
       title="Add a source"
-      verb={isPasting && pasting.amount > 1 ? `Add ${pasting.amount} sources` : "Add"}
+      verb={isPasting ? pasting.verb : "Add"}
       wide
       action={{ isPending: action.isPending, error: (hasTried ? obstacle : null) ?? action.error }}
       labels={LABELS}
       disabled={isPasting && !pasting.isReady}
       onSubmit={submit}
-      onClose={cancel}
+      draft={kept}
+      onClose={onClose}
     >
       <Segmented
         label="Kind"

@@ -65,8 +65,7 @@ export default function SourcesPage() {
   const query = useSources();
   const can = useCan();
   const navigate = useNavigate();
-  const [, , hasDraft] = useAddition();
-  const [isAdding, setAdding] = useState(hasDraft);
+  const [isAdding, setAdding] = useState(useAddition().wasOpen);
   const add = can("source.add") && (
     <Button variant="primary" icon={Plus} onClick={() => setAdding(true)}>
       Add a source

@@ -4,6 +4,7 @@ import { useState } from "react";
 import { useAction, useCan } from "~/api/gateway";
 import { useClients, usePendingApprovals, useTools } from "~/api/hooks";
 import type { Tool } from "~/api/schema";
+import { useUnsaved } from "~/api/unsaved";
 import { isObject, parseObject, prettyJson } from "~/lib/json";
 import { visible } from "~/lib/visible";
 import { Badge } from "~/ui/Badge";
@@ -16,11 +17,17 @@ import { Row, Section } from "~/ui/layout";
 import { ErrorNote, Loaded, Note } from "~/ui/states";
 
 import { ToolBadges } from "./parts";
-import { argumentsOf, fieldsOf, SchemaForm, type Texts } from "./SchemaForm";
+import { argumentsOf, fieldsOf, SchemaForm } from "./SchemaForm";
 import { isStandIn, kindsAmong } from "./standIns";
 import css from "./tools.module.css";
 
 const VIEWS = { form: "Form", json: "JSON", definition: "Definition" };
+
+interface Typed {
+  texts: [name: string, text: string][];
+  /** Once the JSON is edited, it is what is sent, until the form is edited again. */
+  json?: string;
+}
 
 interface Props {
   tool: Tool;
@@ -54,9 +61,8 @@ function CallDialog({ tool, client: preferred, onClose }: Props) {
   const fields = fieldsOf(isObject(definition) ? definition.inputSchema : null);
 
   const [view, setView] = useState<keyof typeof VIEWS>(mayCall ? "form" : "definition");
-  const [texts, setTexts] = useState<Texts>(new Map());
-  /** Once the JSON is edited, it is what is sent, until the form is edited again. */
-  const [json, setJson] = useState<string>();
+  const [typed, keep] = useUnsaved<Typed>(`try:${tool.id}`, { isPrivate: true });
+  const [texts, json] = [new Map(typed?.texts), typed?.json];
   const fromForm = argumentsOf(fields, texts);
   const parsed = json === undefined ? fromForm : parseObject(json);
   // A form that has not loaded looks like one that needs no arguments.
@@ -113,10 +119,7 @@ function CallDialog({ tool, client: preferred, onClose }: Props) {
               <SchemaForm
                 fields={fields}
                 texts={texts}
-                onTexts={(next) => {
-                  setTexts(next);
-                  setJson(undefined);
-                }}
+                onTexts={(next) => keep({ texts: [...next] })}
               />
             )}
             {view === "json" && (
@@ -125,7 +128,7 @@ function CallDialog({ tool, client: preferred, onClose }: Props) {
                   mono
                   rows={6}
                   value={json ?? prettyJson(fromForm.value ?? {})}
-                  onValue={setJson}
+                  onValue={(next) => keep({ texts: [...texts], json: next })}
                 />
               </Field>
             )}

@@ -1,6 +1,7 @@
 import { FileUp } from "lucide-react";
 import { useRef } from "react";
 
+import { useDialogDraft } from "~/api/dialogDraft";
 import { useAction } from "~/api/gateway";
 import type { ImportMode } from "~/api/schema";
 import { useUnsaved } from "~/api/unsaved";
@@ -29,25 +30,25 @@ interface Typed {
 
 const BLANK: Typed = { text: "", mode: "merge" };
 
-export const useImportDraft = () => useUnsaved<Typed>("toolset import");
+const KEY = "toolset import";
+
+export const useImportDraft = () => useUnsaved<Typed>(KEY);
 
 export function ImportDialog({ onClose }: { onClose: () => void }) {
   const importing = useAction("toolset.import");
   const picker = useRef<HTMLInputElement>(null);
-  const [{ text, mode } = BLANK, keep] = useImportDraft();
-  const setText = (text: string) => keep({ text, mode });
+  const draft = useDialogDraft<Typed>(KEY);
+  const { text, mode } = draft.value ?? BLANK;
+  const setText = (text: string) => draft.change({ text, mode });
   const { value: document, error } = parseObject(text);
   const params = text.trim() && document ? { document, mode } : null;
   const impact = useImpact("toolset.import", params);
-  const close = () => {
-    keep(undefined);
-    onClose();
-  };
   const submit = () => {
     if (!params) return;
     importing.run(params, ({ created, updated, deleted }) => {
       toast(`${created.length} created, ${updated.length} updated, ${deleted.length} deleted`);
-      close();
+      draft.discard();
+      onClose();
     });
   };
   return (
@@ -61,7 +62,8 @@ export function ImportDialog({ onClose }: { onClose: () => void }) {
       labels={LABELS}
       disabled={!params || !impact.isSeen || !!impact.error}
       onSubmit={submit}
-      onClose={close}
+      draft={draft}
+      onClose={onClose}
     >
       <Row>
         <Button icon={FileUp} onClick={() => picker.current?.click()}>
@@ -83,7 +85,7 @@ export function ImportDialog({ onClose }: { onClose: () => void }) {
         label="Mode"
         options={MODES}
         value={mode}
-        onValue={(mode) => keep({ text, mode })}
+        onValue={(mode) => draft.change({ text, mode })}
       />
       {params && (
         <Section title="What it would do">

@@ -6,11 +6,9 @@ use serde_json::{Value, json};
 
 use super::entry::Entry;
 use super::inputs::Inputs;
-use super::{App, OWN_ENTRY, TOKEN_VARIABLE, fragments};
-use crate::config::pasted;
+use super::{App, OWN_ENTRY, TOKEN_VARIABLE, fragments, syntax};
 use crate::disk::{self, Text};
-use crate::jsonc::{cause, to_plain};
-use crate::problem::{Problem, line_at};
+use crate::problem::Problem;
 
 pub(crate) struct ConfigFile {
     /// Empty for pasted text.
@@ -19,6 +17,8 @@ pub(crate) struct ConfigFile {
     pub app: Option<App>,
     pub(super) root: Value,
     pub(super) inputs: Inputs,
+    /// It is no app's own file, so its servers can be under any app's key.
+    may_be_part: bool,
 }
 
 /// One entry of a config. It holds credentials, so it has no `Debug`.
@@ -34,6 +34,14 @@ pub(crate) struct Server {
     pub entry: Result<Entry, String>,
     /// An entry that cannot be carried over counts as on, unless Codex has it switched off.
     pub(super) is_on: bool,
+}
+
+impl Server {
+    /// One that is only told of, and that `connect` leaves alone.
+    fn passed_over(name: &str, why: String) -> Self {
+        let (name, section) = (name.to_owned(), Vec::new());
+        Self { name, rename: None, section, project: None, entry: Err(why), is_on: false }
+    }
 }
 
 impl ConfigFile {
@@ -65,21 +73,23 @@ impl ConfigFile {
         // An app's own file holds other things that have a command, and is edited by `connect`.
         let may_be_part = app.is_none() || path.as_os_str().is_empty();
         let mut root = match app {
-            Some(App::Codex) => toml(&text, path)?,
-            _ => jsonc(&text, path, may_be_part)?,
+            Some(App::Codex) => syntax::toml(&text, path)?,
+            _ => syntax::jsonc(&text, path, may_be_part)?,
         };
         let is_vs_code = root.get("servers").or(root.pointer("/mcp/servers")).is_some();
-        let app = app.or(is_vs_code.then_some(App::VsCode));
+        let app = app.or((is_vs_code && root.get("mcpServers").is_none()).then_some(App::VsCode));
         let (inputs, section) =
             (Inputs::declared_in(&root), app.map_or("mcpServers", App::section));
-        let has_section = is_vs_code && app == Some(App::VsCode) || root.get(section).is_some();
+        let has_section = is_vs_code && app == Some(App::VsCode)
+            || root.get(section).is_some()
+            || fragments::sections_in(&root).next().is_some();
         if may_be_part
             && !has_section
-            && let Some(servers) = fragments::servers_in(&root)
+            && let Some(servers) = fragments::bare_servers(&root)
         {
             root = json!({section: servers});
         }
-        Ok(Self { path: path.to_owned(), app, inputs, root })
+        Ok(Self { path: path.to_owned(), app, root, inputs, may_be_part })
     }
 
     /// Gives the input `id` a value, and says whether the file refers to it.
@@ -89,7 +99,7 @@ impl ConfigFile {
         Ok(self.root.to_string().contains(reference.trim_matches('"')))
     }
 
-    /// All but toolcrib's own entry.
+    /// All but toolcrib's own entry in an app's file.
     pub(crate) fn servers(&self) -> Result<Vec<Server>, Problem> {
         let mut servers = Vec::new();
         for (section, project) in self.sections() {
@@ -99,7 +109,17 @@ impl ConfigFile {
                 let message = format!("`{}` is not a map of names to servers", section.join("."));
                 Problem::new(message).at(&self.path, None)
             })?;
-            for (name, written) in entries.iter().filter(|(name, it)| !is_own(name, it)) {
+            for (name, written) in entries {
+                if is_own(written) {
+                    let why = || Server::passed_over(name, "it is toolcrib itself".into());
+                    servers.extend(self.may_be_part.then(why));
+                    continue;
+                }
+                if name == OWN_ENTRY {
+                    let why = "that name is for toolcrib's own entry; give it another";
+                    servers.push(Server::passed_over(name, why.into()));
+                    continue;
+                }
                 let mut entry = Entry::read(written, self, project.as_deref());
                 if let Ok(entry) = &mut entry {
                     entry.is_disabled |= self.excludes(name, project.as_deref());
@@ -115,6 +135,12 @@ impl ConfigFile {
                 servers.push(Server { name, rename: None, section, project, entry, is_on });
             }
         }
+        // A misplaced brace puts a server beside the others' key.
+        let beside = self.root.as_object().filter(|_| self.may_be_part).into_iter().flatten();
+        for (name, _) in beside.filter(|(_, written)| fragments::is_server(written)) {
+            let why = format!("it stands outside `{}`; move it in there", self.section());
+            servers.push(Server::passed_over(name, why));
+        }
         Ok(servers)
     }
 
@@ -127,19 +153,31 @@ impl ConfigFile {
             || names(self.root.pointer("/mcp/allowed")) == Some(false)
     }
 
+    fn section(&self) -> &'static str {
+        self.app.map_or("mcpServers", App::section)
+    }
+
     /// Where servers can be, each with the project that they are for.
     fn sections(&self) -> Vec<(Vec<String>, Option<PathBuf>)> {
-        let keys = |keys: &[&str]| keys.iter().map(|&key| key.to_owned()).collect();
-        let section = self.app.map_or("mcpServers", App::section);
+        let keys = |keys: &[&str]| keys.iter().map(|&key| key.to_owned()).collect::<Vec<_>>();
+        let section = self.section();
         let mut sections = vec![(keys(&[section]), self.project())];
         if self.app == Some(App::VsCode) {
             // As in `settings.json`.
             sections.push((keys(&["mcp", section]), self.project()));
         }
-        if matches!(self.app, Some(App::ClaudeCode) | None) {
+        if self.may_be_part {
+            for other in fragments::sections_in(&self.root).map(keys) {
+                if sections.iter().all(|(known, _)| *known != other) {
+                    sections.push((other, None));
+                }
+            }
+        }
+        if self.may_be_part || self.app == Some(App::ClaudeCode) {
             let projects = self.root.get("projects").and_then(Value::as_object);
             let folders = projects.into_iter().flat_map(serde_json::Map::keys);
-            sections.extend(folders.map(|it| (keys(&["projects", it, section]), Some(it.into()))));
+            sections
+                .extend(folders.map(|it| (keys(&["projects", it, "mcpServers"]), Some(it.into()))));
         }
         sections
     }
@@ -153,41 +191,11 @@ impl ConfigFile {
     }
 }
 
-/// By its name, or by the client token or the command in it.
-fn is_own(name: &str, written: &Value) -> bool {
+/// By the client token or the command in it.
+fn is_own(written: &Value) -> bool {
     let text = |pointer| written.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
     let program = text("/command").rsplit(['/', '\\']).next().unwrap_or_default();
-    name == OWN_ENTRY
-        || program.trim_end_matches(".exe") == "toolcrib"
+    program.trim_end_matches(".exe") == "toolcrib"
         || written.get("env").is_some_and(|env| env.get(TOKEN_VARIABLE).is_some())
         || written.to_string().contains("Bearer tcc_")
-}
-
-fn jsonc(text: &str, path: &Path, may_be_part: bool) -> Result<Value, Problem> {
-    let plain = if may_be_part { fragments::braced(&to_plain(text)) } else { to_plain(text) };
-    if plain.trim().is_empty() {
-        return Ok(json!({}));
-    }
-    let root: Value = serde_json::from_str(&plain).map_err(|error| {
-        let cause = cause(&error);
-        let hint = if cause.contains("escape") {
-            "double each backslash in a Windows path"
-        } else {
-            pasted(text, error.line()).unwrap_or("look for a missing comma, quote or brace")
-        };
-        Problem::new(format!("this is not JSON: {cause}")).hint(hint).at(path, Some(error.line()))
-    })?;
-    if !root.is_object() {
-        return Err(Problem::new("this is not a JSON object").at(path, None));
-    }
-    Ok(root)
-}
-
-fn toml(text: &str, path: &Path) -> Result<Value, Problem> {
-    toml_edit::de::from_str(text).map_err(|error| {
-        let line = error.span().map(|span| line_at(text, span.start));
-        let problem = Problem::new(format!("this is not TOML: {}", error.message().trim()));
-        let hint = line.and_then(|line| pasted(text, line)).map(str::to_owned);
-        Problem { hint, ..problem }.at(path, line)
-    })
 }

@@ -162,6 +162,9 @@ impl Reader<'_> {
             let value = format!("Bearer {}", self.references.variable(&variable));
             headers.insert("Authorization".to_owned(), value);
         }
+        if headers.keys().any(|name| name.parse::<http::HeaderName>().is_err()) {
+            return Err("the name of one of its headers has a space, a colon or the like".into());
+        }
         let spec = SourceSpec { url: Some(url), headers, oauth: self.oauth()?, ..<_>::default() };
         if spec.oauth.is_some() && spec.sends_authorization() {
             return Err("it has both OAuth settings and an `Authorization` header".into());
@@ -239,6 +242,9 @@ impl Reader<'_> {
 
 /// The one place that knows which remote servers toolcrib can reach.
 fn check_transport(kind: Option<&str>, url: &str) -> Result<(), Obstacle> {
+    if !url.contains("://") && !url.starts_with("${") {
+        return Err("its URL does not start with http:// or https://".into());
+    }
     let is_web = ["http://", "https://", "${"].iter().any(|it| url.to_lowercase().starts_with(it));
     if !is_web
         || kind.is_some_and(|kind| !kind.contains("http") && !matches!(kind, "sse" | "remote"))

@@ -3,17 +3,32 @@
 use serde_json::{Map, Value};
 
 /// The last two are Zed's and opencode's.
-const SECTIONS: [&str; 6] =
-    ["/mcpServers", "/servers", "/mcp/servers", "/mcp_servers", "/context_servers", "/mcp"];
+const SECTIONS: [&[&str]; 6] = [
+    &["mcpServers"],
+    &["servers"],
+    &["mcp", "servers"],
+    &["mcp_servers"],
+    &["context_servers"],
+    &["mcp"],
+];
 /// Any of these makes an object a server.
 const LAUNCH_KEYS: [&str; 4] = ["command", "url", "serverUrl", "httpUrl"];
 /// Their first plain argument is the package that they run.
 const PACKAGE_RUNNERS: [&str; 3] = ["npx", "bunx", "uvx"];
 
-/// Blanks Markdown's fences. Every other line keeps its number.
+/// Blanks Markdown's fences, and the prose around them. Every other line keeps its number.
 pub(super) fn unfenced(text: &str) -> String {
-    let lines = text.lines().map(|line| if line.trim().starts_with("```") { "" } else { line });
-    lines.collect::<Vec<_>>().join("\n")
+    let keeping = |wanted: bool| {
+        let mut is_inside = false;
+        let lines = text.lines().map(|line| {
+            let is_fence = line.trim().starts_with("```");
+            is_inside ^= is_fence;
+            if is_inside == wanted && !is_fence { line } else { "" }
+        });
+        lines.collect::<Vec<_>>().join("\n")
+    };
+    // There is no fence, or only the closing one was copied.
+    Some(keeping(true)).filter(|inside| !inside.trim().is_empty()).unwrap_or_else(|| keeping(false))
 }
 
 /// Whether it has a table of Codex's.
@@ -27,13 +42,16 @@ pub(super) fn braced(plain: &str) -> String {
     if plain.trim_start().starts_with('"') { format!("{{{members}}}") } else { members.to_owned() }
 }
 
-/// The servers by name, if `root` has them under another app's key, is one server, or is nothing but
-/// a map of them.
-pub(super) fn servers_in(root: &Value) -> Option<Value> {
-    let mut sections = SECTIONS.iter().filter_map(|pointer| root.pointer(pointer)?.as_object());
-    if let Some(servers) = sections.find(|entries| entries.values().any(is_server)) {
-        return Some(servers.clone().into());
-    }
+/// The keys that lead to servers in `root`, whichever app's they are.
+pub(super) fn sections_in(root: &Value) -> impl Iterator<Item = &'static [&'static str]> {
+    SECTIONS.into_iter().filter(move |keys| {
+        let section = keys.iter().try_fold(root, |value, key| value.get(key));
+        section.and_then(Value::as_object).is_some_and(|entries| entries.values().any(is_server))
+    })
+}
+
+/// The servers by name, if `root` is one server, or nothing but a map of them.
+pub(super) fn bare_servers(root: &Value) -> Option<Value> {
     if is_server(root) {
         return Some(Map::from_iter([(name_of(root), root.clone())]).into());
     }
@@ -43,8 +61,12 @@ pub(super) fn servers_in(root: &Value) -> Option<Value> {
     are_servers.then(|| entries.into())
 }
 
+pub(super) fn holds_server(value: &Value) -> bool {
+    is_server(value) || value.as_object().is_some_and(|it| it.values().any(holds_server))
+}
+
 /// Apps' hooks and status lines have a `command` too, and say so in their `type`.
-fn is_server(value: &Value) -> bool {
+pub(super) fn is_server(value: &Value) -> bool {
     let is_launch = |key| value.get(key).is_some_and(|it| it.is_string() || it.is_array());
     LAUNCH_KEYS.into_iter().any(is_launch) && value.get("type").is_none_or(|it| it != "command")
 }

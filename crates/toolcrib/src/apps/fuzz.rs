@@ -25,7 +25,8 @@ pub(crate) fn import(input: &[u8]) -> bool {
     }
     let strict = serde_json::from_str::<Value>(&text.clean).ok().filter(Value::is_object);
     let file = ConfigFile::parse(&text.clean, &path, app);
-    if strict.is_some() && app != Some(App::Codex) {
+    // A file of no known app can be a part of a config, which is then filled out.
+    if strict.is_some() && app.is_some_and(|app| app != App::Codex) {
         assert_eq!(file.as_ref().ok().map(|it| &it.root), strict.as_ref(), "plain JSON is misread");
     }
     let Ok(file) = file else { return false };

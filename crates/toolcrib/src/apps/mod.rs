@@ -11,8 +11,10 @@ mod fragments;
 pub(crate) mod fuzz;
 mod holdings;
 mod inputs;
+mod placeholders;
 mod plan;
 mod references;
+mod syntax;
 mod verdict;
 
 use std::path::{Path, PathBuf};

@@ -9,7 +9,7 @@ use unicode_normalization::char::is_combining_mark;
 use super::disabled::{self, Filter};
 use super::entry::Entry;
 use super::references::Need;
-use super::{App, ConfigFile, Fate, Holdings, Server, Verdict};
+use super::{App, ConfigFile, Fate, Holdings, Server, Verdict, placeholders, toolset_name};
 use crate::config::{SourceSpec, check_source_name, credentials};
 
 /// Leaves room for a suffix, and for tools' own names in advertised ones.
@@ -53,7 +53,7 @@ impl Plan {
                 spec.enabled = spec.enabled.filter(|_| entry.is_disabled);
             }
             self.grant(file.app, &source, entry);
-            Ok((fate, self.notes(server, entry, &source), Some(source)))
+            Ok((fate, self.notes(file.app, server, entry, &source), Some(source)))
         });
         let (fate, notes, source) = placed.unwrap_or_else(|why| (Fate::Skipped, vec![why], None));
         let (mut inputs, mut missing_secrets) = (Vec::new(), Vec::new());
@@ -170,7 +170,7 @@ impl Plan {
         }
     }
 
-    fn notes(&self, server: &Server, entry: &Entry, source: &str) -> Vec<String> {
+    fn notes(&self, app: Option<App>, server: &Server, entry: &Entry, source: &str) -> Vec<String> {
         let existing = self.holdings.config.spec.sources.get(source);
         let is_off = existing.is_some_and(|it| it.enabled == Some(false));
         let mut notes = Vec::new();
@@ -180,14 +180,27 @@ impl Plan {
             notes.push("its source is disabled, and stays so".to_owned());
         }
         let listed = |what: &str, names: &[String]| format!("{what}: {}", names.join(", "));
-        notes.extend(entry.only_tools.as_ref().map(|it| listed("off are all tools but", it)));
-        for (what, names) in [("off", &entry.disabled_tools), ("left out", &entry.left_out)] {
-            notes.extend((!names.is_empty()).then(|| listed(what, names)));
+        // Only a new source gets rules, so the tools of another are off for fewer clients.
+        let is_blocked = |tool: &String| self.holdings.was_disabled(&format!("{source}.{tool}"));
+        let scope = existing.map(|_| format!(" in the toolset `{}`", toolset_name(app)));
+        let scope = scope.unwrap_or_default();
+        let only = entry.only_tools.as_ref();
+        notes.extend(only.map(|it| listed(&format!("off{scope} are all tools but"), it)));
+        let (off, off_in_toolset) = entry
+            .disabled_tools
+            .iter()
+            .cloned()
+            .partition(|it| existing.is_none() || is_blocked(it));
+        let if_new = |names| if existing.is_none() { names } else { Vec::new() };
+        for (what, names) in [
+            ("off", off),
+            (&format!("off{scope} only"), off_in_toolset),
+            ("left out", entry.left_out.clone()),
+            ("kept as secrets", if_new(credentials::names_typed_into(&entry.spec))),
+            ("looks like a placeholder", if_new(placeholders::places_in(&entry.spec))),
+        ] {
+            notes.extend((!names.is_empty()).then(|| listed(what, &names)));
         }
-        let stored = credentials::names_typed_into(&entry.spec);
-        notes.extend(
-            (!stored.is_empty() && existing.is_none()).then(|| listed("kept as secrets", &stored)),
-        );
         notes.extend(entry.needs.iter().filter_map(|need| self.holdings.remark(need)));
         notes.extend(server.project.as_ref().map(|it| format!("was only for {}", it.display())));
         notes

@@ -20,6 +20,8 @@ export interface Started {
   names: string[];
   /** Those that were to be added too. */
   refused: ImportedServer[];
+  /** The name of the toolset that got their tools, or those of sources that were there already. */
+  toolset?: string;
 }
 
 interface Props extends Started {
@@ -28,7 +30,7 @@ interface Props extends Started {
 }
 
 /** Stays until the new sources run, and else says why they do not. */
-export function FirstStart({ names, refused, onAdded, onClose }: Props) {
+export function FirstStart({ names, refused, toolset, onAdded, onClose }: Props) {
   const sources = useSources().data?.filter(({ name }) => names.includes(name)) ?? [];
   const [only] = names.length === 1 ? names : [];
   const subject = only ?? count(names.length, "source");
@@ -36,7 +38,8 @@ export function FirstStart({ names, refused, onAdded, onClose }: Props) {
   const isStarting = sources.length < names.length || sources.some((it) => it.state === "starting");
 
   const finish = useEffectEvent(() => {
-    toast(names.length > 0 ? `Added ${subject}` : "They were there already");
+    if (names.length > 0) toast(`Added ${subject}`);
+    else toast(toolset ? `Added to the toolset ${toolset}` : "They were there already");
     onClose();
     if (only) onAdded?.(only);
   });

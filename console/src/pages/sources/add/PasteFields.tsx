@@ -90,7 +90,7 @@ export function PasteFields({
           <Marks key={name} name={name} settings={{}} {...editing} />
         ) : null,
       )}
-      {plan && Object.keys(plan.sources).length > 0 && <Grants toolset={plan.toolset} />}
+      {plan && servers.length > 0 && <Grants plan={plan} />}
     </>
   );
 }
@@ -150,14 +150,16 @@ function Marks({
 }
 
 /** Who gets the new tools by the toolset that they go into. */
-function Grants({ toolset }: { toolset: string }) {
+function Grants({ plan: { toolset, changesToolset, sources } }: { plan: Plan }) {
   const id = useToolsets().data?.find(({ name }) => name.toLowerCase() === toolset)?.id;
   const clients = useToolsetReports().get(id ?? "")?.clients ?? [];
+  const hasNew = Object.keys(sources).length > 0;
+  if (!hasNew && !changesToolset) return <p className="muted">There is nothing to add.</p>;
   return (
     <p className="muted wrap">
       The tools go into the toolset <strong>{toolset}</strong>
-      {clients.length > 0 && `, which is granted to ${clients.join(", ")}`}. Those that are off stay
-      off, by a rule.
+      {clients.length > 0 && `, which is granted to ${clients.join(", ")}`}.
+      {hasNew && " Those of a new source that are off stay off, by a rule."}
     </p>
   );
 }

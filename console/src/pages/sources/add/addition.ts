@@ -1,7 +1,7 @@
 // What has been typed into the dialog that adds sources.
 
+import { useDialogDraft } from "~/api/dialogDraft";
 import type { App } from "~/api/schema";
-import { useUnsaved } from "~/api/unsaved";
 
 import { type Draft, draftOf } from "../form/draft";
 import { forgetMarks, forgetting, type Mark } from "../form/marks";
@@ -45,13 +45,12 @@ function redactPaste(paste: Paste): Paste {
   };
 }
 
-/** Its third part says whether anything has been typed. */
 export function useAddition() {
-  const [kept, keep] = useUnsaved<Addition>("new source", {
+  const kept = useDialogDraft<Addition>("new source", {
     isPrivate: true,
     redact: (it) => ({ ...it, draft: redact(it.draft), paste: redactPaste(it.paste) }),
   });
-  return [kept ?? BLANK, keep, kept !== undefined] as const;
+  return { ...kept, value: kept.value ?? BLANK };
 }
 
 /** A server can be called `constructor`. */

@@ -19,6 +19,11 @@ const filled = (map: Record<string, string>) =>
 export const settingsFor = (plan: Plan, { fate, source }: ImportedServer) =>
   fate === "added" && source ? own(plan.sources, source) : undefined;
 
+function verbFor(amount: number, plan?: Plan) {
+  if (amount > 1) return `Add ${amount} sources`;
+  return amount === 0 && plan?.changesToolset ? "Add to the toolset" : "Add";
+}
+
 /** Asks the gateway what it would make of pasted text, and has it do that. */
 export function usePaste({ text, app, inputs, names, marks }: Paste) {
   const params = { text, app, inputs: filled(inputs), names: filled(names) };
@@ -42,17 +47,17 @@ export function usePaste({ text, app, inputs, names, marks }: Paste) {
   const run = (then: (started: Started) => void) => {
     const secrets = fresh.map((it) => [it.source, secretsOf(it.marks, it.settings)] as const);
     const marked = Object.fromEntries(secrets.filter(([, its]) => its.length > 0));
-    action.run({ ...params, marks: marked }, ({ servers, sources }) => {
+    action.run({ ...params, marks: marked }, ({ servers, sources, toolset, changesToolset }) => {
       const wasPlanned = (index: number) => plan?.servers[index]?.fate !== "skipped";
       const refused = servers.filter(({ fate }, index) => fate === "skipped" && wasPlanned(index));
-      then({ names: Object.keys(sources), refused });
+      then({ names: Object.keys(sources), refused, toolset: changesToolset ? toolset : undefined });
     });
   };
   return {
     plan,
     fault,
-    amount: fresh.length,
-    isReady: isCurrent && !fault && fresh.length > 0,
+    verb: verbFor(fresh.length, plan),
+    isReady: isCurrent && !fault && (fresh.length > 0 || !!plan?.changesToolset),
     obstacle: isInPlace ? null : new Error("A marked value is no longer in the text. Unmark it."),
     action,
     run,

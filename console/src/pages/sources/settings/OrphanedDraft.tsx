@@ -15,11 +15,11 @@ import { SettingChange } from "./SettingChange";
 /** The unsaved settings of a source that someone has removed. */
 export function OrphanedDraft({ name }: { name: string }) {
   const [edit, keep] = useUnsaved<{ base: { value: Draft }; value: Draft }>(draftKey(name));
-  const [addition, setAddition] = useAddition();
+  const addition = useAddition();
   const navigate = useNavigate();
   if (!edit) return null;
   const addAgain = () => {
-    setAddition({ ...addition, name, draft: edit.value, isPasting: false });
+    addition.change({ ...addition.value, name, draft: edit.value, isPasting: false });
     keep(undefined);
     void navigate("/sources");
   };

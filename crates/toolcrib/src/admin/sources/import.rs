@@ -54,6 +54,7 @@ impl JsonSchema for Preview {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[schemars(inline)]
 pub(crate) struct Imported {
     pub servers: Vec<Verdict>,
@@ -61,6 +62,8 @@ pub(crate) struct Imported {
     pub sources: IndexMap<String, SourceSpec>,
     /// The name of the toolset that gets their tools.
     pub toolset: String,
+    /// Whether that toolset gets entries, as it also does for a source that is there already.
+    pub changes_toolset: bool,
 }
 
 pub(in crate::admin) async fn preview(
@@ -119,7 +122,8 @@ async fn describe(context: &Context, plan: Plan, app: Option<App>) -> Imported {
     blocking(move || {
         let hide = |(name, spec)| (name, settings::hidden(&spec, &mask));
         let sources = plan.sources.into_iter().map(hide).collect();
-        Imported { servers: plan.servers, sources, toolset: toolset_name(app) }
+        let (toolset, changes_toolset) = (toolset_name(app), !plan.grants.is_empty());
+        Imported { servers: plan.servers, sources, toolset, changes_toolset }
     })
     .await
 }

@@ -46,6 +46,9 @@ async fn a_server_is_read_however_a_readme_shows_it() {
         format!("{{\"memory\": {entry}}}"),
         format!("\"mcpServers\": {{\"memory\": {entry}}} // and so on"),
         format!("```json\n{{\n\u{a0}\u{a0}\"servers\": {{\"memory\": {entry},}}}}\n```"),
+        format!("Add this to your config:\n\n```json\n{entry}\n```\nThen restart the app."),
+        format!("{entry}\n```"),
+        format!("{{\"memory\": {entry}, \"memory\": {entry}}}"),
         format!("{{\"mcp\": {{\"servers\": {{\"memory\": {entry}}}}}}}"),
         format!("{{\"context_servers\": {{\"memory\": {entry}}}}}"),
         r#"{"mcp": {"memory": {"type": "local", "command": ["npx", "-y", "@a/memory@2"]}}}"#.into(),
@@ -56,6 +59,61 @@ async fn a_server_is_read_however_a_readme_shows_it() {
     }
     let settings = r#"{"statusLine": {"type": "command", "command": "date"}}"#;
     assert_eq!(planned(&gateway, settings).await["servers"], json!([]));
+}
+
+#[tokio::test]
+async fn every_server_of_a_paste_is_added_or_told_of() {
+    let gateway = Gateway::with("").await;
+    let server = |command| json!({"command": command});
+    let text = json!({
+        "mcpServers": {"a": server("a"), "toolcrib": server("b"), "crib": server("toolcrib")},
+        "servers": {"c": server("c"), "bare": {"url": "localhost:1/mcp"}},
+        "context_servers": {"d": server("d")},
+        "mcp": {"odd": {"url": "http://localhost:1", "headers": {"Bad Name": "x"}}},
+        "stray": server("e"),
+    });
+    let plan = planned(&gateway, &text.to_string()).await;
+    assert_eq!(plan["sources"], json!({"a": server("a"), "c": server("c"), "d": server("d")}));
+    let servers = plan["servers"].as_array().unwrap().iter().filter(|it| it["fate"] == "skipped");
+    assert_eq!(
+        json!(servers.map(|it| [&it["name"], &it["notes"][0]]).collect::<Vec<_>>()),
+        json!([
+            ["toolcrib", "that name is for toolcrib's own entry; give it another"],
+            ["crib", "it is toolcrib itself"],
+            ["bare", "its URL does not start with http:// or https://"],
+            ["odd", "the name of one of its headers has a space, a colon or the like"],
+            ["stray", "it stands outside `mcpServers`; move it in there"],
+        ])
+    );
+}
+
+#[tokio::test]
+async fn a_mistake_in_a_paste_is_told_with_its_line_and_character() {
+    let gateway = Gateway::with("").await;
+    for (text, expected) in [
+        ("{\n“a”: {}}", "line 2: this is not JSON: the character “ (U+201C) cannot stand here"),
+        ("{\"é\":\u{a0}{}}", "line 1: this is not JSON: the character (U+00A0) cannot stand here"),
+        ("\u{200b}{}", "line 1: this is not JSON: the character (U+200B) cannot stand here"),
+        ("Add:\n```\n{'a': {}}\n```", "line 3: this is not JSON: it has single quotes"),
+        ("{\"a\": {}", "line 1: this is not JSON: it ends before every brace"),
+        (r#"{"command": "C:\Users"}"#, "line 1: this is not JSON: it has a single backslash"),
+        ("{\"a\": {}\n\"b\": {}}", "line 2: this is not JSON: a comma or a closing brace is"),
+        ("\"a\": {\"command\": \"x\"},\n\"a\": {\"command\": \"y\"}", "line 2: `a` is there twice"),
+        (r#"{"servers": {"a": {"url": "x"}}, "servers": {}}"#, "line 1: `servers` is there twice"),
+    ] {
+        let refusal = gateway.rpc_error("source.planImport", json!({"text": text})).await;
+        assert_contains(refusal, expected);
+    }
+}
+
+#[tokio::test]
+async fn placeholders_of_a_readme_are_named() {
+    let gateway = Gateway::with("").await;
+    let env =
+        json!({"A": "<TOKEN>", "B": "your-key-here", "C": "sk-...", "D": "a<1", "E": "yours"});
+    let text = json!({"command": "no-srv", "args": ["-y", "/path/to/data"], "env": env});
+    let notes = planned(&gateway, &text.to_string()).await["servers"][0]["notes"].take();
+    assert_eq!(notes, json!(["looks like a placeholder: argument 2, A, B, C"]));
 }
 
 #[tokio::test]

@@ -1,0 +1,97 @@
+//! From an app's config as text to its value, or to what is wrong with it. No message quotes a
+//! value, which can be a credential.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use jsonc_parser::{CollectOptions, ParseOptions, ast, common::Ranged, parse_to_ast};
+use serde_json::{Value, json};
+
+use super::fragments;
+use crate::config::pasted;
+use crate::jsonc::{cause, to_plain};
+use crate::problem::{Problem, line_at};
+
+/// How the parser's complaints start, and what they mean.
+const COMPLAINTS: [(&str, &str); 9] = [
+    ("EOF", "it ends before every brace, bracket and quote is closed"),
+    ("control character", "a quote is not closed, or has a tab in it"),
+    ("trailing characters", "more follows the brace that ends it"),
+    ("key must be", "a name in double quotes is expected"),
+    ("expected `:`", "a colon is missing"),
+    ("expected `,` or `}`", "a comma or a closing brace is missing"),
+    ("expected `,` or `]`", "a comma or a closing bracket is missing"),
+    ("expected", "a value is missing, or lacks its double quotes"),
+    ("invalid number", "a value that is no number lacks its double quotes"),
+];
+
+pub(super) fn jsonc(text: &str, path: &Path, may_be_part: bool) -> Result<Value, Problem> {
+    let plain = if may_be_part { fragments::braced(&to_plain(text)) } else { to_plain(text) };
+    if plain.trim().is_empty() {
+        return Ok(json!({}));
+    }
+    let root: Value = serde_json::from_str(&plain)
+        .map_err(|error| explain(&error, &plain).at(path, Some(error.line())))?;
+    if !root.is_object() {
+        return Err(Problem::new("this is not a JSON object").at(path, None));
+    }
+    // An app's own file means what the app makes of it, which is the last of two.
+    if may_be_part
+        && let Ok(parsed) =
+            parse_to_ast(&plain, &CollectOptions::default(), &ParseOptions::default())
+        && let Some(repeat) = parsed.value.as_ref().and_then(|root| hiding_repeat(root, &plain))
+    {
+        let message =
+            format!("`{}` is there twice, so a server would be lost", repeat.name.as_str());
+        let line = line_at(&plain, repeat.start());
+        return Err(Problem::new(message).hint("rename one, or join the two").at(path, Some(line)));
+    }
+    Ok(root)
+}
+
+fn explain(error: &serde_json::Error, plain: &str) -> Problem {
+    let not_json = |why: &str| Problem::new(format!("this is not JSON: {why}"));
+    let cause = cause(error);
+    if cause.contains("escape") {
+        return not_json("it has a single backslash").hint("double each one in a Windows path");
+    }
+    let line = plain.lines().nth(error.line().saturating_sub(1));
+    let culprit = line.and_then(|line| line.get(error.column().checked_sub(1)?..)?.chars().next());
+    let problem = match culprit.filter(|_| !error.is_eof()) {
+        Some('\'') => return not_json("it has single quotes").hint("write double ones"),
+        Some(odd) if !odd.is_ascii() && !odd.is_alphanumeric() => {
+            let shown =
+                if odd.escape_debug().len() == 1 { format!("{odd} ") } else { String::new() };
+            not_json(&format!("the character {shown}(U+{:04X}) cannot stand here", u32::from(odd)))
+        }
+        _ => {
+            let known = COMPLAINTS.iter().find(|(start, _)| cause.starts_with(start));
+            not_json(known.map_or(&cause, |(_, meaning)| meaning))
+        }
+    };
+    Problem { hint: pasted(plain, error.line()).map(str::to_owned), ..problem }
+}
+
+/// A property that repeats a name, and so takes the place of another server.
+fn hiding_repeat<'a>(value: &'a ast::Value<'a>, text: &str) -> Option<&'a ast::ObjectProp<'a>> {
+    let read = |value: &ast::Value<'_>| {
+        serde_json::from_str::<Value>(text.get(value.start()..value.end())?).ok()
+    };
+    let mut earlier = HashMap::new();
+    value.as_object()?.properties.iter().find_map(|property| {
+        let hidden = earlier.insert(property.name.as_str(), &property.value).and_then(read);
+        let is_lost = hidden.is_some_and(|hidden| {
+            fragments::holds_server(&hidden) && Some(hidden) != read(&property.value)
+        });
+        if is_lost { Some(property) } else { hiding_repeat(&property.value, text) }
+    })
+}
+
+pub(super) fn toml(text: &str, path: &Path) -> Result<Value, Problem> {
+    toml_edit::de::from_str(text).map_err(|error| {
+        let line = error.span().map(|span| line_at(text, span.start));
+        let problem = Problem::new(format!("this is not TOML: {}", error.message().trim()));
+        let hint = line.and_then(|line| pasted(text, line)).map(str::to_owned);
+        Problem { hint, ..problem }.at(path, line)
+    })
+}
