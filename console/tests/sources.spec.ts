@@ -1,3 +1,4 @@
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import type { SourceSettings } from "~/api/schema";
@@ -53,6 +54,8 @@ test("a tool is tried from a form made from its schema, with every digit", async
   await field("tags").fill("[1.0");
   await expect(page.getByText("This must be JSON")).toBeVisible();
   await field("tags").fill("[1.0]");
+  await page.keyboard.press("Escape");
+  await page.getByRole("button", { name: "look" }).click();
   await page.getByRole("button", { name: "Run" }).click();
   await expect(page.getByRole("group", { name: "Result" })).toContainText(
     '{"id":12345678901234567890123,"text":"42","dry":false,"tags":[1.0]}',
@@ -187,7 +190,16 @@ test("the banner and the list name the cause of each kind of failure", async ({
   await gateway.addAgent("coder");
   const command = process.execPath;
   const hang = "console.error('Waiting for the database'); process.stdin.resume()";
+  const script = (name: string, mode: number) => {
+    writeFileSync(join(gateway.home, name), "#!/bin/sh\r\n", { mode });
+    return { command: join(gateway.home, name) };
+  };
+  const dying = (code: string) => ({ command, args: ["-e", `${code}; process.exitCode = 1`] });
   const failures: [SourceSettings, string][] = [
+    [dying("console.error('\\x1b[31mError\\x1b[0m: bad key')"), "Error: bad key"],
+    [dying("console.error('Starting'); console.log('Error:', 'set FOO')"), "Error: set FOO"],
+    [script("plain.sh", 0o600), "is not executable"],
+    [script("windows.sh", 0o700), "Windows line endings"],
     [{ command, args: ["/nope/index.js"] }, "Cannot find module '/nope/index.js'"],
     [{ command, cwd: "/nope" }, "Its working folder /nope does not exist"],
     [{ command, args: ["-e", hang], start_timeout_seconds: 3 }, "Waiting for the database"],
@@ -205,6 +217,33 @@ test("the banner and the list name the cause of each kind of failure", async ({
     await open("/sources");
     await expect(page.getByRole("row", { name: `app${index}` })).toContainText(cause);
   }
+});
+
+test("what cannot work is told in place, and nothing is stored", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  await open("/sources");
+  await page.getByRole("button", { name: "Add a source" }).click();
+  await page.getByLabel("Name").fill("app");
+  await page.getByLabel("Program").fill("app");
+  for (const [kind, label, wrong, told, right] of [
+    ["Command", "Environment", "A=1\nexport B=2", /Line 2 starts with “export”/, "A = b c"],
+    ["Command", "Environment", "MY KEY=1", /Line 1 has a space in its name/, '"MY KEY"=1'],
+    ["URL", "URL", "127.0.0.1:1/mcp", /Start it with http:/, "${BASE}/mcp"],
+    ["URL", "URL", "http://127.0.0.1:port", /This is no URL/, "http://127.0.0.1:1/mcp"],
+    ["URL", "Headers", "Bad Name: 1", /Line 1 needs a name without spaces/, "X-Good: a b"],
+  ] as const) {
+    await page.getByRole("radio", { name: kind }).click();
+    const field = page.getByRole("textbox", { name: label });
+    await field.fill(wrong);
+    await expect(field).toHaveAccessibleDescription(told);
+    await page.getByRole("button", { name: "Add", exact: true }).click();
+    await field.fill(right);
+    await expect(field).not.toHaveAttribute("aria-invalid", "true");
+  }
+  expect((await gateway.call("source.list", {})).sources).toEqual([]);
 });
 
 test("a server's tools are counted without its prompts and resources", async ({

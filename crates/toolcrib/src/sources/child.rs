@@ -26,6 +26,8 @@ pub(super) struct Child {
     process: tokio::process::Child,
     tree: ProcessTree,
     last_words: Arc<Mutex<LastWords>>,
+    /// What it wrote to standard output in place of the protocol, if it failed to start.
+    pub(super) printed: LastWords,
     /// Reads standard error to its end.
     logging: Option<AbortOnDropHandle<()>>,
 }
@@ -53,6 +55,10 @@ impl Child {
                 (std::io::ErrorKind::PermissionDenied, Some(_)) => failed(&format_args!(
                     "{error}; if it is a script, its sandbox must let it read the folder where its interpreter really is"
                 )),
+                // The file itself has just been found.
+                (std::io::ErrorKind::NotFound, _) => failed(
+                    &"the interpreter that it names is missing, or it has Windows line endings",
+                ),
                 _ => failed(&error),
             })?;
         let (Some(input), Some(output), Some(errors)) =
@@ -64,7 +70,7 @@ impl Child {
         let logging = tokio::spawn(keep_log(errors, log, last_words.clone()));
         let logging = Some(AbortOnDropHandle::new(logging));
         let transport = Transport::Pipes { reader: Box::new(output), writer: Box::new(input) };
-        Ok((Self { process, tree, last_words, logging }, transport))
+        Ok((Self { process, tree, last_words, printed: LastWords::default(), logging }, transport))
     }
 
     /// Resolves when the process has exited, with how and with its last words.
@@ -79,9 +85,11 @@ impl Child {
         self.with_last_words(format!("the process ended ({status})"))
     }
 
-    /// `event`, and what its standard error says of the cause.
+    /// `event`, and what it has said of the cause.
     pub(super) fn with_last_words(&self, event: String) -> String {
-        match self.last_words.lock().cause() {
+        let errors = self.last_words.lock();
+        let words = if self.printed.outweighs(&errors) { &self.printed } else { &errors };
+        match words.cause() {
             words if words.is_empty() => event,
             words => format!("{event}: {words}"),
         }
@@ -119,13 +127,18 @@ fn locate(program: &Program) -> Result<PathBuf, String> {
     let found = which::which_in(&program.command, path, cwd).ok();
     found.and_then(|found| std::path::absolute(found).ok()).ok_or_else(|| {
         let command = program.command.display().to_string();
-        let advice = if command.contains(' ') && !Path::new(&command).is_absolute() {
-            "give the program alone, and its arguments separately"
+        let file = Some(cwd.join(&program.command)).filter(|_| command.contains(['/', '\\']));
+        let fault = if file.as_deref().is_some_and(Path::is_file) {
+            "is not executable; make it so, or give its interpreter as the program"
+        } else if file.as_deref().is_some_and(Path::is_dir) {
+            "is a folder; give the program in it"
+        } else if command.contains(' ') && !Path::new(&command).is_absolute() {
+            "was not found; give the program alone, and its arguments separately"
         } else {
-            "install it, or give the full path of an executable file"
+            "was not found; install it, or give the full path of an executable file"
         };
         let command = crate::config::credentials::hidden_in_line(&command);
-        format!("command `{command}` was not found; {advice}")
+        format!("command `{command}` {fault}")
     })
 }
 

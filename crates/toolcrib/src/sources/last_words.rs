@@ -1,5 +1,5 @@
-//! Finds the cause of a failure in what a process wrote to standard error. The last lines seldom
-//! have it, since most runtimes end on a stack trace or on advice.
+//! Finds the cause of a failure in what a process wrote outside the protocol. The last lines
+//! seldom have it, since most runtimes end on a stack trace or on advice.
 
 use std::collections::VecDeque;
 
@@ -46,7 +46,7 @@ pub(super) struct LastWords {
 impl LastWords {
     /// Judges a line as it was `written`, and keeps it as it is to be `shown`.
     pub(super) fn push(&mut self, written: &str, shown: &str) {
-        let lower = written.to_lowercase();
+        let lower = console::strip_ansi_codes(written).to_lowercase();
         let npm = ["npm error", "npm err!"].iter().find_map(|mark| lower.strip_prefix(mark));
         // Python draws a margin around a group of exceptions.
         let margin = lower.trim_start().strip_prefix("| ");
@@ -69,6 +69,12 @@ impl LastWords {
         }
         let text = shown.trim().chars().take(MAX_QUOTED_CHARS).collect();
         self.lines.push_back(Line { text, announces_error });
+    }
+
+    /// Whether it tells more than `other`: an error where that has none, or anything at all.
+    pub(super) fn outweighs(&self, other: &Self) -> bool {
+        let weight = |words: &Self| words.lines.iter().map(|line| line.announces_error).max();
+        weight(self) > weight(other)
     }
 
     /// The last error with the line after it, and the last line, in case that error was survived.

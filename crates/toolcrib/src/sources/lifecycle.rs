@@ -10,6 +10,7 @@ use toolcrib_mcp::{Capabilities, Era};
 
 use super::child::Child;
 use super::connection::Connection;
+use super::last_words::LastWords;
 use super::listing::{self, Watcher};
 use super::plan::Launch;
 use super::{Health, Instance, contents};
@@ -110,7 +111,12 @@ impl Life<'_> {
         let source = self.source;
         let limit = source.plan().start_timeout();
         let watcher = Arc::new(Watcher::new(source));
-        let connection = match timeout(limit, self.start(&watcher)).await {
+        let started = timeout(limit, self.start(&watcher)).await;
+        let printed = watcher.first_words.lock().take().filter(|_| !matches!(started, Ok(Ok(_))));
+        if let Some((child, printed)) = self.child.as_mut().zip(printed) {
+            child.printed = printed;
+        }
+        let connection = match started {
             Ok(Ok(connection)) => connection,
             Ok(Err(cause)) => return End::Failure(self.explain(cause).await),
             Err(_) => {
@@ -152,6 +158,7 @@ impl Life<'_> {
                     let source = self.source.clone();
                     let (child, pipes) = Child::spawn(program, move |line| source.log(line))?;
                     self.child = Some(child);
+                    *watcher.first_words.lock() = Some(LastWords::default());
                     pipes
                 }
                 Launch::Http { url, headers, login } => {

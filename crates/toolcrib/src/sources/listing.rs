@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
@@ -13,6 +14,7 @@ use toolcrib_mcp::client::{Delivery, List, Observer, RequestError, Upstream};
 use toolcrib_mcp::{Backchannel, ListKind};
 
 use super::callers::Callers;
+use super::last_words::LastWords;
 use super::lifecycle::{FIRST_RETRY, LONGEST_RETRY, jittered};
 use super::{Health, Instance, definitions};
 
@@ -190,6 +192,8 @@ pub(super) struct Watcher {
     callers: Arc<Callers>,
     stale: Notify,
     out_of_reach: Notify,
+    /// Kept only while it starts. Later lines can be about a caller's data.
+    pub(super) first_words: Mutex<Option<LastWords>>,
 }
 
 impl Watcher {
@@ -199,6 +203,7 @@ impl Watcher {
             callers: instance.callers.load_full(),
             stale: Notify::new(),
             out_of_reach: Notify::new(),
+            first_words: Mutex::default(),
         }
     }
 }
@@ -213,7 +218,11 @@ impl Observer for Watcher {
     }
 
     fn log(&self, line: &str) {
-        self.instance.upgrade().inspect(|instance| drop(instance.log(line)));
+        let Some(instance) = self.instance.upgrade() else { return };
+        let shown = instance.log(line);
+        if let Some(words) = &mut *self.first_words.lock() {
+            words.push(line, &shown);
+        }
     }
 
     fn unreachable(&self) {

@@ -11,7 +11,7 @@ use toolcrib_engine::{Gate, head, now_ms, visible_line};
 const LINES_KEPT: usize = 200;
 const LONGEST_LINE: usize = 2000;
 
-/// Secrets are masked in it, and control characters spelled out.
+/// Secrets are masked in it, colours left out, and other control characters spelled out.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct LogLine {
@@ -32,8 +32,9 @@ impl SourceLog {
 
     /// Gives the line as it was kept, fit to be shown anywhere.
     pub(super) fn push(&self, line: &str) -> String {
+        let line = console::strip_ansi_codes(line);
         let text =
-            visible_line(head(self.gate.snapshot().mask().text(line).trim_end(), LONGEST_LINE));
+            visible_line(head(self.gate.snapshot().mask().text(&line).trim_end(), LONGEST_LINE));
         tracing::debug!("{}: {text}", self.source);
         let mut lines = self.lines.lock();
         if lines.len() == LINES_KEPT {

@@ -13,7 +13,7 @@ import {
   settingsOf,
 } from "./draft";
 import { labelAt } from "./labels";
-import { pairsFault, readPairs } from "./lines";
+import { type Pair, pairsFault, readPairs } from "./lines";
 import { areInPlace, FORGOTTEN } from "./marks";
 
 export interface Fault {
@@ -61,14 +61,44 @@ function oauthFaults(draft: OAuthDraft): Fault[] {
   ];
 }
 
+/** A name in quotes is meant as it is. */
+function variableFault(_: Pair, line: string) {
+  const command = /^(?:(?:export|set|setx)\s+(?=[^\s=])|\$env:)/i.exec(line)?.[0].trim();
+  if (command) return `starts with “${command}”, which is for a shell. Leave that out.`;
+  return /^[^"=][^=]*?\s+[^\s=]/.test(line) && "has a space in its name.";
+}
+
+function headerFault([name, value]: Pair) {
+  if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) return "needs a name without spaces, such as X-Api-Key.";
+  return /[\r\n]/.test(value) && "has a line break in its value.";
+}
+
+/** Whether it is still on its way to `http://` or `https://`. */
+const isBlankUrl = (url: string) => ["http://", "https://"].some((it) => it.startsWith(url.trim()));
+
+function urlFault(text: string) {
+  const url = text.trim();
+  // Only the gateway knows what stands behind a reference or a hidden value.
+  if (isBlankUrl(url) || /^(\$\{|\[masked\])/.test(url)) return false;
+  if (!/^https?:\/\//i.test(url)) return "Start it with http:// or https://.";
+  if (/\$\{|\[masked\]/.test(url)) return false;
+  return (
+    (/[\s<>]/.test(url) || !URL.canParse(url)) &&
+    "This is no URL. Check its host and port, and that it has no spaces."
+  );
+}
+
 function connectionFaults(kind: Draft["kind"], draft: OwnDraft): Fault[] {
-  if (kind === "stdio")
-    return [...forgotten(draft, ["env"]), ...at(["env"], pairsFault(draft.env, "="))];
+  if (kind === "stdio") {
+    const fault = pairsFault(draft.env, "=", { check: variableFault });
+    return [...forgotten(draft, ["env"]), ...at(["env"], fault)];
+  }
+  const fault = pairsFault(draft.headers, ":", { check: headerFault });
   const sendsOwn = readPairs(draft.headers, ":").some(([name]) => /^authorization$/i.test(name));
   const clash = "An Authorization header cannot go with a login. Remove one of the two.";
   return [
     ...forgotten(draft, ["headers"]),
-    ...at(["headers"], pairsFault(draft.headers, ":") ?? (sendsOwn && draft.hasLogin && clash)),
+    ...at(["headers"], fault ?? (sendsOwn && draft.hasLogin && clash)),
     ...below(["oauth"], draft.hasLogin ? oauthFaults(draft.oauth) : []),
   ];
 }
@@ -79,6 +109,7 @@ export function faultsOf(draft: Draft): Fault[] {
   const lost = "A marked value is no longer in the settings.";
   return [
     ...forgotten(draft, kind === "stdio" ? ["args"] : kind === "http" ? ["url"] : []),
+    ...at(["url"], kind === "http" && urlFault(draft.url)),
     ...(kind === "files" ? [] : connectionFaults(kind, shared)),
     ...Object.entries(clients).flatMap(([client, own]) =>
       below(["clients", client], connectionFaults(kind, own)),
@@ -93,7 +124,8 @@ export function faultsOf(draft: Draft): Fault[] {
 /** The first thing that keeps a form from being sent. It is said beside the button too. */
 export function obstacleOf(draft: Draft) {
   const place = ({ stdio: "command", http: "url", files: "root" } as const)[draft.kind];
-  const [fault] = [...at([place], !draft[place].trim() && "Fill this in."), ...faultsOf(draft)];
+  const isBlank = place === "url" ? isBlankUrl(draft.url) : !draft[place].trim();
+  const [fault] = [...at([place], isBlank && "Fill this in."), ...faultsOf(draft)];
   return fault ? new Error(`${labelAt(fault.path)}: ${fault.text}`) : null;
 }
 

@@ -31,7 +31,7 @@ export function readList(text: string) {
 /** `separator` is one character, perhaps with spaces. */
 export function writePairs(pairs: Pair[], separator: string) {
   const writeName = (name: string) =>
-    name.includes(separator.trim()) || name.includes('"') ? JSON.stringify(name) : writeValue(name);
+    name.includes(separator.trim()) || /["\s]/.test(name) ? JSON.stringify(name) : writeValue(name);
   return pairs.map(([name, value]) => writeName(name) + separator + writeValue(value)).join("\n");
 }
 
@@ -60,10 +60,13 @@ interface Rules {
   repeats?: boolean;
   /** The only values there are. */
   values?: readonly string[];
+  /** What else is wrong with a line, to follow `Line 2`. */
+  check?: (pair: Pair, line: string) => string | false;
 }
 
 /** What is wrong with a field of names and values, if anything. */
-export function pairsFault(text: string, separator: string, { repeats, values }: Rules = {}) {
+export function pairsFault(text: string, separator: string, rules: Rules = {}) {
+  const { repeats, values, check } = rules;
   const names = new Set<string>();
   for (const [index, line] of text.split("\n").entries()) {
     if (!line.trim()) continue;
@@ -73,6 +76,8 @@ export function pairsFault(text: string, separator: string, { repeats, values }:
     if (names.has(name) && !repeats) return `${place} repeats the name of an earlier line.`;
     if (values && !values.includes(value))
       return `${place} must end in one of: ${values.join(", ")}.`;
+    const fault = check?.([name, value], line.trim());
+    if (fault) return `${place} ${fault}`;
     names.add(name);
   }
 }
