@@ -1,3 +1,4 @@
+import { tool } from "./support/gateway";
 import { hold, write } from "./support/held";
 import { expect, test } from "./support/test";
 import { backfill } from "./support/workshop";
@@ -23,6 +24,26 @@ test("calls appear as they happen, and can be filtered and opened", async ({
   await page.reload();
   await rows.getByRole("button").click();
   await expect(page.getByRole("dialog")).toContainText("approval mode is to reject all");
+});
+
+test("a tool is found by any name that a client has for it", async ({ page, gateway, open }) => {
+  const long = `get_${"very_".repeat(10)}long`;
+  const tools = ["issues.list", "getUser", long].map((name) => tool(name, "read"));
+  await gateway.addUpstream("a__b", tools);
+  const agent = await gateway.addAgent("coder");
+  const names = (await agent.listTools()).tools.filter(({ name }) => name.startsWith("a__b"));
+  expect(names).toHaveLength(3);
+  for (const { name } of names) await agent.callTool({ name });
+  for (const [text, id] of [
+    ["a__b__issues_list", "a__b.issues.list"],
+    ["Issues.List", "a__b.issues.list"],
+    ["getuser", "a__b.getUser"],
+    [names.find(({ name }) => name.includes("very"))?.name, `a__b.${long}`],
+  ] as const) {
+    await open(`/activity?tool=${text}`);
+    await expect(page.getByRole("rowgroup").getByRole("row")).toContainText([id]);
+    await expect(page.getByRole("figure").first()).toContainText("1 in all");
+  }
 });
 
 test("the search field follows the URL", async ({ page, open }) => {
@@ -74,10 +95,10 @@ test.describe("the chart and the rows", () => {
     await gateway.call("approval.resolve", { id: await hold(agent, write("a")), decision: "deny" });
     const changes = (await gateway.call("audit.list", { kind: "admin" })).records.length;
     for (const [query, rows, rest] of [
-      ["kind=call", 4, "1 refused 1 denied 1 failed"],
+      ["kind=call", 4, "1 refused 1 denied 1 error"],
       ["status=refused", 1, "1 refused 0 denied"],
       ["status=denied", 1, "0 refused 1 denied"],
-      ["outcome=allow&kind=call", 2, "0 refused 0 denied 1 failed"],
+      ["outcome=allow&kind=call", 2, "0 refused 0 denied 1 error"],
       ["kind=admin", changes, "0 refused"],
       ["period=1h", changes + 4, "1 refused"],
     ] as const) {

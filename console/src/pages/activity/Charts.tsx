@@ -22,11 +22,11 @@ interface Props {
 
 const TITLES = { call: "Calls", admin: "Admin changes", all: "Calls and changes" };
 
-/** The statuses that have a colour of their own, from the foot of a bar up, with their names. */
+/** The statuses that have a colour of their own, from the foot of a bar up. */
 const LAYERS = [
-  ["refused", css.refused, "refused"],
-  ["denied", css.denied, "denied"],
-  ["error", css.failed, "failed"],
+  ["refused", css.refused],
+  ["denied", css.denied],
+  ["error", css.error],
 ] as const;
 
 /** Records and latency over the period. Pointing at either chart reads both out for that moment. */
@@ -60,11 +60,10 @@ export function Charts({ period, kind, buckets }: Props) {
         }
         legend={[
           [css.ran, total((it) => it.calls), "in all"],
-          ...LAYERS.map(([status, className, name]): Entry => [
-            className,
-            total((it) => it.statuses[status]),
-            name,
-          ]),
+          ...LAYERS.map(([status, className]): Entry => {
+            const amount = total((it) => it.statuses[status]);
+            return [className, amount, status === "error" && amount !== "1" ? "errors" : status];
+          }),
         ]}
         {...shared}
       >

@@ -29,8 +29,8 @@ export function useFilters() {
   const oneOf = <T extends string>(key: string, values: T[]) =>
     values.find((it) => it === params.get(key));
   const text = params.get("tool") ?? "";
-  // A client says `files__write_file` for the tool that the log has as `files.write_file`.
-  const glob = text.replace("__", "*");
+  // A client sees a digest at the end of a name that is too long, or that another tool has too.
+  const glob = text.replace(/(?<=.)_[0-9a-f]{8}$/, "");
   return {
     period: oneOf("period", Object.keys(PERIODS) as Period[]) ?? "24h",
     text,

@@ -26,7 +26,7 @@ pub(crate) struct Get {
     pub buckets: u32,
     pub client: Option<String>,
     pub subject: Option<String>,
-    /// A tool id, in which `*` stands for anything.
+    /// As for `audit.list`.
     pub tool: Option<String>,
     /// `call` by default. `all` counts calls and admin changes together.
     pub kind: Option<Kind>,

@@ -26,7 +26,7 @@ pub(super) struct Args {
     /// Only this person's, or this machine account's
     #[arg(long)]
     subject: Option<String>,
-    /// Only this tool id or admin method. * stands for anything
+    /// Only this tool, by its id or as clients see it, or this admin method. * stands for anything
     #[arg(long)]
     tool: Option<String>,
     /// call or admin

@@ -36,7 +36,8 @@ pub(crate) struct AuditFilter {
     pub client: Option<String>,
     /// The person, or the machine account, behind the client or the operator.
     pub subject: Option<String>,
-    /// A tool id or an admin method, in which `*` stands for anything.
+    /// A tool id, a tool's name as clients see it, or an admin method. `*` stands for anything, and
+    /// case is ignored.
     pub tool: Option<String>,
     pub kind: Option<RecordKind>,
     pub outcome: Option<Outcome>,

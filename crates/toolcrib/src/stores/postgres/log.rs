@@ -127,8 +127,11 @@ async fn facets(
     if wanted.iter().all(Option::is_none) {
         return Ok(None);
     }
+    // Clients see a tool with `__` for its first dot, and `_` for other punctuation.
     let select = "SELECT id FROM facets WHERE ($1::text IS NULL OR client = $1) \
-                  AND ($2::text IS NULL OR tool LIKE $2) AND ($3::text IS NULL OR kind = $3) \
+                  AND ($2::text IS NULL OR tool ILIKE $2 OR regexp_replace( \
+                       regexp_replace(tool, '[.]', '__'), '[^A-Za-z0-9-]', '_', 'g') ILIKE $2) \
+                  AND ($3::text IS NULL OR kind = $3) \
                   AND ($4::text IS NULL OR outcome = $4) AND ($5::text IS NULL OR status = $5)";
     let [client, tool, kind, outcome, status] = &wanted;
     session.column(select, &[client, tool, kind, outcome, status]).await.map(Some)

@@ -159,7 +159,7 @@ impl AuditFilter {
     pub(super) fn facet_tests(&self) -> (String, Vec<Value>) {
         present([
             ("client = ?", text(self.client.clone())),
-            ("tool GLOB ?", text(self.tool.as_deref().map(super::glob))),
+            (TOOL_TEST, text(self.tool.as_deref().map(super::glob))),
             ("kind = ?", text(self.kind.as_ref().map(word))),
             ("outcome = ?", text(self.outcome.as_ref().map(word))),
             ("status = ?", text(self.status.as_ref().map(word))),
@@ -212,6 +212,12 @@ impl AuditFilter {
 fn text(text: Option<String>) -> Option<Value> {
     text.map(Value::Text)
 }
+
+/// By its id, or by the name that clients see: `__` for the first dot, and `_` for other punctuation.
+const TOOL_TEST: &str = "(SELECT lower(tool) GLOB pattern OR instr(tool, '.') AND \
+    lower(substr(tool, 1, instr(tool, '.') - 1) || '__' || substr(tool, instr(tool, '.') + 1)) \
+    GLOB replace(pattern, '_', '[^a-z0-9-]') AND NOT instr(pattern, '.') \
+    FROM (SELECT lower(?) AS pattern))";
 
 /// The conjunction of the tests that have a value, and those values.
 fn present<const N: usize>(tests: [(&str, Option<Value>); N]) -> (String, Vec<Value>) {

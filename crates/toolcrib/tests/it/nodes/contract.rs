@@ -107,6 +107,8 @@ async fn the_log_is_filtered_paged_followed_and_summed_up(scene: Scene) {
         (json!({"subject": "ben"}), vec![]),
         (json!({"tool": "mail.*", "outcome": "allow"}), vec![3, 4]),
         (json!({"tool": "a%_\\*"}), vec![2]),
+        (json!({"tool": "MAIL.Look"}), vec![3, 4]),
+        (json!({"tool": "Mail__look"}), vec![3, 4]),
         (json!({"tool": "mail_look"}), vec![]),
         (json!({"tool": "%"}), vec![]),
         (json!({"status": "refused", "limit": 1}), vec![1]),
