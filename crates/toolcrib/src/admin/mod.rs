@@ -13,6 +13,7 @@ pub(crate) mod impact;
 pub(crate) mod logins;
 mod matrix;
 pub(crate) mod operators;
+mod outlook;
 mod params;
 pub(crate) mod reference;
 mod regrant;

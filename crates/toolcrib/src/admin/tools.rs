@@ -8,7 +8,7 @@ use toolcrib_engine::{Review, Snapshot};
 use toolcrib_json::Json;
 use toolcrib_policy::{Effect, Outcome, Restriction, ToolId};
 
-use super::matrix::Outlook;
+use super::outlook::Outlook;
 use super::{Context, Result, clients, sources};
 use crate::gateway::workflows;
 use crate::sources::Instances;
