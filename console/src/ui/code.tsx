@@ -92,7 +92,7 @@ export function Diff({ label, diff, form = "file" }: DiffProps) {
   const [isWhole, setWhole] = useState(false);
   const lines = useMemo(() => {
     const all = readDiff(diff, form);
-    return isWhole ? all : fold(all);
+    return form === "lines" && !isWhole ? fold(all) : all;
   }, [diff, form, isWhole]);
   return (
     <Lines label={label} lines={lines}>

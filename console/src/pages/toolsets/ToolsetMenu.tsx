@@ -24,8 +24,8 @@ export function ToolsetBadges({ toolset, isDefault }: Props) {
   return (
     <>
       {toolset.isBuiltIn && (
-        <Badge>
-          <Lock /> Built-in
+        <Badge title="Built-in">
+          <Lock /> <span className="wide-only">Built-in</span>
         </Badge>
       )}
       {isDefault && (
