@@ -56,7 +56,8 @@ export type FaultKind =
   | "declaration"
   | "unreachable"
   | "unknownName"
-  | "secret";
+  | "secret"
+  | "blocked";
 /**
  * The sorts of [`RunError`].
  */
@@ -1469,7 +1470,8 @@ export interface Api {
          */
         secrets: string[];
         /**
-         * What refers to each secret, also to one that is not stored.
+         * What refers to each secret, also to one that is not stored. A workflow does so through those
+         * that it calls too.
          */
         uses: SecretUse[];
       };
@@ -1488,7 +1490,8 @@ export interface Api {
          */
         secrets: string[];
         /**
-         * What refers to each secret, also to one that is not stored.
+         * What refers to each secret, also to one that is not stored. A workflow does so through those
+         * that it calls too.
          */
         uses: SecretUse[];
       };
@@ -2464,6 +2467,10 @@ export interface WorkflowSummary {
    */
   unsetSecrets: string[];
   /**
+   * As in its analysis.
+   */
+  blocked?: string | null;
+  /**
    * The ids of the tools that it calls itself, other workflows among them.
    */
   tools: string[];
@@ -2569,6 +2576,10 @@ export interface WorkflowAnalysis {
    * and cannot run.
    */
   unsetSecrets: string[];
+  /**
+   * Why a tool that every run calls is refused to every client. With this too, it cannot run.
+   */
+  blocked?: string | null;
   /**
    * The strongest effect of what it declares. A draft has none.
    */

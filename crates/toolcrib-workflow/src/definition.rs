@@ -106,11 +106,6 @@ impl Definition {
         self.graph.tools.iter().chain(nodes.map(|node| &node.data.tool)).cloned().collect()
     }
 
-    /// Whether `tools` has this id, so that code may call it in ways that cannot be checked.
-    pub fn lists_tool(&self, id: &str) -> bool {
-        self.graph.tools.iter().any(|listed| listed == id)
-    }
-
     /// The names in `secrets`.
     pub fn secrets(&self) -> BTreeSet<String> {
         self.graph.secrets.iter().cloned().collect()

@@ -59,10 +59,13 @@ pub enum FaultKind {
     UnknownName,
     /// A secret's value, or the mask over one, stands in the definition.
     Secret,
+    /// A tool that it calls is refused to every client.
+    Blocked,
 }
 
 impl Fault {
-    pub(crate) fn new(kind: FaultKind, message: impl Into<String>) -> Self {
+    /// One of the workflow as a whole.
+    pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), node: None, edge: None, field: None, line: None }
     }
 

@@ -81,6 +81,9 @@ pub(crate) struct Field {
     /// What a tool node's tool calls it, if not by its name.
     #[serde(rename = "toolField", skip_serializing_if = "Option::is_none")]
     pub in_tool: Option<String>,
+    /// Likewise for a code node's code.
+    #[serde(rename = "codeName", skip_serializing_if = "Option::is_none")]
+    pub in_code: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -176,6 +179,11 @@ impl Node {
         self.inputs().iter().find(|field| field.name == name)
     }
 
+    /// Whether its code has an input by this name.
+    pub(crate) fn binds(&self, name: &str) -> bool {
+        self.inputs().iter().any(|field| field.name_in_code() == name)
+    }
+
     pub(crate) fn output(&self, name: &str) -> Option<&Field> {
         self.outputs().iter().find(|field| field.name == name)
     }
@@ -190,6 +198,10 @@ impl Edge {
 impl Field {
     pub(crate) fn name_in_tool(&self) -> &str {
         self.in_tool.as_ref().unwrap_or(&self.name)
+    }
+
+    pub(crate) fn name_in_code(&self) -> &str {
+        self.in_code.as_ref().unwrap_or(&self.name)
     }
 
     /// The type of a list's items. Editors leave an `itemType` behind on fields of other types.

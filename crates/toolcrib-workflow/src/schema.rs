@@ -13,6 +13,11 @@ const NAMES: [(Type, &str); 6] = [
     (Type::Record, "object"),
 ];
 
+/// What a schema says of the inside of a list or a record.
+const SHAPE: [&str; 3] = ["items", "properties", "required"];
+/// Where a schema keeps what its `$ref`s point at.
+const DEFINITIONS: [&str; 2] = ["$defs", "definitions"];
+
 /// The schema of a record with these fields.
 pub(crate) fn of_record(fields: &[Field]) -> Object {
     let properties: indexmap::IndexMap<_, _> =
@@ -44,4 +49,45 @@ pub(crate) fn type_of(schema: &Json) -> Type {
     let stated = schema.get("type").and_then(|name| name.to::<String>().ok());
     let known = NAMES.iter().find(|(_, name)| Some(*name) == stated.as_deref());
     known.map_or(Type::Any, |(kind, _)| *kind)
+}
+
+/// Gives the argument that `input` takes the shape which a tool's `stated` input schema has for it.
+pub(crate) fn adopt_shape(schema: &mut Object, input: &Field, stated: &Json) -> Option<()> {
+    let parameter = stated.get("properties")?.get(input.name_in_tool())?;
+    // One that is optional is often written as a union with null.
+    let mut variants = parameter.get("anyOf").and_then(|it| it.items()).unwrap_or(vec![parameter]);
+    variants.retain(|variant| {
+        variant.object().is_none_or(|it| it.text("type").as_deref() != Some("null"))
+    });
+    let [parameter] = variants.as_slice() else { return None };
+    let parameter = referent(parameter, stated).unwrap_or_else(|| parameter.clone());
+    if type_of(&parameter) != input.kind || !matches!(input.kind, Type::List | Type::Record) {
+        return None;
+    }
+    let mut properties = schema.get("properties")?.object()?;
+    let mut property = properties.get(&input.name)?.object()?;
+    let is_stated = |items: &Json| items.get("type").is_some() || items.get("$ref").is_some();
+    for (key, value) in SHAPE.into_iter().filter_map(|key| Some((key, parameter.get(key)?))) {
+        if key != "items" || is_stated(&value) && type_of(&value).agrees_with(input.items()) {
+            property.set(key, value);
+        }
+    }
+    let property = Json::from(property);
+    if property.as_str().contains("\"$ref\"") {
+        let (key, definitions) =
+            DEFINITIONS.into_iter().find_map(|key| Some((key, stated.get(key)?)))?;
+        // Those of another tool may use the same names.
+        if schema.get(key).is_some_and(|others| *others != definitions) {
+            return None;
+        }
+        schema.set(key, definitions);
+    }
+    properties.set(input.name.clone(), property);
+    schema.set("properties", properties);
+    Some(())
+}
+
+fn referent(schema: &Json, root: &Json) -> Option<Json> {
+    let pointer: String = schema.get("$ref")?.to().ok()?;
+    pointer.strip_prefix("#/")?.split('/').try_fold(root.clone(), |within, key| within.get(key))
 }

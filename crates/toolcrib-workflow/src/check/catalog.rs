@@ -13,7 +13,7 @@ use crate::schema;
 /// With one of these, a schema may take arguments that its `properties` do not list.
 const OPENINGS: [&str; 6] = ["$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties"];
 /// The outputs that every tool has.
-const WHOLE_RESULT: [&str; 2] = ["text", "data"];
+pub(crate) const WHOLE_RESULT: [&str; 2] = ["text", "data"];
 /// Of an argument's name, in a fault.
 const MAX_NAME_CHARS: usize = 300;
 

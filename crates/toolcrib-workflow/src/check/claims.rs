@@ -6,12 +6,23 @@ use oxc_ast::ast::{
 };
 use oxc_span::GetSpan;
 
-/// How one value can stand to another, as bits.
+// How one value can stand to another, as bits. The bit 4 is for none of these, as with `NaN`.
 const LESS: u8 = 1;
-const EQUAL: u8 = 2;
-const GREATER: u8 = 4;
-const UNORDERED: u8 = 8;
-const ANY: u8 = LESS | EQUAL | GREATER | UNORDERED;
+const GREATER: u8 = 2;
+/// Both `<=` and `>=`, and not `==`, like `null` and `0`.
+const TIED: u8 = 8;
+/// `===`, and tied.
+const SAME: u8 = 16;
+/// Only `==`, and tied, like `"5"` and `5`.
+const ALIKE: u8 = 32;
+/// Those two for values without an order, like `undefined`.
+const SAME_UNORDERED: u8 = 64;
+const ALIKE_UNORDERED: u8 = 128;
+
+const EQUAL: u8 = SAME | SAME_UNORDERED;
+const LOOSELY_EQUAL: u8 = EQUAL | ALIKE | ALIKE_UNORDERED;
+const LEVEL: u8 = TIED | SAME | ALIKE;
+const ANY: u8 = u8::MAX;
 
 /// That the expression `left` stands to `right` in one of the ways in `relations`.
 #[derive(Clone, PartialEq)]
@@ -44,23 +55,29 @@ impl Claim {
 
     /// For two claims about the outputs of one node.
     pub(super) fn contradicts(&self, other: &Self) -> bool {
+        const AT_MOST: u8 = LESS | TIED | LOOSELY_EQUAL;
+        const AT_LEAST: u8 = GREATER | TIED | LOOSELY_EQUAL;
         let are_within =
             |own: u8, others: u8| self.relations & !own == 0 && other.relations & !others == 0;
         self.left == other.left
             && match (&self.right, &other.right) {
                 (a, b) if a == b => self.relations & other.relations == 0,
-                (Operand::Number(a), Operand::Number(b)) if a < b => {
-                    are_within(LESS | EQUAL, EQUAL | GREATER)
-                }
-                (Operand::Number(_), Operand::Number(_)) => {
-                    are_within(EQUAL | GREATER, LESS | EQUAL)
+                (Operand::Number(a), Operand::Number(b)) if a < b => are_within(AT_MOST, AT_LEAST),
+                (Operand::Number(_), Operand::Number(_)) => are_within(AT_LEAST, AT_MOST),
+                // The number 1 is `==` to both "1" and "01".
+                (Operand::Text(a), Operand::Text(b)) if may_be_number(a) && may_be_number(b) => {
+                    are_within(EQUAL, LOOSELY_EQUAL) || are_within(LOOSELY_EQUAL, EQUAL)
                 }
                 (Operand::Text(_), Operand::Text(_)) | (Operand::Flag(_), Operand::Flag(_)) => {
-                    are_within(EQUAL, EQUAL)
+                    are_within(LOOSELY_EQUAL, LOOSELY_EQUAL)
                 }
                 _ => false,
             }
     }
+}
+
+fn may_be_number(text: &str) -> bool {
+    !text.starts_with(|first: char| first.is_ascii_alphabetic()) || text.starts_with("Infinity")
 }
 
 /// Claims that all hold exactly when the expression that a framed condition returns is true.
@@ -79,7 +96,7 @@ pub(super) fn of_condition(program: &Program<'_>) -> Vec<Claim> {
 
 fn collect(expression: &Expression<'_>, is_true: bool, source: &str, claims: &mut Vec<Claim>) {
     let mut claim = |left: &Expression<'_>, right, relations: u8| {
-        let relations = if is_true { relations } else { ANY & !relations };
+        let relations = if is_true { relations } else { !relations };
         claims.push(Claim { left: text_of(left, source), right, relations });
     };
     let both = if is_true { LogicalOperator::And } else { LogicalOperator::Or };
@@ -95,6 +112,11 @@ fn collect(expression: &Expression<'_>, is_true: bool, source: &str, claims: &mu
             claim(expression, Operand::Truthy, if flag.value { ANY } else { 0 });
         }
         Expression::BinaryExpression(comparison) => match relations_of(comparison.operator) {
+            Some(relations)
+                if !matches!(operand(&comparison.left, source), Operand::Expression(_)) =>
+            {
+                claim(&comparison.right, operand(&comparison.left, source), mirrored(relations));
+            }
             Some(relations) => {
                 claim(&comparison.left, operand(&comparison.right, source), relations);
             }
@@ -106,19 +128,33 @@ fn collect(expression: &Expression<'_>, is_true: bool, source: &str, claims: &mu
 
 fn relations_of(operator: BinaryOperator) -> Option<u8> {
     Some(match operator {
-        BinaryOperator::Equality | BinaryOperator::StrictEquality => EQUAL,
-        BinaryOperator::Inequality | BinaryOperator::StrictInequality => ANY & !EQUAL,
+        BinaryOperator::StrictEquality => EQUAL,
+        BinaryOperator::StrictInequality => !EQUAL,
+        BinaryOperator::Equality => LOOSELY_EQUAL,
+        BinaryOperator::Inequality => !LOOSELY_EQUAL,
         BinaryOperator::LessThan => LESS,
-        BinaryOperator::LessEqualThan => LESS | EQUAL,
+        BinaryOperator::LessEqualThan => LESS | LEVEL,
         BinaryOperator::GreaterThan => GREATER,
-        BinaryOperator::GreaterEqualThan => GREATER | EQUAL,
+        BinaryOperator::GreaterEqualThan => GREATER | LEVEL,
         _ => return None,
     })
+}
+
+/// The same for the operands in the other order.
+fn mirrored(relations: u8) -> u8 {
+    let is_one_sided = (relations & LESS == 0) != (relations & GREATER == 0);
+    if is_one_sided { relations ^ (LESS | GREATER) } else { relations }
 }
 
 fn operand(expression: &Expression<'_>, source: &str) -> Operand {
     match expression.without_parentheses() {
         Expression::NumericLiteral(number) => Operand::Number(number.value),
+        Expression::UnaryExpression(minus) if minus.operator == UnaryOperator::UnaryNegation => {
+            match &minus.argument {
+                Expression::NumericLiteral(number) => Operand::Number(-number.value),
+                _ => Operand::Expression(text_of(expression, source)),
+            }
+        }
         Expression::StringLiteral(text) => Operand::Text(text.value.as_str().to_owned()),
         Expression::BooleanLiteral(flag) => Operand::Flag(flag.value),
         other => Operand::Expression(text_of(other, source)),

@@ -1,6 +1,6 @@
 //! Finds a graph's faults. Runs none of its code.
 
-mod catalog;
+pub(crate) mod catalog;
 mod claims;
 mod dialect;
 pub(crate) mod names;

@@ -4,6 +4,7 @@
 use super::script::{Script, Scripts};
 use super::wiring::{Link, Wiring};
 use crate::fault::{Fault, FaultKind};
+use crate::model::Field;
 
 /// What the runtime hands to a node's code, unless an input has the same name.
 pub(crate) const FACILITIES: [&str; 4] = ["console", "fetch", "secrets", "tools"];
@@ -16,12 +17,14 @@ pub(crate) fn check(wiring: &Wiring<'_>, scripts: &Scripts<'_>, warnings: &mut V
     let warning = |line, message| Fault::new(FaultKind::UnknownName, message).line(line);
     for step in &wiring.steps {
         let node = step.node;
-        let is_bound = |name: &str| {
-            name == "input" || FACILITIES.contains(&name) || node.input(name).is_some()
-        };
+        let is_bound =
+            |name: &str| name == "input" || FACILITIES.contains(&name) || node.binds(name);
         if let Some(script) = scripts.code.get(node.id.as_str()) {
             warnings.extend(unknown(script, scripts, is_bound).map(|(name, line)| {
-                let message = format!("`{name}` is not an input, and is not declared");
+                let message = match node.input(name).map(Field::name_in_code) {
+                    Some(own) => format!("the input `{name}` goes by `{own}` in this code"),
+                    None => format!("`{name}` is not an input, and is not declared"),
+                };
                 warning(line, message).node(&node.id).field("code")
             }));
         }

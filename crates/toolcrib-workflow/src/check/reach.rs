@@ -11,6 +11,10 @@ use super::wiring::{Link, Step, Wiring};
 use crate::fault::{Fault, FaultKind};
 use crate::model::Field;
 
+/// Those that give the same for the same outputs.
+const STEADY_GLOBALS: &str = "Array BigInt Boolean Infinity JSON Map NaN Number Object RegExp Set \
+    String URL isFinite isNaN parseFloat parseInt undefined";
+
 /// An edge, and when it is open.
 type Entrance<'a> = (&'a Link<'a>, Ways);
 
@@ -114,8 +118,12 @@ impl<'a> Walk<'a> {
             return Some(Ways::default());
         }
         // With the time or a random number in it, the same text need not give the same answer.
-        let is_pure =
-            condition.free.keys().all(|name| name == "output" || source.output(name).is_some());
+        let is_steady = |name: &str| {
+            STEADY_GLOBALS.split_whitespace().any(|global| global == name)
+                || name == "Math" && !condition.text.contains("random")
+        };
+        let is_pure = (condition.free.keys())
+            .all(|name| name == "output" || source.output(name).is_some() || is_steady(name));
         let opaque = [Claim::opaque(&link.edge.id)];
         let claims = if is_pure && !condition.claims.is_empty() {
             condition.claims.as_slice()

@@ -129,12 +129,13 @@ fn check_node(node: &Node, faults: &mut Vec<Fault>) {
         if node.data.arguments.contains_key(argument) {
             fault(FaultKind::Ambiguous, name, "it is both an input and a fixed argument");
         }
-        if senders.insert(argument, name).is_some_and(|other| node.is_tool() && other != name) {
-            fault(
-                FaultKind::Ambiguous,
-                name,
-                &format!("another input is sent as {argument:?} too"),
-            );
+        let (inner, verb) = if node.is_tool() {
+            (argument, "is sent as")
+        } else {
+            (input.name_in_code(), "goes by")
+        };
+        if senders.insert(inner, name).is_some_and(|other| other != name) {
+            fault(FaultKind::Ambiguous, name, &format!("another input {verb} {inner:?} too"));
         }
     }
 }

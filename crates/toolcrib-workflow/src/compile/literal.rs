@@ -53,8 +53,11 @@ pub(super) fn fields(fields: &[Field]) -> String {
             items => format!(", items: \"{items}\""),
         };
         let optional = if field.optional { ", optional: true" } else { "" };
-        let in_tool = field.in_tool.as_ref().map(|name| format!(", toolField: {}", string(name)));
-        let (name, in_tool) = (string(&field.name), in_tool.unwrap_or_default());
-        format!("{{ name: {name}, type: \"{}\"{items}{optional}{in_tool} }}", field.kind)
+        let aliases = [("toolField", &field.in_tool), ("codeName", &field.in_code)];
+        let aliases = aliases
+            .map(|(key, name)| name.as_ref().map(|name| format!(", {key}: {}", string(name))));
+        let (name, aliases) =
+            (string(&field.name), aliases.into_iter().flatten().collect::<String>());
+        format!("{{ name: {name}, type: \"{}\"{items}{optional}{aliases} }}", field.kind)
     }))
 }

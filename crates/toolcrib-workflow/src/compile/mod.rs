@@ -1,6 +1,7 @@
 //! Turns a definition into an ES module and everything else that running it needs. Knows nothing
 //! of the catalog, so the same definition always gives the same text.
 
+mod changes;
 mod literal;
 mod module;
 
@@ -32,10 +33,19 @@ pub struct Program {
     warnings: Vec<Fault>,
     why_empty: String,
     may_skip_last: bool,
+    certain_calls: Vec<CertainCall>,
     pub(crate) hosts: Hosts,
     /// The nodes' ids, in dependency order.
     pub(crate) nodes: Vec<String>,
     pub(crate) regions: Vec<Region>,
+}
+
+/// A tool node that cannot be skipped.
+#[derive(Clone, Debug)]
+struct CertainCall {
+    tool: String,
+    /// Its inputs that are arguments of the workflow.
+    arguments: Vec<Field>,
 }
 
 /// All that a workflow can reach outside itself. With nothing here, it is pure.
@@ -82,6 +92,7 @@ impl Definition {
             reach,
             warnings: first_faults(warnings),
             may_skip_last: wiring.steps.iter().any(|step| step.is_last && step.may_skip),
+            certain_calls: certain_calls(&wiring),
             why_empty: wiring.why_empty(),
             arguments: wiring.arguments,
             results: wiring.results,
@@ -90,6 +101,15 @@ impl Definition {
             regions,
         })
     }
+}
+
+fn certain_calls(wiring: &wiring::Wiring<'_>) -> Vec<CertainCall> {
+    let steps = wiring.steps.iter().filter(|step| step.node.is_tool() && !step.may_skip);
+    let call = |step: &wiring::Step<'_>| CertainCall {
+        tool: step.node.data.tool.clone(),
+        arguments: step.unwired.iter().copied().cloned().collect(),
+    };
+    steps.map(call).collect()
 }
 
 fn first_faults(mut faults: Vec<Fault>) -> Vec<Fault> {
@@ -124,6 +144,21 @@ impl Program {
         &self.input_schema
     }
 
+    /// The same, with the shapes of the lists and records that every run hands straight to a tool.
+    /// `catalog` gives the MCP definition for a tool id.
+    pub fn detailed_input_schema(&self, catalog: impl Fn(&str) -> Option<Json>) -> Json {
+        let mut schema = self.input_schema.object().unwrap_or_default();
+        for call in &self.certain_calls {
+            let Some(stated) = catalog(&call.tool).and_then(|tool| tool.get("inputSchema")) else {
+                continue;
+            };
+            for input in &call.arguments {
+                schema::adopt_shape(&mut schema, input, &stated);
+            }
+        }
+        schema.into()
+    }
+
     /// The tool's `outputSchema`: the outputs of the last nodes.
     pub fn output_schema(&self) -> &Json {
         &self.output_schema
@@ -150,25 +185,9 @@ impl Program {
         self.may_skip_last
     }
 
-    /// The first difference that could break a caller which was written for `earlier`.
-    pub fn breaking_change(&self, earlier: &Self) -> Option<String> {
-        fn find<'a>(fields: &'a [Field], like: &Field) -> Option<&'a Field> {
-            fields.iter().find(|field| field.name == like.name && field.agrees_with(like))
-        }
-        let is_newly_required = |new: &&Field| {
-            !new.optional && find(&earlier.arguments, new).is_none_or(|old| old.optional)
-        };
-        let is_refused = |old: &&Field| find(&self.arguments, old).is_none();
-        let is_lost =
-            |old: &&Field| find(&self.results, old).is_none_or(|new| new.optional && !old.optional);
-        let changes = [
-            ("now requires", self.arguments.iter().find(is_newly_required)),
-            ("no longer takes", earlier.arguments.iter().find(is_refused)),
-            ("may no longer give", earlier.results.iter().find(is_lost)),
-        ];
-        let (change, field) =
-            changes.into_iter().find_map(|(change, field)| Some((change, field?)))?;
-        Some(format!("{change} {:?} ({})", field.name, field.type_name()))
+    /// The tools that every run calls, unless it fails first.
+    pub fn certain_calls(&self) -> impl Iterator<Item = &str> {
+        self.certain_calls.iter().map(|call| call.tool.as_str())
     }
 
     /// Whether its `hosts` take in this one.

@@ -102,13 +102,13 @@ impl<'a> Module<'a, '_> {
     }
 
     fn parse_code(&mut self, node: &'a Node) -> Option<Script<'a>> {
-        script::parse(&node.data.code, Frame::CODE, |name| node.input(name).is_some())
+        script::parse(&node.data.code, Frame::CODE, |name| node.binds(name))
             .map_err(|fault| self.faults.push(fault.node(&node.id).field("code")))
             .ok()
     }
 
     fn code(&mut self, node: &Node, script: &Script<'_>) {
-        let is_used = |name: &&str| script.free.contains_key(*name) && node.input(name).is_none();
+        let is_used = |name: &&str| script.free.contains_key(*name) && !node.binds(name);
         let facilities: Vec<_> = FACILITIES.into_iter().filter(is_used).collect();
         let facilities = if facilities.is_empty() {
             String::new()
@@ -116,7 +116,7 @@ impl<'a> Module<'a, '_> {
             format!(", {{ {} }}", facilities.join(", "))
         };
         self.line(3, &format!("code(input{facilities}) {{"));
-        self.bind(4, "input", node.inputs(), script);
+        self.bind(4, "input", node.inputs().iter().map(Field::name_in_code), script);
         self.line(4, "return async function () {");
         self.script(script, &node.id, None);
         if script.declares_result {
@@ -143,7 +143,8 @@ impl<'a> Module<'a, '_> {
         match edge.condition().map(|text| script::parse(text, Frame::CONDITION, is_output)) {
             Some(Ok(script)) => {
                 self.line(5, "condition(output) {");
-                self.bind(6, "output", source.outputs(), &script);
+                let names = source.outputs().iter().map(|output| output.name.as_str());
+                self.bind(6, "output", names, &script);
                 self.line(6, "return function () { return (");
                 self.script(&script, &edge.target, Some(&edge.id));
                 self.line(6, ") };");
@@ -158,8 +159,13 @@ impl<'a> Module<'a, '_> {
 
     /// Makes constants of the fields that the script names. The parser has read each of those as
     /// an identifier, so no other field's name is ever written as code.
-    fn bind(&mut self, depth: usize, record: &str, fields: &[Field], script: &Script<'_>) {
-        let names = fields.iter().map(|field| field.name.as_str());
+    fn bind<'n>(
+        &mut self,
+        depth: usize,
+        record: &str,
+        names: impl Iterator<Item = &'n str>,
+        script: &Script<'_>,
+    ) {
         let names: Vec<_> = names
             .filter(|name| script.free.contains_key(*name) && *name != record)
             .filter(|name| !UNBINDABLE.contains(name))

@@ -77,7 +77,11 @@ export default async function (args = {}, host = {}) {
     for (const level of ["debug", "log", "info", "warn", "error"]) {
       console[level] = (...values) => void host.log?.(node.id, level, values);
     }
-    return node.code(input, { console, fetch: host.fetch, secrets: host.secrets ?? {}, tools: { call } })();
+    const present = node.inputs.filter(({ name }) => Object.hasOwn(input, name));
+    const given = Object.fromEntries(present.map(({ name, codeName = name }) => [codeName, input[name]]));
+    const returned = await node.code(given, { console, fetch: host.fetch, secrets: host.secrets ?? {}, tools: { call } })();
+    if (typeOf(returned) !== "record" || node.outputs.length === 0) return returned;
+    return Object.fromEntries(node.outputs.map(({ name, codeName = name }) => [name, own(returned, codeName)]));
   }
 
   let failed = false;

@@ -44,6 +44,15 @@ fn a_join_that_needs_both_sides_of_a_choice_is_a_fault() {
         ["n === 'a'", "n === \"b\""],
         ["n % 2 === 0", "n % 2 !== 0"],
         ["n === true", "n === false"],
+        ["n == 5", "n != 5"],
+        ["n === 5", "n != 5"],
+        ["n == 'a'", "n == 'b'"],
+        ["n > 0", "n < -1"],
+        ["5 < n", "n <= 5"],
+        ["n === undefined", "n !== undefined"],
+        ["Array.isArray(n)", "!Array.isArray(n)"],
+        ["Number(n) > 5", "Number(n) <= 5"],
+        ["Math.abs(n) > 5", "Math.abs(n) <= 5"],
         ["n.includes('x') && n.length > 1", "!(n.includes('x') || n.length > 9)"],
     ] {
         let found = faults(&fork(conditions, ["x", "y"], "x y", &json!({})));
@@ -65,6 +74,13 @@ fn conditions_that_can_hold_together_are_no_fault() {
         ["!(n > 5)", "!(n <= 5)"],
         ["n > 5 || n < 0", "n <= 5"],
         ["n.a", "!n.b"],
+        ["n == 5", "n !== 5"],
+        ["n == null", "n !== null"],
+        ["n == '1'", "n == '01'"],
+        ["n > -5", "n < -1"],
+        ["5 < n", "n > 6"],
+        ["n.a === n.b", "!(n.a >= n.b)"],
+        ["Date.now() % 2", "!(Date.now() % 2)"],
         ["Math.random() < 0.5", "Math.random() >= 0.5"],
     ] {
         assert_eq!(warnings(&fork(conditions, ["x", "y"], "x y", &json!({}))), [""; 0]);

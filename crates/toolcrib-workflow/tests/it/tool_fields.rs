@@ -45,3 +45,40 @@ fn an_output_that_the_tools_schema_lacks_is_a_warning() {
     let messages: Vec<_> = found.iter().map(|warning| warning.message.as_str()).collect();
     assert_eq!(messages, ["t.t gives number here, not text", r#"t.t has no output "gone""#]);
 }
+
+#[tokio::test]
+async fn a_field_may_have_another_name_than_in_its_code() {
+    let text = "console.log(a); const all = input; const r = { out: all.a + a }; return r";
+    let mut node = code("n", "console absent?", "twice", text);
+    node["data"]["spec"]["inputs"][0]["codeName"] = json!("a");
+    node["data"]["spec"]["outputs"][0]["codeName"] = json!("out");
+    assert_eq!(program(&graph(&[node.clone()], &[])).warnings(), []);
+    assert_eq!(outcome(node.clone(), r#"{"console":"x"}"#).await.unwrap(), r#"{"twice":"xx"}"#);
+
+    node["data"]["spec"]["inputs"][1]["name"] = json!("a");
+    let faults = all_faults(&graph(&[node], &[]), |_| None);
+    assert_eq!(faults[0].message, r#"another input goes by "a" too"#);
+}
+
+#[test]
+fn an_argument_has_the_shape_of_the_parameter_that_it_is_always_sent_as() {
+    let row =
+        json!({"type": "object", "properties": {"id": {"type": "string"}}, "required": ["id"]});
+    let (reference, definitions) = (json!({"$ref": "#/$defs/Row"}), json!({"Row": row}));
+    let rows = json!({"type": "array", "items": reference});
+    let properties = json!({"rows": {"anyOf": [rows, {"type": "null"}]}, "row": reference});
+    let stated = json!({"inputSchema": {"properties": properties, "$defs": definitions}});
+    let schema = |edges: &[Value]| -> Value {
+        let nodes =
+            [code("a", "", "n", ""), tool("b", "rows:list row:record", "", "t.t", &json!({}))];
+        program(&graph(&nodes, edges))
+            .detailed_input_schema(|_| Some(stated.clone().into()))
+            .to()
+            .unwrap()
+    };
+    let always = schema(&[]);
+    assert_eq!(always["properties"], json!({"rows": rows, "row": row}));
+    assert_eq!(always["$defs"], definitions);
+    let guarded = schema(&[edge_with("a", "b", &json!({"condition": "n"}))]);
+    assert_eq!(guarded["properties"]["row"], json!({"type": "object"}));
+}

@@ -9,14 +9,15 @@ use super::params::{Removed, invalid};
 use super::{AdminError, Call, Context, Result};
 use crate::config::check_name;
 
-const LONGEST_SECRET: usize = 64 << 10;
+const MAX_SECRET_BYTES: usize = 64 << 10;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub(crate) struct Names {
     /// The names of all stored secrets.
     pub secrets: Vec<String>,
-    /// What refers to each secret, also to one that is not stored.
+    /// What refers to each secret, also to one that is not stored. A workflow does so through those
+    /// that it calls too.
     pub uses: Vec<SecretUse>,
 }
 
@@ -55,9 +56,12 @@ pub(super) async fn list(context: &Context, _: List) -> Result<Names> {
         };
         uses.insert(SecretUse { secret, kind, name });
     }
-    for (id, workflow) in context.gateway.workflows.current().folder.iter() {
-        let programs = workflow.iter().flat_map(|workflow| &workflow.program);
-        for secret in programs.flat_map(|program| &program.declared().secrets) {
+    let linked = context.gateway.workflows.current();
+    for (id, workflow) in linked.folder.iter() {
+        let reach =
+            linked.readiness(id).and_then(|readiness| Some(&readiness.as_ref().ok()?.reach));
+        let declared = reach.or_else(|| Some(workflow.ok()?.program.as_ref().ok()?.declared()));
+        for secret in declared.iter().flat_map(|declared| &declared.secrets) {
             let (secret, name) = (secret.clone(), id.to_owned());
             uses.insert(SecretUse { secret, kind: User::Workflow, name });
         }
@@ -78,9 +82,15 @@ pub(crate) struct Set {
 
 pub(super) async fn set(context: &Context, Set { name, value }: Set) -> Result<Names> {
     check_name("secret", &name).map_err(AdminError::invalid)?;
-    let value = value.as_str().filter(|value| (1..=LONGEST_SECRET).contains(&value.len()));
-    let value =
-        value.ok_or_else(|| invalid(Set::METHOD, "value: must be a string of 1 byte to 64 KiB"))?;
+    let refusal = |cause| invalid(Set::METHOD, &format!("value: {cause}"));
+    let value = match value.as_str() {
+        None => return Err(refusal("must be text")),
+        Some("") => return Err(refusal("is empty")),
+        Some(value) if value.len() > MAX_SECRET_BYTES => {
+            return Err(refusal("is longer than 64 KiB"));
+        }
+        Some(value) => value,
+    };
     let edit = context.gateway.edit().await?;
     edit.secrets().await?.set(&name, Some(value)).await?;
     edit.apply().await?;

@@ -34,12 +34,15 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
                 output::line(format!("Stored. Refer to it as ${{secret:{name}}}."));
             })
         }
-        Command::Remove { name } => output::removal(
-            admin,
-            "secret",
-            &name,
-            admin.call(Remove { name: name.clone() }).await?,
-        ),
+        Command::Remove { name } => {
+            let removal = admin.call(Remove { name: name.clone() }).await?;
+            let uses = if removal.removed { admin.call(List {}).await?.uses } else { Vec::new() };
+            for used in uses.iter().filter(|used| used.secret == name) {
+                let (kind, owner) = (output::word(&used.kind), &used.name);
+                output::warn(&Problem::new(format!("the {kind} `{owner}` needs it")));
+            }
+            output::removal(admin, "secret", &name, removal)
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Whatever parses or runs code that the caller sends needs `operator.admin`.
 
+mod blocks;
 pub(crate) mod changes;
 pub(crate) mod history;
 mod secrets;
@@ -33,6 +34,8 @@ pub(crate) struct Analysis {
     /// The secrets without a value that it or a workflow within it reads. With any, it is offered
     /// and cannot run.
     pub unset_secrets: Vec<String>,
+    /// Why a tool that every run calls is refused to every client. With this too, it cannot run.
+    pub blocked: Option<String>,
     /// The strongest effect of what it declares. A draft has none.
     pub effect: Option<Effect>,
     /// The inputs that no edge feeds. Absent, like the next two, if the graph does not compile.
@@ -54,12 +57,16 @@ impl Analysis {
         let mut warnings = secrets::pasted(context, &workflow.definition);
         warnings.extend(secrets::markers(&workflow.definition).iter().map(masked));
         warnings.extend(ready.into_iter().flat_map(|ready| &ready.warnings).map(masked));
+        warnings.extend(ready.into_iter().flat_map(|ready| blocks::warnings(&snapshot, ready)));
+        let offered = ready.and_then(|ready| ready.definition.get("inputSchema"));
         Self {
+            blocked: ready.and_then(|ready| blocks::obstacle(&snapshot, ready)),
             faults: readiness.as_ref().err().into_iter().flatten().map(masked).collect(),
             warnings,
             unset_secrets: ready.map(|ready| ready.unset_secrets.clone()).unwrap_or_default(),
             effect: ready.map(|ready| ready.effect),
-            input_schema: program.map(|program| mask.json(program.input_schema().clone())),
+            input_schema: program
+                .map(|program| mask.json(offered.unwrap_or(program.input_schema()).clone())),
             output_schema: program.map(|program| mask.json(program.output_schema().clone())),
             declared: program.map(|program| program.declared().clone()),
         }
@@ -107,6 +114,8 @@ pub(crate) struct Summary {
     pub warnings: Vec<Fault>,
     /// As in its analysis.
     pub unset_secrets: Vec<String>,
+    /// As in its analysis.
+    pub blocked: Option<String>,
     /// The ids of the tools that it calls itself, other workflows among them.
     pub tools: BTreeSet<String>,
     /// The names of the secrets that it reads itself.
@@ -142,7 +151,7 @@ pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
     let masked = |text: &str| snapshot.mask().text(text).into_owned();
     let summaries = linked.folder.iter().map(|(id, found)| {
         let analysis = found.ok().zip(linked.readiness(id));
-        let Analysis { effect, faults, warnings, unset_secrets, .. } = analysis
+        let Analysis { effect, faults, warnings, unset_secrets, blocked, .. } = analysis
             .map(|(workflow, readiness)| Analysis::new(context, workflow, readiness))
             .unwrap_or_default();
         let definition = found.ok().map(|workflow| &workflow.definition);
@@ -155,6 +164,7 @@ pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
             faults,
             warnings,
             unset_secrets,
+            blocked,
             tools: definition.map(Definition::tools).unwrap_or_default(),
             secrets: definition.map(Definition::secrets).unwrap_or_default(),
             error: found.err().map(|problem| masked(&problem.to_string())),

@@ -1,6 +1,7 @@
 //! Keeps secrets' values out of definitions, and so out of their files and histories.
 
 use toolcrib_engine::{MASKED, Mask};
+use toolcrib_json::Json;
 use toolcrib_workflow::{Definition, Fault};
 
 use crate::admin::{AdminError, Code, Context, Result};
@@ -19,8 +20,10 @@ pub(super) fn pasted(context: &Context, definition: &Definition) -> Vec<Fault> {
                 .find_map(|(name, own)| (Some(own.as_str()) == value).then_some(name.as_str()))
         });
         let message = match name {
-            Some(name) => format!("it holds the value of the secret {name:?}: {}", remedy(name)),
-            None => format!("it holds a credential that toolcrib stores: {}", remedy("NAME")),
+            Some(name) => {
+                format!("it holds the value of the secret {name:?}: {}", remedy(Some(name)))
+            }
+            None => format!("it holds a credential that toolcrib stores: {}", remedy(None)),
         };
         Some((span.start, message))
     });
@@ -37,26 +40,34 @@ pub(super) fn own_mask(definition: &Definition) -> Mask {
 
 /// Where it holds what a secret's value is shown as.
 pub(super) fn markers(definition: &Definition) -> Vec<Fault> {
-    let message = format!("`{MASKED}` stands for a secret's value: {}", remedy("NAME"));
+    let message = format!("`{MASKED}` stands for a secret's value: {}", remedy(None));
     definition.find_secrets(|text| Some((text.find(MASKED)?, message.clone())))
 }
 
-fn remedy(name: &str) -> String {
-    format!("add the secret to the workflow's secrets, and read it in code as `secrets.{name}`")
+fn remedy(name: Option<&str>) -> String {
+    let is_identifier = |name: &str| {
+        !name.starts_with(|first: char| first.is_ascii_digit())
+            && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+    };
+    let member = match name {
+        Some(name) if is_identifier(name) => format!(".{name}"),
+        _ => format!("[{}]", Json::string(name.unwrap_or("NAME"))),
+    };
+    format!("add the secret to the workflow's secrets, and read it in code as `secrets{member}`")
 }
 
 pub(super) fn refuse_pasted(context: &Context, definition: &Definition) -> Result<()> {
     refuse(definition, &pasted(context, definition), context)
 }
 
-/// If the saved workflow `id` is shown masked, a marker in its successor has come from that.
+/// A marker comes from a workflow that was shown masked, or from a browser's masked draft, unless
+/// the saved workflow `id` has as many of its own and hides no value.
 pub(super) fn refuse_markers(context: &Context, id: Option<&str>, new: &Definition) -> Result<()> {
+    let count = |definition: &Definition| definition.json().as_str().matches(MASKED).count();
     let linked = context.gateway.workflows.current();
-    match id.and_then(|id| linked.folder.get(id)?.ok()) {
-        Some(old) if !pasted(context, &old.definition).is_empty() => {
-            refuse(new, &markers(new), context)
-        }
-        _ => Ok(()),
+    match id.and_then(|id| linked.folder.get(id)?.ok()).map(|old| &old.definition) {
+        Some(old) if count(new) <= count(old) && pasted(context, old).is_empty() => Ok(()),
+        _ => refuse(new, &markers(new), context),
     }
 }
 

@@ -128,8 +128,9 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
     }
 }
 
-fn row(Summary { id, name, effect, error, unset_secrets, .. }: Summary) -> [String; 4] {
+fn row(Summary { id, name, effect, error, unset_secrets, blocked, .. }: Summary) -> [String; 4] {
     let state = match (effect, error) {
+        (Some(_), _) if blocked.is_some() => "blocked",
         (Some(_), _) if unset_secrets.is_empty() => "ready",
         (Some(_), _) => "needs a secret",
         (None, None) => "draft",

@@ -32,8 +32,10 @@ impl Linked {
     ) -> BTreeMap<String, String> {
         let both = |id: &str| Some((self.readiness(id)?.as_ref().ok()?, after.get(id)?));
         let tool = tool_id(id);
-        let change = both(id)
-            .and_then(|(old, new)| new.as_ref().ok()?.program.breaking_change(&old.program));
+        let change = |caller: &str| {
+            let ((old, new), caller) = (both(id)?, &self.folder.get(caller)?.ok()?.definition);
+            new.as_ref().ok()?.program.breaking_change(&old.program, caller, &tool)
+        };
         let cause = |caller: &str| {
             let (old, new) = match both(caller)? {
                 (old, Ok(new)) => (old, new),
@@ -47,11 +49,9 @@ impl Linked {
             };
             let warning = new.warnings.iter().find(|warning| !old.warnings.contains(warning));
             let unset = new.unset_secrets.iter().find(|name| !old.unset_secrets.contains(name));
-            let is_called_by_code = self.folder.get(caller)?.ok()?.definition.lists_tool(&tool);
-            let change = change.as_ref().filter(|_| is_called_by_code);
             (warning.map(|warning| warning.message.clone()))
                 .or_else(|| unset.map(|name| format!("the secret {name:?} has no value")))
-                .or_else(|| change.map(|change| format!("its code calls {tool}, which {change}")))
+                .or_else(|| change(caller).map(|change| format!("it calls {tool}, which {change}")))
         };
         let callers = self.folder.callers(id).into_iter();
         let mut broken: BTreeMap<_, _> =

@@ -24,6 +24,8 @@ pub(crate) struct Ready {
     pub effect: Effect,
     /// All that it declares, with what the workflows among that declare.
     pub reach: Declared,
+    /// The tools that every run calls, itself or through other workflows.
+    pub certain_calls: BTreeSet<String>,
     /// Changes with its digest, and with the identity of any tool in its reach.
     pub identity: String,
     pub warnings: Vec<Fault>,
@@ -168,6 +170,16 @@ impl<'a> Linker<'a> {
                 identities.push(tool.identities());
             }
         }
+        let mut certain_calls = BTreeSet::new();
+        for tool in program.certain_calls() {
+            certain_calls.insert(tool.to_owned());
+            certain_calls
+                .extend(self.nested(tool).into_iter().flat_map(|it| it.certain_calls.clone()));
+        }
+        // A definition that awaits review must not reach agents this way.
+        let is_hidden =
+            |tool: &str| self.others.get(tool).is_some_and(|it| it.facts.restriction.is_some());
+        let shown = |tool: &str| catalog(tool).filter(|_| !is_hidden(tool));
         let definition = Object::new()
             .with("title", definition.name())
             .with(
@@ -176,7 +188,7 @@ impl<'a> Linker<'a> {
                     .filter(|it| !it.is_empty())
                     .unwrap_or(definition.name()),
             )
-            .with("inputSchema", program.input_schema().clone())
+            .with("inputSchema", program.detailed_input_schema(shown))
             .with("outputSchema", program.output_schema().clone())
             .with("annotations", hints(effect));
         let identity = digest(&identities.iter().map(String::as_str).collect::<Vec<_>>());
@@ -186,6 +198,7 @@ impl<'a> Linker<'a> {
             definition,
             effect,
             reach,
+            certain_calls,
             identity,
             warnings,
             unset_secrets,
@@ -213,7 +226,7 @@ fn explain_nesting(
         };
         for fault in faults.iter_mut().filter(is_about) {
             fault.message = format!(
-                "{tool} cannot be called: it is a draft, leads back to itself, or would be nested \
+                "{tool} cannot be called: it has faults, leads back to itself, or would be nested \
                  more than {MAX_NESTING} deep"
             );
         }

@@ -19,7 +19,7 @@ use toolcrib_json::Json;
 use toolcrib_workflow::{MAX_NESTING, Sandbox, Stamp, Store, Trace};
 
 pub(crate) use self::folder::{Compiled, Folder};
-pub(crate) use self::link::{Linked, Readiness};
+pub(crate) use self::link::{Linked, Readiness, Ready};
 use self::runner::Workshop;
 use super::{Gateway, Papers, Setup};
 use crate::blocking;

@@ -55,7 +55,7 @@ impl Gateway {
         let written = workflow.definition.json();
         let pasted = (setup.mask.json(written.clone()) != written).then(|| {
             Problem::warning(format!("workflow `{id}` holds a secret's value in plain text"))
-                .hint("list the secret in `secrets`, and read it as `secrets.NAME`")
+                .hint("list the secret in `secrets`, and read it as `secrets[\"NAME\"]`")
         });
         unset.chain(pasted).collect()
     }

@@ -52,7 +52,7 @@ async fn the_params_of_admin_methods_are_bounded() {
             "secret.set",
             64 << 10,
             |n| json!({"name": "a", "value": "x".repeat(n)}),
-            "1 byte to 64 KiB",
+            "is longer than 64 KiB",
         ),
         (
             "toolset.create",

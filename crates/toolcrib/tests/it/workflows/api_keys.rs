@@ -177,6 +177,37 @@ async fn a_value_that_becomes_a_secret_later_still_runs_and_never_as_its_mask() 
 }
 
 #[tokio::test]
+async fn a_marker_is_refused_unless_the_saved_workflow_has_it_of_its_own() {
+    let sandbox = Sandbox::new(config());
+    sandbox.write(&file("own"), script("'[masked]'").to_string());
+    sandbox.write(&file("plain"), script("").to_string());
+    let gateway = sandbox.serve().await;
+    save(&gateway, "own", script("\n'[masked]'")).await;
+    for id in [Some("own"), Some("plain"), Some("new"), None] {
+        for method in ["workflow.save", "workflow.run"] {
+            let params = json!({"id": id, "definition": script("'[masked]' + '[masked]'")});
+            assert_contains(gateway.rpc_error(method, params).await, "stands for a secret's value");
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_advice_for_a_pasted_value_is_code_that_reads_it() {
+    let gateway = Gateway::with(config()).await;
+    for (name, value) in [("app-API_KEY", "the-first-value"), ("1st", "the-other-value")] {
+        gateway.rpc("secret.set", json!({"name": name, "value": value})).await;
+        let refusal =
+            gateway.rpc_error("workflow.save", json!({"definition": script(value)})).await;
+        let code = format!("return {{ size: {}.length }}", refusal.split('`').nth(1).unwrap());
+        let params = json!({"definition": script_with(&code, json!({"secrets": [name]}))});
+        assert_eq!(
+            gateway.rpc("workflow.run", params).await["trace"]["output"]["size"],
+            value.len()
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_key_cannot_take_the_place_of_a_login() {
     let gateway = Gateway::with(config()).await;
     let definition = script_with("return {}", json!({"apiKeys": {"login:up": KEY}}));

@@ -51,6 +51,28 @@ async fn a_check_names_the_callers_that_a_save_would_break() {
 }
 
 #[tokio::test]
+async fn a_tool_node_breaks_with_what_it_takes_and_one_that_takes_all_with_any_output() {
+    let (gateway, _) = alone().await;
+    save(&gateway, "inner", with_fields(&[], &["a", "b"])).await;
+    for output in ["a", "data", "text"] {
+        let data = json!({"tool": "workflow.inner", "spec": {"outputs": [{"name": output}]}});
+        let nodes = json!([{"id": "n", "type": "tool", "data": data}]);
+        save(&gateway, output, json!({"name": output, "nodes": nodes})).await;
+    }
+    for (outputs, expected) in [
+        (&["a", "b", "c"][..], &[][..]),
+        (&["a", "c"], &["data", "text"]),
+        (&["a", "b", "text"], &["text"]),
+        (&[], &["a", "data", "text"]),
+    ] {
+        let params = json!({"id": "inner", "definition": with_fields(&[], outputs)});
+        let checked = gateway.rpc("workflow.check", params).await;
+        let broken: Vec<_> = checked["breaks"].as_object().unwrap().keys().collect();
+        assert_eq!(broken, expected, "{outputs:?}");
+    }
+}
+
+#[tokio::test]
 async fn the_commands_name_them_and_without_a_terminal_go_on() {
     let sandbox = with_callers();
     sandbox.write("project/w.json", with_fields(&["b"], &["a"]).to_string());
@@ -72,4 +94,38 @@ async fn a_secret_without_a_value_is_told_of_the_callers_too() {
     sandbox.write(&file("inner"), script_with("", json!({"secrets": ["KEY"]})).to_string());
     sandbox.write(&file("outer"), calling(&["workflow.inner"]).to_string());
     assert_contains(sandbox.run("workflow list").await.success().stdout, "outer  needs a secret");
+}
+
+#[tokio::test]
+async fn removing_a_secret_names_the_callers_too() {
+    let (gateway, _) = alone().await;
+    save(&gateway, "inner", script_with("", json!({"apiKeys": {"KEY": "a-stored-value"}}))).await;
+    save(&gateway, "outer", calling(&["workflow.inner"])).await;
+    let told = gateway.sandbox.run("secret remove KEY").await.success().stderr;
+    assert_contains(told, "the workflow `outer` needs it");
+}
+
+#[tokio::test]
+async fn a_tool_that_is_refused_to_everyone_is_told_of_the_callers_too() {
+    let rules = rule("up.wait", "block") + &rule("up.look", "block") + "clients = ['agent']";
+    let (gateway, _upstream, agent) = with_upstream(&format!("read_only = true\n{rules}")).await;
+    let by_node = |tool| json!({"name": "Node", "nodes": [{"id": "n", "type": "tool", "data": {"tool": tool}}]});
+    let read_only = "up.change cannot be called, since its source is read-only";
+    for (id, tool, blocked) in [
+        ("change", "up.change", Some(read_only)),
+        ("outer", "workflow.change", Some(read_only)),
+        ("wait", "up.wait", Some("up.wait cannot be called, since a rule blocks it")),
+        ("look", "up.look", None),
+    ] {
+        assert_eq!(save(&gateway, id, by_node(tool)).await["analysis"]["blocked"], json!(blocked));
+        call(&agent, id).await.failure();
+    }
+    assert_contains(gateway.sandbox.run("workflow list").await.success().stdout, "outer   blocked");
+
+    // Code may do without the call.
+    let by_code = save(&gateway, "code", calling(&["up.change"])).await["analysis"].take();
+    assert_eq!(
+        json!([by_code["blocked"], by_code["warnings"][0]["message"]]),
+        json!([null, read_only])
+    );
 }

@@ -100,3 +100,26 @@ async fn a_draft_does_not_run() {
         r#"INVALID_REQUEST: a draft cannot run: field "tools": there is no tool "no.such""#
     );
 }
+
+#[tokio::test]
+async fn a_stopped_run_cancels_its_call_in_flight_and_never_sends_those_that_wait() {
+    let (gateway, upstream, agent) = with_upstream("max_concurrent_calls = 1").await;
+    save(&gateway, "inner", calling(&["up.change", "up.wait"])).await;
+    upstream.hold("change");
+    let code = "await Promise.all([1, 2, 3].map(() => tools.call('workflow.inner', {})))";
+    let definition = script_with(code, json!({"tools": ["workflow.inner"]}));
+    let statuses = async || each(&json!(logged(&gateway).await), "status");
+    // The trial, three workflows, and their calls, of which two wait for the source's one place.
+    let is_under_way = async {
+        upstream.received("tools/call", 1).await;
+        eventually("all calls to start", async || statuses().await.len() == 7).await;
+    };
+    tokio::select! {
+        ended = gateway.rpc("workflow.run", json!({"definition": definition})) => panic!("{ended}"),
+        () = is_under_way => {}
+    }
+    eventually("all records to close", async || statuses().await == ["cancelled"; 7]).await;
+    // It gets the place although the first call is never released.
+    agent.call("up__look", "{}").await.text();
+    assert_eq!(ran(&upstream), ["change", "look"]);
+}
