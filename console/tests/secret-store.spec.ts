@@ -60,3 +60,17 @@ test("a taken name is told before it is replaced, and pasted lines stay lines", 
   const file = readFileSync(join(gateway.home, "secrets.toml"), "utf8");
   expect(file).toMatch(/first line(\n|\\n)second line"/);
 });
+
+test("a value that is too short to be masked, or too long, is told", async ({ page, open }) => {
+  await open("/secrets");
+  await button(page, "Add a secret").click();
+  await page.getByLabel("Name").fill("pin");
+  const note = page.getByText("is not masked");
+  await page.getByLabel("Value").fill("hunter2");
+  await expect(note).toBeVisible();
+  await page.getByLabel("Value").fill("hunter22");
+  await expect(note).toHaveCount(0);
+  await page.getByLabel("Value").fill("x".repeat(70_000));
+  await button(page, "Store").click();
+  await expect(page.getByRole("alert")).toHaveText("Value: is longer than 64 KiB");
+});

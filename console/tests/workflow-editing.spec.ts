@@ -1,4 +1,5 @@
 import { writeFileSync } from "node:fs";
+import { resolve } from "node:path";
 
 import { editorIn, GREETING, savedPath, savedText } from "./support/editor";
 import { expect, expectAccessible, test } from "./support/test";
@@ -363,4 +364,28 @@ test("an endless loop can be stopped, and its timeout names its line", async ({
   await button("Run").click();
   await expect(outcome).toContainText("Line 3: the workflow ran out of time");
   await expect.poll(statuses).not.toContain("running");
+});
+
+test("Stop cancels a call that is in flight", async ({ page, gateway }) => {
+  const script = resolve(
+    "../e2e/node_modules/@modelcontextprotocol/server-everything/dist/index.js",
+  );
+  await gateway.call("source.add", {
+    name: "slow",
+    settings: { command: process.execPath, args: [script], trust_hints: false },
+  });
+  await gateway.call("source.status", { name: "slow", wait: true });
+  const data = { tool: "slow.trigger-long-running-operation", arguments: { duration: 600 } };
+  const nodes = [{ id: "wait", type: "tool", data }];
+  await gateway.call("workflow.save", { id: "greeting", definition: { name: "Slow", nodes } });
+  const statuses = async () =>
+    (await gateway.call("audit.list", { kind: "call" })).records.map(({ status }) => status);
+  const { button, card, inspector } = editorIn(page);
+  await expect(card("wait")).toBeVisible();
+  await expect(inspector).toContainText("No fields");
+  await button("Test").click();
+  await button("Run").click();
+  await expect.poll(statuses).toEqual(["running", "running"]);
+  await button("Stop").click();
+  await expect.poll(statuses).toEqual(["cancelled", "cancelled"]);
 });

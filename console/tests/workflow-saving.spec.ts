@@ -3,7 +3,7 @@
 import type { Page } from "@playwright/test";
 
 import { codeNode, editorIn, GREETING, savedText } from "./support/editor";
-import type { Gateway } from "./support/gateway";
+import { type Gateway, tool } from "./support/gateway";
 import { expect, expectAccessible, test } from "./support/test";
 
 test.beforeEach(async ({ gateway, page }) => {
@@ -186,6 +186,11 @@ test("a secret's value is neither saved nor left in the browser", async ({
   await expect(page.getByRole("alert")).toContainText(/"Greet".*line 1.*secrets\.API/);
   expect(savedText(gateway, "greeting")).not.toContain(KEY);
   await expect.poll(() => stored(page)).not.toContain(KEY);
+
+  await page.reload();
+  await button("Save").click();
+  await expect(page.getByRole("alert")).toContainText("stands for a secret's value");
+  expect(savedText(gateway, "greeting")).not.toContain("[masked]");
 });
 
 test("an import's keys are never stored in the browser", async ({ page, open }) => {
@@ -212,4 +217,105 @@ test("a workflow whose secret has no value is not shown as offered", async ({
   await expect(row).toContainText(/The secret API has no value.*Cannot run/);
   await gateway.call("secret.set", { name: "API", value: KEY });
   await expect(row).toContainText("Offered");
+});
+
+test("nor is one whose tool is refused, and a failure keeps that tool's name", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  await gateway.addFiles();
+  const data = { tool: "files.write_file", arguments: { path: "a.txt", content: "" } };
+  await saveElsewhere(gateway, { nodes: [{ id: "write", type: "tool", data }], edges: [] });
+  await open("/workflows");
+  const row = page.getByRole("row", { name: /Greeting/ });
+  await expect(row).toContainText("Offered");
+  await gateway.call("source.update", { name: "files", patch: { read_only: true } });
+  await expect(row).toContainText(/its source is read-only.*Cannot run/);
+
+  await row.getByRole("link").click();
+  const { outcome, tryWith } = editorIn(page);
+  await tryWith({});
+  await expect(outcome).toContainText("files.write_file failed");
+});
+
+test("a caller that reads the whole result is named when an output is renamed", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  const spec = { outputs: [{ name: "data" }] };
+  const data = { tool: "workflow.greeting", arguments: { name: "Ann" }, spec };
+  await gateway.call("workflow.save", {
+    definition: { name: "Whole", nodes: [{ id: "call", type: "tool", data }] },
+  });
+  await open("/workflows/greeting");
+  const { button, card, field } = editorIn(page);
+  await card("Shout").click();
+  await field("Name of output 1").fill("shouted");
+  await button("Save").click();
+  await expect(page.getByRole("dialog")).toContainText(/Whole.*may no longer give "loud"/);
+});
+
+test("a kept draft shows in the list, and is only offered to a new workflow with its id", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  const { button, card, field, graph } = editorIn(page);
+  await open("/workflows/greeting");
+  await field("Description").fill("Mine");
+  await page.getByRole("main").getByRole("link", { name: "Workflows" }).click();
+  await button("Keep as a draft").click();
+  await expect(page.getByRole("row", { name: /Greeting/ })).toContainText("Unsaved");
+
+  await gateway.call("workflow.delete", { id: "greeting" });
+  await expect(page.getByText("No workflows yet")).toBeVisible();
+  await button("New workflow").first().click();
+  await page.getByLabel("Name").fill("Greeting");
+  await button("Create").click();
+  await expect(graph).toContainText("No nodes yet");
+  await expect(button("Saved")).toBeVisible();
+  await page.reload();
+  await button("Open it here").click();
+  await expect(card("Shout")).toBeVisible();
+  await expect(field("Description")).toHaveValue("Mine");
+  await expect(button("Save")).toBeEnabled();
+});
+
+test("removing a secret names all that it breaks, through sources and other workflows", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  await gateway.call("secret.set", { name: "API", value: KEY });
+  const settings = {
+    ...gateway.upstream("app", [tool("look", "read")]),
+    env: { A: "${secret:API}" },
+  };
+  await gateway.call("source.add", { name: "app", settings });
+  await gateway.addAgent("coder");
+  await saveElsewhere(gateway, { secrets: ["API"] });
+  for (const [name, called] of Object.entries({ Outer: "workflow.greeting", Via: "app.look" })) {
+    const nodes = [codeNode("n", [], [], "")];
+    await gateway.call("workflow.save", { definition: { name, nodes, tools: [called] } });
+  }
+  await open("/secrets");
+  await page.getByRole("button", { name: "Remove API" }).click();
+  const dialog = page.getByRole("dialog");
+  await expect(dialog.getByRole("listitem")).toHaveText([
+    "The source app",
+    "The workflow Greeting",
+    "The workflow Outer",
+  ]);
+  await expect(dialog).toContainText(/coder will lose 1 tool \(look\).*stop working: Via/);
+  await expectAccessible(page);
+});
+
+test("an import's error keeps the file's name", async ({ page, open }) => {
+  await open("/workflows");
+  await page.getByRole("button", { name: "Import" }).click();
+  await page.getByLabel("workflow.json").fill("{}");
+  await page.getByRole("dialog").getByRole("button", { name: "Import" }).click();
+  await expect(page.getByRole("alert")).toContainText("workflow.json: name is missing");
 });

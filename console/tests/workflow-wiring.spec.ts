@@ -268,3 +268,112 @@ test("a list is typed as lines, and a list of records shows its shape", async ({
   await tryWith({ paths: "a b\n12" });
   await expect(outcome).toContainText(String.raw`[\"a b\",\"12\"]`);
 });
+
+test("a removed edge takes the inputs that only it needed, and tells of the others", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  await gateway.addFiles();
+  await gateway.call("workflow.save", { definition: EMPTY });
+  await open("/workflows/drawn");
+  const { addTool, button, card, connectFrom, save, writeCode } = editorIn(page);
+  const required = async () => {
+    await save();
+    const { workflow } = await gateway.call("workflow.get", { id: "drawn" });
+    return (workflow.analysis.inputSchema as { required: string[] }).required;
+  };
+  await addTool("files.read_file");
+  await button("Add code").click();
+  await connectFrom("read_file");
+  await writeCode(COUNT);
+  await button("Remove the edge from read_file").click();
+  await expect(page.getByText("text is now an argument of the tool")).toBeVisible();
+  expect(await required()).toEqual(["path", "text"]);
+
+  await button("Undo").click();
+  await card("read_file").click();
+  await page.keyboard.press("Delete");
+  expect(await required()).toEqual(["text"]);
+});
+
+test("an argument that goes to a tool has that tool's shape, for people and agents", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  const script = resolve("../e2e/node_modules/@modelcontextprotocol/server-memory/dist/index.js");
+  const env = { MEMORY_FILE_PATH: join(gateway.folder, "memory.jsonl") };
+  await gateway.call("source.add", {
+    name: "mem",
+    settings: { command: process.execPath, args: [script], env },
+  });
+  await gateway.call("source.status", { name: "mem", wait: true });
+  const inputSchema = {
+    type: "object" as const,
+    properties: { rows: { type: "array", items: { $ref: "#/$defs/Row" } } },
+    required: ["rows"],
+    $defs: { Row: { type: "object", properties: { id: { type: "integer" } } } },
+  };
+  await gateway.addUpstream("app", [tool("look", "read", { inputSchema })]);
+  await gateway.call("workflow.save", { definition: EMPTY });
+  await open("/workflows/drawn");
+  const { addTool, button, outcome, save, tryWith } = editorIn(page);
+  await addTool("mem.create_entities");
+  await addTool("app.look");
+  await button("Test").click();
+  const hints = {
+    entities: '[{"name":"…","entityType":"…","observations":["…"]}]',
+    rows: '[{"id":0}]',
+  };
+  for (const [name, hint] of Object.entries(hints)) {
+    await expect(
+      page.getByRole("form", { name: "Test arguments" }).getByLabel(name),
+    ).toHaveAccessibleDescription(`A list, as JSON like ${hint}`);
+  }
+  await tryWith({ ...hints, entities: '[{"name":"a"}]' });
+  await expect(outcome).toContainText(/entityType/);
+  await tryWith(hints);
+  await expect(outcome).toContainText('"entityType": "…"');
+
+  await save();
+  const { tools } = await (await gateway.addAgent("agent")).listTools();
+  expect(tools.find(({ name }) => name === "workflow__drawn")?.inputSchema).toMatchObject({
+    properties: { entities: { items: { required: ["name", "entityType", "observations"] } } },
+    $defs: inputSchema.$defs,
+  });
+});
+
+test("an edge goes around the cards between its ends, and so does its label", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  const nodes = ["a", "b", "c"].map((id, column) => ({
+    ...codeNode(id, [], [], ""),
+    position: { x: column * 340, y: 0 },
+  }));
+  const edges = [edgeOf("a", "b"), edgeOf("a", "c", { condition: "output.far" }), edgeOf("c", "a")];
+  await gateway.call("workflow.save", { definition: { ...EMPTY, nodes, edges } });
+  await open("/workflows/drawn");
+  const { card, edge, graph } = editorIn(page);
+  const middle = card("b");
+  await middle.hover();
+  const { x = 0, y = 0, width = 0, height = 0 } = (await middle.boundingBox()) ?? {};
+  for (const wire of [edge("a", "c"), edge("c", "a")]) {
+    const points = await wire
+      .locator("path")
+      .first()
+      .evaluate((path: SVGPathElement) =>
+        Array.from({ length: 100 }, (_, step) => {
+          const { x, y } = path.getPointAtLength((path.getTotalLength() * step) / 100);
+          const onScreen = new DOMPoint(x, y).matrixTransform(path.getScreenCTM() ?? undefined);
+          return { x: onScreen.x, y: onScreen.y };
+        }),
+      );
+    const beside = points.filter((point) => point.x > x && point.x < x + width);
+    expect(Math.min(...beside.map((point) => point.y))).toBeGreaterThan(y + height);
+    expect(beside).not.toEqual([]);
+  }
+  expect((await graph.getByText("output.far").boundingBox())?.y).toBeGreaterThan(y + height);
+});

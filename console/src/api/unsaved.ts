@@ -53,10 +53,24 @@ function keep<T>(name: string, value: T | undefined, { isPrivate, redact }: Keep
   storeAt(name).set(value);
 }
 
+const nameOf = (key: string, operator: unknown) =>
+  `toolcrib.draft:${JSON.stringify([VERSION, location.pathname, operator, key])}`;
+
+/** Moves what is kept under one key, if anything is, to another. Not for what is private. */
+export function moveUnsaved(from: string, to: string) {
+  const operator = session.get()?.operator;
+  const [source, target] = [nameOf(from, operator), nameOf(to, operator)];
+  // The stored text comes first, since it is the redacted one.
+  const text = sessionStorage.getItem(source) ?? localStorage.getItem(source);
+  if (text !== null) keep(target, parseJson(text), {});
+  keep(source, undefined, {});
+  localStorage.removeItem(source);
+}
+
 /** Like `useState`, for JSON that this operator gets back under `key`. `undefined` forgets it. */
 export function useUnsaved<T>(key: string, keeping: Keeping<T> = {}) {
   const [operator] = useState(session.get()?.operator);
-  const name = `toolcrib.draft:${JSON.stringify([VERSION, location.pathname, operator, key])}`;
+  const name = nameOf(key, operator);
   const value = useStore(storeAt(name)) as T | undefined;
   return [value, (next: T | undefined) => keep(name, next, keeping)] as const;
 }

@@ -45,4 +45,6 @@ export function formatRelative(ms: number, now: number): string {
 export const formatCaller = ({ client, subject }: { client: string; subject?: string | null }) =>
   subject && subject !== client ? `${subject} via ${client}` : client;
 
-export const capitalize = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+/** Only a plain word: a name such as `files.read_file`, `my-server` or `itemType` stays as it is. */
+export const capitalize = (text: string) =>
+  text.replace(/^[a-z](?=[a-z']*[,.:;]?(\s|$))/, (first) => first.toUpperCase());

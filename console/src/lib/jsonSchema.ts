@@ -21,6 +21,20 @@ export interface Property {
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : [value]);
 const textOf = (value: unknown) => (typeof value === "string" ? value : undefined);
 
+/** A part of `whole`, with the definitions that its `$ref`s point at. */
+function partOf(whole: unknown, part: unknown) {
+  if (!isObject(whole) || !isObject(part)) return part;
+  return { $defs: whole.$defs, definitions: whole.definitions, ...part };
+}
+
+/** With what its `$ref` points at, if that is one of those definitions. */
+function resolved(schema: Record<string, unknown>) {
+  const [, section = "", name = ""] = textOf(schema.$ref)?.split("/") ?? [];
+  const definitions = schema[section];
+  const referent = isObject(definitions) && definitions[name];
+  return isObject(referent) ? { ...referent, ...schema } : schema;
+}
+
 /** Optional values are commonly written as a union with null, by `anyOf` or by a list of types. */
 function variantsOf(schema: unknown) {
   if (!isObject(schema)) return [];
@@ -28,7 +42,7 @@ function variantsOf(schema: unknown) {
   return listOf(anyOf ?? {})
     .filter(isObject)
     .filter(({ type }) => type !== "null")
-    .map((variant) => ({ ...variant, ...shared }));
+    .map((variant) => resolved({ ...variant, ...shared }));
 }
 
 function typeOf(schema: unknown) {
@@ -47,7 +61,8 @@ function isNullable(schema: unknown) {
 export function propertiesOf(schema: unknown): Property[] {
   if (!isObject(schema) || !isObject(schema.properties)) return [];
   const required = listOf(schema.required);
-  return Object.entries(schema.properties).map(([name, property]) => {
+  return Object.entries(schema.properties).map(([name, written]) => {
+    const property = partOf(schema, written);
     const variants = variantsOf(property);
     const whole = variants.length === 1 ? variants[0] : property;
     const { items, description, default: byDefault } = isObject(whole) ? whole : {};
@@ -57,7 +72,7 @@ export function propertiesOf(schema: unknown): Property[] {
       name,
       isRequired: required.includes(name),
       type: typeOf(property),
-      itemType: typeOf(items),
+      itemType: typeOf(partOf(schema, items)),
       description: textOf(description),
       choices: isChoice ? [...new Set(variants.flatMap((it) => listOf(it.enum)))] : [],
       byDefault,
@@ -68,8 +83,9 @@ export function propertiesOf(schema: unknown): Property[] {
 }
 
 /** Enough of a shape to fit in a hint. */
-const MAX_EXAMPLE_DEPTH = 3;
+const MAX_EXAMPLE_DEPTH = 4;
 const MAX_EXAMPLE_MEMBERS = 6;
+const MAX_REQUIRED_MEMBERS = 30;
 
 /** A value of the schema's shape, with `…` for any text. */
 export function exampleOf(schema: unknown, depth = 0): unknown {
@@ -77,9 +93,12 @@ export function exampleOf(schema: unknown, depth = 0): unknown {
   const isShown = depth < MAX_EXAMPLE_DEPTH;
   switch (typeOf(schema)) {
     case "array":
-      return isShown ? [exampleOf(variant.items, depth + 1)] : [];
+      return isShown ? [exampleOf(partOf(schema, variant.items), depth + 1)] : [];
     case "object": {
-      const members = isShown ? propertiesOf(variant).slice(0, MAX_EXAMPLE_MEMBERS) : [];
+      const members = (isShown ? propertiesOf(variant) : []).filter(
+        ({ isRequired }, index) =>
+          index < (isRequired ? MAX_REQUIRED_MEMBERS : MAX_EXAMPLE_MEMBERS),
+      );
       return Object.fromEntries(members.map((it) => [it.name, exampleOf(it.schema, depth + 1)]));
     }
     case "number":

@@ -67,7 +67,7 @@ export default function SecretsPage() {
   return (
     <Page
       title="Secrets"
-      description="Values can be set and removed, never read. Agents see them masked."
+      description="Values can be set and removed, never read. Those of 8 characters or more are masked in what agents get."
       actions={all.length > 0 && add}
     >
       <Loaded query={query}>
@@ -75,7 +75,7 @@ export default function SecretsPage() {
           secrets.length === 0 ? (
             <Empty icon={KeyRound} title="No secrets yet" action={add}>
               A source refers to one as <code>{"${secret:NAME}"}</code>, and a workflow reads it as{" "}
-              <code>secrets.NAME</code>.
+              <code>secrets["NAME"]</code>.
             </Empty>
           ) : (
             <>

@@ -6,10 +6,16 @@ import { visible } from "~/lib/visible";
 import { Checkbox } from "~/ui/choices";
 import { FormDialog } from "~/ui/Dialog";
 import { Field, Input, Textarea } from "~/ui/form";
-import { Note } from "~/ui/states";
+import { Stack } from "~/ui/layout";
+import { ErrorNote, Loading, Note } from "~/ui/states";
 import { toast } from "~/ui/toast";
 
-import type { Secret } from "./queries";
+import { Impact } from "../sources/Impact";
+import { useWorkflows } from "../workflows/queries";
+import { type Secret, useImpactsOfLosing } from "./queries";
+
+/** As in crates/toolcrib-engine/src/mask/mod.rs. */
+const MIN_MASKED = 8;
 
 interface Props {
   /** As they are now, since someone else can add one or start to use it meanwhile. */
@@ -31,6 +37,7 @@ export function SetDialog({ name: given, secrets, onClose }: Props & { name?: st
       toast(`Stored ${name}`);
       onClose();
     });
+  const isShort = value.trim() !== "" && Array.from(value.trim()).length < MIN_MASKED;
   const field = { required: true, mono: true, value, onValue: setValue, autoFocus: !!given };
   return (
     <FormDialog
@@ -70,6 +77,12 @@ export function SetDialog({ name: given, secrets, onClose }: Props & { name?: st
       <Checkbox checked={hasLines} disabled={value.includes("\n")} onChange={setHasLines}>
         Show it, and allow several lines
       </Checkbox>
+      {isShort && (
+        <Note tone="amber">
+          A value of under {MIN_MASKED} characters is not masked: if a tool gives it back, the agent
+          sees it.
+        </Note>
+      )}
       {old?.isStored && (
         <Note tone="amber">
           This replaces its present value for good.
@@ -83,6 +96,8 @@ export function SetDialog({ name: given, secrets, onClose }: Props & { name?: st
 export function RemoveDialog({ name, secrets, onClose }: Props & { name: string }) {
   const remove = useAction("secret.remove");
   const uses = secrets.find((secret) => secret.name === name)?.uses ?? [];
+  const sources = uses.filter(({ kind }) => kind === "source").map(({ name }) => name);
+  const impacts = useImpactsOfLosing(sources);
   const submit = () =>
     remove.run({ name }, () => {
       toast(`Removed ${name}`);
@@ -95,6 +110,7 @@ export function RemoveDialog({ name, secrets, onClose }: Props & { name: string 
       verb="Remove"
       danger
       action={remove}
+      disabled={impacts.some(({ isLoading }) => isLoading)}
       onSubmit={submit}
       onClose={onClose}
     >
@@ -105,11 +121,20 @@ export function RemoveDialog({ name, secrets, onClose }: Props & { name: string 
       ) : (
         <p>Nothing refers to it.</p>
       )}
+      {impacts.map(({ data, error }, index) => (
+        <Stack key={sources[index]} gap={6}>
+          <p className="wrap">
+            Without the source <code>{visible(sources[index] ?? "")}</code>:
+          </p>
+          {data ? <Impact impact={data} /> : error ? <ErrorNote error={error} /> : <Loading />}
+        </Stack>
+      ))}
     </FormDialog>
   );
 }
 
 function Uses({ uses, lead }: { uses: SecretUse[]; lead: string }) {
+  const workflows = useWorkflows().data;
   if (uses.length === 0) return null;
   return (
     <div>
@@ -117,7 +142,12 @@ function Uses({ uses, lead }: { uses: SecretUse[]; lead: string }) {
       <ul>
         {uses.map(({ kind, name }) => (
           <li key={`${kind} ${name}`}>
-            The {kind} <code>{visible(name)}</code>
+            The {kind}{" "}
+            {kind === "workflow" ? (
+              <strong>{visible(workflows?.find(({ id }) => id === name)?.name ?? name)}</strong>
+            ) : (
+              <code>{visible(name)}</code>
+            )}
           </li>
         ))}
       </ul>

@@ -1,4 +1,6 @@
-import { useMethod } from "~/api/gateway";
+import { useQueries } from "@tanstack/react-query";
+
+import { useConnection, useMethod } from "~/api/gateway";
 import type { SecretUse } from "~/api/schema";
 
 export interface Secret {
@@ -24,3 +26,14 @@ export const useSecrets = () =>
       },
     },
   );
+
+/** What it would do to turn each of these sources off, asked afresh each time. */
+export function useImpactsOfLosing(sources: string[]) {
+  const connection = useConnection();
+  const queries = sources.map((name) => {
+    const params = { name, patch: { enabled: false } };
+    const queryFn = () => connection.request("source.impact", params);
+    return { queryKey: ["source.impact", params], queryFn, gcTime: 0 };
+  });
+  return useQueries({ queries });
+}

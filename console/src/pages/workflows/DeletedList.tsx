@@ -9,6 +9,7 @@ import { Empty, Loaded } from "~/ui/states";
 import { type Column, rowTarget, Table, TwoLines } from "~/ui/Table";
 
 import { HistoryDialog } from "./HistoryDialog";
+import { UnsavedBadge } from "./KeptDrafts";
 import { useDeletedWorkflows } from "./queries";
 
 export function DeletedList() {
@@ -21,6 +22,7 @@ export function DeletedList() {
           <Link to={id} className={rowTarget}>
             <strong>{visible(last.name.trim() || id)}</strong>
           </Link>
+          <UnsavedBadge id={id} />
         </TwoLines>
       ),
     },

@@ -25,6 +25,7 @@ import { Drawer, type Pane } from "./drawer/Drawer";
 import css from "./Editor.module.css";
 import { HistoryDialog } from "./HistoryDialog";
 import { Inspector } from "./inspector/Inspector";
+import { FormerDraftNote } from "./KeptDrafts";
 import type { Definition } from "./model/definition";
 import { OfferBadge } from "./OfferBadge";
 import { useCheck } from "./queries";
@@ -149,6 +150,7 @@ export function Editor({ saved, loadError }: { saved: Workflow; loadError: ApiEr
               theirs={saved.definition as Definition}
             />
           )}
+          <FormerDraftNote />
           {isDeleted && (
             <Note tone="amber">
               This workflow has been deleted. Saving brings it back as it is here.

@@ -24,10 +24,10 @@ export function shapeHint(field: Field, schema?: unknown) {
       : "item";
     return `A list: one ${item} to a line, or a JSON array.`;
   }
-  const record = { name: "…" };
-  const list = [field.itemType === "list" ? ["…"] : record];
-  const example = schema ? exampleOf(schema) : field.type === "list" ? list : record;
-  return visible(`A ${field.type}, as JSON like ${JSON.stringify(example)}`);
+  const example = JSON.stringify(exampleOf(schema));
+  const unstated = field.type === "record" ? "{…}" : field.itemType === "list" ? "[[…]]" : "[{…}]";
+  const isStated = /^[[{]/.test(example) && !/^(\{\}|\[\{\}\]|\["…"\])$/.test(example);
+  return visible(`A ${field.type}, as JSON like ${isStated ? example : unstated}`);
 }
 
 /** What is not JSON is kept as text, so nothing typed is lost, and the gateway names the mismatch. */

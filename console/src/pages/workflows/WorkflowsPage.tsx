@@ -18,6 +18,7 @@ import { Time } from "~/ui/Time";
 
 import { DeletedList } from "./DeletedList";
 import { DeleteDialog, ImportDialog, NewDialog } from "./dialogs";
+import { UnsavedBadge } from "./KeptDrafts";
 import { whyItCannotRun } from "./OfferBadge";
 import { useDeletedWorkflows, useWorkflows } from "./queries";
 
@@ -77,15 +78,12 @@ const COLUMNS: Column<WorkflowSummary>[] = [
   {
     header: "Workflow",
     width: "minmax(0, 2fr)",
-    cell: ({ id, name, description, error, unsetSecrets }) => (
-      <TwoLines
-        detail={
-          unsetSecrets.length > 0 ? whyItCannotRun(unsetSecrets) : visible(error ?? description)
-        }
-      >
+    cell: ({ id, name, description, error, ...rest }) => (
+      <TwoLines detail={whyItCannotRun(rest) ?? visible(error ?? description)}>
         <Link to={id} className={rowTarget}>
           <strong>{visible(name.trim() || id)}</strong>
         </Link>
+        <UnsavedBadge id={id} />
       </TwoLines>
     ),
   },
@@ -97,11 +95,11 @@ const COLUMNS: Column<WorkflowSummary>[] = [
   {
     header: "State",
     width: "124px",
-    cell: ({ error, faults, warnings, unsetSecrets }) => {
+    cell: ({ error, faults, warnings, ...rest }) => {
       if (error) return <Status tone="red">Unreadable</Status>;
       if (faults.length > 0)
-        return <Status tone="amber">Draft, {count(faults.length, "fault")}</Status>;
-      if (unsetSecrets.length > 0) return <Status tone="red">Cannot run</Status>;
+        return <Status tone="amber">Off, {count(faults.length, "fault")}</Status>;
+      if (whyItCannotRun(rest)) return <Status tone="red">Cannot run</Status>;
       if (warnings.length > 0)
         return <Status tone="amber">{count(warnings.length, "warning")}</Status>;
       return <Status tone="green">Offered</Status>;

@@ -12,6 +12,7 @@ import { toast } from "~/ui/toast";
 import { Breakage, type Breaks } from "./Breakage";
 import css from "./dialogs.module.css";
 import { useWorkflow } from "./queries";
+import { setDraftAside } from "./useDraft";
 
 /** The gateway takes no larger definition. */
 const LARGEST_FILE_MIB = 4;
@@ -21,7 +22,10 @@ function useCreate() {
   const navigate = useNavigate();
   const action = useAction("workflow.save");
   const create = (definition: unknown) =>
-    action.run({ definition }, ({ workflow }) => navigate(`/workflows/${workflow.id}`));
+    action.run({ definition }, ({ workflow }) => {
+      setDraftAside(workflow.id);
+      return navigate(`/workflows/${workflow.id}`);
+    });
   return { action, create };
 }
 
@@ -32,7 +36,7 @@ export function NewDialog({ onClose }: { onClose: () => void }) {
   return (
     <FormDialog
       title="New workflow"
-      description="It starts as a draft, which no agent sees."
+      description="No agent sees it until it is saved without faults."
       verb="Create"
       action={action}
       onSubmit={() => create({ name: name.trim(), description, nodes: [], edges: [] })}

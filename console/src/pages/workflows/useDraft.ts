@@ -5,7 +5,7 @@ import { useLayoutEffect, useMemo, useRef, useState } from "react";
 import { useDraft as useKeptDraft, type Version } from "~/api/draft";
 import { useAction } from "~/api/gateway";
 import type { Workflow } from "~/api/schema";
-import { useUnsaved } from "~/api/unsaved";
+import { moveUnsaved, useUnsaved } from "~/api/unsaved";
 import { isEquivalent } from "~/lib/merge";
 
 import type { Definition } from "./model/definition";
@@ -14,6 +14,7 @@ import { mergeDefinitions } from "./model/merging";
 import { begin, record, redo, type Timeline, undo } from "./model/timeline";
 
 const keyOf = (id: string) => `workflow ${id}`;
+const formerKeyOf = (id: string) => `deleted workflow ${id}`;
 
 /**
  * The gateway has checked the shape of whatever it gives as a definition. It sets the time at each
@@ -25,6 +26,12 @@ const withoutTime = (definition: unknown) =>
 /** The version that this browser's draft of a workflow started from, if it has one. */
 export const useDraftBase = (id: string) =>
   useUnsaved<{ base: Version<Definition, string> }>(keyOf(id))[0]?.base;
+
+/** For a new workflow, which may have got the id of a deleted one that this browser has a draft of. */
+export const setDraftAside = (id: string) => moveUnsaved(keyOf(id), formerKeyOf(id));
+
+/** What `setDraftAside` found. */
+export const useFormerDraft = (id: string) => useUnsaved<{ value: Definition }>(formerKeyOf(id));
 
 export type Draft = ReturnType<typeof useDraft>;
 

@@ -12,10 +12,11 @@ import { Empty } from "~/ui/states";
 
 import { NOTHING, only, useEditor } from "../context";
 import { canConnect, connect } from "../model/connections";
-import { addNode, moveNodes, remove } from "../model/edits";
+import { addNode, moveNodes } from "../model/edits";
 import { arrange } from "../model/layout";
 import { CODE_NODE, newNode, type Template, toolNode } from "../model/nodes";
 import { ToolPicker } from "../ToolPicker";
+import { useRemove } from "../useRemove";
 import css from "./canvas.module.css";
 import { Card, type View } from "./Card";
 import { useElements } from "./useElements";
@@ -31,6 +32,7 @@ export function Canvas() {
   const frame = useRef<HTMLElement>(null);
   const [view, setView] = useState<View>("summary");
   const [isPicking, setPicking] = useState(false);
+  const remove = useRemove();
   const elements = useElements(view);
   const { fit, fitSoon, letGo, zoom } = useFraming();
 
@@ -59,7 +61,7 @@ export function Canvas() {
     if (target instanceof Element && target.closest(".react-flow__panel")) return;
     const isChosen = selection.nodes.length + selection.edges.length > 0;
     if (readOnly || !isChosen || !["Delete", "Backspace"].includes(key)) return;
-    edit(remove(selection));
+    remove(selection);
     select(NOTHING);
     frame.current?.focus();
   };

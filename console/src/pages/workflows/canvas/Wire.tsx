@@ -1,10 +1,4 @@
-import {
-  BaseEdge,
-  type Edge,
-  EdgeLabelRenderer,
-  type EdgeProps,
-  getBezierPath,
-} from "@xyflow/react";
+import { BaseEdge, type Edge, EdgeLabelRenderer, type EdgeProps, type Rect } from "@xyflow/react";
 import clsx from "clsx";
 
 import { visible } from "~/lib/visible";
@@ -12,6 +6,7 @@ import { visible } from "~/lib/visible";
 import { type Mark, only, useEditor } from "../context";
 import type { Point } from "../model/definition";
 import css from "./canvas.module.css";
+import { routeBetween } from "./route";
 
 export type WireEdge = Edge<
   {
@@ -20,6 +15,8 @@ export type WireEdge = Edge<
     mark?: Mark;
     /** Where the dots of all cards are. */
     dots: Point[];
+    /** The cards that it does not start or end at. */
+    obstacles: Rect[];
     /** One of its ends was skipped in the test run. */
     isIdle: boolean;
   },
@@ -27,8 +24,12 @@ export type WireEdge = Edge<
 >;
 
 export function Wire(props: EdgeProps<WireEdge>) {
-  const { id, data, selected } = props;
-  const [path, x, y] = getBezierPath(props);
+  const { id, data, selected, sourceX, sourceY, targetX, targetY } = props;
+  const { path, middle } = routeBetween(
+    { x: sourceX, y: sourceY },
+    { x: targetX, y: targetY },
+    data?.obstacles ?? [],
+  );
   const look = clsx(
     selected && css.selected,
     data?.mark && (data.mark.isWarning ? css.doubtful : css.faulty),
@@ -45,7 +46,7 @@ export function Wire(props: EdgeProps<WireEdge>) {
             edge={id}
             text={data.condition}
             className={look}
-            at={{ x, y }}
+            at={middle}
             dots={data.dots}
           />
         </EdgeLabelRenderer>

@@ -55,6 +55,11 @@ export function useElements(view: View) {
 
   const edges = useMemo(() => {
     const dots = cards.flatMap(({ position }) => dotsOf(position));
+    const frames = cards.map(({ id, position }) => ({
+      id,
+      ...position,
+      ...(sizes.get(id) ?? { width: 0, height: 0 }),
+    }));
     const wasSkipped = (id: string) =>
       trace?.nodes.some(({ node, status }) => node === id && status === "skipped");
     return distinct(edgesOf(definition))
@@ -72,11 +77,12 @@ export function useElements(view: View) {
             condition: conditionOf(edge),
             mark: marksOn(marks, { edge: id })[0],
             dots,
+            obstacles: frames.filter((frame) => frame.id !== source && frame.id !== target),
             isIdle: [source, target].some(wasSkipped),
           },
         };
       });
-  }, [definition, cards, selection, marks, trace]);
+  }, [definition, cards, sizes, selection, marks, trace]);
 
   const choose = (kind: "nodes" | "edges", changes: SelectionChange[]) => {
     if (changes.length === 0) return;

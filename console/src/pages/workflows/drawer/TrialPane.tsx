@@ -15,6 +15,8 @@ import { NOTHING, only, useEditor } from "../context";
 import { hasRun, markText, RunStatus } from "../marks";
 import { member, nameOf, titleAt } from "../model/definition";
 import { withMember } from "../model/edits";
+import { argumentSchema } from "../model/nodes";
+import { useCatalog } from "../queries";
 import { MODIFIER } from "../useShortcuts";
 import type { Trial } from "../useTrial";
 import { shapeHint, ValueInput } from "../ValueInput";
@@ -52,6 +54,8 @@ export function TrialPane({ trial, faults }: { trial: Trial; faults: Fault[] }) 
 
 function Arguments({ trial, faults }: { trial: Trial; faults: Fault[] }) {
   const { parameters, values, setValues } = trial;
+  const { definition } = useEditor();
+  const catalog = useCatalog().data ?? [];
   const isRunning = trial.state === "running";
   const form = useRef<HTMLFormElement>(null);
   useEffect(() => form.current?.querySelector<HTMLElement>("textarea, button")?.focus(), []);
@@ -70,7 +74,7 @@ function Arguments({ trial, faults }: { trial: Trial; faults: Fault[] }) {
             key={name}
             label={<code>{visible(name)}</code>}
             optional={Boolean(field.optional)}
-            hint={shapeHint(field)}
+            hint={shapeHint(field, argumentSchema(definition, catalog, name))}
           >
             <ValueInput
               title={visible(field.description ?? "")}

@@ -16,6 +16,7 @@ import {
   type Field,
   fieldsAt,
   isTool,
+  nameInCode,
   nameInTool,
   nameOf,
   type Node,
@@ -47,7 +48,8 @@ export function FieldList({ node, side }: Props) {
   const { edit, readOnly } = useEditor();
   const tool = useCatalog().data?.find(({ id }) => isTool(node) && id === node.data?.tool);
   const fields = fieldsAt(node, side);
-  const [added, setAdded] = useState<number>();
+  const [added, setAdded] = useState<{ index: number; code: unknown }>();
+  const code = node.data?.code;
   const append = (field: Field) => {
     const name = freeName(nameOf(field), fields.map(nameOf), "");
     const toolField = name === field.name || field.name === PLACEHOLDER ? undefined : field.name;
@@ -55,7 +57,7 @@ export function FieldList({ node, side }: Props) {
   };
   const add = () => {
     append({ name: PLACEHOLDER, type: "text" });
-    setAdded(fields.length);
+    setAdded({ index: fields.length, code });
   };
   const unused = side === "outputs" && tool && !readOnly ? unusedOutputs(node, tool) : [];
   return (
@@ -65,7 +67,11 @@ export function FieldList({ node, side }: Props) {
       action={<IconButton label={`Add an ${NOUNS[side]}`} icon={Plus} onClick={add} />}
     >
       {fields.map((field, index) => (
-        <FieldEditor key={index} {...{ node, tool, side, field, index }} isNew={index === added} />
+        <FieldEditor
+          key={index}
+          {...{ node, tool, side, field, index }}
+          isNew={index === added?.index && code === added.code}
+        />
       ))}
       {unused.length > 0 && (
         <Row gap={4} wrap>
@@ -115,6 +121,9 @@ function FieldEditor({ field, ...place }: FieldPlace & { field: Field }) {
     );
   const { rename, leftBehind } = useRename(place);
   const type = typeName(field);
+  const [owner, alias] = isTool(node)
+    ? (["tool", "toolField"] as const)
+    : (["code", "codeName"] as const);
   const facts = [
     side === "inputs" && originOf(definition, node, nameOf(field)),
     roleOf(place, field),
@@ -153,6 +162,11 @@ function FieldEditor({ field, ...place }: FieldPlace & { field: Field }) {
         <RemoveButton what={label} onClick={() => edit(removeField(node, side, index))} />
       </div>
       {facts.length > 0 && <p className="muted small truncate">{visible(facts.join(" · "))}</p>}
+      {!isTool(node) && nameInCode(field) !== nameOf(field) && (
+        <p className="muted small wrap">
+          The code calls it <code>{visible(nameInCode(field))}</code>
+        </p>
+      )}
       {leftBehind && (
         <Note tone="amber" action={<Button onClick={leftBehind.follow}>Rename all</Button>}>
           {visible(
@@ -169,15 +183,13 @@ function FieldEditor({ field, ...place }: FieldPlace & { field: Field }) {
             value={field.description ?? ""}
             onValue={(description) => change({ description: description || undefined })}
           />
-          {isTool(node) && (
-            <Input
-              mono
-              aria-label={`The tool's name for ${label}`}
-              placeholder="The tool's own name for it, if that differs"
-              value={field.toolField ?? ""}
-              onValue={(toolField) => change({ toolField: toolField || undefined })}
-            />
-          )}
+          <Input
+            mono
+            aria-label={`The ${owner}'s name for ${label}`}
+            placeholder={`The ${owner}'s own name for it, if that differs`}
+            value={field[alias] ?? ""}
+            onValue={(name) => change({ [alias]: name || undefined })}
+          />
           <Checkbox
             checked={Boolean(field.optional)}
             onChange={(optional) => change({ optional: optional || undefined })}

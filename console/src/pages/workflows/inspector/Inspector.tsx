@@ -11,7 +11,7 @@ import { NodeIcon } from "../canvas/NodeIcon";
 import { type Mark, marksOn, NOTHING, useEditor } from "../context";
 import { markText } from "../marks";
 import { byId, edgesOf, titleAt, titleOf } from "../model/definition";
-import { remove } from "../model/edits";
+import { useRemove } from "../useRemove";
 import { EdgeForm } from "./EdgeForm";
 import css from "./inspector.module.css";
 import { NodeForm } from "./NodeForm";
@@ -44,15 +44,16 @@ function useSubject(analysis: WorkflowAnalysis): Subject {
 }
 
 export function Inspector({ analysis }: { analysis: WorkflowAnalysis }) {
-  const { definition, readOnly, edit, selection, select, marks } = useEditor();
+  const { definition, readOnly, selection, select, marks } = useEditor();
   const { kind, id, icon, title, form } = useSubject(analysis);
+  const remove = useRemove();
   const [isWide, setWide] = useState(false);
   // Those with a line are shown in the code, and an empty canvas speaks for itself.
   const faults = marksOn(marks, { [kind]: id }).filter(
     (mark) => !mark.line && (definition.nodes.length > 0 || mark.field),
   );
   const deleteIt = () => {
-    edit(remove(selection));
+    remove(selection);
     select(NOTHING);
   };
   return (

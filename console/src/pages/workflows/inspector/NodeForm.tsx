@@ -22,8 +22,9 @@ import {
   titleAt,
   titleOf,
 } from "../model/definition";
-import { changeNode, remove, renameNode, setData, setSpec, setSummary } from "../model/edits";
+import { changeNode, renameNode, setData, setSpec, setSummary } from "../model/edits";
 import { conditionOf, edgesInto } from "../model/wiring";
+import { useRemove } from "../useRemove";
 import { FieldList } from "./FieldList";
 import css from "./inspector.module.css";
 import { Group, RemoveButton } from "./parts";
@@ -100,6 +101,7 @@ function Code({ node }: Props) {
 /** The edges that lead here. This is also how to connect nodes without a pointer. */
 function Predecessors({ node }: Props) {
   const { definition, readOnly, edit, select } = useEditor();
+  const remove = useRemove();
   const edges = edgesInto(definition, node);
   const others = distinct(definition.nodes).filter(({ id }) => canConnect(definition, id, node.id));
   return (
@@ -117,7 +119,7 @@ function Predecessors({ node }: Props) {
           </button>
           <RemoveButton
             what={`the edge from ${titleAt(definition, edge.source)}`}
-            onClick={() => edit(remove(only({ edge: edge.id })))}
+            onClick={() => remove(only({ edge: edge.id }))}
           />
         </Row>
       ))}

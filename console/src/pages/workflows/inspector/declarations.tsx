@@ -107,7 +107,7 @@ export function Secrets() {
   return (
     <Group
       title="Secrets"
-      hint="Code reads one as secrets.NAME. Its value is never in the workflow."
+      hint='Code reads one as secrets["NAME"]. Its value is never in the workflow.'
     >
       {secrets.map((name, index) => (
         <Declared key={index} name={name} onRemove={() => change(secrets.toSpliced(index, 1))}>

@@ -17,7 +17,7 @@ import {
 import { inTurn } from "../model/edits";
 import { changeField, renameField } from "../model/fields";
 import { parametersOf, resultsOf } from "../model/nodes";
-import { isOfferedByName, edgesInto, takersOf } from "../model/wiring";
+import { takersOf } from "../model/wiring";
 
 /** What a field is called until it is given a name, with a number after it if that is taken. */
 export const PLACEHOLDER = "value";
@@ -28,7 +28,7 @@ export interface FieldPlace {
   tool?: Tool;
   side: Side;
   index: number;
-  /** It was added since the node was selected. */
+  /** It was added since the node was selected, and since its code last changed. */
   isNew: boolean;
 }
 
@@ -45,7 +45,7 @@ export function useRename(place: FieldPlace) {
   const [from = "", to = ""] = [original, node].map((it) => fieldsAt(it, side)[index]?.name);
 
   const rename = (name: string) => {
-    const change = picksByName(start, { ...place, node: original }, name)
+    const change = picksByName({ ...place, node: original }, name)
       ? changeField(original, side, index, { name, toolField: undefined })
       : renameField(original, side, index, name);
     const renamed = change(start);
@@ -69,19 +69,10 @@ export function useRename(place: FieldPlace) {
 }
 
 /** Whether the name chooses another value for the field, and does not rename the one that it has. */
-function picksByName(
-  definition: Definition,
-  { node, tool, side, index, isNew }: FieldPlace,
-  name: string,
-) {
+function picksByName({ node, tool, side, index, isNew }: FieldPlace, name: string) {
   const field = fieldsAt(node, side)[index] ?? {};
   const isUnnamed = isNew && nameOf(field).replace(/\d+$/, "") === PLACEHOLDER;
-  if (!isTool(node)) {
-    const isOffered = edgesInto(definition, node).some((it) =>
-      isOfferedByName(definition, it, name),
-    );
-    return isUnnamed && side === "inputs" && isOffered;
-  }
+  if (!isTool(node)) return isUnnamed;
   const stated = (side === "inputs" ? parametersOf(tool) : resultsOf(tool)).map(nameOf);
   const isOffered = stated.includes(name) || (side === "outputs" && name === "data");
   const isMistaken =

@@ -57,7 +57,11 @@ const supply =
     const giveText = text ? [map(edge, "text", nameOf(text))] : [];
     if (!isTool(target) && inputs.length === 0) {
       const offered = [...(text ? [{ ...text, name: "text" }] : []), ...outputsOf(source)];
-      const adopted = offered.map((field) => ({ ...field, toolField: undefined }));
+      const adopted = offered.map((field) => ({
+        ...field,
+        toolField: undefined,
+        codeName: undefined,
+      }));
       return inTurn(setSpec(target.id, { inputs: adopted }), ...giveText)(definition);
     }
     // Another branch may feed it from an output of the same name.

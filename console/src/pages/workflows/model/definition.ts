@@ -40,6 +40,8 @@ export interface Field {
   optional?: boolean | null;
   /** What a tool node's tool calls it, if not by its name. */
   toolField?: string | null;
+  /** Likewise for a code node's code. */
+  codeName?: string | null;
 }
 
 export interface Edge {
@@ -79,6 +81,7 @@ export const isTool = (node: Node) => node.type === "tool";
 export const titleOf = (node: Node) => (node.data?.title?.trim() ? node.data.title : node.id);
 export const nameOf = (field: Field) => field.name ?? "";
 export const nameInTool = (field: Field) => field.toolField ?? nameOf(field);
+export const nameInCode = (field: Field) => field.codeName ?? nameOf(field);
 export const fieldsOf = (node: Node, side: Side) => node.data?.spec?.[side] ?? [];
 
 export function titleAt(definition: Definition, id: string) {

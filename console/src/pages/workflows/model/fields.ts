@@ -10,6 +10,7 @@ import {
   fieldsOf,
   isTool,
   member,
+  nameInCode,
   nameInTool,
   nameOf,
   type Node,
@@ -26,21 +27,40 @@ export const changeField = (node: Node, side: Side, index: number, changes: Fiel
   return setSpec(node.id, { [side]: fields.with(index, { ...fields[index], ...changes }) });
 };
 
-/** Mappings, constants, conditions and the node's code follow, and a tool still gets its own name. */
+/** Mappings, constants and conditions follow, and the node's tool or code gets what it did. */
 export function renameField(node: Node, side: Side, index: number, to: string): Edit {
   const fields = fieldsAt(node, side);
   const field = fields[index] ?? {};
   const [from, others] = [nameOf(field), fields.toSpliced(index, 1).map(nameOf)];
-  const inTool = isTool(node) && {
-    toolField: nameInTool(field) === to ? undefined : nameInTool(field),
-  };
-  const rename = changeField(node, side, index, { name: to, ...inTool });
+  const toolField = nameInTool(field) === to ? undefined : nameInTool(field);
+  const rename = isTool(node)
+    ? changeField(node, side, index, { name: to, toolField })
+    : renameInCode(node, side, index, to);
   if (from === to || others.includes(from)) return rename;
 
   const hold = side === "inputs" ? pin(node, from) : pinOutput(node, from);
   if (others.includes(to)) return inTurn(hold, rename);
   const follow = side === "inputs" ? followInput(node, from, to) : followOutput(node, from, to);
-  return inTurn(hold, rename, follow, followInCode(node, side, from, to));
+  return inTurn(hold, rename, follow);
+}
+
+/** Rewrites the code where that is safe. Otherwise the code keeps its own name for the field. */
+function renameInCode(node: Node, side: Side, index: number, to: string): Edit {
+  const [fields, code] = [fieldsAt(node, side), node.data?.code ?? ""];
+  const [field = {}, others] = [fields[index], fields.toSpliced(index, 1)];
+  const own = nameInCode(field);
+  const rename = (codeName?: string) => changeField(node, side, index, { name: to, codeName });
+  // Of two with one name, the code means the one that keeps it.
+  const isTwin = others.some(
+    (other) => nameOf(other) === nameOf(field) && nameInCode(other) === own,
+  );
+  if (own === to || isTwin) return rename();
+
+  const rewritten =
+    side === "inputs" ? renameVariable(code, "input", own, to) : renameReturnedKey(code, own, to);
+  const isShared = others.some((other) => [own, to].includes(nameInCode(other)));
+  if (rewritten === undefined || isShared) return rename(own);
+  return rewritten === code ? rename() : inTurn(rename(), setData(node.id, { code: rewritten }));
 }
 
 export function removeField(node: Node, side: Side, index: number): Edit {
@@ -88,7 +108,7 @@ const followOutput =
       if (edge.source !== node.id || !edge.data) return edge;
       return withData(edge, {
         mapping: mapEntries(mapping, ([input, output]) => [input, output === from ? to : output]),
-        condition: condition && renameVariable(condition, "output", from, to),
+        condition: condition && renameInCondition(condition, from, to),
       });
     };
     // An output that has its place must not also take over an input of its new name.
@@ -109,15 +129,13 @@ const followOutput =
     return inTurn(changeEdges(follow), ...shields)(definition);
   };
 
-function followInCode(node: Node, side: Side, from: string, to: string): Edit {
-  const code = node.data?.code;
-  if (!code || isTool(node)) return inTurn();
-  return setData(node.id, {
-    code:
-      side === "inputs"
-        ? renameVariable(code, "input", from, to)
-        : renameReturnedKey(code, from, to),
-  });
+/** One that cannot be rewritten gets a line that is a fault, until a person has looked at it. */
+function renameInCondition(condition: string, from: string, to: string) {
+  const [old, next] = [from, to].map((name) => JSON.stringify(name));
+  return (
+    renameVariable(condition, "output", from, to) ??
+    `The output ${old} is now ${next}. Mend the condition, and delete this line.\n${condition}`
+  );
 }
 
 /** An entry whose key or value becomes `undefined` is dropped. */

@@ -4,9 +4,18 @@ import type { Tool } from "~/api/schema";
 import { isObject } from "~/lib/json";
 import { propertiesOf, type Property } from "~/lib/jsonSchema";
 
-import type { Definition, Field, Node, NodeData } from "./definition";
+import {
+  type Definition,
+  type Field,
+  fieldsOf,
+  isTool,
+  nameInTool,
+  type Node,
+  type NodeData,
+} from "./definition";
 import { freeName } from "./edits";
 import { freePlace } from "./layout";
+import { takersOf } from "./wiring";
 
 const TYPES = new Map<unknown, string>([
   ["string", "text"],
@@ -38,6 +47,17 @@ export const parametersOf = (tool: Tool | undefined) => fieldsIn(schemaOf(tool, 
 
 export const parameterSchema = (tool: Tool | undefined, name: string) =>
   propertiesOf(schemaOf(tool, "inputSchema")).find((property) => property.name === name)?.schema;
+
+/** That of the first tool's parameter which an argument of the workflow is sent as. */
+export const argumentSchema = (definition: Definition, catalog: Tool[], argument: string) =>
+  takersOf(definition, argument)
+    .filter(isTool)
+    .map((node) => {
+      const input = fieldsOf(node, "inputs").find(({ name }) => name === argument) ?? {};
+      const tool = catalog.find(({ id }) => id === node.data?.tool);
+      return parameterSchema(tool, nameInTool(input));
+    })
+    .find(Boolean);
 
 /** The fields of its output schema. One that may be `null` is optional, where that counts as absent. */
 export const resultsOf = (tool: Tool | undefined) =>
