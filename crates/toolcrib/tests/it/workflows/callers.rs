@@ -123,9 +123,9 @@ async fn a_tool_that_is_refused_to_everyone_is_told_of_the_callers_too() {
     assert_contains(gateway.sandbox.run("workflow list").await.success().stdout, "outer   blocked");
 
     // Code may do without the call.
-    let by_code = save(&gateway, "code", calling(&["up.change"])).await["analysis"].take();
+    let analysis = save(&gateway, "code", calling(&["up.change"])).await["analysis"].take();
     assert_eq!(
-        json!([by_code["blocked"], by_code["warnings"][0]["message"]]),
+        json!([analysis["blocked"], analysis["warnings"][0]["message"]]),
         json!([null, read_only])
     );
 }
