@@ -138,3 +138,20 @@ test("the dialog comes back after a reload, without what is marked as secret", a
   await expect(page.getByText("No sources yet")).toBeVisible();
   await expect(page.getByRole("dialog")).toHaveCount(0);
 });
+
+test("a file of toolsets is read as the command reads it", async ({ page, open }) => {
+  const text =
+    '// Mine\r\n{"version": 1, "toolsets": [{"id": "a", "name": "Révision", "tools": []},]}';
+  const dialog = page.getByRole("dialog");
+  const choose = (name: string, buffer: Buffer) =>
+    dialog.locator("input[type=file]").setInputFiles({ name, mimeType: "text/plain", buffer });
+  await open("/toolsets");
+  await page.getByRole("button", { name: "Import" }).click();
+  await choose("ansi.json", Buffer.from(text, "latin1"));
+  await expect(page.getByText("cannot be read as UTF-8")).toBeVisible();
+  await dialog.getByLabel("JSON").fill("{\n“version”: 1}");
+  await expect(dialog).toContainText(/line 2: .*curly quotes/);
+  await choose("powershell.json", Buffer.from(`\ufeff${text}`, "utf16le"));
+  await dialog.getByRole("button", { name: "Import" }).click();
+  await expect(page.getByRole("link", { name: "Révision" })).toBeVisible();
+});

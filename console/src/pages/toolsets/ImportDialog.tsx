@@ -5,7 +5,7 @@ import { useDialogDraft } from "~/api/dialogDraft";
 import { useAction } from "~/api/gateway";
 import type { ImportMode } from "~/api/schema";
 import { useUnsaved } from "~/api/unsaved";
-import { parseObject } from "~/lib/json";
+import { readText } from "~/lib/readText";
 import { visible } from "~/lib/visible";
 import { Impact } from "~/pages/clients/Impact";
 import { useImpact } from "~/pages/clients/queries";
@@ -40,8 +40,7 @@ export function ImportDialog({ onClose }: { onClose: () => void }) {
   const draft = useDialogDraft<Typed>(KEY);
   const { text, mode } = draft.value ?? BLANK;
   const setText = (text: string) => draft.change({ text, mode });
-  const { value: document, error } = parseObject(text);
-  const params = text.trim() && document ? { document, mode } : null;
+  const params = text.trim() ? { document: text, mode } : null;
   const impact = useImpact("toolset.import", params);
   const submit = () => {
     if (!params) return;
@@ -75,10 +74,12 @@ export function ImportDialog({ onClose }: { onClose: () => void }) {
           type="file"
           accept=".json,application/json"
           hidden
-          onChange={(event) => void event.target.files?.[0]?.text().then(setText, toastError)}
+          onChange={({ target }) =>
+            target.files?.[0] && void readText(target.files[0]).then(setText, toastError)
+          }
         />
       </Row>
-      <Field label="JSON" error={error}>
+      <Field label="JSON">
         <Textarea mono required rows={5} value={text} onValue={setText} />
       </Field>
       <RadioCards

@@ -1,5 +1,7 @@
 //! Toolsets on their way to or from another gateway.
 
+use std::path::Path;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -8,6 +10,8 @@ use toolcrib_policy::Toolset;
 
 use super::format::misspelt_permissions;
 use super::{BUILT_IN, Toolsets, tidied};
+use crate::jsonc::read_json;
+use crate::problem::Problem;
 
 /// The export format, which other tools share.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -49,8 +53,17 @@ impl From<&Toolsets> for Export {
     }
 }
 
-/// Reads an export, or a plain `toolsets.json`. Records of the built-ins are passed over.
+/// Reads an export or a plain `toolsets.json`, or the text of one, which can have comments.
 pub(crate) fn read_import(document: &Value) -> Result<Toolsets, String> {
+    let Value::String(text) = document else { return read_document(document) };
+    read_document(&read_json(text, Path::new("")).map_err(|problem| {
+        let place = problem.line.map(|line| format!("line {line}: ")).unwrap_or_default();
+        format!("{place}{}", Problem { file: None, ..problem })
+    })?)
+}
+
+/// Records of the built-ins are passed over.
+fn read_document(document: &Value) -> Result<Toolsets, String> {
     let version = document.get("version").map(Value::to_string).unwrap_or_default();
     if version.trim_matches('"').split('.').next() != Some("1") {
         return Err(format!("`version` must be \"1.0\" or 1, but is `{version}`"));
