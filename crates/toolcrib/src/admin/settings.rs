@@ -35,8 +35,9 @@ pub(super) fn patched(
             // If one of several that look alike is gone, nothing tells which.
             let before = known.get(&pair).filter(|before| before.len() == now.len());
             for (&before, now) in before.into_iter().flatten().zip(now) {
-                if shown.args[before] != old.args[before] {
-                    args[now] = json!(old.args[before]);
+                let hidden = old.args.get(before).filter(|&it| shown.args.get(before) != Some(it));
+                if let Some((arg, hidden)) = args.get_mut(now).zip(hidden) {
+                    *arg = json!(hidden);
                 }
             }
         }
