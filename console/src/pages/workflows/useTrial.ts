@@ -43,14 +43,19 @@ export function useTrial(id: string, definition: Definition, inputSchema: unknow
     const blank = field.optional ? undefined : BLANKS.get(field.type);
     return [nameOf(field), value === undefined ? blank : value] as const;
   };
+  const start = async (signal: AbortSignal) => {
+    // The form's fields lag behind the last keys that were typed.
+    const { analysis } = await connection.request("workflow.check", { id, definition });
+    const given = Object.fromEntries(fieldsIn(analysis.inputSchema).map(argument));
+    return connection.request("workflow.run", { id, definition, arguments: given }, { signal });
+  };
   const run = async () => {
     if (running.current) return;
     const { signal } = (running.current = new AbortController());
-    const params = { id, definition, arguments: Object.fromEntries(parameters.map(argument)) };
     setLast({ state: "running", of: definition });
-    const outcome = await connection
-      .request("workflow.run", params, { signal })
-      .catch((refusal: unknown) => (signal.aborted ? {} : { refusal: refusal as Error }));
+    const outcome = await start(signal).catch((refusal: unknown) =>
+      signal.aborted ? {} : { refusal: refusal as Error },
+    );
     running.current = undefined;
     setLast({ state: signal.aborted ? "stopped" : "ended", of: definition, ...outcome });
   };
