@@ -314,7 +314,7 @@ export interface Api {
        */
       params: {
         /**
-         * An export, or the content of a `toolsets.json`.
+         * An export or a `toolsets.json`, as JSON or as its text.
          */
         document: unknown;
         /**

@@ -24,7 +24,7 @@ pub(super) async fn export(context: &Context, _: ExportAll) -> Result<Export> {
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Import {
-    /// An export, or the content of a `toolsets.json`.
+    /// An export or a `toolsets.json`, as JSON or as its text.
     pub document: serde_json::Value,
     /// Default `merge`.
     pub mode: Option<ImportMode>,

@@ -1,1 +1,0 @@
-import{Y as e,q as t,r as n}from"./hooks-CjBUBZHM.js";import{R as r}from"./vendor-DMKAaw5D.js";var i=r();function a({ms:r}){return i.jsx(`time`,{title:t(r),children:e(r,n())})}export{a as t};
