@@ -3,6 +3,8 @@
 
 use std::collections::VecDeque;
 
+use super::log::without_ansi;
+
 /// Reaches back past a page of usage.
 const MAX_LINES_KEPT: usize = 60;
 const MAX_LINES_QUOTED: usize = 3;
@@ -46,7 +48,7 @@ pub(super) struct LastWords {
 impl LastWords {
     /// Judges a line as it was `written`, and keeps it as it is to be `shown`.
     pub(super) fn push(&mut self, written: &str, shown: &str) {
-        let lower = console::strip_ansi_codes(written).to_lowercase();
+        let lower = without_ansi(written).to_lowercase();
         let npm = ["npm error", "npm err!"].iter().find_map(|mark| lower.strip_prefix(mark));
         // Python draws a margin around a group of exceptions.
         let margin = lower.trim_start().strip_prefix("| ");

@@ -1,9 +1,11 @@
 //! What a source has said lately, outside the protocol.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use regex::regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::{Gate, head, now_ms, visible_line};
@@ -32,7 +34,7 @@ impl SourceLog {
 
     /// Gives the line as it was kept, fit to be shown anywhere.
     pub(super) fn push(&self, line: &str) -> String {
-        let line = console::strip_ansi_codes(line);
+        let line = without_ansi(line);
         let text =
             visible_line(head(self.gate.snapshot().mask().text(&line).trim_end(), LONGEST_LINE));
         tracing::debug!("{}: {text}", self.source);
@@ -47,4 +49,9 @@ impl SourceLog {
     pub(super) fn lines(&self) -> Vec<LogLine> {
         self.lines.lock().iter().cloned().collect()
     }
+}
+
+/// Without the codes that colour text or move a terminal's cursor.
+pub(super) fn without_ansi(line: &str) -> Cow<'_, str> {
+    regex!(r"\x1b\[[0-?]*[@-~]").replace_all(line, "")
 }
