@@ -93,7 +93,9 @@ export class Connection {
     if (this.link.get().status !== "online") {
       throw new ApiError("OFFLINE", "The gateway cannot be reached, so nothing was sent.");
     }
-    const reply = http ? post(this.#token, method, params, http.signal) : this.#send(method, params);
+    const reply = http
+      ? post(this.#token, method, params, http.signal)
+      : this.#send(method, params);
     return (await reply) as Result<M>;
   }
 

@@ -71,7 +71,8 @@ export function useAction<M extends Method>(method: M, { endsSession = false } =
   const isRunning = useRef(false);
   const mutation = useMutation({
     // The socket of a session that ends would close before the answer.
-    mutationFn: (params: Params<M>) => connection.request(method, params, endsSession ? {} : undefined),
+    mutationFn: (params: Params<M>) =>
+      connection.request(method, params, endsSession ? {} : undefined),
     // After a conflict too, so that the page can show the other change.
     onSettled: (_, error) =>
       !endsSession && (!error || error.code === "CONFLICT") && refresh(cache, [`${family}.`]),
