@@ -60,6 +60,6 @@ for (const [width, height] of [
     for (const text of ["coder", "files.write_file", "report.md"])
       await expectReadable(table, text);
     expect((await table.boundingBox())?.height).toBeGreaterThan(150);
-    await expectReadable(page.getByRole("figure", { name: "Calls" }), "failed");
+    await expectReadable(page.getByRole("figure", { name: "Calls" }), "errors");
   });
 }

@@ -2,6 +2,7 @@
 
 import type { Page } from "@playwright/test";
 
+import { save } from "./support/access";
 import { editorIn } from "./support/editor";
 import { expect, test, withhold } from "./support/test";
 
@@ -31,16 +32,28 @@ test("no tool is shown as off before the patterns' reach is known", async ({ pag
   await expect(page.getByRole("switch")).toHaveCount(0);
 });
 
-test("no switch is flipped against a pattern of unknown reach", async ({ page, open }) => {
-  await withhold(page, /"toolset\.preview".*"files\.\*"/);
+test("a flip waits for the reach of a new pattern, and so holds against it", async ({
+  page,
+  gateway,
+  open,
+}) => {
+  const release = await withhold(page, /"toolset\.preview".*"files\.\*"/);
   await open(toolset);
-  await expect(writing(page)).toBeEnabled();
+  await expect(writing(page)).toBeChecked();
   await page.getByLabel("New pattern").fill("files.*");
   await button(page, "Add").click();
-  await expect(writing(page)).toBeDisabled();
   await writing(page).press("Space");
   await expect(writing(page)).toBeFocused();
-  await expect(writing(page)).toBeChecked();
+  await expect(button(page, "Save")).toBeDisabled();
+  release();
+  await save(page, "Mine");
+  const { tools } = await gateway.call("tool.list", { client: "coder" });
+  expect(tools.map(({ name }) => name)).toEqual([
+    "files__edit_file",
+    "files__list_files",
+    "files__read_file",
+    "files__search_files",
+  ]);
 });
 
 test("a toolset is not deleted before its users are known", async ({ page, open }) => {
