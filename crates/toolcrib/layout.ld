@@ -4,6 +4,7 @@ SECTIONS { .text.used : {
 *(
 .text._RINvNvMs2_NtCslNYArtu3iFV_5alloc7raw_vecINtB8_11RawVecInnerpE7reserve21do_reserve_and_handleNtNtBa_5alloc6GlobalEBa_*
 .text._RINvNvMs2_NtCslNYArtu3iFV_5alloc7raw_vecINtB8_11RawVecInnerpE7reserve21do_reserve_and_handleNtNtBa_5alloc6GlobalECs4X4t9plMPHF_9addr2line*
+.text._RINvNvMs2_NtCslNYArtu3iFV_5alloc7raw_vecINtB8_11RawVecInnerpE7reserve21do_reserve_and_handleNtNtBa_5alloc6GlobalECsjrHSEGnQ3l9_3std*
 .text._RNvCsfLfy6EI15iL_7___rustc12___rust_alloc*
 .text._RNvCsfLfy6EI15iL_7___rustc14___rust_realloc*
 .text._RNvCsfLfy6EI15iL_7___rustc19___rust_alloc_zeroed*
@@ -19,13 +20,14 @@ SECTIONS { .text.used : {
 .text._RNvMs4_NtCslNYArtu3iFV_5alloc7raw_vecNtB5_11RawVecInner11finish_growCsduwmD7cSIQq_5gimli*
 .text._RNvMs4_NtCslNYArtu3iFV_5alloc7raw_vecNtB5_11RawVecInner11finish_growCsjrHSEGnQ3l9_3std*
 .text._RNvMs4_NtCslNYArtu3iFV_5alloc7raw_vecNtB5_11RawVecInner14grow_amortizedCsduwmD7cSIQq_5gimli*
-.text._RNvMs5_NtNtCsjrHSEGnQ3l9_3std2io5errorNtB5_5Error4kind.4078*
+.text._RNvMs5_NtNtCsjrHSEGnQ3l9_3std2io5errorNtB5_5Error4kind.4076*
 .text._RNvMs8_NtCsjrHSEGnQ3l9_3std4pathNtB5_10Components25parse_next_component_back*
 .text._RNvMsa_NtCsgEmfK2I1SDS_4core3fmtNtB5_9Formatter12pad_integral*
 .text._RNvMsa_NtCsgEmfK2I1SDS_4core3fmtNtB5_9Formatter3pad*
 .text._RNvMsf_NtNtNtCsgEmfK2I1SDS_4core3fmt3num3impy4__fmt*
 .text._RNvMsi_NtNtNtCsjrHSEGnQ3l9_3std3sys2fs4unixNtB5_4File4read*
 .text._RNvMsi_NtNtNtCsjrHSEGnQ3l9_3std3sys2fs4unixNtB5_4File6open_c*
+.text._RNvMsu_NtNtCsgEmfK2I1SDS_4core3str7patternNtB5_11StrSearcher3new*
 .text._RNvNtCsgEmfK2I1SDS_4core3fmt5write*
 .text._RNvNtCslNYArtu3iFV_5alloc4sync32arcinner_layout_for_value_layout*
 .text._RNvNtNtCsgEmfK2I1SDS_4core3str8converts9from_utf8*
@@ -42,13 +44,12 @@ SECTIONS { .text.used : {
 .text._RNvXsP_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringINtNtCsgEmfK2I1SDS_4core7convert4FromINtNtB7_6borrow3CoweEE4from*
 .text._RNvXsZ_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt5Write10write_char*
 .text._RNvXsZ_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt5Write9write_str*
-.text._RNvXsZ_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt5Write9write_str.1536*
+.text._RNvXsZ_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt5Write9write_str.1053*
 .text._RNvXs_NtCsjrHSEGnQ3l9_3std4timeNtB4_7InstantINtNtNtCsgEmfK2I1SDS_4core3ops5arith3AddNtNtBN_4time8DurationE3add*
 .text._RNvXsd_NtNtNtCsgEmfK2I1SDS_4core3fmt3num3impyNtB9_7Display3fmt*
 .text._RNvXsj_NtCsjrHSEGnQ3l9_3std4pathNtB5_10ComponentsNtNtNtNtCsgEmfK2I1SDS_4core4iter6traits12double_ended19DoubleEndedIterator9next_back*
-.text._RNvXst_NtNtCsgEmfK2I1SDS_4core3str7patternReNtB5_7Pattern15is_contained_in.4662*
-.text._RNvXst_NtNtCsgEmfK2I1SDS_4core3str7patternReNtB5_7Pattern15is_contained_in.4873*
-.text._ZN100_$LT$core..iter..adapters..take..Take$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$3nth*
+.text._RNvXst_NtNtCsgEmfK2I1SDS_4core3str7patternReNtB5_7Pattern15is_contained_in.4654*
+.text._RNvXst_NtNtCsgEmfK2I1SDS_4core3str7patternReNtB5_7Pattern15is_contained_in.4875*
 .text._ZN100_$LT$toolcrib_mcp..server..conversation..Conversation$u20$as$u20$toolcrib_mcp..backchannel..Sink$GT$12capabilities*
 .text._ZN100_$LT$toolcrib_mcp..server..conversation..Conversation$u20$as$u20$toolcrib_mcp..backchannel..Sink$GT$9log_level*
 .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next*
@@ -61,6 +62,7 @@ SECTIONS { .text.used : {
 .text._ZN105_$LT$antlr4rust..token_factory..CommonTokenFactory$u20$as$u20$antlr4rust..token_factory..TokenFactory$GT$14create_invalid*
 .text._ZN105_$LT$cel..objects..Value$u20$as$u20$core..convert..TryFrom$LT$$RF$dyn$u20$cel..common..value..Val$GT$$GT$8try_from*
 .text._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next*
+.text._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold*
 .text._ZN106_$LT$core..iter..adapters..flatten..Flatten$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next*
 .text._ZN108_$LT$alloc..collections..btree..map..Iter$LT$K$C$V$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next*
 .text._ZN108_$LT$antlr4rust..parser_rule_context..BaseParserRuleContext$LT$Ctx$GT$$u20$as$u20$antlr4rust..tree..Tree$GT$10get_parent*
@@ -243,14 +245,12 @@ SECTIONS { .text.used : {
 .text._ZN13toolcrib_json6tokens7unquote*
 .text._ZN13toolcrib_json7rewrite43_$LT$impl$u20$toolcrib_json..json..Json$GT$11single_line*
 .text._ZN13toolcrib_json7rewrite43_$LT$impl$u20$toolcrib_json..json..Json$GT$17means_the_same_as*
-.text._ZN13toolcrib_json7scalars43_$LT$impl$u20$toolcrib_json..json..Json$GT$8embedded*
 .text._ZN13toolcrib_json7scalars6Scalar4text*
 .text._ZN141_$LT$$LT$serde_json..raw..RawKey$u20$as$u20$serde_core..de..Deserialize$GT$..deserialize..FieldVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_str*
 .text._ZN151_$LT$cel..parser..parser..RecursionListener$u20$as$u20$antlr4rust..tree..ParseTreeListener$LT$cel..parser..gen..celparser..CELParserContextType$GT$$GT$15exit_every_rule*
 .text._ZN151_$LT$cel..parser..parser..RecursionListener$u20$as$u20$antlr4rust..tree..ParseTreeListener$LT$cel..parser..gen..celparser..CELParserContextType$GT$$GT$16enter_every_rule*
 .text._ZN15toolcrib_engine4call7Request6member*
 .text._ZN15toolcrib_engine4call7Request6record*
-.text._ZN15toolcrib_engine4call8is_error*
 .text._ZN15toolcrib_engine4gate4Gate4call28_$u7b$$u7b$closure$u7d$$u7d$*
 .text._ZN15toolcrib_engine4gate4Gate6run_on28_$u7b$$u7b$closure$u7d$$u7d$*
 .text._ZN15toolcrib_engine4gate4Gate8snapshot*
@@ -286,8 +286,8 @@ SECTIONS { .text.used : {
 .text._ZN15toolcrib_engine5clock6now_ms*
 .text._ZN15toolcrib_engine6digest15question_digest*
 .text._ZN15toolcrib_engine6guards10Inspection6survey*
-.text._ZN15toolcrib_engine6guards10Inspection7in_text*
-.text._ZN15toolcrib_engine6guards3git9revisions*
+.text._ZN15toolcrib_engine6guards10Inspection8findings*
+.text._ZN15toolcrib_engine6guards3git12prints_files*
 .text._ZN15toolcrib_engine6source6Source7resolve*
 .text._ZN15toolcrib_engine6source6Source7resolve28_$u7b$$u7b$closure$u7d$$u7d$*
 .text._ZN15toolcrib_engine6source6Source8declared*
@@ -305,7 +305,6 @@ SECTIONS { .text.used : {
 .text._ZN15toolcrib_policy4tool6ToolId6source*
 .text._ZN15toolcrib_policy5grant5Grant5lists*
 .text._ZN15toolcrib_policy5grant5Grant6covers*
-.text._ZN15toolcrib_policy5guard11destination11Destination6all_in*
 .text._ZN15toolcrib_policy5guard4diff13may_hold_diff*
 .text._ZN15toolcrib_policy5guard4path7is_path*
 .text._ZN15toolcrib_policy5guard5label5Label2of*
@@ -313,8 +312,9 @@ SECTIONS { .text.used : {
 .text._ZN15toolcrib_policy6reason6Reason6demand*
 .text._ZN15toolcrib_policy7pattern7Pattern7matches*
 .text._ZN15toolcrib_policy7pattern7Pattern7selects*
-.text._ZN15toolcrib_policy7toolset5Entry6covers*
+.text._ZN15toolcrib_policy7toolset5Entry7matches*
 .text._ZN15toolcrib_policy7toolset9Selection8contains*
+.text._ZN15toolcrib_policy9condition8children*
 .text._ZN15toolcrib_policy9condition9Condition8evaluate*
 .text._ZN15toolcrib_policy9variables3map*
 .text._ZN15toolcrib_policy9variables5value*
@@ -397,8 +397,8 @@ SECTIONS { .text.used : {
 .text._ZN4core3ptr151drop_in_place$LT$futures_util..future..try_future..into_future..IntoFuture$LT$toolcrib_mcp..wire..pool..Pool..send..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$*
 .text._ZN4core3ptr159drop_in_place$LT$core..option..Option$LT$$LP$tokio..sync..semaphore..OwnedSemaphorePermit$C$alloc..sync..Arc$LT$toolcrib..sources..places..Lane$GT$$RP$$GT$$GT$*
 .text._ZN4core3ptr160drop_in_place$LT$arc_swap..strategy..hybrid..HybridProtection$LT$core..option..Option$LT$alloc..sync..Arc$LT$toolcrib..sources..listing..Listing$GT$$GT$$GT$$GT$*
-.text._ZN4core3ptr160drop_in_place$LT$core..option..Option$LT$core..option..Option$LT$$LP$alloc..sync..Arc$LT$str$GT$$C$alloc..collections..btree..set_val..SetValZST$RP$$GT$$GT$$GT$*
 .text._ZN4core3ptr161drop_in_place$LT$core..option..Option$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$dyn$u20$hyper..rt..timer..Sleep$u2b$Output$u20$$u3d$$u20$$LP$$RP$$GT$$GT$$GT$$GT$*
+.text._ZN4core3ptr161drop_in_place$LT$core..option..Option$LT$std..sync..once_lock..OnceLock$LT$alloc..vec..Vec$LT$alloc..sync..Arc$LT$toolcrib_policy..rule..Rule$GT$$GT$$GT$$GT$$GT$*
 .text._ZN4core3ptr162drop_in_place$LT$tokio..time..timeout..Timeout$LT$toolcrib_mcp..wire..collect..collect$LT$hyper..body..incoming..Incoming$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$*
 .text._ZN4core3ptr172drop_in_place$LT$core..iter..adapters..flatten..Flatten$LT$core..iter..sources..from_fn..FromFn$LT$toolcrib_policy..keys..find_keys..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$*
 .text._ZN4core3ptr173drop_in_place$LT$$LP$toolcrib_policy..tool..ToolId$C$std..sync..once_lock..OnceLock$LT$alloc..vec..Vec$LT$alloc..sync..Arc$LT$toolcrib_policy..rule..Rule$GT$$GT$$GT$$RP$$GT$*
@@ -415,12 +415,10 @@ SECTIONS { .text.used : {
 .text._ZN4core3ptr258drop_in_place$LT$tokio..time..timeout..Timeout$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$dyn$u20$core..future..future..Future$u2b$Output$u20$$u3d$$u20$core..result..Result$LT$i64$C$toolcrib_engine..store..StoreError$GT$$u2b$core..marker..Send$GT$$GT$$GT$$GT$*
 .text._ZN4core3ptr282drop_in_place$LT$toolcrib_mcp..backchannel..Filtered$LT$toolcrib..sources..calls..$LT$impl$u20$toolcrib_engine..source..Source$u20$for$u20$toolcrib..sources..instances..Instances$GT$..run..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$*
 .text._ZN4core3ptr288drop_in_place$LT$toolcrib_mcp..server..session..Session..run$LT$toolcrib_mcp..server..service..Reply$C$core..pin..Pin$LT$$RF$mut$u20$toolcrib_mcp..server..context..Context$LT$toolcrib..web..traced..Traced$GT$..dispatch..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$*
-.text._ZN4core3ptr293drop_in_place$LT$core..option..Option$LT$core..iter..adapters..flatten..FlatMap$LT$alloc..vec..into_iter..IntoIter$LT$$RF$str$GT$$C$alloc..vec..Vec$LT$toolcrib_policy..guard..destination..Destination$GT$$C$toolcrib_policy..guard..survey..Surveyor..walk..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$*
 .text._ZN4core3ptr310drop_in_place$LT$core..option..Option$LT$alloc..boxed..Box$LT$std..collections..hash..map..HashMap$LT$core..any..TypeId$C$alloc..boxed..Box$LT$dyn$u20$http..extensions..AnyClone$u2b$core..marker..Sync$u2b$core..marker..Send$GT$$C$core..hash..BuildHasherDefault$LT$http..extensions..IdHasher$GT$$GT$$GT$$GT$$GT$*
-.text._ZN4core3ptr329drop_in_place$LT$core..iter..adapters..chain..Chain$LT$core..option..IntoIter$LT$toolcrib_policy..guard..Finding$GT$$C$core..iter..adapters..flatten..Flatten$LT$core..iter..adapters..flatten..Flatten$LT$core..option..IntoIter$LT$$u5b$core..option..Option$LT$toolcrib_policy..guard..Finding$GT$$u3b$$u20$2$u5d$$GT$$GT$$GT$$GT$$GT$*
+.text._ZN4core3ptr338drop_in_place$LT$core..iter..adapters..chain..Chain$LT$alloc..vec..into_iter..IntoIter$LT$toolcrib_policy..guard..Finding$GT$$C$core..iter..adapters..flatten..Flatten$LT$core..iter..adapters..flatten..Flatten$LT$core..option..IntoIter$LT$$u5b$core..option..Option$LT$toolcrib_policy..guard..Finding$GT$$u3b$$u20$2$u5d$$GT$$GT$$GT$$GT$$GT$*
 .text._ZN4core3ptr35drop_in_place$LT$http..uri..Uri$GT$*
 .text._ZN4core3ptr381drop_in_place$LT$core..iter..adapters..flatten..Flatten$LT$core..option..IntoIter$LT$core..iter..adapters..map..Map$LT$core..iter..adapters..flatten..Flatten$LT$core..iter..sources..from_fn..FromFn$LT$toolcrib_policy..keys..find_keys..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$C$toolcrib_engine..mask..Mask..spans..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$$GT$*
-.text._ZN4core3ptr397drop_in_place$LT$core..iter..adapters..chain..Chain$LT$alloc..vec..into_iter..IntoIter$LT$toolcrib_policy..guard..destination..Destination$GT$$C$core..iter..adapters..flatten..FlatMap$LT$alloc..vec..into_iter..IntoIter$LT$$RF$str$GT$$C$alloc..vec..Vec$LT$toolcrib_policy..guard..destination..Destination$GT$$C$toolcrib_policy..guard..survey..Surveyor..walk..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$*
 .text._ZN4core3ptr409drop_in_place$LT$antlr4rust..parser_atn_simulator..Local$LT$antlr4rust..parser..BaseParser$LT$cel..parser..gen..celparser..CELParserExt$C$antlr4rust..common_token_stream..CommonTokenStream$LT$cel..parser..gen..cellexer..CELLexer$LT$antlr4rust..input_stream..InputStream$LT$$RF$str$GT$$GT$$GT$$C$cel..parser..gen..celparser..CELParserContextType$C$dyn$u20$cel..parser..gen..cellistener..CELListener$GT$$GT$$GT$*
 .text._ZN4core3ptr40drop_in_place$LT$cel..objects..Value$GT$*
 .text._ZN4core3ptr40drop_in_place$LT$rusqlite..row..Rows$GT$*
@@ -430,8 +428,8 @@ SECTIONS { .text.used : {
 .text._ZN4core3ptr42drop_in_place$LT$std..io..error..Error$GT$*
 .text._ZN4core3ptr43drop_in_place$LT$cel..common..ast..Expr$GT$*
 .text._ZN4core3ptr43drop_in_place$LT$toml_edit..repr..Decor$GT$*
-.text._ZN4core3ptr444drop_in_place$LT$core..iter..adapters..chain..Chain$LT$core..iter..adapters..chain..Chain$LT$core..option..IntoIter$LT$toolcrib_policy..guard..Finding$GT$$C$core..iter..adapters..flatten..Flatten$LT$core..iter..adapters..flatten..Flatten$LT$core..option..IntoIter$LT$$u5b$core..option..Option$LT$toolcrib_policy..guard..Finding$GT$$u3b$$u20$2$u5d$$GT$$GT$$GT$$GT$$C$alloc..vec..into_iter..IntoIter$LT$toolcrib_policy..guard..Finding$GT$$GT$$GT$*
 .text._ZN4core3ptr44drop_in_place$LT$toolcrib..agents..Visit$GT$*
+.text._ZN4core3ptr453drop_in_place$LT$core..iter..adapters..chain..Chain$LT$core..iter..adapters..chain..Chain$LT$alloc..vec..into_iter..IntoIter$LT$toolcrib_policy..guard..Finding$GT$$C$core..iter..adapters..flatten..Flatten$LT$core..iter..adapters..flatten..Flatten$LT$core..option..IntoIter$LT$$u5b$core..option..Option$LT$toolcrib_policy..guard..Finding$GT$$u3b$$u20$2$u5d$$GT$$GT$$GT$$GT$$C$alloc..vec..into_iter..IntoIter$LT$toolcrib_policy..guard..Finding$GT$$GT$$GT$*
 .text._ZN4core3ptr46drop_in_place$LT$http..uri..scheme..Scheme$GT$*
 .text._ZN4core3ptr46drop_in_place$LT$hyper..body..chan..Sender$GT$*
 .text._ZN4core3ptr46drop_in_place$LT$hyper..body..chan..Shared$GT$*
@@ -441,6 +439,7 @@ SECTIONS { .text.used : {
 .text._ZN4core3ptr49drop_in_place$LT$toolcrib_mcp..mirror..Mirror$GT$*
 .text._ZN4core3ptr50drop_in_place$LT$tokio..sync..notify..Notified$GT$*
 .text._ZN4core3ptr50drop_in_place$LT$toolcrib..web..traced..Caller$GT$*
+.text._ZN4core3ptr50drop_in_place$LT$toolcrib_json..object..Object$GT$*
 .text._ZN4core3ptr51drop_in_place$LT$rusqlite..statement..Statement$GT$*
 .text._ZN4core3ptr51drop_in_place$LT$toolcrib_engine..call..Request$GT$*
 .text._ZN4core3ptr51drop_in_place$LT$toolcrib_mcp..wire..pool..Body$GT$*
@@ -530,9 +529,9 @@ SECTIONS { .text.used : {
 .text._ZN4core3str21_$LT$impl$u20$str$GT$11starts_with*
 .text._ZN4core3str21_$LT$impl$u20$str$GT$12trim_matches*
 .text._ZN4core3str21_$LT$impl$u20$str$GT$16trim_end_matches*
-.text._ZN4core3str21_$LT$impl$u20$str$GT$8contains*
 .text._ZN4core3str4iter22SplitInternal$LT$P$GT$4next*
 .text._ZN4core3str4iter22SplitInternal$LT$P$GT$9next_back*
+.text._ZN4core3str7pattern14TwoWaySearcher9next_back*
 .text._ZN4core4cell4once17OnceCell$LT$T$GT$8try_init*
 .text._ZN4core4hash11BuildHasher8hash_one*
 .text._ZN4core4hash4Hash10hash_slice*
@@ -551,6 +550,7 @@ SECTIONS { .text.used : {
 .text._ZN4http6header3map18HeaderMap$LT$T$GT$15try_reserve_one*
 .text._ZN4http6header3map18HeaderMap$LT$T$GT$16try_insert_entry*
 .text._ZN4http6header3map18HeaderMap$LT$T$GT$3get*
+.text._ZN4http6header3map18HeaderMap$LT$T$GT$4find*
 .text._ZN4http6header3map18HeaderMap$LT$T$GT$5clear*
 .text._ZN4http6header3map18HeaderMap$LT$T$GT$5drain*
 .text._ZN4http6header3map18HeaderMap$LT$T$GT$6append*
@@ -567,7 +567,6 @@ SECTIONS { .text.used : {
 .text._ZN4http6method6Method10from_bytes*
 .text._ZN4sha26sha25611compress256*
 .text._ZN52_$LT$Q$u20$as$u20$hashbrown..Equivalent$LT$K$GT$$GT$10equivalent*
-.text._ZN53_$LT$T$u20$as$u20$core..slice..cmp..SliceContains$GT$14slice_contains*
 .text._ZN54_$LT$i64$u20$as$u20$rusqlite..types..to_sql..ToSql$GT$6to_sql*
 .text._ZN56_$LT$$RF$T$u20$as$u20$rusqlite..types..to_sql..ToSql$GT$6to_sql*
 .text._ZN58_$LT$toml_edit..key..Key$u20$as$u20$core..clone..Clone$GT$5clone*
@@ -596,7 +595,6 @@ SECTIONS { .text.used : {
 .text._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$10deallocate*
 .text._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow*
 .text._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$14grow_amortized*
-.text._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle*
 .text._ZN5bytes3buf8buf_impl3Buf13has_remaining*
 .text._ZN5bytes5bytes11shared_drop*
 .text._ZN5bytes5bytes11static_drop*
@@ -677,6 +675,8 @@ SECTIONS { .text.used : {
 .text._ZN5tokio7runtime2io12scheduled_io11ScheduledIo4wake*
 .text._ZN5tokio7runtime2io6driver6Driver4turn*
 .text._ZN5tokio7runtime4park10drop_waker*
+.text._ZN5tokio7runtime4park16CachedParkThread4park*
+.text._ZN5tokio7runtime4park5Inner4park*
 .text._ZN5tokio7runtime4park5Inner6unpark*
 .text._ZN5tokio7runtime4park5clone*
 .text._ZN5tokio7runtime4task3raw15try_read_output*
@@ -734,7 +734,6 @@ SECTIONS { .text.used : {
 .text._ZN68_$LT$antlr4rust..atn_config_set..Key$u20$as$u20$core..hash..Hash$GT$4hash*
 .text._ZN68_$LT$bytes..bytes_mut..BytesMut$u20$as$u20$core..ops..drop..Drop$GT$4drop*
 .text._ZN68_$LT$serde_json..read..StrRead$u20$as$u20$serde_json..read..Read$GT$9parse_str*
-.text._ZN6memchr4arch6x86_644avx210packedpair6Finder14with_pair_impl*
 .text._ZN6memchr4arch6x86_644avx210packedpair6Finder9find_impl*
 .text._ZN6memchr4arch6x86_644avx26memchr3One13find_raw_avx2*
 .text._ZN6memchr4arch6x86_644avx26memchr3One8find_raw*
@@ -742,7 +741,6 @@ SECTIONS { .text.used : {
 .text._ZN6memchr4arch6x86_644avx26memchr3Two8find_raw*
 .text._ZN6memchr4arch6x86_646memchr10memchr_raw9find_avx2*
 .text._ZN6memchr4arch6x86_646memchr11memchr2_raw9find_avx2*
-.text._ZN6memchr6memmem13FinderBuilder25build_forward_with_ranker*
 .text._ZN6memchr6memmem8searcher18searcher_kind_avx2*
 .text._ZN70_$LT$alloc..rc..Weak$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop*
 .text._ZN70_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop*
@@ -857,6 +855,7 @@ SECTIONS { .text.used : {
 .text._ZN8rusqlite9statement9Statement29execute_with_bound_parameters*
 .text._ZN8rusqlite9statement9Statement6insert*
 .text._ZN8simdutf814implementation3x864avx220validate_utf8_compat*
+.text._ZN8toolcrib3cli5serve3run28_$u7b$$u7b$closure$u7d$$u7d$*
 .text._ZN8toolcrib3web6agents10Configured3new*
 .text._ZN8toolcrib3web7callers42_$LT$impl$u20$toolcrib..web..Entrances$GT$6caller28_$u7b$$u7b$closure$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$*
 .text._ZN8toolcrib4auth12bearer_token*
@@ -1142,8 +1141,8 @@ SECTIONS { .text.used : {
 .text.0x00000000000046a0*
 .text.0x00000000000078e0*
 .text.0x00000000000102f0*
-.text.0x0000000000ebb120*
-.text.0x0000000001b0312c*
+.text.0x0000000000fba7a0*
+.text.0x0000000001bfe32c*
 .text.0x0000000004838000*
 .text.0x0000000004848000*
 .text.0x0000000004875000*
@@ -1171,7 +1170,6 @@ SECTIONS { .text.used : {
 .text._RINvMs_NtNtNtCslNYArtu3iFV_5all*
 .text._RINvNtCsgEmfK2I1SDS_4core3ptr13*
 .text._RINvNtNtNtNtCsjrHSEGnQ3l9_3std3*
-.text._RINvNvMs2_NtCslNYArtu3iFV_5allo*
 .text._RINvNvNtCsjrHSEGnQ3l9_3std2io19*
 .text._RNCINvMNtNtCsgEmfK2I1SDS_4core3*
 .text._RNCINvMs0_NtNtCsjrHSEGnQ3l9_3st*
@@ -1206,7 +1204,6 @@ SECTIONS { .text.used : {
 .text._RNvMsn_NtCslNYArtu3iFV_5alloc4s*
 .text._RNvMsr_NtCsgEmfK2I1SDS_4core3nu*
 .text._RNvMsr_NtCsjrHSEGnQ3l9_3std4pat*
-.text._RNvMsu_NtNtCsgEmfK2I1SDS_4core3*
 .text._RNvMsz_NtNtNtCslNYArtu3iFV_5all*
 .text._RNvNtCsjrHSEGnQ3l9_3std3env11cu*
 .text._RNvNtCsjrHSEGnQ3l9_3std3env4__v*
@@ -1255,12 +1252,11 @@ SECTIONS { .text.used : {
 .text._RNvXsw_NtNtCslNYArtu3iFV_5alloc*
 .text._ZN100_$LT$$RF$mut$u20$serde_jso*
 .text._ZN100_$LT$antlr4rust..predictio*
+.text._ZN100_$LT$core..iter..adapters.*
 .text._ZN100_$LT$prometheus_client..me*
-.text._ZN101_$LT$alloc..vec..Vec$LT$T$*
 .text._ZN101_$LT$cel..parser..parser..*
 .text._ZN102_$LT$antlr4rust..parser..B*
 .text._ZN102_$LT$core..iter..adapters.*
-.text._ZN102_$LT$tokio..runtime..block*
 .text._ZN103_$LT$alloc..vec..into_iter*
 .text._ZN104_$LT$core..iter..adapters.*
 .text._ZN104_$LT$core..iter..sources..*
@@ -1334,6 +1330,7 @@ SECTIONS { .text.used : {
 .text._ZN11toml_parser7decoder6string2*
 .text._ZN121_$LT$hashbrown..map..HashM*
 .text._ZN123_$LT$antlr4rust..parser_ru*
+.text._ZN123_$LT$indexmap..map..IndexM*
 .text._ZN126_$LT$clap_builder..builder*
 .text._ZN129_$LT$axum..boxed..MakeEras*
 .text._ZN129_$LT$clap_builder..builder*
@@ -1431,6 +1428,7 @@ SECTIONS { .text.used : {
 .text._ZN15toolcrib_engine8snapshot8Sn*
 .text._ZN15toolcrib_engine9approvals4d*
 .text._ZN15toolcrib_policy4keys6Format*
+.text._ZN15toolcrib_policy4rule4Rule11*
 .text._ZN15toolcrib_policy4rule4Rule7c*
 .text._ZN15toolcrib_policy5grant5Grant*
 .text._ZN15toolcrib_policy5guard11dest*
@@ -1440,11 +1438,11 @@ SECTIONS { .text.used : {
 .text._ZN15toolcrib_policy7builtin7too*
 .text._ZN15toolcrib_policy7pattern7Pat*
 .text._ZN15toolcrib_policy7toolset10ef*
+.text._ZN15toolcrib_policy7toolset12To*
 .text._ZN15toolcrib_policy7toolset9Sel*
 .text._ZN15toolcrib_policy8decision1_9*
 .text._ZN15toolcrib_policy9condition11*
 .text._ZN15toolcrib_policy9condition7i*
-.text._ZN15toolcrib_policy9condition8c*
 .text._ZN16percent_encoding127_$LT$imp*
 .text._ZN17prometheus_client7metrics6f*
 .text._ZN17toolcrib_workflow5store5Sto*
@@ -1628,6 +1626,7 @@ SECTIONS { .text.used : {
 .text._ZN4core3ptr237drop_in_place$LT$*
 .text._ZN4core3ptr238drop_in_place$LT$*
 .text._ZN4core3ptr245drop_in_place$LT$*
+.text._ZN4core3ptr248drop_in_place$LT$*
 .text._ZN4core3ptr249drop_in_place$LT$*
 .text._ZN4core3ptr251drop_in_place$LT$*
 .text._ZN4core3ptr252drop_in_place$LT$*
@@ -1638,14 +1637,14 @@ SECTIONS { .text.used : {
 .text._ZN4core3ptr272drop_in_place$LT$*
 .text._ZN4core3ptr274drop_in_place$LT$*
 .text._ZN4core3ptr275drop_in_place$LT$*
-.text._ZN4core3ptr284drop_in_place$LT$*
 .text._ZN4core3ptr285drop_in_place$LT$*
 .text._ZN4core3ptr286drop_in_place$LT$*
 .text._ZN4core3ptr287drop_in_place$LT$*
 .text._ZN4core3ptr288drop_in_place$LT$*
 .text._ZN4core3ptr295drop_in_place$LT$*
 .text._ZN4core3ptr297drop_in_place$LT$*
-.text._ZN4core3ptr301drop_in_place$LT$*
+.text._ZN4core3ptr299drop_in_place$LT$*
+.text._ZN4core3ptr302drop_in_place$LT$*
 .text._ZN4core3ptr303drop_in_place$LT$*
 .text._ZN4core3ptr304drop_in_place$LT$*
 .text._ZN4core3ptr306drop_in_place$LT$*
@@ -1672,6 +1671,7 @@ SECTIONS { .text.used : {
 .text._ZN4core3ptr413drop_in_place$LT$*
 .text._ZN4core3ptr41drop_in_place$LT$h*
 .text._ZN4core3ptr41drop_in_place$LT$r*
+.text._ZN4core3ptr41drop_in_place$LT$t*
 .text._ZN4core3ptr426drop_in_place$LT$*
 .text._ZN4core3ptr42drop_in_place$LT$t*
 .text._ZN4core3ptr43drop_in_place$LT$r*
@@ -1697,6 +1697,7 @@ SECTIONS { .text.used : {
 .text._ZN4core3ptr50drop_in_place$LT$$*
 .text._ZN4core3ptr50drop_in_place$LT$h*
 .text._ZN4core3ptr50drop_in_place$LT$t*
+.text._ZN4core3ptr514drop_in_place$LT$*
 .text._ZN4core3ptr51drop_in_place$LT$c*
 .text._ZN4core3ptr51drop_in_place$LT$t*
 .text._ZN4core3ptr521drop_in_place$LT$*
@@ -1711,7 +1712,6 @@ SECTIONS { .text.used : {
 .text._ZN4core3ptr535drop_in_place$LT$*
 .text._ZN4core3ptr539drop_in_place$LT$*
 .text._ZN4core3ptr53drop_in_place$LT$t*
-.text._ZN4core3ptr542drop_in_place$LT$*
 .text._ZN4core3ptr54drop_in_place$LT$h*
 .text._ZN4core3ptr54drop_in_place$LT$t*
 .text._ZN4core3ptr55drop_in_place$LT$$*
@@ -1912,6 +1912,7 @@ SECTIONS { .text.used : {
 .text._ZN4idna5uts465Uts4617process_in*
 .text._ZN4sha26sha25611shani_cpuid8ini*
 .text._ZN51_$LT$$RF$str$u20$as$u20$rus*
+.text._ZN53_$LT$T$u20$as$u20$core..sli*
 .text._ZN53_$LT$http..uri..Uri$u20$as$*
 .text._ZN55_$LT$http..uri..Uri$u20$as$*
 .text._ZN59_$LT$toolcrib..home..Home$u*
@@ -1987,13 +1988,13 @@ SECTIONS { .text.used : {
 .text._ZN5tokio7runtime4park11wake_by_*
 .text._ZN5tokio7runtime4park16CachedPa*
 .text._ZN5tokio7runtime4park4wake*
-.text._ZN5tokio7runtime4park5Inner4par*
 .text._ZN5tokio7runtime4task20UnownedT*
 .text._ZN5tokio7runtime4task3raw21drop*
 .text._ZN5tokio7runtime4task3raw7deall*
 .text._ZN5tokio7runtime4task4core17Cel*
 .text._ZN5tokio7runtime4task4list19Own*
 .text._ZN5tokio7runtime4task5state5Sta*
+.text._ZN5tokio7runtime4task7harness11*
 .text._ZN5tokio7runtime4task7harness14*
 .text._ZN5tokio7runtime4task7harness20*
 .text._ZN5tokio7runtime4task7harness9w*
@@ -2028,10 +2029,12 @@ SECTIONS { .text.used : {
 .text._ZN68_$LT$hyper..common..date..C*
 .text._ZN69_$LT$alloc..boxed..Box$LT$T*
 .text._ZN6base646engine6Engine6encode5*
+.text._ZN6memchr4arch6x86_644avx210pac*
 .text._ZN6memchr4arch6x86_644avx26memc*
 .text._ZN6memchr4arch6x86_646memchr10m*
 .text._ZN6memchr4arch6x86_646memchr11m*
 .text._ZN6memchr4arch6x86_646memchr9co*
+.text._ZN6memchr6memmem13FinderBuilder*
 .text._ZN70_$LT$clap_builder..builder.*
 .text._ZN70_$LT$core..option..Option$L*
 .text._ZN70_$LT$serde_json..read..Slic*
@@ -2039,7 +2042,6 @@ SECTIONS { .text.used : {
 .text._ZN71_$LT$alloc..rc..Rc$LT$T$GT$*
 .text._ZN71_$LT$axum..routing..Endpoin*
 .text._ZN72_$LT$T$u20$as$u20$antlr4rus*
-.text._ZN72_$LT$core..result..Result$L*
 .text._ZN72_$LT$http..uri..authority..*
 .text._ZN72_$LT$toolcrib_policy..rule.*
 .text._ZN73_$LT$P$u20$as$u20$clap_buil*
@@ -2059,6 +2061,7 @@ SECTIONS { .text.used : {
 .text._ZN76_$LT$hashbrown..raw..RawTab*
 .text._ZN76_$LT$http..header..map..Hea*
 .text._ZN76_$LT$toolcrib..cli..Managin*
+.text._ZN76_$LT$toolcrib..cli..impact.*
 .text._ZN76_$LT$toolcrib..cli..sources*
 .text._ZN77_$LT$antlr4rust..atn_config*
 .text._ZN77_$LT$cel..parser..gen..celp*
@@ -2070,7 +2073,6 @@ SECTIONS { .text.used : {
 .text._ZN78_$LT$toolcrib..config..mode*
 .text._ZN78_$LT$toolcrib..stores..sqli*
 .text._ZN78_$LT$toolcrib_engine..snaps*
-.text._ZN79_$LT$alloc..boxed..Box$LT$$*
 .text._ZN79_$LT$hashbrown..raw..RawDra*
 .text._ZN79_$LT$hashbrown..raw..RawTab*
 .text._ZN79_$LT$std..ffi..os_str..OsSt*
@@ -2094,6 +2096,7 @@ SECTIONS { .text.used : {
 .text._ZN81_$LT$antlr4rust..atn_config*
 .text._ZN82_$LT$hashbrown..raw..RawInt*
 .text._ZN82_$LT$serde_json..value..ser*
+.text._ZN82_$LT$toolcrib..gateway..def*
 .text._ZN83_$LT$indexmap..map..IndexMa*
 .text._ZN83_$LT$toolcrib..agents..Agen*
 .text._ZN84_$LT$http_body_util..util..*
@@ -2115,6 +2118,7 @@ SECTIONS { .text.used : {
 .text._ZN89_$LT$serde_json..value..ser*
 .text._ZN89_$LT$serde_path_to_error..d*
 .text._ZN89_$LT$tokio..net..tcp..strea*
+.text._ZN89_$LT$toolcrib..cli..workflo*
 .text._ZN8arc_swap23ArcSwapAny$LT$T$C$*
 .text._ZN8arc_swap4debt4list4Node3get*
 .text._ZN8arc_swap4debt4list4Node8trav*
@@ -2153,7 +2157,7 @@ SECTIONS { .text.used : {
 .text._ZN8tempfile4util7tmpname*
 .text._ZN8toolcrib14implementation*
 .text._ZN8toolcrib3cli4main*
-.text._ZN8toolcrib3cli5serve3run28_$u7*
+.text._ZN8toolcrib3cli5serve5greet*
 .text._ZN8toolcrib3cli6output4line*
 .text._ZN8toolcrib3cli6output5write*
 .text._ZN8toolcrib3cli6output7heading*
@@ -2188,11 +2192,14 @@ SECTIONS { .text.used : {
 .text._ZN8toolcrib5admin7sources8descr*
 .text._ZN8toolcrib5admin7sources8state*
 .text._ZN8toolcrib5admin8dispatch28_$u*
+.text._ZN8toolcrib5admin8revision2of*
+.text._ZN8toolcrib5admin8settings6hidd*
 .text._ZN8toolcrib5login11secret_name*
 .text._ZN8toolcrib5login5Login4read*
 .text._ZN8toolcrib5login5Login7binding*
 .text._ZN8toolcrib5login9challenge9Cha*
 .text._ZN8toolcrib6agents4menu14Exposu*
+.text._ZN8toolcrib6agents5Agent19membe*
 .text._ZN8toolcrib6config11credentials*
 .text._ZN8toolcrib6config17validate_id*
 .text._ZN8toolcrib6config5oauth1_91_$L*
@@ -2245,11 +2252,12 @@ SECTIONS { .text.used : {
 .text._ZN8toolcrib7gateway5plans9own_f*
 .text._ZN8toolcrib7gateway5setup5Setup*
 .text._ZN8toolcrib7gateway5setup7Build*
+.text._ZN8toolcrib7gateway5stamp44_$LT*
+.text._ZN8toolcrib7gateway5stamp9FileS*
 .text._ZN8toolcrib7gateway6logins6bear*
 .text._ZN8toolcrib7gateway6notice5entr*
 .text._ZN8toolcrib7gateway6papers6Pape*
 .text._ZN8toolcrib7gateway6upkeep44_$L*
-.text._ZN8toolcrib7gateway6upkeep9File*
 .text._ZN8toolcrib7gateway7Gateway10re*
 .text._ZN8toolcrib7gateway7Gateway11re*
 .text._ZN8toolcrib7gateway7Gateway5sta*
@@ -2264,6 +2272,7 @@ SECTIONS { .text.used : {
 .text._ZN8toolcrib7serving5serve28_$u7*
 .text._ZN8toolcrib7sources10supervisor*
 .text._ZN8toolcrib7sources4plan4Plan3k*
+.text._ZN8toolcrib7sources4plan4Plan3n*
 .text._ZN8toolcrib7sources4plan4Plan9i*
 .text._ZN8toolcrib7sources4plan4Plan9r*
 .text._ZN8toolcrib7sources5child5Child*
@@ -2312,7 +2321,6 @@ SECTIONS { .text.used : {
 .text._ZN95_$LT$axum..routing..method_*
 .text._ZN95_$LT$serde_path_to_error..d*
 .text._ZN96_$LT$alloc..collections..bt*
-.text._ZN96_$LT$tokio..future..maybe_d*
 .text._ZN96_$LT$tokio..runtime..task..*
 .text._ZN96_$LT$toolcrib_mcp..wire..di*
 .text._ZN97_$LT$antlr4rust..transition*
@@ -2322,7 +2330,6 @@ SECTIONS { .text.used : {
 .text._ZN97_$LT$url..host..Host$LT$S$G*
 .text._ZN98_$LT$$RF$mut$u20$serde_json*
 .text._ZN98_$LT$alloc..collections..bt*
-.text._ZN98_$LT$alloc..vec..Vec$LT$T$G*
 .text._ZN99_$LT$aho_corasick..util..pr*
 .text._ZN99_$LT$alloc..collections..bt*
 .text._ZN99_$LT$clap_builder..builder.*
