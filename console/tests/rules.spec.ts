@@ -6,6 +6,12 @@ import { expect, test } from "./support/test";
 const rulesOf = async (gateway: Gateway) => (await gateway.call("rule.list", {})).rules;
 const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
 
+async function addTwins(gateway: Gateway) {
+  const rule = { tools: ["a.*"], then: "ask" as const };
+  for (let number = 1; number <= 2; number++) await gateway.call("rule.add", { rule });
+  return rule;
+}
+
 test("a rule's error shows in place, and the rule is tried before it is saved", async ({
   page,
   gateway,
@@ -131,8 +137,7 @@ test("of two equal rules, the chosen one is opened, changed and removed", async 
   gateway,
   open,
 }) => {
-  const rule = { tools: ["a.*"], then: "ask" as const };
-  for (let number = 1; number <= 2; number++) await gateway.call("rule.add", { rule });
+  const rule = await addTwins(gateway);
   await open("/rules");
   await button(page, "Edit rule 2").click();
   await expect(page.getByRole("heading", { name: "Rule 2" })).toBeVisible();
@@ -154,8 +159,7 @@ test("an edit of one of two equal rules outlasts the other's removal", async ({
   gateway,
   open,
 }) => {
-  const rule = { tools: ["a.*"], then: "ask" as const };
-  for (let number = 1; number <= 2; number++) await gateway.call("rule.add", { rule });
+  const rule = await addTwins(gateway);
   await open("/rules");
   await button(page, "Edit rule 2").click();
   await page.getByRole("radio", { name: "Block" }).click();

@@ -1,8 +1,8 @@
 import { type Keeping, useUnsaved } from "./unsaved";
 
 /**
- * What is typed into a dialog. While that is open, `useUnsaved(key)` has it, which tells the page to
- * open it again after a reload. Once it is put aside, it waits until the person opens the dialog.
+ * What is typed into a dialog. `wasOpen` tells the page to open that again after a reload.
+ * Once it is put aside, it waits until the person opens the dialog.
  */
 export function useDialogDraft<T>(key: string, keeping: Keeping<T> = {}) {
   const [open, keepOpen] = useUnsaved<T>(key, keeping);

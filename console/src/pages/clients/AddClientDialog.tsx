@@ -1,7 +1,6 @@
 import { useDialogDraft } from "~/api/dialogDraft";
 import { useAction } from "~/api/gateway";
 import { useDefaultToolset } from "~/api/hooks";
-import { useUnsaved } from "~/api/unsaved";
 import { FormDialog } from "~/ui/Dialog";
 import { Field, Input } from "~/ui/form";
 import { Section } from "~/ui/layout";
@@ -13,14 +12,13 @@ import { Impact } from "./Impact";
 import { useImpact } from "./queries";
 import { ANONYMOUS, AnonymousNote, ConnectDialog } from "./Token";
 
-const KEY = "new client";
-
-export const useNewClient = () => useUnsaved(KEY);
+export const useNewClient = () =>
+  useDialogDraft<{ name?: string; chosen?: string[] }>("new client");
 
 export function AddClientDialog({ onClose }: { onClose: () => void }) {
   const add = useAction("client.add");
   const usual = useDefaultToolset();
-  const draft = useDialogDraft<{ name?: string; chosen?: string[] }>(KEY);
+  const draft = useNewClient();
   const { name = "", chosen } = draft.value ?? {};
   // Until the default is known, it is left to the gateway: an empty list would grant nothing.
   const ids = chosen ?? (usual.data ? [usual.data] : undefined);

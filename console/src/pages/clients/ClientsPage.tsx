@@ -20,8 +20,8 @@ import { TokenState } from "./Token";
 export default function ClientsPage() {
   const query = useClients();
   const can = useCan();
-  const [draft] = useNewClient();
-  const [isAdding, setAdding] = useState(!!draft);
+  const { wasOpen } = useNewClient();
+  const [isAdding, setAdding] = useState(wasOpen);
   const { view, tabs } = useViews({
     list: { label: "All clients" },
     matrix: { label: "Access matrix" },

@@ -4,7 +4,6 @@ import { useRef } from "react";
 import { useDialogDraft } from "~/api/dialogDraft";
 import { useAction } from "~/api/gateway";
 import type { ImportMode } from "~/api/schema";
-import { useUnsaved } from "~/api/unsaved";
 import { readText } from "~/lib/readText";
 import { visible } from "~/lib/visible";
 import { Impact } from "~/pages/clients/Impact";
@@ -30,14 +29,12 @@ interface Typed {
 
 const BLANK: Typed = { text: "", mode: "merge" };
 
-const KEY = "toolset import";
-
-export const useImportDraft = () => useUnsaved<Typed>(KEY);
+export const useImportDraft = () => useDialogDraft<Typed>("toolset import");
 
 export function ImportDialog({ onClose }: { onClose: () => void }) {
   const importing = useAction("toolset.import");
   const picker = useRef<HTMLInputElement>(null);
-  const draft = useDialogDraft<Typed>(KEY);
+  const draft = useImportDraft();
   const { text, mode } = draft.value ?? BLANK;
   const setText = (text: string) => draft.change({ text, mode });
   const params = text.trim() ? { document: text, mode } : null;

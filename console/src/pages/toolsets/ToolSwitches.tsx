@@ -54,12 +54,10 @@ export function ToolSwitches({ catalog, preview, flips, readOnly }: Props) {
     const flipped = tools.map((tool) => ({ ...tool, isOn: turned.get(tool.id) ?? tool.isOn }));
     const own = whole && flips.pending.findLast(({ source }) => source === whole.source);
     const position = positionOf(flipped, own ? (own.on ? "full" : "none") : whole?.later);
-    const isLocked =
-      tools.length > 0 &&
-      tools.every((tool) => tool.isLocked) &&
-      (whole?.later ?? "none") === "none";
+    const hasFree = tools.some((tool) => !tool.isLocked);
+    const isLocked = tools.length > 0 && !hasFree && (whole?.later ?? "none") === "none";
     // With no tool to switch, a pattern can keep it from ever being fully on, so off comes first.
-    const canTurnOn = position === "off" || tools.some((tool) => !tool.isLocked);
+    const canTurnOn = position === "off" || hasFree;
     const ids = tools.map(({ id }) => id);
     return (
       <Switch

@@ -23,8 +23,8 @@ import css from "./toolsets.module.css";
 
 export default function ToolsetsPage() {
   const can = useCan();
-  const [draft] = useImportDraft();
-  const [isImporting, setImporting] = useState(!!draft);
+  const { wasOpen } = useImportDraft();
+  const [isImporting, setImporting] = useState(wasOpen);
   const exporting = useAction("toolset.export");
   const exportAll = () =>
     exporting.run({}, (file) => download("toolsets.json", prettyJson(file)), toastError);
