@@ -6,7 +6,7 @@ COPY Cargo.toml Cargo.lock ./
 COPY crates crates
 # The crate's library.md is a link to it.
 COPY docs/library.md docs/
-RUN cargo build --release --locked --bin toolcrib
+RUN cargo build --profile dist --locked --bin toolcrib
 
 FROM debian:bookworm-slim
 # tini reaps what stdio sources leave behind.
@@ -15,7 +15,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 7878 --user-group --create-home toolcrib \
     && install --directory --owner toolcrib --group toolcrib --mode 0700 /var/lib/toolcrib
-COPY --from=build /source/target/release/toolcrib /usr/local/bin/toolcrib
+COPY --from=build /source/target/dist/toolcrib /usr/local/bin/toolcrib
 
 # A number, so that Kubernetes can tell that it is not root.
 USER 7878:7878

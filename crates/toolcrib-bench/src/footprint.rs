@@ -23,7 +23,8 @@ pub(crate) async fn measure(toolcrib: &Path) -> Result<()> {
     home.await_sources().await?;
     drop(first_run);
 
-    let [mut first_lists, mut idle, mut private] = [const { Vec::new() }; 3];
+    let mut first_lists = Vec::new();
+    let mut idle = Vec::new();
     for _ in 0..STARTS {
         let began = Instant::now();
         let gateway = home.serve().await?;
@@ -32,14 +33,13 @@ pub(crate) async fn measure(toolcrib: &Path) -> Result<()> {
         first_lists.push(began.elapsed().as_secs_f64() * 1e3);
         Workload::List.check(&list, "")?;
         gateway.come_to_rest().await;
-        idle.push(gateway.resident_kib()? as f64 / 1024.0);
-        private.push(gateway.private_kib()? as f64 / 1024.0);
+        idle.push(gateway.memory_kib()? as f64 / 1024.0);
     }
 
     let gateway = home.serve().await?;
     Client::connect(home.endpoint(0), Era::Legacy).await?;
     gateway.come_to_rest().await;
-    let before = gateway.resident_kib()?;
+    let before = gateway.memory_kib()?;
     for number in 0..Size::USUAL.clients {
         let mut client = Client::new(home.endpoint(number), Era::Legacy).await?;
         for _ in 0..SESSIONS_PER_CLIENT {
@@ -47,11 +47,10 @@ pub(crate) async fn measure(toolcrib: &Path) -> Result<()> {
         }
     }
     let sessions = Size::USUAL.clients * SESSIONS_PER_CLIENT;
-    let each = gateway.resident_kib()?.saturating_sub(before) as f64 / sessions as f64;
+    let each = gateway.memory_kib()?.saturating_sub(before) as f64 / sessions as f64;
 
     println!("| What | Figure |\n|---|--:|");
-    println!("| Resident memory, idle with 1,000 tools | {:.1} MiB |", median(idle));
-    println!("| Of that, its own data and not mapped program files | {:.1} MiB |", median(private));
+    println!("| Own memory, idle with 1,000 tools | {:.1} MiB |", median(idle));
     println!(
         "| From starting the process to the first list, on a stored catalog | {:.0} ms |",
         median(first_lists)

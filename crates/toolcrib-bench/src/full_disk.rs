@@ -40,7 +40,7 @@ pub(crate) async fn run(toolcrib: &Path, Args { disk }: &Args) -> Result<()> {
     home.await_sources().await?;
     let endpoint = Endpoint { token: Some(WRITER_TOKEN.to_owned()), ..home.endpoint(0) };
     let (mut client, memory) =
-        (Client::connect(endpoint, Era::Modern).await?, gateway.resident_kib()?);
+        (Client::connect(endpoint, Era::Modern).await?, gateway.memory_kib()?);
 
     let filler = disk.join("filler");
     fill(&filler)?;
@@ -62,7 +62,7 @@ pub(crate) async fn run(toolcrib: &Path, Args { disk }: &Args) -> Result<()> {
         sleep(Duration::from_millis(5)).await;
     };
     println!("| Reads | {reads} ran in {} s. Then: {refusal} |", began.elapsed().as_secs());
-    println!("| Memory | {} MiB more |", gateway.resident_kib()?.saturating_sub(memory) >> 10);
+    println!("| Memory | {} MiB more |", gateway.memory_kib()?.saturating_sub(memory) >> 10);
 
     fs::remove_file(&filler)?;
     sleep(Duration::from_secs(2)).await;

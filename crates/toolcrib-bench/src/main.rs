@@ -24,7 +24,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>
 #[derive(Parser)]
 struct Args {
     /// The binary to measure
-    #[arg(long, default_value = "target/release/toolcrib")]
+    #[arg(long, default_value = "target/dist/toolcrib")]
     toolcrib: PathBuf,
     #[command(subcommand)]
     command: Command,

@@ -59,20 +59,11 @@ impl Process {
         }
     }
 
-    pub(crate) fn resident_kib(&self) -> Result<u64> {
-        self.kib("VmRSS:")
-    }
-
-    /// The part of that which no file backs, so which the system can neither share nor drop.
-    pub(crate) fn private_kib(&self) -> Result<u64> {
-        self.kib("RssAnon:")
-    }
-
-    fn kib(&self, label: &str) -> Result<u64> {
+    /// Its own memory. Mapped files do not count, since the system shares and drops those.
+    pub(crate) fn memory_kib(&self) -> Result<u64> {
         let status = read_to_string(format!("/proc/{}/status", self.child.id()))?;
-        let line =
-            status.lines().find_map(|line| line.strip_prefix(label)).ok_or("it has ended")?;
-        Ok(line.trim_end_matches("kB").trim().parse()?)
+        let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:"));
+        Ok(line.ok_or("it has ended")?.trim_end_matches("kB").trim().parse()?)
     }
 
     pub(crate) fn descriptors(&self) -> Result<usize> {

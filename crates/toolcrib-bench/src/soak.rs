@@ -141,14 +141,14 @@ impl Soak {
     }
 
     async fn sample(&self, duration: Duration) -> Result<Vec<[f64; 2]>> {
-        println!("| Second | Calls | Resident MiB | Descriptors |\n|--:|--:|--:|--:|");
+        println!("| Second | Calls | Own MiB | Descriptors |\n|--:|--:|--:|--:|");
         let mut samples = Vec::new();
         for left in (0..SAMPLES).rev() {
             // The last one too while the clients are still there.
             let ahead = duration / SAMPLES * left + Duration::from_secs(1);
             sleep(self.end.saturating_duration_since(Instant::now() + ahead)).await;
             let (memory, open) =
-                (self.gateway.resident_kib()? as f64 / 1024.0, self.gateway.descriptors()?);
+                (self.gateway.memory_kib()? as f64 / 1024.0, self.gateway.descriptors()?);
             let (second, calls) =
                 (duration.saturating_sub(ahead).as_secs(), self.answered.borrow().len());
             println!("| {second} | {calls} | {memory:.1} | {open} |");

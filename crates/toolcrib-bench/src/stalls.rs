@@ -77,7 +77,7 @@ pub(crate) async fn run(toolcrib: &Path) -> Result<()> {
     let gateway = home.serve().await?;
     home.await_sources().await?;
     let mut bystander = Client::connect(home.endpoint(1), Era::Modern).await?;
-    let cost = || Result::Ok((gateway.resident_kib()? >> 10, gateway.descriptors()?));
+    let cost = || Result::Ok((gateway.memory_kib()? >> 10, gateway.descriptors()?));
     let (before, endpoint, is_over) = (cost()?, home.endpoint(0), Cell::new(false));
 
     let stalling = async {
@@ -107,9 +107,7 @@ pub(crate) async fn run(toolcrib: &Path) -> Result<()> {
         println!("| {} | {seconds} | {said} |", kind.title());
     }
     let after = cost()?;
-    println!(
-        "\nResident MiB and descriptors: {before:?} before, {most:?} at most, {after:?} after."
-    );
+    println!("\nOwn MiB and descriptors: {before:?} before, {most:?} at most, {after:?} after.");
     println!("Another client's calls were all answered, the slowest in {slowest:.0?}.");
     ensure(after.1 <= before.1 + 2, "descriptors were left open")
 }

@@ -1,4 +1,4 @@
-//! What 10,000 cached clients add to a server's resident memory. See docs/library.md.
+//! What 10,000 cached clients add to a server's own memory. Linux only. See docs/library.md.
 
 #![expect(
     clippy::print_stdout,
@@ -9,7 +9,6 @@
 
 mod support;
 
-use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::json;
@@ -40,10 +39,10 @@ fn catalog() -> Catalog {
     (0..TOOLSETS).fold(Catalog::new(), |catalog, key| catalog.toolset(format!("set{key}"), set()))
 }
 
-fn resident_mib() -> Result<f64, BoxError> {
-    let ps =
-        Command::new("ps").args(["-o", "rss=", "-p", &std::process::id().to_string()]).output()?;
-    Ok(String::from_utf8(ps.stdout)?.trim().parse::<usize>()? as f64 / 1024.0)
+fn own_mib() -> Result<f64, BoxError> {
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).ok_or("no RssAnon")?;
+    Ok(line.trim_end_matches("kB").trim().parse::<usize>()? as f64 / 1024.0)
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -51,9 +50,9 @@ async fn main() -> Result<(), BoxError> {
     let options = Options::new().cache_capacity(CLIENTS);
     let server = create_permission_based_mcp_server(catalog(), resolve, options).await?;
     let routes = &mut server.router();
-    // The first request pages in the code.
+    // The first request makes what all clients share.
     request(routes, "0", "tools/list", json!({})).await?;
-    let before = resident_mib()?;
+    let before = own_mib()?;
 
     let client = json!({"name": "benchmark", "version": "1"});
     let session =
@@ -65,7 +64,7 @@ async fn main() -> Result<(), BoxError> {
         for number in 0..CLIENTS {
             request(routes, &number.to_string(), method, params.clone()).await?;
         }
-        println!("{CLIENTS} clients, {state}: {:.1} MiB", resident_mib()? - before);
+        println!("{CLIENTS} clients, {state}: {:.1} MiB", own_mib()? - before);
     }
     assert_eq!(LOOKUPS.load(Ordering::Relaxed), CLIENTS, "every client stayed in the cache");
     Ok(())

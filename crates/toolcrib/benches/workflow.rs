@@ -1,7 +1,7 @@
 //! How long an agent waits for a pure workflow of three nodes: from the first byte of its HTTP
 //! request to the last of the answer, through the real binary with its audit log.
 //!
-//! `cargo bench -p toolcrib --bench workflow`
+//! `cargo bench -p toolcrib --bench workflow --profile dist`
 
 #![expect(clippy::print_stdout, reason = "the figures are its output")]
 
