@@ -48,6 +48,7 @@ async fn a_change_from_a_stale_revision_is_refused() {
     refuses_stale_revisions(&gateway, &gateway).await;
 }
 
+#[cfg(feature = "postgres-tests")]
 #[tokio::test]
 async fn so_it_is_on_another_node() {
     let postgres = Postgres::start().await;

@@ -7,6 +7,10 @@
     clippy::panic,
     reason = "a helper fails its test by panicking"
 )]
+#![cfg_attr(
+    not(feature = "postgres-tests"),
+    allow(dead_code, unused_imports, reason = "some helpers serve only the PostgreSQL tests")
+)]
 
 mod access;
 mod admin_api;

@@ -35,18 +35,10 @@ fn copy(from: &Path, to: &Path) {
         .unwrap();
 }
 
-/// Runs `check` on a copy of the home, and on a node of the database that was made from it. It is
-/// given the upstream behind the source `notes`.
+/// Runs `check` on a copy of the home and, with the feature `postgres-tests`, on a node of the
+/// database that was made from it. It is given the upstream behind the source `notes`.
 async fn on_both_stores(check: impl AsyncFn(&Gateway, &Upstream)) {
-    let alone = Sandbox::empty();
-    copy(&Path::new(FOLDER).join("home"), &alone.path(".toolcrib"));
-
-    let (postgres, node) = (Postgres::start().await, Postgres::machine());
-    postgres.sql(&recorded("postgres.sql")).await;
-    node.configure(postgres.setting());
-    copy(&Path::new(FOLDER).join("home/admin.token"), &node.path(".toolcrib/admin.token"));
-
-    for sandbox in [alone, node] {
+    let check_on = async |sandbox: Sandbox| {
         let mut changed = reading("find");
         changed["description"] = "Changed since it was pinned.".into();
         let tools = [reading("look"), writing("add"), writing("tag"), writing("drop"), changed];
@@ -54,6 +46,19 @@ async fn on_both_stores(check: impl AsyncFn(&Gateway, &Upstream)) {
         let [bridge, address] = notes.command();
         sandbox.write("project/notes.sh", format!("exec '{bridge}' {address}\n"));
         check(&sandbox.serve().await, &notes).await;
+    };
+
+    let alone = Sandbox::empty();
+    copy(&Path::new(FOLDER).join("home"), &alone.path(".toolcrib"));
+    check_on(alone).await;
+
+    #[cfg(feature = "postgres-tests")]
+    {
+        let (postgres, node) = (Postgres::start().await, Postgres::machine());
+        postgres.sql(&recorded("postgres.sql")).await;
+        node.configure(postgres.setting());
+        copy(&Path::new(FOLDER).join("home/admin.token"), &node.path(".toolcrib/admin.token"));
+        check_on(node).await;
     }
 }
 

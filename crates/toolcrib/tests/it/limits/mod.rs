@@ -4,6 +4,7 @@ mod admin;
 mod approvals;
 mod commands;
 mod library;
+#[cfg(feature = "postgres-tests")]
 mod nodes;
 mod sources;
 

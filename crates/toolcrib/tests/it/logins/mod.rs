@@ -2,6 +2,7 @@
 
 mod flow;
 mod hosted;
+#[cfg(feature = "postgres-tests")]
 mod nodes;
 mod renewal;
 

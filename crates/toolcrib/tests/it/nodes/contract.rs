@@ -13,6 +13,7 @@ macro_rules! on_both_stores {
                 Box::pin($test(Scene::with($config).await)).await;
             }
 
+            #[cfg(feature = "postgres-tests")]
             #[tokio::test]
             async fn postgres() {
                 let postgres = Postgres::start().await;

@@ -1,10 +1,15 @@
 //! Several gateways on one PostgreSQL.
 
 mod contract;
+#[cfg(feature = "postgres-tests")]
 mod copying;
+#[cfg(feature = "postgres-tests")]
 mod editing;
+#[cfg(feature = "postgres-tests")]
 mod outages;
+#[cfg(feature = "postgres-tests")]
 mod starting;
+#[cfg(feature = "postgres-tests")]
 mod together;
 
 use std::fmt::Display;

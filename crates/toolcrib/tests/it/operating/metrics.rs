@@ -88,6 +88,7 @@ async fn a_source_that_fails_shows_but_leaves_the_node_ready() {
     assert_lacks(scrape(&gateway).await, "source=\"up\"");
 }
 
+#[cfg(feature = "postgres-tests")]
 #[tokio::test]
 async fn a_node_without_its_store_says_so_and_claims_no_count_of_approvals() {
     let mut postgres = Postgres::start().await;

@@ -312,6 +312,7 @@ async fn no_kill_runs_a_call_twice_or_unapproved_or_loses_a_decision_or_a_record
     crash_often(Scene::with(CONFIG).await, None, 20).await;
 }
 
+#[cfg(feature = "postgres-tests")]
 #[tokio::test]
 async fn nor_does_one_across_two_nodes_whose_database_crashes_too() {
     let postgres = Postgres::start().await;

@@ -29,11 +29,13 @@ pub(crate) struct Postgres {
 impl Postgres {
     pub(crate) const KEY: &str = "00112233445566778899aabbccddeeff00112233445566778899aabbccddeeff";
 
+    #[cfg(feature = "postgres-tests")]
     pub(crate) async fn start() -> Self {
         Self::with(5432, &[], &[]).await
     }
 
     /// `files` are put among its data, and `settings` are such as `ssl=on`.
+    #[cfg(feature = "postgres-tests")]
     pub(crate) async fn with(port: u16, settings: &[&str], files: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let give_away = |path: &std::path::Path| {

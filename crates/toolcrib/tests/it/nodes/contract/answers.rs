@@ -123,6 +123,7 @@ async fn twins_in_sqlite_are_listed_and_revoked_as_one() {
     stored_twins_are_listed_and_revoked_as_one(&scene, run).await;
 }
 
+#[cfg(feature = "postgres-tests")]
 #[tokio::test]
 async fn twins_in_postgres_are_listed_and_revoked_as_one() {
     let postgres = Postgres::start().await;
