@@ -5,7 +5,7 @@ WORKDIR /source
 COPY Cargo.toml Cargo.lock ./
 COPY crates crates
 # The crate's library.md is a link to it.
-COPY docs/library.md docs/
+COPY docs/reference/library.md docs/reference/
 RUN cargo build --profile dist --locked --bin toolcrib
 
 FROM debian:bookworm-slim

@@ -1,4 +1,4 @@
-// The console's rows of `docs/limits.md`, each at its value and one above.
+// The console's rows of `docs/reference/limits.md`, each at its value and one above.
 
 import type { Locator, WebSocketRoute } from "@playwright/test";
 

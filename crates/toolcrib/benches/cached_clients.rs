@@ -1,4 +1,4 @@
-//! What 10,000 cached clients add to a server's own memory. Linux only. See docs/library.md.
+//! What 10,000 cached clients add to a server's own memory. Linux only. See docs/reference/library.md.
 
 #![expect(
     clippy::print_stdout,

@@ -73,7 +73,7 @@ async fn wrong_arguments_are_named() {
 
 #[test]
 fn the_manual_names_every_default_deny_glob() {
-    let manual = include_str!("../../../../docs/files.md");
+    let manual = include_str!("../../../../docs/reference/files.md");
     for glob in DEFAULT_DENY {
         assert!(manual.contains(&format!("`{glob}`")), "{glob}");
     }

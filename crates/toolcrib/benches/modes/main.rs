@@ -1,4 +1,4 @@
-//! Each mode's list size, and how well search finds real tools. See docs/modes.md.
+//! Each mode's list size, and how well search finds real tools. See docs/reference/modes.md.
 
 #![expect(
     clippy::print_stdout,

@@ -79,6 +79,6 @@ impl Gateway {
             "this system does not keep workflows' worker processes from using {}",
             open.join(", ")
         ));
-        Some(problem.hint("scripts cannot reach these unless the JavaScript engine has a flaw; see docs/workflows.md"))
+        Some(problem.hint("scripts cannot reach these unless the JavaScript engine has a flaw; see docs/reference/workflow-sandbox.md"))
     }
 }

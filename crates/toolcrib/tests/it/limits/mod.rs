@@ -1,4 +1,4 @@
-//! The rows of `docs/limits.md` that no other topic tests, and the check of that table.
+//! The rows of `docs/reference/limits.md` that no other topic tests, and the check of that table.
 
 mod admin;
 mod approvals;
@@ -29,9 +29,9 @@ fn code_in(folder: &Path) -> String {
 fn each_row_of_the_table_names_its_tests() {
     let root = Path::new(ROOT);
     let code = ["crates", "console/tests"].map(|folder| code_in(&root.join(folder))).concat();
-    let page = fs::read_to_string(root.join("docs/limits.md")).unwrap();
-    let is_row = |line: &&str| line.starts_with('|') && !line.starts_with("| **");
-    let rows: Vec<_> = page.lines().filter(is_row).skip(2).collect();
+    let page = fs::read_to_string(root.join("docs/reference/limits.md")).unwrap();
+    let is_row = |line: &&str| line.starts_with("| ") && !line.starts_with("| What |");
+    let rows: Vec<_> = page.lines().filter(is_row).collect();
     assert!(!rows.is_empty());
     for row in rows {
         let named = row.split_once("<!-- ").and_then(|(_, rest)| rest.split_once(" -->"));
