@@ -7,8 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use http::{HeaderName, HeaderValue};
 use toolcrib_json::Object;
 
-use crate::RpcError;
-use crate::protocol::method;
+use crate::{RpcError, method};
 
 pub(crate) const SESSION: HeaderName = HeaderName::from_static("mcp-session-id");
 pub(crate) const VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");

@@ -9,10 +9,7 @@ pub mod client;
 pub mod relay;
 pub mod server;
 
-mod backchannel;
 mod backoff;
-mod capabilities;
-mod error;
 mod headers;
 mod loopback;
 mod message;
@@ -21,12 +18,10 @@ mod protocol;
 mod version;
 mod wire;
 
-pub use backchannel::Backchannel;
-pub use capabilities::{Capabilities, LogLevel};
-pub use error::RpcError;
 pub use loopback::{is_loopback, may_be_loopback};
+pub use protocol::Implementation;
 pub(crate) use protocol::asks_for_input;
-pub use protocol::{Implementation, ListKind, method};
+pub use toolcrib_mcp_types::{Backchannel, Capabilities, ListKind, LogLevel, RpcError, method};
 pub use version::{Era, Version};
 pub use wire::{Bearer, PostError, fetch, post};
 

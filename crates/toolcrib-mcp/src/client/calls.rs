@@ -8,10 +8,10 @@ use toolcrib_json::{Json, Kind, Object};
 
 use super::connection::Call;
 use super::link::Addressee;
-use super::{RequestError, Upstream};
+use super::{Input, RequestError, Upstream};
 use crate::mirror::Mirror;
-use crate::protocol::{INPUT_REQUIRED, meta, method};
-use crate::{Backchannel, Capabilities, Era, ListKind, RpcError, asks_for_input};
+use crate::protocol::{INPUT_REQUIRED, meta};
+use crate::{Backchannel, Capabilities, Era, ListKind, RpcError, asks_for_input, method};
 
 /// How often a modern upstream may answer one request with `input_required`.
 const MAX_ROUNDS: usize = 100;
@@ -28,31 +28,6 @@ pub struct Requester<'a> {
     /// Set for a modern client. It is handed a modern upstream's `input_required`, and repeats the
     /// request itself, so that nothing waits in this process meanwhile.
     pub input: Option<&'a Input>,
-}
-
-/// What a modern client brings back after `input_required`. Empty in the first round.
-#[derive(Clone, Debug, Default)]
-pub struct Input {
-    /// The upstream's own `requestState`.
-    pub state: Option<Json>,
-    /// The client's `inputResponses`.
-    pub responses: Option<Json>,
-}
-
-impl Input {
-    fn put_into(&self, params: &mut Object) {
-        for (key, value) in [("inputResponses", &self.responses), ("requestState", &self.state)] {
-            match value {
-                Some(value) => params.set(key, value.clone()),
-                None => drop(params.remove(key)),
-            }
-        }
-    }
-
-    fn has_refusal(&self) -> bool {
-        let responses = self.responses.as_ref().and_then(Json::object).unwrap_or_default();
-        responses.iter().any(|(_, response)| response.get("action") != Some("accept".into()))
-    }
 }
 
 /// One call of an upstream's tool.

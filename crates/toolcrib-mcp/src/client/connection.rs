@@ -11,8 +11,10 @@ use super::inbound::Inbound;
 use super::link::{Addressee, Answered, Failure, Link, Outgoing, Terms};
 use super::{Options, RequestError, handshake};
 use crate::headers::Fields;
-use crate::protocol::{meta, method};
-use crate::{Backchannel, Capabilities, Era, ListKind, LogLevel, Version, headers, message};
+use crate::protocol::meta;
+use crate::{
+    Backchannel, Capabilities, Era, ListKind, LogLevel, Version, headers, message, method,
+};
 
 /// The cause given once this side has closed the connection.
 pub(super) const CLOSED: &str = "the connection was closed";

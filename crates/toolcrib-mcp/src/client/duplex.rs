@@ -14,7 +14,7 @@ use super::inbound::Inbound;
 use super::link::{Addressee, Failure, Outgoing, cancellation, own_id};
 use super::{Delivery, RequestError};
 use crate::message::Message;
-use crate::protocol::method;
+use crate::method;
 use crate::wire::Outline;
 
 /// The most requests that await an answer. Further callers wait their turn.

@@ -12,8 +12,7 @@ use toolcrib_json::{Json, Kind, Object};
 use super::connection::{Call, Connection};
 use super::link::{Failure, Link, Terms};
 use super::{ConnectError, RequestError};
-use crate::protocol::method;
-use crate::{Capabilities, Era, RpcError, Version, message};
+use crate::{Capabilities, Era, RpcError, Version, message, method};
 
 /// How long the probe is alone, and how long one answer waits for the other.
 const PATIENCE: Duration = Duration::from_secs(2);

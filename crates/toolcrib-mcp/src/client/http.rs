@@ -17,9 +17,8 @@ use super::inbound::{Carrier, Inbound};
 use super::link::{Answered, Failure, Outgoing, Terms, cancellation, own_id};
 use crate::headers::Fields;
 use crate::message::Message;
-use crate::protocol::method;
 use crate::wire::{Outline, Refusal, Remote, Replies, Sent, Unreachable};
-use crate::{Era, ListKind, Version, headers};
+use crate::{Era, ListKind, Version, headers, method};
 
 /// How long a notification, a response or the end of a session may take to deliver.
 const DELIVERY_DEADLINE: Duration = Duration::from_secs(10);

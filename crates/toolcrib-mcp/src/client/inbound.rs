@@ -7,14 +7,14 @@ use futures_util::future::{AbortHandle, abortable};
 use parking_lot::Mutex;
 use tokio::sync::{oneshot, watch};
 use toolcrib_json::{Json, Object};
+use toolcrib_mcp_types::{Awaited, Roots};
 
 use super::Observer;
 use super::link::{Addressee, own_id};
 use super::topics::Topics;
-use crate::backchannel::{Awaited, Roots};
 use crate::message::same_id;
-use crate::protocol::{Interests, meta, method};
-use crate::{Backchannel, Capabilities, ListKind, LogLevel, RpcError, message};
+use crate::protocol::{Interests, meta};
+use crate::{Backchannel, Capabilities, ListKind, LogLevel, RpcError, message, method};
 
 /// The longest line that the observer is given, in bytes.
 const MAX_LOG_BYTES: usize = 16 << 10;

@@ -8,8 +8,8 @@ use super::RequestError;
 use super::duplex::DuplexLink;
 use super::http::HttpLink;
 use crate::headers::Fields;
-use crate::protocol::{meta, method};
-use crate::{Backchannel, Version, message};
+use crate::protocol::meta;
+use crate::{Backchannel, Version, message, method};
 
 pub(super) enum Link {
     Duplex(DuplexLink),

@@ -7,8 +7,8 @@ use super::connection::{Call, Connection};
 use super::http::{HttpLink, StreamEnd};
 use super::link::Link;
 use crate::backoff::Backoff;
-use crate::protocol::{Interests, method};
-use crate::{Era, ListKind, RpcError};
+use crate::protocol::Interests;
+use crate::{Era, ListKind, RpcError, method};
 
 /// Returns only if the upstream has no such stream. `kinds` are the lists that it announces.
 pub(super) async fn listen(connection: &Connection, kinds: &[ListKind]) {

@@ -5,65 +5,14 @@ use std::collections::HashSet;
 use toolcrib_json::{Json, Kind, Object};
 
 use super::connection::Call;
-use super::{RequestError, Upstream};
+use super::{List, RequestError, Upstream};
 use crate::message::{MAX_DEPTH, MAX_REPLY_BYTES};
-use crate::protocol::method;
-use crate::{Era, ListKind, RpcError};
+use crate::{Era, RpcError};
 
 /// The most pages of one list. Together they may be as large as one reply.
 const MAX_PAGES: usize = 1000;
 /// The most entries of one list.
 const MAX_ENTRIES: usize = 50_000;
-
-/// One of a server's four lists.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[expect(missing_docs, reason = "they are the protocol's own names")]
-pub enum List {
-    Tools,
-    Prompts,
-    Resources,
-    Templates,
-}
-
-impl List {
-    /// The method that asks for it.
-    pub fn method(self) -> &'static str {
-        match self {
-            Self::Tools => method::LIST_TOOLS,
-            Self::Prompts => method::LIST_PROMPTS,
-            Self::Resources => method::LIST_RESOURCES,
-            Self::Templates => method::LIST_TEMPLATES,
-        }
-    }
-
-    /// The member of a result that holds it.
-    pub fn key(self) -> &'static str {
-        match self {
-            Self::Tools => "tools",
-            Self::Prompts => "prompts",
-            Self::Resources => "resources",
-            Self::Templates => "resourceTemplates",
-        }
-    }
-
-    /// The member of an entry by which requests refer to it.
-    pub fn handle(self) -> &'static str {
-        match self {
-            Self::Tools | Self::Prompts => "name",
-            Self::Resources => "uri",
-            Self::Templates => "uriTemplate",
-        }
-    }
-
-    /// What its changes are announced as.
-    pub fn kind(self) -> ListKind {
-        match self {
-            Self::Tools => ListKind::Tools,
-            Self::Prompts => ListKind::Prompts,
-            Self::Resources | Self::Templates => ListKind::Resources,
-        }
-    }
-}
 
 impl Upstream {
     /// The entries on every page of `list`. Unusable ones are logged and left out.

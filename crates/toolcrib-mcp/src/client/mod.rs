@@ -21,8 +21,8 @@ mod tests;
 mod topics;
 mod upstream;
 
-pub use calls::{Input, Requester, ToolCall};
+pub use calls::{Requester, ToolCall};
 pub use error::{ConnectError, Delivery, RequestError};
-pub use lists::List;
 pub use options::{Observer, Options, Transport};
+pub use toolcrib_mcp_types::{Input, List};
 pub use upstream::Upstream;

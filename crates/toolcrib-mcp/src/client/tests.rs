@@ -10,6 +10,7 @@ use http::{HeaderMap, StatusCode};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use toolcrib_json::Json;
+use toolcrib_mcp_types::{Roots, Sink};
 
 use super::connection::Connection;
 use super::duplex::{DuplexLink, Queue};
@@ -17,7 +18,6 @@ use super::http::HttpLink;
 use super::inbound::Inbound;
 use super::link::{Link, Outgoing, Terms};
 use super::{Observer, Options};
-use crate::backchannel::{Roots, Sink};
 use crate::headers::Fields;
 use crate::wire::Remote;
 use crate::{Backchannel, Bearer, Capabilities, Implementation, ListKind, LogLevel, Version};

@@ -12,8 +12,8 @@ use toolcrib_json::Object;
 use super::connection::{Call, Connection};
 use super::{RequestError, Upstream};
 use crate::backoff::Backoff;
-use crate::protocol::{Interests, method};
-use crate::{Era, RpcError};
+use crate::protocol::Interests;
+use crate::{Era, RpcError, method};
 
 /// The most URIs that one upstream is subscribed to. A modern one has a request open for each.
 const MAX_TOPICS: usize = 512;

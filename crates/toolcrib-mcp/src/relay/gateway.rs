@@ -13,9 +13,9 @@ use super::route::{Route, Urge};
 use crate::headers::Fields;
 use crate::message::{self, Message, same_id};
 use crate::mirror::Mirror;
-use crate::protocol::{meta, meta_of, method};
+use crate::protocol::{meta, meta_of};
 use crate::wire::{Refusal, Replies, Unreachable};
-use crate::{RpcError, headers};
+use crate::{RpcError, headers, method};
 
 /// The most tools whose `x-mcp-header` annotations are remembered.
 const MAX_MIRRORS: usize = 10_000;

@@ -14,10 +14,9 @@ use toolcrib_json::Json;
 use super::gateway::{Gateway, Request, interrupted};
 use super::route::{RESTART_PATIENCE, Urge};
 use super::{Output, streams};
-use crate::RpcError;
 use crate::message::{self, Invalid, MAX_REQUEST_BYTES, Message, same_id};
-use crate::protocol::method;
 use crate::wire::{Line, Lines};
+use crate::{RpcError, method};
 
 /// The most requests in flight. Further ones are refused.
 const MAX_IN_FLIGHT: usize = 256;

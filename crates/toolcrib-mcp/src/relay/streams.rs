@@ -6,11 +6,11 @@ use http::Method;
 use super::Output;
 use super::gateway::{Gateway, Request, interrupted};
 use super::route::Urge;
-use crate::RpcError;
 use crate::backoff::Backoff;
 use crate::message::{self, Message};
-use crate::protocol::{Interests, method, of_subscription};
+use crate::protocol::{Interests, of_subscription};
 use crate::wire::Replies;
+use crate::{RpcError, method};
 
 /// Relays the GET stream of a legacy session for as long as there is one.
 pub(super) async fn follow_session(gateway: &Gateway, output: &Output) {

@@ -11,9 +11,9 @@ use toolcrib_json::{Json, Kind, Object};
 
 use super::response::Rejection;
 use crate::message::{MAX_DEPTH, MAX_REQUEST_BYTES, check_keys};
-use crate::protocol::{meta, meta_of, method};
+use crate::protocol::{meta, meta_of};
 use crate::wire::{CollectError, collect};
-use crate::{Era, RpcError, Version, headers};
+use crate::{Era, RpcError, Version, headers, method};
 
 /// How long a client may take to send a request's body.
 const BODY_DEADLINE: Duration = Duration::from_secs(30);

@@ -8,13 +8,12 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use toolcrib_json::{Json, Object};
+use toolcrib_mcp_types::{Awaited, Roots, Sink};
 
 use super::Session;
 use super::outbox::Outbox;
-use crate::backchannel::{Awaited, Roots, Sink};
 use crate::message::{self, same_id};
-use crate::protocol::method;
-use crate::{Capabilities, LogLevel, RpcError};
+use crate::{Capabilities, LogLevel, RpcError, method};
 
 /// How long a client may take over a question, in either era.
 pub(super) const ANSWER_DEADLINE: Duration = Duration::from_mins(30);

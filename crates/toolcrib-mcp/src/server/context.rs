@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering;
 use futures_util::future::join_all;
 use http::StatusCode;
 use toolcrib_json::{Json, Object};
+use toolcrib_mcp_types::Sink;
 
 use super::answer::Answer;
 use super::asking::InSession;
@@ -17,10 +18,8 @@ use super::outbox::Outbox;
 use super::parking::{Errand, Owner, Parking};
 use super::response::{self, Rejection, Response};
 use super::{Endpoint, ParamHeaders, Reply, Request, Service, Session, admission, bridge};
-use crate::backchannel::Sink;
 use crate::message::{self, Invalid, Message};
-use crate::protocol::method;
-use crate::{Backchannel, Capabilities, Era, LogLevel, RpcError, Version};
+use crate::{Backchannel, Capabilities, Era, LogLevel, RpcError, Version, method};
 
 /// The most messages in a batch.
 const MAX_BATCH: usize = 64;

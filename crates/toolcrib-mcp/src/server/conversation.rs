@@ -6,12 +6,12 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 use toolcrib_json::{Json, Object};
+use toolcrib_mcp_types::{Awaited, Sink};
 
 use super::asking::{MAX_QUESTIONS, too_many, unanswered};
 use super::outbox::Outbox;
-use crate::backchannel::{Awaited, Sink};
-use crate::protocol::{meta, meta_of, method};
-use crate::{Capabilities, LogLevel, RpcError};
+use crate::protocol::{meta, meta_of};
+use crate::{Capabilities, LogLevel, RpcError, method};
 
 pub(super) struct Conversation {
     state: Mutex<State>,

@@ -13,8 +13,8 @@ use toolcrib_json::{Json, Object};
 use super::answer::Answer;
 use super::response::{self, Response, Text};
 use super::{Reply, Session, Subscription};
-use crate::protocol::{Interests, meta_of, method, of_subscription};
-use crate::{ListKind, message};
+use crate::protocol::{Interests, meta_of, of_subscription};
+use crate::{ListKind, message, method};
 
 /// The most resources that one session or stream subscribes to, and the most updates that wait for it.
 pub(super) const MAX_SUBSCRIPTIONS: usize = 256;

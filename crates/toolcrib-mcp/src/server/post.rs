@@ -11,8 +11,7 @@ use super::response::{self, Rejection, Response};
 use super::session::SessionId;
 use super::{Endpoint, ParamHeaders, Service, Session, admission};
 use crate::message::{self, Invalid, Message};
-use crate::protocol::method;
-use crate::{Capabilities, Era, RpcError, Version};
+use crate::{Capabilities, Era, RpcError, Version, method};
 
 impl<S: Service> Endpoint<S> {
     pub(super) async fn post(

@@ -10,8 +10,7 @@ use toolcrib_json::{Json, Object};
 use super::{Changes, Session};
 use crate::headers::Fields;
 use crate::mirror::Mirror;
-use crate::protocol::method;
-use crate::{Backchannel, Era, Implementation, RpcError, Version, headers};
+use crate::{Backchannel, Era, Implementation, RpcError, Version, headers, method};
 
 /// The application behind an [`Endpoint`](super::Endpoint).
 pub trait Service: Send + Sync + 'static {

@@ -3,12 +3,11 @@
 use serde::{Deserialize, Serialize};
 use toolcrib_json::{Json, Kind, Object};
 
-use crate::RpcError;
-use crate::protocol::method;
+use crate::{RpcError, method};
 
 /// The questions that a client has declared it can answer. Small enough for a session's id.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Capabilities(pub(crate) u8);
+pub struct Capabilities(pub u8);
 
 /// Each bit, with where it is declared. The bits are part of session ids, and so are a format.
 const DECLARATIONS: [(Capabilities, &str, Option<&str>); 6] = [
@@ -45,7 +44,8 @@ impl Capabilities {
         self.0 & other.0 == other.0
     }
 
-    pub(crate) fn declared_by(capabilities: &Json) -> Self {
+    /// Reads a client's `capabilities`.
+    pub fn declared_by(capabilities: &Json) -> Self {
         let Some(declared) = capabilities.object().filter(|it| !it.is_empty()) else {
             return Self::NONE;
         };
@@ -62,7 +62,8 @@ impl Capabilities {
         if names_no_mode { found.and(Self::FORM) } else { found }
     }
 
-    pub(crate) fn to_json(self) -> Json {
+    /// The `capabilities` that declare these.
+    pub fn to_json(self) -> Json {
         if self == Self::NONE {
             return Json::EMPTY_OBJECT;
         }
@@ -78,7 +79,7 @@ impl Capabilities {
     }
 
     /// What it takes to answer this question. `None` if it is no question that clients answer.
-    pub(crate) fn needed_for(method: &str, params: &Json) -> Option<Self> {
+    pub fn needed_for(method: &str, params: &Json) -> Option<Self> {
         let member = |key| params.get(key).filter(|value| value.kind() != Kind::Null);
         Some(match method {
             method::ELICIT if member("mode") == Some("url".into()) => Self::URL,
@@ -91,7 +92,7 @@ impl Capabilities {
     }
 
     /// Whether a client with these capabilities may be asked this question.
-    pub(crate) fn admit(self, method: &str, params: &Json) -> Result<(), RpcError> {
+    pub fn admit(self, method: &str, params: &Json) -> Result<(), RpcError> {
         let needed =
             Self::needed_for(method, params).ok_or_else(|| RpcError::method_not_found(method))?;
         if self.has(needed) {
@@ -122,7 +123,8 @@ pub enum LogLevel {
 }
 
 impl LogLevel {
-    pub(crate) fn read(level: Option<&Json>) -> Result<Self, RpcError> {
+    /// Reads the `level` of a request.
+    pub fn read(level: Option<&Json>) -> Result<Self, RpcError> {
         level.and_then(|level| level.to().ok()).ok_or_else(|| {
             RpcError::invalid_params("a log level is one of syslog's, from `debug` to `emergency`")
         })

@@ -7,35 +7,41 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 use toolcrib_json::Json;
 
-use crate::protocol::method;
-use crate::{Capabilities, LogLevel, RpcError};
+use crate::{Capabilities, LogLevel, RpcError, method};
 
 /// Carries the notifications and questions that belong to one request. Cheap to clone.
 #[derive(Clone)]
-pub struct Backchannel(pub(crate) Arc<dyn Sink>);
+pub struct Backchannel(pub Arc<dyn Sink>);
 
 /// A client's answer to a question. Dropping it withdraws the question.
-pub(crate) type Awaited = BoxFuture<'static, Result<Json, RpcError>>;
+pub type Awaited = BoxFuture<'static, Result<Json, RpcError>>;
 
-pub(crate) trait Sink: Send + Sync {
+/// The transport behind a [`Backchannel`].
+pub trait Sink: Send + Sync {
+    /// Sends a notification, without blocking.
     fn accept(&self, method: &str, params: Json);
 
+    /// Sends a question.
     fn ask(&self, method: &str, _params: Json) -> Awaited {
         ready(Err(RpcError::method_not_found(method))).boxed()
     }
 
+    /// Whether the client is still connected.
     fn is_heard(&self) -> bool {
         true
     }
 
+    /// The questions that the client can be asked.
     fn capabilities(&self) -> Capabilities {
         Capabilities::NONE
     }
 
+    /// The least severe log message that the client wants.
     fn log_level(&self) -> Option<LogLevel> {
         None
     }
 
+    /// Identifies the client's present roots.
     fn roots(&self) -> Option<Roots> {
         None
     }
@@ -43,7 +49,7 @@ pub(crate) trait Sink: Send + Sync {
 
 /// Identifies a legacy client's roots: its session, and how often it has said that they changed.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Roots(pub(crate) u128, pub(crate) u32);
+pub struct Roots(pub u128, pub u32);
 
 impl<F: Fn(&str, Json) + Send + Sync> Sink for F {
     fn accept(&self, method: &str, params: Json) {
@@ -89,14 +95,14 @@ impl Backchannel {
     }
 
     /// Sends a log message, if it is severe enough.
-    pub(crate) fn log(&self, level: LogLevel, params: Json) {
+    pub fn log(&self, level: LogLevel, params: Json) {
         if self.log_level().is_some_and(|least| level >= least) {
             self.notify(method::LOG, params);
         }
     }
 
     /// Asks for an elicitation, a sampling or the roots, if the client has declared that it can.
-    pub(crate) fn ask(&self, method: &str, params: Json) -> Awaited {
+    pub fn ask(&self, method: &str, params: Json) -> Awaited {
         match self.capabilities().admit(method, &params) {
             Ok(()) => self.0.ask(method, params),
             // What such a client would answer itself, and servers fall back on.

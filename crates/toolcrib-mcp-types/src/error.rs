@@ -27,10 +27,14 @@ impl RpcError {
     pub const INTERNAL: i64 = -32603;
     /// There is no such resource. A modern client is told `INVALID_PARAMS` instead.
     pub const RESOURCE_NOT_FOUND: i64 = -32002;
-    pub(crate) const URL_ELICITATION_REQUIRED: i64 = -32042;
-    pub(crate) const HEADER_MISMATCH: i64 = -32020;
-    pub(crate) const MISSING_CAPABILITY: i64 = -32021;
-    pub(crate) const UNSUPPORTED_VERSION: i64 = -32022;
+    /// The user must open a link before the request can succeed.
+    pub const URL_ELICITATION_REQUIRED: i64 = -32042;
+    /// A header disagrees with the request's body.
+    pub const HEADER_MISMATCH: i64 = -32020;
+    /// The client has not declared a capability that the request needs.
+    pub const MISSING_CAPABILITY: i64 = -32021;
+    /// The receiver does not speak this revision of the protocol.
+    pub const UNSUPPORTED_VERSION: i64 = -32022;
 
     /// An error without data.
     pub fn new(code: i64, message: impl Into<String>) -> Self {
@@ -57,18 +61,19 @@ impl RpcError {
         Self::new(Self::INTERNAL, message)
     }
 
-    pub(crate) fn not_json(cause: impl std::fmt::Display) -> Self {
+    /// A [`PARSE_ERROR`](Self::PARSE_ERROR).
+    pub fn not_json(cause: impl std::fmt::Display) -> Self {
         Self::new(Self::PARSE_ERROR, format!("the message is not JSON: {cause}"))
     }
 
     /// Whether a modern server turned the request away unread. No legacy server uses these codes.
-    pub(crate) fn is_modern_refusal(&self) -> bool {
+    pub fn is_modern_refusal(&self) -> bool {
         [Self::HEADER_MISMATCH, Self::MISSING_CAPABILITY, Self::UNSUPPORTED_VERSION]
             .contains(&self.code)
     }
 
     /// Reads a peer's error. A malformed one still ends its request, so it is kept as data.
-    pub(crate) fn read(error: &Json) -> Self {
+    pub fn read(error: &Json) -> Self {
         let well_formed = |error: Object| {
             let code = error.get("code")?.to().ok()?;
             let message = error.text("message")?.into_owned();
@@ -80,7 +85,8 @@ impl RpcError {
         })
     }
 
-    pub(crate) fn to_json(&self) -> Json {
+    /// The `error` member of a response.
+    pub fn to_json(&self) -> Json {
         let mut error =
             Object::new().with("code", Json::of(&self.code)).with("message", self.message.as_str());
         if let Some(data) = &self.data {
