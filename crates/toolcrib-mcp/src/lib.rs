@@ -9,25 +9,22 @@ pub mod client;
 pub mod relay;
 pub mod server;
 
-mod backoff;
 mod headers;
-mod loopback;
 mod message;
 mod mirror;
 mod protocol;
 mod version;
 mod wire;
 
-pub use loopback::{is_loopback, may_be_loopback};
 pub use protocol::Implementation;
 pub(crate) use protocol::asks_for_input;
 pub use toolcrib_mcp_types::{Backchannel, Capabilities, ListKind, LogLevel, RpcError, method};
 pub use version::{Era, Version};
-pub use wire::{Bearer, PostError, fetch, post};
+pub use wire::Bearer;
 
 /// The parsers' promises, as functions of any bytes.
 #[cfg(debug_assertions)]
 pub mod fuzz {
     pub use crate::message::fuzz::json_rpc;
-    pub use crate::wire::{fuzz_http as http, fuzz_sse as sse};
+    pub use crate::wire::fuzz_sse as sse;
 }

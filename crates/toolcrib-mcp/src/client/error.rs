@@ -1,5 +1,7 @@
 //! Why talking to an upstream failed.
 
+use toolcrib_http::Delivery;
+
 use crate::RpcError;
 
 /// Why there is no [`Upstream`](super::Upstream).
@@ -28,15 +30,6 @@ pub enum RequestError {
         /// Whether the request can have had an effect.
         delivery: Delivery,
     },
-}
-
-/// How far a failed request came.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Delivery {
-    /// It did not arrive, or was turned away unread.
-    NeverSent,
-    /// It may have run, so it must not be sent again.
-    PossiblyRan,
 }
 
 impl RequestError {

@@ -12,9 +12,9 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use toolcrib_json::Json;
 
-use super::RequestError;
 use super::inbound::{Carrier, Inbound};
 use super::link::{Answered, Failure, Outgoing, Terms, cancellation, own_id};
+use super::{Delivery, RequestError};
 use crate::headers::Fields;
 use crate::message::Message;
 use crate::wire::{Outline, Refusal, Remote, Replies, Sent, Unreachable};
@@ -89,7 +89,7 @@ impl HttpLink {
         }
         let sent = self.0.remote.send(Method::POST, &request.headers, take(&mut request.message));
         let mut replies = self.accepted(terms, sent.await)?;
-        let named = is_opening.then(|| replies.head.headers().remove(headers::SESSION));
+        let named = is_opening.then(|| replies.head.headers.remove(headers::SESSION));
         // The server may ask something in the new session before it answers.
         let opened = named.map(|session| Terms { session, ..*terms });
         let result = self.answer(opened.as_ref().unwrap_or(terms), &mut replies, request).await;
@@ -194,7 +194,7 @@ impl HttpLink {
                 self.0.may_be_old.store(may_be_old, Ordering::Relaxed);
                 failure(refusal, terms)
             }),
-            Err(Unreachable { cause, connected: true }) => {
+            Err(Unreachable { cause, delivery: Delivery::PossiblyRan, .. }) => {
                 Err(Failure::Other(RequestError::possibly_ran(cause)))
             }
             Err(Unreachable { cause, .. }) => {
@@ -245,10 +245,10 @@ fn failure(refusal: Refusal, terms: &Terms) -> Failure {
     if terms.session.is_some() && refusal.is_about_session() {
         return Failure::SessionLost(cause);
     }
+    let delivery = refusal.delivery();
     Failure::Other(match refusal.error {
         Some((id, error)) if own_id(&id).is_some() || error.is_modern_refusal() => error.into(),
-        _ if refusal.status.is_server_error() => RequestError::possibly_ran(cause),
-        _ => RequestError::never_sent(cause),
+        _ => RequestError::Transport { cause, delivery },
     })
 }
 

@@ -6,8 +6,8 @@ use super::RequestError;
 use super::connection::{Call, Connection};
 use super::http::{HttpLink, StreamEnd};
 use super::link::Link;
-use crate::backoff::Backoff;
 use crate::protocol::Interests;
+use crate::wire::stream_backoff;
 use crate::{Era, ListKind, RpcError, method};
 
 /// Returns only if the upstream has no such stream. `kinds` are the lists that it announces.
@@ -25,7 +25,7 @@ async fn subscribe(connection: &Connection, kinds: &[ListKind]) {
         method::LISTEN,
         Interests { lists: kinds.to_vec(), ..Interests::default() }.to_params(),
     );
-    let mut backoff = Backoff::new();
+    let mut backoff = stream_backoff();
     loop {
         if let Err(RequestError::Rpc(error)) = connection.request(&call).await
             && error.code == RpcError::METHOD_NOT_FOUND
@@ -39,7 +39,7 @@ async fn subscribe(connection: &Connection, kinds: &[ListKind]) {
 
 async fn follow(connection: &Connection, http: &HttpLink, kinds: &[ListKind]) {
     let mut standings = connection.standing.subscribe();
-    let mut backoff = Backoff::new();
+    let mut backoff = stream_backoff();
     let mut has_opened = false;
     loop {
         let standing = standings.borrow_and_update().clone();

@@ -22,7 +22,8 @@ mod topics;
 mod upstream;
 
 pub use calls::{Requester, ToolCall};
-pub use error::{ConnectError, Delivery, RequestError};
+pub use error::{ConnectError, RequestError};
 pub use options::{Observer, Options, Transport};
+pub use toolcrib_http::Delivery;
 pub use toolcrib_mcp_types::{Input, List};
 pub use upstream::Upstream;

@@ -9,8 +9,8 @@ use futures_util::stream::FuturesUnordered;
 use http::{Method, StatusCode, Uri};
 use tokio::time::timeout;
 
-use super::RequestError;
 use super::duplex::{Queue, Shared, Unsent};
+use super::{Delivery, RequestError};
 use crate::headers::Fields;
 use crate::wire::{Remote, Replies, Unreachable};
 
@@ -101,14 +101,11 @@ async fn post(
         Ok(Err(refusal)) => {
             let cause = format!("the server answered {refusal}");
             let is_lost = matches!(refusal.status, StatusCode::NOT_FOUND | StatusCode::GONE);
-            if refusal.status.is_server_error() {
-                (RequestError::possibly_ran(cause), false)
-            } else {
-                (RequestError::never_sent(cause), is_lost)
-            }
+            (RequestError::Transport { cause, delivery: refusal.delivery() }, is_lost)
         }
-        Err(Unreachable { cause, connected: true }) => (RequestError::possibly_ran(cause), false),
-        Err(Unreachable { cause, .. }) => (RequestError::never_sent(cause), true),
+        Err(Unreachable { cause, delivery, .. }) => {
+            (RequestError::Transport { cause, delivery }, delivery == Delivery::NeverSent)
+        }
     };
     let cause = error.to_string();
     if let Some(id) = unsent.request {

@@ -73,7 +73,7 @@ impl Bearer for Stalling {
 #[tokio::test(start_paused = true)]
 async fn at_most_1024_cancellations_are_on_their_way() {
     let bearer = Arc::new(Stalling::default());
-    let remote = Remote::new("http://127.0.0.1:0/".parse().unwrap(), HeaderMap::new()).await;
+    let remote = Remote::new(&"http://127.0.0.1:0/".parse().unwrap(), HeaderMap::new());
     let link = HttpLink::new(remote.unwrap().with_bearer(Some(bearer.clone())), inbound());
     let terms = Terms { version: Version::V2025_06_18, session: None };
     for id in 0..=1024 {

@@ -11,8 +11,8 @@ use toolcrib_json::Object;
 
 use super::connection::{Call, Connection};
 use super::{RequestError, Upstream};
-use crate::backoff::Backoff;
 use crate::protocol::Interests;
+use crate::wire::stream_backoff;
 use crate::{Era, RpcError, method};
 
 /// The most URIs that one upstream is subscribed to. A modern one has a request open for each.
@@ -131,7 +131,7 @@ async fn stay_subscribed(connection: &Connection, topic: &Topic, is_legacy: bool
         let interests = Interests { resources: vec![topic.uri.clone()], ..Interests::default() };
         Call::new(method::LISTEN, interests.to_params())
     };
-    let mut backoff = Backoff::new();
+    let mut backoff = stream_backoff();
     loop {
         let mut sessions = connection.standing.subscribe();
         let error = match connection.request(&call).await {

@@ -41,17 +41,17 @@ impl Upstream {
                 return Self::over_duplex(carry, &options).await;
             }
         };
-        let remote = async || {
-            let remote = Remote::new(url.clone(), headers.clone()).await;
+        let remote = || {
+            let remote = Remote::new(&url, headers.clone());
             remote.map(|remote| remote.with_bearer(bearer.clone())).map_err(ConnectError::Failed)
         };
         let inbound = Arc::new(Inbound::new(options.observer.clone()));
-        let http = HttpLink::new(remote().await?, inbound.clone());
+        let http = HttpLink::new(remote()?, inbound.clone());
         let connection = Connection::new(Link::Http(http.clone()), inbound, &options);
         let stop = CancellationToken::new().drop_guard();
         match Self::greet(connection, stop, Arc::default(), &options).await {
             Err(error) if http.may_be_old() => {
-                let old = OldHttp::open(remote().await?).await.map_err(ConnectError::Failed)?;
+                let old = OldHttp::open(remote()?).await.map_err(ConnectError::Failed)?;
                 let (old, options) =
                     (old.ok_or(error)?, Options { known_era: Some(Era::Legacy), ..options });
                 Self::over_duplex(|queue| old.carry(queue), &options).await

@@ -6,6 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use parking_lot::Mutex;
+use toolcrib_http::Delivery;
 use toolcrib_json::{Json, Object};
 
 use super::Output;
@@ -82,7 +83,7 @@ impl Gateway {
             });
             match (request.method.as_str(), outcome) {
                 (method::INITIALIZE, Some(Ok(result))) => {
-                    self.learn_session(&replies.head.headers(), result);
+                    self.learn_session(&replies.head.headers, result);
                 }
                 (method::LIST_TOOLS, Some(Ok(result))) => self.learn_mirrors(result),
                 (method::SUBSCRIBE | method::UNSUBSCRIBE | method::SET_LOG_LEVEL, Some(Ok(_))) => {
@@ -239,11 +240,11 @@ impl Gateway {
     }
 }
 
-fn unreachable(Unreachable { cause, connected }: Unreachable) -> RpcError {
-    if connected {
+fn unreachable(Unreachable { cause, delivery, is_untrusted }: Unreachable) -> RpcError {
+    if delivery == Delivery::PossiblyRan {
         return interrupted(cause);
     }
-    let advice = if cause.contains("certificate") {
+    let advice = if is_untrusted {
         "use a name that is on its certificate, and give a private authority's in SSL_CERT_FILE"
     } else {
         "start it with `toolcrib serve`"

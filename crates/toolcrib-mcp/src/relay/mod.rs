@@ -27,7 +27,7 @@ const MAX_UNWRITTEN: usize = 16;
 /// Why the relay stopped before the end of its input.
 #[derive(Debug, thiserror::Error)]
 pub enum RelayError {
-    /// The URL, the proxy variables or the root certificates are unusable.
+    /// The URL is unusable.
     #[error("cannot use the gateway's address: {0}")]
     Address(String),
     /// The reader failed.
@@ -48,7 +48,7 @@ pub async fn run(
     headers: HeaderMap,
     keeper: Option<Box<dyn Keeper>>,
 ) -> Result<(), RelayError> {
-    let route = Route::new(url, headers, keeper).await.map_err(RelayError::Address)?;
+    let route = Route::new(url, headers, keeper).map_err(RelayError::Address)?;
     let (output, mut unwritten) = mpsc::channel(MAX_UNWRITTEN);
     let gateway = Arc::new(Gateway::new(route));
 

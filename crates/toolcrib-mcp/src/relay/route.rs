@@ -7,6 +7,7 @@ use bytes::Bytes;
 use http::{HeaderMap, Method, Uri};
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
+use toolcrib_http::Delivery;
 
 use crate::headers::Fields;
 use crate::wire::{Remote, Sent, Unreachable};
@@ -41,12 +42,12 @@ pub(super) struct Route {
 }
 
 impl Route {
-    pub(super) async fn new(
+    pub(super) fn new(
         url: Uri,
         headers: HeaderMap,
         keeper: Option<Box<dyn Keeper>>,
     ) -> Result<Self, String> {
-        let remote = Arc::new(Remote::new(url.clone(), headers.clone()).await?);
+        let remote = Arc::new(Remote::new(&url, headers.clone())?);
         Ok(Self { remote: Mutex::new((url, remote)), headers, keeper })
     }
 
@@ -59,11 +60,15 @@ impl Route {
         body: Bytes,
     ) -> Sent {
         let deadline = Instant::now() + RESTART_PATIENCE;
-        let unsent = |cause| Unreachable { cause, connected: false };
+        let unsent = Unreachable::never_sent;
         loop {
             let (tried, remote) = self.remote.lock().clone();
             let failure = match remote.send(method.clone(), headers, body.clone()).await {
-                Err(failure) if !failure.connected && Instant::now() < deadline => failure,
+                Err(failure)
+                    if failure.delivery == Delivery::NeverSent && Instant::now() < deadline =>
+                {
+                    failure
+                }
                 sent => return sent,
             };
             let url = match (&self.keeper, urge) {
@@ -75,7 +80,7 @@ impl Route {
             if url == tried {
                 sleep(RETRY).await;
             } else {
-                let moved = Remote::new(url.clone(), self.headers.clone()).await.map_err(unsent)?;
+                let moved = Remote::new(&url, self.headers.clone()).map_err(unsent)?;
                 *self.remote.lock() = (url, Arc::new(moved));
             }
         }

@@ -6,15 +6,14 @@ use http::Method;
 use super::Output;
 use super::gateway::{Gateway, Request, interrupted};
 use super::route::Urge;
-use crate::backoff::Backoff;
 use crate::message::{self, Message};
 use crate::protocol::{Interests, of_subscription};
-use crate::wire::Replies;
+use crate::wire::{Replies, stream_backoff};
 use crate::{RpcError, method};
 
 /// Relays the GET stream of a legacy session for as long as there is one.
 pub(super) async fn follow_session(gateway: &Gateway, output: &Output) {
-    let mut backoff = Backoff::new();
+    let mut backoff = stream_backoff();
     let mut has_opened = false;
     while gateway.has_session() {
         if let Ok(replies) = gateway.send_in_session(Urge::Try, Method::GET, Bytes::new()).await {
@@ -40,7 +39,7 @@ pub(super) async fn pass_on(mut replies: Replies, output: &Output) -> Result<(),
 /// Relays a subscription. Once it is acknowledged it never ends: to the client, a gateway that
 /// went away and came back is one whose lists have changed.
 pub(super) async fn subscribe(gateway: &Gateway, request: &Request, output: &Output) -> RpcError {
-    let mut backoff = Backoff::new();
+    let mut backoff = stream_backoff();
     let mut acknowledged = false;
     loop {
         let error = follow_subscription(gateway, request, output, &mut acknowledged).await.err();

@@ -7,12 +7,12 @@ use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE};
 use http::{HeaderMap, StatusCode};
 use http_body::Body;
+use toolcrib_http::{CollectError, collect};
 use toolcrib_json::{Json, Kind, Object};
 
 use super::response::Rejection;
 use crate::message::{MAX_DEPTH, MAX_REQUEST_BYTES, check_keys};
 use crate::protocol::{meta, meta_of};
-use crate::wire::{CollectError, collect};
 use crate::{Era, RpcError, Version, headers, method};
 
 /// How long a client may take to send a request's body.

@@ -1,4 +1,4 @@
-//! One MCP endpoint on the web. Follows no redirect, and keeps credentials out of what it reports.
+//! One MCP endpoint on the web. Keeps credentials out of what it reports.
 
 use std::fmt;
 use std::sync::Arc;
@@ -7,16 +7,14 @@ use std::time::Duration;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
-use futures_util::TryFutureExt;
-use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, LOCATION, USER_AGENT};
-use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri};
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, LOCATION};
+use http::uri::Authority;
+use http::{HeaderMap, HeaderValue, Method, Response, StatusCode, Uri};
 use percent_encoding::percent_decode_str;
+use toolcrib_http::{Body, Client, Delivery, Error};
 use toolcrib_json::Json;
-use url::Url;
 
-use super::http1::Head;
-use super::pool::{Body, Pool};
-use super::{AGENT, Bearer, PostError, Replies, collect, http1};
+use super::{Bearer, Replies};
 use crate::headers::Fields;
 use crate::message::Message;
 use crate::{RpcError, headers};
@@ -31,9 +29,7 @@ const EXCERPT_CHARS: usize = 200;
 const MIN_SECRET_BYTES: usize = 4;
 
 pub(crate) struct Remote {
-    pool: Pool,
-    url: Uri,
-    headers: HeaderMap,
+    client: Client,
     /// What a server might echo and no error may show, longest first.
     secrets: Vec<String>,
     bearer: Option<Arc<dyn Bearer>>,
@@ -45,8 +41,15 @@ pub(crate) type Sent = Result<Result<Replies, Refusal>, Unreachable>;
 /// No response arrived.
 pub(crate) struct Unreachable {
     pub(crate) cause: String,
-    /// There was a connection, so the request may have arrived.
-    pub(crate) connected: bool,
+    pub(crate) delivery: Delivery,
+    /// The server's certificate could not be verified.
+    pub(crate) is_untrusted: bool,
+}
+
+impl Unreachable {
+    pub(crate) fn never_sent(cause: String) -> Self {
+        Self { cause, delivery: Delivery::NeverSent, is_untrusted: false }
+    }
 }
 
 /// A response whose status is not a success.
@@ -60,20 +63,19 @@ pub(crate) struct Refusal {
 }
 
 impl Remote {
-    pub(crate) async fn new(url: Uri, mut headers: HeaderMap) -> Result<Self, String> {
-        let pool = Pool::for_url(&url).await?;
-        if let Some(userinfo) = userinfo(&url) {
+    pub(crate) fn new(url: &Uri, mut headers: HeaderMap) -> Result<Self, String> {
+        if let Some(userinfo) = userinfo(url) {
             let credentials: Vec<u8> = percent_decode_str(userinfo).collect();
             let basic = format!("Basic {}", BASE64_STANDARD.encode(credentials));
             let basic = HeaderValue::try_from(basic).map_err(|error| error.to_string())?;
             headers.entry(AUTHORIZATION).or_insert(basic);
         }
-        let secrets = secrets(&url, &headers);
+        let secrets = secrets(url, &headers);
         // Each post names its own.
         headers.remove(CONTENT_TYPE);
-        headers.entry(USER_AGENT).or_insert(AGENT);
         headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-        Ok(Self { pool, url, headers, secrets, bearer: None })
+        let client = Client::new(url, headers).map_err(|error| error.to_string())?;
+        Ok(Self { client, secrets, bearer: None })
     }
 
     pub(crate) fn with_bearer(self, bearer: Option<Arc<dyn Bearer>>) -> Self {
@@ -82,7 +84,7 @@ impl Remote {
 
     /// The host and port. A path can be a credential too.
     pub(crate) fn address(&self) -> &str {
-        http1::address(&self.url)
+        self.client.url().authority().map_or("", Authority::as_str)
     }
 
     /// Sends a request with `extra` headers beside the configured ones.
@@ -92,13 +94,12 @@ impl Remote {
         extra: &Fields,
         body: Bytes,
     ) -> impl Future<Output = Sent> {
-        self.send_to(&self.url, method, extra, body)
+        self.send_to(self.client.url(), method, extra, body)
     }
 
     /// The URL that `reference` leads to from the endpoint's, unless that is on another origin.
     pub(crate) fn on_same_origin(&self, reference: &str) -> Option<Uri> {
-        let own = Url::parse(&self.url.to_string()).ok()?;
-        own.join(reference).ok().filter(|url| url.origin() == own.origin())?.as_str().parse().ok()
+        toolcrib_http::join_within_origin(self.client.url(), reference)
     }
 
     /// Like [`send`](Self::send), to a URL from [`on_same_origin`](Self::on_same_origin).
@@ -109,20 +110,22 @@ impl Remote {
         extra: &Fields,
         body: Bytes,
     ) -> Sent {
-        let (head, body) =
-            if let Some(bearer) = self.bearer.as_deref().filter(|it| it.is_logged_in()) {
-                match Box::pin(self.request_as(bearer, url, &method, extra, body)).await? {
-                    Ok(response) => response,
-                    Err(refusal) => return Ok(Err(refusal)),
-                }
-            } else {
-                self.request(url, &method, extra, body).await?
-            };
-        if head.status.is_success() {
-            return Ok(Ok(Replies::new(head, body)));
+        let response = if let Some(bearer) = self.bearer.as_deref().filter(|it| it.is_logged_in()) {
+            match Box::pin(self.request_as(bearer, url, &method, extra, body)).await? {
+                Ok(response) => response,
+                Err(refusal) => return Ok(Err(refusal)),
+            }
+        } else {
+            self.request(url, &method, extra, &body).await?
+        };
+        if response.status().is_success() {
+            return Ok(Ok(Replies::new(response)));
         }
-        let advice = self.bearer.as_ref().and_then(|it| it.advise(head.status, &head.headers()));
-        Ok(Err(Refusal { advice, ..Box::pin(self.refusal(head, body)).await }))
+        let advice = self
+            .bearer
+            .as_ref()
+            .and_then(|bearer| bearer.advise(response.status(), response.headers()));
+        Ok(Err(Refusal { advice, ..Box::pin(self.refusal(response)).await }))
     }
 
     /// A 401 says that the request was not read, so it is sent once more, with a new token.
@@ -133,64 +136,69 @@ impl Remote {
         method: &Method,
         extra: &Fields,
         body: Bytes,
-    ) -> Result<Result<(Head, Body), Refusal>, Unreachable> {
-        let unsent = |cause| Unreachable { cause, connected: false };
+    ) -> Result<Result<Response<Body>, Refusal>, Unreachable> {
+        let unsent = Unreachable::never_sent;
         let request = async |token: &str| {
             let value = HeaderValue::try_from(format!("Bearer {token}"));
             let mut value = value.map_err(|_| unsent("its token cannot be sent".to_owned()))?;
             value.set_sensitive(true);
             let mut extra = extra.clone();
             extra.add(AUTHORIZATION, Some(value));
-            self.request(url, method, &extra, body.clone()).await
+            self.request(url, method, &extra, &body).await
         };
         let token = bearer.token(None).await.map_err(unsent)?;
-        let (head, rest) = request(&token).await?;
-        if head.status != StatusCode::UNAUTHORIZED {
-            return Ok(Ok((head, rest)));
+        let response = request(&token).await?;
+        if response.status() != StatusCode::UNAUTHORIZED {
+            return Ok(Ok(response));
         }
-        let refusal = self.refusal(head, rest).await;
+        let refusal = self.refusal(response).await;
         Ok(match bearer.token(Some(&token)).await {
             Ok(renewed) => Ok(request(&renewed).await?),
             Err(why) => Err(Refusal { advice: Some(why), ..refusal }),
         })
     }
 
-    fn request(
+    async fn request(
         &self,
         url: &Uri,
         method: &Method,
         extra: &Fields,
-        body: Bytes,
-    ) -> impl Future<Output = Result<(Head, Body), Unreachable>> {
-        static OF_POSTS: (HeaderName, HeaderValue) =
-            (CONTENT_TYPE, HeaderValue::from_static(headers::JSON));
-        let of_post = (method == Method::POST).then_some((&OF_POSTS.0, &OF_POSTS.1));
-        let configured = self.headers.iter().filter(|(name, _)| !extra.has(name));
-        let head = http1::request_head(
-            method,
-            url,
-            configured.chain(extra.iter()).chain(of_post),
-            body.len(),
-        );
-        self.pool.send(head, body).map_err(|PostError { cause, connected }| {
-            let what = if connected { "lost the connection to" } else { "cannot connect to" };
-            Unreachable { cause: format!("{what} {}: {cause}", self.address()), connected }
+        body: &Bytes,
+    ) -> Result<Response<Body>, Unreachable> {
+        let add_headers = |headers: &mut HeaderMap| {
+            for (name, value) in extra.iter() {
+                headers.insert(name, value.clone());
+            }
+            if method == Method::POST {
+                headers.insert(CONTENT_TYPE, const { HeaderValue::from_static(headers::JSON) });
+            }
+        };
+        self.client.send(method, url, add_headers, body).await.map_err(|error| {
+            let delivery = error.delivery();
+            let what = match delivery {
+                Delivery::NeverSent => "cannot connect to",
+                Delivery::PossiblyRan => "lost the connection to",
+            };
+            Unreachable {
+                cause: format!("{what} {}: {error}", self.address()),
+                delivery,
+                is_untrusted: matches!(error, Error::Untrusted(_)),
+            }
         })
     }
 
-    async fn refusal(&self, head: Head, body: Body) -> Refusal {
-        let status = head.status;
+    async fn refusal(&self, response: Response<Body>) -> Refusal {
+        let status = response.status();
         if status.is_redirection() {
-            let headers = head.headers();
-            let target = headers.get(LOCATION).and_then(|target| target.to_str().ok());
+            let target = response.headers().get(LOCATION).and_then(|target| target.to_str().ok());
             let target = target.and_then(|target| target.split(['?', '#']).next());
             let target = target.and_then(|target| target.rsplit('@').next()).unwrap_or_default();
             let target = self.excerpt(target.as_bytes());
             let excerpt =
-                format!("redirects are not followed; if `{target}` is right, use that URL");
+                format!("this redirect is not followed; if `{target}` is right, use that URL");
             return Refusal { status, error: None, excerpt, advice: None };
         }
-        let body = collect(Bytes::new(), body, MAX_REFUSAL_BYTES);
+        let body = response.into_body().collect(Bytes::new(), MAX_REFUSAL_BYTES);
         let body = tokio::time::timeout(REFUSAL_DEADLINE, body).await;
         let body = body.ok().and_then(Result::ok).unwrap_or_default();
         match Message::read_all(body.clone()).and_then(|mut messages| messages.pop()) {
@@ -218,7 +226,12 @@ impl Remote {
 
     fn scrub(&self, text: &str) -> String {
         let text = self.bearer.iter().fold(text.to_owned(), |text, bearer| bearer.scrub(text));
-        self.secrets.iter().fold(text, |text, secret| text.replace(secret, "[hidden]"))
+        let cookies = self.client.cookie_values();
+        let cookies = cookies.iter().filter(|value| value.len() >= MIN_SECRET_BYTES);
+        self.secrets
+            .iter()
+            .chain(cookies)
+            .fold(text, |text, secret| text.replace(secret, "[hidden]"))
     }
 }
 
@@ -232,6 +245,15 @@ impl Refusal {
             StatusCode::NOT_FOUND => names_session || !answers_request,
             StatusCode::BAD_REQUEST => names_session && !answers_request,
             _ => false,
+        }
+    }
+
+    /// Whether the server may have carried the request out. A 303 points to its result.
+    pub(crate) fn delivery(&self) -> Delivery {
+        if self.status.is_server_error() || self.status == StatusCode::SEE_OTHER {
+            Delivery::PossiblyRan
+        } else {
+            Delivery::NeverSent
         }
     }
 

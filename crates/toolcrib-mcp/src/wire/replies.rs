@@ -4,32 +4,38 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::HeaderValue;
-use http_body_util::BodyExt;
+use futures_util::FutureExt;
+use http::response::Parts;
+use http::{HeaderValue, Response};
+use toolcrib_http::{Body, Error};
 
-use super::http1::Head;
-use super::pool::Body;
+use super::BOM;
 use super::sse::{Decoder, TooLarge};
-use super::{BOM, CollectError, collect, root_cause};
 use crate::message::MAX_REPLY_BYTES;
 
 /// How much of a body's opening is kept, to explain a reply that holds no message.
 const OPENING_BYTES: usize = 1024;
+/// The most that may come between two messages, with the second one. Comments and blank lines are
+/// not kept, but a small compressed body could hold them without end.
+const MAX_SEARCHED_BYTES: usize = MAX_REPLY_BYTES + (1 << 20);
 /// How long a stream may stay open after its last message before its connection is given up.
 const DRAIN_DEADLINE: Duration = Duration::from_secs(1);
 
 pub(crate) struct Replies {
-    pub(crate) head: Head,
+    pub(crate) head: Parts,
     /// `None` once it has ended.
     body: Option<Body>,
     is_stream: bool,
     unread: Bytes,
     decoder: Decoder,
     opening: Bytes,
+    /// How many bytes were read in search of the next message.
+    searched: usize,
 }
 
 impl Replies {
-    pub(super) fn new(head: Head, body: Body) -> Self {
+    pub(super) fn new(response: Response<Body>) -> Self {
+        let (head, body) = response.into_parts();
         Self {
             head,
             body: Some(body),
@@ -37,11 +43,13 @@ impl Replies {
             unread: Bytes::new(),
             decoder: Decoder::new(MAX_REPLY_BYTES),
             opening: Bytes::new(),
+            searched: 0,
         }
     }
 
     /// The text of the next message, `None` at the end, or the cause of a failure.
     pub(crate) async fn next(&mut self) -> Result<Option<Bytes>, String> {
+        self.searched = 0;
         if !self.is_stream {
             self.find_opening().await?;
             if matches!(self.unread.first(), Some(b'{' | b'[')) {
@@ -87,19 +95,23 @@ impl Replies {
     async fn whole(&mut self) -> Result<Bytes, String> {
         let start = std::mem::take(&mut self.unread);
         let Some(body) = self.body.take() else { return Ok(start) };
-        collect(start, body, MAX_REPLY_BYTES).await.map_err(|error| match error {
-            CollectError::TooLarge => too_large(TooLarge),
-            CollectError::Broken(error) => broken(&error),
+        body.collect(start, MAX_REPLY_BYTES).await.map_err(|error| match error {
+            Error::TooLarge { .. } => too_large(TooLarge),
+            error => broken(&error),
         })
     }
 
     async fn chunk(&mut self) -> Result<Option<Bytes>, String> {
         let Some(body) = &mut self.body else { return Ok(None) };
-        let frame = body.frame().await.transpose().map_err(|error| broken(&error))?;
-        if frame.is_none() {
-            self.body = None;
+        if self.searched > MAX_SEARCHED_BYTES {
+            return Err(too_large(TooLarge));
         }
-        Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
+        let chunk = body.chunk().await.map_err(|error| broken(&error))?;
+        match &chunk {
+            Some(chunk) => self.searched += chunk.len(),
+            None => self.body = None,
+        }
+        Ok(chunk)
     }
 
     /// How the body began.
@@ -115,9 +127,9 @@ impl Replies {
     /// Lets a stream end in the background, since only then does its connection return to the pool.
     pub(crate) fn release(self) {
         if let Some(mut body) = self.body
-            && !body.skip()
+            && !matches!(body.chunk().now_or_never(), Some(Ok(None)))
         {
-            let drain = async move { while let Some(Ok(_)) = body.frame().await {} };
+            let drain = async move { while let Ok(Some(_)) = body.chunk().await {} };
             tokio::spawn(tokio::time::timeout(DRAIN_DEADLINE, drain));
         }
     }
@@ -127,6 +139,6 @@ fn too_large(_: TooLarge) -> String {
     format!("the reply is larger than {} MiB", MAX_REPLY_BYTES >> 20)
 }
 
-fn broken(error: &std::io::Error) -> String {
-    format!("the reply broke off: {}", root_cause(error))
+fn broken(error: &Error) -> String {
+    format!("the reply broke off: {error}")
 }

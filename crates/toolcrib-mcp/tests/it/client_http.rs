@@ -236,7 +236,7 @@ async fn a_modern_server_announces_changes_and_sees_a_dropped_call() {
 }
 
 #[tokio::test]
-async fn errors_show_no_credentials_and_redirects_are_not_followed() {
+async fn errors_show_no_credentials_and_name_a_redirect_that_is_not_followed() {
     let mut peer = HttpPeer::start().await;
     let url = format!("{}?key=query%2Fsecret", peer.site.url).replace("//", "//user:pass%40word@");
     let headers =
@@ -254,8 +254,9 @@ async fn errors_show_no_credentials_and_redirects_are_not_followed() {
     assert_eq!(cause, "the server answered HTTP 401 Unauthorized: bad [hidden] [hidden] [hidden]");
     assert_eq!(delivery, Delivery::NeverSent);
 
-    let moved = |it: Visit| it.respond(307, &[("location", "/mcp/?key=other")], "");
-    let (cause, _) = failure(&upstream, &mut peer, moved).await;
+    let moved = |it: Visit| it.respond(303, &[("location", "/mcp/?key=other")], "");
+    let (cause, delivery) = failure(&upstream, &mut peer, moved).await;
+    assert_eq!(delivery, Delivery::PossiblyRan);
     assert!(cause.contains("`/mcp/`"), "{cause}");
     assert!(peer.visits.is_empty());
 }

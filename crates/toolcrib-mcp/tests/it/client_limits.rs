@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::broadcast::error::RecvError;
 use tokio::time::timeout;
 use toolcrib_json::Json;
@@ -271,27 +270,6 @@ async fn an_old_http_upstream_has_10_seconds_to_name_its_endpoint() {
     });
     let ((time, _), _unanswered) = tokio::join!(connecting, withholding);
     assert_eq!(time, Duration::from_secs(10));
-}
-
-#[tokio::test]
-async fn the_answer_to_a_post_may_have_256_mib() {
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url: http::Uri = format!("http://{}/", listener.local_addr().unwrap()).parse().unwrap();
-    // What is not too large is read, and then found to be cut short.
-    for (size, is_refused) in [(256_u32 << 20, false), ((256 << 20) + 1, true)] {
-        let announcing = async {
-            let (mut stream, _) = listener.accept().await.unwrap();
-            stream.read_u8().await.unwrap();
-            let head = format!("HTTP/1.1 200 OK\r\ncontent-length: {size}\r\n\r\n");
-            stream.write_all(head.as_bytes()).await.unwrap();
-            stream.shutdown().await.unwrap();
-            stream
-        };
-        let posting = toolcrib_mcp::post(&url, http::HeaderMap::new(), "".into());
-        let (answer, _open) = tokio::join!(posting, announcing);
-        let cause = answer.unwrap_err().cause;
-        assert_eq!(cause == "the response is larger than 262144 KiB", is_refused, "{cause}");
-    }
 }
 
 /// Linux leaves a connection unanswered while the listener's queue is full.

@@ -1,7 +1,6 @@
 //! A workflow's `fetch`, done by the gateway on its behalf. Each request, and each redirect, has a
 //! connection of its own that ends with its future.
 
-mod dial;
 mod hosts;
 
 use base64::Engine;
@@ -9,12 +8,10 @@ use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use http::{Method, StatusCode};
-use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
-use hyper_util::rt::TokioIo;
 use serde::{Deserialize, Serialize};
+use toolcrib_http::{Client, Error};
 use url::{Position, Url};
 
-use self::dial::Failure;
 pub(crate) use self::hosts::{HostEntry, Hosts};
 
 /// The largest body of a request or a response.
@@ -28,6 +25,8 @@ const RESERVED_HEADERS: [&str; 7] =
     ["host", "connection", "content-length", "transfer-encoding", "upgrade", "te", "expect"];
 /// All that follows a redirect to another origin. Any other header may be a key.
 const HARMLESS_HEADERS: [&str; 4] = ["accept", "accept-language", "content-type", "user-agent"];
+
+type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Request {
@@ -122,8 +121,11 @@ impl Hop {
         }
         headers.entry(header::USER_AGENT).or_insert(HeaderValue::from_static("toolcrib"));
         headers.entry(header::ACCEPT).or_insert(HeaderValue::from_static("*/*"));
-        // Nothing here decompresses.
-        headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        // The client asks for the encodings that it can decode. Part of a compressed body is not one.
+        headers.remove(header::ACCEPT_ENCODING);
+        if headers.contains_key(header::RANGE) {
+            headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        }
         let body = BASE64_STANDARD.decode(request.body)?;
         if body.len() > MAX_BODY_BYTES {
             return Err(too_large("request"));
@@ -131,29 +133,30 @@ impl Hop {
         Ok(Self { url, method, headers, body: body.into() })
     }
 
+    /// Resolves the name once, and connects only to an address that passed the check.
     async fn send(&self, hosts: &Hosts) -> Result<http::Response<Bytes>, Failure> {
-        let stream = TokioIo::new(dial::dial(&self.url, hosts).await?);
-        let mut request = http::Request::new(Full::new(self.body.clone()));
-        *request.method_mut() = self.method.clone();
-        *request.uri_mut() = self.url[Position::BeforePath..Position::AfterQuery].parse()?;
-        *request.headers_mut() = self.headers.clone();
-        request.headers_mut().insert(header::HOST, self.url.authority().parse()?);
-        if [Method::POST, Method::PUT, Method::PATCH].contains(&self.method) {
-            request.headers_mut().insert(header::CONTENT_LENGTH, self.body.len().into());
-        }
-        let (mut sender, connection) = hyper::client::conn::http1::handshake(stream).await?;
-        let exchange = async {
-            let (head, body) = sender.send_request(request).await?.into_parts();
-            match Limited::new(body, MAX_BODY_BYTES).collect().await {
-                Ok(body) => Ok(http::Response::from_parts(head, body.to_bytes())),
-                Err(error) if error.is::<LengthLimitError>() => Err(too_large("response")),
-                Err(error) => Err(error),
+        hosts.admit_url(&self.url)?;
+        let uri = self.url[..Position::AfterQuery].parse()?;
+        let name = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        let port = self.url.port_or_known_default().unwrap_or_default();
+        let addresses = tokio::net::lookup_host((name, port)).await;
+        let addresses = addresses.map_err(|error| format!("cannot resolve {name}: {error}"))?;
+        let mut failure = format!("{name} has no address");
+        for address in addresses {
+            if let Err(refusal) = hosts.admit_address(&self.url, address.ip()) {
+                failure = refusal;
+                continue;
             }
-        };
-        tokio::select! {
-            response = exchange => response,
-            Err(error) = connection => Err(error.into()),
+            let client = Client::pinned(&uri, self.headers.clone(), address)?;
+            failure = match client.fetch(&self.method, &self.body, MAX_BODY_BYTES).await {
+                Err(Error::Connect(cause)) => {
+                    format!("cannot connect to {}: {cause}", self.url.authority())
+                }
+                Err(Error::TooLarge { .. }) => return Err(too_large("response")),
+                outcome => return Ok(outcome?),
+            };
         }
+        Err(failure.into())
     }
 
     fn follow(&mut self, status: StatusCode, location: &HeaderValue) -> Result<(), Failure> {

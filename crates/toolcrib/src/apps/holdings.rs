@@ -124,7 +124,7 @@ impl Holdings {
         let server = &self.config.spec.server;
         let port = server.address().ok().map(|address| address.port());
         let is_local = |url: http::Uri| {
-            url.host().is_some_and(toolcrib_mcp::is_loopback) && url.port_u16() == port
+            url.host().is_some_and(toolcrib_http::is_loopback) && url.port_u16() == port
         };
         spec.url
             .as_deref()

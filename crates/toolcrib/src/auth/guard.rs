@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use http::header::{HOST, ORIGIN};
 use http::uri::Authority;
 use http::{HeaderMap, Uri};
-use toolcrib_mcp::is_loopback;
+use toolcrib_http::is_loopback;
 
 use crate::config::ServerSpec;
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use http::{HeaderMap, StatusCode, Uri};
 use serde::Deserialize;
 use tokio::sync::OnceCell;
+use toolcrib_http::Delivery;
 use toolcrib_json::{Json, Object};
 
 use super::{DONE, Outcome, output};
@@ -123,9 +124,9 @@ impl Admin {
         let request = Object::new().with("jsonrpc", "2.0").with("id", "1").with("method", method);
         let body = Json::from(request.with("params", params.clone())).into_bytes();
         let (status, body) =
-            match toolcrib_mcp::post(url, bearer(&admin_token(&self.home, false)?)?, body).await {
+            match toolcrib_http::post(url, bearer(&admin_token(&self.home, false)?)?, body).await {
                 Ok(response) => response,
-                Err(error) if !error.connected => return Ok(None),
+                Err(error) if error.delivery() == Delivery::NeverSent => return Ok(None),
                 Err(error) => {
                     let lost = Problem::new(format!("the gateway did not answer: {error}"));
                     return Err(lost.hint(

@@ -16,7 +16,7 @@ pub(super) async fn run(home: &Home, json: bool) -> Outcome {
             .hint("start one with `toolcrib serve`, which prints a link too")
     })?;
     let url = parse_url(&format!("{}/session/link", gateway.command_url))?;
-    let (status, body) = toolcrib_mcp::post(&url, bearer(&admin_token(home, false)?)?, "".into())
+    let (status, body) = toolcrib_http::post(&url, bearer(&admin_token(home, false)?)?, "".into())
         .await
         .map_err(|error| Problem::new(format!("the gateway did not answer: {error}")))?;
     if status == StatusCode::UNAUTHORIZED {

@@ -60,7 +60,7 @@ impl OAuthSpec {
     pub(crate) fn fault(&self) -> Option<&'static str> {
         let is_local = |url: &str| {
             let url = super::parse_url(url).ok().filter(|url| url.scheme_str() == Some("http"));
-            url.is_some_and(|url| url.host().is_some_and(toolcrib_mcp::is_loopback))
+            url.is_some_and(|url| url.host().is_some_and(toolcrib_http::is_loopback))
         };
         if self.client_secret.is_some() && self.client_id.is_none() {
             Some("`oauth.client_secret` needs `oauth.client_id`")

@@ -9,10 +9,9 @@ mod json;
 pub type Target = fn(&[u8]) -> bool;
 
 /// By the name of the folder that has their seeds.
-pub const TARGETS: [(&str, Target); 6] = [
+pub const TARGETS: [(&str, Target); 5] = [
     ("json-rpc", json_rpc),
     ("sse", toolcrib_mcp::fuzz::sse),
-    ("http", toolcrib_mcp::fuzz::http),
     ("admin", crate::web::fuzz::admin),
     ("import", crate::apps::fuzz::import),
     ("workflow", toolcrib_workflow::fuzz::workflow),

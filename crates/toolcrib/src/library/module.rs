@@ -8,6 +8,7 @@ use futures_util::FutureExt;
 use tokio::sync::watch;
 use tokio::time::timeout;
 use toolcrib_engine::Offer;
+use toolcrib_http::Backoff;
 
 use super::Tool;
 use super::catalog::Loader;
@@ -76,7 +77,7 @@ impl Module {
     }
 
     async fn load(self: Arc<Self>, host: Arc<Host>) {
-        let mut retry = FIRST_RETRY;
+        let mut backoff = Backoff::new(FIRST_RETRY, LONGEST_RETRY);
         while let Err(cause) = self.attempt().await {
             tracing::error!(
                 "the module `{}` could not be loaded, and will be retried: {cause}",
@@ -84,8 +85,8 @@ impl Module {
             );
             self.state.send_replace(State::Failed(cause));
             let mut state = self.state.subscribe();
-            drop(timeout(retry, state.wait_for(|state| matches!(state, State::Loading))).await);
-            retry = LONGEST_RETRY.min(retry * 2);
+            let asked_again = state.wait_for(|state| matches!(state, State::Loading));
+            drop(timeout(backoff.next_delay(), asked_again).await);
         }
         (host.tools_changed)();
         self.state.send_replace(State::Loaded);

@@ -20,7 +20,7 @@ const LONGEST_QUOTE: usize = 200;
 /// In the wide sense, also where it allows plain HTTP, since servers on this machine call themselves
 /// `0.0.0.0` or `auth.localhost`. Only a person, or another such server, can name one.
 pub(super) fn is_loopback(url: &Url) -> bool {
-    url.host_str().is_some_and(toolcrib_mcp::may_be_loopback)
+    url.host_str().is_some_and(toolcrib_http::may_be_loopback)
 }
 
 /// `text` as a URL that tokens can travel to.
@@ -53,13 +53,14 @@ pub(super) fn quote(text: &str) -> String {
     visible_line(head(text, LONGEST_QUOTE))
 }
 
-/// Follows no redirect.
+/// Follows redirects only within the origin.
 pub(super) async fn send(
     request: http::Result<Request<impl Into<Bytes>>>,
 ) -> Result<Response<Bytes>, Problem> {
     let request = request.map_err(|error| Problem::new(error.to_string()))?.map(Into::into);
     let host = request.uri().host().unwrap_or_default().to_owned();
-    let sent = tokio::time::timeout(DEADLINE, toolcrib_mcp::fetch(request, LARGEST_RESPONSE)).await;
+    let sent =
+        tokio::time::timeout(DEADLINE, toolcrib_http::fetch(request, LARGEST_RESPONSE)).await;
     let sent = sent.map_err(|_| Problem::new(format!("{host} did not answer in time")))?;
     sent.map_err(|error| Problem::new(format!("cannot reach {host}: {error}")))
 }

@@ -42,18 +42,20 @@ pub(super) async fn deliver(webhook: &Webhook, approval: &Approval, link: Option
         sleep(pause).await;
         let headers =
             webhook.secret.as_deref().and_then(|secret| signed(secret, &body)).unwrap_or_default();
-        let (cause, may_pass) =
-            match timeout(DEADLINE, toolcrib_mcp::post(&webhook.url, headers, body.clone().into()))
-                .await
-            {
-                Ok(Ok((status, _))) if status.is_success() => return,
-                Ok(Ok((status, _))) => (
-                    format!("HTTP {status}"),
-                    status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS,
-                ),
-                Ok(Err(error)) => (error.cause, true),
-                Err(_) => ("no answer in time".to_owned(), true),
-            };
+        let (cause, may_pass) = match timeout(
+            DEADLINE,
+            toolcrib_http::post(&webhook.url, headers, body.clone().into()),
+        )
+        .await
+        {
+            Ok(Ok((status, _))) if status.is_success() => return,
+            Ok(Ok((status, _))) => (
+                format!("HTTP {status}"),
+                status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS,
+            ),
+            Ok(Err(error)) => (error.to_string(), true),
+            Err(_) => ("no answer in time".to_owned(), true),
+        };
         failure = cause;
         if !may_pass {
             break;

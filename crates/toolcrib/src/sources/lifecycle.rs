@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout};
+use toolcrib_http::Backoff;
 use toolcrib_mcp::client::{ConnectError, Options, Transport, Upstream};
 use toolcrib_mcp::{Capabilities, Era};
 
@@ -14,12 +15,11 @@ use super::last_words::LastWords;
 use super::listing::{self, Watcher};
 use super::plan::Launch;
 use super::{Health, Instance, contents};
-use crate::auth::random;
 use crate::blocking;
 
-pub(super) const FIRST_RETRY: Duration = Duration::from_millis(500);
+const FIRST_RETRY: Duration = Duration::from_millis(500);
 /// Also how long a source must stay up for its retries to start over.
-pub(super) const LONGEST_RETRY: Duration = Duration::from_mins(1);
+const LONGEST_RETRY: Duration = Duration::from_mins(1);
 /// A new process waits this long for the old one, which may hold a lock or a port.
 const HANDOVER: Duration = Duration::from_secs(1);
 
@@ -40,10 +40,9 @@ pub(super) async fn run(source: Arc<Instance>, recalls: bool) {
     retiring.await;
 }
 
-/// From half to all of `delay`, so that sources which fail together do not retry together.
-pub(super) fn jittered(delay: Duration) -> Duration {
-    let [chance, ..] = random().unwrap_or_default();
-    delay.mul_f64(0.5 + f64::from(chance) / 510.0)
+/// Paces the restarts of a source, and the attempts to list it.
+pub(super) fn backoff() -> Backoff {
+    Backoff::new(FIRST_RETRY, LONGEST_RETRY).with_jitter()
 }
 
 struct Life<'a> {
@@ -63,7 +62,7 @@ impl Life<'_> {
         if is_listed && idle_time(source).is_some() {
             self.sleep().await;
         }
-        let mut retry = FIRST_RETRY;
+        let mut backoff = backoff();
         loop {
             let began = Instant::now();
             let end = tokio::select! {
@@ -79,9 +78,10 @@ impl Life<'_> {
                 End::Failure(cause) => {
                     // It stays `failed` while it is retried, so that no call waits for a long shot.
                     source.set_health(Health::Failed(source.log(&cause)));
-                    retry = if began.elapsed() > LONGEST_RETRY { FIRST_RETRY } else { retry };
-                    let _ = timeout(jittered(retry), source.restart.notified()).await;
-                    retry = LONGEST_RETRY.min(retry * 2);
+                    if began.elapsed() > LONGEST_RETRY {
+                        backoff.reset();
+                    }
+                    let _ = timeout(backoff.next_delay(), source.restart.notified()).await;
                     // Its caller may be gone for good.
                     if source.original.is_some() {
                         self.sleep().await;

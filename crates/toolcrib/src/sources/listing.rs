@@ -15,7 +15,7 @@ use toolcrib_mcp::{Backchannel, ListKind};
 
 use super::callers::Callers;
 use super::last_words::LastWords;
-use super::lifecycle::{FIRST_RETRY, LONGEST_RETRY, jittered};
+use super::lifecycle::backoff;
 use super::{Health, Instance, definitions};
 
 /// For upstreams that change their lists without saying so.
@@ -157,10 +157,11 @@ pub(super) async fn recall(instance: &Instance) -> Option<()> {
 /// A list that cannot be read in full leaves the old one in force. An HTTP upstream that is out of
 /// reach counts as failed until it lists again, while each call still tries it.
 pub(super) async fn keep_fresh(instance: &Instance, upstream: &Upstream, watcher: &Watcher) -> ! {
+    let mut backoff = backoff();
     let mut retry = None;
     loop {
         tokio::select! {
-            () = sleep(retry.map_or(RELIST, jittered)) => {}
+            () = sleep(retry.unwrap_or(RELIST)) => {}
             () = watcher.stale.notified() => {}
             () = watcher.out_of_reach.notified(), if retry.is_none() => {}
         }
@@ -169,12 +170,12 @@ pub(super) async fn keep_fresh(instance: &Instance, upstream: &Upstream, watcher
             .unwrap_or_else(|_| Err("listing its tools timed out".to_owned().into()))
         {
             Ok(()) => {
+                backoff.reset();
                 retry = None;
                 Health::Ready
             }
             Err(Unlisted { cause, is_unreachable }) => {
-                retry =
-                    Some(retry.map_or(FIRST_RETRY, |last: Duration| LONGEST_RETRY.min(last * 2)));
+                retry = Some(backoff.next_delay());
                 let cause = instance.log(&format!("{cause}; the last list stays"));
                 if is_unreachable { Health::Failed(cause) } else { Health::Ready }
             }

@@ -99,8 +99,9 @@ impl Courier {
 impl HttpClient for Courier {
     async fn send_bytes(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
         let sending = self.runtime.spawn(async {
-            let sent = timeout(EXPORT_DEADLINE, toolcrib_mcp::fetch(request, LARGEST_ANSWER)).await;
-            sent.map_err(|_| "no answer in time".to_owned())?.map_err(|error| error.cause)
+            let sent =
+                timeout(EXPORT_DEADLINE, toolcrib_http::fetch(request, LARGEST_ANSWER)).await;
+            sent.map_err(|_| "no answer in time".to_owned())?.map_err(|error| error.to_string())
         });
         let sent = sending.await?;
         let failure = match &sent {

@@ -71,11 +71,6 @@ fn sse() {
 }
 
 #[test]
-fn http() {
-    fuzz("http", 1000);
-}
-
-#[test]
 fn admin() {
     fuzz("admin", 2000);
 }

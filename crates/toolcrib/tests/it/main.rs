@@ -33,6 +33,7 @@ mod fuzzing;
 mod guards;
 mod half_written;
 mod healing;
+mod http_client;
 mod identity_config;
 mod library;
 mod limits;

@@ -13,7 +13,7 @@ use crate::support::{Era, Sandbox, Upstream, assert_contains, reading};
 
 /// A server's side of TLS for `name`, and its certificate.
 #[expect(deprecated, reason = "ring is what the gateway uses")]
-fn certified(name: &str) -> (TlsAcceptor, String) {
+pub(crate) fn certified(name: &str) -> (TlsAcceptor, String) {
     let issued = rcgen::generate_simple_self_signed([name.to_owned()]).unwrap();
     let key = PrivateKeyDer::Pkcs8(issued.signing_key.serialize_der().into());
     let server = ServerConfig::builder_with_provider(ring::default_provider().into())
@@ -25,7 +25,7 @@ fn certified(name: &str) -> (TlsAcceptor, String) {
     (Arc::new(server).into(), issued.cert.pem())
 }
 
-fn trusting(url: &str, certificate: &str) -> Sandbox {
+pub(crate) fn trusting(url: &str, certificate: &str) -> Sandbox {
     let sandbox = Sandbox::new(format!("sources.up.url = '{url}'\nclients.ann.toolsets = 'ALL'"));
     sandbox.write("roots.pem", certificate);
     let roots = sandbox.path("roots.pem");

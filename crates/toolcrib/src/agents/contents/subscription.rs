@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
+use toolcrib_http::Backoff;
 use toolcrib_json::Object;
 use toolcrib_mcp::server::{Changes, Subscription};
 use toolcrib_mcp::{Backchannel, RpcError, method};
@@ -84,15 +85,14 @@ async fn reopen(
     uri: &str,
     published: &mut watch::Receiver<()>,
 ) -> (Target, Box<Updates>) {
-    let mut retry = FIRST_RETRY;
+    let mut backoff = Backoff::new(FIRST_RETRY, LONGEST_RETRY);
     loop {
-        let _ = timeout(retry, published.changed()).await;
+        let _ = timeout(backoff.next_delay(), published.changed()).await;
         if let Ok((target, Outcome::Allow)) = find(&**agent, uri).await
             && let Ok(updates) = open(agent, &target).await
         {
             return (target, updates);
         }
-        retry = LONGEST_RETRY.min(retry * 2);
     }
 }
 

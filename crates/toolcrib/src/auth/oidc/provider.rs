@@ -161,7 +161,7 @@ async fn keep_fresh(provider: Weak<Provider>) {
 pub(crate) fn trusted_url(url: &str) -> Option<Uri> {
     let url: Uri = url.parse().ok()?;
     let is_safe = match url.scheme_str()? {
-        "http" => toolcrib_mcp::is_loopback(url.host()?),
+        "http" => toolcrib_http::is_loopback(url.host()?),
         scheme => scheme == "https",
     };
     (is_safe && !url.authority()?.as_str().contains('@')).then_some(url)
@@ -177,7 +177,7 @@ async fn get<T: DeserializeOwned>(url: &str) -> Result<T, String> {
         .map_err(|error| format!("{url} is not the expected JSON: {}", shown(&error.to_string())))
 }
 
-/// One bounded exchange with the provider. No redirect is followed.
+/// One bounded exchange with the provider.
 pub(super) async fn send(
     request: http::request::Builder,
     url: &str,
@@ -187,8 +187,8 @@ pub(super) async fn send(
     let target = trusted_url(url).ok_or_else(|| failed("this is no https:// URL"))?;
     let request = request.uri(target).header(ACCEPT, "application/json").body(body);
     let request = request.map_err(|error| failed(&error.to_string()))?;
-    let response = timeout(DEADLINE, toolcrib_mcp::fetch(request, LARGEST_DOCUMENT)).await;
-    response.map_err(|_| failed("no answer in time"))?.map_err(|error| failed(&error.cause))
+    let response = timeout(DEADLINE, toolcrib_http::fetch(request, LARGEST_DOCUMENT)).await;
+    response.map_err(|_| failed("no answer in time"))?.map_err(|error| failed(&error.to_string()))
 }
 
 /// The provider's words, fit for a message.

@@ -110,7 +110,7 @@ fn decoded(text: &str) -> String {
 }
 
 fn is_local(host: &Host) -> bool {
-    !matches!(host, Host::Tcp(name) if !toolcrib_mcp::is_loopback(name))
+    !matches!(host, Host::Tcp(name) if !toolcrib_http::is_loopback(name))
 }
 
 fn certificates_in(path: &str) -> Result<Vec<CertificateDer<'static>>, Problem> {

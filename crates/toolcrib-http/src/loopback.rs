@@ -4,14 +4,14 @@ use std::net::IpAddr;
 
 /// `localhost` or a loopback address, which no resolver sends elsewhere. For granting trust.
 pub fn is_loopback(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost") || address(host).is_some_and(|it| it.is_loopback())
+    host.eq_ignore_ascii_case("localhost") || address(host).is_some_and(|ip| ip.is_loopback())
 }
 
-/// Also the other spellings that usually lead here, such as `app.localhost` and `0.0.0.0`. For
-/// keeping a request from a proxy, or a stranger's URL from this machine.
+/// Also true for other spellings that usually mean this machine, such as `app.localhost` and
+/// `0.0.0.0`. For bypassing a proxy, and for refusing a local URL that a remote server names.
 pub fn may_be_loopback(host: &str) -> bool {
     let host = host.trim_end_matches('.');
-    match address(host).map(|it| it.to_canonical()) {
+    match address(host).map(|ip| ip.to_canonical()) {
         Some(address) => address.is_loopback() || address.is_unspecified(),
         None => host.rsplit('.').next().is_some_and(|last| last.eq_ignore_ascii_case("localhost")),
     }

@@ -1,0 +1,79 @@
+//! Reads bodies: piece by piece, or whole up to a limit.
+
+use std::pin::pin;
+
+use bytes::Bytes;
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use tokio::task::coop::consume_budget;
+use tower_http::decompression::DecompressionBody;
+
+use crate::error::{Error, root_cause};
+
+/// A response's body, which is decompressed as it is read. Dropping it unread ends the request.
+pub struct Body(pub(crate) DecompressionBody<Incoming>);
+
+impl Body {
+    /// The next piece, or `None` at the end. The caller must bound how much it reads.
+    pub async fn chunk(&mut self) -> Result<Option<Bytes>, Error> {
+        // A little compressed input can give many pieces without ever waiting.
+        consume_budget().await;
+        let frame = self.0.frame().await.transpose();
+        let frame = frame.map_err(|error| Error::Interrupted(root_cause(&*error)))?;
+        Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
+    }
+
+    /// Reads the rest onto the `start` that was already taken, up to `limit` decompressed bytes.
+    pub async fn collect(self, start: Bytes, limit: usize) -> Result<Bytes, Error> {
+        collect(start, self.0, limit).await.map_err(|error| match error {
+            CollectError::TooLarge => Error::TooLarge { limit },
+            CollectError::Broken(error) => Error::Interrupted(root_cause(&*error)),
+        })
+    }
+}
+
+/// Why [`collect`] failed.
+pub enum CollectError<E> {
+    /// The body is over the limit.
+    TooLarge,
+    /// The body's own error.
+    Broken(E),
+}
+
+/// Reads `body` onto the `start` that was already taken from it. A body that arrives in one piece
+/// is not copied, and one that announces too great a length is not read.
+pub async fn collect<B: http_body::Body<Data = Bytes>>(
+    mut start: Bytes,
+    body: B,
+    limit: usize,
+) -> Result<Bytes, CollectError<B::Error>> {
+    /// How much is reserved on the strength of an announced length alone.
+    const MAX_RESERVED_BYTES: usize = 1 << 20;
+
+    let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
+    let expected = announced.saturating_add(start.len());
+    if expected > limit {
+        return Err(CollectError::TooLarge);
+    }
+    let mut body = pin!(body);
+    let mut joined = Vec::new();
+    while !body.is_end_stream()
+        && let Some(frame) = body.frame().await
+    {
+        let Ok(chunk) = frame.map_err(CollectError::Broken)?.into_data() else { continue };
+        if start.len() + joined.len() + chunk.len() > limit {
+            return Err(CollectError::TooLarge);
+        }
+        if joined.is_empty() {
+            if start.is_empty() {
+                start = chunk;
+                continue;
+            }
+            joined.reserve(expected.min(MAX_RESERVED_BYTES));
+            joined.extend_from_slice(&std::mem::take(&mut start));
+        }
+        joined.extend_from_slice(&chunk);
+        consume_budget().await;
+    }
+    Ok(if joined.is_empty() { start } else { joined.into() })
+}

@@ -1,0 +1,149 @@
+use std::io::Write;
+
+use flate2::Compression;
+use flate2::write::{GzEncoder, ZlibEncoder};
+use http::header::COOKIE;
+
+use super::*;
+
+fn encoded(encoding: &str, body: &[u8]) -> Vec<u8> {
+    let length = body.len();
+    let head = format!(
+        "HTTP/1.1 200 OK\r\ncontent-encoding: {encoding}\r\ncontent-length: {length}\r\n\r\n"
+    );
+    [head.as_bytes(), body].concat()
+}
+
+/// The requests that one fetch makes when it gets `responses`, and its status.
+async fn exchange(method: Method, responses: &[String]) -> (Vec<String>, u16) {
+    let (client, listener) = client_and_server().await;
+    let body = Bytes::from(if method == Method::POST { "call" } else { "" });
+    let (response, requests) = tokio::join!(client.fetch(&method, &body, LIMIT), async {
+        let mut requests = Vec::new();
+        for response in responses {
+            let closing = response.replacen("\r\n", "\r\nconnection: close\r\n", 1);
+            requests.push(answer(&mut accept(&listener).await, closing).await);
+        }
+        requests
+    });
+    (requests, response.unwrap().status().as_u16())
+}
+
+/// The `Cookie` header of the next request, whose response has `header`.
+async fn cookies_sent(client: &Client, listener: &TcpListener, header: &str) -> String {
+    let response = empty(200, &format!("connection: close\r\n{header}"));
+    let serving = async { answer(&mut accept(listener).await, response).await };
+    let request = tokio::join!(get(client), serving).1;
+    request.lines().find_map(|line| line.strip_prefix("cookie: ")).unwrap_or_default().to_owned()
+}
+
+#[tokio::test]
+async fn the_limit_is_on_the_decompressed_size() {
+    for size in [LIMIT, LIMIT + 1] {
+        let mut gzip = GzEncoder::new(Vec::new(), Compression::fast());
+        let mut zlib = ZlibEncoder::new(Vec::new(), Compression::fast());
+        gzip.write_all(&vec![b'a'; size]).unwrap();
+        zlib.write_all(&vec![b'a'; size]).unwrap();
+        for (encoding, body) in [("gzip", gzip.finish()), ("deflate", zlib.finish())] {
+            let (client, listener) = client_and_server().await;
+            let response = encoded(encoding, &body.unwrap());
+            let (response, _) = get_on_new_connection(&client, &listener, response).await;
+            let expected =
+                if size == LIMIT { Ok(size) } else { Err(Error::TooLarge { limit: LIMIT }) };
+            assert_eq!(response.map(|response| response.body().len()), expected);
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_answer_to_a_post_may_have_256_mib() {
+    let (client, listener) = client_and_server().await;
+    // What is not too large is read, and then found to be cut short.
+    for (size, is_refused) in [(256_u32 << 20, false), ((256 << 20) + 1, true)] {
+        let head = format!("HTTP/1.1 200 OK\r\ncontent-length: {size}\r\n\r\n");
+        let announcing = async { answer(&mut accept(&listener).await, head).await };
+        let posting = crate::post(client.url(), HeaderMap::new(), Bytes::new());
+        let (response, request) = tokio::join!(posting, announcing);
+        assert!(request.contains("content-length: 0\r\n"), "{request}");
+        assert_eq!(response.unwrap_err() == Error::TooLarge { limit: 256 << 20 }, is_refused);
+    }
+}
+
+#[tokio::test]
+async fn a_head_may_have_100_headers_and_is_bounded_in_size() {
+    let many = |count: usize| vec!["x: y"; count - 1].join("\r\n");
+    let large = |size: usize| format!("x: {}", "y".repeat(size));
+    for (headers, is_taken) in
+        [(many(100), true), (many(101), false), (large(400 << 10), true), (large(1 << 20), false)]
+    {
+        let (client, listener) = client_and_server().await;
+        let (response, _open) = tokio::join!(get(&client), async {
+            let mut stream = accept(&listener).await;
+            read_head(&mut stream).await;
+            let _ = stream.write_all(empty(200, &headers).as_bytes()).await;
+            stream
+        });
+        match response {
+            Ok(_) => assert!(is_taken),
+            Err(error) => assert!(!is_taken && error.to_string().contains("not valid HTTP")),
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_post_follows_only_the_redirects_that_keep_it_a_post() {
+    for status in [307, 308] {
+        let responses = [empty(status, "location: /mcp/?a=1#b"), OK.to_owned()];
+        let (requests, status) = exchange(Method::POST, &responses).await;
+        assert!(requests[1].starts_with("POST /mcp/?a=1 ") && requests[1].ends_with("call"));
+        assert_eq!(status, 200);
+    }
+    for status in [301, 302, 303] {
+        let moved = empty(status, "location: /new");
+        assert_eq!(exchange(Method::POST, std::slice::from_ref(&moved)).await.1, status);
+        let (requests, _) = exchange(Method::GET, &[moved, OK.to_owned()]).await;
+        assert!(requests[1].starts_with("GET /new "));
+    }
+}
+
+#[tokio::test]
+async fn at_most_5_redirects_are_followed_and_none_to_another_origin() {
+    assert_eq!(exchange(Method::GET, &vec![empty(307, "location: /"); 6]).await.1, 307);
+    let url = "https://a.test/mcp".parse().unwrap();
+    for (reference, expected) in [
+        ("https://ann:secret@A.test:443/x", Some("https://a.test/x")),
+        ("http://a.test/x", None),
+        ("https://a.test:8443/x", None),
+        ("//b.a.test/x", None),
+        ("/\\b.test/x", None),
+    ] {
+        let joined = crate::join_within_origin(&url, reference).map(|url| url.to_string());
+        assert_eq!(joined.as_deref(), expected, "{reference}");
+    }
+}
+
+#[tokio::test]
+async fn cookies_belong_to_one_client_and_never_replace_a_configured_one() {
+    let listener = listen().await;
+    let configured = HeaderMap::from_iter([(COOKIE, "own=1".parse().unwrap())]);
+    let client = client_of(&listener, configured);
+    let set = "set-cookie: own=2\r\nset-cookie: node=7\r\nset-cookie: far=1; Path=/other";
+    assert_eq!(cookies_sent(&client, &listener, set).await, "own=1");
+    let other = client_of(&listener, HeaderMap::new());
+    assert_eq!(cookies_sent(&other, &listener, "x: y").await, "");
+    let expire = "set-cookie: node=; Max-Age=0";
+    assert_eq!(cookies_sent(&client, &listener, expire).await, "own=1; node=7");
+    assert_eq!(cookies_sent(&client, &listener, "x: y").await, "own=1");
+}
+
+#[tokio::test]
+async fn a_client_keeps_50_cookies_of_4_kib() {
+    let (client, listener) = client_and_server().await;
+    let mut lines = vec![format!("set-cookie: large={}", "x".repeat(4096))];
+    lines.extend((0..60).map(|number| format!("set-cookie: c{number}=old")));
+    lines.push("set-cookie: c0=new".to_owned());
+    cookies_sent(&client, &listener, &lines.join("\r\n")).await;
+    let sent = cookies_sent(&client, &listener, "x: y").await;
+    assert_eq!(sent.split("; ").count(), 50);
+    assert!(sent.contains("c0=new") && !sent.contains("large"), "{sent}");
+}
