@@ -1,6 +1,5 @@
 //! Every tool that the gateway has, with what the operator's settings make of it.
 
-use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -10,7 +9,7 @@ use toolcrib_policy::guard::{Guards, Labels};
 use toolcrib_policy::{Effect, Pattern, Restriction, ToolFacts, ToolId};
 
 use crate::schema::Schema;
-use crate::{Audience, Offer, Review, Site, Source, digest};
+use crate::{Audience, Contents, Offer, Review, Site, Source, digest};
 
 /// How the tools of one source are treated.
 #[derive(Clone, Debug)]
@@ -150,9 +149,9 @@ impl Tool {
         Self { audience, ..self }
     }
 
-    /// What runs it, if that is a `T`.
-    pub fn source_as<T: Source>(&self) -> Option<&T> {
-        (&*self.source as &dyn Any).downcast_ref()
+    /// What its source has besides tools.
+    pub fn contents(&self) -> Option<&dyn Contents> {
+        self.source.contents()
     }
 
     /// `source.name`

@@ -16,7 +16,7 @@ pub fn digest(parts: &[&str]) -> String {
 }
 
 /// Identifies a result that asks its caller for input. `None` for any other.
-pub fn question_digest(result: &Json) -> Option<String> {
+pub fn input_request_digest(result: &Json) -> Option<String> {
     let asks = result.get("resultType")?.text()? == "input_required";
     asks.then(|| digest(&[result.canonical().as_str()]))
 }

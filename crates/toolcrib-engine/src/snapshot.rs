@@ -179,7 +179,8 @@ impl Snapshot {
         let asking_inner = self.asking_inner(call.client, tool, &mut HashMap::new());
         let is_new = tool.id().name() == ToolId::PROMPTS
             && (call.arguments.get("name").as_ref().and_then(Json::text))
-                .is_some_and(|name| tool.source.is_new_prompt(call.client, &name));
+                .zip(tool.contents())
+                .is_some_and(|(name, contents)| contents.is_new_prompt(call.client, &name));
         let nesting = Nesting { asking_inner, ..call.nesting };
         decide(&Call { nesting, is_new, ..call }, self.rules_about(tool))
     }

@@ -1,10 +1,10 @@
 //! What the engine needs from wherever tools come from.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use toolcrib_json::Json;
+use toolcrib_mcp_types::List;
 use toolcrib_policy::guard::Destination;
 use toolcrib_policy::{Client, Effect};
 
@@ -12,7 +12,7 @@ use crate::{ClearedCall, Mask};
 
 /// Runs tools. It is never asked whether it should: holding a [`ClearedCall`] is the permission.
 #[async_trait]
-pub trait Source: Any + Send + Sync {
+pub trait Source: Send + Sync {
     /// Runs the call and gives its MCP result. Dropping the future cancels it.
     async fn run(&self, call: ClearedCall) -> Result<Json, SourceError>;
 
@@ -32,15 +32,9 @@ pub trait Source: Any + Send + Sync {
         None
     }
 
-    /// Whether it has itself offered `client` the resource at `uri`, whose host is then not the
-    /// agent's choice.
-    fn has_offered(&self, _client: &Client, _uri: &str) -> bool {
-        false
-    }
-
-    /// Whether no operator has reviewed its prompt `name`, which was not in its first list.
-    fn is_new_prompt(&self, _client: &Client, _name: &str) -> bool {
-        false
+    /// What it has besides tools, if it is an upstream server.
+    fn contents(&self) -> Option<&dyn Contents> {
+        None
     }
 
     /// The arguments as they would really take effect, such as a path with its links followed.
@@ -59,6 +53,32 @@ pub trait Source: Any + Send + Sync {
     ) -> Result<Option<Preview>, SourceError> {
         Ok(None)
     }
+}
+
+/// A source's instructions, prompts and resources. Listing them is no call, and is not recorded.
+#[async_trait]
+pub trait Contents: Send + Sync {
+    /// Its guidance for `client`'s model, unless that awaits review.
+    fn instructions(&self, client: &Client) -> Option<String>;
+
+    /// The entries of `list` for `client`, after asking a running upstream whose list may be stale.
+    async fn list(&self, list: List, client: &Client) -> Arc<[Json]>;
+
+    /// The same, without asking.
+    fn cached_list(&self, list: List, client: &Client) -> Arc<[Json]>;
+
+    /// Many servers declare prompts and list none.
+    fn has_prompts(&self) -> bool;
+
+    /// Whether no operator has reviewed its prompt `name`, which was not in its first list.
+    fn is_new_prompt(&self, client: &Client, name: &str) -> bool;
+
+    /// Whether one of its tools has lately given `client` a link to `uri`.
+    fn has_linked(&self, client: &Client, uri: &str) -> bool;
+
+    /// Whether it has linked to `uri`, lists it or has a template that fixes its host. The host is
+    /// then not the agent's choice.
+    fn has_offered(&self, client: &Client, uri: &str) -> bool;
 }
 
 /// One tool, as its source presents it.

@@ -58,6 +58,12 @@ impl Object {
         self
     }
 
+    /// The same, for a member that is left out if it has no value.
+    #[must_use]
+    pub fn with_some(self, key: &'static str, value: Option<Json>) -> Self {
+        value.into_iter().fold(self, |object, value| object.with(key, value))
+    }
+
     /// Takes `key` out, however often it stands.
     pub fn remove(&mut self, key: &str) -> Option<Json> {
         let value = self.get(key)?.clone();

@@ -118,6 +118,9 @@ pub struct Approval {
     /// approval still covers this one.
     #[serde(default)]
     pub is_covered: bool,
+    /// How often its call has gone on with its caller's input.
+    #[serde(default)]
+    pub rounds: u32,
     /// Names the latest attempt to run it, which can thereby tell its own start from another's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub claim: Option<String>,

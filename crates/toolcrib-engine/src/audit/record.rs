@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use toolcrib_json::Json;
 use toolcrib_policy::Outcome;
 
-use crate::call::is_error;
+use crate::call_error::is_error;
 use crate::text::head;
-use crate::{Mask, SourceError, digest, now_ms, question_digest};
+use crate::{Mask, SourceError, digest, input_request_digest, now_ms};
 
 /// Larger arguments are cut, and their digest is kept.
 const LONGEST_ARGUMENTS: usize = 4096;
@@ -133,7 +133,7 @@ impl Completion {
 
     pub(crate) fn of(result: &Result<Json, SourceError>, duration: Duration) -> Self {
         let status = match result {
-            Ok(result) if question_digest(result).is_some() => Status::Incomplete,
+            Ok(result) if input_request_digest(result).is_some() => Status::Incomplete,
             Ok(result) if !is_error(result) => Status::Ok,
             Err(SourceError::PossiblyRan(_)) => Status::Unknown,
             _ => Status::Error,

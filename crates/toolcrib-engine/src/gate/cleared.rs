@@ -1,4 +1,3 @@
-use std::any::Any;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
@@ -9,17 +8,18 @@ use toolcrib_policy::{Client, Effect, Outcome, ToolId};
 use super::Judged;
 use super::lineage::Lineage;
 use crate::guards::{with_commits_only, without_private_diffs};
-use crate::{CallError, Mask, Origin, Request, Snapshot, SourceError, Tool};
+use crate::{CallContext, CallError, Mask, Operation, Request, Snapshot, SourceError, Tool};
 
 /// A call that may run. Minted by the gate alone, and spent by running it.
 pub struct ClearedCall {
     snapshot: Arc<Snapshot>,
-    pub(super) client: Client,
+    client: Client,
     tool: Arc<Tool>,
+    operation: Operation,
     arguments: Json,
     resolved: Option<Json>,
     basis: Option<String>,
-    origin: Option<Arc<dyn Origin>>,
+    context: Arc<CallContext>,
     /// Set for a tool that calls others.
     pub(super) lineage: Option<Lineage>,
 }
@@ -38,22 +38,23 @@ impl ClearedCall {
             snapshot: judged.snapshot.clone(),
             client: judged.client.clone(),
             tool: judged.tool.clone(),
+            operation: request.operation.clone(),
             arguments: with_commits_only(&request.arguments, &judged.tool),
             resolved: judged.resolved.clone(),
             basis,
-            origin: request.origin.clone(),
+            context: request.context.clone(),
             lineage: lineage.map(|it| it.within(&judged.tool, &judged.ruling, record)),
         }
     }
 
-    /// The caller's name.
-    pub fn client(&self) -> &str {
-        &self.client.name
+    /// Who calls, also where a workflow does so for them.
+    pub fn client(&self) -> &Client {
+        &self.client
     }
 
-    /// The caller's [`Origin::subject`], also for a call that a workflow makes.
-    pub fn subject(&self) -> Option<&str> {
-        self.client.subject.as_deref()
+    /// What is asked of the source.
+    pub fn operation(&self) -> &Operation {
+        &self.operation
     }
 
     /// What is called.
@@ -78,9 +79,9 @@ impl ClearedCall {
         self.basis.as_deref()
     }
 
-    /// The request that the call arrived on, if it is a `T`.
-    pub fn origin<T: Origin>(&self) -> Option<&T> {
-        (self.origin.as_deref()? as &dyn Any).downcast_ref()
+    /// Who is behind the call, and the way back to them.
+    pub fn context(&self) -> &CallContext {
+        &self.context
     }
 
     /// For what a source sends the caller directly. The gate masks results and errors.

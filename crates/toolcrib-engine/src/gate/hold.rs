@@ -16,15 +16,13 @@ use super::{ClearedCall, Gate, Judged, Refusal};
 use crate::approvals::MOST_PENDING;
 use crate::{
     Approval, Approvals, CallError, Insertion, Record, Request, State, Status, StoreError,
-    question_digest,
+    input_request_digest,
 };
 
 /// A decision by another process makes no sound here, so held calls also look this often.
 const POLL: Duration = Duration::from_secs(1);
 /// How often one approval lets a call go on with its caller's input.
-const MOST_ROUNDS: usize = 16;
-/// Starts the reason that each further round adds to the record.
-const ROUND: &str = "its caller's input led to round";
+const MOST_ROUNDS: u32 = 16;
 
 /// What a held request remembers between two looks.
 #[derive(Default)]
@@ -128,16 +126,15 @@ impl Gate {
         let Some(Ok(result)) = approval.reply.as_ref().filter(|_| awaits_input) else {
             return Ok(None);
         };
-        let Some(question) = question_digest(result) else { return Ok(None) };
-        let answers =
-            request.origin.as_ref().and_then(|origin| origin.answers()) == Some(&question);
+        let Some(question) = input_request_digest(result) else { return Ok(None) };
+        let answers = request.context.answers.as_ref() == Some(&question);
         match approval.state {
             State::Allowed if answers => Ok(None),
             State::Finished if answers && !joined.has_answered => {
-                let rounds =
-                    approval.record.reasons.iter().filter(|it| it.starts_with(ROUND)).count();
-                let next = if rounds < MOST_ROUNDS {
-                    approval.moved_to(State::Allowed).because(format!("{ROUND} {}", rounds + 2))
+                let rounds = approval.rounds + 1;
+                let next = if rounds <= MOST_ROUNDS {
+                    let why = format!("its caller's input led to round {}", rounds + 1);
+                    Approval { rounds, ..approval.moved_to(State::Allowed).because(why) }
                 } else {
                     let why = format!(
                         "The call was ended: it still asked for input after {MOST_ROUNDS} answers."

@@ -12,25 +12,12 @@ use super::lineage::Lineage;
 use super::question::Question;
 use super::ruling::Case;
 use super::{ClearedCall, Gate, Judged, Refusal};
-use crate::{CallError, Origin, Record, Request, Tool};
+use crate::{CallContext, CallError, Record, Request, Tool};
 
 /// Tools that call tools, within each other.
 const DEEPEST: usize = 8;
 /// Inner calls of one outer call, at every depth together, refused ones included.
 const MOST_CALLS: usize = 1000;
-
-/// The origin of an inner call, which has only its subject from the outer one.
-struct Within(Option<Arc<str>>);
-
-impl Origin for Within {
-    fn is_listening(&self) -> bool {
-        true
-    }
-
-    fn subject(&self) -> Option<&str> {
-        self.0.as_deref()
-    }
-}
 
 impl ClearedCall {
     /// 0 for a client's own call, and one more than its caller's for an inner call.
@@ -47,12 +34,9 @@ impl Gate {
         id: &str,
         arguments: Json,
     ) -> Result<Json, CallError> {
-        let request = Request {
-            client: outer.client.name.clone(),
-            tool: id.to_owned(),
-            arguments,
-            origin: Some(Arc::new(Within(outer.client.subject.clone()))),
-        };
+        let Client { name, subject, .. } = outer.client().clone();
+        let context = CallContext { subject, ..CallContext::default() };
+        let request = Request::new(name, id, arguments).with_context(context);
         match self.judge_inner(outer, &request).await {
             Ok((judged, record)) => Box::pin(self.run(&request, &judged, record)).await,
             Err(mut refusal) => {
@@ -76,7 +60,7 @@ impl Gate {
         let approval = snapshot.member(&request.client).map(|member| member.client.approval);
         let client = Client {
             name: request.client.clone(),
-            subject: request.subject().map(Arc::from),
+            subject: request.context.subject.clone(),
             grant: Grant::All,
             approval: approval.unwrap_or_default(),
         };
@@ -94,9 +78,8 @@ impl Gate {
             Ok(judged) => {
                 let mut record = judged.record(request);
                 record.reasons.insert(0, trial);
-                let operator = request.origin.as_ref().and_then(|origin| origin.operator());
                 let is_approved = judged.ruling.outcome == Outcome::Ask;
-                record.approved_by = operator.filter(|_| is_approved).map(str::to_owned);
+                record.approved_by = request.context.operator.clone().filter(|_| is_approved);
                 self.run(request, &judged, record).await
             }
             Err(mut refusal) => {
@@ -121,7 +104,7 @@ impl Gate {
             return Err(Refusal::unknown(&snapshot, request));
         };
         let calls_before = lineage.count_call();
-        let client = Client { grant: Grant::All, ..outer.client.clone() };
+        let client = Client { grant: Grant::All, ..outer.client().clone() };
         let case = Case { snapshot, client, tool, parent: Some(lineage.clone()) };
         let mut judged = self.judge_case(case, request).await?;
         let mut record = judged.record(request);

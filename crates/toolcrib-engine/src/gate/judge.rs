@@ -9,7 +9,7 @@ use super::Gate;
 use super::lineage::Lineage;
 use super::ruling::Case;
 use crate::text::{head, visible};
-use crate::{CallError, Member, Record, Request, Snapshot, StoreError, Tool};
+use crate::{CallError, Member, Operation, Record, Request, Snapshot, StoreError, Tool};
 
 /// A call that is allowed, or may be if a person agrees.
 pub(super) struct Judged {
@@ -93,8 +93,10 @@ impl Gate {
 }
 
 fn granted(Member { client, view }: Member, request: &Request) -> Option<(Arc<Tool>, Client)> {
-    let names_stand_in = request.origin.as_ref().is_some_and(|origin| origin.names_stand_in());
-    let tool = if names_stand_in { view.stand_in(&request.tool) } else { view.find(&request.tool) };
+    let tool = match request.operation {
+        Operation::CallTool => view.find(&request.tool),
+        _ => view.stand_in(&request.tool),
+    };
     Some((tool.filter(|tool| client.grant.covers(&tool.facts))?.clone(), client))
 }
 

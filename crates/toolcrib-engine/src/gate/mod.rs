@@ -28,7 +28,8 @@ pub use self::question::LARGEST_SHOWN;
 use self::rates::Rates;
 use crate::monitor::Monitor;
 use crate::{
-    Approvals, AuditLog, CallError, Completion, Event, Record, Request, Snapshot, Store, head,
+    Approvals, AuditLog, CallError, Caller, Completion, Event, Record, Request, Snapshot, Store,
+    head,
 };
 
 /// A listener that falls further behind than this misses events, and is told so.
@@ -125,7 +126,7 @@ impl Gate {
                 self.run(request, &judged, judged.record(request)).await
             }
             // Boxed, so that the rare paths do not make every call's future large.
-            Ok(judged) => match request.origin.as_ref().and_then(|origin| origin.approver()) {
+            Ok(judged) => match request.context.caller.as_deref().and_then(Caller::approver) {
                 Some(approver) => Box::pin(self.consult(request, judged, approver)).await,
                 None => Box::pin(self.hold(request, judged)).await,
             },

@@ -32,7 +32,7 @@ impl Question {
             None => (tool.source.resolve(tool.id().name(), &request.arguments).await)
                 .map_err(|error| judged.failure(error))?,
         };
-        let subject = request.subject().unwrap_or_default();
+        let subject = request.context.subject.as_deref().unwrap_or_default();
         let tool_scope = digest(&[&request.client, subject, &tool.identity(&request.client)]);
         let (sent, real) = (request.arguments.canonical(), resolved.canonical());
         judged.resolved = Some(resolved);
@@ -100,6 +100,7 @@ impl Question {
             expires_at_ms: 0,
             answer: None,
             is_covered: false,
+            rounds: 0,
             claim: None,
             reply: None,
         })

@@ -76,7 +76,8 @@ impl Gate {
             callers: parent.as_ref().map(|parent| parent.callers.clone()).unwrap_or_default(),
             listeners: self.listeners.load_full(),
             is_offered: (uri.as_ref().and_then(Json::text))
-                .is_some_and(|uri| tool.source.has_offered(client, &uri)),
+                .zip(tool.contents())
+                .is_some_and(|(uri, contents)| contents.has_offered(client, &uri)),
         };
         match (arguments.as_str().len() <= MAX_JUDGED_INLINE).then(|| inspection.survey()) {
             Some(survey) if !inspection.needs_disk(&survey) => Ok(inspection.findings(&survey)),

@@ -40,8 +40,7 @@ async fn a_condition_on_large_arguments_leaves_the_serving_thread_free() {
     for (size, has_yielded) in [(4096, false), (4097, true)] {
         let start = format!(r#"{{"few":[{0}0],"to":[{0}1]"#, "0,".repeat(150));
         let arguments = Json::parse(format!("{start:0$}}}", size - 1)).unwrap();
-        let request =
-            Request { client: "ada".into(), tool: "desk.send".into(), arguments, origin: None };
+        let request = Request::new("ada", "desk.send", arguments);
         let other = tokio::spawn(async {});
         assert_eq!(crib.gate.explain(&request).await.unwrap().0.outcome, Outcome::Block);
         assert_eq!(other.is_finished(), has_yielded);
@@ -65,8 +64,7 @@ async fn a_record_keeps_4096_bytes_of_arguments_and_256_of_a_name() {
 #[tokio::test(start_paused = true)]
 async fn a_record_keeps_1024_bytes_of_why_a_request_was_turned_away() {
     let (crib, arguments) = (Crib::new(), Json::EMPTY_OBJECT);
-    let request =
-        Request { client: "ada".into(), tool: "prompts/get".into(), arguments, origin: None };
+    let request = Request::new("ada", "prompts/get", arguments);
     crib.gate.turn_away(&request, &"x".repeat(1025)).await;
     assert_eq!(crib.records().await[0].reasons, ["x".repeat(1024)]);
 }

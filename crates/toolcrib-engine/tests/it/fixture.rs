@@ -10,10 +10,11 @@ use serde_json::json;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use toolcrib_engine::{
-    Approval, CallError, ClearedCall, Decision, Gate, Mask, Naming, Offer, Origin, Preview, Record,
-    Request, Snapshot, Source, SourceError, SourceSettings, State, Status, Tool, Verdict,
+    Approval, CallContext, CallError, ClearedCall, Decision, Gate, Mask, Naming, Offer, Preview,
+    Record, Request, Snapshot, Source, SourceError, SourceSettings, State, Status, Tool, Verdict,
 };
 use toolcrib_json::Json;
+use toolcrib_mcp_types::{Backchannel, Sink};
 use toolcrib_policy::{
     ApprovalMode, Client, Effect, Grant, Limit, LimitSpec, Outcome, Rule, RuleSpec,
 };
@@ -55,16 +56,14 @@ impl Source for Desk {
     }
 }
 
-/// Whether it is heard, and its subject.
-struct Line(AtomicBool, Option<String>);
+/// Whether it is heard.
+struct Line(AtomicBool);
 
-impl Origin for Line {
-    fn is_listening(&self) -> bool {
+impl Sink for Line {
+    fn accept(&self, _: &str, _: Json) {}
+
+    fn is_heard(&self) -> bool {
         self.0.load(Ordering::Relaxed)
-    }
-
-    fn subject(&self) -> Option<&str> {
-        self.1.as_deref()
     }
 }
 
@@ -161,13 +160,10 @@ impl Crib {
     pub(crate) fn call(&self, caller: &str, tool: &str, arguments: &str) -> Caller {
         let (client, subject) =
             caller.split_once('/').map_or((caller, None), |(client, it)| (client, Some(it.into())));
-        let (gate, line) = (self.gate.clone(), Arc::new(Line(true.into(), subject)));
-        let request = Request {
-            client: client.into(),
-            tool: tool.to_owned(),
-            arguments: Json::parse(arguments.to_owned()).unwrap(),
-            origin: Some(line.clone()),
-        };
+        let (gate, line) = (self.gate.clone(), Arc::new(Line(true.into())));
+        let backchannel = Some(Backchannel(line.clone()));
+        let request = Request::new(client, tool, Json::parse(arguments.to_owned()).unwrap())
+            .with_context(CallContext { subject, backchannel, ..CallContext::default() });
         Caller { task: tokio::spawn(async move { gate.call(&request).await }), line }
     }
 

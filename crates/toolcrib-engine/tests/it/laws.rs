@@ -93,12 +93,7 @@ impl World {
             self_approval: self.self_approval,
             ..Default::default()
         });
-        let request = |tool: &str, arguments: &Json| Request {
-            client: "ada".into(),
-            tool: tool.to_owned(),
-            arguments: arguments.clone(),
-            origin: None,
-        };
+        let request = |tool: &str, arguments: &Json| Request::new("ada", tool, arguments.clone());
         let ran = || std::mem::take(&mut *has_run.lock());
 
         let (direct, _) = gate.explain(&request(CHAIN[2], &self.arguments)).await.unwrap();

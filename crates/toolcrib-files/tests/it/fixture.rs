@@ -164,8 +164,7 @@ impl Fixture {
 }
 
 pub(crate) fn request(tool: &str, arguments: Value) -> Request {
-    let tool = format!("files.{tool}");
-    Request { client: "agent".into(), tool, arguments: arguments.into(), origin: None }
+    Request::new("agent", format!("files.{tool}"), arguments.into())
 }
 
 #[track_caller]

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{CallError, Forecast, Origin, Request, Snapshot};
+use toolcrib_engine::{CallContext, CallError, Forecast, Output, Request, Snapshot};
 use toolcrib_json::Json;
 use toolcrib_policy::Outcome;
 
 use super::{AdminError, Code, Context, Result, clients};
-use crate::gateway::{pending_result, workflows};
+use crate::gateway::{pending_message, workflows};
 use crate::sources::{Health, Patience};
 
 /// Calls a tool as a client would: through its grant, the rules, approvals and the log.
@@ -35,30 +35,13 @@ pub(crate) struct Called {
     pub pending_approval: Option<String>,
 }
 
-pub(super) struct OperatorRequest {
-    operator: String,
-    subject: Option<String>,
-}
-
-impl OperatorRequest {
-    /// Where nobody may allow their own calls, every operator is the subject of theirs.
-    pub(super) fn new(Context { gateway, operator }: &Context) -> Self {
-        let is_subject = operator.is_subject || !gateway.gate.approvals().settings().self_approval;
-        Self { operator: operator.name.clone(), subject: is_subject.then(|| operator.name.clone()) }
-    }
-}
-
-impl Origin for OperatorRequest {
-    fn is_listening(&self) -> bool {
-        true
-    }
-
-    fn operator(&self) -> Option<&str> {
-        Some(&self.operator)
-    }
-
-    fn subject(&self) -> Option<&str> {
-        self.subject.as_deref()
+/// Where nobody may allow their own calls, every operator is the subject of theirs.
+pub(super) fn call_context(Context { gateway, operator }: &Context) -> CallContext {
+    let is_subject = operator.is_subject || !gateway.gate.approvals().settings().self_approval;
+    CallContext {
+        operator: Some(operator.name.clone()),
+        subject: is_subject.then(|| operator.name.as_str().into()),
+        ..CallContext::default()
     }
 }
 
@@ -67,7 +50,7 @@ pub(super) async fn call(context: &Context, params: CallTool) -> Result<Called> 
     match context.gateway.gate.call(&request).await {
         Ok(result) => Ok(Called { result, pending_approval: None }),
         Err(CallError::Pending { approval, running }) => Ok(Called {
-            result: pending_result(&context.gateway, &approval, running),
+            result: Output::error(&pending_message(&context.gateway, &approval, running)).into(),
             pending_approval: Some(approval),
         }),
         Err(error @ (CallError::Failed(_) | CallError::Rpc { .. })) => {
@@ -117,9 +100,8 @@ pub(super) async fn explain(context: &Context, params: Explain) -> Result<Explan
 pub(super) fn made_by(context: &Context, subject: Option<String>, request: Request) -> Request {
     let setup = context.gateway.setup();
     let subject =
-        subject.or_else(|| setup.holders.owners.get(&request.client).map(ToString::to_string));
-    let origin = OperatorRequest { subject, ..OperatorRequest::new(context) };
-    Request { origin: Some(Arc::new(origin)), ..request }
+        subject.map(Arc::from).or_else(|| setup.holders.owners.get(&request.client).cloned());
+    request.with_context(CallContext { subject, ..call_context(context) })
 }
 
 pub(super) async fn explanation(
@@ -160,13 +142,8 @@ pub(super) async fn request(
     } else {
         gateway.sources.settle().await;
     }
-    let origin = Arc::new(OperatorRequest::new(context));
-    Ok(Request {
-        client: client.into(),
-        tool,
-        arguments: arguments.unwrap_or(Json::EMPTY_OBJECT),
-        origin: Some(origin),
-    })
+    let arguments = arguments.unwrap_or(Json::EMPTY_OBJECT);
+    Ok(Request::new(client, tool, arguments).with_context(call_context(context)))
 }
 
 /// Unlike the client, an operator is told the real reason.

@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{Review, Snapshot};
+use toolcrib_engine::{Contents, Review, Snapshot};
 use toolcrib_json::Json;
 use toolcrib_policy::{Effect, Outcome, Restriction, ToolId};
 
 use super::outlook::Outlook;
 use super::{Context, Result, clients, sources};
 use crate::gateway::workflows;
-use crate::sources::Instances;
 
 /// One tool of the catalog.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -67,8 +66,7 @@ pub(super) fn offered(
     snapshot: &Snapshot,
 ) -> impl Iterator<Item = &Arc<toolcrib_engine::Tool>> + Clone {
     snapshot.catalog().tools().filter(|tool| {
-        tool.id().name() != ToolId::PROMPTS
-            || tool.source_as::<Instances>().is_none_or(Instances::has_prompts)
+        tool.id().name() != ToolId::PROMPTS || tool.contents().is_none_or(Contents::has_prompts)
     })
 }
 

@@ -3,17 +3,19 @@
 //! In a legacy session that changes the session's list. MCP 2026-07-28 forbids such a list, so
 //! without a session the definitions come back as a result, and what is enabled is kept per client.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use toolcrib_engine::{Member, Tool};
+use toolcrib_engine::{Approver, Caller, Member, Snapshot, Tool};
 use toolcrib_json::Json;
 use toolcrib_mcp::ListKind;
 use toolcrib_mcp::server::tool_for_legacy;
+use toolcrib_policy::Grant;
 
-use super::{Menu, Shelf, Visit, meta};
+use super::{Agent, Menu, Shelf, Visit, meta};
 
 /// The toolsets that were enabled (`true`) or disabled, in the order that it happened.
 #[derive(Default)]
@@ -60,6 +62,34 @@ fn enabled(states: &[(String, bool)], menu: &Menu) -> Vec<Arc<Shelf>> {
     offered.take(menu.policy.most_active()).cloned().collect()
 }
 
+/// A caller that holds only the toolsets which are enabled.
+struct EnabledOnly {
+    agent: Arc<dyn Agent>,
+    active: Arc<Active>,
+}
+
+impl Caller for EnabledOnly {
+    fn principal(&self) -> &str {
+        self.agent.principal()
+    }
+
+    fn member(&self, snapshot: &Snapshot) -> Option<Member> {
+        let mut member = self.agent.member(snapshot)?;
+        let enabled = self.active.among(&self.agent.menu());
+        member.client.grant =
+            Grant::Toolsets(enabled.iter().map(|toolset| toolset.selection.clone()).collect());
+        Some(member)
+    }
+
+    fn approver(&self) -> Option<&dyn Approver> {
+        self.agent.approver()
+    }
+
+    fn data(&self) -> Option<Arc<dyn Any + Send + Sync>> {
+        self.agent.data()
+    }
+}
+
 #[derive(Serialize)]
 struct Enabled {
     success: bool,
@@ -82,8 +112,8 @@ impl<'a> Dynamic<'a> {
         }
     }
 
-    pub(super) fn into_active(self) -> Arc<Active> {
-        self.active
+    pub(super) fn into_caller(self) -> Arc<dyn Caller> {
+        Arc::new(EnabledOnly { agent: self.visit.agent.clone(), active: self.active })
     }
 
     /// The answer to `tools/list`.

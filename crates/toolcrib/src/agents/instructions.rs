@@ -1,7 +1,6 @@
 //! What a client's model is told at the start: how its mode works, and what its sources say.
 
 use super::{Agent, Mode};
-use crate::sources::Instances;
 
 pub(super) fn instructions(agent: &dyn Agent, mode: Mode) -> Option<String> {
     let own = match mode {
@@ -13,12 +12,13 @@ pub(super) fn instructions(agent: &dyn Agent, mode: Mode) -> Option<String> {
             "There are more tools than are listed. Find them with search_tools, and run them with call_tool.",
         ),
     };
-    let (snapshot, client) = (agent.gate().snapshot(), agent.name());
+    let snapshot = agent.gate().snapshot();
     let member = agent.member_with_subject(&snapshot);
-    let upstreams = member.iter().flat_map(|it| snapshot.open_sources(it)).filter_map(|tool| {
-        let text = tool.source_as::<Instances>()?.instructions(&client)?;
-        Some(format!("# {}\n\n{}", tool.id().source(), snapshot.mask().text(&text)))
-    });
+    let upstreams =
+        member.iter().flat_map(|member| snapshot.open_sources(member)).filter_map(|tool| {
+            let text = tool.contents()?.instructions(&member.as_ref()?.client)?;
+            Some(format!("# {}\n\n{}", tool.id().source(), snapshot.mask().text(&text)))
+        });
     let parts: Vec<_> = own.map(str::to_owned).into_iter().chain(upstreams).collect();
     (!parts.is_empty()).then(|| parts.join("\n\n"))
 }

@@ -1,24 +1,22 @@
 //! The gate as an MCP server, for the binary and the library alike. Knows nothing of how a caller
 //! was identified, or of where its grant came from.
 
+mod agent;
 mod contents;
 mod dynamic;
 mod instructions;
 mod menu;
 mod meta;
-mod request;
 mod rounds;
 mod search;
 
-use std::any::Any;
 use std::sync::Arc;
 
-use async_trait::async_trait;
+pub(crate) use agent::Agent;
 pub(crate) use dynamic::Active;
 pub use menu::{ExposurePolicy, Mode};
 pub(crate) use menu::{Menu, Shelf};
-pub(crate) use request::AgentRequest;
-use toolcrib_engine::{Approver, CallError, Gate, Member, Snapshot};
+use toolcrib_engine::{CallContext, CallError, Member, Output};
 use toolcrib_json::{Json, Kind};
 use toolcrib_mcp::client::Input;
 use toolcrib_mcp::server::{
@@ -27,58 +25,7 @@ use toolcrib_mcp::server::{
 use toolcrib_mcp::{Era, RpcError, method};
 
 use self::dynamic::Dynamic;
-use self::request::Scope;
 use self::rounds::{Binding, Rounds};
-
-/// An identified client, as its entrance knows it.
-#[async_trait]
-pub(crate) trait Agent: Any + Send + Sync {
-    /// What rules and the log call it.
-    fn name(&self) -> Arc<str>;
-
-    /// See [`Origin::subject`](toolcrib_engine::Origin::subject).
-    fn subject(&self) -> Option<&str> {
-        None
-    }
-
-    /// What its sessions and streams belong to.
-    fn principal(&self) -> &str;
-
-    fn gate(&self) -> &Gate;
-
-    fn menu(&self) -> Arc<Menu>;
-
-    /// What it holds under `snapshot`, if it still is a client.
-    fn member(&self, snapshot: &Snapshot) -> Option<Member>;
-
-    /// The same, for judging by rules that name subjects.
-    fn member_with_subject(&self, snapshot: &Snapshot) -> Option<Member> {
-        let mut member = self.member(snapshot)?;
-        member.client.subject = self.subject().map(Arc::from);
-        Some(member)
-    }
-
-    /// The toolsets that it has enabled outside any session.
-    fn active(&self) -> Arc<Active>;
-
-    /// Gives the tools of `shelves` a bounded time to arrive. `false` if some could not be loaded.
-    async fn prepare(&self, shelves: &[Arc<Shelf>]) -> bool;
-
-    /// Like [`prepare`](Self::prepare), for all that is not loaded on demand.
-    async fn prepare_listed(&self) {
-        let menu = self.menu();
-        self.prepare(if menu.mode == Mode::Dynamic { &[] } else { &menu.shelves }).await;
-    }
-
-    /// The result that tells it to wait for a stored approval.
-    fn pending(&self, approval: String, running: bool) -> Json {
-        CallError::Pending { approval, running }.to_result()
-    }
-
-    fn approver(&self) -> Option<&dyn Approver> {
-        None
-    }
-}
 
 pub(crate) struct Agents {
     rounds: Rounds,
@@ -216,45 +163,46 @@ impl Visit<'_> {
 
     /// A pending approval comes back as the result that says so.
     async fn call_tool(&self, tool: String, arguments: Json) -> Result<Json, CallError> {
-        let scope = match self.menu.mode {
-            Mode::Dynamic => Scope::ToolsOf(Dynamic::new(self).into_active()),
-            Mode::Static | Mode::Search => Scope::Tools,
-        };
-        match self.through_gate(tool, arguments, scope).await {
+        let mut context = self.context();
+        if self.menu.mode == Mode::Dynamic {
+            context.caller = Some(Dynamic::new(self).into_caller());
+        }
+        let call = toolcrib_engine::Request::new(self.agent.name(), tool, arguments);
+        match self.through_gate(call, context).await {
             Err(CallError::Pending { approval, running }) => {
-                Ok(self.agent.pending(approval, running))
+                Ok(Output::error(&self.agent.pending_message(approval, running)).into())
             }
             settled => settled,
         }
     }
 
+    fn context(&self) -> CallContext {
+        let backchannel = Some(self.request.backchannel.clone());
+        let meta = self.request.params.get("_meta").cloned();
+        CallContext { backchannel, meta, ..agent::context_of(self.agent) }
+    }
+
+    /// Takes `call` through one round, and seals what the client must bring to the next.
     async fn through_gate(
         &self,
-        tool: String,
-        arguments: Json,
-        scope: Scope,
+        call: toolcrib_engine::Request,
+        mut context: CallContext,
     ) -> Result<Json, CallError> {
-        let Request { params, backchannel, .. } = &self.request;
-        let binding = Binding { agent: &**self.agent, tool: &tool, arguments: &arguments };
-        let state = (self.rounds.unseal(&binding, params.get("requestState")))
+        let params = &self.request.params;
+        let state = (self.rounds.unseal(&self.binding(&call), params.get("requestState")))
             .map_err(|RpcError { code, message, data }| CallError::Rpc { code, message, data })?;
         // An application's approver has no store, and would be asked again in each round.
         let takes_input = !self.is_legacy() && self.agent.approver().is_none();
         let responses = params.get("inputResponses").cloned();
-        let brings_input =
-            responses.as_ref().and_then(Json::object).is_some_and(|it| !it.is_empty());
-        let origin = AgentRequest {
-            meta: params.get("_meta").cloned(),
-            input: takes_input.then(|| Input { state: state.upstream.clone(), responses }),
-            answers: state.answers.clone().filter(|_| brings_input),
-            ..AgentRequest::new(self.agent.clone(), backchannel.clone(), scope)
-        };
-        let origin = Some(Arc::new(origin) as _);
-        let call = toolcrib_engine::Request { client: self.agent.name(), tool, arguments, origin };
+        if responses.as_ref().and_then(Json::object).is_some_and(|responses| !responses.is_empty())
+        {
+            context.answers.clone_from(&state.answers);
+        }
+        context.input = takes_input.then(|| Input { state: state.upstream.clone(), responses });
+        let call = call.with_context(context);
         let outcome = self.agent.gate().call(&call).await;
 
-        let binding =
-            Binding { agent: &**self.agent, tool: &call.tool, arguments: &call.arguments };
+        let binding = self.binding(&call);
         let next_round = match &outcome {
             Ok(result) if takes_input => self.rounds.wrap(&binding, result),
             Err(CallError::Pending { .. }) if takes_input => {
@@ -263,5 +211,9 @@ impl Visit<'_> {
             _ => None,
         };
         next_round.map_or(outcome, Ok)
+    }
+
+    fn binding<'a>(&'a self, call: &'a toolcrib_engine::Request) -> Binding<'a> {
+        Binding { principal: self.agent.principal(), tool: &call.tool, arguments: &call.arguments }
     }
 }

@@ -3,11 +3,9 @@
 
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
-use toolcrib_engine::{digest, now_ms, question_digest};
+use toolcrib_engine::{digest, input_request_digest, now_ms};
 use toolcrib_json::{Json, Object};
 use toolcrib_mcp::RpcError;
-
-use super::Agent;
 
 /// The official SDKs give up with an error of their own after ten.
 const MOST_HOLDS: u32 = 8;
@@ -18,7 +16,7 @@ pub(super) struct Rounds([u8; 32]);
 
 /// The call that a state is good for.
 pub(super) struct Binding<'a> {
-    pub agent: &'a dyn Agent,
+    pub principal: &'a str,
     pub tool: &'a str,
     pub arguments: &'a Json,
 }
@@ -72,7 +70,7 @@ impl Rounds {
 
     /// If `result` asks for input, the same with its state wrapped in ours.
     pub(super) fn wrap(&self, call: &Binding<'_>, result: &Json) -> Option<Json> {
-        let answers = Some(question_digest(result)?);
+        let answers = Some(input_request_digest(result)?);
         let mut result = result.object()?;
         let upstream = result.remove("requestState").filter(|state| *state != Json::NULL);
         Some(
@@ -92,59 +90,19 @@ impl Rounds {
 
     fn mac(&self, call: &Binding<'_>, claim: &str) -> Option<Hmac<Sha256>> {
         let (tool, arguments) = (Json::string(call.tool), call.arguments.canonical());
-        let bound =
-            digest(&["held", claim, call.agent.principal(), tool.as_str(), arguments.as_str()]);
+        let bound = digest(&["held", claim, call.principal, tool.as_str(), arguments.as_str()]);
         Some(Hmac::new_from_slice(&self.0).ok()?.chain_update(bound))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
-    use toolcrib_engine::{Gate, Member, Snapshot};
-
     use super::*;
-    use crate::agents::{Active, Menu, Shelf};
-
-    /// A seal needs only its principal.
-    struct Ann;
-
-    #[async_trait::async_trait]
-    impl Agent for Ann {
-        fn name(&self) -> Arc<str> {
-            "ann".into()
-        }
-
-        fn principal(&self) -> &'static str {
-            "ann"
-        }
-
-        fn gate(&self) -> &Gate {
-            unreachable!()
-        }
-
-        fn menu(&self) -> Arc<Menu> {
-            unreachable!()
-        }
-
-        fn member(&self, _: &Snapshot) -> Option<Member> {
-            None
-        }
-
-        fn active(&self) -> Arc<Active> {
-            unreachable!()
-        }
-
-        async fn prepare(&self, _: &[Arc<Shelf>]) -> bool {
-            true
-        }
-    }
 
     #[test]
     fn a_state_is_good_for_an_hour() {
         let (rounds, arguments, before) = (Rounds::new([0; 32]), Json::EMPTY_OBJECT, now_ms());
-        let call = Binding { agent: &Ann, tool: "up.send", arguments: &arguments };
+        let call = Binding { principal: "ann", tool: "up.send", arguments: &arguments };
         let fresh = rounds.seal(&call, State::default()).unwrap();
         let expiry: i64 = fresh.text().unwrap().split('.').nth(1).unwrap().parse().unwrap();
         assert!((before..=now_ms()).contains(&(expiry - 3_600_000)));

@@ -31,7 +31,7 @@ pub(crate) use edit::Edit;
 pub(crate) use found::Found;
 pub(crate) use notice::{Notice, Topic};
 pub(crate) use papers::Papers;
-pub(crate) use pending::pending_result;
+pub(crate) use pending::pending_message;
 pub(crate) use setup::{Setup, Webhook};
 use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;

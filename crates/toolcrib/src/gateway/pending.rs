@@ -1,14 +1,11 @@
 //! What a client is told when its call's hold runs out before a person has decided.
 
-use toolcrib_engine::Output;
-use toolcrib_json::Json;
-
 use super::Gateway;
 
 /// The approval's id and link give no power: deciding takes an operator's token. It names no command,
 /// which an agent with a shell would just run.
-pub(crate) fn pending_result(gateway: &Gateway, approval: &str, running: bool) -> Json {
-    let text = if running {
+pub(crate) fn pending_message(gateway: &Gateway, approval: &str, running: bool) -> String {
+    if running {
         format!(
             "Approval {approval} was given, and this call is still running. Repeat the same call \
              with the same arguments to get its result. It will not run twice."
@@ -22,6 +19,5 @@ pub(crate) fn pending_result(gateway: &Gateway, approval: &str, running: bool) -
              To the person: decide approval {approval}{}",
             link.unwrap_or_default()
         )
-    };
-    Output::error(&text).into()
+    }
 }

@@ -13,8 +13,6 @@ use toolcrib_engine::{ClearedCall, Description, Offer, Output, SourceError, Type
 use toolcrib_policy::Effect;
 
 use super::BoxError;
-use super::visitor::Visitor;
-use crate::agents::AgentRequest;
 
 pub(super) type Data = Option<Arc<dyn Any + Send + Sync>>;
 
@@ -142,10 +140,8 @@ where
     }
 
     async fn run(&self, arguments: A, call: ClearedCall) -> Result<Output, SourceError> {
-        let agent = call.origin::<AgentRequest>().map(|request| &*request.agent as &dyn Any);
-        let caller = agent.and_then(|agent| agent.downcast_ref()).map(Visitor::caller);
-        let caller =
-            caller.ok_or_else(|| SourceError::NeverSent("the caller is unknown".to_owned()))?;
+        let data = call.context().caller.as_ref().and_then(|caller| caller.data());
+        let caller = Caller { id: call.client().name.clone(), data };
         let value = (self.handler)(arguments, caller)
             .await
             .map_err(|error| SourceError::Failed(error.to_string()))?;

@@ -13,6 +13,7 @@ use toolcrib_engine::{Approval, Approver, Gate, Member, Snapshot};
 use toolcrib_policy::{ApprovalMode, Client};
 
 use super::known::Known;
+use super::tool::Data;
 use super::{ApprovalRequest, Caller, Core, Verdict};
 use crate::agents::{Active, Agent, Menu, Shelf};
 
@@ -45,7 +46,7 @@ impl Visitor {
         }
     }
 
-    pub(super) fn caller(&self) -> Caller {
+    fn caller(&self) -> Caller {
         self.known().caller.clone()
     }
 
@@ -54,14 +55,31 @@ impl Visitor {
     }
 }
 
+impl toolcrib_engine::Caller for Visitor {
+    fn principal(&self) -> &str {
+        &self.principal
+    }
+
+    fn member(&self, snapshot: &Snapshot) -> Option<Member> {
+        let known = self.known();
+        let client =
+            Client::new(known.caller.id.clone(), known.list.grant.clone(), ApprovalMode::Prompt);
+        Some(Member { client, view: known.list.view(snapshot) })
+    }
+
+    fn approver(&self) -> Option<&dyn Approver> {
+        Some(self)
+    }
+
+    fn data(&self) -> Data {
+        self.caller().data
+    }
+}
+
 #[async_trait]
 impl Agent for Visitor {
     fn name(&self) -> Arc<str> {
         self.caller().id
-    }
-
-    fn principal(&self) -> &str {
-        &self.principal
     }
 
     fn gate(&self) -> &Gate {
@@ -72,23 +90,12 @@ impl Agent for Visitor {
         self.known().menu.clone()
     }
 
-    fn member(&self, snapshot: &Snapshot) -> Option<Member> {
-        let known = self.known();
-        let client =
-            Client::new(known.caller.id.clone(), known.list.grant.clone(), ApprovalMode::Prompt);
-        Some(Member { client, view: known.list.view(snapshot) })
-    }
-
     fn active(&self) -> Arc<Active> {
         self.known().active.clone()
     }
 
     async fn prepare(&self, shelves: &[Arc<Shelf>]) -> bool {
         self.core.stock.prepare(shelves).await
-    }
-
-    fn approver(&self) -> Option<&dyn Approver> {
-        Some(self)
     }
 }
 

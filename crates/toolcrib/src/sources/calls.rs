@@ -4,16 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use toolcrib_engine::{ClearedCall, Gate, Mask, Source, SourceError};
+use toolcrib_engine::{
+    ClearedCall, Contents, Gate, Mask, Operation, Reference, Source, SourceError,
+};
 use toolcrib_json::{Json, Object};
 use toolcrib_mcp::client::{Delivery, RequestError, Requester, ToolCall};
 use toolcrib_mcp::{RpcError, method};
-use toolcrib_policy::Client;
 
+use super::Instances;
 use super::connection::InFlight;
+use super::instances::caller_of;
 use super::places::Place;
-use super::{Instances, Updates};
-use crate::agents::AgentRequest;
 
 /// How long a call waits for a place at a busy upstream.
 const QUEUE_PATIENCE: Duration = Duration::from_secs(30);
@@ -23,20 +24,22 @@ impl Source for Instances {
     async fn run(&self, call: ClearedCall) -> Result<Json, SourceError> {
         let _place = match self.places.try_take() {
             Some(place) => place,
-            None => Box::pin(self.queue(call.client())).await.map_err(SourceError::NeverSent)?,
+            None => {
+                Box::pin(self.queue(&call.client().name)).await.map_err(SourceError::NeverSent)?
+            }
         };
-        let caller = (call.client(), call.subject());
+        let caller = caller_of(call.client());
         let instance = self.serving(caller).map_err(SourceError::NeverSent)?;
-        let request = call.origin::<AgentRequest>();
+        let context = call.context();
         let gate = &instance.around.host.gate;
-        let backchannel = request.map(|request| {
+        let backchannel = context.backchannel.as_ref().map(|backchannel| {
             let (gate, mask) = (gate.clone(), call.mask().clone());
-            request.backchannel.filtered(move |params| {
+            backchannel.filtered(move |params| {
                 let params = mask.json(params);
                 newer_mask(&gate, &mask).iter().fold(params, |params, newer| newer.json(params))
             })
         });
-        let principal = request.map(|request| request.agent.principal());
+        let principal = context.caller.as_ref().map(|caller| caller.principal());
         let (id, definition) = (call.tool().id(), &call.tool().definition);
         let in_flight = if let Some(in_flight) = instance.enter() {
             in_flight
@@ -50,9 +53,9 @@ impl Source for Instances {
         let connection = in_flight.connection.clone();
         let _presence = connection.callers.enter(caller, principal, backchannel.as_ref());
         let requester = Requester {
-            meta: request.and_then(|request| request.meta.as_ref()),
+            meta: context.meta.as_ref(),
             backchannel: backchannel.as_ref(),
-            input: request.and_then(|request| request.input.as_ref()),
+            input: context.input.as_ref(),
         };
         let outcome = if id.is_stand_in() {
             Box::pin(fetch(&call, in_flight, requester)).await
@@ -83,12 +86,8 @@ impl Source for Instances {
         })
     }
 
-    fn has_offered(&self, client: &Client, uri: &str) -> bool {
-        self.has_offered_uri((&client.name, client.subject.as_deref()), uri)
-    }
-
-    fn is_new_prompt(&self, client: &Client, name: &str) -> bool {
-        self.lacks_pin_for_prompt(&client.name, name)
+    fn contents(&self) -> Option<&dyn Contents> {
+        Some(self)
     }
 }
 
@@ -119,41 +118,42 @@ impl Instances {
     }
 }
 
-/// A request about a prompt or a resource. Its arguments are its `method`, the `name` or `uri` that
-/// it is about, and the rest of its params.
 async fn fetch(
     call: &ClearedCall,
     in_flight: InFlight,
     requester: Requester<'_>,
 ) -> Result<Json, RequestError> {
-    let (upstream, mut params) =
-        (&in_flight.connection.upstream, call.arguments().object().unwrap_or_default());
-    let asked: String = params.remove("method").and_then(|it| it.to().ok()).unwrap_or_default();
-    match (asked.as_str(), call.origin::<AgentRequest>()) {
-        (method::GET_PROMPT, _) => upstream.request(method::GET_PROMPT, params, requester).await,
-        (method::READ_RESOURCE, _) => {
-            upstream.request(method::READ_RESOURCE, params, requester).await
+    let upstream = &in_flight.connection.upstream;
+    let (method, params) = match call.operation().clone() {
+        Operation::CallTool => return Err(RpcError::method_not_found(method::CALL_TOOL).into()),
+        Operation::GetPrompt { name, arguments } => (
+            method::GET_PROMPT,
+            Object::new().with("name", &*name).with_some("arguments", arguments),
+        ),
+        Operation::Read { uri } => (method::READ_RESOURCE, Object::new().with("uri", &*uri)),
+        Operation::Complete { .. } if !upstream.offers("completions") => {
+            return Ok(Operation::no_completions());
         }
-        (method::COMPLETE, _) if !upstream.offers("completions") => Ok(no_completions()),
-        (method::COMPLETE, _) => {
-            let reference = match (params.remove("name"), params.remove("uri")) {
-                (Some(name), _) => Object::new().with("type", "ref/prompt").with("name", name),
-                (_, uri) => Object::new()
-                    .with("type", "ref/resource")
-                    .with("uri", uri.unwrap_or(Json::NULL)),
+        Operation::Complete { reference, argument, context } => {
+            let reference = match reference {
+                Reference::Prompt(name) => {
+                    Object::new().with("type", "ref/prompt").with("name", &*name)
+                }
+                Reference::Resource(uri) => {
+                    Object::new().with("type", "ref/resource").with("uri", &*uri)
+                }
             };
-            upstream.request(method::COMPLETE, params.with("ref", reference), requester).await
+            let params =
+                Object::new().with_some("argument", argument).with_some("context", context);
+            (method::COMPLETE, params.with("ref", reference))
         }
-        (method::SUBSCRIBE, Some(request)) => {
-            let uri = params.text("uri").unwrap_or_default().into_owned();
-            let receiver = upstream.subscribe(&uri).await?;
-            *request.updates.lock() = Some(Box::new(Updates { uri, receiver, in_flight }));
-            Ok(Json::EMPTY_OBJECT)
+        Operation::Subscribe { uri } => {
+            let updates = upstream.subscribe(&uri).await?;
+            if let Some(subscriber) = call.context().updates.clone() {
+                tokio::spawn(in_flight.forward_updates(uri, updates, subscriber));
+            }
+            return Ok(Json::EMPTY_OBJECT);
         }
-        _ => Err(RpcError::method_not_found(&asked).into()),
-    }
-}
-
-pub(crate) fn no_completions() -> Json {
-    serde_json::json!({"completion": {"values": []}}).into()
+    };
+    upstream.request(method, params, requester).await
 }

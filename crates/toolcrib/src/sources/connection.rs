@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use tokio::sync::{Notify, broadcast};
+use tokio::sync::broadcast::error::RecvError;
+use tokio::sync::{Notify, broadcast, mpsc};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
@@ -45,21 +46,28 @@ impl Drop for InFlight {
     }
 }
 
-/// A subscription to one resource, on one connection.
-pub(crate) struct Updates {
-    pub(super) uri: String,
-    pub(super) receiver: broadcast::Receiver<String>,
-    pub(super) in_flight: InFlight,
-}
-
-impl Updates {
-    /// The URI in the next update. `None` once the connection has gone.
-    pub(crate) async fn next(&mut self) -> Option<String> {
-        let retired = &self.in_flight.connection.retired;
-        match retired.run_until_cancelled(self.receiver.recv()).await? {
-            Ok(uri) => Some(uri),
-            Err(broadcast::error::RecvError::Lagged(_)) => Some(self.uri.clone()),
-            Err(broadcast::error::RecvError::Closed) => None,
+impl InFlight {
+    /// Passes on the updates of the resource `uri`, until the connection or the subscriber has gone.
+    pub(super) async fn forward_updates(
+        self,
+        uri: String,
+        mut updates: broadcast::Receiver<String>,
+        subscriber: mpsc::Sender<String>,
+    ) {
+        let forward = async {
+            loop {
+                let changed = match updates.recv().await {
+                    Ok(part) => part,
+                    Err(RecvError::Lagged(_)) => uri.clone(),
+                    Err(RecvError::Closed) => return,
+                };
+                drop(subscriber.send(changed).await);
+            }
+        };
+        tokio::select! {
+            () = self.connection.retired.cancelled() => {}
+            () = subscriber.closed() => {}
+            () = forward => {}
         }
     }
 }

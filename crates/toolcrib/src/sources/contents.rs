@@ -5,16 +5,19 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
+use toolcrib_engine::Contents;
 use toolcrib_json::Json;
 use toolcrib_mcp::ListKind;
 use toolcrib_mcp::client::{List, Upstream};
-use toolcrib_policy::ToolId;
+use toolcrib_policy::{Client, ToolId};
 
+use super::instances::caller_of;
 use super::listing::{self, Listing, RELIST, RELIST_PAUSE};
-use super::{Caller, Instance, Instances, definitions};
+use super::{Instance, Instances, definitions};
 
 /// How long a client's list waits for one source's. After that it gets the last known one.
 const LIST_PATIENCE: Duration = Duration::from_secs(2);
@@ -76,39 +79,39 @@ impl Listing {
     }
 }
 
-impl Instances {
-    /// What `caller` would be listed by the upstream, as far as it is known without asking.
-    pub(crate) fn known(&self, list: List, caller: Caller<'_>) -> Arc<[Json]> {
-        self.known_of(&self.showing(caller), list)
+#[async_trait]
+impl Contents for Instances {
+    fn instructions(&self, client: &Client) -> Option<String> {
+        self.reviewed_instructions(&client.name)
     }
 
-    /// Like [`known`](Self::known), after asking a running upstream whose list may have changed.
-    pub(crate) async fn current(&self, list: List, caller: Caller<'_>) -> Arc<[Json]> {
-        let instance = self.showing(caller);
+    async fn list(&self, list: List, client: &Client) -> Arc<[Json]> {
+        let instance = self.showing(caller_of(client));
         instance.refresh(list).await;
         self.known_of(&instance, list)
     }
 
-    fn known_of(&self, instance: &Instance, list: List) -> Arc<[Json]> {
-        let known = instance.known(list).unwrap_or_default();
-        if list == List::Prompts { self.without_changed(instance, &known) } else { known }
+    fn cached_list(&self, list: List, client: &Client) -> Arc<[Json]> {
+        self.known_of(&self.showing(caller_of(client)), list)
     }
 
-    /// Many servers declare prompts and list none.
-    pub(crate) fn has_prompts(&self) -> bool {
-        let mut lists = self.configured().into_iter().filter_map(|it| it.known(List::Prompts));
+    fn has_prompts(&self) -> bool {
+        let mut lists =
+            self.configured().into_iter().filter_map(|instance| instance.known(List::Prompts));
         lists.any(|prompts| !prompts.is_empty())
     }
 
-    /// Whether one of its tools has lately given `caller` a link to `uri`.
-    pub(crate) fn has_linked(&self, caller: Caller<'_>, uri: &str) -> bool {
-        self.links.has(caller, uri)
+    fn is_new_prompt(&self, client: &Client, name: &str) -> bool {
+        self.lacks_pin_for_prompt(&client.name, name)
     }
 
-    /// Whether `caller` has `uri` from the upstream itself, or its host from one of its templates.
-    pub(super) fn has_offered_uri(&self, caller: Caller<'_>, uri: &str) -> bool {
+    fn has_linked(&self, client: &Client, uri: &str) -> bool {
+        self.links.has(caller_of(client), uri)
+    }
+
+    fn has_offered(&self, client: &Client, uri: &str) -> bool {
         let handles = |list: List| {
-            let entries = self.known(list, caller).to_vec();
+            let entries = self.cached_list(list, client).to_vec();
             entries
                 .into_iter()
                 .filter_map(move |entry| entry.get(list.handle())?.to::<String>().ok())
@@ -117,9 +120,16 @@ impl Instances {
             let start = template.split('{').next().unwrap_or_default();
             template == uri || (start.matches('/').count() > 2 && uri.starts_with(start))
         };
-        self.has_linked(caller, uri)
+        self.has_linked(client, uri)
             || handles(List::Resources).any(|listed| listed == uri)
             || handles(List::Templates).any(fixes_host)
+    }
+}
+
+impl Instances {
+    fn known_of(&self, instance: &Instance, list: List) -> Arc<[Json]> {
+        let known = instance.known(list).unwrap_or_default();
+        if list == List::Prompts { self.without_changed(instance, &known) } else { known }
     }
 
     /// Reads the prompts of the upstreams that run, so that a review sees them.

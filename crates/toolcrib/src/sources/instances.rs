@@ -8,6 +8,7 @@ use arc_swap::ArcSwap;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use toolcrib_engine::Pins;
+use toolcrib_policy::Client;
 
 use super::instance::Surroundings;
 use super::links::Links;
@@ -141,4 +142,8 @@ impl Instances {
 
 fn owned((client, subject): Caller<'_>) -> OwnedCaller {
     (client.to_owned(), subject.map(str::to_owned))
+}
+
+pub(super) fn caller_of(client: &Client) -> Caller<'_> {
+    (&client.name, client.subject.as_deref())
 }

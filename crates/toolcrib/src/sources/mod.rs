@@ -26,8 +26,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use arc_swap::ArcSwap;
-pub(crate) use calls::no_completions;
-pub(crate) use connection::Updates;
 pub(crate) use host::{Host, ToolMemory};
 pub(crate) use instance::{Health, Instance, Patience};
 pub(crate) use instances::{Caller, Instances};

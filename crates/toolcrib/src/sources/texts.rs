@@ -45,7 +45,7 @@ pub(crate) struct Unreviewed {
 
 impl Instances {
     /// The upstream's guidance for `client`'s model, unless it awaits review.
-    pub(crate) fn instructions(&self, client: &str) -> Option<String> {
+    pub(super) fn reviewed_instructions(&self, client: &str) -> Option<String> {
         let (name, text) = self.configured_for(client).instructions()?;
         self.review_of(&name, &text).is_none().then(|| text.to().ok())?
     }

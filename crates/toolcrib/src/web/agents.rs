@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use toolcrib_engine::{Gate, Member, Snapshot};
-use toolcrib_json::Json;
+use toolcrib_engine::{Caller, Gate, Member, Snapshot};
 
 use super::callers::Vouched;
 use crate::agents::{Active, Agent, Menu, Shelf};
-use crate::gateway::{Gateway, pending_result};
+use crate::gateway::{Gateway, pending_message};
 
 pub(super) struct Configured {
     gateway: Arc<Gateway>,
@@ -21,7 +20,7 @@ pub(super) struct Configured {
 /// No client's name has one.
 const BEFORE_SUBJECT: char = ' ';
 
-/// The client of an [`Agent::principal`].
+/// The client of an [`Caller::principal`].
 pub(super) fn client_of(principal: &str) -> &str {
     principal.split_once(BEFORE_SUBJECT).map_or(principal, |(client, _)| client)
 }
@@ -41,18 +40,25 @@ impl Configured {
     }
 }
 
+impl Caller for Configured {
+    fn principal(&self) -> &str {
+        &self.principal
+    }
+
+    fn member(&self, snapshot: &Snapshot) -> Option<Member> {
+        let still_is = self.vouched.as_ref().is_none_or(|it| it.holds(&self.gateway.setup()));
+        snapshot.member(&self.name).filter(|_| still_is).cloned()
+    }
+}
+
 #[async_trait]
 impl Agent for Configured {
     fn name(&self) -> Arc<str> {
         self.name.clone()
     }
 
-    fn subject(&self) -> Option<&str> {
-        self.subject.as_deref()
-    }
-
-    fn principal(&self) -> &str {
-        &self.principal
+    fn subject(&self) -> Option<Arc<str>> {
+        self.subject.clone()
     }
 
     fn gate(&self) -> &Gate {
@@ -61,11 +67,6 @@ impl Agent for Configured {
 
     fn menu(&self) -> Arc<Menu> {
         self.gateway.setup().menus.get(&self.name).map(|(menu, _)| menu.clone()).unwrap_or_default()
-    }
-
-    fn member(&self, snapshot: &Snapshot) -> Option<Member> {
-        let still_is = self.vouched.as_ref().is_none_or(|it| it.holds(&self.gateway.setup()));
-        snapshot.member(&self.name).filter(|_| still_is).cloned()
     }
 
     fn active(&self) -> Arc<Active> {
@@ -86,7 +87,7 @@ impl Agent for Configured {
         true
     }
 
-    fn pending(&self, approval: String, running: bool) -> Json {
-        pending_result(&self.gateway, &approval, running)
+    fn pending_message(&self, approval: String, running: bool) -> String {
+        pending_message(&self.gateway, &approval, running)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{Member, Naming, Snapshot, Tool};
+use toolcrib_engine::{Contents, Member, Naming, Snapshot, Tool};
 use toolcrib_policy::{Effect, Outcome, Pattern, ToolId};
 
 use crate::admin::{Call, Context, Patch, Result, settings, sources};

@@ -1,7 +1,6 @@
 //! Checking and running a graph that need not be saved. Neither stores anything, not even `apiKeys`.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,7 +9,7 @@ use toolcrib_json::Json;
 use toolcrib_workflow::{Definition, Trace};
 
 use super::{Analysis, parse, saved, secrets, tool_id};
-use crate::admin::calls::OperatorRequest;
+use crate::admin::calls::call_context;
 use crate::admin::params::invalid;
 use crate::admin::{AdminError, Call, Code, Context, Result, clients};
 use crate::blocking;
@@ -138,12 +137,8 @@ pub(in crate::admin) async fn run(context: &Context, params: Run) -> Result<Ran>
         let first = faults.first().map(ToString::to_string).unwrap_or_default();
         AdminError::new(Code::InvalidRequest, format!("a draft cannot run: {}", mask.text(&first)))
     })?;
-    let request = Request {
-        client,
-        tool: tool_id(&id),
-        arguments: params.arguments.unwrap_or(Json::EMPTY_OBJECT),
-        origin: Some(Arc::new(OperatorRequest::new(context))),
-    };
+    let arguments = params.arguments.unwrap_or(Json::EMPTY_OBJECT);
+    let request = Request::new(client, tool_id(&id), arguments).with_context(call_context(context));
     let trace = gateway.try_workflow(&request, &id, &ready).await;
     let code = if gateway.store_health().is_ok() { Code::Forbidden } else { Code::Unavailable };
     let trace = trace.map_err(|error| AdminError::new(code, error.to_string()))?;

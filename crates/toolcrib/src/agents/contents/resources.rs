@@ -10,14 +10,13 @@ use toolcrib_mcp::RpcError;
 use toolcrib_mcp::client::List;
 use toolcrib_policy::ToolId;
 
-use super::{Entry, Holdings, Recency, Target};
-use crate::sources::Instances;
+use super::granted::{Entry, GrantedContents, Recency, Target};
 
 const QUALIFIER: &str = "toolcrib://";
 const LONGEST_URI: usize = 16 << 10;
 
-pub(super) async fn list(holdings: &Holdings, list: List) -> Vec<Json> {
-    let entries = holdings.entries(list, Recency::Current).await;
+pub(super) async fn list(granted: &GrantedContents, list: List) -> Vec<Json> {
+    let entries = granted.entries(list, Recency::Current).await;
     let mut claims: HashMap<String, usize> = HashMap::new();
     for entry in &entries {
         *claims.entry(shape(&entry.handle)).or_default() += 1;
@@ -27,7 +26,7 @@ pub(super) async fn list(holdings: &Holdings, list: List) -> Vec<Json> {
             claims.get(&shape(&entry.handle)) == Some(&1) && !entry.handle.starts_with(QUALIFIER);
         let uri =
             if is_plain { entry.handle.clone() } else { qualified(&entry.stand_in, &entry.handle) };
-        holdings.show(list, entry, &uri)
+        granted.show(list, entry, &uri)
     };
     entries.into_iter().filter_map(show).collect()
 }
@@ -37,20 +36,20 @@ fn qualified(stand_in: &Tool, uri: &str) -> String {
 }
 
 /// The resource, or the template, at the `uri` in `params`.
-pub(super) async fn find(holdings: &Holdings, params: &Object) -> Result<Target, RpcError> {
+pub(super) async fn find(granted: &GrantedContents, params: &Object) -> Result<Target, RpcError> {
     let uri = params.text("uri").filter(|uri| uri.len() <= LONGEST_URI);
     let uri =
         uri.ok_or_else(|| RpcError::invalid_params("`uri` must be a string of up to 16 KiB"))?;
-    let mut sources: Vec<_> = holdings.stand_ins(ToolId::RESOURCES).into_iter().cloned().collect();
+    let mut sources: Vec<_> = granted.stand_ins(ToolId::RESOURCES).into_iter().cloned().collect();
     let mut own = &*uri;
     if let Some((source, rest)) = uri.strip_prefix(QUALIFIER).and_then(|it| it.split_once('/')) {
         sources.retain(|stand_in| stand_in.id().source() == source);
         own = rest;
     } else if sources.len() > 1 {
-        sources = claimants(holdings, &uri).await;
+        sources = claimants(granted, &uri).await;
     }
     match sources.as_slice() {
-        [stand_in] => Ok(Target { stand_in: stand_in.clone(), key: "uri", handle: own.to_owned() }),
+        [stand_in] => Ok(Target { stand_in: stand_in.clone(), handle: own.to_owned() }),
         [] => Err(RpcError {
             data: Some(Object::new().with("uri", &*uri).into()),
             ..RpcError::new(RpcError::RESOURCE_NOT_FOUND, "Resource not found")
@@ -68,10 +67,10 @@ pub(super) async fn find(holdings: &Holdings, params: &Object) -> Result<Target,
 
 /// The sources that list `uri`; else those that have linked to it; else those with a template for it;
 /// else those that use its scheme.
-async fn claimants(holdings: &Holdings, uri: &str) -> Vec<Arc<Tool>> {
+async fn claimants(granted: &GrantedContents, uri: &str) -> Vec<Arc<Tool>> {
     let has_linked = |stand_in: &&Arc<Tool>| {
-        let source = stand_in.source_as::<Instances>();
-        source.zip(holdings.caller()).is_some_and(|(source, caller)| source.has_linked(caller, uri))
+        let source = stand_in.contents().zip(granted.client());
+        source.is_some_and(|(source, client)| source.has_linked(client, uri))
     };
     let scheme = |uri: &str| uri.split_once(':').map(|(scheme, _)| scheme.to_ascii_lowercase());
     let sources_of = |entries: &[Entry], claims: &dyn Fn(&str) -> bool| {
@@ -79,14 +78,14 @@ async fn claimants(holdings: &Holdings, uri: &str) -> Vec<Arc<Tool>> {
         claimed.map(|entry| entry.stand_in.clone()).collect::<Vec<_>>()
     };
     let mut found = Vec::new();
-    for recency in [Recency::Known, Recency::Current] {
+    for recency in [Recency::Cached, Recency::Current] {
         let (mut listed, templates) = tokio::join!(
-            holdings.entries(List::Resources, recency),
-            holdings.entries(List::Templates, recency)
+            granted.entries(List::Resources, recency),
+            granted.entries(List::Templates, recency)
         );
         found = sources_of(&listed, &|listed| listed == uri);
         if found.is_empty() {
-            found = holdings
+            found = granted
                 .stand_ins(ToolId::RESOURCES)
                 .into_iter()
                 .filter(has_linked)

@@ -3,22 +3,25 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
+use toolcrib_engine::{CallContext, Operation, Request};
 use toolcrib_http::Backoff;
 use toolcrib_json::Object;
 use toolcrib_mcp::server::{Changes, Subscription};
-use toolcrib_mcp::{Backchannel, RpcError, method};
+use toolcrib_mcp::{Backchannel, RpcError};
 use toolcrib_policy::{Outcome, ToolId};
 
-use super::{Holdings, Target, resources, rpc_error};
-use crate::agents::request::Scope;
-use crate::agents::{Agent, AgentRequest};
-use crate::sources::Updates;
+use super::granted::{GrantedContents, Target};
+use super::{resources, rpc_error};
+use crate::agents::agent::{Agent, context_of};
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_mins(1);
+
+/// The URI in each update. It ends with the connection to the source.
+type Updates = mpsc::Receiver<String>;
 
 pub(in crate::agents) async fn subscribe(
     agent: Arc<dyn Agent>,
@@ -37,7 +40,7 @@ pub(in crate::agents) async fn subscribe(
     let following = async move {
         loop {
             let news = tokio::select! {
-                news = updates.next() => news,
+                news = updates.recv() => news,
                 () = withdrawn(&*agent, &target, &mut published) => None,
             };
             if let Some(address) = news {
@@ -54,28 +57,32 @@ pub(in crate::agents) async fn subscribe(
 }
 
 async fn find(agent: &dyn Agent, uri: &str) -> Result<(Target, Outcome), RpcError> {
-    let holdings = Holdings::of(agent).await;
-    let target = resources::find(&holdings, &Object::new().with("uri", uri)).await?;
-    let outcome = outcome(&holdings, &target);
+    let granted = GrantedContents::of(agent).await;
+    let target = resources::find(&granted, &Object::new().with("uri", uri)).await?;
+    let outcome = outcome(&granted, &target);
     Ok((target, outcome))
 }
 
-async fn open(agent: &Arc<dyn Agent>, target: &Target) -> Result<Box<Updates>, RpcError> {
-    let arguments = target.arguments(method::SUBSCRIBE, &Object::new(), &[]);
-    let unheard = Backchannel::new(|_, _| {});
-    let origin = Arc::new(AgentRequest::new(agent.clone(), unheard, Scope::PromptsAndResources));
-    let (client, tool) = (agent.name(), target.stand_in.id().to_string());
-    let request =
-        toolcrib_engine::Request { client, tool, arguments, origin: Some(origin.clone()) };
-    agent.gate().call(&request).await.map_err(rpc_error)?;
-    let updates = origin.updates.lock().take();
-    updates.ok_or_else(|| RpcError::internal("its source made no subscription"))
+async fn open(agent: &Arc<dyn Agent>, target: &Target) -> Result<Updates, RpcError> {
+    let (sender, updates) = mpsc::channel(1);
+    let backchannel = Some(Backchannel::new(|_, _| {}));
+    let context = CallContext { backchannel, updates: Some(sender), ..context_of(agent) };
+    let request = Request::for_stand_in(agent.name(), target.stand_in.id(), operation(target));
+    agent.gate().call(&request.with_context(context)).await.map_err(rpc_error)?;
+    if updates.is_closed() {
+        return Err(RpcError::internal("its source made no subscription"));
+    }
+    Ok(updates)
+}
+
+fn operation(target: &Target) -> Operation {
+    Operation::Subscribe { uri: target.handle.clone() }
 }
 
 /// Resolves once the client may no longer subscribe to `target`.
 async fn withdrawn(agent: &dyn Agent, target: &Target, published: &mut watch::Receiver<()>) {
     while published.changed().await.is_ok()
-        && outcome(&Holdings::now(agent), target) == Outcome::Allow
+        && outcome(&GrantedContents::now(agent), target) == Outcome::Allow
     {}
 }
 
@@ -84,7 +91,7 @@ async fn reopen(
     agent: &Arc<dyn Agent>,
     uri: &str,
     published: &mut watch::Receiver<()>,
-) -> (Target, Box<Updates>) {
+) -> (Target, Updates) {
     let mut backoff = Backoff::new(FIRST_RETRY, LONGEST_RETRY);
     loop {
         let _ = timeout(backoff.next_delay(), published.changed()).await;
@@ -97,11 +104,10 @@ async fn reopen(
 }
 
 /// What the gate would say, by the stand-in that the client holds now.
-fn outcome(holdings: &Holdings, target: &Target) -> Outcome {
-    let mut held = holdings.stand_ins(ToolId::RESOURCES).into_iter();
-    held.find(|it| it.id() == target.stand_in.id()).map_or(Outcome::Block, |stand_in| {
-        holdings.outcome(stand_in, &target.arguments(method::SUBSCRIBE, &Object::new(), &[]))
-    })
+fn outcome(granted: &GrantedContents, target: &Target) -> Outcome {
+    let mut held = granted.stand_ins(ToolId::RESOURCES).into_iter();
+    held.find(|it| it.id() == target.stand_in.id())
+        .map_or(Outcome::Block, |stand_in| granted.outcome(stand_in, &operation(target)))
 }
 
 /// `updated` is the subscribed resource or a part of it, under its source's URI.
@@ -112,12 +118,12 @@ fn report(
     updated: String,
     changes: &Changes,
 ) {
-    let holdings = Holdings::now(agent);
-    let part = Target { stand_in: target.stand_in.clone(), key: "uri", handle: updated };
-    if outcome(&holdings, &part) == Outcome::Allow {
+    let granted = GrantedContents::now(agent);
+    let part = Target { stand_in: target.stand_in.clone(), handle: updated };
+    if outcome(&granted, &part) == Outcome::Allow {
         let qualifier = subscribed.strip_suffix(&target.handle).unwrap_or_default();
         changes.resource_updated(
-            &holdings.snapshot.mask().text(&format!("{qualifier}{}", part.handle)),
+            &granted.snapshot.mask().text(&format!("{qualifier}{}", part.handle)),
         );
     }
 }
