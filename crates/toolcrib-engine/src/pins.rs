@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_json::Json;
+
+use crate::StoreError;
 
 /// The accepted definitions of one source, by name. Those that went away are kept,
 /// so that leaving and coming back is no way around a review.
@@ -27,4 +30,21 @@ impl Pins {
         let Some(pinned) = self.0.get(name) else { return Some(Review::New) };
         (!pinned.means_the_same_as(definition)).then_some(Review::Changed)
     }
+}
+
+/// Keeps the definitions that were accepted, and those that were last listed.
+#[async_trait]
+pub trait PinStore: Send + Sync {
+    /// The source's pins. If it has none, this is its first list, and `first` become them.
+    async fn pins_or(&self, source: &str, first: Pins) -> Result<Pins, StoreError>;
+
+    /// Adds `accepted` to the source's pins, and gives them all.
+    async fn pin(&self, source: &str, accepted: Pins) -> Result<Pins, StoreError>;
+
+    /// What the source last listed, if it pointed at `target` then. With a client's own credentials
+    /// it goes by `source/client`.
+    async fn last_list(&self, source: &str, target: &str) -> Result<Option<Json>, StoreError>;
+
+    /// Replaces the last list.
+    async fn keep_list(&self, source: &str, target: &str, list: Json) -> Result<(), StoreError>;
 }

@@ -37,6 +37,13 @@ pub struct Implementation {
     pub version: String,
 }
 
+impl Implementation {
+    /// How toolcrib introduces itself, to clients and to upstreams.
+    pub fn own() -> Self {
+        Self { name: "toolcrib".to_owned(), version: env!("CARGO_PKG_VERSION").to_owned() }
+    }
+}
+
 /// What a modern subscription asks for, or was granted.
 #[derive(Default)]
 pub(crate) struct Interests {

@@ -4,8 +4,9 @@ use std::fs;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use toolcrib_engine::{Problem, line_at};
+
 use crate::platform;
-use crate::problem::{Problem, line_at};
 
 /// Far above any real definition file.
 const LARGEST_FILE: u64 = 32 << 20;

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
+use toolcrib_engine::Problem;
 
 use crate::disk::{self, Access};
 use crate::platform;
-use crate::problem::Problem;
 use crate::stores::documents::{CONFIG, SECRETS, STATE};
 
 /// An edit holds its lock for milliseconds, but hundreds can queue.

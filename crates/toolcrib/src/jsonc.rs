@@ -5,9 +5,9 @@ use std::path::Path;
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{Scanner, ScannerOptions};
 use serde::de::DeserializeOwned;
+use toolcrib_engine::Problem;
 
 use crate::config::pasted;
-use crate::problem::Problem;
 
 /// The value that `text` holds, or the line that is at fault.
 pub(crate) fn read_json<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T, Problem> {

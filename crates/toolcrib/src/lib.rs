@@ -5,12 +5,9 @@
 )]
 
 // Shared by the library and the binary.
-mod agents;
 mod auth;
 mod config;
 mod platform;
-mod problem;
-mod serving;
 mod sources;
 
 mod library;
@@ -51,26 +48,10 @@ mod testing;
 #[cfg(feature = "cli")]
 mod web;
 
-pub use agents::{ExposurePolicy, Mode};
 pub use library::{
-    ApprovalRequest, BearerResolver, BoxError, Caller, Catalog, ClientInfo, Error, Grant, Guard,
-    NoArguments, Options, ResolveError, Resolver, Rule, Server, Source, StaticResolver, Tool,
-    Toolset, Verdict, create_mcp_server, create_permission_based_mcp_server,
+    ApprovalRequest, BearerResolver, BoxError, Caller, Catalog, ClientInfo, Error, ExposurePolicy,
+    Grant, Guard, Mode, NoArguments, Options, ResolveError, Resolver, Rule, Server, Source,
+    StaticResolver, Tool, Toolset, Verdict, create_mcp_server, create_permission_based_mcp_server,
 };
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-
-/// How toolcrib introduces itself, to clients and to upstreams.
-fn implementation() -> toolcrib_mcp::Implementation {
-    toolcrib_mcp::Implementation { name: "toolcrib".to_owned(), version: VERSION.to_owned() }
-}
-
-/// Runs file, database or heavy work off the async threads.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
-        Ok(done) => done,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        // The runtime is shutting down, and will drop this task too.
-        Err(Err(_)) => std::future::pending().await,
-    }
-}

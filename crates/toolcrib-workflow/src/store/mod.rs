@@ -204,18 +204,20 @@ impl Store {
 
     /// For a file that was put here by hand and [has `apiKeys`](Definition::has_api_keys): passes
     /// them to `keep`, and once that succeeds rewrites the file without them. Its revision stays.
-    pub fn move_api_keys<E: From<StoreError>>(
+    pub fn move_api_keys<E>(
         &self,
         id: &str,
         keep: impl FnOnce(ApiKeys) -> Result<(), E>,
-    ) -> Result<(), E> {
+    ) -> Result<Result<(), E>, StoreError> {
         let _lock = self.medium.lock(&self.root)?;
         let mut definition = self.existing(id)?;
         if definition.has_api_keys() {
-            keep(definition.take_api_keys())?;
+            if let Err(refusal) = keep(definition.take_api_keys()) {
+                return Ok(Err(refusal));
+            }
             write_definition(&self.medium, &self.folder(id)?.join(DEFINITION), &definition)?;
         }
-        Ok(())
+        Ok(Ok(()))
     }
 
     /// Every workflow's id and stamp, from metadata alone. Take them before loading.

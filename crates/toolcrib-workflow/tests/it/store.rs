@@ -207,7 +207,7 @@ fn api_keys_are_neither_written_nor_lost() {
     folder.place("a", &text);
     let before = folder.store.load("a").unwrap().unwrap().definition;
     assert!(before.has_api_keys() && matches!(folder.save("a", ""), Err(StoreError::ApiKeys(_))));
-    assert!(folder.store.move_api_keys("a", |_| Err(StoreError::NotFound("room".into()))).is_err());
+    assert!(folder.store.move_api_keys("a", |_| Err("no room")).unwrap().is_err());
     assert_eq!(folder.read("a/workflow.json"), text);
 
     let mut kept = None;
@@ -215,7 +215,7 @@ fn api_keys_are_neither_written_nor_lost() {
         kept = Some(keys);
         Ok::<_, StoreError>(())
     };
-    folder.store.move_api_keys("a", keep).unwrap();
+    folder.store.move_api_keys("a", keep).unwrap().unwrap();
     assert_eq!(kept.unwrap().0["KEY"], "hunter2");
     let moved = folder.read("a/workflow.json") + &folder.read("a/tool.js");
     folder.store.save_tool_definition("a", with_code(""), Some(&before.revision())).unwrap();

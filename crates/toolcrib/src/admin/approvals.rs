@@ -6,14 +6,13 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{Answer, Decision, ResolveError, State, Status, Verdict};
+use toolcrib_engine::{Answer, Decision, ResolveError, State, Status, Verdict, blocking};
 use toolcrib_json::Json;
 
 use self::edits::{Edit, edits_in};
 use super::params::invalid;
 use super::{AdminError, Call, Code, Context, Result};
 use crate::auth::ADMIN;
-use crate::blocking;
 use crate::stores::{Page, Paging, Selection};
 
 const LONGEST_NOTE: usize = 4000;

@@ -2,11 +2,10 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{Mask, Member, Snapshot};
+use toolcrib_engine::{ANONYMOUS, Mask, Member, Snapshot};
 
 use super::params::Removed;
 use super::{AdminError, Call, Code, Context, Patch, Result, operators, revision, settings};
-use crate::auth::ANONYMOUS;
 use crate::config::{ALL, ClientSpec, Config, GrantSpec, check_name};
 use crate::gateway::{Edit, Found, Setup};
 use crate::login;

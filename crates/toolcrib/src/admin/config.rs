@@ -2,11 +2,10 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{MASKED, digest};
+use toolcrib_engine::{MASKED, Problem, digest};
 
 use super::{AdminError, Code, Context, Result, settings};
 use crate::config::Config;
-use crate::problem::Problem;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(inline)]

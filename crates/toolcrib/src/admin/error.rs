@@ -1,8 +1,6 @@
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::StoreError;
+use toolcrib_engine::{Problem, StoreError};
 use toolcrib_json::Object;
-
-use crate::problem::Problem;
 
 /// What kind of failure it is. `/ws` gives the word and `/rpc` the number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

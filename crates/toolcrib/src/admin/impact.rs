@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{Snapshot, View};
+use toolcrib_engine::{Snapshot, View, blocking};
 use toolcrib_json::Json;
 use toolcrib_policy::Grant;
 
@@ -14,7 +14,6 @@ use super::params::{invalid, parse};
 use super::regrant::{Change, Step};
 use super::toolset_transfer::{Import, Imported};
 use super::{Call, Context, Result, clients, tools, toolsets};
-use crate::blocking;
 use crate::config::ClientSpec;
 use crate::gateway::Definitions;
 use crate::stores::toolsets::Toolsets;

@@ -5,13 +5,12 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolcrib_engine::now_ms;
+use toolcrib_engine::{Problem, now_ms};
 
 use super::{AdminError, Code, Context, Patch, Result, sources};
 use crate::config::{SourceKind, check_name, check_source_name};
 use crate::gateway::Gateway;
 use crate::login::{self, CALLBACK_PATH, Callback, Login, NEEDS_LOGIN, Wish};
-use crate::problem::Problem;
 use crate::sources::{Health, Supervisor};
 
 /// A source's login with OAuth, or one client's own.

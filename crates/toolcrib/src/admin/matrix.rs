@@ -2,12 +2,12 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use toolcrib_engine::blocking;
 use toolcrib_policy::{Effect, Outcome};
 
 use super::outlook::Outlook;
 use super::params::invalid;
 use super::{Call, Context, Result, clients, tools};
-use crate::blocking;
 
 const MAX_CLIENTS: usize = 50;
 

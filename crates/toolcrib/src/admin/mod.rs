@@ -41,13 +41,12 @@ pub(crate) use error::{AdminError, Code};
 pub(crate) use events::{EVENTS, Events};
 pub(crate) use params::{Patch, Removed, parse as parse_params};
 pub(crate) use table::{Call, METHODS};
-use toolcrib_engine::{Completion, Record, RecordKind, Status};
+use toolcrib_engine::{Completion, Record, RecordKind, Status, credentials};
 use toolcrib_json::{Json, Kind};
 use toolcrib_policy::Outcome;
 
 use self::table::Method;
 use crate::auth::Operator;
-use crate::config::credentials;
 use crate::gateway::Gateway;
 
 type Result<T> = std::result::Result<T, AdminError>;

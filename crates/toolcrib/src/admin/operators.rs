@@ -2,12 +2,12 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::now_ms;
+use toolcrib_engine::{TokenHash, now_ms};
 
 use super::params::{Removed, invalid};
 use super::{AdminError, Call, Context, Result};
 use crate::auth::oidc::is_fit_subject;
-use crate::auth::{ADMIN, Scope, TokenHash, new_token};
+use crate::auth::{ADMIN, Scope, new_token};
 use crate::gateway::Gateway;
 use crate::stores::{Role, StoredToken};
 

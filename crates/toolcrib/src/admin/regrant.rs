@@ -6,11 +6,11 @@
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
+use toolcrib_engine::Problem;
 
 use super::{Context, Result};
 use crate::config::{ClientSpec, Config, GrantSpec};
 use crate::gateway::{Edit, Found};
-use crate::problem::Problem;
 use crate::stores::toolsets::Toolsets;
 
 /// The params of a method that changes the store. `policy.impact` applies them to a copy.

@@ -5,11 +5,10 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{Pins, Review, digest, visible};
+use toolcrib_engine::{Pins, Review, blocking, digest, visible};
 use toolcrib_json::Json;
 
 use super::{AdminError, Code, Context, Result, sources};
-use crate::blocking;
 use crate::sources::{Pinned, Unreviewed};
 
 /// After this a diff is still right, only longer than it need be.

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use toolcrib_engine::Problem;
 use toolcrib_json::Json;
 use toolcrib_policy::{Rule, RuleSpec};
 
 use super::calls::{self, Explanation};
 use super::params::invalid;
 use super::{Call, Context, Result, clients, tools};
-use crate::problem::Problem;
 
 /// Compiles a rule without saving it, and tells which tools it is about.
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -2,11 +2,11 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use toolcrib_engine::Problem;
 use toolcrib_policy::{Rule, RuleSpec};
 
 use super::{AdminError, Context, Result, revision};
 use crate::config::Editor;
-use crate::problem::Problem;
 
 const SECTION: &str = "rules";
 

@@ -6,10 +6,10 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use toolcrib_engine::Mask;
+use toolcrib_engine::credentials::{Mark, Settings};
+use toolcrib_engine::{Mask, credentials};
 
 use super::{AdminError, Code, Patch, Result};
-use crate::config::credentials::{self, Mark, Settings};
 use crate::config::{Config, Editor, Secrets, SourceSpec};
 use crate::gateway::{Edit, Found};
 

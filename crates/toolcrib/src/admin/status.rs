@@ -2,10 +2,9 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use toolcrib_engine::{Problem, blocking};
 
 use super::{AdminError, Code, Context, Result};
-use crate::blocking;
-use crate::problem::Problem;
 
 /// Says which gateway this is, who is asking, and what is wrong with it right now.
 #[derive(Serialize, Deserialize, JsonSchema)]

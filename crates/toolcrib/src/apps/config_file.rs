@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
+use toolcrib_engine::Problem;
 
 use super::entry::Entry;
 use super::inputs::Inputs;
 use super::{App, OWN_ENTRY, TOKEN_VARIABLE, fragments, syntax};
 use crate::disk::{self, Text};
-use crate::problem::Problem;
 
 pub(crate) struct ConfigFile {
     /// Empty for pasted text.

@@ -5,13 +5,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use toolcrib_engine::digest;
+use toolcrib_engine::{Problem, digest};
 
 use super::edit::{Change, Draft};
 use super::{App, OWN_ENTRY, Server};
 use crate::disk::{self, Access};
 use crate::home::Home;
-use crate::problem::Problem;
 
 /// Where `toolcrib stdio` finds its client's token.
 pub(crate) const TOKEN_VARIABLE: &str = "TOOLCRIB_TOKEN";

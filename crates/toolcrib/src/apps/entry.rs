@@ -7,10 +7,10 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
+use toolcrib_engine::credentials::literal;
 
 use super::references::{Need, References};
 use super::{App, ConfigFile, inputs};
-use crate::config::credentials::literal;
 use crate::config::{Amount, SourceSpec};
 
 /// Without these the server would run less confined, or could not sign in.

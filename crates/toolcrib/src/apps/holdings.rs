@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use toolcrib_engine::credentials::literal;
+use toolcrib_engine::{Problem, parse_url};
 use toolcrib_policy::Toolset;
 
 use super::plan::slug;
 use super::references::Need;
 use super::{App, Server, disabled, inputs, toolset_name};
-use crate::config::credentials::literal;
-use crate::config::{Config, Secrets, SourceSpec, parse_url};
+use crate::config::{Config, Secrets, SourceSpec};
 use crate::gateway::{Definitions, Papers};
 use crate::home::Home;
-use crate::problem::Problem;
 use crate::stores::toolsets::Toolsets;
 
 pub(crate) struct Holdings {

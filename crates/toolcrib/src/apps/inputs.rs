@@ -4,10 +4,10 @@
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
+use toolcrib_engine::{Problem, credentials};
 
 use super::references::{Need, is_word};
-use crate::config::{SourceSpec, credentials};
-use crate::problem::Problem;
+use crate::config::SourceSpec;
 
 const PLACEHOLDER_START: &str = "${input:";
 

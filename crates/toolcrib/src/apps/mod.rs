@@ -25,11 +25,11 @@ pub(crate) use holdings::Holdings;
 pub(crate) use plan::Plan;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use toolcrib_engine::Problem;
 pub(crate) use verdict::{Fate, Verdict};
 
 use crate::home::expand_tilde;
 use crate::platform;
-use crate::problem::Problem;
 
 /// The name of toolcrib's own entry in an app's config.
 const OWN_ENTRY: &str = "toolcrib";

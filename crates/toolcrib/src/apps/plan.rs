@@ -2,6 +2,7 @@
 //! repeated, and so that it never undoes what was changed in toolcrib since.
 
 use indexmap::IndexMap;
+use toolcrib_engine::credentials;
 use toolcrib_policy::{Rule, RuleSpec, ToolId, ToolsetEntry};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
@@ -10,7 +11,7 @@ use super::disabled::{self, Filter};
 use super::entry::Entry;
 use super::references::Need;
 use super::{App, ConfigFile, Fate, Holdings, Server, Verdict, placeholders, toolset_name};
-use crate::config::{SourceSpec, check_source_name, credentials};
+use crate::config::{SourceSpec, check_source_name};
 
 /// Leaves room for a suffix, and for tools' own names in advertised ones.
 const LONGEST_STEM: usize = 32;

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use toolcrib_engine::credentials::literal;
+
 use super::App;
 use super::inputs::{self, Input, Inputs};
 use crate::config::check_name;
-use crate::config::credentials::literal;
 
 /// Rewrites the values of one entry.
 pub(super) struct References<'a> {

@@ -4,13 +4,14 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use jsonc_parser::{CollectOptions, ParseOptions, ast, common::Ranged, parse_to_ast};
+use jsonc_parser::common::Ranged;
+use jsonc_parser::{CollectOptions, ParseOptions, ast, parse_to_ast};
 use serde_json::{Value, json};
+use toolcrib_engine::{Problem, line_at};
 
 use super::fragments;
 use crate::config::pasted;
 use crate::jsonc::{cause, to_plain};
-use crate::problem::{Problem, line_at};
 
 /// How the parser's complaints start, and what they mean.
 const COMPLAINTS: [(&str, &str); 9] = [

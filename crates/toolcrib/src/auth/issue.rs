@@ -1,9 +1,10 @@
 //! New tokens, and the one in the home.
 
-use super::{ADMIN_TOKEN_VARIABLE, random};
+use toolcrib_engine::{Problem, random};
+
+use super::ADMIN_TOKEN_VARIABLE;
 use crate::disk::{self, Access};
 use crate::home::Home;
-use crate::problem::Problem;
 use crate::stores::Role;
 
 /// 256 random bits, behind a prefix that tells people and secret scanners what they are.

@@ -2,7 +2,6 @@
 
 #[cfg(feature = "cli")]
 mod form;
-mod guard;
 #[cfg(feature = "cli")]
 mod issue;
 #[cfg(feature = "cli")]
@@ -10,24 +9,21 @@ pub(crate) mod oidc;
 mod scope;
 #[cfg(feature = "cli")]
 mod sessions;
-mod token;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 #[cfg(feature = "cli")]
 pub(crate) use form::OAuthClient;
-pub(crate) use guard::Guard;
-use http::{HeaderMap, HeaderValue};
+use http::HeaderMap;
 #[cfg(feature = "cli")]
 pub(crate) use issue::{admin_token, new_token};
 pub(crate) use scope::Scope;
 #[cfg(feature = "cli")]
 pub(crate) use sessions::{CODE_LIFE, Pass, Person, Sessions};
-pub(crate) use token::{TokenHash, random};
+use toolcrib_engine::TokenHash;
+use toolcrib_serve::bearer_token;
 
-/// The client that serves requests without credentials, if the config has it.
-pub(crate) const ANONYMOUS: &str = "anonymous";
 /// The operator who holds `admin.token`.
 pub(crate) const ADMIN: &str = "admin";
 pub(crate) const ADMIN_TOKEN_VARIABLE: &str = "TOOLCRIB_ADMIN_TOKEN";
@@ -66,13 +62,4 @@ pub(crate) struct Holders {
 /// The hash of the token in `Authorization: Bearer`.
 pub(crate) fn bearer(headers: &HeaderMap) -> Option<TokenHash> {
     bearer_token(headers.get(http::header::AUTHORIZATION)?).map(TokenHash::of)
-}
-
-pub(crate) fn bearer_token(authorization: &HeaderValue) -> Option<&str> {
-    after_bearer(authorization.to_str().ok()?)
-}
-
-pub(crate) fn after_bearer(authorization: &str) -> Option<&str> {
-    let (scheme, token) = authorization.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }

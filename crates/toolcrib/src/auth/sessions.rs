@@ -9,10 +9,8 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::now_ms;
+use toolcrib_engine::{Problem, TokenHash, now_ms, random};
 
-use super::{TokenHash, random};
-use crate::problem::Problem;
 use crate::stores::Database;
 use crate::stores::postgres::Postgres;
 

@@ -5,16 +5,16 @@ use std::time::Duration;
 use http::{HeaderMap, StatusCode, Uri};
 use serde::Deserialize;
 use tokio::sync::OnceCell;
+use toolcrib_engine::{Problem, parse_url};
 use toolcrib_http::Delivery;
 use toolcrib_json::{Json, Object};
 
 use super::{DONE, Outcome, output};
 use crate::admin::{self, Call, Context};
 use crate::auth::{ADMIN_TOKEN_VARIABLE, Operator, admin_token};
-use crate::config::{parse_url, starter};
+use crate::config::starter;
 use crate::gateway::{Definitions, Gateway, missing_config};
 use crate::home::Home;
-use crate::problem::Problem;
 
 /// Tries to reach a gateway that is starting or stopping, 100 ms apart.
 const ATTEMPTS: u32 = 300;

@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use toolcrib_engine::{Decision, State, Status, caller};
+use toolcrib_engine::{Decision, Problem, State, Status, caller};
 
 use super::{Admin, Outcome, input, output, watch};
 use crate::admin::approvals::{Approval, Get, List, Many, One, Resolve};
 use crate::admin::standing::{self, Revoke, Standing};
-use crate::problem::Problem;
 
 /// In characters. `show` has the rest.
 const LONGEST_CELL: usize = 200;

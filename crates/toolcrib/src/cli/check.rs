@@ -4,13 +4,13 @@
 use std::process::ExitCode;
 
 use serde::Serialize;
+use toolcrib_engine::{Problem, Severity};
 
 use super::{Outcome, output, sources};
 use crate::admin::{self, Context};
 use crate::auth::Operator;
 use crate::gateway::{Gateway, missing_config, workflows};
 use crate::home::Home;
-use crate::problem::{Problem, Severity};
 use crate::web::Ports;
 
 #[derive(Default, Serialize)]

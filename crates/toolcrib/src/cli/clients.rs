@@ -1,19 +1,17 @@
 //! `toolcrib client`
 
 use serde_json::json;
+use toolcrib_engine::{ANONYMOUS, Mode, Problem};
 use toolcrib_policy::ApprovalMode;
 
 use super::impact::DryRun;
 use super::{Admin, Outcome, input, output};
 use crate::admin::Patch;
 use crate::admin::clients::{Add, Client, List, Remove, Rotate, Update, WithToken};
-use crate::agents::Mode;
-use crate::auth::ANONYMOUS;
 use crate::config::{ClientSpec, Config, GrantSpec, Separator, ServerSpec};
 use crate::disk;
 use crate::gateway::Papers;
 use crate::home::Home;
-use crate::problem::Problem;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {

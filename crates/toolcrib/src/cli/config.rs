@@ -2,15 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use toolcrib_engine::Mask;
+use toolcrib_engine::{Mask, Problem, credentials};
 
 use super::{Admin, Outcome, input, output};
 use crate::admin::config::{Get, Set, Text};
 use crate::admin::status;
-use crate::config::{Config, credentials, node};
+use crate::config::{Config, node};
 use crate::disk::{self, Access};
 use crate::platform::DEFAULT_EDITOR;
-use crate::problem::Problem;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {

@@ -1,14 +1,13 @@
 //! `toolcrib console`
 
 use http::StatusCode;
+use toolcrib_engine::{Problem, parse_url};
 use toolcrib_json::Json;
 
 use super::admin::{bearer, token_refused};
 use super::{DONE, Outcome, output};
 use crate::auth::{CODE_LIFE, admin_token};
-use crate::config::parse_url;
 use crate::home::Home;
-use crate::problem::Problem;
 
 pub(super) async fn run(home: &Home, json: bool) -> Outcome {
     let gateway = home.running_gateway().await.ok_or_else(|| {

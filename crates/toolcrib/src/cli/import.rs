@@ -5,12 +5,12 @@ use std::process::ExitCode;
 
 use indexmap::IndexMap;
 use serde_json::json;
+use toolcrib_engine::Problem;
 
 use super::{Admin, Outcome, input, output};
 use crate::admin::sources::apply::{Caller, apply};
 use crate::admin::{Call, sources, status};
 use crate::apps::{App, ConfigFile, Fate, Holdings, Plan};
-use crate::problem::Problem;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -5,12 +5,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
-use toolcrib_engine::now_ms;
+use toolcrib_engine::{Problem, blocking, now_ms};
 use toolcrib_json::{Json, Kind};
 
-use crate::blocking;
 use crate::disk::{self, Text};
-use crate::problem::Problem;
 
 const LARGEST_INPUT: u64 = 16 << 20;
 

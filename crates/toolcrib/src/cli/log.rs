@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use toolcrib_engine::{Record, RecordKind, Status, caller, visible_line};
+use toolcrib_engine::{Problem, Record, RecordKind, Status, caller, visible_line};
 use toolcrib_json::Json;
 
 use super::watch::Outage;
 use super::{Admin, DONE, Outcome, input, output};
-use crate::problem::Problem;
 use crate::stores::AuditFilter;
 
 const PAGE: u32 = 1000;

@@ -12,15 +12,15 @@ use tokio::net::TcpListener;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
+use toolcrib_engine::{Problem, parse_url};
+use toolcrib_serve::listener;
 
 use super::{Admin, Outcome, output, sources};
 use crate::admin::logins::{Begin, Finish, Logout, Summary};
 use crate::admin::sources::{GetStatus, Source};
-use crate::config::parse_url;
 use crate::login::{ATTEMPT_LIFE, CALLBACK_PATH, Callback};
-use crate::problem::Problem;
+use crate::platform;
 use crate::web::login_page;
-use crate::{platform, serving};
 
 const LOOK: Duration = Duration::from_millis(300);
 const LONGEST_PASTE: u64 = 64 << 10;
@@ -48,7 +48,7 @@ pub(super) struct Args {
 }
 
 /// A URL that a browser came back with, and the way to answer that browser.
-type Visit = (String, oneshot::Sender<Response>);
+type Exchange = (String, oneshot::Sender<Response>);
 
 pub(super) async fn login(admin: &Admin, Args { target, scopes, no_browser }: Args) -> Outcome {
     let before = target.source(admin).await?;
@@ -170,11 +170,11 @@ impl std::fmt::Display for Target {
 fn receive(
     listener: TcpListener,
     login_url: &str,
-    visitors: mpsc::Sender<Visit>,
+    visitors: mpsc::Sender<Exchange>,
     stopping: CancellationToken,
 ) -> impl Future<Output = ()> + use<> {
     let state = Callback::parse(login_url).get("state").map(str::to_owned);
-    serving::serve(listener, stopping, move |request: Request<Incoming>| {
+    listener::serve(listener, stopping, move |request: Request<Incoming>| {
         let url = request.uri().to_string();
         let is_expected = Callback::parse(&url).get("state") == state.as_deref();
         let (answer, page) = oneshot::channel();

@@ -37,6 +37,7 @@ use std::time::Duration;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use tokio::runtime::Builder;
+use toolcrib_engine::Problem;
 use tracing::Level;
 
 use self::admin::Admin;
@@ -44,7 +45,6 @@ use crate::apps::App;
 use crate::gateway::workflows::WORKER_ARGUMENT;
 use crate::home::Home;
 use crate::platform;
-use crate::problem::Problem;
 use crate::telemetry::logs;
 
 /// The code with which shells report Ctrl-C.

@@ -7,10 +7,9 @@ use std::io::Write;
 use console::{measure_text_width, style, truncate_str};
 use indicatif::ProgressBar;
 use serde::Serialize;
-use toolcrib_engine::{visible, visible_line};
+use toolcrib_engine::{Problem, Severity, visible, visible_line};
 use toolcrib_json::Json;
 
-use crate::problem::{Problem, Severity};
 pub(super) use crate::stores::word;
 
 /// A reader that has gone, as `head` does, ends the command quietly. Any other failure must not

@@ -1,10 +1,9 @@
 //! `toolcrib source review`
 
-use toolcrib_engine::Review;
+use toolcrib_engine::{Problem, Review};
 
 use super::{Admin, DONE, Outcome, input, output};
 use crate::admin::reviews::{Accept, Change, List, Seen};
-use crate::problem::Problem;
 use crate::sources::Pinned;
 
 #[derive(clap::Args)]

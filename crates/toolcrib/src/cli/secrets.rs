@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
+use toolcrib_engine::{Problem, blocking};
+
 use super::{Admin, Outcome, input, output};
 use crate::admin::secrets::{List, Remove, Set};
-use crate::blocking;
-use crate::problem::Problem;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {

@@ -4,14 +4,14 @@ use std::io::IsTerminal;
 
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
+use toolcrib_engine::{Problem, TokenHash, random};
 
 use super::{DONE, Outcome, clients, console, output};
 use crate::admin::{self, Call, Context};
-use crate::auth::{Operator, TokenHash, random};
+use crate::auth::Operator;
 use crate::config::starter::{self, DEFAULT_CLIENT};
 use crate::gateway::Gateway;
 use crate::home::{Address, Home};
-use crate::problem::Problem;
 use crate::stores::Role;
 use crate::telemetry::{Traces, logs};
 use crate::web::{self, Ports};

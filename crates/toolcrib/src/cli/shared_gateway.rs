@@ -7,12 +7,12 @@ use std::time::Duration;
 use http::Uri;
 use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
+use toolcrib_engine::{Problem, parse_url};
 use toolcrib_mcp::relay::Keeper;
 
 use crate::apps::TOKEN_VARIABLE;
-use crate::config::{parse_url, starter};
+use crate::config::starter;
 use crate::home::{Address, Home};
-use crate::problem::Problem;
 use crate::telemetry::{self, logs};
 use crate::{disk, platform};
 

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
+use toolcrib_engine::Problem;
+use toolcrib_engine::credentials::Mark;
 
 use super::{Admin, Outcome, input, login, output, reviews, tools};
 use crate::admin::sources::{Add, GetLog, GetStatus, List, Remove, Restart, Source, State, Update};
 use crate::admin::{self, Patch};
 use crate::config::SourceSpec;
-use crate::config::credentials::Mark;
 use crate::login::NEEDS_LOGIN;
-use crate::problem::Problem;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {

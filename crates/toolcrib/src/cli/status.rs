@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use serde_json::json;
 use tokio::time::{sleep, timeout};
+use toolcrib_engine::Problem;
+use toolcrib_serve::listener::DRAIN;
 
 use super::{Admin, Outcome, output, sources};
 use crate::admin::{self, status};
 use crate::apps::{App, Connection};
 use crate::gateway::Definitions;
-use crate::problem::Problem;
-use crate::serving::DRAIN;
 
 /// The code with which service managers say that something does not run.
 const NOT_RUNNING: u8 = 3;

@@ -1,14 +1,13 @@
 //! `toolcrib stdio`
 
+use toolcrib_engine::{Problem, parse_url};
 use toolcrib_mcp::relay::{self, Keeper};
 
 use super::admin::bearer;
 use super::shared_gateway::SharedGateway;
 use super::{DONE, Outcome};
 use crate::apps::TOKEN_VARIABLE;
-use crate::config::parse_url;
 use crate::home::Home;
-use crate::problem::Problem;
 
 #[derive(clap::Args)]
 #[command(after_help = "The client's token is taken from TOOLCRIB_TOKEN.")]

@@ -3,14 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
+use toolcrib_engine::{Problem, blocking};
 
 use super::{DONE, Outcome, output};
-use crate::blocking;
 use crate::config::{Secrets, Variables};
 use crate::gateway::missing_config;
 use crate::gateway::transfer::{self, End};
 use crate::home::Home;
-use crate::problem::Problem;
 use crate::stores::documents::STATE;
 use crate::stores::postgres::Postgres;
 use crate::stores::recovery;

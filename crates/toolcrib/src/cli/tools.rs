@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use tokio::time::sleep;
-use toolcrib_engine::now_ms;
+use toolcrib_engine::{Mode, Problem, now_ms};
 use toolcrib_json::Json;
 use toolcrib_policy::Restriction;
 
@@ -13,8 +13,6 @@ use crate::admin::calls::{CallTool, Called, Explain};
 use crate::admin::sources::State;
 use crate::admin::tools::{List, Tool};
 use crate::admin::{approvals, clients};
-use crate::agents::Mode;
-use crate::problem::Problem;
 
 /// How long a call runs before the command says what it waits for.
 const QUIET: Duration = Duration::from_secs(2);

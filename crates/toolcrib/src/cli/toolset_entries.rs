@@ -1,9 +1,9 @@
 //! A toolset's entries as they are typed, and how they join those that it has.
 
+use toolcrib_engine::{Problem, nearest};
 use toolcrib_policy::{Toolset, ToolsetEntry};
 
 use crate::admin::toolsets::{Changes, Entry, Label, Update};
-use crate::problem::{Problem, nearest};
 
 const EFFECTS: [&str; 3] = ["read", "write", "execute"];
 

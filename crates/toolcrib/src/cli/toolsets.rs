@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use toolcrib_engine::Problem;
 use toolcrib_policy::Toolset;
 
 use super::impact::{DryRun, show_imported};
@@ -12,7 +13,6 @@ use crate::admin::toolset_transfer::{ExportAll, Import, ImportMode, Restore};
 use crate::admin::toolsets::{Create, Delete, Duplicate, GetDefault, Label, List, One, SetDefault};
 use crate::config::ALL;
 use crate::jsonc::read_json;
-use crate::problem::Problem;
 use crate::stores::toolsets::Toolsets;
 
 #[derive(clap::Subcommand)]

@@ -5,13 +5,12 @@ use std::time::Duration;
 
 use tokio::sync::mpsc;
 use tokio::time::sleep;
-use toolcrib_engine::{Decision, State};
+use toolcrib_engine::{Decision, Problem, State};
 use toolcrib_json::Json;
 
 use super::approvals::{list, resolve, show};
 use super::{Admin, DONE, Outcome, input, output};
 use crate::admin::approvals::{Approval, Get, Resolve};
-use crate::problem::Problem;
 
 const INTERVAL: Duration = Duration::from_millis(250);
 /// After a question is taken away, so that an answer on its way does not meet the next one.

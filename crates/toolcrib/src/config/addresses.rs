@@ -2,8 +2,9 @@
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
+use toolcrib_engine::{Problem, parse_url};
+
 use super::ServerSpec;
-use crate::problem::Problem;
 
 impl ServerSpec {
     /// `listen`, which is never looked up in DNS.
@@ -41,13 +42,4 @@ impl ServerSpec {
         }
         parse_url(url).map(Some)
     }
-}
-
-/// Its errors leave the URL out, since one can hold a credential.
-pub(crate) fn parse_url(url: &str) -> Result<http::Uri, Problem> {
-    let is_web = |uri: &http::Uri| matches!(uri.scheme_str(), Some("http" | "https"));
-    url.trim().parse().ok().filter(is_web).ok_or_else(|| {
-        Problem::new("the URL is not valid")
-            .hint("it must start with http:// or https://, and have no spaces")
-    })
 }

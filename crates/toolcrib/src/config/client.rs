@@ -6,10 +6,10 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::de::{self, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
+use toolcrib_engine::Mode;
 use toolcrib_policy::ApprovalMode;
 
 use super::identity::ClaimsSpec;
-use crate::agents::Mode;
 
 /// The grant of every tool.
 pub(crate) const ALL: &str = "ALL";
@@ -57,7 +57,7 @@ pub(crate) struct ClientSpec {
 impl ClientSpec {
     /// Whether nobody could be the client `name` without one.
     pub(crate) fn wants_issued_token(&self, name: &str) -> bool {
-        self.token.is_none() && self.claims.is_none() && name != crate::auth::ANONYMOUS
+        self.token.is_none() && self.claims.is_none() && name != toolcrib_engine::ANONYMOUS
     }
 
     /// The toolsets that it names, [`ALL`] among them.

@@ -3,9 +3,9 @@
 use serde::Serialize;
 use toml_edit::visit_mut::{self, VisitMut};
 use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Item, Table, TableLike, Value};
+use toolcrib_engine::Problem;
 
 use super::arrays;
-use crate::problem::Problem;
 
 pub(crate) struct Editor(DocumentMut);
 

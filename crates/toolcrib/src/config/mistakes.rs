@@ -4,8 +4,7 @@
 use std::path::Path;
 
 use toml_edit::TomlError;
-
-use crate::problem::{Problem, line_at};
+use toolcrib_engine::{Problem, line_at};
 
 /// For text that is not TOML.
 pub(super) fn of_syntax(error: &TomlError, text: &str, path: &Path) -> Problem {

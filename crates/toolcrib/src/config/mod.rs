@@ -6,7 +6,6 @@ mod amount;
 #[cfg(feature = "cli")]
 mod arrays;
 mod client;
-pub(crate) mod credentials;
 #[cfg(feature = "cli")]
 mod editor;
 mod identity;
@@ -30,7 +29,6 @@ mod validate_identity;
 #[cfg(feature = "cli")]
 mod variables;
 
-pub(crate) use addresses::parse_url;
 pub(crate) use amount::Amount;
 pub(crate) use client::{ALL, ClientSpec, GrantSpec, Separator};
 #[cfg(feature = "cli")]

@@ -3,9 +3,9 @@
 
 use serde_json::{Map, Value};
 use toml_edit::TableLike;
+use toolcrib_engine::Problem;
 
 use super::{Config, Editor, ServerSpec};
-use crate::problem::Problem;
 
 const SHARED_SERVER_KEYS: [&str; 2] = ["public_url", "allowed_origins"];
 

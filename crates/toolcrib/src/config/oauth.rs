@@ -59,7 +59,8 @@ impl OAuthSpec {
     /// What is wrong with them, if anything.
     pub(crate) fn fault(&self) -> Option<&'static str> {
         let is_local = |url: &str| {
-            let url = super::parse_url(url).ok().filter(|url| url.scheme_str() == Some("http"));
+            let url =
+                toolcrib_engine::parse_url(url).ok().filter(|url| url.scheme_str() == Some("http"));
             url.is_some_and(|url| url.host().is_some_and(toolcrib_http::is_loopback))
         };
         if self.client_secret.is_some() && self.client_id.is_none() {

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use toml_edit::visit::Visit;
 use toml_edit::{Document, Formatted, Item, TableLike};
+use toolcrib_engine::{Problem, credentials, line_at};
 use toolcrib_policy::{Limit, Rule};
 
+use super::mistakes;
 use super::model::ConfigSpec;
-use super::{credentials, mistakes};
-use crate::problem::{Problem, line_at};
 
 /// The newest format that this build reads. A file without `version` is version 1.
 const VERSION: i64 = 1;

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use toml_edit::Document;
+use toolcrib_engine::{Problem, line_at};
 
 use super::mistakes;
-use crate::problem::{Problem, line_at};
 
 /// Starts the names of the secrets that hold logins. Only [`Secrets::login`] gives those.
 pub(crate) const LOGIN_PREFIX: &str = "login:";

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use toolcrib_engine::Problem;
+
 use crate::disk::Access;
 use crate::home::Home;
-use crate::problem::Problem;
 use crate::settle::Watch;
 
 /// The client that a new home has.

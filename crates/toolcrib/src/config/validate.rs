@@ -1,10 +1,10 @@
 //! What a config must satisfy beyond its shape.
 
 use http::uri::Authority;
+use toolcrib_engine::Problem;
 use toolcrib_policy::{Effect, Pattern};
 
 use super::{Amount, Config, SourceKind, SourceSpec};
-use crate::problem::Problem;
 
 const LONGEST_NAME: usize = 64;
 /// As `read`s they would be in every read-only toolset.
@@ -64,7 +64,7 @@ impl Config {
         for (name, client) in &spec.clients {
             check_name("client", name)
                 .map_err(|problem| self.locate(problem, &["clients", name]))?;
-            if name == crate::auth::ANONYMOUS && client.token.is_some() {
+            if name == toolcrib_engine::ANONYMOUS && client.token.is_some() {
                 let problem = Problem::new("the client `anonymous` cannot have a token")
                     .hint("it serves requests without credentials; give this client another name");
                 return Err(self.locate(problem, &["clients", name, "token"]));

@@ -1,9 +1,10 @@
 //! What `[identity]`, and the clients' `claims` and `owner`, must satisfy beyond their shape.
 
+use toolcrib_engine::Problem;
+
 use super::identity::{ClaimsSpec, IdentitySpec};
 use super::{ClientSpec, Config};
 use crate::auth::oidc::{is_fit_subject, trusted_url};
-use crate::problem::Problem;
 
 /// A problem, and the keys that lead to it.
 type Fault = (Box<[&'static str]>, Problem);

@@ -1,9 +1,10 @@
 //! `${secret:name}`, `${VARIABLE}` and `${VARIABLE:-default}` in the config's values.
 
+use toolcrib_engine::credentials::{SECRET_START, split_reference};
+use toolcrib_engine::{Problem, credentials};
+
 use super::Secrets;
-use super::credentials::{self, SECRET_START, split_reference};
 use crate::auth::{ADMIN_TOKEN_VARIABLE, SECRET_KEY_VARIABLE};
-use crate::problem::Problem;
 
 /// Expands references, and remembers the credentials that come of them.
 pub(crate) struct Variables<'a> {

@@ -1,8 +1,9 @@
 //! Where a person's browser finds this gateway, and who that person then is.
 
+use toolcrib_engine::{Problem, TokenHash};
+
 use super::Gateway;
-use crate::auth::{Operator, TokenHash};
-use crate::problem::Problem;
+use crate::auth::Operator;
 
 impl Gateway {
     /// The operator who holds this token, or a session that it or the identity provider opened.

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use toolcrib_engine::{Problem, TokenHash, blocking};
+
 use super::workflows::Folder;
 use super::{Papers, node, restrictions, strays};
-use crate::auth::{TokenHash, admin_token};
-use crate::blocking;
+use crate::auth::admin_token;
 use crate::config::{Config, Secrets};
 use crate::home::Home;
-use crate::problem::Problem;
 use crate::settle::{Files, State};
 use crate::stores::documents::Wanted;
 use crate::stores::postgres::Postgres;

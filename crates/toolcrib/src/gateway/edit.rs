@@ -8,16 +8,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tokio::sync::MutexGuard;
-use toolcrib_engine::now_ms;
+use toolcrib_engine::{Problem, blocking, now_ms};
 use toolcrib_json::Json;
 use toolcrib_workflow::Store;
 
 use super::{Found, Gateway, Papers, missing_config, strays};
-use crate::blocking;
 use crate::config::{Config, Secrets};
 use crate::disk::{self, Access};
 use crate::home::Lock;
-use crate::problem::Problem;
 use crate::settle::{Files, Watch};
 use crate::stores::documents::{CONFIG, ORIGINS, SECRETS, TOOLSETS, Wanted, name_at};
 use crate::stores::postgres::{Held, Postgres};

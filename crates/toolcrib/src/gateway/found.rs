@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Weak;
 
+use toolcrib_engine::Problem;
+
 use super::edit::Turn;
 use crate::config::{Config, Editor, Secrets};
 use crate::disk::{Access, Text};
-use crate::problem::Problem;
 use crate::stores::toolsets::{Toolsets, backup_path};
 
 /// A file as an edit found it.

@@ -4,24 +4,23 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use toolcrib_engine::{Naming, Snapshot};
+use toolcrib_engine::{Mode, Naming, Problem, Snapshot};
 use toolcrib_mcp::ListKind;
 use toolcrib_policy::{Client, Grant, Selection, ToolId, Toolset};
+use toolcrib_serve::{Active, ClientListing, Exposure, Shelf};
 
 use super::{Definitions, Setup};
-use crate::agents::{Active, ExposurePolicy, Menu, Mode, Shelf};
 use crate::config::{ALL, ClientSpec, Separator};
-use crate::problem::Problem;
 
 /// By client, with the toolsets that it has enabled outside any session.
-pub(super) type Menus = HashMap<Arc<str>, (Arc<Menu>, Arc<Active>)>;
+pub(super) type ClientListings = HashMap<Arc<str>, (Arc<ClientListing>, Arc<Active>)>;
 
 /// What was enabled `before` stays enabled.
 pub(super) fn build(
     definitions: &Definitions,
     before: Option<&Setup>,
     problems: &mut Vec<Problem>,
-) -> (Vec<(Client, Naming)>, Menus) {
+) -> (Vec<(Client, Naming)>, ClientListings) {
     let mut reader = Reader::new(definitions, problems);
     let entry = |(name, spec): (&String, &ClientSpec)| {
         let (grant, menu) = reader.read(name, spec);
@@ -121,23 +120,17 @@ impl<'a> Reader<'a> {
         Self { definitions, shelves: shelves.collect(), problems }
     }
 
-    fn read(&mut self, name: &str, spec: &ClientSpec) -> (Grant, Menu) {
+    fn read(&mut self, name: &str, spec: &ClientSpec) -> (Grant, ClientListing) {
         let mode = spec.mode.unwrap_or_default();
         let mut granted = self.ids(name, "toolsets", spec.granted());
         let is_narrowed = spec.allowlist.is_some()
             || spec.denylist.is_some()
             || spec.max_active_toolsets.is_some();
         if spec.granted().iter().any(|it| it == ALL) && !is_narrowed && mode != Mode::Dynamic {
-            return (Grant::All, Menu { mode, ..Menu::default() });
+            return (Grant::All, ClientListing { mode, ..ClientListing::default() });
         }
 
-        let mut policy = ExposurePolicy::new();
-        if let Some(allowed) = &spec.allowlist {
-            policy = policy.allowlist(self.ids(name, "allowlist", allowed));
-        }
-        if let Some(most) = spec.max_active_toolsets {
-            policy = policy.max_active_toolsets(most);
-        }
+        let allowlist = spec.allowlist.as_ref().map(|allowed| self.ids(name, "allowlist", allowed));
         let reported = self.problems.len();
         let denied = self.ids(name, "denylist", spec.denylist.as_deref().unwrap_or_default());
         // A slip in a denylist must not offer what it was meant to withhold.
@@ -151,8 +144,9 @@ impl<'a> Reader<'a> {
             let named = || spec.granted().iter().filter_map(|reference| toolsets.find(reference));
             granted.retain(|id| !is_built_in(id) || named().any(|set| set.id == *id));
         }
-        policy = policy.denylist(denied);
-        let menu = Menu::new(
+        let max_active = spec.max_active_toolsets;
+        let policy = Exposure { allowlist, denylist: denied, max_active, ..Exposure::default() };
+        let menu = ClientListing::new(
             mode,
             granted.iter().filter_map(|id| self.shelves.get(id.as_str())).cloned(),
             policy,

@@ -35,15 +35,13 @@ pub(crate) use pending::pending_message;
 pub(crate) use setup::{Setup, Webhook};
 use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
-use toolcrib_engine::{Gate, Snapshot, StoreError};
+use toolcrib_engine::{Gate, Problem, Snapshot, StoreError, blocking};
 use toolcrib_mcp::ListKind;
 
 use self::stamp::Stamp;
 use self::workflows::Workflows;
 use crate::auth::Sessions;
-use crate::blocking;
 use crate::home::{Home, Lock};
-use crate::problem::Problem;
 use crate::settle::{Files, Watch};
 use crate::sources::{Host, Sources};
 use crate::stores::postgres::Postgres;

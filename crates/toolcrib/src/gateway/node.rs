@@ -3,15 +3,12 @@
 use std::sync::Arc;
 
 use tokio::sync::broadcast::error::RecvError;
-use toolcrib_engine::{Event, Pins};
+use toolcrib_engine::{Event, Pins, Problem, TokenHash, blocking};
 
 use super::{Gateway, Papers, transfer};
-use crate::auth::TokenHash;
-use crate::blocking;
 use crate::config::Config;
 use crate::disk::{self, Access};
 use crate::home::Home;
-use crate::problem::Problem;
 use crate::stores::postgres::{Beat, News, Postgres};
 
 /// Joins the store that the home names, if it names one. An empty database starts from the home.

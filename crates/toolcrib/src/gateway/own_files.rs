@@ -4,12 +4,12 @@ use std::fs;
 use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::{Path, PathBuf};
 
+use toolcrib_engine::Problem;
 use toolcrib_workflow::{self as workflow, HISTORY};
 
 use crate::config::ServerSpec;
 use crate::disk;
 use crate::home::Home;
-use crate::problem::Problem;
 use crate::stores::documents::{CONFIG, SECRETS, TOOLS, TOOLSETS};
 use crate::stores::toolsets::{SET_ASIDE, backup_path};
 

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use toolcrib_engine::Problem;
 use toolcrib_workflow::Store;
 
 use super::missing_config;
 use crate::config::{Config, Secrets, ServerSpec};
 use crate::disk::{self, Access, Text};
 use crate::home::Home;
-use crate::problem::Problem;
 use crate::settle::Files;
 use crate::stores::documents::{self, CONFIG, Documents, SECRETS, TOOLS, TOOLSETS, Wanted, place};
 use crate::stores::postgres::Postgres;

@@ -4,15 +4,14 @@ use std::path::PathBuf;
 
 use http::{HeaderMap, Uri};
 use indexmap::IndexMap;
-use toolcrib_engine::OwnHome;
+use toolcrib_engine::{OwnHome, Problem, credentials};
 use toolcrib_policy::guard::Destination;
 
 use super::logins::Logins;
-use crate::config::{Config, OAuthSpec, SandboxSpec, SourceSpec, Variables, credentials};
+use crate::config::{Config, OAuthSpec, SandboxSpec, SourceSpec, Variables};
 use crate::home::{Home, expand_tilde};
 use crate::login::Login;
 use crate::platform::Confinement;
-use crate::problem::Problem;
 use crate::sources::{Launch, Plan, Program};
 use crate::stores::toolsets::backup_path;
 

@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
+use toolcrib_engine::{Problem, Severity};
 use toolcrib_policy::{Pattern, ToolId, ToolsetEntry, builtin_toolsets};
 
 use super::rule_problems::Names;
 use super::{Gateway, Setup};
 use crate::config::SourceKind;
 use crate::config::starter::DEFAULT_CLIENT;
-use crate::problem::{Problem, Severity};
 use crate::sources::{Health, Pinned, Supervisor};
 
 /// Parts of tools' names that suggest a shell, whose commands no guard can read.

@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use toolcrib_engine::{Snapshot, Tool};
+use toolcrib_engine::{Problem, Snapshot, Tool};
 use toolcrib_json::Json;
 use toolcrib_policy::{Pattern, Rule};
 
 use super::Gateway;
-use crate::problem::Problem;
 use crate::sources::Health;
 
 /// What a request about a prompt or a resource has in place of a schema.

@@ -5,18 +5,18 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use toolcrib_engine::{ApprovalSettings, Mask, Naming, OwnHome};
+use toolcrib_engine::{ApprovalSettings, Mask, Naming, OwnHome, Problem, TokenHash, parse_url};
 use toolcrib_policy::Client;
+use toolcrib_serve::HostCheck;
 
 use super::logins::Logins;
-use super::menus::{self, Menus};
+use super::menus::{self, ClientListings};
 use super::{Definitions, plans};
 use crate::auth::oidc::{Console, Identity};
-use crate::auth::{Guard, Holders, Operator, TokenHash};
-use crate::config::{Amount, Variables, parse_url};
+use crate::auth::{Holders, Operator};
+use crate::config::{Amount, Variables};
 use crate::home::Home;
 use crate::login::credentials_in;
-use crate::problem::Problem;
 use crate::sources::Plan;
 use crate::stores::Role;
 
@@ -25,10 +25,10 @@ const TELLING_LINE: usize = 32;
 
 pub(crate) struct Setup {
     pub definitions: Definitions,
-    pub menus: Menus,
+    pub menus: ClientListings,
     pub holders: Holders,
     pub identity: Option<Arc<Identity>>,
-    pub guard: Guard,
+    pub host_check: HostCheck,
     pub logins: Logins,
     pub webhook: Option<Webhook>,
     pub(super) clients: Vec<(Client, Naming)>,
@@ -91,20 +91,23 @@ impl Setup {
                 .map_or(default.expiry, |it| it.of(Duration::from_mins(1))),
             self_approval: written.self_approval.unwrap_or(default.self_approval),
         };
-        let (guard, mask) = (Guard::new(&config.spec.server), Arc::new(mask));
+        let server = &config.spec.server;
+        let public = server.public().ok().flatten();
+        let host_check =
+            HostCheck::new(public.as_ref(), &server.allowed_hosts, &server.allowed_origins);
         Ok(Self {
             own_home: Arc::new(plans::own_home(config, home)),
             definitions,
             menus,
             holders,
             identity,
-            guard,
+            host_check,
             logins,
             webhook,
             clients,
             plans,
             approvals,
-            mask,
+            mask: Arc::new(mask),
             problems,
         })
     }

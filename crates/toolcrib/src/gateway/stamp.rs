@@ -4,8 +4,9 @@ use std::fs::Permissions;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use toolcrib_engine::blocking;
+
 use super::{Gateway, workflows};
-use crate::blocking;
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Stamp {

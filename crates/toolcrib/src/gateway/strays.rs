@@ -4,13 +4,12 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use toolcrib_engine::digest;
+use toolcrib_engine::{Problem, digest};
 
 use super::Papers;
 use super::own_files::{OwnFile, own_files};
 use crate::config::{ServerSpec, node};
 use crate::disk::Text;
-use crate::problem::Problem;
 use crate::stores::documents::{CONFIG, Documents, ORIGINS, SECRETS, TOOLSETS};
 
 /// See [`ORIGINS`].

@@ -4,18 +4,16 @@ use std::fs;
 use std::path::{Component, Path};
 use std::sync::Arc;
 
-use toolcrib_engine::digest;
+use toolcrib_engine::{Problem, blocking, digest};
 use toolcrib_json::Json;
 
 use super::own_files::{OwnFile, own_files};
 use super::strays::{self, Origins};
 use super::workflows::Folder;
 use super::{Papers, node};
-use crate::blocking;
 use crate::config::node as settings;
 use crate::disk::{self, Access, Text};
 use crate::home::Home;
-use crate::problem::Problem;
 use crate::settle::Watch;
 use crate::stores::documents::{CONFIG, Documents, ORIGINS, SERVER, STATE, Wanted};
 use crate::stores::postgres::Postgres;

@@ -6,10 +6,9 @@ use std::time::Duration;
 
 use tokio::sync::broadcast::error::RecvError;
 use tokio::time::sleep;
+use toolcrib_engine::{Problem, Severity, blocking};
 
 use super::{Gateway, Notice};
-use crate::blocking;
-use crate::problem::{Problem, Severity};
 
 /// Looking is cheap, and unlike a file watcher it works through links, renames and network mounts.
 const LOOK: Duration = Duration::from_millis(200);

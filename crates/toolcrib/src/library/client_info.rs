@@ -11,8 +11,7 @@ use http::header::AUTHORIZATION;
 use http::{HeaderMap, HeaderName};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
-
-use crate::config::credentials::is_secret_name;
+use toolcrib_engine::credentials::is_secret_name;
 
 const CLIENT_ID: HeaderName = HeaderName::from_static("mcp-client-id");
 /// A resolver that asks for more different headers than this is taken to read them all.
@@ -49,7 +48,7 @@ impl ClientInfo {
 
     /// The token in `Authorization: Bearer`.
     pub fn bearer_token(&self) -> Option<&str> {
-        crate::auth::after_bearer(self.header(AUTHORIZATION.as_str())?)
+        toolcrib_serve::after_bearer(self.header(AUTHORIZATION.as_str())?)
     }
 
     /// One header, if it was sent once and is text.

@@ -16,8 +16,8 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-impl From<crate::problem::Problem> for Error {
-    fn from(problem: crate::problem::Problem) -> Self {
+impl From<toolcrib_engine::Problem> for Error {
+    fn from(problem: toolcrib_engine::Problem) -> Self {
         Self(problem.to_string())
     }
 }

@@ -2,8 +2,8 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
+use super::ExposurePolicy;
 use super::tool::Data;
-use crate::agents::ExposurePolicy;
 
 /// What one client may use.
 #[derive(Clone)]

@@ -5,20 +5,19 @@ use std::sync::{Arc, Weak};
 
 use http::HeaderMap;
 use parking_lot::Mutex;
-use toolcrib_engine::{Naming, Snapshot, View};
+use toolcrib_engine::{ANONYMOUS, Naming, Snapshot, View};
+use toolcrib_serve::{Active, ClientListing};
 
 use super::client_info::{Reads, claimed_id, fingerprint, is_credential};
 use super::clients::Denial;
 use super::{Caller, Core, Grant};
-use crate::agents::{Active, Menu};
-use crate::auth::ANONYMOUS;
 
 pub(super) struct Known {
     pub caller: Caller,
     claimed_id: Option<Box<str>>,
     /// Its id, a line feed, and what tells it from others who use that id.
     pub principal: Arc<str>,
-    pub menu: Arc<Menu>,
+    pub menu: Arc<ClientListing>,
     pub list: Arc<SharedList>,
     pub active: Arc<Active>,
 }
@@ -33,16 +32,20 @@ impl Known {
     ) -> Result<Self, Denial> {
         let Grant { keys, exposure, server_name, client_id, data } = grant;
         let options = &core.options;
-        let policy =
-            exposure.map_or_else(|| options.exposure.clone(), |own| own.within(&options.exposure));
+        let policy = exposure
+            .map_or_else(|| options.exposure.0.clone(), |own| own.0.within(&options.exposure.0));
         // A slip in a denylist must not offer what it was meant to withhold.
-        if let Some(key) = policy.denied().iter().find(|key| !core.stock.has(key)) {
+        if let Some(key) = policy.denylist.iter().find(|key| !core.stock.has(key)) {
             tracing::error!(
                 "a grant's denylist names the unknown toolset {key:?}, so it is denied"
             );
             return Err(Denial::Unavailable);
         }
-        let menu = Menu::new(options.mode, core.stock.shelves(keys.as_deref()), policy);
+        let menu = ClientListing::new(
+            options.mode.to_internal(),
+            core.stock.shelves(keys.as_deref()),
+            policy,
+        );
         if !is_trusted && reads.rests_on_id_alone(headers) && !menu.shelves.is_empty() {
             return Err(Denial::BareId);
         }
@@ -65,7 +68,7 @@ impl Known {
             principal: format!("{id}\n{credentials}").into(),
             caller: Caller { id, data },
             claimed_id: claimed_id.map(Into::into),
-            menu: Arc::new(Menu {
+            menu: Arc::new(ClientListing {
                 server_name: server_name.or_else(|| options.name.clone()),
                 ..menu
             }),

@@ -6,6 +6,7 @@ mod catalog;
 mod client_info;
 mod clients;
 mod error;
+mod exposure;
 mod grant;
 mod known;
 mod module;
@@ -23,6 +24,7 @@ use std::sync::{Arc, Weak};
 pub use catalog::{Catalog, Guard, Source, Toolset};
 pub use client_info::ClientInfo;
 pub use error::{BoxError, Error};
+pub use exposure::{ExposurePolicy, Mode};
 pub use grant::Grant;
 pub use options::Options;
 pub use resolver::{BearerResolver, ResolveError, Resolver, StaticResolver};
@@ -32,24 +34,22 @@ use tokio::sync::broadcast::error::RecvError;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 pub use tool::{Caller, NoArguments, Tool};
-use toolcrib_engine::{Gate, Mask, NoStore, Snapshot};
+use toolcrib_engine::{Gate, Mask, NoStore, Problem, Snapshot, random};
 use toolcrib_mcp::ListKind;
 use toolcrib_mcp::server::Endpoint;
+use toolcrib_serve::{GateService, HostCheck};
 
 use self::clients::Clients;
 use self::known::Lists;
 use self::stock::{Checked, Stock};
-use crate::agents::{Agents, Mode};
-use crate::auth::{self, random};
-use crate::problem::Problem;
 use crate::sources::{Host, Sources};
 
 /// What a server's routes and tasks share.
 struct Core {
     options: Options,
     gate: Arc<Gate>,
-    guard: auth::Guard,
-    endpoint: Endpoint<Agents>,
+    host_check: HostCheck,
+    endpoint: Endpoint<GateService>,
     stock: Stock,
     clients: Clients,
     lists: Lists,
@@ -76,14 +76,14 @@ impl Core {
         let mask = Mask::new(catalog.credentials().iter().map(String::as_str))
             .map_err(|error| Error(error.to_string()))?;
         let (gate, endpoint) =
-            (Arc::new(Gate::new(Arc::new(NoStore))), Endpoint::new(Agents::new(random()?)));
+            (Arc::new(Gate::new(Arc::new(NoStore))), Endpoint::new(GateService::new(random()?)));
 
         let core = Arc::new_cyclic(|core: &Weak<Self>| {
             let core = core.clone();
             let tools_changed = move || core.upgrade().iter().for_each(|core| core.publish());
             let sources = Sources::new(Host::new(gate.clone(), None, tools_changed, || {}));
             Self {
-                guard: auth::Guard::new(&options.server),
+                host_check: HostCheck::new(None, &options.allowed_hosts, &options.allowed_origins),
                 stock: Stock::new(catalog, sources),
                 clients: Clients::new(resolver, &options),
                 lists: Lists::default(),
@@ -151,7 +151,8 @@ fn check(catalog: &Checked, options: &Options) -> Result<(), Problem> {
     if !matches!(options.separator.as_str(), "__" | ".") {
         return Err(Problem::new("the separator must be \"__\" or \".\""));
     }
-    if let Some(key) = options.exposure.keys().find(|key| catalog.keys().all(|known| known != *key))
+    if let Some(key) =
+        options.exposure.0.keys().find(|key| catalog.keys().all(|known| known != *key))
     {
         return Err(Problem::new(format!("the exposure policy names the unknown toolset `{key}`"))
             .suggest(key, catalog.keys()));

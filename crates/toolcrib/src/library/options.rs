@@ -5,9 +5,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 
 use super::rule::ApproverFn;
-use super::{ApprovalRequest, Rule, Verdict};
-use crate::agents::{ExposurePolicy, Mode};
-use crate::config::ServerSpec;
+use super::{ApprovalRequest, ExposurePolicy, Mode, Rule, Verdict};
 
 /// How a server behaves. Every option has a default.
 #[derive(Clone)]
@@ -23,7 +21,8 @@ pub struct Options {
     pub(super) cache_ttl: Duration,
     pub(super) resolver_timeout: Duration,
     pub(super) trusts_client_id: bool,
-    pub(super) server: ServerSpec,
+    pub(super) allowed_hosts: Vec<String>,
+    pub(super) allowed_origins: Vec<String>,
 }
 
 impl Default for Options {
@@ -40,7 +39,8 @@ impl Default for Options {
             cache_ttl: Duration::from_hours(1),
             resolver_timeout: Duration::from_secs(10),
             trusts_client_id: false,
-            server: ServerSpec::default(),
+            allowed_hosts: Vec::new(),
+            allowed_origins: Vec::new(),
         }
     }
 }
@@ -130,14 +130,14 @@ impl Options {
     /// Accepts this name in `Host`, besides `localhost` and IP addresses.
     #[must_use]
     pub fn allow_host(mut self, name: impl Into<String>) -> Self {
-        self.server.allowed_hosts.push(name.into());
+        self.allowed_hosts.push(name.into());
         self
     }
 
     /// Accepts this `Origin`, such as `https://app.example.com`, besides the server's own.
     #[must_use]
     pub fn allow_origin(mut self, origin: impl Into<String>) -> Self {
-        self.server.allowed_origins.push(origin.into());
+        self.allowed_origins.push(origin.into());
         self
     }
 }

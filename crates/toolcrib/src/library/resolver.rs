@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::fmt;
 
+use toolcrib_engine::TokenHash;
+
 use super::{BoxError, ClientInfo, Grant};
-use crate::auth::TokenHash;
 
 /// Looks up what a client may use. Any `async |client: ClientInfo| -> Result<Grant, ResolveError>`
 /// is one.

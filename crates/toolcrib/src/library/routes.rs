@@ -11,11 +11,11 @@ use axum::routing::{any, get};
 use http::StatusCode;
 use http::header::{CONTENT_TYPE, HOST};
 use serde_json::json;
+use toolcrib_serve::responses::{health, refusal, unauthorized};
 
 use super::Core;
 use super::clients::Denial;
 use super::visitor::Visitor;
-use crate::serving::{health, refusal, unauthorized};
 
 #[derive(Clone)]
 struct Mount {
@@ -41,11 +41,11 @@ async fn guard(State(mount): State<Mount>, mut request: Request, next: Next) -> 
     {
         request.headers_mut().entry(HOST).or_insert(host);
     }
-    match mount.core.guard.refusal(request.headers(), mount.on_loopback == Some(true)) {
-        Some(why) => {
-            // What follows the cause is advice on the binary's config.
-            let cause = why.split_once(';').map_or(why, |(cause, _)| cause);
-            let why = format!("{cause}; see `Options::allow_host` and `allow_origin`");
+    match mount.core.host_check.refusal(request.headers(), mount.on_loopback == Some(true)) {
+        Some(header) => {
+            let why = format!(
+                "this {header:?} is not allowed; see `Options::allow_host` and `allow_origin`"
+            );
             refusal(StatusCode::FORBIDDEN, &why)
         }
         None => next.run(request).await,
@@ -72,7 +72,7 @@ async fn mcp(State(Mount { core, on_loopback }): State<Mount>, request: Request)
         on_loopback.or(peer.map(|peer| peer.ip().to_canonical().is_loopback())) == Some(true);
     let (head, body) = request.into_parts();
     let is_trusted =
-        core.options.trusts_client_id || core.guard.is_local(&head.headers, on_loopback);
+        core.options.trusts_client_id || core.host_check.is_local(&head.headers, on_loopback);
     let known = match core.identify(&head.headers, is_trusted).await {
         Ok(known) => known,
         Err(Denial::Unauthorized) => return unauthorized("a token that this server knows"),

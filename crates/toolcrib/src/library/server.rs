@@ -7,21 +7,23 @@ use std::sync::Arc;
 use tokio::net::{TcpListener, ToSocketAddrs};
 use toolcrib_engine::Naming;
 use toolcrib_mcp::ListKind;
+use toolcrib_serve::{ClientListing, listener};
 use tower_service::Service;
 
 use super::stock::Checked;
-use super::{Catalog, Core, Error, Grant, Options, Resolver, routes};
-use crate::agents::{Menu, Mode};
-use crate::serving;
+use super::{Catalog, Core, Error, Grant, Mode, Options, Resolver, routes};
 
 /// A server that offers the same toolsets to everyone, and checks no credentials.
 ///
 /// It fails if the catalog or the options do not hold together.
 pub async fn create_mcp_server<C>(catalog: Catalog<C>, options: Options) -> Result<Server, Error> {
     let core = Core::new(Checked::new(catalog)?, async |_| Ok(Grant::all()), options)?;
-    if core.options.mode != Mode::Dynamic && core.options.exposure.has_bare_names() {
-        let menu =
-            Menu::new(core.options.mode, core.stock.shelves(None), core.options.exposure.clone());
+    if core.options.mode != Mode::Dynamic && core.options.exposure.0.has_bare_names() {
+        let menu = ClientListing::new(
+            core.options.mode.to_internal(),
+            core.stock.shelves(None),
+            core.options.exposure.0.clone(),
+        );
         let view = core.gate.snapshot().view(menu.grant(), Naming::default(), &[]);
         menu.clash(&view, &menu.shelves).map_or(Ok(()), |clash| Err(Error(clash)))?;
     }
@@ -71,7 +73,7 @@ impl Server {
         let address = listener.local_addr().map_err(failed)?;
         core.gate.listens_at(&format!("http://{address}"));
         let router = routes::router::<()>(core.clone(), Some(address.ip().is_loopback()));
-        core.busy.spawn(serving::serve(listener, core.stopping.clone(), move |request| {
+        core.busy.spawn(listener::serve(listener, core.stopping.clone(), move |request| {
             router.clone().call(request)
         }));
         Ok(address)
@@ -113,7 +115,7 @@ impl Server {
         core.stopping.cancel();
         core.endpoint.shutdown();
         core.busy.close();
-        let _ = tokio::time::timeout(serving::DRAIN, core.busy.wait()).await;
+        let _ = tokio::time::timeout(listener::DRAIN, core.busy.wait()).await;
         core.stock.sources.close().await;
         core.gate.audit().flush().await;
     }

@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use indexmap::IndexMap;
-use toolcrib_engine::{Offer, SourceSettings};
+use toolcrib_engine::{Offer, Problem, SourceSettings, credentials};
 use toolcrib_policy::{Selection, ToolsetEntry};
+use toolcrib_serve::Shelf;
 
 use super::module::Module;
 use super::{Catalog, Error, Source, Tool, Toolset};
-use crate::agents::Shelf;
-use crate::config::{SourceKind, credentials};
-use crate::problem::Problem;
+use crate::config::SourceKind;
 use crate::sources::{Health, Launch, Patience, Plan, Program, Sources};
 
 const LONGEST_KEY: usize = 64;

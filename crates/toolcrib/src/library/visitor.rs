@@ -11,11 +11,11 @@ use parking_lot::Mutex;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 use toolcrib_engine::{Approval, Approver, Gate, Member, Snapshot};
 use toolcrib_policy::{ApprovalMode, Client};
+use toolcrib_serve::{Active, Agent, ClientListing, Shelf};
 
 use super::known::Known;
 use super::tool::Data;
 use super::{ApprovalRequest, Caller, Core, Verdict};
-use crate::agents::{Active, Agent, Menu, Shelf};
 
 const APPROVER_DEADLINE: Duration = Duration::from_hours(1);
 
@@ -86,7 +86,7 @@ impl Agent for Visitor {
         &self.core.gate
     }
 
-    fn menu(&self) -> Arc<Menu> {
+    fn menu(&self) -> Arc<ClientListing> {
         self.known().menu.clone()
     }
 

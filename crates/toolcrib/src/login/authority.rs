@@ -11,13 +11,12 @@ use oauth2::{
     EndpointSet, HttpRequest, HttpResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl,
     RefreshToken, RequestTokenError, Scope, TokenResponse, TokenUrl,
 };
-use toolcrib_engine::{MASKED, now_ms};
+use toolcrib_engine::{MASKED, Problem, now_ms};
 
 use super::stored::{Attempt, Terms, Tokens};
 use super::web::{self, quote};
 use crate::auth::OAuthClient;
 use crate::config::OAuthSpec;
-use crate::problem::Problem;
 
 /// A token is renewed a tenth of its life before its end, and at most this early.
 const EARLIEST_RENEWAL: Duration = Duration::from_mins(5);

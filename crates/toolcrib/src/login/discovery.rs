@@ -3,13 +3,13 @@
 use http::Request;
 use http::header::{ACCEPT, CONTENT_TYPE};
 use serde::Deserialize;
+use toolcrib_engine::Problem;
 use url::Url;
 
 use super::Login;
 use super::challenge::Challenge;
 use super::stored::{Client, Terms};
 use super::web::{self, JSON, place, quote};
-use crate::problem::Problem;
 
 const PROBE: &str = r#"{"jsonrpc":"2.0","id":0,"method":"ping"}"#;
 const RESOURCE_METADATA: &str = "/.well-known/oauth-protected-resource";

@@ -4,15 +4,13 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use toolcrib_engine::{digest, now_ms};
+use toolcrib_engine::{Problem, digest, now_ms, random};
 
 use super::Login;
 use super::discovery::lists;
 use super::stored::{Attempt, Grant, Stored};
 use super::web::{self, quote};
-use crate::auth::random;
 use crate::gateway::Gateway;
-use crate::problem::Problem;
 
 /// Where a browser comes back to.
 pub(crate) const CALLBACK_PATH: &str = "/sources/callback";

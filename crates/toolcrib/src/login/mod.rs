@@ -19,12 +19,11 @@ use http::{HeaderMap, Uri};
 pub(crate) use registration::{DOCUMENT_PATH, client_document};
 pub(crate) use renewal::{NEEDS_LOGIN, Renewer};
 pub(crate) use stored::{Attempt, Stored, credentials_in};
-use toolcrib_engine::digest;
+use toolcrib_engine::{Problem, digest};
 use toolcrib_json::Json;
 
 use crate::config::{LOGIN_PREFIX, OAuthGrant, OAuthSpec, Secrets};
 use crate::gateway::Gateway;
-use crate::problem::Problem;
 
 /// How one source, or one client's connection to it, logs in. It holds credentials, so it has no
 /// `Debug`.

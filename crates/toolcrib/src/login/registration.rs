@@ -4,13 +4,13 @@ use http::Request;
 use http::header::{ACCEPT, CONTENT_TYPE};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use toolcrib_engine::Problem;
 use url::Url;
 
 use super::discovery::{Discovery, Server, lists};
 use super::stored::Client;
 use super::web::{self, JSON, quote};
 use super::{CALLBACK_PATH, Login};
-use crate::problem::Problem;
 
 /// Where a gateway serves its [`client_document`].
 pub(crate) const DOCUMENT_PATH: &str = "/sources/client.json";

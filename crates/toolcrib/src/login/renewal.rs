@@ -9,7 +9,7 @@ use http::{HeaderMap, StatusCode};
 use tokio::sync::OwnedMutexGuard;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
-use toolcrib_engine::now_ms;
+use toolcrib_engine::{Problem, now_ms};
 use toolcrib_mcp::Bearer;
 
 use super::Login;
@@ -18,7 +18,6 @@ use super::challenge::Challenge;
 use super::stored::{Grant, Stored, Tokens};
 use super::web::quote;
 use crate::gateway::Gateway;
-use crate::problem::Problem;
 
 /// Part of every failure that a person's login would cure.
 pub(crate) const NEEDS_LOGIN: &str = "it needs a login";

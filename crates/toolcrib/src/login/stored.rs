@@ -1,8 +1,7 @@
 //! A login as its secret holds it. The field names are a format.
 
 use serde::{Deserialize, Serialize};
-
-use crate::problem::Problem;
+use toolcrib_engine::Problem;
 
 const VERSION: u32 = 1;
 /// How many replaced tokens are still masked. An upstream can echo one that it has just refused.

@@ -6,10 +6,8 @@ use bytes::Bytes;
 use http::header::ACCEPT;
 use http::{Request, Response};
 use serde::de::DeserializeOwned;
-use toolcrib_engine::{head, visible_line};
+use toolcrib_engine::{Problem, head, visible_line};
 use url::Url;
-
-use crate::problem::Problem;
 
 pub(super) const JSON: &str = "application/json";
 const DEADLINE: Duration = Duration::from_secs(15);

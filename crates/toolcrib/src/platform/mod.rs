@@ -93,14 +93,6 @@ pub(crate) fn limit_heaps(most: u16) {
     let _ = most;
 }
 
-/// Linux queues megabytes for a slow reader, and tells of its progress only once a third is gone.
-/// With a short queue, a client that reads at all is not taken for one that has stalled.
-pub(crate) fn shorten_send_queue(stream: &tokio::net::TcpStream) {
-    #[cfg(target_os = "linux")]
-    let _ = socket2::SockRef::from(stream).set_tcp_notsent_lowat(128 << 10);
-    let _ = stream;
-}
-
 /// Listens for Ctrl-C, and for a service manager's or a closing terminal's request to stop.
 pub(crate) fn stop_requested() -> io::Result<impl Future<Output = ()>> {
     #[cfg(unix)]

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
+use toolcrib_engine::Problem;
 
 use super::record::{self, Record};
 use crate::disk::{self, Access, Text};
 use crate::home::Home;
 use crate::platform;
-use crate::problem::Problem;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum State {

@@ -13,6 +13,7 @@ use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
+use toolcrib_engine::{Problem, blocking};
 
 use self::files::Version;
 pub(crate) use self::files::{Files, State};
@@ -20,8 +21,7 @@ use self::record::Record;
 use crate::config::{Config, ServerSpec};
 use crate::disk::{self, Text};
 use crate::home::{Home, Lock};
-use crate::problem::Problem;
-use crate::{blocking, platform};
+use crate::platform;
 
 /// Leaves a gateway the time to notice the change and apply it, within 3 s in all.
 const SETTLE_TIME: Duration = Duration::from_millis(2500);

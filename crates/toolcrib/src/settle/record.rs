@@ -6,9 +6,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use toolcrib_engine::Problem;
 
 use crate::home::Home;
-use crate::problem::Problem;
 
 /// By path, which is relative within the home, so that a home can move.
 #[derive(Default, PartialEq, Eq, Serialize, Deserialize)]

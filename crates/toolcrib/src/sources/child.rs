@@ -137,7 +137,7 @@ fn locate(program: &Program) -> Result<PathBuf, String> {
         } else {
             "was not found; install it, or give the full path of an executable file"
         };
-        let command = crate::config::credentials::hidden_in_line(&command);
+        let command = toolcrib_engine::credentials::hidden_in_line(&command);
         format!("command `{command}` {fault}")
     })
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout};
+use toolcrib_engine::{blocking, random};
 use toolcrib_http::Backoff;
 use toolcrib_mcp::client::{ConnectError, Options, Transport, Upstream};
 use toolcrib_mcp::{Capabilities, Era};
@@ -15,7 +16,6 @@ use super::last_words::LastWords;
 use super::listing::{self, Watcher};
 use super::plan::Launch;
 use super::{Health, Instance, contents};
-use crate::blocking;
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 /// Also how long a source must stay up for its retries to start over.
@@ -177,7 +177,7 @@ impl Life<'_> {
                 Launch::Disabled | Launch::Invalid(_) => return Ok(None),
             };
             let options = Options {
-                implementation: crate::implementation(),
+                implementation: toolcrib_mcp::Implementation::own(),
                 known_era: self.era,
                 capabilities: capabilities(self.source),
                 observer: watcher.clone(),

@@ -26,7 +26,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use arc_swap::ArcSwap;
-pub(crate) use host::{Host, ToolMemory};
+pub(crate) use host::Host;
 pub(crate) use instance::{Health, Instance, Patience};
 pub(crate) use instances::{Caller, Instances};
 pub(crate) use log::LogLine;

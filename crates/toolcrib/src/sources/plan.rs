@@ -7,14 +7,13 @@ use std::time::Duration;
 use http::{HeaderMap, HeaderName, HeaderValue, Uri};
 use indexmap::IndexMap;
 use serde_json::json;
-use toolcrib_engine::{LocalServer, Site, SourceSettings, digest};
+use toolcrib_engine::credentials::is_secret_name;
+use toolcrib_engine::{LocalServer, Problem, Site, SourceSettings, digest, parse_url};
 use toolcrib_policy::Pattern;
 use toolcrib_policy::guard::Destination;
 
-use crate::config::credentials::is_secret_name;
-use crate::config::{Amount, SourceKind, SourceSpec, parse_url};
+use crate::config::{Amount, SourceKind, SourceSpec};
 use crate::platform::Confinement;
-use crate::problem::Problem;
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 const IDLE_TIME: Duration = Duration::from_mins(5);

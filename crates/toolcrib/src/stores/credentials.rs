@@ -2,9 +2,9 @@
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::StoreError;
+use toolcrib_engine::{StoreError, TokenHash};
 
-use crate::auth::{Pass, Scope, TokenHash};
+use crate::auth::{Pass, Scope};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

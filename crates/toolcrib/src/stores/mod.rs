@@ -13,7 +13,7 @@ pub(crate) mod toolsets;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use toolcrib_engine::{Store, StoreError};
+use toolcrib_engine::{PinStore, Problem, Store, StoreError};
 
 use self::approvals::ApprovalStore;
 pub(crate) use self::approvals::{Page, Paging, Selection};
@@ -23,15 +23,13 @@ use self::log::LogStore;
 pub(crate) use self::log::{AuditFilter, Bucket, Span, Usage};
 pub(crate) use self::sqlite::{Sqlite, Transfer, recovery};
 use crate::config::AuditSpec;
-use crate::problem::Problem;
-use crate::sources::ToolMemory;
 
 pub(crate) type Database = Arc<dyn Backend>;
 
 /// All that a gateway asks of its database. Each method is one transaction, unless it says not.
 #[async_trait]
 pub(crate) trait Backend:
-    Store + ApprovalStore + LogStore + SessionStore + TokenStore + ToolMemory
+    Store + ApprovalStore + LogStore + SessionStore + TokenStore + PinStore
 {
     /// Forgets a source's pinned definitions and its last list.
     async fn forget_pins(&self, source: &str) -> Result<(), StoreError>;

@@ -16,10 +16,7 @@ use opentelemetry_sdk::resource::EnvResourceDetector;
 use opentelemetry_sdk::trace::{SdkTracer, SdkTracerProvider};
 use tokio::runtime::Handle;
 use tokio::time::timeout;
-
-use crate::blocking;
-use crate::config::parse_url;
-use crate::problem::Problem;
+use toolcrib_engine::{Problem, blocking, parse_url};
 
 /// Either turns traces on, and the first wins.
 pub(crate) const ENDPOINT_VARIABLES: [&str; 2] =

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use toolcrib_engine::{Caller, Gate, Member, Snapshot};
+use toolcrib_serve::{Active, Agent, ClientListing, Shelf};
 
 use super::callers::Vouched;
-use crate::agents::{Active, Agent, Menu, Shelf};
 use crate::gateway::{Gateway, pending_message};
 
 pub(super) struct Configured {
@@ -65,7 +65,7 @@ impl Agent for Configured {
         &self.gateway.gate
     }
 
-    fn menu(&self) -> Arc<Menu> {
+    fn menu(&self) -> Arc<ClientListing> {
         self.gateway.setup().menus.get(&self.name).map(|(menu, _)| menu.clone()).unwrap_or_default()
     }
 

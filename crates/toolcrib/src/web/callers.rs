@@ -12,13 +12,12 @@ use http::header::AUTHORIZATION;
 use http::{HeaderMap, HeaderValue, Method, Request};
 use lru::LruCache;
 use parking_lot::Mutex;
-use toolcrib_engine::now_ms;
+use toolcrib_engine::{ANONYMOUS, TokenHash, now_ms};
+use toolcrib_serve::{Active, bearer_token};
 
 use super::agents::Configured;
 use super::{Entrances, resource};
-use crate::agents::Active;
 use crate::auth::oidc::{Admission, Identity};
-use crate::auth::{ANONYMOUS, TokenHash, bearer_token};
 use crate::gateway::Setup;
 
 /// For how many people it is remembered what they have enabled outside a session.
@@ -74,7 +73,7 @@ impl Entrances {
         };
         let Some(header) = headers.get(AUTHORIZATION) else {
             let is_welcome = setup.definitions.config.spec.clients.contains_key(ANONYMOUS)
-                && setup.guard.is_local(headers, self.on_loopback);
+                && setup.host_check.is_local(headers, self.on_loopback);
             return if is_welcome { own(ANONYMOUS.into()) } else { Err(refuse(None)) };
         };
         let token = bearer_token(header).ok_or_else(|| refuse(None))?;

@@ -10,11 +10,11 @@ use tokio::sync::broadcast::error::RecvError;
 use tokio::time::timeout_at;
 use tokio_util::sync::CancellationToken;
 use toolcrib_mcp::ListKind;
+use toolcrib_serve::listener;
 
 use super::agents::client_of;
 use super::{Entrances, Ports, Shared};
 use crate::gateway::{Gateway, Notice};
-use crate::serving;
 use crate::telemetry::Metrics;
 
 /// Listens for changes from the moment it is called, so that none is missed before it is awaited.
@@ -37,7 +37,7 @@ pub(crate) fn serve(
             stopping.run_until_cancelled(tell_agents(notices, &entrances)).await;
             entrances.mcp.shutdown();
             gate.approvals().release_held();
-            tokio::time::Instant::now() + serving::DRAIN
+            tokio::time::Instant::now() + listener::DRAIN
         };
         let ((), deadline) = tokio::join!(serving, winding_down);
         let _ = timeout_at(deadline, gate.drain()).await;
@@ -47,15 +47,15 @@ pub(crate) fn serve(
 async fn accept(ports: Ports, entrances: Arc<Entrances>, stopping: CancellationToken) {
     let answer = move |request| entrances.clone().enter(request);
     let Some((tls, commands)) = ports.secured else {
-        return serving::serve(ports.listener, stopping, answer).await;
+        return listener::serve(ports.listener, stopping, answer).await;
     };
     let secure = |stream| {
         let tls = tls.clone();
         async move { tls.accept(stream).await }
     };
     tokio::join!(
-        serving::serve_through(secure, ports.listener, stopping.clone(), answer.clone()),
-        serving::serve(commands, stopping.clone(), answer),
+        listener::serve_through(secure, ports.listener, stopping.clone(), answer.clone()),
+        listener::serve(commands, stopping.clone(), answer),
         stopping.run_until_cancelled(tls.follow_renewals()),
     );
 }

@@ -11,6 +11,7 @@ use axum::routing::get;
 use http::header::{CACHE_CONTROL, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS};
 use http::{StatusCode, Uri};
 use tokio::time::{sleep, timeout};
+use toolcrib_engine::Problem;
 
 use super::{Shared, json_response, refusal};
 use crate::admin::Context;
@@ -18,7 +19,6 @@ use crate::admin::logins::Finish;
 use crate::auth::Operator;
 use crate::gateway::Gateway;
 use crate::login::{Attempt, CALLBACK_PATH, Callback, DOCUMENT_PATH, Login, client_document};
-use crate::problem::Problem;
 
 /// A browser can be back before this node has heard that another began the login.
 const NEWS_PATIENCE: Duration = Duration::from_secs(3);

@@ -33,15 +33,15 @@ pub(crate) use ports::Ports;
 pub(crate) use socket::fuzz;
 use tokio_util::sync::CancellationToken;
 use toolcrib_mcp::server::Endpoint;
+use toolcrib_serve::responses::{health, json_response, refusal, unauthorized};
+use toolcrib_serve::{Disallowed, GateService};
 use tower_service::Service;
 
 use self::callers::Enabled;
 use self::traced::{Caller, Traced};
 use crate::admin::Context;
-use crate::agents::Agents;
 use crate::auth::bearer;
 use crate::gateway::Gateway;
-use crate::serving::{health, json_response, refusal, unauthorized};
 use crate::telemetry::Metrics;
 
 /// What the operators' routes share.
@@ -94,13 +94,21 @@ impl Entrances {
             })
             .with_state(shared);
         let is_traced = tracer.is_some();
-        let mcp = Endpoint::new(Traced { agents: Agents::new(sealing_key), tracer });
+        let mcp = Endpoint::new(Traced { agents: GateService::new(sealing_key), tracer });
         Self { gateway, mcp, enabled: Arc::default(), operators, on_loopback, is_traced }
     }
 
     async fn enter(self: Arc<Self>, request: Request<Incoming>) -> Result<Response, Infallible> {
         let setup = self.gateway.setup();
-        if let Some(why) = setup.guard.refusal(request.headers(), self.on_loopback) {
+        if let Some(header) = setup.host_check.refusal(request.headers(), self.on_loopback) {
+            let why = match header {
+                Disallowed::Host => {
+                    "this Host is not allowed; see allowed_hosts and public_url under [server]"
+                }
+                Disallowed::Origin => {
+                    "this Origin is not allowed; see allowed_origins under [server]"
+                }
+            };
             return Ok(refusal(StatusCode::FORBIDDEN, why));
         }
         // Every call comes this way, so it does not go through the router.

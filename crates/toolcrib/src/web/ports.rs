@@ -4,11 +4,11 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use tokio::net::TcpListener;
+use toolcrib_engine::Problem;
 
 use super::tls::Tls;
 use crate::config::ServerSpec;
 use crate::home::Home;
-use crate::problem::Problem;
 
 pub(crate) struct Ports {
     pub(super) listener: TcpListener,

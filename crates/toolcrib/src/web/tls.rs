@@ -14,11 +14,11 @@ use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::rustls::{Error, ServerConfig};
 use tokio_rustls::server::TlsStream;
+use toolcrib_engine::{Problem, blocking};
 
 use crate::config::ServerSpec;
+use crate::disk;
 use crate::home::Home;
-use crate::problem::Problem;
-use crate::{blocking, disk};
 
 /// Reading them is cheap, and works through the links that certbot and Kubernetes swap.
 const LOOK: Duration = Duration::from_secs(1);

@@ -15,15 +15,14 @@ use toolcrib_engine::head;
 use toolcrib_json::{Json, Object};
 use toolcrib_mcp::RpcError;
 use toolcrib_mcp::server::{Changes, Description, Reply, Request, Service, Subscription};
-
-use crate::agents::{Agent, Agents};
+use toolcrib_serve::{Agent, GateService};
 
 const CONTEXT_KEYS: [&str; 2] = ["traceparent", "tracestate"];
 /// A caller can send anything as a method's or a tool's name.
 const LONGEST_NAME: usize = 128;
 
 pub(super) struct Traced {
-    pub agents: Agents,
+    pub agents: GateService,
     pub tracer: Option<SdkTracer>,
 }
 

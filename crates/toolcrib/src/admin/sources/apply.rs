@@ -1,13 +1,13 @@
 //! Carries out an import's plan, for the command and the method alike.
 
 use indexmap::IndexMap;
+use toolcrib_engine::Problem;
+use toolcrib_engine::credentials::Mark;
 use toolcrib_policy::{RuleSpec, Toolset, ToolsetEntry};
 
 use crate::admin::toolsets::{Changes, Create, Label, Update};
 use crate::admin::{Call, Context, rules, sources};
 use crate::apps::{App, Plan, toolset_name};
-use crate::config::credentials::Mark;
-use crate::problem::Problem;
 
 /// Calls admin methods, in this process or in a running gateway.
 pub(crate) trait Caller {

@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{Contents, Member, Naming, Snapshot, Tool};
+use toolcrib_engine::{Contents, Member, Naming, Snapshot, Tool, blocking};
 use toolcrib_policy::{Effect, Outcome, Pattern, ToolId};
 
 use crate::admin::{Call, Context, Patch, Result, settings, sources};
-use crate::blocking;
 use crate::config::SourceSpec;
 use crate::gateway::workflows::Linked;
 use crate::sources::Supervisor;

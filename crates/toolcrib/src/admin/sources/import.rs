@@ -3,14 +3,13 @@
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use toolcrib_engine::credentials::Mark;
+use toolcrib_engine::{Problem, blocking};
 
 use super::apply::apply;
 use crate::admin::{AdminError, Context, Result, settings};
 use crate::apps::{App, ConfigFile, Holdings, Plan, Verdict, toolset_name};
-use crate::blocking;
 use crate::config::SourceSpec;
-use crate::config::credentials::Mark;
-use crate::problem::Problem;
 
 /// Each is compared with all the others, and then costs an edit and a process.
 const MAX_PASTED_SERVERS: usize = 200;

@@ -9,10 +9,10 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::Mask;
+use toolcrib_engine::credentials::Mark;
 
 use super::params::Removed;
 use super::{AdminError, Call, Context, Patch, Result, logins, revision, settings};
-use crate::config::credentials::Mark;
 use crate::config::{SourceKind, SourceSpec, check_source_name};
 use crate::sources::{Health, LogLine, Patience, Supervisor};
 

@@ -2,12 +2,12 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use toolcrib_engine::blocking;
 use toolcrib_json::Json;
 use toolcrib_workflow::HistoryEntry;
 
 use super::{Get, One, get, in_store, secrets};
 use crate::admin::{AdminError, Context, Result};
-use crate::blocking;
 
 /// Lists the last 20 versions of a workflow that were replaced or deleted.
 #[derive(Serialize, Deserialize, JsonSchema)]

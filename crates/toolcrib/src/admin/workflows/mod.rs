@@ -12,14 +12,13 @@ use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::Mask;
+use toolcrib_engine::{Mask, blocking};
 use toolcrib_json::Json;
 use toolcrib_policy::Effect;
 use toolcrib_workflow::{Declared, Definition, Fault, Store, StoreError};
 
 use super::params::invalid;
 use super::{AdminError, Code, Context, Result};
-use crate::blocking;
 use crate::gateway::workflows::{Compiled, Linked, Readiness, tool_id};
 
 /// What follows from a graph.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::Request;
+use toolcrib_engine::{Request, blocking};
 use toolcrib_json::Json;
 use toolcrib_workflow::{Definition, Trace};
 
@@ -12,7 +12,6 @@ use super::{Analysis, parse, saved, secrets, tool_id};
 use crate::admin::calls::call_context;
 use crate::admin::params::invalid;
 use crate::admin::{AdminError, Call, Code, Context, Result, clients};
-use crate::blocking;
 use crate::gateway::workflows::{Compiled, Readiness};
 
 /// What an unsaved graph is logged as. No saved one can have this id.

@@ -7,9 +7,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use toolcrib_engine::Problem;
 
 use super::{App, ConfigFile, OWN_ENTRY, Server};
-use crate::problem::Problem;
 
 const BOM: &str = "\u{feff}";
 

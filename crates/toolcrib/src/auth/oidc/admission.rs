@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwapOption;
 use jsonwebtoken::dangerous::insecure_decode_claims;
-use toolcrib_engine::now_ms;
+use toolcrib_engine::{TokenHash, now_ms};
 
 use super::claims::Claims;
 use super::{Denial, Identity, jwt};
-use crate::auth::TokenHash;
 
 /// How many verified tokens are remembered.
 const SLOTS: usize = 1 << 15;

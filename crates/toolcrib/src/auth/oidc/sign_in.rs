@@ -12,13 +12,13 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
-use toolcrib_engine::digest;
+use toolcrib_engine::{TokenHash, digest};
 use url::{Url, form_urlencoded};
 
 use super::claims::{Claims, Wanted};
 use super::provider::{Metadata, send, shown, trusted_url};
 use super::{Denial, Identity};
-use crate::auth::{OAuthClient, Operator, Pass, Person, Scope, TokenHash};
+use crate::auth::{OAuthClient, Operator, Pass, Person, Scope};
 use crate::config::{ConsoleSpec, IdentitySpec};
 
 const SESSION_LIFE: Duration = Duration::from_hours(8);

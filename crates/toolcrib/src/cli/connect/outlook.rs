@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 use serde_json::json;
+use toolcrib_engine::Problem;
 use toolcrib_policy::{Effect, Outcome as Ruling};
 
 use crate::admin::sources::{self, State};
@@ -11,7 +12,6 @@ use crate::admin::tools::{self, Tool};
 use crate::apps::App;
 use crate::cli::{Admin, output};
 use crate::config::SourceKind;
-use crate::problem::Problem;
 
 #[derive(Default, Serialize)]
 pub(super) struct Counts {

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use toolcrib_engine::Problem;
 use toolcrib_json::Json;
 
 use crate::admin::workflows::Get;
 use crate::admin::workflows::trials::Check;
 use crate::cli::{Admin, input, output};
-use crate::problem::Problem;
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Consent {

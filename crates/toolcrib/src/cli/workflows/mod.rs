@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use serde::Serialize;
+use toolcrib_engine::Problem;
 use toolcrib_json::Json;
 use toolcrib_workflow::{Fault, NodeStatus, Trace};
 
@@ -14,7 +15,6 @@ use super::{Admin, Outcome, input, output};
 use crate::admin::workflows::changes::{Delete, Save};
 use crate::admin::workflows::trials::{Check, Run};
 use crate::admin::workflows::{List, One, Summary, history};
-use crate::problem::Problem;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {

@@ -4,9 +4,10 @@
 //! Configs are compared as they are written, so that a setting which is added later needs no mention.
 
 use serde_json::Value;
+use toolcrib_engine::credentials;
 use toolcrib_policy::{FULL, MINIMAL, STANDARD, Toolset, ToolsetEntry};
 
-use crate::config::{ALL, Config, Secrets, credentials};
+use crate::config::{ALL, Config, Secrets};
 use crate::stores::toolsets::Toolsets;
 
 pub(super) fn config(before: &Config, after: &Config) -> bool {

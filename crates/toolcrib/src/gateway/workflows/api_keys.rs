@@ -1,11 +1,11 @@
 //! Takes the secrets that a definition came with into the secret store.
 
+use toolcrib_engine::Problem;
 use toolcrib_workflow::ApiKeys;
 
 use crate::config::{Editor, LOGIN_PREFIX, Secrets};
 use crate::disk::Access;
 use crate::gateway::{Found, Papers};
-use crate::problem::Problem;
 
 impl Found<Secrets> {
     /// Stores all of them or none. The inner error is a name that is taken by another value, which

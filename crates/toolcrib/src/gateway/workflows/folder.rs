@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use toolcrib_engine::Problem;
 use toolcrib_workflow::{Definition, Fault, Loaded, Program, Stamp, Store, StoreError};
 
 use super::api_keys::keep_in_file;
 use crate::gateway::Papers;
-use crate::problem::Problem;
 
 /// A definition, and what follows from it alone.
 pub(crate) struct Compiled {
@@ -44,7 +44,7 @@ impl Folder {
         let store = papers.workflows();
         let stamps = match store.stamps() {
             Ok(stamps) => stamps,
-            Err(error) => return Self { fault: Some(error.into()), ..Self::default() },
+            Err(error) => return Self { fault: Some(workflow_problem(error)), ..Self::default() },
         };
         let entry = |(id, stamp): (String, Stamp)| {
             let found = match before.and_then(|before| before.entries.get(&id)) {
@@ -73,20 +73,22 @@ impl Folder {
 }
 
 fn read(papers: &Papers, store: &Store, id: &str) -> Result<Option<Arc<Compiled>>, Problem> {
-    let Some(mut loaded) = store.load(id)? else { return Ok(None) };
+    let Some(mut loaded) = store.load(id).map_err(workflow_problem)? else { return Ok(None) };
     if loaded.definition.has_api_keys() {
         let moved = store.move_api_keys(id, |keys| keep_in_file(papers, &keys));
-        moved.map_err(|problem| problem.at(&store.path(id), None))?;
+        moved
+            .map_err(workflow_problem)
+            .flatten()
+            .map_err(|problem| problem.at(&store.path(id), None))?;
         loaded.definition.take_api_keys();
     }
     Ok(Some(Arc::new(loaded.into())))
 }
 
-impl From<StoreError> for Problem {
-    fn from(error: StoreError) -> Self {
-        match error {
-            StoreError::Format { path, source } => Self::new(source.to_string()).at(&path, None),
-            other => Self::new(other.to_string()),
-        }
+/// A failure of the workflow store, for a person.
+pub(crate) fn workflow_problem(error: StoreError) -> Problem {
+    match error {
+        StoreError::Format { path, source } => Problem::new(source.to_string()).at(&path, None),
+        other => Problem::new(other.to_string()),
     }
 }

@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
-use toolcrib_engine::{CallError, Catalog, Gate, Mask, Request};
+use toolcrib_engine::{CallError, Catalog, Gate, Mask, Problem, Request, blocking};
 use toolcrib_json::Json;
 use toolcrib_workflow::{MAX_NESTING, Sandbox, Stamp, Store, Trace};
 
@@ -22,9 +22,7 @@ pub(crate) use self::folder::{Compiled, Folder};
 pub(crate) use self::link::{Linked, Readiness, Ready};
 use self::runner::Workshop;
 use super::{Gateway, Papers, Setup};
-use crate::blocking;
 use crate::home::Home;
-use crate::problem::Problem;
 use crate::stores::documents::{TOOLS, Wanted};
 
 /// The first part of every workflow's tool id.

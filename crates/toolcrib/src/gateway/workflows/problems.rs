@@ -1,10 +1,10 @@
 //! What is wrong with the saved workflows, for `check`, the log and the console.
 
+use toolcrib_engine::Problem;
 use toolcrib_workflow::{Confinement, Fault, FaultKind};
 
 use super::{Compiled, Gateway, SOURCE};
 use crate::gateway::Papers;
-use crate::problem::Problem;
 use crate::sources::Health;
 use crate::stores::documents::Documents;
 

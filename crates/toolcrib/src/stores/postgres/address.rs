@@ -10,9 +10,9 @@ use rustls::{ClientConfig, RootCertStore};
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres::{Config, Error};
 use tokio_postgres_rustls::MakeRustlsConnect;
+use toolcrib_engine::Problem;
 
 use crate::config::{Secrets, Variables};
-use crate::problem::Problem;
 
 /// Silence after which TCP checks that the database is still there.
 const TCP_KEEPALIVE: Duration = Duration::from_secs(30);

@@ -1,10 +1,9 @@
 //! Keeps secrets from whoever reads the database or its backups.
 
 use ring::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
-use toolcrib_engine::StoreError;
+use toolcrib_engine::{Problem, StoreError, random};
 
-use crate::auth::{SECRET_KEY_VARIABLE, random};
-use crate::problem::Problem;
+use crate::auth::SECRET_KEY_VARIABLE;
 
 /// The first byte of what is stored. The nonce, the encrypted bytes and their tag follow.
 const FORMAT: u8 = 1;

@@ -2,12 +2,12 @@
 
 use async_trait::async_trait;
 use tokio_postgres::Row;
-use toolcrib_engine::{StoreError, now_ms};
+use toolcrib_engine::{StoreError, TokenHash, now_ms};
 use toolcrib_json::Json;
 
 use super::Postgres;
 use super::session::{at, json_at, storable, unreadable, word_at};
-use crate::auth::{Pass, TokenHash};
+use crate::auth::Pass;
 use crate::stores::{Role, SessionStore, StoredToken, TokenStore, word};
 
 #[async_trait]

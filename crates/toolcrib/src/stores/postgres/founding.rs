@@ -4,13 +4,12 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use toolcrib_engine::StoreError;
+use toolcrib_engine::{Problem, StoreError};
 
 use super::Postgres;
 use super::address::remedy;
 use super::session::{Session, at, storable, unreadable};
 use crate::auth::SECRET_KEY_VARIABLE;
-use crate::problem::Problem;
 use crate::stores::documents::{Documents, Wanted};
 use crate::stores::sqlite::{Rows, Table, Transfer};
 

@@ -10,12 +10,11 @@ use tokio::sync::{Notify, broadcast, watch};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_postgres::{AsyncMessage, Client, Error};
-use toolcrib_engine::StoreError;
+use toolcrib_engine::{StoreError, TokenHash};
 
 use super::Postgres;
 use super::founding::{VERSION, newer};
 use super::session::{at, failed, settings, silent};
-use crate::auth::TokenHash;
 
 const BEAT: Duration = Duration::from_millis(500);
 /// A database that takes longer to connect or to answer a beat counts as away.

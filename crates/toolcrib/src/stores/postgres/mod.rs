@@ -19,7 +19,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use tokio::time::timeout;
-use toolcrib_engine::StoreError;
+use toolcrib_engine::{Problem, StoreError, blocking, random};
 
 use self::address::Address;
 use self::cipher::Cipher;
@@ -29,10 +29,8 @@ pub(crate) use self::link::{Beat, News};
 use self::records::Doubt;
 use self::session::{Connections, Session, lock_key, settings};
 use super::Backend;
-use crate::auth::{SECRET_KEY_VARIABLE, random};
-use crate::blocking;
+use crate::auth::SECRET_KEY_VARIABLE;
 use crate::config::AuditSpec;
-use crate::problem::Problem;
 
 /// With the link's one, a node opens at most 19 connections.
 const WORKERS: usize = 8;

@@ -1,15 +1,14 @@
 //! The tool definitions that were accepted, and those that were last listed, by source.
 
 use async_trait::async_trait;
-use toolcrib_engine::{Pins, StoreError};
+use toolcrib_engine::{PinStore, Pins, StoreError};
 use toolcrib_json::Json;
 
 use super::Postgres;
 use super::session::{Session, json_at};
-use crate::sources::ToolMemory;
 
 #[async_trait]
-impl ToolMemory for Postgres {
+impl PinStore for Postgres {
     async fn pins_or(&self, source: &str, first: Pins) -> Result<Pins, StoreError> {
         let mut session = self.session().await?;
         session.begin_locked(&format!("pins {source}")).await?;

@@ -4,8 +4,7 @@ use std::path::Path;
 
 use rusqlite::{ErrorCode, ffi};
 use serde::{Deserialize, Serialize};
-
-use crate::problem::Problem;
+use toolcrib_engine::Problem;
 
 /// Why a database must not be used. It displays as what follows the file's name.
 #[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]

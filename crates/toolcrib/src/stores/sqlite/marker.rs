@@ -4,10 +4,11 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
+use toolcrib_engine::Problem;
+
 use super::damage::Damage;
 use crate::disk::{self, Access};
 use crate::platform;
-use crate::problem::Problem;
 
 /// `state.id`: which database this home has, and how far that had come.
 #[derive(Clone, PartialEq, Eq)]

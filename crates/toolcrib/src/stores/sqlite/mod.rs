@@ -26,7 +26,7 @@ use rusqlite::types::Type;
 use rusqlite::{Connection, Row, Transaction, TransactionBehavior};
 use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
-use toolcrib_engine::StoreError;
+use toolcrib_engine::{Problem, StoreError, blocking};
 
 use self::damage::Failure;
 use self::monitor::Monitor;
@@ -34,9 +34,7 @@ use self::open::{Opened, checkpoint_on_close, connect};
 pub(crate) use self::transfer::Transfer;
 pub(super) use self::transfer::{Rows, Table};
 use super::{Backend, word};
-use crate::blocking;
 use crate::config::AuditSpec;
-use crate::problem::Problem;
 
 /// How long the end waits for an interrupted scan.
 const SCAN_END_TIMEOUT: Duration = Duration::from_secs(1);

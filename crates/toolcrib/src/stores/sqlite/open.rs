@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
+use toolcrib_engine::Problem;
 
 use super::damage::{Damage, Failure};
 use super::integrity::{self, Depth};
 use super::marker::{DamageReport, Marker};
 use super::recovery;
 use crate::platform;
-use crate::problem::Problem;
 
 /// Entry `n` takes the database from version `n` to the next. Released entries never change.
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
@@ -66,7 +66,7 @@ pub(super) fn open(path: &Path) -> Result<Opened, Problem> {
     }
 
     migrate(&mut writer).map_err(|error| failed(error.into()))?;
-    let marker = identify(&mut writer, known.as_ref(), crate::auth::random()?)
+    let marker = identify(&mut writer, known.as_ref(), toolcrib_engine::random()?)
         .map_err(|error| failed(error.into()))?;
     if known.is_none() {
         marker.create(path)?;

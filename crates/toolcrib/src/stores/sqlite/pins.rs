@@ -2,14 +2,13 @@
 
 use async_trait::async_trait;
 use rusqlite::{OptionalExtension, params};
-use toolcrib_engine::{Pins, StoreError};
+use toolcrib_engine::{PinStore, Pins, StoreError};
 use toolcrib_json::Json;
 
 use super::{Sqlite, json_at};
-use crate::sources::ToolMemory;
 
 #[async_trait]
-impl ToolMemory for Sqlite {
+impl PinStore for Sqlite {
     async fn pins_or(&self, source: &str, first: Pins) -> Result<Pins, StoreError> {
         self.change_pins(source, |pins| pins.is_none().then_some(first)).await
     }

@@ -7,14 +7,13 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::Connection;
 use tempfile::TempPath;
-use toolcrib_engine::now_ms;
+use toolcrib_engine::{Problem, now_ms};
 
 use super::Sqlite;
 use super::damage::Failure;
 use super::integrity::{self, Depth};
 use super::marker::{DamageReport, Marker};
 use super::open::{beside, connect_checked, create, draft_for, install};
-use crate::problem::Problem;
 
 /// Starts an empty database. Gives where the old one was set aside, if there was one.
 pub(crate) fn reset(path: &Path) -> Result<Option<PathBuf>, Problem> {

@@ -3,12 +3,11 @@
 use std::time::Instant;
 
 use rusqlite::InterruptHandle;
+use toolcrib_engine::{Problem, blocking};
 
 use super::damage::Failure;
 use super::integrity::{self, Depth};
 use super::{Sqlite, open};
-use crate::blocking;
-use crate::problem::Problem;
 
 /// The pause after a scan, in lengths of that scan, for a database that another program keeps
 /// writing to.

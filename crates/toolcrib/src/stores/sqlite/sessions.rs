@@ -1,11 +1,11 @@
 //! Hashes of the console's sessions, so that a restart signs nobody out.
 
 use async_trait::async_trait;
-use toolcrib_engine::StoreError;
+use toolcrib_engine::{StoreError, TokenHash};
 use toolcrib_json::Json;
 
 use super::{Sqlite, json_at};
-use crate::auth::{Pass, TokenHash};
+use crate::auth::Pass;
 use crate::stores::SessionStore;
 
 #[async_trait]

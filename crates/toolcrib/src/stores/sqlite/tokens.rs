@@ -1,11 +1,10 @@
 //! Hashes of issued tokens, and the gateway's own key.
 
 use async_trait::async_trait;
-use toolcrib_engine::StoreError;
+use toolcrib_engine::{StoreError, TokenHash};
 use toolcrib_json::Json;
 
 use super::{Sqlite, json_at, word, word_at};
-use crate::auth::TokenHash;
 use crate::stores::credentials::{Role, StoredToken, TokenStore};
 
 #[async_trait]

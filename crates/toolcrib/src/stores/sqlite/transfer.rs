@@ -8,12 +8,10 @@ use rusqlite::types::{Value as Stored, ValueRef};
 use rusqlite::{Connection, params_from_iter};
 use serde_json::{Map, Value};
 use tokio::sync::Mutex;
-use toolcrib_engine::StoreError;
+use toolcrib_engine::{Problem, StoreError, blocking};
 
 use super::damage::Failure;
 use super::{Sqlite, open};
-use crate::blocking;
-use crate::problem::Problem;
 use crate::stores::documents::STATE;
 
 /// Each by column. Bytes are text in PostgreSQL's manner: `\x`, and then hex digits.

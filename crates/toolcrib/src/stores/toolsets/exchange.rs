@@ -5,13 +5,12 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use toolcrib_engine::now_ms;
+use toolcrib_engine::{Problem, now_ms};
 use toolcrib_policy::Toolset;
 
 use super::format::misspelt_permissions;
 use super::{BUILT_IN, Toolsets, tidied};
 use crate::jsonc::read_json;
-use crate::problem::Problem;
 
 /// The export format, which other tools share.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

@@ -5,13 +5,13 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use toolcrib_engine::{Problem, line_at};
 use toolcrib_policy::Toolset;
 
 use super::patch::patch;
 use super::{BUILT_IN, Toolsets, backup_path, tidied};
 use crate::config::ALL;
 use crate::jsonc;
-use crate::problem::{Problem, line_at};
 
 const VERSION: u64 = 1;
 

@@ -3,9 +3,9 @@
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::{Map, Value};
+use toolcrib_engine::Problem;
 
 use crate::jsonc::to_plain;
-use crate::problem::Problem;
 
 /// Edits `text`, which says `old` and perhaps more, so that it says `new` and the same more.
 pub(super) fn patch(text: &str, old: &Value, new: &Value) -> Result<String, Problem> {

@@ -8,8 +8,8 @@ use http::header::{
     X_CONTENT_TYPE_OPTIONS, X_FRAME_OPTIONS,
 };
 use rust_embed::Embed;
+use toolcrib_engine::random;
 
-use crate::auth::random;
 use crate::web::refusal;
 
 /// A debug build reads these from the folder, so the console can be rebuilt without it.

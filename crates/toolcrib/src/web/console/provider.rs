@@ -5,12 +5,12 @@ use axum::response::{IntoResponse, Redirect, Response};
 use http::header::{AUTHORIZATION, CACHE_CONTROL};
 use http::{HeaderMap, StatusCode, Uri};
 use serde_json::json;
+use toolcrib_engine::{Problem, random};
+use toolcrib_serve::bearer_token;
 
 use super::session::{answer, opened};
 use crate::auth::oidc::{Console, Denial, Identity};
-use crate::auth::{bearer_token, random};
 use crate::gateway::{Gateway, Setup};
-use crate::problem::Problem;
 use crate::web::{Shared, refusal};
 
 /// A status, and why.

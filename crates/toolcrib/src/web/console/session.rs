@@ -8,9 +8,9 @@ use axum::response::{IntoResponse, Response};
 use http::header::CACHE_CONTROL;
 use http::{HeaderMap, StatusCode};
 use serde_json::{Value, json};
+use toolcrib_engine::Problem;
 
 use crate::auth::{CODE_LIFE, Pass, bearer};
-use crate::problem::Problem;
 use crate::web::{Shared, json_response, refusal, unauthorized};
 
 /// Trades a link's code, or an operator's token, for a session. A session cannot renew itself.

@@ -3,12 +3,13 @@
 use axum::extract::ws::close_code;
 use serde::Deserialize;
 use serde_json::json;
+use toolcrib_engine::TokenHash;
 use toolcrib_json::Json;
 
 use super::frames::Request;
 use super::{LARGEST_BACKLOG, LARGEST_FRAME, TICK};
 use crate::admin::{self, AdminError, Code};
-use crate::auth::{Operator, Scope, TokenHash};
+use crate::auth::{Operator, Scope};
 use crate::web::Shared;
 
 const OLDEST_PROTOCOL: u32 = 3;

@@ -1,0 +1,165 @@
+//! Recognises credentials that were typed into settings, so that they can be stored apart, masked
+//! and kept out of the log like any other secret. Knows nothing of the secret store.
+
+mod marks;
+mod names;
+mod references;
+mod scan;
+mod settings;
+mod shapes;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+pub use self::marks::Mark;
+use self::names::Kind;
+pub use self::names::{announces_credential, is_secret_name};
+pub use self::references::{SECRET_START, literal, secrets_in, split_reference};
+pub use self::settings::Settings;
+use self::text::TextBuf;
+use crate::{MASKED, Mask};
+
+/// How often a credential is decoded to learn its spellings.
+const MAX_DECODINGS: usize = 4;
+
+/// What to mask for the credentials that stand in `settings` themselves, and not as references.
+pub fn typed_into(settings: &impl Serialize) -> Vec<String> {
+    typed(settings).iter().flat_map(|(_, credential)| spellings(credential)).collect()
+}
+
+/// What those go by.
+pub fn names_typed_into(settings: &impl Serialize) -> Vec<String> {
+    let mut names: Vec<_> = typed(settings).into_iter().map(|(name, _)| name).collect();
+    names.dedup();
+    names
+}
+
+fn typed(settings: &impl Serialize) -> Vec<(String, String)> {
+    let mut found = Vec::new();
+    Settings::scan(&mut json!(settings)).without_ordinary().replace(|name, credential| {
+        found.push((name.to_owned(), credential.to_owned()));
+        String::new()
+    });
+    found
+}
+
+/// What to mask for settings whose references are expanded.
+pub fn in_expanded(mut settings: Value) -> Vec<String> {
+    fn escape(value: &mut Value) {
+        match value {
+            Value::String(text) => *text = literal(text),
+            Value::Array(items) => items.iter_mut().for_each(escape),
+            Value::Object(fields) => fields.values_mut().for_each(escape),
+            _ => {}
+        }
+    }
+    escape(&mut settings);
+    typed_into(&settings)
+}
+
+/// What to mask for the value of an environment variable.
+pub fn in_variable(name: &str, value: &str) -> Vec<String> {
+    in_expanded(json!({"env": {name: value}}))
+}
+
+/// What to mask for a value that is secret as a whole: a server can repeat just the key in it.
+pub fn in_secret(value: &str) -> Vec<String> {
+    let mut all = spellings(value.trim());
+    all.extend(
+        Some(shapes::without_scheme(value, Kind::Token).to_owned()).filter(|it| it != value),
+    );
+    all.extend(in_variable("", value));
+    all
+}
+
+/// A credential is kept as it was written, escapes included, and its server repeats it without.
+fn spellings(written: &str) -> Vec<String> {
+    let mut spellings = vec![written.to_owned()];
+    // As it stands in the config's own text.
+    spellings.extend(written.contains("${").then(|| literal(written)));
+    if !written.contains(['\\', '%', '"', '\'', '}']) {
+        return spellings;
+    }
+    let mut current = written.to_owned();
+    for escape in [text::backslash, text::doubled, text::percent] {
+        for _ in 0..MAX_DECODINGS {
+            let decoded = TextBuf::new(&current).text().decode(escape).value;
+            if decoded == current {
+                break;
+            }
+            spellings.push(decoded.clone());
+            current = decoded;
+        }
+        // The other escapes may have been part of the credential itself.
+        let alone = TextBuf::new(written).text().decode(escape).value;
+        if !spellings.contains(&alone) {
+            spellings.push(alone);
+        }
+    }
+    spellings
+}
+
+/// The references in `settings` that stand where only a credential can.
+pub fn references_in_place(settings: &impl Serialize) -> HashSet<String> {
+    let mut references = HashSet::new();
+    for setting in Settings::scan(&mut json!(settings)).0 {
+        let written = setting.referred.into_iter().filter_map(|range| setting.text.get(range));
+        references.extend(written.map(str::to_owned));
+    }
+    references
+}
+
+/// A command line without its credentials, however short they are.
+pub fn hidden_in_line(line: &str) -> String {
+    let mut settings = json!({"command": line});
+    Settings::scan(&mut settings).replace(|_, _| MASKED.to_owned());
+    settings.get("command").and_then(Value::as_str).unwrap_or(MASKED).to_owned()
+}
+
+/// `settings` without their credentials, and without what `mask` knows.
+pub fn hidden(mut settings: Value, mask: &Mask) -> Value {
+    Settings::scan(&mut settings).replace(|_, _| MASKED.to_owned());
+    for setting in Settings::scan(&mut settings).0 {
+        *setting.text = mask.text(setting.text).into_owned();
+    }
+    settings
+}
+
+/// An admin method's params without their credentials.
+pub fn redacted(mut params: Value) -> Value {
+    // A workflow can bring secrets that are not stored yet, and has a history of its own.
+    if let Some(definition) = params.get_mut("definition") {
+        *definition = json!({"id": definition.get("id"), "name": definition.get("name")});
+    }
+    let marks = params.get("secrets").cloned().map(serde_json::from_value::<Vec<Mark>>);
+    let marks = marks.and_then(Result::ok).unwrap_or_default();
+    let mut settings = Settings::scan(&mut params);
+    if settings.mark(&marks).is_ok() {
+        settings.replace(|_, _| MASKED.to_owned());
+    } else {
+        // Any of them may be the one that was meant.
+        for setting in settings.0 {
+            MASKED.clone_into(setting.text);
+        }
+    }
+    // A whole config and its inputs, a secret's own value, a login's code, and marks, which can quote a secret.
+    let wholes = ["toml", "text", "inputs", "value", "callback", "marks"];
+    for key in wholes.into_iter().chain(marks.first().map(|_| "secrets")) {
+        if let Some(value) = params.get_mut(key) {
+            *value = MASKED.into();
+        }
+    }
+    // A patch is recorded before its shape is checked, so a key can stand anywhere in it.
+    let patch = params.get_mut("patch").and_then(Value::as_object_mut).into_iter().flatten();
+    for (key, value) in patch.filter(|(key, _)| !matches!(key.as_str(), "effects" | "tags")) {
+        if !typed(&json!({"url": json!({key: value}).to_string()})).is_empty() {
+            *value = MASKED.into();
+        }
+    }
+    params
+}

@@ -1,0 +1,56 @@
+//! A client of the MCP server, as the program that has authenticated it knows it.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use toolcrib_engine::{CallContext, CallError, Caller, Gate, Member, Mode, Snapshot};
+
+use crate::active::Active;
+use crate::listing::{ClientListing, Shelf};
+
+/// An authenticated client.
+#[async_trait]
+pub trait Agent: Caller {
+    /// What rules and the log call it.
+    fn name(&self) -> Arc<str>;
+
+    /// See [`CallContext::subject`].
+    fn subject(&self) -> Option<Arc<str>> {
+        None
+    }
+
+    /// The gate that its calls pass.
+    fn gate(&self) -> &Gate;
+
+    /// What it is offered.
+    fn menu(&self) -> Arc<ClientListing>;
+
+    /// What it holds under `snapshot`, for judging by rules that name subjects.
+    fn member_with_subject(&self, snapshot: &Snapshot) -> Option<Member> {
+        let mut member = self.member(snapshot)?;
+        member.client.subject = self.subject();
+        Some(member)
+    }
+
+    /// The toolsets that it has enabled outside any session.
+    fn active(&self) -> Arc<Active>;
+
+    /// Gives the tools of `shelves` a bounded time to arrive. `false` if some could not be loaded.
+    async fn prepare(&self, shelves: &[Arc<Shelf>]) -> bool;
+
+    /// Like [`prepare`](Self::prepare), for all that is not loaded on demand.
+    async fn prepare_listed(&self) {
+        let menu = self.menu();
+        self.prepare(if menu.mode == Mode::Dynamic { &[] } else { &menu.shelves }).await;
+    }
+
+    /// The message that tells it to wait for a stored approval.
+    fn pending_message(&self, approval: String, running: bool) -> String {
+        CallError::Pending { approval, running }.to_string()
+    }
+}
+
+/// The context of a call by `agent`, so far without a way back to it.
+pub(crate) fn context_of(agent: &Arc<dyn Agent>) -> CallContext {
+    CallContext { subject: agent.subject(), caller: Some(agent.clone()), ..CallContext::default() }
+}

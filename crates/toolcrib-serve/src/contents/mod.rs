@@ -1,0 +1,114 @@
+//! Prompts, resources and completion. Each request passes the gate as an operation on its source's
+//! stand-in.
+
+mod granted;
+mod prompts;
+mod resources;
+mod subscription;
+
+use toolcrib_engine::{CallError, Operation, Reference, Request, Tool};
+use toolcrib_json::{Json, Kind, Object};
+use toolcrib_mcp::client::List;
+use toolcrib_mcp::server::Reply;
+use toolcrib_mcp::{RpcError, method};
+use toolcrib_policy::Outcome;
+
+use self::granted::{GrantedContents, Target};
+pub(crate) use self::subscription::subscribe;
+use crate::exchange::Exchange;
+
+/// Answers any request that is not about tools.
+pub(crate) async fn answer(exchange: &Exchange<'_>) -> Result<Reply, RpcError> {
+    let (asked, params) = (exchange.request.method.as_str(), &exchange.request.params);
+    let granted = GrantedContents::of(&**exchange.agent);
+    let lists = [List::Prompts, List::Resources, List::Templates];
+    if let Some(list) = lists.into_iter().find(|list| list.method() == asked) {
+        exchange.expect_first_page()?;
+        let granted = granted.await;
+        let shown = match list {
+            List::Prompts => prompts::list(&granted).await,
+            _ => resources::list(&granted, list).await,
+        };
+        return Ok(Reply::List { key: list.key(), items: Json::array(&shown) });
+    }
+    let found = match asked {
+        method::GET_PROMPT => prompts::find(&granted.await, params).await.map(|target| {
+            let arguments = param(params, "arguments");
+            (target.stand_in, Operation::GetPrompt { name: target.handle, arguments })
+        }),
+        method::READ_RESOURCE => (resources::find(&granted.await, params).await)
+            .map(|target| (target.stand_in, Operation::Read { uri: target.handle })),
+        method::COMPLETE => return complete(exchange, &granted.await).await.map(Reply::Result),
+        _ => return Err(RpcError::method_not_found(asked)),
+    };
+    match found {
+        Ok((stand_in, operation)) => fetch(exchange, &stand_in, operation).await.map(Reply::Result),
+        Err(error) => Err(refuse(exchange, error).await),
+    }
+}
+
+/// Nobody is asked to approve a keystroke: what would need that has no completions.
+async fn complete(exchange: &Exchange<'_>, granted: &GrantedContents) -> Result<Json, RpcError> {
+    let params = &exchange.request.params;
+    let named = params.get("ref").and_then(Json::object).unwrap_or_default();
+    let (stand_in, reference) = match named.text("type").as_deref() {
+        Some("ref/prompt") => {
+            let Target { stand_in, handle } = prompts::find(granted, &named).await?;
+            (stand_in, Reference::Prompt(handle))
+        }
+        Some("ref/resource") => {
+            let Target { stand_in, handle } = resources::find(granted, &named).await?;
+            (stand_in, Reference::Resource(handle))
+        }
+        _ => return Err(RpcError::invalid_params("`ref` must refer to a prompt or a resource")),
+    };
+    let argument = param(params, "argument");
+    let operation = Operation::Complete { reference, argument, context: param(params, "context") };
+    let request = Request::for_stand_in(exchange.agent.name(), stand_in.id(), operation.clone());
+    let explained = exchange.agent.gate().explain(&request.with_context(exchange.context())).await;
+    if explained.is_ok_and(|(ruling, _)| ruling.outcome == Outcome::Ask) {
+        return Ok(Operation::no_completions());
+    }
+    fetch(exchange, &stand_in, operation).await
+}
+
+fn param(params: &Object, key: &str) -> Option<Json> {
+    params.get(key).filter(|value| value.kind() != Kind::Null).cloned()
+}
+
+async fn fetch(
+    exchange: &Exchange<'_>,
+    stand_in: &Tool,
+    operation: Operation,
+) -> Result<Json, RpcError> {
+    let request = Request::for_stand_in(exchange.agent.name(), stand_in.id(), operation);
+    match exchange.through_gate(request, exchange.context()).await {
+        // Only a tool's result can be a failure, so here the same message is an error.
+        Err(CallError::Pending { approval, running }) => {
+            Err(RpcError::internal(exchange.agent.pending_message(approval, running)))
+        }
+        outcome => outcome.map_err(rpc_error),
+    }
+}
+
+/// Logs a request for something that the client does not have.
+async fn refuse(exchange: &Exchange<'_>, error: RpcError) -> RpcError {
+    let named = |key| exchange.request.params.get(key).cloned();
+    let arguments = Object::new().with_some("name", named("name")).with_some("uri", named("uri"));
+    let request = Request::new(exchange.agent.name(), &exchange.request.method, arguments.into());
+    exchange
+        .agent
+        .gate()
+        .turn_away(&request.with_context(exchange.context()), &error.message)
+        .await;
+    error
+}
+
+fn rpc_error(error: CallError) -> RpcError {
+    match error {
+        CallError::Rpc { code, message, data } => RpcError { code, message, data },
+        CallError::UnknownTool(_) => RpcError::invalid_params("it is no longer there"),
+        CallError::Malformed(_) => RpcError::invalid_params(error.to_string()),
+        error => RpcError::internal(error.to_string()),
+    }
+}

@@ -1,0 +1,129 @@
+//! Passes a resource's updates on, across restarts of its source, while the client may read it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{mpsc, watch};
+use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
+use toolcrib_engine::{CallContext, Operation, Request};
+use toolcrib_http::Backoff;
+use toolcrib_json::Object;
+use toolcrib_mcp::server::{Changes, Subscription};
+use toolcrib_mcp::{Backchannel, RpcError};
+use toolcrib_policy::{Outcome, ToolId};
+
+use super::granted::{GrantedContents, Target};
+use super::{resources, rpc_error};
+use crate::agent::{Agent, context_of};
+
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+const LONGEST_RETRY: Duration = Duration::from_mins(1);
+
+/// The URI in each update. It ends with the connection to the source.
+type Updates = mpsc::Receiver<String>;
+
+pub(crate) async fn subscribe(
+    agent: Arc<dyn Agent>,
+    uri: String,
+    changes: Arc<Changes>,
+) -> Result<Subscription, RpcError> {
+    let mut published = agent.gate().publications();
+    let (mut target, outcome) = find(&*agent, &uri).await?;
+    // A subscription cannot wait for a person, so it takes an outright allow.
+    if outcome == Outcome::Ask {
+        return Err(RpcError::invalid_params(
+            "a resource that needs approval cannot be subscribed to",
+        ));
+    }
+    let mut updates = open(&agent, &target).await?;
+    let following = async move {
+        loop {
+            let news = tokio::select! {
+                news = updates.recv() => news,
+                () = withdrawn(&*agent, &target, &mut published) => None,
+            };
+            if let Some(address) = news {
+                report(&*agent, &uri, &target, address, &changes);
+                continue;
+            }
+            // A source that is replaced, or lazy, waits for its connection to be let go.
+            drop(updates);
+            (target, updates) = reopen(&agent, &uri, &mut published).await;
+            report(&*agent, &uri, &target, target.handle.clone(), &changes);
+        }
+    };
+    Ok(Box::new(AbortOnDropHandle::<()>::new(tokio::spawn(following))))
+}
+
+async fn find(agent: &dyn Agent, uri: &str) -> Result<(Target, Outcome), RpcError> {
+    let granted = GrantedContents::of(agent).await;
+    let target = resources::find(&granted, &Object::new().with("uri", uri)).await?;
+    let outcome = outcome(&granted, &target);
+    Ok((target, outcome))
+}
+
+async fn open(agent: &Arc<dyn Agent>, target: &Target) -> Result<Updates, RpcError> {
+    let (sender, updates) = mpsc::channel(1);
+    let backchannel = Some(Backchannel::new(|_, _| {}));
+    let context = CallContext { backchannel, updates: Some(sender), ..context_of(agent) };
+    let request = Request::for_stand_in(agent.name(), target.stand_in.id(), operation(target));
+    agent.gate().call(&request.with_context(context)).await.map_err(rpc_error)?;
+    if updates.is_closed() {
+        return Err(RpcError::internal("its source made no subscription"));
+    }
+    Ok(updates)
+}
+
+fn operation(target: &Target) -> Operation {
+    Operation::Subscribe { uri: target.handle.clone() }
+}
+
+/// Resolves once the client may no longer subscribe to `target`.
+async fn withdrawn(agent: &dyn Agent, target: &Target, published: &mut watch::Receiver<()>) {
+    while published.changed().await.is_ok()
+        && outcome(&GrantedContents::now(agent), target) == Outcome::Allow
+    {}
+}
+
+/// Asks the gate only for what it would allow, so that waiting does not fill the log with refusals.
+async fn reopen(
+    agent: &Arc<dyn Agent>,
+    uri: &str,
+    published: &mut watch::Receiver<()>,
+) -> (Target, Updates) {
+    let mut backoff = Backoff::new(FIRST_RETRY, LONGEST_RETRY);
+    loop {
+        let _ = timeout(backoff.next_delay(), published.changed()).await;
+        if let Ok((target, Outcome::Allow)) = find(&**agent, uri).await
+            && let Ok(updates) = open(agent, &target).await
+        {
+            return (target, updates);
+        }
+    }
+}
+
+/// What the gate would say, by the stand-in that the client holds now.
+fn outcome(granted: &GrantedContents, target: &Target) -> Outcome {
+    let mut held = granted.stand_ins(ToolId::RESOURCES).into_iter();
+    held.find(|it| it.id() == target.stand_in.id())
+        .map_or(Outcome::Block, |stand_in| granted.outcome(stand_in, &operation(target)))
+}
+
+/// `updated` is the subscribed resource or a part of it, under its source's URI.
+fn report(
+    agent: &dyn Agent,
+    subscribed: &str,
+    target: &Target,
+    updated: String,
+    changes: &Changes,
+) {
+    let granted = GrantedContents::now(agent);
+    let part = Target { stand_in: target.stand_in.clone(), handle: updated };
+    if outcome(&granted, &part) == Outcome::Allow {
+        let qualifier = subscribed.strip_suffix(&target.handle).unwrap_or_default();
+        changes.resource_updated(
+            &granted.snapshot.mask().text(&format!("{qualifier}{}", part.handle)),
+        );
+    }
+}

@@ -1,0 +1,103 @@
+//! Accepts HTTP connections, within bounds.
+
+mod stall;
+#[cfg(test)]
+mod tests;
+
+use std::convert::Infallible;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::response::Response;
+use http::Request;
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use self::stall::Impatient;
+
+/// Further ones wait in the system's backlog.
+const MOST_CONNECTIONS: usize = 8192;
+/// For a request's headers, and so also for an idle connection.
+const HEADER_DEADLINE: Duration = Duration::from_secs(75);
+/// How long calls in flight get once a server is told to stop.
+pub const DRAIN: Duration = Duration::from_secs(20);
+
+/// Accepts connections until `stopping`, and then lets the requests in flight finish.
+pub async fn serve<F>(
+    listener: TcpListener,
+    stopping: CancellationToken,
+    answer: impl Fn(Request<Incoming>) -> F + Clone + Send + 'static,
+) where
+    F: Future<Output = Result<Response, Infallible>> + Send + 'static,
+{
+    serve_through(|stream| std::future::ready(Some(stream)), listener, stopping, answer).await;
+}
+
+/// Like [`serve`], over what `open` makes of each connection.
+pub async fn serve_through<O, S, F>(
+    open: impl Fn(TcpStream) -> O,
+    listener: TcpListener,
+    stopping: CancellationToken,
+    answer: impl Fn(Request<Incoming>) -> F + Clone + Send + 'static,
+) where
+    O: Future<Output = Option<S>> + Send + 'static,
+    S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    F: Future<Output = Result<Response, Infallible>> + Send + 'static,
+{
+    let (connections, places) = (TaskTracker::new(), Arc::new(Semaphore::new(MOST_CONNECTIONS)));
+    let accept = async || (places.clone().acquire_owned().await, listener.accept().await);
+    while let Some((place, accepted)) = stopping.run_until_cancelled(accept()).await {
+        match accepted {
+            Ok((stream, _)) => {
+                let _ = stream.set_nodelay(true);
+                shorten_send_queue(&stream);
+                let conversation = converse(open(stream), stopping.child_token(), answer.clone());
+                connections.spawn(async { (conversation.await, drop(place)) });
+            }
+            Err(error) => {
+                // Most likely out of descriptors, which only time cures.
+                tracing::warn!("a connection could not be accepted: {error}");
+                sleep(Duration::from_millis(200)).await;
+            }
+        }
+    }
+    drop(listener);
+    connections.close();
+    let _ = timeout(DRAIN, connections.wait()).await;
+}
+
+async fn converse<S, F>(
+    opening: impl Future<Output = Option<S>>,
+    stopping: CancellationToken,
+    answer: impl Fn(Request<Incoming>) -> F,
+) where
+    S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    F: Future<Output = Result<Response, Infallible>>,
+{
+    let Some(Some(stream)) = stopping.run_until_cancelled(opening).await else { return };
+    let mut builder = http1::Builder::new();
+    builder.timer(TokioTimer::new()).header_read_timeout(HEADER_DEADLINE);
+    let stream = TokioIo::new(Impatient::new(stream));
+    let mut connection = pin!(builder.serve_connection(stream, service_fn(answer)).with_upgrades());
+    if stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
+        connection.as_mut().graceful_shutdown();
+        let _ = connection.await;
+    }
+}
+
+/// Linux queues megabytes for a slow reader, and tells of its progress only once a third is gone.
+/// With a short queue, a client that reads at all is not taken for one that has stalled.
+fn shorten_send_queue(stream: &TcpStream) {
+    #[cfg(target_os = "linux")]
+    let _ = socket2::SockRef::from(stream).set_tcp_notsent_lowat(128 << 10);
+    let _ = stream;
+}

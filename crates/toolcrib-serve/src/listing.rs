@@ -1,0 +1,142 @@
+//! How a client's toolsets are presented to it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use toolcrib_engine::{Mode, View};
+use toolcrib_policy::{Grant, Selection};
+
+/// Hears of the toolset that the limit has refused, and of those that are active.
+pub type LimitHook = Arc<dyn Fn(&str, &[&str]) + Send + Sync>;
+
+/// Narrows which of the granted toolsets a client is offered. By default it narrows nothing.
+#[derive(Clone, Default)]
+pub struct Exposure {
+    /// If set, only these are offered.
+    pub allowlist: Option<Vec<String>>,
+    /// These are never offered.
+    pub denylist: Vec<String>,
+    /// How many may be active at once.
+    pub max_active: Option<usize>,
+    /// Called when that limit refuses one.
+    pub on_limit: Option<LimitHook>,
+    /// `false` leaves the toolset's key out of tools' names.
+    pub namespaced: Option<bool>,
+}
+
+impl Exposure {
+    /// What both this policy and `outer` let through.
+    #[must_use]
+    pub fn within(self, outer: &Self) -> Self {
+        let own =
+            self.allowlist.map(|keys| keys.into_iter().filter(|key| outer.offers(key)).collect());
+        Self {
+            allowlist: own.or_else(|| outer.allowlist.clone()),
+            denylist: [self.denylist, outer.denylist.clone()].concat(),
+            max_active: self.max_active.into_iter().chain(outer.max_active).min(),
+            on_limit: self.on_limit.or_else(|| outer.on_limit.clone()),
+            namespaced: self.namespaced.or(outer.namespaced),
+        }
+    }
+
+    /// Whether tools' names lack their toolset's key.
+    pub fn has_bare_names(&self) -> bool {
+        self.namespaced == Some(false)
+    }
+
+    /// How many toolsets may be active at once.
+    pub fn most_active(&self) -> usize {
+        self.max_active.unwrap_or(usize::MAX)
+    }
+
+    /// Every key that it names.
+    pub fn keys(&self) -> impl Iterator<Item = &String> {
+        self.allowlist.iter().flatten().chain(&self.denylist)
+    }
+
+    /// Whether one more toolset may join `active`. A refusal is reported to the hook.
+    pub fn has_room(&self, key: &str, active: &[Arc<Shelf>]) -> bool {
+        let has_room = active.len() < self.most_active();
+        if let (false, Some(hook)) = (has_room, &self.on_limit) {
+            hook(key, &active.iter().map(|shelf| shelf.key()).collect::<Vec<_>>());
+        }
+        has_room
+    }
+
+    fn offers(&self, key: &str) -> bool {
+        let has = |keys: &Vec<String>| keys.iter().any(|listed| listed == key);
+        self.allowlist.as_ref().is_none_or(has) && !has(&self.denylist)
+    }
+}
+
+/// A toolset, as a model is told of it.
+pub struct Shelf {
+    /// Its tools.
+    pub selection: Arc<Selection>,
+    /// What people call it.
+    pub name: String,
+    /// What it is for.
+    pub description: String,
+    /// The library's modules that it draws on.
+    pub modules: Vec<String>,
+    /// When a model should enable it.
+    pub decision_criteria: Option<String>,
+}
+
+impl Shelf {
+    /// What grants call it.
+    pub fn key(&self) -> &str {
+        self.selection.id()
+    }
+}
+
+/// What one client is offered. The default offers nothing.
+#[derive(Default)]
+pub struct ClientListing {
+    /// How its tools are listed.
+    pub mode: Mode,
+    /// Granted, and let through by the policy.
+    pub shelves: Vec<Arc<Shelf>>,
+    /// What has narrowed its toolsets.
+    pub policy: Exposure,
+    /// What the server calls itself to this client, if not `toolcrib`.
+    pub server_name: Option<String>,
+}
+
+impl ClientListing {
+    /// Offers those of the `granted` toolsets that `policy` lets through.
+    pub fn new(
+        mode: Mode,
+        granted: impl IntoIterator<Item = Arc<Shelf>>,
+        policy: Exposure,
+    ) -> Self {
+        let mut shelves: Vec<Arc<Shelf>> = Vec::new();
+        for shelf in granted.into_iter().filter(|shelf| policy.offers(shelf.key())) {
+            let is_new = shelves.iter().all(|known| known.key() != shelf.key());
+            if is_new && (mode == Mode::Dynamic || policy.has_room(shelf.key(), &shelves)) {
+                shelves.push(shelf);
+            }
+        }
+        Self { mode, shelves, policy, server_name: None }
+    }
+
+    /// The most that the client can ever call.
+    pub fn grant(&self) -> Grant {
+        let shelves = self.shelves.iter().filter(|_| self.policy.most_active() > 0);
+        Grant::Toolsets(shelves.map(|shelf| shelf.selection.clone()).collect())
+    }
+
+    /// The error, if names are bare and two tools on `shelves` share one.
+    pub fn clash(&self, view: &View, shelves: &[Arc<Shelf>]) -> Option<String> {
+        if !self.policy.has_bare_names() {
+            return None;
+        }
+        let mut owners = HashMap::new();
+        let tools = view.tools().into_iter().map(|(_, tool)| tool);
+        tools.filter(|tool| shelves.iter().any(|shelf| shelf.selection.contains(&tool.facts))).find_map(|tool| {
+            let (name, owner) = (tool.id().name(), tool.id().source());
+            let first = owners.insert(name, owner)?;
+            Some(format!("the toolsets `{first}` and `{owner}` both have a tool `{name}`, and names are not namespaced"))
+        })
+    }
+}

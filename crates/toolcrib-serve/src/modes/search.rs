@@ -1,0 +1,39 @@
+//! `search_tools`
+
+use serde::{Deserialize, Serialize};
+use toolcrib_json::Json;
+
+use super::meta;
+use crate::exchange::Exchange;
+
+pub(super) const USUAL: usize = 5;
+pub(super) const MOST: usize = 25;
+
+#[derive(Deserialize)]
+pub(super) struct Query {
+    query: String,
+    limit: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct Found {
+    tools: Vec<Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    message: Option<&'static str>,
+}
+
+pub(super) async fn run(exchange: &Exchange<'_>, Query { query, limit }: Query) -> Json {
+    exchange.agent.prepare(&exchange.menu.shelves).await;
+    let member = exchange.member();
+    // The first search of a view builds its index.
+    let tools: Vec<Json> = toolcrib_engine::blocking(move || {
+        let Some(member) = member else { return Vec::new() };
+        let found = member.view.search(&query, limit.unwrap_or(USUAL).clamp(1, MOST));
+        found.into_iter().map(|(name, tool)| member.view.definition(name, tool)).collect()
+    })
+    .await;
+    let message = tools
+        .is_empty()
+        .then_some("No tool matches. Try other words for the action or its object.");
+    meta::text(&Found { tools, message })
+}

@@ -1,0 +1,118 @@
+//! The state that a 2026-07-28 client carries from one round of a request to the next: through holds,
+//! without troubling its model, and through an upstream's questions. Any node can read it.
+
+use hmac::{Hmac, KeyInit, Mac};
+use sha2::Sha256;
+use toolcrib_engine::{digest, input_request_digest, now_ms};
+use toolcrib_json::{Json, Object};
+use toolcrib_mcp::RpcError;
+
+/// The official SDKs give up with an error of their own after ten.
+const MOST_HOLDS: u32 = 8;
+const STATE_LIFE_MS: i64 = 60 * 60 * 1000;
+
+/// Seals the state. It names no approval: that is found by the call itself.
+pub(crate) struct Rounds([u8; 32]);
+
+/// The call that a state is good for.
+pub(crate) struct Binding<'a> {
+    pub principal: &'a str,
+    pub tool: &'a str,
+    pub arguments: &'a Json,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct State {
+    /// How many holds the call has been through.
+    holds: u32,
+    /// Identifies the upstream's question that this round answers.
+    pub answers: Option<String>,
+    /// The upstream's own state.
+    pub upstream: Option<Json>,
+}
+
+impl Rounds {
+    pub(crate) fn new(key: [u8; 32]) -> Self {
+        Self(key)
+    }
+
+    pub(crate) fn unseal(
+        &self,
+        call: &Binding<'_>,
+        sealed: Option<&Json>,
+    ) -> Result<State, RpcError> {
+        let Some(sealed) = sealed.filter(|state| **state != Json::NULL) else {
+            return Ok(State::default());
+        };
+        let unseal = || {
+            let sealed = sealed.text()?;
+            let (claim, seal) = sealed.rsplit_once('.')?;
+            self.mac(call, claim)?.verify_slice(&hex::decode(seal).ok()?).ok()?;
+            let mut parts = claim.splitn(4, '.');
+            let holds = parts.next()?.parse().ok()?;
+            parts.next()?.parse().ok().filter(|expiry: &i64| *expiry > now_ms())?;
+            let answers = parts.next().filter(|it| !it.is_empty()).map(str::to_owned);
+            Some(State { holds, answers, upstream: Json::parse(parts.next()?.to_owned()).ok() })
+        };
+        unseal().ok_or_else(|| {
+            RpcError::invalid_params(
+                "`requestState` has expired or is not this call's; repeat the call without it",
+            )
+        })
+    }
+
+    /// The result that asks for one more hold, unless that would be too many.
+    pub(crate) fn hold_again(&self, call: &Binding<'_>, state: State) -> Option<Json> {
+        let holds = Some(state.holds + 1).filter(|holds| *holds <= MOST_HOLDS)?;
+        let result = Object::new().with("resultType", "input_required");
+        Some(result.with("requestState", self.seal(call, State { holds, ..state })?).into())
+    }
+
+    /// If `result` asks for input, the same with its state wrapped in ours.
+    pub(crate) fn wrap(&self, call: &Binding<'_>, result: &Json) -> Option<Json> {
+        let answers = Some(input_request_digest(result)?);
+        let mut result = result.object()?;
+        let upstream = result.remove("requestState").filter(|state| *state != Json::NULL);
+        Some(
+            result
+                .with("requestState", self.seal(call, State { holds: 0, answers, upstream })?)
+                .into(),
+        )
+    }
+
+    fn seal(&self, call: &Binding<'_>, State { holds, answers, upstream }: State) -> Option<Json> {
+        let (expiry, answers) = (now_ms() + STATE_LIFE_MS, answers.unwrap_or_default());
+        let claim =
+            format!("{holds}.{expiry}.{answers}.{}", upstream.as_ref().map_or("", Json::as_str));
+        let seal = hex::encode(self.mac(call, &claim)?.finalize().into_bytes());
+        Some(Json::string(&format!("{claim}.{seal}")))
+    }
+
+    fn mac(&self, call: &Binding<'_>, claim: &str) -> Option<Hmac<Sha256>> {
+        let (tool, arguments) = (Json::string(call.tool), call.arguments.canonical());
+        let bound = digest(&["held", claim, call.principal, tool.as_str(), arguments.as_str()]);
+        Some(Hmac::new_from_slice(&self.0).ok()?.chain_update(bound))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_state_is_good_for_an_hour() {
+        let (rounds, arguments, before) = (Rounds::new([0; 32]), Json::EMPTY_OBJECT, now_ms());
+        let call = Binding { principal: "ann", tool: "up.send", arguments: &arguments };
+        let fresh = rounds.seal(&call, State::default()).unwrap();
+        let expiry: i64 = fresh.text().unwrap().split('.').nth(1).unwrap().parse().unwrap();
+        assert!((before..=now_ms()).contains(&(expiry - 3_600_000)));
+        assert!(rounds.unseal(&call, Some(&fresh)).is_ok());
+
+        for (end, is_good) in [(expiry, true), (before, false)] {
+            let claim = format!("0.{end}..");
+            let seal = hex::encode(rounds.mac(&call, &claim).unwrap().finalize().into_bytes());
+            let sealed = Json::string(&format!("{claim}.{seal}"));
+            assert_eq!(rounds.unseal(&call, Some(&sealed)).is_ok(), is_good);
+        }
+    }
+}
