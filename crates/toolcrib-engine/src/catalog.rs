@@ -12,7 +12,7 @@ use crate::schema::Schema;
 use crate::{Audience, Contents, Offer, Review, Site, Source, digest};
 
 /// How the tools of one source are treated.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[expect(clippy::struct_excessive_bools, reason = "they mirror independent config switches")]
 pub struct SourceSettings {
     /// The first part of its tools' ids.

@@ -5,6 +5,7 @@
 //!
 //! Internal to toolcrib: it changes without notice.
 
+mod approval_settings;
 mod approvals;
 mod audience;
 mod audit;
@@ -36,8 +37,9 @@ mod typed;
 mod url;
 mod view;
 
+pub use approval_settings::ApprovalSettings;
 pub use approvals::{
-    Answer, Approval, ApprovalSettings, Approvals, Decision, ResolveError, Standing, State, Verdict,
+    Answer, Approval, Approvals, Decision, ResolveError, Standing, State, Verdict,
 };
 pub use audience::Audience;
 pub use audit::{AuditLog, Completion, Entry, Record, RecordKind, Status};

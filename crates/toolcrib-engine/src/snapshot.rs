@@ -9,7 +9,10 @@ use toolcrib_policy::{
     outlook,
 };
 
-use crate::{Catalog, Mask, Naming, OwnHome, Tool, View};
+use crate::{ApprovalSettings, Catalog, Mask, Naming, OwnHome, Tool, View};
+
+/// Gives the snapshot in force.
+pub(crate) type CurrentSnapshot = Arc<dyn Fn() -> Arc<Snapshot> + Send + Sync>;
 
 /// A client, with the tools that it sees.
 #[derive(Clone)]
@@ -28,6 +31,7 @@ pub struct Snapshot {
     /// The same, and keys of well-known formats.
     wide_mask: Mask,
     pub(crate) home: Arc<OwnHome>,
+    pub(crate) approvals: ApprovalSettings,
     members: HashMap<Arc<str>, Member>,
     rules: Vec<Arc<Rule>>,
     /// Those that block whatever the arguments are.
@@ -92,6 +96,12 @@ impl Snapshot {
     #[must_use]
     pub fn with_limits(self, limits: Vec<Arc<Limit>>) -> Self {
         Self { limits, ..self }
+    }
+
+    /// The same, with these settings for approvals.
+    #[must_use]
+    pub fn with_approvals(self, approvals: ApprovalSettings) -> Self {
+        Self { approvals, ..self }
     }
 
     pub(crate) fn limits(&self) -> &[Arc<Limit>] {

@@ -21,7 +21,7 @@ use toolcrib_policy::DenyError;
 use crate::boundary::Root;
 
 /// What a file source may reach.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Hash)]
 pub struct Settings {
     /// The folder that nothing leads out of.
     pub root: PathBuf,

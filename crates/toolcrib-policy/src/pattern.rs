@@ -28,6 +28,12 @@ pub struct GlobError {
 
 const SPECIAL: [char; 5] = ['*', '?', '[', '{', '}'];
 
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_str() == other.as_str()
+    }
+}
+
 impl Pattern {
     /// Compiles `text`. If that is no valid glob, it stands for itself alone.
     pub fn new(text: &str) -> Self {

@@ -8,7 +8,6 @@
 mod auth;
 mod config;
 mod platform;
-mod sources;
 
 mod library;
 #[cfg(feature = "workflows")]

@@ -3,41 +3,18 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use arc_swap::ArcSwap;
 use tokio::sync::{broadcast, watch};
 
 use crate::clock::millis;
 use crate::monitor::Monitor;
+use crate::snapshot::CurrentSnapshot;
 use crate::{
-    Answer, Approval, Decision, Event, Insertion, Standing, State, Store, StoreError, now_ms,
+    Answer, Approval, ApprovalSettings, Decision, Event, Insertion, Standing, State, Store,
+    StoreError, now_ms,
 };
 
 /// Per client and subject.
 pub(crate) const MOST_PENDING: usize = 100;
-
-/// How long calls and approvals wait, and who may answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ApprovalSettings {
-    /// How long one request waits before it is told "pending".
-    pub hold: Duration,
-    /// How long an approval waits for a person, and then for its caller.
-    pub expiry: Duration,
-    /// Whether an operator may allow a call of which they are the subject.
-    pub self_approval: bool,
-}
-
-impl ApprovalSettings {
-    /// Whether `operator` may allow the calls of `subject`.
-    pub(crate) fn lets(&self, operator: &str, subject: Option<&str>) -> bool {
-        self.self_approval || subject.is_none_or(|it| it.to_lowercase() != operator.to_lowercase())
-    }
-}
-
-impl Default for ApprovalSettings {
-    fn default() -> Self {
-        Self { hold: Duration::from_secs(45), expiry: Duration::from_hours(1), self_approval: true }
-    }
-}
 
 /// An operator's answer.
 #[derive(Clone, Debug)]
@@ -75,7 +52,7 @@ pub enum ResolveError {
 /// The approvals of one gateway.
 pub struct Approvals {
     pub(crate) store: Arc<dyn Store>,
-    settings: ArcSwap<ApprovalSettings>,
+    snapshot: CurrentSnapshot,
     events: broadcast::Sender<Event>,
     monitor: Monitor,
     /// Wakes held calls. `true` once the gateway is stopping.
@@ -85,26 +62,16 @@ pub struct Approvals {
 impl Approvals {
     pub(crate) fn new(
         store: Arc<dyn Store>,
+        snapshot: CurrentSnapshot,
         events: broadcast::Sender<Event>,
         monitor: Monitor,
     ) -> Self {
-        Self {
-            store,
-            settings: ArcSwap::default(),
-            events,
-            monitor,
-            changes: watch::Sender::new(false),
-        }
-    }
-
-    /// Applies to the calls and decisions that follow.
-    pub fn configure(&self, settings: ApprovalSettings) {
-        self.settings.store(Arc::new(settings));
+        Self { store, snapshot, events, monitor, changes: watch::Sender::new(false) }
     }
 
     /// The settings in force.
     pub fn settings(&self) -> ApprovalSettings {
-        **self.settings.load()
+        (self.snapshot)().approvals
     }
 
     /// Stores `verdict`, if it is the first on the approval `id`.

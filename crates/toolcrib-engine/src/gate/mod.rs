@@ -27,6 +27,7 @@ use self::judge::{Judged, Refusal};
 pub use self::question::LARGEST_SHOWN;
 use self::rates::Rates;
 use crate::monitor::Monitor;
+use crate::snapshot::CurrentSnapshot;
 use crate::{
     Approvals, AuditLog, CallError, Caller, Completion, Event, Record, Request, Snapshot, Store,
     head,
@@ -38,7 +39,7 @@ const LONGEST_REASON: usize = 1024;
 
 /// Stands between every client and every tool.
 pub struct Gate {
-    snapshot: ArcSwap<Snapshot>,
+    snapshot: CurrentSnapshot,
     published: watch::Sender<()>,
     audit: AuditLog,
     approvals: Arc<Approvals>,
@@ -52,15 +53,20 @@ pub struct Gate {
 }
 
 impl Gate {
-    /// A gate with no tools and no clients. Needs a Tokio runtime.
-    pub fn new(store: Arc<dyn Store>) -> Self {
+    /// A gate that judges by what `snapshot` gives at each moment. So its owner can keep that in one
+    /// value with whatever else must change at the same time. Needs a Tokio runtime.
+    pub fn new(
+        store: Arc<dyn Store>,
+        snapshot: impl Fn() -> Arc<Snapshot> + Send + Sync + 'static,
+    ) -> Self {
+        let snapshot: CurrentSnapshot = Arc::new(snapshot);
         let events = broadcast::Sender::new(EVENT_BACKLOG);
         let monitor = Monitor::default();
         Self {
-            snapshot: ArcSwap::default(),
+            snapshot: snapshot.clone(),
             published: watch::Sender::new(()),
             audit: AuditLog::start(store.clone(), events.clone(), monitor.clone()),
-            approvals: Arc::new(Approvals::new(store, events.clone(), monitor.clone())),
+            approvals: Arc::new(Approvals::new(store, snapshot, events.clone(), monitor.clone())),
             rates: Rates::default(),
             listeners: ArcSwap::default(),
             events,
@@ -71,12 +77,11 @@ impl Gate {
 
     /// What the next call will be judged by.
     pub fn snapshot(&self) -> Arc<Snapshot> {
-        self.snapshot.load_full()
+        (self.snapshot)()
     }
 
-    /// Puts `snapshot` in force, also for calls that are being held. Running calls finish.
-    pub fn publish(&self, snapshot: Arc<Snapshot>) {
-        self.snapshot.store(snapshot);
+    /// Has the calls that are being held judged by the new snapshot. Running calls finish.
+    pub fn snapshot_changed(&self) {
         self.approvals.wake();
         self.published.send_replace(());
     }

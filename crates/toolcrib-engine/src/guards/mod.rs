@@ -20,7 +20,7 @@ pub use self::home::OwnHome;
 use crate::{MASKED, Snapshot, Tool};
 
 /// Where a source's tools run, which decides the guards that can apply.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Site {
     /// In this program: an application's own tools, and workflows, whose calls are guarded each.
     Code,
@@ -39,7 +39,7 @@ impl Site {
 }
 
 /// Where a local server may take a relative path to start.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct LocalServer {
     /// Its working folder. By default this process's.
     pub cwd: Option<PathBuf>,

@@ -4,14 +4,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use arc_swap::ArcSwap;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use toolcrib_engine::{
-    Approval, CallContext, CallError, ClearedCall, Decision, Gate, Mask, Naming, Offer, Preview,
-    Record, Request, Snapshot, Source, SourceError, SourceSettings, State, Status, Tool, Verdict,
+    Approval, ApprovalSettings, CallContext, CallError, ClearedCall, Decision, Gate, Mask, Naming,
+    Offer, Preview, Record, Request, Snapshot, Source, SourceError, SourceSettings, State, Status,
+    Store, Tool, Verdict,
 };
 use toolcrib_json::Json;
 use toolcrib_mcp_types::{Backchannel, Sink};
@@ -97,10 +99,19 @@ pub(crate) struct Policy {
     pub is_revoked: bool,
     pub description: &'static str,
     pub limits: Vec<LimitSpec>,
+    pub approvals: ApprovalSettings,
+}
+
+/// A gate, and where its snapshot is kept.
+pub(crate) fn gate_on(store: Arc<dyn Store>) -> (Arc<Gate>, Arc<ArcSwap<Snapshot>>) {
+    let snapshot = Arc::<ArcSwap<Snapshot>>::default();
+    let current = snapshot.clone();
+    (Arc::new(Gate::new(store, move || current.load_full())), snapshot)
 }
 
 pub(crate) struct Crib {
     pub gate: Arc<Gate>,
+    snapshot: Arc<ArcSwap<Snapshot>>,
     pub store: Arc<Memory>,
     pub desk: Arc<Desk>,
 }
@@ -111,7 +122,8 @@ impl Crib {
     }
 
     fn on(store: Arc<Memory>, desk: Arc<Desk>) -> Self {
-        let crib = Self { gate: Arc::new(Gate::new(store.clone())), store, desk };
+        let (gate, snapshot) = gate_on(store.clone());
+        let crib = Self { gate, snapshot, store, desk };
         crib.publish(&Policy::default());
         crib
     }
@@ -153,7 +165,9 @@ impl Crib {
         let limits = (1..).zip(policy.limits.clone());
         let limits = limits.map(|(number, spec)| Arc::new(Limit::compile(number, spec).unwrap()));
         let snapshot = Snapshot::new(catalog, clients, Vec::from_iter(rules), mask);
-        self.gate.publish(Arc::new(snapshot.with_limits(limits.collect())));
+        let snapshot = snapshot.with_limits(limits.collect()).with_approvals(policy.approvals);
+        self.snapshot.store(Arc::new(snapshot));
+        self.gate.snapshot_changed();
     }
 
     /// `caller` is a client, or `client/subject`.

@@ -82,17 +82,17 @@ impl World {
 
     /// Without a store nobody answers, so whatever runs does so unasked.
     async fn check(&self) -> Result<(), TestCaseError> {
-        let (gate, has_run) = (Arc::new(Gate::new(Arc::new(NoStore))), Arc::default());
+        let (gate, in_force) = crate::fixture::gate_on(Arc::new(NoStore));
+        let has_run = Arc::default();
         let catalog = (0..3).map(|index| Arc::new(self.tool(index, &gate, &has_run))).collect();
         let client = (Client::new("ada", Grant::All, self.approval), Naming::default());
         let rules = (1..)
             .zip(&self.rules)
             .map(|(number, it)| Arc::new(Rule::compile(number, it.clone()).unwrap()));
-        gate.publish(Arc::new(Snapshot::new(catalog, [client], rules.collect(), Arc::default())));
-        gate.approvals().configure(ApprovalSettings {
-            self_approval: self.self_approval,
-            ..Default::default()
-        });
+        let snapshot = Snapshot::new(catalog, [client], rules.collect(), Arc::default());
+        let approvals =
+            ApprovalSettings { self_approval: self.self_approval, ..Default::default() };
+        in_force.store(Arc::new(snapshot.with_approvals(approvals)));
         let request = |tool: &str, arguments: &Json| Request::new("ada", tool, arguments.clone());
         let ran = || std::mem::take(&mut *has_run.lock());
 

@@ -2,7 +2,7 @@
 
 use toolcrib_engine::{ApprovalSettings, Decision, ResolveError};
 
-use crate::fixture::{Caller, Crib, pending, result, verdict};
+use crate::fixture::{Caller, Crib, Policy, pending, result, verdict};
 
 fn send(crib: &Crib, caller: &str) -> Caller {
     crib.call(caller, "desk.send", "{}")
@@ -10,7 +10,7 @@ fn send(crib: &Crib, caller: &str) -> Caller {
 
 fn forbid_self_approval(crib: &Crib) {
     let settings = ApprovalSettings { self_approval: false, ..ApprovalSettings::default() };
-    crib.gate.approvals().configure(settings);
+    crib.publish(&Policy { approvals: settings, ..Policy::default() });
 }
 
 #[tokio::test(start_paused = true)]

@@ -25,6 +25,7 @@ pub(crate) struct Fixture {
     pub approval: ApprovalMode,
     pub offers: Vec<Offer>,
     rules: Vec<Arc<Rule>>,
+    snapshot: Arc<std::sync::Mutex<Arc<Snapshot>>>,
 }
 
 impl Fixture {
@@ -40,10 +41,22 @@ impl Fixture {
         fs::write(outside.join("secret.txt"), "secret").unwrap();
         let settings =
             Settings { root: root.clone(), deny: Vec::new(), hidden: Vec::new(), read_only: false };
-        let (gate, approval) = (Gate::new(store), ApprovalMode::ApproveAll);
+        let snapshot = Arc::<std::sync::Mutex<Arc<Snapshot>>>::default();
+        let current = snapshot.clone();
+        let gate = Gate::new(store, move || current.lock().unwrap().clone());
+        let approval = ApprovalMode::ApproveAll;
         let (offers, rules) = (Vec::new(), Vec::new());
-        let mut fixture =
-            Self { _folder: folder, root, outside, settings, gate, approval, offers, rules };
+        let mut fixture = Self {
+            _folder: folder,
+            root,
+            outside,
+            settings,
+            gate,
+            snapshot,
+            approval,
+            offers,
+            rules,
+        };
         for (path, text) in files {
             fixture.put(path, text);
         }
@@ -82,7 +95,8 @@ impl Fixture {
         let clients = [(client, Naming::default())];
         let snapshot =
             Snapshot::new(tools.collect(), clients, self.rules.clone(), Arc::new(mask()));
-        self.gate.publish(Arc::new(snapshot));
+        *self.snapshot.lock().unwrap() = Arc::new(snapshot);
+        self.gate.snapshot_changed();
     }
 
     pub(crate) fn put(&self, path: &str, bytes: impl AsRef<[u8]>) {

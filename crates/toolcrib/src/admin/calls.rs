@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use toolcrib_engine::{CallContext, CallError, Forecast, Output, Request, Snapshot};
 use toolcrib_json::Json;
 use toolcrib_policy::Outcome;
+use toolcrib_sources::{Health, WaitMode};
 
 use super::{AdminError, Code, Context, Result, clients};
 use crate::gateway::{pending_message, workflows};
-use crate::sources::{Health, Patience};
 
 /// Calls a tool as a client would: through its grant, the rules, approvals and the log.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -136,7 +136,7 @@ pub(super) async fn request(
     // An id names its source, so the others need not start.
     if let Some(source) = tool.split_once('.').and_then(|(source, _)| gateway.sources.get(source)) {
         source.start();
-        source.settle(Patience::Full).await;
+        source.settle(WaitMode::Full).await;
     } else if workflows::workflow_of(&tool).is_some() {
         gateway.await_tools([tool.clone()].into()).await;
     } else {

@@ -6,12 +6,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolcrib_engine::{Problem, now_ms};
+use toolcrib_sources::{Health, Supervisor};
 
 use super::{AdminError, Code, Context, Patch, Result, sources};
 use crate::config::{SourceKind, check_name, check_source_name};
 use crate::gateway::Gateway;
 use crate::login::{self, CALLBACK_PATH, Callback, Login, NEEDS_LOGIN, Wish};
-use crate::sources::{Health, Supervisor};
 
 /// A source's login with OAuth, or one client's own.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -118,13 +118,13 @@ pub(super) async fn begin(context: &Context, params: Begin) -> Result<Begun> {
 
 /// Writes `oauth = {}` into the client's own settings, unless they have it.
 async fn give_own_login(context: &Context, name: &str, client: &str) -> Result<()> {
-    let (plan, setup) = (sources::existing(context, name)?.plan(), context.gateway.setup());
+    let (spec, setup) = (sources::spec_of(context, name)?, context.gateway.setup());
     let clients = &setup.definitions.config.spec.clients;
     if !clients.contains_key(client) {
         return Err(AdminError::not_found("client", client, clients.keys().map(String::as_str)));
     }
-    let has_one = plan.spec.clients.get(client).is_some_and(|own| own.oauth.is_some());
-    if !has_one && plan.spec.kind() == SourceKind::Http {
+    let has_one = spec.clients.get(client).is_some_and(|own| own.oauth.is_some());
+    if !has_one && spec.kind() == SourceKind::Http {
         let change = ("clients".to_owned(), json!({client: {"oauth": {}}}));
         let patch = Patch::new([change].into_iter().collect());
         sources::update(

@@ -7,9 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::{Pins, Review, blocking, digest, visible};
 use toolcrib_json::Json;
+use toolcrib_sources::{Pinned, Unreviewed};
 
 use super::{AdminError, Code, Context, Result, sources};
-use crate::sources::{Pinned, Unreviewed};
 
 /// After this a diff is still right, only longer than it need be.
 const DIFF_EFFORT: Duration = Duration::from_millis(200);

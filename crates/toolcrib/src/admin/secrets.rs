@@ -56,7 +56,7 @@ pub(super) async fn list(context: &Context, _: List) -> Result<Names> {
         };
         uses.insert(SecretUse { secret, kind, name });
     }
-    let linked = context.gateway.workflows.current();
+    let linked = context.gateway.in_force().derived.clone();
     for (id, workflow) in linked.folder.iter() {
         let reach =
             linked.readiness(id).and_then(|readiness| Some(&readiness.as_ref().ok()?.reach));

@@ -82,7 +82,7 @@ pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
         Some(name) => {
             let source = sources::existing(context, name)?;
             source.start();
-            source.settle(gateway.sources.patience()).await;
+            source.settle(gateway.sources.wait_mode()).await;
         }
         None => gateway.sources.settle().await,
     }

@@ -6,11 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::{Snapshot, Tool};
 use toolcrib_policy::{Pattern, Selection, ToolsetEntry, builtin_toolsets};
+use toolcrib_sources::Health;
 
 use super::toolsets::{Label, existing};
 use super::{Context, Result, clients, tools};
 use crate::config::ALL;
-use crate::sources::Health;
 use crate::stores::Usage;
 
 /// What some entries come to.

@@ -1,10 +1,10 @@
 //! `toolcrib source review`
 
 use toolcrib_engine::{Problem, Review};
+use toolcrib_sources::Pinned;
 
 use super::{Admin, DONE, Outcome, input, output};
 use crate::admin::reviews::{Accept, Change, List, Seen};
-use crate::sources::Pinned;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -1,12 +1,11 @@
 //! Joins the sources' logins to the gateway.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
-use toolcrib_mcp::Bearer;
 
 use super::Gateway;
-use crate::login::{Login, Renewer};
+use crate::login::Login;
 
 /// Each source that could take a login has one, whether or not it is logged in. By identity.
 pub(crate) type Logins = IndexMap<String, Arc<Login>>;
@@ -17,10 +16,4 @@ impl Gateway {
         let is_meant = |it: &&Arc<Login>| it.source == source && it.client.as_deref() == client;
         self.setup().logins.values().find(is_meant).cloned()
     }
-}
-
-/// What gives tokens to a new connection whose login has this `identity`.
-pub(super) fn bearer(gateway: &Weak<Gateway>, identity: &str) -> Option<Arc<dyn Bearer>> {
-    let login = gateway.upgrade()?.setup().logins.get(identity)?.clone();
-    Some(Arc::new(Renewer::new(gateway.clone(), login)))
 }

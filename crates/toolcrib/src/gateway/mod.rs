@@ -14,6 +14,7 @@ mod papers;
 mod pending;
 mod plans;
 mod problems;
+mod publishing;
 mod restrictions;
 mod rule_problems;
 mod setup;
@@ -23,27 +24,26 @@ pub(crate) mod transfer;
 mod upkeep;
 pub(crate) mod workflows;
 
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, OnceLock};
 
-use arc_swap::ArcSwap;
 pub(crate) use definitions::{Definitions, missing_config};
 pub(crate) use edit::Edit;
 pub(crate) use found::Found;
 pub(crate) use notice::{Notice, Topic};
 pub(crate) use papers::Papers;
 pub(crate) use pending::pending_message;
+pub(crate) use plans::plan_with;
 pub(crate) use setup::{Setup, Webhook};
 use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
-use toolcrib_engine::{Gate, Problem, Snapshot, StoreError, blocking};
-use toolcrib_mcp::ListKind;
+use toolcrib_engine::{Gate, Problem, StoreError, blocking};
+use toolcrib_sources::{InForce, Publisher, Sources};
 
 use self::stamp::Stamp;
 use self::workflows::Workflows;
 use crate::auth::Sessions;
 use crate::home::{Home, Lock};
 use crate::settle::{Files, Watch};
-use crate::sources::{Host, Sources};
 use crate::stores::postgres::Postgres;
 use crate::stores::{Database, Sqlite};
 
@@ -56,14 +56,14 @@ pub(crate) struct Gateway {
     /// The database again, if it also holds the definitions, for this node and others.
     pub shared: Option<Arc<Postgres>>,
     pub gate: Arc<Gate>,
-    pub sources: Sources,
+    pub sources: Arc<Sources>,
     /// Cancelled when an operator asks it to stop.
     pub dismissed: CancellationToken,
     pub sessions: Sessions,
     /// Where this machine reaches it, once it listens.
     pub local_url: OnceLock<String>,
     pub workflows: Workflows,
-    setup: ArcSwap<Setup>,
+    publisher: Publisher<Self>,
     watch: Watch,
     /// Of the files that were last read, unless they changed meanwhile.
     stamp_in_force: parking_lot::Mutex<Option<Stamp>>,
@@ -72,8 +72,6 @@ pub(crate) struct Gateway {
     editing: tokio::sync::Mutex<()>,
     /// Keeps older definitions from following newer ones. Holds the shared store's revision in force.
     reloading: tokio::sync::Mutex<Option<i64>>,
-    /// Keeps an older snapshot from being published after a newer one.
-    publishing: parking_lot::Mutex<()>,
 }
 
 impl Gateway {
@@ -106,23 +104,16 @@ impl Gateway {
         drop(lock);
         let sessions = Sessions::load(database.clone(), shared.clone()).await?;
 
-        let gate = Arc::new(Gate::new(database.clone()));
-        let notices = broadcast::Sender::new(NOTICE_BACKLOG);
-        let gateway = Arc::new_cyclic(|gateway: &Weak<Self>| {
-            let keeper = gateway.clone();
-            let (gateway, health) = (gateway.clone(), notices.clone());
-            let tools_changed = move || {
-                if let Some(gateway) = gateway.upgrade() {
-                    gateway.publish(None);
-                    gateway.announce(Notice::Changed(Topic::Sources));
-                }
-            };
-            let health_changed = move || drop(health.send(Notice::Changed(Topic::Sources)));
-            let pins = database.clone();
-            let mut host = Host::new(gate.clone(), Some(pins), tools_changed, health_changed);
-            host.bearer = Box::new(move |identity| logins::bearer(&keeper, identity));
-            let sources = Sources::new(host);
-            let (stamp_in_force, editing, reloading, publishing) = Default::default();
+        let (setup, notices) = (Arc::new(setup), broadcast::Sender::new(NOTICE_BACKLOG));
+        let gateway = Arc::new_cyclic(|gateway| {
+            let publisher = Publisher::new(
+                gateway.clone(),
+                setup.clone(),
+                database.clone(),
+                Some(database.clone()),
+            );
+            let (gate, sources) = (publisher.gate.clone(), publisher.sources.clone());
+            let (stamp_in_force, editing, reloading) = Default::default();
             Self {
                 home,
                 database,
@@ -133,22 +124,26 @@ impl Gateway {
                 dismissed: CancellationToken::new(),
                 sessions,
                 local_url: OnceLock::new(),
-                setup: ArcSwap::from_pointee(setup),
+                publisher,
                 watch,
                 stamp_in_force,
                 notices,
                 editing,
                 reloading,
-                publishing,
             }
         });
-        gateway.publish(Some(gateway.setup()));
+        gateway.publisher.apply(setup);
         Ok(gateway)
+    }
+
+    /// For whoever reads more than one part of it, which must then be of the same moment.
+    pub(crate) fn in_force(&self) -> Arc<InForce<Self>> {
+        self.publisher.in_force()
     }
 
     /// The definitions in force, and what follows from them.
     pub(crate) fn setup(&self) -> Arc<Setup> {
-        self.setup.load_full()
+        self.in_force().setup.clone()
     }
 
     /// Why the store is not keeping up, if it is not. Answers from memory.
@@ -191,7 +186,7 @@ impl Gateway {
         let setup = Arc::new(Setup::new(definitions, &self.home, Some(&before))?);
         let is_steady = stamp == self.stamp().await;
         *self.stamp_in_force.lock() = is_steady.then_some(stamp);
-        self.publish(Some(setup.clone()));
+        self.publisher.apply(setup.clone());
         *in_force = revision;
         if before.definitions.config.spec.server.listen
             != setup.definitions.config.spec.server.listen
@@ -207,56 +202,13 @@ impl Gateway {
         Ok(())
     }
 
-    /// Makes a snapshot of the sources' present tools, under a new setup if there is one.
-    fn publish(&self, new: Option<Arc<Setup>>) {
-        let _one_at_a_time = self.publishing.lock();
-        if let Some(setup) = &new {
-            self.sources.reconcile(&setup.plans);
-            self.gate.approvals().configure(setup.approvals);
-        }
-        let setup = new.unwrap_or_else(|| self.setup());
-        let rules = setup.definitions.config.rules.clone();
-        let workflows_before = self.workflows.current();
-        let after = Arc::new(
-            Snapshot::new(
-                self.workflows.join(self.sources.catalog(), &setup),
-                setup.clients.clone(),
-                rules,
-                setup.mask.clone(),
-            )
-            .with_limits(setup.definitions.config.limits.clone())
-            .with_home(setup.own_home.clone()),
-        );
-        let before = self.gate.snapshot();
-        self.gate.publish(after.clone());
-        let earlier = self.setup.swap(setup.clone());
-        // Only now, so that a new source's first words are masked with its own secrets.
-        self.sources.start_new();
-
-        if self.notices.receiver_count() > 0 {
-            for kind in ListKind::ALL {
-                let names = after.members().map(|member| &member.client.name);
-                let clients = names.filter(|name| {
-                    let was = earlier.listing(kind, name, &before);
-                    was.is_some() && was != setup.listing(kind, name, &after)
-                });
-                self.announce(Notice::ListsChanged(kind, clients.cloned().collect()));
-            }
-            if !self.workflows.current().looks_like(&workflows_before) {
-                self.announce(Notice::Changed(Topic::Workflows));
-                self.announce(Notice::Changed(Topic::Problems));
-            }
-        }
-    }
-
     fn announce(&self, notice: Notice) {
         let _ = self.notices.send(notice);
     }
 
     /// Stops the sources, and writes what is left of the audit log.
     pub(crate) async fn close(&self) {
-        self.sources.close().await;
-        self.gate.audit().flush().await;
+        self.publisher.close().await;
         self.database.close().await;
     }
 }

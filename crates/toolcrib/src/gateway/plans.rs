@@ -4,15 +4,19 @@ use std::path::PathBuf;
 
 use http::{HeaderMap, Uri};
 use indexmap::IndexMap;
-use toolcrib_engine::{OwnHome, Problem, credentials};
+use serde_json::json;
+use toolcrib_engine::{OwnHome, Problem, SourceSettings, credentials};
+use toolcrib_policy::Pattern;
 use toolcrib_policy::guard::Destination;
+use toolcrib_sources::drivers::{FilesDriver, HttpDriver, StdioDriver};
+use toolcrib_sources::{
+    Confinement, FileSettings, Launch, Plan, Program, RunOptions, SourceDriver,
+};
 
 use super::logins::Logins;
-use crate::config::{Config, OAuthSpec, SandboxSpec, SourceSpec, Variables};
+use crate::config::{Amount, Config, OAuthSpec, SandboxSpec, SourceSpec, Variables};
 use crate::home::{Home, expand_tilde};
 use crate::login::Login;
-use crate::platform::Confinement;
-use crate::sources::{Launch, Plan, Program};
 use crate::stores::toolsets::backup_path;
 
 pub(super) fn plan(
@@ -29,15 +33,46 @@ pub(super) fn plan(
             Launch::Disabled
         } else {
             let mut expansion = Expansion { name, client, config, home, variables, logins };
-            expansion.launch(&spec).unwrap_or_else(Launch::Invalid)
+            expansion.driver(&spec).map_or_else(Launch::Invalid, Launch::Driver)
         };
-        Plan::new(name, spec, launch)
+        plan_with(name, &spec, launch)
     };
     let mut plan = plan_for(None, spec.clone());
     for (client, own) in &spec.clients {
         plan.add_own(client, plan_for(Some(client), spec.merged_with(own)));
     }
     plan
+}
+
+/// The plan of a source that is started by `launch`.
+pub(crate) fn plan_with(name: &str, spec: &SourceSpec, launch: Launch) -> Plan {
+    let options = RunOptions {
+        start_timeout: spec.start_timeout_seconds.map(Amount::seconds),
+        lazy: spec.lazy == Some(true),
+        idle_time: spec.idle_seconds.map(Amount::seconds),
+        per_client: spec.per_client == Some(true),
+        max_calls: spec.max_concurrent_calls.map(|most| most.get().into()),
+        pin: spec.pin,
+    };
+    let credentials = [json!(spec.env), json!(spec.headers), json!(spec.oauth)];
+    Plan::new(settings(name, spec), options, launch, &credentials)
+}
+
+fn settings(name: &str, spec: &SourceSpec) -> SourceSettings {
+    let default = SourceSettings::new(name);
+    let patterns = |names: &[String]| names.iter().map(|name| Pattern::new(name)).collect();
+    SourceSettings {
+        prefix: spec.prefix.unwrap_or(default.prefix),
+        read_only: spec.read_only.unwrap_or(default.read_only),
+        read_approval: spec.read_approval.unwrap_or(default.read_approval),
+        write_approval: spec.write_approval.unwrap_or(default.write_approval),
+        trust_hints: spec.trust_hints.unwrap_or(default.trust_hints),
+        effects: spec.effects.iter().map(|(name, effect)| (Pattern::new(name), *effect)).collect(),
+        tags: spec.tags.iter().map(|(tag, names)| (tag.clone(), patterns(names))).collect(),
+        timeout: spec.timeout_seconds.map_or(default.timeout, Amount::seconds),
+        guards: spec.guards.in_force(),
+        ..default
+    }
 }
 
 /// What the `home` guard keeps from local servers.
@@ -77,17 +112,17 @@ struct Expansion<'a, 'secrets> {
 }
 
 impl Expansion<'_, '_> {
-    fn launch(&mut self, spec: &SourceSpec) -> Result<Launch, Problem> {
-        match (&spec.command, &spec.url, &spec.root) {
-            (Some(command), ..) => self.program(command, spec).map(Launch::Stdio),
-            (_, Some(url), _) => self.endpoint(url, spec),
-            (.., root) => Ok(Launch::Files(toolcrib_files::Settings {
+    fn driver(&mut self, spec: &SourceSpec) -> Result<Box<dyn SourceDriver>, Problem> {
+        Ok(match (&spec.command, &spec.url, &spec.root) {
+            (Some(command), ..) => Box::new(StdioDriver(self.program(command, spec)?)),
+            (_, Some(url), _) => Box::new(self.endpoint(url, spec)?),
+            (.., root) => Box::new(FilesDriver(FileSettings {
                 root: self.path("root", root.as_deref().unwrap_or_default())?,
                 deny: spec.deny.clone().unwrap_or_default(),
                 hidden: own_files(self.config, self.home)?,
                 read_only: spec.read_only == Some(true),
             })),
-        }
+        })
     }
 
     fn confinement(&mut self, sandbox: &SandboxSpec) -> Result<Confinement, Problem> {
@@ -114,8 +149,7 @@ impl Expansion<'_, '_> {
             env.push((name.clone(), self.text(&["env", name], value, false)?));
         }
         let named: IndexMap<_, _> = env.iter().cloned().collect();
-        let expanded =
-            serde_json::json!({"command": command.to_string_lossy(), "args": args, "env": named});
+        let expanded = json!({"command": command.to_string_lossy(), "args": args, "env": named});
         self.variables.credentials.extend(credentials::in_expanded(expanded));
         let cwd = spec.cwd.as_deref().map(|cwd| self.path("cwd", cwd)).transpose()?;
         let confinement =
@@ -127,27 +161,24 @@ impl Expansion<'_, '_> {
         Ok(Program { command, args, env, cwd, own_folder, confinement })
     }
 
-    fn endpoint(&mut self, url: &str, spec: &SourceSpec) -> Result<Launch, Problem> {
+    fn endpoint(&mut self, url: &str, spec: &SourceSpec) -> Result<HttpDriver, Problem> {
         let url = self.text(&["url"], url, false)?;
-        self.variables
-            .credentials
-            .extend(credentials::in_expanded(serde_json::json!({"url": url})));
+        self.variables.credentials.extend(credentials::in_expanded(json!({"url": url})));
         let mut headers = IndexMap::new();
         for (name, value) in &spec.headers {
             headers.insert(name.clone(), self.text(&["headers", name], value, true)?);
         }
-        let mut launch =
-            Launch::http(&url, &headers).map_err(|(header, problem)| match header {
+        let mut driver =
+            HttpDriver::new(&url, &headers).map_err(|(header, problem)| match header {
                 Some(name) => self.locate(problem, &["headers", name]),
                 None => self.locate(problem, &["url"]),
             })?;
-        if let Launch::Http { url, headers, login } = &mut launch
-            && !spec.sends_authorization()
-            && !url.authority().is_some_and(|it| it.as_str().contains('@'))
-        {
-            *login = Some(self.login((url.clone(), headers.clone()), spec)?);
+        let has_user =
+            driver.url.authority().is_some_and(|authority| authority.as_str().contains('@'));
+        if !spec.sends_authorization() && !has_user {
+            driver.login = Some(self.login((driver.url.clone(), driver.headers.clone()), spec)?);
         }
-        Ok(launch)
+        Ok(driver)
     }
 
     /// Gives its identity. A client without an `oauth` of its own shares the source's login.

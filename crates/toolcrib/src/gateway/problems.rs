@@ -4,12 +4,11 @@ use std::collections::HashSet;
 
 use toolcrib_engine::{Problem, Severity};
 use toolcrib_policy::{Pattern, ToolId, ToolsetEntry, builtin_toolsets};
+use toolcrib_sources::{Health, Pinned, Supervisor};
 
 use super::rule_problems::Names;
 use super::{Gateway, Setup};
-use crate::config::SourceKind;
 use crate::config::starter::DEFAULT_CLIENT;
-use crate::sources::{Health, Pinned, Supervisor};
 
 /// Parts of tools' names that suggest a shell, whose commands no guard can read.
 const SHELL_LIKE: [&str; 7] =
@@ -71,7 +70,9 @@ impl Survey<'_> {
         let names = || tools.iter().map(|tool| tool.id().name());
         let reaches_far =
             |tool: &&str| SHELL_LIKE.iter().any(|part| tool.to_lowercase().contains(part));
-        let is_unconfined = plan.spec.kind() == SourceKind::Stdio && plan.spec.sandbox.is_none();
+        let spec = self.setup.definitions.config.spec.sources.get(name);
+        let is_unconfined =
+            spec.is_some_and(|spec| spec.command.is_some() && spec.sandbox.is_none());
         if let Some(tool) = names().find(reaches_far).filter(|_| is_unconfined) {
             let problem = Problem::warning(format!(
                 "source `{name}` runs unconfined and has `{tool}`, so an agent may be able to read \

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use toolcrib_engine::{Problem, Snapshot, Tool};
 use toolcrib_json::Json;
 use toolcrib_policy::{Pattern, Rule};
+use toolcrib_sources::Health;
 
 use super::Gateway;
-use crate::sources::Health;
 
 /// What a request about a prompt or a resource has in place of a schema.
 const STAND_IN_ARGUMENTS: [&str; 6] = ["method", "name", "uri", "arguments", "argument", "context"];

@@ -8,6 +8,7 @@ use std::time::Duration;
 use toolcrib_engine::{ApprovalSettings, Mask, Naming, OwnHome, Problem, TokenHash, parse_url};
 use toolcrib_policy::Client;
 use toolcrib_serve::HostCheck;
+use toolcrib_sources::Plan;
 
 use super::logins::Logins;
 use super::menus::{self, ClientListings};
@@ -17,7 +18,6 @@ use crate::auth::{Holders, Operator};
 use crate::config::{Amount, Variables};
 use crate::home::Home;
 use crate::login::credentials_in;
-use crate::sources::Plan;
 use crate::stores::Role;
 
 /// Logs are masked line by line, so each line of a longer secret counts too, from this length.

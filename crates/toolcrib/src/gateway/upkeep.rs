@@ -8,7 +8,7 @@ use tokio::sync::broadcast::error::RecvError;
 use tokio::time::sleep;
 use toolcrib_engine::{Problem, Severity, blocking};
 
-use super::{Gateway, Notice};
+use super::Gateway;
 
 /// Looking is cheap, and unlike a file watcher it works through links, renames and network mounts.
 const LOOK: Duration = Duration::from_millis(200);
@@ -30,23 +30,8 @@ impl Gateway {
             self.report_problems(),
             self.expire(),
             self.prune(),
-            self.database.watch_integrity(),
-            self.pass_on_content_changes()
+            self.database.watch_integrity()
         );
-    }
-
-    /// Tells the clients that hold a source's prompts, or its resources, when their list changes.
-    async fn pass_on_content_changes(&self) {
-        let mut changes = self.sources.host().content_changes.subscribe();
-        loop {
-            let Ok((kind, id)) = changes.recv().await else { continue };
-            let snapshot = self.gate.snapshot();
-            let holders = snapshot.members().filter(|it| it.view.stand_in(id.as_str()).is_some());
-            self.announce(Notice::ListsChanged(
-                kind,
-                holders.map(|it| it.client.name.clone()).collect(),
-            ));
-        }
     }
 
     /// A change is read once it has stayed the same for one look, and again when it has settled.

@@ -1,14 +1,12 @@
 //! What an application offers, as it describes it. Nothing here runs.
 
 use std::fmt;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-use super::{BoxError, Tool};
-use crate::config::SourceSpec;
+use super::{BoxError, Source, Tool};
 
 pub(super) type Loader =
     Box<dyn Fn() -> BoxFuture<'static, Result<Vec<Tool>, BoxError>> + Send + Sync>;
@@ -122,104 +120,5 @@ impl Toolset {
     #[must_use]
     pub fn decision_criteria(self, criteria: impl Into<String>) -> Self {
         Self { decision_criteria: Some(criteria.into()), ..self }
-    }
-}
-
-/// A check on the calls of a [`Source`] that asks the [approver](super::Options::approver), whatever
-/// the tool's effect.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Guard {
-    /// A command's tool is given a file such as `.env`. It also keeps such files out of diffs.
-    PrivateFiles,
-    /// The arguments hold a credential. It also masks well-known keys in what reads return.
-    Keys,
-    /// A tool that may reach any host is given one. A [`Rule::allow`](super::Rule::allow) lifts it.
-    Destinations,
-}
-
-/// An upstream MCP server or a folder. It starts when it is first needed, and is brought back when
-/// it fails.
-#[derive(Clone)]
-pub struct Source {
-    pub(super) spec: SourceSpec,
-    /// The program or the folder, which need not be text.
-    pub(super) path: PathBuf,
-}
-
-impl Source {
-    /// A server that speaks over stdio. It inherits only a minimal environment.
-    pub fn command(
-        program: impl Into<PathBuf>,
-        args: impl IntoIterator<Item = impl Into<String>>,
-    ) -> Self {
-        let (path, args) = (program.into(), args.into_iter().map(Into::into).collect());
-        Self {
-            spec: SourceSpec {
-                command: Some(path.display().to_string()),
-                args,
-                ..SourceSpec::default()
-            },
-            path,
-        }
-    }
-
-    /// A server that speaks Streamable HTTP.
-    pub fn url(url: impl Into<String>) -> Self {
-        Self {
-            spec: SourceSpec { url: Some(url.into()), ..SourceSpec::default() },
-            path: PathBuf::new(),
-        }
-    }
-
-    /// The five file tools, confined to `root`, with the usual secrets in it out of reach.
-    pub fn files(root: impl Into<PathBuf>) -> Self {
-        let path = root.into();
-        Self {
-            spec: SourceSpec { root: Some(path.display().to_string()), ..SourceSpec::default() },
-            path,
-        }
-    }
-
-    /// Sets a variable for a [`command`](Self::command). One with a name like a credential's is
-    /// masked in results.
-    #[must_use]
-    pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.spec.env.insert(name.into(), value.into());
-        self
-    }
-
-    /// Sends a header to a [`url`](Self::url). One with a name like a credential's is masked in
-    /// results.
-    #[must_use]
-    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.spec.headers.insert(name.into(), value.into());
-        self
-    }
-
-    /// Hides and blocks every tool that is not a read, whatever the rules say.
-    #[must_use]
-    pub fn read_only(mut self) -> Self {
-        self.spec.read_only = Some(true);
-        self
-    }
-
-    /// Switches one of its guards off. All are on by default.
-    #[must_use]
-    pub fn without_guard(mut self, guard: Guard) -> Self {
-        let guards = &mut self.spec.guards;
-        *match guard {
-            Guard::PrivateFiles => &mut guards.private_files,
-            Guard::Keys => &mut guards.keys,
-            Guard::Destinations => &mut guards.destinations,
-        } = Some(false);
-        self
-    }
-}
-
-/// Leaves out the settings, which can hold credentials.
-impl fmt::Debug for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Source").field("kind", &self.spec.kind()).finish_non_exhaustive()
     }
 }

@@ -35,7 +35,7 @@ impl Known {
         let policy = exposure
             .map_or_else(|| options.exposure.0.clone(), |own| own.0.within(&options.exposure.0));
         // A slip in a denylist must not offer what it was meant to withhold.
-        if let Some(key) = policy.denylist.iter().find(|key| !core.stock.has(key)) {
+        if let Some(key) = policy.denylist.iter().find(|key| !core.setup.has(key)) {
             tracing::error!(
                 "a grant's denylist names the unknown toolset {key:?}, so it is denied"
             );
@@ -43,7 +43,7 @@ impl Known {
         }
         let menu = ClientListing::new(
             options.mode.to_internal(),
-            core.stock.shelves(keys.as_deref()),
+            core.setup.shelves(keys.as_deref()),
             policy,
         );
         if !is_trusted && reads.rests_on_id_alone(headers) && !menu.shelves.is_empty() {
@@ -64,7 +64,11 @@ impl Known {
         let naming =
             Naming { dotted: options.separator == ".", prefix: !menu.policy.has_bare_names() };
         Ok(Self {
-            list: core.lists.share(menu.grant(), naming, core.gate.snapshot().blocks_on(&id)),
+            list: core.lists.share(
+                menu.grant(),
+                naming,
+                core.publisher.gate.snapshot().blocks_on(&id),
+            ),
             principal: format!("{id}\n{credentials}").into(),
             caller: Caller { id, data },
             claimed_id: claimed_id.map(Into::into),

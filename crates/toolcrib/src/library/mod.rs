@@ -15,13 +15,14 @@ mod resolver;
 mod routes;
 mod rule;
 mod server;
-mod stock;
+mod setup;
+mod source;
 mod tool;
 mod visitor;
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
-pub use catalog::{Catalog, Guard, Source, Toolset};
+pub use catalog::{Catalog, Toolset};
 pub use client_info::ClientInfo;
 pub use error::{BoxError, Error};
 pub use exposure::{ExposurePolicy, Mode};
@@ -30,108 +31,96 @@ pub use options::Options;
 pub use resolver::{BearerResolver, ResolveError, Resolver, StaticResolver};
 pub use rule::{ApprovalRequest, Rule, Verdict};
 pub use server::{Server, create_mcp_server, create_permission_based_mcp_server};
-use tokio::sync::broadcast::error::RecvError;
+pub use source::{Guard, Source};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 pub use tool::{Caller, NoArguments, Tool};
-use toolcrib_engine::{Gate, Mask, NoStore, Problem, Snapshot, random};
+use toolcrib_engine::{Mask, NoStore, Problem, Snapshot, random};
 use toolcrib_mcp::ListKind;
 use toolcrib_mcp::server::Endpoint;
 use toolcrib_serve::{GateService, HostCheck};
+use toolcrib_sources::{Change, Host, InForce, Plan, Publisher};
 
 use self::clients::Clients;
 use self::known::Lists;
-use self::stock::{Checked, Stock};
-use crate::sources::{Host, Sources};
+use self::setup::Setup;
 
 /// What a server's routes and tasks share.
 struct Core {
     options: Options,
-    gate: Arc<Gate>,
+    publisher: Publisher<Self>,
     host_check: HostCheck,
     endpoint: Endpoint<GateService>,
-    stock: Stock,
+    setup: Arc<Setup>,
     clients: Clients,
     lists: Lists,
     rules: Vec<Arc<toolcrib_policy::Rule>>,
     mask: Arc<Mask>,
-    publishing: parking_lot::Mutex<()>,
     stopping: CancellationToken,
     /// Listeners, and requests that are being answered.
     busy: TaskTracker,
 }
 
 impl Core {
-    fn new(
-        catalog: Checked,
-        resolver: impl Resolver,
-        options: Options,
-    ) -> Result<Arc<Self>, Error> {
+    fn new(catalog: Setup, resolver: impl Resolver, options: Options) -> Result<Arc<Self>, Error> {
         check(&catalog, &options)?;
         let compile = |(number, rule): (usize, &Rule)| {
             let compiled = toolcrib_policy::Rule::compile(number, rule.0.clone());
             compiled.map(Arc::new).map_err(|error| Error(format!("rule {number}: {error}")))
         };
         let rules: Vec<_> = (1..).zip(&options.rules).map(compile).collect::<Result<_, _>>()?;
-        let mask = Mask::new(catalog.credentials().iter().map(String::as_str))
+        let mask = Mask::new(catalog.credentials.iter().map(String::as_str))
             .map_err(|error| Error(error.to_string()))?;
-        let (gate, endpoint) =
-            (Arc::new(Gate::new(Arc::new(NoStore))), Endpoint::new(GateService::new(random()?)));
-
-        let core = Arc::new_cyclic(|core: &Weak<Self>| {
-            let core = core.clone();
-            let tools_changed = move || core.upgrade().iter().for_each(|core| core.publish());
-            let sources = Sources::new(Host::new(gate.clone(), None, tools_changed, || {}));
-            Self {
-                host_check: HostCheck::new(None, &options.allowed_hosts, &options.allowed_origins),
-                stock: Stock::new(catalog, sources),
-                clients: Clients::new(resolver, &options),
-                lists: Lists::default(),
-                mask: Arc::new(mask),
-                publishing: parking_lot::Mutex::default(),
-                stopping: CancellationToken::new(),
-                busy: TaskTracker::new(),
-                options,
-                gate,
-                endpoint,
-                rules,
-            }
+        let endpoint = Endpoint::new(GateService::new(random()?));
+        let setup = Arc::new(catalog);
+        let core = Arc::new_cyclic(|core| Self {
+            publisher: Publisher::new(core.clone(), setup.clone(), Arc::new(NoStore), None),
+            host_check: HostCheck::new(None, &options.allowed_hosts, &options.allowed_origins),
+            setup: setup.clone(),
+            clients: Clients::new(resolver, &options),
+            lists: Lists::default(),
+            mask: Arc::new(mask),
+            stopping: CancellationToken::new(),
+            busy: TaskTracker::new(),
+            options,
+            endpoint,
+            rules,
         });
-        core.publish();
-        core.pass_on_content_changes();
+        core.publisher.apply(setup);
         Ok(core)
     }
+}
 
-    /// Every client is told, since grants are only cached here.
-    fn pass_on_content_changes(&self) {
-        let mut changes = self.stock.sources.host().content_changes.subscribe();
-        let endpoint = self.endpoint.clone();
-        tokio::spawn(async move {
-            loop {
-                match changes.recv().await {
-                    Ok((kind, _)) => {
-                        for principal in endpoint.principals() {
-                            endpoint.list_changed(&principal, kind);
-                        }
-                    }
-                    Err(RecvError::Lagged(_)) => {}
-                    Err(RecvError::Closed) => return,
-                }
-            }
-        });
+impl Host for Core {
+    type Setup = Setup;
+    type Derived = ();
+
+    fn publisher(&self) -> &Publisher<Self> {
+        &self.publisher
     }
 
-    /// Puts the present tools in force, and tells the clients whose list that changes.
-    fn publish(&self) {
-        let _one_at_a_time = self.publishing.lock();
-        let snapshot = Arc::new(Snapshot::new(
-            self.stock.catalog(),
-            [],
-            self.rules.clone(),
-            self.mask.clone(),
-        ));
-        self.gate.publish(snapshot.clone());
-        let changed = self.lists.changed(&snapshot);
+    fn plans(setup: &Setup) -> &[Arc<Plan>] {
+        &setup.plans
+    }
+
+    /// The application's own tools win over a source's of the same id.
+    fn build(&self, setup: &Setup, tools: toolcrib_engine::Catalog) -> (Snapshot, ()) {
+        let catalog = tools.tools().cloned().chain(setup.own_tools().into_values()).collect();
+        (Snapshot::new(catalog, [], self.rules.clone(), self.mask.clone()), ())
+    }
+
+    /// Every client is told of prompts and resources, since grants are only cached here.
+    fn source_changed(&self, change: Change) {
+        if let Change::Contents(kind, _) = change {
+            for principal in self.endpoint.principals() {
+                self.endpoint.list_changed(&principal, kind);
+            }
+        }
+    }
+
+    /// Tells the clients whose list of tools has changed.
+    fn published(&self, _: &InForce<Self>, after: &InForce<Self>) {
+        let changed = self.lists.changed(&after.snapshot);
         if self.options.mode == Mode::Search {
             return;
         }
@@ -147,7 +136,7 @@ impl Core {
 }
 
 /// A misspelt key or tool would leave a denylist or a rule silently without effect.
-fn check(catalog: &Checked, options: &Options) -> Result<(), Problem> {
+fn check(catalog: &Setup, options: &Options) -> Result<(), Problem> {
     if !matches!(options.separator.as_str(), "__" | ".") {
         return Err(Problem::new("the separator must be \"__\" or \".\""));
     }

@@ -9,10 +9,10 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 use toolcrib_engine::Offer;
 use toolcrib_http::Backoff;
+use toolcrib_sources::{Change, Environment};
 
 use super::Tool;
 use super::catalog::Loader;
-use crate::sources::Host;
 
 const LOAD_DEADLINE: Duration = Duration::from_mins(1);
 /// How long a request waits for a loader. Its client is told when the tools come later.
@@ -54,14 +54,17 @@ impl Module {
     }
 
     /// Whether it is loaded. One that has failed is tried again now.
-    pub(super) async fn need(self: &Arc<Self>, host: &Arc<Host>) -> bool {
+    pub(super) async fn need(self: &Arc<Self>, environment: &Arc<Environment>) -> bool {
         if matches!(*self.state.borrow(), State::Loaded) {
             return true;
         }
         self.state.send_if_modified(|state| {
             if matches!(state, State::Unneeded) {
-                host.tasks.spawn(
-                    host.closing.clone().run_until_cancelled_owned(self.clone().load(host.clone())),
+                environment.tasks.spawn(
+                    environment
+                        .closing
+                        .clone()
+                        .run_until_cancelled_owned(self.clone().load(environment.clone())),
                 );
             }
             let starts = matches!(state, State::Unneeded | State::Failed(_));
@@ -76,7 +79,7 @@ impl Module {
         matches!(settled, Ok(Ok(state)) if matches!(*state, State::Loaded))
     }
 
-    async fn load(self: Arc<Self>, host: Arc<Host>) {
+    async fn load(self: Arc<Self>, environment: Arc<Environment>) {
         let mut backoff = Backoff::new(FIRST_RETRY, LONGEST_RETRY);
         while let Err(cause) = self.attempt().await {
             tracing::error!(
@@ -88,7 +91,7 @@ impl Module {
             let asked_again = state.wait_for(|state| matches!(state, State::Loading));
             drop(timeout(backoff.next_delay(), asked_again).await);
         }
-        (host.tools_changed)();
+        environment.report(Change::Tools);
         self.state.send_replace(State::Loaded);
     }
 

@@ -10,21 +10,21 @@ use toolcrib_mcp::ListKind;
 use toolcrib_serve::{ClientListing, listener};
 use tower_service::Service;
 
-use super::stock::Checked;
+use super::setup::Setup;
 use super::{Catalog, Core, Error, Grant, Mode, Options, Resolver, routes};
 
 /// A server that offers the same toolsets to everyone, and checks no credentials.
 ///
 /// It fails if the catalog or the options do not hold together.
 pub async fn create_mcp_server<C>(catalog: Catalog<C>, options: Options) -> Result<Server, Error> {
-    let core = Core::new(Checked::new(catalog)?, async |_| Ok(Grant::all()), options)?;
+    let core = Core::new(Setup::new(catalog)?, async |_| Ok(Grant::all()), options)?;
     if core.options.mode != Mode::Dynamic && core.options.exposure.0.has_bare_names() {
         let menu = ClientListing::new(
             core.options.mode.to_internal(),
-            core.stock.shelves(None),
+            core.setup.shelves(None),
             core.options.exposure.0.clone(),
         );
-        let view = core.gate.snapshot().view(menu.grant(), Naming::default(), &[]);
+        let view = core.publisher.gate.snapshot().view(menu.grant(), Naming::default(), &[]);
         menu.clash(&view, &menu.shelves).map_or(Ok(()), |clash| Err(Error(clash)))?;
     }
     Ok(Server(core))
@@ -52,7 +52,7 @@ pub async fn create_permission_based_mcp_server<C>(
             "a permission-based server lists each client's tools, and takes no mode".to_owned(),
         ));
     }
-    Core::new(Checked::new(catalog)?, resolver, options).map(Server)
+    Core::new(Setup::new(catalog)?, resolver, options).map(Server)
 }
 
 /// Serves `/mcp`, `/healthz` and `/.well-known/mcp-config`. Clones are the same server, which runs
@@ -71,7 +71,7 @@ impl Server {
         let failed = |error| Error(format!("cannot listen: {error}"));
         let listener = TcpListener::bind(address).await.map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
-        core.gate.listens_at(&format!("http://{address}"));
+        core.publisher.gate.listens_at(&format!("http://{address}"));
         let router = routes::router::<()>(core.clone(), Some(address.ip().is_loopback()));
         core.busy.spawn(listener::serve(listener, core.stopping.clone(), move |request| {
             router.clone().call(request)
@@ -106,7 +106,7 @@ impl Server {
 
     /// Why modules and sources are without their tools right now, in a line each. They are retried.
     pub fn failures(&self) -> Vec<String> {
-        self.0.stock.failures()
+        self.0.setup.failures(&self.0.publisher.sources)
     }
 
     /// Stops taking requests, gives those in flight 20 seconds to finish, and stops the sources.
@@ -116,8 +116,7 @@ impl Server {
         core.endpoint.shutdown();
         core.busy.close();
         let _ = tokio::time::timeout(listener::DRAIN, core.busy.wait()).await;
-        core.stock.sources.close().await;
-        core.gate.audit().flush().await;
+        core.publisher.close().await;
     }
 }
 

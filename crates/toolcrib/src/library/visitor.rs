@@ -83,7 +83,7 @@ impl Agent for Visitor {
     }
 
     fn gate(&self) -> &Gate {
-        &self.core.gate
+        &self.core.publisher.gate
     }
 
     fn menu(&self) -> Arc<ClientListing> {
@@ -95,7 +95,7 @@ impl Agent for Visitor {
     }
 
     async fn prepare(&self, shelves: &[Arc<Shelf>]) -> bool {
-        self.core.stock.prepare(shelves).await
+        self.core.setup.prepare(&self.core.publisher.sources, shelves).await
     }
 }
 

@@ -67,7 +67,7 @@ impl Renewer {
         (gateway, login): (Arc<Gateway>, Arc<Login>),
         turn: OwnedMutexGuard<()>,
     ) -> JoinHandle<Result<(), String>> {
-        let (renewer, tasks) = (self.clone(), gateway.sources.host().tasks.clone());
+        let (renewer, tasks) = (self.clone(), gateway.sources.environment().tasks.clone());
         tasks.spawn(async move {
             let _turn = turn;
             let Err(Denial { problem, is_final }) = login.renew(&gateway).await else {

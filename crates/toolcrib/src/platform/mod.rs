@@ -1,8 +1,5 @@
 //! Everything that differs between Linux, macOS and Windows. Nothing else asks which it is.
 
-mod confinement;
-mod process_tree;
-
 #[cfg(feature = "cli")]
 mod desktop;
 #[cfg(feature = "cli")]
@@ -12,23 +9,12 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
-pub(crate) use confinement::Confinement;
 #[cfg(feature = "cli")]
 pub(crate) use desktop::{
     DEFAULT_EDITOR, app_settings, desktop_notification, detach, open_in_browser,
 };
 #[cfg(feature = "cli")]
 pub(crate) use files::{file_id, has_writer};
-pub(crate) use process_tree::ProcessTree;
-
-/// What a child inherits: where programs, the home and temporary files are, the locale, proxies
-/// and certificates. Compared without regard to case. `LC_*` passes too.
-pub(crate) const INHERITED_VARIABLES: &str = "\
-    PATH HOME USER LOGNAME SHELL TZ LANG LANGUAGE TMPDIR TEMP TMP \
-    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY \
-    SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE \
-    PATHEXT COMSPEC SYSTEMROOT SYSTEMDRIVE WINDIR USERPROFILE USERNAME HOMEDRIVE HOMEPATH \
-    APPDATA LOCALAPPDATA PROGRAMFILES PROGRAMDATA PROCESSOR_ARCHITECTURE";
 
 /// Creates `path` and its parents for their owner alone. On Windows they inherit the profile's ACL.
 pub(crate) fn create_private_dir(path: &Path) -> io::Result<()> {

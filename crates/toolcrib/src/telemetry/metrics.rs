@@ -11,10 +11,10 @@ use prometheus_client::metrics::info::Info;
 use prometheus_client::registry::Registry;
 use tokio::time::timeout;
 use toolcrib_engine::StoreError;
+use toolcrib_sources::Health;
 
 use super::tally::Tally;
 use crate::gateway::Gateway;
-use crate::sources::Health;
 
 /// A scrape matters most when the store is down, and so does not wait long for it.
 const STORE_PATIENCE: Duration = Duration::from_secs(2);

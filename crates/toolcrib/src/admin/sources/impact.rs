@@ -7,11 +7,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::{Contents, Member, Naming, Snapshot, Tool, blocking};
 use toolcrib_policy::{Effect, Outcome, Pattern, ToolId};
+use toolcrib_sources::{Launch, Supervisor};
 
 use crate::admin::{Call, Context, Patch, Result, settings, sources};
 use crate::config::SourceSpec;
+use crate::gateway::plan_with;
 use crate::gateway::workflows::Linked;
-use crate::sources::Supervisor;
 
 /// Tells what changing a source would do to the tools that it has now, and changes nothing. Removing
 /// it does the same as `{"enabled": false}`.
@@ -75,14 +76,15 @@ pub(in crate::admin) async fn get(
 ) -> Result<Impact> {
     let (gateway, source) = (&context.gateway, sources::existing(context, &name)?);
     source.start();
-    source.settle(gateway.sources.patience()).await;
-    let (before, plan) = (gateway.gate.snapshot(), source.plan());
-    let shown = settings::hidden(&plan.spec, before.mask());
-    let spec = settings::patched(Get::METHOD, &patch, &plan.spec, &shown)?;
-    let rules = gateway.setup().definitions.config.rules.clone();
-    let workflows = gateway.workflows.current();
+    source.settle(gateway.sources.wait_mode()).await;
+    let in_force = gateway.in_force();
+    let (before, workflows) = (in_force.snapshot.clone(), in_force.derived.clone());
+    let old = sources::spec_of(context, &name)?;
+    let spec =
+        settings::patched(Get::METHOD, &patch, &old, &settings::hidden(&old, before.mask()))?;
+    let rules = in_force.setup.definitions.config.rules.clone();
     let impact = blocking(move || {
-        let entries = source.entries_under(spec.clone());
+        let entries = entries_under(&source, &spec);
         let tools = supposed_tools(&source, &entries);
         let entries = if spec.enabled == Some(false) { Vec::new() } else { entries };
         let others = before.catalog().tools().filter(|tool| tool.id().source() != name);
@@ -108,9 +110,13 @@ pub(in crate::admin) async fn get(
     Ok(impact.await)
 }
 
+fn entries_under(source: &Supervisor, spec: &SourceSpec) -> Vec<Arc<Tool>> {
+    source.entries_under(&plan_with(&source.plan().settings.name, spec, Launch::Disabled))
+}
+
 fn supposed_tools(source: &Supervisor, entries: &[Arc<Tool>]) -> Vec<SupposedTool> {
     let trusting = SourceSpec { pin: Some(false), ..SourceSpec::default() };
-    let claims = source.entries_under(trusting);
+    let claims = entries_under(source, &trusting);
     let tools = entries.iter().filter(|tool| !tool.id().is_stand_in());
     let describe = |tool: &Arc<Tool>| {
         let claim = claims.iter().find(|it| it.id() == tool.id());

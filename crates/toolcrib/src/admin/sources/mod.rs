@@ -10,11 +10,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::Mask;
 use toolcrib_engine::credentials::Mark;
+use toolcrib_sources::{Health, LogLine, Supervisor, WaitMode};
 
 use super::params::Removed;
 use super::{AdminError, Call, Context, Patch, Result, logins, revision, settings};
 use crate::config::{SourceKind, SourceSpec, check_source_name};
-use crate::sources::{Health, LogLine, Patience, Supervisor};
 
 /// Where tools come from, and how it is doing.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -72,18 +72,19 @@ fn state_of(health: Health, mask: &Mask) -> (State, Option<String>) {
     }
 }
 
-fn describe(context: &Context, source: &Supervisor) -> Source {
+fn describe(context: &Context, source: &Supervisor) -> Result<Source> {
     let (plan, tools) = (source.plan(), source.tools());
+    let spec = spec_of(context, &plan.settings.name)?;
     let mask = context.gateway.gate.snapshot().mask().clone();
     let (state, cause) = state_of(source.health(), &mask);
     let own = |(client, health): (Arc<str>, Health)| {
         let (state, cause) = state_of(health, &mask);
         OwnInstance { client: client.to_string(), state, cause }
     };
-    let settings = settings::hidden(&plan.spec, &mask);
-    Source {
+    let settings = settings::hidden(&spec, &mask);
+    Ok(Source {
         name: plan.settings.name.clone(),
-        kind: plan.spec.kind(),
+        kind: spec.kind(),
         state,
         cause,
         protocol_version: source.version().map(|version| version.as_str().to_owned()),
@@ -93,7 +94,7 @@ fn describe(context: &Context, source: &Supervisor) -> Source {
         logins: logins::of(&context.gateway, source),
         revision: revision::of(&settings),
         settings,
-    }
+    })
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -118,7 +119,7 @@ pub(crate) struct List {
 
 pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
     if params.wait == Some(true) {
-        context.gateway.sources.settle_with(Patience::Full).await;
+        context.gateway.sources.settle_with(WaitMode::Full).await;
     }
     Ok(Many {
         sources: context
@@ -126,7 +127,7 @@ pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
             .sources
             .all()
             .iter()
-            .map(|source| describe(context, source))
+            .filter_map(|source| describe(context, source).ok())
             .collect(),
     })
 }
@@ -144,9 +145,9 @@ pub(super) async fn status(context: &Context, params: GetStatus) -> Result<One> 
     let source = existing(context, &params.name)?;
     if params.wait == Some(true) {
         source.start();
-        source.settle(Patience::Full).await;
+        source.settle(WaitMode::Full).await;
     }
-    Ok(One { source: describe(context, &source) })
+    Ok(One { source: describe(context, &source)? })
 }
 
 /// Gives the last 200 lines that a source wrote outside the protocol, and its failures.
@@ -263,11 +264,24 @@ pub(crate) struct Restart {
 pub(super) async fn restart(context: &Context, Restart { name }: Restart) -> Result<One> {
     let source = existing(context, &name)?;
     source.restart();
-    Ok(One { source: describe(context, &source) })
+    Ok(One { source: describe(context, &source)? })
 }
 
 pub(super) fn existing(context: &Context, name: &str) -> Result<Arc<Supervisor>> {
+    context.gateway.sources.get(name).ok_or_else(|| unknown(context, name))
+}
+
+/// The source's settings in force.
+pub(super) fn spec_of(context: &Context, name: &str) -> Result<SourceSpec> {
+    let spec = context.gateway.setup().definitions.config.spec.sources.get(name).cloned();
+    spec.ok_or_else(|| unknown(context, name))
+}
+
+fn unknown(context: &Context, name: &str) -> AdminError {
     let setup = context.gateway.setup();
-    let names = setup.definitions.config.spec.sources.keys().map(String::as_str);
-    context.gateway.sources.get(name).ok_or_else(|| AdminError::not_found("source", name, names))
+    AdminError::not_found(
+        "source",
+        name,
+        setup.definitions.config.spec.sources.keys().map(String::as_str),
+    )
 }

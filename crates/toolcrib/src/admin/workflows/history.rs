@@ -24,8 +24,10 @@ pub(crate) struct Versions {
 }
 
 pub(in crate::admin) async fn list(context: &Context, List { id }: List) -> Result<Versions> {
-    let (folder, snapshot) =
-        (context.gateway.workflows.current().folder.clone(), context.gateway.gate.snapshot());
+    let (folder, snapshot) = (
+        context.gateway.in_force().derived.clone().folder.clone(),
+        context.gateway.gate.snapshot(),
+    );
     in_store(context, &id.clone(), move |store| {
         let mut versions = store.history(&id)?;
         if versions.is_empty() && folder.get(&id).is_none() {

@@ -144,9 +144,10 @@ pub(crate) struct List {
 pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
     let deleted = if params.deleted { Some(history::deleted(context).await?) } else { None };
     let gateway = &context.gateway;
-    let tools = gateway.workflows.current().folder.iter().map(|(id, _)| tool_id(id)).collect();
+    let tools =
+        gateway.in_force().derived.clone().folder.iter().map(|(id, _)| tool_id(id)).collect();
     gateway.await_tools(tools).await;
-    let (linked, snapshot) = (gateway.workflows.current(), gateway.gate.snapshot());
+    let (linked, snapshot) = (gateway.in_force().derived.clone(), gateway.gate.snapshot());
     let masked = |text: &str| snapshot.mask().text(text).into_owned();
     let summaries = linked.folder.iter().map(|(id, found)| {
         let analysis = found.ok().zip(linked.readiness(id));
@@ -182,7 +183,7 @@ pub(crate) struct Get {
 pub(super) async fn get(context: &Context, Get { id }: Get) -> Result<One> {
     let gateway = &context.gateway;
     gateway.await_tools([tool_id(&id)].into()).await;
-    let (linked, snapshot) = (gateway.workflows.current(), gateway.gate.snapshot());
+    let (linked, snapshot) = (gateway.in_force().derived.clone(), gateway.gate.snapshot());
     let (workflow, readiness) = saved(&linked, &id, snapshot.mask())?;
     let workflow = Workflow {
         revision: workflow.revision.clone(),

@@ -64,7 +64,7 @@ pub(super) fn refuse_pasted(context: &Context, definition: &Definition) -> Resul
 /// the saved workflow `id` has as many of its own and hides no value.
 pub(super) fn refuse_markers(context: &Context, id: Option<&str>, new: &Definition) -> Result<()> {
     let count = |definition: &Definition| definition.json().as_str().matches(MASKED).count();
-    let linked = context.gateway.workflows.current();
+    let linked = context.gateway.in_force().derived.clone();
     match id.and_then(|id| linked.folder.get(id)?.ok()).map(|old| &old.definition) {
         Some(old) if count(new) <= count(old) && pasted(context, old).is_empty() => Ok(()),
         _ => refuse(new, &markers(new), context),

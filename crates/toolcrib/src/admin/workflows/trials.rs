@@ -70,11 +70,11 @@ struct Supposed {
 
 async fn suppose(context: &Context, id: Option<String>, definition: Definition) -> Supposed {
     let (gateway, id) = (&context.gateway, id.unwrap_or_else(|| UNSAVED.to_owned()));
-    let callers = gateway.workflows.current().folder.callers(&id);
+    let callers = gateway.in_force().derived.clone().folder.callers(&id);
     let mut tools = definition.tools();
     tools.extend(callers.iter().map(|caller| tool_id(caller)));
     gateway.await_tools(tools).await;
-    let linked = gateway.workflows.current();
+    let linked = gateway.in_force().derived.clone();
     let judge = move || {
         let workflow = Compiled::new(definition);
         let mut after = linked.suppose(&id, &workflow);
@@ -126,7 +126,9 @@ pub(in crate::admin) async fn run(context: &Context, params: Run) -> Result<Ran>
         (Some(id), None) => {
             gateway.await_tools([tool_id(&id)].into()).await;
             let readiness =
-                saved(&gateway.workflows.current(), &id, gateway.gate.snapshot().mask())?.1.clone();
+                saved(&gateway.in_force().derived.clone(), &id, gateway.gate.snapshot().mask())?
+                    .1
+                    .clone();
             (id, readiness)
         }
         (None, None) => return Err(invalid(Run::METHOD, "give an `id` or a `definition`")),

@@ -13,7 +13,6 @@ mod runner;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use arc_swap::ArcSwap;
 use toolcrib_engine::{CallError, Catalog, Gate, Mask, Problem, Request, blocking};
 use toolcrib_json::Json;
 use toolcrib_workflow::{MAX_NESTING, Sandbox, Stamp, Store, Trace};
@@ -49,28 +48,20 @@ pub(crate) fn tool_id(workflow: &str) -> String {
 
 pub(crate) struct Workflows {
     workshop: Arc<Workshop>,
-    linked: ArcSwap<Linked>,
 }
 
 impl Workflows {
     pub(super) fn new(gate: &Arc<Gate>) -> Self {
         let sandbox = Sandbox::in_this_program(vec![WORKER_ARGUMENT.into()]);
         let workshop = Arc::new(Workshop { sandbox, gate: Arc::downgrade(gate) });
-        Self { workshop, linked: ArcSwap::default() }
-    }
-
-    /// The saved workflows, as they stand with the catalog in force.
-    pub(crate) fn current(&self) -> Arc<Linked> {
-        self.linked.load_full()
+        Self { workshop }
     }
 
     /// The other sources' tools, and the workflows that have no fault among them.
-    pub(super) fn join(&self, others: Catalog, setup: &Setup) -> Catalog {
+    pub(super) fn join(&self, others: Catalog, setup: &Setup) -> (Catalog, Linked) {
         let secrets = &setup.definitions.secrets;
         let linked = link::link(setup.definitions.workflows.clone(), others, secrets);
-        let catalog = linked.catalog(&self.workshop, secrets);
-        self.linked.store(Arc::new(linked));
-        catalog
+        (linked.catalog(&self.workshop, secrets), linked)
     }
 }
 
@@ -105,7 +96,7 @@ impl Gateway {
             source.start();
         }
         for source in sources {
-            source.settle(self.sources.patience()).await;
+            source.settle(self.sources.wait_mode()).await;
         }
     }
 

@@ -1,17 +1,17 @@
 //! What is wrong with the saved workflows, for `check`, the log and the console.
 
 use toolcrib_engine::Problem;
+use toolcrib_sources::Health;
 use toolcrib_workflow::{Confinement, Fault, FaultKind};
 
 use super::{Compiled, Gateway, SOURCE};
 use crate::gateway::Papers;
-use crate::sources::Health;
 use crate::stores::documents::Documents;
 
 impl Gateway {
     /// At most one error for each workflow.
     pub(in crate::gateway) fn workflow_problems(&self) -> Vec<Problem> {
-        let (linked, snapshot) = (self.workflows.current(), self.gate.snapshot());
+        let (linked, snapshot) = (self.in_force().derived.clone(), self.gate.snapshot());
         let shared = self.shared.as_ref().map(|_| Documents::new());
         let places = Papers { shared, ..Papers::in_files(&self.home) }.workflows();
         let mut found: Vec<_> = linked.folder.fault.iter().cloned().collect();
@@ -62,7 +62,7 @@ impl Gateway {
 
     /// Starts a worker, if there are workflows, and says what this system does not keep it from.
     pub(crate) async fn sandbox_problem(&self) -> Option<Problem> {
-        let (_, _) = self.workflows.current().folder.iter().next()?;
+        let (_, _) = self.in_force().derived.clone().folder.iter().next()?;
         let Confinement { files, tcp, udp } =
             match self.workflows.workshop.sandbox.confinement().await {
                 Ok(confinement) => confinement,

@@ -1,0 +1,102 @@
+//! What the supervisor needs of each kind of source.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use tokio::sync::broadcast;
+use toolcrib_engine::{ClearedCall, Offer, Site};
+use toolcrib_json::Json;
+use toolcrib_mcp::client::{List, Observer, RequestError, Requester};
+use toolcrib_mcp::{Capabilities, Era, ListKind, Version};
+
+use crate::environment::Environment;
+use crate::process::{Child, LastWords};
+
+/// Starts one kind of source. The supervisor does the rest alike for all: retries, sleep, pins and
+/// limits.
+#[async_trait]
+pub trait SourceDriver: Send + Sync {
+    /// Where its tools run, for the guards.
+    fn site(&self) -> Site;
+
+    /// What it points at. Stored approvals are bound to this, so it is a format.
+    fn target(&self) -> serde_json::Value;
+
+    /// Differs between two drivers unless a source can go on running from one to the other.
+    fn fingerprint(&self) -> u64;
+
+    /// Starts one instance. The error is a cause that is fit to be shown.
+    async fn start(&self, context: StartContext<'_>) -> Result<Started, String>;
+}
+
+pub(crate) fn fingerprint(settings: &impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    settings.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// What an instance lends to its driver for one start.
+pub struct StartContext<'a> {
+    pub(crate) environment: &'a Environment,
+    /// Takes the process, if there is one, which is then watched even if the start fails.
+    pub(crate) child: &'a mut Option<Child>,
+    /// Collects what that process prints in place of the protocol.
+    pub(crate) printed: &'a Mutex<Option<LastWords>>,
+    /// Lasts from one start to the next.
+    pub(crate) known_era: &'a mut Option<Era>,
+    /// What the upstream is told that it may ask.
+    pub(crate) capabilities: Capabilities,
+    pub(crate) observer: Arc<dyn Observer>,
+    /// Adds a line to the source's log, and gives it as it was kept.
+    pub(crate) log: Arc<dyn Fn(&str) -> String + Send + Sync>,
+}
+
+/// What a start gives.
+pub enum Started {
+    /// Tools in this program's own code. They run themselves, and need no pins.
+    Tools(Vec<Offer>),
+    /// A peer that is asked for its lists, and is sent the calls.
+    Peer(Box<dyn Peer>),
+}
+
+/// A running source outside this program.
+#[async_trait]
+pub trait Peer: Send + Sync {
+    /// The entries of `list`, as the peer wrote them.
+    async fn list(&self, list: List) -> Result<Vec<Json>, RequestError>;
+
+    /// Runs the call's operation. Dropping the future cancels it.
+    async fn run(
+        &self,
+        call: &ClearedCall,
+        requester: Requester<'_>,
+    ) -> Result<Reply, RequestError>;
+
+    /// Its guidance for a model.
+    fn instructions(&self) -> Option<&str>;
+
+    /// Whether it has lists of this kind.
+    fn has(&self, kind: ListKind) -> bool;
+
+    /// Whether it tells when those change.
+    fn announces(&self, kind: ListKind) -> bool;
+
+    /// The revision of MCP that it speaks.
+    fn version(&self) -> Version;
+
+    /// Resolves, with the cause, once the connection is lost.
+    async fn closed(&self) -> String;
+
+    /// Ends the connection.
+    async fn close(&self);
+}
+
+/// What an operation gives.
+pub enum Reply {
+    /// An MCP result.
+    Result(Json),
+    /// A subscription to the resource at this URI, with the URI of each update.
+    Updates(String, broadcast::Receiver<String>),
+}

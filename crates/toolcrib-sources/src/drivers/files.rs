@@ -1,0 +1,31 @@
+//! A folder, offered through the file tools.
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+use toolcrib_engine::{Site, blocking};
+
+use crate::driver::{SourceDriver, StartContext, Started, fingerprint};
+
+/// Opens a folder.
+pub struct FilesDriver(pub toolcrib_files::Settings);
+
+#[async_trait]
+impl SourceDriver for FilesDriver {
+    fn site(&self) -> Site {
+        Site::Files
+    }
+
+    fn target(&self) -> Value {
+        json!(self.0.root.to_string_lossy())
+    }
+
+    fn fingerprint(&self) -> u64 {
+        fingerprint(&self.0)
+    }
+
+    async fn start(&self, _: StartContext<'_>) -> Result<Started, String> {
+        let settings = self.0.clone();
+        let offers = blocking(move || toolcrib_files::open(&settings)).await;
+        offers.map(Started::Tools).map_err(|error| error.to_string())
+    }
+}

@@ -1,0 +1,50 @@
+//! What all sources share, and how they tell the program that runs them of a change.
+
+use std::sync::{Arc, Weak};
+
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use toolcrib_engine::{Gate, PinStore};
+use toolcrib_mcp::{Bearer, ListKind};
+use toolcrib_policy::ToolId;
+
+/// What has changed in a source.
+pub enum Change {
+    /// Its tools, which are in force once this has been heard.
+    Tools,
+    /// Its health, or what awaits review.
+    Health,
+    /// The list of prompts or of resources that has this stand-in.
+    Contents(ListKind, ToolId),
+}
+
+pub(crate) trait Listener: Send + Sync {
+    fn hear(&self, change: Change);
+
+    fn find_bearer(self: Arc<Self>, login: &str) -> Option<Arc<dyn Bearer>>;
+}
+
+/// What all sources share.
+pub struct Environment {
+    pub(crate) gate: Arc<Gate>,
+    /// Without one, every definition is accepted as it comes, and forgotten at the end.
+    pub(crate) pin_store: Option<Arc<dyn PinStore>>,
+    pub(crate) listener: Weak<dyn Listener>,
+    /// Closing waits for these.
+    pub tasks: TaskTracker,
+    /// Cancelled when closing begins.
+    pub closing: CancellationToken,
+}
+
+impl Environment {
+    /// Tells the program that runs the sources.
+    pub fn report(&self, change: Change) {
+        if let Some(listener) = self.listener.upgrade() {
+            listener.hear(change);
+        }
+    }
+
+    pub(crate) fn bearer(&self, login: &str) -> Option<Arc<dyn Bearer>> {
+        self.listener.upgrade()?.find_bearer(login)
+    }
+}

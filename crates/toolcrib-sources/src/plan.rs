@@ -1,0 +1,169 @@
+//! Exactly what is started for a source, and how its tools are treated.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use serde_json::Value;
+use toolcrib_engine::{Problem, Site, SourceSettings, digest};
+
+use crate::driver::SourceDriver;
+
+const START_TIMEOUT: Duration = Duration::from_secs(30);
+const IDLE_TIME: Duration = Duration::from_mins(5);
+/// A caller's own process often holds its work, such as a browser's pages.
+const IDLE_TIME_OF_COPIES: Duration = Duration::from_hours(1);
+const MOST_CALLS: usize = 256;
+
+/// All that the supervisor is told of one source.
+pub struct Plan {
+    /// How the gate treats its tools.
+    pub settings: Arc<SourceSettings>,
+    /// The client whose own settings it is for, if any.
+    pub client: Option<Arc<str>>,
+    /// The plans of the clients that have settings of their own.
+    pub own: IndexMap<Arc<str>, Arc<Self>>,
+    pub(crate) options: RunOptions,
+    pub(crate) launch: Launch,
+    /// Identifies what it points at.
+    pub(crate) target: String,
+}
+
+/// Whether a source can be started, and by what.
+pub enum Launch {
+    /// It can.
+    Driver(Box<dyn SourceDriver>),
+    /// It is switched off.
+    Disabled,
+    /// Its settings alone show that it cannot.
+    Invalid(Problem),
+}
+
+/// How a source is kept running. `None` stands for the default.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct RunOptions {
+    /// How long it may take to start and list its tools.
+    pub start_timeout: Option<Duration>,
+    /// Whether it runs only while calls need it.
+    pub lazy: bool,
+    /// How long it then runs after its last call.
+    pub idle_time: Option<Duration>,
+    /// Whether each caller has an instance of its own.
+    pub per_client: bool,
+    /// How many calls it is given at once.
+    pub max_calls: Option<usize>,
+    /// Whether changed definitions await review.
+    pub pin: Option<bool>,
+}
+
+impl Plan {
+    /// `credentials` are its settings for those, with references unexpanded. They count towards
+    /// its target as they are written, so that a new value leaves its approvals in force.
+    pub fn new(
+        settings: SourceSettings,
+        options: RunOptions,
+        launch: Launch,
+        credentials: &[Value],
+    ) -> Self {
+        let (site, target) = match &launch {
+            Launch::Driver(driver) => (driver.site(), driver.target()),
+            Launch::Disabled | Launch::Invalid(_) => (Site::Code, Value::Null),
+        };
+        let target: Value = [&target].into_iter().chain(credentials).cloned().collect();
+        let target = digest(&[&target.to_string()]);
+        let settings = Arc::new(SourceSettings { target: target.clone(), site, ..settings });
+        Self { settings, options, client: None, own: IndexMap::new(), launch, target }
+    }
+
+    /// Adds the plan for a client that has settings of its own.
+    pub fn add_own(&mut self, client: &str, plan: Self) {
+        let client = Arc::<str>::from(client);
+        let settings = Arc::make_mut(&mut self.settings);
+        settings.client_targets.insert(client.clone(), plan.target.clone());
+        // All clients share one tool, so its guards reckon with each one's process.
+        match (&mut settings.site, plan.settings.site.clone()) {
+            (Site::Local(all), Site::Local(own)) => {
+                all.user_homes.extend(own.user_homes);
+                all.user_homes.dedup();
+                all.settings.extend(own.settings);
+                all.settings.sort_unstable();
+                all.settings.dedup();
+            }
+            (site @ Site::Code, own) => *site = own,
+            _ => {}
+        }
+        self.own.insert(client.clone(), Arc::new(Self { client: Some(client), ..plan }));
+    }
+
+    /// What it is remembered under.
+    pub(crate) fn key(&self) -> String {
+        let name = &self.settings.name;
+        self.client.as_ref().map_or_else(|| name.clone(), |client| format!("{name}/{client}"))
+    }
+
+    /// Why it cannot be started, if its settings alone show that.
+    pub fn fault(&self) -> Option<&Problem> {
+        if let Launch::Invalid(problem) = &self.launch { Some(problem) } else { None }
+    }
+
+    pub(crate) fn start_timeout(&self) -> Duration {
+        self.options.start_timeout.unwrap_or(START_TIMEOUT)
+    }
+
+    /// For a lazy upstream, how long it runs after its last call. With `per_client`, the instance
+    /// that only lists is always lazy.
+    pub(crate) fn idle_time(&self) -> Option<Duration> {
+        let RunOptions { lazy, per_client, idle_time, .. } = self.options;
+        (lazy || per_client).then(|| idle_time.unwrap_or(IDLE_TIME))
+    }
+
+    pub(crate) fn idle_time_of_copies(&self) -> Duration {
+        let usual = if self.options.lazy { IDLE_TIME } else { IDLE_TIME_OF_COPIES };
+        self.options.idle_time.unwrap_or(usual)
+    }
+
+    pub(crate) fn is_per_client(&self) -> bool {
+        self.options.per_client
+    }
+
+    pub(crate) fn most_calls(&self) -> usize {
+        self.options.max_calls.unwrap_or(MOST_CALLS)
+    }
+
+    /// Whether a source that runs by this plan can go on as it is under `other`.
+    pub(crate) fn runs_like(&self, other: &Self) -> bool {
+        let starts_alike = match (&self.launch, &other.launch) {
+            (Launch::Driver(own), Launch::Driver(other)) => {
+                own.fingerprint() == other.fingerprint()
+            }
+            (Launch::Invalid(own), Launch::Invalid(other)) => own == other,
+            (Launch::Disabled, Launch::Disabled) => true,
+            _ => false,
+        };
+        starts_alike
+            && self.idle_time() == other.idle_time()
+            && self.is_per_client() == other.is_per_client()
+            && self.most_calls() == other.most_calls()
+    }
+
+    pub(crate) fn pins(&self) -> bool {
+        self.options.pin.unwrap_or(true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lazy_source_idles_for_300_seconds_and_a_callers_own_instance_for_an_hour() {
+        let plan = |lazy, per_client| {
+            let options = RunOptions { lazy, per_client, ..RunOptions::default() };
+            Plan::new(SourceSettings::new("a"), options, Launch::Disabled, &[])
+        };
+        assert_eq!(plan(false, false).idle_time(), None);
+        assert_eq!(plan(true, false).idle_time(), Some(Duration::from_mins(5)));
+        assert_eq!(plan(true, true).idle_time_of_copies(), Duration::from_mins(5));
+        assert_eq!(plan(false, true).idle_time_of_copies(), Duration::from_hours(1));
+    }
+}

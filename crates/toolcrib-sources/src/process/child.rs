@@ -1,0 +1,220 @@
+//! The process of a stdio source.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::process::{ChildStderr, Command};
+use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
+use toolcrib_mcp::client::Transport;
+
+use super::confinement::Confinement;
+use super::output::LastWords;
+use super::tree::ProcessTree;
+
+/// What a child inherits: where programs, the home and temporary files are, the locale, proxies
+/// and certificates. Compared without regard to case. `LC_*` passes too.
+const INHERITED_VARIABLES: &str = "\
+    PATH HOME USER LOGNAME SHELL TZ LANG LANGUAGE TMPDIR TEMP TMP \
+    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY \
+    SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE \
+    PATHEXT COMSPEC SYSTEMROOT SYSTEMDRIVE WINDIR USERPROFILE USERNAME HOMEDRIVE HOMEPATH \
+    APPDATA LOCALAPPDATA PROGRAMFILES PROGRAMDATA PROCESSOR_ARCHITECTURE";
+
+/// How long a child has to exit after its input closes, and again after it is asked to.
+const EXIT_PATIENCE: Duration = Duration::from_secs(1);
+/// Far more than the log keeps of a line, so that a secret is masked before the line is cut.
+const LONGEST_READ: u64 = 64 << 10;
+
+/// What is started for a stdio source. References are expanded in it, so it has no `Debug`.
+#[derive(Default, Hash)]
+pub struct Program {
+    /// Looked up on `PATH`.
+    pub command: PathBuf,
+    /// Its arguments.
+    pub args: Vec<String>,
+    /// Its variables, beside the inherited ones.
+    pub env: Vec<(String, String)>,
+    /// Its working folder.
+    pub cwd: Option<PathBuf>,
+    /// Made when it starts, and its working folder if it has no `cwd`.
+    pub own_folder: Option<PathBuf>,
+    /// Its sandbox.
+    pub confinement: Option<Confinement>,
+}
+
+pub(crate) struct Child {
+    process: tokio::process::Child,
+    tree: ProcessTree,
+    last_words: Arc<Mutex<LastWords>>,
+    /// What it wrote to standard output in place of the protocol, if it failed to start.
+    pub(crate) printed: LastWords,
+    /// Reads standard error to its end.
+    logging: Option<AbortOnDropHandle<()>>,
+}
+
+impl Child {
+    pub(crate) fn spawn(
+        program: &Program,
+        log: impl Fn(&str) -> String + Send + 'static,
+    ) -> Result<(Self, Transport), String> {
+        let mut command = Command::new(locate(program)?);
+        command.args(&program.args).env_clear().envs(inherited()).envs(program.env.iter().cloned());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if let Some(cwd) = &program.cwd {
+            command.current_dir(cwd);
+        } else if let Some(own) = &program.own_folder {
+            let mut folders = std::fs::DirBuilder::new();
+            #[cfg(unix)]
+            std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
+            folders
+                .recursive(true)
+                .create(own)
+                .map_err(|error| format!("cannot make its folder {}: {error}", own.display()))?;
+            command.current_dir(own);
+        }
+        let failed = |cause: &dyn std::fmt::Display| {
+            format!("cannot start `{}`: {cause}", program.command.display())
+        };
+        let (mut process, tree) = ProcessTree::spawn(&mut command, program.confinement.as_ref())
+            .map_err(|error| match (error.kind(), &program.confinement) {
+                (std::io::ErrorKind::PermissionDenied, Some(_)) => failed(&format_args!(
+                    "{error}; if it is a script, its sandbox must let it read the folder where its interpreter really is"
+                )),
+                // The file itself has just been found.
+                (std::io::ErrorKind::NotFound, _) => failed(
+                    &"the interpreter that it names is missing, or it has Windows line endings",
+                ),
+                _ => failed(&error),
+            })?;
+        let (Some(input), Some(output), Some(errors)) =
+            (process.stdin.take(), process.stdout.take(), process.stderr.take())
+        else {
+            return Err(failed(&"it has no pipes"));
+        };
+        let last_words = Arc::<Mutex<LastWords>>::default();
+        let logging = tokio::spawn(keep_log(errors, log, last_words.clone()));
+        let logging = Some(AbortOnDropHandle::new(logging));
+        let transport = Transport::Pipes { reader: Box::new(output), writer: Box::new(input) };
+        Ok((Self { process, tree, last_words, printed: LastWords::default(), logging }, transport))
+    }
+
+    /// Resolves when the process has exited, with how and with its last words.
+    pub(crate) async fn exited(&mut self) -> String {
+        let status =
+            self.process.wait().await.map_or_else(|error| error.to_string(), |it| it.to_string());
+        // A grandchild can keep standard error open.
+        self.tree.terminate();
+        if let Some(logging) = self.logging.take() {
+            let _ = timeout(EXIT_PATIENCE / 4, logging).await;
+        }
+        self.with_last_words(format!("the process ended ({status})"))
+    }
+
+    /// `event`, and what it has said of the cause.
+    pub(crate) fn with_last_words(&self, event: String) -> String {
+        let errors = self.last_words.lock();
+        let words = if self.printed.outweighs(&errors) { &self.printed } else { &errors };
+        match words.cause() {
+            words if words.is_empty() => event,
+            words => format!("{event}: {words}"),
+        }
+    }
+
+    /// Why the pipes closed: the exit, if one follows shortly, says more than `cause`.
+    pub(crate) async fn explain(&mut self, cause: String) -> String {
+        timeout(EXIT_PATIENCE / 2, self.exited()).await.unwrap_or(cause)
+    }
+
+    /// For when its input has been closed. Whatever is left after asking is killed.
+    pub(crate) async fn stop(mut self) {
+        if timeout(EXIT_PATIENCE, self.process.wait()).await.is_err() {
+            self.tree.terminate();
+            let _ = timeout(EXIT_PATIENCE, self.process.wait()).await;
+        }
+    }
+}
+
+fn inherited() -> impl Iterator<Item = (OsString, OsString)> {
+    std::env::vars_os().filter(|(name, _)| {
+        let name = name.to_string_lossy().to_ascii_uppercase();
+        name.starts_with("LC_") || INHERITED_VARIABLES.split(' ').any(|inherited| inherited == name)
+    })
+}
+
+/// Looked up here, for a clear error, and because Windows would not find `npx.cmd` by itself.
+fn locate(program: &Program) -> Result<PathBuf, String> {
+    let cwd = program.cwd.as_deref().unwrap_or(Path::new("."));
+    if !cwd.is_dir() {
+        return Err(format!("its working folder {} does not exist", cwd.display()));
+    }
+    let own_path = program.env.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH"));
+    let path = own_path.map(|(_, path)| path.into()).or_else(|| std::env::var_os("PATH"));
+    let found = which::which_in(&program.command, path, cwd).ok();
+    found.and_then(|found| std::path::absolute(found).ok()).ok_or_else(|| {
+        let command = program.command.display().to_string();
+        let file = Some(cwd.join(&program.command)).filter(|_| command.contains(['/', '\\']));
+        let fault = if file.as_deref().is_some_and(Path::is_file) {
+            "is not executable; make it so, or give its interpreter as the program"
+        } else if file.as_deref().is_some_and(Path::is_dir) {
+            "is a folder; give the program in it"
+        } else if command.contains(' ') && !Path::new(&command).is_absolute() {
+            "was not found; give the program alone, and its arguments separately"
+        } else {
+            "was not found; install it, or give the full path of an executable file"
+        };
+        let command = toolcrib_engine::credentials::hidden_in_line(&command);
+        format!("command `{command}` {fault}")
+    })
+}
+
+async fn keep_log(errors: ChildStderr, log: impl Fn(&str) -> String, last: Arc<Mutex<LastWords>>) {
+    let mut errors = BufReader::new(errors);
+    let mut line = Vec::new();
+    let mut continues = false;
+    while (&mut errors)
+        .take(LONGEST_READ)
+        .read_until(b'\n', &mut line)
+        .await
+        .is_ok_and(|read| read > 0)
+    {
+        if !continues && !line.trim_ascii().is_empty() {
+            let written = String::from_utf8_lossy(&line);
+            let shown = log(&written);
+            last.lock().push(&written, &shown);
+        }
+        continues = !line.ends_with(b"\n");
+        line.clear();
+    }
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_process_is_asked_to_exit_after_a_second_and_killed_after_two() {
+        let script = "trap 'echo asked' TERM; echo ready; while :; do sleep 1 & wait; done";
+        let (command, args) = ("/bin/sh".into(), vec!["-c".to_owned(), script.to_owned()]);
+        let program = Program { command, args, ..Program::default() };
+        let Ok((child, Transport::Pipes { reader, .. })) = Child::spawn(&program, str::to_owned)
+        else {
+            panic!("it did not start")
+        };
+        let mut lines = BufReader::new(reader).lines();
+        assert_eq!(lines.next_line().await.unwrap().unwrap(), "ready");
+
+        let (began, mut stopping) = (tokio::time::Instant::now(), Box::pin(child.stop()));
+        timeout(Duration::from_millis(1001), &mut stopping).await.unwrap_err();
+        assert_eq!(lines.next_line().await.unwrap().unwrap(), "asked");
+        stopping.await;
+        assert_eq!(began.elapsed(), Duration::from_secs(2));
+        assert_eq!(lines.next_line().await.unwrap(), None);
+    }
+}

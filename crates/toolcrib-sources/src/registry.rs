@@ -1,0 +1,111 @@
+//! The supervisors of all sources, by name.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use arc_swap::ArcSwap;
+use toolcrib_engine::Catalog;
+
+use crate::environment::Environment;
+use crate::plan::Plan;
+use crate::supervisor::{Supervisor, WaitMode};
+
+/// The supervisors of all sources.
+pub struct Sources {
+    environment: Arc<Environment>,
+    current: ArcSwap<BTreeMap<String, Arc<Supervisor>>>,
+    /// A gateway starts every source at once. A single command starts only those that it needs.
+    is_eager: AtomicBool,
+}
+
+impl Sources {
+    pub(crate) fn new(environment: Environment) -> Self {
+        Self {
+            environment: Arc::new(environment),
+            current: ArcSwap::default(),
+            is_eager: AtomicBool::new(false),
+        }
+    }
+
+    /// Brings the sources in line with `plans`. Only one whose launch has changed is restarted.
+    pub(crate) fn reconcile(&self, plans: &[Arc<Plan>]) {
+        let mut retired = BTreeMap::clone(&self.current.load());
+        let mut next = BTreeMap::new();
+        for plan in plans {
+            let name = plan.settings.name.clone();
+            let supervisor = match retired.remove(&name) {
+                Some(running) if running.adopt(plan) => running,
+                before => Supervisor::new(self.environment.clone(), plan, before.as_deref()),
+            };
+            next.insert(name, supervisor);
+        }
+        self.current.store(Arc::new(next));
+        for supervisor in retired.values() {
+            supervisor.stop();
+        }
+    }
+
+    /// Starts all sources, and those that come later.
+    pub fn start_all(&self) {
+        self.is_eager.store(true, Ordering::Relaxed);
+        self.start_new();
+    }
+
+    pub(crate) fn start_new(&self) {
+        if self.is_eager.load(Ordering::Relaxed) {
+            self.all().iter().for_each(Supervisor::resume);
+        }
+    }
+
+    /// Waits for the sources that are starting for the first time: briefly in a gateway, whose
+    /// clients hear of latecomers, and to the end in a single command.
+    pub async fn settle(&self) {
+        self.settle_with(self.wait_mode()).await;
+    }
+
+    /// How long [`settle`](Self::settle) waits.
+    pub fn wait_mode(&self) -> WaitMode {
+        if self.is_eager.load(Ordering::Relaxed) { WaitMode::Brief } else { WaitMode::Full }
+    }
+
+    /// Starts all sources, and waits for them.
+    pub async fn settle_with(&self, mode: WaitMode) {
+        let all = self.all();
+        all.iter().for_each(Supervisor::start);
+        for supervisor in all {
+            supervisor.settle(mode).await;
+        }
+    }
+
+    /// What they share.
+    pub fn environment(&self) -> &Arc<Environment> {
+        &self.environment
+    }
+
+    /// The source with this name.
+    pub fn get(&self, name: &str) -> Option<Arc<Supervisor>> {
+        self.current.load().get(name).cloned()
+    }
+
+    /// In the order of their names.
+    pub fn all(&self) -> Vec<Arc<Supervisor>> {
+        self.current.load().values().cloned().collect()
+    }
+
+    pub(crate) fn catalog(&self) -> Catalog {
+        self.all().iter().flat_map(|supervisor| supervisor.entries()).collect()
+    }
+
+    /// Ends the processes and sessions that were `client`'s alone, by `per_client`.
+    pub fn dismiss(&self, client: &str) {
+        self.all().iter().for_each(|source| source.instances.dismiss(|owner| owner == client));
+    }
+
+    /// Stops every source, without waiting for calls in flight.
+    pub(crate) async fn close(&self) {
+        self.environment.closing.cancel();
+        self.environment.tasks.close();
+        self.environment.tasks.wait().await;
+    }
+}

@@ -1,0 +1,86 @@
+//! Finds the client for a question or a log message that names no call, as none on stdio does.
+//!
+//! The calls in flight prove nothing, since an upstream can ask on behalf of one that has ended. So
+//! there is an answer only while the upstream has had a single caller ever.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+use toolcrib_mcp::Backchannel;
+
+use super::instances::Caller;
+
+#[derive(Default)]
+pub(super) struct Callers {
+    /// Spares a busy shared source the lock.
+    are_several: AtomicBool,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    first: Option<(String, Option<String>)>,
+    /// In the library, two callers can go by one name.
+    first_principal: Option<String>,
+    /// The calls in flight, oldest first.
+    present: Vec<(u64, Backchannel)>,
+    last_number: u64,
+}
+
+/// Takes a call off the list when it ends.
+pub(super) struct Presence<'a> {
+    callers: &'a Callers,
+    number: u64,
+}
+
+impl Drop for Presence<'_> {
+    fn drop(&mut self) {
+        self.callers.state.lock().present.retain(|(number, _)| *number != self.number);
+    }
+}
+
+impl Callers {
+    /// For before the call is sent.
+    pub(super) fn enter(
+        &self,
+        (name, subject): Caller<'_>,
+        principal: Option<&str>,
+        client: Option<&Backchannel>,
+    ) -> Option<Presence<'_>> {
+        if self.are_several.load(Ordering::SeqCst) {
+            return None;
+        }
+        let mut state = self.state.lock();
+        let first =
+            state.first.get_or_insert_with(|| (name.to_owned(), subject.map(str::to_owned)));
+        if (first.0.as_str(), first.1.as_deref()) != (name, subject)
+            || principal
+                .is_some_and(|it| state.first_principal.get_or_insert_with(|| it.to_owned()) != it)
+        {
+            self.are_several.store(true, Ordering::SeqCst);
+        }
+        state.last_number += 1;
+        let number = state.last_number;
+        state.present.push((number, client?.clone()));
+        Some(Presence { callers: self, number })
+    }
+
+    /// The newest call of the one caller, or why there is none.
+    pub(super) fn sole(&self) -> Result<Backchannel, &'static str> {
+        let state = self.state.lock();
+        if self.are_several.load(Ordering::SeqCst) {
+            return Err("several clients share this source, and the request does not say whose \
+                        call caused it; `per_client = true` gives each client its own");
+        }
+        let clients = || state.present.iter().map(|(_, client)| client);
+        let newest = clients().rfind(|client| client.is_heard()).or(clients().next_back());
+        let newest = newest.ok_or("no client is calling")?;
+        if clients().any(|client| client.session() != newest.session()) {
+            return Err(
+                "several sessions of one client are calling, and the request does not say \
+                        whose call caused it",
+            );
+        }
+        Ok(newest.clone())
+    }
+}

@@ -1,0 +1,118 @@
+//! Takes a cleared call to the instance that serves its caller.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use toolcrib_engine::{ClearedCall, Contents, Gate, Mask, Source, SourceError};
+use toolcrib_json::Json;
+use toolcrib_mcp::RpcError;
+use toolcrib_mcp::client::{Delivery, RequestError, Requester};
+
+use super::instances::{Instances, caller_of};
+use super::limiter::Permit;
+use crate::driver::Reply;
+
+/// How long a call waits for a place at a busy upstream.
+const QUEUE_PATIENCE: Duration = Duration::from_secs(30);
+
+#[async_trait]
+impl Source for Instances {
+    async fn run(&self, call: ClearedCall) -> Result<Json, SourceError> {
+        let _place = match self.limiter.try_take() {
+            Some(place) => place,
+            None => {
+                Box::pin(self.queue(&call.client().name)).await.map_err(SourceError::NeverSent)?
+            }
+        };
+        let caller = caller_of(call.client());
+        let instance = self.serving(caller).map_err(SourceError::NeverSent)?;
+        let context = call.context();
+        let gate = &instance.context.environment.gate;
+        let backchannel = context.backchannel.as_ref().map(|backchannel| {
+            let (gate, mask) = (gate.clone(), call.mask().clone());
+            backchannel.filtered(move |params| {
+                let params = mask.json(params);
+                newer_mask(&gate, &mask).iter().fold(params, |params, newer| newer.json(params))
+            })
+        });
+        let principal = context.caller.as_ref().map(|caller| caller.principal());
+        let (id, definition) = (call.tool().id(), &call.tool().definition);
+        let in_flight = if let Some(in_flight) = instance.enter() {
+            in_flight
+        } else {
+            // A server can ask for roots as soon as it starts.
+            let callers = instance.callers.load_full();
+            let _awaiting = callers.enter(caller, principal, backchannel.as_ref());
+            let reconnected = instance.reconnected(Some(definition).filter(|_| !id.is_stand_in()));
+            Box::pin(reconnected).await.map_err(SourceError::NeverSent)?
+        };
+        let connection = in_flight.connection.clone();
+        let _presence = connection.callers.enter(caller, principal, backchannel.as_ref());
+        let requester = Requester {
+            meta: context.meta.as_ref(),
+            backchannel: backchannel.as_ref(),
+            input: context.input.as_ref(),
+        };
+        let outcome = connection.peer.run(&call, requester).await.map(|reply| match reply {
+            Reply::Result(result) => {
+                let listing = instance.listing.load();
+                let has_resources = listing.as_ref().is_some_and(|lists| lists.resources.is_some());
+                if has_resources && !id.is_stand_in() {
+                    self.links.note(caller, &result);
+                }
+                result
+            }
+            Reply::Updates(uri, updates) => {
+                if let Some(subscriber) = context.updates.clone() {
+                    tokio::spawn(in_flight.forward_updates(uri, updates, subscriber));
+                }
+                Json::EMPTY_OBJECT
+            }
+        });
+        let outcome = match newer_mask(gate, call.mask()) {
+            Some(newer) => masked(outcome, &newer),
+            None => outcome,
+        };
+        outcome.map_err(|error| match error {
+            RequestError::Rpc(RpcError { code, message, data }) => {
+                SourceError::Rpc { code, message, data }
+            }
+            RequestError::Transport { cause, delivery: Delivery::NeverSent } => {
+                SourceError::NeverSent(cause)
+            }
+            RequestError::Transport { cause, .. } => SourceError::PossiblyRan(cause),
+        })
+    }
+
+    fn contents(&self) -> Option<&dyn Contents> {
+        Some(self)
+    }
+}
+
+/// The gate masks what was secret when a call began. A token that is renewed on the way is not.
+fn newer_mask(gate: &Gate, own: &Arc<Mask>) -> Option<Arc<Mask>> {
+    Some(gate.snapshot().mask()).filter(|now| !Arc::ptr_eq(now, own)).cloned()
+}
+
+fn masked(outcome: Result<Json, RequestError>, mask: &Mask) -> Result<Json, RequestError> {
+    match outcome {
+        Ok(result) => Ok(mask.json(result)),
+        Err(RequestError::Rpc(RpcError { code, message, data })) => {
+            let (message, data) = (mask.text(&message).into_owned(), data.map(|it| mask.json(it)));
+            Err(RpcError { code, message, data }.into())
+        }
+        // The transport has scrubbed its causes.
+        failed => failed,
+    }
+}
+
+impl Instances {
+    async fn queue(&self, client: &str) -> Result<Permit, String> {
+        let place = tokio::time::timeout(QUEUE_PATIENCE, self.limiter.take(client)).await;
+        place
+            .ok()
+            .flatten()
+            .ok_or_else(|| "it is busy with other calls; try again later".to_owned())
+    }
+}

@@ -1,0 +1,252 @@
+//! An upstream's lists of prompts and resources. They are kept, so that a client that lists them
+//! wakes no lazy source, and read again where they may be out of date.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+use toolcrib_engine::Contents;
+use toolcrib_json::Json;
+use toolcrib_mcp::ListKind;
+use toolcrib_mcp::client::List;
+use toolcrib_policy::{Client, ToolId};
+
+use super::definitions;
+use super::instance::Instance;
+use super::instances::{Instances, caller_of};
+use super::listing::{self, Listing, RELIST, RELIST_PAUSE};
+use crate::driver::Peer;
+use crate::environment::Change;
+
+/// How long a client's list waits for one source's. After that it gets the last known one.
+const LIST_PATIENCE: Duration = Duration::from_secs(2);
+const KINDS: [(ListKind, &[List], &str); 2] = [
+    (ListKind::Prompts, &[List::Prompts], ToolId::PROMPTS),
+    (ListKind::Resources, &[List::Resources, List::Templates], ToolId::RESOURCES),
+];
+
+#[derive(Default)]
+pub(super) struct Freshness {
+    /// The lists that were read on this connection, with no change announced since.
+    fresh: Mutex<Vec<List>>,
+    /// The changes that the upstream has announced, and clients have yet to be told of.
+    untold: Mutex<HashSet<ListKind>>,
+    changed: Notify,
+    /// Keeps an older reading from replacing a newer one.
+    reading: [tokio::sync::Mutex<()>; 3],
+}
+
+impl Freshness {
+    pub(super) fn announced(&self, kind: ListKind) {
+        self.untold.lock().insert(kind);
+        self.changed.notify_one();
+    }
+
+    pub(super) fn forget(&self) {
+        self.fresh.lock().clear();
+    }
+
+    fn is_fresh(&self, list: List) -> bool {
+        self.fresh.lock().contains(&list) && !self.untold.lock().contains(&list.kind())
+    }
+}
+
+impl Listing {
+    fn entries(&self, list: List) -> Option<&Arc<[Json]>> {
+        match list {
+            List::Tools => None,
+            List::Prompts => self.prompts.as_ref(),
+            List::Resources => self.resources.as_ref(),
+            List::Templates => self.resource_templates.as_ref(),
+        }
+    }
+
+    fn with_entries(mut self, list: List, entries: Arc<[Json]>) -> Self {
+        match list {
+            List::Tools => {}
+            List::Prompts => self.prompts = Some(entries),
+            List::Resources => self.resources = Some(entries),
+            List::Templates => self.resource_templates = Some(entries),
+        }
+        self
+    }
+
+    /// The names of the stand-ins that it has.
+    pub(super) fn stand_ins(&self) -> impl Iterator<Item = &'static str> {
+        let offered = |lists: &[List]| lists.iter().any(|list| self.entries(*list).is_some());
+        KINDS.into_iter().filter(move |(_, lists, _)| offered(lists)).map(|(.., name)| name)
+    }
+}
+
+#[async_trait]
+impl Contents for Instances {
+    fn instructions(&self, client: &Client) -> Option<String> {
+        self.reviewed_instructions(&client.name)
+    }
+
+    async fn list(&self, list: List, client: &Client) -> Arc<[Json]> {
+        let instance = self.showing(caller_of(client));
+        instance.refresh(list).await;
+        self.known_of(&instance, list)
+    }
+
+    fn cached_list(&self, list: List, client: &Client) -> Arc<[Json]> {
+        self.known_of(&self.showing(caller_of(client)), list)
+    }
+
+    fn has_prompts(&self) -> bool {
+        let mut lists =
+            self.configured().into_iter().filter_map(|instance| instance.known(List::Prompts));
+        lists.any(|prompts| !prompts.is_empty())
+    }
+
+    fn is_new_prompt(&self, client: &Client, name: &str) -> bool {
+        self.lacks_pin_for_prompt(&client.name, name)
+    }
+
+    fn has_linked(&self, client: &Client, uri: &str) -> bool {
+        self.links.has(caller_of(client), uri)
+    }
+
+    fn has_offered(&self, client: &Client, uri: &str) -> bool {
+        let handles = |list: List| {
+            let entries = self.cached_list(list, client).to_vec();
+            entries
+                .into_iter()
+                .filter_map(move |entry| entry.get(list.handle())?.to::<String>().ok())
+        };
+        let fixes_host = |template: String| {
+            let start = template.split('{').next().unwrap_or_default();
+            template == uri || (start.matches('/').count() > 2 && uri.starts_with(start))
+        };
+        self.has_linked(client, uri)
+            || handles(List::Resources).any(|listed| listed == uri)
+            || handles(List::Templates).any(fixes_host)
+    }
+}
+
+impl Instances {
+    fn known_of(&self, instance: &Instance, list: List) -> Arc<[Json]> {
+        let known = instance.known(list).unwrap_or_default();
+        if list == List::Prompts { self.without_changed(instance, &known) } else { known }
+    }
+
+    /// Reads the prompts of the upstreams that run, so that a review sees them.
+    pub async fn refresh_prompts(&self) {
+        for instance in self.configured() {
+            instance.refresh(List::Prompts).await;
+        }
+    }
+}
+
+impl Instance {
+    fn known(&self, list: List) -> Option<Arc<[Json]>> {
+        self.listing.load().as_ref()?.entries(list).cloned()
+    }
+
+    async fn refresh(&self, list: List) {
+        let Some(connection) = self.connection.load_full() else { return };
+        let upstream = &*connection.peer;
+        if !(upstream.announces(list.kind()) && self.freshness.is_fresh(list)) {
+            self.read_briefly(list, upstream).await;
+        }
+    }
+
+    /// Like [`read`](Self::read), for whoever has someone waiting.
+    pub(super) async fn read_briefly(&self, list: List, upstream: &dyn Peer) -> bool {
+        timeout(LIST_PATIENCE, self.read(list, upstream)).await.unwrap_or_default()
+    }
+
+    /// Whether the list has changed. One that cannot be read stays as it was.
+    async fn read(&self, list: List, upstream: &dyn Peer) -> bool {
+        let [prompts, resources, templates] = &self.freshness.reading;
+        let _turn = match list {
+            List::Resources => resources,
+            List::Templates => templates,
+            _ => prompts,
+        }
+        .lock()
+        .await;
+        let Some(before) = self.known(list) else { return false };
+        let entries = match upstream.list(list).await {
+            Ok(entries) => self.vetted(list, entries),
+            Err(error) => {
+                self.log(&format!("`{}` failed: {error}; the last list stays", list.method()));
+                return false;
+            }
+        };
+        self.listing.rcu(|now| {
+            let now = now.as_deref().cloned().unwrap_or_default();
+            Some(Arc::new(now.with_entries(list, entries.clone())))
+        });
+        if list == List::Prompts {
+            self.pin_first_texts(true).await;
+            if entries != before {
+                // What awaits review may have changed, and only an original's prompts are reviewed.
+                self.context.environment.report(Change::Health);
+                self.original
+                    .iter()
+                    .filter(|it| it.known(list).as_ref() != Some(&entries))
+                    .for_each(|it| it.wake());
+            }
+        }
+        let mut fresh = self.freshness.fresh.lock();
+        if !fresh.contains(&list) {
+            fresh.push(list);
+        }
+        entries != before
+    }
+
+    /// Clients reject a whole list for one malformed entry, and with it every other source's.
+    fn vetted(&self, list: List, entries: Vec<Json>) -> Arc<[Json]> {
+        let (mask, mut handles) =
+            (self.context.environment.gate.snapshot().mask().clone(), HashSet::new());
+        let vet = |entry: Json| {
+            let mut members = mask.json(entry).object()?;
+            let handle = members.get(list.handle())?.clone();
+            if members.text("name").is_none() {
+                members.set("name", handle.clone());
+            }
+            let mended = definitions::mended_entry(&members);
+            if mended.is_none() {
+                self.log(&format!("skipped {:.100}: a member has the wrong type", handle.as_str()));
+            }
+            mended.filter(|_| handles.insert(handle))
+        };
+        entries.into_iter().filter_map(vet).collect()
+    }
+}
+
+/// Reads the lists at the start, on each announced change and now and then, and passes changes on.
+pub(super) async fn keep_fresh(instance: &Instance, upstream: &dyn Peer) -> ! {
+    let (freshness, mut reads_all) = (&instance.freshness, true);
+    loop {
+        for (kind, lists, stand_in) in KINDS {
+            let is_announced = freshness.untold.lock().contains(&kind);
+            if !(reads_all || is_announced) {
+                continue;
+            }
+            freshness.fresh.lock().retain(|list| list.kind() != kind);
+            freshness.untold.lock().remove(&kind);
+            let mut has_changed = false;
+            for &list in lists {
+                let read = timeout(instance.plan().start_timeout(), instance.read(list, upstream));
+                has_changed |= read.await.unwrap_or_default();
+            }
+            // A client's own list may have taken the change in first.
+            if has_changed || is_announced && lists.iter().any(|it| instance.known(*it).is_some()) {
+                let id = ToolId::new(&instance.plan().settings.name, stand_in);
+                instance.context.environment.report(Change::Contents(kind, id));
+            }
+            if has_changed {
+                listing::remember(instance).await;
+            }
+        }
+        sleep(RELIST_PAUSE).await;
+        reads_all = timeout(RELIST, freshness.changed.notified()).await.is_err();
+    }
+}

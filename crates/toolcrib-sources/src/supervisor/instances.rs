@@ -1,0 +1,150 @@
+//! The instances of one source, and which of them serves a caller. Two sets of credentials never
+//! share one.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+use toolcrib_engine::Pins;
+use toolcrib_policy::Client;
+
+use super::instance::{Context, Health, Instance};
+use super::limiter::ConcurrencyLimiter;
+use super::links::Links;
+use crate::plan::Plan;
+
+/// The most callers that have a copy of their own. One that is not running makes room.
+const MOST_COPIES: usize = 128;
+
+/// A client, and the subject behind it.
+pub(super) type Caller<'a> = (&'a str, Option<&'a str>);
+type OwnedCaller = (String, Option<String>);
+
+/// The instances of one source.
+pub struct Instances {
+    /// For the clients that have no settings of their own.
+    pub shared: Arc<Instance>,
+    /// For those that have, by name.
+    pub(super) own: ArcSwap<IndexMap<Arc<str>, Arc<Instance>>>,
+    /// With `per_client`, each caller's copy of one of the above.
+    copies: Mutex<HashMap<OwnedCaller, Arc<Instance>>>,
+    pub(super) limiter: ConcurrencyLimiter,
+    pub(super) links: Links,
+    pub(super) pins: ArcSwap<Pins>,
+}
+
+impl Instances {
+    /// Stops those of `before`.
+    pub(super) fn new(context: Context, plan: &Arc<Plan>, before: Option<&Self>) -> Self {
+        let instances = Self {
+            shared: Arc::new(Instance::new(context, plan.clone(), before.map(|it| &*it.shared))),
+            own: ArcSwap::new(before.map(|it| it.own.load_full()).unwrap_or_default()),
+            copies: Mutex::default(),
+            links: Links::default(),
+            pins: ArcSwap::default(),
+            limiter: ConcurrencyLimiter::new(plan.most_calls()),
+        };
+        instances.replace_own(plan, |_, _| false);
+        instances
+    }
+
+    /// Takes on `plan`, whose shared instance runs as before. Only a client's instance whose launch
+    /// has changed is replaced. `true` if any was.
+    pub(super) fn adopt(&self, plan: &Arc<Plan>) -> bool {
+        self.shared.plan.store(plan.clone());
+        self.replace_own(plan, Plan::runs_like)
+    }
+
+    fn replace_own(&self, plan: &Plan, goes_on: impl Fn(&Plan, &Plan) -> bool) -> bool {
+        let mut retired = IndexMap::clone(&self.own.load());
+        let (mut next, mut has_changed) = (IndexMap::new(), false);
+        for (client, plan) in &plan.own {
+            let instance = match retired.swap_remove(client) {
+                Some(running) if goes_on(&running.plan(), plan) => running,
+                before => {
+                    has_changed = true;
+                    Arc::new(Instance::new(
+                        self.shared.context.clone(),
+                        plan.clone(),
+                        before.as_deref(),
+                    ))
+                }
+            };
+            instance.plan.store(plan.clone());
+            next.insert(client.clone(), instance);
+        }
+        self.own.store(Arc::new(next));
+        retired.values().for_each(|instance| instance.stopping.cancel());
+        has_changed || !retired.is_empty()
+    }
+
+    /// The shared instance, then the clients' own.
+    pub(super) fn configured(&self) -> Vec<Arc<Instance>> {
+        [self.shared.clone()].into_iter().chain(self.own.load().values().cloned()).collect()
+    }
+
+    /// The instance that has `client`'s credentials.
+    pub fn configured_for(&self, client: &str) -> Arc<Instance> {
+        self.own.load().get(client).unwrap_or(&self.shared).clone()
+    }
+
+    /// The instance that runs `caller`'s calls.
+    pub(super) fn serving(&self, caller: Caller<'_>) -> Result<Arc<Instance>, String> {
+        let configured = self.configured_for(caller.0);
+        if !configured.plan.load().is_per_client() {
+            return Ok(configured);
+        }
+        if let Some(copy) = self.copy_of(&configured, caller) {
+            return Ok(copy);
+        }
+        let mut copies = self.copies.lock();
+        if copies.len() >= MOST_COPIES {
+            let is_running =
+                |copy: &Instance| matches!(copy.health(), Health::Starting | Health::Ready);
+            copies
+                .extract_if(|_, copy| !is_running(copy))
+                .for_each(|(_, copy)| copy.stopping.cancel());
+        }
+        if copies.len() >= MOST_COPIES {
+            return Err(format!("it is already running for {MOST_COPIES} other callers"));
+        }
+        let copy = copies.entry(owned(caller)).or_insert_with(|| Arc::new(configured.copy()));
+        Ok(copy.clone())
+    }
+
+    /// The instance whose prompts and resources `caller` is shown. Looking starts no copy.
+    pub(super) fn showing(&self, caller: Caller<'_>) -> Arc<Instance> {
+        let configured = self.configured_for(caller.0);
+        let copy = self.copy_of(&configured, caller);
+        copy.filter(|copy| copy.health() == Health::Ready).unwrap_or(configured)
+    }
+
+    /// Ends a copy that was made of other credentials than the caller has now.
+    fn copy_of(&self, original: &Arc<Instance>, caller: Caller<'_>) -> Option<Arc<Instance>> {
+        let (mut copies, caller) = (self.copies.lock(), owned(caller));
+        let copy = copies.get(&caller)?;
+        if copy.original.as_ref().is_some_and(|it| Arc::ptr_eq(it, original)) {
+            return Some(copy.clone());
+        }
+        copies.remove(&caller)?.stopping.cancel();
+        None
+    }
+
+    /// Ends the copies of the clients that `is_meant` names. Their calls in flight finish.
+    pub fn dismiss(&self, is_meant: impl Fn(&str) -> bool) {
+        let mut copies = self.copies.lock();
+        copies
+            .extract_if(|(client, _), _| is_meant(client))
+            .for_each(|(_, copy)| copy.stopping.cancel());
+    }
+}
+
+fn owned((client, subject): Caller<'_>) -> OwnedCaller {
+    (client.to_owned(), subject.map(str::to_owned))
+}
+
+pub(super) fn caller_of(client: &Client) -> Caller<'_> {
+    (&client.name, client.subject.as_deref())
+}

@@ -1,0 +1,239 @@
+//! The task behind an instance: start it, let it sleep, and bring it back when it fails.
+
+use std::future::pending;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{Instant, timeout};
+use toolcrib_http::Backoff;
+use toolcrib_mcp::{Capabilities, Era};
+
+use super::connection::Connection;
+use super::contents;
+use super::instance::{Health, Instance};
+use super::listing::{self, Watcher};
+use crate::driver::{StartContext, Started};
+use crate::plan::Launch;
+use crate::process::Child;
+
+const FIRST_RETRY: Duration = Duration::from_millis(500);
+/// Also how long a source must stay up for its retries to start over.
+const LONGEST_RETRY: Duration = Duration::from_mins(1);
+/// A new process waits this long for the old one, which may hold a lock or a port.
+const HANDOVER: Duration = Duration::from_secs(1);
+
+/// Why a source stops serving.
+enum End {
+    Restart,
+    /// It is lazy, and nothing has needed it for a while.
+    Idle,
+    Failure(String),
+}
+
+pub(super) async fn run(source: Arc<Instance>, recalls: bool) {
+    let _ended = source.ended.clone().drop_guard();
+    let mut supervisor = SupervisorLoop { source: &source, child: None, era: None };
+    source.stopping.run_until_cancelled(Box::pin(supervisor.cycle(recalls))).await;
+    let retiring = supervisor.retire(true);
+    source.health.send_replace(Health::Disabled);
+    retiring.await;
+}
+
+/// Paces the restarts of a source, and the attempts to list it.
+pub(super) fn backoff() -> Backoff {
+    Backoff::new(FIRST_RETRY, LONGEST_RETRY).with_jitter()
+}
+
+struct SupervisorLoop<'a> {
+    source: &'a Arc<Instance>,
+    child: Option<Child>,
+    /// Known once the probe has killed the server.
+    era: Option<Era>,
+}
+
+impl SupervisorLoop<'_> {
+    async fn cycle(&mut self, recalls: bool) {
+        let source = self.source;
+        let is_listed = recalls && listing::recall(source).await.is_some();
+        if let Some(predecessor) = &source.predecessor {
+            let _ = timeout(HANDOVER, predecessor.cancelled()).await;
+        }
+        if is_listed && idle_time(source).is_some() {
+            self.sleep().await;
+        }
+        let mut backoff = backoff();
+        loop {
+            let began = Instant::now();
+            let end = tokio::select! {
+                biased;
+                () = source.restart.notified() => End::Restart,
+                end = self.live() => end,
+            };
+            let retiring = source
+                .context
+                .environment
+                .tasks
+                .spawn(self.retire(!matches!(end, End::Failure(_))));
+            match end {
+                End::Restart => source.set_health(Health::Starting),
+                End::Idle => self.sleep().await,
+                End::Failure(cause) => {
+                    // It stays `failed` while it is retried, so that no call waits for a long shot.
+                    source.set_health(Health::Failed(source.log(&cause)));
+                    if began.elapsed() > LONGEST_RETRY {
+                        backoff.reset();
+                    }
+                    let _ = timeout(backoff.next_delay(), source.restart.notified()).await;
+                    // Its caller may be gone for good.
+                    if source.original.is_some() {
+                        self.sleep().await;
+                    }
+                }
+            }
+            let _ = timeout(HANDOVER, retiring).await;
+        }
+    }
+
+    /// Until a call or a restart, which may have been asked for already.
+    async fn sleep(&self) {
+        let woken = async {
+            let mut health = self.source.health.subscribe();
+            self.source.set_health(Health::Idle);
+            drop(health.wait_for(|health| *health != Health::Idle).await);
+        };
+        tokio::select! {
+            biased;
+            () = self.source.restart.notified() => {}
+            () = woken => {}
+        }
+        self.source.set_health(Health::Starting);
+    }
+
+    async fn live(&mut self) -> End {
+        let source = self.source;
+        let limit = source.plan().start_timeout();
+        let watcher = Arc::new(Watcher::new(source));
+        let started = timeout(limit, self.start(&watcher)).await;
+        let printed = watcher.first_words.lock().take().filter(|_| !matches!(started, Ok(Ok(_))));
+        if let Some((child, printed)) = self.child.as_mut().zip(printed) {
+            child.printed = printed;
+        }
+        let connection = match started {
+            Ok(Ok(connection)) => connection,
+            Ok(Err(cause)) => return End::Failure(self.explain(cause).await),
+            Err(_) => {
+                let seconds = limit.as_secs_f64();
+                let late =
+                    format!("it did not list its tools within its start timeout of {seconds} s");
+                return End::Failure(match &self.child {
+                    Some(child) => child.with_last_words(late),
+                    None => late,
+                });
+            }
+        };
+        source.connection.store(connection.clone());
+        source.set_health(Health::Ready);
+        let Some(connection) = connection else { return pending().await };
+
+        let exited = async {
+            match &mut self.child {
+                Some(child) => child.exited().await,
+                None => pending().await,
+            }
+        };
+        let cause = tokio::select! {
+            cause = exited => return End::Failure(cause),
+            () = disused(&connection, idle_time(source)) => return End::Idle,
+            cause = connection.peer.closed() => cause,
+            never = listing::keep_fresh(source, &*connection.peer, &watcher) => never,
+            never = contents::keep_fresh(source, &*connection.peer) => never,
+        };
+        End::Failure(self.explain(cause).await)
+    }
+
+    /// Tools in this program's own code have no connection.
+    async fn start(&mut self, watcher: &Arc<Watcher>) -> Result<Option<Arc<Connection>>, String> {
+        let plan = self.source.plan();
+        let Launch::Driver(driver) = &plan.launch else { return Ok(None) };
+        let source = self.source.clone();
+        let context = StartContext {
+            environment: &self.source.context.environment,
+            child: &mut self.child,
+            printed: &watcher.first_words,
+            known_era: &mut self.era,
+            capabilities: capabilities(self.source),
+            observer: watcher.clone(),
+            log: Arc::new(move |line| source.log(line)),
+        };
+        let upstream = match driver.start(context).await? {
+            Started::Peer(peer) => peer,
+            Started::Tools(offers) => {
+                if let Some(supervisor) = self.source.context.supervisor.upgrade() {
+                    supervisor.offer(offers);
+                }
+                return Ok(None);
+            }
+        };
+        listing::refresh(self.source, &*upstream).await.map_err(|unlisted| unlisted.cause)?;
+        self.source.freshness.forget();
+        Ok(Some(Connection::new(upstream, self.source.callers.load_full())))
+    }
+
+    async fn explain(&mut self, cause: String) -> String {
+        match &mut self.child {
+            Some(child) => child.explain(cause).await,
+            None => cause,
+        }
+    }
+
+    /// Takes the connection out of service at once. The future ends it and its process.
+    fn retire(&mut self, lets_calls_finish: bool) -> impl Future<Output = ()> + use<> {
+        let (connection, child) = (self.source.connection.swap(None), self.child.take());
+        if let Some(connection) = &connection {
+            connection.calls.close();
+            connection.retired.cancel();
+        }
+        if connection.is_some() {
+            self.source.callers.store(Arc::default());
+        }
+        let closing = self.source.context.environment.closing.clone();
+        async move {
+            let Some(connection) = connection else { return };
+            if lets_calls_finish {
+                closing.run_until_cancelled(connection.calls.wait()).await;
+            }
+            connection.peer.close().await;
+            if let Some(child) = child {
+                child.stop().await;
+            }
+        }
+    }
+}
+
+/// How long it runs after its last call, if not for ever.
+fn idle_time(instance: &Instance) -> Option<Duration> {
+    match &instance.original {
+        Some(original) => Some(original.plan().idle_time_of_copies()),
+        None => instance.plan().idle_time(),
+    }
+}
+
+/// What a legacy upstream is told that it may ask, which it learns once for all its callers.
+fn capabilities(instance: &Instance) -> Capabilities {
+    let questions = Capabilities::FORM.and(Capabilities::URL).and(Capabilities::SAMPLING);
+    match (&instance.original, instance.plan().is_per_client()) {
+        (Some(_), _) => {
+            instance.callers.load().sole().map(|it| it.capabilities()).unwrap_or_default()
+        }
+        // It serves no call, and lists all that a copy could have.
+        (None, true) => questions.and(Capabilities::ROOTS),
+        // Servers keep the roots that they are given, and would apply one client's to all.
+        (None, false) => questions,
+    }
+}
+
+/// Resolves once no call has been in flight for `idle`.
+async fn disused(connection: &Connection, idle: Option<Duration>) {
+    let Some(idle) = idle else { return pending().await };
+    while timeout(idle, connection.used.notified()).await.is_ok() || !connection.calls.is_empty() {}
+}

@@ -1,0 +1,43 @@
+//! The resources that a source's tools have linked to lately. No list need have them, so this is how
+//! a later read finds its way.
+
+use std::num::NonZeroUsize;
+
+use lru::LruCache;
+use parking_lot::Mutex;
+use toolcrib_engine::digest;
+use toolcrib_json::Json;
+
+use super::instances::Caller;
+
+const MOST_LINKS: NonZeroUsize = NonZeroUsize::new(4096).expect("it is not zero");
+
+/// Made for the first link, since most sources never give one.
+#[derive(Default)]
+pub(super) struct Links(Mutex<Option<LruCache<String, ()>>>);
+
+impl Links {
+    pub(super) fn note(&self, caller: Caller<'_>, result: &Json) {
+        if !result.as_str().contains("\"resource") {
+            return;
+        }
+        let blocks = result.get("content").and_then(|content| content.items()).unwrap_or_default();
+        let uris = blocks
+            .iter()
+            .filter_map(|block| block.get("uri").or_else(|| block.get("resource")?.get("uri")));
+        for uri in uris.filter_map(|uri| uri.to::<String>().ok()) {
+            self.0
+                .lock()
+                .get_or_insert_with(|| LruCache::new(MOST_LINKS))
+                .put(key(caller, &uri), ());
+        }
+    }
+
+    pub(super) fn has(&self, caller: Caller<'_>, uri: &str) -> bool {
+        self.0.lock().as_ref().is_some_and(|links| links.contains(&key(caller, uri)))
+    }
+}
+
+fn key((client, subject): Caller<'_>, uri: &str) -> String {
+    digest(&[client, subject.unwrap_or_default(), uri])
+}

@@ -1,0 +1,259 @@
+//! What an upstream offers: read, remembered, put in force and kept fresh.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+use toolcrib_engine::head;
+use toolcrib_json::Json;
+use toolcrib_mcp::client::{Delivery, List, Observer, RequestError};
+use toolcrib_mcp::{Backchannel, ListKind};
+
+use super::callers::Callers;
+use super::definitions;
+use super::instance::{Health, Instance};
+use super::lifecycle::backoff;
+use crate::driver::Peer;
+use crate::process::LastWords;
+
+/// For upstreams that change their lists without saying so.
+pub(super) const RELIST: Duration = Duration::from_mins(5);
+/// The least time between two lists, however often an upstream announces a change.
+pub(super) const RELIST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_INSTRUCTIONS: usize = 32 << 10;
+
+/// Secrets are masked in it. It is stored, so its members are a format.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Listing {
+    /// Names and definitions.
+    pub tools: Vec<(String, Json)>,
+    pub instructions: Option<String>,
+    /// `None` if it has no such capability.
+    pub prompts: Option<Arc<[Json]>>,
+    pub resources: Option<Arc<[Json]>>,
+    pub resource_templates: Option<Arc<[Json]>>,
+}
+
+impl Listing {
+    /// However it is spelled, as with pins: some servers order keys anew at each start.
+    pub(super) fn has(&self, definition: &Json) -> bool {
+        let name = definition.get("name");
+        let name = name.as_ref().and_then(Json::text).unwrap_or_default();
+        self.tools.iter().any(|(own, it)| *own == name && it.means_the_same_as(definition))
+    }
+
+    fn has_all_of(&self, other: &Self) -> bool {
+        let own: HashMap<_, _> = self.tools.iter().map(|(name, it)| (name, it)).collect();
+        let has = |name, tool| own.get(name).is_some_and(|it| it.means_the_same_as(tool));
+        other.tools.iter().all(|(name, tool)| has(name, tool))
+    }
+}
+
+/// Reads the tools, and puts them in force if they have changed.
+pub(super) async fn refresh(instance: &Instance, upstream: &dyn Peer) -> Result<(), Unlisted> {
+    let listed = upstream.list(List::Tools).await.map_err(|error| Unlisted {
+        is_unreachable: matches!(
+            error,
+            RequestError::Transport { delivery: Delivery::NeverSent, .. }
+        ),
+        cause: format!("its tools cannot be listed: {error}"),
+    })?;
+    let mask = instance.context.environment.gate.snapshot().mask().clone();
+    // Definitions are stored and compared, so a secret in one is masked before either.
+    let masked = |(name, definition): (String, Json)| {
+        let masked = mask.json(definition.clone());
+        let named = || masked.object().unwrap_or_default().with("name", name.as_str()).into();
+        let definition = if masked == definition { definition } else { named() };
+        (name, definition)
+    };
+    let vetted = definitions::vet(listed, |line| drop(instance.log(line)));
+    let tools: Vec<_> = vetted.into_iter().map(masked).collect();
+    let instructions = upstream
+        .instructions()
+        .map(|text| head(mask.text(text).trim(), LONGEST_INSTRUCTIONS).to_owned());
+
+    let revise = |before: &Listing| {
+        let kept = |list: &Option<Arc<[Json]>>, kind| {
+            upstream.has(kind).then(|| list.clone().unwrap_or_default())
+        };
+        Listing {
+            tools: tools.clone(),
+            instructions: instructions.clone().filter(|text| !text.is_empty()),
+            prompts: kept(&before.prompts, ListKind::Prompts),
+            resources: kept(&before.resources, ListKind::Resources),
+            resource_templates: kept(&before.resource_templates, ListKind::Resources),
+        }
+    };
+    let before = instance.listing.load_full();
+    let listing = revise(before.as_deref().unwrap_or(&Listing::default()));
+    if before.as_deref() != Some(&listing) {
+        put_in_force(instance, listing, revise).await?;
+        remember(instance).await;
+    }
+    instance.pin_first_texts(!upstream.has(ListKind::Prompts)).await;
+    // Before it counts as ready, or a restart at once could bring other prompts as its first.
+    if instance.lacks_prompt_pins() && instance.read_briefly(List::Prompts, upstream).await {
+        remember(instance).await;
+    }
+    Ok(())
+}
+
+pub(super) struct Unlisted {
+    pub cause: String,
+    is_unreachable: bool,
+}
+
+impl From<String> for Unlisted {
+    fn from(cause: String) -> Self {
+        Self { cause, is_unreachable: false }
+    }
+}
+
+/// `revise` makes `listing` of the one in force, whose other lists can change meanwhile.
+async fn put_in_force(
+    instance: &Instance,
+    listing: Listing,
+    revise: impl Fn(&Listing) -> Listing,
+) -> Result<(), String> {
+    let store = || {
+        instance.listing.rcu(|now| Some(Arc::new(revise(&now.clone().unwrap_or_default()))));
+    };
+    match (&instance.original, instance.context.supervisor.upgrade()) {
+        (None, Some(supervisor)) => supervisor.update_tools(instance, &listing, store).await,
+        (original, _) => {
+            store();
+            // A lazy original learns of an upgrade no other way.
+            let lacks = |original: &&Arc<Instance>| {
+                !original.listing.load_full().unwrap_or_default().has_all_of(&listing)
+            };
+            original.iter().filter(lacks).for_each(|original| original.wake());
+            Ok(())
+        }
+    }
+}
+
+/// Stores the listing for the gateway's next start.
+pub(super) async fn remember(instance: &Instance) {
+    let (plan, listing) = (instance.plan(), instance.listing.load_full());
+    if let (Some(pin_store), None) = (&instance.context.environment.pin_store, &instance.original)
+        && let Err(error) = pin_store.keep_list(&plan.key(), &plan.target, Json::of(&listing)).await
+    {
+        instance.log(&format!("its list could not be stored: {error}"));
+    }
+}
+
+/// Puts the last known listing in force. `None` if there is none.
+pub(super) async fn recall(instance: &Instance) -> Option<()> {
+    let (plan, pin_store) = (instance.plan(), instance.context.environment.pin_store.as_ref()?);
+    let listing: Listing = pin_store.last_list(&plan.key(), &plan.target).await.ok()??.to().ok()?;
+    put_in_force(instance, listing.clone(), |_| listing.clone()).await.ok()?;
+    instance.listed.cancel();
+    Some(())
+}
+
+/// A list that cannot be read in full leaves the old one in force. An HTTP upstream that is out of
+/// reach counts as failed until it lists again, while each call still tries it.
+pub(super) async fn keep_fresh(instance: &Instance, upstream: &dyn Peer, watcher: &Watcher) -> ! {
+    let mut backoff = backoff();
+    let mut retry = None;
+    loop {
+        tokio::select! {
+            () = sleep(retry.unwrap_or(RELIST)) => {}
+            () = watcher.stale.notified() => {}
+            () = watcher.out_of_reach.notified(), if retry.is_none() => {}
+        }
+        let refreshed = timeout(instance.plan().start_timeout(), refresh(instance, upstream)).await;
+        let health = match refreshed
+            .unwrap_or_else(|_| Err("listing its tools timed out".to_owned().into()))
+        {
+            Ok(()) => {
+                backoff.reset();
+                retry = None;
+                Health::Ready
+            }
+            Err(Unlisted { cause, is_unreachable }) => {
+                retry = Some(backoff.next_delay());
+                let cause = instance.log(&format!("{cause}; the last list stays"));
+                if is_unreachable { Health::Failed(cause) } else { Health::Ready }
+            }
+        };
+        if ![&health, &Health::Starting].contains(&&instance.health()) {
+            instance.set_health(health);
+        }
+        sleep(RELIST_PAUSE).await;
+    }
+}
+
+/// Hears what one connection says outside of any call.
+pub(super) struct Watcher {
+    instance: Weak<Instance>,
+    callers: Arc<Callers>,
+    stale: Notify,
+    out_of_reach: Notify,
+    /// Kept only while it starts. Later lines can be about a caller's data.
+    pub(super) first_words: Mutex<Option<LastWords>>,
+}
+
+impl Watcher {
+    pub(super) fn new(instance: &Arc<Instance>) -> Self {
+        Self {
+            instance: Arc::downgrade(instance),
+            callers: instance.callers.load_full(),
+            stale: Notify::new(),
+            out_of_reach: Notify::new(),
+            first_words: Mutex::default(),
+        }
+    }
+}
+
+impl Observer for Watcher {
+    fn list_changed(&self, kind: ListKind) {
+        match (kind, self.instance.upgrade()) {
+            (ListKind::Tools, _) => self.stale.notify_one(),
+            (kind, Some(instance)) => instance.freshness.announced(kind),
+            (_, None) => {}
+        }
+    }
+
+    fn log(&self, line: &str) {
+        let Some(instance) = self.instance.upgrade() else { return };
+        let shown = instance.log(line);
+        if let Some(words) = &mut *self.first_words.lock() {
+            words.push(line, &shown);
+        }
+    }
+
+    fn unreachable(&self) {
+        self.out_of_reach.notify_one();
+    }
+
+    fn sole_client(&self) -> Result<Backchannel, &'static str> {
+        self.callers.sole()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// With as many tools as there can be, since comparing each with each would not end.
+    #[test]
+    fn lists_are_compared_by_name_and_however_they_are_spelled() {
+        let listing = |pattern: &str| {
+            let tool =
+                |name: String| (name.clone(), Json::parse(pattern.replace('?', &name)).unwrap());
+            let tools = (0..50_000).map(|number| tool(format!("t{number}"))).collect();
+            Listing { tools, ..Listing::default() }
+        };
+        let (known, mut now) =
+            (listing(r#"{"name":"?","a":1}"#), listing(r#"{"a":1, "name":"?"}"#));
+        assert!(known.has_all_of(&now) && known.has(&now.tools[49_999].1));
+        now.tools[0].1 = Json::parse(r#"{"name":"t0","a":2}"#).unwrap();
+        assert!(!known.has_all_of(&now) && !known.has(&now.tools[0].1));
+    }
+}

@@ -1,0 +1,249 @@
+//! One source, as the rest of the gateway sees it: its tools, its health and its log.
+
+mod callers;
+mod calls;
+mod connection;
+mod contents;
+mod definitions;
+mod instance;
+mod instances;
+mod lifecycle;
+mod limiter;
+mod links;
+mod listing;
+mod log;
+mod texts;
+mod tools;
+
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use toolcrib_engine::{Offer, Pins, StoreError, Tool};
+use toolcrib_json::Json;
+use toolcrib_mcp::{ListKind, Version};
+use toolcrib_policy::ToolId;
+
+use self::instance::Context;
+pub use self::instance::{Health, Instance, WaitMode};
+pub use self::instances::Instances;
+use self::listing::Listing;
+pub use self::log::LogLine;
+use self::log::SourceLog;
+pub use self::texts::{Pinned, Unreviewed};
+use self::tools::SourceTools;
+use crate::environment::{Change, Environment};
+use crate::plan::Plan;
+
+/// Keeps one source running.
+pub struct Supervisor {
+    /// Its processes or sessions.
+    pub instances: Arc<Instances>,
+    environment: Arc<Environment>,
+    log: Arc<SourceLog>,
+    /// Held from reading the pins until they are in force, so that none that is accepted is undone.
+    pinning: tokio::sync::Mutex<()>,
+    tools: Mutex<SourceTools>,
+}
+
+impl Supervisor {
+    /// Stops `before`, whose log it continues.
+    pub fn new(
+        environment: Arc<Environment>,
+        plan: &Arc<Plan>,
+        before: Option<&Self>,
+    ) -> Arc<Self> {
+        let new_log = || Arc::new(SourceLog::new(&plan.settings.name, environment.gate.clone()));
+        let log = before.map_or_else(new_log, |before| before.log.clone());
+        Arc::new_cyclic(|supervisor: &Weak<Self>| {
+            let context = Context {
+                environment: environment.clone(),
+                log: log.clone(),
+                supervisor: supervisor.clone(),
+            };
+            let instances =
+                Arc::new(Instances::new(context, plan, before.map(|it| &*it.instances)));
+            let (pinning, tools) = Default::default();
+            Self { instances, environment, log, pinning, tools }
+        })
+    }
+
+    /// Takes on `plan` if it starts the same thing.
+    pub(crate) fn adopt(&self, plan: &Arc<Plan>) -> bool {
+        let before = self.plan();
+        let is_same = before.runs_like(plan);
+        if is_same
+            && (self.instances.adopt(plan)
+                || before.settings != plan.settings
+                || before.options != plan.options)
+        {
+            self.tools.lock().rebuild(&self.instances);
+        }
+        is_same
+    }
+
+    /// Does nothing if it has started before, or cannot start.
+    pub fn start(self: &Arc<Self>) {
+        self.instances.configured().iter().for_each(|instance| instance.begin(false));
+    }
+
+    /// Like [`start`](Self::start), with its last known tools listed meanwhile.
+    pub(crate) fn resume(self: &Arc<Self>) {
+        self.instances.configured().iter().for_each(|instance| instance.begin(true));
+    }
+
+    /// Calls in flight finish on the old connections.
+    pub fn restart(&self) {
+        self.instances.dismiss(|_| true);
+        self.instances.configured().iter().for_each(Instance::restart);
+    }
+
+    pub(crate) fn stop(&self) {
+        self.instances.configured().iter().for_each(|instance| instance.stopping.cancel());
+    }
+
+    /// Waits for the instances that are starting.
+    pub async fn settle(&self, mode: WaitMode) {
+        for instance in self.instances.configured() {
+            instance.settle(mode).await;
+        }
+    }
+
+    /// What it runs by.
+    pub fn plan(&self) -> Arc<Plan> {
+        self.instances.shared.plan()
+    }
+
+    /// That of the shared instance. Where there is none, the best of the clients'.
+    pub fn health(&self) -> Health {
+        let rank = |health: &Health| match health {
+            Health::Ready => 0,
+            Health::Starting => 1,
+            Health::Idle => 2,
+            Health::Failed(_) => 3,
+            Health::Disabled => 4,
+        };
+        match self.instances.shared.health() {
+            Health::Disabled => {
+                let own = self.own_health().into_iter().map(|(_, health)| health);
+                own.min_by_key(rank).unwrap_or(Health::Disabled)
+            }
+            health => health,
+        }
+    }
+
+    /// That of each client with settings of its own.
+    pub fn own_health(&self) -> Vec<(Arc<str>, Health)> {
+        self.instances.own.load().iter().map(|(client, it)| (client.clone(), it.health())).collect()
+    }
+
+    /// The revision of MCP that a connected upstream speaks.
+    pub fn version(&self) -> Option<Version> {
+        self.instances.configured().iter().find_map(|instance| instance.version())
+    }
+
+    /// Without the stand-ins for its prompts and resources.
+    pub fn tools(&self) -> Vec<Arc<Tool>> {
+        self.entries().into_iter().filter(|tool| !tool.id().is_stand_in()).collect()
+    }
+
+    /// Its tools, instructions and prompts that differ from their pins.
+    pub fn unreviewed(&self) -> Vec<Unreviewed> {
+        let tools = self.tools().into_iter().filter_map(|tool| {
+            let (name, definition) = (tool.id().name().to_owned(), tool.definition.clone());
+            Some(Unreviewed { name, definition, review: tool.review? })
+        });
+        tools.chain(self.instances.unreviewed_texts()).collect()
+    }
+
+    /// Its part of the catalog.
+    pub fn entries(&self) -> Vec<Arc<Tool>> {
+        self.tools.lock().tools.clone()
+    }
+
+    /// What its part of the catalog would be under `plan`, if it listed the same.
+    pub fn entries_under(&self, plan: &Plan) -> Vec<Arc<Tool>> {
+        self.tools.lock().tools_under(plan, &self.instances)
+    }
+
+    /// Its latest lines.
+    pub fn log(&self) -> Vec<LogLine> {
+        self.log.lines()
+    }
+
+    /// The accepted definition that goes by `name`.
+    pub fn pinned(&self, name: &str) -> Option<Json> {
+        self.instances.pins.load().0.get(name).cloned()
+    }
+
+    /// Pins these definitions.
+    pub async fn accept(&self, accepted: Pins) -> Result<(), StoreError> {
+        let Some(store) = &self.environment.pin_store else { return Ok(()) };
+        let has_prompts = accepted.0.keys().any(|name| Pinned::of(name) == Pinned::Prompt);
+        let _pinning = self.pinning.lock().await;
+        let pins = store.pin(&self.plan().settings.name, accepted).await?;
+        self.rebuild_tools(|_| self.instances.pins.store(Arc::new(pins)));
+        if has_prompts {
+            let id = ToolId::new(&self.plan().settings.name, ToolId::PROMPTS);
+            self.environment.report(Change::Contents(ListKind::Prompts, id));
+        }
+        Ok(())
+    }
+
+    /// Pins those of `instance`'s instructions and prompts that are seen for the first time. A failure
+    /// leaves that to the next list.
+    async fn pin_first_texts(&self, instance: &Instance, has_read_prompts: bool) {
+        let first = |pins: &Pins| texts::first_seen(instance, pins, has_read_prompts);
+        let Some(store) = &self.environment.pin_store else { return };
+        if !self.plan().pins() || first(&self.instances.pins.load()).0.is_empty() {
+            return;
+        }
+        let (_pinning, source) = (self.pinning.lock().await, &self.plan().settings.name.clone());
+        // Read again, since another node may have seen them first.
+        let pinned =
+            async { store.pin(source, first(&store.pin(source, Pins::default()).await?)).await };
+        match pinned.await {
+            Ok(pins) => self.instances.pins.store(Arc::new(pins)),
+            Err(error) => drop(instance.log(&format!("its texts could not be pinned: {error}"))),
+        }
+    }
+
+    /// Puts tools in this program's own code in force.
+    fn offer(&self, offers: Vec<Offer>) {
+        self.rebuild_tools(|tools| tools.built_in = offers);
+    }
+
+    /// Puts an instance's `listing` in force, which `store` gives it once the pins are known.
+    async fn update_tools(
+        &self,
+        instance: &Instance,
+        listing: &Listing,
+        store: impl FnOnce(),
+    ) -> Result<(), String> {
+        // A source's first list is pinned unasked, and that should be the one that most clients get.
+        if instance.plan().client.is_some() {
+            self.instances.shared.settle(WaitMode::Brief).await;
+        }
+        let _pinning = self.pinning.lock().await;
+        let first = Pins(listing.tools.iter().cloned().collect());
+        let pins = match &self.environment.pin_store {
+            Some(pin_store) => pin_store.pins_or(&self.plan().settings.name, first).await,
+            None => Ok(first),
+        };
+        let pins =
+            pins.map_err(|error| format!("its pinned definitions cannot be read: {error}"))?;
+        // In this order, so that no changed text is ever taken for one that has no pin.
+        self.instances.pins.store(Arc::new(pins));
+        store();
+        self.rebuild_tools(|_| {});
+        Ok(())
+    }
+
+    fn rebuild_tools(&self, change: impl FnOnce(&mut SourceTools)) {
+        {
+            let mut tools = self.tools.lock();
+            change(&mut tools);
+            tools.rebuild(&self.instances);
+        }
+        self.environment.report(Change::Tools);
+    }
+}

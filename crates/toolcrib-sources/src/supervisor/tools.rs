@@ -1,0 +1,91 @@
+//! Makes one source's part of the catalog from what its instances list.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde_json::json;
+use toolcrib_engine::{Audience, Offer, Tool};
+use toolcrib_json::Json;
+use toolcrib_policy::ToolId;
+
+use super::instances::Instances;
+use super::listing::Listing;
+use crate::plan::Plan;
+
+#[derive(Default)]
+pub(super) struct SourceTools {
+    /// Those in this program's own code.
+    pub built_in: Vec<Offer>,
+    pub tools: Vec<Arc<Tool>>,
+}
+
+/// One name, and who lists it.
+struct Listed {
+    definition: Json,
+    is_shared: bool,
+    by_clients: BTreeSet<Arc<str>>,
+}
+
+impl SourceTools {
+    pub(super) fn rebuild(&mut self, instances: &Arc<Instances>) {
+        self.tools = self.tools_under(&instances.shared.plan(), instances);
+    }
+
+    /// What `plan` makes of the present lists.
+    pub(super) fn tools_under(&self, plan: &Plan, instances: &Arc<Instances>) -> Vec<Arc<Tool>> {
+        let pins = instances.pins.load();
+        let (names, listing_clients) = Self::gather(instances);
+        let listed =
+            names.into_iter().map(|(name, Listed { definition, is_shared, by_clients })| {
+                // A client whose own instance has not listed yet is shown what the others are.
+                let exceptions =
+                    if is_shared { &listing_clients - &by_clients } else { by_clients };
+                let is_pinned = plan.pins() && !ToolId::new("", &name).is_stand_in();
+                let offer = Offer {
+                    name,
+                    definition,
+                    effect: None,
+                    tags: Vec::new(),
+                    source: instances.clone(),
+                };
+                let review = pins.review(&offer.name, &offer.definition).filter(|_| is_pinned);
+                Tool::new(&plan.settings, offer, review)
+                    .offered_to(Audience { is_exclusive: !is_shared, exceptions })
+            });
+        let built_in =
+            self.built_in.iter().map(|offer| Tool::new(&plan.settings, offer.clone(), None));
+        listed.chain(built_in).map(Arc::new).collect()
+    }
+
+    /// A name has one definition: the shared instance's, else the pinned one, else the first.
+    fn gather(instances: &Instances) -> (IndexMap<String, Listed>, BTreeSet<Arc<str>>) {
+        let (mut names, mut listing_clients) = (IndexMap::new(), BTreeSet::new());
+        for instance in instances.configured() {
+            let Some(listing) = instance.listing.load_full() else { continue };
+            let client = instance.plan().client.clone();
+            listing_clients.extend(client.clone());
+            for (name, definition) in definitions(&listing) {
+                let is_pinned = instances.pins.load().0.get(&name) == Some(&definition);
+                let listed = names.entry(name).or_insert_with(|| Listed {
+                    definition: definition.clone(),
+                    is_shared: client.is_none(),
+                    by_clients: BTreeSet::new(),
+                });
+                if is_pinned && !listed.is_shared {
+                    listed.definition = definition;
+                }
+                listed.by_clients.extend(client.clone());
+            }
+        }
+        (names, listing_clients)
+    }
+}
+
+fn definitions(listing: &Listing) -> impl Iterator<Item = (String, Json)> {
+    let stand_in = |name: &str| {
+        let description = format!("Grants this source's {}.", name.trim_start_matches('@'));
+        (name.to_owned(), json!({"name": name, "description": description}).into())
+    };
+    listing.tools.iter().cloned().chain(listing.stand_ins().map(stand_in))
+}

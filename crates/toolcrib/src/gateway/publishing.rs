@@ -1,0 +1,74 @@
+//! What the gateway puts in force around its sources' tools, and whom it tells.
+
+use std::sync::Arc;
+
+use toolcrib_engine::{Catalog, Snapshot};
+use toolcrib_mcp::{Bearer, ListKind};
+use toolcrib_sources::{Change, Host, InForce, Plan, Publisher};
+
+use super::workflows::Linked;
+use super::{Gateway, Notice, Setup, Topic};
+use crate::login::Renewer;
+
+impl Host for Gateway {
+    type Setup = Setup;
+    type Derived = Arc<Linked>;
+
+    fn publisher(&self) -> &Publisher<Self> {
+        &self.publisher
+    }
+
+    fn plans(setup: &Setup) -> &[Arc<Plan>] {
+        &setup.plans
+    }
+
+    fn build(&self, setup: &Setup, tools: Catalog) -> (Snapshot, Arc<Linked>) {
+        let (catalog, workflows) = self.workflows.join(tools, setup);
+        let config = &setup.definitions.config;
+        let snapshot =
+            Snapshot::new(catalog, setup.clients.clone(), config.rules.clone(), setup.mask.clone())
+                .with_limits(config.limits.clone())
+                .with_approvals(setup.approvals)
+                .with_home(setup.own_home.clone());
+        (snapshot, Arc::new(workflows))
+    }
+
+    fn published(&self, before: &InForce<Self>, after: &InForce<Self>) {
+        if self.notices.receiver_count() == 0 {
+            return;
+        }
+        for kind in ListKind::ALL {
+            let names = after.snapshot.members().map(|member| &member.client.name);
+            let clients = names.filter(|name| {
+                let was = before.setup.listing(kind, name, &before.snapshot);
+                was.is_some() && was != after.setup.listing(kind, name, &after.snapshot)
+            });
+            self.announce(Notice::ListsChanged(kind, clients.cloned().collect()));
+        }
+        if !after.derived.looks_like(&before.derived) {
+            self.announce(Notice::Changed(Topic::Workflows));
+            self.announce(Notice::Changed(Topic::Problems));
+        }
+    }
+
+    fn source_changed(&self, change: Change) {
+        self.announce(match change {
+            Change::Tools | Change::Health => Notice::Changed(Topic::Sources),
+            Change::Contents(kind, stand_in) => {
+                let snapshot = self.gate.snapshot();
+                let holders = snapshot
+                    .members()
+                    .filter(|member| member.view.stand_in(stand_in.as_str()).is_some());
+                Notice::ListsChanged(
+                    kind,
+                    holders.map(|member| member.client.name.clone()).collect(),
+                )
+            }
+        });
+    }
+
+    fn bearer(self: Arc<Self>, identity: &str) -> Option<Arc<dyn Bearer>> {
+        let login = self.setup().logins.get(identity)?.clone();
+        Some(Arc::new(Renewer::new(Arc::downgrade(&self), login)))
+    }
+}

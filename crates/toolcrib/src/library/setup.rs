@@ -1,0 +1,175 @@
+//! A catalog that has been setup: its toolsets, modules and sources, and the tools they have now.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use indexmap::IndexMap;
+use toolcrib_engine::{Offer, Problem, SourceSettings};
+use toolcrib_policy::{Selection, ToolsetEntry};
+use toolcrib_serve::Shelf;
+use toolcrib_sources::{Health, Plan, Sources, WaitMode};
+
+use super::module::Module;
+use super::{Catalog, Error, Tool, Toolset};
+
+const LONGEST_KEY: usize = 64;
+
+struct Set {
+    shelf: Arc<Shelf>,
+    /// For the application's own tools, which ask only if a rule says so.
+    settings: Arc<SourceSettings>,
+    inline: Vec<Offer>,
+    modules: Vec<Arc<Module>>,
+}
+
+pub(super) struct Setup {
+    sets: IndexMap<String, Set>,
+    pub plans: Vec<Arc<Plan>>,
+    /// Those in the sources' settings.
+    pub credentials: Vec<String>,
+}
+
+impl Setup {
+    pub(super) fn new<C>(catalog: Catalog<C>) -> Result<Self, Error> {
+        let mut modules = HashMap::new();
+        for (name, loader) in catalog.modules {
+            if let Some(twin) = modules.insert(name.clone(), Arc::new(Module::new(name, loader))) {
+                return Err(Error(format!("there are two modules `{}`", twin.name)));
+            }
+        }
+        let mut setup = Self { sets: IndexMap::new(), plans: Vec::new(), credentials: Vec::new() };
+        for (key, toolset) in catalog.toolsets {
+            setup
+                .add(&key, toolset, &modules)
+                .map_err(|problem| problem.about(&format!("toolset `{key}`")))?;
+        }
+        Ok(setup)
+    }
+
+    fn add(
+        &mut self,
+        key: &str,
+        toolset: Toolset,
+        known: &HashMap<String, Arc<Module>>,
+    ) -> Result<(), Problem> {
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
+        if key == "_meta" || self.sets.contains_key(key) {
+            return Err(Problem::new("this key is reserved or taken"));
+        } else if !(1..=LONGEST_KEY).contains(&key.len()) || !key.chars().all(is_allowed) {
+            return Err(Problem::new(format!(
+                "a key has up to {LONGEST_KEY} letters, digits, _ and -"
+            )));
+        }
+        let Toolset { name, description, decision_criteria, tools, modules, source } = toolset;
+        let inline: Vec<Offer> = tools
+            .into_iter()
+            .map(Tool::into_offer)
+            .collect::<Result<_, _>>()
+            .map_err(Problem::new)?;
+        let mut names = HashSet::new();
+        if let Some(twin) = inline.iter().find(|offer| !names.insert(&offer.name)) {
+            return Err(Problem::new(format!("there are two tools `{}`", twin.name)));
+        }
+        let find = |name: &String| {
+            let unknown = || {
+                Problem::new(format!("there is no module `{name}`"))
+                    .suggest(name, known.keys().map(String::as_str))
+            };
+            known.get(name).cloned().ok_or_else(unknown)
+        };
+        let found = modules.iter().map(find).collect::<Result<_, _>>()?;
+        if let Some(source) = source {
+            self.credentials.extend(source.credentials());
+            self.plans.push(Arc::new(source.into_plan(key)?));
+        }
+
+        let everything = ToolsetEntry::new(format!("{key}.*"), true);
+        let selection = Arc::new(Selection::new(key, &[everything]));
+        let listed = Arc::new(Shelf { selection, name, description, modules, decision_criteria });
+        let settings = Arc::new(SourceSettings {
+            write_approval: false,
+            execute_approval: false,
+            ..SourceSettings::new(key)
+        });
+        self.sets.insert(key.to_owned(), Set { shelf: listed, settings, inline, modules: found });
+        Ok(())
+    }
+
+    pub(super) fn keys(&self) -> impl Iterator<Item = &str> + Clone {
+        self.sets.keys().map(String::as_str)
+    }
+
+    /// Whether all tools of the toolset `key` are known before anything runs.
+    pub(super) fn is_inline(&self, key: &str) -> bool {
+        self.sets.get(key).is_some_and(|set| set.modules.is_empty())
+            && self.plans.iter().all(|plan| plan.settings.name != key)
+    }
+
+    /// The application's own tools so far. Of two with one id, the later one is left out.
+    pub(super) fn own_tools(&self) -> IndexMap<String, Arc<toolcrib_engine::Tool>> {
+        let mut tools = IndexMap::new();
+        for set in self.sets.values() {
+            for offer in
+                set.inline.iter().chain(set.modules.iter().flat_map(|module| module.offers()))
+            {
+                let tool = Arc::new(toolcrib_engine::Tool::new(&set.settings, offer.clone(), None));
+                match tools.entry(tool.id().to_string()) {
+                    indexmap::map::Entry::Vacant(place) => drop(place.insert(tool)),
+                    indexmap::map::Entry::Occupied(_) => {
+                        tracing::error!("there are two tools `{}`; the first is served", tool.id());
+                    }
+                }
+            }
+        }
+        tools
+    }
+
+    pub(super) fn has(&self, key: &str) -> bool {
+        self.sets.contains_key(key)
+    }
+
+    /// The toolsets with these keys, or all.
+    pub(super) fn shelves(&self, keys: Option<&[String]>) -> Vec<Arc<Shelf>> {
+        let sets = &self.sets;
+        let Some(keys) = keys else { return sets.values().map(|set| set.shelf.clone()).collect() };
+        let find = |key: &String| {
+            if !sets.contains_key(key) {
+                tracing::warn!("a grant names the toolset {key:?}, which the catalog lacks");
+            }
+            sets.get(key).map(|set| set.shelf.clone())
+        };
+        keys.iter().filter_map(find).collect()
+    }
+
+    /// Loads their modules and starts their sources. `false` if one of those is not ready.
+    pub(super) async fn prepare(&self, sources: &Sources, shelves: &[Arc<Shelf>]) -> bool {
+        let sets = shelves.iter().filter_map(|shelf| self.sets.get(shelf.key()));
+        let modules =
+            sets.flat_map(|set| &set.modules).map(|module| module.need(sources.environment()));
+        let sources =
+            shelves.iter().filter_map(|shelf| sources.get(shelf.key())).map(async |source| {
+                source.start();
+                source.settle(WaitMode::Brief).await;
+                source.health() == Health::Ready
+            });
+        let (modules, sources) = tokio::join!(join_all(modules), join_all(sources));
+        modules.into_iter().chain(sources).all(|is_ready| is_ready)
+    }
+
+    pub(super) fn failures(&self, sources: &Sources) -> Vec<String> {
+        let mut failures = Vec::new();
+        for (key, set) in &self.sets {
+            let modules = set
+                .modules
+                .iter()
+                .filter_map(|it| Some(format!("module `{}`: {}", it.name, it.failure()?)));
+            let source = sources.get(key).and_then(|source| match source.health() {
+                Health::Failed(cause) => Some(cause),
+                _ => None,
+            });
+            failures.extend(modules.chain(source).map(|cause| format!("toolset `{key}`: {cause}")));
+        }
+        failures
+    }
+}
