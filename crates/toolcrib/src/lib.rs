@@ -4,9 +4,9 @@
     allow(dead_code, unused_imports, reason = "only the binary uses all that is shared")
 )]
 
-// Shared by the library and the binary.
+#[cfg(feature = "cli")]
 mod auth;
-mod config;
+#[cfg(feature = "cli")]
 mod platform;
 
 mod library;
@@ -20,30 +20,17 @@ mod apps;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
-#[cfg(feature = "cli")]
-mod disk;
 #[cfg(all(feature = "cli", debug_assertions))]
 #[doc(hidden)]
 pub mod fuzz;
 #[cfg(feature = "cli")]
 mod gateway;
 #[cfg(feature = "cli")]
-mod home;
-#[cfg(feature = "cli")]
-mod jsonc;
-#[cfg(feature = "cli")]
 mod login;
 #[cfg(feature = "cli")]
 mod notify;
 #[cfg(feature = "cli")]
-mod settle;
-#[cfg(feature = "cli")]
-mod stores;
-#[cfg(feature = "cli")]
 mod telemetry;
-#[cfg(test)]
-#[cfg(feature = "cli")]
-mod testing;
 #[cfg(feature = "cli")]
 mod web;
 

@@ -8,12 +8,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::{Answer, Decision, ResolveError, State, Status, Verdict, blocking};
 use toolcrib_json::Json;
+use toolcrib_state::database::{Page, Paging, Selection};
 
 use self::edits::{Edit, edits_in};
 use super::params::invalid;
 use super::{AdminError, Call, Code, Context, Result};
 use crate::auth::ADMIN;
-use crate::stores::{Page, Paging, Selection};
 
 const LONGEST_NOTE: usize = 4000;
 const LONGEST_STANDING: Duration = Duration::from_hours(366 * 24);

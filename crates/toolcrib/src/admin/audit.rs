@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::Record;
+use toolcrib_state::database::AuditFilter;
 
 use super::{Context, Result};
-use crate::stores::AuditFilter;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

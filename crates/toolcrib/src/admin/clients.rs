@@ -3,14 +3,15 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::{ANONYMOUS, Mask, Member, Snapshot};
+use toolcrib_state::config::{ALL, ClientSpec, Config, GrantSpec, check_name};
+use toolcrib_state::definitions::{Edit, Loaded};
+use toolcrib_state::tokens::Role;
+use toolcrib_state::toolsets::Toolsets;
 
 use super::params::Removed;
 use super::{AdminError, Call, Code, Context, Patch, Result, operators, revision, settings};
-use crate::config::{ALL, ClientSpec, Config, GrantSpec, check_name};
-use crate::gateway::{Edit, Found, Setup};
+use crate::gateway::Setup;
 use crate::login;
-use crate::stores::Role;
-use crate::stores::toolsets::Toolsets;
 
 /// An agent's identity.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -110,7 +111,7 @@ pub(crate) struct Add {
 
 pub(super) async fn add(context: &Context, params: Add) -> Result<WithToken> {
     let (gateway, Add { name, mut settings }) = (&context.gateway, params);
-    let edit = gateway.edit().await?;
+    let edit = gateway.definitions.edit().await?;
     let mut config = edit.config().await?;
     check_new(&config.value, &name)?;
     if settings.toolsets.is_none() {
@@ -155,7 +156,7 @@ pub(crate) struct Update {
 
 pub(super) async fn update(context: &Context, params: Update) -> Result<One> {
     let Update { name, patch, revision } = params;
-    let edit = context.gateway.edit().await?;
+    let edit = context.gateway.definitions.edit().await?;
     let mut config = edit.config().await?;
     let old = existing(&config.value, &name)?;
     revision::check("the client was", revision.as_deref(), &revision::of(&shown(old)))?;
@@ -173,7 +174,7 @@ pub(crate) struct Rotate {
 }
 
 pub(super) async fn rotate(context: &Context, Rotate { name }: Rotate) -> Result<WithToken> {
-    let edit = context.gateway.edit().await?;
+    let edit = context.gateway.definitions.edit().await?;
     // A token must be replaceable even while the config does not parse.
     let setup = context.gateway.setup();
     let on_disk = edit.config().await;
@@ -203,11 +204,11 @@ pub(crate) struct Remove {
 pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result<Removed> {
     // The next client of this name must not act with this one's credentials, so they go first,
     // unless the config cannot even be read.
-    context.gateway.edit().await?.config().await?;
+    context.gateway.definitions.edit().await?.config().await?;
     for login in login::Leaving::all(&context.gateway, |_, client| client == Some(&name)) {
         login::logout(&context.gateway, login).await?;
     }
-    let edit = context.gateway.edit().await?;
+    let edit = context.gateway.definitions.edit().await?;
     let mut config = edit.config().await?;
     let removed = config.value.spec.clients.contains_key(&name);
     forget(context, &name).await?;
@@ -229,7 +230,7 @@ pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result
 /// The config with the client changed. A grant that is added must exist; one that was there stays.
 async fn changed(
     edit: &Edit<'_>,
-    config: &Found<Config>,
+    config: &Loaded<Config>,
     name: &str,
     old: &ClientSpec,
     new: ClientSpec,

@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::{MASKED, Problem, digest};
+use toolcrib_state::config::Config;
 
 use super::{AdminError, Code, Context, Result, settings};
-use crate::config::Config;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(inline)]
@@ -22,7 +22,7 @@ pub(crate) struct Text {
 pub(crate) struct Get {}
 
 pub(super) async fn get(context: &Context, _: Get) -> Result<Text> {
-    let edit = context.gateway.edit().await?;
+    let edit = context.gateway.definitions.edit().await?;
     let stored = edit.config().await?.value;
     // So that the mask knows a credential that was typed in a moment ago.
     edit.apply().await?;
@@ -41,7 +41,7 @@ pub(crate) struct Set {
 }
 
 pub(super) async fn set(context: &Context, Set { toml, revision }: Set) -> Result<Text> {
-    let edit = context.gateway.edit().await?;
+    let edit = context.gateway.definitions.edit().await?;
     let mut config = edit.config().await?;
     let before = shown(context, &config.value)?;
     if revision.as_ref().is_some_and(|revision| *revision != before.revision) {
@@ -55,7 +55,7 @@ pub(super) async fn set(context: &Context, Set { toml, revision }: Set) -> Resul
         return Err(AdminError::invalid(problem));
     }
     let next = config.replaced_by(&toml).map_err(AdminError::invalid)?;
-    if context.gateway.shared.is_some() || next.spec.store.is_some() {
+    if context.gateway.definitions.is_shared() || next.spec.store.is_some() {
         next.check_shared().map_err(AdminError::invalid)?;
     }
     let next = settings::without_credentials(&edit, &config, next).await?;

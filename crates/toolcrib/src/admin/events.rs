@@ -4,9 +4,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use tokio::sync::broadcast::Receiver;
 use toolcrib_engine::Event;
 use toolcrib_json::Json;
+use toolcrib_state::tokens::Scope;
 
 use super::approvals::One;
-use crate::auth::Scope;
 use crate::gateway::{Gateway, Notice, Topic};
 
 pub(crate) struct EventKind {

@@ -9,14 +9,14 @@ use serde::{Deserialize, Serialize};
 use toolcrib_engine::{Snapshot, View, blocking};
 use toolcrib_json::Json;
 use toolcrib_policy::Grant;
+use toolcrib_state::config::ClientSpec;
+use toolcrib_state::definitions::Definitions;
+use toolcrib_state::toolsets::Toolsets;
 
 use super::params::{invalid, parse};
 use super::regrant::{Change, Step};
 use super::toolset_transfer::{Import, Imported};
 use super::{Call, Context, Result, clients, tools, toolsets};
-use crate::config::ClientSpec;
-use crate::gateway::Definitions;
-use crate::stores::toolsets::Toolsets;
 
 /// Tells which clients would lose or gain tools by a call of another method. Changes nothing.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -73,7 +73,7 @@ struct Case {
 }
 
 pub(super) async fn get(context: &Context, Get { method, params }: Get) -> Result<Impact> {
-    let definitions = context.gateway.setup().definitions.clone();
+    let definitions = Definitions::clone(&context.gateway.setup().definitions);
     let before = Case { clients: definitions.config.spec.clients.clone(), definitions };
     let mut after = before.clone();
     let imported = after.apply(&method, &params)?;
@@ -148,7 +148,8 @@ fn compare(
     before: &Case,
     after: &Case,
 ) -> Vec<AccessChange> {
-    let [old, new] = [before, after].map(|case| (case, case.definitions.grants(&case.clients)));
+    let [old, new] = [before, after]
+        .map(|case| (case, crate::gateway::grants(&case.definitions, &case.clients)));
     let added = after.clients.keys().filter(|name| !before.clients.contains_key(*name));
     let mut groups = IndexMap::<_, Vec<String>>::new();
     for name in before.clients.keys().chain(added) {

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolcrib_engine::{Problem, now_ms};
 use toolcrib_sources::{Health, Supervisor};
+use toolcrib_state::config::{SourceKind, check_name, check_source_name};
 
 use super::{AdminError, Code, Context, Patch, Result, sources};
-use crate::config::{SourceKind, check_name, check_source_name};
 use crate::gateway::Gateway;
 use crate::login::{self, CALLBACK_PATH, Callback, Login, NEEDS_LOGIN, Wish};
 

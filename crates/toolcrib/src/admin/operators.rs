@@ -3,13 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::{TokenHash, now_ms};
+use toolcrib_state::config::is_fit_subject;
+use toolcrib_state::tokens::{Role, Scope, StoredToken, new_token};
 
 use super::params::{Removed, invalid};
 use super::{AdminError, Call, Context, Result};
-use crate::auth::oidc::is_fit_subject;
-use crate::auth::{ADMIN, Scope, new_token};
+use crate::auth::ADMIN;
 use crate::gateway::Gateway;
-use crate::stores::{Role, StoredToken};
 
 /// A person or program that manages the gateway.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -74,7 +74,7 @@ pub(super) async fn add(context: &Context, Add { name, scopes }: Add) -> Result<
     if scopes.is_empty() {
         return Err(invalid(Add::METHOD, "scopes: must not be empty"));
     }
-    let edit = context.gateway.edit().await?;
+    let edit = context.gateway.definitions.edit().await?;
     if name == ADMIN {
         return Err(AdminError::exists("an operator").hint("it is the admin token's name"));
     }
@@ -95,7 +95,7 @@ pub(crate) struct Rotate {
 }
 
 pub(super) async fn rotate(context: &Context, Rotate { name }: Rotate) -> Result<WithToken> {
-    let edit = context.gateway.edit().await?;
+    let edit = context.gateway.definitions.edit().await?;
     let token =
         issue(&context.gateway, Role::Operator, &name, existing(context, &name).await?.scopes)
             .await?;
@@ -112,7 +112,7 @@ pub(crate) struct Remove {
 }
 
 pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result<Removed> {
-    let edit = context.gateway.edit().await?;
+    let edit = context.gateway.definitions.edit().await?;
     let removed = context.gateway.database.delete_token(Role::Operator, &name).await?;
     edit.apply().await?;
     Ok(Removed { removed })

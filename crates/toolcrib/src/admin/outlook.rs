@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use toolcrib_engine::{Member, Snapshot, Tool};
 use toolcrib_policy::Outcome;
+use toolcrib_state::database::Paging;
 
 use super::Context;
-use crate::stores::Paging;
 
 /// Adds the standing approvals, which no snapshot has, to what the policy says.
 pub(super) struct Outlook {

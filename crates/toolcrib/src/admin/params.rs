@@ -8,10 +8,10 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 use toolcrib_engine::MASKED;
 use toolcrib_json::Json;
+use toolcrib_state::config::jsonc::cause_at;
 
 use super::causes::in_plain_words;
 use super::{AdminError, Code, Result};
-use crate::jsonc::cause_at;
 
 const DEEPEST: usize = 126;
 

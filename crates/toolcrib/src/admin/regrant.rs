@@ -7,11 +7,11 @@ use std::path::PathBuf;
 
 use indexmap::IndexMap;
 use toolcrib_engine::Problem;
+use toolcrib_state::config::{ClientSpec, Config, GrantSpec};
+use toolcrib_state::definitions::{Edit, Loaded};
+use toolcrib_state::toolsets::Toolsets;
 
 use super::{Context, Result};
-use crate::config::{ClientSpec, Config, GrantSpec};
-use crate::gateway::{Edit, Found};
-use crate::stores::toolsets::Toolsets;
 
 /// The params of a method that changes the store. `policy.impact` applies them to a copy.
 pub(super) trait Change {
@@ -30,7 +30,7 @@ pub(super) enum Orphans {
 }
 
 pub(super) async fn save<C: Change>(context: &Context, change: C) -> Result<C::Outcome> {
-    let edit = context.gateway.edit().await?;
+    let edit = context.gateway.definitions.edit().await?;
     let mut store = edit.toolsets().await?;
     let (before, mut after) = (store.value.clone(), store.value.clone());
     let outcome = change.apply(&mut after)?;
@@ -42,7 +42,7 @@ pub(super) async fn save<C: Change>(context: &Context, change: C) -> Result<C::O
 
 /// Goes back to the backup, and gives where the store so far was set aside.
 pub(super) async fn restore(context: &Context) -> Result<Option<PathBuf>> {
-    let edit = context.gateway.edit().await?;
+    let edit = context.gateway.definitions.edit().await?;
     let backup = edit.toolsets_backup().await?;
     let before = context.gateway.setup().definitions.toolsets.clone();
     // A set that the backup lacks keeps its grants, for when it is imported again.
@@ -76,7 +76,7 @@ async fn follow<T>(
 }
 
 async fn regrant(
-    config: &mut Found<Config>,
+    config: &mut Loaded<Config>,
     original: &IndexMap<String, ClientSpec>,
     step: Step<'_>,
 ) -> Result<()> {

@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::Problem;
 use toolcrib_policy::{Rule, RuleSpec};
+use toolcrib_state::config::Editor;
 
 use super::{AdminError, Context, Result, revision};
-use crate::config::Editor;
 
 const SECTION: &str = "rules";
 
@@ -120,7 +120,7 @@ async fn change<F: FnOnce(&mut Editor)>(
     expected: Option<String>,
     plan: impl FnOnce(&[RuleSpec]) -> Result<F>,
 ) -> Result<Many> {
-    let edit = context.gateway.edit().await?;
+    let edit = context.gateway.definitions.edit().await?;
     let mut config = edit.config().await?;
     let before = &config.value.spec.rules;
     revision::check("the rules were", expected.as_deref(), &revision::of(before))?;

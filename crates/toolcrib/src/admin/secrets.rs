@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use toolcrib_state::config::check_name;
 
 use super::params::{Removed, invalid};
 use super::{AdminError, Call, Context, Result};
-use crate::config::check_name;
 
 const MAX_SECRET_BYTES: usize = 64 << 10;
 
@@ -91,7 +91,7 @@ pub(super) async fn set(context: &Context, Set { name, value }: Set) -> Result<N
         }
         Some(value) => value,
     };
-    let edit = context.gateway.edit().await?;
+    let edit = context.gateway.definitions.edit().await?;
     edit.secrets().await?.set(&name, Some(value)).await?;
     edit.apply().await?;
     list(context, List {}).await
@@ -105,7 +105,7 @@ pub(crate) struct Remove {
 }
 
 pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result<Removed> {
-    let edit = context.gateway.edit().await?;
+    let edit = context.gateway.definitions.edit().await?;
     let mut secrets = edit.secrets().await?;
     let removed = secrets.value.get(&name).is_some();
     if removed {

@@ -4,10 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::{RecordKind, Status};
 use toolcrib_policy::Outcome;
+use toolcrib_state::database::{AuditFilter, Bucket, Span};
 
 use super::params::invalid;
 use super::{Call, Context, Result};
-use crate::stores::{AuditFilter, Bucket, Span};
 
 const MAX_BUCKETS: u32 = 200;
 

@@ -8,10 +8,10 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use toolcrib_engine::credentials::{Mark, Settings};
 use toolcrib_engine::{Mask, credentials};
+use toolcrib_state::config::{Config, Editor, Secrets, SourceSpec};
+use toolcrib_state::definitions::{Edit, Loaded};
 
 use super::{AdminError, Code, Patch, Result};
-use crate::config::{Config, Editor, Secrets, SourceSpec};
-use crate::gateway::{Edit, Found};
 
 /// `settings` as operators are shown them.
 pub(super) fn hidden<T: Serialize + DeserializeOwned + Default>(settings: &T, mask: &Mask) -> T {
@@ -61,7 +61,7 @@ fn places(args: &[String]) -> HashMap<(&str, &str), Vec<usize>> {
 /// commit.
 pub(super) async fn set_entry<T: Serialize + DeserializeOwned>(
     edit: &Edit<'_>,
-    config: &Found<Config>,
+    config: &Loaded<Config>,
     section: &str,
     name: &str,
     old: &T,
@@ -87,7 +87,7 @@ pub(super) async fn set_entry<T: Serialize + DeserializeOwned>(
 /// `next`, which is to replace `config`, with the credentials in its sources stored as secrets.
 pub(super) async fn without_credentials(
     edit: &Edit<'_>,
-    config: &Found<Config>,
+    config: &Loaded<Config>,
     next: Config,
 ) -> Result<Config> {
     let mut sources = next.spec.sources.iter();
@@ -106,7 +106,7 @@ pub(super) async fn without_credentials(
 
 /// Secrets that are yet to be stored.
 struct Additions {
-    stored: Found<Secrets>,
+    stored: Loaded<Secrets>,
     values: IndexMap<String, String>,
     /// By stem and value.
     names: HashMap<(String, String), String>,
@@ -115,7 +115,7 @@ struct Additions {
 }
 
 impl Additions {
-    fn to(stored: Found<Secrets>) -> Self {
+    fn to(stored: Loaded<Secrets>) -> Self {
         Self { stored, values: IndexMap::new(), names: HashMap::new(), tried: HashMap::new() }
     }
 

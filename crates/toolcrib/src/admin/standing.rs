@@ -4,10 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::{Answer, State};
 use toolcrib_json::Json;
+use toolcrib_state::database::{Page, Paging};
 
 use super::params::Removed;
 use super::{Context, Result};
-use crate::stores::{Page, Paging};
 
 /// An answer that also covers later calls.
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -30,7 +30,7 @@ pub(super) async fn get(context: &Context, _: Get) -> Result<Status> {
     Ok(Status {
         version: crate::VERSION.to_owned(),
         home: gateway.home.path().display().to_string(),
-        store: gateway.shared.as_ref().map(|store| store.name()),
+        store: gateway.definitions.shared_name(),
         operator: context.operator.name.clone(),
         problems: blocking(move || gateway.problems()).await,
     })

@@ -6,6 +6,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use toolcrib_json::Json;
+use toolcrib_state::database::AuditFilter;
+use toolcrib_state::tokens::Scope;
+use toolcrib_state::toolsets::Export;
 
 use super::params::{Removed, parse};
 use super::workflows::{changes, history, trials};
@@ -14,9 +17,6 @@ use super::{
     regrant, reviews, rule_drafts, rules, secrets, series, sources, standing, status, tools,
     toolset_preview, toolset_reports, toolset_transfer, toolsets, workflows,
 };
-use crate::auth::Scope;
-use crate::stores::AuditFilter;
-use crate::stores::toolsets::Export;
 
 type Work = BoxFuture<'static, Result<Json>>;
 

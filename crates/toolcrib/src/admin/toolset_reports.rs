@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use toolcrib_engine::{Snapshot, Tool};
 use toolcrib_policy::{Pattern, Selection, ToolsetEntry, builtin_toolsets};
 use toolcrib_sources::Health;
+use toolcrib_state::config::ALL;
+use toolcrib_state::database::Usage;
 
 use super::toolsets::{Label, existing};
 use super::{Context, Result, clients, tools};
-use crate::config::ALL;
-use crate::stores::Usage;
 
 /// What some entries come to.
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -3,12 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_policy::Toolset;
+use toolcrib_state::toolsets::{Export, Toolsets, read_import};
 
 use super::params::invalid;
 use super::regrant::{Change, Orphans};
 use super::toolsets::later_than;
 use super::{AdminError, Call, Context, Result, regrant};
-use crate::stores::toolsets::{Export, Toolsets, read_import};
 
 /// Gives the custom toolsets and the default, in the export format.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -17,7 +17,7 @@ pub(crate) struct ExportAll {}
 
 pub(super) async fn export(context: &Context, _: ExportAll) -> Result<Export> {
     // From the file, so that a damaged store is an error and not an empty export.
-    Ok(Export::from(&context.gateway.edit().await?.toolsets().await?.value))
+    Ok(Export::from(&context.gateway.definitions.edit().await?.toolsets().await?.value))
 }
 
 /// Takes in toolsets, all or none. A set whose id exists replaces that one.

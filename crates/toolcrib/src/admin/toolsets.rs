@@ -4,11 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::now_ms;
 use toolcrib_policy::{Toolset, ToolsetEntry};
+use toolcrib_state::toolsets::Toolsets;
 
 use super::params::present;
 use super::regrant::Change;
 use super::{AdminError, Code, Context, Result, revision};
-use crate::stores::toolsets::Toolsets;
 
 /// Text that is trimmed, and is then neither blank nor absurdly long.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -274,7 +274,8 @@ fn add(
 fn put(sets: &mut Toolsets, toolset: Toolset) -> Result<()> {
     if sets.is_taken(&toolset.name, &toolset.id) {
         let hint = "a name also differs from every toolset's id, and from `ALL`";
-        let is_id = toolset.name == crate::config::ALL || sets.get(&toolset.name).is_some();
+        let is_id =
+            toolset.name == toolcrib_state::config::ALL || sets.get(&toolset.name).is_some();
         let taken = AdminError::exists("a toolset");
         return Err(if is_id { taken.hint(hint) } else { taken });
     }

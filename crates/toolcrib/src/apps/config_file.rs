@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use toolcrib_engine::Problem;
+use toolcrib_state::home::disk;
+use toolcrib_state::home::disk::Text;
 
 use super::entry::Entry;
 use super::inputs::Inputs;
 use super::{App, OWN_ENTRY, TOKEN_VARIABLE, fragments, syntax};
-use crate::disk::{self, Text};
 
 pub(crate) struct ConfigFile {
     /// Empty for pasted text.

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use toolcrib_engine::{Problem, digest};
+use toolcrib_state::home::disk::Access;
+use toolcrib_state::home::{Home, disk};
 
 use super::edit::{Change, Draft};
 use super::{App, OWN_ENTRY, Server};
-use crate::disk::{self, Access};
-use crate::home::Home;
 
 /// Where `toolcrib stdio` finds its client's token.
 pub(crate) const TOKEN_VARIABLE: &str = "TOOLCRIB_TOKEN";

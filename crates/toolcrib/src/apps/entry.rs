@@ -8,10 +8,10 @@ use std::path::Path;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 use toolcrib_engine::credentials::literal;
+use toolcrib_state::config::{Amount, SourceSpec};
 
 use super::references::{Need, References};
 use super::{App, ConfigFile, inputs};
-use crate::config::{Amount, SourceSpec};
 
 /// Without these the server would run less confined, or could not sign in.
 const INDISPENSABLE: [&str; 5] =

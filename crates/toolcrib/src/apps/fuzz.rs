@@ -5,11 +5,11 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
+use toolcrib_state::config::{Config, Editor, Secrets, SourceSpec, Variables};
+use toolcrib_state::home::disk::Text;
 
 use super::edit::{Change, Draft};
 use super::{App, ConfigFile, Fate, Holdings, OWN_ENTRY, Plan, Server};
-use crate::config::{Config, Editor, Secrets, SourceSpec, Variables};
-use crate::disk::Text;
 
 /// Imports, connects and disconnects a config, and says whether it had a server to carry over.
 /// The first line of `input` names the app, and the rest is the file.

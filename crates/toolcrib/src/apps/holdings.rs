@@ -6,14 +6,14 @@ use std::sync::Arc;
 use toolcrib_engine::credentials::literal;
 use toolcrib_engine::{Problem, parse_url};
 use toolcrib_policy::Toolset;
+use toolcrib_state::config::{Config, Secrets, SourceSpec};
+use toolcrib_state::definitions::{DefinitionFiles, Definitions, HomeFiles};
+use toolcrib_state::home::Home;
+use toolcrib_state::toolsets::Toolsets;
 
 use super::plan::slug;
 use super::references::Need;
 use super::{App, Server, disabled, inputs, toolset_name};
-use crate::config::{Config, Secrets, SourceSpec};
-use crate::gateway::{Definitions, Papers};
-use crate::home::Home;
-use crate::stores::toolsets::Toolsets;
 
 pub(crate) struct Holdings {
     pub(super) config: Arc<Config>,
@@ -47,10 +47,10 @@ impl Holdings {
     pub(crate) async fn read(home: &Home) -> Result<Self, Problem> {
         if !home.config().exists() {
             let config = Arc::new(Config::parse("", &home.config())?);
-            return Self::of(&Papers::in_files(home), config);
+            return Self::of(&HomeFiles::on_disk(home), config);
         }
-        let papers = Box::pin(Papers::of(home)).await?;
-        Self::of(&papers, papers.config(None)?)
+        let files = toolcrib_state::stores::read(home).await?;
+        Self::of(&*files, files.config(None)?)
     }
 
     pub(crate) fn in_force(Definitions { config, secrets, toolsets, .. }: &Definitions) -> Self {
@@ -64,10 +64,10 @@ impl Holdings {
         Ok(Self { config, secrets: Arc::default(), toolsets: Arc::default() })
     }
 
-    fn of(papers: &Papers, config: Arc<Config>) -> Result<Self, Problem> {
+    fn of(files: &dyn DefinitionFiles, config: Arc<Config>) -> Result<Self, Problem> {
         Ok(Self {
-            secrets: papers.secrets()?.into(),
-            toolsets: papers.toolsets(&config.spec.server)?.into(),
+            secrets: files.secrets()?.into(),
+            toolsets: files.toolsets(&config.spec.server)?.into(),
             config,
         })
     }

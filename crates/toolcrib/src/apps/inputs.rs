@@ -5,9 +5,9 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 use toolcrib_engine::{Problem, credentials};
+use toolcrib_state::config::SourceSpec;
 
 use super::references::{Need, is_word};
-use crate::config::SourceSpec;
 
 const PLACEHOLDER_START: &str = "${input:";
 

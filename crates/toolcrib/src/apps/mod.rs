@@ -26,9 +26,9 @@ pub(crate) use plan::Plan;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::Problem;
+use toolcrib_state::home::expand_tilde;
 pub(crate) use verdict::{Fate, Verdict};
 
-use crate::home::expand_tilde;
 use crate::platform;
 
 /// The name of toolcrib's own entry in an app's config.

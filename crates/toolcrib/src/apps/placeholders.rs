@@ -1,6 +1,6 @@
 //! Values that a README has put where the reader's own belong.
 
-use crate::config::SourceSpec;
+use toolcrib_state::config::SourceSpec;
 
 /// As they read once each run of punctuation is one space.
 const PHRASES: [&str; 7] =

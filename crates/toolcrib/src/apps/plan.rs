@@ -4,6 +4,7 @@
 use indexmap::IndexMap;
 use toolcrib_engine::credentials;
 use toolcrib_policy::{Rule, RuleSpec, ToolId, ToolsetEntry};
+use toolcrib_state::config::{SourceSpec, check_source_name};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
@@ -11,7 +12,6 @@ use super::disabled::{self, Filter};
 use super::entry::Entry;
 use super::references::Need;
 use super::{App, ConfigFile, Fate, Holdings, Server, Verdict, placeholders, toolset_name};
-use crate::config::{SourceSpec, check_source_name};
 
 /// Leaves room for a suffix, and for tools' own names in advertised ones.
 const LONGEST_STEM: usize = 32;

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use toolcrib_engine::credentials::literal;
+use toolcrib_state::config::check_name;
 
 use super::App;
 use super::inputs::{self, Input, Inputs};
-use crate::config::check_name;
 
 /// Rewrites the values of one entry.
 pub(super) struct References<'a> {

@@ -8,10 +8,10 @@ use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, ast, parse_to_ast};
 use serde_json::{Value, json};
 use toolcrib_engine::{Problem, line_at};
+use toolcrib_state::config::jsonc::{cause, to_plain};
+use toolcrib_state::config::pasted;
 
 use super::fragments;
-use crate::config::pasted;
-use crate::jsonc::{cause, to_plain};
 
 /// How the parser's complaints start, and what they mean.
 const COMPLAINTS: [(&str, &str); 9] = [

@@ -1,34 +1,21 @@
 //! Who is asking. What they may then do is the policy's matter, or the method table's.
 
-#[cfg(feature = "cli")]
 mod form;
-#[cfg(feature = "cli")]
-mod issue;
-#[cfg(feature = "cli")]
 pub(crate) mod oidc;
-mod scope;
-#[cfg(feature = "cli")]
 mod sessions;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-#[cfg(feature = "cli")]
 pub(crate) use form::OAuthClient;
 use http::HeaderMap;
-#[cfg(feature = "cli")]
-pub(crate) use issue::{admin_token, new_token};
-pub(crate) use scope::Scope;
-#[cfg(feature = "cli")]
-pub(crate) use sessions::{CODE_LIFE, Pass, Person, Sessions};
+pub(crate) use sessions::{CODE_LIFE, Sessions};
 use toolcrib_engine::TokenHash;
 use toolcrib_serve::bearer_token;
+use toolcrib_state::tokens::Scope;
 
 /// The operator who holds `admin.token`.
 pub(crate) const ADMIN: &str = "admin";
-pub(crate) const ADMIN_TOKEN_VARIABLE: &str = "TOOLCRIB_ADMIN_TOKEN";
-/// Holds the key under which secrets are stored in PostgreSQL.
-pub(crate) const SECRET_KEY_VARIABLE: &str = "TOOLCRIB_SECRET_KEY";
 
 /// A person or program that manages the gateway.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -8,13 +8,14 @@ use tokio::sync::OnceCell;
 use toolcrib_engine::{Problem, parse_url};
 use toolcrib_http::Delivery;
 use toolcrib_json::{Json, Object};
+use toolcrib_state::definitions::{Definitions, starter};
+use toolcrib_state::home::{Home, missing_config};
+use toolcrib_state::tokens::{ADMIN_TOKEN_VARIABLE, admin_token};
 
 use super::{DONE, Outcome, output};
 use crate::admin::{self, Call, Context};
-use crate::auth::{ADMIN_TOKEN_VARIABLE, Operator, admin_token};
-use crate::config::starter;
-use crate::gateway::{Definitions, Gateway, missing_config};
-use crate::home::Home;
+use crate::auth::Operator;
+use crate::gateway::Gateway;
 
 /// Tries to reach a gateway that is starting or stopping, 100 ms apart.
 const ATTEMPTS: u32 = 300;

@@ -1,8 +1,9 @@
 //! `toolcrib api`
 
+use toolcrib_state::home::Home;
+
 use super::{Admin, DONE, Outcome, input, output};
 use crate::admin::reference;
-use crate::home::Home;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

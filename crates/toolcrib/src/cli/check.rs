@@ -5,12 +5,12 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 use toolcrib_engine::{Problem, Severity};
+use toolcrib_state::home::{Home, missing_config};
 
 use super::{Outcome, output, sources};
 use crate::admin::{self, Context};
 use crate::auth::Operator;
-use crate::gateway::{Gateway, missing_config, workflows};
-use crate::home::Home;
+use crate::gateway::{Gateway, workflows};
 use crate::web::Ports;
 
 #[derive(Default, Serialize)]

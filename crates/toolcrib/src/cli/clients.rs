@@ -3,15 +3,13 @@
 use serde_json::json;
 use toolcrib_engine::{ANONYMOUS, Mode, Problem};
 use toolcrib_policy::ApprovalMode;
+use toolcrib_state::config::{ClientSpec, Config, GrantSpec, Separator, ServerSpec};
+use toolcrib_state::home::{Home, disk};
 
 use super::impact::DryRun;
 use super::{Admin, Outcome, input, output};
 use crate::admin::Patch;
 use crate::admin::clients::{Add, Client, List, Remove, Rotate, Update, WithToken};
-use crate::config::{ClientSpec, Config, GrantSpec, Separator, ServerSpec};
-use crate::disk;
-use crate::gateway::Papers;
-use crate::home::Home;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -170,7 +168,8 @@ async fn locate(home: &Home) -> Result<(ServerSpec, String), Problem> {
     let mut server = server.map(|config| config.spec.server);
     // A node's `public_url` is in the shared config.
     if home.joined().exists()
-        && let Ok(config) = Box::pin(Papers::of(home)).await.and_then(|papers| papers.config(None))
+        && let Ok(config) =
+            toolcrib_state::stores::read(home).await.and_then(|files| files.config(None))
     {
         server = Ok(config.spec.server.clone());
     }

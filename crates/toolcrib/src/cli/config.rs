@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use toolcrib_engine::{Mask, Problem, credentials};
+use toolcrib_state::config::{Config, node};
+use toolcrib_state::home::disk;
+use toolcrib_state::home::disk::Access;
 
 use super::{Admin, Outcome, input, output};
 use crate::admin::config::{Get, Set, Text};
 use crate::admin::status;
-use crate::config::{Config, node};
-use crate::disk::{self, Access};
 use crate::platform::DEFAULT_EDITOR;
 
 #[derive(clap::Subcommand)]

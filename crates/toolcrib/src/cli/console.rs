@@ -3,11 +3,12 @@
 use http::StatusCode;
 use toolcrib_engine::{Problem, parse_url};
 use toolcrib_json::Json;
+use toolcrib_state::home::Home;
+use toolcrib_state::tokens::admin_token;
 
 use super::admin::{bearer, token_refused};
 use super::{DONE, Outcome, output};
-use crate::auth::{CODE_LIFE, admin_token};
-use crate::home::Home;
+use crate::auth::CODE_LIFE;
 
 pub(super) async fn run(home: &Home, json: bool) -> Outcome {
     let gateway = home.running_gateway().await.ok_or_else(|| {

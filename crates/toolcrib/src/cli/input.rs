@@ -7,8 +7,8 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use toolcrib_engine::{Problem, blocking, now_ms};
 use toolcrib_json::{Json, Kind};
-
-use crate::disk::{self, Text};
+use toolcrib_state::home::disk;
+use toolcrib_state::home::disk::Text;
 
 const LARGEST_INPUT: u64 = 16 << 20;
 

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use toolcrib_engine::{Problem, Record, RecordKind, Status, caller, visible_line};
 use toolcrib_json::Json;
+use toolcrib_state::database::AuditFilter;
 
 use super::watch::Outage;
 use super::{Admin, DONE, Outcome, input, output};
-use crate::stores::AuditFilter;
 
 const PAGE: u32 = 1000;
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(250);

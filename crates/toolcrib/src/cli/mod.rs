@@ -38,12 +38,12 @@ use std::time::Duration;
 use clap::{CommandFactory, Parser, Subcommand};
 use tokio::runtime::Builder;
 use toolcrib_engine::Problem;
+use toolcrib_state::home::Home;
 use tracing::Level;
 
 use self::admin::Admin;
 use crate::apps::App;
 use crate::gateway::workflows::WORKER_ARGUMENT;
-use crate::home::Home;
 use crate::platform;
 use crate::telemetry::logs;
 

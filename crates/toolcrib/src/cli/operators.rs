@@ -1,8 +1,9 @@
 //! `toolcrib operator`
 
+use toolcrib_state::tokens::{ADMIN_TOKEN_VARIABLE, Scope};
+
 use super::{Admin, Outcome, input, output};
 use crate::admin::operators::{Add, List, Operator, Remove, Rotate, WithToken};
-use crate::auth::{ADMIN_TOKEN_VARIABLE, Scope};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {

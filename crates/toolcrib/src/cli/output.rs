@@ -9,8 +9,7 @@ use indicatif::ProgressBar;
 use serde::Serialize;
 use toolcrib_engine::{Problem, Severity, visible, visible_line};
 use toolcrib_json::Json;
-
-pub(super) use crate::stores::word;
+pub(super) use toolcrib_state::database::word;
 
 /// A reader that has gone, as `head` does, ends the command quietly. Any other failure must not
 /// pass for success: the output may be a backup.

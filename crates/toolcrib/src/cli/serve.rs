@@ -5,14 +5,15 @@ use std::io::IsTerminal;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 use toolcrib_engine::{Problem, TokenHash, random};
+use toolcrib_state::definitions::starter;
+use toolcrib_state::definitions::starter::DEFAULT_CLIENT;
+use toolcrib_state::home::{Address, Home};
+use toolcrib_state::tokens::Role;
 
 use super::{DONE, Outcome, clients, console, output};
 use crate::admin::{self, Call, Context};
 use crate::auth::Operator;
-use crate::config::starter::{self, DEFAULT_CLIENT};
 use crate::gateway::Gateway;
-use crate::home::{Address, Home};
-use crate::stores::Role;
 use crate::telemetry::{Traces, logs};
 use crate::web::{self, Ports};
 use crate::{notify, platform};
@@ -119,9 +120,10 @@ async fn create_home(home: &Home, format: logs::Format) -> Result<(), Problem> {
 /// The token of the client `default`, if it has never had one.
 async fn first_token(gateway: &std::sync::Arc<Gateway>) -> Result<Option<String>, Problem> {
     // Of nodes that start together, one issues it.
-    let _turn = match gateway.shared {
-        Some(_) => Some(gateway.lock("first token").await?),
-        None => None,
+    let _lock = if gateway.definitions.is_shared() {
+        Some(gateway.definitions.lock("first token").await?)
+    } else {
+        None
     };
     let definitions = &gateway.setup().definitions;
     let needs_one = definitions

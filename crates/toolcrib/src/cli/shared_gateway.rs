@@ -9,12 +9,12 @@ use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
 use toolcrib_engine::{Problem, parse_url};
 use toolcrib_mcp::relay::Keeper;
+use toolcrib_state::definitions::starter;
+use toolcrib_state::home::{Address, Home, disk};
 
 use crate::apps::TOKEN_VARIABLE;
-use crate::config::starter;
-use crate::home::{Address, Home};
+use crate::platform;
 use crate::telemetry::{self, logs};
-use crate::{disk, platform};
 
 /// How long whoever stopped the gateway has to start it again, before a relay does.
 const RESTART_GRACE: Duration = Duration::from_secs(2);
@@ -66,7 +66,7 @@ impl SharedGateway {
 
     fn spawn(&self, log: &Path) -> Result<Child, Problem> {
         let _ = std::fs::rename(log, logs::predecessor(log));
-        let output = platform::append_to_private_file(log)
+        let output = toolcrib_state::home::platform::append_to_private_file(log)
             .map_err(|error| Problem::io("write", log, &error))?;
         let failed = |error| Problem::new(format!("cannot start the gateway: {error}"));
         let mut command = Command::new(std::env::current_exe().map_err(failed)?);
@@ -111,8 +111,9 @@ fn endpoint(address: &Address) -> Result<Uri, Problem> {
 
 #[cfg(test)]
 mod tests {
+    use toolcrib_testing::timed;
+
     use super::*;
-    use crate::testing::timed;
 
     #[tokio::test(start_paused = true)]
     async fn a_gateway_that_a_relay_starts_has_30_seconds_to_listen() {

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use toolcrib_engine::Problem;
 use toolcrib_engine::credentials::Mark;
+use toolcrib_state::config::SourceSpec;
 
 use super::{Admin, Outcome, input, login, output, reviews, tools};
 use crate::admin::sources::{Add, GetLog, GetStatus, List, Remove, Restart, Source, State, Update};
 use crate::admin::{self, Patch};
-use crate::config::SourceSpec;
 use crate::login::NEEDS_LOGIN;
 
 #[derive(clap::Subcommand)]

@@ -7,11 +7,11 @@ use serde_json::json;
 use tokio::time::{sleep, timeout};
 use toolcrib_engine::Problem;
 use toolcrib_serve::listener::DRAIN;
+use toolcrib_state::definitions::Definitions;
 
 use super::{Admin, Outcome, output, sources};
 use crate::admin::{self, status};
 use crate::apps::{App, Connection};
-use crate::gateway::Definitions;
 
 /// The code with which service managers say that something does not run.
 const NOT_RUNNING: u8 = 3;

@@ -2,12 +2,12 @@
 
 use toolcrib_engine::{Problem, parse_url};
 use toolcrib_mcp::relay::{self, Keeper};
+use toolcrib_state::home::Home;
 
 use super::admin::bearer;
 use super::shared_gateway::SharedGateway;
 use super::{DONE, Outcome};
 use crate::apps::TOKEN_VARIABLE;
-use crate::home::Home;
 
 #[derive(clap::Args)]
 #[command(after_help = "The client's token is taken from TOOLCRIB_TOKEN.")]

@@ -4,15 +4,14 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use toolcrib_engine::{Problem, blocking};
+use toolcrib_state::config::{Secrets, Variables};
+use toolcrib_state::database::postgres::Postgres;
+use toolcrib_state::database::recovery;
+use toolcrib_state::home::{Home, STATE, missing_config};
+use toolcrib_state::stores::transfer;
+use toolcrib_state::stores::transfer::End;
 
 use super::{DONE, Outcome, output};
-use crate::config::{Secrets, Variables};
-use crate::gateway::missing_config;
-use crate::gateway::transfer::{self, End};
-use crate::home::Home;
-use crate::stores::documents::STATE;
-use crate::stores::postgres::Postgres;
-use crate::stores::recovery;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -46,7 +45,7 @@ pub(super) async fn run(home: &Home, command: Command, json: bool) -> Outcome {
     match command {
         Command::Copy { from, to } => copy(&from, &to, json).await,
         Command::Restore { backup } => {
-            let backup = crate::home::expand_tilde(&backup)?;
+            let backup = toolcrib_state::home::expand_tilde(&backup)?;
             let backup = if backup.is_dir() { backup.join(STATE) } else { backup };
             let done = format!(
                 "Restored {}. Tokens and approvals that were revoked since then work again.",

@@ -4,6 +4,9 @@ use std::path::PathBuf;
 
 use toolcrib_engine::Problem;
 use toolcrib_policy::Toolset;
+use toolcrib_state::config::ALL;
+use toolcrib_state::config::jsonc::read_json;
+use toolcrib_state::toolsets::Toolsets;
 
 use super::impact::{DryRun, show_imported};
 use super::toolset_entries::{Content, request, update};
@@ -11,9 +14,6 @@ use super::{Admin, Outcome, input, output};
 use crate::admin::toolset_reports::{self, Report, Suggest};
 use crate::admin::toolset_transfer::{ExportAll, Import, ImportMode, Restore};
 use crate::admin::toolsets::{Create, Delete, Duplicate, GetDefault, Label, List, One, SetDefault};
-use crate::config::ALL;
-use crate::jsonc::read_json;
-use crate::stores::toolsets::Toolsets;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {

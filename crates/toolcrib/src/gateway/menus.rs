@@ -8,9 +8,10 @@ use toolcrib_engine::{Mode, Naming, Problem, Snapshot};
 use toolcrib_mcp::ListKind;
 use toolcrib_policy::{Client, Grant, Selection, ToolId, Toolset};
 use toolcrib_serve::{Active, ClientListing, Exposure, Shelf};
+use toolcrib_state::config::{ALL, ClientSpec, Separator};
+use toolcrib_state::definitions::Definitions;
 
-use super::{Definitions, Setup};
-use crate::config::{ALL, ClientSpec, Separator};
+use super::Setup;
 
 /// By client, with the toolsets that it has enabled outside any session.
 pub(super) type ClientListings = HashMap<Arc<str>, (Arc<ClientListing>, Arc<Active>)>;
@@ -39,13 +40,14 @@ pub(super) fn build(
     definitions.config.spec.clients.iter().map(entry).unzip()
 }
 
-impl Definitions {
-    /// What `clients` would be granted under these toolsets.
-    pub(crate) fn grants(&self, clients: &IndexMap<String, ClientSpec>) -> IndexMap<String, Grant> {
-        let mut problems = Vec::new();
-        let mut reader = Reader::new(self, &mut problems);
-        clients.iter().map(|(name, spec)| (name.clone(), reader.read(name, spec).0)).collect()
-    }
+/// What `clients` would be granted under the toolsets in `definitions`.
+pub(crate) fn grants(
+    definitions: &Definitions,
+    clients: &IndexMap<String, ClientSpec>,
+) -> IndexMap<String, Grant> {
+    let mut problems = Vec::new();
+    let mut reader = Reader::new(definitions, &mut problems);
+    clients.iter().map(|(name, spec)| (name.clone(), reader.read(name, spec).0)).collect()
 }
 
 #[derive(PartialEq)]

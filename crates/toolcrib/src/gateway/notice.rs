@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use toolcrib_mcp::ListKind;
+use toolcrib_state::config::ClaimsSpec;
+use toolcrib_state::definitions::Definitions;
+use toolcrib_state::tokens::Role;
 
-use super::{Definitions, Setup};
-use crate::config::ClaimsSpec;
-use crate::stores::Role;
+use super::Setup;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Notice {

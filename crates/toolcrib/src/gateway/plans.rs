@@ -12,12 +12,12 @@ use toolcrib_sources::drivers::{FilesDriver, HttpDriver, StdioDriver};
 use toolcrib_sources::{
     Confinement, FileSettings, Launch, Plan, Program, RunOptions, SourceDriver,
 };
+use toolcrib_state::config::{Amount, Config, OAuthSpec, SandboxSpec, SourceSpec, Variables};
+use toolcrib_state::home::{Home, expand_tilde};
+use toolcrib_state::toolsets::backup_path;
 
 use super::logins::Logins;
-use crate::config::{Amount, Config, OAuthSpec, SandboxSpec, SourceSpec, Variables};
-use crate::home::{Home, expand_tilde};
 use crate::login::Login;
-use crate::stores::toolsets::backup_path;
 
 pub(super) fn plan(
     name: &str,

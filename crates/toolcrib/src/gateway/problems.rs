@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use toolcrib_engine::{Problem, Severity};
 use toolcrib_policy::{Pattern, ToolId, ToolsetEntry, builtin_toolsets};
 use toolcrib_sources::{Health, Pinned, Supervisor};
+use toolcrib_state::definitions::starter::DEFAULT_CLIENT;
 
 use super::rule_problems::Names;
 use super::{Gateway, Setup};
-use crate::config::starter::DEFAULT_CLIENT;
 
 /// Parts of tools' names that suggest a shell, whose commands no guard can read.
 const SHELL_LIKE: [&str; 7] =

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use toolcrib_engine::{Catalog, Snapshot};
+use async_trait::async_trait;
+use toolcrib_engine::{Catalog, Problem, Snapshot};
 use toolcrib_mcp::{Bearer, ListKind};
 use toolcrib_sources::{Change, Host, InForce, Plan, Publisher};
+use toolcrib_state::definitions::{Consumer, Definitions};
 
 use super::workflows::Linked;
-use super::{Gateway, Notice, Setup, Topic};
+use super::{Gateway, Notice, Setup, Topic, notice};
 use crate::login::Renewer;
 
 impl Host for Gateway {
@@ -70,5 +72,34 @@ impl Host for Gateway {
     fn bearer(self: Arc<Self>, identity: &str) -> Option<Arc<dyn Bearer>> {
         let login = self.setup().logins.get(identity)?.clone();
         Some(Arc::new(Renewer::new(Arc::downgrade(&self), login)))
+    }
+}
+
+#[async_trait]
+impl Consumer for Gateway {
+    fn definitions(&self) -> Arc<Definitions> {
+        self.setup().definitions.clone()
+    }
+
+    async fn apply(&self, definitions: Definitions) -> Result<(), Problem> {
+        // Other nodes open and close sessions too.
+        if self.definitions.is_shared() {
+            self.sessions.reload().await?;
+        }
+        let before = self.setup();
+        let after = Arc::new(Setup::new(definitions, &self.home, Some(&before))?);
+        self.publisher.apply(after.clone());
+        if before.definitions.config.spec.server.listen
+            != after.definitions.config.spec.server.listen
+        {
+            tracing::warn!("`listen` has changed, which takes effect at the next start");
+        }
+        for notice in notice::between(&before, &after) {
+            if let Notice::Revoked(client) = &notice {
+                self.sources.dismiss(client);
+            }
+            self.announce(notice);
+        }
+        Ok(())
     }
 }

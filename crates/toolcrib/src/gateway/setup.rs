@@ -9,22 +9,23 @@ use toolcrib_engine::{ApprovalSettings, Mask, Naming, OwnHome, Problem, TokenHas
 use toolcrib_policy::Client;
 use toolcrib_serve::HostCheck;
 use toolcrib_sources::Plan;
+use toolcrib_state::config::{Amount, Variables};
+use toolcrib_state::definitions::Definitions;
+use toolcrib_state::home::Home;
+use toolcrib_state::tokens::Role;
 
 use super::logins::Logins;
 use super::menus::{self, ClientListings};
-use super::{Definitions, plans};
+use super::plans;
 use crate::auth::oidc::{Console, Identity};
 use crate::auth::{Holders, Operator};
-use crate::config::{Amount, Variables};
-use crate::home::Home;
 use crate::login::credentials_in;
-use crate::stores::Role;
 
 /// Logs are masked line by line, so each line of a longer secret counts too, from this length.
 const TELLING_LINE: usize = 32;
 
 pub(crate) struct Setup {
-    pub definitions: Definitions,
+    pub definitions: Arc<Definitions>,
     pub menus: ClientListings,
     pub holders: Holders,
     pub identity: Option<Arc<Identity>>,
@@ -97,7 +98,7 @@ impl Setup {
             HostCheck::new(public.as_ref(), &server.allowed_hosts, &server.allowed_origins);
         Ok(Self {
             own_home: Arc::new(plans::own_home(config, home)),
-            definitions,
+            definitions: Arc::new(definitions),
             menus,
             holders,
             identity,

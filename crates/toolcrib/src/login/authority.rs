@@ -12,11 +12,11 @@ use oauth2::{
     RefreshToken, RequestTokenError, Scope, TokenResponse, TokenUrl,
 };
 use toolcrib_engine::{MASKED, Problem, now_ms};
+use toolcrib_state::config::OAuthSpec;
 
 use super::stored::{Attempt, Terms, Tokens};
 use super::web::{self, quote};
 use crate::auth::OAuthClient;
-use crate::config::OAuthSpec;
 
 /// A token is renewed a tenth of its life before its end, and at most this early.
 const EARLIEST_RENEWAL: Duration = Duration::from_mins(5);

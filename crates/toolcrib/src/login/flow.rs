@@ -111,14 +111,14 @@ impl Login {
             expects_iss: server.authorization_response_iss_parameter_supported == Some(true),
             terms,
         };
-        let _turn = gateway.lock(&self.secret_name()).await?;
+        let _turn = gateway.definitions.lock(&self.secret_name()).await?;
         self.change(gateway, |it| (it.attempt, it.failure) = (Some(attempt), None)).await?;
         Ok(departure.url)
     }
 
     /// Trades the code for tokens. An attempt takes one answer, good or bad.
     pub(crate) async fn finish(&self, gateway: &Gateway, answer: &Callback) -> Result<(), Problem> {
-        let _turn = gateway.lock(&self.secret_name()).await?;
+        let _turn = gateway.definitions.lock(&self.secret_name()).await?;
         let attempt = self.change(gateway, |stored| answer.answers(stored).cloned()).await?;
         let attempt = attempt.ok_or_else(|| {
             Problem::new("no login is waiting for this answer")

@@ -21,8 +21,8 @@ pub(crate) use renewal::{NEEDS_LOGIN, Renewer};
 pub(crate) use stored::{Attempt, Stored, credentials_in};
 use toolcrib_engine::{Problem, digest};
 use toolcrib_json::Json;
+use toolcrib_state::config::{LOGIN_PREFIX, OAuthGrant, OAuthSpec, Secrets};
 
-use crate::config::{LOGIN_PREFIX, OAuthGrant, OAuthSpec, Secrets};
 use crate::gateway::Gateway;
 
 /// How one source, or one client's connection to it, logs in. It holds credentials, so it has no
@@ -102,7 +102,7 @@ impl Login {
         gateway: &Gateway,
         change: impl FnOnce(&mut Stored) -> T,
     ) -> Result<T, Problem> {
-        let edit = gateway.edit().await?;
+        let edit = gateway.definitions.edit().await?;
         let mut secrets = edit.secrets().await?;
         let before = self.read(&secrets.value)?;
         let mut after = before.clone();
@@ -165,8 +165,8 @@ pub(crate) async fn logout(
     Leaving { source, client, settings }: Leaving,
 ) -> Result<Logout, Problem> {
     let name = secret_name(&source, client.as_deref());
-    let lock = gateway.lock(&name).await?;
-    let edit = gateway.edit().await?;
+    let lock = gateway.definitions.lock(&name).await?;
+    let edit = gateway.definitions.edit().await?;
     let mut secrets = edit.secrets().await?;
     let Some(text) = secrets.value.login(&name).map(str::to_owned) else {
         return Ok(Logout { was_stored: false, is_revoked: false });

@@ -164,7 +164,7 @@ impl Login {
 
     /// Replaces the tokens that `self` has, unless another process already has.
     async fn renew(&self, gateway: &Gateway) -> Result<(), Denial> {
-        let _turn = gateway.lock(&self.secret_name()).await?;
+        let _turn = gateway.definitions.lock(&self.secret_name()).await?;
         let is_ours = |stored: &Stored| stored.grant == self.stored.grant;
         if !self.change(gateway, |stored| is_ours(stored)).await? {
             return Ok(());
@@ -224,8 +224,9 @@ fn is_past(time_ms: Option<i64>) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use toolcrib_testing::timed;
+
     use super::*;
-    use crate::testing::timed;
 
     #[tokio::test(start_paused = true)]
     async fn renewed_tokens_are_offered_to_a_failing_store_for_30_seconds() {

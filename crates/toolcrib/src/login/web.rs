@@ -83,8 +83,9 @@ pub(super) async fn first_document<T: DeserializeOwned>(
 
 #[cfg(test)]
 mod tests {
+    use toolcrib_testing::{server_answering, silent_server, timed};
+
     use super::*;
-    use crate::testing::{server_answering, silent_server, timed};
 
     #[test]
     fn a_server_names_only_encrypted_urls_and_never_this_machine_from_afar() {

@@ -81,9 +81,9 @@ fn signed(secret: &str, body: &str) -> Option<HeaderMap> {
 mod tests {
     use toolcrib_engine::{Mask, Record, RecordKind};
     use toolcrib_json::Json;
+    use toolcrib_testing::{silent_server, timed};
 
     use super::*;
-    use crate::testing::{silent_server, timed};
 
     #[tokio::test(start_paused = true)]
     async fn a_webhook_gets_3_attempts_of_10_seconds() {

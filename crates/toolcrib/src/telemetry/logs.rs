@@ -8,8 +8,6 @@ use std::sync::Mutex;
 use tracing::Level;
 use tracing_subscriber::fmt::writer::BoxMakeWriter;
 
-use crate::platform;
-
 /// Names a file to log to, in place of standard error.
 pub(crate) const FILE_VARIABLE: &str = "TOOLCRIB_LOG_FILE";
 const LARGEST_FILE: u64 = 8 << 20;
@@ -54,7 +52,7 @@ struct BoundedFile(PathBuf);
 
 impl Write for BoundedFile {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        let mut file = platform::append_to_private_file(&self.0)?;
+        let mut file = toolcrib_state::home::platform::append_to_private_file(&self.0)?;
         if file.metadata()?.len() + line.len() as u64 > LARGEST_FILE {
             // Not renamed, since standard error can be this file, and a panic is written there.
             let _ = fs::copy(&self.0, predecessor(&self.0));

@@ -103,8 +103,9 @@ fn number(count: usize) -> i64 {
 
 #[cfg(test)]
 mod tests {
+    use toolcrib_testing::timed;
+
     use super::*;
-    use crate::testing::timed;
 
     #[tokio::test(start_paused = true)]
     async fn a_scrape_waits_2_seconds_for_the_count_of_approvals() {

@@ -119,9 +119,9 @@ impl HttpClient for Courier {
 mod tests {
     use opentelemetry::trace::Tracer;
     use tokio::sync::{mpsc, oneshot};
+    use toolcrib_testing::{silent_server, timed};
 
     use super::*;
-    use crate::testing::{silent_server, timed};
 
     /// Tells how many spans each export has, and answers when the test lets go of it.
     #[derive(Debug)]

@@ -32,9 +32,9 @@ pub(super) async fn read(request: Request, largest: usize) -> Result<Bytes, (Sta
 mod tests {
     use axum::body::Body;
     use futures_util::stream;
+    use toolcrib_testing::timed;
 
     use super::*;
-    use crate::testing::timed;
 
     #[tokio::test(start_paused = true)]
     async fn an_operators_body_has_30_seconds_to_arrive() {

@@ -89,8 +89,9 @@ async fn document(State(Shared { gateway, .. }): State<Shared>) -> Response {
 
 #[cfg(test)]
 mod tests {
+    use toolcrib_testing::timed;
+
     use super::*;
-    use crate::testing::timed;
 
     #[tokio::test(start_paused = true)]
     async fn a_logins_answer_waits_3_seconds_for_its_attempt() {

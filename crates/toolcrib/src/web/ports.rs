@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use tokio::net::TcpListener;
 use toolcrib_engine::Problem;
+use toolcrib_state::config::ServerSpec;
+use toolcrib_state::home::Home;
 
 use super::tls::Tls;
-use crate::config::ServerSpec;
-use crate::home::Home;
 
 pub(crate) struct Ports {
     pub(super) listener: TcpListener,

@@ -5,10 +5,10 @@ use axum::response::{IntoResponse, Response};
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, StatusCode};
 use serde_json::json;
+use toolcrib_state::tokens::Scope;
 
 use super::{Shared, json_response, refusal, unauthorized};
 use crate::admin::Context;
-use crate::auth::Scope;
 use crate::telemetry::Metrics;
 
 /// Anyone may ask, so it names no cause beyond the store. Sources do not count: one that fails

@@ -15,10 +15,8 @@ use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::rustls::{Error, ServerConfig};
 use tokio_rustls::server::TlsStream;
 use toolcrib_engine::{Problem, blocking};
-
-use crate::config::ServerSpec;
-use crate::disk;
-use crate::home::Home;
+use toolcrib_state::config::ServerSpec;
+use toolcrib_state::home::{Home, disk};
 
 /// Reading them is cheap, and works through the links that certbot and Kubernetes swap.
 const LOOK: Duration = Duration::from_secs(1);
@@ -141,8 +139,9 @@ impl Files {
 
 #[cfg(test)]
 mod tests {
+    use toolcrib_testing::{silent_server, timed};
+
     use super::*;
-    use crate::testing::{silent_server, timed};
 
     #[tokio::test(start_paused = true)]
     async fn a_handshake_has_10_seconds() {

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use toolcrib_engine::{Contents, Member, Naming, Snapshot, Tool, blocking};
 use toolcrib_policy::{Effect, Outcome, Pattern, ToolId};
 use toolcrib_sources::{Launch, Supervisor};
+use toolcrib_state::config::SourceSpec;
 
 use crate::admin::{Call, Context, Patch, Result, settings, sources};
-use crate::config::SourceSpec;
 use crate::gateway::plan_with;
 use crate::gateway::workflows::Linked;
 

@@ -5,11 +5,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::credentials::Mark;
 use toolcrib_engine::{Problem, blocking};
+use toolcrib_state::config::SourceSpec;
 
 use super::apply::apply;
 use crate::admin::{AdminError, Context, Result, settings};
 use crate::apps::{App, ConfigFile, Holdings, Plan, Verdict, toolset_name};
-use crate::config::SourceSpec;
 
 /// Each is compared with all the others, and then costs an edit and a process.
 const MAX_PASTED_SERVERS: usize = 200;
@@ -75,7 +75,7 @@ pub(in crate::admin) async fn preview(
 
 pub(in crate::admin) async fn import(context: &Context, mut params: Import) -> Result<Imported> {
     // The second of two at once must find what the first has added.
-    let _alone = context.gateway.lock("import").await?;
+    let _alone = context.gateway.definitions.lock("import").await?;
     let marks = std::mem::take(&mut params.marks);
     let (mut plan, app) = plan(context, params).await?;
     if marks.keys().any(|name| !plan.sources.contains_key(name)) {

@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 use toolcrib_engine::Mask;
 use toolcrib_engine::credentials::Mark;
 use toolcrib_sources::{Health, LogLine, Supervisor, WaitMode};
+use toolcrib_state::config::{SourceKind, SourceSpec, check_source_name};
 
 use super::params::Removed;
 use super::{AdminError, Call, Context, Patch, Result, logins, revision, settings};
-use crate::config::{SourceKind, SourceSpec, check_source_name};
 
 /// Where tools come from, and how it is doing.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -186,7 +186,7 @@ pub(crate) struct Add {
 
 pub(super) async fn add(context: &Context, Add { name, settings, secrets }: Add) -> Result<One> {
     check_source_name(&name).map_err(AdminError::invalid)?;
-    let edit = context.gateway.edit().await?;
+    let edit = context.gateway.definitions.edit().await?;
     let mut config = edit.config().await?;
     if config.value.spec.sources.contains_key(&name) {
         return Err(AdminError::exists("a source"));
@@ -218,7 +218,7 @@ pub(crate) struct Update {
 
 pub(super) async fn update(context: &Context, params: Update) -> Result<One> {
     let Update { name, patch, secrets, revision } = params;
-    let edit = context.gateway.edit().await?;
+    let edit = context.gateway.definitions.edit().await?;
     let mut config = edit.config().await?;
     let sources = &config.value.spec.sources;
     let old = sources.get(&name).ok_or_else(|| {
@@ -242,7 +242,7 @@ pub(crate) struct Remove {
 
 pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result<Removed> {
     let logins = crate::login::Leaving::all(&context.gateway, |source, _| source == name);
-    let edit = context.gateway.edit().await?;
+    let edit = context.gateway.definitions.edit().await?;
     let mut config = edit.config().await?;
     let removed = config.value.spec.sources.contains_key(&name);
     config.save(config.preview(|editor| editor.remove_entry("sources", &name))?).await?;

@@ -33,7 +33,7 @@ pub(in crate::admin) async fn save(
         return Err(invalid(Save::METHOD, "revision: it needs the `id` of the workflow"));
     }
     let mut definition = parse(Save::METHOD, definition).await?;
-    let edit = context.gateway.edit().await?;
+    let edit = context.gateway.definitions.edit().await?;
     // Before the secrets are stored, so that a save which is refused changes nothing.
     if let Some(id) = &id {
         check_revision(context, id, revision.clone()).await?;
@@ -74,7 +74,7 @@ pub(crate) struct Delete {
 }
 
 pub(in crate::admin) async fn delete(context: &Context, Delete { id }: Delete) -> Result<Removed> {
-    let edit = context.gateway.edit().await?;
+    let edit = context.gateway.definitions.edit().await?;
     let deleted = id.clone();
     let delete =
         move |store: &Store| store.delete_tool_definition(&deleted).map_err(AdminError::from);

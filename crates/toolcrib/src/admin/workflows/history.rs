@@ -51,7 +51,7 @@ pub(crate) struct Deleted {
 }
 
 pub(super) async fn deleted(context: &Context) -> Result<Vec<Deleted>> {
-    let store = context.gateway.workflow_archive().await?;
+    let store = context.gateway.definitions.workflow_archive().await?;
     let found = blocking(move || store.deleted()).await?;
     let snapshot = context.gateway.gate.snapshot();
     let workflows = found.into_iter().map(|(id, last)| {
@@ -100,7 +100,7 @@ pub(crate) struct Restore {
 
 pub(in crate::admin) async fn restore(context: &Context, params: Restore) -> Result<One> {
     let id = params.id.clone();
-    let edit = context.gateway.edit().await?;
+    let edit = context.gateway.definitions.edit().await?;
     let (restored, version) = (id.clone(), params.version);
     let old =
         in_store(context, &id, move |store| Ok(store.get_version(&restored, version)?)).await?;

@@ -15,11 +15,12 @@ use serde::{Deserialize, Serialize};
 use toolcrib_engine::{Mask, blocking};
 use toolcrib_json::Json;
 use toolcrib_policy::Effect;
+use toolcrib_state::definitions::Compiled;
 use toolcrib_workflow::{Declared, Definition, Fault, Store, StoreError};
 
 use super::params::invalid;
 use super::{AdminError, Code, Context, Result};
-use crate::gateway::workflows::{Compiled, Linked, Readiness, tool_id};
+use crate::gateway::workflows::{Linked, Readiness, tool_id};
 
 /// What follows from a graph.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -189,7 +190,7 @@ pub(super) async fn get(context: &Context, Get { id }: Get) -> Result<One> {
         revision: workflow.revision.clone(),
         definition: snapshot.mask().json(workflow.definition.json().single_line()),
         analysis: Analysis::new(context, workflow, readiness),
-        callers: linked.folder.callers(&id),
+        callers: linked.callers(&id),
         id,
     };
     Ok(One { workflow })
@@ -217,7 +218,7 @@ async fn in_store<T: Send + 'static>(
     id: &str,
     work: impl FnOnce(&Store) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let store = context.gateway.workflow_store(Some(id)).await?;
+    let store = context.gateway.definitions.workflows(Some(id)).await?;
     blocking(move || work(&store)).await
 }
 

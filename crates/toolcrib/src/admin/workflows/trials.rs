@@ -6,13 +6,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::{Request, blocking};
 use toolcrib_json::Json;
+use toolcrib_state::definitions::Compiled;
 use toolcrib_workflow::{Definition, Trace};
 
 use super::{Analysis, parse, saved, secrets, tool_id};
 use crate::admin::calls::call_context;
 use crate::admin::params::invalid;
 use crate::admin::{AdminError, Call, Code, Context, Result, clients};
-use crate::gateway::workflows::{Compiled, Readiness};
+use crate::gateway::workflows::Readiness;
 
 /// What an unsaved graph is logged as. No saved one can have this id.
 const UNSAVED: &str = "(unsaved)";
@@ -70,7 +71,7 @@ struct Supposed {
 
 async fn suppose(context: &Context, id: Option<String>, definition: Definition) -> Supposed {
     let (gateway, id) = (&context.gateway, id.unwrap_or_else(|| UNSAVED.to_owned()));
-    let callers = gateway.in_force().derived.clone().folder.callers(&id);
+    let callers = gateway.in_force().derived.clone().callers(&id);
     let mut tools = definition.tools();
     tools.extend(callers.iter().map(|caller| tool_id(caller)));
     gateway.await_tools(tools).await;

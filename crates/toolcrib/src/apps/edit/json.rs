@@ -9,8 +9,7 @@ use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-use crate::jsonc::to_plain;
+use toolcrib_state::config::jsonc::to_plain;
 
 const SEED: &str = "{}\n";
 /// For after an unfinished line, which can be a comment.

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use serde_json::Value;
+use toolcrib_state::config::Editor;
+use toolcrib_state::home::disk::Text;
 
 use crate::apps::App;
-use crate::config::Editor;
-use crate::disk::Text;
 
 pub(super) fn set(text: &str, name: &str, old: &Value, new: &Value) -> Option<String> {
     edit(text, |editor| editor.set_entry(App::Codex.section(), name, old, new))

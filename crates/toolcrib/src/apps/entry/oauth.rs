@@ -1,9 +1,9 @@
 //! What the apps write about logging in. Their tokens stay with them, so a person logs in anew.
 
 use serde_json::Value;
+use toolcrib_state::config::OAuthSpec;
 
 use super::{Obstacle, Reader, is_set};
-use crate::config::OAuthSpec;
 
 impl Reader<'_> {
     pub(super) fn oauth(&mut self) -> Result<Option<OAuthSpec>, Obstacle> {

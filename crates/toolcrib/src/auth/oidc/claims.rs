@@ -2,18 +2,10 @@
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use toolcrib_engine::visible_line;
 use toolcrib_policy::Pattern;
+use toolcrib_state::config::{ClaimsSpec, is_fit_subject};
 
 use super::Denial;
-use crate::config::ClaimsSpec;
-
-const LONGEST_SUBJECT: usize = 256;
-
-/// A subject is shown to approvers and joined into keys, so nothing in it may be hidden.
-pub(crate) fn is_fit_subject(subject: &str) -> bool {
-    (1..=LONGEST_SUBJECT).contains(&subject.len()) && visible_line(subject.trim()) == subject
-}
 
 #[derive(Debug, Deserialize)]
 pub(super) struct Claims(pub Map<String, Value>);

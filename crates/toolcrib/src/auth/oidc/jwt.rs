@@ -8,10 +8,10 @@ use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, DecodingKeyKind, Hea
 use ring::signature as schemes;
 use serde_json::Value;
 use toolcrib_engine::now_ms;
+use toolcrib_state::config;
 
 use super::Denial;
 use super::claims::Claims;
-use crate::config;
 
 const LONGEST_TOKEN: usize = 32 << 10;
 const MOST_KEYS: usize = 100;
@@ -33,7 +33,8 @@ pub(super) fn header(token: &str, allowed: Option<&[config::Algorithm]>) -> Resu
     let header = jsonwebtoken::decode_header(token).map_err(|_| {
         Denial::invalid("the token is neither one that this gateway issued nor a signed JWT")
     })?;
-    let is_listed = |all: &[config::Algorithm]| all.iter().any(|&it| header.alg == it.into());
+    let is_listed =
+        |all: &[config::Algorithm]| all.iter().any(|&it| header.alg == library_algorithm(it));
     if header.alg.family() == AlgorithmFamily::Hmac || !allowed.is_none_or(is_listed) {
         return Err(Denial::invalid("the token's algorithm is not accepted"));
     }
@@ -128,19 +129,17 @@ fn explain(fault: &ErrorKind, audience: &str) -> String {
     format!("the token {cause}")
 }
 
-impl From<config::Algorithm> for Algorithm {
-    fn from(written: config::Algorithm) -> Self {
-        match written {
-            config::Algorithm::Rs256 => Self::RS256,
-            config::Algorithm::Rs384 => Self::RS384,
-            config::Algorithm::Rs512 => Self::RS512,
-            config::Algorithm::Ps256 => Self::PS256,
-            config::Algorithm::Ps384 => Self::PS384,
-            config::Algorithm::Ps512 => Self::PS512,
-            config::Algorithm::Es256 => Self::ES256,
-            config::Algorithm::Es384 => Self::ES384,
-            config::Algorithm::EdDsa => Self::EdDSA,
-        }
+fn library_algorithm(written: config::Algorithm) -> Algorithm {
+    match written {
+        config::Algorithm::Rs256 => Algorithm::RS256,
+        config::Algorithm::Rs384 => Algorithm::RS384,
+        config::Algorithm::Rs512 => Algorithm::RS512,
+        config::Algorithm::Ps256 => Algorithm::PS256,
+        config::Algorithm::Ps384 => Algorithm::PS384,
+        config::Algorithm::Ps512 => Algorithm::PS512,
+        config::Algorithm::Es256 => Algorithm::ES256,
+        config::Algorithm::Es384 => Algorithm::ES384,
+        config::Algorithm::EdDsa => Algorithm::EdDSA,
     }
 }
 

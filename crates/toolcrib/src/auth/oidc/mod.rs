@@ -11,14 +11,12 @@ mod sign_in;
 use std::sync::Arc;
 
 pub(crate) use admission::Admission;
-pub(crate) use claims::is_fit_subject;
-pub(crate) use provider::trusted_url;
 pub(crate) use sign_in::Console;
+use toolcrib_state::config::{ClientSpec, IdentitySpec};
 
 use self::admission::Admissions;
 use self::claims::{Claims, Wanted};
 use self::provider::Provider;
-use crate::config::{ClientSpec, IdentitySpec};
 
 /// Why someone is not let in. The words are for them, and never quote a token.
 #[derive(Debug, thiserror::Error)]

@@ -6,12 +6,13 @@ use std::time::Duration;
 use arc_swap::ArcSwapOption;
 use bytes::Bytes;
 use http::header::ACCEPT;
-use http::{Request, Response, Uri};
+use http::{Request, Response};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep, timeout};
 use toolcrib_engine::{head, now_ms, visible_line};
+use toolcrib_state::config::trusted_url;
 
 use super::Denial;
 use super::jwt::Keys;
@@ -157,16 +158,6 @@ async fn keep_fresh(provider: Weak<Provider>) {
     }
 }
 
-/// `url`, if nobody on the way could change what comes from it.
-pub(crate) fn trusted_url(url: &str) -> Option<Uri> {
-    let url: Uri = url.parse().ok()?;
-    let is_safe = match url.scheme_str()? {
-        "http" => toolcrib_http::is_loopback(url.host()?),
-        scheme => scheme == "https",
-    };
-    (is_safe && !url.authority()?.as_str().contains('@')).then_some(url)
-}
-
 async fn get<T: DeserializeOwned>(url: &str) -> Result<T, String> {
     let response = send(Request::builder(), url, Bytes::new()).await?;
     let (url, status) = (shown(url), response.status());
@@ -198,8 +189,9 @@ pub(super) fn shown(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use toolcrib_testing::{server_answering, silent_server, timed};
+
     use super::*;
-    use crate::testing::{server_answering, silent_server, timed};
 
     #[test]
     fn plain_http_is_trusted_only_on_loopback() {

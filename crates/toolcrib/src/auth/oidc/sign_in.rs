@@ -13,13 +13,14 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 use toolcrib_engine::{TokenHash, digest};
+use toolcrib_state::config::{ConsoleSpec, IdentitySpec, trusted_url};
+use toolcrib_state::tokens::{Pass, Person, Scope};
 use url::{Url, form_urlencoded};
 
 use super::claims::{Claims, Wanted};
-use super::provider::{Metadata, send, shown, trusted_url};
+use super::provider::{Metadata, send, shown};
 use super::{Denial, Identity};
-use crate::auth::{OAuthClient, Operator, Pass, Person, Scope};
-use crate::config::{ConsoleSpec, IdentitySpec};
+use crate::auth::{OAuthClient, Operator};
 
 const SESSION_LIFE: Duration = Duration::from_hours(8);
 
@@ -186,9 +187,9 @@ fn refused(error: &str) -> Denial {
 mod tests {
     use futures_util::future::join_all;
     use serde_json::{from_value, json};
+    use toolcrib_testing::{silent_server, timed};
 
     use super::*;
-    use crate::testing::{silent_server, timed};
 
     #[tokio::test(start_paused = true)]
     async fn at_most_16_sign_ins_wait_for_the_provider() {

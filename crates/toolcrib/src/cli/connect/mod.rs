@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::json;
 use toolcrib_engine::Problem;
 use toolcrib_policy::{Outcome as Ruling, RuleSpec};
+use toolcrib_state::config::{ClientSpec, GrantSpec, check_name};
 
 use self::outlook::{Counts, count, tools_of, unhinted, warn_of};
 use super::{Admin, Outcome, input, output};
@@ -15,7 +16,6 @@ use crate::admin::sources::State;
 use crate::admin::sources::apply::extend_toolset;
 use crate::admin::{clients, rules, sources};
 use crate::apps::{App, Connection, Holdings, Server, toolset_name};
-use crate::config::{ClientSpec, GrantSpec, check_name};
 
 /// The reason of the rule that `connect` offers, by which `disconnect` knows it again.
 const UNHINTED_REASON: &str = "Allowed by `toolcrib connect`: these servers give no hints.";

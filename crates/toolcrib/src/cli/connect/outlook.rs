@@ -6,12 +6,12 @@ use serde::Serialize;
 use serde_json::json;
 use toolcrib_engine::Problem;
 use toolcrib_policy::{Effect, Outcome as Ruling};
+use toolcrib_state::config::SourceKind;
 
 use crate::admin::sources::{self, State};
 use crate::admin::tools::{self, Tool};
 use crate::apps::App;
 use crate::cli::{Admin, output};
-use crate::config::SourceKind;
 
 #[derive(Default, Serialize)]
 pub(super) struct Counts {

@@ -146,7 +146,7 @@ async fn if_file(typed: &str) -> Result<Option<Json>, Problem> {
 
 async fn read(path: &Path) -> Result<Json, Problem> {
     let path = if path.is_dir() { &path.join("workflow.json") } else { path };
-    crate::jsonc::read_json(&input::file(path).await?, path)
+    toolcrib_state::config::jsonc::read_json(&input::file(path).await?, path)
 }
 
 /// What is wrong with one workflow.

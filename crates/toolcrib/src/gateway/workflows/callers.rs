@@ -5,14 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use toolcrib_workflow::FaultKind;
 
 use super::link::readable;
-use super::{Folder, Linked, Readiness, tool_id};
+use super::{Linked, Readiness, tool_id};
 
-impl Folder {
+impl Linked {
     /// The ids of the workflows that call `id`, themselves or through others.
     pub(crate) fn callers(&self, id: &str) -> BTreeSet<String> {
         let (mut callers, mut unvisited) = (BTreeSet::new(), vec![id]);
         while let Some(called) = unvisited.pop().map(tool_id) {
-            let calling = readable(self).filter(|(_, it)| it.definition.tools().contains(&called));
+            let calling =
+                readable(&self.folder).filter(|(_, it)| it.definition.tools().contains(&called));
             for (caller, _) in calling.filter(|(caller, _)| *caller != id) {
                 if callers.insert(caller.to_owned()) {
                     unvisited.push(caller);
@@ -21,9 +22,7 @@ impl Folder {
         }
         callers
     }
-}
 
-impl Linked {
     /// The callers of `id` that work now and may not once all stand as in `after`, with the causes.
     pub(crate) fn broken_callers(
         &self,
@@ -53,13 +52,11 @@ impl Linked {
                 .or_else(|| unset.map(|name| format!("the secret {name:?} has no value")))
                 .or_else(|| change(caller).map(|change| format!("it calls {tool}, which {change}")))
         };
-        let callers = self.folder.callers(id).into_iter();
+        let callers = self.callers(id).into_iter();
         let mut broken: BTreeMap<_, _> =
             callers.filter_map(|caller| cause(&caller).map(|cause| (caller, cause))).collect();
         for inner in broken.clone().into_keys() {
-            for outer in
-                self.folder.callers(&inner).into_iter().filter(|outer| both(outer).is_some())
-            {
+            for outer in self.callers(&inner).into_iter().filter(|outer| both(outer).is_some()) {
                 broken.entry(outer).or_insert_with(|| format!("it calls {}", tool_id(&inner)));
             }
         }

@@ -9,11 +9,11 @@ use std::sync::Arc;
 use toolcrib_engine::{Catalog, digest, hints};
 use toolcrib_json::Object;
 use toolcrib_policy::Effect;
+use toolcrib_state::config::Secrets;
 use toolcrib_workflow::{Declared, Fault, FaultKind, MAX_NESTING, Program};
 
 use super::runner::{self, Workshop};
 use super::{Compiled, Folder, tool_id, workflow_of};
-use crate::config::Secrets;
 
 /// A workflow that can run.
 pub(crate) struct Ready {

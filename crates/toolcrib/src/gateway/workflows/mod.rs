@@ -3,39 +3,27 @@
 //! A [`Folder`] is what it holds. [`link`] judges it against the other sources' tools, again
 //! whenever those change. Knows nothing of the admin API or the command line.
 
-mod api_keys;
 mod callers;
-mod folder;
 mod link;
 mod problems;
 mod runner;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use toolcrib_engine::{CallError, Catalog, Gate, Mask, Problem, Request, blocking};
+use toolcrib_engine::{CallError, Catalog, Gate, Mask, Request};
 use toolcrib_json::Json;
-use toolcrib_workflow::{MAX_NESTING, Sandbox, Stamp, Store, Trace};
+use toolcrib_state::definitions::{Compiled, Folder};
+use toolcrib_workflow::{MAX_NESTING, Sandbox, Trace};
 
-pub(crate) use self::folder::{Compiled, Folder};
 pub(crate) use self::link::{Linked, Readiness, Ready};
 use self::runner::Workshop;
-use super::{Gateway, Papers, Setup};
-use crate::home::Home;
-use crate::stores::documents::{TOOLS, Wanted};
+use super::{Gateway, Setup};
 
 /// The first part of every workflow's tool id.
 pub(crate) const SOURCE: &str = "workflow";
 /// The argument with which this program is a worker.
 pub(crate) const WORKER_ARGUMENT: &str = "workflow-worker";
-
-/// Differs when a workflow's files have changed.
-pub(super) type Stamps = Option<BTreeMap<String, Stamp>>;
-
-pub(super) async fn stamps(home: &Home) -> Stamps {
-    let store = Papers::in_files(home).workflows();
-    blocking(move || store.stamps().ok()).await
-}
 
 /// The id of the workflow that has this tool id.
 pub(crate) fn workflow_of(tool: &str) -> Option<&str> {
@@ -66,19 +54,6 @@ impl Workflows {
 }
 
 impl Gateway {
-    /// The workflows as they are stored now, with the history of `id`, for reading.
-    pub(crate) async fn workflow_store(&self, id: Option<&str>) -> Result<Store, Problem> {
-        let wanted = id.map_or(Wanted::Current, Wanted::WithHistoryOf);
-        Ok(Papers::fetch(&self.home, self.shared.as_deref(), wanted).await?.workflows())
-    }
-
-    /// The same with every history, the deleted workflows' too.
-    pub(crate) async fn workflow_archive(&self) -> Result<Store, Problem> {
-        Ok(Papers::fetch(&self.home, self.shared.as_deref(), Wanted::Named(TOOLS))
-            .await?
-            .workflows())
-    }
-
     /// Waits for the sources of these tools and, where they are workflows, of the tools that those
     /// call. A single command starts no others.
     pub(crate) async fn await_tools(&self, mut tools: BTreeSet<String>) {

@@ -5,15 +5,11 @@ use toolcrib_sources::Health;
 use toolcrib_workflow::{Confinement, Fault, FaultKind};
 
 use super::{Compiled, Gateway, SOURCE};
-use crate::gateway::Papers;
-use crate::stores::documents::Documents;
 
 impl Gateway {
     /// At most one error for each workflow.
     pub(in crate::gateway) fn workflow_problems(&self) -> Vec<Problem> {
         let (linked, snapshot) = (self.in_force().derived.clone(), self.gate.snapshot());
-        let shared = self.shared.as_ref().map(|_| Documents::new());
-        let places = Papers { shared, ..Papers::in_files(&self.home) }.workflows();
         let mut found: Vec<_> = linked.folder.fault.iter().cloned().collect();
         for (id, workflow) in linked.folder.iter() {
             let problems = match (workflow, linked.readiness(id)) {
@@ -25,7 +21,7 @@ impl Gateway {
             };
             found.extend(problems.into_iter().map(|problem| {
                 let message = snapshot.mask().text(&problem.message).into_owned();
-                Problem { message, ..problem }.at(&places.path(id), None)
+                linked.folder.locate(Problem { message, ..problem }, id)
             }));
         }
         found

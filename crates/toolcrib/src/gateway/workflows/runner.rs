@@ -13,11 +13,11 @@ use toolcrib_engine::{
 use toolcrib_json::{Json, Object};
 use toolcrib_policy::Effect;
 use toolcrib_policy::guard::{Destination, Guards};
+use toolcrib_state::config::Secrets;
 use toolcrib_workflow::{Call, Declared, Host, Program, RunError, RunErrorKind, Sandbox, Trace};
 
 use super::SOURCE;
 use super::link::{Ready, reaches_out};
-use crate::config::Secrets;
 
 /// The gate's deadline is this much later than the sandbox's, whose error says more.
 const GRACE: Duration = Duration::from_secs(5);

@@ -9,8 +9,9 @@ use http::header::CACHE_CONTROL;
 use http::{HeaderMap, StatusCode};
 use serde_json::{Value, json};
 use toolcrib_engine::Problem;
+use toolcrib_state::tokens::Pass;
 
-use crate::auth::{CODE_LIFE, Pass, bearer};
+use crate::auth::{CODE_LIFE, bearer};
 use crate::web::{Shared, json_response, refusal, unauthorized};
 
 /// Trades a link's code, or an operator's token, for a session. A session cannot renew itself.

@@ -5,11 +5,12 @@ use serde::Deserialize;
 use serde_json::json;
 use toolcrib_engine::TokenHash;
 use toolcrib_json::Json;
+use toolcrib_state::tokens::Scope;
 
 use super::frames::Request;
 use super::{LARGEST_BACKLOG, LARGEST_FRAME, TICK};
 use crate::admin::{self, AdminError, Code};
-use crate::auth::{Operator, Scope};
+use crate::auth::Operator;
 use crate::web::Shared;
 
 const OLDEST_PROTOCOL: u32 = 3;

@@ -74,7 +74,7 @@ async fn converse(
     let first = timeout(CONNECT_DEADLINE, next_frame(stream)).await;
     let first = first.map_err(|_| (close_code::POLICY, "no connect request in time"))??;
     // A browser connects the moment that it has a session, which another node may have opened.
-    let _ = timeout(CATCH_UP, shared.gateway.catch_up()).await;
+    let _ = timeout(CATCH_UP, shared.gateway.definitions.catch_up()).await;
     let mut events = Events::new(&shared.gateway);
     let welcome = first.map_err(|response| (response, close_code::POLICY)).and_then(|request| {
         match handshake::connect(shared, &request) {
@@ -104,7 +104,7 @@ async fn converse(
         sequence += 1;
         frames::event(name, payload).with("seq", Json::of(&sequence)).into()
     };
-    let behind = if shared.gateway.shared.is_some() { MISSED } else { TOO_SLOW };
+    let behind = if shared.gateway.definitions.is_shared() { MISSED } else { TOO_SLOW };
     loop {
         let frame = tokio::select! {
             frame = next_frame(stream), if running.len() < MOST_RUNNING => match frame? {

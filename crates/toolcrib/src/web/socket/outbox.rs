@@ -80,8 +80,9 @@ impl Outbox {
 
 #[cfg(test)]
 mod tests {
+    use toolcrib_testing::timed;
+
     use super::*;
-    use crate::testing::timed;
 
     #[tokio::test(start_paused = true)]
     async fn a_socket_may_be_over_1536_kib_behind_for_10_seconds() {

@@ -1,0 +1,42 @@
+//! What proves who someone is: hashes of tokens and of sessions, and the gateway's own key.
+
+use async_trait::async_trait;
+use toolcrib_engine::{StoreError, TokenHash};
+
+use crate::tokens::{Pass, Role, StoredToken};
+
+#[async_trait]
+pub trait TokenStore {
+    /// In the order of their names.
+    async fn tokens(&self) -> Result<Vec<StoredToken>, StoreError>;
+
+    /// Replaces the holder's earlier token.
+    async fn put_token(&self, token: StoredToken) -> Result<(), StoreError>;
+
+    /// Whether there was one.
+    async fn delete_token(&self, role: Role, name: &str) -> Result<bool, StoreError>;
+
+    /// Those of the other nodes that are alive.
+    async fn other_admin_tokens(&self) -> Result<Vec<TokenHash>, StoreError> {
+        Ok(Vec::new())
+    }
+
+    /// The key that seals what clients carry for the gateway. `fresh` becomes it if there is none.
+    async fn sealing_key(&self, fresh: [u8; 32]) -> Result<[u8; 32], StoreError>;
+}
+
+#[async_trait]
+pub trait SessionStore {
+    /// The oldest first.
+    async fn sessions(&self) -> Result<Vec<(TokenHash, Pass)>, StoreError>;
+
+    async fn put_session(&self, hash: TokenHash, pass: Pass) -> Result<(), StoreError>;
+
+    async fn delete_sessions(&self, hashes: Vec<TokenHash>) -> Result<(), StoreError>;
+
+    /// Keeps a one-time sign-in code. Beyond an issuer's share, its oldest end.
+    async fn put_code(&self, code: TokenHash, pass: Pass) -> Result<(), StoreError>;
+
+    /// Spends a code, and gives its issuer.
+    async fn take_code(&self, code: TokenHash) -> Result<Option<TokenHash>, StoreError>;
+}

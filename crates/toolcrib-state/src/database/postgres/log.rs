@@ -1,0 +1,159 @@
+//! Searches the audit log, and sums it up.
+
+use async_trait::async_trait;
+use tokio_postgres::Row;
+use toolcrib_engine::{Record, Status, StoreError};
+
+use super::Postgres;
+use super::records::put_records;
+use super::session::{Params, Session, at, json_at, storable, unreadable, word_at};
+use crate::database::log::{AuditFilter, Bucket, LogStore, Span, Usage};
+use crate::database::word;
+
+const RECORDS: &str = "SELECT audit.id, time_ms, kind, facets.client, tool, arguments, \
+    arguments_digest, outcome, reasons, approval_id, approved_by, status, duration_ms, \
+    result_bytes, parent_id, audit.subject FROM audit JOIN facets ON facets.id = facet";
+
+/// A record whose approval is running belongs to the node that runs that.
+const ABANDONED: &str = "facet = ANY(ARRAY(SELECT id FROM facets WHERE status = 'running')) \
+    AND NOT EXISTS (SELECT FROM nodes WHERE nodes.id = audit.node) \
+    AND NOT EXISTS (SELECT FROM approvals WHERE approvals.id = approval_id AND state = 'running')";
+
+#[async_trait]
+impl LogStore for Postgres {
+    async fn records(&self, filter: AuditFilter) -> Result<Vec<Record>, StoreError> {
+        let order = if filter.after.is_some() { "audit.id" } else { "time_ms DESC, audit.id DESC" };
+        let select = format!(
+            "{RECORDS} WHERE ($1::bigint[] IS NULL OR facet = ANY($1)) \
+             AND ($2::text IS NULL OR subject = $2) \
+             AND ($3::bigint IS NULL OR time_ms >= $3) AND ($4::bigint IS NULL OR time_ms < $4) \
+             AND ($5::bigint IS NULL \
+                  OR (time_ms, audit.id) < ((SELECT time_ms FROM audit WHERE id = $5), $5)) \
+             AND ($6::bigint IS NULL OR audit.id > $6) \
+             AND ($7::bigint[] IS NULL OR audit.id = ANY($7)) ORDER BY {order} LIMIT $8"
+        );
+        let AuditFilter { subject, since_ms, until_ms, before, after, ids, .. } = &filter;
+        let (subject, size) = (subject.as_deref().map(storable), i64::from(filter.size()));
+        let mut session = self.searcher().await?;
+        let facets = facets(&mut session, &filter).await?;
+        let values: Params<'_> =
+            &[&facets, &subject, since_ms, until_ms, before, after, ids, &size];
+        self.link.while_up(session.query(&select, values)).await?.iter().map(record_from).collect()
+    }
+
+    async fn last_record(&self) -> Result<i64, StoreError> {
+        let last = "SELECT coalesce(max(id), 0) FROM audit";
+        Ok(self.session().await?.first(last, &[]).await?.unwrap_or_default())
+    }
+
+    async fn usage(&self, client: &str, since_ms: i64) -> Result<Vec<Usage>, StoreError> {
+        let select = "SELECT tool, count(*) FROM facets JOIN audit ON facet = facets.id \
+                      WHERE client = $1 AND kind = 'call' AND time_ms >= $2 \
+                        AND status NOT IN ('refused', 'denied', 'pending') \
+                      GROUP BY tool ORDER BY tool";
+        let mut session = self.searcher().await?;
+        let rows =
+            self.link.while_up(session.query(select, &[&storable(client), &since_ms])).await?;
+        rows.iter().map(|row| Ok(Usage { tool: at(row, 0)?, calls: at(row, 1)? })).collect()
+    }
+
+    async fn series(&self, filter: AuditFilter, span: Span) -> Result<Vec<Bucket>, StoreError> {
+        let counts =
+            Status::ALL.map(|it| format!("count(*) FILTER (WHERE status = '{}')", word(&it)));
+        let select = format!(
+            "SELECT least((time_ms - $1) / $3, $4::bigint - 1), \
+                percentile_disc(ARRAY[0.5, 0.95]::float8[]) WITHIN GROUP (ORDER BY duration_ms) \
+                    FILTER (WHERE kind = 'call' AND status IN ('ok', 'error')), {} \
+             FROM audit JOIN facets ON facets.id = facet \
+             WHERE time_ms >= $1 AND time_ms < $2 AND ($5::bigint[] IS NULL OR facet = ANY($5)) \
+               AND ($6::text IS NULL OR subject = $6) GROUP BY 1",
+            counts.join(", ")
+        );
+        let Span { since_ms, until_ms, width_ms, buckets } = span;
+        let (length, subject) = (i64::from(buckets), filter.subject.as_deref().map(storable));
+        let mut session = self.searcher().await?;
+        let facets = facets(&mut session, &filter).await?;
+        let values: Params<'_> = &[&since_ms, &until_ms, &width_ms, &length, &facets, &subject];
+        let rows = self.link.while_up(session.query(&select, values)).await?;
+
+        let mut buckets = span.empty_buckets();
+        for row in &rows {
+            let count = |column| u32::try_from(at::<i64>(row, column)?).map_err(unreadable);
+            let Some(bucket) = buckets.get_mut(count(0)? as usize) else { continue };
+            let durations = at::<Option<Vec<f64>>>(row, 1)?.unwrap_or_default();
+            (bucket.median_ms, bucket.p95_ms) =
+                (durations.first().copied(), durations.last().copied());
+            for (column, status) in (2..).zip(Status::ALL) {
+                bucket.add(status, count(column)?);
+            }
+        }
+        Ok(buckets)
+    }
+
+    async fn recover_records(&self) -> Result<(), StoreError> {
+        let select = format!("{RECORDS} WHERE {ABANDONED} LIMIT 1000");
+        // Mostly there are none, which needs no turn at the log to find.
+        while !self.session().await?.query(&select, &[]).await?.is_empty() {
+            let mut session = self.begin_recording().await?;
+            let unknown = |row| Ok(Record { status: Status::Unknown, ..record_from(row)? });
+            let rows = session.query(&select, &[]).await?;
+            let settled = rows.iter().map(unknown).collect::<Result<Vec<_>, StoreError>>()?;
+            put_records(&mut session, &settled).await?;
+            session.commit().await?;
+        }
+        Ok(())
+    }
+}
+
+/// `None` if any will do. Asked apart, so that the planner knows how common they are.
+async fn facets(
+    session: &mut Session,
+    filter: &AuditFilter,
+) -> Result<Option<Vec<i64>>, StoreError> {
+    let like = |glob: &str| {
+        storable(glob)
+            .replace('\\', r"\\")
+            .replace('%', r"\%")
+            .replace('_', r"\_")
+            .replace('*', "%")
+    };
+    let wanted = [
+        filter.client.as_deref().map(|client| storable(client).into_owned()),
+        filter.tool.as_deref().map(like),
+        filter.kind.as_ref().map(word),
+        filter.outcome.as_ref().map(word),
+        filter.status.as_ref().map(word),
+    ];
+    if wanted.iter().all(Option::is_none) {
+        return Ok(None);
+    }
+    // Clients see a tool with `__` for its first dot, and `_` for other punctuation.
+    let select = "SELECT id FROM facets WHERE ($1::text IS NULL OR client = $1) \
+                  AND ($2::text IS NULL OR tool ILIKE $2 OR regexp_replace( \
+                       regexp_replace(tool, '[.]', '__'), '[^A-Za-z0-9-]', '_', 'g') ILIKE $2) \
+                  AND ($3::text IS NULL OR kind = $3) \
+                  AND ($4::text IS NULL OR outcome = $4) AND ($5::text IS NULL OR status = $5)";
+    let [client, tool, kind, outcome, status] = &wanted;
+    session.column(select, &[client, tool, kind, outcome, status]).await.map(Some)
+}
+
+fn record_from(row: &Row) -> Result<Record, StoreError> {
+    Ok(Record {
+        id: at(row, 0)?,
+        time_ms: at(row, 1)?,
+        kind: word_at(row, 2)?,
+        client: at(row, 3)?,
+        tool: at(row, 4)?,
+        arguments: json_at(row, 5)?,
+        arguments_digest: at(row, 6)?,
+        outcome: word_at(row, 7)?,
+        reasons: json_at(row, 8)?,
+        approval_id: at(row, 9)?,
+        approved_by: at(row, 10)?,
+        status: word_at(row, 11)?,
+        duration_ms: at(row, 12)?,
+        result_bytes: at(row, 13)?,
+        parent_id: at(row, 14)?,
+        subject: at(row, 15)?,
+    })
+}

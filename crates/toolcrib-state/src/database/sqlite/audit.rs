@@ -1,0 +1,249 @@
+//! Writes and searches the audit log.
+
+use std::collections::hash_map::{Entry, HashMap};
+
+use async_trait::async_trait;
+use rusqlite::types::Value;
+use rusqlite::{Connection, OptionalExtension, Row, Statement, params, params_from_iter};
+use toolcrib_engine::{Record, Status, StoreError};
+use toolcrib_json::Json;
+
+use super::{Sqlite, json_at, word, word_at};
+use crate::database::log::{AuditFilter, Bucket, LogStore, Span, Usage};
+
+/// How many records are read in stored order before an index is asked for the matching ones.
+const NEAR: i64 = 20_000;
+/// An error undoes the whole transaction. `FAIL` spares SQLite a journal for undoing each row alone.
+const ADD_ROW: &str = "INSERT OR FAIL INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+const PUT_ROW: &str = "INSERT OR REPLACE INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+
+/// Inserts a record without an id, and overwrites one that has.
+pub(super) fn put_record(db: &Connection, record: &Record) -> rusqlite::Result<i64> {
+    put_row(&mut *db.prepare_cached(PUT_ROW)?, record, facet_of(db, record)?)
+}
+
+/// [`put_record`] for each. A batch has few facets, so each is looked up once.
+pub(super) fn put_records(db: &Connection, records: &[Record]) -> rusqlite::Result<Vec<i64>> {
+    let (mut add, mut put) = (db.prepare_cached(ADD_ROW)?, db.prepare_cached(PUT_ROW)?);
+    let (mut ids, mut facets) = (Vec::with_capacity(records.len()), HashMap::new());
+    for record in records {
+        let Record { client, tool, kind, outcome, status, .. } = record;
+        let facet = match facets.entry((client, tool, *kind as u8, *outcome as u8, *status as u8)) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => *new.insert(facet_of(db, record)?),
+        };
+        ids.push(put_row(if record.id.is_none() { &mut add } else { &mut put }, record, facet)?);
+    }
+    Ok(ids)
+}
+
+fn facet_of(db: &Connection, record: &Record) -> rusqlite::Result<i64> {
+    let Record { client, tool, kind, outcome, status, .. } = record;
+    let facet = params![client, tool, word(kind), word(outcome), word(status)];
+    let mut known = db.prepare_cached(
+        "SELECT id FROM facets WHERE (client, tool, kind, outcome, status) = (?, ?, ?, ?, ?)",
+    )?;
+    match known.query_one(facet, |row| row.get(0)).optional()? {
+        Some(id) => Ok(id),
+        None => db.prepare_cached("INSERT INTO facets VALUES (NULL, ?, ?, ?, ?, ?)")?.insert(facet),
+    }
+}
+
+fn put_row(put: &mut Statement<'_>, record: &Record, facet: i64) -> rusqlite::Result<i64> {
+    put.insert(params![
+        record.id,
+        record.time_ms,
+        facet,
+        record.arguments.as_str(),
+        record.arguments_digest,
+        Json::of(&record.reasons).as_str(),
+        record.approval_id,
+        record.approved_by,
+        record.duration_ms,
+        record.result_bytes,
+        record.parent_id,
+        record.subject,
+    ])
+}
+
+#[async_trait]
+impl LogStore for Sqlite {
+    async fn records(&self, filter: AuditFilter) -> Result<Vec<Record>, StoreError> {
+        self.search(move |db| filter.page(db)).await
+    }
+
+    async fn last_record(&self) -> Result<i64, StoreError> {
+        self.read(|db| db.query_one("SELECT coalesce(max(id), 0) FROM audit", [], |row| row.get(0)))
+            .await
+    }
+
+    async fn usage(&self, client: &str, since_ms: i64) -> Result<Vec<Usage>, StoreError> {
+        let client = client.to_owned();
+        self.search(move |db| {
+            db.prepare(
+                "SELECT tool, count(*) FROM facets CROSS JOIN audit ON facet = facets.id \
+                 WHERE client = ? AND kind = 'call' AND time_ms >= ? \
+                   AND status NOT IN ('refused', 'denied', 'pending') \
+                 GROUP BY tool ORDER BY tool",
+            )?
+            .query_map(params![client, since_ms], |row| {
+                Ok(Usage { tool: row.get(0)?, calls: row.get(1)? })
+            })?
+            .collect()
+        })
+        .await
+    }
+
+    async fn series(&self, filter: AuditFilter, span: Span) -> Result<Vec<Bucket>, StoreError> {
+        self.sum_up(filter, span).await
+    }
+
+    async fn recover_records(&self) -> Result<(), StoreError> {
+        let running = AuditFilter { status: Some(Status::Running), ..AuditFilter::default() };
+        loop {
+            let cut_off = self.records(running.clone()).await?;
+            if cut_off.is_empty() {
+                return Ok(());
+            }
+            let unknown =
+                cut_off.into_iter().map(|record| Record { status: Status::Unknown, ..record });
+            toolcrib_engine::Store::write_records(self, unknown.collect()).await?;
+        }
+    }
+}
+
+/// How the records of a page are found.
+#[derive(Clone, Copy)]
+enum Path {
+    /// By id, up to this one.
+    Table(i64),
+    Index,
+}
+
+impl AuditFilter {
+    fn page(&self, db: &Connection) -> rusqlite::Result<Vec<Record>> {
+        if self.ids.is_some() {
+            return self.read(db, Path::Table(i64::MAX));
+        }
+        let Some(after) = self.after else { return self.read(db, Path::Index) };
+        // No index is in stored order, so one pays only where matches are few or far off.
+        let (first, last): (Option<i64>, Option<i64>) = db.query_one(
+            "SELECT (SELECT min(id) FROM audit WHERE id > ?), (SELECT max(id) FROM audit)",
+            [after],
+            |row| Ok((row.get(0)?, row.get(1)?)),
+        )?;
+        let Some(end) = first.map(|first| first + NEAR).filter(|&end| Some(end) < last) else {
+            return self.read(db, Path::Table(i64::MAX));
+        };
+        let near = self.read(db, Path::Table(end))?;
+        if near.len() == self.size() as usize { Ok(near) } else { self.read(db, Path::Index) }
+    }
+
+    fn read(&self, db: &Connection, path: Path) -> rusqlite::Result<Vec<Record>> {
+        let ((ids, values), order) = (self.page_query(path), self.order());
+        let query = format!(
+            "SELECT audit.id, time_ms, kind, client, tool, arguments, arguments_digest, outcome, \
+                    reasons, approval_id, approved_by, status, duration_ms, result_bytes, \
+                    parent_id, subject \
+             FROM audit CROSS JOIN facets ON facets.id = facet \
+             WHERE audit.id IN ({ids}) ORDER BY {order}"
+        );
+        db.prepare(&query)?.query_map(params_from_iter(values), record_from)?.collect()
+    }
+
+    fn order(&self) -> &'static str {
+        if self.after.is_some() { "audit.id" } else { "time_ms DESC, audit.id DESC" }
+    }
+
+    /// The condition on the table `facets`, and its values.
+    pub(super) fn facet_tests(&self) -> (String, Vec<Value>) {
+        present([
+            ("client = ?", text(self.client.clone())),
+            (TOOL_TEST, text(self.tool.as_deref().map(super::glob))),
+            ("kind = ?", text(self.kind.as_ref().map(word))),
+            ("outcome = ?", text(self.outcome.as_ref().map(word))),
+            ("status = ?", text(self.status.as_ref().map(word))),
+        ])
+    }
+
+    /// Selects the page's ids. The text holds no value of the caller's.
+    fn page_query(&self, path: Path) -> (String, Vec<Value>) {
+        let end = if let Path::Table(end) = path { Some(end) } else { None };
+        let (facet_tests, mut values) = self.facet_tests();
+        let (tests, more_values) = present([
+            ("subject = ?", text(self.subject.clone())),
+            ("time_ms >= ?", self.since_ms.map(Value::from)),
+            ("time_ms < ?", self.until_ms.map(Value::from)),
+            (
+                "(time_ms, id) < (SELECT time_ms, id FROM audit WHERE id = ?)",
+                self.before.map(Value::from),
+            ),
+            ("id > ?", self.after.map(Value::from)),
+            ("id <= ?", end.map(Value::from)),
+            (
+                "id IN (SELECT value FROM json_each(?))",
+                text(self.ids.as_ref().map(|ids| Json::of(ids).to_string())),
+            ),
+        ]);
+        let has_facets = !values.is_empty() || self.subject.is_some();
+        let facets = if has_facets {
+            format!("facet IN (SELECT id FROM facets WHERE {facet_tests})")
+        } else {
+            facet_tests
+        };
+        let index = match (path, has_facets) {
+            (Path::Table(_), _) => "NOT INDEXED",
+            (Path::Index, _) if self.subject.is_some() => "INDEXED BY audit_by_subject",
+            (Path::Index, true) => "INDEXED BY audit_by_facet",
+            (Path::Index, false) => "INDEXED BY audit_by_time",
+        };
+        values.extend(more_values);
+        values.push(self.size().into());
+        let order = self.order();
+        (
+            format!(
+                "SELECT id FROM audit {index} WHERE {facets} AND {tests} ORDER BY {order} LIMIT ?"
+            ),
+            values,
+        )
+    }
+}
+
+fn text(text: Option<String>) -> Option<Value> {
+    text.map(Value::Text)
+}
+
+/// By its id, or by the name that clients see: `__` for the first dot, and `_` for other punctuation.
+const TOOL_TEST: &str = "(SELECT lower(tool) GLOB pattern OR instr(tool, '.') AND \
+    lower(substr(tool, 1, instr(tool, '.') - 1) || '__' || substr(tool, instr(tool, '.') + 1)) \
+    GLOB replace(pattern, '_', '[^a-z0-9-]') AND NOT instr(pattern, '.') \
+    FROM (SELECT lower(?) AS pattern))";
+
+/// The conjunction of the tests that have a value, and those values.
+fn present<const N: usize>(tests: [(&str, Option<Value>); N]) -> (String, Vec<Value>) {
+    let present = tests.into_iter().filter_map(|(test, value)| Some((test, value?)));
+    let (mut tests, values): (Vec<_>, Vec<_>) = present.unzip();
+    tests.push("true");
+    (tests.join(" AND "), values)
+}
+
+fn record_from(row: &Row<'_>) -> rusqlite::Result<Record> {
+    Ok(Record {
+        id: row.get(0)?,
+        time_ms: row.get(1)?,
+        kind: word_at(row, 2)?,
+        client: row.get(3)?,
+        tool: row.get(4)?,
+        arguments: json_at(row, 5)?,
+        arguments_digest: row.get(6)?,
+        outcome: word_at(row, 7)?,
+        reasons: json_at(row, 8)?,
+        approval_id: row.get(9)?,
+        approved_by: row.get(10)?,
+        status: word_at(row, 11)?,
+        duration_ms: row.get(12)?,
+        result_bytes: row.get(13)?,
+        parent_id: row.get(14)?,
+        subject: row.get(15)?,
+    })
+}

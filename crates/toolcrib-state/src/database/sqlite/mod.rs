@@ -1,0 +1,264 @@
+//! `state.db`: the audit log, approvals, token hashes and pinned definitions.
+
+mod approval_lists;
+mod approvals;
+mod audit;
+mod damage;
+mod integrity;
+mod marker;
+mod monitor;
+mod open;
+mod pins;
+pub mod recovery;
+mod retention;
+mod scan;
+mod series;
+mod sessions;
+mod tokens;
+mod transfer;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use rusqlite::types::Type;
+use rusqlite::{Connection, Row, Transaction, TransactionBehavior};
+use serde::de::DeserializeOwned;
+use tokio::sync::Mutex;
+use toolcrib_engine::{Problem, StoreError, blocking};
+
+use self::damage::Failure;
+use self::monitor::Monitor;
+use self::open::{Opened, checkpoint_on_close, connect};
+pub(crate) use self::transfer::Transfer;
+pub(super) use self::transfer::{Rows, Table};
+use super::{Backend, word};
+use crate::config::AuditSpec;
+
+/// How long the end waits for an interrupted scan.
+const SCAN_END_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// The database of a gateway that runs alone.
+pub struct Sqlite {
+    reader: Arc<Mutex<Connection>>,
+    /// Apart, so that a long search of the log holds up no call.
+    searcher: Arc<Mutex<Connection>>,
+    /// After the others, since the last connection to close folds the write-ahead log in.
+    writer: Arc<Mutex<Connection>>,
+    monitor: Arc<Monitor>,
+    scanning: Arc<Mutex<()>>,
+    /// Sign-in codes are never stored: a restart prints a new link.
+    codes: parking_lot::Mutex<crate::tokens::Passes>,
+}
+
+impl Sqlite {
+    /// Creates or upgrades the database. One that is damaged is left as it is, and one that is lost
+    /// is not made anew.
+    pub fn open(path: &Path) -> Result<Self, Problem> {
+        let Opened { writer, marker, checked } = open::open(path)?;
+        let shared = |connection| Arc::new(Mutex::new(connection));
+        let assemble = || {
+            checkpoint_on_close(&writer, true)?;
+            Ok(Self {
+                reader: shared(connect(path)?),
+                searcher: shared(connect(path)?),
+                writer: shared(writer),
+                monitor: Arc::new(Monitor::new(path, marker, checked)?),
+                scanning: Arc::default(),
+                codes: parking_lot::Mutex::default(),
+            })
+        };
+        assemble().map_err(|failure: Failure| failure.problem(path))
+    }
+
+    /// Whether there is a database at `path`, or there has been one.
+    pub(crate) fn has_existed(path: &Path) -> bool {
+        open::has_existed(path)
+    }
+
+    /// Runs `work` as one transaction, which is on disk when this returns.
+    async fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        let monitor = self.monitor.clone();
+        self.on_writer(move |db| {
+            let changes = db.total_changes();
+            let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let done = work(&transaction)?;
+            let has_changed = transaction.total_changes() != changes;
+            let commits = if has_changed { Monitor::count_commit(&transaction)? } else { None };
+            transaction.commit()?;
+            if let Some(commits) = commits {
+                monitor.committed(db, commits);
+            }
+            Ok(done)
+        })
+        .await
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        self.on(&self.reader, |db| Ok(work(db)?)).await
+    }
+
+    async fn search<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        self.on(&self.searcher, |db| Ok(work(db)?)).await
+    }
+
+    /// Runs `work` if the files are still the ones that were opened, and sound.
+    async fn on_writer<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        let monitor = self.monitor.clone();
+        self.on(&self.writer, move |db| {
+            monitor.inspect(db)?;
+            Ok(work(db)?)
+        })
+        .await
+    }
+
+    async fn on<T: Send + 'static>(
+        &self,
+        connection: &Arc<Mutex<Connection>>,
+        work: impl FnOnce(&mut Connection) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        let (mut connection, monitor) =
+            (connection.clone().lock_owned().await, self.monitor.clone());
+        let outcome = blocking(move || monitor.guard(|| work(&mut connection))).await;
+        outcome.map_err(|failure| self.error(&failure))
+    }
+
+    fn error(&self, failure: &Failure) -> StoreError {
+        let name = self.monitor.path.file_name().unwrap_or_default().display();
+        StoreError(match failure {
+            Failure::Damage(damage) => {
+                format!("{name} {damage}; `toolcrib check` says how to recover")
+            }
+            other => format!("{name}: {other}"),
+        })
+    }
+}
+
+impl Drop for Sqlite {
+    fn drop(&mut self) {
+        if let (Some(_), Ok(writer)) = (self.monitor.damage(), self.writer.try_lock()) {
+            let _ = checkpoint_on_close(&writer, false);
+        }
+    }
+}
+
+#[async_trait]
+impl Backend for Sqlite {
+    async fn forget_pins(&self, source: &str) -> Result<(), StoreError> {
+        let source = source.to_owned();
+        self.write(move |db| {
+            // A client's own list goes by `source/client`.
+            db.execute("DELETE FROM lists WHERE instr(source || '/', ? || '/') = 1", [&source])?;
+            db.execute("DELETE FROM pins WHERE source = ?", [&source]).map(drop)
+        })
+        .await
+    }
+
+    async fn prune(&self, limits: AuditSpec) -> Result<(), StoreError> {
+        self.keep_within(limits).await
+    }
+
+    async fn outside_version(&self) -> Option<i64> {
+        self.on_writer(|db| db.pragma_query_value(None, "data_version", |row| row.get(0)))
+            .await
+            .ok()
+    }
+
+    fn health(&self) -> Result<(), StoreError> {
+        self.monitor.damage().map_or(Ok(()), |damage| Err(self.error(&damage.clone().into())))
+    }
+
+    fn damage(&self) -> Option<Problem> {
+        self.monitor.damage().map(|damage| damage.problem(&self.monitor.path))
+    }
+
+    async fn check_integrity(&self) -> Result<(), Problem> {
+        self.check_fully().await
+    }
+
+    async fn watch_integrity(&self) {
+        self.scan_when_needed().await;
+    }
+
+    /// Folds the write-ahead log in, since people copy and replace `state.db` by itself.
+    async fn close(&self) {
+        let _ = tokio::time::timeout(SCAN_END_TIMEOUT, self.scanning.lock()).await;
+        let fold = |db: &mut Connection| {
+            // Another process's long read must not hold up the end.
+            db.busy_timeout(Duration::ZERO)?;
+            db.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get("busy"))
+        };
+        if self.on_writer(fold).await.unwrap_or(true) && self.monitor.damage().is_none() {
+            let path = self.monitor.path.display();
+            tracing::warn!("part of {path} is still in {path}-wal; keep both");
+        }
+    }
+}
+
+fn word_at<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
+    serde_json::from_value(row.get::<_, String>(column)?.into())
+        .map_err(|error| unreadable(column, error))
+}
+
+fn json_at<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
+    serde_json::from_str(row.get_ref(column)?.as_str()?).map_err(|error| unreadable(column, error))
+}
+
+fn unreadable(column: usize, error: serde_json::Error) -> rusqlite::Error {
+    rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into())
+}
+
+/// For `GLOB`, of a pattern in which only `*` is special.
+fn glob(pattern: &str) -> String {
+    pattern.replace('[', "[[]").replace('?', "[?]")
+}
+
+#[cfg(test)]
+mod tests {
+    use toolcrib_testing::timed;
+
+    use super::*;
+
+    #[test]
+    fn only_a_damaged_database_is_to_be_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("state.db");
+        let hint = || Sqlite::open(&path).err().unwrap().hint.unwrap();
+        drop(Sqlite::open(&path).unwrap());
+
+        // As on a full disk, SQLite cannot make the files that it keeps beside the database.
+        let in_the_way = folder.path().join("state.db-wal");
+        std::fs::create_dir(&in_the_way).unwrap();
+        assert!(hint().starts_with("check that its disk has room"), "{}", hint());
+        std::fs::remove_dir(in_the_way).unwrap();
+
+        std::fs::write(&path, "something else").unwrap();
+        assert!(hint().contains("toolcrib store reset"), "{}", hint());
+        assert_eq!(std::fs::read(&path).unwrap(), b"something else");
+    }
+
+    #[tokio::test]
+    async fn a_write_waits_5_seconds_for_another_process() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("state.db");
+        let (store, other) = (Sqlite::open(&path).unwrap(), connect(&path).unwrap());
+        other.execute_batch("BEGIN IMMEDIATE").unwrap();
+        let (time, written) = timed(store.forget_pins("up")).await;
+        assert_eq!(written.unwrap_err().to_string(), "state.db: database is locked");
+        assert!(time >= Duration::from_secs(5), "{time:?}");
+        assert_eq!(other.pragma_query_value(None, "busy_timeout", |row| row.get(0)), Ok(5000));
+    }
+}

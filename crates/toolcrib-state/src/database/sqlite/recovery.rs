@@ -1,0 +1,109 @@
+//! Replaces a database that is lost or damaged, and keeps whatever is left of it.
+//! It blocks. All but [`rescue`] is only for the holder of the edit lock, while no gateway runs.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use rusqlite::Connection;
+use tempfile::TempPath;
+use toolcrib_engine::{Problem, now_ms};
+
+use super::Sqlite;
+use super::damage::Failure;
+use super::integrity::{self, Depth};
+use super::marker::{DamageReport, Marker};
+use super::open::{beside, connect_checked, create, draft_for, install};
+
+/// Starts an empty database. Gives where the old one was set aside, if there was one.
+pub fn reset(path: &Path) -> Result<Option<PathBuf>, Problem> {
+    let check = || {
+        let marker = Marker::read(path)?;
+        let (db, _) = connect_checked(path, Depth::Full)?;
+        marker.iter().try_for_each(|marker| integrity::check_against(&db, marker))
+    };
+    match check() {
+        Err(Failure::Damage(_)) => replace(path, || create(path)),
+        Err(failure) => Err(failure.problem(path)),
+        Ok(()) => Err(Problem::new(format!("{} is sound, and was left as it is", path.display()))
+            .hint("to start afresh all the same, move it away first")),
+    }
+}
+
+/// Puts a copy of `backup` in place, which may be the database itself. Gives the same as [`reset`].
+pub fn restore(path: &Path, backup: &Path) -> Result<Option<PathBuf>, Problem> {
+    let copy = || -> Result<_, Failure> {
+        backup.metadata()?;
+        let (db, _) = connect_checked(backup, Depth::Full)?;
+        copy_beside(&db, path)
+    };
+    let draft = copy().map_err(|failure| {
+        Problem::new(format!("cannot restore {}: {failure}", backup.display()))
+            .hint("nothing was changed")
+    })?;
+    replace(path, || install(draft, path))
+}
+
+/// Saves a database that was deleted, which `db` can read for as long as it stays open.
+pub(super) fn rescue(db: &Connection, path: &Path) -> Result<(), Failure> {
+    // Without the marker, the whole home is being cleared out.
+    if Marker::read(path)?.is_none() {
+        return Ok(());
+    }
+    install(copy_beside(db, path)?, &rescued(path))
+}
+
+/// Puts what was [rescued](rescue) in the place of a missing database, if it lacks nothing.
+pub(super) fn resume_from_rescue(path: &Path) -> Result<(), Problem> {
+    let rescued = rescued(path);
+    let is_whole = || {
+        let (marker, (db, _)) =
+            (Marker::read(path).ok()??, connect_checked(&rescued, Depth::Vital).ok()?);
+        integrity::check_against(&db, &marker).ok()
+    };
+    if path.symlink_metadata().is_ok() || is_whole().is_none() {
+        return Ok(());
+    }
+    set_aside(path)?;
+    fs::rename(&rescued, path).map_err(|error| Problem::io("move", &rescued, &error))?;
+    tracing::warn!("{} was deleted while in use, and is back as it was then", path.display());
+    Ok(())
+}
+
+fn rescued(path: &Path) -> PathBuf {
+    path.with_added_extension("rescued")
+}
+
+fn copy_beside(db: &Connection, path: &Path) -> Result<TempPath, Failure> {
+    let draft = draft_for(path)?;
+    db.execute("VACUUM INTO CAST(? AS TEXT)", [draft.as_os_str().as_encoded_bytes()])?;
+    Ok(draft)
+}
+
+/// The marker goes last, so that a replacement which is cut short is still noticed.
+fn replace(
+    path: &Path,
+    put_in_place: impl FnOnce() -> Result<(), Failure>,
+) -> Result<Option<PathBuf>, Problem> {
+    let kept = set_aside(path)?;
+    put_in_place().map_err(|failure| failure.problem(path))?;
+    for file in [DamageReport::path(path), Marker::path(path)].iter().filter(|file| file.exists()) {
+        fs::remove_file(file).map_err(|error| Problem::io("remove", file, &error))?;
+    }
+    Sqlite::open(path).map(|_| kept)
+}
+
+fn set_aside(path: &Path) -> Result<Option<PathBuf>, Problem> {
+    let aside = path.with_added_extension(format!("replaced-{}", now_ms()));
+    let mut kept = None;
+    // Under names that SQLite still takes for one database's.
+    for suffix in ["", "-wal", "-shm"] {
+        let (from, to) = (beside(path, suffix), beside(&aside, suffix));
+        match fs::rename(&from, &to) {
+            Ok(()) => kept = kept.or(Some(to)),
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            Err(error) => return Err(Problem::io("set aside", &from, &error)),
+        }
+    }
+    Ok(kept)
+}

@@ -1,0 +1,140 @@
+//! Sums the audit log up over time. Calls are counted from an index alone, and only a bounded
+//! sample of records is read for their durations.
+
+use rusqlite::{Connection, params, params_from_iter};
+use toolcrib_engine::{Status, StoreError};
+
+use super::{Sqlite, word_at};
+use crate::database::{AuditFilter, Bucket, Span};
+
+/// Per bucket. A sample that grows to this size is thinned to half.
+const LARGEST_SAMPLE: usize = 512;
+
+impl Sqlite {
+    pub(super) async fn sum_up(
+        &self,
+        filter: AuditFilter,
+        span: Span,
+    ) -> Result<Vec<Bucket>, StoreError> {
+        self.search(move |db| {
+            let (tests, values) = filter.facet_tests();
+            let mut facets =
+                db.prepare(&format!("SELECT id, status, kind = 'call' FROM facets WHERE {tests}"))?;
+            let of_subject = match filter.subject {
+                Some(_) => "audit_by_subject WHERE subject = ?6",
+                None => "audit_by_facet WHERE ?6 IS NULL",
+            };
+            let mut records = db.prepare(&format!(
+                "SELECT min((time_ms - ?2) / ?4, ?5 - 1), id FROM audit INDEXED BY {of_subject} \
+                 AND facet = ?1 AND time_ms >= ?2 AND time_ms < ?3"
+            ))?;
+            let Span { since_ms, until_ms, width_ms, buckets } = span;
+            let mut tallies: Vec<_> = (0..buckets).map(|_| Tally::default()).collect();
+            let mut facets = facets.query(params_from_iter(values))?;
+            while let Some(facet) = facets.next()? {
+                let (id, status): (i64, Status) = (facet.get(0)?, word_at(facet, 1)?);
+                let has_run = facet.get(2)? && matches!(status, Status::Ok | Status::Error);
+                let values = params![id, since_ms, until_ms, width_ms, buckets, filter.subject];
+                let mut records = records.query(values)?;
+                while let Some(record) = records.next()? {
+                    let place = record.get::<_, u32>(0)? as usize;
+                    let Some(tally) = tallies.get_mut(place) else { continue };
+                    tally.count(status);
+                    if has_run {
+                        tally.sample.offer(record.get(1)?);
+                    }
+                }
+            }
+            let finish = |(mut bucket, tally): (Bucket, Tally)| {
+                tally.counts.into_iter().for_each(|(status, count)| bucket.add(status, count));
+                timed(db, bucket, &tally.sample.ids)
+            };
+            span.empty_buckets().into_iter().zip(tallies).map(finish).collect()
+        })
+        .await
+    }
+}
+
+/// What a bucket is made from.
+#[derive(Default)]
+struct Tally {
+    counts: Vec<(Status, u32)>,
+    sample: Sample,
+}
+
+impl Tally {
+    fn count(&mut self, status: Status) {
+        match self.counts.iter_mut().find(|(known, _)| *known == status) {
+            Some((_, count)) => *count += 1,
+            None => self.counts.push((status, 1)),
+        }
+    }
+}
+
+fn timed(db: &Connection, bucket: Bucket, ids: &[i64]) -> rusqlite::Result<Bucket> {
+    let mut durations = db
+        .prepare_cached(
+            "SELECT duration_ms FROM audit WHERE id IN (SELECT value FROM json_each(?)) \
+             AND duration_ms IS NOT NULL",
+        )?
+        .query_map([toolcrib_json::Json::of(&ids).as_str()], |row| row.get(0))?
+        .collect::<rusqlite::Result<Vec<f64>>>()?;
+    durations.sort_by(f64::total_cmp);
+    let percentile = |percent: usize| {
+        durations.get((durations.len() * percent).div_ceil(100).saturating_sub(1)).copied()
+    };
+    Ok(Bucket { median_ms: percentile(50), p95_ms: percentile(95), ..bucket })
+}
+
+/// Keeps ids at even steps through however many are offered.
+#[derive(Default)]
+struct Sample {
+    ids: Vec<i64>,
+    offered: u64,
+    thinnings: u32,
+}
+
+impl Sample {
+    fn offer(&mut self, id: i64) {
+        if self.offered.trailing_zeros() >= self.thinnings {
+            self.ids.push(id);
+        }
+        self.offered += 1;
+        if self.ids.len() == LARGEST_SAMPLE {
+            self.ids = self.ids.iter().copied().step_by(2).collect();
+            self.thinnings += 1;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn summing_up_leaves_the_connection_of_calls_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Sqlite::open(&folder.path().join("state.db")).unwrap();
+        let _held_by_a_call = store.reader.lock().await;
+        let span = Span { since_ms: 0, until_ms: 10, width_ms: 5, buckets: 2 };
+        let summing = store.sum_up(AuditFilter::default(), span);
+        let buckets = tokio::time::timeout(std::time::Duration::from_mins(1), summing).await;
+        assert_eq!(buckets.unwrap().unwrap().len(), 2);
+    }
+
+    #[test]
+    fn a_sample_stays_small_and_even() {
+        let mut sample = Sample::default();
+        (0..10_000).for_each(|id| sample.offer(id));
+        assert_eq!(sample.ids, (0..10_000).step_by(32).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn a_sample_is_whole_up_to_511() {
+        let mut sample = Sample::default();
+        (0..511).for_each(|id| sample.offer(id));
+        assert_eq!(sample.ids.len(), 511);
+        sample.offer(511);
+        assert_eq!(sample.ids.len(), 256);
+    }
+}

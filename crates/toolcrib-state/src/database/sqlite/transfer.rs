@@ -1,0 +1,185 @@
+//! All of `state.db` as plain rows, for `store copy`. It goes by what the file says of its own
+//! tables, so a table or column that is added cannot be left behind.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use rusqlite::types::{Value as Stored, ValueRef};
+use rusqlite::{Connection, params_from_iter};
+use serde_json::{Map, Value};
+use tokio::sync::Mutex;
+use toolcrib_engine::{Problem, StoreError, blocking};
+
+use super::damage::Failure;
+use super::{Sqlite, open};
+use crate::home::STATE;
+
+/// Each by column. Bytes are text in PostgreSQL's manner: `\x`, and then hex digits.
+pub(in crate::database) type Rows = Vec<Map<String, Value>>;
+
+#[derive(Clone)]
+pub(in crate::database) struct Table {
+    pub name: String,
+    /// Each with whether it holds bytes.
+    columns: Vec<(String, bool)>,
+}
+
+impl Table {
+    pub(in crate::database) fn column_list(&self) -> String {
+        self.columns.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ")
+    }
+
+    /// Records are small and many. A row of another table can take megabytes.
+    pub(in crate::database) fn rows_per_step(&self) -> u32 {
+        if matches!(self.name.as_str(), "audit" | "facets") { 2000 } else { 8 }
+    }
+
+    pub(in crate::database) fn value_of(bytes: &[u8]) -> Value {
+        format!(r"\x{}", hex::encode(bytes)).into()
+    }
+
+    pub(in crate::database) fn bytes_of(value: &Value) -> Option<Vec<u8>> {
+        hex::decode(value.as_str()?.strip_prefix(r"\x")?).ok()
+    }
+}
+
+/// One transaction on a `state.db`: it reads one moment, and writes all or nothing.
+pub(crate) struct Transfer(Arc<Mutex<Connection>>);
+
+impl Transfer {
+    /// For reading a home's database, which must be sound.
+    pub(crate) async fn begin(path: &Path) -> Result<Self, Problem> {
+        let path = path.to_owned();
+        let store = blocking(move || Sqlite::open(&path)).await?;
+        store.check_fully().await?;
+        Self::on(store.writer.clone()).await
+    }
+
+    /// For filling a new database. It takes its id from what it is filled with.
+    pub(crate) async fn create(path: &Path) -> Result<Self, Problem> {
+        let new = path.to_owned();
+        let create = move || {
+            open::create(&new)?;
+            let db = open::connect(&new)?;
+            open::checkpoint_on_close(&db, true)?;
+            Ok(db)
+        };
+        let db = blocking(create).await.map_err(|failure: Failure| failure.problem(path))?;
+        Self::on(Arc::new(Mutex::new(db))).await
+    }
+
+    async fn on(db: Arc<Mutex<Connection>>) -> Result<Self, Problem> {
+        let transfer = Self(db);
+        transfer.with(|db| db.execute_batch("BEGIN")).await?;
+        Ok(transfer)
+    }
+
+    /// Takes in all that `other` holds.
+    pub(crate) async fn fill_from(&self, other: &Self) -> Result<(), StoreError> {
+        for table in other.tables().await? {
+            let mut last = i64::MIN;
+            while let Some((rows, next)) = other.read(&table, last).await? {
+                self.write(&table, rows).await?;
+                last = next;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn commit(self) -> Result<(), StoreError> {
+        self.with(|db| db.execute_batch("COMMIT")).await
+    }
+
+    pub(in crate::database) async fn tables(&self) -> Result<Vec<Table>, StoreError> {
+        self.with(|db| {
+            let mut columns = db.prepare("SELECT name, type = 'BLOB' FROM pragma_table_info(?)")?;
+            let table = |name: rusqlite::Result<String>| {
+                let name = name?;
+                let found = columns.query_map([&name], |row| Ok((row.get(0)?, row.get(1)?)))?;
+                Ok(Table { columns: found.collect::<Result<_, _>>()?, name })
+            };
+            db.prepare(
+                "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*'",
+            )?
+            .query_map([], |row| row.get(0))?
+            .map(table)
+            .collect()
+        })
+        .await
+    }
+
+    /// The rows that follow the place `after`, if there are any, and the place of their last.
+    pub(in crate::database) async fn read(
+        &self,
+        table: &Table,
+        after: i64,
+    ) -> Result<Option<(Rows, i64)>, StoreError> {
+        let table = table.clone();
+        self.with(move |db| {
+            let (name, columns) = (&table.name, table.column_list());
+            let select = format!(
+                "SELECT rowid, {columns} FROM {name} WHERE rowid > ? ORDER BY rowid LIMIT ?"
+            );
+            let (mut select, mut rows, mut last) = (db.prepare_cached(&select)?, Vec::new(), None);
+            let mut found = select.query((after, table.rows_per_step()))?;
+            while let Some(row) = found.next()? {
+                let cell = |(index, (name, _)): (usize, &(String, _))| {
+                    Ok((name.clone(), portable(row.get_ref(index)?)))
+                };
+                rows.push((1..).zip(&table.columns).map(cell).collect::<rusqlite::Result<_>>()?);
+                last = Some(row.get(0)?);
+            }
+            Ok(last.map(|last| (rows, last)))
+        })
+        .await
+    }
+
+    pub(in crate::database) async fn write(
+        &self,
+        table: &Table,
+        rows: Rows,
+    ) -> Result<(), StoreError> {
+        let table = table.clone();
+        self.with(move |db| {
+            let places = vec!["?"; table.columns.len()].join(", ");
+            let (name, columns) = (&table.name, table.column_list());
+            let mut insert =
+                db.prepare_cached(&format!("INSERT INTO {name} ({columns}) VALUES ({places})"))?;
+            rows.into_iter().try_for_each(|mut row| {
+                let cell = |(name, is_bytes): &(String, bool)| {
+                    stored(row.get_mut(name).map(Value::take).unwrap_or_default(), *is_bytes)
+                };
+                insert.execute(params_from_iter(table.columns.iter().map(cell))).map(drop)
+            })
+        })
+        .await
+    }
+
+    async fn with<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        let db = self.0.clone().lock_owned().await;
+        blocking(move || work(&db)).await.map_err(|error| StoreError(format!("{STATE}: {error}")))
+    }
+}
+
+fn portable(value: ValueRef<'_>) -> Value {
+    match value {
+        ValueRef::Null => Value::Null,
+        ValueRef::Integer(number) => number.into(),
+        ValueRef::Real(number) => number.into(),
+        ValueRef::Text(text) => String::from_utf8_lossy(text).into(),
+        ValueRef::Blob(bytes) => Table::value_of(bytes),
+    }
+}
+
+fn stored(value: Value, is_bytes: bool) -> Stored {
+    match value {
+        _ if is_bytes => Table::bytes_of(&value).into(),
+        Value::Bool(is) => is.into(),
+        Value::Number(number) => number.as_i64().map_or(number.as_f64().into(), Stored::from),
+        Value::String(text) => text.into(),
+        _ => Stored::Null,
+    }
+}

@@ -1,0 +1,37 @@
+//! Takes the secrets that a definition came with into the secret store.
+
+use toolcrib_engine::Problem;
+use toolcrib_workflow::ApiKeys;
+
+use crate::config::{Editor, LOGIN_PREFIX, Secrets};
+use crate::home::disk::Text;
+
+/// The text of `secrets.toml` with `keys` in it.
+pub(super) fn added_to(text: Option<Text>, keys: &ApiKeys) -> Result<Text, Problem> {
+    let mut editor = Editor::new(text.as_ref().map_or(Secrets::BLANK, |text| &text.clean))?;
+    add(&mut editor, keys);
+    Ok(text.unwrap_or_default().with(editor.text()))
+}
+
+pub(super) fn check_free(stored: &Secrets, keys: &ApiKeys) -> Result<(), Problem> {
+    for (name, value) in &keys.0 {
+        if name.starts_with(LOGIN_PREFIX) {
+            let kept = format!("`apiKeys` has `{name:.100}`, and such names are kept for logins");
+            return Err(Problem::new(kept).hint("rename the key"));
+        }
+        if stored.get(name).is_some_and(|stored| stored != value) {
+            let taken =
+                format!("`apiKeys` has `{name:.100}`, and a secret of that name has another value");
+            return Err(Problem::new(taken).hint(
+                "rename the key, empty it to use the stored secret, or remove the stored one",
+            ));
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn add(editor: &mut Editor, keys: &ApiKeys) {
+    for (name, value) in &keys.0 {
+        editor.set_string(name, Some(value));
+    }
+}

@@ -1,0 +1,148 @@
+//! The stored texts of the definitions at one moment, and how they are parsed.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use toolcrib_engine::Problem;
+use toolcrib_workflow::{ApiKeys, Store};
+
+use super::api_keys;
+use super::settle::{Files, State};
+use crate::config::{Config, Secrets, ServerSpec};
+use crate::home::disk::{self, Access, Text};
+use crate::home::{CONFIG, Home, SECRETS, TOOLS, TOOLSETS, missing_config};
+use crate::toolsets::Toolsets;
+
+/// One stored text: a file in a home, or a row in a shared store.
+#[derive(Clone)]
+pub struct Document {
+    /// In a shared store.
+    pub(crate) name: String,
+    /// In a home, as the config would write it.
+    pub(crate) file: String,
+    pub(crate) access: Access,
+}
+
+impl Document {
+    pub fn named(name: &str, access: Access) -> Self {
+        Self { name: name.to_owned(), file: name.to_owned(), access }
+    }
+
+    pub fn config() -> Self {
+        Self::named(CONFIG, Access::AsBefore)
+    }
+
+    pub fn secrets() -> Self {
+        Self::named(SECRETS, Access::OwnerOnly)
+    }
+
+    pub fn toolsets(server: &ServerSpec) -> Self {
+        Self { file: server.toolsets_path.clone(), ..Self::named(TOOLSETS, Access::AsBefore) }
+    }
+
+    /// The one beside it whose name has this further extension.
+    pub(crate) fn with_extension(&self, extension: &str) -> Self {
+        let extend = |name| format!("{name}.{extension}");
+        Self { name: extend(&self.name), file: extend(&self.file), access: self.access }
+    }
+}
+
+/// The stored texts at one moment. Its methods block.
+pub trait DefinitionFiles: Send + Sync {
+    /// What messages call `document`.
+    fn location(&self, document: &Document) -> Result<PathBuf, Problem>;
+
+    /// `None` if there is no such document. Fails for one that may be half written.
+    fn text(&self, document: &Document) -> Result<Option<Text>, Problem>;
+
+    /// For a document that may be half written: what there is of it, if its writer has paused.
+    fn draft(&self, _document: &Document) -> Option<Result<Option<Text>, Problem>> {
+        None
+    }
+
+    /// The config for this node, which is `before` if nothing has changed.
+    fn config(&self, before: Option<&Arc<Config>>) -> Result<Arc<Config>, Problem>;
+
+    fn workflows(&self) -> Store;
+
+    /// Stores the secrets of a workflow that was put there by hand. Only for the holder of the edit
+    /// lock.
+    fn store_api_keys(&self, keys: &ApiKeys) -> Result<(), Problem>;
+
+    /// Reports the home's files that are not in force, and differ from what is.
+    fn drift(&self, _server: &ServerSpec) -> Vec<Problem> {
+        Vec::new()
+    }
+
+    fn toolsets(&self, server: &ServerSpec) -> Result<Toolsets, Problem> {
+        parse_or_default(self, &Document::toolsets(server), Toolsets::parse)
+    }
+
+    fn secrets(&self) -> Result<Secrets, Problem> {
+        parse_or_default(self, &Document::secrets(), Secrets::parse)
+    }
+}
+
+fn parse_or_default<T: Default>(
+    files: &(impl DefinitionFiles + ?Sized),
+    document: &Document,
+    parse: fn(&str, &Path) -> Result<T, Problem>,
+) -> Result<T, Problem> {
+    let Some(text) = files.text(document)? else { return Ok(T::default()) };
+    parse(&text.clean, &files.location(document)?)
+}
+
+/// The definitions in a home's own files.
+pub struct HomeFiles {
+    pub(crate) home: Home,
+    /// Without them, the disk is read whether or not it has settled.
+    pub(crate) checked: Option<Arc<Files>>,
+}
+
+impl HomeFiles {
+    pub fn on_disk(home: &Home) -> Self {
+        Self { home: home.clone(), checked: None }
+    }
+}
+
+impl DefinitionFiles for HomeFiles {
+    fn location(&self, document: &Document) -> Result<PathBuf, Problem> {
+        self.home.resolve(&document.file)
+    }
+
+    fn text(&self, document: &Document) -> Result<Option<Text>, Problem> {
+        let path = self.location(document)?;
+        self.checked.as_ref().map_or_else(|| disk::read(&path), |files| files.text(&path))
+    }
+
+    fn draft(&self, document: &Document) -> Option<Result<Option<Text>, Problem>> {
+        let (files, path) = self.checked.as_ref().zip(self.location(document).ok())?;
+        match files.state(&path) {
+            // One that has been open for so long is reported by `text`.
+            State::Settled | State::Stuck => None,
+            State::Writing => Some(Ok(None)),
+            State::Recent => Some(files.draft(&path)),
+        }
+    }
+
+    fn config(&self, before: Option<&Arc<Config>>) -> Result<Arc<Config>, Problem> {
+        let text = self.text(&Document::config())?.ok_or_else(|| missing_config(&self.home))?.clean;
+        match before.filter(|config| config.text() == text) {
+            Some(unchanged) => Ok(unchanged.clone()),
+            None => Config::parse(&text, &self.home.config()).map(Arc::new),
+        }
+    }
+
+    fn workflows(&self) -> Store {
+        Store::new(self.home.path().join(TOOLS))
+    }
+
+    fn store_api_keys(&self, keys: &ApiKeys) -> Result<(), Problem> {
+        api_keys::check_free(&self.secrets()?, keys)?;
+        let text = api_keys::added_to(self.text(&Document::secrets())?, keys)?.encode();
+        match &self.checked {
+            Some(files) => files.write(&self.home.secrets(), text.into(), Access::OwnerOnly),
+            None => disk::write(&self.home.secrets(), text.as_bytes(), Access::OwnerOnly),
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! Keeps what is in force in step with what is stored: after an edit, a hand edit, or another
+//! node's change.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use tokio::time::sleep;
+use toolcrib_engine::Problem;
+use toolcrib_workflow::Store;
+
+use super::edit::Edit;
+use super::load::Definitions;
+use super::settle::{Files, Watch};
+use super::stamp::Stamp;
+use super::store::{NamedLock, Stores};
+use crate::database::documents::Wanted;
+use crate::home::TOOLS;
+
+/// Polling is cheap, and unlike a file watcher it works through links, renames and network mounts.
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
+
+/// Puts definitions in force.
+#[async_trait]
+pub trait Consumer: Send + Sync {
+    /// Those that are in force.
+    fn definitions(&self) -> Arc<Definitions>;
+
+    async fn apply(&self, definitions: Definitions) -> Result<(), Problem>;
+}
+
+/// Edits and reloads the definitions of one gateway.
+pub struct LiveDefinitions {
+    pub(super) stores: Stores,
+    consumer: Weak<dyn Consumer>,
+    /// Of the files that were last read, unless they changed meanwhile.
+    stamp_in_force: parking_lot::Mutex<Option<Stamp>>,
+    /// Queues this process's edits in front of the lock that all processes share.
+    editing: tokio::sync::Mutex<()>,
+    /// Keeps older definitions from following newer ones. Holds the store's revision in force.
+    reloading: tokio::sync::Mutex<Option<i64>>,
+}
+
+impl LiveDefinitions {
+    pub fn new(stores: Stores, consumer: Weak<dyn Consumer>) -> Self {
+        let (stamp_in_force, editing, reloading) = Default::default();
+        Self { stores, consumer, stamp_in_force, editing, reloading }
+    }
+
+    /// The store's host, port and database, if several nodes share it.
+    pub fn shared_name(&self) -> Option<String> {
+        self.stores.definitions.shared_name()
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.shared_name().is_some()
+    }
+
+    /// Waits for the other edits, in any process and on any node, and for the files to settle. What
+    /// it reads is what is stored now.
+    pub async fn edit(&self) -> Result<Edit<'_>, Problem> {
+        let deadline = Watch::deadline();
+        let queue = self.editing.lock().await;
+        let config = self.in_force()?.config.clone();
+        let guard = self.stores.definitions.lock_for_edit(config, deadline).await?;
+        self.catch_up().await?;
+        Ok(Edit { definitions: self, guard, _queue: queue })
+    }
+
+    /// Waits, for a minute at most, until no other task, process or node holds the lock `name`.
+    /// Take it before [`edit`](Self::edit), never within.
+    pub async fn lock(&self, name: &str) -> Result<NamedLock, Problem> {
+        let lock = self.stores.definitions.lock(name).await?;
+        self.catch_up().await.map(|()| lock)
+    }
+
+    /// The workflows as they are stored now, with the history of `id`, for reading.
+    pub async fn workflows(&self, id: Option<&str>) -> Result<Store, Problem> {
+        let wanted = id.map_or(Wanted::Current, Wanted::WithHistoryOf);
+        Ok(self.stores.definitions.read(wanted, None).await?.workflows())
+    }
+
+    /// The same with every history, the deleted workflows' too.
+    pub async fn workflow_archive(&self) -> Result<Store, Problem> {
+        Ok(self.stores.definitions.read(Wanted::Named(TOOLS), None).await?.workflows())
+    }
+
+    /// Puts in force what other nodes have stored, without waiting to hear of it.
+    pub async fn catch_up(&self) -> Result<(), Problem> {
+        let Some(revision) = self.stores.definitions.revision().await? else { return Ok(()) };
+        let mut in_force = self.reloading.lock().await;
+        if *in_force == Some(revision) {
+            return Ok(());
+        }
+        Box::pin(self.reload_now(None, &mut in_force)).await
+    }
+
+    /// Reads the definitions again and puts them in force. Unlike an edit, it does not wait for the
+    /// files to settle, since what only restricts counts at once.
+    pub async fn reload(&self) -> Result<(), Problem> {
+        let _lock = self.stores.definitions.lock_for_reload().await?;
+        self.reload_with(None).await
+    }
+
+    /// Puts hand edits in force, until it is dropped. A change is read once it has stayed the same
+    /// for one look, and again when it has settled.
+    pub async fn follow_edits(&self) {
+        let (mut seen, mut applied, mut failure) = (None, None, None);
+        loop {
+            let Ok(in_force) = self.in_force() else { return };
+            let files = self.stamp(&in_force).await;
+            // A reload may have caught a file that came and went between two looks.
+            if self.stamp_in_force.lock().as_ref() != Some(&files) {
+                applied = None;
+            }
+            let stamp = Some((files, self.stores.database.outside_version().await));
+            let unsettled = &in_force.unsettled;
+            let is_due = if stamp != seen {
+                // Starts the time of a file that has gone, and so has no date.
+                self.read_files(&in_force).await;
+                false
+            } else if stamp == applied {
+                !unsettled.is_empty() && self.read_files(&in_force).await.unsettled() != *unsettled
+            } else {
+                true
+            };
+            if is_due {
+                let outcome = self.reload().await;
+                match &outcome {
+                    Ok(()) => applied.clone_from(&stamp),
+                    Err(problem) if failure.as_ref() != Some(problem) => {
+                        tracing::error!("{problem}");
+                    }
+                    Err(_) => {}
+                }
+                failure = outcome.err();
+            }
+            seen = stamp;
+            drop(in_force);
+            sleep(POLL_INTERVAL).await;
+        }
+    }
+
+    /// `own` are the home's files, if the caller has read them under the edit lock.
+    pub(super) async fn reload_with(&self, own: Option<Arc<Files>>) -> Result<(), Problem> {
+        self.reload_now(own, &mut *self.reloading.lock().await).await
+    }
+
+    async fn reload_now(
+        &self,
+        own: Option<Arc<Files>>,
+        revision_in_force: &mut Option<i64>,
+    ) -> Result<(), Problem> {
+        let before = self.in_force()?;
+        let own = match own {
+            Some(own) => own,
+            None => self.read_files(&before).await,
+        };
+        let revision = self.stores.definitions.revision().await?;
+        let stamp = self.stamp(&before).await;
+        let definitions = Definitions::load(&self.stores, own, Some(before.clone())).await?;
+        let is_steady = stamp == self.stamp(&before).await;
+        self.consumer()?.apply(definitions).await?;
+        *self.stamp_in_force.lock() = is_steady.then_some(stamp);
+        *revision_in_force = revision;
+        Ok(())
+    }
+
+    pub(super) fn in_force(&self) -> Result<Arc<Definitions>, Problem> {
+        Ok(self.consumer()?.definitions())
+    }
+
+    fn consumer(&self) -> Result<Arc<dyn Consumer>, Problem> {
+        self.consumer.upgrade().ok_or_else(|| Problem::new("the gateway is stopping"))
+    }
+
+    async fn read_files(&self, in_force: &Definitions) -> Arc<Files> {
+        self.stores.watch.read(Some(in_force.config.clone())).await
+    }
+
+    async fn stamp(&self, in_force: &Definitions) -> Stamp {
+        Stamp::of(&self.stores.home, &in_force.config.spec.server).await
+    }
+}

@@ -1,0 +1,109 @@
+//! One document within an edit, and how each kind is changed without losing what else it holds.
+
+use std::path::PathBuf;
+use std::sync::Weak;
+
+use toolcrib_engine::Problem;
+use toolcrib_workflow::ApiKeys;
+
+use super::api_keys;
+use super::files::Document;
+use super::store::EditGuard;
+use crate::config::{Config, Editor, Secrets};
+use crate::home::disk::Text;
+use crate::toolsets::{BACKUP, Toolsets};
+
+/// A document as an edit has read it.
+pub struct Loaded<T> {
+    pub value: T,
+    pub(super) document: Document,
+    /// For messages.
+    pub(super) path: PathBuf,
+    pub(super) text: Option<Text>,
+    /// Weak, so that the edit's end frees the lock.
+    pub(super) guard: Weak<dyn EditGuard>,
+}
+
+impl<T> Loaded<T> {
+    fn clean(&self) -> &str {
+        self.text.as_ref().map_or("", |text| &text.clean)
+    }
+
+    async fn write(&self, document: &Document, text: &Text) -> Result<(), Problem> {
+        let guard = self.guard.upgrade().ok_or_else(|| Problem::new("the edit has ended"))?;
+        guard.write(document, text.encode().into_bytes()).await
+    }
+
+    async fn overwrite(&mut self, value: T, clean: String) -> Result<(), Problem> {
+        let text = self.text.take().unwrap_or_default().with(clean);
+        self.write(&self.document, &text).await?;
+        (self.value, self.text) = (value, Some(text));
+        Ok(())
+    }
+}
+
+impl Loaded<Config> {
+    /// The config that `change` would make, or why that would not be valid.
+    pub fn preview(&self, change: impl FnOnce(&mut Editor)) -> Result<Config, Problem> {
+        let mut editor = Editor::new(self.clean())?;
+        change(&mut editor);
+        // The line would be one of a file that is not going to be written.
+        Config::parse(&editor.text(), &self.path).map_err(|problem| Problem {
+            file: None,
+            line: None,
+            ..problem
+        })
+    }
+
+    /// The config that `text` would make in this one's place.
+    pub fn replaced_by(&self, text: &str) -> Result<Config, Problem> {
+        Config::parse(&Text::decode(text.into(), &self.path)?.clean, &self.path)
+    }
+
+    pub async fn save(&mut self, config: Config) -> Result<(), Problem> {
+        let text = config.text().to_owned();
+        if text == self.clean() { Ok(()) } else { self.overwrite(config, text).await }
+    }
+}
+
+impl Loaded<Toolsets> {
+    pub async fn save(&mut self, toolsets: Toolsets) -> Result<(), Problem> {
+        if toolsets == self.value {
+            return Ok(());
+        }
+        let text =
+            toolsets.render(self.text.as_ref().map(|text| (text.clean.as_str(), &self.value)))?;
+        if Toolsets::parse(&text, &self.path)? != toolsets {
+            return Err(Problem::new("the toolset store cannot be edited as it is laid out")
+                .at(&self.path, None));
+        }
+        if let Some(previous) = &self.text {
+            self.write(&self.document.with_extension(BACKUP), previous).await?;
+        }
+        self.overwrite(toolsets, text).await
+    }
+}
+
+impl Loaded<Secrets> {
+    /// Stores a secret, or with `None` removes it.
+    pub async fn set(&mut self, name: &str, value: Option<&str>) -> Result<(), Problem> {
+        self.change(|editor| editor.set_string(name, value)).await
+    }
+
+    /// Stores all of them or none. The inner error is a name that is taken by another value, which
+    /// something else may depend on.
+    pub async fn keep(&mut self, keys: &ApiKeys) -> Result<Result<(), Problem>, Problem> {
+        match api_keys::check_free(&self.value, keys) {
+            Ok(()) => self.change(|editor| api_keys::add(editor, keys)).await.map(Ok),
+            taken => Ok(taken),
+        }
+    }
+
+    pub async fn change(&mut self, change: impl FnOnce(&mut Editor)) -> Result<(), Problem> {
+        let mut editor =
+            Editor::new(self.text.as_ref().map_or(Secrets::BLANK, |text| &text.clean))?;
+        change(&mut editor);
+        let text = editor.text();
+        self.overwrite(Secrets::parse(&text, &self.path)?, text).await
+    }
+}

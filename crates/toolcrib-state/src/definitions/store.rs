@@ -1,0 +1,78 @@
+//! Where definitions are kept: in a home's files, or in PostgreSQL for several nodes.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use tokio::time::Instant;
+use toolcrib_engine::Problem;
+use toolcrib_workflow::Files as WorkflowFiles;
+
+use super::files::{DefinitionFiles, Document};
+use super::settle::{Files, Watch};
+use crate::config::Config;
+use crate::database::Database;
+use crate::database::documents::Wanted;
+use crate::home::Home;
+
+/// Held until it is dropped.
+pub type NamedLock = Box<dyn Send + Sync>;
+
+/// Reads, locks and writes the definitions.
+#[async_trait]
+pub trait DefinitionStore: Send + Sync {
+    /// The `wanted` definitions as they are now. `own` are the home's files, if they have been
+    /// checked for half-written ones.
+    async fn read(
+        &self,
+        wanted: Wanted<'_>,
+        own: Option<Arc<Files>>,
+    ) -> Result<Arc<dyn DefinitionFiles>, Problem>;
+
+    /// Waits for the edits of all other processes and nodes, and until `deadline` for hand edits.
+    async fn lock_for_edit(
+        &self,
+        in_force: Arc<Config>,
+        deadline: Instant,
+    ) -> Result<Arc<dyn EditGuard>, Problem>;
+
+    /// Keeps an edit from being read halfway, where edits are not atomic.
+    async fn lock_for_reload(&self) -> Result<Option<NamedLock>, Problem>;
+
+    /// Waits, for a minute at most, until no other task, process or node holds the lock `name`.
+    async fn lock(&self, name: &str) -> Result<NamedLock, Problem>;
+
+    /// Counts the changes of all nodes. Files have none, and are polled instead.
+    async fn revision(&self) -> Result<Option<i64>, Problem>;
+
+    /// Its host, port and database, if several nodes share it.
+    fn shared_name(&self) -> Option<String>;
+}
+
+/// The one right to change the definitions, until it is dropped.
+#[async_trait]
+pub trait EditGuard: Send + Sync {
+    /// The home's files as they were when it was taken, if those are what it guards.
+    fn files(&self) -> Option<Arc<Files>>;
+
+    /// Replaces a document in one step.
+    async fn write(&self, document: &Document, content: Vec<u8>) -> Result<(), Problem>;
+
+    /// Copies a document, even an unreadable one. `false` if there is none.
+    async fn copy(&self, from: &Document, to: &Document) -> Result<bool, Problem>;
+
+    /// Stores the changes to workflows that were edited in memory.
+    async fn save_workflows(
+        &self,
+        before: &WorkflowFiles,
+        after: &WorkflowFiles,
+    ) -> Result<(), Problem>;
+}
+
+/// Where one gateway keeps everything.
+#[derive(Clone)]
+pub struct Stores {
+    pub home: Home,
+    pub database: Database,
+    pub definitions: Arc<dyn DefinitionStore>,
+    pub(crate) watch: Watch,
+}

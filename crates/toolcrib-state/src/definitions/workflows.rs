@@ -1,0 +1,115 @@
+//! What the tools folder holds, read and compiled. Knows nothing of the catalog.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use toolcrib_engine::Problem;
+use toolcrib_workflow::{Definition, Fault, Loaded, Program, Stamp, Store, StoreError};
+
+use super::files::DefinitionFiles;
+
+/// A definition, and what follows from it alone.
+pub struct Compiled {
+    pub definition: Definition,
+    pub revision: String,
+    pub program: Result<Arc<Program>, Vec<Fault>>,
+}
+
+impl From<Loaded> for Compiled {
+    fn from(Loaded { definition, program }: Loaded) -> Self {
+        Self { revision: definition.revision(), definition, program: program.map(Arc::new) }
+    }
+}
+
+impl Compiled {
+    /// Blocks while the code is parsed.
+    pub fn new(definition: Definition) -> Self {
+        Loaded { program: definition.compile(), definition }.into()
+    }
+}
+
+/// The saved workflows by id. One that cannot be read has the cause in its place.
+#[derive(Default)]
+pub struct Folder {
+    entries: BTreeMap<String, Entry>,
+    /// Why the folder cannot be listed.
+    pub fault: Option<Problem>,
+}
+
+struct Entry {
+    stamp: Stamp,
+    location: PathBuf,
+    workflow: Result<Arc<Compiled>, Problem>,
+}
+
+impl Folder {
+    /// Compiles only what has changed since `before`. Blocks. Only for the holder of the edit lock,
+    /// since it may store secrets.
+    pub fn load(files: &dyn DefinitionFiles, before: Option<&Self>) -> Self {
+        let store = files.workflows();
+        let stamps = match store.stamps() {
+            Ok(stamps) => stamps,
+            Err(error) => return Self { fault: Some(workflow_problem(error)), ..Self::default() },
+        };
+        let entry = |(id, stamp): (String, Stamp)| {
+            let found = match before.and_then(|before| before.entries.get(&id)) {
+                Some(Entry { stamp: then, workflow: Ok(same), .. }) if *then == stamp => {
+                    Ok(same.clone())
+                }
+                _ => read(files, &store, &id).transpose()?,
+            };
+            let entry = Entry { stamp, location: store.path(&id), workflow: found };
+            Some((id, entry))
+        };
+        Self { entries: stamps.into_iter().filter_map(entry).collect(), fault: None }
+    }
+
+    /// Fails if anything cannot be read.
+    pub fn check(&self) -> Result<(), Problem> {
+        let unreadable = self.iter().find_map(|(_, found)| found.err());
+        self.fault.as_ref().or(unreadable).cloned().map_or(Ok(()), Err)
+    }
+
+    pub fn get(&self, id: &str) -> Option<Result<&Arc<Compiled>, &Problem>> {
+        self.entries.get(id).map(|entry| entry.workflow.as_ref())
+    }
+
+    /// Places `problem` at the definition of the workflow `id`.
+    pub fn locate(&self, problem: Problem, id: &str) -> Problem {
+        match self.entries.get(id) {
+            Some(entry) => problem.at(&entry.location, None),
+            None => problem,
+        }
+    }
+
+    /// In the order of their ids.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, Result<&Arc<Compiled>, &Problem>)> {
+        self.entries.iter().map(|(id, entry)| (id.as_str(), entry.workflow.as_ref()))
+    }
+}
+
+fn read(
+    files: &dyn DefinitionFiles,
+    store: &Store,
+    id: &str,
+) -> Result<Option<Arc<Compiled>>, Problem> {
+    let Some(mut loaded) = store.load(id).map_err(workflow_problem)? else { return Ok(None) };
+    if loaded.definition.has_api_keys() {
+        let moved = store.move_api_keys(id, |keys| files.store_api_keys(&keys));
+        moved
+            .map_err(workflow_problem)
+            .flatten()
+            .map_err(|problem| problem.at(&store.path(id), None))?;
+        loaded.definition.take_api_keys();
+    }
+    Ok(Some(Arc::new(loaded.into())))
+}
+
+/// A failure of the workflow store, for a person.
+fn workflow_problem(error: StoreError) -> Problem {
+    match error {
+        StoreError::Format { path, source } => Problem::new(source.to_string()).at(&path, None),
+        other => Problem::new(other.to_string()),
+    }
+}

@@ -1,0 +1,15 @@
+//! All that a gateway keeps: its config and other definitions, and its two databases.
+//!
+//! Starts no source, serves no request and decides no call.
+//!
+//! Internal to toolcrib: it changes without notice.
+
+#![expect(missing_docs, reason = "an internal crate, whose comments give only what names do not")]
+
+pub mod config;
+pub mod database;
+pub mod definitions;
+pub mod home;
+pub mod stores;
+pub mod tokens;
+pub mod toolsets;

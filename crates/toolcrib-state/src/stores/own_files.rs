@@ -1,0 +1,81 @@
+//! The files in a home that a shared store has as documents.
+
+use std::fs;
+use std::io::ErrorKind::{NotADirectory, NotFound};
+use std::path::{Path, PathBuf};
+
+use toolcrib_engine::Problem;
+use toolcrib_workflow::{self as workflow, HISTORY};
+
+use crate::config::ServerSpec;
+use crate::home::{CONFIG, Home, SECRETS, TOOLS, TOOLSETS, disk};
+use crate::toolsets::{SET_ASIDE, backup_path};
+
+/// A definition file in a home.
+pub(super) struct OwnFile {
+    /// That of its document.
+    pub name: String,
+    pub path: PathBuf,
+    pub body: Vec<u8>,
+}
+
+/// `with_past` adds the toolsets' and the workflows' earlier versions. Blocks.
+pub(super) fn own_files(
+    home: &Home,
+    server: &ServerSpec,
+    with_past: bool,
+) -> Result<Vec<OwnFile>, Problem> {
+    let toolsets = home.resolve(&server.toolsets_path)?;
+    let at_home = |name: String| (home.path().join(&name), name);
+    let mut wanted = Vec::from([CONFIG, SECRETS].map(|name| at_home(name.to_owned())));
+    if with_past {
+        wanted.push((backup_path(&toolsets), format!("{TOOLSETS}.bak")));
+        wanted.extend(set_aside(&toolsets)?);
+    }
+    wanted.push((toolsets, TOOLSETS.to_owned()));
+    for id in visible_in(&home.path().join(TOOLS))? {
+        let mut names = vec![workflow::DEFINITION.to_owned()];
+        if with_past {
+            let versions = visible_in(&home.path().join(TOOLS).join(&id).join(HISTORY))?;
+            names.extend(versions.iter().map(|version| format!("{HISTORY}/{version}")));
+            names.push(workflow::SET_ASIDE.to_owned());
+        }
+        wanted.extend(names.iter().map(|name| at_home(format!("{TOOLS}/{id}/{name}"))));
+    }
+    let read = |(path, name): (PathBuf, String)| {
+        let body = if path.parent().is_some_and(Path::is_dir) {
+            disk::read_bytes(&path)
+        } else {
+            Ok(None)
+        };
+        body.map(|body| Some(OwnFile { name, path, body: body? })).transpose()
+    };
+    wanted.into_iter().filter_map(read).collect()
+}
+
+/// The stores that restores have set aside, each with the name of its document.
+fn set_aside(store: &Path) -> Result<Vec<(PathBuf, String)>, Problem> {
+    let (Some(folder), Some(own)) = (store.parent(), store.file_name()) else {
+        return Ok(Vec::new());
+    };
+    let start = format!("{}.{SET_ASIDE}", own.display());
+    let place = |name: String| {
+        Some((folder.join(&name), format!("{TOOLSETS}.{SET_ASIDE}{}", name.strip_prefix(&start)?)))
+    };
+    Ok(names_in(folder)?.into_iter().filter_map(place).collect())
+}
+
+fn visible_in(folder: &Path) -> Result<Vec<String>, Problem> {
+    Ok(names_in(folder)?.into_iter().filter(|name| !name.starts_with('.')).collect())
+}
+
+fn names_in(folder: &Path) -> Result<Vec<String>, Problem> {
+    let name = |entry: fs::DirEntry| entry.file_name().to_string_lossy().into_owned();
+    match fs::read_dir(folder)
+        .and_then(|all| all.map(|it| it.map(name)).collect::<Result<Vec<_>, _>>())
+    {
+        Ok(names) => Ok(names),
+        Err(error) if [NotFound, NotADirectory].contains(&error.kind()) => Ok(Vec::new()),
+        Err(error) => Err(Problem::io("read", folder, &error)),
+    }
+}

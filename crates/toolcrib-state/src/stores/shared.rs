@@ -1,0 +1,159 @@
+//! The definitions as rows in PostgreSQL, for several nodes.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use tokio::time::Instant;
+use toolcrib_engine::Problem;
+use toolcrib_workflow::{ApiKeys, Files as WorkflowFiles, Store};
+
+use super::drift;
+use crate::config::{Config, ServerSpec};
+use crate::database::documents::{Documents, Wanted};
+use crate::database::postgres::{Held, Postgres};
+use crate::definitions::settle::Files;
+use crate::definitions::{
+    DefinitionFiles, DefinitionStore, Document, EditGuard, HomeFiles, NamedLock, origins,
+};
+use crate::home::disk::Text;
+use crate::home::{CONFIG, Home, TOOLS, missing_config};
+
+pub(super) struct SharedStore {
+    pub home: Home,
+    pub database: Arc<Postgres>,
+}
+
+#[async_trait]
+impl DefinitionStore for SharedStore {
+    async fn read(
+        &self,
+        wanted: Wanted<'_>,
+        own: Option<Arc<Files>>,
+    ) -> Result<Arc<dyn DefinitionFiles>, Problem> {
+        let documents = self.database.documents(wanted).await?;
+        Ok(Arc::new(SharedFiles {
+            documents,
+            own: HomeFiles { home: self.home.clone(), checked: own },
+        }))
+    }
+
+    async fn lock_for_edit(
+        &self,
+        _: Arc<Config>,
+        _: Instant,
+    ) -> Result<Arc<dyn EditGuard>, Problem> {
+        let lock = self.database.lock_for_edit().await?;
+        Ok(Arc::new(SharedGuard { database: self.database.clone(), lock }))
+    }
+
+    async fn lock_for_reload(&self) -> Result<Option<NamedLock>, Problem> {
+        Ok(None)
+    }
+
+    async fn lock(&self, name: &str) -> Result<NamedLock, Problem> {
+        Ok(Box::new(self.database.lock(name).await?))
+    }
+
+    async fn revision(&self) -> Result<Option<i64>, Problem> {
+        Ok(self.database.revision().await?)
+    }
+
+    fn shared_name(&self) -> Option<String> {
+        Some(self.database.name())
+    }
+}
+
+/// What messages call the document `name`, to tell it from the node's file of that name.
+fn location(name: &str) -> PathBuf {
+    format!("shared:{name}").into()
+}
+
+struct SharedFiles {
+    documents: Documents,
+    /// Gives `[server]` and `[store]`.
+    own: HomeFiles,
+}
+
+impl DefinitionFiles for SharedFiles {
+    fn location(&self, document: &Document) -> Result<PathBuf, Problem> {
+        Ok(location(&document.name))
+    }
+
+    fn text(&self, Document { name, .. }: &Document) -> Result<Option<Text>, Problem> {
+        self.documents.get(name).map(|body| Text::decode(body.clone(), &location(name))).transpose()
+    }
+
+    fn config(&self, before: Option<&Arc<Config>>) -> Result<Arc<Config>, Problem> {
+        let text =
+            self.text(&Document::config())?.ok_or_else(|| missing_config(&self.own.home))?.clean;
+        // A fault in the node's own file must not keep a shared change from it.
+        let own = self.own.config(None).or_else(|fault| before.cloned().ok_or(fault))?;
+        let is_unchanged = |config: &&Arc<Config>| {
+            config.text() == text
+                && config.spec.server == config.server_on(&own)
+                && config.spec.store == own.spec.store
+        };
+        match before.filter(is_unchanged) {
+            Some(config) => Ok(config.clone()),
+            None => Ok(Arc::new(Config::parse(&text, &location(CONFIG))?.on_node(&own))),
+        }
+    }
+
+    fn workflows(&self) -> Store {
+        let root = location(TOOLS);
+        let file = |(name, body): (&String, &Vec<u8>)| {
+            Some((root.join(Path::new(name).strip_prefix(TOOLS).ok()?), body.clone()))
+        };
+        let files = self.documents.iter().filter_map(file).collect();
+        Store::in_memory(root, files)
+    }
+
+    fn store_api_keys(&self, _: &ApiKeys) -> Result<(), Problem> {
+        Err(Problem::new("it has `apiKeys`").hint("delete it, and import it anew"))
+    }
+
+    fn drift(&self, server: &ServerSpec) -> Vec<Problem> {
+        drift::find(&self.own.home, server, &self.documents, &origins::read(self))
+    }
+}
+
+struct SharedGuard {
+    database: Arc<Postgres>,
+    lock: Held,
+}
+
+#[async_trait]
+impl EditGuard for SharedGuard {
+    fn files(&self) -> Option<Arc<Files>> {
+        None
+    }
+
+    async fn write(&self, document: &Document, content: Vec<u8>) -> Result<(), Problem> {
+        let change = (document.name.clone(), Some(&content));
+        Ok(self.database.save_documents(&self.lock, &[change]).await?)
+    }
+
+    async fn copy(&self, from: &Document, to: &Document) -> Result<bool, Problem> {
+        let mut stored = self.database.documents(Wanted::Named(&from.name)).await?;
+        let Some(content) = stored.remove(&from.name) else { return Ok(false) };
+        self.write(to, content).await.map(|()| true)
+    }
+
+    async fn save_workflows(
+        &self,
+        before: &WorkflowFiles,
+        after: &WorkflowFiles,
+    ) -> Result<(), Problem> {
+        let name = |path: &Path| {
+            let parts = path.iter().skip(1).map(|part| part.to_string_lossy());
+            parts.fold(TOOLS.to_owned(), |name, part| format!("{name}/{part}"))
+        };
+        let removed = before.keys().filter(|path| !after.contains_key(*path));
+        let written = after.iter().filter(|(path, body)| before.get(*path) != Some(body));
+        let changes: Vec<_> = (removed.map(|path| (name(path), None)))
+            .chain(written.map(|(path, body)| (name(path), Some(body))))
+            .collect();
+        Ok(self.database.save_documents(&self.lock, &changes).await?)
+    }
+}

@@ -1,0 +1,29 @@
+//! For the tests of bounds that the binary's clock keeps out of an integration test's reach.
+
+#![expect(clippy::unwrap_used, clippy::missing_panics_doc, reason = "only tests call this")]
+
+use std::time::Duration;
+
+use tokio::net::TcpListener;
+use tokio::time::Instant;
+
+/// Exact under a paused clock, which jumps to the next deadline whenever every task waits.
+pub async fn timed<T>(work: impl Future<Output = T>) -> (Duration, T) {
+    let start = Instant::now();
+    let outcome = work.await;
+    (start.elapsed(), outcome)
+}
+
+/// The URL of a server that answers nothing, for as long as the listener is kept.
+pub async fn silent_server() -> (String, TcpListener) {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    (format!("http://{}/", listener.local_addr().unwrap()), listener)
+}
+
+/// The URL of a server whose every answer has this many bytes.
+pub async fn server_answering(size: usize) -> String {
+    let (url, listener) = silent_server().await;
+    let routes = axum::Router::new().fallback(async move || vec![b' '; size]);
+    tokio::spawn(axum::serve(listener, routes).into_future());
+    url
+}
