@@ -138,7 +138,7 @@ pub(super) async fn request(
         source.start();
         source.settle(WaitMode::Full).await;
     } else if workflows::workflow_of(&tool).is_some() {
-        gateway.await_tools([tool.clone()].into()).await;
+        workflows::await_tools(gateway, [tool.clone()].into()).await;
     } else {
         gateway.sources.settle().await;
     }

@@ -205,8 +205,8 @@ pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result
     // The next client of this name must not act with this one's credentials, so they go first,
     // unless the config cannot even be read.
     context.gateway.definitions.edit().await?.config().await?;
-    for login in login::Leaving::all(&context.gateway, |_, client| client == Some(&name)) {
-        login::logout(&context.gateway, login).await?;
+    for login in context.gateway.setup().stored_logins(|_, client| client == Some(&name)) {
+        login::logout(&context.gateway.definitions, login).await?;
     }
     let edit = context.gateway.definitions.edit().await?;
     let mut config = edit.config().await?;

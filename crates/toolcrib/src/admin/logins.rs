@@ -10,7 +10,7 @@ use toolcrib_sources::{Health, Supervisor};
 use toolcrib_state::config::{SourceKind, check_name, check_source_name};
 
 use super::{AdminError, Code, Context, Patch, Result, sources};
-use crate::gateway::Gateway;
+use crate::gateway::{Gateway, links};
 use crate::login::{self, CALLBACK_PATH, Callback, Login, NEEDS_LOGIN, Wish};
 
 /// A source's login with OAuth, or one client's own.
@@ -105,14 +105,16 @@ pub(super) async fn begin(context: &Context, params: Begin) -> Result<Begun> {
         let message = format!("source `{name}` logs in by itself, with its client credentials");
         return Err(AdminError::new(Code::InvalidRequest, message));
     }
-    let callback = gateway.base_url().filter(|_| login.settings.redirect_url.is_none());
+    let callback = links::base_url(gateway).filter(|_| login.settings.redirect_url.is_none());
     let redirect_url =
         redirect_url.or(callback.map(|url| url + CALLBACK_PATH)).ok_or_else(|| {
             AdminError::new(Code::InvalidRequest, "this login does not come back to the gateway")
                 .hint(format!("run `{}`", login.command()))
         })?;
     let (operator, from_console) = (context.operator.name.clone(), from_console == Some(true));
-    let begun = login.begin(gateway, Wish { operator, redirect_url, scopes, from_console }).await;
+    let begun = login
+        .begin(&gateway.definitions, Wish { operator, redirect_url, scopes, from_console })
+        .await;
     Ok(Begun { url: begun.map_err(|problem| failure(context, &name, problem))? })
 }
 
@@ -149,7 +151,7 @@ pub(crate) struct Finish {
 pub(super) async fn finish(context: &Context, params: Finish) -> Result<sources::One> {
     let Finish { name, client, callback } = params;
     let login = existing(context, &name, client.as_deref())?;
-    let finished = login.finish(&context.gateway, &Callback::parse(&callback)).await;
+    let finished = login.finish(&context.gateway.definitions, &Callback::parse(&callback)).await;
     finished.map_err(|problem| failure(context, &name, problem))?;
     sources::status(context, sources::GetStatus { name, wait: None }).await
 }
@@ -178,14 +180,14 @@ pub(super) async fn logout(
 ) -> Result<LoggedOut> {
     check_source_name(&name).map_err(AdminError::invalid)?;
     client.iter().try_for_each(|it| check_name("client", it)).map_err(AdminError::invalid)?;
-    let leaving = login::Leaving::new(&context.gateway, &name, client.as_deref());
-    let done = login::logout(&context.gateway, leaving).await?;
+    let leaving = login::Leaving::new(&context.gateway.setup().logins, &name, client.as_deref());
+    let done = login::logout(&context.gateway.definitions, leaving).await?;
     Ok(LoggedOut { removed: done.was_stored, revoked: done.is_revoked })
 }
 
 fn existing(context: &Context, name: &str, client: Option<&str>) -> Result<Arc<Login>> {
     let plan = sources::existing(context, name)?.plan();
-    context.gateway.login(name, client).ok_or_else(|| {
+    context.gateway.setup().login(name, client).ok_or_else(|| {
         let own = client.and_then(|client| plan.own.get(client)).unwrap_or(&plan);
         AdminError::invalid(own.fault().cloned().unwrap_or_else(|| {
             Problem::new(format!("source `{name}` takes no login")).hint(

@@ -11,6 +11,7 @@ use toolcrib_policy::{Rule, RuleSpec};
 use super::calls::{self, Explanation};
 use super::params::invalid;
 use super::{Call, Context, Result, clients, tools};
+use crate::gateway::problems;
 
 /// Compiles a rule without saving it, and tells which tools it is about.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -62,7 +63,7 @@ pub(super) async fn check(context: &Context, Check { rule }: Check) -> Result<Ch
     context.gateway.sources.settle().await;
     let snapshot = context.gateway.gate.snapshot();
     let selected = tools::offered(&snapshot).filter(|tool| rule.is_about(&tool.facts));
-    let warnings = context.gateway.rule_problems(&rule, "the rule").into_iter();
+    let warnings = problems::in_rule(&context.gateway, &rule, "the rule").into_iter();
     Ok(Checked {
         fault: None,
         tools: selected.map(|tool| tool.id().to_string()).collect(),

@@ -7,6 +7,7 @@ use toolcrib_policy::{Rule, RuleSpec};
 use toolcrib_state::config::Editor;
 
 use super::{AdminError, Context, Result, revision};
+use crate::gateway::problems;
 
 const SECTION: &str = "rules";
 
@@ -90,7 +91,8 @@ async fn with_warnings(context: &Context, number: usize, many: Many) -> Many {
     // A name can be checked only against tools that have been listed.
     context.gateway.sources.settle().await;
     let rule = many.rules.get(number - 1).and_then(|spec| Rule::compile(number, spec.clone()).ok());
-    let found = rule.map(|rule| context.gateway.rule_problems(&rule, &format!("rule {number}")));
+    let found =
+        rule.map(|rule| problems::in_rule(&context.gateway, &rule, &format!("rule {number}")));
     Many { warnings: found.into_iter().flatten().map(|(problem, _)| problem).collect(), ..many }
 }
 

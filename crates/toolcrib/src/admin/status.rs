@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use toolcrib_engine::{Problem, blocking};
 
 use super::{AdminError, Code, Context, Result};
+use crate::gateway::problems;
 
 /// Says which gateway this is, who is asking, and what is wrong with it right now.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -32,7 +33,7 @@ pub(super) async fn get(context: &Context, _: Get) -> Result<Status> {
         home: gateway.home.path().display().to_string(),
         store: gateway.definitions.shared_name(),
         operator: context.operator.name.clone(),
-        problems: blocking(move || gateway.problems()).await,
+        problems: blocking(move || problems::find(&gateway)).await,
     })
 }
 

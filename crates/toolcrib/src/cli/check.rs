@@ -10,7 +10,7 @@ use toolcrib_state::home::{Home, missing_config};
 use super::{Outcome, output, sources};
 use crate::admin::{self, Context};
 use crate::auth::Operator;
-use crate::gateway::{Gateway, workflows};
+use crate::gateway::{Gateway, problems, workflows};
 use crate::web::Ports;
 
 #[derive(Default, Serialize)]
@@ -67,8 +67,8 @@ async fn examine(home: Home) -> Result<Findings, Problem> {
         if let Some(identity) = &context.gateway.setup().identity {
             identity.provider.refresh().await;
         }
-        let mut problems = context.gateway.problems();
-        problems.extend(context.gateway.sandbox_problem().await);
+        let mut problems = problems::find(&context.gateway);
+        problems.extend(problems::in_sandbox(&context.gateway).await);
         let server = &context.gateway.setup().definitions.config.spec.server;
         problems.extend(Ports::plan(server, &context.gateway.home).err());
         Ok(Findings { ok: false, sources, tools, problems })

@@ -13,7 +13,7 @@ use toolcrib_state::tokens::Role;
 use super::{DONE, Outcome, clients, console, output};
 use crate::admin::{self, Call, Context};
 use crate::auth::Operator;
-use crate::gateway::Gateway;
+use crate::gateway::{Gateway, links, upkeep};
 use crate::telemetry::{Traces, logs};
 use crate::web::{self, Ports};
 use crate::{notify, platform};
@@ -52,14 +52,14 @@ pub(super) async fn run(
     let ports = Ports::open(&server, &home).await?;
     let (url, command_url) = (ports.url.clone(), ports.command_url.clone());
 
-    gateway.recover().await?;
+    upkeep::recover(&gateway).await?;
     let sealing_key = gateway.database.sealing_key(random()?).await?;
     gateway.local_url.get_or_init(|| url.clone());
     ports.listeners().for_each(|address| gateway.gate.listens_at(&format!("http://{address}")));
     // Whoever reads it is an admin, and an agent can read a log or a pipe.
     let is_watched = !args.unattended && std::io::stdout().is_terminal();
     let link = match &gateway.setup().definitions.admin_token {
-        Some(token) if is_watched => gateway.sign_in_link(TokenHash::of(token)).await?,
+        Some(token) if is_watched => links::sign_in(&gateway, TokenHash::of(token)).await?,
         _ => None,
     };
     // Only now, so that a failure to start cannot lose a token that is shown once.
@@ -79,7 +79,7 @@ pub(super) async fn run(
     greet(&server.endpoint(&url), &url, token.as_deref(), link.as_deref(), json);
 
     tokio::select! {
-        () = gateway.clone().upkeep() => {}
+        () = upkeep::run(gateway.clone()) => {}
         () = notifying => {}
         () = gateway.dismissed.cancelled() => {}
         () = stop => {}

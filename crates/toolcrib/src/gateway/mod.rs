@@ -1,18 +1,16 @@
-//! Joins the definition files, the database and the sources to the gate, and keeps them joined as
-//! any of them changes. Serves no request, and prints nothing.
+//! One running gateway: its stores, its gate and its sources, kept joined as any of them changes.
+//! Serves no request, and prints nothing.
 
-mod console;
-mod logins;
+mod host;
+pub(crate) mod links;
 mod menus;
 mod node;
 mod notice;
 mod pending;
 mod plans;
-mod problems;
-mod publishing;
-mod rule_problems;
+pub(crate) mod problems;
 mod setup;
-mod upkeep;
+pub(crate) mod upkeep;
 pub(crate) mod workflows;
 
 use std::sync::{Arc, OnceLock, Weak};
@@ -66,7 +64,7 @@ impl Gateway {
         let gateway = Self::new(opened).await?;
         if let Some(store) = shared {
             gateway.gate.audit().confirm_current(tokio::time::Instant::now());
-            tokio::spawn(gateway.clone().follow_nodes(store));
+            tokio::spawn(node::follow_nodes(gateway.clone(), store));
         }
         Ok(gateway)
     }

@@ -8,71 +8,69 @@ use toolcrib_state::database::postgres::{Beat, News, Postgres};
 
 use super::Gateway;
 
-impl Gateway {
-    /// For a node that serves. It runs until the process ends, since calls in flight outlast upkeep.
-    pub(super) async fn follow_nodes(self: Arc<Self>, store: Arc<Postgres>) {
-        tokio::join!(self.follow_revisions(&store), self.relay_news(&store));
-    }
+/// For a node that serves. It runs until the process ends, since calls in flight outlast upkeep.
+pub(super) async fn follow_nodes(gateway: Arc<Gateway>, store: Arc<Postgres>) {
+    tokio::join!(follow_revisions(&gateway, &store), relay_news(&gateway, &store));
+}
 
-    async fn follow_revisions(&self, store: &Postgres) {
-        let (mut beats, mut last, mut failure) = (store.beats(), None, None);
-        loop {
-            store.vouch_for(self.setup().definitions.admin_token.as_deref().map(TokenHash::of));
-            let beat = *beats.borrow_and_update();
-            if let Some(beat) = beat {
-                let outcome = self.follow(beat, last).await;
-                match &outcome {
-                    Ok(()) => last = Some(beat),
-                    Err(problem) if failure.as_ref() != Some(problem) => {
-                        tracing::error!("the shared definitions cannot be read: {problem}");
-                    }
-                    Err(_) => {}
+async fn follow_revisions(gateway: &Gateway, store: &Postgres) {
+    let (mut beats, mut last, mut failure) = (store.beats(), None, None);
+    loop {
+        store.vouch_for(gateway.setup().definitions.admin_token.as_deref().map(TokenHash::of));
+        let beat = *beats.borrow_and_update();
+        if let Some(beat) = beat {
+            let outcome = follow(gateway, beat, last).await;
+            match &outcome {
+                Ok(()) => last = Some(beat),
+                Err(problem) if failure.as_ref() != Some(problem) => {
+                    tracing::error!("the shared definitions cannot be read: {problem}");
                 }
-                failure = outcome.err();
+                Err(_) => {}
             }
-            if beats.changed().await.is_err() {
-                return;
-            }
+            failure = outcome.err();
+        }
+        if beats.changed().await.is_err() {
+            return;
         }
     }
+}
 
-    async fn follow(&self, beat: Beat, last: Option<Beat>) -> Result<(), Problem> {
-        // A database that was restored meanwhile can show the same revision with other contents.
-        let was_away = last.is_some_and(|last| last.connection != beat.connection);
-        if was_away {
-            self.definitions.reload().await?;
-        } else if last.is_none_or(|last| last.revision != beat.revision) {
-            self.definitions.catch_up().await?;
-        }
-        if was_away || last.is_some_and(|last| last.pins_revision != beat.pins_revision) {
-            for source in self.sources.all() {
-                // Accepting nothing reads the pins again.
-                source.accept(Pins::default()).await?;
-            }
-        }
-        if was_away {
-            self.gate.relay(Event::Missed);
-        }
-        self.gate.audit().confirm_current(beat.at);
-        Ok(())
+async fn follow(gateway: &Gateway, beat: Beat, last: Option<Beat>) -> Result<(), Problem> {
+    // A database that was restored meanwhile can show the same revision with other contents.
+    let was_away = last.is_some_and(|last| last.connection != beat.connection);
+    if was_away {
+        gateway.definitions.reload().await?;
+    } else if last.is_none_or(|last| last.revision != beat.revision) {
+        gateway.definitions.catch_up().await?;
     }
+    if was_away || last.is_some_and(|last| last.pins_revision != beat.pins_revision) {
+        for source in gateway.sources.all() {
+            // Accepting nothing reads the pins again.
+            source.accept(Pins::default()).await?;
+        }
+    }
+    if was_away {
+        gateway.gate.relay(Event::Missed);
+    }
+    gateway.gate.audit().confirm_current(beat.at);
+    Ok(())
+}
 
-    async fn relay_news(&self, store: &Postgres) {
-        let (mut news, approvals) = (store.news(), self.gate.approvals());
-        loop {
-            let is_relayed = match news.recv().await {
-                Ok(News::ApprovalRequested(id)) => approvals.hear_of(&id, true).await.is_ok(),
-                Ok(News::ApprovalChanged(id)) => approvals.hear_of(&id, false).await.is_ok(),
-                Ok(News::Recorded) => {
-                    self.gate.relay(Event::Recorded);
-                    true
-                }
-                Err(RecvError::Lagged(_)) => false,
-                Err(RecvError::Closed) => return,
-            };
-            if !is_relayed {
-                self.gate.relay(Event::Missed);
+async fn relay_news(gateway: &Gateway, store: &Postgres) {
+    let (mut news, approvals) = (store.news(), gateway.gate.approvals());
+    loop {
+        let is_relayed = match news.recv().await {
+            Ok(News::ApprovalRequested(id)) => approvals.hear_of(&id, true).await.is_ok(),
+            Ok(News::ApprovalChanged(id)) => approvals.hear_of(&id, false).await.is_ok(),
+            Ok(News::Recorded) => {
+                gateway.gate.relay(Event::Recorded);
+                true
             }
+            Err(RecvError::Lagged(_)) => false,
+            Err(RecvError::Closed) => return,
+        };
+        if !is_relayed {
+            gateway.gate.relay(Event::Missed);
         }
     }
 }

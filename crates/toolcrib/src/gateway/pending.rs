@@ -1,6 +1,7 @@
 //! What a client is told when its call's hold runs out before a person has decided.
 
 use super::Gateway;
+use crate::gateway::links;
 
 /// The approval's id and link give no power: deciding takes an operator's token. It names no command,
 /// which an agent with a shell would just run.
@@ -11,7 +12,7 @@ pub(crate) fn pending_message(gateway: &Gateway, approval: &str, running: bool) 
              with the same arguments to get its result. It will not run twice."
         )
     } else {
-        let link = gateway.approval_link(approval).map(|link| format!(" at {link}"));
+        let link = links::approval(gateway, approval).map(|link| format!(" at {link}"));
         format!(
             "Approval pending: this call has not run. It is waiting for a person.\n\
              To the model: tell the user, then repeat the same call with the same arguments. It \

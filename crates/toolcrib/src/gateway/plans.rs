@@ -16,8 +16,7 @@ use toolcrib_state::config::{Amount, Config, OAuthSpec, SandboxSpec, SourceSpec,
 use toolcrib_state::home::{Home, expand_tilde};
 use toolcrib_state::toolsets::backup_path;
 
-use super::logins::Logins;
-use crate::login::Login;
+use crate::login::{Login, Logins};
 
 pub(super) fn plan(
     name: &str,

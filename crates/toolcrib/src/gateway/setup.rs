@@ -14,12 +14,11 @@ use toolcrib_state::definitions::Definitions;
 use toolcrib_state::home::Home;
 use toolcrib_state::tokens::Role;
 
-use super::logins::Logins;
 use super::menus::{self, ClientListings};
 use super::plans;
 use crate::auth::oidc::{Console, Identity};
-use crate::auth::{Holders, Operator};
-use crate::login::credentials_in;
+use crate::auth::{Holders, Operator, Sessions};
+use crate::login::{Leaving, Login, Logins, credentials_in};
 
 /// Logs are masked line by line, so each line of a longer secret counts too, from this length.
 const TELLING_LINE: usize = 32;
@@ -48,6 +47,28 @@ pub(crate) struct Webhook {
 }
 
 impl Setup {
+    /// The operator who holds this token, or a session that it or the identity provider opened.
+    pub(crate) fn operator(&self, sessions: &Sessions, credential: TokenHash) -> Option<Operator> {
+        if let Some(session) = sessions.of_person(credential) {
+            return self.identity.as_ref()?.operator(session);
+        }
+        let token = sessions.issuer(credential).unwrap_or(credential);
+        self.holders.operators.get(&token).cloned()
+    }
+
+    /// The source's login, or with `client` that client's own.
+    pub(crate) fn login(&self, source: &str, client: Option<&str>) -> Option<Arc<Login>> {
+        crate::login::find(&self.logins, source, client).cloned()
+    }
+
+    /// The stored logins that `is_meant` picks by their source and client.
+    pub(crate) fn stored_logins(
+        &self,
+        is_meant: impl Fn(&str, Option<&str>) -> bool,
+    ) -> Vec<Leaving> {
+        Leaving::all(&self.logins, &self.definitions.secrets, is_meant)
+    }
+
     pub(super) fn new(
         definitions: Definitions,
         home: &Home,

@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use toolcrib_engine::{Problem, digest, now_ms, random};
+use toolcrib_state::definitions::LiveDefinitions;
 
 use super::Login;
 use super::discovery::lists;
 use super::stored::{Attempt, Grant, Stored};
 use super::web::{self, quote};
-use crate::gateway::Gateway;
 
 /// Where a browser comes back to.
 pub(crate) const CALLBACK_PATH: &str = "/sources/callback";
@@ -70,7 +70,11 @@ impl Callback {
 
 impl Login {
     /// Gives the URL for the browser. The login so far serves until this one is finished.
-    pub(crate) async fn begin(&self, gateway: &Gateway, wish: Wish) -> Result<String, Problem> {
+    pub(crate) async fn begin(
+        &self,
+        definitions: &LiveDefinitions,
+        wish: Wish,
+    ) -> Result<String, Problem> {
         let Wish { operator, redirect_url, scopes: more_scopes, from_console } = wish;
         web::secure(&redirect_url).map_err(|problem| {
             (problem.about(&format!("a browser cannot be sent back to {redirect_url}")))
@@ -111,15 +115,19 @@ impl Login {
             expects_iss: server.authorization_response_iss_parameter_supported == Some(true),
             terms,
         };
-        let _turn = gateway.definitions.lock(&self.secret_name()).await?;
-        self.change(gateway, |it| (it.attempt, it.failure) = (Some(attempt), None)).await?;
+        let _turn = definitions.lock(&self.secret_name()).await?;
+        self.change(definitions, |it| (it.attempt, it.failure) = (Some(attempt), None)).await?;
         Ok(departure.url)
     }
 
     /// Trades the code for tokens. An attempt takes one answer, good or bad.
-    pub(crate) async fn finish(&self, gateway: &Gateway, answer: &Callback) -> Result<(), Problem> {
-        let _turn = gateway.definitions.lock(&self.secret_name()).await?;
-        let attempt = self.change(gateway, |stored| answer.answers(stored).cloned()).await?;
+    pub(crate) async fn finish(
+        &self,
+        definitions: &LiveDefinitions,
+        answer: &Callback,
+    ) -> Result<(), Problem> {
+        let _turn = definitions.lock(&self.secret_name()).await?;
+        let attempt = self.change(definitions, |stored| answer.answers(stored).cloned()).await?;
         let attempt = attempt.ok_or_else(|| {
             Problem::new("no login is waiting for this answer")
                 .hint(format!("it may have expired or been replaced; run `{}`", self.command()))
@@ -131,7 +139,7 @@ impl Login {
             Ok(Grant { id, since_ms: now_ms(), terms, tokens })
         };
         let grant: Result<Grant, Problem> = grant.await;
-        self.change(gateway, |stored| {
+        self.change(definitions, |stored| {
             stored.attempt = None;
             stored.failure = grant.as_ref().err().map(|problem| problem.message.clone());
             grant.map(|grant| stored.set_grant(Some(grant)))

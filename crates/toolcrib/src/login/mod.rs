@@ -17,13 +17,15 @@ use std::sync::Arc;
 pub(crate) use flow::{ATTEMPT_LIFE, CALLBACK_PATH, Callback, Wish};
 use http::{HeaderMap, Uri};
 pub(crate) use registration::{DOCUMENT_PATH, client_document};
-pub(crate) use renewal::{NEEDS_LOGIN, Renewer};
+pub(crate) use renewal::{LoginHost, NEEDS_LOGIN, Renewer};
 pub(crate) use stored::{Attempt, Stored, credentials_in};
 use toolcrib_engine::{Problem, digest};
 use toolcrib_json::Json;
 use toolcrib_state::config::{LOGIN_PREFIX, OAuthGrant, OAuthSpec, Secrets};
+use toolcrib_state::definitions::LiveDefinitions;
 
-use crate::gateway::Gateway;
+/// Each source that could take a login has one, whether or not it is logged in. By identity.
+pub(crate) type Logins = indexmap::IndexMap<String, Arc<Login>>;
 
 /// How one source, or one client's connection to it, logs in. It holds credentials, so it has no
 /// `Debug`.
@@ -99,10 +101,10 @@ impl Login {
     /// Changes what is stored now, and puts that in force, masking included.
     async fn change<T>(
         &self,
-        gateway: &Gateway,
+        definitions: &LiveDefinitions,
         change: impl FnOnce(&mut Stored) -> T,
     ) -> Result<T, Problem> {
-        let edit = gateway.definitions.edit().await?;
+        let edit = definitions.edit().await?;
         let mut secrets = edit.secrets().await?;
         let before = self.read(&secrets.value)?;
         let mut after = before.clone();
@@ -113,6 +115,15 @@ impl Login {
         edit.apply().await?;
         Ok(outcome)
     }
+}
+
+/// The source's login, or with `client` that client's own.
+pub(crate) fn find<'a>(
+    logins: &'a Logins,
+    source: &str,
+    client: Option<&str>,
+) -> Option<&'a Arc<Login>> {
+    logins.values().find(|login| login.source == source && login.client.as_deref() == client)
 }
 
 /// Neither name can hold a colon.
@@ -129,24 +140,24 @@ pub(crate) struct Leaving {
 }
 
 impl Leaving {
-    pub(crate) fn new(gateway: &Gateway, source: &str, client: Option<&str>) -> Self {
-        let settings = gateway.login(source, client).map(|login| login.settings.clone());
+    pub(crate) fn new(logins: &Logins, source: &str, client: Option<&str>) -> Self {
+        let settings = find(logins, source, client).map(|login| login.settings.clone());
         let (source, client) = (source.to_owned(), client.map(str::to_owned));
         Self { source, client, settings: settings.unwrap_or_default() }
     }
 
     /// The stored logins that `is_meant` picks by their source and client.
     pub(crate) fn all(
-        gateway: &Gateway,
+        logins: &Logins,
+        secrets: &Secrets,
         is_meant: impl Fn(&str, Option<&str>) -> bool,
     ) -> Vec<Self> {
-        let setup = gateway.setup();
-        let names = setup.definitions.secrets.logins().map(|(name, _)| name);
+        let names = secrets.logins().map(|(name, _)| name);
         names
             .filter_map(|name| name.strip_prefix(LOGIN_PREFIX))
             .map(|owner| owner.split_once(':').map_or((owner, None), |it| (it.0, Some(it.1))))
             .filter(|(source, client)| is_meant(source, *client))
-            .map(|(source, client)| Self::new(gateway, source, client))
+            .map(|(source, client)| Self::new(logins, source, client))
             .collect()
     }
 }
@@ -161,12 +172,12 @@ pub(crate) struct Logout {
 /// Forgets a login, even one that cannot be read or that no source uses any more, and then asks its
 /// authorization server to revoke it.
 pub(crate) async fn logout(
-    gateway: &Gateway,
+    definitions: &LiveDefinitions,
     Leaving { source, client, settings }: Leaving,
 ) -> Result<Logout, Problem> {
     let name = secret_name(&source, client.as_deref());
-    let lock = gateway.definitions.lock(&name).await?;
-    let edit = gateway.definitions.edit().await?;
+    let lock = definitions.lock(&name).await?;
+    let edit = definitions.edit().await?;
     let mut secrets = edit.secrets().await?;
     let Some(text) = secrets.value.login(&name).map(str::to_owned) else {
         return Ok(Logout { was_stored: false, is_revoked: false });

@@ -9,15 +9,16 @@ use http::{HeaderMap, StatusCode};
 use tokio::sync::OwnedMutexGuard;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
-use toolcrib_engine::{Problem, now_ms};
+use tokio_util::task::TaskTracker;
+use toolcrib_engine::{Mask, Problem, now_ms};
 use toolcrib_mcp::Bearer;
+use toolcrib_state::definitions::LiveDefinitions;
 
 use super::Login;
 use super::authority::Denial;
 use super::challenge::Challenge;
 use super::stored::{Grant, Stored, Tokens};
 use super::web::quote;
-use crate::gateway::Gateway;
 
 /// Part of every failure that a person's login would cure.
 pub(crate) const NEEDS_LOGIN: &str = "it needs a login";
@@ -28,9 +29,22 @@ const PAUSE: Duration = Duration::from_secs(5);
 const SAVE_PATIENCE: Duration = Duration::from_secs(30);
 const SAVE_RETRY: Duration = Duration::from_millis(500);
 
+/// What renewing needs of the gateway.
+pub(crate) trait LoginHost: Send + Sync {
+    /// The login in force that has this identity.
+    fn login(&self, identity: &str) -> Option<Arc<Login>>;
+
+    fn live_definitions(&self) -> &LiveDefinitions;
+
+    fn mask(&self) -> Arc<Mask>;
+
+    /// The gateway waits for these before it stops.
+    fn tasks(&self) -> &TaskTracker;
+}
+
 #[derive(Clone)]
 pub(crate) struct Renewer {
-    gateway: Weak<Gateway>,
+    gateway: Weak<dyn LoginHost>,
     /// As it was when the connection was made.
     login: Arc<Login>,
     turn: Arc<tokio::sync::Mutex<()>>,
@@ -38,14 +52,14 @@ pub(crate) struct Renewer {
 }
 
 impl Renewer {
-    pub(crate) fn new(gateway: Weak<Gateway>, login: Arc<Login>) -> Self {
+    pub(crate) fn new(gateway: Weak<dyn LoginHost>, login: Arc<Login>) -> Self {
         Self { gateway, login, turn: Arc::default(), setback: Arc::default() }
     }
 
     /// The login with its newest tokens. A connection never gets those of another identity.
-    fn current(&self) -> Result<(Arc<Gateway>, Arc<Login>), String> {
+    fn current(&self) -> Result<(Arc<dyn LoginHost>, Arc<Login>), String> {
         let gateway = self.gateway.upgrade().ok_or("the gateway is stopping")?;
-        let login = gateway.setup().logins.get(&self.login.identity).cloned();
+        let login = gateway.login(&self.login.identity);
         Ok((gateway, login.ok_or("its login has changed; try again")?))
     }
 
@@ -64,13 +78,14 @@ impl Renewer {
     /// In a task of its own, so that a caller who leaves cannot lose a rotated refresh token.
     fn renew(
         &self,
-        (gateway, login): (Arc<Gateway>, Arc<Login>),
+        (gateway, login): (Arc<dyn LoginHost>, Arc<Login>),
         turn: OwnedMutexGuard<()>,
     ) -> JoinHandle<Result<(), String>> {
-        let (renewer, tasks) = (self.clone(), gateway.sources.environment().tasks.clone());
+        let (renewer, tasks) = (self.clone(), gateway.tasks().clone());
         tasks.spawn(async move {
             let _turn = turn;
-            let Err(Denial { problem, is_final }) = login.renew(&gateway).await else {
+            let Err(Denial { problem, is_final }) = login.renew(gateway.live_definitions()).await
+            else {
                 return Ok(());
             };
             let cause = if is_final {
@@ -141,7 +156,7 @@ impl Bearer for Renewer {
 
     fn scrub(&self, text: String) -> String {
         match self.gateway.upgrade() {
-            Some(gateway) => gateway.gate.snapshot().mask().text(&text).into_owned(),
+            Some(gateway) => gateway.mask().text(&text).into_owned(),
             None => String::new(),
         }
     }
@@ -163,10 +178,10 @@ impl Login {
     }
 
     /// Replaces the tokens that `self` has, unless another process already has.
-    async fn renew(&self, gateway: &Gateway) -> Result<(), Denial> {
-        let _turn = gateway.definitions.lock(&self.secret_name()).await?;
+    async fn renew(&self, definitions: &LiveDefinitions) -> Result<(), Denial> {
+        let _turn = definitions.lock(&self.secret_name()).await?;
         let is_ours = |stored: &Stored| stored.grant == self.stored.grant;
-        if !self.change(gateway, |stored| is_ours(stored)).await? {
+        if !self.change(definitions, |stored| is_ours(stored)).await? {
             return Ok(());
         }
         let renewed = self.next_grant().await;
@@ -181,7 +196,7 @@ impl Login {
                 stored.failure = failure.cloned();
             }
         };
-        keep_trying(|| self.change(gateway, save)).await?;
+        keep_trying(|| self.change(definitions, save)).await?;
         renewed.map(drop)
     }
 

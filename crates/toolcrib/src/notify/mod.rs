@@ -12,7 +12,7 @@ use tokio::sync::broadcast::error::RecvError;
 use tokio::time::timeout;
 use toolcrib_engine::{Approval, Event, caller, head};
 
-use crate::gateway::Gateway;
+use crate::gateway::{Gateway, links};
 use crate::platform;
 
 /// More than this at once would bury a desktop. The list has them all.
@@ -32,7 +32,7 @@ pub(crate) fn run(gateway: Arc<Gateway>) -> impl Future<Output = ()> {
                 Ok(_) | Err(RecvError::Lagged(_)) => continue,
                 Err(RecvError::Closed) => return,
             };
-            let link = gateway.approval_link(&approval.id);
+            let link = links::approval(&gateway, &approval.id);
             let (title, body) = (title(&approval), body(&approval, link.as_deref()));
             tracing::info!("{title}: {}", body.replace('\n', ". "));
 

@@ -17,7 +17,7 @@ use super::{Shared, json_response, refusal};
 use crate::admin::Context;
 use crate::admin::logins::Finish;
 use crate::auth::Operator;
-use crate::gateway::Gateway;
+use crate::gateway::{Gateway, links};
 use crate::login::{Attempt, CALLBACK_PATH, Callback, DOCUMENT_PATH, Login, client_document};
 
 /// A browser can be back before this node has heard that another began the login.
@@ -81,7 +81,7 @@ pub(crate) fn login_page(outcome: Result<&str, &Problem>) -> Response {
 }
 
 async fn document(State(Shared { gateway, .. }): State<Shared>) -> Response {
-    match gateway.base_url().filter(|url| url.starts_with("https://")) {
+    match links::base_url(&gateway).filter(|url| url.starts_with("https://")) {
         Some(url) => json_response(StatusCode::OK, client_document(&url).to_string()),
         None => refusal(StatusCode::NOT_FOUND, "only a gateway with an https:// URL has this"),
     }

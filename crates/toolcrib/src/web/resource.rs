@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::{Shared, json_response, refusal, unauthorized};
 use crate::auth::oidc::{Denial, Identity};
-use crate::gateway::Gateway;
+use crate::gateway::{Gateway, links};
 
 const METADATA: &str = "/.well-known/oauth-protected-resource";
 
@@ -24,7 +24,7 @@ pub(super) fn routes() -> Router<Shared> {
 
 /// What names this gateway to the provider.
 pub(super) fn url(gateway: &Gateway) -> String {
-    format!("{}/mcp", gateway.base_url().unwrap_or_default())
+    format!("{}/mcp", links::base_url(gateway).unwrap_or_default())
 }
 
 async fn metadata(State(Shared { gateway, .. }): State<Shared>) -> Response {
@@ -64,7 +64,7 @@ pub(super) fn challenge(
             return ([(RETRY_AFTER, "10")], refusal).into_response();
         }
     };
-    let metadata = format!("{}{METADATA}/mcp", gateway.base_url().unwrap_or_default());
+    let metadata = format!("{}{METADATA}/mcp", links::base_url(gateway).unwrap_or_default());
     let scope = Some(identity.spec.required_scopes.join(" ")).filter(|it| !it.is_empty());
     let parameters =
         [("error", error), ("resource_metadata", Some(&metadata)), ("scope", scope.as_deref())];

@@ -15,7 +15,8 @@ const PARSE_ERROR: i64 = -32700;
 
 pub(super) async fn answer(State(shared): State<Shared>, request: Request) -> Response {
     // A session will do, since the console sends here what is too large for its socket.
-    let Some(operator) = bearer(request.headers()).and_then(|it| shared.gateway.operator(it))
+    let Some(operator) = bearer(request.headers())
+        .and_then(|it| shared.gateway.setup().operator(&shared.gateway.sessions, it))
     else {
         return unauthorized("an operator's token, such as the one in admin.token");
     };

@@ -241,7 +241,7 @@ pub(crate) struct Remove {
 }
 
 pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result<Removed> {
-    let logins = crate::login::Leaving::all(&context.gateway, |source, _| source == name);
+    let logins = context.gateway.setup().stored_logins(|source, _| source == name);
     let edit = context.gateway.definitions.edit().await?;
     let mut config = edit.config().await?;
     let removed = config.value.spec.sources.contains_key(&name);
@@ -249,7 +249,7 @@ pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result
     context.gateway.database.forget_pins(&name).await?;
     edit.apply().await?;
     for login in logins {
-        crate::login::logout(&context.gateway, login).await?;
+        crate::login::logout(&context.gateway.definitions, login).await?;
     }
     Ok(Removed { removed })
 }

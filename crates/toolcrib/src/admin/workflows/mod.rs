@@ -147,7 +147,7 @@ pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
     let gateway = &context.gateway;
     let tools =
         gateway.in_force().derived.clone().folder.iter().map(|(id, _)| tool_id(id)).collect();
-    gateway.await_tools(tools).await;
+    crate::gateway::workflows::await_tools(gateway, tools).await;
     let (linked, snapshot) = (gateway.in_force().derived.clone(), gateway.gate.snapshot());
     let masked = |text: &str| snapshot.mask().text(text).into_owned();
     let summaries = linked.folder.iter().map(|(id, found)| {
@@ -183,7 +183,7 @@ pub(crate) struct Get {
 
 pub(super) async fn get(context: &Context, Get { id }: Get) -> Result<One> {
     let gateway = &context.gateway;
-    gateway.await_tools([tool_id(&id)].into()).await;
+    crate::gateway::workflows::await_tools(gateway, [tool_id(&id)].into()).await;
     let (linked, snapshot) = (gateway.in_force().derived.clone(), gateway.gate.snapshot());
     let (workflow, readiness) = saved(&linked, &id, snapshot.mask())?;
     let workflow = Workflow {

@@ -74,7 +74,7 @@ async fn suppose(context: &Context, id: Option<String>, definition: Definition) 
     let callers = gateway.in_force().derived.clone().callers(&id);
     let mut tools = definition.tools();
     tools.extend(callers.iter().map(|caller| tool_id(caller)));
-    gateway.await_tools(tools).await;
+    crate::gateway::workflows::await_tools(gateway, tools).await;
     let linked = gateway.in_force().derived.clone();
     let judge = move || {
         let workflow = Compiled::new(definition);
@@ -125,7 +125,7 @@ pub(in crate::admin) async fn run(context: &Context, params: Run) -> Result<Ran>
             (UNSAVED.to_owned(), suppose(context, id, definition).await.readiness)
         }
         (Some(id), None) => {
-            gateway.await_tools([tool_id(&id)].into()).await;
+            crate::gateway::workflows::await_tools(gateway, [tool_id(&id)].into()).await;
             let readiness =
                 saved(&gateway.in_force().derived.clone(), &id, gateway.gate.snapshot().mask())?
                     .1
@@ -141,7 +141,7 @@ pub(in crate::admin) async fn run(context: &Context, params: Run) -> Result<Ran>
     })?;
     let arguments = params.arguments.unwrap_or(Json::EMPTY_OBJECT);
     let request = Request::new(client, tool_id(&id), arguments).with_context(call_context(context));
-    let trace = gateway.try_workflow(&request, &id, &ready).await;
+    let trace = crate::gateway::workflows::try_run(gateway, &request, &id, &ready).await;
     let code = if gateway.store_health().is_ok() { Code::Forbidden } else { Code::Unavailable };
     let trace = trace.map_err(|error| AdminError::new(code, error.to_string()))?;
     Ok(Ran { trace })

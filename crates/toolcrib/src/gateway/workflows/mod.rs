@@ -5,7 +5,6 @@
 
 mod callers;
 mod link;
-mod problems;
 mod runner;
 
 use std::collections::BTreeSet;
@@ -45,6 +44,10 @@ impl Workflows {
         Self { workshop }
     }
 
+    pub(super) fn sandbox(&self) -> &Sandbox {
+        &self.workshop.sandbox
+    }
+
     /// The other sources' tools, and the workflows that have no fault among them.
     pub(super) fn join(&self, others: Catalog, setup: &Setup) -> (Catalog, Linked) {
         let secrets = &setup.definitions.secrets;
@@ -53,45 +56,41 @@ impl Workflows {
     }
 }
 
-impl Gateway {
-    /// Waits for the sources of these tools and, where they are workflows, of the tools that those
-    /// call. A single command starts no others.
-    pub(crate) async fn await_tools(&self, mut tools: BTreeSet<String>) {
-        let saved = self.setup().definitions.workflows.clone();
-        for _ in 0..MAX_NESTING {
-            let nested = tools.iter().filter_map(|tool| saved.get(workflow_of(tool)?)?.ok());
-            let called: Vec<_> = nested.flat_map(|workflow| workflow.definition.tools()).collect();
-            tools.extend(called);
-        }
-        let needed: BTreeSet<_> =
-            tools.iter().filter_map(|tool| Some(tool.split_once('.')?.0)).collect();
-        let sources: Vec<_> =
-            needed.into_iter().filter_map(|name| self.sources.get(name)).collect();
-        for source in &sources {
-            source.start();
-        }
-        for source in sources {
-            source.settle(self.sources.wait_mode()).await;
-        }
+/// Waits for the sources of these tools and, where they are workflows, of the tools that those
+/// call. A single command starts no others.
+pub(crate) async fn await_tools(gateway: &Gateway, mut tools: BTreeSet<String>) {
+    let saved = gateway.setup().definitions.workflows.clone();
+    for _ in 0..MAX_NESTING {
+        let nested = tools.iter().filter_map(|tool| saved.get(workflow_of(tool)?)?.ok());
+        let called: Vec<_> = nested.flat_map(|workflow| workflow.definition.tools()).collect();
+        tools.extend(called);
     }
+    let needed: BTreeSet<_> =
+        tools.iter().filter_map(|tool| Some(tool.split_once('.')?.0)).collect();
+    let sources: Vec<_> = needed.into_iter().filter_map(|name| gateway.sources.get(name)).collect();
+    for source in &sources {
+        source.start();
+    }
+    for source in sources {
+        source.settle(gateway.sources.wait_mode()).await;
+    }
+}
 
-    /// Runs a workflow that need not be saved, for an operator.
-    pub(crate) async fn try_workflow(
-        &self,
-        request: &Request,
-        id: &str,
-        ready: &link::Ready,
-    ) -> Result<Trace, CallError> {
-        let setup = self.setup();
-        let (tool, trace) =
-            runner::trial(id, ready, &self.workflows.workshop, &setup.definitions.secrets);
-        let outcome = self.gate.try_out(request, tool, &runner::describe(ready)).await;
-        let unfinished = || CallError::Failed("the run left no trace".to_owned());
-        let mut trace =
-            trace.lock().take().ok_or_else(|| outcome.err().unwrap_or_else(unfinished))?;
-        hide_secrets(&mut trace, &setup.mask);
-        Ok(trace)
-    }
+/// Runs a workflow that need not be saved, for an operator.
+pub(crate) async fn try_run(
+    gateway: &Gateway,
+    request: &Request,
+    id: &str,
+    ready: &link::Ready,
+) -> Result<Trace, CallError> {
+    let setup = gateway.setup();
+    let (tool, trace) =
+        runner::trial(id, ready, &gateway.workflows.workshop, &setup.definitions.secrets);
+    let outcome = gateway.gate.try_out(request, tool, &runner::describe(ready)).await;
+    let unfinished = || CallError::Failed("the run left no trace".to_owned());
+    let mut trace = trace.lock().take().ok_or_else(|| outcome.err().unwrap_or_else(unfinished))?;
+    hide_secrets(&mut trace, &setup.mask);
+    Ok(trace)
 }
 
 fn hide_secrets(Trace { output, why_empty, error, nodes, .. }: &mut Trace, mask: &Mask) {

@@ -10,7 +10,7 @@ use toolcrib_serve::bearer_token;
 
 use super::session::{answer, opened};
 use crate::auth::oidc::{Console, Denial, Identity};
-use crate::gateway::{Gateway, Setup};
+use crate::gateway::{Gateway, Setup, links};
 use crate::web::{Shared, refusal};
 
 /// A status, and why.
@@ -65,7 +65,7 @@ fn offered(setup: &Setup) -> Result<(&Identity, &Console), Refused> {
 }
 
 fn callback(gateway: &Gateway) -> String {
-    format!("{}/session/callback", gateway.base_url().unwrap_or_default())
+    format!("{}/session/callback", links::base_url(gateway).unwrap_or_default())
 }
 
 impl From<Denial> for Refused {

@@ -12,6 +12,7 @@ use toolcrib_engine::Problem;
 use toolcrib_state::tokens::Pass;
 
 use crate::auth::{CODE_LIFE, bearer};
+use crate::gateway::links;
 use crate::web::{Shared, json_response, refusal, unauthorized};
 
 /// Trades a link's code, or an operator's token, for a session. A session cannot renew itself.
@@ -48,7 +49,7 @@ pub(super) async fn link(
     let Some(issuer) = issuer else {
         return unauthorized("an operator's token, such as the one in admin.token");
     };
-    let link = gateway.sign_in_link(issuer).await;
+    let link = links::sign_in(&gateway, issuer).await;
     answer(link.map(|link| json!({"link": link, "validForSeconds": CODE_LIFE.as_secs()})))
 }
 

@@ -71,7 +71,8 @@ pub(super) fn negotiate(request: &Request) -> Result<(u32, Connect), Refusal> {
 pub(super) fn connect(shared: &Shared, request: &Request) -> Result<Welcome, Refusal> {
     let (protocol, connect) = negotiate(request)?;
     let token = TokenHash::of(&connect.auth.and_then(|auth| auth.token).unwrap_or_default());
-    let Some(mut operator) = shared.gateway.operator(token) else {
+    let Some(mut operator) = shared.gateway.setup().operator(&shared.gateway.sessions, token)
+    else {
         return Err(refuse(
             Code::Forbidden,
             "unauthorized: `auth.token` is not an operator's token",

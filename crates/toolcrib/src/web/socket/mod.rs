@@ -93,7 +93,7 @@ async fn converse(
     let context = Context { gateway: shared.gateway.clone(), operator };
     let still_valid = || {
         // A person's scopes follow the config, and can shrink.
-        let is_valid = (shared.gateway.operator(token))
+        let is_valid = (shared.gateway.setup().operator(&shared.gateway.sessions, token))
             .is_some_and(|now| context.operator.scopes.iter().all(|&scope| now.may(scope)));
         is_valid.then_some(()).ok_or((close_code::POLICY, "the token was revoked"))
     };

@@ -8,7 +8,7 @@ use toolcrib_json::Json;
 use toolcrib_policy::{Pattern, Rule};
 use toolcrib_sources::Health;
 
-use super::Gateway;
+use crate::gateway::Gateway;
 
 /// What a request about a prompt or a resource has in place of a schema.
 const STAND_IN_ARGUMENTS: [&str; 6] = ["method", "name", "uri", "arguments", "argument", "context"];
@@ -16,11 +16,9 @@ const STAND_IN_ARGUMENTS: [&str; 6] = ["method", "name", "uri", "arguments", "ar
 /// With the key that is at fault, and the text there.
 pub(crate) type Placed = (Problem, [String; 2]);
 
-impl Gateway {
-    /// What is suspect in `rule`, which the messages call `owner`.
-    pub(crate) fn rule_problems(&self, rule: &Rule, owner: &str) -> Vec<Placed> {
-        Names::of(self).in_rule(rule, owner)
-    }
+/// What is suspect in `rule`, which the messages call `owner`.
+pub(crate) fn in_rule(gateway: &Gateway, rule: &Rule, owner: &str) -> Vec<Placed> {
+    Names::of(gateway).in_rule(rule, owner)
 }
 
 /// The tools and clients that there are.
@@ -35,9 +33,10 @@ impl Names {
     pub(super) fn of(gateway: &Gateway) -> Self {
         let sources = gateway.sources.all().into_iter();
         let unlisted = sources.filter(|it| it.health() != Health::Ready && it.tools().is_empty());
+        let in_force = gateway.in_force();
         Self {
-            snapshot: gateway.gate.snapshot(),
-            clients: gateway.setup().definitions.config.spec.clients.keys().cloned().collect(),
+            snapshot: in_force.snapshot.clone(),
+            clients: in_force.setup.definitions.config.spec.clients.keys().cloned().collect(),
             unlisted: unlisted.map(|source| source.plan().settings.name.clone()).collect(),
         }
     }

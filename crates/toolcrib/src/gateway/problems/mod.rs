@@ -1,5 +1,8 @@
 //! Everything that is wrong or suspect right now, for `check`, the log and the console.
 
+mod rules;
+mod workflows;
+
 use std::collections::HashSet;
 
 use toolcrib_engine::{Problem, Severity};
@@ -7,34 +10,34 @@ use toolcrib_policy::{Pattern, ToolId, ToolsetEntry, builtin_toolsets};
 use toolcrib_sources::{Health, Pinned, Supervisor};
 use toolcrib_state::definitions::starter::DEFAULT_CLIENT;
 
-use super::rule_problems::Names;
+use self::rules::Names;
+pub(crate) use self::rules::in_rule;
+pub(crate) use self::workflows::in_sandbox;
 use super::{Gateway, Setup};
 
 /// Parts of tools' names that suggest a shell, whose commands no guard can read.
 const SHELL_LIKE: [&str; 7] =
     ["shell", "bash", "terminal", "run_command", "execute_command", "start_process", "run_code"];
 
-impl Gateway {
-    /// Errors first. What depends on the tools of a source that has none yet is left out.
-    pub(crate) fn problems(&self) -> Vec<Problem> {
-        let (setup, sources) = (self.setup(), self.sources.all());
-        let mut survey =
-            Survey { setup: &setup, names: Names::of(self), found: setup.problems.clone() };
-        for source in &sources {
-            survey.source(source);
-        }
-        survey.clients();
-        survey.identity();
-        survey.rules();
-        survey.toolsets();
-        survey.found.extend(self.workflow_problems());
-        let outage = self.database.health().err();
-        let outage = outage.map(|error| Problem::from(error).about("the store is out of reach"));
-        let store = self.database.damage().or(outage);
-        survey.found.extend(store.filter(|problem| !setup.problems.contains(problem)));
-        survey.found.sort_by_key(|problem| problem.severity == Severity::Warning);
-        survey.found
+/// Errors first. What depends on the tools of a source that has none yet is left out.
+pub(crate) fn find(gateway: &Gateway) -> Vec<Problem> {
+    let (setup, sources) = (gateway.setup(), gateway.sources.all());
+    let mut survey =
+        Survey { setup: &setup, names: Names::of(gateway), found: setup.problems.clone() };
+    for source in &sources {
+        survey.source(source);
     }
+    survey.clients();
+    survey.identity();
+    survey.rules();
+    survey.toolsets();
+    survey.found.extend(workflows::find(gateway));
+    let outage = gateway.database.health().err();
+    let outage = outage.map(|error| Problem::from(error).about("the store is out of reach"));
+    let store = gateway.database.damage().or(outage);
+    survey.found.extend(store.filter(|problem| !setup.problems.contains(problem)));
+    survey.found.sort_by_key(|problem| problem.severity == Severity::Warning);
+    survey.found
 }
 
 struct Survey<'a> {

@@ -1,16 +1,17 @@
-//! What the gateway puts in force around its sources' tools, and whom it tells.
+//! What the gateway does for the layers below it: the sources, the stores and the logins.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use toolcrib_engine::{Catalog, Problem, Snapshot};
+use tokio_util::task::TaskTracker;
+use toolcrib_engine::{Catalog, Mask, Problem, Snapshot};
 use toolcrib_mcp::{Bearer, ListKind};
 use toolcrib_sources::{Change, Host, InForce, Plan, Publisher};
-use toolcrib_state::definitions::{Consumer, Definitions};
+use toolcrib_state::definitions::{Consumer, Definitions, LiveDefinitions};
 
 use super::workflows::Linked;
 use super::{Gateway, Notice, Setup, Topic, notice};
-use crate::login::Renewer;
+use crate::login::{Login, LoginHost, Renewer};
 
 impl Host for Gateway {
     type Setup = Setup;
@@ -70,8 +71,8 @@ impl Host for Gateway {
     }
 
     fn bearer(self: Arc<Self>, identity: &str) -> Option<Arc<dyn Bearer>> {
-        let login = self.setup().logins.get(identity)?.clone();
-        Some(Arc::new(Renewer::new(Arc::downgrade(&self), login)))
+        let login = self.login(identity)?;
+        Some(Arc::new(Renewer::new(Arc::<Self>::downgrade(&self), login)))
     }
 }
 
@@ -101,5 +102,23 @@ impl Consumer for Gateway {
             self.announce(notice);
         }
         Ok(())
+    }
+}
+
+impl LoginHost for Gateway {
+    fn login(&self, identity: &str) -> Option<Arc<Login>> {
+        self.setup().logins.get(identity).cloned()
+    }
+
+    fn live_definitions(&self) -> &LiveDefinitions {
+        &self.definitions
+    }
+
+    fn mask(&self) -> Arc<Mask> {
+        self.setup().mask.clone()
+    }
+
+    fn tasks(&self) -> &TaskTracker {
+        &self.sources.environment().tasks
     }
 }
