@@ -24,7 +24,7 @@ export default defineConfig({
   html: { cspNonce: "__STYLE_NONCE__" },
   resolve: { tsconfigPaths: true },
   build: {
-    outDir: "../crates/toolcrib/dist",
+    outDir: "../crates/toolcrib-gateway/dist",
     emptyOutDir: true,
     // The first with JSON.rawJSON, which keeps a long number's digits.
     target: ["chrome123", "firefox135", "safari18.4"],

@@ -1,5 +1,5 @@
 //! The `toolcrib` command.
 
 fn main() -> std::process::ExitCode {
-    toolcrib::cli::main()
+    toolcrib_cli::main()
 }

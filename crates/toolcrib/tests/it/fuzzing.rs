@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use toolcrib::fuzz::{TARGETS, Target};
+use toolcrib_cli::fuzz::{TARGETS, Target};
 
 fn target(name: &str) -> Target {
     TARGETS.iter().find(|(it, _)| *it == name).unwrap().1

@@ -13,7 +13,7 @@ fn main() -> Result<(), &'static str> {
 #[unsafe(no_mangle)]
 #[expect(unsafe_code, reason = "libFuzzer calls it by its name, with a pointer")]
 unsafe extern "C" fn LLVMFuzzerTestOneInput(bytes: *const u8, length: usize) -> i32 {
-    use toolcrib::fuzz::{TARGETS, Target};
+    use toolcrib_cli::fuzz::{TARGETS, Target};
 
     static TARGET: std::sync::LazyLock<Target> = std::sync::LazyLock::new(|| {
         // Also for a panic on another thread, which the parser's caller might survive.

@@ -1,0 +1,223 @@
+//! Changes to the text of an app's config, each of which can be undone after other edits.
+
+mod json;
+mod toml;
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use toolcrib_engine::Problem;
+use toolcrib_gateway::import::{App, ConfigFile, OWN_ENTRY, Server};
+
+const BOM: &str = "\u{feff}";
+
+/// What undoing a change needs to know.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(tag = "change", rename_all = "camelCase")]
+pub(super) enum Change {
+    /// The file held no JSON, and got an empty object.
+    Seeded,
+    /// The file had no section for servers.
+    AddedSection { hollow: Option<String> },
+    /// `hollow` is the white space of an object that was empty.
+    AddedEntry { hollow: Option<String> },
+    /// Most JSON dialects cannot mark an entry as off.
+    Removed { section: Vec<String>, name: String, cutting: json::Cutting },
+    /// `was_stated` if it said `enabled = true`.
+    Disabled { name: String, was_stated: bool },
+}
+
+/// A config while it is being changed.
+pub(super) struct Draft {
+    app: App,
+    has_bom: bool,
+    text: String,
+    pub file: ConfigFile,
+    pub changes: Vec<Change>,
+}
+
+impl Draft {
+    pub(super) fn new(text: &str, path: &Path, app: App) -> Result<Self, Problem> {
+        Ok(Self {
+            app,
+            has_bom: text.starts_with(BOM),
+            text: text.strip_prefix(BOM).unwrap_or(text).to_owned(),
+            file: ConfigFile::parse(text, path, Some(app))?,
+            changes: Vec::new(),
+        })
+    }
+
+    pub(super) fn text(&self) -> String {
+        format!("{}{}", if self.has_bom { BOM } else { "" }, self.text)
+    }
+
+    pub(super) fn own_entry(&self) -> Option<&Value> {
+        self.get(&self.section(), OWN_ENTRY)
+    }
+
+    pub(super) fn set_own_entry(&mut self, entry: &Value) -> Result<(), Problem> {
+        let (section, old) = (self.section(), self.own_entry().cloned());
+        if old.as_ref() == Some(entry) {
+            return Ok(());
+        }
+        if self.app == App::Codex {
+            self.changes.extend(old.is_none().then_some(Change::AddedEntry { hollow: None }));
+            let text = toml::set(&self.text, OWN_ENTRY, &old.unwrap_or(json!({})), entry);
+            return self.accept(text, &section, OWN_ENTRY, Some(entry));
+        }
+        if old.is_some() {
+            let text = json::replace(&self.text, &section, OWN_ENTRY, entry);
+            return self.accept(text, &section, OWN_ENTRY, Some(entry));
+        }
+        if json::is_blank(&self.text) {
+            json::seed(&mut self.text);
+            self.changes.push(Change::Seeded);
+        }
+        if self.get(&[], self.app.section()).is_none() {
+            let hollow = self.add(&[], self.app.section(), &json!({}))?;
+            self.changes.push(Change::AddedSection { hollow });
+        }
+        let hollow = self.add(&section, OWN_ENTRY, entry)?;
+        self.changes.push(Change::AddedEntry { hollow });
+        Ok(())
+    }
+
+    /// Only for one that is on, since undoing switches it on.
+    pub(super) fn switch_off(&mut self, server: &Server) -> Result<(), Problem> {
+        let (section, name) = (server.section.clone(), server.name.clone());
+        if self.app == App::Codex {
+            let was_stated =
+                self.get(&section, &name).is_some_and(|it| it.get("enabled").is_some());
+            self.set_enabled(&name, Some(false))?;
+            self.changes.push(Change::Disabled { name, was_stated });
+            return Ok(());
+        }
+        let (text, cutting) =
+            json::cut(&self.text, &section, &name).ok_or_else(|| self.unsafe_edit())?;
+        self.accept(Some(text), &section, &name, None)?;
+        self.changes.push(Change::Removed { section, name, cutting });
+        Ok(())
+    }
+
+    /// What has been changed again since is left as it is. Gives the entry that is back, if one is.
+    pub(super) fn undo(&mut self, change: &Change) -> Result<Option<String>, Problem> {
+        let own_section = self.section();
+        match change {
+            Change::Seeded => json::unseed(&mut self.text),
+            Change::AddedSection { hollow } => {
+                if self.get(&[], self.app.section()) == Some(&json!({})) {
+                    self.take_back(&[], self.app.section(), hollow.as_deref())?;
+                }
+            }
+            Change::AddedEntry { hollow } => {
+                if self.own_entry().is_some() {
+                    self.take_back(&own_section, OWN_ENTRY, hollow.as_deref())?;
+                }
+            }
+            Change::Removed { section, name, cutting } => {
+                if self.get(section, name).is_none() {
+                    self.make_section(section)?;
+                    let text = json::paste(&self.text, section, cutting);
+                    self.accept(text, section, name, cutting.value().as_ref())?;
+                    return Ok(Some(name.clone()));
+                }
+            }
+            Change::Disabled { name, was_stated } => {
+                let enabled = self.get(&own_section, name).and_then(|it| it.get("enabled"));
+                if enabled == Some(&json!(false)) {
+                    self.set_enabled(name, was_stated.then_some(true))?;
+                    return Ok(Some(name.clone()));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Apps drop sections that are empty, and people delete whole files.
+    fn make_section(&mut self, section: &[String]) -> Result<(), Problem> {
+        if json::is_blank(&self.text) {
+            json::seed(&mut self.text);
+        }
+        let Some((name, above)) = section.split_last() else { return Ok(()) };
+        if self.get(above, name).is_none() {
+            self.make_section(above)?;
+            self.add(above, name, &json!({}))?;
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, at: &[String], name: &str, new: &Value) -> Result<Option<String>, Problem> {
+        let (text, hollow) =
+            json::add(&self.text, at, name, new).ok_or_else(|| self.unsafe_edit())?;
+        self.accept(Some(text), at, name, Some(new)).map(|()| hollow)
+    }
+
+    fn take_back(
+        &mut self,
+        at: &[String],
+        name: &str,
+        hollow: Option<&str>,
+    ) -> Result<(), Problem> {
+        let text = match self.app {
+            App::Codex => toml::remove(&self.text, name),
+            _ => json::take_back(&self.text, at, name, hollow),
+        };
+        self.accept(text, at, name, None)
+    }
+
+    fn set_enabled(&mut self, name: &str, enabled: Option<bool>) -> Result<(), Problem> {
+        let section = self.section();
+        let old = self.get(&section, name).cloned().unwrap_or_default();
+        let mut new = old.clone();
+        put(&mut new, &[], "enabled", enabled.map(Value::Bool).as_ref());
+        self.accept(toml::set(&self.text, name, &old, &new), &section, name, Some(&new))
+    }
+
+    /// Takes `text` only if it reads as the present one does, but for `value` at this one place.
+    fn accept(
+        &mut self,
+        text: Option<String>,
+        at: &[String],
+        name: &str,
+        value: Option<&Value>,
+    ) -> Result<(), Problem> {
+        let mut expected = self.file.root.clone();
+        put(&mut expected, at, name, value);
+        let reread = |text: String| {
+            let mut file = ConfigFile::parse(&text, &self.file.path, Some(self.app)).ok()?;
+            // In TOML, a section without a header of its own goes with its last entry.
+            if self.app == App::Codex {
+                file.root.as_object_mut()?.entry(self.app.section()).or_insert(json!({}));
+            }
+            (file.root == expected).then_some((text, file))
+        };
+        (self.text, self.file) = text.and_then(reread).ok_or_else(|| self.unsafe_edit())?;
+        Ok(())
+    }
+
+    fn unsafe_edit(&self) -> Problem {
+        Problem::new("this file cannot be edited without changing something else in it")
+            .hint("look for a key that is there twice, or mixed line endings; or edit it by hand")
+            .at(&self.file.path, None)
+    }
+
+    fn section(&self) -> Vec<String> {
+        vec![self.app.section().to_owned()]
+    }
+
+    fn get(&self, at: &[String], name: &str) -> Option<&Value> {
+        at.iter().try_fold(&self.file.root, |value, key| value.get(key))?.get(name)
+    }
+}
+
+fn put(root: &mut Value, at: &[String], name: &str, value: Option<&Value>) {
+    let Some(fields) = root.as_object_mut() else { return };
+    match (at.split_first(), value) {
+        (Some((key, below)), _) => {
+            put(fields.entry(key).or_insert(Map::new().into()), below, name, value);
+        }
+        (None, Some(value)) => drop(fields.insert(name.to_owned(), value.clone())),
+        (None, None) => drop(fields.shift_remove(name)),
+    }
+}

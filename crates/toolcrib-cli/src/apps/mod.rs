@@ -1,0 +1,24 @@
+//! Points other apps' configs at the gateway, reversibly. Calls no admin method and prints nothing.
+
+mod connection;
+mod edit;
+#[cfg(debug_assertions)]
+pub(crate) mod fuzz;
+
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+pub(crate) use connection::Connection;
+use toolcrib_gateway::import::App;
+
+/// Reads an app's name on the command line.
+pub(crate) fn app_parser() -> impl TypedValueParser<Value = App> {
+    fn names(app: App) -> PossibleValue {
+        PossibleValue::new(app.id()).aliases(match app {
+            App::VsCode => Some("vs-code"),
+            App::Gemini => Some("gemini-cli"),
+            _ => None,
+        })
+    }
+    PossibleValuesParser::new(App::all().map(names)).try_map(|typed| {
+        App::all().find(|app| names(*app).matches(&typed, false)).ok_or("unknown app")
+    })
+}

@@ -1,0 +1,80 @@
+//! `toolcrib check`. It reads the files as they are now and starts sources of its own, so it tells
+//! what a gateway started here would do.
+
+use std::process::ExitCode;
+
+use serde::Serialize;
+use toolcrib_engine::{Problem, Severity};
+use toolcrib_gateway::admin;
+use toolcrib_gateway::admin::Context;
+use toolcrib_gateway::auth::Operator;
+use toolcrib_gateway::runtime::{Gateway, problems, workflows};
+use toolcrib_gateway::web::Ports;
+use toolcrib_state::home::{Home, missing_config};
+
+use super::{Outcome, output, sources};
+
+#[derive(Default, Serialize)]
+struct Findings {
+    ok: bool,
+    sources: Vec<admin::sources::Source>,
+    tools: Vec<admin::tools::Tool>,
+    problems: Vec<Problem>,
+}
+
+pub(super) async fn run(home: Home, json: bool) -> Outcome {
+    let mut findings = examine(home)
+        .await
+        .unwrap_or_else(|problem| Findings { problems: vec![problem], ..Findings::default() });
+    let errors =
+        findings.problems.iter().filter(|problem| problem.severity == Severity::Error).count();
+    findings.ok = errors == 0;
+    if json {
+        output::json(&findings);
+    } else {
+        // A cause follows among the problems, with its line.
+        let condition = |source: &admin::sources::Source| {
+            if source.cause.is_some() { "failed".to_owned() } else { sources::condition(source) }
+        };
+        let headings = findings.sources.iter().map(|it| (it.name.as_str(), condition(it)));
+        let has_workflows = findings.tools.iter().any(|tool| tool.source == workflows::SOURCE);
+        let saved = has_workflows.then(|| (workflows::SOURCE, "ready".to_owned()));
+        for (name, condition) in headings.chain(saved) {
+            output::heading(format!("{name}: {condition}"));
+            let tools = findings.tools.iter().filter(|tool| tool.source == name);
+            tools.for_each(|tool| {
+                output::line(format!("  {:<8}{}", tool.effect.to_string(), tool.id));
+            });
+        }
+        findings.problems.iter().for_each(output::report);
+        output::aside(if findings.ok {
+            "No errors.".to_owned()
+        } else {
+            format!("Found {}.", output::count(errors, "error"))
+        });
+    }
+    Ok(if findings.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+async fn examine(home: Home) -> Result<Findings, Problem> {
+    if !home.config().exists() {
+        return Err(missing_config(&home));
+    }
+    let context = Context { gateway: Gateway::open(home).await?, operator: Operator::admin() };
+    let findings = async {
+        context.gateway.database.check_integrity().await?;
+        let sources = context.call(admin::sources::List { wait: Some(true) }).await?.sources;
+        let tools = context.call(admin::tools::List::default()).await?.tools;
+        if let Some(identity) = &context.gateway.setup().identity {
+            identity.provider.refresh().await;
+        }
+        let mut problems = problems::find(&context.gateway);
+        problems.extend(problems::in_sandbox(&context.gateway).await);
+        let server = &context.gateway.setup().definitions.config.spec.server;
+        problems.extend(Ports::plan(server, &context.gateway.home).err());
+        Ok(Findings { ok: false, sources, tools, problems })
+    };
+    let findings = output::with_progress("Starting the sources…", findings).await;
+    context.gateway.close().await;
+    findings
+}

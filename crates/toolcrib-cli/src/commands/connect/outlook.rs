@@ -1,0 +1,82 @@
+//! How an app will fare through the gateway: which tools run, ask or are hidden, and what may fail.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use serde_json::json;
+use toolcrib_engine::Problem;
+use toolcrib_gateway::admin::sources::State;
+use toolcrib_gateway::admin::tools::Tool;
+use toolcrib_gateway::admin::{sources, tools};
+use toolcrib_gateway::import::App;
+use toolcrib_policy::{Effect, Outcome as Ruling};
+use toolcrib_state::config::SourceKind;
+
+use crate::commands::{Admin, output};
+
+#[derive(Default, Serialize)]
+pub(super) struct Counts {
+    pub run: usize,
+    pub ask: usize,
+    pub hidden: usize,
+}
+
+pub(super) async fn tools_of(admin: &Admin, client: &str) -> Result<Vec<Tool>, Problem> {
+    let client = Some(client.to_owned());
+    Ok(admin.call(tools::List { client, definitions: Some(true), ..<_>::default() }).await?.tools)
+}
+
+fn may(tool: &Tool, ruling: Ruling) -> bool {
+    tool.outcomes.iter().flatten().any(|outcome| *outcome == ruling)
+}
+
+pub(super) fn count(listed: &[Tool], sources: &[sources::Source]) -> Counts {
+    let ask = listed.iter().filter(|tool| may(tool, Ruling::Ask)).count();
+    let run = listed.iter().filter(|it| may(it, Ruling::Allow) && !may(it, Ruling::Ask)).count();
+    let unlisted = sources.iter().map(|source| {
+        source.tools.saturating_sub(listed.iter().filter(|it| it.source == source.name).count())
+    });
+    Counts { run, ask, hidden: listed.len() - run - ask + unlisted.sum::<usize>() }
+}
+
+/// The sources whose tools all ask only because nothing is known of them.
+pub(super) fn unhinted(listed: &[Tool]) -> Vec<String> {
+    let is_silent = |tool: &Tool| {
+        let hints = tool.definition.as_ref().and_then(|it| it.get("annotations")?.object());
+        tool.effect == Effect::Unknown
+            && !hints.unwrap_or_default().iter().any(|(key, _)| key.ends_with("Hint"))
+    };
+    let asking = listed.iter().filter(|tool| may(tool, Ruling::Ask) && !may(tool, Ruling::Allow));
+    let sources: BTreeSet<_> = asking.map(|tool| &tool.source).collect();
+    let is_unhinted =
+        |it: &&String| listed.iter().filter(|tool| tool.source == **it).all(is_silent);
+    sources.into_iter().filter(is_unhinted).cloned().collect()
+}
+
+pub(super) fn warn_of(sources: &[sources::Source], app: App) {
+    if sources.is_empty() {
+        let none = Problem::warning(format!("no servers have been imported from {}", app.title()));
+        output::warn(
+            &none.hint("run `toolcrib import`, or grant it toolsets with `client update`"),
+        );
+    }
+    if sources.iter().any(|it| it.kind == SourceKind::Stdio && it.settings.per_client != Some(true))
+    {
+        output::aside(
+            "Clients share each server's process. For one that needs an app's roots, or asks questions \
+             in several apps: toolcrib source update NAME --set per_client=true",
+        );
+    }
+    for source in sources {
+        let (name, settings) = (&source.name, json!(source.settings).to_string());
+        let references = settings.replace("$${", "").replace("${secret:", "");
+        if let Some(cause) = &source.cause {
+            output::warn(&Problem::warning(format!("source `{name}` failed: {cause}")));
+        } else if source.state == State::Ready && references.contains("${") {
+            let message = format!("source `{name}` uses variables, which an app may not pass on");
+            output::warn(&Problem::warning(message).hint(
+                "keep their values in `toolcrib secret set`, or run `toolcrib serve` yourself",
+            ));
+        }
+    }
+}

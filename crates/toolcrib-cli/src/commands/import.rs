@@ -1,0 +1,152 @@
+//! `toolcrib import`
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use indexmap::IndexMap;
+use serde_json::json;
+use toolcrib_engine::Problem;
+use toolcrib_gateway::admin::sources::apply::{Caller, apply};
+use toolcrib_gateway::admin::{Call, sources, status};
+use toolcrib_gateway::import::{App, ConfigFile, Fate, Holdings, Plan};
+
+use super::{Admin, Outcome, input, output};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// A config to read [default: each app's config in your home folder]
+    file: Option<PathBuf>,
+    /// The app that wrote FILE, or without FILE the only app to import from
+    #[arg(long)]
+    #[arg(value_parser = crate::apps::app_parser())]
+    app: Option<App>,
+    /// The value of an ${input:ID} that is no password. Repeat for several
+    #[arg(long = "input", value_name = "ID=VALUE", value_parser = input::pair)]
+    inputs: Vec<(String, String)>,
+    /// Show what would be imported, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
+    let mut plan = Plan::new(Holdings::read(&admin.home).await?);
+    let (mut apps, mut unreadable) = (Vec::new(), Vec::new());
+    let mut files = files(&args)?;
+    for (id, value) in &args.inputs {
+        answer(&mut files, id, value)?;
+    }
+    for file in files {
+        match file.and_then(|file| Ok((file.servers()?, file))) {
+            Ok((servers, file)) => {
+                for server in &servers {
+                    plan.include(&file, server);
+                }
+                apps.extend(file.app.filter(|_| !servers.is_empty()));
+            }
+            Err(problem) if args.file.is_some() => return Err(problem),
+            Err(problem) => unreadable.push(problem),
+        }
+    }
+    let is_whole = args.dry_run || apply(admin, &mut plan, IndexMap::new()).await?;
+    let changes = !plan.is_empty() && !args.dry_run;
+    if !admin.json {
+        show(&plan, args.dry_run);
+    }
+    let warnings = if changes { examine(admin).await? } else { Vec::new() };
+    if admin.json {
+        let problems = [unreadable.as_slice(), &warnings].concat();
+        output::json(&json!({"changed": changes, "servers": plan.servers, "problems": problems}));
+    } else {
+        warnings.iter().for_each(output::warn);
+        unreadable.iter().for_each(output::report);
+        for app in apps.iter().filter(|_| changes) {
+            output::aside(format!("Next: toolcrib connect {}", app.id()));
+        }
+    }
+    Ok(if is_whole && unreadable.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// One file that cannot be read does not keep the others from being imported.
+fn files(args: &Args) -> Result<Vec<Result<ConfigFile, Problem>>, Problem> {
+    if let Some(path) = &args.file {
+        let missing = || Problem::new(format!("there is no file {}", path.display()));
+        return Ok(vec![Ok(ConfigFile::read(path, args.app)?.ok_or_else(missing)?)]);
+    }
+    let mut files = Vec::new();
+    for app in App::all().filter(|app| args.app.is_none_or(|only| only == *app)) {
+        let path = app.user_config()?;
+        files.extend(ConfigFile::read(&path, Some(app)).transpose());
+        // Importing starts commands, and a project may be a stranger's.
+        let is_other =
+            |it: &&Path| it.exists() && it.canonicalize().ok() != path.canonicalize().ok();
+        if let Some(project) = app.project_config().filter(is_other) {
+            let (title, project) = (app.title(), project.display());
+            output::aside(format!(
+                "This folder has servers for {title}. If you trust them: toolcrib import {project}"
+            ));
+        }
+    }
+    Ok(files)
+}
+
+fn answer(files: &mut [Result<ConfigFile, Problem>], id: &str, value: &str) -> Result<(), Problem> {
+    let mut is_used = false;
+    for file in files.iter_mut().flatten() {
+        is_used |= file.answer(id, value)?;
+    }
+    // A file that cannot be read may have it, and is reported.
+    if is_used || files.iter().any(Result::is_err) {
+        return Ok(());
+    }
+    Err(Problem::new(format!("no server uses `${{input:{id}}}`"))
+        .hint("`toolcrib import --dry-run` names the inputs that need a value"))
+}
+
+impl Caller for Admin {
+    async fn request<C: Call>(&self, params: C) -> Result<C::Result, Problem> {
+        self.call(params).await
+    }
+}
+
+/// What is wrong or risky once the sources run, such as an upstream that has a shell.
+async fn examine(admin: &Admin) -> Result<Vec<Problem>, Problem> {
+    let started = admin.call(sources::List { wait: Some(true) });
+    output::with_progress("Starting the sources…", started).await?;
+    let mut problems = admin.call(status::Get {}).await?.problems;
+    problems.retain(|problem| problem.message.starts_with("source "));
+    Ok(problems)
+}
+
+fn show(plan: &Plan, is_dry_run: bool) {
+    if plan.servers.is_empty() {
+        return output::aside("Found no MCP servers. To read a config: toolcrib import FILE");
+    }
+    let mut file = None;
+    for server in &plan.servers {
+        if let Some(path) = server.file.as_ref().filter(|&path| file.replace(path) != Some(path)) {
+            output::heading(path.display());
+        }
+        let source = server.source.as_deref().unwrap_or_default();
+        let fate = match server.fate {
+            Fate::Added => format!("new source `{source}`"),
+            Fate::Merged => format!("the same as `{source}`"),
+            Fate::Present => format!("already there as `{source}`"),
+            Fate::Skipped => "not carried over".to_owned(),
+        };
+        output::line(format!("  {}: {fate}", server.name));
+        server.notes.iter().for_each(|note| output::line(format!("    {note}")));
+        for name in &server.missing_secrets {
+            output::line(format!("    run `toolcrib secret set {name}`"));
+        }
+        let flags: Vec<_> = server.inputs.iter().map(|id| format!("--input {id}=VALUE")).collect();
+        if !flags.is_empty() {
+            output::line(format!("    import again with `{}`", flags.join(" ")));
+        }
+    }
+    let added = output::count(plan.sources.len(), "source");
+    output::line(match (plan.is_empty(), is_dry_run) {
+        (true, _) => "Nothing to change.".to_owned(),
+        (false, true) => format!("Would add {added}. Nothing was changed."),
+        (false, false) => format!("Added {added}."),
+    });
+}

@@ -1,0 +1,78 @@
+//! `toolcrib source review`
+
+use toolcrib_engine::{Problem, Review};
+use toolcrib_gateway::admin::reviews::{Accept, Change, List, Seen};
+use toolcrib_sources::Pinned;
+
+use super::{Admin, DONE, Outcome, input, output};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Only this source
+    name: Option<String>,
+    /// Accept this one, by the id or name that is shown. Repeat for several
+    #[arg(long, value_name = "TOOL")]
+    accept: Vec<String>,
+    /// Accept every change that is shown
+    #[arg(long, conflicts_with = "accept", visible_alias = "all")]
+    accept_all: bool,
+}
+
+pub(super) async fn run(admin: &Admin, Args { name, accept, accept_all }: Args) -> Outcome {
+    let listed = admin.call(List { name }).await?;
+    let is_named = |change: &Change, typed: &String| {
+        change.tool == *typed || change.tool.split_once('.').is_some_and(|(_, name)| name == typed)
+    };
+    for typed in &accept {
+        let named = listed.changes.iter().filter(|change| is_named(change, typed));
+        let named: Vec<_> = named.map(|change| &change.tool).collect();
+        if named.is_empty() {
+            let waiting = listed.changes.iter().map(|change| change.tool.as_str());
+            let unknown = Problem::new(format!("`{typed}` does not await review"));
+            return Err(unknown.suggest(typed, waiting));
+        }
+        if named.len() > 1 {
+            let ambiguous = Problem::new(format!("`{typed}` could be {}", output::list(&named)));
+            return Err(ambiguous.hint("name its source too"));
+        }
+    }
+    let decides = accept_all || !accept.is_empty();
+    if admin.json && !decides {
+        return admin.show(listed, drop);
+    }
+    if listed.changes.is_empty() && !admin.json {
+        output::aside("Nothing awaits review.");
+        return DONE;
+    }
+
+    let mut changes = Vec::new();
+    let is_chosen =
+        |change: &Change| accept.is_empty() || accept.iter().any(|typed| is_named(change, typed));
+    for change in listed.changes.into_iter().filter(is_chosen) {
+        if !admin.json {
+            show(&change);
+        }
+        if decides || input::confirms("Accept").await {
+            changes.push(Seen { tool: change.tool, digest: change.digest });
+        }
+    }
+    if changes.is_empty() && !admin.json {
+        output::aside("Nothing was accepted. Use --accept TOOL or --accept-all.");
+        return DONE;
+    }
+    admin.show(admin.call(Accept { changes }).await?, |it| {
+        output::line(format!("Accepted: {}", output::list(&it.accepted)));
+    })
+}
+
+fn show(change: &Change) {
+    let standing = match (change.kind, change.review) {
+        (Pinned::Instructions, _) => "have changed, and reach no model",
+        (Pinned::Prompt, Review::New) => "is new, and getting it needs approval",
+        (Pinned::Tool, Review::New) => "is new, and its effect counts as unknown",
+        (_, Review::Changed) => "has changed, and is hidden and blocked",
+    };
+    output::heading(format!("{} {standing}", change.tool));
+    output::diff(&change.diff);
+    output::line("");
+}

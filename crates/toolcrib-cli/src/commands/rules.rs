@@ -1,0 +1,67 @@
+//! `toolcrib rule`
+
+use toolcrib_gateway::admin::rules::{Add, List, Many, Remove};
+use toolcrib_policy::RuleSpec;
+
+use super::{Admin, Outcome, input, output};
+
+#[derive(clap::Subcommand)]
+pub(super) enum Command {
+    /// List the rules
+    List,
+    /// Add a rule. Of the rules that match a call, the strictest wins
+    Add {
+        /// allow, ask or block
+        #[arg(value_parser = input::word::<toolcrib_policy::Outcome>)]
+        then: toolcrib_policy::Outcome,
+        /// Tool ids, globs or tags
+        #[arg(required = true)]
+        tools: Vec<String>,
+        /// Only for this client. Repeat for several
+        #[arg(long = "client", value_name = "CLIENT")]
+        clients: Option<Vec<String>>,
+        /// A CEL condition over args, tool, client and subject
+        #[arg(long, value_name = "CONDITION")]
+        when: Option<String>,
+        /// Shown to approvers, to refused agents and in the log
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Remove a rule by its number
+    Remove { number: usize },
+}
+
+pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
+    let rules = match command {
+        Command::List => admin.call(List {}).await?,
+        Command::Remove { number } => {
+            admin.call(Remove { number, if_rule: None, revision: None }).await?
+        }
+        Command::Add { then, tools, clients, when, reason } => {
+            admin
+                .call(Add { rule: RuleSpec { tools, clients, when, then, reason }, revision: None })
+                .await?
+        }
+    };
+    rules.warnings.iter().for_each(output::warn);
+    admin.show(rules, |Many { rules, .. }| {
+        let row = |(number, rule): (usize, RuleSpec)| {
+            let clients = rule.clients.as_deref().map_or("all".to_owned(), output::list);
+            let (when, reason) =
+                (rule.when.unwrap_or("always".to_owned()), rule.reason.unwrap_or_default());
+            [
+                number.to_string(),
+                rule.then.to_string(),
+                output::list(&rule.tools),
+                clients,
+                when,
+                reason,
+            ]
+        };
+        output::table(
+            ["#", "THEN", "TOOLS", "CLIENTS", "WHEN", "REASON"],
+            (1..).zip(rules).map(row),
+            "No rules.",
+        );
+    })
+}

@@ -1,0 +1,165 @@
+//! `toolcrib serve`
+
+use std::io::IsTerminal;
+
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+use toolcrib_engine::{Problem, TokenHash, random};
+use toolcrib_gateway::admin::{Call, Context};
+use toolcrib_gateway::auth::Operator;
+use toolcrib_gateway::runtime::{Gateway, links, upkeep};
+use toolcrib_gateway::telemetry::Traces;
+use toolcrib_gateway::web::Ports;
+use toolcrib_gateway::{admin, notify, web};
+use toolcrib_state::definitions::starter;
+use toolcrib_state::definitions::starter::DEFAULT_CLIENT;
+use toolcrib_state::home::{Address, Home};
+use toolcrib_state::tokens::Role;
+
+use super::{DONE, Outcome, clients, console, output};
+use crate::{logging, platform};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Listen here instead of on the config's address. Port 0 picks a free one
+    #[arg(long, value_name = "ADDRESS", env = "TOOLCRIB_LISTEN")]
+    listen: Option<String>,
+    /// For a service: print no token, and start each source in a folder of its own
+    #[arg(long)]
+    unattended: bool,
+    /// How the log on standard error is written
+    #[arg(long, value_enum, default_value_t, value_name = "FORMAT", env = "TOOLCRIB_LOG_FORMAT")]
+    pub log_format: logging::Format,
+    /// How many threads carry calls. One costs the least CPU for each; more use more cores
+    #[arg(long, default_value_t = 1, value_name = "COUNT", env = "TOOLCRIB_THREADS")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=256))]
+    pub threads: u16,
+}
+
+pub(super) async fn run(
+    home: Home,
+    args: Args,
+    json: bool,
+    stop: impl Future<Output = ()>,
+) -> Outcome {
+    platform::raise_open_file_limit();
+    let export = Traces::start()?;
+    create_home(&home, args.log_format).await?;
+    let lock = home.lock_for_gateway().await?;
+    let home = if args.unattended { home.with_source_folders()? } else { home };
+    let gateway = Gateway::open_to_serve(home.clone(), &lock).await?;
+    let mut server = gateway.setup().definitions.config.spec.server.clone();
+    server.listen = args.listen.unwrap_or(server.listen);
+    let ports = Ports::open(&server, &home).await?;
+    let (url, command_url) = (ports.url.clone(), ports.command_url.clone());
+
+    upkeep::recover(&gateway).await?;
+    let sealing_key = gateway.database.sealing_key(random()?).await?;
+    gateway.local_url.get_or_init(|| url.clone());
+    ports.listeners().for_each(|address| gateway.gate.listens_at(&format!("http://{address}")));
+    // Whoever reads it is an admin, and an agent can read a log or a pipe.
+    let is_watched = !args.unattended && std::io::stdout().is_terminal();
+    let link = match &gateway.setup().definitions.admin_token {
+        Some(token) if is_watched => links::sign_in(&gateway, TokenHash::of(token)).await?,
+        _ => None,
+    };
+    // Only now, so that a failure to start cannot lose a token that is shown once.
+    let token = if args.unattended { None } else { first_token(&gateway).await? };
+    let stopping = CancellationToken::new();
+    let tracer = export.as_ref().map(Traces::tracer);
+    let serving =
+        tokio::spawn(web::serve(gateway.clone(), ports, sealing_key, tracer, stopping.clone()));
+    let notifying = notify::run(gateway.clone());
+    gateway.sources.start_all();
+    home.publish_address(&Address { url: url.clone(), command_url, pid: std::process::id() })?;
+    if args.log_format == logging::Format::Json {
+        tracing::info!(version = toolcrib_gateway::VERSION, url, "listening");
+    }
+    // Standard output often goes to the same collector.
+    let json = json || args.log_format == logging::Format::Json;
+    greet(&server.endpoint(&url), &url, token.as_deref(), link.as_deref(), json);
+
+    tokio::select! {
+        () = upkeep::run(gateway.clone()) => {}
+        () = notifying => {}
+        () = gateway.dismissed.cancelled() => {}
+        () = stop => {}
+    }
+    tracing::info!("stopping; calls in flight may finish");
+    stopping.cancel();
+    if let Ok(stop_again) = platform::stop_requested() {
+        tokio::select! {
+            _ = serving => {}
+            () = stop_again => {}
+        }
+    }
+    gateway.close().await;
+    if let Some(export) = export {
+        export.close().await;
+    }
+    DONE
+}
+
+async fn create_home(home: &Home, format: logging::Format) -> Result<(), Problem> {
+    let here = std::env::current_dir().ok().filter(|here| !starter::is_too_wide(here, home));
+    let folder = here.as_deref().and_then(std::path::Path::to_str);
+    let is_new = starter::create(home, folder).await?;
+    if is_new && format == logging::Format::Json {
+        tracing::info!(folder, "created {}", home.config().display());
+    } else if is_new {
+        output::aside(format!("Created {}", home.config().display()));
+        output::aside(match folder {
+            Some(folder) => format!("The source `files` offers {folder}\n"),
+            None => "No folder is offered to agents, because this one is the root or holds a home folder.\n\
+                     To offer one: toolcrib source add files --root FOLDER\n"
+                .to_owned(),
+        });
+    }
+    Ok(())
+}
+
+/// The token of the client `default`, if it has never had one.
+async fn first_token(gateway: &std::sync::Arc<Gateway>) -> Result<Option<String>, Problem> {
+    // Of nodes that start together, one issues it.
+    let _lock = if gateway.definitions.is_shared() {
+        Some(gateway.definitions.lock("first token").await?)
+    } else {
+        None
+    };
+    let definitions = &gateway.setup().definitions;
+    let needs_one = definitions
+        .config
+        .spec
+        .clients
+        .get(DEFAULT_CLIENT)
+        .is_some_and(|client| client.wants_issued_token(DEFAULT_CLIENT))
+        && definitions.tokens_of(Role::Client).all(|token| token.name != DEFAULT_CLIENT);
+    if !needs_one {
+        return Ok(None);
+    }
+    let context = Context { gateway: gateway.clone(), operator: Operator::admin() };
+    let params = json!({"name": DEFAULT_CLIENT}).into();
+    let issued = admin::dispatch(&context, admin::clients::Rotate::METHOD, Some(&params)).await?;
+    Ok(issued.get("token").and_then(|token| token.to().ok()))
+}
+
+fn greet(endpoint: &str, url: &str, token: Option<&str>, link: Option<&str>, json: bool) {
+    if json {
+        return output::line(
+            json!({"endpoint": endpoint, "url": url, "token": token, "link": link}),
+        );
+    }
+    output::heading(format!("toolcrib {} is listening at {endpoint}", toolcrib_gateway::VERSION));
+    if let Some(token) = token {
+        output::line("");
+        clients::show_token(DEFAULT_CLIENT, token, endpoint);
+    }
+    if let Some(link) = link {
+        output::line(format!(
+            "\n{}\n\n  {link}\n\n`toolcrib console` prints another.",
+            console::terms()
+        ));
+    } else {
+        output::line("\n`toolcrib console` prints a link that signs in to the console.");
+    }
+}

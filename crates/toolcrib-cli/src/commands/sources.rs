@@ -1,0 +1,266 @@
+//! `toolcrib source`
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use toolcrib_engine::Problem;
+use toolcrib_engine::credentials::Mark;
+use toolcrib_gateway::admin;
+use toolcrib_gateway::admin::Patch;
+use toolcrib_gateway::admin::sources::{
+    Add, GetLog, GetStatus, List, Remove, Restart, Source, State, Update,
+};
+use toolcrib_gateway::login::NEEDS_LOGIN;
+use toolcrib_state::config::SourceSpec;
+
+use super::{Admin, Outcome, input, login, output, reviews, tools};
+
+#[derive(clap::Subcommand)]
+pub(super) enum Command {
+    /// List the sources and their health
+    List,
+    /// Add an MCP server or a folder, start it, and show its tools
+    #[command(after_help = "Examples:\n  toolcrib source add git -- uvx mcp-server-git\n  \
+        toolcrib source add tracker --url https://example.com/mcp --header 'Authorization: Bearer ${secret:tracker}'\n  \
+        toolcrib source add notes --root ~/notes --read-only")]
+    // The generated line would put the name last, where it counts as part of the command.
+    #[command(
+        override_usage = "toolcrib source add [OPTIONS] <NAME> <--url <URL>|--root <FOLDER>|-- <COMMAND>...>"
+    )]
+    Add(AddArgs),
+    /// Start a source if need be, and show its health and tools
+    Show { name: String },
+    /// Show what a source has written lately, and why it failed
+    Log { name: String },
+    /// Change a source's settings
+    #[command(
+        after_help = "Examples:\n  toolcrib source update git --set timeout_seconds=60 --set env.LANG=C --unset pin\n  \
+        toolcrib source update tracker --secret headers.X-Team"
+    )]
+    Update {
+        name: String,
+        /// A key of the config and its value. Repeat for several
+        #[arg(long, value_name = "KEY=VALUE", value_parser = input::pair, required_unless_present_any = ["unset", "secrets"])]
+        set: Vec<(String, String)>,
+        /// A key to remove. Repeat for several
+        #[arg(long, value_name = "KEY")]
+        unset: Vec<String>,
+        #[command(flatten)]
+        marks: Marks,
+    },
+    /// Start a source afresh
+    Restart { name: String },
+    /// Log in to a server that wants OAuth, in a browser
+    Login(login::Args),
+    /// Forget a login, and revoke it
+    Logout(login::Target),
+    /// See and accept tools, prompts and instructions that are new or have changed
+    Review(reviews::Args),
+    /// Remove a source
+    Remove { name: String },
+}
+
+#[derive(clap::Args)]
+#[command(group(clap::ArgGroup::new("kind").required(true).args(["command", "url", "root"])))]
+pub(super) struct AddArgs {
+    name: String,
+    /// The server's command and arguments, after --
+    #[arg(last = true)]
+    command: Vec<String>,
+    /// A variable for the command. Repeat for several
+    #[arg(long, value_name = "KEY=VALUE", value_parser = input::pair)]
+    env: Vec<(String, String)>,
+    /// The command's working folder
+    #[arg(long, value_name = "FOLDER")]
+    cwd: Option<PathBuf>,
+    /// The endpoint of a server that speaks HTTP
+    #[arg(long)]
+    url: Option<String>,
+    /// A header for that endpoint. Repeat for several
+    #[arg(long = "header", value_name = "NAME: VALUE", value_parser = input::header)]
+    headers: Vec<(String, String)>,
+    /// A folder to offer through the file tools
+    #[arg(long, value_name = "FOLDER")]
+    root: Option<PathBuf>,
+    /// Hide and block every tool that is not a read
+    #[arg(long)]
+    read_only: bool,
+    #[command(flatten)]
+    marks: Marks,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Marks {
+    /// Move a value, or that part of it, to the secret store: env.NAME, headers.NAME, args.N (from
+    /// 0) or url. Repeat for several
+    #[arg(long = "secret", value_name = "SETTING[=PART]")]
+    secrets: Vec<String>,
+}
+
+impl Marks {
+    fn parsed(&self) -> Vec<Mark> {
+        let mark = |typed: &String| match typed.split_once('=') {
+            Some((setting, part)) => Mark { setting: setting.into(), part: Some(part.into()) },
+            None => Mark { setting: typed.clone(), part: None },
+        };
+        self.secrets.iter().map(mark).collect()
+    }
+}
+
+pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
+    match command {
+        Command::List => admin.show(admin.call(List { wait: None }).await?, |listed| {
+            let row = |it: Source| {
+                [it.name.clone(), output::shortened(&it.settings.target(), 60), condition(&it)]
+            };
+            let empty = "No sources. Add one with `toolcrib source add`.";
+            output::table(["NAME", "FROM", "STATE"], listed.sources.into_iter().map(row), empty);
+        }),
+        Command::Add(args) => {
+            let (name, secrets) = (args.name.clone(), args.marks.parsed());
+            admin.call(Add { name: name.clone(), settings: settings(args)?, secrets }).await?;
+            output::aside(format!("Added source `{name}`."));
+            show(admin, name).await
+        }
+        Command::Show { name } => show(admin, name).await,
+        Command::Log { name } => {
+            admin.call(GetStatus { name: name.clone(), wait: Some(true) }).await?;
+            admin.show(admin.call(GetLog { name }).await?, |log| {
+                if log.lines.is_empty() {
+                    output::aside("It has written nothing.");
+                }
+                let rows = log
+                    .lines
+                    .into_iter()
+                    .map(|line| format!("{}  {}", output::time(line.time_ms), line.text));
+                rows.for_each(output::line);
+            })
+        }
+        Command::Update { name, set, unset, marks } => {
+            let (patch, secrets) = (patch(set, unset)?, marks.parsed());
+            admin.call(Update { name: name.clone(), patch, secrets, revision: None }).await?;
+            show(admin, name).await
+        }
+        Command::Restart { name } => {
+            admin.call(Restart { name: name.clone() }).await?;
+            show(admin, name).await
+        }
+        Command::Login(args) => login::login(admin, args).await,
+        Command::Logout(target) => login::logout(admin, target).await,
+        Command::Review(args) => reviews::run(admin, args).await,
+        Command::Remove { name } => output::removal(
+            admin,
+            "source",
+            &name,
+            admin.call(Remove { name: name.clone() }).await?,
+        ),
+    }
+}
+
+/// Its health, in a few words.
+pub(super) fn condition(source: &Source) -> String {
+    let mut parts = vec![output::word(&source.state)];
+    match (&source.cause, source.state) {
+        (Some(cause), _) => return format!("failed: {cause}"),
+        (None, State::Idle) => return "not running".to_owned(),
+        (None, State::Ready) => parts.push(output::count(source.tools, "tool")),
+        _ => {}
+    }
+    parts.extend((source.unreviewed > 0).then(|| format!("{} to review", source.unreviewed)));
+    parts.extend(source.protocol_version.as_ref().map(|version| format!("MCP {version}")));
+    parts.join(", ")
+}
+
+pub(super) async fn show(admin: &Admin, name: String) -> Outcome {
+    let status = admin.call(GetStatus { name: name.clone(), wait: Some(true) });
+    let source = output::with_progress(&format!("Waiting for `{name}`…"), status).await?.source;
+    if let Some(cause) = &source.cause {
+        // A mistake in its settings comes with a line and a hint.
+        let problems = admin.call(admin::status::Get {}).await?.problems;
+        if let Some(mistake) = problems.into_iter().find(|it| it.message == *cause) {
+            return Err(mistake);
+        }
+        let failed = Problem::new(format!("source `{name}` failed: {cause}"));
+        // That cause has its own next step.
+        return Err(if cause.contains(NEEDS_LOGIN) {
+            failed
+        } else {
+            failed.hint(format!(
+            "it stays in the config; see `toolcrib source log {name}`, then `update` or `remove` it"
+        ))
+        });
+    }
+    let found =
+        admin.call(admin::tools::List { source: Some(name), ..Default::default() }).await?.tools;
+    admin.show(json!({"source": source, "tools": found}), |_| {
+        output::heading(format!("{}: {}", source.name, condition(&source)));
+        for own in &source.clients {
+            let state = json!(own.state).as_str().unwrap_or_default().to_owned();
+            output::line(own.cause.clone().unwrap_or(format!("for {}: {state}", own.client)));
+        }
+        tools::show(found);
+    })
+}
+
+/// The gateway runs in another folder than this command.
+fn absolute(path: &Path) -> Result<String, Problem> {
+    let keeps_meaning = path.starts_with("~") || path.to_string_lossy().starts_with("${");
+    let absolute = if keeps_meaning { Ok(path.to_owned()) } else { path.canonicalize() };
+    absolute.map(|it| it.display().to_string()).map_err(|error| Problem::io("use", path, &error))
+}
+
+fn settings(args: AddArgs) -> Result<SourceSpec, Problem> {
+    let is_local_path = |word: &String| {
+        word.contains(['/', '\\', '.']) && Path::new(word).is_relative() && Path::new(word).exists()
+    };
+    let cwd = args.cwd.or_else(|| args.command.iter().any(is_local_path).then(|| ".".into()));
+    let mut command = args.command.into_iter();
+    Ok(SourceSpec {
+        command: command.next(),
+        args: command.collect(),
+        env: args.env.into_iter().collect(),
+        cwd: cwd.as_deref().map(absolute).transpose()?,
+        url: args.url,
+        headers: args.headers.into_iter().collect(),
+        root: args.root.as_deref().map(absolute).transpose()?,
+        read_only: args.read_only.then_some(true),
+        ..SourceSpec::default()
+    })
+}
+
+/// `env.NAME` and `clients.CLIENT.env.NAME` reach into maps. A value is JSON where it can be, except a
+/// variable's or a header's.
+fn patch(set: Vec<(String, String)>, unset: Vec<String>) -> Result<Patch<SourceSpec>, Problem> {
+    let mut changes = json!({});
+    let unset = unset.into_iter().map(|key| (key, None));
+    for (key, text) in set.into_iter().map(|(key, text)| (key, Some(text))).chain(unset) {
+        let path = path_of(&key);
+        let value = match (path.as_slice(), text) {
+            (_, None) => Value::Null,
+            (["root" | "cwd"], Some(text)) => absolute(Path::new(&text))?.into(),
+            // Many client ids are all digits.
+            ([.., "env" | "headers", _] | [.., "client_id" | "client_secret"], Some(text)) => {
+                text.into()
+            }
+            (_, Some(text)) => serde_json::from_str(&text).unwrap_or(Value::String(text)),
+        };
+        let place = path.into_iter().try_fold(&mut changes, |map, key| {
+            Some(map.as_object_mut()?.entry(key).or_insert_with(|| json!({})))
+        });
+        *place.ok_or_else(|| {
+            Problem::new(format!("`{key}` lies inside a value that is also given"))
+        })? = value;
+    }
+    Ok(Patch::new(changes.as_object().cloned().unwrap_or_default()))
+}
+
+/// The names of clients, variables and headers can hold dots themselves.
+fn path_of(key: &str) -> Vec<&str> {
+    let Some((map, inner)) = key.split_once('.') else { return vec![key] };
+    let own =
+        ["env", "headers", "oauth"].into_iter().filter(|_| map == "clients").find_map(|kind| {
+            let (client, name) = inner.split_once(&format!(".{kind}."))?;
+            Some(vec![map, client, kind, name])
+        });
+    own.unwrap_or_else(|| vec![map, inner])
+}

@@ -1,0 +1,78 @@
+//! `toolcrib status` and `toolcrib stop`
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::time::{sleep, timeout};
+use toolcrib_engine::Problem;
+use toolcrib_gateway::admin;
+use toolcrib_gateway::admin::status;
+use toolcrib_gateway::import::App;
+use toolcrib_serve::listener::DRAIN;
+use toolcrib_state::definitions::Definitions;
+
+use super::{Admin, Outcome, output, sources};
+use crate::apps::Connection;
+
+/// The code with which service managers say that something does not run.
+const NOT_RUNNING: u8 = 3;
+/// Beyond the time that calls in flight get, for the sources to end.
+const EXIT_PATIENCE: Duration = Duration::from_secs(20);
+const EXIT_RETRY: Duration = Duration::from_millis(20);
+
+pub(super) async fn status(admin: &Admin) -> Outcome {
+    let mut apps = Vec::new();
+    for app in App::all() {
+        apps.extend(Connection::load(&admin.home, app)?.map(|_| app.id()));
+    }
+    let home = admin.home.path().display().to_string();
+    let Some(address) = admin.home.running_gateway().await else {
+        admin.show(json!({"running": false, "home": home, "apps": apps}), |_| {
+            output::line(format!("No gateway runs for {home}"));
+            output::line(format!("Connected apps: {}", output::list(&apps)));
+        })?;
+        return Ok(ExitCode::from(NOT_RUNNING));
+    };
+    let status::Status { version, store, problems, .. } = admin.call(status::Get {}).await?;
+    let listed = admin.call(admin::sources::List { wait: None }).await?.sources;
+    let (url, pid) = (address.url, address.pid);
+    let report = json!({
+        "running": true, "home": home, "apps": apps, "url": url, "pid": pid, "version": version,
+        "store": store, "sources": listed, "problems": problems,
+    });
+    admin.show(report, |_| {
+        output::heading(format!("toolcrib {version} runs at {url} (process {pid}) for {home}"));
+        if let Some(store) = &store {
+            output::line(format!("Shared store: {store}"));
+        }
+        output::line(format!("Connected apps: {}", output::list(&apps)));
+        let rows = listed.iter().map(|it| [it.name.clone(), sources::condition(it)]);
+        output::table(["SOURCE", "STATE"], rows, "No sources.");
+        // Every command ends with those.
+        let on_disk = Definitions::faults_on_disk(&admin.home);
+        let is_other = |it: &&Problem| on_disk.iter().all(|fault| fault.message != it.message);
+        problems.iter().filter(is_other).for_each(output::report);
+    })
+}
+
+pub(super) async fn stop(admin: &Admin) -> Outcome {
+    let Some(address) = admin.home.running_gateway().await else {
+        return admin.show(json!({"stopped": false}), |_| output::line("No gateway runs."));
+    };
+    let pid = address.pid;
+    // Stopping is recorded like any change, and so needs the store.
+    admin.call(status::Stop { pid }).await.map_err(|problem| match problem.hint {
+        Some(_) => problem,
+        None => problem.hint(format!("`kill {pid}` stops it in the same way")),
+    })?;
+    let ended = timeout(DRAIN + EXIT_PATIENCE, async {
+        while admin.home.running_gateway().await.is_some_and(|it| it.pid == pid) {
+            sleep(EXIT_RETRY).await;
+        }
+    });
+    ended.await.map_err(|_| {
+        Problem::new(format!("the gateway (process {pid}) was told to stop, but still runs"))
+    })?;
+    admin.show(json!({"stopped": true}), |_| output::line("Stopped the gateway."))
+}

@@ -1,0 +1,185 @@
+//! `toolcrib tools`, `call` and `explain`
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use tokio::time::sleep;
+use toolcrib_engine::{Mode, Problem, now_ms};
+use toolcrib_gateway::admin::calls::{CallTool, Called, Explain};
+use toolcrib_gateway::admin::sources::State;
+use toolcrib_gateway::admin::tools::{List, Tool};
+use toolcrib_gateway::admin::{approvals, clients};
+use toolcrib_json::Json;
+use toolcrib_policy::Restriction;
+
+use super::{Admin, DONE, Outcome, input, output};
+
+/// How long a call runs before the command says what it waits for.
+const QUIET: Duration = Duration::from_secs(2);
+
+#[derive(clap::Args)]
+pub(super) struct ListArgs {
+    /// Only the tools that this client can call, under its names for them
+    #[arg(long = "as", value_name = "CLIENT")]
+    client: Option<String>,
+    /// Only this source's tools
+    #[arg(long)]
+    source: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct CallArgs {
+    /// An id such as `git.git_log`, or an advertised name
+    tool: String,
+    /// The arguments as a JSON object, or - to read them from standard input
+    #[arg(value_name = "JSON")]
+    arguments: Option<String>,
+    /// The client whose grant, rules and approval mode apply
+    #[arg(long = "as", value_name = "CLIENT")]
+    client: String,
+}
+
+#[derive(clap::Args)]
+pub(super) struct ExplainArgs {
+    #[command(flatten)]
+    call: CallArgs,
+    /// Who uses the client, for rules that ask. By default its owner
+    #[arg(long)]
+    subject: Option<String>,
+}
+
+pub(super) async fn list(admin: &Admin, ListArgs { client, source }: ListArgs) -> Outcome {
+    let listed = admin
+        .call(List {
+            client: client.clone(),
+            source,
+            definitions: Some(admin.json),
+            stand_ins: None,
+        })
+        .await?;
+    if let Some(name) = client {
+        let known = admin.call(clients::List {}).await?.clients;
+        let mode = known.into_iter().find(|it| it.name == name).and_then(|it| it.settings.mode);
+        if let Some(mode) = mode.filter(|mode| *mode != Mode::Static) {
+            let mode = output::word(&mode);
+            output::aside(format!(
+                "`{name}` is in {mode} mode, and finds these through meta-tools."
+            ));
+        }
+    }
+    // Their tools are missing from the list, which would otherwise look complete.
+    for source in admin.call(toolcrib_gateway::admin::sources::List { wait: None }).await?.sources {
+        if matches!(source.state, State::Failed | State::Starting) {
+            output::warn(&Problem::new(format!(
+                "source `{}`: {}",
+                source.name,
+                super::sources::condition(&source)
+            )));
+        }
+    }
+    admin.show(listed, |listed| show(listed.tools))
+}
+
+pub(super) fn show(tools: Vec<Tool>) {
+    let summary = |tool: &Tool| {
+        let first_line = tool.description.iter().flat_map(|text| text.trim().lines()).next();
+        output::shortened(first_line.unwrap_or_default(), 100)
+    };
+    if tools.iter().any(|tool| tool.outcomes.is_some()) {
+        let row = |tool: Tool| {
+            let outcomes: Vec<_> =
+                tool.outcomes.iter().flatten().map(ToString::to_string).collect();
+            [
+                tool.name.clone(),
+                tool.id.clone(),
+                tool.effect.to_string(),
+                outcomes.join("/"),
+                summary(&tool),
+            ]
+        };
+        return output::table(
+            ["NAME", "ID", "EFFECT", "CALLS", "DESCRIPTION"],
+            tools.into_iter().map(row),
+            "",
+        );
+    }
+    let row = |tool: Tool| {
+        let remark = match tool.restriction {
+            Some(Restriction::ReadOnlySource) => "[hidden: read-only source] ",
+            Some(Restriction::AwaitingReview) => "[hidden: awaits review] ",
+            None => "",
+        };
+        [tool.id.clone(), tool.effect.to_string(), remark.to_owned() + &summary(&tool)]
+    };
+    output::table(["ID", "EFFECT", "DESCRIPTION"], tools.into_iter().map(row), "No tools.");
+}
+
+pub(super) async fn call(admin: &Admin, CallArgs { tool, arguments, client }: CallArgs) -> Outcome {
+    let arguments = Some(input::object(arguments).await?);
+    let calling = admin.call(CallTool { client: client.clone(), tool, arguments });
+    let Called { result, pending_approval } = tokio::select! {
+        called = calling => called?,
+        never = tell_of_waiting(admin, &client) => never,
+    };
+    if let (false, Some(id)) = (admin.json, pending_approval) {
+        return Err(Problem::new(format!("Approval pending: nobody has decided {id} yet"))
+            .hint(format!("`toolcrib approvals allow {id}`, and then repeat this command")));
+    }
+    let failed = result.get("isError").and_then(|flag| flag.boolean()) == Some(true);
+    let blocks = result.get("content").and_then(|content| content.items()).unwrap_or_default();
+    if admin.json || blocks.is_empty() {
+        output::json(&result);
+    } else {
+        for text in blocks.iter().map(readable) {
+            if failed { output::aside(text) } else { output::data(&text) }
+        }
+    }
+    if failed { Ok(ExitCode::FAILURE) } else { DONE }
+}
+
+/// Says what a call that takes a while is waiting for.
+async fn tell_of_waiting(admin: &Admin, client: &str) -> ! {
+    let began = now_ms();
+    let held = async || {
+        let pending = admin.call(approvals::List::default()).await.ok()?.approvals;
+        pending.into_iter().find(|it| it.client == client && it.created_at_ms >= began)
+    };
+    sleep(QUIET).await;
+    let doing = match held().await {
+        Some(approval) => format!("Waiting for `toolcrib approvals allow {}`…", approval.id),
+        None => "Waiting for the tool, or for `toolcrib approvals`…".to_owned(),
+    };
+    output::with_progress(&doing, std::future::pending()).await
+}
+
+/// A block of a result's content, without the base64 of an image, a sound or a file.
+fn readable(block: &Json) -> String {
+    let inner = block.get("resource").and_then(|it| it.object()).or_else(|| block.object());
+    let inner = inner.unwrap_or_default();
+    match (inner.text("text"), inner.text("data").or_else(|| inner.text("blob"))) {
+        (Some(text), _) => text.into_owned(),
+        (None, Some(encoded)) => {
+            let media = inner.text("mimeType").unwrap_or("binary data".into());
+            format!("[{media}, about {} bytes; --json prints it]", encoded.len() / 4 * 3)
+        }
+        (None, None) => block.to_string(),
+    }
+}
+
+pub(super) async fn explain(admin: &Admin, ExplainArgs { call, subject }: ExplainArgs) -> Outcome {
+    let CallArgs { tool, arguments, client } = call;
+    let sent: Json = input::object(arguments).await?;
+    admin.show(
+        admin.call(Explain { client, subject, tool, arguments: Some(sent.clone()) }).await?,
+        |explanation| {
+            output::heading(explanation.outcome);
+            explanation.reasons.iter().for_each(|reason| output::line(format!("  {reason}")));
+            if let Some(remark) = &explanation.remark {
+                output::line(format!("  if made now: {}. {remark}", explanation.verdict));
+            }
+            if explanation.arguments.canonical() != sent.canonical() {
+                output::line(format!("  the rules saw {}", explanation.arguments));
+            }
+        },
+    )
+}

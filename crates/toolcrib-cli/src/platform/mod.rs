@@ -1,0 +1,55 @@
+//! What differs between Linux, macOS and Windows about this process and its desktop.
+
+mod desktop;
+
+use std::io;
+
+pub(crate) use desktop::{DEFAULT_EDITOR, detach, open_in_browser};
+
+/// macOS allows 256 open files by default, which a few hundred connections use up.
+pub(crate) fn raise_open_file_limit() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, getrlimit, setrlimit};
+        let mut limit = getrlimit(Resource::Nofile);
+        let wanted = limit.maximum.unwrap_or(u64::MAX).min(10_240);
+        limit.current = limit.current.map(|current| current.max(wanted));
+        let _ = setrlimit(Resource::Nofile, limit);
+    }
+}
+
+/// glibc gives each thread a heap of its own, and so keeps the peak of each short-lived one.
+pub(crate) fn limit_heaps(most: u16) {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[expect(unsafe_code, reason = "the allocator's settings have no safe interface")]
+    // SAFETY: it takes two integers, and is called before there is a second thread.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, most.into());
+    }
+    let _ = most;
+}
+
+/// Listens for Ctrl-C, and for a service manager's or a closing terminal's request to stop.
+pub(crate) fn stop_requested() -> io::Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut hangup = signal(SignalKind::hangup())?;
+        Ok(async move {
+            tokio::select! {
+                _ = interrupt.recv() => {}
+                _ = terminate.recv() => {}
+                _ = hangup.recv() => {}
+            }
+        })
+    }
+    #[cfg(not(unix))]
+    {
+        let mut interrupt = tokio::signal::windows::ctrl_c()?;
+        Ok(async move {
+            interrupt.recv().await;
+        })
+    }
+}

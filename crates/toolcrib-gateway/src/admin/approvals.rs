@@ -1,0 +1,240 @@
+//! `approval.*`
+
+pub mod edits;
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_engine::{Answer, Decision, ResolveError, State, Status, Verdict, blocking};
+use toolcrib_json::Json;
+use toolcrib_state::database::{Page, Paging, Selection};
+
+use self::edits::{Edit, edits_in};
+use super::params::invalid;
+use super::{AdminError, Call, Code, Context, Result};
+use crate::auth::ADMIN;
+
+const LONGEST_NOTE: usize = 4000;
+const LONGEST_STANDING: Duration = Duration::from_hours(366 * 24);
+const SELF_APPROVAL: &str = "this gateway is set not to let people allow their own calls";
+
+/// A call that needs, or needed, a person.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Approval {
+    pub id: String,
+    pub client: String,
+    /// The person, or the machine account, behind the client, where that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
+    pub tool: String,
+    /// Exactly as sent, with secrets masked. Those of a file tool are cut to a string above 1 MiB.
+    #[schemars(with = "serde_json::Value")]
+    pub arguments: Json,
+    /// What the call would do, with hidden characters spelled out.
+    pub description: String,
+    /// A unified diff for a file tool, with hidden characters spelled out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
+    /// Where there is no `diff`, the changes to text that the arguments describe. Only
+    /// `approval.get` gives them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub edits: Vec<Edit>,
+    /// The new hosts that it reaches, which `allow-host` remembers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<String>,
+    /// Why it was held, and later why it ended.
+    pub reasons: Vec<String>,
+    pub state: State,
+    /// How the call ended, once it is `finished`: `ok`, `error`, `incomplete` or `unknown`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status: Option<Status>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answer: Option<Answer>,
+    pub created_at_ms: i64,
+    pub expires_at_ms: i64,
+}
+
+impl From<&toolcrib_engine::Approval> for Approval {
+    fn from(stored: &toolcrib_engine::Approval) -> Self {
+        Self {
+            id: stored.id.clone(),
+            client: stored.record.client.clone(),
+            subject: stored.record.subject.clone(),
+            tool: stored.record.tool.clone(),
+            arguments: stored.arguments.clone(),
+            description: stored.description.clone(),
+            diff: stored.diff.clone(),
+            edits: Vec::new(),
+            hosts: stored.hosts.clone(),
+            reasons: stored.record.reasons.clone(),
+            state: stored.state,
+            status: (stored.state == State::Finished).then_some(stored.record.status),
+            answer: stored.answer.clone(),
+            created_at_ms: stored.record.time_ms,
+            expires_at_ms: stored.expires_at_ms,
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct One {
+    pub approval: Approval,
+}
+
+impl From<&toolcrib_engine::Approval> for One {
+    fn from(stored: &toolcrib_engine::Approval) -> Self {
+        Self { approval: stored.into() }
+    }
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Many {
+    /// The oldest first.
+    pub approvals: Vec<Approval>,
+    /// Present if there are more: a page holds up to 1000 approvals and 16 MiB.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub truncated: Option<bool>,
+    /// Leads to those: the `after` of the next page if this one had one, and else its `before`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<i64>,
+    /// How many there are on all pages.
+    pub total: i64,
+}
+
+/// Lists the pending approvals, a page at a time. The first page has the newest.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct List {
+    /// Also those that are decided or over.
+    pub all: Option<bool>,
+    /// Only those.
+    pub decided: Option<bool>,
+    /// The `next` of the page before.
+    pub before: Option<i64>,
+    /// Pages from the oldest instead: 0, and then each page's `next`.
+    pub after: Option<i64>,
+    /// 1000 by default and at most. With 0, it only counts.
+    pub limit: Option<u32>,
+}
+
+pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
+    context.gateway.gate.approvals().expire().await?;
+    let selection = match params {
+        List { decided: Some(true), .. } => Selection::Decided,
+        List { all: Some(true), .. } => Selection::All,
+        _ => Selection::Pending,
+    };
+    let paging = Paging::new(params.before, params.after, params.limit);
+    let Page { items, next, total } = context.gateway.database.approvals(selection, paging).await?;
+    let approvals = items.iter().map(Into::into).collect();
+    Ok(Many { approvals, truncated: next.map(|_| true), next, total })
+}
+
+/// Gives one approval.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Get {
+    pub id: String,
+}
+
+pub(super) async fn get(context: &Context, Get { id }: Get) -> Result<One> {
+    let approval = context.gateway.gate.approvals().current(&id).await?;
+    let stored = approval.ok_or_else(|| AdminError::not_found("approval", &id, []))?;
+    let mut approval = Approval::from(&stored);
+    if approval.diff.is_none() {
+        approval.edits = blocking(move || edits_in(&stored.arguments)).await;
+    }
+    Ok(One { approval })
+}
+
+/// Decides an approval. The first decision wins, and a later one is a `CONFLICT`. With
+/// `self_approval = false`, allowing a call of your own is `FORBIDDEN`.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Resolve {
+    pub id: String,
+    pub decision: Decision,
+    /// With `deny`, it reaches the model.
+    pub note: Option<String>,
+    /// How long `allow-tool` lasts, which needs it. At most a year.
+    pub for_seconds: Option<u64>,
+}
+
+pub(super) async fn resolve(context: &Context, params: Resolve) -> Result<One> {
+    let Resolve { id, decision, note, for_seconds } = params;
+    let duration = match (decision, for_seconds.map(Duration::from_secs)) {
+        (Decision::AllowTool, Some(duration))
+            if !duration.is_zero() && duration <= LONGEST_STANDING =>
+        {
+            duration
+        }
+        (Decision::AllowTool, _) => {
+            return Err(invalid(
+                Resolve::METHOD,
+                "forSeconds: allow-tool needs a time, from 1 second to a year",
+            ));
+        }
+        (_, Some(_)) => {
+            return Err(invalid(Resolve::METHOD, "forSeconds: goes only with allow-tool"));
+        }
+        (_, None) => Duration::ZERO,
+    };
+    if note.as_ref().is_some_and(|note| note.len() > LONGEST_NOTE) {
+        return Err(invalid(
+            Resolve::METHOD,
+            &format!("note: must not be longer than {LONGEST_NOTE} bytes"),
+        ));
+    }
+    let gate = &context.gateway.gate;
+    if decision != Decision::Deny {
+        refuse_nameless(context, &id).await?;
+    }
+    let note = note
+        .map(|note| gate.snapshot().mask().text(note.trim()).into_owned())
+        .filter(|note| !note.is_empty());
+    let verdict = Verdict { decision, by: context.operator.name.clone(), note, duration };
+    match gate.approvals().resolve(&id, verdict).await {
+        Ok(approval) => Ok(One::from(&approval)),
+        Err(ResolveError::NotFound(_)) => Err(AdminError::not_found("approval", &id, [])),
+        Err(own @ ResolveError::OwnCall) => {
+            Err(AdminError::new(Code::Forbidden, own.to_string()).hint(SELF_APPROVAL))
+        }
+        Err(error @ ResolveError::NoHost) => {
+            Err(AdminError::new(Code::InvalidRequest, error.to_string()))
+        }
+        Err(ResolveError::Store(error)) => Err(error.into()),
+        Err(ResolveError::Settled(approval)) => {
+            let why = match &approval.answer {
+                Some(Answer { decision: Decision::Deny, by, .. }) => format!("{by} denied it"),
+                Some(Answer { by, .. }) => format!("{by} allowed it"),
+                None => approval.record.reasons.last().cloned().unwrap_or_default(),
+            };
+            Err(AdminError::new(
+                Code::Conflict,
+                format!("approval {id} is no longer pending: {why}"),
+            ))
+        }
+    }
+}
+
+/// The admin token does not say who holds it, so its holder may be the very person who calls.
+async fn refuse_nameless(context: &Context, id: &str) -> Result<()> {
+    let approvals = context.gateway.gate.approvals();
+    if approvals.settings().self_approval || context.operator.name != ADMIN {
+        return Ok(());
+    }
+    match approvals.current(id).await?.and_then(|approval| approval.record.subject) {
+        Some(subject) => {
+            let message = format!(
+                "someone other than {subject} must allow this call, and the admin token does not \
+                 say who holds it"
+            );
+            Err(AdminError::new(Code::Forbidden, message).hint(SELF_APPROVAL))
+        }
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,174 @@
+//! `tool.call` and `policy.explain`: the gate, as a client meets it.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_engine::{CallContext, CallError, Forecast, Output, Request, Snapshot};
+use toolcrib_json::Json;
+use toolcrib_policy::Outcome;
+use toolcrib_sources::{Health, WaitMode};
+
+use super::{AdminError, Code, Context, Result, clients};
+use crate::runtime::{pending_message, workflows};
+
+/// Calls a tool as a client would: through its grant, the rules, approvals and the log.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CallTool {
+    pub client: String,
+    /// An id, or an advertised name.
+    pub tool: String,
+    /// An object.
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub arguments: Option<Json>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(inline)]
+pub struct Called {
+    /// The MCP result. A refusal, a failure and a pending approval have `isError`.
+    #[schemars(with = "serde_json::Value")]
+    pub result: Json,
+    /// The approval that the call still waits for. Repeating the call joins it.
+    pub pending_approval: Option<String>,
+}
+
+/// Where nobody may allow their own calls, every operator is the subject of theirs.
+pub(super) fn call_context(Context { gateway, operator }: &Context) -> CallContext {
+    let is_subject = operator.is_subject || !gateway.gate.approvals().settings().self_approval;
+    CallContext {
+        operator: Some(operator.name.clone()),
+        subject: is_subject.then(|| operator.name.as_str().into()),
+        ..CallContext::default()
+    }
+}
+
+pub(super) async fn call(context: &Context, params: CallTool) -> Result<Called> {
+    let request = request(context, params.client, params.tool, params.arguments).await?;
+    match context.gateway.gate.call(&request).await {
+        Ok(result) => Ok(Called { result, pending_approval: None }),
+        Err(CallError::Pending { approval, running }) => Ok(Called {
+            result: Output::error(&pending_message(&context.gateway, &approval, running)).into(),
+            pending_approval: Some(approval),
+        }),
+        Err(error @ (CallError::Failed(_) | CallError::Rpc { .. })) => {
+            Ok(Called { result: error.to_result(), pending_approval: None })
+        }
+        Err(error) => Err(refusal(context, &request, &error)),
+    }
+}
+
+/// Tells what would happen to a call, and why, without running or recording anything.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Explain {
+    pub client: String,
+    /// Who uses the client. By default its `owner`, or nobody.
+    pub subject: Option<String>,
+    /// An id, or an advertised name.
+    pub tool: String,
+    /// An object.
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub arguments: Option<Json>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Explanation {
+    /// What the grant, the rules, the guards and allowed hosts make of it.
+    pub outcome: Outcome,
+    pub reasons: Vec<String>,
+    /// What it would meet now. A standing approval, a rate limit or invalid arguments can settle it
+    /// otherwise than `outcome`.
+    pub verdict: Outcome,
+    /// What `reasons` do not say, such as why `verdict` differs.
+    pub remark: Option<String>,
+    /// As the rules saw them, with a file tool's path resolved.
+    #[schemars(with = "serde_json::Value")]
+    pub arguments: Json,
+}
+
+pub(super) async fn explain(context: &Context, params: Explain) -> Result<Explanation> {
+    let request = request(context, params.client, params.tool, params.arguments).await?;
+    let snapshot = context.gateway.gate.snapshot();
+    explanation(context, snapshot, made_by(context, params.subject, request)).await
+}
+
+/// `request`, as `subject` would make it. Only for explaining, since nobody has proven who that is.
+pub(super) fn made_by(context: &Context, subject: Option<String>, request: Request) -> Request {
+    let setup = context.gateway.setup();
+    let subject =
+        subject.map(Arc::from).or_else(|| setup.holders.owners.get(&request.client).cloned());
+    request.with_context(CallContext { subject, ..call_context(context) })
+}
+
+pub(super) async fn explanation(
+    context: &Context,
+    snapshot: Arc<Snapshot>,
+    request: Request,
+) -> Result<Explanation> {
+    match context.gateway.gate.forecast(snapshot, &request).await {
+        Ok(Forecast { ruling, arguments, verdict, remark }) => {
+            let reasons = ruling.reasons.iter().map(ToString::to_string).collect();
+            Ok(Explanation { outcome: ruling.outcome, reasons, verdict, remark, arguments })
+        }
+        Err(CallError::Failed(why)) => Ok(Explanation {
+            outcome: Outcome::Block,
+            reasons: vec![why],
+            verdict: Outcome::Block,
+            remark: None,
+            arguments: request.arguments,
+        }),
+        Err(error) => Err(refusal(context, &request, &error)),
+    }
+}
+
+pub(super) async fn request(
+    context: &Context,
+    client: String,
+    tool: String,
+    arguments: Option<Json>,
+) -> Result<Request> {
+    let gateway = &context.gateway;
+    clients::member(&gateway.gate.snapshot(), &client)?;
+    // An id names its source, so the others need not start.
+    if let Some(source) = tool.split_once('.').and_then(|(source, _)| gateway.sources.get(source)) {
+        source.start();
+        source.settle(WaitMode::Full).await;
+    } else if workflows::workflow_of(&tool).is_some() {
+        workflows::await_tools(gateway, [tool.clone()].into()).await;
+    } else {
+        gateway.sources.settle().await;
+    }
+    let arguments = arguments.unwrap_or(Json::EMPTY_OBJECT);
+    Ok(Request::new(client, tool, arguments).with_context(call_context(context)))
+}
+
+/// Unlike the client, an operator is told the real reason.
+fn refusal(context: &Context, request: &Request, error: &CallError) -> AdminError {
+    let Request { tool, client, .. } = request;
+    if !matches!(error, CallError::UnknownTool(_)) {
+        return AdminError::new(Code::InvalidRequest, error.to_string());
+    }
+    let snapshot = context.gateway.gate.snapshot();
+    let unknown = AdminError::not_found(
+        "tool",
+        tool,
+        snapshot.catalog().tools().map(|tool| tool.id().as_str()),
+    );
+    let name = tool.split_once('.').or_else(|| tool.split_once("__")).map_or("", |(name, _)| name);
+    if let Some(source) = context.gateway.sources.get(name)
+        && let Health::Failed(cause) = source.instances.configured_for(client).health()
+    {
+        return unknown.hint(format!("its source has failed: {cause}"));
+    }
+    match (snapshot.guess(tool), &unknown.hint) {
+        (Some(_), _) => {
+            unknown.hint(format!("it exists, but is in none of the toolsets of `{client}`"))
+        }
+        (None, None) => unknown.hint(format!("`toolcrib tools --as {client}` lists its tools")),
+        (None, Some(_)) => unknown,
+    }
+}

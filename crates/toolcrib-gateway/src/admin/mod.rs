@@ -1,0 +1,129 @@
+//! What operators can do. Each method is declared once, in [`table`]; both transports, the command
+//! line and the reference page come from there. Knows nothing of sockets or terminals.
+
+pub mod approvals;
+pub mod audit;
+pub mod calls;
+mod causes;
+pub mod clients;
+pub mod config;
+mod error;
+mod events;
+pub mod impact;
+pub mod logins;
+mod matrix;
+pub mod operators;
+mod outlook;
+mod params;
+pub mod reference;
+mod regrant;
+pub mod reviews;
+mod revision;
+mod rule_drafts;
+pub mod rules;
+pub mod secrets;
+mod series;
+mod settings;
+pub mod sources;
+pub mod standing;
+pub mod status;
+mod table;
+pub mod tools;
+mod toolset_preview;
+pub mod toolset_reports;
+pub mod toolset_transfer;
+pub mod toolsets;
+pub mod workflows;
+
+use std::sync::Arc;
+
+pub(crate) use error::AdminError;
+pub use error::Code;
+pub(crate) use events::{EVENTS, Events};
+pub(crate) use params::parse as parse_params;
+pub use params::{Patch, Removed};
+pub use table::{Call, METHODS};
+use toolcrib_engine::{Completion, Record, RecordKind, Status, credentials};
+use toolcrib_json::{Json, Kind};
+use toolcrib_policy::Outcome;
+
+use self::table::Method;
+use crate::auth::Operator;
+use crate::runtime::Gateway;
+
+type Result<T> = std::result::Result<T, AdminError>;
+
+/// Who calls a method, and on what.
+#[derive(Clone)]
+pub struct Context {
+    pub gateway: Arc<Gateway>,
+    pub operator: Operator,
+}
+
+impl Context {
+    /// [`dispatch`], for a caller in this process.
+    pub async fn call<C: Call>(&self, params: C) -> Result<C::Result> {
+        let result = dispatch(self, C::METHOD, Some(&Json::of(&params))).await?;
+        result.to().map_err(|error| AdminError::new(Code::InternalError, error.to_string()))
+    }
+}
+
+/// Runs the method `name`, if the operator may.
+pub async fn dispatch(context: &Context, name: &str, params: Option<&Json>) -> Result<Json> {
+    let Some(method) = METHODS.iter().find(|method| method.name == name) else {
+        let unknown =
+            AdminError::not_found("method", name, METHODS.iter().map(|method| method.name));
+        return Err(AdminError { code: Code::MethodNotFound, ..unknown });
+    };
+    if !context.operator.may(method.scope) {
+        return Err(AdminError::new(Code::Forbidden, format!("missing scope: {}", method.scope)));
+    }
+    // The operator's token may have been revoked meanwhile. The status says why nothing else works.
+    if method.name != <status::Get as Call>::METHOD {
+        context.gateway.gate.audit().check_grace()?;
+    }
+    let params =
+        params.filter(|params| params.kind() != Kind::Null).cloned().unwrap_or(Json::EMPTY_OBJECT);
+    if params.kind() != Kind::Object {
+        return Err(AdminError::new(
+            Code::InvalidParams,
+            format!("invalid {name} params: expected an object"),
+        ));
+    }
+    let work = (method.prepare)(context.clone(), &params)?;
+    // Recovery from a damaged database starts with a stop, which that database cannot record.
+    let is_recovery = method.name == <status::Stop as Call>::METHOD
+        && context.gateway.database.damage().is_some();
+    if !method.changes || is_recovery {
+        return work.await;
+    }
+    // In a task of its own, so that an operator who hangs up cannot leave a change half made.
+    let change = tokio::spawn(recorded(context.clone(), method, params, work));
+    change.await.map_err(|error| AdminError::new(Code::InternalError, error.to_string()))?
+}
+
+/// A change that cannot be recorded is not made.
+async fn recorded(
+    context: Context,
+    method: &Method,
+    params: Json,
+    work: impl Future<Output = Result<Json>>,
+) -> Result<Json> {
+    let gate = &context.gateway.gate;
+    let params = credentials::redacted(params.to().unwrap_or_default()).into();
+    let record = Record::new(
+        RecordKind::Admin,
+        &context.operator.name,
+        method.name,
+        &params,
+        gate.snapshot().mask(),
+    );
+    let subject = context.operator.is_subject.then(|| context.operator.name.clone());
+    let record = Record { subject, outcome: Outcome::Allow, ..record };
+    let entry = gate.audit().open_durably(record).await?;
+    let result = work.await;
+    entry.close(|duration| {
+        Completion::new(if result.is_ok() { Status::Ok } else { Status::Error }, duration)
+    });
+    result
+}

@@ -1,0 +1,150 @@
+//! `operator.*`
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_engine::{TokenHash, now_ms};
+use toolcrib_state::config::is_fit_subject;
+use toolcrib_state::tokens::{Role, Scope, StoredToken, new_token};
+
+use super::params::{Removed, invalid};
+use super::{AdminError, Call, Context, Result};
+use crate::auth::ADMIN;
+use crate::runtime::Gateway;
+
+/// A person or program that manages the gateway.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Operator {
+    pub name: String,
+    pub scopes: Vec<Scope>,
+    pub token_issued_at_ms: i64,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Many {
+    pub operators: Vec<Operator>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct WithToken {
+    pub operator: Operator,
+    /// Shown this once.
+    pub token: String,
+}
+
+/// Lists the named operators. The holder of `admin.token` is not among them.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct List {}
+
+pub(super) async fn list(context: &Context, _: List) -> Result<Many> {
+    let tokens = context
+        .gateway
+        .database
+        .tokens()
+        .await?
+        .into_iter()
+        .filter(|token| token.role == Role::Operator);
+    let operator = |it: StoredToken| Operator {
+        name: it.name,
+        scopes: it.scopes,
+        token_issued_at_ms: it.created_at_ms,
+    };
+    Ok(Many { operators: tokens.map(operator).collect() })
+}
+
+/// Adds an operator and issues its token.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Add {
+    pub name: String,
+    pub scopes: Vec<Scope>,
+}
+
+pub(super) async fn add(context: &Context, Add { name, scopes }: Add) -> Result<WithToken> {
+    // Any subject will do, since with `self_approval = false` a person's token goes by theirs.
+    if !is_fit_subject(&name) {
+        return Err(invalid(
+            Add::METHOD,
+            "name: must not be blank, have invisible characters or be over 256 bytes",
+        ));
+    }
+    if scopes.is_empty() {
+        return Err(invalid(Add::METHOD, "scopes: must not be empty"));
+    }
+    let edit = context.gateway.definitions.edit().await?;
+    if name == ADMIN {
+        return Err(AdminError::exists("an operator").hint("it is the admin token's name"));
+    }
+    if existing(context, &name).await.is_ok() {
+        return Err(AdminError::exists("an operator"));
+    }
+    let token = issue(&context.gateway, Role::Operator, &name, scopes).await?;
+    let operator = existing(context, &name).await?;
+    edit.apply().await?;
+    Ok(WithToken { operator, token })
+}
+
+/// Issues a new token. The old one stops working at once, and its sockets close.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rotate {
+    pub name: String,
+}
+
+pub(super) async fn rotate(context: &Context, Rotate { name }: Rotate) -> Result<WithToken> {
+    let edit = context.gateway.definitions.edit().await?;
+    let token =
+        issue(&context.gateway, Role::Operator, &name, existing(context, &name).await?.scopes)
+            .await?;
+    let operator = existing(context, &name).await?;
+    edit.apply().await?;
+    Ok(WithToken { operator, token })
+}
+
+/// Removes an operator. Its token stops working at once, and its sockets close.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Remove {
+    pub name: String,
+}
+
+pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result<Removed> {
+    let edit = context.gateway.definitions.edit().await?;
+    let removed = context.gateway.database.delete_token(Role::Operator, &name).await?;
+    edit.apply().await?;
+    Ok(Removed { removed })
+}
+
+/// Stores the hash of a new token in place of the holder's last, and gives the token.
+pub(super) async fn issue(
+    gateway: &Gateway,
+    role: Role,
+    name: &str,
+    scopes: Vec<Scope>,
+) -> Result<String> {
+    let token = new_token(role)?;
+    let hash = TokenHash::of(&token);
+    gateway
+        .database
+        .put_token(StoredToken {
+            role,
+            name: name.to_owned(),
+            hash,
+            scopes,
+            created_at_ms: now_ms(),
+        })
+        .await?;
+    Ok(token)
+}
+
+async fn existing(context: &Context, name: &str) -> Result<Operator> {
+    let mut all = list(context, List {}).await?.operators;
+    let found = all.iter().position(|operator| operator.name == name);
+    let found = found.ok_or_else(|| {
+        AdminError::not_found("operator", name, all.iter().map(|it| it.name.as_str()))
+    })?;
+    Ok(all.swap_remove(found))
+}

@@ -1,0 +1,162 @@
+//! The method table, for other programs and for people.
+
+use std::fmt::Write;
+
+use schemars::generate::SchemaSettings;
+use serde_json::{Map, Value, json};
+
+use super::{EVENTS, METHODS};
+
+/// Every method and event, with JSON Schemas whose references lead into `$defs`.
+pub fn schema() -> Value {
+    let mut generator = SchemaSettings::draft2020_12().into_generator();
+    let mut methods = Map::new();
+    for method in METHODS {
+        let (params, result) = ((method.params)(&mut generator), (method.result)(&mut generator));
+        let entry = json!({"scope": method.scope, "changes": method.changes, "params": params, "result": result});
+        methods.insert(method.name.to_owned(), entry);
+    }
+    let mut events = Map::new();
+    for event in EVENTS {
+        let payload = (event.payload)(&mut generator);
+        events.insert(
+            event.name.to_owned(),
+            json!({"scope": event.scope, "description": event.summary, "payload": payload}),
+        );
+    }
+    let mut types = generator.take_definitions(true);
+    types.sort_keys();
+    json!({"methods": methods, "events": events, "$defs": types})
+}
+
+/// `docs/api.md`
+pub fn markdown() -> String {
+    let schema = schema();
+    let mut page = include_str!("reference.md").to_owned();
+    page.push_str("\n## Methods\n");
+    for (name, method) in members(&schema, "methods") {
+        let params = at(method, "params");
+        let _ = write!(
+            page,
+            "\n### `{name}`\n\n{} Needs `{}`.\n",
+            description(params),
+            text(method, "scope")
+        );
+        table(&mut page, "Param", params);
+        match at(method, "result") {
+            named if named.get("$ref").is_some() => {
+                page.extend(["\nResult: ", &kind(named), ".\n"]);
+            }
+            result => table(&mut page, "Result", result),
+        }
+    }
+    page.push_str("\n## Events\n\n| Event | Needs | Payload | When |\n|---|---|---|---|\n");
+    for (name, event) in members(&schema, "events") {
+        let (scope, payload) = (text(event, "scope"), kind(at(event, "payload")));
+        let _ = writeln!(page, "| `{name}` | {scope} | {payload} | {} |", description(event));
+    }
+    page.push_str("\n## Types\n");
+    for (name, definition) in members(&schema, "$defs") {
+        let _ = writeln!(page, "\n### {name}");
+        let is_table = definition.get("properties").is_some();
+        let choices = definition.get("oneOf").and_then(Value::as_array);
+        let shape = if is_table || choices.is_some() { String::new() } else { kind(definition) };
+        for paragraph in [description(definition), shape].iter().filter(|it| !it.is_empty()) {
+            let _ = writeln!(page, "\n{paragraph}");
+        }
+        table(&mut page, "Field", definition);
+        for (index, choice) in choices.into_iter().flatten().enumerate() {
+            let line = [kind(choice), description(choice)].join(": ");
+            let _ = writeln!(
+                page,
+                "{}- {}",
+                if index == 0 { "\n" } else { "" },
+                line.trim_end_matches(": ")
+            );
+        }
+    }
+    page
+}
+
+fn table(page: &mut String, heading: &str, object: &Value) {
+    for (index, (name, field)) in members(object, "properties").enumerate() {
+        if index == 0 {
+            let _ = writeln!(page, "\n| {heading} | Type | |\n|---|---|---|");
+        }
+        let _ = writeln!(
+            page,
+            "| `{name}{}` | {} | {} |",
+            mark(object, name),
+            kind(field),
+            description(field)
+        );
+    }
+}
+
+/// A short notation for a schema. What can be absent can also be `null`, so that is left unsaid.
+fn kind(schema: &Value) -> String {
+    let list = |key| schema.get(key).and_then(Value::as_array);
+    let either = |kinds: Vec<String>| {
+        kinds
+            .into_iter()
+            .filter(|it| !matches!(it.as_str(), "null" | ""))
+            .collect::<Vec<_>>()
+            .join(" or ")
+    };
+    if let Some(name) = text(schema, "$ref").rsplit('/').next().filter(|name| !name.is_empty()) {
+        return format!("[{name}](#{})", name.to_lowercase());
+    }
+    if let Some(choices) = list("anyOf").or(list("oneOf")) {
+        return either(choices.iter().map(kind).collect());
+    }
+    if let Some(words) =
+        schema.get("const").map(std::slice::from_ref).or(list("enum").map(Vec::as_slice))
+    {
+        return either(words.iter().map(|word| format!("`{word}`")).collect());
+    }
+    let names = list("type").map_or(std::slice::from_ref(at(schema, "type")), Vec::as_slice);
+    either(
+        names
+            .iter()
+            .map(|name| match (name.as_str(), schema.get("additionalProperties")) {
+                (Some("array"), _) => format!("list of {}", kind(at(schema, "items"))),
+                (Some("object"), Some(value)) if value.is_object() => {
+                    format!("map of {}", kind(value))
+                }
+                (Some("object"), _) => {
+                    let field = |(name, field): (&String, _)| {
+                        format!("`{name}{}`: {}", mark(schema, name), kind(field))
+                    };
+                    format!(
+                        "{{{}}}",
+                        members(schema, "properties").map(field).collect::<Vec<_>>().join(", ")
+                    )
+                }
+                (name, _) => name.unwrap_or("any JSON").to_owned(),
+            })
+            .collect(),
+    )
+}
+
+fn mark(object: &Value, name: &str) -> &'static str {
+    let is_required =
+        at(object, "required").as_array().is_some_and(|all| all.contains(&json!(name)));
+    if is_required { "" } else { "?" }
+}
+
+/// The first paragraph, on one line.
+fn description(schema: &Value) -> String {
+    text(schema, "description").split("\n\n").next().unwrap_or_default().replace('\n', " ")
+}
+
+fn at<'a>(value: &'a Value, key: &str) -> &'a Value {
+    value.get(key).unwrap_or(&Value::Null)
+}
+
+fn text<'a>(value: &'a Value, key: &str) -> &'a str {
+    at(value, key).as_str().unwrap_or_default()
+}
+
+fn members<'a>(value: &'a Value, key: &str) -> impl Iterator<Item = (&'a String, &'a Value)> {
+    at(value, key).as_object().into_iter().flatten()
+}

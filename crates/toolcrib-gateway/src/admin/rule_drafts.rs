@@ -1,0 +1,101 @@
+//! `rule.check` and `rule.try`: what rules would do, before they are saved.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_engine::Problem;
+use toolcrib_json::Json;
+use toolcrib_policy::{Rule, RuleSpec};
+
+use super::calls::{self, Explanation};
+use super::params::invalid;
+use super::{Call, Context, Result, clients, tools};
+use crate::runtime::problems;
+
+/// Compiles a rule without saving it, and tells which tools it is about.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Check {
+    pub rule: RuleSpec,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub(super) struct Checked {
+    /// Why it would not be accepted.
+    pub fault: Option<RuleFault>,
+    /// The ids of the tools that it selects now. None if it has a fault.
+    pub tools: Vec<String>,
+    /// Its names that match no tool or client, and its arguments that none of its tools has.
+    pub warnings: Vec<RuleWarning>,
+}
+
+/// A likely slip in a rule that would be accepted.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(super) struct RuleWarning {
+    /// `tools`, `clients` or `when`.
+    pub key: String,
+    #[serde(flatten)]
+    pub problem: Problem,
+}
+
+/// What is wrong with a rule.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(super) struct RuleFault {
+    /// `tools`, `clients` or `when`.
+    pub key: String,
+    pub message: String,
+}
+
+pub(super) async fn check(context: &Context, Check { rule }: Check) -> Result<Checked> {
+    let refused = |key: &str, message| {
+        let fault = Some(RuleFault { key: key.to_owned(), message });
+        Ok(Checked { fault, tools: Vec::new(), warnings: Vec::new() })
+    };
+    let rule = match Rule::compile(1, rule) {
+        Ok(rule) => rule,
+        Err(error) => return refused(error.key(), error.to_string()),
+    };
+    if let Some(message) = rule.bad_pattern() {
+        return refused("when", message);
+    }
+    context.gateway.sources.settle().await;
+    let snapshot = context.gateway.gate.snapshot();
+    let selected = tools::offered(&snapshot).filter(|tool| rule.is_about(&tool.facts));
+    let warnings = problems::in_rule(&context.gateway, &rule, "the rule").into_iter();
+    Ok(Checked {
+        fault: None,
+        tools: selected.map(|tool| tool.id().to_string()).collect(),
+        warnings: warnings.map(|(problem, [key, _])| RuleWarning { key, problem }).collect(),
+    })
+}
+
+/// Tells what `policy.explain` would, if these were all the rules.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Try {
+    pub rules: Vec<RuleSpec>,
+    pub client: String,
+    /// Who uses the client. By default its `owner`, or nobody.
+    pub subject: Option<String>,
+    /// An id.
+    pub tool: String,
+    /// An object.
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub arguments: Option<Json>,
+}
+
+pub(super) async fn try_out(context: &Context, params: Try) -> Result<Explanation> {
+    let Try { rules, client, subject, tool, arguments } = params;
+    let compile = |(number, spec)| {
+        let refuse = |error| invalid(Try::METHOD, &format!("rules: rule {number}: {error}"));
+        Rule::compile(number, spec).map(Arc::new).map_err(refuse)
+    };
+    let rules = (1..).zip(rules).map(compile).collect::<Result<_>>()?;
+    let request = calls::request(context, client, tool, arguments).await?;
+
+    let real = context.gateway.gate.snapshot();
+    let draft = real.supposing(clients::member(&real, &request.client)?.client.clone(), rules);
+    calls::explanation(context, Arc::new(draft), calls::made_by(context, subject, request)).await
+}

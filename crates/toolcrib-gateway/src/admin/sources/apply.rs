@@ -1,0 +1,81 @@
+//! Carries out an import's plan, for the command and the method alike.
+
+use indexmap::IndexMap;
+use toolcrib_engine::Problem;
+use toolcrib_engine::credentials::Mark;
+use toolcrib_policy::{RuleSpec, Toolset, ToolsetEntry};
+
+use crate::admin::toolsets::{Changes, Create, Label, Update};
+use crate::admin::{Call, Context, rules, sources};
+use crate::import::{App, Plan, toolset_name};
+
+/// Calls admin methods, in this process or in a running gateway.
+pub trait Caller {
+    fn request<C: Call>(&self, params: C) -> impl Future<Output = Result<C::Result, Problem>>;
+}
+
+impl Caller for Context {
+    async fn request<C: Call>(&self, params: C) -> Result<C::Result, Problem> {
+        Ok(self.call(params).await?)
+    }
+}
+
+/// Makes the changes of `plan`, each by its own method and so with its own record. A source that is
+/// refused leaves the plan, and nothing behind. `false` if there was one.
+pub async fn apply(
+    caller: &impl Caller,
+    plan: &mut Plan,
+    mut marks: IndexMap<String, Vec<Mark>>,
+) -> Result<bool, Problem> {
+    // Rules go first, so that no disabled tool can be called for even a moment.
+    for rule in plan.rules() {
+        caller.request(rules::Add { rule, revision: None }).await?;
+    }
+    let mut is_whole = true;
+    for (name, settings) in plan.sources.clone() {
+        let secrets = marks.swap_remove(&name).unwrap_or_default();
+        let add = sources::Add { name: name.clone(), settings, secrets };
+        if let Err(refusal) = caller.request(add).await {
+            is_whole = false;
+            remove_rules(caller, &plan.withdraw(&name, &refusal.message)).await?;
+        }
+    }
+    for (app, entries) in &plan.grants {
+        extend_toolset(caller, *app, plan.holdings.toolset(*app), entries).await?;
+    }
+    Ok(is_whole)
+}
+
+async fn remove_rules(caller: &impl Caller, unwanted: &[RuleSpec]) -> Result<(), Problem> {
+    let rules = caller.request(rules::List {}).await?.rules;
+    for (index, rule) in rules.into_iter().enumerate().rev() {
+        if unwanted.contains(&rule) {
+            let remove = rules::Remove { number: index + 1, if_rule: Some(rule), revision: None };
+            caller.request(remove).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Adds to the toolset of `app`, which is made if it is not `held`.
+pub async fn extend_toolset(
+    caller: &impl Caller,
+    app: Option<App>,
+    held: Option<&Toolset>,
+    added: &[ToolsetEntry],
+) -> Result<Toolset, Problem> {
+    let entries = held.into_iter().flat_map(|set| &set.tools).chain(added);
+    let tools = entries.cloned().map(Into::into).collect();
+    let Some(held) = held else {
+        let origin = app.map_or("other apps", App::title);
+        let description = Some(format!("The servers imported from {origin}"));
+        let create = Create { name: Label(toolset_name(app)), description, tools };
+        return Ok(caller.request(create).await?.toolset);
+    };
+    let update = Update {
+        id: Label(held.id.clone()),
+        patch: Changes { tools: Some(tools), ..Changes::default() },
+        if_updated_at_ms: Some(held.updated_at_ms),
+    };
+    Ok(caller.request(update).await?.toolset)
+}

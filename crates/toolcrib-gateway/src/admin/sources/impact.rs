@@ -1,0 +1,220 @@
+//! `source.impact`: what a change to a source would do, by the decision that real calls get.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_engine::{Contents, Member, Naming, Snapshot, Tool, blocking};
+use toolcrib_policy::{Effect, Outcome, Pattern, ToolId};
+use toolcrib_sources::{Launch, Supervisor};
+use toolcrib_state::config::SourceSpec;
+
+use crate::admin::{Call, Context, Patch, Result, settings, sources};
+use crate::runtime::plan_with;
+use crate::runtime::workflows::Linked;
+
+/// Tells what changing a source would do to the tools that it has now, and changes nothing. Removing
+/// it does the same as `{"enabled": false}`.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Get {
+    pub name: String,
+    #[serde(default)]
+    pub patch: Patch<SourceSpec>,
+    /// Supposes that this login ends: the source's, or with `client` that one's own.
+    pub logout: Option<Logout>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(inline)]
+pub(crate) struct Logout {
+    pub client: Option<String>,
+}
+
+/// What a change to a source would do. Tools go by their ids.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "SourceImpact")]
+pub(crate) struct Impact {
+    /// Its tools, as they would be.
+    pub tools: Vec<SupposedTool>,
+    /// The clients for which something would change.
+    pub clients: Vec<ClientImpact>,
+    /// The tools that would newly run without asking where no rule matches.
+    pub unasked: Vec<String>,
+    /// The names of the workflows that would break.
+    pub workflows: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct SupposedTool {
+    pub name: String,
+    /// The key of `effects` that stands for this tool alone.
+    pub pattern: String,
+    pub effect: Effect,
+    /// The effect by the source's own word.
+    pub claimed: Effect,
+}
+
+/// What would change for one client.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "SourceClientImpact")]
+pub(crate) struct ClientImpact {
+    pub client: String,
+    /// What it could no longer call.
+    pub lost: Vec<String>,
+    /// What it could newly call, with approval.
+    pub gained: Vec<String>,
+    /// What it could newly call without.
+    pub unasked: Vec<String>,
+}
+
+pub(in crate::admin) async fn get(
+    context: &Context,
+    Get { name, patch, logout }: Get,
+) -> Result<Impact> {
+    let (gateway, source) = (&context.gateway, sources::existing(context, &name)?);
+    source.start();
+    source.settle(gateway.sources.wait_mode()).await;
+    let in_force = gateway.in_force();
+    let (before, workflows) = (in_force.snapshot.clone(), in_force.derived.clone());
+    let old = sources::spec_of(context, &name)?;
+    let spec =
+        settings::patched(Get::METHOD, &patch, &old, &settings::hidden(&old, before.mask()))?;
+    let rules = in_force.setup.definitions.config.rules.clone();
+    let impact = blocking(move || {
+        let entries = entries_under(&source, &spec);
+        let tools = supposed_tools(&source, &entries);
+        let entries = if spec.enabled == Some(false) { Vec::new() } else { entries };
+        let others = before.catalog().tools().filter(|tool| tool.id().source() != name);
+        let catalog = others.cloned().chain(entries).collect();
+        let clients = before.members().map(|member| (member.client.clone(), Naming::default()));
+        let after = Snapshot::new(catalog, clients, rules, before.mask().clone());
+        let has_prompts = source.instances.has_prompts();
+        let change = Change {
+            before: &before,
+            after: &after,
+            name: &name,
+            spec: &spec,
+            logout,
+            has_prompts,
+        };
+        Impact {
+            tools,
+            clients: change.clients(),
+            unasked: change.unasked(),
+            workflows: change.workflows(&workflows),
+        }
+    });
+    Ok(impact.await)
+}
+
+fn entries_under(source: &Supervisor, spec: &SourceSpec) -> Vec<Arc<Tool>> {
+    source.entries_under(&plan_with(&source.plan().settings.name, spec, Launch::Disabled))
+}
+
+fn supposed_tools(source: &Supervisor, entries: &[Arc<Tool>]) -> Vec<SupposedTool> {
+    let trusting = SourceSpec { pin: Some(false), ..SourceSpec::default() };
+    let claims = entries_under(source, &trusting);
+    let tools = entries.iter().filter(|tool| !tool.id().is_stand_in());
+    let describe = |tool: &Arc<Tool>| {
+        let claim = claims.iter().find(|it| it.id() == tool.id());
+        SupposedTool {
+            name: tool.id().name().to_owned(),
+            pattern: Pattern::escape(tool.id().name()),
+            effect: tool.facts.effect,
+            claimed: claim.map_or(Effect::Unknown, |it| it.facts.effect),
+        }
+    };
+    tools.map(describe).collect()
+}
+
+struct Change<'a> {
+    before: &'a Snapshot,
+    after: &'a Snapshot,
+    name: &'a str,
+    spec: &'a SourceSpec,
+    logout: Option<Logout>,
+    has_prompts: bool,
+}
+
+impl Change<'_> {
+    /// As they are now, with the stand-ins that stand for something.
+    fn tools(&self) -> impl Iterator<Item = &Arc<Tool>> {
+        let tools = self.before.catalog().tools().filter(|tool| tool.id().source() == self.name);
+        tools.filter(|tool| self.has_prompts || tool.id().name() != ToolId::PROMPTS)
+    }
+
+    /// Whether `client` would be left without a connection. `None` is any that has none of its own.
+    fn cuts_off(&self, client: Option<&str>) -> bool {
+        let own = client.and_then(|client| self.spec.clients.get(client));
+        let loses_login = |logout: &Logout| match own {
+            Some(own) if own.oauth.is_some() => logout.client.as_deref() == client,
+            Some(own) if self.spec.merged_with(own).sends_authorization() => false,
+            _ => logout.client.is_none(),
+        };
+        own.is_none() && self.spec.shared == Some(false)
+            || self.logout.as_ref().is_some_and(loses_login)
+    }
+
+    fn clients(&self) -> Vec<ClientImpact> {
+        let mut clients: Vec<_> = self.before.members().map(|it| self.client(it)).collect();
+        clients.retain(|it| !(it.lost.is_empty() && it.gained.is_empty() && it.unasked.is_empty()));
+        clients.sort_unstable_by(|a, b| a.client.cmp(&b.client));
+        clients
+    }
+
+    fn client(&self, member: &Member) -> ClientImpact {
+        let client = &*member.client.name;
+        let mut impact = ClientImpact { client: client.to_owned(), ..ClientImpact::default() };
+        let is_cut_off = self.cuts_off(Some(client));
+        for id in self.tools().map(|tool| tool.id().as_str()) {
+            let was = open_outcomes(self.before, client, id);
+            let now = if is_cut_off { Vec::new() } else { open_outcomes(self.after, client, id) };
+            let asks_less = !was.contains(&Outcome::Allow)
+                || was.contains(&Outcome::Ask) && !now.contains(&Outcome::Ask);
+            if now.contains(&Outcome::Allow) && asks_less {
+                impact.unasked.push(id.to_owned());
+            } else if was.is_empty() != now.is_empty() {
+                let list = if now.is_empty() { &mut impact.lost } else { &mut impact.gained };
+                list.push(id.to_owned());
+            }
+        }
+        impact
+    }
+
+    fn unasked(&self) -> Vec<String> {
+        let runs =
+            |tool: &Arc<Tool>| !tool.facts.asks_by_default && tool.facts.restriction.is_none();
+        let will_run =
+            |tool: &&Arc<Tool>| self.after.catalog().get(tool.id().as_str()).is_some_and(runs);
+        self.tools()
+            .filter(|tool| !runs(tool))
+            .filter(will_run)
+            .map(|it| it.id().to_string())
+            .collect()
+    }
+
+    fn workflows(&self, linked: &Linked) -> Vec<String> {
+        let is_open = |tool: &Arc<Tool>| tool.facts.restriction.is_none();
+        let stays = |id| !self.cuts_off(None) && self.after.catalog().get(id).is_some_and(is_open);
+        let open = self.tools().filter(|tool| is_open(tool)).map(|tool| tool.id().as_str());
+        let lost: HashSet<_> = open.filter(|id| !stays(id)).collect();
+        let broken = linked.folder.iter().filter_map(|(id, saved)| {
+            let (ready, saved) = (linked.readiness(id)?.as_ref().ok()?, saved.ok()?);
+            let breaks = ready.reach.tools.iter().any(|tool| lost.contains(tool.as_str()));
+            breaks.then(|| saved.definition.name().to_owned())
+        });
+        broken.collect()
+    }
+}
+
+/// What can come of a call that is not refused.
+fn open_outcomes(snapshot: &Snapshot, client: &str, id: &str) -> Vec<Outcome> {
+    let outlook = snapshot.member(client).and_then(|Member { client, view }| {
+        let tool = snapshot.catalog().get(id).filter(|tool| view.holds(tool))?;
+        Some(snapshot.outlook(client, tool))
+    });
+    outlook.into_iter().flatten().filter(|outcome| *outcome != Outcome::Block).collect()
+}

@@ -1,0 +1,287 @@
+//! `source.*`: settings and health.
+
+pub mod apply;
+pub(super) mod impact;
+pub(super) mod import;
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_engine::Mask;
+use toolcrib_engine::credentials::Mark;
+use toolcrib_sources::{Health, LogLine, Supervisor, WaitMode};
+use toolcrib_state::config::{SourceKind, SourceSpec, check_source_name};
+
+use super::params::Removed;
+use super::{AdminError, Call, Context, Patch, Result, logins, revision, settings};
+
+/// Where tools come from, and how it is doing.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Source {
+    pub name: String,
+    pub kind: SourceKind,
+    pub state: State,
+    /// Why it failed. It is retried by itself, unless its settings are at fault.
+    pub cause: Option<String>,
+    /// The revision of MCP that a connected upstream speaks.
+    pub protocol_version: Option<String>,
+    /// How many tools it has.
+    pub tools: usize,
+    /// How many of its tools, prompts and instructions await review.
+    pub unreviewed: usize,
+    /// How it fares for each client that has settings of its own.
+    pub clients: Vec<OwnInstance>,
+    /// Its login and its clients' own, if it can take any.
+    pub logins: Vec<logins::Summary>,
+    /// As in `toolcrib.toml`, with credentials that are typed there hidden.
+    pub settings: SourceSpec,
+    /// Changes with `settings`.
+    pub revision: String,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "SourceClient")]
+pub struct OwnInstance {
+    pub client: String,
+    pub state: State,
+    /// Why it failed.
+    pub cause: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "SourceState")]
+pub enum State {
+    /// Not started, since nothing has needed it.
+    Idle,
+    Starting,
+    Ready,
+    Failed,
+    Disabled,
+}
+
+fn state_of(health: Health, mask: &Mask) -> (State, Option<String>) {
+    match health {
+        Health::Idle => (State::Idle, None),
+        Health::Starting => (State::Starting, None),
+        Health::Ready => (State::Ready, None),
+        Health::Failed(cause) => (State::Failed, Some(mask.text(&cause).into_owned())),
+        Health::Disabled => (State::Disabled, None),
+    }
+}
+
+fn describe(context: &Context, source: &Supervisor) -> Result<Source> {
+    let (plan, tools) = (source.plan(), source.tools());
+    let spec = spec_of(context, &plan.settings.name)?;
+    let mask = context.gateway.gate.snapshot().mask().clone();
+    let (state, cause) = state_of(source.health(), &mask);
+    let own = |(client, health): (Arc<str>, Health)| {
+        let (state, cause) = state_of(health, &mask);
+        OwnInstance { client: client.to_string(), state, cause }
+    };
+    let settings = settings::hidden(&spec, &mask);
+    Ok(Source {
+        name: plan.settings.name.clone(),
+        kind: spec.kind(),
+        state,
+        cause,
+        protocol_version: source.version().map(|version| version.as_str().to_owned()),
+        tools: tools.len(),
+        unreviewed: source.unreviewed().len(),
+        clients: source.own_health().into_iter().map(own).collect(),
+        logins: logins::of(&context.gateway, source),
+        revision: revision::of(&settings),
+        settings,
+    })
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct One {
+    pub source: Source,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Many {
+    pub sources: Vec<Source>,
+}
+
+/// Lists the sources.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct List {
+    /// Answers once each has started or failed.
+    pub wait: Option<bool>,
+}
+
+pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
+    if params.wait == Some(true) {
+        context.gateway.sources.settle_with(WaitMode::Full).await;
+    }
+    Ok(Many {
+        sources: context
+            .gateway
+            .sources
+            .all()
+            .iter()
+            .filter_map(|source| describe(context, source).ok())
+            .collect(),
+    })
+}
+
+/// Gives one source.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GetStatus {
+    pub name: String,
+    /// Answers once it has started or failed.
+    pub wait: Option<bool>,
+}
+
+pub(super) async fn status(context: &Context, params: GetStatus) -> Result<One> {
+    let source = existing(context, &params.name)?;
+    if params.wait == Some(true) {
+        source.start();
+        source.settle(WaitMode::Full).await;
+    }
+    Ok(One { source: describe(context, &source)? })
+}
+
+/// Gives the last 200 lines that a source wrote outside the protocol, and its failures.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GetLog {
+    pub name: String,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Log {
+    pub lines: Vec<LogLine>,
+}
+
+pub(super) async fn log(context: &Context, params: GetLog) -> Result<Log> {
+    let mut lines = existing(context, &params.name)?.log();
+    // A value can have become a secret since it was written.
+    let mask = context.gateway.gate.snapshot().mask().clone();
+    for line in &mut lines {
+        line.text = mask.text(&line.text).into_owned();
+    }
+    Ok(Log { lines })
+}
+
+/// Adds a source, which then starts. Credentials in its settings go to the secret store.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Add {
+    pub name: String,
+    pub settings: SourceSpec,
+    /// Further values in `settings` that go to the secret store.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub secrets: Vec<Mark>,
+}
+
+pub(super) async fn add(context: &Context, Add { name, settings, secrets }: Add) -> Result<One> {
+    check_source_name(&name).map_err(AdminError::invalid)?;
+    let edit = context.gateway.definitions.edit().await?;
+    let mut config = edit.config().await?;
+    if config.value.spec.sources.contains_key(&name) {
+        return Err(AdminError::exists("a source"));
+    }
+    let blank = SourceSpec::default();
+    let next =
+        settings::set_entry(&edit, &config, "sources", &name, &blank, settings, &secrets).await?;
+    // A source of this name may have been removed by hand.
+    context.gateway.database.forget_pins(&name).await?;
+    config.save(next).await?;
+    edit.apply().await?;
+    status(context, GetStatus { name, wait: None }).await
+}
+
+/// Changes a source. It restarts only if what is started changes, and calls in flight finish.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Update {
+    pub name: String,
+    #[serde(default)]
+    pub patch: Patch<SourceSpec>,
+    /// Values in the settings, as they are after `patch`, that go to the secret store.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub secrets: Vec<Mark>,
+    /// Refuses with `CONFLICT` unless this is still the source's `revision`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
+}
+
+pub(super) async fn update(context: &Context, params: Update) -> Result<One> {
+    let Update { name, patch, secrets, revision } = params;
+    let edit = context.gateway.definitions.edit().await?;
+    let mut config = edit.config().await?;
+    let sources = &config.value.spec.sources;
+    let old = sources.get(&name).ok_or_else(|| {
+        AdminError::not_found("source", &name, sources.keys().map(String::as_str))
+    })?;
+    let shown = settings::hidden(old, context.gateway.gate.snapshot().mask());
+    revision::check("the source was", revision.as_deref(), &revision::of(&shown))?;
+    let new = settings::patched(Update::METHOD, &patch, old, &shown)?;
+    let next = settings::set_entry(&edit, &config, "sources", &name, old, new, &secrets).await?;
+    config.save(next).await?;
+    edit.apply().await?;
+    status(context, GetStatus { name, wait: None }).await
+}
+
+/// Removes a source, its pinned definitions and its logins. Calls in flight finish.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Remove {
+    pub name: String,
+}
+
+pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result<Removed> {
+    let logins = context.gateway.setup().stored_logins(|source, _| source == name);
+    let edit = context.gateway.definitions.edit().await?;
+    let mut config = edit.config().await?;
+    let removed = config.value.spec.sources.contains_key(&name);
+    config.save(config.preview(|editor| editor.remove_entry("sources", &name))?).await?;
+    context.gateway.database.forget_pins(&name).await?;
+    edit.apply().await?;
+    for login in logins {
+        crate::login::logout(&context.gateway.definitions, login).await?;
+    }
+    Ok(Removed { removed })
+}
+
+/// Starts a source afresh. Its tools stay listed, and calls in flight finish.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Restart {
+    pub name: String,
+}
+
+pub(super) async fn restart(context: &Context, Restart { name }: Restart) -> Result<One> {
+    let source = existing(context, &name)?;
+    source.restart();
+    Ok(One { source: describe(context, &source)? })
+}
+
+pub(super) fn existing(context: &Context, name: &str) -> Result<Arc<Supervisor>> {
+    context.gateway.sources.get(name).ok_or_else(|| unknown(context, name))
+}
+
+/// The source's settings in force.
+pub(super) fn spec_of(context: &Context, name: &str) -> Result<SourceSpec> {
+    let spec = context.gateway.setup().definitions.config.spec.sources.get(name).cloned();
+    spec.ok_or_else(|| unknown(context, name))
+}
+
+fn unknown(context: &Context, name: &str) -> AdminError {
+    let setup = context.gateway.setup();
+    AdminError::not_found(
+        "source",
+        name,
+        setup.definitions.config.spec.sources.keys().map(String::as_str),
+    )
+}

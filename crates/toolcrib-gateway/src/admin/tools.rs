@@ -1,0 +1,137 @@
+//! `tool.list`: the catalog, whole or as one client is listed it.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_engine::{Contents, Review, Snapshot};
+use toolcrib_json::Json;
+use toolcrib_policy::{Effect, Outcome, Restriction, ToolId};
+
+use super::outlook::Outlook;
+use super::{Context, Result, clients, sources};
+use crate::runtime::workflows;
+
+/// One tool of the catalog.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Tool {
+    pub id: String,
+    /// With `client`, the name that it is advertised under. Otherwise its source's name for it.
+    pub name: String,
+    /// The name that a client with the default naming calls it by. A stand-in has none.
+    pub advertised_name: Option<String>,
+    pub source: String,
+    pub effect: Effect,
+    pub tags: Vec<String>,
+    pub description: Option<String>,
+    /// Why it is out of everyone's reach.
+    pub restriction: Option<Restriction>,
+    /// Why it awaits review.
+    pub review: Option<Review>,
+    /// With `client`, what can happen to a call. Several when rules look at the arguments, or
+    /// a standing approval answers some calls.
+    pub outcomes: Option<Vec<Outcome>>,
+    /// The size of its definition.
+    pub definition_bytes: usize,
+    /// With `definitions`, its MCP definition.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub definition: Option<Json>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Many {
+    pub tools: Vec<Tool>,
+}
+
+/// Lists the catalog, or the tools that one client can call.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct List {
+    pub client: Option<String>,
+    /// Only this source's tools.
+    pub source: Option<String>,
+    /// Includes the MCP definitions.
+    pub definitions: Option<bool>,
+    /// Includes `SOURCE.@prompts` and `SOURCE.@resources`. By default only without `client`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stand_ins: Option<bool>,
+}
+
+/// The catalog as operators are shown it: without the stand-in for prompts where there is none to
+/// get. That for resources stays, since one can be read without being listed.
+pub(super) fn offered(
+    snapshot: &Snapshot,
+) -> impl Iterator<Item = &Arc<toolcrib_engine::Tool>> + Clone {
+    snapshot.catalog().tools().filter(|tool| {
+        tool.id().name() != ToolId::PROMPTS || tool.contents().is_none_or(Contents::has_prompts)
+    })
+}
+
+pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
+    let gateway = &context.gateway;
+    params
+        .client
+        .as_deref()
+        .map(|name| clients::member(&gateway.gate.snapshot(), name).map(drop))
+        .transpose()?;
+    match &params.source {
+        Some(name) if name == workflows::SOURCE => gateway.sources.settle().await,
+        Some(name) => {
+            let source = sources::existing(context, name)?;
+            source.start();
+            source.settle(gateway.sources.wait_mode()).await;
+        }
+        None => gateway.sources.settle().await,
+    }
+    let snapshot = gateway.gate.snapshot();
+    let member =
+        params.client.as_deref().map(|name| clients::member(&snapshot, name)).transpose()?;
+    let wants_stand_ins = params.stand_ins.unwrap_or(member.is_none());
+    let mut named = member.map(|member| member.view.tools()).unwrap_or_default();
+    let others = offered(&snapshot).filter(|tool| {
+        if tool.id().is_stand_in() {
+            wants_stand_ins && member.is_none_or(|member| member.view.holds(tool))
+        } else {
+            member.is_none()
+        }
+    });
+    named.extend(
+        others.map(|tool| {
+            (if member.is_some() { tool.id().as_str() } else { tool.id().name() }, tool)
+        }),
+    );
+    let outlook = match member {
+        Some(member) => Some((Outlook::of(context).await, member)),
+        None => None,
+    };
+    let mut advertised = snapshot.advertised_names();
+    let wanted = named
+        .into_iter()
+        .filter(|(_, tool)| params.source.as_deref().is_none_or(|it| it == tool.id().source()));
+    let tools = wanted.map(|(name, tool)| {
+        let definition = snapshot
+            .mask()
+            .json(tool.definition.clone())
+            .object()
+            .unwrap_or_default()
+            .with("name", name);
+        Tool {
+            id: tool.id().to_string(),
+            name: name.to_owned(),
+            advertised_name: advertised.remove(tool.id()),
+            source: tool.id().source().to_owned(),
+            effect: tool.facts.effect,
+            tags: tool.facts.tags.clone(),
+            description: definition.text("description").map(Into::into),
+            restriction: tool.facts.restriction,
+            review: tool.review,
+            outcomes: outlook.as_ref().map(|(it, member)| it.outcomes(&snapshot, member, tool)),
+            definition_bytes: tool.definition.as_str().len(),
+            definition: (params.definitions == Some(true)).then(|| definition.into()),
+        }
+    });
+    Ok(Many { tools: tools.collect() })
+}

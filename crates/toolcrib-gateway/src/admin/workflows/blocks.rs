@@ -1,0 +1,37 @@
+//! The tools in a workflow's reach that are refused whoever calls it, by the gate's own decision.
+
+use toolcrib_engine::Snapshot;
+use toolcrib_policy::{ApprovalMode, Client, Grant, Outcome, Restriction};
+use toolcrib_workflow::{Fault, FaultKind};
+
+use crate::runtime::workflows::Ready;
+
+/// One for each such tool.
+pub(super) fn warnings(snapshot: &Snapshot, ready: &Ready) -> impl Iterator<Item = Fault> {
+    let causes = ready.reach.tools.iter().filter_map(|tool| refusal(snapshot, tool));
+    causes.map(|cause| Fault::new(FaultKind::Blocked, cause))
+}
+
+/// Why every run fails, if it cannot do without one of them.
+pub(super) fn obstacle(snapshot: &Snapshot, ready: &Ready) -> Option<String> {
+    ready.certain_calls.iter().find_map(|tool| refusal(snapshot, tool))
+}
+
+fn refusal(snapshot: &Snapshot, id: &str) -> Option<String> {
+    let tool = snapshot.catalog().get(id)?;
+    // An inner call needs no grant, and the workflow's approval covers it.
+    let is_blocked = |name: &str| {
+        snapshot.outlook(&Client::new(name, Grant::All, ApprovalMode::Prompt), tool)
+            == [Outcome::Block]
+    };
+    // No client's name has a colon, so the first stands for those that are added later.
+    let mut clients =
+        [":"].into_iter().chain(snapshot.members().map(|member| &*member.client.name));
+    let cause = match tool.facts.restriction {
+        Some(Restriction::ReadOnlySource) => "its source is read-only",
+        Some(Restriction::AwaitingReview) => "its definition awaits review",
+        None if clients.all(is_blocked) => "a rule blocks it",
+        None => return None,
+    };
+    Some(format!("{id} cannot be called, since {cause}"))
+}

@@ -1,0 +1,84 @@
+//! Saving and deleting workflows. Each change is in force for the very next call.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_json::Json;
+use toolcrib_workflow::{Definition, Store, StoreError};
+
+use super::{Get, One, get, in_store, parse, secrets};
+use crate::admin::params::invalid;
+use crate::admin::{AdminError, Call, Code, Context, Removed, Result};
+
+/// Saves a workflow, faults and all. Values in its `apiKeys` move to the secret store. One that
+/// holds a secret's value anywhere else is refused.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Save {
+    /// The workflow to replace or create. Without it, a new one gets a free id, made from the
+    /// definition's `id` or `name`.
+    pub id: Option<String>,
+    /// A `workflow.json`.
+    #[schemars(with = "serde_json::Value")]
+    pub definition: Json,
+    /// The revision that the edit started from. If that is no longer the saved one, the save fails
+    /// with `CONFLICT`.
+    pub revision: Option<String>,
+}
+
+pub(in crate::admin) async fn save(
+    context: &Context,
+    Save { id, definition, revision }: Save,
+) -> Result<One> {
+    if id.is_none() && revision.is_some() {
+        return Err(invalid(Save::METHOD, "revision: it needs the `id` of the workflow"));
+    }
+    let mut definition = parse(Save::METHOD, definition).await?;
+    let edit = context.gateway.definitions.edit().await?;
+    // Before the secrets are stored, so that a save which is refused changes nothing.
+    if let Some(id) = &id {
+        check_revision(context, id, revision.clone()).await?;
+    }
+    secrets::refuse_pasted(context, &definition)?;
+    secrets::refuse_markers(context, id.as_deref(), &definition)?;
+    if definition.has_api_keys() {
+        let kept = edit.secrets().await?.keep(&definition.take_api_keys()).await?;
+        kept.map_err(|taken| AdminError::of(Code::Conflict, taken))?;
+    }
+    let replaced = id.clone();
+    let saved = edit.workflows(replaced.as_deref(), move |store| {
+        match id {
+            Some(id) => store.save_tool_definition(&id, definition, revision.as_deref()),
+            None => store.create_tool_definition(definition),
+        }
+        .map_err(AdminError::from)
+    });
+    let id = saved.await?.id().unwrap_or_default();
+    edit.apply().await?;
+    get(context, Get { id }).await
+}
+
+async fn check_revision(context: &Context, id: &str, revision: Option<String>) -> Result<()> {
+    let replaced = id.to_owned();
+    let old = in_store(context, id, move |store| Ok(store.get_tool_definition(&replaced)?)).await?;
+    if revision.is_some() && old.as_ref().map(Definition::revision) != revision {
+        return Err(StoreError::Conflict(id.to_owned()).into());
+    }
+    Ok(())
+}
+
+/// Deletes a workflow. Its history stays, with this version as the newest, so it can be restored.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Delete {
+    pub id: String,
+}
+
+pub(in crate::admin) async fn delete(context: &Context, Delete { id }: Delete) -> Result<Removed> {
+    let edit = context.gateway.definitions.edit().await?;
+    let deleted = id.clone();
+    let delete =
+        move |store: &Store| store.delete_tool_definition(&deleted).map_err(AdminError::from);
+    let removed = edit.workflows(Some(&id), delete).await?;
+    edit.apply().await?;
+    Ok(Removed { removed })
+}

@@ -1,0 +1,148 @@
+//! Checking and running a graph that need not be saved. Neither stores anything, not even `apiKeys`.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolcrib_engine::{Request, blocking};
+use toolcrib_json::Json;
+use toolcrib_state::definitions::Compiled;
+use toolcrib_workflow::{Definition, Trace};
+
+use super::{Analysis, parse, saved, secrets, tool_id};
+use crate::admin::calls::call_context;
+use crate::admin::params::invalid;
+use crate::admin::{AdminError, Call, Code, Context, Result, clients};
+use crate::runtime::workflows::Readiness;
+
+/// What an unsaved graph is logged as. No saved one can have this id.
+const UNSAVED: &str = "(unsaved)";
+
+/// Gives the faults, schemas, effect and `tool.js` that a definition would have if it were saved,
+/// and the workflows that this would break.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Check {
+    /// The workflow that it would replace, so that a call which leads back to it is noticed.
+    pub id: Option<String>,
+    /// A `workflow.json`.
+    #[schemars(with = "serde_json::Value")]
+    pub definition: Json,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Checked {
+    pub analysis: Analysis,
+    /// Its `tool.js`, if the graph compiles.
+    pub code: Option<String>,
+    /// The workflows that saving it would break or may, by id, each with the cause.
+    pub breaks: BTreeMap<String, String>,
+    /// If it holds a secret's value, and so cannot be saved: the definition with that masked.
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub masked: Option<Json>,
+}
+
+pub(in crate::admin) async fn check(
+    context: &Context,
+    Check { id, definition }: Check,
+) -> Result<Checked> {
+    let definition = parse(Check::METHOD, definition).await?;
+    let Supposed { workflow, readiness, mut breaks } = suppose(context, id, definition).await;
+    let snapshot = context.gateway.gate.snapshot();
+    let (mask, written) = (snapshot.mask(), workflow.definition.json().single_line());
+    let masked = mask.json(secrets::own_mask(&workflow.definition).json(written.clone()));
+    for cause in breaks.values_mut() {
+        *cause = mask.text(cause).into_owned();
+    }
+    Ok(Checked {
+        analysis: Analysis::new(context, &workflow, &readiness),
+        code: workflow.program.ok().map(|program| mask.text(program.code()).into_owned()),
+        breaks,
+        masked: (masked != written).then_some(masked),
+    })
+}
+
+struct Supposed {
+    workflow: Compiled,
+    readiness: Readiness,
+    breaks: BTreeMap<String, String>,
+}
+
+async fn suppose(context: &Context, id: Option<String>, definition: Definition) -> Supposed {
+    let (gateway, id) = (&context.gateway, id.unwrap_or_else(|| UNSAVED.to_owned()));
+    let callers = gateway.in_force().derived.clone().callers(&id);
+    let mut tools = definition.tools();
+    tools.extend(callers.iter().map(|caller| tool_id(caller)));
+    crate::runtime::workflows::await_tools(gateway, tools).await;
+    let linked = gateway.in_force().derived.clone();
+    let judge = move || {
+        let workflow = Compiled::new(definition);
+        let mut after = linked.suppose(&id, &workflow);
+        let breaks = linked.broken_callers(&id, &after);
+        Supposed { workflow, readiness: after.remove(&id).unwrap_or(Err(Vec::new())), breaks }
+    };
+    blocking(judge).await
+}
+
+/// Runs a graph, and gives each node's inputs, outputs, logs and time. Its calls are real and are
+/// logged. It is decided like a call: a block holds, and what asks is approved by the operator who runs
+/// it, or refused if `self_approval` is false. Over `/rpc`, closing the connection stops the run.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Run {
+    /// The saved workflow to run, or the one that `definition` would replace.
+    pub id: Option<String>,
+    /// A `workflow.json` that need not be saved.
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub definition: Option<Json>,
+    /// An object.
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub arguments: Option<Json>,
+    /// Whose rules decide its calls. By default, only the rules that bind every client do.
+    pub client: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Ran {
+    /// A run that fails has one too. A graph with faults is refused with `INVALID_REQUEST`.
+    pub trace: Trace,
+}
+
+pub(in crate::admin) async fn run(context: &Context, params: Run) -> Result<Ran> {
+    let (gateway, operator) = (&context.gateway, &context.operator.name);
+    let client = match params.client {
+        Some(name) => clients::member(&gateway.gate.snapshot(), &name)?.client.name.clone(),
+        // No client's name has a colon.
+        None => format!("operator:{operator}").into(),
+    };
+    let (id, readiness) = match (params.id, params.definition) {
+        (id, Some(definition)) => {
+            let definition = parse(Run::METHOD, definition).await?;
+            secrets::refuse_pasted(context, &definition)?;
+            secrets::refuse_markers(context, id.as_deref(), &definition)?;
+            (UNSAVED.to_owned(), suppose(context, id, definition).await.readiness)
+        }
+        (Some(id), None) => {
+            crate::runtime::workflows::await_tools(gateway, [tool_id(&id)].into()).await;
+            let readiness =
+                saved(&gateway.in_force().derived.clone(), &id, gateway.gate.snapshot().mask())?
+                    .1
+                    .clone();
+            (id, readiness)
+        }
+        (None, None) => return Err(invalid(Run::METHOD, "give an `id` or a `definition`")),
+    };
+    let mask = gateway.gate.snapshot().mask().clone();
+    let ready = readiness.map_err(|faults| {
+        let first = faults.first().map(ToString::to_string).unwrap_or_default();
+        AdminError::new(Code::InvalidRequest, format!("a draft cannot run: {}", mask.text(&first)))
+    })?;
+    let arguments = params.arguments.unwrap_or(Json::EMPTY_OBJECT);
+    let request = Request::new(client, tool_id(&id), arguments).with_context(call_context(context));
+    let trace = crate::runtime::workflows::try_run(gateway, &request, &id, &ready).await;
+    let code = if gateway.store_health().is_ok() { Code::Forbidden } else { Code::Unavailable };
+    let trace = trace.map_err(|error| AdminError::new(code, error.to_string()))?;
+    Ok(Ran { trace })
+}

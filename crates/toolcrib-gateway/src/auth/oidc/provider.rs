@@ -1,0 +1,257 @@
+//! What the provider publishes, fetched when it is first needed and kept fresh from then on.
+
+use std::sync::{Arc, Once, Weak};
+use std::time::Duration;
+
+use arc_swap::ArcSwapOption;
+use bytes::Bytes;
+use http::header::ACCEPT;
+use http::{Request, Response};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use tokio::time::{Instant, sleep, timeout};
+use toolcrib_engine::{head, now_ms, visible_line};
+use toolcrib_state::config::trusted_url;
+
+use super::Denial;
+use super::jwt::Keys;
+
+/// So long, at most, is a key trusted after a reachable provider has withdrawn it.
+const REFRESH: Duration = Duration::from_mins(5);
+/// How long the last keys serve while the provider is down.
+const GRACE_MS: i64 = 24 * 60 * 60 * 1000;
+/// Anyone can send a token with an unknown key. That causes a few fetches at once, and then one in
+/// each such time.
+const SPACING: Duration = Duration::from_secs(10);
+const BURST: u32 = 4;
+const DEADLINE: Duration = Duration::from_secs(5);
+const LARGEST_DOCUMENT: usize = 1 << 20;
+
+pub struct Provider {
+    issuer: String,
+    published: ArcSwapOption<Published>,
+    /// Why the last fetch failed, if it did.
+    failure: Mutex<Option<String>>,
+    /// Held for the length of a fetch.
+    pace: tokio::sync::Mutex<Pace>,
+    upkeep: Once,
+}
+
+pub(super) struct Published {
+    pub metadata: Metadata,
+    pub keys: Keys,
+    /// Counts the fetches that succeeded.
+    pub edition: u64,
+    /// By the wall clock, which also runs while a machine is suspended.
+    fetched_at_ms: i64,
+}
+
+/// The provider's discovery document.
+#[derive(Deserialize)]
+pub(super) struct Metadata {
+    issuer: String,
+    jwks_uri: String,
+    pub authorization_endpoint: Option<String>,
+    pub token_endpoint: Option<String>,
+    pub token_endpoint_auth_methods_supported: Option<Vec<String>>,
+    #[serde(default)]
+    pub authorization_response_iss_parameter_supported: bool,
+}
+
+#[derive(Deserialize)]
+struct KeySet {
+    keys: Vec<serde_json::Value>,
+}
+
+struct Pace {
+    last_ended: Option<Instant>,
+    /// When the fetches so far are paid off, at one in each [`SPACING`].
+    paid_off: Instant,
+}
+
+impl Provider {
+    pub(super) fn new(issuer: &str) -> Self {
+        Self {
+            issuer: issuer.to_owned(),
+            published: ArcSwapOption::empty(),
+            failure: Mutex::default(),
+            pace: Pace { last_ended: None, paid_off: Instant::now() }.into(),
+            upkeep: Once::new(),
+        }
+    }
+
+    /// Why the provider could not be read when that was last tried.
+    pub fn failure(&self) -> Option<String> {
+        self.failure.lock().clone()
+    }
+
+    /// Whether the keys of `edition` are the latest, and may still be used.
+    pub(super) fn is_current(&self, edition: u64, now_ms: i64) -> bool {
+        self.published.load().as_ref().is_some_and(|it| it.edition == edition && it.serves(now_ms))
+    }
+
+    /// What is known already if that is `enough`, or else the latest that can be had.
+    pub(super) async fn having(
+        self: &Arc<Self>,
+        enough: impl Fn(&Published) -> bool,
+    ) -> Result<Arc<Published>, Denial> {
+        let usable = || self.published.load_full().filter(|it| it.serves(now_ms()));
+        if let Some(known) = usable().filter(|it| enough(it)) {
+            return Ok(known);
+        }
+        self.upkeep.call_once(|| drop(tokio::spawn(keep_fresh(Arc::downgrade(self)))));
+        // In a task, so that a caller who leaves does not waste the fetch that others wait for.
+        let provider = self.clone();
+        let _ = tokio::spawn(async move { provider.refresh().await }).await;
+        // A good token must not be called invalid, or its holder would be sent to sign in again.
+        usable().filter(|it| self.failure().is_none() || enough(it)).ok_or(Denial::Unavailable)
+    }
+
+    /// Fetches, unless that was done while this waited, or has been done too often.
+    pub async fn refresh(&self) {
+        let asked = Instant::now();
+        let mut pace = self.pace.lock().await;
+        if pace.last_ended > Some(asked) || pace.paid_off > asked + SPACING * (BURST - 1) {
+            return;
+        }
+        pace.paid_off = pace.paid_off.max(asked) + SPACING;
+        let fetched = self.fetch().await.map(|it| self.published.store(Some(Arc::new(it))));
+        let before = std::mem::replace(&mut *self.failure.lock(), fetched.clone().err());
+        match (fetched, before) {
+            (Err(cause), None) => tracing::warn!("the identity provider cannot be read: {cause}"),
+            (Ok(()), Some(_)) => tracing::info!("the identity provider can be read again"),
+            _ => {}
+        }
+        pace.last_ended = Some(Instant::now());
+    }
+
+    async fn fetch(&self) -> Result<Published, String> {
+        let base = self.issuer.trim_end_matches('/');
+        let metadata: Metadata = get(&format!("{base}/.well-known/openid-configuration")).await?;
+        if metadata.issuer != self.issuer {
+            return Err(format!("it calls itself `{}`, unlike `issuer`", shown(&metadata.issuer)));
+        }
+        let KeySet { keys } = get(&metadata.jwks_uri).await?;
+        let keys = Keys::new(keys).ok_or("it publishes no RSA, EC or Ed25519 key for signing")?;
+        let edition = self.published.load().as_ref().map_or(0, |it| it.edition) + 1;
+        Ok(Published { metadata, keys, edition, fetched_at_ms: now_ms() })
+    }
+}
+
+impl Published {
+    fn serves(&self, now_ms: i64) -> bool {
+        now_ms - self.fetched_at_ms < GRACE_MS
+    }
+}
+
+/// Ends with the provider.
+async fn keep_fresh(provider: Weak<Provider>) {
+    let mut last = Instant::now();
+    loop {
+        sleep(SPACING).await;
+        let Some(provider) = provider.upgrade() else { return };
+        if provider.failure().is_some() || last.elapsed() + SPACING > REFRESH {
+            last = Instant::now();
+            provider.refresh().await;
+        }
+    }
+}
+
+async fn get<T: DeserializeOwned>(url: &str) -> Result<T, String> {
+    let response = send(Request::builder(), url, Bytes::new()).await?;
+    let (url, status) = (shown(url), response.status());
+    if !status.is_success() {
+        return Err(format!("{url} answers with HTTP {status}"));
+    }
+    serde_json::from_slice(response.body())
+        .map_err(|error| format!("{url} is not the expected JSON: {}", shown(&error.to_string())))
+}
+
+/// One bounded exchange with the provider.
+pub(super) async fn send(
+    request: http::request::Builder,
+    url: &str,
+    body: Bytes,
+) -> Result<Response<Bytes>, String> {
+    let failed = |cause: &str| format!("{}: {cause}", shown(url));
+    let target = trusted_url(url).ok_or_else(|| failed("this is no https:// URL"))?;
+    let request = request.uri(target).header(ACCEPT, "application/json").body(body);
+    let request = request.map_err(|error| failed(&error.to_string()))?;
+    let response = timeout(DEADLINE, toolcrib_http::fetch(request, LARGEST_DOCUMENT)).await;
+    response.map_err(|_| failed("no answer in time"))?.map_err(|error| failed(&error.to_string()))
+}
+
+/// The provider's words, fit for a message.
+pub(super) fn shown(text: &str) -> String {
+    visible_line(head(text, 300))
+}
+
+#[cfg(test)]
+mod tests {
+    use toolcrib_testing::{server_answering, silent_server, timed};
+
+    use super::*;
+
+    #[test]
+    fn plain_http_is_trusted_only_on_loopback() {
+        for (url, is_trusted) in [
+            ("https://login.example.com/realms/x", true),
+            ("http://127.0.0.1:8080", true),
+            ("http://[::1]:8080", true),
+            ("http://localhost", true),
+            ("http://login.example.com", false),
+            ("http://localhost.example.com", false),
+            ("https://name:password@login.example.com", false),
+            ("javascript://localhost/", false),
+            ("login.example.com", false),
+        ] {
+            assert_eq!(trusted_url(url).is_some(), is_trusted, "{url}");
+        }
+    }
+
+    #[tokio::test]
+    async fn a_provider_may_answer_with_1_mib() {
+        let get = async |size| {
+            send(Request::builder(), &server_answering(size).await, Bytes::new()).await
+        };
+        assert_eq!(get(1 << 20).await.unwrap().body().len(), 1 << 20);
+        let refusal = get((1 << 20) + 1).await.unwrap_err();
+        assert!(refusal.ends_with("larger than 1024 KiB"), "{refusal}");
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_provider_has_5_seconds() {
+        let (url, _listener) = silent_server().await;
+        let (time, sent) = timed(send(Request::builder(), &url, Bytes::new())).await;
+        assert_eq!(
+            (time, sent.unwrap_err()),
+            (Duration::from_secs(5), format!("{url}: no answer in time"))
+        );
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn keys_are_fetched_4_times_at_once_and_then_once_in_10_seconds() {
+        let provider = Provider::new("no URL");
+        let mut fetched = Vec::new();
+        for pause_ms in [0, 0, 0, 0, 0, 9999, 1, 0] {
+            tokio::time::advance(Duration::from_millis(pause_ms)).await;
+            provider.refresh().await;
+            fetched.push(provider.failure.lock().take().is_some());
+        }
+        assert_eq!(fetched, [true, true, true, true, false, false, true, false]);
+    }
+
+    #[test]
+    fn the_last_keys_serve_for_24_hours() {
+        let key = serde_json::json!({"kty": "OKP", "crv": "Ed25519", "x": "AA"});
+        let metadata = serde_json::from_str(r#"{"issuer":"","jwks_uri":""}"#).unwrap();
+        let published = Published {
+            metadata,
+            keys: Keys::new(vec![key]).unwrap(),
+            edition: 1,
+            fetched_at_ms: 0,
+        };
+        assert_eq!([published.serves(86_399_999), published.serves(86_400_000)], [true, false]);
+    }
+}

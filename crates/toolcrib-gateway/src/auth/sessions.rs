@@ -1,0 +1,96 @@
+//! What a browser holds in place of an operator's token: first a one-time code, then a session.
+//!
+//! Neither has rights of its own. Each points to the token that issued it, and is worth whatever
+//! that token is worth now, or has the claims of a person, and is worth what the config gives those.
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use toolcrib_engine::{Problem, TokenHash, now_ms, random};
+use toolcrib_state::database::Database;
+use toolcrib_state::tokens::{Pass, Passes, Person};
+
+pub const CODE_LIFE: Duration = Duration::from_mins(10);
+const SESSION_LIFE: Duration = Duration::from_hours(7 * 24);
+
+pub(crate) struct Sessions {
+    database: Database,
+    open: Mutex<Passes>,
+}
+
+impl Sessions {
+    pub(crate) async fn load(database: Database) -> Result<Self, Problem> {
+        let sessions = Self { database, open: Mutex::default() };
+        sessions.reload().await.map(|()| sessions)
+    }
+
+    /// Takes on the sessions that other nodes have opened and closed.
+    pub(crate) async fn reload(&self) -> Result<(), Problem> {
+        let stored = self.database.sessions().await?;
+        *self.open.lock() = Passes(stored.into_iter().collect());
+        Ok(())
+    }
+
+    pub(crate) async fn issue_code(&self, issuer: TokenHash) -> Result<String, Problem> {
+        let (code, pass) = mint("tcl", issuer, CODE_LIFE)?;
+        self.database.put_code(TokenHash::of(&code), pass).await?;
+        Ok(code)
+    }
+
+    /// Spends a code, and gives its issuer.
+    pub(crate) async fn redeem(&self, code: TokenHash) -> Option<TokenHash> {
+        self.database.take_code(code).await.ok()?
+    }
+
+    /// Gives the new session's token.
+    pub(crate) async fn open(&self, issuer: TokenHash) -> Result<(String, Pass), Problem> {
+        self.keep(mint("tcs", issuer, SESSION_LIFE)?).await
+    }
+
+    /// The same, for someone who has signed in through the identity provider.
+    pub(crate) async fn open_for(
+        &self,
+        issuer: TokenHash,
+        person: Person,
+        life: Duration,
+    ) -> Result<(String, Pass), Problem> {
+        let (token, pass) = mint("tcs", issuer, life)?;
+        self.keep((token, Pass { person: Some(person), ..pass })).await
+    }
+
+    async fn keep(&self, (token, pass): (String, Pass)) -> Result<(String, Pass), Problem> {
+        let hash = TokenHash::of(&token);
+        self.database.put_session(hash, pass.clone()).await?;
+        let ended = self.open.lock().admit(hash, pass.clone(), now_ms());
+        self.database.delete_sessions(ended).await?;
+        Ok((token, pass))
+    }
+
+    pub(crate) async fn close(&self, session: TokenHash) -> Result<(), Problem> {
+        // The disk first, so that a sign-out that failed can be repeated.
+        if self.issuer(session).is_some() {
+            self.database.delete_sessions(vec![session]).await?;
+            self.open.lock().0.shift_remove(&session);
+        }
+        Ok(())
+    }
+
+    /// The open session of someone who signed in through the identity provider.
+    pub(crate) fn of_person(&self, session: TokenHash) -> Option<Pass> {
+        let pass = self.open.lock().0.get(&session).cloned()?;
+        (pass.person.is_some() && pass.expires_at_ms > now_ms()).then_some(pass)
+    }
+
+    /// The token behind a session that is still open. Whether that is still valid is not known here.
+    pub(crate) fn issuer(&self, session: TokenHash) -> Option<TokenHash> {
+        self.open.lock().issuer(session, now_ms())
+    }
+}
+
+fn mint(prefix: &str, issuer: TokenHash, life: Duration) -> Result<(String, Pass), Problem> {
+    let expires_at_ms = now_ms().saturating_add(life.as_millis().try_into().unwrap_or(0));
+    Ok((
+        format!("{prefix}_{}", hex::encode(random()?)),
+        Pass { issuer, expires_at_ms, person: None },
+    ))
+}

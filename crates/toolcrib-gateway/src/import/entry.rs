@@ -1,0 +1,291 @@
+//! From one entry of an app's config to the settings of a source. What it says of an entry names
+//! keys and never quotes values, since any of them can be a credential.
+
+mod oauth;
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+use serde_json::{Map, Value};
+use toolcrib_engine::credentials::literal;
+use toolcrib_state::config::{Amount, SourceSpec};
+
+use super::references::{Need, References};
+use super::{App, ConfigFile, inputs};
+
+/// Without these the server would run less confined, or could not sign in.
+const INDISPENSABLE: [&str; 5] =
+    ["envFile", "headersHelper", "bearer_token", "sandbox", "sandboxEnabled"];
+/// These only describe the server.
+const COSMETIC: [&str; 6] = ["name", "description", "gallery", "version", "icon", "$schema"];
+/// These fetch their program, and so do not depend on the folder that they start in.
+const PACKAGE_RUNNERS: [&str; 5] = ["npx", "bunx", "uvx", "pipx", "docker"];
+
+/// An entry that can be carried over.
+pub struct Entry {
+    pub spec: SourceSpec,
+    pub is_disabled: bool,
+    /// If it is there, all other tools are disabled.
+    pub only_tools: Option<Vec<String>>,
+    pub disabled_tools: Vec<String>,
+    pub(crate) needs: Vec<Need>,
+    /// The keys that mean nothing to toolcrib.
+    pub left_out: Vec<String>,
+}
+
+/// Why an entry cannot be carried over.
+type Obstacle = String;
+
+/// Takes keys as it reads them, so that those which remain can be named.
+struct Reader<'a> {
+    fields: Map<String, Value>,
+    references: References<'a>,
+    project: Option<&'a Path>,
+    /// Pasted text is told nothing of what is on this machine's disk.
+    is_pasted: bool,
+}
+
+impl Entry {
+    pub(super) fn read(
+        written: &Value,
+        file: &ConfigFile,
+        project: Option<&Path>,
+    ) -> Result<Self, Obstacle> {
+        let mut fields = written.as_object().ok_or("it is not an object")?.clone();
+        fields.retain(|key, value| !value.is_null() && !COSMETIC.contains(&key.as_str()));
+        if let Some(key) = INDISPENSABLE.iter().find(|key| fields.get(**key).is_some_and(is_set)) {
+            return Err(format!("toolcrib has no counterpart of its `{key}`"));
+        }
+        let references = References::new(file.app, project, &file.inputs);
+        let mut reader = Reader { fields, references, project, is_pasted: file.is_pasted() };
+        let mut spec = reader.launch()?;
+        inputs::find_passwords(&mut spec, &mut reader.references.needs)?;
+        spec.timeout_seconds = reader.amount("tool_timeout_sec", 1.0);
+        spec.start_timeout_seconds =
+            reader.amount("startup_timeout_sec", 1.0).or(reader.amount("startup_timeout_ms", 1e3));
+        // Other apps count this in seconds, or ignore it.
+        if matches!(file.app, Some(App::ClaudeCode | App::Gemini)) {
+            spec.timeout_seconds = reader.amount("timeout", 1e3);
+        }
+        let (disabled, enabled) = (reader.flag("disabled")?, reader.flag("enabled")?);
+        let only_tools = reader.tools(&["enabled_tools", "includeTools"])?;
+        let disabled_tools = reader.tools(&["disabled_tools", "disabledTools", "excludeTools"])?;
+        let unread = reader.fields.into_iter().filter(|(_, value)| is_set(value));
+        Ok(Self {
+            spec,
+            is_disabled: disabled == Some(true) || enabled == Some(false),
+            only_tools,
+            disabled_tools: disabled_tools.unwrap_or_default(),
+            needs: reader.references.needs,
+            left_out: unread.map(|(key, _)| key).collect(),
+        })
+    }
+
+    /// The ids of the inputs that have no value. `spec` has placeholders for them.
+    pub(super) fn open_inputs(&self) -> impl Iterator<Item = &str> {
+        self.needs.iter().filter_map(|need| match need {
+            Need::Input(id) => Some(id.as_str()),
+            Need::Variable(_) | Need::Secret(_) => None,
+        })
+    }
+}
+
+impl Reader<'_> {
+    fn launch(&mut self) -> Result<SourceSpec, Obstacle> {
+        let kind = self.text(&["type", "transport"])?.map(|kind| kind.to_lowercase());
+        match (self.command()?, self.text(&["httpUrl", "serverUrl", "url"])?) {
+            (Some(words), None) => self.program(words),
+            (None, Some(url)) => {
+                check_transport(kind.as_deref(), &url)?;
+                self.endpoint(url)
+            }
+            (Some(_), Some(_)) => Err("it has both a command and a URL".into()),
+            (None, None) => Err("it has neither a command nor a URL".into()),
+        }
+    }
+
+    /// opencode writes it as a list of words.
+    fn command(&mut self) -> Result<Option<Vec<String>>, Obstacle> {
+        if !self.fields.get("command").is_some_and(Value::is_array) {
+            return self.text(&["command"])?.as_deref().map(words_of).transpose();
+        }
+        let words = self.list("command")?.into_iter().map(|word| self.scalar("command", &word));
+        let words: Vec<_> = words.collect::<Result<_, _>>()?;
+        Ok(words.first().is_some_and(|program| !program.is_empty()).then_some(words))
+    }
+
+    fn program(&mut self, mut words: Vec<String>) -> Result<SourceSpec, Obstacle> {
+        for arg in self.list("args")? {
+            words.push(self.scalar("args", &arg)?);
+        }
+        let mut env = self.map("env")?;
+        env.extend(self.map("environment")?);
+        for passed in self.list("env_vars")? {
+            let name = self.scalar("env_vars", passed.get("name").unwrap_or(&passed))?;
+            // Those that are not set are no mistake.
+            env.entry(name.clone()).or_insert(format!("${{{name}:-}}"));
+        }
+        let project = self.project.and_then(Path::to_str).map(literal);
+        let cwd = match (self.text(&["cwd"])?, project) {
+            (Some(cwd), _) if is_anchored(&cwd) => Some(cwd),
+            (Some(cwd), Some(project)) => {
+                let joined: std::path::PathBuf =
+                    Path::new(&project).join(cwd).components().collect();
+                Some(joined.display().to_string())
+            }
+            (Some(_), None) => return Err("its `cwd` depends on where the app is started".into()),
+            (None, None) if words.iter().any(|word| is_relative(word)) => {
+                return Err("a path in it depends on where the app is started".into());
+            }
+            (None, project) => project.filter(|_| self.needs_project(&words)),
+        };
+        let mut words = words.into_iter();
+        Ok(SourceSpec { command: words.next(), args: words.collect(), env, cwd, ..<_>::default() })
+    }
+
+    fn needs_project(&self, words: &[String]) -> bool {
+        let is_local = |word: &String| {
+            let exists = |project: &Path| !self.is_pasted && project.join(word).exists();
+            is_relative(word) || !is_anchored(word) && self.project.is_some_and(exists)
+        };
+        !words.first().is_some_and(|it| PACKAGE_RUNNERS.contains(&it.as_str()))
+            || words.iter().any(is_local)
+    }
+
+    fn endpoint(&mut self, url: String) -> Result<SourceSpec, Obstacle> {
+        let mut headers = self.map("headers")?;
+        headers.extend(self.map("http_headers")?);
+        for (header, variable) in self.map("env_http_headers")? {
+            headers.insert(header, self.references.variable(&variable));
+        }
+        if let Some(variable) = self.text(&["bearer_token_env_var"])? {
+            let value = format!("Bearer {}", self.references.variable(&variable));
+            headers.insert("Authorization".to_owned(), value);
+        }
+        if headers.keys().any(|name| name.parse::<http::HeaderName>().is_err()) {
+            return Err("the name of one of its headers has a space, a colon or the like".into());
+        }
+        let spec = SourceSpec { url: Some(url), headers, oauth: self.oauth()?, ..<_>::default() };
+        if spec.oauth.is_some() && spec.sends_authorization() {
+            return Err("it has both OAuth settings and an `Authorization` header".into());
+        }
+        Ok(spec)
+    }
+
+    /// The first of `keys` that is there and not blank.
+    fn text(&mut self, keys: &[&str]) -> Result<Option<String>, Obstacle> {
+        for key in keys {
+            let Some(value) = self.fields.shift_remove(*key) else { continue };
+            let text = self.scalar(key, &value)?;
+            if !text.trim().is_empty() {
+                return Ok(Some(text.trim().to_owned()));
+            }
+        }
+        Ok(None)
+    }
+
+    fn scalar(&mut self, key: &str, value: &Value) -> Result<String, Obstacle> {
+        match value {
+            Value::String(text) => self.references.translate(text),
+            Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
+            _ => Err(format!("text is expected in its `{key}`")),
+        }
+    }
+
+    fn list(&mut self, key: &str) -> Result<Vec<Value>, Obstacle> {
+        match self.fields.shift_remove(key) {
+            None => Ok(Vec::new()),
+            Some(Value::Array(items)) => Ok(items),
+            Some(_) => Err(format!("its `{key}` is not a list")),
+        }
+    }
+
+    fn map(&mut self, key: &str) -> Result<IndexMap<String, String>, Obstacle> {
+        match self.fields.shift_remove(key) {
+            None => Ok(IndexMap::new()),
+            Some(Value::Object(named)) => {
+                let given = named.into_iter().filter(|(_, value)| !value.is_null());
+                given.map(|(name, value)| Ok((name, self.scalar(key, &value)?))).collect()
+            }
+            Some(_) => Err(format!("its `{key}` is not a map of names to values")),
+        }
+    }
+
+    fn flag(&mut self, key: &str) -> Result<Option<bool>, Obstacle> {
+        let unclear = || format!("its `{key}` is neither true nor false");
+        self.fields.shift_remove(key).map(|it| it.as_bool().ok_or_else(unclear)).transpose()
+    }
+
+    /// One that is no usable amount stays, and so is named as left out.
+    fn amount(&mut self, key: &str, per_second: f64) -> Option<Amount> {
+        let number = self.fields.get(key)?.as_f64().filter(|number| *number >= 1.0)?;
+        let amount = Amount::try_from(number / per_second).ok()?;
+        self.fields.shift_remove(key);
+        Some(amount)
+    }
+
+    fn tools(&mut self, keys: &[&str]) -> Result<Option<Vec<String>>, Obstacle> {
+        let mut tools = None;
+        for key in keys {
+            if !self.fields.contains_key(*key) {
+                continue;
+            }
+            // Gemini CLI also takes `name(arguments)`.
+            let name = |it: &Value| Some(it.as_str()?.split('(').next()?.trim().to_owned());
+            let names: Option<Vec<_>> = self.list(key)?.iter().map(name).collect();
+            let names = names.ok_or_else(|| format!("text is expected in its `{key}`"))?;
+            tools.get_or_insert_with(Vec::new).extend(names);
+        }
+        Ok(tools)
+    }
+}
+
+/// The one place that knows which remote servers toolcrib can reach.
+fn check_transport(kind: Option<&str>, url: &str) -> Result<(), Obstacle> {
+    if !url.contains("://") && !url.starts_with("${") {
+        return Err("its URL does not start with http:// or https://".into());
+    }
+    let is_web = ["http://", "https://", "${"].iter().any(|it| url.to_lowercase().starts_with(it));
+    if !is_web
+        || kind.is_some_and(|kind| !kind.contains("http") && !matches!(kind, "sse" | "remote"))
+    {
+        return Err("it is reached by neither HTTP nor stdio".into());
+    }
+    Ok(())
+}
+
+/// Some apps take a whole command line for the command. A path can hold spaces, and stays whole.
+fn words_of(command: &str) -> Result<Vec<String>, Obstacle> {
+    let words: Vec<_> = command.split_whitespace().map(str::to_owned).collect();
+    let has_flags = words.iter().any(|word| word.starts_with('-') && word.len() > 1);
+    let is_path = words.first().is_some_and(|first| first.contains(['/', '\\']));
+    if is_path && !has_flags {
+        return Ok(vec![command.to_owned()]);
+    }
+    if command.contains(['"', '\'']) {
+        return Err("its `command` is a line with quotes; put its arguments in `args`".into());
+    }
+    Ok(words)
+}
+
+/// Whether a word, or the value of a `--flag=value`, starts with `.` or `..` as a folder.
+fn is_relative(word: &str) -> bool {
+    let value =
+        word.split_once('=').filter(|_| word.starts_with('-')).map_or(word, |(_, value)| value);
+    matches!(value.split(['/', '\\']).next(), Some("." | ".."))
+}
+
+/// Whether a path, of any platform, means the same wherever the program is started.
+fn is_anchored(path: &str) -> bool {
+    path.starts_with(['/', '\\', '~', '$']) || path.chars().nth(1) == Some(':')
+}
+
+fn is_set(value: &Value) -> bool {
+    match value {
+        Value::Null | Value::Bool(false) => false,
+        Value::String(text) => !text.is_empty(),
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(fields) => !fields.is_empty(),
+        Value::Bool(true) | Value::Number(_) => true,
+    }
+}

@@ -1,0 +1,153 @@
+//! What a home has already, read without changing or creating anything in it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use toolcrib_engine::credentials::literal;
+use toolcrib_engine::{Problem, parse_url};
+use toolcrib_policy::Toolset;
+use toolcrib_state::config::{Config, Secrets, SourceSpec};
+use toolcrib_state::definitions::{DefinitionFiles, Definitions, HomeFiles};
+use toolcrib_state::home::Home;
+use toolcrib_state::toolsets::Toolsets;
+
+use super::plan::slug;
+use super::references::Need;
+use super::{App, Server, disabled, inputs, toolset_name};
+
+pub struct Holdings {
+    pub(super) config: Arc<Config>,
+    secrets: Arc<Secrets>,
+    toolsets: Arc<Toolsets>,
+}
+
+/// What makes two sources the same server. It holds credentials, so it has no `Debug`.
+#[derive(PartialEq)]
+pub(super) struct Identity {
+    words: Vec<String>,
+    named: BTreeMap<String, String>,
+    cwd: Option<String>,
+}
+
+impl Identity {
+    /// Whether some answers to its open inputs make it `other`.
+    fn can_become(&self, other: &Self) -> bool {
+        let texts = |identity: &Self| -> Vec<String> {
+            let values = identity.words.iter().chain(identity.named.values());
+            values.chain(&identity.cwd).cloned().collect()
+        };
+        self.words.len() == other.words.len()
+            && self.named.keys().eq(other.named.keys())
+            && self.cwd.is_some() == other.cwd.is_some()
+            && texts(self).iter().zip(texts(other)).all(|(open, text)| inputs::fits(open, &text))
+    }
+}
+
+impl Holdings {
+    pub async fn read(home: &Home) -> Result<Self, Problem> {
+        if !home.config().exists() {
+            let config = Arc::new(Config::parse("", &home.config())?);
+            return Self::of(&HomeFiles::on_disk(home), config);
+        }
+        let files = toolcrib_state::stores::read(home).await?;
+        Self::of(&*files, files.config(None)?)
+    }
+
+    pub(crate) fn in_force(Definitions { config, secrets, toolsets, .. }: &Definitions) -> Self {
+        Self { config: config.clone(), secrets: secrets.clone(), toolsets: toolsets.clone() }
+    }
+
+    /// Those of a home that is empty, without a look at the disk.
+    #[cfg(debug_assertions)]
+    pub fn none(config: &std::path::Path) -> Result<Self, Problem> {
+        let config = Arc::new(Config::parse("", config)?);
+        Ok(Self { config, secrets: Arc::default(), toolsets: Arc::default() })
+    }
+
+    fn of(files: &dyn DefinitionFiles, config: Arc<Config>) -> Result<Self, Problem> {
+        Ok(Self {
+            secrets: files.secrets()?.into(),
+            toolsets: files.toolsets(&config.spec.server)?.into(),
+            config,
+        })
+    }
+
+    pub fn toolset(&self, app: Option<App>) -> Option<&Toolset> {
+        self.toolsets.find(&toolset_name(app))
+    }
+
+    /// The source that starts or reaches exactly what `server` does. The answers to its inputs are
+    /// not in the app's config, so then the name has to agree too.
+    pub fn source_of(&self, server: &Server) -> Option<&str> {
+        let entry = server.entry.as_ref().ok()?;
+        let wanted = self.identity(&entry.spec);
+        if entry.open_inputs().next().is_some() {
+            let (name, source) = self.config.spec.sources.get_key_value(&slug(&server.name))?;
+            return wanted.can_become(&self.identity(source)).then_some(name);
+        }
+        let mut sources = self.config.spec.sources.iter();
+        sources.find(|(_, it)| self.identity(it) == wanted).map(|(name, _)| name.as_str())
+    }
+
+    /// Whether `source` is in the toolset of `app`.
+    pub fn came_from(&self, source: &str, app: App) -> bool {
+        let mut entries = self.toolset(Some(app)).into_iter().flat_map(|set| &set.tools);
+        entries.any(|entry| entry.tool_id.split_once('.').is_some_and(|(of, _)| of == source))
+    }
+
+    /// Whether an import has blocked the tool `id`, because the apps of that time had it off.
+    pub fn was_disabled(&self, id: &str) -> bool {
+        self.config.spec.rules.iter().any(|rule| disabled::blocks(rule, id))
+    }
+
+    pub(super) fn identity(&self, spec: &SourceSpec) -> Identity {
+        let words = spec.command.iter().chain(&spec.args).chain(&spec.url).chain(&spec.root);
+        let headers = spec.headers.iter().map(|(name, value)| (name.to_lowercase(), value));
+        let named = spec.env.iter().map(|(name, value)| (name.clone(), value)).chain(headers);
+        Identity {
+            words: words.map(|word| self.revealed(word)).collect(),
+            named: named.map(|(name, value)| (name, self.revealed(value))).collect(),
+            cwd: spec.cwd.clone(),
+        }
+    }
+
+    /// `text` as it was before its credentials were moved to the secret store.
+    fn revealed(&self, text: &str) -> String {
+        self.secrets.names().fold(text.to_owned(), |text, name| {
+            let value = literal(self.secrets.get(name).unwrap_or_default());
+            text.replace(&format!("${{secret:{name}}}"), &value)
+        })
+    }
+
+    /// Whether `spec` points at this home's own gateway.
+    pub(super) fn is_gateway(&self, spec: &SourceSpec) -> bool {
+        let server = &self.config.spec.server;
+        let port = server.address().ok().map(|address| address.port());
+        let is_local = |url: http::Uri| {
+            url.host().is_some_and(toolcrib_http::is_loopback) && url.port_u16() == port
+        };
+        spec.url
+            .as_deref()
+            .is_some_and(|url| parse_url(url).is_ok_and(is_local) || url == server.endpoint(""))
+    }
+
+    pub(super) fn has_secret(&self, name: &str) -> bool {
+        self.secrets.get(name).is_some()
+    }
+
+    /// What to say of `need`, if anything.
+    pub(super) fn remark(&self, need: &Need) -> Option<String> {
+        match need {
+            Need::Variable(name) => std::env::var_os(name)
+                .is_none()
+                .then(|| format!("needs the variable {name}, which is not set")),
+            Need::Secret(name) if self.has_secret(name) => {
+                Some(format!("is given the stored secret `{name}`"))
+            }
+            Need::Secret(name) => {
+                Some(format!("needs the secret `{name}`, which has no value yet"))
+            }
+            Need::Input(_) => None,
+        }
+    }
+}

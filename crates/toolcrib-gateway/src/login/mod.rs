@@ -1,0 +1,191 @@
+//! Logs in to upstreams that want OAuth, and keeps their tokens fresh. Never sees a caller's token.
+//!
+//! A login is one secret, so it is stored, shared between nodes and masked like any other. All that
+//! spends a code or a refresh token holds the login's lock, and reads that secret anew under it.
+
+mod authority;
+mod challenge;
+mod discovery;
+mod flow;
+mod registration;
+mod renewal;
+mod stored;
+mod web;
+
+use std::sync::Arc;
+
+pub(crate) use flow::Wish;
+pub use flow::{ATTEMPT_LIFE, CALLBACK_PATH, Callback};
+use http::{HeaderMap, Uri};
+pub(crate) use registration::{DOCUMENT_PATH, client_document};
+pub use renewal::NEEDS_LOGIN;
+pub(crate) use renewal::{LoginHost, Renewer};
+pub(crate) use stored::{Attempt, Stored, credentials_in};
+use toolcrib_engine::{Problem, digest};
+use toolcrib_json::Json;
+use toolcrib_state::config::{LOGIN_PREFIX, OAuthGrant, OAuthSpec, Secrets};
+use toolcrib_state::definitions::LiveDefinitions;
+
+/// Each source that could take a login has one, whether or not it is logged in. By identity.
+pub(crate) type Logins = indexmap::IndexMap<String, Arc<Login>>;
+
+/// How one source, or one client's connection to it, logs in. It holds credentials, so it has no
+/// `Debug`.
+pub struct Login {
+    pub source: String,
+    /// Whose own it is, if it is not the source's.
+    pub client: Option<String>,
+    /// Differs with the URL, the settings and each new login, but not with a renewed token. A
+    /// connection serves one identity.
+    pub identity: String,
+    /// As it was when the definitions were read.
+    pub(crate) stored: Stored,
+    url: Uri,
+    headers: HeaderMap,
+    /// With references expanded.
+    pub settings: OAuthSpec,
+}
+
+impl Login {
+    pub fn new(
+        (source, client): (&str, Option<&str>),
+        (url, headers): (Uri, HeaderMap),
+        settings: OAuthSpec,
+        secrets: &Secrets,
+    ) -> Result<Arc<Self>, Problem> {
+        let (source, client) = (source.to_owned(), client.map(str::to_owned));
+        let (identity, stored) = Default::default();
+        let mut login = Self { source, client, identity, stored, url, headers, settings };
+        login.stored = login.read(secrets)?;
+        if login.client.is_some() && login.stored.issuer.is_none() {
+            // It can have the source's configured client, and so is held to the same issuer.
+            let shared = secrets.login(&secret_name(&login.source, None));
+            login.stored.issuer = shared.and_then(|it| Stored::parse(it).ok()?.issuer);
+        }
+        // A machine's grants come and go with its tokens.
+        let grant = login.stored.grant.as_ref().filter(|_| !login.is_machine());
+        login.identity = digest(&[
+            &login.secret_name(),
+            &login.binding(),
+            Json::of(&login.settings).as_str(),
+            grant.map_or("", |grant| &grant.id),
+        ]);
+        Ok(Arc::new(login))
+    }
+
+    pub(crate) fn is_machine(&self) -> bool {
+        self.settings.grant == Some(OAuthGrant::ClientCredentials)
+    }
+
+    /// The command that logs in.
+    pub fn command(&self) -> String {
+        let client = self.client.as_ref().map(|client| format!(" --client {client}"));
+        format!("toolcrib source login {}{}", self.source, client.unwrap_or_default())
+    }
+
+    fn secret_name(&self) -> String {
+        secret_name(&self.source, self.client.as_deref())
+    }
+
+    /// What stored tokens must have been issued for. Any others count as absent.
+    fn binding(&self) -> String {
+        let machine = self.is_machine().then(|| Json::of(&self.settings));
+        digest(&[&self.url.to_string(), machine.as_ref().map_or("", Json::as_str)])
+    }
+
+    fn read(&self, secrets: &Secrets) -> Result<Stored, Problem> {
+        Stored::read(secrets.login(&self.secret_name()), self.binding()).map_err(|problem| {
+            problem
+                .hint(format!("forget it with `{}`", self.command().replacen("login", "logout", 1)))
+        })
+    }
+
+    /// Changes what is stored now, and puts that in force, masking included.
+    async fn change<T>(
+        &self,
+        definitions: &LiveDefinitions,
+        change: impl FnOnce(&mut Stored) -> T,
+    ) -> Result<T, Problem> {
+        let edit = definitions.edit().await?;
+        let mut secrets = edit.secrets().await?;
+        let before = self.read(&secrets.value)?;
+        let mut after = before.clone();
+        let outcome = change(&mut after);
+        if after != before {
+            secrets.set(&self.secret_name(), Some(Json::of(&after).as_str())).await?;
+        }
+        edit.apply().await?;
+        Ok(outcome)
+    }
+}
+
+/// The source's login, or with `client` that client's own.
+pub fn find<'a>(logins: &'a Logins, source: &str, client: Option<&str>) -> Option<&'a Arc<Login>> {
+    logins.values().find(|login| login.source == source && login.client.as_deref() == client)
+}
+
+/// Neither name can hold a colon.
+fn secret_name(source: &str, client: Option<&str>) -> String {
+    let client = client.map(|client| format!(":{client}"));
+    format!("{LOGIN_PREFIX}{source}{}", client.unwrap_or_default())
+}
+
+/// A login to be ended, with the settings that revoking it needs even once its source is gone.
+pub(crate) struct Leaving {
+    source: String,
+    client: Option<String>,
+    settings: OAuthSpec,
+}
+
+impl Leaving {
+    pub(crate) fn new(logins: &Logins, source: &str, client: Option<&str>) -> Self {
+        let settings = find(logins, source, client).map(|login| login.settings.clone());
+        let (source, client) = (source.to_owned(), client.map(str::to_owned));
+        Self { source, client, settings: settings.unwrap_or_default() }
+    }
+
+    /// The stored logins that `is_meant` picks by their source and client.
+    pub(crate) fn all(
+        logins: &Logins,
+        secrets: &Secrets,
+        is_meant: impl Fn(&str, Option<&str>) -> bool,
+    ) -> Vec<Self> {
+        let names = secrets.logins().map(|(name, _)| name);
+        names
+            .filter_map(|name| name.strip_prefix(LOGIN_PREFIX))
+            .map(|owner| owner.split_once(':').map_or((owner, None), |it| (it.0, Some(it.1))))
+            .filter(|(source, client)| is_meant(source, *client))
+            .map(|(source, client)| Self::new(logins, source, client))
+            .collect()
+    }
+}
+
+/// What [`logout`] did.
+pub(crate) struct Logout {
+    pub was_stored: bool,
+    /// Whether the authorization server took the tokens back.
+    pub is_revoked: bool,
+}
+
+/// Forgets a login, even one that cannot be read or that no source uses any more, and then asks its
+/// authorization server to revoke it.
+pub(crate) async fn logout(
+    definitions: &LiveDefinitions,
+    Leaving { source, client, settings }: Leaving,
+) -> Result<Logout, Problem> {
+    let name = secret_name(&source, client.as_deref());
+    let lock = definitions.lock(&name).await?;
+    let edit = definitions.edit().await?;
+    let mut secrets = edit.secrets().await?;
+    let Some(text) = secrets.value.login(&name).map(str::to_owned) else {
+        return Ok(Logout { was_stored: false, is_revoked: false });
+    };
+    secrets.set(&name, None).await?;
+    edit.apply().await?;
+    drop(lock);
+    let is_revoked = match Stored::parse(&text).ok().and_then(|stored| stored.grant) {
+        Some(grant) => grant.terms.revoke(&settings, &grant.tokens).await,
+        None => false,
+    };
+    Ok(Logout { was_stored: true, is_revoked })
+}

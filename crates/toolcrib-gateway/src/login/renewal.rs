@@ -1,0 +1,256 @@
+//! Gives a connection its login's token, and renews that once for all who wait: calls queue here,
+//! and processes and nodes at the login's lock.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use http::{HeaderMap, StatusCode};
+use tokio::sync::OwnedMutexGuard;
+use tokio::task::JoinHandle;
+use tokio::time::{Instant, sleep};
+use tokio_util::task::TaskTracker;
+use toolcrib_engine::{Mask, Problem, now_ms};
+use toolcrib_mcp::Bearer;
+use toolcrib_state::definitions::LiveDefinitions;
+
+use super::Login;
+use super::authority::Denial;
+use super::challenge::Challenge;
+use super::stored::{Grant, Stored, Tokens};
+use super::web::quote;
+
+/// Part of every failure that a person's login would cure.
+pub const NEEDS_LOGIN: &str = "it needs a login";
+
+/// After a renewal has failed or not helped, calls get that answer for this long.
+const PAUSE: Duration = Duration::from_secs(5);
+/// How long new tokens are offered to a failing store. The old refresh token may be spent by then.
+const SAVE_PATIENCE: Duration = Duration::from_secs(30);
+const SAVE_RETRY: Duration = Duration::from_millis(500);
+
+/// What renewing needs of the gateway.
+pub(crate) trait LoginHost: Send + Sync {
+    /// The login in force that has this identity.
+    fn login(&self, identity: &str) -> Option<Arc<Login>>;
+
+    fn live_definitions(&self) -> &LiveDefinitions;
+
+    fn mask(&self) -> Arc<Mask>;
+
+    /// The gateway waits for these before it stops.
+    fn tasks(&self) -> &TaskTracker;
+}
+
+#[derive(Clone)]
+pub(crate) struct Renewer {
+    gateway: Weak<dyn LoginHost>,
+    /// As it was when the connection was made.
+    login: Arc<Login>,
+    turn: Arc<tokio::sync::Mutex<()>>,
+    setback: Arc<parking_lot::Mutex<Option<(Instant, String)>>>,
+}
+
+impl Renewer {
+    pub(crate) fn new(gateway: Weak<dyn LoginHost>, login: Arc<Login>) -> Self {
+        Self { gateway, login, turn: Arc::default(), setback: Arc::default() }
+    }
+
+    /// The login with its newest tokens. A connection never gets those of another identity.
+    fn current(&self) -> Result<(Arc<dyn LoginHost>, Arc<Login>), String> {
+        let gateway = self.gateway.upgrade().ok_or("the gateway is stopping")?;
+        let login = gateway.login(&self.login.identity);
+        Ok((gateway, login.ok_or("its login has changed; try again")?))
+    }
+
+    fn check_pause(&self) -> Result<(), String> {
+        match &*self.setback.lock() {
+            Some((since, cause)) if since.elapsed() < PAUSE => Err(cause.clone()),
+            _ => Ok(()),
+        }
+    }
+
+    fn pause(&self, cause: String) -> String {
+        *self.setback.lock() = Some((Instant::now(), cause.clone()));
+        cause
+    }
+
+    /// In a task of its own, so that a caller who leaves cannot lose a rotated refresh token.
+    fn renew(
+        &self,
+        (gateway, login): (Arc<dyn LoginHost>, Arc<Login>),
+        turn: OwnedMutexGuard<()>,
+    ) -> JoinHandle<Result<(), String>> {
+        let (renewer, tasks) = (self.clone(), gateway.tasks().clone());
+        tasks.spawn(async move {
+            let _turn = turn;
+            let Err(Denial { problem, is_final }) = login.renew(gateway.live_definitions()).await
+            else {
+                return Ok(());
+            };
+            let cause = if is_final {
+                format!("{}; {}", problem.message, login.advice())
+            } else {
+                format!("its token could not be renewed: {problem}")
+            };
+            tracing::warn!("source `{}`: {cause}", login.source);
+            Err(renewer.pause(cause))
+        })
+    }
+}
+
+#[async_trait]
+impl Bearer for Renewer {
+    fn is_logged_in(&self) -> bool {
+        self.login.is_machine() || self.login.stored.grant.is_some()
+    }
+
+    async fn token(&self, refused: Option<&str>) -> Result<String, String> {
+        if let Ok((gateway, login)) = self.current()
+            && let Some(tokens) = login.usable(refused).cloned()
+        {
+            if login.can_renew()
+                && is_past(tokens.renew_at_ms)
+                && self.check_pause().is_ok()
+                && let Ok(turn) = self.turn.clone().try_lock_owned()
+            {
+                drop(self.renew((gateway, login), turn));
+            }
+            return Ok(tokens.access);
+        }
+        let turn = self.turn.clone().lock_owned().await;
+        let current = self.current();
+        // Whoever had the turn before may have renewed it.
+        if let Some(tokens) = current.as_ref().ok().and_then(|(_, login)| login.usable(refused)) {
+            return Ok(tokens.access.clone());
+        }
+        self.check_pause()?;
+        self.renew(current?, turn).await.map_err(|error| error.to_string())??;
+        let (_, login) = self.current()?;
+        login.stored.tokens().map(|tokens| tokens.access.clone()).ok_or_else(|| login.advice())
+    }
+
+    fn advise(&self, status: StatusCode, headers: &HeaderMap) -> Option<String> {
+        let (login, challenge) = (&self.login, Challenge::of(headers));
+        if status == StatusCode::UNAUTHORIZED && self.is_logged_in() {
+            let remedy =
+                if login.is_machine() { "check its OAuth settings".into() } else { login.advice() };
+            return Some(self.pause(format!("it refuses a new token too; {remedy}")));
+        }
+        let challenge = challenge?;
+        if status == StatusCode::UNAUTHORIZED {
+            return Some(login.advice());
+        }
+        // These go into a command, which someone will paste.
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-.:/".contains(c);
+        let scopes = challenge.scopes.iter().filter(|scope| scope.chars().all(is_plain));
+        let scopes = quote(&scopes.map(String::as_str).collect::<Vec<_>>().join(","));
+        challenge.lacks_scope.then(|| match (login.is_machine(), scopes.as_str()) {
+            (_, "") => "its login lacks a scope; see its OAuth settings".to_owned(),
+            (true, _) => format!("its login lacks a scope; add {scopes} to its OAuth scopes"),
+            (false, _) => {
+                format!("its login lacks a scope; run `{} --scope={scopes}`", login.command())
+            }
+        })
+    }
+
+    fn scrub(&self, text: String) -> String {
+        match self.gateway.upgrade() {
+            Some(gateway) => gateway.mask().text(&text).into_owned(),
+            None => String::new(),
+        }
+    }
+}
+
+impl Login {
+    fn advice(&self) -> String {
+        format!("{NEEDS_LOGIN}: run `{}`", self.command())
+    }
+
+    fn can_renew(&self) -> bool {
+        self.is_machine() || self.stored.tokens().is_some_and(|tokens| tokens.refresh.is_some())
+    }
+
+    /// One that cannot be renewed is sent whatever the clock says, for the upstream to judge.
+    fn usable(&self, refused: Option<&str>) -> Option<&Tokens> {
+        let is_over = |tokens: &Tokens| self.can_renew() && is_past(tokens.expires_at_ms);
+        self.stored.tokens().filter(|it| refused != Some(it.access.as_str()) && !is_over(it))
+    }
+
+    /// Replaces the tokens that `self` has, unless another process already has.
+    async fn renew(&self, definitions: &LiveDefinitions) -> Result<(), Denial> {
+        let _turn = definitions.lock(&self.secret_name()).await?;
+        let is_ours = |stored: &Stored| stored.grant == self.stored.grant;
+        if !self.change(definitions, |stored| is_ours(stored)).await? {
+            return Ok(());
+        }
+        let renewed = self.next_grant().await;
+        let (grant, failure) = match &renewed {
+            Ok(grant) => (Some(grant), None),
+            Err(Denial { problem, is_final: true }) => (None, Some(&problem.message)),
+            Err(_) => return renewed.map(drop),
+        };
+        let save = |stored: &mut Stored| {
+            if is_ours(stored) {
+                stored.set_grant(grant.cloned());
+                stored.failure = failure.cloned();
+            }
+        };
+        keep_trying(|| self.change(definitions, save)).await?;
+        renewed.map(drop)
+    }
+
+    async fn next_grant(&self) -> Result<Grant, Denial> {
+        if self.is_machine() {
+            let found = self.discover().await?;
+            let client = self.configured_client(&found.server);
+            let terms = found.terms(client.ok_or(Problem::new("it has no OAuth client ID"))?);
+            // No person's login would cure a refusal.
+            let tokens = terms.ask_as_machine(&self.settings).await.map_err(|it| it.problem)?;
+            return Ok(Grant { id: String::new(), since_ms: now_ms(), terms, tokens });
+        }
+        let grant = self.stored.grant.as_ref();
+        let Some((grant, refresh)) = grant.and_then(|it| Some((it, it.tokens.refresh.as_ref()?)))
+        else {
+            let problem = Problem::new("its token has ended, and came without a refresh token");
+            return Err(Denial { problem, is_final: true });
+        };
+        Ok(Grant { tokens: grant.terms.refresh(&self.settings, refresh).await?, ..grant.clone() })
+    }
+}
+
+async fn keep_trying<F>(save: impl Fn() -> F) -> Result<(), Problem>
+where
+    F: Future<Output = Result<(), Problem>>,
+{
+    let deadline = Instant::now() + SAVE_PATIENCE;
+    while let Err(problem) = save().await {
+        if Instant::now() >= deadline {
+            return Err(problem);
+        }
+        sleep(SAVE_RETRY).await;
+    }
+    Ok(())
+}
+
+fn is_past(time_ms: Option<i64>) -> bool {
+    time_ms.is_some_and(|time_ms| time_ms <= now_ms())
+}
+
+#[cfg(test)]
+mod tests {
+    use toolcrib_testing::timed;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn renewed_tokens_are_offered_to_a_failing_store_for_30_seconds() {
+        for (outage_ms, is_saved) in [(30_000, true), (30_001, false)] {
+            let back = Instant::now() + Duration::from_millis(outage_ms);
+            let save =
+                || async { (Instant::now() >= back).then_some(()).ok_or(Problem::new("down")) };
+            let (time, saved) = timed(keep_trying(save)).await;
+            assert_eq!((time, saved.is_ok()), (Duration::from_secs(30), is_saved));
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! From each client's settings to what it is granted, and how that is listed.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use toolcrib_engine::{Mode, Naming, Problem, Snapshot};
+use toolcrib_mcp::ListKind;
+use toolcrib_policy::{Client, Grant, Selection, ToolId, Toolset};
+use toolcrib_serve::{Active, ClientListing, Exposure, Shelf};
+use toolcrib_state::config::{ALL, ClientSpec, Separator};
+use toolcrib_state::definitions::Definitions;
+
+use super::Setup;
+
+/// By client, with the toolsets that it has enabled outside any session.
+pub(super) type ClientListings = HashMap<Arc<str>, (Arc<ClientListing>, Arc<Active>)>;
+
+/// What was enabled `before` stays enabled.
+pub(super) fn build(
+    definitions: &Definitions,
+    before: Option<&Setup>,
+    problems: &mut Vec<Problem>,
+) -> (Vec<(Client, Naming)>, ClientListings) {
+    let mut reader = Reader::new(definitions, problems);
+    let entry = |(name, spec): (&String, &ClientSpec)| {
+        let (grant, menu) = reader.read(name, spec);
+        let name = Arc::<str>::from(name.as_str());
+        let active = before
+            .and_then(|it| it.menus.get(&name))
+            .map(|(_, active)| active.clone())
+            .unwrap_or_default();
+        let client = Client::new(name.clone(), grant, spec.approval.unwrap_or_default());
+        let naming = Naming {
+            dotted: spec.separator == Some(Separator::Dot),
+            prefix: spec.prefix.unwrap_or(true),
+        };
+        ((client, naming), (name, (Arc::new(menu), active)))
+    };
+    definitions.config.spec.clients.iter().map(entry).unzip()
+}
+
+/// What `clients` would be granted under the toolsets in `definitions`.
+pub fn grants(
+    definitions: &Definitions,
+    clients: &IndexMap<String, ClientSpec>,
+) -> IndexMap<String, Grant> {
+    let mut problems = Vec::new();
+    let mut reader = Reader::new(definitions, &mut problems);
+    clients.iter().map(|(name, spec)| (name.clone(), reader.read(name, spec).0)).collect()
+}
+
+#[derive(PartialEq)]
+pub(super) enum Listing {
+    Tools(Mode, Vec<u64>),
+    /// The stand-ins that it holds. Changes within a source are announced by that source.
+    Contents(Vec<ToolId>),
+}
+
+impl Setup {
+    /// The ids of the toolsets that `client` really has, or [`ALL`].
+    pub fn offered_ids(&self, client: &str) -> Vec<String> {
+        let found = self.clients.iter().find(|(it, _)| *it.name == *client);
+        found.map_or_else(Vec::new, |(it, _)| it.grant.key().unwrap_or_else(|| vec![ALL.into()]))
+    }
+
+    /// Differs when what `client` is listed under `snapshot` can.
+    pub(super) fn listing(
+        &self,
+        kind: ListKind,
+        client: &str,
+        snapshot: &Snapshot,
+    ) -> Option<Listing> {
+        let ((menu, _), member) = self.menus.get(client).zip(snapshot.member(client))?;
+        let sources = |name| member.view.stand_ins(name).map(|it| it.id().clone()).collect();
+        match kind {
+            ListKind::Prompts => return Some(Listing::Contents(sources(ToolId::PROMPTS))),
+            ListKind::Resources => return Some(Listing::Contents(sources(ToolId::RESOURCES))),
+            ListKind::Tools => {}
+        }
+        let blocks = snapshot.blocks_on(&member.client.name);
+        let signatures = match menu.mode {
+            Mode::Search => Vec::new(),
+            Mode::Static => vec![member.view.signature()],
+            // A session may have any of its toolsets enabled, up to the limit.
+            Mode::Dynamic => (menu.shelves.iter())
+                .map(|shelf| {
+                    snapshot
+                        .view(
+                            Grant::Toolsets(vec![shelf.selection.clone()]),
+                            Naming::default(),
+                            &blocks,
+                        )
+                        .signature()
+                })
+                .chain([member.view.signature(), menu.policy.most_active() as u64])
+                .collect(),
+        };
+        Some(Listing::Tools(menu.mode, signatures))
+    }
+}
+
+fn shelf(set: &Toolset) -> Shelf {
+    Shelf {
+        selection: Arc::new(Selection::new(&set.id, &set.tools)),
+        name: set.name.clone(),
+        description: set.description.clone().unwrap_or_default(),
+        modules: Vec::new(),
+        decision_criteria: None,
+    }
+}
+
+struct Reader<'a> {
+    definitions: &'a Definitions,
+    shelves: IndexMap<&'a str, Arc<Shelf>>,
+    problems: &'a mut Vec<Problem>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(definitions: &'a Definitions, problems: &'a mut Vec<Problem>) -> Self {
+        let shelves = definitions.toolsets.all().map(|set| (set.id.as_str(), Arc::new(shelf(set))));
+        Self { definitions, shelves: shelves.collect(), problems }
+    }
+
+    fn read(&mut self, name: &str, spec: &ClientSpec) -> (Grant, ClientListing) {
+        let mode = spec.mode.unwrap_or_default();
+        let mut granted = self.ids(name, "toolsets", spec.granted());
+        let is_narrowed = spec.allowlist.is_some()
+            || spec.denylist.is_some()
+            || spec.max_active_toolsets.is_some();
+        if spec.granted().iter().any(|it| it == ALL) && !is_narrowed && mode != Mode::Dynamic {
+            return (Grant::All, ClientListing { mode, ..ClientListing::default() });
+        }
+
+        let allowlist = spec.allowlist.as_ref().map(|allowed| self.ids(name, "allowlist", allowed));
+        let reported = self.problems.len();
+        let denied = self.ids(name, "denylist", spec.denylist.as_deref().unwrap_or_default());
+        // A slip in a denylist must not offer what it was meant to withhold.
+        if self.problems.len() > reported {
+            granted.clear();
+        }
+        // Nor must `ALL`, through the built-in toolsets, which reach into every source.
+        let toolsets = &self.definitions.toolsets;
+        let is_built_in = |id: &String| toolsets.get(id).is_some_and(|set| set.is_built_in);
+        if spec.allowlist.is_none() && !denied.iter().all(is_built_in) {
+            let named = || spec.granted().iter().filter_map(|reference| toolsets.find(reference));
+            granted.retain(|id| !is_built_in(id) || named().any(|set| set.id == *id));
+        }
+        let max_active = spec.max_active_toolsets;
+        let policy = Exposure { allowlist, denylist: denied, max_active, ..Exposure::default() };
+        let menu = ClientListing::new(
+            mode,
+            granted.iter().filter_map(|id| self.shelves.get(id.as_str())).cloned(),
+            policy,
+        );
+        (menu.grant(), menu)
+    }
+
+    /// The ids of the toolsets that the list under `key` refers to.
+    fn ids(&mut self, client: &str, key: &str, references: &[String]) -> Vec<String> {
+        let toolsets = &self.definitions.toolsets;
+        let mut ids = Vec::new();
+        for reference in references {
+            if reference == ALL {
+                ids.extend(self.shelves.keys().map(|&id| id.to_owned()));
+            } else if let Some(set) = toolsets.find(reference) {
+                ids.push(set.id.clone());
+            } else {
+                let message = match key {
+                    "toolsets" => {
+                        format!("client `{client}` is granted unknown toolset `{reference}`")
+                    }
+                    "denylist" => format!(
+                        "client `{client}` has no tools: its denylist names unknown toolset `{reference}`"
+                    ),
+                    _ => format!(
+                        "the {key} of client `{client}` names unknown toolset `{reference}`"
+                    ),
+                };
+                let problem = Problem::new(message)
+                    .hint("take it out of the client's settings, or import it again");
+                let problem = problem.suggest(reference, toolsets.references());
+                self.problems.push(
+                    self.definitions.config.locate(problem, &["clients", client, key, reference]),
+                );
+            }
+        }
+        ids
+    }
+}

@@ -1,0 +1,255 @@
+//! What follows from the definitions. A reference that leads nowhere disables only the grant, token
+//! or source that holds it, and is reported.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use toolcrib_engine::{ApprovalSettings, Mask, Naming, OwnHome, Problem, TokenHash, parse_url};
+use toolcrib_policy::Client;
+use toolcrib_serve::HostCheck;
+use toolcrib_sources::Plan;
+use toolcrib_state::config::{Amount, Variables};
+use toolcrib_state::definitions::Definitions;
+use toolcrib_state::home::Home;
+use toolcrib_state::tokens::Role;
+
+use super::menus::{self, ClientListings};
+use super::plans;
+use crate::auth::oidc::{Console, Identity};
+use crate::auth::{Holders, Operator, Sessions};
+use crate::login::{Leaving, Login, Logins, credentials_in};
+
+/// Logs are masked line by line, so each line of a longer secret counts too, from this length.
+const TELLING_LINE: usize = 32;
+
+pub struct Setup {
+    pub definitions: Arc<Definitions>,
+    pub menus: ClientListings,
+    pub(crate) holders: Holders,
+    pub identity: Option<Arc<Identity>>,
+    pub host_check: HostCheck,
+    pub logins: Logins,
+    pub webhook: Option<Webhook>,
+    pub(super) clients: Vec<(Client, Naming)>,
+    pub(super) plans: Vec<Arc<Plan>>,
+    pub(super) approvals: ApprovalSettings,
+    pub(super) mask: Arc<Mask>,
+    pub(super) own_home: Arc<OwnHome>,
+    /// Those that show without starting a source.
+    pub(super) problems: Vec<Problem>,
+}
+
+#[derive(Clone)]
+pub struct Webhook {
+    pub url: http::Uri,
+    pub secret: Option<String>,
+}
+
+impl Setup {
+    /// The operator who holds this token, or a session that it or the identity provider opened.
+    pub(crate) fn operator(&self, sessions: &Sessions, credential: TokenHash) -> Option<Operator> {
+        if let Some(session) = sessions.of_person(credential) {
+            return self.identity.as_ref()?.operator(session);
+        }
+        let token = sessions.issuer(credential).unwrap_or(credential);
+        self.holders.operators.get(&token).cloned()
+    }
+
+    /// The source's login, or with `client` that client's own.
+    pub fn login(&self, source: &str, client: Option<&str>) -> Option<Arc<Login>> {
+        crate::login::find(&self.logins, source, client).cloned()
+    }
+
+    /// The stored logins that `is_meant` picks by their source and client.
+    pub(crate) fn stored_logins(
+        &self,
+        is_meant: impl Fn(&str, Option<&str>) -> bool,
+    ) -> Vec<Leaving> {
+        Leaving::all(&self.logins, &self.definitions.secrets, is_meant)
+    }
+
+    pub(super) fn new(
+        definitions: Definitions,
+        home: &Home,
+        before: Option<&Self>,
+    ) -> Result<Self, Problem> {
+        let config = &definitions.config;
+        let mut problems = definitions.faults.clone();
+        let (clients, menus) = menus::build(&definitions, before, &mut problems);
+        let mut builder = Builder {
+            variables: Variables::new(&definitions.secrets),
+            problems,
+            definitions: &definitions,
+        };
+        let holders = builder.holders();
+        let identity = builder.identity(before);
+        let webhook = builder.webhook();
+        let Builder { mut variables, mut problems, .. } = builder;
+        let mut logins = Logins::new();
+        let plan = |(name, spec): (&String, _)| {
+            Arc::new(plans::plan(name, spec, config, home, &mut variables, &mut logins))
+        };
+        let plans: Vec<_> = config.spec.sources.iter().map(plan).collect();
+        let all = plans.iter().flat_map(|plan| [plan].into_iter().chain(plan.own.values()));
+        problems.extend(all.filter_map(|plan| plan.fault().cloned()));
+
+        // All that are stored, as one that no source uses now is a credential still.
+        let stored = definitions.secrets.logins();
+        variables.credentials.extend(stored.flat_map(|(_, text)| credentials_in(text)));
+        let secrets = variables.credentials.iter().chain(&definitions.admin_token);
+        let secrets = secrets.chain(&definitions.store_credentials);
+        let lines = secrets.clone().flat_map(|secret| secret.lines().map(str::trim));
+        let mask = Mask::new(
+            secrets.map(String::as_str).chain(lines.filter(|line| line.len() >= TELLING_LINE)),
+        )
+        .map_err(|error| Problem::new(format!("the secrets cannot be masked: {error}")))?;
+
+        let (written, default) = (&config.spec.approvals, ApprovalSettings::default());
+        let approvals = ApprovalSettings {
+            hold: written.hold_seconds.map_or(default.hold, Amount::seconds),
+            expiry: written
+                .expire_minutes
+                .map_or(default.expiry, |it| it.of(Duration::from_mins(1))),
+            self_approval: written.self_approval.unwrap_or(default.self_approval),
+        };
+        let server = &config.spec.server;
+        let public = server.public().ok().flatten();
+        let host_check =
+            HostCheck::new(public.as_ref(), &server.allowed_hosts, &server.allowed_origins);
+        Ok(Self {
+            own_home: Arc::new(plans::own_home(config, home)),
+            definitions: Arc::new(definitions),
+            menus,
+            holders,
+            identity,
+            host_check,
+            logins,
+            webhook,
+            clients,
+            plans,
+            approvals,
+            mask: Arc::new(mask),
+            problems,
+        })
+    }
+}
+
+struct Builder<'a> {
+    definitions: &'a Definitions,
+    variables: Variables<'a>,
+    problems: Vec<Problem>,
+}
+
+impl Builder<'_> {
+    fn holders(&mut self) -> Holders {
+        let definitions = self.definitions;
+        let mut holders = Holders::default();
+        for token in definitions.tokens_of(Role::Operator) {
+            holders.operators.insert(
+                token.hash,
+                Operator {
+                    name: token.name.clone(),
+                    scopes: token.scopes.clone(),
+                    is_subject: false,
+                },
+            );
+        }
+        let own = definitions.admin_token.as_deref().map(TokenHash::of);
+        let admins = own.iter().chain(&definitions.nodes_admin_tokens);
+        holders.operators.extend(admins.map(|token| (*token, Operator::admin())));
+
+        let issued: HashMap<&str, TokenHash> = definitions
+            .tokens_of(Role::Client)
+            .map(|token| (token.name.as_str(), token.hash))
+            .collect();
+        let mut claims: indexmap::IndexMap<TokenHash, Vec<&str>> = indexmap::IndexMap::new();
+        for (name, spec) in &definitions.config.spec.clients {
+            let owner = spec.owner.as_deref().map(|owner| (name.as_str().into(), owner.into()));
+            holders.owners.extend(owner);
+            let token = match &spec.token {
+                Some(written) => self.own_token(name, written),
+                None => issued.get(name.as_str()).copied(),
+            };
+            if let Some(token) = token {
+                claims.entry(token).or_default().push(name);
+            }
+        }
+        for (token, names) in claims {
+            if let ([name], false) = (names.as_slice(), holders.operators.contains_key(&token)) {
+                holders.clients.insert(token, Arc::from(*name));
+                continue;
+            }
+            for name in names {
+                let problem = Problem::new(format!(
+                    "client `{name}` is off: its token is also someone else's"
+                ));
+                self.report(
+                    problem.hint("give each client a token of its own"),
+                    &["clients", name, "token"],
+                );
+            }
+        }
+        holders
+    }
+
+    fn own_token(&mut self, client: &str, written: &str) -> Option<TokenHash> {
+        let place = ["clients", client, "token"];
+        let token = self.secret(written, &format!("client `{client}` is off"), &place)?;
+        Some(TokenHash::of(&token))
+    }
+
+    fn identity(&mut self, before: Option<&Setup>) -> Option<Arc<Identity>> {
+        let config = &self.definitions.config.spec;
+        let spec = config.identity.as_ref()?;
+        let console = match spec.console.as_ref().and_then(|it| it.client_secret.as_ref()) {
+            Some(written) => {
+                let place = ["identity", "console", "client_secret"];
+                self.secret(
+                    written,
+                    "signing in to the console through the provider is off",
+                    &place,
+                )
+                .and_then(|secret| Console::new(spec, Some(secret)))
+            }
+            None => Console::new(spec, None),
+        };
+        let before = before.and_then(|setup| setup.identity.as_deref());
+        Some(Arc::new(Identity::new(spec, &config.clients, console, before)))
+    }
+
+    fn webhook(&mut self) -> Option<Webhook> {
+        const OFF: &str = "the webhook is off";
+        let approvals = &self.definitions.config.spec.approvals;
+        let place = ["approvals", "webhook_url"];
+        // Slack's URLs are credentials themselves.
+        let url = self.secret(approvals.webhook_url.as_ref()?, OFF, &place)?;
+        let url =
+            parse_url(&url).map_err(|problem| self.report(problem.about(OFF), &place)).ok()?;
+        let secret = match &approvals.webhook_secret {
+            Some(written) => Some(self.secret(written, OFF, &["approvals", "webhook_secret"])?),
+            None => None,
+        };
+        Some(Webhook { url, secret })
+    }
+
+    /// Expands a value that is a credential as a whole, and must not be empty.
+    fn secret(&mut self, written: &str, consequence: &str, place: &[&str]) -> Option<String> {
+        let expanded =
+            self.variables.expand(written, true).map(|it| it.trim().to_owned()).and_then(|it| {
+                if it.is_empty() {
+                    Err(Problem::new(format!("its {} is empty", place.last().unwrap_or(&"value"))))
+                } else {
+                    Ok(it)
+                }
+            });
+        let secret =
+            expanded.map_err(|problem| self.report(problem.about(consequence), place)).ok()?;
+        self.variables.credentials.push(secret.clone());
+        Some(secret)
+    }
+
+    fn report(&mut self, problem: Problem, place: &[&str]) {
+        self.problems.push(self.definitions.config.locate(problem, place));
+    }
+}

@@ -1,0 +1,234 @@
+//! Judges workflows against the catalog: which of them are tools, and what those may do.
+//!
+//! A workflow is linked after all that it calls. So none that calls itself ever is, and each one's
+//! effect, reach and identity already hold those of the workflows within it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use toolcrib_engine::{Catalog, digest, hints};
+use toolcrib_json::Object;
+use toolcrib_policy::Effect;
+use toolcrib_state::config::Secrets;
+use toolcrib_workflow::{Declared, Fault, FaultKind, MAX_NESTING, Program};
+
+use super::runner::{self, Workshop};
+use super::{Compiled, Folder, tool_id, workflow_of};
+
+/// A workflow that can run.
+pub struct Ready {
+    pub program: Arc<Program>,
+    /// Its MCP definition, but for the name.
+    pub definition: Object,
+    /// The strongest of what it declares.
+    pub effect: Effect,
+    /// All that it declares, with what the workflows among that declare.
+    pub reach: Declared,
+    /// The tools that every run calls, itself or through other workflows.
+    pub certain_calls: BTreeSet<String>,
+    /// Changes with its digest, and with the identity of any tool in its reach.
+    pub identity: String,
+    pub warnings: Vec<Fault>,
+    /// The secrets in its reach that have no value. With any, a run fails.
+    pub unset_secrets: Vec<String>,
+}
+
+/// A tool, or the faults that make it a draft.
+pub(crate) type Readiness = Result<Arc<Ready>, Vec<Fault>>;
+
+#[derive(Default)]
+pub struct Linked {
+    pub folder: Arc<Folder>,
+    /// The tools of all other sources.
+    others: Catalog,
+    /// The names of the secrets that have a value.
+    secrets: BTreeSet<String>,
+    readiness: BTreeMap<String, Readiness>,
+}
+
+pub(super) fn link(folder: Arc<Folder>, others: Catalog, secrets: &Secrets) -> Linked {
+    let secrets = secrets.names().map(str::to_owned).collect();
+    let readiness = Linker::run(&readable(&folder).collect(), &others, &secrets);
+    Linked { folder, others, secrets, readiness }
+}
+
+pub(super) fn readable(folder: &Folder) -> impl Iterator<Item = (&str, &Compiled)> {
+    folder.iter().filter_map(|(id, found)| Some((id, &**found.ok()?)))
+}
+
+impl Linked {
+    /// Of a saved workflow that can be read.
+    pub(crate) fn readiness(&self, id: &str) -> Option<&Readiness> {
+        self.readiness.get(id)
+    }
+
+    /// How each workflow would stand if `unsaved` were saved as `id`.
+    pub(crate) fn suppose(&self, id: &str, unsaved: &Compiled) -> BTreeMap<String, Readiness> {
+        let mut all: BTreeMap<_, _> = readable(&self.folder).collect();
+        all.insert(id, unsaved);
+        Linker::run(&all, &self.others, &self.secrets)
+    }
+
+    /// Whether an operator would be shown the same of both.
+    pub(crate) fn looks_like(&self, other: &Self) -> bool {
+        self.outline().eq(other.outline())
+    }
+
+    fn outline(&self) -> impl Iterator<Item = impl PartialEq> {
+        self.folder.iter().map(|(id, found)| {
+            let readiness = self.readiness(id).map(|it| {
+                it.as_ref().map(|ready| (ready.effect, &ready.warnings, &ready.unset_secrets))
+            });
+            (id, found.map(|workflow| &workflow.revision), readiness)
+        })
+    }
+
+    pub(super) fn catalog(&self, workshop: &Arc<Workshop>, secrets: &Secrets) -> Catalog {
+        let tools = self.readiness.iter().filter_map(|(id, readiness)| {
+            Some(Arc::new(runner::tool(id, readiness.as_ref().ok()?, workshop, secrets)))
+        });
+        self.others.tools().cloned().chain(tools).collect()
+    }
+}
+
+struct Linker<'a> {
+    others: &'a Catalog,
+    secrets: &'a BTreeSet<String>,
+    ready: BTreeMap<&'a str, Arc<Ready>>,
+}
+
+impl<'a> Linker<'a> {
+    fn run(
+        all: &BTreeMap<&'a str, &'a Compiled>,
+        others: &'a Catalog,
+        secrets: &'a BTreeSet<String>,
+    ) -> BTreeMap<String, Readiness> {
+        let mut linker = Self { others, secrets, ready: BTreeMap::new() };
+        let mut drafts = BTreeMap::new();
+        // Each round links one more level of nesting.
+        for _ in 0..MAX_NESTING {
+            let waiting = all.iter().filter(|(id, _)| !linker.ready.contains_key(*id));
+            let round: Vec<_> =
+                waiting.map(|(id, workflow)| (*id, linker.judge(workflow))).collect();
+            drafts.clear();
+            for (id, readiness) in round {
+                match readiness {
+                    Ok(ready) => drop(linker.ready.insert(id, ready)),
+                    Err(faults) => drop(drafts.insert(id, faults)),
+                }
+            }
+            if drafts.is_empty() {
+                break;
+            }
+        }
+        let drafts = drafts.into_iter().map(|(id, mut faults)| {
+            explain_nesting(&mut faults, all.get(id).copied(), all);
+            (id, Err(faults))
+        });
+        let ready = linker.ready.into_iter().map(|(id, ready)| (id, Ok(ready)));
+        ready.chain(drafts).map(|(id, readiness)| (id.to_owned(), readiness)).collect()
+    }
+
+    fn nested(&self, tool: &str) -> Option<&Arc<Ready>> {
+        self.ready.get(workflow_of(tool)?)
+    }
+
+    fn effect_of(&self, tool: &str) -> Option<Effect> {
+        let nested = self.nested(tool).map(|nested| nested.effect);
+        nested.or_else(|| Some(self.others.get(tool)?.facts.effect))
+    }
+
+    fn judge(&self, Compiled { definition, program, .. }: &Compiled) -> Readiness {
+        let faults = program.as_ref().err().cloned().unwrap_or_default();
+        let catalog = |tool: &str| match self.nested(tool) {
+            Some(nested) => Some(nested.definition.clone().into()),
+            None => self.others.get(tool).map(|tool| tool.definition.clone()),
+        };
+        let faults = definition.check(faults, catalog);
+        let program = match program {
+            Ok(program) if faults.is_empty() => program.clone(),
+            _ => return Err(faults),
+        };
+
+        if let Some(faults) = program.futility(|tool| self.effect_of(tool) == Some(Effect::Read)) {
+            return Err(faults);
+        }
+        let warnings = definition.warnings(&program, catalog);
+        let mut reach = program.declared().clone();
+        let mut effect = if reaches_out(&reach) { Effect::Execute } else { Effect::Read };
+        let mut identities = vec![program.digest().to_owned()];
+        for id in &program.declared().tools {
+            if let Some(nested) = self.nested(id) {
+                effect = effect.max(nested.effect);
+                identities.push(nested.identity.clone());
+                let Declared { tools, hosts, secrets } = nested.reach.clone();
+                reach.tools.extend(tools);
+                reach.hosts.extend(hosts);
+                reach.secrets.extend(secrets);
+            } else if let Some(tool) = self.others.get(id) {
+                effect = effect.max(tool.facts.effect);
+                identities.push(tool.identities());
+            }
+        }
+        let mut certain_calls = BTreeSet::new();
+        for tool in program.certain_calls() {
+            certain_calls.insert(tool.to_owned());
+            certain_calls
+                .extend(self.nested(tool).into_iter().flat_map(|it| it.certain_calls.clone()));
+        }
+        // A definition that awaits review must not reach agents this way.
+        let is_hidden =
+            |tool: &str| self.others.get(tool).is_some_and(|it| it.facts.restriction.is_some());
+        let shown = |tool: &str| catalog(tool).filter(|_| !is_hidden(tool));
+        let definition = Object::new()
+            .with("title", definition.name())
+            .with(
+                "description",
+                Some(definition.description())
+                    .filter(|it| !it.is_empty())
+                    .unwrap_or(definition.name()),
+            )
+            .with("inputSchema", program.detailed_input_schema(shown))
+            .with("outputSchema", program.output_schema().clone())
+            .with("annotations", hints(effect));
+        let identity = digest(&identities.iter().map(String::as_str).collect::<Vec<_>>());
+        let unset_secrets = reach.secrets.difference(self.secrets).cloned().collect();
+        Ok(Arc::new(Ready {
+            program,
+            definition,
+            effect,
+            reach,
+            certain_calls,
+            identity,
+            warnings,
+            unset_secrets,
+        }))
+    }
+}
+
+/// Whether it does something that no inner call's decision covers.
+pub(super) fn reaches_out(declared: &Declared) -> bool {
+    !declared.hosts.is_empty() || !declared.secrets.is_empty()
+}
+
+/// "There is no tool" would mislead where that workflow exists.
+fn explain_nesting(
+    faults: &mut [Fault],
+    draft: Option<&Compiled>,
+    all: &BTreeMap<&str, &Compiled>,
+) {
+    let called = draft.map(|draft| draft.definition.tools()).unwrap_or_default();
+    let saved =
+        called.iter().filter_map(|tool| workflow_of(tool)).filter(|id| all.contains_key(id));
+    for tool in saved.map(|id| format!("{:?}", tool_id(id))) {
+        let is_about = |fault: &&mut Fault| {
+            fault.kind == FaultKind::UnknownTool && fault.message.ends_with(&tool)
+        };
+        for fault in faults.iter_mut().filter(is_about) {
+            fault.message = format!(
+                "{tool} cannot be called: it has faults, leads back to itself, or would be nested \
+                 more than {MAX_NESTING} deep"
+            );
+        }
+    }
+}

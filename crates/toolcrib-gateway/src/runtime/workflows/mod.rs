@@ -1,0 +1,112 @@
+//! The source `workflow`: the tools folder, offered as tools whose inner calls pass the gate.
+//!
+//! A [`Folder`] is what it holds. [`link`] judges it against the other sources' tools, again
+//! whenever those change. Knows nothing of the admin API or the command line.
+
+mod callers;
+mod link;
+mod runner;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use toolcrib_engine::{CallError, Catalog, Gate, Mask, Request};
+use toolcrib_json::Json;
+use toolcrib_state::definitions::{Compiled, Folder};
+use toolcrib_workflow::{MAX_NESTING, Sandbox, Trace};
+
+pub use self::link::Ready;
+pub(crate) use self::link::{Linked, Readiness};
+use self::runner::Workshop;
+use super::{Gateway, Setup};
+
+/// The first part of every workflow's tool id.
+pub const SOURCE: &str = "workflow";
+/// The argument with which this program is a worker.
+pub const WORKER_ARGUMENT: &str = "workflow-worker";
+
+/// The id of the workflow that has this tool id.
+pub(crate) fn workflow_of(tool: &str) -> Option<&str> {
+    tool.strip_prefix(SOURCE)?.strip_prefix('.')
+}
+
+pub fn tool_id(workflow: &str) -> String {
+    format!("{SOURCE}.{workflow}")
+}
+
+pub(crate) struct Workflows {
+    workshop: Arc<Workshop>,
+}
+
+impl Workflows {
+    pub(super) fn new(gate: &Arc<Gate>) -> Self {
+        let sandbox = Sandbox::in_this_program(vec![WORKER_ARGUMENT.into()]);
+        let workshop = Arc::new(Workshop { sandbox, gate: Arc::downgrade(gate) });
+        Self { workshop }
+    }
+
+    pub(super) fn sandbox(&self) -> &Sandbox {
+        &self.workshop.sandbox
+    }
+
+    /// The other sources' tools, and the workflows that have no fault among them.
+    pub(super) fn join(&self, others: Catalog, setup: &Setup) -> (Catalog, Linked) {
+        let secrets = &setup.definitions.secrets;
+        let linked = link::link(setup.definitions.workflows.clone(), others, secrets);
+        (linked.catalog(&self.workshop, secrets), linked)
+    }
+}
+
+/// Waits for the sources of these tools and, where they are workflows, of the tools that those
+/// call. A single command starts no others.
+pub(crate) async fn await_tools(gateway: &Gateway, mut tools: BTreeSet<String>) {
+    let saved = gateway.setup().definitions.workflows.clone();
+    for _ in 0..MAX_NESTING {
+        let nested = tools.iter().filter_map(|tool| saved.get(workflow_of(tool)?)?.ok());
+        let called: Vec<_> = nested.flat_map(|workflow| workflow.definition.tools()).collect();
+        tools.extend(called);
+    }
+    let needed: BTreeSet<_> =
+        tools.iter().filter_map(|tool| Some(tool.split_once('.')?.0)).collect();
+    let sources: Vec<_> = needed.into_iter().filter_map(|name| gateway.sources.get(name)).collect();
+    for source in &sources {
+        source.start();
+    }
+    for source in sources {
+        source.settle(gateway.sources.wait_mode()).await;
+    }
+}
+
+/// Runs a workflow that need not be saved, for an operator.
+pub(crate) async fn try_run(
+    gateway: &Gateway,
+    request: &Request,
+    id: &str,
+    ready: &link::Ready,
+) -> Result<Trace, CallError> {
+    let setup = gateway.setup();
+    let (tool, trace) =
+        runner::trial(id, ready, &gateway.workflows.workshop, &setup.definitions.secrets);
+    let outcome = gateway.gate.try_out(request, tool, &runner::describe(ready)).await;
+    let unfinished = || CallError::Failed("the run left no trace".to_owned());
+    let mut trace = trace.lock().take().ok_or_else(|| outcome.err().unwrap_or_else(unfinished))?;
+    hide_secrets(&mut trace, &setup.mask);
+    Ok(trace)
+}
+
+fn hide_secrets(Trace { output, why_empty, error, nodes, .. }: &mut Trace, mask: &Mask) {
+    let in_json = |json: &mut Option<Json>| *json = json.take().map(|json| mask.json(json));
+    let in_text = |text: &mut String| *text = mask.text(text).into_owned();
+    in_json(output);
+    why_empty.iter_mut().for_each(in_text);
+    if let Some(error) = error {
+        in_text(&mut error.message);
+    }
+    for node in nodes {
+        in_json(&mut node.inputs);
+        in_json(&mut node.outputs);
+        for line in &mut node.logs {
+            in_text(&mut line.text);
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! What a gateway tells the systems that watch it: metrics and traces. Neither holds a
+//! call's arguments or its result.
+
+mod metrics;
+mod tally;
+mod traces;
+
+pub(crate) use metrics::Metrics;
+pub use traces::{ENDPOINT_VARIABLES, Traces};

@@ -1,0 +1,92 @@
+//! `/session/provider` and `/session/callback`: signing in through the identity provider.
+
+use axum::extract::State;
+use axum::response::{IntoResponse, Redirect, Response};
+use http::header::{AUTHORIZATION, CACHE_CONTROL};
+use http::{HeaderMap, StatusCode, Uri};
+use serde_json::json;
+use toolcrib_engine::{Problem, random};
+use toolcrib_serve::bearer_token;
+
+use super::session::{answer, opened};
+use crate::auth::oidc::{Console, Denial, Identity};
+use crate::runtime::{Gateway, Setup, links};
+use crate::web::{Shared, refusal};
+
+/// A status, and why.
+pub(super) struct Refused(StatusCode, String);
+
+/// The provider's host, for the sign-in page to offer, or `null`.
+pub(super) async fn describe(State(Shared { gateway, .. }): State<Shared>) -> Response {
+    let issuer = offered(&gateway.setup()).ok().and_then(|(it, _)| it.spec.issuer.parse().ok());
+    answer(Ok(json!({"provider": issuer.as_ref().and_then(Uri::host)})))
+}
+
+/// Gives the page a ticket to keep, and the URL to go to.
+pub(super) async fn begin(
+    State(Shared { gateway, .. }): State<Shared>,
+) -> Result<Response, Refused> {
+    let setup = gateway.setup();
+    let (identity, console) = offered(&setup)?;
+    let ticket = hex::encode(random()?);
+    let url = identity.begin_sign_in(console, &ticket, &callback(&gateway)).await?;
+    Ok(answer(Ok(json!({"ticket": ticket, "url": url}))))
+}
+
+/// Hands the provider's answer to the page, which has the ticket that it needs.
+pub(super) async fn arrive(uri: Uri) -> Response {
+    let page = format!("../#/signed-in?{}", uri.query().unwrap_or_default());
+    ([(CACHE_CONTROL, "no-store")], Redirect::to(&page)).into_response()
+}
+
+/// Trades the provider's answer, in the query, and the ticket, as the bearer token, for a session.
+pub(super) async fn finish(
+    State(Shared { gateway, .. }): State<Shared>,
+    uri: Uri,
+    sent: HeaderMap,
+) -> Result<Response, Refused> {
+    let setup = gateway.setup();
+    let (identity, console) = offered(&setup)?;
+    let ticket = sent.get(AUTHORIZATION).and_then(bearer_token).ok_or_else(|| {
+        Refused(StatusCode::UNAUTHORIZED, "this sign-in was not begun in this tab".to_owned())
+    })?;
+    let query = uri.query().unwrap_or_default();
+    let person = identity.finish_sign_in(console, ticket, &callback(&gateway), query).await?;
+    let (issuer, name) = (identity.issuer_for(&person), person.subject.clone());
+    let session = gateway.sessions.open_for(issuer, person, console.session_life()).await?;
+    Ok(answer(Ok(opened(&name, &session))))
+}
+
+fn offered(setup: &Setup) -> Result<(&Identity, &Console), Refused> {
+    let both = setup.identity.as_deref().and_then(|it| Some((it, it.console.as_ref()?)));
+    both.ok_or_else(|| {
+        Refused(StatusCode::NOT_FOUND, "[identity.console] is not set up".to_owned())
+    })
+}
+
+fn callback(gateway: &Gateway) -> String {
+    format!("{}/session/callback", links::base_url(gateway).unwrap_or_default())
+}
+
+impl From<Denial> for Refused {
+    fn from(denial: Denial) -> Self {
+        let status = match denial {
+            Denial::Invalid(_) => StatusCode::UNAUTHORIZED,
+            Denial::LacksScope | Denial::Unwelcome(_) => StatusCode::FORBIDDEN,
+            Denial::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+        };
+        Self(status, denial.to_string())
+    }
+}
+
+impl From<Problem> for Refused {
+    fn from(problem: Problem) -> Self {
+        Self(StatusCode::SERVICE_UNAVAILABLE, problem.message)
+    }
+}
+
+impl IntoResponse for Refused {
+    fn into_response(self) -> Response {
+        refusal(self.0, &self.1)
+    }
+}
