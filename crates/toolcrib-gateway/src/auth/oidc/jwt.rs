@@ -1,11 +1,8 @@
 //! Checks a token against the provider's public keys. Fetches nothing, whatever a token points at.
 
-use jsonwebtoken::crypto::{CryptoProvider, JwtVerifier, KeyUtils};
 use jsonwebtoken::errors::{Error, ErrorKind};
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
-use jsonwebtoken::signature::{self, Verifier};
 use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, DecodingKeyKind, Header, Validation};
-use ring::signature as schemes;
 use serde_json::Value;
 use toolcrib_engine::now_ms;
 use toolcrib_state::config;
@@ -13,21 +10,16 @@ use toolcrib_state::config;
 use super::Denial;
 use super::claims::Claims;
 
-const LONGEST_TOKEN: usize = 32 << 10;
-const MOST_KEYS: usize = 100;
+const MAX_TOKEN_BYTES: usize = 32 << 10;
+const MAX_KEYS: usize = 100;
+const MIN_RSA_BYTES: usize = 2048 / 8;
+const ED25519_BYTES: usize = 32;
 /// How far the provider's clock may be ahead. Expiry gets no such grace.
 const SKEW_SECONDS: u64 = 60;
 
-/// Signatures are checked by `ring`, which TLS has brought in already.
-static ON_RING: CryptoProvider = CryptoProvider {
-    signer_factory: |_, _| Err(ErrorKind::UnsupportedAlgorithm.into()),
-    verifier_factory: |&algorithm, key| Ok(Box::new(OnRing(algorithm, key.clone()))),
-    key_utils: KeyUtils::new_unimplemented(),
-};
-
 /// The header of what may be a token, if its algorithm is among the `allowed`.
 pub(super) fn header(token: &str, allowed: Option<&[config::Algorithm]>) -> Result<Header, Denial> {
-    if token.len() > LONGEST_TOKEN {
+    if token.len() > MAX_TOKEN_BYTES {
         return Err(Denial::invalid("the token is longer than 32 KiB"));
     }
     let header = jsonwebtoken::decode_header(token).map_err(|_| {
@@ -52,14 +44,13 @@ pub(super) struct Keys(Vec<(Jwk, DecodingKey)>);
 impl Keys {
     /// Leaves out the keys of other kinds and uses, so that a new one cannot spoil the rest.
     pub(super) fn new(published: Vec<Value>) -> Option<Self> {
-        let _ = ON_RING.install_default();
         let read = |value| {
             let jwk: Jwk = serde_json::from_value(value).ok()?;
             let key = DecodingKey::from_jwk(&jwk).ok()?;
             let signs = matches!(jwk.common.public_key_use, None | Some(PublicKeyUse::Signature));
-            (signs && key.family() != AlgorithmFamily::Hmac).then_some((jwk, key))
+            (signs && is_usable(&key)).then_some((jwk, key))
         };
-        let keys: Vec<_> = published.into_iter().filter_map(read).take(MOST_KEYS).collect();
+        let keys: Vec<_> = published.into_iter().filter_map(read).take(MAX_KEYS).collect();
         (!keys.is_empty()).then_some(Self(keys))
     }
 
@@ -86,7 +77,10 @@ impl Keys {
         rules.set_audience(&[audience]);
         (rules.validate_nbf, rules.leeway) = (true, SKEW_SECONDS);
 
-        let is_other_key = |error: &Error| *error.kind() == ErrorKind::InvalidSignature;
+        let is_other_key = |error: &Error| {
+            use ErrorKind::{InvalidEcdsaKey, InvalidEddsaKey, InvalidSignature};
+            matches!(error.kind(), InvalidSignature | InvalidEcdsaKey | InvalidEddsaKey)
+        };
         let claims: Claims = (self.fitting(header))
             .map(|key| jsonwebtoken::decode(token, key, &rules).map(|it| it.claims))
             .find(|outcome| !outcome.as_ref().is_err_and(is_other_key))
@@ -108,6 +102,19 @@ impl Keys {
                 && (header.kid.is_none() || header.kid == jwk.common.key_id)
         };
         self.0.iter().filter(fits).map(|(_, key)| key)
+    }
+}
+
+/// The library accepts RSA keys that are short enough to factor, and panics on a short Ed25519 key.
+fn is_usable(key: &DecodingKey) -> bool {
+    match key.kind() {
+        DecodingKeyKind::RsaModulusExponent { n, .. } => {
+            n.iter().skip_while(|byte| **byte == 0).count() >= MIN_RSA_BYTES
+        }
+        DecodingKeyKind::SecretOrDer(bytes) => match key.family() {
+            AlgorithmFamily::Ed => bytes.len() == ED25519_BYTES,
+            family => family == AlgorithmFamily::Ec,
+        },
     }
 }
 
@@ -143,50 +150,11 @@ fn library_algorithm(written: config::Algorithm) -> Algorithm {
     }
 }
 
-struct OnRing(Algorithm, DecodingKey);
-
-impl JwtVerifier for OnRing {
-    fn algorithm(&self) -> Algorithm {
-        self.0
-    }
-}
-
-impl Verifier<Vec<u8>> for OnRing {
-    fn verify(&self, signed: &[u8], signature: &Vec<u8>) -> Result<(), signature::Error> {
-        let rsa = |scheme| match self.1.kind() {
-            DecodingKeyKind::RsaModulusExponent { n, e } => {
-                // Some providers pad the modulus with a zero byte, which ring refuses.
-                let n = n.strip_prefix(&[0]).unwrap_or(n);
-                schemes::RsaPublicKeyComponents { n, e }.verify(scheme, signed, signature).is_ok()
-            }
-            DecodingKeyKind::SecretOrDer(_) => false,
-        };
-        let curve = |scheme: &'static dyn schemes::VerificationAlgorithm| {
-            self.1.try_get_as_bytes().is_ok_and(|point| {
-                schemes::UnparsedPublicKey::new(scheme, point).verify(signed, signature).is_ok()
-            })
-        };
-        let holds = match self.0 {
-            Algorithm::RS256 => rsa(&schemes::RSA_PKCS1_2048_8192_SHA256),
-            Algorithm::RS384 => rsa(&schemes::RSA_PKCS1_2048_8192_SHA384),
-            Algorithm::RS512 => rsa(&schemes::RSA_PKCS1_2048_8192_SHA512),
-            Algorithm::PS256 => rsa(&schemes::RSA_PSS_2048_8192_SHA256),
-            Algorithm::PS384 => rsa(&schemes::RSA_PSS_2048_8192_SHA384),
-            Algorithm::PS512 => rsa(&schemes::RSA_PSS_2048_8192_SHA512),
-            Algorithm::ES256 => curve(&schemes::ECDSA_P256_SHA256_FIXED),
-            Algorithm::ES384 => curve(&schemes::ECDSA_P384_SHA384_FIXED),
-            Algorithm::EdDSA => curve(&schemes::ED25519),
-            _ => false,
-        };
-        holds.then_some(()).ok_or_else(signature::Error::new)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use base64::Engine;
     use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-    use ring::signature::KeyPair;
+    use ring::signature::{Ed25519KeyPair, KeyPair};
     use serde_json::json;
 
     use super::*;
@@ -197,7 +165,7 @@ mod tests {
 
     /// Checks a token that is valid from `wait` seconds on, and whose key is the last of `published`.
     fn check(published: usize, wait: i64) -> Result<(), String> {
-        let pair = |seed| schemes::Ed25519KeyPair::from_seed_unchecked(&[seed; 32]).unwrap();
+        let pair = |seed| Ed25519KeyPair::from_seed_unchecked(&[seed; 32]).unwrap();
         let key =
             |seed| json!({"kty": "OKP", "crv": "Ed25519", "x": encoded(pair(seed).public_key())});
         let keys = Keys::new([vec![key(0); published - 1], vec![key(1)]].concat()).unwrap();
@@ -213,6 +181,19 @@ mod tests {
     fn the_first_100_keys_count() {
         assert_eq!(check(100, 0), Ok(()));
         assert!(check(101, 0).unwrap_err().contains("is not signed with a key"));
+    }
+
+    #[test]
+    fn short_keys_and_shared_secrets_are_left_out() {
+        let rsa = |n: &[u8]| json!({"kty": "RSA", "n": encoded(n), "e": "AQAB"});
+        for (key, is_kept) in [
+            (rsa(&[0xff; 256]), true),
+            (rsa(&[&[0][..], &[0xff; 255]].concat()), false),
+            (json!({"kty": "OKP", "crv": "Ed25519", "x": encoded([1; 31])}), false),
+            (json!({"kty": "oct", "k": encoded([1; 32])}), false),
+        ] {
+            assert_eq!(Keys::new(vec![key.clone()]).is_some(), is_kept, "{key}");
+        }
     }
 
     #[test]

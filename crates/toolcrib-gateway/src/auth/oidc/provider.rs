@@ -244,7 +244,7 @@ mod tests {
 
     #[test]
     fn the_last_keys_serve_for_24_hours() {
-        let key = serde_json::json!({"kty": "OKP", "crv": "Ed25519", "x": "AA"});
+        let key = serde_json::json!({"kty": "OKP", "crv": "Ed25519", "x": "A".repeat(43)});
         let metadata = serde_json::from_str(r#"{"issuer":"","jwks_uri":""}"#).unwrap();
         let published = Published {
             metadata,
