@@ -15,7 +15,8 @@ use tokio_util::sync::CancellationToken;
 use toolcrib_engine::{Problem, parse_url};
 use toolcrib_gateway::admin::logins::{Begin, Finish, Logout, Summary};
 use toolcrib_gateway::admin::sources::{GetStatus, Source};
-use toolcrib_gateway::login::{ATTEMPT_LIFE, CALLBACK_PATH, Callback};
+use toolcrib_gateway::auth::oauth::Callback;
+use toolcrib_gateway::login::{ATTEMPT_LIFE, CALLBACK_PATH};
 use toolcrib_gateway::web::login_page;
 use toolcrib_serve::listener;
 

@@ -10,7 +10,8 @@ use toolcrib_sources::{Health, Supervisor};
 use toolcrib_state::config::{SourceKind, check_name, check_source_name};
 
 use super::{AdminError, Code, Context, Patch, Result, sources};
-use crate::login::{self, CALLBACK_PATH, Callback, Login, NEEDS_LOGIN, Wish};
+use crate::auth::oauth::Callback;
+use crate::login::{self, CALLBACK_PATH, Login, NEEDS_LOGIN, Wish};
 use crate::runtime::{Gateway, links};
 
 /// A source's login with OAuth, or one client's own.

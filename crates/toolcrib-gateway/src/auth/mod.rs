@@ -1,13 +1,12 @@
 //! Who is asking. What they may then do is the policy's matter, or the method table's.
 
-mod form;
+pub mod oauth;
 pub(crate) mod oidc;
 mod sessions;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-pub(crate) use form::OAuthClient;
 use http::HeaderMap;
 pub use sessions::CODE_LIFE;
 pub(crate) use sessions::Sessions;

@@ -3,28 +3,21 @@
 use std::time::Duration;
 
 use http::HeaderValue;
-use oauth2::basic::{
-    BasicClient, BasicErrorResponse, BasicErrorResponseType, BasicTokenResponse, BasicTokenType,
-};
+use oauth2::basic::{BasicErrorResponseType, BasicTokenType};
 use oauth2::{
-    AuthType, AuthUrl, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointNotSet,
-    EndpointSet, HttpRequest, HttpResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl,
-    RefreshToken, RequestTokenError, Scope, TokenResponse, TokenUrl,
+    AccessToken, AuthUrl, HttpRequest, HttpResponse, RedirectUrl, RefreshToken, RevocationUrl,
+    Scope, TokenResponse as _, TokenUrl,
 };
 use toolcrib_engine::{MASKED, Problem, now_ms};
 use toolcrib_state::config::OAuthSpec;
 
 use super::stored::{Attempt, Terms, Tokens};
 use super::web::{self, quote};
-use crate::auth::OAuthClient;
+use crate::auth::oauth::{CodeFlow, OAuthClient, TokenError, TokenResponse};
 
 /// A token is renewed a tenth of its life before its end, and at most this early.
 const EARLIEST_RENEWAL: Duration = Duration::from_mins(5);
 const LONGEST_TOKEN: usize = 16 << 10;
-
-type OAuth =
-    BasicClient<EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointSet>;
-type Answer = Result<BasicTokenResponse, RequestTokenError<Problem, BasicErrorResponse>>;
 
 /// Why there are no tokens.
 pub(super) struct Denial {
@@ -39,33 +32,24 @@ impl From<Problem> for Denial {
     }
 }
 
-/// Where a person is sent, and what is kept until they are back.
-pub(super) struct Departure {
-    pub url: String,
-    pub state: String,
-    pub verifier: String,
-}
-
 impl Terms {
-    pub(super) fn depart(&self, endpoint: &str, redirect_url: &str) -> Result<Departure, Problem> {
-        let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
-        let client = BasicClient::new(ClientId::new(self.client.id.clone()))
-            .set_auth_uri(AuthUrl::new(endpoint.to_owned()).map_err(invalid)?)
-            .set_redirect_uri(RedirectUrl::new(redirect_url.to_owned()).map_err(invalid)?);
-        let mut request = (client.authorize_url(|| CsrfToken::new_random_len(32)))
-            .add_scopes(self.scopes())
-            .set_pkce_challenge(challenge)
-            .add_extra_param("resource", &self.resource);
+    /// Where a person is sent to log in.
+    pub(super) fn authorization_url(
+        &self,
+        endpoint: &str,
+        redirect_url: &str,
+        state: &str,
+        verifier: &str,
+    ) -> Result<String, Problem> {
+        let endpoint = AuthUrl::new(endpoint.to_owned()).map_err(invalid)?;
+        let mut parameters = vec![("resource", self.resource.as_str())];
         // OpenID Connect ignores that scope without it.
         if self.scopes.iter().any(|scope| scope == "offline_access") {
-            request = request.add_extra_param("prompt", "consent");
+            parameters.push(("prompt", "consent"));
         }
-        let (url, state) = request.url();
-        Ok(Departure {
-            url: url.into(),
-            state: state.into_secret(),
-            verifier: verifier.into_secret(),
-        })
+        let client = OAuthClient { id: &self.client.id, secret: None, sends_secret_in_body: false };
+        let flow = code_flow(redirect_url, verifier)?;
+        Ok(client.authorization_url(endpoint, flow, state, self.scopes.clone(), &parameters))
     }
 
     pub(super) async fn redeem(
@@ -74,12 +58,11 @@ impl Terms {
         attempt: &Attempt,
         code: &str,
     ) -> Result<Tokens, Denial> {
-        let redirect_url = RedirectUrl::new(attempt.redirect_url.clone()).map_err(invalid)?;
-        let client = self.oauth(settings)?.set_redirect_uri(redirect_url);
-        let request = (client.exchange_code(AuthorizationCode::new(code.to_owned())))
-            .set_pkce_verifier(PkceCodeVerifier::new(attempt.verifier.clone()))
-            .add_extra_param("resource", &self.resource);
-        self.tokens(settings, request.request_async(&send).await, &[code, &attempt.verifier])
+        let client = self.oauth(settings);
+        let flow = code_flow(&attempt.redirect_url, &attempt.verifier)?;
+        let parameters = [("resource", self.resource.as_str())];
+        let answer = client.exchange_code(self.token_url()?, flow, code, &parameters, &send).await;
+        self.tokens(settings, answer, &[code, &attempt.verifier])
     }
 
     pub(super) async fn refresh(
@@ -87,62 +70,65 @@ impl Terms {
         settings: &OAuthSpec,
         token: &str,
     ) -> Result<Tokens, Denial> {
-        let (client, spent) = (self.oauth(settings)?, RefreshToken::new(token.to_owned()));
+        let client = self.oauth(settings).build().set_token_uri(self.token_url()?);
+        let spent = RefreshToken::new(token.to_owned());
         let request =
             client.exchange_refresh_token(&spent).add_extra_param("resource", &self.resource);
-        let tokens = self.tokens(settings, request.request_async(&send).await, &[token])?;
+        let answer = request.request_async(&send).await.map_err(Into::into);
+        let tokens = self.tokens(settings, answer, &[token])?;
         // A server that does not rotate them sends none.
         Ok(Tokens { refresh: tokens.refresh.or(Some(token.to_owned())), ..tokens })
     }
 
     pub(super) async fn ask_as_machine(&self, settings: &OAuthSpec) -> Result<Tokens, Denial> {
-        let client = self.oauth(settings)?;
-        let request = (client.exchange_client_credentials().add_scopes(self.scopes()))
+        let client = self.oauth(settings).build().set_token_uri(self.token_url()?);
+        let request = (client.exchange_client_credentials())
+            .add_scopes(self.scopes.iter().cloned().map(Scope::new))
             .add_extra_param("resource", &self.resource);
-        self.tokens(settings, request.request_async(&send).await, &[])
+        self.tokens(settings, request.request_async(&send).await.map_err(Into::into), &[])
     }
 
-    /// RFC 7009, which `oauth2` refuses to speak on loopback. Tells whether the server agreed.
-    pub(super) async fn revoke(&self, settings: &OAuthSpec, tokens: &Tokens) -> bool {
-        let Some(endpoint) = &self.revocation_endpoint else { return false };
-        let client = OAuthClient {
-            id: &self.client.id,
-            secret: self.secret(settings),
-            sends_secret_in_body: self.client.sends_secret_in_body,
+    /// `Some` if the server took the tokens back (RFC 7009).
+    pub(super) async fn revoke(&self, settings: &OAuthSpec, tokens: &Tokens) -> Option<()> {
+        let endpoint: http::Uri = self.revocation_endpoint.as_ref()?.parse().ok()?;
+        // `oauth2` refuses http:// even on loopback, so it is given a placeholder.
+        let placeholder = RevocationUrl::new("https://endpoint.invalid".to_owned()).ok()?;
+        let to_endpoint = |mut request: HttpRequest| {
+            *request.uri_mut() = endpoint.clone();
+            async {
+                let response = send(request).await?;
+                // It also takes no other success than 200.
+                let is_success = response.status().is_success();
+                Ok::<_, Problem>(if is_success { HttpResponse::default() } else { response })
+            }
         };
-        let (request, form) =
-            client.post(&[("token", tokens.refresh.as_deref().unwrap_or(&tokens.access))]);
-        web::send(request.uri(endpoint).body(form))
-            .await
-            .is_ok_and(|response| response.status().is_success())
+        let token = match tokens.refresh.clone() {
+            Some(token) => RefreshToken::new(token).into(),
+            None => AccessToken::new(tokens.access.clone()).into(),
+        };
+        let client = self.oauth(settings).build().set_revocation_url(placeholder);
+        client.revoke_token(token).ok()?.request_async(&to_endpoint).await.ok()
     }
 
-    fn scopes(&self) -> Vec<Scope> {
-        self.scopes.iter().cloned().map(Scope::new).collect()
+    fn token_url(&self) -> Result<TokenUrl, Problem> {
+        TokenUrl::new(self.token_endpoint.clone()).map_err(invalid)
     }
 
-    fn secret<'a>(&'a self, settings: &'a OAuthSpec) -> Option<&'a str> {
+    fn oauth<'a>(&'a self, settings: &'a OAuthSpec) -> OAuthClient<'a> {
         let is_configured = settings.client_id.as_ref() == Some(&self.client.id);
         let configured = settings.client_secret.as_deref().filter(|_| is_configured);
-        self.client.secret.as_deref().or(configured)
-    }
-
-    fn oauth(&self, settings: &OAuthSpec) -> Result<OAuth, Problem> {
-        let in_body = self.client.sends_secret_in_body;
-        let client = BasicClient::new(ClientId::new(self.client.id.clone()))
-            .set_token_uri(TokenUrl::new(self.token_endpoint.clone()).map_err(invalid)?)
-            .set_auth_type(if in_body { AuthType::RequestBody } else { AuthType::BasicAuth });
-        Ok(match self.secret(settings) {
-            Some(secret) => client.set_client_secret(ClientSecret::new(secret.to_owned())),
-            None => client,
-        })
+        OAuthClient {
+            id: &self.client.id,
+            secret: self.client.secret.as_deref().or(configured),
+            sends_secret_in_body: self.client.sends_secret_in_body,
+        }
     }
 
     /// `sent` are the credentials that a refusal might echo.
     fn tokens(
         &self,
         settings: &OAuthSpec,
-        answer: Answer,
+        answer: Result<TokenResponse, TokenError<Problem>>,
         sent: &[&str],
     ) -> Result<Tokens, Denial> {
         let unusable = |why: &str| Problem::new(format!("the authorization server {why}")).into();
@@ -151,15 +137,16 @@ impl Terms {
                 return usable(&answer)
                     .ok_or_else(|| unusable("gave no bearer token of up to 16 KiB"));
             }
-            Err(RequestTokenError::Request(problem)) => return Err(problem.into()),
-            Err(RequestTokenError::ServerResponse(refusal)) => Some(refusal),
-            // Some refuse with the status 200.
-            Err(RequestTokenError::Parse(_, body)) => serde_json::from_slice(&body).ok(),
-            Err(RequestTokenError::Other(_)) => None,
+            Err(TokenError::Request(problem)) => return Err(problem.into()),
+            Err(TokenError::NotOAuth) => return Err(unusable("gave an answer that is not OAuth")),
+            Err(TokenError::Refused(refusal)) => refusal,
         };
-        let refusal = refusal.ok_or_else(|| unusable("gave an answer that is not OAuth"))?;
-        let hidden = sent.iter().copied().chain(self.secret(settings)).filter(|it| !it.is_empty());
-        let words = hidden.fold(refusal.to_string(), |words, it| words.replace(it, MASKED));
+        let hidden = sent
+            .iter()
+            .copied()
+            .chain(self.oauth(settings).secret)
+            .filter(|secret| !secret.is_empty());
+        let words = hidden.fold(refusal.to_string(), |words, secret| words.replace(secret, MASKED));
         let is_final = match refusal.error() {
             BasicErrorResponseType::InvalidGrant => true,
             // A configured client's secret can be put right.
@@ -170,7 +157,12 @@ impl Terms {
     }
 }
 
-fn usable(answer: &BasicTokenResponse) -> Option<Tokens> {
+fn code_flow<'a>(redirect_url: &str, verifier: &'a str) -> Result<CodeFlow<'a>, Problem> {
+    let redirect_url = RedirectUrl::new(redirect_url.to_owned()).map_err(invalid)?;
+    Ok(CodeFlow { redirect_url, verifier })
+}
+
+fn usable(answer: &TokenResponse) -> Option<Tokens> {
     let access = answer.access_token().secret().clone();
     let is_usable = *answer.token_type() == BasicTokenType::Bearer
         && (1..=LONGEST_TOKEN).contains(&access.len())
@@ -211,5 +203,12 @@ mod tests {
                 serde_json::json!({"access_token": "x".repeat(size), "token_type": "Bearer"});
             assert_eq!(usable(&serde_json::from_value(answer).unwrap()).is_some(), is_taken);
         }
+    }
+
+    #[test]
+    fn a_tokens_lifetime_may_be_written_as_a_string() {
+        let answer = r#"{"access_token": "x", "token_type": "Bearer", "expires_in": "3599"}"#;
+        let answer: TokenResponse = serde_json::from_str(answer).unwrap();
+        assert_eq!(answer.expires_in(), Some(Duration::from_secs(3599)));
     }
 }

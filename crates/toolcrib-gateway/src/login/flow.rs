@@ -1,7 +1,6 @@
 //! A person's login: out to the authorization server in a browser, and back with a code. What is
 //! needed on the way back is stored, so that any node or process can take the code.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use toolcrib_engine::{Problem, digest, now_ms, random};
@@ -11,6 +10,7 @@ use super::Login;
 use super::discovery::lists;
 use super::stored::{Attempt, Grant, Stored};
 use super::web::{self, quote};
+use crate::auth::oauth::{Callback, CallbackError};
 
 /// Where a browser comes back to.
 pub const CALLBACK_PATH: &str = "/sources/callback";
@@ -27,44 +27,32 @@ pub(crate) struct Wish {
     pub from_console: bool,
 }
 
-/// The query with which a browser comes back.
-pub struct Callback(HashMap<String, String>);
-
-impl Callback {
-    /// `url` can also be its query alone.
-    pub fn parse(url: &str) -> Self {
-        let query = url.trim().split_once('?').map_or(url.trim(), |(_, query)| query);
-        let query = query.split('#').next().unwrap_or_default();
-        Self(url::form_urlencoded::parse(query.as_bytes()).into_owned().collect())
+impl Stored {
+    /// The waiting attempt, if `callback` is its answer and in time.
+    pub(crate) fn attempt_for(&self, callback: &Callback) -> Option<&Attempt> {
+        let state_digest = digest(&[callback.get("state")?]);
+        (self.attempt.as_ref()).filter(|attempt| {
+            attempt.state_digest == state_digest && attempt.expires_at_ms > now_ms()
+        })
     }
+}
 
-    pub fn get(&self, key: &str) -> Option<&str> {
-        self.0.get(key).map(String::as_str)
-    }
-
-    /// The attempt in `stored`, if this is its answer and in time.
-    pub(crate) fn answers<'a>(&self, stored: &'a Stored) -> Option<&'a Attempt> {
-        let state_digest = digest(&[self.get("state")?]);
-        stored
-            .attempt
-            .as_ref()
-            .filter(|it| it.state_digest == state_digest && it.expires_at_ms > now_ms())
-    }
-
-    /// Nothing else in it is believed before `iss` is, not even an error (RFC 9207).
-    fn code(&self, attempt: &Attempt) -> Result<&str, Problem> {
-        if self.get("iss").map_or(attempt.expects_iss, |iss| iss != attempt.terms.issuer) {
-            let issuer = quote(&attempt.terms.issuer);
-            return Err(Problem::new(format!(
-                "the answer does not say that it is from `{issuer}`"
-            )));
-        }
-        if let Some(error) = self.get("error") {
-            let words = [Some(error), self.get("error_description")].into_iter().flatten();
-            let words = quote(&words.collect::<Vec<_>>().join(": "));
-            return Err(Problem::new(format!("the authorization server refused: {words}")));
-        }
-        self.get("code").ok_or_else(|| Problem::new("the answer has no code"))
+impl Attempt {
+    fn code<'a>(&self, callback: &'a Callback) -> Result<&'a str, Problem> {
+        let issuer = &self.terms.issuer;
+        callback.code(issuer, self.expects_iss).map_err(|error| {
+            Problem::new(match error {
+                CallbackError::WrongIssuer => {
+                    format!("the answer does not say that it is from `{}`", quote(issuer))
+                }
+                CallbackError::Refused(error) => {
+                    let words: Vec<_> =
+                        [error].into_iter().chain(callback.get("error_description")).collect();
+                    format!("the authorization server refused: {}", quote(&words.join(": ")))
+                }
+                CallbackError::NoCode => "the answer has no code".to_owned(),
+            })
+        })
     }
 }
 
@@ -104,20 +92,22 @@ impl Login {
         }
 
         let terms = found.terms(self.client(&found, &redirect_url).await?);
-        let departure = terms.depart(endpoint, &redirect_url)?;
+        let state = hex::encode(random()?);
+        let verifier = hex::encode(random()?);
+        let url = terms.authorization_url(endpoint, &redirect_url, &state, &verifier)?;
         let attempt = Attempt {
             operator,
             from_console,
             expires_at_ms: now_ms() + ATTEMPT_LIFE.as_secs().cast_signed() * 1000,
-            state_digest: digest(&[&departure.state]),
-            verifier: departure.verifier,
+            state_digest: digest(&[&state]),
+            verifier,
             redirect_url,
             expects_iss: server.authorization_response_iss_parameter_supported == Some(true),
             terms,
         };
         let _turn = definitions.lock(&self.secret_name()).await?;
         self.change(definitions, |it| (it.attempt, it.failure) = (Some(attempt), None)).await?;
-        Ok(departure.url)
+        Ok(url)
     }
 
     /// Trades the code for tokens. An attempt takes one answer, good or bad.
@@ -127,13 +117,14 @@ impl Login {
         answer: &Callback,
     ) -> Result<(), Problem> {
         let _turn = definitions.lock(&self.secret_name()).await?;
-        let attempt = self.change(definitions, |stored| answer.answers(stored).cloned()).await?;
+        let attempt =
+            self.change(definitions, |stored| stored.attempt_for(answer).cloned()).await?;
         let attempt = attempt.ok_or_else(|| {
             Problem::new("no login is waiting for this answer")
                 .hint(format!("it may have expired or been replaced; run `{}`", self.command()))
         })?;
         let grant = async {
-            let redeemed = attempt.terms.redeem(&self.settings, &attempt, answer.code(&attempt)?);
+            let redeemed = attempt.terms.redeem(&self.settings, &attempt, attempt.code(answer)?);
             let tokens = redeemed.await.map_err(|denial| denial.problem)?;
             let (id, terms) = (hex::encode(random()?), attempt.terms.clone());
             Ok(Grant { id, since_ms: now_ms(), terms, tokens })

@@ -15,7 +15,7 @@ mod web;
 use std::sync::Arc;
 
 pub(crate) use flow::Wish;
-pub use flow::{ATTEMPT_LIFE, CALLBACK_PATH, Callback};
+pub use flow::{ATTEMPT_LIFE, CALLBACK_PATH};
 use http::{HeaderMap, Uri};
 pub(crate) use registration::{DOCUMENT_PATH, client_document};
 pub use renewal::NEEDS_LOGIN;
@@ -184,7 +184,7 @@ pub(crate) async fn logout(
     edit.apply().await?;
     drop(lock);
     let is_revoked = match Stored::parse(&text).ok().and_then(|stored| stored.grant) {
-        Some(grant) => grant.terms.revoke(&settings, &grant.tokens).await,
+        Some(grant) => grant.terms.revoke(&settings, &grant.tokens).await.is_some(),
         None => false,
     };
     Ok(Logout { was_stored: true, is_revoked })

@@ -17,7 +17,8 @@ use super::{Shared, json_response, refusal};
 use crate::admin::Context;
 use crate::admin::logins::Finish;
 use crate::auth::Operator;
-use crate::login::{Attempt, CALLBACK_PATH, Callback, DOCUMENT_PATH, Login, client_document};
+use crate::auth::oauth::Callback;
+use crate::login::{Attempt, CALLBACK_PATH, DOCUMENT_PATH, Login, client_document};
 use crate::runtime::{Gateway, links};
 
 /// A browser can be back before this node has heard that another began the login.
@@ -49,7 +50,7 @@ async fn callback(State(Shared { gateway, .. }): State<Shared>, url: Uri) -> Res
 /// Looks only in memory, so that a stranger's request costs the store nothing.
 async fn awaiting(gateway: &Gateway, query: &str) -> Option<(Arc<Login>, Attempt)> {
     let callback = Callback::parse(query);
-    let answered = |it: &Arc<Login>| Some((it.clone(), callback.answers(&it.stored)?.clone()));
+    let answered = |it: &Arc<Login>| Some((it.clone(), it.stored.attempt_for(&callback)?.clone()));
     once_heard_of(|| gateway.setup().logins.values().find_map(answered)).await
 }
 

@@ -4,23 +4,21 @@
 //! keeps a random ticket, from which the state, the nonce and the PKCE verifier are each derived by
 //! a hash. Only that tab can finish, and nothing that passes through a URL gives the ticket away.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use serde::Deserialize;
-use sha2::{Digest, Sha256};
+use http::Request;
+use http::header::ACCEPT;
+use oauth2::{AuthUrl, HttpRequest, HttpResponse, RedirectUrl, TokenUrl};
 use tokio::sync::Semaphore;
 use toolcrib_engine::{TokenHash, digest};
 use toolcrib_state::config::{ConsoleSpec, IdentitySpec, trusted_url};
 use toolcrib_state::tokens::{Pass, Person, Scope};
-use url::{Url, form_urlencoded};
 
 use super::claims::{Claims, Wanted};
 use super::provider::{Metadata, send, shown};
 use super::{Denial, Identity};
-use crate::auth::{OAuthClient, Operator};
+use crate::auth::Operator;
+use crate::auth::oauth::{Callback, CallbackError, CodeFlow, OAuthClient, TokenError};
 
 const SESSION_LIFE: Duration = Duration::from_hours(8);
 
@@ -32,12 +30,6 @@ pub struct Console {
     spec: ConsoleSpec,
     secret: Option<String>,
     operators: Vec<(Wanted, Vec<Scope>)>,
-}
-
-#[derive(Default, Deserialize)]
-struct Exchanged {
-    id_token: Option<String>,
-    error: Option<String>,
 }
 
 impl Console {
@@ -61,30 +53,52 @@ impl Console {
         scopes
     }
 
-    /// Trades a code for an ID token.
-    async fn exchange(&self, metadata: &Metadata, form: &[(&str, &str)]) -> Result<String, Denial> {
-        let _place = EXCHANGES.try_acquire().map_err(|_| Denial::Unavailable)?;
+    fn client(&self, metadata: &Metadata) -> OAuthClient<'_> {
         let methods = metadata.token_endpoint_auth_methods_supported.as_ref();
         let takes_basic =
-            methods.is_none_or(|all| all.iter().any(|it| it == "client_secret_basic"));
-        let client = OAuthClient {
+            methods.is_none_or(|all| all.iter().any(|method| method == "client_secret_basic"));
+        OAuthClient {
             id: &self.spec.client_id,
             secret: self.secret.as_deref(),
             sends_secret_in_body: !takes_basic,
-        };
-        let (request, body) = client.post(form);
-        let url = metadata.token_endpoint.as_deref().unwrap_or_default();
-        let response = send(request, url, body.into()).await.map_err(|cause| {
-            tracing::warn!("a sign-in could not be finished: {cause}");
-            Denial::Unavailable
-        })?;
-        match serde_json::from_slice(response.body()).unwrap_or_default() {
-            _ if response.status().is_server_error() => Err(Denial::Unavailable),
-            Exchanged { error: Some(error), .. } => Err(refused(&error)),
-            Exchanged { id_token: Some(token), .. } => Ok(token),
-            _ => Err(Denial::invalid("the identity provider gave no ID token")),
         }
     }
+
+    /// Trades a code for an ID token.
+    async fn exchange(
+        &self,
+        metadata: &Metadata,
+        flow: CodeFlow<'_>,
+        code: &str,
+    ) -> Result<String, Denial> {
+        let _permit = EXCHANGES.try_acquire().map_err(|_| Denial::Unavailable)?;
+        let endpoint = TokenUrl::new(metadata.token_endpoint.clone().unwrap_or_default())
+            .map_err(|_| Denial::invalid("the identity provider names no token endpoint"))?;
+        let token =
+            match self.client(metadata).exchange_code(endpoint, flow, code, &[], &post).await {
+                Ok(response) => response.id_token,
+                Err(TokenError::Request(denial)) => return Err(denial),
+                Err(TokenError::Refused(refusal)) => return Err(refused(refusal.error().as_ref())),
+                Err(TokenError::NotOAuth) => None,
+            };
+        token.ok_or_else(|| Denial::invalid("the identity provider gave no ID token"))
+    }
+}
+
+async fn post(request: HttpRequest) -> Result<HttpResponse, Denial> {
+    let (head, body) = request.into_parts();
+    let headers = head.headers.iter().filter(|(name, _)| *name != ACCEPT);
+    let request = headers.fold(Request::builder().method(head.method), |request, (name, value)| {
+        request.header(name, value)
+    });
+    let response = send(request, &head.uri.to_string(), body.into()).await.map_err(|cause| {
+        tracing::warn!("a sign-in could not be finished: {cause}");
+        Denial::Unavailable
+    })?;
+    if response.status().is_server_error() {
+        return Err(Denial::Unavailable);
+    }
+    Ok(response.map(Into::into))
 }
 
 impl Identity {
@@ -96,27 +110,23 @@ impl Identity {
         callback: &str,
     ) -> Result<String, Denial> {
         let published = self.provider.having(|_| true).await?;
-        let mut url = (published.metadata.authorization_endpoint.as_deref())
+        let endpoint = (published.metadata.authorization_endpoint.clone())
             .filter(|url| trusted_url(url).is_some())
-            .and_then(|url| Url::parse(url).ok())
+            .and_then(|url| AuthUrl::new(url).ok())
             .ok_or_else(|| {
                 Denial::invalid("the identity provider names no https:// sign-in page")
             })?;
-        let scopes = console.spec.request_scopes.as_ref().map_or("profile email".into(), |all| {
-            all.iter().filter(|it| *it != "openid").cloned().collect::<Vec<_>>().join(" ")
-        });
-        let challenge = URL_SAFE_NO_PAD.encode(Sha256::digest(derived("verifier", ticket)));
-        url.query_pairs_mut().extend_pairs([
-            ("response_type", "code"),
-            ("client_id", &console.spec.client_id),
-            ("redirect_uri", callback),
-            ("scope", format!("openid {scopes}").trim_end()),
-            ("state", &derived("state", ticket)),
-            ("nonce", &derived("nonce", ticket)),
-            ("code_challenge", &challenge),
-            ("code_challenge_method", "S256"),
-        ]);
-        Ok(url.into())
+        let usual = || vec!["profile".to_owned(), "email".to_owned()];
+        let mut scopes = console.spec.request_scopes.clone().unwrap_or_else(usual);
+        scopes.retain(|scope| scope != "openid");
+        scopes.insert(0, "openid".to_owned());
+        Ok(console.client(&published.metadata).authorization_url(
+            endpoint,
+            code_flow(callback, &derived("verifier", ticket))?,
+            &derived("state", ticket),
+            scopes,
+            &[("nonce", &derived("nonce", ticket))],
+        ))
     }
 
     /// Who came back to `callback` with this `query`, if that is an operator.
@@ -127,24 +137,22 @@ impl Identity {
         callback: &str,
         query: &str,
     ) -> Result<Person, Denial> {
-        let answer: HashMap<_, _> = form_urlencoded::parse(query.as_bytes()).collect();
-        let field = |name| answer.get(name).map(AsRef::as_ref);
-        if field("state") != Some(derived("state", ticket).as_str()) {
+        let answer = Callback::from_query(query);
+        if answer.get("state") != Some(derived("state", ticket).as_str()) {
             return Err(Denial::invalid("this sign-in was not begun in this tab"));
         }
         let published = self.provider.having(|_| true).await?;
-        let names_itself = published.metadata.authorization_response_iss_parameter_supported;
-        if field("iss").map_or(names_itself, |issuer| issuer != self.spec.issuer) {
-            return Err(Denial::invalid("the answer is not from the identity provider"));
-        }
-        let code = field("code").ok_or_else(|| refused(field("error").unwrap_or("no code")))?;
-        let form = [
-            ("grant_type", "authorization_code"),
-            ("code", code),
-            ("redirect_uri", callback),
-            ("code_verifier", &derived("verifier", ticket)),
-        ];
-        let token = console.exchange(&published.metadata, &form).await?;
+        let expects_iss = published.metadata.authorization_response_iss_parameter_supported;
+        let code = answer.code(&self.spec.issuer, expects_iss).map_err(|error| match error {
+            CallbackError::WrongIssuer => {
+                Denial::invalid("the answer is not from the identity provider")
+            }
+            CallbackError::Refused(error) => refused(error),
+            CallbackError::NoCode => refused("no code"),
+        })?;
+        let verifier = derived("verifier", ticket);
+        let token =
+            console.exchange(&published.metadata, code_flow(callback, &verifier)?, code).await?;
 
         let (claims, _) = self.verify(&token, &console.spec.client_id).await?;
         if claims.get("nonce").is_none_or(|nonce| *nonce != derived("nonce", ticket))
@@ -175,6 +183,12 @@ impl Identity {
     }
 }
 
+fn code_flow<'a>(callback: &str, verifier: &'a str) -> Result<CodeFlow<'a>, Denial> {
+    let redirect_url = RedirectUrl::new(callback.to_owned())
+        .map_err(|_| Denial::invalid("the console's address is not a URL"))?;
+    Ok(CodeFlow { redirect_url, verifier })
+}
+
 fn derived(purpose: &str, ticket: &str) -> String {
     digest(&[purpose, ticket])
 }
@@ -198,7 +212,8 @@ mod tests {
             from_value(json!({"issuer": "", "jwks_uri": "", "token_endpoint": url})).unwrap();
         let spec = from_value(json!({"client_id": "console"})).unwrap();
         let console = Console { spec, secret: None, operators: Vec::new() };
-        let all = join_all((0..17).map(|_| timed(console.exchange(&metadata, &[])))).await;
+        let exchange = |_| timed(console.exchange(&metadata, code_flow(&url, "").unwrap(), ""));
+        let all = join_all((0..17).map(exchange)).await;
         let refused: Vec<_> = all.iter().filter(|(time, _)| time.is_zero()).collect();
         assert!(matches!(refused[..], [(_, Err(Denial::Unavailable))]), "{refused:?}");
     }
