@@ -4,7 +4,7 @@ use std::io;
 
 use toolcrib_engine::SourceError;
 
-use crate::text::{Undecodable, shorten};
+use crate::text::shorten;
 
 /// A path is repeated in a message up to this many characters.
 const LONGEST_ECHO: usize = 300;
@@ -38,8 +38,17 @@ pub(crate) enum Fault {
     Special,
     #[error("is too large: the limit is {} MiB", .0 >> 20)]
     TooLarge(u64),
-    #[error(transparent)]
-    Undecodable(#[from] Undecodable),
+    #[error(
+        "has a NUL byte, so it is a binary file, or text that must be converted to UTF-8 (such as \
+         UTF-16 without a byte order mark)"
+    )]
+    Binary,
+    #[error(
+        "is not valid UTF-8 at byte {at}. It is damaged, or in another encoding. Convert it to UTF-8"
+    )]
+    InvalidUtf8 { at: u64 },
+    #[error("has a UTF-16 byte order mark, but is not valid UTF-16 at byte {at}")]
+    InvalidUtf16 { at: u64 },
     #[error("does not contain `old_text` (0 matches). Read the file and copy the text exactly")]
     NoMatch,
     #[error("has {0} matches of `old_text`. Include more of the text around the one to change")]

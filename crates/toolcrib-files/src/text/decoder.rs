@@ -4,7 +4,7 @@ use std::io::Read;
 
 use encoding_rs::DecoderResult;
 
-use super::{Encoding, Undecodable};
+use super::Encoding;
 use crate::fault::Fault;
 
 /// Bytes read at once. The first piece also settles the encoding.
@@ -23,7 +23,7 @@ pub(crate) struct Decoder<R> {
 impl<R: Read> Decoder<R> {
     pub(crate) fn new(mut source: R) -> Result<Self, Fault> {
         let bytes = read_piece(&mut source)?;
-        let encoding = Encoding::detect(&bytes)?;
+        let encoding = Encoding::from_bom(&bytes);
         Ok(Self { source, encoding, state: encoding.decoder(), bytes: Some(bytes), position: 0 })
     }
 
@@ -38,10 +38,14 @@ impl<R: Read> Decoder<R> {
         self.position += read as u64;
         if let DecoderResult::Malformed(length, beyond) = result {
             let at = self.position.saturating_sub(u64::from(length + beyond));
-            return Err(self.encoding.malformed(at, &bytes).into());
+            return Err(match self.encoding {
+                Encoding::Utf16Le | Encoding::Utf16Be => Fault::InvalidUtf16 { at },
+                _ if bytes.contains(&0) => Fault::Binary,
+                _ => Fault::InvalidUtf8 { at },
+            });
         }
         if text.contains('\0') {
-            return Err(Undecodable::Binary.into());
+            return Err(Fault::Binary);
         }
         if !is_last {
             self.bytes = Some(read_piece(&mut self.source)?);

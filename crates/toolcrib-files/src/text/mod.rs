@@ -10,7 +10,7 @@ use std::borrow::Cow;
 
 pub(crate) use self::decoder::{Decoder, decode};
 pub(crate) use self::diff::unified;
-pub(crate) use self::encoding::{Encoding, Undecodable};
+pub(crate) use self::encoding::Encoding;
 pub(crate) use self::masked::{MaskedDecoder, MaskedText};
 use self::splice::splice;
 

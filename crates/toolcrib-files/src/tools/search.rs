@@ -18,7 +18,7 @@ use super::{Operation, every_file, prompt, the_root};
 use crate::boundary::{Leaf, Place};
 use crate::fault::Fault;
 use crate::glob::{Glob, LONGEST_PATTERN};
-use crate::text::{MaskedDecoder, Undecodable, ends_lines_with_cr, shorten};
+use crate::text::{MaskedDecoder, ends_lines_with_cr, shorten};
 use crate::walk::{Found, Skip, Walk};
 
 /// In one result.
@@ -145,8 +145,8 @@ impl Search<'_> {
             }
             Ok(()) | Err(Fault::Denied | Fault::Missing) => return ControlFlow::Continue(()),
             Err(Fault::Cancelled) => return ControlFlow::Break(()),
-            Err(Fault::Undecodable(Undecodable::Binary)) => Skip::Binary,
-            Err(Fault::Undecodable(_)) => Skip::Undecodable,
+            Err(Fault::Binary) => Skip::Binary,
+            Err(Fault::InvalidUtf8 { .. } | Fault::InvalidUtf16 { .. }) => Skip::Undecodable,
             // No error of the system's has this kind, so it is the searcher's own limit.
             Err(Fault::Io(error)) if error.kind() == io::ErrorKind::Other => Skip::LongLine,
             Err(_) => Skip::Unreadable,

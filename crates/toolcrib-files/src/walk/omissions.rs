@@ -26,7 +26,7 @@ impl Skip {
     fn subject(self) -> &'static str {
         match self {
             Self::Withheld => "files that read_file may not read without approval, or at all",
-            Self::Undecodable => "files that could not be decoded (read_file names the encoding)",
+            Self::Undecodable => "files that are not valid UTF-8 or UTF-16",
             Self::LongLine => "files with a line too long to search (use read_file)",
             Self::Binary => "binary files",
             Self::Unreadable => "files or folders that could not be opened, or lie too deep",

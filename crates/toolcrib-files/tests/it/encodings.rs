@@ -1,6 +1,6 @@
 use std::fs;
 
-use encoding_rs::{ISO_2022_JP, SHIFT_JIS, WINDOWS_1251, WINDOWS_1252};
+use encoding_rs::{SHIFT_JIS, WINDOWS_1251, WINDOWS_1252};
 
 use crate::fixture::{Fixture, assert_fails, utf16};
 
@@ -25,24 +25,26 @@ async fn marked_encodings_are_read_searched_and_kept() {
 }
 
 #[tokio::test]
-async fn other_encodings_are_refused_by_name_and_left_alone() {
+async fn other_encodings_are_refused_with_the_cause_and_left_alone() {
     let utf32 = |text: &str, unit: fn(u32) -> [u8; 4]| {
         text.chars().flat_map(|it| unit(it.into())).collect()
     };
     let japanese = "これは日本語のテキストです。\n";
     let unmarked = "UTF-16 without a byte order mark";
     let files = Fixture::new(&[]);
-    for (bytes, name) in [
+    for (bytes, cause) in [
         (utf16("plain text\n", u16::to_le_bytes), unmarked),
         (utf16("plain", u16::to_be_bytes), unmarked),
-        (utf16("привет", u16::to_le_bytes), unmarked),
+        (utf16("привет\n", u16::to_le_bytes), unmarked),
         (utf16(japanese, u16::to_le_bytes), unmarked),
-        (utf32("\u{feff}text", u32::to_le_bytes), "UTF-32"),
-        (utf32("text", u32::to_be_bytes), "UTF-32"),
-        (WINDOWS_1252.encode("Le café est très chaud.\n").0.into(), "windows-1252"),
-        (WINDOWS_1251.encode("Это текст на русском языке.\n").0.into(), "windows-1251"),
-        (SHIFT_JIS.encode(japanese).0.into(), "Shift_JIS"),
-        (ISO_2022_JP.encode(japanese).0.into(), "ISO-2022"),
+        (utf32("\u{feff}text", u32::to_le_bytes), "has a NUL byte"),
+        (utf32("text", u32::to_be_bytes), "has a NUL byte"),
+        (WINDOWS_1252.encode("Le café est très chaud.\n").0.into(), "not valid UTF-8 at byte 6"),
+        (
+            WINDOWS_1251.encode("Это текст на русском языке.\n").0.into(),
+            "not valid UTF-8 at byte 0",
+        ),
+        (SHIFT_JIS.encode(japanese).0.into(), "not valid UTF-8 at byte 0"),
         (b"\xff\xfea\0\0\xd8b\0".to_vec(), "not valid UTF-16 at byte 4"),
         (b"\xff\xfea\0b".to_vec(), "not valid UTF-16 at byte 4"),
         (b"cut \xe6\x97".to_vec(), "not valid UTF-8 at byte 4"),
@@ -53,8 +55,8 @@ async fn other_encodings_are_refused_by_name_and_left_alone() {
         (["a".repeat(100_000).as_bytes(), b"\0"].concat(), "binary"),
     ] {
         files.put("a", &bytes);
-        assert_fails(files.read("a").await, name);
-        assert_fails(files.edit("a", "a", "b").await, name);
+        assert_fails(files.read("a").await, cause);
+        assert_fails(files.edit("a", "a", "b").await, cause);
         assert!(fs::read(files.root.join("a")).unwrap() == bytes);
     }
 }

@@ -62,7 +62,7 @@ async fn files_that_were_not_searched_are_named() {
     for number in 1..=4 {
         files.put(&format!("{number}.bin"), "needle\0\0\x01");
     }
-    let note = "Skipped files that could not be decoded (read_file names the encoding): 1 (`legacy`).\n\
+    let note = "Skipped files that are not valid UTF-8 or UTF-16: 1 (`legacy`).\n\
                 Skipped files with a line too long to search (use read_file): 1 (`wide`).\n\
                 Skipped binary files: 4 (`1.bin`, `2.bin`, `3.bin`, …).";
     assert_eq!(files.search("needle").await, ["good:1:needle", note]);
