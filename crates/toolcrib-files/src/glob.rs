@@ -1,11 +1,11 @@
-//! Chooses files by their paths from a folder, and spares a walk the folders that can hold none.
+//! Matches files by their paths from a folder, and tells a walk which folders it can skip.
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
-use crate::fault::Fault;
+use crate::error::FileError;
 
 /// In bytes, for a glob or a regular expression.
-pub(crate) const LONGEST_PATTERN: usize = 4096;
+pub(crate) const MAX_PATTERN_BYTES: usize = 4096;
 
 pub(crate) struct Glob {
     matcher: GlobSet,
@@ -17,12 +17,12 @@ pub(crate) struct Glob {
 
 impl Glob {
     /// `argument` is the name under which `pattern` was given.
-    pub(crate) fn new(argument: &str, pattern: &str) -> Result<Self, Fault> {
+    pub(crate) fn new(argument: &str, pattern: &str) -> Result<Self, FileError> {
         let invalid =
-            |cause: &str| Fault::Argument(format!("`{argument}` is not a valid glob: {cause}"));
+            |cause: &str| FileError::Argument(format!("`{argument}` is not a valid glob: {cause}"));
         let pattern = pattern.trim_start_matches("./");
-        if pattern.is_empty() || pattern.len() > LONGEST_PATTERN {
-            return Err(invalid(&format!("it must have 1 to {LONGEST_PATTERN} bytes")));
+        if pattern.is_empty() || pattern.len() > MAX_PATTERN_BYTES {
+            return Err(invalid(&format!("it must have 1 to {MAX_PATTERN_BYTES} bytes")));
         }
         if pattern.split('/').any(|name| matches!(name, "" | "..")) {
             return Err(invalid("it must name files below `path`, as `src/**/*.rs` does"));

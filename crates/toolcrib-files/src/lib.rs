@@ -6,7 +6,8 @@
 
 mod boundary;
 mod change;
-mod fault;
+mod chars;
+mod error;
 mod glob;
 mod text;
 mod tools;

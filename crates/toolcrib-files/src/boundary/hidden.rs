@@ -11,12 +11,12 @@ use cap_fs_ext::MetadataExt;
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, Metadata};
 
-use super::Identity;
+use super::FileId;
 use super::name::is_same;
-use super::place::MOST_LINKS;
+use super::resolve::MAX_LINKS;
 
 /// How many entries of a hidden folder, nearest first, are looked at for hard links to them.
-const MOST_SCANNED: usize = 10_000;
+const MAX_SCANNED: usize = 10_000;
 
 /// One hidden path, which may name a file, a folder or nothing yet.
 pub(super) struct Hidden {
@@ -37,8 +37,8 @@ impl Hidden {
 
     /// Whether the folder at `canonical` is this one, or lies in it.
     pub(super) fn contains(&self, canonical: &Path) -> bool {
-        let own: Vec<_> = self.folders().iter().filter_map(identify).collect();
-        canonical.ancestors().filter_map(|it| identify(&open(it)?)).any(|it| own.contains(&it))
+        let own: Vec<_> = self.folders().iter().filter_map(id_of).collect();
+        canonical.ancestors().filter_map(|path| id_of(&open(path)?)).any(|id| own.contains(&id))
     }
 
     /// The folder that is there now, and the one that was there first.
@@ -51,26 +51,27 @@ impl Hidden {
     }
 }
 
-/// Where the hidden things are at the start of a call.
-pub(super) struct Whereabouts<'a> {
+/// Where the hidden files and folders are at the start of a call.
+pub(super) struct HiddenSnapshot<'a> {
     hidden: &'a [Hidden],
-    identities: Vec<Identity>,
+    ids: Vec<FileId>,
     /// Each is a folder that exists, and the names that lead from it to a hidden path. These cover
     /// what has no lasting identity: a path that is yet to be made, and a file saved by renaming.
-    addresses: Vec<(Identity, Vec<String>)>,
+    locations: Vec<(FileId, Vec<String>)>,
     /// The files in hidden folders. Looked up only when a file turns out to have a second name.
-    contents: OnceCell<HashSet<Identity>>,
+    contents: OnceCell<HashSet<FileId>>,
 }
 
-impl<'a> Whereabouts<'a> {
+impl<'a> HiddenSnapshot<'a> {
     pub(super) fn of(hidden: &'a [Hidden]) -> Self {
-        let (identities, addresses) = (Vec::new(), Vec::new());
-        let mut found = Self { hidden, identities, addresses, contents: OnceCell::new() };
+        let ids = Vec::new();
+        let locations = Vec::new();
+        let mut found = Self { hidden, ids, locations, contents: OnceCell::new() };
         for hidden in hidden {
-            found.identities.extend(hidden.folders().iter().filter_map(identify));
+            found.ids.extend(hidden.folders().iter().filter_map(id_of));
             // If the path is a link, even a dangling one, so is its target hidden.
             let mut path = hidden.path.clone();
-            for _ in 0..=MOST_LINKS {
+            for _ in 0..=MAX_LINKS {
                 let Some(target) = found.add(&path) else { break };
                 path = target;
             }
@@ -78,13 +79,13 @@ impl<'a> Whereabouts<'a> {
         found
     }
 
-    /// Notes `path`, and gives the path that it stands for if its last existing name is a link.
+    /// Records `path`, and returns its target if its last existing name is a link.
     fn add(&mut self, path: &Path) -> Option<PathBuf> {
         let (base, dir) = path.ancestors().skip(1).find_map(|base| Some((base, open(base)?)))?;
         let rest = path.strip_prefix(base).ok()?;
         let names = rest.iter().map(|name| name.to_string_lossy().into_owned()).collect();
-        self.addresses.push((identify(&dir)?, names));
-        self.identities.extend(dir.symlink_metadata(rest).ok().as_ref().map(Identity::of));
+        self.locations.push((id_of(&dir)?, names));
+        self.ids.extend(dir.symlink_metadata(rest).ok().as_ref().map(FileId::of));
 
         let mut names = rest.iter();
         let mut target = base.join(base.join(names.next()?).read_link().ok()?);
@@ -92,38 +93,38 @@ impl<'a> Whereabouts<'a> {
         Some(target)
     }
 
-    /// Whether `names`, counted from the folder `start`, are the address of something hidden.
-    pub(super) fn has_address(&self, start: Identity, names: &[&str]) -> bool {
-        self.addresses.iter().any(|(base, address)| {
+    /// Whether `names`, counted from the folder `start`, lead to something hidden.
+    pub(super) fn has_location(&self, start: FileId, names: &[&str]) -> bool {
+        self.locations.iter().any(|(base, location)| {
             *base == start
-                && address.len() == names.len()
-                && address.iter().zip(names).all(|(one, other)| is_same(one, other))
+                && location.len() == names.len()
+                && location.iter().zip(names).all(|(one, other)| is_same(one, other))
         })
     }
 
     /// Whether this is a hidden file or folder, or a hard link into one.
     pub(super) fn has(&self, metadata: &Metadata) -> bool {
-        let identity = Identity::of(metadata);
-        self.identities.contains(&identity)
-            || (metadata.is_file() && metadata.nlink() > 1 && self.contents().contains(&identity))
+        let id = FileId::of(metadata);
+        self.ids.contains(&id)
+            || (metadata.is_file() && metadata.nlink() > 1 && self.contents().contains(&id))
     }
 
-    fn contents(&self) -> &HashSet<Identity> {
+    fn contents(&self) -> &HashSet<FileId> {
         self.contents.get_or_init(|| {
-            self.hidden.iter().flat_map(Hidden::folders).flat_map(|it| scan(&it)).collect()
+            self.hidden.iter().flat_map(Hidden::folders).flat_map(|folder| scan(&folder)).collect()
         })
     }
 }
 
-fn scan(folder: &Dir) -> Vec<Identity> {
+fn scan(folder: &Dir) -> Vec<FileId> {
     let mut found = Vec::new();
     let mut pending = VecDeque::from([PathBuf::from(".")]);
     while let Some(path) = pending.pop_front() {
         let entries = folder.read_dir(&path).into_iter().flatten().flatten();
-        for entry in entries.take(MOST_SCANNED - found.len()) {
+        for entry in entries.take(MAX_SCANNED - found.len()) {
             let path = path.join(entry.file_name());
             let Ok(metadata) = folder.symlink_metadata(&path) else { continue };
-            found.push(Identity::of(&metadata));
+            found.push(FileId::of(&metadata));
             pending.extend(metadata.is_dir().then_some(path));
         }
     }
@@ -134,6 +135,6 @@ fn open(folder: &Path) -> Option<Dir> {
     Dir::open_ambient_dir(folder, ambient_authority()).ok()
 }
 
-fn identify(folder: &Dir) -> Option<Identity> {
-    folder.dir_metadata().ok().as_ref().map(Identity::of)
+fn id_of(folder: &Dir) -> Option<FileId> {
+    folder.dir_metadata().ok().as_ref().map(FileId::of)
 }

@@ -3,10 +3,10 @@
 //!
 //! Knows nothing of what files hold.
 
+mod dir_stack;
 mod hidden;
 mod name;
-mod place;
-mod trail;
+mod resolve;
 
 use std::io;
 use std::path::{self, Path, PathBuf};
@@ -18,18 +18,18 @@ use cap_std::fs::{Dir, Metadata};
 use tokio_util::sync::CancellationToken;
 use toolcrib_policy::{Deny, DenyError};
 
-use self::hidden::{Hidden, Whereabouts};
-pub(crate) use self::place::{Leaf, Place};
-pub(crate) use self::trail::{MOST_ENTRIES, Trail};
-use crate::fault::Fault;
+pub(crate) use self::dir_stack::{DirStack, MAX_ENTRIES};
+use self::hidden::{Hidden, HiddenSnapshot};
+pub(crate) use self::resolve::{Leaf, ResolvedPath};
+use crate::error::FileError;
 use crate::{OpenError, Settings};
 
 /// The folder that a source is confined to.
 pub(crate) struct Root {
     dir: Arc<Dir>,
-    identity: Identity,
-    /// The absolute paths that it goes by.
-    spellings: Vec<PathBuf>,
+    id: FileId,
+    /// The absolute paths that name it.
+    aliases: Vec<PathBuf>,
     deny: Deny,
     hidden: Vec<Hidden>,
     read_only: bool,
@@ -47,7 +47,7 @@ impl Root {
             return Err(OpenError::NotAFolder { root: root() });
         }
         let dir = Dir::open_ambient_dir(&canonical, ambient_authority()).map_err(failure)?;
-        let identity = Identity::of(&dir.dir_metadata().map_err(failure)?);
+        let id = FileId::of(&dir.dir_metadata().map_err(failure)?);
 
         let hidden = settings.hidden.iter().map(|path| path::absolute(path).map(Hidden::new));
         let hidden: Vec<_> = hidden.collect::<Result<_, _>>().map_err(failure)?;
@@ -55,15 +55,15 @@ impl Root {
             return Err(OpenError::Hidden { root: root(), hidden: around.path().to_owned() });
         }
 
-        let mut spellings = vec![path::absolute(&settings.root).map_err(failure)?];
+        let mut aliases = vec![path::absolute(&settings.root).map_err(failure)?];
         // Windows puts this before a canonical path, and people do not.
-        spellings
-            .extend(canonical.to_str().and_then(|it| it.strip_prefix(r"\\?\")).map(Into::into));
-        spellings.push(canonical);
-        // It would be taken from the root, and so deny nothing.
+        aliases
+            .extend(canonical.to_str().and_then(|path| path.strip_prefix(r"\\?\")).map(Into::into));
+        aliases.push(canonical);
+        // An absolute glob would be read as relative to the root, and so deny nothing.
         let is_absolute = |glob: &&String| {
             let glob = Path::new(glob.trim_start_matches('!'));
-            spellings.iter().any(|root| root.parent().is_some() && glob.starts_with(root))
+            aliases.iter().any(|root| root.parent().is_some() && glob.starts_with(root))
         };
         if let Some(glob) = settings.deny.iter().find(is_absolute).cloned() {
             return Err(
@@ -71,14 +71,7 @@ impl Root {
             );
         }
         let deny = Deny::new(&settings.deny)?;
-        Ok(Self {
-            dir: dir.into(),
-            identity,
-            spellings,
-            deny,
-            hidden,
-            read_only: settings.read_only,
-        })
+        Ok(Self { dir: dir.into(), id, aliases, deny, hidden, read_only: settings.read_only })
     }
 
     #[cfg(test)]
@@ -89,39 +82,39 @@ impl Root {
     }
 
     /// What follows the root in an absolute path.
-    fn relative<'p>(&self, absolute: &'p Path) -> Result<&'p Path, Fault> {
-        (self.spellings.iter().filter_map(|root| absolute.strip_prefix(root).ok()))
+    fn relative<'p>(&self, absolute: &'p Path) -> Result<&'p Path, FileError> {
+        (self.aliases.iter().filter_map(|root| absolute.strip_prefix(root).ok()))
             .min_by_key(|rest| rest.as_os_str().len())
-            .ok_or(Fault::Outside)
+            .ok_or(FileError::Outside)
     }
 }
 
 /// One call's access to the root.
-pub(crate) struct Visit<'a> {
+pub(crate) struct RootAccess<'a> {
     root: &'a Root,
-    hidden: Whereabouts<'a>,
+    hidden: HiddenSnapshot<'a>,
     cancelled: CancellationToken,
 }
 
-impl<'a> Visit<'a> {
+impl<'a> RootAccess<'a> {
     pub(crate) fn new(root: &'a Root, cancelled: CancellationToken) -> Self {
-        Self { root, hidden: Whereabouts::of(&root.hidden), cancelled }
+        Self { root, hidden: HiddenSnapshot::of(&root.hidden), cancelled }
     }
 
-    /// Fails once nobody waits for the result. For every loop that can take long.
-    pub(crate) fn proceed(&self) -> Result<(), Fault> {
-        if self.cancelled.is_cancelled() { Err(Fault::Cancelled) } else { Ok(()) }
+    /// Every loop that can take long calls this.
+    pub(crate) fn check_cancelled(&self) -> Result<(), FileError> {
+        if self.cancelled.is_cancelled() { Err(FileError::Cancelled) } else { Ok(()) }
     }
 }
 
-/// Tells a file or folder from every other, under any name.
+/// Identifies a file or folder, whatever its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Identity {
+pub(crate) struct FileId {
     device: u64,
     inode: u64,
 }
 
-impl Identity {
+impl FileId {
     pub(crate) fn of(metadata: &Metadata) -> Self {
         Self { device: metadata.dev(), inode: metadata.ino() }
     }

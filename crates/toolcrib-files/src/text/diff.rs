@@ -6,11 +6,11 @@ use std::time::Duration;
 use similar::TextDiff;
 
 /// On either side. Each line costs memory and time, however short it is.
-const MOST_LINES: usize = 200_000;
+const MAX_LINES: usize = 200_000;
 /// After this the diff is still right, but may not be the shortest.
-const PATIENCE: Duration = Duration::from_secs(1);
+const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 /// In bytes.
-const LONGEST_DIFF: usize = 64 << 10;
+const MAX_DIFF_BYTES: usize = 64 << 10;
 
 /// The unified diff of the file `path`. `old` is `None` for a new file.
 pub(crate) fn unified(path: &str, old: Option<&str>, new: &str) -> String {
@@ -18,12 +18,12 @@ pub(crate) fn unified(path: &str, old: Option<&str>, new: &str) -> String {
     let from = old.map_or("/dev/null".to_owned(), |_| format!("a/{path}"));
     let (old, new) = without_shared_crs(old.unwrap_or_default(), new);
     let header = format!("--- {from}\n+++ b/{path}\n");
-    if [&old, &new].iter().any(|text| count_lines(text) > MOST_LINES) {
-        return format!("{header}[The diff is not shown: the text has over {MOST_LINES} lines.]\n");
+    if [&old, &new].iter().any(|text| count_lines(text) > MAX_LINES) {
+        return format!("{header}[The diff is not shown: the text has over {MAX_LINES} lines.]\n");
     }
-    let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(&*old, &*new);
+    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&*old, &*new);
     let hunks = diff.unified_diff().to_string();
-    match hunks.split_at(hunks.floor_char_boundary(LONGEST_DIFF)) {
+    match hunks.split_at(hunks.floor_char_boundary(MAX_DIFF_BYTES)) {
         (all, "") => header + all,
         (shown, rest) => {
             format!(

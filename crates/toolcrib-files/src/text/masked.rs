@@ -8,23 +8,23 @@ use std::ops::Range;
 use toolcrib_engine::{MASKED, Mask, MaskStream};
 
 use super::{Decoder, splice};
-use crate::fault::Fault;
+use crate::error::FileError;
 
-/// A [`Decoder`] whose pieces are masked.
+/// A [`Decoder`] whose chunks are masked.
 pub(crate) struct MaskedDecoder<'a, R> {
     decoder: Decoder<R>,
     stream: Option<MaskStream<'a>>,
 }
 
 impl<'a, R: Read> MaskedDecoder<'a, R> {
-    pub(crate) fn new(source: R, stream: MaskStream<'a>) -> Result<Self, Fault> {
+    pub(crate) fn new(source: R, stream: MaskStream<'a>) -> Result<Self, FileError> {
         Ok(Self { decoder: Decoder::new(source)?, stream: Some(stream) })
     }
 
-    /// The next stretch of text, which may be empty.
-    pub(crate) fn piece(&mut self) -> Result<Option<String>, Fault> {
-        Ok(match self.decoder.piece()? {
-            Some(piece) => self.stream.as_mut().map(|stream| stream.push(&piece)),
+    /// The next chunk of text, which may be empty.
+    pub(crate) fn chunk(&mut self) -> Result<Option<String>, FileError> {
+        Ok(match self.decoder.chunk()? {
+            Some(chunk) => self.stream.as_mut().map(|stream| stream.push(&chunk)),
             None => self.stream.take().map(MaskStream::finish),
         })
     }
@@ -33,26 +33,28 @@ impl<'a, R: Read> MaskedDecoder<'a, R> {
 /// A whole text, and its view.
 pub(crate) struct MaskedText<'a> {
     mask: &'a Mask,
-    shown: String,
+    masked: String,
     /// Where each key's marker starts in `shown`, and the key.
     keys: Vec<(usize, &'a str)>,
 }
 
 impl<'a> MaskedText<'a> {
     pub(crate) fn new(text: &'a str, mask: &'a Mask) -> Self {
-        let (mut shown, mut keys, mut done) = (String::new(), Vec::new(), 0);
+        let mut masked = String::new();
+        let mut keys = Vec::new();
+        let mut done = 0;
         for span in mask.spans(text) {
-            shown.extend(text.get(done..span.start));
+            masked.extend(text.get(done..span.start));
             done = span.end;
-            keys.push((shown.len(), text.get(span).unwrap_or_default()));
-            shown.push_str(MASKED);
+            keys.push((masked.len(), text.get(span).unwrap_or_default()));
+            masked.push_str(MASKED);
         }
-        shown.extend(text.get(done..));
-        Self { mask, shown, keys }
+        masked.extend(text.get(done..));
+        Self { mask, masked, keys }
     }
 
-    pub(crate) fn shown(&self) -> &str {
-        &self.shown
+    pub(crate) fn masked(&self) -> &str {
+        &self.masked
     }
 
     pub(crate) fn values(&self) -> impl Iterator<Item = &'a str> {
@@ -60,85 +62,89 @@ impl<'a> MaskedText<'a> {
     }
 
     /// The real text once `old` is replaced by `new` in the view, and how many keys that removes.
-    pub(crate) fn edit(&self, old: &str, new: &str) -> Result<(String, usize), Fault> {
-        let (range, new) = splice(&self.shown, old, new)?;
+    pub(crate) fn edit(&self, old: &str, new: &str) -> Result<(String, usize), FileError> {
+        let (range, new) = splice(&self.masked, old, new)?;
         let cuts = |at: usize| {
             self.keys.iter().any(|(start, _)| (start + 1..start + MASKED.len()).contains(&at))
         };
         if cuts(range.start) || cuts(range.end) {
-            return Err(Fault::MaskedEdit("takes only part of one"));
+            return Err(FileError::MaskedEdit("takes only part of one"));
         }
-        let mut shown = self.shown.clone();
-        shown.replace_range(range.clone(), &new);
+        let mut masked = self.masked.clone();
+        masked.replace_range(range.clone(), &new);
         let moved = |start: usize| start + new.len() - range.len();
         let before = self.keys.iter().copied().filter(|(start, _)| *start < range.start);
         let after = self.keys.iter().filter(|(start, _)| *start >= range.end);
-        let within = self.carried_over(&range, &shown, range.start..range.start + new.len())?;
+        let within = self.carried_over(&range, &masked, range.start..range.start + new.len())?;
         let keys: Vec<_> =
             before.chain(within).chain(after.map(|&(start, key)| (moved(start), key))).collect();
 
-        let (mut text, mut places, mut done) = (String::new(), Vec::new(), 0);
+        let mut text = String::new();
+        let mut ranges = Vec::new();
+        let mut done = 0;
         for (start, key) in &keys {
-            text.extend(shown.get(done..*start));
-            places.push(text.len()..text.len() + key.len());
+            text.extend(masked.get(done..*start));
+            ranges.push(text.len()..text.len() + key.len());
             text.push_str(key);
             done = start + MASKED.len();
         }
-        text.extend(shown.get(done..));
+        text.extend(masked.get(done..));
         // A key that is known by its format stops being one if, say, its frame is taken away.
         let hidden = self.mask.spans(&text);
-        let is_hidden = |place: &Range<usize>| {
-            let around = hidden.get(hidden.partition_point(|span| span.end < place.end));
-            around.is_some_and(|span| span.start <= place.start)
+        let is_hidden = |range: &Range<usize>| {
+            let around = hidden.get(hidden.partition_point(|span| span.end < range.end));
+            around.is_some_and(|span| span.start <= range.start)
         };
-        if !places.iter().all(is_hidden) {
-            return Err(Fault::MaskedEdit("would bring one into view"));
+        if !ranges.iter().all(is_hidden) {
+            return Err(FileError::MaskedEdit("would bring one into view"));
         }
         Ok((text, self.keys.len() - keys.len()))
     }
 
-    /// The keys that the markers in the stretch `new` of `edited` stand for, which replaces `old`.
-    /// Where there are several, each goes by the text before it on its line.
+    /// The keys that the markers in the range `new` of `edited` stand for. That range replaces `old`.
+    /// Several markers are told apart by the text before each on its line.
     fn carried_over(
         &self,
         old: &Range<usize>,
         edited: &str,
         new: Range<usize>,
-    ) -> Result<Vec<(usize, &'a str)>, Fault> {
+    ) -> Result<Vec<(usize, &'a str)>, FileError> {
         if self.keys.is_empty() {
             return Ok(Vec::new());
         }
-        let (old, new) = (markers(&self.shown, old.clone()), markers(edited, new));
+        let old = markers(&self.masked, old.clone());
+        let new = markers(edited, new);
         let is_single = old.len() == 1 && new.len() == 1;
-        let mut by_lead: HashMap<&str, (VecDeque<usize>, usize)> = HashMap::new();
-        for &(start, lead) in &old {
-            by_lead.entry(if is_single { "" } else { lead }).or_default().0.push_back(start);
+        let mut by_prefix: HashMap<&str, (VecDeque<usize>, usize)> = HashMap::new();
+        for &(start, prefix) in &old {
+            by_prefix.entry(if is_single { "" } else { prefix }).or_default().0.push_back(start);
         }
-        for &(_, lead) in &new {
-            by_lead.entry(if is_single { "" } else { lead }).or_default().1 += 1;
+        for &(_, prefix) in &new {
+            by_prefix.entry(if is_single { "" } else { prefix }).or_default().1 += 1;
         }
-        if by_lead.values().any(|(old, new)| *new != 0 && *new != old.len()) {
-            return Err(Fault::MaskedEdit("leaves it unclear which key a `[masked]` stands for"));
+        if by_prefix.values().any(|(old, new)| *new != 0 && *new != old.len()) {
+            return Err(FileError::MaskedEdit(
+                "leaves it unclear which key a `[masked]` stands for",
+            ));
         }
         // The file can also hold the marker's own text, which stays that.
-        let key_at = |start| self.keys.get(self.keys.binary_search_by_key(&start, |it| it.0).ok()?);
-        let carried = new.into_iter().filter_map(|(start, lead)| {
-            let earlier = by_lead.get_mut(if is_single { "" } else { lead })?.0.pop_front()?;
+        let key_at =
+            |start| self.keys.get(self.keys.binary_search_by_key(&start, |key| key.0).ok()?);
+        let carried = new.into_iter().filter_map(|(start, prefix)| {
+            let earlier = by_prefix.get_mut(if is_single { "" } else { prefix })?.0.pop_front()?;
             Some((start, key_at(earlier)?.1))
         });
         Ok(carried.collect())
     }
 }
 
-/// Where each marker in that stretch of `text` starts, and what leads up to it on its line.
-fn markers(text: &str, stretch: Range<usize>) -> Vec<(usize, &str)> {
+/// Where each marker in that range of `text` starts, and what leads up to it on its line.
+fn markers(text: &str, range: Range<usize>) -> Vec<(usize, &str)> {
     let mut done = 0;
     let starts = text.match_indices(MASKED).map(|(start, _)| {
         let before = text.get(done..start).unwrap_or_default();
         done = start + MASKED.len();
         (start, before.rsplit(['\r', '\n']).next().unwrap_or_default().trim())
     });
-    starts
-        .filter(|(start, _)| *start >= stretch.start && start + MASKED.len() <= stretch.end)
-        .collect()
+    starts.filter(|(start, _)| *start >= range.start && start + MASKED.len() <= range.end).collect()
 }

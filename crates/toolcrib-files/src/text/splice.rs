@@ -1,23 +1,30 @@
-//! Replaces one stretch of text, whatever line ends the two sides use.
+//! Replaces one piece of text, whatever line ends the two sides use.
 
 use std::ops::Range;
 
 use super::ends_lines_with_cr;
-use crate::fault::Fault;
+use crate::error::FileError;
 
 /// Matches are counted up to here, since each overlapping one costs a pass over `old`.
-const MOST_COUNTED: usize = 100;
+const MAX_COUNTED: usize = 100;
 
 /// Where the one occurrence of `old` stands in `text`, and `new` with the line ends in use there.
-pub(super) fn splice(text: &str, old: &str, new: &str) -> Result<(Range<usize>, String), Fault> {
+pub(super) fn splice(
+    text: &str,
+    old: &str,
+    new: &str,
+) -> Result<(Range<usize>, String), FileError> {
     let line_end = if ends_lines_with_cr(text) { "\r" } else { "\n" };
     let plain = |text: &str| text.replace("\r\n", "\n").replace(line_end, "\n");
-    let (plain_old, plain_new) = (plain(old), plain(new));
+    let plain_old = plain(old);
+    let plain_new = plain(new);
     if plain_old.is_empty() {
-        return Err(Fault::Argument("`old_text` is empty. To make a file, use write_file".into()));
+        return Err(FileError::Argument(
+            "`old_text` is empty. To make a file, use write_file".into(),
+        ));
     }
     if plain_old == plain_new {
-        return Err(Fault::Argument(
+        return Err(FileError::Argument(
             "`new_text` is the same as `old_text`, line ends aside".into(),
         ));
     }
@@ -25,7 +32,7 @@ pub(super) fn splice(text: &str, old: &str, new: &str) -> Result<(Range<usize>, 
     let start = find_only(&plain(text), &plain_old)?;
     let (through, _) = text.split_at(original_offset(text, start + plain_old.len()));
     let (before, _) = through.split_at(original_offset(text, start));
-    // That of the line which the match starts on, or else of the line before.
+    // Use the line end of the line that the match starts on, or else of the line before.
     let feed = text.bytes().skip(before.len()).position(|byte| byte == b'\n');
     let feed = feed.map(|distance| before.len() + distance).or_else(|| before.rfind('\n'));
     let new = match feed.and_then(|feed| text.get(..feed)) {
@@ -36,18 +43,18 @@ pub(super) fn splice(text: &str, old: &str, new: &str) -> Result<(Range<usize>, 
     Ok((before.len()..through.len(), new))
 }
 
-fn find_only(text: &str, wanted: &str) -> Result<usize, Fault> {
+fn find_only(text: &str, wanted: &str) -> Result<usize, FileError> {
     let next = |&last: &usize| {
         let from = text.ceil_char_boundary(last + 1);
         Some(from + text.get(from..)?.find(wanted)?)
     };
     let found: Vec<_> =
-        std::iter::successors(text.find(wanted), next).take(MOST_COUNTED + 1).collect();
+        std::iter::successors(text.find(wanted), next).take(MAX_COUNTED + 1).collect();
     match found[..] {
-        [] => Err(Fault::NoMatch),
+        [] => Err(FileError::NoMatch),
         [only] => Ok(only),
-        _ if found.len() > MOST_COUNTED => Err(Fault::Ambiguous(format!("over {MOST_COUNTED}"))),
-        _ => Err(Fault::Ambiguous(found.len().to_string())),
+        _ if found.len() > MAX_COUNTED => Err(FileError::Ambiguous(format!("over {MAX_COUNTED}"))),
+        _ => Err(FileError::Ambiguous(found.len().to_string())),
     }
 }
 

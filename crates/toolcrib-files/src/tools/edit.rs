@@ -5,10 +5,10 @@ use serde::Deserialize;
 use toolcrib_engine::{ClearedCall, Description, Mask, Output, Preview};
 use toolcrib_policy::Effect;
 
-use super::{Operation, lost_keys};
-use crate::boundary::Place;
-use crate::change::{Content, LARGEST_HELD, Target};
-use crate::fault::Fault;
+use super::{FileTool, lost_keys};
+use crate::boundary::ResolvedPath;
+use crate::change::{Content, MAX_LOADED_BYTES, Target};
+use crate::error::FileError;
 use crate::text::{Encoding, MaskedText, decode, unified};
 
 #[derive(Deserialize, JsonSchema)]
@@ -33,21 +33,21 @@ struct Edit {
 impl EditFile {
     fn plan(
         &self,
-        place: &Place<'_>,
+        resolved: &ResolvedPath<'_>,
         target: &Target<'_>,
         approved: Option<&str>,
         mask: &Mask,
-    ) -> Result<Edit, Fault> {
-        // Spares a huge file the reading that its basis would take.
-        if place.file()?.1.is_some_and(|file| file.len() > LARGEST_HELD) {
-            return Err(Fault::TooLarge(LARGEST_HELD));
+    ) -> Result<Edit, FileError> {
+        // Refuse a huge file before reading all of it for its digest.
+        if resolved.file()?.1.is_some_and(|file| file.len() > MAX_LOADED_BYTES) {
+            return Err(FileError::TooLarge(MAX_LOADED_BYTES));
         }
         let (content, basis) = target.read()?;
         approved.map_or(Ok(()), |approved| Target::confirm(approved, &basis))?;
         let (before, encoding) = match content {
-            Content::Held(bytes) => decode(&bytes)?,
-            Content::Absent => return Err(Fault::Missing),
-            Content::Large => return Err(Fault::TooLarge(LARGEST_HELD)),
+            Content::Loaded(bytes) => decode(&bytes)?,
+            Content::Absent => return Err(FileError::Missing),
+            Content::Large => return Err(FileError::TooLarge(MAX_LOADED_BYTES)),
         };
         let (after, lost_keys) =
             MaskedText::new(&before, mask).edit(&self.old_text, &self.new_text)?;
@@ -55,12 +55,13 @@ impl EditFile {
     }
 
     fn summary(&self, unit: &str, path: &str) -> String {
-        let (old, new) = (self.old_text.chars().count(), self.new_text.chars().count());
+        let old = self.old_text.chars().count();
+        let new = self.new_text.chars().count();
         format!("{old} {unit} with {new} in {path}")
     }
 }
 
-impl Operation for EditFile {
+impl FileTool for EditFile {
     const DESCRIPTION: Description<'static> = Description {
         name: "edit_file",
         summary: "Replace one exact piece of text in a file. Fails, changing nothing, unless \
@@ -73,8 +74,9 @@ impl Operation for EditFile {
         &self.path
     }
 
-    fn preview(&self, place: &Place<'_>, mask: &Mask) -> Result<Preview, Fault> {
-        let (path, edit) = (place.path(), self.plan(place, &Target::new(place)?, None, mask)?);
+    fn preview(&self, resolved: &ResolvedPath<'_>, mask: &Mask) -> Result<Preview, FileError> {
+        let path = resolved.path();
+        let edit = self.plan(resolved, &Target::new(resolved)?, None, mask)?;
         // Masked before the diff is cut, which could leave part of a key.
         let after = mask.text(&edit.after);
         Ok(Preview {
@@ -86,9 +88,9 @@ impl Operation for EditFile {
         })
     }
 
-    fn run(&self, place: &Place<'_>, call: &ClearedCall) -> Result<Output, Fault> {
-        let target = Target::new(place)?;
-        let edit = self.plan(place, &target, call.basis(), call.read_mask())?;
+    fn run(&self, resolved: &ResolvedPath<'_>, call: &ClearedCall) -> Result<Output, FileError> {
+        let target = Target::new(resolved)?;
+        let edit = self.plan(resolved, &target, call.basis(), call.read_mask())?;
         target.write(&edit.encoding.encode(&edit.after))?;
         Ok(Output::text(&format!("Replaced {}", self.summary("characters", &self.path))))
     }

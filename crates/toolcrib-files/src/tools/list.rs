@@ -8,14 +8,14 @@ use toolcrib_engine::{ClearedCall, Description, Mask, Output, Preview};
 use toolcrib_json::Object;
 use toolcrib_policy::Effect;
 
-use super::{Operation, every_file, prompt, the_root};
-use crate::boundary::{Leaf, Place};
-use crate::fault::Fault;
+use super::{FileTool, every_file, read_preview, the_root};
+use crate::boundary::{Leaf, ResolvedPath};
+use crate::error::FileError;
 use crate::glob::Glob;
 use crate::walk::Walk;
 
 /// In one result. Clients cut what is much longer, and do not say where.
-const MOST_PATHS: usize = 1000;
+const MAX_PATHS: usize = 1000;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -29,16 +29,16 @@ pub(super) struct ListFiles {
 }
 
 impl ListFiles {
-    fn prepare(&self, place: &Place<'_>) -> Result<Glob, Fault> {
-        match place.leaf {
+    fn prepare(&self, resolved: &ResolvedPath<'_>) -> Result<Glob, FileError> {
+        match resolved.leaf {
             Leaf::Folder => Glob::new("pattern", &self.pattern),
-            Leaf::Entry { .. } => Err(Fault::NotAFolder),
-            Leaf::Missing { .. } => Err(Fault::Missing),
+            Leaf::Entry { .. } => Err(FileError::NotAFolder),
+            Leaf::Missing { .. } => Err(FileError::Missing),
         }
     }
 }
 
-impl Operation for ListFiles {
+impl FileTool for ListFiles {
     const DESCRIPTION: Description<'static> = Description {
         name: "list_files",
         summary: "List the files below a folder, as a sorted JSON array of paths relative to it. \
@@ -55,17 +55,17 @@ impl Operation for ListFiles {
         Object::new().with("pattern", &*self.pattern)
     }
 
-    fn preview(&self, place: &Place<'_>, _: &Mask) -> Result<Preview, Fault> {
-        self.prepare(place)?;
-        Ok(prompt(format!("List files matching {} in {}", self.pattern, place.path())))
+    fn preview(&self, resolved: &ResolvedPath<'_>, _: &Mask) -> Result<Preview, FileError> {
+        self.prepare(resolved)?;
+        Ok(read_preview(format!("List files matching {} in {}", self.pattern, resolved.path())))
     }
 
-    fn run(&self, place: &Place<'_>, call: &ClearedCall) -> Result<Output, Fault> {
+    fn run(&self, resolved: &ResolvedPath<'_>, call: &ClearedCall) -> Result<Output, FileError> {
         let mut paths = Vec::new();
-        let mut walk = Walk::new(place.trail.visit);
-        walk.run(&place.trail, &self.prepare(place)?, call.read_mask(), &mut |walk, file| {
-            if paths.len() == MOST_PATHS {
-                return walk.omissions.cut(format!("at {MOST_PATHS} files"));
+        let mut walk = Walk::new(resolved.dirs.access);
+        walk.run(&resolved.dirs, &self.prepare(resolved)?, call.read_mask(), &mut |walk, file| {
+            if paths.len() == MAX_PATHS {
+                return walk.omissions.cut(format!("at {MAX_PATHS} files"));
             }
             paths.push(file.relative.to_owned());
             ControlFlow::Continue(())

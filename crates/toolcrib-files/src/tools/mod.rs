@@ -21,15 +21,15 @@ use toolcrib_engine::{
 use toolcrib_json::{Json, Object};
 use toolcrib_policy::Effect;
 
-use crate::boundary::{Place, Root, Visit};
-use crate::change::take_turn;
-use crate::fault::Fault;
+use crate::boundary::{ResolvedPath, Root, RootAccess};
+use crate::change::lock_name;
+use crate::error::FileError;
 
 /// Calls that one source works on at once. The rest wait, within their timeout.
-const MOST_CONCURRENT: usize = 8;
+const MAX_CONCURRENT: usize = 8;
 
-/// A tool's arguments, and what it does with them at the place that their path leads to. Blocks.
-trait Operation: DeserializeOwned + JsonSchema + Send + 'static {
+/// A tool's arguments, and what it does with them once their path is resolved. Blocks.
+trait FileTool: DeserializeOwned + JsonSchema + Send + 'static {
     const DESCRIPTION: Description<'static>;
 
     fn path(&self) -> &str;
@@ -45,13 +45,13 @@ trait Operation: DeserializeOwned + JsonSchema + Send + 'static {
     }
 
     /// Fails if the call cannot work, so that nobody is asked about it.
-    fn preview(&self, place: &Place<'_>, mask: &Mask) -> Result<Preview, Fault>;
+    fn preview(&self, resolved: &ResolvedPath<'_>, mask: &Mask) -> Result<Preview, FileError>;
 
-    fn run(&self, place: &Place<'_>, call: &ClearedCall) -> Result<Output, Fault>;
+    fn run(&self, resolved: &ResolvedPath<'_>, call: &ClearedCall) -> Result<Output, FileError>;
 }
 
 pub(crate) fn offer(root: Root) -> Vec<Offer> {
-    let source = (Arc::new(root), Arc::new(Semaphore::new(MOST_CONCURRENT)));
+    let source = (Arc::new(root), Arc::new(Semaphore::new(MAX_CONCURRENT)));
     vec![
         Tool::<read::ReadFile>::offer(source.clone()),
         Tool::<list::ListFiles>::offer(source.clone()),
@@ -67,7 +67,7 @@ struct Tool<O> {
     operation: PhantomData<fn(O)>,
 }
 
-impl<O: Operation> Tool<O> {
+impl<O: FileTool> Tool<O> {
     const WRITES: bool = !matches!(O::DESCRIPTION.effect, Effect::Read);
 
     fn offer((root, workers): (Arc<Root>, Arc<Semaphore>)) -> Offer {
@@ -78,35 +78,39 @@ impl<O: Operation> Tool<O> {
         offer
     }
 
-    fn locate<'a>(visit: &'a Visit<'a>, operation: &O) -> Result<Place<'a>, Fault> {
-        let place = Place::find(visit, operation.path())?;
+    fn locate<'a>(
+        access: &'a RootAccess<'a>,
+        operation: &O,
+    ) -> Result<ResolvedPath<'a>, FileError> {
+        let resolved = ResolvedPath::new(access, operation.path())?;
         if Self::WRITES {
-            place.admit_writing()?;
+            resolved.check_writable()?;
         }
-        Ok(place)
+        Ok(resolved)
     }
 
     /// Does `work` on a blocking thread, which is told to stop if the future is dropped.
-    async fn at_place<T: Send + 'static>(
+    async fn with_resolved<T: Send + 'static>(
         &self,
         operation: O,
-        work: impl FnOnce(&O, &Place<'_>) -> Result<T, Fault> + Send + 'static,
+        work: impl FnOnce(&O, &ResolvedPath<'_>) -> Result<T, FileError> + Send + 'static,
     ) -> Result<T, SourceError> {
         let permit = self.workers.clone().acquire_owned().await;
-        let (root, cancelled) = (self.root.clone(), CancellationToken::new());
+        let root = self.root.clone();
+        let cancelled = CancellationToken::new();
         let _cancel_on_drop = cancelled.clone().drop_guard();
         let working = tokio::task::spawn_blocking(move || {
             let _permit = permit;
-            let visit = Visit::new(&root, cancelled);
-            (Self::locate(&visit, &operation).and_then(|place| work(&operation, &place)))
-                .map_err(|fault| fault.about(operation.path()))
+            let access = RootAccess::new(&root, cancelled);
+            (Self::locate(&access, &operation).and_then(|resolved| work(&operation, &resolved)))
+                .map_err(|error| error.for_path(operation.path()))
         });
         working.await.map_err(|error| SourceError::PossiblyRan(error.to_string()))?
     }
 }
 
 #[async_trait]
-impl<O: Operation> TypedTool for Tool<O> {
+impl<O: FileTool> TypedTool for Tool<O> {
     type Arguments = O;
 
     fn describe(&self) -> Description<'_> {
@@ -114,32 +118,39 @@ impl<O: Operation> TypedTool for Tool<O> {
     }
 
     async fn resolve(&self, operation: O) -> Result<Object, SourceError> {
-        let resolve = |operation: &O, place: &Place<'_>| {
-            Ok(operation.defaulted().with("path", &*place.path()))
+        let resolve = |operation: &O, resolved: &ResolvedPath<'_>| {
+            Ok(operation.defaulted().with("path", &*resolved.path()))
         };
-        self.at_place(operation, resolve).await
+        self.with_resolved(operation, resolve).await
     }
 
     async fn preview(&self, operation: O, mask: &Mask) -> Result<Option<Preview>, SourceError> {
         let mask = mask.clone();
-        self.at_place(operation, move |it, place| it.preview(place, &mask)).await.map(Some)
+        self.with_resolved(operation, move |operation, resolved| operation.preview(resolved, &mask))
+            .await
+            .map(Some)
     }
 
     async fn run(&self, operation: O, call: ClearedCall) -> Result<Output, SourceError> {
-        self.at_place(operation, move |operation, place| {
-            let path = place.path();
-            if call.resolved().is_some_and(|it| {
-                it.get("path").is_none_or(|it| it.text().as_deref() != Some(&path))
-            }) {
-                return Err(Fault::Moved);
+        self.with_resolved(operation, move |operation, resolved| {
+            let path = resolved.path();
+            let has_moved = |judged: &Json| {
+                judged.get("path").is_none_or(|judged| judged.text().as_deref() != Some(&path))
+            };
+            if call.resolved().is_some_and(has_moved) {
+                return Err(FileError::Moved);
             }
             if !Self::WRITES {
-                return operation.run(place, &call);
+                return operation.run(resolved, &call);
             }
-            let _turn = take_turn(place.file()?.0);
-            // Whoever had the turn before may have made or replaced the file.
-            let place = Self::locate(place.trail.visit, operation)?;
-            if place.path() == path { operation.run(&place, &call) } else { Err(Fault::Moved) }
+            let _lock = lock_name(resolved.file()?.0);
+            // Whoever held the lock before may have made or replaced the file.
+            let resolved = Self::locate(resolved.dirs.access, operation)?;
+            if resolved.path() == path {
+                operation.run(&resolved, &call)
+            } else {
+                Err(FileError::Moved)
+            }
         })
         .await
     }
@@ -153,7 +164,7 @@ fn every_file() -> String {
     "**/*".to_owned()
 }
 
-/// The line above a diff that tells of the keys which a change removes from its file.
+/// The line above a diff that says how many keys the change removes.
 fn lost_keys(count: usize) -> String {
     match count {
         0 => String::new(),
@@ -165,7 +176,7 @@ fn lost_keys(count: usize) -> String {
 }
 
 /// The preview of a call that changes nothing.
-fn prompt(description: String) -> Preview {
+fn read_preview(description: String) -> Preview {
     Preview { description, ..Preview::default() }
 }
 
@@ -181,15 +192,18 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let workers = Arc::new(Semaphore::new(1));
         let root = Arc::new(Root::plain(folder.path()));
-        let tool = Tool::<ReadFile> { root, workers: workers.clone(), operation: PhantomData };
+        let operation = Tool::<ReadFile> { root, workers: workers.clone(), operation: PhantomData };
         let ((start, started), (resume, resumed)) = (oneshot::channel(), oneshot::channel());
         let (report, reported) = oneshot::channel();
-        let call = tool.at_place(ReadFile::resolved(".").to().unwrap(), |_, place| {
-            start.send(place.trail.visit.proceed().is_ok()).unwrap();
-            resumed.blocking_recv().unwrap();
-            report.send(place.trail.visit.proceed().is_ok()).unwrap();
-            Ok(())
-        });
+        let call = operation.with_resolved(
+            ReadFile::resolved_arguments(".").to().unwrap(),
+            |_, resolved| {
+                start.send(resolved.dirs.access.check_cancelled().is_ok()).unwrap();
+                resumed.blocking_recv().unwrap();
+                report.send(resolved.dirs.access.check_cancelled().is_ok()).unwrap();
+                Ok(())
+            },
+        );
         tokio::select! {
             _ = call => panic!("the call cannot end yet"),
             was_wanted = started => assert!(was_wanted.unwrap()),

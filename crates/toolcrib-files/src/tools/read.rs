@@ -7,14 +7,15 @@ use toolcrib_engine::{ClearedCall, Description, Mask, Output, Preview};
 use toolcrib_json::{Json, Object};
 use toolcrib_policy::Effect;
 
-use super::{Operation, prompt};
-use crate::boundary::Place;
-use crate::fault::Fault;
-use crate::text::{MaskedDecoder, split_chars};
+use super::{FileTool, read_preview};
+use crate::boundary::ResolvedPath;
+use crate::chars::split_chars;
+use crate::error::FileError;
+use crate::text::MaskedDecoder;
 
 const DEFAULT_CHARS: usize = 20_000;
 /// The most that one call returns, whatever it asks for.
-const MOST_CHARS: usize = 1_000_000;
+const MAX_CHARS: usize = 1_000_000;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -44,13 +45,13 @@ struct Window {
 
 impl ReadFile {
     /// What rules see of a call that gives only the resolved `path`.
-    pub(super) fn resolved(path: &str) -> Json {
+    pub(super) fn resolved_arguments(path: &str) -> Json {
         let plain = Self { path: String::new(), max_chars: DEFAULT_CHARS, offset: 0 };
         plain.defaulted().with("path", path).into()
     }
 }
 
-impl Operation for ReadFile {
+impl FileTool for ReadFile {
     const DESCRIPTION: Description<'static> = Description {
         name: "read_file",
         summary: "Read a text file. Returns {content, truncated, total_chars, offset, chars_read}. \
@@ -81,22 +82,25 @@ impl Operation for ReadFile {
             .with("offset", Json::of(&self.offset))
     }
 
-    fn preview(&self, place: &Place<'_>, _: &Mask) -> Result<Preview, Fault> {
-        place.file()?.1.ok_or(Fault::Missing)?;
-        Ok(prompt(format!("Read from {}", place.path())))
+    fn preview(&self, resolved: &ResolvedPath<'_>, _: &Mask) -> Result<Preview, FileError> {
+        resolved.file()?.1.ok_or(FileError::Missing)?;
+        Ok(read_preview(format!("Read from {}", resolved.path())))
     }
 
-    fn run(&self, place: &Place<'_>, call: &ClearedCall) -> Result<Output, Fault> {
+    fn run(&self, resolved: &ResolvedPath<'_>, call: &ClearedCall) -> Result<Output, FileError> {
         let Self { offset, .. } = *self;
-        let wanted = self.max_chars.min(MOST_CHARS);
-        let (mut content, mut chars_read, mut total_chars) = (String::new(), 0, 0_usize);
-        let mut decoder = MaskedDecoder::new(place.open()?, call.read_mask().stream())?;
-        while let Some(piece) = decoder.piece()? {
-            place.trail.visit.proceed()?;
-            let (length, skipped) = (piece.chars().count(), offset.saturating_sub(total_chars));
+        let wanted = self.max_chars.min(MAX_CHARS);
+        let mut content = String::new();
+        let mut chars_read = 0;
+        let mut total_chars = 0_usize;
+        let mut decoder = MaskedDecoder::new(resolved.open()?, call.read_mask().stream())?;
+        while let Some(chunk) = decoder.chunk()? {
+            resolved.dirs.access.check_cancelled()?;
+            let length = chunk.chars().count();
+            let skipped = offset.saturating_sub(total_chars);
             if skipped < length && chars_read < wanted {
                 let taken = (length - skipped).min(wanted - chars_read);
-                content.push_str(split_chars(split_chars(&piece, skipped).1, taken).0);
+                content.push_str(split_chars(split_chars(&chunk, skipped).1, taken).0);
                 chars_read += taken;
             }
             total_chars = total_chars.saturating_add(length);

@@ -14,23 +14,24 @@ use toolcrib_json::{Json, Object};
 use toolcrib_policy::Effect;
 
 use super::read::ReadFile;
-use super::{Operation, every_file, prompt, the_root};
-use crate::boundary::{Leaf, Place};
-use crate::fault::Fault;
-use crate::glob::{Glob, LONGEST_PATTERN};
-use crate::text::{MaskedDecoder, ends_lines_with_cr, shorten};
-use crate::walk::{Found, Skip, Walk};
+use super::{FileTool, every_file, read_preview, the_root};
+use crate::boundary::{Leaf, ResolvedPath};
+use crate::chars::shorten;
+use crate::error::FileError;
+use crate::glob::{Glob, MAX_PATTERN_BYTES};
+use crate::text::{MaskedDecoder, ends_lines_with_cr};
+use crate::walk::{Skip, Walk, WalkedFile};
 
 /// In one result.
-const MOST_MATCHES: usize = 200;
+const MAX_MATCHES: usize = 200;
 /// Characters of a line that are shown.
-const LONGEST_SHOWN: usize = 300;
+const MAX_EXCERPT_CHARS: usize = 300;
 /// Bytes of a long line that are shown before its first match.
-const LEAD: usize = 100;
+const CONTEXT_BYTES: usize = 100;
 /// In bytes. A line is held whole while it is searched.
-const LONGEST_LINE: usize = 2 << 20;
+const MAX_LINE_BYTES: usize = 2 << 20;
 /// In bytes, compiled.
-const LARGEST_REGEX: usize = 4 << 20;
+const MAX_REGEX_BYTES: usize = 4 << 20;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -49,27 +50,27 @@ pub(super) struct SearchFiles {
 }
 
 impl SearchFiles {
-    fn prepare(&self, place: &Place<'_>) -> Result<(RegexMatcher, Glob), Fault> {
-        if !matches!(place.leaf, Leaf::Folder) {
-            place.file()?.1.ok_or(Fault::Missing)?;
+    fn prepare(&self, resolved: &ResolvedPath<'_>) -> Result<(RegexMatcher, Glob), FileError> {
+        if !matches!(resolved.leaf, Leaf::Folder) {
+            resolved.file()?.1.ok_or(FileError::Missing)?;
         }
         let anywhere = if self.glob.contains('/') { "" } else { "**/" };
         Ok((self.regex()?, Glob::new("glob", &format!("{anywhere}{}", self.glob))?))
     }
 
-    fn regex(&self) -> Result<RegexMatcher, Fault> {
+    fn regex(&self) -> Result<RegexMatcher, FileError> {
         let invalid = |cause: &str| {
-            Fault::Argument(format!("`pattern` is not a valid regular expression: {cause}"))
+            FileError::Argument(format!("`pattern` is not a valid regular expression: {cause}"))
         };
-        if self.pattern.len() > LONGEST_PATTERN {
-            return Err(invalid(&format!("it has over {LONGEST_PATTERN} bytes")));
+        if self.pattern.len() > MAX_PATTERN_BYTES {
+            return Err(invalid(&format!("it has over {MAX_PATTERN_BYTES} bytes")));
         }
         // The builder wraps the pattern in a group, where a stray `)` would pass.
         let mut parser = regex_syntax::ast::parse::Parser::new();
         parser.parse(&self.pattern).map_err(|error| invalid(&error.kind().to_string()))?;
         let mut builder = RegexMatcherBuilder::new();
         builder.case_insensitive(self.ignore_case).multi_line(true).crlf(true);
-        builder.size_limit(LARGEST_REGEX).dfa_size_limit(LARGEST_REGEX);
+        builder.size_limit(MAX_REGEX_BYTES).dfa_size_limit(MAX_REGEX_BYTES);
         builder.build(&self.pattern).map_err(|error| match error.kind() {
             ErrorKind::NotAllowed(_) => {
                 invalid("lines are searched one by one, without their ends")
@@ -79,7 +80,7 @@ impl SearchFiles {
     }
 }
 
-impl Operation for SearchFiles {
+impl FileTool for SearchFiles {
     const DESCRIPTION: Description<'static> = Description {
         name: "search_files",
         summary: "Search text files for a regular expression. Returns `path:line:text` for each \
@@ -97,25 +98,28 @@ impl Operation for SearchFiles {
         Object::new().with("glob", &*self.glob).with("ignore_case", Json::of(&self.ignore_case))
     }
 
-    fn preview(&self, place: &Place<'_>, _: &Mask) -> Result<Preview, Fault> {
-        self.prepare(place)?;
-        Ok(prompt(format!("Search for {} in {}", self.pattern, place.path())))
+    fn preview(&self, resolved: &ResolvedPath<'_>, _: &Mask) -> Result<Preview, FileError> {
+        self.prepare(resolved)?;
+        Ok(read_preview(format!("Search for {} in {}", self.pattern, resolved.path())))
     }
 
-    fn run(&self, place: &Place<'_>, call: &ClearedCall) -> Result<Output, Fault> {
-        let (regex, glob) = self.prepare(place)?;
+    fn run(&self, resolved: &ResolvedPath<'_>, call: &ClearedCall) -> Result<Output, FileError> {
+        let (regex, glob) = self.prepare(resolved)?;
         let searcher = SearcherBuilder::new()
             .line_terminator(LineTerminator::crlf())
             .bom_sniffing(false)
-            .heap_limit(Some(LONGEST_LINE))
+            .heap_limit(Some(MAX_LINE_BYTES))
             .build();
         let mut search = Search { call, regex, searcher, lines: Vec::new() };
-        let (trail, mut walk) = (&place.trail, Walk::new(place.trail.visit));
-        if let Leaf::Entry { name, .. } = &place.leaf {
-            let _ =
-                search.file(&mut walk, &Found { path: &place.path(), relative: name, trail, name });
+        let dirs = &resolved.dirs;
+        let mut walk = Walk::new(resolved.dirs.access);
+        if let Leaf::Entry { name, .. } = &resolved.leaf {
+            let _ = search.file(
+                &mut walk,
+                &WalkedFile { path: &resolved.path(), relative: name, dirs, name },
+            );
         } else {
-            walk.run(trail, &glob, call.read_mask(), &mut |walk, file| search.file(walk, file))?;
+            walk.run(dirs, &glob, call.read_mask(), &mut |walk, file| search.file(walk, file))?;
         }
         let is_empty = search.lines.is_empty();
         let text = if is_empty { "No matches.".to_owned() } else { search.lines.join("\n") };
@@ -131,24 +135,28 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn file(&mut self, walk: &mut Walk<'_>, file: &Found<'_>) -> ControlFlow<()> {
-        let reading = ReadFile::resolved(&file.trail.path_to(file.name));
+    fn file(&mut self, walk: &mut Walk<'_>, file: &WalkedFile<'_>) -> ControlFlow<()> {
+        let reading = ReadFile::resolved_arguments(&file.dirs.path_to(file.name));
         if !self.call.could_run(ReadFile::DESCRIPTION.name, &reading) {
             walk.omissions.skip(Skip::Withheld, file.path);
             return ControlFlow::Continue(());
         }
         let earlier = self.lines.len();
         let skip = match self.scan(walk, file) {
-            Ok(()) if self.lines.len() > MOST_MATCHES => {
+            Ok(()) if self.lines.len() > MAX_MATCHES => {
                 self.lines.pop();
-                return walk.omissions.cut(format!("at {MOST_MATCHES} matches"));
+                return walk.omissions.cut(format!("at {MAX_MATCHES} matches"));
             }
-            Ok(()) | Err(Fault::Denied | Fault::Missing) => return ControlFlow::Continue(()),
-            Err(Fault::Cancelled) => return ControlFlow::Break(()),
-            Err(Fault::Binary) => Skip::Binary,
-            Err(Fault::InvalidUtf8 { .. } | Fault::InvalidUtf16 { .. }) => Skip::Undecodable,
-            // No error of the system's has this kind, so it is the searcher's own limit.
-            Err(Fault::Io(error)) if error.kind() == io::ErrorKind::Other => Skip::LongLine,
+            Ok(()) | Err(FileError::Denied | FileError::Missing) => {
+                return ControlFlow::Continue(());
+            }
+            Err(FileError::Cancelled) => return ControlFlow::Break(()),
+            Err(FileError::Binary) => Skip::Binary,
+            Err(FileError::InvalidUtf8 { .. } | FileError::InvalidUtf16 { .. }) => {
+                Skip::Undecodable
+            }
+            // No system error has this kind, so it is the searcher's own limit.
+            Err(FileError::Io(error)) if error.kind() == io::ErrorKind::Other => Skip::LongLine,
             Err(_) => Skip::Unreadable,
         };
         self.lines.truncate(earlier);
@@ -157,19 +165,19 @@ impl Search<'_> {
     }
 
     /// Adds the file's matches, and stops at the first beyond the limit.
-    fn scan(&mut self, walk: &mut Walk<'_>, file: &Found<'_>) -> Result<(), Fault> {
+    fn scan(&mut self, walk: &mut Walk<'_>, file: &WalkedFile<'_>) -> Result<(), FileError> {
         let Self { call, regex, searcher, lines } = self;
         // Masked first, or which patterns match would spell out a key.
         let stream = call.read_mask().stream().keeping_lines();
-        let decoder = MaskedDecoder::new(file.trail.open(file.name)?, stream)?;
-        let text = Utf8 { decoder, walk, piece: Cursor::default(), has_cr_ends: None };
+        let decoder = MaskedDecoder::new(file.dirs.open(file.name)?, stream)?;
+        let text = Utf8 { decoder, walk, chunk: Cursor::default(), has_cr_ends: None };
         let sink = sinks::Lossy(|number, line| {
             lines.push(format!(
                 "{}:{number}:{}",
                 file.path.replace('\n', "\\n"),
                 excerpt(regex, line)
             ));
-            Ok(lines.len() <= MOST_MATCHES)
+            Ok(lines.len() <= MAX_MATCHES)
         });
         Ok(searcher.search_reader(&*regex, text, sink)?)
     }
@@ -178,38 +186,39 @@ impl Search<'_> {
 /// `line`, or as much of it as fits around its first match.
 fn excerpt(regex: &RegexMatcher, line: &str) -> String {
     let line = line.trim_end_matches(['\r', '\n']);
-    if line.chars().nth(LONGEST_SHOWN).is_none() {
+    if line.chars().nth(MAX_EXCERPT_CHARS).is_none() {
         return line.to_owned();
     }
     let start = regex.find(line.as_bytes()).ok().flatten().map_or(0, |found| found.start());
-    let (before, rest) = line.split_at(line.floor_char_boundary(start.saturating_sub(LEAD)));
-    format!("{}{}", if before.is_empty() { "" } else { "…" }, shorten(rest, LONGEST_SHOWN))
+    let (before, rest) =
+        line.split_at(line.floor_char_boundary(start.saturating_sub(CONTEXT_BYTES)));
+    format!("{}{}", if before.is_empty() { "" } else { "…" }, shorten(rest, MAX_EXCERPT_CHARS))
 }
 
 /// A file as the searcher needs it: in UTF-8, with a line feed after each line.
 struct Utf8<'w, 'a> {
     decoder: MaskedDecoder<'w, File>,
     walk: &'w mut Walk<'a>,
-    piece: Cursor<String>,
+    chunk: Cursor<String>,
     /// Settled by the first text.
     has_cr_ends: Option<bool>,
 }
 
 impl Read for Utf8<'_, '_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.piece.position() == self.piece.get_ref().len() as u64 {
-            if self.walk.proceed().is_break() {
-                return Err(io::Error::other(Fault::Cancelled));
+        while self.chunk.position() == self.chunk.get_ref().len() as u64 {
+            if self.walk.check_deadline().is_break() {
+                return Err(io::Error::other(FileError::Cancelled));
             }
-            let Some(piece) = self.decoder.piece().map_err(io::Error::other)? else { return Ok(0) };
-            if piece.is_empty() {
+            let Some(chunk) = self.decoder.chunk().map_err(io::Error::other)? else { return Ok(0) };
+            if chunk.is_empty() {
                 continue;
             }
             // A last CR may be half of a CRLF.
-            let is_cr = || ends_lines_with_cr(piece.strip_suffix('\r').unwrap_or(&piece));
+            let is_cr = || ends_lines_with_cr(chunk.strip_suffix('\r').unwrap_or(&chunk));
             let has_cr_ends = *self.has_cr_ends.get_or_insert_with(is_cr);
-            self.piece = Cursor::new(if has_cr_ends { piece.replace('\r', "\n") } else { piece });
+            self.chunk = Cursor::new(if has_cr_ends { chunk.replace('\r', "\n") } else { chunk });
         }
-        self.piece.read(buffer)
+        self.chunk.read(buffer)
     }
 }

@@ -7,10 +7,10 @@ use serde::Deserialize;
 use toolcrib_engine::{ClearedCall, Description, MASKED, Mask, Output, Preview};
 use toolcrib_policy::Effect;
 
-use super::{Operation, lost_keys};
-use crate::boundary::Place;
+use super::{FileTool, lost_keys};
+use crate::boundary::ResolvedPath;
 use crate::change::{Content, Target};
-use crate::fault::Fault;
+use crate::error::FileError;
 use crate::text::{Encoding, MaskedText, decode, unified};
 
 #[derive(Deserialize, JsonSchema)]
@@ -24,15 +24,19 @@ pub(super) struct WriteFile {
 
 impl WriteFile {
     /// An agent that has read a file has seen markers in place of its keys.
-    fn refuse_markers(&self, old: &Content, mask: &Mask) -> Result<(), Fault> {
+    fn refuse_markers(&self, old: &Content, mask: &Mask) -> Result<(), FileError> {
         let holds_key = || match old {
             Content::Absent => false,
-            Content::Held(bytes) => {
+            Content::Loaded(bytes) => {
                 decode(bytes).is_ok_and(|(text, _)| !mask.spans(&text).is_empty())
             }
             Content::Large => true,
         };
-        if self.content.contains(MASKED) && holds_key() { Err(Fault::HoldsMasked) } else { Ok(()) }
+        if self.content.contains(MASKED) && holds_key() {
+            Err(FileError::HoldsMasked)
+        } else {
+            Ok(())
+        }
     }
 
     /// The old text is masked and the new is not yet, so a key that is replaced shows as a change.
@@ -42,7 +46,7 @@ impl WriteFile {
             Content::Large => {
                 ("[All of a file too large to show is replaced.]\n".to_owned(), String::new())
             }
-            Content::Held(bytes) => decode(bytes).map_or_else(
+            Content::Loaded(bytes) => decode(bytes).map_or_else(
                 |_| {
                     let size = bytes.len();
                     (
@@ -52,25 +56,26 @@ impl WriteFile {
                         String::new(),
                     )
                 },
-                |(old, encoding)| self.noted(&old, encoding, mask),
+                |(old, encoding)| self.note_and_old_text(&old, encoding, mask),
             ),
         };
         note + &unified(path, Some(&old), &self.content)
     }
 
     /// What the diff alone would not show, and the masked text that it starts from.
-    fn noted(&self, old: &str, encoding: Encoding, mask: &Mask) -> (String, String) {
-        let (old, new) = (MaskedText::new(old, mask), MaskedText::new(&self.content, mask));
+    fn note_and_old_text(&self, old: &str, encoding: Encoding, mask: &Mask) -> (String, String) {
+        let old = MaskedText::new(old, mask);
+        let new = MaskedText::new(&self.content, mask);
         let kept: HashSet<_> = new.values().collect();
         let mut note = lost_keys(old.values().filter(|key| !kept.contains(key)).count());
         if encoding != Encoding::Utf8 {
             note.extend(["[The encoding changes from ", encoding.name(), " to UTF-8.]\n"]);
         }
-        (note, old.shown().to_owned())
+        (note, old.masked().to_owned())
     }
 }
 
-impl Operation for WriteFile {
+impl FileTool for WriteFile {
     const DESCRIPTION: Description<'static> = Description {
         name: "write_file",
         summary: "Create a text file, or replace all of one. To change part of a file, use edit_file.",
@@ -82,8 +87,8 @@ impl Operation for WriteFile {
         &self.path
     }
 
-    fn preview(&self, place: &Place<'_>, mask: &Mask) -> Result<Preview, Fault> {
-        let (path, (old, basis)) = (place.path(), Target::new(place)?.read()?);
+    fn preview(&self, resolved: &ResolvedPath<'_>, mask: &Mask) -> Result<Preview, FileError> {
+        let (path, (old, basis)) = (resolved.path(), Target::new(resolved)?.read()?);
         self.refuse_markers(&old, mask)?;
         Ok(Preview {
             description: format!("Write {} chars to {path}", self.content.chars().count()),
@@ -92,8 +97,8 @@ impl Operation for WriteFile {
         })
     }
 
-    fn run(&self, place: &Place<'_>, call: &ClearedCall) -> Result<Output, Fault> {
-        let target = Target::new(place)?;
+    fn run(&self, resolved: &ResolvedPath<'_>, call: &ClearedCall) -> Result<Output, FileError> {
+        let target = Target::new(resolved)?;
         if call.basis().is_some() || self.content.contains(MASKED) {
             let (old, basis) = target.read()?;
             call.basis().map_or(Ok(()), |approved| Target::confirm(approved, &basis))?;

@@ -5,36 +5,37 @@ use std::io::Read;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::{Omissions, Skip};
-use crate::boundary::Trail;
-use crate::fault::Fault;
+use crate::boundary::DirStack;
+use crate::error::FileError;
 
 const NAME: &str = ".gitignore";
 /// In bytes. Compiling its globs takes many times as much memory.
-const LARGEST: u64 = 256 << 10;
+const MAX_GITIGNORE_BYTES: u64 = 256 << 10;
 
 /// For each folder from the root down: the length of the path to it, and its rules.
 #[derive(Default)]
 pub(super) struct Ignores(Vec<(usize, Gitignore)>);
 
 impl Ignores {
-    /// Those of the folders above `trail`'s own.
-    pub(super) fn above(trail: &Trail<'_>, omissions: &mut Omissions) -> Self {
-        let (mut ignores, mut trail) = (Self::default(), trail.clone());
-        while trail.leave() {
-            ignores.enter(&trail, omissions);
+    /// Those of the folders above the last of `dirs`.
+    pub(super) fn above(dirs: &DirStack<'_>, omissions: &mut Omissions) -> Self {
+        let mut ignores = Self::default();
+        let mut dirs = dirs.clone();
+        while dirs.leave() {
+            ignores.enter(&dirs, omissions);
         }
         ignores.0.reverse();
         ignores
     }
 
-    pub(super) fn enter(&mut self, trail: &Trail<'_>, omissions: &mut Omissions) {
-        let rules = read(trail).unwrap_or_else(|fault| {
-            if !matches!(fault, Fault::Missing | Fault::Denied) {
-                omissions.skip(Skip::Rules, &trail.path_to(NAME));
+    pub(super) fn enter(&mut self, dirs: &DirStack<'_>, omissions: &mut Omissions) {
+        let rules = read(dirs).unwrap_or_else(|error| {
+            if !matches!(error, FileError::Missing | FileError::Denied) {
+                omissions.skip(Skip::Rules, &dirs.path_to(NAME));
             }
             Gitignore::empty()
         });
-        self.0.push((trail.path_to("").len(), rules));
+        self.0.push((dirs.path_to("").len(), rules));
     }
 
     pub(super) fn leave(&mut self) {
@@ -50,16 +51,18 @@ impl Ignores {
     }
 }
 
-fn read(trail: &Trail<'_>) -> Result<Gitignore, Fault> {
+fn read(dirs: &DirStack<'_>) -> Result<Gitignore, FileError> {
     let mut bytes = Vec::new();
-    if trail.open(NAME)?.take(LARGEST + 1).read_to_end(&mut bytes)? as u64 > LARGEST {
-        return Err(Fault::TooLarge(LARGEST));
+    if dirs.open(NAME)?.take(MAX_GITIGNORE_BYTES + 1).read_to_end(&mut bytes)? as u64
+        > MAX_GITIGNORE_BYTES
+    {
+        return Err(FileError::TooLarge(MAX_GITIGNORE_BYTES));
     }
     let mut builder = GitignoreBuilder::new(".");
-    // This heeds any byte order mark, and a comment in a legacy encoding costs no rule.
+    // Lossy, so that a comment in another encoding does not lose the rules. A BOM is honoured.
     for line in encoding_rs::UTF_8.decode(&bytes).0.lines() {
         // As in git, a line that is not a glob matches nothing.
         let _ = builder.add_line(None, line);
     }
-    builder.build().map_err(|_| Fault::TooLarge(LARGEST))
+    builder.build().map_err(|_| FileError::TooLarge(MAX_GITIGNORE_BYTES))
 }

@@ -11,45 +11,46 @@ use toolcrib_engine::Mask;
 
 use self::ignores::Ignores;
 pub(crate) use self::omissions::{Omissions, Skip};
-use crate::boundary::{Leaf, MOST_ENTRIES, Place, Trail, Visit};
-use crate::fault::Fault;
+use crate::boundary::{DirStack, Leaf, MAX_ENTRIES, ResolvedPath, RootAccess};
+use crate::error::FileError;
 use crate::glob::Glob;
 
 /// How long one listing or search may take.
-const PATIENCE: Duration = Duration::from_secs(10);
+const WALK_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A regular file that the walk came to.
-pub(crate) struct Found<'a> {
+pub(crate) struct WalkedFile<'a> {
     /// Its path from the root, as walked.
     pub path: &'a str,
     /// Its path from where the walk began.
     pub relative: &'a str,
     /// The folder that it is in. For a link, this and the name are its target's.
-    pub trail: &'a Trail<'a>,
+    pub dirs: &'a DirStack<'a>,
     pub name: &'a str,
 }
 
-/// What a walk may spend, and what it has left out.
+/// A walk's limits, and what it has left out.
 pub(crate) struct Walk<'a> {
-    visit: &'a Visit<'a>,
+    access: &'a RootAccess<'a>,
     deadline: Instant,
     entries_left: usize,
     pub omissions: Omissions,
 }
 
 /// Takes each file, and breaks when it wants no more.
-type Visitor<'v, 'a> = dyn FnMut(&mut Walk<'a>, &Found<'_>) -> ControlFlow<()> + 'v;
+type Visitor<'v, 'a> = dyn FnMut(&mut Walk<'a>, &WalkedFile<'_>) -> ControlFlow<()> + 'v;
 
 impl<'a> Walk<'a> {
-    pub(crate) fn new(visit: &'a Visit<'a>) -> Self {
-        let (deadline, omissions) = (Instant::now() + PATIENCE, Omissions::default());
-        Self { visit, deadline, entries_left: MOST_ENTRIES, omissions }
+    pub(crate) fn new(access: &'a RootAccess<'a>) -> Self {
+        let deadline = Instant::now() + WALK_TIMEOUT;
+        let omissions = Omissions::default();
+        Self { access, deadline, entries_left: MAX_ENTRIES, omissions }
     }
 
     /// Breaks, and notes why, once time is up or the call is cancelled.
-    pub(crate) fn proceed(&mut self) -> ControlFlow<()> {
-        if self.visit.proceed().is_err() || Instant::now() >= self.deadline {
-            return self.omissions.cut(format!("after {} seconds", PATIENCE.as_secs()));
+    pub(crate) fn check_deadline(&mut self) -> ControlFlow<()> {
+        if self.access.check_cancelled().is_err() || Instant::now() >= self.deadline {
+            return self.omissions.cut(format!("after {} seconds", WALK_TIMEOUT.as_secs()));
         }
         ControlFlow::Continue(())
     }
@@ -57,22 +58,22 @@ impl<'a> Walk<'a> {
     /// Gives `visitor` each file below `folder` whose masked path `glob` matches.
     pub(crate) fn run(
         &mut self,
-        folder: &Trail<'a>,
+        folder: &DirStack<'a>,
         glob: &Glob,
         mask: &Mask,
         visitor: &mut Visitor<'_, 'a>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), FileError> {
         let ignores = Ignores::above(folder, &mut self.omissions);
         let start = folder.path_to("").len();
-        let mut descent =
-            Descent { walk: self, trail: folder.clone(), ignores, start, glob, mask, visitor };
-        descent.folder().map(drop)
+        let mut traversal =
+            Traversal { walk: self, dirs: folder.clone(), ignores, start, glob, mask, visitor };
+        traversal.folder().map(drop)
     }
 }
 
-struct Descent<'d, 'a> {
+struct Traversal<'d, 'a> {
     walk: &'d mut Walk<'a>,
-    trail: Trail<'a>,
+    dirs: DirStack<'a>,
     ignores: Ignores,
     /// Where, in a path from the root, the part below the first folder starts.
     start: usize,
@@ -81,10 +82,10 @@ struct Descent<'d, 'a> {
     visitor: &'d mut Visitor<'d, 'a>,
 }
 
-impl Descent<'_, '_> {
-    fn folder(&mut self) -> Result<ControlFlow<()>, Fault> {
+impl Traversal<'_, '_> {
+    fn folder(&mut self) -> Result<ControlFlow<()>, FileError> {
         let entries = self.entries()?;
-        self.ignores.enter(&self.trail, &mut self.walk.omissions);
+        self.ignores.enter(&self.dirs, &mut self.walk.omissions);
         let flow = entries.iter().try_for_each(|(name, metadata)| self.entry(name, metadata));
         self.ignores.leave();
         // Entries that were read before the limit was reached are still given.
@@ -92,43 +93,43 @@ impl Descent<'_, '_> {
     }
 
     /// Sorted so that going down into each folder in turn gives whole paths in order.
-    fn entries(&mut self) -> Result<Vec<(String, Metadata)>, Fault> {
+    fn entries(&mut self) -> Result<Vec<(String, Metadata)>, FileError> {
         let mut entries = Vec::new();
-        for entry in self.trail.dir().entries()? {
+        for entry in self.dirs.dir().entries()? {
             let Some(left) = self.walk.entries_left.checked_sub(1) else {
-                let _ = self.walk.omissions.cut(format!("after looking at {MOST_ENTRIES} entries"));
+                let _ = self.walk.omissions.cut(format!("after looking at {MAX_ENTRIES} entries"));
                 break;
             };
             self.walk.entries_left = left;
-            if self.walk.proceed().is_break() {
+            if self.walk.check_deadline().is_break() {
                 break;
             }
             let name = entry?.file_name();
-            // One that has gone since it was listed is not missed.
+            // An entry that was deleted since it was listed is skipped silently.
             match (
-                self.trail.dir().symlink_metadata(&name).map_err(Fault::from),
+                self.dirs.dir().symlink_metadata(&name).map_err(FileError::from),
                 name.into_string(),
             ) {
-                (Err(Fault::Missing), _) => {}
-                (Err(fault), _) => return Err(fault),
+                (Err(FileError::Missing), _) => {}
+                (Err(error), _) => return Err(error),
                 (Ok(metadata), Ok(name)) => entries.push((name, metadata)),
                 (Ok(metadata), Err(name)) => {
                     let name = name.to_string_lossy();
-                    if self.trail.admit(&name, &metadata).is_ok() {
-                        self.walk.omissions.skip(Skip::NotUnicode, &self.trail.path_to(&name));
+                    if self.dirs.check_entry(&name, &metadata).is_ok() {
+                        self.walk.omissions.skip(Skip::NotUnicode, &self.dirs.path_to(&name));
                     }
                 }
             }
         }
-        entries.sort_by_cached_key(
-            |(name, it)| if it.is_dir() { format!("{name}/") } else { name.clone() },
-        );
+        entries.sort_by_cached_key(|(name, metadata)| {
+            if metadata.is_dir() { format!("{name}/") } else { name.clone() }
+        });
         Ok(entries)
     }
 
     fn entry(&mut self, name: &str, metadata: &Metadata) -> ControlFlow<()> {
-        self.walk.proceed()?;
-        let path = self.trail.path_to(name);
+        self.walk.check_deadline()?;
+        let path = self.dirs.path_to(name);
         let relative = path.get(self.start..).unwrap_or_default();
         // Masked first, or which globs match would spell out a key in a name.
         let masked = self.mask.text(relative);
@@ -137,7 +138,7 @@ impl Descent<'_, '_> {
         } else {
             self.glob.matches(&masked)
         };
-        let is_denied = || matches!(self.trail.admit(name, metadata), Err(Fault::Denied));
+        let is_denied = || matches!(self.dirs.check_entry(name, metadata), Err(FileError::Denied));
         if !is_wanted || name == ".git" || is_denied() {
             return ControlFlow::Continue(());
         }
@@ -149,26 +150,26 @@ impl Descent<'_, '_> {
         let skip = if metadata.is_file() {
             return (self.visitor)(
                 self.walk,
-                &Found { path: &path, relative, trail: &self.trail, name },
+                &WalkedFile { path: &path, relative, dirs: &self.dirs, name },
             );
         } else if metadata.is_dir() {
             match self.subfolder(name) {
                 Ok(flow) => return flow,
-                Err(Fault::Denied | Fault::Missing) => return ControlFlow::Continue(()),
+                Err(FileError::Denied | FileError::Missing) => return ControlFlow::Continue(()),
                 Err(_) => Skip::Unreadable,
             }
         } else if metadata.is_symlink() {
             // The `./` keeps a link called `~` from being read as the home folder.
-            match &Place::find(self.walk.visit, &format!("./{path}")) {
-                Ok(Place { trail, leaf: Leaf::Entry { name, metadata }, .. })
+            match &ResolvedPath::new(self.walk.access, &format!("./{path}")) {
+                Ok(ResolvedPath { dirs, leaf: Leaf::Entry { name, metadata }, .. })
                     if metadata.is_file() =>
                 {
                     return (self.visitor)(
                         self.walk,
-                        &Found { path: &path, relative, trail, name },
+                        &WalkedFile { path: &path, relative, dirs, name },
                     );
                 }
-                Err(Fault::Denied) => return ControlFlow::Continue(()),
+                Err(FileError::Denied) => return ControlFlow::Continue(()),
                 _ => Skip::Link,
             }
         } else {
@@ -178,10 +179,10 @@ impl Descent<'_, '_> {
         ControlFlow::Continue(())
     }
 
-    fn subfolder(&mut self, name: &str) -> Result<ControlFlow<()>, Fault> {
-        self.trail.enter(name)?;
+    fn subfolder(&mut self, name: &str) -> Result<ControlFlow<()>, FileError> {
+        self.dirs.enter(name)?;
         let flow = self.folder();
-        self.trail.leave();
+        self.dirs.leave();
         flow
     }
 }
@@ -200,19 +201,19 @@ mod tests {
             std::fs::write(folder.path().join(name), "").unwrap();
         }
         let root = Root::plain(folder.path());
-        let visit = Visit::new(&root, CancellationToken::new());
+        let access = RootAccess::new(&root, CancellationToken::new());
         for (mut walk, files, cut) in [
-            (Walk { entries_left: 3, ..Walk::new(&visit) }, 3, None),
+            (Walk { entries_left: 3, ..Walk::new(&access) }, 3, None),
             (
-                Walk { entries_left: 2, ..Walk::new(&visit) },
+                Walk { entries_left: 2, ..Walk::new(&access) },
                 2,
                 Some("after looking at 200000 entries"),
             ),
-            (Walk { deadline: Instant::now(), ..Walk::new(&visit) }, 0, Some("after 10 seconds")),
+            (Walk { deadline: Instant::now(), ..Walk::new(&access) }, 0, Some("after 10 seconds")),
         ] {
             let mut count = 0;
             let glob = Glob::new("pattern", "*").unwrap();
-            walk.run(&Trail::new(&visit), &glob, &Mask::default(), &mut |_, _| {
+            walk.run(&DirStack::new(&access), &glob, &Mask::default(), &mut |_, _| {
                 count += 1;
                 ControlFlow::Continue(())
             })

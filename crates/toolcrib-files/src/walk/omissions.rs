@@ -6,9 +6,9 @@ use std::ops::ControlFlow;
 use toolcrib_engine::Output;
 
 /// How many paths are named for each reason.
-const MOST_NAMED: usize = 3;
+const MAX_NAMED: usize = 3;
 
-/// Why an entry was passed over. Denied ones are not among them: they leave no trace.
+/// Why an entry was skipped. Denied ones are not among them: they leave no trace.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Skip {
     Withheld,
@@ -57,12 +57,12 @@ impl Omissions {
         let (count, named) = self.skipped.entry(reason).or_default();
         *count += 1;
         // Whoever may not read a file may not be meant to know of it.
-        if named.len() < MOST_NAMED && reason != Skip::Withheld {
+        if named.len() < MAX_NAMED && reason != Skip::Withheld {
             named.push(format!("`{path}`"));
         }
     }
 
-    /// Adds a block that tells of them, if there are any. `narrower` names the arguments to change.
+    /// Adds a block that lists them, if there are any. `narrower` names the arguments to change.
     pub(crate) fn append_to(self, output: Output, is_empty: bool, narrower: &str) -> Output {
         let cut =
             self.cut.map(|when| format!("The result was cut {when}. Narrow it with {narrower}."));

@@ -1,23 +1,23 @@
-//! From a path as it was asked for to where it really leads.
+//! Resolves a path: follows its links and `..`, and checks every name on the way.
 
 use std::path::{Component, Path, is_separator};
 
 use cap_std::fs::{File, Metadata};
 
 use super::name::is_same;
-use super::{Root, Trail, Visit};
-use crate::fault::Fault;
+use super::{DirStack, Root, RootAccess};
+use crate::error::FileError;
 
 /// In bytes, as on Linux.
-const LONGEST_PATH: usize = 4096;
+const MAX_PATH_BYTES: usize = 4096;
 /// Links followed for one path, as on Linux.
-pub(super) const MOST_LINKS: usize = 40;
+pub(super) const MAX_LINKS: usize = 40;
 const PARENT: &str = "..";
 
 /// Where a path leads. Nothing on the way there is denied or hidden.
-pub(crate) struct Place<'a> {
+pub(crate) struct ResolvedPath<'a> {
     /// The last folder that exists.
-    pub trail: Trail<'a>,
+    pub dirs: DirStack<'a>,
     pub leaf: Leaf,
     /// The path ended in a separator.
     names_folder: bool,
@@ -25,9 +25,9 @@ pub(crate) struct Place<'a> {
     passes_git: bool,
 }
 
-/// What a path names, beyond its [`Trail`].
+/// What a path names, beyond its [`DirStack`].
 pub(crate) enum Leaf {
-    /// Nothing more: the trail's own folder.
+    /// Nothing more: the stack's last folder.
     Folder,
     /// Something in it that is neither a folder nor a link.
     Entry { name: String, metadata: Box<Metadata> },
@@ -35,105 +35,111 @@ pub(crate) enum Leaf {
     Missing { folders: Vec<String>, name: String },
 }
 
-impl<'a> Place<'a> {
-    pub(crate) fn find(visit: &'a Visit<'a>, path: &str) -> Result<Self, Fault> {
-        if path.len() > LONGEST_PATH {
-            return Err(Fault::BadPath("it is too long"));
+impl<'a> ResolvedPath<'a> {
+    pub(crate) fn new(access: &'a RootAccess<'a>, path: &str) -> Result<Self, FileError> {
+        if path.len() > MAX_PATH_BYTES {
+            return Err(FileError::BadPath("it is too long"));
         }
         if path.contains('\0') {
-            return Err(Fault::BadPath("it has a NUL character"));
+            return Err(FileError::BadPath("it has a NUL character"));
         }
         if path.split(is_separator).next() == Some("~") {
-            return Err(Fault::BadPath("`~` is not expanded. Give a path relative to the root"));
+            return Err(FileError::BadPath(
+                "`~` is not expanded. Give a path relative to the root",
+            ));
         }
-        let names = split(visit.root, Path::new(path))?;
-        let mut place = Self {
-            trail: Trail::new(visit),
+        let names = split(access.root, Path::new(path))?;
+        let mut resolved = Self {
+            dirs: DirStack::new(access),
             leaf: Leaf::Folder,
             names_folder: path.ends_with(is_separator),
             passes_git: false,
         };
-        place.admit_as_asked(&names)?;
-        place.follow(names)?;
-        Ok(place)
+        resolved.check_unresolved(&names)?;
+        resolved.follow(names)?;
+        Ok(resolved)
     }
 
     /// The path from the root, with `/` and the spelling on disk.
     pub(crate) fn path(&self) -> String {
-        let names: Vec<_> = self.trail.names().chain(self.leaf.names()).collect();
+        let names: Vec<_> = self.dirs.names().chain(self.leaf.names()).collect();
         if names.is_empty() { ".".to_owned() } else { names.join("/") }
     }
 
     /// The name of the regular file here, and its metadata if it exists.
-    pub(crate) fn file(&self) -> Result<(&str, Option<&Metadata>), Fault> {
+    pub(crate) fn file(&self) -> Result<(&str, Option<&Metadata>), FileError> {
         match &self.leaf {
-            Leaf::Folder => Err(Fault::Folder),
-            _ if self.names_folder => Err(Fault::BadPath("a file's name cannot end in a slash")),
+            Leaf::Folder => Err(FileError::Folder),
+            _ if self.names_folder => {
+                Err(FileError::BadPath("a file's name cannot end in a slash"))
+            }
             Leaf::Entry { name, metadata } if metadata.is_file() => Ok((name, Some(metadata))),
-            Leaf::Entry { .. } => Err(Fault::Special),
+            Leaf::Entry { .. } => Err(FileError::Special),
             Leaf::Missing { name, .. } => Ok((name, None)),
         }
     }
 
     /// Opens the regular file here, to read it.
-    pub(crate) fn open(&self) -> Result<File, Fault> {
+    pub(crate) fn open(&self) -> Result<File, FileError> {
         match self.file()? {
-            (name, Some(_)) => self.trail.open(name),
-            (_, None) => Err(Fault::Missing),
+            (name, Some(_)) => self.dirs.open(name),
+            (_, None) => Err(FileError::Missing),
         }
     }
 
-    /// Refuses a place that can be read but not written.
-    pub(crate) fn admit_writing(&self) -> Result<(), Fault> {
-        if self.trail.visit.root.read_only {
-            return Err(Fault::ReadOnlySource);
+    /// Refuses a path that can be read but not written.
+    pub(crate) fn check_writable(&self) -> Result<(), FileError> {
+        if self.dirs.access.root.read_only {
+            return Err(FileError::ReadOnlySource);
         }
-        if self.passes_git { Err(Fault::InGit) } else { Ok(()) }
+        if self.passes_git { Err(FileError::InGit) } else { Ok(()) }
     }
 
     /// A glob may name a link and what lies behind it, which no resolved path would match.
-    fn admit_as_asked(&self, names: &[String]) -> Result<(), Fault> {
+    fn check_unresolved(&self, names: &[String]) -> Result<(), FileError> {
         let mut asked = Vec::new();
         for (index, name) in names.iter().enumerate() {
             if name == PARENT {
                 asked.pop();
             } else {
                 asked.push(name.as_str());
-                if self.trail.visit.root.deny.matches(&asked.join("/"), index + 1 < names.len()) {
-                    return Err(Fault::Denied);
+                if self.dirs.access.root.deny.matches(&asked.join("/"), index + 1 < names.len()) {
+                    return Err(FileError::Denied);
                 }
             }
         }
         Ok(())
     }
 
-    fn follow(&mut self, mut pending: Vec<String>) -> Result<(), Fault> {
-        let visit = self.trail.visit;
+    fn follow(&mut self, mut pending: Vec<String>) -> Result<(), FileError> {
+        let access = self.dirs.access;
         let mut links = 0;
         pending.reverse();
         while let Some(name) = pending.pop() {
-            visit.proceed()?;
+            access.check_cancelled()?;
             let Some(link) = self.step(name, !pending.is_empty())? else { continue };
             links += 1;
-            if links > MOST_LINKS {
-                return Err(Fault::BadPath("it goes through too many links, or a loop of them"));
+            if links > MAX_LINKS {
+                return Err(FileError::BadPath(
+                    "it goes through too many links, or a loop of them",
+                ));
             }
-            let target = self.trail.dir().read_link_contents(link)?;
+            let target = self.dirs.dir().read_link_contents(link)?;
             if target.has_root() {
-                self.trail = Trail::new(visit);
+                self.dirs = DirStack::new(access);
             }
-            pending.extend(split(visit.root, &target)?.into_iter().rev());
+            pending.extend(split(access.root, &target)?.into_iter().rev());
         }
         Ok(())
     }
 
-    /// Moves on by one name. If that is a link, stays and gives it.
-    fn step(&mut self, name: String, has_more: bool) -> Result<Option<String>, Fault> {
+    /// Resolves one more name. A link is returned, for the caller to follow.
+    fn step(&mut self, name: String, has_more: bool) -> Result<Option<String>, FileError> {
         self.passes_git |= is_git(&name);
         self.leaf = match std::mem::replace(&mut self.leaf, Leaf::Folder) {
-            Leaf::Entry { name, .. } => return Err(Fault::BelowFile(self.trail.path_to(&name))),
+            Leaf::Entry { name, .. } => return Err(FileError::BelowFile(self.dirs.path_to(&name))),
             Leaf::Folder if name == PARENT => {
-                return if self.trail.leave() { Ok(None) } else { Err(Fault::Outside) };
+                return if self.dirs.leave() { Ok(None) } else { Err(FileError::Outside) };
             }
             Leaf::Missing { mut folders, .. } if name == PARENT => {
                 folders.pop().map_or(Leaf::Folder, |name| Leaf::Missing { folders, name })
@@ -142,25 +148,25 @@ impl<'a> Place<'a> {
                 folders.push(folder);
                 Leaf::Missing { folders, name }
             }
-            Leaf::Folder => match self.trail.look_up(&name)? {
+            Leaf::Folder => match self.dirs.look_up(&name)? {
                 Some((name, metadata)) => return self.arrive(name, metadata),
                 None => Leaf::Missing { folders: Vec::new(), name },
             },
         };
         if matches!(self.leaf, Leaf::Missing { .. }) {
-            self.trail.admit_names(&self.leaf.names(), has_more)?;
+            self.dirs.check_names(&self.leaf.names(), has_more)?;
         }
         Ok(None)
     }
 
-    fn arrive(&mut self, name: String, metadata: Metadata) -> Result<Option<String>, Fault> {
+    fn arrive(&mut self, name: String, metadata: Metadata) -> Result<Option<String>, FileError> {
         self.passes_git |= is_git(&name);
-        self.trail.admit(&name, &metadata)?;
+        self.dirs.check_entry(&name, &metadata)?;
         if metadata.is_symlink() {
             return Ok(Some(name));
         }
         if metadata.is_dir() {
-            self.trail.enter(&name)?;
+            self.dirs.enter(&name)?;
         } else {
             self.leaf = Leaf::Entry { name, metadata: Box::new(metadata) };
         }
@@ -185,12 +191,12 @@ fn is_git(name: &str) -> bool {
 }
 
 /// The names in `path`, with [`PARENT`] among them. An absolute path's are counted from the root.
-fn split(root: &Root, path: &Path) -> Result<Vec<String>, Fault> {
+fn split(root: &Root, path: &Path) -> Result<Vec<String>, FileError> {
     let path = if path.has_root() { root.relative(path)? } else { path };
     let name = |component| match component {
-        Component::Normal(name) => name.to_str().ok_or(Fault::BadPath("it is not Unicode")),
+        Component::Normal(name) => name.to_str().ok_or(FileError::BadPath("it is not Unicode")),
         Component::ParentDir => Ok(PARENT),
-        _ => Err(Fault::Outside),
+        _ => Err(FileError::Outside),
     };
     let components = path.components().filter(|component| *component != Component::CurDir);
     components.map(|component| name(component).map(str::to_owned)).collect()

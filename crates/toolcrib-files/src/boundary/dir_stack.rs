@@ -1,4 +1,4 @@
-//! A way down from the root through real folders, each held open and each checked on entering.
+//! The folders from the root down to one inside it. Each is held open, and checked when it is entered.
 
 use std::io;
 use std::sync::Arc;
@@ -7,36 +7,36 @@ use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncEx
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 
 use super::name::{is_plain, is_same, other_case};
-use super::{Identity, Visit};
-use crate::fault::Fault;
+use super::{FileId, RootAccess};
+use crate::error::FileError;
 
 /// Folders below the root. Each holds a file descriptor while a call is in it.
-const MOST_DEPTH: usize = 64;
-/// How many entries one walk, or one search for a name's spelling, looks at.
-pub(crate) const MOST_ENTRIES: usize = 200_000;
+const MAX_DEPTH: usize = 64;
+/// How many entries one walk, or one search for a name as it is listed, looks at.
+pub(crate) const MAX_ENTRIES: usize = 200_000;
 
 #[derive(Clone)]
 struct Step {
     name: String,
     dir: Arc<Dir>,
-    identity: Identity,
+    id: FileId,
 }
 
-/// A folder inside the root, with the way to it.
+/// A folder inside the root, and its ancestors.
 #[derive(Clone)]
-pub(crate) struct Trail<'a> {
-    pub visit: &'a Visit<'a>,
+pub(crate) struct DirStack<'a> {
+    pub access: &'a RootAccess<'a>,
     steps: Vec<Step>,
 }
 
-impl<'a> Trail<'a> {
+impl<'a> DirStack<'a> {
     /// The root itself.
-    pub(crate) fn new(visit: &'a Visit<'a>) -> Self {
-        Self { visit, steps: Vec::new() }
+    pub(crate) fn new(access: &'a RootAccess<'a>) -> Self {
+        Self { access, steps: Vec::new() }
     }
 
     pub(crate) fn dir(&self) -> &Dir {
-        self.steps.last().map_or(&self.visit.root.dir, |step| &step.dir)
+        self.steps.last().map_or(&self.access.root.dir, |step| &step.dir)
     }
 
     /// The folders from the root to here.
@@ -55,21 +55,21 @@ impl<'a> Trail<'a> {
     }
 
     /// Goes into the folder `name`, which is not a link.
-    pub(crate) fn enter(&mut self, name: &str) -> Result<(), Fault> {
+    pub(crate) fn enter(&mut self, name: &str) -> Result<(), FileError> {
         let dir = self.dir().open_dir_nofollow(name)?;
-        // The handle is what is judged: the name may stand for something else by now.
+        // Check the handle, since the name may refer to something else by now.
         let metadata = dir.dir_metadata()?;
-        self.admit(name, &metadata)?;
-        let identity = Identity::of(&metadata);
-        self.steps.push(Step { name: name.to_owned(), dir: dir.into(), identity });
+        self.check_entry(name, &metadata)?;
+        let id = FileId::of(&metadata);
+        self.steps.push(Step { name: name.to_owned(), dir: dir.into(), id });
         Ok(())
     }
 
     /// Opens the regular file `name`, which is not a link, to read it.
-    pub(crate) fn open(&self, name: &str) -> Result<File, Fault> {
+    pub(crate) fn open(&self, name: &str) -> Result<File, FileError> {
         let check = |metadata: &Metadata| {
-            self.admit(name, metadata)?;
-            if metadata.is_file() { Ok(()) } else { Err(Fault::Special) }
+            self.check_entry(name, metadata)?;
+            if metadata.is_file() { Ok(()) } else { Err(FileError::Special) }
         };
         // Before, since merely opening a device can act on it; and after, on the handle.
         check(&self.dir().symlink_metadata(name)?)?;
@@ -81,70 +81,70 @@ impl<'a> Trail<'a> {
     }
 
     /// Refuses the entry `name` if it is denied or hidden.
-    pub(crate) fn admit(&self, name: &str, metadata: &Metadata) -> Result<(), Fault> {
-        self.admit_names(&[name], metadata.is_dir())?;
+    pub(crate) fn check_entry(&self, name: &str, metadata: &Metadata) -> Result<(), FileError> {
+        self.check_names(&[name], metadata.is_dir())?;
         if metadata.is_symlink() {
             // It may stand for a folder too.
-            self.admit_names(&[name], true)?;
+            self.check_names(&[name], true)?;
         }
-        if self.visit.hidden.has(metadata) { Err(Fault::Denied) } else { Ok(()) }
+        if self.access.hidden.has(metadata) { Err(FileError::Denied) } else { Ok(()) }
     }
 
     /// Refuses what `below` names from here, whether or not it exists, if it is denied or hidden.
-    pub(super) fn admit_names(&self, below: &[&str], is_folder: bool) -> Result<(), Fault> {
-        let Visit { root, hidden, .. } = self.visit;
+    pub(super) fn check_names(&self, below: &[&str], is_folder: bool) -> Result<(), FileError> {
+        let RootAccess { root, hidden, .. } = self.access;
         let names: Vec<_> = self.names().chain(below.iter().copied()).collect();
-        if names.len() > MOST_DEPTH + usize::from(!is_folder) {
-            return Err(Fault::BadPath("it is nested too deeply"));
+        if names.len() > MAX_DEPTH + usize::from(!is_folder) {
+            return Err(FileError::BadPath("it is nested too deeply"));
         }
-        let folders = [root.identity].into_iter().chain(self.steps.iter().map(|it| it.identity));
+        let folders = [root.id].into_iter().chain(self.steps.iter().map(|step| step.id));
         let is_hidden = (folders.enumerate())
-            .any(|(depth, it)| hidden.has_address(it, names.get(depth..).unwrap_or_default()));
+            .any(|(depth, id)| hidden.has_location(id, names.get(depth..).unwrap_or_default()));
         if is_hidden || root.deny.matches(&names.join("/"), is_folder) {
-            return Err(Fault::Denied);
+            return Err(FileError::Denied);
         }
         Ok(())
     }
 
     /// The entry that `name` opens, under its spelling on disk. A link is not followed.
-    pub(crate) fn look_up(&self, name: &str) -> Result<Option<(String, Metadata)>, Fault> {
+    pub(crate) fn look_up(&self, name: &str) -> Result<Option<(String, Metadata)>, FileError> {
         let metadata = match self.dir().symlink_metadata(name) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             found => found?,
         };
-        // Reading the whole folder is spared where a second look proves that case matters.
+        // If the name is absent in another case, the disk is case-sensitive and needs no listing.
         let is_absent = |other: String| {
             (self.dir().symlink_metadata(other))
-                .is_err_and(|it| it.kind() == io::ErrorKind::NotFound)
+                .is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
         };
         let name = if is_plain(name) && other_case(name).is_none_or(is_absent) {
             name.to_owned()
         } else {
-            spelling(self.dir(), name, Identity::of(&metadata))?
+            listed_name(self.dir(), name, FileId::of(&metadata))?
         };
         Ok(Some((name, metadata)))
     }
 }
 
 /// The name under which `dir` lists the entry that `name` opened.
-fn spelling(dir: &Dir, name: &str, identity: Identity) -> Result<String, Fault> {
+fn listed_name(dir: &Dir, name: &str, id: FileId) -> Result<String, FileError> {
     let mut others = Vec::new();
-    for entry in dir.entries()?.take(MOST_ENTRIES) {
+    for entry in dir.entries()?.take(MAX_ENTRIES) {
         match entry?.file_name().into_string() {
             Ok(listed) if listed == name => return Ok(listed),
             listed => others.extend(listed.ok()),
         }
     }
-    // Names alike come first, since a hard link has the same identity under an unrelated name.
+    // Similar names come first, since a hard link has the same identity under an unrelated name.
     others.sort_by_cached_key(|other| !is_same(other, name));
     (others.into_iter())
-        .find(|other| dir.symlink_metadata(other).is_ok_and(|it| Identity::of(&it) == identity))
-        .ok_or(Fault::BadPath("its folder is changing, or too large to find its spelling in"))
+        .find(|other| dir.symlink_metadata(other).is_ok_and(|found| FileId::of(&found) == id))
+        .ok_or(FileError::BadPath("its folder is changing, or too large to find its spelling in"))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{Dir, Identity, spelling};
+    use super::{Dir, FileId, listed_name};
 
     /// A case-sensitive disk opens no aliases, so this supplies the identity that one would give.
     #[test]
@@ -160,8 +160,8 @@ mod tests {
             ("another", "another"),
             ("MCP~1.JSO", ".mcp.json"),
         ] {
-            let identity = Identity::of(&dir.metadata(listed).unwrap());
-            assert_eq!(spelling(&dir, alias, identity).unwrap(), listed);
+            let id = FileId::of(&dir.metadata(listed).unwrap());
+            assert_eq!(listed_name(&dir, alias, id).unwrap(), listed);
         }
     }
 }

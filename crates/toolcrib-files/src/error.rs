@@ -4,21 +4,21 @@ use std::io;
 
 use toolcrib_engine::SourceError;
 
-use crate::text::shorten;
+use crate::chars::shorten;
 
 /// A path is repeated in a message up to this many characters.
-const LONGEST_ECHO: usize = 300;
+const MAX_QUOTED_CHARS: usize = 300;
 
-/// Each message but that of `Argument` goes on from the path that was asked for.
+/// Every message but `Argument`'s continues a sentence that starts with the path.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Fault {
+pub(crate) enum FileError {
     #[error("{0}")]
     Argument(String),
     #[error("is not a usable path: {0}")]
     BadPath(&'static str),
     #[error("leads outside the root. Give a path relative to the root, such as `.`")]
     Outside,
-    #[error("is denied: this source keeps it from every tool")]
+    #[error("is denied: no tool of this source may access it")]
     Denied,
     #[error("cannot be written: nothing in `.git` can")]
     InGit,
@@ -73,21 +73,21 @@ pub(crate) enum Fault {
     Io(io::Error),
 }
 
-impl Fault {
+impl FileError {
     /// The tool's answer to a call about `path`.
-    pub(crate) fn about(self, path: &str) -> SourceError {
+    pub(crate) fn for_path(self, path: &str) -> SourceError {
         SourceError::Failed(match self {
             Self::Argument(cause) => format!("Invalid arguments: {cause}"),
-            fault => format!("`{}` {fault}.", shorten(path, LONGEST_ECHO)),
+            error => format!("`{}` {error}.", shorten(path, MAX_QUOTED_CHARS)),
         })
     }
 }
 
-impl From<io::Error> for Fault {
-    /// Also unwraps a fault that had to pass through [`io::Read`].
+impl From<io::Error> for FileError {
+    /// Also unwraps one of these that had to pass through [`io::Read`].
     fn from(error: io::Error) -> Self {
         match error.downcast() {
-            Ok(fault) => fault,
+            Ok(error) => error,
             Err(error) if error.kind() == io::ErrorKind::NotFound => Self::Missing,
             Err(error) => Self::Io(error),
         }
