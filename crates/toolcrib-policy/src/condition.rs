@@ -6,6 +6,7 @@ use cel::common::ast::{EntryExpr, Expr, LiteralValue, operators};
 use cel::extractors::This;
 use cel::parser::Parser;
 use cel::{Context, ExecutionError, IdedExpr, Value};
+use toolcrib_json::Json;
 
 use crate::Call;
 use crate::letter_case::Spellings;
@@ -13,9 +14,9 @@ use crate::matches::matches;
 use crate::variables::Variables;
 use crate::within::within;
 
-const LONGEST_CONDITION: usize = 2000;
+const MAX_CONDITION_CHARS: usize = 2000;
 /// Evaluation recurses on the caller's stack.
-const DEEPEST_CONDITION: u16 = 24;
+const MAX_CONDITION_DEPTH: u16 = 24;
 /// The parser's frames are so large that a few brackets overflow an ordinary thread's stack.
 const PARSER_STACK: usize = 64 << 20;
 
@@ -40,7 +41,7 @@ static ROOT: LazyLock<Context<'static, 'static>> = LazyLock::new(|| {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ConditionError {
     /// It is too long.
-    #[error("it is longer than {LONGEST_CONDITION} characters; split it into several rules")]
+    #[error("it is longer than {MAX_CONDITION_CHARS} characters; split it into several rules")]
     TooLong,
     /// It is not CEL.
     #[error("at character {column}: {message}")]
@@ -81,7 +82,7 @@ pub(crate) struct Condition {
 
 impl Condition {
     pub(crate) fn compile(source: &str) -> Result<Self, ConditionError> {
-        if source.chars().count() > LONGEST_CONDITION {
+        if source.chars().count() > MAX_CONDITION_CHARS {
             return Err(ConditionError::TooLong);
         }
         let expression = std::thread::scope(|scope| {
@@ -91,8 +92,10 @@ impl Condition {
         let expression = expression.ok_or(ConditionError::ParserFailed)??;
         check_names(&expression, &mut NAMES.split(' ').collect())?;
 
-        let (mut words, mut argument_names) = (Vec::new(), Vec::new());
-        let (mut pending, mut uses_arguments) = (vec![&expression], false);
+        let mut words = Vec::new();
+        let mut argument_names = Vec::new();
+        let mut pending = vec![&expression];
+        let mut uses_arguments = false;
         while let Some(node) = pending.pop() {
             uses_arguments |= is_args(node);
             words.extend(word(node));
@@ -129,20 +132,20 @@ impl Condition {
 
     /// Fails if the answer would differ on a server or a disk that ignores case.
     pub(crate) fn holds(&self, call: &Call<'_>, variables: &Variables<'_>) -> Result<bool, String> {
-        let holds = self.evaluate(variables)?;
+        let holds = self.evaluate(variables, call.arguments)?;
         let Some((arguments, example)) = self.spellings.apply(call.arguments) else {
             return Ok(holds);
         };
         let respelled = Variables::of(&Call { arguments: &arguments, ..*call });
         if arguments.ambiguous_key().is_none()
-            && respelled.and_then(|it| self.evaluate(&it)) == Ok(holds)
+            && respelled.and_then(|variables| self.evaluate(&variables, &arguments)) == Ok(holds)
         {
             return Ok(holds);
         }
         Err(format!("it depends on the letter case of `{example:.100}`"))
     }
 
-    fn evaluate(&self, variables: &Variables<'_>) -> Result<bool, String> {
+    fn evaluate(&self, variables: &Variables<'_>, arguments: &Json) -> Result<bool, String> {
         let root: &Context<'_, '_> = &ROOT;
         let mut scope = root.new_inner_scope();
         scope.set_variable_resolver(variables);
@@ -152,19 +155,29 @@ impl Condition {
             Err(ExecutionError::FunctionError { function, message }) if function == "within" => {
                 Err(message.chars().take(200).collect())
             }
+            Err(ExecutionError::NoSuchKey(key)) => {
+                let is_argument = self.argument_names.contains(&key)
+                    && arguments.get(&key).is_none()
+                    && key.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+                Err(if is_argument {
+                    format!("`args.{key}` is missing. Test for it with `has(args.{key})`")
+                } else {
+                    format!("the key `{key:.100}` is missing. Test for it with `has` or `in`")
+                })
+            }
             Err(error) => Err(error.to_string().chars().take(200).collect()),
         }
     }
 }
 
 fn parse(source: &str) -> Result<IdedExpr, ConditionError> {
-    Parser::new().max_recursion_depth(DEEPEST_CONDITION).parse(source).map_err(|failure| {
+    Parser::new().max_recursion_depth(MAX_CONDITION_DEPTH).parse(source).map_err(|failure| {
         let first = failure.errors.into_iter().next();
         let (column, message) = first.map(|error| (error.pos.1, error.msg)).unwrap_or_default();
-        // The parser tells this one in its debug form, and counts the outermost level too.
+        // The parser reports this error in its debug form, and counts the outermost level too.
         let is_too_deep = message.contains("Recursion limit");
         let message =
-            if is_too_deep { format!("nested deeper than {DEEPEST_CONDITION}") } else { message };
+            if is_too_deep { format!("nested deeper than {MAX_CONDITION_DEPTH}") } else { message };
         ConditionError::Syntax { column, message }
     })
 }

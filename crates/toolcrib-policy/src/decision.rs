@@ -2,98 +2,11 @@
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
-use std::fmt;
-use std::sync::Arc;
-
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use toolcrib_json::Json;
 
 use crate::guard::Finding;
-use crate::{Grant, Reason, Rule, ToolFacts, ToolId};
+use crate::{Call, Client, Outcome, Reason, Rule, ToolFacts, ToolId};
 
-/// What happens to a call, from the most lenient to the strictest.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "lowercase")]
-pub enum Outcome {
-    /// It runs.
-    Allow,
-    /// It waits for a person.
-    Ask,
-    /// It is refused.
-    Block,
-}
-
-/// How a client's asks are settled.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ApprovalMode {
-    /// A person decides.
-    #[default]
-    Prompt,
-    /// They run.
-    ApproveAll,
-    /// They are refused.
-    RejectAll,
-}
-
-/// Everything about a client that a decision depends on.
-#[derive(Clone, Debug)]
-pub struct Client {
-    /// What rules and the log call it.
-    pub name: Arc<str>,
-    /// The person, or the machine account, that uses it for this call, where that is known.
-    pub subject: Option<Arc<str>>,
-    /// The toolsets that it holds.
-    pub grant: Grant,
-    /// How its asks are settled.
-    pub approval: ApprovalMode,
-}
-
-impl Client {
-    /// A client that nobody in particular uses.
-    pub fn new(name: impl Into<Arc<str>>, grant: Grant, approval: ApprovalMode) -> Self {
-        Self { name: name.into(), subject: None, grant, approval }
-    }
-}
-
-/// What is to be decided.
-#[derive(Clone, Copy, Debug)]
-pub struct Call<'a> {
-    /// Who calls.
-    pub client: &'a Client,
-    /// What they call.
-    pub tool: &'a ToolFacts,
-    /// With paths as they really resolve, where the source can tell.
-    pub arguments: &'a Json,
-    /// What the guards have found in them.
-    pub findings: &'a [Finding],
-    /// The calls around it and within it.
-    pub nesting: Nesting<'a>,
-    /// Whether it fetches a prompt that no operator has reviewed yet.
-    pub is_new: bool,
-}
-
-impl<'a> Call<'a> {
-    /// A client's own call of a tool that calls no others, in which no guard has found anything.
-    pub fn new(client: &'a Client, tool: &'a ToolFacts, arguments: &'a Json) -> Self {
-        Self { client, tool, arguments, findings: &[], nesting: Nesting::default(), is_new: false }
-    }
-}
-
-/// A call's place among tools that call each other. Nobody is asked halfway through one, so whatever
-/// may be asked within it is settled before it starts.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Nesting<'a> {
-    /// A tool that this one may call, and that could ask.
-    pub asking_inner: Option<&'a ToolId>,
-    /// The tool that it runs within, if the ruling on that [waives](Ruling::waives) its asks.
-    pub waived_by: Option<&'a ToolId>,
-}
-
-/// An outcome and its grounds.
+/// An outcome and its reasons.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ruling {
     /// What happens to the call.
@@ -103,14 +16,14 @@ pub struct Ruling {
 }
 
 impl Ruling {
-    /// Whether a call that runs on this ruling has answered the asks of the calls within it. A person
-    /// has, if it asked, and so has a rule that allows this very tool by its id.
+    /// Whether running on this ruling also approves the calls within the call. It does if a person
+    /// was asked, or a rule allows this tool by its exact id.
     pub fn waives(&self) -> bool {
         let is_waiver = |reason: &Reason| matches!(reason, Reason::Rule { waives: true, .. });
         self.outcome == Outcome::Ask || self.reasons.iter().any(is_waiver)
     }
 
-    /// What the guards hold against the call. Only an answer about this very call covers that.
+    /// What the guards found. Only an approval of this exact call covers those findings.
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
         self.reasons.iter().filter_map(|reason| match reason {
             Reason::Guard(finding) => Some(finding),
@@ -119,7 +32,7 @@ impl Ruling {
     }
 }
 
-/// Decides `call`. Rules that are not about its tool may be left out or in.
+/// Decides `call`. Rules for other tools may be passed, and are ignored.
 pub fn decide<'r>(call: &Call<'_>, rules: impl IntoIterator<Item = &'r Rule>) -> Ruling {
     let Call { client, tool, nesting, .. } = *call;
     let blocked = |reason| Ruling { outcome: Outcome::Block, reasons: vec![reason] };
@@ -131,12 +44,14 @@ pub fn decide<'r>(call: &Call<'_>, rules: impl IntoIterator<Item = &'r Rule>) ->
     }
 
     let variables = OnceCell::new();
-    let rules = rules.into_iter().filter(|rule| counts(rule, tool, nesting.asking_inner));
-    let mut reasons: Vec<Reason> = rules.filter_map(|rule| rule.judge(call, &variables)).collect();
-    let has_allow_rule = reasons.iter().any(|reason| reason.demand() == Some(Outcome::Allow));
-    let findings = call.findings.iter().filter(|it| !(has_allow_rule && it.yields_to_rules()));
+    let rules = rules.into_iter().filter(|rule| applies(rule, tool, nesting.asking_inner));
+    let mut reasons: Vec<Reason> =
+        rules.filter_map(|rule| rule.evaluate(call, &variables)).collect();
+    let has_allow_rule = reasons.iter().any(|reason| reason.outcome() == Some(Outcome::Allow));
+    let findings =
+        call.findings.iter().filter(|finding| !(has_allow_rule && finding.yields_to_rules()));
     let guarded = findings.clone().next().is_some();
-    if reasons.iter().all(|reason| reason.demand().is_none()) {
+    if reasons.iter().all(|reason| reason.outcome().is_none()) {
         reasons.extend(match nesting.asking_inner {
             Some(inner) => Some(Reason::MayCall(inner.clone())),
             None if call.is_new => Some(Reason::Unreviewed),
@@ -145,21 +60,21 @@ pub fn decide<'r>(call: &Call<'_>, rules: impl IntoIterator<Item = &'r Rule>) ->
             None => Some(Reason::Default { effect: tool.effect, asks: tool.asks_by_default }),
         });
     }
-    // First among equals, since they say what is at stake.
+    // Guards come first among reasons of equal outcome, since they say what is at stake.
     reasons.splice(0..0, findings.cloned().map(Reason::Guard));
-    reasons.sort_by_key(|reason| std::cmp::Reverse(reason.demand()));
+    reasons.sort_by_key(|reason| std::cmp::Reverse(reason.outcome()));
 
-    let demanded = reasons.first().and_then(Reason::demand).unwrap_or(Outcome::Block);
-    let (outcome, settled) = match (client.approval.settle(demanded), nesting.waived_by) {
+    let strictest = reasons.first().and_then(Reason::outcome).unwrap_or(Outcome::Block);
+    let (outcome, settled) = match (client.approval.settle(strictest), nesting.waived_by) {
         (Outcome::Ask, Some(outer)) if !guarded => (Outcome::Allow, Reason::Waived(outer.clone())),
         (outcome, _) => (outcome, Reason::Mode(client.approval)),
     };
-    reasons.extend((outcome != demanded).then_some(settled));
+    reasons.extend((outcome != strictest).then_some(settled));
     Ruling { outcome, reasons }
 }
 
 /// The outcomes that [`decide`] can give for a client's own call in which the guards find nothing,
-/// mildest first. It supposes that each condition can be true or false, whatever the others are.
+/// most lenient first. It assumes that each condition can be true or false, whatever the others are.
 pub fn outlook<'r>(
     client: &Client,
     tool: &ToolFacts,
@@ -169,49 +84,24 @@ pub fn outlook<'r>(
     if !client.grant.lists(tool) {
         return vec![Outcome::Block];
     }
-    let binding = rules.into_iter().filter(|rule| {
-        rule.is_about(tool) && rule.binds(&client.name) && counts(rule, tool, asking_inner)
+    let matching = rules.into_iter().filter(|rule| {
+        rule.is_about(tool) && rule.binds(&client.name) && applies(rule, tool, asking_inner)
     });
     let (possible, certain): (Vec<&Rule>, Vec<&Rule>) =
-        binding.partition(|rule| rule.reads_arguments());
+        matching.partition(|rule| rule.reads_arguments());
     let floor = certain.iter().map(|rule| rule.spec().then).max();
     let raised = possible.iter().map(|rule| rule.spec().then).filter(|&then| Some(then) > floor);
     let asks = tool.asks_by_default || asking_inner.is_some();
-    let demands = raised.chain([floor.unwrap_or(if asks { Outcome::Ask } else { Outcome::Allow })]);
-    demands.map(|it| client.approval.settle(it)).collect::<BTreeSet<_>>().into_iter().collect()
+    let outcomes =
+        raised.chain([floor.unwrap_or(if asks { Outcome::Ask } else { Outcome::Allow })]);
+    outcomes
+        .map(|outcome| client.approval.settle(outcome))
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .collect()
 }
 
-/// Whoever allows `*` has not thereby answered what is asked within each tool.
-fn counts(rule: &Rule, tool: &ToolFacts, asking_inner: Option<&ToolId>) -> bool {
+/// A broad `allow`, such as `*`, does not apply to a tool whose inner calls can ask.
+fn applies(rule: &Rule, tool: &ToolFacts, asking_inner: Option<&ToolId>) -> bool {
     asking_inner.is_none() || !rule.allows_broadly(tool)
-}
-
-impl ApprovalMode {
-    fn settle(self, demanded: Outcome) -> Outcome {
-        match (demanded, self) {
-            (Outcome::Ask, Self::ApproveAll) => Outcome::Allow,
-            (Outcome::Ask, Self::RejectAll) => Outcome::Block,
-            _ => demanded,
-        }
-    }
-}
-
-impl fmt::Display for Outcome {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Allow => "allow",
-            Self::Ask => "ask",
-            Self::Block => "block",
-        })
-    }
-}
-
-impl fmt::Display for ApprovalMode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Prompt => "prompt",
-            Self::ApproveAll => "approve_all",
-            Self::RejectAll => "reject_all",
-        })
-    }
 }

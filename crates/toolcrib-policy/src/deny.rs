@@ -116,7 +116,7 @@ pub fn is_private(names: &[&str]) -> bool {
 /// `glob` as a line of a `.gitignore`. One that would silently deny nothing is refused.
 fn line(glob: &str) -> Result<String, &'static str> {
     let (negation, glob) = glob.strip_prefix('!').map_or(("", glob), |rest| ("!", rest));
-    if glob.starts_with("~/") || glob.split('/').any(|it| it == "..") {
+    if glob.starts_with("~/") || glob.split('/').any(|name| name == "..") {
         return Err("write it relative to the root");
     }
     let (start, glob) = match glob.strip_prefix("./").or_else(|| glob.strip_prefix('/')) {

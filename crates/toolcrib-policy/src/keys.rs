@@ -72,7 +72,7 @@ const MIN_KEY: usize = 25;
 const LANES: usize = 16;
 
 /// In both lines that frame a private key, of any algorithm, in PEM, OpenSSH and PGP.
-const FRAME: &str = "PRIVATE KEY";
+const PEM_LABEL: &str = "PRIVATE KEY";
 const DASHES: &str = "-----";
 /// How many bytes before and after a key can decide whether it is one. Far more than the largest
 /// private key in use takes.
@@ -84,22 +84,23 @@ const MAX_GAP: usize = 80;
 
 static FINDER: LazyLock<Option<Prefilter>> = LazyLock::new(|| {
     let prefixes = FORMATS.iter().flat_map(|format| format.prefixes);
-    Prefilter::new(MatchKind::LeftmostFirst, &prefixes.chain([&FRAME]).collect::<Vec<_>>())
+    Prefilter::new(MatchKind::LeftmostFirst, &prefixes.chain([&PEM_LABEL]).collect::<Vec<_>>())
 });
 
 /// The keys in `text`, in order and apart. Takes linear time, and reads JSON's escapes as text.
 pub fn find_keys(text: &str) -> impl Iterator<Item = Key> {
     // Where the search goes on, and before which no key may start any more.
-    let (mut at, mut floor) = (if may_hold_key(text.as_bytes()) { 0 } else { text.len() }, 0);
+    let mut at = if may_hold_key(text.as_bytes()) { 0 } else { text.len() };
+    let mut floor = 0;
     let candidates = std::iter::from_fn(move || {
         let found = FINDER.as_ref()?.find(text.as_bytes(), (at..text.len()).into())?.range();
         let prefix = text.get(found.clone())?;
         let keys = match FORMATS.iter().find(|format| format.prefixes.contains(&prefix)) {
             Some(format) => Vec::from_iter(format.at(text, found.clone())),
-            None => framed(text, floor, found.clone()).unwrap_or_default(),
+            None => pem_key(text, floor, found.clone()).unwrap_or_default(),
         };
         at = keys.last().map_or(found.end, |key| key.range.end.max(found.end));
-        if prefix == FRAME || !keys.is_empty() {
+        if prefix == PEM_LABEL || !keys.is_empty() {
             floor = at;
         }
         Some(keys)
@@ -109,15 +110,16 @@ pub fn find_keys(text: &str) -> impl Iterator<Item = Key> {
 
 /// A key is one long word, and most text has few of those, so only they are searched for a prefix.
 fn may_hold_key(text: &[u8]) -> bool {
-    static FRAME_FINDER: LazyLock<memmem::Finder<'_>> =
-        LazyLock::new(|| memmem::Finder::new(FRAME));
+    static PEM_FINDER: LazyLock<memmem::Finder<'_>> =
+        LazyLock::new(|| memmem::Finder::new(PEM_LABEL));
     let Some(finder) = FINDER.as_ref().filter(|_| text.len() >= MIN_KEY) else { return false };
     let has_prefix =
         |word: Range<usize>| word.len() >= MIN_KEY && finder.find(text, word.into()).is_some();
     // Where the word began that reaches the present block. One within a block is too short.
     let mut start = 0;
     for (index, block) in text.as_chunks::<LANES>().0.iter().enumerate() {
-        let (at, gaps) = (index * LANES, gaps_in(*block));
+        let at = index * LANES;
+        let gaps = gaps_in(*block);
         if gaps != 0 {
             if has_prefix(start..at + gaps.trailing_zeros() as usize) {
                 return true;
@@ -125,7 +127,7 @@ fn may_hold_key(text: &[u8]) -> bool {
             start = at + gaps.ilog2() as usize + 1;
         }
     }
-    has_prefix(start..text.len()) || FRAME_FINDER.find(text).is_some()
+    has_prefix(start..text.len()) || PEM_FINDER.find(text).is_some()
 }
 
 /// A bit for each byte that no key has.
@@ -155,7 +157,7 @@ impl Format {
     }
 }
 
-/// As examples write one, `xxxx…`, or a name of a few words that happens to start like a key.
+/// An example such as `xxxx…`, or a name of a few words that happens to start like a key.
 fn is_placeholder(body: &str) -> bool {
     // Longer than any example, and so a long run is not read again for each prefix in it.
     const MAX_LENGTH: usize = 128;
@@ -183,7 +185,7 @@ fn ends_word(before: &[u8]) -> bool {
 
 /// The private key that the frame around `words` starts or, where its start is cut off, ends. Only
 /// its lines of base64 count, so a frame hides nothing else, and the code that parses one has no key.
-fn framed(text: &str, floor: usize, words: Range<usize>) -> Option<Vec<Key>> {
+fn pem_key(text: &str, floor: usize, words: Range<usize>) -> Option<Vec<Key>> {
     let before = text.get(floor..words.start)?;
     let is_label = |byte: &u8| byte.is_ascii_uppercase() || byte.is_ascii_digit() || *byte == b' ';
     let label = before.bytes().rev().take(32).take_while(is_label).count();
@@ -224,16 +226,18 @@ fn lines_after_begin(text: &str) -> Vec<Range<usize>> {
 }
 
 fn lines_before_end(body: &str) -> Vec<Range<usize>> {
-    let (mut lines, mut next) = (base64_lines(body), body.len());
+    let mut lines = base64_lines(body);
+    let mut next = body.len();
     let is_near =
         |line: &&Range<usize>| line.end + MAX_GAP >= std::mem::replace(&mut next, line.start);
     lines.split_off(lines.len() - lines.iter().rev().take_while(is_near).count())
 }
 
-/// Lines that only layout parts are one range.
+/// Lines that only whitespace and quoting separate form one range.
 fn base64_lines(body: &str) -> Vec<Range<usize>> {
     let mut lines: Vec<Range<usize>> = Vec::new();
-    let (mut start, mut follows_line) = (0, false);
+    let mut start = 0;
+    let mut follows_line = false;
     for run in body.as_bytes().split(|&byte| !is_base64(byte)) {
         let range = start..start + run.len();
         start = range.end + 1;
@@ -254,7 +258,7 @@ fn base64_lines(body: &str) -> Vec<Range<usize>> {
     }
     // A backslash at the end belongs to the escape that follows.
     for line in &mut lines {
-        line.end = body.get(..line.end).map_or(line.end, |it| it.trim_end_matches('\\').len());
+        line.end = body.get(..line.end).map_or(line.end, |text| text.trim_end_matches('\\').len());
     }
     lines.retain(|line| !line.is_empty());
     lines

@@ -5,6 +5,7 @@
 //! Internal to toolcrib: it changes without notice.
 
 mod builtin;
+mod call;
 mod condition;
 mod decision;
 mod deny;
@@ -15,6 +16,7 @@ mod letter_case;
 mod limit;
 mod matches;
 mod names;
+mod outcome;
 mod pattern;
 mod reason;
 mod rule;
@@ -24,13 +26,15 @@ mod variables;
 mod within;
 
 pub use builtin::{FULL, MINIMAL, STANDARD, builtin_toolsets};
+pub use call::{Call, Client, Nesting};
 pub use condition::ConditionError;
-pub use decision::{ApprovalMode, Call, Client, Nesting, Outcome, Ruling, decide, outlook};
+pub use decision::{Ruling, decide, outlook};
 pub use deny::{DEFAULT_DENY, Deny, DenyError, is_private};
 pub use grant::Grant;
 pub use keys::{Key, MAX_KEY_CONTEXT, find_keys};
 pub use limit::{Limit, LimitError, LimitSpec, Per};
 pub use names::{bare, fold};
+pub use outcome::{ApprovalMode, Outcome};
 pub use pattern::{GlobError, Pattern};
 pub use reason::Reason;
 pub use rule::{Rule, RuleError, RuleSpec};

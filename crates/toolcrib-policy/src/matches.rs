@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use regex::Regex;
 
-/// More than rules have. Only patterns that come from arguments fill it, and then it starts over.
-const MOST_KEPT: usize = 128;
+/// More than rules have. Only patterns from arguments fill the cache, which is then cleared.
+const MAX_CACHED: usize = 128;
 
 static COMPILED: Mutex<BTreeMap<String, Arc<Regex>>> = Mutex::new(BTreeMap::new());
 
@@ -19,7 +19,7 @@ pub(crate) fn matches(text: &str, pattern: &str) -> Result<bool, regex::Error> {
     let regex = Regex::new(pattern)?;
     let is_match = regex.is_match(text);
     let mut compiled = compiled();
-    if compiled.len() >= MOST_KEPT {
+    if compiled.len() >= MAX_CACHED {
         compiled.clear();
     }
     compiled.insert(pattern.to_owned(), Arc::new(regex));

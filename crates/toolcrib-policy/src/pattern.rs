@@ -3,7 +3,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use crate::ToolFacts;
 
 /// A name, or a glob over names. Names can hold any character, so a pattern always matches its own
-/// text. What restricts must also be a valid glob, or a slip would make it match nothing.
+/// text. A pattern that restricts must also be a valid glob, or a typo would make it match nothing.
 #[derive(Clone, Debug)]
 pub struct Pattern {
     text: String,
@@ -41,7 +41,7 @@ impl Pattern {
             .unwrap_or_else(|_| Self { text: text.to_owned(), wildcard: Wildcard::None })
     }
 
-    /// For what withholds. If `text` is no valid glob, it stands for all that it may have meant.
+    /// For a disabled entry. An invalid glob matches everything that it may have meant.
     pub(crate) fn widest(text: &str) -> Self {
         Self::parse(text).unwrap_or_else(|_| {
             // A stray `}` has lost its `{`, which may have stood anywhere.
@@ -102,7 +102,8 @@ impl Pattern {
 
     /// Whether it could stand for the id of some tool of `source`, going by how it starts.
     pub fn may_match_in(&self, source: &str) -> bool {
-        let (start, prefix) = (self.literal_start(), format!("{source}."));
+        let start = self.literal_start();
+        let prefix = format!("{source}.");
         start.starts_with(&prefix) || !self.is_exact() && prefix.starts_with(start)
     }
 

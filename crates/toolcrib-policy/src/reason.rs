@@ -1,11 +1,11 @@
-//! The grounds of a ruling, and how they are told.
+//! The reasons for a ruling, and their wording.
 
 use std::fmt;
 
 use crate::guard::Finding;
 use crate::{ApprovalMode, Effect, Outcome, Restriction, ToolId};
 
-/// One ground of a [`Ruling`](crate::Ruling).
+/// One reason for a [`Ruling`](crate::Ruling).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reason {
     /// The tool is in none of the client's toolsets.
@@ -18,9 +18,9 @@ pub enum Reason {
     Rule {
         /// Which rule.
         number: usize,
-        /// What it demands.
+        /// Its outcome.
         then: Outcome,
-        /// Its author's words.
+        /// Its `reason`.
         reason: Option<String>,
         /// Why its condition could not be evaluated.
         failure: Option<String>,
@@ -45,11 +45,11 @@ pub enum Reason {
 }
 
 impl Reason {
-    /// A rule that fails counts only if it restricts.
-    pub(crate) fn demand(&self) -> Option<Outcome> {
+    /// What this reason calls for. A rule that fails has an outcome only if it restricts.
+    pub(crate) fn outcome(&self) -> Option<Outcome> {
         match self {
             Self::NotGranted | Self::Restricted(_) => Some(Outcome::Block),
-            Self::Guard(finding) => Some(finding.demand()),
+            Self::Guard(finding) => Some(finding.outcome()),
             Self::Rule { then: Outcome::Allow, failure: Some(_), .. }
             | Self::Waived(_)
             | Self::Mode(_) => None,
@@ -71,13 +71,19 @@ impl fmt::Display for Reason {
                 f.write_str("the tool's definition changed and awaits an operator's review")
             }
             Self::Guard(finding) => write!(f, "the {} guard: {finding}", finding.guard()),
-            Self::Rule { number, then, reason, failure, .. } => {
+            Self::Rule { number, then, reason, failure: None, .. } => {
                 write!(f, "rule {number} says {then}")?;
-                if let Some(failure) = failure {
-                    let counts = if self.demand().is_some() { "counts" } else { "does not count" };
-                    write!(f, ", and {counts} because it could not be evaluated ({failure})")?;
-                }
                 reason.iter().try_for_each(|reason| write!(f, ": {reason}"))
+            }
+            Self::Rule { number, then, reason, failure: Some(failure), .. } => {
+                let consequence = match then {
+                    Outcome::Allow => "does not allow the call",
+                    Outcome::Ask => "asks for approval",
+                    Outcome::Block => "blocks the call",
+                };
+                write!(f, "rule {number}")?;
+                reason.iter().try_for_each(|reason| write!(f, " ({reason})"))?;
+                write!(f, " failed, so it {consequence}: {failure}")
             }
             Self::Default { effect, asks } => {
                 let needs = if *asks { "needs approval" } else { "needs no approval" };

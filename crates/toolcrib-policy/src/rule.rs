@@ -88,7 +88,11 @@ impl Rule {
         Ok(Self {
             number,
             tools: patterns("tools", &spec.tools)?,
-            clients: spec.clients.as_ref().map(|it| patterns("clients", it)).transpose()?,
+            clients: spec
+                .clients
+                .as_ref()
+                .map(|clients| patterns("clients", clients))
+                .transpose()?,
             condition: spec.when.as_deref().map(Condition::compile).transpose()?,
             spec,
         })
@@ -119,12 +123,13 @@ impl Rule {
         self.tools.iter().any(|pattern| pattern.selects(tool))
     }
 
-    /// Whether it is an `allow` that takes `tool` in only by a glob or a tag.
+    /// Whether it is an `allow` that matches `tool` only by a glob or a tag.
     pub(crate) fn allows_broadly(&self, tool: &ToolFacts) -> bool {
-        self.spec.then == Outcome::Allow && !self.spec.tools.iter().any(|it| it == tool.id.as_str())
+        self.spec.then == Outcome::Allow
+            && !self.spec.tools.iter().any(|pattern| pattern == tool.id.as_str())
     }
 
-    /// Whether `clients` takes in `client`.
+    /// Whether `clients` matches `client`.
     pub fn binds(&self, client: &str) -> bool {
         self.clients.as_ref().is_none_or(|names| names.iter().any(|name| name.matches(client)))
     }
@@ -139,7 +144,7 @@ impl Rule {
         let arguments = Json::EMPTY_OBJECT;
         self.spec.then == Outcome::Block
             && self.condition.as_ref().is_none_or(|condition| !condition.uses_arguments)
-            && self.judge(&Call::new(client, tool, &arguments), &OnceCell::new()).is_some()
+            && self.evaluate(&Call::new(client, tool, &arguments), &OnceCell::new()).is_some()
     }
 
     /// The top-level arguments that its `when` names.
@@ -153,8 +158,8 @@ impl Rule {
         self.condition.as_ref()?.bad_pattern()
     }
 
-    /// The rule's say on `call`, if it has one. `variables` is shared by the rules of one decision.
-    pub(crate) fn judge<'a>(
+    /// The rule's reason, if it matches `call` or fails. `variables` is shared by the rules of one decision.
+    pub(crate) fn evaluate<'a>(
         &self,
         call: &Call<'a>,
         variables: &OnceCell<Result<Variables<'a>, String>>,

@@ -63,7 +63,7 @@ impl ToolsetEntry {
     /// `None` stands for every effect.
     fn effects(&self) -> Option<Vec<Effect>> {
         let words = self.permissions.as_ref()?;
-        // A slip in a disabled entry must not let through what it was meant to withhold.
+        // A typo in a disabled entry must not let through what it was meant to withhold.
         if !self.enabled && (words.is_empty() || self.unknown_permissions().next().is_some()) {
             return None;
         }

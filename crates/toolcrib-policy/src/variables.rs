@@ -12,7 +12,7 @@ use toolcrib_json::{Json, Kind, Object};
 use crate::Call;
 
 /// Converting arguments recurses; requests are refused above the same depth.
-const DEEPEST_ARGUMENTS: usize = 128;
+const MAX_ARGUMENT_DEPTH: usize = 128;
 
 pub(crate) struct Variables<'a> {
     args: Box<dyn Val>,
@@ -25,11 +25,11 @@ impl<'a> Variables<'a> {
     /// Or why its arguments cannot be shown to a condition.
     pub(crate) fn of(call: &Call<'a>) -> Result<Self, String> {
         let args = match call.arguments.object() {
-            Some(members) if has_names_alike(&members) => {
+            Some(members) if has_case_duplicates(&members) => {
                 return Err("the names of two arguments differ only in case".to_owned());
             }
-            Some(members) => map(&members, DEEPEST_ARGUMENTS - 1)?,
-            None => value(call.arguments, DEEPEST_ARGUMENTS)?,
+            Some(members) => map(&members, MAX_ARGUMENT_DEPTH - 1)?,
+            None => value(call.arguments, MAX_ARGUMENT_DEPTH)?,
         };
         Ok(Self {
             args,
@@ -53,7 +53,7 @@ impl VariableResolver for Variables<'_> {
 }
 
 /// Go's JSON reader, for one, takes `Path` for `path`, and the last of the two wins.
-fn has_names_alike(members: &Object) -> bool {
+fn has_case_duplicates(members: &Object) -> bool {
     let mut names = HashSet::new();
     members.iter().nth(1).is_some()
         && !members.iter().all(|(name, _)| names.insert(name.to_uppercase().to_lowercase()))
@@ -68,7 +68,7 @@ fn value(json: &Json, depth: usize) -> Result<Box<dyn Val>, String> {
         Kind::Number => match (text.parse::<i64>(), text.parse::<u64>()) {
             (Ok(number), _) => Box::new(CelInt::from(number)),
             (_, Ok(number)) => Box::new(CelUInt::from(number)),
-            _ => Box::new(CelDouble::from(text.parse::<f64>().map_err(|it| it.to_string())?)),
+            _ => Box::new(CelDouble::from(text.parse::<f64>().map_err(|error| error.to_string())?)),
         },
         Kind::String => {
             let text = json.text().ok_or("an argument is not Unicode text")?;

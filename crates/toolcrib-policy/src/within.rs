@@ -18,7 +18,8 @@ pub(crate) fn within(path: &str, folder: &str) -> Result<bool, String> {
 }
 
 fn compare(path: &str, folder: &str, windows: bool) -> Result<bool, String> {
-    let (inner, outer) = (Normal::new(path, windows), Normal::new(folder, windows));
+    let inner = NormalizedPath::new(path, windows);
+    let outer = NormalizedPath::new(folder, windows);
     if inner.start != outer.start {
         return Err(format!("`{path}` and `{folder}` do not start from the same place"));
     }
@@ -38,12 +39,12 @@ enum Start {
     Above(usize),
 }
 
-struct Normal {
+struct NormalizedPath {
     start: Start,
     segments: Vec<String>,
 }
 
-impl Normal {
+impl NormalizedPath {
     fn new(path: &str, windows: bool) -> Self {
         let path = if windows { path.replace('\\', "/") } else { path.to_owned() };
         let on_drive = windows && drive(&path).is_some();

@@ -44,7 +44,7 @@ impl Destination {
             let bare = if is_prose { None } else { Self::bare(&text, label) };
             return bare.unwrap_or_default();
         };
-        let is_network = |name: &str| NETWORK_SCHEMES.split(' ').any(|it| it == name);
+        let is_network = |name: &str| NETWORK_SCHEMES.split(' ').any(|scheme| scheme == name);
         let scheme = scheme.to_ascii_lowercase();
         let mut found =
             Self::in_authority(rest, scheme.rsplit([':', '+']).next().unwrap_or_default());
@@ -52,7 +52,7 @@ impl Destination {
             found.retain(Self::looks_networked);
         }
         if scheme.ends_with("file") {
-            found.retain(|it| !it.is_loopback());
+            found.retain(|destination| !destination.is_loopback());
         }
         found
     }
@@ -69,10 +69,10 @@ impl Destination {
             return None;
         }
         let mut found = Self::in_authority(text, "");
-        let is_name = |it: &Self| Host::parse(&it.host.to_string()).is_ok();
-        found.retain(|it| match label {
-            Label::Host => it.looks_networked() || is_name(it),
-            _ => it.looks_networked() && is_name(it),
+        let is_name = |destination: &Self| Host::parse(&destination.host.to_string()).is_ok();
+        found.retain(|destination| match label {
+            Label::Host => destination.looks_networked() || is_name(destination),
+            _ => destination.looks_networked() && is_name(destination),
         });
         Some(found)
     }
@@ -122,9 +122,11 @@ impl Destination {
 
     /// Whether it is this machine by definition.
     pub fn is_loopback(&self) -> bool {
-        let is_named =
-            matches!(&self.host, Host::Domain(it) if it.rsplit('.').next() == Some("localhost"));
-        is_named || self.address().is_some_and(|it| it.is_loopback() || it.is_unspecified())
+        let is_named = matches!(&self.host, Host::Domain(name) if name.rsplit('.').next() == Some("localhost"));
+        is_named
+            || self
+                .address()
+                .is_some_and(|address| address.is_loopback() || address.is_unspecified())
     }
 }
 
@@ -142,7 +144,9 @@ impl fmt::Display for Destination {
 fn split_scheme(text: &str) -> Option<(&str, &str)> {
     // For these, browsers take any number of slashes, of either kind.
     if let Some((scheme, rest)) = text.split_once(':')
-        && ["http", "https", "ws", "wss", "ftp"].iter().any(|it| it.eq_ignore_ascii_case(scheme))
+        && ["http", "https", "ws", "wss", "ftp"]
+            .iter()
+            .any(|special| special.eq_ignore_ascii_case(scheme))
     {
         return Some((scheme, rest.trim_start_matches(['/', '\\'])));
     }

@@ -9,9 +9,9 @@ const NOTICE: &str = "[masked] toolcrib withholds the changes to this file, whic
 
 /// A quick test, which also works on JSON text.
 pub fn may_hold_diff(text: &str) -> bool {
-    static CLUES: LazyLock<[Finder<'_>; 2]> =
+    static MARKERS: LazyLock<[Finder<'_>; 2]> =
         LazyLock::new(|| ["+++ ", "diff --"].map(Finder::new));
-    CLUES.iter().any(|clue| clue.find(text.as_bytes()).is_some())
+    MARKERS.iter().any(|marker| marker.find(text.as_bytes()).is_some())
 }
 
 /// `text` without the sections whose header has a name that `is_withheld`. `None` if there are none.
@@ -21,7 +21,8 @@ pub fn withhold_diffs(text: &str, is_withheld: &dyn Fn(&str) -> bool) -> Option<
         let words = header.split_whitespace().skip(1).map(|word| word.trim_matches('"'));
         words.chain(header.split_once(' ').map(|(_, name)| name.trim())).any(is_withheld)
     };
-    let (mut kept, mut has_withheld) = (String::new(), false);
+    let mut kept = String::new();
+    let mut has_withheld = false;
     let mut section: Option<Withheld> = None;
     let mut lines = text.split_inclusive('\n').peekable();
     while let Some(line) = lines.next() {
@@ -32,7 +33,7 @@ pub fn withhold_diffs(text: &str, is_withheld: &dyn Fn(&str) -> bool) -> Option<
         });
         if plain.starts_with("diff --") || second.is_some() {
             // Git's own header has named the file already.
-            if second.is_some() && section.as_ref().is_some_and(|it| !it.has_body) {
+            if second.is_some() && section.as_ref().is_some_and(|section| !section.has_body) {
                 continue;
             }
             kept.extend([line].into_iter().chain(second));
@@ -98,7 +99,7 @@ impl Withheld {
 
 fn without_colour(line: &str) -> &str {
     let mut rest = line;
-    while let Some((_, after)) = rest.strip_prefix("\x1b[").and_then(|it| it.split_once('m')) {
+    while let Some((_, after)) = rest.strip_prefix("\x1b[").and_then(|code| code.split_once('m')) {
         rest = after;
     }
     rest.strip_suffix("\x1b[m\n").unwrap_or(rest)

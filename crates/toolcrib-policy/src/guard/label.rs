@@ -27,7 +27,7 @@ static BY_WORD: LazyLock<HashMap<&str, Label>> = LazyLock::new(|| {
     let lists = [
         (PROSE, Label::Prose),
         (CONTENTS, Label::Content),
-        (NAMES, Label::Inert),
+        (NAMES, Label::Ignored),
         (PATHS, Label::Path),
         (URLS, Label::Url),
         (HOSTS, Label::Host),
@@ -36,7 +36,7 @@ static BY_WORD: LazyLock<HashMap<&str, Label>> = LazyLock::new(|| {
     ];
     lists
         .into_iter()
-        .flat_map(|(words, label)| words.split(' ').map(move |it| (it, label)))
+        .flat_map(|(words, label)| words.split(' ').map(move |word| (word, label)))
         .collect()
 });
 
@@ -56,29 +56,30 @@ pub(crate) enum Label {
     Prose,
     /// Likewise, and it may be all of a file.
     Content,
-    /// Nothing is opened by it.
-    Inert,
+    /// Names neither a file nor a host.
+    Ignored,
     Unknown,
 }
 
 impl Label {
     /// By the last word of `name`, in any of the usual styles.
     pub(crate) fn of(name: &str) -> Self {
-        let is = |word: &str, any: &[&str]| any.iter().any(|it| it.eq_ignore_ascii_case(word));
+        let is =
+            |word: &str, any: &[&str]| any.iter().any(|other| other.eq_ignore_ascii_case(word));
         let mut words = words(name);
         let last = words.next_back().unwrap_or_default();
         let first = words.next().unwrap_or(last);
         let narrows_search =
             is(first, &["include", "included", "allowed"]) && is(last, &["domains"]);
         if is(first, &FILTERS) || narrows_search {
-            return Self::Inert;
+            return Self::Ignored;
         }
         // `file_name`, `hostName`
         let last =
             if is(last, &["name", "names"]) { words.next_back().unwrap_or(first) } else { last };
         match BY_WORD.get(last.to_ascii_lowercase().as_str()).copied().unwrap_or(Self::Unknown) {
             // The two sides of an edit.
-            Self::Prose | Self::Content if is(first, &["old", "new"]) => Self::Inert,
+            Self::Prose | Self::Content if is(first, &["old", "new"]) => Self::Ignored,
             label => label,
         }
     }
@@ -94,7 +95,7 @@ impl Label {
     }
 
     pub(super) fn is_prose(self) -> bool {
-        matches!(self, Self::Prose | Self::Content | Self::Inert)
+        matches!(self, Self::Prose | Self::Content | Self::Ignored)
     }
 
     fn of_format(format: &str) -> Option<Self> {

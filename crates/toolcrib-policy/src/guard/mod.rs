@@ -1,5 +1,5 @@
-//! The built-in steps of the decision, which read a call's arguments. Whoever can look at disks and
-//! stores turns a [`Survey`] into [`Finding`]s, and [`decide`](crate::decide) weighs those.
+//! The built-in steps of the decision, which read a call's arguments. The engine, which can read
+//! disks and stores, turns a [`Survey`] into [`Finding`]s, and [`decide`](crate::decide) weighs those.
 
 mod destination;
 mod diff;
@@ -22,7 +22,7 @@ use crate::Outcome;
 /// A guard, by the name that settings, `explain` and the log use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Guard {
-    /// Blocks a local server's way into toolcrib's own files and address. It is always on.
+    /// Blocks a local server's access to toolcrib's own files and address. It is always on.
     Home,
     /// Asks before a local server touches a file that usually holds credentials, and keeps such
     /// files out of diffs.
@@ -49,7 +49,7 @@ impl Guards {
     pub const ALL: Self = Self { private_files: true, keys: true, destinations: true };
 }
 
-/// What a guard holds against a call.
+/// What a guard found in a call.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Finding {
     /// This path leads into toolcrib's home.
@@ -65,7 +65,7 @@ pub enum Finding {
         /// The file, if only a link or the server's folder leads there.
         target: Option<String>,
     },
-    /// This path names a part of a repository that the call has no ordinary business in.
+    /// This path names a part of a repository that tools do not normally touch.
     Git(String, GitArea),
     /// The arguments hold a key of this kind.
     Key(&'static str),
@@ -108,11 +108,11 @@ impl Finding {
         }
     }
 
-    pub(crate) fn demand(&self) -> Outcome {
+    pub(crate) fn outcome(&self) -> Outcome {
         if self.guard() == Guard::Home { Outcome::Block } else { Outcome::Ask }
     }
 
-    /// Whoever allows a tool that fetches means it to fetch. Nobody means it to send keys.
+    /// Whether an `allow` rule lifts it. Allowing a tool that fetches implies hosts, but never keys.
     pub(crate) fn yields_to_rules(&self) -> bool {
         self.guard() == Guard::Destinations
     }

@@ -24,7 +24,7 @@ pub(crate) fn is_path(text: &str, label: Label) -> bool {
     match label {
         _ if text.is_empty() => false,
         Label::Path | Label::Url => true,
-        Label::Inert | Label::Port => false,
+        Label::Ignored | Label::Port => false,
         Label::Prose | Label::Content => {
             (has_separator() || is_anchored()) && is_one_word() && !text.contains('*')
         }
@@ -32,7 +32,7 @@ pub(crate) fn is_path(text: &str, label: Label) -> bool {
     }
 }
 
-/// Without what any language's `trim` takes off, or no screen shows.
+/// Trims whitespace as widely as any language does, and invisible characters too.
 pub(super) fn trimmed(text: &str) -> &str {
     text.trim_matches(|c: char| {
         c.is_control()
@@ -64,12 +64,12 @@ pub(super) fn readings(text: &str) -> Vec<String> {
         all.push(format!("{}{path}", url.host_str().unwrap_or_default()));
         all.push(path.into_owned());
     }
-    let decoded = all.iter().filter(|it| it.contains('%'));
-    let decoded = decoded.map(|it| percent_decode_str(it).decode_utf8_lossy().into_owned());
+    let decoded = all.iter().filter(|path| path.contains('%'));
+    let decoded = decoded.map(|path| percent_decode_str(path).decode_utf8_lossy().into_owned());
     all.extend(decoded.collect::<Vec<_>>());
-    let slashed = all.iter().filter(|it| it.contains('\\')).map(|it| it.replace('\\', "/"));
+    let slashed = all.iter().filter(|path| path.contains('\\')).map(|path| path.replace('\\', "/"));
     all.extend(slashed.collect::<Vec<_>>());
-    all.retain(|it| !it.is_empty());
+    all.retain(|path| !path.is_empty());
     all.sort_unstable();
     all.dedup();
     all

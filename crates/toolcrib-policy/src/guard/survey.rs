@@ -49,7 +49,9 @@ impl Survey {
         let mut surveyor = Surveyor { labels, kept, survey: Self::default(), ports: Vec::new() };
         surveyor.walk(arguments, Label::Unknown, 0);
         // `{"host": "localhost", "port": 5432}`
-        let lacks_port = |it: &mut Destination| it.port.is_none() && !surveyor.ports.is_empty();
+        let lacks_port = |destination: &mut Destination| {
+            destination.port.is_none() && !surveyor.ports.is_empty()
+        };
         let portless: Vec<_> = surveyor.survey.destinations.extract_if(.., lacks_port).collect();
         for port in std::mem::take(&mut surveyor.ports) {
             for host in &portless {
@@ -72,7 +74,8 @@ impl Surveyor<'_> {
     /// `outer` is the label of the string that `json` is embedded in.
     fn walk(&mut self, json: &Json, outer: Label, embedding: usize) {
         for scalar in json.scalars() {
-            let (name, text) = (scalar.label(), scalar.text());
+            let name = scalar.label();
+            let text = scalar.text();
             let label = if name.is_empty() { outer } else { self.labels.get(&name) };
             // In `{"files": {"a.txt": "…"}}` a key is a path, but `{"source": {"id": 1}}` has none.
             let label = if scalar.is_key() && !text.contains('.') { Label::Unknown } else { label };
@@ -86,8 +89,9 @@ impl Surveyor<'_> {
             // A file of one line is no more a path than one of two.
             let is_file = label == Label::Content && text.ends_with('\n');
             // Most text is plain, and is passed over at once.
-            let is_marked =
-                || text.bytes().any(|it| matches!(it, b'/' | b'\\' | b':' | b'~' | b'$' | b'['));
+            let is_marked = || {
+                text.bytes().any(|byte| matches!(byte, b'/' | b'\\' | b':' | b'~' | b'$' | b'['))
+            };
             if scalar.is_text() && !is_file && (label.names_place() || is_marked()) {
                 self.add_text(text, label, embedding);
             }
@@ -102,7 +106,7 @@ impl Surveyor<'_> {
         let mut destinations = Destination::all_in(&text, label);
         // But `https://a/../../etc` is a path to whoever does not know URLs.
         let is_web = !destinations.is_empty()
-            && text.get(..4).is_some_and(|it| it.eq_ignore_ascii_case("http"))
+            && text.get(..4).is_some_and(|scheme| scheme.eq_ignore_ascii_case("http"))
             && text.contains("://")
             && !text.split(['/', '\\']).any(|name| name == "..");
         // Some tools take several URLs in one string.

@@ -48,7 +48,13 @@ fn a_rule_that_fails_counts_only_if_it_restricts() {
     let reasons = ruling(spec("args.missing == 1", Block), "{}").reasons;
     assert_eq!(
         reasons[0].to_string(),
-        "rule 1 says block, and counts because it could not be evaluated (No such key: missing)"
+        "rule 1 failed, so it blocks the call: `args.missing` is missing. Test for it with \
+         `has(args.missing)`"
+    );
+    let reasons = ruling(spec("args.a == {} && args.a.a == 1", Ask), r#"{"a":{}}"#).reasons;
+    assert_eq!(
+        reasons[0].to_string(),
+        "rule 1 failed, so it asks for approval: the key `a` is missing. Test for it with `has` or `in`"
     );
 }
 

@@ -1,0 +1,62 @@
+//! The input of a decision.
+
+use std::sync::Arc;
+
+use toolcrib_json::Json;
+
+use crate::guard::Finding;
+use crate::{ApprovalMode, Grant, ToolFacts, ToolId};
+
+/// Everything about a client that a decision depends on.
+#[derive(Clone, Debug)]
+pub struct Client {
+    /// What rules and the log call it.
+    pub name: Arc<str>,
+    /// The person, or the machine account, that uses it for this call, where that is known.
+    pub subject: Option<Arc<str>>,
+    /// The toolsets that it holds.
+    pub grant: Grant,
+    /// How its asks are settled.
+    pub approval: ApprovalMode,
+}
+
+impl Client {
+    /// A client without a subject.
+    pub fn new(name: impl Into<Arc<str>>, grant: Grant, approval: ApprovalMode) -> Self {
+        Self { name: name.into(), subject: None, grant, approval }
+    }
+}
+
+/// What is to be decided.
+#[derive(Clone, Copy, Debug)]
+pub struct Call<'a> {
+    /// Who calls.
+    pub client: &'a Client,
+    /// What they call.
+    pub tool: &'a ToolFacts,
+    /// With paths as they really resolve, where the source can tell.
+    pub arguments: &'a Json,
+    /// What the guards have found in them.
+    pub findings: &'a [Finding],
+    /// The calls around it and within it.
+    pub nesting: Nesting<'a>,
+    /// Whether it fetches a prompt that no operator has reviewed yet.
+    pub is_new: bool,
+}
+
+impl<'a> Call<'a> {
+    /// A client's own call of a tool that calls no others, in which no guard has found anything.
+    pub fn new(client: &'a Client, tool: &'a ToolFacts, arguments: &'a Json) -> Self {
+        Self { client, tool, arguments, findings: &[], nesting: Nesting::default(), is_new: false }
+    }
+}
+
+/// How a call relates to the tools that call it or that it calls. Nobody is asked halfway through a
+/// tool, so its inner calls are approved before it starts.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Nesting<'a> {
+    /// A tool that this one may call, and that could ask.
+    pub asking_inner: Option<&'a ToolId>,
+    /// The tool that it runs within, if the ruling on that [waives](crate::Ruling::waives) its asks.
+    pub waived_by: Option<&'a ToolId>,
+}
