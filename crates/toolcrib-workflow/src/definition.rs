@@ -71,7 +71,7 @@ impl Definition {
             return Err(malformed(format!("it is nested more than {MAX_DEPTH} levels deep")));
         }
         if let Some(key) = json.ambiguous_key() {
-            return Err(malformed(format!("the key {key:?} stands twice in one object")));
+            return Err(malformed(format!("the key {key:?} is repeated in one object")));
         }
         let mut reader = serde_json::Deserializer::from_str(&text);
         let mut graph: Graph = serde_path_to_error::deserialize(&mut reader).map_err(malformed)?;

@@ -102,10 +102,10 @@ pub(crate) fn write_at(
 ) -> fmt::Result {
     let names =
         names.iter().filter_map(|(what, name)| Some(format!("{what} {:?}", name.as_ref()?)));
-    let place: Vec<_> = names.chain(line.map(|line| format!("line {line}"))).collect();
-    if place.is_empty() {
+    let location: Vec<_> = names.chain(line.map(|line| format!("line {line}"))).collect();
+    if location.is_empty() {
         f.write_str(message)
     } else {
-        write!(f, "{}: {message}", place.join(", "))
+        write!(f, "{}: {message}", location.join(", "))
     }
 }

@@ -1,7 +1,7 @@
 //! What must hold for a definition, whatever it says. The engine that runs workflows is the judge,
 //! and it only ever loads them: no node's code runs here.
 
-#![expect(clippy::expect_used, clippy::panic, reason = "a broken promise is told by a panic")]
+#![expect(clippy::expect_used, clippy::panic, reason = "a fuzzer notices only a panic")]
 
 use rquickjs::{CatchResultExt, Context, Function, Module, Runtime};
 use serde_json::json;
@@ -47,12 +47,13 @@ export function $compare(text) {
 /// # Panics
 /// If the program does not load, or if a user's text has changed or become code.
 pub fn workflow(input: &[u8]) -> bool {
-    let (file, must_compile) = match str::from_utf8(input).ok().and_then(|it| it.split_once('\n')) {
-        Some(("code", code)) => (filled("", code, "true"), false),
-        Some(("condition", condition)) => (filled("", "return {};", condition), false),
-        Some(("text", text)) => (filled(text, "return {};", "true"), true),
-        _ => (input.to_vec(), false),
-    };
+    let (file, must_compile) =
+        match str::from_utf8(input).ok().and_then(|text| text.split_once('\n')) {
+            Some(("code", code)) => (filled("", code, "true"), false),
+            Some(("condition", condition)) => (filled("", "return {};", condition), false),
+            Some(("text", text)) => (filled(text, "return {};", "true"), true),
+            _ => (input.to_vec(), false),
+        };
     let Ok(mut definition) = Definition::parse(&file) else {
         assert!(!must_compile, "a user's text made a definition malformed");
         return false;
@@ -104,8 +105,8 @@ fn load(definition: &Definition, program: &Program) {
     }
     let runtime = Runtime::new().expect("an engine");
     // Whatever has escaped from its function ends here, and does not hang the fuzzer.
-    let mut patience = 0..100;
-    runtime.set_interrupt_handler(Some(Box::new(move || patience.next().is_none())));
+    let mut budget = 0..100;
+    runtime.set_interrupt_handler(Some(Box::new(move || budget.next().is_none())));
     Context::full(&runtime).expect("an engine").with(|ctx| {
         let compare = || {
             let source = [program.code(), COMPARE].concat();

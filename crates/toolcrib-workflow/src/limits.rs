@@ -10,17 +10,16 @@ use crate::fault::{Fault, FaultKind};
 /// A key of a definition's `limits`.
 struct Setting {
     key: &'static str,
-    least: u32,
+    min: u32,
     default: u32,
-    most: u32,
+    max: u32,
 }
 
-const TIMEOUT_MS: Setting =
-    Setting { key: "timeoutMs", least: 100, default: 30_000, most: 600_000 };
-const MEMORY_MIB: Setting = Setting { key: "memoryMiB", least: 8, default: 64, most: 512 };
-const OUTPUT_KIB: Setting = Setting { key: "outputKiB", least: 1, default: 4096, most: 16_384 };
-const TOOL_CALLS: Setting = Setting { key: "toolCalls", least: 0, default: 100, most: 1000 };
-const FETCHES: Setting = Setting { key: "fetches", least: 0, default: 100, most: 1000 };
+const TIMEOUT_MS: Setting = Setting { key: "timeoutMs", min: 100, default: 30_000, max: 600_000 };
+const MEMORY_MIB: Setting = Setting { key: "memoryMiB", min: 8, default: 64, max: 512 };
+const OUTPUT_KIB: Setting = Setting { key: "outputKiB", min: 1, default: 4096, max: 16_384 };
+const TOOL_CALLS: Setting = Setting { key: "toolCalls", min: 0, default: 100, max: 1000 };
+const FETCHES: Setting = Setting { key: "fetches", min: 0, default: 100, max: 1000 };
 
 /// What one run may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,14 +41,15 @@ impl Limits {
         let mut fault = |key: &str, message| {
             faults.push(Fault::new(FaultKind::Declaration, message).field(format!("limits.{key}")));
         };
-        let known = [TIMEOUT_MS, MEMORY_MIB, OUTPUT_KIB, TOOL_CALLS, FETCHES].map(|it| it.key);
+        let known =
+            [TIMEOUT_MS, MEMORY_MIB, OUTPUT_KIB, TOOL_CALLS, FETCHES].map(|setting| setting.key);
         for key in written.keys().filter(|key| !known.contains(&key.as_str())) {
             fault(key, format!("there is no such limit, only {}", known.join(", ")));
         }
-        let mut read = |Setting { key, least, default, most }| {
+        let mut read = |Setting { key, min, default, max }| {
             let Some(value) = written.get(key) else { return default };
-            value.to().ok().filter(|value| (least..=most).contains(value)).unwrap_or_else(|| {
-                fault(key, format!("must be a whole number from {least} to {most}"));
+            value.to().ok().filter(|value| (min..=max).contains(value)).unwrap_or_else(|| {
+                fault(key, format!("must be a whole number from {min} to {max}"));
                 default
             })
         };

@@ -22,7 +22,8 @@ const DEFINITIONS: [&str; 2] = ["$defs", "definitions"];
 pub(crate) fn of_record(fields: &[Field]) -> Object {
     let properties: indexmap::IndexMap<_, _> =
         fields.iter().map(|field| (&field.name, of_field(field))).collect();
-    let required: Vec<_> = fields.iter().filter(|it| !it.optional).map(|it| &it.name).collect();
+    let required: Vec<_> =
+        fields.iter().filter(|field| !field.optional).map(|field| &field.name).collect();
     let schema = of_type(Type::Record).with("properties", Json::of(&properties));
     if required.is_empty() { schema } else { schema.with("required", Json::of(&required)) }
 }
@@ -55,12 +56,13 @@ pub(crate) fn type_of(schema: &Json) -> Type {
 pub(crate) fn adopt_shape(schema: &mut Object, input: &Field, stated: &Json) -> Option<()> {
     let parameter = stated.get("properties")?.get(input.name_in_tool())?;
     // One that is optional is often written as a union with null.
-    let mut variants = parameter.get("anyOf").and_then(|it| it.items()).unwrap_or(vec![parameter]);
+    let mut variants =
+        parameter.get("anyOf").and_then(|variants| variants.items()).unwrap_or(vec![parameter]);
     variants.retain(|variant| {
-        variant.object().is_none_or(|it| it.text("type").as_deref() != Some("null"))
+        variant.object().is_none_or(|variant| variant.text("type").as_deref() != Some("null"))
     });
     let [parameter] = variants.as_slice() else { return None };
-    let parameter = referent(parameter, stated).unwrap_or_else(|| parameter.clone());
+    let parameter = resolve_ref(parameter, stated).unwrap_or_else(|| parameter.clone());
     if type_of(&parameter) != input.kind || !matches!(input.kind, Type::List | Type::Record) {
         return None;
     }
@@ -87,7 +89,7 @@ pub(crate) fn adopt_shape(schema: &mut Object, input: &Field, stated: &Json) -> 
     Some(())
 }
 
-fn referent(schema: &Json, root: &Json) -> Option<Json> {
+fn resolve_ref(schema: &Json, root: &Json) -> Option<Json> {
     let pointer: String = schema.get("$ref")?.to().ok()?;
     pointer.strip_prefix("#/")?.split('/').try_fold(root.clone(), |within, key| within.get(key))
 }

@@ -11,7 +11,7 @@ use crate::model::{Graph, Node, Type};
 use crate::schema;
 
 /// With one of these, a schema may take arguments that its `properties` do not list.
-const OPENINGS: [&str; 6] = ["$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties"];
+const OPEN_KEYWORDS: [&str; 6] = ["$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties"];
 /// The outputs that every tool has.
 pub(crate) const WHOLE_RESULT: [&str; 2] = ["text", "data"];
 /// Of an argument's name, in a fault.
@@ -36,7 +36,7 @@ pub(super) fn check(
     }
 }
 
-pub(super) fn check_outputs(
+pub(crate) fn check_outputs(
     graph: &Graph,
     catalog: &dyn Fn(&str) -> Option<Json>,
     warnings: &mut Vec<Fault>,
@@ -64,7 +64,12 @@ pub(super) fn check_outputs(
 
 fn property_types(schema: &Object) -> Option<HashMap<String, Type>> {
     let properties = schema.get("properties")?.object()?;
-    Some(properties.iter().map(|(name, it)| (name.into_owned(), schema::type_of(it))).collect())
+    Some(
+        properties
+            .iter()
+            .map(|(name, property)| (name.into_owned(), schema::type_of(property)))
+            .collect(),
+    )
 }
 
 /// The top level of a tool's input schema. It is read once, however many nodes call the tool.
@@ -79,8 +84,8 @@ impl Parameters {
     fn of(tool: &Json) -> Self {
         let schema = tool.get("inputSchema").and_then(|schema| schema.object()).unwrap_or_default();
         let types = property_types(&schema);
-        // Most tools ignore a misspelt argument, so only an explicit opening excuses one.
-        let is_open = OPENINGS.iter().any(|key| schema.get(key).is_some())
+        // Most tools ignore a misspelt argument, so one passes only if the schema allows extra ones.
+        let is_open = OPEN_KEYWORDS.iter().any(|key| schema.get(key).is_some())
             || schema.get("additionalProperties").is_some_and(|more| more.boolean() != Some(false));
         let required = schema.get("required").and_then(|names| names.to().ok());
         Self { required: required.unwrap_or_default(), types, is_open }

@@ -1,38 +1,39 @@
-//! The ways in which an edge can be open or a node can run: alternatives, each of them a set of
-//! claims that must all hold.
+//! When an edge is open or a node runs, in disjunctive normal form (DNF): alternatives, each a
+//! conjunction of predicates.
 
-use super::claims::Claim;
+use super::predicates::Predicate;
 
-/// With more alternatives than this in one place, or more claims than a way has bits, a graph is
-/// not judged. Whatever gives `None` here has met that.
-const MAX_WAYS: usize = 32;
+/// A graph that needs more alternatives than this, or more than 64 predicates, is not analysed.
+/// The functions here return `None` for that.
+const MAX_CONJUNCTIONS: usize = 32;
 
-/// Each bit stands for one of the [`Claims`].
+/// Each bit stands for an entry of the [`PredicateTable`].
 #[derive(Clone, Copy, Default)]
-pub(super) struct Way {
+pub(super) struct Conjunction {
     holds: u64,
-    /// The claims that contradict those.
+    /// The predicates that contradict those.
     excludes: u64,
 }
 
-impl Way {
+impl Conjunction {
     fn includes(self, other: Self) -> bool {
         self.holds & other.holds == other.holds
     }
 
     fn and(self, other: Self) -> Option<Self> {
-        let (holds, excludes) = (self.holds | other.holds, self.excludes | other.excludes);
+        let holds = self.holds | other.holds;
+        let excludes = self.excludes | other.excludes;
         (holds & excludes == 0).then_some(Self { holds, excludes })
     }
 }
 
-/// The default is never.
+/// The default never holds.
 #[derive(Clone, Default)]
-pub(super) struct Ways(Vec<Way>);
+pub(super) struct Dnf(Vec<Conjunction>);
 
-impl Ways {
+impl Dnf {
     pub(super) fn always() -> Self {
-        Self(vec![Way::default()])
+        Self(vec![Conjunction::default()])
     }
 
     pub(super) fn is_never(&self) -> bool {
@@ -40,34 +41,40 @@ impl Ways {
     }
 
     pub(super) fn any<'a>(all: impl Iterator<Item = &'a Self>) -> Option<Self> {
-        Self::of(all.flat_map(|ways| ways.0.iter().copied()))
+        Self::of(all.flat_map(|conjunctions| conjunctions.0.iter().copied()))
     }
 
     pub(super) fn and(&self, other: &Self) -> Option<Self> {
-        Self::of(self.0.iter().flat_map(|own| other.0.iter().filter_map(|way| own.and(*way))))
+        Self::of(
+            self.0
+                .iter()
+                .flat_map(|own| other.0.iter().filter_map(|conjunction| own.and(*conjunction))),
+        )
     }
 
     pub(super) fn implies(&self, other: &Self) -> bool {
-        self.0.iter().all(|way| other.follows_from(*way))
+        self.0.iter().all(|conjunction| other.follows_from(*conjunction))
     }
 
-    /// Drops the ways from which two of `rivals` follow.
-    pub(super) fn exclude_clashes(&mut self, rivals: &[&Self]) {
-        self.0.retain(|way| rivals.iter().filter(|rival| rival.follows_from(*way)).count() < 2);
+    /// Drops the alternatives that imply two of `competing`.
+    pub(super) fn exclude_conflicts(&mut self, competing: &[&Self]) {
+        self.0.retain(|conjunction| {
+            competing.iter().filter(|rival| rival.follows_from(*conjunction)).count() < 2
+        });
     }
 
-    fn follows_from(&self, way: Way) -> bool {
-        self.0.iter().any(|own| way.includes(*own))
+    fn follows_from(&self, conjunction: Conjunction) -> bool {
+        self.0.iter().any(|own| conjunction.includes(*own))
     }
 
-    fn of(ways: impl Iterator<Item = Way>) -> Option<Self> {
+    fn of(conjunctions: impl Iterator<Item = Conjunction>) -> Option<Self> {
         let mut kept = Self::default();
-        for way in ways {
-            if !kept.follows_from(way) {
-                kept.0.retain(|other| !other.includes(way));
-                kept.0.push(way);
+        for conjunction in conjunctions {
+            if !kept.follows_from(conjunction) {
+                kept.0.retain(|other| !other.includes(conjunction));
+                kept.0.push(conjunction);
             }
-            if kept.0.len() > MAX_WAYS {
+            if kept.0.len() > MAX_CONJUNCTIONS {
                 return None;
             }
         }
@@ -75,26 +82,26 @@ impl Ways {
     }
 }
 
-/// Those that a graph's conditions make, each with the id of the node whose outputs it is about.
+/// The predicates of a graph's conditions, each with the id of the node whose outputs it is about.
 #[derive(Default)]
-pub(super) struct Claims<'a>(Vec<(&'a str, Claim)>);
+pub(super) struct PredicateTable<'a>(Vec<(&'a str, Predicate)>);
 
-impl<'a> Claims<'a> {
-    pub(super) fn ways_of(&mut self, node: &'a str, claim: &Claim) -> Option<Ways> {
-        if claim.is_impossible() {
-            return Some(Ways::default());
+impl<'a> PredicateTable<'a> {
+    pub(super) fn dnf_of(&mut self, node: &'a str, predicate: &Predicate) -> Option<Dnf> {
+        if predicate.is_impossible() {
+            return Some(Dnf::default());
         }
-        let known = self.0.iter().position(|(about, known)| *about == node && known == claim);
+        let known = self.0.iter().position(|(about, known)| *about == node && known == predicate);
         let index = known.unwrap_or_else(|| {
-            self.0.push((node, claim.clone()));
+            self.0.push((node, predicate.clone()));
             self.0.len() - 1
         });
         let holds = 1_u64.checked_shl(index.try_into().ok()?)?;
-        // Of two that contradict each other, it is enough that the later one knows.
+        // Of two that contradict each other, only the later one needs to record it.
         let earlier = self.0.iter().take(index).enumerate();
-        let rivals =
-            earlier.filter(|(_, (about, other))| *about == node && claim.contradicts(other));
-        let excludes = rivals.fold(0, |bits, (index, _)| bits | 1 << index);
-        Some(Ways(vec![Way { holds, excludes }]))
+        let competing =
+            earlier.filter(|(_, (about, other))| *about == node && predicate.contradicts(other));
+        let excludes = competing.fold(0, |bits, (index, _)| bits | 1 << index);
+        Some(Dnf(vec![Conjunction { holds, excludes }]))
     }
 }

@@ -1,20 +1,20 @@
 //! Finds a graph's faults. Runs none of its code.
 
 pub(crate) mod catalog;
-mod claims;
 mod dialect;
+mod dnf;
 pub(crate) mod names;
-pub(crate) mod reach;
+mod predicates;
+pub(crate) mod reachability;
 pub(crate) mod script;
 mod secrets;
 mod shape;
-mod ways;
 pub(crate) mod wiring;
 
 use toolcrib_json::Json;
 
 pub(crate) use self::shape::{order, size_fault};
-use crate::{Definition, Fault, Program};
+use crate::{Definition, Fault};
 
 /// Enough to work on, and few enough to show.
 pub(crate) const MAX_FAULTS: usize = 100;
@@ -33,18 +33,5 @@ impl Definition {
         }
         faults.truncate(MAX_FAULTS);
         faults
-    }
-
-    /// The [warnings](Program::warnings) of its `program`, and the outputs of tool nodes that do not
-    /// fit their tool's `outputSchema`. Servers break their schemas, so those are no faults.
-    pub fn warnings(
-        &self,
-        program: &Program,
-        catalog: impl Fn(&str) -> Option<Json>,
-    ) -> Vec<Fault> {
-        let mut warnings = program.warnings().to_vec();
-        catalog::check_outputs(&self.graph, &catalog, &mut warnings);
-        warnings.truncate(MAX_FAULTS);
-        warnings
     }
 }

@@ -7,7 +7,7 @@ use crate::fault::{Fault, FaultKind};
 use crate::model::Field;
 
 /// What the runtime hands to a node's code, unless an input has the same name.
-pub(crate) const FACILITIES: [&str; 4] = ["console", "fetch", "secrets", "tools"];
+pub(crate) const INJECTED: [&str; 4] = ["console", "fetch", "secrets", "tools"];
 /// The engine's globals, but for those that start with a capital, which few fields do.
 const GLOBALS: &str = "arguments atob btoa clearTimeout decodeURI decodeURIComponent encodeURI \
     encodeURIComponent escape eval globalThis isFinite isNaN parseFloat parseInt performance \
@@ -17,8 +17,7 @@ pub(crate) fn check(wiring: &Wiring<'_>, scripts: &Scripts<'_>, warnings: &mut V
     let warning = |line, message| Fault::new(FaultKind::UnknownName, message).line(line);
     for step in &wiring.steps {
         let node = step.node;
-        let is_bound =
-            |name: &str| name == "input" || FACILITIES.contains(&name) || node.binds(name);
+        let is_bound = |name: &str| name == "input" || INJECTED.contains(&name) || node.binds(name);
         if let Some(script) = scripts.code.get(node.id.as_str()) {
             warnings.extend(unknown(script, scripts, is_bound).map(|(name, line)| {
                 let message = match node.input(name).map(Field::name_in_code) {
@@ -41,8 +40,9 @@ pub(super) fn certain_error(link: &Link<'_>, scripts: &Scripts<'_>) -> Option<St
     let text = link
         .edge
         .condition()?
-        .trim_start_matches(|it: char| it.is_whitespace() || "!(".contains(it));
-    let first = text.split(|it: char| !it.is_alphanumeric() && !"_$".contains(it)).next()?;
+        .trim_start_matches(|letter: char| letter.is_whitespace() || "!(".contains(letter));
+    let first =
+        text.split(|letter: char| !letter.is_alphanumeric() && !"_$".contains(letter)).next()?;
     let is_unknown = unknown_in_condition(link, scripts).any(|(name, _)| name == first);
     is_unknown.then(|| not_an_output(first, link))
 }

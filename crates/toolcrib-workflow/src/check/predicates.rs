@@ -6,7 +6,7 @@ use oxc_ast::ast::{
 };
 use oxc_span::GetSpan;
 
-// How one value can stand to another, as bits. The bit 4 is for none of these, as with `NaN`.
+// How two values can compare, as bits. The bit 4 is for none of these, as with `NaN`.
 const LESS: u8 = 1;
 const GREATER: u8 = 2;
 /// Both `<=` and `>=`, and not `==`, like `null` and `0`.
@@ -14,19 +14,19 @@ const TIED: u8 = 8;
 /// `===`, and tied.
 const SAME: u8 = 16;
 /// Only `==`, and tied, like `"5"` and `5`.
-const ALIKE: u8 = 32;
+const COERCED: u8 = 32;
 /// Those two for values without an order, like `undefined`.
 const SAME_UNORDERED: u8 = 64;
-const ALIKE_UNORDERED: u8 = 128;
+const COERCED_UNORDERED: u8 = 128;
 
 const EQUAL: u8 = SAME | SAME_UNORDERED;
-const LOOSELY_EQUAL: u8 = EQUAL | ALIKE | ALIKE_UNORDERED;
-const LEVEL: u8 = TIED | SAME | ALIKE;
+const LOOSELY_EQUAL: u8 = EQUAL | COERCED | COERCED_UNORDERED;
+const LEVEL: u8 = TIED | SAME | COERCED;
 const ANY: u8 = u8::MAX;
 
-/// That the expression `left` stands to `right` in one of the ways in `relations`.
+/// Says that `left` and `right` compare as one of the bits in `relations`.
 #[derive(Clone, PartialEq)]
-pub(crate) struct Claim {
+pub(crate) struct Predicate {
     left: String,
     right: Operand,
     relations: u8,
@@ -42,8 +42,8 @@ enum Operand {
     Expression(String),
 }
 
-impl Claim {
-    /// One that says nothing of any other.
+impl Predicate {
+    /// A predicate that is independent of all others.
     pub(super) fn opaque(name: &str) -> Self {
         // No expression starts with a bracket that closes.
         Self { left: format!("){name}"), right: Operand::Truthy, relations: EQUAL }
@@ -53,7 +53,7 @@ impl Claim {
         self.relations == 0
     }
 
-    /// For two claims about the outputs of one node.
+    /// For two predicates about the outputs of one node.
     pub(super) fn contradicts(&self, other: &Self) -> bool {
         const AT_MOST: u8 = LESS | TIED | LOOSELY_EQUAL;
         const AT_LEAST: u8 = GREATER | TIED | LOOSELY_EQUAL;
@@ -80,49 +80,58 @@ fn may_be_number(text: &str) -> bool {
     !text.starts_with(|first: char| first.is_ascii_alphabetic()) || text.starts_with("Infinity")
 }
 
-/// Claims that all hold exactly when the expression that a framed condition returns is true.
-pub(super) fn of_condition(program: &Program<'_>) -> Vec<Claim> {
-    let mut claims = Vec::new();
+/// Predicates that all hold exactly when the expression that a framed condition returns is true.
+pub(super) fn of_condition(program: &Program<'_>) -> Vec<Predicate> {
+    let mut predicates = Vec::new();
     if let [Statement::ExportDefaultDeclaration(export)] = program.body.as_slice()
         && let ExportDefaultDeclarationKind::FunctionDeclaration(function) = &export.declaration
         && let Some(body) = &function.body
         && let [Statement::ReturnStatement(returned)] = body.statements.as_slice()
         && let Some(condition) = &returned.argument
     {
-        collect(condition, true, program.source_text, &mut claims);
+        collect(condition, true, program.source_text, &mut predicates);
     }
-    claims
+    predicates
 }
 
-fn collect(expression: &Expression<'_>, is_true: bool, source: &str, claims: &mut Vec<Claim>) {
-    let mut claim = |left: &Expression<'_>, right, relations: u8| {
+fn collect(
+    expression: &Expression<'_>,
+    is_true: bool,
+    source: &str,
+    predicates: &mut Vec<Predicate>,
+) {
+    let mut predicate = |left: &Expression<'_>, right, relations: u8| {
         let relations = if is_true { relations } else { !relations };
-        claims.push(Claim { left: text_of(left, source), right, relations });
+        predicates.push(Predicate { left: text_of(left, source), right, relations });
     };
     let both = if is_true { LogicalOperator::And } else { LogicalOperator::Or };
     match expression.without_parentheses() {
         Expression::UnaryExpression(not) if not.operator == UnaryOperator::LogicalNot => {
-            collect(&not.argument, !is_true, source, claims);
+            collect(&not.argument, !is_true, source, predicates);
         }
         Expression::LogicalExpression(pair) if pair.operator == both => {
-            collect(&pair.left, is_true, source, claims);
-            collect(&pair.right, is_true, source, claims);
+            collect(&pair.left, is_true, source, predicates);
+            collect(&pair.right, is_true, source, predicates);
         }
         Expression::BooleanLiteral(flag) => {
-            claim(expression, Operand::Truthy, if flag.value { ANY } else { 0 });
+            predicate(expression, Operand::Truthy, if flag.value { ANY } else { 0 });
         }
         Expression::BinaryExpression(comparison) => match relations_of(comparison.operator) {
             Some(relations)
                 if !matches!(operand(&comparison.left, source), Operand::Expression(_)) =>
             {
-                claim(&comparison.right, operand(&comparison.left, source), mirrored(relations));
+                predicate(
+                    &comparison.right,
+                    operand(&comparison.left, source),
+                    mirrored(relations),
+                );
             }
             Some(relations) => {
-                claim(&comparison.left, operand(&comparison.right, source), relations);
+                predicate(&comparison.left, operand(&comparison.right, source), relations);
             }
-            None => claim(expression, Operand::Truthy, EQUAL),
+            None => predicate(expression, Operand::Truthy, EQUAL),
         },
-        _ => claim(expression, Operand::Truthy, EQUAL),
+        _ => predicate(expression, Operand::Truthy, EQUAL),
     }
 }
 

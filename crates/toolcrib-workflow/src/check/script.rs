@@ -9,8 +9,8 @@ use oxc_parser::{ParseOptions, Parser};
 use oxc_semantic::SemanticBuilder;
 use oxc_span::{GetSpan, SourceType};
 
-use super::claims::{self, Claim};
 use super::dialect;
+use super::predicates::{self, Predicate};
 use crate::fault::{Fault, FaultKind};
 
 /// The longest code of one node, or condition of one edge.
@@ -18,7 +18,7 @@ const MAX_SCRIPT_BYTES: usize = 64 << 10;
 /// The parser recurses without a bound of its own, at worst once for each byte, and an overflow
 /// would end the process. So it gets a stack in proportion, of which little is ever touched.
 const STACK_PER_BYTE: usize = 6 << 10;
-const LEAST_STACK: usize = 1 << 20;
+const MIN_STACK: usize = 1 << 20;
 /// The parser tries each `(` as an arrow function first, which is quadratic in their nesting.
 const MAX_OPEN_PARENTHESES: usize = 200;
 
@@ -45,8 +45,8 @@ pub(crate) struct Script<'a> {
     pub declares_result: bool,
     /// The lines of each loop that is within no other.
     pub loops: Vec<RangeInclusive<usize>>,
-    /// For a condition, what is so whenever it holds.
-    pub claims: Vec<Claim>,
+    /// For a condition, the predicates that it implies.
+    pub predicates: Vec<Predicate>,
 }
 
 /// Those of one graph, by the ids of their nodes and edges.
@@ -73,7 +73,7 @@ pub(crate) fn parse(
         let message = format!("more than {MAX_OPEN_PARENTHESES} parentheses are open at once");
         return Err(Fault::new(FaultKind::TooLarge, message));
     }
-    let thread = std::thread::Builder::new().stack_size(LEAST_STACK + text.len() * STACK_PER_BYTE);
+    let thread = std::thread::Builder::new().stack_size(MIN_STACK + text.len() * STACK_PER_BYTE);
     let unparsed = |cause| Fault::new(FaultKind::TooLarge, format!("it cannot be parsed: {cause}"));
     std::thread::scope(|scope| {
         let parsing = thread.spawn_scoped(scope, || analyse(text, frame, is_field));
@@ -120,7 +120,8 @@ fn analyse(text: &str, frame: Frame, is_field: impl Fn(&str) -> bool) -> Result<
 
     let scoping = built.semantic.scoping();
     let unresolved = scoping.root_unresolved_references();
-    let imports = parsed.module_record.dynamic_imports.iter().map(|it| (it.span.start, "import"));
+    let imports =
+        parsed.module_record.dynamic_imports.iter().map(|import| (import.span.start, "import"));
     let node_only = unresolved
         .iter()
         .filter(|(name, _)| NODE_ONLY.contains(&name.as_str()) && !is_field(name.as_str()))
@@ -146,6 +147,6 @@ fn analyse(text: &str, frame: Frame, is_field: impl Fn(&str) -> bool) -> Result<
         }
     }
     let declares_result = scoping.symbol_names().any(|name| name == "result");
-    let claims = claims::of_condition(&parsed.program);
-    Ok(Script { text, free: free.collect(), declares_result, loops, claims })
+    let predicates = predicates::of_condition(&parsed.program);
+    Ok(Script { text, free: free.collect(), declares_result, loops, predicates })
 }

@@ -11,7 +11,8 @@ impl Definition {
     pub fn find_secrets(&self, find: impl Fn(&str) -> Option<(usize, String)>) -> Vec<Fault> {
         let within = |json: &Json| -> Vec<Fault> {
             let found = json.scalars().filter_map(|scalar| {
-                let (text, key) = (scalar.text(), scalar.label());
+                let text = scalar.text();
+                let key = scalar.label();
                 let (offset, message) = find(&text)?;
                 let is_script = matches!(&*key, "code" | "condition");
                 let line = is_script

@@ -15,9 +15,9 @@ const MAX_DECLARED: usize = 100;
 
 /// The first size limit that the graph is over. Nothing else is checked on such a graph.
 pub(crate) fn size_fault(graph: &Graph) -> Option<Fault> {
-    let over = |what: &str, count: usize, most: usize| {
-        let message = || format!("there are {count} {what}, and the limit is {most}");
-        (count > most).then(|| Fault::new(FaultKind::TooLarge, message()))
+    let over = |what: &str, count: usize, max: usize| {
+        let message = || format!("there are {count} {what}, and the limit is {max}");
+        (count > max).then(|| Fault::new(FaultKind::TooLarge, message()))
     };
     let in_nodes = graph.nodes.iter().filter_map(|node| {
         let count = node.inputs().len().max(node.outputs().len()).max(node.data.arguments.len());
@@ -125,7 +125,8 @@ fn check_node(node: &Node, faults: &mut Vec<Fault>) {
     }
     let mut senders = HashMap::new();
     for input in node.inputs() {
-        let (name, argument) = (&input.name, input.name_in_tool());
+        let name = &input.name;
+        let argument = input.name_in_tool();
         if node.data.arguments.contains_key(argument) {
             fault(FaultKind::Ambiguous, name, "it is both an input and a fixed argument");
         }

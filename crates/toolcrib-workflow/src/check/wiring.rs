@@ -47,16 +47,16 @@ impl Link<'_> {
 impl Wiring<'_> {
     /// What to say of a run whose result is `{}`.
     pub(crate) fn why_empty(&self) -> String {
-        let fates = self.steps.iter().filter(|step| step.is_last).map(|step| {
+        let outcomes = self.steps.iter().filter(|step| step.is_last).map(|step| {
             let must_give = step.node.outputs().iter().any(|output| !output.optional);
-            let fate = match (step.may_skip, must_give) {
+            let outcome = match (step.may_skip, must_give) {
                 (true, true) => "was skipped, since an edge that it needs was closed",
                 (true, false) => "was skipped or gave no outputs",
                 (false, _) => "gave no outputs",
             };
-            format!("{:?} {fate}", step.node.title())
+            format!("{:?} {outcome}", step.node.title())
         });
-        format!("The workflow gave no result: {}.", fates.collect::<Vec<_>>().join("; "))
+        format!("The workflow gave no result: {}.", outcomes.collect::<Vec<_>>().join("; "))
     }
 }
 
@@ -116,8 +116,12 @@ fn stated_feeds<'a>(
 fn connect<'a>(input: &'a Field, links: &mut [Link<'a>], faults: &mut Vec<Fault>) -> bool {
     let is_input = |(fed, _): &&(&Field, Feed<'_>)| fed.name == input.name;
     if !links.iter().any(|link| link.feeds.iter().any(|feed| is_input(&feed))) {
-        for link in links.iter_mut().filter(|it| !it.edge.data.mapping.contains_key(&input.name)) {
-            link.feeds.extend(link.source.output(&input.name).map(|it| (input, Feed::Output(it))));
+        for link in
+            links.iter_mut().filter(|link| !link.edge.data.mapping.contains_key(&input.name))
+        {
+            link.feeds.extend(
+                link.source.output(&input.name).map(|output| (input, Feed::Output(output))),
+            );
         }
     }
     let feeders: Vec<_> = links
@@ -146,7 +150,8 @@ fn connect<'a>(input: &'a Field, links: &mut [Link<'a>], faults: &mut Vec<Fault>
     if let [(first, _), (second, _), ..] = feeders.as_slice()
         && (feeders.iter().any(|(link, _)| !link.may_close) || first.edge.id == second.edge.id)
     {
-        let (a, b) = (first.source.title(), second.source.title());
+        let a = first.source.title();
+        let b = second.source.title();
         let message = format!("it is fed from both {a:?} and {b:?}: map it once, on one edge");
         fault(FaultKind::Ambiguous, second, message);
     }
@@ -169,7 +174,8 @@ fn arguments(steps: &[Step<'_>], faults: &mut Vec<Fault>) -> Vec<Field> {
         for &input in &step.unwired {
             let argument = arguments.entry(&input.name).or_insert_with(|| input.clone());
             if !argument.agrees_with(input) {
-                let (here, there) = (input.type_name(), argument.type_name());
+                let here = input.type_name();
+                let there = argument.type_name();
                 let message = format!("the argument is {here} here and {there} in another node");
                 let fault = Fault::new(FaultKind::Mismatch, message);
                 faults.push(fault.node(&step.node.id).field(&input.name));

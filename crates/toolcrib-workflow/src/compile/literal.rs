@@ -56,8 +56,8 @@ pub(super) fn fields(fields: &[Field]) -> String {
         let aliases = [("toolField", &field.in_tool), ("codeName", &field.in_code)];
         let aliases = aliases
             .map(|(key, name)| name.as_ref().map(|name| format!(", {key}: {}", string(name))));
-        let (name, aliases) =
-            (string(&field.name), aliases.into_iter().flatten().collect::<String>());
+        let name = string(&field.name);
+        let aliases = aliases.into_iter().flatten().collect::<String>();
         format!("{{ name: {name}, type: \"{}\"{items}{optional}{aliases} }}", field.kind)
     }))
 }

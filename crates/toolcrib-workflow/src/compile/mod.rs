@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use toolcrib_json::Json;
 
 pub(crate) use self::module::Region;
-use crate::check::{self, names, reach, wiring};
+use crate::check::{self, names, reachability, wiring};
 use crate::fault::{Fault, FaultKind};
 use crate::fetch::Hosts;
 use crate::model::Field;
@@ -29,7 +29,7 @@ pub struct Program {
     output_schema: Json,
     declared: Declared,
     limits: Limits,
-    reach: reach::Reach,
+    reachability: reachability::Reachability,
     warnings: Vec<Fault>,
     why_empty: String,
     may_skip_last: bool,
@@ -78,8 +78,8 @@ impl Definition {
         if !faults.is_empty() {
             return Err(first_faults(faults));
         }
-        let reach = reach::check(&wiring, &scripts, &declared.tools);
-        let mut warnings = reach.found.clone();
+        let reachability = reachability::check(&wiring, &scripts, &declared.tools);
+        let mut warnings = reachability.found.clone();
         names::check(&wiring, &scripts, &mut warnings);
         let arguments = schema::of_record(&wiring.arguments);
         Ok(Program {
@@ -89,7 +89,7 @@ impl Definition {
             output_schema: schema::of_record(&wiring.results).into(),
             declared,
             limits,
-            reach,
+            reachability,
             warnings: first_faults(warnings),
             may_skip_last: wiring.steps.iter().any(|step| step.is_last && step.may_skip),
             certain_calls: certain_calls(&wiring),
@@ -100,6 +100,18 @@ impl Definition {
             nodes: order.iter().map(|node| node.id.clone()).collect(),
             regions,
         })
+    }
+
+    /// The [warnings](Program::warnings) of its `program`, and the outputs of tool nodes that do not
+    /// fit their tool's `outputSchema`. Servers break their schemas, so those are no faults.
+    pub fn warnings(
+        &self,
+        program: &Program,
+        catalog: impl Fn(&str) -> Option<Json>,
+    ) -> Vec<Fault> {
+        let mut warnings = program.warnings().to_vec();
+        check::catalog::check_outputs(&self.graph, &catalog, &mut warnings);
+        first_faults(warnings)
     }
 }
 
@@ -172,7 +184,7 @@ impl Program {
     /// Why it can never give a result, if that is so and all that it can call on the way only reads.
     /// One that changes something may be there for that alone, so it only has warnings.
     pub fn futility(&self, only_reads: impl Fn(&str) -> bool) -> Option<Vec<Fault>> {
-        self.reach.faults(only_reads)
+        self.reachability.faults(only_reads)
     }
 
     /// A sentence for whoever gets this `output`, if it holds nothing.
@@ -190,7 +202,7 @@ impl Program {
         self.certain_calls.iter().map(|call| call.tool.as_str())
     }
 
-    /// Whether its `hosts` take in this one.
+    /// Whether its `hosts` include this one.
     pub fn declares_host(&self, host: &url::Host, port: Option<u16>) -> bool {
         self.hosts.has(host, port)
     }

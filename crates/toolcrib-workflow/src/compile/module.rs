@@ -3,7 +3,7 @@
 use std::ops::{Range, RangeInclusive};
 
 use super::literal::{self, string};
-use crate::check::names::FACILITIES;
+use crate::check::names::INJECTED;
 use crate::check::script::{self, Frame, Script, Scripts};
 use crate::check::wiring::{Feed, Link, Step, Wiring};
 use crate::fault::Fault;
@@ -48,7 +48,7 @@ pub(super) fn write<'a>(
     module.line(0, "");
     module.text.push_str(RUNTIME);
 
-    // Nodes in or behind a cycle have no step, and their authors want to hear of them too.
+    // Nodes in or behind a cycle have no step, but their faults are reported too.
     let has_step = |node: &Node| wiring.steps.iter().any(|step| std::ptr::eq(step.node, node));
     for node in graph.nodes.iter().filter(|node| node.is_code() && !has_step(node)) {
         module.parse_code(node);
@@ -109,13 +109,13 @@ impl<'a> Module<'a, '_> {
 
     fn code(&mut self, node: &Node, script: &Script<'_>) {
         let is_used = |name: &&str| script.free.contains_key(*name) && !node.binds(name);
-        let facilities: Vec<_> = FACILITIES.into_iter().filter(is_used).collect();
-        let facilities = if facilities.is_empty() {
+        let injected: Vec<_> = INJECTED.into_iter().filter(is_used).collect();
+        let injected = if injected.is_empty() {
             String::new()
         } else {
-            format!(", {{ {} }}", facilities.join(", "))
+            format!(", {{ {} }}", injected.join(", "))
         };
-        self.line(3, &format!("code(input{facilities}) {{"));
+        self.line(3, &format!("code(input{injected}) {{"));
         self.bind(4, "input", node.inputs().iter().map(Field::name_in_code), script);
         self.line(4, "return async function () {");
         self.script(script, &node.id, None);

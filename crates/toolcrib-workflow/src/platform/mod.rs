@@ -71,7 +71,7 @@ pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
 }
 
 /// Differs after a write, on Unix even one that keeps the size and sets the time back.
-pub(crate) fn change_mark(file: &Metadata) -> impl Hash + use<> {
+pub(crate) fn fingerprint(file: &Metadata) -> impl Hash + use<> {
     #[cfg(unix)]
     let more = {
         use std::os::unix::fs::MetadataExt;

@@ -27,9 +27,9 @@ use crate::{Confinement, Program, platform};
 /// How many workflows can run within each other, the outermost included.
 pub const MAX_NESTING: usize = 4;
 /// A worker stops itself this long before it would be killed, so that it can say where it was.
-const LAST_WORDS: Duration = Duration::from_millis(50);
-/// How long one that could not stop itself has to name its node.
-const WHERE_PATIENCE: Duration = Duration::from_millis(500);
+const STOP_MARGIN: Duration = Duration::from_millis(50);
+/// How long a worker that could not stop itself has to name its running node.
+const LOCATE_TIMEOUT: Duration = Duration::from_millis(500);
 /// The largest arguments of a run.
 const MAX_ARGUMENT_BYTES: usize = 16 << 20;
 
@@ -101,9 +101,9 @@ impl Sandbox {
 
     /// What the system enforces on workers. Starts one if none is idle, so it also warms the pool.
     pub async fn confinement(&self) -> Result<Confinement, RunError> {
-        let (worker, _turn) = self.pool.lend(0).await?;
+        let (worker, _permit) = self.pool.acquire(0).await?;
         let confinement = worker.confinement;
-        self.pool.give_back(worker);
+        self.pool.release(worker);
         Ok(confinement)
     }
 
@@ -118,27 +118,27 @@ impl Sandbox {
         let deadline = Instant::now() + limits.timeout;
         check_arguments(&call.arguments)?;
         let secrets = declared_secrets(program, call.secrets)?;
-        let lent = timeout_at(deadline, self.pool.lend(call.depth)).await;
-        let (mut worker, _turn) =
-            lent.map_err(|_| not_started("no worker came free in time"))??;
+        let acquired = timeout_at(deadline, self.pool.acquire(call.depth)).await;
+        let (mut worker, _permit) =
+            acquired.map_err(|_| not_started("no worker came free in time"))??;
         let start = Start {
             code: program.code().into(),
             arguments: call.arguments,
             secrets,
-            time: deadline.duration_since(Instant::now() + LAST_WORDS),
+            time: deadline.duration_since(Instant::now() + STOP_MARGIN),
             memory: limits.memory,
             is_traced: recorder.is_some(),
         };
-        let conversation = converse(&mut worker, start, program, host, recorder);
-        let outcome = if let Ok(ended) = timeout_at(deadline, conversation).await {
+        let serving = serve_worker(&mut worker, start, program, host, recorder);
+        let outcome = if let Ok(ended) = timeout_at(deadline, serving).await {
             ended?
         } else {
-            let node = timeout(WHERE_PATIENCE, running_node(&mut worker)).await.ok().flatten();
+            let node = timeout(LOCATE_TIMEOUT, running_node(&mut worker)).await.ok().flatten();
             Err(Failure { cause: Cause::Time, node, ..Failure::default() })
         };
         // An engine that was stopped in mid-step is not trusted with another run.
         if !matches!(outcome, Err(Failure { cause: Cause::Time | Cause::Memory, .. })) {
-            self.pool.give_back(worker);
+            self.pool.release(worker);
         }
         check_output(
             outcome.map_err(|failure| RunError::reported(failure, program))?,
@@ -148,15 +148,15 @@ impl Sandbox {
 }
 
 /// Serves the worker until it reports how the run ended.
-async fn converse(
+async fn serve_worker(
     worker: &mut Worker,
     start: Start,
     program: &Program,
     host: &impl Host,
     mut recorder: Option<&mut Recorder>,
 ) -> Result<Result<Json, Failure>, RunError> {
-    let turns = Semaphore::new(requests::MAX_CONCURRENT);
-    let mut requests = Requests::new(program, host, &turns);
+    let permits = Semaphore::new(requests::MAX_CONCURRENT);
+    let mut requests = Requests::new(program, host, &permits);
     worker.send(&ToWorker::Start(start)).await;
     loop {
         let message = tokio::select! {
@@ -183,7 +183,7 @@ async fn converse(
             _ => {
                 return Err(RunError::new(
                     RunErrorKind::WorkerLost,
-                    "the worker spoke out of turn",
+                    "the worker sent an unexpected message",
                 ));
             }
         };
@@ -195,7 +195,7 @@ async fn converse(
 
 /// Serves no further request.
 async fn running_node(worker: &mut Worker) -> Option<String> {
-    worker.send(&ToWorker::Where).await;
+    worker.send(&ToWorker::Locate).await;
     loop {
         if let FromWorker::Running(node) = worker.receive().await.ok()? {
             return node;
@@ -209,7 +209,7 @@ fn check_arguments(arguments: &Json) -> Result<(), RunError> {
     } else if arguments.as_str().len() > MAX_ARGUMENT_BYTES {
         format!("the arguments are larger than {} MiB", MAX_ARGUMENT_BYTES >> 20)
     } else if let Some(key) = arguments.ambiguous_key() {
-        format!("the key {key:?} stands twice in the arguments")
+        format!("the key {key:?} is repeated in the arguments")
     } else {
         return Ok(());
     };
@@ -228,12 +228,12 @@ fn declared_secrets(
     program.declared().secrets.iter().map(take).collect()
 }
 
-fn check_output(output: Json, most: usize) -> Result<Json, RunError> {
+fn check_output(output: Json, max: usize) -> Result<Json, RunError> {
     let size = output.as_str().len();
     if output.kind() != Kind::Object {
         Err(RunError::new(RunErrorKind::Script, "the result is not a record"))
-    } else if size > most {
-        let message = format!("the result has {size} bytes, and the limit is {} KiB", most >> 10);
+    } else if size > max {
+        let message = format!("the result has {size} bytes, and the limit is {} KiB", max >> 10);
         Err(RunError::new(RunErrorKind::TooLarge, message))
     } else {
         Ok(output)

@@ -1,4 +1,4 @@
-//! Worker processes: starting, lending, reusing and killing them. Knows nothing of what they run.
+//! Worker processes: starting, pooling and killing them. Knows nothing of what they run.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -18,23 +18,23 @@ use crate::{Confinement, platform};
 
 /// How many runs go on at once at each depth of nesting, and so how deep workflows nest. A run
 /// waits only for runs deeper than itself, which never compete with it, so nothing can deadlock.
-const RUNS_BY_DEPTH: [usize; super::MAX_NESTING] = [16, 8, 8, 8];
-/// The most runs that wait for their turn.
+const MAX_RUNS_BY_DEPTH: [usize; super::MAX_NESTING] = [16, 8, 8, 8];
+/// The most runs that wait for a permit.
 const MAX_WAITING: usize = 1024;
 /// The most workers kept with nothing to do.
 const MAX_IDLE: usize = 16;
 /// A worker is replaced after this many runs, which bounds whatever leaks in it.
-const RUNS_PER_WORKER: usize = 10_000;
+const MAX_RUNS_PER_WORKER: usize = 10_000;
 /// The longest message from a worker: the largest result, and room for its envelope.
 const MAX_MESSAGE_BYTES: usize = 17 << 20;
 /// How long a new worker may take to say that it is ready, and a dying one to be gone.
-const START_DEADLINE: Duration = Duration::from_secs(10);
-const EXIT_DEADLINE: Duration = Duration::from_millis(200);
+const START_TIMEOUT: Duration = Duration::from_secs(10);
+const EXIT_TIMEOUT: Duration = Duration::from_millis(200);
 
 pub(super) struct Pool {
     program: PathBuf,
     arguments: Vec<OsString>,
-    turns: [Semaphore; RUNS_BY_DEPTH.len()],
+    permits: [Semaphore; MAX_RUNS_BY_DEPTH.len()],
     waiting: Semaphore,
     idle: Mutex<Vec<Worker>>,
 }
@@ -54,37 +54,38 @@ pub(super) fn not_started(message: impl Into<String>) -> RunError {
 
 impl Pool {
     pub(super) fn new(program: PathBuf, arguments: Vec<OsString>) -> Self {
-        let (turns, waiting) = (RUNS_BY_DEPTH.map(Semaphore::new), Semaphore::new(MAX_WAITING));
-        Self { program, arguments, turns, waiting, idle: Mutex::default() }
+        let permits = MAX_RUNS_BY_DEPTH.map(Semaphore::new);
+        let waiting = Semaphore::new(MAX_WAITING);
+        Self { program, arguments, permits, waiting, idle: Mutex::default() }
     }
 
-    /// A worker, and the turn to hold for as long as it is in use.
-    pub(super) async fn lend(
+    /// A worker, and the permit to hold for as long as it is in use.
+    pub(super) async fn acquire(
         &self,
         depth: usize,
     ) -> Result<(Worker, SemaphorePermit<'_>), RunError> {
-        let too_deep = || format!("workflows are nested more than {} deep", self.turns.len());
-        let turns = self.turns.get(depth).ok_or_else(|| not_started(too_deep()))?;
+        let too_deep = || format!("workflows are nested more than {} deep", self.permits.len());
+        let permits = self.permits.get(depth).ok_or_else(|| not_started(too_deep()))?;
         let busy = || not_started("too many workflows are running: try again later");
-        let place = self.waiting.try_acquire().map_err(|_| busy())?;
-        let turn = turns.acquire().await.map_err(|_| busy())?;
-        drop(place);
+        let queued = self.waiting.try_acquire().map_err(|_| busy())?;
+        let permit = permits.acquire().await.map_err(|_| busy())?;
+        drop(queued);
         if let Some(worker) = self.take_idle() {
-            return Ok((worker, turn));
+            return Ok((worker, permit));
         }
-        let started = tokio::time::timeout(START_DEADLINE, self.start()).await;
+        let started = tokio::time::timeout(START_TIMEOUT, self.start()).await;
         let worker =
             started.unwrap_or_else(|_| Err("it did not answer".into())).map_err(|cause| {
                 not_started(format!("cannot start the worker {}: {cause}", self.program.display()))
             })?;
-        Ok((worker, turn))
+        Ok((worker, permit))
     }
 
-    /// Takes back a worker whose run has ended in good order.
-    pub(super) fn give_back(&self, mut worker: Worker) {
+    /// Takes back a worker whose run has ended normally.
+    pub(super) fn release(&self, mut worker: Worker) {
         worker.runs += 1;
         let mut idle = self.idle.lock();
-        if worker.runs < RUNS_PER_WORKER && idle.len() < MAX_IDLE {
+        if worker.runs < MAX_RUNS_PER_WORKER && idle.len() < MAX_IDLE {
             idle.push(worker);
         }
     }
@@ -136,7 +137,7 @@ impl Worker {
                 return Err(RunError::new(RunErrorKind::TooLarge, message));
             }
             Some(Err(LinesCodecError::Io(_))) | None => {
-                match tokio::time::timeout(EXIT_DEADLINE, self.process.wait()).await {
+                match tokio::time::timeout(EXIT_TIMEOUT, self.process.wait()).await {
                     Ok(Ok(status)) => format!("ended unexpectedly ({status})"),
                     _ => "stopped answering".into(),
                 }

@@ -22,7 +22,7 @@ pub(crate) enum ToWorker {
         outcome: Result<Json, String>,
     },
     /// Asks a worker that is about to be killed for [`FromWorker::Running`].
-    Where,
+    Locate,
 }
 
 #[derive(Serialize, Deserialize)]

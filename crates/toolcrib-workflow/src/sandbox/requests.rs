@@ -27,7 +27,7 @@ type Pending<'a> = Pin<Box<dyn Future<Output = (usize, ToWorker)> + Send + 'a>>;
 pub(super) struct Requests<'a, H> {
     program: &'a Program,
     host: &'a H,
-    turns: &'a Semaphore,
+    permits: &'a Semaphore,
     pending: FuturesUnordered<Pending<'a>>,
     pending_bytes: usize,
     calls: usize,
@@ -35,9 +35,9 @@ pub(super) struct Requests<'a, H> {
 }
 
 impl<'a, H: Host> Requests<'a, H> {
-    pub(super) fn new(program: &'a Program, host: &'a H, turns: &'a Semaphore) -> Self {
+    pub(super) fn new(program: &'a Program, host: &'a H, permits: &'a Semaphore) -> Self {
         let pending = FuturesUnordered::new();
-        Self { program, host, turns, pending, pending_bytes: 0, calls: 0, fetches: 0 }
+        Self { program, host, permits, pending, pending_bytes: 0, calls: 0, fetches: 0 }
     }
 
     /// Begins a call, or says why not.
@@ -66,7 +66,9 @@ impl<'a, H: Host> Requests<'a, H> {
         let hosts = &self.program.hosts;
         self.begin(id, Json::of(&request).as_str().len(), async move {
             let response = fetch::fetch(request, hosts).await;
-            response.map(|it| Json::of(&it)).map_err(|cause| format!("fetch failed: {cause}"))
+            response
+                .map(|response| Json::of(&response))
+                .map_err(|cause| format!("fetch failed: {cause}"))
         })
     }
 
@@ -83,9 +85,9 @@ impl<'a, H: Host> Requests<'a, H> {
             ));
         }
         self.pending_bytes += size;
-        let turns = self.turns;
+        let permits = self.permits;
         self.pending.push(Box::pin(async move {
-            let _turn = turns.acquire().await;
+            let _permit = permits.acquire().await;
             (size, ToWorker::Answer { id, outcome: work.await })
         }));
         Ok(())
@@ -99,9 +101,9 @@ impl<'a, H: Host> Requests<'a, H> {
     }
 }
 
-fn spend(used: &mut usize, most: usize, what: &str) -> Result<(), String> {
-    if *used >= most {
-        return Err(format!("the workflow has made all of its {most} {what}"));
+fn spend(used: &mut usize, max: usize, what: &str) -> Result<(), String> {
+    if *used >= max {
+        return Err(format!("the workflow has made all of its {max} {what}"));
     }
     *used += 1;
     Ok(())

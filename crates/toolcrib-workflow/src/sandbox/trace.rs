@@ -103,7 +103,7 @@ pub(super) struct Recorder {
     began: Instant,
     /// Each node with the time at which it started.
     nodes: IndexMap<String, (NodeTrace, Instant)>,
-    room: usize,
+    bytes_left: usize,
 }
 
 fn ms_since(then: Instant) -> f64 {
@@ -111,8 +111,8 @@ fn ms_since(then: Instant) -> f64 {
 }
 
 /// Keeps a value whole or not at all, since half a secret would escape masking.
-fn fit<T>(value: Option<T>, size: impl Fn(&T) -> usize, room: &mut usize) -> Option<T> {
-    *room = room.checked_sub(size(value.as_ref()?))?;
+fn fit<T>(value: Option<T>, size: impl Fn(&T) -> usize, bytes_left: &mut usize) -> Option<T> {
+    *bytes_left = bytes_left.checked_sub(size(value.as_ref()?))?;
     value
 }
 
@@ -121,12 +121,12 @@ impl Recorder {
         let began = Instant::now();
         let blank = |id: &String| NodeTrace { node: id.clone(), ..NodeTrace::default() };
         let nodes = ids.iter().map(|id| (id.clone(), (blank(id), began))).collect();
-        Self { began, nodes, room: MAX_TRACE_BYTES }
+        Self { began, nodes, bytes_left: MAX_TRACE_BYTES }
     }
 
     pub(super) fn progress(&mut self, id: &str, stage: Stage, values: Option<Json>) {
         let Some((node, started)) = self.nodes.get_mut(id) else { return };
-        let values = fit(values, |values| values.as_str().len(), &mut self.room);
+        let values = fit(values, |values| values.as_str().len(), &mut self.bytes_left);
         node.truncated |= values.is_none() && stage != Stage::Skipped;
         match stage {
             Stage::Started => {
@@ -143,7 +143,11 @@ impl Recorder {
 
     pub(super) fn log(&mut self, id: &str, level: LogLevel, text: Option<String>) {
         let Some((node, _)) = self.nodes.get_mut(id) else { return };
-        match fit(text.filter(|_| node.logs.len() < MAX_LOG_LINES), String::len, &mut self.room) {
+        match fit(
+            text.filter(|_| node.logs.len() < MAX_LOG_LINES),
+            String::len,
+            &mut self.bytes_left,
+        ) {
             Some(text) => node.logs.push(LogLine { level, text }),
             None => node.truncated = true,
         }

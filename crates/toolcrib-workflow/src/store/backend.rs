@@ -16,12 +16,12 @@ use crate::platform;
 pub type Files = BTreeMap<PathBuf, Vec<u8>>;
 
 #[derive(Clone, Debug)]
-pub(super) enum Medium {
+pub(super) enum Backend {
     Disk,
     Memory(Arc<Mutex<Files>>),
 }
 
-impl Medium {
+impl Backend {
     pub(super) fn is_disk(&self) -> bool {
         matches!(self, Self::Disk)
     }
@@ -35,8 +35,8 @@ impl Medium {
         self.is_disk().then(|| disk::lock(root)).transpose()
     }
 
-    pub(super) fn read(&self, path: &Path, most: usize) -> Result<Option<Vec<u8>>, StoreError> {
-        let Self::Memory(files) = self else { return disk::read(path, most) };
+    pub(super) fn read(&self, path: &Path, max: usize) -> Result<Option<Vec<u8>>, StoreError> {
+        let Self::Memory(files) = self else { return disk::read(path, max) };
         Ok(files.lock().get(path).cloned())
     }
 
@@ -49,21 +49,21 @@ impl Medium {
     }
 
     /// Whether it is certain that nothing has this path.
-    pub(super) fn lacks(&self, path: &Path) -> bool {
+    pub(super) fn is_absent(&self, path: &Path) -> bool {
         let Self::Memory(files) = self else {
             return path
                 .symlink_metadata()
-                .is_err_and(|it| [NotFound, NotADirectory].contains(&it.kind()));
+                .is_err_and(|error| [NotFound, NotADirectory].contains(&error.kind()));
         };
         let files = files.lock();
         files.range(path.to_owned()..).next().is_none_or(|(next, _)| !next.starts_with(path))
     }
 
     /// Feeds `hasher` something that differs once the file has changed.
-    pub(super) fn mark(&self, path: &Path, hasher: &mut impl Hasher) {
+    pub(super) fn hash_state(&self, path: &Path, hasher: &mut impl Hasher) {
         match self {
             Self::Disk => {
-                path.symlink_metadata().ok().as_ref().map(platform::change_mark).hash(hasher);
+                path.symlink_metadata().ok().as_ref().map(platform::fingerprint).hash(hasher);
             }
             Self::Memory(files) => files.lock().get(path).hash(hasher),
         }

@@ -2,24 +2,24 @@
 
 use std::path::Path;
 
-use super::{EXECUTABLE, Medium, StoreError, disk};
+use super::{Backend, EXECUTABLE, StoreError, disk};
 use crate::definition::MAX_DEFINITION_BYTES;
 use crate::{Definition, Program};
 
 pub(super) fn read_definition(
-    medium: &Medium,
+    backend: &Backend,
     path: &Path,
 ) -> Result<Option<Definition>, StoreError> {
-    let parsed = medium.read(path, MAX_DEFINITION_BYTES)?.map(|bytes| Definition::parse(&bytes));
+    let parsed = backend.read(path, MAX_DEFINITION_BYTES)?.map(|bytes| Definition::parse(&bytes));
     parsed.transpose().map_err(|source| StoreError::Format { path: path.into(), source })
 }
 
 pub(super) fn write_definition(
-    medium: &Medium,
+    backend: &Backend,
     path: &Path,
     definition: &Definition,
 ) -> Result<(), StoreError> {
-    medium.write(path, &file_text(path, definition)?)
+    backend.write(path, &file_text(path, definition)?)
 }
 
 /// Refuses what could not be read back, as indenting may take it over the size limit.
@@ -31,19 +31,19 @@ pub(super) fn file_text(path: &Path, definition: &Definition) -> Result<String, 
     }
 }
 
-/// Compares the whole text, so that neither a hand edit nor an older compiler's output passes on
-/// the strength of its digest.
+/// Compares the whole text, so that neither a hand edit nor an older compiler's output passes just
+/// because its digest matches.
 pub(super) fn is_current(path: &Path, program: Option<&Program>) -> bool {
     let code = program.map(|program| program.code().as_bytes());
     disk::read(path, code.map_or(0, <[u8]>::len)).is_ok_and(|found| found.as_deref() == code)
 }
 
 pub(super) fn write_executable(
-    medium: &Medium,
+    backend: &Backend,
     folder: &Path,
     definition: &Definition,
 ) -> Result<(), StoreError> {
-    if !medium.is_disk() {
+    if !backend.is_disk() {
         return Ok(());
     }
     let path = folder.join(EXECUTABLE);

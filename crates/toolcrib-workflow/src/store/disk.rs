@@ -9,8 +9,8 @@ use super::StoreError;
 use crate::platform;
 
 /// How long a change waits for another to finish.
-const LOCK_WAIT: Duration = Duration::from_secs(10);
-const LOCK_RETRY: Duration = Duration::from_millis(2);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
+const LOCK_INTERVAL: Duration = Duration::from_millis(2);
 /// The most entries read from one folder.
 const MAX_ENTRIES: usize = 10_000;
 
@@ -45,14 +45,14 @@ fn plain_file_exists(path: &Path) -> io::Result<bool> {
     }
 }
 
-/// Up to `most` bytes and one more, so that the caller can tell a longer file.
-pub(super) fn read(path: &Path, most: usize) -> Result<Option<Vec<u8>>, StoreError> {
+/// Up to `max` bytes and one more, so that the caller can tell a longer file.
+pub(super) fn read(path: &Path, max: usize) -> Result<Option<Vec<u8>>, StoreError> {
     at(path, || {
         if !plain_file_exists(path)? {
             return Ok(None);
         }
         let mut bytes = Vec::new();
-        File::open(path)?.take(most as u64 + 1).read_to_end(&mut bytes)?;
+        File::open(path)?.take(max as u64 + 1).read_to_end(&mut bytes)?;
         Ok(Some(bytes))
     })
 }
@@ -116,10 +116,10 @@ pub(super) fn lock(root: &Path) -> Result<File, StoreError> {
             match file.try_lock() {
                 Ok(()) => return Ok(file),
                 Err(TryLockError::Error(error)) => return Err(error),
-                Err(TryLockError::WouldBlock) if began.elapsed() > LOCK_WAIT => {
+                Err(TryLockError::WouldBlock) if began.elapsed() > LOCK_TIMEOUT => {
                     return Err(io::Error::other("another process has held it for too long"));
                 }
-                Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_RETRY),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_INTERVAL),
             }
         }
     })

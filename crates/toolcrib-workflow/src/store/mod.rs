@@ -1,24 +1,24 @@
 //! The tools folder: `<id>/workflow.json`, its `tool.js` and its history. Every call blocks, and
 //! none keeps state, so hand edits and other processes are always seen.
 
+mod backend;
 mod contents;
 mod disk;
 mod error;
 mod history;
 mod id;
-mod medium;
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hasher};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use self::backend::Backend;
+pub use self::backend::Files;
 use self::contents::{file_text, is_current, read_definition, write_definition, write_executable};
 pub use self::error::StoreError;
 use self::history::History;
 pub use self::history::HistoryEntry;
-pub use self::medium::Files;
-use self::medium::Medium;
 use crate::{ApiKeys, Definition, Fault, Program};
 
 /// In a workflow's folder.
@@ -26,14 +26,14 @@ pub const DEFINITION: &str = "workflow.json";
 /// The folder of its earlier versions.
 pub const HISTORY: &str = ".history";
 const EXECUTABLE: &str = "tool.js";
-/// What becomes of a deleted file that the history cannot take.
+/// The new name of a deleted definition that cannot go into the history.
 pub const SET_ASIDE: &str = "workflow.json.deleted";
 
 /// The workflows in one folder.
 #[derive(Clone, Debug)]
 pub struct Store {
     root: PathBuf,
-    medium: Medium,
+    backend: Backend,
 }
 
 /// One workflow in a list.
@@ -67,17 +67,17 @@ pub struct Stamp(u64);
 impl Store {
     /// The store in `root`, which is made at the first save.
     pub fn new(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into(), medium: Medium::Disk }
+        Self { root: root.into(), backend: Backend::Disk }
     }
 
     /// A store of these files below `root`, which touches no disk and keeps no `tool.js`.
     pub fn in_memory(root: PathBuf, files: Files) -> Self {
-        Self { root, medium: Medium::Memory(Arc::new(files.into())) }
+        Self { root, backend: Backend::Memory(Arc::new(files.into())) }
     }
 
     /// What a store [in memory](Self::in_memory) holds now.
     pub fn files(&self) -> Option<Files> {
-        let Medium::Memory(files) = &self.medium else { return None };
+        let Backend::Memory(files) = &self.backend else { return None };
         Some(files.lock().clone())
     }
 
@@ -103,7 +103,7 @@ impl Store {
 
     /// The definition, or `None` if there is none. Its `id` is its folder's, whatever the file says.
     pub fn get_tool_definition(&self, id: &str) -> Result<Option<Definition>, StoreError> {
-        Ok(read_definition(&self.medium, &self.folder(id)?.join(DEFINITION))?
+        Ok(read_definition(&self.backend, &self.folder(id)?.join(DEFINITION))?
             .map(|found| found.with("id", id)))
     }
 
@@ -111,7 +111,7 @@ impl Store {
     pub fn load(&self, id: &str) -> Result<Option<Loaded>, StoreError> {
         let Some(definition) = self.get_tool_definition(id)? else { return Ok(None) };
         let program = definition.compile();
-        if self.medium.is_disk()
+        if self.backend.is_disk()
             && !is_current(&self.folder(id)?.join(EXECUTABLE), program.as_ref().ok())
         {
             // What runs was just compiled, so a folder that cannot be written still serves.
@@ -122,9 +122,9 @@ impl Store {
 
     /// Saves a new workflow under an id made from its `id` or else its name.
     pub fn create_tool_definition(&self, definition: Definition) -> Result<Definition, StoreError> {
-        let wish = definition.id().filter(|id| !id.is_empty());
-        let slug = id::slug(wish.as_deref().unwrap_or(definition.name()));
-        let _lock = self.medium.lock(&self.root)?;
+        let requested = definition.id().filter(|id| !id.is_empty());
+        let slug = id::slug(requested.as_deref().unwrap_or(definition.name()));
+        let _lock = self.backend.lock(&self.root)?;
         // `GET /api/tools/list` is the listing, so a workflow of that id could not be fetched.
         let is_free = slug != "list" && matches!(self.get_tool_definition(&slug), Ok(None));
         let id = if is_free { slug } else { self.unused_id(&slug)? };
@@ -141,15 +141,15 @@ impl Store {
         revision: Option<&str>,
     ) -> Result<Definition, StoreError> {
         self.folder(id)?;
-        let _lock = self.medium.lock(&self.root)?;
+        let _lock = self.backend.lock(&self.root)?;
         self.replace(id, definition, revision)
     }
 
     /// Writes the `tool.js` of the stored definition, or removes it if that is a draft. Saving and
     /// loading do this by themselves.
     pub fn save_tool_executable(&self, id: &str) -> Result<(), StoreError> {
-        let _lock = self.medium.lock(&self.root)?;
-        write_executable(&self.medium, &self.folder(id)?, &self.existing(id)?)
+        let _lock = self.backend.lock(&self.root)?;
+        write_executable(&self.backend, &self.folder(id)?, &self.existing(id)?)
     }
 
     /// Removes a workflow, and says whether there was one. Nothing is lost: it becomes the newest
@@ -157,39 +157,39 @@ impl Store {
     pub fn delete_tool_definition(&self, id: &str) -> Result<bool, StoreError> {
         let folder = self.folder(id)?;
         let path = folder.join(DEFINITION);
-        let _lock = self.medium.lock(&self.root)?;
+        let _lock = self.backend.lock(&self.root)?;
         match self.get_tool_definition(id) {
             Ok(None) => return Ok(false),
             Ok(Some(last)) if !last.has_api_keys() => {
-                History::of(&self.medium, &folder)?.keep(&last)?;
-                self.medium.remove(&path)?;
+                History::of(&self.backend, &folder)?.keep(&last)?;
+                self.backend.remove(&path)?;
             }
-            _ => self.medium.rename(&path, folder.join(SET_ASIDE))?,
+            _ => self.backend.rename(&path, folder.join(SET_ASIDE))?,
         }
-        self.medium.sync(&folder)?;
-        self.medium.remove(&folder.join(EXECUTABLE))?;
+        self.backend.sync(&folder)?;
+        self.backend.remove(&folder.join(EXECUTABLE))?;
         Ok(true)
     }
 
     /// The last 20 versions that were replaced or deleted, newest first.
     pub fn history(&self, id: &str) -> Result<Vec<HistoryEntry>, StoreError> {
-        History::of(&self.medium, &self.folder(id)?)?.entries()
+        History::of(&self.backend, &self.folder(id)?)?.entries()
     }
 
     /// The deleted workflows that can be restored, by id, each with its newest version.
     pub fn deleted(&self) -> Result<Vec<(String, HistoryEntry)>, StoreError> {
-        let ids = self.medium.names(&self.root)?.into_iter();
+        let ids = self.backend.names(&self.root)?.into_iter();
         let newest = |id: String| {
-            let entry = History::of(&self.medium, &self.folder(&id).ok()?).ok()?.newest()?;
+            let entry = History::of(&self.backend, &self.folder(&id).ok()?).ok()?.newest()?;
             Some((id, entry))
         };
-        Ok(ids.filter(|id| self.medium.lacks(&self.path(id))).filter_map(newest).collect())
+        Ok(ids.filter(|id| self.backend.is_absent(&self.path(id))).filter_map(newest).collect())
     }
 
     /// One version from the [`history`](Self::history).
     pub fn get_version(&self, id: &str, version: u32) -> Result<Definition, StoreError> {
         let missing = || StoreError::NotFound(format!("version {version} of workflow {id:?}"));
-        History::of(&self.medium, &self.folder(id)?)?.get(version)?.ok_or_else(missing)
+        History::of(&self.backend, &self.folder(id)?)?.get(version)?.ok_or_else(missing)
     }
 
     /// Saves an earlier version again. The one that it replaces joins the history.
@@ -209,13 +209,13 @@ impl Store {
         id: &str,
         keep: impl FnOnce(ApiKeys) -> Result<(), E>,
     ) -> Result<Result<(), E>, StoreError> {
-        let _lock = self.medium.lock(&self.root)?;
+        let _lock = self.backend.lock(&self.root)?;
         let mut definition = self.existing(id)?;
         if definition.has_api_keys() {
             if let Err(refusal) = keep(definition.take_api_keys()) {
                 return Ok(Err(refusal));
             }
-            write_definition(&self.medium, &self.folder(id)?.join(DEFINITION), &definition)?;
+            write_definition(&self.backend, &self.folder(id)?.join(DEFINITION), &definition)?;
         }
         Ok(Ok(()))
     }
@@ -225,7 +225,7 @@ impl Store {
         let stamp = |id: String| {
             let mut hasher = DefaultHasher::new();
             for name in [DEFINITION, EXECUTABLE] {
-                self.medium.mark(&self.root.join(&id).join(name), &mut hasher);
+                self.backend.hash_state(&self.root.join(&id).join(name), &mut hasher);
             }
             (id, Stamp(hasher.finish()))
         };
@@ -239,8 +239,8 @@ impl Store {
 
     /// The names of the folders that hold a definition, or that cannot be looked into.
     fn folders(&self) -> Result<Vec<String>, StoreError> {
-        let mut names = self.medium.names(&self.root)?;
-        names.retain(|name| !name.starts_with('.') && !self.medium.lacks(&self.path(name)));
+        let mut names = self.backend.names(&self.root)?;
+        names.retain(|name| !name.starts_with('.') && !self.backend.is_absent(&self.path(name)));
         Ok(names)
     }
 
@@ -249,13 +249,13 @@ impl Store {
             return Err(StoreError::BadId(id.into()));
         }
         let folder = self.root.join(id);
-        self.medium.refuse_link(&folder).map(|()| folder)
+        self.backend.refuse_link(&folder).map(|()| folder)
     }
 
     fn unused_id(&self, slug: &str) -> Result<String, StoreError> {
         loop {
             let id = disk::at(&self.root, || id::with_suffix(slug))?;
-            if self.medium.lacks(&self.root.join(&id)) {
+            if self.backend.is_absent(&self.root.join(&id)) {
                 return Ok(id);
             }
         }
@@ -289,11 +289,11 @@ impl Store {
         if let Some(old) =
             old.filter(|old| old.clone().with("lastModified", &now).json() != new.json())
         {
-            History::of(&self.medium, &folder)?.keep(&old)?;
+            History::of(&self.backend, &folder)?.keep(&old)?;
         }
-        self.medium.write(&path, &text)?;
+        self.backend.write(&path, &text)?;
         // The save has happened, and the next load makes up for this.
-        let _ = write_executable(&self.medium, &folder, &new);
+        let _ = write_executable(&self.backend, &folder, &new);
         Ok(new)
     }
 }

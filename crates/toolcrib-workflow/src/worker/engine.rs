@@ -7,13 +7,12 @@ use rquickjs::{Context, Ctx, Error, Function, Object, Promise, Runtime};
 use toolcrib_json::Json;
 
 use super::bytecode::Modules;
-use super::{RUNNING, failure, web};
+use super::failure::{self, MODULE};
+use super::{RUNNING, web};
 use crate::sandbox::protocol::{Cause, Failure, Start, ToWorker};
 
 /// The stack that scripts may use: some thousands of calls.
 pub(super) const STACK_BYTES: usize = 4 << 20;
-/// The name that a program has in stack traces.
-pub(super) const MODULE: &str = "tool.js";
 const PRELUDE: &str = include_str!("prelude.js");
 /// Where the prelude's functions wait for the run, which removes them before any script sees them.
 const HANDOVER: &str = "prelude";

@@ -3,9 +3,10 @@
 use rquickjs::convert::Coerced;
 use rquickjs::{Ctx, Error, FromJs, Value};
 
-use super::engine::MODULE;
 use crate::sandbox::protocol::{Cause, Failure};
 
+/// The name that a program has in stack traces.
+pub(super) const MODULE: &str = "tool.js";
 /// How QuickJS says that it could not allocate, and what it throws when it cannot even say so.
 const OUT_OF_MEMORY: [&str; 2] = ["InternalError: out of memory", "null"];
 
@@ -16,8 +17,8 @@ pub(super) fn thrown(ctx: &Ctx<'_>, error: &Error) -> Failure {
     // The compiled module wraps what a node threw in an error that names the node.
     let outer = ctx.catch();
     let node = member::<String>(&outer, "node");
-    let cause =
-        member::<Value<'_>>(&outer, "cause").filter(|it| node.is_some() && !it.is_undefined());
+    let cause = member::<Value<'_>>(&outer, "cause")
+        .filter(|cause| node.is_some() && !cause.is_undefined());
     let thrown = cause.unwrap_or_else(|| outer.clone());
     let message = describe(&thrown).unwrap_or_else(|| "it threw something unreadable".into());
     let cause = if OUT_OF_MEMORY.contains(&message.as_str()) {

@@ -50,7 +50,7 @@ pub fn worker_main() -> ExitCode {
     // This thread runs no script, so the worker ends with the gateway even if a script never yields.
     for line in io::stdin().lock().lines() {
         let message = line.ok().and_then(|line| serde_json::from_str(&line).ok());
-        if let Some(ToWorker::Where) = message {
+        if let Some(ToWorker::Locate) = message {
             send(&protocol::line(&FromWorker::Running(RUNNING.lock().clone())));
         } else if message.and_then(|message| sender.send(message).ok()).is_none() {
             return ExitCode::FAILURE;
@@ -70,7 +70,7 @@ fn serve(inbox: &Receiver<ToWorker>) -> Option<()> {
         // An answer that comes now is for a run that has ended.
         let start = inbox.iter().find_map(|message| match message {
             ToWorker::Start(start) => Some(start),
-            ToWorker::Answer { .. } | ToWorker::Where => None,
+            ToWorker::Answer { .. } | ToWorker::Locate => None,
         })?;
         *RUNNING.lock() = None;
         send(&protocol::line(&FromWorker::Finished(engine.run(&start, inbox))));

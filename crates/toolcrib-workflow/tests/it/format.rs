@@ -66,7 +66,7 @@ fn what_is_not_a_definition_says_why() {
         ("[]", "must be a JSON object"),
         (r#"{"name":"a"}"#, "missing field `nodes`"),
         (r#"{"name":"a","nodes":[{"id":1}]}"#, "nodes[0].id"),
-        (r#"{"name":"a","name":"b","nodes":[]}"#, "stands twice"),
+        (r#"{"name":"a","name":"b","nodes":[]}"#, "is repeated"),
         (r#"{"version":"1"}"#, "whole number"),
         (r#"{"version":2,"nodes":"otherwise"}"#, "version 2"),
         (&deep, "nested"),

@@ -100,7 +100,7 @@ async fn wrong_arguments_run_nothing() {
         ("{}", r#"argument "a" is missing"#),
         (r#"{"a":1}"#, r#"argument "a" must be text, not number"#),
         (r#"{"a":"","b":1}"#, r#"there is no argument "b""#),
-        (r#"{"a":"","a":""}"#, r#"the key "a" stands twice in the arguments"#),
+        (r#"{"a":"","a":""}"#, r#"the key "a" is repeated in the arguments"#),
         ("[]", "the arguments must be an object"),
     ] {
         let error = run(&program, arguments).await.unwrap_err();
