@@ -104,7 +104,8 @@ impl Client {
 
     /// Another connection in the same session.
     pub(crate) async fn another(&self) -> Result<Self> {
-        let (endpoint, headers) = (self.endpoint.clone(), self.headers.clone());
+        let endpoint = self.endpoint.clone();
+        let headers = self.headers.clone();
         Ok(Self { sender: dial(endpoint.port).await?, endpoint, era: self.era, headers })
     }
 
@@ -122,7 +123,8 @@ impl Client {
         method: &'static str,
         mut params: Object,
     ) -> Result<Json> {
-        let (id, mut headers) = (unique(), self.headers.clone());
+        let id = unique();
+        let mut headers = self.headers.clone();
         if self.era == Era::Modern {
             let meta = Object::new()
                 .with("io.modelcontextprotocol/protocolVersion", self.era.version())

@@ -17,8 +17,8 @@ const SESSIONS_PER_CLIENT: usize = 1000;
 pub(crate) async fn measure(toolcrib: &Path) -> Result<()> {
     let upstream =
         upstream::Args { era: Era::Modern, tools: LISTED_TOOLS, port: Some(free_port()?) };
-    let (_upstream, home) =
-        (upstream.start().await?, Home::new(toolcrib, &[upstream], Size::USUAL)?);
+    let _upstream = upstream.start().await?;
+    let home = Home::new(toolcrib, &[upstream], Size::DEFAULT)?;
     let first_run = home.serve().await?;
     home.await_sources().await?;
     drop(first_run);
@@ -26,27 +26,27 @@ pub(crate) async fn measure(toolcrib: &Path) -> Result<()> {
     let mut first_lists = Vec::new();
     let mut idle = Vec::new();
     for _ in 0..STARTS {
-        let began = Instant::now();
+        let started_at = Instant::now();
         let gateway = home.serve().await?;
         let mut client = Client::connect(home.endpoint(0), Era::Modern).await?;
         let list = client.request("tools/list", Object::new()).await?;
-        first_lists.push(began.elapsed().as_secs_f64() * 1e3);
+        first_lists.push(started_at.elapsed().as_secs_f64() * 1e3);
         Workload::List.check(&list, "")?;
-        gateway.come_to_rest().await;
+        gateway.wait_until_idle().await;
         idle.push(gateway.memory_kib()? as f64 / 1024.0);
     }
 
     let gateway = home.serve().await?;
     Client::connect(home.endpoint(0), Era::Legacy).await?;
-    gateway.come_to_rest().await;
+    gateway.wait_until_idle().await;
     let before = gateway.memory_kib()?;
-    for number in 0..Size::USUAL.clients {
+    for number in 0..Size::DEFAULT.clients {
         let mut client = Client::new(home.endpoint(number), Era::Legacy).await?;
         for _ in 0..SESSIONS_PER_CLIENT {
             client.open_session().await?;
         }
     }
-    let sessions = Size::USUAL.clients * SESSIONS_PER_CLIENT;
+    let sessions = Size::DEFAULT.clients * SESSIONS_PER_CLIENT;
     let each = gateway.memory_kib()?.saturating_sub(before) as f64 / sessions as f64;
 
     println!("| What | Figure |\n|---|--:|");

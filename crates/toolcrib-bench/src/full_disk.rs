@@ -17,8 +17,8 @@ use crate::workload::{Workload, echo_text};
 use crate::{Result, ensure, upstream};
 
 /// Keeps a mistaken argument from filling a real disk.
-const LARGEST_DISK: u64 = 64 << 20;
-const DEADLINE: Duration = Duration::from_secs(90);
+const MAX_DISK_BYTES: u64 = 64 << 20;
+const TIMEOUT: Duration = Duration::from_secs(90);
 const WRITER_TOKEN: &str = "the-token-of-the-client-that-writes";
 
 #[derive(clap::Args)]
@@ -30,8 +30,9 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(toolcrib: &Path, Args { disk }: &Args) -> Result<()> {
     let upstream = upstream::Args { era: Era::Modern, tools: 100, port: Some(free_port()?) };
-    let (_upstream, files) = (upstream.start().await?, TempDir::new()?);
-    let home = Home::within(disk, toolcrib, &[upstream], Size::USUAL)?;
+    let _upstream = upstream.start().await?;
+    let files = TempDir::new()?;
+    let home = Home::within(disk, toolcrib, &[upstream], Size::DEFAULT)?;
     let config = fs::read_to_string(home.config())?
         + &format!("[sources.files]\nroot = {}\nwrite_approval = false\n", json!(files.path()))
         + &format!("[clients.writer]\ntoolsets = \"ALL\"\ntoken = {WRITER_TOKEN:?}\n");
@@ -39,8 +40,8 @@ pub(crate) async fn run(toolcrib: &Path, Args { disk }: &Args) -> Result<()> {
     let gateway = home.serve().await?;
     home.await_sources().await?;
     let endpoint = Endpoint { token: Some(WRITER_TOKEN.to_owned()), ..home.endpoint(0) };
-    let (mut client, memory) =
-        (Client::connect(endpoint, Era::Modern).await?, gateway.memory_kib()?);
+    let mut client = Client::connect(endpoint, Era::Modern).await?;
+    let memory = gateway.memory_kib()?;
 
     let filler = disk.join("filler");
     fill(&filler)?;
@@ -52,16 +53,17 @@ pub(crate) async fn run(toolcrib: &Path, Args { disk }: &Args) -> Result<()> {
     let refusal = edit().await.err().ok_or("a change was made without its record")?;
     ensure(fs::read_to_string(home.config())? == config, "a refused change altered the config")?;
     println!("| An operator's change | {refusal} |");
-    let (began, mut reads) = (Instant::now(), 0);
+    let started_at = Instant::now();
+    let mut reads = 0;
     let refusal = loop {
         match read(&mut client).await? {
             Some(refusal) => break refusal,
             None => reads += 1,
         }
-        ensure(began.elapsed() < DEADLINE, "reads went on without their records")?;
+        ensure(started_at.elapsed() < TIMEOUT, "reads went on without their records")?;
         sleep(Duration::from_millis(5)).await;
     };
-    println!("| Reads | {reads} ran in {} s. Then: {refusal} |", began.elapsed().as_secs());
+    println!("| Reads | {reads} ran in {} s. Then: {refusal} |", started_at.elapsed().as_secs());
     println!("| Memory | {} MiB more |", gateway.memory_kib()?.saturating_sub(memory) >> 10);
 
     fs::remove_file(&filler)?;
@@ -90,7 +92,7 @@ pub(crate) async fn run(toolcrib: &Path, Args { disk }: &Args) -> Result<()> {
 }
 
 fn fill(filler: &Path) -> Result<()> {
-    let written = io::copy(&mut io::repeat(1).take(LARGEST_DISK), &mut File::create(filler)?);
+    let written = io::copy(&mut io::repeat(1).take(MAX_DISK_BYTES), &mut File::create(filler)?);
     if written.is_err_and(|error| error.kind() == io::ErrorKind::StorageFull) {
         return Ok(());
     }

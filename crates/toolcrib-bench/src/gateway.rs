@@ -22,7 +22,7 @@ pub(crate) struct Size {
 }
 
 impl Size {
-    pub(crate) const USUAL: Self = Self { clients: 10, rules: 10 };
+    pub(crate) const DEFAULT: Self = Self { clients: 10, rules: 10 };
 }
 
 pub(crate) struct Home {
@@ -94,7 +94,8 @@ impl Home {
     }
 
     pub(crate) async fn serve(&self) -> Result<Process> {
-        let (mut command, folder) = (Command::new(&self.binary), self.folder.path());
+        let mut command = Command::new(&self.binary);
+        let folder = self.folder.path();
         command
             .arg("serve")
             .env("HOME", folder)
@@ -102,10 +103,10 @@ impl Home {
             .env("TOOLCRIB_ADMIN_TOKEN", ADMIN_TOKEN);
         let log = tempfile::NamedTempFile::new()?;
         command.stderr(log.reopen()?);
-        let said = || std::fs::read_to_string(log.path()).unwrap_or_default();
+        let output = || std::fs::read_to_string(log.path()).unwrap_or_default();
         Process::listening(&mut command, self.port)
             .await
-            .map_err(|error| format!("{error}: {}", said()).into())
+            .map_err(|error| format!("{error}: {}", output()).into())
     }
 
     pub(crate) fn endpoint(&self, client: usize) -> Endpoint {
@@ -129,13 +130,16 @@ impl Home {
         filter: Object,
         mut visit: impl FnMut(&Json) -> Result<()>,
     ) -> Result<usize> {
-        let (mut after, mut count) = (Some(Json::of(&0)), 0);
+        let mut after = Some(Json::of(&0));
+        let mut count = 0;
         while let Some(last) = after {
             let filter = filter.clone().with("after", last).with("limit", Json::of(&1000));
             let page = self.admin("audit.list", filter).await?;
-            let records = page.get("records").and_then(|it| it.items()).unwrap_or_default();
+            let records =
+                page.get("records").and_then(|records| records.items()).unwrap_or_default();
             records.iter().try_for_each(&mut visit)?;
-            (after, count) = (records.last().and_then(|it| it.get("id")), count + records.len());
+            (after, count) =
+                (records.last().and_then(|record| record.get("id")), count + records.len());
         }
         Ok(count)
     }

@@ -12,9 +12,9 @@ use crate::workload::{self, Workload};
 
 const CONNECTIONS: usize = 16;
 /// Short also so that no connection idles for long enough to be closed.
-const LONGEST_TURN: Duration = Duration::from_millis(250);
+const MAX_TURN: Duration = Duration::from_millis(250);
 /// Time for what a proxy does after its replies, such as writing a log.
-const AFTERMATH: Duration = Duration::from_millis(50);
+const SETTLE_TIME: Duration = Duration::from_millis(50);
 
 #[derive(clap::Args, Clone, Copy)]
 pub(crate) struct Timing {
@@ -28,31 +28,35 @@ pub(crate) struct Timing {
 
 /// In microseconds.
 #[derive(Clone, Copy)]
-pub(crate) struct Figures {
+pub(crate) struct Stats {
     pub cpu: f64,
     pub p50: f64,
     pub p99: f64,
 }
 
-impl Figures {
+impl Stats {
     /// For each proxy, the medians of what [`run`] gave it.
     pub(crate) fn medians(runs: &[Vec<Self>]) -> Vec<Self> {
         let of_proxy = |index: usize| {
             let own = || runs.iter().filter_map(|run| run.get(index));
             let of = |figure: fn(&Self) -> f64| crate::median(own().map(figure).collect());
-            Self { cpu: of(|it| it.cpu), p50: of(|it| it.p50), p99: of(|it| it.p99) }
+            Self {
+                cpu: of(|stats| stats.cpu),
+                p50: of(|stats| stats.p50),
+                p99: of(|stats| stats.p99),
+            }
         };
         (0..runs.first().map_or(0, Vec::len)).map(of_proxy).collect()
     }
 }
 
-/// One run of each proxy, through its client. They take short turns, so that a slow second of the
-/// machine's hits them all.
+/// One run of each proxy, through its client. They take short turns, so that a slow moment on the
+/// machine affects them all.
 pub(crate) async fn run(
     proxies: &[(&Process, Client)],
     workload: Workload,
     timing: Timing,
-) -> Result<Vec<Figures>> {
+) -> Result<Vec<Stats>> {
     let duration = Duration::from_secs_f64(timing.seconds);
     let mut loads = Vec::new();
     for (proxy, client) in proxies {
@@ -66,13 +70,13 @@ pub(crate) async fn run(
         loads.push(load);
     }
     let before: Vec<_> = loads.iter().map(|load| load.proxy.cpu_time()).collect();
-    let turns = u32::try_from(duration.as_millis().div_ceil(LONGEST_TURN.as_millis()))?;
+    let turns = u32::try_from(duration.as_millis().div_ceil(MAX_TURN.as_millis()))?;
     for _ in 0..turns {
         for load in &mut loads {
             load.call_for(duration / turns).await?;
         }
     }
-    Ok(loads.into_iter().zip(before).map(|(load, before)| load.figures(before)).collect())
+    Ok(loads.into_iter().zip(before).map(|(load, before)| load.stats(before)).collect())
 }
 
 struct Load<'a> {
@@ -86,20 +90,20 @@ impl Load<'_> {
         let calls = try_join_all(self.callers.iter_mut().map(|caller| caller.call_for(duration)));
         let latencies = calls.await.map_err(|error| format!("{}: {error}", self.proxy.name))?;
         self.latencies.extend(latencies.concat());
-        tokio::time::sleep(AFTERMATH).await;
+        tokio::time::sleep(SETTLE_TIME).await;
         Ok(())
     }
 
     /// What its proxy did during the others' turns counts too.
-    fn figures(self, cpu_before: Duration) -> Figures {
-        let (spent, mut latencies) =
-            (self.proxy.cpu_time().saturating_sub(cpu_before), self.latencies);
+    fn stats(self, cpu_before: Duration) -> Stats {
+        let spent = self.proxy.cpu_time().saturating_sub(cpu_before);
+        let mut latencies = self.latencies;
         latencies.sort_unstable();
         let micros = |duration: Duration| duration.as_secs_f64() * 1e6;
         let at = |percent| {
             latencies.get(latencies.len() * percent / 100).copied().map_or(f64::NAN, micros)
         };
-        Figures { cpu: micros(spent) / latencies.len() as f64, p50: at(50), p99: at(99) }
+        Stats { cpu: micros(spent) / latencies.len() as f64, p50: at(50), p99: at(99) }
     }
 }
 
@@ -112,14 +116,16 @@ struct Caller {
 
 impl Caller {
     async fn call_for(&mut self, duration: Duration) -> Result<Vec<Duration>> {
-        let (end, mut latencies) = (Instant::now() + duration, Vec::new());
+        let end = Instant::now() + duration;
+        let mut latencies = Vec::new();
         while Instant::now() < end {
-            let (text, began) = (workload::echo_text(unique()), Instant::now());
+            let text = workload::echo_text(unique());
+            let started_at = Instant::now();
             let result = match self.workload.tool() {
                 Some(tool) => self.client.call(tool, &text).await?,
                 None => self.client.request("tools/list", Object::new()).await?,
             };
-            latencies.push(began.elapsed());
+            latencies.push(started_at.elapsed());
             if self.known_good.as_ref() != Some(&result) {
                 self.workload.check(&result, &text)?;
                 self.known_good = Some(result).filter(|_| self.workload != Workload::Echo);

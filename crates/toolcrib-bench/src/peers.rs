@@ -40,26 +40,29 @@ impl Proxy {
         }
     }
 
-    /// The upstream that it is put before, for a client of `upstream`'s era. `None` if it has no way.
+    /// The upstream to put behind it for a client of `upstream`'s era, if it supports one.
     pub(crate) fn upstream_for(self, upstream: upstream::Args) -> Option<upstream::Args> {
         match self {
-            Self::Nginx => Some(upstream).filter(|it| it.port.is_some()),
+            Self::Nginx => Some(upstream).filter(|upstream| upstream.port.is_some()),
             // It serves both eras, and speaks to its backends in the old one.
             Self::Rust => Some(upstream::Args { era: Era::Legacy, ..upstream }),
-            Self::Supergateway => Some(upstream).filter(|it| it.era == Era::Legacy),
+            Self::Supergateway => Some(upstream).filter(|upstream| upstream.era == Era::Legacy),
             Self::Toolcrib => Some(upstream),
         }
     }
 
     pub(crate) async fn start(self, toolcrib: &Path, upstream: upstream::Args) -> Result<Running> {
-        let (folder, port) = (TempDir::new()?, free_port()?);
-        let (config, mut command) = (folder.path().join("config.toml"), Command::new(self.name()));
+        let folder = TempDir::new()?;
+        let port = free_port()?;
+        let config = folder.path().join("config.toml");
+        let mut command = Command::new(self.name());
         let mut endpoint = Endpoint { port, path: "/mcp", token: None, prefix: "" };
         let (program, args) = upstream.command()?;
         match self {
             Self::Toolcrib => {
-                let home = Home::new(toolcrib, &[upstream], Size::USUAL)?;
-                let (process, endpoint) = (home.serve().await?, home.endpoint(0));
+                let home = Home::new(toolcrib, &[upstream], Size::DEFAULT)?;
+                let process = home.serve().await?;
+                let endpoint = home.endpoint(0);
                 home.await_sources().await?;
                 return Ok(Running { process, endpoint, _files: (folder, Some(home)) });
             }

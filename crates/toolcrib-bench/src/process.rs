@@ -8,7 +8,7 @@ use tokio::net::TcpStream;
 
 use crate::Result;
 
-const START_DEADLINE: Duration = Duration::from_mins(1);
+const START_TIMEOUT: Duration = Duration::from_mins(1);
 /// The unit of times in `/proc`, on every Linux.
 const TICK: Duration = Duration::from_millis(10);
 
@@ -28,10 +28,11 @@ impl Process {
         let name = command.get_program().display().to_string();
         let child = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn();
         let child = child.map_err(|error| format!("{name}: {error}"))?;
-        let (mut process, began) = (Self { name, child }, Instant::now());
+        let mut process = Self { name, child };
+        let started_at = Instant::now();
         while TcpStream::connect(("127.0.0.1", port)).await.is_err() {
-            if process.child.try_wait()?.is_some() || began.elapsed() > START_DEADLINE {
-                return Err(format!("{} did not come to listen", process.name).into());
+            if process.child.try_wait()?.is_some() || started_at.elapsed() > START_TIMEOUT {
+                return Err(format!("{} did not start listening", process.name).into());
             }
             tokio::time::sleep(Duration::from_millis(1)).await;
         }
@@ -41,7 +42,7 @@ impl Process {
     /// User and system time of all its threads and descendants, but for an upstream among those.
     pub(crate) fn cpu_time(&self) -> Duration {
         let ticks = |pid: &u32| Some(stat(*pid, 14)? + stat(*pid, 15)?);
-        TICK * family(self.child.id())
+        TICK * process_tree(self.child.id())
             .iter()
             .filter(|pid| !is_upstream(**pid))
             .filter_map(ticks)
@@ -49,8 +50,8 @@ impl Process {
     }
 
     /// Returns once it has used no more than a tick of CPU in a second.
-    pub(crate) async fn come_to_rest(&self) {
-        for _ in 0..START_DEADLINE.as_secs() {
+    pub(crate) async fn wait_until_idle(&self) {
+        for _ in 0..START_TIMEOUT.as_secs() {
             let before = self.cpu_time();
             tokio::time::sleep(Duration::from_secs(1)).await;
             if self.cpu_time() <= before + TICK {
@@ -72,13 +73,13 @@ impl Process {
 
     /// The echo servers that it has started.
     pub(crate) fn upstreams(&self) -> Vec<u32> {
-        family(self.child.id()).into_iter().filter(|pid| is_upstream(*pid)).collect()
+        process_tree(self.child.id()).into_iter().filter(|pid| is_upstream(*pid)).collect()
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
-        kill(&family(self.child.id()));
+        kill(&process_tree(self.child.id()));
         let _ = self.child.wait();
     }
 }
@@ -100,11 +101,12 @@ fn stat(pid: u32, field: usize) -> Option<u32> {
 }
 
 /// A process and its descendants.
-fn family(pid: u32) -> Vec<u32> {
+fn process_tree(pid: u32) -> Vec<u32> {
     let all = read_dir("/proc").into_iter().flatten().flatten();
     let all = all.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
     let parents: Vec<(u32, u32)> = all.filter_map(|child| Some((child, stat(child, 4)?))).collect();
-    let (mut found, mut searched) = (vec![pid], 0);
+    let mut found = vec![pid];
+    let mut searched = 0;
     while let Some(&next) = found.get(searched) {
         found.extend(parents.iter().filter(|(_, parent)| *parent == next).map(|(child, _)| child));
         searched += 1;

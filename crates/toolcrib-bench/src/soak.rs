@@ -16,10 +16,10 @@ use crate::workload::{Workload, echo_text};
 use crate::{Result, ensure, upstream};
 
 /// A reply that takes longer counts as lost.
-const REPLY_DEADLINE: Duration = Duration::from_mins(1);
+const REPLY_TIMEOUT: Duration = Duration::from_mins(1);
 const SAMPLES: u32 = 10;
 /// How much memory and descriptors may grow from the run's first half to its last sample.
-const GROWTH_ALLOWED: f64 = 1.15;
+const MAX_GROWTH: f64 = 1.15;
 
 #[derive(clap::Args)]
 #[group(id = "soak")]
@@ -45,8 +45,8 @@ fn random(below: usize) -> usize {
     getrandom::u32().unwrap_or_default() as usize % below.max(1)
 }
 
-async fn pause(most_ms: usize) {
-    sleep(Duration::from_millis(random(most_ms) as u64)).await;
+async fn pause(max_ms: usize) {
+    sleep(Duration::from_millis(random(max_ms) as u64)).await;
 }
 
 pub(crate) async fn run(toolcrib: &Path, args: &Args) -> Result<()> {
@@ -71,7 +71,8 @@ pub(crate) async fn run(toolcrib: &Path, args: &Args) -> Result<()> {
     let clients = try_join_all((0..args.clients).map(|number| soak.call(number)));
     let (_, kills, edits, samples) =
         tokio::try_join!(clients, soak.kill(&mut servers), soak.edit(), soak.sample(duration))?;
-    let (calls, failed) = (soak.answered.borrow().len(), soak.failed.get());
+    let calls = soak.answered.borrow().len();
+    let failed = soak.failed.get();
     println!(
         "\n{calls} calls by {} clients, through {kills} kills and {edits} edits.",
         args.clients
@@ -96,10 +97,10 @@ impl Soak {
             if random(500) == 0 {
                 client = Client::connect(endpoint.clone(), era).await?;
             }
-            let (id, tool) =
-                (unique(), format!("{}__echo", source_name(random(self.upstreams.len()))));
+            let id = unique();
+            let tool = format!("{}__echo", source_name(random(self.upstreams.len())));
             let text = echo_text(id);
-            let result = timeout(REPLY_DEADLINE, client.call(&tool, &text)).await;
+            let result = timeout(REPLY_TIMEOUT, client.call(&tool, &text)).await;
             let result = result.map_err(|_| format!("the reply to call {id} was lost"))??;
             if result.get("isError").is_some() && result.as_str().contains("Source `") {
                 self.failed.set(self.failed.get() + 1);
@@ -147,10 +148,10 @@ impl Soak {
             // The last one too while the clients are still there.
             let ahead = duration / SAMPLES * left + Duration::from_secs(1);
             sleep(self.end.saturating_duration_since(Instant::now() + ahead)).await;
-            let (memory, open) =
-                (self.gateway.memory_kib()? as f64 / 1024.0, self.gateway.descriptors()?);
-            let (second, calls) =
-                (duration.saturating_sub(ahead).as_secs(), self.answered.borrow().len());
+            let memory = self.gateway.memory_kib()? as f64 / 1024.0;
+            let open = self.gateway.descriptors()?;
+            let second = duration.saturating_sub(ahead).as_secs();
+            let calls = self.answered.borrow().len();
             println!("| {second} | {calls} | {memory:.1} | {open} |");
             samples.push([memory, open as f64]);
         }
@@ -161,13 +162,15 @@ impl Soak {
         // A read's record is on disk within a tenth of this.
         sleep(Duration::from_secs(1)).await;
         let mut unrecorded = self.answered.take();
-        let tick_off = |record: &Json| {
-            let text = record.get("arguments").and_then(|it| it.get("text")?.to::<String>().ok());
+        let check_record = |record: &Json| {
+            let text = record
+                .get("arguments")
+                .and_then(|arguments| arguments.get("text")?.to::<String>().ok());
             let id = text.and_then(|text| text.trim_start_matches('.').parse().ok());
             let is_expected = id.is_some_and(|id| unrecorded.remove(&id));
             ensure(is_expected, &format!("a record of no call, or a second one: {record}"))
         };
-        self.home.each_record(Object::new().with("kind", "call"), tick_off).await?;
+        self.home.each_record(Object::new().with("kind", "call"), check_record).await?;
         ensure(unrecorded.is_empty(), &format!("{} calls have no record", unrecorded.len()))
     }
 }
@@ -178,7 +181,7 @@ fn check_growth(samples: &[[f64; 2]]) -> Result<()> {
     for (name, (early, last)) in
         ["memory", "descriptors"].iter().zip(early.iter().zip(samples.last().unwrap_or(&early)))
     {
-        if *last > early * GROWTH_ALLOWED {
+        if *last > early * MAX_GROWTH {
             return Err(format!("{name} grew from {early:.1} to {last:.1}").into());
         }
     }

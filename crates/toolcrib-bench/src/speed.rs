@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::client::{Client, Era};
 use crate::gateway::{Home, Size};
-use crate::load::{self, Figures, Timing};
+use crate::load::{self, Stats, Timing};
 use crate::peers::Proxy;
 use crate::process::free_port;
 use crate::workload::{LISTED_TOOLS, Workload};
@@ -44,16 +44,22 @@ pub(crate) async fn compare(toolcrib: &Path, args: &Args) -> Result<()> {
         for &workload in &args.workloads {
             let row = row(toolcrib, args, over, era, workload).await?;
             let cpu_of = |wanted| {
-                args.proxies.iter().zip(&row).find(|(it, _)| **it == wanted)?.1.map(|it| it.cpu)
+                args.proxies
+                    .iter()
+                    .zip(&row)
+                    .find(|(proxy, _)| **proxy == wanted)?
+                    .1
+                    .map(|stats| stats.cpu)
             };
             let ratio = cpu_of(Proxy::Toolcrib)
                 .zip(cpu_of(Proxy::Nginx))
                 .map(|(own, floor)| format!("{:.2}", own / floor));
-            let cell =
-                |it: Figures| format!("{:.0} ({:.1} / {:.1})", it.cpu, it.p50 / 1e3, it.p99 / 1e3);
+            let cell = |stats: Stats| {
+                format!("{:.0} ({:.1} / {:.1})", stats.cpu, stats.p50 / 1e3, stats.p99 / 1e3)
+            };
             let cells: Vec<_> = row
                 .iter()
-                .map(|it| it.map(cell))
+                .map(|stats| stats.map(cell))
                 .chain([ratio])
                 .map(Option::unwrap_or_default)
                 .collect();
@@ -75,14 +81,15 @@ async fn row(
     over: Over,
     era: Era,
     workload: Workload,
-) -> Result<Vec<Option<Figures>>> {
+) -> Result<Vec<Option<Stats>>> {
     let upstream_for = |proxy: &Proxy| -> Result<_> {
         let port = (over == Over::Http).then(free_port).transpose()?;
         Ok(proxy.upstream_for(upstream::Args { era, tools: LISTED_TOOLS, port }))
     };
     let mut runs = Vec::new();
     for _ in 0..args.timing.runs {
-        let (mut started, mut proxies) = (Vec::new(), Vec::new());
+        let mut started = Vec::new();
+        let mut proxies = Vec::new();
         for proxy in &args.proxies {
             if let Some(upstream) = upstream_for(proxy)? {
                 started.push((upstream.start().await?, proxy.start(toolcrib, upstream).await?));
@@ -93,7 +100,7 @@ async fn row(
         }
         runs.push(load::run(&proxies, workload, args.timing).await?);
     }
-    let mut medians = Figures::medians(&runs).into_iter();
+    let mut medians = Stats::medians(&runs).into_iter();
     args.proxies.iter().map(|proxy| Ok(upstream_for(proxy)?.and_then(|_| medians.next()))).collect()
 }
 
@@ -107,7 +114,8 @@ pub(crate) async fn scaling(toolcrib: &Path, timing: Timing) -> Result<()> {
     ];
     let mut runs = Vec::new();
     for _ in 0..timing.runs {
-        let (mut started, mut gateways) = (Vec::new(), Vec::new());
+        let mut started = Vec::new();
+        let mut gateways = Vec::new();
         for (tools, clients, rules) in cases {
             let upstream = upstream::Args { era: Era::Modern, tools, port: Some(free_port()?) };
             let (upstream, home) = (
@@ -120,7 +128,7 @@ pub(crate) async fn scaling(toolcrib: &Path, timing: Timing) -> Result<()> {
         }
         for (gateway, _, home) in &started {
             // An edit is looked at and reported on for a while, which is no part of a call's cost.
-            gateway.come_to_rest().await;
+            gateway.wait_until_idle().await;
             gateways.push((gateway, Client::connect(home.endpoint(0), Era::Modern).await?));
         }
         runs.push(load::run(&gateways, Workload::Echo, timing).await?);
@@ -128,7 +136,7 @@ pub(crate) async fn scaling(toolcrib: &Path, timing: Timing) -> Result<()> {
     println!(
         "| Tools | Clients | Rules about other tools | CPU µs per echo | Change |\n|--:|--:|--:|--:|--:|"
     );
-    let costs: Vec<f64> = Figures::medians(&runs).iter().map(|it| it.cpu).collect();
+    let costs: Vec<f64> = Stats::medians(&runs).iter().map(|stats| stats.cpu).collect();
     for ((tools, clients, rules), cost) in cases.iter().zip(&costs) {
         let change = (cost / costs.first().unwrap_or(cost) - 1.0) * 100.0;
         println!("| {tools} | {clients} | {rules} | {cost:.0} | {change:+.0}% |");

@@ -18,7 +18,7 @@ use crate::{Result, ensure, upstream};
 const OF_EACH_KIND: usize = 250;
 /// Their results are more than the system buffers for one connection.
 const UNREAD_CALLS: usize = 60;
-const DEADLINE: Duration = Duration::from_mins(2);
+const TIMEOUT: Duration = Duration::from_mins(2);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stall {
@@ -41,9 +41,10 @@ impl Stall {
     }
 
     /// Gives the seconds until the gateway hung up, and its last line.
-    async fn suffer(self, endpoint: &Endpoint) -> Result<(u64, String)> {
+    async fn hold(self, endpoint: &Endpoint) -> Result<(u64, String)> {
         let body = r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"up__text","arguments":{"text":""}}}"#;
-        let (token, length) = (endpoint.token.as_deref().unwrap_or_default(), body.len());
+        let token = endpoint.token.as_deref().unwrap_or_default();
+        let length = body.len();
         let head = format!(
             "POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\nContent-Length: {length}\r\n"
         );
@@ -57,57 +58,62 @@ impl Stall {
         socket.set_recv_buffer_size(4096)?;
         let mut stream = socket.connect(([127, 0, 0, 1], endpoint.port).into()).await?;
         stream.write_all(sent.as_bytes()).await?;
-        let (began, mut said) = (Instant::now(), String::new());
+        let started_at = Instant::now();
+        let mut output = String::new();
         if self == Self::InReply {
             // Without reading, only a failed write shows that the other side is gone.
             while stream.write_all(b"\n").await.is_ok() {
                 sleep(Duration::from_millis(500)).await;
             }
         } else {
-            stream.read_to_string(&mut said).await?;
+            stream.read_to_string(&mut output).await?;
         }
-        Ok((began.elapsed().as_secs(), said.lines().last().unwrap_or_default().to_owned()))
+        Ok((started_at.elapsed().as_secs(), output.lines().last().unwrap_or_default().to_owned()))
     }
 }
 
 pub(crate) async fn run(toolcrib: &Path) -> Result<()> {
     let upstream = upstream::Args { era: Era::Modern, tools: 100, port: Some(free_port()?) };
-    let (_upstream, home) =
-        (upstream.start().await?, Home::new(toolcrib, &[upstream], Size::USUAL)?);
+    let _upstream = upstream.start().await?;
+    let home = Home::new(toolcrib, &[upstream], Size::DEFAULT)?;
     let gateway = home.serve().await?;
     home.await_sources().await?;
     let mut bystander = Client::connect(home.endpoint(1), Era::Modern).await?;
     let cost = || Result::Ok((gateway.memory_kib()? >> 10, gateway.descriptors()?));
-    let (before, endpoint, is_over) = (cost()?, home.endpoint(0), Cell::new(false));
+    let before = cost()?;
+    let endpoint = home.endpoint(0);
+    let is_over = Cell::new(false);
 
     let stalling = async {
         let of_kind =
-            |kind: Stall| try_join_all([kind; OF_EACH_KIND].map(|it| it.suffer(&endpoint)));
-        let ends = timeout(DEADLINE, try_join_all(Stall::ALL.map(of_kind))).await;
+            |kind: Stall| try_join_all([kind; OF_EACH_KIND].map(|stall| stall.hold(&endpoint)));
+        let ends = timeout(TIMEOUT, try_join_all(Stall::ALL.map(of_kind))).await;
         is_over.set(true);
         ends.map_err(|_| "a stalled connection was never closed")?
     };
     let calling = async {
-        let (mut most, mut slowest) = (before, Duration::ZERO);
+        let mut peak = before;
+        let mut slowest = Duration::ZERO;
         while !is_over.get() {
-            let (text, began) = (echo_text(unique()), Instant::now());
+            let text = echo_text(unique());
+            let started_at = Instant::now();
             Workload::Echo.check(&bystander.call("echo", &text).await?, &text)?;
             let (memory, open) = cost()?;
-            (most, slowest) =
-                ((most.0.max(memory), most.1.max(open)), slowest.max(began.elapsed()));
+            (peak, slowest) =
+                ((peak.0.max(memory), peak.1.max(open)), slowest.max(started_at.elapsed()));
             sleep(Duration::from_millis(100)).await;
         }
-        Ok((most, slowest))
+        Ok((peak, slowest))
     };
-    let (ends, (most, slowest)) = tokio::try_join!(stalling, calling)?;
+    let (ends, (peak, slowest)) = tokio::try_join!(stalling, calling)?;
 
     println!("| Each of {OF_EACH_KIND} connections | Closed after, s | Is told |\n|---|--:|---|");
     for (kind, ends) in Stall::ALL.iter().zip(ends) {
-        let (seconds, said) = ends.into_iter().max().unwrap_or_default();
-        println!("| {} | {seconds} | {said} |", kind.title());
+        let (seconds, output) = ends.into_iter().max().unwrap_or_default();
+        println!("| {} | {seconds} | {output} |", kind.title());
     }
     let after = cost()?;
-    println!("\nOwn MiB and descriptors: {before:?} before, {most:?} at most, {after:?} after.");
+    println!("\nOwn MiB and descriptors: {before:?} before, {peak:?} at most, {after:?} after.");
     println!("Another client's calls were all answered, the slowest in {slowest:.0?}.");
     ensure(after.1 <= before.1 + 2, "descriptors were left open")
 }

@@ -54,26 +54,26 @@ impl Args {
     }
 }
 
-struct Answers {
+struct Responses {
     era: Era,
     list: String,
     text: String,
     structured: String,
 }
 
-impl Answers {
+impl Responses {
     fn new(Args { era, tools, .. }: Args) -> Self {
         let list = json!({"tools": workload::tools(tools)});
-        let [list, text, structured] =
-            [list, workload::large_text(), workload::large_structure()].map(|it| complete(era, it));
+        let [list, text, structured] = [list, workload::large_text(), workload::large_structure()]
+            .map(|result| complete(era, result));
         Self { era, list, text, structured }
     }
 
     /// `None` for a notification.
     fn to(&self, message: Bytes) -> Option<String> {
         let message = Json::parse(message).ok()?.object()?;
-        let (id, params) =
-            (message.get("id")?, message.get("params").and_then(Json::object).unwrap_or_default());
+        let id = message.get("id")?;
+        let params = message.get("params").and_then(Json::object).unwrap_or_default();
         let capabilities = || json!({"tools": {}});
         let made;
         let result = match (self.era, &*message.text("method")?, params.text("name").as_deref()) {
@@ -114,10 +114,10 @@ fn complete(era: Era, mut result: Value) -> String {
 }
 
 pub(crate) async fn serve(args: Args) -> Result<()> {
-    let answers = Arc::new(Answers::new(args));
+    let responses = Arc::new(Responses::new(args));
     let Some(port) = args.port else {
         for line in std::io::stdin().lock().lines() {
-            if let Some(answer) = answers.to(line?.into()) {
+            if let Some(answer) = responses.to(line?.into()) {
                 std::io::stdout().write_all((answer + "\n").as_bytes())?;
             }
         }
@@ -125,20 +125,21 @@ pub(crate) async fn serve(args: Args) -> Result<()> {
     };
     let listener = TcpListener::bind(("127.0.0.1", port)).await?;
     loop {
-        let (stream, answers) = (listener.accept().await?.0, answers.clone());
+        let stream = listener.accept().await?.0;
+        let responses = responses.clone();
         stream.set_nodelay(true)?;
-        let service = service_fn(move |request| respond(answers.clone(), request));
+        let service = service_fn(move |request| respond(responses.clone(), request));
         tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
     }
 }
 
 async fn respond(
-    answers: Arc<Answers>,
+    responses: Arc<Responses>,
     request: Request<Incoming>,
 ) -> std::result::Result<Response<Full<Bytes>>, Infallible> {
     let is_post = request.method() == Method::POST;
     let body = request.collect().await.map(http_body_util::Collected::to_bytes).unwrap_or_default();
-    let (status, answer) = match answers.to(body) {
+    let (status, answer) = match responses.to(body) {
         Some(answer) => (StatusCode::OK, answer),
         None if is_post => (StatusCode::ACCEPTED, String::new()),
         None => (StatusCode::METHOD_NOT_ALLOWED, String::new()),

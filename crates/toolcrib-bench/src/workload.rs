@@ -42,7 +42,11 @@ impl Workload {
     pub(crate) fn check(self, result: &Json, sent: &str) -> Result<()> {
         let found: Value = result.to()?;
         let has = |expected: Value| {
-            expected.as_object().into_iter().flatten().all(|(key, it)| found.get(key) == Some(it))
+            expected
+                .as_object()
+                .into_iter()
+                .flatten()
+                .all(|(key, value)| found.get(key) == Some(value))
         };
         let is_right = match self {
             Self::Echo => has(text_result(sent)),
@@ -51,7 +55,7 @@ impl Workload {
             Self::List => found
                 .get("tools")
                 .and_then(Value::as_array)
-                .is_some_and(|it| it.len() >= LISTED_TOOLS),
+                .is_some_and(|tools| tools.len() >= LISTED_TOOLS),
         };
         if is_right {
             Ok(())

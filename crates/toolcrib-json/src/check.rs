@@ -1,25 +1,25 @@
-//! Checks the grammar in one pass, and notes where large values end, so that no later look at the
-//! text has to walk them again.
+//! Checks the grammar in one pass, and indexes where large values end, so that later reads can skip
+//! them.
 
 use std::ops::Range;
 
-use crate::runs::{plain_run, prose_run};
+use crate::simd::{skip_common_escapes, skip_plain};
 
-/// A value of this many bytes is worth noting.
-pub(crate) const LARGE: usize = 512;
-/// Only large values this near the top are noted, which bounds the notes by the text's length.
-const NOTED_DEPTH: usize = 6;
+/// A value of this many bytes is worth indexing.
+pub(crate) const LARGE_BYTES: usize = 512;
+/// Only large values this near the top are indexed, which bounds the index by the text's length.
+const MAX_INDEXED_DEPTH: usize = 6;
 
 /// The large values in order of their starts, if `text` is one JSON value. Its UTF-8 is not looked at.
 pub(crate) fn check(text: &[u8]) -> Option<Vec<Range<usize>>> {
     let mut large = Vec::new();
     let mut note = |value: Range<usize>, depth: usize| {
-        if value.len() >= LARGE && depth <= NOTED_DEPTH {
+        if value.len() >= LARGE_BYTES && depth <= MAX_INDEXED_DEPTH {
             large.push(value);
         }
     };
     // Where each open array or object starts, and the byte that closes it.
-    let mut open: Vec<(usize, u8)> = Vec::with_capacity(NOTED_DEPTH);
+    let mut open: Vec<(usize, u8)> = Vec::with_capacity(MAX_INDEXED_DEPTH);
     let mut at = 0;
     'value: loop {
         let (start, first) = next(text, at)?;
@@ -87,7 +87,7 @@ fn key(text: &[u8], at: usize) -> Option<usize> {
 #[inline]
 fn string(text: &[u8], mut at: usize) -> Option<usize> {
     loop {
-        at = plain_run(text, at);
+        at = skip_plain(text, at);
         if *text.get(at)? == b'"' {
             return Some(at + 1);
         }
@@ -99,7 +99,7 @@ fn string(text: &[u8], mut at: usize) -> Option<usize> {
 #[inline(never)]
 fn escape(text: &[u8], at: usize) -> Option<usize> {
     match text.get(at..)? {
-        [b'\\', b'"' | b'n' | b'r' | b't', ..] => Some(prose_run(text, at)),
+        [b'\\', b'"' | b'n' | b'r' | b't', ..] => Some(skip_common_escapes(text, at)),
         [b'\\', b'\\' | b'/' | b'b' | b'f', ..] => Some(at + 2),
         [b'\\', b'u', rest @ ..] => {
             rest.first_chunk::<4>()?.iter().all(u8::is_ascii_hexdigit).then_some(at + 6)

@@ -11,9 +11,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use crate::Object;
-use crate::check::{LARGE, check};
+use crate::check::{LARGE_BYTES, check};
 use crate::name::Name;
-use crate::tokens::{Token, Tokens, inside_quotes, is_spelling_of, quote, unquote};
+use crate::tokens::{Token, Tokens, inside_quotes, quote, unquote, unquotes_to};
 
 /// One valid JSON value, as it was written. Cloning shares the buffer; equality compares the text.
 #[derive(Clone)]
@@ -106,7 +106,7 @@ impl Json {
     }
 
     pub(crate) fn slice(&self, part: &str) -> Self {
-        let large = self.large.as_ref().filter(|_| part.len() >= LARGE).cloned();
+        let large = self.large.as_ref().filter(|_| part.len() >= LARGE_BYTES).cloned();
         Self { text: self.text.slice_ref(part), large }
     }
 
@@ -155,14 +155,14 @@ impl Json {
 
     /// The members of an object.
     pub fn object(&self) -> Option<Object> {
-        let name = |token| Name::spelled(self.text.slice_ref(inside_quotes(token)));
+        let name = |token| Name::from_raw(self.text.slice_ref(inside_quotes(token)));
         let members = self.members()?.map(|(token, value)| (name(token), self.slice(value)));
         Some(Object::from_members(members.collect()))
     }
 
     /// One member of an object. To read several, take the [`object`](Self::object) once.
     pub fn get(&self, key: &str) -> Option<Self> {
-        let named = self.members()?.filter(|(name, _)| is_spelling_of(name, key));
+        let named = self.members()?.filter(|(name, _)| unquotes_to(name, key));
         named.last().map(|(_, value)| self.slice(value))
     }
 
@@ -202,10 +202,10 @@ impl Json {
             })
     }
 
-    /// A key, at any depth, that two readers could take differently: one that stands twice
+    /// A key, at any depth, that two readers could take differently: one that is repeated
     /// in its object however it is escaped, or one that is not Unicode text.
     pub fn ambiguous_key(&self) -> Option<String> {
-        // The keys of all that is open. `None` stands where each of those begins.
+        // The keys of all open objects and arrays. `None` marks the start of each.
         let mut keys: Vec<Option<Cow<'_, str>>> = Vec::new();
         for (token, text) in self.tokens() {
             match token {
@@ -223,7 +223,7 @@ impl Json {
                     }
                     keys.truncate(start);
                 }
-                Token::String | Token::Bare => {}
+                Token::String | Token::Literal => {}
             }
         }
         None

@@ -10,8 +10,8 @@ mod json;
 mod name;
 mod object;
 mod rewrite;
-mod runs;
 mod scalars;
+mod simd;
 mod tokens;
 
 pub use json::{Json, Kind, SyntaxError};

@@ -9,51 +9,51 @@ use crate::tokens::{inside_quotes, is_plain, quote, unquote};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Name {
     /// What stands between its quotes.
-    spelling: ByteString,
+    raw: ByteString,
     is_plain: bool,
 }
 
 impl Name {
-    pub(crate) fn spelled(spelling: ByteString) -> Self {
-        Self { is_plain: is_plain(&spelling), spelling }
+    pub(crate) fn from_raw(raw: ByteString) -> Self {
+        Self { is_plain: is_plain(&raw), raw }
     }
 
     /// A plain name that is `'static` allocates nothing.
     pub(crate) fn of(text: Cow<'static, str>) -> Self {
         let is_plain = is_plain(&text);
-        let spelling = match text {
+        let raw = match text {
             text if !is_plain => inside_quotes(&quote(&text)).into(),
             Cow::Borrowed(text) => ByteString::from_static(text),
             Cow::Owned(text) => text.into(),
         };
-        Self { spelling, is_plain }
+        Self { raw, is_plain }
     }
 
-    pub(crate) fn spelling(&self) -> &str {
-        &self.spelling
+    pub(crate) fn raw(&self) -> &str {
+        &self.raw
     }
 
     #[inline]
     pub(crate) fn is(&self, text: &str) -> bool {
         if self.is_plain {
-            self.spelling() == text
+            self.raw() == text
         } else {
             // An escape is longer than what it stands for.
-            self.spelling.len() > text.len() && self.unescaped().is_ok_and(|it| it == text)
+            self.raw.len() > text.len() && self.unescaped().is_ok_and(|unescaped| unescaped == text)
         }
     }
 
     /// One that is not Unicode text comes as it was written.
     pub(crate) fn text(&self) -> Cow<'_, str> {
         if self.is_plain {
-            return self.spelling().into();
+            return self.raw().into();
         }
         self.unescaped().unwrap_or_else(|token| token).into()
     }
 
     #[cold]
     fn unescaped(&self) -> Result<String, String> {
-        let token = format!("\"{}\"", self.spelling);
+        let token = format!("\"{}\"", self.raw);
         unquote(&token).map(Cow::into_owned).ok_or(token)
     }
 }

@@ -6,7 +6,7 @@ use crate::Json;
 use crate::name::Name;
 
 /// Up to this many bytes, copying a value is cheaper than keeping it apart.
-const MOST_COPIED: usize = 4096;
+const MAX_COPIED_BYTES: usize = 4096;
 
 /// An object's members in their written order. Values stay raw, so editing one leaves the rest as
 /// they were.
@@ -64,7 +64,7 @@ impl Object {
         value.into_iter().fold(self, |object, value| object.with(key, value))
     }
 
-    /// Takes `key` out, however often it stands.
+    /// Takes `key` out, with all its repeats.
     pub fn remove(&mut self, key: &str) -> Option<Json> {
         let value = self.get(key)?.clone();
         self.members.retain(|(name, _)| !name.is(key));
@@ -95,7 +95,8 @@ impl Object {
     /// small, the first part is everything.
     pub fn between(&self, before: &[&str], after: &str) -> [Bytes; 3] {
         let values = self.members.iter().map(|(_, value)| value);
-        let large = values.filter(|it| it.is_large()).max_by_key(|value| value.as_str().len());
+        let large =
+            values.filter(|value| value.is_large()).max_by_key(|value| value.as_str().len());
         let (text, gap) = self.write(before, large, after);
         let mut head = Bytes::from(text);
         let Some(large) = large else { return [head, Bytes::new(), Bytes::new()] };
@@ -105,11 +106,12 @@ impl Object {
 
     /// Also says where `left_out` belongs. Allocates once, and no more than it needs.
     fn write(&self, before: &[&str], left_out: Option<&Json>, after: &str) -> (String, usize) {
-        let size = |(name, value): &(Name, Json)| name.spelling().len() + value.as_str().len() + 4;
+        let size = |(name, value): &(Name, Json)| name.raw().len() + value.as_str().len() + 4;
         let inner = self.members.iter().map(size).sum::<usize>().saturating_sub(1);
         let outer = before.iter().map(|part| part.len()).sum::<usize>() + 2 + after.len();
         let spared = left_out.map_or(0, |value| value.as_str().len());
-        let (mut text, mut gap) = (String::with_capacity(inner + outer - spared), 0);
+        let mut text = String::with_capacity(inner + outer - spared);
+        let mut gap = 0;
         text.extend(before.iter().copied());
         text.push('{');
         for (index, (name, value)) in self.members.iter().enumerate() {
@@ -117,9 +119,9 @@ impl Object {
                 text.push(',');
             }
             text.push('"');
-            text.push_str(name.spelling());
+            text.push_str(name.raw());
             text.push_str("\":");
-            if left_out.is_some_and(|it| std::ptr::eq(it, value)) {
+            if left_out.is_some_and(|omitted| std::ptr::eq(omitted, value)) {
                 gap = text.len();
             } else {
                 text.push_str(value.as_str());
@@ -143,7 +145,7 @@ impl Json {
     }
 
     fn is_large(&self) -> bool {
-        self.as_str().len() > MOST_COPIED
+        self.as_str().len() > MAX_COPIED_BYTES
     }
 }
 

@@ -1,4 +1,4 @@
-//! Other spellings of a value. Numbers keep their digits in all of them.
+//! Other ways to write a value. Numbers keep their digits in all of them.
 
 use crate::Json;
 use crate::tokens::{Token, quote, unquote};
@@ -28,7 +28,7 @@ impl Json {
                 Token::Key | Token::String => {
                     unquote(text).map_or_else(|| text.to_owned(), |text| quote(&text))
                 }
-                Token::Bare => text.to_owned(),
+                Token::Literal => text.to_owned(),
             };
             if let Some(parts) = enclosing.last_mut() {
                 parts.push(part);
@@ -46,7 +46,7 @@ impl Json {
     #[must_use]
     pub fn pretty(&self) -> Self {
         // Beyond this, indentation would grow the text quadratically and help nobody.
-        const DEEPEST_INDENT: usize = 32;
+        const MAX_INDENT: usize = 32;
         let mut pretty = String::new();
         let mut depth = 0_usize;
         let mut previous = None;
@@ -58,7 +58,7 @@ impl Json {
                 (Some(previous), _) => {
                     let follows_value = previous != Token::Open && token != Token::Close;
                     pretty.push_str(if follows_value { ",\n" } else { "\n" });
-                    pretty.push_str(&"  ".repeat(depth.min(DEEPEST_INDENT)));
+                    pretty.push_str(&"  ".repeat(depth.min(MAX_INDENT)));
                 }
             }
             pretty.push_str(text);

@@ -20,7 +20,7 @@ pub struct Scalar<'a> {
 impl<'a> Scalar<'a> {
     /// What it says, with U+FFFD for half a surrogate pair, so that the rest is still seen.
     pub fn text(&self) -> Cow<'a, str> {
-        if self.token == Token::Bare { self.written.into() } else { unquote_lossy(self.written) }
+        if self.token == Token::Literal { self.written.into() } else { unquote_lossy(self.written) }
     }
 
     /// The nearest key above it, through arrays too. Empty if there is none, or it is very long.
@@ -35,7 +35,7 @@ impl<'a> Scalar<'a> {
 
     /// Whether it is written in quotes, as keys and strings are.
     pub fn is_text(&self) -> bool {
-        self.token != Token::Bare
+        self.token != Token::Literal
     }
 }
 
@@ -43,7 +43,8 @@ impl Json {
     /// Its scalars, at any depth, in the order in which they are written.
     pub fn scalars(&self) -> impl Iterator<Item = Scalar<'_>> {
         let mut tokens = self.tokens();
-        let (mut enclosing, mut key) = (Vec::new(), None);
+        let mut enclosing = Vec::new();
+        let mut key = None;
         std::iter::from_fn(move || {
             loop {
                 let (token, written) = tokens.next()?;

@@ -1,4 +1,4 @@
-//! Passes over the inside of a string, sixteen bytes at a time. Each gives where it stopped.
+//! Skips through a string, sixteen bytes at a time. Each function returns where it stopped.
 
 use wide::u8x16;
 
@@ -21,7 +21,7 @@ fn is_control(bytes: u8x16) -> u8x16 {
 
 /// All up to a quote, a backslash or a control character.
 #[inline]
-pub(crate) fn plain_run(text: &[u8], mut at: usize) -> usize {
+pub(crate) fn skip_plain(text: &[u8], mut at: usize) -> usize {
     while let Some(bytes) = load(text, at) {
         let stops = (is(bytes, b'"') | is(bytes, b'\\') | is_control(bytes)).to_bitmask();
         if stops != 0 {
@@ -39,7 +39,7 @@ pub(crate) fn plain_run(text: &[u8], mut at: usize) -> usize {
 /// blocks that hold no other. It never stops inside an escape.
 ///
 /// Without `\\` every backslash starts an escape, so a byte is judged by the one before it alone.
-pub(crate) fn prose_run(text: &[u8], mut at: usize) -> usize {
+pub(crate) fn skip_common_escapes(text: &[u8], mut at: usize) -> usize {
     let start = at;
     while let Some((before, bytes)) = load(text, at).zip(load(text, at + 1)) {
         let quote = is(bytes, b'"');

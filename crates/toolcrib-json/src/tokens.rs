@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use crate::runs::plain_run;
+use crate::simd::skip_plain;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Token {
@@ -16,7 +16,7 @@ pub(crate) enum Token {
     Key,
     String,
     /// A number, `true`, `false` or `null`.
-    Bare,
+    Literal,
 }
 
 /// Yields each token with its text. Commas, colons and white space are passed over.
@@ -38,7 +38,7 @@ impl<'a> Tokens<'a> {
     /// The whole of the next value, or `None` where the enclosing one ends. One whose addresses are
     /// among `large` is not walked.
     pub(crate) fn value(&mut self, large: &[Range<usize>]) -> Option<&'a str> {
-        self.skip_gap()?;
+        self.skip_separators()?;
         let address = self.rest().as_ptr().addr();
         if let Ok(found) = large.binary_search_by_key(&address, |value| value.start) {
             let start = self.at;
@@ -50,7 +50,7 @@ impl<'a> Tokens<'a> {
             b'}' | b']' => return None,
             b'{' | b'[' => self.skip_nested()?,
             b'"' => self.skip_string()?,
-            _ => self.skip_bare(),
+            _ => self.skip_literal(),
         }
         self.text.get(start..self.at)
     }
@@ -65,8 +65,8 @@ impl<'a> Tokens<'a> {
         self.text.as_bytes().get(self.at..).unwrap_or_default()
     }
 
-    fn skip_gap(&mut self) -> Option<()> {
-        self.at += self.rest().iter().position(|byte| !is_gap(*byte))?;
+    fn skip_separators(&mut self) -> Option<()> {
+        self.at += self.rest().iter().position(|byte| !is_separator(*byte))?;
         Some(())
     }
 
@@ -75,7 +75,7 @@ impl<'a> Tokens<'a> {
     #[inline]
     fn skip_string(&mut self) -> Option<()> {
         loop {
-            self.at = plain_run(self.text.as_bytes(), self.at);
+            self.at = skip_plain(self.text.as_bytes(), self.at);
             if self.take_byte()? == b'"' {
                 return Some(());
             }
@@ -83,9 +83,9 @@ impl<'a> Tokens<'a> {
         }
     }
 
-    fn skip_bare(&mut self) {
+    fn skip_literal(&mut self) {
         let rest = self.rest();
-        let end = rest.iter().position(|byte| is_gap(*byte) || matches!(byte, b'}' | b']'));
+        let end = rest.iter().position(|byte| is_separator(*byte) || matches!(byte, b'}' | b']'));
         self.at += end.unwrap_or(rest.len());
     }
 
@@ -107,7 +107,7 @@ impl<'a> Iterator for Tokens<'a> {
     type Item = (Token, &'a str);
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.skip_gap()?;
+        self.skip_separators()?;
         let start = self.at;
         let token = match self.take_byte()? {
             b'{' | b'[' => Token::Open,
@@ -118,26 +118,28 @@ impl<'a> Iterator for Tokens<'a> {
                 if is_key { Token::Key } else { Token::String }
             }
             _ => {
-                self.skip_bare();
-                Token::Bare
+                self.skip_literal();
+                Token::Literal
             }
         };
         Some((token, self.text.get(start..self.at)?))
     }
 }
 
-fn is_gap(byte: u8) -> bool {
+fn is_separator(byte: u8) -> bool {
     byte.is_ascii_whitespace() || matches!(byte, b',' | b':')
 }
 
 /// Whether a string token stands for `text`. An escape is longer than what it stands for.
 #[inline]
-pub(crate) fn is_spelling_of(token: &str, text: &str) -> bool {
+pub(crate) fn unquotes_to(token: &str, text: &str) -> bool {
     let inner = inside_quotes(token);
     match inner.len().cmp(&text.len()) {
         Ordering::Less => false,
         Ordering::Equal => inner == text && is_plain(inner),
-        Ordering::Greater => has_escape(token) && unquote(token).is_some_and(|it| it == text),
+        Ordering::Greater => {
+            has_escape(token) && unquote(token).is_some_and(|unquoted| unquoted == text)
+        }
     }
 }
 
@@ -149,7 +151,7 @@ pub(crate) fn inside_quotes(token: &str) -> &str {
 /// Whether `text` stands for itself in a string.
 #[inline]
 pub(crate) fn is_plain(text: &str) -> bool {
-    plain_run(text.as_bytes(), 0) == text.len()
+    skip_plain(text.as_bytes(), 0) == text.len()
 }
 
 fn has_escape(token: &str) -> bool {
