@@ -7,8 +7,6 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer, Serialize};
 use toolcrib_json::{Json, Kind};
 
-use crate::fetch::HostEntry;
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(expecting = "a workflow")]
 pub(crate) struct Graph {
@@ -26,6 +24,14 @@ pub(crate) struct Graph {
     pub secrets: Vec<String>,
     #[serde(default, deserialize_with = "or_default")]
     pub limits: IndexMap<String, Json>,
+}
+
+/// One item of a definition's `hosts`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a host name, or {\"host\": ..., \"network\": ...}")]
+pub(crate) enum HostEntry {
+    Plain(String),
+    WithNetwork { host: String, network: Option<String> },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -4,18 +4,10 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 
 use crate::fault::{Fault, FaultKind};
-
-/// One item of a definition's `hosts`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(untagged, expecting = "expected a host name, or {\"host\": ..., \"network\": ...}")]
-pub(crate) enum HostEntry {
-    Plain(String),
-    Placed { host: String, network: Option<String> },
-}
+use crate::model::HostEntry;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Network {
@@ -45,7 +37,7 @@ impl Hosts {
         let rules = entries.iter().filter_map(|entry| {
             let (host, network) = match entry {
                 HostEntry::Plain(host) => (host, None),
-                HostEntry::Placed { host, network } => (host, network.as_deref()),
+                HostEntry::WithNetwork { host, network } => (host, network.as_deref()),
             };
             let fault = |cause| Fault::new(FaultKind::Declaration, format!("{host:?}: {cause}"));
             Rule::parse(host, network)

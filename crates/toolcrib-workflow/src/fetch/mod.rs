@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use toolcrib_http::{Client, Error};
 use url::{Position, Url};
 
-pub(crate) use self::hosts::{HostEntry, Hosts};
+pub(crate) use self::hosts::Hosts;
 
 /// The largest body of a request or a response.
 const MAX_BODY_BYTES: usize = 4 << 20;
