@@ -28,7 +28,7 @@ impl Pins {
     /// Compares `definition` with the pin for `name`. Key order and white space are no change.
     pub fn review(&self, name: &str, definition: &Json) -> Option<Review> {
         let Some(pinned) = self.0.get(name) else { return Some(Review::New) };
-        (!pinned.means_the_same_as(definition)).then_some(Review::Changed)
+        (!pinned.is_equivalent(definition)).then_some(Review::Changed)
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use toolcrib_json::Json;
 use toolcrib_policy::{
     ApprovalMode, Call, Client, Grant, Limit, Nesting, Outcome, Rule, Ruling, ToolId, decide,
-    outlook,
+    possible_outcomes,
 };
 
 use crate::{ApprovalSettings, Catalog, Mask, Naming, OwnHome, Tool, View};
@@ -50,7 +50,7 @@ impl Snapshot {
         mask: Arc<Mask>,
     ) -> Self {
         let is_block =
-            |rule: &&Arc<Rule>| rule.spec().then == Outcome::Block && !rule.reads_arguments();
+            |rule: &&Arc<Rule>| rule.spec().then == Outcome::Block && !rule.has_condition();
         let mut snapshot = Self {
             rules_by_tool: catalog
                 .tools()
@@ -141,7 +141,11 @@ impl Snapshot {
     /// The numbers of the rules that block `client`'s calls whatever their arguments. Clients share a
     /// view only if these are the same.
     pub fn blocks_on(&self, client: &str) -> Vec<usize> {
-        self.blocks.iter().filter(|rule| rule.binds(client)).map(|rule| rule.number()).collect()
+        self.blocks
+            .iter()
+            .filter(|rule| rule.matches_client(client))
+            .map(|rule| rule.number())
+            .collect()
     }
 
     /// A view for a client that is not in the snapshot, with the [`blocks_on`](Self::blocks_on) it.
@@ -219,7 +223,12 @@ impl Snapshot {
         tool: &Tool,
         seen: &mut HashMap<&'a str, bool>,
     ) -> Vec<Outcome> {
-        outlook(client, &tool.facts, self.asking_inner(client, tool, seen), self.rules_about(tool))
+        possible_outcomes(
+            client,
+            &tool.facts,
+            self.asking_inner(client, tool, seen),
+            self.rules_about(tool),
+        )
     }
 
     /// The first tool that `tool` declares and that could ask, itself or through those that it
@@ -248,12 +257,12 @@ impl Snapshot {
 
     /// Whether the decision on `tool` can depend on the arguments.
     pub(crate) fn reads_arguments(&self, client: &Client, tool: &Tool) -> bool {
-        self.rules_about(tool).any(|rule| rule.reads_arguments() && rule.binds(&client.name))
+        self.rules_about(tool).any(|rule| rule.has_condition() && rule.matches_client(&client.name))
     }
 
     fn rules_about(&self, tool: &Tool) -> impl Iterator<Item = &Rule> {
         let select =
-            || self.rules.iter().filter(|rule| rule.is_about(&tool.facts)).cloned().collect();
+            || self.rules.iter().filter(|rule| rule.matches_tool(&tool.facts)).cloned().collect();
         let rules =
             self.rules_by_tool.get(tool.id()).map_or(&self.rules, |it| it.get_or_init(select));
         rules.iter().map(AsRef::as_ref)

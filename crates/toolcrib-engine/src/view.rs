@@ -101,7 +101,7 @@ impl View {
     fn is_muted(&self, tool: &Tool) -> bool {
         let usable = || {
             let is_blocked =
-                |tool: &Tool| self.blocks.iter().any(|rule| rule.is_about(&tool.facts));
+                |tool: &Tool| self.blocks.iter().any(|rule| rule.matches_tool(&tool.facts));
             self.usable()
                 .filter(|it| !is_blocked(it))
                 .map(|it| it.id().source().to_owned())

@@ -38,7 +38,7 @@ impl Json {
     }
 
     /// Whether both have one [`canonical`](Self::canonical) spelling.
-    pub fn means_the_same_as(&self, other: &Self) -> bool {
+    pub fn is_equivalent(&self, other: &Self) -> bool {
         self == other || self.canonical() == other.canonical()
     }
 

@@ -75,7 +75,7 @@ pub fn decide<'r>(call: &Call<'_>, rules: impl IntoIterator<Item = &'r Rule>) ->
 
 /// The outcomes that [`decide`] can give for a client's own call in which the guards find nothing,
 /// most lenient first. It assumes that each condition can be true or false, whatever the others are.
-pub fn outlook<'r>(
+pub fn possible_outcomes<'r>(
     client: &Client,
     tool: &ToolFacts,
     asking_inner: Option<&ToolId>,
@@ -85,10 +85,12 @@ pub fn outlook<'r>(
         return vec![Outcome::Block];
     }
     let matching = rules.into_iter().filter(|rule| {
-        rule.is_about(tool) && rule.binds(&client.name) && applies(rule, tool, asking_inner)
+        rule.matches_tool(tool)
+            && rule.matches_client(&client.name)
+            && applies(rule, tool, asking_inner)
     });
     let (possible, certain): (Vec<&Rule>, Vec<&Rule>) =
-        matching.partition(|rule| rule.reads_arguments());
+        matching.partition(|rule| rule.has_condition());
     let floor = certain.iter().map(|rule| rule.spec().then).max();
     let raised = possible.iter().map(|rule| rule.spec().then).filter(|&then| Some(then) > floor);
     let asks = tool.asks_by_default || asking_inner.is_some();

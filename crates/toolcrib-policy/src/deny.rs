@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::names::{bare_path, fold};
+use crate::names::{fold, windows_path};
 
 /// What the file tools refuse, and the `private_files` guard asks about.
 pub const DEFAULT_DENY: &[&str] = &[
@@ -99,9 +99,9 @@ impl Deny {
     /// Whether `path` itself is denied. The folders above it are the caller's to ask about.
     pub fn matches(&self, path: &str, is_folder: bool) -> bool {
         let path = fold(path);
-        let bare = bare_path(&path);
+        let on_windows = windows_path(&path);
         let is_denied = |path: &str| self.0.matched(path, is_folder).is_ignore();
-        is_denied(&path) || (bare != path && is_denied(&bare))
+        is_denied(&path) || (on_windows != path && is_denied(&on_windows))
     }
 }
 

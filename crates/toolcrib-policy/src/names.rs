@@ -25,15 +25,15 @@ pub fn fold(text: &str) -> String {
 }
 
 /// The file that Windows opens for `name`: it drops a `:stream`, then trailing dots and spaces.
-pub fn bare(name: &str) -> &str {
+pub fn windows_name(name: &str) -> &str {
     let file = name.split_once(':').map_or(name, |(file, _)| file);
-    Some(file.trim_end_matches(['.', ' '])).filter(|bare| !bare.is_empty()).unwrap_or(name)
+    Some(file.trim_end_matches(['.', ' '])).filter(|file| !file.is_empty()).unwrap_or(name)
 }
 
-/// [`bare`] for each name in `path`.
-pub(crate) fn bare_path(path: &str) -> Cow<'_, str> {
-    if path.split('/').all(|name| bare(name) == name) {
+/// [`windows_name`] for each name in `path`.
+pub(crate) fn windows_path(path: &str) -> Cow<'_, str> {
+    if path.split('/').all(|name| windows_name(name) == name) {
         return path.into();
     }
-    path.split('/').map(bare).collect::<Vec<_>>().join("/").into()
+    path.split('/').map(windows_name).collect::<Vec<_>>().join("/").into()
 }

@@ -119,7 +119,7 @@ impl Rule {
     }
 
     /// Whether `tools` selects `tool`.
-    pub fn is_about(&self, tool: &ToolFacts) -> bool {
+    pub fn matches_tool(&self, tool: &ToolFacts) -> bool {
         self.tools.iter().any(|pattern| pattern.selects(tool))
     }
 
@@ -130,12 +130,12 @@ impl Rule {
     }
 
     /// Whether `clients` matches `client`.
-    pub fn binds(&self, client: &str) -> bool {
+    pub fn matches_client(&self, client: &str) -> bool {
         self.clients.as_ref().is_none_or(|names| names.iter().any(|name| name.matches(client)))
     }
 
     /// Whether it has a `when`.
-    pub fn reads_arguments(&self) -> bool {
+    pub fn has_condition(&self) -> bool {
         self.condition.is_some()
     }
 
@@ -164,7 +164,7 @@ impl Rule {
         call: &Call<'a>,
         variables: &OnceCell<Result<Variables<'a>, String>>,
     ) -> Option<Reason> {
-        if !self.is_about(call.tool) || !self.binds(&call.client.name) {
+        if !self.matches_tool(call.tool) || !self.matches_client(&call.client.name) {
             return None;
         }
         let holds = |condition: &Condition| {

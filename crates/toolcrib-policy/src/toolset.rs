@@ -180,7 +180,7 @@ impl Selection {
 
     /// The `toolId` of each entry that matches none of `tools`. A grant of prompts or resources is
     /// no mistake where a source has none.
-    pub fn idle_entries<'a>(
+    pub fn unmatched_entries<'a>(
         &self,
         tools: &(impl Iterator<Item = &'a ToolFacts> + Clone),
     ) -> Vec<&str> {

@@ -32,6 +32,6 @@ pub use sandbox::{
     Sandbox, Trace,
 };
 pub use store::{
-    DEFINITION, Files, HISTORY, HistoryEntry, Loaded, SET_ASIDE, Stamp, Store, StoreError, Summary,
+    DEFINITION, DELETED, Files, HISTORY, HistoryEntry, Loaded, Stamp, Store, StoreError, Summary,
 };
 pub use worker::worker_main;

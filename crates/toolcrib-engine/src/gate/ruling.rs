@@ -79,11 +79,11 @@ impl Gate {
                 .zip(tool.contents())
                 .is_some_and(|(uri, contents)| contents.has_offered(client, &uri)),
         };
-        match (arguments.as_str().len() <= MAX_JUDGED_INLINE).then(|| inspection.survey()) {
-            Some(survey) if !inspection.needs_disk(&survey) => Ok(inspection.findings(&survey)),
-            survey => {
+        match (arguments.as_str().len() <= MAX_JUDGED_INLINE).then(|| inspection.targets()) {
+            Some(targets) if !inspection.needs_disk(&targets) => Ok(inspection.findings(&targets)),
+            targets => {
                 let find =
-                    move || inspection.findings(&survey.unwrap_or_else(|| inspection.survey()));
+                    move || inspection.findings(&targets.unwrap_or_else(|| inspection.targets()));
                 Box::pin(aside(find)).await
             }
         }

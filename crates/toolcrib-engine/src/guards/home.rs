@@ -4,7 +4,7 @@ use std::net::UdpSocket;
 use std::path::{Path, PathBuf};
 
 use toolcrib_policy::guard::Destination;
-use toolcrib_policy::{bare, fold};
+use toolcrib_policy::{fold, windows_name};
 
 /// The gateway's own files and addresses.
 #[derive(Debug, Default)]
@@ -64,5 +64,5 @@ pub(super) fn folded(path: &Path) -> Vec<String> {
 }
 
 fn folded_name(name: &str) -> String {
-    fold(bare(name))
+    fold(windows_name(name))
 }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use toolcrib_json::Json;
 use toolcrib_policy::Effect;
-use toolcrib_policy::guard::{Destination, Finding, Kept, MAX_HOSTS, Survey};
+use toolcrib_policy::guard::{Destination, Finding, MAX_HOSTS, Targets, Watchlist};
 
 pub(crate) use self::diffs::without_private_diffs;
 pub(crate) use self::git::with_commits_only;
@@ -70,26 +70,28 @@ pub(crate) struct Inspection {
 
 impl Inspection {
     /// Blocks if it [`needs_disk`](Self::needs_disk).
-    pub(crate) fn findings(&self, survey: &Survey) -> Vec<Finding> {
+    pub(crate) fn findings(&self, targets: &Targets) -> Vec<Finding> {
         let on_disk = match &self.tool.settings.site {
-            Site::Local(server) if self.needs_disk(survey) => paths::inspect(self, server, survey),
+            Site::Local(server) if self.needs_disk(targets) => {
+                paths::inspect(self, server, targets)
+            }
             _ => Vec::new(),
         };
-        on_disk.into_iter().chain(self.keys()).chain(self.hosts(survey)).collect()
+        on_disk.into_iter().chain(self.keys()).chain(self.hosts(targets)).collect()
     }
 
-    pub(crate) fn needs_disk(&self, survey: &Survey) -> bool {
-        matches!(self.tool.settings.site, Site::Local(_)) && !survey.paths.is_empty()
+    pub(crate) fn needs_disk(&self, targets: &Targets) -> bool {
+        matches!(self.tool.settings.site, Site::Local(_)) && !targets.paths.is_empty()
     }
 
-    pub(crate) fn survey(&self) -> Survey {
+    pub(crate) fn targets(&self) -> Targets {
         if !self.tool.settings.site.is_upstream() {
-            return Survey::default();
+            return Targets::default();
         }
         let ports: Vec<_> =
             self.snapshot.home.addresses(&self.listeners).filter_map(|it| it.port).collect();
-        let kept = Kept { ports: &ports, has: &|host| self.is_own_address(host) };
-        Survey::of(&self.arguments, self.tool.labels(), &kept)
+        let watchlist = Watchlist { ports: &ports, has: &|host| self.is_own_address(host) };
+        Targets::of(&self.arguments, self.tool.labels(), &watchlist)
     }
 
     fn is_read(&self) -> bool {
@@ -112,9 +114,9 @@ impl Inspection {
         settings.guards.keys.then(|| [key(), marker()]).into_iter().flatten().flatten()
     }
 
-    fn hosts(&self, survey: &Survey) -> Vec<Finding> {
+    fn hosts(&self, targets: &Targets) -> Vec<Finding> {
         let settings = &self.tool.settings;
-        if let Some(own) = survey.destinations.iter().find(|host| self.is_own_address(host)) {
+        if let Some(own) = targets.destinations.iter().find(|host| self.is_own_address(host)) {
             return vec![Finding::OwnAddress(own.to_string())];
         }
         if !settings.guards.destinations || !self.tool.is_open_world || self.is_offered {
@@ -125,13 +127,13 @@ impl Inspection {
                 || self.callers.iter().any(|tool| tool.source.declares_host(host))
         };
         let mut findings = Vec::new();
-        for host in survey.destinations.iter().take(MAX_HOSTS).filter(|host| !is_known(host)) {
+        for host in targets.destinations.iter().take(MAX_HOSTS).filter(|host| !is_known(host)) {
             let finding = Finding::Host(host.to_string());
             if !findings.contains(&finding) {
                 findings.push(finding);
             }
         }
-        findings.extend((survey.destinations.len() > MAX_HOSTS).then_some(Finding::TooManyHosts));
+        findings.extend((targets.destinations.len() > MAX_HOSTS).then_some(Finding::TooManyHosts));
         findings
     }
 

@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use toolcrib_policy::guard::{
-    Finding, GitArea, MAX_PATHS, PathArgument, Survey, git_area, normal_names,
+    Finding, GitArea, MAX_PATHS, PathArgument, Targets, git_area, normal_names,
 };
 use toolcrib_policy::is_private;
 
@@ -20,10 +20,10 @@ const MAX_NAMED_FOLDERS: usize = 1000;
 /// The person who is asked sees the rest in the arguments.
 const MAX_FINDINGS: usize = 10;
 
-pub(super) fn inspect(call: &Inspection, server: &LocalServer, survey: &Survey) -> Vec<Finding> {
+pub(super) fn inspect(call: &Inspection, server: &LocalServer, targets: &Targets) -> Vec<Finding> {
     let findings = || {
-        let (mut tracer, mut findings) = (Tracer::new(call, server, survey)?, Vec::new());
-        for path in &survey.paths {
+        let (mut tracer, mut findings) = (Tracer::new(call, server, targets)?, Vec::new());
+        for path in &targets.paths {
             match tracer.judge(path)? {
                 Some(home @ Finding::Home(_)) => return Ok(vec![home]),
                 finding if findings.len() < MAX_FINDINGS => findings.extend(finding),
@@ -56,9 +56,9 @@ impl<'a> Tracer<'a> {
     fn new(
         call: &'a Inspection,
         server: &'a LocalServer,
-        survey: &Survey,
+        targets: &Targets,
     ) -> Result<Self, Exhausted> {
-        if survey.paths.len() > MAX_PATHS {
+        if targets.paths.len() > MAX_PATHS {
             return Err(Exhausted);
         }
         let cwd = std::path::absolute(server.cwd.as_deref().unwrap_or(Path::new(".")))
@@ -74,7 +74,7 @@ impl<'a> Tracer<'a> {
         }
         // As `repo_path` is for the files of a git server.
         let most = tracer.bases.len() + MAX_NAMED_FOLDERS;
-        for PathArgument(path) in survey.paths.iter().filter(|_| survey.paths.len() > 1) {
+        for PathArgument(path) in targets.paths.iter().filter(|_| targets.paths.len() > 1) {
             tracer.add_folder(&cwd, path)?;
             if tracer.bases.len() > most {
                 return Err(Exhausted);

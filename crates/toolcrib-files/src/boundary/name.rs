@@ -1,10 +1,10 @@
 //! Which names may stand for another on some file system.
 
-use toolcrib_policy::{bare, fold};
+use toolcrib_policy::{fold, windows_name};
 
 /// Whether some file system takes the two for one name.
 pub(super) fn is_same(one: &str, other: &str) -> bool {
-    bare(&fold(one)) == bare(&fold(other))
+    windows_name(&fold(one)) == windows_name(&fold(other))
 }
 
 /// Whether only its case could make `name` stand for another. A `~` may mark an 8.3 short name.

@@ -62,7 +62,7 @@ pub(super) async fn check(context: &Context, Check { rule }: Check) -> Result<Ch
     }
     context.gateway.sources.settle().await;
     let snapshot = context.gateway.gate.snapshot();
-    let selected = tools::offered(&snapshot).filter(|tool| rule.is_about(&tool.facts));
+    let selected = tools::offered(&snapshot).filter(|tool| rule.matches_tool(&tool.facts));
     let warnings = problems::in_rule(&context.gateway, &rule, "the rule").into_iter();
     Ok(Checked {
         fault: None,

@@ -64,7 +64,7 @@ fn unmatched(context: &Context, snapshot: &Snapshot, entries: &[ToolsetEntry]) -
         unlisted.iter().any(|source| Pattern::new(text).may_match_in(&source.plan().settings.name))
     };
     let (selection, all) = (Selection::new("", &own), snapshot.catalog().tools());
-    let idle = selection.idle_entries(&all.map(|tool| &tool.facts));
+    let idle = selection.unmatched_entries(&all.map(|tool| &tool.facts));
     idle.into_iter().filter(|text| !may_match(text)).map(str::to_owned).collect()
 }
 

@@ -1,11 +1,11 @@
 //! The built-in steps of the decision, which read a call's arguments. The engine, which can read
-//! disks and stores, turns a [`Survey`] into [`Finding`]s, and [`decide`](crate::decide) weighs those.
+//! disks and stores, turns [`Targets`] into [`Finding`]s, and [`decide`](crate::decide) weighs those.
 
 mod destination;
 mod diff;
 mod label;
 mod path;
-mod survey;
+mod targets;
 
 use std::fmt;
 
@@ -15,7 +15,7 @@ pub(crate) use label::Label;
 pub use label::Labels;
 pub(crate) use path::is_path;
 pub use path::{GitArea, git_area, normal_names};
-pub use survey::{Kept, MAX_HOSTS, MAX_PATHS, PathArgument, Survey};
+pub use targets::{MAX_HOSTS, MAX_PATHS, PathArgument, Targets, Watchlist};
 
 use crate::Outcome;
 

@@ -4,7 +4,7 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use super::Label;
-use crate::{bare, fold};
+use crate::{fold, windows_name};
 
 /// Of a string's colons, this many at each end may be the one in `REV:path`.
 const MAX_COLONS: usize = 3;
@@ -99,7 +99,7 @@ pub enum GitArea {
 
 /// The part of a repository's own folder that the path with these names is in, if any.
 pub fn git_area(names: &[&str]) -> Option<GitArea> {
-    let mut names = names.iter().map(|name| fold(bare(name)));
+    let mut names = names.iter().map(|name| fold(windows_name(name)));
     names.find(|name| name == ".git")?;
     let is_store = |name: String| name == "objects" || name == "index";
     Some(if names.any(is_store) { GitArea::Objects } else { GitArea::Other })

@@ -1,26 +1,26 @@
 //! What the guards take for a path, for a host and for a diff of a private file.
 
 use toolcrib_json::Json;
-use toolcrib_policy::guard::{Kept, Labels, Survey, normal_names, withhold_diffs};
+use toolcrib_policy::guard::{Labels, Targets, Watchlist, normal_names, withhold_diffs};
 use toolcrib_policy::is_private;
 
 use crate::json;
 
-const NONE: Kept<'_> = Kept { ports: &[], has: &|_| false };
+const NONE: Watchlist<'_> = Watchlist { ports: &[], has: &|_| false };
 
-fn survey(name: &str, value: &str) -> Survey {
+fn targets(name: &str, value: &str) -> Targets {
     let schema =
         r#"{"properties":{"page":{"anyOf":[{"format":"hostname"}]},"it":{"format":"path"}}}"#;
     let arguments = format!(r#"{{"deep":[{{{}:{}}}]}}"#, Json::string(name), Json::string(value));
-    Survey::of(&json(&arguments), &Labels::of(&json(schema)), &NONE)
+    Targets::of(&json(&arguments), &Labels::of(&json(schema)), &NONE)
 }
 
-fn hosts(survey: &Survey) -> String {
-    survey.destinations.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ")
+fn hosts(targets: &Targets) -> String {
+    targets.destinations.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ")
 }
 
-fn names_private_file(survey: &Survey) -> bool {
-    let readings = survey.paths.iter().flat_map(toolcrib_policy::guard::PathArgument::readings);
+fn names_private_file(targets: &Targets) -> bool {
+    let readings = targets.paths.iter().flat_map(toolcrib_policy::guard::PathArgument::readings);
     readings.into_iter().any(|path| is_private(&normal_names(&path)))
 }
 
@@ -49,10 +49,10 @@ fn a_host_is_found_however_it_is_written() {
         ("domain", "example.com", "example.com"),
         ("page", "example.com", "example.com"),
     ] {
-        assert_eq!(hosts(&survey(name, value)), expected, "{name}: {value}");
+        assert_eq!(hosts(&targets(name, value)), expected, "{name}: {value}");
     }
     let with_port = json(r#"{"host":"localhost","port":5432}"#);
-    assert_eq!(hosts(&Survey::of(&with_port, &Labels::default(), &NONE)), "localhost:5432");
+    assert_eq!(hosts(&Targets::of(&with_port, &Labels::default(), &NONE)), "localhost:5432");
 }
 
 #[test]
@@ -60,7 +60,7 @@ fn json_within_strings_is_unpacked_3_deep() {
     let wrap = |text: String, _| format!("[{}]", Json::string(&text));
     for (depth, expected) in [(3, "a.example"), (4, "")] {
         let value = (0..depth).fold("https://a.example".to_owned(), wrap);
-        assert_eq!(hosts(&survey("x", &value)), expected);
+        assert_eq!(hosts(&targets("x", &value)), expected);
     }
 }
 
@@ -81,7 +81,7 @@ fn prose_names_and_filters_hold_no_host() {
         ("address", "12 Main St., Springfield"),
         ("includeDomains", "example.com"),
     ] {
-        assert_eq!(hosts(&survey(name, value)), "", "{name}: {value}");
+        assert_eq!(hosts(&targets(name, value)), "", "{name}: {value}");
     }
 }
 
@@ -106,7 +106,7 @@ fn a_private_file_is_found_however_it_is_written() {
         ("paths", r#"["a", ".env"]"#),
         ("content", "/home/ann/.aws/credentials"),
     ] {
-        assert!(names_private_file(&survey(name, value)), "{name}: {value}");
+        assert!(names_private_file(&targets(name, value)), "{name}: {value}");
     }
     for (name, value) in [
         ("content", ".env"),
@@ -124,7 +124,7 @@ fn a_private_file_is_found_however_it_is_written() {
         ("url", "https://example.com/compare/v1...v2/.env"),
         ("excludePatterns", "**/.env"),
     ] {
-        assert!(!names_private_file(&survey(name, value)), "{name}: {value}");
+        assert!(!names_private_file(&targets(name, value)), "{name}: {value}");
     }
 }
 

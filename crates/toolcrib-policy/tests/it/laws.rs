@@ -9,7 +9,7 @@ use proptest::sample::select;
 use toolcrib_policy::guard::Finding;
 use toolcrib_policy::{
     ApprovalMode, Call, Client, Effect, Grant, Nesting, Outcome, Reason, Restriction, Rule,
-    RuleSpec, Ruling, Selection, ToolFacts, ToolId, ToolsetEntry, decide, outlook,
+    RuleSpec, Ruling, Selection, ToolFacts, ToolId, ToolsetEntry, decide, possible_outcomes,
 };
 
 use crate::{entry, json, strings, tool};
@@ -175,7 +175,7 @@ proptest! {
     fn the_outlook_foresees_the_outcome(world in worlds()) {
         let world = World { findings: Vec::new(), waived_by: None, ..world };
         let inner = world.asking_inner.as_ref();
-        let foreseen = outlook(&world.client(), &world.tool, inner, &world.compiled());
+        let foreseen = possible_outcomes(&world.client(), &world.tool, inner, &world.compiled());
         prop_assert!(foreseen.contains(&world.outcome()));
         prop_assert!(foreseen.len() == 1 || world.rules.iter().any(|rule| rule.when.is_some()));
     }

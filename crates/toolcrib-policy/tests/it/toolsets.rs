@@ -56,7 +56,7 @@ fn entries_that_cover_nothing_are_reported() {
     ];
     let set = Selection::new("set", &entries);
     assert!(set.contains(&search));
-    assert_eq!(set.idle_entries(&[&search].into_iter()), ["email", "web.*"]);
+    assert_eq!(set.unmatched_entries(&[&search].into_iter()), ["email", "web.*"]);
 }
 
 #[test]

@@ -44,12 +44,12 @@ impl Listing {
     pub(super) fn has(&self, definition: &Json) -> bool {
         let name = definition.get("name");
         let name = name.as_ref().and_then(Json::text).unwrap_or_default();
-        self.tools.iter().any(|(own, it)| *own == name && it.means_the_same_as(definition))
+        self.tools.iter().any(|(own, it)| *own == name && it.is_equivalent(definition))
     }
 
     fn has_all_of(&self, other: &Self) -> bool {
         let own: HashMap<_, _> = self.tools.iter().map(|(name, it)| (name, it)).collect();
-        let has = |name, tool| own.get(name).is_some_and(|it| it.means_the_same_as(tool));
+        let has = |name, tool| own.get(name).is_some_and(|it| it.is_equivalent(tool));
         other.tools.iter().all(|(name, tool)| has(name, tool))
     }
 }

@@ -38,7 +38,7 @@ pub(super) fn own_files(
         if with_past {
             let versions = visible_in(&home.path().join(TOOLS).join(&id).join(HISTORY))?;
             names.extend(versions.iter().map(|version| format!("{HISTORY}/{version}")));
-            names.push(workflow::SET_ASIDE.to_owned());
+            names.push(workflow::DELETED.to_owned());
         }
         wanted.extend(names.iter().map(|name| at_home(format!("{TOOLS}/{id}/{name}"))));
     }

@@ -183,7 +183,7 @@ impl Program {
 
     /// Why it can never give a result, if that is so and all that it can call on the way only reads.
     /// One that changes something may be there for that alone, so it only has warnings.
-    pub fn futility(&self, only_reads: impl Fn(&str) -> bool) -> Option<Vec<Fault>> {
+    pub fn dead_end_faults(&self, only_reads: impl Fn(&str) -> bool) -> Option<Vec<Fault>> {
         self.reachability.faults(only_reads)
     }
 

@@ -27,7 +27,7 @@ pub const DEFINITION: &str = "workflow.json";
 pub const HISTORY: &str = ".history";
 const EXECUTABLE: &str = "tool.js";
 /// The new name of a deleted definition that cannot go into the history.
-pub const SET_ASIDE: &str = "workflow.json.deleted";
+pub const DELETED: &str = "workflow.json.deleted";
 
 /// The workflows in one folder.
 #[derive(Clone, Debug)]
@@ -164,7 +164,7 @@ impl Store {
                 History::of(&self.backend, &folder)?.keep(&last)?;
                 self.backend.remove(&path)?;
             }
-            _ => self.backend.rename(&path, folder.join(SET_ASIDE))?,
+            _ => self.backend.rename(&path, folder.join(DELETED))?,
         }
         self.backend.sync(&folder)?;
         self.backend.remove(&folder.join(EXECUTABLE))?;

@@ -192,7 +192,7 @@ fn compiled_graphs_agree_with_the_interpreter() {
         let compiled = compiled.map(|output| output.to::<Record>().unwrap()).map_err(drop);
         prop_assert_eq!(&compiled, &interpret(&nodes, &arguments));
         let gave_result = compiled.as_ref().is_ok_and(|output| !output.is_empty());
-        prop_assert!(!gave_result || program.futility(|_| true).is_none());
+        prop_assert!(!gave_result || program.dead_end_faults(|_| true).is_none());
         let required: Vec<String> =
             program.output_schema().get("required").map_or(vec![], |it| it.to().unwrap());
         prop_assert!(

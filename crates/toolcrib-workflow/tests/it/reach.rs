@@ -24,7 +24,7 @@ fn fork(conditions: [&str; 2], outputs: [&str; 2], join: &str, second: &Value) -
 }
 
 fn faults(graph: &Value) -> Vec<String> {
-    let found = definition(graph).compile().map(|program| program.futility(|_| true));
+    let found = definition(graph).compile().map(|program| program.dead_end_faults(|_| true));
     found.unwrap_or_else(Some).iter().flatten().map(ToString::to_string).collect()
 }
 

@@ -52,7 +52,7 @@ impl Names {
         {
             return found;
         }
-        let tools = self.snapshot.catalog().tools().filter(|tool| rule.is_about(&tool.facts));
+        let tools = self.snapshot.catalog().tools().filter(|tool| rule.matches_tool(&tool.facts));
         let known: Option<Vec<_>> = tools.map(|tool| argument_names(tool)).collect();
         let Some(known) = known.filter(|tools| !tools.is_empty()) else { return found };
         let known: BTreeSet<_> = known.iter().flatten().map(String::as_str).collect();

@@ -12,7 +12,7 @@ use toolcrib_policy::Effect;
 use toolcrib_state::config::Secrets;
 use toolcrib_workflow::{Declared, Fault, FaultKind, MAX_NESTING, Program};
 
-use super::runner::{self, Workshop};
+use super::runner::{self, RunContext};
 use super::{Compiled, Folder, tool_id, workflow_of};
 
 /// A workflow that can run.
@@ -83,9 +83,9 @@ impl Linked {
         })
     }
 
-    pub(super) fn catalog(&self, workshop: &Arc<Workshop>, secrets: &Secrets) -> Catalog {
+    pub(super) fn catalog(&self, run_context: &Arc<RunContext>, secrets: &Secrets) -> Catalog {
         let tools = self.readiness.iter().filter_map(|(id, readiness)| {
-            Some(Arc::new(runner::tool(id, readiness.as_ref().ok()?, workshop, secrets)))
+            Some(Arc::new(runner::tool(id, readiness.as_ref().ok()?, run_context, secrets)))
         });
         self.others.tools().cloned().chain(tools).collect()
     }
@@ -150,7 +150,9 @@ impl<'a> Linker<'a> {
             _ => return Err(faults),
         };
 
-        if let Some(faults) = program.futility(|tool| self.effect_of(tool) == Some(Effect::Read)) {
+        if let Some(faults) =
+            program.dead_end_faults(|tool| self.effect_of(tool) == Some(Effect::Read))
+        {
             return Err(faults);
         }
         let warnings = definition.warnings(&program, catalog);

@@ -17,7 +17,7 @@ use toolcrib_workflow::{MAX_NESTING, Sandbox, Trace};
 
 pub use self::link::Ready;
 pub(crate) use self::link::{Linked, Readiness};
-use self::runner::Workshop;
+use self::runner::RunContext;
 use super::{Gateway, Setup};
 
 /// The first part of every workflow's tool id.
@@ -35,25 +35,25 @@ pub fn tool_id(workflow: &str) -> String {
 }
 
 pub(crate) struct Workflows {
-    workshop: Arc<Workshop>,
+    run_context: Arc<RunContext>,
 }
 
 impl Workflows {
     pub(super) fn new(gate: &Arc<Gate>) -> Self {
         let sandbox = Sandbox::in_this_program(vec![WORKER_ARGUMENT.into()]);
-        let workshop = Arc::new(Workshop { sandbox, gate: Arc::downgrade(gate) });
-        Self { workshop }
+        let run_context = Arc::new(RunContext { sandbox, gate: Arc::downgrade(gate) });
+        Self { run_context }
     }
 
     pub(super) fn sandbox(&self) -> &Sandbox {
-        &self.workshop.sandbox
+        &self.run_context.sandbox
     }
 
     /// The other sources' tools, and the workflows that have no fault among them.
     pub(super) fn join(&self, others: Catalog, setup: &Setup) -> (Catalog, Linked) {
         let secrets = &setup.definitions.secrets;
         let linked = link::link(setup.definitions.workflows.clone(), others, secrets);
-        (linked.catalog(&self.workshop, secrets), linked)
+        (linked.catalog(&self.run_context, secrets), linked)
     }
 }
 
@@ -86,7 +86,7 @@ pub(crate) async fn try_run(
 ) -> Result<Trace, CallError> {
     let setup = gateway.setup();
     let (tool, trace) =
-        runner::trial(id, ready, &gateway.workflows.workshop, &setup.definitions.secrets);
+        runner::trial(id, ready, &gateway.workflows.run_context, &setup.definitions.secrets);
     let outcome = gateway.gate.try_out(request, tool, &runner::describe(ready)).await;
     let unfinished = || CallError::Failed("the run left no trace".to_owned());
     let mut trace = trace.lock().take().ok_or_else(|| outcome.err().unwrap_or_else(unfinished))?;

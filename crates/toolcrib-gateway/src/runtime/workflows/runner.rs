@@ -23,7 +23,7 @@ use super::link::{Ready, reaches_out};
 const GRACE: Duration = Duration::from_secs(5);
 
 /// What all workflows share.
-pub(super) struct Workshop {
+pub(super) struct RunContext {
     pub sandbox: Sandbox,
     /// Weak, since the gate holds the tools.
     pub gate: Weak<Gate>,
@@ -33,7 +33,7 @@ pub(super) struct Workshop {
 type TraceSlot = Arc<Mutex<Option<Trace>>>;
 
 struct Runner {
-    workshop: Arc<Workshop>,
+    run_context: Arc<RunContext>,
     program: Arc<Program>,
     tools: Vec<String>,
     secrets: BTreeMap<String, String>,
@@ -45,28 +45,34 @@ struct Runner {
     trace: Option<TraceSlot>,
 }
 
-pub(super) fn tool(id: &str, ready: &Ready, workshop: &Arc<Workshop>, secrets: &Secrets) -> Tool {
-    Runner::new(id, ready, workshop, secrets).into_tool(id, ready)
+pub(super) fn tool(
+    id: &str,
+    ready: &Ready,
+    run_context: &Arc<RunContext>,
+    secrets: &Secrets,
+) -> Tool {
+    Runner::new(id, ready, run_context, secrets).into_tool(id, ready)
 }
 
 /// A tool for one run, which is traced.
 pub(super) fn trial(
     id: &str,
     ready: &Ready,
-    workshop: &Arc<Workshop>,
+    run_context: &Arc<RunContext>,
     secrets: &Secrets,
 ) -> (Tool, TraceSlot) {
     let trace = TraceSlot::default();
-    let runner = Runner { trace: Some(trace.clone()), ..Runner::new(id, ready, workshop, secrets) };
+    let runner =
+        Runner { trace: Some(trace.clone()), ..Runner::new(id, ready, run_context, secrets) };
     (runner.into_tool(id, ready), trace)
 }
 
 impl Runner {
-    fn new(id: &str, ready: &Ready, workshop: &Arc<Workshop>, secrets: &Secrets) -> Self {
+    fn new(id: &str, ready: &Ready, run_context: &Arc<RunContext>, secrets: &Secrets) -> Self {
         let declared = ready.program.declared();
         let secret = |name: &String| Some((name.clone(), secrets.get(name)?.to_owned()));
         Self {
-            workshop: workshop.clone(),
+            run_context: run_context.clone(),
             program: ready.program.clone(),
             tools: declared.tools.iter().cloned().collect(),
             secrets: declared.secrets.iter().filter_map(secret).collect(),
@@ -132,7 +138,7 @@ fn prompt(id: &str, Declared { tools, hosts, secrets }: &Declared) -> String {
 #[async_trait]
 impl Source for Runner {
     async fn run(&self, outer: ClearedCall) -> Result<Json, SourceError> {
-        let Workshop { sandbox, gate } = &*self.workshop;
+        let RunContext { sandbox, gate } = &*self.run_context;
         let stopping = || SourceError::NeverSent("the gateway is stopping".to_owned());
         let host = InnerCalls { gate: gate.upgrade().ok_or_else(stopping)?, outer: &outer };
         let call = Call {

@@ -15,12 +15,12 @@ pub const MAX_PATHS: usize = 100_000;
 /// Of JSON within a string within JSON. Some servers unpack that before they look at it.
 const MAX_EMBEDDING: usize = 3;
 
-/// What the arguments name, judged as text.
+/// The paths and hosts that the arguments name, going by their text alone.
 #[derive(Debug, Default)]
-pub struct Survey {
+pub struct Targets {
     /// One more than [`MAX_PATHS`] at most.
     pub paths: BTreeSet<PathArgument>,
-    /// Each once. One more than [`MAX_HOSTS`] at most, and then the first that is [`Kept`].
+    /// Each once. One more than [`MAX_HOSTS`] at most, and then the first on the [`Watchlist`].
     pub destinations: Vec<Destination>,
 }
 
@@ -35,42 +35,43 @@ impl PathArgument {
     }
 }
 
-/// The destinations that are never left out of a survey for their number.
-pub struct Kept<'a> {
+/// The destinations that are reported however many others there are.
+pub struct Watchlist<'a> {
     /// Every port that one of them has.
     pub ports: &'a [u16],
     /// Whether this is one.
     pub has: &'a dyn Fn(&Destination) -> bool,
 }
 
-impl Survey {
+impl Targets {
     /// Takes linear time.
-    pub fn of(arguments: &Json, labels: &Labels, kept: &Kept<'_>) -> Self {
-        let mut surveyor = Surveyor { labels, kept, survey: Self::default(), ports: Vec::new() };
-        surveyor.walk(arguments, Label::Unknown, 0);
+    pub fn of(arguments: &Json, labels: &Labels, watchlist: &Watchlist<'_>) -> Self {
+        let mut collector =
+            Collector { labels, watchlist, targets: Self::default(), ports: Vec::new() };
+        collector.walk(arguments, Label::Unknown, 0);
         // `{"host": "localhost", "port": 5432}`
         let lacks_port = |destination: &mut Destination| {
-            destination.port.is_none() && !surveyor.ports.is_empty()
+            destination.port.is_none() && !collector.ports.is_empty()
         };
-        let portless: Vec<_> = surveyor.survey.destinations.extract_if(.., lacks_port).collect();
-        for port in std::mem::take(&mut surveyor.ports) {
+        let portless: Vec<_> = collector.targets.destinations.extract_if(.., lacks_port).collect();
+        for port in std::mem::take(&mut collector.ports) {
             for host in &portless {
-                surveyor.add(Destination { port: Some(port), ..host.clone() });
+                collector.add(Destination { port: Some(port), ..host.clone() });
             }
         }
-        surveyor.survey
+        collector.targets
     }
 }
 
-struct Surveyor<'a> {
+struct Collector<'a> {
     labels: &'a Labels,
-    kept: &'a Kept<'a>,
-    survey: Survey,
-    /// Each once. One more than [`MAX_HOSTS`] at most, and then those that are kept.
+    watchlist: &'a Watchlist<'a>,
+    targets: Targets,
+    /// Each once. One more than [`MAX_HOSTS`] at most, and then those on the watchlist.
     ports: Vec<u16>,
 }
 
-impl Surveyor<'_> {
+impl Collector<'_> {
     /// `outer` is the label of the string that `json` is embedded in.
     fn walk(&mut self, json: &Json, outer: Label, embedding: usize) {
         for scalar in json.scalars() {
@@ -81,7 +82,7 @@ impl Surveyor<'_> {
             let label = if scalar.is_key() && !text.contains('.') { Label::Unknown } else { label };
             if label == Label::Port
                 && let Ok(port) = text.trim().parse()
-                && (self.ports.len() <= MAX_HOSTS || self.kept.ports.contains(&port))
+                && (self.ports.len() <= MAX_HOSTS || self.watchlist.ports.contains(&port))
                 && !self.ports.contains(&port)
             {
                 self.ports.push(port);
@@ -118,13 +119,13 @@ impl Surveyor<'_> {
         for destination in destinations {
             self.add(destination);
         }
-        if !is_web && self.survey.paths.len() <= MAX_PATHS && is_path(&text, label) {
-            self.survey.paths.insert(PathArgument(text.into_owned()));
+        if !is_web && self.targets.paths.len() <= MAX_PATHS && is_path(&text, label) {
+            self.targets.paths.insert(PathArgument(text.into_owned()));
         }
     }
 
     fn add(&mut self, destination: Destination) {
-        let (known, Kept { ports, has }) = (&mut self.survey.destinations, self.kept);
+        let (known, Watchlist { ports, has }) = (&mut self.targets.destinations, self.watchlist);
         if known.len() <= MAX_HOSTS {
             if !known.contains(&destination) {
                 known.push(destination);
@@ -135,8 +136,8 @@ impl Surveyor<'_> {
         let ports = ports.iter().filter(|&&port| destination.port.is_none_or(|own| own == port));
         let mut readings =
             ports.map(|&port| Destination { port: Some(port), ..destination.clone() });
-        if let Some(kept) = readings.find(has).filter(|_| !known.iter().any(has)) {
-            known.push(kept);
+        if let Some(watched) = readings.find(has).filter(|_| !known.iter().any(has)) {
+            known.push(watched);
         }
     }
 }
