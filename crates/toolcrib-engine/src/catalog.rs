@@ -9,7 +9,7 @@ use toolcrib_policy::guard::{Guards, Labels};
 use toolcrib_policy::{Effect, Pattern, Restriction, ToolFacts, ToolId};
 
 use crate::schema::Schema;
-use crate::{Audience, Contents, Offer, Review, Site, Source, digest};
+use crate::{Audience, Contents, Location, Review, Source, ToolSpec, digest};
 
 /// How the tools of one source are treated.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,7 +42,7 @@ pub struct SourceSettings {
     /// Which guards are on.
     pub guards: Guards,
     /// Where its tools run.
-    pub site: Site,
+    pub location: Location,
 }
 
 impl SourceSettings {
@@ -62,11 +62,11 @@ impl SourceSettings {
             tags: Vec::new(),
             timeout: Duration::from_mins(5),
             guards: Guards::NONE,
-            site: Site::Code,
+            location: Location::InProcess,
         }
     }
 
-    fn effect_of(&self, offer: &Offer) -> Effect {
+    fn effect_of(&self, offer: &ToolSpec) -> Effect {
         let overrides = self.effects.iter().filter(|(pattern, _)| pattern.matches(&offer.name));
         (overrides.map(|(pattern, effect)| (pattern.is_exact(), *effect)).max())
             .map(|(_, effect)| effect)
@@ -105,7 +105,7 @@ pub struct Tool {
 
 impl Tool {
     /// Applies `settings` to what a source offers.
-    pub fn new(settings: &Arc<SourceSettings>, offer: Offer, review: Option<Review>) -> Self {
+    pub fn new(settings: &Arc<SourceSettings>, offer: ToolSpec, review: Option<Review>) -> Self {
         let id = ToolId::new(&settings.name, &offer.name);
         let effect = match review {
             _ if id.is_stand_in() => Effect::Read,
@@ -122,7 +122,7 @@ impl Tool {
             Effect::Write => settings.write_approval,
             Effect::Execute | Effect::Unknown => settings.execute_approval,
         };
-        let Offer { name, definition, mut tags, source, .. } = offer;
+        let ToolSpec { name, definition, mut tags, source, .. } = offer;
         for (tag, patterns) in &settings.tags {
             if patterns.iter().any(|pattern| pattern.matches(&name)) && !tags.contains(tag) {
                 tags.push(tag.clone());
@@ -145,7 +145,7 @@ impl Tool {
 
     /// The same tool, for these clients only.
     #[must_use]
-    pub fn offered_to(self, audience: Audience) -> Self {
+    pub fn with_audience(self, audience: Audience) -> Self {
         Self { audience, ..self }
     }
 

@@ -39,7 +39,7 @@ mod view;
 
 pub use approval_settings::ApprovalSettings;
 pub use approvals::{
-    Answer, Approval, Approvals, Decision, ResolveError, Standing, State, Verdict,
+    Answer, Approval, Approvals, Decision, Resolution, ResolveError, Standing, State,
 };
 pub use audience::Audience;
 pub use audit::{AuditLog, Completion, Entry, Record, RecordKind, Status};
@@ -49,8 +49,8 @@ pub use catalog::{Catalog, SourceSettings, Tool};
 pub use clock::now_ms;
 pub use digest::{digest, input_request_digest};
 pub use event::Event;
-pub use gate::{ClearedCall, Forecast, Gate, LARGEST_SHOWN};
-pub use guards::{LocalServer, OwnHome, Site};
+pub use gate::{ClearedCall, Forecast, Gate, MAX_REVIEW_BYTES};
+pub use guards::{GatewayHome, LocalServer, Location};
 pub use mask::{MASKED, Mask, MaskStream};
 pub use mode::Mode;
 pub use names::Naming;
@@ -58,10 +58,10 @@ pub use operation::{Operation, Reference};
 pub use pins::{PinStore, Pins, Review};
 pub use problem::{Problem, Severity, line_at, nearest};
 pub use request::{Approver, CallContext, Caller, Request};
-pub use snapshot::{Member, Snapshot};
-pub use source::{Contents, Offer, Preview, Source, SourceError};
+pub use snapshot::{ClientAccess, Snapshot};
+pub use source::{Contents, Preview, Source, SourceError, ToolSpec};
 pub use store::{Insertion, NoStore, Store, StoreError};
-pub use text::{caller, head, visible, visible_line};
+pub use text::{caller, truncate, visible, visible_line};
 pub use token::{ANONYMOUS, TokenHash, random};
 pub use typed::{Description, Output, TypedTool, hints};
 pub use url::parse_url;

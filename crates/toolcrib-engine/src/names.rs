@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use toolcrib_policy::ToolId;
 
 use crate::digest;
-use crate::text::head;
+use crate::text::truncate;
 
 /// Fits the strictest client, under a server alias of up to 9 characters.
 const LONGEST_NAME: usize = 48;
@@ -51,8 +51,8 @@ impl Naming {
             let mut hash = id.to_string();
             loop {
                 hash = digest(&[&hash]);
-                let stem = head(safe, LONGEST_NAME - SUFFIX_DIGITS - 1);
-                let name = format!("{stem}_{}", head(&hash, SUFFIX_DIGITS));
+                let stem = truncate(safe, LONGEST_NAME - SUFFIX_DIGITS - 1);
+                let name = format!("{stem}_{}", truncate(&hash, SUFFIX_DIGITS));
                 if taken.insert(name.clone()) {
                     return name;
                 }

@@ -9,7 +9,7 @@ use toolcrib_json::Json;
 use toolcrib_mcp_types::{Backchannel, Input};
 use toolcrib_policy::ToolId;
 
-use crate::{Approval, Mask, Member, Operation, Record, RecordKind, Snapshot};
+use crate::{Approval, ClientAccess, Mask, Operation, Record, RecordKind, Snapshot};
 
 /// What a client asks the gate to run.
 #[derive(Clone)]
@@ -56,7 +56,7 @@ pub trait Caller: Send + Sync {
     fn principal(&self) -> &str;
 
     /// What it holds under `snapshot`, if it still is a client. Asked again after every wait.
-    fn member(&self, snapshot: &Snapshot) -> Option<Member>;
+    fn access(&self, snapshot: &Snapshot) -> Option<ClientAccess>;
 
     /// Who settles its asks, in place of stored approvals.
     fn approver(&self) -> Option<&dyn Approver> {
@@ -112,10 +112,10 @@ impl Request {
         }
     }
 
-    pub(crate) fn member(&self, snapshot: &Snapshot) -> Option<Member> {
+    pub(crate) fn access(&self, snapshot: &Snapshot) -> Option<ClientAccess> {
         let mut member = match &self.context.caller {
-            Some(caller) => caller.member(snapshot)?,
-            None => snapshot.member(&self.client)?.clone(),
+            Some(caller) => caller.access(snapshot)?,
+            None => snapshot.access(&self.client)?.clone(),
         };
         member.client.subject.clone_from(&self.context.subject);
         Some(member)

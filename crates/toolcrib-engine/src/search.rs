@@ -9,7 +9,7 @@ use bm25::{
 use toolcrib_json::Json;
 use toolcrib_policy::ToolId;
 
-use crate::text::head;
+use crate::text::truncate;
 
 /// Of a description or a query. What a tool is for is said at the start.
 const LONGEST_TEXT: usize = 2000;
@@ -90,7 +90,7 @@ impl Index {
             let definition = definition.object().unwrap_or_default();
             let text = |key| definition.text(key).unwrap_or_default();
             let description =
-                format!("{} {}", text("title"), head(&text("description"), LONGEST_TEXT));
+                format!("{} {}", text("title"), truncate(&text("description"), LONGEST_TEXT));
             let parameters = definition.get("inputSchema").map(parameter_text).unwrap_or_default();
             names.push(name.to_owned());
             // In one text, so that a word which is in every part does not outweigh two others.
@@ -102,7 +102,7 @@ impl Index {
 
     /// The names of the tools that share a word or a synonym with `query`, best first.
     pub(crate) fn best(&self, query: &str) -> impl Iterator<Item = &str> {
-        let query = head(query, LONGEST_TEXT).trim();
+        let query = truncate(query, LONGEST_TEXT).trim();
         let is_exact = |name: &String| if name == query { f32::INFINITY } else { 0.0 };
         let mut ranking: Vec<(f32, &str)> =
             self.names.iter().map(|name| (is_exact(name), name.as_str())).collect();
@@ -148,9 +148,9 @@ fn parameter_text(schema: &Json) -> String {
         text.extend([
             &name,
             " ",
-            head(&description, 300),
+            truncate(&description, 300),
             " ",
-            head(choices.map_or("", Json::as_str), 300),
+            truncate(choices.map_or("", Json::as_str), 300),
             " ",
         ]);
     }

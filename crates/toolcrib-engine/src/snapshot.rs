@@ -9,14 +9,14 @@ use toolcrib_policy::{
     possible_outcomes,
 };
 
-use crate::{ApprovalSettings, Catalog, Mask, Naming, OwnHome, Tool, View};
+use crate::{ApprovalSettings, Catalog, GatewayHome, Mask, Naming, Tool, View};
 
 /// Gives the snapshot in force.
 pub(crate) type CurrentSnapshot = Arc<dyn Fn() -> Arc<Snapshot> + Send + Sync>;
 
 /// A client, with the tools that it sees.
 #[derive(Clone)]
-pub struct Member {
+pub struct ClientAccess {
     /// Its name, grant and approval mode.
     pub client: Client,
     /// Its tools.
@@ -30,9 +30,9 @@ pub struct Snapshot {
     mask: Arc<Mask>,
     /// The same, and keys of well-known formats.
     wide_mask: Mask,
-    pub(crate) home: Arc<OwnHome>,
+    pub(crate) home: Arc<GatewayHome>,
     pub(crate) approvals: ApprovalSettings,
-    members: HashMap<Arc<str>, Member>,
+    members: HashMap<Arc<str>, ClientAccess>,
     rules: Vec<Arc<Rule>>,
     /// Those that block whatever the arguments are.
     blocks: Vec<Arc<Rule>>,
@@ -72,7 +72,7 @@ impl Snapshot {
             let view: &Arc<View> = views.entry(key).or_insert_with_key(|(.., blocks)| {
                 Arc::new(snapshot.view_for(client.grant.clone(), naming, owner, blocks))
             });
-            (client.name.clone(), Member { view: view.clone(), client })
+            (client.name.clone(), ClientAccess { view: view.clone(), client })
         };
         snapshot.members = clients.into_iter().map(admit).collect();
         snapshot
@@ -80,13 +80,13 @@ impl Snapshot {
 
     /// The same, with what the `home` guard protects.
     #[must_use]
-    pub fn with_home(self, home: Arc<OwnHome>) -> Self {
+    pub fn with_home(self, home: Arc<GatewayHome>) -> Self {
         Self { home, ..self }
     }
 
     /// The same for one client and under other rules, to see what those would do.
     #[must_use]
-    pub fn supposing(&self, client: Client, rules: Vec<Arc<Rule>>) -> Self {
+    pub fn with_draft_rules(&self, client: Client, rules: Vec<Arc<Rule>>) -> Self {
         let clients = [(client, Naming::default())];
         Self::new(Catalog::clone(&self.catalog), clients, rules, self.mask.clone())
             .with_home(self.home.clone())
@@ -129,12 +129,12 @@ impl Snapshot {
     }
 
     /// The client with this name.
-    pub fn member(&self, name: &str) -> Option<&Member> {
+    pub fn access(&self, name: &str) -> Option<&ClientAccess> {
         self.members.get(name)
     }
 
     /// Every client, in no order.
-    pub fn members(&self) -> impl Iterator<Item = &Member> {
+    pub fn clients(&self) -> impl Iterator<Item = &ClientAccess> {
         self.members.values()
     }
 
@@ -155,7 +155,7 @@ impl Snapshot {
     }
 
     /// What `client` would hold with another grant.
-    pub fn view_supposing(&self, client: &str, grant: Grant) -> View {
+    pub fn view_with_grant(&self, client: &str, grant: Grant) -> View {
         self.view_for(grant, Naming::default(), Some(client.into()), &[])
     }
 
@@ -200,7 +200,10 @@ impl Snapshot {
     }
 
     /// One tool or stand-in of each source of which `member` has something that rules leave open.
-    pub fn open_sources<'a>(&self, Member { client, view }: &'a Member) -> Vec<&'a Arc<Tool>> {
+    pub fn open_sources<'a>(
+        &self,
+        ClientAccess { client, view }: &'a ClientAccess,
+    ) -> Vec<&'a Arc<Tool>> {
         let mut tools: Vec<&Arc<Tool>> = Vec::new();
         for tool in view.usable() {
             let is_known = tools.last().is_some_and(|it| it.id().source() == tool.id().source());
@@ -213,7 +216,7 @@ impl Snapshot {
     }
 
     /// The outcomes that a call of `tool` can have, whatever its arguments, mildest first.
-    pub fn outlook(&self, client: &Client, tool: &Tool) -> Vec<Outcome> {
+    pub fn possible_outcomes(&self, client: &Client, tool: &Tool) -> Vec<Outcome> {
         self.outlook_within(client, tool, &mut HashMap::new())
     }
 
@@ -269,7 +272,7 @@ impl Snapshot {
     }
 
     /// The tool that a client probably meant by a name that it was not granted. For operators only.
-    pub fn guess(&self, name: &str) -> Option<&Arc<Tool>> {
+    pub fn find_in_catalog(&self, name: &str) -> Option<&Arc<Tool>> {
         self.catalog.get(name).or_else(|| self.catalog.get(&name.replacen("__", ".", 1)))
     }
 }

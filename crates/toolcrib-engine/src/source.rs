@@ -83,7 +83,7 @@ pub trait Contents: Send + Sync {
 
 /// One tool, as its source presents it.
 #[derive(Clone)]
-pub struct Offer {
+pub struct ToolSpec {
     /// The source's own name for it.
     pub name: String,
     /// Its MCP definition.

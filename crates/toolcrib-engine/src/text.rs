@@ -49,7 +49,7 @@ pub fn visible_line(text: &str) -> String {
 }
 
 /// The longest start of `text` that fits in `bytes`.
-pub fn head(text: &str, bytes: usize) -> &str {
+pub fn truncate(text: &str, bytes: usize) -> &str {
     text.get(..text.floor_char_boundary(bytes)).unwrap_or_default()
 }
 

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use toolcrib_json::{Json, Kind, Object};
 use toolcrib_policy::Effect;
 
-use crate::{ClearedCall, Mask, Offer, Preview, Source, SourceError};
+use crate::{ClearedCall, Mask, Preview, Source, SourceError, ToolSpec};
 
 /// What a [`TypedTool`] says about itself.
 #[derive(Clone, Copy, Debug)]
@@ -106,7 +106,7 @@ impl From<Output> for Json {
     }
 }
 
-impl Offer {
+impl ToolSpec {
     /// Offers a tool written in Rust.
     pub fn typed<T: TypedTool>(tool: T) -> Self {
         let Description { name, summary, effect, tags } = tool.describe();
@@ -170,6 +170,6 @@ fn parse<T: DeserializeOwned>(arguments: &Json) -> Result<T, SourceError> {
         // A position in the request's text means nothing to a model.
         let cause = error.to_string();
         let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
-        SourceError::Failed(format!("Invalid arguments: {}", crate::text::head(cause, 500)))
+        SourceError::Failed(format!("Invalid arguments: {}", crate::text::truncate(cause, 500)))
     })
 }

@@ -108,7 +108,7 @@ impl View {
                 .collect()
         };
         !self.blocks.is_empty()
-            && tool.settings.site.is_upstream()
+            && tool.settings.location.is_upstream()
             && !self.usable_sources.get_or_init(usable).contains(tool.id().source())
     }
 

@@ -16,7 +16,7 @@ mod walk;
 use std::io;
 use std::path::PathBuf;
 
-use toolcrib_engine::Offer;
+use toolcrib_engine::ToolSpec;
 use toolcrib_policy::DenyError;
 
 use crate::boundary::Root;
@@ -71,6 +71,6 @@ pub enum OpenError {
 }
 
 /// Opens the root and offers the five tools on it. Blocks.
-pub fn open(settings: &Settings) -> Result<Vec<Offer>, OpenError> {
+pub fn open(settings: &Settings) -> Result<Vec<ToolSpec>, OpenError> {
     Root::open(settings).map(tools::offer)
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use toolcrib_engine::{CallContext, CallError, Caller, Gate, Member, Mode, Snapshot};
+use toolcrib_engine::{CallContext, CallError, Caller, ClientAccess, Gate, Mode, Snapshot};
 
 use crate::active::Active;
 use crate::listing::{ClientListing, Shelf};
@@ -26,8 +26,8 @@ pub trait Agent: Caller {
     fn menu(&self) -> Arc<ClientListing>;
 
     /// What it holds under `snapshot`, for judging by rules that name subjects.
-    fn member_with_subject(&self, snapshot: &Snapshot) -> Option<Member> {
-        let mut member = self.member(snapshot)?;
+    fn member_with_subject(&self, snapshot: &Snapshot) -> Option<ClientAccess> {
+        let mut member = self.access(snapshot)?;
         member.client.subject = self.subject();
         Some(member)
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use toolcrib_engine::{CallContext, CallError, Member};
+use toolcrib_engine::{CallContext, CallError, ClientAccess};
 use toolcrib_json::{Json, Kind};
 use toolcrib_mcp::client::Input;
 use toolcrib_mcp::server::Request;
@@ -20,8 +20,8 @@ pub(crate) struct Exchange<'a> {
 }
 
 impl Exchange<'_> {
-    pub(crate) fn member(&self) -> Option<Member> {
-        self.agent.member(&self.agent.gate().snapshot())
+    pub(crate) fn access(&self) -> Option<ClientAccess> {
+        self.agent.access(&self.agent.gate().snapshot())
     }
 
     pub(crate) fn is_legacy(&self) -> bool {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
-use toolcrib_engine::{ClearedCall, Offer, Site};
+use toolcrib_engine::{ClearedCall, Location, ToolSpec};
 use toolcrib_json::Json;
 use toolcrib_mcp::client::{List, Observer, RequestError, Requester};
 use toolcrib_mcp::{Capabilities, Era, ListKind, Version};
@@ -19,7 +19,7 @@ use crate::process::{Child, LastWords};
 #[async_trait]
 pub trait SourceDriver: Send + Sync {
     /// Where its tools run, for the guards.
-    fn site(&self) -> Site;
+    fn location(&self) -> Location;
 
     /// What it points at. Stored approvals are bound to this, so it is a format.
     fn target(&self) -> serde_json::Value;
@@ -56,7 +56,7 @@ pub struct StartContext<'a> {
 /// What a start gives.
 pub enum Started {
     /// Tools in this program's own code. They run themselves, and need no pins.
-    Tools(Vec<Offer>),
+    Tools(Vec<ToolSpec>),
     /// A peer that is asked for its lists, and is sent the calls.
     Peer(Box<dyn Peer>),
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 use serde_json::Value;
-use toolcrib_engine::{Problem, Site, SourceSettings, digest};
+use toolcrib_engine::{Location, Problem, SourceSettings, digest};
 
 use crate::driver::SourceDriver;
 
@@ -65,13 +65,13 @@ impl Plan {
         launch: Launch,
         credentials: &[Value],
     ) -> Self {
-        let (site, target) = match &launch {
-            Launch::Driver(driver) => (driver.site(), driver.target()),
-            Launch::Disabled | Launch::Invalid(_) => (Site::Code, Value::Null),
+        let (location, target) = match &launch {
+            Launch::Driver(driver) => (driver.location(), driver.target()),
+            Launch::Disabled | Launch::Invalid(_) => (Location::InProcess, Value::Null),
         };
         let target: Value = [&target].into_iter().chain(credentials).cloned().collect();
         let target = digest(&[&target.to_string()]);
-        let settings = Arc::new(SourceSettings { target: target.clone(), site, ..settings });
+        let settings = Arc::new(SourceSettings { target: target.clone(), location, ..settings });
         Self { settings, options, client: None, own: IndexMap::new(), launch, target }
     }
 
@@ -81,15 +81,15 @@ impl Plan {
         let settings = Arc::make_mut(&mut self.settings);
         settings.client_targets.insert(client.clone(), plan.target.clone());
         // All clients share one tool, so its guards reckon with each one's process.
-        match (&mut settings.site, plan.settings.site.clone()) {
-            (Site::Local(all), Site::Local(own)) => {
+        match (&mut settings.location, plan.settings.location.clone()) {
+            (Location::Local(all), Location::Local(own)) => {
                 all.user_homes.extend(own.user_homes);
                 all.user_homes.dedup();
                 all.settings.extend(own.settings);
                 all.settings.sort_unstable();
                 all.settings.dedup();
             }
-            (site @ Site::Code, own) => *site = own,
+            (location @ Location::InProcess, own) => *location = own,
             _ => {}
         }
         self.own.insert(client.clone(), Arc::new(Self { client: Some(client), ..plan }));

@@ -109,7 +109,7 @@ async fn apply(
 /// `toml` without the credentials that are typed into its sources.
 fn masked(toml: &str, path: &Path) -> Result<String, Problem> {
     let sources = Config::parse(toml, path)?.spec.sources;
-    let typed: Vec<_> = sources.values().flat_map(credentials::typed_into).collect();
+    let typed: Vec<_> = sources.values().flat_map(credentials::in_settings).collect();
     let mask = Mask::new(typed.iter().map(String::as_str))
         .map_err(|error| Problem::new(format!("the secrets cannot be masked: {error}")))?;
     Ok(mask.text(toml).into_owned())

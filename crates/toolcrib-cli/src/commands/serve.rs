@@ -56,7 +56,7 @@ pub(super) async fn run(
     upkeep::recover(&gateway).await?;
     let sealing_key = gateway.database.sealing_key(random()?).await?;
     gateway.local_url.get_or_init(|| url.clone());
-    ports.listeners().for_each(|address| gateway.gate.listens_at(&format!("http://{address}")));
+    ports.listeners().for_each(|address| gateway.gate.add_listener(&format!("http://{address}")));
     // Whoever reads it is an admin, and an agent can read a log or a pipe.
     let is_watched = !args.unattended && std::io::stdout().is_terminal();
     let link = match &gateway.setup().definitions.admin_token {

@@ -18,7 +18,7 @@ pub(crate) const MOST_PENDING: usize = 100;
 
 /// An operator's answer.
 #[derive(Clone, Debug)]
-pub struct Verdict {
+pub struct Resolution {
     /// What they decide.
     pub decision: Decision,
     /// Who they are.
@@ -75,8 +75,8 @@ impl Approvals {
     }
 
     /// Stores `verdict`, if it is the first on the approval `id`.
-    pub async fn resolve(&self, id: &str, verdict: Verdict) -> Result<Approval, ResolveError> {
-        let Verdict { decision, by, note, duration } = verdict;
+    pub async fn resolve(&self, id: &str, verdict: Resolution) -> Result<Approval, ResolveError> {
+        let Resolution { decision, by, note, duration } = verdict;
         let answer = Answer { decision, by, at_ms: now_ms(), note };
         loop {
             let approval =
@@ -134,7 +134,7 @@ impl Approvals {
     }
 
     /// Tells held calls and listeners that another node has stored or changed the approval `id`.
-    pub async fn hear_of(&self, id: &str, is_new: bool) -> Result<(), StoreError> {
+    pub async fn notify_remote_change(&self, id: &str, is_new: bool) -> Result<(), StoreError> {
         self.wake();
         let event = if is_new { Event::ApprovalRequestedElsewhere } else { Event::ApprovalChanged };
         if let Some(approval) = self.store.approval(id).await? {

@@ -9,5 +9,5 @@ mod standing;
 pub(crate) use approval::Grounds;
 pub use approval::{Answer, Approval, Decision, State};
 pub(crate) use desk::MOST_PENDING;
-pub use desk::{Approvals, ResolveError, Verdict};
+pub use desk::{Approvals, Resolution, ResolveError};
 pub use standing::Standing;

@@ -94,7 +94,7 @@ impl AuditLog {
         if self.shared.is_older(&self.shared.failing_since, GRACE) {
             return Err(StoreError("it has been failing for more than a minute".to_owned()));
         }
-        self.check_grace()?;
+        self.check_reads_allowed()?;
         Ok(Entry::new(record, self.room().await?))
     }
 
@@ -106,7 +106,7 @@ impl AuditLog {
     }
 
     /// Fails once a node has been out of touch for too long to allow even a read.
-    pub fn check_grace(&self) -> Result<(), StoreError> {
+    pub fn check_reads_allowed(&self) -> Result<(), StoreError> {
         self.check_heard_within(GRACE)
     }
 
@@ -134,7 +134,7 @@ impl AuditLog {
     }
 
     /// Queues the record of something that did not run.
-    pub async fn note(&self, record: Record) {
+    pub async fn append(&self, record: Record) {
         match self.room().await {
             Ok(room) => drop(room.send(Write::Soon(Box::new(record)))),
             Err(error) => tracing::error!(%error, "a refusal could not be recorded"),

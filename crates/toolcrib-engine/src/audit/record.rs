@@ -6,7 +6,7 @@ use toolcrib_json::Json;
 use toolcrib_policy::Outcome;
 
 use crate::call_error::is_error;
-use crate::text::head;
+use crate::text::truncate;
 use crate::{Mask, SourceError, digest, input_request_digest, now_ms};
 
 /// Larger arguments are cut, and their digest is kept.
@@ -154,7 +154,7 @@ impl Record {
             kind,
             client: client.to_owned(),
             subject: None,
-            tool: head(&mask.text(tool), LONGEST_NAME).to_owned(),
+            tool: truncate(&mask.text(tool), LONGEST_NAME).to_owned(),
             arguments,
             arguments_digest,
             outcome: Outcome::Block,
@@ -180,6 +180,6 @@ fn cut(arguments: &Json, bytes: usize) -> (Json, Option<String>) {
     if text.len() <= bytes {
         (arguments.single_line().detached(), None)
     } else {
-        (Json::string(head(text, bytes)), Some(digest(&[text])))
+        (Json::string(truncate(text, bytes)), Some(digest(&[text])))
     }
 }

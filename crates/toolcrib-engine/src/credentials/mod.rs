@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 
 pub use self::marks::Mark;
 use self::names::Kind;
-pub use self::names::{announces_credential, is_secret_name};
+pub use self::names::{is_credential_name, is_secret_name};
 pub use self::references::{SECRET_START, literal, secrets_in, split_reference};
 pub use self::settings::Settings;
 use self::text::TextBuf;
@@ -28,12 +28,12 @@ use crate::{MASKED, Mask};
 const MAX_DECODINGS: usize = 4;
 
 /// What to mask for the credentials that stand in `settings` themselves, and not as references.
-pub fn typed_into(settings: &impl Serialize) -> Vec<String> {
+pub fn in_settings(settings: &impl Serialize) -> Vec<String> {
     typed(settings).iter().flat_map(|(_, credential)| spellings(credential)).collect()
 }
 
 /// What those go by.
-pub fn names_typed_into(settings: &impl Serialize) -> Vec<String> {
+pub fn names_in_settings(settings: &impl Serialize) -> Vec<String> {
     let mut names: Vec<_> = typed(settings).into_iter().map(|(name, _)| name).collect();
     names.dedup();
     names
@@ -59,7 +59,7 @@ pub fn in_expanded(mut settings: Value) -> Vec<String> {
         }
     }
     escape(&mut settings);
-    typed_into(&settings)
+    in_settings(&settings)
 }
 
 /// What to mask for the value of an environment variable.
@@ -105,7 +105,7 @@ fn spellings(written: &str) -> Vec<String> {
 }
 
 /// The references in `settings` that stand where only a credential can.
-pub fn references_in_place(settings: &impl Serialize) -> HashSet<String> {
+pub fn credential_references(settings: &impl Serialize) -> HashSet<String> {
     let mut references = HashSet::new();
     for setting in Settings::scan(&mut json!(settings)).0 {
         let written = setting.referred.into_iter().filter_map(|range| setting.text.get(range));
@@ -115,14 +115,14 @@ pub fn references_in_place(settings: &impl Serialize) -> HashSet<String> {
 }
 
 /// A command line without its credentials, however short they are.
-pub fn hidden_in_line(line: &str) -> String {
+pub fn mask_command_line(line: &str) -> String {
     let mut settings = json!({"command": line});
     Settings::scan(&mut settings).replace(|_, _| MASKED.to_owned());
     settings.get("command").and_then(Value::as_str).unwrap_or(MASKED).to_owned()
 }
 
 /// `settings` without their credentials, and without what `mask` knows.
-pub fn hidden(mut settings: Value, mask: &Mask) -> Value {
+pub fn mask_settings(mut settings: Value, mask: &Mask) -> Value {
     Settings::scan(&mut settings).replace(|_, _| MASKED.to_owned());
     for setting in Settings::scan(&mut settings).0 {
         *setting.text = mask.text(setting.text).into_owned();

@@ -82,7 +82,7 @@ pub(super) fn kind_of(name: &str) -> Option<Kind> {
 }
 
 /// Whether nothing but a credential goes by this name.
-pub fn announces_credential(name: &str) -> bool {
+pub fn is_credential_name(name: &str) -> bool {
     matches!(kind_of(name), Some(Kind::Password | Kind::Token | Kind::Authorization))
 }
 

@@ -261,7 +261,7 @@ fn a_default_can_be_a_credential() {
 #[test]
 fn what_a_server_would_repeat_is_masked_too() {
     let settings = json!({"args": ["db://a:p%40ss@db", r#"{"token":"a\/b"}"#, "A=1;Pwd={x}}1}"]});
-    assert_eq!(typed_into(&settings), ["p%40ss", "p@ss", r"a\/b", "a/b", "x}}1", "x}1"]);
+    assert_eq!(in_settings(&settings), ["p%40ss", "p@ss", r"a\/b", "a/b", "x}}1", "x}1"]);
     assert!(in_secret("Server=db;Pwd=hunter22").contains(&"hunter22".to_owned()));
 }
 
@@ -282,6 +282,6 @@ fn repetition_neither_stalls_nor_overflows() {
 #[test]
 fn forms_are_read_32_deep() {
     let nested = |depth: usize| json!({"url": format!("{}token=abc1", "a=".repeat(depth - 1))});
-    assert_eq!(typed_into(&nested(32)), ["abc1"]);
-    assert_eq!(typed_into(&nested(33)), [""; 0]);
+    assert_eq!(in_settings(&nested(32)), ["abc1"]);
+    assert_eq!(in_settings(&nested(33)), [""; 0]);
 }

@@ -50,14 +50,14 @@ impl Gate {
     /// Runs a tool that need not be in the catalog, such as an unsaved workflow, for an operator. It
     /// is decided as a call of the request's client, whatever that was granted. If it asks, the
     /// operator approves it by starting it, where they may. `what` tells the log what is run.
-    pub async fn try_out(
+    pub async fn trial_run(
         &self,
         request: &Request,
         tool: Tool,
         what: &str,
     ) -> Result<Json, CallError> {
         let snapshot = self.snapshot();
-        let approval = snapshot.member(&request.client).map(|member| member.client.approval);
+        let approval = snapshot.access(&request.client).map(|member| member.client.approval);
         let client = Client {
             name: request.client.clone(),
             subject: request.context.subject.clone(),

@@ -8,8 +8,8 @@ use toolcrib_policy::{Client, Outcome, Reason, Ruling};
 use super::Gate;
 use super::lineage::Lineage;
 use super::ruling::Case;
-use crate::text::{head, visible};
-use crate::{CallError, Member, Operation, Record, Request, Snapshot, StoreError, Tool};
+use crate::text::{truncate, visible};
+use crate::{CallError, ClientAccess, Operation, Record, Request, Snapshot, StoreError, Tool};
 
 /// A call that is allowed, or may be if a person agrees.
 pub(super) struct Judged {
@@ -32,7 +32,7 @@ pub(super) struct Refusal {
 impl Refusal {
     /// To the client, a tool that it was not granted does not exist. The log has the real reason.
     pub(super) fn unknown(snapshot: &Snapshot, request: &Request) -> Box<Self> {
-        let (id, why) = match snapshot.guess(&request.tool) {
+        let (id, why) = match snapshot.find_in_catalog(&request.tool) {
             Some(tool) => (tool.id().as_str(), Reason::NotGranted.to_string()),
             None => (request.tool.as_str(), "there is no such tool".to_owned()),
         };
@@ -47,7 +47,7 @@ impl Gate {
     /// A client's own call, under the snapshot in force.
     pub(super) async fn judge(&self, request: &Request) -> Result<Judged, Box<Refusal>> {
         let snapshot = self.snapshot();
-        let Some((tool, client)) = request.member(&snapshot).and_then(|it| granted(it, request))
+        let Some((tool, client)) = request.access(&snapshot).and_then(|it| granted(it, request))
         else {
             return Err(Refusal::unknown(&snapshot, request));
         };
@@ -82,8 +82,10 @@ impl Gate {
         snapshot: Arc<Snapshot>,
         request: &Request,
     ) -> Result<Judged, CallError> {
-        let Member { client, view } = request.member(&snapshot).ok_or_else(|| unknown(request))?;
-        let tool = view.find(&request.tool).or_else(|| snapshot.guess(&request.tool)).cloned();
+        let ClientAccess { client, view } =
+            request.access(&snapshot).ok_or_else(|| unknown(request))?;
+        let tool =
+            view.find(&request.tool).or_else(|| snapshot.find_in_catalog(&request.tool)).cloned();
         let case =
             Case { tool: tool.ok_or_else(|| unknown(request))?, snapshot, client, parent: None };
         let (ruling, resolved) = self.rule(&case, &request.arguments).await?;
@@ -92,7 +94,10 @@ impl Gate {
     }
 }
 
-fn granted(Member { client, view }: Member, request: &Request) -> Option<(Arc<Tool>, Client)> {
+fn granted(
+    ClientAccess { client, view }: ClientAccess,
+    request: &Request,
+) -> Option<(Arc<Tool>, Client)> {
     let tool = match request.operation {
         Operation::CallTool => view.find(&request.tool),
         _ => view.stand_in(&request.tool),
@@ -130,7 +135,7 @@ impl Judged {
 }
 
 fn unknown(request: &Request) -> CallError {
-    CallError::UnknownTool(head(&request.tool, 200).to_owned())
+    CallError::UnknownTool(truncate(&request.tool, 200).to_owned())
 }
 
 fn reasons(snapshot: &Snapshot, ruling: &Ruling) -> Vec<String> {

@@ -24,13 +24,13 @@ use toolcrib_policy::{Effect, Outcome, Ruling};
 pub use self::cleared::ClearedCall;
 pub use self::forecast::Forecast;
 use self::judge::{Judged, Refusal};
-pub use self::question::LARGEST_SHOWN;
+pub use self::question::MAX_REVIEW_BYTES;
 use self::rates::Rates;
 use crate::monitor::Monitor;
 use crate::snapshot::CurrentSnapshot;
 use crate::{
     Approvals, AuditLog, CallError, Caller, Completion, Event, Record, Request, Snapshot, Store,
-    head,
+    truncate,
 };
 
 /// A listener that falls further behind than this misses events, and is told so.
@@ -87,13 +87,13 @@ impl Gate {
     }
 
     /// Tells the `home` guard of a URL that this process listens at.
-    pub fn listens_at(&self, url: &str) {
+    pub fn add_listener(&self, url: &str) {
         let added = Destination::of_url(url);
         self.listeners.rcu(|known| known.iter().chain(&added).cloned().collect::<Vec<_>>());
     }
 
     /// Changes with each snapshot that is published from now on.
-    pub fn publications(&self) -> watch::Receiver<()> {
+    pub fn snapshot_changes(&self) -> watch::Receiver<()> {
         self.published.subscribe()
     }
 
@@ -140,10 +140,10 @@ impl Gate {
     }
 
     /// Records a request that its entrance has refused, for this reason.
-    pub async fn turn_away(&self, request: &Request, reason: &str) {
+    pub async fn record_refusal(&self, request: &Request, reason: &str) {
         let mask = self.snapshot().mask().clone();
-        let reasons = vec![head(&mask.text(reason), LONGEST_REASON).to_owned()];
-        self.audit.note(request.record(&request.tool, reasons, &mask)).await;
+        let reasons = vec![truncate(&mask.text(reason), LONGEST_REASON).to_owned()];
+        self.audit.append(request.record(&request.tool, reasons, &mask)).await;
     }
 
     /// What [`call`](Self::call) would decide, and the arguments that rules would see. Runs and
@@ -197,7 +197,7 @@ impl Gate {
     }
 
     async fn refuse(&self, refusal: Box<Refusal>) -> CallError {
-        self.audit.note(refusal.record).await;
+        self.audit.append(refusal.record).await;
         refusal.error
     }
 }

@@ -6,14 +6,14 @@ use toolcrib_policy::guard::Finding;
 
 use super::{Gate, Judged};
 use crate::approvals::Grounds;
-use crate::text::{head, visible_line};
+use crate::text::{truncate, visible_line};
 use crate::{
     Approval, CallError, Preview, Record, Request, Standing, State, Status, StoreError, digest,
     visible,
 };
 
 /// Nobody can review more than this, and a client can have a hundred approvals pending.
-pub const LARGEST_SHOWN: usize = 1 << 20;
+pub const MAX_REVIEW_BYTES: usize = 1 << 20;
 
 /// What identifies a call among approvals.
 pub(super) struct Question {
@@ -56,7 +56,7 @@ impl Question {
         let mask = judged.snapshot.wide_mask();
         let preview = preview(request, judged).await?;
         let mut arguments = mask.json(request.arguments.single_line());
-        if arguments.as_str().len() > LARGEST_SHOWN {
+        if arguments.as_str().len() > MAX_REVIEW_BYTES {
             if preview.is_none() {
                 return Err(CallError::Failed(
                     "This call needs a person's approval, but its arguments are over 1 MiB, too \
@@ -64,7 +64,7 @@ impl Question {
                         .to_owned(),
                 ));
             }
-            arguments = Json::string(head(arguments.as_str(), LARGEST_SHOWN));
+            arguments = Json::string(truncate(arguments.as_str(), MAX_REVIEW_BYTES));
         }
         let Preview { description, diff, basis } = preview.unwrap_or_else(|| Preview {
             description: format!("Call {}", judged.tool.id()),
@@ -73,7 +73,7 @@ impl Question {
         let stake = judged.ruling.findings().next().map(|first| format!(" ({})", first.summary()));
         let description = description + &stake.unwrap_or_default();
         let grounds = grounds(request, judged).await;
-        let id = head(&digest(&[&uuid::Uuid::new_v4().to_string()]), 12).to_owned();
+        let id = truncate(&digest(&[&uuid::Uuid::new_v4().to_string()]), 12).to_owned();
         Ok(Approval {
             record: Record {
                 status: Status::Pending,

@@ -10,7 +10,7 @@ use toolcrib_policy::{Call, Client, Nesting, Outcome, Ruling, ToolId};
 use super::Gate;
 use super::lineage::Lineage;
 use crate::guards::Inspection;
-use crate::text::head;
+use crate::text::truncate;
 use crate::{CallError, Snapshot, Standing, Tool};
 
 /// Conditions and guards can take long over larger arguments, and must not hold up other calls.
@@ -42,7 +42,7 @@ impl Gate {
         }
         if let Some(key) = arguments.ambiguous_key() {
             let key = snapshot.mask().text(&key);
-            let why = format!("the key `{}` is repeated, or is not text", head(&key, 100));
+            let why = format!("the key `{}` is repeated, or is not text", truncate(&key, 100));
             return Err(CallError::Malformed(why));
         }
         if !client.grant.lists(&tool.facts) {

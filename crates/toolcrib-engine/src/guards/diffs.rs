@@ -5,7 +5,7 @@ use toolcrib_policy::guard::{Finding, may_hold_diff, normal_names, withhold_diff
 use toolcrib_policy::{Ruling, is_private};
 
 use super::paths::MAX_PATH_BYTES;
-use super::{OwnHome, Site, git};
+use super::{GatewayHome, Location, git};
 use crate::Tool;
 
 /// More than any tool takes. Each is tried on the whole result, so past this many it is withheld.
@@ -17,11 +17,11 @@ pub(crate) fn without_private_diffs(
     result: Json,
     tool: &Tool,
     arguments: &Json,
-    home: &OwnHome,
+    home: &GatewayHome,
     ruling: &Ruling,
 ) -> Json {
     let settings = &tool.settings;
-    if !settings.site.is_upstream() || !may_hold_diff(result.as_str()) {
+    if !settings.location.is_upstream() || !may_hold_diff(result.as_str()) {
         return result;
     }
     let is_approved = |names: &[&str]| {
@@ -36,7 +36,7 @@ pub(crate) fn without_private_diffs(
         // A header is a stranger's text, and may be all of the result.
         let names = if name.len() <= MAX_PATH_BYTES { normal_names(name) } else { Vec::new() };
         (settings.guards.private_files && is_private(&names) && !is_approved(&names))
-            || (matches!(settings.site, Site::Local(_)) && home.has_file_named(&names))
+            || (matches!(settings.location, Location::Local(_)) && home.has_file_named(&names))
     };
     // Against `REV:folder`, the headers lack that folder.
     let folders = git::folders(tool, arguments);

@@ -3,7 +3,7 @@
 
 use toolcrib_json::{Json, Scalar};
 
-use super::Site;
+use super::Location;
 use crate::Tool;
 
 /// Git's suffix for "the commit that this is, or else an error".
@@ -44,7 +44,7 @@ pub(super) fn folders(tool: &Tool, arguments: &Json) -> Vec<String> {
 pub(crate) fn with_commits_only(arguments: &Json, tool: &Tool) -> Json {
     let settings = &tool.settings;
     if !(settings.guards.private_files
-        && matches!(settings.site, Site::Local(_))
+        && matches!(settings.location, Location::Local(_))
         && prints_files(tool))
     {
         return arguments.clone();

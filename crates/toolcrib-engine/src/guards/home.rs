@@ -8,7 +8,7 @@ use toolcrib_policy::{fold, windows_name};
 
 /// The gateway's own files and addresses.
 #[derive(Debug, Default)]
-pub struct OwnHome {
+pub struct GatewayHome {
     /// The home folder first, and then what belongs to it but lies elsewhere. All are absolute.
     pub files: Vec<PathBuf>,
     /// Where the config has it listen, which counts in a process that does not.
@@ -17,7 +17,7 @@ pub struct OwnHome {
     pub public: Option<Destination>,
 }
 
-impl OwnHome {
+impl GatewayHome {
     pub(super) fn is_at(&self, host: &Destination, listeners: &[Destination]) -> bool {
         // Only an address of this machine can be bound. Nothing is sent, and no name is looked up.
         let is_local = || host.address().is_some_and(|it| UdpSocket::bind((it, 0)).is_ok());

@@ -16,14 +16,14 @@ use toolcrib_policy::guard::{Destination, Finding, MAX_HOSTS, Targets, Watchlist
 
 pub(crate) use self::diffs::without_private_diffs;
 pub(crate) use self::git::with_commits_only;
-pub use self::home::OwnHome;
+pub use self::home::GatewayHome;
 use crate::{MASKED, Snapshot, Tool};
 
 /// Where a source's tools run, which decides the guards that can apply.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Site {
+pub enum Location {
     /// In this program: an application's own tools, and workflows, whose calls are guarded each.
-    Code,
+    InProcess,
     /// The file tools, which have their own boundary and never write a marker over a key.
     Files,
     /// In a process on this machine.
@@ -32,7 +32,7 @@ pub enum Site {
     Remote(Option<Destination>),
 }
 
-impl Site {
+impl Location {
     pub(crate) fn is_upstream(&self) -> bool {
         matches!(self, Self::Local(_) | Self::Remote(_))
     }
@@ -71,8 +71,8 @@ pub(crate) struct Inspection {
 impl Inspection {
     /// Blocks if it [`needs_disk`](Self::needs_disk).
     pub(crate) fn findings(&self, targets: &Targets) -> Vec<Finding> {
-        let on_disk = match &self.tool.settings.site {
-            Site::Local(server) if self.needs_disk(targets) => {
+        let on_disk = match &self.tool.settings.location {
+            Location::Local(server) if self.needs_disk(targets) => {
                 paths::inspect(self, server, targets)
             }
             _ => Vec::new(),
@@ -81,11 +81,11 @@ impl Inspection {
     }
 
     pub(crate) fn needs_disk(&self, targets: &Targets) -> bool {
-        matches!(self.tool.settings.site, Site::Local(_)) && !targets.paths.is_empty()
+        matches!(self.tool.settings.location, Location::Local(_)) && !targets.paths.is_empty()
     }
 
     pub(crate) fn targets(&self) -> Targets {
-        if !self.tool.settings.site.is_upstream() {
+        if !self.tool.settings.location.is_upstream() {
             return Targets::default();
         }
         let ports: Vec<_> =
@@ -106,7 +106,7 @@ impl Inspection {
             self.snapshot.wide_mask().kind_in(&undeclared).map(Finding::Key)
         };
         let marker = || {
-            let may_overwrite = !self.is_read() && !matches!(settings.site, Site::Files);
+            let may_overwrite = !self.is_read() && !matches!(settings.location, Location::Files);
             let mut scalars = self.arguments.scalars();
             (may_overwrite && scalars.any(|it| it.text().contains(MASKED)))
                 .then_some(Finding::Marker)
@@ -123,7 +123,7 @@ impl Inspection {
             return Vec::new();
         }
         let is_known = |host: &Destination| {
-            matches!(&settings.site, Site::Remote(Some(origin)) if origin == host)
+            matches!(&settings.location, Location::Remote(Some(origin)) if origin == host)
                 || self.callers.iter().any(|tool| tool.source.declares_host(host))
         };
         let mut findings = Vec::new();
@@ -139,7 +139,7 @@ impl Inspection {
 
     /// To a remote server, loopback is another machine.
     fn is_own_address(&self, host: &Destination) -> bool {
-        matches!(self.tool.settings.site, Site::Local(_))
+        matches!(self.tool.settings.location, Location::Local(_))
             && self.snapshot.home.is_at(host, &self.listeners)
     }
 }

@@ -11,7 +11,7 @@ use toolcrib_policy::is_private;
 use super::home::folded;
 use super::links::{Exhausted, Follower, is_hard_link_into, normalised};
 use super::{Inspection, LocalServer};
-use crate::text::{head, visible_line};
+use crate::text::{truncate, visible_line};
 
 /// No system opens a longer path.
 pub(super) const MAX_PATH_BYTES: usize = 32 << 10;
@@ -191,7 +191,7 @@ impl<'a> Tracer<'a> {
     /// Masked before it is cut, so that no part of a secret is left.
     fn shown(&self, path: &str) -> String {
         let path = self.call.snapshot.wide_mask().text(path);
-        let start = head(&path, 300);
+        let start = truncate(&path, 300);
         visible_line(start) + if start.len() < path.len() { "…" } else { "" }
     }
 }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::budget;
 use super::metered::{Metered, Node};
 use super::pattern::{Cost, MAX_BACKTRACKS, MAX_CACHE_BYTES};
-use crate::text::head;
+use crate::text::truncate;
 
 type Options<'a> = ValidationOptions<'a, Arc<dyn Retrieve>, Metered>;
 
@@ -67,7 +67,7 @@ impl<'i> Keyword<'i, Metered> for Const {
         match &self.0 {
             Some(expected) if !instance.equals_value(expected) => {
                 let message = format!("{expected} was expected");
-                Err(ValidationError::custom(head(&message, super::MAX_FAULT_BYTES)))
+                Err(ValidationError::custom(truncate(&message, super::MAX_FAULT_BYTES)))
             }
             _ => Ok(()),
         }

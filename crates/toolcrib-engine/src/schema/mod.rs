@@ -18,7 +18,7 @@ use toolcrib_json::Json;
 
 use self::budget::{Budget, Rates};
 use self::metered::{Metered, Node};
-use crate::text::head;
+use crate::text::truncate;
 
 const MAX_FAULTS: usize = 5;
 const MAX_FAULT_BYTES: usize = 300;
@@ -118,7 +118,7 @@ fn embeds_broken_schema(value: &Value) -> bool {
 
 fn describe(fault: &ValidationError<'_>) -> String {
     let place = format!("arguments{}", fault.instance_path());
-    head(&fault.masked_with(place).to_string(), MAX_FAULT_BYTES).to_owned()
+    truncate(&fault.masked_with(place).to_string(), MAX_FAULT_BYTES).to_owned()
 }
 
 fn parse(json: &Json, max_values: usize) -> Option<Value> {

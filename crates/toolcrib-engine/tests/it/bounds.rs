@@ -65,7 +65,7 @@ async fn a_record_keeps_4096_bytes_of_arguments_and_256_of_a_name() {
 async fn a_record_keeps_1024_bytes_of_why_a_request_was_turned_away() {
     let (crib, arguments) = (Crib::new(), Json::EMPTY_OBJECT);
     let request = Request::new("ada", "prompts/get", arguments);
-    crib.gate.turn_away(&request, &"x".repeat(1025)).await;
+    crib.gate.record_refusal(&request, &"x".repeat(1025)).await;
     assert_eq!(crib.records().await[0].reasons, ["x".repeat(1024)]);
 }
 

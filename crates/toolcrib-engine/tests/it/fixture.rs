@@ -12,8 +12,8 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use toolcrib_engine::{
     Approval, ApprovalSettings, CallContext, CallError, ClearedCall, Decision, Gate, Mask, Naming,
-    Offer, Preview, Record, Request, Snapshot, Source, SourceError, SourceSettings, State, Status,
-    Store, Tool, Verdict,
+    Preview, Record, Request, Resolution, Snapshot, Source, SourceError, SourceSettings, State,
+    Status, Store, Tool, ToolSpec,
 };
 use toolcrib_json::Json;
 use toolcrib_mcp_types::{Backchannel, Sink};
@@ -140,7 +140,7 @@ impl Crib {
         let tools = [("look", Effect::Read), ("send", Effect::Write)].map(|(name, effect)| {
             let properties = json!({"to": {"type": "string"}, "cc": {"items": {"type": "string"}}});
             let schema = json!({"type": "object", "properties": properties});
-            let offer = Offer {
+            let offer = ToolSpec {
                 name: name.to_owned(),
                 definition: json!({"description": policy.description, "inputSchema": schema})
                     .into(),
@@ -223,8 +223,8 @@ impl Crib {
     }
 }
 
-pub(crate) fn verdict(decision: Decision) -> Verdict {
-    Verdict { decision, by: "olga".to_owned(), note: None, duration: Duration::from_mins(10) }
+pub(crate) fn verdict(decision: Decision) -> Resolution {
+    Resolution { decision, by: "olga".to_owned(), note: None, duration: Duration::from_mins(10) }
 }
 
 /// The paused clock moves only when no task has anything left to do.

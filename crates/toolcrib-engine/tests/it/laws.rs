@@ -8,8 +8,8 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 use toolcrib_engine::{
-    ApprovalSettings, ClearedCall, Gate, Naming, NoStore, Offer, Request, Site, Snapshot, Source,
-    SourceError, SourceSettings, Tool,
+    ApprovalSettings, ClearedCall, Gate, Location, Naming, NoStore, Request, Snapshot, Source,
+    SourceError, SourceSettings, Tool, ToolSpec,
 };
 use toolcrib_json::Json;
 use toolcrib_policy::guard::Guards;
@@ -68,14 +68,14 @@ impl World {
         };
         let settings = SourceSettings {
             guards: Guards::ALL,
-            site: if source == "up" { Site::Remote(None) } else { Site::Code },
+            location: if source == "up" { Location::Remote(None) } else { Location::InProcess },
             write_approval: source == "up",
             ..SourceSettings::new(source)
         };
         let (definition, effect, source) = (Json::EMPTY_OBJECT, Some(self.effect), Arc::new(link));
         Tool::new(
             &Arc::new(settings),
-            Offer { name: name.into(), definition, effect, tags: Vec::new(), source },
+            ToolSpec { name: name.into(), definition, effect, tags: Vec::new(), source },
             None,
         )
     }
@@ -109,7 +109,7 @@ impl World {
             drop(gate.call(&outer).await);
             prop_assert!(!ran() || direct.outcome == Outcome::Allow || (is_waivable && is_named));
 
-            drop(gate.try_out(&outer, self.tool(start, &gate, &has_run), "a script").await);
+            drop(gate.trial_run(&outer, self.tool(start, &gate, &has_run), "a script").await);
             let (has_run, is_waived) = (ran(), is_named || self.self_approval);
             prop_assert!(
                 !has_run || direct.outcome == Outcome::Allow || (is_waivable && is_waived)

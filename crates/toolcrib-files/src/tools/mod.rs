@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use toolcrib_engine::{
-    ClearedCall, Description, Mask, Offer, Output, Preview, SourceError, TypedTool,
+    ClearedCall, Description, Mask, Output, Preview, SourceError, ToolSpec, TypedTool,
 };
 use toolcrib_json::{Json, Object};
 use toolcrib_policy::Effect;
@@ -50,7 +50,7 @@ trait FileTool: DeserializeOwned + JsonSchema + Send + 'static {
     fn run(&self, resolved: &ResolvedPath<'_>, call: &ClearedCall) -> Result<Output, FileError>;
 }
 
-pub(crate) fn offer(root: Root) -> Vec<Offer> {
+pub(crate) fn offer(root: Root) -> Vec<ToolSpec> {
     let source = (Arc::new(root), Arc::new(Semaphore::new(MAX_CONCURRENT)));
     vec![
         Tool::<read::ReadFile>::offer(source.clone()),
@@ -70,8 +70,8 @@ struct Tool<O> {
 impl<O: FileTool> Tool<O> {
     const WRITES: bool = !matches!(O::DESCRIPTION.effect, Effect::Read);
 
-    fn offer((root, workers): (Arc<Root>, Arc<Semaphore>)) -> Offer {
-        let mut offer = Offer::typed(Self { root, workers, operation: PhantomData });
+    fn offer((root, workers): (Arc<Root>, Arc<Semaphore>)) -> ToolSpec {
+        let mut offer = ToolSpec::typed(Self { root, workers, operation: PhantomData });
         if let Some((definition, schema)) = offer.definition.object().zip(O::output_schema()) {
             offer.definition = definition.with("outputSchema", schema).into();
         }

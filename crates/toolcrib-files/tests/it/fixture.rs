@@ -8,8 +8,8 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use toolcrib_engine::{
-    ClearedCall, Gate, Mask, Naming, NoStore, Offer, Preview, Request, Site, Snapshot, Source,
-    SourceError, SourceSettings, Store, Tool,
+    ClearedCall, Gate, Location, Mask, Naming, NoStore, Preview, Request, Snapshot, Source,
+    SourceError, SourceSettings, Store, Tool, ToolSpec,
 };
 use toolcrib_files::Settings;
 use toolcrib_json::Json;
@@ -23,7 +23,7 @@ pub(crate) struct Fixture {
     pub settings: Settings,
     pub gate: Gate,
     pub approval: ApprovalMode,
-    pub offers: Vec<Offer>,
+    pub offers: Vec<ToolSpec>,
     rules: Vec<Arc<Rule>>,
     snapshot: Arc<std::sync::Mutex<Arc<Snapshot>>>,
 }
@@ -87,7 +87,7 @@ impl Fixture {
     pub(crate) fn publish(&self) {
         let source = Arc::new(SourceSettings {
             guards: Guards::ALL,
-            site: Site::Files,
+            location: Location::Files,
             ..SourceSettings::new("files")
         });
         let tools = self.offers.iter().map(|it| Arc::new(Tool::new(&source, it.clone(), None)));

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{Answer, Decision, ResolveError, State, Status, Verdict, blocking};
+use toolcrib_engine::{Answer, Decision, Resolution, ResolveError, State, Status, blocking};
 use toolcrib_json::Json;
 use toolcrib_state::database::{Page, Paging, Selection};
 
@@ -196,7 +196,7 @@ pub(super) async fn resolve(context: &Context, params: Resolve) -> Result<One> {
     let note = note
         .map(|note| gate.snapshot().mask().text(note.trim()).into_owned())
         .filter(|note| !note.is_empty());
-    let verdict = Verdict { decision, by: context.operator.name.clone(), note, duration };
+    let verdict = Resolution { decision, by: context.operator.name.clone(), note, duration };
     match gate.approvals().resolve(&id, verdict).await {
         Ok(approval) => Ok(One::from(&approval)),
         Err(ResolveError::NotFound(_)) => Err(AdminError::not_found("approval", &id, [])),

@@ -164,7 +164,7 @@ fn refusal(context: &Context, request: &Request, error: &CallError) -> AdminErro
     {
         return unknown.hint(format!("its source has failed: {cause}"));
     }
-    match (snapshot.guess(tool), &unknown.hint) {
+    match (snapshot.find_in_catalog(tool), &unknown.hint) {
         (Some(_), _) => {
             unknown.hint(format!("it exists, but is in none of the toolsets of `{client}`"))
         }

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{ANONYMOUS, Mask, Member, Snapshot};
+use toolcrib_engine::{ANONYMOUS, ClientAccess, Mask, Snapshot};
 use toolcrib_state::config::{ALL, ClientSpec, Config, GrantSpec, check_name};
 use toolcrib_state::definitions::{Edit, Loaded};
 use toolcrib_state::tokens::Role;
@@ -277,8 +277,8 @@ pub(super) fn existing<'a>(config: &'a Config, name: &str) -> Result<&'a ClientS
         .ok_or_else(|| AdminError::not_found("client", name, clients.keys().map(String::as_str)))
 }
 
-pub(super) fn member<'a>(snapshot: &'a Snapshot, name: &str) -> Result<&'a Member> {
-    snapshot.member(name).ok_or_else(|| {
-        AdminError::not_found("client", name, snapshot.members().map(|it| &*it.client.name))
+pub(super) fn member<'a>(snapshot: &'a Snapshot, name: &str) -> Result<&'a ClientAccess> {
+    snapshot.access(name).ok_or_else(|| {
+        AdminError::not_found("client", name, snapshot.clients().map(|it| &*it.client.name))
     })
 }

@@ -155,7 +155,7 @@ fn compare(
     for name in before.clients.keys().chain(added) {
         let [old, new] = [&old, &new].map(|(case, grants)| {
             let grant = grants.get(name).cloned().unwrap_or(Grant::Toolsets(Vec::new()));
-            Holder { view: snapshot.view_supposing(name, grant.clone()), grant, case }
+            Holder { view: snapshot.view_with_grant(name, grant.clone()), grant, case }
         });
         let change = (old.beyond(&new, snapshot, silent), new.beyond(&old, snapshot, silent));
         if change != Default::default() {

@@ -80,7 +80,7 @@ pub async fn dispatch(context: &Context, name: &str, params: Option<&Json>) -> R
     }
     // The operator's token may have been revoked meanwhile. The status says why nothing else works.
     if method.name != <status::Get as Call>::METHOD {
-        context.gateway.gate.audit().check_grace()?;
+        context.gateway.gate.audit().check_reads_allowed()?;
     }
     let params =
         params.filter(|params| params.kind() != Kind::Null).cloned().unwrap_or(Json::EMPTY_OBJECT);

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use toolcrib_engine::{Member, Snapshot, Tool};
+use toolcrib_engine::{ClientAccess, Snapshot, Tool};
 use toolcrib_policy::Outcome;
 use toolcrib_state::database::Paging;
 
@@ -27,13 +27,13 @@ impl Outlook {
     pub(super) fn outcomes(
         &self,
         snapshot: &Snapshot,
-        member: &Member,
+        member: &ClientAccess,
         tool: &Tool,
     ) -> Vec<Outcome> {
         if !member.view.holds(tool) {
             return Vec::new();
         }
-        let mut outcomes = snapshot.outlook(&member.client, tool);
+        let mut outcomes = snapshot.possible_outcomes(&member.client, tool);
         let key = || (member.client.name.to_string(), tool.id().to_string());
         // The ask stays, for other arguments, for other subjects, and for what a guard finds.
         if outcomes.first() == Some(&Outcome::Ask) && self.standing.contains(&key()) {

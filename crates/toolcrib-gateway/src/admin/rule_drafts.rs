@@ -96,6 +96,7 @@ pub(super) async fn try_out(context: &Context, params: Try) -> Result<Explanatio
     let request = calls::request(context, client, tool, arguments).await?;
 
     let real = context.gateway.gate.snapshot();
-    let draft = real.supposing(clients::member(&real, &request.client)?.client.clone(), rules);
+    let draft =
+        real.with_draft_rules(clients::member(&real, &request.client)?.client.clone(), rules);
     calls::explanation(context, Arc::new(draft), calls::made_by(context, subject, request)).await
 }

@@ -15,7 +15,7 @@ use super::{AdminError, Code, Patch, Result};
 
 /// `settings` as operators are shown them.
 pub(super) fn hidden<T: Serialize + DeserializeOwned + Default>(settings: &T, mask: &Mask) -> T {
-    serde_json::from_value(credentials::hidden(json!(settings), mask)).unwrap_or_default()
+    serde_json::from_value(credentials::mask_settings(json!(settings), mask)).unwrap_or_default()
 }
 
 /// `old` after `patch`. The arguments can only be replaced all together, so one that is given as it
@@ -74,7 +74,7 @@ pub(super) async fn set_entry<T: Serialize + DeserializeOwned>(
             .map_err(AdminError::invalid)
     };
     // Without a credential, a broken secret store is no obstacle.
-    if marks.is_empty() && credentials::names_typed_into(&new).is_empty() {
+    if marks.is_empty() && credentials::names_in_settings(&new).is_empty() {
         return with(&new);
     }
 
@@ -91,7 +91,7 @@ pub(super) async fn without_credentials(
     next: Config,
 ) -> Result<Config> {
     let mut sources = next.spec.sources.iter();
-    if sources.all(|(_, source)| credentials::names_typed_into(source).is_empty()) {
+    if sources.all(|(_, source)| credentials::names_in_settings(source).is_empty()) {
         return Ok(next);
     }
     let mut additions = Additions::to(edit.secrets().await?);

@@ -43,7 +43,7 @@ impl Inputs {
     pub(super) fn get(&self, id: &str) -> &Input {
         match self.0.get(id) {
             Some(input) => input,
-            None if credentials::announces_credential(id) => &Input::Password,
+            None if credentials::is_credential_name(id) => &Input::Password,
             None => &Input::Unanswered,
         }
     }
@@ -73,7 +73,7 @@ pub(super) fn find_passwords(spec: &mut SourceSpec, needs: &mut [Need]) -> Resul
     if !needs.iter().any(|need| matches!(need, Need::Input(_))) {
         return Ok(());
     }
-    let passwords = credentials::references_in_place(spec);
+    let passwords = credentials::credential_references(spec);
     for need in needs {
         if let Need::Input(id) = need
             && passwords.contains(&placeholder(id))

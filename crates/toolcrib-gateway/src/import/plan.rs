@@ -197,7 +197,7 @@ impl Plan {
             ("off", off),
             (&format!("off{scope} only"), off_in_toolset),
             ("left out", entry.left_out.clone()),
-            ("kept as secrets", if_new(credentials::names_typed_into(&entry.spec))),
+            ("kept as secrets", if_new(credentials::names_in_settings(&entry.spec))),
             ("looks like a placeholder", if_new(placeholders::places_in(&entry.spec))),
         ] {
             notes.extend((!names.is_empty()).then(|| listed(what, &names)));

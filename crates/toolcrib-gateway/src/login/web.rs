@@ -6,7 +6,7 @@ use bytes::Bytes;
 use http::header::ACCEPT;
 use http::{Request, Response};
 use serde::de::DeserializeOwned;
-use toolcrib_engine::{Problem, head, visible_line};
+use toolcrib_engine::{Problem, truncate, visible_line};
 use url::Url;
 
 pub(super) const JSON: &str = "application/json";
@@ -48,7 +48,7 @@ pub(super) fn place(url: &Url) -> String {
 
 /// A server's words, fit for one line of a message.
 pub(super) fn quote(text: &str) -> String {
-    visible_line(head(text, LONGEST_QUOTE))
+    visible_line(truncate(text, LONGEST_QUOTE))
 }
 
 /// Follows redirects only within the origin.

@@ -11,7 +11,7 @@ use std::time::Duration;
 use tokio::sync::Semaphore;
 use tokio::sync::broadcast::error::RecvError;
 use tokio::time::timeout;
-use toolcrib_engine::{Approval, Event, caller, head};
+use toolcrib_engine::{Approval, Event, caller, truncate};
 
 use crate::runtime::{Gateway, links};
 
@@ -75,7 +75,7 @@ fn body(approval: &Approval, link: Option<&str>) -> String {
     let in_browser = link.map(|link| format!("at {link} or ")).unwrap_or_default();
     format!(
         "{}\nDecide {in_browser}with: toolcrib approvals show {}",
-        head(&approval.description, 200),
+        truncate(&approval.description, 200),
         approval.id
     )
 }

@@ -7,7 +7,7 @@ use http::{HeaderMap, StatusCode};
 use serde_json::json;
 use sha2::Sha256;
 use tokio::time::{sleep, timeout};
-use toolcrib_engine::{Approval, head, now_ms};
+use toolcrib_engine::{Approval, now_ms, truncate};
 
 use crate::runtime::Webhook;
 
@@ -30,7 +30,7 @@ pub(super) async fn deliver(webhook: &Webhook, approval: &Approval, link: Option
             "client": approval.record.client,
             "subject": approval.record.subject,
             "tool": approval.record.tool,
-            "description": head(&approval.description, 200),
+            "description": truncate(&approval.description, 200),
             "createdAtMs": approval.record.time_ms,
             "expiresAtMs": approval.expires_at_ms,
         },

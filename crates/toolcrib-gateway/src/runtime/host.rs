@@ -41,7 +41,7 @@ impl Host for Gateway {
             return;
         }
         for kind in ListKind::ALL {
-            let names = after.snapshot.members().map(|member| &member.client.name);
+            let names = after.snapshot.clients().map(|member| &member.client.name);
             let clients = names.filter(|name| {
                 let was = before.setup.listing(kind, name, &before.snapshot);
                 was.is_some() && was != after.setup.listing(kind, name, &after.snapshot)
@@ -60,7 +60,7 @@ impl Host for Gateway {
             Change::Contents(kind, stand_in) => {
                 let snapshot = self.gate.snapshot();
                 let holders = snapshot
-                    .members()
+                    .clients()
                     .filter(|member| member.view.stand_in(stand_in.as_str()).is_some());
                 Notice::ListsChanged(
                     kind,

@@ -71,7 +71,7 @@ impl Setup {
         client: &str,
         snapshot: &Snapshot,
     ) -> Option<Listing> {
-        let ((menu, _), member) = self.menus.get(client).zip(snapshot.member(client))?;
+        let ((menu, _), member) = self.menus.get(client).zip(snapshot.access(client))?;
         let sources = |name| member.view.stand_ins(name).map(|it| it.id().clone()).collect();
         match kind {
             ListKind::Prompts => return Some(Listing::Contents(sources(ToolId::PROMPTS))),

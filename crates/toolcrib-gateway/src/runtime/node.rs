@@ -60,8 +60,12 @@ async fn relay_news(gateway: &Gateway, store: &Postgres) {
     let (mut news, approvals) = (store.news(), gateway.gate.approvals());
     loop {
         let is_relayed = match news.recv().await {
-            Ok(News::ApprovalRequested(id)) => approvals.hear_of(&id, true).await.is_ok(),
-            Ok(News::ApprovalChanged(id)) => approvals.hear_of(&id, false).await.is_ok(),
+            Ok(News::ApprovalRequested(id)) => {
+                approvals.notify_remote_change(&id, true).await.is_ok()
+            }
+            Ok(News::ApprovalChanged(id)) => {
+                approvals.notify_remote_change(&id, false).await.is_ok()
+            }
             Ok(News::Recorded) => {
                 gateway.gate.relay(Event::Recorded);
                 true

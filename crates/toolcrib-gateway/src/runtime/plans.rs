@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use http::{HeaderMap, Uri};
 use indexmap::IndexMap;
 use serde_json::json;
-use toolcrib_engine::{OwnHome, Problem, SourceSettings, credentials};
+use toolcrib_engine::{GatewayHome, Problem, SourceSettings, credentials};
 use toolcrib_policy::Pattern;
 use toolcrib_policy::guard::Destination;
 use toolcrib_sources::drivers::{FilesDriver, HttpDriver, StdioDriver};
@@ -26,7 +26,7 @@ pub(super) fn plan(
     variables: &mut Variables<'_>,
     logins: &mut Logins,
 ) -> Plan {
-    variables.credentials.extend(credentials::typed_into(spec));
+    variables.credentials.extend(credentials::in_settings(spec));
     let mut plan_for = |client: Option<&str>, spec: SourceSpec| {
         let launch = if spec.enabled == Some(false) || spec.shared == Some(false) {
             Launch::Disabled
@@ -75,9 +75,9 @@ fn settings(name: &str, spec: &SourceSpec) -> SourceSettings {
 }
 
 /// What the `home` guard keeps from local servers.
-pub(super) fn own_home(config: &Config, home: &Home) -> OwnHome {
+pub(super) fn own_home(config: &Config, home: &Home) -> GatewayHome {
     let server = &config.spec.server;
-    OwnHome {
+    GatewayHome {
         files: own_files(config, home).unwrap_or_else(|_| vec![home.path().to_owned()]),
         listen: Destination::of_url(&format!("http://{}", server.listen)),
         public: server.public_url.as_deref().and_then(Destination::of_url),

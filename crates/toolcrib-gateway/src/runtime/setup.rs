@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use toolcrib_engine::{ApprovalSettings, Mask, Naming, OwnHome, Problem, TokenHash, parse_url};
+use toolcrib_engine::{ApprovalSettings, GatewayHome, Mask, Naming, Problem, TokenHash, parse_url};
 use toolcrib_policy::Client;
 use toolcrib_serve::HostCheck;
 use toolcrib_sources::Plan;
@@ -35,7 +35,7 @@ pub struct Setup {
     pub(super) plans: Vec<Arc<Plan>>,
     pub(super) approvals: ApprovalSettings,
     pub(super) mask: Arc<Mask>,
-    pub(super) own_home: Arc<OwnHome>,
+    pub(super) own_home: Arc<GatewayHome>,
     /// Those that show without starting a source.
     pub(super) problems: Vec<Problem>,
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use toolcrib_engine::{Caller, Gate, Member, Snapshot};
+use toolcrib_engine::{Caller, ClientAccess, Gate, Snapshot};
 use toolcrib_serve::{Active, Agent, ClientListing, Shelf};
 
 use super::callers::Vouched;
@@ -45,9 +45,9 @@ impl Caller for Configured {
         &self.principal
     }
 
-    fn member(&self, snapshot: &Snapshot) -> Option<Member> {
+    fn access(&self, snapshot: &Snapshot) -> Option<ClientAccess> {
         let still_is = self.vouched.as_ref().is_none_or(|it| it.holds(&self.gateway.setup()));
-        snapshot.member(&self.name).filter(|_| still_is).cloned()
+        snapshot.access(&self.name).filter(|_| still_is).cloned()
     }
 }
 

@@ -11,7 +11,7 @@ use opentelemetry::{Context, KeyValue};
 use opentelemetry_http::HeaderExtractor;
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::trace::SdkTracer;
-use toolcrib_engine::head;
+use toolcrib_engine::truncate;
 use toolcrib_json::{Json, Object};
 use toolcrib_mcp::RpcError;
 use toolcrib_mcp::server::{Changes, Description, Reply, Request, Service, Subscription};
@@ -50,7 +50,7 @@ impl Caller {
     /// Named as OpenTelemetry's conventions for MCP have it.
     fn span(&self, request: &Request) -> SpanBuilder {
         let snapshot = self.agent.gate().snapshot();
-        let shown = |name: &str| head(&snapshot.mask().text(name), LONGEST_NAME).to_owned();
+        let shown = |name: &str| truncate(&snapshot.mask().text(name), LONGEST_NAME).to_owned();
         let mut name = shown(&request.method);
         let mut attributes = vec![
             KeyValue::new("mcp.method.name", name.clone()),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use toolcrib_engine::{Member, Operation, Snapshot, Tool};
+use toolcrib_engine::{ClientAccess, Operation, Snapshot, Tool};
 use toolcrib_json::{Json, Object};
 use toolcrib_mcp::client::List;
 use toolcrib_policy::{Client, Outcome, ToolId};
@@ -13,7 +13,7 @@ use crate::agent::Agent;
 pub(super) struct GrantedContents {
     pub snapshot: Arc<Snapshot>,
     /// `None` if it is no client any more.
-    pub member: Option<Member>,
+    pub member: Option<ClientAccess>,
 }
 
 /// An entry of an upstream's list.
@@ -88,7 +88,9 @@ impl GrantedContents {
         let blocks = |operation| self.outcome(&stand_in, &operation) == Outcome::Block;
         let is_blocked = match list {
             List::Prompts => blocks(Operation::GetPrompt { name: handle, arguments: None }),
-            List::Templates => self.snapshot.outlook(self.client()?, &stand_in) == [Outcome::Block],
+            List::Templates => {
+                self.snapshot.possible_outcomes(self.client()?, &stand_in) == [Outcome::Block]
+            }
             _ => blocks(Operation::Read { uri: handle }),
         };
         let listed = members.with(list.handle(), advertised);

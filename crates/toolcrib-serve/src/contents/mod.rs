@@ -99,7 +99,7 @@ async fn refuse(exchange: &Exchange<'_>, error: RpcError) -> RpcError {
     exchange
         .agent
         .gate()
-        .turn_away(&request.with_context(exchange.context()), &error.message)
+        .record_refusal(&request.with_context(exchange.context()), &error.message)
         .await;
     error
 }

@@ -28,7 +28,7 @@ pub(crate) async fn subscribe(
     uri: String,
     changes: Arc<Changes>,
 ) -> Result<Subscription, RpcError> {
-    let mut published = agent.gate().publications();
+    let mut published = agent.gate().snapshot_changes();
     let (mut target, outcome) = find(&*agent, &uri).await?;
     // A subscription cannot wait for a person, so it takes an outright allow.
     if outcome == Outcome::Ask {

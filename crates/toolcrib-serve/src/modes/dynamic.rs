@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use toolcrib_engine::{Approver, Caller, Member, Snapshot, Tool};
+use toolcrib_engine::{Approver, Caller, ClientAccess, Snapshot, Tool};
 use toolcrib_json::Json;
 use toolcrib_mcp::ListKind;
 use toolcrib_mcp::server::tool_for_legacy;
@@ -31,8 +31,8 @@ impl Caller for EnabledOnly {
         self.agent.principal()
     }
 
-    fn member(&self, snapshot: &Snapshot) -> Option<Member> {
-        let mut member = self.agent.member(snapshot)?;
+    fn access(&self, snapshot: &Snapshot) -> Option<ClientAccess> {
+        let mut member = self.agent.access(snapshot)?;
         let enabled = self.active.among(&self.agent.menu());
         member.client.grant =
             Grant::Toolsets(enabled.iter().map(|toolset| toolset.selection.clone()).collect());
@@ -157,7 +157,7 @@ impl<'a> Dynamic<'a> {
 
     fn switch(&self, set: &Arc<Shelf>, is_enabled: bool) -> Result<bool, String> {
         let Exchange { menu, request, .. } = self.exchange;
-        if let (true, Some(Member { view, .. })) = (is_enabled, self.exchange.member()) {
+        if let (true, Some(ClientAccess { view, .. })) = (is_enabled, self.exchange.access()) {
             let mut wanted = self.active.among(menu);
             wanted.push(set.clone());
             menu.clash(&view, &wanted).map_or(Ok(()), Err)?;
@@ -217,9 +217,9 @@ impl<'a> Dynamic<'a> {
     fn each_tool<T>(
         &self,
         shelves: &[Arc<Shelf>],
-        show: impl Fn(&Member, &str, &Tool) -> T,
+        show: impl Fn(&ClientAccess, &str, &Tool) -> T,
     ) -> Vec<T> {
-        let Some(member) = self.exchange.member().filter(|_| !shelves.is_empty()) else {
+        let Some(member) = self.exchange.access().filter(|_| !shelves.is_empty()) else {
             return Vec::new();
         };
         let tools = member.view.tools().into_iter();

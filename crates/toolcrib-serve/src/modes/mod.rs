@@ -7,7 +7,7 @@ mod search;
 
 use std::sync::Arc;
 
-use toolcrib_engine::{CallError, Member, Mode, Output};
+use toolcrib_engine::{CallError, ClientAccess, Mode, Output};
 use toolcrib_json::{Json, Kind};
 use toolcrib_mcp::RpcError;
 use toolcrib_mcp::server::tool_for_legacy;
@@ -24,7 +24,7 @@ pub(crate) async fn list(exchange: &Exchange<'_>) -> Result<Json, RpcError> {
         Mode::Static => {}
     }
     exchange.agent.prepare(&exchange.menu.shelves).await;
-    let Some(Member { view, .. }) = exchange.member() else { return Ok(Json::array([])) };
+    let Some(ClientAccess { view, .. }) = exchange.access() else { return Ok(Json::array([])) };
     if let Some(clash) = exchange.menu.clash(&view, &exchange.menu.shelves) {
         return Err(RpcError::internal(clash));
     }
@@ -56,7 +56,7 @@ pub(crate) async fn call(exchange: &Exchange<'_>) -> Result<Json, RpcError> {
 
 /// A client that remembers its tools can call one before it is there.
 async fn find(exchange: &Exchange<'_>, name: &str) -> Option<Arc<toolcrib_engine::Tool>> {
-    let find = || exchange.member()?.view.find(name).cloned();
+    let find = || exchange.access()?.view.find(name).cloned();
     if let Some(tool) = find() {
         return Some(tool);
     }

@@ -24,7 +24,7 @@ struct Found {
 
 pub(super) async fn run(exchange: &Exchange<'_>, Query { query, limit }: Query) -> Json {
     exchange.agent.prepare(&exchange.menu.shelves).await;
-    let member = exchange.member();
+    let member = exchange.access();
     // The first search of a view builds its index.
     let tools: Vec<Json> = toolcrib_engine::blocking(move || {
         let Some(member) = member else { return Vec::new() };

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
-use toolcrib_engine::{Site, blocking};
+use toolcrib_engine::{Location, blocking};
 
 use crate::driver::{SourceDriver, StartContext, Started, fingerprint};
 
@@ -11,8 +11,8 @@ pub struct FilesDriver(pub toolcrib_files::Settings);
 
 #[async_trait]
 impl SourceDriver for FilesDriver {
-    fn site(&self) -> Site {
-        Site::Files
+    fn location(&self) -> Location {
+        Location::Files
     }
 
     fn target(&self) -> Value {

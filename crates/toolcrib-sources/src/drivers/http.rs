@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use http::{HeaderMap, HeaderName, HeaderValue, Uri};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
-use toolcrib_engine::{Problem, Site, parse_url};
+use toolcrib_engine::{Location, Problem, parse_url};
 use toolcrib_mcp::client::Transport;
 use toolcrib_policy::guard::Destination;
 
@@ -46,8 +46,8 @@ impl HttpDriver {
 
 #[async_trait]
 impl SourceDriver for HttpDriver {
-    fn site(&self) -> Site {
-        Site::Remote(Destination::of_url(&self.url.to_string()))
+    fn location(&self) -> Location {
+        Location::Remote(Destination::of_url(&self.url.to_string()))
     }
 
     /// Leaves out the headers, so that a new key keeps the approvals. One in the URL counts, and so

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use toolcrib_engine::credentials::is_secret_name;
-use toolcrib_engine::{LocalServer, Site};
+use toolcrib_engine::{LocalServer, Location};
 use toolcrib_mcp::Era;
 use toolcrib_mcp::client::ConnectError;
 
@@ -16,10 +16,10 @@ pub struct StdioDriver(pub Program);
 
 #[async_trait]
 impl SourceDriver for StdioDriver {
-    fn site(&self) -> Site {
+    fn location(&self) -> Location {
         let Program { args, env, cwd, own_folder, .. } = &self.0;
         let homes = env.iter().filter(|(name, _)| matches!(name.as_str(), "HOME" | "USERPROFILE"));
-        Site::Local(LocalServer {
+        Location::Local(LocalServer {
             cwd: cwd.clone().or_else(|| own_folder.clone()),
             user_homes: homes.map(|(_, home)| home.into()).chain(std::env::home_dir()).collect(),
             settings: args.iter().chain(env.iter().map(|(_, value)| value)).cloned().collect(),

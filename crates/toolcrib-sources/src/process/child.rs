@@ -168,7 +168,7 @@ fn locate(program: &Program) -> Result<PathBuf, String> {
         } else {
             "was not found; install it, or give the full path of an executable file"
         };
-        let command = toolcrib_engine::credentials::hidden_in_line(&command);
+        let command = toolcrib_engine::credentials::mask_command_line(&command);
         format!("command `{command}` {fault}")
     })
 }

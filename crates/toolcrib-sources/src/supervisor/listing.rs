@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
-use toolcrib_engine::head;
+use toolcrib_engine::truncate;
 use toolcrib_json::Json;
 use toolcrib_mcp::client::{Delivery, List, Observer, RequestError};
 use toolcrib_mcp::{Backchannel, ListKind};
@@ -75,7 +75,7 @@ pub(super) async fn refresh(instance: &Instance, upstream: &dyn Peer) -> Result<
     let tools: Vec<_> = vetted.into_iter().map(masked).collect();
     let instructions = upstream
         .instructions()
-        .map(|text| head(mask.text(text).trim(), LONGEST_INSTRUCTIONS).to_owned());
+        .map(|text| truncate(mask.text(text).trim(), LONGEST_INSTRUCTIONS).to_owned());
 
     let revise = |before: &Listing| {
         let kept = |list: &Option<Arc<[Json]>>, kind| {

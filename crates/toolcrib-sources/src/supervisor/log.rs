@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{Gate, head, now_ms, visible_line};
+use toolcrib_engine::{Gate, now_ms, truncate, visible_line};
 
 use crate::process::without_ansi;
 
@@ -36,8 +36,10 @@ impl SourceLog {
     /// Gives the line as it was kept, fit to be shown anywhere.
     pub(super) fn push(&self, line: &str) -> String {
         let line = without_ansi(line);
-        let text =
-            visible_line(head(self.gate.snapshot().mask().text(&line).trim_end(), LONGEST_LINE));
+        let text = visible_line(truncate(
+            self.gate.snapshot().mask().text(&line).trim_end(),
+            LONGEST_LINE,
+        ));
         tracing::debug!("{}: {text}", self.source);
         let mut lines = self.lines.lock();
         if lines.len() == LINES_KEPT {

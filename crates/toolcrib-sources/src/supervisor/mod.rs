@@ -18,7 +18,7 @@ mod tools;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use toolcrib_engine::{Offer, Pins, StoreError, Tool};
+use toolcrib_engine::{Pins, StoreError, Tool, ToolSpec};
 use toolcrib_json::Json;
 use toolcrib_mcp::{ListKind, Version};
 use toolcrib_policy::ToolId;
@@ -208,7 +208,7 @@ impl Supervisor {
     }
 
     /// Puts tools in this program's own code in force.
-    fn offer(&self, offers: Vec<Offer>) {
+    fn offer(&self, offers: Vec<ToolSpec>) {
         self.rebuild_tools(|tools| tools.built_in = offers);
     }
 

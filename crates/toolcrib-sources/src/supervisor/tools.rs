@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde_json::json;
-use toolcrib_engine::{Audience, Offer, Tool};
+use toolcrib_engine::{Audience, Tool, ToolSpec};
 use toolcrib_json::Json;
 use toolcrib_policy::ToolId;
 
@@ -16,7 +16,7 @@ use crate::plan::Plan;
 #[derive(Default)]
 pub(super) struct SourceTools {
     /// Those in this program's own code.
-    pub built_in: Vec<Offer>,
+    pub built_in: Vec<ToolSpec>,
     pub tools: Vec<Arc<Tool>>,
 }
 
@@ -42,7 +42,7 @@ impl SourceTools {
                 let exceptions =
                     if is_shared { &listing_clients - &by_clients } else { by_clients };
                 let is_pinned = plan.pins() && !ToolId::new("", &name).is_stand_in();
-                let offer = Offer {
+                let offer = ToolSpec {
                     name,
                     definition,
                     effect: None,
@@ -51,7 +51,7 @@ impl SourceTools {
                 };
                 let review = pins.review(&offer.name, &offer.definition).filter(|_| is_pinned);
                 Tool::new(&plan.settings, offer, review)
-                    .offered_to(Audience { is_exclusive: !is_shared, exceptions })
+                    .with_audience(Audience { is_exclusive: !is_shared, exceptions })
             });
         let built_in =
             self.built_in.iter().map(|offer| Tool::new(&plan.settings, offer.clone(), None));

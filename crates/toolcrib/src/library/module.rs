@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use tokio::sync::watch;
 use tokio::time::timeout;
-use toolcrib_engine::Offer;
+use toolcrib_engine::ToolSpec;
 use toolcrib_http::Backoff;
 use toolcrib_sources::{Change, Environment};
 
@@ -31,7 +31,7 @@ enum State {
 pub(super) struct Module {
     pub name: String,
     loader: Loader,
-    offers: std::sync::OnceLock<Vec<Offer>>,
+    offers: std::sync::OnceLock<Vec<ToolSpec>>,
     state: watch::Sender<State>,
 }
 
@@ -45,7 +45,7 @@ impl Module {
         }
     }
 
-    pub(super) fn offers(&self) -> &[Offer] {
+    pub(super) fn offers(&self) -> &[ToolSpec] {
         self.offers.get().map_or(&[], Vec::as_slice)
     }
 

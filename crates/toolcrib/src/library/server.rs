@@ -71,7 +71,7 @@ impl Server {
         let failed = |error| Error(format!("cannot listen: {error}"));
         let listener = TcpListener::bind(address).await.map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
-        core.publisher.gate.listens_at(&format!("http://{address}"));
+        core.publisher.gate.add_listener(&format!("http://{address}"));
         let router = routes::router::<()>(core.clone(), Some(address.ip().is_loopback()));
         core.busy.spawn(listener::serve(listener, core.stopping.clone(), move |request| {
             router.clone().call(request)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use indexmap::IndexMap;
-use toolcrib_engine::{Offer, Problem, SourceSettings};
+use toolcrib_engine::{Problem, SourceSettings, ToolSpec};
 use toolcrib_policy::{Selection, ToolsetEntry};
 use toolcrib_serve::Shelf;
 use toolcrib_sources::{Health, Plan, Sources, WaitMode};
@@ -19,7 +19,7 @@ struct Set {
     shelf: Arc<Shelf>,
     /// For the application's own tools, which ask only if a rule says so.
     settings: Arc<SourceSettings>,
-    inline: Vec<Offer>,
+    inline: Vec<ToolSpec>,
     modules: Vec<Arc<Module>>,
 }
 
@@ -62,7 +62,7 @@ impl Setup {
             )));
         }
         let Toolset { name, description, decision_criteria, tools, modules, source } = toolset;
-        let inline: Vec<Offer> = tools
+        let inline: Vec<ToolSpec> = tools
             .into_iter()
             .map(Tool::into_offer)
             .collect::<Result<_, _>>()

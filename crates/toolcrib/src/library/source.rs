@@ -107,7 +107,7 @@ impl Source {
 
     /// Those that are typed into its settings, for masking.
     pub(super) fn credentials(&self) -> Vec<String> {
-        credentials::typed_into(&match &self.target {
+        credentials::in_settings(&match &self.target {
             Target::Command(program, args) => {
                 json!({"command": program.to_string_lossy(), "args": args, "env": self.env})
             }

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{ClearedCall, Description, Offer, Output, SourceError, TypedTool};
+use toolcrib_engine::{ClearedCall, Description, Output, SourceError, ToolSpec, TypedTool};
 use toolcrib_policy::Effect;
 
 use super::BoxError;
@@ -57,7 +57,7 @@ pub struct Tool {
     name: String,
     description: String,
     effect: Effect,
-    offer: Arc<dyn Fn(Self) -> Offer + Send + Sync>,
+    offer: Arc<dyn Fn(Self) -> ToolSpec + Send + Sync>,
 }
 
 impl Tool {
@@ -79,7 +79,7 @@ impl Tool {
     {
         let handler = Arc::new(handler);
         let offer = move |tool| {
-            Offer::typed(Function { tool, handler: handler.clone(), arguments: PhantomData })
+            ToolSpec::typed(Function { tool, handler: handler.clone(), arguments: PhantomData })
         };
         Self {
             name: name.into(),
@@ -96,7 +96,7 @@ impl Tool {
     }
 
     /// Fails for a tool that clients would reject, and the whole list with it.
-    pub(super) fn into_offer(self) -> Result<Offer, String> {
+    pub(super) fn into_offer(self) -> Result<ToolSpec, String> {
         let offer = (self.offer.clone())(self);
         let kind = offer.definition.get("inputSchema").and_then(|schema| schema.get("type"));
         if offer.name.is_empty() || offer.name.contains(char::is_control) {

@@ -9,7 +9,7 @@ use futures_util::FutureExt;
 use http::HeaderMap;
 use parking_lot::Mutex;
 use tokio_util::task::task_tracker::TaskTrackerToken;
-use toolcrib_engine::{Approval, Approver, Gate, Member, Snapshot};
+use toolcrib_engine::{Approval, Approver, ClientAccess, Gate, Snapshot};
 use toolcrib_policy::{ApprovalMode, Client};
 use toolcrib_serve::{Active, Agent, ClientListing, Shelf};
 
@@ -60,11 +60,11 @@ impl toolcrib_engine::Caller for Visitor {
         &self.principal
     }
 
-    fn member(&self, snapshot: &Snapshot) -> Option<Member> {
+    fn access(&self, snapshot: &Snapshot) -> Option<ClientAccess> {
         let known = self.known();
         let client =
             Client::new(known.caller.id.clone(), known.list.grant.clone(), ApprovalMode::Prompt);
-        Some(Member { client, view: known.list.view(snapshot) })
+        Some(ClientAccess { client, view: known.list.view(snapshot) })
     }
 
     fn approver(&self) -> Option<&dyn Approver> {

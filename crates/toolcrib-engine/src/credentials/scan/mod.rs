@@ -12,7 +12,7 @@ pub(super) use arguments::Arguments;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 
-use super::names::{self, Kind, announces_credential, kind_of};
+use super::names::{self, Kind, is_credential_name, kind_of};
 use super::references::BLANK;
 use super::shapes::{self, MIN_KEY_LENGTH, without_scheme};
 use super::text::{Text, TextBuf};
@@ -228,7 +228,7 @@ fn is_structured(value: &str) -> bool {
         let content = after_name(word).and_then(|rest| rest.strip_prefix('='));
         content.is_some_and(|content| !content.is_empty() && !content.starts_with('='))
     };
-    let is_announced = value.split_once('=').is_some_and(|(name, _)| announces_credential(name));
+    let is_announced = value.split_once('=').is_some_and(|(name, _)| is_credential_name(name));
     json::is_json(value)
         || url::is_url(value)
         || value.starts_with("--") && value.contains(' ')

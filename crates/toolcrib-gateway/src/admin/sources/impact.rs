@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{Contents, Member, Naming, Snapshot, Tool, blocking};
+use toolcrib_engine::{ClientAccess, Contents, Naming, Snapshot, Tool, blocking};
 use toolcrib_policy::{Effect, Outcome, Pattern, ToolId};
 use toolcrib_sources::{Launch, Supervisor};
 use toolcrib_state::config::SourceSpec;
@@ -89,7 +89,7 @@ pub(in crate::admin) async fn get(
         let entries = if spec.enabled == Some(false) { Vec::new() } else { entries };
         let others = before.catalog().tools().filter(|tool| tool.id().source() != name);
         let catalog = others.cloned().chain(entries).collect();
-        let clients = before.members().map(|member| (member.client.clone(), Naming::default()));
+        let clients = before.clients().map(|member| (member.client.clone(), Naming::default()));
         let after = Snapshot::new(catalog, clients, rules, before.mask().clone());
         let has_prompts = source.instances.has_prompts();
         let change = Change {
@@ -159,13 +159,13 @@ impl Change<'_> {
     }
 
     fn clients(&self) -> Vec<ClientImpact> {
-        let mut clients: Vec<_> = self.before.members().map(|it| self.client(it)).collect();
+        let mut clients: Vec<_> = self.before.clients().map(|it| self.client(it)).collect();
         clients.retain(|it| !(it.lost.is_empty() && it.gained.is_empty() && it.unasked.is_empty()));
         clients.sort_unstable_by(|a, b| a.client.cmp(&b.client));
         clients
     }
 
-    fn client(&self, member: &Member) -> ClientImpact {
+    fn client(&self, member: &ClientAccess) -> ClientImpact {
         let client = &*member.client.name;
         let mut impact = ClientImpact { client: client.to_owned(), ..ClientImpact::default() };
         let is_cut_off = self.cuts_off(Some(client));
@@ -212,9 +212,9 @@ impl Change<'_> {
 
 /// What can come of a call that is not refused.
 fn open_outcomes(snapshot: &Snapshot, client: &str, id: &str) -> Vec<Outcome> {
-    let outlook = snapshot.member(client).and_then(|Member { client, view }| {
+    let outlook = snapshot.access(client).and_then(|ClientAccess { client, view }| {
         let tool = snapshot.catalog().get(id).filter(|tool| view.holds(tool))?;
-        Some(snapshot.outlook(client, tool))
+        Some(snapshot.possible_outcomes(client, tool))
     });
     outlook.into_iter().flatten().filter(|outcome| *outcome != Outcome::Block).collect()
 }

@@ -21,12 +21,12 @@ fn refusal(snapshot: &Snapshot, id: &str) -> Option<String> {
     let tool = snapshot.catalog().get(id)?;
     // An inner call needs no grant, and the workflow's approval covers it.
     let is_blocked = |name: &str| {
-        snapshot.outlook(&Client::new(name, Grant::All, ApprovalMode::Prompt), tool)
+        snapshot.possible_outcomes(&Client::new(name, Grant::All, ApprovalMode::Prompt), tool)
             == [Outcome::Block]
     };
     // No client's name has a colon, so the first stands for those that are added later.
     let mut clients =
-        [":"].into_iter().chain(snapshot.members().map(|member| &*member.client.name));
+        [":"].into_iter().chain(snapshot.clients().map(|member| &*member.client.name));
     let cause = match tool.facts.restriction {
         Some(Restriction::ReadOnlySource) => "its source is read-only",
         Some(Restriction::AwaitingReview) => "its definition awaits review",

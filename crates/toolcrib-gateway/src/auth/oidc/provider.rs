@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep, timeout};
-use toolcrib_engine::{head, now_ms, visible_line};
+use toolcrib_engine::{now_ms, truncate, visible_line};
 use toolcrib_state::config::trusted_url;
 
 use super::Denial;
@@ -184,7 +184,7 @@ pub(super) async fn send(
 
 /// The provider's words, fit for a message.
 pub(super) fn shown(text: &str) -> String {
-    visible_line(head(text, 300))
+    visible_line(truncate(text, 300))
 }
 
 #[cfg(test)]

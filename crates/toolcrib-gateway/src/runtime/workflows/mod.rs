@@ -87,7 +87,7 @@ pub(crate) async fn try_run(
     let setup = gateway.setup();
     let (tool, trace) =
         runner::trial(id, ready, &gateway.workflows.run_context, &setup.definitions.secrets);
-    let outcome = gateway.gate.try_out(request, tool, &runner::describe(ready)).await;
+    let outcome = gateway.gate.trial_run(request, tool, &runner::describe(ready)).await;
     let unfinished = || CallError::Failed("the run left no trace".to_owned());
     let mut trace = trace.lock().take().ok_or_else(|| outcome.err().unwrap_or_else(unfinished))?;
     hide_secrets(&mut trace, &setup.mask);

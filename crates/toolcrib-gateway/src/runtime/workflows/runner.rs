@@ -7,8 +7,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use toolcrib_engine::{
-    ClearedCall, Gate, LARGEST_SHOWN, Mask, Offer, Output, Preview, Source, SourceError,
-    SourceSettings, Tool,
+    ClearedCall, Gate, MAX_REVIEW_BYTES, Mask, Output, Preview, Source, SourceError,
+    SourceSettings, Tool, ToolSpec,
 };
 use toolcrib_json::{Json, Object};
 use toolcrib_policy::Effect;
@@ -97,7 +97,7 @@ impl Runner {
         for (key, value) in ready.definition.iter() {
             definition.set(key.into_owned(), value.clone());
         }
-        let offer = Offer {
+        let offer = ToolSpec {
             name: id.to_owned(),
             definition: definition.into(),
             effect: Some(ready.effect),
@@ -185,7 +185,7 @@ impl Source for Runner {
         _: &Mask,
     ) -> Result<Option<Preview>, SourceError> {
         // The gate takes a preview to stand for arguments too large to show. This one does not.
-        if arguments.as_str().len() > LARGEST_SHOWN {
+        if arguments.as_str().len() > MAX_REVIEW_BYTES {
             return Ok(None);
         }
         Ok(Some(Preview { description: self.prompt.clone(), ..Preview::default() }))

@@ -208,7 +208,7 @@ async fn answer<T>(
 /// PostgreSQL names its locks with numbers.
 pub(super) fn lock_key(name: &str) -> i64 {
     let digest = toolcrib_engine::digest(&["toolcrib", name]);
-    i64::from_str_radix(toolcrib_engine::head(&digest, 15), 16).unwrap_or_default()
+    i64::from_str_radix(toolcrib_engine::truncate(&digest, 15), 16).unwrap_or_default()
 }
 
 pub(super) fn silent() -> StoreError {
