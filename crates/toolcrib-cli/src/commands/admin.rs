@@ -44,7 +44,7 @@ impl Admin {
         if admin.home.config().exists() {
             let is_reported =
                 |it: &Problem| outcome.as_ref().is_err_and(|end| end.message.contains(&it.message));
-            let faults = Definitions::faults_on_disk(&admin.home);
+            let faults = Definitions::problems_on_disk(&admin.home);
             faults.iter().filter(|fault| !is_reported(fault)).for_each(output::warn);
         }
         outcome

@@ -50,7 +50,7 @@ pub(super) async fn status(admin: &Admin) -> Outcome {
         let rows = listed.iter().map(|it| [it.name.clone(), sources::condition(it)]);
         output::table(["SOURCE", "STATE"], rows, "No sources.");
         // Every command ends with those.
-        let on_disk = Definitions::faults_on_disk(&admin.home);
+        let on_disk = Definitions::problems_on_disk(&admin.home);
         let is_other = |it: &&Problem| on_disk.iter().all(|fault| fault.message != it.message);
         problems.iter().filter(is_other).for_each(output::report);
     })

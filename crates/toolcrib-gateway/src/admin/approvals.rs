@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::{Answer, Decision, Resolution, ResolveError, State, Status, blocking};
 use toolcrib_json::Json;
-use toolcrib_state::database::{Page, Paging, Selection};
+use toolcrib_state::database::{ApprovalFilter, Page, Paging};
 
 use self::edits::{Edit, edits_in};
 use super::params::invalid;
@@ -124,9 +124,9 @@ pub struct List {
 pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
     context.gateway.gate.approvals().expire().await?;
     let selection = match params {
-        List { decided: Some(true), .. } => Selection::Decided,
-        List { all: Some(true), .. } => Selection::All,
-        _ => Selection::Pending,
+        List { decided: Some(true), .. } => ApprovalFilter::Decided,
+        List { all: Some(true), .. } => ApprovalFilter::All,
+        _ => ApprovalFilter::Pending,
     };
     let paging = Paging::new(params.before, params.after, params.limit);
     let Page { items, next, total } = context.gateway.database.approvals(selection, paging).await?;

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::{TokenHash, now_ms};
-use toolcrib_state::config::is_fit_subject;
+use toolcrib_state::config::is_valid_subject;
 use toolcrib_state::tokens::{Role, Scope, StoredToken, new_token};
 
 use super::params::{Removed, invalid};
@@ -65,7 +65,7 @@ pub struct Add {
 
 pub(super) async fn add(context: &Context, Add { name, scopes }: Add) -> Result<WithToken> {
     // Any subject will do, since with `self_approval = false` a person's token goes by theirs.
-    if !is_fit_subject(&name) {
+    if !is_valid_subject(&name) {
         return Err(invalid(
             Add::METHOD,
             "name: must not be blank, have invisible characters or be over 256 bytes",

@@ -87,7 +87,7 @@ impl Change for Import {
         let mut words = incoming.custom.iter().flat_map(|it| [(&it.id, it), (&it.name, it)]);
         let shared = words.find(|(word, set)| sets.is_taken(word, &set.id));
         let shared = shared.map(|(word, _)| format!("`{word}` is one set's id and another's name"));
-        match sets.fault().map(|(cause, _)| cause).or(shared) {
+        match sets.find_conflict().map(|(cause, _)| cause).or(shared) {
             Some(cause) => Err(AdminError::exists("a toolset")
                 .hint(format!("{cause}; rename one of the two, or replace"))),
             None => Ok(outcome),

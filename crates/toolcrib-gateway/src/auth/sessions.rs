@@ -8,14 +8,14 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use toolcrib_engine::{Problem, TokenHash, now_ms, random};
 use toolcrib_state::database::Database;
-use toolcrib_state::tokens::{Pass, Passes, Person};
+use toolcrib_state::tokens::{Person, SessionTable, StoredSession};
 
 pub const CODE_LIFE: Duration = Duration::from_mins(10);
 const SESSION_LIFE: Duration = Duration::from_hours(7 * 24);
 
 pub(crate) struct Sessions {
     database: Database,
-    open: Mutex<Passes>,
+    open: Mutex<SessionTable>,
 }
 
 impl Sessions {
@@ -27,7 +27,7 @@ impl Sessions {
     /// Takes on the sessions that other nodes have opened and closed.
     pub(crate) async fn reload(&self) -> Result<(), Problem> {
         let stored = self.database.sessions().await?;
-        *self.open.lock() = Passes(stored.into_iter().collect());
+        *self.open.lock() = SessionTable(stored.into_iter().collect());
         Ok(())
     }
 
@@ -43,7 +43,7 @@ impl Sessions {
     }
 
     /// Gives the new session's token.
-    pub(crate) async fn open(&self, issuer: TokenHash) -> Result<(String, Pass), Problem> {
+    pub(crate) async fn open(&self, issuer: TokenHash) -> Result<(String, StoredSession), Problem> {
         self.keep(mint("tcs", issuer, SESSION_LIFE)?).await
     }
 
@@ -53,15 +53,18 @@ impl Sessions {
         issuer: TokenHash,
         person: Person,
         life: Duration,
-    ) -> Result<(String, Pass), Problem> {
+    ) -> Result<(String, StoredSession), Problem> {
         let (token, pass) = mint("tcs", issuer, life)?;
-        self.keep((token, Pass { person: Some(person), ..pass })).await
+        self.keep((token, StoredSession { person: Some(person), ..pass })).await
     }
 
-    async fn keep(&self, (token, pass): (String, Pass)) -> Result<(String, Pass), Problem> {
+    async fn keep(
+        &self,
+        (token, pass): (String, StoredSession),
+    ) -> Result<(String, StoredSession), Problem> {
         let hash = TokenHash::of(&token);
         self.database.put_session(hash, pass.clone()).await?;
-        let ended = self.open.lock().admit(hash, pass.clone(), now_ms());
+        let ended = self.open.lock().insert(hash, pass.clone(), now_ms());
         self.database.delete_sessions(ended).await?;
         Ok((token, pass))
     }
@@ -76,7 +79,7 @@ impl Sessions {
     }
 
     /// The open session of someone who signed in through the identity provider.
-    pub(crate) fn of_person(&self, session: TokenHash) -> Option<Pass> {
+    pub(crate) fn of_person(&self, session: TokenHash) -> Option<StoredSession> {
         let pass = self.open.lock().0.get(&session).cloned()?;
         (pass.person.is_some() && pass.expires_at_ms > now_ms()).then_some(pass)
     }
@@ -87,10 +90,14 @@ impl Sessions {
     }
 }
 
-fn mint(prefix: &str, issuer: TokenHash, life: Duration) -> Result<(String, Pass), Problem> {
+fn mint(
+    prefix: &str,
+    issuer: TokenHash,
+    life: Duration,
+) -> Result<(String, StoredSession), Problem> {
     let expires_at_ms = now_ms().saturating_add(life.as_millis().try_into().unwrap_or(0));
     Ok((
         format!("{prefix}_{}", hex::encode(random()?)),
-        Pass { issuer, expires_at_ms, person: None },
+        StoredSession { issuer, expires_at_ms, person: None },
     ))
 }

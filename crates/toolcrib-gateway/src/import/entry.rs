@@ -8,7 +8,7 @@ use std::path::Path;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 use toolcrib_engine::credentials::literal;
-use toolcrib_state::config::{Amount, SourceSpec};
+use toolcrib_state::config::{DurationSpec, SourceSpec};
 
 use super::references::{Need, References};
 use super::{App, ConfigFile, inputs};
@@ -217,9 +217,9 @@ impl Reader<'_> {
     }
 
     /// One that is no usable amount stays, and so is named as left out.
-    fn amount(&mut self, key: &str, per_second: f64) -> Option<Amount> {
+    fn amount(&mut self, key: &str, per_second: f64) -> Option<DurationSpec> {
         let number = self.fields.get(key)?.as_f64().filter(|number| *number >= 1.0)?;
-        let amount = Amount::try_from(number / per_second).ok()?;
+        let amount = DurationSpec::try_from(number / per_second).ok()?;
         self.fields.shift_remove(key);
         Some(amount)
     }

@@ -9,7 +9,7 @@ use jsonc_parser::{CollectOptions, ParseOptions, ast, parse_to_ast};
 use serde_json::{Value, json};
 use toolcrib_engine::{Problem, line_at};
 use toolcrib_state::config::jsonc::{cause, to_plain};
-use toolcrib_state::config::pasted;
+use toolcrib_state::config::paste_hint;
 
 use super::fragments;
 
@@ -70,7 +70,7 @@ fn explain(error: &serde_json::Error, plain: &str) -> Problem {
             not_json(known.map_or(&cause, |(_, meaning)| meaning))
         }
     };
-    Problem { hint: pasted(plain, error.line()).map(str::to_owned), ..problem }
+    Problem { hint: paste_hint(plain, error.line()).map(str::to_owned), ..problem }
 }
 
 /// A property that repeats a name, and so takes the place of another server.
@@ -92,7 +92,7 @@ pub(super) fn toml(text: &str, path: &Path) -> Result<Value, Problem> {
     toml_edit::de::from_str(text).map_err(|error| {
         let line = error.span().map(|span| line_at(text, span.start));
         let problem = Problem::new(format!("this is not TOML: {}", error.message().trim()));
-        let hint = line.and_then(|line| pasted(text, line)).map(str::to_owned);
+        let hint = line.and_then(|line| paste_hint(text, line)).map(str::to_owned);
         Problem { hint, ..problem }.at(path, line)
     })
 }

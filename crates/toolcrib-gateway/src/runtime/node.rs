@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::broadcast::error::RecvError;
 use toolcrib_engine::{Event, Pins, Problem, TokenHash};
-use toolcrib_state::database::postgres::{Beat, News, Postgres};
+use toolcrib_state::database::postgres::{Heartbeat, Notification, Postgres};
 
 use super::Gateway;
 
@@ -14,9 +14,11 @@ pub(super) async fn follow_nodes(gateway: Arc<Gateway>, store: Arc<Postgres>) {
 }
 
 async fn follow_revisions(gateway: &Gateway, store: &Postgres) {
-    let (mut beats, mut last, mut failure) = (store.beats(), None, None);
+    let (mut beats, mut last, mut failure) = (store.heartbeats(), None, None);
     loop {
-        store.vouch_for(gateway.setup().definitions.admin_token.as_deref().map(TokenHash::of));
+        store.share_admin_token(
+            gateway.setup().definitions.admin_token.as_deref().map(TokenHash::of),
+        );
         let beat = *beats.borrow_and_update();
         if let Some(beat) = beat {
             let outcome = follow(gateway, beat, last).await;
@@ -35,7 +37,11 @@ async fn follow_revisions(gateway: &Gateway, store: &Postgres) {
     }
 }
 
-async fn follow(gateway: &Gateway, beat: Beat, last: Option<Beat>) -> Result<(), Problem> {
+async fn follow(
+    gateway: &Gateway,
+    beat: Heartbeat,
+    last: Option<Heartbeat>,
+) -> Result<(), Problem> {
     // A database that was restored meanwhile can show the same revision with other contents.
     let was_away = last.is_some_and(|last| last.connection != beat.connection);
     if was_away {
@@ -57,16 +63,16 @@ async fn follow(gateway: &Gateway, beat: Beat, last: Option<Beat>) -> Result<(),
 }
 
 async fn relay_news(gateway: &Gateway, store: &Postgres) {
-    let (mut news, approvals) = (store.news(), gateway.gate.approvals());
+    let (mut news, approvals) = (store.notifications(), gateway.gate.approvals());
     loop {
         let is_relayed = match news.recv().await {
-            Ok(News::ApprovalRequested(id)) => {
+            Ok(Notification::ApprovalRequested(id)) => {
                 approvals.notify_remote_change(&id, true).await.is_ok()
             }
-            Ok(News::ApprovalChanged(id)) => {
+            Ok(Notification::ApprovalChanged(id)) => {
                 approvals.notify_remote_change(&id, false).await.is_ok()
             }
-            Ok(News::Recorded) => {
+            Ok(Notification::Recorded) => {
                 gateway.gate.relay(Event::Recorded);
                 true
             }

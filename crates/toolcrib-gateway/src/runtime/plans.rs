@@ -12,7 +12,7 @@ use toolcrib_sources::drivers::{FilesDriver, HttpDriver, StdioDriver};
 use toolcrib_sources::{
     Confinement, FileSettings, Launch, Plan, Program, RunOptions, SourceDriver,
 };
-use toolcrib_state::config::{Amount, Config, OAuthSpec, SandboxSpec, SourceSpec, Variables};
+use toolcrib_state::config::{Config, DurationSpec, OAuthSpec, SandboxSpec, SourceSpec, Variables};
 use toolcrib_state::home::{Home, expand_tilde};
 use toolcrib_state::toolsets::backup_path;
 
@@ -46,9 +46,9 @@ pub(super) fn plan(
 /// The plan of a source that is started by `launch`.
 pub(crate) fn plan_with(name: &str, spec: &SourceSpec, launch: Launch) -> Plan {
     let options = RunOptions {
-        start_timeout: spec.start_timeout_seconds.map(Amount::seconds),
+        start_timeout: spec.start_timeout_seconds.map(DurationSpec::seconds),
         lazy: spec.lazy == Some(true),
-        idle_time: spec.idle_seconds.map(Amount::seconds),
+        idle_time: spec.idle_seconds.map(DurationSpec::seconds),
         per_client: spec.per_client == Some(true),
         max_calls: spec.max_concurrent_calls.map(|most| most.get().into()),
         pin: spec.pin,
@@ -68,7 +68,7 @@ fn settings(name: &str, spec: &SourceSpec) -> SourceSettings {
         trust_hints: spec.trust_hints.unwrap_or(default.trust_hints),
         effects: spec.effects.iter().map(|(name, effect)| (Pattern::new(name), *effect)).collect(),
         tags: spec.tags.iter().map(|(tag, names)| (tag.clone(), patterns(names))).collect(),
-        timeout: spec.timeout_seconds.map_or(default.timeout, Amount::seconds),
+        timeout: spec.timeout_seconds.map_or(default.timeout, DurationSpec::seconds),
         guards: spec.guards.in_force(),
         ..default
     }

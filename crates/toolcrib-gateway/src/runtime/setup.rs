@@ -9,7 +9,7 @@ use toolcrib_engine::{ApprovalSettings, GatewayHome, Mask, Naming, Problem, Toke
 use toolcrib_policy::Client;
 use toolcrib_serve::HostCheck;
 use toolcrib_sources::Plan;
-use toolcrib_state::config::{Amount, Variables};
+use toolcrib_state::config::{DurationSpec, Variables};
 use toolcrib_state::definitions::Definitions;
 use toolcrib_state::home::Home;
 use toolcrib_state::tokens::Role;
@@ -75,7 +75,7 @@ impl Setup {
         before: Option<&Self>,
     ) -> Result<Self, Problem> {
         let config = &definitions.config;
-        let mut problems = definitions.faults.clone();
+        let mut problems = definitions.problems.clone();
         let (clients, menus) = menus::build(&definitions, before, &mut problems);
         let mut builder = Builder {
             variables: Variables::new(&definitions.secrets),
@@ -107,7 +107,7 @@ impl Setup {
 
         let (written, default) = (&config.spec.approvals, ApprovalSettings::default());
         let approvals = ApprovalSettings {
-            hold: written.hold_seconds.map_or(default.hold, Amount::seconds),
+            hold: written.hold_seconds.map_or(default.hold, DurationSpec::seconds),
             expiry: written
                 .expire_minutes
                 .map_or(default.expiry, |it| it.of(Duration::from_mins(1))),

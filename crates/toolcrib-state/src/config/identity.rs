@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::visible_line;
 
-use super::Amount;
+use super::DurationSpec;
 use crate::tokens::Scope;
 
 /// The OIDC provider whose tokens are accepted.
@@ -47,7 +47,7 @@ pub struct ConsoleSpec {
     pub client_id: String,
     pub client_secret: Option<String>,
     pub request_scopes: Option<Vec<String>>,
-    pub session_hours: Option<Amount>,
+    pub session_hours: Option<DurationSpec>,
 }
 
 /// Whoever has these claims has these scopes.
@@ -84,7 +84,7 @@ impl Values {
 const LONGEST_SUBJECT: usize = 256;
 
 /// A subject is shown to approvers and joined into keys, so nothing in it may be hidden.
-pub fn is_fit_subject(subject: &str) -> bool {
+pub fn is_valid_subject(subject: &str) -> bool {
     (1..=LONGEST_SUBJECT).contains(&subject.len()) && visible_line(subject.trim()) == subject
 }
 

@@ -7,7 +7,7 @@ use jsonc_parser::{Scanner, ScannerOptions};
 use serde::de::DeserializeOwned;
 use toolcrib_engine::Problem;
 
-use crate::config::pasted;
+use crate::config::paste_hint;
 
 /// The value that `text` holds, or the line that is at fault.
 pub fn read_json<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T, Problem> {
@@ -16,7 +16,7 @@ pub fn read_json<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T, Prob
     }
     serde_json::from_str(&to_plain(text)).map_err(|error| {
         let problem = Problem::new(format!("not JSON: {}", cause(&error)));
-        let hint = pasted(text, error.line()).map(str::to_owned);
+        let hint = paste_hint(text, error.line()).map(str::to_owned);
         Problem { hint, ..problem }.at(path, Some(error.line()))
     })
 }

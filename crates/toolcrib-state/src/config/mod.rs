@@ -2,35 +2,35 @@
 //! changed. Starts nothing and decides nothing.
 
 mod addresses;
-mod amount;
 mod arrays;
 mod client;
+mod duration;
 mod editor;
 mod identity;
 pub mod jsonc;
-mod mistakes;
 mod model;
 pub mod node;
 mod oauth;
 mod parse;
+mod parse_errors;
 mod secrets;
 mod source;
 mod validate;
 mod validate_identity;
 mod variables;
 
-pub use amount::Amount;
 pub use client::{ALL, ClientSpec, GrantSpec, Separator};
+pub use duration::DurationSpec;
 pub use editor::Editor;
 pub use identity::{
-    Algorithm, ClaimsSpec, ConsoleSpec, IdentitySpec, OperatorsSpec, Values, is_fit_subject,
+    Algorithm, ClaimsSpec, ConsoleSpec, IdentitySpec, OperatorsSpec, Values, is_valid_subject,
     trusted_url,
 };
-pub use mistakes::pasted;
 pub(crate) use model::AuditSpec;
 pub use model::{ApprovalsSpec, ConfigSpec, ServerSpec, StoreSpec};
 pub use oauth::{OAuthGrant, OAuthSpec};
 pub use parse::Config;
+pub use parse_errors::paste_hint;
 pub use secrets::{LOGIN_PREFIX, Secrets};
 pub use source::{GuardsSpec, OwnSpec, SandboxSpec, SourceKind, SourceSpec};
 pub use validate::{check_name, check_source_name};

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use toolcrib_policy::{LimitSpec, RuleSpec};
 
 use super::identity::IdentitySpec;
-use super::{Amount, ClientSpec, SourceSpec};
+use super::{ClientSpec, DurationSpec, SourceSpec};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -60,8 +60,8 @@ pub struct StoreSpec {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ApprovalsSpec {
-    pub hold_seconds: Option<Amount>,
-    pub expire_minutes: Option<Amount>,
+    pub hold_seconds: Option<DurationSpec>,
+    pub expire_minutes: Option<DurationSpec>,
     pub self_approval: Option<bool>,
     pub desktop_notifications: Option<bool>,
     pub webhook_url: Option<String>,
@@ -71,12 +71,12 @@ pub struct ApprovalsSpec {
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct AuditSpec {
-    pub retention_days: Amount,
+    pub retention_days: DurationSpec,
     pub max_megabytes: u32,
 }
 
 impl Default for AuditSpec {
     fn default() -> Self {
-        Self { retention_days: Amount::whole(90), max_megabytes: 1024 }
+        Self { retention_days: DurationSpec::whole(90), max_megabytes: 1024 }
     }
 }

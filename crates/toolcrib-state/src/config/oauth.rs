@@ -57,7 +57,7 @@ impl OAuthSpec {
     }
 
     /// What is wrong with them, if anything.
-    pub fn fault(&self) -> Option<&'static str> {
+    pub fn error(&self) -> Option<&'static str> {
         let is_local = |url: &str| {
             let url =
                 toolcrib_engine::parse_url(url).ok().filter(|url| url.scheme_str() == Some("http"));

@@ -8,8 +8,8 @@ use toml_edit::{Document, Formatted, Item, TableLike};
 use toolcrib_engine::{Problem, credentials, line_at};
 use toolcrib_policy::{Limit, Rule};
 
-use super::mistakes;
 use super::model::ConfigSpec;
+use super::parse_errors;
 
 /// The newest format that this build reads. A file without `version` is version 1.
 const VERSION: i64 = 1;
@@ -31,7 +31,7 @@ impl Config {
             problem.at(path, span.map(|span| line_at(text, span.start)))
         };
         let document = Document::parse(text.to_owned())
-            .map_err(|error| mistakes::of_syntax(&error, text, path))?;
+            .map_err(|error| parse_errors::syntax_error(&error, text, path))?;
         if let Some(version) = document.get("version").filter(|it| it.as_integer() > Some(VERSION))
         {
             let problem = Problem::new("this config was written by a newer toolcrib");
@@ -40,7 +40,7 @@ impl Config {
         let reader = toml_edit::de::Deserializer::from(document.clone());
         let spec = serde_path_to_error::deserialize(reader).map_err(|error| {
             let (key, error) = (error.path().to_string(), error.inner());
-            place(mistakes::of_shape(error.message(), &key), error.span())
+            place(parse_errors::schema_error(error.message(), &key), error.span())
         })?;
 
         let mut config =

@@ -6,7 +6,7 @@ use std::path::Path;
 use toml_edit::Document;
 use toolcrib_engine::{Problem, line_at};
 
-use super::mistakes;
+use super::parse_errors;
 
 /// Starts the names of the secrets that hold logins. Only [`Secrets::login`] gives those.
 pub const LOGIN_PREFIX: &str = "login:";
@@ -23,8 +23,8 @@ impl Secrets {
         let place = |problem: Problem, span: Option<std::ops::Range<usize>>| {
             problem.at(path, span.map(|span| line_at(text, span.start)))
         };
-        let document =
-            Document::parse(text).map_err(|error| mistakes::of_syntax(&error, text, path))?;
+        let document = Document::parse(text)
+            .map_err(|error| parse_errors::syntax_error(&error, text, path))?;
         let mut secrets = BTreeMap::new();
         for (name, item) in document.iter() {
             match item.as_str() {

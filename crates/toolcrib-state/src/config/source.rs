@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use toolcrib_policy::Effect;
 use toolcrib_policy::guard::Guards;
 
-use super::{Amount, OAuthSpec};
+use super::{DurationSpec, OAuthSpec};
 
 /// Where tools come from. Exactly one of `command`, `url` and `root` is set.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -85,17 +85,17 @@ pub struct SourceSpec {
     pub tags: IndexMap<String, Vec<String>>,
     /// How long one call may run. Default 300.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub timeout_seconds: Option<Amount>,
+    pub timeout_seconds: Option<DurationSpec>,
     /// How long it may take to start and list its tools. Default 30.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub start_timeout_seconds: Option<Amount>,
+    pub start_timeout_seconds: Option<DurationSpec>,
     /// `true` starts an upstream when a call needs it, and stops it when it is idle.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lazy: Option<bool>,
     /// How long a lazy source runs after its last call, by default 300. Also for what `per_client`
     /// starts, by default 3600.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub idle_seconds: Option<Amount>,
+    pub idle_seconds: Option<DurationSpec>,
     /// How many calls an upstream gets at once. Default 256.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_concurrent_calls: Option<std::num::NonZeroU16>,

@@ -4,7 +4,7 @@ use http::uri::Authority;
 use toolcrib_engine::Problem;
 use toolcrib_policy::{Effect, Pattern};
 
-use super::{Amount, Config, SourceKind, SourceSpec};
+use super::{Config, DurationSpec, SourceKind, SourceSpec};
 
 const LONGEST_NAME: usize = 64;
 /// As `read`s they would be in every read-only toolset.
@@ -117,7 +117,7 @@ fn check_source(source: &SourceSpec) -> Result<(), (&'static str, Problem)> {
     }
     if let Some(oauth) = &source.oauth {
         let clash = "it cannot have both `oauth` and an `Authorization` header";
-        if let Some(fault) = source.sends_authorization().then_some(clash).or(oauth.fault()) {
+        if let Some(fault) = source.sends_authorization().then_some(clash).or(oauth.error()) {
             return Err(("oauth", Problem::new(fault)));
         }
     }
@@ -162,7 +162,7 @@ fn check_own(source: &SourceSpec) -> Result<(), (&'static str, Problem)> {
     Ok(())
 }
 
-fn is_zero(amount: Option<Amount>) -> bool {
+fn is_zero(amount: Option<DurationSpec>) -> bool {
     amount.is_some_and(|amount| amount.seconds().is_zero())
 }
 

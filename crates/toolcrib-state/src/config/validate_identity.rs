@@ -4,7 +4,7 @@ use toolcrib_engine::Problem;
 
 use super::identity::{ClaimsSpec, IdentitySpec};
 use super::{ClientSpec, Config};
-use crate::config::{is_fit_subject, trusted_url};
+use crate::config::{is_valid_subject, trusted_url};
 
 /// A problem, and the keys that lead to it.
 type Fault = (Box<[&'static str]>, Problem);
@@ -32,7 +32,7 @@ impl Config {
 
 fn check_client(client: &ClientSpec) -> Result<(), Fault> {
     client.claims.iter().try_for_each(check_claims)?;
-    let is_fit = client.owner.as_deref().is_none_or(is_fit_subject);
+    let is_fit = client.owner.as_deref().is_none_or(is_valid_subject);
     require(is_fit, &["owner"], "must be 1 to 256 bytes of visible text")
 }
 

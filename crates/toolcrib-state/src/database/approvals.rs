@@ -9,13 +9,13 @@ const MAX_PAGE_BYTES: i64 = 16 << 20;
 
 /// Which approvals a list holds.
 #[derive(Clone, Copy)]
-pub enum Selection {
+pub enum ApprovalFilter {
     Pending,
     Decided,
     All,
 }
 
-impl Selection {
+impl ApprovalFilter {
     /// As a condition on the table `approvals`.
     pub(super) fn test(self) -> &'static str {
         match self {
@@ -80,7 +80,7 @@ pub struct Page<T> {
 pub trait ApprovalStore {
     async fn approvals(
         &self,
-        selection: Selection,
+        filter: ApprovalFilter,
         paging: Paging,
     ) -> Result<Page<Approval>, StoreError>;
 

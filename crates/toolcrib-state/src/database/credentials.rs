@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use toolcrib_engine::{StoreError, TokenHash};
 
-use crate::tokens::{Pass, Role, StoredToken};
+use crate::tokens::{Role, StoredSession, StoredToken};
 
 #[async_trait]
 pub trait TokenStore {
@@ -28,14 +28,14 @@ pub trait TokenStore {
 #[async_trait]
 pub trait SessionStore {
     /// The oldest first.
-    async fn sessions(&self) -> Result<Vec<(TokenHash, Pass)>, StoreError>;
+    async fn sessions(&self) -> Result<Vec<(TokenHash, StoredSession)>, StoreError>;
 
-    async fn put_session(&self, hash: TokenHash, pass: Pass) -> Result<(), StoreError>;
+    async fn put_session(&self, hash: TokenHash, pass: StoredSession) -> Result<(), StoreError>;
 
     async fn delete_sessions(&self, hashes: Vec<TokenHash>) -> Result<(), StoreError>;
 
     /// Keeps a one-time sign-in code. Beyond an issuer's share, its oldest end.
-    async fn put_code(&self, code: TokenHash, pass: Pass) -> Result<(), StoreError>;
+    async fn put_code(&self, code: TokenHash, pass: StoredSession) -> Result<(), StoreError>;
 
     /// Spends a code, and gives its issuer.
     async fn take_code(&self, code: TokenHash) -> Result<Option<TokenHash>, StoreError>;

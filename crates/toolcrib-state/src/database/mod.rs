@@ -14,7 +14,7 @@ use async_trait::async_trait;
 use toolcrib_engine::{PinStore, Problem, Store, StoreError};
 
 use self::approvals::ApprovalStore;
-pub use self::approvals::{Page, Paging, Selection};
+pub use self::approvals::{ApprovalFilter, Page, Paging};
 use self::credentials::{SessionStore, TokenStore};
 use self::log::LogStore;
 pub use self::log::{AuditFilter, Bucket, Span, Usage};

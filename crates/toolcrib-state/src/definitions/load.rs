@@ -8,7 +8,7 @@ use toolcrib_engine::{Problem, TokenHash, blocking};
 use super::files::{DefinitionFiles, Document, HomeFiles};
 use super::restrictions;
 use super::store::Stores;
-use super::workflows::Folder;
+use super::workflows::SavedWorkflows;
 use crate::config::{Config, Secrets};
 use crate::database::documents::Wanted;
 use crate::definitions::settle::{Files, State};
@@ -23,11 +23,11 @@ pub struct Definitions {
     pub config: Arc<Config>,
     pub toolsets: Arc<Toolsets>,
     pub secrets: Arc<Secrets>,
-    pub workflows: Arc<Folder>,
+    pub workflows: Arc<SavedWorkflows>,
     pub admin_token: Option<String>,
     pub tokens: Vec<StoredToken>,
     /// Why a file's present content is not the one in force.
-    pub faults: Vec<Problem>,
+    pub problems: Vec<Problem>,
     /// The files that are to be read again once their state changes.
     pub(super) unsettled: Vec<(PathBuf, State)>,
     /// Those of the other nodes that are alive.
@@ -55,13 +55,14 @@ impl Definitions {
         let nodes_admin_tokens = database.other_admin_tokens().await?;
         blocking(move || {
             let before = before.as_deref();
-            let mut faults = Vec::new();
+            let mut problems = Vec::new();
             let last = before.map(|before| &before.config);
             let config =
                 unsettled(&*files, &Document::config(), last, Config::parse, restrictions::config)
                     .unwrap_or_else(|| files.config(last));
-            let config = or_last(config, last.cloned(), &mut faults)?;
-            let tokens = or_last(tokens, before.map(|before| before.tokens.clone()), &mut faults)?;
+            let config = or_last(config, last.cloned(), &mut problems)?;
+            let tokens =
+                or_last(tokens, before.map(|before| before.tokens.clone()), &mut problems)?;
 
             let last = before.map(|before| &before.toolsets);
             let server = &config.spec.server;
@@ -69,10 +70,11 @@ impl Definitions {
             let toolsets =
                 unsettled(&*files, &Document::toolsets(server), last, Toolsets::parse, restricts)
                     .unwrap_or_else(|| files.toolsets(server).map(Arc::new));
-            let toolsets = or_last(toolsets, Some(last.cloned().unwrap_or_default()), &mut faults)?;
+            let toolsets =
+                or_last(toolsets, Some(last.cloned().unwrap_or_default()), &mut problems)?;
             // Before the secrets, to which it may add.
             let workflows =
-                Arc::new(Folder::load(&*files, before.map(|before| &*before.workflows)));
+                Arc::new(SavedWorkflows::load(&*files, before.map(|before| &*before.workflows)));
             let last = before.map(|before| &before.secrets);
             let secrets = unsettled(
                 &*files,
@@ -82,19 +84,19 @@ impl Definitions {
                 restrictions::secrets,
             )
             .unwrap_or_else(|| files.secrets().map(Arc::new));
-            let secrets = or_last(secrets, Some(last.cloned().unwrap_or_default()), &mut faults)?;
+            let secrets = or_last(secrets, Some(last.cloned().unwrap_or_default()), &mut problems)?;
             let last = before.and_then(|it| it.admin_token.clone());
             let admin_token = admin_token(&home, true).map(Some);
-            let admin_token = or_last(admin_token, Some(last), &mut faults)?;
+            let admin_token = or_last(admin_token, Some(last), &mut problems)?;
 
             let named = || config.spec.store.as_ref().map(|store| store.url.clone());
             let store_url = before.map_or_else(named, |it| it.store_url.clone());
             if named() != store_url {
-                faults.push(Problem::warning(
+                problems.push(Problem::warning(
                     "[store] has changed, which takes effect at the next start",
                 ));
             }
-            faults.extend(files.drift(server));
+            problems.extend(files.drift(server));
             own.record();
             Ok(Self {
                 config,
@@ -103,7 +105,7 @@ impl Definitions {
                 workflows,
                 admin_token,
                 tokens,
-                faults,
+                problems,
                 unsettled: own.unsettled(),
                 nodes_admin_tokens,
                 store_credentials: database.credentials(),
@@ -114,7 +116,7 @@ impl Definitions {
     }
 
     /// Why the files, as they are now, would not be put in force.
-    pub fn faults_on_disk(home: &Home) -> Vec<Problem> {
+    pub fn problems_on_disk(home: &Home) -> Vec<Problem> {
         let files = HomeFiles::on_disk(home);
         let toolsets = files.config(None).and_then(|config| files.toolsets(&config.spec.server));
         toolsets.err().into_iter().chain(files.secrets().err()).collect()
@@ -147,10 +149,10 @@ fn unsettled<T>(
 fn or_last<T>(
     read: Result<T, Problem>,
     last: Option<T>,
-    faults: &mut Vec<Problem>,
+    problems: &mut Vec<Problem>,
 ) -> Result<T, Problem> {
     read.or_else(|fault| {
-        faults.push(fault.clone());
+        problems.push(fault.clone());
         last.ok_or(fault)
     })
 }

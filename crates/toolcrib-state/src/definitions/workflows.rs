@@ -31,10 +31,10 @@ impl Compiled {
 
 /// The saved workflows by id. One that cannot be read has the cause in its place.
 #[derive(Default)]
-pub struct Folder {
+pub struct SavedWorkflows {
     entries: BTreeMap<String, Entry>,
     /// Why the folder cannot be listed.
-    pub fault: Option<Problem>,
+    pub problem: Option<Problem>,
 }
 
 struct Entry {
@@ -43,14 +43,16 @@ struct Entry {
     workflow: Result<Arc<Compiled>, Problem>,
 }
 
-impl Folder {
+impl SavedWorkflows {
     /// Compiles only what has changed since `before`. Blocks. Only for the holder of the edit lock,
     /// since it may store secrets.
     pub fn load(files: &dyn DefinitionFiles, before: Option<&Self>) -> Self {
         let store = files.workflows();
         let stamps = match store.stamps() {
             Ok(stamps) => stamps,
-            Err(error) => return Self { fault: Some(workflow_problem(error)), ..Self::default() },
+            Err(error) => {
+                return Self { problem: Some(workflow_problem(error)), ..Self::default() };
+            }
         };
         let entry = |(id, stamp): (String, Stamp)| {
             let found = match before.and_then(|before| before.entries.get(&id)) {
@@ -62,13 +64,13 @@ impl Folder {
             let entry = Entry { stamp, location: store.path(&id), workflow: found };
             Some((id, entry))
         };
-        Self { entries: stamps.into_iter().filter_map(entry).collect(), fault: None }
+        Self { entries: stamps.into_iter().filter_map(entry).collect(), problem: None }
     }
 
     /// Fails if anything cannot be read.
     pub fn check(&self) -> Result<(), Problem> {
         let unreadable = self.iter().find_map(|(_, found)| found.err());
-        self.fault.as_ref().or(unreadable).cloned().map_or(Ok(()), Err)
+        self.problem.as_ref().or(unreadable).cloned().map_or(Ok(()), Err)
     }
 
     pub fn get(&self, id: &str) -> Option<Result<&Arc<Compiled>, &Problem>> {

@@ -15,7 +15,7 @@ use crate::database::postgres::Postgres;
 use crate::database::{Database, Sqlite, Transfer};
 use crate::definitions::origins::{self, Origins};
 use crate::definitions::settle::Watch;
-use crate::definitions::{DefinitionFiles, Folder, HomeFiles};
+use crate::definitions::{DefinitionFiles, HomeFiles, SavedWorkflows};
 use crate::home::disk::{Access, Text};
 use crate::home::{CONFIG, Home, STATE, disk};
 
@@ -137,7 +137,7 @@ pub(super) async fn refuse_leaving_state(store: &Postgres, home: &Home) -> Resul
 fn read_documents(files: &HomeFiles, mut origins: Origins) -> Result<Documents, Problem> {
     let config = files.config(None)?;
     files.toolsets(&config.spec.server)?;
-    Folder::load(files, None).check()?;
+    SavedWorkflows::load(files, None).check()?;
     files.secrets()?;
 
     let mut documents = Documents::new();

@@ -1,14 +1,14 @@
 //! Tokens and sessions as they are issued and stored. Checking a request's is the gateway's job.
 
 mod issue;
-mod pass;
 mod scope;
+mod session;
 
 pub use issue::{admin_token, new_token};
-pub(crate) use pass::MOST_PER_ISSUER;
-pub use pass::{Pass, Passes, Person};
 pub use scope::Scope;
 use serde::{Deserialize, Serialize};
+pub(crate) use session::MOST_PER_ISSUER;
+pub use session::{Person, SessionTable, StoredSession};
 use toolcrib_engine::TokenHash;
 
 pub const ADMIN_TOKEN_VARIABLE: &str = "TOOLCRIB_ADMIN_TOKEN";

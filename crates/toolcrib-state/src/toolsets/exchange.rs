@@ -84,7 +84,7 @@ fn read_document(document: &Value) -> Result<Toolsets, String> {
     }
     let default_id = holder.get("defaultToolsetId").and_then(Value::as_str).map(str::to_owned);
     let imported = Toolsets { custom, default_id };
-    imported.fault().map_or(Ok(imported), |(cause, _)| Err(cause))
+    imported.find_conflict().map_or(Ok(imported), |(cause, _)| Err(cause))
 }
 
 fn read_record(record: &Value) -> Result<Toolset, String> {

@@ -53,13 +53,14 @@ impl Toolsets {
         let custom = stored.toolsets.into_iter().map(tidied);
         let toolsets = Self { custom: custom.collect(), default_id: stored.default_toolset_id };
 
-        let fault = misspelt_permissions(whole.get("toolsets")).or_else(|| toolsets.fault());
+        let fault =
+            misspelt_permissions(whole.get("toolsets")).or_else(|| toolsets.find_conflict());
         let Some((cause, culprit)) = fault else { return Ok(toolsets) };
         Err(damaged(cause, plain.rfind(&json!(culprit).to_string()).map(|at| line_at(&plain, at))))
     }
 
     /// What makes these sets ambiguous, and the word at fault.
-    pub fn fault(&self) -> Option<(String, String)> {
+    pub fn find_conflict(&self) -> Option<(String, String)> {
         let mut ids: HashSet<&str> = BUILT_IN.iter().map(|set| set.id.as_str()).collect();
         let mut names: HashSet<String> =
             BUILT_IN.iter().map(|set| set.name.to_lowercase()).collect();

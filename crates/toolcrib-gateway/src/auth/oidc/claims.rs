@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use toolcrib_policy::Pattern;
-use toolcrib_state::config::{ClaimsSpec, is_fit_subject};
+use toolcrib_state::config::{ClaimsSpec, is_valid_subject};
 
 use super::Denial;
 
@@ -26,7 +26,7 @@ impl Claims {
     }
 
     pub(super) fn subject(&self, claim: &str) -> Result<&str, Denial> {
-        let subject = self.get(claim).and_then(Value::as_str).filter(|it| is_fit_subject(it));
+        let subject = self.get(claim).and_then(Value::as_str).filter(|it| is_valid_subject(it));
         subject.ok_or_else(|| {
             Denial::Unwelcome(format!(
                 "this gateway knows people by the claim `{claim}`, and the token has none that is \
@@ -118,6 +118,6 @@ mod tests {
 
     #[test]
     fn a_subject_may_have_256_bytes() {
-        assert_eq!([256, 257].map(|size| is_fit_subject(&"x".repeat(size))), [true, false]);
+        assert_eq!([256, 257].map(|size| is_valid_subject(&"x".repeat(size))), [true, false]);
     }
 }

@@ -12,7 +12,7 @@ use oauth2::{AuthUrl, HttpRequest, HttpResponse, RedirectUrl, TokenUrl};
 use tokio::sync::Semaphore;
 use toolcrib_engine::{TokenHash, digest};
 use toolcrib_state::config::{ConsoleSpec, IdentitySpec, trusted_url};
-use toolcrib_state::tokens::{Pass, Person, Scope};
+use toolcrib_state::tokens::{Person, Scope, StoredSession};
 
 use super::claims::{Claims, Wanted};
 use super::provider::{Metadata, send, shown};
@@ -176,7 +176,7 @@ impl Identity {
     }
 
     /// What a person's session is worth under this config.
-    pub fn operator(&self, session: Pass) -> Option<Operator> {
+    pub fn operator(&self, session: StoredSession) -> Option<Operator> {
         let person = session.person.filter(|it| self.issuer_for(it) == session.issuer)?;
         let scopes = self.console.as_ref()?.scopes(&Claims(person.claims));
         (!scopes.is_empty()).then_some(Operator { name: person.subject, scopes, is_subject: true })

@@ -25,7 +25,7 @@ impl Reader<'_> {
                 self.setting(&mut oauth, table, key, value)?;
             }
         }
-        match oauth.fault() {
+        match oauth.error() {
             Some(fault) => Err(fault.into()),
             None => Ok(Some(oauth).filter(|oauth| *oauth != OAuthSpec::default())),
         }

@@ -11,7 +11,7 @@ use crate::runtime::{Gateway, Setup};
 /// At most one error for each workflow.
 pub(super) fn find(gateway: &Gateway) -> Vec<Problem> {
     let InForce { setup, snapshot, derived: linked } = &*gateway.in_force();
-    let mut found: Vec<_> = linked.folder.fault.iter().cloned().collect();
+    let mut found: Vec<_> = linked.folder.problem.iter().cloned().collect();
     for (id, workflow) in linked.folder.iter() {
         let problems = match (workflow, linked.readiness(id)) {
             (Err(unreadable), _) => {

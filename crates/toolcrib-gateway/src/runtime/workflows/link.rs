@@ -13,7 +13,7 @@ use toolcrib_state::config::Secrets;
 use toolcrib_workflow::{Declared, Fault, FaultKind, MAX_NESTING, Program};
 
 use super::runner::{self, RunContext};
-use super::{Compiled, Folder, tool_id, workflow_of};
+use super::{Compiled, SavedWorkflows, tool_id, workflow_of};
 
 /// A workflow that can run.
 pub struct Ready {
@@ -38,7 +38,7 @@ pub(crate) type Readiness = Result<Arc<Ready>, Vec<Fault>>;
 
 #[derive(Default)]
 pub struct Linked {
-    pub folder: Arc<Folder>,
+    pub folder: Arc<SavedWorkflows>,
     /// The tools of all other sources.
     others: Catalog,
     /// The names of the secrets that have a value.
@@ -46,13 +46,13 @@ pub struct Linked {
     readiness: BTreeMap<String, Readiness>,
 }
 
-pub(super) fn link(folder: Arc<Folder>, others: Catalog, secrets: &Secrets) -> Linked {
+pub(super) fn link(folder: Arc<SavedWorkflows>, others: Catalog, secrets: &Secrets) -> Linked {
     let secrets = secrets.names().map(str::to_owned).collect();
     let readiness = Linker::run(&readable(&folder).collect(), &others, &secrets);
     Linked { folder, others, secrets, readiness }
 }
 
-pub(super) fn readable(folder: &Folder) -> impl Iterator<Item = (&str, &Compiled)> {
+pub(super) fn readable(folder: &SavedWorkflows) -> impl Iterator<Item = (&str, &Compiled)> {
     folder.iter().filter_map(|(id, found)| Some((id, &**found.ok()?)))
 }
 

@@ -1,6 +1,6 @@
 //! The source `workflow`: the tools folder, offered as tools whose inner calls pass the gate.
 //!
-//! A [`Folder`] is what it holds. [`link`] judges it against the other sources' tools, again
+//! A [`SavedWorkflows`] is what it holds. [`link`] judges it against the other sources' tools, again
 //! whenever those change. Knows nothing of the admin API or the command line.
 
 mod callers;
@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use toolcrib_engine::{CallError, Catalog, Gate, Mask, Request};
 use toolcrib_json::Json;
-use toolcrib_state::definitions::{Compiled, Folder};
+use toolcrib_state::definitions::{Compiled, SavedWorkflows};
 use toolcrib_workflow::{MAX_NESTING, Sandbox, Trace};
 
 pub use self::link::Ready;

@@ -9,7 +9,7 @@ use http::header::CACHE_CONTROL;
 use http::{HeaderMap, StatusCode};
 use serde_json::{Value, json};
 use toolcrib_engine::Problem;
-use toolcrib_state::tokens::Pass;
+use toolcrib_state::tokens::StoredSession;
 
 use crate::auth::{CODE_LIFE, bearer};
 use crate::runtime::links;
@@ -31,7 +31,7 @@ pub(super) async fn open(
     answer(gateway.sessions.open(issuer).await.map(|session| opened(&operator, &session)))
 }
 
-pub(super) fn opened(operator: &str, (token, session): &(String, Pass)) -> Value {
+pub(super) fn opened(operator: &str, (token, session): &(String, StoredSession)) -> Value {
     tracing::info!("operator `{operator}` signed in to the console");
     json!({"token": token, "operator": operator, "expiresAtMs": session.expires_at_ms})
 }

@@ -6,16 +6,16 @@ use toolcrib_engine::{Approval, Standing, StoreError, now_ms};
 
 use super::Postgres;
 use super::session::{Params, at, json_at, storable};
-use crate::database::approvals::{ApprovalStore, Page, Paging, Selection, listed_standing};
+use crate::database::approvals::{ApprovalFilter, ApprovalStore, Page, Paging, listed_standing};
 
 #[async_trait]
 impl ApprovalStore for Postgres {
     async fn approvals(
         &self,
-        selection: Selection,
+        filter: ApprovalFilter,
         paging: Paging,
     ) -> Result<Page<Approval>, StoreError> {
-        self.page("approvals", selection.test(), &[], paging).await
+        self.page("approvals", filter.test(), &[], paging).await
     }
 
     async fn count_pending(&self) -> Result<i64, StoreError> {

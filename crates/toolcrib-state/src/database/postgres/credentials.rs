@@ -8,7 +8,7 @@ use toolcrib_json::Json;
 use super::Postgres;
 use super::session::{at, json_at, storable, unreadable, word_at};
 use crate::database::{SessionStore, TokenStore, word};
-use crate::tokens::{Pass, Role, StoredToken};
+use crate::tokens::{Role, StoredSession, StoredToken};
 
 #[async_trait]
 impl TokenStore for Postgres {
@@ -65,18 +65,18 @@ impl TokenStore for Postgres {
 
 #[async_trait]
 impl SessionStore for Postgres {
-    async fn sessions(&self) -> Result<Vec<(TokenHash, Pass)>, StoreError> {
+    async fn sessions(&self) -> Result<Vec<(TokenHash, StoredSession)>, StoreError> {
         let select =
             "SELECT hash, issuer, expires_at_ms, person FROM sessions ORDER BY expires_at_ms";
         let session = |row| {
             let (issuer, expires_at_ms, person) = (hash_at(row, 1)?, at(row, 2)?, json_at(row, 3)?);
-            Ok((hash_at(row, 0)?, Pass { issuer, expires_at_ms, person }))
+            Ok((hash_at(row, 0)?, StoredSession { issuer, expires_at_ms, person }))
         };
         let rows = self.session().await?.query(select, &[]).await?;
         rows.iter().map(session).collect()
     }
 
-    async fn put_session(&self, hash: TokenHash, pass: Pass) -> Result<(), StoreError> {
+    async fn put_session(&self, hash: TokenHash, pass: StoredSession) -> Result<(), StoreError> {
         let (hash, issuer) = (hash.0.as_slice(), pass.issuer.0.as_slice());
         let person = pass.person.as_ref().map(|person| Json::of(person).to_string());
         let insert = "INSERT INTO sessions VALUES ($1, $2, $3, $4)";
@@ -90,7 +90,7 @@ impl SessionStore for Postgres {
         self.session().await?.execute(delete, &[&hashes]).await.map(drop)
     }
 
-    async fn put_code(&self, code: TokenHash, pass: Pass) -> Result<(), StoreError> {
+    async fn put_code(&self, code: TokenHash, pass: StoredSession) -> Result<(), StoreError> {
         let put = "WITH ended AS (DELETE FROM codes WHERE expires_at_ms <= $4 OR hash IN \
                        (SELECT hash FROM codes WHERE issuer = $2 ORDER BY expires_at_ms DESC OFFSET $5)) \
                    INSERT INTO codes VALUES ($1, $2, $3)";

@@ -40,7 +40,7 @@ const STRIKE_OFF: &str = "DELETE FROM nodes WHERE CASE \
 
 /// What the database held at one moment.
 #[derive(Clone, Copy)]
-pub struct Beat {
+pub struct Heartbeat {
     pub at: Instant,
     /// Counts the node's connections. Between two, news was missed.
     pub connection: u64,
@@ -51,7 +51,7 @@ pub struct Beat {
 
 /// What another node has done.
 #[derive(Clone)]
-pub enum News {
+pub enum Notification {
     ApprovalRequested(String),
     ApprovalChanged(String),
     Recorded,
@@ -65,8 +65,8 @@ struct Outage {
 
 pub(super) struct Link {
     outage: watch::Sender<Option<Outage>>,
-    beat: watch::Sender<Option<Beat>>,
-    news: broadcast::Sender<News>,
+    beat: watch::Sender<Option<Heartbeat>>,
+    news: broadcast::Sender<Notification>,
     /// Brings the next beat forward.
     hurry: Notify,
     admin_token: Mutex<Option<TokenHash>>,
@@ -110,7 +110,7 @@ impl Link {
 impl Postgres {
     /// Makes this process a node, until [`leave`](Self::leave).
     pub async fn join(self: &Arc<Self>) -> Result<(), StoreError> {
-        let mut beats = self.beats();
+        let mut beats = self.heartbeats();
         *self.link.task.lock() = Some(tokio::spawn(self.clone().stay_linked()));
         let first_beat = async { beats.changed().await.map_err(|_| silent()) };
         self.link.while_up(first_beat).await
@@ -125,16 +125,16 @@ impl Postgres {
         self.workers.take().await?.execute(leave, &[]).await.map(drop)
     }
 
-    pub fn beats(&self) -> watch::Receiver<Option<Beat>> {
+    pub fn heartbeats(&self) -> watch::Receiver<Option<Heartbeat>> {
         self.link.beat.subscribe()
     }
 
-    pub fn news(&self) -> broadcast::Receiver<News> {
+    pub fn notifications(&self) -> broadcast::Receiver<Notification> {
         self.link.news.subscribe()
     }
 
     /// Has every node honour this one's admin token for as long as it lives.
-    pub fn vouch_for(&self, admin_token: Option<TokenHash>) {
+    pub fn share_admin_token(&self, admin_token: Option<TokenHash>) {
         if std::mem::replace(&mut *self.link.admin_token.lock(), admin_token) != admin_token {
             self.link.hurry.notify_one();
         }
@@ -201,7 +201,7 @@ impl Postgres {
                 tracing::info!("the store at {} is back", self.name());
             }
             let (revision, pins_revision) = (at(&row, 1)?, at(&row, 2)?);
-            self.link.beat.send_replace(Some(Beat {
+            self.link.beat.send_replace(Some(Heartbeat {
                 at: now,
                 connection,
                 revision,
@@ -221,9 +221,9 @@ impl Postgres {
         let news = match (words.next(), words.next()) {
             (Some("revised"), _) => return self.link.hurry.notify_one(),
             _ if is_own => return,
-            (Some("requested"), Some(id)) => News::ApprovalRequested(id.to_owned()),
-            (Some("changed"), Some(id)) => News::ApprovalChanged(id.to_owned()),
-            (Some("recorded"), _) => News::Recorded,
+            (Some("requested"), Some(id)) => Notification::ApprovalRequested(id.to_owned()),
+            (Some("changed"), Some(id)) => Notification::ApprovalChanged(id.to_owned()),
+            (Some("recorded"), _) => Notification::Recorded,
             _ => return,
         };
         let _ = self.link.news.send(news);

@@ -25,7 +25,7 @@ use self::address::Address;
 use self::cipher::Cipher;
 pub use self::documents::Held;
 use self::link::Link;
-pub use self::link::{Beat, News};
+pub use self::link::{Heartbeat, Notification};
 use self::records::Doubt;
 use self::session::{Connections, Session, lock_key, settings};
 use super::Backend;

@@ -6,16 +6,16 @@ use serde::de::DeserializeOwned;
 use toolcrib_engine::{Approval, Standing, StoreError, now_ms};
 
 use super::{Sqlite, json_at};
-use crate::database::approvals::{ApprovalStore, Page, Paging, Selection, listed_standing};
+use crate::database::approvals::{ApprovalFilter, ApprovalStore, Page, Paging, listed_standing};
 
 #[async_trait]
 impl ApprovalStore for Sqlite {
     async fn approvals(
         &self,
-        selection: Selection,
+        filter: ApprovalFilter,
         paging: Paging,
     ) -> Result<Page<Approval>, StoreError> {
-        self.search(move |db| page(db, "approvals", selection.test(), &[], paging)).await
+        self.search(move |db| page(db, "approvals", filter.test(), &[], paging)).await
     }
 
     async fn count_pending(&self) -> Result<i64, StoreError> {

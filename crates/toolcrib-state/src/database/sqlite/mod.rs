@@ -49,7 +49,7 @@ pub struct Sqlite {
     monitor: Arc<Monitor>,
     scanning: Arc<Mutex<()>>,
     /// Sign-in codes are never stored: a restart prints a new link.
-    codes: parking_lot::Mutex<crate::tokens::Passes>,
+    codes: parking_lot::Mutex<crate::tokens::SessionTable>,
 }
 
 impl Sqlite {

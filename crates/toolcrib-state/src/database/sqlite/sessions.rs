@@ -6,18 +6,18 @@ use toolcrib_json::Json;
 
 use super::{Sqlite, json_at};
 use crate::database::SessionStore;
-use crate::tokens::Pass;
+use crate::tokens::StoredSession;
 
 #[async_trait]
 impl SessionStore for Sqlite {
-    async fn sessions(&self) -> Result<Vec<(TokenHash, Pass)>, StoreError> {
+    async fn sessions(&self) -> Result<Vec<(TokenHash, StoredSession)>, StoreError> {
         self.read(|db| {
             db.prepare(
                 "SELECT hash, issuer, expires_at_ms, coalesce(person, 'null') FROM sessions \
                  ORDER BY expires_at_ms",
             )?
             .query_map([], |row| {
-                let pass = Pass {
+                let pass = StoredSession {
                     issuer: TokenHash(row.get(1)?),
                     expires_at_ms: row.get(2)?,
                     person: json_at(row, 3)?,
@@ -29,7 +29,7 @@ impl SessionStore for Sqlite {
         .await
     }
 
-    async fn put_session(&self, hash: TokenHash, pass: Pass) -> Result<(), StoreError> {
+    async fn put_session(&self, hash: TokenHash, pass: StoredSession) -> Result<(), StoreError> {
         let person = pass.person.map(|person| Json::of(&person).to_string());
         let row = (hash.0, pass.issuer.0, pass.expires_at_ms, person);
         self.write(move |db| db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?)", row).map(drop))
@@ -44,8 +44,8 @@ impl SessionStore for Sqlite {
         .await
     }
 
-    async fn put_code(&self, code: TokenHash, pass: Pass) -> Result<(), StoreError> {
-        self.codes.lock().admit(code, pass, now_ms());
+    async fn put_code(&self, code: TokenHash, pass: StoredSession) -> Result<(), StoreError> {
+        self.codes.lock().insert(code, pass, now_ms());
         Ok(())
     }
 

@@ -7,21 +7,21 @@ use toml_edit::TomlError;
 use toolcrib_engine::{Problem, line_at};
 
 /// For text that is not TOML.
-pub(super) fn of_syntax(error: &TomlError, text: &str, path: &Path) -> Problem {
+pub(super) fn syntax_error(error: &TomlError, text: &str, path: &Path) -> Problem {
     let (message, line) = (error.message(), error.span().map(|span| line_at(text, span.start)));
     let hint = if message.contains("escape") || message.contains("unicode") {
         "write Windows paths in single quotes: 'C:\\Users\\me'"
     } else if message.contains("duplicate") {
         "each key and each [table] may stand only once"
     } else {
-        line.and_then(|line| pasted(text, line))
+        line.and_then(|line| paste_hint(text, line))
             .unwrap_or("this file is TOML: text needs quotes, and comments start with #")
     };
     Problem::new(message.trim().replace('\n', "; ")).hint(hint).at(path, line)
 }
 
 /// What pasting from a page or a chat has left on this line, which is hard to see or to suspect.
-pub fn pasted(text: &str, line: usize) -> Option<&'static str> {
+pub fn paste_hint(text: &str, line: usize) -> Option<&'static str> {
     let line = text.lines().nth(line.checked_sub(1)?)?;
     if line.trim_start().starts_with("```") {
         Some("remove the ``` lines, which belong to Markdown")
@@ -35,7 +35,7 @@ pub fn pasted(text: &str, line: usize) -> Option<&'static str> {
 }
 
 /// For TOML that is not a config. `message` is serde's, about the value under `key`.
-pub(super) fn of_shape(message: &str, key: &str) -> Problem {
+pub(super) fn schema_error(message: &str, key: &str) -> Problem {
     if message.starts_with("invalid ")
         && let Some((_, expected)) = message.rsplit_once(", expected ")
     {

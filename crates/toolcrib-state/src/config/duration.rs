@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
 #[schemars(inline)]
-pub struct Amount(f64);
+pub struct DurationSpec(f64);
 
-impl Amount {
+impl DurationSpec {
     pub(super) fn whole(count: u16) -> Self {
         Self(count.into())
     }
@@ -25,7 +25,7 @@ impl Amount {
     }
 }
 
-impl TryFrom<f64> for Amount {
+impl TryFrom<f64> for DurationSpec {
     type Error = &'static str;
 
     fn try_from(amount: f64) -> Result<Self, Self::Error> {
@@ -35,7 +35,7 @@ impl TryFrom<f64> for Amount {
 }
 
 /// A whole number stays one, in the config and in the API.
-impl Serialize for Amount {
+impl Serialize for DurationSpec {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let whole = self.seconds();
         if whole.subsec_nanos() == 0 {
@@ -52,7 +52,7 @@ mod tests {
 
     #[test]
     fn a_length_of_time_may_be_1000000_of_its_unit() {
-        assert_eq!(Amount::try_from(1_000_000.0).unwrap().seconds().as_secs(), 1_000_000);
-        assert_eq!(Amount::try_from(1_000_000.5), Err("expected a number from 0 to 1000000"));
+        assert_eq!(DurationSpec::try_from(1_000_000.0).unwrap().seconds().as_secs(), 1_000_000);
+        assert_eq!(DurationSpec::try_from(1_000_000.5), Err("expected a number from 0 to 1000000"));
     }
 }
