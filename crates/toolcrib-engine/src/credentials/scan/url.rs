@@ -12,7 +12,7 @@ const KEYED_HOSTS: &str = "zapier.com hooks.slack.com discord.com discordapp.com
     chainstack.com make.com api.telegram.org webhook.office.com ifttt.com";
 /// Services whose URLs are full of ids and hashes.
 const DOCUMENT_HOSTS: &str = "github.com githubusercontent.com gitlab.com bitbucket.org \
-    huggingface.co notion.so notion.location google.com figma.com sharepoint.com microsoftonline.com \
+    huggingface.co notion.so notion.site google.com figma.com sharepoint.com microsoftonline.com \
     pythonhosted.org";
 /// In an address, these say that knowing it may be all that it takes to use it.
 const ENDPOINT_WORDS: &str = "mcp sse hook hooks webhook webhooks rpc";
