@@ -7,7 +7,7 @@ use futures_util::{TryFutureExt, TryStreamExt};
 use toolcrib_json::{Json, Kind, Object};
 
 use super::connection::Call;
-use super::link::Addressee;
+use super::request::Addressee;
 use super::{Input, RequestError, Upstream};
 use crate::mirror::Mirror;
 use crate::protocol::{INPUT_REQUIRED, meta};

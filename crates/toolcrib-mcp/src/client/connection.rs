@@ -1,29 +1,18 @@
-//! Puts requests into the form of the upstream's era, and keeps a legacy session alive.
+//! Puts requests into the form of the upstream's era.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
 
 use tokio::sync::{Mutex, watch};
 use toolcrib_json::{Json, Object};
 
+use super::Options;
 use super::inbound::Inbound;
-use super::link::{Addressee, Answered, Failure, Link, Outgoing, Terms};
-use super::{Options, RequestError, handshake};
+use super::link::Link;
+use super::request::{Addressee, Answered, Failure, Outgoing, Terms};
 use crate::headers::Fields;
 use crate::protocol::meta;
-use crate::{
-    Backchannel, Capabilities, Era, ListKind, LogLevel, Version, headers, message, method,
-};
-
-/// The cause given once this side has closed the connection.
-pub(super) const CLOSED: &str = "the connection was closed";
-/// How long opening a session in place of a lost one may take.
-const RENEWAL_DEADLINE: Duration = Duration::from_secs(30);
-/// How long a call waits for a server to ask for roots that have changed.
-const ROOTS_PATIENCE: Duration = Duration::from_secs(1);
-/// How long a call waits for the log level that its client wants to be set.
-const LOG_LEVEL_PATIENCE: Duration = Duration::from_secs(2);
+use crate::{Backchannel, Capabilities, Era, LogLevel, Version, headers, message, method};
 
 /// A request, before it has an id or an era.
 #[derive(Default)]
@@ -47,8 +36,8 @@ impl Call {
 #[derive(Clone)]
 pub(super) struct Standing {
     pub(super) terms: Terms,
-    renewals: u64,
-    last_failure: Option<String>,
+    pub(super) renewals: u64,
+    pub(super) last_failure: Option<String>,
 }
 
 pub(super) struct Connection {
@@ -58,9 +47,9 @@ pub(super) struct Connection {
     /// What a legacy server is told at `initialize`.
     pub(super) declared: Capabilities,
     pub(super) standing: watch::Sender<Standing>,
-    renewing: Mutex<()>,
+    pub(super) renewing: Mutex<()>,
     /// What a legacy server was last told to log, and after how many renewals.
-    log_level: Mutex<Option<(u64, LogLevel)>>,
+    pub(super) log_level: Mutex<Option<(u64, LogLevel)>>,
     next_id: AtomicU64,
 }
 
@@ -86,19 +75,6 @@ impl Connection {
     /// Whether requests repeat parts of themselves in headers.
     pub(super) fn mirrors(&self, version: Version) -> bool {
         version.era() == Era::Modern && matches!(self.link, Link::Http(_))
-    }
-
-    /// Sends `call`, and once more if it was turned away because the session is gone.
-    pub(super) async fn request(&self, call: &Call) -> Result<Json, RequestError> {
-        let standing = self.standing();
-        match self.send(&standing.terms, call).await {
-            Err(Failure::SessionLost(_)) => {
-                let again =
-                    async { Ok(self.send(&self.renew(&standing).await?, call).await?.result) };
-                Box::pin(again).await
-            }
-            outcome => Ok(outcome?.result),
-        }
     }
 
     pub(super) async fn send(&self, terms: &Terms, call: &Call) -> Result<Answered, Failure> {
@@ -130,66 +106,5 @@ impl Connection {
         self.link
             .request(terms, Outgoing { id, method: call.method, message, headers, addressee })
             .await
-    }
-
-    /// A legacy server keeps the roots that it was given. If those are not `client`'s, it is told that
-    /// they have changed, and given a moment to ask again.
-    pub(super) async fn renew_roots(&self, client: &Backchannel) {
-        let (mut given, own) = (self.inbound.roots_given.subscribe(), client.0.roots());
-        if given.borrow().is_some_and(|given| Some(given) != own)
-            && client.capabilities().has(Capabilities::ROOTS)
-        {
-            let changed = message::notification(method::ROOTS_CHANGED, &Json::EMPTY_OBJECT);
-            let _ = self.link.notify(&self.standing().terms, changed).await;
-            let asked_again = async { given.wait_for(|given| *given == own).await.is_ok() };
-            if tokio::time::timeout(ROOTS_PATIENCE, asked_again).await.is_err() {
-                // It evidently keeps none, and need not hold up every call.
-                self.inbound.roots_given.send_replace(own);
-            }
-        }
-    }
-
-    /// Has a legacy server log at `level` or lower, which is then filtered for each client.
-    pub(super) async fn lower_log_level(&self, level: LogLevel) {
-        let lowering = async {
-            let (mut told, session) = (self.log_level.lock().await, self.standing().renewals);
-            if !told.is_some_and(|(then, lowest)| then == session && lowest <= level) {
-                *told = Some((session, level));
-                let params = Object::new().with("level", Json::of(&level));
-                let _ = self.request(&Call::new(method::SET_LOG_LEVEL, params)).await;
-            }
-        };
-        let _ = tokio::time::timeout(LOG_LEVEL_PATIENCE, lowering).await;
-    }
-
-    /// Replaces the session of `lost`. All who lost the same one share one attempt.
-    pub(super) async fn renew(&self, lost: &Standing) -> Result<Terms, RequestError> {
-        let _turn = self.renewing.lock().await;
-        if self.standing().renewals == lost.renewals {
-            let opened = tokio::time::timeout(RENEWAL_DEADLINE, handshake::initialize(self)).await;
-            let opened = match opened {
-                Ok(opened) => opened.map_err(|error| error.to_string()),
-                Err(_) => Err(format!("no answer within {RENEWAL_DEADLINE:?}")),
-            };
-            self.standing.send_modify(|standing| {
-                standing.renewals += 1;
-                standing.last_failure = opened.as_ref().err().cloned();
-                if let Ok(greeting) = &opened {
-                    standing.terms = greeting.terms.clone();
-                }
-            });
-            // A server that forgot its sessions has probably been restarted.
-            if opened.is_ok() {
-                for kind in ListKind::ALL {
-                    self.inbound.list_changed(kind);
-                }
-            }
-        }
-        match self.standing() {
-            Standing { last_failure: None, terms, .. } => Ok(terms),
-            Standing { last_failure: Some(cause), .. } => Err(RequestError::never_sent(format!(
-                "the server forgot its session, and no new one could be opened: {cause}"
-            ))),
-        }
     }
 }

@@ -9,9 +9,8 @@ use tokio::sync::{Semaphore, SetOnce, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 use toolcrib_json::Json;
 
-use super::connection::CLOSED;
 use super::inbound::Inbound;
-use super::link::{Addressee, Failure, Outgoing, cancellation, own_id};
+use super::request::{Addressee, CLOSED, Failure, Outgoing, cancellation, own_id};
 use super::{Delivery, RequestError};
 use crate::message::Message;
 use crate::method;

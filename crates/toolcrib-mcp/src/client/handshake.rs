@@ -10,7 +10,8 @@ use tokio::time::timeout;
 use toolcrib_json::{Json, Kind, Object};
 
 use super::connection::{Call, Connection};
-use super::link::{Failure, Link, Terms};
+use super::link::Link;
+use super::request::{Failure, Terms};
 use super::{ConnectError, RequestError};
 use crate::{Capabilities, Era, RpcError, Version, message, method};
 

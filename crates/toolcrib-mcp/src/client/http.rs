@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use toolcrib_json::Json;
 
 use super::inbound::{Carrier, Inbound};
-use super::link::{Answered, Failure, Outgoing, Terms, cancellation, own_id};
+use super::request::{Answered, Failure, Outgoing, Terms, cancellation, own_id};
 use super::{Delivery, RequestError};
 use crate::headers::Fields;
 use crate::message::Message;

@@ -10,7 +10,7 @@ use toolcrib_json::{Json, Object};
 use toolcrib_mcp_types::{Awaited, Roots};
 
 use super::Observer;
-use super::link::{Addressee, own_id};
+use super::request::{Addressee, own_id};
 use super::topics::Topics;
 use crate::message::same_id;
 use crate::protocol::{Interests, meta};

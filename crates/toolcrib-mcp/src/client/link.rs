@@ -1,98 +1,14 @@
-//! What the transports have in common.
+//! The transport of a connection, whichever it is.
 
 use bytes::Bytes;
-use http::HeaderValue;
-use toolcrib_json::{Json, Object};
 
-use super::RequestError;
 use super::duplex::DuplexLink;
 use super::http::HttpLink;
-use crate::headers::Fields;
-use crate::protocol::meta;
-use crate::{Backchannel, Version, message, method};
+use super::request::{Answered, Failure, Outgoing, Terms};
 
 pub(super) enum Link {
     Duplex(DuplexLink),
     Http(HttpLink),
-}
-
-/// What a handshake has settled, and every later message is sent under.
-#[derive(Clone)]
-pub(super) struct Terms {
-    pub(super) version: Version,
-    pub(super) session: Option<HeaderValue>,
-}
-
-/// A request that is ready to be written.
-pub(super) struct Outgoing<'a> {
-    /// Unique on its link, and also its progress token there.
-    pub(super) id: u64,
-    pub(super) method: &'static str,
-    pub(super) message: Bytes,
-    /// The headers that repeat parts of a modern request.
-    pub(super) headers: Fields,
-    pub(super) addressee: Option<&'a Addressee>,
-}
-
-impl Outgoing<'_> {
-    /// A server that has not finished its handshake would not understand a cancellation.
-    pub(super) fn is_cancellable(&self) -> bool {
-        !matches!(self.method, method::INITIALIZE | method::DISCOVER)
-    }
-}
-
-pub(super) fn cancellation(id: u64) -> Bytes {
-    message::notification(method::CANCELLED, &Object::new().with("requestId", Json::of(&id)).into())
-}
-
-/// The number in an id or progress token of ours. Some servers echo it as a string.
-pub(super) fn own_id(echoed: &Json) -> Option<u64> {
-    echoed.as_str().trim_matches('"').parse().ok()
-}
-
-/// The client that a request is made for.
-#[derive(Clone)]
-pub(super) struct Addressee {
-    pub(super) backchannel: Backchannel,
-    /// What it knows the request's progress by, if it wants any.
-    pub(super) progress_token: Option<Json>,
-}
-
-impl Addressee {
-    pub(super) fn report_progress(&self, params: Object) {
-        if let Some(token) = &self.progress_token {
-            let params = params.with(meta::PROGRESS_TOKEN, token.clone());
-            self.backchannel.notify(method::PROGRESS, params.into());
-        }
-    }
-}
-
-pub(super) struct Answered {
-    pub(super) result: Json,
-    /// The session that an HTTP server named in its response.
-    pub(super) session: Option<HeaderValue>,
-}
-
-/// A failed request, sorted by what can be done about it.
-#[derive(Debug, thiserror::Error)]
-pub(super) enum Failure {
-    /// The server has forgotten the session, so the request did not run.
-    #[error("{0}")]
-    SessionLost(String),
-    /// No other request would fare better: the server is out of reach, or refuses the credentials.
-    #[error(transparent)]
-    Shut(RequestError),
-    #[error(transparent)]
-    Other(RequestError),
-}
-
-impl From<Failure> for RequestError {
-    fn from(failure: Failure) -> Self {
-        match failure {
-            Failure::SessionLost(cause) => Self::never_sent(cause),
-            Failure::Shut(error) | Failure::Other(error) => error,
-        }
-    }
 }
 
 impl Link {

@@ -16,6 +16,9 @@ mod lists;
 mod old_http;
 mod options;
 mod pipes;
+mod request;
+mod session;
+mod subscribe;
 #[cfg(test)]
 mod tests;
 mod topics;

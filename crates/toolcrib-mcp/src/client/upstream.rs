@@ -7,7 +7,7 @@ use tokio::sync::SetOnce;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use toolcrib_json::{Json, Kind};
 
-use super::connection::{CLOSED, Call, Connection};
+use super::connection::{Call, Connection};
 use super::duplex::{DuplexLink, Queue};
 use super::handshake::{self, Greeting};
 use super::http::HttpLink;
@@ -15,6 +15,7 @@ use super::inbound::Inbound;
 use super::link::Link;
 use super::listen::listen;
 use super::old_http::OldHttp;
+use super::request::CLOSED;
 use super::{ConnectError, Options, RequestError, Transport, pipes};
 use crate::wire::Remote;
 use crate::{Era, ListKind, Version};

@@ -2,52 +2,16 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
 
 use futures_util::FutureExt;
-use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use toolcrib_json::{Json, Object};
 use toolcrib_mcp_types::{Awaited, Roots, Sink};
 
-use super::Session;
 use super::outbox::Outbox;
-use crate::message::{self, same_id};
-use crate::{Capabilities, LogLevel, RpcError, method};
-
-/// How long a client may take over a question, in either era.
-pub(super) const ANSWER_DEADLINE: Duration = Duration::from_mins(30);
-/// The most open questions of one session, or of one parked request.
-pub(super) const MAX_QUESTIONS: usize = 64;
-
-/// The questions that a session has yet to answer.
-#[derive(Debug, Default)]
-pub(super) struct Questions(Mutex<Vec<Question>>);
-
-#[derive(Debug)]
-struct Question {
-    id: Json,
-    /// The id of the client's request that led to it.
-    cause: Json,
-    answer: oneshot::Sender<Result<Json, RpcError>>,
-}
-
-impl Questions {
-    pub(super) fn answer(&self, id: &Json, outcome: Result<Json, RpcError>) {
-        if let Some(question) = self.take(id) {
-            let _ = question.answer.send(outcome);
-        }
-    }
-
-    /// For when the client has cancelled the request `cause`.
-    pub(super) fn abandon(&self, cause: &Json) {
-        self.0.lock().retain(|question| !same_id(&question.cause, cause));
-    }
-
-    fn take(&self, id: &Json) -> Option<Question> {
-        self.0.lock().extract_if(.., |question| same_id(&question.id, id)).next()
-    }
-}
+use super::questions::{ANSWER_DEADLINE, random_key, unanswered};
+use super::session::Session;
+use crate::{Capabilities, LogLevel, RpcError, message, method};
 
 /// The backchannel of a legacy request.
 pub(super) struct InSession {
@@ -103,14 +67,7 @@ impl InSession {
         {
             params = params.object().unwrap_or_default().with("elicitationId", id.clone()).into();
         }
-        let (answer, answered) = oneshot::channel();
-        {
-            let mut open = session.questions.0.lock();
-            if open.len() >= MAX_QUESTIONS {
-                return Err(too_many());
-            }
-            open.push(Question { id: id.clone(), cause: self.request_id.clone(), answer });
-        }
+        let answered = session.questions.add(id.clone(), self.request_id.clone())?;
         self.outbox.ask(message::question(&id, method, &params));
         Ok((Open { session, outbox: self.outbox.clone(), id }, answered))
     }
@@ -125,23 +82,9 @@ struct Open {
 
 impl Drop for Open {
     fn drop(&mut self) {
-        if self.session.questions.take(&self.id).is_some() {
+        if self.session.questions.remove(&self.id) {
             let params = Object::new().with("requestId", self.id.clone());
             self.outbox.notify(method::CANCELLED, &params.into());
         }
     }
-}
-
-pub(super) fn random_key() -> Result<String, RpcError> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(|error| RpcError::internal(error.to_string()))?;
-    Ok(format!("{:032x}", u128::from_be_bytes(bytes)))
-}
-
-pub(super) fn unanswered() -> RpcError {
-    RpcError::internal("the client left, or did not answer in time")
-}
-
-pub(super) fn too_many() -> RpcError {
-    RpcError::internal("the client has too many unanswered questions")
 }

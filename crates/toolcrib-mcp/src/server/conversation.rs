@@ -8,8 +8,8 @@ use tokio::sync::{Notify, oneshot};
 use toolcrib_json::{Json, Object};
 use toolcrib_mcp_types::{Awaited, Sink};
 
-use super::asking::{MAX_QUESTIONS, too_many, unanswered};
 use super::outbox::Outbox;
+use super::questions::{MAX_QUESTIONS, too_many, unanswered};
 use crate::protocol::{meta, meta_of};
 use crate::{Capabilities, LogLevel, RpcError, method};
 

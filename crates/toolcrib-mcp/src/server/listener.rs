@@ -1,70 +1,17 @@
 //! The long-lived streams that announce changes: a legacy GET, a modern subscription.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, Ordering};
 
 use futures_util::{Stream, StreamExt, stream};
-use parking_lot::Mutex;
-use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use toolcrib_json::{Json, Object};
 
 use super::answer::Answer;
+use super::changes::{Change, Changes};
 use super::response::{self, Response, Text};
 use super::{Reply, Session, Subscription};
 use crate::protocol::{Interests, meta_of, of_subscription};
 use crate::{ListKind, message, method};
-
-/// The most resources that one session or stream subscribes to, and the most updates that wait for it.
-pub(super) const MAX_SUBSCRIPTIONS: usize = 256;
-
-/// What has changed since a client last heard. Repeats merge, so nothing piles up.
-#[derive(Debug, Default)]
-pub struct Changes {
-    lists: AtomicU8,
-    resources: Mutex<VecDeque<String>>,
-    marked: Notify,
-}
-
-enum Change {
-    List(ListKind),
-    Resource(String),
-}
-
-impl Changes {
-    pub(super) fn mark(&self, kind: ListKind) {
-        self.lists.fetch_or(bit(kind), Ordering::AcqRel);
-        self.marked.notify_waiters();
-    }
-
-    /// Tells the client that the resource at `uri` has changed.
-    pub fn resource_updated(&self, uri: &str) {
-        let mut resources = self.resources.lock();
-        if resources.len() < MAX_SUBSCRIPTIONS && resources.iter().all(|unheard| unheard != uri) {
-            resources.push_back(uri.to_owned());
-            self.marked.notify_waiters();
-        }
-    }
-
-    async fn next(&self, kinds: &[ListKind]) -> Change {
-        let take = |kind| self.lists.fetch_and(!bit(kind), Ordering::AcqRel) & bit(kind) != 0;
-        loop {
-            let marked = self.marked.notified();
-            let list = kinds.iter().copied().find(|kind| take(*kind)).map(Change::List);
-            if let Some(change) =
-                list.or_else(|| self.resources.lock().pop_front().map(Change::Resource))
-            {
-                return change;
-            }
-            marked.await;
-        }
-    }
-}
-
-fn bit(kind: ListKind) -> u8 {
-    1 << kind as u8
-}
 
 /// Whose changes a stream carries.
 pub(super) enum Audience {
@@ -76,7 +23,7 @@ pub(super) enum Audience {
 /// One open stream. It lives as long as its response's body.
 pub(super) struct Listener {
     pub(super) audience: Audience,
-    pub(super) end: CancellationToken,
+    pub(super) end: Arc<CancellationToken>,
 }
 
 impl Listener {

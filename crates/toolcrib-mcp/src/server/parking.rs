@@ -12,8 +12,8 @@ use tokio_util::task::AbortOnDropHandle;
 use toolcrib_json::{Json, Object};
 
 use super::Reply;
-use super::asking::{ANSWER_DEADLINE, random_key, unanswered};
 use super::conversation::{Conversation, Round};
+use super::questions::{ANSWER_DEADLINE, random_key, unanswered};
 use crate::RpcError;
 use crate::protocol::INPUT_REQUIRED;
 

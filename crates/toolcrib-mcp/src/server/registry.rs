@@ -185,10 +185,10 @@ impl Registry {
             let why = format!("this client already has {MAX_STREAMS_PER_PRINCIPAL} streams open");
             return Err(Rejection::new(StatusCode::TOO_MANY_REQUESTS, why));
         }
-        let listener = Arc::new(Listener { audience, end: self.shutdown.child_token() });
+        let listener = Arc::new(Listener { audience, end: self.shutdown.child_token().into() });
         tenant.listeners.push(Arc::downgrade(&listener));
         if let Audience::Session(session) = &listener.audience {
-            *session.stream.lock() = Arc::downgrade(&listener);
+            *session.stream.lock() = Arc::downgrade(&listener.end);
         }
         Ok(listener)
     }

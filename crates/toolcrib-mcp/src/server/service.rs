@@ -1,13 +1,12 @@
 //! What an application implements to be served over MCP.
 
-use std::fmt::Debug;
 use std::future::ready;
 use std::sync::Arc;
 
 use http::HeaderMap;
 use toolcrib_json::{Json, Object};
 
-use super::{Changes, Session};
+use super::{Changes, Session, Subscription};
 use crate::headers::Fields;
 use crate::mirror::Mirror;
 use crate::{Backchannel, Era, Implementation, RpcError, Version, headers, method};
@@ -50,9 +49,6 @@ pub trait Service: Send + Sync + 'static {
         ready(Err(RpcError::method_not_found(method::SUBSCRIBE)))
     }
 }
-
-/// Whatever keeps a subscription to a resource going.
-pub type Subscription = Box<dyn Debug + Send + Sync>;
 
 /// The answer to `initialize` and `server/discover`.
 #[derive(Clone, Debug)]

@@ -8,11 +8,11 @@ use futures_util::future::{AbortHandle, Abortable};
 use http::{Extensions, HeaderValue};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
+use tokio_util::sync::CancellationToken;
 use toolcrib_json::Json;
 
-use super::Subscription;
-use super::asking::Questions;
-use super::listener::{Changes, Listener};
+use super::changes::{Changes, Subscription};
+use super::questions::Questions;
 use crate::message::same_id;
 use crate::{Backchannel, Capabilities, Era, ListKind, LogLevel, RpcError, Version};
 
@@ -81,8 +81,8 @@ pub struct Session {
     pub(super) roots_changes: AtomicU32,
     pub(super) log_level: Mutex<Option<LogLevel>>,
     pub(super) subscriptions: Mutex<Vec<(String, Subscription)>>,
-    /// Its GET stream, while one is open.
-    pub(super) stream: Mutex<Weak<Listener>>,
+    /// What ends its GET stream, while one is open.
+    pub(super) stream: Mutex<Weak<CancellationToken>>,
     running: Mutex<Vec<Arc<Running>>>,
     state: Mutex<Extensions>,
 }

@@ -7,7 +7,8 @@ use futures_util::future::join_all;
 use tokio::time::timeout;
 use toolcrib_json::{Json, Object};
 
-use super::listener::{Audience, MAX_SUBSCRIPTIONS};
+use super::changes::MAX_SUBSCRIPTIONS;
+use super::listener::Audience;
 use super::response::{Rejection, Response};
 use super::{Changes, Endpoint, Service, Session};
 use crate::RpcError;

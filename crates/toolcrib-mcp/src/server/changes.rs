@@ -1,0 +1,63 @@
+//! The changes to lists and resources that a client has yet to be told of.
+
+use std::collections::VecDeque;
+use std::fmt::Debug;
+use std::sync::atomic::{AtomicU8, Ordering};
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use crate::ListKind;
+
+/// The most resources that one session or stream subscribes to, and the most updates that wait for it.
+pub(super) const MAX_SUBSCRIPTIONS: usize = 256;
+
+/// Whatever keeps a subscription to a resource going.
+pub type Subscription = Box<dyn Debug + Send + Sync>;
+
+/// What has changed since a client last heard. Repeats merge, so nothing piles up.
+#[derive(Debug, Default)]
+pub struct Changes {
+    lists: AtomicU8,
+    resources: Mutex<VecDeque<String>>,
+    marked: Notify,
+}
+
+pub(super) enum Change {
+    List(ListKind),
+    Resource(String),
+}
+
+impl Changes {
+    pub(super) fn mark(&self, kind: ListKind) {
+        self.lists.fetch_or(bit(kind), Ordering::AcqRel);
+        self.marked.notify_waiters();
+    }
+
+    /// Tells the client that the resource at `uri` has changed.
+    pub fn resource_updated(&self, uri: &str) {
+        let mut resources = self.resources.lock();
+        if resources.len() < MAX_SUBSCRIPTIONS && resources.iter().all(|unheard| unheard != uri) {
+            resources.push_back(uri.to_owned());
+            self.marked.notify_waiters();
+        }
+    }
+
+    pub(super) async fn next(&self, kinds: &[ListKind]) -> Change {
+        let take = |kind| self.lists.fetch_and(!bit(kind), Ordering::AcqRel) & bit(kind) != 0;
+        loop {
+            let marked = self.marked.notified();
+            let list = kinds.iter().copied().find(|kind| take(*kind)).map(Change::List);
+            if let Some(change) =
+                list.or_else(|| self.resources.lock().pop_front().map(Change::Resource))
+            {
+                return change;
+            }
+            marked.await;
+        }
+    }
+}
+
+fn bit(kind: ListKind) -> u8 {
+    1 << kind as u8
+}

@@ -1,0 +1,78 @@
+//! The questions that await a client's answer, and their bounds in either era.
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+use toolcrib_json::Json;
+
+use crate::RpcError;
+use crate::message::same_id;
+
+/// How long a client may take over a question, in either era.
+pub(super) const ANSWER_DEADLINE: Duration = Duration::from_mins(30);
+/// The most open questions of one session, or of one parked request.
+pub(super) const MAX_QUESTIONS: usize = 64;
+
+/// The questions that a session has yet to answer.
+#[derive(Debug, Default)]
+pub(super) struct Questions(Mutex<Vec<Question>>);
+
+#[derive(Debug)]
+struct Question {
+    id: Json,
+    /// The id of the client's request that led to it.
+    cause: Json,
+    answer: oneshot::Sender<Result<Json, RpcError>>,
+}
+
+impl Questions {
+    /// Adds the question `id`, which the client's request `cause` led to.
+    pub(super) fn add(
+        &self,
+        id: Json,
+        cause: Json,
+    ) -> Result<oneshot::Receiver<Result<Json, RpcError>>, RpcError> {
+        let mut open = self.0.lock();
+        if open.len() >= MAX_QUESTIONS {
+            return Err(too_many());
+        }
+        let (answer, answered) = oneshot::channel();
+        open.push(Question { id, cause, answer });
+        Ok(answered)
+    }
+
+    /// Whether the question was still open.
+    pub(super) fn remove(&self, id: &Json) -> bool {
+        self.take(id).is_some()
+    }
+
+    pub(super) fn answer(&self, id: &Json, outcome: Result<Json, RpcError>) {
+        if let Some(question) = self.take(id) {
+            let _ = question.answer.send(outcome);
+        }
+    }
+
+    /// For when the client has cancelled the request `cause`.
+    pub(super) fn abandon(&self, cause: &Json) {
+        self.0.lock().retain(|question| !same_id(&question.cause, cause));
+    }
+
+    fn take(&self, id: &Json) -> Option<Question> {
+        self.0.lock().extract_if(.., |question| same_id(&question.id, id)).next()
+    }
+}
+
+pub(super) fn random_key() -> Result<String, RpcError> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(|error| RpcError::internal(error.to_string()))?;
+    Ok(format!("{:032x}", u128::from_be_bytes(bytes)))
+}
+
+pub(super) fn unanswered() -> RpcError {
+    RpcError::internal("the client left, or did not answer in time")
+}
+
+pub(super) fn too_many() -> RpcError {
+    RpcError::internal("the client has too many unanswered questions")
+}
