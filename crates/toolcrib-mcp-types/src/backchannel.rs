@@ -9,11 +9,11 @@ use toolcrib_json::Json;
 
 use crate::{Capabilities, LogLevel, RpcError, method};
 
-/// Carries the notifications and questions that belong to one request. Cheap to clone.
+/// Carries the notifications and input requests that belong to one request. Cheap to clone.
 #[derive(Clone)]
 pub struct Backchannel(pub Arc<dyn Sink>);
 
-/// A client's answer to a question. Dropping it withdraws the question.
+/// A client's answer to an input request. Dropping it withdraws the input request.
 pub type Awaited = BoxFuture<'static, Result<Json, RpcError>>;
 
 /// The transport behind a [`Backchannel`].
@@ -21,7 +21,7 @@ pub trait Sink: Send + Sync {
     /// Sends a notification, without blocking.
     fn accept(&self, method: &str, params: Json);
 
-    /// Sends a question.
+    /// Sends an input request.
     fn ask(&self, method: &str, _params: Json) -> Awaited {
         ready(Err(RpcError::method_not_found(method))).boxed()
     }
@@ -31,7 +31,7 @@ pub trait Sink: Send + Sync {
         true
     }
 
-    /// The questions that the client can be asked.
+    /// The input requests that the client can be asked.
     fn capabilities(&self) -> Capabilities {
         Capabilities::NONE
     }
@@ -58,7 +58,8 @@ impl<F: Fn(&str, Json) + Send + Sync> Sink for F {
 }
 
 impl Backchannel {
-    /// One that hands each notification to `deliver`, which must not block, and takes no questions.
+    /// One that hands each notification to `deliver`, which must not block, and takes no input
+    /// requests.
     pub fn new(deliver: impl Fn(&str, Json) + Send + Sync + 'static) -> Self {
         Self(Arc::new(deliver))
     }
@@ -73,7 +74,7 @@ impl Backchannel {
         self.0.is_heard()
     }
 
-    /// The questions that the client can be asked.
+    /// The input requests that the client can be asked.
     pub fn capabilities(&self) -> Capabilities {
         self.0.capabilities()
     }
@@ -88,7 +89,7 @@ impl Backchannel {
         self.0.roots().map(|Roots(session, _)| session)
     }
 
-    /// One that passes the params of each notification and question through `filter` first.
+    /// One that passes the params of each notification and input request through `filter` first.
     #[must_use]
     pub fn filtered(&self, filter: impl Fn(Json) -> Json + Send + Sync + 'static) -> Self {
         Self(Arc::new(Filtered { inner: self.clone(), filter }))

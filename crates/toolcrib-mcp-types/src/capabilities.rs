@@ -5,7 +5,7 @@ use toolcrib_json::{Json, Kind, Object};
 
 use crate::{RpcError, method};
 
-/// The questions that a client has declared it can answer. Small enough for a session's id.
+/// The input requests that a client has declared it can answer. Small enough for a session's id.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Capabilities(pub u8);
 
@@ -46,12 +46,12 @@ impl Capabilities {
 
     /// Reads a client's `capabilities`.
     pub fn declared_by(capabilities: &Json) -> Self {
-        let Some(declared) = capabilities.object().filter(|it| !it.is_empty()) else {
+        let Some(declared) = capabilities.object().filter(|object| !object.is_empty()) else {
             return Self::NONE;
         };
         let is_object = |value: &Json| value.kind() == Kind::Object;
         let is_declared = |name, part: Option<&str>| {
-            let whole = declared.get(name).filter(|it| is_object(it))?;
+            let whole = declared.get(name).filter(|value| is_object(value))?;
             part.map_or(Some(()), |part| whole.get(part).filter(is_object).map(drop))
         };
         let found =
@@ -78,7 +78,8 @@ impl Capabilities {
         declared.into()
     }
 
-    /// What it takes to answer this question. `None` if it is no question that clients answer.
+    /// What it takes to answer this input request. `None` if it is not a request that clients
+    /// answer.
     pub fn needed_for(method: &str, params: &Json) -> Option<Self> {
         let member = |key| params.get(key).filter(|value| value.kind() != Kind::Null);
         Some(match method {
@@ -91,7 +92,7 @@ impl Capabilities {
         })
     }
 
-    /// Whether a client with these capabilities may be asked this question.
+    /// Whether a client with these capabilities may be asked this input request.
     pub fn admit(self, method: &str, params: &Json) -> Result<(), RpcError> {
         let needed =
             Self::needed_for(method, params).ok_or_else(|| RpcError::method_not_found(method))?;

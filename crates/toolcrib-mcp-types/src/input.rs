@@ -1,4 +1,4 @@
-//! A client's answers to a server's questions.
+//! A client's answers to a server's input requests.
 
 use toolcrib_json::{Json, Object};
 
@@ -22,7 +22,7 @@ impl Input {
         }
     }
 
-    /// Whether the client has declined or cancelled any question.
+    /// Whether the client has declined or cancelled any input request.
     pub fn has_refusal(&self) -> bool {
         let responses = self.responses.as_ref().and_then(Json::object).unwrap_or_default();
         responses.iter().any(|(_, response)| response.get("action") != Some("accept".into()))

@@ -1,4 +1,4 @@
-//! The HTTP headers of MCP, and how text from a message is spelled in them.
+//! The HTTP headers of MCP, and how text from a message is encoded in them.
 
 use std::borrow::Cow;
 
@@ -18,11 +18,11 @@ pub(crate) const PARAM_PREFIX: &str = "mcp-param-";
 pub(crate) const JSON: &str = "application/json";
 pub(crate) const EVENT_STREAM: &str = "text/event-stream";
 
-/// A few headers, which cost less to look through than to hash.
+/// A few headers, for which a linear search is cheaper than hashing.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Fields(Vec<(HeaderName, HeaderValue)>);
+pub(crate) struct HeaderList(Vec<(HeaderName, HeaderValue)>);
 
-impl Fields {
+impl HeaderList {
     pub(crate) const NONE: &Self = &Self(Vec::new());
 
     /// For a name that it does not have yet. `None` adds nothing.
@@ -43,14 +43,14 @@ impl Fields {
     }
 }
 
-impl FromIterator<(HeaderName, HeaderValue)> for Fields {
+impl FromIterator<(HeaderName, HeaderValue)> for HeaderList {
     fn from_iter<I: IntoIterator<Item = (HeaderName, HeaderValue)>>(fields: I) -> Self {
         Self(fields.into_iter().collect())
     }
 }
 
 /// Repeats the trace that `meta` names, for a server whose tracing looks only at HTTP.
-pub(crate) fn add_trace(headers: &mut Fields, meta: &Object) {
+pub(crate) fn add_trace(headers: &mut HeaderList, meta: &Object) {
     /// As much as W3C Trace Context asks anyone to pass on.
     const MAX_BYTES: usize = 512;
     for name in ["traceparent", "tracestate"] {
@@ -72,12 +72,12 @@ pub(crate) fn name_of<'a>(method: &str, params: &'a Object) -> Option<Cow<'a, st
 }
 
 /// Adds the headers that repeat a modern request's method and name.
-pub(crate) fn add_routing(headers: &mut Fields, method: &str, params: &Object) {
+pub(crate) fn add_routing(headers: &mut HeaderList, method: &str, params: &Object) {
     headers.add(METHOD, encode(method));
     headers.add(NAME, name_of(method, params).and_then(|name| encode(&name)));
 }
 
-/// Spells `text` as it is where HTTP would deliver it unchanged, and otherwise in Base64.
+/// `text` as it is if HTTP would deliver it unchanged, and otherwise in Base64.
 pub(crate) fn encode(text: &str) -> Option<HeaderValue> {
     let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
         && text.trim_ascii() == text
@@ -93,7 +93,7 @@ fn base64_part(value: &str) -> Option<&str> {
     value.strip_prefix("=?base64?")?.strip_suffix("?=")
 }
 
-/// The value of a header that may stand at most once.
+/// The value of a header that may appear at most once.
 pub(crate) fn single<'a>(
     headers: impl IntoIterator<Item = (&'a HeaderName, &'a HeaderValue)>,
     name: &HeaderName,
@@ -106,7 +106,7 @@ pub(crate) fn single<'a>(
     }
 }
 
-/// The text that [`encode`] spelled in a header.
+/// The text that [`encode`] put in a header.
 pub(crate) fn decoded<'a>(
     headers: impl IntoIterator<Item = (&'a HeaderName, &'a HeaderValue)>,
     name: &HeaderName,
@@ -118,7 +118,7 @@ pub(crate) fn decoded<'a>(
 }
 
 /// Checks that a header says what the body says, or that both say nothing.
-pub(crate) fn agree(
+pub(crate) fn check_match(
     name: &HeaderName,
     header: Option<&str>,
     body: Option<&str>,

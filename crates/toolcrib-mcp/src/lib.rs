@@ -1,7 +1,11 @@
-//! The Model Context Protocol in both its eras, as a [`server`], a [`client`] and a stdio [`relay`].
+//! The Model Context Protocol in both its eras, as a [`server`], a [`client`] and a stdio
+//! [`relay`].
 //!
 //! Payloads stay raw JSON throughout. This crate knows no policy and no authentication, and
 //! starts no process.
+//!
+//! An *input request* is a server's request to its client: an elicitation, a sampling or the list
+//! of roots.
 //!
 //! Internal to toolcrib: it changes without notice.
 

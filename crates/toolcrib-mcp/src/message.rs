@@ -85,7 +85,8 @@ impl Message {
     }
 }
 
-/// Refuses an object that two readers could take differently, or that is costly to search.
+/// Refuses an object with a repeated key, which two parsers could read differently, or with too
+/// many members.
 pub(crate) fn check_keys(object: &Object, name: &str) -> Result<(), String> {
     let mut keys: Vec<_> = object.iter().take(MAX_MEMBERS + 1).map(|(key, _)| key).collect();
     if keys.len() > MAX_MEMBERS {
@@ -110,12 +111,13 @@ pub(crate) fn same_id(first: &Json, second: &Json) -> bool {
 }
 
 pub(crate) fn request(id: impl Display, method: &str, params: &Object) -> Bytes {
-    let (id, method) = (id.to_string(), Json::string(method));
+    let id = id.to_string();
+    let method = Json::string(method);
     params.joined(&[OPENING, &id, r#","method":"#, method.as_str(), r#","params":"#], "}").into()
 }
 
-/// A request whose params are another's, and stay as they were written.
-pub(crate) fn question(id: impl Display, method: &str, params: &Json) -> Bytes {
+/// A forwarded request, whose params stay exactly as they were written.
+pub(crate) fn forwarded_request(id: impl Display, method: &str, params: &Json) -> Bytes {
     format!(r#"{OPENING}{id},"method":{},"params":{params}}}"#, Json::string(method)).into()
 }
 

@@ -8,7 +8,7 @@ use http::HeaderName;
 use memchr::memmem::Finder;
 use toolcrib_json::{Json, Kind, Object};
 
-use crate::headers::Fields;
+use crate::headers::HeaderList;
 use crate::message::MAX_DEPTH;
 use crate::{RpcError, headers};
 
@@ -83,25 +83,31 @@ impl Mirror {
     }
 
     /// The headers for a call with these arguments.
-    pub(crate) fn headers(&self, arguments: &Json) -> Fields {
+    pub(crate) fn headers(&self, arguments: &Json) -> HeaderList {
         self.values(arguments)
-            .filter_map(|(name, value)| Some((name.clone(), headers::encode(&spell(&value?)?)?)))
+            .filter_map(|(name, value)| {
+                Some((name.clone(), headers::encode(&header_text(&value?)?)?))
+            })
             .collect()
     }
 
     /// Checks that `sent` holds what [`headers`](Self::headers) would make.
-    pub(crate) fn check(&self, sent: &Fields, arguments: &Json) -> Result<(), RpcError> {
+    pub(crate) fn check(&self, sent: &HeaderList, arguments: &Json) -> Result<(), RpcError> {
         self.values(arguments).try_for_each(|(name, value)| {
             let mut header = headers::decoded(sent.iter(), name)?;
             if value.as_ref().is_some_and(|value| value.kind() == Kind::Number) {
                 header = header.map(|digits| safe_integer(&digits).map_or(digits, Cow::Owned));
             }
-            headers::agree(name, header.as_deref(), value.as_ref().and_then(spell).as_deref())
+            headers::check_match(
+                name,
+                header.as_deref(),
+                value.as_ref().and_then(header_text).as_deref(),
+            )
         })
     }
 
     fn values(&self, arguments: &Json) -> impl Iterator<Item = (&HeaderName, Option<Json>)> {
-        // A step that paths share is taken once, since it reads through all that lies below it.
+        // A prefix that paths share is looked up once, since each lookup scans the whole value.
         let mut steps = HashMap::new();
         self.0.iter().map(move |(name, path)| {
             let value = path.iter().try_fold(arguments.clone(), |parent, key| {
@@ -119,7 +125,7 @@ fn may_be_annotated(tool: &Json) -> bool {
     SIGNS.iter().any(|sign| sign.find(tool.as_str().as_bytes()).is_some())
 }
 
-/// Whether the annotation stands in a part of a schema that no chain of `properties` reaches.
+/// Whether the annotation appears in a part of a schema that no chain of `properties` reaches.
 fn is_annotated(keyword: &str, value: &Json) -> bool {
     let is_data = matches!(keyword, "const" | "default" | "enum" | "examples");
     match value.kind() {
@@ -140,7 +146,7 @@ fn is_primitive(types: &Json) -> bool {
     !types.is_empty() && types.iter().all(allowed)
 }
 
-fn spell(value: &Json) -> Option<Cow<'_, str>> {
+fn header_text(value: &Json) -> Option<Cow<'_, str>> {
     match value.kind() {
         Kind::String => value.text(),
         Kind::Boolean => Some(value.as_str().into()),

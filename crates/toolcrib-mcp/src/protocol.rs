@@ -6,9 +6,10 @@ use toolcrib_mcp_types::ListKind;
 /// The type of a result that wants its request repeated.
 pub(crate) const INPUT_REQUIRED: &str = "input_required";
 
-/// Whether `result` wants its request repeated, with its state and the answers to its questions.
+/// Whether `result` wants its request repeated, with its state and the answers to its input
+/// requests.
 pub(crate) fn asks_for_input(result: &Json) -> bool {
-    result.get("resultType").is_some_and(|it| it.text().as_deref() == Some(INPUT_REQUIRED))
+    result.get("resultType").is_some_and(|name| name.text().as_deref() == Some(INPUT_REQUIRED))
 }
 
 /// Keys of `_meta`.
@@ -46,12 +47,12 @@ impl Implementation {
 
 /// What a modern subscription asks for, or was granted.
 #[derive(Default)]
-pub(crate) struct Interests {
+pub(crate) struct SubscriptionFilter {
     pub(crate) lists: Vec<ListKind>,
     pub(crate) resources: Vec<String>,
 }
 
-impl Interests {
+impl SubscriptionFilter {
     const RESOURCES: &str = "resourceSubscriptions";
 
     /// From the params of a subscription or of its acknowledgement.
@@ -61,7 +62,10 @@ impl Interests {
             |kind: &ListKind| filter.get(kind.filter_key()).and_then(Json::boolean) == Some(true);
         Self {
             lists: ListKind::ALL.into_iter().filter(names).collect(),
-            resources: filter.get(Self::RESOURCES).and_then(|it| it.to().ok()).unwrap_or_default(),
+            resources: filter
+                .get(Self::RESOURCES)
+                .and_then(|uris| uris.to().ok())
+                .unwrap_or_default(),
         }
     }
 
@@ -76,6 +80,6 @@ impl Interests {
 }
 
 /// Params, or a result, that belong to the subscription opened by request `id`.
-pub(crate) fn of_subscription(id: &Json) -> Object {
+pub(crate) fn subscription_meta(id: &Json) -> Object {
     Object::new().with("_meta", Object::new().with(meta::SUBSCRIPTION, id.clone()))
 }

@@ -1,4 +1,4 @@
-//! Makes a request for a client, and brings the upstream's questions to that client.
+//! Makes a request for a client, and forwards the upstream's input requests to that client.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use futures_util::{TryFutureExt, TryStreamExt};
 use toolcrib_json::{Json, Kind, Object};
 
 use super::connection::Call;
-use super::request::Addressee;
+use super::request::Recipient;
 use super::{Input, RequestError, Upstream};
 use crate::mirror::Mirror;
 use crate::protocol::{INPUT_REQUIRED, meta};
@@ -16,17 +16,17 @@ use crate::{Backchannel, Capabilities, Era, ListKind, RpcError, asks_for_input, 
 /// How often a modern upstream may answer one request with `input_required`.
 const MAX_ROUNDS: usize = 100;
 /// The pause after a round that asked nothing.
-const ROUND_PAUSE: Duration = Duration::from_millis(100);
+const ROUND_INTERVAL: Duration = Duration::from_millis(100);
 
-/// The client that a request is made for. By default there is none to tell or ask anything.
+/// The client that a request is made for. By default there is none, so nobody is notified or asked.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Requester<'a> {
     /// The `_meta` of its request. All but the protocol's own keys is passed on.
     pub meta: Option<&'a Json>,
-    /// Receives logs and questions, and progress under the token in `meta`.
+    /// Receives logs and input requests, and progress under the token in `meta`.
     pub backchannel: Option<&'a Backchannel>,
-    /// Set for a modern client. It is handed a modern upstream's `input_required`, and repeats the
-    /// request itself, so that nothing waits in this process meanwhile.
+    /// Set for a modern client, which receives a modern upstream's `input_required` and repeats the
+    /// request itself. So nothing waits in this process meanwhile.
     pub input: Option<&'a Input>,
 }
 
@@ -50,7 +50,7 @@ impl Upstream {
             Object::new().with("name", tool.name).with("arguments", tool.arguments.clone());
         let headers = self.mirror(tool.definition).unwrap_or_default().headers(tool.arguments);
         let call = Call { headers, ..Call::new(method::CALL_TOOL, params) };
-        self.converse(call, tool.requester).await.map_err(|error| match error {
+        self.run_rounds(call, tool.requester).await.map_err(|error| match error {
             RequestError::Rpc(error) if error.code == RpcError::HEADER_MISMATCH => {
                 // The definition is out of date. The caller's own headers are not at fault.
                 self.connection.inbound.list_changed(ListKind::Tools);
@@ -67,7 +67,7 @@ impl Upstream {
         params: Object,
         requester: Requester<'_>,
     ) -> Result<Json, RequestError> {
-        self.converse(Call::new(method, params), requester).await
+        self.run_rounds(Call::new(method, params), requester).await
     }
 
     pub(super) fn mirror(&self, tool: &Json) -> Result<Mirror, String> {
@@ -78,8 +78,8 @@ impl Upstream {
         }
     }
 
-    async fn converse(&self, call: Call, requester: Requester<'_>) -> Result<Json, RequestError> {
-        let mut call = requester.address(call);
+    async fn run_rounds(&self, call: Call, requester: Requester<'_>) -> Result<Json, RequestError> {
+        let mut call = requester.attach_to(call);
         match (self.version().era(), requester.backchannel.and_then(Backchannel::log_level)) {
             (Era::Modern, _) => {
                 requester.input.cloned().unwrap_or_default().put_into(&mut call.params);
@@ -99,7 +99,7 @@ impl Upstream {
                 Err(RequestError::Transport { cause, .. }) if round > 0 => {
                     return Err(RequestError::possibly_ran(cause));
                 }
-                Err(RequestError::Rpc(error)) => return Ok(requester.visit_links(error)?),
+                Err(RequestError::Rpc(error)) => return Ok(requester.url_elicitations(error)?),
                 outcome => outcome?,
             };
             if result.kind() != Kind::Object {
@@ -118,47 +118,51 @@ impl Upstream {
 }
 
 impl Requester<'_> {
-    fn address(self, mut call: Call) -> Call {
+    fn attach_to(self, mut call: Call) -> Call {
         let mut meta = self.meta.and_then(Json::object).unwrap_or_default();
-        let progress_token = meta.remove(meta::PROGRESS_TOKEN).filter(|it| it.kind() != Kind::Null);
+        let progress_token =
+            meta.remove(meta::PROGRESS_TOKEN).filter(|token| token.kind() != Kind::Null);
         meta.remove_prefixed(meta::ENVELOPE_PREFIX);
         crate::headers::add_trace(&mut call.headers, &meta);
-        let addressee =
-            self.backchannel.map(|it| Addressee { backchannel: it.clone(), progress_token });
-        Call { meta, addressee, ..call }
+        let recipient = self
+            .backchannel
+            .map(|client| Recipient { backchannel: client.clone(), progress_token });
+        Call { meta, recipient, ..call }
     }
 
     fn capabilities(self) -> Capabilities {
         self.backchannel.map_or(Capabilities::NONE, Backchannel::capabilities)
     }
 
-    /// The input for the round after `result`. `None` if the client is to bring it itself.
+    /// The input for the round after `result`. `None` if the client sends it in a request of its
+    /// own.
     async fn answer(self, result: &Json) -> Result<Option<Input>, RpcError> {
         let state = result.get("requestState").filter(|state| state.kind() != Kind::Null);
-        let requests = result.get("inputRequests").and_then(|it| it.object()).unwrap_or_default();
-        let mut questions = Vec::new();
+        let requests =
+            result.get("inputRequests").and_then(|requests| requests.object()).unwrap_or_default();
+        let mut to_ask = Vec::new();
         for (key, request) in requests.iter() {
             let method: String =
-                request.get("method").and_then(|it| it.to().ok()).unwrap_or_default();
+                request.get("method").and_then(|name| name.to().ok()).unwrap_or_default();
             let params = request.get("params").unwrap_or(Json::EMPTY_OBJECT);
             if Capabilities::needed_for(&method, &params).is_none() {
                 return Err(RpcError::internal(format!("the server asked for `{method:.100}`")));
             }
             self.capabilities().admit(&method, &params)?;
-            questions.push((key, method, params));
+            to_ask.push((key, method, params));
         }
-        let Some(backchannel) = self.backchannel.filter(|_| !questions.is_empty()) else {
+        let Some(backchannel) = self.backchannel.filter(|_| !to_ask.is_empty()) else {
             let state = state
                 .ok_or_else(|| RpcError::internal("the server wants input, and names none"))?;
-            tokio::time::sleep(ROUND_PAUSE).await;
+            tokio::time::sleep(ROUND_INTERVAL).await;
             return Ok(Some(Input { state: Some(state), responses: None }));
         };
         if self.input.is_some() {
             return Ok(None);
         }
-        // Unordered, so that one that fails does not wait for the answers to those before it.
+        // Unordered, so that a failure does not wait for earlier answers.
         let mut asked = FuturesUnordered::new();
-        for (key, method, params) in &questions {
+        for (key, method, params) in &to_ask {
             asked.push(backchannel.ask(method, params.clone()).map_ok(move |answer| (key, answer)));
         }
         let unanswered = |error: RpcError| {
@@ -171,16 +175,16 @@ impl Requester<'_> {
         Ok(Some(Input { state, responses: Some(responses.into()) }))
     }
 
-    /// A legacy server's "visit these links and call again", as a modern client expects it.
-    fn visit_links(self, error: RpcError) -> Result<Json, RpcError> {
-        let is_willing = self.input.is_some_and(|input| !input.has_refusal())
+    /// Turns a legacy server's "URL elicitation required" error into `input_required`.
+    fn url_elicitations(self, error: RpcError) -> Result<Json, RpcError> {
+        let can_elicit = self.input.is_some_and(|input| !input.has_refusal())
             && self.capabilities().has(Capabilities::URL)
             && error.code == RpcError::URL_ELICITATION_REQUIRED;
         let links = error
             .data
             .as_ref()
-            .filter(|_| is_willing)
-            .and_then(|it| it.get("elicitations")?.items());
+            .filter(|_| can_elicit)
+            .and_then(|data| data.get("elicitations")?.items());
         let mut requests = Object::new();
         for (number, link) in (1..).zip(links.filter(|links| !links.is_empty()).ok_or(error)?) {
             let mut params = link.object().unwrap_or_default().with("mode", "url");

@@ -9,8 +9,8 @@ use toolcrib_json::{Json, Object};
 use super::Options;
 use super::inbound::Inbound;
 use super::link::Link;
-use super::request::{Addressee, Answered, Failure, Outgoing, Terms};
-use crate::headers::Fields;
+use super::request::{Failure, Negotiated, Outgoing, Recipient, Response};
+use crate::headers::HeaderList;
 use crate::protocol::meta;
 use crate::{Backchannel, Capabilities, Era, LogLevel, Version, headers, message, method};
 
@@ -22,8 +22,8 @@ pub(super) struct Call {
     /// The caller's own part of `_meta`.
     pub(super) meta: Object,
     /// The `Mcp-Param-*` headers.
-    pub(super) headers: Fields,
-    pub(super) addressee: Option<Addressee>,
+    pub(super) headers: HeaderList,
+    pub(super) recipient: Option<Recipient>,
 }
 
 impl Call {
@@ -32,10 +32,10 @@ impl Call {
     }
 }
 
-/// The terms in force, and how the attempts to renew them have gone.
+/// The current version and session, and the outcome of the attempts to replace a lost one.
 #[derive(Clone)]
-pub(super) struct Standing {
-    pub(super) terms: Terms,
+pub(super) struct SessionState {
+    pub(super) negotiated: Negotiated,
     pub(super) renewals: u64,
     pub(super) last_failure: Option<String>,
 }
@@ -46,7 +46,7 @@ pub(super) struct Connection {
     pub(super) client_info: Json,
     /// What a legacy server is told at `initialize`.
     pub(super) declared: Capabilities,
-    pub(super) standing: watch::Sender<Standing>,
+    pub(super) state: watch::Sender<SessionState>,
     pub(super) renewing: Mutex<()>,
     /// What a legacy server was last told to log, and after how many renewals.
     pub(super) log_level: Mutex<Option<(u64, LogLevel)>>,
@@ -55,21 +55,21 @@ pub(super) struct Connection {
 
 impl Connection {
     pub(super) fn new(link: Link, inbound: Arc<Inbound>, options: &Options) -> Self {
-        let terms = Terms { version: Version::LATEST, session: None };
+        let negotiated = Negotiated { version: Version::LATEST, session: None };
         Self {
             link,
             inbound,
             client_info: Json::of(&options.implementation),
             declared: options.capabilities,
-            standing: watch::Sender::new(Standing { terms, renewals: 0, last_failure: None }),
+            state: watch::Sender::new(SessionState { negotiated, renewals: 0, last_failure: None }),
             renewing: Mutex::new(()),
             log_level: Mutex::new(None),
             next_id: AtomicU64::new(1),
         }
     }
 
-    pub(super) fn standing(&self) -> Standing {
-        self.standing.borrow().clone()
+    pub(super) fn state(&self) -> SessionState {
+        self.state.borrow().clone()
     }
 
     /// Whether requests repeat parts of themselves in headers.
@@ -77,17 +77,21 @@ impl Connection {
         version.era() == Era::Modern && matches!(self.link, Link::Http(_))
     }
 
-    pub(super) async fn send(&self, terms: &Terms, call: &Call) -> Result<Answered, Failure> {
+    pub(super) async fn send(
+        &self,
+        negotiated: &Negotiated,
+        call: &Call,
+    ) -> Result<Response, Failure> {
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         let mut meta = call.meta.clone();
-        let addressee = call.addressee.as_ref();
-        if addressee.is_some_and(|addressee| addressee.progress_token.is_some()) {
+        let recipient = call.recipient.as_ref();
+        if recipient.is_some_and(|recipient| recipient.progress_token.is_some()) {
             meta.set(meta::PROGRESS_TOKEN, Json::of(&id));
         }
-        if terms.version.era() == Era::Modern {
-            meta.set(meta::VERSION, terms.version.as_str());
+        if negotiated.version.era() == Era::Modern {
+            meta.set(meta::VERSION, negotiated.version.as_str());
             meta.set(meta::CLIENT_INFO, self.client_info.clone());
-            let client = addressee.map(|addressee| &addressee.backchannel);
+            let client = recipient.map(|recipient| &recipient.backchannel);
             let capabilities = client.map(Backchannel::capabilities).unwrap_or_default();
             meta.set(meta::CAPABILITIES, capabilities.to_json());
             if let Some(level) = client.and_then(Backchannel::log_level) {
@@ -99,12 +103,12 @@ impl Connection {
             params.set("_meta", meta);
         }
         let mut headers = call.headers.clone();
-        if self.mirrors(terms.version) {
+        if self.mirrors(negotiated.version) {
             headers::add_routing(&mut headers, call.method, &params);
         }
         let message = message::request(id, call.method, &params);
         self.link
-            .request(terms, Outgoing { id, method: call.method, message, headers, addressee })
+            .request(negotiated, Outgoing { id, method: call.method, message, headers, recipient })
             .await
     }
 }

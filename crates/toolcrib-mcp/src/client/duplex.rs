@@ -10,28 +10,28 @@ use tokio_util::sync::CancellationToken;
 use toolcrib_json::Json;
 
 use super::inbound::Inbound;
-use super::request::{Addressee, CLOSED, Failure, Outgoing, cancellation, own_id};
+use super::request::{CLOSED, Failure, Outgoing, Recipient, cancellation, own_id};
 use super::{Delivery, RequestError};
 use crate::message::Message;
 use crate::method;
 use crate::wire::Outline;
 
-/// The most requests that await an answer. Further callers wait their turn.
+/// The most requests that await an answer. Further callers wait.
 const MAX_IN_FLIGHT: usize = 1024;
 /// The most notifications and responses that wait to be written. Further ones are dropped.
-const MAX_NOTICES: usize = 2 * MAX_IN_FLIGHT;
+const MAX_ONE_WAY_MESSAGES: usize = 2 * MAX_IN_FLIGHT;
 
 pub(super) struct DuplexLink {
     shared: Arc<Shared>,
     /// Only ids wait here, so a request that is cancelled in time is never written.
     unwritten: mpsc::Sender<u64>,
-    places: Semaphore,
+    permits: Semaphore,
 }
 
 pub(super) struct Shared {
-    /// Once the streams have ended, the cause.
+    /// `Err`, with the cause, once the streams have ended.
     pending: Mutex<Result<HashMap<u64, Pending>, String>>,
-    notices: mpsc::Sender<Bytes>,
+    one_way: mpsc::Sender<Bytes>,
     pub(super) inbound: Arc<Inbound>,
     stop: CancellationToken,
     ended: Arc<SetOnce<String>>,
@@ -40,71 +40,76 @@ pub(super) struct Shared {
 struct Pending {
     method: &'static str,
     unwritten: Option<Bytes>,
-    addressee: Option<Addressee>,
+    recipient: Option<Recipient>,
     answer: oneshot::Sender<Result<Json, Failure>>,
 }
 
 impl DuplexLink {
-    /// A link, and what its transport is to send. When that ends, the cause is put in `ended`.
+    /// A link, and the queue that its transport sends from. When the transport ends, `ended` gets
+    /// the cause.
     pub(super) fn new(
         inbound: Arc<Inbound>,
         stop: CancellationToken,
         ended: Arc<SetOnce<String>>,
     ) -> (Self, Queue) {
         let (unwritten, requests) = mpsc::channel(MAX_IN_FLIGHT);
-        let (notices, queued_notices) = mpsc::channel(MAX_NOTICES);
+        let (one_way, queued_one_way) = mpsc::channel(MAX_ONE_WAY_MESSAGES);
         let pending = Mutex::new(Ok(HashMap::new()));
-        let shared = Arc::new(Shared { pending, notices, inbound, stop, ended });
-        let queue = Queue { shared: shared.clone(), requests, notices: queued_notices };
-        (Self { shared, unwritten, places: Semaphore::new(MAX_IN_FLIGHT) }, queue)
+        let shared = Arc::new(Shared { pending, one_way, inbound, stop, ended });
+        let queue = Queue { shared: shared.clone(), requests, one_way: queued_one_way };
+        (Self { shared, unwritten, permits: Semaphore::new(MAX_IN_FLIGHT) }, queue)
     }
 
     pub(super) async fn request(&self, request: Outgoing<'_>) -> Result<Json, Failure> {
-        let _place = self.places.acquire().await;
+        let _permit = self.permits.acquire().await;
         let (answer, answered) = oneshot::channel();
-        let (id, is_cancellable) = (request.id, request.is_cancellable());
+        let id = request.id;
+        let is_cancellable = request.is_cancellable();
         let pending = Pending {
             method: request.method,
             unwritten: Some(request.message),
-            addressee: request.addressee.cloned(),
+            recipient: request.recipient.cloned(),
             answer,
         };
         match &mut *self.shared.pending.lock() {
             Ok(table) => table.insert(id, pending),
-            Err(cause) => return Err(Failure::Shut(RequestError::never_sent(cause.as_str()))),
+            Err(cause) => {
+                return Err(Failure::Unavailable(RequestError::never_sent(cause.as_str())));
+            }
         };
-        let _withdrawal = Withdrawal { shared: &self.shared, id, is_cancellable };
+        let _guard = CancelGuard { shared: &self.shared, id, is_cancellable };
         // If the streams have just ended, the answer says so.
         let _ = self.unwritten.send(id).await;
-        let lost = |_| Err(Failure::Shut(RequestError::possibly_ran(CLOSED)));
+        let lost = |_| Err(Failure::Unavailable(RequestError::possibly_ran(CLOSED)));
         answered.await.unwrap_or_else(lost)
     }
 
     /// Queues a notification ahead of all requests that are not yet written.
     pub(super) fn notify(&self, notification: Bytes) {
-        self.shared.notice(notification);
+        self.shared.send_one_way(notification);
     }
 }
 
 /// Cancels a request whose caller stops waiting.
-struct Withdrawal<'a> {
+struct CancelGuard<'a> {
     shared: &'a Shared,
     id: u64,
     is_cancellable: bool,
 }
 
-impl Drop for Withdrawal<'_> {
+impl Drop for CancelGuard<'_> {
     fn drop(&mut self) {
-        let was_written = self.shared.take(self.id).is_some_and(|it| it.unwritten.is_none());
+        let was_written =
+            self.shared.take(self.id).is_some_and(|pending| pending.unwritten.is_none());
         if was_written && self.is_cancellable {
-            self.shared.notice(cancellation(self.id));
+            self.shared.send_one_way(cancellation(self.id));
         }
     }
 }
 
 impl Shared {
-    fn notice(&self, message: Bytes) {
-        let _ = self.notices.try_send(message);
+    fn send_one_way(&self, message: Bytes) {
+        let _ = self.one_way.try_send(message);
     }
 
     fn take(&self, id: u64) -> Option<Pending> {
@@ -115,7 +120,7 @@ impl Shared {
         read(self.pending.lock().as_mut().ok()?.get_mut(&id)?)
     }
 
-    pub(super) fn settle(&self, id: u64, outcome: Result<Json, RequestError>) {
+    pub(super) fn complete(&self, id: u64, outcome: Result<Json, RequestError>) {
         if let Some(pending) = self.take(id) {
             let _ = pending.answer.send(outcome.map_err(Failure::Other));
         }
@@ -128,7 +133,7 @@ impl Shared {
     }
 
     pub(super) fn end(&self, cause: String) {
-        self.inbound.withdraw_all();
+        self.inbound.cancel_all();
         let table = std::mem::replace(&mut *self.pending.lock(), Err(cause.clone()));
         for pending in table.into_iter().flat_map(HashMap::into_values) {
             let delivery = if pending.unwritten.is_some() {
@@ -137,7 +142,7 @@ impl Shared {
                 Delivery::PossiblyRan
             };
             let error = RequestError::Transport { cause: cause.clone(), delivery };
-            let _ = pending.answer.send(Err(Failure::Shut(error)));
+            let _ = pending.answer.send(Err(Failure::Unavailable(error)));
         }
         let _ = self.ended.set(cause);
     }
@@ -156,32 +161,33 @@ impl Shared {
         if let Some(Message::Response { id, .. }) = outline.message()
             && let Some(id) = own_id(&id)
         {
-            self.settle(id, Err(RequestError::possibly_ran(format!("the reply {fault}"))));
+            self.complete(id, Err(RequestError::possibly_ran(format!("the reply {fault}"))));
         }
     }
 
     fn receive(&self, message: Message) {
         match message {
             Message::Response { id, outcome } => match (own_id(&id), outcome) {
-                (Some(id), outcome) => self.settle(id, outcome.map_err(Into::into)),
+                (Some(id), outcome) => self.complete(id, outcome.map_err(Into::into)),
                 (None, Err(error)) => self.inbound.log(format!("error about no request: {error}")),
                 (None, Ok(_)) => {}
             },
             Message::Request { id, method, params } => {
-                let notices = self.notices.clone();
-                let respond = move |response| async move { drop(notices.send(response).await) };
+                let one_way = self.one_way.clone();
+                let respond = move |response| async move { drop(one_way.send(response).await) };
                 self.inbound.request((id, &method, params), None, respond);
             }
             Message::Notification { method, params } => {
-                // Only a subscription of ours ends this way. Any other id is one of the server's own.
+                // A server ends our subscriptions by cancelling them. Any other id names a request
+                // of its own.
                 if method == method::CANCELLED
                     && let Some(id) = params.get("requestId").and_then(own_id)
-                    && self.with_pending(id, |it| Some(it.method)) == Some(method::LISTEN)
+                    && self.with_pending(id, |pending| Some(pending.method)) == Some(method::LISTEN)
                 {
-                    return self.settle(id, Ok(Json::EMPTY_OBJECT));
+                    return self.complete(id, Ok(Json::EMPTY_OBJECT));
                 }
-                let addressee_of = |id| self.with_pending(id, |it| it.addressee.clone());
-                self.inbound.notification(&method, params, None, addressee_of);
+                let recipient_of = |id| self.with_pending(id, |pending| pending.recipient.clone());
+                self.inbound.notification(&method, params, None, recipient_of);
             }
         }
     }
@@ -191,7 +197,7 @@ impl Shared {
 pub(super) struct Queue {
     pub(super) shared: Arc<Shared>,
     requests: mpsc::Receiver<u64>,
-    notices: mpsc::Receiver<Bytes>,
+    one_way: mpsc::Receiver<Bytes>,
 }
 
 pub(super) struct Unsent {
@@ -201,14 +207,14 @@ pub(super) struct Unsent {
 }
 
 impl Queue {
-    /// From here on, the message counts as possibly delivered.
+    /// The next message, which from now on counts as possibly delivered.
     pub(super) async fn next(&mut self) -> Unsent {
         loop {
             let (request, message) = tokio::select! {
                 biased;
-                notice = self.notices.recv() => (None, notice),
+                message = self.one_way.recv() => (None, message),
                 Some(id) = self.requests.recv() => {
-                    (Some(id), self.shared.with_pending(id, |it| it.unwritten.take()))
+                    (Some(id), self.shared.with_pending(id, |pending| pending.unwritten.take()))
                 }
             };
             if let Some(message) = message {

@@ -1,4 +1,4 @@
-//! Finds out which revision an upstream speaks, and opens the conversation.
+//! Finds out which revision an upstream speaks, and performs the handshake.
 //!
 //! Silence after the probe can mean a legacy server that ignores it, or any server that is still
 //! starting. So the probe is never given up: `initialize` follows it, and the answers decide.
@@ -11,41 +11,42 @@ use toolcrib_json::{Json, Kind, Object};
 
 use super::connection::{Call, Connection};
 use super::link::Link;
-use super::request::{Failure, Terms};
+use super::request::{Failure, Negotiated};
 use super::{ConnectError, RequestError};
 use crate::{Capabilities, Era, RpcError, Version, message, method};
 
-/// How long the probe is alone, and how long one answer waits for the other.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// How long to wait for the probe before sending `initialize` too, and for the second answer after
+/// the first.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// What a server says about itself.
-pub(super) struct Greeting {
-    pub(super) terms: Terms,
+pub(super) struct ServerInfo {
+    pub(super) negotiated: Negotiated,
     pub(super) capabilities: Json,
     pub(super) instructions: Option<String>,
 }
 
-impl Greeting {
-    fn new(terms: Terms, result: &Object) -> Self {
-        let capabilities = result.get("capabilities").filter(|it| it.kind() == Kind::Object);
+impl ServerInfo {
+    fn new(negotiated: Negotiated, result: &Object) -> Self {
+        let capabilities = result.get("capabilities").filter(|value| value.kind() == Kind::Object);
         Self {
-            terms,
+            negotiated,
             capabilities: capabilities.map_or(Json::EMPTY_OBJECT, Json::detached),
             instructions: result.text("instructions").map(Into::into),
         }
     }
 }
 
-pub(super) async fn greet(
+pub(super) async fn negotiate(
     connection: &Connection,
     known_era: Option<Era>,
-) -> Result<Greeting, ConnectError> {
+) -> Result<ServerInfo, ConnectError> {
     let mut probe = pin!(probe(connection));
     let mut handshake = pin!(initialize(connection));
     let probed = match known_era {
-        Some(Era::Legacy) => return handshake.await.map_err(|error| failed(&error)),
+        Some(Era::Legacy) => return handshake.await.map_err(|error| connect_error(&error)),
         Some(Era::Modern) => Ok(probe.as_mut().await),
-        None => timeout(PATIENCE, &mut probe).await,
+        None => timeout(PROBE_TIMEOUT, &mut probe).await,
     };
     let opened = match probed {
         Ok(probed) => match probed? {
@@ -56,7 +57,7 @@ pub(super) async fn greet(
         Err(_silence) => tokio::select! {
             biased;
             probed = &mut probe => match probed? {
-                Some(modern) => match timeout(PATIENCE, handshake).await {
+                Some(modern) => match timeout(PROBE_TIMEOUT, handshake).await {
                     Ok(Ok(legacy)) => return Ok(legacy),
                     _ => return Ok(modern),
                 },
@@ -64,7 +65,7 @@ pub(super) async fn greet(
             },
             opened = &mut handshake => {
                 if opened.is_err()
-                    && let Ok(probed) = timeout(PATIENCE, probe).await
+                    && let Ok(probed) = timeout(PROBE_TIMEOUT, probe).await
                     && let Some(modern) = probed?
                 {
                     return Ok(modern);
@@ -75,22 +76,24 @@ pub(super) async fn greet(
     };
     opened.map_err(|error| match (&connection.link, &error) {
         // It answered the probe with an error, and then exited.
-        (Link::Duplex(_), OpenError::Request(Failure::Shut(_))) => ConnectError::ClosedDuringProbe,
-        _ => failed(&error),
+        (Link::Duplex(_), InitializeError::Request(Failure::Unavailable(_))) => {
+            ConnectError::ClosedDuringProbe
+        }
+        _ => connect_error(&error),
     })
 }
 
-/// The greeting of a modern server, or `None` if a legacy handshake is the thing to try.
-async fn probe(connection: &Connection) -> Result<Option<Greeting>, ConnectError> {
-    let terms = Terms { version: Version::LATEST, session: None };
-    match connection.send(&terms, &Call::new(method::DISCOVER, Object::new())).await {
+/// What a modern server says about itself, or `None` if the legacy handshake should be tried.
+async fn probe(connection: &Connection) -> Result<Option<ServerInfo>, ConnectError> {
+    let negotiated = Negotiated { version: Version::LATEST, session: None };
+    match connection.send(&negotiated, &Call::new(method::DISCOVER, Object::new())).await {
         Ok(answered) => {
             let result = answered.result.object().unwrap_or_default();
             // Some legacy servers answer every unknown method with an empty result.
             let Some(offered) = result.get("supportedVersions") else { return Ok(None) };
             let version = newest_known(offered)?;
-            let terms = Terms { version, session: None };
-            Ok((version.era() == Era::Modern).then(|| Greeting::new(terms, &result)))
+            let negotiated = Negotiated { version, session: None };
+            Ok((version.era() == Era::Modern).then(|| ServerInfo::new(negotiated, &result)))
         }
         Err(Failure::Other(RequestError::Rpc(error))) if error.is_modern_refusal() => {
             let offered = error.data.as_ref().and_then(|data| data.get("supported"));
@@ -100,7 +103,7 @@ async fn probe(connection: &Connection) -> Result<Option<Greeting>, ConnectError
                 _ => Err(ConnectError::Failed(format!("`server/discover` failed: {error}"))),
             }
         }
-        Err(Failure::Shut(error)) => Err(match connection.link {
+        Err(Failure::Unavailable(error)) => Err(match connection.link {
             Link::Duplex(_) => ConnectError::ClosedDuringProbe,
             Link::Http(_) => ConnectError::Failed(error.to_string()),
         }),
@@ -111,11 +114,11 @@ async fn probe(connection: &Connection) -> Result<Option<Greeting>, ConnectError
 fn newest_known(offered: &Json) -> Result<Version, ConnectError> {
     let names = offered.items().unwrap_or_default();
     let newest = names.iter().filter_map(|name| Version::parse(&name.text()?)).max();
-    newest.ok_or_else(|| failed(&OpenError::UnknownVersion(offered.to_string())))
+    newest.ok_or_else(|| connect_error(&InitializeError::UnknownVersion(offered.to_string())))
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum OpenError {
+pub(super) enum InitializeError {
     #[error("`initialize` failed: {0}")]
     Request(#[from] Failure),
     #[error("the server speaks only MCP {0:.200}, which is not supported")]
@@ -124,13 +127,13 @@ pub(super) enum OpenError {
     NoVersion,
 }
 
-fn failed(error: &OpenError) -> ConnectError {
+fn connect_error(error: &InitializeError) -> ConnectError {
     ConnectError::Failed(error.to_string())
 }
 
 /// The legacy handshake.
-pub(super) async fn initialize(connection: &Connection) -> Result<Greeting, OpenError> {
-    let offer = Terms { version: Version::LATEST_LEGACY, session: None };
+pub(super) async fn initialize(connection: &Connection) -> Result<ServerInfo, InitializeError> {
+    let offer = Negotiated { version: Version::LATEST_LEGACY, session: None };
     let mut capabilities = connection.declared.to_json().object().unwrap_or_default();
     if connection.declared.has(Capabilities::ROOTS) {
         capabilities.set("roots", Object::new().with("listChanged", Json::of(&true)));
@@ -142,11 +145,12 @@ pub(super) async fn initialize(connection: &Connection) -> Result<Greeting, Open
     let answered = connection.send(&offer, &Call::new(method::INITIALIZE, params)).await?;
 
     let result = answered.result.object().unwrap_or_default();
-    let named = result.text("protocolVersion").ok_or(OpenError::NoVersion)?;
-    let version = Version::parse(&named).ok_or_else(|| OpenError::UnknownVersion(named.into()))?;
+    let named = result.text("protocolVersion").ok_or(InitializeError::NoVersion)?;
+    let version =
+        Version::parse(&named).ok_or_else(|| InitializeError::UnknownVersion(named.into()))?;
     // Whatever it calls itself, a server that takes this handshake is used as a legacy one.
-    let terms = Terms { version: version.min(offer.version), session: answered.session };
+    let negotiated = Negotiated { version: version.min(offer.version), session: answered.session };
     let initialized = message::notification(method::INITIALIZED, &Json::EMPTY_OBJECT);
-    connection.link.notify(&terms, initialized).await?;
-    Ok(Greeting::new(terms, &result))
+    connection.link.notify(&negotiated, initialized).await?;
+    Ok(ServerInfo::new(negotiated, &result))
 }

@@ -1,4 +1,4 @@
-//! What an upstream sends of its own accord, on any transport.
+//! Handles the requests and notifications that an upstream sends, on any transport.
 
 use std::sync::Arc;
 
@@ -10,79 +10,84 @@ use toolcrib_json::{Json, Object};
 use toolcrib_mcp_types::{Awaited, Roots};
 
 use super::Observer;
-use super::request::{Addressee, own_id};
-use super::topics::Topics;
+use super::request::{Recipient, own_id};
+use super::subscriptions::Subscriptions;
 use crate::message::same_id;
-use crate::protocol::{Interests, meta};
+use crate::protocol::{SubscriptionFilter, meta};
 use crate::{Backchannel, Capabilities, ListKind, LogLevel, RpcError, message, method};
 
 /// The longest line that the observer is given, in bytes.
 const MAX_LOG_BYTES: usize = 16 << 10;
 /// The most requests of an upstream that await their response. Further ones are not answered.
-const MAX_QUESTIONS: usize = 1024;
+const MAX_SERVER_REQUESTS: usize = 1024;
 
 pub(super) struct Inbound {
     observer: Arc<dyn Observer>,
-    pub(super) topics: Topics,
+    pub(super) subscriptions: Subscriptions,
     /// Set while connecting waits for the stream of changes to open.
-    awaited: Mutex<Option<oneshot::Sender<()>>>,
-    questions: Mutex<Vec<Arc<Question>>>,
-    /// Whose roots the upstream was last sent, once it has been.
+    stream_waiter: Mutex<Option<oneshot::Sender<()>>>,
+    requests: Mutex<Vec<Arc<ServerRequest>>>,
+    /// The roots that the upstream was last sent, if any.
     pub(super) roots_given: watch::Sender<Option<Roots>>,
 }
 
-/// The request of ours on whose own stream a message arrived. Only Streamable HTTP has those.
+/// Our request, in whose response stream a message arrived. Only Streamable HTTP has such streams.
 #[derive(Clone, Copy)]
-pub(super) struct Carrier<'a> {
+pub(super) struct ParentRequest<'a> {
     pub(super) id: u64,
-    pub(super) addressee: Option<&'a Addressee>,
+    pub(super) recipient: Option<&'a Recipient>,
 }
 
-struct Question {
+struct ServerRequest {
     id: Json,
     /// A server without sessions numbers the requests on each stream anew.
-    carrier: Option<u64>,
+    parent: Option<u64>,
     abort: AbortHandle,
 }
 
 impl Inbound {
     pub(super) fn new(observer: Arc<dyn Observer>) -> Self {
-        let (topics, awaited, questions, roots_given) = Default::default();
-        Self { observer, topics, awaited, questions, roots_given }
+        Self {
+            observer,
+            subscriptions: Subscriptions::default(),
+            stream_waiter: Mutex::default(),
+            requests: Mutex::default(),
+            roots_given: watch::Sender::default(),
+        }
     }
 
-    /// `addressee_of` finds the request in flight that has a given id.
+    /// `recipient_of` finds the request in flight that has a given id.
     pub(super) fn notification(
         &self,
         method: &str,
         params: Object,
-        carrier: Option<Carrier<'_>>,
-        addressee_of: impl FnOnce(u64) -> Option<Addressee>,
+        parent: Option<ParentRequest<'_>>,
+        recipient_of: impl FnOnce(u64) -> Option<Recipient>,
     ) {
         match method {
             method::PROGRESS => {
                 let id = params.get(meta::PROGRESS_TOKEN).and_then(own_id);
-                if let Some(addressee) = id.and_then(addressee_of) {
-                    addressee.report_progress(params);
+                if let Some(recipient) = id.and_then(recipient_of) {
+                    recipient.report_progress(params);
                 }
             }
-            method::LOG => self.log_message(params, carrier),
-            method::CANCELLED => self.withdraw(&params, carrier),
+            method::LOG => self.log_message(params, parent),
+            method::CANCELLED => self.cancel(&params, parent),
             method::ELICITED => {
-                if let Ok(client) = self.client_behind(carrier) {
+                if let Ok(client) = self.client_for(parent) {
                     client.notify(method, params.into());
                 }
             }
-            method::UPDATED => self.topics.updated(&params.text("uri").unwrap_or_default()),
-            method::ACKNOWLEDGED => match Interests::read(&params) {
-                Interests { lists, resources } if resources.is_empty() => {
+            method::UPDATED => self.subscriptions.updated(&params.text("uri").unwrap_or_default()),
+            method::ACKNOWLEDGED => match SubscriptionFilter::read(&params) {
+                SubscriptionFilter { lists, resources } if resources.is_empty() => {
                     self.stream_opened(&lists);
                 }
-                Interests { resources, .. } => self.topics.acknowledged(&resources),
+                SubscriptionFilter { resources, .. } => self.subscriptions.acknowledged(&resources),
             },
             _ => {
                 if let Some(kind) =
-                    ListKind::ALL.into_iter().find(|it| it.changed_method() == method)
+                    ListKind::ALL.into_iter().find(|kind| kind.changed_method() == method)
                 {
                     self.list_changed(kind);
                 }
@@ -90,12 +95,12 @@ impl Inbound {
         }
     }
 
-    fn log_message(&self, params: Object, carrier: Option<Carrier<'_>>) {
+    fn log_message(&self, params: Object, parent: Option<ParentRequest<'_>>) {
         let level = params.text("level").unwrap_or("info".into());
         let data = params.get("data").map_or(Json::NULL, Json::single_line);
         self.log(format!("{level}: {}", data.text().unwrap_or(data.as_str().into())));
         if let (Ok(level), Ok(client)) =
-            (LogLevel::read(params.get("level")), self.client_behind(carrier))
+            (LogLevel::read(params.get("level")), self.client_for(parent))
         {
             client.log(level, params.into());
         }
@@ -105,39 +110,39 @@ impl Inbound {
     pub(super) fn request<F: Future<Output = ()> + Send>(
         self: &Arc<Self>,
         (id, method, params): (Json, &str, Object),
-        carrier: Option<Carrier<'_>>,
+        parent: Option<ParentRequest<'_>>,
         respond: impl FnOnce(Bytes) -> F + Send + 'static,
     ) {
-        if self.questions.lock().len() >= MAX_QUESTIONS {
+        if self.requests.lock().len() >= MAX_SERVER_REQUESTS {
             return;
         }
         let roots = (method == method::LIST_ROOTS)
-            .then(|| self.client_behind(carrier).ok()?.0.roots())
+            .then(|| self.client_for(parent).ok()?.0.roots())
             .flatten();
-        let (answer, abort) = abortable(self.answer(method, params.into(), carrier));
-        let question = Arc::new(Question { id, carrier: carrier.map(|it| it.id), abort });
-        self.questions.lock().push(question.clone());
+        let (answer, abort) = abortable(self.answer(method, params.into(), parent));
+        let request = Arc::new(ServerRequest { id, parent: parent.map(|parent| parent.id), abort });
+        self.requests.lock().push(request.clone());
         let inbound = self.clone();
         tokio::spawn(async move {
             match answer.await {
                 Ok(Ok(result)) => {
-                    respond(message::success(&question.id, &result)).await;
+                    respond(message::success(&request.id, &result)).await;
                     if roots.is_some() {
                         inbound.roots_given.send_replace(roots);
                     }
                 }
-                Ok(Err(error)) => respond(message::failure(&question.id, &error)).await,
-                Err(_withdrawn) => {}
+                Ok(Err(error)) => respond(message::failure(&request.id, &error)).await,
+                Err(_cancelled) => {}
             }
-            inbound.questions.lock().retain(|open| !Arc::ptr_eq(open, &question));
+            inbound.requests.lock().retain(|open| !Arc::ptr_eq(open, &request));
         });
     }
 
-    fn answer(&self, method: &str, params: Json, carrier: Option<Carrier<'_>>) -> Awaited {
+    fn answer(&self, method: &str, params: Json, parent: Option<ParentRequest<'_>>) -> Awaited {
         let outcome = match Capabilities::needed_for(method, &params) {
             None if method == method::PING => Ok(Json::EMPTY_OBJECT),
             None => Err(RpcError::method_not_found(method)),
-            Some(_) => match self.client_behind(carrier) {
+            Some(_) => match self.client_for(parent) {
                 Ok(client) => return client.ask(method, params),
                 Err(why) => {
                     self.log(format!("declined its `{method}`: {why}"));
@@ -151,25 +156,25 @@ impl Inbound {
         Box::pin(std::future::ready(outcome))
     }
 
-    fn client_behind(&self, carrier: Option<Carrier<'_>>) -> Result<Backchannel, &'static str> {
-        match carrier.and_then(|carrier| carrier.addressee) {
-            Some(addressee) => Ok(addressee.backchannel.clone()),
+    fn client_for(&self, parent: Option<ParentRequest<'_>>) -> Result<Backchannel, &'static str> {
+        match parent.and_then(|parent| parent.recipient) {
+            Some(recipient) => Ok(recipient.backchannel.clone()),
             None => self.observer.sole_client(),
         }
     }
 
-    fn withdraw(&self, params: &Object, carrier: Option<Carrier<'_>>) {
+    fn cancel(&self, params: &Object, parent: Option<ParentRequest<'_>>) {
         let Some(id) = params.get("requestId") else { return };
-        for question in self.questions.lock().iter().filter(|it| same_id(&it.id, id)) {
-            if carrier.is_none_or(|carrier| question.carrier.is_none_or(|it| it == carrier.id)) {
-                question.abort.abort();
+        for request in self.requests.lock().iter().filter(|request| same_id(&request.id, id)) {
+            if parent.is_none_or(|parent| request.parent.is_none_or(|own| own == parent.id)) {
+                request.abort.abort();
             }
         }
     }
 
-    /// For when nothing can be answered any more.
-    pub(super) fn withdraw_all(&self) {
-        self.questions.lock().iter().for_each(|question| question.abort.abort());
+    /// Cancels all of the upstream's requests, since no response could reach it any more.
+    pub(super) fn cancel_all(&self) {
+        self.requests.lock().iter().for_each(|request| request.abort.abort());
     }
 
     pub(super) fn log(&self, line: impl AsRef<[u8]>) {
@@ -188,14 +193,15 @@ impl Inbound {
     /// Resolves when the stream of changes has opened, or has failed to.
     pub(super) fn await_stream(&self) -> oneshot::Receiver<()> {
         let (opened, receiver) = oneshot::channel();
-        *self.awaited.lock() = Some(opened);
+        *self.stream_waiter.lock() = Some(opened);
         receiver
     }
 
-    /// Unless connecting has waited for this moment, `kinds` may have changed unheard.
+    /// Reports `kinds` as changed, since notifications may have been missed, unless `connect` is
+    /// still waiting for this stream.
     pub(super) fn stream_opened(&self, kinds: &[ListKind]) {
-        let awaited = self.awaited.lock().take();
-        if awaited.is_none_or(|opened| opened.send(()).is_err()) {
+        let stream_waiter = self.stream_waiter.lock().take();
+        if stream_waiter.is_none_or(|opened| opened.send(()).is_err()) {
             for kind in kinds {
                 self.list_changed(*kind);
             }
@@ -203,7 +209,7 @@ impl Inbound {
     }
 
     pub(super) fn stream_ended(&self) {
-        self.awaited.lock().take();
+        self.stream_waiter.lock().take();
     }
 }
 
@@ -211,16 +217,16 @@ impl Inbound {
 mod tests {
     use super::*;
 
-    struct Deaf;
+    struct NoObserver;
 
-    impl Observer for Deaf {
+    impl Observer for NoObserver {
         fn list_changed(&self, _: ListKind) {}
         fn log(&self, _: &str) {}
     }
 
     #[tokio::test]
     async fn an_upstream_may_await_1024_responses() {
-        let inbound = Arc::new(Inbound::new(Arc::new(Deaf)));
+        let inbound = Arc::new(Inbound::new(Arc::new(NoObserver)));
         let (responses, mut responded) = tokio::sync::mpsc::unbounded_channel();
         for id in 0..=1024 {
             let responses = responses.clone();

@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use super::duplex::DuplexLink;
 use super::http::HttpLink;
-use super::request::{Answered, Failure, Outgoing, Terms};
+use super::request::{Failure, Negotiated, Outgoing, Response};
 
 pub(super) enum Link {
     Duplex(DuplexLink),
@@ -15,24 +15,28 @@ impl Link {
     /// Dropping the future cancels the request.
     pub(super) async fn request(
         &self,
-        terms: &Terms,
+        negotiated: &Negotiated,
         request: Outgoing<'_>,
-    ) -> Result<Answered, Failure> {
+    ) -> Result<Response, Failure> {
         match self {
             Self::Duplex(duplex) => {
-                Ok(Answered { result: duplex.request(request).await?, session: None })
+                Ok(Response { result: duplex.request(request).await?, session: None })
             }
-            Self::Http(http) => http.request(terms, request).await,
+            Self::Http(http) => http.request(negotiated, request).await,
         }
     }
 
-    pub(super) async fn notify(&self, terms: &Terms, notification: Bytes) -> Result<(), Failure> {
+    pub(super) async fn notify(
+        &self,
+        negotiated: &Negotiated,
+        notification: Bytes,
+    ) -> Result<(), Failure> {
         match self {
             Self::Duplex(duplex) => {
                 duplex.notify(notification);
                 Ok(())
             }
-            Self::Http(http) => http.deliver(terms, notification).await,
+            Self::Http(http) => http.deliver(negotiated, notification).await,
         }
     }
 }

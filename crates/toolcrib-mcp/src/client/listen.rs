@@ -6,13 +6,13 @@ use super::RequestError;
 use super::connection::{Call, Connection};
 use super::http::{HttpLink, StreamEnd};
 use super::link::Link;
-use crate::protocol::Interests;
+use crate::protocol::SubscriptionFilter;
 use crate::wire::stream_backoff;
 use crate::{Era, ListKind, RpcError, method};
 
 /// Returns only if the upstream has no such stream. `kinds` are the lists that it announces.
 pub(super) async fn listen(connection: &Connection, kinds: &[ListKind]) {
-    match (connection.standing().terms.version.era(), &connection.link) {
+    match (connection.state().negotiated.version.era(), &connection.link) {
         (Era::Modern, _) if !kinds.is_empty() => subscribe(connection, kinds).await,
         (Era::Legacy, Link::Http(http)) => follow(connection, http, kinds).await,
         _ => {}
@@ -23,7 +23,7 @@ pub(super) async fn listen(connection: &Connection, kinds: &[ListKind]) {
 async fn subscribe(connection: &Connection, kinds: &[ListKind]) {
     let call = Call::new(
         method::LISTEN,
-        Interests { lists: kinds.to_vec(), ..Interests::default() }.to_params(),
+        SubscriptionFilter { lists: kinds.to_vec(), ..SubscriptionFilter::default() }.to_params(),
     );
     let mut backoff = stream_backoff();
     loop {
@@ -38,26 +38,26 @@ async fn subscribe(connection: &Connection, kinds: &[ListKind]) {
 }
 
 async fn follow(connection: &Connection, http: &HttpLink, kinds: &[ListKind]) {
-    let mut standings = connection.standing.subscribe();
+    let mut states = connection.state.subscribe();
     let mut backoff = stream_backoff();
     let mut has_opened = false;
     loop {
-        let standing = standings.borrow_and_update().clone();
+        let state = states.borrow_and_update().clone();
         let end = tokio::select! {
-            end = http.follow(&standing.terms, kinds) => end,
+            end = http.follow(&state.negotiated, kinds) => end,
             // A call has renewed the session, so this stream belongs to the lost one.
-            _ = standings.changed() => StreamEnd::Unreachable,
+            _ = states.changed() => StreamEnd::Unreachable,
         };
         connection.inbound.stream_ended();
         match end {
             StreamEnd::Closed => has_opened = true,
-            StreamEnd::Refused(refusal) if has_opened && refusal.is_about_session() => {
+            StreamEnd::Refused(rejected) if has_opened && rejected.is_about_session() => {
                 // If this fails, the next round tries again.
-                if standing.terms.session.is_some() {
-                    let _ = connection.renew(&standing).await;
+                if state.negotiated.session.is_some() {
+                    let _ = connection.renew(&state).await;
                 }
             }
-            StreamEnd::Refused(refusal) if !has_opened && offers_no_stream(refusal.status) => {
+            StreamEnd::Refused(rejected) if !has_opened && offers_no_stream(rejected.status) => {
                 return;
             }
             StreamEnd::Refused(_) | StreamEnd::Unreachable => {}
@@ -66,8 +66,8 @@ async fn follow(connection: &Connection, http: &HttpLink, kinds: &[ListKind]) {
     }
 }
 
-/// The specification asks for 405, but a server without a GET route answers as it likes.
+/// The specification asks for 405, but servers without a GET route answer with many other statuses.
 fn offers_no_stream(status: StatusCode) -> bool {
-    let may_pass = status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error();
-    status == StatusCode::NOT_IMPLEMENTED || !may_pass
+    let is_transient = status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error();
+    status == StatusCode::NOT_IMPLEMENTED || !is_transient
 }

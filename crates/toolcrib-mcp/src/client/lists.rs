@@ -25,7 +25,8 @@ impl Upstream {
         }
         let mut call = Call::new(list.method(), Object::new());
         let mut cursors = HashSet::new();
-        let (mut bytes, mut entries) = (0, 0);
+        let mut bytes = 0;
+        let mut entries = 0;
         while cursors.len() < MAX_PAGES {
             let page = match self.exchange(&call).await {
                 // Many servers with resources have only one of their two lists.
@@ -61,14 +62,16 @@ impl Upstream {
 
     fn next_cursor(&self, page: &Object) -> Option<Json> {
         let cursor = page.get("nextCursor").filter(|cursor| cursor.kind() != Kind::Null)?;
-        // Legacy servers end their lists with an empty cursor. A modern one means it.
+        // Legacy servers end their lists with an empty cursor. For a modern one it is a valid
+        // cursor.
         let ends = cursor.as_str() == r#""""# && self.version().era() == Era::Legacy;
         (!ends).then(|| cursor.detached())
     }
 
     fn is_usable(&self, list: List, entry: &Json) -> bool {
-        let handle =
-            entry.get(list.handle()).filter(|it| it.text().is_some_and(|it| !it.is_empty()));
+        let handle = entry
+            .get(list.handle())
+            .filter(|value| value.text().is_some_and(|text| !text.is_empty()));
         let fault = if handle.is_none() {
             Some(format!("it has no {}", list.handle()))
         } else if entry.is_deeper_than(MAX_DEPTH) {
@@ -77,8 +80,8 @@ impl Upstream {
             self.mirror(entry).err()
         };
         if let Some(fault) = &fault {
-            let (noun, shown) =
-                (list.key().trim_end_matches('s'), handle.as_ref().unwrap_or(entry));
+            let noun = list.key().trim_end_matches('s');
+            let shown = handle.as_ref().unwrap_or(entry);
             self.connection
                 .inbound
                 .log(format!("skipped the {noun} {:.200}: {fault}", shown.as_str()));

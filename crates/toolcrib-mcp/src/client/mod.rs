@@ -9,19 +9,19 @@ mod duplex;
 mod error;
 mod handshake;
 mod http;
+mod http_sse;
 mod inbound;
 mod link;
 mod listen;
 mod lists;
-mod old_http;
 mod options;
-mod pipes;
 mod request;
 mod session;
+mod stdio;
 mod subscribe;
+mod subscriptions;
 #[cfg(test)]
 mod tests;
-mod topics;
 mod upstream;
 
 pub use calls::{Requester, ToolCall};

@@ -35,11 +35,11 @@ pub struct Options {
     pub known_era: Option<Era>,
     /// What a legacy upstream is told that it may ask. A modern one is told with each request.
     pub capabilities: Capabilities,
-    /// Hears what belongs to no call.
+    /// Receives the events that belong to no call.
     pub observer: Arc<dyn Observer>,
 }
 
-/// Hears what an upstream says outside of any call. Its methods must not block.
+/// Receives an upstream's events outside of any call. Its methods must not block.
 pub trait Observer: Send + Sync {
     /// A list has changed, or may have while the connection was down.
     fn list_changed(&self, kind: ListKind);
@@ -51,8 +51,8 @@ pub trait Observer: Send + Sync {
     /// No connection to an HTTP upstream could be made.
     fn unreachable(&self) {}
 
-    /// The client that a question or a log message must be meant for, although it names no request.
-    /// Otherwise why that cannot be known.
+    /// The only client that an input request or a log message can be for when it names no request,
+    /// or why there is no such client.
     fn sole_client(&self) -> Result<Backchannel, &'static str> {
         Err("the request belongs to no call")
     }

@@ -5,16 +5,16 @@ use http::HeaderValue;
 use toolcrib_json::{Json, Object};
 
 use super::RequestError;
-use crate::headers::Fields;
+use crate::headers::HeaderList;
 use crate::protocol::meta;
 use crate::{Backchannel, Version, message, method};
 
 /// The cause given once this side has closed the connection.
 pub(super) const CLOSED: &str = "the connection was closed";
 
-/// What a handshake has settled, and every later message is sent under.
+/// The version and session from the handshake, which every later message carries.
 #[derive(Clone)]
-pub(super) struct Terms {
+pub(super) struct Negotiated {
     pub(super) version: Version,
     pub(super) session: Option<HeaderValue>,
 }
@@ -26,8 +26,8 @@ pub(super) struct Outgoing<'a> {
     pub(super) method: &'static str,
     pub(super) message: Bytes,
     /// The headers that repeat parts of a modern request.
-    pub(super) headers: Fields,
-    pub(super) addressee: Option<&'a Addressee>,
+    pub(super) headers: HeaderList,
+    pub(super) recipient: Option<&'a Recipient>,
 }
 
 impl Outgoing<'_> {
@@ -48,13 +48,13 @@ pub(super) fn own_id(echoed: &Json) -> Option<u64> {
 
 /// The client that a request is made for.
 #[derive(Clone)]
-pub(super) struct Addressee {
+pub(super) struct Recipient {
     pub(super) backchannel: Backchannel,
-    /// What it knows the request's progress by, if it wants any.
+    /// The client's own progress token, if it wants progress.
     pub(super) progress_token: Option<Json>,
 }
 
-impl Addressee {
+impl Recipient {
     pub(super) fn report_progress(&self, params: Object) {
         if let Some(token) = &self.progress_token {
             let params = params.with(meta::PROGRESS_TOKEN, token.clone());
@@ -63,7 +63,7 @@ impl Addressee {
     }
 }
 
-pub(super) struct Answered {
+pub(super) struct Response {
     pub(super) result: Json,
     /// The session that an HTTP server named in its response.
     pub(super) session: Option<HeaderValue>,
@@ -75,9 +75,9 @@ pub(super) enum Failure {
     /// The server has forgotten the session, so the request did not run.
     #[error("{0}")]
     SessionLost(String),
-    /// No other request would fare better: the server is out of reach, or refuses the credentials.
+    /// Any other request would fail too: the server is unreachable, or refuses the credentials.
     #[error(transparent)]
-    Shut(RequestError),
+    Unavailable(RequestError),
     #[error(transparent)]
     Other(RequestError),
 }
@@ -86,7 +86,7 @@ impl From<Failure> for RequestError {
     fn from(failure: Failure) -> Self {
         match failure {
             Failure::SessionLost(cause) => Self::never_sent(cause),
-            Failure::Shut(error) | Failure::Other(error) => error,
+            Failure::Unavailable(error) | Failure::Other(error) => error,
         }
     }
 }

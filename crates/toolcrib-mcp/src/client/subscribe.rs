@@ -8,71 +8,79 @@ use tokio::time::timeout;
 use toolcrib_json::Object;
 
 use super::connection::{Call, Connection};
-use super::topics::Topic;
+use super::subscriptions::Subscription;
 use super::{RequestError, Upstream};
-use crate::protocol::Interests;
+use crate::protocol::SubscriptionFilter;
 use crate::wire::stream_backoff;
 use crate::{Era, RpcError, method};
 
 /// How long an upstream may take to confirm a subscription, or its end.
-const CONFIRMATION_DEADLINE: Duration = Duration::from_secs(30);
+const CONFIRMATION_TIMEOUT: Duration = Duration::from_secs(30);
 
 impl Upstream {
     /// The URIs in the updates of a resource. It stays subscribed to while a receiver lives.
     pub async fn subscribe(&self, uri: &str) -> Result<broadcast::Receiver<String>, RequestError> {
-        let flag =
-            self.capabilities().get("resources").and_then(|it| it.get("subscribe")?.boolean());
+        let flag = self
+            .capabilities()
+            .get("resources")
+            .and_then(|resources| resources.get("subscribe")?.boolean());
         if flag != Some(true) {
             return Err(RpcError::invalid_params("its server offers no subscriptions").into());
         }
-        let start = |topic| self.in_background(keep(self.connection.clone(), topic));
-        let (topic, updates) = self.connection.inbound.topics.join(uri, start)?;
-        let opened = timeout(CONFIRMATION_DEADLINE, topic.opened.wait()).await;
+        let start =
+            |subscription| self.in_background(maintain(self.connection.clone(), subscription));
+        let (subscription, updates) = self.connection.inbound.subscriptions.join(uri, start)?;
+        let opened = timeout(CONFIRMATION_TIMEOUT, subscription.opened.wait()).await;
         let late = |_| RequestError::possibly_ran("it did not confirm the subscription");
         opened.map_err(late)?.clone().map(|()| updates)
     }
 }
 
-/// The one task that speaks to the upstream about `topic`, so that its requests stay in order.
-async fn keep(connection: Arc<Connection>, topic: Arc<Topic>) {
-    let is_legacy = connection.standing().terms.version.era() == Era::Legacy;
+/// The only task that sends requests for this subscription, so that they stay in order.
+async fn maintain(connection: Arc<Connection>, subscription: Arc<Subscription>) {
+    let is_legacy = connection.state().negotiated.version.era() == Era::Legacy;
     loop {
         tokio::select! {
-            () = topic.updates.closed() => {}
-            () = stay_subscribed(&connection, &topic, is_legacy) => {}
+            () = subscription.updates.closed() => {}
+            () = stay_subscribed(&connection, &subscription, is_legacy) => {}
         }
-        if is_legacy && !matches!(topic.opened.get(), Some(Err(_))) {
-            let call =
-                Call::new(method::UNSUBSCRIBE, Object::new().with("uri", topic.uri.as_str()));
-            let _ = timeout(CONFIRMATION_DEADLINE, connection.request(&call)).await;
+        if is_legacy && !matches!(subscription.opened.get(), Some(Err(_))) {
+            let call = Call::new(
+                method::UNSUBSCRIBE,
+                Object::new().with("uri", subscription.uri.as_str()),
+            );
+            let _ = timeout(CONFIRMATION_TIMEOUT, connection.request(&call)).await;
         }
-        if connection.inbound.topics.release(&topic) {
+        if connection.inbound.subscriptions.remove_if_unused(&subscription) {
             return;
         }
     }
 }
 
 /// Returns only if the first attempt fails.
-async fn stay_subscribed(connection: &Connection, topic: &Topic, is_legacy: bool) {
+async fn stay_subscribed(connection: &Connection, subscription: &Subscription, is_legacy: bool) {
     let call = if is_legacy {
-        Call::new(method::SUBSCRIBE, Object::new().with("uri", topic.uri.as_str()))
+        Call::new(method::SUBSCRIBE, Object::new().with("uri", subscription.uri.as_str()))
     } else {
-        let interests = Interests { resources: vec![topic.uri.clone()], ..Interests::default() };
-        Call::new(method::LISTEN, interests.to_params())
+        let filter = SubscriptionFilter {
+            resources: vec![subscription.uri.clone()],
+            ..SubscriptionFilter::default()
+        };
+        Call::new(method::LISTEN, filter.to_params())
     };
     let mut backoff = stream_backoff();
     loop {
-        let mut sessions = connection.standing.subscribe();
+        let mut sessions = connection.state.subscribe();
         let error = match connection.request(&call).await {
             Ok(_) if is_legacy => {
-                topic.confirm();
+                subscription.confirm();
                 let _ = sessions.changed().await;
                 continue;
             }
             Ok(_) => RequestError::possibly_ran("it ended the subscription"),
             Err(error) => error,
         };
-        if topic.opened.set(Err(error)).is_ok() {
+        if subscription.opened.set(Err(error)).is_ok() {
             return;
         }
         backoff.wait().await;

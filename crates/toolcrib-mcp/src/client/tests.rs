@@ -1,4 +1,4 @@
-//! The bounds of a link that a peer cannot bring about, or only with thousands of sockets.
+//! The bounds of a link that a test cannot reach from outside, or only with thousands of sockets.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -17,9 +17,9 @@ use super::duplex::{DuplexLink, Queue};
 use super::http::HttpLink;
 use super::inbound::Inbound;
 use super::link::Link;
-use super::request::{Outgoing, Terms};
+use super::request::{Negotiated, Outgoing};
 use super::{Observer, Options};
-use crate::headers::Fields;
+use crate::headers::HeaderList;
 use crate::wire::Remote;
 use crate::{Backchannel, Bearer, Capabilities, Implementation, ListKind, LogLevel, Version};
 
@@ -76,11 +76,12 @@ async fn at_most_1024_cancellations_are_on_their_way() {
     let bearer = Arc::new(Stalling::default());
     let remote = Remote::new(&"http://127.0.0.1:0/".parse().unwrap(), HeaderMap::new());
     let link = HttpLink::new(remote.unwrap().with_bearer(Some(bearer.clone())), inbound());
-    let terms = Terms { version: Version::V2025_06_18, session: None };
+    let negotiated = Negotiated { version: Version::V2025_06_18, session: None };
     for id in 0..=1024 {
-        let (message, headers) = (Bytes::new(), Fields::default());
-        let request = Outgoing { id, method: "tools/call", message, headers, addressee: None };
-        assert!(link.request(&terms, request).now_or_never().is_none());
+        let message = Bytes::new();
+        let headers = HeaderList::default();
+        let request = Outgoing { id, method: "tools/call", message, headers, recipient: None };
+        assert!(link.request(&negotiated, request).now_or_never().is_none());
     }
     assert_eq!(bearer.0.swap(0, Ordering::Relaxed), 1025);
     // The paused clock moves once every cancellation has begun or been dropped.

@@ -1,4 +1,4 @@
-//! The life of a connection to an upstream.
+//! Opens and closes a connection to an upstream.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,37 +9,38 @@ use toolcrib_json::{Json, Kind};
 
 use super::connection::{Call, Connection};
 use super::duplex::{DuplexLink, Queue};
-use super::handshake::{self, Greeting};
+use super::handshake::{self, ServerInfo};
 use super::http::HttpLink;
+use super::http_sse::HttpSse;
 use super::inbound::Inbound;
 use super::link::Link;
 use super::listen::listen;
-use super::old_http::OldHttp;
 use super::request::CLOSED;
-use super::{ConnectError, Options, RequestError, Transport, pipes};
+use super::{ConnectError, Options, RequestError, Transport, stdio};
 use crate::wire::Remote;
 use crate::{Era, ListKind, Version};
 
 /// How long connecting waits for the stream of changes. If it opens later, the observer is told
 /// that the lists may have changed.
-const STREAM_PATIENCE: Duration = Duration::from_millis(500);
+const STREAM_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// A server that has answered the handshake. Dropping it closes its pipes and streams.
 pub struct Upstream {
     pub(super) connection: Arc<Connection>,
-    greeting: Greeting,
+    server: ServerInfo,
     stop: DropGuard,
     ended: Arc<SetOnce<String>>,
 }
 
 impl Upstream {
-    /// Finds the server's era and greets it. This waits as long as the server takes to start.
+    /// Finds the server's era and performs the handshake. This waits as long as the server takes to
+    /// start.
     pub async fn connect(transport: Transport, options: Options) -> Result<Self, ConnectError> {
         let (url, headers, bearer) = match transport {
             Transport::Http { url, headers, bearer } => (url, headers, bearer),
             Transport::Pipes { reader, writer } => {
-                let carry = |queue| pipes::carry(reader, writer, queue);
-                return Self::over_duplex(carry, &options).await;
+                let run = |queue| stdio::run(reader, writer, queue);
+                return Self::over_duplex(run, &options).await;
             }
         };
         let remote = || {
@@ -50,44 +51,45 @@ impl Upstream {
         let http = HttpLink::new(remote()?, inbound.clone());
         let connection = Connection::new(Link::Http(http.clone()), inbound, &options);
         let stop = CancellationToken::new().drop_guard();
-        match Self::greet(connection, stop, Arc::default(), &options).await {
-            Err(error) if http.may_be_old() => {
-                let old = OldHttp::open(remote()?).await.map_err(ConnectError::Failed)?;
-                let (old, options) =
-                    (old.ok_or(error)?, Options { known_era: Some(Era::Legacy), ..options });
-                Self::over_duplex(|queue| old.carry(queue), &options).await
+        match Self::negotiate(connection, stop, Arc::default(), &options).await {
+            Err(error) if http.may_be_http_sse() => {
+                let old = HttpSse::open(remote()?).await.map_err(ConnectError::Failed)?;
+                let old = old.ok_or(error)?;
+                let options = Options { known_era: Some(Era::Legacy), ..options };
+                Self::over_duplex(|queue| old.run(queue), &options).await
             }
-            greeted => greeted,
+            connected => connected,
         }
     }
 
     async fn over_duplex<F: Future<Output = ()> + Send + 'static>(
-        carry: impl FnOnce(Queue) -> F,
+        run: impl FnOnce(Queue) -> F,
         options: &Options,
     ) -> Result<Self, ConnectError> {
         let inbound = Arc::new(Inbound::new(options.observer.clone()));
-        let (stop, ended) = (CancellationToken::new(), Arc::new(SetOnce::new()));
+        let stop = CancellationToken::new();
+        let ended = Arc::new(SetOnce::new());
         let (link, queue) = DuplexLink::new(inbound.clone(), stop.clone(), ended.clone());
-        tokio::spawn(carry(queue));
+        tokio::spawn(run(queue));
         let connection = Connection::new(Link::Duplex(link), inbound, options);
-        Self::greet(connection, stop.drop_guard(), ended, options).await
+        Self::negotiate(connection, stop.drop_guard(), ended, options).await
     }
 
-    async fn greet(
+    async fn negotiate(
         connection: Connection,
         stop: DropGuard,
         ended: Arc<SetOnce<String>>,
         options: &Options,
     ) -> Result<Self, ConnectError> {
         let connection = Arc::new(connection);
-        let greeting = Box::pin(handshake::greet(&connection, options.known_era)).await?;
-        connection.standing.send_modify(|standing| standing.terms = greeting.terms.clone());
+        let server = Box::pin(handshake::negotiate(&connection, options.known_era)).await?;
+        connection.state.send_modify(|state| state.negotiated = server.negotiated.clone());
 
-        let (opened, kinds) =
-            (connection.inbound.await_stream(), ListKind::announced_by(&greeting.capabilities));
-        let upstream = Self { connection: connection.clone(), greeting, stop, ended };
+        let opened = connection.inbound.await_stream();
+        let kinds = ListKind::announced_by(&server.capabilities);
+        let upstream = Self { connection: connection.clone(), server, stop, ended };
         upstream.in_background(async move { listen(&connection, &kinds).await });
-        let _ = tokio::time::timeout(STREAM_PATIENCE, opened).await;
+        let _ = tokio::time::timeout(STREAM_TIMEOUT, opened).await;
         Ok(upstream)
     }
 
@@ -104,22 +106,22 @@ impl Upstream {
 
     /// The revision that was agreed on.
     pub fn version(&self) -> Version {
-        self.greeting.terms.version
+        self.server.negotiated.version
     }
 
     /// The server's guidance for models.
     pub fn instructions(&self) -> Option<&str> {
-        self.greeting.instructions.as_deref()
+        self.server.instructions.as_deref()
     }
 
     /// The object in which the server declared what it offers.
     pub fn capabilities(&self) -> &Json {
-        &self.greeting.capabilities
+        &self.server.capabilities
     }
 
     /// Whether it declared a capability, such as `prompts`.
     pub fn offers(&self, capability: &str) -> bool {
-        self.capabilities().get(capability).is_some_and(|it| it.kind() != Kind::Null)
+        self.capabilities().get(capability).is_some_and(|value| value.kind() != Kind::Null)
     }
 
     /// Whether it says so when this list changes.
@@ -137,11 +139,11 @@ impl Upstream {
     /// fail, and so do those still in flight on pipes.
     pub async fn close(&self) {
         self.stop.token().cancel();
-        self.connection.inbound.withdraw_all();
+        self.connection.inbound.cancel_all();
         if let Link::Http(http) = &self.connection.link
             && self.ended.set(CLOSED.to_owned()).is_ok()
         {
-            http.end_session(&self.connection.standing().terms).await;
+            http.end_session(&self.connection.state().negotiated).await;
         }
         self.ended.wait().await;
     }

@@ -48,7 +48,7 @@ pub fn json_rpc(input: &[u8]) -> bool {
 
 fn read(json: &Json) -> Option<Message> {
     let read = Message::read(json);
-    assert_eq!(read.is_ok(), json.object().is_some_and(|it| is_message(&it)), "{read:?}");
+    assert_eq!(read.is_ok(), json.object().is_some_and(|object| is_message(&object)), "{read:?}");
     match &read {
         Ok(message) => {
             let (id, method) = heading(message);
@@ -77,7 +77,8 @@ fn is_message(envelope: &Object) -> bool {
     };
     let given = |key| envelope.get(key).filter(|value| **value != Json::NULL);
     let is_call = envelope.text("method").is_some()
-        && given("params").is_none_or(|params| params.object().is_some_and(|it| is_clear(&it)))
+        && given("params")
+            .is_none_or(|params| params.object().is_some_and(|object| is_clear(&object)))
         && envelope.get("id").is_none_or(is_id);
     let is_response =
         given("method").is_none() && given("error").or(envelope.get("result")).is_some();

@@ -10,18 +10,18 @@ use toolcrib_http::Delivery;
 use toolcrib_json::{Json, Object};
 
 use super::Output;
-use super::route::{Route, Urge};
-use crate::headers::Fields;
+use super::route::{Route, WhenDown};
+use crate::headers::HeaderList;
 use crate::message::{self, Message, same_id};
 use crate::mirror::Mirror;
 use crate::protocol::{meta, meta_of};
-use crate::wire::{Refusal, Replies, Unreachable};
+use crate::wire::{ErrorResponse, MessageStream, SendError};
 use crate::{RpcError, headers, method};
 
 /// The most tools whose `x-mcp-header` annotations are remembered.
 const MAX_MIRRORS: usize = 10_000;
 /// How long ending the session may delay the exit.
-const FAREWELL_DEADLINE: Duration = Duration::from_secs(2);
+const END_SESSION_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A request from the client.
 pub(super) struct Request {
@@ -41,13 +41,14 @@ impl Request {
 pub(super) struct Gateway {
     route: Route,
     /// The session and version headers of a legacy client.
-    session: Mutex<Fields>,
+    session: Mutex<HeaderList>,
     mirrors: Mutex<HashMap<String, Mirror>>,
-    /// A legacy client's subscriptions by URI, and under `None` its log level. The gateway holds them
-    /// in memory, and bounds them.
-    wishes: Mutex<HashMap<Option<String>, Bytes>>,
-    /// The ids of the gateway's questions that the client has yet to answer, until its input ends.
-    questions: Mutex<Option<Vec<Json>>>,
+    /// A legacy client's subscriptions by URI, and under `None` its log level. The gateway holds
+    /// them in memory, and bounds them.
+    replayed: Mutex<HashMap<Option<String>, Bytes>>,
+    /// The ids of the gateway's input requests that the client has yet to answer, until its input
+    /// ends.
+    input_requests: Mutex<Option<Vec<Json>>>,
 }
 
 impl Gateway {
@@ -56,8 +57,8 @@ impl Gateway {
             route,
             session: Mutex::default(),
             mirrors: Mutex::default(),
-            wishes: Mutex::default(),
-            questions: Mutex::new(Some(Vec::new())),
+            replayed: Mutex::default(),
+            input_requests: Mutex::new(Some(Vec::new())),
         }
     }
 
@@ -67,11 +68,11 @@ impl Gateway {
 
     /// Passes on all that the gateway sends about `request`, up to its answer.
     pub(super) async fn relay(&self, request: &Request, output: &Output) -> Result<(), RpcError> {
-        let mut replies = match self.post(Urge::Insist, request).await {
+        let mut replies = match self.post(WhenDown::Wait, request).await {
             // A stdio client may call a tool that it has not listed through this relay.
             Err(error) if error.code == RpcError::HEADER_MISMATCH => {
                 self.fetch_mirrors(request).await?;
-                self.post(Urge::Insist, request).await?
+                self.post(WhenDown::Wait, request).await?
             }
             response => response?,
         };
@@ -83,16 +84,17 @@ impl Gateway {
             });
             match (request.method.as_str(), outcome) {
                 (method::INITIALIZE, Some(Ok(result))) => {
-                    self.learn_session(&replies.head.headers, result);
+                    self.record_session(&replies.head.headers, result);
                 }
-                (method::LIST_TOOLS, Some(Ok(result))) => self.learn_mirrors(result),
+                (method::LIST_TOOLS, Some(Ok(result))) => self.record_mirrors(result),
                 (method::SUBSCRIBE | method::UNSUBSCRIBE | method::SET_LOG_LEVEL, Some(Ok(_))) => {
-                    self.learn_wish(request);
+                    self.record_for_replay(request);
                 }
                 _ => {}
             }
             if let [Message::Request { id, .. }] = messages.as_slice() {
-                let is_awaited = self.questions.lock().as_mut().map(|open| open.push(id.clone()));
+                let is_awaited =
+                    self.input_requests.lock().as_mut().map(|open| open.push(id.clone()));
                 if is_awaited.is_none() {
                     self.decline(id).await;
                 }
@@ -106,22 +108,27 @@ impl Gateway {
         Err(interrupted("the reply ended without an answer"))
     }
 
-    pub(super) async fn post(&self, urge: Urge, request: &Request) -> Result<Replies, RpcError> {
+    pub(super) async fn post(
+        &self,
+        when_down: WhenDown,
+        request: &Request,
+    ) -> Result<MessageStream, RpcError> {
         let line = request.line.clone();
         match request.version() {
             Some(version) => {
-                self.send(urge, Method::POST, &self.modern_headers(request, version), line).await
+                self.send(when_down, Method::POST, &self.modern_headers(request, version), line)
+                    .await
             }
             None if request.method == method::INITIALIZE => {
-                self.send(urge, Method::POST, Fields::NONE, line).await
+                self.send(when_down, Method::POST, HeaderList::NONE, line).await
             }
-            None => self.send_in_session(urge, Method::POST, line).await,
+            None => self.send_in_session(when_down, Method::POST, line).await,
         }
     }
 
-    fn modern_headers(&self, request: &Request, version: HeaderValue) -> Fields {
+    fn modern_headers(&self, request: &Request, version: HeaderValue) -> HeaderList {
         let Request { method, params, .. } = request;
-        let mut headers = Fields::default();
+        let mut headers = HeaderList::default();
         if method == method::CALL_TOOL
             && let Some((name, arguments)) = params.text("name").zip(params.get("arguments"))
             && let Some(mirror) = self.mirrors.lock().get(&*name)
@@ -135,40 +142,49 @@ impl Gateway {
 
     async fn send(
         &self,
-        urge: Urge,
+        when_down: WhenDown,
         method: Method,
-        headers: &Fields,
+        headers: &HeaderList,
         body: Bytes,
-    ) -> Result<Replies, RpcError> {
-        self.route.send(urge, method, headers, body).await.map_err(unreachable)?.map_err(refused)
+    ) -> Result<MessageStream, RpcError> {
+        self.route
+            .send(when_down, method, headers, body)
+            .await
+            .map_err(unreachable)?
+            .map_err(refused)
     }
 
     pub(super) async fn send_in_session(
         &self,
-        urge: Urge,
+        when_down: WhenDown,
         method: Method,
         body: Bytes,
-    ) -> Result<Replies, RpcError> {
+    ) -> Result<MessageStream, RpcError> {
         let mut headers = self.session.lock().clone();
-        let sent = self.route.send(urge, method.clone(), &headers, body.clone()).await;
+        let sent = self.route.send(when_down, method.clone(), &headers, body.clone()).await;
         match sent.map_err(unreachable)? {
-            // A stdio client cannot be asked to initialize again, and the gateway does not insist.
-            Err(refusal) if refusal.is_about_session() && headers.has(&headers::SESSION) => {
+            // A stdio client cannot be asked to initialize again, and the gateway also serves
+            // without a session.
+            Err(rejected) if rejected.is_about_session() && headers.has(&headers::SESSION) => {
                 headers.remove(&headers::SESSION);
                 self.session.lock().remove(&headers::SESSION);
-                self.send(urge, method, &headers, body).await
+                self.send(when_down, method, &headers, body).await
             }
             response => response.map_err(refused),
         }
     }
 
     pub(super) fn answered(&self, id: &Json) {
-        self.questions.lock().iter_mut().for_each(|open| open.retain(|it| !same_id(it, id)));
+        self.input_requests
+            .lock()
+            .iter_mut()
+            .for_each(|open| open.retain(|asked| !same_id(asked, id)));
     }
 
-    /// For when the client can answer nothing any more, so that its calls do not wait for that.
-    pub(super) async fn decline_questions(&self) {
-        let open = self.questions.lock().take();
+    /// Fails the open input requests once the client's input has ended, so that its calls do not
+    /// wait for answers.
+    pub(super) async fn decline_input_requests(&self) {
+        let open = self.input_requests.lock().take();
         for id in open.unwrap_or_default() {
             self.decline(&id).await;
         }
@@ -176,42 +192,44 @@ impl Gateway {
 
     async fn decline(&self, id: &Json) {
         let failure = message::failure(id, &RpcError::internal("the client has gone"));
-        let _ = self.send_in_session(Urge::Try, Method::POST, failure).await;
+        let _ = self.send_in_session(WhenDown::Fail, Method::POST, failure).await;
     }
 
     pub(super) async fn end_session(&self) {
         if self.has_session() {
-            let farewell = self.send_in_session(Urge::Try, Method::DELETE, Bytes::new());
-            let _ = tokio::time::timeout(FAREWELL_DEADLINE, farewell).await;
+            let ending = self.send_in_session(WhenDown::Fail, Method::DELETE, Bytes::new());
+            let _ = tokio::time::timeout(END_SESSION_TIMEOUT, ending).await;
         }
     }
 
-    fn learn_session(&self, head: &HeaderMap, result: &Json) {
-        let version = result.get("protocolVersion").and_then(|it| headers::encode(&it.text()?));
+    fn record_session(&self, head: &HeaderMap, result: &Json) {
+        let version =
+            result.get("protocolVersion").and_then(|version| headers::encode(&version.text()?));
         let mut session = self.session.lock();
-        *session = Fields::default();
-        self.wishes.lock().clear();
+        *session = HeaderList::default();
+        self.replayed.lock().clear();
         session.add(headers::VERSION, version);
         session.add(headers::SESSION, head.get(headers::SESSION).cloned());
     }
 
-    fn learn_wish(&self, Request { method, params, line, .. }: &Request) {
-        let (mut wishes, uri) = (self.wishes.lock(), params.text("uri").map(Into::into));
+    fn record_for_replay(&self, Request { method, params, line, .. }: &Request) {
+        let mut replayed = self.replayed.lock();
+        let uri = params.text("uri").map(Into::into);
         if method == method::UNSUBSCRIBE {
-            wishes.remove(&uri);
+            replayed.remove(&uri);
         } else {
-            wishes.insert(uri, line.clone());
+            replayed.insert(uri, line.clone());
         }
     }
 
-    /// Tells a gateway that may have restarted what the session had asked of it.
-    pub(super) async fn repeat_wishes(&self) {
-        let wishes: Vec<Bytes> = self.wishes.lock().values().cloned().collect();
-        let repeat = |wish| self.send_in_session(Urge::Try, Method::POST, wish);
-        futures_util::future::join_all(wishes.into_iter().map(repeat)).await;
+    /// Sends the session's subscriptions and log level again, since the gateway may have restarted.
+    pub(super) async fn replay(&self) {
+        let replayed: Vec<Bytes> = self.replayed.lock().values().cloned().collect();
+        let repeat = |line| self.send_in_session(WhenDown::Fail, Method::POST, line);
+        futures_util::future::join_all(replayed.into_iter().map(repeat)).await;
     }
 
-    fn learn_mirrors(&self, page: &Json) {
+    fn record_mirrors(&self, page: &Json) {
         let mut mirrors = self.mirrors.lock();
         for tool in page.get("tools").and_then(|tools| tools.items()).into_iter().flatten() {
             let Some(name) = tool.get("name").and_then(|name| name.to().ok()) else { continue };
@@ -228,28 +246,28 @@ impl Gateway {
         let params = Object::new().with("_meta", meta_of(&call.params));
         let line = message::request(0, method::LIST_TOOLS, &params);
         let list = Request { id: Json::of(&0), method: method::LIST_TOOLS.into(), params, line };
-        let mut replies = self.post(Urge::Insist, &list).await?;
+        let mut replies = self.post(WhenDown::Wait, &list).await?;
         while let Some(text) = replies.next().await.map_err(interrupted)? {
             if let Some([Message::Response { outcome: Ok(page), .. }]) =
                 Message::read_all(text).as_deref()
             {
-                self.learn_mirrors(page);
+                self.record_mirrors(page);
             }
         }
         Ok(())
     }
 }
 
-fn unreachable(Unreachable { cause, delivery, is_untrusted }: Unreachable) -> RpcError {
+fn unreachable(SendError { cause, delivery, is_untrusted }: SendError) -> RpcError {
     if delivery == Delivery::PossiblyRan {
         return interrupted(cause);
     }
-    let advice = if is_untrusted {
+    let hint = if is_untrusted {
         "use a name that is on its certificate, and give a private authority's in SSL_CERT_FILE"
     } else {
         "start it with `toolcrib serve`"
     };
-    RpcError::internal(format!("the toolcrib gateway is not reachable ({cause}); {advice}"))
+    RpcError::internal(format!("the toolcrib gateway is not reachable ({cause}); {hint}"))
 }
 
 pub(super) fn interrupted(cause: impl std::fmt::Display) -> RpcError {
@@ -259,14 +277,14 @@ pub(super) fn interrupted(cause: impl std::fmt::Display) -> RpcError {
     ))
 }
 
-fn refused(refusal: Refusal) -> RpcError {
-    if refusal.status == StatusCode::UNAUTHORIZED {
+fn refused(rejected: ErrorResponse) -> RpcError {
+    if rejected.status == StatusCode::UNAUTHORIZED {
         return RpcError::internal(
             "the toolcrib gateway refused the token (HTTP 401); check TOOLCRIB_TOKEN",
         );
     }
-    match refusal.error {
+    match rejected.error {
         Some((_, error)) => error,
-        None => RpcError::internal(format!("the toolcrib gateway answered {refusal}")),
+        None => RpcError::internal(format!("the toolcrib gateway answered {rejected}")),
     }
 }

@@ -12,7 +12,7 @@ use tokio_util::task::AbortOnDropHandle;
 use toolcrib_json::Json;
 
 use super::gateway::{Gateway, Request, interrupted};
-use super::route::{RESTART_PATIENCE, Urge};
+use super::route::{RESTART_TIMEOUT, WhenDown};
 use super::{Output, streams};
 use crate::message::{self, Invalid, MAX_REQUEST_BYTES, Message, same_id};
 use crate::wire::{Line, Lines};
@@ -21,9 +21,9 @@ use crate::{RpcError, method};
 /// The most requests in flight. Further ones are refused.
 const MAX_IN_FLIGHT: usize = 256;
 /// How long a message that later ones must not overtake may take.
-const ORDERED_DEADLINE: Duration = Duration::from_secs(30);
+const ORDERED_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long requests in flight may take after the end of input.
-const DRAIN_DEADLINE: Duration = Duration::from_mins(10);
+const DRAIN_TIMEOUT: Duration = Duration::from_mins(10);
 
 struct Dispatcher {
     gateway: Arc<Gateway>,
@@ -53,10 +53,11 @@ pub(super) async fn serve(
             let _ = dispatcher.output.send(message::failure(&id, &error)).await;
         }
     }
-    let _ = timeout(ORDERED_DEADLINE, dispatcher.gateway.decline_questions()).await;
+    let _ = timeout(ORDERED_TIMEOUT, dispatcher.gateway.decline_input_requests()).await;
     dispatcher.in_flight.retain(|request| !request.is_subscription);
-    let answered = futures_util::future::join_all(dispatcher.in_flight.drain(..).map(|it| it.task));
-    let _ = timeout(DRAIN_DEADLINE, answered).await;
+    let answered =
+        futures_util::future::join_all(dispatcher.in_flight.drain(..).map(|request| request.task));
+    let _ = timeout(DRAIN_TIMEOUT, answered).await;
     Ok(())
 }
 
@@ -92,11 +93,11 @@ impl Dispatcher {
             Message::Response { id, .. } => self.gateway.answered(&id),
             Message::Notification { .. } => {}
         }
-        // Outside a session the gateway could not tell what these are about.
+        // Without a session, the gateway cannot match a response or a notification to a request.
         if self.gateway.has_session() {
             let _ = timeout(
-                ORDERED_DEADLINE,
-                self.gateway.send_in_session(Urge::Try, Method::POST, line),
+                ORDERED_TIMEOUT,
+                self.gateway.send_in_session(WhenDown::Fail, Method::POST, line),
             )
             .await;
         }
@@ -105,18 +106,20 @@ impl Dispatcher {
 
     /// Not concurrent, since the lines after it need its session.
     async fn initialize(&mut self, request: Request) -> Result<(), Invalid> {
-        timeout(RESTART_PATIENCE + ORDERED_DEADLINE, self.gateway.relay(&request, &self.output))
+        timeout(RESTART_TIMEOUT + ORDERED_TIMEOUT, self.gateway.relay(&request, &self.output))
             .await
             .unwrap_or_else(|late| Err(interrupted(late)))
             .map_err(|error| Invalid { id: request.id, error })?;
-        let (gateway, output) = (Arc::clone(&self.gateway), self.output.clone());
+        let gateway = Arc::clone(&self.gateway);
+        let output = self.output.clone();
         let stream = async move { streams::follow_session(&gateway, &output).await };
         self.session_stream = Some(AbortOnDropHandle::new(tokio::spawn(stream)));
         Ok(())
     }
 
     fn start(&mut self, request: Request) -> Result<(), Invalid> {
-        let (gateway, output) = (Arc::clone(&self.gateway), self.output.clone());
+        let gateway = Arc::clone(&self.gateway);
+        let output = self.output.clone();
         let is_subscription = request.method == method::LISTEN;
         self.spawn(request.id.clone(), is_subscription, async move {
             let failed = if is_subscription {
@@ -131,13 +134,14 @@ impl Dispatcher {
     }
 
     fn start_batch(&mut self, line: Bytes, items: &[Json]) -> Result<(), Invalid> {
-        let (gateway, output) = (Arc::clone(&self.gateway), self.output.clone());
+        let gateway = Arc::clone(&self.gateway);
+        let output = self.output.clone();
         let ids: Vec<_> =
-            items.iter().filter_map(|it| request_id(Message::read(it).ok()?)).collect();
+            items.iter().filter_map(|item| request_id(Message::read(item).ok()?)).collect();
         self.spawn(Json::NULL, false, async move {
             let relayed = async {
-                let response = gateway.send_in_session(Urge::Insist, Method::POST, line).await?;
-                streams::pass_on(response, &output).await
+                let response = gateway.send_in_session(WhenDown::Wait, Method::POST, line).await?;
+                streams::forward(response, &output).await
             };
             if let Err(error) = relayed.await
                 && !ids.is_empty()

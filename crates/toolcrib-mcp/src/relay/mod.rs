@@ -53,7 +53,7 @@ pub async fn run(
     let gateway = Arc::new(Gateway::new(route));
 
     let reading = async { input::serve(reader, &gateway, output).await.map_err(RelayError::Input) };
-    // Ends when the reading and all its tasks have let go of `output`.
+    // Ends when the reader and all its tasks have dropped `output`.
     let writing = async {
         while let Some(message) = unwritten.recv().await {
             write_lines(&mut writer, single_line(message)).await.map_err(RelayError::Output)?;
@@ -65,5 +65,5 @@ pub async fn run(
     outcome.map(drop)
 }
 
-/// The way to the client's input.
+/// The queue of messages for the client.
 type Output = mpsc::Sender<bytes::Bytes>;

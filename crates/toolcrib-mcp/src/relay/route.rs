@@ -1,4 +1,4 @@
-//! The way to the gateway, which a restart can close for a while, or move.
+//! Reaches the gateway, which during a restart is down for a while and may change its address.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,12 +9,12 @@ use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 use toolcrib_http::Delivery;
 
-use crate::headers::Fields;
-use crate::wire::{Remote, Sent, Unreachable};
+use crate::headers::HeaderList;
+use crate::wire::{Remote, SendError, SendResult};
 
 /// How long a request waits for a gateway to be back. One that stops may drain for 20 s first.
-pub(super) const RESTART_PATIENCE: Duration = Duration::from_secs(40);
-const RETRY: Duration = Duration::from_millis(100);
+pub(super) const RESTART_TIMEOUT: Duration = Duration::from_secs(40);
+const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Knows where the gateway runs, and can start it.
 #[async_trait::async_trait]
@@ -26,13 +26,13 @@ pub trait Keeper: Send + Sync {
     async fn revive(&self) -> Result<Uri, String>;
 }
 
-/// What a message does when nothing listens.
+/// What to do with a message when the gateway is down.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Urge {
+pub(super) enum WhenDown {
     /// The client is waiting for an answer, so the gateway is waited for or started.
-    Insist,
+    Wait,
     /// Streams and notifications must not bring back a gateway that was stopped on purpose.
-    Try,
+    Fail,
 }
 
 pub(super) struct Route {
@@ -54,13 +54,13 @@ impl Route {
     /// Sends again only what never left this process.
     pub(super) async fn send(
         &self,
-        urge: Urge,
+        when_down: WhenDown,
         method: Method,
-        headers: &Fields,
+        headers: &HeaderList,
         body: Bytes,
-    ) -> Sent {
-        let deadline = Instant::now() + RESTART_PATIENCE;
-        let unsent = Unreachable::never_sent;
+    ) -> SendResult {
+        let deadline = Instant::now() + RESTART_TIMEOUT;
+        let unsent = SendError::never_sent;
         loop {
             let (tried, remote) = self.remote.lock().clone();
             let failure = match remote.send(method.clone(), headers, body.clone()).await {
@@ -71,14 +71,14 @@ impl Route {
                 }
                 sent => return sent,
             };
-            let url = match (&self.keeper, urge) {
+            let url = match (&self.keeper, when_down) {
                 (None, _) => None,
-                (Some(keeper), Urge::Try) => keeper.find().await.filter(|url| *url != tried),
-                (Some(keeper), Urge::Insist) => Some(keeper.revive().await.map_err(unsent)?),
+                (Some(keeper), WhenDown::Fail) => keeper.find().await.filter(|url| *url != tried),
+                (Some(keeper), WhenDown::Wait) => Some(keeper.revive().await.map_err(unsent)?),
             };
             let url = url.ok_or(failure)?;
             if url == tried {
-                sleep(RETRY).await;
+                sleep(RETRY_INTERVAL).await;
             } else {
                 let moved = Remote::new(&url, self.headers.clone()).map_err(unsent)?;
                 *self.remote.lock() = (url, Arc::new(moved));

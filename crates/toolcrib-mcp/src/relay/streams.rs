@@ -5,10 +5,10 @@ use http::Method;
 
 use super::Output;
 use super::gateway::{Gateway, Request, interrupted};
-use super::route::Urge;
+use super::route::WhenDown;
 use crate::message::{self, Message};
-use crate::protocol::{Interests, of_subscription};
-use crate::wire::{Replies, stream_backoff};
+use crate::protocol::{SubscriptionFilter, subscription_meta};
+use crate::wire::{MessageStream, stream_backoff};
 use crate::{RpcError, method};
 
 /// Relays the GET stream of a legacy session for as long as there is one.
@@ -16,18 +16,20 @@ pub(super) async fn follow_session(gateway: &Gateway, output: &Output) {
     let mut backoff = stream_backoff();
     let mut has_opened = false;
     while gateway.has_session() {
-        if let Ok(replies) = gateway.send_in_session(Urge::Try, Method::GET, Bytes::new()).await {
+        if let Ok(replies) =
+            gateway.send_in_session(WhenDown::Fail, Method::GET, Bytes::new()).await
+        {
             if std::mem::replace(&mut has_opened, true) {
-                gateway.repeat_wishes().await;
+                gateway.replay().await;
             }
-            let _ = pass_on(replies, output).await;
+            let _ = forward(replies, output).await;
         }
         backoff.wait().await;
     }
 }
 
 /// Passes on every message of a response.
-pub(super) async fn pass_on(mut replies: Replies, output: &Output) -> Result<(), RpcError> {
+pub(super) async fn forward(mut replies: MessageStream, output: &Output) -> Result<(), RpcError> {
     while let Some(text) = replies.next().await.map_err(interrupted)? {
         if Message::read_all(text.clone()).is_some() {
             let _ = output.send(text).await;
@@ -56,14 +58,15 @@ async fn follow_subscription(
     output: &Output,
     acknowledged: &mut bool,
 ) -> Result<(), RpcError> {
-    let urge = if *acknowledged { Urge::Try } else { Urge::Insist };
-    let mut replies = gateway.post(urge, request).await?;
+    let when_down = if *acknowledged { WhenDown::Fail } else { WhenDown::Wait };
+    let mut replies = gateway.post(when_down, request).await?;
     while let Some(text) = replies.next().await.map_err(interrupted)? {
         match Message::read_all(text.clone()).and_then(|mut messages| messages.pop()) {
             Some(Message::Notification { method, params })
                 if method == method::ACKNOWLEDGED && std::mem::replace(acknowledged, true) =>
             {
-                let (tag, granted) = (of_subscription(&request.id), Interests::read(&params));
+                let tag = subscription_meta(&request.id);
+                let granted = SubscriptionFilter::read(&params);
                 let lists = granted.lists.iter().map(|kind| (kind.changed_method(), tag.clone()));
                 let updated =
                     |uri: &String| (method::UPDATED, tag.clone().with("uri", uri.as_str()));

@@ -62,7 +62,7 @@ pub(super) fn privately_cached(result: &Json, era: Era) -> Result<Json, RpcError
         return Ok(result.clone());
     }
     let mut members = members(result)?;
-    let lifetime = members.remove("ttlMs").and_then(|it| it.to::<u64>().ok());
+    let lifetime = members.remove("ttlMs").and_then(|ttl| ttl.to::<u64>().ok());
     members.remove("cacheScope");
     if era == Era::Modern {
         members.set("ttlMs", Json::of(&lifetime.unwrap_or_default()));

@@ -9,13 +9,14 @@ use tokio::sync::Notify;
 
 use crate::ListKind;
 
-/// The most resources that one session or stream subscribes to, and the most updates that wait for it.
+/// The most resources that one session or stream subscribes to, and the most updates that wait for
+/// it.
 pub(super) const MAX_SUBSCRIPTIONS: usize = 256;
 
-/// Whatever keeps a subscription to a resource going.
+/// A guard that keeps a subscription to a resource open until it is dropped.
 pub type Subscription = Box<dyn Debug + Send + Sync>;
 
-/// What has changed since a client last heard. Repeats merge, so nothing piles up.
+/// What has changed since a client was last notified. Repeats merge, so nothing piles up.
 #[derive(Debug, Default)]
 pub struct Changes {
     lists: AtomicU8,
@@ -37,7 +38,7 @@ impl Changes {
     /// Tells the client that the resource at `uri` has changed.
     pub fn resource_updated(&self, uri: &str) {
         let mut resources = self.resources.lock();
-        if resources.len() < MAX_SUBSCRIPTIONS && resources.iter().all(|unheard| unheard != uri) {
+        if resources.len() < MAX_SUBSCRIPTIONS && resources.iter().all(|queued| queued != uri) {
             resources.push_back(uri.to_owned());
             self.marked.notify_waiters();
         }

@@ -10,14 +10,14 @@ use toolcrib_json::{Json, Object};
 use toolcrib_mcp_types::Sink;
 
 use super::answer::Answer;
-use super::asking::InSession;
 use super::conversation::{Conversation, Round};
 use super::endpoint::Shared;
 use super::exchange::{self, Work};
 use super::outbox::Outbox;
-use super::parking::{Errand, Owner, Parking};
+use super::parking::{Parking, RequestKey, RunningRequest};
 use super::response::{self, Rejection, Response};
-use super::{Endpoint, ParamHeaders, Reply, Request, Service, Session, admission, bridge};
+use super::session_sink::SessionSink;
+use super::{Endpoint, ParamHeaders, Reply, Request, Service, Session, bridge, parse};
 use crate::message::{self, Invalid, Message};
 use crate::{Backchannel, Capabilities, Era, LogLevel, RpcError, Version, method};
 
@@ -43,9 +43,9 @@ impl<S: Service> Context<S> {
         let may_stream = self.accepts_events;
         let outbox = Arc::clone(&self.outbox);
         // Only in the modern era does hanging up cancel a request.
-        let orphanage =
-            (self.version.era() == Era::Legacy).then(|| Arc::clone(&self.endpoint.0.orphanage));
-        exchange::respond(Work::new(work(self), orphanage), outbox, may_stream)
+        let detach_permits = (self.version.era() == Era::Legacy)
+            .then(|| Arc::clone(&self.endpoint.0.detach_permits));
+        exchange::respond(Work::new(work(self), detach_permits), outbox, may_stream)
     }
 
     pub(super) async fn batch(self, items: &[Json]) -> Result<Response, Rejection> {
@@ -57,11 +57,10 @@ impl<S: Service> Context<S> {
             return refuse(format!("a batch must hold between 1 and {MAX_BATCH} messages"));
         }
         let messages: Vec<_> = items.iter().map(Message::read).collect();
-        if messages
-            .iter()
-            .all(|it| it.as_ref().is_ok_and(|it| !matches!(it, Message::Request { .. })))
-        {
-            messages.iter().flatten().for_each(|message| self.take_note(message));
+        if messages.iter().all(|message| {
+            matches!(message, Ok(Message::Notification { .. } | Message::Response { .. }))
+        }) {
+            messages.iter().flatten().for_each(|message| self.handle_one_way(message));
             return Ok(response::empty(StatusCode::ACCEPTED));
         }
         Ok(self.respond(|context| context.answer_all(messages)).await)
@@ -81,10 +80,10 @@ impl<S: Service> Context<S> {
     /// `None` for a message that takes no answer, and for a request that was cancelled.
     pub(super) async fn answer(&self, message: Message) -> Option<Answer> {
         let Message::Request { id, method, params } = message else {
-            self.take_note(&message);
+            self.handle_one_way(&message);
             return None;
         };
-        // Pinned where it is, or this future would have room for it twice.
+        // Pinned in place, or this future would reserve space for it twice.
         let outcome = pin!(self.dispatch(&id, method, params));
         let outcome = match &self.session {
             Some(session) => session.run(&id, outcome).await?,
@@ -97,7 +96,8 @@ impl<S: Service> Context<S> {
     }
 
     async fn dispatch(&self, id: &Json, method: String, params: Object) -> Result<Reply, RpcError> {
-        let (service, era) = (&self.endpoint.0.service, self.version.era());
+        let service = &self.endpoint.0.service;
+        let era = self.version.era();
         let done = |()| Reply::Result(Json::EMPTY_OBJECT);
         match (era, method.as_str()) {
             (Era::Legacy, method::PING) => Ok(done(())),
@@ -119,7 +119,7 @@ impl<S: Service> Context<S> {
                 let result = service
                     .describe(&self.caller)
                     .into_result()
-                    .with("supportedVersions", admission::supported_versions())
+                    .with("supportedVersions", parse::supported_versions())
                     .with("ttlMs", Json::of(&0))
                     .with("cacheScope", "private");
                 Ok(Reply::Result(result.into()))
@@ -142,27 +142,29 @@ impl<S: Service> Context<S> {
 
     /// Hands a request to the service, with the backchannel of its era.
     async fn serve(&self, id: &Json, method: String, params: Object) -> Result<Reply, RpcError> {
-        let (Shared { service, parking, .. }, outbox) = (&*self.endpoint.0, self.outbox.clone());
+        let Shared { service, parking, .. } = &*self.endpoint.0;
+        let outbox = self.outbox.clone();
         let sink: Arc<dyn Sink> = if self.version.era() == Era::Legacy {
             let session = self.session.clone().filter(|_| self.accepts_events);
-            Arc::new(InSession { outbox, session, request_id: id.clone() })
+            Arc::new(SessionSink { outbox, session, request_id: id.clone() })
         } else {
             let round = Round::new(outbox, &params)?;
-            let owner = || Owner {
+            let key = || RequestKey {
                 principal: service.principal(&self.caller).to_owned(),
                 method: method.clone(),
                 params: params.clone(),
             };
             if let Some(state) = Parking::state_in(&params) {
-                return Box::pin(parking.resume(&state, &owner(), round)).await;
+                return Box::pin(parking.resume(&state, &key(), round)).await;
             }
             let conversation = Conversation::new(round);
             if method::may_ask(&method) && conversation.capabilities() != Capabilities::NONE {
-                let (owner, endpoint, caller) =
-                    (owner(), self.endpoint.clone(), self.caller.clone());
+                let key = key();
+                let endpoint = self.endpoint.clone();
+                let caller = self.caller.clone();
                 let request = self.request(method, params, conversation.clone());
                 let work = async move { endpoint.0.service.handle(&caller, request).await };
-                return parking.attend(Errand::new(owner, conversation, work)).await;
+                return parking.run(RunningRequest::new(key, conversation, work)).await;
             }
             conversation
         };
@@ -180,10 +182,10 @@ impl<S: Service> Context<S> {
         }
     }
 
-    pub(super) fn take_note(&self, message: &Message) {
+    pub(super) fn handle_one_way(&self, message: &Message) {
         let Some(session) = &self.session else { return };
         match message {
-            Message::Response { id, outcome } => session.questions.answer(id, outcome.clone()),
+            Message::Response { id, outcome } => session.input_requests.answer(id, outcome.clone()),
             Message::Notification { method, params } if method == method::CANCELLED => {
                 if let Some(id) = params.get("requestId") {
                     session.cancel(id);

@@ -8,8 +8,8 @@ use tokio::sync::{Notify, oneshot};
 use toolcrib_json::{Json, Object};
 use toolcrib_mcp_types::{Awaited, Sink};
 
+use super::input_requests::{MAX_INPUT_REQUESTS, too_many, unanswered};
 use super::outbox::Outbox;
-use super::questions::{MAX_QUESTIONS, too_many, unanswered};
 use crate::protocol::{meta, meta_of};
 use crate::{Capabilities, LogLevel, RpcError, method};
 
@@ -20,13 +20,13 @@ pub(super) struct Conversation {
 
 struct State {
     round: Round,
-    questions: Vec<Question>,
+    input_requests: Vec<InputRequest>,
     asked_so_far: u32,
-    /// What its questions fail with, once it is over.
+    /// What its input requests fail with, once it is over.
     end: Option<fn() -> RpcError>,
 }
 
-/// What the latest request of a conversation wants to hear, and where.
+/// The latest request of a conversation: where its notifications go, and which it wants.
 pub(super) struct Round {
     outbox: Arc<Outbox>,
     progress_token: Option<Json>,
@@ -41,7 +41,9 @@ impl Round {
         Ok(Self {
             outbox,
             progress_token: given(meta::PROGRESS_TOKEN).cloned(),
-            log_level: given(meta::LOG_LEVEL).map(|it| LogLevel::read(Some(it))).transpose()?,
+            log_level: given(meta::LOG_LEVEL)
+                .map(|level| LogLevel::read(Some(level)))
+                .transpose()?,
             capabilities: given(meta::CAPABILITIES)
                 .map(Capabilities::declared_by)
                 .unwrap_or_default(),
@@ -49,7 +51,7 @@ impl Round {
     }
 }
 
-struct Question {
+struct InputRequest {
     key: String,
     request: Json,
     answer: oneshot::Sender<Result<Json, RpcError>>,
@@ -57,18 +59,20 @@ struct Question {
 
 impl Conversation {
     pub(super) fn new(round: Round) -> Arc<Self> {
-        let state = State { round, questions: Vec::new(), asked_so_far: 0, end: None };
+        let state = State { round, input_requests: Vec::new(), asked_so_far: 0, end: None };
         Arc::new(Self { state: Mutex::new(state), asked: Notify::new() })
     }
 
-    /// Resolves, with their `inputRequests`, once there are questions that await an answer.
-    pub(super) async fn questions(&self) -> Object {
+    /// Resolves, with their `inputRequests`, once there are input requests that await an answer.
+    pub(super) async fn input_requests(&self) -> Object {
         loop {
             let open = {
                 let mut state = self.state.lock();
-                state.questions.retain(|question| !question.answer.is_closed());
-                let add = |all: Object, it: &Question| all.with(it.key.clone(), it.request.clone());
-                state.questions.iter().fold(Object::new(), add)
+                state.input_requests.retain(|input_request| !input_request.answer.is_closed());
+                let add = |all: Object, input_request: &InputRequest| {
+                    all.with(input_request.key.clone(), input_request.request.clone())
+                };
+                state.input_requests.iter().fold(Object::new(), add)
             };
             if !open.is_empty() {
                 return open;
@@ -77,23 +81,26 @@ impl Conversation {
         }
     }
 
-    /// Goes on in a new request. A question without a usable answer in `responses` stays open.
+    /// Continues in a new request. An input request without a usable answer in `responses` stays
+    /// open.
     pub(super) fn resume(&self, round: Round, responses: &Object) {
         let mut state = self.state.lock();
         state.round = round;
-        let answer_to = |question: &Question| responses.get(&question.key)?.object();
-        for question in state.questions.extract_if(.., |it| answer_to(it).is_some()) {
-            let answer = answer_to(&question).unwrap_or_default();
-            let _ = question.answer.send(Ok(answer.into()));
+        let answer_to = |input_request: &InputRequest| responses.get(&input_request.key)?.object();
+        for input_request in
+            state.input_requests.extract_if(.., |input_request| answer_to(input_request).is_some())
+        {
+            let answer = answer_to(&input_request).unwrap_or_default();
+            let _ = input_request.answer.send(Ok(answer.into()));
         }
     }
 
-    /// Fails the open questions, and all later ones.
+    /// Fails the open input requests, and all later ones.
     pub(super) fn end(&self, error: fn() -> RpcError) {
         let mut state = self.state.lock();
         state.end = Some(error);
-        for question in state.questions.drain(..) {
-            let _ = question.answer.send(Err(error()));
+        for input_request in state.input_requests.drain(..) {
+            let _ = input_request.answer.send(Err(error()));
         }
     }
 
@@ -110,12 +117,12 @@ impl Conversation {
         if let Some(error) = state.end {
             return Err(error());
         }
-        if state.questions.len() >= MAX_QUESTIONS {
+        if state.input_requests.len() >= MAX_INPUT_REQUESTS {
             return Err(too_many());
         }
         state.asked_so_far += 1;
         let key = format!("input-{}", state.asked_so_far);
-        state.questions.push(Question { key, request, answer });
+        state.input_requests.push(InputRequest { key, request, answer });
         self.asked.notify_one();
         Ok(answered)
     }

@@ -1,4 +1,4 @@
-//! The endpoint's public face, and the GET and DELETE of legacy sessions.
+//! The endpoint's public API, and the GET and DELETE of legacy sessions.
 
 use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
@@ -11,16 +11,17 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use toolcrib_json::Json;
 
-use super::listener::Audience;
+use super::listener::ChangeFeed;
 use super::parking::Parking;
 use super::registry::{Registry, unknown_session};
 use super::response::{self, Rejection, Response};
 use super::session::SessionId;
-use super::{ResponseBody, Service, Session, admission};
+use super::{ResponseBody, Service, Session, parse};
 use crate::{ListKind, headers};
 
-/// The most legacy requests that go on after their client has hung up. Further ones are cancelled.
-const MAX_ORPHANS: usize = 4096;
+/// The most legacy requests that keep running after their client has disconnected. Further ones are
+/// cancelled.
+const MAX_DETACHED: usize = 4096;
 
 /// Serves a [`Service`] over Streamable HTTP. Cheap to clone.
 pub struct Endpoint<S>(pub(super) Arc<Shared<S>>);
@@ -28,7 +29,7 @@ pub struct Endpoint<S>(pub(super) Arc<Shared<S>>);
 pub(super) struct Shared<S> {
     pub(super) service: S,
     pub(super) registry: Mutex<Registry>,
-    pub(super) orphanage: Arc<Semaphore>,
+    pub(super) detach_permits: Arc<Semaphore>,
     pub(super) parking: Parking,
     server_info: OnceLock<Json>,
 }
@@ -45,7 +46,7 @@ impl<S: Service> Endpoint<S> {
         Self(Arc::new(Shared {
             service,
             registry: Mutex::new(Registry::new()),
-            orphanage: Arc::new(Semaphore::new(MAX_ORPHANS)),
+            detach_permits: Arc::new(Semaphore::new(MAX_DETACHED)),
             parking: Parking::default(),
             server_info: OnceLock::new(),
         }))
@@ -60,11 +61,11 @@ impl<S: Service> Endpoint<S> {
         caller: S::Caller,
         request: http::Request<B>,
     ) -> impl Future<Output = http::Response<ResponseBody>> {
-        // Outside the future, which is the smaller for it.
+        // Outside the future, to keep the future small.
         let (Parts { method, headers, .. }, body) = request.into_parts();
         async move {
             let outcome = match method {
-                Method::POST => match admission::read_body(&headers, body).await {
+                Method::POST => match parse::read_body(&headers, body).await {
                     Ok(body) => self.post(caller, &headers, body).await,
                     Err(rejection) => Err(rejection),
                 },
@@ -105,7 +106,7 @@ impl<S: Service> Endpoint<S> {
         let session = self.session(caller, headers)?.ok_or_else(post_only)?;
         let kinds = self.announced(caller);
         let principal = self.0.service.principal(caller);
-        let listener = self.0.registry.lock().listen(principal, Audience::Session(session))?;
+        let listener = self.0.registry.lock().listen(principal, ChangeFeed::Session(session))?;
         Ok(listener.into_legacy_stream(kinds))
     }
 

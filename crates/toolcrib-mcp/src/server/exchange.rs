@@ -17,21 +17,21 @@ use super::outbox::{Outbox, Reader};
 use super::response::{self, Response};
 
 /// How long an answer may take before its response becomes a stream with keep-alives.
-const STREAM_AFTER: Duration = Duration::from_secs(2);
+const PLAIN_ANSWER_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Yields the answer to a POST, or `None` if the client cancelled it.
 pub(super) struct Work {
     future: Option<BoxFuture<'static, Option<Answer>>>,
-    /// Where there is room, the work goes on alone once it is dropped.
-    orphanage: Option<Arc<Semaphore>>,
+    /// If a permit is free when this is dropped, the work continues in a task of its own.
+    detach_permits: Option<Arc<Semaphore>>,
 }
 
 impl Work {
     pub(super) fn new(
         future: impl Future<Output = Option<Answer>> + Send + 'static,
-        orphanage: Option<Arc<Semaphore>>,
+        detach_permits: Option<Arc<Semaphore>>,
     ) -> Self {
-        Self { future: Some(future.boxed()), orphanage }
+        Self { future: Some(future.boxed()), detach_permits }
     }
 }
 
@@ -48,11 +48,11 @@ impl Future for Work {
 
 impl Drop for Work {
     fn drop(&mut self) {
-        if let Some((future, orphanage)) = self.future.take().zip(self.orphanage.take())
-            && let Ok(place) = orphanage.try_acquire_owned()
+        if let Some((future, detach_permits)) = self.future.take().zip(self.detach_permits.take())
+            && let Ok(permit) = detach_permits.try_acquire_owned()
             && let Ok(runtime) = Handle::try_current()
         {
-            runtime.spawn(future.map(|_| drop(place)));
+            runtime.spawn(future.map(|_| drop(permit)));
         }
     }
 }
@@ -70,7 +70,7 @@ pub(super) async fn respond(mut work: Work, outbox: Arc<Outbox>, may_stream: boo
             answer => stream(outbox, ready(answer)),
         },
         () = outbox.filled.notified() => {}
-        () = tokio::time::sleep(STREAM_AFTER) => {}
+        () = tokio::time::sleep(PLAIN_ANSWER_TIMEOUT) => {}
     }
     // In a task of its own, the work does not stall when the client stops reading.
     let task = AbortOnDropHandle::new(tokio::spawn(work));

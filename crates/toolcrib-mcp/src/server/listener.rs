@@ -10,11 +10,11 @@ use super::answer::Answer;
 use super::changes::{Change, Changes};
 use super::response::{self, Response, Text};
 use super::{Reply, Session, Subscription};
-use crate::protocol::{Interests, meta_of, of_subscription};
+use crate::protocol::{SubscriptionFilter, meta_of, subscription_meta};
 use crate::{ListKind, message, method};
 
-/// Whose changes a stream carries.
-pub(super) enum Audience {
+/// Where a stream's changes come from.
+pub(super) enum ChangeFeed {
     /// They collect in the session while no stream is open.
     Session(Arc<Session>),
     Subscription(Arc<Changes>),
@@ -22,20 +22,20 @@ pub(super) enum Audience {
 
 /// One open stream. It lives as long as its response's body.
 pub(super) struct Listener {
-    pub(super) audience: Audience,
+    pub(super) feed: ChangeFeed,
     pub(super) end: Arc<CancellationToken>,
 }
 
 impl Listener {
     fn changes(&self) -> &Changes {
-        match &self.audience {
-            Audience::Session(session) => &session.changes,
-            Audience::Subscription(changes) => changes,
+        match &self.feed {
+            ChangeFeed::Session(session) => &session.changes,
+            ChangeFeed::Subscription(changes) => changes,
         }
     }
 
     pub(super) fn serves(&self, session: &Session) -> bool {
-        matches!(&self.audience, Audience::Session(own) if own.id.seal == session.id.seal)
+        matches!(&self.feed, ChangeFeed::Session(own) if own.id.digest == session.id.digest)
     }
 
     pub(super) fn into_legacy_stream(self: Arc<Self>, kinds: Vec<ListKind>) -> Response {
@@ -45,16 +45,19 @@ impl Listener {
     /// The stream keeps `subscriptions` alive.
     pub(super) fn into_subscription(
         self: Arc<Self>,
-        granted: Interests,
+        granted: SubscriptionFilter,
         subscriptions: Vec<Subscription>,
         id: &Json,
         server_info: &Json,
     ) -> Response {
-        let tag = of_subscription(id);
+        let tag = subscription_meta(id);
         let params = granted.to_params().with("_meta", meta_of(&tag));
         let opening = message::notification(method::ACKNOWLEDGED, &params.into());
         let closing = Answer::modern(id, Ok(Reply::Result(tag.clone().into())), server_info);
-        let closing = async move { (drop(subscriptions), closing.text).1 };
+        let closing = async move {
+            drop(subscriptions);
+            closing.text
+        };
         let messages = stream::iter([opening.into()])
             .chain(self.announcements(granted.lists, tag))
             .chain(stream::once(closing));

@@ -3,24 +3,24 @@
 //! An [`Endpoint`] speaks the protocol and leaves tools, prompts and resources to its [`Service`].
 //! It does not know who may connect: authentication, `Host` and `Origin` are checked before it.
 
-mod admission;
 mod answer;
-mod asking;
 mod bridge;
 mod changes;
 mod context;
 mod conversation;
 mod endpoint;
 mod exchange;
+mod input_requests;
 mod listener;
 mod outbox;
 mod parking;
+mod parse;
 mod post;
-mod questions;
 mod registry;
 mod response;
 mod service;
 mod session;
+mod session_sink;
 mod subscribing;
 
 pub use bridge::tool_for_legacy;

@@ -11,7 +11,7 @@ use toolcrib_json::Json;
 
 use crate::message;
 
-/// The most notifications that wait for one client. The oldest makes room.
+/// The most notifications that wait for one client. Beyond it, the oldest is dropped.
 const MAX_QUEUED: usize = 256;
 /// The largest params of a notification that is passed on, in bytes.
 const MAX_NOTIFICATION_BYTES: usize = 64 << 10;
@@ -25,26 +25,26 @@ pub(super) struct Outbox {
 
 struct Queued {
     message: Bytes,
-    is_question: bool,
+    is_input_request: bool,
 }
 
 impl Outbox {
     pub(super) fn notify(&self, method: &str, params: &Json) {
         if params.as_str().len() <= MAX_NOTIFICATION_BYTES {
             let message = message::notification(method, params);
-            self.push(Queued { message, is_question: false });
+            self.push(Queued { message, is_input_request: false });
         }
     }
 
-    /// A question never makes room. Its session bounds how many are open.
+    /// Notifications are dropped before any input request is. The session bounds how many are open.
     pub(super) fn ask(&self, message: Bytes) {
-        self.push(Queued { message, is_question: true });
+        self.push(Queued { message, is_input_request: true });
     }
 
     fn push(&self, queued: Queued) {
         let mut queue = self.queue.lock();
         if queue.len() >= MAX_QUEUED {
-            let oldest = queue.iter().position(|it| !it.is_question);
+            let oldest = queue.iter().position(|waiting| !waiting.is_input_request);
             queue.remove(oldest.unwrap_or_default());
         }
         queue.push_back(queued);
@@ -64,7 +64,7 @@ impl Outbox {
     }
 }
 
-/// The response's hold on its outbox. It is dropped when the client hangs up.
+/// The response's handle on its outbox. It is dropped when the client disconnects.
 pub(super) struct Reader(pub(super) Arc<Outbox>);
 
 impl Drop for Reader {

@@ -1,5 +1,5 @@
-//! Asks a modern client: its request's work is parked here while it answers `input_required`, and
-//! goes on when it comes back.
+//! Keeps a modern request running while its client answers `input_required`, and resumes it when
+//! the client repeats the request.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -13,13 +13,13 @@ use toolcrib_json::{Json, Object};
 
 use super::Reply;
 use super::conversation::{Conversation, Round};
-use super::questions::{ANSWER_DEADLINE, random_key, unanswered};
+use super::input_requests::{ANSWER_TIMEOUT, random_key, unanswered};
 use crate::RpcError;
 use crate::protocol::INPUT_REQUIRED;
 
-/// Tells the endpoint's own `requestState` from the service's.
+/// Distinguishes the endpoint's own `requestState` from the service's.
 const STATE_PREFIX: &str = "parked.";
-/// The most parked requests of one principal. The questions of a further one fail.
+/// The most parked requests of one principal. The input requests of a further one fail.
 const MAX_PER_PRINCIPAL: usize = 64;
 /// Likewise, of all principals together.
 const MAX_PARKED: usize = 4096;
@@ -31,47 +31,47 @@ type Table = Mutex<HashMap<String, Parked>>;
 pub(super) struct Parking(Arc<Table>);
 
 struct Parked {
-    errand: Errand,
+    running: RunningRequest,
     _expiry: AbortOnDropHandle<()>,
 }
 
-/// A request at work. Dropping it cancels the work and fails its questions.
-pub(super) struct Errand {
-    owner: Owner,
+/// A running request. Dropping it cancels the work and fails its input requests.
+pub(super) struct RunningRequest {
+    key: RequestKey,
     conversation: Arc<Conversation>,
     work: BoxFuture<'static, Outcome>,
     is_spawned: bool,
 }
 
-impl Drop for Errand {
+impl Drop for RunningRequest {
     fn drop(&mut self) {
         self.conversation.end(unanswered);
     }
 }
 
-/// Who asked for what. Only the same request of the same principal resumes an errand.
-pub(super) struct Owner {
+/// Identifies a request. Only the same request from the same principal can resume it.
+pub(super) struct RequestKey {
     pub(super) principal: String,
     pub(super) method: String,
     pub(super) params: Object,
 }
 
-impl Owner {
+impl RequestKey {
     fn digest(&self) -> impl PartialEq {
-        let part = |key| self.params.get(key).map_or(Json::NULL, Json::canonical);
+        let part = |name| self.params.get(name).map_or(Json::NULL, Json::canonical);
         let parts = [Json::string(&self.principal), Json::string(&self.method)];
         let parts = parts.into_iter().chain(["name", "uri", "arguments"].map(part));
         parts.fold(Sha256::new(), |hash, part| hash.chain_update(part.as_str())).finalize()
     }
 }
 
-impl Errand {
+impl RunningRequest {
     pub(super) fn new(
-        owner: Owner,
+        key: RequestKey,
         conversation: Arc<Conversation>,
         work: impl Future<Output = Outcome> + Send + 'static,
     ) -> Self {
-        Self { owner, conversation, work: work.boxed(), is_spawned: false }
+        Self { key, conversation, work: work.boxed(), is_spawned: false }
     }
 
     /// Gives the work a task of its own, so that its deadlines pass while nobody waits for it.
@@ -86,64 +86,65 @@ impl Errand {
 }
 
 impl Parking {
-    /// Runs `errand` to its end, or until it has questions.
-    pub(super) async fn attend(&self, mut errand: Errand) -> Outcome {
-        let questions = tokio::select! {
+    /// Runs `running` to its end, or until it has input requests.
+    pub(super) async fn run(&self, mut running: RunningRequest) -> Outcome {
+        let input_requests = tokio::select! {
             biased;
-            questions = errand.conversation.questions() => questions,
-            outcome = &mut errand.work => return outcome,
+            input_requests = running.conversation.input_requests() => input_requests,
+            outcome = &mut running.work => return outcome,
         };
         let state = format!("{STATE_PREFIX}{}", random_key()?);
-        if let Some(mut refused) = self.park(&state, errand) {
+        if let Some(mut refused) = self.park(&state, running) {
             refused.conversation.end(no_room);
             return (&mut refused.work).await;
         }
         let result = Object::new()
             .with("resultType", INPUT_REQUIRED)
-            .with("inputRequests", questions)
+            .with("inputRequests", input_requests)
             .with("requestState", state.as_str());
         Ok(Reply::Result(result.into()))
     }
 
-    /// The state with which `params` come back to a parked errand, if they do.
+    /// The `requestState` in `params`, if it names a parked request.
     pub(super) fn state_in(params: &Object) -> Option<String> {
         params.text("requestState").filter(|state| state.starts_with(STATE_PREFIX)).map(Into::into)
     }
 
-    pub(super) async fn resume(&self, state: &str, owner: &Owner, round: Round) -> Outcome {
+    pub(super) async fn resume(&self, state: &str, key: &RequestKey, round: Round) -> Outcome {
         let parked = {
             let mut table = self.0.lock();
             let is_own =
-                table.get(state).is_some_and(|it| it.errand.owner.digest() == owner.digest());
+                table.get(state).is_some_and(|parked| parked.running.key.digest() == key.digest());
             is_own.then(|| table.remove(state)).flatten()
         };
-        let Parked { errand, .. } = parked.ok_or_else(|| {
+        let Parked { running, .. } = parked.ok_or_else(|| {
             RpcError::invalid_params(
                 "`requestState` has expired, is spent or is not this request's. The request had \
                  begun, so check its effect before you repeat it without the state",
             )
         })?;
-        let responses = owner.params.get("inputResponses").and_then(Json::object);
-        errand.conversation.resume(round, &responses.unwrap_or_default());
-        self.attend(errand).await
+        let responses = key.params.get("inputResponses").and_then(Json::object);
+        running.conversation.resume(round, &responses.unwrap_or_default());
+        self.run(running).await
     }
 
-    /// Gives `errand` back if there is no room for it.
-    fn park(&self, state: &str, mut errand: Errand) -> Option<Errand> {
+    /// Returns the request if there is no room for it.
+    fn park(&self, state: &str, mut running: RunningRequest) -> Option<RunningRequest> {
         let mut table = self.0.lock();
-        let own = table.values().filter(|it| it.errand.owner.principal == errand.owner.principal);
+        let own =
+            table.values().filter(|parked| parked.running.key.principal == running.key.principal);
         if table.len() >= MAX_PARKED || own.count() >= MAX_PER_PRINCIPAL {
-            return Some(errand);
+            return Some(running);
         }
-        errand.spawn();
+        running.spawn();
         let expiry = tokio::spawn(expire(Arc::downgrade(&self.0), state.to_owned()));
-        table.insert(state.to_owned(), Parked { errand, _expiry: AbortOnDropHandle::new(expiry) });
+        table.insert(state.to_owned(), Parked { running, _expiry: AbortOnDropHandle::new(expiry) });
         None
     }
 
-    /// Cancels the parked errands of the principals that `is_gone` names.
+    /// Cancels the parked requests of the principals that `is_gone` names.
     pub(super) fn abandon(&self, is_gone: impl Fn(&str) -> bool) {
-        self.0.lock().retain(|_, parked| !is_gone(&parked.errand.owner.principal));
+        self.0.lock().retain(|_, parked| !is_gone(&parked.running.key.principal));
     }
 }
 
@@ -152,7 +153,7 @@ fn no_room() -> RpcError {
 }
 
 async fn expire(table: Weak<Table>, state: String) {
-    tokio::time::sleep(ANSWER_DEADLINE).await;
+    tokio::time::sleep(ANSWER_TIMEOUT).await;
     if let Some(table) = table.upgrade() {
         table.lock().remove(&state);
     }

@@ -9,7 +9,7 @@ use super::answer::Answer;
 use super::context::Context;
 use super::response::{self, Rejection, Response};
 use super::session::SessionId;
-use super::{Endpoint, ParamHeaders, Service, Session, admission};
+use super::{Endpoint, ParamHeaders, Service, Session, parse};
 use crate::message::{self, Invalid, Message};
 use crate::{Capabilities, Era, RpcError, Version, method};
 
@@ -21,16 +21,16 @@ impl<S: Service> Endpoint<S> {
         body: Json,
     ) -> Result<Response, Rejection> {
         if let Some(items) = body.items() {
-            let stated = admission::header_version(headers)?;
+            let stated = parse::header_version(headers)?;
             return Box::pin(self.context(caller, headers, stated)?.batch(&items)).await;
         }
         let message = Message::read(&body)?;
         let Message::Request { id, method, params } = &message else {
-            let stated = admission::header_version(headers)?;
-            self.context(caller, headers, stated)?.take_note(&message);
+            let stated = parse::header_version(headers)?;
+            self.context(caller, headers, stated)?.handle_one_way(&message);
             return Ok(response::empty(StatusCode::ACCEPTED));
         };
-        let stated = admission::request_version(headers, method, params)
+        let stated = parse::request_version(headers, method, params)
             .map_err(|error| Invalid { id: id.clone(), error })?;
         let answering = |rejection: Rejection| rejection.answering(id);
         match (stated.map_or(Era::Legacy, Version::era), method.as_str()) {
@@ -58,13 +58,13 @@ impl<S: Service> Endpoint<S> {
             Some(Era::Modern) => None,
             Some(Era::Legacy) | None => self.session(&caller, headers)?,
         };
-        // The version header came with the revision after this one.
+        // Later revisions send a version header.
         let unstated = Version::V2025_03_26;
         let version = session.as_deref().map(Session::version).or(stated).unwrap_or(unstated);
         Ok(Context {
             endpoint: self.clone(),
             caller,
-            accepts_events: admission::accepts_events(headers),
+            accepts_events: parse::accepts_events(headers),
             param_headers: ParamHeaders::of(headers, version.era()),
             version,
             session,

@@ -10,18 +10,18 @@ use http::StatusCode;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::listener::{Audience, Listener};
+use super::listener::{ChangeFeed, Listener};
 use super::response::Rejection;
 use super::session::{Session, SessionId};
 use crate::ListKind;
 
 /// How long the state of an unused session is kept.
-const SESSION_IDLE: Duration = Duration::from_hours(1);
+const SESSION_IDLE_TIMEOUT: Duration = Duration::from_hours(1);
 /// How often, at most, a request clears away idle state.
 const SWEEP_INTERVAL: Duration = Duration::from_mins(1);
-/// The most sessions of one principal in memory. The least recently used makes room.
+/// The most sessions of one principal in memory. The least recently used is evicted.
 const MAX_SESSIONS_PER_PRINCIPAL: usize = 1024;
-/// The most sessions in memory. The principal with the most makes room.
+/// The most sessions in memory. One is evicted from the principal with the most.
 const MAX_SESSIONS: usize = 16_384;
 /// The most open streams of one principal.
 const MAX_STREAMS_PER_PRINCIPAL: usize = 256;
@@ -39,16 +39,16 @@ pub(super) struct Registry {
 
 #[derive(Default)]
 struct Tenant {
-    sessions: HashMap<u128, Held>,
+    sessions: HashMap<u128, Entry>,
     listeners: Vec<Weak<Listener>>,
 }
 
-struct Held {
+struct Entry {
     session: Arc<Session>,
     last_used: Instant,
 }
 
-impl Held {
+impl Entry {
     /// Whether a request or a stream has the session.
     fn is_in_use(&self) -> bool {
         Arc::strong_count(&self.session) > 1
@@ -66,10 +66,10 @@ impl Tenant {
         }
     }
 
-    fn forget_oldest(&mut self) -> Option<Held> {
-        let unused = self.sessions.iter().filter(|(_, held)| !held.is_in_use());
-        let seal = *unused.min_by_key(|(_, held)| held.last_used)?.0;
-        self.sessions.remove(&seal)
+    fn evict_oldest(&mut self) -> Option<Entry> {
+        let unused = self.sessions.iter().filter(|(_, entry)| !entry.is_in_use());
+        let digest = *unused.min_by_key(|(_, entry)| entry.last_used)?.0;
+        self.sessions.remove(&digest)
     }
 }
 
@@ -93,15 +93,15 @@ impl Registry {
     ) -> Result<Arc<Session>, Rejection> {
         let now = self.sweep();
         let tenant = self.tenants.get_mut(principal);
-        if let Some(held) = tenant.and_then(|tenant| tenant.sessions.get_mut(&id.seal)) {
-            held.last_used = now;
-            return Ok(Arc::clone(&held.session));
+        if let Some(entry) = tenant.and_then(|tenant| tenant.sessions.get_mut(&id.digest)) {
+            entry.last_used = now;
+            return Ok(Arc::clone(&entry.session));
         }
-        if self.deleted.contains(&id.seal) {
+        if self.deleted.contains(&id.digest) {
             return Err(unknown_session());
         }
         let session = self.open(principal, id)?;
-        // Nobody knows what this client has missed.
+        // The state is new, so the client may have missed any change.
         for kind in ListKind::ALL {
             session.changes.mark(kind);
         }
@@ -117,7 +117,7 @@ impl Registry {
         self.make_room(principal)?;
         let session = Arc::new(Session::new(id));
         let tenant = self.tenants.entry(principal.to_owned()).or_default();
-        tenant.sessions.insert(id.seal, Held { session: Arc::clone(&session), last_used });
+        tenant.sessions.insert(id.digest, Entry { session: Arc::clone(&session), last_used });
         self.session_count += 1;
         Ok(session)
     }
@@ -128,7 +128,7 @@ impl Registry {
             _ if self.session_count < MAX_SESSIONS => return Ok(()),
             _ => self.tenants.values_mut().max_by_key(|tenant| tenant.sessions.len()),
         };
-        crowded.and_then(Tenant::forget_oldest).ok_or_else(|| {
+        crowded.and_then(Tenant::evict_oldest).ok_or_else(|| {
             Rejection::new(StatusCode::TOO_MANY_REQUESTS, "too many sessions are in use")
         })?;
         self.session_count -= 1;
@@ -141,11 +141,11 @@ impl Registry {
         if now - self.last_sweep >= SWEEP_INTERVAL {
             self.last_sweep = now;
             self.tenants.retain(|_, tenant| {
-                tenant.sessions.retain(|_, held| {
-                    if held.is_in_use() {
-                        held.last_used = now;
+                tenant.sessions.retain(|_, entry| {
+                    if entry.is_in_use() {
+                        entry.last_used = now;
                     }
-                    now - held.last_used < SESSION_IDLE
+                    now - entry.last_used < SESSION_IDLE_TIMEOUT
                 });
                 !tenant.sessions.is_empty() || tenant.listeners().next().is_some()
             });
@@ -155,28 +155,28 @@ impl Registry {
     }
 
     pub(super) fn delete(&mut self, principal: &str, session: &Session) {
-        let seal = session.id.seal;
+        let digest = session.id.digest;
         if let Some(tenant) = self.tenants.get_mut(principal) {
             tenant.end_stream_of(session);
-            self.session_count -= usize::from(tenant.sessions.remove(&seal).is_some());
+            self.session_count -= usize::from(tenant.sessions.remove(&digest).is_some());
         }
         if self.deletion_order.len() >= MAX_DELETED
             && let Some(oldest) = self.deletion_order.pop_front()
         {
             self.deleted.remove(&oldest);
         }
-        self.deleted.insert(seal);
-        self.deletion_order.push_back(seal);
+        self.deleted.insert(digest);
+        self.deletion_order.push_back(digest);
     }
 
     pub(super) fn listen(
         &mut self,
         principal: &str,
-        audience: Audience,
+        feed: ChangeFeed,
     ) -> Result<Arc<Listener>, Rejection> {
         self.sweep();
         let tenant = self.tenants.entry(principal.to_owned()).or_default();
-        if let Audience::Session(session) = &audience {
+        if let ChangeFeed::Session(session) = &feed {
             // A client reconnects because it lost its stream, which this side may not have noticed.
             tenant.end_stream_of(session);
         }
@@ -185,9 +185,9 @@ impl Registry {
             let why = format!("this client already has {MAX_STREAMS_PER_PRINCIPAL} streams open");
             return Err(Rejection::new(StatusCode::TOO_MANY_REQUESTS, why));
         }
-        let listener = Arc::new(Listener { audience, end: self.shutdown.child_token().into() });
+        let listener = Arc::new(Listener { feed, end: self.shutdown.child_token().into() });
         tenant.listeners.push(Arc::downgrade(&listener));
-        if let Audience::Session(session) = &listener.audience {
+        if let ChangeFeed::Session(session) = &listener.feed {
             *session.stream.lock() = Arc::downgrade(&listener.end);
         }
         Ok(listener)
@@ -195,11 +195,11 @@ impl Registry {
 
     pub(super) fn list_changed(&self, principal: &str, kind: ListKind) {
         let Some(tenant) = self.tenants.get(principal) else { return };
-        for held in tenant.sessions.values() {
-            held.session.changes.mark(kind);
+        for entry in tenant.sessions.values() {
+            entry.session.changes.mark(kind);
         }
         for listener in tenant.listeners() {
-            if let Audience::Subscription(changes) = &listener.audience {
+            if let ChangeFeed::Subscription(changes) = &listener.feed {
                 changes.mark(kind);
             }
         }

@@ -17,9 +17,9 @@ use crate::message::{self, Invalid};
 use crate::{RpcError, headers};
 
 /// How often a quiet stream carries a comment, so that proxies and clients keep it open.
-const KEEP_ALIVE: Duration = Duration::from_secs(10);
+const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(10);
 
-/// Its headers follow from these.
+/// A response, from whose fields the headers are derived.
 pub(super) struct Response {
     status: StatusCode,
     content: Content,
@@ -28,7 +28,8 @@ pub(super) struct Response {
 }
 
 impl Response {
-    /// Takes the request's `headers` for their memory, which hyper then uses for the next request.
+    /// Reuses the allocation of the request's `headers`, which hyper then reuses for the next
+    /// request.
     pub(super) fn into_http(self, mut headers: HeaderMap) -> http::Response<ResponseBody> {
         headers.clear();
         let mut set = |name, value| headers.insert(name, HeaderValue::from_static(value));
@@ -120,7 +121,7 @@ pub(super) fn json(status: StatusCode, message: Text) -> Response {
 pub(super) fn events(messages: impl Stream<Item = Text> + Send + 'static) -> Response {
     const COMMENT: Bytes = Bytes::from_static(b":\n\n");
     let events = stream::unfold(Box::pin(messages), async |mut messages| {
-        let frames = match tokio::time::timeout(KEEP_ALIVE, messages.next()).await {
+        let frames = match tokio::time::timeout(KEEP_ALIVE_INTERVAL, messages.next()).await {
             Ok(message) => event(message?),
             Err(_quiet) => vec![COMMENT],
         };
@@ -138,7 +139,7 @@ fn event(Text(parts): Text) -> Vec<Bytes> {
     frames
 }
 
-/// An HTTP request that is turned away before it reaches the service.
+/// An HTTP request that is rejected before it reaches the service.
 pub(super) struct Rejection {
     status: StatusCode,
     id: Json,

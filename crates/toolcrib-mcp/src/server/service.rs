@@ -7,7 +7,7 @@ use http::HeaderMap;
 use toolcrib_json::{Json, Object};
 
 use super::{Changes, Session, Subscription};
-use crate::headers::Fields;
+use crate::headers::HeaderList;
 use crate::mirror::Mirror;
 use crate::{Backchannel, Era, Implementation, RpcError, Version, headers, method};
 
@@ -19,7 +19,7 @@ pub trait Service: Send + Sync + 'static {
     /// The name that a caller's sessions and streams belong to.
     fn principal<'a>(&self, caller: &'a Self::Caller) -> &'a str;
 
-    /// Resolves once the caller can be introduced to this server.
+    /// Resolves once [`describe`](Self::describe) has its answer for this caller.
     fn await_description(&self, _caller: &Self::Caller) -> impl Future<Output = ()> + Send {
         ready(())
     }
@@ -27,7 +27,7 @@ pub trait Service: Send + Sync + 'static {
     /// What the caller is told about this server.
     fn describe(&self, caller: &Self::Caller) -> Description;
 
-    /// Whether this caller is given another `implementation` than the usual one, which is kept.
+    /// Whether this caller gets its own `implementation`. The usual one is cached.
     fn is_renamed_for(&self, _caller: &Self::Caller) -> bool {
         false
     }
@@ -77,7 +77,7 @@ impl Description {
 pub struct Request {
     /// Such as `tools/call`.
     pub method: String,
-    /// As the client wrote them, `_meta` included. No key stands twice at their top level.
+    /// As the client wrote them, `_meta` included. No key is repeated at their top level.
     pub params: Object,
     /// The revision that the client speaks.
     pub version: Version,
@@ -103,9 +103,9 @@ pub enum Reply {
     },
 }
 
-/// The `Mcp-Param-*` headers of a request. A legacy request is not held to any.
+/// The `Mcp-Param-*` headers of a request. A legacy request needs none.
 #[derive(Clone, Debug)]
-pub struct ParamHeaders(Option<Fields>);
+pub struct ParamHeaders(Option<HeaderList>);
 
 impl ParamHeaders {
     pub(super) fn of(all: &HeaderMap, era: Era) -> Self {

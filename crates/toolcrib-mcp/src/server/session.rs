@@ -12,23 +12,23 @@ use tokio_util::sync::CancellationToken;
 use toolcrib_json::Json;
 
 use super::changes::{Changes, Subscription};
-use super::questions::Questions;
+use super::input_requests::InputRequests;
 use crate::message::same_id;
 use crate::{Backchannel, Capabilities, Era, ListKind, LogLevel, RpcError, Version};
 
 /// The most requests of one session that run at once.
 const MAX_RUNNING: usize = 1024;
 
-/// Written as `nonce.version.capabilities.seal`.
+/// Written as `nonce.version.capabilities.digest`.
 ///
-/// The seal ties the other parts to a principal. It needs no key: an id is no credential, and a
-/// principal that works one out has only opened a session of its own.
+/// The digest ties the other parts to a principal. It needs no key: an id is not a credential, and
+/// a principal that computes one has only opened a session of its own.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct SessionId {
     nonce: u128,
     version: Version,
     capabilities: Capabilities,
-    pub(super) seal: u128,
+    pub(super) digest: u128,
 }
 
 impl SessionId {
@@ -39,7 +39,7 @@ impl SessionId {
     ) -> Result<Self, getrandom::Error> {
         let mut nonce = [0; 16];
         getrandom::fill(&mut nonce)?;
-        Ok(Self::sealed(principal, u128::from_be_bytes(nonce), version, capabilities))
+        Ok(Self::with_digest(principal, u128::from_be_bytes(nonce), version, capabilities))
     }
 
     /// `None` unless `header` is an id that was made for `principal`.
@@ -47,28 +47,34 @@ impl SessionId {
         let hex = |digits| u128::from_str_radix(digits, 16).ok();
         let mut parts = header.to_str().ok()?.splitn(4, '.');
         let nonce = hex(parts.next()?)?;
-        let version = Version::parse(parts.next()?).filter(|it| it.era() == Era::Legacy)?;
+        let version =
+            Version::parse(parts.next()?).filter(|version| version.era() == Era::Legacy)?;
         let capabilities = Capabilities(parts.next()?.parse().ok()?);
-        let id = Self::sealed(principal, nonce, version, capabilities);
-        (id.seal == hex(parts.next()?)?).then_some(id)
+        let id = Self::with_digest(principal, nonce, version, capabilities);
+        (id.digest == hex(parts.next()?)?).then_some(id)
     }
 
-    fn sealed(principal: &str, nonce: u128, version: Version, capabilities: Capabilities) -> Self {
-        let digest = Sha256::new()
+    fn with_digest(
+        principal: &str,
+        nonce: u128,
+        version: Version,
+        capabilities: Capabilities,
+    ) -> Self {
+        let hash = Sha256::new()
             .chain_update(nonce.to_be_bytes())
             .chain_update(version.as_str())
             .chain_update([capabilities.0])
             .chain_update(principal)
             .finalize();
-        let seal = digest.iter().take(16).fold(0, |seal, byte| seal << 8 | u128::from(*byte));
-        Self { nonce, version, capabilities, seal }
+        let digest = hash.iter().take(16).fold(0, |digest, byte| digest << 8 | u128::from(*byte));
+        Self { nonce, version, capabilities, digest }
     }
 }
 
 impl fmt::Display for SessionId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { nonce, version, capabilities, seal } = self;
-        write!(f, "{nonce:032x}.{version}.{}.{seal:032x}", capabilities.0)
+        let Self { nonce, version, capabilities, digest } = self;
+        write!(f, "{nonce:032x}.{version}.{}.{digest:032x}", capabilities.0)
     }
 }
 
@@ -77,7 +83,7 @@ impl fmt::Display for SessionId {
 pub struct Session {
     pub(super) id: SessionId,
     pub(super) changes: Arc<Changes>,
-    pub(super) questions: Questions,
+    pub(super) input_requests: InputRequests,
     pub(super) roots_changes: AtomicU32,
     pub(super) log_level: Mutex<Option<LogLevel>>,
     pub(super) subscriptions: Mutex<Vec<(String, Subscription)>>,
@@ -95,18 +101,16 @@ struct Running {
 
 impl Session {
     pub(super) fn new(id: SessionId) -> Self {
-        let (changes, questions, log_level, subscriptions, stream, running, state) =
-            Default::default();
         Self {
             id,
+            changes: Arc::default(),
+            input_requests: InputRequests::default(),
             roots_changes: AtomicU32::new(0),
-            changes,
-            questions,
-            log_level,
-            subscriptions,
-            stream,
-            running,
-            state,
+            log_level: Mutex::default(),
+            subscriptions: Mutex::default(),
+            stream: Mutex::default(),
+            running: Mutex::default(),
+            state: Mutex::default(),
         }
     }
 
@@ -126,8 +130,8 @@ impl Session {
         Arc::clone(self.state.lock().get_or_insert_default())
     }
 
-    /// Tells this session alone that a list has changed: on its stream, or for want of one through
-    /// the request that caused the change.
+    /// Tells only this session that a list has changed: on its stream, or without one through the
+    /// request that caused the change.
     pub fn list_changed(&self, kind: ListKind, cause: &Backchannel) {
         if self.stream.lock().strong_count() > 0 {
             self.changes.mark(kind);
@@ -152,11 +156,12 @@ impl Session {
             }
             running.push(Arc::clone(&entry));
         }
-        let _listed = Listed { session: self, entry };
+        let _guard = RunningGuard { session: self, entry };
         let outcome = Abortable::new(work, registration).await.ok();
         if outcome.is_none() {
-            // Only now that the work is dropped, so that its upstream hears of the cancellation first.
-            self.questions.abandon(request_id);
+            // Only now that the work is dropped, so that its upstream hears of the cancellation
+            // first.
+            self.input_requests.abandon(request_id);
         }
         outcome
     }
@@ -170,12 +175,12 @@ impl Session {
 }
 
 /// Takes a request off its session's list, however it ends.
-struct Listed<'a> {
+struct RunningGuard<'a> {
     session: &'a Session,
     entry: Arc<Running>,
 }
 
-impl Drop for Listed<'_> {
+impl Drop for RunningGuard<'_> {
     fn drop(&mut self) {
         let mut running = self.session.running.lock();
         running.retain(|entry| !Arc::ptr_eq(entry, &self.entry));

@@ -8,14 +8,14 @@ use tokio::time::timeout;
 use toolcrib_json::{Json, Object};
 
 use super::changes::MAX_SUBSCRIPTIONS;
-use super::listener::Audience;
+use super::listener::ChangeFeed;
 use super::response::{Rejection, Response};
 use super::{Changes, Endpoint, Service, Session};
 use crate::RpcError;
-use crate::protocol::Interests;
+use crate::protocol::SubscriptionFilter;
 
 /// How long a stream's opening waits for a subscription. A later one is not granted.
-const SUBSCRIBE_PATIENCE: Duration = Duration::from_secs(10);
+const SUBSCRIBE_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl<S: Service> Endpoint<S> {
     /// Answers `subscriptions/listen`.
@@ -25,21 +25,22 @@ impl<S: Service> Endpoint<S> {
         id: &Json,
         params: &Object,
     ) -> Result<Response, Rejection> {
-        let Interests { mut lists, mut resources } = Interests::read(params);
+        let SubscriptionFilter { mut lists, mut resources } = SubscriptionFilter::read(params);
         let announced = self.announced(caller);
         lists.retain(|kind| announced.contains(kind));
         resources.truncate(MAX_SUBSCRIPTIONS);
 
-        let (service, changes) = (&self.0.service, Arc::<Changes>::default());
-        let audience = Audience::Subscription(changes.clone());
-        let listener = self.0.registry.lock().listen(service.principal(caller), audience)?;
+        let service = &self.0.service;
+        let changes = Arc::<Changes>::default();
+        let feed = ChangeFeed::Subscription(changes.clone());
+        let listener = self.0.registry.lock().listen(service.principal(caller), feed)?;
         let subscribing = resources.into_iter().map(|uri| async {
             let subscribed = service.subscribe(caller, &uri, changes.clone());
-            let subscription = timeout(SUBSCRIBE_PATIENCE, subscribed).await.ok()?.ok()?;
+            let subscription = timeout(SUBSCRIBE_TIMEOUT, subscribed).await.ok()?.ok()?;
             Some((uri, subscription))
         });
         let (resources, subscriptions) = join_all(subscribing).await.into_iter().flatten().unzip();
-        let granted = Interests { lists, resources };
+        let granted = SubscriptionFilter { lists, resources };
         Ok(listener.into_subscription(granted, subscriptions, id, &self.server_info(caller)))
     }
 

@@ -1,4 +1,4 @@
-//! Tokens that come and go while a connection stays.
+//! Bearer tokens, which are refreshed while a connection stays open.
 
 use http::{HeaderMap, StatusCode};
 
@@ -8,10 +8,10 @@ pub trait Bearer: Send + Sync {
     /// Whether requests carry a token. It never changes.
     fn is_logged_in(&self) -> bool;
 
-    /// The token to send. With `refused`, to which the server answered 401, another than that.
+    /// The token to send. If the server answered 401 to `refused`, a different one.
     async fn token(&self, refused: Option<&str>) -> Result<String, String>;
 
-    /// What to do about a refusal that stands, if a login has to do with it.
+    /// A hint for a final error response, if it concerns the login.
     fn advise(&self, status: StatusCode, headers: &HeaderMap) -> Option<String>;
 
     /// `text` without the present token, or a recent one.

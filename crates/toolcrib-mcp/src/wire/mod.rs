@@ -2,18 +2,18 @@
 
 mod bearer;
 mod lines;
+mod messages;
 mod outline;
 mod remote;
-mod replies;
 mod sse;
 
 use std::time::Duration;
 
 pub use bearer::Bearer;
 pub(crate) use lines::{Line, Lines, write_lines};
+pub(crate) use messages::MessageStream;
 pub(crate) use outline::Outline;
-pub(crate) use remote::{Refusal, Remote, Sent, Unreachable};
-pub(crate) use replies::Replies;
+pub(crate) use remote::{ErrorResponse, Remote, SendError, SendResult};
 #[cfg(debug_assertions)]
 pub use sse::fuzz::sse as fuzz_sse;
 use toolcrib_http::Backoff;

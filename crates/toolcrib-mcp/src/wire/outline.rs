@@ -1,4 +1,4 @@
-//! Finds out which request an unreadable message belongs to, so that nobody waits for it in vain.
+//! Finds the id of a message that is too large or malformed, so that its request can be failed.
 
 use toolcrib_json::Json;
 

@@ -1,4 +1,4 @@
-//! One MCP endpoint on the web. Keeps credentials out of what it reports.
+//! One remote MCP endpoint. Keeps credentials out of its errors.
 
 use std::fmt;
 use std::sync::Arc;
@@ -14,17 +14,17 @@ use percent_encoding::percent_decode_str;
 use toolcrib_http::{Body, Client, Delivery, Error};
 use toolcrib_json::Json;
 
-use super::{Bearer, Replies};
-use crate::headers::Fields;
+use super::{Bearer, MessageStream};
+use crate::headers::HeaderList;
 use crate::message::Message;
 use crate::{RpcError, headers};
 
-/// The most that is read of a refusal's body, in bytes.
-const MAX_REFUSAL_BYTES: usize = 64 << 10;
-/// How long a refusal's body may take.
-const REFUSAL_DEADLINE: Duration = Duration::from_secs(2);
+/// The most that is read of an error response's body, in bytes.
+const MAX_ERROR_BODY_BYTES: usize = 64 << 10;
+/// How long an error response's body may take.
+const ERROR_BODY_TIMEOUT: Duration = Duration::from_secs(2);
 /// The most of a body that an error quotes, in characters.
-const EXCERPT_CHARS: usize = 200;
+const MAX_EXCERPT_CHARS: usize = 200;
 /// A shorter value is no credential, and hiding it would garble ordinary words.
 const MIN_SECRET_BYTES: usize = 4;
 
@@ -36,30 +36,30 @@ pub(crate) struct Remote {
 }
 
 /// A response, unless the server refused or could not be reached.
-pub(crate) type Sent = Result<Result<Replies, Refusal>, Unreachable>;
+pub(crate) type SendResult = Result<Result<MessageStream, ErrorResponse>, SendError>;
 
 /// No response arrived.
-pub(crate) struct Unreachable {
+pub(crate) struct SendError {
     pub(crate) cause: String,
     pub(crate) delivery: Delivery,
     /// The server's certificate could not be verified.
     pub(crate) is_untrusted: bool,
 }
 
-impl Unreachable {
+impl SendError {
     pub(crate) fn never_sent(cause: String) -> Self {
         Self { cause, delivery: Delivery::NeverSent, is_untrusted: false }
     }
 }
 
 /// A response whose status is not a success.
-pub(crate) struct Refusal {
+pub(crate) struct ErrorResponse {
     pub(crate) status: StatusCode,
     /// The JSON-RPC error in its body, with the id that it answers.
     pub(crate) error: Option<(Json, RpcError)>,
     excerpt: String,
-    /// What its login has to say to it.
-    advice: Option<String>,
+    /// A hint about the login.
+    hint: Option<String>,
 }
 
 impl Remote {
@@ -71,7 +71,7 @@ impl Remote {
             headers.entry(AUTHORIZATION).or_insert(basic);
         }
         let secrets = secrets(url, &headers);
-        // Each post names its own.
+        // It is set for each POST.
         headers.remove(CONTENT_TYPE);
         headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
         let client = Client::new(url, headers).map_err(|error| error.to_string())?;
@@ -91,9 +91,9 @@ impl Remote {
     pub(crate) fn send(
         &self,
         method: Method,
-        extra: &Fields,
+        extra: &HeaderList,
         body: Bytes,
-    ) -> impl Future<Output = Sent> {
+    ) -> impl Future<Output = SendResult> {
         self.send_to(self.client.url(), method, extra, body)
     }
 
@@ -107,25 +107,26 @@ impl Remote {
         &self,
         url: &Uri,
         method: Method,
-        extra: &Fields,
+        extra: &HeaderList,
         body: Bytes,
-    ) -> Sent {
-        let response = if let Some(bearer) = self.bearer.as_deref().filter(|it| it.is_logged_in()) {
-            match Box::pin(self.request_as(bearer, url, &method, extra, body)).await? {
-                Ok(response) => response,
-                Err(refusal) => return Ok(Err(refusal)),
-            }
-        } else {
-            self.request(url, &method, extra, &body).await?
-        };
+    ) -> SendResult {
+        let response =
+            if let Some(bearer) = self.bearer.as_deref().filter(|bearer| bearer.is_logged_in()) {
+                match Box::pin(self.request_as(bearer, url, &method, extra, body)).await? {
+                    Ok(response) => response,
+                    Err(rejected) => return Ok(Err(rejected)),
+                }
+            } else {
+                self.request(url, &method, extra, &body).await?
+            };
         if response.status().is_success() {
-            return Ok(Ok(Replies::new(response)));
+            return Ok(Ok(MessageStream::new(response)));
         }
-        let advice = self
+        let hint = self
             .bearer
             .as_ref()
             .and_then(|bearer| bearer.advise(response.status(), response.headers()));
-        Ok(Err(Refusal { advice, ..Box::pin(self.refusal(response)).await }))
+        Ok(Err(ErrorResponse { hint, ..Box::pin(self.read_error(response)).await }))
     }
 
     /// A 401 says that the request was not read, so it is sent once more, with a new token.
@@ -134,10 +135,10 @@ impl Remote {
         bearer: &dyn Bearer,
         url: &Uri,
         method: &Method,
-        extra: &Fields,
+        extra: &HeaderList,
         body: Bytes,
-    ) -> Result<Result<Response<Body>, Refusal>, Unreachable> {
-        let unsent = Unreachable::never_sent;
+    ) -> Result<Result<Response<Body>, ErrorResponse>, SendError> {
+        let unsent = SendError::never_sent;
         let request = async |token: &str| {
             let value = HeaderValue::try_from(format!("Bearer {token}"));
             let mut value = value.map_err(|_| unsent("its token cannot be sent".to_owned()))?;
@@ -151,10 +152,10 @@ impl Remote {
         if response.status() != StatusCode::UNAUTHORIZED {
             return Ok(Ok(response));
         }
-        let refusal = self.refusal(response).await;
+        let rejected = self.read_error(response).await;
         Ok(match bearer.token(Some(&token)).await {
             Ok(renewed) => Ok(request(&renewed).await?),
-            Err(why) => Err(Refusal { advice: Some(why), ..refusal }),
+            Err(why) => Err(ErrorResponse { hint: Some(why), ..rejected }),
         })
     }
 
@@ -162,9 +163,9 @@ impl Remote {
         &self,
         url: &Uri,
         method: &Method,
-        extra: &Fields,
+        extra: &HeaderList,
         body: &Bytes,
-    ) -> Result<Response<Body>, Unreachable> {
+    ) -> Result<Response<Body>, SendError> {
         let add_headers = |headers: &mut HeaderMap| {
             for (name, value) in extra.iter() {
                 headers.insert(name, value.clone());
@@ -179,7 +180,7 @@ impl Remote {
                 Delivery::NeverSent => "cannot connect to",
                 Delivery::PossiblyRan => "lost the connection to",
             };
-            Unreachable {
+            SendError {
                 cause: format!("{what} {}: {error}", self.address()),
                 delivery,
                 is_untrusted: matches!(error, Error::Untrusted(_)),
@@ -187,7 +188,7 @@ impl Remote {
         })
     }
 
-    async fn refusal(&self, response: Response<Body>) -> Refusal {
+    async fn read_error(&self, response: Response<Body>) -> ErrorResponse {
         let status = response.status();
         if status.is_redirection() {
             let target = response.headers().get(LOCATION).and_then(|target| target.to_str().ok());
@@ -196,17 +197,22 @@ impl Remote {
             let target = self.excerpt(target.as_bytes());
             let excerpt =
                 format!("this redirect is not followed; if `{target}` is right, use that URL");
-            return Refusal { status, error: None, excerpt, advice: None };
+            return ErrorResponse { status, error: None, excerpt, hint: None };
         }
-        let body = response.into_body().collect(Bytes::new(), MAX_REFUSAL_BYTES);
-        let body = tokio::time::timeout(REFUSAL_DEADLINE, body).await;
+        let body = response.into_body().collect(Bytes::new(), MAX_ERROR_BODY_BYTES);
+        let body = tokio::time::timeout(ERROR_BODY_TIMEOUT, body).await;
         let body = body.ok().and_then(Result::ok).unwrap_or_default();
         match Message::read_all(body.clone()).and_then(|mut messages| messages.pop()) {
             Some(Message::Response { id, outcome: Err(error) }) => {
                 let excerpt = self.excerpt(error.message.as_bytes());
-                Refusal { status, error: Some((id, self.scrubbed(error))), excerpt, advice: None }
+                ErrorResponse {
+                    status,
+                    error: Some((id, self.scrubbed(error))),
+                    excerpt,
+                    hint: None,
+                }
             }
-            _ => Refusal { status, error: None, excerpt: self.excerpt(&body), advice: None },
+            _ => ErrorResponse { status, error: None, excerpt: self.excerpt(&body), hint: None },
         }
     }
 
@@ -215,12 +221,12 @@ impl Remote {
         let text = self.scrub(&String::from_utf8_lossy(text));
         let words = text.split(|c: char| c.is_whitespace() || c.is_control());
         let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
-        format!("{line:.EXCERPT_CHARS$}")
+        format!("{line:.MAX_EXCERPT_CHARS$}")
     }
 
     fn scrubbed(&self, error: RpcError) -> RpcError {
         let replace = |text: &str| Some(self.scrub(text)).filter(|scrubbed| scrubbed != text);
-        let data = error.data.map(|data| data.replace_scalars(|it| replace(&it.text())));
+        let data = error.data.map(|data| data.replace_scalars(|scalar| replace(&scalar.text())));
         RpcError { code: error.code, message: self.scrub(&error.message), data }
     }
 
@@ -235,7 +241,7 @@ impl Remote {
     }
 }
 
-impl Refusal {
+impl ErrorResponse {
     /// Whether this says that the session it was sent in is unknown. The specification asks for
     /// 404, but many servers answer 400.
     pub(crate) fn is_about_session(&self) -> bool {
@@ -266,7 +272,7 @@ impl Refusal {
     }
 }
 
-impl fmt::Display for Refusal {
+impl fmt::Display for ErrorResponse {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "HTTP {}", self.status)?;
         if self.excerpt.starts_with('<') {
@@ -279,7 +285,7 @@ impl fmt::Display for Refusal {
         if has_no_route && self.error.is_none() && !self.names_session() {
             f.write_str("; check the URL's path, which often ends in /mcp")?;
         }
-        self.advice.iter().try_for_each(|advice| write!(f, "; {advice}"))
+        self.hint.iter().try_for_each(|hint| write!(f, "; {hint}"))
     }
 }
 

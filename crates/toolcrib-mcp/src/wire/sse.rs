@@ -18,9 +18,10 @@ pub(super) struct Decoder {
     limit: usize,
     line: BytesMut,
     data: Option<BytesMut>,
-    /// The type of event that counts, if that is not `message`. Others, such as `ping`, are skipped.
+    /// The type of event that counts, if that is not `message`. Others, such as `ping`, are
+    /// skipped.
     pub(super) wanted: Option<&'static [u8]>,
-    /// That of the event which is being read, if it is not `message`.
+    /// The type of the event that is being read, if it is not `message`.
     event: Option<BytesMut>,
     id: Option<HeaderValue>,
     past_first_line: bool,
@@ -87,7 +88,7 @@ impl Decoder {
                 data.extend_from_slice(&value);
             }
             (b"event", _) => {
-                self.event = Some(value).filter(|it| !matches!(&**it, b"" | b"message"));
+                self.event = Some(value).filter(|name| !matches!(&**name, b"" | b"message"));
             }
             (b"id", _) => self.id = HeaderValue::from_bytes(&value).ok().or(self.id.take()),
             (b"retry", _) if value.iter().all(u8::is_ascii_digit) => {
@@ -163,7 +164,8 @@ mod tests {
     }
 
     fn after(stream: &'static [u8]) -> Decoder {
-        let (mut decoder, mut stream) = (Decoder::new(100), Bytes::from(stream));
+        let mut decoder = Decoder::new(100);
+        let mut stream = Bytes::from(stream);
         while decoder.decode(&mut stream).unwrap().is_some() {}
         decoder.finish();
         decoder

@@ -82,7 +82,7 @@ async fn a_reply_without_an_answer_is_never_a_success() {
         ["", ": only a comment\n\n", "<html>Sign in</html>", r#"{"ok":true}"#, "{", &foreign]
     {
         let (cause, delivery) =
-            failure(&upstream, &mut peer, |it| it.respond(200, &[], body)).await;
+            failure(&upstream, &mut peer, |visit| visit.respond(200, &[], body)).await;
         assert!(cause.contains("without an answer") && cause.ends_with(body.trim()), "{cause}");
         assert_eq!(delivery, Delivery::PossiblyRan);
     }
@@ -120,7 +120,7 @@ async fn a_call_that_may_have_run_is_not_sent_again() {
     let (upstream, mut peer) = without_stream().await;
     assert_eq!(failure(&upstream, &mut peer, drop).await.1, Delivery::PossiblyRan);
     let (cause, delivery) =
-        failure(&upstream, &mut peer, |it| it.respond(502, &[], "a\r\nb")).await;
+        failure(&upstream, &mut peer, |visit| visit.respond(502, &[], "a\r\nb")).await;
     assert_eq!(
         (&*cause, delivery),
         ("the server answered HTTP 502 Bad Gateway: a b", Delivery::PossiblyRan)
@@ -250,11 +250,12 @@ async fn errors_show_no_credentials_and_name_a_redirect_that_is_not_followed() {
     let upstream = upstream.unwrap();
 
     let echo = "bad header-secret query/secret pass@word";
-    let (cause, delivery) = failure(&upstream, &mut peer, |it| it.respond(401, &[], echo)).await;
+    let (cause, delivery) =
+        failure(&upstream, &mut peer, |visit| visit.respond(401, &[], echo)).await;
     assert_eq!(cause, "the server answered HTTP 401 Unauthorized: bad [hidden] [hidden] [hidden]");
     assert_eq!(delivery, Delivery::NeverSent);
 
-    let moved = |it: Visit| it.respond(303, &[("location", "/mcp/?key=other")], "");
+    let moved = |visit: Visit| visit.respond(303, &[("location", "/mcp/?key=other")], "");
     let (cause, delivery) = failure(&upstream, &mut peer, moved).await;
     assert_eq!(delivery, Delivery::PossiblyRan);
     assert!(cause.contains("`/mcp/`"), "{cause}");

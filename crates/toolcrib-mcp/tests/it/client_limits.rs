@@ -36,7 +36,7 @@ async fn a_message_may_have_64_mib() {
         });
         for failure in [on_stdio.err(), over_http.err()] {
             assert_eq!(failure.is_some(), is_refused, "{failure:?}");
-            assert!(failure.is_none_or(|it| it.to_string().contains("64 MiB")));
+            assert!(failure.is_none_or(|error| error.to_string().contains("64 MiB")));
         }
     }
 }

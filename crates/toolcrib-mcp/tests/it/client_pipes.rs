@@ -262,16 +262,20 @@ async fn a_list_is_all_of_its_pages_or_an_error() {
         };
         tokio::join!(upstream.list(List::Tools), serving).0.map_err(|error| error.to_string())
     };
-    let whole = list(|it| result_for(it, r#"{"tools":[{"name":"b"}],"nextCursor":""}"#)).await;
+    let whole =
+        list(|request| result_for(request, r#"{"tools":[{"name":"b"}],"nextCursor":""}"#)).await;
     assert_eq!(whole, Ok(vec![raw(r#"{"name":"a", "x":1.0}"#), raw(r#"{"name":"b"}"#)]));
     assert_eq!(
         heard.recv().await,
         Some(Heard::Log(r#"skipped the tool {"title":"?"}: it has no name"#.into()))
     );
 
-    assert_eq!(list(|it| error_for(it, -32603).to_string()).await, Err("no (code -32603)".into()));
-    assert!(list(|it| result_for(it, "{}")).await.unwrap_err().contains("not an array"));
-    let circular = list(|it| result_for(it, r#"{"tools":[],"nextCursor":"2"}"#)).await;
+    assert_eq!(
+        list(|request| error_for(request, -32603).to_string()).await,
+        Err("no (code -32603)".into())
+    );
+    assert!(list(|request| result_for(request, "{}")).await.unwrap_err().contains("not an array"));
+    let circular = list(|request| result_for(request, r#"{"tools":[],"nextCursor":"2"}"#)).await;
     assert!(circular.unwrap_err().contains("never ends"));
 }
 
@@ -325,13 +329,14 @@ async fn requests_that_are_written_together_keep_their_order_and_their_lines() {
     let (upstream, mut peer, _) = connect(Era::Legacy).await;
     let sizes = [1, 2, 100_000, 3, 3000, 3001, 4];
     let arguments = sizes.map(|size| raw(&format!("{{\n\"text\": \"{}\"}}", "x".repeat(size))));
-    let calls = arguments.iter().map(|it| ToolCall { arguments: it, ..tool_call("tool") });
+    let calls =
+        arguments.iter().map(|arguments| ToolCall { arguments: arguments, ..tool_call("tool") });
     let answering = async {
         for size in sizes {
             let request = peer.answer("tools/call", "{}").await;
             assert_eq!(request["params"]["arguments"]["text"], "x".repeat(size));
         }
     };
-    let calls = futures_util::future::try_join_all(calls.map(|it| upstream.call_tool(it)));
+    let calls = futures_util::future::try_join_all(calls.map(|call| upstream.call_tool(call)));
     tokio::join!(calls, answering).0.unwrap();
 }

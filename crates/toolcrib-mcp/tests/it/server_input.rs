@@ -157,8 +157,11 @@ async fn batches_exist_in_one_revision_and_are_bounded() {
     ));
     let session = served.open("ann", "2025-03-26").await;
     let replies = served.send(batch.clone().within(&session)).await.json().await;
-    let summary =
-        replies.as_array().unwrap().iter().map(|it| json!([it["id"], it["error"]["code"]]));
+    let summary = replies
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|reply| json!([reply["id"], reply["error"]["code"]]));
     assert_eq!(json!(summary.collect::<Vec<_>>()), json!([[1, null], [null, -32600], [2, -32600]]));
 
     for (count, status) in [(64, 202), (65, 400)] {

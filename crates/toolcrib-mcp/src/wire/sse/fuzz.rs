@@ -69,7 +69,9 @@ fn read_whole(stream: &[u8], wanted: Option<&[u8]>) -> Reading {
     let written = text.lines().count();
 
     let mut reading = Reading::default();
-    let (mut data, mut name, mut id) = (Vec::new(), "", None);
+    let mut data = Vec::new();
+    let mut name = "";
+    let mut id = None;
     for (number, line) in text.lines().chain([""]).enumerate() {
         let (field, value) = line.split_once(':').unwrap_or((line, ""));
         let value = value.strip_prefix(' ').unwrap_or(value);

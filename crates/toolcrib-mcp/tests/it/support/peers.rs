@@ -101,8 +101,9 @@ impl Site {
             while let Ok((stream, _)) = listener.accept().await {
                 stream.set_nodelay(true).unwrap();
                 let handle = handle.clone();
-                let service =
-                    service_fn(move |request| handle(request).map(|it| it.ok_or(std::fmt::Error)));
+                let service = service_fn(move |request| {
+                    handle(request).map(|answer| answer.ok_or(std::fmt::Error))
+                });
                 connections
                     .spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
             }
@@ -165,7 +166,8 @@ impl Visit {
         let chunks = stream::poll_fn(move |context| chunks.poll_recv(context));
         let body = StreamBody::new(chunks.map(|chunk| Ok(Frame::data(chunk.into()))).boxed());
         let response = Response::builder().status(status);
-        let response = headers.iter().fold(response, |it, (name, value)| it.header(*name, *value));
+        let response =
+            headers.iter().fold(response, |builder, (name, value)| builder.header(*name, *value));
         let _ = self.response.send(response.body(body).unwrap());
         sender
     }

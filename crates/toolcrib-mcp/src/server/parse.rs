@@ -16,7 +16,7 @@ use crate::protocol::{meta, meta_of};
 use crate::{Era, RpcError, Version, headers, method};
 
 /// How long a client may take to send a request's body.
-const BODY_DEADLINE: Duration = Duration::from_secs(30);
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(super) async fn read_body(
     headers: &HeaderMap,
@@ -26,21 +26,24 @@ pub(super) async fn read_body(
         let why = format!("the request is larger than {} MiB", MAX_REQUEST_BYTES >> 20);
         Rejection::new(StatusCode::PAYLOAD_TOO_LARGE, why)
     };
-    if headers.get(CONTENT_TYPE).is_some_and(|it| !is_media_type(it.as_bytes(), headers::JSON)) {
+    if headers
+        .get(CONTENT_TYPE)
+        .is_some_and(|value| !is_media_type(value.as_bytes(), headers::JSON))
+    {
         let why = "`Content-Type` must be application/json";
         return Err(Rejection::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, why));
     }
-    let length = headers.get(CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse().ok());
+    let length = headers.get(CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
     if length > Some(MAX_REQUEST_BYTES) {
         return Err(too_large());
     }
     let body = collect(Bytes::new(), body, MAX_REQUEST_BYTES);
-    let body = match tokio::time::timeout(BODY_DEADLINE, body).await {
+    let body = match tokio::time::timeout(BODY_TIMEOUT, body).await {
         Ok(Ok(body)) => body,
         Ok(Err(CollectError::TooLarge)) => return Err(too_large()),
         Ok(Err(CollectError::Broken(cause))) => return Err(RpcError::not_json(cause).into()),
         Err(_) => {
-            let why = format!("the request did not arrive within {BODY_DEADLINE:?}");
+            let why = format!("the request did not arrive within {BODY_TIMEOUT:?}");
             return Err(Rejection::new(StatusCode::REQUEST_TIMEOUT, why));
         }
     };
@@ -52,7 +55,7 @@ pub(super) async fn read_body(
     Ok(json)
 }
 
-/// Whether the client names event streams. One that takes anything is better served by plain JSON.
+/// Whether `Accept` names event streams. A client that sends only `*/*` gets plain JSON.
 pub(super) fn accepts_events(headers: &HeaderMap) -> bool {
     let names_events = |item| is_media_type(item, headers::EVENT_STREAM);
     let mut lists = headers.get_all(ACCEPT).iter();
@@ -91,20 +94,24 @@ pub(super) fn request_version(
         return if is_modern { Err(missing(meta::VERSION)) } else { Ok(version) };
     };
     let named = named.text().ok_or_else(|| missing(meta::VERSION))?;
-    headers::agree(&headers::VERSION, headers::single(headers, &headers::VERSION)?, Some(&named))?;
+    headers::check_match(
+        &headers::VERSION,
+        headers::single(headers, &headers::VERSION)?,
+        Some(&named),
+    )?;
     let version = supported(&named)?;
     if version.era() == Era::Modern {
         if meta.get(meta::CAPABILITIES).map(Json::kind) != Some(Kind::Object) {
             return Err(missing(meta::CAPABILITIES));
         }
-        headers::agree(
+        headers::check_match(
             &headers::METHOD,
             headers::single(headers, &headers::METHOD)?,
             Some(method),
         )?;
         if let Some(name) = headers::name_of(method, params) {
             let header = headers::decoded(headers, &headers::NAME)?;
-            headers::agree(&headers::NAME, header.as_deref(), Some(&name))?;
+            headers::check_match(&headers::NAME, header.as_deref(), Some(&name))?;
         }
     }
     Ok(Some(version))

@@ -14,14 +14,14 @@ use super::sse::{Decoder, TooLarge};
 use crate::message::MAX_REPLY_BYTES;
 
 /// How much of a body's opening is kept, to explain a reply that holds no message.
-const OPENING_BYTES: usize = 1024;
+const MAX_OPENING_BYTES: usize = 1024;
 /// The most that may come between two messages, with the second one. Comments and blank lines are
 /// not kept, but a small compressed body could hold them without end.
 const MAX_SEARCHED_BYTES: usize = MAX_REPLY_BYTES + (1 << 20);
 /// How long a stream may stay open after its last message before its connection is given up.
-const DRAIN_DEADLINE: Duration = Duration::from_secs(1);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 
-pub(crate) struct Replies {
+pub(crate) struct MessageStream {
     pub(crate) head: Parts,
     /// `None` once it has ended.
     body: Option<Body>,
@@ -33,7 +33,7 @@ pub(crate) struct Replies {
     searched: usize,
 }
 
-impl Replies {
+impl MessageStream {
     pub(super) fn new(response: Response<Body>) -> Self {
         let (head, body) = response.into_parts();
         Self {
@@ -87,7 +87,7 @@ impl Replies {
                 text.slice_ref(text.strip_prefix(BOM).unwrap_or(&text).trim_ascii_start());
         }
         if !self.unread.is_empty() {
-            self.opening = self.unread.slice(..self.unread.len().min(OPENING_BYTES));
+            self.opening = self.unread.slice(..self.unread.len().min(MAX_OPENING_BYTES));
         }
         Ok(())
     }
@@ -130,7 +130,7 @@ impl Replies {
             && !matches!(body.chunk().now_or_never(), Some(Ok(None)))
         {
             let drain = async move { while let Ok(Some(_)) = body.chunk().await {} };
-            tokio::spawn(tokio::time::timeout(DRAIN_DEADLINE, drain));
+            tokio::spawn(tokio::time::timeout(DRAIN_TIMEOUT, drain));
         }
     }
 }

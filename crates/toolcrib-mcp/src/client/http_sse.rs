@@ -11,27 +11,29 @@ use tokio::time::timeout;
 
 use super::duplex::{Queue, Shared, Unsent};
 use super::{Delivery, RequestError};
-use crate::headers::Fields;
-use crate::wire::{Remote, Replies, Unreachable};
+use crate::headers::HeaderList;
+use crate::wire::{MessageStream, Remote, SendError};
 
 /// How long a server has to name its endpoint, and to take a notification or a response.
-const PATIENCE: Duration = Duration::from_secs(10);
+const RESPONSE_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub(super) struct OldHttp {
+pub(super) struct HttpSse {
     remote: Remote,
     endpoint: Uri,
-    stream: Replies,
+    stream: MessageStream,
 }
 
-impl OldHttp {
+impl HttpSse {
     /// `None` if the server does not speak it.
     pub(super) async fn open(remote: Remote) -> Result<Option<Self>, String> {
         let opening = async {
             let mut stream =
-                remote.send(Method::GET, Fields::NONE, Bytes::new()).await.ok()?.ok()?;
+                remote.send(Method::GET, HeaderList::NONE, Bytes::new()).await.ok()?.ok()?;
             Some((stream.endpoint().await?, stream))
         };
-        let Ok(Some((named, stream))) = timeout(PATIENCE, opening).await else { return Ok(None) };
+        let Ok(Some((named, stream))) = timeout(RESPONSE_TIMEOUT, opening).await else {
+            return Ok(None);
+        };
         // The credentials go with every post.
         let endpoint = remote.on_same_origin(&named).ok_or(
             "it speaks the HTTP+SSE transport, and names an endpoint on another origin than its own",
@@ -40,7 +42,7 @@ impl OldHttp {
     }
 
     /// Serves until the stream ends, the server forgets the session or the link is stopped.
-    pub(super) async fn carry(self, queue: Queue) {
+    pub(super) async fn run(self, queue: Queue) {
         let Self { remote, endpoint, stream } = self;
         let shared = queue.shared.clone();
         let cause = tokio::select! {
@@ -52,7 +54,7 @@ impl OldHttp {
     }
 }
 
-async fn read(shared: &Shared, mut stream: Replies) -> String {
+async fn read(shared: &Shared, mut stream: MessageStream) -> String {
     loop {
         match stream.next().await {
             Ok(Some(text)) => shared.receive_text(&text),
@@ -62,10 +64,11 @@ async fn read(shared: &Shared, mut stream: Replies) -> String {
     }
 }
 
-/// Some servers answer a post only when its request is done, so those go side by side. The rest
-/// keeps its order.
+/// Some servers answer a POST only when its request is done, so requests are sent concurrently.
+/// Other messages keep their order.
 async fn write(remote: &Remote, endpoint: &Uri, mut queue: Queue) -> String {
-    let (shared, mut posts) = (queue.shared.clone(), FuturesUnordered::new());
+    let shared = queue.shared.clone();
+    let mut posts = FuturesUnordered::new();
     loop {
         let posted = tokio::select! {
             Some(posted) = posts.next() => posted,
@@ -76,7 +79,7 @@ async fn write(remote: &Remote, endpoint: &Uri, mut queue: Queue) -> String {
                     posts.push(posting);
                     continue;
                 }
-                timeout(PATIENCE, posting).await.unwrap_or(Ok(()))
+                timeout(RESPONSE_TIMEOUT, posting).await.unwrap_or(Ok(()))
             }
         };
         if let Err(cause) = posted {
@@ -92,24 +95,24 @@ async fn post(
     shared: &Shared,
     unsent: Unsent,
 ) -> Result<(), String> {
-    let sent = remote.send_to(endpoint, Method::POST, Fields::NONE, unsent.message).await;
+    let sent = remote.send_to(endpoint, Method::POST, HeaderList::NONE, unsent.message).await;
     let (error, is_lost) = match sent {
         Ok(Ok(replies)) => {
             replies.release();
             return Ok(());
         }
-        Ok(Err(refusal)) => {
-            let cause = format!("the server answered {refusal}");
-            let is_lost = matches!(refusal.status, StatusCode::NOT_FOUND | StatusCode::GONE);
-            (RequestError::Transport { cause, delivery: refusal.delivery() }, is_lost)
+        Ok(Err(rejected)) => {
+            let cause = format!("the server answered {rejected}");
+            let is_lost = matches!(rejected.status, StatusCode::NOT_FOUND | StatusCode::GONE);
+            (RequestError::Transport { cause, delivery: rejected.delivery() }, is_lost)
         }
-        Err(Unreachable { cause, delivery, .. }) => {
+        Err(SendError { cause, delivery, .. }) => {
             (RequestError::Transport { cause, delivery }, delivery == Delivery::NeverSent)
         }
     };
     let cause = error.to_string();
     if let Some(id) = unsent.request {
-        shared.settle(id, Err(error));
+        shared.complete(id, Err(error));
     }
     if is_lost { Err(cause) } else { Ok(()) }
 }

@@ -11,13 +11,13 @@ use crate::message::{MAX_REPLY_BYTES, single_line};
 use crate::wire::{Line, Lines, write_lines};
 
 /// How long a server that has closed its input may go on answering.
-const LAST_WORDS: Duration = Duration::from_secs(1);
-/// The most bytes of messages that share a write. All of them count as possibly delivered, even if the
-/// server has stopped reading.
-const MOST_GATHERED: usize = 4096;
+const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
+/// The most bytes of messages that share a write. All of them count as possibly delivered, even if
+/// the server has stopped reading.
+const MAX_GATHERED_BYTES: usize = 4096;
 
 /// Serves the pipes until they end or the link is stopped.
-pub(super) async fn carry(
+pub(super) async fn run(
     reader: impl AsyncRead + Unpin,
     mut writer: impl AsyncWrite + Unpin,
     queue: Queue,
@@ -40,13 +40,14 @@ async fn write(writer: &mut (impl AsyncWrite + Unpin), mut queue: Queue) -> Stri
             Some(line) => line,
             None => single_line(queue.next().await.message),
         };
-        if lines.len() < MOST_GATHERED {
-            // Other calls that are ready share the system call, and the server's waking up.
+        if lines.len() < MAX_GATHERED_BYTES {
+            // Lets other calls that are ready join this write, which saves system calls and
+            // wake-ups.
             tokio::task::yield_now().await;
             (lines, left_over) = gather(lines, &mut queue);
         }
         if let Err(error) = write_lines(writer, lines).await {
-            tokio::time::sleep(LAST_WORDS).await;
+            tokio::time::sleep(EXIT_TIMEOUT).await;
             return format!("cannot write to the server: {error}");
         }
     }
@@ -57,7 +58,7 @@ fn gather(first: Bytes, queue: &mut Queue) -> (Bytes, Option<Bytes>) {
     let mut lines = Vec::from(first);
     while let Some(next) = queue.next().now_or_never() {
         let next = single_line(next.message);
-        if lines.len() + next.len() >= MOST_GATHERED {
+        if lines.len() + next.len() >= MAX_GATHERED_BYTES {
             return (lines.into(), Some(next));
         }
         lines.push(b'\n');

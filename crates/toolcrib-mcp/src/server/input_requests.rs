@@ -1,4 +1,4 @@
-//! The questions that await a client's answer, and their bounds in either era.
+//! The input requests that await a client's answer, and their bounds in either era.
 
 use std::time::Duration;
 
@@ -9,57 +9,57 @@ use toolcrib_json::Json;
 use crate::RpcError;
 use crate::message::same_id;
 
-/// How long a client may take over a question, in either era.
-pub(super) const ANSWER_DEADLINE: Duration = Duration::from_mins(30);
-/// The most open questions of one session, or of one parked request.
-pub(super) const MAX_QUESTIONS: usize = 64;
+/// How long a client may take over an input request, in either era.
+pub(super) const ANSWER_TIMEOUT: Duration = Duration::from_mins(30);
+/// The most open input requests of one session, or of one parked request.
+pub(super) const MAX_INPUT_REQUESTS: usize = 64;
 
-/// The questions that a session has yet to answer.
+/// The input requests that a session has yet to answer.
 #[derive(Debug, Default)]
-pub(super) struct Questions(Mutex<Vec<Question>>);
+pub(super) struct InputRequests(Mutex<Vec<InputRequest>>);
 
 #[derive(Debug)]
-struct Question {
+struct InputRequest {
     id: Json,
     /// The id of the client's request that led to it.
     cause: Json,
     answer: oneshot::Sender<Result<Json, RpcError>>,
 }
 
-impl Questions {
-    /// Adds the question `id`, which the client's request `cause` led to.
+impl InputRequests {
+    /// Adds the input request `id`, which the client's request `cause` led to.
     pub(super) fn add(
         &self,
         id: Json,
         cause: Json,
     ) -> Result<oneshot::Receiver<Result<Json, RpcError>>, RpcError> {
         let mut open = self.0.lock();
-        if open.len() >= MAX_QUESTIONS {
+        if open.len() >= MAX_INPUT_REQUESTS {
             return Err(too_many());
         }
         let (answer, answered) = oneshot::channel();
-        open.push(Question { id, cause, answer });
+        open.push(InputRequest { id, cause, answer });
         Ok(answered)
     }
 
-    /// Whether the question was still open.
+    /// Whether the input request was still open.
     pub(super) fn remove(&self, id: &Json) -> bool {
         self.take(id).is_some()
     }
 
     pub(super) fn answer(&self, id: &Json, outcome: Result<Json, RpcError>) {
-        if let Some(question) = self.take(id) {
-            let _ = question.answer.send(outcome);
+        if let Some(input_request) = self.take(id) {
+            let _ = input_request.answer.send(outcome);
         }
     }
 
     /// For when the client has cancelled the request `cause`.
     pub(super) fn abandon(&self, cause: &Json) {
-        self.0.lock().retain(|question| !same_id(&question.cause, cause));
+        self.0.lock().retain(|input_request| !same_id(&input_request.cause, cause));
     }
 
-    fn take(&self, id: &Json) -> Option<Question> {
-        self.0.lock().extract_if(.., |question| same_id(&question.id, id)).next()
+    fn take(&self, id: &Json) -> Option<InputRequest> {
+        self.0.lock().extract_if(.., |input_request| same_id(&input_request.id, id)).next()
     }
 }
 
