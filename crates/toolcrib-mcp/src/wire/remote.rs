@@ -27,6 +27,8 @@ const ERROR_BODY_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_EXCERPT_CHARS: usize = 200;
 /// A shorter value is no credential, and hiding it would garble ordinary words.
 const MIN_SECRET_BYTES: usize = 4;
+/// Likewise for a cookie, whose value is often a word such as `true`.
+const MIN_SECRET_COOKIE_BYTES: usize = 12;
 
 pub(crate) struct Remote {
     client: Client,
@@ -233,7 +235,7 @@ impl Remote {
     fn scrub(&self, text: &str) -> String {
         let text = self.bearer.iter().fold(text.to_owned(), |text, bearer| bearer.scrub(text));
         let cookies = self.client.cookie_values();
-        let cookies = cookies.iter().filter(|value| value.len() >= MIN_SECRET_BYTES);
+        let cookies = cookies.iter().filter(|value| value.len() >= MIN_SECRET_COOKIE_BYTES);
         self.secrets
             .iter()
             .chain(cookies)

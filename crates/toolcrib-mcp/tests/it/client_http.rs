@@ -255,6 +255,11 @@ async fn errors_show_no_credentials_and_name_a_redirect_that_is_not_followed() {
     assert_eq!(cause, "the server answered HTTP 401 Unauthorized: bad [hidden] [hidden] [hidden]");
     assert_eq!(delivery, Delivery::NeverSent);
 
+    let cookies = [("set-cookie", "id=cookie-secret"), ("set-cookie", "seen=true")];
+    let echoing = |visit: Visit| visit.respond(500, &cookies, "cookie-secret is true");
+    let (cause, _) = failure(&upstream, &mut peer, echoing).await;
+    assert!(cause.ends_with(": [hidden] is true"), "{cause}");
+
     let moved = |visit: Visit| visit.respond(303, &[("location", "/mcp/?key=other")], "");
     let (cause, delivery) = failure(&upstream, &mut peer, moved).await;
     assert_eq!(delivery, Delivery::PossiblyRan);

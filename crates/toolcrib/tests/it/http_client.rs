@@ -21,7 +21,7 @@ use tokio::sync::Notify;
 use tokio_rustls::TlsAcceptor;
 
 use crate::network::{certified, trusting};
-use crate::support::{Era, Gateway, Sandbox, assert_contains, reading};
+use crate::support::{Era, Gateway, Sandbox, Upstream, assert_contains, reading};
 
 type Reply = Response<StreamBody<BoxStream<'static, Result<Frame<Bytes>, Infallible>>>>;
 
@@ -217,4 +217,15 @@ async fn a_plain_proxy_is_given_the_whole_request() {
     let sandbox = sandbox("http://upstream.test/mcp").env("HTTP_PROXY", proxy.await);
     let called = sandbox.run("call up.look --as ann").await;
     assert_eq!(called.success().stdout, "http://upstream.test/mcp\n");
+}
+
+#[tokio::test]
+async fn a_proxy_may_be_reached_over_tls() {
+    let (tls, certificate) = certified("127.0.0.1");
+    let proxy = Upstream::new(Era::Modern, [reading("look")]);
+    let sandbox = trusting("http://upstream.test/mcp", &certificate)
+        .env("ALL_PROXY", format!("https://user:pass@{}", proxy.listen(Some(tls))));
+    assert_eq!(sandbox.run("call up.look --as ann").await.success().stdout, "look {}\n");
+    let credentials = proxy.seen(|seen| seen.headers[0]["proxy-authorization"].clone());
+    assert_eq!(credentials, "Basic dXNlcjpwYXNz");
 }
