@@ -123,6 +123,6 @@ impl Request {
 
     /// Whether an answer given now would reach anyone.
     pub(crate) fn is_listening(&self) -> bool {
-        self.context.backchannel.as_ref().is_none_or(Backchannel::is_heard)
+        self.context.backchannel.as_ref().is_none_or(Backchannel::is_connected)
     }
 }

@@ -14,20 +14,20 @@ use crate::{Capabilities, LogLevel, RpcError, method};
 pub struct Backchannel(pub Arc<dyn Sink>);
 
 /// A client's answer to an input request. Dropping it withdraws the input request.
-pub type Awaited = BoxFuture<'static, Result<Json, RpcError>>;
+pub type PendingAnswer = BoxFuture<'static, Result<Json, RpcError>>;
 
 /// The transport behind a [`Backchannel`].
 pub trait Sink: Send + Sync {
     /// Sends a notification, without blocking.
-    fn accept(&self, method: &str, params: Json);
+    fn notify(&self, method: &str, params: Json);
 
     /// Sends an input request.
-    fn ask(&self, method: &str, _params: Json) -> Awaited {
+    fn ask(&self, method: &str, _params: Json) -> PendingAnswer {
         ready(Err(RpcError::method_not_found(method))).boxed()
     }
 
     /// Whether the client is still connected.
-    fn is_heard(&self) -> bool {
+    fn is_connected(&self) -> bool {
         true
     }
 
@@ -42,17 +42,17 @@ pub trait Sink: Send + Sync {
     }
 
     /// Identifies the client's present roots.
-    fn roots(&self) -> Option<Roots> {
+    fn roots(&self) -> Option<RootsVersion> {
         None
     }
 }
 
 /// Identifies a legacy client's roots: its session, and how often it has said that they changed.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Roots(pub u128, pub u32);
+pub struct RootsVersion(pub u128, pub u32);
 
 impl<F: Fn(&str, Json) + Send + Sync> Sink for F {
-    fn accept(&self, method: &str, params: Json) {
+    fn notify(&self, method: &str, params: Json) {
         self(method, params);
     }
 }
@@ -66,12 +66,12 @@ impl Backchannel {
 
     /// Sends a notification, without blocking. A client that is gone or far behind misses it.
     pub fn notify(&self, method: &str, params: Json) {
-        self.0.accept(method, params);
+        self.0.notify(method, params);
     }
 
     /// `false` once the client has hung up, which does not cancel a legacy request.
-    pub fn is_heard(&self) -> bool {
-        self.0.is_heard()
+    pub fn is_connected(&self) -> bool {
+        self.0.is_connected()
     }
 
     /// The input requests that the client can be asked.
@@ -86,7 +86,7 @@ impl Backchannel {
 
     /// Tells a client's legacy sessions apart.
     pub fn session(&self) -> Option<u128> {
-        self.0.roots().map(|Roots(session, _)| session)
+        self.0.roots().map(|RootsVersion(session, _)| session)
     }
 
     /// One that passes the params of each notification and input request through `filter` first.
@@ -103,7 +103,7 @@ impl Backchannel {
     }
 
     /// Asks for an elicitation, a sampling or the roots, if the client has declared that it can.
-    pub fn ask(&self, method: &str, params: Json) -> Awaited {
+    pub fn ask(&self, method: &str, params: Json) -> PendingAnswer {
         match self.capabilities().admit(method, &params) {
             Ok(()) => self.0.ask(method, params),
             // What such a client would answer itself, and servers fall back on.
@@ -120,16 +120,16 @@ struct Filtered<F> {
 }
 
 impl<F: Fn(Json) -> Json + Send + Sync> Sink for Filtered<F> {
-    fn accept(&self, method: &str, params: Json) {
-        self.inner.0.accept(method, (self.filter)(params));
+    fn notify(&self, method: &str, params: Json) {
+        self.inner.0.notify(method, (self.filter)(params));
     }
 
-    fn ask(&self, method: &str, params: Json) -> Awaited {
+    fn ask(&self, method: &str, params: Json) -> PendingAnswer {
         self.inner.0.ask(method, (self.filter)(params))
     }
 
-    fn is_heard(&self) -> bool {
-        self.inner.is_heard()
+    fn is_connected(&self) -> bool {
+        self.inner.is_connected()
     }
 
     fn capabilities(&self) -> Capabilities {
@@ -140,7 +140,7 @@ impl<F: Fn(Json) -> Json + Send + Sync> Sink for Filtered<F> {
         self.inner.log_level()
     }
 
-    fn roots(&self) -> Option<Roots> {
+    fn roots(&self) -> Option<RootsVersion> {
         self.inner.0.roots()
     }
 }

@@ -11,7 +11,7 @@ mod input;
 mod list;
 pub mod method;
 
-pub use backchannel::{Awaited, Backchannel, Roots, Sink};
+pub use backchannel::{Backchannel, PendingAnswer, RootsVersion, Sink};
 pub use capabilities::{Capabilities, LogLevel};
 pub use error::RpcError;
 pub use input::Input;

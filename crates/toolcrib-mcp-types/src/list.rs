@@ -36,7 +36,7 @@ impl List {
     }
 
     /// The member of an entry by which requests refer to it.
-    pub fn handle(self) -> &'static str {
+    pub fn id_key(self) -> &'static str {
         match self {
             Self::Tools | Self::Prompts => "name",
             Self::Resources => "uri",

@@ -10,7 +10,7 @@ use tokio::time::{sleep, timeout};
 use toolcrib_engine::{Problem, parse_url};
 use toolcrib_gateway::import::TOKEN_VARIABLE;
 use toolcrib_gateway::telemetry;
-use toolcrib_mcp::relay::Keeper;
+use toolcrib_mcp::relay::Launcher;
 use toolcrib_state::definitions::starter;
 use toolcrib_state::home::{Address, Home, disk};
 
@@ -94,12 +94,12 @@ impl SharedGateway {
 }
 
 #[async_trait::async_trait]
-impl Keeper for SharedGateway {
+impl Launcher for SharedGateway {
     async fn find(&self) -> Option<Uri> {
         endpoint(&self.0.running_gateway().await?).ok()
     }
 
-    async fn revive(&self) -> Result<Uri, String> {
+    async fn ensure_running(&self) -> Result<Uri, String> {
         let _ = timeout(RESTART_GRACE, self.appeared()).await;
         self.start().await.map_err(|problem| problem.to_string())
     }

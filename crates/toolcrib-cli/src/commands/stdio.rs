@@ -2,7 +2,7 @@
 
 use toolcrib_engine::{Problem, parse_url};
 use toolcrib_gateway::import::TOKEN_VARIABLE;
-use toolcrib_mcp::relay::{self, Keeper};
+use toolcrib_mcp::relay::{self, Launcher};
 use toolcrib_state::home::Home;
 
 use super::admin::bearer;
@@ -18,7 +18,7 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(home: &Home, args: Args) -> Outcome {
-    let (url, keeper): (_, Option<Box<dyn Keeper>>) = if let Some(url) = args.url {
+    let (url, launcher): (_, Option<Box<dyn Launcher>>) = if let Some(url) = args.url {
         (parse_url(&url)?, None)
     } else {
         let shared = SharedGateway(home.clone());
@@ -27,7 +27,7 @@ pub(super) async fn run(home: &Home, args: Args) -> Outcome {
     // Without a token it may still be served, as `anonymous`.
     let token = std::env::var(TOKEN_VARIABLE).ok().filter(|token| !token.trim().is_empty());
     let headers = token.as_deref().map(bearer).transpose()?.unwrap_or_default();
-    let relay = relay::run(tokio::io::stdin(), tokio::io::stdout(), url, headers, keeper);
+    let relay = relay::run(tokio::io::stdin(), tokio::io::stdout(), url, headers, launcher);
     relay.await.map_err(|error| Problem::new(error.to_string()))?;
     DONE
 }

@@ -62,9 +62,9 @@ impl Source for Desk {
 struct Line(AtomicBool);
 
 impl Sink for Line {
-    fn accept(&self, _: &str, _: Json) {}
+    fn notify(&self, _: &str, _: Json) {}
 
-    fn is_heard(&self) -> bool {
+    fn is_connected(&self) -> bool {
         self.0.load(Ordering::Relaxed)
     }
 }

@@ -12,7 +12,7 @@ use super::link::Link;
 use super::request::{Failure, Negotiated, Outgoing, Recipient, Response};
 use crate::headers::HeaderList;
 use crate::protocol::meta;
-use crate::{Backchannel, Capabilities, Era, LogLevel, Version, headers, message, method};
+use crate::{Backchannel, Capabilities, Era, LogLevel, Version, headers, message};
 
 /// A request, before it has an id or an era.
 #[derive(Default)]

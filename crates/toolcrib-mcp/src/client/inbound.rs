@@ -7,7 +7,7 @@ use futures_util::future::{AbortHandle, abortable};
 use parking_lot::Mutex;
 use tokio::sync::{oneshot, watch};
 use toolcrib_json::{Json, Object};
-use toolcrib_mcp_types::{Awaited, Roots};
+use toolcrib_mcp_types::{PendingAnswer, RootsVersion};
 
 use super::Observer;
 use super::request::{Recipient, own_id};
@@ -28,7 +28,7 @@ pub(super) struct Inbound {
     stream_waiter: Mutex<Option<oneshot::Sender<()>>>,
     requests: Mutex<Vec<Arc<ServerRequest>>>,
     /// The roots that the upstream was last sent, if any.
-    pub(super) roots_given: watch::Sender<Option<Roots>>,
+    pub(super) roots_given: watch::Sender<Option<RootsVersion>>,
 }
 
 /// Our request, in whose response stream a message arrived. Only Streamable HTTP has such streams.
@@ -138,7 +138,12 @@ impl Inbound {
         });
     }
 
-    fn answer(&self, method: &str, params: Json, parent: Option<ParentRequest<'_>>) -> Awaited {
+    fn answer(
+        &self,
+        method: &str,
+        params: Json,
+        parent: Option<ParentRequest<'_>>,
+    ) -> PendingAnswer {
         let outcome = match Capabilities::needed_for(method, &params) {
             None if method == method::PING => Ok(Json::EMPTY_OBJECT),
             None => Err(RpcError::method_not_found(method)),

@@ -69,11 +69,11 @@ impl Upstream {
     }
 
     fn is_usable(&self, list: List, entry: &Json) -> bool {
-        let handle = entry
-            .get(list.handle())
+        let id = entry
+            .get(list.id_key())
             .filter(|value| value.text().is_some_and(|text| !text.is_empty()));
-        let fault = if handle.is_none() {
-            Some(format!("it has no {}", list.handle()))
+        let fault = if id.is_none() {
+            Some(format!("it has no {}", list.id_key()))
         } else if entry.is_deeper_than(MAX_DEPTH) {
             Some(format!("it is nested deeper than {MAX_DEPTH}"))
         } else {
@@ -81,7 +81,7 @@ impl Upstream {
         };
         if let Some(fault) = &fault {
             let noun = list.key().trim_end_matches('s');
-            let shown = handle.as_ref().unwrap_or(entry);
+            let shown = id.as_ref().unwrap_or(entry);
             self.connection
                 .inbound
                 .log(format!("skipped the {noun} {:.200}: {fault}", shown.as_str()));

@@ -10,7 +10,7 @@ use http::{HeaderMap, StatusCode};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use toolcrib_json::Json;
-use toolcrib_mcp_types::{Roots, Sink};
+use toolcrib_mcp_types::{RootsVersion, Sink};
 
 use super::connection::Connection;
 use super::duplex::{DuplexLink, Queue};
@@ -92,7 +92,7 @@ async fn at_most_1024_cancellations_are_on_their_way() {
 struct WithRoots;
 
 impl Sink for WithRoots {
-    fn accept(&self, _: &str, _: Json) {}
+    fn notify(&self, _: &str, _: Json) {}
 
     fn capabilities(&self) -> Capabilities {
         Capabilities::ROOTS
@@ -109,7 +109,7 @@ async fn a_call_waits_1_second_for_roots_and_2_for_a_log_level() {
         observer: Arc::new(Nobody),
     };
     let connection = Connection::new(Link::Duplex(link), inbound(), &options);
-    connection.inbound.roots_given.send_replace(Some(Roots(1, 0)));
+    connection.inbound.roots_given.send_replace(Some(RootsVersion(1, 0)));
 
     let start = Instant::now();
     connection.renew_roots(&Backchannel(Arc::new(WithRoots))).await;

@@ -16,7 +16,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::mpsc;
 
 use self::gateway::Gateway;
-pub use self::route::Keeper;
+pub use self::route::Launcher;
 use self::route::Route;
 use crate::message::single_line;
 use crate::wire::write_lines;
@@ -39,16 +39,16 @@ pub enum RelayError {
 }
 
 /// Relays until `reader` ends and the requests in flight are answered. `headers` go with every
-/// request, and nothing but protocol goes to `writer`. Without a `keeper`, a request fails at once
+/// request, and nothing but protocol goes to `writer`. Without a `launcher`, a request fails at once
 /// while nothing listens at `url`.
 pub async fn run(
     reader: impl AsyncRead + Unpin,
     mut writer: impl AsyncWrite + Unpin,
     url: Uri,
     headers: HeaderMap,
-    keeper: Option<Box<dyn Keeper>>,
+    launcher: Option<Box<dyn Launcher>>,
 ) -> Result<(), RelayError> {
-    let route = Route::new(url, headers, keeper).map_err(RelayError::Address)?;
+    let route = Route::new(url, headers, launcher).map_err(RelayError::Address)?;
     let (output, mut unwritten) = mpsc::channel(MAX_UNWRITTEN);
     let gateway = Arc::new(Gateway::new(route));
 

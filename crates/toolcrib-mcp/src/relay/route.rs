@@ -18,12 +18,12 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Knows where the gateway runs, and can start it.
 #[async_trait::async_trait]
-pub trait Keeper: Send + Sync {
+pub trait Launcher: Send + Sync {
     /// Its MCP endpoint, if it runs.
     async fn find(&self) -> Option<Uri>;
 
     /// Its MCP endpoint once it runs again, or why it does not.
-    async fn revive(&self) -> Result<Uri, String>;
+    async fn ensure_running(&self) -> Result<Uri, String>;
 }
 
 /// What to do with a message when the gateway is down.
@@ -38,17 +38,17 @@ pub(super) enum WhenDown {
 pub(super) struct Route {
     remote: Mutex<(Uri, Arc<Remote>)>,
     headers: HeaderMap,
-    keeper: Option<Box<dyn Keeper>>,
+    launcher: Option<Box<dyn Launcher>>,
 }
 
 impl Route {
     pub(super) fn new(
         url: Uri,
         headers: HeaderMap,
-        keeper: Option<Box<dyn Keeper>>,
+        launcher: Option<Box<dyn Launcher>>,
     ) -> Result<Self, String> {
         let remote = Arc::new(Remote::new(&url, headers.clone())?);
-        Ok(Self { remote: Mutex::new((url, remote)), headers, keeper })
+        Ok(Self { remote: Mutex::new((url, remote)), headers, launcher })
     }
 
     /// Sends again only what never left this process.
@@ -71,10 +71,14 @@ impl Route {
                 }
                 sent => return sent,
             };
-            let url = match (&self.keeper, when_down) {
+            let url = match (&self.launcher, when_down) {
                 (None, _) => None,
-                (Some(keeper), WhenDown::Fail) => keeper.find().await.filter(|url| *url != tried),
-                (Some(keeper), WhenDown::Wait) => Some(keeper.revive().await.map_err(unsent)?),
+                (Some(launcher), WhenDown::Fail) => {
+                    launcher.find().await.filter(|url| *url != tried)
+                }
+                (Some(launcher), WhenDown::Wait) => {
+                    Some(launcher.ensure_running().await.map_err(unsent)?)
+                }
             };
             let url = url.ok_or(failure)?;
             if url == tried {

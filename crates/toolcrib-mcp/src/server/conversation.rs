@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 use toolcrib_json::{Json, Object};
-use toolcrib_mcp_types::{Awaited, Sink};
+use toolcrib_mcp_types::{PendingAnswer, Sink};
 
 use super::input_requests::{MAX_INPUT_REQUESTS, too_many, unanswered};
 use super::outbox::Outbox;
@@ -129,7 +129,7 @@ impl Conversation {
 }
 
 impl Sink for Conversation {
-    fn accept(&self, method: &str, params: Json) {
+    fn notify(&self, method: &str, params: Json) {
         let state = self.state.lock();
         let Round { outbox, progress_token, .. } = &state.round;
         match (method, progress_token) {
@@ -143,13 +143,13 @@ impl Sink for Conversation {
         }
     }
 
-    fn ask(&self, method: &str, params: Json) -> Awaited {
+    fn ask(&self, method: &str, params: Json) -> PendingAnswer {
         let added = self.add(method, &params);
         async move { added?.await.map_err(|_| unanswered())? }.boxed()
     }
 
-    fn is_heard(&self) -> bool {
-        self.state.lock().round.outbox.is_heard()
+    fn is_connected(&self) -> bool {
+        self.state.lock().round.outbox.is_connected()
     }
 
     fn capabilities(&self) -> Capabilities {

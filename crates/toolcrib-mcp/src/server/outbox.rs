@@ -59,7 +59,7 @@ impl Outbox {
         self.queue.lock().drain(..).map(|queued| queued.message).collect()
     }
 
-    pub(super) fn is_heard(&self) -> bool {
+    pub(super) fn is_connected(&self) -> bool {
         !self.abandoned.load(Ordering::Relaxed)
     }
 }

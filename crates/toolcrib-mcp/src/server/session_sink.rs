@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use futures_util::FutureExt;
 use tokio::sync::oneshot;
 use toolcrib_json::{Json, Object};
-use toolcrib_mcp_types::{Awaited, Roots, Sink};
+use toolcrib_mcp_types::{PendingAnswer, RootsVersion, Sink};
 
 use super::input_requests::{ANSWER_TIMEOUT, random_key, unanswered};
 use super::outbox::Outbox;
@@ -23,11 +23,11 @@ pub(super) struct SessionSink {
 }
 
 impl Sink for SessionSink {
-    fn accept(&self, method: &str, params: Json) {
+    fn notify(&self, method: &str, params: Json) {
         self.outbox.notify(method, &params);
     }
 
-    fn ask(&self, method: &str, params: Json) -> Awaited {
+    fn ask(&self, method: &str, params: Json) -> PendingAnswer {
         let sent = self.send(method, params);
         async move {
             let (_guard, answered) = sent?;
@@ -37,8 +37,8 @@ impl Sink for SessionSink {
         .boxed()
     }
 
-    fn is_heard(&self) -> bool {
-        self.outbox.is_heard()
+    fn is_connected(&self) -> bool {
+        self.outbox.is_connected()
     }
 
     fn capabilities(&self) -> Capabilities {
@@ -49,10 +49,10 @@ impl Sink for SessionSink {
         *self.session.as_ref()?.log_level.lock()
     }
 
-    fn roots(&self) -> Option<Roots> {
-        self.session
-            .as_ref()
-            .map(|session| Roots(session.id.digest, session.roots_changes.load(Ordering::Relaxed)))
+    fn roots(&self) -> Option<RootsVersion> {
+        self.session.as_ref().map(|session| {
+            RootsVersion(session.id.digest, session.roots_changes.load(Ordering::Relaxed))
+        })
     }
 }
 
@@ -62,7 +62,8 @@ impl SessionSink {
         method: &str,
         mut params: Json,
     ) -> Result<(CancelGuard, oneshot::Receiver<Result<Json, RpcError>>), RpcError> {
-        let session = self.session.clone().filter(|_| self.is_heard()).ok_or_else(unanswered)?;
+        let session =
+            self.session.clone().filter(|_| self.is_connected()).ok_or_else(unanswered)?;
         // Random, since after a restart a counter could match a late answer to a new input request.
         let id = Json::string(&random_key()?);
         if Capabilities::needed_for(method, &params) == Some(Capabilities::URL)

@@ -329,8 +329,7 @@ async fn requests_that_are_written_together_keep_their_order_and_their_lines() {
     let (upstream, mut peer, _) = connect(Era::Legacy).await;
     let sizes = [1, 2, 100_000, 3, 3000, 3001, 4];
     let arguments = sizes.map(|size| raw(&format!("{{\n\"text\": \"{}\"}}", "x".repeat(size))));
-    let calls =
-        arguments.iter().map(|arguments| ToolCall { arguments: arguments, ..tool_call("tool") });
+    let calls = arguments.iter().map(|arguments| ToolCall { arguments, ..tool_call("tool") });
     let answering = async {
         for size in sizes {
             let request = peer.answer("tools/call", "{}").await;

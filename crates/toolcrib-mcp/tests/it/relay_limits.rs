@@ -8,7 +8,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::net::TcpSocket;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
-use toolcrib_mcp::relay::{self, Keeper, RelayError};
+use toolcrib_mcp::relay::{self, Launcher, RelayError};
 
 use crate::support::peers::{HttpPeer, PipePeer, initialized, notification, result_for};
 use crate::support::served::{calling, enveloped, request};
@@ -18,12 +18,12 @@ use crate::support::{timed, while_time_stands};
 struct Asking(mpsc::UnboundedSender<oneshot::Sender<Uri>>);
 
 #[async_trait::async_trait]
-impl Keeper for Asking {
+impl Launcher for Asking {
     async fn find(&self) -> Option<Uri> {
         None
     }
 
-    async fn revive(&self) -> Result<Uri, String> {
+    async fn ensure_running(&self) -> Result<Uri, String> {
         let (answer, answered) = oneshot::channel();
         self.0.send(answer).unwrap();
         answered.await.map_err(|error| error.to_string())

@@ -67,7 +67,7 @@ impl GrantedContents {
                 (None, _) => Arc::default(),
             };
             let entry = |members: Object| {
-                let handle = members.text(list.handle())?.into_owned();
+                let handle = members.text(list.id_key())?.into_owned();
                 Some(Entry { stand_in: stand_in.clone(), handle, members })
             };
             listed.iter().filter_map(|json| entry(json.object()?)).collect::<Vec<_>>()
@@ -93,7 +93,7 @@ impl GrantedContents {
             }
             _ => blocks(Operation::Read { uri: handle }),
         };
-        let listed = members.with(list.handle(), advertised);
+        let listed = members.with(list.id_key(), advertised);
         (!is_blocked).then(|| self.snapshot.mask().json(listed.into()))
     }
 }

@@ -73,7 +73,7 @@ impl Callers {
                         call caused it; `per_client = true` gives each client its own");
         }
         let clients = || state.present.iter().map(|(_, client)| client);
-        let newest = clients().rfind(|client| client.is_heard()).or(clients().next_back());
+        let newest = clients().rfind(|client| client.is_connected()).or(clients().next_back());
         let newest = newest.ok_or("no client is calling")?;
         if clients().any(|client| client.session() != newest.session()) {
             return Err(

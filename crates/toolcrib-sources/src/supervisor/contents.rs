@@ -117,7 +117,7 @@ impl Contents for Instances {
             let entries = self.cached_list(list, client).to_vec();
             entries
                 .into_iter()
-                .filter_map(move |entry| entry.get(list.handle())?.to::<String>().ok())
+                .filter_map(move |entry| entry.get(list.id_key())?.to::<String>().ok())
         };
         let fixes_host = |template: String| {
             let start = template.split('{').next().unwrap_or_default();
@@ -207,7 +207,7 @@ impl Instance {
             (self.context.environment.gate.snapshot().mask().clone(), HashSet::new());
         let vet = |entry: Json| {
             let mut members = mask.json(entry).object()?;
-            let handle = members.get(list.handle())?.clone();
+            let handle = members.get(list.id_key())?.clone();
             if members.text("name").is_none() {
                 members.set("name", handle.clone());
             }
