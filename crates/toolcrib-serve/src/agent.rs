@@ -5,8 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use toolcrib_engine::{CallContext, CallError, Caller, ClientAccess, Gate, Mode, Snapshot};
 
-use crate::active::Active;
-use crate::listing::{ClientListing, Shelf};
+use crate::enabled::EnabledToolsets;
+use crate::listing::{ClientListing, Toolset};
 
 /// An authenticated client.
 #[async_trait]
@@ -23,25 +23,25 @@ pub trait Agent: Caller {
     fn gate(&self) -> &Gate;
 
     /// What it is offered.
-    fn menu(&self) -> Arc<ClientListing>;
+    fn listing(&self) -> Arc<ClientListing>;
 
     /// What it holds under `snapshot`, for judging by rules that name subjects.
-    fn member_with_subject(&self, snapshot: &Snapshot) -> Option<ClientAccess> {
-        let mut member = self.access(snapshot)?;
-        member.client.subject = self.subject();
-        Some(member)
+    fn access_with_subject(&self, snapshot: &Snapshot) -> Option<ClientAccess> {
+        let mut access = self.access(snapshot)?;
+        access.client.subject = self.subject();
+        Some(access)
     }
 
     /// The toolsets that it has enabled outside any session.
-    fn active(&self) -> Arc<Active>;
+    fn active(&self) -> Arc<EnabledToolsets>;
 
     /// Gives the tools of `shelves` a bounded time to arrive. `false` if some could not be loaded.
-    async fn prepare(&self, shelves: &[Arc<Shelf>]) -> bool;
+    async fn prepare(&self, toolsets: &[Arc<Toolset>]) -> bool;
 
     /// Like [`prepare`](Self::prepare), for all that is not loaded on demand.
     async fn prepare_listed(&self) {
-        let menu = self.menu();
-        self.prepare(if menu.mode == Mode::Dynamic { &[] } else { &menu.shelves }).await;
+        let listing = self.listing();
+        self.prepare(if listing.mode == Mode::Dynamic { &[] } else { &listing.toolsets }).await;
     }
 
     /// The message that tells it to wait for a stored approval.

@@ -10,13 +10,13 @@ use toolcrib_mcp::{Era, RpcError};
 
 use crate::agent::{self, Agent};
 use crate::listing::ClientListing;
-use crate::rounds::{Binding, Rounds};
+use crate::rounds::{RoundSealer, SealedFor};
 
 pub(crate) struct Exchange<'a> {
     pub agent: &'a Arc<dyn Agent>,
-    pub menu: Arc<ClientListing>,
+    pub listing: Arc<ClientListing>,
     pub request: Request,
-    pub rounds: &'a Rounds,
+    pub rounds: &'a RoundSealer,
 }
 
 impl Exchange<'_> {
@@ -73,7 +73,11 @@ impl Exchange<'_> {
         next_round.map_or(outcome, Ok)
     }
 
-    fn binding<'a>(&'a self, call: &'a toolcrib_engine::Request) -> Binding<'a> {
-        Binding { principal: self.agent.principal(), tool: &call.tool, arguments: &call.arguments }
+    fn binding<'a>(&'a self, call: &'a toolcrib_engine::Request) -> SealedFor<'a> {
+        SealedFor {
+            principal: self.agent.principal(),
+            tool: &call.tool,
+            arguments: &call.arguments,
+        }
     }
 }

@@ -31,7 +31,8 @@ impl HostCheck {
         let origin = |uri: &Uri| Some(format!("{}://{}", uri.scheme()?, uri.authority()?));
         let named = allowed_hosts.iter().filter_map(|host| host.parse::<Authority>().ok());
         let hosts = named.chain(public.and_then(Uri::authority).cloned());
-        let origins = allowed_origins.iter().map(|it| it.trim_end_matches('/').to_owned());
+        let origins =
+            allowed_origins.iter().map(|allowed| allowed.trim_end_matches('/').to_owned());
         Self {
             hosts: hosts.map(|authority| authority.host().to_owned()).collect(),
             origins: origins.chain(public.and_then(origin)).collect(),
@@ -47,26 +48,26 @@ impl HostCheck {
             let name = host.host();
             !host.as_str().contains('@')
                 && (is_loopback(name)
-                    // Rebinding needs a name, so an address is the one that the client dialled.
+                    // Rebinding needs a name, so an IP address is safe.
                     || (!on_loopback && name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok())
-                    || self.hosts.iter().any(|it| it.eq_ignore_ascii_case(name)))
+                    || self.hosts.iter().any(|allowed| allowed.eq_ignore_ascii_case(name)))
         };
         let Some(host) = host.filter(|host| is_ours(host) && hosts.next().is_none()) else {
             return Some(Disallowed::Host);
         };
         let is_welcome = |origin: &str| {
-            let is_same = |it: &Authority| {
-                *it == host
-                    || (is_loopback(it.host())
+            let is_same = |authority: &Authority| {
+                *authority == host
+                    || (is_loopback(authority.host())
                         && is_loopback(host.host())
-                        && it.port() == host.port())
+                        && authority.port() == host.port())
             };
-            self.origins.iter().any(|it| it.eq_ignore_ascii_case(origin))
-                || (origin.split_once("://").and_then(|(_, it)| it.parse().ok()))
-                    .is_some_and(|it| is_same(&it))
+            self.origins.iter().any(|allowed| allowed.eq_ignore_ascii_case(origin))
+                || (origin.split_once("://").and_then(|(_, authority)| authority.parse().ok()))
+                    .is_some_and(|authority| is_same(&authority))
         };
         let all_welcome =
-            headers.get_all(ORIGIN).iter().all(|it| it.to_str().is_ok_and(is_welcome));
+            headers.get_all(ORIGIN).iter().all(|origin| origin.to_str().is_ok_and(is_welcome));
         (!all_welcome).then_some(Disallowed::Origin)
     }
 
@@ -110,7 +111,7 @@ mod tests {
             ("localhost:7878", Some("http://evil.example:7878"), true, false),
             ("localhost:7878", Some("null"), true, false),
         ] {
-            let sent = [("host", host)].into_iter().chain(origin.map(|it| ("origin", it)));
+            let sent = [("host", host)].into_iter().chain(origin.map(|origin| ("origin", origin)));
             let refusal = check.refusal(&headers(&sent.collect::<Vec<_>>()), on_loopback);
             assert_eq!(refusal.is_none(), passes, "{host} {origin:?}");
         }

@@ -4,10 +4,10 @@
 //!
 //! Internal to toolcrib: it changes without notice.
 
-mod active;
 mod agent;
 mod bearer;
 mod contents;
+mod enabled;
 mod exchange;
 mod host_check;
 pub mod listener;
@@ -17,9 +17,9 @@ pub mod responses;
 mod rounds;
 mod service;
 
-pub use active::Active;
 pub use agent::Agent;
 pub use bearer::{after_bearer, bearer_token};
+pub use enabled::EnabledToolsets;
 pub use host_check::{Disallowed, HostCheck};
-pub use listing::{ClientListing, Exposure, LimitHook, Shelf};
+pub use listing::{ClientListing, Exposure, LimitHook, Toolset};
 pub use service::GateService;

@@ -45,7 +45,7 @@ impl Exposure {
     }
 
     /// How many toolsets may be active at once.
-    pub fn most_active(&self) -> usize {
+    pub fn active_limit(&self) -> usize {
         self.max_active.unwrap_or(usize::MAX)
     }
 
@@ -55,10 +55,10 @@ impl Exposure {
     }
 
     /// Whether one more toolset may join `active`. A refusal is reported to the hook.
-    pub fn has_room(&self, key: &str, active: &[Arc<Shelf>]) -> bool {
-        let has_room = active.len() < self.most_active();
+    pub fn has_room(&self, key: &str, active: &[Arc<Toolset>]) -> bool {
+        let has_room = active.len() < self.active_limit();
         if let (false, Some(hook)) = (has_room, &self.on_limit) {
-            hook(key, &active.iter().map(|shelf| shelf.key()).collect::<Vec<_>>());
+            hook(key, &active.iter().map(|toolset| toolset.key()).collect::<Vec<_>>());
         }
         has_room
     }
@@ -70,7 +70,7 @@ impl Exposure {
 }
 
 /// A toolset, as a model is told of it.
-pub struct Shelf {
+pub struct Toolset {
     /// Its tools.
     pub selection: Arc<Selection>,
     /// What people call it.
@@ -83,7 +83,7 @@ pub struct Shelf {
     pub decision_criteria: Option<String>,
 }
 
-impl Shelf {
+impl Toolset {
     /// What grants call it.
     pub fn key(&self) -> &str {
         self.selection.id()
@@ -96,7 +96,7 @@ pub struct ClientListing {
     /// How its tools are listed.
     pub mode: Mode,
     /// Granted, and let through by the policy.
-    pub shelves: Vec<Arc<Shelf>>,
+    pub toolsets: Vec<Arc<Toolset>>,
     /// What has narrowed its toolsets.
     pub policy: Exposure,
     /// What the server calls itself to this client, if not `toolcrib`.
@@ -107,33 +107,33 @@ impl ClientListing {
     /// Offers those of the `granted` toolsets that `policy` lets through.
     pub fn new(
         mode: Mode,
-        granted: impl IntoIterator<Item = Arc<Shelf>>,
+        granted: impl IntoIterator<Item = Arc<Toolset>>,
         policy: Exposure,
     ) -> Self {
-        let mut shelves: Vec<Arc<Shelf>> = Vec::new();
-        for shelf in granted.into_iter().filter(|shelf| policy.offers(shelf.key())) {
-            let is_new = shelves.iter().all(|known| known.key() != shelf.key());
-            if is_new && (mode == Mode::Dynamic || policy.has_room(shelf.key(), &shelves)) {
-                shelves.push(shelf);
+        let mut toolsets: Vec<Arc<Toolset>> = Vec::new();
+        for toolset in granted.into_iter().filter(|toolset| policy.offers(toolset.key())) {
+            let is_new = toolsets.iter().all(|known| known.key() != toolset.key());
+            if is_new && (mode == Mode::Dynamic || policy.has_room(toolset.key(), &toolsets)) {
+                toolsets.push(toolset);
             }
         }
-        Self { mode, shelves, policy, server_name: None }
+        Self { mode, toolsets, policy, server_name: None }
     }
 
     /// The most that the client can ever call.
     pub fn grant(&self) -> Grant {
-        let shelves = self.shelves.iter().filter(|_| self.policy.most_active() > 0);
-        Grant::Toolsets(shelves.map(|shelf| shelf.selection.clone()).collect())
+        let toolsets = self.toolsets.iter().filter(|_| self.policy.active_limit() > 0);
+        Grant::Toolsets(toolsets.map(|toolset| toolset.selection.clone()).collect())
     }
 
     /// The error, if names are bare and two tools on `shelves` share one.
-    pub fn clash(&self, view: &View, shelves: &[Arc<Shelf>]) -> Option<String> {
+    pub fn clash(&self, view: &View, toolsets: &[Arc<Toolset>]) -> Option<String> {
         if !self.policy.has_bare_names() {
             return None;
         }
         let mut owners = HashMap::new();
         let tools = view.tools().into_iter().map(|(_, tool)| tool);
-        tools.filter(|tool| shelves.iter().any(|shelf| shelf.selection.contains(&tool.facts))).find_map(|tool| {
+        tools.filter(|tool| toolsets.iter().any(|toolset| toolset.selection.contains(&tool.facts))).find_map(|tool| {
             let (name, owner) = (tool.id().name(), tool.id().source());
             let first = owners.insert(name, owner)?;
             Some(format!("the toolsets `{first}` and `{owner}` both have a tool `{name}`, and names are not namespaced"))

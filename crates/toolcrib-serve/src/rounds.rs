@@ -1,5 +1,6 @@
-//! The state that a 2026-07-28 client carries from one round of a request to the next: through holds,
-//! without troubling its model, and through an upstream's questions. Any node can read it.
+//! The state that a 2026-07-28 client carries from one round of a request to the next: while its
+//! call awaits approval, which its model then never sees, and while an upstream asks for input. Any
+//! node can read it.
 
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
@@ -8,14 +9,14 @@ use toolcrib_json::{Json, Object};
 use toolcrib_mcp::RpcError;
 
 /// The official SDKs give up with an error of their own after ten.
-const MOST_HOLDS: u32 = 8;
-const STATE_LIFE_MS: i64 = 60 * 60 * 1000;
+const MAX_HOLDS: u32 = 8;
+const STATE_TTL_MS: i64 = 60 * 60 * 1000;
 
 /// Seals the state. It names no approval: that is found by the call itself.
-pub(crate) struct Rounds([u8; 32]);
+pub(crate) struct RoundSealer([u8; 32]);
 
-/// The call that a state is good for.
-pub(crate) struct Binding<'a> {
+/// The call that a state is valid for.
+pub(crate) struct SealedFor<'a> {
     pub principal: &'a str,
     pub tool: &'a str,
     pub arguments: &'a Json,
@@ -31,14 +32,14 @@ pub(crate) struct State {
     pub upstream: Option<Json>,
 }
 
-impl Rounds {
+impl RoundSealer {
     pub(crate) fn new(key: [u8; 32]) -> Self {
         Self(key)
     }
 
     pub(crate) fn unseal(
         &self,
-        call: &Binding<'_>,
+        call: &SealedFor<'_>,
         sealed: Option<&Json>,
     ) -> Result<State, RpcError> {
         let Some(sealed) = sealed.filter(|state| **state != Json::NULL) else {
@@ -51,7 +52,7 @@ impl Rounds {
             let mut parts = claim.splitn(4, '.');
             let holds = parts.next()?.parse().ok()?;
             parts.next()?.parse().ok().filter(|expiry: &i64| *expiry > now_ms())?;
-            let answers = parts.next().filter(|it| !it.is_empty()).map(str::to_owned);
+            let answers = parts.next().filter(|digest| !digest.is_empty()).map(str::to_owned);
             Some(State { holds, answers, upstream: Json::parse(parts.next()?.to_owned()).ok() })
         };
         unseal().ok_or_else(|| {
@@ -62,14 +63,14 @@ impl Rounds {
     }
 
     /// The result that asks for one more hold, unless that would be too many.
-    pub(crate) fn hold_again(&self, call: &Binding<'_>, state: State) -> Option<Json> {
-        let holds = Some(state.holds + 1).filter(|holds| *holds <= MOST_HOLDS)?;
+    pub(crate) fn hold_again(&self, call: &SealedFor<'_>, state: State) -> Option<Json> {
+        let holds = Some(state.holds + 1).filter(|holds| *holds <= MAX_HOLDS)?;
         let result = Object::new().with("resultType", "input_required");
         Some(result.with("requestState", self.seal(call, State { holds, ..state })?).into())
     }
 
     /// If `result` asks for input, the same with its state wrapped in ours.
-    pub(crate) fn wrap(&self, call: &Binding<'_>, result: &Json) -> Option<Json> {
+    pub(crate) fn wrap(&self, call: &SealedFor<'_>, result: &Json) -> Option<Json> {
         let answers = Some(input_request_digest(result)?);
         let mut result = result.object()?;
         let upstream = result.remove("requestState").filter(|state| *state != Json::NULL);
@@ -80,15 +81,19 @@ impl Rounds {
         )
     }
 
-    fn seal(&self, call: &Binding<'_>, State { holds, answers, upstream }: State) -> Option<Json> {
-        let (expiry, answers) = (now_ms() + STATE_LIFE_MS, answers.unwrap_or_default());
+    fn seal(
+        &self,
+        call: &SealedFor<'_>,
+        State { holds, answers, upstream }: State,
+    ) -> Option<Json> {
+        let (expiry, answers) = (now_ms() + STATE_TTL_MS, answers.unwrap_or_default());
         let claim =
             format!("{holds}.{expiry}.{answers}.{}", upstream.as_ref().map_or("", Json::as_str));
         let seal = hex::encode(self.mac(call, &claim)?.finalize().into_bytes());
         Some(Json::string(&format!("{claim}.{seal}")))
     }
 
-    fn mac(&self, call: &Binding<'_>, claim: &str) -> Option<Hmac<Sha256>> {
+    fn mac(&self, call: &SealedFor<'_>, claim: &str) -> Option<Hmac<Sha256>> {
         let (tool, arguments) = (Json::string(call.tool), call.arguments.canonical());
         let bound = digest(&["held", claim, call.principal, tool.as_str(), arguments.as_str()]);
         Some(Hmac::new_from_slice(&self.0).ok()?.chain_update(bound))
@@ -101,8 +106,8 @@ mod tests {
 
     #[test]
     fn a_state_is_good_for_an_hour() {
-        let (rounds, arguments, before) = (Rounds::new([0; 32]), Json::EMPTY_OBJECT, now_ms());
-        let call = Binding { principal: "ann", tool: "up.send", arguments: &arguments };
+        let (rounds, arguments, before) = (RoundSealer::new([0; 32]), Json::EMPTY_OBJECT, now_ms());
+        let call = SealedFor { principal: "ann", tool: "up.send", arguments: &arguments };
         let fresh = rounds.seal(&call, State::default()).unwrap();
         let expiry: i64 = fresh.text().unwrap().split('.').nth(1).unwrap().parse().unwrap();
         assert!((before..=now_ms()).contains(&(expiry - 3_600_000)));

@@ -7,18 +7,18 @@ use toolcrib_mcp::{Implementation, RpcError, method};
 
 use crate::agent::Agent;
 use crate::exchange::Exchange;
-use crate::rounds::Rounds;
+use crate::rounds::RoundSealer;
 use crate::{contents, modes};
 
 /// The gate as an MCP service.
 pub struct GateService {
-    rounds: Rounds,
+    rounds: RoundSealer,
 }
 
 impl GateService {
     /// `sealing_key` signs the state that clients carry from one round of a request to the next.
     pub fn new(sealing_key: [u8; 32]) -> Self {
-        Self { rounds: Rounds::new(sealing_key) }
+        Self { rounds: RoundSealer::new(sealing_key) }
     }
 }
 
@@ -35,8 +35,8 @@ impl Service for GateService {
     }
 
     fn describe(&self, agent: &Self::Caller) -> Description {
-        let (menu, mut implementation) = (agent.menu(), Implementation::own());
-        implementation.name = menu.server_name.clone().unwrap_or(implementation.name);
+        let (listing, mut implementation) = (agent.listing(), Implementation::own());
+        implementation.name = listing.server_name.clone().unwrap_or(implementation.name);
         let capabilities = serde_json::json!({
             "tools": {"listChanged": true},
             "prompts": {"listChanged": true},
@@ -44,16 +44,16 @@ impl Service for GateService {
             "completions": {},
             "logging": {},
         });
-        let instructions = modes::instructions(&**agent, menu.mode);
+        let instructions = modes::instructions(&**agent, listing.mode);
         Description { implementation, instructions, capabilities: capabilities.into() }
     }
 
     fn is_renamed_for(&self, agent: &Self::Caller) -> bool {
-        agent.menu().server_name.is_some()
+        agent.listing().server_name.is_some()
     }
 
     async fn handle(&self, agent: &Self::Caller, request: Request) -> Result<Reply, RpcError> {
-        let exchange = Exchange { agent, menu: agent.menu(), request, rounds: &self.rounds };
+        let exchange = Exchange { agent, listing: agent.listing(), request, rounds: &self.rounds };
         match exchange.request.method.as_str() {
             method::CALL_TOOL => modes::call(&exchange).await.map(Reply::Result),
             method::LIST_TOOLS => {

@@ -9,10 +9,9 @@ use tokio::sync::broadcast;
 use toolcrib_engine::{ClearedCall, Location, ToolSpec};
 use toolcrib_json::Json;
 use toolcrib_mcp::client::{List, Observer, RequestError, Requester};
-use toolcrib_mcp::{Capabilities, Era, ListKind, Version};
+use toolcrib_mcp::{Bearer, Capabilities, Era, ListKind, Version};
 
-use crate::environment::Environment;
-use crate::process::{Child, LastWords};
+use crate::process::{Child, ProcessOutput};
 
 /// Starts one kind of source. The supervisor does the rest alike for all: retries, sleep, pins and
 /// limits.
@@ -39,11 +38,12 @@ pub(crate) fn fingerprint(settings: &impl Hash) -> u64 {
 
 /// What an instance lends to its driver for one start.
 pub struct StartContext<'a> {
-    pub(crate) environment: &'a Environment,
+    /// Gives the tokens of the login with this identity.
+    pub(crate) bearer: &'a (dyn Fn(&str) -> Option<Arc<dyn Bearer>> + Sync),
     /// Takes the process, if there is one, which is then watched even if the start fails.
     pub(crate) child: &'a mut Option<Child>,
     /// Collects what that process prints in place of the protocol.
-    pub(crate) printed: &'a Mutex<Option<LastWords>>,
+    pub(crate) printed: &'a Mutex<Option<ProcessOutput>>,
     /// Lasts from one start to the next.
     pub(crate) known_era: &'a mut Option<Era>,
     /// What the upstream is told that it may ask.

@@ -10,10 +10,10 @@ use toolcrib_engine::{Location, Problem, SourceSettings, digest};
 use crate::driver::SourceDriver;
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
-const IDLE_TIME: Duration = Duration::from_mins(5);
+const IDLE_TIMEOUT: Duration = Duration::from_mins(5);
 /// A caller's own process often holds its work, such as a browser's pages.
-const IDLE_TIME_OF_COPIES: Duration = Duration::from_hours(1);
-const MOST_CALLS: usize = 256;
+const COPY_IDLE_TIMEOUT: Duration = Duration::from_hours(1);
+const MAX_CALLS: usize = 256;
 
 /// All that the supervisor is told of one source.
 pub struct Plan {
@@ -47,7 +47,7 @@ pub struct RunOptions {
     /// Whether it runs only while calls need it.
     pub lazy: bool,
     /// How long it then runs after its last call.
-    pub idle_time: Option<Duration>,
+    pub idle_timeout: Option<Duration>,
     /// Whether each caller has an instance of its own.
     pub per_client: bool,
     /// How many calls it is given at once.
@@ -80,7 +80,7 @@ impl Plan {
         let client = Arc::<str>::from(client);
         let settings = Arc::make_mut(&mut self.settings);
         settings.client_targets.insert(client.clone(), plan.target.clone());
-        // All clients share one tool, so its guards reckon with each one's process.
+        // All clients share one tool, so its guards must consider every client's process.
         match (&mut settings.location, plan.settings.location.clone()) {
             (Location::Local(all), Location::Local(own)) => {
                 all.user_homes.extend(own.user_homes);
@@ -95,14 +95,14 @@ impl Plan {
         self.own.insert(client.clone(), Arc::new(Self { client: Some(client), ..plan }));
     }
 
-    /// What it is remembered under.
+    /// The key of its cached list.
     pub(crate) fn key(&self) -> String {
         let name = &self.settings.name;
         self.client.as_ref().map_or_else(|| name.clone(), |client| format!("{name}/{client}"))
     }
 
     /// Why it cannot be started, if its settings alone show that.
-    pub fn fault(&self) -> Option<&Problem> {
+    pub fn problem(&self) -> Option<&Problem> {
         if let Launch::Invalid(problem) = &self.launch { Some(problem) } else { None }
     }
 
@@ -112,25 +112,25 @@ impl Plan {
 
     /// For a lazy upstream, how long it runs after its last call. With `per_client`, the instance
     /// that only lists is always lazy.
-    pub(crate) fn idle_time(&self) -> Option<Duration> {
-        let RunOptions { lazy, per_client, idle_time, .. } = self.options;
-        (lazy || per_client).then(|| idle_time.unwrap_or(IDLE_TIME))
+    pub(crate) fn idle_timeout(&self) -> Option<Duration> {
+        let RunOptions { lazy, per_client, idle_timeout, .. } = self.options;
+        (lazy || per_client).then(|| idle_timeout.unwrap_or(IDLE_TIMEOUT))
     }
 
-    pub(crate) fn idle_time_of_copies(&self) -> Duration {
-        let usual = if self.options.lazy { IDLE_TIME } else { IDLE_TIME_OF_COPIES };
-        self.options.idle_time.unwrap_or(usual)
+    pub(crate) fn copy_idle_timeout(&self) -> Duration {
+        let usual = if self.options.lazy { IDLE_TIMEOUT } else { COPY_IDLE_TIMEOUT };
+        self.options.idle_timeout.unwrap_or(usual)
     }
 
     pub(crate) fn is_per_client(&self) -> bool {
         self.options.per_client
     }
 
-    pub(crate) fn most_calls(&self) -> usize {
-        self.options.max_calls.unwrap_or(MOST_CALLS)
+    pub(crate) fn max_calls(&self) -> usize {
+        self.options.max_calls.unwrap_or(MAX_CALLS)
     }
 
-    /// Whether a source that runs by this plan can go on as it is under `other`.
+    /// Whether a source that runs by this plan can keep running under `other`.
     pub(crate) fn runs_like(&self, other: &Self) -> bool {
         let starts_alike = match (&self.launch, &other.launch) {
             (Launch::Driver(own), Launch::Driver(other)) => {
@@ -141,9 +141,9 @@ impl Plan {
             _ => false,
         };
         starts_alike
-            && self.idle_time() == other.idle_time()
+            && self.idle_timeout() == other.idle_timeout()
             && self.is_per_client() == other.is_per_client()
-            && self.most_calls() == other.most_calls()
+            && self.max_calls() == other.max_calls()
     }
 
     pub(crate) fn pins(&self) -> bool {
@@ -161,9 +161,9 @@ mod tests {
             let options = RunOptions { lazy, per_client, ..RunOptions::default() };
             Plan::new(SourceSettings::new("a"), options, Launch::Disabled, &[])
         };
-        assert_eq!(plan(false, false).idle_time(), None);
-        assert_eq!(plan(true, false).idle_time(), Some(Duration::from_mins(5)));
-        assert_eq!(plan(true, true).idle_time_of_copies(), Duration::from_mins(5));
-        assert_eq!(plan(false, true).idle_time_of_copies(), Duration::from_hours(1));
+        assert_eq!(plan(false, false).idle_timeout(), None);
+        assert_eq!(plan(true, false).idle_timeout(), Some(Duration::from_mins(5)));
+        assert_eq!(plan(true, true).copy_idle_timeout(), Duration::from_mins(5));
+        assert_eq!(plan(false, true).copy_idle_timeout(), Duration::from_hours(1));
     }
 }

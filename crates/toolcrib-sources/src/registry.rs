@@ -35,7 +35,7 @@ impl Sources {
         for plan in plans {
             let name = plan.settings.name.clone();
             let supervisor = match retired.remove(&name) {
-                Some(running) if running.adopt(plan) => running,
+                Some(running) if running.update_plan(plan) => running,
                 before => Supervisor::new(self.environment.clone(), plan, before.as_deref()),
             };
             next.insert(name, supervisor);
@@ -58,23 +58,23 @@ impl Sources {
         }
     }
 
-    /// Waits for the sources that are starting for the first time: briefly in a gateway, whose
-    /// clients hear of latecomers, and to the end in a single command.
-    pub async fn settle(&self) {
-        self.settle_with(self.wait_mode()).await;
+    /// Waits for the sources that are starting for the first time: briefly in a gateway, which
+    /// notifies its clients of late tools, and until they have started in a single command.
+    pub async fn wait_for_start(&self) {
+        self.wait_for_all(self.wait_mode()).await;
     }
 
-    /// How long [`settle`](Self::settle) waits.
+    /// How long [`wait_for_start`](Self::wait_for_start) waits.
     pub fn wait_mode(&self) -> WaitMode {
         if self.is_eager.load(Ordering::Relaxed) { WaitMode::Brief } else { WaitMode::Full }
     }
 
     /// Starts all sources, and waits for them.
-    pub async fn settle_with(&self, mode: WaitMode) {
+    pub async fn wait_for_all(&self, mode: WaitMode) {
         let all = self.all();
         all.iter().for_each(Supervisor::start);
         for supervisor in all {
-            supervisor.settle(mode).await;
+            supervisor.wait_for_start(mode).await;
         }
     }
 
@@ -98,8 +98,8 @@ impl Sources {
     }
 
     /// Ends the processes and sessions that were `client`'s alone, by `per_client`.
-    pub fn dismiss(&self, client: &str) {
-        self.all().iter().for_each(|source| source.instances.dismiss(|owner| owner == client));
+    pub fn stop_copies(&self, client: &str) {
+        self.all().iter().for_each(|source| source.instances.stop_copies(|owner| owner == client));
     }
 
     /// Stops every source, without waiting for calls in flight.

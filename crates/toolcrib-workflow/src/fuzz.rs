@@ -63,7 +63,9 @@ pub fn workflow(input: &[u8]) -> bool {
     assert_eq!(saved.digest(), definition.digest(), "saving changed what it does");
     assert_eq!(saved.revision(), definition.revision(), "saving twice changed the file");
     assert!(!saved.has_api_keys(), "a key was saved");
-    assert!(definition.check(Vec::new(), |_| Some(Json::EMPTY_OBJECT)).len() <= MAX_FAULTS);
+    assert!(
+        definition.check(Vec::new(), |_| Some(Json::EMPTY_OBJECT), |_| false).len() <= MAX_FAULTS
+    );
 
     match definition.compile() {
         Ok(program) => {

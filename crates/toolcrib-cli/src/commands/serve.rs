@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use toolcrib_engine::{Problem, TokenHash, random};
 use toolcrib_gateway::admin::{Call, Context};
 use toolcrib_gateway::auth::Operator;
-use toolcrib_gateway::runtime::{Gateway, links, upkeep};
+use toolcrib_gateway::runtime::{Gateway, links, maintenance};
 use toolcrib_gateway::telemetry::Traces;
 use toolcrib_gateway::web::Ports;
 use toolcrib_gateway::{admin, notify, web};
@@ -53,7 +53,7 @@ pub(super) async fn run(
     let ports = Ports::open(&server, &home).await?;
     let (url, command_url) = (ports.url.clone(), ports.command_url.clone());
 
-    upkeep::recover(&gateway).await?;
+    maintenance::recover(&gateway).await?;
     let sealing_key = gateway.database.sealing_key(random()?).await?;
     gateway.local_url.get_or_init(|| url.clone());
     ports.listeners().for_each(|address| gateway.gate.add_listener(&format!("http://{address}")));
@@ -80,9 +80,9 @@ pub(super) async fn run(
     greet(&server.endpoint(&url), &url, token.as_deref(), link.as_deref(), json);
 
     tokio::select! {
-        () = upkeep::run(gateway.clone()) => {}
+        () = maintenance::run(gateway.clone()) => {}
         () = notifying => {}
-        () = gateway.dismissed.cancelled() => {}
+        () = gateway.stop_requested.cancelled() => {}
         () = stop => {}
     }
     tracing::info!("stopping; calls in flight may finish");

@@ -10,7 +10,6 @@ use toolcrib_gateway::admin::Patch;
 use toolcrib_gateway::admin::sources::{
     Add, GetLog, GetStatus, List, Remove, Restart, Source, State, Update,
 };
-use toolcrib_gateway::login::NEEDS_LOGIN;
 use toolcrib_state::config::SourceSpec;
 
 use super::{Admin, Outcome, input, login, output, reviews, tools};
@@ -182,13 +181,16 @@ pub(super) async fn show(admin: &Admin, name: String) -> Outcome {
         }
         let failed = Problem::new(format!("source `{name}` failed: {cause}"));
         // That cause has its own next step.
-        return Err(if cause.contains(NEEDS_LOGIN) {
-            failed
-        } else {
-            failed.hint(format!(
+        return Err(
+            if source.logins.iter().any(|login| matches!(login.state, admin::logins::State::Needed))
+            {
+                failed
+            } else {
+                failed.hint(format!(
             "it stays in the config; see `toolcrib source log {name}`, then `update` or `remove` it"
         ))
-        });
+            },
+        );
     }
     let found =
         admin.call(admin::tools::List { source: Some(name), ..Default::default() }).await?.tools;

@@ -9,7 +9,7 @@ use toolcrib_engine::Problem;
 use toolcrib_gateway::admin;
 use toolcrib_gateway::admin::status;
 use toolcrib_gateway::import::App;
-use toolcrib_serve::listener::DRAIN;
+use toolcrib_serve::listener::DRAIN_TIMEOUT;
 use toolcrib_state::definitions::Definitions;
 
 use super::{Admin, Outcome, output, sources};
@@ -66,7 +66,7 @@ pub(super) async fn stop(admin: &Admin) -> Outcome {
         Some(_) => problem,
         None => problem.hint(format!("`kill {pid}` stops it in the same way")),
     })?;
-    let ended = timeout(DRAIN + EXIT_PATIENCE, async {
+    let ended = timeout(DRAIN_TIMEOUT + EXIT_PATIENCE, async {
         while admin.home.running_gateway().await.is_some_and(|it| it.pid == pid) {
             sleep(EXIT_RETRY).await;
         }

@@ -136,11 +136,11 @@ pub(super) async fn request(
     // An id names its source, so the others need not start.
     if let Some(source) = tool.split_once('.').and_then(|(source, _)| gateway.sources.get(source)) {
         source.start();
-        source.settle(WaitMode::Full).await;
+        source.wait_for_start(WaitMode::Full).await;
     } else if workflows::workflow_of(&tool).is_some() {
         workflows::await_tools(gateway, [tool.clone()].into()).await;
     } else {
-        gateway.sources.settle().await;
+        gateway.sources.wait_for_start().await;
     }
     let arguments = arguments.unwrap_or(Json::EMPTY_OBJECT);
     Ok(Request::new(client, tool, arguments).with_context(call_context(context)))

@@ -77,7 +77,7 @@ pub(super) async fn get(context: &Context, Get { method, params }: Get) -> Resul
     let before = Case { clients: definitions.config.spec.clients.clone(), definitions };
     let mut after = before.clone();
     let imported = after.apply(&method, &params)?;
-    context.gateway.sources.settle().await;
+    context.gateway.sources.wait_for_start().await;
     let snapshot = context.gateway.gate.snapshot();
     let sources = context.gateway.sources.all();
     let silent = sources.iter().filter(|source| source.tools().is_empty());

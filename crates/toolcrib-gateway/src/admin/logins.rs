@@ -6,12 +6,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolcrib_engine::{Problem, now_ms};
-use toolcrib_sources::{Health, Supervisor};
+use toolcrib_sources::Supervisor;
 use toolcrib_state::config::{SourceKind, check_name, check_source_name};
 
 use super::{AdminError, Code, Context, Patch, Result, sources};
 use crate::auth::oauth::Callback;
-use crate::login::{self, CALLBACK_PATH, Login, NEEDS_LOGIN, Wish};
+use crate::login;
+use crate::login::{CALLBACK_PATH, Login, Wish};
 use crate::runtime::{Gateway, links};
 
 /// A source's login with OAuth, or one client's own.
@@ -53,11 +54,11 @@ pub(super) fn of(gateway: &Gateway, source: &Supervisor) -> Vec<Summary> {
     let summary = |login: &Arc<Login>| {
         let (stored, grant) = (&login.stored, login.stored.grant.as_ref());
         let instance = source.instances.configured_for(login.client.as_deref().unwrap_or_default());
-        let state = match instance.health() {
+        let state = match grant {
             _ if login.is_machine() => State::Machine,
-            Health::Failed(cause) if cause.contains(NEEDS_LOGIN) => State::Needed,
-            _ if grant.is_some() => State::Active,
-            _ => State::None,
+            _ if instance.needs_login() => State::Needed,
+            Some(_) => State::Active,
+            None => State::None,
         };
         Summary {
             client: login.client.clone(),
@@ -190,7 +191,7 @@ fn existing(context: &Context, name: &str, client: Option<&str>) -> Result<Arc<L
     let plan = sources::existing(context, name)?.plan();
     context.gateway.setup().login(name, client).ok_or_else(|| {
         let own = client.and_then(|client| plan.own.get(client)).unwrap_or(&plan);
-        AdminError::invalid(own.fault().cloned().unwrap_or_else(|| {
+        AdminError::invalid(own.problem().cloned().unwrap_or_else(|| {
             Problem::new(format!("source `{name}` takes no login")).hint(
                 "it must be enabled, shared or asked with a client, \
                  and have a URL and no `Authorization` header",

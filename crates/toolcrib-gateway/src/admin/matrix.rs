@@ -42,7 +42,7 @@ pub(super) async fn get(context: &Context, params: Get) -> Result<Matrix> {
     if params.clients.len() > MAX_CLIENTS {
         return Err(invalid(Get::METHOD, &format!("clients: at most {MAX_CLIENTS} at once")));
     }
-    context.gateway.sources.settle().await;
+    context.gateway.sources.wait_for_start().await;
     let snapshot = context.gateway.gate.snapshot();
     let find = |name: &String| clients::member(&snapshot, name).cloned();
     let members = params.clients.iter().map(find).collect::<Result<Vec<_>>>()?;

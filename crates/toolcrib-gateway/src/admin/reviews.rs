@@ -49,7 +49,7 @@ pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
         Some(name) => vec![sources::existing(context, &name)?],
         None => gateway.sources.all(),
     };
-    gateway.sources.settle().await;
+    gateway.sources.wait_for_start().await;
     for source in &sources {
         source.instances.refresh_prompts().await;
     }
@@ -104,7 +104,7 @@ pub struct Accepted {
 }
 
 pub(super) async fn accept(context: &Context, params: Accept) -> Result<Accepted> {
-    context.gateway.sources.settle().await;
+    context.gateway.sources.wait_for_start().await;
     let snapshot = context.gateway.gate.snapshot();
     let tools = snapshot.catalog().tools().filter(|tool| !tool.id().is_stand_in());
     let mut present: BTreeMap<_, _> =

@@ -60,7 +60,7 @@ pub(super) async fn check(context: &Context, Check { rule }: Check) -> Result<Ch
     if let Some(message) = rule.bad_pattern() {
         return refused("when", message);
     }
-    context.gateway.sources.settle().await;
+    context.gateway.sources.wait_for_start().await;
     let snapshot = context.gateway.gate.snapshot();
     let selected = tools::offered(&snapshot).filter(|tool| rule.matches_tool(&tool.facts));
     let warnings = problems::in_rule(&context.gateway, &rule, "the rule").into_iter();

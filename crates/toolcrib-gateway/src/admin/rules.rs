@@ -89,7 +89,7 @@ fn check_patterns(spec: &RuleSpec) -> Result<()> {
 
 async fn with_warnings(context: &Context, number: usize, many: Many) -> Many {
     // A name can be checked only against tools that have been listed.
-    context.gateway.sources.settle().await;
+    context.gateway.sources.wait_for_start().await;
     let rule = many.rules.get(number - 1).and_then(|spec| Rule::compile(number, spec.clone()).ok());
     let found =
         rule.map(|rule| problems::in_rule(&context.gateway, &rule, &format!("rule {number}")));

@@ -55,6 +55,6 @@ pub(super) async fn stop(context: &Context, Stop { pid }: Stop) -> Result<Stoppi
     if pid != std::process::id() {
         return Err(AdminError::new(Code::Conflict, format!("this gateway is not process {pid}")));
     }
-    context.gateway.dismissed.cancel();
+    context.gateway.stop_requested.cancel();
     Ok(Stopping { stopping: true })
 }

@@ -78,13 +78,13 @@ pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
         .map(|name| clients::member(&gateway.gate.snapshot(), name).map(drop))
         .transpose()?;
     match &params.source {
-        Some(name) if name == workflows::SOURCE => gateway.sources.settle().await,
+        Some(name) if name == workflows::SOURCE => gateway.sources.wait_for_start().await,
         Some(name) => {
             let source = sources::existing(context, name)?;
             source.start();
-            source.settle(gateway.sources.wait_mode()).await;
+            source.wait_for_start(gateway.sources.wait_mode()).await;
         }
-        None => gateway.sources.settle().await,
+        None => gateway.sources.wait_for_start().await,
     }
     let snapshot = gateway.gate.snapshot();
     let member =

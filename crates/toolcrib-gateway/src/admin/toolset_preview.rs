@@ -56,7 +56,7 @@ pub(super) struct SourceSwitch {
 }
 
 pub(super) async fn get(context: &Context, params: Get) -> Result<Preview> {
-    context.gateway.sources.settle().await;
+    context.gateway.sources.wait_for_start().await;
     let (snapshot, entries) = (context.gateway.gate.snapshot(), entries(params.tools));
     let own_ids: HashSet<_> =
         tools::offered(&snapshot).map(|tool| Pattern::escape(tool.id().as_str())).collect();

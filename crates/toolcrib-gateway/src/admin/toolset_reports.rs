@@ -108,7 +108,7 @@ pub struct Report {
 }
 
 pub(super) async fn report(context: &Context, params: Get) -> Result<Reports> {
-    context.gateway.sources.settle().await;
+    context.gateway.sources.wait_for_start().await;
     let (setup, snapshot) = (context.gateway.setup(), context.gateway.gate.snapshot());
     let (sets, clients) = (&setup.definitions.toolsets, &setup.definitions.config.spec.clients);
     let wanted = match params.id {
@@ -154,7 +154,7 @@ pub struct Suggestion {
 
 pub(super) async fn suggest(context: &Context, params: Suggest) -> Result<Suggestion> {
     let gateway = &context.gateway;
-    gateway.sources.settle().await;
+    gateway.sources.wait_for_start().await;
     gateway.gate.audit().flush().await;
     let snapshot = gateway.gate.snapshot();
     let member = clients::member(&snapshot, &params.client)?;

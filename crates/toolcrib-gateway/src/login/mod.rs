@@ -18,7 +18,6 @@ pub(crate) use flow::Wish;
 pub use flow::{ATTEMPT_LIFE, CALLBACK_PATH};
 use http::{HeaderMap, Uri};
 pub(crate) use registration::{DOCUMENT_PATH, client_document};
-pub use renewal::NEEDS_LOGIN;
 pub(crate) use renewal::{LoginHost, Renewer};
 pub(crate) use stored::{Attempt, Stored, credentials_in};
 use toolcrib_engine::{Problem, digest};

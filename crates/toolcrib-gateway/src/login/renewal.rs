@@ -1,6 +1,7 @@
 //! Gives a connection its login's token, and renews that once for all who wait: calls queue here,
 //! and processes and nodes at the login's lock.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -19,9 +20,6 @@ use super::authority::Denial;
 use super::challenge::Challenge;
 use super::stored::{Grant, Stored, Tokens};
 use super::web::quote;
-
-/// Part of every failure that a person's login would cure.
-pub const NEEDS_LOGIN: &str = "it needs a login";
 
 /// After a renewal has failed or not helped, calls get that answer for this long.
 const PAUSE: Duration = Duration::from_secs(5);
@@ -47,13 +45,20 @@ pub(crate) struct Renewer {
     gateway: Weak<dyn LoginHost>,
     /// As it was when the connection was made.
     login: Arc<Login>,
+    needs_login: Arc<AtomicBool>,
     turn: Arc<tokio::sync::Mutex<()>>,
     setback: Arc<parking_lot::Mutex<Option<(Instant, String)>>>,
 }
 
 impl Renewer {
     pub(crate) fn new(gateway: Weak<dyn LoginHost>, login: Arc<Login>) -> Self {
-        Self { gateway, login, turn: Arc::default(), setback: Arc::default() }
+        Self {
+            gateway,
+            login,
+            needs_login: Arc::default(),
+            turn: Arc::default(),
+            setback: Arc::default(),
+        }
     }
 
     /// The login with its newest tokens. A connection never gets those of another identity.
@@ -61,6 +66,12 @@ impl Renewer {
         let gateway = self.gateway.upgrade().ok_or("the gateway is stopping")?;
         let login = gateway.login(&self.login.identity);
         Ok((gateway, login.ok_or("its login has changed; try again")?))
+    }
+
+    /// Notes that a person must log in, and says how.
+    fn ask_for_login(&self) -> String {
+        self.needs_login.store(true, Ordering::Relaxed);
+        format!("it needs a login: run `{}`", self.login.command())
     }
 
     fn check_pause(&self) -> Result<(), String> {
@@ -86,10 +97,11 @@ impl Renewer {
             let _turn = turn;
             let Err(Denial { problem, is_final }) = login.renew(gateway.live_definitions()).await
             else {
+                renewer.needs_login.store(false, Ordering::Relaxed);
                 return Ok(());
             };
             let cause = if is_final {
-                format!("{}; {}", problem.message, login.advice())
+                format!("{}; {}", problem.message, renewer.ask_for_login())
             } else {
                 format!("its token could not be renewed: {problem}")
             };
@@ -127,19 +139,26 @@ impl Bearer for Renewer {
         self.check_pause()?;
         self.renew(current?, turn).await.map_err(|error| error.to_string())??;
         let (_, login) = self.current()?;
-        login.stored.tokens().map(|tokens| tokens.access.clone()).ok_or_else(|| login.advice())
+        login
+            .stored
+            .tokens()
+            .map(|tokens| tokens.access.clone())
+            .ok_or_else(|| self.ask_for_login())
     }
 
     fn advise(&self, status: StatusCode, headers: &HeaderMap) -> Option<String> {
         let (login, challenge) = (&self.login, Challenge::of(headers));
         if status == StatusCode::UNAUTHORIZED && self.is_logged_in() {
-            let remedy =
-                if login.is_machine() { "check its OAuth settings".into() } else { login.advice() };
+            let remedy = if login.is_machine() {
+                "check its OAuth settings".into()
+            } else {
+                self.ask_for_login()
+            };
             return Some(self.pause(format!("it refuses a new token too; {remedy}")));
         }
         let challenge = challenge?;
         if status == StatusCode::UNAUTHORIZED {
-            return Some(login.advice());
+            return Some(self.ask_for_login());
         }
         // These go into a command, which someone will paste.
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-.:/".contains(c);
@@ -154,6 +173,10 @@ impl Bearer for Renewer {
         })
     }
 
+    fn needs_login(&self) -> bool {
+        self.needs_login.load(Ordering::Relaxed)
+    }
+
     fn scrub(&self, text: String) -> String {
         match self.gateway.upgrade() {
             Some(gateway) => gateway.mask().text(&text).into_owned(),
@@ -163,10 +186,6 @@ impl Bearer for Renewer {
 }
 
 impl Login {
-    fn advice(&self) -> String {
-        format!("{NEEDS_LOGIN}: run `{}`", self.command())
-    }
-
     fn can_renew(&self) -> bool {
         self.is_machine() || self.stored.tokens().is_some_and(|tokens| tokens.refresh.is_some())
     }

@@ -41,14 +41,14 @@ impl Host for Gateway {
             return;
         }
         for kind in ListKind::ALL {
-            let names = after.snapshot.clients().map(|member| &member.client.name);
+            let names = after.snapshot.clients().map(|access| &access.client.name);
             let clients = names.filter(|name| {
-                let was = before.setup.listing(kind, name, &before.snapshot);
-                was.is_some() && was != after.setup.listing(kind, name, &after.snapshot)
+                let was = before.setup.list_signature(kind, name, &before.snapshot);
+                was.is_some() && was != after.setup.list_signature(kind, name, &after.snapshot)
             });
             self.announce(Notice::ListsChanged(kind, clients.cloned().collect()));
         }
-        if !after.derived.looks_like(&before.derived) {
+        if !after.derived.is_same_as(&before.derived) {
             self.announce(Notice::Changed(Topic::Workflows));
             self.announce(Notice::Changed(Topic::Problems));
         }
@@ -61,10 +61,10 @@ impl Host for Gateway {
                 let snapshot = self.gate.snapshot();
                 let holders = snapshot
                     .clients()
-                    .filter(|member| member.view.stand_in(stand_in.as_str()).is_some());
+                    .filter(|access| access.view.stand_in(stand_in.as_str()).is_some());
                 Notice::ListsChanged(
                     kind,
-                    holders.map(|member| member.client.name.clone()).collect(),
+                    holders.map(|access| access.client.name.clone()).collect(),
                 )
             }
         });
@@ -97,7 +97,7 @@ impl Consumer for Gateway {
         }
         for notice in notice::between(&before, &after) {
             if let Notice::Revoked(client) = &notice {
-                self.sources.dismiss(client);
+                self.sources.stop_copies(client);
             }
             self.announce(notice);
         }

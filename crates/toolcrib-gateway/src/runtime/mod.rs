@@ -3,19 +3,19 @@
 
 mod host;
 pub mod links;
-mod menus;
+mod listings;
+pub mod maintenance;
 mod node;
 mod notice;
 mod pending;
 mod plans;
 pub mod problems;
 mod setup;
-pub mod upkeep;
 pub mod workflows;
 
 use std::sync::{Arc, OnceLock, Weak};
 
-pub use menus::grants;
+pub use listings::grants;
 pub(crate) use notice::{Notice, Topic};
 pub(crate) use pending::pending_message;
 pub(crate) use plans::plan_with;
@@ -42,7 +42,7 @@ pub struct Gateway {
     pub gate: Arc<Gate>,
     pub sources: Arc<Sources>,
     /// Cancelled when an operator asks it to stop.
-    pub dismissed: CancellationToken,
+    pub stop_requested: CancellationToken,
     pub(crate) sessions: Sessions,
     /// Where this machine reaches it, once it listens.
     pub local_url: OnceLock<String>,
@@ -89,7 +89,7 @@ impl Gateway {
                 workflows: Workflows::new(&gate),
                 gate,
                 sources,
-                dismissed: CancellationToken::new(),
+                stop_requested: CancellationToken::new(),
                 sessions,
                 local_url: OnceLock::new(),
                 publisher,

@@ -8,7 +8,8 @@ use toolcrib_state::database::postgres::{Heartbeat, Notification, Postgres};
 
 use super::Gateway;
 
-/// For a node that serves. It runs until the process ends, since calls in flight outlast upkeep.
+/// For a node that serves. It runs until the process ends, since calls in flight outlast
+/// maintenance.
 pub(super) async fn follow_nodes(gateway: Arc<Gateway>, store: Arc<Postgres>) {
     tokio::join!(follow_revisions(&gateway, &store), relay_news(&gateway, &store));
 }
@@ -43,19 +44,19 @@ async fn follow(
     last: Option<Heartbeat>,
 ) -> Result<(), Problem> {
     // A database that was restored meanwhile can show the same revision with other contents.
-    let was_away = last.is_some_and(|last| last.connection != beat.connection);
-    if was_away {
+    let has_reconnected = last.is_some_and(|last| last.connection != beat.connection);
+    if has_reconnected {
         gateway.definitions.reload().await?;
     } else if last.is_none_or(|last| last.revision != beat.revision) {
         gateway.definitions.catch_up().await?;
     }
-    if was_away || last.is_some_and(|last| last.pins_revision != beat.pins_revision) {
+    if has_reconnected || last.is_some_and(|last| last.pins_revision != beat.pins_revision) {
         for source in gateway.sources.all() {
             // Accepting nothing reads the pins again.
             source.accept(Pins::default()).await?;
         }
     }
-    if was_away {
+    if has_reconnected {
         gateway.gate.relay(Event::Missed);
     }
     gateway.gate.audit().confirm_current(beat.at);

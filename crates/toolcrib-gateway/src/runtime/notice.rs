@@ -67,6 +67,6 @@ struct Entry<'a> {
 fn entry<'a>(definitions: &'a Definitions, client: &str) -> Option<Entry<'a>> {
     let config = &definitions.config.spec;
     let client = config.clients.get(client)?;
-    let issuer = config.identity.as_ref().map(|it| it.issuer.as_str());
+    let issuer = config.identity.as_ref().map(|identity| identity.issuer.as_str());
     Some(Entry { owner: client.owner.as_deref(), claims: issuer.zip(client.claims.as_ref()) })
 }

@@ -48,9 +48,9 @@ pub(crate) fn plan_with(name: &str, spec: &SourceSpec, launch: Launch) -> Plan {
     let options = RunOptions {
         start_timeout: spec.start_timeout_seconds.map(DurationSpec::seconds),
         lazy: spec.lazy == Some(true),
-        idle_time: spec.idle_seconds.map(DurationSpec::seconds),
+        idle_timeout: spec.idle_seconds.map(DurationSpec::seconds),
         per_client: spec.per_client == Some(true),
-        max_calls: spec.max_concurrent_calls.map(|most| most.get().into()),
+        max_calls: spec.max_concurrent_calls.map(|max| max.get().into()),
         pin: spec.pin,
     };
     let credentials = [json!(spec.env), json!(spec.headers), json!(spec.oauth)];
@@ -185,8 +185,8 @@ impl Expansion<'_, '_> {
         let written = spec.oauth.clone().unwrap_or_default();
         let mut expand = |key, text: &Option<String>| {
             let expanded =
-                text.as_ref().map(|it| self.text(&["oauth", key], it, key == "client_secret"));
-            expanded.map(|it| it.map(|it| it.trim().to_owned())).transpose()
+                text.as_ref().map(|text| self.text(&["oauth", key], text, key == "client_secret"));
+            expanded.map(|text| text.map(|text| text.trim().to_owned())).transpose()
         };
         let settings = OAuthSpec {
             client_id: expand("client_id", &written.client_id)?,

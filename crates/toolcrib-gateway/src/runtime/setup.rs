@@ -14,18 +14,18 @@ use toolcrib_state::definitions::Definitions;
 use toolcrib_state::home::Home;
 use toolcrib_state::tokens::Role;
 
-use super::menus::{self, ClientListings};
+use super::listings::{self, ClientListings};
 use super::plans;
 use crate::auth::oidc::{Console, Identity};
 use crate::auth::{Holders, Operator, Sessions};
 use crate::login::{Leaving, Login, Logins, credentials_in};
 
 /// Logs are masked line by line, so each line of a longer secret counts too, from this length.
-const TELLING_LINE: usize = 32;
+const MIN_MASKED_LINE_BYTES: usize = 32;
 
 pub struct Setup {
     pub definitions: Arc<Definitions>,
-    pub menus: ClientListings,
+    pub listings: ClientListings,
     pub(crate) holders: Holders,
     pub identity: Option<Arc<Identity>>,
     pub host_check: HostCheck,
@@ -76,7 +76,7 @@ impl Setup {
     ) -> Result<Self, Problem> {
         let config = &definitions.config;
         let mut problems = definitions.problems.clone();
-        let (clients, menus) = menus::build(&definitions, before, &mut problems);
+        let (clients, listings) = listings::build(&definitions, before, &mut problems);
         let mut builder = Builder {
             variables: Variables::new(&definitions.secrets),
             problems,
@@ -92,7 +92,7 @@ impl Setup {
         };
         let plans: Vec<_> = config.spec.sources.iter().map(plan).collect();
         let all = plans.iter().flat_map(|plan| [plan].into_iter().chain(plan.own.values()));
-        problems.extend(all.filter_map(|plan| plan.fault().cloned()));
+        problems.extend(all.filter_map(|plan| plan.problem().cloned()));
 
         // All that are stored, as one that no source uses now is a credential still.
         let stored = definitions.secrets.logins();
@@ -101,7 +101,9 @@ impl Setup {
         let secrets = secrets.chain(&definitions.store_credentials);
         let lines = secrets.clone().flat_map(|secret| secret.lines().map(str::trim));
         let mask = Mask::new(
-            secrets.map(String::as_str).chain(lines.filter(|line| line.len() >= TELLING_LINE)),
+            secrets
+                .map(String::as_str)
+                .chain(lines.filter(|line| line.len() >= MIN_MASKED_LINE_BYTES)),
         )
         .map_err(|error| Problem::new(format!("the secrets cannot be masked: {error}")))?;
 
@@ -110,7 +112,7 @@ impl Setup {
             hold: written.hold_seconds.map_or(default.hold, DurationSpec::seconds),
             expiry: written
                 .expire_minutes
-                .map_or(default.expiry, |it| it.of(Duration::from_mins(1))),
+                .map_or(default.expiry, |minutes| minutes.of(Duration::from_mins(1))),
             self_approval: written.self_approval.unwrap_or(default.self_approval),
         };
         let server = &config.spec.server;
@@ -120,7 +122,7 @@ impl Setup {
         Ok(Self {
             own_home: Arc::new(plans::own_home(config, home)),
             definitions: Arc::new(definitions),
-            menus,
+            listings,
             holders,
             identity,
             host_check,
@@ -202,7 +204,8 @@ impl Builder<'_> {
     fn identity(&mut self, before: Option<&Setup>) -> Option<Arc<Identity>> {
         let config = &self.definitions.config.spec;
         let spec = config.identity.as_ref()?;
-        let console = match spec.console.as_ref().and_then(|it| it.client_secret.as_ref()) {
+        let console = match spec.console.as_ref().and_then(|console| console.client_secret.as_ref())
+        {
             Some(written) => {
                 let place = ["identity", "console", "client_secret"];
                 self.secret(
@@ -235,12 +238,15 @@ impl Builder<'_> {
 
     /// Expands a value that is a credential as a whole, and must not be empty.
     fn secret(&mut self, written: &str, consequence: &str, place: &[&str]) -> Option<String> {
-        let expanded =
-            self.variables.expand(written, true).map(|it| it.trim().to_owned()).and_then(|it| {
-                if it.is_empty() {
+        let expanded = self
+            .variables
+            .expand(written, true)
+            .map(|value| value.trim().to_owned())
+            .and_then(|value| {
+                if value.is_empty() {
                     Err(Problem::new(format!("its {} is empty", place.last().unwrap_or(&"value"))))
                 } else {
-                    Ok(it)
+                    Ok(value)
                 }
             });
         let secret =

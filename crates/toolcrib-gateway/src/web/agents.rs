@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use toolcrib_engine::{Caller, ClientAccess, Gate, Snapshot};
-use toolcrib_serve::{Active, Agent, ClientListing, Shelf};
+use toolcrib_serve::{Agent, ClientListing, EnabledToolsets, Toolset as ListedToolset};
 
 use super::callers::Vouched;
 use crate::runtime::{Gateway, pending_message};
@@ -65,25 +65,30 @@ impl Agent for Configured {
         &self.gateway.gate
     }
 
-    fn menu(&self) -> Arc<ClientListing> {
-        self.gateway.setup().menus.get(&self.name).map(|(menu, _)| menu.clone()).unwrap_or_default()
+    fn listing(&self) -> Arc<ClientListing> {
+        self.gateway
+            .setup()
+            .listings
+            .get(&self.name)
+            .map(|(listing, _)| listing.clone())
+            .unwrap_or_default()
     }
 
-    fn active(&self) -> Arc<Active> {
+    fn active(&self) -> Arc<EnabledToolsets> {
         if let Some(vouched) = &self.vouched {
             return vouched.active(&self.principal);
         }
         self.gateway
             .setup()
-            .menus
+            .listings
             .get(&self.name)
             .map(|(_, active)| active.clone())
             .unwrap_or_default()
     }
 
     /// A toolset can draw on any source, and is usable without those that have failed.
-    async fn prepare(&self, _: &[Arc<Shelf>]) -> bool {
-        self.gateway.sources.settle().await;
+    async fn prepare(&self, _: &[Arc<ListedToolset>]) -> bool {
+        self.gateway.sources.wait_for_start().await;
         true
     }
 

@@ -13,7 +13,7 @@ use http::{HeaderMap, HeaderValue, Method, Request};
 use lru::LruCache;
 use parking_lot::Mutex;
 use toolcrib_engine::{ANONYMOUS, TokenHash, now_ms};
-use toolcrib_serve::{Active, bearer_token};
+use toolcrib_serve::{EnabledToolsets, bearer_token};
 
 use super::agents::Configured;
 use super::{Entrances, resource};
@@ -32,7 +32,7 @@ pub(super) struct Vouched {
 }
 
 /// The toolsets of dynamic mode, by principal. The least recently used makes room.
-pub(super) struct Enabled(Mutex<LruCache<String, Arc<Active>>>);
+pub(super) struct Enabled(Mutex<LruCache<String, Arc<EnabledToolsets>>>);
 
 impl Default for Enabled {
     fn default() -> Self {
@@ -41,7 +41,7 @@ impl Default for Enabled {
 }
 
 impl Enabled {
-    fn by(&self, principal: &str) -> Arc<Active> {
+    fn by(&self, principal: &str) -> Arc<EnabledToolsets> {
         self.0.lock().get_or_insert(principal.to_owned(), Arc::default).clone()
     }
 }
@@ -53,7 +53,7 @@ impl Vouched {
         current.is_some_and(|(now, token)| now.upholds(&self.identity, &self.admission, token))
     }
 
-    pub(super) fn active(&self, principal: &str) -> Arc<Active> {
+    pub(super) fn active(&self, principal: &str) -> Arc<EnabledToolsets> {
         self.enabled.by(principal)
     }
 }

@@ -37,7 +37,7 @@ pub fn serve(
             stopping.run_until_cancelled(tell_agents(notices, &entrances)).await;
             entrances.mcp.shutdown();
             gate.approvals().release_held();
-            tokio::time::Instant::now() + listener::DRAIN
+            tokio::time::Instant::now() + listener::DRAIN_TIMEOUT
         };
         let ((), deadline) = tokio::join!(serving, winding_down);
         let _ = timeout_at(deadline, gate.drain()).await;

@@ -14,6 +14,11 @@ pub trait Bearer: Send + Sync {
     /// A hint for a final error response, if it concerns the login.
     fn advise(&self, status: StatusCode, headers: &HeaderMap) -> Option<String>;
 
+    /// Whether it has found that a person must log in.
+    fn needs_login(&self) -> bool {
+        false
+    }
+
     /// `text` without the present token, or a recent one.
     fn scrub(&self, text: String) -> String;
 }

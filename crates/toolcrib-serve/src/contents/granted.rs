@@ -13,7 +13,7 @@ use crate::agent::Agent;
 pub(super) struct GrantedContents {
     pub snapshot: Arc<Snapshot>,
     /// `None` if it is no client any more.
-    pub member: Option<ClientAccess>,
+    pub access: Option<ClientAccess>,
 }
 
 /// An entry of an upstream's list.
@@ -40,21 +40,21 @@ pub(super) enum Recency {
 impl GrantedContents {
     pub(super) fn now(agent: &dyn Agent) -> Self {
         let snapshot = agent.gate().snapshot();
-        Self { member: agent.member_with_subject(&snapshot), snapshot }
+        Self { access: agent.access_with_subject(&snapshot), snapshot }
     }
 
-    /// Once the sources that are starting have had their time.
+    /// Waits briefly for the sources that are starting.
     pub(super) async fn of(agent: &dyn Agent) -> Self {
         agent.prepare_listed().await;
         Self::now(agent)
     }
 
     pub(super) fn client(&self) -> Option<&Client> {
-        self.member.as_ref().map(|member| &member.client)
+        self.access.as_ref().map(|access| &access.client)
     }
 
     pub(super) fn stand_ins(&self, name: &'static str) -> Vec<&Arc<Tool>> {
-        self.member.iter().flat_map(|member| member.view.stand_ins(name)).collect()
+        self.access.iter().flat_map(|access| access.view.stand_ins(name)).collect()
     }
 
     pub(super) async fn entries(&self, list: List, recency: Recency) -> Vec<Entry> {

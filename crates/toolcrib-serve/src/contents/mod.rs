@@ -47,7 +47,7 @@ pub(crate) async fn answer(exchange: &Exchange<'_>) -> Result<Reply, RpcError> {
     }
 }
 
-/// Nobody is asked to approve a keystroke: what would need that has no completions.
+/// Completions come with every keystroke, so one that would need approval is empty instead.
 async fn complete(exchange: &Exchange<'_>, granted: &GrantedContents) -> Result<Json, RpcError> {
     let params = &exchange.request.params;
     let named = params.get("ref").and_then(Json::object).unwrap_or_default();

@@ -32,7 +32,8 @@ pub(super) async fn find(granted: &GrantedContents, params: &Object) -> Result<T
 
 async fn named(granted: &GrantedContents, recency: Recency) -> Vec<(String, Entry)> {
     let entries = granted.entries(List::Prompts, recency).await;
-    let prompts: Vec<_> = entries.iter().map(|it| (&*it.stand_in, it.handle.as_str())).collect();
-    let names = granted.member.as_ref().map(|member| member.view.prompt_names(&prompts));
+    let prompts: Vec<_> =
+        entries.iter().map(|entry| (&*entry.stand_in, entry.handle.as_str())).collect();
+    let names = granted.access.as_ref().map(|access| access.view.prompt_names(&prompts));
     names.into_iter().flatten().zip(entries).collect()
 }

@@ -13,7 +13,7 @@ use toolcrib_policy::ToolId;
 use super::granted::{Entry, GrantedContents, Recency, Target};
 
 const QUALIFIER: &str = "toolcrib://";
-const LONGEST_URI: usize = 16 << 10;
+const MAX_URI_BYTES: usize = 16 << 10;
 
 pub(super) async fn list(granted: &GrantedContents, list: List) -> Vec<Json> {
     let entries = granted.entries(list, Recency::Current).await;
@@ -37,12 +37,13 @@ fn qualified(stand_in: &Tool, uri: &str) -> String {
 
 /// The resource, or the template, at the `uri` in `params`.
 pub(super) async fn find(granted: &GrantedContents, params: &Object) -> Result<Target, RpcError> {
-    let uri = params.text("uri").filter(|uri| uri.len() <= LONGEST_URI);
+    let uri = params.text("uri").filter(|uri| uri.len() <= MAX_URI_BYTES);
     let uri =
         uri.ok_or_else(|| RpcError::invalid_params("`uri` must be a string of up to 16 KiB"))?;
     let mut sources: Vec<_> = granted.stand_ins(ToolId::RESOURCES).into_iter().cloned().collect();
     let mut own = &*uri;
-    if let Some((source, rest)) = uri.strip_prefix(QUALIFIER).and_then(|it| it.split_once('/')) {
+    if let Some((source, rest)) = uri.strip_prefix(QUALIFIER).and_then(|rest| rest.split_once('/'))
+    {
         sources.retain(|stand_in| stand_in.id().source() == source);
         own = rest;
     } else if sources.len() > 1 {
@@ -93,14 +94,15 @@ async fn claimants(granted: &GrantedContents, uri: &str) -> Vec<Arc<Tool>> {
                 .collect();
         }
         if found.is_empty() {
-            found = sources_of(&templates, &|it| fits(&shape(it), uri));
+            found = sources_of(&templates, &|template| fits(&shape(template), uri));
         }
         if !found.is_empty() {
             break;
         }
         listed.extend(templates);
-        found =
-            sources_of(&listed, &|listed| scheme(listed).is_some_and(|it| Some(it) == scheme(uri)));
+        found = sources_of(&listed, &|listed| {
+            scheme(listed).is_some_and(|listed| Some(listed) == scheme(uri))
+        });
     }
     found.sort_by(|first, second| first.id().cmp(second.id()));
     found.dedup_by(|next, first| next.id() == first.id());
@@ -122,5 +124,7 @@ fn fits(shape: &str, uri: &str) -> bool {
     let rest = parts.next().and_then(|start| uri.strip_prefix(start));
     let Some(end) = parts.next_back() else { return rest == Some("") };
     let middle = rest.and_then(|rest| rest.strip_suffix(end));
-    middle.and_then(|it| parts.try_fold(it, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+    middle
+        .and_then(|middle| parts.try_fold(middle, |rest, part| Some(rest.split_once(part)?.1)))
+        .is_some()
 }

@@ -17,8 +17,8 @@ use super::granted::{GrantedContents, Target};
 use super::{resources, rpc_error};
 use crate::agent::{Agent, context_of};
 
-const FIRST_RETRY: Duration = Duration::from_millis(250);
-const LONGEST_RETRY: Duration = Duration::from_mins(1);
+const FIRST_RETRY_DELAY: Duration = Duration::from_millis(250);
+const MAX_RETRY_DELAY: Duration = Duration::from_mins(1);
 
 /// The URI in each update. It ends with the connection to the source.
 type Updates = mpsc::Receiver<String>;
@@ -30,7 +30,7 @@ pub(crate) async fn subscribe(
 ) -> Result<Subscription, RpcError> {
     let mut published = agent.gate().snapshot_changes();
     let (mut target, outcome) = find(&*agent, &uri).await?;
-    // A subscription cannot wait for a person, so it takes an outright allow.
+    // A subscription cannot wait for a person, so it must be allowed outright.
     if outcome == Outcome::Ask {
         return Err(RpcError::invalid_params(
             "a resource that needs approval cannot be subscribed to",
@@ -47,7 +47,8 @@ pub(crate) async fn subscribe(
                 report(&*agent, &uri, &target, address, &changes);
                 continue;
             }
-            // A source that is replaced, or lazy, waits for its connection to be let go.
+            // A source that is replaced, or lazy, cannot stop while a subscription holds its
+            // connection.
             drop(updates);
             (target, updates) = reopen(&agent, &uri, &mut published).await;
             report(&*agent, &uri, &target, target.handle.clone(), &changes);
@@ -92,7 +93,7 @@ async fn reopen(
     uri: &str,
     published: &mut watch::Receiver<()>,
 ) -> (Target, Updates) {
-    let mut backoff = Backoff::new(FIRST_RETRY, LONGEST_RETRY);
+    let mut backoff = Backoff::new(FIRST_RETRY_DELAY, MAX_RETRY_DELAY);
     loop {
         let _ = timeout(backoff.next_delay(), published.changed()).await;
         if let Ok((target, Outcome::Allow)) = find(&**agent, uri).await
@@ -106,7 +107,7 @@ async fn reopen(
 /// What the gate would say, by the stand-in that the client holds now.
 fn outcome(granted: &GrantedContents, target: &Target) -> Outcome {
     let mut held = granted.stand_ins(ToolId::RESOURCES).into_iter();
-    held.find(|it| it.id() == target.stand_in.id())
+    held.find(|stand_in| stand_in.id() == target.stand_in.id())
         .map_or(Outcome::Block, |stand_in| granted.outcome(stand_in, &operation(target)))
 }
 

@@ -1,8 +1,8 @@
 //! Accepts HTTP connections, within bounds.
 
-mod stall;
 #[cfg(test)]
 mod tests;
+mod write_timeout;
 
 use std::convert::Infallible;
 use std::pin::pin;
@@ -22,14 +22,14 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use self::stall::Impatient;
+use self::write_timeout::WriteTimeout;
 
 /// Further ones wait in the system's backlog.
-const MOST_CONNECTIONS: usize = 8192;
+const MAX_CONNECTIONS: usize = 8192;
 /// For a request's headers, and so also for an idle connection.
-const HEADER_DEADLINE: Duration = Duration::from_secs(75);
+const HEADER_TIMEOUT: Duration = Duration::from_secs(75);
 /// How long calls in flight get once a server is told to stop.
-pub const DRAIN: Duration = Duration::from_secs(20);
+pub const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Accepts connections until `stopping`, and then lets the requests in flight finish.
 pub async fn serve<F>(
@@ -53,18 +53,19 @@ pub async fn serve_through<O, S, F>(
     S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
     F: Future<Output = Result<Response, Infallible>> + Send + 'static,
 {
-    let (connections, places) = (TaskTracker::new(), Arc::new(Semaphore::new(MOST_CONNECTIONS)));
-    let accept = async || (places.clone().acquire_owned().await, listener.accept().await);
-    while let Some((place, accepted)) = stopping.run_until_cancelled(accept()).await {
+    let (connections, permits) = (TaskTracker::new(), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
+    let accept = async || (permits.clone().acquire_owned().await, listener.accept().await);
+    while let Some((permit, accepted)) = stopping.run_until_cancelled(accept()).await {
         match accepted {
             Ok((stream, _)) => {
                 let _ = stream.set_nodelay(true);
                 shorten_send_queue(&stream);
-                let conversation = converse(open(stream), stopping.child_token(), answer.clone());
-                connections.spawn(async { (conversation.await, drop(place)) });
+                let connection =
+                    serve_connection(open(stream), stopping.child_token(), answer.clone());
+                connections.spawn(async { (connection.await, drop(permit)) });
             }
             Err(error) => {
-                // Most likely out of descriptors, which only time cures.
+                // Most likely out of descriptors, so wait for some to close.
                 tracing::warn!("a connection could not be accepted: {error}");
                 sleep(Duration::from_millis(200)).await;
             }
@@ -72,10 +73,10 @@ pub async fn serve_through<O, S, F>(
     }
     drop(listener);
     connections.close();
-    let _ = timeout(DRAIN, connections.wait()).await;
+    let _ = timeout(DRAIN_TIMEOUT, connections.wait()).await;
 }
 
-async fn converse<S, F>(
+async fn serve_connection<S, F>(
     opening: impl Future<Output = Option<S>>,
     stopping: CancellationToken,
     answer: impl Fn(Request<Incoming>) -> F,
@@ -85,8 +86,8 @@ async fn converse<S, F>(
 {
     let Some(Some(stream)) = stopping.run_until_cancelled(opening).await else { return };
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(HEADER_DEADLINE);
-    let stream = TokioIo::new(Impatient::new(stream));
+    builder.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
+    let stream = TokioIo::new(WriteTimeout::new(stream));
     let mut connection = pin!(builder.serve_connection(stream, service_fn(answer)).with_upgrades());
     if stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
         connection.as_mut().graceful_shutdown();

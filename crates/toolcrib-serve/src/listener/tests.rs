@@ -8,7 +8,7 @@ use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinHandle;
 use tokio::time::Instant;
 
-use super::stall::STALL_DEADLINE;
+use super::write_timeout::WRITE_TIMEOUT;
 use super::*;
 use crate::responses::json_response;
 
@@ -20,7 +20,7 @@ const MOMENT: Duration = Duration::from_secs(1);
 fn connect() -> (DuplexStream, JoinHandle<()>) {
     let (client, server) = duplex(WINDOW);
     let answer = |_| ready(Ok(json_response(StatusCode::OK, " ".repeat(REPLY))));
-    (client, tokio::spawn(converse(ready(Some(server)), CancellationToken::new(), answer)))
+    (client, tokio::spawn(serve_connection(ready(Some(server)), CancellationToken::new(), answer)))
 }
 
 async fn seconds_until_closed(served: JoinHandle<()>) -> u64 {
@@ -41,7 +41,7 @@ async fn a_client_that_reads_slowly_gets_everything() {
     let (mut client, _served) = connect();
     client.write_all(REQUEST).await.unwrap();
     for _ in 0..REPLY / WINDOW {
-        sleep(STALL_DEADLINE.saturating_sub(MOMENT)).await;
+        sleep(WRITE_TIMEOUT.saturating_sub(MOMENT)).await;
         client.read_exact(&mut [0; WINDOW]).await.unwrap();
     }
 }
@@ -78,24 +78,24 @@ async fn a_connection_beyond_the_most_waits_for_another_to_end() {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap();
     // The sockets are let go, and each place is held until its sender is dropped.
-    let (accepted, mut places) = mpsc::unbounded_channel();
+    let (accepted, mut permits) = mpsc::unbounded_channel();
     let open = move |_| {
-        let (place, held) = tokio::sync::oneshot::channel::<TcpStream>();
-        accepted.send(place).unwrap();
+        let (permit, held) = tokio::sync::oneshot::channel::<TcpStream>();
+        accepted.send(permit).unwrap();
         async { held.await.ok() }
     };
     tokio::spawn(serve_through(open, listener, CancellationToken::new(), |_| pending()));
     let mut held = Vec::new();
     for _ in 0..8192 {
         let _client = TcpStream::connect(address).await.unwrap();
-        held.push(places.recv().await.unwrap());
+        held.push(permits.recv().await.unwrap());
     }
     let _waiting = TcpStream::connect(address).await.unwrap();
     tokio::time::pause();
     sleep(MOMENT).await;
-    assert!(places.is_empty());
+    assert!(permits.is_empty());
     held.pop();
-    places.recv().await.unwrap();
+    permits.recv().await.unwrap();
 }
 
 #[cfg(target_os = "linux")]

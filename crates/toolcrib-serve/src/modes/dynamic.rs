@@ -15,15 +15,15 @@ use toolcrib_mcp::server::tool_for_legacy;
 use toolcrib_policy::Grant;
 
 use super::meta;
-use crate::active::Active;
 use crate::agent::Agent;
+use crate::enabled::EnabledToolsets;
 use crate::exchange::Exchange;
-use crate::listing::Shelf;
+use crate::listing::Toolset;
 
 /// A caller that holds only the toolsets which are enabled.
 struct EnabledOnly {
     agent: Arc<dyn Agent>,
-    active: Arc<Active>,
+    active: Arc<EnabledToolsets>,
 }
 
 impl Caller for EnabledOnly {
@@ -32,11 +32,11 @@ impl Caller for EnabledOnly {
     }
 
     fn access(&self, snapshot: &Snapshot) -> Option<ClientAccess> {
-        let mut member = self.agent.access(snapshot)?;
-        let enabled = self.active.among(&self.agent.menu());
-        member.client.grant =
+        let mut access = self.agent.access(snapshot)?;
+        let enabled = self.active.among(&self.agent.listing());
+        access.client.grant =
             Grant::Toolsets(enabled.iter().map(|toolset| toolset.selection.clone()).collect());
-        Some(member)
+        Some(access)
     }
 
     fn approver(&self) -> Option<&dyn Approver> {
@@ -58,7 +58,7 @@ struct Enabled {
 
 pub(super) struct Dynamic<'a> {
     exchange: &'a Exchange<'a>,
-    active: Arc<Active>,
+    active: Arc<EnabledToolsets>,
 }
 
 impl<'a> Dynamic<'a> {
@@ -77,11 +77,11 @@ impl<'a> Dynamic<'a> {
     /// The answer to `tools/list`.
     pub(super) fn list(&self) -> Json {
         let listed =
-            if self.has_session() { self.active.among(&self.exchange.menu) } else { Vec::new() };
+            if self.has_session() { self.active.among(&self.exchange.listing) } else { Vec::new() };
         let mut own = self.definitions(&listed);
         own.retain(|tool| {
             !tool.get("name").is_some_and(|name| {
-                meta::is_meta_tool(self.exchange.menu.mode, &name.text().unwrap_or_default())
+                meta::is_meta_tool(self.exchange.listing.mode, &name.text().unwrap_or_default())
             })
         });
         Json::array(meta::DYNAMIC_TOOLS.iter().chain(&own))
@@ -91,15 +91,17 @@ impl<'a> Dynamic<'a> {
     pub(super) async fn list_toolsets(&self) -> Json {
         self.exchange.agent.prepare(&[]).await;
         let toolsets: Vec<_> =
-            self.exchange.menu.shelves.iter().map(|set| self.entry(set)).collect();
+            self.exchange.listing.toolsets.iter().map(|toolset| self.entry(toolset)).collect();
         meta::text(&json!({"toolsets": toolsets}))
     }
 
     pub(super) fn list_tools(&self) -> Json {
-        let active = self.active.among(&self.exchange.menu);
+        let active = self.active.among(&self.exchange.listing);
         let by_set: Map<String, Value> = active
             .iter()
-            .map(|set| (set.key().to_owned(), self.names(std::slice::from_ref(set)).into()))
+            .map(|toolset| {
+                (toolset.key().to_owned(), self.names(std::slice::from_ref(toolset)).into())
+            })
             .collect();
         meta::text(&json!({"tools": self.names(&active), "toolsetToTools": by_set}))
     }
@@ -109,10 +111,10 @@ impl<'a> Dynamic<'a> {
     }
 
     pub(super) async fn enable(&self, key: &str) -> Result<Json, String> {
-        let set = self.loaded(key).await?;
-        let is_news = self.switch(set, true)?;
-        let tools = self.definitions(std::slice::from_ref(set));
-        let (key, count) = (set.key(), tools.len());
+        let toolset = self.loaded(key).await?;
+        let is_news = self.switch(toolset, true)?;
+        let tools = self.definitions(std::slice::from_ref(toolset));
+        let (key, count) = (toolset.key(), tools.len());
         // A client that ignores list changes asks again, and then gets the definitions here.
         let (advice, tools) = if is_news && self.has_session() {
             ("If they do not appear in your list, enable it once more to see them here.", None)
@@ -127,26 +129,36 @@ impl<'a> Dynamic<'a> {
     }
 
     pub(super) fn disable(&self, key: &str) -> Result<Json, String> {
-        let set = self.find(key)?;
-        if !self.switch(set, false)? {
-            return Err(format!("`{}` is not enabled.", set.key()));
+        let toolset = self.find(key)?;
+        if !self.switch(toolset, false)? {
+            return Err(format!("`{}` is not enabled.", toolset.key()));
         }
-        Ok(meta::text(&json!({"success": true, "message": format!("Disabled `{}`.", set.key())})))
+        Ok(meta::text(
+            &json!({"success": true, "message": format!("Disabled `{}`.", toolset.key())}),
+        ))
     }
 
-    /// Whether `call_tool` may run a granted tool. Without a session nothing can be relied on to be
-    /// remembered, so there a toolset that was not disabled is enabled on the way.
+    /// Whether `call_tool` may run a granted tool. Without a session the earlier enabling may have
+    /// been forgotten, so a toolset is then enabled implicitly, unless it was disabled.
     pub(super) fn admit(&self, tool: &Tool) -> Result<(), String> {
-        let holders =
-            || self.exchange.menu.shelves.iter().filter(|set| set.selection.contains(&tool.facts));
-        if holders().any(|set| self.active.has(set, &self.exchange.menu)) {
+        let holders = || {
+            self.exchange
+                .listing
+                .toolsets
+                .iter()
+                .filter(|toolset| toolset.selection.contains(&tool.facts))
+        };
+        if holders().any(|toolset| self.active.has(toolset, &self.exchange.listing)) {
             return Ok(());
         }
-        let is_disabled = holders().any(|set| self.active.was_disabled(set));
+        let is_disabled = holders().any(|toolset| self.active.was_disabled(toolset));
         match holders().next() {
-            Some(set) if !self.has_session() && !is_disabled => self.switch(set, true).map(drop),
+            Some(toolset) if !self.has_session() && !is_disabled => {
+                self.switch(toolset, true).map(drop)
+            }
             _ => {
-                let keys: Vec<_> = holders().map(|set| format!("`{}`", set.key())).collect();
+                let keys: Vec<_> =
+                    holders().map(|toolset| format!("`{}`", toolset.key())).collect();
                 Err(format!(
                     "This tool is not enabled. First call enable_toolset with {}.",
                     keys.join(" or ")
@@ -155,14 +167,14 @@ impl<'a> Dynamic<'a> {
         }
     }
 
-    fn switch(&self, set: &Arc<Shelf>, is_enabled: bool) -> Result<bool, String> {
-        let Exchange { menu, request, .. } = self.exchange;
+    fn switch(&self, toolset: &Arc<Toolset>, is_enabled: bool) -> Result<bool, String> {
+        let Exchange { listing, request, .. } = self.exchange;
         if let (true, Some(ClientAccess { view, .. })) = (is_enabled, self.exchange.access()) {
-            let mut wanted = self.active.among(menu);
-            wanted.push(set.clone());
-            menu.clash(&view, &wanted).map_or(Ok(()), Err)?;
+            let mut wanted = self.active.among(listing);
+            wanted.push(toolset.clone());
+            listing.clash(&view, &wanted).map_or(Ok(()), Err)?;
         }
-        let has_changed = self.active.switch(set, is_enabled, menu)?;
+        let has_changed = self.active.switch(toolset, is_enabled, listing)?;
         if let (true, Some(session)) = (has_changed, &request.session) {
             session.list_changed(ListKind::Tools, &request.backchannel);
         }
@@ -173,58 +185,62 @@ impl<'a> Dynamic<'a> {
         self.exchange.request.session.is_some()
     }
 
-    /// By key, or by name. One that is not on the menu is exactly like one that does not exist.
-    fn find(&self, key: &str) -> Result<&'a Arc<Shelf>, String> {
-        let shelves = &self.exchange.menu.shelves;
-        let by_name =
-            || shelves.iter().find(|set| set.name.to_lowercase() == key.trim().to_lowercase());
-        (shelves.iter().find(|set| set.key() == key).or_else(by_name)).ok_or_else(|| {
+    /// By key, or by name. One that is not offered looks like one that does not exist.
+    fn find(&self, key: &str) -> Result<&'a Arc<Toolset>, String> {
+        let toolsets = &self.exchange.listing.toolsets;
+        let by_name = || {
+            toolsets.iter().find(|toolset| toolset.name.to_lowercase() == key.trim().to_lowercase())
+        };
+        (toolsets.iter().find(|toolset| toolset.key() == key).or_else(by_name)).ok_or_else(|| {
             format!("Unknown toolset: {key:.200}. list_toolsets shows those that there are.")
         })
     }
 
-    async fn loaded(&self, key: &str) -> Result<&'a Arc<Shelf>, String> {
-        let set = self.find(key)?;
-        let is_loaded = self.exchange.agent.prepare(std::slice::from_ref(set)).await;
-        is_loaded.then_some(set).ok_or_else(|| {
-            format!("The tools of `{}` could not be loaded. Try again later.", set.key())
+    async fn loaded(&self, key: &str) -> Result<&'a Arc<Toolset>, String> {
+        let toolset = self.find(key)?;
+        let is_loaded = self.exchange.agent.prepare(std::slice::from_ref(toolset)).await;
+        is_loaded.then_some(toolset).ok_or_else(|| {
+            format!("The tools of `{}` could not be loaded. Try again later.", toolset.key())
         })
     }
 
-    fn entry(&self, set: &Arc<Shelf>) -> Value {
-        let mut definition =
-            json!({"name": set.name, "description": set.description, "modules": set.modules});
-        if let (Some(criteria), Some(fields)) = (&set.decision_criteria, definition.as_object_mut())
+    fn entry(&self, toolset: &Arc<Toolset>) -> Value {
+        let mut definition = json!({"name": toolset.name, "description": toolset.description, "modules": toolset.modules});
+        if let (Some(criteria), Some(fields)) =
+            (&toolset.decision_criteria, definition.as_object_mut())
         {
             fields.insert("decisionCriteria".to_owned(), json!(criteria));
         }
-        let (active, tools) =
-            (self.active.has(set, &self.exchange.menu), self.names(std::slice::from_ref(set)));
-        json!({"key": set.key(), "active": active, "definition": definition, "tools": tools})
+        let (active, tools) = (
+            self.active.has(toolset, &self.exchange.listing),
+            self.names(std::slice::from_ref(toolset)),
+        );
+        json!({"key": toolset.key(), "active": active, "definition": definition, "tools": tools})
     }
 
-    fn names(&self, shelves: &[Arc<Shelf>]) -> Vec<String> {
-        self.each_tool(shelves, |_, name, _| name.to_owned())
+    fn names(&self, toolsets: &[Arc<Toolset>]) -> Vec<String> {
+        self.each_tool(toolsets, |_, name, _| name.to_owned())
     }
 
-    fn definitions(&self, shelves: &[Arc<Shelf>]) -> Vec<Json> {
-        self.each_tool(shelves, |member, name, tool| {
-            let definition = member.view.definition(name, tool);
+    fn definitions(&self, toolsets: &[Arc<Toolset>]) -> Vec<Json> {
+        self.each_tool(toolsets, |access, name, tool| {
+            let definition = access.view.definition(name, tool);
             if self.exchange.is_legacy() { tool_for_legacy(&definition) } else { definition }
         })
     }
 
     fn each_tool<T>(
         &self,
-        shelves: &[Arc<Shelf>],
+        toolsets: &[Arc<Toolset>],
         show: impl Fn(&ClientAccess, &str, &Tool) -> T,
     ) -> Vec<T> {
-        let Some(member) = self.exchange.access().filter(|_| !shelves.is_empty()) else {
+        let Some(access) = self.exchange.access().filter(|_| !toolsets.is_empty()) else {
             return Vec::new();
         };
-        let tools = member.view.tools().into_iter();
-        let wanted =
-            tools.filter(|(_, tool)| shelves.iter().any(|set| set.selection.contains(&tool.facts)));
-        wanted.map(|(name, tool)| show(&member, name, tool)).collect()
+        let tools = access.view.tools().into_iter();
+        let wanted = tools.filter(|(_, tool)| {
+            toolsets.iter().any(|toolset| toolset.selection.contains(&tool.facts))
+        });
+        wanted.map(|(name, tool)| show(&access, name, tool)).collect()
     }
 }

@@ -15,10 +15,10 @@ pub(crate) fn instructions(agent: &dyn Agent, mode: Mode) -> Option<String> {
         ),
     };
     let snapshot = agent.gate().snapshot();
-    let member = agent.member_with_subject(&snapshot);
+    let access = agent.access_with_subject(&snapshot);
     let upstreams =
-        member.iter().flat_map(|member| snapshot.open_sources(member)).filter_map(|tool| {
-            let text = tool.contents()?.instructions(&member.as_ref()?.client)?;
+        access.iter().flat_map(|access| snapshot.open_sources(access)).filter_map(|tool| {
+            let text = tool.contents()?.instructions(&access.as_ref()?.client)?;
             Some(format!("# {}\n\n{}", tool.id().source(), snapshot.mask().text(&text)))
         });
     let parts: Vec<_> = own.map(str::to_owned).into_iter().chain(upstreams).collect();

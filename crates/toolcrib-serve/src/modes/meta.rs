@@ -37,7 +37,7 @@ pub(super) static DYNAMIC_TOOLS: LazyLock<[Json; 6]> = LazyLock::new(|| {
 pub(super) static SEARCH_TOOLS: LazyLock<[Json; 2]> = LazyLock::new(|| {
     let properties = json!({
         "query": {"type": "string", "description": "What you want to do, in a few words."},
-        "limit": {"type": "integer", "minimum": 1, "maximum": search::MOST, "default": search::USUAL},
+        "limit": {"type": "integer", "minimum": 1, "maximum": search::MAX_LIMIT, "default": search::DEFAULT_LIMIT},
     });
     let summary =
         "Find tools by what they do. Gives the best few with their input schemas, for call_tool.";
@@ -123,7 +123,7 @@ async fn inner(
 ) -> Result<Result<Json, RpcError>, String> {
     let tool = super::find(exchange, &name).await;
     let obstacle = tool
-        .filter(|_| exchange.menu.mode == Mode::Dynamic)
+        .filter(|_| exchange.listing.mode == Mode::Dynamic)
         .and_then(|tool| Dynamic::new(exchange).admit(&tool).err());
     // Even a call that cannot run goes to the gate, which records it.
     match (

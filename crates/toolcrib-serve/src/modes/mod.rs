@@ -18,14 +18,14 @@ use crate::exchange::Exchange;
 
 pub(crate) async fn list(exchange: &Exchange<'_>) -> Result<Json, RpcError> {
     exchange.expect_first_page()?;
-    match exchange.menu.mode {
+    match exchange.listing.mode {
         Mode::Search => return Ok(Json::array(meta::SEARCH_TOOLS.iter())),
         Mode::Dynamic => return Ok(Dynamic::new(exchange).list()),
         Mode::Static => {}
     }
-    exchange.agent.prepare(&exchange.menu.shelves).await;
+    exchange.agent.prepare(&exchange.listing.toolsets).await;
     let Some(ClientAccess { view, .. }) = exchange.access() else { return Ok(Json::array([])) };
-    if let Some(clash) = exchange.menu.clash(&view, &exchange.menu.shelves) {
+    if let Some(clash) = exchange.listing.clash(&view, &exchange.listing.toolsets) {
         return Err(RpcError::internal(clash));
     }
     Ok(if exchange.is_legacy() { view.adapted_list(tool_for_legacy) } else { view.list() }.clone())
@@ -38,7 +38,7 @@ pub(crate) async fn call(exchange: &Exchange<'_>) -> Result<Json, RpcError> {
         .ok_or_else(|| RpcError::invalid_params("`name` must be a tool's name"))?;
     let arguments = params.get("arguments").filter(|arguments| arguments.kind() != Kind::Null);
     let arguments = arguments.cloned().unwrap_or(Json::EMPTY_OBJECT);
-    if meta::is_meta_tool(exchange.menu.mode, &name) {
+    if meta::is_meta_tool(exchange.listing.mode, &name) {
         return Box::pin(meta::call(exchange, &name, &arguments)).await;
     }
     if let Some(tool) = find(exchange, &name).await {
@@ -62,8 +62,8 @@ async fn find(exchange: &Exchange<'_>, name: &str) -> Option<Arc<toolcrib_engine
     }
     // A session's toolsets were loaded when they were enabled, and the others must stay lazy.
     let is_enabled_first =
-        exchange.menu.mode == Mode::Dynamic && exchange.request.session.is_some();
-    exchange.agent.prepare(if is_enabled_first { &[] } else { &exchange.menu.shelves }).await;
+        exchange.listing.mode == Mode::Dynamic && exchange.request.session.is_some();
+    exchange.agent.prepare(if is_enabled_first { &[] } else { &exchange.listing.toolsets }).await;
     find()
 }
 
@@ -74,7 +74,7 @@ async fn call_tool(
     arguments: Json,
 ) -> Result<Json, CallError> {
     let mut context = exchange.context();
-    if exchange.menu.mode == Mode::Dynamic {
+    if exchange.listing.mode == Mode::Dynamic {
         context.caller = Some(Dynamic::new(exchange).into_caller());
     }
     let call = toolcrib_engine::Request::new(exchange.agent.name(), tool, arguments);

@@ -6,8 +6,8 @@ use toolcrib_json::Json;
 use super::meta;
 use crate::exchange::Exchange;
 
-pub(super) const USUAL: usize = 5;
-pub(super) const MOST: usize = 25;
+pub(super) const DEFAULT_LIMIT: usize = 5;
+pub(super) const MAX_LIMIT: usize = 25;
 
 #[derive(Deserialize)]
 pub(super) struct Query {
@@ -23,13 +23,13 @@ struct Found {
 }
 
 pub(super) async fn run(exchange: &Exchange<'_>, Query { query, limit }: Query) -> Json {
-    exchange.agent.prepare(&exchange.menu.shelves).await;
-    let member = exchange.access();
+    exchange.agent.prepare(&exchange.listing.toolsets).await;
+    let access = exchange.access();
     // The first search of a view builds its index.
     let tools: Vec<Json> = toolcrib_engine::blocking(move || {
-        let Some(member) = member else { return Vec::new() };
-        let found = member.view.search(&query, limit.unwrap_or(USUAL).clamp(1, MOST));
-        found.into_iter().map(|(name, tool)| member.view.definition(name, tool)).collect()
+        let Some(access) = access else { return Vec::new() };
+        let found = access.view.search(&query, limit.unwrap_or(DEFAULT_LIMIT).clamp(1, MAX_LIMIT));
+        found.into_iter().map(|(name, tool)| access.view.definition(name, tool)).collect()
     })
     .await;
     let message = tools

@@ -63,7 +63,7 @@ impl SourceDriver for HttpDriver {
     }
 
     async fn start(&self, context: StartContext<'_>) -> Result<Started, String> {
-        let bearer = self.login.as_deref().and_then(|login| context.environment.bearer(login));
+        let bearer = self.login.as_deref().and_then(context.bearer);
         let transport =
             Transport::Http { url: self.url.clone(), headers: self.headers.clone(), bearer };
         mcp::connect(transport, mcp::options(&context)).await.map_err(|error| error.to_string())

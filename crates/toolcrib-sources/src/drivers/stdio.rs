@@ -9,7 +9,7 @@ use toolcrib_mcp::client::ConnectError;
 
 use super::mcp;
 use crate::driver::{SourceDriver, StartContext, Started, fingerprint};
-use crate::process::{Child, LastWords, Program};
+use crate::process::{Child, ProcessOutput, Program};
 
 /// Starts a program, and speaks to it over its standard input and output.
 pub struct StdioDriver(pub Program);
@@ -48,7 +48,7 @@ impl SourceDriver for StdioDriver {
             let log = context.log.clone();
             let (child, pipes) = Child::spawn(&self.0, move |line| log(line))?;
             *context.child = Some(child);
-            *context.printed.lock() = Some(LastWords::default());
+            *context.printed.lock() = Some(ProcessOutput::default());
             match mcp::connect(pipes, mcp::options(&context)).await {
                 Ok(started) => return Ok(started),
                 // Some legacy servers exit on a request that they do not know.

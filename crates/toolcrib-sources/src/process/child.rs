@@ -14,7 +14,7 @@ use tokio_util::task::AbortOnDropHandle;
 use toolcrib_mcp::client::Transport;
 
 use super::confinement::Confinement;
-use super::output::LastWords;
+use super::output::ProcessOutput;
 use super::tree::ProcessTree;
 
 /// What a child inherits: where programs, the home and temporary files are, the locale, proxies
@@ -27,9 +27,9 @@ const INHERITED_VARIABLES: &str = "\
     APPDATA LOCALAPPDATA PROGRAMFILES PROGRAMDATA PROCESSOR_ARCHITECTURE";
 
 /// How long a child has to exit after its input closes, and again after it is asked to.
-const EXIT_PATIENCE: Duration = Duration::from_secs(1);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 /// Far more than the log keeps of a line, so that a secret is masked before the line is cut.
-const LONGEST_READ: u64 = 64 << 10;
+const MAX_READ_BYTES: u64 = 64 << 10;
 
 /// What is started for a stdio source. References are expanded in it, so it has no `Debug`.
 #[derive(Default, Hash)]
@@ -51,9 +51,9 @@ pub struct Program {
 pub(crate) struct Child {
     process: tokio::process::Child,
     tree: ProcessTree,
-    last_words: Arc<Mutex<LastWords>>,
+    stderr_tail: Arc<Mutex<ProcessOutput>>,
     /// What it wrote to standard output in place of the protocol, if it failed to start.
-    pub(crate) printed: LastWords,
+    pub(crate) printed: ProcessOutput,
     /// Reads standard error to its end.
     logging: Option<AbortOnDropHandle<()>>,
 }
@@ -97,45 +97,51 @@ impl Child {
         else {
             return Err(failed(&"it has no pipes"));
         };
-        let last_words = Arc::<Mutex<LastWords>>::default();
-        let logging = tokio::spawn(keep_log(errors, log, last_words.clone()));
+        let stderr_tail = Arc::<Mutex<ProcessOutput>>::default();
+        let logging = tokio::spawn(keep_log(errors, log, stderr_tail.clone()));
         let logging = Some(AbortOnDropHandle::new(logging));
         let transport = Transport::Pipes { reader: Box::new(output), writer: Box::new(input) };
-        Ok((Self { process, tree, last_words, printed: LastWords::default(), logging }, transport))
+        Ok((
+            Self { process, tree, stderr_tail, printed: ProcessOutput::default(), logging },
+            transport,
+        ))
     }
 
-    /// Resolves when the process has exited, with how and with its last words.
+    /// Resolves when the process has exited, with its status and the cause from its output.
     pub(crate) async fn exited(&mut self) -> String {
-        let status =
-            self.process.wait().await.map_or_else(|error| error.to_string(), |it| it.to_string());
+        let status = self
+            .process
+            .wait()
+            .await
+            .map_or_else(|error| error.to_string(), |status| status.to_string());
         // A grandchild can keep standard error open.
         self.tree.terminate();
         if let Some(logging) = self.logging.take() {
-            let _ = timeout(EXIT_PATIENCE / 4, logging).await;
+            let _ = timeout(EXIT_TIMEOUT / 4, logging).await;
         }
-        self.with_last_words(format!("the process ended ({status})"))
+        self.with_cause(format!("the process ended ({status})"))
     }
 
-    /// `event`, and what it has said of the cause.
-    pub(crate) fn with_last_words(&self, event: String) -> String {
-        let errors = self.last_words.lock();
-        let words = if self.printed.outweighs(&errors) { &self.printed } else { &errors };
-        match words.cause() {
-            words if words.is_empty() => event,
-            words => format!("{event}: {words}"),
+    /// `event`, followed by the cause from the process's output.
+    pub(crate) fn with_cause(&self, event: String) -> String {
+        let errors = self.stderr_tail.lock();
+        let output = if self.printed.says_more_than(&errors) { &self.printed } else { &errors };
+        match output.cause() {
+            output if output.is_empty() => event,
+            output => format!("{event}: {output}"),
         }
     }
 
     /// Why the pipes closed: the exit, if one follows shortly, says more than `cause`.
     pub(crate) async fn explain(&mut self, cause: String) -> String {
-        timeout(EXIT_PATIENCE / 2, self.exited()).await.unwrap_or(cause)
+        timeout(EXIT_TIMEOUT / 2, self.exited()).await.unwrap_or(cause)
     }
 
-    /// For when its input has been closed. Whatever is left after asking is killed.
+    /// Call this after closing its input. It is asked to exit, and then killed.
     pub(crate) async fn stop(mut self) {
-        if timeout(EXIT_PATIENCE, self.process.wait()).await.is_err() {
+        if timeout(EXIT_TIMEOUT, self.process.wait()).await.is_err() {
             self.tree.terminate();
-            let _ = timeout(EXIT_PATIENCE, self.process.wait()).await;
+            let _ = timeout(EXIT_TIMEOUT, self.process.wait()).await;
         }
     }
 }
@@ -173,12 +179,16 @@ fn locate(program: &Program) -> Result<PathBuf, String> {
     })
 }
 
-async fn keep_log(errors: ChildStderr, log: impl Fn(&str) -> String, last: Arc<Mutex<LastWords>>) {
+async fn keep_log(
+    errors: ChildStderr,
+    log: impl Fn(&str) -> String,
+    last: Arc<Mutex<ProcessOutput>>,
+) {
     let mut errors = BufReader::new(errors);
     let mut line = Vec::new();
     let mut continues = false;
     while (&mut errors)
-        .take(LONGEST_READ)
+        .take(MAX_READ_BYTES)
         .read_until(b'\n', &mut line)
         .await
         .is_ok_and(|read| read > 0)

@@ -28,7 +28,10 @@ impl Confinement {
         let confine = move || {
             let failed = || io::Error::from(io::ErrorKind::Unsupported);
             files.take().ok_or_else(failed)?.restrict_self().map_err(|_| failed())?;
-            sockets.iter().try_for_each(|it| seccompiler::apply_filter(it)).map_err(|_| failed())
+            sockets
+                .iter()
+                .try_for_each(|filter| seccompiler::apply_filter(filter))
+                .map_err(|_| failed())
         };
         #[expect(unsafe_code, reason = "there is no safe way to act between fork and exec")]
         // SAFETY: `confine` only makes system calls on what was prepared above. It takes no lock
@@ -159,7 +162,7 @@ mod linux {
     /// With links followed as far as the path exists.
     fn real(path: &Path) -> PathBuf {
         let resolve =
-            |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
+            |cached: &Path| Some(cached.canonicalize().ok()?.join(path.strip_prefix(cached).ok()?));
         path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned())
     }
 }

@@ -8,4 +8,4 @@ mod tree;
 pub(crate) use child::Child;
 pub use child::Program;
 pub use confinement::Confinement;
-pub(crate) use output::{LastWords, without_ansi};
+pub(crate) use output::{ProcessOutput, without_ansi};

@@ -30,7 +30,7 @@ const BOILERPLATE: [&str; 12] = [
     "require stack:",
 ];
 /// What a line has that announces an error.
-const SIGNS: [&str; 9] =
+const ERROR_MARKERS: [&str; 9] =
     ["error:", "error [", "[error]", "error ", "exception:", "fatal", "panic", "× ", "err!"];
 
 struct Line {
@@ -39,14 +39,14 @@ struct Line {
 }
 
 #[derive(Default)]
-pub(crate) struct LastWords {
+pub(crate) struct ProcessOutput {
     lines: VecDeque<Line>,
     is_in_trace: bool,
     /// npm marks every line of its message as an error.
     is_in_npm_error: bool,
 }
 
-impl LastWords {
+impl ProcessOutput {
     /// Judges a line as it was `written`, and keeps it as it is to be `shown`.
     pub(crate) fn push(&mut self, written: &str, shown: &str) {
         let lower = without_ansi(written).to_lowercase();
@@ -59,12 +59,13 @@ impl LastWords {
         self.is_in_trace = FRAMES.iter().any(|frame| line.starts_with(frame))
             || self.is_in_trace && is_indented && !line.starts_with("[cause]");
         let is_wordless = !line.contains(char::is_alphabetic);
-        if self.is_in_trace || is_wordless || BOILERPLATE.iter().any(|it| line.contains(it)) {
+        if self.is_in_trace || is_wordless || BOILERPLATE.iter().any(|phrase| line.contains(phrase))
+        {
             return;
         }
         let announces_error = match npm {
             Some(_) => !self.is_in_npm_error || line.contains("error:"),
-            None => !line.starts_with('-') && SIGNS.iter().any(|sign| line.contains(sign)),
+            None => !line.starts_with('-') && ERROR_MARKERS.iter().any(|sign| line.contains(sign)),
         };
         self.is_in_npm_error = npm.is_some();
         if self.lines.len() == MAX_LINES_KEPT {
@@ -75,8 +76,8 @@ impl LastWords {
     }
 
     /// Whether it tells more than `other`: an error where that has none, or anything at all.
-    pub(crate) fn outweighs(&self, other: &Self) -> bool {
-        let weight = |words: &Self| words.lines.iter().map(|line| line.announces_error).max();
+    pub(crate) fn says_more_than(&self, other: &Self) -> bool {
+        let weight = |output: &Self| output.lines.iter().map(|line| line.announces_error).max();
         weight(self) > weight(other)
     }
 
@@ -103,9 +104,9 @@ mod tests {
     use super::*;
 
     fn cause(stderr: &str) -> String {
-        let mut words = LastWords::default();
-        stderr.lines().for_each(|line| words.push(line, line));
-        words.cause()
+        let mut output = ProcessOutput::default();
+        stderr.lines().for_each(|line| output.push(line, line));
+        output.cause()
     }
 
     #[test]

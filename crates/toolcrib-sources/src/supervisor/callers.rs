@@ -1,7 +1,7 @@
 //! Finds the client for a question or a log message that names no call, as none on stdio does.
 //!
-//! The calls in flight prove nothing, since an upstream can ask on behalf of one that has ended. So
-//! there is an answer only while the upstream has had a single caller ever.
+//! An upstream can ask on behalf of a call that has already ended, so the calls in flight do not
+//! tell whose question it is. It is passed on only if the upstream has never had a second caller.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -11,8 +11,8 @@ use toolcrib_mcp::Backchannel;
 use super::instances::Caller;
 
 #[derive(Default)]
-pub(super) struct Callers {
-    /// Spares a busy shared source the lock.
+pub(super) struct CallerTracker {
+    /// Lets calls to a shared source skip the lock.
     are_several: AtomicBool,
     state: Mutex<State>,
 }
@@ -23,30 +23,30 @@ struct State {
     /// In the library, two callers can go by one name.
     first_principal: Option<String>,
     /// The calls in flight, oldest first.
-    present: Vec<(u64, Backchannel)>,
+    in_flight: Vec<(u64, Backchannel)>,
     last_number: u64,
 }
 
 /// Takes a call off the list when it ends.
-pub(super) struct Presence<'a> {
-    callers: &'a Callers,
+pub(super) struct CallerGuard<'a> {
+    callers: &'a CallerTracker,
     number: u64,
 }
 
-impl Drop for Presence<'_> {
+impl Drop for CallerGuard<'_> {
     fn drop(&mut self) {
-        self.callers.state.lock().present.retain(|(number, _)| *number != self.number);
+        self.callers.state.lock().in_flight.retain(|(number, _)| *number != self.number);
     }
 }
 
-impl Callers {
-    /// For before the call is sent.
+impl CallerTracker {
+    /// Call this before the request is sent.
     pub(super) fn enter(
         &self,
         (name, subject): Caller<'_>,
         principal: Option<&str>,
         client: Option<&Backchannel>,
-    ) -> Option<Presence<'_>> {
+    ) -> Option<CallerGuard<'_>> {
         if self.are_several.load(Ordering::SeqCst) {
             return None;
         }
@@ -54,25 +54,26 @@ impl Callers {
         let first =
             state.first.get_or_insert_with(|| (name.to_owned(), subject.map(str::to_owned)));
         if (first.0.as_str(), first.1.as_deref()) != (name, subject)
-            || principal
-                .is_some_and(|it| state.first_principal.get_or_insert_with(|| it.to_owned()) != it)
+            || principal.is_some_and(|principal| {
+                state.first_principal.get_or_insert_with(|| principal.to_owned()) != principal
+            })
         {
             self.are_several.store(true, Ordering::SeqCst);
         }
         state.last_number += 1;
         let number = state.last_number;
-        state.present.push((number, client?.clone()));
-        Some(Presence { callers: self, number })
+        state.in_flight.push((number, client?.clone()));
+        Some(CallerGuard { callers: self, number })
     }
 
     /// The newest call of the one caller, or why there is none.
-    pub(super) fn sole(&self) -> Result<Backchannel, &'static str> {
+    pub(super) fn sole_caller(&self) -> Result<Backchannel, &'static str> {
         let state = self.state.lock();
         if self.are_several.load(Ordering::SeqCst) {
             return Err("several clients share this source, and the request does not say whose \
                         call caused it; `per_client = true` gives each client its own");
         }
-        let clients = || state.present.iter().map(|(_, client)| client);
+        let clients = || state.in_flight.iter().map(|(_, client)| client);
         let newest = clients().rfind(|client| client.is_connected()).or(clients().next_back());
         let newest = newest.ok_or("no client is calling")?;
         if clients().any(|client| client.session() != newest.session()) {

@@ -13,20 +13,20 @@ use super::instances::{Instances, caller_of};
 use super::limiter::Permit;
 use crate::driver::Reply;
 
-/// How long a call waits for a place at a busy upstream.
-const QUEUE_PATIENCE: Duration = Duration::from_secs(30);
+/// How long a call waits for a permit at a busy upstream.
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[async_trait]
 impl Source for Instances {
     async fn run(&self, call: ClearedCall) -> Result<Json, SourceError> {
-        let _place = match self.limiter.try_take() {
-            Some(place) => place,
+        let _permit = match self.limiter.try_acquire() {
+            Some(permit) => permit,
             None => {
                 Box::pin(self.queue(&call.client().name)).await.map_err(SourceError::NeverSent)?
             }
         };
         let caller = caller_of(call.client());
-        let instance = self.serving(caller).map_err(SourceError::NeverSent)?;
+        let instance = self.running_for(caller).map_err(SourceError::NeverSent)?;
         let context = call.context();
         let gate = &instance.context.environment.gate;
         let backchannel = context.backchannel.as_ref().map(|backchannel| {
@@ -44,11 +44,12 @@ impl Source for Instances {
             // A server can ask for roots as soon as it starts.
             let callers = instance.callers.load_full();
             let _awaiting = callers.enter(caller, principal, backchannel.as_ref());
-            let reconnected = instance.reconnected(Some(definition).filter(|_| !id.is_stand_in()));
-            Box::pin(reconnected).await.map_err(SourceError::NeverSent)?
+            let wait_until_connected =
+                instance.wait_until_connected(Some(definition).filter(|_| !id.is_stand_in()));
+            Box::pin(wait_until_connected).await.map_err(SourceError::NeverSent)?
         };
         let connection = in_flight.connection.clone();
-        let _presence = connection.callers.enter(caller, principal, backchannel.as_ref());
+        let _tracked = connection.callers.enter(caller, principal, backchannel.as_ref());
         let requester = Requester {
             meta: context.meta.as_ref(),
             backchannel: backchannel.as_ref(),
@@ -90,7 +91,7 @@ impl Source for Instances {
     }
 }
 
-/// The gate masks what was secret when a call began. A token that is renewed on the way is not.
+/// The gate's mask dates from the start of the call, and so lacks a token that was renewed since.
 fn newer_mask(gate: &Gate, own: &Arc<Mask>) -> Option<Arc<Mask>> {
     Some(gate.snapshot().mask()).filter(|now| !Arc::ptr_eq(now, own)).cloned()
 }
@@ -99,7 +100,8 @@ fn masked(outcome: Result<Json, RequestError>, mask: &Mask) -> Result<Json, Requ
     match outcome {
         Ok(result) => Ok(mask.json(result)),
         Err(RequestError::Rpc(RpcError { code, message, data })) => {
-            let (message, data) = (mask.text(&message).into_owned(), data.map(|it| mask.json(it)));
+            let (message, data) =
+                (mask.text(&message).into_owned(), data.map(|data| mask.json(data)));
             Err(RpcError { code, message, data }.into())
         }
         // The transport has scrubbed its causes.
@@ -109,8 +111,8 @@ fn masked(outcome: Result<Json, RequestError>, mask: &Mask) -> Result<Json, Requ
 
 impl Instances {
     async fn queue(&self, client: &str) -> Result<Permit, String> {
-        let place = tokio::time::timeout(QUEUE_PATIENCE, self.limiter.take(client)).await;
-        place
+        let permit = tokio::time::timeout(QUEUE_TIMEOUT, self.limiter.acquire(client)).await;
+        permit
             .ok()
             .flatten()
             .ok_or_else(|| "it is busy with other calls; try again later".to_owned())

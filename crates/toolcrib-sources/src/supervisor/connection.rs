@@ -8,12 +8,12 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::callers::Callers;
+use super::callers::CallerTracker;
 use crate::driver::Peer;
 
 pub(super) struct Connection {
     pub peer: Box<dyn Peer>,
-    pub callers: Arc<Callers>,
+    pub callers: Arc<CallerTracker>,
     /// A connection that is taken out of service stays until these have finished.
     pub calls: TaskTracker,
     /// Signalled as each call ends.
@@ -23,7 +23,7 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub(super) fn new(peer: Box<dyn Peer>, callers: Arc<Callers>) -> Arc<Self> {
+    pub(super) fn new(peer: Box<dyn Peer>, callers: Arc<CallerTracker>) -> Arc<Self> {
         let (calls, used, retired) = Default::default();
         Arc::new(Self { peer, callers, calls, used, retired })
     }

@@ -15,34 +15,34 @@ use toolcrib_mcp::ListKind;
 use toolcrib_mcp::client::List;
 use toolcrib_policy::{Client, ToolId};
 
-use super::definitions;
 use super::instance::Instance;
 use super::instances::{Instances, caller_of};
-use super::listing::{self, Listing, RELIST, RELIST_PAUSE};
+use super::listing::{self, Listing, MIN_RELIST_INTERVAL, RELIST_INTERVAL};
+use super::sanitize;
 use crate::driver::Peer;
 use crate::environment::Change;
 
 /// How long a client's list waits for one source's. After that it gets the last known one.
-const LIST_PATIENCE: Duration = Duration::from_secs(2);
+const LIST_TIMEOUT: Duration = Duration::from_secs(2);
 const KINDS: [(ListKind, &[List], &str); 2] = [
     (ListKind::Prompts, &[List::Prompts], ToolId::PROMPTS),
     (ListKind::Resources, &[List::Resources, List::Templates], ToolId::RESOURCES),
 ];
 
 #[derive(Default)]
-pub(super) struct Freshness {
+pub(super) struct ListFreshness {
     /// The lists that were read on this connection, with no change announced since.
     fresh: Mutex<Vec<List>>,
-    /// The changes that the upstream has announced, and clients have yet to be told of.
-    untold: Mutex<HashSet<ListKind>>,
+    /// The changes that the upstream has announced, which have not been passed on to clients yet.
+    unannounced: Mutex<HashSet<ListKind>>,
     changed: Notify,
-    /// Keeps an older reading from replacing a newer one.
+    /// Keeps an older response from replacing a newer one.
     reading: [tokio::sync::Mutex<()>; 3],
 }
 
-impl Freshness {
+impl ListFreshness {
     pub(super) fn announced(&self, kind: ListKind) {
-        self.untold.lock().insert(kind);
+        self.unannounced.lock().insert(kind);
         self.changed.notify_one();
     }
 
@@ -51,7 +51,7 @@ impl Freshness {
     }
 
     fn is_fresh(&self, list: List) -> bool {
-        self.fresh.lock().contains(&list) && !self.untold.lock().contains(&list.kind())
+        self.fresh.lock().contains(&list) && !self.unannounced.lock().contains(&list.kind())
     }
 }
 
@@ -89,18 +89,18 @@ impl Contents for Instances {
     }
 
     async fn list(&self, list: List, client: &Client) -> Arc<[Json]> {
-        let instance = self.showing(caller_of(client));
+        let instance = self.listing_for(caller_of(client));
         instance.refresh(list).await;
-        self.known_of(&instance, list)
+        self.cached_in(&instance, list)
     }
 
     fn cached_list(&self, list: List, client: &Client) -> Arc<[Json]> {
-        self.known_of(&self.showing(caller_of(client)), list)
+        self.cached_in(&self.listing_for(caller_of(client)), list)
     }
 
     fn has_prompts(&self) -> bool {
         let mut lists =
-            self.configured().into_iter().filter_map(|instance| instance.known(List::Prompts));
+            self.configured().into_iter().filter_map(|instance| instance.cached(List::Prompts));
         lists.any(|prompts| !prompts.is_empty())
     }
 
@@ -130,9 +130,9 @@ impl Contents for Instances {
 }
 
 impl Instances {
-    fn known_of(&self, instance: &Instance, list: List) -> Arc<[Json]> {
-        let known = instance.known(list).unwrap_or_default();
-        if list == List::Prompts { self.without_changed(instance, &known) } else { known }
+    fn cached_in(&self, instance: &Instance, list: List) -> Arc<[Json]> {
+        let cached = instance.cached(list).unwrap_or_default();
+        if list == List::Prompts { self.without_changed(instance, &cached) } else { cached }
     }
 
     /// Reads the prompts of the upstreams that run, so that a review sees them.
@@ -144,7 +144,7 @@ impl Instances {
 }
 
 impl Instance {
-    fn known(&self, list: List) -> Option<Arc<[Json]>> {
+    fn cached(&self, list: List) -> Option<Arc<[Json]>> {
         self.listing.load().as_ref()?.entries(list).cloned()
     }
 
@@ -152,28 +152,28 @@ impl Instance {
         let Some(connection) = self.connection.load_full() else { return };
         let upstream = &*connection.peer;
         if !(upstream.announces(list.kind()) && self.freshness.is_fresh(list)) {
-            self.read_briefly(list, upstream).await;
+            self.read_with_timeout(list, upstream).await;
         }
     }
 
-    /// Like [`read`](Self::read), for whoever has someone waiting.
-    pub(super) async fn read_briefly(&self, list: List, upstream: &dyn Peer) -> bool {
-        timeout(LIST_PATIENCE, self.read(list, upstream)).await.unwrap_or_default()
+    /// Like [`read`](Self::read), for when a client is waiting.
+    pub(super) async fn read_with_timeout(&self, list: List, upstream: &dyn Peer) -> bool {
+        timeout(LIST_TIMEOUT, self.read(list, upstream)).await.unwrap_or_default()
     }
 
     /// Whether the list has changed. One that cannot be read stays as it was.
     async fn read(&self, list: List, upstream: &dyn Peer) -> bool {
         let [prompts, resources, templates] = &self.freshness.reading;
-        let _turn = match list {
+        let _lock = match list {
             List::Resources => resources,
             List::Templates => templates,
             _ => prompts,
         }
         .lock()
         .await;
-        let Some(before) = self.known(list) else { return false };
+        let Some(before) = self.cached(list) else { return false };
         let entries = match upstream.list(list).await {
-            Ok(entries) => self.vetted(list, entries),
+            Ok(entries) => self.sanitized(list, entries),
             Err(error) => {
                 self.log(&format!("`{}` failed: {error}; the last list stays", list.method()));
                 return false;
@@ -190,8 +190,8 @@ impl Instance {
                 self.context.environment.report(Change::Health);
                 self.original
                     .iter()
-                    .filter(|it| it.known(list).as_ref() != Some(&entries))
-                    .for_each(|it| it.wake());
+                    .filter(|original| original.cached(list).as_ref() != Some(&entries))
+                    .for_each(|original| original.wake());
             }
         }
         let mut fresh = self.freshness.fresh.lock();
@@ -202,22 +202,22 @@ impl Instance {
     }
 
     /// Clients reject a whole list for one malformed entry, and with it every other source's.
-    fn vetted(&self, list: List, entries: Vec<Json>) -> Arc<[Json]> {
+    fn sanitized(&self, list: List, entries: Vec<Json>) -> Arc<[Json]> {
         let (mask, mut handles) =
             (self.context.environment.gate.snapshot().mask().clone(), HashSet::new());
-        let vet = |entry: Json| {
+        let sanitize = |entry: Json| {
             let mut members = mask.json(entry).object()?;
             let handle = members.get(list.id_key())?.clone();
             if members.text("name").is_none() {
                 members.set("name", handle.clone());
             }
-            let mended = definitions::mended_entry(&members);
-            if mended.is_none() {
+            let repaired = sanitize::repaired_entry(&members);
+            if repaired.is_none() {
                 self.log(&format!("skipped {:.100}: a member has the wrong type", handle.as_str()));
             }
-            mended.filter(|_| handles.insert(handle))
+            repaired.filter(|_| handles.insert(handle))
         };
-        entries.into_iter().filter_map(vet).collect()
+        entries.into_iter().filter_map(sanitize).collect()
     }
 }
 
@@ -226,27 +226,29 @@ pub(super) async fn keep_fresh(instance: &Instance, upstream: &dyn Peer) -> ! {
     let (freshness, mut reads_all) = (&instance.freshness, true);
     loop {
         for (kind, lists, stand_in) in KINDS {
-            let is_announced = freshness.untold.lock().contains(&kind);
+            let is_announced = freshness.unannounced.lock().contains(&kind);
             if !(reads_all || is_announced) {
                 continue;
             }
             freshness.fresh.lock().retain(|list| list.kind() != kind);
-            freshness.untold.lock().remove(&kind);
+            freshness.unannounced.lock().remove(&kind);
             let mut has_changed = false;
             for &list in lists {
                 let read = timeout(instance.plan().start_timeout(), instance.read(list, upstream));
                 has_changed |= read.await.unwrap_or_default();
             }
-            // A client's own list may have taken the change in first.
-            if has_changed || is_announced && lists.iter().any(|it| instance.known(*it).is_some()) {
+            // A client's request may already have fetched the change.
+            if has_changed
+                || is_announced && lists.iter().any(|list| instance.cached(*list).is_some())
+            {
                 let id = ToolId::new(&instance.plan().settings.name, stand_in);
                 instance.context.environment.report(Change::Contents(kind, id));
             }
             if has_changed {
-                listing::remember(instance).await;
+                listing::save_to_cache(instance).await;
             }
         }
-        sleep(RELIST_PAUSE).await;
-        reads_all = timeout(RELIST, freshness.changed.notified()).await.is_err();
+        sleep(MIN_RELIST_INTERVAL).await;
+        reads_all = timeout(RELIST_INTERVAL, freshness.changed.notified()).await.is_err();
     }
 }

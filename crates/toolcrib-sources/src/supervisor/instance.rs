@@ -1,20 +1,22 @@
-//! One process of a source, or one session with it. It outlasts its connections, so that its lists
-//! stay known while it is asleep or brought back.
+//! One process of a source, or one session with it. It outlives its connections, so its lists stay
+//! available while it is idle or restarting.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use arc_swap::{ArcSwap, ArcSwapOption};
+use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 use toolcrib_json::Json;
-use toolcrib_mcp::Version;
+use toolcrib_mcp::{Bearer, Version};
 
 use super::Supervisor;
-use super::callers::Callers;
+use super::callers::CallerTracker;
 use super::connection::{Connection, InFlight};
-use super::contents::Freshness;
+use super::contents::ListFreshness;
 use super::listing::Listing;
 use super::log::SourceLog;
 use crate::environment::{Change, Environment};
@@ -32,7 +34,7 @@ pub enum Health {
     Starting,
     /// It takes calls.
     Ready,
-    /// With the cause, fit to be shown.
+    /// With the cause, in which secrets are masked.
     Failed(String),
     /// It is switched off, or was stopped.
     Disabled,
@@ -64,18 +66,22 @@ pub struct Instance {
     pub(super) connection: ArcSwapOption<Connection>,
     pub(super) health: watch::Sender<Health>,
     pub(super) listing: ArcSwapOption<Listing>,
-    pub(super) freshness: Freshness,
+    pub(super) freshness: ListFreshness,
     /// Of its process, or of the one that is about to start.
-    pub(super) callers: ArcSwap<Callers>,
+    pub(super) callers: ArcSwap<CallerTracker>,
     pub(super) restart: Notify,
     pub(super) stopping: CancellationToken,
     /// Cancelled when its last process has gone.
     pub(super) ended: CancellationToken,
     /// The `ended` of the instance that this one replaces.
     pub(super) predecessor: Option<CancellationToken>,
-    /// Cancelled once it has a list, even a remembered one.
+    /// Cancelled once it has a list, even a cached one.
     pub(super) listed: CancellationToken,
     started: OnceLock<Instant>,
+    /// That of its latest connection.
+    bearer: Mutex<Option<Arc<dyn Bearer>>>,
+    /// Set with each failure.
+    needs_login: AtomicBool,
 }
 
 impl Instance {
@@ -93,14 +99,18 @@ impl Instance {
             connection: ArcSwapOption::empty(),
             health: watch::Sender::new(health),
             listing: ArcSwapOption::empty(),
-            freshness: Freshness::default(),
+            freshness: ListFreshness::default(),
             callers: ArcSwap::default(),
             restart: Notify::new(),
             stopping: context.environment.closing.child_token(),
             ended: CancellationToken::new(),
-            predecessor: before.filter(|it| it.started.get().is_some()).map(|it| it.ended.clone()),
+            predecessor: before
+                .filter(|before| before.started.get().is_some())
+                .map(|before| before.ended.clone()),
             listed: CancellationToken::new(),
             started: OnceLock::new(),
+            bearer: Mutex::default(),
+            needs_login: AtomicBool::default(),
             context,
         }
     }
@@ -111,13 +121,16 @@ impl Instance {
         Self { original, stopping, ..Self::new(self.context.clone(), self.plan(), None) }
     }
 
-    /// Does nothing if it has started before, or cannot start. If it `recalls`, its last known tools
+    /// Does nothing if it has started before, or cannot start. With `uses_cache`, its cached tools
     /// are listed meanwhile.
-    pub(super) fn begin(self: &Arc<Self>, recalls: bool) {
+    pub(super) fn start(self: &Arc<Self>, uses_cache: bool) {
         if self.started.get().is_none() && self.health() == Health::Idle {
             self.started.get_or_init(|| {
                 self.set_health(Health::Starting);
-                self.context.environment.tasks.spawn(super::lifecycle::run(self.clone(), recalls));
+                self.context
+                    .environment
+                    .tasks
+                    .spawn(super::lifecycle::run(self.clone(), uses_cache));
                 Instant::now()
             });
         }
@@ -126,7 +139,7 @@ impl Instance {
     /// Calls in flight finish on the old connection.
     pub fn restart(self: &Arc<Self>) {
         if self.started.get().is_none() {
-            return self.begin(false);
+            return self.start(false);
         }
         self.set_health(Health::Starting);
         self.restart.notify_one();
@@ -142,7 +155,7 @@ impl Instance {
         });
     }
 
-    pub(super) async fn settle(&self, mode: WaitMode) {
+    pub(super) async fn wait_for_start(&self, mode: WaitMode) {
         let Some(&started) = self.started.get() else { return };
         let mut health = self.health.subscribe();
         let settled = async { drop(health.wait_for(|health| *health != Health::Starting).await) };
@@ -164,7 +177,20 @@ impl Instance {
         self.health.borrow().clone()
     }
 
+    /// Whether it has failed in a way that a person's login would cure.
+    pub fn needs_login(&self) -> bool {
+        matches!(self.health(), Health::Failed(_)) && self.needs_login.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn new_bearer(&self, login: &str) -> Option<Arc<dyn Bearer>> {
+        let bearer = self.context.environment.bearer(login);
+        self.bearer.lock().clone_from(&bearer);
+        bearer
+    }
+
     pub(super) fn set_health(&self, health: Health) {
+        let needs_login = self.bearer.lock().as_ref().is_some_and(|bearer| bearer.needs_login());
+        self.needs_login.store(needs_login, Ordering::Relaxed);
         self.health.send_replace(health);
         self.context.environment.report(Change::Health);
     }
@@ -186,16 +212,17 @@ impl Instance {
     }
 
     /// For a call that finds it down: wakes it if it is asleep, and waits for a start.
-    pub(super) async fn reconnected(
+    pub(super) async fn wait_until_connected(
         self: &Arc<Self>,
         tool: Option<&Json>,
     ) -> Result<InFlight, String> {
-        let lists = |tool: &Json| self.listing.load().as_ref().is_some_and(|it| it.has(tool));
+        let lists =
+            |tool: &Json| self.listing.load().as_ref().is_some_and(|listing| listing.has(tool));
         // Another instance can be the one whose definition is in the catalog.
         let is_shared = self.original.is_none() && self.plan.load().client.is_none();
         let cleared_for = tool.filter(|tool| is_shared || lists(tool));
         let mut health = self.health.subscribe();
-        self.begin(false);
+        self.start(false);
         let in_flight = loop {
             self.wake();
             match &*health.borrow_and_update() {

@@ -12,11 +12,11 @@ use toolcrib_policy::Client;
 
 use super::instance::{Context, Health, Instance};
 use super::limiter::ConcurrencyLimiter;
-use super::links::Links;
+use super::links::LinkedResources;
 use crate::plan::Plan;
 
 /// The most callers that have a copy of their own. One that is not running makes room.
-const MOST_COPIES: usize = 128;
+const MAX_COPIES: usize = 128;
 
 /// A client, and the subject behind it.
 pub(super) type Caller<'a> = (&'a str, Option<&'a str>);
@@ -31,7 +31,7 @@ pub struct Instances {
     /// With `per_client`, each caller's copy of one of the above.
     copies: Mutex<HashMap<OwnedCaller, Arc<Instance>>>,
     pub(super) limiter: ConcurrencyLimiter,
-    pub(super) links: Links,
+    pub(super) links: LinkedResources,
     pub(super) pins: ArcSwap<Pins>,
 }
 
@@ -39,12 +39,16 @@ impl Instances {
     /// Stops those of `before`.
     pub(super) fn new(context: Context, plan: &Arc<Plan>, before: Option<&Self>) -> Self {
         let instances = Self {
-            shared: Arc::new(Instance::new(context, plan.clone(), before.map(|it| &*it.shared))),
-            own: ArcSwap::new(before.map(|it| it.own.load_full()).unwrap_or_default()),
+            shared: Arc::new(Instance::new(
+                context,
+                plan.clone(),
+                before.map(|before| &*before.shared),
+            )),
+            own: ArcSwap::new(before.map(|before| before.own.load_full()).unwrap_or_default()),
             copies: Mutex::default(),
-            links: Links::default(),
+            links: LinkedResources::default(),
             pins: ArcSwap::default(),
-            limiter: ConcurrencyLimiter::new(plan.most_calls()),
+            limiter: ConcurrencyLimiter::new(plan.max_calls()),
         };
         instances.replace_own(plan, |_, _| false);
         instances
@@ -52,17 +56,17 @@ impl Instances {
 
     /// Takes on `plan`, whose shared instance runs as before. Only a client's instance whose launch
     /// has changed is replaced. `true` if any was.
-    pub(super) fn adopt(&self, plan: &Arc<Plan>) -> bool {
+    pub(super) fn update_plan(&self, plan: &Arc<Plan>) -> bool {
         self.shared.plan.store(plan.clone());
         self.replace_own(plan, Plan::runs_like)
     }
 
-    fn replace_own(&self, plan: &Plan, goes_on: impl Fn(&Plan, &Plan) -> bool) -> bool {
+    fn replace_own(&self, plan: &Plan, can_continue: impl Fn(&Plan, &Plan) -> bool) -> bool {
         let mut retired = IndexMap::clone(&self.own.load());
         let (mut next, mut has_changed) = (IndexMap::new(), false);
         for (client, plan) in &plan.own {
             let instance = match retired.swap_remove(client) {
-                Some(running) if goes_on(&running.plan(), plan) => running,
+                Some(running) if can_continue(&running.plan(), plan) => running,
                 before => {
                     has_changed = true;
                     Arc::new(Instance::new(
@@ -91,7 +95,7 @@ impl Instances {
     }
 
     /// The instance that runs `caller`'s calls.
-    pub(super) fn serving(&self, caller: Caller<'_>) -> Result<Arc<Instance>, String> {
+    pub(super) fn running_for(&self, caller: Caller<'_>) -> Result<Arc<Instance>, String> {
         let configured = self.configured_for(caller.0);
         if !configured.plan.load().is_per_client() {
             return Ok(configured);
@@ -100,22 +104,22 @@ impl Instances {
             return Ok(copy);
         }
         let mut copies = self.copies.lock();
-        if copies.len() >= MOST_COPIES {
+        if copies.len() >= MAX_COPIES {
             let is_running =
                 |copy: &Instance| matches!(copy.health(), Health::Starting | Health::Ready);
             copies
                 .extract_if(|_, copy| !is_running(copy))
                 .for_each(|(_, copy)| copy.stopping.cancel());
         }
-        if copies.len() >= MOST_COPIES {
-            return Err(format!("it is already running for {MOST_COPIES} other callers"));
+        if copies.len() >= MAX_COPIES {
+            return Err(format!("it is already running for {MAX_COPIES} other callers"));
         }
         let copy = copies.entry(owned(caller)).or_insert_with(|| Arc::new(configured.copy()));
         Ok(copy.clone())
     }
 
     /// The instance whose prompts and resources `caller` is shown. Looking starts no copy.
-    pub(super) fn showing(&self, caller: Caller<'_>) -> Arc<Instance> {
+    pub(super) fn listing_for(&self, caller: Caller<'_>) -> Arc<Instance> {
         let configured = self.configured_for(caller.0);
         let copy = self.copy_of(&configured, caller);
         copy.filter(|copy| copy.health() == Health::Ready).unwrap_or(configured)
@@ -125,7 +129,7 @@ impl Instances {
     fn copy_of(&self, original: &Arc<Instance>, caller: Caller<'_>) -> Option<Arc<Instance>> {
         let (mut copies, caller) = (self.copies.lock(), owned(caller));
         let copy = copies.get(&caller)?;
-        if copy.original.as_ref().is_some_and(|it| Arc::ptr_eq(it, original)) {
+        if copy.original.as_ref().is_some_and(|copied| Arc::ptr_eq(copied, original)) {
             return Some(copy.clone());
         }
         copies.remove(&caller)?.stopping.cancel();
@@ -133,7 +137,7 @@ impl Instances {
     }
 
     /// Ends the copies of the clients that `is_meant` names. Their calls in flight finish.
-    pub fn dismiss(&self, is_meant: impl Fn(&str) -> bool) {
+    pub fn stop_copies(&self, is_meant: impl Fn(&str) -> bool) {
         let mut copies = self.copies.lock();
         copies
             .extract_if(|(client, _), _| is_meant(client))

@@ -11,29 +11,29 @@ use toolcrib_mcp::{Capabilities, Era};
 use super::connection::Connection;
 use super::contents;
 use super::instance::{Health, Instance};
-use super::listing::{self, Watcher};
+use super::listing::{self, ConnectionObserver};
 use crate::driver::{StartContext, Started};
 use crate::plan::Launch;
 use crate::process::Child;
 
-const FIRST_RETRY: Duration = Duration::from_millis(500);
+const FIRST_RETRY_DELAY: Duration = Duration::from_millis(500);
 /// Also how long a source must stay up for its retries to start over.
-const LONGEST_RETRY: Duration = Duration::from_mins(1);
+const MAX_RETRY_DELAY: Duration = Duration::from_mins(1);
 /// A new process waits this long for the old one, which may hold a lock or a port.
-const HANDOVER: Duration = Duration::from_secs(1);
+const HANDOVER_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Why a source stops serving.
-enum End {
+enum StopCause {
     Restart,
     /// It is lazy, and nothing has needed it for a while.
     Idle,
     Failure(String),
 }
 
-pub(super) async fn run(source: Arc<Instance>, recalls: bool) {
+pub(super) async fn run(source: Arc<Instance>, uses_cache: bool) {
     let _ended = source.ended.clone().drop_guard();
     let mut supervisor = SupervisorLoop { source: &source, child: None, era: None };
-    source.stopping.run_until_cancelled(Box::pin(supervisor.cycle(recalls))).await;
+    source.stopping.run_until_cancelled(Box::pin(supervisor.run(uses_cache))).await;
     let retiring = supervisor.retire(true);
     source.health.send_replace(Health::Disabled);
     retiring.await;
@@ -41,24 +41,24 @@ pub(super) async fn run(source: Arc<Instance>, recalls: bool) {
 
 /// Paces the restarts of a source, and the attempts to list it.
 pub(super) fn backoff() -> Backoff {
-    Backoff::new(FIRST_RETRY, LONGEST_RETRY).with_jitter()
+    Backoff::new(FIRST_RETRY_DELAY, MAX_RETRY_DELAY).with_jitter()
 }
 
 struct SupervisorLoop<'a> {
     source: &'a Arc<Instance>,
     child: Option<Child>,
-    /// Known once the probe has killed the server.
+    /// Set once the server has exited on the probe for the modern era.
     era: Option<Era>,
 }
 
 impl SupervisorLoop<'_> {
-    async fn cycle(&mut self, recalls: bool) {
+    async fn run(&mut self, uses_cache: bool) {
         let source = self.source;
-        let is_listed = recalls && listing::recall(source).await.is_some();
+        let is_listed = uses_cache && listing::load_cached(source).await.is_some();
         if let Some(predecessor) = &source.predecessor {
-            let _ = timeout(HANDOVER, predecessor.cancelled()).await;
+            let _ = timeout(HANDOVER_TIMEOUT, predecessor.cancelled()).await;
         }
-        if is_listed && idle_time(source).is_some() {
+        if is_listed && idle_timeout(source).is_some() {
             self.sleep().await;
         }
         let mut backoff = backoff();
@@ -66,35 +66,36 @@ impl SupervisorLoop<'_> {
             let began = Instant::now();
             let end = tokio::select! {
                 biased;
-                () = source.restart.notified() => End::Restart,
-                end = self.live() => end,
+                () = source.restart.notified() => StopCause::Restart,
+                end = self.serve() => end,
             };
             let retiring = source
                 .context
                 .environment
                 .tasks
-                .spawn(self.retire(!matches!(end, End::Failure(_))));
+                .spawn(self.retire(!matches!(end, StopCause::Failure(_))));
             match end {
-                End::Restart => source.set_health(Health::Starting),
-                End::Idle => self.sleep().await,
-                End::Failure(cause) => {
-                    // It stays `failed` while it is retried, so that no call waits for a long shot.
+                StopCause::Restart => source.set_health(Health::Starting),
+                StopCause::Idle => self.sleep().await,
+                StopCause::Failure(cause) => {
+                    // It stays `failed` while it is retried, so that calls fail at once instead of
+                    // waiting.
                     source.set_health(Health::Failed(source.log(&cause)));
-                    if began.elapsed() > LONGEST_RETRY {
+                    if began.elapsed() > MAX_RETRY_DELAY {
                         backoff.reset();
                     }
                     let _ = timeout(backoff.next_delay(), source.restart.notified()).await;
-                    // Its caller may be gone for good.
+                    // A caller's own copy restarts only when that caller returns.
                     if source.original.is_some() {
                         self.sleep().await;
                     }
                 }
             }
-            let _ = timeout(HANDOVER, retiring).await;
+            let _ = timeout(HANDOVER_TIMEOUT, retiring).await;
         }
     }
 
-    /// Until a call or a restart, which may have been asked for already.
+    /// Waits for a call or a restart, which may have been requested already.
     async fn sleep(&self) {
         let woken = async {
             let mut health = self.source.health.subscribe();
@@ -109,24 +110,25 @@ impl SupervisorLoop<'_> {
         self.source.set_health(Health::Starting);
     }
 
-    async fn live(&mut self) -> End {
+    async fn serve(&mut self) -> StopCause {
         let source = self.source;
         let limit = source.plan().start_timeout();
-        let watcher = Arc::new(Watcher::new(source));
-        let started = timeout(limit, self.start(&watcher)).await;
-        let printed = watcher.first_words.lock().take().filter(|_| !matches!(started, Ok(Ok(_))));
+        let observer = Arc::new(ConnectionObserver::new(source));
+        let started = timeout(limit, self.start(&observer)).await;
+        let printed =
+            observer.startup_output.lock().take().filter(|_| !matches!(started, Ok(Ok(_))));
         if let Some((child, printed)) = self.child.as_mut().zip(printed) {
             child.printed = printed;
         }
         let connection = match started {
             Ok(Ok(connection)) => connection,
-            Ok(Err(cause)) => return End::Failure(self.explain(cause).await),
+            Ok(Err(cause)) => return StopCause::Failure(self.explain(cause).await),
             Err(_) => {
                 let seconds = limit.as_secs_f64();
                 let late =
                     format!("it did not list its tools within its start timeout of {seconds} s");
-                return End::Failure(match &self.child {
-                    Some(child) => child.with_last_words(late),
+                return StopCause::Failure(match &self.child {
+                    Some(child) => child.with_cause(late),
                     None => late,
                 });
             }
@@ -142,27 +144,30 @@ impl SupervisorLoop<'_> {
             }
         };
         let cause = tokio::select! {
-            cause = exited => return End::Failure(cause),
-            () = disused(&connection, idle_time(source)) => return End::Idle,
+            cause = exited => return StopCause::Failure(cause),
+            () = idle_for(&connection, idle_timeout(source)) => return StopCause::Idle,
             cause = connection.peer.closed() => cause,
-            never = listing::keep_fresh(source, &*connection.peer, &watcher) => never,
+            never = listing::keep_fresh(source, &*connection.peer, &observer) => never,
             never = contents::keep_fresh(source, &*connection.peer) => never,
         };
-        End::Failure(self.explain(cause).await)
+        StopCause::Failure(self.explain(cause).await)
     }
 
     /// Tools in this program's own code have no connection.
-    async fn start(&mut self, watcher: &Arc<Watcher>) -> Result<Option<Arc<Connection>>, String> {
+    async fn start(
+        &mut self,
+        observer: &Arc<ConnectionObserver>,
+    ) -> Result<Option<Arc<Connection>>, String> {
         let plan = self.source.plan();
         let Launch::Driver(driver) = &plan.launch else { return Ok(None) };
         let source = self.source.clone();
         let context = StartContext {
-            environment: &self.source.context.environment,
+            bearer: &|login| self.source.new_bearer(login),
             child: &mut self.child,
-            printed: &watcher.first_words,
+            printed: &observer.startup_output,
             known_era: &mut self.era,
             capabilities: capabilities(self.source),
-            observer: watcher.clone(),
+            observer: observer.clone(),
             log: Arc::new(move |line| source.log(line)),
         };
         let upstream = match driver.start(context).await? {
@@ -174,7 +179,7 @@ impl SupervisorLoop<'_> {
                 return Ok(None);
             }
         };
-        listing::refresh(self.source, &*upstream).await.map_err(|unlisted| unlisted.cause)?;
+        listing::refresh(self.source, &*upstream).await.map_err(|error| error.cause)?;
         self.source.freshness.forget();
         Ok(Some(Connection::new(upstream, self.source.callers.load_full())))
     }
@@ -187,7 +192,7 @@ impl SupervisorLoop<'_> {
     }
 
     /// Takes the connection out of service at once. The future ends it and its process.
-    fn retire(&mut self, lets_calls_finish: bool) -> impl Future<Output = ()> + use<> {
+    fn retire(&mut self, drains_calls: bool) -> impl Future<Output = ()> + use<> {
         let (connection, child) = (self.source.connection.swap(None), self.child.take());
         if let Some(connection) = &connection {
             connection.calls.close();
@@ -199,7 +204,7 @@ impl SupervisorLoop<'_> {
         let closing = self.source.context.environment.closing.clone();
         async move {
             let Some(connection) = connection else { return };
-            if lets_calls_finish {
+            if drains_calls {
                 closing.run_until_cancelled(connection.calls.wait()).await;
             }
             connection.peer.close().await;
@@ -211,10 +216,10 @@ impl SupervisorLoop<'_> {
 }
 
 /// How long it runs after its last call, if not for ever.
-fn idle_time(instance: &Instance) -> Option<Duration> {
+fn idle_timeout(instance: &Instance) -> Option<Duration> {
     match &instance.original {
-        Some(original) => Some(original.plan().idle_time_of_copies()),
-        None => instance.plan().idle_time(),
+        Some(original) => Some(original.plan().copy_idle_timeout()),
+        None => instance.plan().idle_timeout(),
     }
 }
 
@@ -222,10 +227,13 @@ fn idle_time(instance: &Instance) -> Option<Duration> {
 fn capabilities(instance: &Instance) -> Capabilities {
     let questions = Capabilities::FORM.and(Capabilities::URL).and(Capabilities::SAMPLING);
     match (&instance.original, instance.plan().is_per_client()) {
-        (Some(_), _) => {
-            instance.callers.load().sole().map(|it| it.capabilities()).unwrap_or_default()
-        }
-        // It serves no call, and lists all that a copy could have.
+        (Some(_), _) => instance
+            .callers
+            .load()
+            .sole_caller()
+            .map(|caller| caller.capabilities())
+            .unwrap_or_default(),
+        // This instance only lists, so it declares all that a copy could.
         (None, true) => questions.and(Capabilities::ROOTS),
         // Servers keep the roots that they are given, and would apply one client's to all.
         (None, false) => questions,
@@ -233,7 +241,7 @@ fn capabilities(instance: &Instance) -> Capabilities {
 }
 
 /// Resolves once no call has been in flight for `idle`.
-async fn disused(connection: &Connection, idle: Option<Duration>) {
+async fn idle_for(connection: &Connection, idle: Option<Duration>) {
     let Some(idle) = idle else { return pending().await };
     while timeout(idle, connection.used.notified()).await.is_ok() || !connection.calls.is_empty() {}
 }

@@ -1,7 +1,7 @@
 //! Bounds the calls that one upstream has at once, so that no client can starve the others.
 //!
-//! Most places are common. When those are full, clients take turns at them, and each can hold one
-//! of the reserved places, so it gets through even while another's calls never end.
+//! Most permits are shared. When those run out, clients queue for them in turn. Each client can
+//! also hold one reserved permit, so it gets through even if another's calls never end.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -11,67 +11,70 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 pub(super) struct ConcurrencyLimiter {
     common: Arc<Semaphore>,
     reserved: Arc<Semaphore>,
-    /// The clients that wait, or hold a reserved place.
-    lanes: parking_lot::Mutex<HashMap<String, Weak<Lane>>>,
+    /// The clients that wait, or hold a reserved permit.
+    client_queues: parking_lot::Mutex<HashMap<String, Weak<ClientQueue>>>,
 }
 
-struct Lane {
+struct ClientQueue {
     /// Only one of a client's calls queues at a time.
-    turn: tokio::sync::Mutex<()>,
-    claim: Arc<Semaphore>,
+    queue: tokio::sync::Mutex<()>,
+    reservation: Arc<Semaphore>,
 }
 
 /// Given back when dropped.
 pub(super) struct Permit {
     _permit: OwnedSemaphorePermit,
-    _claim: Option<(OwnedSemaphorePermit, Arc<Lane>)>,
+    _reservation: Option<(OwnedSemaphorePermit, Arc<ClientQueue>)>,
 }
 
 impl ConcurrencyLimiter {
-    pub(super) fn new(most: usize) -> Self {
-        let reserved = most.div_ceil(4).min(most - 1);
+    pub(super) fn new(max: usize) -> Self {
+        let reserved = max.div_ceil(4).min(max - 1);
         let limiter = |count| Arc::new(Semaphore::new(count));
         Self {
-            common: limiter(most - reserved),
+            common: limiter(max - reserved),
             reserved: limiter(reserved),
-            lanes: parking_lot::Mutex::default(),
+            client_queues: parking_lot::Mutex::default(),
         }
     }
 
-    pub(super) fn try_take(&self) -> Option<Permit> {
-        Some(Permit { _permit: self.common.clone().try_acquire_owned().ok()?, _claim: None })
+    pub(super) fn try_acquire(&self) -> Option<Permit> {
+        Some(Permit { _permit: self.common.clone().try_acquire_owned().ok()?, _reservation: None })
     }
 
-    pub(super) async fn take(&self, client: &str) -> Option<Permit> {
-        let lane = self.lane(client);
+    pub(super) async fn acquire(&self, client: &str) -> Option<Permit> {
+        let client_queue = self.client_queue(client);
         let common = async {
-            let _turn = lane.turn.lock().await;
-            Some(Permit { _permit: self.common.clone().acquire_owned().await.ok()?, _claim: None })
+            let _lock = client_queue.queue.lock().await;
+            Some(Permit {
+                _permit: self.common.clone().acquire_owned().await.ok()?,
+                _reservation: None,
+            })
         };
         let reserved = async {
-            let claim = lane.claim.clone().acquire_owned().await.ok()?;
+            let reservation = client_queue.reservation.clone().acquire_owned().await.ok()?;
             Some(Permit {
                 _permit: self.reserved.clone().acquire_owned().await.ok()?,
-                _claim: Some((claim, lane.clone())),
+                _reservation: Some((reservation, client_queue.clone())),
             })
         };
         tokio::select! {
             biased;
-            place = common => place,
-            place = reserved => place,
+            permit = common => permit,
+            permit = reserved => permit,
         }
     }
 
-    fn lane(&self, client: &str) -> Arc<Lane> {
-        let mut lanes = self.lanes.lock();
-        lanes.get(client).and_then(Weak::upgrade).unwrap_or_else(|| {
-            lanes.retain(|_, lane| lane.strong_count() > 0);
-            let lane = Arc::new(Lane {
-                turn: tokio::sync::Mutex::default(),
-                claim: Arc::new(Semaphore::new(1)),
+    fn client_queue(&self, client: &str) -> Arc<ClientQueue> {
+        let mut client_queues = self.client_queues.lock();
+        client_queues.get(client).and_then(Weak::upgrade).unwrap_or_else(|| {
+            client_queues.retain(|_, client_queue| client_queue.strong_count() > 0);
+            let client_queue = Arc::new(ClientQueue {
+                queue: tokio::sync::Mutex::default(),
+                reservation: Arc::new(Semaphore::new(1)),
             });
-            lanes.insert(client.to_owned(), Arc::downgrade(&lane));
-            lane
+            client_queues.insert(client.to_owned(), Arc::downgrade(&client_queue));
+            client_queue
         })
     }
 }
@@ -85,19 +88,20 @@ mod tests {
     #[tokio::test]
     async fn a_client_gets_through_while_another_holds_all_it_can() {
         let limiter = ConcurrencyLimiter::new(8);
-        let held: Vec<_> = std::iter::from_fn(|| limiter.take("greedy").now_or_never()).collect();
+        let held: Vec<_> =
+            std::iter::from_fn(|| limiter.acquire("greedy").now_or_never()).collect();
         assert_eq!(held.len(), 7);
-        let modest = limiter.take("modest").now_or_never();
+        let modest = limiter.acquire("modest").now_or_never();
         assert!(modest.is_some());
-        assert!(limiter.take("third").now_or_never().is_none());
+        assert!(limiter.acquire("third").now_or_never().is_none());
     }
 
     #[tokio::test]
     async fn clients_take_turns_however_many_calls_one_has_queued() {
         let limiter = ConcurrencyLimiter::new(1);
-        let running = limiter.try_take();
-        let mut queue =
-            ["greedy", "greedy", "greedy", "modest"].map(|client| Box::pin(limiter.take(client)));
+        let running = limiter.try_acquire();
+        let mut queue = ["greedy", "greedy", "greedy", "modest"]
+            .map(|client| Box::pin(limiter.acquire(client)));
         for call in &mut queue {
             assert!(poll!(call).is_pending());
         }

@@ -1,5 +1,5 @@
-//! The resources that a source's tools have linked to lately. No list need have them, so this is how
-//! a later read finds its way.
+//! The resources that a source's tools have linked to lately. They need not be in any list, so a
+//! later read is routed by this.
 
 use std::num::NonZeroUsize;
 
@@ -10,13 +10,13 @@ use toolcrib_json::Json;
 
 use super::instances::Caller;
 
-const MOST_LINKS: NonZeroUsize = NonZeroUsize::new(4096).expect("it is not zero");
+const MAX_LINKS: NonZeroUsize = NonZeroUsize::new(4096).expect("it is not zero");
 
 /// Made for the first link, since most sources never give one.
 #[derive(Default)]
-pub(super) struct Links(Mutex<Option<LruCache<String, ()>>>);
+pub(super) struct LinkedResources(Mutex<Option<LruCache<String, ()>>>);
 
-impl Links {
+impl LinkedResources {
     pub(super) fn note(&self, caller: Caller<'_>, result: &Json) {
         if !result.as_str().contains("\"resource") {
             return;
@@ -28,7 +28,7 @@ impl Links {
         for uri in uris.filter_map(|uri| uri.to::<String>().ok()) {
             self.0
                 .lock()
-                .get_or_insert_with(|| LruCache::new(MOST_LINKS))
+                .get_or_insert_with(|| LruCache::new(MAX_LINKS))
                 .put(key(caller, &uri), ());
         }
     }

@@ -1,4 +1,4 @@
-//! What an upstream offers: read, remembered, put in force and kept fresh.
+//! What an upstream offers: reading, caching, publishing and refreshing its lists.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -13,18 +13,18 @@ use toolcrib_json::Json;
 use toolcrib_mcp::client::{Delivery, List, Observer, RequestError};
 use toolcrib_mcp::{Backchannel, ListKind};
 
-use super::callers::Callers;
-use super::definitions;
+use super::callers::CallerTracker;
 use super::instance::{Health, Instance};
 use super::lifecycle::backoff;
+use super::sanitize;
 use crate::driver::Peer;
-use crate::process::LastWords;
+use crate::process::ProcessOutput;
 
 /// For upstreams that change their lists without saying so.
-pub(super) const RELIST: Duration = Duration::from_mins(5);
+pub(super) const RELIST_INTERVAL: Duration = Duration::from_mins(5);
 /// The least time between two lists, however often an upstream announces a change.
-pub(super) const RELIST_PAUSE: Duration = Duration::from_millis(100);
-const LONGEST_INSTRUCTIONS: usize = 32 << 10;
+pub(super) const MIN_RELIST_INTERVAL: Duration = Duration::from_millis(100);
+const MAX_INSTRUCTION_BYTES: usize = 32 << 10;
 
 /// Secrets are masked in it. It is stored, so its members are a format.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -40,23 +40,23 @@ pub(super) struct Listing {
 }
 
 impl Listing {
-    /// However it is spelled, as with pins: some servers order keys anew at each start.
+    /// Ignores key order and white space, as pins do: some servers reorder keys at each start.
     pub(super) fn has(&self, definition: &Json) -> bool {
         let name = definition.get("name");
         let name = name.as_ref().and_then(Json::text).unwrap_or_default();
-        self.tools.iter().any(|(own, it)| *own == name && it.is_equivalent(definition))
+        self.tools.iter().any(|(own, listed)| *own == name && listed.is_equivalent(definition))
     }
 
     fn has_all_of(&self, other: &Self) -> bool {
-        let own: HashMap<_, _> = self.tools.iter().map(|(name, it)| (name, it)).collect();
-        let has = |name, tool| own.get(name).is_some_and(|it| it.is_equivalent(tool));
+        let own: HashMap<_, _> = self.tools.iter().map(|(name, listed)| (name, listed)).collect();
+        let has = |name, tool| own.get(name).is_some_and(|listed| listed.is_equivalent(tool));
         other.tools.iter().all(|(name, tool)| has(name, tool))
     }
 }
 
 /// Reads the tools, and puts them in force if they have changed.
-pub(super) async fn refresh(instance: &Instance, upstream: &dyn Peer) -> Result<(), Unlisted> {
-    let listed = upstream.list(List::Tools).await.map_err(|error| Unlisted {
+pub(super) async fn refresh(instance: &Instance, upstream: &dyn Peer) -> Result<(), ListError> {
+    let listed = upstream.list(List::Tools).await.map_err(|error| ListError {
         is_unreachable: matches!(
             error,
             RequestError::Transport { delivery: Delivery::NeverSent, .. }
@@ -71,11 +71,11 @@ pub(super) async fn refresh(instance: &Instance, upstream: &dyn Peer) -> Result<
         let definition = if masked == definition { definition } else { named() };
         (name, definition)
     };
-    let vetted = definitions::vet(listed, |line| drop(instance.log(line)));
-    let tools: Vec<_> = vetted.into_iter().map(masked).collect();
+    let sanitized = sanitize::tools(listed, |line| drop(instance.log(line)));
+    let tools: Vec<_> = sanitized.into_iter().map(masked).collect();
     let instructions = upstream
         .instructions()
-        .map(|text| truncate(mask.text(text).trim(), LONGEST_INSTRUCTIONS).to_owned());
+        .map(|text| truncate(mask.text(text).trim(), MAX_INSTRUCTION_BYTES).to_owned());
 
     let revise = |before: &Listing| {
         let kept = |list: &Option<Arc<[Json]>>, kind| {
@@ -92,30 +92,32 @@ pub(super) async fn refresh(instance: &Instance, upstream: &dyn Peer) -> Result<
     let before = instance.listing.load_full();
     let listing = revise(before.as_deref().unwrap_or(&Listing::default()));
     if before.as_deref() != Some(&listing) {
-        put_in_force(instance, listing, revise).await?;
-        remember(instance).await;
+        publish(instance, listing, revise).await?;
+        save_to_cache(instance).await;
     }
     instance.pin_first_texts(!upstream.has(ListKind::Prompts)).await;
-    // Before it counts as ready, or a restart at once could bring other prompts as its first.
-    if instance.lacks_prompt_pins() && instance.read_briefly(List::Prompts, upstream).await {
-        remember(instance).await;
+    // Pinned before it is ready. Otherwise an immediate restart could pass other prompts off as its
+    // first.
+    if instance.lacks_prompt_pins() && instance.read_with_timeout(List::Prompts, upstream).await {
+        save_to_cache(instance).await;
     }
     Ok(())
 }
 
-pub(super) struct Unlisted {
+pub(super) struct ListError {
     pub cause: String,
     is_unreachable: bool,
 }
 
-impl From<String> for Unlisted {
+impl From<String> for ListError {
     fn from(cause: String) -> Self {
         Self { cause, is_unreachable: false }
     }
 }
 
-/// `revise` makes `listing` of the one in force, whose other lists can change meanwhile.
-async fn put_in_force(
+/// `revise` turns the current listing into `listing`. It is applied again when storing, since the
+/// other lists can change meanwhile.
+async fn publish(
     instance: &Instance,
     listing: Listing,
     revise: impl Fn(&Listing) -> Listing,
@@ -127,7 +129,7 @@ async fn put_in_force(
         (None, Some(supervisor)) => supervisor.update_tools(instance, &listing, store).await,
         (original, _) => {
             store();
-            // A lazy original learns of an upgrade no other way.
+            // An idle original has no other way to learn that the server was upgraded.
             let lacks = |original: &&Arc<Instance>| {
                 !original.listing.load_full().unwrap_or_default().has_all_of(&listing)
             };
@@ -138,7 +140,7 @@ async fn put_in_force(
 }
 
 /// Stores the listing for the gateway's next start.
-pub(super) async fn remember(instance: &Instance) {
+pub(super) async fn save_to_cache(instance: &Instance) {
     let (plan, listing) = (instance.plan(), instance.listing.load_full());
     if let (Some(pin_store), None) = (&instance.context.environment.pin_store, &instance.original)
         && let Err(error) = pin_store.keep_list(&plan.key(), &plan.target, Json::of(&listing)).await
@@ -148,24 +150,28 @@ pub(super) async fn remember(instance: &Instance) {
 }
 
 /// Puts the last known listing in force. `None` if there is none.
-pub(super) async fn recall(instance: &Instance) -> Option<()> {
+pub(super) async fn load_cached(instance: &Instance) -> Option<()> {
     let (plan, pin_store) = (instance.plan(), instance.context.environment.pin_store.as_ref()?);
     let listing: Listing = pin_store.last_list(&plan.key(), &plan.target).await.ok()??.to().ok()?;
-    put_in_force(instance, listing.clone(), |_| listing.clone()).await.ok()?;
+    publish(instance, listing.clone(), |_| listing.clone()).await.ok()?;
     instance.listed.cancel();
     Some(())
 }
 
-/// A list that cannot be read in full leaves the old one in force. An HTTP upstream that is out of
-/// reach counts as failed until it lists again, while each call still tries it.
-pub(super) async fn keep_fresh(instance: &Instance, upstream: &dyn Peer, watcher: &Watcher) -> ! {
+/// A list that cannot be read in full leaves the old one in force. An unreachable HTTP upstream
+/// counts as failed until it lists again, while each call still tries it.
+pub(super) async fn keep_fresh(
+    instance: &Instance,
+    upstream: &dyn Peer,
+    observer: &ConnectionObserver,
+) -> ! {
     let mut backoff = backoff();
     let mut retry = None;
     loop {
         tokio::select! {
-            () = sleep(retry.unwrap_or(RELIST)) => {}
-            () = watcher.stale.notified() => {}
-            () = watcher.out_of_reach.notified(), if retry.is_none() => {}
+            () = sleep(retry.unwrap_or(RELIST_INTERVAL)) => {}
+            () = observer.stale.notified() => {}
+            () = observer.unreachable.notified(), if retry.is_none() => {}
         }
         let refreshed = timeout(instance.plan().start_timeout(), refresh(instance, upstream)).await;
         let health = match refreshed
@@ -176,7 +182,7 @@ pub(super) async fn keep_fresh(instance: &Instance, upstream: &dyn Peer, watcher
                 retry = None;
                 Health::Ready
             }
-            Err(Unlisted { cause, is_unreachable }) => {
+            Err(ListError { cause, is_unreachable }) => {
                 retry = Some(backoff.next_delay());
                 let cause = instance.log(&format!("{cause}; the last list stays"));
                 if is_unreachable { Health::Failed(cause) } else { Health::Ready }
@@ -185,33 +191,33 @@ pub(super) async fn keep_fresh(instance: &Instance, upstream: &dyn Peer, watcher
         if ![&health, &Health::Starting].contains(&&instance.health()) {
             instance.set_health(health);
         }
-        sleep(RELIST_PAUSE).await;
+        sleep(MIN_RELIST_INTERVAL).await;
     }
 }
 
-/// Hears what one connection says outside of any call.
-pub(super) struct Watcher {
+/// Receives what one connection sends outside any call.
+pub(super) struct ConnectionObserver {
     instance: Weak<Instance>,
-    callers: Arc<Callers>,
+    callers: Arc<CallerTracker>,
     stale: Notify,
-    out_of_reach: Notify,
+    unreachable: Notify,
     /// Kept only while it starts. Later lines can be about a caller's data.
-    pub(super) first_words: Mutex<Option<LastWords>>,
+    pub(super) startup_output: Mutex<Option<ProcessOutput>>,
 }
 
-impl Watcher {
+impl ConnectionObserver {
     pub(super) fn new(instance: &Arc<Instance>) -> Self {
         Self {
             instance: Arc::downgrade(instance),
             callers: instance.callers.load_full(),
             stale: Notify::new(),
-            out_of_reach: Notify::new(),
-            first_words: Mutex::default(),
+            unreachable: Notify::new(),
+            startup_output: Mutex::default(),
         }
     }
 }
 
-impl Observer for Watcher {
+impl Observer for ConnectionObserver {
     fn list_changed(&self, kind: ListKind) {
         match (kind, self.instance.upgrade()) {
             (ListKind::Tools, _) => self.stale.notify_one(),
@@ -223,17 +229,17 @@ impl Observer for Watcher {
     fn log(&self, line: &str) {
         let Some(instance) = self.instance.upgrade() else { return };
         let shown = instance.log(line);
-        if let Some(words) = &mut *self.first_words.lock() {
-            words.push(line, &shown);
+        if let Some(output) = &mut *self.startup_output.lock() {
+            output.push(line, &shown);
         }
     }
 
     fn unreachable(&self) {
-        self.out_of_reach.notify_one();
+        self.unreachable.notify_one();
     }
 
     fn sole_client(&self) -> Result<Backchannel, &'static str> {
-        self.callers.sole()
+        self.callers.sole_caller()
     }
 }
 
@@ -250,10 +256,10 @@ mod tests {
             let tools = (0..50_000).map(|number| tool(format!("t{number}"))).collect();
             Listing { tools, ..Listing::default() }
         };
-        let (known, mut now) =
+        let (cached, mut now) =
             (listing(r#"{"name":"?","a":1}"#), listing(r#"{"a":1, "name":"?"}"#));
-        assert!(known.has_all_of(&now) && known.has(&now.tools[49_999].1));
+        assert!(cached.has_all_of(&now) && cached.has(&now.tools[49_999].1));
         now.tools[0].1 = Json::parse(r#"{"name":"t0","a":2}"#).unwrap();
-        assert!(!known.has_all_of(&now) && !known.has(&now.tools[0].1));
+        assert!(!cached.has_all_of(&now) && !cached.has(&now.tools[0].1));
     }
 }

@@ -10,8 +10,8 @@ use toolcrib_engine::{Gate, now_ms, truncate, visible_line};
 
 use crate::process::without_ansi;
 
-const LINES_KEPT: usize = 200;
-const LONGEST_LINE: usize = 2000;
+const MAX_LINES: usize = 200;
+const MAX_LINE_BYTES: usize = 2000;
 
 /// Secrets are masked in it, colours left out, and other control characters spelled out.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -38,11 +38,11 @@ impl SourceLog {
         let line = without_ansi(line);
         let text = visible_line(truncate(
             self.gate.snapshot().mask().text(&line).trim_end(),
-            LONGEST_LINE,
+            MAX_LINE_BYTES,
         ));
         tracing::debug!("{}: {text}", self.source);
         let mut lines = self.lines.lock();
-        if lines.len() == LINES_KEPT {
+        if lines.len() == MAX_LINES {
             lines.pop_front();
         }
         lines.push_back(LogLine { time_ms: now_ms(), text: text.clone() });

@@ -4,7 +4,6 @@ mod callers;
 mod calls;
 mod connection;
 mod contents;
-mod definitions;
 mod instance;
 mod instances;
 mod lifecycle;
@@ -12,7 +11,8 @@ mod limiter;
 mod links;
 mod listing;
 mod log;
-mod texts;
+mod sanitize;
+mod text_pins;
 mod tools;
 
 use std::sync::{Arc, Weak};
@@ -29,7 +29,7 @@ pub use self::instances::Instances;
 use self::listing::Listing;
 pub use self::log::LogLine;
 use self::log::SourceLog;
-pub use self::texts::{Pinned, Unreviewed};
+pub use self::text_pins::{Pinned, Unreviewed};
 use self::tools::SourceTools;
 use crate::environment::{Change, Environment};
 use crate::plan::Plan;
@@ -61,18 +61,18 @@ impl Supervisor {
                 supervisor: supervisor.clone(),
             };
             let instances =
-                Arc::new(Instances::new(context, plan, before.map(|it| &*it.instances)));
+                Arc::new(Instances::new(context, plan, before.map(|before| &*before.instances)));
             let (pinning, tools) = Default::default();
             Self { instances, environment, log, pinning, tools }
         })
     }
 
-    /// Takes on `plan` if it starts the same thing.
-    pub(crate) fn adopt(&self, plan: &Arc<Plan>) -> bool {
+    /// Switches to `plan` without a restart, if it starts the same thing.
+    pub(crate) fn update_plan(&self, plan: &Arc<Plan>) -> bool {
         let before = self.plan();
         let is_same = before.runs_like(plan);
         if is_same
-            && (self.instances.adopt(plan)
+            && (self.instances.update_plan(plan)
                 || before.settings != plan.settings
                 || before.options != plan.options)
         {
@@ -83,17 +83,17 @@ impl Supervisor {
 
     /// Does nothing if it has started before, or cannot start.
     pub fn start(self: &Arc<Self>) {
-        self.instances.configured().iter().for_each(|instance| instance.begin(false));
+        self.instances.configured().iter().for_each(|instance| instance.start(false));
     }
 
     /// Like [`start`](Self::start), with its last known tools listed meanwhile.
     pub(crate) fn resume(self: &Arc<Self>) {
-        self.instances.configured().iter().for_each(|instance| instance.begin(true));
+        self.instances.configured().iter().for_each(|instance| instance.start(true));
     }
 
     /// Calls in flight finish on the old connections.
     pub fn restart(&self) {
-        self.instances.dismiss(|_| true);
+        self.instances.stop_copies(|_| true);
         self.instances.configured().iter().for_each(Instance::restart);
     }
 
@@ -102,9 +102,9 @@ impl Supervisor {
     }
 
     /// Waits for the instances that are starting.
-    pub async fn settle(&self, mode: WaitMode) {
+    pub async fn wait_for_start(&self, mode: WaitMode) {
         for instance in self.instances.configured() {
-            instance.settle(mode).await;
+            instance.wait_for_start(mode).await;
         }
     }
 
@@ -133,7 +133,12 @@ impl Supervisor {
 
     /// That of each client with settings of its own.
     pub fn own_health(&self) -> Vec<(Arc<str>, Health)> {
-        self.instances.own.load().iter().map(|(client, it)| (client.clone(), it.health())).collect()
+        self.instances
+            .own
+            .load()
+            .iter()
+            .map(|(client, instance)| (client.clone(), instance.health()))
+            .collect()
     }
 
     /// The revision of MCP that a connected upstream speaks.
@@ -170,7 +175,7 @@ impl Supervisor {
         self.log.lines()
     }
 
-    /// The accepted definition that goes by `name`.
+    /// The pinned definition with this name.
     pub fn pinned(&self, name: &str) -> Option<Json> {
         self.instances.pins.load().0.get(name).cloned()
     }
@@ -192,7 +197,7 @@ impl Supervisor {
     /// Pins those of `instance`'s instructions and prompts that are seen for the first time. A failure
     /// leaves that to the next list.
     async fn pin_first_texts(&self, instance: &Instance, has_read_prompts: bool) {
-        let first = |pins: &Pins| texts::first_seen(instance, pins, has_read_prompts);
+        let first = |pins: &Pins| text_pins::first_seen(instance, pins, has_read_prompts);
         let Some(store) = &self.environment.pin_store else { return };
         if !self.plan().pins() || first(&self.instances.pins.load()).0.is_empty() {
             return;
@@ -212,16 +217,17 @@ impl Supervisor {
         self.rebuild_tools(|tools| tools.built_in = offers);
     }
 
-    /// Puts an instance's `listing` in force, which `store` gives it once the pins are known.
+    /// Publishes an instance's `listing`. `store` saves it in the instance once the pins are
+    /// loaded.
     async fn update_tools(
         &self,
         instance: &Instance,
         listing: &Listing,
         store: impl FnOnce(),
     ) -> Result<(), String> {
-        // A source's first list is pinned unasked, and that should be the one that most clients get.
+        // A source's first list is pinned without review, so let the shared instance list first.
         if instance.plan().client.is_some() {
-            self.instances.shared.settle(WaitMode::Brief).await;
+            self.instances.shared.wait_for_start(WaitMode::Brief).await;
         }
         let _pinning = self.pinning.lock().await;
         let first = Pins(listing.tools.iter().cloned().collect());
@@ -231,7 +237,7 @@ impl Supervisor {
         };
         let pins =
             pins.map_err(|error| format!("its pinned definitions cannot be read: {error}"))?;
-        // In this order, so that no changed text is ever taken for one that has no pin.
+        // Pins first, so that a changed text is never mistaken for one without a pin.
         self.instances.pins.store(Arc::new(pins));
         store();
         self.rebuild_tools(|_| {});

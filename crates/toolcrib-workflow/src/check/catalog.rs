@@ -8,7 +8,7 @@ use toolcrib_json::{Json, Object};
 use super::MAX_FAULTS;
 use crate::fault::{Fault, FaultKind};
 use crate::model::{Graph, Node, Type};
-use crate::schema;
+use crate::{MAX_NESTING, schema};
 
 /// With one of these, a schema may take arguments that its `properties` do not list.
 const OPEN_KEYWORDS: [&str; 6] = ["$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties"];
@@ -20,9 +20,20 @@ const MAX_NAME_CHARS: usize = 300;
 pub(super) fn check(
     graph: &Graph,
     catalog: &dyn Fn(&str) -> Option<Json>,
+    is_saved: &dyn Fn(&str) -> bool,
     faults: &mut Vec<Fault>,
 ) {
-    let unknown = |id: &str| Fault::new(FaultKind::UnknownTool, format!("there is no tool {id:?}"));
+    let unknown = |id: &str| {
+        let message = if is_saved(id) {
+            format!(
+                "{id:?} cannot be called: it has faults, leads back to itself, or would be nested \
+                 more than {MAX_NESTING} deep"
+            )
+        } else {
+            format!("there is no tool {id:?}")
+        };
+        Fault::new(FaultKind::UnknownTool, message)
+    };
     for id in graph.tools.iter().filter(|id| catalog(id).is_none()) {
         faults.push(unknown(id).field("tools"));
     }

@@ -23,13 +23,15 @@ impl Definition {
     /// The `faults` of [`compile`](Self::compile), and those that come and go with the catalog:
     /// unknown tools, and tool nodes that do not fit their tool. Only a definition without any may
     /// be offered. `catalog` gives the MCP definition (with `inputSchema`) for a tool id.
+    /// `is_saved` tells a workflow that is not in the catalog from a tool that does not exist.
     pub fn check(
         &self,
         mut faults: Vec<Fault>,
         catalog: impl Fn(&str) -> Option<Json>,
+        is_saved: impl Fn(&str) -> bool,
     ) -> Vec<Fault> {
         if size_fault(&self.graph).is_none() {
-            catalog::check(&self.graph, &catalog, &mut faults);
+            catalog::check(&self.graph, &catalog, &is_saved, &mut faults);
         }
         faults.truncate(MAX_FAULTS);
         faults

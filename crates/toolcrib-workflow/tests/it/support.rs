@@ -54,7 +54,7 @@ pub(crate) fn definition(graph: &Value) -> Definition {
 
 pub(crate) fn all_faults(graph: &Value, catalog: impl Fn(&str) -> Option<Json>) -> Vec<Fault> {
     let definition = definition(graph);
-    definition.check(definition.compile().err().unwrap_or_default(), catalog)
+    definition.check(definition.compile().err().unwrap_or_default(), catalog, |_| false)
 }
 
 pub(crate) fn program(graph: &Value) -> Program {

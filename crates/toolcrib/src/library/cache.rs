@@ -1,7 +1,7 @@
-//! A bounded cache that a flood of strangers cannot empty.
+//! A segmented LRU cache, which a flood of unknown clients cannot empty.
 //!
-//! An entry starts among the newcomers, where the least recently used makes room. One that is
-//! worth keeping and is used again becomes a regular, and no newcomer can push a regular out.
+//! An entry starts on probation, where the least recently used is evicted. An eligible one that is
+//! used again becomes protected, and new entries cannot evict it.
 
 use std::hash::Hash;
 use std::time::Duration;
@@ -9,72 +9,72 @@ use std::time::Duration;
 use lru::LruCache;
 use tokio::time::Instant;
 
-/// A regular that has been away this long gives its place to one that is here.
-const ABSENCE: Duration = Duration::from_mins(10);
+/// A protected entry that is unused for this long can be replaced.
+const IDLE_TIMEOUT: Duration = Duration::from_mins(10);
 
 struct Entry<V> {
     value: V,
-    is_worth_keeping: bool,
+    can_be_protected: bool,
     stored: Instant,
     used: Instant,
 }
 
 pub(super) struct Cache<K, V> {
-    newcomers: LruCache<K, Entry<V>>,
-    regulars: LruCache<K, Entry<V>>,
+    probation: LruCache<K, Entry<V>>,
+    protected: LruCache<K, Entry<V>>,
     capacity: usize,
     ttl: Duration,
 }
 
 impl<K: Hash + Eq + Copy, V: Clone> Cache<K, V> {
     pub(super) fn new(capacity: usize, ttl: Duration) -> Self {
-        Self { newcomers: LruCache::unbounded(), regulars: LruCache::unbounded(), capacity, ttl }
+        Self { probation: LruCache::unbounded(), protected: LruCache::unbounded(), capacity, ttl }
     }
 
-    /// An expired entry keeps its place, for [`insert`](Self::insert) to renew.
+    /// An expired entry stays, for [`insert`](Self::insert) to renew.
     pub(super) fn get(&mut self, key: &K) -> Option<V> {
-        if self.newcomers.peek(key).is_some_and(|entry| entry.is_worth_keeping)
-            && self.make_room_for_regular()
+        if self.probation.peek(key).is_some_and(|entry| entry.can_be_protected)
+            && self.make_room_in_protected()
         {
-            self.newcomers.pop(key).map(|entry| self.regulars.put(*key, entry));
+            self.probation.pop(key).map(|entry| self.protected.put(*key, entry));
         }
-        let entry = self.regulars.get_mut(key).or_else(|| self.newcomers.get_mut(key))?;
+        let entry = self.protected.get_mut(key).or_else(|| self.probation.get_mut(key))?;
         entry.used = Instant::now();
         (entry.used - entry.stored < self.ttl).then(|| entry.value.clone())
     }
 
     /// The entry, even if it has expired.
     pub(super) fn last(&self, key: &K) -> Option<&V> {
-        self.regulars.peek(key).or_else(|| self.newcomers.peek(key)).map(|entry| &entry.value)
+        self.protected.peek(key).or_else(|| self.probation.peek(key)).map(|entry| &entry.value)
     }
 
-    pub(super) fn is_regular(&self, key: &K) -> bool {
-        self.regulars.contains(key)
+    pub(super) fn is_protected(&self, key: &K) -> bool {
+        self.protected.contains(key)
     }
 
-    pub(super) fn insert(&mut self, key: K, value: V, is_worth_keeping: bool) {
+    pub(super) fn insert(&mut self, key: K, value: V, can_be_protected: bool) {
         let now = Instant::now();
-        let entry = Entry { value, is_worth_keeping, stored: now, used: now };
-        if self.regulars.pop(&key).is_some() && is_worth_keeping {
-            self.regulars.put(key, entry);
+        let entry = Entry { value, can_be_protected, stored: now, used: now };
+        if self.protected.pop(&key).is_some() && can_be_protected {
+            self.protected.put(key, entry);
             return;
         }
-        self.newcomers.put(key, entry);
-        if self.newcomers.len() + self.regulars.len() > self.capacity {
-            self.newcomers.pop_lru();
+        self.probation.put(key, entry);
+        if self.probation.len() + self.protected.len() > self.capacity {
+            self.probation.pop_lru();
         }
     }
 
     pub(super) fn values(&self) -> impl Iterator<Item = &V> {
-        self.regulars.iter().chain(&self.newcomers).map(|(_, entry)| &entry.value)
+        self.protected.iter().chain(&self.probation).map(|(_, entry)| &entry.value)
     }
 
-    pub(super) fn remove_where(&mut self, is_gone: impl Fn(&V) -> bool) -> Vec<V> {
+    pub(super) fn remove_where(&mut self, is_removed: impl Fn(&V) -> bool) -> Vec<V> {
         let mut removed = Vec::new();
-        for part in [&mut self.regulars, &mut self.newcomers] {
+        for part in [&mut self.protected, &mut self.probation] {
             let keys: Vec<K> = part
                 .iter()
-                .filter(|(_, entry)| is_gone(&entry.value))
+                .filter(|(_, entry)| is_removed(&entry.value))
                 .map(|(key, _)| *key)
                 .collect();
             removed.extend(keys.iter().filter_map(|key| part.pop(key)).map(|entry| entry.value));
@@ -82,14 +82,14 @@ impl<K: Hash + Eq + Copy, V: Clone> Cache<K, V> {
         removed
     }
 
-    /// A tenth of the places is always left to newcomers.
-    fn make_room_for_regular(&mut self) -> bool {
-        self.regulars.len() < self.capacity - self.capacity.div_ceil(10)
+    /// A tenth of the capacity is always left for probation.
+    fn make_room_in_protected(&mut self) -> bool {
+        self.protected.len() < self.capacity - self.capacity.div_ceil(10)
             || (self
-                .regulars
+                .protected
                 .peek_lru()
-                .is_some_and(|(_, oldest)| oldest.used.elapsed() >= ABSENCE)
-                && self.regulars.pop_lru().is_some())
+                .is_some_and(|(_, oldest)| oldest.used.elapsed() >= IDLE_TIMEOUT)
+                && self.protected.pop_lru().is_some())
     }
 }
 
@@ -112,7 +112,7 @@ mod tests {
 
         tokio::time::advance(Duration::from_millis(599_999)).await;
         visit(&mut cache, 999);
-        assert!(!cache.is_regular(&999));
+        assert!(!cache.is_protected(&999));
         tokio::time::advance(Duration::from_millis(1)).await;
         assert_eq!(cache.get(&0), Some(0));
         (1000..2000).for_each(|stranger| visit(&mut cache, stranger));

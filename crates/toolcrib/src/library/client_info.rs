@@ -15,7 +15,7 @@ use toolcrib_engine::credentials::is_secret_name;
 
 const CLIENT_ID: HeaderName = HeaderName::from_static("mcp-client-id");
 /// A resolver that asks for more different headers than this is taken to read them all.
-const MOST_NAMES: usize = 64;
+const MAX_NAMES: usize = 64;
 
 /// A client, as one of its requests presents it.
 ///
@@ -26,7 +26,7 @@ pub struct ClientInfo {
     /// Apart from the headers, so that it is known whether an answer can rest on it.
     id: Option<Arc<str>>,
     headers: Arc<HeaderMap>,
-    reads: Arc<Mutex<Reads>>,
+    reads: Arc<Mutex<HeadersRead>>,
 }
 
 impl ClientInfo {
@@ -70,7 +70,7 @@ impl ClientInfo {
         &self.headers
     }
 
-    pub(super) fn reads(&self) -> Reads {
+    pub(super) fn reads(&self) -> HeadersRead {
         self.reads.lock().clone()
     }
 }
@@ -114,22 +114,22 @@ fn is_transport(name: &HeaderName) -> bool {
 
 /// The headers that were looked at, whether or not they were there.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub(super) struct Reads {
+pub(super) struct HeadersRead {
     id: bool,
     names: HashSet<HeaderName>,
     all: bool,
 }
 
-impl Reads {
+impl HeadersRead {
     fn add(&mut self, name: HeaderName) {
-        if self.names.len() < MOST_NAMES {
+        if self.names.len() < MAX_NAMES {
             self.names.insert(name);
         } else {
             self.all |= !self.names.contains(&name);
         }
     }
 
-    pub(super) fn absorb(&mut self, other: &Self) {
+    pub(super) fn merge(&mut self, other: &Self) {
         self.all |= other.all;
         other.names.iter().cloned().for_each(|name| self.add(name));
     }
@@ -153,7 +153,9 @@ impl Reads {
 pub(super) fn is_credential(name: &HeaderName) -> bool {
     let name = name.as_str();
     is_secret_name(name)
-        || ["assertion", "cert", "jwt", "session", "signature"].iter().any(|it| name.contains(it))
+        || ["assertion", "cert", "jwt", "session", "signature"]
+            .iter()
+            .any(|word| name.contains(word))
 }
 
 /// Identifies the id, `Authorization` and the other headers that `counts`.

@@ -12,26 +12,27 @@ use tokio::sync::Semaphore;
 use toolcrib_mcp::ListKind;
 
 use super::cache::Cache;
-use super::client_info::{Reads, claimed_id, fingerprint};
-use super::known::Known;
+use super::client_info::{HeadersRead, claimed_id, fingerprint};
+use super::resolved::ResolvedClient;
 use super::{ClientInfo, Core, Grant, Options, ResolveError, Resolver};
 
-/// Lookups at once for clients that are not regulars. A flood must not become the application's.
-const MOST_LOOKUPS: usize = 256;
-/// Further ones wait their turn up to this many, as when all clients come back after a restart.
-const MOST_WAITING: usize = 8192;
-/// A request looks again when the lookup that it waited for turns out to be somebody else's.
-const MOST_ATTEMPTS: usize = 8;
-const LONGEST_ID: usize = 256;
+/// Concurrent lookups for clients that the cache does not protect, so that a flood does not reach
+/// the application.
+const MAX_LOOKUPS: usize = 256;
+/// Further ones queue up to this many, as when all clients come back after a restart.
+const MAX_WAITING: usize = 8192;
+/// A request looks again if the lookup that it waited for turns out to be for another client.
+const MAX_ATTEMPTS: usize = 8;
+const MAX_ID_BYTES: usize = 256;
 
 /// What the resolver may have looked at, and whether the bare id is trusted.
 type Key = ([u8; 32], bool);
-type Answer = Result<Arc<Known>, Denial>;
+type Answer = Result<Arc<ResolvedClient>, Rejection>;
 /// The answer, and the key that it holds for. It holds for none if it was invalidated meanwhile.
 type Lookup = Shared<BoxFuture<'static, (Option<Key>, Answer)>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Denial {
+pub(super) enum Rejection {
     Unauthorized,
     /// The grant rests on an id that anyone could have sent.
     BareId,
@@ -42,7 +43,7 @@ pub(super) enum Denial {
 pub(super) struct Clients {
     resolve:
         Box<dyn Fn(ClientInfo) -> BoxFuture<'static, Result<Grant, ResolveError>> + Send + Sync>,
-    turns: Semaphore,
+    lookup_permits: Semaphore,
     state: Mutex<State>,
 }
 
@@ -55,8 +56,8 @@ struct Running {
 
 struct State {
     /// Every header that the resolver has ever looked at.
-    reads: Reads,
-    cache: Cache<Key, Arc<Known>>,
+    reads: HeadersRead,
+    cache: Cache<Key, Arc<ResolvedClient>>,
     lookups: HashMap<Key, Running>,
 }
 
@@ -67,12 +68,14 @@ impl State {
 
     /// A header that is read for the first time changes keys, under which running lookups must
     /// still be found.
-    fn learn(&mut self, reads: &Reads) {
+    fn learn(&mut self, reads: &HeadersRead) {
         let before = self.reads.clone();
-        self.reads.absorb(reads);
+        self.reads.merge(reads);
         if self.reads != before {
             let lookups = std::mem::take(&mut self.lookups).into_iter();
-            self.lookups = lookups.map(|(key, it)| (self.key(&it.headers, key.1), it)).collect();
+            self.lookups = lookups
+                .map(|(key, running)| (self.key(&running.headers, key.1), running))
+                .collect();
         }
     }
 }
@@ -87,30 +90,34 @@ impl Clients {
         let cache = Cache::new(options.cache_capacity, options.cache_ttl);
         Self {
             resolve: Box::new(resolve),
-            turns: Semaphore::new(MOST_LOOKUPS),
-            state: Mutex::new(State { reads: Reads::default(), cache, lookups: HashMap::new() }),
+            lookup_permits: Semaphore::new(MAX_LOOKUPS),
+            state: Mutex::new(State {
+                reads: HeadersRead::default(),
+                cache,
+                lookups: HashMap::new(),
+            }),
         }
     }
 
     /// The principals of the cached clients, each with whether `is_affected` holds for one of them.
     pub(super) fn principals(
         &self,
-        is_affected: impl Fn(&Known) -> bool,
+        is_affected: impl Fn(&ResolvedClient) -> bool,
     ) -> HashMap<Arc<str>, bool> {
         let mut principals = HashMap::<_, bool>::new();
-        for known in self.state.lock().cache.values() {
-            *principals.entry(known.principal.clone()).or_default() |= is_affected(known);
+        for resolved in self.state.lock().cache.values() {
+            *principals.entry(resolved.principal.clone()).or_default() |= is_affected(resolved);
         }
         principals
     }
 
     /// Forgets the answers for `id`, also those still on their way, and gives the cached ones.
-    pub(super) fn invalidate(&self, id: &str) -> Vec<Arc<Known>> {
+    pub(super) fn invalidate(&self, id: &str) -> Vec<Arc<ResolvedClient>> {
         let mut state = self.state.lock();
         for running in state.lookups.values_mut() {
             running.invalidated.insert(id.to_owned());
         }
-        state.cache.remove_where(|known| known.goes_by(id))
+        state.cache.remove_where(|resolved| resolved.has_id(id))
     }
 }
 
@@ -120,28 +127,31 @@ impl Core {
         headers: &HeaderMap,
         is_trusted: bool,
     ) -> Answer {
-        if claimed_id(headers).is_some_and(|id| id.len() > LONGEST_ID) {
-            return Err(Denial::LongId);
+        if claimed_id(headers).is_some_and(|id| id.len() > MAX_ID_BYTES) {
+            return Err(Rejection::LongId);
         }
-        for _ in 0..MOST_ATTEMPTS {
+        for _ in 0..MAX_ATTEMPTS {
             let lookup = {
                 let mut state = self.clients.state.lock();
                 let key = state.key(headers, is_trusted);
-                if let Some(known) = state.cache.get(&key) {
-                    return Ok(known);
+                if let Some(resolved) = state.cache.get(&key) {
+                    return Ok(resolved);
                 }
-                let is_regular = state.cache.is_regular(&key);
-                let has_room = is_regular || state.lookups.len() < MOST_WAITING;
+                let is_protected = state.cache.is_protected(&key);
+                let has_room = is_protected || state.lookups.len() < MAX_WAITING;
                 if !has_room && !state.lookups.contains_key(&key) {
-                    return Err(Denial::Unavailable);
+                    return Err(Rejection::Unavailable);
                 }
                 let start = || {
                     let headers = Arc::new(headers.clone());
                     // In a task of its own, so that it ends even if every request gives up.
-                    let task =
-                        tokio::spawn(self.clone().look_up(headers.clone(), is_trusted, is_regular));
+                    let task = tokio::spawn(self.clone().look_up(
+                        headers.clone(),
+                        is_trusted,
+                        is_protected,
+                    ));
                     let lookup =
-                        task.map(|ended| ended.unwrap_or((None, Err(Denial::Unavailable))));
+                        task.map(|ended| ended.unwrap_or((None, Err(Rejection::Unavailable))));
                     Running {
                         lookup: lookup.boxed().shared(),
                         headers,
@@ -155,23 +165,24 @@ impl Core {
                 return answer;
             }
         }
-        Err(Denial::Unavailable)
+        Err(Rejection::Unavailable)
     }
 
     async fn look_up(
         self: Arc<Self>,
         headers: Arc<HeaderMap>,
         is_trusted: bool,
-        is_regular: bool,
+        is_protected: bool,
     ) -> (Option<Key>, Answer) {
         let client = ClientInfo::new(&headers);
         // The application's hook for exceeded limits runs in `Known::new`, and can panic too.
         let resolving = async {
-            let _turn = if is_regular { None } else { Some(self.clients.turns.acquire().await) };
+            let _permit =
+                if is_protected { None } else { Some(self.clients.lookup_permits.acquire().await) };
             let grant = (self.clients.resolve)(client.clone()).await?;
-            Ok(Known::new(&self, grant, &headers, &client.reads(), is_trusted))
+            Ok(ResolvedClient::new(&self, grant, &headers, &client.reads(), is_trusted))
         };
-        let resolved = tokio::time::timeout(
+        let outcome = tokio::time::timeout(
             self.options.resolver_timeout,
             AssertUnwindSafe(resolving).catch_unwind(),
         )
@@ -181,11 +192,11 @@ impl Core {
                 client = claimed_id(&headers),
                 "the resolver failed, and the client is denied: {cause}"
             );
-            Err(Denial::Unavailable)
+            Err(Rejection::Unavailable)
         };
-        let mut answer = match resolved {
-            Ok(Ok(Ok(known))) => known,
-            Ok(Ok(Err(ResolveError(None)))) => Err(Denial::Unauthorized),
+        let mut answer = match outcome {
+            Ok(Ok(Ok(resolved))) => resolved,
+            Ok(Ok(Err(ResolveError(None)))) => Err(Rejection::Unauthorized),
             Ok(Ok(Err(error))) => failed(&error),
             Ok(Err(_)) => failed(&"it panicked"),
             Err(_) => failed(&"it took too long"),
@@ -194,18 +205,20 @@ impl Core {
         let mut state = self.clients.state.lock();
         state.learn(&client.reads());
         let key = state.key(&headers, is_trusted);
-        let invalidated = state.lookups.remove(&key).map(|it| it.invalidated).unwrap_or_default();
-        if answer.as_ref().is_ok_and(|known| invalidated.iter().any(|id| known.goes_by(id))) {
-            return (None, Err(Denial::Unavailable));
+        let invalidated =
+            state.lookups.remove(&key).map(|running| running.invalidated).unwrap_or_default();
+        if answer.as_ref().is_ok_and(|resolved| invalidated.iter().any(|id| resolved.has_id(id))) {
+            return (None, Err(Rejection::Unavailable));
         }
         let mut regranted = None;
-        if let (Ok(known), Some(before)) = (&mut answer, state.cache.last(&key)) {
-            known.active = before.active.clone();
-            regranted = (!Arc::ptr_eq(&known.list, &before.list)).then(|| known.principal.clone());
+        if let (Ok(resolved), Some(before)) = (&mut answer, state.cache.last(&key)) {
+            resolved.active = before.active.clone();
+            regranted =
+                (!Arc::ptr_eq(&resolved.list, &before.list)).then(|| resolved.principal.clone());
         }
         let answer = answer.map(Arc::new);
-        if let Ok(known) = &answer {
-            state.cache.insert(key, known.clone(), !known.menu.shelves.is_empty());
+        if let Ok(resolved) = &answer {
+            state.cache.insert(key, resolved.clone(), !resolved.listing.toolsets.is_empty());
         }
         drop(state);
         if let Some(principal) = regranted {

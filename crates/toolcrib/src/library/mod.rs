@@ -8,9 +8,10 @@ mod clients;
 mod error;
 mod exposure;
 mod grant;
-mod known;
 mod module;
 mod options;
+mod request_client;
+mod resolved;
 mod resolver;
 mod routes;
 mod rule;
@@ -18,7 +19,6 @@ mod server;
 mod setup;
 mod source;
 mod tool;
-mod visitor;
 
 use std::sync::Arc;
 
@@ -42,7 +42,7 @@ use toolcrib_serve::{GateService, HostCheck};
 use toolcrib_sources::{Change, Host, InForce, Plan, Publisher};
 
 use self::clients::Clients;
-use self::known::Lists;
+use self::resolved::Lists;
 use self::setup::Setup;
 
 /// What a server's routes and tasks share.
@@ -124,8 +124,9 @@ impl Host for Core {
         if self.options.mode == Mode::Search {
             return;
         }
-        let cached =
-            self.clients.principals(|known| changed.iter().any(|it| Arc::ptr_eq(it, &known.list)));
+        let cached = self
+            .clients
+            .principals(|known| changed.iter().any(|list| Arc::ptr_eq(list, &known.list)));
         for principal in self.endpoint.principals() {
             // One that only listens can have dropped out of the cache, and its list with it.
             if cached.get(principal.as_str()) != Some(&false) {
@@ -149,7 +150,7 @@ fn check(catalog: &Setup, options: &Options) -> Result<(), Problem> {
     let own = catalog.own_tools();
     for (number, text) in (1..)
         .zip(&options.rules)
-        .flat_map(|(number, rule)| rule.0.tools.iter().map(move |it| (number, it)))
+        .flat_map(|(number, rule)| rule.0.tools.iter().map(move |tool| (number, tool)))
     {
         let pattern = toolcrib_policy::Pattern::new(text);
         let may_be_of = |key: &str| match text.split_once('.') {

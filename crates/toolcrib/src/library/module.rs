@@ -14,15 +14,15 @@ use toolcrib_sources::{Change, Environment};
 use super::Tool;
 use super::catalog::Loader;
 
-const LOAD_DEADLINE: Duration = Duration::from_mins(1);
+const LOAD_TIMEOUT: Duration = Duration::from_mins(1);
 /// How long a request waits for a loader. Its client is told when the tools come later.
-const PATIENCE: Duration = Duration::from_secs(10);
-const FIRST_RETRY: Duration = Duration::from_secs(1);
-const LONGEST_RETRY: Duration = Duration::from_mins(1);
+const WAIT_TIMEOUT: Duration = Duration::from_secs(10);
+const FIRST_RETRY_DELAY: Duration = Duration::from_secs(1);
+const MAX_RETRY_DELAY: Duration = Duration::from_mins(1);
 
 #[derive(Clone)]
 enum State {
-    Unneeded,
+    NotStarted,
     Loading,
     Loaded,
     Failed(String),
@@ -41,7 +41,7 @@ impl Module {
             name,
             loader,
             offers: std::sync::OnceLock::new(),
-            state: watch::Sender::new(State::Unneeded),
+            state: watch::Sender::new(State::NotStarted),
         }
     }
 
@@ -54,12 +54,12 @@ impl Module {
     }
 
     /// Whether it is loaded. One that has failed is tried again now.
-    pub(super) async fn need(self: &Arc<Self>, environment: &Arc<Environment>) -> bool {
+    pub(super) async fn ensure_loaded(self: &Arc<Self>, environment: &Arc<Environment>) -> bool {
         if matches!(*self.state.borrow(), State::Loaded) {
             return true;
         }
         self.state.send_if_modified(|state| {
-            if matches!(state, State::Unneeded) {
+            if matches!(state, State::NotStarted) {
                 environment.tasks.spawn(
                     environment
                         .closing
@@ -67,7 +67,7 @@ impl Module {
                         .run_until_cancelled_owned(self.clone().load(environment.clone())),
                 );
             }
-            let starts = matches!(state, State::Unneeded | State::Failed(_));
+            let starts = matches!(state, State::NotStarted | State::Failed(_));
             if starts {
                 *state = State::Loading;
             }
@@ -75,12 +75,12 @@ impl Module {
         });
         let mut state = self.state.subscribe();
         let settled =
-            timeout(PATIENCE, state.wait_for(|state| !matches!(state, State::Loading))).await;
+            timeout(WAIT_TIMEOUT, state.wait_for(|state| !matches!(state, State::Loading))).await;
         matches!(settled, Ok(Ok(state)) if matches!(*state, State::Loaded))
     }
 
     async fn load(self: Arc<Self>, environment: Arc<Environment>) {
-        let mut backoff = Backoff::new(FIRST_RETRY, LONGEST_RETRY);
+        let mut backoff = Backoff::new(FIRST_RETRY_DELAY, MAX_RETRY_DELAY);
         while let Err(cause) = self.attempt().await {
             tracing::error!(
                 "the module `{}` could not be loaded, and will be retried: {cause}",
@@ -97,7 +97,7 @@ impl Module {
 
     async fn attempt(&self) -> Result<(), String> {
         let loading = AssertUnwindSafe(async { (self.loader)().await }).catch_unwind();
-        let loaded = timeout(LOAD_DEADLINE, loading)
+        let loaded = timeout(LOAD_TIMEOUT, loading)
             .await
             .map_err(|_| "its loader took more than a minute")?;
         let tools =

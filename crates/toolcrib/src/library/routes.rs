@@ -14,8 +14,8 @@ use serde_json::json;
 use toolcrib_serve::responses::{health, refusal, unauthorized};
 
 use super::Core;
-use super::clients::Denial;
-use super::visitor::Visitor;
+use super::clients::Rejection;
+use super::request_client::RequestClient;
 
 #[derive(Clone)]
 struct Mount {
@@ -73,23 +73,23 @@ async fn mcp(State(Mount { core, on_loopback }): State<Mount>, request: Request)
     let (head, body) = request.into_parts();
     let is_trusted =
         core.options.trusts_client_id || core.host_check.is_local(&head.headers, on_loopback);
-    let known = match core.identify(&head.headers, is_trusted).await {
-        Ok(known) => known,
-        Err(Denial::Unauthorized) => return unauthorized("a token that this server knows"),
-        Err(Denial::LongId) => {
+    let resolved = match core.identify(&head.headers, is_trusted).await {
+        Ok(resolved) => resolved,
+        Err(Rejection::Unauthorized) => return unauthorized("a token that this server knows"),
+        Err(Rejection::LongId) => {
             return refusal(StatusCode::BAD_REQUEST, "`mcp-client-id` is longer than 256 bytes");
         }
-        Err(Denial::Unavailable) => {
+        Err(Rejection::Unavailable) => {
             return refusal(
                 StatusCode::SERVICE_UNAVAILABLE,
                 "this client's permissions cannot be looked up now",
             );
         }
-        Err(Denial::BareId) => {
+        Err(Rejection::BareId) => {
             let why = "`mcp-client-id` alone is trusted only from the server's own machine; see `Options::trust_client_id_header`";
             return refusal(StatusCode::FORBIDDEN, why);
         }
     };
-    let visitor = Arc::new(Visitor::new(core.clone(), known, &head.headers, is_trusted));
-    core.endpoint.handle(visitor, Request::from_parts(head, body)).await.map(axum::body::Body::new)
+    let client = Arc::new(RequestClient::new(core.clone(), resolved, &head.headers, is_trusted));
+    core.endpoint.handle(client, Request::from_parts(head, body)).await.map(axum::body::Body::new)
 }

@@ -19,13 +19,13 @@ use super::{Catalog, Core, Error, Grant, Mode, Options, Resolver, routes};
 pub async fn create_mcp_server<C>(catalog: Catalog<C>, options: Options) -> Result<Server, Error> {
     let core = Core::new(Setup::new(catalog)?, async |_| Ok(Grant::all()), options)?;
     if core.options.mode != Mode::Dynamic && core.options.exposure.0.has_bare_names() {
-        let menu = ClientListing::new(
+        let listing = ClientListing::new(
             core.options.mode.to_internal(),
-            core.setup.shelves(None),
+            core.setup.toolsets(None),
             core.options.exposure.0.clone(),
         );
-        let view = core.publisher.gate.snapshot().view(menu.grant(), Naming::default(), &[]);
-        menu.clash(&view, &menu.shelves).map_or(Ok(()), |clash| Err(Error(clash)))?;
+        let view = core.publisher.gate.snapshot().view(listing.grant(), Naming::default(), &[]);
+        listing.clash(&view, &listing.toolsets).map_or(Ok(()), |clash| Err(Error(clash)))?;
     }
     Ok(Server(core))
 }
@@ -97,7 +97,7 @@ impl Server {
         let mut principals = core.endpoint.principals();
         principals.retain(|principal| {
             principal.rsplit_once('\n').is_some_and(|(id, _)| id == client)
-                || forgotten.iter().any(|known| *known.principal == **principal)
+                || forgotten.iter().any(|resolved| *resolved.principal == **principal)
         });
         for principal in principals {
             core.endpoint.list_changed(&principal, ListKind::Tools);
@@ -115,7 +115,7 @@ impl Server {
         core.stopping.cancel();
         core.endpoint.shutdown();
         core.busy.close();
-        let _ = tokio::time::timeout(listener::DRAIN, core.busy.wait()).await;
+        let _ = tokio::time::timeout(listener::DRAIN_TIMEOUT, core.busy.wait()).await;
         core.publisher.close().await;
     }
 }

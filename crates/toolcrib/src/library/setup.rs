@@ -7,16 +7,16 @@ use futures_util::future::join_all;
 use indexmap::IndexMap;
 use toolcrib_engine::{Problem, SourceSettings, ToolSpec};
 use toolcrib_policy::{Selection, ToolsetEntry};
-use toolcrib_serve::Shelf;
+use toolcrib_serve::Toolset as ListedToolset;
 use toolcrib_sources::{Health, Plan, Sources, WaitMode};
 
 use super::module::Module;
 use super::{Catalog, Error, Tool, Toolset};
 
-const LONGEST_KEY: usize = 64;
+const MAX_KEY_BYTES: usize = 64;
 
-struct Set {
-    shelf: Arc<Shelf>,
+struct CheckedToolset {
+    listed: Arc<ListedToolset>,
     /// For the application's own tools, which ask only if a rule says so.
     settings: Arc<SourceSettings>,
     inline: Vec<ToolSpec>,
@@ -24,7 +24,7 @@ struct Set {
 }
 
 pub(super) struct Setup {
-    sets: IndexMap<String, Set>,
+    sets: IndexMap<String, CheckedToolset>,
     pub plans: Vec<Arc<Plan>>,
     /// Those in the sources' settings.
     pub credentials: Vec<String>,
@@ -56,9 +56,9 @@ impl Setup {
         let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
         if key == "_meta" || self.sets.contains_key(key) {
             return Err(Problem::new("this key is reserved or taken"));
-        } else if !(1..=LONGEST_KEY).contains(&key.len()) || !key.chars().all(is_allowed) {
+        } else if !(1..=MAX_KEY_BYTES).contains(&key.len()) || !key.chars().all(is_allowed) {
             return Err(Problem::new(format!(
-                "a key has up to {LONGEST_KEY} letters, digits, _ and -"
+                "a key has up to {MAX_KEY_BYTES} letters, digits, _ and -"
             )));
         }
         let Toolset { name, description, decision_criteria, tools, modules, source } = toolset;
@@ -86,13 +86,15 @@ impl Setup {
 
         let everything = ToolsetEntry::new(format!("{key}.*"), true);
         let selection = Arc::new(Selection::new(key, &[everything]));
-        let listed = Arc::new(Shelf { selection, name, description, modules, decision_criteria });
+        let listed =
+            Arc::new(ListedToolset { selection, name, description, modules, decision_criteria });
         let settings = Arc::new(SourceSettings {
             write_approval: false,
             execute_approval: false,
             ..SourceSettings::new(key)
         });
-        self.sets.insert(key.to_owned(), Set { shelf: listed, settings, inline, modules: found });
+        self.sets
+            .insert(key.to_owned(), CheckedToolset { listed, settings, inline, modules: found });
         Ok(())
     }
 
@@ -130,27 +132,28 @@ impl Setup {
     }
 
     /// The toolsets with these keys, or all.
-    pub(super) fn shelves(&self, keys: Option<&[String]>) -> Vec<Arc<Shelf>> {
+    pub(super) fn toolsets(&self, keys: Option<&[String]>) -> Vec<Arc<ListedToolset>> {
         let sets = &self.sets;
-        let Some(keys) = keys else { return sets.values().map(|set| set.shelf.clone()).collect() };
+        let Some(keys) = keys else { return sets.values().map(|set| set.listed.clone()).collect() };
         let find = |key: &String| {
             if !sets.contains_key(key) {
                 tracing::warn!("a grant names the toolset {key:?}, which the catalog lacks");
             }
-            sets.get(key).map(|set| set.shelf.clone())
+            sets.get(key).map(|set| set.listed.clone())
         };
         keys.iter().filter_map(find).collect()
     }
 
     /// Loads their modules and starts their sources. `false` if one of those is not ready.
-    pub(super) async fn prepare(&self, sources: &Sources, shelves: &[Arc<Shelf>]) -> bool {
-        let sets = shelves.iter().filter_map(|shelf| self.sets.get(shelf.key()));
-        let modules =
-            sets.flat_map(|set| &set.modules).map(|module| module.need(sources.environment()));
+    pub(super) async fn prepare(&self, sources: &Sources, toolsets: &[Arc<ListedToolset>]) -> bool {
+        let sets = toolsets.iter().filter_map(|listed| self.sets.get(listed.key()));
+        let modules = sets
+            .flat_map(|set| &set.modules)
+            .map(|module| module.ensure_loaded(sources.environment()));
         let sources =
-            shelves.iter().filter_map(|shelf| sources.get(shelf.key())).map(async |source| {
+            toolsets.iter().filter_map(|listed| sources.get(listed.key())).map(async |source| {
                 source.start();
-                source.settle(WaitMode::Brief).await;
+                source.wait_for_start(WaitMode::Brief).await;
                 source.health() == Health::Ready
             });
         let (modules, sources) = tokio::join!(join_all(modules), join_all(sources));
@@ -160,10 +163,9 @@ impl Setup {
     pub(super) fn failures(&self, sources: &Sources) -> Vec<String> {
         let mut failures = Vec::new();
         for (key, set) in &self.sets {
-            let modules = set
-                .modules
-                .iter()
-                .filter_map(|it| Some(format!("module `{}`: {}", it.name, it.failure()?)));
+            let modules = set.modules.iter().filter_map(|module| {
+                Some(format!("module `{}`: {}", module.name, module.failure()?))
+            });
             let source = sources.get(key).and_then(|source| match source.health() {
                 Health::Failed(cause) => Some(cause),
                 _ => None,

@@ -76,7 +76,7 @@ pub(in crate::admin) async fn get(
 ) -> Result<Impact> {
     let (gateway, source) = (&context.gateway, sources::existing(context, &name)?);
     source.start();
-    source.settle(gateway.sources.wait_mode()).await;
+    source.wait_for_start(gateway.sources.wait_mode()).await;
     let in_force = gateway.in_force();
     let (before, workflows) = (in_force.snapshot.clone(), in_force.derived.clone());
     let old = sources::spec_of(context, &name)?;

@@ -119,7 +119,7 @@ pub struct List {
 
 pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
     if params.wait == Some(true) {
-        context.gateway.sources.settle_with(WaitMode::Full).await;
+        context.gateway.sources.wait_for_all(WaitMode::Full).await;
     }
     Ok(Many {
         sources: context
@@ -145,7 +145,7 @@ pub(super) async fn status(context: &Context, params: GetStatus) -> Result<One> 
     let source = existing(context, &params.name)?;
     if params.wait == Some(true) {
         source.start();
-        source.settle(WaitMode::Full).await;
+        source.wait_for_start(WaitMode::Full).await;
     }
     Ok(One { source: describe(context, &source)? })
 }

@@ -10,7 +10,7 @@ use toolcrib_policy::{Pattern, ToolId, ToolsetEntry, builtin_toolsets};
 use toolcrib_sources::{Health, Pinned, Supervisor};
 use toolcrib_state::definitions::starter::DEFAULT_CLIENT;
 
-use self::rules::Names;
+use self::rules::KnownNames;
 pub(crate) use self::rules::in_rule;
 pub use self::workflows::in_sandbox;
 use super::{Gateway, Setup};
@@ -22,35 +22,35 @@ const SHELL_LIKE: [&str; 7] =
 /// Errors first. What depends on the tools of a source that has none yet is left out.
 pub fn find(gateway: &Gateway) -> Vec<Problem> {
     let (setup, sources) = (gateway.setup(), gateway.sources.all());
-    let mut survey =
-        Survey { setup: &setup, names: Names::of(gateway), found: setup.problems.clone() };
+    let mut checker =
+        Checker { setup: &setup, names: KnownNames::of(gateway), found: setup.problems.clone() };
     for source in &sources {
-        survey.source(source);
+        checker.source(source);
     }
-    survey.clients();
-    survey.identity();
-    survey.rules();
-    survey.toolsets();
-    survey.found.extend(workflows::find(gateway));
+    checker.clients();
+    checker.identity();
+    checker.rules();
+    checker.toolsets();
+    checker.found.extend(workflows::find(gateway));
     let outage = gateway.database.health().err();
     let outage = outage.map(|error| Problem::from(error).about("the store is out of reach"));
     let store = gateway.database.damage().or(outage);
-    survey.found.extend(store.filter(|problem| !setup.problems.contains(problem)));
-    survey.found.sort_by_key(|problem| problem.severity == Severity::Warning);
-    survey.found
+    checker.found.extend(store.filter(|problem| !setup.problems.contains(problem)));
+    checker.found.sort_by_key(|problem| problem.severity == Severity::Warning);
+    checker.found
 }
 
-struct Survey<'a> {
+struct Checker<'a> {
     setup: &'a Setup,
-    names: Names,
+    names: KnownNames,
     found: Vec<Problem>,
 }
 
-impl Survey<'_> {
+impl Checker<'_> {
     fn source(&mut self, source: &Supervisor) {
         let (plan, tools) = (source.plan(), source.tools());
         let name = plan.settings.name.as_str();
-        if let (Health::Failed(cause), None) = (source.instances.shared.health(), plan.fault()) {
+        if let (Health::Failed(cause), None) = (source.instances.shared.health(), plan.problem()) {
             self.report(
                 Problem::new(format!("source `{name}` failed: {cause}")),
                 &["sources", name],
@@ -59,7 +59,7 @@ impl Survey<'_> {
         self.own_instances(source);
         let unreviewed = source.unreviewed();
         let tool_count =
-            unreviewed.iter().filter(|it| Pinned::of(&it.name) == Pinned::Tool).count();
+            unreviewed.iter().filter(|entry| Pinned::of(&entry.name) == Pinned::Tool).count();
         let counts =
             [("tools", tool_count), ("instructions or prompts", unreviewed.len() - tool_count)];
         for (what, count) in counts.into_iter().filter(|(_, count)| *count > 0) {
@@ -71,12 +71,12 @@ impl Survey<'_> {
             );
         }
         let names = || tools.iter().map(|tool| tool.id().name());
-        let reaches_far =
+        let is_shell_like =
             |tool: &&str| SHELL_LIKE.iter().any(|part| tool.to_lowercase().contains(part));
         let spec = self.setup.definitions.config.spec.sources.get(name);
         let is_unconfined =
             spec.is_some_and(|spec| spec.command.is_some() && spec.sandbox.is_none());
-        if let Some(tool) = names().find(reaches_far).filter(|_| is_unconfined) {
+        if let Some(tool) = names().find(is_shell_like).filter(|_| is_unconfined) {
             let problem = Problem::warning(format!(
                 "source `{name}` runs unconfined and has `{tool}`, so an agent may be able to read \
                  toolcrib's home, and the admin token in it"
@@ -88,8 +88,12 @@ impl Survey<'_> {
         }
 
         let effects = plan.settings.effects.iter().map(|(pattern, _)| ("effects", pattern));
-        let tags =
-            plan.settings.tags.iter().flat_map(|(_, patterns)| patterns).map(|it| ("tags", it));
+        let tags = plan
+            .settings
+            .tags
+            .iter()
+            .flat_map(|(_, patterns)| patterns)
+            .map(|pattern| ("tags", pattern));
         for (key, pattern) in effects.chain(tags) {
             if !tools.is_empty() && !names().any(|tool| pattern.matches(tool)) {
                 let text = pattern.as_str();
@@ -114,7 +118,7 @@ impl Survey<'_> {
                 self.report(problem.suggest(&client, clients.keys().map(String::as_str)), &place);
             }
             if let (Health::Failed(cause), None) =
-                (health, plan.own.get(&client).and_then(|it| it.fault()))
+                (health, plan.own.get(&client).and_then(|own| own.problem()))
             {
                 self.report(Problem::new(format!("source `{name}` failed {cause}")), &place);
             }
@@ -124,14 +128,14 @@ impl Survey<'_> {
     fn clients(&mut self) {
         let setup = self.setup;
         // A home that is used only through `connect`, or unattended, never needs the first client.
-        let provided_for: HashSet<&str> =
+        let has_token: HashSet<&str> =
             setup.holders.clients.values().map(AsRef::as_ref).chain([DEFAULT_CLIENT]).collect();
         for (name, spec) in &setup.definitions.config.spec.clients {
             if spec.claims.is_some() && setup.identity.is_none() {
                 let problem = Problem::new(format!("the claims of client `{name}` admit nobody"))
                     .hint("name the provider that makes them, as `issuer` under [identity]");
                 self.report(problem, &["clients", name, "claims"]);
-            } else if spec.wants_issued_token(name) && !provided_for.contains(name.as_str()) {
+            } else if spec.wants_issued_token(name) && !has_token.contains(name.as_str()) {
                 let problem = Problem::warning(format!("client `{name}` has no token yet"))
                     .hint(format!("issue one with `toolcrib client rotate {name}`"));
                 self.report(problem, &["clients", name]);
@@ -141,7 +145,9 @@ impl Survey<'_> {
 
     fn identity(&mut self) {
         let setup = self.setup;
-        if let Some(cause) = setup.identity.as_ref().and_then(|it| it.provider.failure()) {
+        if let Some(cause) =
+            setup.identity.as_ref().and_then(|identity| identity.provider.failure())
+        {
             let problem = Problem::new(format!("the identity provider cannot be read: {cause}"));
             self.report(problem, &["identity", "issuer"]);
         }
@@ -152,12 +158,12 @@ impl Survey<'_> {
         let rules = config.rules.iter().map(|rule| {
             ("rules", rule.number(), self.names.in_rule(rule, &format!("rule {}", rule.number())))
         });
-        let limits = config.limits.iter().map(|it| {
-            let owner = format!("limit {}", it.number());
+        let limits = config.limits.iter().map(|limit| {
+            let owner = format!("limit {}", limit.number());
             (
                 "limits",
-                it.number(),
-                self.names.unmatched(&owner, it.tool_patterns(), it.client_patterns()),
+                limit.number(),
+                self.names.unmatched(&owner, limit.tool_patterns(), limit.client_patterns()),
             )
         });
         for (array, number, found) in rules.chain(limits).collect::<Vec<_>>() {
@@ -170,12 +176,13 @@ impl Survey<'_> {
     fn toolsets(&mut self) {
         // A copy of a built-in has its tags, whether or not a tool carries them.
         let builtins = builtin_toolsets();
-        let is_stock = |entry: &ToolsetEntry| builtins.iter().any(|set| set.tools.contains(entry));
+        let is_built_in =
+            |entry: &ToolsetEntry| builtins.iter().any(|set| set.tools.contains(entry));
         for set in &self.setup.definitions.toolsets.custom {
             for entry in &set.tools {
                 let (name, text) = (&set.name, &entry.tool_id);
-                let may_be_idle = ToolId::names_stand_in(text) || is_stock(entry);
-                if !may_be_idle && !self.names.may_select(&Pattern::new(text)) {
+                let may_match_nothing = ToolId::names_stand_in(text) || is_built_in(entry);
+                if !may_match_nothing && !self.names.may_select(&Pattern::new(text)) {
                     let problem = Problem::warning(format!(
                         "toolset `{name}` names `{text}`, which matches no tool"
                     ));

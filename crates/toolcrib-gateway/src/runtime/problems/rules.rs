@@ -1,4 +1,4 @@
-//! Names that match nothing. A rule with a slip in one compiles, and then silently does not apply.
+//! Names that match nothing. A rule with a typo in one compiles, and then silently does not apply.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -14,25 +14,26 @@ use crate::runtime::Gateway;
 const STAND_IN_ARGUMENTS: [&str; 6] = ["method", "name", "uri", "arguments", "argument", "context"];
 
 /// With the key that is at fault, and the text there.
-pub(crate) type Placed = (Problem, [String; 2]);
+pub(crate) type LocatedProblem = (Problem, [String; 2]);
 
 /// What is suspect in `rule`, which the messages call `owner`.
-pub(crate) fn in_rule(gateway: &Gateway, rule: &Rule, owner: &str) -> Vec<Placed> {
-    Names::of(gateway).in_rule(rule, owner)
+pub(crate) fn in_rule(gateway: &Gateway, rule: &Rule, owner: &str) -> Vec<LocatedProblem> {
+    KnownNames::of(gateway).in_rule(rule, owner)
 }
 
 /// The tools and clients that there are.
-pub(super) struct Names {
+pub(super) struct KnownNames {
     snapshot: Arc<Snapshot>,
     clients: Vec<String>,
     /// Sources whose tools are not known.
     unlisted: Vec<String>,
 }
 
-impl Names {
+impl KnownNames {
     pub(super) fn of(gateway: &Gateway) -> Self {
         let sources = gateway.sources.all().into_iter();
-        let unlisted = sources.filter(|it| it.health() != Health::Ready && it.tools().is_empty());
+        let unlisted =
+            sources.filter(|source| source.health() != Health::Ready && source.tools().is_empty());
         let in_force = gateway.in_force();
         Self {
             snapshot: in_force.snapshot.clone(),
@@ -41,14 +42,14 @@ impl Names {
         }
     }
 
-    pub(super) fn in_rule(&self, rule: &Rule, owner: &str) -> Vec<Placed> {
+    pub(super) fn in_rule(&self, rule: &Rule, owner: &str) -> Vec<LocatedProblem> {
         let mut found = self.unmatched(owner, rule.tool_patterns(), rule.client_patterns());
         found.extend(
             rule.bad_pattern()
                 .map(|fault| (Problem::new(fault).about(owner), ["when", ""].map(str::to_owned))),
         );
         if rule.argument_names().is_empty()
-            || rule.tool_patterns().iter().any(|it| self.is_unlisted(it))
+            || rule.tool_patterns().iter().any(|pattern| self.is_unlisted(pattern))
         {
             return found;
         }
@@ -77,20 +78,22 @@ impl Names {
         owner: &str,
         tools: &[Pattern],
         clients: &[Pattern],
-    ) -> Vec<Placed> {
+    ) -> Vec<LocatedProblem> {
         let names = || self.clients.iter().map(String::as_str);
-        let vain =
+        let unmatched =
             |text, kind| Problem::new(format!("{owner} names `{text}`, which matches no {kind}"));
         let tools =
-            tools.iter().filter(|it| !self.may_select(it)).map(Pattern::as_str).map(|text| {
-                (
-                    self.with_nearest_tool(vain(text, "tool"), text),
-                    ["tools", text].map(str::to_owned),
-                )
-            });
-        let clients = clients.iter().filter(|it| !names().any(|name| it.matches(name)));
+            tools.iter().filter(|pattern| !self.may_select(pattern)).map(Pattern::as_str).map(
+                |text| {
+                    (
+                        self.with_nearest_tool(unmatched(text, "tool"), text),
+                        ["tools", text].map(str::to_owned),
+                    )
+                },
+            );
+        let clients = clients.iter().filter(|pattern| !names().any(|name| pattern.matches(name)));
         let clients = clients.map(Pattern::as_str).map(|text| {
-            (vain(text, "client").suggest(text, names()), ["clients", text].map(str::to_owned))
+            (unmatched(text, "client").suggest(text, names()), ["clients", text].map(str::to_owned))
         });
         tools.chain(clients).collect()
     }
@@ -126,7 +129,7 @@ fn argument_names(tool: &Tool) -> Option<Vec<String>> {
         ["$ref", "allOf", "anyOf", "oneOf", "patternProperties"].map(|key| schema.get(key));
     let properties = schema.get("properties").and_then(Json::object).unwrap_or_default();
     let takes_any = properties.is_empty()
-        && schema.get("additionalProperties").is_some_and(|it| it.boolean() != Some(false));
+        && schema.get("additionalProperties").is_some_and(|schema| schema.boolean() != Some(false));
     (is_composed.iter().all(Option::is_none) && !takes_any)
         .then(|| properties.iter().map(|(name, _)| name.into_owned()).collect())
 }

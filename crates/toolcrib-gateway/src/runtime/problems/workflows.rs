@@ -34,7 +34,7 @@ fn draft(gateway: &Gateway, id: &str, faults: &[Fault]) -> Option<Problem> {
         .sources
         .all()
         .iter()
-        .any(|it| matches!(it.health(), Health::Idle | Health::Starting));
+        .any(|source| matches!(source.health(), Health::Idle | Health::Starting));
     let first = faults.iter().find(|fault| !is_early || fault.kind != FaultKind::UnknownTool)?;
     let problem = Problem::new(format!("workflow `{id}` is not offered as a tool: {first}"));
     Some(problem.hint(format!("`toolcrib {SOURCE} check {id}` lists its faults")))

@@ -12,8 +12,8 @@ impl Linked {
     pub fn callers(&self, id: &str) -> BTreeSet<String> {
         let (mut callers, mut unvisited) = (BTreeSet::new(), vec![id]);
         while let Some(called) = unvisited.pop().map(tool_id) {
-            let calling =
-                readable(&self.folder).filter(|(_, it)| it.definition.tools().contains(&called));
+            let calling = readable(&self.folder)
+                .filter(|(_, workflow)| workflow.definition.tools().contains(&called));
             for (caller, _) in calling.filter(|(caller, _)| *caller != id) {
                 if callers.insert(caller.to_owned()) {
                     unvisited.push(caller);

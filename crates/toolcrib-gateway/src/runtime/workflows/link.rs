@@ -10,10 +10,10 @@ use toolcrib_engine::{Catalog, digest, hints};
 use toolcrib_json::Object;
 use toolcrib_policy::Effect;
 use toolcrib_state::config::Secrets;
-use toolcrib_workflow::{Declared, Fault, FaultKind, MAX_NESTING, Program};
+use toolcrib_workflow::{Declared, Fault, MAX_NESTING, Program};
 
-use super::runner::{self, RunContext};
-use super::{Compiled, SavedWorkflows, tool_id, workflow_of};
+use super::runner::RunContext;
+use super::{Compiled, SavedWorkflows, runner, workflow_of};
 
 /// A workflow that can run.
 pub struct Ready {
@@ -69,15 +69,17 @@ impl Linked {
         Linker::run(&all, &self.others, &self.secrets)
     }
 
-    /// Whether an operator would be shown the same of both.
-    pub(crate) fn looks_like(&self, other: &Self) -> bool {
-        self.outline().eq(other.outline())
+    /// Whether both look the same to an operator.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        self.summary().eq(other.summary())
     }
 
-    fn outline(&self) -> impl Iterator<Item = impl PartialEq> {
+    fn summary(&self) -> impl Iterator<Item = impl PartialEq> {
         self.folder.iter().map(|(id, found)| {
-            let readiness = self.readiness(id).map(|it| {
-                it.as_ref().map(|ready| (ready.effect, &ready.warnings, &ready.unset_secrets))
+            let readiness = self.readiness(id).map(|readiness| {
+                readiness
+                    .as_ref()
+                    .map(|ready| (ready.effect, &ready.warnings, &ready.unset_secrets))
             });
             (id, found.map(|workflow| &workflow.revision), readiness)
         })
@@ -109,7 +111,7 @@ impl<'a> Linker<'a> {
         for _ in 0..MAX_NESTING {
             let waiting = all.iter().filter(|(id, _)| !linker.ready.contains_key(*id));
             let round: Vec<_> =
-                waiting.map(|(id, workflow)| (*id, linker.judge(workflow))).collect();
+                waiting.map(|(id, workflow)| (*id, linker.judge(workflow, all))).collect();
             drafts.clear();
             for (id, readiness) in round {
                 match readiness {
@@ -121,10 +123,7 @@ impl<'a> Linker<'a> {
                 break;
             }
         }
-        let drafts = drafts.into_iter().map(|(id, mut faults)| {
-            explain_nesting(&mut faults, all.get(id).copied(), all);
-            (id, Err(faults))
-        });
+        let drafts = drafts.into_iter().map(|(id, faults)| (id, Err(faults)));
         let ready = linker.ready.into_iter().map(|(id, ready)| (id, Ok(ready)));
         ready.chain(drafts).map(|(id, readiness)| (id.to_owned(), readiness)).collect()
     }
@@ -138,13 +137,18 @@ impl<'a> Linker<'a> {
         nested.or_else(|| Some(self.others.get(tool)?.facts.effect))
     }
 
-    fn judge(&self, Compiled { definition, program, .. }: &Compiled) -> Readiness {
+    fn judge(
+        &self,
+        Compiled { definition, program, .. }: &Compiled,
+        all: &BTreeMap<&str, &Compiled>,
+    ) -> Readiness {
         let faults = program.as_ref().err().cloned().unwrap_or_default();
         let catalog = |tool: &str| match self.nested(tool) {
             Some(nested) => Some(nested.definition.clone().into()),
             None => self.others.get(tool).map(|tool| tool.definition.clone()),
         };
-        let faults = definition.check(faults, catalog);
+        let is_saved = |tool: &str| workflow_of(tool).is_some_and(|id| all.contains_key(id));
+        let faults = definition.check(faults, catalog, is_saved);
         let program = match program {
             Ok(program) if faults.is_empty() => program.clone(),
             _ => return Err(faults),
@@ -157,7 +161,7 @@ impl<'a> Linker<'a> {
         }
         let warnings = definition.warnings(&program, catalog);
         let mut reach = program.declared().clone();
-        let mut effect = if reaches_out(&reach) { Effect::Execute } else { Effect::Read };
+        let mut effect = if uses_hosts_or_secrets(&reach) { Effect::Execute } else { Effect::Read };
         let mut identities = vec![program.digest().to_owned()];
         for id in &program.declared().tools {
             if let Some(nested) = self.nested(id) {
@@ -175,19 +179,20 @@ impl<'a> Linker<'a> {
         let mut certain_calls = BTreeSet::new();
         for tool in program.certain_calls() {
             certain_calls.insert(tool.to_owned());
-            certain_calls
-                .extend(self.nested(tool).into_iter().flat_map(|it| it.certain_calls.clone()));
+            certain_calls.extend(
+                self.nested(tool).into_iter().flat_map(|nested| nested.certain_calls.clone()),
+            );
         }
         // A definition that awaits review must not reach agents this way.
         let is_hidden =
-            |tool: &str| self.others.get(tool).is_some_and(|it| it.facts.restriction.is_some());
+            |tool: &str| self.others.get(tool).is_some_and(|tool| tool.facts.restriction.is_some());
         let shown = |tool: &str| catalog(tool).filter(|_| !is_hidden(tool));
         let definition = Object::new()
             .with("title", definition.name())
             .with(
                 "description",
                 Some(definition.description())
-                    .filter(|it| !it.is_empty())
+                    .filter(|text| !text.is_empty())
                     .unwrap_or(definition.name()),
             )
             .with("inputSchema", program.detailed_input_schema(shown))
@@ -209,28 +214,6 @@ impl<'a> Linker<'a> {
 }
 
 /// Whether it does something that no inner call's decision covers.
-pub(super) fn reaches_out(declared: &Declared) -> bool {
+pub(super) fn uses_hosts_or_secrets(declared: &Declared) -> bool {
     !declared.hosts.is_empty() || !declared.secrets.is_empty()
-}
-
-/// "There is no tool" would mislead where that workflow exists.
-fn explain_nesting(
-    faults: &mut [Fault],
-    draft: Option<&Compiled>,
-    all: &BTreeMap<&str, &Compiled>,
-) {
-    let called = draft.map(|draft| draft.definition.tools()).unwrap_or_default();
-    let saved =
-        called.iter().filter_map(|tool| workflow_of(tool)).filter(|id| all.contains_key(id));
-    for tool in saved.map(|id| format!("{:?}", tool_id(id))) {
-        let is_about = |fault: &&mut Fault| {
-            fault.kind == FaultKind::UnknownTool && fault.message.ends_with(&tool)
-        };
-        for fault in faults.iter_mut().filter(is_about) {
-            fault.message = format!(
-                "{tool} cannot be called: it has faults, leads back to itself, or would be nested \
-                 more than {MAX_NESTING} deep"
-            );
-        }
-    }
 }

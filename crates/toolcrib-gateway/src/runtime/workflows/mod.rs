@@ -73,7 +73,7 @@ pub(crate) async fn await_tools(gateway: &Gateway, mut tools: BTreeSet<String>) 
         source.start();
     }
     for source in sources {
-        source.settle(gateway.sources.wait_mode()).await;
+        source.wait_for_start(gateway.sources.wait_mode()).await;
     }
 }
 

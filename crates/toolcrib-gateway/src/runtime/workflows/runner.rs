@@ -17,7 +17,7 @@ use toolcrib_state::config::Secrets;
 use toolcrib_workflow::{Call, Declared, Host, Program, RunError, RunErrorKind, Sandbox, Trace};
 
 use super::SOURCE;
-use super::link::{Ready, reaches_out};
+use super::link::{Ready, uses_hosts_or_secrets};
 
 /// The gate's deadline is this much later than the sandbox's, whose error says more.
 const GRACE: Duration = Duration::from_secs(5);
@@ -37,7 +37,7 @@ struct Runner {
     program: Arc<Program>,
     tools: Vec<String>,
     secrets: BTreeMap<String, String>,
-    /// Finds those, once an inner call needs that.
+    /// Built when an inner call first needs it.
     secrets_mask: OnceLock<Mask>,
     prompt: String,
     /// Not if it changes something and always runs to its end, since `{}` then means "done".
@@ -88,7 +88,7 @@ impl Runner {
         let settings = SourceSettings {
             target: ready.identity.clone(),
             write_approval: false,
-            execute_approval: reaches_out(self.program.declared()),
+            execute_approval: uses_hosts_or_secrets(self.program.declared()),
             timeout: self.program.limits().timeout + GRACE,
             guards: Guards::ALL,
             ..SourceSettings::new(SOURCE)
@@ -184,7 +184,8 @@ impl Source for Runner {
         arguments: &Json,
         _: &Mask,
     ) -> Result<Option<Preview>, SourceError> {
-        // The gate takes a preview to stand for arguments too large to show. This one does not.
+        // The gate lets a preview replace arguments that are too large to show, which this one
+        // cannot.
         if arguments.as_str().len() > MAX_REVIEW_BYTES {
             return Ok(None);
         }

@@ -7,14 +7,14 @@ use indexmap::IndexMap;
 use toolcrib_engine::{Mode, Naming, Problem, Snapshot};
 use toolcrib_mcp::ListKind;
 use toolcrib_policy::{Client, Grant, Selection, ToolId, Toolset};
-use toolcrib_serve::{Active, ClientListing, Exposure, Shelf};
+use toolcrib_serve::{ClientListing, EnabledToolsets, Exposure, Toolset as ListedToolset};
 use toolcrib_state::config::{ALL, ClientSpec, Separator};
 use toolcrib_state::definitions::Definitions;
 
 use super::Setup;
 
 /// By client, with the toolsets that it has enabled outside any session.
-pub(super) type ClientListings = HashMap<Arc<str>, (Arc<ClientListing>, Arc<Active>)>;
+pub(super) type ClientListings = HashMap<Arc<str>, (Arc<ClientListing>, Arc<EnabledToolsets>)>;
 
 /// What was enabled `before` stays enabled.
 pub(super) fn build(
@@ -24,10 +24,10 @@ pub(super) fn build(
 ) -> (Vec<(Client, Naming)>, ClientListings) {
     let mut reader = Reader::new(definitions, problems);
     let entry = |(name, spec): (&String, &ClientSpec)| {
-        let (grant, menu) = reader.read(name, spec);
+        let (grant, listing) = reader.read(name, spec);
         let name = Arc::<str>::from(name.as_str());
         let active = before
-            .and_then(|it| it.menus.get(&name))
+            .and_then(|before| before.listings.get(&name))
             .map(|(_, active)| active.clone())
             .unwrap_or_default();
         let client = Client::new(name.clone(), grant, spec.approval.unwrap_or_default());
@@ -35,7 +35,7 @@ pub(super) fn build(
             dotted: spec.separator == Some(Separator::Dot),
             prefix: spec.prefix.unwrap_or(true),
         };
-        ((client, naming), (name, (Arc::new(menu), active)))
+        ((client, naming), (name, (Arc::new(listing), active)))
     };
     definitions.config.spec.clients.iter().map(entry).unzip()
 }
@@ -51,7 +51,7 @@ pub fn grants(
 }
 
 #[derive(PartialEq)]
-pub(super) enum Listing {
+pub(super) enum ListSignature {
     Tools(Mode, Vec<u64>),
     /// The stand-ins that it holds. Changes within a source are announced by that source.
     Contents(Vec<ToolId>),
@@ -60,48 +60,53 @@ pub(super) enum Listing {
 impl Setup {
     /// The ids of the toolsets that `client` really has, or [`ALL`].
     pub fn offered_ids(&self, client: &str) -> Vec<String> {
-        let found = self.clients.iter().find(|(it, _)| *it.name == *client);
-        found.map_or_else(Vec::new, |(it, _)| it.grant.key().unwrap_or_else(|| vec![ALL.into()]))
+        let found = self.clients.iter().find(|(known, _)| *known.name == *client);
+        found.map_or_else(Vec::new, |(known, _)| {
+            known.grant.key().unwrap_or_else(|| vec![ALL.into()])
+        })
     }
 
-    /// Differs when what `client` is listed under `snapshot` can.
-    pub(super) fn listing(
+    /// Changes whenever `client`'s list under `snapshot` may have changed.
+    pub(super) fn list_signature(
         &self,
         kind: ListKind,
         client: &str,
         snapshot: &Snapshot,
-    ) -> Option<Listing> {
-        let ((menu, _), member) = self.menus.get(client).zip(snapshot.access(client))?;
-        let sources = |name| member.view.stand_ins(name).map(|it| it.id().clone()).collect();
+    ) -> Option<ListSignature> {
+        let ((listing, _), access) = self.listings.get(client).zip(snapshot.access(client))?;
+        let sources =
+            |name| access.view.stand_ins(name).map(|stand_in| stand_in.id().clone()).collect();
         match kind {
-            ListKind::Prompts => return Some(Listing::Contents(sources(ToolId::PROMPTS))),
-            ListKind::Resources => return Some(Listing::Contents(sources(ToolId::RESOURCES))),
+            ListKind::Prompts => return Some(ListSignature::Contents(sources(ToolId::PROMPTS))),
+            ListKind::Resources => {
+                return Some(ListSignature::Contents(sources(ToolId::RESOURCES)));
+            }
             ListKind::Tools => {}
         }
-        let blocks = snapshot.blocks_on(&member.client.name);
-        let signatures = match menu.mode {
+        let blocks = snapshot.blocks_on(&access.client.name);
+        let signatures = match listing.mode {
             Mode::Search => Vec::new(),
-            Mode::Static => vec![member.view.signature()],
+            Mode::Static => vec![access.view.signature()],
             // A session may have any of its toolsets enabled, up to the limit.
-            Mode::Dynamic => (menu.shelves.iter())
-                .map(|shelf| {
+            Mode::Dynamic => (listing.toolsets.iter())
+                .map(|listed| {
                     snapshot
                         .view(
-                            Grant::Toolsets(vec![shelf.selection.clone()]),
+                            Grant::Toolsets(vec![listed.selection.clone()]),
                             Naming::default(),
                             &blocks,
                         )
                         .signature()
                 })
-                .chain([member.view.signature(), menu.policy.most_active() as u64])
+                .chain([access.view.signature(), listing.policy.active_limit() as u64])
                 .collect(),
         };
-        Some(Listing::Tools(menu.mode, signatures))
+        Some(ListSignature::Tools(listing.mode, signatures))
     }
 }
 
-fn shelf(set: &Toolset) -> Shelf {
-    Shelf {
+fn to_listed(set: &Toolset) -> ListedToolset {
+    ListedToolset {
         selection: Arc::new(Selection::new(&set.id, &set.tools)),
         name: set.name.clone(),
         description: set.description.clone().unwrap_or_default(),
@@ -112,14 +117,15 @@ fn shelf(set: &Toolset) -> Shelf {
 
 struct Reader<'a> {
     definitions: &'a Definitions,
-    shelves: IndexMap<&'a str, Arc<Shelf>>,
+    toolsets: IndexMap<&'a str, Arc<ListedToolset>>,
     problems: &'a mut Vec<Problem>,
 }
 
 impl<'a> Reader<'a> {
     fn new(definitions: &'a Definitions, problems: &'a mut Vec<Problem>) -> Self {
-        let shelves = definitions.toolsets.all().map(|set| (set.id.as_str(), Arc::new(shelf(set))));
-        Self { definitions, shelves: shelves.collect(), problems }
+        let toolsets =
+            definitions.toolsets.all().map(|set| (set.id.as_str(), Arc::new(to_listed(set))));
+        Self { definitions, toolsets: toolsets.collect(), problems }
     }
 
     fn read(&mut self, name: &str, spec: &ClientSpec) -> (Grant, ClientListing) {
@@ -128,14 +134,17 @@ impl<'a> Reader<'a> {
         let is_narrowed = spec.allowlist.is_some()
             || spec.denylist.is_some()
             || spec.max_active_toolsets.is_some();
-        if spec.granted().iter().any(|it| it == ALL) && !is_narrowed && mode != Mode::Dynamic {
+        if spec.granted().iter().any(|toolset| toolset == ALL)
+            && !is_narrowed
+            && mode != Mode::Dynamic
+        {
             return (Grant::All, ClientListing { mode, ..ClientListing::default() });
         }
 
         let allowlist = spec.allowlist.as_ref().map(|allowed| self.ids(name, "allowlist", allowed));
         let reported = self.problems.len();
         let denied = self.ids(name, "denylist", spec.denylist.as_deref().unwrap_or_default());
-        // A slip in a denylist must not offer what it was meant to withhold.
+        // A typo in a denylist must not offer what it was meant to withhold.
         if self.problems.len() > reported {
             granted.clear();
         }
@@ -148,12 +157,12 @@ impl<'a> Reader<'a> {
         }
         let max_active = spec.max_active_toolsets;
         let policy = Exposure { allowlist, denylist: denied, max_active, ..Exposure::default() };
-        let menu = ClientListing::new(
+        let listing = ClientListing::new(
             mode,
-            granted.iter().filter_map(|id| self.shelves.get(id.as_str())).cloned(),
+            granted.iter().filter_map(|id| self.toolsets.get(id.as_str())).cloned(),
             policy,
         );
-        (menu.grant(), menu)
+        (listing.grant(), listing)
     }
 
     /// The ids of the toolsets that the list under `key` refers to.
@@ -162,7 +171,7 @@ impl<'a> Reader<'a> {
         let mut ids = Vec::new();
         for reference in references {
             if reference == ALL {
-                ids.extend(self.shelves.keys().map(|&id| id.to_owned()));
+                ids.extend(self.toolsets.keys().map(|&id| id.to_owned()));
             } else if let Some(set) = toolsets.find(reference) {
                 ids.push(set.id.clone());
             } else {

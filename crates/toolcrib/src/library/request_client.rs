@@ -11,28 +11,28 @@ use parking_lot::Mutex;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 use toolcrib_engine::{Approval, Approver, ClientAccess, Gate, Snapshot};
 use toolcrib_policy::{ApprovalMode, Client};
-use toolcrib_serve::{Active, Agent, ClientListing, Shelf};
+use toolcrib_serve::{Agent, ClientListing, EnabledToolsets, Toolset as ListedToolset};
 
-use super::known::Known;
+use super::resolved::ResolvedClient;
 use super::tool::Data;
 use super::{ApprovalRequest, Caller, Core, Verdict};
 
-const APPROVER_DEADLINE: Duration = Duration::from_hours(1);
+const APPROVER_TIMEOUT: Duration = Duration::from_hours(1);
 
-pub(super) struct Visitor {
+pub(super) struct RequestClient {
     core: Arc<Core>,
     principal: Arc<str>,
-    known: Mutex<Arc<Known>>,
+    resolved: Mutex<Arc<ResolvedClient>>,
     /// To identify it again after the approver, if there is one.
     presented: Option<(HeaderMap, bool)>,
     /// Closing the server waits for it, also where the application does the listening.
     _in_flight: TaskTrackerToken,
 }
 
-impl Visitor {
+impl RequestClient {
     pub(super) fn new(
         core: Arc<Core>,
-        known: Arc<Known>,
+        resolved: Arc<ResolvedClient>,
         headers: &HeaderMap,
         is_trusted: bool,
     ) -> Self {
@@ -40,31 +40,34 @@ impl Visitor {
         Self {
             _in_flight: core.busy.token(),
             core,
-            principal: known.principal.clone(),
-            known: Mutex::new(known),
+            principal: resolved.principal.clone(),
+            resolved: Mutex::new(resolved),
             presented,
         }
     }
 
     fn caller(&self) -> Caller {
-        self.known().caller.clone()
+        self.resolved().caller.clone()
     }
 
-    fn known(&self) -> Arc<Known> {
-        self.known.lock().clone()
+    fn resolved(&self) -> Arc<ResolvedClient> {
+        self.resolved.lock().clone()
     }
 }
 
-impl toolcrib_engine::Caller for Visitor {
+impl toolcrib_engine::Caller for RequestClient {
     fn principal(&self) -> &str {
         &self.principal
     }
 
     fn access(&self, snapshot: &Snapshot) -> Option<ClientAccess> {
-        let known = self.known();
-        let client =
-            Client::new(known.caller.id.clone(), known.list.grant.clone(), ApprovalMode::Prompt);
-        Some(ClientAccess { client, view: known.list.view(snapshot) })
+        let resolved = self.resolved();
+        let client = Client::new(
+            resolved.caller.id.clone(),
+            resolved.list.grant.clone(),
+            ApprovalMode::Prompt,
+        );
+        Some(ClientAccess { client, view: resolved.list.view(snapshot) })
     }
 
     fn approver(&self) -> Option<&dyn Approver> {
@@ -77,7 +80,7 @@ impl toolcrib_engine::Caller for Visitor {
 }
 
 #[async_trait]
-impl Agent for Visitor {
+impl Agent for RequestClient {
     fn name(&self) -> Arc<str> {
         self.caller().id
     }
@@ -86,21 +89,21 @@ impl Agent for Visitor {
         &self.core.publisher.gate
     }
 
-    fn menu(&self) -> Arc<ClientListing> {
-        self.known().menu.clone()
+    fn listing(&self) -> Arc<ClientListing> {
+        self.resolved().listing.clone()
     }
 
-    fn active(&self) -> Arc<Active> {
-        self.known().active.clone()
+    fn active(&self) -> Arc<EnabledToolsets> {
+        self.resolved().active.clone()
     }
 
-    async fn prepare(&self, shelves: &[Arc<Shelf>]) -> bool {
-        self.core.setup.prepare(&self.core.publisher.sources, shelves).await
+    async fn prepare(&self, toolsets: &[Arc<ListedToolset>]) -> bool {
+        self.core.setup.prepare(&self.core.publisher.sources, toolsets).await
     }
 }
 
 #[async_trait]
-impl Approver for Visitor {
+impl Approver for RequestClient {
     async fn decide(&self, question: &Approval) -> Result<(), String> {
         let (Some(approver), Some((headers, is_trusted))) =
             (&self.core.options.approver, &self.presented)
@@ -113,7 +116,7 @@ impl Approver for Visitor {
         let asking = AssertUnwindSafe(async {
             approver(ApprovalRequest::new(self.caller(), question)).await
         });
-        match tokio::time::timeout(APPROVER_DEADLINE, asking.catch_unwind()).await {
+        match tokio::time::timeout(APPROVER_TIMEOUT, asking.catch_unwind()).await {
             Ok(Ok(Verdict::Allow)) => {}
             Ok(Ok(Verdict::Deny(note))) => {
                 return Err(format!("This call was denied, and did not run. {note}"));
@@ -128,8 +131,8 @@ impl Approver for Visitor {
             .identify(headers, *is_trusted)
             .await
             .ok()
-            .filter(|known| known.principal == self.principal);
-        *self.known.lock() =
+            .filter(|resolved| resolved.principal == self.principal);
+        *self.resolved.lock() =
             again.ok_or("This client's access has ended, so the call did not run.")?;
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! What is kept of a resolved client. The large part, its tool list, is shared with its equals.
+//! What is kept of a resolved client. The large part, its tool list, is shared among equal grants.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -6,48 +6,48 @@ use std::sync::{Arc, Weak};
 use http::HeaderMap;
 use parking_lot::Mutex;
 use toolcrib_engine::{ANONYMOUS, Naming, Snapshot, View};
-use toolcrib_serve::{Active, ClientListing};
+use toolcrib_serve::{ClientListing, EnabledToolsets};
 
-use super::client_info::{Reads, claimed_id, fingerprint, is_credential};
-use super::clients::Denial;
+use super::client_info::{HeadersRead, claimed_id, fingerprint, is_credential};
+use super::clients::Rejection;
 use super::{Caller, Core, Grant};
 
-pub(super) struct Known {
+pub(super) struct ResolvedClient {
     pub caller: Caller,
     claimed_id: Option<Box<str>>,
     /// Its id, a line feed, and what tells it from others who use that id.
     pub principal: Arc<str>,
-    pub menu: Arc<ClientListing>,
+    pub listing: Arc<ClientListing>,
     pub list: Arc<SharedList>,
-    pub active: Arc<Active>,
+    pub active: Arc<EnabledToolsets>,
 }
 
-impl Known {
+impl ResolvedClient {
     pub(super) fn new(
         core: &Core,
         grant: Grant,
         headers: &HeaderMap,
-        reads: &Reads,
+        reads: &HeadersRead,
         is_trusted: bool,
-    ) -> Result<Self, Denial> {
+    ) -> Result<Self, Rejection> {
         let Grant { keys, exposure, server_name, client_id, data } = grant;
         let options = &core.options;
         let policy = exposure
             .map_or_else(|| options.exposure.0.clone(), |own| own.0.within(&options.exposure.0));
-        // A slip in a denylist must not offer what it was meant to withhold.
+        // A typo in a denylist must not offer what it was meant to withhold.
         if let Some(key) = policy.denylist.iter().find(|key| !core.setup.has(key)) {
             tracing::error!(
                 "a grant's denylist names the unknown toolset {key:?}, so it is denied"
             );
-            return Err(Denial::Unavailable);
+            return Err(Rejection::Unavailable);
         }
-        let menu = ClientListing::new(
+        let listing = ClientListing::new(
             options.mode.to_internal(),
-            core.setup.shelves(keys.as_deref()),
+            core.setup.toolsets(keys.as_deref()),
             policy,
         );
-        if !is_trusted && reads.rests_on_id_alone(headers) && !menu.shelves.is_empty() {
-            return Err(Denial::BareId);
+        if !is_trusted && reads.rests_on_id_alone(headers) && !listing.toolsets.is_empty() {
+            return Err(Rejection::BareId);
         }
 
         let claimed_id = claimed_id(headers);
@@ -56,31 +56,32 @@ impl Known {
         } else {
             hex::encode(fingerprint(headers, |name| reads.has(name) && is_credential(name)))
         };
-        // Whoever a resolver knows by a token must not pass for another before tools and rules.
-        let is_only_clue = is_trusted && *reads == Reads::default();
+        // A client that a resolver identifies by its token must not claim another id towards tools
+        // and rules.
+        let is_only_identity = is_trusted && *reads == HeadersRead::default();
         let accepted =
-            claimed_id.filter(|_| reads.has_id() || options.trusts_client_id || is_only_clue);
+            claimed_id.filter(|_| reads.has_id() || options.trusts_client_id || is_only_identity);
         let id = client_id.unwrap_or_else(|| accepted.unwrap_or(ANONYMOUS).into());
         let naming =
-            Naming { dotted: options.separator == ".", prefix: !menu.policy.has_bare_names() };
+            Naming { dotted: options.separator == ".", prefix: !listing.policy.has_bare_names() };
         Ok(Self {
             list: core.lists.share(
-                menu.grant(),
+                listing.grant(),
                 naming,
                 core.publisher.gate.snapshot().blocks_on(&id),
             ),
             principal: format!("{id}\n{credentials}").into(),
             caller: Caller { id, data },
             claimed_id: claimed_id.map(Into::into),
-            menu: Arc::new(ClientListing {
+            listing: Arc::new(ClientListing {
                 server_name: server_name.or_else(|| options.name.clone()),
-                ..menu
+                ..listing
             }),
             active: Arc::default(),
         })
     }
 
-    pub(super) fn goes_by(&self, id: &str) -> bool {
+    pub(super) fn has_id(&self, id: &str) -> bool {
         self.caller.id() == id || self.claimed_id.as_deref() == Some(id)
     }
 }

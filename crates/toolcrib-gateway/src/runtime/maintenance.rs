@@ -13,10 +13,10 @@ use crate::runtime::problems;
 
 /// Gathers the notices of one change.
 const REPORT_DELAY: Duration = Duration::from_millis(200);
-const EXPIRE: Duration = Duration::from_secs(1);
-const PRUNE: Duration = Duration::from_mins(1);
+const EXPIRE_INTERVAL: Duration = Duration::from_secs(1);
+const PRUNE_INTERVAL: Duration = Duration::from_mins(1);
 
-/// Settles what a crash left unfinished. Only for the home's one gateway, before it serves; with
+/// Resolves what a crash left unfinished. Only for the home's one gateway, before it serves; with
 /// several nodes at any time, since their store knows which are alive.
 pub async fn recover(gateway: &Gateway) -> Result<(), Problem> {
     gateway.gate.approvals().recover().await?;
@@ -64,7 +64,7 @@ async fn expire(gateway: &Gateway) {
         if gateway.definitions.is_shared() {
             let _ = recover(gateway).await;
         }
-        sleep(EXPIRE).await;
+        sleep(EXPIRE_INTERVAL).await;
     }
 }
 
@@ -76,6 +76,6 @@ async fn prune(gateway: &Gateway) {
         {
             tracing::warn!("old records could not be pruned: {error}");
         }
-        sleep(PRUNE).await;
+        sleep(PRUNE_INTERVAL).await;
     }
 }

@@ -1,16 +1,17 @@
-//! Vets the definitions that an upstream lists. Clients reject a whole list for one malformed
-//! entry, which would cost every other source's too.
+//! Checks and repairs the definitions that an upstream lists. Clients reject a whole list for one
+//! malformed
+//! entry, which would hide every other source's tools too.
 
 use std::collections::HashSet;
 
 use toolcrib_json::{Json, Kind, Object};
 use toolcrib_policy::ToolId;
 
-use super::texts::Pinned;
+use super::text_pins::Pinned;
 
 /// Leaves room for the envelope under the 128 levels that JSON readers commonly allow.
-const DEEPEST: usize = 100;
-const LONGEST_NAME: usize = 1024;
+const MAX_DEPTH: usize = 100;
+const MAX_NAME_BYTES: usize = 1024;
 const OPTIONAL_MEMBERS: [(&str, Kind); 7] = [
     ("title", Kind::String),
     ("description", Kind::String),
@@ -39,32 +40,32 @@ const ENTRY_MEMBERS: [(&str, Kind); 14] = [
 ];
 
 /// The usable definitions with their names. A well-formed one passes unchanged.
-pub(super) fn vet(listed: Vec<Json>, log: impl Fn(&str)) -> Vec<(String, Json)> {
+pub(super) fn tools(listed: Vec<Json>, log: impl Fn(&str)) -> Vec<(String, Json)> {
     let mut names = HashSet::new();
-    let vetted = listed.into_iter().filter_map(|definition| {
+    let sanitized = listed.into_iter().filter_map(|definition| {
         let members = definition.object().unwrap_or_default();
         let name = members.text("name").unwrap_or_default().into_owned();
         let usable =
-            if name.is_empty() || name.len() > LONGEST_NAME || name.contains(char::is_control) {
+            if name.is_empty() || name.len() > MAX_NAME_BYTES || name.contains(char::is_control) {
                 Err("its name is missing or unusable")
             } else if ToolId::new("", &name).is_stand_in() || Pinned::of(&name) != Pinned::Tool {
                 Err("its name is reserved")
-            } else if definition.is_deeper_than(DEEPEST) {
+            } else if definition.is_deeper_than(MAX_DEPTH) {
                 Err("its definition is nested too deeply")
             } else if !names.insert(name.clone()) {
                 Err("an earlier tool has the same name")
             } else {
-                mended(&members).map(|mended| mended.map_or(definition, Json::from))
+                repaired(&members).map(|repaired| repaired.map_or(definition, Json::from))
             };
         let usable =
             usable.inspect_err(|why| log(&format!("skipped the tool `{name:.100}`: {why}")));
         usable.ok().map(|definition| (name, definition))
     });
-    vetted.collect()
+    sanitized.collect()
 }
 
-/// `None` if nothing needs mending. Only what can mean one thing is mended.
-fn mended(original: &Object) -> Result<Option<Object>, &'static str> {
+/// `None` if nothing needs repair. Only unambiguous mistakes are repaired.
+fn repaired(original: &Object) -> Result<Option<Object>, &'static str> {
     let mut members = original.clone();
     for (key, kind) in OPTIONAL_MEMBERS {
         match members.get(key).map(Json::kind) {
@@ -88,19 +89,20 @@ fn mended(original: &Object) -> Result<Option<Object>, &'static str> {
 }
 
 /// A prompt, resource or template without its nulls. `None` if a member has the wrong type.
-pub(super) fn mended_entry(original: &Object) -> Option<Json> {
+pub(super) fn repaired_entry(original: &Object) -> Option<Json> {
     let mut members = original.clone();
     for (key, kind) in ENTRY_MEMBERS {
         let Some(value) = original.get(key) else { continue };
         let each = |needed: &str| {
-            let item =
-                |item: &Json| mended_entry(&item.object().filter(|it| it.text(needed).is_some())?);
+            let item = |item: &Json| {
+                repaired_entry(&item.object().filter(|item| item.text(needed).is_some())?)
+            };
             Some(Json::array(&value.items()?.iter().map(item).collect::<Option<Vec<_>>>()?))
         };
         match (key, value.kind()) {
             (_, Kind::Null) => drop(members.remove(key)),
             (_, found) if found != kind => return None,
-            ("annotations", _) => members.set(key, mended_entry(&value.object()?)?),
+            ("annotations", _) => members.set(key, repaired_entry(&value.object()?)?),
             ("arguments", _) => members.set(key, each("name")?),
             ("icons", _) => members.set(key, each("src")?),
             _ => {}

@@ -78,7 +78,7 @@ impl Instances {
         })
     }
 
-    /// What has never been pinned is being seen for the first time.
+    /// A list that has never been pinned is accepted as it is.
     fn review_of(&self, name: &str, definition: &Json) -> Option<Review> {
         let (pins, list) = (self.pins.load(), name.split('/').next()?);
         (self.shared.plan().pins() && pins.0.contains_key(list))
@@ -87,7 +87,7 @@ impl Instances {
 }
 
 impl Instance {
-    /// For when its lists have been read from the upstream itself.
+    /// Call this once its lists have been read from the upstream itself.
     pub(super) async fn pin_first_texts(&self, has_read_prompts: bool) {
         if let (None, Some(supervisor)) = (&self.original, self.context.supervisor.upgrade()) {
             supervisor.pin_first_texts(self, has_read_prompts).await;
@@ -100,7 +100,8 @@ impl Instance {
             && self.context.environment.pin_store.is_some()
             && self.plan().pins();
         let supervisor = self.context.supervisor.upgrade().filter(|_| is_pinning);
-        supervisor.is_some_and(|it| it.pinned(&self.pin_name(ToolId::PROMPTS)).is_none())
+        supervisor
+            .is_some_and(|supervisor| supervisor.pinned(&self.pin_name(ToolId::PROMPTS)).is_none())
     }
 
     fn pin_name(&self, word: &str) -> String {
@@ -121,13 +122,13 @@ impl Instance {
         let prompts = self.listing.load().as_ref().and_then(|listing| listing.prompts.clone());
         prompts
             .iter()
-            .flat_map(|it| it.iter())
-            .map(|it| (self.prompt_pin(it), it.clone()))
+            .flat_map(|prompts| prompts.iter())
+            .map(|prompt| (self.prompt_pin(prompt), prompt.clone()))
             .collect()
     }
 }
 
-/// The texts of `instance` that `pins` know nothing of. That it has none is pinned too.
+/// The texts of `instance` that `pins` know nothing of. Their absence is pinned too.
 pub(super) fn first_seen(instance: &Instance, pins: &Pins, has_read_prompts: bool) -> Pins {
     let mut first = Pins::default();
     let [instructions, prompts] =
