@@ -2,9 +2,10 @@
 
 #[cfg(test)]
 mod tests;
-mod write_timeout;
 
 use std::convert::Infallible;
+use std::error::Error;
+use std::io;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,15 +20,16 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
+use tokio_io_timeout::TimeoutWriter;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-
-use self::write_timeout::WriteTimeout;
 
 /// Further ones wait in the system's backlog.
 const MAX_CONNECTIONS: usize = 8192;
 /// For a request's headers, and so also for an idle connection.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(75);
+/// A client that has stopped reading would otherwise keep its reply in memory for ever.
+const WRITE_TIMEOUT: Duration = Duration::from_mins(1);
 /// How long calls in flight get once a server is told to stop.
 pub const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -87,11 +89,18 @@ async fn serve_connection<S, F>(
     let Some(Some(stream)) = stopping.run_until_cancelled(opening).await else { return };
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
-    let stream = TokioIo::new(WriteTimeout::new(stream));
+    let mut stream = TimeoutWriter::new(stream);
+    stream.set_timeout(Some(WRITE_TIMEOUT));
+    let stream = TokioIo::new(Box::pin(stream));
     let mut connection = pin!(builder.serve_connection(stream, service_fn(answer)).with_upgrades());
-    if stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
+    let Some(ended) = stopping.run_until_cancelled(connection.as_mut()).await else {
         connection.as_mut().graceful_shutdown();
-        let _ = connection.await;
+        return drop(connection.await);
+    };
+    let cause = ended.as_ref().err().and_then(|error| error.source()?.downcast_ref::<io::Error>());
+    if cause.is_some_and(|cause| cause.kind() == io::ErrorKind::TimedOut) {
+        let seconds = WRITE_TIMEOUT.as_secs();
+        tracing::warn!("closed a connection whose client read nothing for {seconds} s");
     }
 }
 

@@ -8,7 +8,6 @@ use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinHandle;
 use tokio::time::Instant;
 
-use super::write_timeout::WRITE_TIMEOUT;
 use super::*;
 use crate::responses::json_response;
 
