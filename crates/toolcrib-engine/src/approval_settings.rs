@@ -1,5 +1,3 @@
-//! How long calls and approvals wait, and who may answer.
-
 use std::time::Duration;
 
 /// How long calls and approvals wait, and who may answer.
@@ -15,8 +13,9 @@ pub struct ApprovalSettings {
 
 impl ApprovalSettings {
     /// Whether `operator` may allow the calls of `subject`.
-    pub(crate) fn lets(&self, operator: &str, subject: Option<&str>) -> bool {
-        self.self_approval || subject.is_none_or(|it| it.to_lowercase() != operator.to_lowercase())
+    pub(crate) fn may_approve(&self, operator: &str, subject: Option<&str>) -> bool {
+        self.self_approval
+            || subject.is_none_or(|name| name.to_lowercase() != operator.to_lowercase())
     }
 }
 

@@ -7,14 +7,14 @@ use crate::{Mask, Output, SourceError};
 
 /// Why a call has no result. Secrets are already masked in it.
 ///
-/// It is stored while it awaits a retry, so the variants' names and fields are a format.
+/// It is stored for retries, so the variants' names and fields must not change.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum CallError {
     /// There is no such tool, or the client was not granted it.
     #[error("Unknown tool: {0}")]
     UnknownTool(String),
-    /// The arguments are not a JSON object that everyone reads alike.
+    /// The arguments are not a JSON object, or are ambiguous, as with a repeated key.
     #[error("Invalid arguments: {0}")]
     Malformed(String),
     /// The call was refused, or failed, for a reason that a model can act on.
@@ -64,9 +64,4 @@ impl CallError {
     pub fn to_result(&self) -> Json {
         Output::error(&self.to_string()).into()
     }
-}
-
-/// Whether an MCP tool result has `isError` set.
-pub(crate) fn is_error(result: &Json) -> bool {
-    result.get("isError").and_then(|flag| flag.boolean()) == Some(true)
 }

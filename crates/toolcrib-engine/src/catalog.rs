@@ -23,7 +23,7 @@ pub struct SourceSettings {
     pub client_targets: BTreeMap<Arc<str>, String>,
     /// Whether advertised names start with the source's.
     pub prefix: bool,
-    /// Puts everything but reads out of reach.
+    /// Hides and blocks every tool that is not a read.
     pub read_only: bool,
     /// Whether a `read` asks when no rule matches.
     pub read_approval: bool,
@@ -33,7 +33,7 @@ pub struct SourceSettings {
     pub execute_approval: bool,
     /// Whether an upstream's hints give its tools their effects.
     pub trust_hints: bool,
-    /// Effects by tool name. An exact name beats globs; among globs the least harmless effect wins.
+    /// Effects by tool name. An exact name beats globs; among globs the riskiest effect wins.
     pub effects: Vec<(Pattern, Effect)>,
     /// More tags, each with the tool names that get it.
     pub tags: Vec<(String, Vec<Pattern>)>,
@@ -66,12 +66,12 @@ impl SourceSettings {
         }
     }
 
-    fn effect_of(&self, offer: &ToolSpec) -> Effect {
-        let overrides = self.effects.iter().filter(|(pattern, _)| pattern.matches(&offer.name));
+    fn effect_of(&self, spec: &ToolSpec) -> Effect {
+        let overrides = self.effects.iter().filter(|(pattern, _)| pattern.matches(&spec.name));
         (overrides.map(|(pattern, effect)| (pattern.is_exact(), *effect)).max())
             .map(|(_, effect)| effect)
-            .or(offer.effect)
-            .or_else(|| self.trust_hints.then(|| hinted_effect(&offer.definition))?)
+            .or(spec.effect)
+            .or_else(|| self.trust_hints.then(|| hinted_effect(&spec.definition))?)
             .unwrap_or(Effect::Unknown)
     }
 }
@@ -97,20 +97,20 @@ pub struct Tool {
     pub audience: Audience,
     pub(crate) settings: Arc<SourceSettings>,
     pub(crate) source: Arc<dyn Source>,
-    /// Whether it may reach any host, as far as its hints are believed.
+    /// Whether it may reach any host. Only a trusted `openWorldHint: false` clears this.
     pub(crate) is_open_world: bool,
     schema: OnceLock<Schema>,
     labels: OnceLock<Labels>,
 }
 
 impl Tool {
-    /// Applies `settings` to what a source offers.
-    pub fn new(settings: &Arc<SourceSettings>, offer: ToolSpec, review: Option<Review>) -> Self {
-        let id = ToolId::new(&settings.name, &offer.name);
+    /// Applies its source's `settings` to `spec`.
+    pub fn new(settings: &Arc<SourceSettings>, spec: ToolSpec, review: Option<Review>) -> Self {
+        let id = ToolId::new(&settings.name, &spec.name);
         let effect = match review {
             _ if id.is_stand_in() => Effect::Read,
             Some(Review::New) => Effect::Unknown,
-            _ => settings.effect_of(&offer),
+            _ => settings.effect_of(&spec),
         };
         let restriction = if review == Some(Review::Changed) {
             Some(Restriction::AwaitingReview)
@@ -122,7 +122,7 @@ impl Tool {
             Effect::Write => settings.write_approval,
             Effect::Execute | Effect::Unknown => settings.execute_approval,
         };
-        let ToolSpec { name, definition, mut tags, source, .. } = offer;
+        let ToolSpec { name, definition, mut tags, source, .. } = spec;
         for (tag, patterns) in &settings.tags {
             if patterns.iter().any(|pattern| pattern.matches(&name)) && !tags.contains(tag) {
                 tags.push(tag.clone());
@@ -149,7 +149,7 @@ impl Tool {
         Self { audience, ..self }
     }
 
-    /// What its source has besides tools.
+    /// Its source's instructions, prompts and resources.
     pub fn contents(&self) -> Option<&dyn Contents> {
         self.source.contents()
     }
@@ -184,7 +184,7 @@ impl Tool {
     }
 
     /// Checks `arguments` against the input schema.
-    pub(crate) fn check(&self, arguments: &Json) -> Result<(), String> {
+    pub(crate) fn validate(&self, arguments: &Json) -> Result<(), String> {
         self.schema.get_or_init(|| Schema::of(&self.definition)).check(arguments)
     }
 }

@@ -20,7 +20,7 @@ mod gate;
 mod guards;
 mod mask;
 mod mode;
-mod monitor;
+
 mod names;
 mod operation;
 mod pins;

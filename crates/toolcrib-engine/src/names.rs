@@ -8,7 +8,7 @@ use crate::digest;
 use crate::text::truncate;
 
 /// Fits the strictest client, under a server alias of up to 9 characters.
-const LONGEST_NAME: usize = 48;
+const MAX_NAME_BYTES: usize = 48;
 const SUFFIX_DIGITS: usize = 8;
 
 /// How a client wants its tools named.
@@ -27,8 +27,8 @@ impl Default for Naming {
 }
 
 impl Naming {
-    /// A distinct name for each tool, given with whether its source wants a prefix. The names
-    /// depend on the tools alone, so they are the same after a restart.
+    /// Assigns a distinct name to each `(id, whether its source wants a prefix)`. The names depend
+    /// on the tools alone, so they are the same after a restart.
     pub(crate) fn assign(self, tools: &[(&ToolId, bool)]) -> Vec<String> {
         let natural: Vec<String> =
             tools.iter().map(|&(id, prefix)| self.natural(id, prefix)).collect();
@@ -36,9 +36,8 @@ impl Naming {
         let (natural_count, safe_count) = (count(&natural), count(&safe));
         // In a collision, the one tool whose name needed no change keeps it.
         let keeps = |natural: &str, safe: &str| {
-            let rivals =
-                if natural == safe { natural_count.get(safe) } else { safe_count.get(safe) };
-            rivals == Some(&1) && !safe.is_empty() && (self.dotted || safe.len() <= LONGEST_NAME)
+            let uses = if natural == safe { natural_count.get(safe) } else { safe_count.get(safe) };
+            uses == Some(&1) && !safe.is_empty() && (self.dotted || safe.len() <= MAX_NAME_BYTES)
         };
         let kept: Vec<Option<&String>> = natural
             .iter()
@@ -51,7 +50,7 @@ impl Naming {
             let mut hash = id.to_string();
             loop {
                 hash = digest(&[&hash]);
-                let stem = truncate(safe, LONGEST_NAME - SUFFIX_DIGITS - 1);
+                let stem = truncate(safe, MAX_NAME_BYTES - SUFFIX_DIGITS - 1);
                 let name = format!("{stem}_{}", truncate(&hash, SUFFIX_DIGITS));
                 if taken.insert(name.clone()) {
                     return name;

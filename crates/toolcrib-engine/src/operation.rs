@@ -30,8 +30,8 @@ pub enum Reference {
 }
 
 impl Operation {
-    /// What rules, approvers and the log see in place of a tool's arguments. Stored approvals are
-    /// bound to it, so it is a format.
+    /// What rules, approvers and the log see in place of a tool's arguments. Stored approvals hold
+    /// a digest of it, so it must not change.
     pub fn to_arguments(&self) -> Json {
         let about = |method: &str, key: &'static str, value: &str| {
             Object::new().with("method", method).with(key, value)

@@ -1,4 +1,4 @@
-//! Definitions that an operator has, in effect, seen. An upstream cannot change one unnoticed.
+//! Pinned tool definitions, so that an upstream cannot change one unnoticed.
 
 use std::collections::BTreeMap;
 
@@ -9,8 +9,8 @@ use toolcrib_json::Json;
 
 use crate::StoreError;
 
-/// The accepted definitions of one source, by name. Those that went away are kept,
-/// so that leaving and coming back is no way around a review.
+/// The accepted definitions of one source, by name. Removed tools stay pinned, so that removing and
+/// re-adding one cannot avoid a review.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pins(pub BTreeMap<String, Json>);
 
@@ -41,8 +41,8 @@ pub trait PinStore: Send + Sync {
     /// Adds `accepted` to the source's pins, and gives them all.
     async fn pin(&self, source: &str, accepted: Pins) -> Result<Pins, StoreError>;
 
-    /// What the source last listed, if it pointed at `target` then. With a client's own credentials
-    /// it goes by `source/client`.
+    /// What the source last listed, if it pointed at `target` then. For a client with its own
+    /// credentials, `source` is `source/client`.
     async fn last_list(&self, source: &str, target: &str) -> Result<Option<Json>, StoreError>;
 
     /// Replaces the last list.

@@ -28,7 +28,7 @@ pub struct Problem {
     pub field: Option<Box<str>>,
 }
 
-#[expect(missing_docs, reason = "likewise")]
+#[expect(missing_docs, reason = "as for `Problem`")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
@@ -67,7 +67,7 @@ impl Problem {
         Self { hint: Some(hint.into()), ..self }
     }
 
-    /// Replaces the hint with the candidate that `typed` is probably a slip of, if there is one.
+    /// Replaces the hint with "did you mean", if `typed` looks like a typo for one of `known`.
     #[must_use]
     pub fn suggest<'a>(self, typed: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         match nearest(typed, known) {

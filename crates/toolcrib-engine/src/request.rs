@@ -36,11 +36,11 @@ pub struct CallContext {
     pub operator: Option<String>,
     /// Set for a client that is connected over MCP.
     pub caller: Option<Arc<dyn Caller>>,
-    /// Takes progress, logs and questions to the caller's session.
+    /// Carries progress, logs and elicitations to the caller's session.
     pub backchannel: Option<Backchannel>,
     /// The request's `_meta`.
     pub meta: Option<Json>,
-    /// Set if the client takes an upstream's `input_required` itself.
+    /// Set if the client handles an upstream's `input_required` result itself.
     pub input: Option<Input>,
     /// The verified [`input_request_digest`](crate::input_request_digest) of the result that
     /// `input` answers. An approval of the call that gave that result covers this one too.
@@ -55,10 +55,10 @@ pub trait Caller: Send + Sync {
     /// The owner of its sessions and streams. In the library, two callers can share a name.
     fn principal(&self) -> &str;
 
-    /// What it holds under `snapshot`, if it still is a client. Asked again after every wait.
+    /// Its access under `snapshot`, if it is still a client. Called again after every wait.
     fn access(&self, snapshot: &Snapshot) -> Option<ClientAccess>;
 
-    /// Who settles its asks, in place of stored approvals.
+    /// Decides its calls that need approval, in place of stored approvals.
     fn approver(&self) -> Option<&dyn Approver> {
         None
     }
@@ -113,15 +113,15 @@ impl Request {
     }
 
     pub(crate) fn access(&self, snapshot: &Snapshot) -> Option<ClientAccess> {
-        let mut member = match &self.context.caller {
+        let mut access = match &self.context.caller {
             Some(caller) => caller.access(snapshot)?,
             None => snapshot.access(&self.client)?.clone(),
         };
-        member.client.subject.clone_from(&self.context.subject);
-        Some(member)
+        access.client.subject.clone_from(&self.context.subject);
+        Some(access)
     }
 
-    /// Whether an answer given now would reach anyone.
+    /// Whether the caller is still connected.
     pub(crate) fn is_listening(&self) -> bool {
         self.context.backchannel.as_ref().is_none_or(Backchannel::is_connected)
     }

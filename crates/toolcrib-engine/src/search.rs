@@ -11,11 +11,11 @@ use toolcrib_policy::ToolId;
 
 use crate::text::truncate;
 
-/// Of a description or a query. What a tool is for is said at the start.
-const LONGEST_TEXT: usize = 2000;
-/// Of a query. Each costs a pass over the tools.
-const MOST_WORDS: usize = 64;
-/// What a synonym counts for, beside the word itself.
+/// Descriptions and queries are cut to this. A tool's purpose is stated at the start.
+const MAX_TEXT_BYTES: usize = 2000;
+/// Each word costs a pass over the tools.
+const MAX_QUERY_WORDS: usize = 64;
+/// The weight of a synonym, relative to the word itself.
 const SYNONYM_WEIGHT: f32 = 0.5;
 
 static ENGLISH: LazyLock<DefaultTokenizer> =
@@ -58,7 +58,7 @@ fn camel_parts(word: &str) -> Vec<&str> {
     starts.array_windows().filter_map(|&[start, end]| word.get(start..end)).collect()
 }
 
-/// A text about every tool, with lengths and word frequencies of its own.
+/// A BM25 field: one text per tool, with its own lengths and word frequencies.
 struct Field {
     weight: f32,
     scorer: Scorer<usize, u32>,
@@ -83,30 +83,30 @@ pub(crate) struct Index {
 }
 
 impl Index {
-    /// Over tools with their advertised names, ids and definitions.
+    /// Indexes tools, each given as its advertised name, id and definition.
     pub(crate) fn new<'a>(tools: impl Iterator<Item = (&'a str, &'a ToolId, Json)>) -> Self {
-        let [mut names, mut wholes, mut descriptions] = [const { Vec::new() }; 3];
+        let [mut names, mut full_texts, mut descriptions] = [const { Vec::new() }; 3];
         for (name, id, definition) in tools {
             let definition = definition.object().unwrap_or_default();
             let text = |key| definition.text(key).unwrap_or_default();
             let description =
-                format!("{} {}", text("title"), truncate(&text("description"), LONGEST_TEXT));
+                format!("{} {}", text("title"), truncate(&text("description"), MAX_TEXT_BYTES));
             let parameters = definition.get("inputSchema").map(parameter_text).unwrap_or_default();
             names.push(name.to_owned());
             // In one text, so that a word which is in every part does not outweigh two others.
-            wholes.push(format!("{id} {id} {description} {parameters}"));
+            full_texts.push(format!("{id} {id} {description} {parameters}"));
             descriptions.push(description);
         }
-        Self { names, fields: [Field::new(1.0, &wholes), Field::new(0.5, &descriptions)] }
+        Self { names, fields: [Field::new(1.0, &full_texts), Field::new(0.5, &descriptions)] }
     }
 
     /// The names of the tools that share a word or a synonym with `query`, best first.
     pub(crate) fn best(&self, query: &str) -> impl Iterator<Item = &str> {
-        let query = truncate(query, LONGEST_TEXT).trim();
+        let query = truncate(query, MAX_TEXT_BYTES).trim();
         let is_exact = |name: &String| if name == query { f32::INFINITY } else { 0.0 };
         let mut ranking: Vec<(f32, &str)> =
             self.names.iter().map(|name| (is_exact(name), name.as_str())).collect();
-        for word in Words.tokenize(query).iter().take(MOST_WORDS) {
+        for word in Words.tokenize(query).iter().take(MAX_QUERY_WORDS) {
             // A word counts once, through whichever of its synonyms suits a tool best.
             let mut scores = self.scores(word);
             for synonym in SYNONYMS.iter().filter(|group| group.contains(word)).flatten() {
@@ -121,7 +121,7 @@ impl Index {
         ranking.into_iter().map(|(_, name)| name)
     }
 
-    /// Of each tool, for one stemmed word.
+    /// Each tool's score for one stemmed word.
     fn scores(&self, word: &str) -> Vec<f32> {
         let query = Embedding(vec![TokenEmbedding { index: u32::embed(word), value: 1.0 }]);
         let mut scores = vec![0.0; self.names.len()];
@@ -139,20 +139,12 @@ impl Index {
 /// The names, descriptions and choices of the top-level parameters.
 fn parameter_text(schema: &Json) -> String {
     let mut text = String::new();
-    for (name, parameter) in
-        schema.get("properties").and_then(|it| it.object()).unwrap_or_default().iter()
-    {
+    let properties = schema.get("properties").and_then(|properties| properties.object());
+    for (name, parameter) in properties.unwrap_or_default().iter() {
         let parameter = parameter.object().unwrap_or_default();
-        let (description, choices) =
-            (parameter.text("description").unwrap_or_default(), parameter.get("enum"));
-        text.extend([
-            &name,
-            " ",
-            truncate(&description, 300),
-            " ",
-            truncate(choices.map_or("", Json::as_str), 300),
-            " ",
-        ]);
+        let description = parameter.text("description").unwrap_or_default();
+        let choices = parameter.get("enum").map_or("", Json::as_str);
+        text.extend([&name, " ", truncate(&description, 300), " ", truncate(choices, 300), " "]);
     }
     text
 }

@@ -28,13 +28,13 @@ pub struct ClientAccess {
 pub struct Snapshot {
     catalog: Arc<Catalog>,
     mask: Arc<Mask>,
-    /// The same, and keys of well-known formats.
+    /// `mask`, extended with keys of well-known formats.
     wide_mask: Mask,
     pub(crate) home: Arc<GatewayHome>,
     pub(crate) approvals: ApprovalSettings,
-    members: HashMap<Arc<str>, ClientAccess>,
+    clients: HashMap<Arc<str>, ClientAccess>,
     rules: Vec<Arc<Rule>>,
-    /// Those that block whatever the arguments are.
+    /// The rules that block whatever the arguments are.
     blocks: Vec<Arc<Rule>>,
     limits: Vec<Arc<Limit>>,
     /// Filled on a tool's first call, so that rules about other tools cost a call nothing.
@@ -42,7 +42,7 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// Freezes the parts.
+    /// Builds a snapshot, with a view for each client.
     pub fn new(
         catalog: Catalog,
         clients: impl IntoIterator<Item = (Client, Naming)>,
@@ -51,11 +51,9 @@ impl Snapshot {
     ) -> Self {
         let is_block =
             |rule: &&Arc<Rule>| rule.spec().then == Outcome::Block && !rule.has_condition();
+        let empty_cache = catalog.tools().map(|tool| (tool.id().clone(), OnceLock::new()));
         let mut snapshot = Self {
-            rules_by_tool: catalog
-                .tools()
-                .map(|tool| (tool.id().clone(), OnceLock::new()))
-                .collect(),
+            rules_by_tool: empty_cache.collect(),
             catalog: Arc::new(catalog),
             wide_mask: mask.with_formats(),
             mask,
@@ -66,7 +64,7 @@ impl Snapshot {
         let mut views = HashMap::new();
         let exceptions: HashSet<_> =
             snapshot.catalog.tools().flat_map(|tool| &tool.audience.exceptions).collect();
-        let admit = |(client, naming): (Client, Naming)| {
+        let with_view = |(client, naming): (Client, Naming)| {
             let owner = exceptions.contains(&client.name).then(|| client.name.clone());
             let key = (client.grant.key(), naming, owner.clone(), snapshot.blocks_on(&client.name));
             let view: &Arc<View> = views.entry(key).or_insert_with_key(|(.., blocks)| {
@@ -74,7 +72,7 @@ impl Snapshot {
             });
             (client.name.clone(), ClientAccess { view: view.clone(), client })
         };
-        snapshot.members = clients.into_iter().map(admit).collect();
+        snapshot.clients = clients.into_iter().map(with_view).collect();
         snapshot
     }
 
@@ -84,7 +82,7 @@ impl Snapshot {
         Self { home, ..self }
     }
 
-    /// The same for one client and under other rules, to see what those would do.
+    /// A copy for one client under draft rules, to see what they would do.
     #[must_use]
     pub fn with_draft_rules(&self, client: Client, rules: Vec<Arc<Rule>>) -> Self {
         let clients = [(client, Naming::default())];
@@ -130,12 +128,12 @@ impl Snapshot {
 
     /// The client with this name.
     pub fn access(&self, name: &str) -> Option<&ClientAccess> {
-        self.members.get(name)
+        self.clients.get(name)
     }
 
     /// Every client, in no order.
     pub fn clients(&self) -> impl Iterator<Item = &ClientAccess> {
-        self.members.values()
+        self.clients.values()
     }
 
     /// The numbers of the rules that block `client`'s calls whatever their arguments. Clients share a
@@ -148,13 +146,13 @@ impl Snapshot {
             .collect()
     }
 
-    /// A view for a client that is not in the snapshot, with the [`blocks_on`](Self::blocks_on) it.
-    /// Its holder keeps it while it [`is_current`](Self::is_current).
+    /// A view for a client that is not in the snapshot. `blocks` is from `blocks_on`. The view may
+    /// be cached while it [`is_current`](Self::is_current).
     pub fn view(&self, grant: Grant, naming: Naming, blocks: &[usize]) -> View {
         self.view_for(grant, naming, None, blocks)
     }
 
-    /// What `client` would hold with another grant.
+    /// The view that `client` would have with another grant.
     pub fn view_with_grant(&self, client: &str, grant: Grant) -> View {
         self.view_for(grant, Naming::default(), Some(client.into()), &[])
     }
@@ -174,8 +172,8 @@ impl Snapshot {
         blocks: &[usize],
     ) -> View {
         let blocks = self.blocks.iter().filter(|rule| blocks.binary_search(&rule.number()).is_ok());
-        let (catalog, mask) = (self.catalog.clone(), self.mask.clone());
-        View::new(catalog, mask, grant, naming, owner, blocks.cloned().collect())
+        let blocks = blocks.cloned().collect();
+        View::new(self.catalog.clone(), self.mask.clone(), grant, naming, owner, blocks)
     }
 
     /// Whether `view` is one of this snapshot.
@@ -199,16 +197,17 @@ impl Snapshot {
         decide(&Call { nesting, is_new, ..call }, self.rules_about(tool))
     }
 
-    /// One tool or stand-in of each source of which `member` has something that rules leave open.
+    /// One tool or stand-in for each source in which the client has something that is not blocked.
     pub fn open_sources<'a>(
         &self,
         ClientAccess { client, view }: &'a ClientAccess,
     ) -> Vec<&'a Arc<Tool>> {
         let mut tools: Vec<&Arc<Tool>> = Vec::new();
         for tool in view.usable() {
-            let is_known = tools.last().is_some_and(|it| it.id().source() == tool.id().source());
-            if !is_known && !self.rules_about(tool).any(|it| it.blocks_always(client, &tool.facts))
-            {
+            let is_known =
+                tools.last().is_some_and(|last| last.id().source() == tool.id().source());
+            let blocks = |rule: &Rule| rule.blocks_always(client, &tool.facts);
+            if !is_known && !self.rules_about(tool).any(blocks) {
                 tools.push(tool);
             }
         }
@@ -217,10 +216,10 @@ impl Snapshot {
 
     /// The outcomes that a call of `tool` can have, whatever its arguments, mildest first.
     pub fn possible_outcomes(&self, client: &Client, tool: &Tool) -> Vec<Outcome> {
-        self.outlook_within(client, tool, &mut HashMap::new())
+        self.outcomes_memoized(client, tool, &mut HashMap::new())
     }
 
-    fn outlook_within<'a>(
+    fn outcomes_memoized<'a>(
         &'a self,
         client: &Client,
         tool: &Tool,
@@ -234,8 +233,8 @@ impl Snapshot {
         )
     }
 
-    /// The first tool that `tool` declares and that could ask, itself or through those that it
-    /// declares. `seen` keeps the answers so far, which also ends cycles.
+    /// The first tool that `tool` declares and that could need approval, directly or through its
+    /// own declared tools. `seen` memoizes the answers, which also ends cycles.
     fn asking_inner<'a>(
         &'a self,
         client: &Client,
@@ -251,7 +250,7 @@ impl Snapshot {
                 return known;
             }
             seen.insert(id, false);
-            let asks = self.outlook_within(&client, inner, seen).contains(&Outcome::Ask);
+            let asks = self.outcomes_memoized(&client, inner, seen).contains(&Outcome::Ask);
             seen.insert(id, asks);
             asks
         };
@@ -266,12 +265,11 @@ impl Snapshot {
     fn rules_about(&self, tool: &Tool) -> impl Iterator<Item = &Rule> {
         let select =
             || self.rules.iter().filter(|rule| rule.matches_tool(&tool.facts)).cloned().collect();
-        let rules =
-            self.rules_by_tool.get(tool.id()).map_or(&self.rules, |it| it.get_or_init(select));
-        rules.iter().map(AsRef::as_ref)
+        let cached = self.rules_by_tool.get(tool.id());
+        cached.map_or(&self.rules, |cached| cached.get_or_init(select)).iter().map(AsRef::as_ref)
     }
 
-    /// The tool that a client probably meant by a name that it was not granted. For operators only.
+    /// Finds a tool by id or default advertised name, ignoring grants. For operators only.
     pub fn find_in_catalog(&self, name: &str) -> Option<&Arc<Tool>> {
         self.catalog.get(name).or_else(|| self.catalog.get(&name.replacen("__", ".", 1)))
     }

@@ -10,7 +10,7 @@ use toolcrib_policy::{Client, Effect};
 
 use crate::{ClearedCall, Mask};
 
-/// Runs tools. It is never asked whether it should: holding a [`ClearedCall`] is the permission.
+/// Runs tools. It makes no access checks: a [`ClearedCall`] is the permission.
 #[async_trait]
 pub trait Source: Send + Sync {
     /// Runs the call and gives its MCP result. Dropping the future cancels it.
@@ -27,12 +27,12 @@ pub trait Source: Send + Sync {
         false
     }
 
-    /// Finds the secrets that it declares, which its inner calls may likewise be given.
+    /// Matches the secrets that it declares, which its inner calls may use without a guard asking.
     fn declared_secrets(&self) -> Option<&Mask> {
         None
     }
 
-    /// What it has besides tools, if it is an upstream server.
+    /// Its instructions, prompts and resources, if it is an upstream server.
     fn contents(&self) -> Option<&dyn Contents> {
         None
     }
@@ -88,7 +88,7 @@ pub struct ToolSpec {
     pub name: String,
     /// Its MCP definition.
     pub definition: Json,
-    /// Set by code that knows; `None` leaves it to the definition's hints.
+    /// Set for tools written in Rust. `None` leaves it to the definition's hints.
     pub effect: Option<Effect>,
     /// The tags that it carries out of the box.
     pub tags: Vec<String>,
@@ -110,7 +110,7 @@ pub struct Preview {
 /// Why a source gave no result.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SourceError {
-    /// The tool says no, in words that a model can act on.
+    /// The tool failed, with a message that a model can act on.
     #[error("{0}")]
     Failed(String),
     /// An upstream answered with a JSON-RPC error.

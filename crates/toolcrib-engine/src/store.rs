@@ -32,7 +32,7 @@ pub trait Store: Send + Sync {
     async fn insert_approval(
         &self,
         approval: &Approval,
-        most_pending: usize,
+        max_pending: usize,
     ) -> Result<Insertion, StoreError>;
 
     /// Overwrites an approval and its record, if the stored revision is the one before

@@ -1,4 +1,4 @@
-//! Strangers' text, made fit for people to read.
+//! Makes untrusted text safe to show to people.
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -11,10 +11,10 @@ pub fn caller(client: &str, subject: Option<&str>) -> String {
     }
 }
 
-/// Spells out, as `\u202e`, every character that could hide or reorder text on a screen: controls,
-/// direction marks, and those without width. Line feeds and tabs stay.
+/// Escapes, as `\u202e`, every character that could hide or reorder text on a screen: controls,
+/// direction marks and zero-width characters. Line feeds and tabs stay.
 ///
-/// The spelling is JSON's, so JSON text keeps its meaning.
+/// The escapes are JSON's, so JSON text keeps its meaning.
 pub fn visible(text: &str) -> Cow<'_, str> {
     if !text.contains(is_deceptive) {
         return text.into();
@@ -48,7 +48,7 @@ pub fn visible_line(text: &str) -> String {
     visible(text).replace('\n', "\\n").replace('\t', "\\t")
 }
 
-/// The longest start of `text` that fits in `bytes`.
+/// The longest prefix of `text` that fits in `bytes`.
 pub fn truncate(text: &str, bytes: usize) -> &str {
     text.get(..text.floor_char_boundary(bytes)).unwrap_or_default()
 }

@@ -7,8 +7,8 @@ use crate::Problem;
 /// The client that serves requests without credentials.
 pub const ANONYMOUS: &str = "anonymous";
 
-/// All that is kept of a token. Issued ones are too random to need salt or a slow hash, and looking
-/// a hash up tells a guesser nothing through its timing.
+/// The stored form of a token. Issued tokens are too random to need a salt or a slow hash, and the
+/// timing of a lookup by hash reveals nothing about them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TokenHash(pub [u8; 32]);
 

@@ -73,11 +73,8 @@ impl Output {
     pub fn json(value: &impl Serialize) -> Self {
         let value = Json::of(value);
         let Self(result) = Self::text(value.as_str());
-        Self(if value.kind() == Kind::Object {
-            result.with("structuredContent", value)
-        } else {
-            result
-        })
+        let structured = (value.kind() == Kind::Object).then_some(value);
+        Self(result.with_some("structuredContent", structured))
     }
 
     /// A string as it is, and anything else as [`json`](Self::json) does.
@@ -107,7 +104,7 @@ impl From<Output> for Json {
 }
 
 impl ToolSpec {
-    /// Offers a tool written in Rust.
+    /// The spec of a tool written in Rust.
     pub fn typed<T: TypedTool>(tool: T) -> Self {
         let Description { name, summary, effect, tags } = tool.describe();
         // Inlined and without a dialect, because several clients understand neither.

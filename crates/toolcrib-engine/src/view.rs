@@ -22,7 +22,12 @@ pub struct View {
     owner: Option<Arc<str>>,
     /// The rules that block its clients' calls whatever the arguments.
     blocks: Vec<Arc<Rule>>,
-    /// The sources of which those leave something to call.
+    cache: Cache,
+}
+
+#[derive(Default)]
+struct Cache {
+    /// The sources in which `blocks` leave something to call.
     usable_sources: OnceLock<HashSet<String>>,
     stand_ins: OnceLock<Vec<Arc<Tool>>>,
     routes: OnceLock<HashMap<String, Arc<Tool>>>,
@@ -41,21 +46,7 @@ impl View {
         owner: Option<Arc<str>>,
         blocks: Vec<Arc<Rule>>,
     ) -> Self {
-        Self {
-            catalog,
-            mask,
-            grant,
-            naming,
-            owner,
-            blocks,
-            usable_sources: OnceLock::new(),
-            stand_ins: OnceLock::new(),
-            routes: OnceLock::new(),
-            list: OnceLock::new(),
-            adapted_list: OnceLock::new(),
-            signature: OnceLock::new(),
-            index: OnceLock::new(),
-        }
+        Self { catalog, mask, grant, naming, owner, blocks, cache: Cache::default() }
     }
 
     /// The granted tool with this advertised name or id.
@@ -72,14 +63,14 @@ impl View {
 
     /// The granted stand-ins with this name, one for each source that has prompts, or resources.
     pub fn stand_ins(&self, name: &'static str) -> impl Iterator<Item = &Arc<Tool>> {
-        let all = self.stand_ins.get_or_init(|| {
+        let all = self.cache.stand_ins.get_or_init(|| {
             let stand_ins = self.catalog.tools().filter(|tool| tool.id().is_stand_in());
             stand_ins.filter(|tool| self.holds(tool)).cloned().collect()
         });
         all.iter().filter(move |tool| tool.id().name() == name)
     }
 
-    /// The tools and stand-ins that it holds, but for those that are out of everyone's reach.
+    /// Its tools and stand-ins, except those that are restricted for every client.
     pub(crate) fn usable(&self) -> impl Iterator<Item = &Arc<Tool>> {
         self.catalog.tools().filter(|tool| self.holds(tool) && tool.facts.restriction.is_none())
     }
@@ -92,24 +83,22 @@ impl View {
         self.naming.assign(&ids.iter().zip(prefixes).collect::<Vec<_>>())
     }
 
-    /// Whether `tool` is granted and exists for its clients, be it out of reach for now or not.
+    /// Whether `tool` is granted and exists for its clients, even if it is restricted for now.
     pub fn holds(&self, tool: &Tool) -> bool {
         self.grant.covers(&tool.facts) && tool.audience.includes(self.owner.as_deref())
     }
 
-    /// Whether rules block all that it has of `tool`'s source, whose words then reach no model.
-    fn is_muted(&self, tool: &Tool) -> bool {
+    /// Whether rules block every granted tool of `tool`'s source. Its descriptions are then hidden.
+    fn is_source_blocked(&self, tool: &Tool) -> bool {
         let usable = || {
             let is_blocked =
                 |tool: &Tool| self.blocks.iter().any(|rule| rule.matches_tool(&tool.facts));
-            self.usable()
-                .filter(|it| !is_blocked(it))
-                .map(|it| it.id().source().to_owned())
-                .collect()
+            let unblocked = self.usable().filter(|tool| !is_blocked(tool));
+            unblocked.map(|tool| tool.id().source().to_owned()).collect()
         };
         !self.blocks.is_empty()
             && tool.settings.location.is_upstream()
-            && !self.usable_sources.get_or_init(usable).contains(tool.id().source())
+            && !self.cache.usable_sources.get_or_init(usable).contains(tool.id().source())
     }
 
     /// The tools that are listed, with their advertised names, in the order of their ids.
@@ -122,23 +111,19 @@ impl View {
 
     /// The definition that is listed for `tool` under `name`.
     pub fn definition(&self, name: &str, tool: &Tool) -> Json {
-        if self.is_muted(tool) {
+        if self.is_source_blocked(tool) {
             let description = "A rule blocks this tool, and every other of its source.";
             return json!({"name": name, "description": description, "inputSchema": {"type": "object"}})
                 .into();
         }
         // Masked first: a name that happens to hold a secret's text must still route.
-        self.mask
-            .json(tool.definition.clone())
-            .object()
-            .unwrap_or_default()
-            .with("name", name)
-            .into()
+        let masked = self.mask.json(tool.definition.clone());
+        masked.object().unwrap_or_default().with("name", name).into()
     }
 
     /// The array of definitions that answers `tools/list`.
     pub fn list(&self) -> &Json {
-        self.list.get_or_init(|| {
+        self.cache.list.get_or_init(|| {
             let tools = self.tools().into_iter().map(|(name, tool)| self.definition(name, tool));
             Json::array(&tools.collect::<Vec<_>>())
         })
@@ -146,7 +131,7 @@ impl View {
 
     /// [`list`](Self::list) for older clients. `adapt` must be the same function every time.
     pub fn adapted_list(&self, adapt: fn(&Json) -> Json) -> &Json {
-        self.adapted_list.get_or_init(|| {
+        self.cache.adapted_list.get_or_init(|| {
             let list = self.list();
             let adapted =
                 Json::array(&list.items().iter().flatten().map(adapt).collect::<Vec<_>>());
@@ -154,15 +139,12 @@ impl View {
         })
     }
 
-    /// The listed tools that best match `query`, best first. Tools that the view lacks have no say,
-    /// not even in the ranking.
+    /// The listed tools that best match `query`, best first. Tools outside the view do not affect
+    /// the ranking.
     pub fn search(&self, query: &str, limit: usize) -> Vec<(&str, &Arc<Tool>)> {
-        let index = self.index.get_or_init(|| {
-            Index::new(
-                self.tools()
-                    .into_iter()
-                    .map(|(name, tool)| (name, tool.id(), self.definition(name, tool))),
-            )
+        let index = self.cache.index.get_or_init(|| {
+            let tools = self.tools().into_iter();
+            Index::new(tools.map(|(name, tool)| (name, tool.id(), self.definition(name, tool))))
         });
         let found = index.best(query).filter_map(|name| self.routes().get_key_value(name));
         found.take(limit).map(|(name, tool)| (name.as_str(), tool)).collect()
@@ -170,26 +152,24 @@ impl View {
 
     /// Differs between two views whose lists differ. Keeps nothing of the list in memory.
     pub fn signature(&self) -> u64 {
-        *self.signature.get_or_init(|| {
+        *self.cache.signature.get_or_init(|| {
             let mut hasher = DefaultHasher::new();
             for (name, tool) in self.named().filter(|(_, tool)| self.grant.lists(&tool.facts)) {
-                (name, tool.id(), &tool.definition, self.is_muted(tool)).hash(&mut hasher);
+                (name, tool.id(), &tool.definition, self.is_source_blocked(tool)).hash(&mut hasher);
             }
             hasher.finish()
         })
     }
 
     fn routes(&self) -> &HashMap<String, Arc<Tool>> {
-        self.routes.get_or_init(|| self.named().map(|(name, tool)| (name, tool.clone())).collect())
+        let routes = || self.named().map(|(name, tool)| (name, tool.clone())).collect();
+        self.cache.routes.get_or_init(routes)
     }
 
-    /// Only granted tools take part in naming, so that a suffix never betrays one that is not.
+    /// Only granted tools take part in naming, so that a suffix never reveals an ungranted one.
     fn named(&self) -> impl Iterator<Item = (String, &Arc<Tool>)> {
-        let granted: Vec<_> = self
-            .catalog
-            .tools()
-            .filter(|tool| self.holds(tool) && !tool.id().is_stand_in())
-            .collect();
+        let tools = self.catalog.tools().filter(|tool| !tool.id().is_stand_in());
+        let granted: Vec<_> = tools.filter(|tool| self.holds(tool)).collect();
         let ids: Vec<_> = granted.iter().map(|tool| (tool.id(), tool.settings.prefix)).collect();
         self.naming.assign(&ids).into_iter().zip(granted)
     }

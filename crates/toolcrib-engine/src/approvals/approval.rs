@@ -67,15 +67,15 @@ pub struct Answer {
     pub note: Option<String>,
 }
 
-/// What holds a call besides its new hosts, and so which standing approvals can answer it.
+/// Why a call needs approval, which decides the standing approvals that can cover it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Grounds {
-    /// Nothing does.
+pub enum AskCause {
+    /// Only because it names new hosts.
     Hosts,
-    /// A rule or the tool's effect, which an answer for the whole tool settles.
+    /// A rule or the tool's effect. An approval for the whole tool covers that.
     Policy,
-    /// Another guard, which only an answer about this very call settles.
+    /// A guard other than `destinations`. Only an approval of this exact call covers that.
     #[default]
     Guard,
 }
@@ -84,7 +84,7 @@ pub enum Grounds {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Approval {
-    /// Names it to people. Knowing it gives no power.
+    /// The id shown to people. It is not a secret.
     pub id: String,
     /// Counts its changes, so that of two concurrent ones only the first is stored.
     pub revision: u32,
@@ -92,9 +92,9 @@ pub struct Approval {
     pub fingerprint: String,
     /// Digest of the client, its subject and the tool's identity.
     pub tool_scope: String,
-    /// Whether a repeat of the call joins it. It closes once its caller has heard the end.
+    /// Whether a repeat of the call joins it. It closes once its caller has received the reply.
     pub open: bool,
-    /// Where it stands.
+    /// Its state.
     pub state: State,
     /// The arguments, with secrets masked.
     pub arguments: Json,
@@ -105,9 +105,9 @@ pub struct Approval {
     /// The hosts that the `destinations` guard asks about.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hosts: Vec<String>,
-    /// What else held it when it was asked about.
-    #[serde(default)]
-    pub grounds: Grounds,
+    /// Why the call needed approval when it was requested.
+    #[serde(default, rename = "grounds")]
+    pub cause: AskCause,
     /// See [`Preview::basis`](crate::Preview::basis).
     pub basis: Option<String>,
     /// When it closes by itself.
@@ -118,12 +118,15 @@ pub struct Approval {
     /// approval still covers this one.
     #[serde(default)]
     pub is_covered: bool,
-    /// How often its call has gone on with its caller's input.
+    /// How many rounds of caller input its call has had.
     #[serde(default)]
     pub rounds: u32,
-    /// Names the latest attempt to run it, which can thereby tell its own start from another's.
+    /// The id of the latest attempt to run it, by which an attempt recognises its own start.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub claim: Option<String>,
+    /// Why it was withdrawn, if it was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub withdrawal_reason: Option<String>,
     /// The call's one audit record, which has the client, the subject, the tool, the time and the reasons.
     pub record: Record,
     /// How the call ended, kept for a retry. Stored apart from the rest, since it can be large.
@@ -150,6 +153,13 @@ impl Approval {
     /// The next revision, which no repeat will join.
     pub(crate) fn closed(&self) -> Self {
         Self { open: false, ..self.moved_to(self.state) }
+    }
+
+    /// The withdrawn revision. `None` for an approval that has been used or has ended.
+    pub(crate) fn withdrawn(&self, reason: String) -> Option<Self> {
+        let next = self.moved_to(State::Withdrawn).because(&reason);
+        let next = Self { open: false, withdrawal_reason: Some(reason), ..next };
+        matches!(self.state, State::Pending | State::Allowed).then_some(next)
     }
 
     /// Adds to the record why the approval ended as it did.

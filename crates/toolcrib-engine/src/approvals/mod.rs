@@ -2,12 +2,13 @@
 //! outlasts timeouts, sessions and restarts.
 
 mod approval;
-mod cover;
-mod desk;
+mod decide;
+mod lifecycle;
 mod standing;
 
-pub(crate) use approval::Grounds;
+pub(crate) use approval::AskCause;
 pub use approval::{Answer, Approval, Decision, State};
-pub(crate) use desk::MOST_PENDING;
-pub use desk::{Approvals, Resolution, ResolveError};
+pub use decide::{Resolution, ResolveError};
+pub use lifecycle::Approvals;
+pub(crate) use lifecycle::MAX_PENDING;
 pub use standing::Standing;

@@ -1,4 +1,4 @@
-//! Answers that outlast the call which they were given for.
+//! Standing approvals: decisions that also cover later calls.
 
 use std::time::Duration;
 
@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 use toolcrib_json::Json;
 
 use crate::clock::millis;
-use crate::{Answer, Approval, Decision, digest};
+use crate::{Answer, Approval, Decision, Record, digest};
 
 /// An answer that also covers later calls. It replaces any earlier one for its scope.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Standing {
-    /// That of the approval which it came from. Several hosts of one add `-1`, `-2` and so on.
+    /// The id of the approval that created it. With several hosts, `-1`, `-2` and so on are added.
     pub id: String,
     /// That approval's `fingerprint` or its `tool_scope`, or the digest of a caller and a host.
     pub scope: String,
@@ -35,10 +35,10 @@ pub struct Standing {
 }
 
 impl Standing {
-    /// Those that `answer` makes of `approval`. `duration` is for [`Decision::AllowTool`].
+    /// The standing approvals that `answer` creates. `duration` is for [`Decision::AllowTool`].
     pub(super) fn all_from(approval: &Approval, answer: &Answer, duration: Duration) -> Vec<Self> {
-        let (client, subject) = (&approval.record.client, &approval.record.subject);
-        let of = |scope: &str| Self {
+        let Record { client, subject, .. } = &approval.record;
+        let for_scope = |scope: &str| Self {
             id: approval.id.clone(),
             scope: scope.to_owned(),
             client: client.clone(),
@@ -49,27 +49,25 @@ impl Standing {
             answer: answer.clone(),
             expires_at_ms: None,
         };
-        let of_host = |(number, host): (usize, &String)| Self {
+        let for_host = |(number, host): (usize, &String)| Self {
             id: if approval.hosts.len() == 1 {
                 approval.id.clone()
             } else {
                 format!("{}-{number}", approval.id)
             },
             host: Some(host.clone()),
-            ..of(&Self::host_scope(client, subject.as_deref(), host))
+            ..for_scope(&Self::host_scope(client, subject.as_deref(), host))
         };
         match answer.decision {
             Decision::AllowAlways => {
-                vec![Self {
-                    arguments: Some(approval.arguments.clone()),
-                    ..of(&approval.fingerprint)
-                }]
+                let arguments = Some(approval.arguments.clone());
+                vec![Self { arguments, ..for_scope(&approval.fingerprint) }]
             }
             Decision::AllowTool => {
                 let expires_at_ms = Some(answer.at_ms.saturating_add(millis(duration)));
-                vec![Self { expires_at_ms, ..of(&approval.tool_scope) }]
+                vec![Self { expires_at_ms, ..for_scope(&approval.tool_scope) }]
             }
-            Decision::AllowHost => (1..).zip(&approval.hosts).map(of_host).collect(),
+            Decision::AllowHost => (1..).zip(&approval.hosts).map(for_host).collect(),
             Decision::AllowOnce | Decision::Deny => Vec::new(),
         }
     }
@@ -80,12 +78,14 @@ impl Standing {
         approval.answer.iter().flat_map(made).map(|standing| standing.scope).collect()
     }
 
-    pub(super) fn host_scopes(approval: &Approval) -> Vec<String> {
-        let (client, subject) = (&approval.record.client, approval.record.subject.as_deref());
-        approval.hosts.iter().map(|host| Self::host_scope(client, subject, host)).collect()
-    }
-
     pub(crate) fn host_scope(client: &str, subject: Option<&str>, host: &str) -> String {
         digest(&["host", client, subject.unwrap_or_default(), host])
+    }
+}
+
+impl Record {
+    /// The record of a call that runs because `standing` covers it.
+    pub(crate) fn approved_under(self, standing: Standing) -> Self {
+        Self { approval_id: Some(standing.id), approved_by: Some(standing.answer.by), ..self }
     }
 }

@@ -5,34 +5,34 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-use tokio::sync::{Notify, broadcast, mpsc, oneshot};
+use tokio::sync::{Notify, mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::clock::millis;
-use crate::monitor::Monitor;
+use crate::event::Events;
 use crate::{Completion, Event, Record, Status, Store, StoreError};
 
 /// Records that are unwritten, or whose calls are running.
-const QUEUE: usize = 16_384;
-const BATCH: usize = 1024;
-/// Gathering is what makes a read's record cheap; it still is on disk within 100 ms.
-const GATHER: Duration = Duration::from_millis(40);
-const RETRY: Duration = Duration::from_millis(500);
+const MAX_QUEUED: usize = 16_384;
+const MAX_BATCH: usize = 1024;
+/// Batching makes a read's record cheap, and it is still on disk within 100 ms.
+const BATCH_INTERVAL: Duration = Duration::from_millis(40);
+const RETRY_INTERVAL: Duration = Duration::from_millis(500);
 /// How long reads go on without the store.
-const GRACE: Duration = Duration::from_mins(1);
+const READ_GRACE_PERIOD: Duration = Duration::from_mins(1);
 /// How long a call waits for room in the queue, and then for the store.
-const PATIENCE: Duration = Duration::from_secs(10);
-const HEALTHY: i64 = -1;
+const STORE_TIMEOUT: Duration = Duration::from_secs(10);
+const UNSET: i64 = -1;
 
 enum Write {
     /// Kept and retried until the store takes it.
-    Soon(Box<Record>),
+    Batched(Box<Record>),
     /// Tried once, since its call is refused if it fails.
-    Now(Entry, oneshot::Sender<Result<Entry, StoreError>>),
+    Immediate(Entry, oneshot::Sender<Result<Entry, StoreError>>),
     Flush(oneshot::Sender<()>),
 }
 
-/// The way into the audit log.
+/// A handle for writing to the audit log.
 #[derive(Clone)]
 pub struct AuditLog {
     queue: mpsc::Sender<Write>,
@@ -41,39 +41,33 @@ pub struct AuditLog {
 
 struct Shared {
     epoch: Instant,
-    /// Milliseconds after `epoch` since which the store has owed a write, be it failing or silent.
+    /// When the oldest write that the store has not completed began, in milliseconds after `epoch`.
     failing_since: AtomicI64,
-    /// The same for when a node last knew its definitions to be the stored ones. Unset for a gateway
-    /// that runs alone, whose definitions nobody else can change.
-    current_at: AtomicI64,
-    hurry: Notify,
+    /// When this node last confirmed that its definitions are the stored ones, in the same unit.
+    /// Unset for a gateway that runs alone, whose definitions nobody else can change.
+    confirmed_at: AtomicI64,
+    flush_now: Notify,
 }
 
 impl Shared {
     fn is_older(&self, mark: &AtomicI64, age: Duration) -> bool {
         let since = mark.load(Ordering::Relaxed);
-        since != HEALTHY && millis(self.epoch.elapsed()) - since > millis(age)
+        since != UNSET && millis(self.epoch.elapsed()) - since > millis(age)
     }
 }
 
 impl AuditLog {
     /// Starts the task that writes to `store`. It ends with the last clone of the log.
-    pub(crate) fn start(
-        store: Arc<dyn Store>,
-        events: broadcast::Sender<Event>,
-        monitor: Monitor,
-    ) -> Self {
-        let (queue, writes) = mpsc::channel(QUEUE);
+    pub(crate) fn start(store: Arc<dyn Store>, events: Events) -> Self {
+        let (queue, receiver) = mpsc::channel(MAX_QUEUED);
         let shared = Arc::new(Shared {
             epoch: Instant::now(),
-            failing_since: AtomicI64::new(HEALTHY),
-            current_at: AtomicI64::new(HEALTHY),
-            hurry: Notify::new(),
+            failing_since: AtomicI64::new(UNSET),
+            confirmed_at: AtomicI64::new(UNSET),
+            flush_now: Notify::new(),
         });
-        tokio::spawn(
-            Writer { store, events, monitor, shared: shared.clone(), unwritten: Vec::new() }
-                .run(writes),
-        );
+        let writer = Writer { store, events, shared: shared.clone(), unwritten: Vec::new() };
+        tokio::spawn(writer.run(receiver));
         Self { queue, shared }
     }
 
@@ -81,53 +75,52 @@ impl AuditLog {
     pub async fn open_durably(&self, mut record: Record) -> Result<Entry, StoreError> {
         self.check_current()?;
         record.status = Status::Running;
-        let (room, room_to_complete) = (self.room().await?, self.room().await?);
+        let permit = self.reserve().await?;
+        let completion_permit = self.reserve().await?;
         let (done, stored) = oneshot::channel();
-        room.send(Write::Now(Entry::new(record, room_to_complete), done));
-        self.shared.hurry.notify_one();
-        let slow = |_| StoreError("it does not answer".to_owned());
-        timeout(PATIENCE, stored).await.map_err(slow)?.map_err(|_| closed())?
+        permit.send(Write::Immediate(Entry::new(record, completion_permit), done));
+        self.shared.flush_now.notify_one();
+        let timed_out = |_| StoreError("it does not answer".to_owned());
+        timeout(STORE_TIMEOUT, stored).await.map_err(timed_out)?.map_err(|_| closed())?
     }
 
-    /// Opens a record that is written only after its call. Its place in the queue is certain.
+    /// Opens a record that is written only after its call. Its place in the queue is reserved now.
     pub(crate) async fn open(&self, record: Record) -> Result<Entry, StoreError> {
-        if self.shared.is_older(&self.shared.failing_since, GRACE) {
+        if self.shared.is_older(&self.shared.failing_since, READ_GRACE_PERIOD) {
             return Err(StoreError("it has been failing for more than a minute".to_owned()));
         }
         self.check_reads_allowed()?;
-        Ok(Entry::new(record, self.room().await?))
+        Ok(Entry::new(record, self.reserve().await?))
     }
 
-    /// Notes that the definitions in force were the stored ones at `time`. From the first call on,
-    /// the next must follow soon: a node that hears nothing cannot know what has been revoked.
+    /// Notes that the definitions in force were the stored ones at `time`. Once called, it must be
+    /// called regularly: a disconnected node cannot know what has been revoked.
     pub fn confirm_current(&self, time: Instant) {
         let time = millis(time.saturating_duration_since(self.shared.epoch));
-        self.shared.current_at.store(time, Ordering::Relaxed);
+        self.shared.confirmed_at.store(time, Ordering::Relaxed);
     }
 
-    /// Fails once a node has been out of touch for too long to allow even a read.
+    /// Fails once this node has been disconnected for too long to allow even a read.
     pub fn check_reads_allowed(&self) -> Result<(), StoreError> {
-        self.check_heard_within(GRACE)
+        self.check_confirmed_within(READ_GRACE_PERIOD)
     }
 
-    /// The same, for anything but a read.
+    /// Fails once it has been disconnected for too long to allow anything but a read.
     pub(crate) fn check_current(&self) -> Result<(), StoreError> {
-        self.check_heard_within(PATIENCE)
+        self.check_confirmed_within(STORE_TIMEOUT)
     }
 
-    fn check_heard_within(&self, time: Duration) -> Result<(), StoreError> {
-        if self.shared.is_older(&self.shared.current_at, time) {
-            let seconds = time.as_secs();
-            return Err(StoreError(format!(
-                "the database has been out of reach for over {seconds} s"
-            )));
+    fn check_confirmed_within(&self, time: Duration) -> Result<(), StoreError> {
+        if self.shared.is_older(&self.shared.confirmed_at, time) {
+            let why = format!("the database has been out of reach for over {} s", time.as_secs());
+            return Err(StoreError(why));
         }
         Ok(())
     }
 
-    /// Fails while the store has owed a write for longer than a call would wait for one.
+    /// Fails while a write has been outstanding for longer than a call would wait for one.
     pub fn health(&self) -> Result<(), StoreError> {
-        if self.shared.is_older(&self.shared.failing_since, PATIENCE) {
+        if self.shared.is_older(&self.shared.failing_since, STORE_TIMEOUT) {
             return Err(StoreError("the audit log cannot be written".to_owned()));
         }
         self.check_current()
@@ -135,29 +128,29 @@ impl AuditLog {
 
     /// Queues the record of something that did not run.
     pub async fn append(&self, record: Record) {
-        match self.room().await {
-            Ok(room) => drop(room.send(Write::Soon(Box::new(record)))),
+        match self.reserve().await {
+            Ok(permit) => drop(permit.send(Write::Batched(Box::new(record)))),
             Err(error) => tracing::error!(%error, "a refusal could not be recorded"),
         }
     }
 
-    /// Waits until the store has been offered every record queued so far.
+    /// Waits until a write of every record queued so far has been attempted.
     pub async fn flush(&self) {
         let (done, flushed) = oneshot::channel();
-        if let Ok(room) = self.room().await {
-            room.send(Write::Flush(done));
-            self.shared.hurry.notify_one();
-            let _ = timeout(PATIENCE, flushed).await;
+        if let Ok(permit) = self.reserve().await {
+            permit.send(Write::Flush(done));
+            self.shared.flush_now.notify_one();
+            let _ = timeout(STORE_TIMEOUT, flushed).await;
         }
     }
 
-    async fn room(&self) -> Result<mpsc::OwnedPermit<Write>, StoreError> {
-        if let Ok(room) = self.queue.clone().try_reserve_owned() {
-            return Ok(room);
+    async fn reserve(&self) -> Result<mpsc::OwnedPermit<Write>, StoreError> {
+        if let Ok(permit) = self.queue.clone().try_reserve_owned() {
+            return Ok(permit);
         }
-        let full = |_| StoreError(format!("{QUEUE} records are waiting to be written"));
-        let room = timeout(PATIENCE, self.queue.clone().reserve_owned()).await;
-        room.map_err(full)?.map_err(|_| closed())
+        let full = |_| StoreError(format!("{MAX_QUEUED} records are waiting to be written"));
+        let permit = timeout(STORE_TIMEOUT, self.queue.clone().reserve_owned()).await;
+        permit.map_err(full)?.map_err(|_| closed())
     }
 }
 
@@ -165,15 +158,15 @@ fn closed() -> StoreError {
     StoreError("the gateway is shutting down".to_owned())
 }
 
-/// The record of something that is running. Dropped without an end, it reads `cancelled`.
+/// The record of something that is running. If dropped without `close`, it ends as `cancelled`.
 pub struct Entry {
     open: Option<(Box<Record>, mpsc::OwnedPermit<Write>)>,
     started: Instant,
 }
 
 impl Entry {
-    fn new(record: Record, room: mpsc::OwnedPermit<Write>) -> Self {
-        Self { open: Some((Box::new(record), room)), started: Instant::now() }
+    fn new(record: Record, permit: mpsc::OwnedPermit<Write>) -> Self {
+        Self { open: Some((Box::new(record), permit)), started: Instant::now() }
     }
 
     /// Set if it was opened durably.
@@ -192,15 +185,15 @@ impl Entry {
         self.open.take();
     }
 
-    /// Ends the record with what `completion` makes of the time since it was opened.
+    /// Completes the record. `completion` is given the time since it was opened.
     pub fn close(mut self, completion: impl FnOnce(Duration) -> Completion) {
         self.send(completion);
     }
 
     fn send(&mut self, completion: impl FnOnce(Duration) -> Completion) {
-        if let Some((mut record, room)) = self.open.take() {
+        if let Some((mut record, permit)) = self.open.take() {
             record.complete(completion(self.started.elapsed()));
-            room.send(Write::Soon(record));
+            permit.send(Write::Batched(record));
         }
     }
 }
@@ -213,8 +206,7 @@ impl Drop for Entry {
 
 struct Writer {
     store: Arc<dyn Store>,
-    events: broadcast::Sender<Event>,
-    monitor: Monitor,
+    events: Events,
     shared: Arc<Shared>,
     unwritten: Vec<Record>,
 }
@@ -223,18 +215,18 @@ impl Writer {
     async fn run(mut self, mut writes: mpsc::Receiver<Write>) {
         let mut batch = Vec::new();
         loop {
-            if self.unwritten.is_empty() && writes.recv_many(&mut batch, BATCH).await == 0 {
+            if self.unwritten.is_empty() && writes.recv_many(&mut batch, MAX_BATCH).await == 0 {
                 return;
             }
-            let is_urgent = batch.iter().any(|write| !matches!(write, Write::Soon(_)));
-            if !is_urgent && batch.len() < BATCH {
+            let is_urgent = batch.iter().any(|write| !matches!(write, Write::Batched(_)));
+            if !is_urgent && batch.len() < MAX_BATCH {
                 tokio::select! {
-                    () = sleep(if self.unwritten.is_empty() { GATHER } else { RETRY }) => {}
-                    () = self.shared.hurry.notified() => {}
+                    () = sleep(if self.unwritten.is_empty() { BATCH_INTERVAL } else { RETRY_INTERVAL }) => {}
+                    () = self.shared.flush_now.notified() => {}
                 }
             }
             // While the store is down, the queue is left to fill, which bounds the backlog.
-            while self.unwritten.len() + batch.len() < QUEUE
+            while self.unwritten.len() + batch.len() < MAX_QUEUED
                 && let Ok(write) = writes.try_recv()
             {
                 batch.push(write);
@@ -246,14 +238,15 @@ impl Writer {
     }
 
     async fn write(&mut self, batch: Vec<Write>) -> bool {
-        let (mut urgent, mut flushes) = (Vec::new(), Vec::new());
+        let mut urgent = Vec::new();
+        let mut flushes = Vec::new();
         for write in batch {
             match write {
-                Write::Soon(record) => {
-                    self.monitor.hear(&record);
+                Write::Batched(record) => {
+                    self.events.report_if_ended(&record);
                     self.unwritten.push(*record);
                 }
-                Write::Now(entry, done) => urgent.push((entry, done)),
+                Write::Immediate(entry, done) => urgent.push((entry, done)),
                 Write::Flush(done) => flushes.push(done),
             }
         }
@@ -261,25 +254,25 @@ impl Writer {
             return true;
         }
         let failing_since = &self.shared.failing_since;
-        let was_healthy = failing_since.load(Ordering::Relaxed) == HEALTHY;
+        let was_healthy = failing_since.load(Ordering::Relaxed) == UNSET;
         if was_healthy {
             failing_since.store(millis(self.shared.epoch.elapsed()), Ordering::Relaxed);
         }
         let opened = urgent.iter().filter_map(|(entry, _)| Some(&*entry.open.as_ref()?.0));
-        let owed = self.unwritten.len();
+        let backlog = self.unwritten.len();
         let records: Arc<[Record]> = self.unwritten.drain(..).chain(opened.cloned()).collect();
         let written = self.store.write_records(records.clone()).await;
         match &written {
             Ok(ids) => {
-                let ids = ids.iter().skip(owed);
+                let ids = ids.iter().skip(backlog);
                 for ((entry, done), &id) in urgent.into_iter().zip(ids) {
-                    // If its caller has left, or leaves before looking, dropping it ends it.
+                    // If the caller has left, dropping the entry ends it as cancelled.
                     drop(done.send(Ok(entry.stored_as(id))));
                 }
-                let _ = self.events.send(Event::Recorded);
+                self.events.send(Event::Recorded);
             }
             Err(error) => {
-                self.unwritten.extend(records.iter().take(owed).cloned());
+                self.unwritten.extend(records.iter().take(backlog).cloned());
                 for (entry, done) in urgent {
                     entry.discard();
                     drop(done.send(Err(error.clone())));
@@ -289,9 +282,9 @@ impl Writer {
                 }
             }
         }
-        // With nothing to retry, nothing would ever show that the store is back.
+        // Reset even after a failure: with nothing to retry, no later write would reset it.
         if self.unwritten.is_empty() {
-            failing_since.store(HEALTHY, Ordering::Relaxed);
+            failing_since.store(UNSET, Ordering::Relaxed);
         }
         drop(flushes);
         written.is_ok()

@@ -4,5 +4,4 @@ mod log;
 mod record;
 
 pub use log::{AuditLog, Entry};
-
 pub use record::{Completion, Record, RecordKind, Status};

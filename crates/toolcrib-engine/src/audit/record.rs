@@ -5,14 +5,13 @@ use serde::{Deserialize, Serialize};
 use toolcrib_json::Json;
 use toolcrib_policy::Outcome;
 
-use crate::call_error::is_error;
 use crate::text::truncate;
 use crate::{Mask, SourceError, digest, input_request_digest, now_ms};
 
 /// Larger arguments are cut, and their digest is kept.
-const LONGEST_ARGUMENTS: usize = 4096;
+const MAX_ARGUMENT_BYTES: usize = 4096;
 /// A client can send anything as a tool's name.
-const LONGEST_NAME: usize = 256;
+const MAX_NAME_BYTES: usize = 256;
 
 /// One line of the audit log.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -113,8 +112,7 @@ impl Status {
 }
 
 /// How a run ended.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Copy, Debug)]
 pub struct Completion {
     /// What became of it.
     pub status: Status,
@@ -132,13 +130,15 @@ impl Completion {
     }
 
     pub(crate) fn of(result: &Result<Json, SourceError>, duration: Duration) -> Self {
+        let is_error = |result: &Json| result.get("isError")?.boolean();
         let status = match result {
             Ok(result) if input_request_digest(result).is_some() => Status::Incomplete,
-            Ok(result) if !is_error(result) => Status::Ok,
+            Ok(result) if is_error(result) != Some(true) => Status::Ok,
             Err(SourceError::PossiblyRan(_)) => Status::Unknown,
             _ => Status::Error,
         };
-        let result_bytes = result.as_ref().ok().and_then(|it| it.as_str().len().try_into().ok());
+        let result_bytes =
+            result.as_ref().ok().and_then(|json| json.as_str().len().try_into().ok());
         Self { result_bytes, ..Self::new(status, duration) }
     }
 }
@@ -147,14 +147,14 @@ impl Record {
     /// A refusal without reasons, for the caller to fill in.
     pub fn new(kind: RecordKind, client: &str, tool: &str, arguments: &Json, mask: &Mask) -> Self {
         let mask = mask.with_formats();
-        let (arguments, arguments_digest) = cut(&mask.json(arguments.clone()), LONGEST_ARGUMENTS);
+        let (arguments, arguments_digest) = truncated(&mask.json(arguments.clone()));
         Self {
             id: None,
             time_ms: now_ms(),
             kind,
             client: client.to_owned(),
             subject: None,
-            tool: truncate(&mask.text(tool), LONGEST_NAME).to_owned(),
+            tool: truncate(&mask.text(tool), MAX_NAME_BYTES).to_owned(),
             arguments,
             arguments_digest,
             outcome: Outcome::Block,
@@ -175,11 +175,11 @@ impl Record {
     }
 }
 
-fn cut(arguments: &Json, bytes: usize) -> (Json, Option<String>) {
+fn truncated(arguments: &Json) -> (Json, Option<String>) {
     let text = arguments.as_str();
-    if text.len() <= bytes {
+    if text.len() <= MAX_ARGUMENT_BYTES {
         (arguments.single_line().detached(), None)
     } else {
-        (Json::string(truncate(text, bytes)), Some(digest(&[text])))
+        (Json::string(truncate(text, MAX_ARGUMENT_BYTES)), Some(digest(&[text])))
     }
 }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::names::Kind;
-use super::references::{SECRET_START, blanked, written_out};
+use super::references::{SECRET_START, blanked, literal_parts};
 use super::scan::{Confidence, Found};
 use super::settings::{Setting, Settings};
 use super::shapes::without_scheme;
@@ -27,21 +27,21 @@ pub struct Mark {
 }
 
 impl Settings<'_> {
-    /// Its errors quote nothing of a mark, where a slip can put the secret itself.
+    /// Adds the marked values. Errors never quote a mark, which may hold the secret by mistake.
     pub fn mark(&mut self, marks: &[Mark]) -> Result<(), Problem> {
         if marks.len() > MAX_MARKS {
             return Err(Problem::new(format!("at most {MAX_MARKS} values can be marked at once")));
         }
         for mark in marks {
-            let Some(setting) = self.0.iter_mut().find(|it| it.is_called(&mark.setting)) else {
+            let Some(setting) = self.0.iter_mut().find(|setting| setting.is_named(&mark.setting))
+            else {
                 let paths: Vec<_> = self.0.iter().map(|setting| setting.path.as_str()).collect();
                 let hint = match paths.join(", ") {
                     paths if paths.is_empty() => "this source has none that can be".to_owned(),
                     paths => format!("name one of: {paths:.500}"),
                 };
-                return Err(
-                    Problem::new("a setting that is marked as secret does not exist").hint(hint)
-                );
+                let message = "a setting that is marked as secret does not exist";
+                return Err(Problem::new(message).hint(hint));
             };
             setting.mark(mark.part.as_deref())?;
         }
@@ -50,7 +50,7 @@ impl Settings<'_> {
 }
 
 impl Setting<'_> {
-    fn is_called(&self, name: &str) -> bool {
+    fn is_named(&self, name: &str) -> bool {
         let is_header = |header: &str| {
             header.eq_ignore_ascii_case(name.strip_prefix("headers.").unwrap_or(name))
         };
@@ -60,27 +60,25 @@ impl Setting<'_> {
     }
 
     fn mark(&mut self, part: Option<&str>) -> Result<(), Problem> {
-        let (text, path) = (blanked(self.text), &self.path);
+        let text = blanked(self.text);
+        let path = &self.path;
         let ranges = if let Some(part) = part {
             let copies = text.match_indices(part).filter(|_| !part.is_empty());
             copies.map(|(start, _)| start..start + part.len()).collect()
         } else {
             let end = text.trim_end().len();
-            written_out(&text, end - without_scheme(&text, Kind::Token).len()..end)
+            literal_parts(&text, end - without_scheme(&text, Kind::Token).len()..end)
         };
         if ranges.is_empty() && part.is_some() {
-            return Err(Problem::new(format!(
-                "`{path}` does not hold the text that is marked as secret"
-            ))
-            .hint("give the part exactly as it is written there"));
+            let message = format!("`{path}` does not hold the text that is marked as secret");
+            return Err(Problem::new(message).hint("give the part exactly as it is written there"));
         }
         if ranges.is_empty() && !self.text.contains(SECRET_START) {
             return Err(Problem::new(format!("`{path}` has no value of its own to keep secret"))
                 .hint("store a secret, and refer to it as ${secret:NAME}"));
         }
-        self.found.extend(
-            ranges.into_iter().map(|range| Found { range, confidence: Confidence::Marked }),
-        );
+        let marked = |range| Found { range, confidence: Confidence::Marked };
+        self.found.extend(ranges.into_iter().map(marked));
         Ok(())
     }
 }

@@ -24,22 +24,22 @@ pub use self::settings::Settings;
 use self::text::TextBuf;
 use crate::{MASKED, Mask};
 
-/// How often a credential is decoded to learn its spellings.
+/// How many layers of one kind of escape are removed from a credential.
 const MAX_DECODINGS: usize = 4;
 
 /// What to mask for the credentials that stand in `settings` themselves, and not as references.
 pub fn in_settings(settings: &impl Serialize) -> Vec<String> {
-    typed(settings).iter().flat_map(|(_, credential)| spellings(credential)).collect()
+    find_inline(settings).iter().flat_map(|(_, credential)| decoded_forms(credential)).collect()
 }
 
-/// What those go by.
+/// The names of the settings that hold those credentials.
 pub fn names_in_settings(settings: &impl Serialize) -> Vec<String> {
-    let mut names: Vec<_> = typed(settings).into_iter().map(|(name, _)| name).collect();
+    let mut names: Vec<_> = find_inline(settings).into_iter().map(|(name, _)| name).collect();
     names.dedup();
     names
 }
 
-fn typed(settings: &impl Serialize) -> Vec<(String, String)> {
+fn find_inline(settings: &impl Serialize) -> Vec<(String, String)> {
     let mut found = Vec::new();
     Settings::scan(&mut json!(settings)).without_ordinary().replace(|name, credential| {
         found.push((name.to_owned(), credential.to_owned()));
@@ -69,21 +69,20 @@ pub fn in_variable(name: &str, value: &str) -> Vec<String> {
 
 /// What to mask for a value that is secret as a whole: a server can repeat just the key in it.
 pub fn in_secret(value: &str) -> Vec<String> {
-    let mut all = spellings(value.trim());
-    all.extend(
-        Some(shapes::without_scheme(value, Kind::Token).to_owned()).filter(|it| it != value),
-    );
+    let mut all = decoded_forms(value.trim());
+    let bare = shapes::without_scheme(value, Kind::Token);
+    all.extend((bare != value).then(|| bare.to_owned()));
     all.extend(in_variable("", value));
     all
 }
 
-/// A credential is kept as it was written, escapes included, and its server repeats it without.
-fn spellings(written: &str) -> Vec<String> {
-    let mut spellings = vec![written.to_owned()];
+/// A credential as written and with its escapes decoded, since a server may echo either.
+fn decoded_forms(written: &str) -> Vec<String> {
+    let mut forms = vec![written.to_owned()];
     // As it stands in the config's own text.
-    spellings.extend(written.contains("${").then(|| literal(written)));
+    forms.extend(written.contains("${").then(|| literal(written)));
     if !written.contains(['\\', '%', '"', '\'', '}']) {
-        return spellings;
+        return forms;
     }
     let mut current = written.to_owned();
     for escape in [text::backslash, text::doubled, text::percent] {
@@ -92,16 +91,16 @@ fn spellings(written: &str) -> Vec<String> {
             if decoded == current {
                 break;
             }
-            spellings.push(decoded.clone());
+            forms.push(decoded.clone());
             current = decoded;
         }
         // The other escapes may have been part of the credential itself.
         let alone = TextBuf::new(written).text().decode(escape).value;
-        if !spellings.contains(&alone) {
-            spellings.push(alone);
+        if !forms.contains(&alone) {
+            forms.push(alone);
         }
     }
-    spellings
+    forms
 }
 
 /// The references in `settings` that stand where only a credential can.
@@ -147,9 +146,9 @@ pub fn redacted(mut params: Value) -> Value {
             MASKED.clone_into(setting.text);
         }
     }
-    // A whole config and its inputs, a secret's own value, a login's code, and marks, which can quote a secret.
-    let wholes = ["toml", "text", "inputs", "value", "callback", "marks"];
-    for key in wholes.into_iter().chain(marks.first().map(|_| "secrets")) {
+    // A whole config, its inputs, a secret's value, a login's code, and marks that quote a secret.
+    let secret_params = ["toml", "text", "inputs", "value", "callback", "marks"];
+    for key in secret_params.into_iter().chain(marks.first().map(|_| "secrets")) {
         if let Some(value) = params.get_mut(key) {
             *value = MASKED.into();
         }
@@ -157,7 +156,7 @@ pub fn redacted(mut params: Value) -> Value {
     // A patch is recorded before its shape is checked, so a key can stand anywhere in it.
     let patch = params.get_mut("patch").and_then(Value::as_object_mut).into_iter().flatten();
     for (key, value) in patch.filter(|(key, _)| !matches!(key.as_str(), "effects" | "tags")) {
-        if !typed(&json!({"url": json!({key: value}).to_string()})).is_empty() {
+        if !find_inline(&json!({"url": json!({key: value}).to_string()})).is_empty() {
             *value = MASKED.into();
         }
     }

@@ -1,6 +1,6 @@
 //! What the name of a variable, header, flag, parameter or JSON key says of its value.
 
-/// The kind of credential that a name announces.
+/// The kind of credential that a name implies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
     /// Chosen by a person, so it can hold anything.
@@ -81,7 +81,7 @@ pub(super) fn kind_of(name: &str) -> Option<Kind> {
     }
 }
 
-/// Whether nothing but a credential goes by this name.
+/// Whether a value with this name is always a credential.
 pub fn is_credential_name(name: &str) -> bool {
     matches!(kind_of(name), Some(Kind::Password | Kind::Token | Kind::Authorization))
 }
@@ -126,11 +126,11 @@ pub fn is_secret_name(name: &str) -> bool {
     const ANYWHERE: [&str; 7] =
         ["token", "secret", "password", "passwd", "credential", "authorization", "cookie"];
     let name = name.to_ascii_lowercase();
-    let is_telling =
+    let is_secret_word =
         |word: &str| word.ends_with("key") || matches!(word, "pat" | "pass" | "auth" | "dsn");
-    let is_about_one =
+    let is_description =
         ["file", "path", "dir", "url", "limit", "tokens"].iter().any(|end| name.ends_with(end));
-    !is_about_one
+    !is_description
         && (ANYWHERE.iter().any(|word| name.contains(word))
-            || name.split(|c: char| !c.is_ascii_alphanumeric()).any(is_telling))
+            || name.split(|c: char| !c.is_ascii_alphanumeric()).any(is_secret_word))
 }

@@ -1,4 +1,4 @@
-//! Keeps references apart from what is written out around them.
+//! Separates `${...}` references from the literal text around them.
 
 use std::ops::Range;
 
@@ -7,10 +7,8 @@ use toolcrib_policy::find_keys;
 use super::names::Kind;
 use super::scan::{Confidence, Found, Scanner};
 use super::shapes::is_generated;
-use super::text::{Text, TextBuf};
+use super::text::{BLANK, Text, TextBuf};
 
-/// Stands for each byte of a reference, whose braces and colon would be read as syntax.
-pub(super) const BLANK: char = '\u{1}';
 /// Starts a reference to a secret.
 pub const SECRET_START: &str = "${secret:";
 
@@ -27,7 +25,7 @@ pub fn split_reference(text: &str) -> Option<(&str, &str)> {
     None
 }
 
-/// `text` as a setting that stands for exactly that.
+/// Escapes `text`, so that as a setting it is not expanded.
 pub fn literal(text: &str) -> String {
     text.replace("${", "$${")
 }
@@ -70,8 +68,8 @@ pub(super) fn blanked(written: &str) -> String {
     blanked
 }
 
-/// The parts of `range` that are no references.
-pub(super) fn written_out(blanked: &str, range: Range<usize>) -> Vec<Range<usize>> {
+/// The parts of `range` that are not references.
+pub(super) fn literal_parts(blanked: &str, range: Range<usize>) -> Vec<Range<usize>> {
     let mut start = range.start;
     let parts = blanked.get(range).unwrap_or_default().split(BLANK).map(|part| {
         let range = start..start + part.len();
@@ -98,10 +96,10 @@ pub(super) fn find(written: &str, scan: impl FnOnce(&mut Scanner, Text<'_>)) -> 
     let certain = |range| Found { range, confidence: Confidence::Certain };
     found.extend(find_keys(&blanked).map(|key| certain(key.range)));
 
-    // Beside a reference, a credential's place mostly holds a prefix or a separator.
-    let beside = places.iter().flat_map(|place| written_out(&blanked, place.range.clone()));
-    found
-        .extend(beside.filter(|it| blanked.get(it.clone()).is_some_and(is_generated)).map(certain));
+    // Literal text beside a reference is a key only if it looks generated.
+    let beside = places.iter().flat_map(|place| literal_parts(&blanked, place.range.clone()));
+    let is_key = |range: &Range<usize>| blanked.get(range.clone()).is_some_and(is_generated);
+    found.extend(beside.filter(is_key).map(certain));
 
     places.sort_by_key(|place| place.range.start);
     let mut referred = Vec::new();
@@ -116,21 +114,25 @@ pub(super) fn find(written: &str, scan: impl FnOnce(&mut Scanner, Text<'_>)) -> 
     Findings { found, referred }
 }
 
-/// The credentials in the default of `${NAME:-default}`, which may itself stand in one's `place`.
+/// The credentials in the default of `${NAME:-default}`. `place` is set if the reference itself
+/// stands where a credential belongs.
 fn in_default(written: &str, reference: Range<usize>, place: Option<Confidence>) -> Vec<Found> {
-    let inner = written.get(reference.start + 2..reference.end).and_then(|it| it.strip_suffix('}'));
-    let Some((name, default)) = inner.and_then(|inner| inner.split_once(":-")) else {
+    let inner = written.get(reference.start + 2..reference.end);
+    let Some((name, default)) = inner.and_then(|inner| inner.strip_suffix('}')?.split_once(":-"))
+    else {
         return Vec::new();
     };
     if default.replace(SECRET_START, "").contains("${") {
         return Vec::new();
     }
-    let Findings { found, .. } = find(default, |scanner, text| match place {
+    let Findings { mut found, .. } = find(default, |scanner, text| match place {
         Some(Confidence::Doubtful) => scanner.credential(Kind::Possible, text),
         Some(_) => scanner.credential(Kind::Token, text),
         None => scanner.named(name, text),
     });
     let offset = reference.end - 1 - default.len();
-    let shifted = |it: Found| Found { range: it.range.start + offset..it.range.end + offset, ..it };
-    found.into_iter().map(shifted).collect()
+    for Found { range, .. } in &mut found {
+        *range = range.start + offset..range.end + offset;
+    }
+    found
 }

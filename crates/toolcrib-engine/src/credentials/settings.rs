@@ -12,14 +12,14 @@ use super::scan::{Arguments, Confidence, Found, Scanner};
 use super::shapes::MIN_KEY_LENGTH;
 
 /// Passwords that protect nothing, and that results are full of.
-const STOCK: &str = "postgres password changeme placeholder";
+const DEFAULT_PASSWORDS: &str = "postgres password changeme placeholder";
 /// Shorter values are not masked either.
 const MIN_MARKED_LENGTH: usize = 8;
 
 pub(super) struct Setting<'a> {
     /// Such as `args.0` or `clients.ci.env.TOKEN`.
     pub path: String,
-    /// What its credentials go by.
+    /// The name under which its credentials are stored.
     pub name: String,
     pub text: &'a mut String,
     pub found: Vec<Found>,
@@ -85,21 +85,21 @@ impl<'a> Settings<'a> {
         }
     }
 
-    /// Forgets what would garble results if it were masked: doubtful values, stock passwords, and
-    /// words that also stand in the open, as a test database's name does.
+    /// Drops what would garble results if it were masked: doubtful values, default passwords, and
+    /// words that also appear in other settings, such as a test database's name.
     #[must_use]
     pub fn without_ordinary(mut self) -> Self {
-        let mut open = HashSet::new();
+        let mut plain_words = HashSet::new();
         for setting in &mut self.0 {
             let text = setting.replaced(|_| " ".to_owned()) + " " + &setting.path;
-            open.extend(text.split(|c: char| !c.is_alphabetic()).map(str::to_lowercase));
+            plain_words.extend(text.split(|c: char| !c.is_alphabetic()).map(str::to_lowercase));
         }
         for Setting { text, found, .. } in &mut self.0 {
             found.retain(|found| match found.confidence {
                 Confidence::Doubtful => false,
                 Confidence::Word => {
                     let word = text.get(found.range.clone()).unwrap_or_default().to_lowercase();
-                    !is_among(STOCK, &word) && !open.contains(&word)
+                    !is_among(DEFAULT_PASSWORDS, &word) && !plain_words.contains(&word)
                 }
                 Confidence::Certain | Confidence::Marked => true,
             });
@@ -107,7 +107,7 @@ impl<'a> Settings<'a> {
         self
     }
 
-    /// Puts what `with` gives, for a credential's name and value, in the place of each.
+    /// Replaces each credential with `with(name, value)`.
     pub fn replace(mut self, mut with: impl FnMut(&str, &str) -> String) {
         self.find_copies();
         for setting in &mut self.0 {
@@ -124,11 +124,8 @@ impl<'a> Settings<'a> {
                 Confidence::Certain => found.range.len() >= MIN_KEY_LENGTH,
                 Confidence::Doubtful | Confidence::Word => false,
             };
-            setting
-                .found
-                .iter()
-                .filter(is_distinct)
-                .filter_map(|it| setting.text.get(it.range.clone()))
+            let distinct = setting.found.iter().filter(is_distinct);
+            distinct.filter_map(|found| setting.text.get(found.range.clone()))
         });
         // A DFA takes quadratic time to build for a long key that repeats itself.
         let finder = AhoCorasick::builder()
@@ -138,10 +135,8 @@ impl<'a> Settings<'a> {
         let Ok(finder) = finder else { return };
         for setting in &mut self.0 {
             let text = blanked(setting.text);
-            let copies = finder.find_iter(&text).map(|copy| copy.range());
-            setting
-                .found
-                .extend(copies.map(|range| Found { range, confidence: Confidence::Certain }));
+            let certain = |range| Found { range, confidence: Confidence::Certain };
+            setting.found.extend(finder.find_iter(&text).map(|copy| certain(copy.range())));
         }
     }
 }
@@ -159,7 +154,7 @@ impl Setting<'_> {
         replaced
     }
 
-    /// In order and apart.
+    /// Sorted and disjoint.
     fn ranges(&self) -> Vec<Range<usize>> {
         let mut found: Vec<_> = self.found.iter().map(|found| found.range.clone()).collect();
         found.sort_by_key(|range| range.start);
@@ -173,8 +168,8 @@ impl Setting<'_> {
             }
             if self.text.get(..end).is_some_and(|head| head.ends_with('$')) {
                 let tail = self.text.get(end..).unwrap_or_default();
-                end +=
-                    ["${", "{"].iter().find(|it| tail.starts_with(**it)).map_or(0, |it| it.len());
+                let opening = ["${", "{"].into_iter().find(|opening| tail.starts_with(opening));
+                end += opening.map_or(0, str::len);
             }
             match ranges.last_mut() {
                 Some(last) if start < last.end => last.end = last.end.max(end),

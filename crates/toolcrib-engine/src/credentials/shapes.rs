@@ -1,4 +1,4 @@
-//! What a value looks like by itself.
+//! Heuristics on a value alone, whatever its name.
 
 use super::names::{Kind, is_among, kind_of};
 use crate::MASKED;
@@ -6,7 +6,7 @@ use crate::MASKED;
 /// From this length, letters are no ordinary word.
 pub(super) const MIN_KEY_LENGTH: usize = 16;
 
-/// Whether it is a switch, a path or a stand-in, which no name makes a credential.
+/// Whether it is a switch, a path or a variable, which is not a credential under any name.
 pub(super) fn is_never_credential(value: &str, kind: Kind) -> bool {
     const SWITCHES: &str = "true false null none yes no on off enabled disabled required optional \
                             oauth oauth2 oauth2-pkce oauth-pkce";
@@ -32,21 +32,22 @@ pub(super) fn is_path(value: &str) -> bool {
 fn is_file_or_package(value: &str) -> bool {
     let extension = value.rsplit_once('.').map(|(_, extension)| extension);
     let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "/-_.@".contains(c);
-    extension.is_some_and(|it| is_among("json pem p8 p12 pfx crt yaml yml toml txt", it))
+    extension.is_some_and(|suffix| is_among("json pem p8 p12 pfx crt yaml yml toml txt", suffix))
         || value.strip_prefix("id_").is_some_and(|kind| is_among("rsa dsa ecdsa ed25519", kind))
         || value.starts_with(['/', '@']) && value.contains('/') && value.chars().all(is_plain)
 }
 
-/// One that a shell, or the server itself, fills in.
+/// Whether it is a variable that a shell, or the server itself, expands.
 fn is_variable(value: &str) -> bool {
     let is_upper = |c: char| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_';
     let is_name = |name: &str| name.chars().all(is_upper);
     // Without braces it could be a password that starts with `$`.
-    let is_telling = |name: &str| is_name(name) && (name.len() < 4 || kind_of(name).is_some());
+    let is_likely_variable =
+        |name: &str| is_name(name) && (name.len() < 4 || kind_of(name).is_some());
     let between = |start: &str, end: &str| value.strip_prefix(start)?.strip_suffix(end);
     value.strip_prefix("$(").is_some_and(|command| command.ends_with(')') || is_word(command))
         || between("$${", "}").or(between("%", "%")).is_some_and(is_name)
-        || value.strip_prefix('$').is_some_and(is_telling)
+        || value.strip_prefix('$').is_some_and(is_likely_variable)
 }
 
 pub(super) fn is_scheme(word: &str) -> bool {
@@ -74,15 +75,15 @@ pub(super) fn is_words(value: &str) -> bool {
     value.split(['_', '-', '.', ' ', ',']).all(is_word)
 }
 
-/// What stands where a key is still to be filled in, or where a local server wants any.
+/// Whether it is a placeholder for a key, or a dummy for a local server that accepts any.
 pub(super) fn is_placeholder(value: &str) -> bool {
-    const STOCK: &str = "not-needed not-required no-key no-key-required sk-no-key-required unused \
+    const PLACEHOLDERS: &str = "not-needed not-required no-key no-key-required sk-no-key-required unused \
                          dummy-key lm-studio lmstudio ollama";
     let value = value.trim_matches(['<', '>']).to_ascii_lowercase().replace(['_', ' '], "-");
     let wanted = value.trim_end_matches("-here").strip_prefix("your-");
     let last = wanted.and_then(|wanted| wanted.rsplit('-').next());
-    is_among(STOCK, &value)
-        || is_words(&value) && last.is_some_and(|it| is_among("key token secret", it))
+    is_among(PLACEHOLDERS, &value)
+        || is_words(&value) && last.is_some_and(|word| is_among("key token secret", word))
 }
 
 /// Such as `3600` or `24h`.
@@ -91,14 +92,15 @@ pub(super) fn is_amount(value: &str) -> bool {
     number.len() < 8 && number.parse::<f64>().is_ok()
 }
 
-/// Whether a machine seems to have made it up. An identifier looks the same, so this counts only
-/// in a place where keys are put.
+/// Whether it looks randomly generated. An identifier does too, so this counts only where a key is
+/// expected.
 pub(super) fn is_generated(value: &str) -> bool {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_=+/.:~".contains(c);
     let is_mixed = |run: &str| {
         let digits = run.bytes().filter(u8::is_ascii_digit).count();
         // Such as `CompanyDocs2024Search`.
-        let numbers = run.split(|c: char| !c.is_ascii_digit()).filter(|it| !it.is_empty()).count();
+        let numbers =
+            run.split(|c: char| !c.is_ascii_digit()).filter(|part| !part.is_empty()).count();
         let is_camel_case = numbers == 1
             && run.contains(|c: char| c.is_ascii_uppercase())
             && run.contains(|c: char| c.is_ascii_lowercase());
@@ -116,7 +118,7 @@ pub(super) fn ends_in_uuid(value: &str) -> bool {
     value.rsplit('-').take(5).filter(is_hex).map(str::len).eq([12, 4, 4, 4, 8])
 }
 
-/// Random letters and digits do at three places of five, and camel case at one of three.
+/// Random text changes character class at about 3 in 5 positions, and camel case at 1 in 3.
 fn changes_case_often(value: &str) -> bool {
     let class = |byte: u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
     let classes: Vec<_> = value.bytes().filter(u8::is_ascii_alphanumeric).map(class).collect();
@@ -124,8 +126,8 @@ fn changes_case_often(value: &str) -> bool {
     value.contains(|c: char| c.is_ascii_uppercase()) && runs * 7 >= value.len() * 3
 }
 
-/// Formats that are too loose to look for in results, and certain as a whole setting.
-pub(super) fn is_issued(value: &str) -> bool {
+/// Token formats that are too loose to search results for, but certain as a setting's whole value.
+pub(super) fn has_token_format(value: &str) -> bool {
     const PREFIXES: [&str; 7] = ["sk-", "ghp_", "gho_", "github_pat_", "glpat-", "xoxb-", "xoxp-"];
     let is_jwt = value.starts_with("eyJ") && value.split('.').count() == 3;
     value.len() >= 20

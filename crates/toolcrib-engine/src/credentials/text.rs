@@ -3,6 +3,9 @@
 
 use std::ops::Range;
 
+/// Replaces each byte of a `${...}` reference, whose braces and colon would be read as syntax.
+pub(super) const BLANK: char = '\u{1}';
+
 #[derive(Clone, Copy)]
 pub(super) struct Text<'a> {
     pub value: &'a str,
@@ -16,7 +19,7 @@ pub(super) struct TextBuf {
     origins: Vec<Range<usize>>,
 }
 
-/// The character that a text starts with an escape for, and the length of that escape.
+/// Decodes the escape at the start of a text into a character and the escape's length.
 pub(super) type Escape = fn(&str) -> Option<(char, usize)>;
 
 impl TextBuf {
@@ -124,7 +127,7 @@ pub(super) fn percent(text: &str) -> Option<(char, usize)> {
     Some((character, 3 * character.len_utf8()))
 }
 
-/// As connection strings escape the character that would end a value.
+/// Connection strings escape a closing quote or brace by doubling it.
 pub(super) fn doubled(text: &str) -> Option<(char, usize)> {
     match text.as_bytes() {
         [first @ (b'"' | b'\'' | b'}'), second, ..] if first == second => {

@@ -10,7 +10,7 @@ use super::lineage::Lineage;
 use crate::guards::{with_commits_only, without_private_diffs};
 use crate::{CallContext, CallError, Mask, Operation, Request, Snapshot, SourceError, Tool};
 
-/// A call that may run. Minted by the gate alone, and spent by running it.
+/// A call that may run. Only the gate creates one, and running it consumes it.
 pub struct ClearedCall {
     snapshot: Arc<Snapshot>,
     client: Client,
@@ -32,7 +32,7 @@ impl ClearedCall {
         record: Option<i64>,
     ) -> Self {
         let outermost =
-            || (!judged.tool.declared().is_empty()).then(|| Lineage::new(&judged.snapshot));
+            || (!judged.tool.declared().is_empty()).then(|| Lineage::new(judged.snapshot.clone()));
         let lineage = judged.parent.clone().or_else(outermost);
         Self {
             snapshot: judged.snapshot.clone(),
@@ -43,11 +43,11 @@ impl ClearedCall {
             resolved: judged.resolved.clone(),
             basis,
             context: request.context.clone(),
-            lineage: lineage.map(|it| it.within(&judged.tool, &judged.ruling, record)),
+            lineage: lineage.map(|lineage| lineage.within(&judged.tool, &judged.ruling, record)),
         }
     }
 
-    /// Who calls, also where a workflow does so for them.
+    /// The calling client. For a workflow's inner call, the client that called the workflow.
     pub fn client(&self) -> &Client {
         &self.client
     }
@@ -62,13 +62,13 @@ impl ClearedCall {
         &self.tool
     }
 
-    /// The arguments as they were sent, but that a local git server is told to take ids for commits.
+    /// The arguments as sent, except that a local git server's object ids get a `^{commit}` suffix.
     pub fn arguments(&self) -> &Json {
         &self.arguments
     }
 
-    /// What [`Source::resolve`](crate::Source::resolve) gave, if the clearance rests on it. The
-    /// source must refuse the call if the arguments have come to mean something else since.
+    /// The result of [`Source::resolve`](crate::Source::resolve), if the decision used it. The
+    /// source must refuse the call if the arguments now resolve differently.
     pub fn resolved(&self) -> Option<&Json> {
         self.resolved.as_ref()
     }
@@ -89,13 +89,13 @@ impl ClearedCall {
         self.snapshot.mask()
     }
 
-    /// What the source's reads hide. A tool that cuts or searches text must hide that first.
+    /// The mask for this source's reads. A tool must apply it before it cuts or searches text.
     pub fn read_mask(&self) -> &Mask {
         self.snapshot.read_mask(&self.tool)
     }
 
-    /// Whether the caller could run this source's tool `name` with these resolved arguments, and
-    /// nobody be asked. For a tool that reveals what another one would. The grant is left aside.
+    /// Whether the rules let the caller run this source's tool `name` with these resolved
+    /// arguments, without approval. Ignores the grant. For a tool that reveals as much as `name`.
     pub fn could_run(&self, name: &str, arguments: &Json) -> bool {
         let id = ToolId::new(self.tool.id().source(), name);
         let client = Client { grant: toolcrib_policy::Grant::All, ..self.client.clone() };
@@ -104,40 +104,40 @@ impl ClearedCall {
         })
     }
 
-    /// Hands the call to its source, under the source's one deadline.
+    /// Runs the call on its source, under the source's timeout.
     pub(super) async fn run(self) -> Result<Json, SourceError> {
         let tool = self.tool.clone();
-        let limit = tool.settings.timeout;
+        let timeout = tool.settings.timeout;
         let running = AssertUnwindSafe(tool.source.run(self)).catch_unwind();
-        match tokio::time::timeout(limit, running).await {
+        match tokio::time::timeout(timeout, running).await {
             Ok(Ok(result)) => result,
             Ok(Err(_)) => Err(SourceError::PossiblyRan("the tool panicked".to_owned())),
             Err(_) => Err(SourceError::PossiblyRan(format!(
                 "it took longer than its timeout_seconds ({})",
-                limit.as_secs_f64()
+                timeout.as_secs_f64()
             ))),
         }
     }
 }
 
 impl Judged {
-    /// What the caller is told of a source's answer.
+    /// The source's result as the caller gets it, with private diffs and secrets removed.
     pub(super) fn reply(
         &self,
-        request: &Request,
+        arguments: &Json,
         result: Result<Json, SourceError>,
     ) -> Result<Json, CallError> {
-        let result = result.map_err(|error| self.failure(error))?;
-        let (Self { tool, ruling, snapshot, .. }, arguments) = (self, &request.arguments);
+        let result = result.map_err(|error| self.source_error(error))?;
+        let Self { tool, ruling, snapshot, .. } = self;
         let result = without_private_diffs(result, tool, arguments, &snapshot.home, ruling);
         Ok(self.mask().json(result))
     }
 
-    pub(super) fn failure(&self, error: SourceError) -> CallError {
+    pub(super) fn source_error(&self, error: SourceError) -> CallError {
         CallError::from_source(error, self.tool.id().source(), self.mask())
     }
 
-    /// A key in what anything but a read returns is usually one that it was asked to make.
+    /// Only reads mask well-known key formats: any other call was usually asked to create the key.
     fn mask(&self) -> &Mask {
         if self.tool.facts.effect == Effect::Read {
             self.snapshot.read_mask(&self.tool)

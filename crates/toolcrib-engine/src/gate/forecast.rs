@@ -1,17 +1,17 @@
-//! What a call would meet if it were made now. It takes the steps of a real call, and changes nothing.
+//! Predicts what would happen to a call, by the same steps as a real one, without side effects.
 
 use std::sync::Arc;
 
 use toolcrib_json::Json;
 use toolcrib_policy::{Outcome, Ruling};
 
-use super::question::{Question, argument_faults, is_outdated};
+use super::approval_request::{ApprovalKey, argument_errors, is_outdated};
 use super::{Gate, Judged};
 use crate::{CallError, Request, Snapshot, State, now_ms};
 
 /// The decision on a call, and what would then become of it.
 pub struct Forecast {
-    /// That of the grant, the rules and the guards.
+    /// The decision of the grant, the rules and the guards.
     pub ruling: Ruling,
     /// As the rules saw them.
     pub arguments: Json,
@@ -21,7 +21,8 @@ pub struct Forecast {
     pub remark: Option<String>,
 }
 
-type Verdict = (Outcome, Option<String>);
+/// A [`Forecast`]'s verdict and remark.
+type Prediction = (Outcome, Option<String>);
 
 impl Gate {
     /// What would become of `request` if `snapshot` were in force.
@@ -30,7 +31,7 @@ impl Gate {
         snapshot: Arc<Snapshot>,
         request: &Request,
     ) -> Result<Forecast, CallError> {
-        let mut judged = self.suppose(snapshot, request).await?;
+        let mut judged = self.dry_run(snapshot, request).await?;
         let arguments = judged.resolved.clone().unwrap_or_else(|| request.arguments.clone());
         let verdict = match judged.ruling.outcome {
             Outcome::Allow => self.forecast_run(request, &judged, None).await,
@@ -47,15 +48,15 @@ impl Gate {
         request: &Request,
         judged: &Judged,
         remark: Option<String>,
-    ) -> Result<Verdict, CallError> {
+    ) -> Result<Prediction, CallError> {
         self.check_limits(judged)?;
         let resolved = judged.tool.source.resolve(judged.tool.id().name(), &request.arguments);
-        resolved.await.map_err(|error| judged.failure(error))?;
-        // The gate leaves the arguments of an allowed call to its tool.
-        let misfit = argument_faults(request, judged).await.map(|faults| {
-            format!("The tool may refuse these arguments, which do not fit its schema: {faults}")
+        resolved.await.map_err(|error| judged.source_error(error))?;
+        // Only a warning: the gate does not validate an allowed call's arguments.
+        let warning = argument_errors(request, judged).await.map(|errors| {
+            format!("The tool may refuse these arguments, which do not fit its schema: {errors}")
         });
-        let remarks: Vec<_> = remark.into_iter().chain(misfit).collect();
+        let remarks: Vec<_> = remark.into_iter().chain(warning).collect();
         Ok((Outcome::Allow, (!remarks.is_empty()).then(|| remarks.join(" "))))
     }
 
@@ -63,26 +64,24 @@ impl Gate {
         &self,
         request: &Request,
         judged: &mut Judged,
-    ) -> Result<Verdict, CallError> {
+    ) -> Result<Prediction, CallError> {
         let failed = |error| CallError::Failed(format!("The gateway's store failed: {error}"));
-        let question = Question::new(request, judged).await?;
-        let open = self.approvals.store.open_approval(&question.fingerprint).await;
+        let key = ApprovalKey::new(request, judged).await?;
+        let open = self.approvals.store.open_approval(&key.fingerprint).await;
         let mut open = open.map_err(failed)?.filter(|approval| approval.expires_at_ms > now_ms());
-        // A repeat would start over with these, from the standing approvals.
+        // A real repeat would withdraw such an approval and start over.
         if let Some(allowed) = open.as_ref().filter(|approval| approval.state == State::Allowed)
             && (allowed.is_covered || is_outdated(allowed, request, judged).await)
         {
             open = None;
         }
         if let Some(approval) = &open
-            && let Some((verdict, answer)) = answer_in(approval.state)
+            && let Some((verdict, answer)) = repeat_outcome(approval.state)
         {
-            return Ok((
-                verdict,
-                Some(format!("The same call {answer}, on approval {}.", approval.id)),
-            ));
+            let remark = format!("The same call {answer}, on approval {}.", approval.id);
+            return Ok((verdict, Some(remark)));
         }
-        if let Some(standing) = self.standing_for(&question, judged).await.map_err(failed)? {
+        if let Some(standing) = self.standing_for(&key, judged).await.map_err(failed)? {
             let remark = format!("A standing approval by {} answers it.", standing.answer.by);
             return self.forecast_run(request, judged, Some(remark)).await;
         }
@@ -90,14 +89,14 @@ impl Gate {
             let remark = format!("The same call is waiting, as approval {}.", approval.id);
             return Ok((Outcome::Ask, Some(remark)));
         }
-        question.draft(request, judged).await?;
+        key.draft(request, judged).await?;
         self.check_limits(judged)?;
         Ok((Outcome::Ask, None))
     }
 }
 
-/// What a repeat of a call hears from its approval, while that is open.
-fn answer_in(state: State) -> Option<(Outcome, &'static str)> {
+/// The outcome for a repeat of a call whose open approval is in `state`.
+fn repeat_outcome(state: State) -> Option<(Outcome, &'static str)> {
     match state {
         State::Pending | State::Withdrawn => None,
         State::Allowed | State::Running | State::Finished => Some((Outcome::Allow, "was allowed")),

@@ -1,4 +1,4 @@
-//! From a request to a call that may go on, or its refusal, on one snapshot.
+//! Looks up a request's client and tool in one snapshot, and admits or refuses the call.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use toolcrib_policy::{Client, Outcome, Reason, Ruling};
 
 use super::Gate;
 use super::lineage::Lineage;
-use super::ruling::Case;
+use super::rules::Case;
 use crate::text::{truncate, visible};
 use crate::{CallError, ClientAccess, Operation, Record, Request, Snapshot, StoreError, Tool};
 
@@ -16,14 +16,14 @@ pub(super) struct Judged {
     pub snapshot: Arc<Snapshot>,
     pub client: Client,
     pub tool: Arc<Tool>,
-    /// Present where a rule or a person judges the arguments.
+    /// The resolved arguments, if a rule or an approval needed them.
     pub resolved: Option<Json>,
     pub ruling: Ruling,
     /// The call that makes this one, if a tool does.
     pub parent: Option<Lineage>,
 }
 
-/// What the client is told, and what the log is told.
+/// The error for the client, and the record for the audit log.
 pub(super) struct Refusal {
     pub error: CallError,
     pub record: Record,
@@ -37,37 +37,36 @@ impl Refusal {
             None => (request.tool.as_str(), "there is no such tool".to_owned()),
         };
         Box::new(Self {
-            error: unknown(request),
+            error: unknown_tool(request),
             record: request.record(id, vec![why], snapshot.mask()),
         })
     }
 }
 
 impl Gate {
-    /// A client's own call, under the snapshot in force.
+    /// Judges a client's direct call by the current snapshot.
     pub(super) async fn judge(&self, request: &Request) -> Result<Judged, Box<Refusal>> {
         let snapshot = self.snapshot();
-        let Some((tool, client)) = request.access(&snapshot).and_then(|it| granted(it, request))
-        else {
+        let Some((tool, client)) = granted_tool(&snapshot, request) else {
             return Err(Refusal::unknown(&snapshot, request));
         };
         self.judge_case(Case { snapshot, client, tool, parent: None }, request).await
     }
 
-    /// Every call comes this way, from any entrance and at any depth.
+    /// Every call passes through here, whether direct or inner.
     pub(super) async fn judge_case(
         &self,
         case: Case,
         request: &Request,
     ) -> Result<Judged, Box<Refusal>> {
-        let ruled = self.rule(&case, &request.arguments).await;
+        let evaluated = self.evaluate(&case, &request.arguments).await;
         let Case { snapshot, client, tool, parent } = case;
         let refusal = |error, why| {
             let record = request.record(tool.id().as_str(), why, snapshot.mask());
             Box::new(Refusal { error, record })
         };
         let (ruling, resolved) =
-            ruled.map_err(|error| refusal(error.clone(), vec![error.to_string()]))?;
+            evaluated.map_err(|error| refusal(error.clone(), vec![error.to_string()]))?;
         if ruling.outcome == Outcome::Block {
             let why = reasons(&snapshot, &ruling);
             let message = format!("This call is blocked, and did not run: {}", why.join("; "));
@@ -76,28 +75,26 @@ impl Gate {
         Ok(Judged { snapshot, client, tool, resolved, ruling, parent })
     }
 
-    /// The ruling if `snapshot` were in force, also on a call that it blocks or does not grant.
-    pub(super) async fn suppose(
+    /// The ruling under `snapshot`, even for a call that is blocked or not granted.
+    pub(super) async fn dry_run(
         &self,
         snapshot: Arc<Snapshot>,
         request: &Request,
     ) -> Result<Judged, CallError> {
         let ClientAccess { client, view } =
-            request.access(&snapshot).ok_or_else(|| unknown(request))?;
+            request.access(&snapshot).ok_or_else(|| unknown_tool(request))?;
         let tool =
             view.find(&request.tool).or_else(|| snapshot.find_in_catalog(&request.tool)).cloned();
-        let case =
-            Case { tool: tool.ok_or_else(|| unknown(request))?, snapshot, client, parent: None };
-        let (ruling, resolved) = self.rule(&case, &request.arguments).await?;
+        let tool = tool.ok_or_else(|| unknown_tool(request))?;
+        let case = Case { snapshot, client, tool, parent: None };
+        let (ruling, resolved) = self.evaluate(&case, &request.arguments).await?;
         let Case { snapshot, client, tool, parent } = case;
         Ok(Judged { snapshot, client, tool, resolved, ruling, parent })
     }
 }
 
-fn granted(
-    ClientAccess { client, view }: ClientAccess,
-    request: &Request,
-) -> Option<(Arc<Tool>, Client)> {
+fn granted_tool(snapshot: &Snapshot, request: &Request) -> Option<(Arc<Tool>, Client)> {
+    let ClientAccess { client, view } = request.access(snapshot)?;
     let tool = match request.operation {
         Operation::CallTool => view.find(&request.tool),
         _ => view.stand_in(&request.tool),
@@ -114,15 +111,15 @@ impl Judged {
         Record { outcome: self.ruling.outcome, parent_id, ..record }
     }
 
-    /// Refuses the call after all.
+    /// Refuses a call that policy did not block.
     pub(super) fn refusal(&self, request: &Request, error: CallError) -> Box<Refusal> {
         let mut record = self.record(request);
         record.reasons.push(error.to_string());
         Box::new(Refusal { error, record })
     }
 
-    pub(super) fn unrecordable(&self, request: &Request, error: &StoreError) -> Box<Refusal> {
-        // Only the store knows what has become of an earlier request for the same approval.
+    pub(super) fn store_failure(&self, request: &Request, error: &StoreError) -> Box<Refusal> {
+        // Without the store we cannot tell whether an earlier request for this approval ran.
         let caution = if self.ruling.outcome == Outcome::Ask {
             ". If you have made this call before, that one may have run"
         } else {
@@ -134,7 +131,7 @@ impl Judged {
     }
 }
 
-fn unknown(request: &Request) -> CallError {
+fn unknown_tool(request: &Request) -> CallError {
     CallError::UnknownTool(truncate(&request.tool, 200).to_owned())
 }
 

@@ -1,16 +1,16 @@
 //! The one way to a tool: decide, record, and only then run.
 
+mod approval_hold;
+mod approval_request;
+mod approved_run;
+mod approver;
 mod cleared;
-mod consult;
 mod forecast;
-mod hold;
-mod inner;
+mod inner_calls;
 mod judge;
 mod lineage;
-mod once;
-mod question;
-mod rates;
-mod ruling;
+mod rate_limits;
+mod rules;
 
 use std::sync::Arc;
 
@@ -21,57 +21,52 @@ use toolcrib_json::Json;
 use toolcrib_policy::guard::Destination;
 use toolcrib_policy::{Effect, Outcome, Ruling};
 
+pub use self::approval_request::MAX_REVIEW_BYTES;
 pub use self::cleared::ClearedCall;
 pub use self::forecast::Forecast;
 use self::judge::{Judged, Refusal};
-pub use self::question::MAX_REVIEW_BYTES;
-use self::rates::Rates;
-use crate::monitor::Monitor;
+use self::rate_limits::RateLimits;
+use crate::event::Events;
 use crate::snapshot::CurrentSnapshot;
 use crate::{
     Approvals, AuditLog, CallError, Caller, Completion, Event, Record, Request, Snapshot, Store,
     truncate,
 };
 
-/// A listener that falls further behind than this misses events, and is told so.
-const EVENT_BACKLOG: usize = 1024;
-const LONGEST_REASON: usize = 1024;
+const MAX_REASON_BYTES: usize = 1024;
 
 /// Stands between every client and every tool.
 pub struct Gate {
     snapshot: CurrentSnapshot,
-    published: watch::Sender<()>,
+    snapshot_changes: watch::Sender<()>,
     audit: AuditLog,
     approvals: Arc<Approvals>,
-    rates: Rates,
+    rate_limits: RateLimits,
     /// Where this process listens.
     listeners: ArcSwap<Vec<Destination>>,
-    events: broadcast::Sender<Event>,
-    monitor: Monitor,
+    events: Events,
     /// Approved calls, which run to their end whatever their callers do.
-    approved: TaskTracker,
+    tasks: TaskTracker,
 }
 
 impl Gate {
-    /// A gate that judges by what `snapshot` gives at each moment. So its owner can keep that in one
-    /// value with whatever else must change at the same time. Needs a Tokio runtime.
+    /// A gate that calls `snapshot` whenever it needs the current one, so that the owner can swap
+    /// the snapshot together with its other state. Needs a Tokio runtime.
     pub fn new(
         store: Arc<dyn Store>,
         snapshot: impl Fn() -> Arc<Snapshot> + Send + Sync + 'static,
     ) -> Self {
         let snapshot: CurrentSnapshot = Arc::new(snapshot);
-        let events = broadcast::Sender::new(EVENT_BACKLOG);
-        let monitor = Monitor::default();
+        let events = Events::new();
         Self {
             snapshot: snapshot.clone(),
-            published: watch::Sender::new(()),
-            audit: AuditLog::start(store.clone(), events.clone(), monitor.clone()),
-            approvals: Arc::new(Approvals::new(store, snapshot, events.clone(), monitor.clone())),
-            rates: Rates::default(),
+            snapshot_changes: watch::Sender::new(()),
+            audit: AuditLog::start(store.clone(), events.clone()),
+            approvals: Arc::new(Approvals::new(store, snapshot, events.clone())),
+            rate_limits: RateLimits::default(),
             listeners: ArcSwap::default(),
             events,
-            monitor,
-            approved: TaskTracker::new(),
+            tasks: TaskTracker::new(),
         }
     }
 
@@ -80,10 +75,10 @@ impl Gate {
         (self.snapshot)()
     }
 
-    /// Has the calls that are being held judged by the new snapshot. Running calls finish.
+    /// Wakes held calls to be judged by the new snapshot. Running calls finish.
     pub fn snapshot_changed(&self) {
         self.approvals.wake();
-        self.published.send_replace(());
+        self.snapshot_changes.send_replace(());
     }
 
     /// Tells the `home` guard of a URL that this process listens at.
@@ -94,7 +89,7 @@ impl Gate {
 
     /// Changes with each snapshot that is published from now on.
     pub fn snapshot_changes(&self) -> watch::Receiver<()> {
-        self.published.subscribe()
+        self.snapshot_changes.subscribe()
     }
 
     /// The audit log.
@@ -107,20 +102,20 @@ impl Gate {
         &self.approvals
     }
 
-    /// Hears what happens from now on.
+    /// Subscribes to events from now on.
     pub fn events(&self) -> broadcast::Receiver<Event> {
-        self.events.subscribe()
+        self.events.sender.subscribe()
     }
 
     /// Gives `listener` the record of each call that ends here, once, and never on the path of an
     /// allowed call. It must not block. A gate keeps its first listener.
     pub fn on_call_ended(&self, listener: impl Fn(&Record) + Send + Sync + 'static) {
-        self.monitor.set(Box::new(listener));
+        let _ = self.events.on_call_ended.set(Box::new(listener));
     }
 
-    /// Passes on what has happened on another node.
+    /// Broadcasts an event from another node.
     pub fn relay(&self, event: Event) {
-        let _ = self.events.send(event);
+        self.events.send(event);
     }
 
     /// Decides `request`, and runs it if it may run. Dropping the future cancels the call, unless a
@@ -128,59 +123,50 @@ impl Gate {
     pub async fn call(&self, request: &Request) -> Result<Json, CallError> {
         match self.judge(request).await {
             Ok(judged) if judged.ruling.outcome == Outcome::Allow => {
-                self.run(request, &judged, judged.record(request)).await
+                self.run(request, &judged, judged.record(request), None).await
             }
             // Boxed, so that the rare paths do not make every call's future large.
             Ok(judged) => match request.context.caller.as_deref().and_then(Caller::approver) {
-                Some(approver) => Box::pin(self.consult(request, judged, approver)).await,
+                Some(approver) => Box::pin(self.ask_approver(request, judged, approver)).await,
                 None => Box::pin(self.hold(request, judged)).await,
             },
             Err(refusal) => Err(self.refuse(refusal).await),
         }
     }
 
-    /// Records a request that its entrance has refused, for this reason.
+    /// Records a request that was refused before it reached the gate.
     pub async fn record_refusal(&self, request: &Request, reason: &str) {
         let mask = self.snapshot().mask().clone();
-        let reasons = vec![truncate(&mask.text(reason), LONGEST_REASON).to_owned()];
+        let reasons = vec![truncate(&mask.text(reason), MAX_REASON_BYTES).to_owned()];
         self.audit.append(request.record(&request.tool, reasons, &mask)).await;
     }
 
     /// What [`call`](Self::call) would decide, and the arguments that rules would see. Runs and
     /// records nothing.
     pub async fn explain(&self, request: &Request) -> Result<(Ruling, Json), CallError> {
-        let Judged { ruling, resolved, .. } = self.suppose(self.snapshot(), request).await?;
+        let Judged { ruling, resolved, .. } = self.dry_run(self.snapshot(), request).await?;
         Ok((ruling, resolved.unwrap_or_else(|| request.arguments.clone())))
     }
 
     /// Waits for the approved calls that are running, and for the audit log.
     pub async fn drain(&self) {
-        self.approved.close();
-        self.approved.wait().await;
+        self.tasks.close();
+        self.tasks.wait().await;
         self.audit.flush().await;
     }
 
-    fn run(
-        &self,
-        request: &Request,
-        judged: &Judged,
-        record: Record,
-    ) -> impl Future<Output = Result<Json, CallError>> {
-        self.run_on(request, judged, record, None)
-    }
-
-    /// `basis` is that of the preview which a person approved.
-    async fn run_on(
+    /// Records and runs an admitted call. `basis` identifies the preview that a person approved.
+    async fn run(
         &self,
         request: &Request,
         judged: &Judged,
         record: Record,
         basis: Option<String>,
     ) -> Result<Json, CallError> {
-        if let Err(refusal) = self.count(request, judged) {
+        if let Err(refusal) = self.charge(request, judged) {
             return Err(self.refuse(refusal).await);
         }
-        // A tool that calls others needs its record first, for theirs to point at.
+        // A tool that calls others is recorded first, so that their records can refer to it.
         let entry = if judged.tool.facts.effect == Effect::Read && judged.tool.declared().is_empty()
         {
             self.audit.open(record).await
@@ -189,11 +175,11 @@ impl Gate {
         };
         let entry = match entry {
             Ok(entry) => entry,
-            Err(error) => return Err(self.refuse(judged.unrecordable(request, &error)).await),
+            Err(error) => return Err(self.refuse(judged.store_failure(request, &error)).await),
         };
         let result = ClearedCall::new(request, judged, basis, entry.id()).run().await;
         entry.close(|duration| Completion::of(&result, duration));
-        judged.reply(request, result)
+        judged.reply(&request.arguments, result)
     }
 
     async fn refuse(&self, refusal: Box<Refusal>) -> CallError {

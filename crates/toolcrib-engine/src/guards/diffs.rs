@@ -1,4 +1,4 @@
-//! What the guards keep out of the diffs in an upstream's result.
+//! Removes private files from the diffs in an upstream's result.
 
 use toolcrib_json::Json;
 use toolcrib_policy::guard::{Finding, may_hold_diff, normal_names, withhold_diffs};
@@ -8,11 +8,11 @@ use super::paths::MAX_PATH_BYTES;
 use super::{GatewayHome, Location, git};
 use crate::Tool;
 
-/// More than any tool takes. Each is tried on the whole result, so past this many it is withheld.
+/// Each folder costs a pass over the result. With more than this, all diffs are withheld.
 const MAX_FOLDERS: usize = 7;
 
-/// `result` without the sections of diffs that are about private files, or the home's. A private file
-/// that the call names, and that was therefore asked about, stays.
+/// `result` without the diff sections about private files or toolcrib's home. A private file that
+/// the call names stays, because a person approved it.
 pub(crate) fn without_private_diffs(
     result: Json,
     tool: &Tool,
@@ -33,12 +33,12 @@ pub(crate) fn without_private_diffs(
         })
     };
     let is_guarded = |name: &str| {
-        // A header is a stranger's text, and may be all of the result.
+        // A header is untrusted, and can be as long as the result.
         let names = if name.len() <= MAX_PATH_BYTES { normal_names(name) } else { Vec::new() };
         (settings.guards.private_files && is_private(&names) && !is_approved(&names))
             || (matches!(settings.location, Location::Local(_)) && home.has_file_named(&names))
     };
-    // Against `REV:folder`, the headers lack that folder.
+    // In a diff against `REV:folder`, the headers leave that folder out.
     let folders = git::folders(tool, arguments);
     // `REV:./` starts from wherever the server works.
     let is_relative = |folder: &String| matches!(folder.split('/').next(), Some("." | ".."));
@@ -49,7 +49,7 @@ pub(crate) fn without_private_diffs(
         let below = [name, name.split_once('/').map_or(name, |(_, below)| below)];
         let is_in = |folder: &String| {
             folder.len() <= MAX_PATH_BYTES
-                && below.iter().any(|it| is_guarded(&format!("{folder}/{it}")))
+                && below.iter().any(|path| is_guarded(&format!("{folder}/{path}")))
         };
         is_unknown || is_guarded(name) || folders.iter().any(is_in)
     };

@@ -1,5 +1,5 @@
-//! Git can show a file or a folder by its object id, which has no name to be judged by. So the
-//! `private_files` guard has git itself refuse any id that is not a commit's.
+//! Git can show a file or a folder by its object id, which has no path for a guard to check. So the
+//! `private_files` guard makes git itself refuse any id that is not a commit's.
 
 use toolcrib_json::{Json, Scalar};
 
@@ -9,19 +9,19 @@ use crate::Tool;
 /// Git's suffix for "the commit that this is, or else an error".
 const AS_COMMIT: &str = "^{commit}";
 
-/// Whether it stands for one of git's commands that print files.
+/// Whether the tool wraps a git command that prints files.
 fn prints_files(tool: &Tool) -> bool {
     const COMMANDS: [&str; 5] = ["show", "diff", "log", "grep", "blame"];
     let name = tool.id().name();
     let command = name.rsplit_once("git_").map(|(_, command)| command);
-    command.is_some_and(|command| COMMANDS.iter().any(|it| command.starts_with(it)))
+    command.is_some_and(|command| COMMANDS.iter().any(|known| command.starts_with(known)))
         || name.contains("cat_file")
 }
 
 fn is_revision(scalar: &Scalar<'_>) -> bool {
     const LABELS: &str = "rev ref commit object target source base branch tree sha hash";
     let label = scalar.label().to_ascii_lowercase();
-    scalar.is_text() && !scalar.is_key() && LABELS.split(' ').any(|it| label.starts_with(it))
+    scalar.is_text() && !scalar.is_key() && LABELS.split(' ').any(|word| label.starts_with(word))
 }
 
 /// The `folder` of each `REV:folder` that a git server's tool is given, also at either end of a range.

@@ -1,19 +1,19 @@
-//! Follows a path as the system would, also where its end does not exist. Opens nothing.
+//! Resolves symbolic links as the system would, even if the end of the path does not exist.
 
 use std::path::{Component, Path, PathBuf};
 
-/// Looks at the disk, for all paths of one call together.
+/// File system lookups, for all paths of one call together.
 const MAX_LOOKUPS: usize = 1_000_000;
 /// In one path, as on Linux.
 const MAX_LINKS: usize = 40;
 
-/// Following would take more than the limits allow.
-pub(super) struct Exhausted;
+/// Resolving would exceed a limit.
+pub(super) struct LimitExceeded;
 
 /// Where a path leads.
 #[derive(Default)]
 pub(super) struct Route {
-    /// Each link on the way, by its own place.
+    /// The path of each symbolic link on the way.
     pub links: Vec<PathBuf>,
     pub end: PathBuf,
     /// How many of the last names of `end` do not exist.
@@ -26,28 +26,28 @@ impl Route {
     }
 }
 
-/// Follows paths for a process with this working folder.
-pub(super) struct Follower {
+/// Resolves paths for a process with this working folder.
+pub(super) struct Resolver {
     cwd: PathBuf,
-    /// The link that means another folder to that process than to this one.
+    /// `/proc/self/cwd` resolves to this, but must lead to the server's folder and not to ours.
     own_cwd: PathBuf,
     lookups: usize,
 }
 
-impl Follower {
+impl Resolver {
     pub(super) fn new(cwd: PathBuf) -> Self {
         Self { cwd, own_cwd: format!("/proc/{}/cwd", std::process::id()).into(), lookups: 0 }
     }
 
     /// `start` has no links in it, and counts only if `path` is relative.
-    pub(super) fn follow(&mut self, start: &Path, path: &Path) -> Result<Route, Exhausted> {
+    pub(super) fn resolve(&mut self, start: &Path, path: &Path) -> Result<Route, LimitExceeded> {
         let mut route = Route { end: start.to_owned(), ..Route::default() };
-        self.spend()?;
+        self.count_lookup()?;
         self.walk(&mut route, path)?;
         Ok(route)
     }
 
-    fn walk(&mut self, route: &mut Route, path: &Path) -> Result<(), Exhausted> {
+    fn walk(&mut self, route: &mut Route, path: &Path) -> Result<(), LimitExceeded> {
         for part in path.components() {
             match part {
                 Component::Prefix(_) | Component::RootDir => route.end.push(part),
@@ -58,18 +58,18 @@ impl Follower {
                 }
                 Component::Normal(name) => {
                     route.end.push(name);
-                    self.arrive(route)?;
+                    self.look_up(route)?;
                 }
             }
         }
         Ok(())
     }
 
-    fn arrive(&mut self, route: &mut Route) -> Result<(), Exhausted> {
+    fn look_up(&mut self, route: &mut Route) -> Result<(), LimitExceeded> {
         if route.exists() {
-            self.spend()?;
+            self.count_lookup()?;
             match route.end.symlink_metadata() {
-                Ok(found) if found.is_symlink() => return self.cross_link(route),
+                Ok(found) if found.is_symlink() => return self.follow_link(route),
                 Ok(_) => return Ok(()),
                 Err(_) => {}
             }
@@ -78,9 +78,9 @@ impl Follower {
         Ok(())
     }
 
-    fn cross_link(&mut self, route: &mut Route) -> Result<(), Exhausted> {
+    fn follow_link(&mut self, route: &mut Route) -> Result<(), LimitExceeded> {
         if route.links.len() == MAX_LINKS {
-            return Err(Exhausted);
+            return Err(LimitExceeded);
         }
         let is_cwd = route.end == self.own_cwd;
         let target = if is_cwd { Some(self.cwd.clone()) } else { route.end.read_link().ok() };
@@ -90,9 +90,9 @@ impl Follower {
         self.walk(route, &target)
     }
 
-    fn spend(&mut self) -> Result<(), Exhausted> {
+    fn count_lookup(&mut self) -> Result<(), LimitExceeded> {
         self.lookups += 1;
-        if self.lookups > MAX_LOOKUPS { Err(Exhausted) } else { Ok(()) }
+        if self.lookups > MAX_LOOKUPS { Err(LimitExceeded) } else { Ok(()) }
     }
 }
 
@@ -112,11 +112,11 @@ pub(super) fn normalised(path: &Path) -> PathBuf {
 #[cfg(unix)]
 pub(super) fn is_hard_link_into(file: &Path, folder: &Path) -> bool {
     use std::os::unix::fs::MetadataExt;
-    let Some(file) = file.metadata().ok().filter(|it| it.is_file() && it.nlink() > 1) else {
+    let Some(file) = file.metadata().ok().filter(|meta| meta.is_file() && meta.nlink() > 1) else {
         return false;
     };
     let mut entries =
-        folder.read_dir().into_iter().flatten().flatten().flat_map(|it| it.metadata());
+        folder.read_dir().into_iter().flatten().flatten().flat_map(|entry| entry.metadata());
     entries.any(|entry| (entry.dev(), entry.ino()) == (file.dev(), file.ino()))
 }
 

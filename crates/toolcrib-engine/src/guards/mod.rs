@@ -1,5 +1,5 @@
-//! Finds what the guards hold against a call, with what only a running gateway knows: its secrets,
-//! its address and the disk. What a finding leads to is for policy to say.
+//! Runs the guards' checks that need a running gateway: its secrets, its address and the disk.
+//! Policy decides what each finding leads to.
 
 mod diffs;
 mod git;
@@ -22,7 +22,7 @@ use crate::{MASKED, Snapshot, Tool};
 /// Where a source's tools run, which decides the guards that can apply.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Location {
-    /// In this program: an application's own tools, and workflows, whose calls are guarded each.
+    /// In this program: an application's own tools, and workflows, whose inner calls are guarded.
     InProcess,
     /// The file tools, which have their own boundary and never write a marker over a key.
     Files,
@@ -38,7 +38,7 @@ impl Location {
     }
 }
 
-/// Where a local server may take a relative path to start.
+/// The folders against which a local server may resolve a relative path.
 #[derive(Clone, Default, PartialEq)]
 pub struct LocalServer {
     /// Its working folder. By default this process's.
@@ -56,12 +56,12 @@ impl std::fmt::Debug for LocalServer {
     }
 }
 
-/// One call, before the guards.
+/// What the guards need to know about one call.
 pub(crate) struct Inspection {
     pub snapshot: Arc<Snapshot>,
     pub tool: Arc<Tool>,
     pub arguments: Json,
-    /// The workflows that it runs within, whose declared hosts and secrets are theirs to use.
+    /// The enclosing workflows. The hosts and secrets that they declare trigger no guard.
     pub callers: Vec<Arc<Tool>>,
     pub listeners: Arc<Vec<Destination>>,
     /// Whether it is about a resource that the source itself has offered.
@@ -88,8 +88,8 @@ impl Inspection {
         if !self.tool.settings.location.is_upstream() {
             return Targets::default();
         }
-        let ports: Vec<_> =
-            self.snapshot.home.addresses(&self.listeners).filter_map(|it| it.port).collect();
+        let addresses = self.snapshot.home.addresses(&self.listeners);
+        let ports: Vec<_> = addresses.filter_map(|address| address.port).collect();
         let watchlist = Watchlist { ports: &ports, has: &|host| self.is_own_address(host) };
         Targets::of(&self.arguments, self.tool.labels(), &watchlist)
     }
@@ -108,7 +108,7 @@ impl Inspection {
         let marker = || {
             let may_overwrite = !self.is_read() && !matches!(settings.location, Location::Files);
             let mut scalars = self.arguments.scalars();
-            (may_overwrite && scalars.any(|it| it.text().contains(MASKED)))
+            (may_overwrite && scalars.any(|scalar| scalar.text().contains(MASKED)))
                 .then_some(Finding::Marker)
         };
         settings.guards.keys.then(|| [key(), marker()]).into_iter().flatten().flatten()

@@ -1,5 +1,6 @@
-//! The `home` and `private_files` guards, for the paths that a local server is given. Nobody says how
-//! a server reads one, so every likely reading is followed, from every likely folder. Blocks.
+//! The `home` and `private_files` guards, for the paths that a local server is given. We cannot
+//! know how a server interprets a path, so we check every likely way, from every likely folder.
+//! Does blocking I/O.
 
 use std::path::{Path, PathBuf};
 
@@ -9,22 +10,23 @@ use toolcrib_policy::guard::{
 use toolcrib_policy::is_private;
 
 use super::home::folded;
-use super::links::{Exhausted, Follower, is_hard_link_into, normalised};
+use super::links::{LimitExceeded, Resolver, is_hard_link_into, normalised};
 use super::{Inspection, LocalServer};
 use crate::text::{truncate, visible_line};
 
 /// No system opens a longer path.
 pub(super) const MAX_PATH_BYTES: usize = 32 << 10;
-/// That one call names, and that its other paths may start from.
+/// Folders in one call's arguments, against which its other paths may be resolved.
 const MAX_NAMED_FOLDERS: usize = 1000;
 /// The person who is asked sees the rest in the arguments.
 const MAX_FINDINGS: usize = 10;
 
 pub(super) fn inspect(call: &Inspection, server: &LocalServer, targets: &Targets) -> Vec<Finding> {
     let findings = || {
-        let (mut tracer, mut findings) = (Tracer::new(call, server, targets)?, Vec::new());
+        let mut checker = PathChecker::new(call, server, targets)?;
+        let mut findings = Vec::new();
         for path in &targets.paths {
-            match tracer.judge(path)? {
+            match checker.check(path)? {
                 Some(home @ Finding::Home(_)) => return Ok(vec![home]),
                 finding if findings.len() < MAX_FINDINGS => findings.extend(finding),
                 _ => {}
@@ -32,15 +34,15 @@ pub(super) fn inspect(call: &Inspection, server: &LocalServer, targets: &Targets
         }
         Ok(findings)
     };
-    findings().unwrap_or_else(|Exhausted| vec![Finding::TooManyPaths])
+    findings().unwrap_or_else(|LimitExceeded| vec![Finding::TooManyPaths])
 }
 
-struct Tracer<'a> {
+struct PathChecker<'a> {
     call: &'a Inspection,
     server: &'a LocalServer,
-    follower: Follower,
+    resolver: Resolver,
     /// The folded names of each of the gateway's own files, as configured and as they resolve.
-    own: Vec<Vec<String>>,
+    home_files: Vec<Vec<String>>,
     /// The working folder first.
     bases: Vec<Base>,
 }
@@ -52,45 +54,48 @@ struct Base {
     real: PathBuf,
 }
 
-impl<'a> Tracer<'a> {
+impl<'a> PathChecker<'a> {
     fn new(
         call: &'a Inspection,
         server: &'a LocalServer,
         targets: &Targets,
-    ) -> Result<Self, Exhausted> {
+    ) -> Result<Self, LimitExceeded> {
         if targets.paths.len() > MAX_PATHS {
-            return Err(Exhausted);
+            return Err(LimitExceeded);
         }
         let cwd = std::path::absolute(server.cwd.as_deref().unwrap_or(Path::new(".")))
             .unwrap_or_default();
-        let follower = Follower::new(cwd.clone());
-        let mut tracer = Self { call, server, follower, own: Vec::new(), bases: Vec::new() };
+        let resolver = Resolver::new(cwd.clone());
+        let mut checker =
+            Self { call, server, resolver, home_files: Vec::new(), bases: Vec::new() };
         for file in &call.snapshot.home.files {
-            tracer.own.extend([folded(file), folded(&tracer.follower.follow(&cwd, file)?.end)]);
+            let real = checker.resolver.resolve(&cwd, file)?.end;
+            checker.home_files.extend([folded(file), folded(&real)]);
         }
-        tracer.add_base(&cwd, &cwd)?;
+        checker.add_base(&cwd, &cwd)?;
         for setting in &server.settings {
-            tracer.add_folder(&cwd, setting.split_once('=').map_or(setting, |(_, value)| value))?;
+            let value = setting.split_once('=').map_or(setting.as_str(), |(_, value)| value);
+            checker.add_folder(&cwd, value)?;
         }
-        // As `repo_path` is for the files of a git server.
-        let most = tracer.bases.len() + MAX_NAMED_FOLDERS;
+        // One argument can be the base of another, as a git server's `repo_path` is.
+        let max_bases = checker.bases.len() + MAX_NAMED_FOLDERS;
         for PathArgument(path) in targets.paths.iter().filter(|_| targets.paths.len() > 1) {
-            tracer.add_folder(&cwd, path)?;
-            if tracer.bases.len() > most {
-                return Err(Exhausted);
+            checker.add_folder(&cwd, path)?;
+            if checker.bases.len() > max_bases {
+                return Err(LimitExceeded);
             }
         }
-        Ok(tracer)
+        Ok(checker)
     }
 
-    fn add_folder(&mut self, cwd: &Path, text: &str) -> Result<(), Exhausted> {
+    fn add_folder(&mut self, cwd: &Path, text: &str) -> Result<(), LimitExceeded> {
         let folders = self.expanded(text).into_iter().map(|path| cwd.join(path));
         folders.filter(|path| path.is_dir()).try_for_each(|folder| self.add_base(cwd, &folder))
     }
 
-    fn add_base(&mut self, cwd: &Path, folder: &Path) -> Result<(), Exhausted> {
+    fn add_base(&mut self, cwd: &Path, folder: &Path) -> Result<(), LimitExceeded> {
         let base =
-            Base { real: self.follower.follow(cwd, folder)?.end, written: normalised(folder) };
+            Base { real: self.resolver.resolve(cwd, folder)?.end, written: normalised(folder) };
         if !self.bases.contains(&base) {
             self.bases.push(base);
         }
@@ -113,60 +118,63 @@ impl<'a> Tracer<'a> {
         paths
     }
 
-    fn judge(&mut self, argument: &PathArgument) -> Result<Option<Finding>, Exhausted> {
-        let (home, mut finding) = (&self.call.snapshot.home, None);
-        let (mut exists, mut is_named_like_own) = (false, false);
+    fn check(&mut self, argument: &PathArgument) -> Result<Option<Finding>, LimitExceeded> {
+        let home = &self.call.snapshot.home;
+        let mut finding = None;
+        let (mut exists, mut has_home_name) = (false, false);
         for reading in argument.readings() {
             let names = normal_names(&reading);
-            is_named_like_own |= home.has_file_named(&names);
-            finding = finding.or_else(|| self.judge_names(argument, &names, None));
+            has_home_name |= home.has_file_named(&names);
+            finding = finding.or_else(|| self.check_names(argument, &names, None));
             for path in self.expanded(&reading) {
-                for place in self.places(&path, &mut exists)? {
-                    if self.is_own(&place)
-                        || home.files.iter().take(1).any(|it| is_hard_link_into(&place, it))
-                    {
-                        return Ok(Some(Finding::Home(self.shown(&argument.0))));
+                for real_path in self.real_paths(&path, &mut exists)? {
+                    let is_linked = |folder: &PathBuf| is_hard_link_into(&real_path, folder);
+                    if self.is_in_home(&real_path) || home.files.first().is_some_and(is_linked) {
+                        return Ok(Some(Finding::Home(self.display(&argument.0))));
                     }
-                    let place = place.to_string_lossy();
+                    let real_path = real_path.to_string_lossy();
                     finding = finding.or_else(|| {
-                        self.judge_names(argument, &normal_names(&place), Some(&place))
+                        self.check_names(argument, &normal_names(&real_path), Some(&real_path))
                     });
                 }
             }
         }
-        Ok((is_named_like_own && !exists)
-            .then(|| Finding::Home(self.shown(&argument.0)))
-            .or(finding))
+        let is_home = has_home_name && !exists;
+        Ok(is_home.then(|| Finding::Home(self.display(&argument.0))).or(finding))
     }
 
     /// Where `path` may lead, and the links on its ways.
-    fn places(&mut self, path: &Path, exists: &mut bool) -> Result<Vec<PathBuf>, Exhausted> {
-        let mut places = Vec::new();
+    fn real_paths(
+        &mut self,
+        path: &Path,
+        exists: &mut bool,
+    ) -> Result<Vec<PathBuf>, LimitExceeded> {
+        let mut real_paths = Vec::new();
         let bases = self.bases.iter().take(if path.is_absolute() { 1 } else { usize::MAX });
         for (index, Base { written, real }) in bases.enumerate() {
-            let mut routes = vec![self.follower.follow(real, path)?];
+            let mut routes = vec![self.resolver.resolve(real, path)?];
             if path.iter().any(|name| name == "..") {
-                routes.push(self.follower.follow(real, &normalised(&written.join(path)))?);
+                routes.push(self.resolver.resolve(real, &normalised(&written.join(path)))?);
             }
             // From a folder that is itself guarded, every word would count as a new file in it.
             let is_likely = path.is_absolute()
                 || (index == 0 && path.to_string_lossy().contains(['.', '/']))
-                || !(self.is_own(real) || is_private(&normal_names(&real.to_string_lossy())));
+                || !(self.is_in_home(real) || is_private(&normal_names(&real.to_string_lossy())));
             for route in routes.into_iter().filter(|route| is_likely || route.exists()) {
                 *exists |= route.exists();
-                places.extend(route.links.into_iter().chain([route.end]));
+                real_paths.extend(route.links.into_iter().chain([route.end]));
             }
         }
-        places.retain(|place| place.as_os_str().len() <= MAX_PATH_BYTES);
-        Ok(places)
+        real_paths.retain(|real_path| real_path.as_os_str().len() <= MAX_PATH_BYTES);
+        Ok(real_paths)
     }
 
-    fn is_own(&self, place: &Path) -> bool {
-        let names = folded(place);
-        self.own.iter().any(|own| names.starts_with(own))
+    fn is_in_home(&self, real_path: &Path) -> bool {
+        let names = folded(real_path);
+        self.home_files.iter().any(|file| names.starts_with(file))
     }
 
-    fn judge_names(
+    fn check_names(
         &self,
         argument: &PathArgument,
         names: &[&str],
@@ -176,12 +184,10 @@ impl<'a> Tracer<'a> {
         if !self.call.tool.settings.guards.private_files || length > MAX_PATH_BYTES {
             return None;
         }
-        let path = || self.shown(&argument.0);
+        let path = || self.display(&argument.0);
         if is_private(names) {
-            return Some(Finding::PrivateFile {
-                path: path(),
-                target: target.map(|it| self.shown(it)),
-            });
+            let target = target.map(|target| self.display(target));
+            return Some(Finding::PrivateFile { path: path(), target });
         }
         let area =
             git_area(names).filter(|&area| area == GitArea::Objects || !self.call.is_read())?;
@@ -189,7 +195,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// Masked before it is cut, so that no part of a secret is left.
-    fn shown(&self, path: &str) -> String {
+    fn display(&self, path: &str) -> String {
         let path = self.call.snapshot.wide_mask().text(path);
         let start = truncate(&path, 300);
         visible_line(start) + if start.len() < path.len() { "…" } else { "" }

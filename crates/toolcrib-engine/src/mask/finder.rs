@@ -1,4 +1,4 @@
-//! Finds known secrets in any of their spellings, also across line breaks and percent escapes.
+//! Finds known secrets in any of their encodings, also across line breaks and percent escapes.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -8,26 +8,26 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
 use memchr::memchr;
 use percent_encoding::percent_decode;
 
-use super::clues::Clues;
-use super::spellings::{MAX_CLUE, needles_and_clues};
+use super::encodings::{MAX_LITERAL_BYTES, needles_and_literals};
+use super::prefilter::LiteralFilter;
 
 pub(super) struct Finder {
     needles: AhoCorasick,
-    clues: Clues,
+    prefilter: LiteralFilter,
 }
 
 impl Finder {
     pub(super) fn new(secrets: &[&str]) -> Result<Self, BuildError> {
-        let (mut needles, mut clues) = (BTreeSet::new(), BTreeSet::new());
-        for (own_needles, own_clues) in secrets.iter().copied().map(needles_and_clues) {
+        let (mut needles, mut literals) = (BTreeSet::new(), BTreeSet::new());
+        for (own_needles, own_literals) in secrets.iter().copied().map(needles_and_literals) {
             needles.extend(own_needles);
-            clues.extend(own_clues);
+            literals.extend(own_literals);
         }
         // A DFA takes quadratic time to build for a long secret that repeats itself.
         let kind = Some(AhoCorasickKind::ContiguousNFA);
         Ok(Self {
             needles: AhoCorasick::builder().kind(kind).build(needles)?,
-            clues: Clues::new(clues),
+            prefilter: LiteralFilter::new(literals),
         })
     }
 
@@ -37,8 +37,8 @@ impl Finder {
     }
 
     pub(super) fn may_be_in(&self, bytes: &[u8]) -> bool {
-        const MARGIN: usize = 3 * MAX_CLUE;
-        let has_clue = |bytes: &[u8]| self.clues.are_in(bytes);
+        const MARGIN: usize = 3 * MAX_LITERAL_BYTES;
+        let has_literal = |bytes: &[u8]| self.prefilter.is_match(bytes);
         // Only what lies around a percent sign is decoded.
         let mut from = 0;
         let mut windows = std::iter::from_fn(|| {
@@ -46,7 +46,7 @@ impl Finder {
             from = sign + 4 * MARGIN;
             bytes.get(sign.saturating_sub(MARGIN)..bytes.len().min(from + MARGIN))
         });
-        has_clue(bytes) || windows.any(|window| has_clue(&Cow::from(percent_decode(window))))
+        has_literal(bytes) || windows.any(|window| has_literal(&Cow::from(percent_decode(window))))
     }
 
     /// In no order, and they may overlap.
@@ -55,14 +55,14 @@ impl Finder {
             return Vec::new();
         }
         let mut spans = self.find_as_written(bytes);
-        let unwrapped: Vec<u8> = unwrap(bytes).map(|(byte, _)| byte).collect();
+        let unwrapped: Vec<u8> = unwrap_lines(bytes).map(|(byte, _)| byte).collect();
         if unwrapped.len() < bytes.len() {
-            let mut places = unwrap(bytes).map(|(_, place)| place);
+            let mut origins = unwrap_lines(bytes).map(|(_, origin)| origin);
             let mut passed = 0;
             let written = self.find_as_written(&unwrapped).into_iter().filter_map(|span| {
-                let start = places.nth(span.start - passed)?.start;
+                let start = origins.nth(span.start - passed)?.start;
                 passed = span.end;
-                Some(start..places.nth(span.len() - 2)?.end)
+                Some(start..origins.nth(span.len() - 2)?.end)
             });
             spans.extend(written);
         }
@@ -72,7 +72,9 @@ impl Finder {
     /// Overlapping ones too, so that one secret cannot leave the tail of another showing.
     fn find_as_written(&self, bytes: &[u8]) -> Vec<Range<usize>> {
         let mut spans = Vec::new();
-        self.needles.find_overlapping_iter(bytes).for_each(|it| add_span(&mut spans, it.range()));
+        for found in self.needles.find_overlapping_iter(bytes) {
+            add_span(&mut spans, found.range());
+        }
         spans
     }
 }
@@ -85,8 +87,8 @@ pub(super) fn add_span(spans: &mut Vec<Range<usize>>, mut span: Range<usize>) {
     spans.push(span);
 }
 
-/// The bytes without line breaks and indentation, and with their escapes decoded, each with where it stands.
-fn unwrap(bytes: &[u8]) -> impl Iterator<Item = (u8, Range<usize>)> {
+/// Drops line breaks and indentation, and decodes escapes. Yields each byte with its source range.
+fn unwrap_lines(bytes: &[u8]) -> impl Iterator<Item = (u8, Range<usize>)> {
     let mut at = 0;
     std::iter::from_fn(move || {
         loop {

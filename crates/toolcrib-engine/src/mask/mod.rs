@@ -1,8 +1,8 @@
 //! Hides credentials in whatever leaves the gateway.
 
-mod clues;
+mod encodings;
 mod finder;
-mod spellings;
+mod prefilter;
 mod stream;
 
 use std::borrow::Cow;
@@ -23,7 +23,7 @@ pub use self::stream::MaskStream;
 /// What stands in a secret's place.
 pub const MASKED: &str = "[masked]";
 /// Shorter values would match ordinary text.
-const MIN_SECRET: usize = 8;
+const MIN_SECRET_LENGTH: usize = 8;
 
 /// Finds and hides a set of secrets, in linear time and memory. The default one hides nothing.
 #[derive(Clone, Default)]
@@ -36,7 +36,7 @@ impl Mask {
     /// Hides those of `secrets` that have at least 8 characters: plain, JSON-escaped, in base64, in
     /// hex and percent-encoded.
     pub fn new<'a>(secrets: impl IntoIterator<Item = &'a str>) -> Result<Self, BuildError> {
-        let is_long = |secret: &&str| secret.chars().count() >= MIN_SECRET;
+        let is_long = |secret: &&str| secret.chars().count() >= MIN_SECRET_LENGTH;
         let secrets: Vec<&str> = secrets.into_iter().filter(is_long).collect();
         let finder = (!secrets.is_empty()).then(|| Finder::new(&secrets)).transpose()?;
         Ok(Self { secrets: finder.map(Arc::new), has_formats: false })
@@ -55,7 +55,8 @@ impl Mask {
 
     /// `json` without the secrets, and otherwise byte for byte the same.
     pub fn json(&self, json: Json) -> Json {
-        if self.may_be_in(&json) { json.replace_scalars(|it| self.hide_scalar(it)) } else { json }
+        let hide = |scalar: Scalar<'_>| self.hide_scalar(scalar);
+        if self.may_be_in(&json) { json.replace_scalars(hide) } else { json }
     }
 
     /// For text that comes in pieces.
@@ -63,9 +64,9 @@ impl Mask {
         MaskStream::new(self)
     }
 
-    /// The stretches of `text` that [`MASKED`] takes the place of, in order and apart.
+    /// The ranges of `text` that [`MASKED`] replaces, sorted and disjoint.
     pub fn spans(&self, text: &str) -> Vec<Range<usize>> {
-        if text.len() < MIN_SECRET {
+        if text.len() < MIN_SECRET_LENGTH {
             return Vec::new();
         }
         let keys = self.has_formats.then(|| find_keys(text).map(|key| key.range));
@@ -83,7 +84,7 @@ impl Mask {
         Some(if is_stored { "a stored credential" } else { kind() })
     }
 
-    /// Spares most results the decoding of their strings.
+    /// A fast check that saves decoding the strings of most results.
     fn may_be_in(&self, json: &Json) -> bool {
         static FILE_KEYS: LazyLock<[memmem::Finder<'_>; 2]> =
             LazyLock::new(|| ["\"blob\"", "\"mimeType\""].map(memmem::Finder::new));
@@ -124,19 +125,20 @@ impl Mask {
         let keys = file.utf8_chunks().filter(|_| self.has_formats).flat_map(|chunk| {
             let offset = start;
             start += chunk.valid().len() + chunk.invalid().len();
-            let text = Some(chunk.valid()).filter(|text| text.len() >= MIN_SECRET);
+            let text = Some(chunk.valid()).filter(|text| text.len() >= MIN_SECRET_LENGTH);
             let keys = text.into_iter().flat_map(find_keys);
             keys.map(move |key| offset + key.range.start..offset + key.range.end)
         });
-        let masked = replaced(&file, &self.spans_with(&file, keys)).map(|it| STANDARD.encode(it));
-        // A secret can be base64 itself. A format, in a picture's base64, is chance.
+        let masked =
+            replaced(&file, &self.spans_with(&file, keys)).map(|bytes| STANDARD.encode(bytes));
+        // A secret can itself be base64. A key format in an image's base64 is a coincidence.
         let secrets = Self { has_formats: false, ..self.clone() };
         secrets.hide(masked.as_deref().unwrap_or(&text)).or(masked)
     }
 }
 
-/// Whether JSON text escapes a character that no writer does, or the NULs of UTF-16, either of which
-/// hides a key from a plain scan.
+/// Whether JSON text escapes a plain character or the NULs of UTF-16. Either hides a key from a
+/// scan of the raw text.
 fn has_needless_escape(json: &str) -> bool {
     static ESCAPE: LazyLock<memmem::Finder<'_>> = LazyLock::new(|| memmem::Finder::new("\\u00"));
     let code = |start: usize| u8::from_str_radix(json.get(start + 4..start + 6)?, 16).ok();

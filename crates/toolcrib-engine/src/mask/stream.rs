@@ -8,18 +8,19 @@ use super::{MASKED, Mask};
 pub struct MaskStream<'a> {
     mask: &'a Mask,
     keeps_lines: bool,
-    /// How far around a place the text can decide whether that is hidden.
+    /// How many bytes around a position can affect whether it is masked.
     context: usize,
     window: String,
-    /// How much of `window` has been given out.
+    /// How much of `window` has been emitted.
     done: usize,
-    /// Whether that ends within a secret, whose marker is out already.
+    /// Whether the emitted text ends inside a secret, whose marker has been emitted.
     is_hiding: bool,
 }
 
 impl<'a> MaskStream<'a> {
     pub(super) fn new(mask: &'a Mask) -> Self {
-        let context = mask.secrets.as_ref().map_or(0, |it| it.max_extent()).max(MAX_KEY_CONTEXT);
+        let context =
+            mask.secrets.as_ref().map_or(0, |finder| finder.max_extent()).max(MAX_KEY_CONTEXT);
         Self { mask, keeps_lines: false, context, window: String::new(), done: 0, is_hiding: false }
     }
 
@@ -36,19 +37,19 @@ impl<'a> MaskStream<'a> {
         if self.window.len() - self.done < 4 * self.context {
             return String::new();
         }
-        let text = self.give(self.window.floor_char_boundary(self.window.len() - self.context));
-        let spent = self.window.floor_char_boundary(self.done - self.context);
-        self.window.drain(..spent);
-        self.done -= spent;
+        let text = self.emit(self.window.floor_char_boundary(self.window.len() - self.context));
+        let unneeded = self.window.floor_char_boundary(self.done - self.context);
+        self.window.drain(..unneeded);
+        self.done -= unneeded;
         text
     }
 
     /// The rest.
     pub fn finish(mut self) -> String {
-        self.give(self.window.len())
+        self.emit(self.window.len())
     }
 
-    fn give(&mut self, end: usize) -> String {
+    fn emit(&mut self, end: usize) -> String {
         let (mut text, start) = (String::new(), self.done);
         let was_hiding = std::mem::take(&mut self.is_hiding);
         let spans = self.mask.spans(&self.window);

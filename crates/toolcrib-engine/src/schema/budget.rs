@@ -23,10 +23,10 @@ pub(super) struct Budget {
 
 /// The costs that depend on the schema, each at its worst.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Rates {
-    /// What a fault copies from the schema.
-    pub fault_bytes: usize,
-    /// What a fault's path through the schema grows by with each level of the arguments.
+pub(super) struct UnitCosts {
+    /// What an error copies from the schema.
+    pub error_bytes: usize,
+    /// What an error's path through the schema grows by with each level of the arguments.
     pub level_bytes: usize,
     /// How often `patternProperties` reads each byte of a name.
     pub name_reads: usize,
@@ -38,7 +38,7 @@ struct Meter {
     stack_start: usize,
     stack_bytes: usize,
     deadline: Instant,
-    rates: Rates,
+    costs: UnitCosts,
 }
 
 thread_local! {
@@ -47,7 +47,7 @@ thread_local! {
 
 impl Budget {
     /// `None` if `work` went over this budget, gave up or panicked.
-    pub(super) fn run<T>(self, rates: Rates, work: impl FnOnce() -> T) -> Option<T> {
+    pub(super) fn run<T>(self, costs: UnitCosts, work: impl FnOnce() -> T) -> Option<T> {
         // A host program that aborts on panic could not be stopped safely.
         if !cfg!(panic = "unwind") {
             return None;
@@ -57,7 +57,7 @@ impl Budget {
             stack_start: stack_position(),
             stack_bytes: self.stack_bytes,
             deadline: Instant::now() + TIMEOUT,
-            rates,
+            costs,
         }));
         let outcome = catch_unwind(AssertUnwindSafe(work));
         METER.set(None);
@@ -105,8 +105,8 @@ pub(super) fn give_up() -> ! {
     resume_unwind(Box::new(()))
 }
 
-pub(super) fn rates() -> Rates {
-    METER.get().map(|meter| meter.rates).unwrap_or_default()
+pub(super) fn costs() -> UnitCosts {
+    METER.get().map(|meter| meter.costs).unwrap_or_default()
 }
 
 fn stack_position() -> usize {

@@ -26,8 +26,8 @@ pub(super) fn replace(options: Options<'_>, draft: Draft) -> Options<'_> {
         })
 }
 
-/// The library's `pattern`, charged for before each match. One that could not be compiled costs
-/// the check only of the arguments that meet it.
+/// The library's `pattern`, charged for before each match. If it could not be compiled, validation
+/// is skipped only for arguments that reach it.
 struct Pattern(Option<(Validator, Cost)>);
 
 fn compile(source: &Value) -> Option<(Validator, Cost)> {
@@ -45,9 +45,9 @@ impl<'i> Keyword<'i, Metered> for Pattern {
         let Some(text) = value.as_str() else { return Ok(()) };
         let Some((validator, cost)) = &self.0 else { budget::give_up() };
         cost.charge_match(text.len());
-        validator.validate(value).inspect_err(|fault| {
-            // Any other fault is the engine's, and says nothing of the text.
-            if !matches!(fault.kind(), ValidationErrorKind::Pattern { .. }) {
+        validator.validate(value).inspect_err(|error| {
+            // Any other error comes from the regex engine, and says nothing about the text.
+            if !matches!(error.kind(), ValidationErrorKind::Pattern { .. }) {
                 budget::give_up();
             }
         })
@@ -67,7 +67,7 @@ impl<'i> Keyword<'i, Metered> for Const {
         match &self.0 {
             Some(expected) if !instance.equals_value(expected) => {
                 let message = format!("{expected} was expected");
-                Err(ValidationError::custom(truncate(&message, super::MAX_FAULT_BYTES)))
+                Err(ValidationError::custom(truncate(&message, super::MAX_ERROR_BYTES)))
             }
             _ => Ok(()),
         }

@@ -1,4 +1,4 @@
-//! The arguments as a validator sees them: a `serde_json` value that charges for every look.
+//! The arguments as a validator sees them: a `serde_json` value that charges for every access.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -11,8 +11,8 @@ use serde_json::{Map, Number, Value};
 
 use super::budget::{self, charge, charge_value};
 
-/// What a fault takes, beside its paths and what it copies.
-const FAULT_BYTES: usize = 1024;
+/// What an error takes, beside its paths and what it copies.
+const ERROR_BYTES: usize = 1024;
 
 pub(super) struct Metered;
 
@@ -36,15 +36,15 @@ impl<'a> Node<&'a Value> {
     }
 
     /// The value, for a look at its type alone.
-    fn glance(&self) -> &'a Value {
+    fn peek(&self) -> &'a Value {
         charge(0);
         self.value
     }
 
-    fn charge_fault(&self) {
-        let rates = budget::rates();
-        let schema_path = rates.level_bytes.saturating_mul(self.depth + 1);
-        charge(schema_path.saturating_add(FAULT_BYTES + rates.fault_bytes + self.path_bytes));
+    fn charge_error(&self) {
+        let costs = budget::costs();
+        let schema_path = costs.level_bytes.saturating_mul(self.depth + 1);
+        charge(schema_path.saturating_add(ERROR_BYTES + costs.error_bytes + self.path_bytes));
     }
 }
 
@@ -82,11 +82,11 @@ impl<'a> json::Node<'a, Metered> for Node<&'a Value> {
     type Number = &'a Number;
 
     fn as_object(&self) -> Option<Self::Object> {
-        self.glance().as_object().map(|members| self.with(members))
+        self.peek().as_object().map(|members| self.with(members))
     }
 
     fn as_array(&self) -> Option<Self::Array> {
-        self.glance().as_array().map(|items| self.with(items.as_slice()))
+        self.peek().as_array().map(|items| self.with(items.as_slice()))
     }
 
     fn as_string(&self) -> Option<Cow<'a, str>> {
@@ -94,19 +94,19 @@ impl<'a> json::Node<'a, Metered> for Node<&'a Value> {
     }
 
     fn as_number(&self) -> Option<&'a Number> {
-        self.glance().as_number()
+        self.peek().as_number()
     }
 
     fn as_boolean(&self) -> Option<bool> {
-        self.glance().as_bool()
+        self.peek().as_bool()
     }
 
     fn is_null(&self) -> bool {
-        self.glance().is_null()
+        self.peek().is_null()
     }
 
     fn json_type(&self) -> JsonType {
-        self.glance().into()
+        self.peek().into()
     }
 
     fn equals_value(&self, expected: &Value) -> bool {
@@ -114,21 +114,21 @@ impl<'a> json::Node<'a, Metered> for Node<&'a Value> {
         cmp::equal(self.value, expected)
     }
 
-    /// Asked for by the fault of a keyword of ours, which copies the value.
+    /// Called when one of our keywords reports an error, which copies the value.
     fn to_value(&self) -> Cow<'a, Value> {
-        self.charge_fault();
+        self.charge_error();
         charge_value(self.value);
         Cow::Borrowed(self.value)
     }
 
-    /// Asked for by every other fault.
+    /// Called for every other error.
     fn lazy_value(&self) -> LazyInstance<'a> {
-        self.charge_fault();
+        self.charge_error();
         self.value.into()
     }
 
     fn identity(&self) -> Option<NodeIdentity> {
-        Some(NodeIdentity::new(std::ptr::from_ref(self.glance()).addr()))
+        Some(NodeIdentity::new(std::ptr::from_ref(self.peek()).addr()))
     }
 }
 
@@ -163,7 +163,7 @@ impl<'a> json::Array<'a, Metered> for Node<&'a [Value]> {
         Children(self.with(self.value.iter()))
     }
 
-    /// The library's own is quadratic, unmetered, in items that are made to share a hash.
+    /// The library's version takes unmetered quadratic time on items crafted to share a hash.
     fn is_unique(&self) -> bool {
         let mut by_hash: HashMap<u64, Vec<&Value>> = HashMap::new();
         self.value.iter().all(|item| {
@@ -185,7 +185,7 @@ impl<'a> Iterator for Children<serde_json::map::Iter<'a>> {
 
     fn next(&mut self) -> Option<Self::Item> {
         let (name, member) = self.0.value.next()?;
-        charge(name.len().saturating_mul(budget::rates().name_reads));
+        charge(name.len().saturating_mul(budget::costs().name_reads));
         Some((name, self.0.child(name, member)))
     }
 }

@@ -1,14 +1,13 @@
 //! Checks arguments against a tool's input schema, within a budget of time, memory and stack.
 //!
-//! Both come from strangers, and `jsonschema` has no budget of its own. So [`survey`] charges for
-//! a schema before it is compiled, and [`metered`] for each look that a validator takes at the
-//! arguments.
+//! Both are untrusted, and `jsonschema` has no budget of its own. So [`cost`] charges for a schema
+//! before it is compiled, and [`metered`] for each access to the arguments.
 
 mod budget;
+mod cost;
 mod keywords;
 mod metered;
 mod pattern;
-mod survey;
 #[cfg(test)]
 mod tests;
 
@@ -16,13 +15,13 @@ use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
 use serde_json::Value;
 use toolcrib_json::Json;
 
-use self::budget::{Budget, Rates};
+use self::budget::{Budget, UnitCosts};
 use self::metered::{Metered, Node};
 use crate::text::truncate;
 
-const MAX_FAULTS: usize = 5;
-const MAX_FAULT_BYTES: usize = 300;
-/// Parsed, a value of two bytes takes up to some hundreds.
+const MAX_ERRORS: usize = 5;
+const MAX_ERROR_BYTES: usize = 300;
+/// Once parsed, a value of two bytes can take some hundreds.
 const MAX_SCHEMA_VALUES: usize = 50_000;
 const MAX_ARGUMENT_VALUES: usize = 100_000;
 const COMPILE_STACK_BYTES: usize = 64 << 20;
@@ -36,7 +35,7 @@ pub(crate) struct Schema(Option<Compiled>);
 
 struct Compiled {
     validator: Validator<Metered>,
-    rates: Rates,
+    costs: UnitCosts,
 }
 
 impl Schema {
@@ -44,7 +43,7 @@ impl Schema {
     pub(crate) fn of(definition: &Json) -> Self {
         let compile = || {
             let schema = parse(&definition.get("inputSchema")?, MAX_SCHEMA_VALUES)?;
-            COMPILE_BUDGET.run(Rates::default(), || Compiled::new(&schema))?
+            COMPILE_BUDGET.run(UnitCosts::default(), || Compiled::new(&schema))?
         };
         Self(on_large_stack(compile).flatten())
     }
@@ -52,21 +51,21 @@ impl Schema {
     /// Where `arguments` cannot be checked (a broken schema, a remote `$ref`, a number beyond any
     /// float, a spent budget), the tool is left to judge for itself.
     pub(crate) fn check(&self, arguments: &Json) -> Result<(), String> {
-        let Some(Compiled { validator, rates }) = &self.0 else { return Ok(()) };
+        let Some(Compiled { validator, costs }) = &self.0 else { return Ok(()) };
         let Some(arguments) = parse(arguments, MAX_ARGUMENT_VALUES) else { return Ok(()) };
         let arguments = Node::root(&arguments);
-        if CHECK_BUDGET.run(*rates, || validator.is_valid(arguments)) != Some(false) {
+        if CHECK_BUDGET.run(*costs, || validator.is_valid(arguments)) != Some(false) {
             return Ok(());
         }
-        // A description can cost far more than the verdict: it follows every branch that failed.
+        // Describing the errors can cost far more than validating: it follows every failed branch.
         let several = || {
-            let faults = validator.iter_errors(arguments).take(MAX_FAULTS);
-            faults.map(|fault| describe(&fault)).collect::<Vec<_>>().join("; ")
+            let errors = validator.iter_errors(arguments).take(MAX_ERRORS);
+            errors.map(|error| describe(&error)).collect::<Vec<_>>().join("; ")
         };
         let first = || validator.validate(arguments).err().as_ref().map(describe);
-        let faults =
-            CHECK_BUDGET.run(*rates, several).or_else(|| CHECK_BUDGET.run(*rates, first)?);
-        Err(faults.unwrap_or_else(|| "they do not fit the tool's input schema".to_owned()))
+        let errors =
+            CHECK_BUDGET.run(*costs, several).or_else(|| CHECK_BUDGET.run(*costs, first)?);
+        Err(errors.unwrap_or_else(|| "they do not fit the tool's input schema".to_owned()))
     }
 }
 
@@ -81,12 +80,12 @@ impl Drop for Schema {
 
 impl Compiled {
     fn new(schema: &Value) -> Option<Self> {
-        // Building would find this out too, but unmetered, and would describe every fault.
+        // Building would find this out too, but unmetered, and would describe every error.
         if !fits_meta_schema(schema) || embeds_broken_schema(schema) {
             return None;
         }
         let draft = Draft::default().detect(schema);
-        let rates = survey::rates(schema, draft)?;
+        let costs = cost::costs(schema, draft)?;
         // For `patternProperties`, whose matching cannot be metered and so must not backtrack.
         let linear = PatternOptions::regex().dfa_size_limit(pattern::MAX_CACHE_BYTES);
         let options = jsonschema::options_for::<Metered>()
@@ -94,7 +93,7 @@ impl Compiled {
             .should_validate_formats(false)
             .without_content_media_type_support("application/json")
             .with_pattern_options(linear);
-        Some(Self { validator: keywords::replace(options, draft).build(schema).ok()?, rates })
+        Some(Self { validator: keywords::replace(options, draft).build(schema).ok()?, costs })
     }
 }
 
@@ -102,7 +101,7 @@ fn fits_meta_schema(schema: &Value) -> bool {
     jsonschema::meta::is_valid_for::<Metered>(Node::root(schema)).unwrap_or(false)
 }
 
-/// A subschema that names a dialect answers to that dialect's meta-schema.
+/// A subschema that names a dialect must fit that dialect's meta-schema.
 fn embeds_broken_schema(value: &Value) -> bool {
     let is_broken = |part: &Value| {
         let dialect = part.get("$schema").and_then(Value::as_str).map(Draft::from_schema_uri);
@@ -116,9 +115,9 @@ fn embeds_broken_schema(value: &Value) -> bool {
     }
 }
 
-fn describe(fault: &ValidationError<'_>) -> String {
-    let place = format!("arguments{}", fault.instance_path());
-    truncate(&fault.masked_with(place).to_string(), MAX_FAULT_BYTES).to_owned()
+fn describe(error: &ValidationError<'_>) -> String {
+    let place = format!("arguments{}", error.instance_path());
+    truncate(&error.masked_with(place).to_string(), MAX_ERROR_BYTES).to_owned()
 }
 
 fn parse(json: &Json, max_values: usize) -> Option<Value> {

@@ -6,7 +6,7 @@ use super::budget;
 
 const MAX_SOURCE_BYTES: usize = 4096;
 const MAX_COMPILED_BYTES: usize = 8 << 20;
-/// Of one lazy DFA.
+/// The cache size of one lazy DFA.
 pub(super) const MAX_CACHE_BYTES: usize = 64 << 10;
 pub(super) const MAX_BACKTRACKS: usize = 1000;
 /// A match cannot be interrupted, so one that could backtrack for longer than this is not begun.
@@ -57,7 +57,7 @@ impl Cost {
         if pass.saturating_mul(passes) > MAX_BACKTRACKING_READS {
             budget::give_up();
         }
-        // Honest patterns stay far below their worst case, so the clock bounds their sum.
+        // Ordinary patterns stay far below their worst case, so the clock bounds their total.
         budget::check_clock();
     }
 

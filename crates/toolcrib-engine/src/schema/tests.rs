@@ -70,8 +70,8 @@ fn a_large_honest_schema_is_checked() {
     let block = json!({"type": 39, "text": "a", "children": [{"type": 7, "id": "01234567-89ab"}]});
     let children = vec![block; 100];
     assert_eq!(check(&schema, &json!({"children": children, "page": "p"})), Ok(()));
-    let told = check(&schema, &json!({"children": children, "page": 1})).unwrap_err();
-    assert_eq!(told, r#"arguments/page is not of type "string""#);
+    let message = check(&schema, &json!({"children": children, "page": 1})).unwrap_err();
+    assert_eq!(message, r#"arguments/page is not of type "string""#);
 }
 
 #[test]
@@ -99,8 +99,8 @@ fn references_of_each_dialect_are_followed() {
         ),
         object(embedded),
     ] {
-        let told = check(&schema, &json!({"more": {"more": {"n": "1"}}})).unwrap_err();
-        assert_eq!(told, r#"arguments/more/more/n is not of type "integer""#, "{schema}");
+        let message = check(&schema, &json!({"more": {"more": {"n": "1"}}})).unwrap_err();
+        assert_eq!(message, r#"arguments/more/more/n is not of type "integer""#, "{schema}");
     }
 }
 
@@ -140,15 +140,15 @@ fn a_schema_that_costs_too_much_is_not_compiled() {
 #[test]
 fn faults_that_double_with_each_level_give_way_to_the_first() {
     let schema = chain(60, |next| json!({"allOf": [{"items": next}, {"items": next}]}));
-    let told = check(&schema, &nest(60, json!(1), |inner| json!([inner]))).unwrap_err();
-    assert_eq!(told, format!(r#"arguments{} is not of type "string""#, "/0".repeat(60)));
+    let message = check(&schema, &nest(60, json!(1), |inner| json!([inner]))).unwrap_err();
+    assert_eq!(message, format!(r#"arguments{} is not of type "string""#, "/0".repeat(60)));
 }
 
 #[test]
 fn a_long_name_is_not_copied_into_every_fault() {
     let schema = json!({"additionalProperties": {"items": {"type": "string"}}});
-    let told = check(&schema, &json!({"k".repeat(1 << 20): vec![0; 50_000]})).unwrap_err();
-    assert_eq!(told.len(), MAX_FAULT_BYTES);
+    let message = check(&schema, &json!({"k".repeat(1 << 20): vec![0; 50_000]})).unwrap_err();
+    assert_eq!(message.len(), MAX_ERROR_BYTES);
 }
 
 #[test]
@@ -165,10 +165,10 @@ fn a_budget_stops_runaway_recursion_and_endless_work() {
         budget::charge(0);
         levels.checked_sub(1).map_or(0, |left| std::hint::black_box(descend(left)) + 1)
     }
-    assert_eq!(CHECK_BUDGET.run(Rates::default(), || descend(1_000_000)), None);
+    assert_eq!(CHECK_BUDGET.run(UnitCosts::default(), || descend(1_000_000)), None);
     let budget = Budget { steps: 100, ..CHECK_BUDGET };
-    assert_eq!(budget.run(Rates::default(), || descend(99)), Some(99));
-    assert_eq!(budget.run(Rates::default(), || descend(100)), None);
+    assert_eq!(budget.run(UnitCosts::default(), || descend(99)), Some(99));
+    assert_eq!(budget.run(UnitCosts::default(), || descend(100)), None);
 }
 
 #[test]
@@ -189,8 +189,8 @@ fn large_arguments_are_checked() {
     numbers.push(0);
     assert!(check(&json!({"uniqueItems": true}), &json!(numbers)).unwrap_err().contains("unique"));
     let schema = json!({"properties": {"text": {"minLength": 1}}, "required": ["path"]});
-    let told = check(&schema, &json!({"text": "\",[".repeat(1 << 20)})).unwrap_err();
-    assert_eq!(told, r#""path" is a required property"#);
+    let message = check(&schema, &json!({"text": "\",[".repeat(1 << 20)})).unwrap_err();
+    assert_eq!(message, r#""path" is a required property"#);
     assert!(check(&json!({"multipleOf": 7e-300}), &json!(1e308)).is_err());
 }
 
@@ -252,9 +252,9 @@ proptest! {
     ) {
         let (metered, plain) = (compile(&schema), jsonschema::validator_for(&schema).unwrap());
         for value in values {
-            let faults = plain.iter_errors(&value).take(MAX_FAULTS).map(|fault| describe(&fault));
-            let told = metered.check(&Json::of(&value)).err().unwrap_or_default();
-            prop_assert_eq!(told, faults.collect::<Vec<_>>().join("; "), "{}", value);
+            let errors = plain.iter_errors(&value).take(MAX_ERRORS).map(|error| describe(&error));
+            let message = metered.check(&Json::of(&value)).err().unwrap_or_default();
+            prop_assert_eq!(message, errors.collect::<Vec<_>>().join("; "), "{}", value);
         }
     }
 }

@@ -8,7 +8,7 @@ use toolcrib_engine::{Event, Mask, Request};
 use toolcrib_json::Json;
 use toolcrib_policy::Outcome;
 
-use crate::fixture::{Crib, Policy, pending, refusal, result};
+use crate::fixture::{Policy, TestGate, pending, refusal, result};
 
 fn arguments_of(size: usize) -> String {
     format!(r#"{{"to":"{}"}}"#, "x".repeat(size - r#"{"to":""}"#.len()))
@@ -16,45 +16,45 @@ fn arguments_of(size: usize) -> String {
 
 #[tokio::test(start_paused = true)]
 async fn a_call_may_run_for_300_seconds() {
-    let (crib, start) = (Crib::new(), Instant::now());
-    crib.desk.is_busy.send_replace(true);
-    let failure = crib.look().await.unwrap_err().to_string();
+    let (test, start) = (TestGate::new(), Instant::now());
+    test.source.is_busy.send_replace(true);
+    let failure = test.read().await.unwrap_err().to_string();
     assert!(failure.contains("it took longer than its timeout_seconds (300)"), "{failure}");
     assert_eq!(start.elapsed(), Duration::from_mins(5));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_person_is_asked_about_arguments_of_up_to_1_mib() {
-    let crib = Crib::new();
-    let send = |size| crib.call("ada", "desk.send", &arguments_of(size));
+    let test = TestGate::new();
+    let send = |size| test.call("ada", "mail.send", &arguments_of(size));
     pending(send(1 << 20)).await;
     assert!(refusal(send((1 << 20) + 1)).await.contains("over 1 MiB, too large to review"));
 }
 
 #[tokio::test]
 async fn a_condition_on_large_arguments_leaves_the_serving_thread_free() {
-    let crib = Crib::new();
+    let test = TestGate::new();
     // Slow enough that its ruling is never there at the first look.
     let when = Some("!args.to.all(a, args.few.all(b, a == b))".to_owned());
-    crib.publish(&Policy { rule: Some(Outcome::Block), when, ..Policy::default() });
+    test.publish(&Policy { rule: Some(Outcome::Block), when, ..Policy::default() });
     for (size, has_yielded) in [(4096, false), (4097, true)] {
         let start = format!(r#"{{"few":[{0}0],"to":[{0}1]"#, "0,".repeat(150));
         let arguments = Json::parse(format!("{start:0$}}}", size - 1)).unwrap();
-        let request = Request::new("ada", "desk.send", arguments);
+        let request = Request::new("ada", "mail.send", arguments);
         let other = tokio::spawn(async {});
-        assert_eq!(crib.gate.explain(&request).await.unwrap().0.outcome, Outcome::Block);
+        assert_eq!(test.gate.explain(&request).await.unwrap().0.outcome, Outcome::Block);
         assert_eq!(other.is_finished(), has_yielded);
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_record_keeps_4096_bytes_of_arguments_and_256_of_a_name() {
-    let crib = Crib::new();
+    let test = TestGate::new();
     for size in [4096, 4097] {
-        result(crib.call("ada", "desk.look", &arguments_of(size))).await;
+        result(test.call("ada", "mail.read", &arguments_of(size))).await;
     }
-    refusal(crib.call("ada", &"x".repeat(257), "{}")).await;
-    let [whole, cut, unknown] = &crib.records().await[..] else { panic!("not three records") };
+    refusal(test.call("ada", &"x".repeat(257), "{}")).await;
+    let [whole, cut, unknown] = &test.records().await[..] else { panic!("not three records") };
     assert_eq!((whole.arguments.as_str(), &whole.arguments_digest), (&*arguments_of(4096), &None));
     assert_eq!(cut.arguments.text().as_deref(), arguments_of(4097).get(..4096));
     assert!(cut.arguments_digest.is_some());
@@ -63,23 +63,23 @@ async fn a_record_keeps_4096_bytes_of_arguments_and_256_of_a_name() {
 
 #[tokio::test(start_paused = true)]
 async fn a_record_keeps_1024_bytes_of_why_a_request_was_turned_away() {
-    let (crib, arguments) = (Crib::new(), Json::EMPTY_OBJECT);
+    let (test, arguments) = (TestGate::new(), Json::EMPTY_OBJECT);
     let request = Request::new("ada", "prompts/get", arguments);
-    crib.gate.record_refusal(&request, &"x".repeat(1025)).await;
-    assert_eq!(crib.records().await[0].reasons, ["x".repeat(1024)]);
+    test.gate.record_refusal(&request, &"x".repeat(1025)).await;
+    assert_eq!(test.records().await[0].reasons, ["x".repeat(1024)]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_caller_is_told_of_5_faults_in_its_arguments() {
-    let told = refusal(Crib::new().call("ada", "desk.send", r#"{"cc":[0,1,2,3,4,5]}"#)).await;
+    let told = refusal(TestGate::new().call("ada", "mail.send", r#"{"cc":[0,1,2,3,4,5]}"#)).await;
     assert_eq!(told.matches("arguments/cc/").count(), 5, "{told}");
 }
 
 #[tokio::test]
 async fn a_listener_is_told_when_it_is_more_than_1024_events_behind() {
-    let crib = Crib::new();
-    let mut events = crib.gate.events();
-    (0..=1024).for_each(|_| crib.gate.relay(Event::Recorded));
+    let test = TestGate::new();
+    let mut events = test.gate.events();
+    (0..=1024).for_each(|_| test.gate.relay(Event::Recorded));
     assert_eq!(events.try_recv().unwrap_err(), TryRecvError::Lagged(1));
 }
 

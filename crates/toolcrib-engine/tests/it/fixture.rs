@@ -1,4 +1,4 @@
-//! A gate with two clients, `ada` and `bob`, and two tools, `desk.look` and `desk.send`.
+//! A gate with two clients, `ada` and `bob`, and two tools, `mail.read` and `mail.send`.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
+use tokio::time::sleep;
 use toolcrib_engine::{
     Approval, ApprovalSettings, CallContext, CallError, ClearedCall, Decision, Gate, Mask, Naming,
     Preview, Record, Request, Resolution, Snapshot, Source, SourceError, SourceSettings, State,
@@ -21,7 +22,7 @@ use toolcrib_policy::{
     ApprovalMode, Client, Effect, Grant, Limit, LimitSpec, Outcome, Rule, RuleSpec,
 };
 
-use crate::store::Memory;
+use crate::store::MemoryStore;
 
 pub(crate) type Reply = Result<Json, CallError>;
 
@@ -30,7 +31,7 @@ pub(crate) const HOUR_MS: i64 = 3_600_000;
 
 /// Both tools. A result is the number of its run.
 #[derive(Default)]
-pub(crate) struct Desk {
+pub(crate) struct FakeSource {
     pub runs: Mutex<Vec<String>>,
     /// While set, runs do not end and previews do not return.
     pub is_busy: watch::Sender<bool>,
@@ -40,7 +41,7 @@ pub(crate) struct Desk {
 }
 
 #[async_trait]
-impl Source for Desk {
+impl Source for FakeSource {
     async fn run(&self, call: ClearedCall) -> Result<Json, SourceError> {
         if self.is_unreachable.load(Ordering::Relaxed) {
             return Err(SourceError::NeverSent("it is down".to_owned()));
@@ -58,10 +59,10 @@ impl Source for Desk {
     }
 }
 
-/// Whether it is heard.
-struct Line(AtomicBool);
+/// Whether the caller is still connected.
+struct Connection(AtomicBool);
 
-impl Sink for Line {
+impl Sink for Connection {
     fn notify(&self, _: &str, _: Json) {}
 
     fn is_connected(&self) -> bool {
@@ -72,7 +73,7 @@ impl Sink for Line {
 /// A request that is under way.
 pub(crate) struct Caller {
     task: JoinHandle<Reply>,
-    line: Arc<Line>,
+    connection: Arc<Connection>,
 }
 
 impl Caller {
@@ -80,9 +81,9 @@ impl Caller {
         self.task.await.unwrap()
     }
 
-    /// Leaves as a 2025 client does: the request goes on, unheard.
+    /// Disconnects as a 2025 client does: the request goes on, but its reply reaches nobody.
     pub(crate) fn hang_up(&self) {
-        self.line.0.store(false, Ordering::Relaxed);
+        self.connection.0.store(false, Ordering::Relaxed);
     }
 
     /// Drops the request.
@@ -109,46 +110,46 @@ pub(crate) fn gate_on(store: Arc<dyn Store>) -> (Arc<Gate>, Arc<ArcSwap<Snapshot
     (Arc::new(Gate::new(store, move || current.load_full())), snapshot)
 }
 
-pub(crate) struct Crib {
+pub(crate) struct TestGate {
     pub gate: Arc<Gate>,
     snapshot: Arc<ArcSwap<Snapshot>>,
-    pub store: Arc<Memory>,
-    pub desk: Arc<Desk>,
+    pub store: Arc<MemoryStore>,
+    pub source: Arc<FakeSource>,
 }
 
-impl Crib {
+impl TestGate {
     pub(crate) fn new() -> Self {
         Self::on(Arc::default(), Arc::default())
     }
 
-    fn on(store: Arc<Memory>, desk: Arc<Desk>) -> Self {
+    fn on(store: Arc<MemoryStore>, source: Arc<FakeSource>) -> Self {
         let (gate, snapshot) = gate_on(store.clone());
-        let crib = Self { gate, snapshot, store, desk };
-        crib.publish(&Policy::default());
-        crib
+        let test = Self { gate, snapshot, store, source };
+        test.publish(&Policy::default());
+        test
     }
 
     /// The gate that starts after this one is killed.
     pub(crate) async fn after_crash(&self) -> Self {
-        let crib = Self::on(self.store.remains(), self.desk.clone());
-        crib.gate.approvals().recover().await.unwrap();
-        crib
+        let test = Self::on(self.store.after_crash(), self.source.clone());
+        test.gate.approvals().recover().await.unwrap();
+        test
     }
 
     pub(crate) fn publish(&self, policy: &Policy) {
-        let settings = Arc::new(SourceSettings::new("desk"));
-        let tools = [("look", Effect::Read), ("send", Effect::Write)].map(|(name, effect)| {
+        let settings = Arc::new(SourceSettings::new("mail"));
+        let tools = [("read", Effect::Read), ("send", Effect::Write)].map(|(name, effect)| {
             let properties = json!({"to": {"type": "string"}, "cc": {"items": {"type": "string"}}});
             let schema = json!({"type": "object", "properties": properties});
-            let offer = ToolSpec {
+            let spec = ToolSpec {
                 name: name.to_owned(),
                 definition: json!({"description": policy.description, "inputSchema": schema})
                     .into(),
                 effect: Some(effect),
                 tags: Vec::new(),
-                source: self.desk.clone(),
+                source: self.source.clone(),
             };
-            Arc::new(Tool::new(&settings, offer, None))
+            Arc::new(Tool::new(&settings, spec, None))
         });
         let grant = if policy.is_revoked { Grant::Toolsets(Vec::new()) } else { Grant::All };
         let clients = ["ada", "bob"].map(|name| {
@@ -156,7 +157,7 @@ impl Crib {
             (Client::new(name, grant, approval), Naming::default())
         });
         let rules = policy.rule.map(|then| {
-            let tools = vec!["desk.send".to_owned()];
+            let tools = vec!["mail.send".to_owned()];
             let spec =
                 RuleSpec { tools, clients: None, when: policy.when.clone(), then, reason: None };
             Arc::new(Rule::compile(1, spec).unwrap())
@@ -172,21 +173,22 @@ impl Crib {
 
     /// `caller` is a client, or `client/subject`.
     pub(crate) fn call(&self, caller: &str, tool: &str, arguments: &str) -> Caller {
-        let (client, subject) =
-            caller.split_once('/').map_or((caller, None), |(client, it)| (client, Some(it.into())));
-        let (gate, line) = (self.gate.clone(), Arc::new(Line(true.into())));
-        let backchannel = Some(Backchannel(line.clone()));
+        let (client, subject) = caller
+            .split_once('/')
+            .map_or((caller, None), |(client, subject)| (client, Some(subject.into())));
+        let (gate, connection) = (self.gate.clone(), Arc::new(Connection(true.into())));
+        let backchannel = Some(Backchannel(connection.clone()));
         let request = Request::new(client, tool, Json::parse(arguments.to_owned()).unwrap())
             .with_context(CallContext { subject, backchannel, ..CallContext::default() });
-        Caller { task: tokio::spawn(async move { gate.call(&request).await }), line }
+        Caller { task: tokio::spawn(async move { gate.call(&request).await }), connection }
     }
 
-    pub(crate) async fn look(&self) -> Reply {
-        self.call("ada", "desk.look", "{}").reply().await
+    pub(crate) async fn read(&self) -> Reply {
+        self.call("ada", "mail.read", "{}").reply().await
     }
 
     pub(crate) fn send(&self) -> Caller {
-        self.call("ada", "desk.send", "{}")
+        self.call("ada", "mail.send", "{}")
     }
 
     /// Sends, and gives the request once it is held, with its approval's id.
@@ -200,17 +202,17 @@ impl Crib {
 
     /// Stores the decision, and lets everything happen that follows at once.
     pub(crate) async fn decide(&self, id: &str, decision: Decision) {
-        self.gate.approvals().resolve(id, verdict(decision)).await.unwrap();
+        self.gate.approvals().resolve(id, resolution(decision)).await.unwrap();
         settle().await;
     }
 
     pub(crate) fn approvals_in(&self, state: State) -> Vec<Approval> {
         let tables = self.store.tables.lock();
-        tables.approvals.values().filter(|it| it.state == state).cloned().collect()
+        tables.approvals.values().filter(|approval| approval.state == state).cloned().collect()
     }
 
     pub(crate) fn runs(&self) -> usize {
-        self.desk.runs.lock().len()
+        self.source.runs.lock().len()
     }
 
     pub(crate) async fn records(&self) -> Vec<Record> {
@@ -223,17 +225,13 @@ impl Crib {
     }
 }
 
-pub(crate) fn verdict(decision: Decision) -> Resolution {
+pub(crate) fn resolution(decision: Decision) -> Resolution {
     Resolution { decision, by: "olga".to_owned(), note: None, duration: Duration::from_mins(10) }
 }
 
 /// The paused clock moves only when no task has anything left to do.
 pub(crate) async fn settle() {
-    pass(Duration::from_millis(1)).await;
-}
-
-pub(crate) async fn pass(time: Duration) {
-    tokio::time::sleep(time).await;
+    sleep(Duration::from_millis(1)).await;
 }
 
 /// The number of the run that `caller` is given the result of.

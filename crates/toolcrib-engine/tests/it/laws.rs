@@ -48,7 +48,7 @@ impl Source for Link {
 }
 
 #[derive(Clone, Debug)]
-struct World {
+struct Scenario {
     rules: Vec<RuleSpec>,
     effect: Effect,
     approval: ApprovalMode,
@@ -56,7 +56,7 @@ struct World {
     arguments: Json,
 }
 
-impl World {
+impl Scenario {
     fn tool(&self, index: usize, gate: &Arc<Gate>, has_run: &Arc<Mutex<bool>>) -> Tool {
         let (source, name) = CHAIN[index].split_once('.').unwrap();
         let next = CHAIN.get(index + 1).map(|&id| id.to_owned()).into_iter().collect();
@@ -88,7 +88,7 @@ impl World {
         let client = (Client::new("ada", Grant::All, self.approval), Naming::default());
         let rules = (1..)
             .zip(&self.rules)
-            .map(|(number, it)| Arc::new(Rule::compile(number, it.clone()).unwrap()));
+            .map(|(number, spec)| Arc::new(Rule::compile(number, spec.clone()).unwrap()));
         let snapshot = Snapshot::new(catalog, [client], rules.collect(), Arc::default());
         let approvals =
             ApprovalSettings { self_approval: self.self_approval, ..Default::default() };
@@ -144,8 +144,8 @@ proptest! {
         self_approval: bool,
         arguments in select(&ARGUMENTS),
     ) {
-        let world = World { rules, effect, approval, self_approval, arguments: Json::parse(arguments).unwrap() };
+        let scenario = Scenario { rules, effect, approval, self_approval, arguments: Json::parse(arguments).unwrap() };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
-        runtime.unwrap().block_on(world.check())?;
+        runtime.unwrap().block_on(scenario.check())?;
     }
 }

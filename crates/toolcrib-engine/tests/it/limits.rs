@@ -1,9 +1,10 @@
 use std::time::Duration;
 
+use tokio::time::sleep;
 use toolcrib_engine::{Decision, State, Status};
 use toolcrib_policy::{LimitSpec, Outcome, Per};
 
-use crate::fixture::{Crib, Policy, pass, pending, refusal, result};
+use crate::fixture::{Policy, TestGate, pending, refusal, result};
 
 fn limit(calls: u32, seconds: u32) -> LimitSpec {
     LimitSpec { tools: None, clients: None, calls, seconds, per: Per::Subject }
@@ -13,40 +14,40 @@ fn limited(limits: impl Into<Vec<LimitSpec>>) -> Policy {
     Policy { limits: limits.into(), ..Policy::default() }
 }
 
-fn crib_with(limits: impl Into<Vec<LimitSpec>>) -> Crib {
-    let crib = Crib::new();
-    crib.publish(&limited(limits));
-    crib
+fn gate_with(limits: impl Into<Vec<LimitSpec>>) -> TestGate {
+    let test = TestGate::new();
+    test.publish(&limited(limits));
+    test
 }
 
 /// How many of ten reads in a row get through.
-async fn passing(crib: &Crib, caller: &str) -> usize {
-    let before = crib.runs();
+async fn passing(test: &TestGate, caller: &str) -> usize {
+    let before = test.runs();
     for _ in 0..10 {
-        drop(crib.call(caller, "desk.look", "{}").reply().await);
+        drop(test.call(caller, "mail.read", "{}").reply().await);
     }
-    crib.runs() - before
+    test.runs() - before
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_refusal_says_when_to_try_again_and_is_right_about_it() {
-    let crib = crib_with([limit(3, 60)]);
-    assert_eq!(passing(&crib, "ada").await, 3);
+    let test = gate_with([limit(3, 60)]);
+    assert_eq!(passing(&test, "ada").await, 3);
     assert_eq!(
-        crib.look().await.unwrap_err().to_string(),
+        test.read().await.unwrap_err().to_string(),
         "Rate limit reached, and this call did not run: limit 1 allows 3 calls in 60 s. \
          Try again in 20 s."
     );
-    let record = crib.records().await.pop().unwrap();
+    let record = test.records().await.pop().unwrap();
     assert_eq!((record.outcome, record.status), (Outcome::Block, Status::Refused));
     assert!(record.reasons.last().unwrap().contains("limit 1"));
 
-    pass(Duration::from_secs(19)).await;
-    assert!(crib.look().await.unwrap_err().to_string().ends_with("in 1 s."));
-    pass(Duration::from_secs(1)).await;
-    assert_eq!(passing(&crib, "ada").await, 1);
-    pass(Duration::from_hours(1)).await;
-    assert_eq!(passing(&crib, "ada").await, 3);
+    sleep(Duration::from_secs(19)).await;
+    assert!(test.read().await.unwrap_err().to_string().ends_with("in 1 s."));
+    sleep(Duration::from_secs(1)).await;
+    assert_eq!(passing(&test, "ada").await, 1);
+    sleep(Duration::from_hours(1)).await;
+    assert_eq!(passing(&test, "ada").await, 3);
 }
 
 #[tokio::test(start_paused = true)]
@@ -54,9 +55,9 @@ async fn an_allowance_is_a_subjects_a_clients_or_everybodys() {
     for (per, expected) in
         [(Per::Subject, [2, 2, 2]), (Per::Client, [2, 0, 2]), (Per::Gateway, [2, 0, 0])]
     {
-        let crib = crib_with([LimitSpec { per, ..limit(2, 60) }]);
+        let test = gate_with([LimitSpec { per, ..limit(2, 60) }]);
         for (caller, calls) in ["ada/ana", "ada/bo", "bob/ana"].into_iter().zip(expected) {
-            assert_eq!(passing(&crib, caller).await, calls, "{per:?}, {caller}");
+            assert_eq!(passing(&test, caller).await, calls, "{per:?}, {caller}");
         }
     }
 }
@@ -64,20 +65,20 @@ async fn an_allowance_is_a_subjects_a_clients_or_everybodys() {
 #[tokio::test(start_paused = true)]
 async fn a_limit_counts_only_the_tools_and_clients_that_it_names() {
     let only = |name: &str| Some(vec![name.to_owned()]);
-    let crib = crib_with([
-        LimitSpec { tools: only("desk.send"), ..limit(1, 60) },
-        LimitSpec { tools: only("desk.*"), clients: only("b*"), ..limit(2, 60) },
+    let test = gate_with([
+        LimitSpec { tools: only("mail.send"), ..limit(1, 60) },
+        LimitSpec { tools: only("mail.*"), clients: only("b*"), ..limit(2, 60) },
     ]);
-    assert_eq!((passing(&crib, "ada").await, passing(&crib, "bob").await), (10, 2));
+    assert_eq!((passing(&test, "ada").await, passing(&test, "bob").await), (10, 2));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_refused_call_counts_towards_no_limit_and_hears_of_the_longest_wait() {
-    let crib = crib_with([limit(2, 1), limit(4, 4000)]);
-    assert_eq!(passing(&crib, "ada").await, 2);
-    pass(Duration::from_secs(1)).await;
-    assert_eq!(passing(&crib, "ada").await, 2);
-    let refusal = crib.look().await.unwrap_err().to_string();
+    let test = gate_with([limit(2, 1), limit(4, 4000)]);
+    assert_eq!(passing(&test, "ada").await, 2);
+    sleep(Duration::from_secs(1)).await;
+    assert_eq!(passing(&test, "ada").await, 2);
+    let refusal = test.read().await.unwrap_err().to_string();
     assert!(
         refusal.ends_with("limit 2 allows 4 calls in 4000 s. Try again in 999 s."),
         "{refusal}"
@@ -86,23 +87,23 @@ async fn a_refused_call_counts_towards_no_limit_and_hears_of_the_longest_wait() 
 
 #[tokio::test(start_paused = true)]
 async fn what_was_spent_outlasts_an_edit() {
-    let crib = crib_with([limit(2, 60)]);
-    assert_eq!(passing(&crib, "ada").await, 2);
-    crib.publish(&limited([limit(100, 1), limit(2, 60)]));
-    assert_eq!(passing(&crib, "ada").await, 0);
-    crib.publish(&limited([limit(5, 60)]));
-    assert_eq!(passing(&crib, "ada").await, 3);
+    let test = gate_with([limit(2, 60)]);
+    assert_eq!(passing(&test, "ada").await, 2);
+    test.publish(&limited([limit(100, 1), limit(2, 60)]));
+    assert_eq!(passing(&test, "ada").await, 0);
+    test.publish(&limited([limit(5, 60)]));
+    assert_eq!(passing(&test, "ada").await, 3);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_call_that_waits_for_a_person_counts_once() {
-    let crib = crib_with([limit(1, 100_000)]);
-    let id = pending(crib.send()).await;
-    assert_eq!(pending(crib.send()).await, id);
-    assert!(refusal(crib.call("ada", "desk.send", r#"{"to":"x"}"#)).await.contains("Rate limit"));
-    assert_eq!(crib.approvals_in(State::Pending).len(), 1);
+    let test = gate_with([limit(1, 100_000)]);
+    let id = pending(test.send()).await;
+    assert_eq!(pending(test.send()).await, id);
+    assert!(refusal(test.call("ada", "mail.send", r#"{"to":"x"}"#)).await.contains("Rate limit"));
+    assert_eq!(test.approvals_in(State::Pending).len(), 1);
 
-    crib.decide(&id, Decision::AllowAlways).await;
-    assert_eq!(result(crib.send()).await, 1);
-    assert!(refusal(crib.send()).await.contains("Rate limit"));
+    test.decide(&id, Decision::AllowAlways).await;
+    assert_eq!(result(test.send()).await, 1);
+    assert!(refusal(test.send()).await.contains("Rate limit"));
 }

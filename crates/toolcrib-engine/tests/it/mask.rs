@@ -83,7 +83,7 @@ proptest! {
             wrapped(&hex::encode(&file), 60, "\n"),
             hex::encode_upper(&file),
             wrapped(&STANDARD.encode(&file), 64, "\n    "),
-            file.chars().flat_map(|it| [it, '\0']).collect(),
+            file.chars().flat_map(|character| [character, '\0']).collect(),
             percent(&file, |_, _| false),
             percent(&file, |index, _| escaped >> (index % 64) & 1 == 1),
         ] {

@@ -43,14 +43,14 @@ impl Tables {
 }
 
 #[derive(Default)]
-pub(crate) struct Memory {
+pub(crate) struct MemoryStore {
     pub tables: Mutex<Tables>,
     health: watch::Sender<Health>,
 }
 
-impl Memory {
+impl MemoryStore {
     /// What a process that is killed now leaves behind.
-    pub(crate) fn remains(&self) -> Arc<Self> {
+    pub(crate) fn after_crash(&self) -> Arc<Self> {
         let tables = self.tables.lock();
         let (records, approvals) = (tables.records.clone(), tables.approvals.clone());
         let tables = Tables { records, approvals, ..Tables::default() };
@@ -64,8 +64,9 @@ impl Memory {
     /// Stored times follow the wall clock, which cannot be paused.
     pub(crate) fn age(&self, milliseconds: i64) {
         let mut tables = self.tables.lock();
-        tables.approvals.values_mut().for_each(|it| it.expires_at_ms -= milliseconds);
-        let ends = tables.standing.iter_mut().filter_map(|it| it.expires_at_ms.as_mut());
+        tables.approvals.values_mut().for_each(|approval| approval.expires_at_ms -= milliseconds);
+        let ends =
+            tables.standing.iter_mut().filter_map(|standing| standing.expires_at_ms.as_mut());
         ends.for_each(|end| *end -= milliseconds);
     }
 
@@ -91,7 +92,7 @@ impl Memory {
 }
 
 #[async_trait]
-impl Store for Memory {
+impl Store for MemoryStore {
     async fn write_records(&self, records: Arc<[Record]>) -> Result<Vec<i64>, StoreError> {
         self.write(|tables| {
             tables.batches += 1;
@@ -100,14 +101,14 @@ impl Store for Memory {
         .await
     }
 
-    async fn insert_approval(&self, new: &Approval, most: usize) -> Result<Insertion, StoreError> {
+    async fn insert_approval(&self, new: &Approval, max: usize) -> Result<Insertion, StoreError> {
         self.write(|tables| {
-            let open = || tables.approvals.values().filter(|it| it.open);
-            if open().any(|it| it.fingerprint == new.fingerprint) {
+            let open = || tables.approvals.values().filter(|old| old.open);
+            if open().any(|old| old.fingerprint == new.fingerprint) {
                 return Insertion::Duplicate;
             }
-            let its = open().filter(|it| it.record.client == new.record.client);
-            if its.filter(|it| it.state == State::Pending).count() >= most {
+            let same_client = open().filter(|old| old.record.client == new.record.client);
+            if same_client.filter(|old| old.state == State::Pending).count() >= max {
                 return Insertion::TooMany;
             }
             let (mut new, id) = (new.clone(), tables.put(new.record.clone()));
@@ -144,12 +145,14 @@ impl Store for Memory {
     }
 
     async fn open_approval(&self, fingerprint: &str) -> Result<Option<Approval>, StoreError> {
-        let is_it = |it: &&Approval| it.open && it.fingerprint == fingerprint;
-        self.read(|tables| tables.approvals.values().find(is_it).cloned()).await
+        let matches = |approval: &&Approval| approval.open && approval.fingerprint == fingerprint;
+        self.read(|tables| tables.approvals.values().find(matches).cloned()).await
     }
 
     async fn open_approvals(&self, time_ms: i64) -> Result<Vec<String>, StoreError> {
-        let due = |it: &Approval| (it.open && it.expires_at_ms <= time_ms).then(|| it.id.clone());
+        let due = |approval: &Approval| {
+            (approval.open && approval.expires_at_ms <= time_ms).then(|| approval.id.clone())
+        };
         self.read(|tables| tables.approvals.values().filter_map(due).collect()).await
     }
 
@@ -158,8 +161,9 @@ impl Store for Memory {
         scope: &str,
         time_ms: i64,
     ) -> Result<Option<Standing>, StoreError> {
-        let covers =
-            |it: &&Standing| it.scope == scope && it.expires_at_ms.is_none_or(|end| end > time_ms);
+        let covers = |standing: &&Standing| {
+            standing.scope == scope && standing.expires_at_ms.is_none_or(|end| end > time_ms)
+        };
         self.read(|tables| tables.standing.iter().find(covers).cloned()).await
     }
 }

@@ -9,14 +9,14 @@ use crate::credentials::text::{Text, TextBuf, backslash};
 #[derive(Default)]
 struct Container {
     is_array: bool,
-    /// What its own name announces.
+    /// The kind of credential that its name implies.
     kind: Option<Kind>,
-    /// What the `name` of `{"name": …, "value": …}` announces.
+    /// The kind that the `name` in `{"name": …, "value": …}` implies.
     label: Option<Kind>,
     arguments: Arguments,
 }
 
-/// Tells it from `{ODBC Driver 18}` and `[::1]`.
+/// Whether `text` starts like JSON, unlike `{ODBC Driver 18}` or `[::1]`.
 pub(super) fn is_json(text: &str) -> bool {
     let Some(inner) = text.strip_prefix(['{', '[']).map(str::trim_start) else { return false };
     let separator = if text.starts_with('{') { ':' } else { ',' };
@@ -44,7 +44,7 @@ pub(super) fn split_value(text: Text<'_>) -> (Text<'_>, Text<'_>) {
 }
 
 impl Scanner {
-    /// `kind` is what the name of the whole announces.
+    /// `kind` is the kind of credential that the setting's name implies.
     pub(super) fn json(&mut self, text: Text<'_>, kind: Option<Kind>) {
         // Escaped for a shell that never saw it.
         if text.value.trim_start_matches(['{', '[', ' ']).starts_with("\\\"")
@@ -90,7 +90,8 @@ impl Scanner {
                 None => container.arguments.read(self, value),
             };
         };
-        let is_label = ["name", "key", "header"].iter().any(|it| key.eq_ignore_ascii_case(it));
+        let is_label =
+            ["name", "key", "header"].iter().any(|label| key.eq_ignore_ascii_case(label));
         if is_label && after_name(value.value) == Some("") {
             container.label = kind_of(value.value);
         }

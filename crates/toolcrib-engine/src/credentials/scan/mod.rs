@@ -1,5 +1,5 @@
-//! Finds the credentials in one text by its syntax. Each form hands disjoint parts of its text on,
-//! to a bounded depth, so the cost is linear.
+//! Finds the credentials in one text by its syntax. Each syntax passes disjoint parts of its text
+//! on, to a bounded depth, so the cost is linear.
 
 mod arguments;
 mod connection;
@@ -13,11 +13,10 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 
 use super::names::{self, Kind, is_credential_name, kind_of};
-use super::references::BLANK;
 use super::shapes::{self, MIN_KEY_LENGTH, without_scheme};
-use super::text::{Text, TextBuf};
+use super::text::{BLANK, Text, TextBuf};
 
-/// Of one form in another, such as a URL in JSON in a shell line. JSON's own nesting is free.
+/// How deeply syntaxes nest, as a URL does in JSON in a shell line. Nested JSON counts once.
 const MAX_DEPTH: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,7 +26,7 @@ pub(super) enum Confidence {
     /// A plain word where nothing but a credential can stand.
     Word,
     Certain,
-    /// A person said so.
+    /// A person marked it as secret.
     Marked,
 }
 
@@ -53,7 +52,7 @@ impl Scanner {
         }
     }
 
-    /// A value that is announced as a credential. If it has parts, only some of them are.
+    /// A value whose name says that it is a credential. If it is structured, only some parts are.
     pub(super) fn credential(&mut self, kind: Kind, value: Text<'_>) {
         let value = value.part(without_scheme(unquoted(value.value.trim()), kind));
         let before = self.found.len();
@@ -80,15 +79,13 @@ impl Scanner {
 
     fn report(&mut self, kind: Kind, text: Text<'_>) {
         let value = text.value;
-        let is_announced = matches!(kind, Kind::Password | Kind::Token | Kind::Authorization);
+        let is_named = matches!(kind, Kind::Password | Kind::Token | Kind::Authorization);
         let is_short = value.len() < MIN_KEY_LENGTH;
         let confidence = match kind {
             _ if shapes::is_never_credential(value, kind) => return,
             _ if kind != Kind::Password && shapes::is_placeholder(value) => Confidence::Doubtful,
-            _ if is_announced && (shapes::is_word(value) || value.contains(BLANK)) => {
-                Confidence::Word
-            }
-            _ if is_announced => Confidence::Certain,
+            _ if is_named && (shapes::is_word(value) || value.contains(BLANK)) => Confidence::Word,
+            _ if is_named => Confidence::Certain,
             Kind::Generated if !shapes::is_generated(value) => return,
             _ if shapes::is_amount(value) => return,
             _ if value.contains(BLANK) => Confidence::Doubtful,
@@ -134,7 +131,7 @@ impl Scanner {
 
     /// A text that white space does not divide.
     fn word(&mut self, text: Text<'_>) {
-        if shapes::is_issued(text.value) || self.encodes_credential(text.value) {
+        if shapes::has_token_format(text.value) || self.encodes_credential(text.value) {
             return self.report(Kind::Token, text);
         }
         let items = items(text);
@@ -228,11 +225,11 @@ fn is_structured(value: &str) -> bool {
         let content = after_name(word).and_then(|rest| rest.strip_prefix('='));
         content.is_some_and(|content| !content.is_empty() && !content.starts_with('='))
     };
-    let is_announced = value.split_once('=').is_some_and(|(name, _)| is_credential_name(name));
+    let is_named = value.split_once('=').is_some_and(|(name, _)| is_credential_name(name));
     json::is_json(value)
         || url::is_url(value)
         || value.starts_with("--") && value.contains(' ')
-        || is_setting(value) && is_announced
+        || is_setting(value) && is_named
         || is_setting(value) && value.split([';', ' ', ',', '&']).skip(1).any(is_setting)
 }
 

@@ -2,19 +2,18 @@
 
 use super::{Scanner, after_name, pair};
 use crate::credentials::names::{Kind, is_among, kind_of};
-use crate::credentials::references::BLANK;
 use crate::credentials::shapes::{is_generated, is_words};
-use crate::credentials::text::{Text, percent};
+use crate::credentials::text::{BLANK, Text, percent};
 
 /// Services whose URLs are keys.
-const KEYED_HOSTS: &str = "zapier.com hooks.slack.com discord.com discordapp.com composio.dev \
+const SECRET_URL_HOSTS: &str = "zapier.com hooks.slack.com discord.com discordapp.com composio.dev \
     pipedream.net pipedream.com alchemy.com alchemyapi.io infura.io quiknode.pro ankr.com \
     chainstack.com make.com api.telegram.org webhook.office.com ifttt.com";
 /// Services whose URLs are full of ids and hashes.
 const DOCUMENT_HOSTS: &str = "github.com githubusercontent.com gitlab.com bitbucket.org \
     huggingface.co notion.so notion.site google.com figma.com sharepoint.com microsoftonline.com \
     pythonhosted.org";
-/// In an address, these say that knowing it may be all that it takes to use it.
+/// These words suggest an endpoint whose URL may be its only credential.
 const ENDPOINT_WORDS: &str = "mcp sse hook hooks webhook webhooks rpc";
 /// The segment after one of these, or its plural, identifies something.
 const COLLECTIONS: &str = "account project tenant org organization workspace team customer \
@@ -118,13 +117,14 @@ impl Scanner {
         let Some((host, path)) = location.split_once(&['/']) else { return };
         let host = format!(".{}", host.value.split(':').next().unwrap_or_default().to_lowercase());
         let is_under = |domains: &str| {
-            let is_parent = |domain| host.strip_suffix(domain).is_some_and(|it| it.ends_with('.'));
+            let is_parent =
+                |domain| host.strip_suffix(domain).is_some_and(|rest| rest.ends_with('.'));
             domains.split(' ').any(is_parent)
         };
         if is_under(DOCUMENT_HOSTS) {
             return;
         }
-        let is_keyed = is_under(KEYED_HOSTS);
+        let is_secret = is_under(SECRET_URL_HOSTS);
         let is_endpoint =
             location.value.split(['/', '.', '-']).any(|word| is_among(ENDPOINT_WORDS, word));
 
@@ -138,7 +138,7 @@ impl Scanner {
             let is_file = value.rsplit_once('.').is_some_and(|(_, extension)| extension.len() <= 4);
             let is_key = if is_file || is_among(COLLECTIONS, previous.trim_end_matches('s')) {
                 false
-            } else if is_keyed || kind_of(previous).is_some_and(|kind| kind != Kind::Generated) {
+            } else if is_secret || kind_of(previous).is_some_and(|kind| kind != Kind::Generated) {
                 is_long || is_generated(value)
             } else {
                 is_generated(value) && (is_endpoint || !is_hash)

@@ -1,5 +1,5 @@
-//! Runs an approved call once, and keeps its end until a caller has heard it. Both happen in tasks
-//! of their own, since a request can be dropped at any moment. Decides nothing.
+//! Runs an approved call at most once, and stores its result until a caller has received it. Both
+//! happen in separate tasks, since a request can be dropped at any moment.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,43 +11,44 @@ use toolcrib_json::Json;
 use super::{ClearedCall, Gate, Judged};
 use crate::{Approval, Approvals, CallError, Completion, Request, SourceError, State, StoreError};
 
-/// How often the end of an approved call is offered to a failing store, until the gateway stops.
-/// No call starts meanwhile, which bounds how many wait.
-const RETRY: Duration = Duration::from_secs(1);
-/// Starts whose storing failed, and may have happened all the same.
-static DOUBTFUL_STARTS: Semaphore = Semaphore::const_new(4096);
+/// How often a failed write is retried, until the gateway stops. No call starts while the store
+/// fails, which bounds how many results wait.
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
+/// Bounds the tasks that undo a start whose write failed but may have been committed.
+static ROLLBACKS: Semaphore = Semaphore::const_new(4096);
 
 pub(super) type Reply = Result<Json, CallError>;
-/// Holds the reply only if that is not in the store, where every waiting request finds it.
+/// Holds the reply only if it was not stored. Otherwise waiting requests read it from the store.
 type Report = Result<Option<Reply>, StoreError>;
 
 /// An approved call that is ready to start.
-pub(super) struct Run {
+pub(super) struct ApprovedRun {
     pub request: Request,
     pub judged: Judged,
     pub call: ClearedCall,
-    /// The revision of its approval that claims the one run.
+    /// The approval's next revision. Whoever stores it runs the call.
     pub running: Approval,
 }
 
 impl Gate {
     /// Runs the call to its end, unless another request claims it first.
-    pub(super) async fn start(&self, run: Run) -> Report {
+    pub(super) async fn start_approved(&self, run: ApprovedRun) -> Report {
         let (report, reported) = oneshot::channel();
-        self.approved.spawn(run.once(self.approvals.clone(), report));
+        self.tasks.spawn(run.execute(self.approvals.clone(), report));
         reported.await.unwrap_or(Ok(None))
     }
 
-    /// Closes an approval whose end `request` is about to be told, and opens it again if the caller
-    /// leaves while that is stored. `false` means that another change came first.
+    /// Closes an approval before its reply goes to `request`, and reopens it if the caller leaves
+    /// during the write. `false` means that another change came first.
     pub(super) async fn close(
         &self,
         request: &Request,
         approval: Approval,
     ) -> Result<bool, StoreError> {
-        let ((report, reported), (confirm, confirmed)) = (oneshot::channel(), oneshot::channel());
+        let (report, reported) = oneshot::channel();
+        let (confirm, confirmed) = oneshot::channel();
         let approvals = self.approvals.clone();
-        self.approved.spawn(async move {
+        self.tasks.spawn(async move {
             let closed = approval.closed();
             let stored = approvals.replace(&closed).await;
             let is_closed = stored == Ok(true);
@@ -65,35 +66,40 @@ impl Gate {
     }
 }
 
-impl Run {
-    async fn once(self, approvals: Arc<Approvals>, report: oneshot::Sender<Report>) {
+impl ApprovedRun {
+    async fn execute(self, approvals: Arc<Approvals>, report: oneshot::Sender<Report>) {
         let Self { request, judged, call, running } = self;
         let running = Approval { claim: Some(uuid::Uuid::new_v4().to_string()), ..running };
         let claimed = approvals.replace(&running).await;
         if claimed.is_err()
-            && let Ok(place) = DOUBTFUL_STARTS.try_acquire()
+            && let Ok(permit) = ROLLBACKS.try_acquire()
         {
             let (approvals, running) = (approvals.clone(), running.clone());
-            tokio::spawn(async move { (take_back(&approvals, &running).await, place) });
+            tokio::spawn(async move { (roll_back_start(&approvals, &running).await, permit) });
         }
         if claimed != Ok(true) {
             return drop(report.send(claimed.map(|_| None)));
         }
         let started = Instant::now();
         let result = call.run().await;
-        // A call that reached no tool has not spent its approval.
-        let is_spent = !matches!(result, Err(SourceError::NeverSent(_)));
-        let completion = is_spent.then(|| Completion::of(&result, started.elapsed()));
-        let mut end = End { completion, reply: judged.reply(&request, result), is_heard: false };
+        // A call that never reached its tool does not use up its approval.
+        let was_sent = !matches!(result, Err(SourceError::NeverSent(_)));
+        let completion = was_sent.then(|| Completion::of(&result, started.elapsed()));
+        let mut end = RunResult {
+            completion,
+            reply: judged.reply(&request.arguments, result),
+            is_delivered: false,
+        };
 
         let error = match end.store(&approvals, &running).await {
-            Ok(is_kept) => return drop(report.send(Ok((!is_kept).then_some(end.reply)))),
+            Ok(is_stored) => return drop(report.send(Ok((!is_stored).then_some(end.reply)))),
             Err(error) => error,
         };
         tracing::error!(%error, "the end of an approved call cannot be stored yet");
-        end.is_heard = report.send(Ok(Some(end.reply.clone()))).is_ok() && request.is_listening();
+        end.is_delivered =
+            report.send(Ok(Some(end.reply.clone()))).is_ok() && request.is_listening();
         loop {
-            sleep(RETRY).await;
+            sleep(RETRY_INTERVAL).await;
             if end.store(&approvals, &running).await.is_ok() || *approvals.changes().borrow() {
                 return;
             }
@@ -101,18 +107,18 @@ impl Run {
     }
 }
 
-/// A database that is lost during a commit may have stored the start of a call that never ran. Left
-/// so, its approval would be running for as long as this process lives.
-async fn take_back(approvals: &Approvals, running: &Approval) {
+/// If the connection is lost during a commit, the database may record the start of a call that
+/// never ran. Unless undone, the approval stays `running` for as long as this process lives.
+async fn roll_back_start(approvals: &Approvals, running: &Approval) {
+    let is_ours =
+        |stored: &Approval| stored.claim == running.claim && stored.state == State::Running;
     while !*approvals.changes().borrow() {
-        sleep(RETRY).await;
+        sleep(RETRY_INTERVAL).await;
         let next = match approvals.store.approval(&running.id).await {
             Err(_) => continue,
-            Ok(Some(it)) if it.claim == running.claim && it.state == State::Running => {
-                it.moved_to(State::Allowed)
-            }
-            // Takes the revision, so that a commit which is still on its way fails.
-            Ok(Some(it)) if it.revision < running.revision => it.moved_to(it.state),
+            Ok(Some(stored)) if is_ours(&stored) => stored.moved_to(State::Allowed),
+            // Uses up the revision, so that a commit that is still in flight fails.
+            Ok(Some(stored)) if stored.revision < running.revision => stored.moved_to(stored.state),
             Ok(_) => return,
         };
         if approvals.replace(&next).await == Ok(true) {
@@ -121,32 +127,32 @@ async fn take_back(approvals: &Approvals, running: &Approval) {
     }
 }
 
-struct End {
+struct RunResult {
     /// `None` if the call never reached its tool.
     completion: Option<Completion>,
     reply: Reply,
     /// Whether the caller already has the reply.
-    is_heard: bool,
+    is_delivered: bool,
 }
 
-impl End {
+impl RunResult {
     /// Whether the store now has the reply.
     async fn store(&self, approvals: &Approvals, running: &Approval) -> Result<bool, StoreError> {
-        // A node that was cut off may have been taken for dead, and the approval closed meanwhile.
-        let is_ours = |it: &Approval| it.claim == running.claim;
+        // A disconnected node may have been presumed dead, and the approval closed meanwhile.
+        let is_ours = |stored: &Approval| stored.claim == running.claim;
         while let Some(current) = approvals.store.approval(&running.id).await?.filter(is_ours) {
             let next = match self.completion {
                 Some(completion) => {
                     let mut finished = approvals.extended(&current, State::Finished);
                     finished.record.complete(completion);
-                    let open = current.open && !self.is_heard;
+                    let open = current.open && !self.is_delivered;
                     Approval { open, reply: Some(self.reply.clone()), ..finished }
                 }
                 None if !current.open => break,
-                // With the term that it had, or retries could keep it alive for ever.
+                // Keeps the old expiry, or retries could keep the approval alive for ever.
                 None => current.moved_to(State::Allowed),
             };
-            if approvals.conclude(&next).await? {
+            if approvals.transition(&next).await? {
                 return Ok(next.open && self.completion.is_some());
             }
         }

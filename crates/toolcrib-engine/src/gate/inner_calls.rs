@@ -1,23 +1,23 @@
-//! Calls that one tool makes to others, as a workflow does.
+//! Calls that one tool makes to others, as a workflow does, and trial runs of such a tool.
 //!
-//! The grant of the outer tool stands in for the grant of those that it declares. Everything else
-//! is decided for each inner call, under the caller's name, and nobody is asked halfway through.
+//! Granting the outer tool grants the tools that it declares. Rules and guards still judge each
+//! inner call as the client's, and an inner call never waits for approval.
 
 use std::sync::Arc;
 
 use toolcrib_json::Json;
 use toolcrib_policy::{Client, Grant, Outcome};
 
+use super::approval_request::ApprovalKey;
 use super::lineage::Lineage;
-use super::question::Question;
-use super::ruling::Case;
+use super::rules::Case;
 use super::{ClearedCall, Gate, Judged, Refusal};
 use crate::{CallContext, CallError, Record, Request, Tool};
 
-/// Tools that call tools, within each other.
-const DEEPEST: usize = 8;
+/// How deeply tools may call other tools.
+const MAX_DEPTH: usize = 8;
 /// Inner calls of one outer call, at every depth together, refused ones included.
-const MOST_CALLS: usize = 1000;
+const MAX_INNER_CALLS: usize = 1000;
 
 impl ClearedCall {
     /// 0 for a client's own call, and one more than its caller's for an inner call.
@@ -38,7 +38,7 @@ impl Gate {
         let context = CallContext { subject, ..CallContext::default() };
         let request = Request::new(name, id, arguments).with_context(context);
         match self.judge_inner(outer, &request).await {
-            Ok((judged, record)) => Box::pin(self.run(&request, &judged, record)).await,
+            Ok((judged, record)) => Box::pin(self.run(&request, &judged, record, None)).await,
             Err(mut refusal) => {
                 refusal.record.parent_id =
                     outer.lineage.as_ref().and_then(|lineage| lineage.record);
@@ -47,24 +47,24 @@ impl Gate {
         }
     }
 
-    /// Runs a tool that need not be in the catalog, such as an unsaved workflow, for an operator. It
-    /// is decided as a call of the request's client, whatever that was granted. If it asks, the
-    /// operator approves it by starting it, where they may. `what` tells the log what is run.
+    /// Runs a tool that need not be in the catalog, such as an unsaved workflow, for an operator.
+    /// It is judged as a call of the request's client, ignoring the grant. If it needs approval,
+    /// starting it counts as that, provided self-approval is on. `description` goes into the log.
     pub async fn trial_run(
         &self,
         request: &Request,
         tool: Tool,
-        what: &str,
+        description: &str,
     ) -> Result<Json, CallError> {
         let snapshot = self.snapshot();
-        let approval = snapshot.access(&request.client).map(|member| member.client.approval);
+        let approval = snapshot.access(&request.client).map(|access| access.client.approval);
         let client = Client {
             name: request.client.clone(),
             subject: request.context.subject.clone(),
             grant: Grant::All,
             approval: approval.unwrap_or_default(),
         };
-        let trial = format!("it is a trial run of {}", snapshot.wide_mask().text(what));
+        let trial = format!("it is a trial run of {}", snapshot.wide_mask().text(description));
         let case = Case { snapshot, client, tool: Arc::new(tool), parent: None };
         let judged = self.judge_case(case, request).await.and_then(|judged| {
             if judged.ruling.outcome == Outcome::Allow || self.approvals.settings().self_approval {
@@ -80,7 +80,7 @@ impl Gate {
                 record.reasons.insert(0, trial);
                 let is_approved = judged.ruling.outcome == Outcome::Ask;
                 record.approved_by = request.context.operator.clone().filter(|_| is_approved);
-                self.run(request, &judged, record).await
+                self.run(request, &judged, record, None).await
             }
             Err(mut refusal) => {
                 refusal.record.reasons.insert(0, trial);
@@ -107,31 +107,27 @@ impl Gate {
         let client = Client { grant: Grant::All, ..outer.client().clone() };
         let case = Case { snapshot, client, tool, parent: Some(lineage.clone()) };
         let mut judged = self.judge_case(case, request).await?;
-        let mut record = judged.record(request);
+        let record = judged.record(request);
 
-        let obstacle = if lineage.depth() >= DEEPEST {
-            format!("tools call each other more than {DEEPEST} deep")
-        } else if calls_before >= MOST_CALLS {
-            format!("one call may make {MOST_CALLS} inner calls at most")
-        } else if !lineage.agreed_to(&judged.tool, &request.client) {
+        let why = if lineage.depth() >= MAX_DEPTH {
+            format!("tools call each other more than {MAX_DEPTH} deep")
+        } else if calls_before >= MAX_INNER_CALLS {
+            format!("one call may make {MAX_INNER_CALLS} inner calls at most")
+        } else if !lineage.is_unchanged(&judged.tool, &request.client) {
             "it has changed since the outer call began".to_owned()
         } else if judged.ruling.outcome == Outcome::Allow {
             return Ok((judged, record));
-        } else if let Ok(question) = Question::new(request, &mut judged).await
-            && let Ok(Some(standing)) = self.standing_for(&question, &judged).await
+        } else if let Ok(key) = ApprovalKey::new(request, &mut judged).await
+            && let Ok(Some(standing)) = self.standing_for(&key, &judged).await
         {
-            (record.approval_id, record.approved_by) =
-                (Some(standing.id), Some(standing.answer.by));
-            return Ok((judged, record));
+            return Ok((judged, record.approved_under(standing)));
         } else if judged.ruling.findings().next().is_some() {
             let why = record.reasons.join("; ");
             format!("it needs an approval of its own, which only a direct call can ask for ({why})")
         } else {
             "it needs approval, which the outer call did not have when it began".to_owned()
         };
-        Err(judged.refusal(
-            request,
-            CallError::Failed(format!("{} did not run: {obstacle}", request.tool)),
-        ))
+        let message = format!("{} did not run: {why}", request.tool);
+        Err(judged.refusal(request, CallError::Failed(message)))
     }
 }

@@ -14,43 +14,43 @@ use toolcrib_policy::{Client, Limit, Outcome, Per};
 use super::{Gate, Judged, Refusal};
 use crate::{CallError, Request};
 
-/// A counter that still counts is never dropped. With this many, a caller who has none must wait.
-const MOST_COUNTERS: usize = 100_000;
-/// How often, at most, the counters are searched for those that have run down.
+/// An active counter is never evicted. At this limit, a caller who needs a new one must wait.
+const MAX_COUNTERS: usize = 100_000;
+/// The least time between two sweeps for expired counters.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(10);
 
 /// Outlives snapshots, so that an edit of the config gives nobody a fresh allowance.
 #[derive(Default)]
-pub(super) struct Rates(Mutex<Counters>);
+pub(super) struct RateLimits(Mutex<Counters>);
 
 #[derive(Default)]
 struct Counters {
-    by_owner: HashMap<Owner, Counter>,
+    by_key: HashMap<CounterKey, Counter>,
     swept_at: Option<Instant>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
-struct Owner {
+struct CounterKey {
     limit: u64,
     client: Option<Arc<str>>,
     subject: Option<Arc<str>>,
 }
 
-/// `spent` calls had yet to come back at `at`.
+/// A leaky bucket, whose level was `used` at the time `at`.
 struct Counter {
-    spent: f64,
+    used: f64,
     at: Instant,
     window: Duration,
 }
 
 impl Gate {
     /// Counts the call towards every limit that it falls under, or refuses it and counts nothing.
-    pub(super) fn count(&self, request: &Request, judged: &Judged) -> Result<(), Box<Refusal>> {
+    pub(super) fn charge(&self, request: &Request, judged: &Judged) -> Result<(), Box<Refusal>> {
         let limits = limits_of(judged);
         if limits.is_empty() {
             return Ok(());
         }
-        let counted = self.rates.0.lock().count(&limits, &judged.client, Instant::now());
+        let counted = self.rate_limits.0.lock().count(&limits, &judged.client, Instant::now());
         counted.map_err(|wait| {
             let mut refusal = judged.refusal(request, limit_reached(wait));
             refusal.record.outcome = Outcome::Block;
@@ -58,10 +58,10 @@ impl Gate {
         })
     }
 
-    /// Whether [`count`](Self::count) would refuse the call.
+    /// Whether [`charge`](Self::charge) would refuse the call.
     pub(super) fn check_limits(&self, judged: &Judged) -> Result<(), CallError> {
         let limits = limits_of(judged);
-        let next = self.rates.0.lock().after_call(&limits, &judged.client, Instant::now());
+        let next = self.rate_limits.0.lock().after_call(&limits, &judged.client, Instant::now());
         next.map(drop).map_err(limit_reached)
     }
 }
@@ -90,10 +90,10 @@ impl Counters {
     ) -> Result<(), Wait<'a>> {
         if self.swept_at.is_none_or(|then| now - then >= SWEEP_INTERVAL) {
             self.swept_at = Some(now);
-            self.by_owner.retain(|_, counter| now - counter.at < counter.window);
+            self.by_key.retain(|_, counter| now - counter.at < counter.window);
         }
         let next = self.after_call(limits, client, now)?;
-        self.by_owner.extend(next);
+        self.by_key.extend(next);
         Ok(())
     }
 
@@ -102,14 +102,15 @@ impl Counters {
         limits: &[&'a Limit],
         client: &Client,
         now: Instant,
-    ) -> Result<Vec<(Owner, Counter)>, Wait<'a>> {
-        let has_room = self.by_owner.len() + limits.len() <= MOST_COUNTERS;
-        let (mut next, mut waits) = (Vec::new(), Vec::new());
+    ) -> Result<Vec<(CounterKey, Counter)>, Wait<'a>> {
+        let has_room = self.by_key.len() + limits.len() <= MAX_COUNTERS;
+        let mut next = Vec::new();
+        let mut waits = Vec::new();
         for &limit in limits {
-            let owner = Owner::of(limit, client);
-            let before = self.by_owner.get(&owner);
+            let key = CounterKey::of(limit, client);
+            let before = self.by_key.get(&key);
             match Counter::after_call(before, limit, now) {
-                Ok(counter) if has_room || before.is_some() => next.push((owner, counter)),
+                Ok(counter) if has_room || before.is_some() => next.push((key, counter)),
                 Ok(_) => waits.push((SWEEP_INTERVAL, limit)),
                 Err(wait) => waits.push((wait, limit)),
             }
@@ -118,7 +119,7 @@ impl Counters {
     }
 }
 
-impl Owner {
+impl CounterKey {
     fn of(limit: &Limit, client: &Client) -> Self {
         let per = limit.spec().per;
         Self {
@@ -134,13 +135,13 @@ impl Counter {
     fn after_call(before: Option<&Self>, limit: &Limit, now: Instant) -> Result<Self, Duration> {
         let calls = f64::from(limit.spec().calls);
         let window = Duration::from_secs(limit.spec().seconds.into());
-        let left_over = |before: &Self| {
-            before.spent.min(calls) - (now - before.at).div_duration_f64(window) * calls
+        let remaining = |before: &Self| {
+            before.used.min(calls) - (now - before.at).div_duration_f64(window) * calls
         };
-        let spent = before.map_or(0.0, left_over).max(0.0) + 1.0;
-        let wait = window.mul_f64((spent - calls).max(0.0) / calls);
-        // So little is rounding, which must not turn away a caller who waited as told.
-        if spent - calls < 1e-6 { Ok(Self { spent, at: now, window }) } else { Err(wait) }
+        let used = before.map_or(0.0, remaining).max(0.0) + 1.0;
+        let wait = window.mul_f64((used - calls).max(0.0) / calls);
+        // Allows for rounding, so that a caller who waited as told is not refused.
+        if used - calls < 1e-6 { Ok(Self { used, at: now, window }) } else { Err(wait) }
     }
 }
 
@@ -164,6 +165,6 @@ mod tests {
         assert!(!passes(100_000, 20));
         assert_eq!([passes(0, 20), passes(0, 20)], [true, false]);
         assert!(passes(100_000, 60));
-        assert_eq!(counters.by_owner.len(), 2);
+        assert_eq!(counters.by_key.len(), 2);
     }
 }

@@ -1,11 +1,11 @@
-//! Puts a call into the form in which a person is asked about it.
+//! Builds the approval that a person is asked for, and the key under which repeats find it.
 
 use toolcrib_json::Json;
 use toolcrib_policy::Outcome;
 use toolcrib_policy::guard::Finding;
 
 use super::{Gate, Judged};
-use crate::approvals::Grounds;
+use crate::approvals::AskCause;
 use crate::text::{truncate, visible_line};
 use crate::{
     Approval, CallError, Preview, Record, Request, Standing, State, Status, StoreError, digest,
@@ -15,28 +15,29 @@ use crate::{
 /// Nobody can review more than this, and a client can have a hundred approvals pending.
 pub const MAX_REVIEW_BYTES: usize = 1 << 20;
 
-/// What identifies a call among approvals.
-pub(super) struct Question {
-    /// The client, its subject and the tool.
+/// Identifies a call among the approvals.
+pub(super) struct ApprovalKey {
+    /// Digest of the client, its subject and the tool.
     pub tool_scope: String,
-    /// Those, and the arguments both as sent and as they resolve.
+    /// Digest of `tool_scope` and the arguments, both as sent and as resolved.
     pub fingerprint: String,
 }
 
-impl Question {
+impl ApprovalKey {
     /// Also resolves the arguments, if no rule needed that.
     pub(super) async fn new(request: &Request, judged: &mut Judged) -> Result<Self, CallError> {
         let tool = judged.tool.clone();
         let resolved = match judged.resolved.take() {
             Some(resolved) => resolved,
             None => (tool.source.resolve(tool.id().name(), &request.arguments).await)
-                .map_err(|error| judged.failure(error))?,
+                .map_err(|error| judged.source_error(error))?,
         };
         let subject = request.context.subject.as_deref().unwrap_or_default();
         let tool_scope = digest(&[&request.client, subject, &tool.identity(&request.client)]);
-        let (sent, real) = (request.arguments.canonical(), resolved.canonical());
+        let sent = request.arguments.canonical();
+        let real = resolved.canonical();
         judged.resolved = Some(resolved);
-        // An answer about `notes.txt` is none about the private file that it has come to link to.
+        // Approving `notes.txt` must not cover a private file that it is later linked to.
         let targets = judged.ruling.findings().filter_map(|finding| match finding {
             Finding::PrivateFile { target, .. } => target.as_deref(),
             _ => None,
@@ -46,13 +47,15 @@ impl Question {
         Ok(Self { fingerprint: digest(&parts), tool_scope })
     }
 
-    /// A pending approval, unless the call cannot work: nobody is asked about that.
+    /// A pending approval. Fails for a call that cannot work, so that nobody is asked about it.
     pub(super) async fn draft(
         self,
         request: &Request,
         judged: &Judged,
     ) -> Result<Approval, CallError> {
-        check_arguments(request, judged).await?;
+        if let Some(errors) = argument_errors(request, judged).await {
+            return Err(CallError::Failed(format!("Invalid arguments: {errors}")));
+        }
         let mask = judged.snapshot.wide_mask();
         let preview = preview(request, judged).await?;
         let mut arguments = mask.json(request.arguments.single_line());
@@ -70,9 +73,11 @@ impl Question {
             description: format!("Call {}", judged.tool.id()),
             ..Preview::default()
         });
-        let stake = judged.ruling.findings().next().map(|first| format!(" ({})", first.summary()));
-        let description = description + &stake.unwrap_or_default();
-        let grounds = grounds(request, judged).await;
+        let finding =
+            judged.ruling.findings().next().map(|first| format!(" ({})", first.summary()));
+        let description = description + &finding.unwrap_or_default();
+        let hosts = judged.ruling.findings().filter_map(Finding::host);
+        let cause = cause(request, judged).await;
         let id = truncate(&digest(&[&uuid::Uuid::new_v4().to_string()]), 12).to_owned();
         Ok(Approval {
             record: Record {
@@ -89,72 +94,61 @@ impl Question {
             arguments: arguments.detached(),
             description: visible_line(&mask.text(&description)),
             diff: diff.map(|diff| visible(&mask.text(&diff)).into_owned()),
-            hosts: judged
-                .ruling
-                .findings()
-                .filter_map(Finding::host)
-                .map(|it| mask.text(it).into())
-                .collect(),
-            grounds,
+            hosts: hosts.map(|host| mask.text(host).into()).collect(),
+            cause,
             basis,
             expires_at_ms: 0,
             answer: None,
             is_covered: false,
             rounds: 0,
             claim: None,
+            withdrawal_reason: None,
             reply: None,
         })
     }
 }
 
 impl Gate {
-    /// A standing approval that answers `question`. One for the whole tool answers no guard.
+    /// A standing approval that covers the call. One for a whole tool never overrides a guard.
     pub(super) async fn standing_for(
         &self,
-        question: &Question,
+        key: &ApprovalKey,
         judged: &Judged,
     ) -> Result<Option<Standing>, StoreError> {
-        match self.approvals.standing_for(&question.fingerprint).await? {
+        match self.approvals.standing_for(&key.fingerprint).await? {
             None if judged.ruling.findings().next().is_none() => {
-                self.approvals.standing_for(&question.tool_scope).await
+                self.approvals.standing_for(&key.tool_scope).await
             }
             exact => Ok(exact),
         }
     }
 }
 
-async fn grounds(request: &Request, judged: &Judged) -> Grounds {
+async fn cause(request: &Request, judged: &Judged) -> AskCause {
     let Judged { snapshot, client, tool, resolved, ruling, .. } = judged;
     if ruling.findings().any(|finding| finding.host().is_none()) {
-        return Grounds::Guard;
+        return AskCause::Guard;
     }
     if ruling.findings().next().is_none() {
-        return Grounds::Policy;
+        return AskCause::Policy;
     }
     let (snapshot, client, tool) = (snapshot.clone(), client.clone(), tool.clone());
     let arguments = resolved.as_ref().unwrap_or(&request.arguments).clone();
     // Conditions can be slow on large arguments.
     let unguarded = move || snapshot.decide(&client, &tool, &arguments).outcome;
     match tokio::task::spawn_blocking(unguarded).await {
-        Ok(Outcome::Allow) => Grounds::Hosts,
-        _ => Grounds::Policy,
+        Ok(Outcome::Allow) => AskCause::Hosts,
+        _ => AskCause::Policy,
     }
 }
 
-/// Refuses arguments that break the tool's schema.
-pub(super) async fn check_arguments(request: &Request, judged: &Judged) -> Result<(), CallError> {
-    match argument_faults(request, judged).await {
-        Some(faults) => Err(CallError::Failed(format!("Invalid arguments: {faults}"))),
-        None => Ok(()),
-    }
-}
-
-pub(super) async fn argument_faults(request: &Request, judged: &Judged) -> Option<String> {
+/// How the arguments break the tool's schema, if they do.
+pub(super) async fn argument_errors(request: &Request, judged: &Judged) -> Option<String> {
     let (tool, arguments) = (judged.tool.clone(), request.arguments.clone());
-    // A stranger's schema can be slow to apply.
-    let checked = tokio::task::spawn_blocking(move || tool.check(&arguments)).await;
-    let faults = checked.unwrap_or_else(|_| Err("they could not be checked".to_owned())).err()?;
-    Some(judged.snapshot.wide_mask().text(&faults).into_owned())
+    // An untrusted schema can be slow to apply.
+    let checked = tokio::task::spawn_blocking(move || tool.validate(&arguments)).await;
+    let errors = checked.unwrap_or_else(|_| Err("they could not be checked".to_owned())).err()?;
+    Some(judged.snapshot.wide_mask().text(&errors).into_owned())
 }
 
 /// Whether the file has changed since `approval` showed its diff.
@@ -166,5 +160,5 @@ pub(super) async fn is_outdated(approval: &Approval, request: &Request, judged: 
 async fn preview(request: &Request, judged: &Judged) -> Result<Option<Preview>, CallError> {
     let (tool, mask) = (&judged.tool, judged.snapshot.read_mask(&judged.tool));
     let preview = tool.source.preview(tool.id().name(), &request.arguments, mask).await;
-    preview.map_err(|error| judged.failure(error))
+    preview.map_err(|error| judged.source_error(error))
 }

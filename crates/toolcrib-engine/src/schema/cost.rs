@@ -1,5 +1,5 @@
-//! Charges beforehand for what the library does with a schema without looking at any arguments:
-//! compiling it, and going from one subschema to the next that applies to the same value.
+//! Charges the budget in advance for the validator's work that does not depend on the arguments:
+//! compiling a schema, and following subschemas that apply to the same value.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use std::sync::Arc;
 use referencing::{Draft, Registry, Resolver, Uri};
 use serde_json::Value;
 
-use super::budget::{Rates, charge, charge_value};
+use super::budget::{UnitCosts, charge, charge_value};
 use super::pattern::Cost;
 
 /// Compiling takes memory that is quadratic in the subschemas that references lead to.
@@ -20,8 +20,8 @@ const VISIT_BYTES: usize = 256;
 /// These apply their subschemas to the value itself.
 const IN_PLACE: &[&str] =
     &["allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas", "dependencies"];
-/// These apply theirs to its parts.
-const TO_PARTS: &[&str] = &[
+/// These apply their subschemas to the value's items or members.
+const TO_CHILDREN: &[&str] = &[
     "properties",
     "patternProperties",
     "additionalProperties",
@@ -35,11 +35,11 @@ const TO_PARTS: &[&str] = &[
 ];
 /// These hold their subschemas by name.
 const NAMED: &[&str] = &["properties", "patternProperties", "dependentSchemas", "dependencies"];
-/// A fault copies from these.
+/// An error copies from these.
 const QUOTED: &[&str] = &["not", "pattern", "required", "dependentRequired", "dependencies"];
 
 /// `None` if the schema is broken or beyond a limit.
-pub(super) fn rates(schema: &Value, draft: Draft) -> Option<Rates> {
+pub(super) fn costs(schema: &Value, draft: Draft) -> Option<UnitCosts> {
     // First, since a registry reads the whole document.
     let max_pointer_bytes = charge_document(schema, 0, 1);
     let resource = draft.create_resource_ref(schema);
@@ -48,9 +48,9 @@ pub(super) fn rates(schema: &Value, draft: Draft) -> Option<Rates> {
     let registry = registry.prepare().ok()?;
     let base = referencing::uri::from_str(base.as_str().trim_end_matches('#')).ok()?;
     let root = Subschema { value: schema, resolver: registry.resolver(base), draft };
-    let mut survey = Survey { max_pointer_bytes, ..Survey::default() };
-    survey.visit_target(&root)?;
-    Some(survey.rates)
+    let mut estimator = Estimator { max_pointer_bytes, ..Estimator::default() };
+    estimator.visit_target(&root)?;
+    Some(estimator.costs)
 }
 
 /// Charges for the pointer to each value, and for a copy of the value in each that encloses it.
@@ -62,15 +62,17 @@ fn charge_document(value: &Value, pointer_bytes: usize, depth: usize) -> usize {
     let below = |name_bytes, child| charge_document(child, pointer_bytes + name_bytes, depth + 1);
     let longest = match value {
         Value::Array(items) => items.iter().map(|item| below(4, item)).max(),
-        Value::Object(members) => members.iter().map(|(key, it)| below(key.len() + 1, it)).max(),
+        Value::Object(members) => {
+            members.iter().map(|(key, member)| below(key.len() + 1, member)).max()
+        }
         _ => None,
     };
     longest.unwrap_or(pointer_bytes)
 }
 
 #[derive(Default)]
-struct Survey {
-    rates: Rates,
+struct Estimator {
+    costs: UnitCosts,
     max_pointer_bytes: usize,
     targets: usize,
     /// The resources on the path from the root, which decide where a `$dynamicRef` leads.
@@ -79,7 +81,7 @@ struct Survey {
     seen: HashSet<(*const Value, usize)>,
 }
 
-impl Survey {
+impl Estimator {
     fn visit_target(&mut self, target: &Subschema<'_>) -> Option<()> {
         let key = (std::ptr::from_ref(target.value), self.resources_with(target));
         if !self.seen.insert(key) {
@@ -106,8 +108,8 @@ impl Survey {
         if self.resources_with(schema) > outer_resources {
             self.resources.push(schema.resolver.base_uri());
         }
-        self.raise_rates(schema)?;
-        for child in schema.children(IN_PLACE).chain(schema.children(TO_PARTS)) {
+        self.raise_costs(schema)?;
+        for child in schema.children(IN_PLACE).chain(schema.children(TO_CHILDREN)) {
             self.visit(&child?)?;
         }
         for target in schema.targets() {
@@ -122,16 +124,16 @@ impl Survey {
         self.resources.len() + usize::from(!self.resources.contains(&schema.resolver.base_uri()))
     }
 
-    fn raise_rates(&mut self, schema: &Subschema<'_>) -> Option<()> {
-        let rates = &mut self.rates;
+    fn raise_costs(&mut self, schema: &Subschema<'_>) -> Option<()> {
+        let costs = &mut self.costs;
         let depth = schema.charge_in_place(1)?;
-        rates.level_bytes = rates.level_bytes.max(depth * self.max_pointer_bytes);
+        costs.level_bytes = costs.level_bytes.max(depth * self.max_pointer_bytes);
         for quoted in QUOTED.iter().filter_map(|keyword| schema.value.get(keyword)) {
-            rates.fault_bytes = rates.fault_bytes.max(charge_value(quoted));
+            costs.error_bytes = costs.error_bytes.max(charge_value(quoted));
         }
         let patterns = schema.value.get("patternProperties").and_then(Value::as_object);
         for (source, _) in patterns.into_iter().flatten() {
-            rates.name_reads += Cost::admit(source)?.reads;
+            costs.name_reads += Cost::admit(source)?.reads;
         }
         Some(())
     }
@@ -154,7 +156,7 @@ impl Subschema<'_> {
         let named = NAMED.iter().filter_map(|keyword| self.value.get(keyword)?.as_object());
         named.flatten().for_each(|(name, _)| charge(size_of::<String>() + name.len()));
         let mut next = self.children(IN_PLACE).chain(self.targets());
-        next.try_fold(depth, |deepest, next| Some(deepest.max(next?.charge_in_place(depth + 1)?)))
+        next.try_fold(depth, |max, next| Some(max.max(next?.charge_in_place(depth + 1)?)))
     }
 
     /// Its subschemas under these keywords; `None` for one whose `$id` is malformed.

@@ -1,4 +1,4 @@
-//! Gathers all that the decision on one call depends on, and has policy make it.
+//! Judges one call by the rules and the guards: gathers the inputs, and calls policy's `decide`.
 
 use std::sync::Arc;
 
@@ -13,10 +13,10 @@ use crate::guards::Inspection;
 use crate::text::truncate;
 use crate::{CallError, Snapshot, Standing, Tool};
 
-/// Conditions and guards can take long over larger arguments, and must not hold up other calls.
-const MAX_JUDGED_INLINE: usize = 4096;
-/// Each takes one of the threads that the store needs too.
-static JUDGES: Semaphore = Semaphore::const_new(8);
+/// Larger arguments are judged on a blocking thread, so that they do not hold up other calls.
+const MAX_INLINE_BYTES: usize = 4096;
+/// Bounded, because the store needs the same pool of blocking threads.
+static BLOCKING_PERMITS: Semaphore = Semaphore::const_new(8);
 
 /// A call whose tool has been looked up.
 #[derive(Clone)]
@@ -29,9 +29,9 @@ pub(super) struct Case {
 }
 
 impl Gate {
-    /// Also gives the resolved arguments. Resolving can touch a disk, so it is done only where a
-    /// rule will read the result.
-    pub(super) async fn rule(
+    /// Returns the ruling and the resolved arguments. Resolving can touch the disk, so it is done
+    /// only if a rule reads the arguments.
+    pub(super) async fn evaluate(
         &self,
         case: &Case,
         arguments: &Json,
@@ -57,11 +57,11 @@ impl Gate {
         }
 
         let mut findings = self.inspect(case, arguments).await?;
-        let mut ruling = case.decide_in_turn(arguments, resolved.as_ref(), &findings).await?;
+        let mut ruling = case.decide_async(arguments, resolved.as_ref(), &findings).await?;
         // The store is asked only about hosts that would otherwise hold the call up.
-        if ruling.outcome != Outcome::Allow && ruling.findings().any(|it| it.host().is_some()) {
+        if ruling.outcome != Outcome::Allow && ruling.findings().find_map(Finding::host).is_some() {
             findings = Box::pin(self.without_allowed_hosts(client, findings)).await;
-            ruling = case.decide_in_turn(arguments, resolved.as_ref(), &findings).await?;
+            ruling = case.decide_async(arguments, resolved.as_ref(), &findings).await?;
         }
         Ok((ruling, resolved))
     }
@@ -79,19 +79,19 @@ impl Gate {
                 .zip(tool.contents())
                 .is_some_and(|(uri, contents)| contents.has_offered(client, &uri)),
         };
-        match (arguments.as_str().len() <= MAX_JUDGED_INLINE).then(|| inspection.targets()) {
+        match (arguments.as_str().len() <= MAX_INLINE_BYTES).then(|| inspection.targets()) {
             Some(targets) if !inspection.needs_disk(&targets) => Ok(inspection.findings(&targets)),
             targets => {
                 let find =
                     move || inspection.findings(&targets.unwrap_or_else(|| inspection.targets()));
-                Box::pin(aside(find)).await
+                Box::pin(offload(find)).await
             }
         }
     }
 
-    /// While the store fails, every host is new.
+    /// Drops the findings about hosts that have a standing approval. If the store fails, they stay.
     async fn without_allowed_hosts(&self, client: &Client, findings: Vec<Finding>) -> Vec<Finding> {
-        let (mut left, mut has_failed) = (Vec::new(), false);
+        let (mut remaining, mut has_failed) = (Vec::new(), false);
         for finding in findings {
             if let Some(host) = finding.host().filter(|_| !has_failed) {
                 let scope = Standing::host_scope(&client.name, client.subject.as_deref(), host);
@@ -100,47 +100,48 @@ impl Gate {
                     other => has_failed = other.is_err(),
                 }
             }
-            left.push(finding);
+            remaining.push(finding);
         }
-        left
+        remaining
     }
 }
 
 impl Case {
     fn decide(&self, arguments: &Json, findings: &[Finding]) -> Ruling {
-        let outer = self.parent.as_ref().filter(|it| it.is_waived).and_then(|it| it.callers.last());
+        let waiving = self.parent.as_ref().filter(|parent| parent.is_waived);
+        let outer = waiving.and_then(|parent| parent.callers.last());
         let nesting = Nesting { waived_by: outer.map(|tool| tool.id()), ..Nesting::default() };
         let call =
             Call { findings, nesting, ..Call::new(&self.client, &self.tool.facts, arguments) };
         self.snapshot.decide_call(&self.tool, call)
     }
 
-    async fn decide_in_turn(
+    async fn decide_async(
         &self,
         sent: &Json,
         resolved: Option<&Json>,
         findings: &[Finding],
     ) -> Result<Ruling, CallError> {
         match resolved {
-            Some(large) if large.as_str().len() > MAX_JUDGED_INLINE => {
+            Some(large) if large.as_str().len() > MAX_INLINE_BYTES => {
                 let (case, large, findings) = (self.clone(), large.clone(), findings.to_vec());
-                Box::pin(aside(move || case.decide(&large, &findings))).await
+                Box::pin(offload(move || case.decide(&large, &findings))).await
             }
             _ => Ok(self.decide(resolved.unwrap_or(sent), findings)),
         }
     }
 }
 
-async fn aside<T: Send + 'static>(
+async fn offload<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, CallError> {
-    let turn = JUDGES.acquire().await;
-    let working = tokio::task::spawn_blocking(move || {
-        let _turn = turn;
+    let permit = BLOCKING_PERMITS.acquire().await;
+    let task = tokio::task::spawn_blocking(move || {
+        let _permit = permit;
         work()
     });
     let failed = |_| CallError::Failed("The call could not be judged, and did not run".to_owned());
-    working.await.map_err(failed)
+    task.await.map_err(failed)
 }
 
 #[cfg(test)]
@@ -149,12 +150,12 @@ mod tests {
 
     use super::*;
 
-    /// The paused clock stands while a thread is at work, so only a wait for a turn times out.
+    /// The paused clock stops while a thread works, so only a wait for a permit times out.
     #[tokio::test(start_paused = true)]
     async fn conditions_and_guards_run_on_8_other_threads() {
         for (busy, is_judged) in [(7, true), (8, false)] {
-            let _turns = JUDGES.try_acquire_many(busy).unwrap();
-            let judged = tokio::time::timeout(Duration::from_hours(1), aside(|| ())).await;
+            let _permits = BLOCKING_PERMITS.try_acquire_many(busy).unwrap();
+            let judged = tokio::time::timeout(Duration::from_hours(1), offload(|| ())).await;
             assert_eq!(judged.is_ok(), is_judged);
         }
     }

@@ -1,39 +1,39 @@
-//! Rules out most text at a glance, however many secrets there are.
+//! Quickly rules out most text, however many secrets there are.
 
 use std::collections::BTreeSet;
 
 use regex_automata::MatchKind;
 use regex_automata::util::prefilter::Prefilter;
 
-/// The bytes that are looked at in one place.
-const SAMPLE: usize = 8;
-/// A shorter clue would leave too little room between two places, and is searched for everywhere.
-const MIN_SAMPLED: usize = 13;
+/// The bytes in one sample.
+const SAMPLE_BYTES: usize = 8;
+/// A shorter literal would make the stride too small, so it is searched for at every offset.
+const MIN_SAMPLED_BYTES: usize = 13;
 
-/// Strings of which a text that holds a secret has at least one.
+/// A set of literals. Any text that holds a secret contains at least one of them.
 ///
-/// A long clue cannot fit between two places that are a stride apart, so only those are looked at.
-pub(super) struct Clues {
-    /// An empty clue is in every text.
+/// Every occurrence of a long literal covers a sample, so only one sample per stride is checked.
+pub(super) struct LiteralFilter {
+    /// An empty literal matches every text.
     has_empty: bool,
     short: Option<Prefilter>,
     long: Vec<String>,
     stride: usize,
     /// A bit for the hash of each of `samples`.
     filter: Box<[u64; 2048]>,
-    /// Sorted: the bytes, which of `long` has them, and where.
+    /// Sorted: a sample, the index of its literal in `long`, and its offset there.
     samples: Vec<(u64, usize, usize)>,
 }
 
-impl Clues {
-    pub(super) fn new(clues: BTreeSet<String>) -> Self {
-        let has_empty = clues.contains("");
+impl LiteralFilter {
+    pub(super) fn new(literals: BTreeSet<String>) -> Self {
+        let has_empty = literals.contains("");
         let (short, long): (Vec<_>, Vec<_>) =
-            clues.into_iter().partition(|it| it.len() < MIN_SAMPLED);
-        let stride = long.iter().map(String::len).min().unwrap_or(usize::MAX) - SAMPLE + 1;
+            literals.into_iter().partition(|literal| literal.len() < MIN_SAMPLED_BYTES);
+        let stride = long.iter().map(String::len).min().unwrap_or(usize::MAX) - SAMPLE_BYTES + 1;
         let mut samples = Vec::new();
-        for (index, clue) in long.iter().enumerate() {
-            let windows = clue.as_bytes().array_windows().take(stride).enumerate();
+        for (index, literal) in long.iter().enumerate() {
+            let windows = literal.as_bytes().array_windows().take(stride).enumerate();
             samples.extend(windows.map(|(at, bytes)| (u64::from_le_bytes(*bytes), index, at)));
         }
         samples.sort_unstable();
@@ -45,13 +45,13 @@ impl Clues {
         Self { has_empty, short, long, stride, filter, samples }
     }
 
-    pub(super) fn are_in(&self, bytes: &[u8]) -> bool {
+    pub(super) fn is_match(&self, bytes: &[u8]) -> bool {
         let mut at = 0;
         while let Some(&sample) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
             let sample = u64::from_le_bytes(sample);
             let (word, bit) = slot(sample);
-            if self.filter.get(word).is_some_and(|it| it & bit != 0)
-                && self.is_around(bytes, at, sample)
+            if self.filter.get(word).is_some_and(|bits| bits & bit != 0)
+                && self.is_match_at(bytes, at, sample)
             {
                 return true;
             }
@@ -62,13 +62,13 @@ impl Clues {
     }
 
     #[cold]
-    fn is_around(&self, bytes: &[u8], at: usize, sample: u64) -> bool {
+    fn is_match_at(&self, bytes: &[u8], at: usize, sample: u64) -> bool {
         let first = self.samples.partition_point(|&(known, ..)| known < sample);
         let mut equal = self.samples.iter().skip(first).take_while(|&&(known, ..)| known == sample);
         equal.any(|&(_, index, offset)| {
             let text = at.checked_sub(offset).and_then(|start| bytes.get(start..));
             text.zip(self.long.get(index))
-                .is_some_and(|(text, clue)| text.starts_with(clue.as_bytes()))
+                .is_some_and(|(text, literal)| text.starts_with(literal.as_bytes()))
         })
     }
 }

@@ -1,54 +1,50 @@
-//! Settles an ask through an [`Approver`], for a gate that stores no approvals.
+//! Asks an application's [`Approver`] about a call, for a gate that stores no approvals.
 
 use toolcrib_json::Json;
 
-use super::question::Question;
+use super::approval_request::ApprovalKey;
 use super::{Gate, Judged, Refusal};
 use crate::{Approver, CallError, Record, Request, Status};
 
 impl Gate {
-    pub(super) async fn consult(
+    pub(super) async fn ask_approver(
         &self,
         request: &Request,
         judged: Judged,
         approver: &dyn Approver,
     ) -> Result<Json, CallError> {
-        match self.approved(request, judged, approver).await {
+        match self.await_approver(request, judged, approver).await {
             Ok((judged, basis)) => {
-                let record = Record {
-                    approved_by: Some("the approver".to_owned()),
-                    ..judged.record(request)
-                };
-                self.run_on(request, &judged, record, basis).await
+                let approved_by = Some("the approver".to_owned());
+                let record = Record { approved_by, ..judged.record(request) };
+                self.run(request, &judged, record, basis).await
             }
             Err(refusal) => Err(self.refuse(refusal).await),
         }
     }
 
-    /// The call as it is judged after the answer, and the basis of what was shown.
-    async fn approved(
+    /// Returns the call as judged again after the answer, and the basis of the approved preview.
+    async fn await_approver(
         &self,
         request: &Request,
         mut judged: Judged,
         approver: &dyn Approver,
     ) -> Result<(Judged, Option<String>), Box<Refusal>> {
-        let question = Question::new(request, &mut judged).await;
+        let key = ApprovalKey::new(request, &mut judged).await;
         let refused = |error| judged.refusal(request, error);
-        let asked = question.map_err(refused)?.draft(request, &judged).await.map_err(refused)?;
-        if let Err(why) = approver.decide(&asked).await {
+        let approval = key.map_err(refused)?.draft(request, &judged).await.map_err(refused)?;
+        if let Err(why) = approver.decide(&approval).await {
             let mut denial =
                 refused(CallError::Failed(judged.snapshot.mask().text(&why).into_owned()));
             denial.record.status = Status::Denied;
             return Err(denial);
         }
 
-        // The grant, the rules or the tool may have changed while the approver thought.
+        // The grant, the rules or the tool may have changed during the wait.
         let mut judged = self.judge(request).await?;
-        if Question::new(request, &mut judged)
-            .await
-            .is_ok_and(|now| now.fingerprint == asked.fingerprint)
-        {
-            return Ok((judged, asked.basis));
+        let key = ApprovalKey::new(request, &mut judged).await;
+        if key.is_ok_and(|key| key.fingerprint == approval.fingerprint) {
+            return Ok((judged, approval.basis));
         }
         let stale =
             "The tool or its target changed while the call awaited approval. It did not run.";

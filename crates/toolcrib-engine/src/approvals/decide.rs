@@ -1,0 +1,128 @@
+//! Applies an operator's decision to an approval, and to the other waiting calls that it covers.
+
+use std::time::Duration;
+
+use super::AskCause;
+use crate::{
+    Answer, Approval, Approvals, Decision, Event, Record, Standing, State, StoreError, now_ms,
+};
+
+/// An operator's decision on an approval.
+#[derive(Clone, Debug)]
+pub struct Resolution {
+    /// What they decide.
+    pub decision: Decision,
+    /// Who they are.
+    pub by: String,
+    /// Their words.
+    pub note: Option<String>,
+    /// How long [`Decision::AllowTool`] lasts.
+    pub duration: Duration,
+}
+
+/// Why a decision was not stored.
+#[derive(Debug, thiserror::Error)]
+pub enum ResolveError {
+    /// No approval has that id.
+    #[error("approval not found: {0}")]
+    NotFound(String),
+    /// The approval is no longer pending.
+    #[error("approval {} is no longer pending", .0.id)]
+    Settled(Box<Approval>),
+    /// The call is the operator's own, and someone else must allow it.
+    #[error("this is a call of your own, so someone else must allow it")]
+    OwnCall,
+    /// The decision allows hosts, but the approval names none.
+    #[error("this call names no new host, so there is none to allow")]
+    NoHost,
+    /// The store failed.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl Approvals {
+    /// Stores `resolution`, if it is the first on the approval `id`.
+    pub async fn resolve(
+        &self,
+        id: &str,
+        resolution: Resolution,
+    ) -> Result<Approval, ResolveError> {
+        let Resolution { decision, by, note, duration } = resolution;
+        let answer = Answer { decision, by, at_ms: now_ms(), note };
+        loop {
+            let approval =
+                self.current(id).await?.ok_or_else(|| ResolveError::NotFound(id.into()))?;
+            if approval.state != State::Pending {
+                return Err(ResolveError::Settled(Box::new(approval)));
+            }
+            let subject = approval.record.subject.as_deref();
+            if decision != Decision::Deny && !self.settings().may_approve(&answer.by, subject) {
+                return Err(ResolveError::OwnCall);
+            }
+            if decision == Decision::AllowHost && approval.hosts.is_empty() {
+                return Err(ResolveError::NoHost);
+            }
+            let standing = Standing::all_from(&approval, &answer, duration);
+            let answered = self.answered(&approval, answer.clone());
+            if self.store.replace_approval(&answered, &standing).await? {
+                self.announce(Event::ApprovalChanged, &answered);
+                self.events.report_if_ended(&answered.record);
+                // The decision is stored either way, and a call that was missed runs when repeated.
+                if !standing.is_empty()
+                    && let Err(error) = self.cover_others(&answered).await
+                {
+                    tracing::warn!(%error, "calls that an answer covers are still listed as waiting");
+                }
+                return Ok(answered);
+            }
+        }
+    }
+
+    fn answered(&self, approval: &Approval, answer: Answer) -> Approval {
+        let mut next = if answer.decision == Decision::Deny {
+            self.extended(approval, State::Denied).because(format!("denied by {}", answer.by))
+        } else {
+            let mut allowed = self.extended(approval, State::Allowed);
+            allowed.record.approved_by = Some(answer.by.clone());
+            allowed
+        };
+        next.answer = Some(answer);
+        next
+    }
+
+    /// Settles the caller's other pending approvals that the new standing approvals cover. Their
+    /// requests may be gone, so this goes by the stored cause; the gate judges each before it runs.
+    async fn cover_others(&self, answered: &Approval) -> Result<(), StoreError> {
+        let Record { client, subject, .. } = &answered.record;
+        for id in self.store.pending_approvals(client, subject.as_deref()).await? {
+            while let Some(waiting) = self.current(&id).await?
+                && let Some(next) = self.covered(&waiting).await?
+                && !self.transition(&next).await?
+            {}
+        }
+        Ok(())
+    }
+
+    /// The next revision of a pending approval, if standing approvals cover every reason for it.
+    async fn covered(&self, waiting: &Approval) -> Result<Option<Approval>, StoreError> {
+        if waiting.state != State::Pending || waiting.cause == AskCause::Guard {
+            return Ok(None);
+        }
+        let Record { client, subject, .. } = &waiting.record;
+        for host in &waiting.hosts {
+            let scope = Standing::host_scope(client, subject.as_deref(), host);
+            if self.standing_for(&scope).await?.is_none() {
+                return Ok(None);
+            }
+        }
+        if waiting.cause == AskCause::Hosts {
+            let why = "its hosts were allowed, so it no longer needs approval";
+            return Ok(waiting.withdrawn(why.to_owned()));
+        }
+        let standing = self.standing_for(&waiting.tool_scope).await?;
+        Ok(standing.map(|standing| Approval {
+            is_covered: true,
+            ..self.answered(waiting, standing.answer)
+        }))
+    }
+}
