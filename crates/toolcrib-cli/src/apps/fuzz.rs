@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use toolcrib_gateway::import::{App, ConfigFile, Fate, Holdings, OWN_ENTRY, Plan, Server};
+use toolcrib_gateway::import::{App, Baseline, ConfigFile, Disposition, OWN_ENTRY, Plan, Server};
 use toolcrib_state::config::{Config, Editor, Secrets, SourceSpec, Variables};
 use toolcrib_state::home::disk::Text;
 
@@ -55,13 +55,13 @@ fn check_literal(file: &ConfigFile, server: &Server) {
 
 /// What is planned can be written, so that no entry stops an import halfway.
 fn plan(file: &ConfigFile, servers: &[Server]) -> bool {
-    let holdings = Holdings::none(Path::new("toolcrib.toml")).expect("an empty home");
-    let mut plan = Plan::new(holdings);
+    let baseline = Baseline::none(Path::new("toolcrib.toml")).expect("an empty home");
+    let mut plan = Plan::new(baseline);
     for server in servers {
         plan.include(file, server);
     }
     assert_eq!(plan.servers.len(), servers.len(), "a server has no verdict");
-    let added = plan.servers.iter().filter(|server| server.fate == Fate::Added);
+    let added = plan.servers.iter().filter(|server| server.fate == Disposition::Added);
     assert!(added.map(|server| server.source.as_ref()).eq(plan.sources.keys().map(Some)));
 
     let mut editor = Editor::new("").expect("an empty config");

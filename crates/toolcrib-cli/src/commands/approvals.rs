@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use toolcrib_engine::{Decision, Problem, State, Status, caller};
-use toolcrib_gateway::admin::approvals::{Approval, Get, List, Many, One, Resolve};
-use toolcrib_gateway::admin::standing;
-use toolcrib_gateway::admin::standing::{Revoke, Standing};
+use toolcrib_gateway::admin::approvals::standing::{Revoke, Standing};
+use toolcrib_gateway::admin::approvals::{Approval, Get, List, Many, One, Resolve, standing};
 
 use super::{Admin, Outcome, input, output, watch};
 

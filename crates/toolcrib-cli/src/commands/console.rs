@@ -2,7 +2,7 @@
 
 use http::StatusCode;
 use toolcrib_engine::{Problem, parse_url};
-use toolcrib_gateway::auth::CODE_LIFE;
+use toolcrib_gateway::auth::CODE_TTL;
 use toolcrib_json::Json;
 use toolcrib_state::home::Home;
 use toolcrib_state::tokens::admin_token;
@@ -39,6 +39,6 @@ pub(super) async fn run(home: &Home, json: bool) -> Outcome {
 pub(super) fn terms() -> String {
     format!(
         "This link signs one browser in to the console, within {} minutes:",
-        CODE_LIFE.as_secs() / 60
+        CODE_TTL.as_secs() / 60
     )
 }

@@ -2,7 +2,7 @@
 
 use toolcrib_gateway::admin::Call;
 use toolcrib_gateway::admin::impact::{AccessChange, Get};
-use toolcrib_gateway::admin::toolset_transfer::Imported;
+use toolcrib_gateway::admin::toolsets::transfer::Imported;
 
 use super::{Admin, Outcome, output};
 

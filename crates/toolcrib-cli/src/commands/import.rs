@@ -8,7 +8,7 @@ use serde_json::json;
 use toolcrib_engine::Problem;
 use toolcrib_gateway::admin::sources::apply::{Caller, apply};
 use toolcrib_gateway::admin::{Call, sources, status};
-use toolcrib_gateway::import::{App, ConfigFile, Fate, Holdings, Plan};
+use toolcrib_gateway::import::{App, Baseline, ConfigFile, Disposition, Plan};
 
 use super::{Admin, Outcome, input, output};
 
@@ -29,7 +29,7 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
-    let mut plan = Plan::new(Holdings::read(&admin.home).await?);
+    let mut plan = Plan::new(Baseline::read(&admin.home).await?);
     let (mut apps, mut unreadable) = (Vec::new(), Vec::new());
     let mut files = files(&args)?;
     for (id, value) in &args.inputs {
@@ -128,10 +128,10 @@ fn show(plan: &Plan, is_dry_run: bool) {
         }
         let source = server.source.as_deref().unwrap_or_default();
         let fate = match server.fate {
-            Fate::Added => format!("new source `{source}`"),
-            Fate::Merged => format!("the same as `{source}`"),
-            Fate::Present => format!("already there as `{source}`"),
-            Fate::Skipped => "not carried over".to_owned(),
+            Disposition::Added => format!("new source `{source}`"),
+            Disposition::Merged => format!("the same as `{source}`"),
+            Disposition::Present => format!("already there as `{source}`"),
+            Disposition::Skipped => "not carried over".to_owned(),
         };
         output::line(format!("  {}: {fate}", server.name));
         server.notes.iter().for_each(|note| output::line(format!("    {note}")));

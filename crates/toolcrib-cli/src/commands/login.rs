@@ -13,10 +13,11 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use toolcrib_engine::{Problem, parse_url};
-use toolcrib_gateway::admin::logins::{Begin, Finish, Logout, Summary};
+use toolcrib_gateway::admin::sources::login_status::Summary;
+use toolcrib_gateway::admin::sources::logins::{Begin, Finish, Logout};
 use toolcrib_gateway::admin::sources::{GetStatus, Source};
 use toolcrib_gateway::auth::oauth::Callback;
-use toolcrib_gateway::login::{ATTEMPT_LIFE, CALLBACK_PATH};
+use toolcrib_gateway::login::{ATTEMPT_TTL, CALLBACK_PATH};
 use toolcrib_gateway::web::login_page;
 use toolcrib_serve::listener;
 
@@ -155,7 +156,7 @@ impl Target {
             Some(login) if login.since_ms > since_ms => return Ok(()),
             login => login.and_then(|login| login.failure),
         };
-        let late = || format!("it was not finished within {} minutes", ATTEMPT_LIFE.as_secs() / 60);
+        let late = || format!("it was not finished within {} minutes", ATTEMPT_TTL.as_secs() / 60);
         Err(Problem::new(why.unwrap_or_else(late)).about(&format!("cannot log in to {self}")))
     }
 }

@@ -1,7 +1,7 @@
 //! `toolcrib source review`
 
 use toolcrib_engine::{Problem, Review};
-use toolcrib_gateway::admin::reviews::{Accept, Change, List, Seen};
+use toolcrib_gateway::admin::sources::reviews::{Accept, Change, List, Seen};
 use toolcrib_sources::Pinned;
 
 use super::{Admin, DONE, Outcome, input, output};

@@ -182,7 +182,10 @@ pub(super) async fn show(admin: &Admin, name: String) -> Outcome {
         let failed = Problem::new(format!("source `{name}` failed: {cause}"));
         // That cause has its own next step.
         return Err(
-            if source.logins.iter().any(|login| matches!(login.state, admin::logins::State::Needed))
+            if source
+                .logins
+                .iter()
+                .any(|login| matches!(login.state, admin::sources::login_status::State::Needed))
             {
                 failed
             } else {

@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use toolcrib_engine::Problem;
-use toolcrib_gateway::admin::toolset_reports;
-use toolcrib_gateway::admin::toolset_reports::{Report, Suggest};
-use toolcrib_gateway::admin::toolset_transfer::{ExportAll, Import, ImportMode, Restore};
+use toolcrib_gateway::admin::toolsets::reports::{Report, Suggest};
+use toolcrib_gateway::admin::toolsets::transfer::{ExportAll, Import, ImportMode, Restore};
 use toolcrib_gateway::admin::toolsets::{
-    Create, Delete, Duplicate, GetDefault, Label, List, One, SetDefault,
+    Create, Delete, Duplicate, GetDefault, Label, List, One, SetDefault, reports,
 };
 use toolcrib_policy::Toolset;
 use toolcrib_state::config::ALL;
@@ -194,7 +193,7 @@ async fn show(admin: &Admin, one: One, insists: bool) -> Outcome {
     let mut report = None;
     if insists || (!admin.json && admin.home.running_gateway().await.is_some()) {
         report = admin
-            .call(toolset_reports::Get { id: Some(Label(one.toolset.id.clone())) })
+            .call(reports::Get { id: Some(Label(one.toolset.id.clone())) })
             .await?
             .reports
             .pop();

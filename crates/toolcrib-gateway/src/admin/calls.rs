@@ -1,4 +1,4 @@
-//! `tool.call` and `policy.explain`: the gate, as a client meets it.
+//! `tool.call` and `policy.explain`: a call through the gate, made as a client.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use toolcrib_policy::Outcome;
 use toolcrib_sources::{Health, WaitMode};
 
 use super::{AdminError, Code, Context, Result, clients};
-use crate::runtime::{pending_message, workflows};
+use crate::runtime::{Setup, pending_message, workflows};
 
 /// Calls a tool as a client would: through its grant, the rules, approvals and the log.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -35,7 +35,8 @@ pub struct Called {
     pub pending_approval: Option<String>,
 }
 
-/// Where nobody may allow their own calls, every operator is the subject of theirs.
+/// With `self_approval = false`, the operator counts as the call's subject, and so cannot approve
+/// it.
 pub(super) fn call_context(Context { gateway, operator }: &Context) -> CallContext {
     let is_subject = operator.is_subject || !gateway.gate.approvals().settings().self_approval;
     CallContext {
@@ -92,23 +93,21 @@ pub struct Explanation {
 
 pub(super) async fn explain(context: &Context, params: Explain) -> Result<Explanation> {
     let request = request(context, params.client, params.tool, params.arguments).await?;
-    let snapshot = context.gateway.gate.snapshot();
-    explanation(context, snapshot, made_by(context, params.subject, request)).await
+    let in_force = context.gateway.in_force();
+    explanation(context, &in_force.setup, in_force.snapshot.clone(), params.subject, request).await
 }
 
-/// `request`, as `subject` would make it. Only for explaining, since nobody has proven who that is.
-pub(super) fn made_by(context: &Context, subject: Option<String>, request: Request) -> Request {
-    let setup = context.gateway.setup();
-    let subject =
-        subject.map(Arc::from).or_else(|| setup.holders.owners.get(&request.client).cloned());
-    request.with_context(CallContext { subject, ..call_context(context) })
-}
-
+/// Explains `request` as if `subject` had made it. Nothing runs, so the subject needs no proof.
 pub(super) async fn explanation(
     context: &Context,
+    setup: &Setup,
     snapshot: Arc<Snapshot>,
+    subject: Option<String>,
     request: Request,
 ) -> Result<Explanation> {
+    let owner = || setup.tokens.owners.get(&request.client).cloned();
+    let subject = subject.map(Arc::from).or_else(owner);
+    let request = request.with_context(CallContext { subject, ..call_context(context) });
     match context.gateway.gate.forecast(snapshot, &request).await {
         Ok(Forecast { ruling, arguments, verdict, remark }) => {
             let reasons = ruling.reasons.iter().map(ToString::to_string).collect();
@@ -153,11 +152,8 @@ fn refusal(context: &Context, request: &Request, error: &CallError) -> AdminErro
         return AdminError::new(Code::InvalidRequest, error.to_string());
     }
     let snapshot = context.gateway.gate.snapshot();
-    let unknown = AdminError::not_found(
-        "tool",
-        tool,
-        snapshot.catalog().tools().map(|tool| tool.id().as_str()),
-    );
+    let known = snapshot.catalog().tools().map(|tool| tool.id().as_str());
+    let unknown = AdminError::not_found("tool", tool, known);
     let name = tool.split_once('.').or_else(|| tool.split_once("__")).map_or("", |(name, _)| name);
     if let Some(source) = context.gateway.sources.get(name)
         && let Health::Failed(cause) = source.instances.configured_for(client).health()

@@ -39,7 +39,8 @@ pub struct Client {
 fn describe(setup: &Setup, name: &str) -> Result<Client> {
     let definitions = &setup.definitions;
     let spec = existing(&definitions.config, name)?;
-    let (mut toolset_ids, mut unknown_toolsets) = (Vec::new(), Vec::new());
+    let mut toolset_ids = Vec::new();
+    let mut unknown_toolsets = Vec::new();
     for reference in spec.granted() {
         match definitions.toolsets.find(reference) {
             Some(set) => toolset_ids.push(set.id.clone()),
@@ -51,7 +52,9 @@ fn describe(setup: &Setup, name: &str) -> Result<Client> {
         .tokens_of(Role::Client)
         .find(|token| token.name == name && spec.token.is_none());
     let token_issued_at_ms = issued.map(|token| token.created_at_ms);
-    let id = |it: &String| definitions.toolsets.find(it).map_or(it, |set| &set.id).clone();
+    let id = |reference: &String| {
+        definitions.toolsets.find(reference).map_or(reference, |set| &set.id).clone()
+    };
     Ok(Client {
         allowlist_ids: spec.allowlist.as_ref().map(|list| list.iter().map(id).collect()),
         denylist_ids: spec.denylist.iter().flatten().map(id).collect(),
@@ -110,7 +113,8 @@ pub struct Add {
 }
 
 pub(super) async fn add(context: &Context, params: Add) -> Result<WithToken> {
-    let (gateway, Add { name, mut settings }) = (&context.gateway, params);
+    let gateway = &context.gateway;
+    let Add { name, mut settings } = params;
     let edit = gateway.definitions.edit().await?;
     let mut config = edit.config().await?;
     check_new(&config.value, &name)?;
@@ -202,8 +206,8 @@ pub struct Remove {
 }
 
 pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result<Removed> {
-    // The next client of this name must not act with this one's credentials, so they go first,
-    // unless the config cannot even be read.
+    // Logins are removed first, so that a later client of this name cannot inherit them. Before
+    // that, check that the config can be read.
     context.gateway.definitions.edit().await?.config().await?;
     for login in context.gateway.setup().stored_logins(|_, client| client == Some(&name)) {
         login::logout(&context.gateway.definitions, login).await?;
@@ -214,12 +218,11 @@ pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result
     forget(context, &name).await?;
     let next = config.preview(|editor| {
         editor.remove_entry("clients", &name);
-        for (source, old) in
-            config.value.spec.sources.iter().filter(|(_, it)| it.clients.contains_key(&name))
-        {
+        for (source, old) in &config.value.spec.sources {
             let mut new = old.clone();
-            new.clients.shift_remove(&name);
-            editor.set_entry("sources", source, old, &new);
+            if new.clients.shift_remove(&name).is_some() {
+                editor.set_entry("sources", source, old, &new);
+            }
         }
     })?;
     config.save(next).await?;
@@ -227,7 +230,7 @@ pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result
     Ok(Removed { removed })
 }
 
-/// The config with the client changed. A grant that is added must exist; one that was there stays.
+/// The config with the client changed. Only newly granted toolsets must exist.
 async fn changed(
     edit: &Edit<'_>,
     config: &Loaded<Config>,
@@ -238,19 +241,21 @@ async fn changed(
     let added = added_references(old, &new);
     // The built-ins can be granted even while the store is broken.
     let built_in = Toolsets::default();
-    let needs_store = added.iter().any(|it| built_in.find(it).is_none());
+    let needs_store = added.iter().any(|name| built_in.find(name).is_none());
     let sets = if needs_store { edit.toolsets().await?.value } else { built_in };
     check_references(&added, &sets)?;
     settings::set_entry(edit, config, "clients", name, old, new, &[]).await
 }
 
 pub(super) fn added_references<'a>(old: &ClientSpec, new: &'a ClientSpec) -> Vec<&'a String> {
-    references(new).filter(|it| *it != ALL && references(old).all(|known| known != *it)).collect()
+    references(new)
+        .filter(|name| *name != ALL && references(old).all(|known| known != *name))
+        .collect()
 }
 
 pub(super) fn check_references(references: &[&String], sets: &Toolsets) -> Result<()> {
-    let unknown = references.iter().find(|it| sets.find(it).is_none());
-    unknown.map_or(Ok(()), |it| Err(AdminError::not_found("toolset", it, sets.references())))
+    let unknown = references.iter().find(|name| sets.find(name).is_none());
+    unknown.map_or(Ok(()), |name| Err(AdminError::not_found("toolset", name, sets.references())))
 }
 
 /// Every toolset that a client's settings name.
@@ -261,24 +266,18 @@ fn references(client: &ClientSpec) -> impl Iterator<Item = &String> {
 async fn forget(context: &Context, name: &str) -> Result<()> {
     let gateway = &context.gateway;
     gateway.database.delete_token(Role::Client, name).await?;
-    let is_its = |approval: &toolcrib_engine::Approval| approval.record.client == name;
-    gateway
-        .gate
-        .approvals()
-        .withdraw(|it| is_its(it).then(|| "the client was removed".to_owned()))
-        .await?;
+    let reason = || "the client was removed".to_owned();
+    let approvals = gateway.gate.approvals();
+    approvals.withdraw(|approval| (approval.record.client == name).then(reason)).await?;
     Ok(gateway.database.forget_answers_for(name).await?)
 }
 
 pub(super) fn existing<'a>(config: &'a Config, name: &str) -> Result<&'a ClientSpec> {
-    let clients = &config.spec.clients;
-    clients
-        .get(name)
-        .ok_or_else(|| AdminError::not_found("client", name, clients.keys().map(String::as_str)))
+    let known = config.spec.clients.keys().map(String::as_str);
+    config.spec.clients.get(name).ok_or_else(|| AdminError::not_found("client", name, known))
 }
 
 pub(super) fn member<'a>(snapshot: &'a Snapshot, name: &str) -> Result<&'a ClientAccess> {
-    snapshot.access(name).ok_or_else(|| {
-        AdminError::not_found("client", name, snapshot.clients().map(|it| &*it.client.name))
-    })
+    let known = || snapshot.clients().map(|member| &*member.client.name);
+    snapshot.access(name).ok_or_else(|| AdminError::not_found("client", name, known()))
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use toolcrib_engine::{MASKED, Problem, digest};
 use toolcrib_state::config::Config;
 
-use super::{AdminError, Code, Context, Result, settings};
+use super::{AdminError, Context, Result, settings};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(inline)]
@@ -24,7 +24,7 @@ pub struct Get {}
 pub(super) async fn get(context: &Context, _: Get) -> Result<Text> {
     let edit = context.gateway.definitions.edit().await?;
     let stored = edit.config().await?.value;
-    // So that the mask knows a credential that was typed in a moment ago.
+    // Reload first, so that a credential which was just typed into the file is masked.
     edit.apply().await?;
     shown(context, &stored)
 }
@@ -45,7 +45,7 @@ pub(super) async fn set(context: &Context, Set { toml, revision }: Set) -> Resul
     let mut config = edit.config().await?;
     let before = shown(context, &config.value)?;
     if revision.as_ref().is_some_and(|revision| *revision != before.revision) {
-        return Err(AdminError::new(Code::Conflict, "the config was changed meanwhile")
+        return Err(AdminError::conflict("the config was changed meanwhile")
             .hint("get it again, and repeat the edit"));
     }
     if before.toml != config.value.text() && toml.contains(MASKED) {
@@ -70,12 +70,9 @@ pub(super) async fn set(context: &Context, Set { toml, revision }: Set) -> Resul
 fn shown(context: &Context, config: &Config) -> Result<Text> {
     // Its URL can hold a password that nothing has masked.
     if config.spec.store.is_some() {
-        return Err(AdminError::new(
-            Code::Conflict,
-            "the config has a [store] that is not in use yet",
-        )
-        .hint("restart the gateway"));
+        return Err(AdminError::conflict("the config has a [store] that is not in use yet")
+            .hint("restart the gateway"));
     }
-    let toml = context.gateway.gate.snapshot().mask().text(config.text()).into_owned();
+    let toml = context.mask().text(config.text()).into_owned();
     Ok(Text { revision: format!("{:.16}", digest(&[config.text()])), toml })
 }

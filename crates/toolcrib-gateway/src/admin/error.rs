@@ -2,6 +2,8 @@ use serde::{Deserialize, Serialize};
 use toolcrib_engine::{Problem, StoreError};
 use toolcrib_json::Object;
 
+use super::serde_errors::in_plain_words;
+
 /// What kind of failure it is. `/ws` gives the word and `/rpc` the number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
@@ -29,7 +31,7 @@ pub struct AdminError {
     pub hint: Option<String>,
     /// The path to the param or setting that is at fault.
     pub field: Option<Box<str>>,
-    /// The message for a form: without the method and the field, and in plain words.
+    /// What is wrong with a param, without the method and the field.
     pub cause: Option<Box<str>>,
 }
 
@@ -40,7 +42,7 @@ impl AdminError {
 
     pub(super) fn of(code: Code, problem: Problem) -> Self {
         let place = problem.place().map(|place| format!("{place}: ")).unwrap_or_default();
-        // A fault in a file is not one in the request's fields.
+        // A problem with a place in a file is not about a field of the request.
         let field = problem.field.filter(|_| place.is_empty());
         Self { hint: problem.hint, field, ..Self::new(code, place + &problem.message) }
     }
@@ -55,14 +57,16 @@ impl AdminError {
         name: &str,
         known: impl IntoIterator<Item = &'a str>,
     ) -> Self {
-        Self::of(
-            Code::NotFound,
-            Problem::new(format!("{what} not found: {name:.200}")).suggest(name, known),
-        )
+        let problem = Problem::new(format!("{what} not found: {name:.200}"));
+        Self::of(Code::NotFound, problem.suggest(name, known))
+    }
+
+    pub(super) fn conflict(message: impl Into<String>) -> Self {
+        Self::new(Code::Conflict, message)
     }
 
     pub(super) fn exists(what: &str) -> Self {
-        Self::new(Code::Conflict, format!("{what} with this name already exists"))
+        Self::conflict(format!("{what} with this name already exists"))
     }
 
     pub(super) fn hint(self, hint: impl Into<String>) -> Self {
@@ -71,7 +75,8 @@ impl AdminError {
 
     /// What both transports send beside the code and the message.
     pub(crate) fn details(&self) -> Object {
-        let Self { hint, field, cause, .. } = self;
+        let Self { hint, field, .. } = self;
+        let cause = self.cause.as_deref().map(in_plain_words);
         [("hint", hint.as_deref()), ("field", field.as_deref()), ("cause", cause.as_deref())]
             .into_iter()
             .filter_map(|(key, text)| Some((key, text?)))

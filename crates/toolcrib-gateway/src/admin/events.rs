@@ -1,4 +1,4 @@
-//! What operators hear without asking.
+//! The events that are pushed to operators.
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use tokio::sync::broadcast::Receiver;
@@ -11,7 +11,7 @@ use crate::runtime::{Gateway, Notice, Topic};
 
 pub(crate) struct EventKind {
     pub name: &'static str,
-    /// Needed to hear it.
+    /// The scope needed to receive it.
     pub scope: Option<Scope>,
     pub summary: &'static str,
     pub payload: fn(&mut SchemaGenerator) -> Schema,
@@ -65,7 +65,7 @@ pub(crate) const EVENTS: &[EventKind] = &[
     REQUESTED, APPROVAL,
 ];
 
-/// One listener's place in the gateway's events.
+/// One subscription to the gateway's events.
 pub(crate) struct Events {
     notices: Receiver<Notice>,
     gate: Receiver<Event>,
@@ -76,7 +76,7 @@ impl Events {
         Self { notices: gateway.notices(), gate: gateway.gate.events() }
     }
 
-    /// `None` if the listener has fallen so far behind that it missed some, or its node has.
+    /// `None` if this subscriber, or its node, has missed events.
     pub(crate) async fn next(&mut self) -> Option<(&'static EventKind, Json)> {
         let topic = loop {
             tokio::select! {
@@ -84,10 +84,10 @@ impl Events {
                     break topic;
                 },
                 event = self.gate.recv() => return Some(match event.ok()? {
-                    Event::ApprovalRequested(it) | Event::ApprovalRequestedElsewhere(it) => {
-                        (&REQUESTED, Json::of(&One::from(&*it)))
+                    Event::ApprovalRequested(approval) | Event::ApprovalRequestedElsewhere(approval) => {
+                        (&REQUESTED, Json::of(&One::from(&*approval)))
                     }
-                    Event::ApprovalChanged(it) => (&APPROVAL, Json::of(&One::from(&*it))),
+                    Event::ApprovalChanged(approval) => (&APPROVAL, Json::of(&One::from(&*approval))),
                     Event::Recorded => (&RECORDED, Json::EMPTY_OBJECT),
                     Event::Missed => return None,
                 }),

@@ -1,4 +1,4 @@
-//! `policy.impact`: who would lose and gain what by a change, worked out as the change itself is.
+//! `policy.impact`: which clients would lose or gain tools. It applies the real change to a copy.
 
 use std::sync::Arc;
 
@@ -13,9 +13,9 @@ use toolcrib_state::config::ClientSpec;
 use toolcrib_state::definitions::Definitions;
 use toolcrib_state::toolsets::Toolsets;
 
-use super::params::{invalid, parse};
-use super::regrant::{Change, Step};
-use super::toolset_transfer::{Import, Imported};
+use super::params::parse;
+use super::toolsets::store::{Change, GrantRewrite};
+use super::toolsets::transfer::{Import, Imported};
 use super::{Call, Context, Result, clients, tools, toolsets};
 
 /// Tells which clients would lose or gain tools by a call of another method. Changes nothing.
@@ -65,28 +65,29 @@ pub struct Access {
     pub toolsets: Vec<String>,
 }
 
-/// The definitions that grants follow from.
+/// The toolsets and clients, before or after the change.
 #[derive(Clone)]
-struct Case {
+struct Scenario {
     definitions: Definitions,
     clients: IndexMap<String, ClientSpec>,
 }
 
 pub(super) async fn get(context: &Context, Get { method, params }: Get) -> Result<Impact> {
     let definitions = Definitions::clone(&context.gateway.setup().definitions);
-    let before = Case { clients: definitions.config.spec.clients.clone(), definitions };
+    let before = Scenario { clients: definitions.config.spec.clients.clone(), definitions };
     let mut after = before.clone();
     let imported = after.apply(&method, &params)?;
     context.gateway.sources.wait_for_start().await;
     let snapshot = context.gateway.gate.snapshot();
     let sources = context.gateway.sources.all();
-    let silent = sources.iter().filter(|source| source.tools().is_empty());
-    let silent: Vec<_> = silent.map(|source| source.plan().settings.name.clone()).collect();
-    let changes = blocking(move || compare(&snapshot, &silent, &before, &after)).await;
+    let empty_sources = sources.iter().filter(|source| source.tools().is_empty());
+    let empty_sources: Vec<_> =
+        empty_sources.map(|source| source.plan().settings.name.clone()).collect();
+    let changes = blocking(move || compare(&snapshot, &empty_sources, &before, &after)).await;
     Ok(Impact { changes, imported })
 }
 
-impl Case {
+impl Scenario {
     fn apply(&mut self, method: &str, params: &Json) -> Result<Option<Imported>> {
         match method {
             Import::METHOD => return self.change::<Import>(params).map(Some),
@@ -108,7 +109,7 @@ impl Case {
             clients::Remove::METHOD => {
                 self.clients.shift_remove(&parse::<clients::Remove>(method, params)?.name);
             }
-            _ => return Err(invalid(Get::METHOD, "method: it changes no toolset or client")),
+            _ => return Err(Get::invalid("method", "it changes no toolset or client")),
         }
         Ok(None)
     }
@@ -116,8 +117,8 @@ impl Case {
     fn change<C: Change + Call + DeserializeOwned>(&mut self, params: &Json) -> Result<C::Outcome> {
         let mut after = self.toolsets().clone();
         let outcome = parse::<C>(C::METHOD, params)?.apply(&mut after)?;
-        let step = Step::last(&self.definitions.toolsets, &after, C::ORPHANS);
-        self.clients.values_mut().for_each(|client| *client = step.client(client));
+        let rewrite = GrantRewrite::last(&self.definitions.toolsets, &after, C::ORPHANS);
+        self.clients.values_mut().for_each(|client| *client = rewrite.client(client));
         self.definitions.toolsets = Arc::new(after);
         Ok(outcome)
     }
@@ -134,30 +135,32 @@ impl Case {
     }
 }
 
-/// One client in one case.
-struct Holder<'a> {
+/// What one client holds in one scenario.
+struct ClientView<'a> {
     view: View,
     grant: Grant,
-    case: &'a Case,
+    scenario: &'a Scenario,
 }
 
-/// The sources in `silent` offer nothing now.
+/// `empty_sources` are those that list no tools at the moment.
 fn compare(
     snapshot: &Snapshot,
-    silent: &[String],
-    before: &Case,
-    after: &Case,
+    empty_sources: &[String],
+    before: &Scenario,
+    after: &Scenario,
 ) -> Vec<AccessChange> {
-    let [old, new] = [before, after]
-        .map(|case| (case, crate::runtime::grants(&case.definitions, &case.clients)));
+    let [old, new] = [before, after].map(|scenario| {
+        (scenario, crate::runtime::grants(&scenario.definitions, &scenario.clients))
+    });
     let added = after.clients.keys().filter(|name| !before.clients.contains_key(*name));
     let mut groups = IndexMap::<_, Vec<String>>::new();
     for name in before.clients.keys().chain(added) {
-        let [old, new] = [&old, &new].map(|(case, grants)| {
+        let [old, new] = [&old, &new].map(|(scenario, grants)| {
             let grant = grants.get(name).cloned().unwrap_or(Grant::Toolsets(Vec::new()));
-            Holder { view: snapshot.view_with_grant(name, grant.clone()), grant, case }
+            ClientView { view: snapshot.view_with_grant(name, grant.clone()), grant, scenario }
         });
-        let change = (old.beyond(&new, snapshot, silent), new.beyond(&old, snapshot, silent));
+        let lost = old.difference(&new, snapshot, empty_sources);
+        let change = (lost, new.difference(&old, snapshot, empty_sources));
         if change != Default::default() {
             groups.entry(change).or_default().push(name.clone());
         }
@@ -166,18 +169,20 @@ fn compare(
     groups.into_iter().map(change).collect()
 }
 
-impl Holder<'_> {
-    fn beyond(&self, other: &Self, snapshot: &Snapshot, silent: &[String]) -> Access {
+impl ClientView<'_> {
+    fn difference(&self, other: &Self, snapshot: &Snapshot, empty_sources: &[String]) -> Access {
         let tools = tools::offered(snapshot)
             .filter(|tool| self.view.holds(tool) && !other.view.holds(tool))
             .map(|tool| tool.id().to_string());
-        let sources = silent.iter().filter(|it| self.grant.coverage(it) > other.grant.coverage(it));
+        let sources = empty_sources
+            .iter()
+            .filter(|name| self.grant.coverage(name) > other.grant.coverage(name));
         // A grant of every tool has no key, and lacks no toolset.
         let (own, others) = (self.grant.key(), other.grant.key());
         let other_lacks = |id: &&String| others.as_ref().is_some_and(|ids| !ids.contains(id));
         let ids = own.iter().flatten().filter(other_lacks);
         let toolsets =
-            ids.filter_map(|id| self.case.toolsets().get(id)).map(|set| set.name.clone());
+            ids.filter_map(|id| self.scenario.toolsets().get(id)).map(|set| set.name.clone());
         Access {
             tools: tools.collect(),
             sources: sources.cloned().collect(),

@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 use toolcrib_engine::blocking;
 use toolcrib_policy::{Effect, Outcome};
 
-use super::outlook::Outlook;
-use super::params::invalid;
+use super::outcomes::PossibleOutcomes;
 use super::{Call, Context, Result, clients, tools};
 
 const MAX_CLIENTS: usize = 50;
@@ -40,20 +39,23 @@ pub(super) struct MatrixRow {
 
 pub(super) async fn get(context: &Context, params: Get) -> Result<Matrix> {
     if params.clients.len() > MAX_CLIENTS {
-        return Err(invalid(Get::METHOD, &format!("clients: at most {MAX_CLIENTS} at once")));
+        return Err(Get::invalid("clients", &format!("at most {MAX_CLIENTS} at once")));
     }
     context.gateway.sources.wait_for_start().await;
     let snapshot = context.gateway.gate.snapshot();
     let find = |name: &String| clients::member(&snapshot, name).cloned();
     let members = params.clients.iter().map(find).collect::<Result<Vec<_>>>()?;
-    let outlook = Outlook::of(context).await;
+    let possible = PossibleOutcomes::of(context).await;
     let rows = blocking(move || {
         let mut advertised = snapshot.advertised_names();
         let rows = tools::offered(&snapshot).map(|tool| MatrixRow {
             tool: tool.id().to_string(),
             advertised_name: advertised.remove(tool.id()),
             effect: tool.facts.effect,
-            outcomes: members.iter().map(|it| outlook.outcomes(&snapshot, it, tool)).collect(),
+            outcomes: members
+                .iter()
+                .map(|member| possible.outcomes(&snapshot, member, tool))
+                .collect(),
         });
         rows.collect()
     });

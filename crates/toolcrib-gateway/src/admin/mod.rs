@@ -4,34 +4,25 @@
 pub mod approvals;
 pub mod audit;
 pub mod calls;
-mod causes;
 pub mod clients;
 pub mod config;
 mod error;
 mod events;
 pub mod impact;
-pub mod logins;
 mod matrix;
 pub mod operators;
-mod outlook;
+mod outcomes;
 mod params;
 pub mod reference;
-mod regrant;
-pub mod reviews;
 mod revision;
-mod rule_drafts;
 pub mod rules;
 pub mod secrets;
-mod series;
+mod serde_errors;
 mod settings;
 pub mod sources;
-pub mod standing;
 pub mod status;
 mod table;
 pub mod tools;
-mod toolset_preview;
-pub mod toolset_reports;
-pub mod toolset_transfer;
 pub mod toolsets;
 pub mod workflows;
 
@@ -41,9 +32,9 @@ pub(crate) use error::AdminError;
 pub use error::Code;
 pub(crate) use events::{EVENTS, Events};
 pub(crate) use params::parse as parse_params;
-pub use params::{Patch, Removed};
-pub use table::{Call, METHODS};
-use toolcrib_engine::{Completion, Record, RecordKind, Status, credentials};
+pub use params::{Call, Patch, Removed};
+pub use table::METHODS;
+use toolcrib_engine::{Completion, Mask, Record, RecordKind, Status, credentials};
 use toolcrib_json::{Json, Kind};
 use toolcrib_policy::Outcome;
 
@@ -52,8 +43,9 @@ use crate::auth::Operator;
 use crate::runtime::Gateway;
 
 type Result<T> = std::result::Result<T, AdminError>;
+type InForce = toolcrib_sources::InForce<Gateway>;
 
-/// Who calls a method, and on what.
+/// The gateway that a method acts on, and the operator who calls it.
 #[derive(Clone)]
 pub struct Context {
     pub gateway: Arc<Gateway>,
@@ -61,6 +53,10 @@ pub struct Context {
 }
 
 impl Context {
+    fn mask(&self) -> Arc<Mask> {
+        self.gateway.gate.snapshot().mask().clone()
+    }
+
     /// [`dispatch`], for a caller in this process.
     pub async fn call<C: Call>(&self, params: C) -> Result<C::Result> {
         let result = dispatch(self, C::METHOD, Some(&Json::of(&params))).await?;
@@ -78,17 +74,16 @@ pub async fn dispatch(context: &Context, name: &str, params: Option<&Json>) -> R
     if !context.operator.may(method.scope) {
         return Err(AdminError::new(Code::Forbidden, format!("missing scope: {}", method.scope)));
     }
-    // The operator's token may have been revoked meanwhile. The status says why nothing else works.
+    // A node that has lost its store cannot know whether the token was revoked. `gateway.status`
+    // stays available, to report the outage.
     if method.name != <status::Get as Call>::METHOD {
         context.gateway.gate.audit().check_reads_allowed()?;
     }
     let params =
         params.filter(|params| params.kind() != Kind::Null).cloned().unwrap_or(Json::EMPTY_OBJECT);
     if params.kind() != Kind::Object {
-        return Err(AdminError::new(
-            Code::InvalidParams,
-            format!("invalid {name} params: expected an object"),
-        ));
+        let message = format!("invalid {name} params: expected an object");
+        return Err(AdminError::new(Code::InvalidParams, message));
     }
     let work = (method.prepare)(context.clone(), &params)?;
     // Recovery from a damaged database starts with a stop, which that database cannot record.
@@ -109,18 +104,13 @@ async fn recorded(
     params: Json,
     work: impl Future<Output = Result<Json>>,
 ) -> Result<Json> {
-    let gate = &context.gateway.gate;
+    let operator = &context.operator;
     let params = credentials::redacted(params.to().unwrap_or_default()).into();
-    let record = Record::new(
-        RecordKind::Admin,
-        &context.operator.name,
-        method.name,
-        &params,
-        gate.snapshot().mask(),
-    );
-    let subject = context.operator.is_subject.then(|| context.operator.name.clone());
+    let record =
+        Record::new(RecordKind::Admin, &operator.name, method.name, &params, &context.mask());
+    let subject = operator.is_subject.then(|| operator.name.clone());
     let record = Record { subject, outcome: Outcome::Allow, ..record };
-    let entry = gate.audit().open_durably(record).await?;
+    let entry = context.gateway.gate.audit().open_durably(record).await?;
     let result = work.await;
     entry.close(|duration| {
         Completion::new(if result.is_ok() { Status::Ok } else { Status::Error }, duration)

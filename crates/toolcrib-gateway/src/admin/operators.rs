@@ -6,7 +6,7 @@ use toolcrib_engine::{TokenHash, now_ms};
 use toolcrib_state::config::is_valid_subject;
 use toolcrib_state::tokens::{Role, Scope, StoredToken, new_token};
 
-use super::params::{Removed, invalid};
+use super::params::Removed;
 use super::{AdminError, Call, Context, Result};
 use crate::auth::ADMIN;
 use crate::runtime::Gateway;
@@ -40,19 +40,14 @@ pub struct WithToken {
 pub struct List {}
 
 pub(super) async fn list(context: &Context, _: List) -> Result<Many> {
-    let tokens = context
-        .gateway
-        .database
-        .tokens()
-        .await?
-        .into_iter()
-        .filter(|token| token.role == Role::Operator);
-    let operator = |it: StoredToken| Operator {
-        name: it.name,
-        scopes: it.scopes,
-        token_issued_at_ms: it.created_at_ms,
+    let mut tokens = context.gateway.database.tokens().await?;
+    tokens.retain(|token| token.role == Role::Operator);
+    let operator = |token: StoredToken| Operator {
+        name: token.name,
+        scopes: token.scopes,
+        token_issued_at_ms: token.created_at_ms,
     };
-    Ok(Many { operators: tokens.map(operator).collect() })
+    Ok(Many { operators: tokens.into_iter().map(operator).collect() })
 }
 
 /// Adds an operator and issues its token.
@@ -66,13 +61,11 @@ pub struct Add {
 pub(super) async fn add(context: &Context, Add { name, scopes }: Add) -> Result<WithToken> {
     // Any subject will do, since with `self_approval = false` a person's token goes by theirs.
     if !is_valid_subject(&name) {
-        return Err(invalid(
-            Add::METHOD,
-            "name: must not be blank, have invisible characters or be over 256 bytes",
-        ));
+        let cause = "must not be blank, have invisible characters or be over 256 bytes";
+        return Err(Add::invalid("name", cause));
     }
     if scopes.is_empty() {
-        return Err(invalid(Add::METHOD, "scopes: must not be empty"));
+        return Err(Add::invalid("scopes", "must not be empty"));
     }
     let edit = context.gateway.definitions.edit().await?;
     if name == ADMIN {
@@ -96,9 +89,8 @@ pub struct Rotate {
 
 pub(super) async fn rotate(context: &Context, Rotate { name }: Rotate) -> Result<WithToken> {
     let edit = context.gateway.definitions.edit().await?;
-    let token =
-        issue(&context.gateway, Role::Operator, &name, existing(context, &name).await?.scopes)
-            .await?;
+    let scopes = existing(context, &name).await?.scopes;
+    let token = issue(&context.gateway, Role::Operator, &name, scopes).await?;
     let operator = existing(context, &name).await?;
     edit.apply().await?;
     Ok(WithToken { operator, token })
@@ -118,7 +110,7 @@ pub(super) async fn remove(context: &Context, Remove { name }: Remove) -> Result
     Ok(Removed { removed })
 }
 
-/// Stores the hash of a new token in place of the holder's last, and gives the token.
+/// Issues a token, and replaces the stored hash of the holder's previous one.
 pub(super) async fn issue(
     gateway: &Gateway,
     role: Role,
@@ -127,24 +119,15 @@ pub(super) async fn issue(
 ) -> Result<String> {
     let token = new_token(role)?;
     let hash = TokenHash::of(&token);
-    gateway
-        .database
-        .put_token(StoredToken {
-            role,
-            name: name.to_owned(),
-            hash,
-            scopes,
-            created_at_ms: now_ms(),
-        })
-        .await?;
+    let stored = StoredToken { role, name: name.to_owned(), hash, scopes, created_at_ms: now_ms() };
+    gateway.database.put_token(stored).await?;
     Ok(token)
 }
 
 async fn existing(context: &Context, name: &str) -> Result<Operator> {
     let mut all = list(context, List {}).await?.operators;
     let found = all.iter().position(|operator| operator.name == name);
-    let found = found.ok_or_else(|| {
-        AdminError::not_found("operator", name, all.iter().map(|it| it.name.as_str()))
-    })?;
+    let known = all.iter().map(|operator| operator.name.as_str());
+    let found = found.ok_or_else(|| AdminError::not_found("operator", name, known))?;
     Ok(all.swap_remove(found))
 }

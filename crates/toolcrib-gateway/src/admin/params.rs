@@ -8,51 +8,52 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 use toolcrib_engine::MASKED;
 use toolcrib_json::Json;
-use toolcrib_state::config::jsonc::cause_at;
+use toolcrib_state::config::jsonc::cause;
 
-use super::causes::in_plain_words;
+use super::serde_errors::without_value;
 use super::{AdminError, Code, Result};
 
-const DEEPEST: usize = 126;
+const MAX_DEPTH: usize = 126;
+
+/// The params of one admin method.
+pub trait Call: Serialize {
+    const METHOD: &'static str;
+    type Result: Serialize + DeserializeOwned;
+
+    /// The error for a bad value in the param `field`.
+    fn invalid(field: &str, cause: &str) -> AdminError {
+        invalid(Self::METHOD, Some(field), cause)
+    }
+}
 
 pub(crate) fn parse<T: DeserializeOwned>(method: &str, params: &Json) -> Result<T> {
-    if params.is_deeper_than(DEEPEST) {
-        return Err(invalid(method, "they are nested too deeply"));
+    if params.is_deeper_than(MAX_DEPTH) {
+        return Err(invalid(method, None, "they are nested too deeply"));
     }
     let mut reader = serde_json::Deserializer::from_str(params.as_str());
-    serde_path_to_error::deserialize(&mut reader)
-        .map_err(|error| invalid(method, &unquoted(cause_at(&error))))
+    serde_path_to_error::deserialize(&mut reader).map_err(|error| {
+        let path = Some(error.path().to_string()).filter(|path| path != ".");
+        invalid(method, path.as_deref(), &without_value(cause(error.inner())))
+    })
 }
 
-/// Serde quotes a string that stands in the wrong place, and a long one can hold a credential.
-fn unquoted(cause: String) -> String {
-    const MAX_QUOTED: usize = 7;
-    if let Some((before, rest)) = cause.split_once("invalid type: string \"")
-        && let Some((quoted, expected)) = rest.rsplit_once("\", expected ")
-        && quoted.len() > MAX_QUOTED
-    {
-        return format!("{before}invalid type: a string, expected {expected}");
-    }
-    cause
-}
-
-/// `fault` may start with the path to a param and a colon.
-pub(super) fn invalid(method: &str, fault: &str) -> AdminError {
-    let fault = format!("{fault:.500}");
-    let (field, cause) = match fault.split_once(": ") {
-        Some((path, cause)) if !path.contains(' ') => (Some(path.into()), cause),
-        _ => (None, fault.as_str()),
+pub(super) fn invalid(method: &str, field: Option<&str>, cause: &str) -> AdminError {
+    let prefix = field.map(|field| format!("{field}: ")).unwrap_or_default();
+    let text = format!("{:.500}", prefix.clone() + cause);
+    // A path that is cut off, or has a space in a key, stays part of the cause.
+    let (field, cause) = match text.strip_prefix(&prefix) {
+        Some(cause) if field.is_some_and(|field| !field.contains(' ')) => (field, cause),
+        _ => (None, text.as_str()),
     };
-    let cause = Some(in_plain_words(cause).into());
-    let message = format!("invalid {method} params: {fault}");
-    AdminError { field, cause, ..AdminError::new(Code::InvalidRequest, message) }
+    let error = AdminError::new(Code::InvalidRequest, format!("invalid {method} params: {text}"));
+    AdminError { field: field.map(Into::into), cause: Some(cause.into()), ..error }
 }
 
-/// Tells a property that is `null` from one that is absent.
+/// Distinguishes a property that is `null` from one that is absent.
 pub(super) fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
-    it: D,
+    deserializer: D,
 ) -> std::result::Result<Option<T>, D::Error> {
-    T::deserialize(it).map(Some)
+    T::deserialize(deserializer).map(Some)
 }
 
 /// The answer to removing something.
@@ -64,7 +65,7 @@ pub struct Removed {
 }
 
 /// A JSON merge patch on a `T`: maps are merged, `null` removes a key, anything else replaces it.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Patch<T>(Map<String, Value>, #[serde(skip)] PhantomData<T>);
 
@@ -77,20 +78,12 @@ impl<T: Serialize + DeserializeOwned> Patch<T> {
         let changes = Value::Object(self.0);
         // Settings are shown with their credentials hidden, and must not be saved that way.
         if changes.to_string().contains(MASKED) {
-            return Err(invalid(
-                method,
-                &format!("patch: `{MASKED}` stands for a hidden value; give the value itself"),
-            ));
+            let cause = format!("`{MASKED}` stands for a hidden value; give the value itself");
+            return Err(invalid(method, Some("patch"), &cause));
         }
         let mut merged = serde_json::json!(old);
         merge(&mut merged, changes);
         parse(method, &merged.into())
-    }
-}
-
-impl<T> Default for Patch<T> {
-    fn default() -> Self {
-        Self(Map::new(), PhantomData)
     }
 }
 

@@ -12,17 +12,16 @@ pub fn schema() -> Value {
     let mut generator = SchemaSettings::draft2020_12().into_generator();
     let mut methods = Map::new();
     for method in METHODS {
-        let (params, result) = ((method.params)(&mut generator), (method.result)(&mut generator));
+        let params = (method.params)(&mut generator);
+        let result = (method.result)(&mut generator);
         let entry = json!({"scope": method.scope, "changes": method.changes, "params": params, "result": result});
         methods.insert(method.name.to_owned(), entry);
     }
     let mut events = Map::new();
     for event in EVENTS {
         let payload = (event.payload)(&mut generator);
-        events.insert(
-            event.name.to_owned(),
-            json!({"scope": event.scope, "description": event.summary, "payload": payload}),
-        );
+        let entry = json!({"scope": event.scope, "description": event.summary, "payload": payload});
+        events.insert(event.name.to_owned(), entry);
     }
     let mut types = generator.take_definitions(true);
     types.sort_keys();
@@ -36,12 +35,8 @@ pub fn markdown() -> String {
     page.push_str("\n## Methods\n");
     for (name, method) in members(&schema, "methods") {
         let params = at(method, "params");
-        let _ = write!(
-            page,
-            "\n### `{name}`\n\n{} Needs `{}`.\n",
-            description(params),
-            text(method, "scope")
-        );
+        let scope = text(method, "scope");
+        let _ = writeln!(page, "\n### `{name}`\n\n{} Needs `{scope}`.", description(params));
         table(&mut page, "Param", params);
         match at(method, "result") {
             named if named.get("$ref").is_some() => {
@@ -52,7 +47,8 @@ pub fn markdown() -> String {
     }
     page.push_str("\n## Events\n\n| Event | Needs | Payload | When |\n|---|---|---|---|\n");
     for (name, event) in members(&schema, "events") {
-        let (scope, payload) = (text(event, "scope"), kind(at(event, "payload")));
+        let scope = text(event, "scope");
+        let payload = kind(at(event, "payload"));
         let _ = writeln!(page, "| `{name}` | {scope} | {payload} | {} |", description(event));
     }
     page.push_str("\n## Types\n");
@@ -61,18 +57,14 @@ pub fn markdown() -> String {
         let is_table = definition.get("properties").is_some();
         let choices = definition.get("oneOf").and_then(Value::as_array);
         let shape = if is_table || choices.is_some() { String::new() } else { kind(definition) };
-        for paragraph in [description(definition), shape].iter().filter(|it| !it.is_empty()) {
+        for paragraph in [description(definition), shape].iter().filter(|text| !text.is_empty()) {
             let _ = writeln!(page, "\n{paragraph}");
         }
         table(&mut page, "Field", definition);
         for (index, choice) in choices.into_iter().flatten().enumerate() {
             let line = [kind(choice), description(choice)].join(": ");
-            let _ = writeln!(
-                page,
-                "{}- {}",
-                if index == 0 { "\n" } else { "" },
-                line.trim_end_matches(": ")
-            );
+            let gap = if index == 0 { "\n" } else { "" };
+            let _ = writeln!(page, "{gap}- {}", line.trim_end_matches(": "));
         }
     }
     page
@@ -83,25 +75,17 @@ fn table(page: &mut String, heading: &str, object: &Value) {
         if index == 0 {
             let _ = writeln!(page, "\n| {heading} | Type | |\n|---|---|---|");
         }
-        let _ = writeln!(
-            page,
-            "| `{name}{}` | {} | {} |",
-            mark(object, name),
-            kind(field),
-            description(field)
-        );
+        let mark = optional_mark(object, name);
+        let _ = writeln!(page, "| `{name}{mark}` | {} | {} |", kind(field), description(field));
     }
 }
 
-/// A short notation for a schema. What can be absent can also be `null`, so that is left unsaid.
+/// A short notation for a schema. It omits `null`, which every optional value allows.
 fn kind(schema: &Value) -> String {
     let list = |key| schema.get(key).and_then(Value::as_array);
-    let either = |kinds: Vec<String>| {
-        kinds
-            .into_iter()
-            .filter(|it| !matches!(it.as_str(), "null" | ""))
-            .collect::<Vec<_>>()
-            .join(" or ")
+    let either = |mut kinds: Vec<String>| {
+        kinds.retain(|kind| !matches!(kind.as_str(), "null" | ""));
+        kinds.join(" or ")
     };
     if let Some(name) = text(schema, "$ref").rsplit('/').next().filter(|name| !name.is_empty()) {
         return format!("[{name}](#{})", name.to_lowercase());
@@ -115,30 +99,22 @@ fn kind(schema: &Value) -> String {
         return either(words.iter().map(|word| format!("`{word}`")).collect());
     }
     let names = list("type").map_or(std::slice::from_ref(at(schema, "type")), Vec::as_slice);
-    either(
-        names
-            .iter()
-            .map(|name| match (name.as_str(), schema.get("additionalProperties")) {
-                (Some("array"), _) => format!("list of {}", kind(at(schema, "items"))),
-                (Some("object"), Some(value)) if value.is_object() => {
-                    format!("map of {}", kind(value))
-                }
-                (Some("object"), _) => {
-                    let field = |(name, field): (&String, _)| {
-                        format!("`{name}{}`: {}", mark(schema, name), kind(field))
-                    };
-                    format!(
-                        "{{{}}}",
-                        members(schema, "properties").map(field).collect::<Vec<_>>().join(", ")
-                    )
-                }
-                (name, _) => name.unwrap_or("any JSON").to_owned(),
-            })
-            .collect(),
-    )
+    let field = |(name, field): (&String, _)| {
+        format!("`{name}{}`: {}", optional_mark(schema, name), kind(field))
+    };
+    let describe = |name: &Value| match (name.as_str(), schema.get("additionalProperties")) {
+        (Some("array"), _) => format!("list of {}", kind(at(schema, "items"))),
+        (Some("object"), Some(value)) if value.is_object() => format!("map of {}", kind(value)),
+        (Some("object"), _) => {
+            let fields: Vec<_> = members(schema, "properties").map(field).collect();
+            format!("{{{}}}", fields.join(", "))
+        }
+        (name, _) => name.unwrap_or("any JSON").to_owned(),
+    };
+    either(names.iter().map(describe).collect())
 }
 
-fn mark(object: &Value, name: &str) -> &'static str {
+fn optional_mark(object: &Value, name: &str) -> &'static str {
     let is_required =
         at(object, "required").as_array().is_some_and(|all| all.contains(&json!(name)));
     if is_required { "" } else { "?" }

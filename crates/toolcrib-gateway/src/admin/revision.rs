@@ -4,9 +4,9 @@ use serde::Serialize;
 use toolcrib_engine::digest;
 use toolcrib_json::Json;
 
-use super::{AdminError, Code, Result};
+use super::{AdminError, Result};
 
-/// Give it what operators are shown, since a digest of a credential would let them test guesses.
+/// Pass the masked value: a digest of a credential would let operators test guesses.
 pub(super) fn of(shown: &impl Serialize) -> String {
     format!("{:.16}", digest(&[Json::of(shown).as_str()]))
 }
@@ -20,6 +20,6 @@ pub(super) fn check(what: &str, expected: Option<&str>, current: &str) -> Result
 }
 
 pub(super) fn conflict(what: &str) -> AdminError {
-    AdminError::new(Code::Conflict, format!("{what} changed by someone else"))
+    AdminError::conflict(format!("{what} changed by someone else"))
         .hint("look at what they changed, and make your change on top of that")
 }

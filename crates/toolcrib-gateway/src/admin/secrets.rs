@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_state::config::check_name;
 
-use super::params::{Removed, invalid};
+use super::params::Removed;
 use super::{AdminError, Call, Context, Result};
 
 const MAX_SECRET_BYTES: usize = 64 << 10;
@@ -46,7 +46,8 @@ pub enum User {
 pub struct List {}
 
 pub(super) async fn list(context: &Context, _: List) -> Result<Names> {
-    let definitions = &context.gateway.setup().definitions;
+    let in_force = context.gateway.in_force();
+    let definitions = &in_force.setup.definitions;
     let mut uses = BTreeSet::new();
     for [secret, section, entry] in definitions.config.secret_references() {
         let (kind, name) = match section.as_str() {
@@ -56,7 +57,7 @@ pub(super) async fn list(context: &Context, _: List) -> Result<Names> {
         };
         uses.insert(SecretUse { secret, kind, name });
     }
-    let linked = context.gateway.in_force().derived.clone();
+    let linked = &in_force.derived;
     for (id, workflow) in linked.folder.iter() {
         let reach =
             linked.readiness(id).and_then(|readiness| Some(&readiness.as_ref().ok()?.reach));
@@ -82,15 +83,13 @@ pub struct Set {
 
 pub(super) async fn set(context: &Context, Set { name, value }: Set) -> Result<Names> {
     check_name("secret", &name).map_err(AdminError::invalid)?;
-    let refusal = |cause| invalid(Set::METHOD, &format!("value: {cause}"));
     let value = match value.as_str() {
-        None => return Err(refusal("must be text")),
-        Some("") => return Err(refusal("is empty")),
-        Some(value) if value.len() > MAX_SECRET_BYTES => {
-            return Err(refusal("is longer than 64 KiB"));
-        }
-        Some(value) => value,
+        None => Err("must be text"),
+        Some("") => Err("is empty"),
+        Some(value) if value.len() > MAX_SECRET_BYTES => Err("is longer than 64 KiB"),
+        Some(value) => Ok(value),
     };
+    let value = value.map_err(|cause| Set::invalid("value", cause))?;
     let edit = context.gateway.definitions.edit().await?;
     edit.secrets().await?.set(&name, Some(value)).await?;
     edit.apply().await?;

@@ -18,9 +18,9 @@ pub(super) fn hidden<T: Serialize + DeserializeOwned + Default>(settings: &T, ma
     serde_json::from_value(credentials::mask_settings(json!(settings), mask)).unwrap_or_default()
 }
 
-/// `old` after `patch`. The arguments can only be replaced all together, so one that is given as it
-/// is `shown`, with its credential hidden, stands for itself while it follows the same argument.
-/// Behind another flag, nothing would tell that it is a credential, and it would be shown.
+/// `old` with `patch` applied. A patch replaces all arguments at once, so a masked argument that
+/// comes back unchanged, after the same flag, gets its real value again. After another flag it
+/// might no longer be recognised as a credential, and would be shown.
 pub(super) fn patched(
     method: &str,
     patch: &Patch<SourceSpec>,
@@ -30,12 +30,13 @@ pub(super) fn patched(
     let mut changes = json!(patch);
     if let Some(Value::Array(args)) = changes.get_mut("args") {
         let given: Vec<_> = args.iter().map(|arg| arg.as_str().unwrap_or("").to_owned()).collect();
-        let known = places(&shown.args);
-        for (pair, now) in places(&given) {
-            // If one of several that look alike is gone, nothing tells which.
+        let known = positions(&shown.args);
+        for (pair, now) in positions(&given) {
+            // If one of several identical masked arguments was removed, there is no telling which.
             let before = known.get(&pair).filter(|before| before.len() == now.len());
             for (&before, now) in before.into_iter().flatten().zip(now) {
-                let hidden = old.args.get(before).filter(|&it| shown.args.get(before) != Some(it));
+                let hidden =
+                    old.args.get(before).filter(|&arg| shown.args.get(before) != Some(arg));
                 if let Some((arg, hidden)) = args.get_mut(now).zip(hidden) {
                     *arg = json!(hidden);
                 }
@@ -45,15 +46,16 @@ pub(super) fn patched(
     Patch::new(changes.as_object().cloned().unwrap_or_default()).apply(method, old)
 }
 
-/// Where each argument stands, by its text and, unless it is a flag itself, the one before.
-fn places(args: &[String]) -> HashMap<(&str, &str), Vec<usize>> {
-    let mut places = HashMap::<_, Vec<_>>::new();
+/// The indices of the arguments, keyed by the preceding argument (unless this one is a flag) and
+/// the text.
+fn positions(args: &[String]) -> HashMap<(&str, &str), Vec<usize>> {
+    let mut positions = HashMap::<_, Vec<_>>::new();
     let flags = std::iter::once("").chain(args.iter().map(String::as_str));
     for (index, (flag, arg)) in flags.zip(args).enumerate() {
         let flag = if arg.starts_with("--") { "" } else { flag };
-        places.entry((flag, arg.as_str())).or_default().push(index);
+        positions.entry((flag, arg.as_str())).or_default().push(index);
     }
-    places
+    positions
 }
 
 /// The config with `[section.name]` changed, still to be saved. Credentials typed into `new`, and
@@ -69,18 +71,17 @@ pub(super) async fn set_entry<T: Serialize + DeserializeOwned>(
     marks: &[Mark],
 ) -> Result<Config> {
     let with = |new: &T| {
-        config
-            .preview(|editor| editor.set_entry(section, name, old, new))
-            .map_err(AdminError::invalid)
+        let next = config.preview(|editor| editor.set_entry(section, name, old, new));
+        next.map_err(AdminError::invalid)
     };
-    // Without a credential, a broken secret store is no obstacle.
+    // Open the secret store only if it is needed, since it may be broken.
     if marks.is_empty() && credentials::names_in_settings(&new).is_empty() {
         return with(&new);
     }
 
-    let mut additions = Additions::to(edit.secrets().await?);
-    let next = with(&additions.take_from(name, &new, marks)?)?;
-    additions.store().await?;
+    let mut new_secrets = NewSecrets::to(edit.secrets().await?);
+    let next = with(&new_secrets.extract(name, &new, marks)?)?;
+    new_secrets.store().await?;
     Ok(next)
 }
 
@@ -94,18 +95,18 @@ pub(super) async fn without_credentials(
     if sources.all(|(_, source)| credentials::names_in_settings(source).is_empty()) {
         return Ok(next);
     }
-    let mut additions = Additions::to(edit.secrets().await?);
+    let mut new_secrets = NewSecrets::to(edit.secrets().await?);
     let mut editor = Editor::new(next.text())?;
     for (name, source) in &next.spec.sources {
-        editor.set_entry("sources", name, source, &additions.take_from(name, source, &[])?);
+        editor.set_entry("sources", name, source, &new_secrets.extract(name, source, &[])?);
     }
     let next = config.replaced_by(&editor.text()).map_err(AdminError::invalid)?;
-    additions.store().await?;
+    new_secrets.store().await?;
     Ok(next)
 }
 
 /// Secrets that are yet to be stored.
-struct Additions {
+struct NewSecrets {
     stored: Loaded<Secrets>,
     values: IndexMap<String, String>,
     /// By stem and value.
@@ -114,13 +115,13 @@ struct Additions {
     tried: HashMap<String, usize>,
 }
 
-impl Additions {
+impl NewSecrets {
     fn to(stored: Loaded<Secrets>) -> Self {
         Self { stored, values: IndexMap::new(), names: HashMap::new(), tried: HashMap::new() }
     }
 
     /// The settings of `owner`, with references in place of their credentials.
-    fn take_from<T: Serialize + DeserializeOwned>(
+    fn extract<T: Serialize + DeserializeOwned>(
         &mut self,
         owner: &str,
         settings: &T,
@@ -147,7 +148,7 @@ impl Additions {
         Ok(self.stored.change(add).await?)
     }
 
-    /// Never the name of a secret with another value, which something else may depend on.
+    /// Picks a name for a secret. It never overwrites another value, which something else may use.
     fn name(&mut self, stem: &str, value: &str) -> &str {
         self.names.entry((stem.to_owned(), value.to_owned())).or_insert_with(|| {
             let number = self.tried.entry(stem.to_owned()).or_default();

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::{Problem, blocking};
 
-use super::{AdminError, Code, Context, Result};
+use super::{AdminError, Context, Result};
 use crate::runtime::problems;
 
 /// Says which gateway this is, who is asking, and what is wrong with it right now.
@@ -53,7 +53,7 @@ pub struct Stopping {
 
 pub(super) async fn stop(context: &Context, Stop { pid }: Stop) -> Result<Stopping> {
     if pid != std::process::id() {
-        return Err(AdminError::new(Code::Conflict, format!("this gateway is not process {pid}")));
+        return Err(AdminError::conflict(format!("this gateway is not process {pid}")));
     }
     context.gateway.stop_requested.cancel();
     Ok(Stopping { stopping: true })

@@ -8,7 +8,7 @@ use toolcrib_engine::{Contents, Review, Snapshot};
 use toolcrib_json::Json;
 use toolcrib_policy::{Effect, Outcome, Restriction, ToolId};
 
-use super::outlook::Outlook;
+use super::outcomes::PossibleOutcomes;
 use super::{Context, Result, clients, sources};
 use crate::runtime::workflows;
 
@@ -60,8 +60,8 @@ pub struct List {
     pub stand_ins: Option<bool>,
 }
 
-/// The catalog as operators are shown it: without the stand-in for prompts where there is none to
-/// get. That for resources stays, since one can be read without being listed.
+/// The catalog as operators see it. The stand-in for prompts is omitted if the source has none. The
+/// one for resources always stays, since unlisted resources can be read.
 pub(super) fn offered(
     snapshot: &Snapshot,
 ) -> impl Iterator<Item = &Arc<toolcrib_engine::Tool>> + Clone {
@@ -72,11 +72,9 @@ pub(super) fn offered(
 
 pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
     let gateway = &context.gateway;
-    params
-        .client
-        .as_deref()
-        .map(|name| clients::member(&gateway.gate.snapshot(), name).map(drop))
-        .transpose()?;
+    if let Some(name) = &params.client {
+        clients::member(&gateway.gate.snapshot(), name)?;
+    }
     match &params.source {
         Some(name) if name == workflows::SOURCE => gateway.sources.wait_for_start().await,
         Some(name) => {
@@ -98,26 +96,20 @@ pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
             member.is_none()
         }
     });
-    named.extend(
-        others.map(|tool| {
-            (if member.is_some() { tool.id().as_str() } else { tool.id().name() }, tool)
-        }),
-    );
-    let outlook = match member {
-        Some(member) => Some((Outlook::of(context).await, member)),
+    for tool in others {
+        named.push((if member.is_some() { tool.id().as_str() } else { tool.id().name() }, tool));
+    }
+    let possible = match member {
+        Some(member) => Some((PossibleOutcomes::of(context).await, member)),
         None => None,
     };
     let mut advertised = snapshot.advertised_names();
-    let wanted = named
-        .into_iter()
-        .filter(|(_, tool)| params.source.as_deref().is_none_or(|it| it == tool.id().source()));
+    let wanted = named.into_iter().filter(|(_, tool)| {
+        params.source.as_deref().is_none_or(|source| source == tool.id().source())
+    });
     let tools = wanted.map(|(name, tool)| {
-        let definition = snapshot
-            .mask()
-            .json(tool.definition.clone())
-            .object()
-            .unwrap_or_default()
-            .with("name", name);
+        let definition = snapshot.mask().json(tool.definition.clone());
+        let definition = definition.object().unwrap_or_default().with("name", name);
         Tool {
             id: tool.id().to_string(),
             name: name.to_owned(),
@@ -128,7 +120,9 @@ pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
             description: definition.text("description").map(Into::into),
             restriction: tool.facts.restriction,
             review: tool.review,
-            outcomes: outlook.as_ref().map(|(it, member)| it.outcomes(&snapshot, member, tool)),
+            outcomes: possible
+                .as_ref()
+                .map(|(possible, member)| possible.outcomes(&snapshot, member, tool)),
             definition_bytes: tool.definition.as_str().len(),
             definition: (params.definitions == Some(true)).then(|| definition.into()),
         }

@@ -1,4 +1,5 @@
-//! Who is asking. What they may then do is the policy's matter, or the method table's.
+//! Authentication. What a caller may then do is decided by the policy, or by the admin method
+//! table.
 
 pub mod oauth;
 pub(crate) mod oidc;
@@ -8,8 +9,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use http::HeaderMap;
-pub use sessions::CODE_LIFE;
-pub(crate) use sessions::Sessions;
+pub use sessions::CODE_TTL;
+pub(crate) use sessions::{SESSION_TTL, Sessions};
 use toolcrib_engine::TokenHash;
 use toolcrib_serve::bearer_token;
 use toolcrib_state::tokens::Scope;
@@ -36,12 +37,12 @@ impl Operator {
     }
 }
 
-/// The holders of the valid tokens. The two kinds are apart, so that an agent's token can never
-/// pass for an operator's.
+/// Who holds each valid token. Clients and operators have separate maps, so that an agent's token
+/// can never pass for an operator's.
 #[derive(Debug, Default)]
-pub(crate) struct Holders {
+pub(crate) struct TokenIndex {
     pub clients: HashMap<TokenHash, Arc<str>>,
-    /// By client, whose its token is.
+    /// The `owner` of each client that has one.
     pub owners: HashMap<Arc<str>, Arc<str>>,
     pub operators: HashMap<TokenHash, Operator>,
 }

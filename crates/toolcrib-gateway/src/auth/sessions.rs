@@ -1,7 +1,7 @@
 //! What a browser holds in place of an operator's token: first a one-time code, then a session.
 //!
-//! Neither has rights of its own. Each points to the token that issued it, and is worth whatever
-//! that token is worth now, or has the claims of a person, and is worth what the config gives those.
+//! Neither has rights of its own. It has the current rights of the token that issued it, or those
+//! that the config gives to the person's claims.
 
 use std::time::Duration;
 
@@ -10,8 +10,9 @@ use toolcrib_engine::{Problem, TokenHash, now_ms, random};
 use toolcrib_state::database::Database;
 use toolcrib_state::tokens::{Person, SessionTable, StoredSession};
 
-pub const CODE_LIFE: Duration = Duration::from_mins(10);
-const SESSION_LIFE: Duration = Duration::from_hours(7 * 24);
+pub const CODE_TTL: Duration = Duration::from_mins(10);
+/// For a session that a token opened.
+pub(crate) const SESSION_TTL: Duration = Duration::from_hours(7 * 24);
 
 pub(crate) struct Sessions {
     database: Database,
@@ -24,7 +25,7 @@ impl Sessions {
         sessions.reload().await.map(|()| sessions)
     }
 
-    /// Takes on the sessions that other nodes have opened and closed.
+    /// Picks up the sessions that other nodes have opened and closed.
     pub(crate) async fn reload(&self) -> Result<(), Problem> {
         let stored = self.database.sessions().await?;
         *self.open.lock() = SessionTable(stored.into_iter().collect());
@@ -32,7 +33,7 @@ impl Sessions {
     }
 
     pub(crate) async fn issue_code(&self, issuer: TokenHash) -> Result<String, Problem> {
-        let (code, pass) = mint("tcl", issuer, CODE_LIFE)?;
+        let (code, pass) = mint("tcl", issuer, CODE_TTL)?;
         self.database.put_code(TokenHash::of(&code), pass).await?;
         Ok(code)
     }
@@ -42,26 +43,15 @@ impl Sessions {
         self.database.take_code(code).await.ok()?
     }
 
-    /// Gives the new session's token.
-    pub(crate) async fn open(&self, issuer: TokenHash) -> Result<(String, StoredSession), Problem> {
-        self.keep(mint("tcs", issuer, SESSION_LIFE)?).await
-    }
-
-    /// The same, for someone who has signed in through the identity provider.
-    pub(crate) async fn open_for(
+    /// Returns the new session's token. `person` has signed in through the identity provider.
+    pub(crate) async fn open(
         &self,
         issuer: TokenHash,
-        person: Person,
-        life: Duration,
+        person: Option<Person>,
+        ttl: Duration,
     ) -> Result<(String, StoredSession), Problem> {
-        let (token, pass) = mint("tcs", issuer, life)?;
-        self.keep((token, StoredSession { person: Some(person), ..pass })).await
-    }
-
-    async fn keep(
-        &self,
-        (token, pass): (String, StoredSession),
-    ) -> Result<(String, StoredSession), Problem> {
+        let (token, pass) = mint("tcs", issuer, ttl)?;
+        let pass = StoredSession { person, ..pass };
         let hash = TokenHash::of(&token);
         self.database.put_session(hash, pass.clone()).await?;
         let ended = self.open.lock().insert(hash, pass.clone(), now_ms());
@@ -93,11 +83,9 @@ impl Sessions {
 fn mint(
     prefix: &str,
     issuer: TokenHash,
-    life: Duration,
+    ttl: Duration,
 ) -> Result<(String, StoredSession), Problem> {
-    let expires_at_ms = now_ms().saturating_add(life.as_millis().try_into().unwrap_or(0));
-    Ok((
-        format!("{prefix}_{}", hex::encode(random()?)),
-        StoredSession { issuer, expires_at_ms, person: None },
-    ))
+    let expires_at_ms = now_ms().saturating_add(ttl.as_millis().try_into().unwrap_or(0));
+    let token = format!("{prefix}_{}", hex::encode(random()?));
+    Ok((token, StoredSession { issuer, expires_at_ms, person: None }))
 }

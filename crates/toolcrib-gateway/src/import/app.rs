@@ -1,4 +1,4 @@
-//! The MCP clients that people move in from, and where their configs are.
+//! The MCP apps that servers can be imported from, and where their configs are.
 
 use std::path::{Path, PathBuf};
 
@@ -31,7 +31,7 @@ impl App {
         [ClaudeDesktop, ClaudeCode, Cursor, VsCode, Codex, Gemini, Windsurf].into_iter()
     }
 
-    /// As it is typed.
+    /// Its name on the command line.
     pub fn id(self) -> &'static str {
         match self {
             Self::ClaudeDesktop => "claude-desktop",
@@ -60,7 +60,8 @@ impl App {
     pub fn user_config(self) -> Result<PathBuf, Problem> {
         let user = expand_tilde(Path::new("~"))?;
         let settings = app_settings(&user);
-        let moved = |name| std::env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
+        let moved =
+            |name| std::env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
         let path = match self {
             Self::ClaudeDesktop => settings.join("Claude/claude_desktop_config.json"),
             Self::ClaudeCode => moved("CLAUDE_CONFIG_DIR").unwrap_or(user).join(".claude.json"),
@@ -96,12 +97,9 @@ impl App {
             "claude_desktop_config.json" => Some(Self::ClaudeDesktop),
             ".claude.json" => Some(Self::ClaudeCode),
             "mcp_config.json" => Some(Self::Windsurf),
-            _ => path
-                .extension()
-                .is_some_and(|it| it.eq_ignore_ascii_case("toml"))
-                .then_some(Self::Codex),
+            _ => path.extension()?.eq_ignore_ascii_case("toml").then_some(Self::Codex),
         };
-        let by_place = |app: &Self| app.project_config().is_some_and(|it| path.ends_with(it));
+        let by_place = |app: &Self| app.project_config().is_some_and(|file| path.ends_with(file));
         by_name.or_else(|| Self::all().find(by_place))
     }
 
@@ -115,14 +113,9 @@ impl App {
     }
 }
 
-/// The toolset that remembers which sources came from `app`, or from files of no known app.
-pub fn toolset_name(app: Option<App>) -> String {
-    app.map_or_else(|| "imported".to_owned(), |app| format!("imported-{}", app.id()))
-}
-
 /// The folder of desktop apps' settings, for the user whose home is `user`.
 fn app_settings(user: &Path) -> PathBuf {
-    let chosen = |name| std::env::var_os(name).map(PathBuf::from).filter(|it| it.is_absolute());
+    let chosen = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
     if cfg!(target_os = "macos") {
         user.join("Library/Application Support")
     } else if cfg!(windows) {

@@ -9,6 +9,7 @@ use toolcrib_state::home::disk::Text;
 
 use super::entry::Entry;
 use super::inputs::Inputs;
+use super::references::References;
 use super::{App, OWN_ENTRY, TOKEN_VARIABLE, fragments, syntax};
 
 pub struct ConfigFile {
@@ -17,9 +18,9 @@ pub struct ConfigFile {
     /// `None` for a file that several apps could have written.
     pub app: Option<App>,
     pub root: Value,
-    pub(super) inputs: Inputs,
-    /// It is no app's own file, so its servers can be under any app's key.
-    may_be_part: bool,
+    inputs: Inputs,
+    /// Pasted text, or a file of no known app. Its servers can be under any app's key.
+    is_fragment: bool,
 }
 
 /// One entry of a config. It holds credentials, so it has no `Debug`.
@@ -31,17 +32,17 @@ pub struct Server {
     pub section: Vec<String>,
     /// The project that it is for, if it is not for all.
     pub project: Option<PathBuf>,
-    /// Or why it cannot be carried over.
+    /// The entry, or why it cannot be imported.
     pub entry: Result<Entry, String>,
     /// An entry that cannot be carried over counts as on, unless Codex has it switched off.
     pub is_on: bool,
 }
 
 impl Server {
-    /// One that is only told of, and that `connect` leaves alone.
-    fn passed_over(name: &str, why: String) -> Self {
-        let (name, section) = (name.to_owned(), Vec::new());
-        Self { name, rename: None, section, project: None, entry: Err(why), is_on: false }
+    /// A server that is reported as skipped, and that `connect` leaves alone.
+    fn skipped(name: &str, why: String) -> Self {
+        let name = name.to_owned();
+        Self { name, rename: None, section: vec![], project: None, entry: Err(why), is_on: false }
     }
 }
 
@@ -60,7 +61,8 @@ impl ConfigFile {
         if app == Some(App::Codex) {
             return Self::parse(&text, path, app);
         }
-        // Web pages indent with no-break spaces. No JSON string goes beyond its line.
+        // Web pages indent with no-break spaces. Trimming is safe, since no JSON string spans
+        // lines.
         Self::parse(&text.lines().map(str::trim).collect::<Vec<_>>().join("\n"), path, app)
     }
 
@@ -71,26 +73,27 @@ impl ConfigFile {
     pub fn parse(text: &str, path: &Path, app: Option<App>) -> Result<Self, Problem> {
         let app = app.or_else(|| App::owning(path));
         let text = Text::decode(text.into(), path)?.clean;
-        // An app's own file holds other things that have a command, and is edited by `connect`.
-        let may_be_part = app.is_none() || path.as_os_str().is_empty();
+        // Do not guess at an app's own file: it has other objects with a `command`, and `connect`
+        // edits it.
+        let is_fragment = app.is_none() || path.as_os_str().is_empty();
         let mut root = match app {
             Some(App::Codex) => syntax::toml(&text, path)?,
-            _ => syntax::jsonc(&text, path, may_be_part)?,
+            _ => syntax::jsonc(&text, path, is_fragment)?,
         };
         let is_vs_code = root.get("servers").or(root.pointer("/mcp/servers")).is_some();
         let app = app.or((is_vs_code && root.get("mcpServers").is_none()).then_some(App::VsCode));
-        let (inputs, section) =
-            (Inputs::declared_in(&root), app.map_or("mcpServers", App::section));
+        let inputs = Inputs::declared_in(&root);
+        let section = app.map_or("mcpServers", App::section);
         let has_section = is_vs_code && app == Some(App::VsCode)
             || root.get(section).is_some()
             || fragments::sections_in(&root).next().is_some();
-        if may_be_part
+        if is_fragment
             && !has_section
             && let Some(servers) = fragments::bare_servers(&root)
         {
             root = json!({section: servers});
         }
-        Ok(Self { path: path.to_owned(), app, root, inputs, may_be_part })
+        Ok(Self { path: path.to_owned(), app, root, inputs, is_fragment })
     }
 
     /// Gives the input `id` a value, and says whether the file refers to it.
@@ -112,23 +115,25 @@ impl ConfigFile {
             })?;
             for (name, written) in entries {
                 if is_own(written) {
-                    let why = || Server::passed_over(name, "it is toolcrib itself".into());
-                    servers.extend(self.may_be_part.then(why));
+                    let why = || Server::skipped(name, "it is toolcrib itself".into());
+                    servers.extend(self.is_fragment.then(why));
                     continue;
                 }
                 if name == OWN_ENTRY {
                     let why = "that name is for toolcrib's own entry; give it another";
-                    servers.push(Server::passed_over(name, why.into()));
+                    servers.push(Server::skipped(name, why.into()));
                     continue;
                 }
-                let mut entry = Entry::read(written, self, project.as_deref());
+                let references = References::new(self.app, project.as_deref(), &self.inputs);
+                let mut entry = Entry::read(written, references, self.is_pasted());
                 if let Ok(entry) = &mut entry {
                     entry.is_disabled |= self.excludes(name, project.as_deref());
                 }
                 let is_on = match &entry {
                     Ok(entry) => !entry.is_disabled,
                     Err(_) if self.app == Some(App::Codex) => {
-                        written.is_object() && written.get("enabled").is_none_or(|it| it == true)
+                        written.is_object()
+                            && written.get("enabled").is_none_or(|flag| flag == true)
                     }
                     Err(_) => true,
                 };
@@ -136,11 +141,11 @@ impl ConfigFile {
                 servers.push(Server { name, rename: None, section, project, entry, is_on });
             }
         }
-        // A misplaced brace puts a server beside the others' key.
-        let beside = self.root.as_object().filter(|_| self.may_be_part).into_iter().flatten();
+        // A misplaced brace can leave a server at the top level, outside its section.
+        let beside = self.root.as_object().filter(|_| self.is_fragment).into_iter().flatten();
         for (name, _) in beside.filter(|(_, written)| fragments::is_server(written)) {
             let why = format!("it stands outside `{}`; move it in there", self.section());
-            servers.push(Server::passed_over(name, why));
+            servers.push(Server::skipped(name, why));
         }
         Ok(servers)
     }
@@ -148,8 +153,8 @@ impl ConfigFile {
     /// Whether a setting outside the server's own entry keeps it off.
     pub fn excludes(&self, name: &str, project: Option<&Path>) -> bool {
         let names = |list: Option<&Value>| Some(list?.as_array()?.contains(&json!(name)));
-        let project = project.and_then(|it| self.root.get("projects")?.get(it.to_str()?));
-        names(project.and_then(|it| it.get("disabledMcpServers"))) == Some(true)
+        let project = project.and_then(|path| self.root.get("projects")?.get(path.to_str()?));
+        names(project.and_then(|settings| settings.get("disabledMcpServers"))) == Some(true)
             || names(self.root.pointer("/mcp/excluded")) == Some(true)
             || names(self.root.pointer("/mcp/allowed")) == Some(false)
     }
@@ -167,18 +172,19 @@ impl ConfigFile {
             // As in `settings.json`.
             sections.push((keys(&["mcp", section]), self.project()));
         }
-        if self.may_be_part {
+        if self.is_fragment {
             for other in fragments::sections_in(&self.root).map(keys) {
                 if sections.iter().all(|(known, _)| *known != other) {
                     sections.push((other, None));
                 }
             }
         }
-        if self.may_be_part || self.app == Some(App::ClaudeCode) {
+        if self.is_fragment || self.app == Some(App::ClaudeCode) {
             let projects = self.root.get("projects").and_then(Value::as_object);
             let folders = projects.into_iter().flat_map(serde_json::Map::keys);
-            sections
-                .extend(folders.map(|it| (keys(&["projects", it, "mcpServers"]), Some(it.into()))));
+            sections.extend(
+                folders.map(|path| (keys(&["projects", path, "mcpServers"]), Some(path.into()))),
+            );
         }
         sections
     }
@@ -186,13 +192,13 @@ impl ConfigFile {
     fn project(&self) -> Option<PathBuf> {
         let app = self.app?;
         let inside = app.project_config().filter(|inside| self.path.ends_with(inside))?;
-        let is_users = app.user_config().is_ok_and(|it| it == self.path);
+        let is_users = app.user_config().is_ok_and(|path| path == self.path);
         let folder = self.path.ancestors().nth(inside.components().count())?;
         (!is_users).then(|| folder.to_owned())
     }
 }
 
-/// By the client token or the command in it.
+/// Recognises toolcrib's own entry by its command or its client token.
 fn is_own(written: &Value) -> bool {
     let text = |pointer| written.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
     let program = text("/command").rsplit(['/', '\\']).next().unwrap_or_default();

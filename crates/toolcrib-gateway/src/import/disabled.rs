@@ -7,6 +7,7 @@ use toolcrib_policy::{Outcome, Pattern, RuleSpec, ToolId};
 
 use super::entry::Entry;
 
+/// Stored in users' configs, where it is all that marks a rule as imported. Never reword it.
 const REASON: &str = "It was disabled in the app that it was imported from.";
 
 /// Which of a server's tools one entry has on.
@@ -38,9 +39,9 @@ pub(super) fn rules(source: &str, filters: &[Filter]) -> Vec<RuleSpec> {
     };
     let excepted = filters.iter().flat_map(|filter| &filter.except);
     let named: IndexSet<_> =
-        excepted.filter(|tool| !filters.iter().any(|it| it.passes(tool))).collect();
+        excepted.filter(|tool| !filters.iter().any(|filter| filter.passes(tool))).collect();
     let named = (!named.is_empty())
-        .then(|| block(named.iter().map(|it| Pattern::escape(&id(it))).collect(), None));
+        .then(|| block(named.iter().map(|tool| Pattern::escape(&id(tool))).collect(), None));
 
     let lists: Option<Vec<_>> = filters.iter().map(|filter| filter.only.as_ref()).collect();
     let others = lists.map(|lists| {
@@ -51,12 +52,12 @@ pub(super) fn rules(source: &str, filters: &[Filter]) -> Vec<RuleSpec> {
     named.into_iter().chain(others).collect()
 }
 
-/// Whether `rule` is one of those, and blocks the tool `id`.
+/// Whether `rule` was made by [`rules`], and blocks the tool `id`.
 pub(super) fn blocks(rule: &RuleSpec, id: &str) -> bool {
     let is_about = |tools: &str| {
         tools == id
             || tools == Pattern::escape(id)
-            || tools.strip_suffix('*').is_some_and(|it| id.starts_with(it))
+            || tools.strip_suffix('*').is_some_and(|prefix| id.starts_with(prefix))
     };
     rule.reason.as_deref() == Some(REASON)
         && rule.tools.iter().any(|tools| is_about(tools))

@@ -36,7 +36,7 @@ pub(super) fn is_toml(text: &str) -> bool {
     text.lines().any(|line| line.trim_start().starts_with("[mcp_servers"))
 }
 
-/// Members that were copied without the braces around them get those back.
+/// Adds the outer braces if only an object's members were copied.
 pub(super) fn braced(plain: &str) -> String {
     let members = plain.trim_end().trim_end_matches(',');
     if plain.trim_start().starts_with('"') { format!("{{{members}}}") } else { members.to_owned() }
@@ -62,13 +62,13 @@ pub(super) fn bare_servers(root: &Value) -> Option<Value> {
 }
 
 pub(super) fn holds_server(value: &Value) -> bool {
-    is_server(value) || value.as_object().is_some_and(|it| it.values().any(holds_server))
+    is_server(value) || value.as_object().is_some_and(|map| map.values().any(holds_server))
 }
 
 /// Apps' hooks and status lines have a `command` too, and say so in their `type`.
 pub(super) fn is_server(value: &Value) -> bool {
-    let is_launch = |key| value.get(key).is_some_and(|it| it.is_string() || it.is_array());
-    LAUNCH_KEYS.into_iter().any(is_launch) && value.get("type").is_none_or(|it| it != "command")
+    let is_launch = |key| value.get(key).is_some_and(|field| field.is_string() || field.is_array());
+    LAUNCH_KEYS.into_iter().any(is_launch) && value.get("type").is_none_or(|kind| kind != "command")
 }
 
 /// Its `name`, or else that of its host, package or program.
@@ -83,7 +83,7 @@ fn name_of(server: &Value) -> String {
         let mut words = text("command")?.split_whitespace().chain(args.filter_map(Value::as_str));
         let mut program = words.next()?;
         if PACKAGE_RUNNERS.contains(&program) {
-            // What follows any other flag can be its value, and that a credential.
+            // After any other flag, the next word could be the flag's value, and so a credential.
             let package = words.find(|word| !matches!(*word, "-y" | "--yes"));
             program = package.filter(|word| !word.starts_with('-')).unwrap_or(program);
         }

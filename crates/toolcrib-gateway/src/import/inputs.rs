@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use toolcrib_engine::{Problem, credentials};
 use toolcrib_state::config::SourceSpec;
 
-use super::references::{Need, is_word};
+use super::requirement::Requirement;
 
 const PLACEHOLDER_START: &str = "${input:";
 
@@ -62,23 +62,26 @@ pub(super) fn secret_name(id: &str) -> String {
     format!("input-{id:.58}").replace(|c| !is_word(c), "-")
 }
 
-/// What stands for an input without a value. No source is added with one.
+/// The placeholder for an input without a value. No source is saved with one.
 pub(super) fn placeholder(id: &str) -> String {
     format!("{PLACEHOLDER_START}{}}}", secret_name(id))
 }
 
-/// Makes secrets of the inputs without a value that stand where only a credential can, as under
-/// `API_KEY`: many configs forget `password`.
-pub(super) fn find_passwords(spec: &mut SourceSpec, needs: &mut [Need]) -> Result<(), String> {
-    if !needs.iter().any(|need| matches!(need, Need::Input(_))) {
+/// Turns a missing input into a secret if it is used as a credential, as under `API_KEY`. Many
+/// configs forget `password`.
+pub(super) fn find_passwords(
+    spec: &mut SourceSpec,
+    requirements: &mut [Requirement],
+) -> Result<(), String> {
+    if !requirements.iter().any(|requirement| matches!(requirement, Requirement::Input(_))) {
         return Ok(());
     }
     let passwords = credentials::credential_references(spec);
-    for need in needs {
-        if let Need::Input(id) = need
+    for requirement in requirements {
+        if let Requirement::Input(id) = requirement
             && passwords.contains(&placeholder(id))
         {
-            *need = Need::Secret(secret_name(id));
+            *requirement = Requirement::Secret(secret_name(id));
         }
     }
     let text = json!(spec).to_string();
@@ -102,4 +105,8 @@ pub(super) fn fits(open: &str, text: &str) -> bool {
     let Some(end) = fixed.pop() else { return rest.is_empty() };
     let rest = fixed.into_iter().try_fold(rest, |rest, part| Some(rest.split_once(part)?.1));
     rest.is_some_and(|rest| rest.ends_with(end))
+}
+
+pub(super) fn is_word(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
 }

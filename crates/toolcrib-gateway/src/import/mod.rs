@@ -2,21 +2,24 @@
 //! and calls no admin method.
 
 mod app;
+mod baseline;
 mod config_file;
 mod disabled;
 mod entry;
 mod fragments;
-mod holdings;
 mod inputs;
+mod names;
 mod placeholders;
 mod plan;
 mod references;
+mod report;
+mod requirement;
 mod syntax;
-mod verdict;
 
-pub use app::{App, OWN_ENTRY, TOKEN_VARIABLE, toolset_name};
+pub use app::{App, OWN_ENTRY, TOKEN_VARIABLE};
+pub use baseline::Baseline;
 pub use config_file::{ConfigFile, Server};
-pub use holdings::Holdings;
+pub use names::toolset_name;
 pub use plan::Plan;
-pub use verdict::Fate;
-pub(crate) use verdict::Verdict;
+pub use report::Disposition;
+pub(crate) use report::ServerReport;

@@ -1,13 +1,14 @@
-//! Values that a README has put where the reader's own belong.
+//! Detects example values copied from a README, such as `<your-token>`.
 
 use toolcrib_state::config::SourceSpec;
 
-/// As they read once each run of punctuation is one space.
+/// Matched after each run of punctuation is replaced by one space.
 const PHRASES: [&str; 7] =
     [" your ", " path to ", " changeme ", " change me ", " replace me ", " placeholder ", " xxxx"];
 
-/// What the places that hold one are called. Never the values, which may be real after all.
-pub(super) fn places_in(spec: &SourceSpec) -> Vec<String> {
+/// The names of the fields that hold a placeholder. Never their values, which may be real after
+/// all.
+pub(super) fn fields_in(spec: &SourceSpec) -> Vec<String> {
     let places =
         [("the command", &spec.command), ("the folder", &spec.cwd), ("the URL", &spec.url)];
     let single =

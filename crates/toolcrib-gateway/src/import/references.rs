@@ -1,4 +1,4 @@
-//! From the apps' ways to refer to variables to toolcrib's. A reference stays a reference.
+//! Translates the apps' variable references to toolcrib's syntax, without expanding them.
 
 use std::path::Path;
 
@@ -6,28 +6,21 @@ use toolcrib_engine::credentials::literal;
 use toolcrib_state::config::check_name;
 
 use super::App;
-use super::inputs::{self, Input, Inputs};
+use super::inputs::{self, Input, Inputs, is_word};
+use super::requirement::Requirement;
 
 /// Rewrites the values of one entry.
 pub(super) struct References<'a> {
-    app: Option<App>,
-    project: Option<&'a Path>,
+    pub app: Option<App>,
+    pub project: Option<&'a Path>,
     inputs: &'a Inputs,
     /// What has to be provided before the source can start.
-    pub needs: Vec<Need>,
-}
-
-#[derive(Clone, PartialEq, Eq)]
-pub(crate) enum Need {
-    Variable(String),
-    Secret(String),
-    /// A plain value for the input with this id.
-    Input(String),
+    pub requirements: Vec<Requirement>,
 }
 
 impl<'a> References<'a> {
     pub(super) fn new(app: Option<App>, project: Option<&'a Path>, inputs: &'a Inputs) -> Self {
-        Self { app, project, inputs, needs: Vec::new() }
+        Self { app, project, inputs, requirements: Vec::new() }
     }
 
     /// Fails, with the reason, for what only the app itself can fill in.
@@ -35,17 +28,18 @@ impl<'a> References<'a> {
         if matches!(self.app, Some(App::ClaudeDesktop | App::Codex)) {
             return Ok(literal(text));
         }
-        let (mut translated, mut rest) = (String::new(), text);
+        let mut translated = String::new();
+        let mut rest = text;
         while let Some((before, after)) = rest.split_once('$') {
             translated.push_str(before);
             let braced = after.strip_prefix('{').and_then(|inner| inner.split_once('}'));
-            let (name, beyond) = after.split_at(after.find(|c| !is_word(c)).unwrap_or(after.len()));
-            rest = if let Some((inner, beyond)) = braced {
+            let (name, tail) = after.split_at(after.find(|c| !is_word(c)).unwrap_or(after.len()));
+            rest = if let Some((inner, tail)) = braced {
                 translated.push_str(&self.braced(inner)?);
-                beyond
+                tail
             } else if self.app == Some(App::Gemini) && is_variable(name) {
                 translated.push_str(&self.variable(name));
-                beyond
+                tail
             } else {
                 translated.push_str(if after.starts_with('{') { "$$" } else { "$" });
                 after
@@ -56,7 +50,7 @@ impl<'a> References<'a> {
 
     /// A reference to the environment variable `name`.
     pub(super) fn variable(&mut self, name: &str) -> String {
-        self.need(Need::Variable(name.to_owned()));
+        self.require(Requirement::Variable(name.to_owned()));
         format!("${{{name}}}")
     }
 
@@ -85,7 +79,7 @@ impl<'a> References<'a> {
             (_, Some(("secret", name)))
                 if self.app.is_none() && check_name("secret", name).is_ok() =>
             {
-                self.need(Need::Secret(name.to_owned()));
+                self.require(Requirement::Secret(name.to_owned()));
                 Ok(format!("${{{plain}}}"))
             }
             (_, Some((kind, _))) if is_variable(kind) => {
@@ -100,27 +94,23 @@ impl<'a> References<'a> {
         match self.inputs.get(id) {
             Input::Password => {
                 let secret = inputs::secret_name(id);
-                self.need(Need::Secret(secret.clone()));
+                self.require(Requirement::Secret(secret.clone()));
                 Ok(format!("${{secret:{secret}}}"))
             }
             Input::Answer(value) => Ok(literal(value)),
             Input::Default(written) => self.translate(written),
             Input::Unanswered => {
-                self.need(Need::Input(id.to_owned()));
+                self.require(Requirement::Input(id.to_owned()));
                 Ok(inputs::placeholder(id))
             }
         }
     }
 
-    fn need(&mut self, need: Need) {
-        if !self.needs.contains(&need) {
-            self.needs.push(need);
+    fn require(&mut self, requirement: Requirement) {
+        if !self.requirements.contains(&requirement) {
+            self.requirements.push(requirement);
         }
     }
-}
-
-pub(super) fn is_word(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_'
 }
 
 fn is_variable(name: &str) -> bool {

@@ -1,5 +1,5 @@
-//! From an app's config as text to its value, or to what is wrong with it. No message quotes a
-//! value, which can be a credential.
+//! Parses an app's config, and explains syntax errors. No message quotes a value, which could be a
+//! credential.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -13,8 +13,8 @@ use toolcrib_state::config::paste_hint;
 
 use super::fragments;
 
-/// How the parser's complaints start, and what they mean.
-const COMPLAINTS: [(&str, &str); 9] = [
+/// The start of each `serde_json` error, and a plainer message for it.
+const PARSER_ERRORS: [(&str, &str); 9] = [
     ("EOF", "it ends before every brace, bracket and quote is closed"),
     ("control character", "a quote is not closed, or has a tab in it"),
     ("trailing characters", "more follows the brace that ends it"),
@@ -26,8 +26,8 @@ const COMPLAINTS: [(&str, &str); 9] = [
     ("invalid number", "a value that is no number lacks its double quotes"),
 ];
 
-pub(super) fn jsonc(text: &str, path: &Path, may_be_part: bool) -> Result<Value, Problem> {
-    let plain = if may_be_part { fragments::braced(&to_plain(text)) } else { to_plain(text) };
+pub(super) fn jsonc(text: &str, path: &Path, is_fragment: bool) -> Result<Value, Problem> {
+    let plain = if is_fragment { fragments::braced(&to_plain(text)) } else { to_plain(text) };
     if plain.trim().is_empty() {
         return Ok(json!({}));
     }
@@ -36,15 +36,15 @@ pub(super) fn jsonc(text: &str, path: &Path, may_be_part: bool) -> Result<Value,
     if !root.is_object() {
         return Err(Problem::new("this is not a JSON object").at(path, None));
     }
-    // An app's own file means what the app makes of it, which is the last of two.
-    if may_be_part
+    // In an app's own file the last duplicate wins, as it does for the app.
+    if is_fragment
         && let Ok(parsed) =
             parse_to_ast(&plain, &CollectOptions::default(), &ParseOptions::default())
-        && let Some(repeat) = parsed.value.as_ref().and_then(|root| hiding_repeat(root, &plain))
+        && let Some(duplicate) = parsed.value.as_ref().and_then(|root| duplicate_key(root, &plain))
     {
         let message =
-            format!("`{}` is there twice, so a server would be lost", repeat.name.as_str());
-        let line = line_at(&plain, repeat.start());
+            format!("`{}` is there twice, so a server would be lost", duplicate.name.as_str());
+        let line = line_at(&plain, duplicate.start());
         return Err(Problem::new(message).hint("rename one, or join the two").at(path, Some(line)));
     }
     Ok(root)
@@ -57,24 +57,31 @@ fn explain(error: &serde_json::Error, plain: &str) -> Problem {
         return not_json("it has a single backslash").hint("double each one in a Windows path");
     }
     let line = plain.lines().nth(error.line().saturating_sub(1));
-    let culprit = line.and_then(|line| line.get(error.column().checked_sub(1)?..)?.chars().next());
-    let problem = match culprit.filter(|_| !error.is_eof()) {
+    let character =
+        line.and_then(|line| line.get(error.column().checked_sub(1)?..)?.chars().next());
+    let problem = match character.filter(|_| !error.is_eof()) {
         Some('\'') => return not_json("it has single quotes").hint("write double ones"),
-        Some(odd) if !odd.is_ascii() && !odd.is_alphanumeric() => {
-            let shown =
-                if odd.escape_debug().len() == 1 { format!("{odd} ") } else { String::new() };
-            not_json(&format!("the character {shown}(U+{:04X}) cannot stand here", u32::from(odd)))
+        Some(unexpected) if !unexpected.is_ascii() && !unexpected.is_alphanumeric() => {
+            let shown = if unexpected.escape_debug().len() == 1 {
+                format!("{unexpected} ")
+            } else {
+                String::new()
+            };
+            not_json(&format!(
+                "the character {shown}(U+{:04X}) cannot stand here",
+                u32::from(unexpected)
+            ))
         }
         _ => {
-            let known = COMPLAINTS.iter().find(|(start, _)| cause.starts_with(start));
+            let known = PARSER_ERRORS.iter().find(|(start, _)| cause.starts_with(start));
             not_json(known.map_or(&cause, |(_, meaning)| meaning))
         }
     };
     Problem { hint: paste_hint(plain, error.line()).map(str::to_owned), ..problem }
 }
 
-/// A property that repeats a name, and so takes the place of another server.
-fn hiding_repeat<'a>(value: &'a ast::Value<'a>, text: &str) -> Option<&'a ast::ObjectProp<'a>> {
+/// Finds a duplicate key that would hide a different server.
+fn duplicate_key<'a>(value: &'a ast::Value<'a>, text: &str) -> Option<&'a ast::ObjectProp<'a>> {
     let read = |value: &ast::Value<'_>| {
         serde_json::from_str::<Value>(text.get(value.start()..value.end())?).ok()
     };
@@ -84,7 +91,7 @@ fn hiding_repeat<'a>(value: &'a ast::Value<'a>, text: &str) -> Option<&'a ast::O
         let is_lost = hidden.is_some_and(|hidden| {
             fragments::holds_server(&hidden) && Some(hidden) != read(&property.value)
         });
-        if is_lost { Some(property) } else { hiding_repeat(&property.value, text) }
+        if is_lost { Some(property) } else { duplicate_key(&property.value, text) }
     })
 }
 

@@ -14,9 +14,13 @@ pub(super) struct Challenge {
 impl Challenge {
     /// `None` unless a bearer token is asked for.
     pub(super) fn of(headers: &HeaderMap) -> Option<Self> {
-        let values = || headers.get_all(WWW_AUTHENTICATE).iter().filter_map(|it| it.to_str().ok());
-        let mut challenges = values().flat_map(|it| ChallengeParser::new(it).map_while(Result::ok));
-        let Some(bearer) = challenges.find(|it| it.scheme.eq_ignore_ascii_case("bearer")) else {
+        let values =
+            || headers.get_all(WWW_AUTHENTICATE).iter().filter_map(|value| value.to_str().ok());
+        let mut challenges =
+            values().flat_map(|value| ChallengeParser::new(value).map_while(Result::ok));
+        let Some(bearer) =
+            challenges.find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer"))
+        else {
             // Many leave out the quotes around a URL. Their metadata is looked for without it.
             let is_bearer = |value: &str| value.to_ascii_lowercase().starts_with("bearer ");
             return values().any(is_bearer).then(Self::default);

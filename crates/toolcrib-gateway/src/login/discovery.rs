@@ -8,8 +8,8 @@ use url::Url;
 
 use super::Login;
 use super::challenge::Challenge;
-use super::stored::{Client, Terms};
-use super::web::{self, JSON, place, quote};
+use super::requests::{self, JSON, origin, quote};
+use super::stored::{Client, TokenParams};
 
 const PROBE: &str = r#"{"jsonrpc":"2.0","id":0,"method":"ping"}"#;
 const RESOURCE_METADATA: &str = "/.well-known/oauth-protected-resource";
@@ -17,7 +17,7 @@ const SERVER_METADATA: &str = "/.well-known/oauth-authorization-server";
 const OPENID_METADATA: &str = "/.well-known/openid-configuration";
 
 pub(super) struct Discovery {
-    pub server: Server,
+    pub server: ServerMetadata,
     /// What tokens are asked for.
     resource: String,
     /// Those of the config, or else those that the upstream asks for.
@@ -26,7 +26,7 @@ pub(super) struct Discovery {
 
 /// RFC 9728
 #[derive(Deserialize)]
-struct Upstream {
+struct ResourceMetadata {
     resource: String,
     authorization_servers: Option<Vec<String>>,
     scopes_supported: Option<Vec<String>>,
@@ -34,7 +34,7 @@ struct Upstream {
 
 /// RFC 8414. Its endpoints have been checked.
 #[derive(Deserialize)]
-pub(super) struct Server {
+pub(super) struct ServerMetadata {
     pub issuer: String,
     pub authorization_endpoint: Option<String>,
     token_endpoint: String,
@@ -48,12 +48,12 @@ pub(super) struct Server {
 }
 
 pub(super) fn lists(list: Option<&Vec<String>>, item: &str) -> bool {
-    list.is_some_and(|list| list.iter().any(|it| it == item))
+    list.is_some_and(|list| list.iter().any(|listed| listed == item))
 }
 
 impl Discovery {
-    pub(super) fn terms(&self, client: Client) -> Terms {
-        Terms {
+    pub(super) fn terms(&self, client: Client) -> TokenParams {
+        TokenParams {
             issuer: self.server.issuer.clone(),
             token_endpoint: self.server.token_endpoint.clone(),
             revocation_endpoint: self.server.revocation_endpoint.clone(),
@@ -66,25 +66,28 @@ impl Discovery {
 
 impl Login {
     pub(super) async fn discover(&self) -> Result<Discovery, Problem> {
-        let mut url = web::secure(&self.url.to_string()).map_err(|it| it.about("its URL"))?;
+        let mut url = requests::secure_url(&self.url.to_string())
+            .map_err(|problem| problem.about("its URL"))?;
         url.set_query(None);
         let challenge = self.probe().await?;
         let found = resource(&url, &challenge).await?;
-        let found = found.unwrap_or_else(|| Upstream {
+        let found = found.unwrap_or_else(|| ResourceMetadata {
             resource: url.as_str().trim_end_matches('/').to_owned(),
             authorization_servers: None,
             scopes_supported: None,
         });
         let issuer = match (&self.settings.issuer, &found.authorization_servers.as_deref()) {
-            (Some(issuer), _) => web::secure(issuer).map_err(|it| it.about("its OAuth issuer"))?,
-            (None, Some([first, ..])) => web::named_by(&url, first)?,
+            (Some(issuer), _) => {
+                requests::secure_url(issuer).map_err(|problem| problem.about("its OAuth issuer"))?
+            }
+            (None, Some([first, ..])) => requests::referred_url(&url, first)?,
             // In the revision of 2025-03-26, a server was its own issuer.
             (None, _) => at(&url, "/"),
         };
         let server = server(&issuer).await?;
         self.check_issuer(&server.issuer)?;
         let scopes = [self.settings.scopes.clone(), challenge.scopes];
-        let scopes = scopes.into_iter().find(|it| !it.is_empty()).or(found.scopes_supported);
+        let scopes = scopes.into_iter().find(|list| !list.is_empty()).or(found.scopes_supported);
         Ok(Discovery { server, resource: found.resource, scopes: scopes.unwrap_or_default() })
     }
 
@@ -95,7 +98,7 @@ impl Login {
             request = request.header(name, value);
         }
         let request = request.header(ACCEPT, "application/json, text/event-stream");
-        let response = web::send(request.header(CONTENT_TYPE, JSON).body(PROBE)).await?;
+        let response = requests::send(request.header(CONTENT_TYPE, JSON).body(PROBE)).await?;
         Ok(Challenge::of(response.headers()).unwrap_or_default())
     }
 
@@ -114,18 +117,16 @@ impl Login {
     }
 }
 
-async fn resource(url: &Url, challenge: &Challenge) -> Result<Option<Upstream>, Problem> {
-    let mut places = match &challenge.resource_metadata {
-        Some(named) => vec![web::named_by(url, named)?],
+async fn resource(url: &Url, challenge: &Challenge) -> Result<Option<ResourceMetadata>, Problem> {
+    let mut urls = match &challenge.resource_metadata {
+        Some(named) => vec![requests::referred_url(url, named)?],
         None => Vec::new(),
     };
-    places.extend(
-        [format!("{RESOURCE_METADATA}{}", path(url)), RESOURCE_METADATA.into()]
-            .map(|it| at(url, &it)),
-    );
-    places.dedup();
-    match web::first_document::<Upstream>(places).await? {
-        // Or it could collect tokens that are meant for another server.
+    urls.push(at(url, &format!("{RESOURCE_METADATA}{}", path(url))));
+    urls.push(at(url, RESOURCE_METADATA));
+    urls.dedup();
+    match requests::first_document::<ResourceMetadata>(urls).await? {
+        // Otherwise it could obtain tokens that are meant for another server.
         Some(found) if !covers(&found.resource, url) => Err(Problem::new(format!(
             "its metadata is about `{}`, which is not its URL",
             quote(&found.resource)
@@ -142,16 +143,16 @@ fn covers(resource: &str, url: &Url) -> bool {
     })
 }
 
-async fn server(issuer: &Url) -> Result<Server, Problem> {
+async fn server(issuer: &Url) -> Result<ServerMetadata, Problem> {
     let tenant = path(issuer);
-    let mut places = vec![
+    let mut urls = vec![
         at(issuer, &format!("{SERVER_METADATA}{tenant}")),
         at(issuer, &format!("{OPENID_METADATA}{tenant}")),
         at(issuer, &format!("{tenant}{OPENID_METADATA}")),
     ];
-    places.dedup();
-    let server: Server = web::first_document(places).await?.ok_or_else(|| {
-        Problem::new(format!("{} publishes no OAuth metadata", place(issuer)))
+    urls.dedup();
+    let server: ServerMetadata = requests::first_document(urls).await?.ok_or_else(|| {
+        Problem::new(format!("{} publishes no OAuth metadata", origin(issuer)))
             .hint("if the server takes a key instead, put that in the source's headers")
     })?;
     let is_itself = |stated: Url| stated.origin() == issuer.origin() && path(&stated) == tenant;
@@ -168,7 +169,7 @@ async fn server(issuer: &Url) -> Result<Server, Problem> {
         &server.revocation_endpoint,
     ];
     for endpoint in optional.into_iter().flatten().chain([&server.token_endpoint]) {
-        web::named_by(issuer, endpoint)?;
+        requests::referred_url(issuer, endpoint)?;
     }
     Ok(server)
 }

@@ -8,18 +8,17 @@ use toolcrib_state::definitions::LiveDefinitions;
 
 use super::Login;
 use super::discovery::lists;
-use super::stored::{Attempt, Grant, Stored};
-use super::web::{self, quote};
+use super::requests::{self, quote};
+use super::stored::{Attempt, Grant, StoredLogin};
 use crate::auth::oauth::{Callback, CallbackError};
 
 /// Where a browser comes back to.
 pub const CALLBACK_PATH: &str = "/sources/callback";
-pub const ATTEMPT_LIFE: Duration = Duration::from_mins(10);
+pub const ATTEMPT_TTL: Duration = Duration::from_mins(10);
 
 const OFFLINE: &str = "offline_access";
 
-/// What is asked of a new login.
-pub(crate) struct Wish {
+pub(crate) struct LoginRequest {
     pub operator: String,
     pub redirect_url: String,
     /// Beside the usual ones.
@@ -27,7 +26,7 @@ pub(crate) struct Wish {
     pub from_console: bool,
 }
 
-impl Stored {
+impl StoredLogin {
     /// The waiting attempt, if `callback` is its answer and in time.
     pub(crate) fn attempt_for(&self, callback: &Callback) -> Option<&Attempt> {
         let state_digest = digest(&[callback.get("state")?]);
@@ -61,28 +60,25 @@ impl Login {
     pub(crate) async fn begin(
         &self,
         definitions: &LiveDefinitions,
-        wish: Wish,
+        request: LoginRequest,
     ) -> Result<String, Problem> {
-        let Wish { operator, redirect_url, scopes: more_scopes, from_console } = wish;
-        web::secure(&redirect_url).map_err(|problem| {
+        let LoginRequest { operator, redirect_url, scopes: more_scopes, from_console } = request;
+        requests::secure_url(&redirect_url).map_err(|problem| {
             (problem.about(&format!("a browser cannot be sent back to {redirect_url}")))
                 .hint("give the gateway an https:// public_url, or set `oauth.redirect_url`")
         })?;
         let mut found = self.discover().await?;
         let server = &found.server;
         let has_pkce = lists(server.code_challenge_methods_supported.as_ref(), "S256");
-        let endpoint =
-            server.authorization_endpoint.as_ref().filter(|_| has_pkce).ok_or_else(|| {
-                Problem::new(format!(
-                    "`{}` offers no login with PKCE (S256)",
-                    quote(&server.issuer)
-                ))
-            })?;
+        let Some(endpoint) = server.authorization_endpoint.as_ref().filter(|_| has_pkce) else {
+            let issuer = quote(&server.issuer);
+            return Err(Problem::new(format!("`{issuer}` offers no login with PKCE (S256)")));
+        };
 
         // A login for further scopes keeps those that it had.
         let held = self.stored.grant.iter().flat_map(|grant| grant.terms.scopes.clone());
         let held = held.filter(|_| !more_scopes.is_empty()).collect::<Vec<_>>();
-        // Alone, it would replace the server's default scopes.
+        // Requested on its own, `offline_access` would replace the server's default scopes.
         let offline = lists(server.scopes_supported.as_ref(), OFFLINE) && !found.scopes.is_empty();
         for scope in held.into_iter().chain(more_scopes).chain(offline.then(|| OFFLINE.to_owned()))
         {
@@ -98,15 +94,16 @@ impl Login {
         let attempt = Attempt {
             operator,
             from_console,
-            expires_at_ms: now_ms() + ATTEMPT_LIFE.as_secs().cast_signed() * 1000,
+            expires_at_ms: now_ms() + ATTEMPT_TTL.as_secs().cast_signed() * 1000,
             state_digest: digest(&[&state]),
             verifier,
             redirect_url,
             expects_iss: server.authorization_response_iss_parameter_supported == Some(true),
             terms,
         };
-        let _turn = definitions.lock(&self.secret_name()).await?;
-        self.change(definitions, |it| (it.attempt, it.failure) = (Some(attempt), None)).await?;
+        let _lock = definitions.lock(&self.secret_name()).await?;
+        self.change(definitions, |stored| (stored.attempt, stored.failure) = (Some(attempt), None))
+            .await?;
         Ok(url)
     }
 
@@ -116,7 +113,7 @@ impl Login {
         definitions: &LiveDefinitions,
         answer: &Callback,
     ) -> Result<(), Problem> {
-        let _turn = definitions.lock(&self.secret_name()).await?;
+        let _lock = definitions.lock(&self.secret_name()).await?;
         let attempt =
             self.change(definitions, |stored| stored.attempt_for(answer).cloned()).await?;
         let attempt = attempt.ok_or_else(|| {
@@ -125,9 +122,9 @@ impl Login {
         })?;
         let grant = async {
             let redeemed = attempt.terms.redeem(&self.settings, &attempt, attempt.code(answer)?);
-            let tokens = redeemed.await.map_err(|denial| denial.problem)?;
-            let (id, terms) = (hex::encode(random()?), attempt.terms.clone());
-            Ok(Grant { id, since_ms: now_ms(), terms, tokens })
+            let tokens = redeemed.await.map_err(|error| error.problem)?;
+            let terms = attempt.terms.clone();
+            Ok(Grant { id: hex::encode(random()?), since_ms: now_ms(), terms, tokens })
         };
         let grant: Result<Grant, Problem> = grant.await;
         self.change(definitions, |stored| {

@@ -3,23 +3,23 @@
 //! A login is one secret, so it is stored, shared between nodes and masked like any other. All that
 //! spends a code or a refresh token holds the login's lock, and reads that secret anew under it.
 
-mod authority;
 mod challenge;
 mod discovery;
 mod flow;
 mod registration;
 mod renewal;
+mod requests;
 mod stored;
-mod web;
+mod token_requests;
 
 use std::sync::Arc;
 
-pub(crate) use flow::Wish;
-pub use flow::{ATTEMPT_LIFE, CALLBACK_PATH};
+pub(crate) use flow::LoginRequest;
+pub use flow::{ATTEMPT_TTL, CALLBACK_PATH};
 use http::{HeaderMap, Uri};
 pub(crate) use registration::{DOCUMENT_PATH, client_document};
 pub(crate) use renewal::{LoginHost, Renewer};
-pub(crate) use stored::{Attempt, Stored, credentials_in};
+pub(crate) use stored::{Attempt, StoredLogin, credentials_in};
 use toolcrib_engine::{Problem, digest};
 use toolcrib_json::Json;
 use toolcrib_state::config::{LOGIN_PREFIX, OAuthGrant, OAuthSpec, Secrets};
@@ -38,7 +38,7 @@ pub struct Login {
     /// connection serves one identity.
     pub identity: String,
     /// As it was when the definitions were read.
-    pub(crate) stored: Stored,
+    pub(crate) stored: StoredLogin,
     url: Uri,
     headers: HeaderMap,
     /// With references expanded.
@@ -59,9 +59,10 @@ impl Login {
         if login.client.is_some() && login.stored.issuer.is_none() {
             // It can have the source's configured client, and so is held to the same issuer.
             let shared = secrets.login(&secret_name(&login.source, None));
-            login.stored.issuer = shared.and_then(|it| Stored::parse(it).ok()?.issuer);
+            login.stored.issuer = shared.and_then(|text| StoredLogin::parse(text).ok()?.issuer);
         }
-        // A machine's grants come and go with its tokens.
+        // With client credentials, each new token is a new grant, which must not change the
+        // identity.
         let grant = login.stored.grant.as_ref().filter(|_| !login.is_machine());
         login.identity = digest(&[
             &login.secret_name(),
@@ -78,8 +79,12 @@ impl Login {
 
     /// The command that logs in.
     pub fn command(&self) -> String {
+        self.source_command("login")
+    }
+
+    fn source_command(&self, action: &str) -> String {
         let client = self.client.as_ref().map(|client| format!(" --client {client}"));
-        format!("toolcrib source login {}{}", self.source, client.unwrap_or_default())
+        format!("toolcrib source {action} {}{}", self.source, client.unwrap_or_default())
     }
 
     fn secret_name(&self) -> String {
@@ -92,18 +97,17 @@ impl Login {
         digest(&[&self.url.to_string(), machine.as_ref().map_or("", Json::as_str)])
     }
 
-    fn read(&self, secrets: &Secrets) -> Result<Stored, Problem> {
-        Stored::read(secrets.login(&self.secret_name()), self.binding()).map_err(|problem| {
-            problem
-                .hint(format!("forget it with `{}`", self.command().replacen("login", "logout", 1)))
-        })
+    fn read(&self, secrets: &Secrets) -> Result<StoredLogin, Problem> {
+        let hint = || format!("forget it with `{}`", self.source_command("logout"));
+        StoredLogin::read(secrets.login(&self.secret_name()), self.binding())
+            .map_err(|problem| problem.hint(hint()))
     }
 
     /// Changes what is stored now, and puts that in force, masking included.
     async fn change<T>(
         &self,
         definitions: &LiveDefinitions,
-        change: impl FnOnce(&mut Stored) -> T,
+        change: impl FnOnce(&mut StoredLogin) -> T,
     ) -> Result<T, Problem> {
         let edit = definitions.edit().await?;
         let mut secrets = edit.secrets().await?;
@@ -130,37 +134,37 @@ fn secret_name(source: &str, client: Option<&str>) -> String {
 }
 
 /// A login to be ended, with the settings that revoking it needs even once its source is gone.
-pub(crate) struct Leaving {
+pub(crate) struct LogoutTarget {
     source: String,
     client: Option<String>,
     settings: OAuthSpec,
 }
 
-impl Leaving {
+impl LogoutTarget {
     pub(crate) fn new(logins: &Logins, source: &str, client: Option<&str>) -> Self {
         let settings = find(logins, source, client).map(|login| login.settings.clone());
-        let (source, client) = (source.to_owned(), client.map(str::to_owned));
-        Self { source, client, settings: settings.unwrap_or_default() }
+        let settings = settings.unwrap_or_default();
+        Self { source: source.to_owned(), client: client.map(str::to_owned), settings }
     }
 
-    /// The stored logins that `is_meant` picks by their source and client.
+    /// The stored logins that `matches` picks by their source and client.
     pub(crate) fn all(
         logins: &Logins,
         secrets: &Secrets,
-        is_meant: impl Fn(&str, Option<&str>) -> bool,
+        matches: impl Fn(&str, Option<&str>) -> bool,
     ) -> Vec<Self> {
         let names = secrets.logins().map(|(name, _)| name);
         names
             .filter_map(|name| name.strip_prefix(LOGIN_PREFIX))
-            .map(|owner| owner.split_once(':').map_or((owner, None), |it| (it.0, Some(it.1))))
-            .filter(|(source, client)| is_meant(source, *client))
+            .map(|owner| owner.split_once(':').map_or((owner, None), |pair| (pair.0, Some(pair.1))))
+            .filter(|(source, client)| matches(source, *client))
             .map(|(source, client)| Self::new(logins, source, client))
             .collect()
     }
 }
 
 /// What [`logout`] did.
-pub(crate) struct Logout {
+pub(crate) struct LogoutOutcome {
     pub was_stored: bool,
     /// Whether the authorization server took the tokens back.
     pub is_revoked: bool,
@@ -170,21 +174,21 @@ pub(crate) struct Logout {
 /// authorization server to revoke it.
 pub(crate) async fn logout(
     definitions: &LiveDefinitions,
-    Leaving { source, client, settings }: Leaving,
-) -> Result<Logout, Problem> {
+    LogoutTarget { source, client, settings }: LogoutTarget,
+) -> Result<LogoutOutcome, Problem> {
     let name = secret_name(&source, client.as_deref());
     let lock = definitions.lock(&name).await?;
     let edit = definitions.edit().await?;
     let mut secrets = edit.secrets().await?;
     let Some(text) = secrets.value.login(&name).map(str::to_owned) else {
-        return Ok(Logout { was_stored: false, is_revoked: false });
+        return Ok(LogoutOutcome { was_stored: false, is_revoked: false });
     };
     secrets.set(&name, None).await?;
     edit.apply().await?;
     drop(lock);
-    let is_revoked = match Stored::parse(&text).ok().and_then(|stored| stored.grant) {
+    let is_revoked = match StoredLogin::parse(&text).ok().and_then(|stored| stored.grant) {
         Some(grant) => grant.terms.revoke(&settings, &grant.tokens).await.is_some(),
         None => false,
     };
-    Ok(Logout { was_stored: true, is_revoked })
+    Ok(LogoutOutcome { was_stored: true, is_revoked })
 }

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 use toolcrib_engine::Problem;
 use url::Url;
 
-use super::discovery::{Discovery, Server, lists};
+use super::discovery::{Discovery, ServerMetadata, lists};
+use super::requests::{self, JSON, quote};
 use super::stored::Client;
-use super::web::{self, JSON, quote};
 use super::{CALLBACK_PATH, Login};
 
 /// Where a gateway serves its [`client_document`].
@@ -27,7 +27,7 @@ pub(crate) fn client_document(public_url: &str) -> Value {
 }
 
 fn description(redirect_url: &str, method: &str, (key, value): (&str, Option<String>)) -> Value {
-    let is_local = Url::parse(redirect_url).is_ok_and(|url| web::is_loopback(&url));
+    let is_local = Url::parse(redirect_url).is_ok_and(|url| requests::is_loopback(&url));
     let mut description = json!({
         "client_name": "toolcrib",
         "application_type": if is_local { "native" } else { "web" },
@@ -44,14 +44,14 @@ fn description(redirect_url: &str, method: &str, (key, value): (&str, Option<Str
 
 impl Login {
     /// The client of the config, if it names one.
-    pub(super) fn configured_client(&self, server: &Server) -> Option<Client> {
+    pub(super) fn configured_client(&self, server: &ServerMetadata) -> Option<Client> {
         let methods = server.token_endpoint_auth_methods_supported.as_ref();
         let sends_secret_in_body = lists(methods, IN_BODY) && !lists(methods, IN_HEADER);
         Some(Client { id: self.settings.client_id.clone()?, secret: None, sends_secret_in_body })
     }
 
-    /// Registering goes before the document, which only works where the authorization server can
-    /// reach the gateway.
+    /// Dynamic registration is preferred to the client metadata document, which works only if the
+    /// authorization server can reach the gateway.
     pub(super) async fn client(
         &self,
         found: &Discovery,
@@ -61,11 +61,13 @@ impl Login {
         if let Some(client) = self.configured_client(server) {
             return Ok(client);
         }
-        let by_hand = format!(
+        let hint = format!(
             "register a client for {redirect_url} there, and put its ID in the source's OAuth settings"
         );
         if let Some(endpoint) = &server.registration_endpoint {
-            return register(endpoint, found, redirect_url).await.map_err(|it| it.hint(by_hand));
+            return register(endpoint, found, redirect_url)
+                .await
+                .map_err(|problem| problem.hint(hint));
         }
         match redirect_url.strip_suffix(CALLBACK_PATH).filter(|url| url.starts_with("https://")) {
             Some(public_url) if server.client_id_metadata_document_supported == Some(true) => {
@@ -73,7 +75,7 @@ impl Login {
                 Ok(Client { id, secret: None, sends_secret_in_body: false })
             }
             _ => Err(Problem::new(format!("`{}` registers no clients", quote(&server.issuer)))
-                .hint(by_hand)),
+                .hint(hint)),
         }
     }
 }
@@ -100,11 +102,11 @@ async fn register(
     // Some grant only the scopes that were registered, and others register only those they list.
     let known = server.scopes_supported.as_ref();
     let may_name =
-        !scopes.is_empty() && scopes.iter().all(|it| known.is_none() || lists(known, it));
+        !scopes.is_empty() && scopes.iter().all(|scope| known.is_none() || lists(known, scope));
     let body = description(redirect_url, method, ("scope", may_name.then(|| scopes.join(" "))));
 
     let request = Request::post(endpoint).header(ACCEPT, JSON).header(CONTENT_TYPE, JSON);
-    let response = web::send(request.body(body.to_string())).await?;
+    let response = requests::send(request.body(body.to_string())).await?;
     let answer: Answer = serde_json::from_slice(response.body()).unwrap_or_default();
     let Some(id) = answer.client_id.filter(|_| response.status().is_success()) else {
         let why = answer.error_description.or(answer.error);

@@ -16,16 +16,16 @@ use toolcrib_mcp::Bearer;
 use toolcrib_state::definitions::LiveDefinitions;
 
 use super::Login;
-use super::authority::Denial;
 use super::challenge::Challenge;
-use super::stored::{Grant, Stored, Tokens};
-use super::web::quote;
+use super::requests::quote;
+use super::stored::{Grant, StoredLogin, Tokens};
+use super::token_requests::GrantError;
 
 /// After a renewal has failed or not helped, calls get that answer for this long.
-const PAUSE: Duration = Duration::from_secs(5);
+const RETRY_INTERVAL: Duration = Duration::from_secs(5);
 /// How long new tokens are offered to a failing store. The old refresh token may be spent by then.
-const SAVE_PATIENCE: Duration = Duration::from_secs(30);
-const SAVE_RETRY: Duration = Duration::from_millis(500);
+const SAVE_TIMEOUT: Duration = Duration::from_secs(30);
+const SAVE_INTERVAL: Duration = Duration::from_millis(500);
 
 /// What renewing needs of the gateway.
 pub(crate) trait LoginHost: Send + Sync {
@@ -46,8 +46,8 @@ pub(crate) struct Renewer {
     /// As it was when the connection was made.
     login: Arc<Login>,
     needs_login: Arc<AtomicBool>,
-    turn: Arc<tokio::sync::Mutex<()>>,
-    setback: Arc<parking_lot::Mutex<Option<(Instant, String)>>>,
+    lock: Arc<tokio::sync::Mutex<()>>,
+    last_failure: Arc<parking_lot::Mutex<Option<(Instant, String)>>>,
 }
 
 impl Renewer {
@@ -56,8 +56,8 @@ impl Renewer {
             gateway,
             login,
             needs_login: Arc::default(),
-            turn: Arc::default(),
-            setback: Arc::default(),
+            lock: Arc::default(),
+            last_failure: Arc::default(),
         }
     }
 
@@ -75,14 +75,14 @@ impl Renewer {
     }
 
     fn check_pause(&self) -> Result<(), String> {
-        match &*self.setback.lock() {
-            Some((since, cause)) if since.elapsed() < PAUSE => Err(cause.clone()),
+        match &*self.last_failure.lock() {
+            Some((since, cause)) if since.elapsed() < RETRY_INTERVAL => Err(cause.clone()),
             _ => Ok(()),
         }
     }
 
     fn pause(&self, cause: String) -> String {
-        *self.setback.lock() = Some((Instant::now(), cause.clone()));
+        *self.last_failure.lock() = Some((Instant::now(), cause.clone()));
         cause
     }
 
@@ -90,12 +90,13 @@ impl Renewer {
     fn renew(
         &self,
         (gateway, login): (Arc<dyn LoginHost>, Arc<Login>),
-        turn: OwnedMutexGuard<()>,
+        lock: OwnedMutexGuard<()>,
     ) -> JoinHandle<Result<(), String>> {
         let (renewer, tasks) = (self.clone(), gateway.tasks().clone());
         tasks.spawn(async move {
-            let _turn = turn;
-            let Err(Denial { problem, is_final }) = login.renew(gateway.live_definitions()).await
+            let _lock = lock;
+            let Err(GrantError { problem, is_final }) =
+                login.renew(gateway.live_definitions()).await
             else {
                 renewer.needs_login.store(false, Ordering::Relaxed);
                 return Ok(());
@@ -124,26 +125,23 @@ impl Bearer for Renewer {
             if login.can_renew()
                 && is_past(tokens.renew_at_ms)
                 && self.check_pause().is_ok()
-                && let Ok(turn) = self.turn.clone().try_lock_owned()
+                && let Ok(lock) = self.lock.clone().try_lock_owned()
             {
-                drop(self.renew((gateway, login), turn));
+                drop(self.renew((gateway, login), lock));
             }
             return Ok(tokens.access);
         }
-        let turn = self.turn.clone().lock_owned().await;
+        let lock = self.lock.clone().lock_owned().await;
         let current = self.current();
         // Whoever had the turn before may have renewed it.
         if let Some(tokens) = current.as_ref().ok().and_then(|(_, login)| login.usable(refused)) {
             return Ok(tokens.access.clone());
         }
         self.check_pause()?;
-        self.renew(current?, turn).await.map_err(|error| error.to_string())??;
+        self.renew(current?, lock).await.map_err(|error| error.to_string())??;
         let (_, login) = self.current()?;
-        login
-            .stored
-            .tokens()
-            .map(|tokens| tokens.access.clone())
-            .ok_or_else(|| self.ask_for_login())
+        let token = login.stored.tokens().map(|tokens| tokens.access.clone());
+        token.ok_or_else(|| self.ask_for_login())
     }
 
     fn advise(&self, status: StatusCode, headers: &HeaderMap) -> Option<String> {
@@ -193,61 +191,65 @@ impl Login {
     /// One that cannot be renewed is sent whatever the clock says, for the upstream to judge.
     fn usable(&self, refused: Option<&str>) -> Option<&Tokens> {
         let is_over = |tokens: &Tokens| self.can_renew() && is_past(tokens.expires_at_ms);
-        self.stored.tokens().filter(|it| refused != Some(it.access.as_str()) && !is_over(it))
+        self.stored
+            .tokens()
+            .filter(|tokens| refused != Some(tokens.access.as_str()) && !is_over(tokens))
     }
 
     /// Replaces the tokens that `self` has, unless another process already has.
-    async fn renew(&self, definitions: &LiveDefinitions) -> Result<(), Denial> {
-        let _turn = definitions.lock(&self.secret_name()).await?;
-        let is_ours = |stored: &Stored| stored.grant == self.stored.grant;
+    async fn renew(&self, definitions: &LiveDefinitions) -> Result<(), GrantError> {
+        let _lock = definitions.lock(&self.secret_name()).await?;
+        let is_ours = |stored: &StoredLogin| stored.grant == self.stored.grant;
         if !self.change(definitions, |stored| is_ours(stored)).await? {
             return Ok(());
         }
         let renewed = self.next_grant().await;
         let (grant, failure) = match &renewed {
             Ok(grant) => (Some(grant), None),
-            Err(Denial { problem, is_final: true }) => (None, Some(&problem.message)),
+            Err(GrantError { problem, is_final: true }) => (None, Some(&problem.message)),
             Err(_) => return renewed.map(drop),
         };
-        let save = |stored: &mut Stored| {
+        let save = |stored: &mut StoredLogin| {
             if is_ours(stored) {
                 stored.set_grant(grant.cloned());
                 stored.failure = failure.cloned();
             }
         };
-        keep_trying(|| self.change(definitions, save)).await?;
+        retry_save(|| self.change(definitions, save)).await?;
         renewed.map(drop)
     }
 
-    async fn next_grant(&self) -> Result<Grant, Denial> {
+    async fn next_grant(&self) -> Result<Grant, GrantError> {
         if self.is_machine() {
             let found = self.discover().await?;
             let client = self.configured_client(&found.server);
             let terms = found.terms(client.ok_or(Problem::new("it has no OAuth client ID"))?);
-            // No person's login would cure a refusal.
-            let tokens = terms.ask_as_machine(&self.settings).await.map_err(|it| it.problem)?;
+            // Never final, since logging in interactively would not help.
+            let tokens =
+                terms.client_credentials(&self.settings).await.map_err(|error| error.problem)?;
             return Ok(Grant { id: String::new(), since_ms: now_ms(), terms, tokens });
         }
         let grant = self.stored.grant.as_ref();
-        let Some((grant, refresh)) = grant.and_then(|it| Some((it, it.tokens.refresh.as_ref()?)))
+        let Some((grant, refresh)) =
+            grant.and_then(|grant| Some((grant, grant.tokens.refresh.as_ref()?)))
         else {
             let problem = Problem::new("its token has ended, and came without a refresh token");
-            return Err(Denial { problem, is_final: true });
+            return Err(GrantError { problem, is_final: true });
         };
         Ok(Grant { tokens: grant.terms.refresh(&self.settings, refresh).await?, ..grant.clone() })
     }
 }
 
-async fn keep_trying<F>(save: impl Fn() -> F) -> Result<(), Problem>
+async fn retry_save<F>(save: impl Fn() -> F) -> Result<(), Problem>
 where
     F: Future<Output = Result<(), Problem>>,
 {
-    let deadline = Instant::now() + SAVE_PATIENCE;
+    let deadline = Instant::now() + SAVE_TIMEOUT;
     while let Err(problem) = save().await {
         if Instant::now() >= deadline {
             return Err(problem);
         }
-        sleep(SAVE_RETRY).await;
+        sleep(SAVE_INTERVAL).await;
     }
     Ok(())
 }
@@ -268,7 +270,7 @@ mod tests {
             let back = Instant::now() + Duration::from_millis(outage_ms);
             let save =
                 || async { (Instant::now() >= back).then_some(()).ok_or(Problem::new("down")) };
-            let (time, saved) = timed(keep_trying(save)).await;
+            let (time, saved) = timed(retry_save(save)).await;
             assert_eq!((time, saved.is_ok()), (Duration::from_secs(30), is_saved));
         }
     }

@@ -5,11 +5,11 @@ use toolcrib_engine::Problem;
 
 const VERSION: u32 = 1;
 /// How many replaced tokens are still masked. An upstream can echo one that it has just refused.
-const RETIRED: usize = 4;
+const MAX_RETIRED: usize = 4;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Stored {
+pub(crate) struct StoredLogin {
     version: u32,
     /// A digest of the URL that it is for.
     binding: String,
@@ -29,14 +29,14 @@ pub(crate) struct Grant {
     /// Random, and the same through all renewals.
     pub id: String,
     pub since_ms: i64,
-    pub terms: Terms,
+    pub terms: TokenParams,
     pub(super) tokens: Tokens,
 }
 
 /// Where tokens come from, who asks for them, and for what.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Terms {
+pub(crate) struct TokenParams {
     pub issuer: String,
     pub(super) token_endpoint: String,
     pub(super) revocation_endpoint: Option<String>,
@@ -60,7 +60,7 @@ pub(super) struct Client {
 pub(super) struct Tokens {
     pub access: String,
     pub refresh: Option<String>,
-    /// From then on it is renewed beside the calls, which do not wait.
+    /// From this time on it is renewed in the background.
     pub renew_at_ms: Option<i64>,
     pub expires_at_ms: Option<i64>,
 }
@@ -77,10 +77,10 @@ pub(crate) struct Attempt {
     pub(super) redirect_url: String,
     /// Whether the authorization server promises `iss` in its answer.
     pub(super) expects_iss: bool,
-    pub(super) terms: Terms,
+    pub(super) terms: TokenParams,
 }
 
-impl Stored {
+impl StoredLogin {
     /// Its errors leave out the parser's, which can quote a token.
     pub(super) fn parse(text: &str) -> Result<Self, Problem> {
         let stored: Option<Self> = serde_json::from_str(text).ok();
@@ -89,7 +89,8 @@ impl Stored {
         })
     }
 
-    /// What `text` holds for `binding`. The issuer outlasts that, or a new secret could go to another.
+    /// The login in `text`, or an empty one if its binding differs. The issuer is kept, so that a
+    /// new client secret is not sent to a different one.
     pub(super) fn read(text: Option<&str>, binding: String) -> Result<Self, Problem> {
         let stored = text.map(Self::parse).transpose()?.unwrap_or_default();
         if stored.binding == binding {
@@ -108,14 +109,15 @@ impl Stored {
         }
         if let Some(old) = std::mem::replace(&mut self.grant, grant) {
             self.retired.insert(0, old.tokens.access);
-            self.retired.truncate(RETIRED);
+            self.retired.truncate(MAX_RETIRED);
         }
     }
 }
 
 /// What is to be masked of a login's secret.
 pub(crate) fn credentials_in(text: &str) -> Vec<String> {
-    let Ok(Stored { grant, attempt, retired: mut found, .. }) = Stored::parse(text) else {
+    let Ok(StoredLogin { grant, attempt, retired: mut found, .. }) = StoredLogin::parse(text)
+    else {
         return Vec::new();
     };
     if let Some(Grant { terms, tokens, .. }) = grant {
@@ -135,7 +137,7 @@ mod tests {
 
     #[test]
     fn the_last_4_replaced_tokens_stay_masked() {
-        let mut stored = Stored::read(None, "binding".to_owned()).unwrap();
+        let mut stored = StoredLogin::read(None, "binding".to_owned()).unwrap();
         let client = serde_json::json!({"id": "", "sendsSecretInBody": false});
         let terms = serde_json::json!({"issuer": "", "tokenEndpoint": "", "resource": "", "client": client, "scopes": []});
         for token in ["0", "1", "2", "3", "4", "5"] {

@@ -1,5 +1,5 @@
-//! Tells people that a call waits for them. A notice says how to decide, never carries the power
-//! to, and leaves the arguments out.
+//! Notifies people of pending approvals. A notification says where to decide, but holds no
+//! credential and no arguments.
 
 mod desktop;
 mod webhook;
@@ -15,16 +15,16 @@ use toolcrib_engine::{Approval, Event, caller, truncate};
 
 use crate::runtime::{Gateway, links};
 
-/// More than this at once would bury a desktop. The list has them all.
-const MOST_POPUPS: usize = 3;
-const POPUP_DEADLINE: Duration = Duration::from_secs(10);
-const MOST_DELIVERIES: usize = 256;
+/// More at once would flood the desktop. The approvals list still shows them all.
+const MAX_POPUPS: usize = 3;
+const POPUP_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_DELIVERIES: usize = 256;
 
-/// Hears approvals from the moment it is called, and runs until it is dropped.
+/// Subscribes when it is called, not when it is first polled, and runs until it is dropped.
 pub fn run(gateway: Arc<Gateway>) -> impl Future<Output = ()> {
     let mut events = gateway.gate.events();
-    let (popups, deliveries) =
-        (Arc::new(Semaphore::new(MOST_POPUPS)), Arc::new(Semaphore::new(MOST_DELIVERIES)));
+    let popups = Arc::new(Semaphore::new(MAX_POPUPS));
+    let deliveries = Arc::new(Semaphore::new(MAX_DELIVERIES));
     async move {
         loop {
             let approval = match events.recv().await {
@@ -33,35 +33,29 @@ pub fn run(gateway: Arc<Gateway>) -> impl Future<Output = ()> {
                 Err(RecvError::Closed) => return,
             };
             let link = links::approval(&gateway, &approval.id);
-            let (title, body) = (title(&approval), body(&approval, link.as_deref()));
+            let title = title(&approval);
+            let body = body(&approval, link.as_deref());
             tracing::info!("{title}: {}", body.replace('\n', ". "));
 
             let setup = gateway.setup();
             if setup.definitions.config.spec.approvals.desktop_notifications != Some(false)
                 && let Some(mut command) = desktop::notification(&title, &body)
-                && let Ok(place) = popups.clone().try_acquire_owned()
+                && let Ok(permit) = popups.clone().try_acquire_owned()
             {
-                command
-                    .stdin(Stdio::null())
-                    .stdout(Stdio::null())
-                    .stderr(Stdio::null())
-                    .kill_on_drop(true);
+                command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+                command.kill_on_drop(true);
                 tokio::spawn(
-                    async move { (timeout(POPUP_DEADLINE, command.status()).await, place) },
+                    async move { (timeout(POPUP_TIMEOUT, command.status()).await, permit) },
                 );
             }
-            match (setup.webhook.clone(), deliveries.clone().try_acquire_owned()) {
-                (Some(webhook), Ok(place)) => {
-                    tokio::spawn(async move {
-                        (webhook::deliver(&webhook, &approval, link).await, place)
-                    });
-                }
-                (Some(_), Err(_)) => tracing::warn!(
-                    "the webhook is too far behind to hear of approval {}",
-                    approval.id
-                ),
-                (None, _) => {}
-            }
+            let Some(webhook) = setup.webhook.clone() else { continue };
+            let Ok(permit) = deliveries.clone().try_acquire_owned() else {
+                tracing::warn!("the webhook is too far behind to hear of approval {}", approval.id);
+                continue;
+            };
+            tokio::spawn(
+                async move { (webhook::deliver(&webhook, &approval, link).await, permit) },
+            );
         }
     }
 }
@@ -73,9 +67,6 @@ fn title(approval: &Approval) -> String {
 
 fn body(approval: &Approval, link: Option<&str>) -> String {
     let in_browser = link.map(|link| format!("at {link} or ")).unwrap_or_default();
-    format!(
-        "{}\nDecide {in_browser}with: toolcrib approvals show {}",
-        truncate(&approval.description, 200),
-        approval.id
-    )
+    let description = truncate(&approval.description, 200);
+    format!("{description}\nDecide {in_browser}with: toolcrib approvals show {}", approval.id)
 }

@@ -11,9 +11,9 @@ use toolcrib_engine::{Approval, now_ms, truncate};
 
 use crate::runtime::Webhook;
 
-/// Before each attempt.
-const PAUSES: [Duration; 3] = [Duration::ZERO, Duration::from_secs(1), Duration::from_secs(10)];
-const DEADLINE: Duration = Duration::from_secs(10);
+/// The delay before each attempt.
+const DELAYS: [Duration; 3] = [Duration::ZERO, Duration::from_secs(1), Duration::from_secs(10)];
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) async fn deliver(webhook: &Webhook, approval: &Approval, link: Option<String>) {
     // An agent chose part of this text, and must not get to mention a channel or hide a link.
@@ -38,16 +38,12 @@ pub(super) async fn deliver(webhook: &Webhook, approval: &Approval, link: Option
     .to_string();
 
     let mut failure = String::new();
-    for pause in PAUSES {
-        sleep(pause).await;
-        let headers =
-            webhook.secret.as_deref().and_then(|secret| signed(secret, &body)).unwrap_or_default();
-        let (cause, may_pass) = match timeout(
-            DEADLINE,
-            toolcrib_http::post(&webhook.url, headers, body.clone().into()),
-        )
-        .await
-        {
+    for delay in DELAYS {
+        sleep(delay).await;
+        let signed = webhook.secret.as_deref().and_then(|secret| signature_headers(secret, &body));
+        let post =
+            toolcrib_http::post(&webhook.url, signed.unwrap_or_default(), body.clone().into());
+        let (cause, is_transient) = match timeout(TIMEOUT, post).await {
             Ok(Ok((status, _))) if status.is_success() => return,
             Ok(Ok((status, _))) => (
                 format!("HTTP {status}"),
@@ -57,7 +53,7 @@ pub(super) async fn deliver(webhook: &Webhook, approval: &Approval, link: Option
             Err(_) => ("no answer in time".to_owned(), true),
         };
         failure = cause;
-        if !may_pass {
+        if !is_transient {
             break;
         }
     }
@@ -65,11 +61,10 @@ pub(super) async fn deliver(webhook: &Webhook, approval: &Approval, link: Option
 }
 
 /// The time is signed too, so that a receiver can refuse a replay.
-fn signed(secret: &str, body: &str) -> Option<HeaderMap> {
+fn signature_headers(secret: &str, body: &str) -> Option<HeaderMap> {
     let seconds = now_ms() / 1000;
-    let mac = Hmac::<Sha256>::new_from_slice(secret.as_bytes())
-        .ok()?
-        .chain_update(format!("{seconds}.{body}"));
+    let mac = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).ok()?;
+    let mac = mac.chain_update(format!("{seconds}.{body}"));
     let signature = format!("sha256={}", hex::encode(mac.finalize().into_bytes()));
     let mut headers = HeaderMap::new();
     headers.insert("x-toolcrib-timestamp", seconds.into());

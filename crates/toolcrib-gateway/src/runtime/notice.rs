@@ -43,11 +43,11 @@ pub(super) fn between(before: &Setup, after: &Setup) -> Vec<Notice> {
         (Topic::Sources, sources_changed),
         (Topic::Rules, was.config.spec.rules != now.config.spec.rules),
         (Topic::Secrets, was.secrets != now.secrets),
-        (Topic::Operators, before.holders.operators != after.holders.operators),
+        (Topic::Operators, before.tokens.operators != after.tokens.operators),
         (Topic::Problems, before.problems != after.problems),
     ];
-    let lost_token = (before.holders.clients.iter())
-        .filter(|(token, name)| after.holders.clients.get(token) != Some(name))
+    let lost_token = (before.tokens.clients.iter())
+        .filter(|(token, name)| after.tokens.clients.get(token) != Some(name))
         .map(|(_, name)| name.clone());
     let reassigned =
         was.config.spec.clients.keys().filter(|name| entry(was, name) != entry(now, name));

@@ -17,8 +17,8 @@ use toolcrib_state::tokens::Role;
 use super::listings::{self, ClientListings};
 use super::plans;
 use crate::auth::oidc::{Console, Identity};
-use crate::auth::{Holders, Operator, Sessions};
-use crate::login::{Leaving, Login, Logins, credentials_in};
+use crate::auth::{Operator, Sessions, TokenIndex};
+use crate::login::{Login, Logins, LogoutTarget, credentials_in};
 
 /// Logs are masked line by line, so each line of a longer secret counts too, from this length.
 const MIN_MASKED_LINE_BYTES: usize = 32;
@@ -26,7 +26,7 @@ const MIN_MASKED_LINE_BYTES: usize = 32;
 pub struct Setup {
     pub definitions: Arc<Definitions>,
     pub listings: ClientListings,
-    pub(crate) holders: Holders,
+    pub(crate) tokens: TokenIndex,
     pub identity: Option<Arc<Identity>>,
     pub host_check: HostCheck,
     pub logins: Logins,
@@ -53,7 +53,7 @@ impl Setup {
             return self.identity.as_ref()?.operator(session);
         }
         let token = sessions.issuer(credential).unwrap_or(credential);
-        self.holders.operators.get(&token).cloned()
+        self.tokens.operators.get(&token).cloned()
     }
 
     /// The source's login, or with `client` that client's own.
@@ -65,8 +65,8 @@ impl Setup {
     pub(crate) fn stored_logins(
         &self,
         is_meant: impl Fn(&str, Option<&str>) -> bool,
-    ) -> Vec<Leaving> {
-        Leaving::all(&self.logins, &self.definitions.secrets, is_meant)
+    ) -> Vec<LogoutTarget> {
+        LogoutTarget::all(&self.logins, &self.definitions.secrets, is_meant)
     }
 
     pub(super) fn new(
@@ -82,7 +82,7 @@ impl Setup {
             problems,
             definitions: &definitions,
         };
-        let holders = builder.holders();
+        let tokens = builder.tokens();
         let identity = builder.identity(before);
         let webhook = builder.webhook();
         let Builder { mut variables, mut problems, .. } = builder;
@@ -123,7 +123,7 @@ impl Setup {
             own_home: Arc::new(plans::own_home(config, home)),
             definitions: Arc::new(definitions),
             listings,
-            holders,
+            tokens,
             identity,
             host_check,
             logins,
@@ -144,11 +144,11 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    fn holders(&mut self) -> Holders {
+    fn tokens(&mut self) -> TokenIndex {
         let definitions = self.definitions;
-        let mut holders = Holders::default();
+        let mut tokens = TokenIndex::default();
         for token in definitions.tokens_of(Role::Operator) {
-            holders.operators.insert(
+            tokens.operators.insert(
                 token.hash,
                 Operator {
                     name: token.name.clone(),
@@ -159,7 +159,7 @@ impl Builder<'_> {
         }
         let own = definitions.admin_token.as_deref().map(TokenHash::of);
         let admins = own.iter().chain(&definitions.nodes_admin_tokens);
-        holders.operators.extend(admins.map(|token| (*token, Operator::admin())));
+        tokens.operators.extend(admins.map(|token| (*token, Operator::admin())));
 
         let issued: HashMap<&str, TokenHash> = definitions
             .tokens_of(Role::Client)
@@ -168,7 +168,7 @@ impl Builder<'_> {
         let mut claims: indexmap::IndexMap<TokenHash, Vec<&str>> = indexmap::IndexMap::new();
         for (name, spec) in &definitions.config.spec.clients {
             let owner = spec.owner.as_deref().map(|owner| (name.as_str().into(), owner.into()));
-            holders.owners.extend(owner);
+            tokens.owners.extend(owner);
             let token = match &spec.token {
                 Some(written) => self.own_token(name, written),
                 None => issued.get(name.as_str()).copied(),
@@ -178,8 +178,8 @@ impl Builder<'_> {
             }
         }
         for (token, names) in claims {
-            if let ([name], false) = (names.as_slice(), holders.operators.contains_key(&token)) {
-                holders.clients.insert(token, Arc::from(*name));
+            if let ([name], false) = (names.as_slice(), tokens.operators.contains_key(&token)) {
+                tokens.clients.insert(token, Arc::from(*name));
                 continue;
             }
             for name in names {
@@ -192,7 +192,7 @@ impl Builder<'_> {
                 );
             }
         }
-        holders
+        tokens
     }
 
     fn own_token(&mut self, client: &str, written: &str) -> Option<TokenHash> {

@@ -13,15 +13,15 @@ use tokio::time::timeout;
 use toolcrib_engine::StoreError;
 use toolcrib_sources::Health;
 
-use super::tally::Tally;
+use super::calls::CallMetrics;
 use crate::runtime::Gateway;
 
-/// A scrape matters most when the store is down, and so does not wait long for it.
-const STORE_PATIENCE: Duration = Duration::from_secs(2);
+/// Short, since metrics must still be served while the store is down.
+const STORE_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(crate) struct Metrics {
     gateway: Arc<Gateway>,
-    tally: Arc<Tally>,
+    calls: Arc<CallMetrics>,
 }
 
 impl Metrics {
@@ -30,19 +30,20 @@ impl Metrics {
 
     /// Counts the calls that end from now on.
     pub(crate) fn start(gateway: Arc<Gateway>) -> Self {
-        let tally = Arc::new(Tally::new());
-        let (gate, counting) = (Arc::downgrade(&gateway.gate), tally.clone());
+        let calls = Arc::new(CallMetrics::new());
+        let gate = Arc::downgrade(&gateway.gate);
+        let counting = calls.clone();
         gateway.gate.on_call_ended(move |record| {
             let Some(snapshot) = gate.upgrade().map(|gate| gate.snapshot()) else { return };
             counting.count(record, snapshot.catalog().get(&record.tool).map(|tool| tool.id()));
         });
-        Self { gateway, tally }
+        Self { gateway, calls }
     }
 
     pub(crate) async fn scrape(&self) -> String {
         let mut registry = Registry::with_prefix("toolcrib");
         registry.register("build", "This program", Info::new([("version", crate::VERSION)]));
-        self.tally.register(&mut registry);
+        self.calls.register(&mut registry);
         self.sources(&mut registry);
         self.store(&mut registry).await;
         let mut text = String::new();
@@ -56,34 +57,31 @@ impl Metrics {
         let tools = Family::<_, Gauge>::default();
         let unreviewed = Family::<_, Gauge>::default();
         for source in self.gateway.sources.all() {
-            let (name, health) = (("source", source.plan().settings.name.clone()), source.health());
-            for (state, holds) in [
+            let name = ("source", source.plan().settings.name.clone());
+            let health = source.health();
+            for (state, is_current) in [
                 ("idle", health == Health::Idle),
                 ("starting", health == Health::Starting),
                 ("ready", health == Health::Ready),
                 ("failed", matches!(health, Health::Failed(_))),
                 ("disabled", health == Health::Disabled),
             ] {
-                states
-                    .get_or_create(&[name.clone(), ("state", state.to_owned())])
-                    .set(holds.into());
+                let labels = [name.clone(), ("state", state.to_owned())];
+                states.get_or_create(&labels).set(is_current.into());
             }
-            let (name, listed) = ([name], source.tools());
-            tools.get_or_create(&name).set(number(listed.len()));
-            unreviewed.get_or_create(&name).set(number(source.unreviewed().len()));
+            let labels = [name];
+            tools.get_or_create(&labels).set(number(source.tools().len()));
+            unreviewed.get_or_create(&labels).set(number(source.unreviewed().len()));
         }
         registry.register("source_state", "1 for the state that a source is in", states);
         registry.register("source_tools", "The tools that a source has", tools);
-        registry.register(
-            "source_unreviewed_tools",
-            "Its tools, prompts and instructions that await review",
-            unreviewed,
-        );
+        let help = "Its tools, prompts and instructions that await review";
+        registry.register("source_unreviewed_tools", help, unreviewed);
     }
 
     /// A count that is not known is left out, since 0 would say that nobody waits.
     async fn store(&self, registry: &mut Registry) {
-        let pending = in_time(self.gateway.database.count_pending()).await;
+        let pending = with_timeout(self.gateway.database.count_pending()).await;
         let is_up = pending.is_some() && self.gateway.store_health().is_ok();
         registry.register("store_up", "1 while the store works", ConstGauge::new(i64::from(is_up)));
         if let Some(pending) = pending {
@@ -93,8 +91,8 @@ impl Metrics {
     }
 }
 
-async fn in_time(count: impl Future<Output = Result<i64, StoreError>>) -> Option<i64> {
-    timeout(STORE_PATIENCE, count).await.ok()?.ok()
+async fn with_timeout(count: impl Future<Output = Result<i64, StoreError>>) -> Option<i64> {
+    timeout(STORE_TIMEOUT, count).await.ok()?.ok()
 }
 
 fn number(count: usize) -> i64 {
@@ -109,6 +107,9 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_scrape_waits_2_seconds_for_the_count_of_approvals() {
-        assert_eq!(timed(in_time(std::future::pending())).await, (Duration::from_secs(2), None));
+        assert_eq!(
+            timed(with_timeout(std::future::pending())).await,
+            (Duration::from_secs(2), None)
+        );
     }
 }

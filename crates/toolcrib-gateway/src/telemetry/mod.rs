@@ -1,8 +1,8 @@
 //! What a gateway tells the systems that watch it: metrics and traces. Neither holds a
 //! call's arguments or its result.
 
+mod calls;
 mod metrics;
-mod tally;
 mod traces;
 
 pub(crate) use metrics::Metrics;

@@ -24,31 +24,33 @@ pub const ENDPOINT_VARIABLES: [&str; 2] =
 const PROTOCOL_VARIABLES: [&str; 2] =
     ["OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "OTEL_EXPORTER_OTLP_PROTOCOL"];
 
-const EXPORT_DEADLINE: Duration = Duration::from_secs(10);
+const EXPORT_TIMEOUT: Duration = Duration::from_secs(10);
 /// For the last spans, when the gateway stops.
-const FLUSH_DEADLINE: Duration = Duration::from_secs(3);
-const LARGEST_ANSWER: usize = 1 << 20;
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(3);
+const MAX_RESPONSE_BYTES: usize = 1 << 20;
 
 pub struct Traces(SdkTracerProvider);
 
 impl Traces {
     /// `None` if the environment asks for none.
     pub fn start() -> Result<Option<Self>, Problem> {
-        let says = |name, word| variable(&[name]).is_some_and(|it| it.eq_ignore_ascii_case(word));
+        let says =
+            |name, word| variable(&[name]).is_some_and(|value| value.eq_ignore_ascii_case(word));
         let is_off = says("OTEL_SDK_DISABLED", "true") || says("OTEL_TRACES_EXPORTER", "none");
         let Some(endpoint) = variable(&ENDPOINT_VARIABLES).filter(|_| !is_off) else {
             return Ok(None);
         };
         parse_url(&endpoint).map_err(|problem| problem.about("the OTLP endpoint"))?;
-        if let Some(protocol) = variable(&PROTOCOL_VARIABLES).filter(|it| it != "http/protobuf") {
+        if let Some(protocol) = variable(&PROTOCOL_VARIABLES).filter(|name| name != "http/protobuf")
+        {
             return Err(Problem::new(format!("the OTLP protocol `{protocol}` is not supported"))
                 .hint("choose http/protobuf, for which collectors listen on port 4318"));
         }
-        Self::through(Courier::new()).map(Some)
+        Self::with_client(ExportClient::new()).map(Some)
     }
 
-    fn through(courier: impl HttpClient + 'static) -> Result<Self, Problem> {
-        let exporter = SpanExporter::builder().with_http().with_http_client(courier).build();
+    fn with_client(client: impl HttpClient + 'static) -> Result<Self, Problem> {
+        let exporter = SpanExporter::builder().with_http().with_http_client(client).build();
         let exporter = exporter.map_err(|error| Problem::new(error.to_string()))?;
 
         // Each overrides those before it.
@@ -69,7 +71,7 @@ impl Traces {
 
     /// Sends the spans that are still queued.
     pub async fn close(self) {
-        blocking(move || drop(self.0.shutdown_with_timeout(FLUSH_DEADLINE))).await;
+        blocking(move || drop(self.0.shutdown_with_timeout(FLUSH_TIMEOUT))).await;
     }
 }
 
@@ -80,24 +82,24 @@ fn variable(names: &[&str]) -> Option<String> {
 
 /// The SDK exports from a thread of its own, which has no runtime.
 #[derive(Debug)]
-struct Courier {
+struct ExportClient {
     runtime: Handle,
     /// An outage is logged once.
     is_failing: AtomicBool,
 }
 
-impl Courier {
+impl ExportClient {
     fn new() -> Self {
         Self { runtime: Handle::current(), is_failing: AtomicBool::new(false) }
     }
 }
 
 #[async_trait]
-impl HttpClient for Courier {
+impl HttpClient for ExportClient {
     async fn send_bytes(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
         let sending = self.runtime.spawn(async {
             let sent =
-                timeout(EXPORT_DEADLINE, toolcrib_http::fetch(request, LARGEST_ANSWER)).await;
+                timeout(EXPORT_TIMEOUT, toolcrib_http::fetch(request, MAX_RESPONSE_BYTES)).await;
             sent.map_err(|_| "no answer in time".to_owned())?.map_err(|error| error.to_string())
         });
         let sent = sending.await?;
@@ -141,7 +143,7 @@ mod tests {
     #[tokio::test]
     async fn at_most_2048_spans_wait_for_the_collector() {
         let (collector, mut exports) = mpsc::unbounded_channel();
-        let traces = Traces::through(Collector(collector)).unwrap();
+        let traces = Traces::with_client(Collector(collector)).unwrap();
         let make = |count| (0..count).for_each(|_| drop(traces.tracer().start("a span's name")));
         make(512);
         let under_way = exports.recv().await.unwrap();
@@ -161,7 +163,7 @@ mod tests {
     async fn an_export_has_10_seconds() {
         let (url, _listener) = silent_server().await;
         let request = Request::post(url).body(Bytes::new()).unwrap();
-        let (time, sent) = timed(Courier::new().send_bytes(request)).await;
+        let (time, sent) = timed(ExportClient::new().send_bytes(request)).await;
         assert_eq!(sent.unwrap_err().to_string(), "no answer in time");
         assert_eq!(time, Duration::from_secs(10));
     }
@@ -170,7 +172,7 @@ mod tests {
     #[tokio::test]
     async fn the_last_spans_have_3_seconds() {
         let (collector, mut unanswered) = mpsc::unbounded_channel();
-        let traces = Traces::through(Collector(collector)).unwrap();
+        let traces = Traces::with_client(Collector(collector)).unwrap();
         drop(traces.tracer().start("a span's name"));
         let (time, ()) = timed(traces.close()).await;
         assert!((3..5).contains(&time.as_secs()), "{time:?}");

@@ -1,4 +1,4 @@
-//! A client of the config, as the MCP server asks about it.
+//! Presents a configured client to the MCP server as an [`Agent`].
 
 use std::sync::Arc;
 
@@ -6,53 +6,54 @@ use async_trait::async_trait;
 use toolcrib_engine::{Caller, ClientAccess, Gate, Snapshot};
 use toolcrib_serve::{Agent, ClientListing, EnabledToolsets, Toolset as ListedToolset};
 
-use super::callers::Vouched;
+use super::provider_token::ProviderToken;
 use crate::runtime::{Gateway, pending_message};
 
-pub(super) struct Configured {
+pub(super) struct ConfiguredAgent {
     gateway: Arc<Gateway>,
     name: Arc<str>,
     subject: Option<Arc<str>>,
     principal: Arc<str>,
-    pub vouched: Option<Vouched>,
+    pub token: Option<ProviderToken>,
 }
 
-/// No client's name has one.
-const BEFORE_SUBJECT: char = ' ';
+/// Separates client and subject in a principal. No client's name has a space.
+const SUBJECT_SEPARATOR: char = ' ';
 
 /// The client of an [`Caller::principal`].
 pub(super) fn client_of(principal: &str) -> &str {
-    principal.split_once(BEFORE_SUBJECT).map_or(principal, |(client, _)| client)
+    principal.split_once(SUBJECT_SEPARATOR).map_or(principal, |(client, _)| client)
 }
 
-impl Configured {
+impl ConfiguredAgent {
     pub(super) fn new(
         gateway: Arc<Gateway>,
         name: Arc<str>,
         subject: Option<Arc<str>>,
-        vouched: Option<Vouched>,
+        token: Option<ProviderToken>,
     ) -> Self {
         let principal = match &subject {
-            Some(subject) => format!("{name}{BEFORE_SUBJECT}{subject}").into(),
+            Some(subject) => format!("{name}{SUBJECT_SEPARATOR}{subject}").into(),
             None => name.clone(),
         };
-        Self { gateway, name, subject, principal, vouched }
+        Self { gateway, name, subject, principal, token }
     }
 }
 
-impl Caller for Configured {
+impl Caller for ConfiguredAgent {
     fn principal(&self) -> &str {
         &self.principal
     }
 
     fn access(&self, snapshot: &Snapshot) -> Option<ClientAccess> {
-        let still_is = self.vouched.as_ref().is_none_or(|it| it.holds(&self.gateway.setup()));
-        snapshot.access(&self.name).filter(|_| still_is).cloned()
+        let is_valid =
+            self.token.as_ref().is_none_or(|token| token.is_valid(&self.gateway.setup()));
+        snapshot.access(&self.name).filter(|_| is_valid).cloned()
     }
 }
 
 #[async_trait]
-impl Agent for Configured {
+impl Agent for ConfiguredAgent {
     fn name(&self) -> Arc<str> {
         self.name.clone()
     }
@@ -66,24 +67,16 @@ impl Agent for Configured {
     }
 
     fn listing(&self) -> Arc<ClientListing> {
-        self.gateway
-            .setup()
-            .listings
-            .get(&self.name)
-            .map(|(listing, _)| listing.clone())
-            .unwrap_or_default()
+        let setup = self.gateway.setup();
+        setup.listings.get(&self.name).map(|(listing, _)| listing.clone()).unwrap_or_default()
     }
 
     fn active(&self) -> Arc<EnabledToolsets> {
-        if let Some(vouched) = &self.vouched {
-            return vouched.active(&self.principal);
+        if let Some(token) = &self.token {
+            return token.active(&self.principal);
         }
-        self.gateway
-            .setup()
-            .listings
-            .get(&self.name)
-            .map(|(_, active)| active.clone())
-            .unwrap_or_default()
+        let setup = self.gateway.setup();
+        setup.listings.get(&self.name).map(|(_, active)| active.clone()).unwrap_or_default()
     }
 
     /// A toolset can draw on any source, and is usable without those that have failed.

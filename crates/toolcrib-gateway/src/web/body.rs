@@ -8,24 +8,21 @@ use bytes::Bytes;
 use http::StatusCode;
 use tokio::time::timeout;
 
-const DEADLINE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
-/// A body that is announced as larger than `largest` bytes is refused unread.
-pub(super) async fn read(request: Request, largest: usize) -> Result<Bytes, (StatusCode, String)> {
+/// A body that is announced as larger than `limit` bytes is refused unread.
+pub(super) async fn read(request: Request, limit: usize) -> Result<Bytes, (StatusCode, String)> {
     let large = || {
-        let why = format!("the request is larger than {} MiB, or was cut off", largest >> 20);
+        let why = format!("the request is larger than {} MiB, or was cut off", limit >> 20);
         (StatusCode::PAYLOAD_TOO_LARGE, why)
     };
-    if request.body().size_hint().lower() > largest as u64 {
+    if request.body().size_hint().lower() > limit as u64 {
         return Err(large());
     }
-    let slow = |_| {
-        (StatusCode::REQUEST_TIMEOUT, format!("the request did not arrive within {DEADLINE:?}"))
-    };
-    timeout(DEADLINE, to_bytes(request.into_body(), largest))
-        .await
-        .map_err(slow)?
-        .map_err(|_| large())
+    let slow =
+        |_| (StatusCode::REQUEST_TIMEOUT, format!("the request did not arrive within {TIMEOUT:?}"));
+    let read = timeout(TIMEOUT, to_bytes(request.into_body(), limit)).await;
+    read.map_err(slow)?.map_err(|_| large())
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Serves the entrances until told to stop, and passes the gateway's changes on to agents.
+//! Accepts connections until shutdown, and notifies agents of the gateway's changes.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use toolcrib_mcp::ListKind;
 use toolcrib_serve::listener;
 
 use super::agents::client_of;
-use super::{Entrances, Ports, Shared};
+use super::{AppState, Ports, Server};
 use crate::runtime::{Gateway, Notice};
 use crate::telemetry::Metrics;
 
@@ -28,24 +28,24 @@ pub fn serve(
     let on_loopback = ports.listener.local_addr().is_ok_and(|address| address.ip().is_loopback());
     let notices = gateway.notices();
     let metrics = Arc::new(Metrics::start(gateway.clone()));
-    let shared = Shared { gateway, metrics, started: Instant::now(), stopping: stopping.clone() };
-    let entrances = Arc::new(Entrances::new(shared, sealing_key, tracer, on_loopback));
+    let state = AppState { gateway, metrics, started: Instant::now(), stopping: stopping.clone() };
+    let server = Arc::new(Server::new(state, sealing_key, tracer, on_loopback));
     async move {
-        let gate = &entrances.gateway.gate;
-        let serving = accept(ports, entrances.clone(), stopping.clone());
-        let winding_down = async {
-            stopping.run_until_cancelled(tell_agents(notices, &entrances)).await;
-            entrances.mcp.shutdown();
+        let gate = &server.gateway.gate;
+        let serving = accept(ports, server.clone(), stopping.clone());
+        let shutdown = async {
+            stopping.run_until_cancelled(notify_agents(notices, &server)).await;
+            server.mcp.shutdown();
             gate.approvals().release_held();
             tokio::time::Instant::now() + listener::DRAIN_TIMEOUT
         };
-        let ((), deadline) = tokio::join!(serving, winding_down);
+        let ((), deadline) = tokio::join!(serving, shutdown);
         let _ = timeout_at(deadline, gate.drain()).await;
     }
 }
 
-async fn accept(ports: Ports, entrances: Arc<Entrances>, stopping: CancellationToken) {
-    let answer = move |request| entrances.clone().enter(request);
+async fn accept(ports: Ports, server: Arc<Server>, stopping: CancellationToken) {
+    let answer = move |request| server.clone().handle(request);
     let Some((tls, commands)) = ports.secured else {
         return listener::serve(ports.listener, stopping, answer).await;
     };
@@ -60,15 +60,15 @@ async fn accept(ports: Ports, entrances: Arc<Entrances>, stopping: CancellationT
     );
 }
 
-async fn tell_agents(mut notices: Receiver<Notice>, entrances: &Entrances) {
-    let mcp = &entrances.mcp;
+async fn notify_agents(mut notices: Receiver<Notice>, server: &Server) {
+    let mcp = &server.mcp;
     // A client has a principal for each of its subjects.
-    let principals = |is_meant: &dyn Fn(&str) -> bool| {
+    let principals = |matches: &dyn Fn(&str) -> bool| {
         let mut all = mcp.principals();
-        all.retain(|principal| is_meant(client_of(principal)));
+        all.retain(|principal| matches(client_of(principal)));
         all
     };
-    let tell = |principals: Vec<String>, kind| {
+    let notify = |principals: Vec<String>, kind| {
         for principal in principals {
             mcp.list_changed(&principal, kind);
         }
@@ -77,17 +77,17 @@ async fn tell_agents(mut notices: Receiver<Notice>, entrances: &Entrances) {
         match notices.recv().await {
             Ok(Notice::ListsChanged(kind, clients)) => {
                 let clients: HashSet<&str> = clients.iter().map(AsRef::as_ref).collect();
-                tell(principals(&|it| clients.contains(it)), kind);
+                notify(principals(&|name| clients.contains(name)), kind);
             }
             Ok(Notice::Revoked(client)) => {
-                for principal in principals(&|it| *it == *client) {
+                for principal in principals(&|name| *name == *client) {
                     mcp.disconnect(&principal);
                 }
             }
             Ok(Notice::Changed(_)) => {}
             Err(RecvError::Lagged(_)) => {
                 for kind in ListKind::ALL {
-                    tell(mcp.principals(), kind);
+                    notify(mcp.principals(), kind);
                 }
             }
             Err(RecvError::Closed) => return,

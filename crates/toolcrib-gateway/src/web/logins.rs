@@ -1,5 +1,5 @@
-//! What an authorization server sees of the gateway. Neither route takes a token: the callback's
-//! `state` is its credential.
+//! The OAuth callback and the client metadata document. Neither takes a token: the callback is
+//! authenticated by its `state`.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,25 +13,25 @@ use http::{StatusCode, Uri};
 use tokio::time::{sleep, timeout};
 use toolcrib_engine::Problem;
 
-use super::{Shared, json_response, refusal};
+use super::{AppState, json_response, refusal};
 use crate::admin::Context;
-use crate::admin::logins::Finish;
+use crate::admin::sources::logins::Finish;
 use crate::auth::Operator;
 use crate::auth::oauth::Callback;
 use crate::login::{Attempt, CALLBACK_PATH, DOCUMENT_PATH, Login, client_document};
 use crate::runtime::{Gateway, links};
 
-/// A browser can be back before this node has heard that another began the login.
-const NEWS_PATIENCE: Duration = Duration::from_secs(3);
-const NEWS_RETRY: Duration = Duration::from_millis(100);
+/// With several nodes, the callback can arrive before this node has loaded the login attempt.
+const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(3);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
-pub(super) fn routes() -> Router<Shared> {
+pub(super) fn routes() -> Router<AppState> {
     Router::new().route(CALLBACK_PATH, get(callback)).route(DOCUMENT_PATH, get(document))
 }
 
-async fn callback(State(Shared { gateway, .. }): State<Shared>, url: Uri) -> Response {
+async fn callback(State(AppState { gateway, .. }): State<AppState>, url: Uri) -> Response {
     let query = url.query().unwrap_or_default();
-    let Some((login, attempt)) = awaiting(&gateway, query).await else {
+    let Some((login, attempt)) = pending_attempt(&gateway, query).await else {
         return login_page(Err(&Problem::new("no login is waiting for this answer")));
     };
     let name = &login.source;
@@ -47,23 +47,24 @@ async fn callback(State(Shared { gateway, .. }): State<Shared>, url: Uri) -> Res
     login_page(finished.map_err(Problem::from).as_ref().map(|_| name.as_str()))
 }
 
-/// Looks only in memory, so that a stranger's request costs the store nothing.
-async fn awaiting(gateway: &Gateway, query: &str) -> Option<(Arc<Login>, Attempt)> {
+/// Reads only from memory, so that unauthenticated requests put no load on the store.
+async fn pending_attempt(gateway: &Gateway, query: &str) -> Option<(Arc<Login>, Attempt)> {
     let callback = Callback::parse(query);
-    let answered = |it: &Arc<Login>| Some((it.clone(), it.stored.attempt_for(&callback)?.clone()));
-    once_heard_of(|| gateway.setup().logins.values().find_map(answered)).await
+    let answered =
+        |login: &Arc<Login>| Some((login.clone(), login.stored.attempt_for(&callback)?.clone()));
+    poll(|| gateway.setup().logins.values().find_map(answered)).await
 }
 
-async fn once_heard_of<T>(look: impl Fn() -> Option<T>) -> Option<T> {
+async fn poll<T>(look: impl Fn() -> Option<T>) -> Option<T> {
     let looking = async {
         loop {
             if let Some(found) = look() {
                 return found;
             }
-            sleep(NEWS_RETRY).await;
+            sleep(POLL_INTERVAL).await;
         }
     };
-    timeout(NEWS_PATIENCE, looking).await.ok()
+    timeout(ATTEMPT_TIMEOUT, looking).await.ok()
 }
 
 /// What a browser is told at the end of a login to this source. Plain text, since it can quote an
@@ -81,7 +82,7 @@ pub fn login_page(outcome: Result<&str, &Problem>) -> Response {
     (status, headers, format!("toolcrib\n\n{text}\n")).into_response()
 }
 
-async fn document(State(Shared { gateway, .. }): State<Shared>) -> Response {
+async fn document(State(AppState { gateway, .. }): State<AppState>) -> Response {
     match links::base_url(&gateway).filter(|url| url.starts_with("https://")) {
         Some(url) => json_response(StatusCode::OK, client_document(&url).to_string()),
         None => refusal(StatusCode::NOT_FOUND, "only a gateway with an https:// URL has this"),
@@ -99,7 +100,7 @@ mod tests {
         for (delay_ms, expected) in [(3000, Some(())), (3001, None)] {
             let heard = tokio::time::Instant::now() + Duration::from_millis(delay_ms);
             let look = || (tokio::time::Instant::now() >= heard).then_some(());
-            assert_eq!(timed(once_heard_of(look)).await, (Duration::from_secs(3), expected));
+            assert_eq!(timed(poll(look)).await, (Duration::from_secs(3), expected));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The gateway's entrances over HTTP: `/mcp` for agents, and the rest for operators.
+//! The gateway's HTTP server: `/mcp` for agents, and the other routes for operators.
 
 mod agents;
 mod body;
@@ -8,6 +8,7 @@ mod listener;
 mod logins;
 mod ports;
 mod probes;
+mod provider_token;
 mod resource;
 mod rpc;
 mod socket;
@@ -37,7 +38,7 @@ use toolcrib_serve::responses::{health, json_response, refusal, unauthorized};
 use toolcrib_serve::{Disallowed, GateService};
 use tower_service::Service;
 
-use self::callers::Enabled;
+use self::provider_token::EnabledByPrincipal;
 use self::traced::{Caller, Traced};
 use crate::admin::Context;
 use crate::auth::bearer;
@@ -46,40 +47,40 @@ use crate::telemetry::Metrics;
 
 /// What the operators' routes share.
 #[derive(Clone)]
-struct Shared {
+struct AppState {
     gateway: Arc<Gateway>,
     metrics: Arc<Metrics>,
     started: Instant,
     stopping: CancellationToken,
 }
 
-impl Shared {
+impl AppState {
     /// The operator whose own token a request carries. A console's session does not count.
     fn context(&self, headers: &HeaderMap) -> Option<Context> {
-        let operator = self.gateway.setup().holders.operators.get(&bearer(headers)?)?.clone();
+        let operator = self.gateway.setup().tokens.operators.get(&bearer(headers)?)?.clone();
         Some(Context { gateway: self.gateway.clone(), operator })
     }
 }
 
 /// Checks each request's `Host` and `Origin`, and sends it to its route.
-struct Entrances {
+struct Server {
     gateway: Arc<Gateway>,
     mcp: Endpoint<Traced>,
-    enabled: Arc<Enabled>,
-    operators: Router,
+    enabled: Arc<EnabledByPrincipal>,
+    router: Router,
     on_loopback: bool,
     is_traced: bool,
 }
 
-impl Entrances {
+impl Server {
     fn new(
-        shared: Shared,
+        state: AppState,
         sealing_key: [u8; 32],
         tracer: Option<SdkTracer>,
         on_loopback: bool,
     ) -> Self {
-        let gateway = shared.gateway.clone();
-        let operators = Router::new()
+        let gateway = state.gateway.clone();
+        let router = Router::new()
             .route("/healthz", get(health))
             .route("/readyz", get(probes::ready))
             .route("/metrics", get(probes::metrics))
@@ -92,13 +93,13 @@ impl Entrances {
             .fallback(async || {
                 refusal(StatusCode::NOT_FOUND, "nothing is here; agents connect to /mcp")
             })
-            .with_state(shared);
+            .with_state(state);
         let is_traced = tracer.is_some();
         let mcp = Endpoint::new(Traced { agents: GateService::new(sealing_key), tracer });
-        Self { gateway, mcp, enabled: Arc::default(), operators, on_loopback, is_traced }
+        Self { gateway, mcp, enabled: Arc::default(), router, on_loopback, is_traced }
     }
 
-    async fn enter(self: Arc<Self>, request: Request<Incoming>) -> Result<Response, Infallible> {
+    async fn handle(self: Arc<Self>, request: Request<Incoming>) -> Result<Response, Infallible> {
         let setup = self.gateway.setup();
         if let Some(header) = setup.host_check.refusal(request.headers(), self.on_loopback) {
             let why = match header {
@@ -111,9 +112,9 @@ impl Entrances {
             };
             return Ok(refusal(StatusCode::FORBIDDEN, why));
         }
-        // Every call comes this way, so it does not go through the router.
+        // `/mcp` is the hot path, so it bypasses the router.
         if !matches!(request.uri().path(), "/mcp" | "/mcp/") {
-            return Box::pin(self.operators.clone().call(request)).await;
+            return Box::pin(self.router.clone().call(request)).await;
         }
         let agent = match self.caller(&setup, request.headers()).await {
             Ok(agent) => Arc::new(agent),

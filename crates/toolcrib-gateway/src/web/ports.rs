@@ -12,10 +12,10 @@ use super::tls::Tls;
 
 pub struct Ports {
     pub(super) listener: TcpListener,
-    /// A certificate names the gateway as others know it, and its issuer may be unknown here. So
-    /// with TLS, this machine's commands get a plain port of their own, on loopback.
+    /// With TLS, local commands get a plain port on loopback: the certificate may not be valid for
+    /// that address, or its issuer not trusted here.
     pub(super) secured: Option<(Arc<Tls>, TcpListener)>,
-    /// That of `listen`, as this machine reaches it.
+    /// The URL of `listen`, as seen from this machine.
     pub url: String,
     /// Where this machine's commands call.
     pub command_url: String,
@@ -24,7 +24,8 @@ pub struct Ports {
 impl Ports {
     /// The address and the certificate that the settings ask for, if a gateway may serve with them.
     pub fn plan(server: &ServerSpec, home: &Home) -> Result<(SocketAddr, Option<Tls>), Problem> {
-        let (wanted, tls) = (server.address()?, Tls::load(server, home)?);
+        let wanted = server.address()?;
+        let tls = Tls::load(server, home)?;
         if tls.is_none() && !wanted.ip().is_loopback() && !server.allow_plain_http {
             return Err(Problem::new(format!(
                 "{wanted} can be reached from other machines, and tokens would travel unencrypted"

@@ -9,25 +9,25 @@ use http::StatusCode;
 use http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use serde_json::json;
 
-use super::{Shared, json_response, refusal, unauthorized};
-use crate::auth::oidc::{Denial, Identity};
+use super::{AppState, json_response, refusal, unauthorized};
+use crate::auth::oidc::{AuthError, Identity};
 use crate::runtime::{Gateway, links};
 
 const METADATA: &str = "/.well-known/oauth-protected-resource";
 
-pub(super) fn routes() -> Router<Shared> {
+pub(super) fn routes() -> Router<AppState> {
     // What follows is the path of `/mcp` as clients see it, which a proxy may have made longer.
     Router::new()
         .route(METADATA, get(metadata))
         .route(&format!("{METADATA}/{{*path}}"), get(metadata))
 }
 
-/// What names this gateway to the provider.
+/// The resource URL, which is the default audience of tokens.
 pub(super) fn url(gateway: &Gateway) -> String {
     format!("{}/mcp", links::base_url(gateway).unwrap_or_default())
 }
 
-async fn metadata(State(Shared { gateway, .. }): State<Shared>) -> Response {
+async fn metadata(State(AppState { gateway, .. }): State<AppState>) -> Response {
     let setup = gateway.setup();
     let Some(Identity { spec, .. }) = setup.identity.as_deref() else {
         return refusal(StatusCode::NOT_FOUND, "this gateway has no identity provider");
@@ -44,36 +44,36 @@ async fn metadata(State(Shared { gateway, .. }): State<Shared>) -> Response {
     json_response(StatusCode::OK, document.to_string())
 }
 
-/// The answer to a request that is no client's. `denial` is absent if it had no token at all.
+/// The response to a request that failed authentication. `error` is `None` if it had no token.
 pub(super) fn challenge(
     gateway: &Gateway,
     identity: Option<&Identity>,
-    denial: Option<Denial>,
+    error: Option<AuthError>,
 ) -> Response {
     let Some(identity) = identity else {
         return unauthorized("a client's token, from `toolcrib client add`");
     };
-    let (status, error) = match &denial {
+    let (status, code) = match &error {
         None => (StatusCode::UNAUTHORIZED, None),
-        Some(Denial::Invalid(_)) => (StatusCode::UNAUTHORIZED, Some("invalid_token")),
-        Some(Denial::LacksScope) => (StatusCode::FORBIDDEN, Some("insufficient_scope")),
+        Some(AuthError::Invalid(_)) => (StatusCode::UNAUTHORIZED, Some("invalid_token")),
+        Some(AuthError::InsufficientScope) => (StatusCode::FORBIDDEN, Some("insufficient_scope")),
         // Neither has a challenge, since signing in again would not help.
-        Some(Denial::Unwelcome(why)) => return refusal(StatusCode::FORBIDDEN, why),
-        Some(outage @ Denial::Unavailable) => {
+        Some(AuthError::Forbidden(why)) => return refusal(StatusCode::FORBIDDEN, why),
+        Some(outage @ AuthError::Unavailable) => {
             let refusal = refusal(StatusCode::SERVICE_UNAVAILABLE, &outage.to_string());
             return ([(RETRY_AFTER, "10")], refusal).into_response();
         }
     };
     let metadata = format!("{}{METADATA}/mcp", links::base_url(gateway).unwrap_or_default());
-    let scope = Some(identity.spec.required_scopes.join(" ")).filter(|it| !it.is_empty());
+    let scope = Some(identity.spec.required_scopes.join(" ")).filter(|scope| !scope.is_empty());
     let parameters =
-        [("error", error), ("resource_metadata", Some(&metadata)), ("scope", scope.as_deref())];
+        [("error", code), ("resource_metadata", Some(&metadata)), ("scope", scope.as_deref())];
     let present =
         parameters.iter().filter_map(|(key, value)| Some(format!("{key}=\"{}\"", (*value)?)));
     let challenge = format!("Bearer {}", present.collect::<Vec<_>>().join(", "));
-    let message = denial.map_or_else(
+    let message = error.map_or_else(
         || format!("sign in at {}, or send a client's token", identity.spec.issuer),
-        |denial| denial.to_string(),
+        |error| error.to_string(),
     );
     ([(WWW_AUTHENTICATE, challenge)], refusal(status, &message)).into_response()
 }

@@ -5,23 +5,23 @@ use axum::response::{IntoResponse, Response};
 use http::StatusCode;
 use toolcrib_json::{Json, Kind, Object};
 
-use super::{Shared, body, json_response, refusal, unauthorized};
+use super::{AppState, body, json_response, refusal, unauthorized};
 use crate::admin::{self, AdminError, Code, Context};
 use crate::auth::bearer;
 
-const LARGEST_BODY: usize = 16 << 20;
-const LARGEST_BATCH: usize = 256;
+const MAX_BODY_BYTES: usize = 16 << 20;
+const MAX_BATCH: usize = 256;
 const PARSE_ERROR: i64 = -32700;
 
-pub(super) async fn answer(State(shared): State<Shared>, request: Request) -> Response {
-    // A session will do, since the console sends here what is too large for its socket.
-    let Some(operator) = bearer(request.headers())
-        .and_then(|it| shared.gateway.setup().operator(&shared.gateway.sessions, it))
-    else {
+pub(super) async fn answer(State(state): State<AppState>, request: Request) -> Response {
+    // Sessions are accepted too, since the console posts here what is too large for its socket.
+    let gateway = &state.gateway;
+    let operator = |token| gateway.setup().operator(&gateway.sessions, token);
+    let Some(operator) = bearer(request.headers()).and_then(operator) else {
         return unauthorized("an operator's token, such as the one in admin.token");
     };
-    let context = Context { gateway: shared.gateway, operator };
-    let body = match body::read(request, LARGEST_BODY).await {
+    let context = Context { gateway: state.gateway, operator };
+    let body = match body::read(request, MAX_BODY_BYTES).await {
         Ok(body) => body,
         Err((status, why)) => return refusal(status, &why),
     };
@@ -34,16 +34,14 @@ pub(super) async fn answer(State(shared): State<Shared>, request: Request) -> Re
             Some(failure(Json::NULL, PARSE_ERROR, &error))
         }
     };
-    reply.map_or_else(
-        || StatusCode::NO_CONTENT.into_response(),
-        |it| json_response(StatusCode::OK, it.into_bytes()),
-    )
+    let Some(reply) = reply else { return StatusCode::NO_CONTENT.into_response() };
+    json_response(StatusCode::OK, reply.into_bytes())
 }
 
 async fn batch(context: &Context, batch: &Json) -> Option<Json> {
     let messages = batch.items().unwrap_or_default();
-    if !(1..=LARGEST_BATCH).contains(&messages.len()) {
-        return Some(invalid(Json::NULL, &format!("a batch holds 1 to {LARGEST_BATCH} requests")));
+    if !(1..=MAX_BATCH).contains(&messages.len()) {
+        return Some(invalid(Json::NULL, &format!("a batch holds 1 to {MAX_BATCH} requests")));
     }
     let mut replies = Vec::new();
     for message in &messages {
@@ -62,10 +60,8 @@ async fn single(context: &Context, message: &Json) -> Option<Json> {
     }
     let (Some("2.0"), Some(method)) = (message.text("jsonrpc").as_deref(), message.text("method"))
     else {
-        return Some(invalid(
-            id.unwrap_or(Json::NULL),
-            "a request needs `\"jsonrpc\": \"2.0\"` and a `method`",
-        ));
+        let message = "a request needs `\"jsonrpc\": \"2.0\"` and a `method`";
+        return Some(invalid(id.unwrap_or(Json::NULL), message));
     };
     let outcome = admin::dispatch(context, &method, message.get("params")).await;
     Some(match outcome {

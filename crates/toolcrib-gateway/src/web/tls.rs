@@ -18,13 +18,13 @@ use toolcrib_engine::{Problem, blocking};
 use toolcrib_state::config::ServerSpec;
 use toolcrib_state::home::{Home, disk};
 
-/// Reading them is cheap, and works through the links that certbot and Kubernetes swap.
-const LOOK: Duration = Duration::from_secs(1);
-const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(10);
+/// The files are polled, which is cheap and follows the symlinks that certbot and Kubernetes swap.
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const NOT_TLS: &str = "HTTP/1.1 400 Bad Request\r\ncontent-length: 27\r\nconnection: close\r\n\r\n\
     Use https:// on this port.\n";
 /// The most that is read of a request that gets [`NOT_TLS`].
-const LONGEST_PLAIN_REQUEST: u64 = 1 << 16;
+const MAX_PLAIN_REQUEST_BYTES: u64 = 1 << 16;
 
 pub struct Tls {
     files: Files,
@@ -65,21 +65,21 @@ impl Tls {
                 stream.write_all(NOT_TLS.as_bytes()).await.ok()?;
                 stream.shutdown().await.ok()?;
                 // Closing with the request unread would reset the connection, answer and all.
-                stream.take(LONGEST_PLAIN_REQUEST).read_to_end(&mut Vec::new()).await.ok()?;
+                stream.take(MAX_PLAIN_REQUEST_BYTES).read_to_end(&mut Vec::new()).await.ok()?;
                 return None;
             }
             TlsAcceptor::from(self.config.load_full()).accept(stream).await.ok()
         };
-        timeout(HANDSHAKE_DEADLINE, handshake).await.ok()?
+        timeout(HANDSHAKE_TIMEOUT, handshake).await.ok()?
     }
 
-    /// Runs until it is dropped. A change counts once it has stayed the same for one look, since
-    /// the two files are not written at once. Open connections are left as they are.
+    /// Runs until it is dropped. A change is loaded once two polls agree, since the two files are
+    /// not written together. Open connections are not affected.
     pub(super) async fn follow_renewals(&self) {
         let mut tried = Ok(self.first.clone());
         let mut seen = tried.clone();
         loop {
-            sleep(LOOK).await;
+            sleep(POLL_INTERVAL).await;
             let files = self.files.clone();
             let now = blocking(move || files.read()).await;
             if now == seen && now != tried {

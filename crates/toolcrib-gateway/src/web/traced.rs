@@ -19,7 +19,7 @@ use toolcrib_serve::{Agent, GateService};
 
 const CONTEXT_KEYS: [&str; 2] = ["traceparent", "tracestate"];
 /// A caller can send anything as a method's or a tool's name.
-const LONGEST_NAME: usize = 128;
+const MAX_NAME_BYTES: usize = 128;
 
 pub(super) struct Traced {
     pub agents: GateService,
@@ -50,7 +50,7 @@ impl Caller {
     /// Named as OpenTelemetry's conventions for MCP have it.
     fn span(&self, request: &Request) -> SpanBuilder {
         let snapshot = self.agent.gate().snapshot();
-        let shown = |name: &str| truncate(&snapshot.mask().text(name), LONGEST_NAME).to_owned();
+        let shown = |name: &str| truncate(&snapshot.mask().text(name), MAX_NAME_BYTES).to_owned();
         let mut name = shown(&request.method);
         let mut attributes = vec![
             KeyValue::new("mcp.method.name", name.clone()),
@@ -125,7 +125,7 @@ fn begin(tracer: &SdkTracer, caller: &Caller, request: &mut Request) -> Context 
     context
 }
 
-/// Its kind alone, since a message can quote arguments.
+/// Only the kind of error, since its message can quote arguments.
 fn failure(outcome: &Result<Reply, RpcError>) -> Option<String> {
     match outcome {
         Ok(Reply::Result(result)) if result.get("isError")?.boolean()? => Some("tool_error".into()),

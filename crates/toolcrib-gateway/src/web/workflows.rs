@@ -8,7 +8,7 @@ use serde_json::json;
 use toolcrib_json::Json;
 use toolcrib_workflow::MAX_DEFINITION_BYTES;
 
-use super::{Shared, json_response};
+use super::{AppState, json_response};
 use crate::admin::workflows::changes::{Delete, Save};
 use crate::admin::workflows::{Get, List, One, Summary};
 use crate::admin::{AdminError, Code, Context};
@@ -16,8 +16,8 @@ use crate::admin::{AdminError, Code, Context};
 struct Failure(StatusCode, String);
 
 /// One route serves all, so that a workflow may have the id `create`.
-pub(super) async fn answer(State(shared): State<Shared>, request: Request) -> Response {
-    let Some(context) = shared.context(request.headers()) else {
+pub(super) async fn answer(State(state): State<AppState>, request: Request) -> Response {
+    let Some(context) = state.context(request.headers()) else {
         let message = "send `Authorization: Bearer` with an operator's token".to_owned();
         let challenge = [(WWW_AUTHENTICATE, "Bearer realm=\"toolcrib\"")];
         return (challenge, Failure(StatusCode::UNAUTHORIZED, message)).into_response();
@@ -64,9 +64,8 @@ async fn body(request: Request) -> Result<Json, Failure> {
         .map_err(|error| Failure(StatusCode::BAD_REQUEST, format!("the body is not JSON: {error}")))
 }
 
-fn entry(
-    Summary { id, name, description, last_modified, error, .. }: Summary,
-) -> serde_json::Value {
+fn entry(summary: Summary) -> serde_json::Value {
+    let Summary { id, name, description, last_modified, error, .. } = summary;
     let members = [
         ("id", Some(id)),
         ("name", Some(name)),
@@ -83,7 +82,7 @@ fn definition(status: StatusCode, One { workflow }: One) -> Response {
 }
 
 impl From<AdminError> for Failure {
-    fn from(AdminError { code, message, .. }: AdminError) -> Self {
+    fn from(AdminError { code, message, field, cause, .. }: AdminError) -> Self {
         let status = match code {
             Code::NotFound => {
                 return Self(StatusCode::NOT_FOUND, "Tool definition not found".to_owned());
@@ -96,8 +95,8 @@ impl From<AdminError> for Failure {
             }
         };
         // The caller sent a definition, and knows nothing of the method's params.
-        let cause = message.split_once(" params: definition: ").map(|(_, cause)| cause.to_owned());
-        Self(status, cause.unwrap_or(message))
+        let cause = cause.filter(|_| field.as_deref() == Some("definition"));
+        Self(status, cause.map_or(message, String::from))
     }
 }
 

@@ -10,7 +10,7 @@ use toolcrib_engine::Problem;
 use toolcrib_gateway::admin::sources::State;
 use toolcrib_gateway::admin::sources::apply::extend_toolset;
 use toolcrib_gateway::admin::{clients, rules, sources};
-use toolcrib_gateway::import::{App, Holdings, Server, toolset_name};
+use toolcrib_gateway::import::{App, Baseline, Server, toolset_name};
 use toolcrib_policy::{Outcome as Ruling, RuleSpec};
 use toolcrib_state::config::{ClientSpec, GrantSpec, check_name};
 
@@ -63,8 +63,8 @@ pub(super) async fn connect(admin: &Admin, args: Args) -> Outcome {
         return print(admin, app, &connection);
     }
     connection.check()?;
-    let holdings = Holdings::read(&admin.home).await?;
-    enrol(admin, app, &mut connection, is_new, &holdings).await?;
+    let baseline = Baseline::read(&admin.home).await?;
+    enrol(admin, app, &mut connection, is_new, &baseline).await?;
     let (client, file) = (connection.client().to_owned(), connection.file().display().to_string());
     let say = |text: String| if admin.json { output::aside(text) } else { output::line(text) };
     say(format!("{} is connected as client `{client}`, in {file}", app.title()));
@@ -72,7 +72,7 @@ pub(super) async fn connect(admin: &Admin, args: Args) -> Outcome {
 
     let started = admin.call(sources::List { wait: Some(true) });
     let mut sources = output::with_progress("Starting the sources…", started).await?.sources;
-    sources.retain(|source| holdings.came_from(&source.name, app));
+    sources.retain(|source| baseline.came_from(&source.name, app));
     let mut listed = tools_of(admin, &report.client).await?;
     report.unhinted = unhinted(&listed);
     if !report.unhinted.is_empty() {
@@ -87,7 +87,7 @@ pub(super) async fn connect(admin: &Admin, args: Args) -> Outcome {
             listed = tools_of(admin, &report.client).await?;
         }
     }
-    let withheld: Vec<_> = listed.extract_if(.., |tool| holdings.was_disabled(&tool.id)).collect();
+    let withheld: Vec<_> = listed.extract_if(.., |tool| baseline.was_disabled(&tool.id)).collect();
     if !withheld.is_empty() {
         let ids: Vec<_> = withheld.iter().map(|tool| tool.id.as_str()).collect();
         let blocked = format!(
@@ -105,7 +105,7 @@ pub(super) async fn connect(admin: &Admin, args: Args) -> Outcome {
 
     // An entry goes only when its tools are known to arrive the other way.
     let is_served = |server: &Server| {
-        let source = holdings.source_of(server);
+        let source = baseline.source_of(server);
         sources.iter().filter(|it| Some(it.name.as_str()) == source).any(|source| {
             (source.state == State::Ready && source.unreviewed == 0)
                 && listed.iter().any(|tool| tool.source == source.name)
@@ -202,7 +202,7 @@ async fn enrol(
     app: App,
     connection: &mut Connection,
     is_new: bool,
-    holdings: &Holdings,
+    baseline: &Baseline,
 ) -> Result<(), Problem> {
     let name = connection.client().to_owned();
     let mut clients = Vec::new();
@@ -220,7 +220,7 @@ async fn enrol(
         },
         None => {
             // Granted even while it is empty, so that a later import needs nothing more.
-            let toolset = match holdings.toolset(Some(app)) {
+            let toolset = match baseline.toolset(Some(app)) {
                 Some(held) => held.name.clone(),
                 None => extend_toolset(admin, Some(app), None, &[]).await?.name,
             };

@@ -10,13 +10,13 @@ use similar::{Algorithm, capture_diff_slices_deadline};
 use toolcrib_engine::visible;
 use toolcrib_json::Json;
 
-/// What lies beyond these is left among the other arguments.
+/// Edits past these limits are shown as ordinary arguments.
 const MAX_EDITS: usize = 100;
 const MAX_DEPTH: usize = 8;
 /// A key is copied into the pointer of everything below it.
-const MAX_KEY: usize = 256;
-/// For all the edits of a call. After this a diff is still whole, but may not be the shortest.
-const DIFF_EFFORT: Duration = Duration::from_millis(200);
+const MAX_KEY_BYTES: usize = 256;
+/// Shared by all edits of a call. After it, a diff is still complete but may not be the shortest.
+const DIFF_TIMEOUT: Duration = Duration::from_millis(200);
 
 // Names are in lower case, without `_` and `-`.
 const PAIRS: [(&str, &str); 9] = [
@@ -31,7 +31,7 @@ const PAIRS: [(&str, &str); 9] = [
     ("original", "replacement"),
 ];
 /// What may follow both names of a pair. Not `path` or `name`: a move is no edit.
-const ENDINGS: [&str; 9] =
+const SUFFIXES: [&str; 9] =
     ["", "text", "string", "str", "content", "contents", "code", "source", "body"];
 const PATCHES: [&str; 5] = ["patch", "diff", "unifieddiff", "patchtext", "diffcontent"];
 const CONTENTS: [&str; 6] =
@@ -62,7 +62,7 @@ pub enum EditKind {
 }
 
 pub(super) fn edits_in(arguments: &Json) -> Vec<Edit> {
-    let mut search = Search { edits: Vec::new(), deadline: Instant::now() + DIFF_EFFORT };
+    let mut search = Search { edits: Vec::new(), deadline: Instant::now() + DIFF_TIMEOUT };
     search.visit(&arguments.to().unwrap_or_default(), "", 0);
     search.edits
 }
@@ -80,8 +80,8 @@ impl Search {
         match value {
             Value::Object(members) => {
                 self.edits.extend(self.edit_of(members, pointer));
-                for (key, member) in members.iter().filter(|(key, _)| key.len() <= MAX_KEY) {
-                    self.visit(member, &below(pointer, key), depth + 1);
+                for (key, member) in members.iter().filter(|(key, _)| key.len() <= MAX_KEY_BYTES) {
+                    self.visit(member, &child_pointer(pointer, key), depth + 1);
                 }
             }
             Value::Array(items) => {
@@ -101,16 +101,16 @@ impl Search {
         if strings.is_empty() {
             return None;
         }
-        let named = |start: &str, ending: &str| {
-            let found = strings.iter().find(|(name, ..)| name.strip_prefix(start) == Some(ending));
-            found.map(|&(_, key, text)| (below(pointer, key), text))
+        let named = |start: &str, suffix: &str| {
+            let found = strings.iter().find(|(name, ..)| name.strip_prefix(start) == Some(suffix));
+            found.map(|&(_, key, text)| (child_pointer(pointer, key), text))
         };
         let any_of = |names: &[&str]| names.iter().find_map(|name| named(name, ""));
         let edit =
             |kind, pointers, diff: &str| Edit { kind, pointers, diff: visible(diff).into_owned() };
 
         let pair = |(old, new): &(&str, &str)| {
-            ENDINGS.iter().find_map(|ending| named(old, ending).zip(named(new, ending)))
+            SUFFIXES.iter().find_map(|suffix| named(old, suffix).zip(named(new, suffix)))
         };
         if let Some(((old_at, old), (new_at, new))) = PAIRS.iter().find_map(pair) {
             return Some(edit(EditKind::Replace, vec![old_at, new_at], &self.compare(old, new)));
@@ -137,7 +137,7 @@ impl Search {
     }
 }
 
-fn below(pointer: &str, key: &str) -> String {
+fn child_pointer(pointer: &str, key: &str) -> String {
     format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))
 }
 

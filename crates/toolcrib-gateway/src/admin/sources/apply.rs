@@ -20,8 +20,8 @@ impl Caller for Context {
     }
 }
 
-/// Makes the changes of `plan`, each by its own method and so with its own record. A source that is
-/// refused leaves the plan, and nothing behind. `false` if there was one.
+/// Applies `plan` through the admin methods, so that each change is audited. A source that is
+/// refused is dropped from the plan with its rules, and the result is then `false`.
 pub async fn apply(
     caller: &impl Caller,
     plan: &mut Plan,
@@ -31,19 +31,19 @@ pub async fn apply(
     for rule in plan.rules() {
         caller.request(rules::Add { rule, revision: None }).await?;
     }
-    let mut is_whole = true;
+    let mut is_complete = true;
     for (name, settings) in plan.sources.clone() {
         let secrets = marks.swap_remove(&name).unwrap_or_default();
         let add = sources::Add { name: name.clone(), settings, secrets };
         if let Err(refusal) = caller.request(add).await {
-            is_whole = false;
+            is_complete = false;
             remove_rules(caller, &plan.withdraw(&name, &refusal.message)).await?;
         }
     }
     for (app, entries) in &plan.grants {
-        extend_toolset(caller, *app, plan.holdings.toolset(*app), entries).await?;
+        extend_toolset(caller, *app, plan.baseline.toolset(*app), entries).await?;
     }
-    Ok(is_whole)
+    Ok(is_complete)
 }
 
 async fn remove_rules(caller: &impl Caller, unwanted: &[RuleSpec]) -> Result<(), Problem> {
@@ -57,7 +57,7 @@ async fn remove_rules(caller: &impl Caller, unwanted: &[RuleSpec]) -> Result<(),
     Ok(())
 }
 
-/// Adds to the toolset of `app`, which is made if it is not `held`.
+/// Adds entries to the toolset of `app`, and creates it if `held` is `None`.
 pub async fn extend_toolset(
     caller: &impl Caller,
     app: Option<App>,

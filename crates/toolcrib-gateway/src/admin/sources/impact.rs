@@ -70,41 +70,33 @@ pub(crate) struct ClientImpact {
     pub unasked: Vec<String>,
 }
 
-pub(in crate::admin) async fn get(
-    context: &Context,
-    Get { name, patch, logout }: Get,
-) -> Result<Impact> {
-    let (gateway, source) = (&context.gateway, sources::existing(context, &name)?);
+pub(crate) async fn get(context: &Context, Get { name, patch, logout }: Get) -> Result<Impact> {
+    let gateway = &context.gateway;
+    let source = sources::existing(context, &name)?;
     source.start();
     source.wait_for_start(gateway.sources.wait_mode()).await;
     let in_force = gateway.in_force();
-    let (before, workflows) = (in_force.snapshot.clone(), in_force.derived.clone());
-    let old = sources::spec_of(context, &name)?;
-    let spec =
-        settings::patched(Get::METHOD, &patch, &old, &settings::hidden(&old, before.mask()))?;
-    let rules = in_force.setup.definitions.config.rules.clone();
+    let old = sources::spec_of(&in_force.setup.definitions.config, &name)?;
+    let shown = settings::hidden(old, in_force.snapshot.mask());
+    let spec = settings::patched(Get::METHOD, &patch, old, &shown)?;
     let impact = blocking(move || {
+        let before = &*in_force.snapshot;
+        let rules = in_force.setup.definitions.config.rules.clone();
         let entries = entries_under(&source, &spec);
-        let tools = supposed_tools(&source, &entries);
+        let tools = tools_after(&source, &entries);
         let entries = if spec.enabled == Some(false) { Vec::new() } else { entries };
         let others = before.catalog().tools().filter(|tool| tool.id().source() != name);
         let catalog = others.cloned().chain(entries).collect();
         let clients = before.clients().map(|member| (member.client.clone(), Naming::default()));
         let after = Snapshot::new(catalog, clients, rules, before.mask().clone());
         let has_prompts = source.instances.has_prompts();
-        let change = Change {
-            before: &before,
-            after: &after,
-            name: &name,
-            spec: &spec,
-            logout,
-            has_prompts,
-        };
+        let change =
+            Change { before, after: &after, name: &name, spec: &spec, logout, has_prompts };
         Impact {
             tools,
             clients: change.clients(),
             unasked: change.unasked(),
-            workflows: change.workflows(&workflows),
+            workflows: change.workflows(&in_force.derived),
         }
     });
     Ok(impact.await)
@@ -114,17 +106,17 @@ fn entries_under(source: &Supervisor, spec: &SourceSpec) -> Vec<Arc<Tool>> {
     source.entries_under(&plan_with(&source.plan().settings.name, spec, Launch::Disabled))
 }
 
-fn supposed_tools(source: &Supervisor, entries: &[Arc<Tool>]) -> Vec<SupposedTool> {
+fn tools_after(source: &Supervisor, entries: &[Arc<Tool>]) -> Vec<SupposedTool> {
     let trusting = SourceSpec { pin: Some(false), ..SourceSpec::default() };
     let claims = entries_under(source, &trusting);
     let tools = entries.iter().filter(|tool| !tool.id().is_stand_in());
     let describe = |tool: &Arc<Tool>| {
-        let claim = claims.iter().find(|it| it.id() == tool.id());
+        let claim = claims.iter().find(|claim| claim.id() == tool.id());
         SupposedTool {
             name: tool.id().name().to_owned(),
             pattern: Pattern::escape(tool.id().name()),
             effect: tool.facts.effect,
-            claimed: claim.map_or(Effect::Unknown, |it| it.facts.effect),
+            claimed: claim.map_or(Effect::Unknown, |claim| claim.facts.effect),
         }
     };
     tools.map(describe).collect()
@@ -140,7 +132,7 @@ struct Change<'a> {
 }
 
 impl Change<'_> {
-    /// As they are now, with the stand-ins that stand for something.
+    /// The source's current tools. The stand-in for prompts counts only if it has prompts.
     fn tools(&self) -> impl Iterator<Item = &Arc<Tool>> {
         let tools = self.before.catalog().tools().filter(|tool| tool.id().source() == self.name);
         tools.filter(|tool| self.has_prompts || tool.id().name() != ToolId::PROMPTS)
@@ -159,8 +151,10 @@ impl Change<'_> {
     }
 
     fn clients(&self) -> Vec<ClientImpact> {
-        let mut clients: Vec<_> = self.before.clients().map(|it| self.client(it)).collect();
-        clients.retain(|it| !(it.lost.is_empty() && it.gained.is_empty() && it.unasked.is_empty()));
+        let mut clients: Vec<_> = self.before.clients().map(|member| self.client(member)).collect();
+        clients.retain(|impact| {
+            !(impact.lost.is_empty() && impact.gained.is_empty() && impact.unasked.is_empty())
+        });
         clients.sort_unstable_by(|a, b| a.client.cmp(&b.client));
         clients
     }
@@ -189,11 +183,8 @@ impl Change<'_> {
             |tool: &Arc<Tool>| !tool.facts.asks_by_default && tool.facts.restriction.is_none();
         let will_run =
             |tool: &&Arc<Tool>| self.after.catalog().get(tool.id().as_str()).is_some_and(runs);
-        self.tools()
-            .filter(|tool| !runs(tool))
-            .filter(will_run)
-            .map(|it| it.id().to_string())
-            .collect()
+        let unasked = self.tools().filter(|tool| !runs(tool)).filter(will_run);
+        unasked.map(|tool| tool.id().to_string()).collect()
     }
 
     fn workflows(&self, linked: &Linked) -> Vec<String> {
@@ -202,7 +193,8 @@ impl Change<'_> {
         let open = self.tools().filter(|tool| is_open(tool)).map(|tool| tool.id().as_str());
         let lost: HashSet<_> = open.filter(|id| !stays(id)).collect();
         let broken = linked.folder.iter().filter_map(|(id, saved)| {
-            let (ready, saved) = (linked.readiness(id)?.as_ref().ok()?, saved.ok()?);
+            let ready = linked.readiness(id)?.as_ref().ok()?;
+            let saved = saved.ok()?;
             let breaks = ready.reach.tools.iter().any(|tool| lost.contains(tool.as_str()));
             breaks.then(|| saved.definition.name().to_owned())
         });
@@ -210,7 +202,7 @@ impl Change<'_> {
     }
 }
 
-/// What can come of a call that is not refused.
+/// The possible outcomes of a call, other than `Block`.
 fn open_outcomes(snapshot: &Snapshot, client: &str, id: &str) -> Vec<Outcome> {
     let outlook = snapshot.access(client).and_then(|ClientAccess { client, view }| {
         let tool = snapshot.catalog().get(id).filter(|tool| view.holds(tool))?;

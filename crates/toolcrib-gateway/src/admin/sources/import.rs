@@ -9,15 +9,16 @@ use toolcrib_state::config::SourceSpec;
 
 use super::apply::apply;
 use crate::admin::{AdminError, Context, Result, settings};
-use crate::import::{App, ConfigFile, Holdings, Plan, Verdict, toolset_name};
+use crate::import::{App, Baseline, ConfigFile, Plan, ServerReport, toolset_name};
 
-/// Each is compared with all the others, and then costs an edit and a process.
+/// Planning is quadratic in the servers, and each costs a config edit and a process.
 const MAX_PASTED_SERVERS: usize = 200;
 
 /// Adds the servers in another app's config, as `toolcrib import` does. One that cannot be added is
 /// skipped, and does not stop the others.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(inline)]
 pub(crate) struct Import {
     /// The config, a part of it, or one server.
     pub text: String,
@@ -34,29 +35,16 @@ pub(crate) struct Import {
     pub marks: IndexMap<String, Vec<Mark>>,
 }
 
-/// Takes the same params, under a description of its own.
-#[derive(Serialize, Deserialize)]
+/// Tells what `source.import` would do, and changes nothing.
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub(crate) struct Preview(Import);
-
-impl JsonSchema for Preview {
-    fn schema_name() -> std::borrow::Cow<'static, str> {
-        "PreviewImport".into()
-    }
-
-    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        let mut schema = Import::json_schema(generator);
-        let description = "Tells what `source.import` would do, and changes nothing.";
-        schema.insert("description".to_owned(), description.into());
-        schema
-    }
-}
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(inline)]
 pub(crate) struct Imported {
-    pub servers: Vec<Verdict>,
+    pub servers: Vec<ServerReport>,
     /// The settings of the new sources by name, with their credentials hidden.
     pub sources: IndexMap<String, SourceSpec>,
     /// The name of the toolset that gets their tools.
@@ -65,21 +53,18 @@ pub(crate) struct Imported {
     pub changes_toolset: bool,
 }
 
-pub(in crate::admin) async fn preview(
-    context: &Context,
-    Preview(params): Preview,
-) -> Result<Imported> {
+pub(crate) async fn preview(context: &Context, Preview(params): Preview) -> Result<Imported> {
     let (plan, app) = plan(context, params).await?;
     Ok(describe(context, plan, app).await)
 }
 
-pub(in crate::admin) async fn import(context: &Context, mut params: Import) -> Result<Imported> {
-    // The second of two at once must find what the first has added.
-    let _alone = context.gateway.definitions.lock("import").await?;
+pub(crate) async fn import(context: &Context, mut params: Import) -> Result<Imported> {
+    // Concurrent imports take turns, so that the second sees what the first added.
+    let _lock = context.gateway.definitions.lock("import").await?;
     let marks = std::mem::take(&mut params.marks);
     let (mut plan, app) = plan(context, params).await?;
     if marks.keys().any(|name| !plan.sources.contains_key(name)) {
-        // Its source may have got another name, and would keep the value in the open.
+        // The source may have been renamed, and the value would then be saved in plain text.
         let problem =
             Problem::new("a value is marked as secret in a source that is not to be added");
         return Err(AdminError::invalid(problem.hint("look at the preview again")));
@@ -89,7 +74,7 @@ pub(in crate::admin) async fn import(context: &Context, mut params: Import) -> R
 }
 
 async fn plan(context: &Context, params: Import) -> Result<(Plan, Option<App>)> {
-    let holdings = Holdings::in_force(&context.gateway.setup().definitions);
+    let baseline = Baseline::in_force(&context.gateway.setup().definitions);
     let planned = blocking(move || {
         let mut file = ConfigFile::pasted(&params.text, params.app)?;
         for (id, value) in &params.inputs {
@@ -100,7 +85,7 @@ async fn plan(context: &Context, params: Import) -> Result<(Plan, Option<App>)> 
             let message = format!("at most {MAX_PASTED_SERVERS} servers can be pasted at once");
             return Err(Problem::new(message));
         }
-        let mut plan = Plan::new(holdings);
+        let mut plan = Plan::new(baseline);
         for mut server in servers {
             server.rename = params.names.get(&server.name).cloned();
             plan.include(&file, &server);
@@ -117,12 +102,12 @@ async fn plan(context: &Context, params: Import) -> Result<(Plan, Option<App>)> 
 }
 
 async fn describe(context: &Context, plan: Plan, app: Option<App>) -> Imported {
-    let mask = context.gateway.gate.snapshot().mask().clone();
+    let mask = context.mask();
     blocking(move || {
         let hide = |(name, spec)| (name, settings::hidden(&spec, &mask));
         let sources = plan.sources.into_iter().map(hide).collect();
-        let (toolset, changes_toolset) = (toolset_name(app), !plan.grants.is_empty());
-        Imported { servers: plan.servers, sources, toolset, changes_toolset }
+        let changes_toolset = !plan.grants.is_empty();
+        Imported { servers: plan.servers, sources, toolset: toolset_name(app), changes_toolset }
     })
     .await
 }

@@ -3,6 +3,9 @@
 pub mod apply;
 pub(super) mod impact;
 pub(super) mod import;
+pub mod login_status;
+pub mod logins;
+pub mod reviews;
 
 use std::sync::Arc;
 
@@ -11,10 +14,10 @@ use serde::{Deserialize, Serialize};
 use toolcrib_engine::Mask;
 use toolcrib_engine::credentials::Mark;
 use toolcrib_sources::{Health, LogLine, Supervisor, WaitMode};
-use toolcrib_state::config::{SourceKind, SourceSpec, check_source_name};
+use toolcrib_state::config::{Config, SourceKind, SourceSpec, check_source_name};
 
 use super::params::Removed;
-use super::{AdminError, Call, Context, Patch, Result, logins, revision, settings};
+use super::{AdminError, Call, Context, Patch, Result, revision, settings};
 
 /// Where tools come from, and how it is doing.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -34,7 +37,7 @@ pub struct Source {
     /// How it fares for each client that has settings of its own.
     pub clients: Vec<OwnInstance>,
     /// Its login and its clients' own, if it can take any.
-    pub logins: Vec<logins::Summary>,
+    pub logins: Vec<login_status::Summary>,
     /// As in `toolcrib.toml`, with credentials that are typed there hidden.
     pub settings: SourceSpec,
     /// Changes with `settings`.
@@ -73,25 +76,26 @@ fn state_of(health: Health, mask: &Mask) -> (State, Option<String>) {
 }
 
 fn describe(context: &Context, source: &Supervisor) -> Result<Source> {
-    let (plan, tools) = (source.plan(), source.tools());
-    let spec = spec_of(context, &plan.settings.name)?;
-    let mask = context.gateway.gate.snapshot().mask().clone();
-    let (state, cause) = state_of(source.health(), &mask);
+    let in_force = context.gateway.in_force();
+    let name = source.plan().settings.name.clone();
+    let spec = spec_of(&in_force.setup.definitions.config, &name)?;
+    let mask = in_force.snapshot.mask();
+    let (state, cause) = state_of(source.health(), mask);
     let own = |(client, health): (Arc<str>, Health)| {
-        let (state, cause) = state_of(health, &mask);
+        let (state, cause) = state_of(health, mask);
         OwnInstance { client: client.to_string(), state, cause }
     };
-    let settings = settings::hidden(&spec, &mask);
+    let settings = settings::hidden(spec, mask);
     Ok(Source {
-        name: plan.settings.name.clone(),
+        name,
         kind: spec.kind(),
         state,
         cause,
         protocol_version: source.version().map(|version| version.as_str().to_owned()),
-        tools: tools.len(),
+        tools: source.tools().len(),
         unreviewed: source.unreviewed().len(),
         clients: source.own_health().into_iter().map(own).collect(),
-        logins: logins::of(&context.gateway, source),
+        logins: login_status::of(&in_force.setup, source),
         revision: revision::of(&settings),
         settings,
     })
@@ -121,15 +125,8 @@ pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
     if params.wait == Some(true) {
         context.gateway.sources.wait_for_all(WaitMode::Full).await;
     }
-    Ok(Many {
-        sources: context
-            .gateway
-            .sources
-            .all()
-            .iter()
-            .filter_map(|source| describe(context, source).ok())
-            .collect(),
-    })
+    let all = context.gateway.sources.all();
+    Ok(Many { sources: all.iter().filter_map(|source| describe(context, source).ok()).collect() })
 }
 
 /// Gives one source.
@@ -166,7 +163,7 @@ pub struct Log {
 pub(super) async fn log(context: &Context, params: GetLog) -> Result<Log> {
     let mut lines = existing(context, &params.name)?.log();
     // A value can have become a secret since it was written.
-    let mask = context.gateway.gate.snapshot().mask().clone();
+    let mask = context.mask();
     for line in &mut lines {
         line.text = mask.text(&line.text).into_owned();
     }
@@ -198,7 +195,7 @@ pub(super) async fn add(context: &Context, Add { name, settings, secrets }: Add)
     context.gateway.database.forget_pins(&name).await?;
     config.save(next).await?;
     edit.apply().await?;
-    status(context, GetStatus { name, wait: None }).await
+    one(context, &name)
 }
 
 /// Changes a source. It restarts only if what is started changes, and calls in flight finish.
@@ -220,17 +217,14 @@ pub(super) async fn update(context: &Context, params: Update) -> Result<One> {
     let Update { name, patch, secrets, revision } = params;
     let edit = context.gateway.definitions.edit().await?;
     let mut config = edit.config().await?;
-    let sources = &config.value.spec.sources;
-    let old = sources.get(&name).ok_or_else(|| {
-        AdminError::not_found("source", &name, sources.keys().map(String::as_str))
-    })?;
+    let old = spec_of(&config.value, &name)?;
     let shown = settings::hidden(old, context.gateway.gate.snapshot().mask());
     revision::check("the source was", revision.as_deref(), &revision::of(&shown))?;
     let new = settings::patched(Update::METHOD, &patch, old, &shown)?;
     let next = settings::set_entry(&edit, &config, "sources", &name, old, new, &secrets).await?;
     config.save(next).await?;
     edit.apply().await?;
-    status(context, GetStatus { name, wait: None }).await
+    one(context, &name)
 }
 
 /// Removes a source, its pinned definitions and its logins. Calls in flight finish.
@@ -267,21 +261,19 @@ pub(super) async fn restart(context: &Context, Restart { name }: Restart) -> Res
     Ok(One { source: describe(context, &source)? })
 }
 
+fn one(context: &Context, name: &str) -> Result<One> {
+    Ok(One { source: describe(context, &*existing(context, name)?)? })
+}
+
 pub(super) fn existing(context: &Context, name: &str) -> Result<Arc<Supervisor>> {
-    context.gateway.sources.get(name).ok_or_else(|| unknown(context, name))
+    let source = context.gateway.sources.get(name);
+    source.ok_or_else(|| unknown(&context.gateway.setup().definitions.config, name))
 }
 
-/// The source's settings in force.
-pub(super) fn spec_of(context: &Context, name: &str) -> Result<SourceSpec> {
-    let spec = context.gateway.setup().definitions.config.spec.sources.get(name).cloned();
-    spec.ok_or_else(|| unknown(context, name))
+fn spec_of<'a>(config: &'a Config, name: &str) -> Result<&'a SourceSpec> {
+    config.spec.sources.get(name).ok_or_else(|| unknown(config, name))
 }
 
-fn unknown(context: &Context, name: &str) -> AdminError {
-    let setup = context.gateway.setup();
-    AdminError::not_found(
-        "source",
-        name,
-        setup.definitions.config.spec.sources.keys().map(String::as_str),
-    )
+fn unknown(config: &Config, name: &str) -> AdminError {
+    AdminError::not_found("source", name, config.spec.sources.keys().map(String::as_str))
 }

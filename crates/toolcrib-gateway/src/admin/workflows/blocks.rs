@@ -1,4 +1,4 @@
-//! The tools in a workflow's reach that are refused whoever calls it, by the gate's own decision.
+//! Finds the tools that a workflow may call but that the gate refuses to every client.
 
 use toolcrib_engine::Snapshot;
 use toolcrib_policy::{ApprovalMode, Client, Grant, Outcome, Restriction};
@@ -6,14 +6,14 @@ use toolcrib_workflow::{Fault, FaultKind};
 
 use crate::runtime::workflows::Ready;
 
-/// One for each such tool.
+/// One warning for each blocked tool.
 pub(super) fn warnings(snapshot: &Snapshot, ready: &Ready) -> impl Iterator<Item = Fault> {
     let causes = ready.reach.tools.iter().filter_map(|tool| refusal(snapshot, tool));
     causes.map(|cause| Fault::new(FaultKind::Blocked, cause))
 }
 
-/// Why every run fails, if it cannot do without one of them.
-pub(super) fn obstacle(snapshot: &Snapshot, ready: &Ready) -> Option<String> {
+/// Why every run fails, if every run calls a blocked tool.
+pub(super) fn blocking_cause(snapshot: &Snapshot, ready: &Ready) -> Option<String> {
     ready.certain_calls.iter().find_map(|tool| refusal(snapshot, tool))
 }
 
@@ -24,7 +24,7 @@ fn refusal(snapshot: &Snapshot, id: &str) -> Option<String> {
         snapshot.possible_outcomes(&Client::new(name, Grant::All, ApprovalMode::Prompt), tool)
             == [Outcome::Block]
     };
-    // No client's name has a colon, so the first stands for those that are added later.
+    // No client's name has a colon, so `:` stands for any client that is added later.
     let mut clients =
         [":"].into_iter().chain(snapshot.clients().map(|member| &*member.client.name));
     let cause = match tool.facts.restriction {

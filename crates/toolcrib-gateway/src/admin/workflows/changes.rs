@@ -6,7 +6,6 @@ use toolcrib_json::Json;
 use toolcrib_workflow::{Definition, Store, StoreError};
 
 use super::{Get, One, get, in_store, parse, secrets};
-use crate::admin::params::invalid;
 use crate::admin::{AdminError, Call, Code, Context, Removed, Result};
 
 /// Saves a workflow, faults and all. Values in its `apiKeys` move to the secret store. One that
@@ -25,12 +24,12 @@ pub struct Save {
     pub revision: Option<String>,
 }
 
-pub(in crate::admin) async fn save(
+pub(crate) async fn save(
     context: &Context,
     Save { id, definition, revision }: Save,
 ) -> Result<One> {
     if id.is_none() && revision.is_some() {
-        return Err(invalid(Save::METHOD, "revision: it needs the `id` of the workflow"));
+        return Err(Save::invalid("revision", "it needs the `id` of the workflow"));
     }
     let mut definition = parse(Save::METHOD, definition).await?;
     let edit = context.gateway.definitions.edit().await?;
@@ -38,8 +37,7 @@ pub(in crate::admin) async fn save(
     if let Some(id) = &id {
         check_revision(context, id, revision.clone()).await?;
     }
-    secrets::refuse_pasted(context, &definition)?;
-    secrets::refuse_markers(context, id.as_deref(), &definition)?;
+    secrets::check(&context.gateway.in_force(), id.as_deref(), &definition)?;
     if definition.has_api_keys() {
         let kept = edit.secrets().await?.keep(&definition.take_api_keys()).await?;
         kept.map_err(|taken| AdminError::of(Code::Conflict, taken))?;
@@ -73,7 +71,7 @@ pub struct Delete {
     pub id: String,
 }
 
-pub(in crate::admin) async fn delete(context: &Context, Delete { id }: Delete) -> Result<Removed> {
+pub(crate) async fn delete(context: &Context, Delete { id }: Delete) -> Result<Removed> {
     let edit = context.gateway.definitions.edit().await?;
     let deleted = id.clone();
     let delete =

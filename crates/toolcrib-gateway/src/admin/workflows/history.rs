@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::blocking;
 use toolcrib_json::Json;
-use toolcrib_workflow::HistoryEntry;
+use toolcrib_workflow::{Definition, HistoryEntry, Store};
 
 use super::{Get, One, get, in_store, secrets};
 use crate::admin::{AdminError, Context, Result};
@@ -23,18 +23,16 @@ pub struct Versions {
     pub versions: Vec<HistoryEntry>,
 }
 
-pub(in crate::admin) async fn list(context: &Context, List { id }: List) -> Result<Versions> {
-    let (folder, snapshot) = (
-        context.gateway.in_force().derived.clone().folder.clone(),
-        context.gateway.gate.snapshot(),
-    );
+pub(crate) async fn list(context: &Context, List { id }: List) -> Result<Versions> {
+    let in_force = context.gateway.in_force();
     in_store(context, &id.clone(), move |store| {
+        let folder = &in_force.derived.folder;
         let mut versions = store.history(&id)?;
         if versions.is_empty() && folder.get(&id).is_none() {
             return Err(AdminError::not_found("workflow", &id, folder.iter().map(|(id, _)| id)));
         }
         for version in &mut versions {
-            version.name = snapshot.mask().text(&version.name).into_owned();
+            version.name = in_force.snapshot.mask().text(&version.name).into_owned();
         }
         Ok(Versions { versions })
     })
@@ -53,12 +51,10 @@ pub struct Deleted {
 pub(super) async fn deleted(context: &Context) -> Result<Vec<Deleted>> {
     let store = context.gateway.definitions.workflow_archive().await?;
     let found = blocking(move || store.deleted()).await?;
-    let snapshot = context.gateway.gate.snapshot();
-    let workflows = found.into_iter().map(|(id, last)| {
-        let name = snapshot.mask().text(&last.name).into_owned();
-        Deleted { id, last: HistoryEntry { name, ..last } }
-    });
-    Ok(workflows.collect())
+    let mask = context.mask();
+    let masked =
+        |entry: HistoryEntry| HistoryEntry { name: mask.text(&entry.name).into_owned(), ..entry };
+    Ok(found.into_iter().map(|(id, last)| Deleted { id, last: masked(last) }).collect())
 }
 
 /// Gives one version from a workflow's history.
@@ -77,14 +73,14 @@ pub struct Version {
     pub definition: Json,
 }
 
-pub(in crate::admin) async fn version(
-    context: &Context,
-    GetVersion { id, version }: GetVersion,
-) -> Result<Version> {
-    let old =
-        in_store(context, &id.clone(), move |store| Ok(store.get_version(&id, version)?.json()))
-            .await?;
-    Ok(Version { definition: context.gateway.gate.snapshot().mask().json(old.single_line()) })
+pub(crate) async fn version(context: &Context, params: GetVersion) -> Result<Version> {
+    let old = read_version(context, &params.id, params.version).await?;
+    Ok(Version { definition: context.mask().json(old.json().single_line()) })
+}
+
+async fn read_version(context: &Context, id: &str, version: u32) -> Result<Definition> {
+    let owned_id = id.to_owned();
+    in_store(context, id, move |store| Ok(store.get_version(&owned_id, version)?)).await
 }
 
 /// Saves an earlier version again, also of a deleted workflow. The one that it replaces joins the
@@ -98,19 +94,16 @@ pub struct Restore {
     pub revision: Option<String>,
 }
 
-pub(in crate::admin) async fn restore(context: &Context, params: Restore) -> Result<One> {
+pub(crate) async fn restore(context: &Context, params: Restore) -> Result<One> {
     let id = params.id.clone();
     let edit = context.gateway.definitions.edit().await?;
-    let (restored, version) = (id.clone(), params.version);
-    let old =
-        in_store(context, &id, move |store| Ok(store.get_version(&restored, version)?)).await?;
-    secrets::refuse_pasted(context, &old)?;
-    edit.workflows(Some(&id), move |store| {
-        store
-            .restore(&params.id, params.version, params.revision.as_deref())
-            .map_err(AdminError::from)
-    })
-    .await?;
+    let old = read_version(context, &id, params.version).await?;
+    secrets::refuse_pasted(&context.gateway.in_force(), &old)?;
+    let restore = move |store: &Store| {
+        let restored = store.restore(&params.id, params.version, params.revision.as_deref());
+        restored.map_err(AdminError::from)
+    };
+    edit.workflows(Some(&id), restore).await?;
     edit.apply().await?;
     get(context, Get { id }).await
 }

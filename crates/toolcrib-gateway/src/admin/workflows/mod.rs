@@ -12,15 +12,15 @@ use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{Mask, blocking};
+use toolcrib_engine::blocking;
 use toolcrib_json::Json;
 use toolcrib_policy::Effect;
 use toolcrib_state::definitions::Compiled;
 use toolcrib_workflow::{Declared, Definition, Fault, Store, StoreError};
 
 use super::params::invalid;
-use super::{AdminError, Code, Context, Result};
-use crate::runtime::workflows::{Linked, Readiness, tool_id};
+use super::{AdminError, Code, Context, InForce, Result};
+use crate::runtime::workflows::{Readiness, await_tools, tool_id};
 
 /// What follows from a graph.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -49,18 +49,19 @@ pub struct Analysis {
 }
 
 impl Analysis {
-    fn new(context: &Context, workflow: &Compiled, readiness: &Readiness) -> Self {
-        let snapshot = context.gateway.gate.snapshot();
-        let (program, ready) = (workflow.program.as_ref().ok(), readiness.as_ref().ok());
+    fn new(in_force: &InForce, workflow: &Compiled, readiness: &Readiness) -> Self {
+        let snapshot = &in_force.snapshot;
+        let program = workflow.program.as_ref().ok();
+        let ready = readiness.as_ref().ok();
         let mask = snapshot.mask();
         let masked = |fault: &Fault| secrets::hide(fault, mask);
-        let mut warnings = secrets::pasted(context, &workflow.definition);
+        let mut warnings = secrets::pasted(in_force, &workflow.definition);
         warnings.extend(secrets::markers(&workflow.definition).iter().map(masked));
         warnings.extend(ready.into_iter().flat_map(|ready| &ready.warnings).map(masked));
-        warnings.extend(ready.into_iter().flat_map(|ready| blocks::warnings(&snapshot, ready)));
+        warnings.extend(ready.into_iter().flat_map(|ready| blocks::warnings(snapshot, ready)));
         let offered = ready.and_then(|ready| ready.definition.get("inputSchema"));
         Self {
-            blocked: ready.and_then(|ready| blocks::obstacle(&snapshot, ready)),
+            blocked: ready.and_then(|ready| blocks::blocking_cause(snapshot, ready)),
             faults: readiness.as_ref().err().into_iter().flatten().map(masked).collect(),
             warnings,
             unset_secrets: ready.map(|ready| ready.unset_secrets.clone()).unwrap_or_default(),
@@ -145,15 +146,15 @@ pub struct List {
 pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
     let deleted = if params.deleted { Some(history::deleted(context).await?) } else { None };
     let gateway = &context.gateway;
-    let tools =
-        gateway.in_force().derived.clone().folder.iter().map(|(id, _)| tool_id(id)).collect();
-    crate::runtime::workflows::await_tools(gateway, tools).await;
-    let (linked, snapshot) = (gateway.in_force().derived.clone(), gateway.gate.snapshot());
+    let tools = gateway.in_force().derived.folder.iter().map(|(id, _)| tool_id(id)).collect();
+    await_tools(gateway, tools).await;
+    let in_force = gateway.in_force();
+    let InForce { derived: linked, snapshot, .. } = &*in_force;
     let masked = |text: &str| snapshot.mask().text(text).into_owned();
     let summaries = linked.folder.iter().map(|(id, found)| {
         let analysis = found.ok().zip(linked.readiness(id));
         let Analysis { effect, faults, warnings, unset_secrets, blocked, .. } = analysis
-            .map(|(workflow, readiness)| Analysis::new(context, workflow, readiness))
+            .map(|(workflow, readiness)| Analysis::new(&in_force, workflow, readiness))
             .unwrap_or_default();
         let definition = found.ok().map(|workflow| &workflow.definition);
         Summary {
@@ -183,25 +184,27 @@ pub struct Get {
 
 pub(super) async fn get(context: &Context, Get { id }: Get) -> Result<One> {
     let gateway = &context.gateway;
-    crate::runtime::workflows::await_tools(gateway, [tool_id(&id)].into()).await;
-    let (linked, snapshot) = (gateway.in_force().derived.clone(), gateway.gate.snapshot());
-    let (workflow, readiness) = saved(&linked, &id, snapshot.mask())?;
+    await_tools(gateway, [tool_id(&id)].into()).await;
+    let in_force = gateway.in_force();
+    let InForce { derived: linked, snapshot, .. } = &*in_force;
+    let (workflow, readiness) = saved(&in_force, &id)?;
     let workflow = Workflow {
         revision: workflow.revision.clone(),
         definition: snapshot.mask().json(workflow.definition.json().single_line()),
-        analysis: Analysis::new(context, workflow, readiness),
+        analysis: Analysis::new(&in_force, workflow, readiness),
         callers: linked.callers(&id),
         id,
     };
     Ok(One { workflow })
 }
 
-fn saved<'a>(linked: &'a Linked, id: &str, mask: &Mask) -> Result<(&'a Compiled, &'a Readiness)> {
+fn saved<'a>(in_force: &'a InForce, id: &str) -> Result<(&'a Compiled, &'a Readiness)> {
+    let InForce { derived: linked, snapshot, .. } = in_force;
     match (linked.folder.get(id), linked.readiness(id)) {
         (Some(Ok(workflow)), Some(readiness)) => Ok((workflow, readiness)),
         (Some(Err(problem)), _) => {
             let error = AdminError::from(problem.clone());
-            Err(AdminError { message: mask.text(&error.message).into_owned(), ..error })
+            Err(AdminError { message: snapshot.mask().text(&error.message).into_owned(), ..error })
         }
         _ => Err(AdminError::not_found("workflow", id, linked.folder.iter().map(|(id, _)| id))),
     }
@@ -209,7 +212,7 @@ fn saved<'a>(linked: &'a Linked, id: &str, mask: &Mask) -> Result<(&'a Compiled,
 
 async fn parse(method: &'static str, definition: Json) -> Result<Definition> {
     let parsed = blocking(move || Definition::parse(definition.as_str().as_bytes())).await;
-    parsed.map_err(|error| invalid(method, &format!("definition: {error}")))
+    parsed.map_err(|error| invalid(method, Some("definition"), &error.to_string()))
 }
 
 /// Reads the workflow `id` or its history, off the async threads.

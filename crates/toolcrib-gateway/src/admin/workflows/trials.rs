@@ -1,6 +1,7 @@
 //! Checking and running a graph that need not be saved. Neither stores anything, not even `apiKeys`.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,8 +13,8 @@ use toolcrib_workflow::{Definition, Trace};
 use super::{Analysis, parse, saved, secrets, tool_id};
 use crate::admin::calls::call_context;
 use crate::admin::params::invalid;
-use crate::admin::{AdminError, Call, Code, Context, Result, clients};
-use crate::runtime::workflows::Readiness;
+use crate::admin::{AdminError, Call, Code, Context, InForce, Result, clients};
+use crate::runtime::workflows::{Readiness, await_tools};
 
 /// What an unsaved graph is logged as. No saved one can have this id.
 const UNSAVED: &str = "(unsaved)";
@@ -43,46 +44,48 @@ pub struct Checked {
     pub masked: Option<Json>,
 }
 
-pub(in crate::admin) async fn check(
-    context: &Context,
-    Check { id, definition }: Check,
-) -> Result<Checked> {
+pub(crate) async fn check(context: &Context, Check { id, definition }: Check) -> Result<Checked> {
     let definition = parse(Check::METHOD, definition).await?;
-    let Supposed { workflow, readiness, mut breaks } = suppose(context, id, definition).await;
-    let snapshot = context.gateway.gate.snapshot();
-    let (mask, written) = (snapshot.mask(), workflow.definition.json().single_line());
+    let Evaluation { in_force, workflow, readiness, mut breaks } =
+        evaluate(context, id, definition).await;
+    let mask = in_force.snapshot.mask();
+    let written = workflow.definition.json().single_line();
     let masked = mask.json(secrets::own_mask(&workflow.definition).json(written.clone()));
     for cause in breaks.values_mut() {
         *cause = mask.text(cause).into_owned();
     }
     Ok(Checked {
-        analysis: Analysis::new(context, &workflow, &readiness),
+        analysis: Analysis::new(&in_force, &workflow, &readiness),
         code: workflow.program.ok().map(|program| mask.text(program.code()).into_owned()),
         breaks,
         masked: (masked != written).then_some(masked),
     })
 }
 
-struct Supposed {
+struct Evaluation {
+    in_force: Arc<InForce>,
     workflow: Compiled,
     readiness: Readiness,
     breaks: BTreeMap<String, String>,
 }
 
-async fn suppose(context: &Context, id: Option<String>, definition: Definition) -> Supposed {
-    let (gateway, id) = (&context.gateway, id.unwrap_or_else(|| UNSAVED.to_owned()));
-    let callers = gateway.in_force().derived.clone().callers(&id);
+async fn evaluate(context: &Context, id: Option<String>, definition: Definition) -> Evaluation {
+    let gateway = &context.gateway;
+    let id = id.unwrap_or_else(|| UNSAVED.to_owned());
+    let callers = gateway.in_force().derived.callers(&id);
     let mut tools = definition.tools();
     tools.extend(callers.iter().map(|caller| tool_id(caller)));
-    crate::runtime::workflows::await_tools(gateway, tools).await;
-    let linked = gateway.in_force().derived.clone();
-    let judge = move || {
+    await_tools(gateway, tools).await;
+    let in_force = gateway.in_force();
+    blocking(move || {
+        let linked = &in_force.derived;
         let workflow = Compiled::new(definition);
         let mut after = linked.suppose(&id, &workflow);
         let breaks = linked.broken_callers(&id, &after);
-        Supposed { workflow, readiness: after.remove(&id).unwrap_or(Err(Vec::new())), breaks }
-    };
-    blocking(judge).await
+        let readiness = after.remove(&id).unwrap_or(Err(Vec::new()));
+        Evaluation { in_force, workflow, readiness, breaks }
+    })
+    .await
 }
 
 /// Runs a graph, and gives each node's inputs, outputs, logs and time. Its calls are real and are
@@ -110,31 +113,27 @@ pub struct Ran {
     pub trace: Trace,
 }
 
-pub(in crate::admin) async fn run(context: &Context, params: Run) -> Result<Ran> {
-    let (gateway, operator) = (&context.gateway, &context.operator.name);
+pub(crate) async fn run(context: &Context, params: Run) -> Result<Ran> {
+    let gateway = &context.gateway;
     let client = match params.client {
         Some(name) => clients::member(&gateway.gate.snapshot(), &name)?.client.name.clone(),
         // No client's name has a colon.
-        None => format!("operator:{operator}").into(),
+        None => format!("operator:{}", context.operator.name).into(),
     };
     let (id, readiness) = match (params.id, params.definition) {
         (id, Some(definition)) => {
             let definition = parse(Run::METHOD, definition).await?;
-            secrets::refuse_pasted(context, &definition)?;
-            secrets::refuse_markers(context, id.as_deref(), &definition)?;
-            (UNSAVED.to_owned(), suppose(context, id, definition).await.readiness)
+            secrets::check(&gateway.in_force(), id.as_deref(), &definition)?;
+            (UNSAVED.to_owned(), evaluate(context, id, definition).await.readiness)
         }
         (Some(id), None) => {
-            crate::runtime::workflows::await_tools(gateway, [tool_id(&id)].into()).await;
-            let readiness =
-                saved(&gateway.in_force().derived.clone(), &id, gateway.gate.snapshot().mask())?
-                    .1
-                    .clone();
+            await_tools(gateway, [tool_id(&id)].into()).await;
+            let readiness = saved(&gateway.in_force(), &id)?.1.clone();
             (id, readiness)
         }
-        (None, None) => return Err(invalid(Run::METHOD, "give an `id` or a `definition`")),
+        (None, None) => return Err(invalid(Run::METHOD, None, "give an `id` or a `definition`")),
     };
-    let mask = gateway.gate.snapshot().mask().clone();
+    let mask = context.mask();
     let ready = readiness.map_err(|faults| {
         let first = faults.first().map(ToString::to_string).unwrap_or_default();
         AdminError::new(Code::InvalidRequest, format!("a draft cannot run: {}", mask.text(&first)))

@@ -1,11 +1,11 @@
-//! What a token says of its holder, and what the config asks of that.
+//! A token's claims, and matching them against the config.
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use toolcrib_policy::Pattern;
 use toolcrib_state::config::{ClaimsSpec, is_valid_subject};
 
-use super::Denial;
+use super::AuthError;
 
 #[derive(Debug, Deserialize)]
 pub(super) struct Claims(pub Map<String, Value>);
@@ -13,8 +13,8 @@ pub(super) struct Claims(pub Map<String, Value>);
 impl Claims {
     /// By its whole name, which is often a URL, or else by a path such as `realm_access.roles`.
     pub(super) fn get(&self, name: &str) -> Option<&Value> {
-        // Anyone can type in someone else's address.
-        let is_false = |it: &Value| *it == false || *it == "false";
+        // An unverified address proves nothing.
+        let is_false = |flag: &Value| *flag == false || *flag == "false";
         if name == "email" && self.0.get("email_verified").is_some_and(is_false) {
             return None;
         }
@@ -25,10 +25,10 @@ impl Claims {
         })
     }
 
-    pub(super) fn subject(&self, claim: &str) -> Result<&str, Denial> {
-        let subject = self.get(claim).and_then(Value::as_str).filter(|it| is_valid_subject(it));
+    pub(super) fn subject(&self, claim: &str) -> Result<&str, AuthError> {
+        let subject = self.get(claim).and_then(Value::as_str).filter(|name| is_valid_subject(name));
         subject.ok_or_else(|| {
-            Denial::Unwelcome(format!(
+            AuthError::Forbidden(format!(
                 "this gateway knows people by the claim `{claim}`, and the token has none that is \
                  verified and usable"
             ))
@@ -55,15 +55,15 @@ impl Claims {
 }
 
 /// A [`ClaimsSpec`], compiled.
-pub(super) struct Wanted(Vec<(String, Vec<Pattern>)>);
+pub(super) struct ClaimsMatcher(Vec<(String, Vec<Pattern>)>);
 
-impl Wanted {
+impl ClaimsMatcher {
     pub(super) fn new(spec: &ClaimsSpec) -> Self {
-        let patterns = |values: &[String]| values.iter().map(|it| Pattern::new(it)).collect();
+        let patterns = |values: &[String]| values.iter().map(|value| Pattern::new(value)).collect();
         Self(spec.iter().map(|(name, values)| (name.clone(), patterns(values.all()))).collect())
     }
 
-    pub(super) fn is_met_by(&self, claims: &Claims) -> bool {
+    pub(super) fn matches(&self, claims: &Claims) -> bool {
         self.0.iter().all(|(name, patterns)| {
             claims.has(name, |value| patterns.iter().any(|pattern| pattern.matches(value)))
         })
@@ -91,7 +91,7 @@ mod tests {
             "https://example.com/team": "tools",
         }))
         .unwrap();
-        for (wanted, is_met) in [
+        for (matcher, is_met) in [
             (json!({"groups": ["sales", "sre"], "email": "*@example.com"}), true),
             (json!({"groups": "sre", "email": "*@example.org"}), false),
             (json!({"groups": "call"}), false),
@@ -100,8 +100,8 @@ mod tests {
             (json!({"realm_access": "*"}), false),
             (json!({"absent": "*"}), false),
         ] {
-            let spec = from_value(wanted.clone()).unwrap();
-            assert_eq!(Wanted::new(&spec).is_met_by(&claims), is_met, "{wanted}");
+            let spec = from_value(matcher.clone()).unwrap();
+            assert_eq!(ClaimsMatcher::new(&spec).matches(&claims), is_met, "{matcher}");
         }
     }
 

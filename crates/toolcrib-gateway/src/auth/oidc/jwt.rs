@@ -7,7 +7,7 @@ use serde_json::Value;
 use toolcrib_engine::now_ms;
 use toolcrib_state::config;
 
-use super::Denial;
+use super::AuthError;
 use super::claims::Claims;
 
 const MAX_TOKEN_BYTES: usize = 32 << 10;
@@ -18,22 +18,27 @@ const ED25519_BYTES: usize = 32;
 const SKEW_SECONDS: u64 = 60;
 
 /// The header of what may be a token, if its algorithm is among the `allowed`.
-pub(super) fn header(token: &str, allowed: Option<&[config::Algorithm]>) -> Result<Header, Denial> {
+pub(super) fn header(
+    token: &str,
+    allowed: Option<&[config::Algorithm]>,
+) -> Result<Header, AuthError> {
     if token.len() > MAX_TOKEN_BYTES {
-        return Err(Denial::invalid("the token is longer than 32 KiB"));
+        return Err(AuthError::invalid("the token is longer than 32 KiB"));
     }
     let header = jsonwebtoken::decode_header(token).map_err(|_| {
-        Denial::invalid("the token is neither one that this gateway issued nor a signed JWT")
+        AuthError::invalid("the token is neither one that this gateway issued nor a signed JWT")
     })?;
-    let is_listed =
-        |all: &[config::Algorithm]| all.iter().any(|&it| header.alg == library_algorithm(it));
+    let is_listed = |all: &[config::Algorithm]| {
+        all.iter().any(|&listed| header.alg == library_algorithm(listed))
+    };
     if header.alg.family() == AlgorithmFamily::Hmac || !allowed.is_none_or(is_listed) {
-        return Err(Denial::invalid("the token's algorithm is not accepted"));
+        return Err(AuthError::invalid("the token's algorithm is not accepted"));
     }
     // A provider signs other things too, such as notices of a logout.
     let kind = header.typ.as_deref().map(str::to_ascii_lowercase);
-    if kind.is_some_and(|it| !matches!(it.trim_start_matches("application/"), "jwt" | "at+jwt")) {
-        return Err(Denial::invalid("the token's `typ` is not that of an access token"));
+    if kind.is_some_and(|kind| !matches!(kind.trim_start_matches("application/"), "jwt" | "at+jwt"))
+    {
+        return Err(AuthError::invalid("the token's `typ` is not that of an access token"));
     }
     Ok(header)
 }
@@ -57,7 +62,7 @@ impl Keys {
     /// Whether the token's key is among them. If it names none, only trying them tells.
     pub(super) fn knows(&self, header: &Header, token: &str) -> bool {
         let (signed, signature) = token.rsplit_once('.').unwrap_or_default();
-        self.fitting(header).any(|key| {
+        self.candidates(header).any(|key| {
             header.kid.is_some()
                 || jsonwebtoken::crypto::verify(signature, signed.as_bytes(), key, header.alg)
                     .unwrap_or(false)
@@ -70,7 +75,7 @@ impl Keys {
         token: &str,
         issuer: &str,
         audience: &str,
-    ) -> Result<Claims, Denial> {
+    ) -> Result<Claims, AuthError> {
         let mut rules = Validation::new(header.alg);
         rules.set_required_spec_claims(&["iss", "aud", "exp"]);
         rules.set_issuer(&[issuer]);
@@ -81,21 +86,21 @@ impl Keys {
             use ErrorKind::{InvalidEcdsaKey, InvalidEddsaKey, InvalidSignature};
             matches!(error.kind(), InvalidSignature | InvalidEcdsaKey | InvalidEddsaKey)
         };
-        let claims: Claims = (self.fitting(header))
-            .map(|key| jsonwebtoken::decode(token, key, &rules).map(|it| it.claims))
+        let claims: Claims = (self.candidates(header))
+            .map(|key| jsonwebtoken::decode(token, key, &rules).map(|token| token.claims))
             .find(|outcome| !outcome.as_ref().is_err_and(is_other_key))
             .unwrap_or(Err(ErrorKind::InvalidSignature.into()))
-            .map_err(|error| Denial::Invalid(explain(error.kind(), audience)))?;
+            .map_err(|error| AuthError::Invalid(explain(error.kind(), audience)))?;
         if claims.get("iss").and_then(Value::as_str) != Some(issuer) {
-            return Err(Denial::Invalid(explain(&ErrorKind::InvalidIssuer, audience)));
+            return Err(AuthError::Invalid(explain(&ErrorKind::InvalidIssuer, audience)));
         }
         if expires_at_ms(&claims) <= now_ms() {
-            return Err(Denial::Invalid(explain(&ErrorKind::ExpiredSignature, audience)));
+            return Err(AuthError::Invalid(explain(&ErrorKind::ExpiredSignature, audience)));
         }
         Ok(claims)
     }
 
-    fn fitting(&self, header: &Header) -> impl Iterator<Item = &DecodingKey> {
+    fn candidates(&self, header: &Header) -> impl Iterator<Item = &DecodingKey> {
         let fits = |(jwk, key): &&(Jwk, DecodingKey)| {
             key.family() == header.alg.family()
                 && jwk.common.key_algorithm.is_none_or(|only| only == header.alg.into())
@@ -123,8 +128,8 @@ pub(super) fn expires_at_ms(claims: &Claims) -> i64 {
     (claims.get("exp").and_then(Value::as_f64).unwrap_or_default() * 1000.0) as i64
 }
 
-fn explain(fault: &ErrorKind, audience: &str) -> String {
-    let cause = match fault {
+fn explain(error: &ErrorKind, audience: &str) -> String {
+    let cause = match error {
         ErrorKind::InvalidSignature => "is not signed with a key of the identity provider",
         ErrorKind::ExpiredSignature => "has expired",
         ErrorKind::ImmatureSignature => "is not valid yet",
@@ -174,7 +179,7 @@ mod tests {
         let signed = format!("{}.{}", encoded(r#"{"alg":"EdDSA"}"#), encoded(claims.to_string()));
         let token = format!("{signed}.{}", encoded(pair(1).sign(signed.as_bytes())));
         let verified = keys.verify(&header(&token, None).unwrap(), &token, "them", "us");
-        verified.map(drop).map_err(|denial| denial.to_string())
+        verified.map(drop).map_err(|error| error.to_string())
     }
 
     #[test]

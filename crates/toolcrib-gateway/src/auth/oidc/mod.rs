@@ -2,7 +2,7 @@
 //! meet. An access token can only ever make its holder a client, and an operator is made only from
 //! an ID token that this gateway has fetched itself.
 
-mod admission;
+mod access_token;
 mod claims;
 mod jwt;
 mod provider;
@@ -10,30 +10,30 @@ mod sign_in;
 
 use std::sync::Arc;
 
-pub(crate) use admission::Admission;
+pub(crate) use access_token::VerifiedToken;
 pub(crate) use sign_in::Console;
 use toolcrib_state::config::{ClientSpec, IdentitySpec};
 
-use self::admission::Admissions;
-use self::claims::{Claims, Wanted};
+use self::access_token::TokenCache;
+use self::claims::{Claims, ClaimsMatcher};
 use self::provider::Provider;
 
-/// Why someone is not let in. The words are for them, and never quote a token.
+/// Why authentication failed. The message is shown to the caller, and never quotes a token.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Denial {
-    /// The token proves nothing. A new one may.
+pub(crate) enum AuthError {
+    /// The token is not valid. Signing in again may help.
     #[error("{0}")]
     Invalid(String),
     #[error("the token lacks a scope that this gateway requires")]
-    LacksScope,
-    /// It is known who they are, and that gives them nothing.
+    InsufficientScope,
+    /// The caller is authenticated, but has no access.
     #[error("{0}")]
-    Unwelcome(String),
+    Forbidden(String),
     #[error("the identity provider cannot be reached; try again shortly")]
     Unavailable,
 }
 
-impl Denial {
+impl AuthError {
     fn invalid(cause: &str) -> Self {
         Self::Invalid(cause.to_owned())
     }
@@ -44,9 +44,9 @@ pub struct Identity {
     pub spec: IdentitySpec,
     pub provider: Arc<Provider>,
     pub console: Option<Console>,
-    /// In the config's order, which settles who is which.
-    clients: Vec<(Arc<str>, Wanted)>,
-    admissions: Admissions,
+    /// In the config's order, since the first match wins.
+    clients: Vec<(Arc<str>, ClaimsMatcher)>,
+    cache: TokenCache,
 }
 
 impl Identity {
@@ -57,25 +57,27 @@ impl Identity {
         console: Option<Console>,
         before: Option<&Self>,
     ) -> Self {
-        let kept = before.filter(|it| it.spec.issuer == spec.issuer).map(|it| it.provider.clone());
-        let wanted = |(name, client): (&String, &ClientSpec)| {
-            Some((name.as_str().into(), Wanted::new(client.claims.as_ref()?)))
+        let kept =
+            before.filter(|old| old.spec.issuer == spec.issuer).map(|old| old.provider.clone());
+        let matcher = |(name, client): (&String, &ClientSpec)| {
+            Some((name.as_str().into(), ClaimsMatcher::new(client.claims.as_ref()?)))
         };
         Self {
             spec: spec.clone(),
             provider: kept.unwrap_or_else(|| Arc::new(Provider::new(&spec.issuer))),
             console,
-            clients: clients.into_iter().filter_map(wanted).collect(),
-            admissions: Admissions::new(),
+            clients: clients.into_iter().filter_map(matcher).collect(),
+            cache: TokenCache::new(),
         }
     }
 
-    /// The claims of a token that the provider signed for `audience`, and which keys say so.
-    async fn verify(&self, token: &str, audience: &str) -> Result<(Claims, u64), Denial> {
+    /// The claims of a token that the provider signed for `audience`, and the generation of the
+    /// keys used.
+    async fn verify(&self, token: &str, audience: &str) -> Result<(Claims, u64), AuthError> {
         let header = jwt::header(token, self.spec.algorithms.as_deref())?;
-        let published = self.provider.having(|it| it.keys.knows(&header, token)).await?;
+        let published = self.provider.load(|known| known.keys.knows(&header, token)).await?;
         let claims = published.keys.verify(&header, token, &self.spec.issuer, audience)?;
-        Ok((claims, published.edition))
+        Ok((claims, published.generation))
     }
 
     fn subject_claim(&self) -> &str {

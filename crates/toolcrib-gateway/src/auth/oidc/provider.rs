@@ -14,19 +14,19 @@ use tokio::time::{Instant, sleep, timeout};
 use toolcrib_engine::{now_ms, truncate, visible_line};
 use toolcrib_state::config::trusted_url;
 
-use super::Denial;
+use super::AuthError;
 use super::jwt::Keys;
 
-/// So long, at most, is a key trusted after a reachable provider has withdrawn it.
-const REFRESH: Duration = Duration::from_mins(5);
-/// How long the last keys serve while the provider is down.
-const GRACE_MS: i64 = 24 * 60 * 60 * 1000;
-/// Anyone can send a token with an unknown key. That causes a few fetches at once, and then one in
-/// each such time.
-const SPACING: Duration = Duration::from_secs(10);
-const BURST: u32 = 4;
-const DEADLINE: Duration = Duration::from_secs(5);
-const LARGEST_DOCUMENT: usize = 1 << 20;
+/// Bounds how long a key stays trusted after the provider has withdrawn it.
+const REFRESH_INTERVAL: Duration = Duration::from_mins(5);
+/// How long the last keys stay usable while the provider is down.
+const MAX_KEY_AGE_MS: i64 = 24 * 60 * 60 * 1000;
+/// Any token with an unknown key causes a fetch, so after a burst they are limited to one per
+/// interval.
+const FETCH_INTERVAL: Duration = Duration::from_secs(10);
+const MAX_BURST: u32 = 4;
+const TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_DOCUMENT_BYTES: usize = 1 << 20;
 
 pub struct Provider {
     issuer: String,
@@ -34,15 +34,15 @@ pub struct Provider {
     /// Why the last fetch failed, if it did.
     failure: Mutex<Option<String>>,
     /// Held for the length of a fetch.
-    pace: tokio::sync::Mutex<Pace>,
-    upkeep: Once,
+    limiter: tokio::sync::Mutex<FetchLimiter>,
+    refresh_task: Once,
 }
 
 pub(super) struct Published {
     pub metadata: Metadata,
     pub keys: Keys,
     /// Counts the fetches that succeeded.
-    pub edition: u64,
+    pub generation: u64,
     /// By the wall clock, which also runs while a machine is suspended.
     fetched_at_ms: i64,
 }
@@ -64,10 +64,10 @@ struct KeySet {
     keys: Vec<serde_json::Value>,
 }
 
-struct Pace {
+struct FetchLimiter {
     last_ended: Option<Instant>,
-    /// When the fetches so far are paid off, at one in each [`SPACING`].
-    paid_off: Instant,
+    /// When the full burst is available again. Each fetch adds one [`FETCH_INTERVAL`].
+    refilled_at: Instant,
 }
 
 impl Provider {
@@ -76,8 +76,8 @@ impl Provider {
             issuer: issuer.to_owned(),
             published: ArcSwapOption::empty(),
             failure: Mutex::default(),
-            pace: Pace { last_ended: None, paid_off: Instant::now() }.into(),
-            upkeep: Once::new(),
+            limiter: FetchLimiter { last_ended: None, refilled_at: Instant::now() }.into(),
+            refresh_task: Once::new(),
         }
     }
 
@@ -86,44 +86,49 @@ impl Provider {
         self.failure.lock().clone()
     }
 
-    /// Whether the keys of `edition` are the latest, and may still be used.
-    pub(super) fn is_current(&self, edition: u64, now_ms: i64) -> bool {
-        self.published.load().as_ref().is_some_and(|it| it.edition == edition && it.serves(now_ms))
+    /// Whether the keys of `generation` are the latest, and may still be used.
+    pub(super) fn is_current(&self, generation: u64, now_ms: i64) -> bool {
+        let last = self.published.load();
+        last.as_ref().is_some_and(|last| last.generation == generation && last.is_usable(now_ms))
     }
 
-    /// What is known already if that is `enough`, or else the latest that can be had.
-    pub(super) async fn having(
+    /// The cached keys and metadata if they are `enough`, or else freshly fetched ones.
+    pub(super) async fn load(
         self: &Arc<Self>,
         enough: impl Fn(&Published) -> bool,
-    ) -> Result<Arc<Published>, Denial> {
-        let usable = || self.published.load_full().filter(|it| it.serves(now_ms()));
-        if let Some(known) = usable().filter(|it| enough(it)) {
+    ) -> Result<Arc<Published>, AuthError> {
+        let usable = || self.published.load_full().filter(|known| known.is_usable(now_ms()));
+        if let Some(known) = usable().filter(|known| enough(known)) {
             return Ok(known);
         }
-        self.upkeep.call_once(|| drop(tokio::spawn(keep_fresh(Arc::downgrade(self)))));
+        self.refresh_task.call_once(|| drop(tokio::spawn(keep_fresh(Arc::downgrade(self)))));
         // In a task, so that a caller who leaves does not waste the fetch that others wait for.
         let provider = self.clone();
         let _ = tokio::spawn(async move { provider.refresh().await }).await;
         // A good token must not be called invalid, or its holder would be sent to sign in again.
-        usable().filter(|it| self.failure().is_none() || enough(it)).ok_or(Denial::Unavailable)
+        usable()
+            .filter(|known| self.failure().is_none() || enough(known))
+            .ok_or(AuthError::Unavailable)
     }
 
     /// Fetches, unless that was done while this waited, or has been done too often.
     pub async fn refresh(&self) {
         let asked = Instant::now();
-        let mut pace = self.pace.lock().await;
-        if pace.last_ended > Some(asked) || pace.paid_off > asked + SPACING * (BURST - 1) {
+        let mut limiter = self.limiter.lock().await;
+        if limiter.last_ended > Some(asked)
+            || limiter.refilled_at > asked + FETCH_INTERVAL * (MAX_BURST - 1)
+        {
             return;
         }
-        pace.paid_off = pace.paid_off.max(asked) + SPACING;
-        let fetched = self.fetch().await.map(|it| self.published.store(Some(Arc::new(it))));
+        limiter.refilled_at = limiter.refilled_at.max(asked) + FETCH_INTERVAL;
+        let fetched = self.fetch().await.map(|fresh| self.published.store(Some(Arc::new(fresh))));
         let before = std::mem::replace(&mut *self.failure.lock(), fetched.clone().err());
         match (fetched, before) {
             (Err(cause), None) => tracing::warn!("the identity provider cannot be read: {cause}"),
             (Ok(()), Some(_)) => tracing::info!("the identity provider can be read again"),
             _ => {}
         }
-        pace.last_ended = Some(Instant::now());
+        limiter.last_ended = Some(Instant::now());
     }
 
     async fn fetch(&self) -> Result<Published, String> {
@@ -134,24 +139,24 @@ impl Provider {
         }
         let KeySet { keys } = get(&metadata.jwks_uri).await?;
         let keys = Keys::new(keys).ok_or("it publishes no RSA, EC or Ed25519 key for signing")?;
-        let edition = self.published.load().as_ref().map_or(0, |it| it.edition) + 1;
-        Ok(Published { metadata, keys, edition, fetched_at_ms: now_ms() })
+        let generation = self.published.load().as_ref().map_or(0, |last| last.generation) + 1;
+        Ok(Published { metadata, keys, generation, fetched_at_ms: now_ms() })
     }
 }
 
 impl Published {
-    fn serves(&self, now_ms: i64) -> bool {
-        now_ms - self.fetched_at_ms < GRACE_MS
+    fn is_usable(&self, now_ms: i64) -> bool {
+        now_ms - self.fetched_at_ms < MAX_KEY_AGE_MS
     }
 }
 
-/// Ends with the provider.
+/// Runs until the provider is dropped.
 async fn keep_fresh(provider: Weak<Provider>) {
     let mut last = Instant::now();
     loop {
-        sleep(SPACING).await;
+        sleep(FETCH_INTERVAL).await;
         let Some(provider) = provider.upgrade() else { return };
-        if provider.failure().is_some() || last.elapsed() + SPACING > REFRESH {
+        if provider.failure().is_some() || last.elapsed() + FETCH_INTERVAL > REFRESH_INTERVAL {
             last = Instant::now();
             provider.refresh().await;
         }
@@ -178,11 +183,11 @@ pub(super) async fn send(
     let target = trusted_url(url).ok_or_else(|| failed("this is no https:// URL"))?;
     let request = request.uri(target).header(ACCEPT, "application/json").body(body);
     let request = request.map_err(|error| failed(&error.to_string()))?;
-    let response = timeout(DEADLINE, toolcrib_http::fetch(request, LARGEST_DOCUMENT)).await;
+    let response = timeout(TIMEOUT, toolcrib_http::fetch(request, MAX_DOCUMENT_BYTES)).await;
     response.map_err(|_| failed("no answer in time"))?.map_err(|error| failed(&error.to_string()))
 }
 
-/// The provider's words, fit for a message.
+/// Shortens and escapes text from the provider, for use in a message.
 pub(super) fn shown(text: &str) -> String {
     visible_line(truncate(text, 300))
 }
@@ -249,9 +254,12 @@ mod tests {
         let published = Published {
             metadata,
             keys: Keys::new(vec![key]).unwrap(),
-            edition: 1,
+            generation: 1,
             fetched_at_ms: 0,
         };
-        assert_eq!([published.serves(86_399_999), published.serves(86_400_000)], [true, false]);
+        assert_eq!(
+            [published.is_usable(86_399_999), published.is_usable(86_400_000)],
+            [true, false]
+        );
     }
 }

@@ -14,13 +14,13 @@ use toolcrib_engine::{TokenHash, digest};
 use toolcrib_state::config::{ConsoleSpec, IdentitySpec, trusted_url};
 use toolcrib_state::tokens::{Person, Scope, StoredSession};
 
-use super::claims::{Claims, Wanted};
+use super::claims::{Claims, ClaimsMatcher};
 use super::provider::{Metadata, send, shown};
-use super::{Denial, Identity};
+use super::{AuthError, Identity};
 use crate::auth::Operator;
 use crate::auth::oauth::{Callback, CallbackError, CodeFlow, OAuthClient, TokenError};
 
-const SESSION_LIFE: Duration = Duration::from_hours(8);
+const SESSION_TTL: Duration = Duration::from_hours(8);
 
 /// Anyone can ask for a code to be exchanged, so only this many are at once.
 static EXCHANGES: Semaphore = Semaphore::const_new(16);
@@ -29,23 +29,24 @@ static EXCHANGES: Semaphore = Semaphore::const_new(16);
 pub struct Console {
     spec: ConsoleSpec,
     secret: Option<String>,
-    operators: Vec<(Wanted, Vec<Scope>)>,
+    operators: Vec<(ClaimsMatcher, Vec<Scope>)>,
 }
 
 impl Console {
     pub fn new(identity: &IdentitySpec, secret: Option<String>) -> Option<Self> {
+        let entries = identity.operators.iter();
         let operators =
-            identity.operators.iter().map(|it| (Wanted::new(&it.claims), it.scopes.clone()));
+            entries.map(|entry| (ClaimsMatcher::new(&entry.claims), entry.scopes.clone()));
         Some(Self { spec: identity.console.clone()?, secret, operators: operators.collect() })
     }
 
-    pub(crate) fn session_life(&self) -> Duration {
-        self.spec.session_hours.map_or(SESSION_LIFE, |it| it.of(Duration::from_hours(1)))
+    pub(crate) fn session_ttl(&self) -> Duration {
+        self.spec.session_hours.map_or(SESSION_TTL, |hours| hours.of(Duration::from_hours(1)))
     }
 
     /// Those of every entry that matches, together.
     fn scopes(&self, claims: &Claims) -> Vec<Scope> {
-        let matching = self.operators.iter().filter(|(wanted, _)| wanted.is_met_by(claims));
+        let matching = self.operators.iter().filter(|(matcher, _)| matcher.matches(claims));
         let mut scopes = Vec::new();
         for scope in matching.flat_map(|(_, scopes)| scopes) {
             scopes.extend((!scopes.contains(scope)).then_some(*scope));
@@ -70,22 +71,22 @@ impl Console {
         metadata: &Metadata,
         flow: CodeFlow<'_>,
         code: &str,
-    ) -> Result<String, Denial> {
-        let _permit = EXCHANGES.try_acquire().map_err(|_| Denial::Unavailable)?;
+    ) -> Result<String, AuthError> {
+        let _permit = EXCHANGES.try_acquire().map_err(|_| AuthError::Unavailable)?;
         let endpoint = TokenUrl::new(metadata.token_endpoint.clone().unwrap_or_default())
-            .map_err(|_| Denial::invalid("the identity provider names no token endpoint"))?;
+            .map_err(|_| AuthError::invalid("the identity provider names no token endpoint"))?;
         let token =
             match self.client(metadata).exchange_code(endpoint, flow, code, &[], &post).await {
                 Ok(response) => response.id_token,
-                Err(TokenError::Request(denial)) => return Err(denial),
+                Err(TokenError::Request(error)) => return Err(error),
                 Err(TokenError::Refused(refusal)) => return Err(refused(refusal.error().as_ref())),
                 Err(TokenError::NotOAuth) => None,
             };
-        token.ok_or_else(|| Denial::invalid("the identity provider gave no ID token"))
+        token.ok_or_else(|| AuthError::invalid("the identity provider gave no ID token"))
     }
 }
 
-async fn post(request: HttpRequest) -> Result<HttpResponse, Denial> {
+async fn post(request: HttpRequest) -> Result<HttpResponse, AuthError> {
     let (head, body) = request.into_parts();
     let headers = head.headers.iter().filter(|(name, _)| *name != ACCEPT);
     let request = headers.fold(Request::builder().method(head.method), |request, (name, value)| {
@@ -93,10 +94,10 @@ async fn post(request: HttpRequest) -> Result<HttpResponse, Denial> {
     });
     let response = send(request, &head.uri.to_string(), body.into()).await.map_err(|cause| {
         tracing::warn!("a sign-in could not be finished: {cause}");
-        Denial::Unavailable
+        AuthError::Unavailable
     })?;
     if response.status().is_server_error() {
-        return Err(Denial::Unavailable);
+        return Err(AuthError::Unavailable);
     }
     Ok(response.map(Into::into))
 }
@@ -108,13 +109,13 @@ impl Identity {
         console: &Console,
         ticket: &str,
         callback: &str,
-    ) -> Result<String, Denial> {
-        let published = self.provider.having(|_| true).await?;
+    ) -> Result<String, AuthError> {
+        let published = self.provider.load(|_| true).await?;
         let endpoint = (published.metadata.authorization_endpoint.clone())
             .filter(|url| trusted_url(url).is_some())
             .and_then(|url| AuthUrl::new(url).ok())
             .ok_or_else(|| {
-                Denial::invalid("the identity provider names no https:// sign-in page")
+                AuthError::invalid("the identity provider names no https:// sign-in page")
             })?;
         let usual = || vec!["profile".to_owned(), "email".to_owned()];
         let mut scopes = console.spec.request_scopes.clone().unwrap_or_else(usual);
@@ -136,16 +137,16 @@ impl Identity {
         ticket: &str,
         callback: &str,
         query: &str,
-    ) -> Result<Person, Denial> {
+    ) -> Result<Person, AuthError> {
         let answer = Callback::from_query(query);
         if answer.get("state") != Some(derived("state", ticket).as_str()) {
-            return Err(Denial::invalid("this sign-in was not begun in this tab"));
+            return Err(AuthError::invalid("this sign-in was not begun in this tab"));
         }
-        let published = self.provider.having(|_| true).await?;
+        let published = self.provider.load(|_| true).await?;
         let expects_iss = published.metadata.authorization_response_iss_parameter_supported;
         let code = answer.code(&self.spec.issuer, expects_iss).map_err(|error| match error {
             CallbackError::WrongIssuer => {
-                Denial::invalid("the answer is not from the identity provider")
+                AuthError::invalid("the answer is not from the identity provider")
             }
             CallbackError::Refused(error) => refused(error),
             CallbackError::NoCode => refused("no code"),
@@ -158,13 +159,13 @@ impl Identity {
         if claims.get("nonce").is_none_or(|nonce| *nonce != derived("nonce", ticket))
             || claims.get("azp").is_some_and(|party| *party != console.spec.client_id)
         {
-            return Err(Denial::invalid("the ID token belongs to another sign-in"));
+            return Err(AuthError::invalid("the ID token belongs to another sign-in"));
         }
         let subject = claims.subject(self.subject_claim())?.to_owned();
         if console.scopes(&claims).is_empty() {
-            return Err(Denial::Unwelcome(format!("{subject} is no operator of this gateway")));
+            return Err(AuthError::Forbidden(format!("{subject} is no operator of this gateway")));
         }
-        let named = console.operators.iter().flat_map(|(wanted, _)| wanted.names());
+        let named = console.operators.iter().flat_map(|(matcher, _)| matcher.names());
         let kept = named.filter_map(|name| Some((name.clone(), claims.get(name)?.clone())));
         Ok(Person { subject, claims: kept.collect() })
     }
@@ -175,17 +176,17 @@ impl Identity {
         TokenHash::of(&digest(&[&self.spec.issuer, self.subject_claim(), &person.subject]))
     }
 
-    /// What a person's session is worth under this config.
+    /// The operator that a person's session maps to under this config.
     pub fn operator(&self, session: StoredSession) -> Option<Operator> {
-        let person = session.person.filter(|it| self.issuer_for(it) == session.issuer)?;
+        let person = session.person.filter(|person| self.issuer_for(person) == session.issuer)?;
         let scopes = self.console.as_ref()?.scopes(&Claims(person.claims));
         (!scopes.is_empty()).then_some(Operator { name: person.subject, scopes, is_subject: true })
     }
 }
 
-fn code_flow<'a>(callback: &str, verifier: &'a str) -> Result<CodeFlow<'a>, Denial> {
+fn code_flow<'a>(callback: &str, verifier: &'a str) -> Result<CodeFlow<'a>, AuthError> {
     let redirect_url = RedirectUrl::new(callback.to_owned())
-        .map_err(|_| Denial::invalid("the console's address is not a URL"))?;
+        .map_err(|_| AuthError::invalid("the console's address is not a URL"))?;
     Ok(CodeFlow { redirect_url, verifier })
 }
 
@@ -193,8 +194,8 @@ fn derived(purpose: &str, ticket: &str) -> String {
     digest(&[purpose, ticket])
 }
 
-fn refused(error: &str) -> Denial {
-    Denial::Invalid(format!("the identity provider refused the sign-in ({})", shown(error)))
+fn refused(error: &str) -> AuthError {
+    AuthError::Invalid(format!("the identity provider refused the sign-in ({})", shown(error)))
 }
 
 #[cfg(test)]
@@ -215,7 +216,7 @@ mod tests {
         let exchange = |_| timed(console.exchange(&metadata, code_flow(&url, "").unwrap(), ""));
         let all = join_all((0..17).map(exchange)).await;
         let refused: Vec<_> = all.iter().filter(|(time, _)| time.is_zero()).collect();
-        assert!(matches!(refused[..], [(_, Err(Denial::Unavailable))]), "{refused:?}");
+        assert!(matches!(refused[..], [(_, Err(AuthError::Unavailable))]), "{refused:?}");
     }
 
     #[test]
@@ -223,7 +224,7 @@ mod tests {
         for (hours, expected) in [(json!(null), 8), (json!(9), 9)] {
             let spec = from_value(json!({"client_id": "console", "session_hours": hours})).unwrap();
             let console = Console { spec, secret: None, operators: Vec::new() };
-            assert_eq!(console.session_life(), Duration::from_hours(expected));
+            assert_eq!(console.session_ttl(), Duration::from_hours(expected));
         }
     }
 }

@@ -1,14 +1,14 @@
-//! What the apps write about logging in. Their tokens stay with them, so a person logs in anew.
+//! Reads an entry's OAuth settings. Tokens are not imported, so the user logs in again.
 
 use serde_json::Value;
 use toolcrib_state::config::OAuthSpec;
 
-use super::{Obstacle, Reader, is_set};
+use super::{Reader, SkipReason, is_set};
 
 impl Reader<'_> {
-    pub(super) fn oauth(&mut self) -> Result<Option<OAuthSpec>, Obstacle> {
+    pub(super) fn oauth(&mut self) -> Result<Option<OAuthSpec>, SkipReason> {
         let mut oauth = OAuthSpec::default();
-        if self.text(&["authProviderType"])?.is_some_and(|it| it != "dynamic_discovery") {
+        if self.text(&["authProviderType"])?.is_some_and(|kind| kind != "dynamic_discovery") {
             return Err("toolcrib has no counterpart of its `authProviderType`".into());
         }
         if let Some(scopes) = self.fields.shift_remove("scopes") {
@@ -37,7 +37,7 @@ impl Reader<'_> {
         table: &str,
         key: &str,
         value: &Value,
-    ) -> Result<(), Obstacle> {
+    ) -> Result<(), SkipReason> {
         let place = format!("{table}.{key}");
         // Each app has its own spelling: `clientId`, `client_id`, `CLIENT_ID`.
         match key.to_lowercase().replace('_', "").as_str() {
@@ -57,7 +57,7 @@ impl Reader<'_> {
     }
 
     /// A list, or one text with spaces.
-    fn scopes(&mut self, key: &str, written: &Value) -> Result<Vec<String>, Obstacle> {
+    fn scopes(&mut self, key: &str, written: &Value) -> Result<Vec<String>, SkipReason> {
         let mut scopes = Vec::new();
         for item in written.as_array().map_or(std::slice::from_ref(written), Vec::as_slice) {
             scopes.extend(self.scalar(key, item)?.split_whitespace().map(str::to_owned));

@@ -129,7 +129,7 @@ impl Checker<'_> {
         let setup = self.setup;
         // A home that is used only through `connect`, or unattended, never needs the first client.
         let has_token: HashSet<&str> =
-            setup.holders.clients.values().map(AsRef::as_ref).chain([DEFAULT_CLIENT]).collect();
+            setup.tokens.clients.values().map(AsRef::as_ref).chain([DEFAULT_CLIENT]).collect();
         for (name, spec) in &setup.definitions.config.spec.clients {
             if spec.claims.is_some() && setup.identity.is_none() {
                 let problem = Problem::new(format!("the claims of client `{name}` admit nobody"))

@@ -15,7 +15,7 @@ use crate::web::refusal;
 /// A debug build reads these from the folder, so the console can be rebuilt without it.
 #[derive(Embed)]
 #[folder = "dist"]
-struct Build;
+struct Assets;
 
 /// Stands for the nonce in the page and in its policy.
 const NONCE: &str = "__STYLE_NONCE__";
@@ -27,7 +27,7 @@ const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; \
     require-trusted-types-for 'script'";
 const FILE_POLICY: &str = "default-src 'none'; frame-ancestors 'none'";
 
-const PRECAUTIONS: [(HeaderName, &str); 5] = [
+const SECURITY_HEADERS: [(HeaderName, &str); 5] = [
     (X_FRAME_OPTIONS, "DENY"),
     (X_CONTENT_TYPE_OPTIONS, "nosniff"),
     (REFERRER_POLICY, "no-referrer"),
@@ -36,7 +36,7 @@ const PRECAUTIONS: [(HeaderName, &str); 5] = [
 ];
 
 pub(super) async fn page() -> Response {
-    let (Some(page), Ok(nonce)) = (Build::get("index.html"), random().map(hex::encode)) else {
+    let (Some(page), Ok(nonce)) = (Assets::get("index.html"), random().map(hex::encode)) else {
         return refusal(StatusCode::INTERNAL_SERVER_ERROR, "the console's page cannot be made");
     };
     let headers = [
@@ -44,13 +44,13 @@ pub(super) async fn page() -> Response {
         (CACHE_CONTROL, "no-store".to_owned()),
         (CONTENT_SECURITY_POLICY, PAGE_POLICY.replace(NONCE, &nonce)),
     ];
-    (PRECAUTIONS, headers, String::from_utf8_lossy(&page.data).replace(NONCE, &nonce))
+    (SECURITY_HEADERS, headers, String::from_utf8_lossy(&page.data).replace(NONCE, &nonce))
         .into_response()
 }
 
 pub(super) async fn file(Path(name): Path<String>) -> Response {
     let found =
-        media_type(&name).and_then(|kind| Some((kind, Build::get(&format!("assets/{name}"))?)));
+        media_type(&name).and_then(|kind| Some((kind, Assets::get(&format!("assets/{name}"))?)));
     let Some((media_type, file)) = found else {
         return refusal(StatusCode::NOT_FOUND, "the console has no such file");
     };
@@ -60,7 +60,7 @@ pub(super) async fn file(Path(name): Path<String>) -> Response {
         (CACHE_CONTROL, "public, max-age=31536000, immutable"),
         (CONTENT_SECURITY_POLICY, FILE_POLICY),
     ];
-    (PRECAUTIONS, headers, file.data).into_response()
+    (SECURITY_HEADERS, headers, file.data).into_response()
 }
 
 /// `None` for a name that the build never gives a file.

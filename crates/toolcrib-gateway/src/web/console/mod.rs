@@ -7,14 +7,14 @@ mod session;
 use axum::Router;
 use axum::routing::{get, post};
 
-use super::Shared;
+use super::AppState;
 
-pub(super) fn routes() -> Router<Shared> {
+pub(super) fn routes() -> Router<AppState> {
     Router::new()
         .route("/", get(assets::page))
         .route("/assets/{name}", get(assets::file))
         .route("/session", post(session::open).delete(session::close))
         .route("/session/link", post(session::link))
         .route("/session/provider", get(provider::describe).post(provider::begin))
-        .route("/session/callback", get(provider::arrive).post(provider::finish))
+        .route("/session/callback", get(provider::redirect).post(provider::finish))
 }

@@ -9,22 +9,23 @@ use toolcrib_engine::{Problem, random};
 use toolcrib_serve::bearer_token;
 
 use super::session::{answer, opened};
-use crate::auth::oidc::{Console, Denial, Identity};
+use crate::auth::oidc::{AuthError, Console, Identity};
 use crate::runtime::{Gateway, Setup, links};
-use crate::web::{Shared, refusal};
+use crate::web::{AppState, refusal};
 
-/// A status, and why.
+/// An HTTP status and a message.
 pub(super) struct Refused(StatusCode, String);
 
 /// The provider's host, for the sign-in page to offer, or `null`.
-pub(super) async fn describe(State(Shared { gateway, .. }): State<Shared>) -> Response {
-    let issuer = offered(&gateway.setup()).ok().and_then(|(it, _)| it.spec.issuer.parse().ok());
+pub(super) async fn describe(State(AppState { gateway, .. }): State<AppState>) -> Response {
+    let issuer =
+        offered(&gateway.setup()).ok().and_then(|(identity, _)| identity.spec.issuer.parse().ok());
     answer(Ok(json!({"provider": issuer.as_ref().and_then(Uri::host)})))
 }
 
 /// Gives the page a ticket to keep, and the URL to go to.
 pub(super) async fn begin(
-    State(Shared { gateway, .. }): State<Shared>,
+    State(AppState { gateway, .. }): State<AppState>,
 ) -> Result<Response, Refused> {
     let setup = gateway.setup();
     let (identity, console) = offered(&setup)?;
@@ -34,31 +35,33 @@ pub(super) async fn begin(
 }
 
 /// Hands the provider's answer to the page, which has the ticket that it needs.
-pub(super) async fn arrive(uri: Uri) -> Response {
+pub(super) async fn redirect(uri: Uri) -> Response {
     let page = format!("../#/signed-in?{}", uri.query().unwrap_or_default());
     ([(CACHE_CONTROL, "no-store")], Redirect::to(&page)).into_response()
 }
 
 /// Trades the provider's answer, in the query, and the ticket, as the bearer token, for a session.
 pub(super) async fn finish(
-    State(Shared { gateway, .. }): State<Shared>,
+    State(AppState { gateway, .. }): State<AppState>,
     uri: Uri,
-    sent: HeaderMap,
+    headers: HeaderMap,
 ) -> Result<Response, Refused> {
     let setup = gateway.setup();
     let (identity, console) = offered(&setup)?;
-    let ticket = sent.get(AUTHORIZATION).and_then(bearer_token).ok_or_else(|| {
+    let ticket = headers.get(AUTHORIZATION).and_then(bearer_token).ok_or_else(|| {
         Refused(StatusCode::UNAUTHORIZED, "this sign-in was not begun in this tab".to_owned())
     })?;
     let query = uri.query().unwrap_or_default();
     let person = identity.finish_sign_in(console, ticket, &callback(&gateway), query).await?;
-    let (issuer, name) = (identity.issuer_for(&person), person.subject.clone());
-    let session = gateway.sessions.open_for(issuer, person, console.session_life()).await?;
+    let issuer = identity.issuer_for(&person);
+    let name = person.subject.clone();
+    let session = gateway.sessions.open(issuer, Some(person), console.session_ttl()).await?;
     Ok(answer(Ok(opened(&name, &session))))
 }
 
 fn offered(setup: &Setup) -> Result<(&Identity, &Console), Refused> {
-    let both = setup.identity.as_deref().and_then(|it| Some((it, it.console.as_ref()?)));
+    let both =
+        setup.identity.as_deref().and_then(|identity| Some((identity, identity.console.as_ref()?)));
     both.ok_or_else(|| {
         Refused(StatusCode::NOT_FOUND, "[identity.console] is not set up".to_owned())
     })
@@ -68,14 +71,14 @@ fn callback(gateway: &Gateway) -> String {
     format!("{}/session/callback", links::base_url(gateway).unwrap_or_default())
 }
 
-impl From<Denial> for Refused {
-    fn from(denial: Denial) -> Self {
-        let status = match denial {
-            Denial::Invalid(_) => StatusCode::UNAUTHORIZED,
-            Denial::LacksScope | Denial::Unwelcome(_) => StatusCode::FORBIDDEN,
-            Denial::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+impl From<AuthError> for Refused {
+    fn from(error: AuthError) -> Self {
+        let status = match error {
+            AuthError::Invalid(_) => StatusCode::UNAUTHORIZED,
+            AuthError::InsufficientScope | AuthError::Forbidden(_) => StatusCode::FORBIDDEN,
+            AuthError::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         };
-        Self(status, denial.to_string())
+        Self(status, error.to_string())
     }
 }
 

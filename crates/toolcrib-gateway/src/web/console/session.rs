@@ -11,24 +11,23 @@ use serde_json::{Value, json};
 use toolcrib_engine::Problem;
 use toolcrib_state::tokens::StoredSession;
 
-use crate::auth::{CODE_LIFE, bearer};
+use crate::auth::{CODE_TTL, SESSION_TTL, bearer};
 use crate::runtime::links;
-use crate::web::{Shared, json_response, refusal, unauthorized};
+use crate::web::{AppState, json_response, refusal, unauthorized};
 
 /// Trades a link's code, or an operator's token, for a session. A session cannot renew itself.
-pub(super) async fn open(
-    State(Shared { gateway, .. }): State<Shared>,
-    sent: HeaderMap,
-) -> Response {
-    let issuer = match bearer(&sent) {
-        Some(sent) => gateway.sessions.redeem(sent).await.or(Some(sent)),
+pub(super) async fn open(State(state): State<AppState>, headers: HeaderMap) -> Response {
+    let gateway = state.gateway;
+    let issuer = match bearer(&headers) {
+        Some(token) => gateway.sessions.redeem(token).await.or(Some(token)),
         None => None,
     };
-    let holder = |token| Some((token, gateway.setup().holders.operators.get(&token)?.name.clone()));
+    let holder = |token| Some((token, gateway.setup().tokens.operators.get(&token)?.name.clone()));
     let Some((issuer, operator)) = issuer.and_then(holder) else {
         return unauthorized("an operator's token, or the code of an unused sign-in link");
     };
-    answer(gateway.sessions.open(issuer).await.map(|session| opened(&operator, &session)))
+    let session = gateway.sessions.open(issuer, None, SESSION_TTL).await;
+    answer(session.map(|session| opened(&operator, &session)))
 }
 
 pub(super) fn opened(operator: &str, (token, session): &(String, StoredSession)) -> Value {
@@ -36,21 +35,20 @@ pub(super) fn opened(operator: &str, (token, session): &(String, StoredSession))
     json!({"token": token, "operator": operator, "expiresAtMs": session.expires_at_ms})
 }
 
-pub(super) async fn close(State(shared): State<Shared>, sent: HeaderMap) -> Response {
-    let Some(session) = bearer(&sent) else { return unauthorized("the session's token") };
-    answer(shared.gateway.sessions.close(session).await.map(|()| json!({})))
+pub(super) async fn close(State(state): State<AppState>, headers: HeaderMap) -> Response {
+    let Some(session) = bearer(&headers) else { return unauthorized("the session's token") };
+    answer(state.gateway.sessions.close(session).await.map(|()| json!({})))
 }
 
-pub(super) async fn link(
-    State(Shared { gateway, .. }): State<Shared>,
-    sent: HeaderMap,
-) -> Response {
-    let issuer = bearer(&sent).filter(|it| gateway.setup().holders.operators.contains_key(it));
+pub(super) async fn link(State(state): State<AppState>, headers: HeaderMap) -> Response {
+    let gateway = state.gateway;
+    let issuer =
+        bearer(&headers).filter(|token| gateway.setup().tokens.operators.contains_key(token));
     let Some(issuer) = issuer else {
         return unauthorized("an operator's token, such as the one in admin.token");
     };
     let link = links::sign_in(&gateway, issuer).await;
-    answer(link.map(|link| json!({"link": link, "validForSeconds": CODE_LIFE.as_secs()})))
+    answer(link.map(|link| json!({"link": link, "validForSeconds": CODE_TTL.as_secs()})))
 }
 
 pub(super) fn answer(outcome: Result<Value, Problem>) -> Response {

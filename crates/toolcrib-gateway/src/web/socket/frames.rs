@@ -10,7 +10,7 @@ pub(super) struct Request {
     pub params: Option<Json>,
 }
 
-/// A frame that is no request gives the response that says so.
+/// For an invalid frame, the error is the response to send.
 pub(super) fn read(frame: bytes::Bytes) -> Result<Request, Json> {
     let frame = Json::parse(frame).ok().and_then(|frame| frame.object()).unwrap_or_default();
     let id = frame.get("id").filter(|id| id.text().is_some_and(|id| !id.is_empty())).cloned();
@@ -20,10 +20,8 @@ pub(super) fn read(frame: bytes::Bytes) -> Result<Request, Json> {
         }
         (_, id, _) => {
             let expected = r#"invalid request frame: expected {"type": "req", "id": a non-empty string, "method"}"#;
-            Err(response(
-                id.unwrap_or_else(|| "invalid".into()),
-                Err(AdminError::new(Code::InvalidRequest, expected)),
-            ))
+            let error = AdminError::new(Code::InvalidRequest, expected);
+            Err(response(id.unwrap_or_else(|| "invalid".into()), Err(error)))
         }
     }
 }

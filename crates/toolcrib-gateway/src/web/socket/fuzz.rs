@@ -10,7 +10,7 @@ use super::{frames, handshake};
 use crate::admin::{AdminError, METHODS};
 
 /// An error quotes no more of a request than a person would read.
-const LONGEST_MESSAGE: usize = 600;
+const MAX_MESSAGE_CHARS: usize = 600;
 
 /// Says whether `input` is a request whose params suit its method.
 #[expect(clippy::missing_panics_doc, reason = "a broken promise is told by a panic")]
@@ -19,7 +19,8 @@ pub fn admin(input: &[u8]) -> bool {
     let member = |key: &str| Some(members.as_ref()?.get(key)?.get());
     let text = |key| serde_json::from_str::<String>(member(key)?).ok();
     let id = member("id").filter(|_| text("id").is_some_and(|id| !id.is_empty()));
-    let is_request = text("type").is_some_and(|it| it == "req") && text("method").and(id).is_some();
+    let is_request =
+        text("type").is_some_and(|kind| kind == "req") && text("method").and(id).is_some();
 
     let request = match frames::read(input.to_vec().into()) {
         Ok(request) => request,
@@ -45,7 +46,7 @@ pub fn admin(input: &[u8]) -> bool {
         }),
         None => handshake::negotiate(&request).map_err(|(error, _)| error).map(|(protocol, _)| {
             assert!(request.method == "connect" && (3..=4).contains(&protocol));
-            let bound = |key| params.get(key).map(|it| it.to::<u32>().expect("a number"));
+            let bound = |key| params.get(key).map(|value| value.to::<u32>().expect("a number"));
             assert!(bound("minProtocol").is_none_or(|oldest| oldest <= protocol));
             assert!(bound("maxProtocol").is_none_or(|newest| newest >= protocol));
             params.clone()
@@ -53,7 +54,7 @@ pub fn admin(input: &[u8]) -> bool {
     };
     let is_ok = outcome.is_ok();
     if let Err(AdminError { message, .. }) = &outcome {
-        assert!(message.chars().count() <= LONGEST_MESSAGE, "{message}");
+        assert!(message.chars().count() <= MAX_MESSAGE_CHARS, "{message}");
     }
     let response = frames::response(request.id.clone(), outcome);
     check_response(&response, Some(request.id.as_str()), is_ok);

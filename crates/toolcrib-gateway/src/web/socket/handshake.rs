@@ -8,13 +8,13 @@ use toolcrib_json::Json;
 use toolcrib_state::tokens::Scope;
 
 use super::frames::Request;
-use super::{LARGEST_BACKLOG, LARGEST_FRAME, TICK};
+use super::{MAX_BACKLOG_BYTES, MAX_FRAME_BYTES, TICK_INTERVAL};
 use crate::admin::{self, AdminError, Code};
 use crate::auth::Operator;
-use crate::web::Shared;
+use crate::web::AppState;
 
-const OLDEST_PROTOCOL: u32 = 3;
-const NEWEST_PROTOCOL: u32 = 4;
+const MIN_PROTOCOL: u32 = 3;
+const MAX_PROTOCOL: u32 = 4;
 
 /// Other fields are ignored.
 #[derive(Deserialize)]
@@ -32,7 +32,7 @@ struct Auth {
     token: Option<String>,
 }
 
-pub(super) struct Welcome {
+pub(super) struct Connected {
     /// An operator's own, or that of a session of the console.
     pub token: TokenHash,
     /// With the scopes of this connection.
@@ -40,7 +40,7 @@ pub(super) struct Welcome {
     pub hello: Json,
 }
 
-/// With the code to close with.
+/// The error, and the WebSocket close code.
 type Refusal = (AdminError, u16);
 
 fn refuse(code: Code, message: &str) -> Refusal {
@@ -55,11 +55,10 @@ pub(super) fn negotiate(request: &Request) -> Result<(u32, Connect), Refusal> {
     let connect: Connect =
         admin::parse_params("connect", request.params.as_ref().unwrap_or(&Json::EMPTY_OBJECT))
             .map_err(|error| (error, close_code::POLICY))?;
-    let protocol = connect.max_protocol.min(NEWEST_PROTOCOL);
-    if protocol < connect.min_protocol.max(OLDEST_PROTOCOL) {
-        let message = format!(
-            "protocol mismatch: this gateway speaks {OLDEST_PROTOCOL} and {NEWEST_PROTOCOL}"
-        );
+    let protocol = connect.max_protocol.min(MAX_PROTOCOL);
+    if protocol < connect.min_protocol.max(MIN_PROTOCOL) {
+        let message =
+            format!("protocol mismatch: this gateway speaks {MIN_PROTOCOL} and {MAX_PROTOCOL}");
         return Err((AdminError::new(Code::InvalidRequest, message), close_code::PROTOCOL));
     }
     if connect.role.as_ref().is_some_and(|role| role != "operator") {
@@ -68,16 +67,12 @@ pub(super) fn negotiate(request: &Request) -> Result<(u32, Connect), Refusal> {
     Ok((protocol, connect))
 }
 
-pub(super) fn connect(shared: &Shared, request: &Request) -> Result<Welcome, Refusal> {
+pub(super) fn connect(state: &AppState, request: &Request) -> Result<Connected, Refusal> {
     let (protocol, connect) = negotiate(request)?;
     let token = TokenHash::of(&connect.auth.and_then(|auth| auth.token).unwrap_or_default());
-    let Some(mut operator) = shared.gateway.setup().operator(&shared.gateway.sessions, token)
-    else {
-        return Err(refuse(
-            Code::Forbidden,
-            "unauthorized: `auth.token` is not an operator's token",
-        ));
-    };
+    let operator = state.gateway.setup().operator(&state.gateway.sessions, token);
+    let message = "unauthorized: `auth.token` is not an operator's token";
+    let mut operator = operator.ok_or_else(|| refuse(Code::Forbidden, message))?;
     if let Some(asked) = connect.scopes.filter(|asked| !asked.is_empty()) {
         let known = asked.iter().filter_map(|scope| scope.to::<Scope>().ok());
         operator.scopes = known.filter(|&scope| operator.may(scope)).collect();
@@ -95,14 +90,14 @@ pub(super) fn connect(shared: &Shared, request: &Request) -> Result<Welcome, Ref
             "presence": [],
             "health": {},
             "stateVersion": {"presence": 0, "health": 0},
-            "uptimeMs": shared.started.elapsed().as_millis(),
+            "uptimeMs": state.started.elapsed().as_millis(),
         },
         "auth": {"role": "operator", "scopes": operator.scopes},
         "policy": {
-            "maxPayload": LARGEST_FRAME,
-            "maxBufferedBytes": LARGEST_BACKLOG,
-            "tickIntervalMs": TICK.as_millis(),
+            "maxPayload": MAX_FRAME_BYTES,
+            "maxBufferedBytes": MAX_BACKLOG_BYTES,
+            "tickIntervalMs": TICK_INTERVAL.as_millis(),
         },
     });
-    Ok(Welcome { token, operator, hello: hello.into() })
+    Ok(Connected { token, operator, hello: hello.into() })
 }

@@ -1,4 +1,4 @@
-//! What waits to be written to one socket. Nothing else ever waits for a slow reader.
+//! The outgoing queue of one socket, so that a slow reader blocks nothing else.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -12,12 +12,12 @@ use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 use toolcrib_json::Json;
 
-use super::{Farewell, GONE, LARGEST_BACKLOG, TOO_SLOW};
+use super::{CloseReason, GONE, MAX_BACKLOG_BYTES, TOO_SLOW};
 
-/// How long a reader has to take what is left and the close frame.
-const FAREWELL: Duration = Duration::from_secs(10);
+/// How long the peer has to read the remaining frames and the close frame.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a full backlog may stay full.
-const STALL: Duration = Duration::from_secs(10);
+const STALL_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) struct Outbox {
     /// Bounded by `backlog`.
@@ -51,30 +51,25 @@ impl Outbox {
     }
 
     /// Fails if the reader is too far behind, or gone.
-    pub(super) async fn send(&self, frame: &Json) -> Result<(), Farewell> {
+    pub(super) async fn send(&self, frame: &Json) -> Result<(), CloseReason> {
         let room = async {
-            while self.backlog.bytes.load(Ordering::Relaxed) > LARGEST_BACKLOG {
+            while self.backlog.bytes.load(Ordering::Relaxed) > MAX_BACKLOG_BYTES {
                 self.backlog.shrank.notified().await;
             }
         };
-        timeout(STALL, room).await.map_err(|_| TOO_SLOW)?;
+        timeout(STALL_TIMEOUT, room).await.map_err(|_| TOO_SLOW)?;
         self.backlog.bytes.fetch_add(frame.as_str().len(), Ordering::Relaxed);
         self.queue.send(Message::text(frame.as_str())).map_err(|_| GONE)
     }
 
     /// Reads `incoming` to its end meanwhile. A connection that is dropped with unread input is
     /// reset, and its peer then loses what it has not read, the close frame included.
-    pub(super) async fn close(
-        self,
-        code: u16,
-        reason: &'static str,
-        incoming: SplitStream<WebSocket>,
-    ) {
+    pub(super) async fn close(self, (code, reason): CloseReason, incoming: SplitStream<WebSocket>) {
         let Self { queue, writer, .. } = self;
         let _ = queue.send(Message::Close(Some(CloseFrame { code, reason: reason.into() })));
         drop(queue);
         let incoming = incoming.try_for_each(async |_| Ok(()));
-        let _ = timeout(FAREWELL, async { tokio::join!(writer, incoming) }).await;
+        let _ = timeout(CLOSE_TIMEOUT, async { tokio::join!(writer, incoming) }).await;
     }
 }
 

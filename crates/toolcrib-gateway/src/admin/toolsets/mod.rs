@@ -1,13 +1,18 @@
 //! `toolset.*`: the methods on single toolsets.
 
+pub(super) mod preview;
+pub mod reports;
+pub(super) mod store;
+pub mod transfer;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::now_ms;
 use toolcrib_policy::{Toolset, ToolsetEntry};
 use toolcrib_state::toolsets::Toolsets;
 
+use self::store::Change;
 use super::params::present;
-use super::regrant::Change;
 use super::{AdminError, Code, Context, Result, revision};
 
 /// Text that is trimmed, and is then neither blank nor absurdly long.
@@ -95,9 +100,8 @@ pub struct Get {
 }
 
 pub(super) async fn get(context: &Context, params: Get) -> Result<One> {
-    Ok(One {
-        toolset: existing(&context.gateway.setup().definitions.toolsets, &params.id.0)?.clone(),
-    })
+    let sets = &context.gateway.setup().definitions.toolsets;
+    Ok(One { toolset: existing(sets, &params.id.0)?.clone() })
 }
 
 /// Creates a toolset. Its name must differ from all others, ignoring case.
@@ -209,10 +213,9 @@ impl Change for Duplicate {
     fn apply(self, sets: &mut Toolsets) -> Result<One> {
         let Toolset { name, description, tools, .. } = existing(sets, &self.id.0)?.clone();
         let numbered = (2..=sets.custom.len() + 2).map(|number| format!("{name} (Copy {number})"));
-        let free = || {
-            [format!("{name} (Copy)")].into_iter().chain(numbered).find(|it| !sets.is_taken(it, ""))
-        };
-        let name = self.name.map(|name| name.0).or_else(free).unwrap_or_default();
+        let mut copies = [format!("{name} (Copy)")].into_iter().chain(numbered);
+        let free = copies.find(|name| !sets.is_taken(name, ""));
+        let name = self.name.map(|name| name.0).or(free).unwrap_or_default();
         add(sets, name, description, tools)
     }
 }
@@ -256,9 +259,9 @@ fn add(
     description: Option<String>,
     tools: Vec<ToolsetEntry>,
 ) -> Result<One> {
-    let (id, now) = (format!("toolset-{}", uuid::Uuid::new_v4()), now_ms());
+    let now = now_ms();
     let toolset = Toolset {
-        id,
+        id: format!("toolset-{}", uuid::Uuid::new_v4()),
         name,
         description,
         created_at_ms: now,

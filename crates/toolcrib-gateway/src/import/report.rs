@@ -9,13 +9,13 @@ use serde::{Deserialize, Serialize};
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(rename = "ImportedServer")]
-pub struct Verdict {
+pub struct ServerReport {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(skip)]
     pub file: Option<PathBuf>,
     /// As the config has it.
     pub name: String,
-    pub fate: Fate,
+    pub fate: Disposition,
     /// The name of its source, unless it is skipped.
     pub source: Option<String>,
     /// Why it is skipped, or else what is off, left out, kept as a secret or still needed.
@@ -29,7 +29,7 @@ pub struct Verdict {
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "ImportFate")]
-pub enum Fate {
+pub enum Disposition {
     /// It becomes a new source.
     Added,
     /// It is the same as one that this import adds.

@@ -1,4 +1,4 @@
-//! Asks an authorization server for tokens, and gives them back.
+//! Requests, refreshes and revokes tokens at an authorization server.
 
 use std::time::Duration;
 
@@ -11,28 +11,29 @@ use oauth2::{
 use toolcrib_engine::{MASKED, Problem, now_ms};
 use toolcrib_state::config::OAuthSpec;
 
-use super::stored::{Attempt, Terms, Tokens};
-use super::web::{self, quote};
+use super::requests::{self, quote};
+use super::stored::{Attempt, TokenParams, Tokens};
 use crate::auth::oauth::{CodeFlow, OAuthClient, TokenError, TokenResponse};
 
-/// A token is renewed a tenth of its life before its end, and at most this early.
-const EARLIEST_RENEWAL: Duration = Duration::from_mins(5);
-const LONGEST_TOKEN: usize = 16 << 10;
+/// A token is renewed when a tenth of its lifetime is left, but at most this long before it
+/// expires.
+const MAX_RENEWAL_LEAD: Duration = Duration::from_mins(5);
+const MAX_TOKEN_BYTES: usize = 16 << 10;
 
 /// Why there are no tokens.
-pub(super) struct Denial {
+pub(super) struct GrantError {
     pub problem: Problem,
-    /// The grant is over, so asking again is no use.
+    /// The grant is no longer valid, so retrying is pointless.
     pub is_final: bool,
 }
 
-impl From<Problem> for Denial {
+impl From<Problem> for GrantError {
     fn from(problem: Problem) -> Self {
         Self { problem, is_final: false }
     }
 }
 
-impl Terms {
+impl TokenParams {
     /// Where a person is sent to log in.
     pub(super) fn authorization_url(
         &self,
@@ -57,7 +58,7 @@ impl Terms {
         settings: &OAuthSpec,
         attempt: &Attempt,
         code: &str,
-    ) -> Result<Tokens, Denial> {
+    ) -> Result<Tokens, GrantError> {
         let client = self.oauth(settings);
         let flow = code_flow(&attempt.redirect_url, &attempt.verifier)?;
         let parameters = [("resource", self.resource.as_str())];
@@ -69,7 +70,7 @@ impl Terms {
         &self,
         settings: &OAuthSpec,
         token: &str,
-    ) -> Result<Tokens, Denial> {
+    ) -> Result<Tokens, GrantError> {
         let client = self.oauth(settings).build().set_token_uri(self.token_url()?);
         let spent = RefreshToken::new(token.to_owned());
         let request =
@@ -80,7 +81,10 @@ impl Terms {
         Ok(Tokens { refresh: tokens.refresh.or(Some(token.to_owned())), ..tokens })
     }
 
-    pub(super) async fn ask_as_machine(&self, settings: &OAuthSpec) -> Result<Tokens, Denial> {
+    pub(super) async fn client_credentials(
+        &self,
+        settings: &OAuthSpec,
+    ) -> Result<Tokens, GrantError> {
         let client = self.oauth(settings).build().set_token_uri(self.token_url()?);
         let request = (client.exchange_client_credentials())
             .add_scopes(self.scopes.iter().cloned().map(Scope::new))
@@ -130,7 +134,7 @@ impl Terms {
         settings: &OAuthSpec,
         answer: Result<TokenResponse, TokenError<Problem>>,
         sent: &[&str],
-    ) -> Result<Tokens, Denial> {
+    ) -> Result<Tokens, GrantError> {
         let unusable = |why: &str| Problem::new(format!("the authorization server {why}")).into();
         let refusal = match answer {
             Ok(answer) => {
@@ -141,11 +145,8 @@ impl Terms {
             Err(TokenError::NotOAuth) => return Err(unusable("gave an answer that is not OAuth")),
             Err(TokenError::Refused(refusal)) => refusal,
         };
-        let hidden = sent
-            .iter()
-            .copied()
-            .chain(self.oauth(settings).secret)
-            .filter(|secret| !secret.is_empty());
+        let secrets = sent.iter().copied().chain(self.oauth(settings).secret);
+        let hidden = secrets.filter(|secret| !secret.is_empty());
         let words = hidden.fold(refusal.to_string(), |words, secret| words.replace(secret, MASKED));
         let is_final = match refusal.error() {
             BasicErrorResponseType::InvalidGrant => true,
@@ -153,7 +154,7 @@ impl Terms {
             BasicErrorResponseType::InvalidClient => settings.client_id.is_none(),
             _ => false,
         };
-        Err(Denial { is_final, ..unusable(&format!("refused: {}", quote(&words))) })
+        Err(GrantError { is_final, ..unusable(&format!("refused: {}", quote(&words))) })
     }
 }
 
@@ -165,22 +166,23 @@ fn code_flow<'a>(redirect_url: &str, verifier: &'a str) -> Result<CodeFlow<'a>, 
 fn usable(answer: &TokenResponse) -> Option<Tokens> {
     let access = answer.access_token().secret().clone();
     let is_usable = *answer.token_type() == BasicTokenType::Bearer
-        && (1..=LONGEST_TOKEN).contains(&access.len())
+        && (1..=MAX_TOKEN_BYTES).contains(&access.len())
         && HeaderValue::from_str(&access).is_ok();
     let after =
         |wait: Duration| now_ms().saturating_add(wait.as_millis().try_into().unwrap_or(i64::MAX));
     // To some, 0 means that it never expires.
-    let life = answer.expires_in().filter(|life| !life.is_zero());
+    let ttl = answer.expires_in().filter(|ttl| !ttl.is_zero());
+    let refresh = answer.refresh_token().map(|token| token.secret().clone());
     is_usable.then(|| Tokens {
         access,
-        refresh: answer.refresh_token().map(|it| it.secret().clone()).filter(|it| !it.is_empty()),
-        renew_at_ms: life.map(|life| after(life.saturating_sub(EARLIEST_RENEWAL.min(life / 10)))),
-        expires_at_ms: life.map(after),
+        refresh: refresh.filter(|token| !token.is_empty()),
+        renew_at_ms: ttl.map(|ttl| after(ttl.saturating_sub(MAX_RENEWAL_LEAD.min(ttl / 10)))),
+        expires_at_ms: ttl.map(after),
     })
 }
 
 async fn send(request: HttpRequest) -> Result<HttpResponse, Problem> {
-    let response = web::send(Ok(request)).await?;
+    let response = requests::send(Ok(request)).await?;
     let status = response.status();
     if status.is_server_error() || status.is_redirection() {
         return Err(Problem::new(format!("the authorization server answered HTTP {status}")));

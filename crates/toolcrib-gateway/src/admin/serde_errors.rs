@@ -1,4 +1,4 @@
-//! Serde's complaints about a value, for a person at a form.
+//! Rewrites serde's error messages for people who fill in a form.
 
 /// `message` without the names of Rust's types. Any other message stays as it is.
 pub(super) fn in_plain_words(message: &str) -> String {
@@ -30,4 +30,16 @@ fn kind(expected: &str) -> &str {
         other if other == "a map" || other.starts_with("struct ") => "an object",
         other => other,
     }
+}
+
+/// Serde quotes a string of the wrong type in its error. A long one could be a credential.
+pub(super) fn without_value(cause: String) -> String {
+    const MAX_QUOTED: usize = 7;
+    if let Some((before, rest)) = cause.split_once("invalid type: string \"")
+        && let Some((quoted, expected)) = rest.rsplit_once("\", expected ")
+        && quoted.len() > MAX_QUOTED
+    {
+        return format!("{before}invalid type: a string, expected {expected}");
+    }
+    cause
 }

@@ -10,19 +10,18 @@ use toolcrib_engine::{Problem, truncate, visible_line};
 use url::Url;
 
 pub(super) const JSON: &str = "application/json";
-const DEADLINE: Duration = Duration::from_secs(15);
-const LARGEST_RESPONSE: usize = 256 << 10;
-/// Of what a server says, in bytes.
-const LONGEST_QUOTE: usize = 200;
+const TIMEOUT: Duration = Duration::from_secs(15);
+const MAX_RESPONSE_BYTES: usize = 256 << 10;
+const MAX_QUOTE_BYTES: usize = 200;
 
-/// In the wide sense, also where it allows plain HTTP, since servers on this machine call themselves
-/// `0.0.0.0` or `auth.localhost`. Only a person, or another such server, can name one.
+/// Also true for `0.0.0.0` and `auth.localhost`, which local servers call themselves. Only the user
+/// or another local server can name such a URL.
 pub(super) fn is_loopback(url: &Url) -> bool {
     url.host_str().is_some_and(toolcrib_http::may_be_loopback)
 }
 
 /// `text` as a URL that tokens can travel to.
-pub(super) fn secure(text: &str) -> Result<Url, Problem> {
+pub(super) fn secure_url(text: &str) -> Result<Url, Problem> {
     let url = Url::parse(text.trim()).map_err(|_| Problem::new("it is not a URL"))?;
     match url.scheme() {
         "https" => Ok(url),
@@ -31,24 +30,24 @@ pub(super) fn secure(text: &str) -> Result<Url, Problem> {
     }
 }
 
-/// A URL that the server at `namer` names. One elsewhere cannot point at this machine.
-pub(super) fn named_by(namer: &Url, text: &str) -> Result<Url, Problem> {
-    let about = format!("{} names `{}`", place(namer), quote(text));
-    let url = secure(text).map_err(|problem| problem.about(&about))?;
-    if is_loopback(&url) && !is_loopback(namer) {
+/// Checks a URL that the server at `referrer` gave. A remote server may not point at this machine.
+pub(super) fn referred_url(referrer: &Url, text: &str) -> Result<Url, Problem> {
+    let about = format!("{} names `{}`", origin(referrer), quote(text));
+    let url = secure_url(text).map_err(|problem| problem.about(&about))?;
+    if is_loopback(&url) && !is_loopback(referrer) {
         return Err(Problem::new("that is this machine").about(&about));
     }
     Ok(url)
 }
 
 /// The scheme, host and port. A path can be a credential.
-pub(super) fn place(url: &Url) -> String {
+pub(super) fn origin(url: &Url) -> String {
     url.origin().ascii_serialization()
 }
 
-/// A server's words, fit for one line of a message.
+/// Shortens and escapes text from a server, for one line of a message.
 pub(super) fn quote(text: &str) -> String {
-    visible_line(truncate(text, LONGEST_QUOTE))
+    visible_line(truncate(text, MAX_QUOTE_BYTES))
 }
 
 /// Follows redirects only within the origin.
@@ -58,7 +57,7 @@ pub(super) async fn send(
     let request = request.map_err(|error| Problem::new(error.to_string()))?.map(Into::into);
     let host = request.uri().host().unwrap_or_default().to_owned();
     let sent =
-        tokio::time::timeout(DEADLINE, toolcrib_http::fetch(request, LARGEST_RESPONSE)).await;
+        tokio::time::timeout(TIMEOUT, toolcrib_http::fetch(request, MAX_RESPONSE_BYTES)).await;
     let sent = sent.map_err(|_| Problem::new(format!("{host} did not answer in time")))?;
     sent.map_err(|error| Problem::new(format!("cannot reach {host}: {error}")))
 }
@@ -71,7 +70,7 @@ pub(super) async fn first_document<T: DeserializeOwned>(
         let response = send(Request::get(url.as_str()).header(ACCEPT, JSON).body("")).await?;
         let status = response.status();
         if status.is_server_error() {
-            return Err(Problem::new(format!("{} answered HTTP {status}", place(&url))));
+            return Err(Problem::new(format!("{} answered HTTP {status}", origin(&url))));
         }
         if let (true, Ok(document)) = (status.is_success(), serde_json::from_slice(response.body()))
         {
@@ -90,7 +89,7 @@ mod tests {
     #[test]
     fn a_server_names_only_encrypted_urls_and_never_this_machine_from_afar() {
         let (far, near) = ("https://mcp.example.com/mcp", "http://127.0.0.1:1/mcp");
-        for (namer, named, is_taken) in [
+        for (referrer, named, is_taken) in [
             (far, "https://login.example.com/token", true),
             (far, "http://login.example.com/token", false),
             (far, "http://localhost:1/", false),
@@ -103,7 +102,11 @@ mod tests {
             (near, "http://192.0.2.1/", false),
             (near, "file://localhost/etc", false),
         ] {
-            assert_eq!(named_by(&namer.parse().unwrap(), named).is_ok(), is_taken, "{named}");
+            assert_eq!(
+                referred_url(&referrer.parse().unwrap(), named).is_ok(),
+                is_taken,
+                "{named}"
+            );
         }
     }
 

@@ -1,21 +1,20 @@
-//! `toolset.*`: the methods that move the store as a whole.
+//! `toolset.export`, `toolset.import` and `toolset.restore`
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_policy::Toolset;
 use toolcrib_state::toolsets::{Export, Toolsets, read_import};
 
-use super::params::invalid;
-use super::regrant::{Change, Orphans};
-use super::toolsets::later_than;
-use super::{AdminError, Call, Context, Result, regrant};
+use super::store::{Change, Orphans};
+use super::{later_than, store};
+use crate::admin::{AdminError, Call, Context, Result};
 
 /// Gives the custom toolsets and the default, in the export format.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ExportAll {}
 
-pub(super) async fn export(context: &Context, _: ExportAll) -> Result<Export> {
+pub(crate) async fn export(context: &Context, _: ExportAll) -> Result<Export> {
     // From the file, so that a damaged store is an error and not an empty export.
     Ok(Export::from(&context.gateway.definitions.edit().await?.toolsets().await?.value))
 }
@@ -57,8 +56,8 @@ impl Change for Import {
     const ORPHANS: Orphans = Orphans::Keep;
 
     fn apply(self, sets: &mut Toolsets) -> Result<Imported> {
-        let incoming = read_import(&self.document)
-            .map_err(|cause| invalid(Self::METHOD, &format!("document: {cause}")))?;
+        let incoming =
+            read_import(&self.document).map_err(|cause| Self::invalid("document", &cause))?;
         let mut outcome = Imported::default();
         let old_default = sets.for_new_clients().to_owned();
         if self.mode == Some(ImportMode::Replace) {
@@ -84,7 +83,7 @@ impl Change for Import {
         let new_default = sets.get(sets.for_new_clients()).filter(|set| set.id != old_default);
         outcome.new_default = new_default.map(|set| set.name.clone());
         // An id that is another set's name would take over the grants of that name.
-        let mut words = incoming.custom.iter().flat_map(|it| [(&it.id, it), (&it.name, it)]);
+        let mut words = incoming.custom.iter().flat_map(|set| [(&set.id, set), (&set.name, set)]);
         let shared = words.find(|(word, set)| sets.is_taken(word, &set.id));
         let shared = shared.map(|(word, _)| format!("`{word}` is one set's id and another's name"));
         match sets.find_conflict().map(|(cause, _)| cause).or(shared) {
@@ -109,10 +108,8 @@ pub struct Restored {
     pub set_aside: Option<String>,
 }
 
-pub(super) async fn restore(context: &Context, _: Restore) -> Result<Restored> {
-    let set_aside = regrant::restore(context).await?.map(|path| path.display().to_string());
-    Ok(Restored {
-        toolsets: context.gateway.setup().definitions.toolsets.custom.clone(),
-        set_aside,
-    })
+pub(crate) async fn restore(context: &Context, _: Restore) -> Result<Restored> {
+    let set_aside = store::restore(context).await?.map(|path| path.display().to_string());
+    let toolsets = context.gateway.setup().definitions.toolsets.custom.clone();
+    Ok(Restored { toolsets, set_aside })
 }

@@ -6,8 +6,8 @@ use toolcrib_engine::{Answer, State};
 use toolcrib_json::Json;
 use toolcrib_state::database::{Page, Paging};
 
-use super::params::Removed;
-use super::{Context, Result};
+use crate::admin::params::Removed;
+use crate::admin::{Context, Result};
 
 /// An answer that also covers later calls.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -53,20 +53,16 @@ pub struct List {
     pub limit: Option<u32>,
 }
 
-pub(super) async fn list(context: &Context, List { after, limit }: List) -> Result<Many> {
-    let shown = |stored| {
-        let toolcrib_engine::Standing {
-            id,
-            client,
-            subject,
-            tool,
-            arguments,
-            host,
-            answer,
-            expires_at_ms,
-            ..
-        } = stored;
-        Standing { id, client, subject, tool, arguments, host, answer, expires_at_ms }
+pub(crate) async fn list(context: &Context, List { after, limit }: List) -> Result<Many> {
+    let shown = |stored: toolcrib_engine::Standing| Standing {
+        id: stored.id,
+        client: stored.client,
+        subject: stored.subject,
+        tool: stored.tool,
+        arguments: stored.arguments,
+        host: stored.host,
+        answer: stored.answer,
+        expires_at_ms: stored.expires_at_ms,
     };
     let paging = match (after, limit) {
         (None, None) => Paging::ALL,
@@ -84,21 +80,23 @@ pub struct Revoke {
     pub id: String,
 }
 
-pub(super) async fn revoke(context: &Context, Revoke { id }: Revoke) -> Result<Removed> {
-    let (database, approvals) = (&context.gateway.database, context.gateway.gate.approvals());
+pub(crate) async fn revoke(context: &Context, Revoke { id }: Revoke) -> Result<Removed> {
+    let database = &context.gateway.database;
+    let approvals = context.gateway.gate.approvals();
     let scopes_of = toolcrib_engine::Standing::scopes_of;
     let mut scopes = database.standing_scopes(&id).await?;
-    // Left in force, these would let the call run all the same.
-    let unused = approvals.current(&id).await?.filter(|it| it.state == State::Allowed);
+    // Otherwise the standing approvals behind it would still allow the call.
+    let unused = approvals.current(&id).await?.filter(|approval| approval.state == State::Allowed);
     scopes.extend(unused.iter().flat_map(scopes_of));
     for scope in &scopes {
         database.revoke_standing(scope).await?;
     }
-    let rests_on_it = |it: &toolcrib_engine::Approval| {
-        it.state == State::Allowed
-            && (it.id == id || scopes_of(it).iter().any(|scope| scopes.contains(scope)))
+    let is_revoked = |approval: &toolcrib_engine::Approval| {
+        approval.state == State::Allowed
+            && (approval.id == id || scopes_of(approval).iter().any(|scope| scopes.contains(scope)))
     };
     let reason = format!("revoked by {}", context.operator.name);
-    let withdrawn = approvals.withdraw(|it| rests_on_it(it).then(|| reason.clone())).await?;
+    let withdrawn =
+        approvals.withdraw(|approval| is_revoked(approval).then(|| reason.clone())).await?;
     Ok(Removed { removed: !scopes.is_empty() || withdrawn > 0 })
 }

@@ -9,12 +9,12 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::{Registry, Unit};
 use toolcrib_engine::{Record, Status};
-use toolcrib_policy::{Outcome, ToolId};
+use toolcrib_policy::ToolId;
 
 /// Calls that would need a further series are counted under [`OTHER`].
-const MOST_CALL_SERIES: usize = 10_000;
+const MAX_CALL_SERIES: usize = 10_000;
 /// Likewise for the sources that are timed.
-const MOST_TIMED_SOURCES: usize = 500;
+const MAX_TIMED_SOURCES: usize = 500;
 /// In seconds, up to the default timeout.
 const BUCKETS: [f64; 13] =
     [0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0, 300.0];
@@ -24,46 +24,42 @@ const UNKNOWN: &str = "(unknown)";
 const OTHER: &str = "(other)";
 
 #[derive(Clone, Debug, Hash, PartialEq, Eq, prometheus_client::encoding::EncodeLabelSet)]
-struct Call {
+struct CallLabels {
     client: String,
     source: String,
     tool: String,
-    outcome: &'static str,
+    outcome: String,
     status: &'static str,
 }
 
-pub(super) struct Tally {
-    calls: Bounded<Call, Counter>,
+pub(super) struct CallMetrics {
+    calls: Bounded<CallLabels, Counter>,
     durations: Bounded<[(&'static str, String); 1], Histogram>,
 }
 
-impl Tally {
+impl CallMetrics {
     pub(super) fn new() -> Self {
         Self {
-            calls: Bounded::new(MOST_CALL_SERIES, Counter::default),
-            durations: Bounded::new(MOST_TIMED_SOURCES, || Histogram::new(BUCKETS)),
+            calls: Bounded::new(MAX_CALL_SERIES, Counter::default),
+            durations: Bounded::new(MAX_TIMED_SOURCES, || Histogram::new(BUCKETS)),
         }
     }
 
     pub(super) fn register(&self, registry: &mut Registry) {
         registry.register("calls", "Tool calls that have ended", self.calls.family.clone());
         let durations = self.durations.family.clone();
-        registry.register_with_unit(
-            "call_duration",
-            "How long tools ran",
-            Unit::Seconds,
-            durations,
-        );
+        let help = "How long tools ran";
+        registry.register_with_unit("call_duration", help, Unit::Seconds, durations);
     }
 
     /// `tool` is what was called, if the catalog has it.
     pub(super) fn count(&self, record: &Record, tool: Option<&ToolId>) {
         let (source, tool) = tool.map_or((UNKNOWN, UNKNOWN), |id| (id.source(), id.name()));
-        let call = |client: &str, source: &str, tool: &str| Call {
+        let call = |client: &str, source: &str, tool: &str| CallLabels {
             client: client.to_owned(),
             source: source.to_owned(),
             tool: tool.to_owned(),
-            outcome: outcome(record.outcome),
+            outcome: record.outcome.to_string(),
             status: status(record.status),
         };
         self.calls.get(&call(&record.client, source, tool), || call(OTHER, OTHER, OTHER)).inc();
@@ -76,31 +72,23 @@ impl Tally {
 
 struct Bounded<Labels, Metric> {
     family: Family<Labels, Metric>,
-    room: AtomicUsize,
+    remaining: AtomicUsize,
 }
 
 impl<Labels: Clone + Hash + Eq, Metric: Clone> Bounded<Labels, Metric> {
-    fn new(most: usize, new: fn() -> Metric) -> Self {
-        Self { family: Family::new_with_constructor(new), room: most.into() }
+    fn new(max: usize, new: fn() -> Metric) -> Self {
+        Self { family: Family::new_with_constructor(new), remaining: max.into() }
     }
 
     fn get(&self, labels: &Labels, overflow: impl FnOnce() -> Labels) -> Metric {
         if let Some(known) = self.family.get(labels) {
             return known.clone();
         }
-        let take = |room: usize| room.checked_sub(1);
-        match self.room.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take) {
+        let take = |remaining: usize| remaining.checked_sub(1);
+        match self.remaining.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take) {
             Ok(_) => self.family.get_or_create_owned(labels),
             Err(_) => self.family.get_or_create_owned(&overflow()),
         }
-    }
-}
-
-fn outcome(outcome: Outcome) -> &'static str {
-    match outcome {
-        Outcome::Allow => "allow",
-        Outcome::Ask => "ask",
-        Outcome::Block => "block",
     }
 }
 
@@ -126,18 +114,19 @@ mod tests {
         for label in [1, 2, 3, 4, 1] {
             counters.get(&label, || 0).inc();
         }
-        let counts = [0, 1, 2, 3].map(|label| counters.family.get(&label).map(|it| it.get()));
+        let counts =
+            [0, 1, 2, 3].map(|label| counters.family.get(&label).map(|counter| counter.get()));
         assert_eq!(counts, [Some(2), Some(2), Some(1), None]);
     }
 
     #[test]
     fn calls_have_10000_series_and_500_sources_are_timed() {
-        let Tally { calls, durations } = Tally::new();
-        let call = |client: &str| Call {
+        let CallMetrics { calls, durations } = CallMetrics::new();
+        let call = |client: &str| CallLabels {
             client: client.to_owned(),
             source: String::new(),
             tool: String::new(),
-            outcome: "allow",
+            outcome: "allow".to_owned(),
             status: "ok",
         };
         let of = |source: &str| [("source", source.to_owned())];
@@ -145,8 +134,8 @@ mod tests {
             calls.get(&call(&name), || call(OTHER)).inc();
             durations.get(&of(&name), || of(OTHER)).observe(0.0);
         }
-        let counted = ["10000", "10001", OTHER].map(|it| calls.family.get(&call(it)).is_some());
-        let timed = ["500", "501", OTHER].map(|it| durations.family.get(&of(it)).is_some());
+        let counted = ["10000", "10001", OTHER].map(|name| calls.family.get(&call(name)).is_some());
+        let timed = ["500", "501", OTHER].map(|name| durations.family.get(&of(name)).is_some());
         assert_eq!([counted, timed], [[true, false, true]; 2]);
     }
 }

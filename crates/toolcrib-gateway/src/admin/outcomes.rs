@@ -8,19 +8,19 @@ use toolcrib_state::database::Paging;
 
 use super::Context;
 
-/// Adds the standing approvals, which no snapshot has, to what the policy says.
-pub(super) struct Outlook {
+/// Combines the policy's outcomes with the standing approvals, which are not in the snapshot.
+pub(super) struct PossibleOutcomes {
     /// By client and tool.
     standing: HashSet<(String, String)>,
 }
 
-impl Outlook {
+impl PossibleOutcomes {
     pub(super) async fn of(context: &Context) -> Self {
-        // A store that is down answers no call either.
+        // If the store is down, standing approvals do not apply to real calls either.
         let standing = context.gateway.database.standing(Paging::ALL).await;
         let of_tools =
-            standing.into_iter().flat_map(|page| page.items).filter(|it| it.host.is_none());
-        Self { standing: of_tools.map(|it| (it.client, it.tool)).collect() }
+            standing.into_iter().flat_map(|page| page.items).filter(|answer| answer.host.is_none());
+        Self { standing: of_tools.map(|answer| (answer.client, answer.tool)).collect() }
     }
 
     /// Mildest first, and none if `member` does not hold `tool`.
@@ -35,7 +35,7 @@ impl Outlook {
         }
         let mut outcomes = snapshot.possible_outcomes(&member.client, tool);
         let key = || (member.client.name.to_string(), tool.id().to_string());
-        // The ask stays, for other arguments, for other subjects, and for what a guard finds.
+        // `Ask` stays possible: for other arguments, other subjects, and calls that a guard holds.
         if outcomes.first() == Some(&Outcome::Ask) && self.standing.contains(&key()) {
             outcomes.insert(0, Outcome::Allow);
         }

@@ -1,5 +1,7 @@
 //! `audit.*`
 
+pub(super) mod series;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::Record;
@@ -22,7 +24,7 @@ pub(super) async fn list(context: &Context, filter: AuditFilter) -> Result<Page>
     let last_id = gateway.database.last_record().await?;
     let mut records = gateway.database.records(filter).await?;
     // A value can have become a secret since it was recorded.
-    let mask = gateway.gate.snapshot().mask().clone();
+    let mask = context.mask();
     for record in &mut records {
         record.arguments = mask.json(record.arguments.clone());
     }

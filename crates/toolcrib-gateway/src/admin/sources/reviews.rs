@@ -9,10 +9,10 @@ use toolcrib_engine::{Pins, Review, blocking, digest, visible};
 use toolcrib_json::Json;
 use toolcrib_sources::{Pinned, Unreviewed};
 
-use super::{AdminError, Code, Context, Result, sources};
+use crate::admin::{AdminError, Context, Result, sources};
 
-/// After this a diff is still right, only longer than it need be.
-const DIFF_EFFORT: Duration = Duration::from_millis(200);
+/// After it, a diff is still complete but may not be the shortest.
+const DIFF_TIMEOUT: Duration = Duration::from_millis(200);
 
 /// A tool, a prompt or a source's instructions that await review.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -43,7 +43,7 @@ pub struct List {
     pub name: Option<String>,
 }
 
-pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
+pub(crate) async fn list(context: &Context, params: List) -> Result<Many> {
     let gateway = &context.gateway;
     let sources = match params.name {
         Some(name) => vec![sources::existing(context, &name)?],
@@ -53,7 +53,7 @@ pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
     for source in &sources {
         source.instances.refresh_prompts().await;
     }
-    let mask = gateway.gate.snapshot().mask().clone();
+    let mask = context.mask();
     let changes = blocking(move || {
         let shown = |definition: Json| {
             let definition = mask.json(definition);
@@ -64,16 +64,15 @@ pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
             }
         };
         let unreviewed = (sources.iter())
-            .flat_map(|source| source.unreviewed().into_iter().map(move |it| (source, it)));
+            .flat_map(|source| source.unreviewed().into_iter().map(move |item| (source, item)));
         let changes = unreviewed.map(|(source, Unreviewed { name, review, definition })| {
             let before = source.pinned(&name).map(shown).unwrap_or_default();
             let after = shown(definition.clone());
             let diff =
-                similar::TextDiff::configure().timeout(DIFF_EFFORT).diff_lines(&before, &after);
+                similar::TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&before, &after);
             let diff = diff.unified_diff().to_string();
-            let (tool, kind) =
-                (format!("{}.{name}", source.plan().settings.name), Pinned::of(&name));
-            Change { tool, kind, review, diff, digest: digest_of(&definition) }
+            let tool = format!("{}.{name}", source.plan().settings.name);
+            Change { tool, kind: Pinned::of(&name), review, diff, digest: digest_of(&definition) }
         });
         changes.collect()
     });
@@ -103,24 +102,24 @@ pub struct Accepted {
     pub accepted: Vec<String>,
 }
 
-pub(super) async fn accept(context: &Context, params: Accept) -> Result<Accepted> {
+pub(crate) async fn accept(context: &Context, params: Accept) -> Result<Accepted> {
     context.gateway.sources.wait_for_start().await;
     let snapshot = context.gateway.gate.snapshot();
     let tools = snapshot.catalog().tools().filter(|tool| !tool.id().is_stand_in());
-    let mut present: BTreeMap<_, _> =
-        tools.map(|it| (it.id().to_string(), it.definition.clone())).collect();
+    let mut current: BTreeMap<_, _> =
+        tools.map(|tool| (tool.id().to_string(), tool.definition.clone())).collect();
     for source in context.gateway.sources.all() {
         source.instances.refresh_prompts().await;
         let id = |name| format!("{}.{name}", source.plan().settings.name);
-        present.extend(source.instances.texts().map(|(name, text)| (id(name), text)));
+        current.extend(source.instances.texts().map(|(name, text)| (id(name), text)));
     }
     let mut accepted: BTreeMap<&str, Pins> = BTreeMap::new();
     for Seen { tool, digest } in &params.changes {
-        let unknown = || AdminError::not_found("tool", tool, present.keys().map(String::as_str));
+        let unknown = || AdminError::not_found("tool", tool, current.keys().map(String::as_str));
         let (definition, (source, name)) =
-            present.get(tool).zip(tool.split_once('.')).ok_or_else(unknown)?;
+            current.get(tool).zip(tool.split_once('.')).ok_or_else(unknown)?;
         if digest_of(definition) != *digest {
-            let conflict = AdminError::new(Code::Conflict, format!("{tool} has changed again"));
+            let conflict = AdminError::conflict(format!("{tool} has changed again"));
             return Err(conflict.hint("review it anew"));
         }
         accepted.entry(source).or_default().0.insert(name.to_owned(), definition.clone());

@@ -8,21 +8,20 @@ use toolcrib_engine::Problem;
 use toolcrib_json::Json;
 use toolcrib_policy::{Rule, RuleSpec};
 
-use super::calls::{self, Explanation};
-use super::params::invalid;
-use super::{Call, Context, Result, clients, tools};
+use crate::admin::calls::{self, Explanation};
+use crate::admin::{Call, Context, Result, clients, tools};
 use crate::runtime::problems;
 
 /// Compiles a rule without saving it, and tells which tools it is about.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Check {
+pub(crate) struct Check {
     pub rule: RuleSpec,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(inline)]
-pub(super) struct Checked {
+pub(crate) struct Checked {
     /// Why it would not be accepted.
     pub fault: Option<RuleFault>,
     /// The ids of the tools that it selects now. None if it has a fault.
@@ -33,7 +32,7 @@ pub(super) struct Checked {
 
 /// A likely slip in a rule that would be accepted.
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub(super) struct RuleWarning {
+pub(crate) struct RuleWarning {
     /// `tools`, `clients` or `when`.
     pub key: String,
     #[serde(flatten)]
@@ -42,13 +41,13 @@ pub(super) struct RuleWarning {
 
 /// What is wrong with a rule.
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub(super) struct RuleFault {
+pub(crate) struct RuleFault {
     /// `tools`, `clients` or `when`.
     pub key: String,
     pub message: String,
 }
 
-pub(super) async fn check(context: &Context, Check { rule }: Check) -> Result<Checked> {
+pub(crate) async fn check(context: &Context, Check { rule }: Check) -> Result<Checked> {
     let refused = |key: &str, message| {
         let fault = Some(RuleFault { key: key.to_owned(), message });
         Ok(Checked { fault, tools: Vec::new(), warnings: Vec::new() })
@@ -74,7 +73,7 @@ pub(super) async fn check(context: &Context, Check { rule }: Check) -> Result<Ch
 /// Tells what `policy.explain` would, if these were all the rules.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Try {
+pub(crate) struct Try {
     pub rules: Vec<RuleSpec>,
     pub client: String,
     /// Who uses the client. By default its `owner`, or nobody.
@@ -86,17 +85,18 @@ pub(super) struct Try {
     pub arguments: Option<Json>,
 }
 
-pub(super) async fn try_out(context: &Context, params: Try) -> Result<Explanation> {
+pub(crate) async fn try_out(context: &Context, params: Try) -> Result<Explanation> {
     let Try { rules, client, subject, tool, arguments } = params;
     let compile = |(number, spec)| {
-        let refuse = |error| invalid(Try::METHOD, &format!("rules: rule {number}: {error}"));
+        let refuse = |error| Try::invalid("rules", &format!("rule {number}: {error}"));
         Rule::compile(number, spec).map(Arc::new).map_err(refuse)
     };
     let rules = (1..).zip(rules).map(compile).collect::<Result<_>>()?;
     let request = calls::request(context, client, tool, arguments).await?;
 
-    let real = context.gateway.gate.snapshot();
+    let in_force = context.gateway.in_force();
+    let real = &in_force.snapshot;
     let draft =
-        real.with_draft_rules(clients::member(&real, &request.client)?.client.clone(), rules);
-    calls::explanation(context, Arc::new(draft), calls::made_by(context, subject, request)).await
+        real.with_draft_rules(clients::member(real, &request.client)?.client.clone(), rules);
+    calls::explanation(context, &in_force.setup, Arc::new(draft), subject, request).await
 }

@@ -1,6 +1,7 @@
 //! `approval.*`
 
 pub mod edits;
+pub mod standing;
 
 use std::time::Duration;
 
@@ -11,12 +12,11 @@ use toolcrib_json::Json;
 use toolcrib_state::database::{ApprovalFilter, Page, Paging};
 
 use self::edits::{Edit, edits_in};
-use super::params::invalid;
 use super::{AdminError, Call, Code, Context, Result};
 use crate::auth::ADMIN;
 
-const LONGEST_NOTE: usize = 4000;
-const LONGEST_STANDING: Duration = Duration::from_hours(366 * 24);
+const MAX_NOTE_BYTES: usize = 4000;
+const MAX_STANDING_TTL: Duration = Duration::from_hours(366 * 24);
 const SELF_APPROVAL: &str = "this gateway is set not to let people allow their own calls";
 
 /// A call that needs, or needed, a person.
@@ -166,32 +166,21 @@ pub struct Resolve {
 
 pub(super) async fn resolve(context: &Context, params: Resolve) -> Result<One> {
     let Resolve { id, decision, note, for_seconds } = params;
+    let is_valid = |duration: Duration| !duration.is_zero() && duration <= MAX_STANDING_TTL;
     let duration = match (decision, for_seconds.map(Duration::from_secs)) {
-        (Decision::AllowTool, Some(duration))
-            if !duration.is_zero() && duration <= LONGEST_STANDING =>
-        {
-            duration
-        }
-        (Decision::AllowTool, _) => {
-            return Err(invalid(
-                Resolve::METHOD,
-                "forSeconds: allow-tool needs a time, from 1 second to a year",
-            ));
-        }
-        (_, Some(_)) => {
-            return Err(invalid(Resolve::METHOD, "forSeconds: goes only with allow-tool"));
-        }
-        (_, None) => Duration::ZERO,
+        (Decision::AllowTool, Some(duration)) if is_valid(duration) => Ok(duration),
+        (Decision::AllowTool, _) => Err("allow-tool needs a time, from 1 second to a year"),
+        (_, Some(_)) => Err("goes only with allow-tool"),
+        (_, None) => Ok(Duration::ZERO),
     };
-    if note.as_ref().is_some_and(|note| note.len() > LONGEST_NOTE) {
-        return Err(invalid(
-            Resolve::METHOD,
-            &format!("note: must not be longer than {LONGEST_NOTE} bytes"),
-        ));
+    let duration = duration.map_err(|cause| Resolve::invalid("forSeconds", cause))?;
+    if note.as_ref().is_some_and(|note| note.len() > MAX_NOTE_BYTES) {
+        let cause = format!("must not be longer than {MAX_NOTE_BYTES} bytes");
+        return Err(Resolve::invalid("note", &cause));
     }
     let gate = &context.gateway.gate;
     if decision != Decision::Deny {
-        refuse_nameless(context, &id).await?;
+        refuse_admin_token(context, &id).await?;
     }
     let note = note
         .map(|note| gate.snapshot().mask().text(note.trim()).into_owned())
@@ -213,16 +202,13 @@ pub(super) async fn resolve(context: &Context, params: Resolve) -> Result<One> {
                 Some(Answer { by, .. }) => format!("{by} allowed it"),
                 None => approval.record.reasons.last().cloned().unwrap_or_default(),
             };
-            Err(AdminError::new(
-                Code::Conflict,
-                format!("approval {id} is no longer pending: {why}"),
-            ))
+            Err(AdminError::conflict(format!("approval {id} is no longer pending: {why}")))
         }
     }
 }
 
-/// The admin token does not say who holds it, so its holder may be the very person who calls.
-async fn refuse_nameless(context: &Context, id: &str) -> Result<()> {
+/// The admin token names no person, so its holder could be the caller who asks for approval.
+async fn refuse_admin_token(context: &Context, id: &str) -> Result<()> {
     let approvals = context.gateway.gate.approvals();
     if approvals.settings().self_approval || context.operator.name != ADMIN {
         return Ok(());

@@ -1,5 +1,7 @@
 //! `rule.*`. A rule is known by its number, its place in `toolcrib.toml` from 1.
 
+pub(super) mod drafts;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::Problem;
@@ -50,9 +52,8 @@ pub struct Add {
 
 pub(super) async fn add(context: &Context, Add { rule, revision }: Add) -> Result<Many> {
     check_patterns(&rule)?;
-    let added =
-        change(context, revision, |_| Ok(|editor: &mut Editor| editor.push(SECTION, &rule)))
-            .await?;
+    let push = |editor: &mut Editor| editor.push(SECTION, &rule);
+    let added = change(context, revision, |_| Ok(push)).await?;
     Ok(with_warnings(context, added.rules.len(), added).await)
 }
 
@@ -69,10 +70,8 @@ pub struct Update {
     pub revision: Option<String>,
 }
 
-pub(super) async fn update(
-    context: &Context,
-    Update { number, rule, if_rule, revision }: Update,
-) -> Result<Many> {
+pub(super) async fn update(context: &Context, params: Update) -> Result<Many> {
+    let Update { number, rule, if_rule, revision } = params;
     check_patterns(&rule)?;
     let updated = change(context, revision, |rules| {
         let old = existing(rules, number, if_rule.as_ref())?;
@@ -81,7 +80,7 @@ pub(super) async fn update(
     Ok(with_warnings(context, number, updated.await?).await)
 }
 
-/// Other faults are found when the config is read, and told with the rule's number.
+/// Other errors are reported with the rule's number when the new config is parsed.
 fn check_patterns(spec: &RuleSpec) -> Result<()> {
     let fault = Rule::compile(1, spec.clone()).ok().and_then(|rule| rule.bad_pattern());
     fault.map_or(Ok(()), |fault| Err(AdminError::invalid(Problem::new(fault).field("when"))))

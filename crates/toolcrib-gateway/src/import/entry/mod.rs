@@ -1,5 +1,5 @@
-//! From one entry of an app's config to the settings of a source. What it says of an entry names
-//! keys and never quotes values, since any of them can be a credential.
+//! Converts one entry of an app's config to the settings of a source. Messages name keys and never
+//! quote values, since any value can be a credential.
 
 mod oauth;
 
@@ -10,14 +10,16 @@ use serde_json::{Map, Value};
 use toolcrib_engine::credentials::literal;
 use toolcrib_state::config::{DurationSpec, SourceSpec};
 
-use super::references::{Need, References};
-use super::{App, ConfigFile, inputs};
+use super::references::References;
+use super::requirement::Requirement;
+use super::{App, inputs};
 
-/// Without these the server would run less confined, or could not sign in.
-const INDISPENSABLE: [&str; 5] =
+/// An entry with one of these is skipped: without it, the server would be less confined or could
+/// not sign in.
+const UNSUPPORTED_KEYS: [&str; 5] =
     ["envFile", "headersHelper", "bearer_token", "sandbox", "sandboxEnabled"];
 /// These only describe the server.
-const COSMETIC: [&str; 6] = ["name", "description", "gallery", "version", "icon", "$schema"];
+const IGNORED_KEYS: [&str; 6] = ["name", "description", "gallery", "version", "icon", "$schema"];
 /// These fetch their program, and so do not depend on the folder that they start in.
 const PACKAGE_RUNNERS: [&str; 5] = ["npx", "bunx", "uvx", "pipx", "docker"];
 
@@ -28,46 +30,48 @@ pub struct Entry {
     /// If it is there, all other tools are disabled.
     pub only_tools: Option<Vec<String>>,
     pub disabled_tools: Vec<String>,
-    pub(crate) needs: Vec<Need>,
+    pub(super) requirements: Vec<Requirement>,
     /// The keys that mean nothing to toolcrib.
     pub left_out: Vec<String>,
 }
 
 /// Why an entry cannot be carried over.
-type Obstacle = String;
+type SkipReason = String;
 
-/// Takes keys as it reads them, so that those which remain can be named.
+/// Removes each key that it reads, so that the unknown ones are left to be reported.
 struct Reader<'a> {
     fields: Map<String, Value>,
     references: References<'a>,
     project: Option<&'a Path>,
-    /// Pasted text is told nothing of what is on this machine's disk.
+    /// Pasted text must not be able to probe this machine's disk.
     is_pasted: bool,
 }
 
 impl Entry {
     pub(super) fn read(
         written: &Value,
-        file: &ConfigFile,
-        project: Option<&Path>,
-    ) -> Result<Self, Obstacle> {
+        references: References<'_>,
+        is_pasted: bool,
+    ) -> Result<Self, SkipReason> {
         let mut fields = written.as_object().ok_or("it is not an object")?.clone();
-        fields.retain(|key, value| !value.is_null() && !COSMETIC.contains(&key.as_str()));
-        if let Some(key) = INDISPENSABLE.iter().find(|key| fields.get(**key).is_some_and(is_set)) {
+        fields.retain(|key, value| !value.is_null() && !IGNORED_KEYS.contains(&key.as_str()));
+        if let Some(key) = UNSUPPORTED_KEYS.iter().find(|key| fields.get(**key).is_some_and(is_set))
+        {
             return Err(format!("toolcrib has no counterpart of its `{key}`"));
         }
-        let references = References::new(file.app, project, &file.inputs);
-        let mut reader = Reader { fields, references, project, is_pasted: file.is_pasted() };
+        let References { app, project, .. } = references;
+        let mut reader = Reader { fields, references, project, is_pasted };
         let mut spec = reader.launch()?;
-        inputs::find_passwords(&mut spec, &mut reader.references.needs)?;
+        inputs::find_passwords(&mut spec, &mut reader.references.requirements)?;
         spec.timeout_seconds = reader.amount("tool_timeout_sec", 1.0);
         spec.start_timeout_seconds =
             reader.amount("startup_timeout_sec", 1.0).or(reader.amount("startup_timeout_ms", 1e3));
         // Other apps count this in seconds, or ignore it.
-        if matches!(file.app, Some(App::ClaudeCode | App::Gemini)) {
+        if matches!(app, Some(App::ClaudeCode | App::Gemini)) {
             spec.timeout_seconds = reader.amount("timeout", 1e3);
         }
-        let (disabled, enabled) = (reader.flag("disabled")?, reader.flag("enabled")?);
+        let disabled = reader.flag("disabled")?;
+        let enabled = reader.flag("enabled")?;
         let only_tools = reader.tools(&["enabled_tools", "includeTools"])?;
         let disabled_tools = reader.tools(&["disabled_tools", "disabledTools", "excludeTools"])?;
         let unread = reader.fields.into_iter().filter(|(_, value)| is_set(value));
@@ -76,22 +80,22 @@ impl Entry {
             is_disabled: disabled == Some(true) || enabled == Some(false),
             only_tools,
             disabled_tools: disabled_tools.unwrap_or_default(),
-            needs: reader.references.needs,
+            requirements: reader.references.requirements,
             left_out: unread.map(|(key, _)| key).collect(),
         })
     }
 
     /// The ids of the inputs that have no value. `spec` has placeholders for them.
-    pub(super) fn open_inputs(&self) -> impl Iterator<Item = &str> {
-        self.needs.iter().filter_map(|need| match need {
-            Need::Input(id) => Some(id.as_str()),
-            Need::Variable(_) | Need::Secret(_) => None,
+    pub(super) fn missing_inputs(&self) -> impl Iterator<Item = &str> {
+        self.requirements.iter().filter_map(|requirement| match requirement {
+            Requirement::Input(id) => Some(id.as_str()),
+            Requirement::Variable(_) | Requirement::Secret(_) => None,
         })
     }
 }
 
 impl Reader<'_> {
-    fn launch(&mut self) -> Result<SourceSpec, Obstacle> {
+    fn launch(&mut self) -> Result<SourceSpec, SkipReason> {
         let kind = self.text(&["type", "transport"])?.map(|kind| kind.to_lowercase());
         match (self.command()?, self.text(&["httpUrl", "serverUrl", "url"])?) {
             (Some(words), None) => self.program(words),
@@ -105,7 +109,7 @@ impl Reader<'_> {
     }
 
     /// opencode writes it as a list of words.
-    fn command(&mut self) -> Result<Option<Vec<String>>, Obstacle> {
+    fn command(&mut self) -> Result<Option<Vec<String>>, SkipReason> {
         if !self.fields.get("command").is_some_and(Value::is_array) {
             return self.text(&["command"])?.as_deref().map(words_of).transpose();
         }
@@ -114,7 +118,7 @@ impl Reader<'_> {
         Ok(words.first().is_some_and(|program| !program.is_empty()).then_some(words))
     }
 
-    fn program(&mut self, mut words: Vec<String>) -> Result<SourceSpec, Obstacle> {
+    fn program(&mut self, mut words: Vec<String>) -> Result<SourceSpec, SkipReason> {
         for arg in self.list("args")? {
             words.push(self.scalar("args", &arg)?);
         }
@@ -122,12 +126,12 @@ impl Reader<'_> {
         env.extend(self.map("environment")?);
         for passed in self.list("env_vars")? {
             let name = self.scalar("env_vars", passed.get("name").unwrap_or(&passed))?;
-            // Those that are not set are no mistake.
+            // These variables are optional, hence the empty default.
             env.entry(name.clone()).or_insert(format!("${{{name}:-}}"));
         }
         let project = self.project.and_then(Path::to_str).map(literal);
         let cwd = match (self.text(&["cwd"])?, project) {
-            (Some(cwd), _) if is_anchored(&cwd) => Some(cwd),
+            (Some(cwd), _) if is_absolute(&cwd) => Some(cwd),
             (Some(cwd), Some(project)) => {
                 let joined: std::path::PathBuf =
                     Path::new(&project).join(cwd).components().collect();
@@ -146,13 +150,13 @@ impl Reader<'_> {
     fn needs_project(&self, words: &[String]) -> bool {
         let is_local = |word: &String| {
             let exists = |project: &Path| !self.is_pasted && project.join(word).exists();
-            is_relative(word) || !is_anchored(word) && self.project.is_some_and(exists)
+            is_relative(word) || !is_absolute(word) && self.project.is_some_and(exists)
         };
-        !words.first().is_some_and(|it| PACKAGE_RUNNERS.contains(&it.as_str()))
+        !words.first().is_some_and(|program| PACKAGE_RUNNERS.contains(&program.as_str()))
             || words.iter().any(is_local)
     }
 
-    fn endpoint(&mut self, url: String) -> Result<SourceSpec, Obstacle> {
+    fn endpoint(&mut self, url: String) -> Result<SourceSpec, SkipReason> {
         let mut headers = self.map("headers")?;
         headers.extend(self.map("http_headers")?);
         for (header, variable) in self.map("env_http_headers")? {
@@ -173,7 +177,7 @@ impl Reader<'_> {
     }
 
     /// The first of `keys` that is there and not blank.
-    fn text(&mut self, keys: &[&str]) -> Result<Option<String>, Obstacle> {
+    fn text(&mut self, keys: &[&str]) -> Result<Option<String>, SkipReason> {
         for key in keys {
             let Some(value) = self.fields.shift_remove(*key) else { continue };
             let text = self.scalar(key, &value)?;
@@ -184,7 +188,7 @@ impl Reader<'_> {
         Ok(None)
     }
 
-    fn scalar(&mut self, key: &str, value: &Value) -> Result<String, Obstacle> {
+    fn scalar(&mut self, key: &str, value: &Value) -> Result<String, SkipReason> {
         match value {
             Value::String(text) => self.references.translate(text),
             Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
@@ -192,7 +196,7 @@ impl Reader<'_> {
         }
     }
 
-    fn list(&mut self, key: &str) -> Result<Vec<Value>, Obstacle> {
+    fn list(&mut self, key: &str) -> Result<Vec<Value>, SkipReason> {
         match self.fields.shift_remove(key) {
             None => Ok(Vec::new()),
             Some(Value::Array(items)) => Ok(items),
@@ -200,7 +204,7 @@ impl Reader<'_> {
         }
     }
 
-    fn map(&mut self, key: &str) -> Result<IndexMap<String, String>, Obstacle> {
+    fn map(&mut self, key: &str) -> Result<IndexMap<String, String>, SkipReason> {
         match self.fields.shift_remove(key) {
             None => Ok(IndexMap::new()),
             Some(Value::Object(named)) => {
@@ -211,12 +215,12 @@ impl Reader<'_> {
         }
     }
 
-    fn flag(&mut self, key: &str) -> Result<Option<bool>, Obstacle> {
+    fn flag(&mut self, key: &str) -> Result<Option<bool>, SkipReason> {
         let unclear = || format!("its `{key}` is neither true nor false");
-        self.fields.shift_remove(key).map(|it| it.as_bool().ok_or_else(unclear)).transpose()
+        self.fields.shift_remove(key).map(|flag| flag.as_bool().ok_or_else(unclear)).transpose()
     }
 
-    /// One that is no usable amount stays, and so is named as left out.
+    /// An unusable value stays in `fields`, and so is reported as left out.
     fn amount(&mut self, key: &str, per_second: f64) -> Option<DurationSpec> {
         let number = self.fields.get(key)?.as_f64().filter(|number| *number >= 1.0)?;
         let amount = DurationSpec::try_from(number / per_second).ok()?;
@@ -224,14 +228,14 @@ impl Reader<'_> {
         Some(amount)
     }
 
-    fn tools(&mut self, keys: &[&str]) -> Result<Option<Vec<String>>, Obstacle> {
+    fn tools(&mut self, keys: &[&str]) -> Result<Option<Vec<String>>, SkipReason> {
         let mut tools = None;
         for key in keys {
             if !self.fields.contains_key(*key) {
                 continue;
             }
             // Gemini CLI also takes `name(arguments)`.
-            let name = |it: &Value| Some(it.as_str()?.split('(').next()?.trim().to_owned());
+            let name = |item: &Value| Some(item.as_str()?.split('(').next()?.trim().to_owned());
             let names: Option<Vec<_>> = self.list(key)?.iter().map(name).collect();
             let names = names.ok_or_else(|| format!("text is expected in its `{key}`"))?;
             tools.get_or_insert_with(Vec::new).extend(names);
@@ -240,12 +244,13 @@ impl Reader<'_> {
     }
 }
 
-/// The one place that knows which remote servers toolcrib can reach.
-fn check_transport(kind: Option<&str>, url: &str) -> Result<(), Obstacle> {
+/// Refuses a remote server that toolcrib has no transport for.
+fn check_transport(kind: Option<&str>, url: &str) -> Result<(), SkipReason> {
     if !url.contains("://") && !url.starts_with("${") {
         return Err("its URL does not start with http:// or https://".into());
     }
-    let is_web = ["http://", "https://", "${"].iter().any(|it| url.to_lowercase().starts_with(it));
+    let is_web =
+        ["http://", "https://", "${"].iter().any(|start| url.to_lowercase().starts_with(start));
     if !is_web
         || kind.is_some_and(|kind| !kind.contains("http") && !matches!(kind, "sse" | "remote"))
     {
@@ -255,7 +260,7 @@ fn check_transport(kind: Option<&str>, url: &str) -> Result<(), Obstacle> {
 }
 
 /// Some apps take a whole command line for the command. A path can hold spaces, and stays whole.
-fn words_of(command: &str) -> Result<Vec<String>, Obstacle> {
+fn words_of(command: &str) -> Result<Vec<String>, SkipReason> {
     let words: Vec<_> = command.split_whitespace().map(str::to_owned).collect();
     let has_flags = words.iter().any(|word| word.starts_with('-') && word.len() > 1);
     let is_path = words.first().is_some_and(|first| first.contains(['/', '\\']));
@@ -276,7 +281,7 @@ fn is_relative(word: &str) -> bool {
 }
 
 /// Whether a path, of any platform, means the same wherever the program is started.
-fn is_anchored(path: &str) -> bool {
+fn is_absolute(path: &str) -> bool {
     path.starts_with(['/', '\\', '~', '$']) || path.chars().nth(1) == Some(':')
 }
 

@@ -1,4 +1,5 @@
-//! What a home has already, read without changing or creating anything in it.
+//! The sources, secrets and toolsets that exist before an import. Reading them changes nothing on
+//! disk.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,11 +12,11 @@ use toolcrib_state::definitions::{DefinitionFiles, Definitions, HomeFiles};
 use toolcrib_state::home::Home;
 use toolcrib_state::toolsets::Toolsets;
 
-use super::plan::slug;
-use super::references::Need;
+use super::names::slug;
+use super::requirement::Requirement;
 use super::{App, Server, disabled, inputs, toolset_name};
 
-pub struct Holdings {
+pub struct Baseline {
     pub(super) config: Arc<Config>,
     secrets: Arc<Secrets>,
     toolsets: Arc<Toolsets>,
@@ -30,7 +31,7 @@ pub(super) struct Identity {
 }
 
 impl Identity {
-    /// Whether some answers to its open inputs make it `other`.
+    /// Whether some values for its missing inputs would make it equal to `other`.
     fn can_become(&self, other: &Self) -> bool {
         let texts = |identity: &Self| -> Vec<String> {
             let values = identity.words.iter().chain(identity.named.values());
@@ -43,7 +44,7 @@ impl Identity {
     }
 }
 
-impl Holdings {
+impl Baseline {
     pub async fn read(home: &Home) -> Result<Self, Problem> {
         if !home.config().exists() {
             let config = Arc::new(Config::parse("", &home.config())?);
@@ -57,7 +58,7 @@ impl Holdings {
         Self { config: config.clone(), secrets: secrets.clone(), toolsets: toolsets.clone() }
     }
 
-    /// Those of a home that is empty, without a look at the disk.
+    /// An empty baseline, for the fuzzer.
     #[cfg(debug_assertions)]
     pub fn none(config: &std::path::Path) -> Result<Self, Problem> {
         let config = Arc::new(Config::parse("", config)?);
@@ -81,12 +82,12 @@ impl Holdings {
     pub fn source_of(&self, server: &Server) -> Option<&str> {
         let entry = server.entry.as_ref().ok()?;
         let wanted = self.identity(&entry.spec);
-        if entry.open_inputs().next().is_some() {
+        if entry.missing_inputs().next().is_some() {
             let (name, source) = self.config.spec.sources.get_key_value(&slug(&server.name))?;
             return wanted.can_become(&self.identity(source)).then_some(name);
         }
         let mut sources = self.config.spec.sources.iter();
-        sources.find(|(_, it)| self.identity(it) == wanted).map(|(name, _)| name.as_str())
+        sources.find(|(_, spec)| self.identity(spec) == wanted).map(|(name, _)| name.as_str())
     }
 
     /// Whether `source` is in the toolset of `app`.
@@ -105,14 +106,14 @@ impl Holdings {
         let headers = spec.headers.iter().map(|(name, value)| (name.to_lowercase(), value));
         let named = spec.env.iter().map(|(name, value)| (name.clone(), value)).chain(headers);
         Identity {
-            words: words.map(|word| self.revealed(word)).collect(),
-            named: named.map(|(name, value)| (name, self.revealed(value))).collect(),
+            words: words.map(|word| self.with_secrets(word)).collect(),
+            named: named.map(|(name, value)| (name, self.with_secrets(value))).collect(),
             cwd: spec.cwd.clone(),
         }
     }
 
     /// `text` as it was before its credentials were moved to the secret store.
-    fn revealed(&self, text: &str) -> String {
+    fn with_secrets(&self, text: &str) -> String {
         self.secrets.names().fold(text.to_owned(), |text, name| {
             let value = literal(self.secrets.get(name).unwrap_or_default());
             text.replace(&format!("${{secret:{name}}}"), &value)
@@ -126,28 +127,27 @@ impl Holdings {
         let is_local = |url: http::Uri| {
             url.host().is_some_and(toolcrib_http::is_loopback) && url.port_u16() == port
         };
-        spec.url
-            .as_deref()
-            .is_some_and(|url| parse_url(url).is_ok_and(is_local) || url == server.endpoint(""))
+        let is_own = |url: &str| parse_url(url).is_ok_and(is_local) || url == server.endpoint("");
+        spec.url.as_deref().is_some_and(is_own)
     }
 
     pub(super) fn has_secret(&self, name: &str) -> bool {
         self.secrets.get(name).is_some()
     }
 
-    /// What to say of `need`, if anything.
-    pub(super) fn remark(&self, need: &Need) -> Option<String> {
-        match need {
-            Need::Variable(name) => std::env::var_os(name)
+    /// The note to show for `requirement`, if any.
+    pub(super) fn note(&self, requirement: &Requirement) -> Option<String> {
+        match requirement {
+            Requirement::Variable(name) => std::env::var_os(name)
                 .is_none()
                 .then(|| format!("needs the variable {name}, which is not set")),
-            Need::Secret(name) if self.has_secret(name) => {
+            Requirement::Secret(name) if self.has_secret(name) => {
                 Some(format!("is given the stored secret `{name}`"))
             }
-            Need::Secret(name) => {
+            Requirement::Secret(name) => {
                 Some(format!("needs the secret `{name}`, which has no value yet"))
             }
-            Need::Input(_) => None,
+            Requirement::Input(_) => None,
         }
     }
 }

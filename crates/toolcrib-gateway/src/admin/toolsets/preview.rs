@@ -1,4 +1,5 @@
-//! `toolset.preview`: what unsaved entries come to, and what an editor must know to switch tools.
+//! `toolset.preview`: which tools unsaved entries select, and the state of each switch in the
+//! editor.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -7,14 +8,14 @@ use serde::{Deserialize, Serialize};
 use toolcrib_engine::Snapshot;
 use toolcrib_policy::{Coverage, Pattern, Selection, ToolsetEntry};
 
-use super::toolset_reports::{Reach, reach};
-use super::toolsets::{Entry, entries};
-use super::{Context, Result, tools};
+use super::reports::{Reach, reach};
+use super::{Entry, entries};
+use crate::admin::{Context, Result, tools};
 
 /// Tells what entries would come to, without saving them.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Get {
+pub(crate) struct Get {
     #[schemars(with = "Vec<ToolsetEntry>")]
     pub tools: Vec<Entry>,
 }
@@ -22,7 +23,7 @@ pub(super) struct Get {
 /// What some entries come to, also tool by tool.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ToolsetPreview")]
-pub(super) struct Preview {
+pub(crate) struct Preview {
     #[serde(flatten)]
     pub reach: Reach,
     /// One for each tool and stand-in, hidden or not.
@@ -34,7 +35,7 @@ pub(super) struct Preview {
 /// How some entries treat one tool.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct ToolSwitch {
+pub(crate) struct ToolSwitch {
     pub id: String,
     pub source: String,
     /// The `toolId` that stands for it alone: its id, unless that would be read as a glob.
@@ -49,15 +50,16 @@ pub(super) struct ToolSwitch {
 /// How some entries treat what a source may offer later.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct SourceSwitch {
+pub(crate) struct SourceSwitch {
     pub name: String,
     /// How much they grant of the tools that it does not offer now.
     pub later: Coverage,
 }
 
-pub(super) async fn get(context: &Context, params: Get) -> Result<Preview> {
+pub(crate) async fn get(context: &Context, params: Get) -> Result<Preview> {
     context.gateway.sources.wait_for_start().await;
-    let (snapshot, entries) = (context.gateway.gate.snapshot(), entries(params.tools));
+    let snapshot = context.gateway.gate.snapshot();
+    let entries = entries(params.tools);
     let own_ids: HashSet<_> =
         tools::offered(&snapshot).map(|tool| Pattern::escape(tool.id().as_str())).collect();
     let mut patterns = entries.clone();
@@ -66,12 +68,13 @@ pub(super) async fn get(context: &Context, params: Get) -> Result<Preview> {
 
     let is_source_switch = |entry: &ToolsetEntry| {
         let source = entry.tool_id.strip_suffix(".*").filter(|_| entry.permissions.is_none());
-        sources.iter().any(|it| Some(it.name.as_str()) == source)
+        sources.iter().any(|switch| Some(switch.name.as_str()) == source)
     };
-    let (granting, mut locking): (Vec<_>, Vec<_>) = patterns.into_iter().partition(|it| it.enabled);
+    let (granting, mut locking): (Vec<_>, Vec<_>) =
+        patterns.into_iter().partition(|entry| entry.enabled);
     locking.retain(|entry| !is_source_switch(entry));
     locking.push(ToolsetEntry::new("*", true));
-    let [on, matched, free] = [&entries, &granting, &locking].map(|it| Selection::new("", it));
+    let [on, matched, free] = [&entries, &granting, &locking].map(|list| Selection::new("", list));
     let switches = tools::offered(&snapshot).map(|tool| ToolSwitch {
         id: tool.id().to_string(),
         source: tool.id().source().to_owned(),
@@ -80,11 +83,8 @@ pub(super) async fn get(context: &Context, params: Get) -> Result<Preview> {
         is_matched: matched.contains(&tool.facts),
         is_locked: !free.contains(&tool.facts),
     });
-    Ok(Preview {
-        reach: reach(context, &snapshot, &entries),
-        switches: switches.collect(),
-        sources,
-    })
+    let reach = reach(context, &snapshot, &entries);
+    Ok(Preview { reach, switches: switches.collect(), sources })
 }
 
 fn sources(context: &Context, snapshot: &Snapshot, patterns: &[ToolsetEntry]) -> Vec<SourceSwitch> {

@@ -11,10 +11,10 @@ use toolcrib_state::config::{ClientSpec, Config, GrantSpec};
 use toolcrib_state::definitions::{Edit, Loaded};
 use toolcrib_state::toolsets::Toolsets;
 
-use super::{Context, Result};
+use crate::admin::{Context, Result};
 
 /// The params of a method that changes the store. `policy.impact` applies them to a copy.
-pub(super) trait Change {
+pub(crate) trait Change {
     type Outcome;
     const ORPHANS: Orphans = Orphans::Drop;
 
@@ -23,91 +23,94 @@ pub(super) trait Change {
 
 /// What becomes of the references to a toolset that is gone.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Orphans {
+pub(crate) enum Orphans {
     Drop,
-    /// By its id, so that they hold again when it is back, and not for another set of its name.
+    /// Refer to it by id, so that they apply again if it returns, but not to another toolset of its
+    /// name.
     Keep,
 }
 
-pub(super) async fn save<C: Change>(context: &Context, change: C) -> Result<C::Outcome> {
+pub(crate) async fn save<C: Change>(context: &Context, change: C) -> Result<C::Outcome> {
     let edit = context.gateway.definitions.edit().await?;
     let mut store = edit.toolsets().await?;
-    let (before, mut after) = (store.value.clone(), store.value.clone());
+    let before = store.value.clone();
+    let mut after = before.clone();
     let outcome = change.apply(&mut after)?;
     after.default_id = after.default_id.take().filter(|id| after.get(id).is_some());
-    follow(&edit, Step::last(&before, &after, C::ORPHANS), store.save(after.clone())).await?;
+    with_grants(&edit, GrantRewrite::last(&before, &after, C::ORPHANS), store.save(after.clone()))
+        .await?;
     edit.apply().await?;
     Ok(outcome)
 }
 
-/// Goes back to the backup, and gives where the store so far was set aside.
-pub(super) async fn restore(context: &Context) -> Result<Option<PathBuf>> {
+/// Restores the backup. Returns the path to which the replaced file was moved.
+pub(crate) async fn restore(context: &Context) -> Result<Option<PathBuf>> {
     let edit = context.gateway.definitions.edit().await?;
     let backup = edit.toolsets_backup().await?;
     let before = context.gateway.setup().definitions.toolsets.clone();
-    // A set that the backup lacks keeps its grants, for when it is imported again.
+    // Grants of a toolset that the backup lacks are kept, in case it is imported again.
     let mut after = backup.value.clone();
-    after
-        .custom
-        .extend(before.custom.iter().filter(|it| backup.value.get(&it.id).is_none()).cloned());
-    let set_aside =
-        follow(&edit, Step::last(&before, &after, Orphans::Keep), edit.restore_toolsets(backup))
-            .await?;
+    let missing = before.custom.iter().filter(|set| backup.value.get(&set.id).is_none());
+    after.custom.extend(missing.cloned());
+    let rewrite = GrantRewrite::last(&before, &after, Orphans::Keep);
+    let set_aside = with_grants(&edit, rewrite, edit.restore_toolsets(backup)).await?;
     edit.apply().await?;
     Ok(set_aside)
 }
 
-/// Runs `write`, which changes the store, and has the grants follow.
-async fn follow<T>(
+/// Runs `write`, which saves the toolsets, and rewrites the clients' grants to match.
+async fn with_grants<T>(
     edit: &Edit<'_>,
-    last: Step<'_>,
+    last: GrantRewrite<'_>,
     write: impl Future<Output = std::result::Result<T, Problem>>,
 ) -> Result<T> {
-    let Step { before, after, .. } = last;
+    let GrantRewrite { before, after, .. } = last;
     if before.custom.iter().all(|old| after.get(&old.id).is_some_and(|new| new.name == old.name)) {
         return Ok(write.await?);
     }
     let mut config = edit.config().await?;
     let original = config.value.spec.clients.clone();
-    Box::pin(regrant(&mut config, &original, Step { is_last: false, ..last })).await?;
+    Box::pin(rewrite_grants(&mut config, &original, GrantRewrite { is_last: false, ..last }))
+        .await?;
     let written = write.await?;
-    Box::pin(regrant(&mut config, &original, last)).await?;
+    Box::pin(rewrite_grants(&mut config, &original, last)).await?;
     Ok(written)
 }
 
-async fn regrant(
+async fn rewrite_grants(
     config: &mut Loaded<Config>,
     original: &IndexMap<String, ClientSpec>,
-    step: Step<'_>,
+    rewrite: GrantRewrite<'_>,
 ) -> Result<()> {
     let next = config.preview(|editor| {
         for ((name, now), original) in config.value.spec.clients.iter().zip(original.values()) {
-            editor.set_entry("clients", name, now, &step.client(original));
+            editor.set_entry("clients", name, now, &rewrite.client(original));
         }
     })?;
     Ok(config.save(next).await?)
 }
 
-/// What references to toolsets become: before the store is written, or at last.
+/// Rewrites references to toolsets: to ids before the toolsets are saved, and to their final form
+/// after.
 #[derive(Clone, Copy)]
-pub(super) struct Step<'a> {
+pub(crate) struct GrantRewrite<'a> {
     before: &'a Toolsets,
     after: &'a Toolsets,
     orphans: Orphans,
     is_last: bool,
 }
 
-impl<'a> Step<'a> {
-    pub(super) fn last(before: &'a Toolsets, after: &'a Toolsets, orphans: Orphans) -> Self {
+impl<'a> GrantRewrite<'a> {
+    pub(crate) fn last(before: &'a Toolsets, after: &'a Toolsets, orphans: Orphans) -> Self {
         Self { before, after, orphans, is_last: true }
     }
 
-    pub(super) fn client(&self, client: &ClientSpec) -> ClientSpec {
-        let follow = |list: &Vec<String>, next: fn(&Self, &str) -> Option<String>| {
-            list.iter().filter_map(|it| next(self, it).or_else(|| self.orphan(it))).collect()
+    pub(crate) fn client(&self, client: &ClientSpec) -> ClientSpec {
+        let rewrite = |list: &Vec<String>, next: fn(&Self, &str) -> Option<String>| {
+            list.iter().filter_map(|name| next(self, name).or_else(|| self.orphan(name))).collect()
         };
-        let offered = |list| follow(list, Self::offered);
-        let denied = |list| follow(list, Self::denied);
+        let offered = |list| rewrite(list, Self::offered);
+        let denied = |list| rewrite(list, Self::denied);
         ClientSpec {
             toolsets: client.toolsets.as_ref().map(|grant| GrantSpec(offered(&grant.0))),
             allowlist: client.allowlist.as_ref().map(offered),
@@ -123,8 +126,9 @@ impl<'a> Step<'a> {
             Some(new) => Some(if self.is_last { new.name.clone() } else { new.id.clone() }),
             // An import can replace a set with another of the same name.
             None => {
-                let heir = self.after.find(reference)?;
-                (heir.name.to_lowercase() == old.name.to_lowercase()).then(|| reference.to_owned())
+                let successor = self.after.find(reference)?;
+                (successor.name.to_lowercase() == old.name.to_lowercase())
+                    .then(|| reference.to_owned())
             }
         }
     }
@@ -134,7 +138,7 @@ impl<'a> Step<'a> {
         (self.orphans == Orphans::Keep && self.after.find(id).is_none()).then(|| id.clone())
     }
 
-    /// A denial outlasts its set, and passes to another that takes the name.
+    /// A denylist entry survives its toolset, and moves to a new toolset of the same name.
     fn denied(&self, reference: &str) -> Option<String> {
         self.offered(reference).or_else(|| {
             let old = self.before.find(reference)?;

@@ -6,8 +6,7 @@ use toolcrib_engine::{RecordKind, Status};
 use toolcrib_policy::Outcome;
 use toolcrib_state::database::{AuditFilter, Bucket, Span};
 
-use super::params::invalid;
-use super::{Call, Context, Result};
+use crate::admin::{Call, Context, Result};
 
 const MAX_BUCKETS: u32 = 200;
 
@@ -15,7 +14,7 @@ const MAX_BUCKETS: u32 = 200;
 /// `audit.list` gives for the same filters.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(super) struct Get {
+pub(crate) struct Get {
     /// Where the first bucket starts.
     pub since_ms: i64,
     /// Where counting ends, exclusive. By default with the last bucket, which a later time stretches.
@@ -37,7 +36,7 @@ pub(super) struct Get {
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(inline)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Call,
     Admin,
     All,
@@ -45,30 +44,30 @@ pub(super) enum Kind {
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(inline)]
-pub(super) struct Series {
+pub(crate) struct Series {
     /// The oldest first, empty ones too.
     pub buckets: Vec<Bucket>,
 }
 
-pub(super) async fn get(context: &Context, params: Get) -> Result<Series> {
+pub(crate) async fn get(context: &Context, params: Get) -> Result<Series> {
     let Get { since_ms, until_ms, bucket_ms, buckets, client, subject, tool, .. } = params;
     if !(1..=MAX_BUCKETS).contains(&buckets) {
-        return Err(invalid(Get::METHOD, &format!("buckets: must be 1 to {MAX_BUCKETS}")));
+        return Err(Get::invalid("buckets", &format!("must be 1 to {MAX_BUCKETS}")));
     }
     if bucket_ms == 0 {
-        return Err(invalid(Get::METHOD, "bucketMs: must not be 0"));
+        return Err(Get::invalid("bucketMs", "must not be 0"));
     }
     let width_ms = i64::from(bucket_ms);
     let until_ms = until_ms.unwrap_or(since_ms.saturating_add(width_ms * i64::from(buckets)));
     if until_ms.checked_sub(since_ms).is_none() {
-        return Err(invalid(Get::METHOD, "untilMs: is too far from sinceMs"));
+        return Err(Get::invalid("untilMs", "is too far from sinceMs"));
     }
     let kind = match params.kind {
         None | Some(Kind::Call) => Some(RecordKind::Call),
         Some(Kind::Admin) => Some(RecordKind::Admin),
         Some(Kind::All) => None,
     };
-    let (outcome, status) = (params.outcome, params.status);
+    let Get { outcome, status, .. } = params;
     let filter =
         AuditFilter { client, subject, tool, kind, outcome, status, ..AuditFilter::default() };
     let gateway = &context.gateway;

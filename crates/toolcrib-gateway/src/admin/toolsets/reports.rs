@@ -1,4 +1,4 @@
-//! `toolset.*`: what toolsets come to with the tools that exist now.
+//! `toolset.report` and `toolset.suggest`: how toolsets resolve against the current catalog.
 
 use std::sync::Arc;
 
@@ -10,8 +10,8 @@ use toolcrib_sources::Health;
 use toolcrib_state::config::ALL;
 use toolcrib_state::database::Usage;
 
-use super::toolsets::{Label, existing};
-use super::{Context, Result, clients, tools};
+use super::{Label, existing};
+use crate::admin::{Context, InForce, Result, clients, tools};
 
 /// What some entries come to.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -33,22 +33,19 @@ pub struct Reach {
     pub definition_bytes: usize,
 }
 
-pub(super) fn reach(context: &Context, snapshot: &Snapshot, entries: &[ToolsetEntry]) -> Reach {
+pub(crate) fn reach(context: &Context, snapshot: &Snapshot, entries: &[ToolsetEntry]) -> Reach {
     let selection = Selection::new("", entries);
     let held = tools::offered(snapshot).filter(|tool| selection.contains(&tool.facts));
     let (stand_ins, tools): (Vec<_>, Vec<_>) = held.partition(|tool| tool.id().is_stand_in());
     let (listed, hidden): (Vec<_>, Vec<_>) =
         tools.into_iter().partition(|tool| tool.facts.restriction.is_none());
+    let unknown = entries.iter().flat_map(ToolsetEntry::unknown_permissions);
     Reach {
         tools: ids(&listed),
         hidden: ids(&hidden),
         stand_ins: ids(&stand_ins),
         unmatched: unmatched(context, snapshot, entries),
-        unknown_permissions: entries
-            .iter()
-            .flat_map(ToolsetEntry::unknown_permissions)
-            .map(str::to_owned)
-            .collect(),
+        unknown_permissions: unknown.map(str::to_owned).collect(),
         definition_bytes: size(&listed),
     }
 }
@@ -56,8 +53,8 @@ pub(super) fn reach(context: &Context, snapshot: &Snapshot, entries: &[ToolsetEn
 fn unmatched(context: &Context, snapshot: &Snapshot, entries: &[ToolsetEntry]) -> Vec<String> {
     // A copy of a built-in has its tags, whether or not a tool carries them.
     let builtins = builtin_toolsets();
-    let is_stock = |entry: &ToolsetEntry| builtins.iter().any(|set| set.tools.contains(entry));
-    let own: Vec<_> = entries.iter().filter(|entry| !is_stock(entry)).cloned().collect();
+    let is_builtin = |entry: &ToolsetEntry| builtins.iter().any(|set| set.tools.contains(entry));
+    let own: Vec<_> = entries.iter().filter(|entry| !is_builtin(entry)).cloned().collect();
     let mut unlisted = context.gateway.sources.all();
     unlisted.retain(|source| source.health() != Health::Ready && source.tools().is_empty());
     let may_match = |text: &str| {
@@ -72,7 +69,7 @@ fn ids(tools: &[&Arc<Tool>]) -> Vec<String> {
     tools.iter().map(|tool| tool.id().to_string()).collect()
 }
 
-/// A stand-in takes no room in a prompt.
+/// Stand-ins are not listed to the model, so they do not count.
 fn size(tools: &[&Arc<Tool>]) -> usize {
     let listed = tools.iter().filter(|tool| !tool.id().is_stand_in());
     listed.map(|tool| tool.definition.as_str().len()).sum()
@@ -107,10 +104,11 @@ pub struct Report {
     pub reach: Reach,
 }
 
-pub(super) async fn report(context: &Context, params: Get) -> Result<Reports> {
+pub(crate) async fn report(context: &Context, params: Get) -> Result<Reports> {
     context.gateway.sources.wait_for_start().await;
-    let (setup, snapshot) = (context.gateway.setup(), context.gateway.gate.snapshot());
-    let (sets, clients) = (&setup.definitions.toolsets, &setup.definitions.config.spec.clients);
+    let InForce { setup, snapshot, .. } = &*context.gateway.in_force();
+    let sets = &setup.definitions.toolsets;
+    let clients = &setup.definitions.config.spec.clients;
     let wanted = match params.id {
         Some(id) => vec![existing(sets, &id.0)?],
         None => sets.all().collect(),
@@ -125,7 +123,7 @@ pub(super) async fn report(context: &Context, params: Get) -> Result<Reports> {
             id: set.id.clone(),
             clients: users.map(|&(name, _)| name.clone()).collect(),
             denied_to: denied.map(|(name, _)| name.clone()).collect(),
-            reach: reach(context, &snapshot, &set.tools),
+            reach: reach(context, snapshot, &set.tools),
         }
     });
     Ok(Reports { reports: reports.collect() })
@@ -152,7 +150,7 @@ pub struct Suggestion {
     pub definition_bytes_after: usize,
 }
 
-pub(super) async fn suggest(context: &Context, params: Suggest) -> Result<Suggestion> {
+pub(crate) async fn suggest(context: &Context, params: Suggest) -> Result<Suggestion> {
     let gateway = &context.gateway;
     gateway.sources.wait_for_start().await;
     gateway.gate.audit().flush().await;
@@ -160,16 +158,16 @@ pub(super) async fn suggest(context: &Context, params: Suggest) -> Result<Sugges
     let member = clients::member(&snapshot, &params.client)?;
     let mut used = gateway.database.usage(&params.client, params.since_ms.unwrap_or(0)).await?;
     // What has been revoked since is not proposed again. A source that is down keeps its tools.
-    used.retain(|it| {
-        snapshot.catalog().get(&it.tool).is_none_or(|tool| member.client.grant.covers(&tool.facts))
-    });
+    let is_granted = |tool: &Arc<Tool>| member.client.grant.covers(&tool.facts);
+    used.retain(|usage| snapshot.catalog().get(&usage.tool).is_none_or(is_granted));
 
     let now = tools::offered(&snapshot)
         .filter(|tool| member.view.holds(tool) && tool.facts.restriction.is_none());
     let (kept, lost): (Vec<_>, Vec<_>) =
-        now.partition(|tool| used.iter().any(|it| it.tool == tool.id().as_str()));
+        now.partition(|tool| used.iter().any(|usage| usage.tool == tool.id().as_str()));
+    let entry = |usage: &Usage| ToolsetEntry::new(Pattern::escape(&usage.tool), true);
     Ok(Suggestion {
-        tools: used.iter().map(|it| ToolsetEntry::new(Pattern::escape(&it.tool), true)).collect(),
+        tools: used.iter().map(entry).collect(),
         used,
         definition_bytes_now: size(&kept) + size(&lost),
         definition_bytes_after: size(&kept),
