@@ -2792,6 +2792,10 @@ export interface Approval {
    * Why it was held, and later why it ended.
    */
   reasons: string[];
+  /**
+   * Those of `reasons` that a guard gave.
+   */
+  guardReasons?: string[];
   state: ApprovalState;
   /**
    * How the call ended, once it is `finished`: `ok`, `error`, `incomplete` or `unknown`.

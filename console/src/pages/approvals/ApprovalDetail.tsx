@@ -12,7 +12,7 @@ import { Time } from "~/ui/Time";
 
 import css from "./approvals.module.css";
 import { type Deciding, DecisionBar } from "./DecisionBar";
-import { GuardWarnings, isGuardReason } from "./GuardWarnings";
+import { GuardWarnings } from "./GuardWarnings";
 import { useApproval } from "./queries";
 import { RevokeButton } from "./RevokeButton";
 import { StateBadge } from "./StateBadge";
@@ -54,7 +54,7 @@ const shortened = (text: string, half = MAX_DESCRIPTION / 2) =>
 function Summary({ approval }: { approval: Approval }) {
   const { tool, description, reasons, state, createdAtMs, expiresAtMs } = approval;
   const isPending = state === "pending";
-  const warnings = isPending ? reasons.filter(isGuardReason) : [];
+  const warnings = isPending ? (approval.guardReasons ?? []) : [];
   const others = reasons.filter((reason) => !warnings.includes(reason));
   // Beside a guard's, the other reasons may well say that no approval is needed.
   const heldFor = warnings.length > 0 ? "Guards aside" : "Held because";

@@ -2,9 +2,6 @@ import { Stack } from "~/ui/layout";
 import { Message } from "~/ui/Message";
 import { Note } from "~/ui/states";
 
-/** The gateway gives reasons only as sentences, and a guard's starts with its name. */
-export const isGuardReason = (reason: string) => /^the \w+ guard: /.test(reason);
-
 /** What the guards say is at stake in a waiting call. */
 export function GuardWarnings({ reasons }: { reasons: string[] }) {
   if (reasons.length === 0) return null;

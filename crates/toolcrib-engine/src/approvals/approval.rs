@@ -105,6 +105,9 @@ pub struct Approval {
     /// The hosts that the `destinations` guard asks about.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hosts: Vec<String>,
+    /// Those of its record's reasons that a guard gave.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub guard_reasons: Vec<String>,
     /// Why the call needed approval when it was requested.
     #[serde(default, rename = "grounds")]
     pub cause: AskCause,

@@ -1,8 +1,8 @@
 //! Builds the approval that a person is asked for, and the key under which repeats find it.
 
 use toolcrib_json::Json;
-use toolcrib_policy::Outcome;
 use toolcrib_policy::guard::Finding;
+use toolcrib_policy::{Outcome, Reason};
 
 use super::{Gate, Judged};
 use crate::approvals::AskCause;
@@ -79,12 +79,13 @@ impl ApprovalKey {
         let hosts = judged.ruling.findings().filter_map(Finding::host);
         let cause = cause(request, judged).await;
         let id = truncate(&digest(&[&uuid::Uuid::new_v4().to_string()]), 12).to_owned();
+        let record = judged.record(request);
+        let guard_reasons = (judged.ruling.reasons.iter().zip(&record.reasons))
+            .filter(|(reason, _)| matches!(reason, Reason::Guard(_)))
+            .map(|(_, text)| text.clone())
+            .collect();
         Ok(Approval {
-            record: Record {
-                status: Status::Pending,
-                approval_id: Some(id.clone()),
-                ..judged.record(request)
-            },
+            record: Record { status: Status::Pending, approval_id: Some(id.clone()), ..record },
             id,
             revision: 0,
             fingerprint: self.fingerprint,
@@ -95,6 +96,7 @@ impl ApprovalKey {
             description: visible_line(&mask.text(&description)),
             diff: diff.map(|diff| visible(&mask.text(&diff)).into_owned()),
             hosts: hosts.map(|host| mask.text(host).into()).collect(),
+            guard_reasons,
             cause,
             basis,
             expires_at_ms: 0,

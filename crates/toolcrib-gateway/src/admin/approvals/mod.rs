@@ -46,6 +46,9 @@ pub struct Approval {
     pub hosts: Vec<String>,
     /// Why it was held, and later why it ended.
     pub reasons: Vec<String>,
+    /// Those of `reasons` that a guard gave.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub guard_reasons: Vec<String>,
     pub state: State,
     /// How the call ended, once it is `finished`: `ok`, `error`, `incomplete` or `unknown`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -69,6 +72,7 @@ impl From<&toolcrib_engine::Approval> for Approval {
             edits: Vec::new(),
             hosts: stored.hosts.clone(),
             reasons: stored.record.reasons.clone(),
+            guard_reasons: stored.guard_reasons.clone(),
             state: stored.state,
             status: (stored.state == State::Finished).then_some(stored.record.status),
             answer: stored.answer.clone(),

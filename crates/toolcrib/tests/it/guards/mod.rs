@@ -58,6 +58,20 @@ impl Guarded {
 }
 
 #[tokio::test]
+async fn an_approval_says_which_of_its_reasons_a_guard_gave() {
+    let guarded = Guarded::with("[[rules]]\ntools = ['up.read']\nthen = 'ask'").await;
+    for path in ["notes.txt", ".env"] {
+        guarded.ann.call("up.read", json!({"path": path})).await.failure();
+    }
+    let approvals = guarded.gateway.rpc("approval.list", json!({})).await["approvals"].take();
+    let guard = "the private_files guard: `.env` is a kind of file that holds keys or passwords";
+    assert_eq!(approvals[0]["reasons"], json!(["rule 1 says ask"]));
+    assert_eq!(approvals[0].get("guardReasons"), None);
+    assert_eq!(approvals[1]["reasons"], json!([guard, "rule 1 says ask"]));
+    assert_eq!(approvals[1]["guardReasons"], json!([guard]));
+}
+
+#[tokio::test]
 async fn a_source_can_switch_off_each_guard_but_home() {
     let it = Guarded::with("").await;
     let key = format!("ghp_{}", "a1".repeat(18));
