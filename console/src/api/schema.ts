@@ -116,7 +116,12 @@ export interface Api {
       /**
        * Says which gateway this is, who is asking, and what is wrong with it right now.
        */
-      params: {};
+      params: {
+        /**
+         * Only the problems with this section of the config, such as `sources`.
+         */
+        section?: string | null;
+      };
       result: {
         version: string;
         home: string;
@@ -1935,6 +1940,10 @@ export interface Source {
    * Why it failed. It is retried by itself, unless its settings are at fault.
    */
   cause?: string | null;
+  /**
+   * The mistake in its settings that it failed for, with its place and a hint.
+   */
+  problem?: Problem | null;
   /**
    * The revision of MCP that a connected upstream speaks.
    */

@@ -87,7 +87,7 @@ async fn apply(
     refuse_empty(&toml, &path)?;
     // Only a node's file has a [store], and with it settings that are in force where they are.
     let is_nodes = Config::parse(&toml, &path)?.spec.store.is_some();
-    if is_nodes && admin.call(status::Get {}).await?.store.is_some() {
+    if is_nodes && admin.call(status::Get::default()).await?.store.is_some() {
         if node::shared_meaning(&toml)?.is_none() {
             return Err(Problem::new(format!("{} has no settings to share", path.display()))
                 .hint("`toolcrib config edit` opens the shared config"));

@@ -112,9 +112,7 @@ impl Caller for Admin {
 async fn examine(admin: &Admin) -> Result<Vec<Problem>, Problem> {
     let started = admin.call(sources::List { wait: Some(true) });
     output::with_progress("Starting the sources…", started).await?;
-    let mut problems = admin.call(status::Get {}).await?.problems;
-    problems.retain(|problem| problem.message.starts_with("source "));
-    Ok(problems)
+    Ok(admin.call(status::Get { section: Some("sources".to_owned()) }).await?.problems)
 }
 
 fn show(plan: &Plan, is_dry_run: bool) {

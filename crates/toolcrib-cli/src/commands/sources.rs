@@ -173,12 +173,10 @@ pub(super) fn condition(source: &Source) -> String {
 pub(super) async fn show(admin: &Admin, name: String) -> Outcome {
     let status = admin.call(GetStatus { name: name.clone(), wait: Some(true) });
     let source = output::with_progress(&format!("Waiting for `{name}`…"), status).await?.source;
+    if let Some(problem) = source.problem {
+        return Err(problem);
+    }
     if let Some(cause) = &source.cause {
-        // A mistake in its settings comes with a line and a hint.
-        let problems = admin.call(admin::status::Get {}).await?.problems;
-        if let Some(mistake) = problems.into_iter().find(|it| it.message == *cause) {
-            return Err(mistake);
-        }
         let failed = Problem::new(format!("source `{name}` failed: {cause}"));
         // That cause has its own next step.
         return Err(

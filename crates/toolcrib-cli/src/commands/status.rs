@@ -34,7 +34,8 @@ pub(super) async fn status(admin: &Admin) -> Outcome {
         })?;
         return Ok(ExitCode::from(NOT_RUNNING));
     };
-    let status::Status { version, store, problems, .. } = admin.call(status::Get {}).await?;
+    let status::Status { version, store, problems, .. } =
+        admin.call(status::Get::default()).await?;
     let listed = admin.call(admin::sources::List { wait: None }).await?.sources;
     let (url, pid) = (address.url, address.pid);
     let report = json!({

@@ -8,9 +8,12 @@ use super::{AdminError, Context, Result};
 use crate::runtime::problems;
 
 /// Says which gateway this is, who is asking, and what is wrong with it right now.
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Get {}
+pub struct Get {
+    /// Only the problems with this section of the config, such as `sources`.
+    pub section: Option<String>,
+}
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(inline)]
@@ -26,14 +29,21 @@ pub struct Status {
     pub problems: Vec<Problem>,
 }
 
-pub(super) async fn get(context: &Context, _: Get) -> Result<Status> {
+pub(super) async fn get(context: &Context, Get { section }: Get) -> Result<Status> {
     let gateway = context.gateway.clone();
+    let mut problems = blocking(move || problems::find(&gateway)).await;
+    if let Some(section) = section {
+        problems.retain(|problem| {
+            problem.field.iter().any(|path| path.split('.').next() == Some(&section))
+        });
+    }
+    let gateway = &context.gateway;
     Ok(Status {
         version: crate::VERSION.to_owned(),
         home: gateway.home.path().display().to_string(),
         store: gateway.definitions.shared_name(),
         operator: context.operator.name.clone(),
-        problems: blocking(move || problems::find(&gateway)).await,
+        problems,
     })
 }
 

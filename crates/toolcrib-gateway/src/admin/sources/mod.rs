@@ -11,8 +11,8 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::Mask;
 use toolcrib_engine::credentials::Mark;
+use toolcrib_engine::{Mask, Problem};
 use toolcrib_sources::{Health, LogLine, Supervisor, WaitMode};
 use toolcrib_state::config::{Config, SourceKind, SourceSpec, check_source_name};
 
@@ -28,6 +28,9 @@ pub struct Source {
     pub state: State,
     /// Why it failed. It is retried by itself, unless its settings are at fault.
     pub cause: Option<String>,
+    /// The mistake in its settings that it failed for, with its place and a hint.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub problem: Option<Problem>,
     /// The revision of MCP that a connected upstream speaks.
     pub protocol_version: Option<String>,
     /// How many tools it has.
@@ -90,6 +93,7 @@ fn describe(context: &Context, source: &Supervisor) -> Result<Source> {
         name,
         kind: spec.kind(),
         state,
+        problem: source.plan().problem().filter(|_| cause.is_some()).cloned(),
         cause,
         protocol_version: source.version().map(|version| version.as_str().to_owned()),
         tools: source.tools().len(),
