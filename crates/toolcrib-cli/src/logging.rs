@@ -10,7 +10,7 @@ use tracing_subscriber::fmt::writer::BoxMakeWriter;
 
 /// Names a file to log to, in place of standard error.
 pub(crate) const FILE_VARIABLE: &str = "TOOLCRIB_LOG_FILE";
-const LARGEST_FILE: u64 = 8 << 20;
+const MAX_FILE_BYTES: u64 = 8 << 20;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Format {
@@ -43,7 +43,7 @@ pub(crate) fn start(format: Format, level: Level) {
 }
 
 /// Where the older lines of the log at `path` are.
-pub(crate) fn predecessor(path: &Path) -> PathBuf {
+pub(crate) fn rotated_path(path: &Path) -> PathBuf {
     path.with_added_extension("1")
 }
 
@@ -53,9 +53,9 @@ struct BoundedFile(PathBuf);
 impl Write for BoundedFile {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
         let mut file = toolcrib_state::home::platform::append_to_private_file(&self.0)?;
-        if file.metadata()?.len() + line.len() as u64 > LARGEST_FILE {
+        if file.metadata()?.len() + line.len() as u64 > MAX_FILE_BYTES {
             // Not renamed, since standard error can be this file, and a panic is written there.
-            let _ = fs::copy(&self.0, predecessor(&self.0));
+            let _ = fs::copy(&self.0, rotated_path(&self.0));
             File::create(&self.0)?;
         }
         file.write(line)

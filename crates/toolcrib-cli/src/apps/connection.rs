@@ -34,7 +34,7 @@ struct Receipt {
     file: PathBuf,
     /// The file did not exist.
     is_new_file: bool,
-    /// Tell whether the token in the entry is still the client's.
+    /// These two tell whether the token in the entry is still the client's.
     token_issued_at_ms: Option<i64>,
     token_digest: String,
     /// Oldest first.
@@ -46,17 +46,18 @@ impl Connection {
         let path = receipt_path(home, app);
         let Some(text) = disk::read(&path)? else { return Ok(None) };
         let receipt = serde_json::from_str(&text.clean).ok();
-        let receipt = receipt.filter(|it: &Receipt| it.version <= VERSION).ok_or_else(|| {
-            Problem::new("this record of a connection is damaged, or from a newer toolcrib")
+        let receipt =
+            receipt.filter(|read: &Receipt| read.version <= VERSION).ok_or_else(|| {
+                Problem::new("this record of a connection is damaged, or from a newer toolcrib")
                 .hint(
                     "upgrade toolcrib, or restore the app's config from `backups` and delete this",
                 )
                 .at(&path, None)
-        })?;
+            })?;
         Ok(Some(Self { home: home.clone(), app, receipt, backup: None }))
     }
 
-    /// One that is yet to be written.
+    /// A connection that has not been written yet.
     pub(crate) fn new(home: &Home, app: App, client: String, file: PathBuf) -> Self {
         let receipt = Receipt {
             version: VERSION,
@@ -109,7 +110,8 @@ impl Connection {
     /// The token in the entry, if it is the one that was issued at that time.
     pub(crate) fn token(&self, issued_at_ms: Option<i64>) -> Result<Option<String>, Problem> {
         let (draft, _) = self.open()?;
-        let token = draft.own_entry().and_then(|it| it.get("env")?.get(TOKEN_VARIABLE)?.as_str());
+        let token =
+            draft.own_entry().and_then(|entry| entry.get("env")?.get(TOKEN_VARIABLE)?.as_str());
         let is_current = |token: &&str| {
             issued_at_ms == self.receipt.token_issued_at_ms
                 && digest(&[token]) == self.receipt.token_digest
@@ -165,7 +167,7 @@ impl Connection {
     /// Keeps what the person has added to the `old` one.
     fn entry(&self, old: Option<&Value>, token: &str) -> Result<Value, Problem> {
         let fields =
-            |it: Option<&Value>| it.and_then(Value::as_object).cloned().unwrap_or_default();
+            |value: Option<&Value>| value.and_then(Value::as_object).cloned().unwrap_or_default();
         let (mut entry, mut env) = (fields(old), fields(old.and_then(|old| old.get("env"))));
         // Desktop apps start commands with a bare environment. The gateway inherits this one.
         env.insert("PATH".into(), search_path().into());
@@ -190,7 +192,7 @@ impl Connection {
 
     fn read(&self) -> Result<String, Problem> {
         let path = self.file();
-        // Bounded there, but its text has lost what tells one line ending from another.
+        // `disk::read` checks the size, but normalizes line endings, so read the file again.
         if disk::read(path)?.is_none() {
             return Ok(String::new());
         }
@@ -262,7 +264,7 @@ fn own_program() -> Result<PathBuf, Problem> {
     let running = std::env::current_exe()
         .map_err(|error| Problem::new(format!("cannot tell where toolcrib is: {error}")))?;
     let real = running.canonicalize().ok();
-    let is_same = |it: &PathBuf| it.is_absolute() && it.canonicalize().ok() == real;
+    let is_same = |path: &PathBuf| path.is_absolute() && path.canonicalize().ok() == real;
     Ok(which::which("toolcrib").ok().filter(is_same).unwrap_or(running))
 }
 

@@ -19,7 +19,7 @@ pub(crate) fn import(input: &[u8]) -> bool {
     let app = App::all().find(|app| app.id().as_bytes() == name);
     let inside = app.and_then(App::project_config).unwrap_or(Path::new("config.json"));
     let path = Path::new("/nowhere/project").join(inside);
-    let Ok(text) = Text::decode(bytes.to_vec(), &path) else { return false };
+    let Ok(text) = Text::decode(bytes, &path) else { return false };
     if let Ok(pasted) = ConfigFile::pasted(&text.clean, app) {
         plan(&pasted, &pasted.servers().unwrap_or_default());
     }
@@ -27,7 +27,8 @@ pub(crate) fn import(input: &[u8]) -> bool {
     let file = ConfigFile::parse(&text.clean, &path, app);
     // A file of no known app can be a part of a config, which is then filled out.
     if strict.is_some() && app.is_some_and(|app| app != App::Codex) {
-        assert_eq!(file.as_ref().ok().map(|it| &it.root), strict.as_ref(), "plain JSON is misread");
+        let root = file.as_ref().ok().map(|file| &file.root);
+        assert_eq!(root, strict.as_ref(), "plain JSON is misread");
     }
     let Ok(file) = file else { return false };
     let Ok(servers) = file.servers() else { return false };
@@ -85,7 +86,8 @@ fn connect_and_undo(original: &str, path: &Path, app: App, servers: &[Server]) {
     if draft.own_entry().is_some() || draft.set_own_entry(&entry).is_err() {
         return;
     }
-    if servers.iter().filter(|it| it.is_on).try_for_each(|it| draft.switch_off(it)).is_err() {
+    let mut active = servers.iter().filter(|server| server.is_on);
+    if active.try_for_each(|server| draft.switch_off(server)).is_err() {
         return;
     }
     let receipt = serde_json::to_string(&draft.changes).expect("a receipt");
@@ -94,7 +96,7 @@ fn connect_and_undo(original: &str, path: &Path, app: App, servers: &[Server]) {
     let mut draft = open(&draft.text());
     assert_eq!(draft.own_entry(), Some(&entry));
     let left = draft.file.servers().expect("servers that were read before");
-    assert!(!left.iter().any(|it| it.is_on));
+    assert!(!left.iter().any(|server| server.is_on));
     let rest = |root: &Value| without(root.clone(), app, servers);
     assert_eq!(rest(&draft.file.root), rest(&before), "something else has changed");
 
@@ -110,11 +112,11 @@ fn connect_and_undo(original: &str, path: &Path, app: App, servers: &[Server]) {
 /// Byte for byte, but that a comma which stood apart comes back beside its value. TOML loses nothing,
 /// but its inline tables are spaced anew, and a table that was only implied can gain a header.
 fn is_back(original: &str, undone: &str, app: App) -> bool {
-    let stands_apart = |before: &str| before.ends_with(|it: char| it == '/' || it.is_whitespace());
+    let stands_apart = |before: &str| before.ends_with(|c: char| c == '/' || c.is_whitespace());
     if app == App::Codex {
         let mut undone = undone.chars();
-        let mut kept = original.chars().filter(|it| !matches!(it, ' ' | '\t'));
-        kept.all(|character| undone.any(|it| it == character))
+        let mut kept = original.chars().filter(|c| !matches!(c, ' ' | '\t'));
+        kept.all(|character| undone.any(|c| c == character))
     } else if original.split(',').rev().skip(1).any(stands_apart) {
         original.replace(',', "") == undone.replace(',', "")
     } else {
@@ -129,7 +131,7 @@ fn find<'a>(root: &'a Value, server: &Server) -> Option<&'a Value> {
 /// All that connecting must leave alone.
 fn without(mut root: Value, app: App, servers: &[Server]) -> Value {
     let own = [app.section().to_owned()];
-    let places = servers.iter().map(|it| (it.section.as_slice(), it.name.as_str()));
+    let places = servers.iter().map(|server| (server.section.as_slice(), server.name.as_str()));
     for (section, name) in places.chain([(own.as_slice(), OWN_ENTRY)]) {
         let entries = section.iter().try_fold(&mut root, |value, key| value.get_mut(key));
         entries.and_then(Value::as_object_mut).map(|entries| entries.shift_remove(name));

@@ -19,7 +19,7 @@ use toolcrib_state::tokens::{ADMIN_TOKEN_VARIABLE, admin_token};
 use super::{DONE, Outcome, output};
 
 /// Tries to reach a gateway that is starting or stopping, 100 ms apart.
-const ATTEMPTS: u32 = 300;
+const MAX_ATTEMPTS: u32 = 300;
 
 pub(super) struct Admin {
     pub home: Home,
@@ -40,12 +40,13 @@ impl Admin {
         if let Some(local) = admin.local.get() {
             local.gateway.close().await;
         }
-        // What was shown is the last good state, which would otherwise pass for the files'.
+        // Warn of invalid files, because the output showed their last good state.
         if admin.home.config().exists() {
-            let is_reported =
-                |it: &Problem| outcome.as_ref().is_err_and(|end| end.message.contains(&it.message));
-            let faults = Definitions::problems_on_disk(&admin.home);
-            faults.iter().filter(|fault| !is_reported(fault)).for_each(output::warn);
+            let is_reported = |problem: &Problem| {
+                outcome.as_ref().is_err_and(|end| end.message.contains(&problem.message))
+            };
+            let problems = Definitions::problems_on_disk(&admin.home);
+            problems.iter().filter(|problem| !is_reported(problem)).for_each(output::warn);
         }
         outcome
     }
@@ -67,8 +68,16 @@ impl Admin {
         DONE
     }
 
+    /// Says that something was removed, or fails because it was not there.
+    pub(super) fn show_removal(&self, what: &str, name: &str, result: admin::Removed) -> Outcome {
+        if !result.removed {
+            return Err(Problem::new(format!("{what} not found: {name}")));
+        }
+        self.show(result, |_| output::line(format!("Removed {what} `{name}`.")))
+    }
+
     pub(super) async fn call_raw(&self, method: &str, params: Json) -> Result<Json, Problem> {
-        for _ in 0..ATTEMPTS {
+        for _ in 0..MAX_ATTEMPTS {
             // A gateway that starts later sees this process's edits as it sees any others.
             let running =
                 if self.local.initialized() { None } else { self.home.running_gateway().await };
@@ -85,27 +94,23 @@ impl Admin {
             }
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
-        Err(Problem::new(format!(
-            "a gateway holds {} but does not answer",
-            self.home.path().display()
-        )))
+        let home = self.home.path().display();
+        Err(Problem::new(format!("a gateway holds {home} but does not answer")))
     }
 
     async fn local(&self, method: &str) -> Result<&Context, Problem> {
         let open = async || {
             if !self.home.config().exists() {
-                // Looking at a home that is not there is more likely a slip in its path.
-                if !admin::METHODS.iter().any(|it| it.name == method && it.changes) {
+                // If the home is missing and the command only reads, its path is probably mistyped.
+                if !admin::METHODS.iter().any(|known| known.name == method && known.changes) {
                     return Err(missing_config(&self.home));
                 }
                 if starter::create(&self.home, None).await? {
-                    output::aside(format!("Created {}", self.home.config().display()));
+                    output::note(format!("Created {}", self.home.config().display()));
                 }
             }
-            Ok(Context {
-                gateway: Gateway::open(self.home.clone()).await?,
-                operator: Operator::admin(),
-            })
+            let gateway = Gateway::open(self.home.clone()).await?;
+            Ok(Context { gateway, operator: Operator::admin() })
         };
         self.local.get_or_try_init(open).await
     }
@@ -160,4 +165,19 @@ pub(super) fn bearer(token: &str) -> Result<HeaderMap, Problem> {
     let value =
         value.map_err(|_| Problem::new("the token holds characters that cannot be sent"))?;
     Ok(HeaderMap::from_iter([(http::header::AUTHORIZATION, value)]))
+}
+
+/// Lets a polling command survive a restart of the gateway.
+#[derive(Default)]
+pub(super) struct Outage(Option<Problem>);
+
+impl Outage {
+    /// Reports a failure only when it begins.
+    pub(super) fn observe<T>(&mut self, result: Result<T, Problem>) -> Option<T> {
+        let problem =
+            result.as_ref().err().map(|problem| Problem { hint: None, ..problem.clone() });
+        problem.iter().filter(|_| problem != self.0).for_each(output::warn);
+        self.0 = problem;
+        result.ok()
+    }
 }

@@ -12,7 +12,7 @@ use toolcrib_gateway::runtime::{Gateway, problems, workflows};
 use toolcrib_gateway::web::Ports;
 use toolcrib_state::home::{Home, missing_config};
 
-use super::{Outcome, output, sources};
+use super::{Outcome, output};
 
 #[derive(Default, Serialize)]
 struct Findings {
@@ -33,21 +33,21 @@ pub(super) async fn run(home: Home, json: bool) -> Outcome {
         output::json(&findings);
     } else {
         // A cause follows among the problems, with its line.
-        let condition = |source: &admin::sources::Source| {
-            if source.cause.is_some() { "failed".to_owned() } else { sources::condition(source) }
+        let health = |source: &admin::sources::Source| {
+            if source.cause.is_some() { "failed".to_owned() } else { output::health(source) }
         };
-        let headings = findings.sources.iter().map(|it| (it.name.as_str(), condition(it)));
+        let headings = findings.sources.iter().map(|source| (source.name.as_str(), health(source)));
         let has_workflows = findings.tools.iter().any(|tool| tool.source == workflows::SOURCE);
         let saved = has_workflows.then(|| (workflows::SOURCE, "ready".to_owned()));
-        for (name, condition) in headings.chain(saved) {
-            output::heading(format!("{name}: {condition}"));
+        for (name, health) in headings.chain(saved) {
+            output::heading(format!("{name}: {health}"));
             let tools = findings.tools.iter().filter(|tool| tool.source == name);
             tools.for_each(|tool| {
                 output::line(format!("  {:<8}{}", tool.effect.to_string(), tool.id));
             });
         }
         findings.problems.iter().for_each(output::report);
-        output::aside(if findings.ok {
+        output::note(if findings.ok {
             "No errors.".to_owned()
         } else {
             format!("Found {}.", output::count(errors, "error"))

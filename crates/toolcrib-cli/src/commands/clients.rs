@@ -3,10 +3,11 @@
 use serde_json::json;
 use toolcrib_engine::{ANONYMOUS, Mode, Problem};
 use toolcrib_gateway::admin::Patch;
-use toolcrib_gateway::admin::clients::{Add, Client, List, Remove, Rotate, Update, WithToken};
+use toolcrib_gateway::admin::clients::{Add, Client, List, One, Remove, Rotate, Update, WithToken};
 use toolcrib_policy::ApprovalMode;
-use toolcrib_state::config::{ClientSpec, Config, GrantSpec, Separator, ServerSpec};
-use toolcrib_state::home::{Home, disk};
+use toolcrib_state::config::{ClientSpec, GrantSpec, Separator, ServerSpec};
+use toolcrib_state::definitions::{DefinitionFiles, HomeFiles};
+use toolcrib_state::home::Home;
 
 use super::impact::DryRun;
 use super::{Admin, Outcome, input, output};
@@ -53,10 +54,10 @@ pub(super) struct Settings {
     #[arg(long, value_name = "SUBJECT")]
     owner: Option<String>,
     /// How asks are settled: `prompt`, `approve_all` or `reject_all`
-    #[arg(long, value_name = "MODE", value_parser = input::word::<ApprovalMode>)]
+    #[arg(long, value_name = "MODE", value_parser = input::variant::<ApprovalMode>)]
     approval: Option<ApprovalMode>,
     /// How tools are listed: static, dynamic or search
-    #[arg(long, value_parser = input::word::<Mode>)]
+    #[arg(long, value_parser = input::variant::<Mode>)]
     mode: Option<Mode>,
     /// Of the granted toolsets, offer only these. Repeat for several
     #[arg(long, value_name = "TOOLSET")]
@@ -74,7 +75,7 @@ pub(super) struct Settings {
     #[arg(long, value_name = "COUNT")]
     max_active_toolsets: Option<usize>,
     /// What stands between a source's name and a tool's: `__` or `.`
-    #[arg(long, value_parser = input::word::<Separator>)]
+    #[arg(long, value_parser = input::variant::<Separator>)]
     separator: Option<Separator>,
     /// Whether advertised names start with their source's
     #[arg(long)]
@@ -104,7 +105,7 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
         Command::List => admin.show(admin.call(List {}).await?, |listed| show(listed.clients)),
         Command::Add { name, settings, dry_run } => {
             let add = Add { name, settings: settings.into() };
-            dry_run.or_call(admin, add, async |it| issued(admin, it).await).await
+            dry_run.or_call(admin, add, async |added| issued(admin, added).await).await
         }
         Command::Rotate { name } => issued(admin, admin.call(Rotate { name }).await?).await,
         Command::Update { name, settings, dry_run } => {
@@ -119,12 +120,11 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
                 );
             }
             let update = Update { name, patch: Patch::new(changes), revision: None };
-            dry_run
-                .or_call(admin, update, async |it| admin.show(it, |it| show(vec![it.client])))
-                .await
+            let tell = async |one: One| admin.show(one, |one| show(vec![one.client]));
+            dry_run.or_call(admin, update, tell).await
         }
         Command::Remove { name, dry_run } => {
-            let tell = async |it| output::removal(admin, "client", &name, it);
+            let tell = async |removed| admin.show_removal("client", &name, removed);
             dry_run.or_call(admin, Remove { name: name.clone() }, tell).await
         }
     }
@@ -132,40 +132,36 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
 
 fn show(clients: Vec<Client>) {
     let row = |Client { name, settings, unknown_toolsets, token_issued_at_ms, .. }| {
-        let mark = |it: &String| {
-            if unknown_toolsets.contains(it) { format!("{it} (unknown)") } else { it.clone() }
+        let mark = |toolset: &String| {
+            if unknown_toolsets.contains(toolset) {
+                format!("{toolset} (unknown)")
+            } else {
+                toolset.clone()
+            }
         };
         let token = match (&settings.token, token_issued_at_ms) {
             (Some(_), _) => "in the config".to_owned(),
             (None, Some(time)) => format!("issued {}", output::time(time)),
-            (None, None) => {
-                if settings.wants_issued_token(&name) { "none yet" } else { "not needed" }
-                    .to_owned()
-            }
+            (None, None) if settings.wants_issued_token(&name) => "none yet".to_owned(),
+            (None, None) => "not needed".to_owned(),
         };
         let toolsets = output::list(&settings.granted().iter().map(mark).collect::<Vec<_>>());
         [
             name,
-            output::word(&settings.mode.unwrap_or_default()),
+            output::variant_name(&settings.mode.unwrap_or_default()),
             settings.approval.unwrap_or_default().to_string(),
             token,
             toolsets,
         ]
     };
     let empty = "No clients. Add one with `toolcrib client add NAME`.";
-    output::table(
-        ["NAME", "MODE", "APPROVAL", "TOKEN", "TOOLSETS"],
-        clients.into_iter().map(row),
-        empty,
-    );
+    let header = ["NAME", "MODE", "APPROVAL", "TOKEN", "TOOLSETS"];
+    output::table(header, clients.into_iter().map(row), empty);
 }
 
 /// The home's server settings, and where its gateway runs or would run.
 async fn locate(home: &Home) -> Result<(ServerSpec, String), Problem> {
-    let path = home.config();
-    let server =
-        disk::read(&path).and_then(|text| Config::parse(&text.unwrap_or_default().clean, &path));
-    let mut server = server.map(|config| config.spec.server);
+    let mut server = HomeFiles::on_disk(home).config(None).map(|config| config.spec.server.clone());
     // A node's `public_url` is in the shared config.
     if home.joined().exists()
         && let Ok(config) =
@@ -189,11 +185,8 @@ async fn issued(admin: &Admin, issued: WithToken) -> Outcome {
         |(server, url)| server.endpoint(&url),
     );
     admin.show(issued, |WithToken { client, token }| {
-        output::line(format!(
-            "Client `{}` has the toolsets: {}",
-            client.name,
-            output::list(client.settings.granted())
-        ));
+        let toolsets = output::list(client.settings.granted());
+        output::line(format!("Client `{}` has the toolsets: {toolsets}", client.name));
         if client.name == ANONYMOUS {
             output::line(format!(
                 "Any program on this machine can use them at {endpoint}, without a token."

@@ -37,11 +37,8 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
         Command::Apply { file, yes } => apply(admin, &stored, file, yes).await?,
     };
     admin.show(after, |after| {
-        output::line(if after.revision == before {
-            "Nothing changed."
-        } else {
-            "Stored the config."
-        });
+        let is_same = after.revision == before;
+        output::line(if is_same { "Nothing changed." } else { "Stored the config." });
     })
 }
 
@@ -58,12 +55,12 @@ async fn edit(admin: &Admin, stored: Text) -> Result<Text, Problem> {
         admin.call(Set { toml, revision: Some(stored.revision) }).await
     };
     let edited = edited.await.inspect(|_| drop(std::fs::remove_file(&draft)));
-    edited.inspect_err(|_| output::aside(format!("Your text is kept in {}", draft.display())))
+    edited.inspect_err(|_| output::note(format!("Your text is kept in {}", draft.display())))
 }
 
 async fn open_editor(path: &Path) -> Result<(), Problem> {
     let chosen = ["VISUAL", "EDITOR"].iter().filter_map(|name| std::env::var(name).ok());
-    let editor = chosen.into_iter().find(|it| !it.trim().is_empty());
+    let editor = chosen.into_iter().find(|editor| !editor.trim().is_empty());
     let editor = editor.unwrap_or_else(|| DEFAULT_EDITOR.to_owned());
     let mut words = editor.split_whitespace();
     let mut command = tokio::process::Command::new(words.next().unwrap_or_default());
@@ -85,7 +82,7 @@ async fn apply(
     let path = file.unwrap_or_else(|| admin.home.config());
     let mut toml = input::file(&path).await?;
     refuse_empty(&toml, &path)?;
-    // Only a node's file has a [store], and with it settings that are in force where they are.
+    // A file with [store] belongs to a node, so apply only its shared settings.
     let is_nodes = Config::parse(&toml, &path)?.spec.store.is_some();
     if is_nodes && admin.call(status::Get::default()).await?.store.is_some() {
         if node::shared_meaning(&toml)?.is_none() {
@@ -115,7 +112,7 @@ fn masked(toml: &str, path: &Path) -> Result<String, Problem> {
     Ok(mask.text(toml).into_owned())
 }
 
-/// That is valid TOML, but it is also what a failed download or a broken pipe leaves.
+/// An empty file is valid TOML, but it is more likely a failed download or a broken pipe.
 fn refuse_empty(toml: &str, path: &Path) -> Result<(), Problem> {
     if toml.trim().is_empty() {
         return Err(Problem::new("the file is empty, and would remove every setting")

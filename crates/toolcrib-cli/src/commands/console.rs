@@ -30,15 +30,13 @@ pub(super) async fn run(home: &Home, json: bool) -> Outcome {
     if json {
         output::json(&answer);
     } else {
-        output::aside(terms());
+        output::note(link_notice());
         output::line(link);
     }
     DONE
 }
 
-pub(super) fn terms() -> String {
-    format!(
-        "This link signs one browser in to the console, within {} minutes:",
-        CODE_TTL.as_secs() / 60
-    )
+pub(super) fn link_notice() -> String {
+    let minutes = CODE_TTL.as_secs() / 60;
+    format!("This link signs one browser in to the console, within {minutes} minutes:")
 }

@@ -14,7 +14,7 @@ pub(super) struct DryRun {
 }
 
 impl DryRun {
-    /// Shows what the call would do, or else makes it and has `show` tell of its result.
+    /// With `--dry-run`, shows what the call would do. Otherwise makes it and shows its result.
     pub(super) async fn or_call<C: Call>(
         self,
         admin: &Admin,
@@ -30,7 +30,7 @@ impl DryRun {
                 output::line("No client would lose or gain a tool.");
             }
             impact.changes.into_iter().for_each(show_change);
-            output::aside("Nothing was changed.");
+            output::note("Nothing was changed.");
         })
     }
 }
@@ -48,9 +48,8 @@ fn show_change(AccessChange { clients, lost, gained }: AccessChange) {
     for (verb, access) in [("loses", lost), ("gains", gained)] {
         let toolsets = access.toolsets.iter().map(|name| format!("the toolset `{name}`"));
         let later = access.sources.iter().map(|name| format!("tools that {name} offers later"));
-        toolsets
-            .chain(access.tools)
-            .chain(later)
-            .for_each(|what| output::line(format!("  {verb} {what}")));
+        for what in toolsets.chain(access.tools).chain(later) {
+            output::line(format!("  {verb} {what}"));
+        }
     }
 }

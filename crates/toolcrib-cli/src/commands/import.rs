@@ -60,7 +60,7 @@ pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
         warnings.iter().for_each(output::warn);
         unreadable.iter().for_each(output::report);
         for app in apps.iter().filter(|_| changes) {
-            output::aside(format!("Next: toolcrib connect {}", app.id()));
+            output::note(format!("Next: toolcrib connect {}", app.id()));
         }
     }
     Ok(if is_whole && unreadable.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -77,11 +77,12 @@ fn files(args: &Args) -> Result<Vec<Result<ConfigFile, Problem>>, Problem> {
         let path = app.user_config()?;
         files.extend(ConfigFile::read(&path, Some(app)).transpose());
         // Importing starts commands, and a project may be a stranger's.
-        let is_other =
-            |it: &&Path| it.exists() && it.canonicalize().ok() != path.canonicalize().ok();
+        let is_other = |project: &&Path| {
+            project.exists() && project.canonicalize().ok() != path.canonicalize().ok()
+        };
         if let Some(project) = app.project_config().filter(is_other) {
             let (title, project) = (app.title(), project.display());
-            output::aside(format!(
+            output::note(format!(
                 "This folder has servers for {title}. If you trust them: toolcrib import {project}"
             ));
         }
@@ -117,7 +118,7 @@ async fn examine(admin: &Admin) -> Result<Vec<Problem>, Problem> {
 
 fn show(plan: &Plan, is_dry_run: bool) {
     if plan.servers.is_empty() {
-        return output::aside("Found no MCP servers. To read a config: toolcrib import FILE");
+        return output::note("Found no MCP servers. To read a config: toolcrib import FILE");
     }
     let mut file = None;
     for server in &plan.servers {

@@ -10,10 +10,10 @@ use toolcrib_json::{Json, Kind};
 use toolcrib_state::home::disk;
 use toolcrib_state::home::disk::Text;
 
-const LARGEST_INPUT: u64 = 16 << 20;
+const MAX_INPUT_BYTES: u64 = 16 << 20;
 
-/// A word of the config or the API. `-` and `_` are alike.
-pub(super) fn word<T: DeserializeOwned>(typed: &str) -> Result<T, String> {
+/// Parses an enum variant by its serde name. `-` can stand for `_`.
+pub(super) fn variant<T: DeserializeOwned>(typed: &str) -> Result<T, String> {
     let read = |word: String| serde_json::from_value(word.into());
     let respelt = |error| read(typed.replace('-', "_")).map_err(|_| error);
     read(typed.to_owned())
@@ -39,22 +39,16 @@ pub(super) fn duration(typed: &str) -> Result<Duration, String> {
     let duration =
         span.and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok());
     duration
-        .and_then(|it| it.try_into().ok())
+        .and_then(|duration| duration.try_into().ok())
         .ok_or_else(|| "expected a length of time, such as 90s, 15m, 2h or 7d".to_owned())
 }
 
-/// So long ago, or a date or time, which is local unless it names a zone. In milliseconds.
-pub(super) fn moment(typed: &str) -> Result<i64, String> {
+/// Parses a time ago, or a date or time (local unless it names a zone), into Unix milliseconds.
+pub(super) fn timestamp(typed: &str) -> Result<i64, String> {
     let ago = || Some(now_ms() - i64::try_from(duration(typed).ok()?.as_millis()).ok()?);
     let local = || {
-        Some(
-            typed
-                .parse::<jiff::civil::DateTime>()
-                .ok()?
-                .to_zoned_datetime(jiff::tz::TimeZone::system())
-                .ok()?
-                .timestamp(),
-        )
+        let time: jiff::civil::DateTime = typed.parse().ok()?;
+        Some(time.to_zoned_datetime(jiff::tz::TimeZone::system()).ok()?.timestamp())
     };
     (ago().or_else(|| typed.parse().ok().or_else(local).map(jiff::Timestamp::as_millisecond)))
         .ok_or_else(|| "expected a time ago, such as 2h or 7d, or a date, such as 2026-03-01 or 2026-03-01T14:30".to_owned())
@@ -63,20 +57,19 @@ pub(super) fn moment(typed: &str) -> Result<i64, String> {
 /// The text of a file, or of standard input for `-`.
 pub(super) async fn file(path: &Path) -> Result<String, Problem> {
     if path != Path::new("-") {
-        return Ok(disk::read(path)?
-            .ok_or_else(|| Problem::new(format!("there is no file {}", path.display())))?
-            .clean);
+        let missing = || Problem::new(format!("there is no file {}", path.display()));
+        return Ok(disk::read(path)?.ok_or_else(missing)?.clean);
     }
     let name = Path::new("standard input");
     let read = blocking(|| {
         let mut bytes = Vec::new();
-        std::io::stdin().take(LARGEST_INPUT + 1).read_to_end(&mut bytes).map(|_| bytes)
+        std::io::stdin().take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes).map(|_| bytes)
     });
     let bytes = read.await.map_err(|error| Problem::io("read", name, &error))?;
-    if bytes.len() as u64 > LARGEST_INPUT {
+    if bytes.len() as u64 > MAX_INPUT_BYTES {
         return Err(Problem::new("standard input is larger than 16 MiB"));
     }
-    Ok(Text::decode(bytes, name)?.clean)
+    Ok(Text::decode(&bytes, name)?.clean)
 }
 
 /// A JSON object that was typed, or piped in for `-`. None is an empty one.

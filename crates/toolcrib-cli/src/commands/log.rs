@@ -7,10 +7,10 @@ use toolcrib_engine::{Problem, Record, RecordKind, Status, caller, visible_line}
 use toolcrib_json::Json;
 use toolcrib_state::database::AuditFilter;
 
-use super::watch::Outage;
+use super::admin::Outage;
 use super::{Admin, DONE, Outcome, input, output};
 
-const PAGE: u32 = 1000;
+const PAGE_SIZE: u32 = 1000;
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(250);
 const UNFINISHED: [Status; 2] = [Status::Pending, Status::Running];
 
@@ -29,22 +29,22 @@ pub(super) struct Args {
     #[arg(long)]
     tool: Option<String>,
     /// call or admin
-    #[arg(long, value_parser = input::word::<RecordKind>)]
+    #[arg(long, value_parser = input::variant::<RecordKind>)]
     kind: Option<RecordKind>,
     /// What was decided: allow, ask or block
-    #[arg(long, value_parser = input::word::<toolcrib_policy::Outcome>)]
+    #[arg(long, value_parser = input::variant::<toolcrib_policy::Outcome>)]
     outcome: Option<toolcrib_policy::Outcome>,
     /// What became of it: pending, running, ok, incomplete, error, refused, denied, cancelled or unknown
-    #[arg(long, value_parser = input::word::<Status>)]
+    #[arg(long, value_parser = input::variant::<Status>)]
     status: Option<Status>,
     /// A time ago such as 2h or 7d, or a date
-    #[arg(long, value_name = "TIME", value_parser = input::moment)]
+    #[arg(long, value_name = "TIME", value_parser = input::timestamp)]
     since: Option<i64>,
     /// The same
-    #[arg(long, value_name = "TIME", value_parser = input::moment)]
+    #[arg(long, value_name = "TIME", value_parser = input::timestamp)]
     until: Option<i64>,
     /// How many of the latest records to show
-    #[arg(long, short = 'n', default_value_t = 50, value_parser = clap::value_parser!(u32).range(..=i64::from(PAGE)))]
+    #[arg(long, short = 'n', default_value_t = 50, value_parser = clap::value_parser!(u32).range(..=i64::from(PAGE_SIZE)))]
     limit: u32,
     /// Show every record that matches
     #[arg(long, conflicts_with = "limit")]
@@ -77,7 +77,7 @@ pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
     } else {
         let page = admin.call(AuditFilter { limit: Some(limit), ..reader.filter.clone() }).await?;
         if page.records.len() == limit as usize && !follow {
-            output::aside(format!("These are the latest {limit}; --all shows every one."));
+            output::note(format!("These are the latest {limit}; --all shows every one."));
         }
         page.records.iter().rev().for_each(|record| reader.take(record));
         reader.last = reader.last.max(page.last_id);
@@ -91,7 +91,7 @@ pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
     let mut outage = Outage::default();
     loop {
         tokio::time::sleep(FOLLOW_INTERVAL).await;
-        outage.weather(reader.revisit().await.and(reader.catch_up().await));
+        outage.observe(reader.revisit().await.and(reader.catch_up().await));
     }
 }
 
@@ -111,8 +111,8 @@ impl Reader<'_> {
     async fn note_unfinished(&mut self) -> Result<(), Problem> {
         for status in UNFINISHED {
             let filter =
-                AuditFilter { status: Some(status), limit: Some(PAGE), ..self.filter.clone() };
-            for id in self.admin.call(filter).await?.records.iter().filter_map(|it| it.id) {
+                AuditFilter { status: Some(status), limit: Some(PAGE_SIZE), ..self.filter.clone() };
+            for id in self.admin.call(filter).await?.records.iter().filter_map(|record| record.id) {
                 self.await_end(id, status);
             }
         }
@@ -121,11 +121,10 @@ impl Reader<'_> {
 
     async fn catch_up(&mut self) -> Result<(), Problem> {
         loop {
-            let next =
-                AuditFilter { after: Some(self.last), limit: Some(PAGE), ..self.filter.clone() };
-            let page = self.admin.call(next).await?;
+            let (after, limit) = (Some(self.last), Some(PAGE_SIZE));
+            let page = self.admin.call(AuditFilter { after, limit, ..self.filter.clone() }).await?;
             page.records.iter().for_each(|record| self.take(record));
-            if page.records.len() < PAGE as usize {
+            if page.records.len() < PAGE_SIZE as usize {
                 self.last = self.last.max(page.last_id);
                 return Ok(());
             }
@@ -137,7 +136,8 @@ impl Reader<'_> {
         if ids.is_empty() {
             return Ok(());
         }
-        let filter = AuditFilter { ids: Some(ids), limit: Some(PAGE), ..AuditFilter::default() };
+        let filter =
+            AuditFilter { ids: Some(ids), limit: Some(PAGE_SIZE), ..AuditFilter::default() };
         for record in self.admin.call(filter).await?.records {
             if self.unfinished.get(&record.id.unwrap_or_default()) != Some(&record.status) {
                 self.take(&record);
@@ -147,7 +147,7 @@ impl Reader<'_> {
     }
 
     fn await_end(&mut self, id: i64, status: Status) {
-        if UNFINISHED.contains(&status) && self.unfinished.len() < PAGE as usize {
+        if UNFINISHED.contains(&status) && self.unfinished.len() < PAGE_SIZE as usize {
             self.unfinished.entry(id).or_insert(status);
         }
     }
@@ -173,10 +173,9 @@ fn render(record: &Record) -> String {
     let status = if record.status == Status::Unknown {
         "outcome unknown".to_owned()
     } else {
-        output::word(&record.status)
+        output::variant_name(&record.status)
     };
-    let mut arguments: String = record.arguments.as_str().chars().take(120).collect();
-    arguments.extend((arguments.len() < record.arguments.as_str().len()).then_some('…'));
+    let arguments = output::truncated(record.arguments.as_str(), 120);
     let mut remarks: Vec<String> =
         record.duration_ms.iter().map(|time| format!("{time:.1} ms")).collect();
     remarks.extend(record.approved_by.iter().map(|by| format!("approved by {by}")));

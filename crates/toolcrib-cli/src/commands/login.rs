@@ -21,20 +21,20 @@ use toolcrib_gateway::login::{ATTEMPT_TTL, CALLBACK_PATH};
 use toolcrib_gateway::web::login_page;
 use toolcrib_serve::listener;
 
-use super::{Admin, Outcome, output, sources};
+use super::{Admin, Outcome, output};
 use crate::platform;
 
-const LOOK: Duration = Duration::from_millis(300);
-const LONGEST_PASTE: u64 = 64 << 10;
-/// For the browser's last page to leave.
-const FAREWELL: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_millis(300);
+const MAX_PASTE_BYTES: u64 = 64 << 10;
+/// How long the final page gets to reach the browser.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub(super) struct Target {
-    name: String,
+    pub name: String,
     /// The client whose own login is meant
     #[arg(long)]
-    client: Option<String>,
+    pub client: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -49,32 +49,35 @@ pub(super) struct Args {
     no_browser: bool,
 }
 
-/// A URL that a browser came back with, and the way to answer that browser.
+/// A callback URL, and the channel for the response to it.
 type Exchange = (String, oneshot::Sender<Response>);
 
-pub(super) async fn login(admin: &Admin, Args { target, scopes, no_browser }: Args) -> Outcome {
+pub(super) async fn login(admin: &Admin, args: Args) -> Result<Target, Problem> {
+    let Args { target, scopes, no_browser } = args;
     let before = target.source(admin).await?;
     let (listener, redirect_url) = target.listen(admin, &before).await?.unzip();
     let (name, client) = (target.name.clone(), target.client.clone());
     let url =
         admin.call(Begin { name, client, scopes, redirect_url, from_console: None }).await?.url;
 
-    output::aside(format!("Open this link to log in to `{}`:\n", target.name));
+    output::note(format!("Open this link to log in to `{}`:\n", target.name));
     if admin.json {
-        output::aside(&url);
+        output::note(&url);
     } else {
         output::line(&url);
     }
-    output::aside("\nIf the browser then cannot load a page, paste that page's address here.");
+    output::note("\nIf the browser then cannot load a page, paste that page's address here.");
     if !no_browser && std::io::stdout().is_terminal() {
         platform::open_in_browser(&url);
     }
 
-    let (stopping, (visitors, mut visits)) = (CancellationToken::new(), mpsc::channel(1));
-    let serving = listener.map(|it| tokio::spawn(receive(it, &url, visitors, stopping.clone())));
+    let stopping = CancellationToken::new();
+    let (callback_sender, mut callbacks) = mpsc::channel(1);
+    let serving = listener
+        .map(|listener| tokio::spawn(receive(listener, &url, callback_sender, stopping.clone())));
     let since_ms = target.summary(before).and_then(|login| login.since_ms);
     let (callback, browser) = tokio::select! {
-        Some((callback, browser)) = visits.recv() => (Some(callback), Some(browser)),
+        Some((callback, browser)) = callbacks.recv() => (Some(callback), Some(browser)),
         callback = pasted(tokio::io::stdin()) => (Some(callback), None),
         ended = target.ended(admin, since_ms) => ended.map(|()| (None, None))?,
     };
@@ -88,14 +91,11 @@ pub(super) async fn login(admin: &Admin, Args { target, scopes, no_browser }: Ar
     if let Some((browser, serving)) = browser.zip(serving) {
         drop(browser.send(login_page(finished.as_ref().map(|()| target.name.as_str()))));
         stopping.cancel();
-        let _ = timeout(FAREWELL, serving).await;
+        let _ = timeout(SHUTDOWN_TIMEOUT, serving).await;
     }
     finished?;
-    output::aside(format!("Logged in to {target}."));
-    match target.client {
-        None => sources::show(admin, target.name).await,
-        Some(_) => admin.show(target.summary(target.source(admin).await?), drop),
-    }
+    output::note(format!("Logged in to {target}."));
+    Ok(target)
 }
 
 pub(super) async fn logout(admin: &Admin, target: Target) -> Outcome {
@@ -110,6 +110,11 @@ pub(super) async fn logout(admin: &Admin, target: Target) -> Outcome {
 }
 
 impl Target {
+    /// The state of this login, if there is one.
+    pub(super) async fn current(&self, admin: &Admin) -> Result<Option<Summary>, Problem> {
+        Ok(self.summary(self.source(admin).await?))
+    }
+
     async fn source(&self, admin: &Admin) -> Result<Source, Problem> {
         Ok(admin.call(GetStatus { name: self.name.clone(), wait: None }).await?.source)
     }
@@ -118,7 +123,7 @@ impl Target {
         source.logins.into_iter().find(|login| login.client == self.client)
     }
 
-    /// A port for the browser to come back to, and its URL, unless the running gateway has one.
+    /// Listens for the browser's redirect, unless the running gateway will. Also returns the URL.
     async fn listen(
         &self,
         admin: &Admin,
@@ -126,7 +131,7 @@ impl Target {
     ) -> Result<Option<(TcpListener, String)>, Problem> {
         let own = self.client.as_ref().and_then(|client| settings.clients.get(client));
         let layers = [own.and_then(|own| own.oauth.as_ref()), settings.oauth.as_ref()];
-        let registered = layers.into_iter().flatten().find_map(|it| it.redirect_url.clone());
+        let registered = layers.into_iter().flatten().find_map(|oauth| oauth.redirect_url.clone());
         let address = match &registered {
             Some(url) => {
                 let url = parse_url(url)?;
@@ -146,8 +151,8 @@ impl Target {
     /// Resolves once a gateway has finished the login, which is newer than `since_ms` if it worked.
     async fn ended(&self, admin: &Admin, since_ms: Option<i64>) -> Result<(), Problem> {
         let login = loop {
-            sleep(LOOK).await;
-            let login = self.summary(self.source(admin).await?);
+            sleep(POLL_INTERVAL).await;
+            let login = self.current(admin).await?;
             if !login.as_ref().is_some_and(|login| login.pending) {
                 break login;
             }
@@ -168,11 +173,11 @@ impl std::fmt::Display for Target {
     }
 }
 
-/// Passes on the browser that went to `login_url`. Any other request cannot end the wait.
+/// Forwards the callback whose `state` matches `login_url`, and ignores other requests.
 fn receive(
     listener: TcpListener,
     login_url: &str,
-    visitors: mpsc::Sender<Exchange>,
+    callback_sender: mpsc::Sender<Exchange>,
     stopping: CancellationToken,
 ) -> impl Future<Output = ()> + use<> {
     let state = Callback::parse(login_url).get("state").map(str::to_owned);
@@ -181,7 +186,7 @@ fn receive(
         let is_expected = Callback::parse(&url).get("state") == state.as_deref();
         let (answer, page) = oneshot::channel();
         if is_expected {
-            let _ = visitors.try_send((url, answer));
+            let _ = callback_sender.try_send((url, answer));
         }
         async { Ok(page.await.unwrap_or_else(|_| StatusCode::NOT_FOUND.into_response())) }
     })
@@ -189,7 +194,7 @@ fn receive(
 
 /// For a browser on another machine, which cannot reach this one's loopback.
 async fn pasted(input: impl AsyncRead + Unpin) -> String {
-    let mut lines = BufReader::new(input.take(LONGEST_PASTE)).lines();
+    let mut lines = BufReader::new(input.take(MAX_PASTE_BYTES)).lines();
     while let Ok(Some(line)) = lines.next_line().await {
         if Callback::parse(&line).get("state").is_some() {
             return line;

@@ -28,7 +28,6 @@ mod store;
 mod tools;
 mod toolset_entries;
 mod toolsets;
-mod watch;
 mod workflows;
 
 use std::path::PathBuf;
@@ -163,15 +162,13 @@ pub fn main() -> ExitCode {
     };
     logging::start(format, level);
 
-    let outcome =
-        runtime.enable_all().build().map_err(|error| Problem::new(error.to_string())).and_then(
-            |runtime| {
-                let outcome = runtime.block_on(Box::pin(run(cli)));
-                // A read of standard input cannot be interrupted, and must not keep the process alive.
-                runtime.shutdown_timeout(Duration::from_millis(200));
-                outcome
-            },
-        );
+    let runtime = runtime.enable_all().build().map_err(|error| Problem::new(error.to_string()));
+    let outcome = runtime.and_then(|runtime| {
+        let outcome = runtime.block_on(Box::pin(run(cli)));
+        // A read of standard input cannot be interrupted, and must not keep the process alive.
+        runtime.shutdown_timeout(Duration::from_millis(200));
+        outcome
+    });
     outcome.unwrap_or_else(|problem| {
         match format {
             logging::Format::Text => output::report(&problem),
@@ -186,29 +183,27 @@ async fn run(Cli { home, json, command }: Cli) -> Outcome {
     // Children have their own process groups, so Ctrl-C must end in an orderly way to reach them.
     let stop = platform::stop_requested()
         .map_err(|error| Problem::new(format!("cannot listen for signals: {error}")))?;
-    let work = match command {
-        Command::Serve(args) => return serve::run(home, args, json, stop).await,
+    match command {
+        Command::Serve(args) => serve::run(home, args, json, stop).await,
+        Command::Console => until(stop, console::run(&home, json)).await,
+        Command::Stdio(args) => until(stop, stdio::run(&home, args)).await,
+        Command::Check => until(stop, check::run(home, json)).await,
+        Command::Managing(command) => {
+            let work = Admin::with(home, json, async |admin| manage(admin, command).await);
+            until(stop, Box::pin(work)).await
+        }
+        Command::Store(command) => until(stop, store::run(&home, command, json)).await,
+        Command::Api(args) => until(stop, api::run(home, args)).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "toolcrib", &mut script);
             output::line(String::from_utf8_lossy(&script).trim_end());
-            return DONE;
+            DONE
         }
-        command => {
-            async {
-                match command {
-                    Command::Stdio(args) => stdio::run(&home, args).await,
-                    Command::Console => console::run(&home, json).await,
-                    Command::Store(command) => store::run(&home, command, json).await,
-                    Command::Api(args) => api::run(home, args).await,
-                    Command::Managing(command) => {
-                        Admin::with(home, json, async |admin| manage(admin, command).await).await
-                    }
-                    _ => check::run(home, json).await,
-                }
-            }
-        }
-    };
+    }
+}
+
+async fn until(stop: impl Future<Output = ()>, work: impl Future<Output = Outcome>) -> Outcome {
     tokio::select! {
         outcome = work => outcome,
         () = stop => Ok(INTERRUPTED.into()),

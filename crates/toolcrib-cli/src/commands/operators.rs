@@ -23,32 +23,26 @@ pub(super) enum Command {
 }
 
 fn scope(typed: &str) -> Result<Scope, String> {
-    input::word(&format!("operator.{}", typed.trim_start_matches("operator.")))
+    input::variant(&format!("operator.{}", typed.trim_start_matches("operator.")))
 }
 
 pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
     match command {
         Command::List => admin.show(admin.call(List {}).await?, |listed| {
-            let row = |it: Operator| {
-                [it.name, output::time(it.token_issued_at_ms), output::list(&it.scopes)]
+            let row = |Operator { name, token_issued_at_ms, scopes, .. }| {
+                [name, output::time(token_issued_at_ms), output::list(&scopes)]
             };
             let empty = "No operators besides the holder of admin.token.";
-            output::table(
-                ["NAME", "TOKEN ISSUED", "SCOPES"],
-                listed.operators.into_iter().map(row),
-                empty,
-            );
+            let header = ["NAME", "TOKEN ISSUED", "SCOPES"];
+            output::table(header, listed.operators.into_iter().map(row), empty);
         }),
         Command::Add { name, scopes } => {
             admin.show(admin.call(Add { name, scopes }).await?, show_token)
         }
         Command::Rotate { name } => admin.show(admin.call(Rotate { name }).await?, show_token),
-        Command::Remove { name } => output::removal(
-            admin,
-            "operator",
-            &name,
-            admin.call(Remove { name: name.clone() }).await?,
-        ),
+        Command::Remove { name } => {
+            admin.show_removal("operator", &name, admin.call(Remove { name: name.clone() }).await?)
+        }
     }
 }
 

@@ -1,15 +1,16 @@
-//! Everything that is printed. Data goes to standard output, and all else to standard error.
-//! Much of it comes from strangers, so control characters are spelled out on the way.
+//! All printing. Data goes to standard output, and everything else to standard error. Much of the
+//! text is untrusted, so control characters are escaped.
 
 use std::fmt::Display;
 use std::io::Write;
 
-use console::{measure_text_width, style, truncate_str};
+use console::{Alignment, measure_text_width, pad_str, style, truncate_str};
 use indicatif::ProgressBar;
 use serde::Serialize;
 use toolcrib_engine::{Problem, Severity, visible, visible_line};
+use toolcrib_gateway::admin::sources::{Source, State};
 use toolcrib_json::Json;
-pub(super) use toolcrib_state::database::word;
+pub(super) use toolcrib_state::database::variant_name;
 
 /// A reader that has gone, as `head` does, ends the command quietly. Any other failure must not
 /// pass for success: the output may be a backup.
@@ -60,26 +61,22 @@ pub(super) fn table<const N: usize>(
     let rows: Vec<[String; N]> =
         rows.into_iter().map(|row| row.map(|cell| visible_line(&cell))).collect();
     if rows.is_empty() {
-        return aside(empty);
+        return note(empty);
     }
     let header = header.map(str::to_owned);
     let mut widths = [0; N];
     for row in rows.iter().chain([&header]) {
-        widths
-            .iter_mut()
-            .zip(row)
-            .for_each(|(width, cell)| *width = measure_text_width(cell).max(*width));
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = measure_text_width(cell).max(*width);
+        }
     }
     let before_last: usize = widths.iter().rev().skip(1).map(|width| width + 2).sum();
-    let columns = console::Term::stdout()
-        .size_checked()
-        .map(|(_, columns)| usize::from(columns).max(before_last + 30));
+    let size = console::Term::stdout().size_checked();
+    let columns = size.map(|(_, columns)| usize::from(columns).max(before_last + 30));
     let render = |row: &[String; N]| {
-        let padded = row
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| cell.clone() + &" ".repeat(width - measure_text_width(cell)));
-        let text = padded.collect::<Vec<_>>().join("  ");
+        let pad =
+            |(cell, width): (&String, _)| pad_str(cell, width, Alignment::Left, None).into_owned();
+        let text = row.iter().zip(widths).map(pad).collect::<Vec<_>>().join("  ");
         truncate_str(text.trim_end(), columns.unwrap_or(usize::MAX), "…").into_owned()
     };
     write(style(render(&header)).bold());
@@ -88,8 +85,8 @@ pub(super) fn table<const N: usize>(
     }
 }
 
-/// What is said beside the data.
-pub(super) fn aside(text: impl Display) {
+/// Prints a message that is not data, on standard error.
+pub(super) fn note(text: impl Display) {
     let _ = writeln!(std::io::stderr().lock(), "{}", visible(&text.to_string()));
 }
 
@@ -100,18 +97,14 @@ pub(super) fn report(problem: &Problem) {
     };
     let place = problem.place().map(|place| format!("{place}: ")).unwrap_or_default();
     let mut stderr = std::io::stderr().lock();
-    let _ = writeln!(
-        stderr,
-        "{} {}",
-        label.bold().for_stderr(),
-        visible_line(&(place + &problem.message))
-    );
+    let message = visible_line(&(place + &problem.message));
+    let _ = writeln!(stderr, "{} {message}", label.bold().for_stderr());
     if let Some(hint) = &problem.hint {
         let _ = writeln!(stderr, "{} {}", style("hint:").cyan().for_stderr(), visible_line(hint));
     }
 }
 
-/// For a fault that does not stop this command.
+/// Reports a problem that does not stop this command.
 pub(super) fn warn(problem: &Problem) {
     report(&Problem { severity: Severity::Warning, ..problem.clone() });
 }
@@ -120,7 +113,7 @@ pub(super) fn warn(problem: &Problem) {
 pub(super) async fn with_progress<T>(doing: &str, work: impl Future<Output = T>) -> T {
     let spinner = ProgressBar::new_spinner().with_message(doing.to_owned());
     if spinner.is_hidden() {
-        aside(doing);
+        note(doing);
     }
     spinner.enable_steady_tick(std::time::Duration::from_millis(80));
     let done = work.await;
@@ -147,6 +140,12 @@ pub(super) fn shortened(text: &str, columns: usize) -> String {
     truncate_str(&visible_line(text), columns, "…").into_owned()
 }
 
+/// `text`, with an ellipsis in place of anything past `max_chars`.
+pub(super) fn truncated(text: &str, max_chars: usize) -> String {
+    let start: String = text.chars().take(max_chars).collect();
+    if start.len() < text.len() { start + "…" } else { start }
+}
+
 /// `1 tool`, `2 tools`
 pub(super) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
@@ -156,15 +155,16 @@ pub(super) fn definitions_size(bytes: usize) -> String {
     format!("{bytes} bytes, about {} tokens", bytes.div_ceil(4))
 }
 
-/// Says that something was removed, or fails because it was not there.
-pub(super) fn removal(
-    admin: &super::Admin,
-    what: &str,
-    name: &str,
-    removed: toolcrib_gateway::admin::Removed,
-) -> super::Outcome {
-    if !removed.removed {
-        return Err(Problem::new(format!("{what} not found: {name}")));
+/// A source's health, in a few words.
+pub(super) fn health(source: &Source) -> String {
+    let mut parts = vec![variant_name(&source.state)];
+    match (&source.cause, source.state) {
+        (Some(cause), _) => return format!("failed: {cause}"),
+        (None, State::Idle) => return "not running".to_owned(),
+        (None, State::Ready) => parts.push(count(source.tools, "tool")),
+        _ => {}
     }
-    admin.show(removed, |_| line(format!("Removed {what} `{name}`.")))
+    parts.extend((source.unreviewed > 0).then(|| format!("{} to review", source.unreviewed)));
+    parts.extend(source.protocol_version.as_ref().map(|version| format!("MCP {version}")));
+    parts.join(", ")
 }

@@ -41,7 +41,7 @@ pub(super) async fn run(admin: &Admin, Args { name, accept, accept_all }: Args) 
         return admin.show(listed, drop);
     }
     if listed.changes.is_empty() && !admin.json {
-        output::aside("Nothing awaits review.");
+        output::note("Nothing awaits review.");
         return DONE;
     }
 
@@ -57,11 +57,11 @@ pub(super) async fn run(admin: &Admin, Args { name, accept, accept_all }: Args) 
         }
     }
     if changes.is_empty() && !admin.json {
-        output::aside("Nothing was accepted. Use --accept TOOL or --accept-all.");
+        output::note("Nothing was accepted. Use --accept TOOL or --accept-all.");
         return DONE;
     }
-    admin.show(admin.call(Accept { changes }).await?, |it| {
-        output::line(format!("Accepted: {}", output::list(&it.accepted)));
+    admin.show(admin.call(Accept { changes }).await?, |result| {
+        output::line(format!("Accepted: {}", output::list(&result.accepted)));
     })
 }
 

@@ -12,7 +12,7 @@ pub(super) enum Command {
     /// Add a rule. Of the rules that match a call, the strictest wins
     Add {
         /// allow, ask or block
-        #[arg(value_parser = input::word::<toolcrib_policy::Outcome>)]
+        #[arg(value_parser = input::variant::<toolcrib_policy::Outcome>)]
         then: toolcrib_policy::Outcome,
         /// Tool ids, globs or tags
         #[arg(required = true)]
@@ -38,30 +38,20 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
             admin.call(Remove { number, if_rule: None, revision: None }).await?
         }
         Command::Add { then, tools, clients, when, reason } => {
-            admin
-                .call(Add { rule: RuleSpec { tools, clients, when, then, reason }, revision: None })
-                .await?
+            let rule = RuleSpec { tools, clients, when, then, reason };
+            admin.call(Add { rule, revision: None }).await?
         }
     };
     rules.warnings.iter().for_each(output::warn);
     admin.show(rules, |Many { rules, .. }| {
         let row = |(number, rule): (usize, RuleSpec)| {
             let clients = rule.clients.as_deref().map_or("all".to_owned(), output::list);
-            let (when, reason) =
-                (rule.when.unwrap_or("always".to_owned()), rule.reason.unwrap_or_default());
-            [
-                number.to_string(),
-                rule.then.to_string(),
-                output::list(&rule.tools),
-                clients,
-                when,
-                reason,
-            ]
+            let tools = output::list(&rule.tools);
+            let when = rule.when.unwrap_or("always".to_owned());
+            let reason = rule.reason.unwrap_or_default();
+            [number.to_string(), rule.then.to_string(), tools, clients, when, reason]
         };
-        output::table(
-            ["#", "THEN", "TOOLS", "CLIENTS", "WHEN", "REASON"],
-            (1..).zip(rules).map(row),
-            "No rules.",
-        );
+        let header = ["#", "THEN", "TOOLS", "CLIENTS", "WHEN", "REASON"];
+        output::table(header, (1..).zip(rules).map(row), "No rules.");
     })
 }

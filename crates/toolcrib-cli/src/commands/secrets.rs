@@ -38,10 +38,10 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
             let removal = admin.call(Remove { name: name.clone() }).await?;
             let uses = if removal.removed { admin.call(List {}).await?.uses } else { Vec::new() };
             for used in uses.iter().filter(|used| used.secret == name) {
-                let (kind, owner) = (output::word(&used.kind), &used.name);
+                let (kind, owner) = (output::variant_name(&used.kind), &used.name);
                 output::warn(&Problem::new(format!("the {kind} `{owner}` needs it")));
             }
-            output::removal(admin, "secret", &name, removal)
+            admin.show_removal("secret", &name, removal)
         }
     }
 }

@@ -57,7 +57,7 @@ pub(super) async fn run(
     let sealing_key = gateway.database.sealing_key(random()?).await?;
     gateway.local_url.get_or_init(|| url.clone());
     ports.listeners().for_each(|address| gateway.gate.add_listener(&format!("http://{address}")));
-    // Whoever reads it is an admin, and an agent can read a log or a pipe.
+    // The link grants admin access, and an agent can read a log or a pipe.
     let is_watched = !args.unattended && std::io::stdout().is_terminal();
     let link = match &gateway.setup().definitions.admin_token {
         Some(token) if is_watched => links::sign_in(&gateway, TokenHash::of(token)).await?,
@@ -77,7 +77,7 @@ pub(super) async fn run(
     }
     // Standard output often goes to the same collector.
     let json = json || args.log_format == logging::Format::Json;
-    greet(&server.endpoint(&url), &url, token.as_deref(), link.as_deref(), json);
+    print_banner(&server.endpoint(&url), &url, token.as_deref(), link.as_deref(), json);
 
     tokio::select! {
         () = maintenance::run(gateway.clone()) => {}
@@ -107,8 +107,8 @@ async fn create_home(home: &Home, format: logging::Format) -> Result<(), Problem
     if is_new && format == logging::Format::Json {
         tracing::info!(folder, "created {}", home.config().display());
     } else if is_new {
-        output::aside(format!("Created {}", home.config().display()));
-        output::aside(match folder {
+        output::note(format!("Created {}", home.config().display()));
+        output::note(match folder {
             Some(folder) => format!("The source `files` offers {folder}\n"),
             None => "No folder is offered to agents, because this one is the root or holds a home folder.\n\
                      To offer one: toolcrib source add files --root FOLDER\n"
@@ -127,12 +127,8 @@ async fn first_token(gateway: &std::sync::Arc<Gateway>) -> Result<Option<String>
         None
     };
     let definitions = &gateway.setup().definitions;
-    let needs_one = definitions
-        .config
-        .spec
-        .clients
-        .get(DEFAULT_CLIENT)
-        .is_some_and(|client| client.wants_issued_token(DEFAULT_CLIENT))
+    let client = definitions.config.spec.clients.get(DEFAULT_CLIENT);
+    let needs_one = client.is_some_and(|client| client.wants_issued_token(DEFAULT_CLIENT))
         && definitions.tokens_of(Role::Client).all(|token| token.name != DEFAULT_CLIENT);
     if !needs_one {
         return Ok(None);
@@ -143,7 +139,7 @@ async fn first_token(gateway: &std::sync::Arc<Gateway>) -> Result<Option<String>
     Ok(issued.get("token").and_then(|token| token.to().ok()))
 }
 
-fn greet(endpoint: &str, url: &str, token: Option<&str>, link: Option<&str>, json: bool) {
+fn print_banner(endpoint: &str, url: &str, token: Option<&str>, link: Option<&str>, json: bool) {
     if json {
         return output::line(
             json!({"endpoint": endpoint, "url": url, "token": token, "link": link}),
@@ -155,10 +151,8 @@ fn greet(endpoint: &str, url: &str, token: Option<&str>, link: Option<&str>, jso
         clients::show_token(DEFAULT_CLIENT, token, endpoint);
     }
     if let Some(link) = link {
-        output::line(format!(
-            "\n{}\n\n  {link}\n\n`toolcrib console` prints another.",
-            console::terms()
-        ));
+        let link_notice = console::link_notice();
+        output::line(format!("\n{link_notice}\n\n  {link}\n\n`toolcrib console` prints another."));
     } else {
         output::line("\n`toolcrib console` prints a link that signs in to the console.");
     }

@@ -19,8 +19,8 @@ use crate::{logging, platform};
 /// How long whoever stopped the gateway has to start it again, before a relay does.
 const RESTART_GRACE: Duration = Duration::from_secs(2);
 /// It listens before its sources start, so this is only for a machine under load.
-const START_PATIENCE: Duration = Duration::from_secs(30);
-const RETRY: Duration = Duration::from_millis(20);
+const START_TIMEOUT: Duration = Duration::from_secs(30);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 pub(super) struct SharedGateway(pub Home);
 
@@ -33,7 +33,7 @@ impl SharedGateway {
         }
         // Made here, since `serve` would offer whatever folder the app happens to be in.
         starter::create(home, None).await?;
-        let _turn = home.lock_for_start().await?;
+        let _lock = home.lock_for_start().await?;
         if let Some(address) = home.running_gateway().await {
             return endpoint(&address);
         }
@@ -43,21 +43,19 @@ impl SharedGateway {
 
     async fn await_start(&self, mut child: Child, log: &Path) -> Result<Uri, Problem> {
         let home = &self.0;
-        let started = timeout(START_PATIENCE, async {
+        let started = timeout(START_TIMEOUT, async {
             tokio::select! {
-                address = self.appeared() => Some(address),
-                // It may have lost to one that a person started.
+                address = self.await_address() => Some(address),
+                // It may have exited because a person started another gateway first.
                 _ = child.wait() => home.running_gateway().await,
             }
         });
         let address = started.await.ok().flatten().ok_or_else(|| {
             let said = disk::read(log).ok().flatten().unwrap_or_default().clean;
             let cause = said.lines().rev().find_map(|line| line.strip_prefix("error: "));
-            Problem::new(format!(
-                "the gateway did not start: {}",
-                cause.unwrap_or("no cause given")
-            ))
-            .hint(format!("see {}", log.display()))
+            let message =
+                format!("the gateway did not start: {}", cause.unwrap_or("no cause given"));
+            Problem::new(message).hint(format!("see {}", log.display()))
         })?;
         // Reaped as soon as it ends, so that it does not linger in the process table.
         tokio::spawn(async move { child.wait().await });
@@ -65,7 +63,7 @@ impl SharedGateway {
     }
 
     fn spawn(&self, log: &Path) -> Result<Child, Problem> {
-        let _ = std::fs::rename(log, logging::predecessor(log));
+        let _ = std::fs::rename(log, logging::rotated_path(log));
         let output = toolcrib_state::home::platform::append_to_private_file(log)
             .map_err(|error| Problem::io("write", log, &error))?;
         let failed = |error| Problem::new(format!("cannot start the gateway: {error}"));
@@ -83,12 +81,12 @@ impl SharedGateway {
         command.spawn().map_err(failed)
     }
 
-    async fn appeared(&self) -> Address {
+    async fn await_address(&self) -> Address {
         loop {
             if let Some(address) = self.0.running_gateway().await {
                 return address;
             }
-            sleep(RETRY).await;
+            sleep(POLL_INTERVAL).await;
         }
     }
 }
@@ -100,7 +98,7 @@ impl Launcher for SharedGateway {
     }
 
     async fn ensure_running(&self) -> Result<Uri, String> {
-        let _ = timeout(RESTART_GRACE, self.appeared()).await;
+        let _ = timeout(RESTART_GRACE, self.await_address()).await;
         self.start().await.map_err(|problem| problem.to_string())
     }
 }

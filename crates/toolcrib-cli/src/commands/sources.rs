@@ -8,7 +8,7 @@ use toolcrib_engine::credentials::Mark;
 use toolcrib_gateway::admin;
 use toolcrib_gateway::admin::Patch;
 use toolcrib_gateway::admin::sources::{
-    Add, GetLog, GetStatus, List, Remove, Restart, Source, State, Update,
+    Add, GetLog, GetStatus, List, Remove, Restart, Source, Update, login_status,
 };
 use toolcrib_state::config::SourceSpec;
 
@@ -45,7 +45,7 @@ pub(super) enum Command {
         #[arg(long, value_name = "KEY")]
         unset: Vec<String>,
         #[command(flatten)]
-        marks: Marks,
+        secret_args: SecretArgs,
     },
     /// Start a source afresh
     Restart { name: String },
@@ -85,18 +85,18 @@ pub(super) struct AddArgs {
     #[arg(long)]
     read_only: bool,
     #[command(flatten)]
-    marks: Marks,
+    secret_args: SecretArgs,
 }
 
 #[derive(clap::Args)]
-pub(super) struct Marks {
+pub(super) struct SecretArgs {
     /// Move a value, or that part of it, to the secret store: env.NAME, headers.NAME, args.N (from
     /// 0) or url. Repeat for several
     #[arg(long = "secret", value_name = "SETTING[=PART]")]
     secrets: Vec<String>,
 }
 
-impl Marks {
+impl SecretArgs {
     fn parsed(&self) -> Vec<Mark> {
         let mark = |typed: &String| match typed.split_once('=') {
             Some((setting, part)) => Mark { setting: setting.into(), part: Some(part.into()) },
@@ -109,16 +109,17 @@ impl Marks {
 pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
     match command {
         Command::List => admin.show(admin.call(List { wait: None }).await?, |listed| {
-            let row = |it: Source| {
-                [it.name.clone(), output::shortened(&it.settings.target(), 60), condition(&it)]
+            let row = |source: Source| {
+                let target = output::shortened(&source.settings.target(), 60);
+                [source.name.clone(), target, output::health(&source)]
             };
             let empty = "No sources. Add one with `toolcrib source add`.";
             output::table(["NAME", "FROM", "STATE"], listed.sources.into_iter().map(row), empty);
         }),
         Command::Add(args) => {
-            let (name, secrets) = (args.name.clone(), args.marks.parsed());
+            let (name, secrets) = (args.name.clone(), args.secret_args.parsed());
             admin.call(Add { name: name.clone(), settings: settings(args)?, secrets }).await?;
-            output::aside(format!("Added source `{name}`."));
+            output::note(format!("Added source `{name}`."));
             show(admin, name).await
         }
         Command::Show { name } => show(admin, name).await,
@@ -126,17 +127,15 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
             admin.call(GetStatus { name: name.clone(), wait: Some(true) }).await?;
             admin.show(admin.call(GetLog { name }).await?, |log| {
                 if log.lines.is_empty() {
-                    output::aside("It has written nothing.");
+                    output::note("It has written nothing.");
                 }
-                let rows = log
-                    .lines
-                    .into_iter()
-                    .map(|line| format!("{}  {}", output::time(line.time_ms), line.text));
-                rows.for_each(output::line);
+                for line in log.lines {
+                    output::line(format!("{}  {}", output::time(line.time_ms), line.text));
+                }
             })
         }
-        Command::Update { name, set, unset, marks } => {
-            let (patch, secrets) = (patch(set, unset)?, marks.parsed());
+        Command::Update { name, set, unset, secret_args } => {
+            let (patch, secrets) = (patch(set, unset)?, secret_args.parsed());
             admin.call(Update { name: name.clone(), patch, secrets, revision: None }).await?;
             show(admin, name).await
         }
@@ -144,33 +143,19 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
             admin.call(Restart { name: name.clone() }).await?;
             show(admin, name).await
         }
-        Command::Login(args) => login::login(admin, args).await,
+        Command::Login(args) => match login::login(admin, args).await? {
+            login::Target { name, client: None } => show(admin, name).await,
+            target => admin.show(target.current(admin).await?, drop),
+        },
         Command::Logout(target) => login::logout(admin, target).await,
         Command::Review(args) => reviews::run(admin, args).await,
-        Command::Remove { name } => output::removal(
-            admin,
-            "source",
-            &name,
-            admin.call(Remove { name: name.clone() }).await?,
-        ),
+        Command::Remove { name } => {
+            admin.show_removal("source", &name, admin.call(Remove { name: name.clone() }).await?)
+        }
     }
 }
 
-/// Its health, in a few words.
-pub(super) fn condition(source: &Source) -> String {
-    let mut parts = vec![output::word(&source.state)];
-    match (&source.cause, source.state) {
-        (Some(cause), _) => return format!("failed: {cause}"),
-        (None, State::Idle) => return "not running".to_owned(),
-        (None, State::Ready) => parts.push(output::count(source.tools, "tool")),
-        _ => {}
-    }
-    parts.extend((source.unreviewed > 0).then(|| format!("{} to review", source.unreviewed)));
-    parts.extend(source.protocol_version.as_ref().map(|version| format!("MCP {version}")));
-    parts.join(", ")
-}
-
-pub(super) async fn show(admin: &Admin, name: String) -> Outcome {
+async fn show(admin: &Admin, name: String) -> Outcome {
     let status = admin.call(GetStatus { name: name.clone(), wait: Some(true) });
     let source = output::with_progress(&format!("Waiting for `{name}`…"), status).await?.source;
     if let Some(problem) = source.problem {
@@ -178,27 +163,20 @@ pub(super) async fn show(admin: &Admin, name: String) -> Outcome {
     }
     if let Some(cause) = &source.cause {
         let failed = Problem::new(format!("source `{name}` failed: {cause}"));
-        // That cause has its own next step.
-        return Err(
-            if source
-                .logins
-                .iter()
-                .any(|login| matches!(login.state, admin::sources::login_status::State::Needed))
-            {
-                failed
-            } else {
-                failed.hint(format!(
+        // The message about a missing login already says what to do.
+        if source.logins.iter().any(|login| matches!(login.state, login_status::State::Needed)) {
+            return Err(failed);
+        }
+        return Err(failed.hint(format!(
             "it stays in the config; see `toolcrib source log {name}`, then `update` or `remove` it"
-        ))
-            },
-        );
+        )));
     }
     let found =
         admin.call(admin::tools::List { source: Some(name), ..Default::default() }).await?.tools;
     admin.show(json!({"source": source, "tools": found}), |_| {
-        output::heading(format!("{}: {}", source.name, condition(&source)));
+        output::heading(format!("{}: {}", source.name, output::health(&source)));
         for own in &source.clients {
-            let state = json!(own.state).as_str().unwrap_or_default().to_owned();
+            let state = output::variant_name(&own.state);
             output::line(own.cause.clone().unwrap_or(format!("for {}: {state}", own.client)));
         }
         tools::show(found);
@@ -209,7 +187,7 @@ pub(super) async fn show(admin: &Admin, name: String) -> Outcome {
 fn absolute(path: &Path) -> Result<String, Problem> {
     let keeps_meaning = path.starts_with("~") || path.to_string_lossy().starts_with("${");
     let absolute = if keeps_meaning { Ok(path.to_owned()) } else { path.canonicalize() };
-    absolute.map(|it| it.display().to_string()).map_err(|error| Problem::io("use", path, &error))
+    Ok(absolute.map_err(|error| Problem::io("use", path, &error))?.display().to_string())
 }
 
 fn settings(args: AddArgs) -> Result<SourceSpec, Problem> {

@@ -12,14 +12,14 @@ use toolcrib_gateway::import::App;
 use toolcrib_serve::listener::DRAIN_TIMEOUT;
 use toolcrib_state::definitions::Definitions;
 
-use super::{Admin, Outcome, output, sources};
+use super::{Admin, Outcome, output};
 use crate::apps::Connection;
 
 /// The code with which service managers say that something does not run.
 const NOT_RUNNING: u8 = 3;
-/// Beyond the time that calls in flight get, for the sources to end.
-const EXIT_PATIENCE: Duration = Duration::from_secs(20);
-const EXIT_RETRY: Duration = Duration::from_millis(20);
+/// How long the sources get to stop, after calls in flight have drained.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 pub(super) async fn status(admin: &Admin) -> Outcome {
     let mut apps = Vec::new();
@@ -48,11 +48,12 @@ pub(super) async fn status(admin: &Admin) -> Outcome {
             output::line(format!("Shared store: {store}"));
         }
         output::line(format!("Connected apps: {}", output::list(&apps)));
-        let rows = listed.iter().map(|it| [it.name.clone(), sources::condition(it)]);
+        let rows = listed.iter().map(|source| [source.name.clone(), output::health(source)]);
         output::table(["SOURCE", "STATE"], rows, "No sources.");
-        // Every command ends with those.
+        // Leave out the problems on disk, which every command prints at its end.
         let on_disk = Definitions::problems_on_disk(&admin.home);
-        let is_other = |it: &&Problem| on_disk.iter().all(|fault| fault.message != it.message);
+        let is_other =
+            |problem: &&Problem| on_disk.iter().all(|other| other.message != problem.message);
         problems.iter().filter(is_other).for_each(output::report);
     })
 }
@@ -67,9 +68,9 @@ pub(super) async fn stop(admin: &Admin) -> Outcome {
         Some(_) => problem,
         None => problem.hint(format!("`kill {pid}` stops it in the same way")),
     })?;
-    let ended = timeout(DRAIN_TIMEOUT + EXIT_PATIENCE, async {
-        while admin.home.running_gateway().await.is_some_and(|it| it.pid == pid) {
-            sleep(EXIT_RETRY).await;
+    let ended = timeout(DRAIN_TIMEOUT + EXIT_TIMEOUT, async {
+        while admin.home.running_gateway().await.is_some_and(|running| running.pid == pid) {
+            sleep(POLL_INTERVAL).await;
         }
     });
     ended.await.map_err(|_| {

@@ -9,7 +9,7 @@ use toolcrib_state::database::postgres::Postgres;
 use toolcrib_state::database::recovery;
 use toolcrib_state::home::{Home, STATE, missing_config};
 use toolcrib_state::stores::transfer;
-use toolcrib_state::stores::transfer::End;
+use toolcrib_state::stores::transfer::Location;
 
 use super::{DONE, Outcome, output};
 
@@ -92,7 +92,7 @@ async fn recover(
 }
 
 async fn copy(from: &str, to: &str, json: bool) -> Outcome {
-    let ((from, source), (to, target)) = (end(from).await?, end(to).await?);
+    let ((from, source), (to, target)) = (locate(from).await?, locate(to).await?);
     output::with_progress("Copying…", Box::pin(transfer::copy(from, to))).await?;
     if json {
         output::json(&json!({"from": source, "to": target}));
@@ -103,13 +103,13 @@ async fn copy(from: &str, to: &str, json: bool) -> Outcome {
 }
 
 /// With a name that is safe to show.
-async fn end(typed: &str) -> Result<(End, String), Problem> {
+async fn locate(typed: &str) -> Result<(Location, String), Problem> {
     // Whatever looks like an address is taken for one, so that no folder is named after a password.
     let expanded = Variables::new(&Secrets::default()).expand(typed, true)?;
     if ["://", "password="].iter().any(|part| expanded.contains(part)) {
         let store = Postgres::new(typed).await?;
         let name = store.name();
-        return Ok((End::Database(Box::new(store)), name));
+        return Ok((Location::Database(Box::new(store)), name));
     }
     if expanded.starts_with('$') {
         return Err(Problem::new(format!("`{typed}` is neither a URL nor likely to be a folder"))
@@ -117,5 +117,5 @@ async fn end(typed: &str) -> Result<(End, String), Problem> {
     }
     let home = Home::locate(Some(expanded.into()))?;
     let name = home.path().display().to_string();
-    Ok((End::Folder(home), name))
+    Ok((Location::Folder(home), name))
 }

@@ -15,7 +15,7 @@ use toolcrib_policy::Restriction;
 use super::{Admin, DONE, Outcome, input, output};
 
 /// How long a call runs before the command says what it waits for.
-const QUIET: Duration = Duration::from_secs(2);
+const PROGRESS_DELAY: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub(super) struct ListArgs {
@@ -49,20 +49,15 @@ pub(super) struct ExplainArgs {
 }
 
 pub(super) async fn list(admin: &Admin, ListArgs { client, source }: ListArgs) -> Outcome {
-    let listed = admin
-        .call(List {
-            client: client.clone(),
-            source,
-            definitions: Some(admin.json),
-            stand_ins: None,
-        })
-        .await?;
+    let definitions = Some(admin.json);
+    let list = List { client: client.clone(), source, definitions, stand_ins: None };
+    let listed = admin.call(list).await?;
     if let Some(name) = client {
         let known = admin.call(clients::List {}).await?.clients;
-        let mode = known.into_iter().find(|it| it.name == name).and_then(|it| it.settings.mode);
+        let mode = known.into_iter().find_map(|one| one.settings.mode.filter(|_| one.name == name));
         if let Some(mode) = mode.filter(|mode| *mode != Mode::Static) {
-            let mode = output::word(&mode);
-            output::aside(format!(
+            let mode = output::variant_name(&mode);
+            output::note(format!(
                 "`{name}` is in {mode} mode, and finds these through meta-tools."
             ));
         }
@@ -70,11 +65,8 @@ pub(super) async fn list(admin: &Admin, ListArgs { client, source }: ListArgs) -
     // Their tools are missing from the list, which would otherwise look complete.
     for source in admin.call(toolcrib_gateway::admin::sources::List { wait: None }).await?.sources {
         if matches!(source.state, State::Failed | State::Starting) {
-            output::warn(&Problem::new(format!(
-                "source `{}`: {}",
-                source.name,
-                super::sources::condition(&source)
-            )));
+            let health = output::health(&source);
+            output::warn(&Problem::new(format!("source `{}`: {health}", source.name)));
         }
     }
     admin.show(listed, |listed| show(listed.tools))
@@ -89,19 +81,11 @@ pub(super) fn show(tools: Vec<Tool>) {
         let row = |tool: Tool| {
             let outcomes: Vec<_> =
                 tool.outcomes.iter().flatten().map(ToString::to_string).collect();
-            [
-                tool.name.clone(),
-                tool.id.clone(),
-                tool.effect.to_string(),
-                outcomes.join("/"),
-                summary(&tool),
-            ]
+            let summary = summary(&tool);
+            [tool.name, tool.id, tool.effect.to_string(), outcomes.join("/"), summary]
         };
-        return output::table(
-            ["NAME", "ID", "EFFECT", "CALLS", "DESCRIPTION"],
-            tools.into_iter().map(row),
-            "",
-        );
+        let header = ["NAME", "ID", "EFFECT", "CALLS", "DESCRIPTION"];
+        return output::table(header, tools.into_iter().map(row), "");
     }
     let row = |tool: Tool| {
         let remark = match tool.restriction {
@@ -119,7 +103,7 @@ pub(super) async fn call(admin: &Admin, CallArgs { tool, arguments, client }: Ca
     let calling = admin.call(CallTool { client: client.clone(), tool, arguments });
     let Called { result, pending_approval } = tokio::select! {
         called = calling => called?,
-        never = tell_of_waiting(admin, &client) => never,
+        never = show_progress(admin, &client) => never,
     };
     if let (false, Some(id)) = (admin.json, pending_approval) {
         return Err(Problem::new(format!("Approval pending: nobody has decided {id} yet"))
@@ -131,20 +115,20 @@ pub(super) async fn call(admin: &Admin, CallArgs { tool, arguments, client }: Ca
         output::json(&result);
     } else {
         for text in blocks.iter().map(readable) {
-            if failed { output::aside(text) } else { output::data(&text) }
+            if failed { output::note(text) } else { output::data(&text) }
         }
     }
     if failed { Ok(ExitCode::FAILURE) } else { DONE }
 }
 
 /// Says what a call that takes a while is waiting for.
-async fn tell_of_waiting(admin: &Admin, client: &str) -> ! {
+async fn show_progress(admin: &Admin, client: &str) -> ! {
     let began = now_ms();
     let held = async || {
         let pending = admin.call(approvals::List::default()).await.ok()?.approvals;
-        pending.into_iter().find(|it| it.client == client && it.created_at_ms >= began)
+        pending.into_iter().find(|held| held.client == client && held.created_at_ms >= began)
     };
-    sleep(QUIET).await;
+    sleep(PROGRESS_DELAY).await;
     let doing = match held().await {
         Some(approval) => format!("Waiting for `toolcrib approvals allow {}`…", approval.id),
         None => "Waiting for the tool, or for `toolcrib approvals`…".to_owned(),
@@ -154,7 +138,8 @@ async fn tell_of_waiting(admin: &Admin, client: &str) -> ! {
 
 /// A block of a result's content, without the base64 of an image, a sound or a file.
 fn readable(block: &Json) -> String {
-    let inner = block.get("resource").and_then(|it| it.object()).or_else(|| block.object());
+    let inner =
+        block.get("resource").and_then(|resource| resource.object()).or_else(|| block.object());
     let inner = inner.unwrap_or_default();
     match (inner.text("text"), inner.text("data").or_else(|| inner.text("blob"))) {
         (Some(text), _) => text.into_owned(),
@@ -169,17 +154,15 @@ fn readable(block: &Json) -> String {
 pub(super) async fn explain(admin: &Admin, ExplainArgs { call, subject }: ExplainArgs) -> Outcome {
     let CallArgs { tool, arguments, client } = call;
     let sent: Json = input::object(arguments).await?;
-    admin.show(
-        admin.call(Explain { client, subject, tool, arguments: Some(sent.clone()) }).await?,
-        |explanation| {
-            output::heading(explanation.outcome);
-            explanation.reasons.iter().for_each(|reason| output::line(format!("  {reason}")));
-            if let Some(remark) = &explanation.remark {
-                output::line(format!("  if made now: {}. {remark}", explanation.verdict));
-            }
-            if explanation.arguments.canonical() != sent.canonical() {
-                output::line(format!("  the rules saw {}", explanation.arguments));
-            }
-        },
-    )
+    let explain = Explain { client, subject, tool, arguments: Some(sent.clone()) };
+    admin.show(admin.call(explain).await?, |explanation| {
+        output::heading(explanation.outcome);
+        explanation.reasons.iter().for_each(|reason| output::line(format!("  {reason}")));
+        if let Some(remark) = &explanation.remark {
+            output::line(format!("  if made now: {}. {remark}", explanation.verdict));
+        }
+        if explanation.arguments.canonical() != sent.canonical() {
+            output::line(format!("  the rules saw {}", explanation.arguments));
+        }
+    })
 }

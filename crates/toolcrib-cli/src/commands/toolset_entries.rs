@@ -25,10 +25,8 @@ pub(super) struct Content {
 impl Content {
     pub(super) fn entries(&self) -> Result<Vec<ToolsetEntry>, Problem> {
         let included = self.tools.iter().map(|typed| entry(typed, true));
-        let withheld = self
-            .without
-            .iter()
-            .map(|typed| Ok(ToolsetEntry { except: self.except.clone(), ..entry(typed, false)? }));
+        let with_except = |entry| ToolsetEntry { except: self.except.clone(), ..entry };
+        let withheld = self.without.iter().map(|typed| entry(typed, false).map(with_except));
         included.chain(withheld).collect()
     }
 }
@@ -72,12 +70,12 @@ pub(super) fn update(
         return Err(Problem::new("nothing to change").hint("see `toolcrib toolset update --help`"));
     }
     // An entry that withholds only some effects or tools stands beside the one that grants the rest.
+    let withholds_all = |entry: &ToolsetEntry| {
+        !entry.enabled && entry.permissions.is_none() && entry.except.is_empty()
+    };
     let replaces = |new: &ToolsetEntry, old: &ToolsetEntry| {
         new.tool_id == old.tool_id
-            && (new.enabled == old.enabled
-                || [new, old]
-                    .iter()
-                    .any(|it| !it.enabled && it.permissions.is_none() && it.except.is_empty()))
+            && (new.enabled == old.enabled || withholds_all(new) || withholds_all(old))
     };
     // A replacement takes the old entry's place, and so keeps its comments in the store.
     let mut unplaced = added.clone();

@@ -63,7 +63,7 @@ pub(super) enum Command {
         #[arg(long, value_name = "CLIENT")]
         from: String,
         /// A time ago such as 7d, or a date
-        #[arg(long, default_value = "30d", value_parser = input::moment)]
+        #[arg(long, default_value = "30d", value_parser = input::timestamp)]
         since: i64,
         /// Also create it, under this name
         #[arg(long, value_name = "NAME")]
@@ -110,14 +110,14 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
         Command::Delete { toolset, dry_run } => {
             let Toolset { id, name, .. } = find(admin, &toolset).await?;
             let tell = |_| output::line(format!("Deleted toolset `{name}`."));
-            dry_run.or_call(admin, Delete { id: Label(id) }, async |it| admin.show(it, tell)).await
+            let delete = Delete { id: Label(id) };
+            dry_run.or_call(admin, delete, async |deleted| admin.show(deleted, tell)).await
         }
         Command::Default { toolset } => {
             let default = match toolset {
                 Some(toolset) => {
-                    admin
-                        .call(SetDefault { id: Some(Label(find(admin, &toolset).await?.id)) })
-                        .await?
+                    let id = Some(Label(find(admin, &toolset).await?.id));
+                    admin.call(SetDefault { id }).await?
                 }
                 None => admin.call(GetDefault {}).await?,
             };
@@ -133,26 +133,23 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
         Command::Import { file, replace, dry_run } => {
             let document = read_json(&input::file(&file).await?, &file)?;
             let import = Import { document, mode: replace.then_some(ImportMode::Replace) };
-            dry_run.or_call(admin, import, async |it| admin.show(it, show_imported)).await
+            dry_run.or_call(admin, import, async |done| admin.show(done, show_imported)).await
         }
         Command::Restore => admin.show(admin.call(Restore {}).await?, |restored| {
+            let count = output::count(restored.toolsets.len(), "toolset");
             output::line(format!(
-                "Restored {}. Check that they grant nothing you had revoked.",
-                output::count(restored.toolsets.len(), "toolset")
+                "Restored {count}. Check that they grant nothing you had revoked."
             ));
-            restored
-                .set_aside
-                .iter()
-                .for_each(|path| output::line(format!("The replaced store is kept as {path}")));
+            if let Some(path) = restored.set_aside {
+                output::line(format!("The replaced store is kept as {path}"));
+            }
         }),
     }
 }
 
 async fn find(admin: &Admin, reference: &str) -> Result<Toolset, Problem> {
-    let sets = Toolsets {
-        custom: admin.call(List { include_built_in: Some(false) }).await?.toolsets,
-        default_id: None,
-    };
+    let custom = admin.call(List { include_built_in: Some(false) }).await?.toolsets;
+    let sets = Toolsets { custom, default_id: None };
     sets.find(reference).cloned().ok_or_else(|| {
         Problem::new(format!("toolset not found: {reference}"))
             .hint("`toolcrib toolset list` shows them")
@@ -161,42 +158,28 @@ async fn find(admin: &Admin, reference: &str) -> Result<Toolset, Problem> {
 }
 
 async fn list(admin: &Admin) -> Outcome {
-    let (listed, default) =
-        (admin.call(List::default()).await?, admin.call(GetDefault {}).await?.id);
+    let listed = admin.call(List::default()).await?;
+    let default = admin.call(GetDefault {}).await?.id;
     let clients = admin.call(toolcrib_gateway::admin::clients::List {}).await?.clients;
     admin.show(listed, |listed| {
         let row = |set: Toolset| {
-            let users: Vec<_> = clients
-                .iter()
-                .filter(|it| it.offered_ids.iter().any(|id| *id == set.id || id == ALL))
-                .map(|it| &it.name)
-                .collect();
+            let is_offered = |id: &String| *id == set.id || id == ALL;
+            let users = clients.iter().filter(|client| client.offered_ids.iter().any(is_offered));
+            let users = output::list(&users.map(|client| &client.name).collect::<Vec<_>>());
             let name = if set.id == default { format!("{} (default)", set.name) } else { set.name };
-            [
-                name,
-                set.id,
-                set.tools.len().to_string(),
-                output::list(&users),
-                set.description.unwrap_or_default(),
-            ]
+            [name, set.id, set.tools.len().to_string(), users, set.description.unwrap_or_default()]
         };
-        output::table(
-            ["NAME", "ID", "ENTRIES", "CLIENTS", "DESCRIPTION"],
-            listed.toolsets.into_iter().map(row),
-            "",
-        );
+        let header = ["NAME", "ID", "ENTRIES", "CLIENTS", "DESCRIPTION"];
+        output::table(header, listed.toolsets.into_iter().map(row), "");
     })
 }
 
-/// After a change, what the set comes to is shown only if that needs no source started.
-async fn show(admin: &Admin, one: One, insists: bool) -> Outcome {
+/// Shows a set. After a change, its tools are listed only if that needs no source to be started.
+async fn show(admin: &Admin, one: One, may_start_sources: bool) -> Outcome {
     let mut report = None;
-    if insists || (!admin.json && admin.home.running_gateway().await.is_some()) {
-        report = admin
-            .call(reports::Get { id: Some(Label(one.toolset.id.clone())) })
-            .await?
-            .reports
-            .pop();
+    if may_start_sources || (!admin.json && admin.home.running_gateway().await.is_some()) {
+        let id = Some(Label(one.toolset.id.clone()));
+        report = admin.call(reports::Get { id }).await?.reports.pop();
     }
     if let (true, Some(report)) = (admin.json, &report) {
         return admin.show(serde_json::json!({"toolset": one.toolset, "report": report}), drop);
@@ -205,22 +188,16 @@ async fn show(admin: &Admin, one: One, insists: bool) -> Outcome {
         output::heading(format!("{} ({})", toolset.name, toolset.id));
         toolset.description.iter().for_each(output::line);
         for entry in toolset.tools {
-            let effects = entry
-                .permissions
-                .map(|words| format!(" [{}]", words.join(", ")))
-                .unwrap_or_default();
+            let effects = entry.permissions.map(|words| format!(" [{}]", words.join(", ")));
+            let effects = effects.unwrap_or_default();
             let except = if entry.except.is_empty() {
                 String::new()
             } else {
                 format!(" except {}", output::list(&entry.except))
             };
-            let is_idle = report
-                .as_ref()
-                .is_some_and(|report| report.reach.unmatched.contains(&entry.tool_id));
-            let (sign, remark) = (
-                if entry.enabled { '+' } else { '-' },
-                if is_idle { "  (matches nothing)" } else { "" },
-            );
+            let is_idle = |report: &Report| report.reach.unmatched.contains(&entry.tool_id);
+            let remark = if report.iter().any(is_idle) { "  (matches nothing)" } else { "" };
+            let sign = if entry.enabled { '+' } else { '-' };
             output::line(format!("  {sign} {}{effects}{except}{remark}", entry.tool_id));
         }
         if let Some(Report { clients, denied_to, reach, .. }) = report {
@@ -228,11 +205,8 @@ async fn show(admin: &Admin, one: One, insists: bool) -> Outcome {
             if !denied_to.is_empty() {
                 output::line(format!("Never offered to: {}", output::list(&denied_to)));
             }
-            output::line(format!(
-                "{} ({}):",
-                output::count(reach.tools.len(), "tool"),
-                output::definitions_size(reach.definition_bytes)
-            ));
+            let size = output::definitions_size(reach.definition_bytes);
+            output::line(format!("{} ({size}):", output::count(reach.tools.len(), "tool")));
             reach.tools.iter().for_each(|tool| output::line(format!("  {tool}")));
             for (what, ids) in [("Hidden for now", reach.hidden), ("Also", reach.stand_ins)] {
                 if !ids.is_empty() {
@@ -247,28 +221,21 @@ async fn suggest(admin: &Admin, client: String, since: i64, save: Option<String>
     let suggestion = admin.call(Suggest { client: client.clone(), since_ms: Some(since) }).await?;
     if let Some(name) = save {
         let description = Some(format!("What {client} used from {}", output::time(since)));
-        admin
-            .call(Create {
-                name: Label(name.clone()),
-                description,
-                tools: request(suggestion.tools.clone()),
-            })
-            .await?;
-        output::aside(format!(
+        let tools = request(suggestion.tools.clone());
+        admin.call(Create { name: Label(name.clone()), description, tools }).await?;
+        output::note(format!(
             "Created `{name}`. Grant it with `toolcrib client update {client} --toolset NAME`."
         ));
     }
-    admin.show(suggestion, |it| {
+    admin.show(suggestion, |suggestion| {
         let empty = format!("`{client}` has run no tool since {}.", output::time(since));
-        output::table(
-            ["KEEPS", "CALLS"],
-            it.used.into_iter().map(|it| [it.tool, it.calls.to_string()]),
-            &empty,
-        );
+        let rows = suggestion.used.into_iter().map(|used| [used.tool, used.calls.to_string()]);
+        output::table(["KEEPS", "CALLS"], rows, &empty);
         output::line("");
-        output::table(["LOSES"], it.lost.into_iter().map(|tool| [tool]), "It would lose nothing.");
-        let [now, after] =
-            [it.definition_bytes_now, it.definition_bytes_after].map(output::definitions_size);
+        let rows = suggestion.lost.into_iter().map(|tool| [tool]);
+        output::table(["LOSES"], rows, "It would lose nothing.");
+        let now = output::definitions_size(suggestion.definition_bytes_now);
+        let after = output::definitions_size(suggestion.definition_bytes_after);
         output::line(format!("\nDefinitions now: {now}\nDefinitions then: {after}"));
     })
 }

@@ -1,4 +1,4 @@
-//! Holds `Json` to `serde_json`: on what is JSON, and on what is in it.
+//! Checks that `Json` agrees with `serde_json` on what is valid and on what it contains.
 
 #![expect(clippy::expect_used, reason = "a broken promise is told by a panic")]
 
@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use toolcrib_json::{Json, Kind};
 
 /// Each level reads all those inside it again.
-const DEEPEST_WALK: usize = 12;
+const MAX_WALK_DEPTH: usize = 12;
 /// Text is scanned in blocks of up to this many bytes.
 const BLOCK: usize = 64;
 /// Enough to make a value one of the large ones, whose ends are remembered and not searched for.
@@ -19,11 +19,11 @@ pub(super) fn check(input: &[u8]) {
     let parsed = parse(input);
     // The same bytes at another place in their blocks, and inside a large value.
     let padding =
-        "x".repeat(PADDING + input.iter().map(|it| usize::from(*it)).sum::<usize>() % BLOCK);
+        "x".repeat(PADDING + input.iter().map(|byte| usize::from(*byte)).sum::<usize>() % BLOCK);
     let padded =
         parse(&[br#"{"a":[""#, padding.as_bytes(), b"\",", input, br#"],"b":0}"#].concat());
     for json in parsed.iter().chain(&padded) {
-        let shape = walk(json, DEEPEST_WALK);
+        let shape = walk(json, MAX_WALK_DEPTH);
         if let Some(Shape { repeats_a_key, .. }) = shape {
             assert_eq!(json.ambiguous_key().is_some(), repeats_a_key, "on repeated keys");
         }
@@ -56,7 +56,7 @@ fn walk(json: &Json, levels: usize) -> Option<Shape> {
         Kind::Array => {
             let expected: Vec<&RawValue> = json.to().expect("an array");
             let items = json.items().expect("an array");
-            assert!(items.iter().map(Json::as_str).eq(expected.iter().map(|it| it.get())));
+            assert!(items.iter().map(Json::as_str).eq(expected.iter().map(|raw| raw.get())));
             (items, false)
         }
         Kind::Object => {

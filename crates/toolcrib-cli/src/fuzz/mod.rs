@@ -1,11 +1,11 @@
-//! The parsers' promises, as functions of any bytes. `scripts/fuzz` and the tests call them, and a
-//! release build has none of this. Each lives beside what it checks.
+//! Fuzz targets for the parsers, used by `scripts/fuzz` and the tests. Release builds leave them
+//! out. Each target lives beside the code that it checks.
 //!
 //! Not part of the API.
 
 mod json;
 
-/// Panics if a promise is broken, and says whether the parser accepted the input.
+/// Panics if an invariant is broken. Returns whether the parser accepted the input.
 pub type Target = fn(&[u8]) -> bool;
 
 /// By the name of the folder that has their seeds.

@@ -19,14 +19,14 @@ pub(crate) fn raise_open_file_limit() {
 }
 
 /// glibc gives each thread a heap of its own, and so keeps the peak of each short-lived one.
-pub(crate) fn limit_heaps(most: u16) {
+pub(crate) fn limit_heaps(max: u16) {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     #[expect(unsafe_code, reason = "the allocator's settings have no safe interface")]
     // SAFETY: it takes two integers, and is called before there is a second thread.
     unsafe {
-        libc::mallopt(libc::M_ARENA_MAX, most.into());
+        libc::mallopt(libc::M_ARENA_MAX, max.into());
     }
-    let _ = most;
+    let _ = max;
 }
 
 /// Listens for Ctrl-C, and for a service manager's or a closing terminal's request to stop.

@@ -56,7 +56,7 @@ impl ConfigFile {
     /// Reads text that has no file, and may be no more than a part of a config.
     pub fn pasted(text: &str, app: Option<App>) -> Result<Self, Problem> {
         let path = Path::new("");
-        let text = fragments::unfenced(&Text::decode(text.into(), path)?.clean);
+        let text = fragments::unfenced(&Text::decode(text.as_bytes(), path)?.clean);
         let app = app.or(fragments::is_toml(&text).then_some(App::Codex));
         if app == Some(App::Codex) {
             return Self::parse(&text, path, app);
@@ -72,7 +72,7 @@ impl ConfigFile {
 
     pub fn parse(text: &str, path: &Path, app: Option<App>) -> Result<Self, Problem> {
         let app = app.or_else(|| App::owning(path));
-        let text = Text::decode(text.into(), path)?.clean;
+        let text = Text::decode(text.as_bytes(), path)?.clean;
         // Do not guess at an app's own file: it has other objects with a `command`, and `connect`
         // edits it.
         let is_fragment = app.is_none() || path.as_os_str().is_empty();

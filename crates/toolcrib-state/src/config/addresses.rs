@@ -1,6 +1,6 @@
 //! The addresses and URLs in the settings.
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use toolcrib_engine::{Problem, parse_url};
 
@@ -17,12 +17,10 @@ impl ServerSpec {
 
     /// The URL at which this machine reaches a gateway that listens on `address`.
     pub fn local_url(&self, mut address: SocketAddr) -> String {
-        if address.ip().is_unspecified() {
-            address.set_ip(if address.is_ipv4() {
-                Ipv4Addr::LOCALHOST.into()
-            } else {
-                Ipv6Addr::LOCALHOST.into()
-            });
+        match address.ip() {
+            IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+            IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+            _ => {}
         }
         format!("{}://{address}", if self.tls_certificate.is_some() { "https" } else { "http" })
     }
@@ -32,7 +30,7 @@ impl ServerSpec {
         format!("{}/mcp", self.public_url.as_deref().unwrap_or(local).trim().trim_end_matches('/'))
     }
 
-    /// `public_url`
+    /// Parses `public_url`.
     pub fn public(&self) -> Result<Option<http::Uri>, Problem> {
         let Some(url) = &self.public_url else { return Ok(None) };
         // Links are made by adding to it.

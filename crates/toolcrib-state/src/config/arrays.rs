@@ -11,7 +11,8 @@ pub(super) fn update(array: &mut Array, new: &Array) {
         array.set_trailing(suffix + &text(Some(array.trailing())));
     }
     for (index, wanted) in new.iter().enumerate() {
-        while array.len() > new.len() && array.get(index).is_some_and(|it| !is_same(it, wanted)) {
+        while array.len() > new.len() && array.get(index).is_some_and(|item| !is_same(item, wanted))
+        {
             remove(array, index);
         }
         match array.get(index) {

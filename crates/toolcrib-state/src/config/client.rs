@@ -55,7 +55,7 @@ pub struct ClientSpec {
 }
 
 impl ClientSpec {
-    /// Whether nobody could be the client `name` without one.
+    /// Whether the client `name` has no other way to authenticate than an issued token.
     pub fn wants_issued_token(&self, name: &str) -> bool {
         self.token.is_none() && self.claims.is_none() && name != toolcrib_engine::ANONYMOUS
     }

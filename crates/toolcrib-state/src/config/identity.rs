@@ -81,14 +81,14 @@ impl Values {
     }
 }
 
-const LONGEST_SUBJECT: usize = 256;
+const MAX_SUBJECT_BYTES: usize = 256;
 
 /// A subject is shown to approvers and joined into keys, so nothing in it may be hidden.
 pub fn is_valid_subject(subject: &str) -> bool {
-    (1..=LONGEST_SUBJECT).contains(&subject.len()) && visible_line(subject.trim()) == subject
+    (1..=MAX_SUBJECT_BYTES).contains(&subject.len()) && visible_line(subject.trim()) == subject
 }
 
-/// `url`, if nobody on the way could change what comes from it.
+/// Parses `url` if it is HTTPS, or HTTP on loopback, and has no user in it.
 pub fn trusted_url(url: &str) -> Option<Uri> {
     let url: Uri = url.parse().ok()?;
     let is_safe = match url.scheme_str()? {

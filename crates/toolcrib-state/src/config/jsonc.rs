@@ -9,7 +9,7 @@ use toolcrib_engine::Problem;
 
 use crate::config::paste_hint;
 
-/// The value that `text` holds, or the line that is at fault.
+/// Parses `text`. An error names the line.
 pub fn read_json<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T, Problem> {
     if text.trim().is_empty() {
         return Err(Problem::new("the file is empty").at(path, None));
@@ -50,7 +50,7 @@ pub fn cause(error: &serde_json::Error) -> String {
     message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause).to_owned()
 }
 
-/// The same, after the path to the value that it is about.
+/// Like [`cause`], prefixed with the path of the value.
 pub fn cause_at(error: &serde_path_to_error::Error<serde_json::Error>) -> String {
     let place = Some(error.path().to_string()).filter(|path| path != ".").map(|path| path + ": ");
     place.unwrap_or_default() + &cause(error.inner())

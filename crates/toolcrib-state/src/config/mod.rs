@@ -32,6 +32,6 @@ pub use oauth::{OAuthGrant, OAuthSpec};
 pub use parse::Config;
 pub use parse_errors::paste_hint;
 pub use secrets::{LOGIN_PREFIX, Secrets};
-pub use source::{GuardsSpec, OwnSpec, SandboxSpec, SourceKind, SourceSpec};
+pub use source::{GuardsSpec, SandboxSpec, SourceClientSpec, SourceKind, SourceSpec};
 pub use validate::{check_name, check_source_name};
 pub use variables::Variables;

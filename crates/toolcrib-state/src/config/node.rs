@@ -1,5 +1,5 @@
-//! Which settings are a node's own, where several nodes share the rest: `[store]`, and all of
-//! `[server]` but what names the gateway as a whole.
+//! Splits a config into shared and per-node settings. A node keeps `[store]`, and all of `[server]`
+//! except `public_url` and `allowed_origins`.
 
 use serde_json::{Map, Value};
 use toml_edit::TableLike;
@@ -24,7 +24,7 @@ impl Config {
 
     /// Refuses a setting that would do nothing in a shared config.
     pub fn check_shared(&self) -> Result<(), Problem> {
-        let own_keys = Editor::new(self.text())?.section("server").map(|it| own_keys(it));
+        let own_keys = Editor::new(self.text())?.section("server").map(|server| own_keys(server));
         let (what, place) = match own_keys.iter().flatten().next() {
             _ if self.spec.store.is_some() => ("[store]".to_owned(), ["store", "url"]),
             Some(key) => (format!("`{key}` under [server]"), ["server", key]),
@@ -58,7 +58,7 @@ pub(crate) fn rejoin(shared: &str, own: &str) -> Result<String, Problem> {
     Ok(whole.text())
 }
 
-/// What a config shares, whatever its comments and layout. `None` if that is nothing.
+/// A config's shared settings in canonical form. `None` if it has none.
 pub fn shared_meaning(text: &str) -> Result<Option<String>, Problem> {
     let parsed = toml_edit::de::from_str::<Map<String, Value>>(&split(text)?.0);
     let mut settings = parsed.map_err(|error| Problem::new(error.message()))?;

@@ -38,10 +38,10 @@ pub enum OAuthGrant {
 }
 
 impl OAuthSpec {
-    /// These settings, with those of `base` where they say nothing.
+    /// These settings, with `base` filling in what they leave unset.
     pub(super) fn over(&self, base: Self) -> Self {
         let own = self.clone();
-        // A client's own login must not turn out to be the same machine's.
+        // A client's own login must not inherit the source's client credentials.
         let is_machine = base.grant == Some(OAuthGrant::ClientCredentials);
         let base = if is_machine { Self { issuer: base.issuer, ..Self::default() } } else { base };
         // A secret belongs to its client.

@@ -1,4 +1,4 @@
-//! From the text of `toolcrib.toml` to a config that holds together, or to the line that is wrong.
+//! Parses `toolcrib.toml` into a valid config, or finds the line that is wrong.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -32,7 +32,8 @@ impl Config {
         };
         let document = Document::parse(text.to_owned())
             .map_err(|error| parse_errors::syntax_error(&error, text, path))?;
-        if let Some(version) = document.get("version").filter(|it| it.as_integer() > Some(VERSION))
+        if let Some(version) =
+            document.get("version").filter(|item| item.as_integer() > Some(VERSION))
         {
             let problem = Problem::new("this config was written by a newer toolcrib");
             return Err(place(problem.hint("upgrade toolcrib"), version.span()));
@@ -81,17 +82,16 @@ impl Config {
         self.document.raw()
     }
 
-    /// Places `problem` as far along `path` as the file goes. A step is a key, the position of a
-    /// table in an array, or a string in an array.
+    /// Points `problem` at the deepest part of `path` that the file has. A step is a key, the index
+    /// of a table in an array, or a string in an array.
     pub fn locate(&self, problem: Problem, path: &[&str]) -> Problem {
         let mut item = self.document.as_item();
         let mut span = None;
         for &step in path {
             let position = |item: &Item| {
                 let is_step = |value: &toml_edit::Value| value.as_str() == Some(step);
-                item.as_array()
-                    .and_then(|items| items.iter().position(is_step))
-                    .or(step.parse().ok())
+                let found = item.as_array().and_then(|items| items.iter().position(is_step));
+                found.or(step.parse().ok())
             };
             let Some(next) = item.get(step).or_else(|| item.get(position(item)?)) else { break };
             let key = item.as_table_like().and_then(|table| table.key(step)?.span());

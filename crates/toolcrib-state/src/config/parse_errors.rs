@@ -1,5 +1,5 @@
-//! A parser's complaints, in the words of the person who wrote the file. They never quote a value
-//! or a line, which can hold a credential.
+//! Turns parser errors into messages for whoever wrote the file. They never quote a value or a
+//! line, which can hold a credential.
 
 use std::path::Path;
 
@@ -20,7 +20,7 @@ pub(super) fn syntax_error(error: &TomlError, text: &str, path: &Path) -> Proble
     Problem::new(message.trim().replace('\n', "; ")).hint(hint).at(path, line)
 }
 
-/// What pasting from a page or a chat has left on this line, which is hard to see or to suspect.
+/// A hint about characters that pasting from a web page or a chat has left on this line.
 pub fn paste_hint(text: &str, line: usize) -> Option<&'static str> {
     let line = text.lines().nth(line.checked_sub(1)?)?;
     if line.trim_start().starts_with("```") {

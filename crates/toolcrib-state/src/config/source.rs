@@ -40,7 +40,7 @@ pub struct SourceSpec {
     pub oauth: Option<OAuthSpec>,
     /// Settings that differ by client. Each of these clients has its own process or connection.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
-    pub clients: IndexMap<String, OwnSpec>,
+    pub clients: IndexMap<String, SourceClientSpec>,
     /// `false` leaves the source to the clients in `clients`. For the others it does not exist.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shared: Option<bool>,
@@ -105,7 +105,7 @@ pub struct SourceSpec {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "SourceClientSettings")]
-pub struct OwnSpec {
+pub struct SourceClientSpec {
     /// Variables for a stdio source.
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub env: IndexMap<String, String>,
@@ -194,10 +194,11 @@ impl SourceSpec {
 
     /// The source as it is for a client with these settings of its own.
     #[must_use]
-    pub fn merged_with(&self, own: &OwnSpec) -> Self {
+    pub fn merged_with(&self, own: &SourceClientSpec) -> Self {
         let mut spec = Self { clients: IndexMap::new(), shared: None, ..self.clone() };
-        spec.headers.retain(|name, _| !own.headers.keys().any(|it| it.eq_ignore_ascii_case(name)));
-        // Its own way in replaces the source's, of either kind.
+        spec.headers
+            .retain(|name, _| !own.headers.keys().any(|key| key.eq_ignore_ascii_case(name)));
+        // The client's own authentication replaces the source's, whether OAuth or a header.
         if let Some(oauth) = &own.oauth {
             spec.headers.retain(|name, _| !is_authorization(name));
             spec.oauth = Some(oauth.over(spec.oauth.take().unwrap_or_default()));
@@ -209,7 +210,7 @@ impl SourceSpec {
         spec
     }
 
-    /// Whether a header leaves no room for a login's token.
+    /// Whether it sets an `Authorization` header, which rules out a login.
     pub fn sends_authorization(&self) -> bool {
         self.headers.keys().any(|name| is_authorization(name))
     }

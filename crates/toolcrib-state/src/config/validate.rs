@@ -6,7 +6,7 @@ use toolcrib_policy::{Effect, Pattern};
 
 use super::{Config, DurationSpec, SourceKind, SourceSpec};
 
-const LONGEST_NAME: usize = 64;
+const MAX_NAME_LEN: usize = 64;
 /// As `read`s they would be in every read-only toolset.
 const FILE_WRITERS: [&str; 2] = ["write_file", "edit_file"];
 
@@ -25,12 +25,12 @@ pub fn check_source_name(name: &str) -> Result<(), Problem> {
 
 fn check(what: &str, name: &str, punctuation: &str) -> Result<(), Problem> {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || punctuation.contains(c);
-    if (1..=LONGEST_NAME).contains(&name.len()) && name.chars().all(is_allowed) {
+    if (1..=MAX_NAME_LEN).contains(&name.len()) && name.chars().all(is_allowed) {
         return Ok(());
     }
-    let shown: String = name.chars().take(LONGEST_NAME + 1).flat_map(char::escape_debug).collect();
+    let shown: String = name.chars().take(MAX_NAME_LEN + 1).flat_map(char::escape_debug).collect();
     Err(Problem::new(format!("`{shown}` cannot name a {what}")).hint(format!(
-        "use up to {LONGEST_NAME} characters: letters a to z, digits, and any of {punctuation}"
+        "use up to {MAX_NAME_LEN} characters: letters a to z, digits, and any of {punctuation}"
     )))
 }
 
@@ -97,10 +97,8 @@ fn check_source(source: &SourceSpec) -> Result<(), (&'static str, Problem)> {
     let kinds = [&source.command, &source.url, &source.root];
     if kinds.iter().filter(|kind| kind.is_some()).count() != 1 {
         let problem = Problem::new("exactly one of `command`, `url` and `root` must be set");
-        return Err((
-            "",
-            problem.hint("`command` starts a server, `url` reaches one, `root` offers a folder"),
-        ));
+        let hint = "`command` starts a server, `url` reaches one, `root` offers a folder";
+        return Err(("", problem.hint(hint)));
     }
     for (key, is_set, kind, owner) in [
         ("args", !source.args.is_empty(), SourceKind::Stdio, "command"),
@@ -117,20 +115,18 @@ fn check_source(source: &SourceSpec) -> Result<(), (&'static str, Problem)> {
     }
     if let Some(oauth) = &source.oauth {
         let clash = "it cannot have both `oauth` and an `Authorization` header";
-        if let Some(fault) = source.sends_authorization().then_some(clash).or(oauth.error()) {
-            return Err(("oauth", Problem::new(fault)));
+        if let Some(error) = source.sends_authorization().then_some(clash).or(oauth.error()) {
+            return Err(("oauth", Problem::new(error)));
         }
     }
-    check_own(source)?;
+    check_client_settings(source)?;
     let writes = |glob: &str| FILE_WRITERS.iter().any(|tool| Pattern::new(glob).matches(tool));
     if source.kind() == SourceKind::Files
         && source.effects.iter().any(|(glob, effect)| *effect == Effect::Read && writes(glob))
     {
         let problem = Problem::new("a tool that writes files cannot have the effect `read`");
-        return Err((
-            "effects",
-            problem.hint("to let it run unasked, switch the source's write approval off"),
-        ));
+        let hint = "to let it run unasked, switch the source's write approval off";
+        return Err(("effects", problem.hint(hint)));
     }
     for (key, amount) in [
         ("timeout_seconds", source.timeout_seconds),
@@ -143,7 +139,7 @@ fn check_source(source: &SourceSpec) -> Result<(), (&'static str, Problem)> {
     Ok(())
 }
 
-fn check_own(source: &SourceSpec) -> Result<(), (&'static str, Problem)> {
+fn check_client_settings(source: &SourceSpec) -> Result<(), (&'static str, Problem)> {
     let is_set = [
         ("clients", !source.clients.is_empty()),
         ("shared", source.shared.is_some()),

@@ -7,36 +7,37 @@ use super::{ClientSpec, Config};
 use crate::config::{is_valid_subject, trusted_url};
 
 /// A problem, and the keys that lead to it.
-type Fault = (Box<[&'static str]>, Problem);
+type KeyedProblem = (Box<[&'static str]>, Problem);
 
 impl Config {
     pub(super) fn validate_identity(&self) -> Result<(), Problem> {
-        let under =
-            |start: &[&str], (keys, problem): Fault| self.locate(problem, &[start, &keys].concat());
+        let under = |start: &[&str], (keys, problem): KeyedProblem| {
+            self.locate(problem, &[start, &keys].concat())
+        };
         for (name, client) in &self.spec.clients {
-            check_client(client).map_err(|fault| {
-                under(&["clients", name], fault).about(&format!("client `{name}`"))
+            check_client(client).map_err(|error| {
+                under(&["clients", name], error).about(&format!("client `{name}`"))
             })?;
         }
         let Some(identity) = &self.spec.identity else { return Ok(()) };
-        check_provider(identity).map_err(|fault| under(&["identity"], fault))?;
-        check_console(identity).map_err(|fault| under(&["identity"], fault))?;
+        check_provider(identity).map_err(|error| under(&["identity"], error))?;
+        check_console(identity).map_err(|error| under(&["identity"], error))?;
         for (index, operators) in identity.operators.iter().enumerate() {
             check_claims(&operators.claims)
                 .and(require(!operators.scopes.is_empty(), &["scopes"], "must not be empty"))
-                .map_err(|fault| under(&["identity", "operators", &index.to_string()], fault))?;
+                .map_err(|error| under(&["identity", "operators", &index.to_string()], error))?;
         }
         Ok(())
     }
 }
 
-fn check_client(client: &ClientSpec) -> Result<(), Fault> {
+fn check_client(client: &ClientSpec) -> Result<(), KeyedProblem> {
     client.claims.iter().try_for_each(check_claims)?;
-    let is_fit = client.owner.as_deref().is_none_or(is_valid_subject);
-    require(is_fit, &["owner"], "must be 1 to 256 bytes of visible text")
+    let is_valid = client.owner.as_deref().is_none_or(is_valid_subject);
+    require(is_valid, &["owner"], "must be 1 to 256 bytes of visible text")
 }
 
-fn check_claims(claims: &ClaimsSpec) -> Result<(), Fault> {
+fn check_claims(claims: &ClaimsSpec) -> Result<(), KeyedProblem> {
     if !claims.is_empty() && claims.values().all(|values| !values.all().is_empty()) {
         return Ok(());
     }
@@ -45,7 +46,7 @@ fn check_claims(claims: &ClaimsSpec) -> Result<(), Fault> {
     Err((["claims"].into(), problem))
 }
 
-fn check_provider(identity: &IdentitySpec) -> Result<(), Fault> {
+fn check_provider(identity: &IdentitySpec) -> Result<(), KeyedProblem> {
     let IdentitySpec { issuer, audience, subject_claim, algorithms, .. } = identity;
     if trusted_url(issuer).is_none_or(|url| url.query().is_some()) {
         let problem = Problem::new("`issuer` must be an https:// URL without a query")
@@ -58,7 +59,7 @@ fn check_provider(identity: &IdentitySpec) -> Result<(), Fault> {
     check_scopes(&identity.required_scopes, &["required_scopes"])
 }
 
-fn check_console(identity: &IdentitySpec) -> Result<(), Fault> {
+fn check_console(identity: &IdentitySpec) -> Result<(), KeyedProblem> {
     let has_operators = !identity.operators.is_empty();
     let Some(console) = &identity.console else {
         return require(!has_operators, &["operators"], "sign in only with [identity.console]");
@@ -72,20 +73,18 @@ fn check_console(identity: &IdentitySpec) -> Result<(), Fault> {
     }
     let lasts = console.session_hours.is_none_or(|hours| !hours.seconds().is_zero());
     require(lasts, &["console", "session_hours"], "must be more than 0")?;
-    check_scopes(
-        console.request_scopes.as_deref().unwrap_or_default(),
-        &["console", "request_scopes"],
-    )
+    let scopes = console.request_scopes.as_deref().unwrap_or_default();
+    check_scopes(scopes, &["console", "request_scopes"])
 }
 
 /// They are joined by spaces, and quoted in a header.
-fn check_scopes(scopes: &[String], keys: &[&'static str]) -> Result<(), Fault> {
+fn check_scopes(scopes: &[String], keys: &[&'static str]) -> Result<(), KeyedProblem> {
     let is_allowed = |byte: u8| byte.is_ascii_graphic() && !b"\"\\".contains(&byte);
-    let are_words = scopes.iter().all(|it| !it.is_empty() && it.bytes().all(is_allowed));
+    let are_words = scopes.iter().all(|scope| !scope.is_empty() && scope.bytes().all(is_allowed));
     require(are_words, keys, "must list single words, without quotes in them")
 }
 
-fn require(holds: bool, keys: &[&'static str], otherwise: &str) -> Result<(), Fault> {
+fn require(holds: bool, keys: &[&'static str], otherwise: &str) -> Result<(), KeyedProblem> {
     let key = keys.last().unwrap_or(&"");
     holds.then_some(()).ok_or_else(|| (keys.into(), Problem::new(format!("`{key}` {otherwise}"))))
 }

@@ -1,4 +1,5 @@
-//! What operators look up among approvals. Deciding and running them is the engine's.
+//! Listing and revoking approvals. The engine's `Store` has the methods that create and decide
+//! them.
 
 use async_trait::async_trait;
 use toolcrib_engine::{Approval, Standing, StoreError};
@@ -17,7 +18,7 @@ pub enum ApprovalFilter {
 
 impl ApprovalFilter {
     /// As a condition on the table `approvals`.
-    pub(super) fn test(self) -> &'static str {
+    pub(super) fn condition(self) -> &'static str {
         match self {
             Self::Pending => "state = 'pending'",
             Self::Decided => "state <> 'pending'",
@@ -72,7 +73,7 @@ pub struct Page<T> {
     pub items: Vec<T>,
     /// The position that the next page goes on from, if there is more.
     pub next: Option<i64>,
-    /// Of all pages.
+    /// The number of items on all pages.
     pub total: i64,
 }
 
@@ -97,7 +98,8 @@ pub trait ApprovalStore {
     /// Deletes all standing approvals of this scope.
     async fn revoke_standing(&self, scope: &str) -> Result<(), StoreError>;
 
-    /// So that a later client of the same name inherits neither answers nor results.
+    /// Deletes a client's open and standing approvals, so that a later client of the same name
+    /// inherits neither answers nor results.
     async fn forget_answers_for(&self, client: &str) -> Result<(), StoreError>;
 }
 

@@ -1,4 +1,4 @@
-//! What proves who someone is: hashes of tokens and of sessions, and the gateway's own key.
+//! Stores the hashes of tokens and sessions, and the gateway's sealing key.
 
 use async_trait::async_trait;
 use toolcrib_engine::{StoreError, TokenHash};
@@ -13,10 +13,10 @@ pub trait TokenStore {
     /// Replaces the holder's earlier token.
     async fn put_token(&self, token: StoredToken) -> Result<(), StoreError>;
 
-    /// Whether there was one.
+    /// Returns whether there was one.
     async fn delete_token(&self, role: Role, name: &str) -> Result<bool, StoreError>;
 
-    /// Those of the other nodes that are alive.
+    /// The admin tokens of the other live nodes.
     async fn other_admin_tokens(&self) -> Result<Vec<TokenHash>, StoreError> {
         Ok(Vec::new())
     }
@@ -30,12 +30,12 @@ pub trait SessionStore {
     /// The oldest first.
     async fn sessions(&self) -> Result<Vec<(TokenHash, StoredSession)>, StoreError>;
 
-    async fn put_session(&self, hash: TokenHash, pass: StoredSession) -> Result<(), StoreError>;
+    async fn put_session(&self, hash: TokenHash, session: StoredSession) -> Result<(), StoreError>;
 
     async fn delete_sessions(&self, hashes: Vec<TokenHash>) -> Result<(), StoreError>;
 
-    /// Keeps a one-time sign-in code. Beyond an issuer's share, its oldest end.
-    async fn put_code(&self, code: TokenHash, pass: StoredSession) -> Result<(), StoreError>;
+    /// Stores a one-time sign-in code, and evicts the issuer's oldest if it has too many.
+    async fn put_code(&self, code: TokenHash, session: StoredSession) -> Result<(), StoreError>;
 
     /// Spends a code, and gives its issuer.
     async fn take_code(&self, code: TokenHash) -> Result<Option<TokenHash>, StoreError>;

@@ -12,17 +12,17 @@ pub(crate) const ORIGINS: &str = "origins.json";
 pub(crate) type Documents = BTreeMap<String, Vec<u8>>;
 
 #[derive(Clone, Copy)]
-pub enum Wanted<'a> {
+pub enum DocumentQuery<'a> {
     All,
     /// All but the workflows' earlier versions.
     Current,
-    /// Those, and the earlier versions of the workflow with this id.
+    /// The current documents, and the earlier versions of the workflow with this id.
     WithHistoryOf(&'a str),
     /// Those whose names start with this.
     Named(&'a str),
 }
 
-/// A digest counts, since a weak secret can be guessed from one.
+/// Digests count as secrets, because a weak secret can be guessed from its digest.
 pub(super) fn may_hold_secrets(name: &str, body: &[u8]) -> bool {
     [SECRETS, ORIGINS].contains(&name) || String::from_utf8_lossy(body).contains("\"apiKeys\"")
 }

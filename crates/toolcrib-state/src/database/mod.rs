@@ -1,9 +1,9 @@
 //! The audit log, approvals, tokens and pins: in SQLite, or in PostgreSQL for several nodes.
 
 mod approvals;
+mod audit;
 mod credentials;
 pub(crate) mod documents;
-mod log;
 pub mod postgres;
 mod retention;
 mod sqlite;
@@ -15,18 +15,20 @@ use toolcrib_engine::{PinStore, Problem, Store, StoreError};
 
 use self::approvals::ApprovalStore;
 pub use self::approvals::{ApprovalFilter, Page, Paging};
+use self::audit::AuditStore;
+pub use self::audit::{AuditFilter, Bucket, Span, Usage};
 use self::credentials::{SessionStore, TokenStore};
-use self::log::LogStore;
-pub use self::log::{AuditFilter, Bucket, Span, Usage};
-pub(crate) use self::sqlite::Transfer;
-pub use self::sqlite::{Sqlite, recovery};
+pub use self::sqlite::recovery;
+pub(crate) use self::sqlite::{Sqlite, Transfer, has_existed};
 use crate::config::AuditSpec;
 
 pub type Database = Arc<dyn Backend>;
 
 /// All that a gateway asks of its database. Each method is one transaction, unless it says not.
 #[async_trait]
-pub trait Backend: Store + ApprovalStore + LogStore + SessionStore + TokenStore + PinStore {
+pub trait Backend:
+    Store + ApprovalStore + AuditStore + SessionStore + TokenStore + PinStore
+{
     /// Forgets a source's pinned definitions and its last list.
     async fn forget_pins(&self, source: &str) -> Result<(), StoreError>;
 
@@ -34,11 +36,11 @@ pub trait Backend: Store + ApprovalStore + LogStore + SessionStore + TokenStore 
     async fn prune(&self, limits: AuditSpec) -> Result<(), StoreError>;
 
     /// Changes whenever another process has written. A database that announces changes has none.
-    async fn outside_version(&self) -> Option<i64> {
+    async fn data_version(&self) -> Option<i64> {
         None
     }
 
-    /// What opens it, for masking.
+    /// Its password and key, so that they can be masked.
     fn credentials(&self) -> Vec<String> {
         Vec::new()
     }
@@ -58,14 +60,14 @@ pub trait Backend: Store + ApprovalStore + LogStore + SessionStore + TokenStore 
         Ok(())
     }
 
-    /// Looks for damage whenever there is cause to, until it is dropped.
+    /// Scans for damage in the background when needed, until it is dropped.
     async fn watch_integrity(&self) {}
 
-    /// Leaves the store in order for other processes, as this one ends.
+    /// Cleans up before this process exits.
     async fn close(&self) {}
 }
 
-/// The word that serde writes for a plain enum.
-pub fn word(value: &impl serde::Serialize) -> String {
+/// The name that serde gives a unit variant.
+pub fn variant_name(value: &impl serde::Serialize) -> String {
     toolcrib_json::Json::of(value).text().unwrap_or_default().into_owned()
 }

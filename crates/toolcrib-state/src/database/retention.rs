@@ -9,8 +9,8 @@ use crate::config::AuditSpec;
 pub(super) const RECORDS_PER_STEP: i64 = 2000;
 /// Time for every request that waited on one approval to fetch its result.
 pub(super) const REPLY_LINGER_MS: i64 = 60_000;
-/// Their audit records outlast them.
-pub(super) const CLOSED_APPROVALS_KEPT: i64 = 1000;
+/// Older closed approvals are deleted, but their audit records stay.
+pub(super) const MAX_CLOSED_APPROVALS: i64 = 1000;
 
 /// The time of the oldest record that may stay, and the most bytes that the log may take.
 pub(super) fn bounds(limits: AuditSpec) -> (i64, i64) {

@@ -1,4 +1,4 @@
-//! Takes the secrets that a definition came with into the secret store.
+//! Moves a workflow's `apiKeys` into the secret store.
 
 use toolcrib_engine::Problem;
 use toolcrib_workflow::ApiKeys;

@@ -16,17 +16,31 @@ use super::files::{DefinitionFiles, Document};
 use super::live::LiveDefinitions;
 use super::loaded::Loaded;
 use super::origins;
+use super::settle::Debouncer;
 use super::store::EditGuard;
 use crate::config::{Config, Secrets};
-use crate::database::documents::{ORIGINS, Wanted};
+use crate::database::documents::{DocumentQuery, ORIGINS};
 use crate::home::disk::Access;
 use crate::home::{CONFIG, missing_config};
 use crate::toolsets::{BACKUP, SET_ASIDE, Toolsets};
 
 pub struct Edit<'a> {
-    pub(super) definitions: &'a LiveDefinitions,
-    pub(super) guard: Arc<dyn EditGuard>,
-    pub(super) _queue: MutexGuard<'a, ()>,
+    definitions: &'a LiveDefinitions,
+    guard: Arc<dyn EditGuard>,
+    _queue: MutexGuard<'a, ()>,
+}
+
+impl LiveDefinitions {
+    /// Waits for the other edits, in any process and on any node, and for the files to settle. What
+    /// it reads is what is stored now.
+    pub async fn edit(&self) -> Result<Edit<'_>, Problem> {
+        let deadline = Debouncer::deadline();
+        let queue = self.editing.lock().await;
+        let config = self.in_force()?.config.clone();
+        let guard = self.stores.definitions.lock_for_edit(config, deadline).await?;
+        self.catch_up().await?;
+        Ok(Edit { definitions: self, guard, _queue: queue })
+    }
 }
 
 impl Edit<'_> {
@@ -51,7 +65,7 @@ impl Edit<'_> {
         backup.map_err(|problem| Problem { hint: None, ..problem }.about("no backup to restore"))
     }
 
-    /// Puts the backup in the store's place, and gives where the store so far was set aside.
+    /// Restores the backup. Returns where the replaced file is kept.
     pub async fn restore_toolsets(
         &self,
         backup: Loaded<Toolsets>,
@@ -88,7 +102,7 @@ impl Edit<'_> {
         }
         let document = Document::named(ORIGINS, Access::OwnerOnly);
         let mut origins = origins::read(&*self.read(&document).await?);
-        origins::add_origin(&mut origins, CONFIG, origins::mark(CONFIG, text.as_bytes())?);
+        origins::add_origin(&mut origins, CONFIG, origins::fingerprint(CONFIG, text.as_bytes())?);
         self.guard.write(&document, Json::of(&origins).to_string().into()).await
     }
 
@@ -103,7 +117,7 @@ impl Edit<'_> {
 
     async fn read(&self, document: &Document) -> Result<Arc<dyn DefinitionFiles>, Problem> {
         let store = &self.definitions.stores.definitions;
-        store.read(Wanted::Named(&document.name), self.guard.files()).await
+        store.read(DocumentQuery::Named(&document.name), self.guard.files()).await
     }
 
     async fn load<T: Send + 'static>(

@@ -7,7 +7,7 @@ use toolcrib_engine::Problem;
 use toolcrib_workflow::{ApiKeys, Store};
 
 use super::api_keys;
-use super::settle::{Files, State};
+use super::settle::{FileSnapshot, State};
 use crate::config::{Config, Secrets, ServerSpec};
 use crate::home::disk::{self, Access, Text};
 use crate::home::{CONFIG, Home, SECRETS, TOOLS, TOOLSETS, missing_config};
@@ -16,9 +16,9 @@ use crate::toolsets::Toolsets;
 /// One stored text: a file in a home, or a row in a shared store.
 #[derive(Clone)]
 pub struct Document {
-    /// In a shared store.
+    /// Its name in a shared store.
     pub(crate) name: String,
-    /// In a home, as the config would write it.
+    /// Its path in a home, as the config would write it.
     pub(crate) file: String,
     pub(crate) access: Access,
 }
@@ -40,7 +40,7 @@ impl Document {
         Self { file: server.toolsets_path.clone(), ..Self::named(TOOLSETS, Access::AsBefore) }
     }
 
-    /// The one beside it whose name has this further extension.
+    /// The same name with `extension` appended.
     pub(crate) fn with_extension(&self, extension: &str) -> Self {
         let extend = |name| format!("{name}.{extension}");
         Self { name: extend(&self.name), file: extend(&self.file), access: self.access }
@@ -65,8 +65,7 @@ pub trait DefinitionFiles: Send + Sync {
 
     fn workflows(&self) -> Store;
 
-    /// Stores the secrets of a workflow that was put there by hand. Only for the holder of the edit
-    /// lock.
+    /// Stores the secrets of a workflow that was added by hand. The caller must hold the edit lock.
     fn store_api_keys(&self, keys: &ApiKeys) -> Result<(), Problem>;
 
     /// Reports the home's files that are not in force, and differ from what is.
@@ -95,13 +94,13 @@ fn parse_or_default<T: Default>(
 /// The definitions in a home's own files.
 pub struct HomeFiles {
     pub(crate) home: Home,
-    /// Without them, the disk is read whether or not it has settled.
-    pub(crate) checked: Option<Arc<Files>>,
+    /// Without a snapshot, files are read from the disk whether or not they have settled.
+    pub(crate) snapshot: Option<Arc<FileSnapshot>>,
 }
 
 impl HomeFiles {
     pub fn on_disk(home: &Home) -> Self {
-        Self { home: home.clone(), checked: None }
+        Self { home: home.clone(), snapshot: None }
     }
 }
 
@@ -112,13 +111,13 @@ impl DefinitionFiles for HomeFiles {
 
     fn text(&self, document: &Document) -> Result<Option<Text>, Problem> {
         let path = self.location(document)?;
-        self.checked.as_ref().map_or_else(|| disk::read(&path), |files| files.text(&path))
+        self.snapshot.as_ref().map_or_else(|| disk::read(&path), |files| files.text(&path))
     }
 
     fn draft(&self, document: &Document) -> Option<Result<Option<Text>, Problem>> {
-        let (files, path) = self.checked.as_ref().zip(self.location(document).ok())?;
+        let (files, path) = self.snapshot.as_ref().zip(self.location(document).ok())?;
         match files.state(&path) {
-            // One that has been open for so long is reported by `text`.
+            // A stuck file is reported by `text`.
             State::Settled | State::Stuck => None,
             State::Writing => Some(Ok(None)),
             State::Recent => Some(files.draft(&path)),
@@ -140,7 +139,7 @@ impl DefinitionFiles for HomeFiles {
     fn store_api_keys(&self, keys: &ApiKeys) -> Result<(), Problem> {
         api_keys::check_free(&self.secrets()?, keys)?;
         let text = api_keys::added_to(self.text(&Document::secrets())?, keys)?.encode();
-        match &self.checked {
+        match &self.snapshot {
             Some(files) => files.write(&self.home.secrets(), text.into(), Access::OwnerOnly),
             None => disk::write(&self.home.secrets(), text.as_bytes(), Access::OwnerOnly),
         }

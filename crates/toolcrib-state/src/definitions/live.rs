@@ -9,12 +9,11 @@ use tokio::time::sleep;
 use toolcrib_engine::Problem;
 use toolcrib_workflow::Store;
 
-use super::edit::Edit;
 use super::load::Definitions;
-use super::settle::{Files, Watch};
+use super::settle::FileSnapshot;
 use super::stamp::Stamp;
 use super::store::{NamedLock, Stores};
-use crate::database::documents::Wanted;
+use crate::database::documents::DocumentQuery;
 use crate::home::TOOLS;
 
 /// Polling is cheap, and unlike a file watcher it works through links, renames and network mounts.
@@ -23,7 +22,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(200);
 /// Puts definitions in force.
 #[async_trait]
 pub trait Consumer: Send + Sync {
-    /// Those that are in force.
+    /// The definitions in force.
     fn definitions(&self) -> Arc<Definitions>;
 
     async fn apply(&self, definitions: Definitions) -> Result<(), Problem>;
@@ -33,11 +32,12 @@ pub trait Consumer: Send + Sync {
 pub struct LiveDefinitions {
     pub(super) stores: Stores,
     consumer: Weak<dyn Consumer>,
-    /// Of the files that were last read, unless they changed meanwhile.
+    /// The stamp of the files that were last loaded. `None` if they changed during the load.
     stamp_in_force: parking_lot::Mutex<Option<Stamp>>,
     /// Queues this process's edits in front of the lock that all processes share.
-    editing: tokio::sync::Mutex<()>,
-    /// Keeps older definitions from following newer ones. Holds the store's revision in force.
+    pub(super) editing: tokio::sync::Mutex<()>,
+    /// Serializes reloads, so that older definitions never replace newer ones. Holds the store's
+    /// revision that is in force.
     reloading: tokio::sync::Mutex<Option<i64>>,
 }
 
@@ -56,17 +56,6 @@ impl LiveDefinitions {
         self.shared_name().is_some()
     }
 
-    /// Waits for the other edits, in any process and on any node, and for the files to settle. What
-    /// it reads is what is stored now.
-    pub async fn edit(&self) -> Result<Edit<'_>, Problem> {
-        let deadline = Watch::deadline();
-        let queue = self.editing.lock().await;
-        let config = self.in_force()?.config.clone();
-        let guard = self.stores.definitions.lock_for_edit(config, deadline).await?;
-        self.catch_up().await?;
-        Ok(Edit { definitions: self, guard, _queue: queue })
-    }
-
     /// Waits, for a minute at most, until no other task, process or node holds the lock `name`.
     /// Take it before [`edit`](Self::edit), never within.
     pub async fn lock(&self, name: &str) -> Result<NamedLock, Problem> {
@@ -76,16 +65,16 @@ impl LiveDefinitions {
 
     /// The workflows as they are stored now, with the history of `id`, for reading.
     pub async fn workflows(&self, id: Option<&str>) -> Result<Store, Problem> {
-        let wanted = id.map_or(Wanted::Current, Wanted::WithHistoryOf);
-        Ok(self.stores.definitions.read(wanted, None).await?.workflows())
+        let query = id.map_or(DocumentQuery::Current, DocumentQuery::WithHistoryOf);
+        Ok(self.stores.definitions.read(query, None).await?.workflows())
     }
 
-    /// The same with every history, the deleted workflows' too.
+    /// The stored workflows with all their history, including the deleted ones.
     pub async fn workflow_archive(&self) -> Result<Store, Problem> {
-        Ok(self.stores.definitions.read(Wanted::Named(TOOLS), None).await?.workflows())
+        Ok(self.stores.definitions.read(DocumentQuery::Named(TOOLS), None).await?.workflows())
     }
 
-    /// Puts in force what other nodes have stored, without waiting to hear of it.
+    /// Applies other nodes' changes now, without waiting for their notification.
     pub async fn catch_up(&self) -> Result<(), Problem> {
         let Some(revision) = self.stores.definitions.revision().await? else { return Ok(()) };
         let mut in_force = self.reloading.lock().await;
@@ -102,21 +91,21 @@ impl LiveDefinitions {
         self.reload_with(None).await
     }
 
-    /// Puts hand edits in force, until it is dropped. A change is read once it has stayed the same
-    /// for one look, and again when it has settled.
+    /// Applies hand edits, until it is dropped. A change is loaded once it has stayed the same for
+    /// one poll, and again when it has settled.
     pub async fn follow_edits(&self) {
         let (mut seen, mut applied, mut failure) = (None, None, None);
         loop {
             let Ok(in_force) = self.in_force() else { return };
             let files = self.stamp(&in_force).await;
-            // A reload may have caught a file that came and went between two looks.
+            // A reload may have seen a file that came and went between two polls.
             if self.stamp_in_force.lock().as_ref() != Some(&files) {
                 applied = None;
             }
-            let stamp = Some((files, self.stores.database.outside_version().await));
+            let stamp = Some((files, self.stores.database.data_version().await));
             let unsettled = &in_force.unsettled;
             let is_due = if stamp != seen {
-                // Starts the time of a file that has gone, and so has no date.
+                // Starts the settle timer of a deleted file, which has no modification time.
                 self.read_files(&in_force).await;
                 false
             } else if stamp == applied {
@@ -141,24 +130,27 @@ impl LiveDefinitions {
         }
     }
 
-    /// `own` are the home's files, if the caller has read them under the edit lock.
-    pub(super) async fn reload_with(&self, own: Option<Arc<Files>>) -> Result<(), Problem> {
-        self.reload_now(own, &mut *self.reloading.lock().await).await
+    /// `snapshot` is given if the caller has read the home's files under the edit lock.
+    pub(super) async fn reload_with(
+        &self,
+        snapshot: Option<Arc<FileSnapshot>>,
+    ) -> Result<(), Problem> {
+        self.reload_now(snapshot, &mut *self.reloading.lock().await).await
     }
 
     async fn reload_now(
         &self,
-        own: Option<Arc<Files>>,
+        snapshot: Option<Arc<FileSnapshot>>,
         revision_in_force: &mut Option<i64>,
     ) -> Result<(), Problem> {
         let before = self.in_force()?;
-        let own = match own {
-            Some(own) => own,
+        let snapshot = match snapshot {
+            Some(snapshot) => snapshot,
             None => self.read_files(&before).await,
         };
         let revision = self.stores.definitions.revision().await?;
         let stamp = self.stamp(&before).await;
-        let definitions = Definitions::load(&self.stores, own, Some(before.clone())).await?;
+        let definitions = Definitions::load(&self.stores, snapshot, Some(before.clone())).await?;
         let is_steady = stamp == self.stamp(&before).await;
         self.consumer()?.apply(definitions).await?;
         *self.stamp_in_force.lock() = is_steady.then_some(stamp);
@@ -174,8 +166,8 @@ impl LiveDefinitions {
         self.consumer.upgrade().ok_or_else(|| Problem::new("the gateway is stopping"))
     }
 
-    async fn read_files(&self, in_force: &Definitions) -> Arc<Files> {
-        self.stores.watch.read(Some(in_force.config.clone())).await
+    async fn read_files(&self, in_force: &Definitions) -> Arc<FileSnapshot> {
+        self.stores.debouncer.read(Some(in_force.config.clone())).await
     }
 
     async fn stamp(&self, in_force: &Definitions) -> Stamp {

@@ -1,4 +1,4 @@
-//! Reads everything that people define. A file that is at fault costs only its own changes.
+//! Loads all definitions. An invalid file keeps its last good state, and affects no other.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,8 +10,8 @@ use super::restrictions;
 use super::store::Stores;
 use super::workflows::SavedWorkflows;
 use crate::config::{Config, Secrets};
-use crate::database::documents::Wanted;
-use crate::definitions::settle::{Files, State};
+use crate::database::documents::DocumentQuery;
+use crate::definitions::settle::{FileSnapshot, State};
 use crate::home::Home;
 use crate::home::disk::Text;
 use crate::tokens::{Role, StoredToken, admin_token};
@@ -30,7 +30,6 @@ pub struct Definitions {
     pub problems: Vec<Problem>,
     /// The files that are to be read again once their state changes.
     pub(super) unsettled: Vec<(PathBuf, State)>,
-    /// Those of the other nodes that are alive.
     pub nodes_admin_tokens: Vec<TokenHash>,
     pub store_credentials: Vec<String>,
     /// As it was written when the process started.
@@ -38,15 +37,16 @@ pub struct Definitions {
 }
 
 impl Definitions {
-    /// With nothing from `before` to fall back on, a faulty config or database is an error, and
-    /// faulty toolsets or secrets are none. A shared store that fails is always an error.
+    /// Falls back on `before` for whatever is invalid. Without `before`, an invalid config or
+    /// database is an error, and invalid toolsets or secrets count as empty. A failure of a shared
+    /// store is always an error.
     pub async fn load(
         stores: &Stores,
-        own: Arc<Files>,
+        snapshot: Arc<FileSnapshot>,
         before: Option<Arc<Self>>,
     ) -> Result<Self, Problem> {
         let Stores { home, database, definitions: store, .. } = stores.clone();
-        let files = store.read(Wanted::Current, Some(own.clone())).await?;
+        let files = store.read(DocumentQuery::Current, Some(snapshot.clone())).await?;
         let mut tokens = (database.tokens().await)
             .map_err(|error| database.damage().unwrap_or_else(|| error.into()));
         if store.shared_name().is_some() {
@@ -72,32 +72,28 @@ impl Definitions {
                     .unwrap_or_else(|| files.toolsets(server).map(Arc::new));
             let toolsets =
                 or_last(toolsets, Some(last.cloned().unwrap_or_default()), &mut problems)?;
-            // Before the secrets, to which it may add.
+            // Workflows come before secrets, because loading one can store its `apiKeys`.
             let workflows =
                 Arc::new(SavedWorkflows::load(&*files, before.map(|before| &*before.workflows)));
             let last = before.map(|before| &before.secrets);
-            let secrets = unsettled(
-                &*files,
-                &Document::secrets(),
-                last,
-                Secrets::parse,
-                restrictions::secrets,
-            )
-            .unwrap_or_else(|| files.secrets().map(Arc::new));
+            let document = Document::secrets();
+            let secrets =
+                unsettled(&*files, &document, last, Secrets::parse, restrictions::secrets)
+                    .unwrap_or_else(|| files.secrets().map(Arc::new));
             let secrets = or_last(secrets, Some(last.cloned().unwrap_or_default()), &mut problems)?;
-            let last = before.and_then(|it| it.admin_token.clone());
+            let last = before.and_then(|before| before.admin_token.clone());
             let admin_token = admin_token(&home, true).map(Some);
             let admin_token = or_last(admin_token, Some(last), &mut problems)?;
 
             let named = || config.spec.store.as_ref().map(|store| store.url.clone());
-            let store_url = before.map_or_else(named, |it| it.store_url.clone());
+            let store_url = before.map_or_else(named, |before| before.store_url.clone());
             if named() != store_url {
                 problems.push(Problem::warning(
                     "[store] has changed, which takes effect at the next start",
                 ));
             }
             problems.extend(files.drift(server));
-            own.record();
+            snapshot.record();
             Ok(Self {
                 config,
                 toolsets,
@@ -106,7 +102,7 @@ impl Definitions {
                 admin_token,
                 tokens,
                 problems,
-                unsettled: own.unsettled(),
+                unsettled: snapshot.unsettled(),
                 nodes_admin_tokens,
                 store_credentials: database.credentials(),
                 store_url,
@@ -127,8 +123,8 @@ impl Definitions {
     }
 }
 
-/// What is in force of a file that may be half written: its text if that only restricts, and else
-/// `last`. `None` for a file that has settled, or has been open for so long that this is a fault.
+/// What to use for a file that may be half written: its text if that only restricts, and otherwise
+/// `last`. `None` if the file has settled or is stuck open, so the caller reads it as usual.
 fn unsettled<T>(
     files: &dyn DefinitionFiles,
     document: &Document,
@@ -139,11 +135,8 @@ fn unsettled<T>(
     let last = last?;
     let read = |text: Text| parse(&text.clean, &files.location(document)?);
     let draft = files.draft(document)?.and_then(|text| text.map(read).transpose());
-    Some(
-        draft.map(|new| {
-            new.filter(|new| restricts(last, new)).map_or_else(|| last.clone(), Arc::new)
-        }),
-    )
+    let restriction = draft.map(|new| new.filter(|new| restricts(last, new)));
+    Some(restriction.map(|new| new.map_or_else(|| last.clone(), Arc::new)))
 }
 
 fn or_last<T>(
@@ -151,8 +144,8 @@ fn or_last<T>(
     last: Option<T>,
     problems: &mut Vec<Problem>,
 ) -> Result<T, Problem> {
-    read.or_else(|fault| {
-        problems.push(fault.clone());
-        last.ok_or(fault)
+    read.or_else(|problem| {
+        problems.push(problem.clone());
+        last.ok_or(problem)
     })
 }

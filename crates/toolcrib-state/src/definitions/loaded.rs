@@ -48,16 +48,13 @@ impl Loaded<Config> {
         let mut editor = Editor::new(self.clean())?;
         change(&mut editor);
         // The line would be one of a file that is not going to be written.
-        Config::parse(&editor.text(), &self.path).map_err(|problem| Problem {
-            file: None,
-            line: None,
-            ..problem
-        })
+        let config = Config::parse(&editor.text(), &self.path);
+        config.map_err(|problem| Problem { file: None, line: None, ..problem })
     }
 
     /// The config that `text` would make in this one's place.
     pub fn replaced_by(&self, text: &str) -> Result<Config, Problem> {
-        Config::parse(&Text::decode(text.into(), &self.path)?.clean, &self.path)
+        Config::parse(&Text::decode(text.as_bytes(), &self.path)?.clean, &self.path)
     }
 
     pub async fn save(&mut self, config: Config) -> Result<(), Problem> {

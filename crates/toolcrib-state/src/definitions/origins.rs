@@ -16,28 +16,28 @@ use crate::home::disk::{Access, Text};
 pub(crate) type Origins = BTreeMap<String, Vec<String>>;
 
 /// How many of a document's origins are remembered.
-const MOST_ORIGINS: usize = 64;
+const MAX_ORIGINS: usize = 64;
 
-pub(crate) fn add_origin(origins: &mut Origins, name: &str, mark: Option<String>) {
-    let marks = origins.entry(name.to_owned()).or_default();
-    marks.retain(|known| Some(known) != mark.as_ref());
-    marks.extend(mark);
-    marks.drain(..marks.len().saturating_sub(MOST_ORIGINS));
+pub(crate) fn add_origin(origins: &mut Origins, name: &str, fingerprint: Option<String>) {
+    let fingerprints = origins.entry(name.to_owned()).or_default();
+    fingerprints.retain(|known| Some(known) != fingerprint.as_ref());
+    fingerprints.extend(fingerprint);
+    fingerprints.drain(..fingerprints.len().saturating_sub(MAX_ORIGINS));
 }
 
-pub(crate) fn is_origin(origins: &Origins, name: &str, mark: &String) -> bool {
-    origins.get(name).is_some_and(|marks| marks.contains(mark))
+pub(crate) fn is_origin(origins: &Origins, name: &str, fingerprint: &String) -> bool {
+    origins.get(name).is_some_and(|fingerprints| fingerprints.contains(fingerprint))
 }
 
-/// Those that cannot be read count as none.
+/// An unreadable list counts as empty.
 pub(crate) fn read(files: &dyn DefinitionFiles) -> Origins {
     let text = files.text(&Document::named(ORIGINS, Access::OwnerOnly)).ok().flatten();
     text.and_then(|text| serde_json::from_str(&text.clean).ok()).unwrap_or_default()
 }
 
-/// Equal for two files that define the same. `None` for a config that shares nothing.
-pub(crate) fn mark(name: &str, body: &[u8]) -> Result<Option<String>, Problem> {
-    let text = Text::decode(body.to_vec(), Path::new(name))?.clean;
+/// Equal for two files with the same meaning. `None` for a config with no shared settings.
+pub(crate) fn fingerprint(name: &str, body: &[u8]) -> Result<Option<String>, Problem> {
+    let text = Text::decode(body, Path::new(name))?.clean;
     let meaning = if name == CONFIG { node::shared_meaning(&text)? } else { Some(text) };
     Ok(meaning.map(|meaning| digest(&[&meaning])))
 }

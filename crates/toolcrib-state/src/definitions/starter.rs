@@ -4,14 +4,14 @@ use std::path::Path;
 
 use toolcrib_engine::Problem;
 
-use crate::definitions::settle::Watch;
+use crate::definitions::settle::Debouncer;
 use crate::home::Home;
 use crate::home::disk::Access;
 
 /// The client that a new home has.
 pub const DEFAULT_CLIENT: &str = "default";
 
-/// Whether it would be reckless to offer all of `folder` unasked.
+/// Whether `folder` is the root, contains the user's home or lies inside toolcrib's.
 pub fn is_too_wide(folder: &Path, home: &Home) -> bool {
     let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let folder = real(folder);
@@ -28,7 +28,7 @@ pub async fn create(home: &Home, folder: Option<&str>) -> Result<bool, Problem> 
         return Ok(false);
     }
     // Some editors take the file away for a moment while they save it.
-    let (_lock, files) = Watch::new(home).lock_settled().await?;
+    let (_lock, files) = Debouncer::new(home).lock_settled().await?;
     let is_new = home.config().symlink_metadata().is_err();
     if is_new {
         files.write(&home.config(), text(folder).into(), Access::AsBefore)?;

@@ -8,10 +8,10 @@ use toolcrib_engine::Problem;
 use toolcrib_workflow::Files as WorkflowFiles;
 
 use super::files::{DefinitionFiles, Document};
-use super::settle::{Files, Watch};
+use super::settle::{Debouncer, FileSnapshot};
 use crate::config::Config;
 use crate::database::Database;
-use crate::database::documents::Wanted;
+use crate::database::documents::DocumentQuery;
 use crate::home::Home;
 
 /// Held until it is dropped.
@@ -20,12 +20,12 @@ pub type NamedLock = Box<dyn Send + Sync>;
 /// Reads, locks and writes the definitions.
 #[async_trait]
 pub trait DefinitionStore: Send + Sync {
-    /// The `wanted` definitions as they are now. `own` are the home's files, if they have been
-    /// checked for half-written ones.
+    /// Reads the definitions that match `query`. With a `snapshot`, the home's files are read from
+    /// it instead of from the disk.
     async fn read(
         &self,
-        wanted: Wanted<'_>,
-        own: Option<Arc<Files>>,
+        query: DocumentQuery<'_>,
+        snapshot: Option<Arc<FileSnapshot>>,
     ) -> Result<Arc<dyn DefinitionFiles>, Problem>;
 
     /// Waits for the edits of all other processes and nodes, and until `deadline` for hand edits.
@@ -35,24 +35,28 @@ pub trait DefinitionStore: Send + Sync {
         deadline: Instant,
     ) -> Result<Arc<dyn EditGuard>, Problem>;
 
-    /// Keeps an edit from being read halfway, where edits are not atomic.
+    /// Keeps a reload from seeing half an edit, in a store whose edits are not atomic.
     async fn lock_for_reload(&self) -> Result<Option<NamedLock>, Problem>;
 
     /// Waits, for a minute at most, until no other task, process or node holds the lock `name`.
     async fn lock(&self, name: &str) -> Result<NamedLock, Problem>;
 
     /// Counts the changes of all nodes. Files have none, and are polled instead.
-    async fn revision(&self) -> Result<Option<i64>, Problem>;
+    async fn revision(&self) -> Result<Option<i64>, Problem> {
+        Ok(None)
+    }
 
     /// Its host, port and database, if several nodes share it.
-    fn shared_name(&self) -> Option<String>;
+    fn shared_name(&self) -> Option<String> {
+        None
+    }
 }
 
-/// The one right to change the definitions, until it is dropped.
+/// Exclusive access to the definitions, until it is dropped.
 #[async_trait]
 pub trait EditGuard: Send + Sync {
-    /// The home's files as they were when it was taken, if those are what it guards.
-    fn files(&self) -> Option<Arc<Files>>;
+    /// The home's files at the time of locking. `None` for a shared store.
+    fn files(&self) -> Option<Arc<FileSnapshot>>;
 
     /// Replaces a document in one step.
     async fn write(&self, document: &Document, content: Vec<u8>) -> Result<(), Problem>;
@@ -74,5 +78,5 @@ pub struct Stores {
     pub home: Home,
     pub database: Database,
     pub definitions: Arc<dyn DefinitionStore>,
-    pub(crate) watch: Watch,
+    pub(crate) debouncer: Debouncer,
 }

@@ -44,8 +44,8 @@ struct Entry {
 }
 
 impl SavedWorkflows {
-    /// Compiles only what has changed since `before`. Blocks. Only for the holder of the edit lock,
-    /// since it may store secrets.
+    /// Compiles only what has changed since `before`. Blocks. The caller must hold the edit lock,
+    /// because this may store secrets.
     pub fn load(files: &dyn DefinitionFiles, before: Option<&Self>) -> Self {
         let store = files.workflows();
         let stamps = match store.stamps() {
@@ -99,16 +99,13 @@ fn read(
     let Some(mut loaded) = store.load(id).map_err(workflow_problem)? else { return Ok(None) };
     if loaded.definition.has_api_keys() {
         let moved = store.move_api_keys(id, |keys| files.store_api_keys(&keys));
-        moved
-            .map_err(workflow_problem)
-            .flatten()
-            .map_err(|problem| problem.at(&store.path(id), None))?;
+        let moved = moved.map_err(workflow_problem).flatten();
+        moved.map_err(|problem| problem.at(&store.path(id), None))?;
         loaded.definition.take_api_keys();
     }
     Ok(Some(Arc::new(loaded.into())))
 }
 
-/// A failure of the workflow store, for a person.
 fn workflow_problem(error: StoreError) -> Problem {
     match error {
         StoreError::Format { path, source } => Problem::new(source.to_string()).at(&path, None),

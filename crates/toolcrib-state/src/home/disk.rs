@@ -4,12 +4,14 @@ use std::fs;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use encoding_rs::{Encoding, UTF_8};
+use tempfile::NamedTempFile;
 use toolcrib_engine::{Problem, line_at};
 
 use crate::home::platform;
 
 /// Far above any real definition file.
-const LARGEST_FILE: u64 = 32 << 20;
+const MAX_FILE_BYTES: u64 = 32 << 20;
 const BOM: char = '\u{feff}';
 
 /// A file's text with plain line feeds and no BOM, and how to put those back.
@@ -21,24 +23,17 @@ pub struct Text {
 }
 
 impl Text {
-    /// Reads UTF-8, and the UTF-16 that Windows tools save.
-    pub fn decode(bytes: Vec<u8>, path: &Path) -> Result<Self, Problem> {
+    /// Reads strict UTF-8, or UTF-16 with a BOM as Windows tools save it.
+    pub fn decode(bytes: &[u8], path: &Path) -> Result<Self, Problem> {
         let unreadable = |line| {
             Problem::new("the file is not UTF-8 text").hint("save it as UTF-8").at(path, line)
         };
-        let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-            let (units, odd) = bytes.as_chunks();
-            let text = String::from_utf16(&units.iter().copied().map(unit).collect::<Vec<_>>());
-            text.ok().filter(|_| odd.is_empty()).ok_or_else(|| unreadable(None))
-        };
-        let text = match bytes.first_chunk() {
-            Some([0xff, 0xfe]) => utf16(&bytes, u16::from_le_bytes)?,
-            Some([0xfe, 0xff]) => utf16(&bytes, u16::from_be_bytes)?,
-            _ => String::from_utf8(bytes).map_err(|error| {
-                let lossy = String::from_utf8_lossy(error.as_bytes());
-                unreadable(Some(line_at(&lossy, error.utf8_error().valid_up_to())))
-            })?,
-        };
+        let encoding = Encoding::for_bom(bytes).map_or(UTF_8, |(encoding, _)| encoding);
+        let text = encoding.decode_without_bom_handling_and_without_replacement(bytes);
+        let text = text.ok_or_else(|| {
+            let line = line_at(&String::from_utf8_lossy(bytes), Encoding::utf8_valid_up_to(bytes));
+            unreadable((encoding == UTF_8).then_some(line))
+        })?;
         Ok(Self {
             bom: text.starts_with(BOM),
             crlf: text.contains("\r\n"),
@@ -58,16 +53,16 @@ impl Text {
     }
 }
 
-/// `None` only if there is no such file. A link to nowhere is a fault, not an empty start.
+/// `None` only if there is no such file. A dangling symlink is an error.
 pub fn read(path: &Path) -> Result<Option<Text>, Problem> {
-    read_bytes(path)?.map(|bytes| Text::decode(bytes, path)).transpose()
+    read_bytes(path)?.map(|bytes| Text::decode(&bytes, path)).transpose()
 }
 
 pub(crate) fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, Problem> {
     let read = || {
         let mut bytes = Vec::new();
-        fs::File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
-        if bytes.len() as u64 > LARGEST_FILE {
+        fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > MAX_FILE_BYTES {
             return Err(io::Error::other("it is larger than 32 MiB"));
         }
         Ok(bytes)
@@ -87,13 +82,12 @@ pub enum Access {
     OwnerOnly,
 }
 
-/// Replaces the file in one step: after a crash it is the old one or the new one, and once this
-/// returns it is the new one. A link stays a link.
+/// Replaces the file atomically and durably. A symlink is followed, not replaced.
 pub fn write(path: &Path, content: &[u8], access: Access) -> Result<(), Problem> {
     write_if(path, content, access, || Ok(()))
 }
 
-/// The same, if `may_replace` agrees. It is asked after all that is slow, just before the step.
+/// Like [`write`], but `may_replace` can refuse just before the rename.
 pub(crate) fn write_if(
     path: &Path,
     content: &[u8],
@@ -101,13 +95,13 @@ pub(crate) fn write_if(
     may_replace: impl FnOnce() -> Result<(), Problem>,
 ) -> Result<(), Problem> {
     let write = || {
-        if content.len() as u64 > LARGEST_FILE {
+        if content.len() as u64 > MAX_FILE_BYTES {
             return Err(io::Error::other("it would be larger than 32 MiB"));
         }
         let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let folder = target.parent().ok_or(io::ErrorKind::InvalidInput)?;
         platform::create_private_dir(folder)?;
-        let mut temporary = tempfile::Builder::new().prefix(".toolcrib-").tempfile_in(folder)?;
+        let mut temporary = temp_file_beside(&target)?;
         temporary.write_all(content)?;
         if let (Access::AsBefore, Ok(before)) = (access, fs::metadata(&target)) {
             temporary.as_file().set_permissions(before.permissions())?;
@@ -120,6 +114,11 @@ pub(crate) fn write_if(
         platform::sync_dir(folder).map(Ok)
     };
     write().map_err(|error| Problem::io("write", path, &error))?
+}
+
+/// An empty file in the folder of `path`, readable only by its owner and deleted unless persisted.
+pub(crate) fn temp_file_beside(path: &Path) -> io::Result<NamedTempFile> {
+    NamedTempFile::with_prefix_in(".toolcrib-", path.parent().ok_or(io::ErrorKind::InvalidInput)?)
 }
 
 #[cfg(test)]

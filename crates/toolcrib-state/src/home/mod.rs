@@ -20,10 +20,10 @@ pub const TOOLS: &str = "tools";
 pub const STATE: &str = "state.db";
 
 /// An edit holds its lock for milliseconds, but hundreds can queue.
-const EDIT_PATIENCE: Duration = Duration::from_mins(1);
+const LOCK_TIMEOUT: Duration = Duration::from_mins(1);
 /// Commands hold the gateway's lock for an instant, to see whether one runs.
-const GATEWAY_PATIENCE: Duration = Duration::from_millis(500);
-const LOCK_RETRY: Duration = Duration::from_millis(5);
+const GATEWAY_LOCK_TIMEOUT: Duration = Duration::from_millis(500);
+const LOCK_RETRY_INTERVAL: Duration = Duration::from_millis(5);
 
 #[derive(Clone, Debug)]
 pub struct Home {
@@ -60,15 +60,17 @@ impl Home {
         Ok(Self { path, source_folders: None })
     }
 
-    /// For a gateway whose own working folder nobody chose. The folders last, since servers keep data
-    /// in theirs, and lie outside the home, which no server may be sent into.
+    /// Gives sources their own working folders, for an unattended gateway. The folders persist,
+    /// because servers keep data there. They lie outside the home, which servers must not enter.
     pub fn with_source_folders(self) -> Result<Self, Problem> {
         let state =
-            std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+            std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
         let state = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
         let name = format!("{:.12}", toolcrib_engine::digest(&[&self.path.to_string_lossy()]));
-        let lasting = (state.map(|state| state.join("toolcrib-sources").join(name)))
-            .filter(|it| !it.starts_with(&self.path) && platform::create_private_dir(it).is_ok());
+        let lasting =
+            (state.map(|state| state.join("toolcrib-sources").join(name))).filter(|path| {
+                !path.starts_with(&self.path) && platform::create_private_dir(path).is_ok()
+            });
         let temporary =
             || tempfile::TempDir::with_prefix("toolcrib-sources-").map(tempfile::TempDir::keep);
         let folders = lasting.map_or_else(temporary, Ok).map_err(|error| {
@@ -107,7 +109,7 @@ impl Home {
         self.path.join("store.joined")
     }
 
-    /// Knows the definition files as they were last written or used.
+    /// Holds the digests of the definition files as they were last written or used.
     pub fn settled(&self) -> PathBuf {
         self.path.join("settled.json")
     }
@@ -121,7 +123,7 @@ impl Home {
         Ok(self.path.join(expand_tilde(Path::new(path))?))
     }
 
-    /// Makes the folder. An existing one is closed to others only if it is empty, and so ours.
+    /// Creates the folder. An existing one is made private only if it is empty.
     pub fn create(&self) -> Result<(), Problem> {
         let create = || {
             platform::create_private_dir(&self.path)?;
@@ -135,41 +137,36 @@ impl Home {
 
     /// Keeps other processes from changing the definition files.
     pub async fn lock_for_edit(&self) -> Result<Lock, Problem> {
-        self.lock("edit.lock", EDIT_PATIENCE).await?.ok_or_else(|| {
+        self.lock("edit.lock", LOCK_TIMEOUT).await?.ok_or_else(|| {
             Problem::new(format!("another process keeps {} locked", self.path.display()))
         })
     }
 
-    /// Keeps other tasks and processes from doing whatever `name` stands for.
+    /// Takes the lock `name`, which excludes other tasks and processes.
     pub(crate) async fn lock_named(&self, name: &str) -> Result<Lock, Problem> {
         let folder = self.path.join("locks");
         platform::create_private_dir(&folder)
             .map_err(|error| Problem::io("create", &folder, &error))?;
         let file = format!("locks/{:.32}", toolcrib_engine::digest(&[name]));
-        let lock = self.lock(&file, EDIT_PATIENCE).await?;
+        let lock = self.lock(&file, LOCK_TIMEOUT).await?;
         lock.ok_or_else(|| Problem::new(format!("another process keeps `{name}` locked")))
     }
 
     /// Keeps other processes from starting a gateway.
     pub async fn lock_for_start(&self) -> Result<Lock, Problem> {
-        self.lock("start.lock", EDIT_PATIENCE).await?.ok_or_else(|| {
-            Problem::new(format!(
-                "another process is still starting the gateway for {}",
-                self.path.display()
-            ))
-        })
+        let home = self.path.display();
+        let busy = || format!("another process is still starting the gateway for {home}");
+        self.lock("start.lock", LOCK_TIMEOUT).await?.ok_or_else(|| Problem::new(busy()))
     }
 
     /// Makes this process the home's one gateway.
     pub async fn lock_for_gateway(&self) -> Result<Lock, Problem> {
-        let Some(lock) = self.lock("gateway.lock", GATEWAY_PATIENCE).await? else {
-            let at = self.read_address().map(|it| format!(" at {} (process {})", it.url, it.pid));
-            return Err(Problem::new(format!(
-                "a gateway for {} is already running{}",
-                self.path.display(),
-                at.unwrap_or_default()
-            ))
-            .hint("use that one, stop it, or choose another home with --home"));
+        let Some(lock) = self.lock("gateway.lock", GATEWAY_LOCK_TIMEOUT).await? else {
+            let place = |Address { url, pid, .. }| format!(" at {url} (process {pid})");
+            let at = self.read_address().map(place).unwrap_or_default();
+            let running = format!("a gateway for {} is already running{at}", self.path.display());
+            let hint = "use that one, stop it, or choose another home with --home";
+            return Err(Problem::new(running).hint(hint));
         };
         let _ = std::fs::remove_file(self.address());
         Ok(lock)
@@ -182,7 +179,7 @@ impl Home {
 
     /// The gateway that runs on this home, waiting for one that is starting.
     pub async fn running_gateway(&self) -> Option<Address> {
-        let deadline = Instant::now() + EDIT_PATIENCE;
+        let deadline = Instant::now() + LOCK_TIMEOUT;
         loop {
             let probe = File::open(self.path.join("gateway.lock")).ok()?.try_lock_shared();
             if !matches!(probe, Err(TryLockError::WouldBlock)) || Instant::now() > deadline {
@@ -191,7 +188,7 @@ impl Home {
             if let Some(address) = self.read_address() {
                 return Some(address);
             }
-            sleep(LOCK_RETRY).await;
+            sleep(LOCK_RETRY_INTERVAL).await;
         }
     }
 
@@ -199,17 +196,17 @@ impl Home {
         serde_json::from_slice(&std::fs::read(self.address()).ok()?).ok()
     }
 
-    async fn lock(&self, name: &str, patience: Duration) -> Result<Option<Lock>, Problem> {
+    async fn lock(&self, name: &str, limit: Duration) -> Result<Option<Lock>, Problem> {
         let path = self.path.join(name);
         let failed = |error| Problem::io("lock", &path, &error);
         let file = platform::open_private_file(&path).map_err(failed)?;
-        let deadline = Instant::now() + patience;
+        let deadline = Instant::now() + limit;
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(Some(Lock(file))),
                 Err(TryLockError::Error(error)) => return Err(failed(error)),
                 Err(TryLockError::WouldBlock) if Instant::now() > deadline => return Ok(None),
-                Err(TryLockError::WouldBlock) => sleep(LOCK_RETRY).await,
+                Err(TryLockError::WouldBlock) => sleep(LOCK_RETRY_INTERVAL).await,
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Files, where systems differ: who may read them, and who has them open.
+//! The platform-specific parts of file handling: permissions, identity and open writers.
 
 use std::fs::{self, File, Metadata};
 use std::io;
@@ -25,7 +25,7 @@ pub(crate) fn open_private_file(path: &Path) -> io::Result<File> {
     private_file().read(true).write(true).truncate(false).open(path)
 }
 
-/// Likewise, for writing at its end, wherever that is by then.
+/// Opens `path` for appending, creating it for its owner alone if it is missing.
 pub fn append_to_private_file(path: &Path) -> io::Result<File> {
     private_file().append(true).open(path)
 }
@@ -43,8 +43,8 @@ pub(crate) fn sync_dir(folder: &Path) -> io::Result<()> {
     if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
 }
 
-/// Tells a file from another that has taken its name. Windows lets nobody replace an open database,
-/// so there it is the same for all.
+/// Distinguishes a file from one that has replaced it. It is constant on Windows, where an open
+/// database cannot be replaced.
 pub(crate) fn file_id(file: &Metadata) -> (u64, u64) {
     #[cfg(unix)]
     {

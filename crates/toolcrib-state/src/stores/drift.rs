@@ -1,23 +1,24 @@
-//! A node reads no shared definition from its own files, and writes none to them. So that a hand edit
-//! there is not lost on anyone, it is reported for as long as it stands.
+//! A node ignores its own copies of the shared definitions. Hand edits to them are reported as
+//! drift, so that nobody thinks that they are in force.
 
 use toolcrib_engine::Problem;
 
-use super::own_files::{OwnFile, own_files};
+use super::local_files::{LocalFile, local_files};
 use crate::config::ServerSpec;
 use crate::database::documents::Documents;
-use crate::definitions::origins::{Origins, is_origin, mark};
+use crate::definitions::origins::{Origins, fingerprint, is_origin};
 use crate::definitions::{DefinitionFiles, HomeFiles};
 use crate::home::{CONFIG, Home, SECRETS, TOOLSETS};
 
-/// The node's files that are neither what the store holds, nor what it took from a file. Blocks.
+/// Reports the node's files that match neither the store nor a file that it was filled from.
+/// Blocks.
 pub(super) fn find(
     home: &Home,
     server: &ServerSpec,
     shared: &Documents,
     origins: &Origins,
 ) -> Vec<Problem> {
-    let files = match own_files(home, server, false) {
+    let files = match local_files(home, server, false) {
         Ok(files) => files,
         Err(problem) => return vec![problem],
     };
@@ -26,21 +27,18 @@ pub(super) fn find(
     unreadable.into_iter().chain(drifted).collect()
 }
 
-fn has_drifted(
-    OwnFile { name, body, .. }: &OwnFile,
-    shared: &Documents,
-    origins: &Origins,
-) -> bool {
-    match mark(name, body) {
+fn has_drifted(file: &LocalFile, shared: &Documents, origins: &Origins) -> bool {
+    let LocalFile { name, body, .. } = file;
+    match fingerprint(name, body) {
         Ok(None) => false,
         Ok(Some(own)) if is_origin(origins, name, &own) => false,
-        Ok(own) => shared.get(name).is_none_or(|stored| mark(name, stored) != Ok(own)),
+        Ok(own) => shared.get(name).is_none_or(|stored| fingerprint(name, stored) != Ok(own)),
         // A config that cannot be read is reported as that.
         Err(_) => name != CONFIG,
     }
 }
 
-fn report(OwnFile { name, path, .. }: &OwnFile) -> Problem {
+fn report(LocalFile { name, path, .. }: &LocalFile) -> Problem {
     let (what, hint) = match name.as_str() {
         CONFIG => (
             "this file's shared settings are",

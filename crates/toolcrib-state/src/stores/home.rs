@@ -8,8 +8,8 @@ use toolcrib_engine::{Problem, blocking};
 use toolcrib_workflow::Files as WorkflowFiles;
 
 use crate::config::Config;
-use crate::database::documents::Wanted;
-use crate::definitions::settle::{Files, Watch};
+use crate::database::documents::DocumentQuery;
+use crate::definitions::settle::{Debouncer, FileSnapshot};
 use crate::definitions::{
     DefinitionFiles, DefinitionStore, Document, EditGuard, HomeFiles, NamedLock,
 };
@@ -17,17 +17,17 @@ use crate::home::{Home, Lock};
 
 pub(super) struct HomeStore {
     pub home: Home,
-    pub watch: Watch,
+    pub debouncer: Debouncer,
 }
 
 #[async_trait]
 impl DefinitionStore for HomeStore {
     async fn read(
         &self,
-        _: Wanted<'_>,
-        own: Option<Arc<Files>>,
+        _: DocumentQuery<'_>,
+        snapshot: Option<Arc<FileSnapshot>>,
     ) -> Result<Arc<dyn DefinitionFiles>, Problem> {
-        Ok(Arc::new(HomeFiles { home: self.home.clone(), checked: own }))
+        Ok(Arc::new(HomeFiles { home: self.home.clone(), snapshot }))
     }
 
     async fn lock_for_edit(
@@ -35,7 +35,7 @@ impl DefinitionStore for HomeStore {
         in_force: Arc<Config>,
         deadline: Instant,
     ) -> Result<Arc<dyn EditGuard>, Problem> {
-        let (lock, files) = self.watch.lock(Some(in_force), deadline).await?;
+        let (lock, files) = self.debouncer.lock(Some(in_force), deadline).await?;
         Ok(Arc::new(HomeGuard { home: self.home.clone(), files, _lock: lock }))
     }
 
@@ -46,25 +46,17 @@ impl DefinitionStore for HomeStore {
     async fn lock(&self, name: &str) -> Result<NamedLock, Problem> {
         Ok(Box::new(self.home.lock_named(name).await?))
     }
-
-    async fn revision(&self) -> Result<Option<i64>, Problem> {
-        Ok(None)
-    }
-
-    fn shared_name(&self) -> Option<String> {
-        None
-    }
 }
 
 struct HomeGuard {
     home: Home,
-    files: Arc<Files>,
+    files: Arc<FileSnapshot>,
     _lock: Lock,
 }
 
 #[async_trait]
 impl EditGuard for HomeGuard {
-    fn files(&self) -> Option<Arc<Files>> {
+    fn files(&self) -> Option<Arc<FileSnapshot>> {
         Some(self.files.clone())
     }
 

@@ -2,8 +2,8 @@
 
 mod drift;
 mod home;
+mod local_files;
 mod node;
-mod own_files;
 mod shared;
 pub mod transfer;
 
@@ -12,12 +12,12 @@ use std::sync::Arc;
 use toolcrib_engine::{Problem, blocking};
 
 use self::home::HomeStore;
-use self::node::{named_store, refuse_running};
+use self::node::{configured_store, refuse_running};
 use self::shared::SharedStore;
-use crate::database::documents::Wanted;
+use crate::database::documents::DocumentQuery;
 use crate::database::postgres::Postgres;
 use crate::database::{Database, Sqlite};
-use crate::definitions::settle::Watch;
+use crate::definitions::settle::Debouncer;
 use crate::definitions::{DefinitionFiles, DefinitionStore, Definitions, HomeFiles, Stores};
 use crate::home::Home;
 use crate::home::disk::{self, Access};
@@ -26,15 +26,15 @@ use crate::home::disk::{self, Access};
 pub struct Opened {
     pub stores: Stores,
     pub definitions: Definitions,
-    /// The database again, if it tells of other nodes' changes.
+    /// The same database if it is shared, for following other nodes' changes.
     pub shared: Option<Arc<Postgres>>,
 }
 
 /// Opens the stores of `home`, which must have a config. `serves` says that the caller is the
 /// home's one gateway.
 pub async fn open(home: Home, serves: bool) -> Result<Opened, Problem> {
-    let watch = Watch::new(&home);
-    let (_lock, files) = watch.lock_settled().await?;
+    let debouncer = Debouncer::new(&home);
+    let (_lock, files) = debouncer.lock_settled().await?;
     let shared = Box::pin(join(&home, serves)).await?;
     let (database, store): (Database, Arc<dyn DefinitionStore>) =
         if let Some(database) = shared.clone() {
@@ -42,32 +42,34 @@ pub async fn open(home: Home, serves: bool) -> Result<Opened, Problem> {
         } else {
             let path = home.database();
             let database = blocking(move || Sqlite::open(&path)).await?;
-            (Arc::new(database), Arc::new(HomeStore { home: home.clone(), watch: watch.clone() }))
+            (
+                Arc::new(database),
+                Arc::new(HomeStore { home: home.clone(), debouncer: debouncer.clone() }),
+            )
         };
-    let stores = Stores { home, database, definitions: store, watch };
+    let stores = Stores { home, database, definitions: store, debouncer };
     let definitions = Definitions::load(&stores, files, None).await?;
     Ok(Opened { stores, definitions, shared })
 }
 
 /// What a gateway on `home` would start with. Creates and changes nothing.
 pub async fn read(home: &Home) -> Result<Arc<dyn DefinitionFiles>, Problem> {
-    let Some(database) = Box::pin(node::founded_store(home)).await? else {
+    let Some(database) = Box::pin(node::initialized_store(home)).await? else {
         return Ok(Arc::new(HomeFiles::on_disk(home)));
     };
-    SharedStore { home: home.clone(), database: Arc::new(database) }
-        .read(Wanted::Current, None)
-        .await
+    let store = SharedStore { home: home.clone(), database: Arc::new(database) };
+    store.read(DocumentQuery::Current, None).await
 }
 
-/// Joins the store that the home names, if it names one. An empty database starts from the home.
-/// Only for the holder of the home's edit lock.
+/// Joins the shared store in the home's config, if any, and initializes an empty one from the home.
+/// The caller must hold the home's edit lock.
 async fn join(home: &Home, serves: bool) -> Result<Option<Arc<Postgres>>, Problem> {
-    let Some((store, is_founded)) = named_store(home).await? else { return Ok(None) };
-    if !is_founded {
+    let Some((store, is_initialized)) = configured_store(home).await? else { return Ok(None) };
+    if !is_initialized {
         if !serves {
             refuse_running(home).await?;
         }
-        if transfer::found(&store, home).await? {
+        if transfer::initialize(&store, home).await? {
             tracing::info!("the store at {} starts from {}", store.name(), home.path().display());
         }
         // Another node may have been first, with another key.

@@ -6,22 +6,24 @@ use crate::database::postgres::Postgres;
 use crate::definitions::{DefinitionFiles, HomeFiles};
 use crate::home::Home;
 
-/// The store that the home names, unless that has yet to start from it.
-pub(super) async fn founded_store(home: &Home) -> Result<Option<Postgres>, Problem> {
-    Ok(named_store(home).await?.and_then(|(store, is_founded)| is_founded.then_some(store)))
+/// The shared store in the home's config, if it is initialized.
+pub(super) async fn initialized_store(home: &Home) -> Result<Option<Postgres>, Problem> {
+    Ok(configured_store(home)
+        .await?
+        .and_then(|(store, is_initialized)| is_initialized.then_some(store)))
 }
 
-/// With whether it is founded. A home that was a node never falls back on its own files unasked,
-/// since they would bring back whatever has been revoked meanwhile.
-pub(super) async fn named_store(home: &Home) -> Result<Option<(Postgres, bool)>, Problem> {
+/// The shared store in the home's config, and whether it is initialized. A former node must not
+/// fall back on its own files, because they would bring back what was revoked since.
+pub(super) async fn configured_store(home: &Home) -> Result<Option<(Postgres, bool)>, Problem> {
     let files = HomeFiles::on_disk(home);
     let config = blocking(move || files.config(None)).await?;
     let named = match &config.spec.store {
         Some(spec) => {
             let store = Postgres::new(&spec.url).await;
             let store = store.map_err(|problem| config.locate(problem, &["store", "url"]))?;
-            let is_founded = store.prepare().await?;
-            Some((store, is_founded))
+            let is_initialized = store.prepare().await?;
+            Some((store, is_initialized))
         }
         None => None,
     };
@@ -39,7 +41,7 @@ pub(super) async fn named_store(home: &Home) -> Result<Option<(Postgres, bool)>,
     )))
 }
 
-/// What a gateway went on to store in the home would be left behind.
+/// Whatever a running gateway stored in the home after the copy would be left behind.
 pub(super) async fn refuse_running(home: &Home) -> Result<(), Problem> {
     match home.running_gateway().await {
         Some(_) => Err(Problem::new(format!("a gateway still runs on {}", home.path().display()))

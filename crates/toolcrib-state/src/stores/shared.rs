@@ -10,9 +10,9 @@ use toolcrib_workflow::{ApiKeys, Files as WorkflowFiles, Store};
 
 use super::drift;
 use crate::config::{Config, ServerSpec};
-use crate::database::documents::{Documents, Wanted};
-use crate::database::postgres::{Held, Postgres};
-use crate::definitions::settle::Files;
+use crate::database::documents::{DocumentQuery, Documents};
+use crate::database::postgres::{AdvisoryLock, Postgres};
+use crate::definitions::settle::FileSnapshot;
 use crate::definitions::{
     DefinitionFiles, DefinitionStore, Document, EditGuard, HomeFiles, NamedLock, origins,
 };
@@ -28,14 +28,12 @@ pub(super) struct SharedStore {
 impl DefinitionStore for SharedStore {
     async fn read(
         &self,
-        wanted: Wanted<'_>,
-        own: Option<Arc<Files>>,
+        query: DocumentQuery<'_>,
+        own: Option<Arc<FileSnapshot>>,
     ) -> Result<Arc<dyn DefinitionFiles>, Problem> {
-        let documents = self.database.documents(wanted).await?;
-        Ok(Arc::new(SharedFiles {
-            documents,
-            own: HomeFiles { home: self.home.clone(), checked: own },
-        }))
+        let documents = self.database.documents(query).await?;
+        let own = HomeFiles { home: self.home.clone(), snapshot: own };
+        Ok(Arc::new(SharedFiles { documents, own }))
     }
 
     async fn lock_for_edit(
@@ -71,7 +69,7 @@ fn location(name: &str) -> PathBuf {
 
 struct SharedFiles {
     documents: Documents,
-    /// Gives `[server]` and `[store]`.
+    /// The node's own files, for `[server]` and `[store]`.
     own: HomeFiles,
 }
 
@@ -81,14 +79,14 @@ impl DefinitionFiles for SharedFiles {
     }
 
     fn text(&self, Document { name, .. }: &Document) -> Result<Option<Text>, Problem> {
-        self.documents.get(name).map(|body| Text::decode(body.clone(), &location(name))).transpose()
+        self.documents.get(name).map(|body| Text::decode(body, &location(name))).transpose()
     }
 
     fn config(&self, before: Option<&Arc<Config>>) -> Result<Arc<Config>, Problem> {
         let text =
             self.text(&Document::config())?.ok_or_else(|| missing_config(&self.own.home))?.clean;
-        // A fault in the node's own file must not keep a shared change from it.
-        let own = self.own.config(None).or_else(|fault| before.cloned().ok_or(fault))?;
+        // An error in the node's own file must not keep shared changes from being applied.
+        let own = self.own.config(None).or_else(|problem| before.cloned().ok_or(problem))?;
         let is_unchanged = |config: &&Arc<Config>| {
             config.text() == text
                 && config.spec.server == config.server_on(&own)
@@ -120,12 +118,12 @@ impl DefinitionFiles for SharedFiles {
 
 struct SharedGuard {
     database: Arc<Postgres>,
-    lock: Held,
+    lock: AdvisoryLock,
 }
 
 #[async_trait]
 impl EditGuard for SharedGuard {
-    fn files(&self) -> Option<Arc<Files>> {
+    fn files(&self) -> Option<Arc<FileSnapshot>> {
         None
     }
 
@@ -135,7 +133,7 @@ impl EditGuard for SharedGuard {
     }
 
     async fn copy(&self, from: &Document, to: &Document) -> Result<bool, Problem> {
-        let mut stored = self.database.documents(Wanted::Named(&from.name)).await?;
+        let mut stored = self.database.documents(DocumentQuery::Named(&from.name)).await?;
         let Some(content) = stored.remove(&from.name) else { return Ok(false) };
         self.write(to, content).await.map(|()| true)
     }

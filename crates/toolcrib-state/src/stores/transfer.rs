@@ -7,63 +7,63 @@ use std::sync::Arc;
 use toolcrib_engine::{Problem, blocking, digest};
 use toolcrib_json::Json;
 
+use super::local_files::{LocalFile, local_files};
 use super::node;
-use super::own_files::{OwnFile, own_files};
 use crate::config::node as settings;
-use crate::database::documents::{Documents, ORIGINS, SERVER, Wanted};
+use crate::database::documents::{DocumentQuery, Documents, ORIGINS, SERVER};
 use crate::database::postgres::Postgres;
-use crate::database::{Database, Sqlite, Transfer};
+use crate::database::{Database, Sqlite, Transfer, has_existed};
 use crate::definitions::origins::{self, Origins};
-use crate::definitions::settle::Watch;
+use crate::definitions::settle::Debouncer;
 use crate::definitions::{DefinitionFiles, HomeFiles, SavedWorkflows};
 use crate::home::disk::{Access, Text};
 use crate::home::{CONFIG, Home, STATE, disk};
 
-/// One end of a copy.
-pub enum End {
+/// The source or the target of a copy.
+pub enum Location {
     Folder(Home),
     Database(Box<Postgres>),
 }
 
 /// Copies everything or nothing, and only to where there is nothing yet.
-pub async fn copy(from: End, to: End) -> Result<(), Problem> {
+pub async fn copy(from: Location, to: Location) -> Result<(), Problem> {
     let from = match from {
-        End::Folder(home) if !home.config().exists() => {
+        Location::Folder(home) if !home.config().exists() => {
             return Err(crate::home::missing_config(&home));
         }
-        End::Folder(home) => match node::founded_store(&home).await? {
-            Some(store) => End::Database(Box::new(store)),
-            None => End::Folder(home),
+        Location::Folder(home) => match node::initialized_store(&home).await? {
+            Some(store) => Location::Database(Box::new(store)),
+            None => Location::Folder(home),
         },
-        End::Database(store) if !store.prepare().await? => {
+        Location::Database(store) if !store.prepare().await? => {
             return Err(Problem::new(format!("there is no store in {}", store.name())));
         }
-        database @ End::Database(_) => database,
+        database @ Location::Database(_) => database,
     };
     match (from, to) {
-        (from, End::Folder(home)) => into_folder(from, &home).await,
-        (End::Folder(home), End::Database(store)) => {
+        (from, Location::Folder(home)) => into_folder(from, &home).await,
+        (Location::Folder(home), Location::Database(store)) => {
             node::refuse_running(&home).await?;
-            let _lock = Watch::new(&home).lock_settled().await?;
+            let _lock = Debouncer::new(&home).lock_settled().await?;
             let taken = Problem::new(format!("{} holds a store already", store.name()))
                 .hint("nothing was changed; copy into an empty database");
-            found(&store, &home).await?.then_some(()).ok_or(taken)
+            initialize(&store, &home).await?.then_some(()).ok_or(taken)
         }
-        (End::Database(_), End::Database(_)) => {
+        (Location::Database(_), Location::Database(_)) => {
             Err(Problem::new("one end of a copy must be a folder")
                 .hint("copy into a folder, and then from there"))
         }
     }
 }
 
-/// Makes an empty database a store of what `home` holds. `false` if it is a store already. Only for
-/// the holder of the home's edit lock.
-pub(super) async fn found(store: &Postgres, home: &Home) -> Result<bool, Problem> {
+/// Fills an empty database from `home`. `false` if it was initialized already. The caller must hold
+/// the home's edit lock.
+pub(super) async fn initialize(store: &Postgres, home: &Home) -> Result<bool, Problem> {
     let (documents, state) = read_home(home).await?;
-    store.found(&documents, state).await
+    store.initialize(&documents, state).await
 }
 
-async fn into_folder(from: End, home: &Home) -> Result<(), Problem> {
+async fn into_folder(from: Location, home: &Home) -> Result<(), Problem> {
     home.create()?;
     let entries = || home.path().read_dir().into_iter().flatten().flatten();
     if entries().next().is_some() {
@@ -73,9 +73,9 @@ async fn into_folder(from: End, home: &Home) -> Result<(), Problem> {
     let copy = async {
         let state = Transfer::create(&home.database()).await?;
         let documents = match from {
-            End::Database(store) => store.read_out(&state).await?,
-            End::Folder(source) => {
-                let _lock = Watch::new(&source).lock_settled().await?;
+            Location::Database(store) => store.export(&state).await?,
+            Location::Folder(source) => {
+                let _lock = Debouncer::new(&source).lock_settled().await?;
                 let (documents, old_state) = read_home(&source).await?;
                 if let Some(old_state) = &old_state {
                     state.fill_from(old_state).await?;
@@ -97,16 +97,16 @@ async fn into_folder(from: End, home: &Home) -> Result<(), Problem> {
 async fn read_home(home: &Home) -> Result<(Documents, Option<Transfer>), Problem> {
     let files = HomeFiles::on_disk(home);
     let mut origins = Origins::new();
-    origins::add_origin(&mut origins, STATE, state_mark(home).await?);
+    origins::add_origin(&mut origins, STATE, state_fingerprint(home).await?);
     let documents = blocking(move || read_documents(&files, origins)).await?;
     let path = home.database();
-    // A copy of a home that has lost its database would pass for one that never had any.
-    let state = if Sqlite::has_existed(&path) { Some(Transfer::begin(&path).await?) } else { None };
+    // If the database was lost, fail instead of making a copy that looks like a new home.
+    let state = if has_existed(&path) { Some(Transfer::begin(&path).await?) } else { None };
     Ok((documents, state))
 }
 
-/// Identifies what a home's own database holds. `None` if that is no token and no record.
-async fn state_mark(home: &Home) -> Result<Option<String>, Problem> {
+/// Identifies the contents of a home's own database. `None` if it has no tokens or records.
+async fn state_fingerprint(home: &Home) -> Result<Option<String>, Problem> {
     let path = home.database();
     if !path.exists() {
         return Ok(None);
@@ -114,15 +114,17 @@ async fn state_mark(home: &Home) -> Result<Option<String>, Problem> {
     let state: Database = Arc::new(blocking(move || Sqlite::open(&path)).await?);
     let (tokens, last_record) = (state.tokens().await?, state.last_record().await?);
     let issued: Vec<_> = tokens.iter().map(|token| (&token.name, token.created_at_ms)).collect();
-    let mark = digest(&[Json::of(&(issued, last_record)).as_str()]);
-    Ok((last_record > 0 || !tokens.is_empty()).then_some(mark))
+    let fingerprint = digest(&[Json::of(&(issued, last_record)).as_str()]);
+    Ok((last_record > 0 || !tokens.is_empty()).then_some(fingerprint))
 }
 
-/// For a home's first join: its tokens, approvals and log would be left behind unnoticed.
+/// Refuses a first join that would silently leave the home's tokens, approvals and log behind.
 pub(super) async fn refuse_leaving_state(store: &Postgres, home: &Home) -> Result<(), Problem> {
-    let Some(mark) = state_mark(home).await? else { return Ok(()) };
-    let stored = store.documents(Wanted::Named(ORIGINS)).await?.remove(ORIGINS).unwrap_or_default();
-    if origins::is_origin(&serde_json::from_slice(&stored).unwrap_or_default(), STATE, &mark) {
+    let Some(fingerprint) = state_fingerprint(home).await? else { return Ok(()) };
+    let stored =
+        store.documents(DocumentQuery::Named(ORIGINS)).await?.remove(ORIGINS).unwrap_or_default();
+    if origins::is_origin(&serde_json::from_slice(&stored).unwrap_or_default(), STATE, &fingerprint)
+    {
         return Ok(());
     }
     let (name, state) = (store.name(), home.database());
@@ -133,7 +135,7 @@ pub(super) async fn refuse_leaving_state(store: &Postgres, home: &Home) -> Resul
     )))
 }
 
-/// Refuses a file at fault, which nobody could mend by hand once it is in a database.
+/// Refuses an invalid file, because nobody can fix it by hand once it is in a database.
 fn read_documents(files: &HomeFiles, mut origins: Origins) -> Result<Documents, Problem> {
     let config = files.config(None)?;
     files.toolsets(&config.spec.server)?;
@@ -141,10 +143,10 @@ fn read_documents(files: &HomeFiles, mut origins: Origins) -> Result<Documents, 
     files.secrets()?;
 
     let mut documents = Documents::new();
-    for OwnFile { name, path, mut body } in own_files(&files.home, &config.spec.server, true)? {
-        origins::add_origin(&mut origins, &name, origins::mark(&name, &body).ok().flatten());
+    for LocalFile { name, path, mut body } in local_files(&files.home, &config.spec.server, true)? {
+        origins::add_origin(&mut origins, &name, origins::fingerprint(&name, &body).ok().flatten());
         if name == CONFIG {
-            let text = Text::decode(body, &path)?;
+            let text = Text::decode(&body, &path)?;
             let (shared, own) = settings::split(&text.clean)?;
             documents.insert(SERVER.to_owned(), own.into());
             body = text.with(shared).encode().into();
@@ -156,7 +158,8 @@ fn read_documents(files: &HomeFiles, mut origins: Origins) -> Result<Documents, 
 }
 
 fn write_documents(home: &Home, mut documents: Documents) -> Result<(), Problem> {
-    let mut take = |name| Text::decode(documents.remove(name).unwrap_or_default(), Path::new(name));
+    let mut take =
+        |name| Text::decode(&documents.remove(name).unwrap_or_default(), Path::new(name));
     let (config, own, _) = (take(CONFIG)?, take(SERVER)?, take(ORIGINS));
     for (name, body) in &documents {
         if !Path::new(name).components().all(|part| matches!(part, Component::Normal(_))) {
@@ -164,7 +167,7 @@ fn write_documents(home: &Home, mut documents: Documents) -> Result<(), Problem>
         }
         disk::write(&home.path().join(name), body, Access::OwnerOnly)?;
     }
-    // Last, so that a copy which is cut short cannot pass for a home.
+    // Write the config last, so that an interrupted copy does not look like a home.
     let config = config.with(settings::rejoin(&config.clean, &own.clean)?);
     disk::write(&home.config(), config.encode().as_bytes(), Access::OwnerOnly)
 }

@@ -1,4 +1,4 @@
-//! New tokens, and the one in the home.
+//! Creates tokens, and reads the home's admin token.
 
 use toolcrib_engine::{Problem, random};
 

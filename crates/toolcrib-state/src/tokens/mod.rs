@@ -7,7 +7,7 @@ mod session;
 pub use issue::{admin_token, new_token};
 pub use scope::Scope;
 use serde::{Deserialize, Serialize};
-pub(crate) use session::MOST_PER_ISSUER;
+pub(crate) use session::MAX_PER_ISSUER;
 pub use session::{Person, SessionTable, StoredSession};
 use toolcrib_engine::TokenHash;
 

@@ -1,4 +1,4 @@
-//! Toolsets on their way to or from another gateway.
+//! The export and import of toolsets.
 
 use std::path::Path;
 
@@ -9,7 +9,7 @@ use toolcrib_engine::{Problem, now_ms};
 use toolcrib_policy::Toolset;
 
 use super::format::misspelt_permissions;
-use super::{BUILT_IN, Toolsets, tidied};
+use super::{BUILT_IN, Toolsets, normalized};
 use crate::config::jsonc::read_json;
 
 /// The export format, which other tools share.
@@ -61,14 +61,14 @@ pub fn read_import(document: &Value) -> Result<Toolsets, String> {
     })?)
 }
 
-/// Records of the built-ins are passed over.
+/// Skips the records of built-in sets.
 fn read_document(document: &Value) -> Result<Toolsets, String> {
     let version = document.get("version").map(Value::to_string).unwrap_or_default();
     if version.trim_matches('"').split('.').next() != Some("1") {
         return Err(format!("`version` must be \"1.0\" or 1, but is `{version}`"));
     }
     let (holder, key) =
-        document.pointer("/data/toolsets").map_or((document, "toolsets"), |it| (it, "configs"));
+        document.pointer("/data/toolsets").map_or((document, "toolsets"), |sets| (sets, "configs"));
     let records = holder.get(key).and_then(Value::as_array);
     let records = records.ok_or("there is neither `data.toolsets.configs` nor `toolsets` in it")?;
     if let Some((cause, _)) = misspelt_permissions(holder.get(key)) {
@@ -88,17 +88,19 @@ fn read_document(document: &Value) -> Result<Toolsets, String> {
 }
 
 fn read_record(record: &Value) -> Result<Toolset, String> {
-    let set: Toolset =
-        serde_path_to_error::deserialize(record).map(tidied).map_err(|error| error.to_string())?;
+    let set: Toolset = serde_path_to_error::deserialize(record)
+        .map(normalized)
+        .map_err(|error| error.to_string())?;
     let time = |stated: i64, key: &str| match record.get(key).and_then(Value::as_str) {
         _ if stated != 0 => Ok(stated),
         Some(iso) => (iso.parse().map(jiff::Timestamp::as_millisecond))
             .map_err(|_| format!("`{key}` is not an ISO 8601 time with a zone")),
         None => Ok(now_ms()),
     };
+    let description = set.description.map(|text| text.trim().to_owned());
     Ok(Toolset {
         name: set.name.trim().to_owned(),
-        description: set.description.map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()),
+        description: description.filter(|text| !text.is_empty()),
         created_at_ms: time(set.created_at_ms, "createdAt")?,
         updated_at_ms: time(set.updated_at_ms, "updatedAt")?,
         ..set

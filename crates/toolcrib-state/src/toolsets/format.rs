@@ -9,7 +9,7 @@ use toolcrib_engine::{Problem, line_at};
 use toolcrib_policy::Toolset;
 
 use super::patch::patch;
-use super::{BUILT_IN, Toolsets, backup_path, tidied};
+use super::{BUILT_IN, Toolsets, backup_path, normalized};
 use crate::config::{ALL, jsonc};
 
 const VERSION: u64 = 1;
@@ -41,7 +41,7 @@ impl Toolsets {
             Problem { hint: problem.hint.or(damage.hint), ..damage }
         })?;
         if let Some(version) =
-            whole.get("version").and_then(Value::as_u64).filter(|&it| it > VERSION)
+            whole.get("version").and_then(Value::as_u64).filter(|&version| version > VERSION)
         {
             let newer = format!("the toolset store has version {version}, from a newer toolcrib");
             return Err(Problem::new(newer).hint("upgrade toolcrib").at(path, None));
@@ -50,16 +50,16 @@ impl Toolsets {
         let mut reader = serde_json::Deserializer::from_str(&plain);
         let stored: Stored = serde_path_to_error::deserialize(&mut reader)
             .map_err(|error| damaged(jsonc::cause_at(&error), Some(error.inner().line())))?;
-        let custom = stored.toolsets.into_iter().map(tidied);
+        let custom = stored.toolsets.into_iter().map(normalized);
         let toolsets = Self { custom: custom.collect(), default_id: stored.default_toolset_id };
 
-        let fault =
+        let conflict =
             misspelt_permissions(whole.get("toolsets")).or_else(|| toolsets.find_conflict());
-        let Some((cause, culprit)) = fault else { return Ok(toolsets) };
+        let Some((cause, culprit)) = conflict else { return Ok(toolsets) };
         Err(damaged(cause, plain.rfind(&json!(culprit).to_string()).map(|at| line_at(&plain, at))))
     }
 
-    /// What makes these sets ambiguous, and the word at fault.
+    /// Finds a blank or duplicate id or name. Returns the message and the offending value.
     pub fn find_conflict(&self) -> Option<(String, String)> {
         let mut ids: HashSet<&str> = BUILT_IN.iter().map(|set| set.id.as_str()).collect();
         let mut names: HashSet<String> =
@@ -98,10 +98,10 @@ impl Toolsets {
 pub(super) fn misspelt_permissions(sets: Option<&Value>) -> Option<(String, String)> {
     let entries = sets?.as_array()?.iter().filter_map(|set| set.get("tools")?.as_array()).flatten();
     let mut keys = entries.filter_map(Value::as_object).flat_map(serde_json::Map::keys);
-    let is_slip = |key: &&String| {
+    let is_typo = |key: &&String| {
         *key != "permissions"
             && strsim::damerau_levenshtein(&key.to_lowercase(), "permissions") <= 2
     };
-    keys.find(is_slip)
+    keys.find(is_typo)
         .map(|key| (format!("unknown key `{key}`; did you mean `permissions`?"), key.clone()))
 }

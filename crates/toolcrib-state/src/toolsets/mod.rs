@@ -12,7 +12,7 @@ use toolcrib_policy::{Toolset, builtin_toolsets};
 
 use crate::config::ALL;
 
-/// Follows the name of a store that a restore has set aside, and is followed by the time.
+/// A restore keeps the replaced file as `toolsets.json.replaced-TIME`.
 pub(crate) const SET_ASIDE: &str = "replaced-";
 
 static BUILT_IN: LazyLock<[Toolset; 3]> = LazyLock::new(builtin_toolsets);
@@ -36,8 +36,8 @@ impl Toolsets {
         self.all().find(|set| set.id == id)
     }
 
-    /// The set that a grant means by `reference`: an id, or else a name in any case. [`ALL`] is no
-    /// set, even beside one named `all`.
+    /// Finds a set by id, or else by name in any case. [`ALL`] never matches, even if a set is
+    /// named `all`.
     pub fn find(&self, reference: &str) -> Option<&Toolset> {
         self.get(reference).or_else(|| self.named(reference)).filter(|_| reference != ALL)
     }
@@ -54,10 +54,8 @@ impl Toolsets {
 
     /// The id of the set that a client gets when it is added without any.
     pub fn for_new_clients(&self) -> &str {
-        self.default_id
-            .as_deref()
-            .filter(|id| self.get(id).is_some())
-            .unwrap_or(toolcrib_policy::MINIMAL)
+        let chosen = self.default_id.as_deref().filter(|id| self.get(id).is_some());
+        chosen.unwrap_or(toolcrib_policy::MINIMAL)
     }
 
     /// Every way to refer to a set, for suggestions.
@@ -66,9 +64,9 @@ impl Toolsets {
     }
 }
 
-/// A set from a file, as the API would have stored it. A stray space in a disabled entry would
-/// otherwise withhold nothing.
-fn tidied(mut set: Toolset) -> Toolset {
+/// Normalizes a set from a file as the API would. With a stray space, a disabled entry would
+/// withhold nothing.
+fn normalized(mut set: Toolset) -> Toolset {
     for entry in &mut set.tools {
         entry.tool_id = entry.tool_id.trim().to_owned();
     }

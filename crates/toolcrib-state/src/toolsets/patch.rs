@@ -7,7 +7,7 @@ use toolcrib_engine::Problem;
 
 use crate::config::jsonc::to_plain;
 
-/// Edits `text`, which says `old` and perhaps more, so that it says `new` and the same more.
+/// Edits `text` from `old` to `new`, and keeps whatever else it holds.
 pub(super) fn patch(text: &str, old: &Value, new: &Value) -> Result<String, Problem> {
     let root = CstRootNode::parse(text, &ParseOptions::default())
         .map_err(|error| Problem::new(error.to_string()))?;
@@ -86,7 +86,7 @@ fn to_input(value: &Value) -> CstInputValue {
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(to_input).collect()),
         Value::Object(fields) => CstInputValue::Object(
-            fields.iter().map(|(key, it)| (key.clone(), to_input(it))).collect(),
+            fields.iter().map(|(key, value)| (key.clone(), to_input(value))).collect(),
         ),
     }
 }

@@ -1,5 +1,5 @@
-//! Splices properties into and out of JSON text, and moves no other byte but a comma. A syntax
-//! tree would lay out anew what it is given back, and these edits have to be exact inverses.
+//! Splices properties into and out of JSON text, changing no other byte except a comma. A syntax
+//! tree would reformat what it reinserts, and these edits must be exactly reversible.
 //!
 //! `at` names an object by the keys that lead to it. Each edit gives `None` if that is not there.
 
@@ -18,7 +18,7 @@ const SEED_BELOW: &str = "\n{}";
 /// A property that was cut out, and where it stood.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(in crate::apps) struct Cutting {
+pub(in crate::apps) struct RemovedProperty {
     /// The property before it.
     after: Option<String>,
     /// The comments between the two, which stay in the file.
@@ -30,7 +30,7 @@ pub(in crate::apps) struct Cutting {
     remark: String,
 }
 
-impl Cutting {
+impl RemovedProperty {
     pub(super) fn value(&self) -> Option<Value> {
         let alone: Value = serde_json::from_str(&to_plain(&format!("{{{}}}", self.text))).ok()?;
         alone.as_object()?.values().next().cloned()
@@ -60,7 +60,8 @@ impl Object {
         let root = parsed.ok()?.value?;
         let object = at.iter().try_fold(root.as_object()?, |object, key| object.get_object(key))?;
         let inside = object.range.start + 1..object.range.end - 1;
-        let limits = object.properties.iter().skip(1).map(|it| it.range.start).chain([inside.end]);
+        let limits =
+            object.properties.iter().skip(1).map(|next| next.range.start).chain([inside.end]);
         let properties = object.properties.iter().zip(limits).map(|(property, limit)| {
             let value = property.value.start()..property.value.end();
             let comma = to_plain(text.get(value.end..limit)?).find(',').map(|at| value.end + at);
@@ -73,7 +74,7 @@ impl Object {
     }
 
     fn position(&self, name: &str) -> Option<usize> {
-        self.properties.iter().position(|it| it.name == name)
+        self.properties.iter().position(|property| property.name == name)
     }
 
     /// Its white space, if it holds nothing else.
@@ -94,7 +95,7 @@ pub(super) fn seed(text: &mut String) {
 /// The inverse of [`seed`], if the object is still all there is.
 pub(super) fn unseed(text: &mut String) {
     let before =
-        text.strip_suffix(SEED).or(text.strip_suffix(SEED_BELOW)).filter(|it| is_blank(it));
+        text.strip_suffix(SEED).or(text.strip_suffix(SEED_BELOW)).filter(|rest| is_blank(rest));
     text.truncate(before.map_or(text.len(), str::len));
 }
 
@@ -116,7 +117,7 @@ pub(super) fn add(
 }
 
 /// The inverse of [`add`].
-pub(super) fn take_back(
+pub(super) fn undo_add(
     text: &str,
     at: &[String],
     name: &str,
@@ -131,20 +132,21 @@ pub(super) fn take_back(
 }
 
 pub(super) fn replace(text: &str, at: &[String], name: &str, value: &Value) -> Option<String> {
-    let old = Object::find(text, at)?.properties.into_iter().find(|it| it.name == name)?;
+    let old =
+        Object::find(text, at)?.properties.into_iter().find(|property| property.name == name)?;
     splice(text, old.value, &Layout::of(text, at).render(value))
 }
 
-pub(super) fn cut(text: &str, at: &[String], name: &str) -> Option<(String, Cutting)> {
+pub(super) fn cut(text: &str, at: &[String], name: &str) -> Option<(String, RemovedProperty)> {
     let object = Object::find(text, at)?;
     let (before, rest) = object.properties.split_at(object.position(name)?);
     let (previous, (property, following)) = (before.last(), rest.split_first()?);
-    let from = previous.map_or(object.head, |it| it.end);
+    let from = previous.map_or(object.head, |previous| previous.end);
     let lead = text.get(from..property.start)?.trim_end_matches([' ', '\t']);
     let lead = lead.strip_suffix("\r\n").or(lead.strip_suffix('\n')).unwrap_or(lead);
     let start = from + lead.len();
-    let cutting = Cutting {
-        after: previous.map(|it| it.name.clone()),
+    let cutting = RemovedProperty {
+        after: previous.map(|previous| previous.name.clone()),
         lead: lead.to_owned(),
         text: text.get(start..property.value.end)?.to_owned(),
         had_trailing_comma: following.is_empty() && property.comma.is_some(),
@@ -156,19 +158,19 @@ pub(super) fn cut(text: &str, at: &[String], name: &str) -> Option<(String, Cutt
         },
     };
     let text = splice(text, start..property.end, "")?;
-    match previous.and_then(|it| it.comma).filter(|_| property.comma.is_none()) {
+    match previous.and_then(|previous| previous.comma).filter(|_| property.comma.is_none()) {
         Some(comma) => Some((splice(&text, comma..comma + 1, "")?, cutting)),
         None => Some((text, cutting)),
     }
 }
 
 /// The inverse of [`cut`]. If the property before it has gone, it becomes the first.
-pub(super) fn paste(text: &str, at: &[String], cutting: &Cutting) -> Option<String> {
+pub(super) fn paste(text: &str, at: &[String], cutting: &RemovedProperty) -> Option<String> {
     let object = Object::find(text, at)?;
     let index = cutting.after.as_deref().and_then(|name| object.position(name));
     let (before, following) = object.properties.split_at(index.map_or(0, |index| index + 1));
     let previous = before.last();
-    let mut place = previous.map_or(object.head, |it| it.end);
+    let mut place = previous.map_or(object.head, |previous| previous.end);
     if text.get(place..)?.starts_with(&cutting.lead) {
         place += cutting.lead.len();
     }
@@ -178,7 +180,7 @@ pub(super) fn paste(text: &str, at: &[String], cutting: &Cutting) -> Option<Stri
     let guard = if is_exposed { Layout::of(text, at).line(0) } else { String::new() };
     let property = [&cutting.text, comma, &cutting.remark, &guard].concat();
     let text = splice(text, place..place, &property)?;
-    match previous.filter(|it| it.comma.is_none()) {
+    match previous.filter(|previous| previous.comma.is_none()) {
         Some(previous) => splice(&text, previous.value.end..previous.value.end, ","),
         None => Some(text),
     }
@@ -194,7 +196,7 @@ struct Layout<'a> {
 impl<'a> Layout<'a> {
     fn of(text: &'a str, at: &[String]) -> Self {
         let indent = |line: &'a str| line.split_once('"').map(|(before, _)| before);
-        let is_indent = |it: &&str| !it.is_empty() && it.trim_matches([' ', '\t']).is_empty();
+        let is_indent = |text: &&str| !text.is_empty() && text.trim_matches([' ', '\t']).is_empty();
         let mut indents = text.split(['\r', '\n']).filter_map(indent);
         Self {
             newline: if text.contains("\r\n") { "\r\n" } else { "\n" },

@@ -23,7 +23,7 @@ pub(super) enum Change {
     /// `hollow` is the white space of an object that was empty.
     AddedEntry { hollow: Option<String> },
     /// Most JSON dialects cannot mark an entry as off.
-    Removed { section: Vec<String>, name: String, cutting: json::Cutting },
+    Removed { section: Vec<String>, name: String, cutting: json::RemovedProperty },
     /// `was_stated` if it said `enabled = true`.
     Disabled { name: String, was_stated: bool },
 }
@@ -88,7 +88,7 @@ impl Draft {
         let (section, name) = (server.section.clone(), server.name.clone());
         if self.app == App::Codex {
             let was_stated =
-                self.get(&section, &name).is_some_and(|it| it.get("enabled").is_some());
+                self.get(&section, &name).is_some_and(|entry| entry.get("enabled").is_some());
             self.set_enabled(&name, Some(false))?;
             self.changes.push(Change::Disabled { name, was_stated });
             return Ok(());
@@ -107,12 +107,12 @@ impl Draft {
             Change::Seeded => json::unseed(&mut self.text),
             Change::AddedSection { hollow } => {
                 if self.get(&[], self.app.section()) == Some(&json!({})) {
-                    self.take_back(&[], self.app.section(), hollow.as_deref())?;
+                    self.undo_add(&[], self.app.section(), hollow.as_deref())?;
                 }
             }
             Change::AddedEntry { hollow } => {
                 if self.own_entry().is_some() {
-                    self.take_back(&own_section, OWN_ENTRY, hollow.as_deref())?;
+                    self.undo_add(&own_section, OWN_ENTRY, hollow.as_deref())?;
                 }
             }
             Change::Removed { section, name, cutting } => {
@@ -124,7 +124,7 @@ impl Draft {
                 }
             }
             Change::Disabled { name, was_stated } => {
-                let enabled = self.get(&own_section, name).and_then(|it| it.get("enabled"));
+                let enabled = self.get(&own_section, name).and_then(|entry| entry.get("enabled"));
                 if enabled == Some(&json!(false)) {
                     self.set_enabled(name, was_stated.then_some(true))?;
                     return Ok(Some(name.clone()));
@@ -153,15 +153,10 @@ impl Draft {
         self.accept(Some(text), at, name, Some(new)).map(|()| hollow)
     }
 
-    fn take_back(
-        &mut self,
-        at: &[String],
-        name: &str,
-        hollow: Option<&str>,
-    ) -> Result<(), Problem> {
+    fn undo_add(&mut self, at: &[String], name: &str, hollow: Option<&str>) -> Result<(), Problem> {
         let text = match self.app {
             App::Codex => toml::remove(&self.text, name),
-            _ => json::take_back(&self.text, at, name, hollow),
+            _ => json::undo_add(&self.text, at, name, hollow),
         };
         self.accept(text, at, name, None)
     }
@@ -174,7 +169,7 @@ impl Draft {
         self.accept(toml::set(&self.text, name, &old, &new), &section, name, Some(&new))
     }
 
-    /// Takes `text` only if it reads as the present one does, but for `value` at this one place.
+    /// Accepts `text` only if it parses to the same config, except for `value` at this one place.
     fn accept(
         &mut self,
         text: Option<String>,

@@ -16,7 +16,7 @@ pub(super) fn remove(text: &str, name: &str) -> Option<String> {
 }
 
 fn edit(original: &str, change: impl FnOnce(&mut Editor)) -> Option<String> {
-    let text = Text::decode(original.into(), Path::new("")).ok()?;
+    let text = Text::decode(original.as_bytes(), Path::new("")).ok()?;
     let is_unterminated = !text.clean.is_empty() && !text.clean.ends_with('\n');
     let mut editor =
         Editor::new(&(text.clean.clone() + if is_unterminated { "\n" } else { "" })).ok()?;

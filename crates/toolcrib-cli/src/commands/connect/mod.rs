@@ -1,6 +1,6 @@
 //! `toolcrib connect` and `toolcrib disconnect`
 
-mod outlook;
+mod forecast;
 
 use std::path::PathBuf;
 
@@ -14,7 +14,7 @@ use toolcrib_gateway::import::{App, Baseline, Server, toolset_name};
 use toolcrib_policy::{Outcome as Ruling, RuleSpec};
 use toolcrib_state::config::{ClientSpec, GrantSpec, check_name};
 
-use self::outlook::{Counts, count, tools_of, unhinted, warn_of};
+use self::forecast::{Counts, count, print_warnings, tools_of, unhinted};
 use super::{Admin, Outcome, input, output};
 use crate::apps::Connection;
 
@@ -64,9 +64,9 @@ pub(super) async fn connect(admin: &Admin, args: Args) -> Outcome {
     }
     connection.check()?;
     let baseline = Baseline::read(&admin.home).await?;
-    enrol(admin, app, &mut connection, is_new, &baseline).await?;
+    register(admin, app, &mut connection, is_new, &baseline).await?;
     let (client, file) = (connection.client().to_owned(), connection.file().display().to_string());
-    let say = |text: String| if admin.json { output::aside(text) } else { output::line(text) };
+    let say = |text: String| if admin.json { output::note(text) } else { output::line(text) };
     say(format!("{} is connected as client `{client}`, in {file}", app.title()));
     let mut report = Report { client, file, ..Report::default() };
 
@@ -81,7 +81,7 @@ pub(super) async fn connect(admin: &Admin, args: Args) -> Outcome {
             report.unhinted.join(", ")
         ));
         if args.allow_unhinted || offer(admin, "Allow their calls", "--allow-unhinted").await {
-            let rule = allowance(&report.client, &std::mem::take(&mut report.unhinted));
+            let rule = allow_rule(&report.client, &std::mem::take(&mut report.unhinted));
             admin.call(rules::Add { rule, revision: None }).await?;
             say("Added a rule that allows them.".to_owned());
             listed = tools_of(admin, &report.client).await?;
@@ -89,24 +89,21 @@ pub(super) async fn connect(admin: &Admin, args: Args) -> Outcome {
     }
     let withheld: Vec<_> = listed.extract_if(.., |tool| baseline.was_disabled(&tool.id)).collect();
     if !withheld.is_empty() {
-        let ids: Vec<_> = withheld.iter().map(|tool| tool.id.as_str()).collect();
-        let blocked = format!(
-            "an earlier import blocked these, as another app had them off: {}",
-            ids.join(", ")
-        );
-        output::warn(
-            &Problem::warning(blocked).hint("see `toolcrib rule list`, and remove that rule"),
-        );
+        let ids = output::list(&withheld.iter().map(|tool| &tool.id).collect::<Vec<_>>());
+        let blocked =
+            format!("an earlier import blocked these, as another app had them off: {ids}");
+        let hint = "see `toolcrib rule list`, and remove that rule";
+        output::warn(&Problem::warning(blocked).hint(hint));
     }
     report.tools = count(&listed, &sources);
     let Counts { run, ask, hidden } = report.tools;
     say(format!("Tools: {run} will run, {ask} will ask, {hidden} hidden."));
-    warn_of(&sources, app);
+    print_warnings(&sources, app);
 
-    // An entry goes only when its tools are known to arrive the other way.
+    // Switch an entry off only if the gateway is known to serve its tools.
     let is_served = |server: &Server| {
         let source = baseline.source_of(server);
-        sources.iter().filter(|it| Some(it.name.as_str()) == source).any(|source| {
+        sources.iter().filter(|known| Some(known.name.as_str()) == source).any(|source| {
             (source.state == State::Ready && source.unreviewed == 0)
                 && listed.iter().any(|tool| tool.source == source.name)
                 && !withheld.iter().any(|tool| tool.source == source.name)
@@ -126,13 +123,11 @@ pub(super) async fn connect(admin: &Admin, args: Args) -> Outcome {
         }
     }
     if !others.is_empty() {
-        say(format!(
-            "These stay direct, as the gateway does not serve them: {}",
-            others.join(", ")
-        ));
+        let others = others.join(", ");
+        say(format!("These stay direct, as the gateway does not serve them: {others}"));
     }
     report.backup = connection.backup.map(|path| path.display().to_string());
-    admin.show(&report, |report| epilogue(app, report.backup.as_deref()))
+    admin.show(&report, |report| print_next_steps(app, report.backup.as_deref()))
 }
 
 pub(super) async fn disconnect(admin: &Admin, app: App) -> Outcome {
@@ -146,9 +141,8 @@ pub(super) async fn disconnect(admin: &Admin, app: App) -> Outcome {
     for (index, rule) in rules.into_iter().enumerate().rev() {
         let is_for_it = rule.clients.as_deref() == Some(std::slice::from_ref(&client));
         if is_for_it && rule.reason.as_deref() == Some(UNHINTED_REASON) {
-            admin
-                .call(rules::Remove { number: index + 1, if_rule: Some(rule), revision: None })
-                .await?;
+            let remove = rules::Remove { number: index + 1, if_rule: Some(rule), revision: None };
+            admin.call(remove).await?;
         }
     }
     admin.call(clients::Remove { name: client.clone() }).await?;
@@ -160,13 +154,14 @@ pub(super) async fn disconnect(admin: &Admin, app: App) -> Outcome {
         if !restored.is_empty() {
             output::line(format!("Switched back on: {}", restored.join(", ")));
         }
-        epilogue(app, backup.as_deref());
+        print_next_steps(app, backup.as_deref());
     })
 }
 
 /// The app's connection, and whether it is yet to be made.
 fn connection(admin: &Admin, args: &Args) -> Result<(Connection, bool), Problem> {
-    let absolute = |it| std::path::absolute(it).map_err(|error| Problem::io("use", it, &error));
+    let absolute =
+        |path| std::path::absolute(path).map_err(|error| Problem::io("use", path, &error));
     let file = args.config.as_deref().map(absolute).transpose()?;
     let Some(made) = Connection::load(&admin.home, args.app)? else {
         let client = args.client.clone().unwrap_or_else(|| args.app.id().to_owned());
@@ -188,7 +183,7 @@ fn print(admin: &Admin, app: App, connection: &Connection) -> Outcome {
     let (sample, file) = (connection.sample("<token>")?, connection.file().display().to_string());
     admin.show(json!({"file": file, "text": sample}), |_| {
         output::line(sample.trim());
-        output::aside(format!(
+        output::note(format!(
             "This goes into {file}\nFor a token: toolcrib client add {} --toolset {}",
             connection.client(),
             toolset_name(Some(app))
@@ -196,8 +191,8 @@ fn print(admin: &Admin, app: App, connection: &Connection) -> Outcome {
     })
 }
 
-/// Sees that there is a client, and that the app's entry holds its token.
-async fn enrol(
+/// Creates the client if needed, and writes its token into the app's entry.
+async fn register(
     admin: &Admin,
     app: App,
     connection: &mut Connection,
@@ -239,7 +234,7 @@ async fn enrol(
     written
 }
 
-fn allowance(client: &str, sources: &[String]) -> RuleSpec {
+fn allow_rule(client: &str, sources: &[String]) -> RuleSpec {
     RuleSpec {
         tools: sources.iter().map(|source| format!("{source}.*")).collect(),
         clients: Some(vec![client.to_owned()]),
@@ -252,7 +247,7 @@ fn allowance(client: &str, sources: &[String]) -> RuleSpec {
 /// Asks a person if there is one, and else says which flag would accept.
 async fn offer(admin: &Admin, act: &str, flag: &str) -> bool {
     if admin.json || !input::is_interactive() {
-        output::aside(format!("To {}, repeat this with {flag}", act.to_lowercase()));
+        output::note(format!("To {}, repeat this with {flag}", act.to_lowercase()));
         return false;
     }
     input::confirms(act).await
@@ -262,7 +257,7 @@ fn names(servers: Vec<Server>) -> Vec<String> {
     servers.into_iter().map(|server| server.name).collect()
 }
 
-fn epilogue(app: App, backup: Option<&str>) {
+fn print_next_steps(app: App, backup: Option<&str>) {
     if let Some(backup) = backup {
         output::line(format!("The file as it was: {backup}"));
     }

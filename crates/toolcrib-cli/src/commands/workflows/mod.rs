@@ -1,6 +1,6 @@
 //! `toolcrib workflow`
 
-mod consent;
+mod confirm;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -9,11 +9,11 @@ use serde::Serialize;
 use toolcrib_engine::Problem;
 use toolcrib_gateway::admin::workflows::changes::{Delete, Save};
 use toolcrib_gateway::admin::workflows::trials::{Check, Run};
-use toolcrib_gateway::admin::workflows::{List, One, Summary, history};
+use toolcrib_gateway::admin::workflows::{Get, List, One, Summary, history};
 use toolcrib_json::Json;
 use toolcrib_workflow::{Fault, NodeStatus, Trace};
 
-use self::consent::Consent;
+use self::confirm::Confirm;
 use super::{Admin, Outcome, input, output};
 
 #[derive(clap::Subcommand)]
@@ -47,7 +47,7 @@ pub(super) enum Command {
         #[arg(long)]
         id: Option<String>,
         #[command(flatten)]
-        consent: Consent,
+        confirm: Confirm,
     },
     /// List a workflow's earlier versions
     History { id: String },
@@ -56,13 +56,13 @@ pub(super) enum Command {
         id: String,
         version: u32,
         #[command(flatten)]
-        consent: Consent,
+        confirm: Confirm,
     },
     /// Delete a workflow. Its history stays
     Delete {
         id: String,
         #[command(flatten)]
-        consent: Consent,
+        confirm: Confirm,
     },
 }
 
@@ -71,21 +71,15 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
         Command::List { deleted: true } => {
             admin.show(admin.call(List { deleted: true }).await?, |listed| {
                 let row = |history::Deleted { id, last }| [id, last.version.to_string(), last.name];
-                output::table(
-                    ["ID", "VERSION", "NAME"],
-                    listed.deleted.into_iter().flatten().map(row),
-                    "No deleted workflows.",
-                );
+                let rows = listed.deleted.into_iter().flatten().map(row);
+                output::table(["ID", "VERSION", "NAME"], rows, "No deleted workflows.");
             })
         }
         Command::List { deleted: false } => {
             admin.show(admin.call(List::default()).await?, |listed| {
                 let empty = "No workflows. Add one with `toolcrib workflow import FILE`.";
-                output::table(
-                    ["ID", "STATE", "EFFECT", "NAME"],
-                    listed.workflows.into_iter().map(row),
-                    empty,
-                );
+                let header = ["ID", "STATE", "EFFECT", "NAME"];
+                output::table(header, listed.workflows.into_iter().map(row), empty);
             })
         }
         Command::Check { workflow } => check(admin, workflow).await,
@@ -98,32 +92,29 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
                 if ran.trace.error.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
             admin.show(ran, |ran| show_trace(&ran.trace)).and(Ok(code))
         }
-        Command::Import { file, id, consent } => {
+        Command::Import { file, id, confirm } => {
             let save = Save { id, definition: read(&file).await?, revision: None };
             if let Some(id) = &save.id {
-                consent.to_replace(admin, id, save.definition.clone()).await?;
+                confirm.to_replace(admin, id, save.definition.clone()).await?;
             }
             admin.show(admin.call(save).await?, |saved| show_saved("Saved", &saved))
         }
         Command::History { id } => admin.show(admin.call(history::List { id }).await?, |listed| {
             let rows = listed.versions.into_iter().map(|old| {
-                [
-                    old.version.to_string(),
-                    old.last_modified.unwrap_or_else(|| "-".to_owned()),
-                    old.name,
-                ]
+                let saved = old.last_modified.unwrap_or_else(|| "-".to_owned());
+                [old.version.to_string(), saved, old.name]
             });
             output::table(["VERSION", "SAVED", "NAME"], rows, "No earlier versions.");
         }),
-        Command::Restore { id, version, consent } => {
+        Command::Restore { id, version, confirm } => {
             let old = admin.call(history::GetVersion { id: id.clone(), version }).await?;
-            consent.to_replace(admin, &id, old.definition).await?;
+            confirm.to_replace(admin, &id, old.definition).await?;
             let restored = admin.call(history::Restore { id, version, revision: None }).await?;
             admin.show(restored, |restored| show_saved("Restored", &restored))
         }
-        Command::Delete { id, consent } => {
-            consent.to_delete(admin, &id).await?;
-            output::removal(admin, "workflow", &id, admin.call(Delete { id: id.clone() }).await?)
+        Command::Delete { id, confirm } => {
+            confirm.to_delete(admin, &id).await?;
+            admin.show_removal("workflow", &id, admin.call(Delete { id: id.clone() }).await?)
         }
     }
 }
@@ -175,7 +166,7 @@ async fn check(admin: &Admin, only: Option<String>) -> Outcome {
             }
         }
         let checked = output::count(findings.len(), "workflow");
-        output::aside(format!("Found {} in {checked}.", output::count(problems.len(), "fault")));
+        output::note(format!("Found {} in {checked}.", output::count(problems.len(), "fault")));
     }
     Ok(if problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
@@ -188,13 +179,7 @@ async fn findings(admin: &Admin, only: Option<String>) -> Result<Vec<Finding>, P
     };
     let analysis = match if_file(&id).await? {
         Some(definition) => admin.call(Check { id: None, definition }).await?.analysis,
-        None => {
-            admin
-                .call(toolcrib_gateway::admin::workflows::Get { id: id.clone() })
-                .await?
-                .workflow
-                .analysis
-        }
+        None => admin.call(Get { id: id.clone() }).await?.workflow.analysis,
     };
     Ok(vec![Finding { id, faults: analysis.faults, warnings: analysis.warnings, error: None }])
 }
@@ -225,9 +210,9 @@ fn show_trace(trace: &Trace) {
             NodeStatus::Failed => format!("failed after {time}"),
             NodeStatus::Done => format!("done in {time}"),
         };
-        output::aside(format!("{}: {state}", node.node));
+        output::note(format!("{}: {state}", node.node));
         for line in &node.logs {
-            output::aside(format!("  {}: {}", output::word(&line.level), line.text));
+            output::note(format!("  {}: {}", output::variant_name(&line.level), line.text));
         }
     }
     if let Some(error) = &trace.error {

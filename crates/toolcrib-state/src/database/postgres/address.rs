@@ -32,10 +32,11 @@ impl Address {
                 .hint("take the password from the environment: ${VARIABLE}"));
         }
         let url = Variables::new(&Secrets::default()).expand(written, true)?;
-        let rest =
-            ["postgres://", "postgresql://"].iter().find_map(|it| url.trim().strip_prefix(it));
+        let rest = ["postgres://", "postgresql://"]
+            .iter()
+            .find_map(|scheme| url.trim().strip_prefix(scheme));
         let rest = rest.ok_or_else(|| malformed("it does not start with postgres://"))?;
-        // At the last, so that no part of a password with an `@` is shown as the host.
+        // Split at the last `@`, so that no part of a password is shown as the host.
         let (credentials, rest) = rest.rsplit_once('@').unwrap_or(("", rest));
         if credentials.contains('?') {
             return Err(malformed(
@@ -44,7 +45,7 @@ impl Address {
         }
         let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
         let (mut mode, mut roots, mut others) = (None, None, Vec::new());
-        for setting in query.split('&').filter(|it| !it.is_empty()) {
+        for setting in query.split('&').filter(|setting| !setting.is_empty()) {
             match setting.split_once('=') {
                 Some(("sslmode", value)) => mode = Some(value),
                 Some(("sslrootcert", value)) => roots = Some(decoded(value)),
@@ -81,7 +82,7 @@ impl Address {
             None | Some("system") => rustls_native_certs::load_native_certs().certs,
             Some(path) => certificates_in(path)?,
         };
-        Ok(Self { config, tls: trusting(roots)? })
+        Ok(Self { config, tls: tls_connector(roots)? })
     }
 
     /// Such as `db.example.com:5432/toolcrib`.
@@ -96,7 +97,7 @@ impl Address {
     }
 
     pub(super) fn password(&self) -> Option<String> {
-        self.config.get_password().map(|it| String::from_utf8_lossy(it).into_owned())
+        self.config.get_password().map(|bytes| String::from_utf8_lossy(bytes).into_owned())
     }
 }
 
@@ -124,7 +125,7 @@ fn certificates_in(path: &str) -> Result<Vec<CertificateDer<'static>>, Problem> 
 }
 
 #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is the lighter build")]
-fn trusting(certificates: Vec<CertificateDer<'static>>) -> Result<MakeRustlsConnect, Problem> {
+fn tls_connector(certificates: Vec<CertificateDer<'static>>) -> Result<MakeRustlsConnect, Problem> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(certificates);
     let provider = rustls::crypto::ring::default_provider().into();
@@ -144,7 +145,7 @@ pub(super) fn cause(error: &Error) -> String {
 }
 
 /// What to do about the `cause` of a failed connection.
-pub(super) fn remedy(cause: &str) -> &'static str {
+pub(super) fn connection_hint(cause: &str) -> &'static str {
     if cause.contains("certificate not valid for name") {
         "write the host in the URL as its certificate names it"
     } else if cause.contains("certificate expired") || cause.contains("certificate not valid yet") {
@@ -168,11 +169,11 @@ mod tests {
     #[test]
     fn a_certificate_outside_its_dates_is_not_blamed_on_its_authority() {
         let time = UnixTime::now();
-        for fault in [
+        for error in [
             ExpiredContext { time, not_after: time },
             NotValidYetContext { time, not_before: time },
         ] {
-            assert!(remedy(&rustls::Error::from(fault).to_string()).contains("dates"));
+            assert!(connection_hint(&rustls::Error::from(error).to_string()).contains("dates"));
         }
     }
 

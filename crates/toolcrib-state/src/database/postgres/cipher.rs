@@ -18,7 +18,7 @@ impl Cipher {
                  database, `openssl rand -hex 32` makes one",
             )
         };
-        let written = std::env::var(SECRET_KEY_VARIABLE).ok().filter(|it| !it.trim().is_empty());
+        let written = std::env::var(SECRET_KEY_VARIABLE).ok().filter(|key| !key.trim().is_empty());
         let key = hex::decode(written.ok_or_else(|| unusable("is not set"))?.trim()).ok();
         let key = key.and_then(|key| UnboundKey::new(&AES_256_GCM, &key).ok());
         Ok(Self(LessSafeKey::new(key.ok_or_else(|| unusable("is not 64 hex digits"))?)))
@@ -30,12 +30,9 @@ impl Cipher {
         let nonce =
             *random().map_err(|_| failed())?.first_chunk::<NONCE_LEN>().ok_or_else(failed)?;
         let mut body = plain.to_vec();
-        (self.0)
-            .seal_in_place_append_tag(
-                Nonce::assume_unique_for_key(nonce),
-                Aad::from(name),
-                &mut body,
-            )
+        let unique = Nonce::assume_unique_for_key(nonce);
+        self.0
+            .seal_in_place_append_tag(unique, Aad::from(name), &mut body)
             .map_err(|_| failed())?;
         Ok([&[FORMAT][..], &nonce, &body].concat())
     }

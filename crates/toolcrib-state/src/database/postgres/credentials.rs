@@ -6,8 +6,8 @@ use toolcrib_engine::{StoreError, TokenHash, now_ms};
 use toolcrib_json::Json;
 
 use super::Postgres;
-use super::session::{at, json_at, storable, unreadable, word_at};
-use crate::database::{SessionStore, TokenStore, word};
+use super::session::{Params, at, json_at, storable, unreadable, variant_at};
+use crate::database::{SessionStore, TokenStore, variant_name};
 use crate::tokens::{Role, StoredSession, StoredToken};
 
 #[async_trait]
@@ -17,7 +17,7 @@ impl TokenStore for Postgres {
             "SELECT role, name, hash, scopes, created_at_ms FROM tokens ORDER BY name, role";
         let token = |row| {
             Ok(StoredToken {
-                role: word_at(row, 0)?,
+                role: variant_at(row, 0)?,
                 name: at(row, 1)?,
                 hash: hash_at(row, 2)?,
                 scopes: json_at(row, 3)?,
@@ -34,12 +34,16 @@ impl TokenStore for Postgres {
                    DO UPDATE SET hash = $3, scopes = $4, created_at_ms = $5";
         let (hash, scopes) = (hash.0.as_slice(), Json::of(&scopes).to_string());
         let mut session = self.session().await?;
-        session.execute(put, &[&word(&role), &name, &hash, &scopes, &created_at_ms]).await.map(drop)
+        session
+            .execute(put, &[&variant_name(&role), &name, &hash, &scopes, &created_at_ms])
+            .await
+            .map(drop)
     }
 
     async fn delete_token(&self, role: Role, name: &str) -> Result<bool, StoreError> {
         let delete = "DELETE FROM tokens WHERE role = $1 AND name = $2";
-        Ok(self.session().await?.execute(delete, &[&word(&role), &storable(name)]).await? > 0)
+        Ok(self.session().await?.execute(delete, &[&variant_name(&role), &storable(name)]).await?
+            > 0)
     }
 
     async fn other_admin_tokens(&self) -> Result<Vec<TokenHash>, StoreError> {
@@ -55,11 +59,8 @@ impl TokenStore for Postgres {
                      ON CONFLICT (name) DO UPDATE SET name = $1 RETURNING value";
         let fresh = self.cipher.encrypt(NAME, &fresh)?;
         let stored: Option<Vec<u8>> = self.session().await?.first(first, &[&NAME, &fresh]).await?;
-        self.cipher
-            .decrypt(NAME, &stored.unwrap_or(fresh))?
-            .as_slice()
-            .try_into()
-            .map_err(unreadable)
+        let key = self.cipher.decrypt(NAME, &stored.unwrap_or(fresh))?;
+        key.as_slice().try_into().map_err(unreadable)
     }
 }
 
@@ -76,12 +77,12 @@ impl SessionStore for Postgres {
         rows.iter().map(session).collect()
     }
 
-    async fn put_session(&self, hash: TokenHash, pass: StoredSession) -> Result<(), StoreError> {
-        let (hash, issuer) = (hash.0.as_slice(), pass.issuer.0.as_slice());
-        let person = pass.person.as_ref().map(|person| Json::of(person).to_string());
+    async fn put_session(&self, hash: TokenHash, stored: StoredSession) -> Result<(), StoreError> {
+        let (hash, issuer) = (hash.0.as_slice(), stored.issuer.0.as_slice());
+        let person = stored.person.as_ref().map(|person| Json::of(person).to_string());
         let insert = "INSERT INTO sessions VALUES ($1, $2, $3, $4)";
         let mut session = self.session().await?;
-        session.execute(insert, &[&hash, &issuer, &pass.expires_at_ms, &person]).await.map(drop)
+        session.execute(insert, &[&hash, &issuer, &stored.expires_at_ms, &person]).await.map(drop)
     }
 
     async fn delete_sessions(&self, hashes: Vec<TokenHash>) -> Result<(), StoreError> {
@@ -90,20 +91,14 @@ impl SessionStore for Postgres {
         self.session().await?.execute(delete, &[&hashes]).await.map(drop)
     }
 
-    async fn put_code(&self, code: TokenHash, pass: StoredSession) -> Result<(), StoreError> {
+    async fn put_code(&self, code: TokenHash, stored: StoredSession) -> Result<(), StoreError> {
         let put = "WITH ended AS (DELETE FROM codes WHERE expires_at_ms <= $4 OR hash IN \
                        (SELECT hash FROM codes WHERE issuer = $2 ORDER BY expires_at_ms DESC OFFSET $5)) \
                    INSERT INTO codes VALUES ($1, $2, $3)";
-        let (code, issuer, kept) = (
-            code.0.as_slice(),
-            pass.issuer.0.as_slice(),
-            i64::try_from(crate::tokens::MOST_PER_ISSUER).unwrap_or(1) - 1,
-        );
-        let mut session = self.session().await?;
-        session
-            .execute(put, &[&code, &issuer, &pass.expires_at_ms, &now_ms(), &kept])
-            .await
-            .map(drop)
+        let (code, issuer) = (code.0.as_slice(), stored.issuer.0.as_slice());
+        let kept = i64::try_from(crate::tokens::MAX_PER_ISSUER).unwrap_or(1) - 1;
+        let values: Params<'_> = &[&code, &issuer, &stored.expires_at_ms, &now_ms(), &kept];
+        self.session().await?.execute(put, values).await.map(drop)
     }
 
     async fn take_code(&self, code: TokenHash) -> Result<Option<TokenHash>, StoreError> {

@@ -5,28 +5,25 @@ use toolcrib_engine::StoreError;
 
 use super::Postgres;
 use super::session::{Session, at, storable};
-use crate::database::documents::{Documents, Wanted, may_hold_secrets};
+use crate::database::documents::{DocumentQuery, Documents, may_hold_secrets};
 use crate::home::TOOLS;
 
 /// A lock across nodes, held until this is dropped or its connection ends.
-pub struct Held(Box<Mutex<Session>>);
-
-impl Held {
-    pub(super) fn new(session: Session) -> Self {
-        Self(Box::new(Mutex::new(session)))
-    }
-}
+pub(crate) struct AdvisoryLock(pub(super) Box<Mutex<Session>>);
 
 impl Postgres {
-    pub(crate) async fn documents(&self, wanted: Wanted<'_>) -> Result<Documents, StoreError> {
-        self.read_documents(&mut self.session().await?, wanted).await
+    pub(crate) async fn documents(
+        &self,
+        query: DocumentQuery<'_>,
+    ) -> Result<Documents, StoreError> {
+        self.read_documents(&mut self.session().await?, query).await
     }
 
-    /// Stores all of `changes` or none; `None` removes a document. It goes over the connection that
+    /// Stores all of `changes` or none; `None` removes a document. It uses the connection that
     /// holds the edit lock, so a node that has lost the lock writes nothing.
     pub(crate) async fn save_documents(
         &self,
-        lock: &Held,
+        lock: &AdvisoryLock,
         changes: &[(String, Option<&Vec<u8>>)],
     ) -> Result<(), StoreError> {
         let mut session = lock.0.lock().await;
@@ -45,13 +42,13 @@ impl Postgres {
     pub(super) async fn read_documents(
         &self,
         session: &mut Session,
-        wanted: Wanted<'_>,
+        query: DocumentQuery<'_>,
     ) -> Result<Documents, StoreError> {
-        let (start, are_current_too) = match wanted {
-            Wanted::All => (Some(String::new()), false),
-            Wanted::Current => (None, true),
-            Wanted::Named(name) => (Some(storable(name).into_owned()), false),
-            Wanted::WithHistoryOf(id) => (Some(format!("{TOOLS}/{}/", storable(id))), true),
+        let (start, are_current_too) = match query {
+            DocumentQuery::All => (Some(String::new()), false),
+            DocumentQuery::Current => (None, true),
+            DocumentQuery::Named(name) => (Some(storable(name).into_owned()), false),
+            DocumentQuery::WithHistoryOf(id) => (Some(format!("{TOOLS}/{}/", storable(id))), true),
         };
         let select = "SELECT name, encrypted, body FROM documents \
                       WHERE starts_with(name, $1) OR ($2 AND strpos(name, $3) = 0)";
@@ -72,10 +69,8 @@ impl Postgres {
         body: Option<&[u8]>,
     ) -> Result<(), StoreError> {
         let Some(body) = body else {
-            return session
-                .execute("DELETE FROM documents WHERE name = $1", &[&name])
-                .await
-                .map(drop);
+            let delete = "DELETE FROM documents WHERE name = $1";
+            return session.execute(delete, &[&name]).await.map(drop);
         };
         let encrypted = may_hold_secrets(name, body);
         let body = if encrypted { self.cipher.encrypt(name, body)? } else { body.to_vec() };

@@ -1,18 +1,18 @@
 //! The store that several nodes share: all that `state.db` holds, and the definitions too.
 
 mod address;
-mod approval_lists;
 mod approvals;
+mod audit;
+mod audit_writer;
 mod cipher;
+mod control;
 mod credentials;
 mod documents;
-mod founding;
-mod link;
-mod log;
 mod pins;
-mod records;
 mod retention;
+mod schema;
 mod session;
+mod transfer;
 
 use std::time::Duration;
 
@@ -22,37 +22,37 @@ use tokio::time::timeout;
 use toolcrib_engine::{Problem, StoreError, blocking, random};
 
 use self::address::Address;
+use self::audit_writer::InDoubtBatch;
 use self::cipher::Cipher;
-pub use self::documents::Held;
-use self::link::Link;
-pub use self::link::{Heartbeat, Notification};
-use self::records::Doubt;
-use self::session::{Connections, Session, lock_key, settings};
+use self::control::ControlConnection;
+pub use self::control::{Heartbeat, Notification};
+pub(crate) use self::documents::AdvisoryLock;
+use self::session::{ConnectionPool, Session, lock_key, settings};
 use super::Backend;
 use crate::config::AuditSpec;
 use crate::tokens::SECRET_KEY_VARIABLE;
 
-/// With the link's one, a node opens at most 19 connections.
-const WORKERS: usize = 8;
-const SEARCHERS: usize = 2;
-const LOCK_HOLDERS: usize = 8;
-const SEARCH_PATIENCE: Duration = Duration::from_secs(30);
-/// How long a lock is waited for, and how long the holder of a named one may be silent.
-const LOCK_PATIENCE: Duration = Duration::from_mins(1);
+/// With the control connection, a node opens at most 19.
+const MAX_CONNECTIONS: usize = 8;
+const MAX_SEARCH_CONNECTIONS: usize = 2;
+const MAX_LOCK_CONNECTIONS: usize = 8;
+const SEARCH_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long a lock is waited for, and how long the holder of a named lock may be idle.
+const LOCK_TIMEOUT: Duration = Duration::from_mins(1);
 /// A node that is cut off in the middle of an edit holds up a revocation elsewhere for this long.
-const EDIT_SILENCE: Duration = Duration::from_secs(10);
+const EDIT_IDLE_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Postgres {
     address: Address,
     cipher: Cipher,
     /// Names this process among the nodes.
     node: i64,
-    workers: Connections,
-    /// Apart, so that neither long searches nor long waits hold up a call.
-    searchers: Connections,
-    lock_holders: Connections,
-    link: Link,
-    doubt: Mutex<Doubt>,
+    main_pool: ConnectionPool,
+    /// Separate pools, so that neither long searches nor lock waits delay a call.
+    search_pool: ConnectionPool,
+    lock_pool: ConnectionPool,
+    control: ControlConnection,
+    in_doubt: Mutex<InDoubtBatch>,
 }
 
 impl Postgres {
@@ -64,11 +64,11 @@ impl Postgres {
         Ok(Self {
             cipher: Cipher::from_environment()?,
             node,
-            workers: Connections::new(&address, node, WORKERS)?,
-            searchers: Connections::new(&address, node, SEARCHERS)?,
-            lock_holders: Connections::new(&address, node, LOCK_HOLDERS)?,
-            link: Link::default(),
-            doubt: Mutex::default(),
+            main_pool: ConnectionPool::new(&address, node, MAX_CONNECTIONS)?,
+            search_pool: ConnectionPool::new(&address, node, MAX_SEARCH_CONNECTIONS)?,
+            lock_pool: ConnectionPool::new(&address, node, MAX_LOCK_CONNECTIONS)?,
+            control: ControlConnection::default(),
+            in_doubt: Mutex::default(),
             address,
         })
     }
@@ -79,49 +79,50 @@ impl Postgres {
     }
 
     /// Keeps every other task, process and node from the lock `name`.
-    pub async fn lock(&self, name: &str) -> Result<Held, StoreError> {
-        self.hold(&self.lock_holders, &format!("named {name}"), LOCK_PATIENCE).await
+    pub(crate) async fn lock(&self, name: &str) -> Result<AdvisoryLock, StoreError> {
+        self.acquire(&self.lock_pool, &format!("named {name}"), LOCK_TIMEOUT).await
     }
 
-    /// Keeps the other nodes from changing the definitions. Takes no connection of the other locks',
-    /// whose holders may all be waiting for this one.
-    pub async fn lock_for_edit(&self) -> Result<Held, StoreError> {
-        self.hold(&self.workers, "edit", EDIT_SILENCE).await
+    /// Keeps the other nodes from changing the definitions. It uses the main pool, because the
+    /// holders of named locks may fill theirs while they wait for this lock.
+    pub(crate) async fn lock_for_edit(&self) -> Result<AdvisoryLock, StoreError> {
+        self.acquire(&self.main_pool, "edit", EDIT_IDLE_TIMEOUT).await
     }
 
-    async fn hold(
+    async fn acquire(
         &self,
-        connections: &Connections,
+        pool: &ConnectionPool,
         name: &str,
-        silence: Duration,
-    ) -> Result<Held, StoreError> {
-        let mut session = self.patient(connections, LOCK_PATIENCE).await?;
-        let (key, usual, silence) = (lock_key(name), settings(self.node), silence.as_millis());
+        idle_timeout: Duration,
+    ) -> Result<AdvisoryLock, StoreError> {
+        let mut session = self.session_from(pool, LOCK_TIMEOUT).await?;
+        let (key, usual) = (lock_key(name), settings(self.node));
+        let idle_ms = idle_timeout.as_millis();
         let lock =
-            format!("SELECT pg_advisory_lock({key}); {usual} SET idle_session_timeout = {silence}");
-        self.link.while_up(session.alter(&lock)).await?;
-        session.stop_being_patient();
-        Ok(Held::new(session))
+            format!("SELECT pg_advisory_lock({key}); {usual} SET idle_session_timeout = {idle_ms}");
+        self.control.while_up(session.alter(&lock)).await?;
+        session.reset_timeout();
+        Ok(AdvisoryLock(Box::new(session.into())))
     }
 
-    /// Fails at once while the database is known to be away.
+    /// Fails fast during a known outage.
     async fn session(&self) -> Result<Session, StoreError> {
-        self.link.await_blip().await?;
-        self.workers.take().await
+        self.control.await_reconnect().await?;
+        self.main_pool.take().await
     }
 
-    async fn searcher(&self) -> Result<Session, StoreError> {
-        self.patient(&self.searchers, SEARCH_PATIENCE).await
+    async fn search_session(&self) -> Result<Session, StoreError> {
+        self.session_from(&self.search_pool, SEARCH_TIMEOUT).await
     }
 
-    async fn patient(
+    async fn session_from(
         &self,
-        connections: &Connections,
-        patience: Duration,
+        pool: &ConnectionPool,
+        limit: Duration,
     ) -> Result<Session, StoreError> {
-        self.link.await_blip().await?;
-        let mut session = connections.take().await?;
-        session.be_patient(patience).await?;
+        self.control.await_reconnect().await?;
+        let mut session = pool.take().await?;
+        session.set_timeout(limit).await?;
         Ok(session)
     }
 }
@@ -136,7 +137,7 @@ impl Backend for Postgres {
     }
 
     async fn prune(&self, limits: AuditSpec) -> Result<(), StoreError> {
-        self.keep_within(limits).await
+        self.enforce_retention(limits).await
     }
 
     fn credentials(&self) -> Vec<String> {
@@ -145,11 +146,11 @@ impl Backend for Postgres {
     }
 
     fn health(&self) -> Result<(), StoreError> {
-        self.link.health()
+        self.control.health()
     }
 
     async fn close(&self) {
-        // If it fails, the others find out by themselves.
+        // If this fails, the other nodes evict this one later.
         let _ = timeout(Duration::from_secs(2), self.leave()).await;
     }
 }

@@ -1,5 +1,5 @@
-//! A borrowed connection. No statement waits longer than its patience, and a connection in an
-//! unknown state is closed, which undoes its transaction and frees its locks.
+//! Pooled connections. Every statement has a timeout. A connection in an unknown state is closed,
+//! which rolls back its transaction and frees its locks.
 
 use std::borrow::Cow;
 use std::time::Duration;
@@ -16,7 +16,7 @@ use toolcrib_engine::StoreError;
 use super::address::{Address, cause};
 
 /// Within the 10 s that a call waits for its record.
-pub(super) const PATIENCE: Duration = Duration::from_secs(8);
+pub(super) const STATEMENT_TIMEOUT: Duration = Duration::from_secs(8);
 
 pub(super) type Params<'a> = &'a [&'a (dyn ToSql + Sync)];
 
@@ -32,14 +32,14 @@ pub(super) fn settings(node: i64) -> String {
 }
 
 /// Connections are opened as they are needed.
-pub(super) struct Connections {
+pub(super) struct ConnectionPool {
     pool: Pool,
     node: i64,
 }
 
-struct Dialer(Address, i64);
+struct Connector(Address, i64);
 
-impl Connect for Dialer {
+impl Connect for Connector {
     fn connect(&self, _: &Config) -> BoxFuture<'_, Result<(Client, JoinHandle<()>), Error>> {
         Box::pin(async {
             let (client, connection) = self.0.config.connect(self.0.tls.clone()).await?;
@@ -51,31 +51,32 @@ impl Connect for Dialer {
     }
 }
 
-impl Connections {
-    pub(super) fn new(address: &Address, node: i64, most: usize) -> Result<Self, StoreError> {
-        let dialer = Dialer(address.clone(), node);
-        let manager = Manager::from_connect(Config::new(), dialer, ManagerConfig::default());
-        let pool = Pool::builder(manager).max_size(most).build();
+impl ConnectionPool {
+    pub(super) fn new(address: &Address, node: i64, max: usize) -> Result<Self, StoreError> {
+        let connector = Connector(address.clone(), node);
+        let manager = Manager::from_connect(Config::new(), connector, ManagerConfig::default());
+        let pool = Pool::builder(manager).max_size(max).build();
         Ok(Self { pool: pool.map_err(|error| StoreError(error.to_string()))?, node })
     }
 
     pub(super) async fn take(&self) -> Result<Session, StoreError> {
-        let client = match timeout(PATIENCE, self.pool.get()).await.map_err(|_| silent())? {
-            Ok(client) => client,
-            Err(PoolError::Backend(error)) => return Err(failed(&error)),
-            Err(error) => return Err(StoreError(error.to_string())),
-        };
+        let client =
+            match timeout(STATEMENT_TIMEOUT, self.pool.get()).await.map_err(|_| timed_out())? {
+                Ok(client) => client,
+                Err(PoolError::Backend(error)) => return Err(failed(&error)),
+                Err(error) => return Err(StoreError(error.to_string())),
+            };
         Ok(Session {
             client: Some(client),
             node: self.node,
-            patience: PATIENCE,
+            limit: STATEMENT_TIMEOUT,
             is_busy: false,
             is_in_transaction: false,
             is_altered: false,
         })
     }
 
-    /// After an outage they may lead nowhere, and each would take its patience to show that.
+    /// After an outage, idle connections may be dead, and each would take a timeout to show it.
     pub(super) fn close_idle(&self) {
         self.pool.retain(|_, _| false);
     }
@@ -84,7 +85,7 @@ impl Connections {
 pub(super) struct Session {
     client: Option<Object>,
     node: i64,
-    patience: Duration,
+    limit: Duration,
     /// The last statement is unanswered, or has failed.
     is_busy: bool,
     is_in_transaction: bool,
@@ -98,9 +99,9 @@ impl Session {
         sql: &str,
         params: Params<'_>,
     ) -> Result<Vec<Row>, StoreError> {
-        let client = self.client.as_ref().ok_or_else(silent)?;
-        let asking = async { client.query(&client.prepare_cached(sql).await?, params).await };
-        answer(asking, self.patience, &mut self.is_busy).await
+        let client = self.client.as_ref().ok_or_else(timed_out)?;
+        let statement = async { client.query(&client.prepare_cached(sql).await?, params).await };
+        await_answer(statement, self.limit, &mut self.is_busy).await
     }
 
     /// How many rows it changed.
@@ -109,9 +110,9 @@ impl Session {
         sql: &str,
         params: Params<'_>,
     ) -> Result<u64, StoreError> {
-        let client = self.client.as_ref().ok_or_else(silent)?;
-        let asking = async { client.execute(&client.prepare_cached(sql).await?, params).await };
-        answer(asking, self.patience, &mut self.is_busy).await
+        let client = self.client.as_ref().ok_or_else(timed_out)?;
+        let statement = async { client.execute(&client.prepare_cached(sql).await?, params).await };
+        await_answer(statement, self.limit, &mut self.is_busy).await
     }
 
     /// The first column of every row.
@@ -155,31 +156,30 @@ impl Session {
         Ok(())
     }
 
-    /// Lets each statement take this long, and as long pass between those of a transaction.
-    pub(super) async fn be_patient(&mut self, patience: Duration) -> Result<(), StoreError> {
-        let limit = patience.as_millis();
-        let limits = format!(
-            "SET statement_timeout = {limit}; SET idle_in_transaction_session_timeout = {limit}"
-        );
-        self.alter(&limits).await?;
-        self.patience = patience + Duration::from_secs(1);
+    /// Sets the timeout of each statement, and of the idle time within a transaction.
+    pub(super) async fn set_timeout(&mut self, limit: Duration) -> Result<(), StoreError> {
+        let ms = limit.as_millis();
+        let set =
+            format!("SET statement_timeout = {ms}; SET idle_in_transaction_session_timeout = {ms}");
+        self.alter(&set).await?;
+        self.limit = limit + Duration::from_secs(1);
         Ok(())
     }
 
-    pub(super) fn stop_being_patient(&mut self) {
-        self.patience = PATIENCE;
+    pub(super) fn reset_timeout(&mut self) {
+        self.limit = STATEMENT_TIMEOUT;
     }
 
     async fn run(&mut self, sql: &str) -> Result<(), StoreError> {
-        let client = self.client.as_ref().ok_or_else(silent)?;
-        answer(client.batch_execute(sql), self.patience, &mut self.is_busy).await
+        let client = self.client.as_ref().ok_or_else(timed_out)?;
+        await_answer(client.batch_execute(sql), self.limit, &mut self.is_busy).await
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
-        let is_fit = !(self.is_busy || self.is_in_transaction || self.is_altered);
-        let Some(client) = self.client.take_if(|_| !is_fit) else { return };
+        let is_clean = !(self.is_busy || self.is_in_transaction || self.is_altered);
+        let Some(client) = self.client.take_if(|_| !is_clean) else { return };
         let runtime = tokio::runtime::Handle::try_current();
         let (false, Ok(runtime)) = (self.is_busy, runtime) else {
             return drop(Object::take(client));
@@ -187,20 +187,21 @@ impl Drop for Session {
         let undo = if self.is_in_transaction { "ROLLBACK;" } else { "" };
         let reset = format!("{undo} SELECT pg_advisory_unlock_all(); {}", settings(self.node));
         runtime.spawn(async move {
-            if !matches!(timeout(PATIENCE, client.batch_execute(&reset)).await, Ok(Ok(()))) {
+            if !matches!(timeout(STATEMENT_TIMEOUT, client.batch_execute(&reset)).await, Ok(Ok(())))
+            {
                 drop(Object::take(client));
             }
         });
     }
 }
 
-async fn answer<T>(
-    asking: impl Future<Output = Result<T, Error>>,
-    patience: Duration,
+async fn await_answer<T>(
+    statement: impl Future<Output = Result<T, Error>>,
+    limit: Duration,
     is_busy: &mut bool,
 ) -> Result<T, StoreError> {
     *is_busy = true;
-    let answer = timeout(patience, asking).await.map_err(|_| silent())?;
+    let answer = timeout(limit, statement).await.map_err(|_| timed_out())?;
     *is_busy = answer.is_err();
     answer.map_err(|error| failed(&error))
 }
@@ -211,7 +212,7 @@ pub(super) fn lock_key(name: &str) -> i64 {
     i64::from_str_radix(toolcrib_engine::truncate(&digest, 15), 16).unwrap_or_default()
 }
 
-pub(super) fn silent() -> StoreError {
+pub(super) fn timed_out() -> StoreError {
     StoreError("PostgreSQL does not answer".to_owned())
 }
 
@@ -232,7 +233,7 @@ pub(super) fn json_at<T: DeserializeOwned>(row: &Row, column: usize) -> Result<T
     serde_json::from_str(at::<Option<&str>>(row, column)?.unwrap_or("null")).map_err(unreadable)
 }
 
-pub(super) fn word_at<T: DeserializeOwned>(row: &Row, column: usize) -> Result<T, StoreError> {
+pub(super) fn variant_at<T: DeserializeOwned>(row: &Row, column: usize) -> Result<T, StoreError> {
     serde_json::from_value(at::<String>(row, column)?.into()).map_err(unreadable)
 }
 
@@ -249,7 +250,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_statement_that_gets_no_answer_at_all_has_8_seconds() {
-        let (time, end) = timed(answer::<()>(std::future::pending(), PATIENCE, &mut false)).await;
-        assert_eq!((time, end), (Duration::from_secs(8), Err(silent())));
+        let (time, end) =
+            timed(await_answer::<()>(std::future::pending(), STATEMENT_TIMEOUT, &mut false)).await;
+        assert_eq!((time, end), (Duration::from_secs(8), Err(timed_out())));
     }
 }

@@ -1,14 +1,16 @@
-//! The engine's [`Store`].
+//! Stores approvals and standing approvals in SQLite.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use rusqlite::{OptionalExtension, Row, params};
+use rusqlite::{Connection, OptionalExtension, Row, ToSql, params};
+use serde::de::DeserializeOwned;
 use toolcrib_engine::{Approval, Insertion, Record, Standing, Store, StoreError, now_ms};
 use toolcrib_json::Json;
 
 use super::audit::{put_record, put_records};
-use super::{Sqlite, json_at, word};
+use super::{Sqlite, json_at, variant_name};
+use crate::database::approvals::{ApprovalFilter, ApprovalStore, Page, Paging, listed_standing};
 
 #[async_trait]
 impl Store for Sqlite {
@@ -19,7 +21,7 @@ impl Store for Sqlite {
     async fn insert_approval(
         &self,
         approval: &Approval,
-        most_pending: usize,
+        max_pending: usize,
     ) -> Result<Insertion, StoreError> {
         let mut new = approval.clone();
         self.write(move |db| {
@@ -33,7 +35,7 @@ impl Store for Sqlite {
                 params![new.record.client, new.record.subject, now_ms()],
                 |row| row.get(0),
             )?;
-            if pending as usize >= most_pending {
+            if pending as usize >= max_pending {
                 return Ok(Insertion::TooMany);
             }
             let record = put_record(db, &new.record)?;
@@ -45,7 +47,7 @@ impl Store for Sqlite {
                     new.revision,
                     new.fingerprint,
                     new.record.client,
-                    word(&new.state),
+                    variant_name(&new.state),
                     new.open,
                     new.record.time_ms,
                     new.expires_at_ms,
@@ -71,7 +73,7 @@ impl Store for Sqlite {
                 params![
                     next.id,
                     next.revision,
-                    word(&next.state),
+                    variant_name(&next.state),
                     next.open,
                     now_ms(),
                     next.expires_at_ms,
@@ -83,17 +85,20 @@ impl Store for Sqlite {
             }
             put_record(db, &next.record)?;
             if let Some(reply) = next.reply.as_ref().filter(|_| next.open) {
-                let reply = Json::of(reply);
-                db.execute(
-                    "INSERT OR REPLACE INTO replies VALUES (?, ?)",
-                    params![next.id, reply.as_str()],
-                )?;
+                let put = "INSERT OR REPLACE INTO replies VALUES (?, ?)";
+                db.execute(put, params![next.id, Json::of(reply).as_str()])?;
             }
-            for it in standing {
-                db.execute("DELETE FROM standing WHERE scope = ?", [&it.scope])?;
+            for grant in standing {
+                db.execute("DELETE FROM standing WHERE scope = ?", [&grant.scope])?;
                 db.execute(
                     "INSERT INTO standing VALUES (?, ?, ?, ?, ?)",
-                    params![it.id, it.scope, it.client, it.expires_at_ms, Json::of(&it).as_str()],
+                    params![
+                        grant.id,
+                        grant.scope,
+                        grant.client,
+                        grant.expires_at_ms,
+                        Json::of(&grant).as_str()
+                    ],
                 )?;
             }
             Ok(true)
@@ -159,12 +164,12 @@ impl Store for Sqlite {
 impl Sqlite {
     async fn approval_where(
         &self,
-        test: &str,
+        condition: &str,
         value: &str,
     ) -> Result<Option<Approval>, StoreError> {
         let query = format!(
             "SELECT approvals.body, coalesce(replies.body, 'null') \
-             FROM approvals LEFT JOIN replies ON approval = id WHERE {test}"
+             FROM approvals LEFT JOIN replies ON approval = id WHERE {condition}"
         );
         let value = value.to_owned();
         let with_reply =
@@ -172,4 +177,84 @@ impl Sqlite {
         self.read(move |db| db.prepare_cached(&query)?.query_one([value], with_reply).optional())
             .await
     }
+}
+
+#[async_trait]
+impl ApprovalStore for Sqlite {
+    async fn approvals(
+        &self,
+        filter: ApprovalFilter,
+        paging: Paging,
+    ) -> Result<Page<Approval>, StoreError> {
+        self.search(move |db| page(db, "approvals", filter.condition(), &[], paging)).await
+    }
+
+    async fn count_pending(&self) -> Result<i64, StoreError> {
+        let count = "SELECT count(*) FROM approvals WHERE state = 'pending'";
+        self.search(move |db| db.query_one(count, [], |row| row.get(0))).await
+    }
+
+    async fn standing(&self, paging: Paging) -> Result<Page<Standing>, StoreError> {
+        let condition = listed_standing("rowid", "?");
+        self.search(move |db| page(db, "standing", &condition, &[&now_ms()], paging)).await
+    }
+
+    async fn standing_scopes(&self, id: &str) -> Result<Vec<String>, StoreError> {
+        let select = "SELECT scope FROM standing \
+                      WHERE instr(id || '-', ? || '-') = 1 AND coalesce(expires_at_ms > ?, true)";
+        let id = id.to_owned();
+        self.read(move |db| {
+            db.prepare(select)?.query_map(params![id, now_ms()], |row| row.get(0))?.collect()
+        })
+        .await
+    }
+
+    async fn revoke_standing(&self, scope: &str) -> Result<(), StoreError> {
+        let scope = scope.to_owned();
+        self.write(|db| db.execute("DELETE FROM standing WHERE scope = ?", [scope]).map(drop)).await
+    }
+
+    async fn forget_answers_for(&self, client: &str) -> Result<(), StoreError> {
+        let client = client.to_owned();
+        self.write(move |db| {
+            db.execute("DELETE FROM standing WHERE client = ?", [&client])?;
+            let delete = "DELETE FROM approvals WHERE client = ? AND open AND state != 'running'";
+            db.execute(delete, [&client]).map(drop)
+        })
+        .await
+    }
+}
+
+/// The bodies of the rows that pass `test`, whose parameters are `values`.
+fn page<T: DeserializeOwned>(
+    db: &Connection,
+    table: &str,
+    condition: &str,
+    values: &[&dyn ToSql],
+    paging: Paging,
+) -> rusqlite::Result<Page<T>> {
+    // Positions first, so that no body is sorted. All is read from one state of the database.
+    let db = db.unchecked_transaction()?;
+    let direction = paging.direction();
+    let positions = db
+        .prepare_cached(&format!(
+            "SELECT rowid FROM {table} WHERE {condition} ORDER BY 1 {direction}"
+        ))?
+        .query_map(values, |row| row.get(0))?
+        .collect::<rusqlite::Result<Vec<i64>>>()?;
+    let mut left =
+        positions.iter().filter(|&&position| paging.after < position && position < paging.before);
+    let mut body = db
+        .prepare_cached(&format!("SELECT body, octet_length(body) FROM {table} WHERE rowid = ?"))?;
+    let (mut rows, mut count, mut bytes) = (Vec::new(), 0, 0);
+    while count < paging.limit
+        && bytes < paging.bytes
+        && let Some(&position) = left.next()
+    {
+        let (item, size) =
+            body.query_one([position], |row| Ok((json_at(row, 0)?, row.get::<_, i64>(1)?)))?;
+        rows.push((position, item));
+        (count, bytes) = (count + 1, bytes + size);
+    }
+    Ok(paging.page(rows, left.next().is_some(), positions.len().try_into().unwrap_or(i64::MAX)))
 }

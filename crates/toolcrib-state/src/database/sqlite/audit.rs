@@ -8,11 +8,11 @@ use rusqlite::{Connection, OptionalExtension, Row, Statement, params, params_fro
 use toolcrib_engine::{Record, Status, StoreError};
 use toolcrib_json::Json;
 
-use super::{Sqlite, json_at, word, word_at};
-use crate::database::log::{AuditFilter, Bucket, LogStore, Span, Usage};
+use super::{Sqlite, json_at, variant_at, variant_name};
+use crate::database::audit::{AuditFilter, AuditStore, Bucket, Span, Usage};
 
 /// How many records are read in stored order before an index is asked for the matching ones.
-const NEAR: i64 = 20_000;
+const MAX_TABLE_SCAN: i64 = 20_000;
 /// An error undoes the whole transaction. `FAIL` spares SQLite a journal for undoing each row alone.
 const ADD_ROW: &str = "INSERT OR FAIL INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 const PUT_ROW: &str = "INSERT OR REPLACE INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
@@ -39,7 +39,8 @@ pub(super) fn put_records(db: &Connection, records: &[Record]) -> rusqlite::Resu
 
 fn facet_of(db: &Connection, record: &Record) -> rusqlite::Result<i64> {
     let Record { client, tool, kind, outcome, status, .. } = record;
-    let facet = params![client, tool, word(kind), word(outcome), word(status)];
+    let facet =
+        params![client, tool, variant_name(kind), variant_name(outcome), variant_name(status)];
     let mut known = db.prepare_cached(
         "SELECT id FROM facets WHERE (client, tool, kind, outcome, status) = (?, ?, ?, ?, ?)",
     )?;
@@ -67,7 +68,7 @@ fn put_row(put: &mut Statement<'_>, record: &Record, facet: i64) -> rusqlite::Re
 }
 
 #[async_trait]
-impl LogStore for Sqlite {
+impl AuditStore for Sqlite {
     async fn records(&self, filter: AuditFilter) -> Result<Vec<Record>, StoreError> {
         self.search(move |db| filter.page(db)).await
     }
@@ -95,7 +96,7 @@ impl LogStore for Sqlite {
     }
 
     async fn series(&self, filter: AuditFilter, span: Span) -> Result<Vec<Bucket>, StoreError> {
-        self.sum_up(filter, span).await
+        self.aggregate(filter, span).await
     }
 
     async fn recover_records(&self) -> Result<(), StoreError> {
@@ -114,8 +115,8 @@ impl LogStore for Sqlite {
 
 /// How the records of a page are found.
 #[derive(Clone, Copy)]
-enum Path {
-    /// By id, up to this one.
+enum QueryPlan {
+    /// Scans the table in id order, up to this id.
     Table(i64),
     Index,
 }
@@ -123,24 +124,26 @@ enum Path {
 impl AuditFilter {
     fn page(&self, db: &Connection) -> rusqlite::Result<Vec<Record>> {
         if self.ids.is_some() {
-            return self.read(db, Path::Table(i64::MAX));
+            return self.read(db, QueryPlan::Table(i64::MAX));
         }
-        let Some(after) = self.after else { return self.read(db, Path::Index) };
+        let Some(after) = self.after else { return self.read(db, QueryPlan::Index) };
         // No index is in stored order, so one pays only where matches are few or far off.
         let (first, last): (Option<i64>, Option<i64>) = db.query_one(
             "SELECT (SELECT min(id) FROM audit WHERE id > ?), (SELECT max(id) FROM audit)",
             [after],
             |row| Ok((row.get(0)?, row.get(1)?)),
         )?;
-        let Some(end) = first.map(|first| first + NEAR).filter(|&end| Some(end) < last) else {
-            return self.read(db, Path::Table(i64::MAX));
+        let Some(end) = first.map(|first| first + MAX_TABLE_SCAN).filter(|&end| Some(end) < last)
+        else {
+            return self.read(db, QueryPlan::Table(i64::MAX));
         };
-        let near = self.read(db, Path::Table(end))?;
-        if near.len() == self.size() as usize { Ok(near) } else { self.read(db, Path::Index) }
+        let near = self.read(db, QueryPlan::Table(end))?;
+        if near.len() == self.size() as usize { Ok(near) } else { self.read(db, QueryPlan::Index) }
     }
 
-    fn read(&self, db: &Connection, path: Path) -> rusqlite::Result<Vec<Record>> {
-        let ((ids, values), order) = (self.page_query(path), self.order());
+    fn read(&self, db: &Connection, plan: QueryPlan) -> rusqlite::Result<Vec<Record>> {
+        let (ids, values) = self.page_query(plan);
+        let order = self.order();
         let query = format!(
             "SELECT audit.id, time_ms, kind, client, tool, arguments, arguments_digest, outcome, \
                     reasons, approval_id, approved_by, status, duration_ms, result_bytes, \
@@ -151,61 +154,49 @@ impl AuditFilter {
         db.prepare(&query)?.query_map(params_from_iter(values), record_from)?.collect()
     }
 
-    fn order(&self) -> &'static str {
-        if self.after.is_some() { "audit.id" } else { "time_ms DESC, audit.id DESC" }
-    }
-
     /// The condition on the table `facets`, and its values.
-    pub(super) fn facet_tests(&self) -> (String, Vec<Value>) {
-        present([
+    pub(super) fn facet_conditions(&self) -> (String, Vec<Value>) {
+        conjunction([
             ("client = ?", text(self.client.clone())),
-            (TOOL_TEST, text(self.tool.as_deref().map(super::glob))),
-            ("kind = ?", text(self.kind.as_ref().map(word))),
-            ("outcome = ?", text(self.outcome.as_ref().map(word))),
-            ("status = ?", text(self.status.as_ref().map(word))),
+            (TOOL_CONDITION, text(self.tool.as_deref().map(super::glob))),
+            ("kind = ?", text(self.kind.as_ref().map(variant_name))),
+            ("outcome = ?", text(self.outcome.as_ref().map(variant_name))),
+            ("status = ?", text(self.status.as_ref().map(variant_name))),
         ])
     }
 
     /// Selects the page's ids. The text holds no value of the caller's.
-    fn page_query(&self, path: Path) -> (String, Vec<Value>) {
-        let end = if let Path::Table(end) = path { Some(end) } else { None };
-        let (facet_tests, mut values) = self.facet_tests();
-        let (tests, more_values) = present([
+    fn page_query(&self, plan: QueryPlan) -> (String, Vec<Value>) {
+        let end = if let QueryPlan::Table(end) = plan { Some(end) } else { None };
+        let (facet_conditions, mut values) = self.facet_conditions();
+        let before = "(time_ms, id) < (SELECT time_ms, id FROM audit WHERE id = ?)";
+        let ids = self.ids.as_ref().map(|ids| Json::of(ids).to_string());
+        let (conditions, more_values) = conjunction([
             ("subject = ?", text(self.subject.clone())),
             ("time_ms >= ?", self.since_ms.map(Value::from)),
             ("time_ms < ?", self.until_ms.map(Value::from)),
-            (
-                "(time_ms, id) < (SELECT time_ms, id FROM audit WHERE id = ?)",
-                self.before.map(Value::from),
-            ),
+            (before, self.before.map(Value::from)),
             ("id > ?", self.after.map(Value::from)),
             ("id <= ?", end.map(Value::from)),
-            (
-                "id IN (SELECT value FROM json_each(?))",
-                text(self.ids.as_ref().map(|ids| Json::of(ids).to_string())),
-            ),
+            ("id IN (SELECT value FROM json_each(?))", text(ids)),
         ]);
         let has_facets = !values.is_empty() || self.subject.is_some();
         let facets = if has_facets {
-            format!("facet IN (SELECT id FROM facets WHERE {facet_tests})")
+            format!("facet IN (SELECT id FROM facets WHERE {facet_conditions})")
         } else {
-            facet_tests
+            facet_conditions
         };
-        let index = match (path, has_facets) {
-            (Path::Table(_), _) => "NOT INDEXED",
-            (Path::Index, _) if self.subject.is_some() => "INDEXED BY audit_by_subject",
-            (Path::Index, true) => "INDEXED BY audit_by_facet",
-            (Path::Index, false) => "INDEXED BY audit_by_time",
+        let index = match (plan, has_facets) {
+            (QueryPlan::Table(_), _) => "NOT INDEXED",
+            (QueryPlan::Index, _) if self.subject.is_some() => "INDEXED BY audit_by_subject",
+            (QueryPlan::Index, true) => "INDEXED BY audit_by_facet",
+            (QueryPlan::Index, false) => "INDEXED BY audit_by_time",
         };
         values.extend(more_values);
         values.push(self.size().into());
         let order = self.order();
-        (
-            format!(
-                "SELECT id FROM audit {index} WHERE {facets} AND {tests} ORDER BY {order} LIMIT ?"
-            ),
-            values,
-        )
+        let page = format!("WHERE {facets} AND {conditions} ORDER BY {order} LIMIT ?");
+        (format!("SELECT id FROM audit {index} {page}"), values)
     }
 }
 
@@ -213,34 +204,35 @@ fn text(text: Option<String>) -> Option<Value> {
     text.map(Value::Text)
 }
 
-/// By its id, or by the name that clients see: `__` for the first dot, and `_` for other punctuation.
-const TOOL_TEST: &str = "(SELECT lower(tool) GLOB pattern OR instr(tool, '.') AND \
+/// Matches a tool by its id or by its advertised name, which has `__` for the first dot and `_` for
+/// other punctuation.
+const TOOL_CONDITION: &str = "(SELECT lower(tool) GLOB pattern OR instr(tool, '.') AND \
     lower(substr(tool, 1, instr(tool, '.') - 1) || '__' || substr(tool, instr(tool, '.') + 1)) \
     GLOB replace(pattern, '_', '[^a-z0-9-]') AND NOT instr(pattern, '.') \
     FROM (SELECT lower(?) AS pattern))";
 
-/// The conjunction of the tests that have a value, and those values.
-fn present<const N: usize>(tests: [(&str, Option<Value>); N]) -> (String, Vec<Value>) {
-    let present = tests.into_iter().filter_map(|(test, value)| Some((test, value?)));
-    let (mut tests, values): (Vec<_>, Vec<_>) = present.unzip();
-    tests.push("true");
-    (tests.join(" AND "), values)
+/// Joins the conditions that have a value with `AND`, and returns those values too.
+fn conjunction<const N: usize>(conditions: [(&str, Option<Value>); N]) -> (String, Vec<Value>) {
+    let conjunction = conditions.into_iter().filter_map(|(sql, value)| Some((sql, value?)));
+    let (mut conditions, values): (Vec<_>, Vec<_>) = conjunction.unzip();
+    conditions.push("true");
+    (conditions.join(" AND "), values)
 }
 
 fn record_from(row: &Row<'_>) -> rusqlite::Result<Record> {
     Ok(Record {
         id: row.get(0)?,
         time_ms: row.get(1)?,
-        kind: word_at(row, 2)?,
+        kind: variant_at(row, 2)?,
         client: row.get(3)?,
         tool: row.get(4)?,
         arguments: json_at(row, 5)?,
         arguments_digest: row.get(6)?,
-        outcome: word_at(row, 7)?,
+        outcome: variant_at(row, 7)?,
         reasons: json_at(row, 8)?,
         approval_id: row.get(9)?,
         approved_by: row.get(10)?,
-        status: word_at(row, 11)?,
+        status: variant_at(row, 11)?,
         duration_ms: row.get(12)?,
         result_bytes: row.get(13)?,
         parent_id: row.get(14)?,

@@ -46,7 +46,7 @@ impl Damage {
         })
     }
 
-    pub(super) fn behind(error: &rusqlite::Error) -> Option<Self> {
+    pub(super) fn from_sqlite(error: &rusqlite::Error) -> Option<Self> {
         let cause = error.sqlite_error()?;
         let is_damage = matches!(cause.code, ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)
             || cause.extended_code.get() == ffi::SQLITE_IOERR_SHORT_READ;
@@ -54,7 +54,7 @@ impl Damage {
     }
 }
 
-/// Keeps damage apart from failures that pass, such as a full disk or a lock.
+/// Separates damage from transient failures, such as a full disk or a lock.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Failure {
     #[error("it {0}")]
@@ -69,7 +69,7 @@ pub(super) enum Failure {
 
 impl From<rusqlite::Error> for Failure {
     fn from(error: rusqlite::Error) -> Self {
-        Damage::behind(&error).map_or(Self::Sqlite(error), Self::Damage)
+        Damage::from_sqlite(&error).map_or(Self::Sqlite(error), Self::Damage)
     }
 }
 

@@ -6,31 +6,31 @@ use serde::de::IgnoredAny;
 use super::damage::{Damage, Failure};
 use super::marker::Marker;
 
-/// Up to this size, even a check of the vital tables covers everything.
+/// A database up to this size is always checked in full.
 const MAX_SMALL_BYTES: i64 = 2 << 20;
 /// The tables that decide what is allowed. None of them grows with the log.
-const VITAL_TABLES: [&str; 6] = ["settings", "tokens", "sessions", "pins", "lists", "standing"];
+const CRITICAL_TABLES: [&str; 6] = ["settings", "tokens", "sessions", "pins", "lists", "standing"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Depth {
-    Vital,
+    Critical,
     /// Every page, index and text. It takes as long as reading the whole file.
     Full,
 }
 
-/// Gives the depth that it went to.
+/// Returns the depth that was actually checked.
 pub(super) fn check(db: &Connection, depth: Depth) -> Result<Depth, Failure> {
-    if depth == Depth::Vital && size(db)? > MAX_SMALL_BYTES {
-        for table in VITAL_TABLES {
+    if depth == Depth::Critical && size(db)? > MAX_SMALL_BYTES {
+        for table in CRITICAL_TABLES {
             run_check(db, &format!("integrity_check({table})"))?;
             check_texts(db, table)?;
         }
-        return Ok(Depth::Vital);
+        return Ok(Depth::Critical);
     }
     run_check(db, "integrity_check(1)")?;
     let others = column(db, "SELECT name FROM sqlite_schema WHERE type = 'table'")?;
-    let others = others.iter().map(String::as_str).filter(|name| !VITAL_TABLES.contains(name));
-    VITAL_TABLES.into_iter().chain(others).try_for_each(|table| check_texts(db, table))?;
+    let others = others.iter().map(String::as_str).filter(|name| !CRITICAL_TABLES.contains(name));
+    CRITICAL_TABLES.into_iter().chain(others).try_for_each(|table| check_texts(db, table))?;
     Ok(Depth::Full)
 }
 
@@ -45,7 +45,7 @@ pub(super) fn size(db: &Connection) -> rusqlite::Result<i64> {
     db.query_one(select, [], |row| row.get(0))
 }
 
-/// Stands for the database and its copies: a digest of the key that it is given once.
+/// Identifies the database and its copies, by a digest of its sealing key.
 pub(super) fn id(db: &Connection) -> rusqlite::Result<Option<String>> {
     let select = "SELECT hex(value) FROM settings WHERE name = 'sealing_key'";
     let key: Option<String> = db.query_one(select, [], |row| row.get(0)).optional()?;
@@ -60,7 +60,8 @@ pub(super) fn commits(db: &Connection) -> rusqlite::Result<Option<i64>> {
     db.query_one(select, [], |row| row.get(0))
 }
 
-/// A backup by `store copy` is older than the marker too, but somebody has put it there on purpose.
+/// Fails for a different or older database. A backup from `store copy` has no commit count and
+/// passes, because somebody restored it on purpose.
 pub(super) fn check_against(db: &Connection, marker: &Marker) -> Result<(), Failure> {
     if id(db)?.as_ref() != Some(&marker.id) {
         return Err(Damage::Replaced.into());

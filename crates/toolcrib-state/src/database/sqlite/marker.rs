@@ -1,4 +1,4 @@
-//! Two small files beside `state.db`, which know what a lost database cannot say of itself.
+//! Two small files beside `state.db`, from which a lost or replaced database is detected.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Write};
@@ -10,7 +10,7 @@ use super::damage::Damage;
 use crate::home::disk::Access;
 use crate::home::{disk, platform};
 
-/// `state.id`: which database this home has, and how far that had come.
+/// `state.id`: the id of this home's database, and its commit count.
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Marker {
     pub id: String,
@@ -42,7 +42,7 @@ impl Marker {
         disk::write(&Self::path(database), self.line().as_bytes(), Access::OwnerOnly)
     }
 
-    /// In place and without a sync, since a count that lags only notices less.
+    /// Writes in place with no fsync. A count that lags only makes detection less sensitive.
     pub(super) fn update(&self, database: &Path) -> io::Result<()> {
         let mut file = File::options().write(true).open(Self::path(database))?;
         file.lock()?;
@@ -55,8 +55,8 @@ impl Marker {
     }
 }
 
-/// `state.damaged`: tells other processes, and the next start, that damage was found. Its finder
-/// keeps it locked, so that nobody else opens the files that the finder still has open.
+/// `state.damaged`: tells other processes, and the next start, that damage was found. The process
+/// that found it keeps this locked while it still has the database open.
 pub(super) struct DamageReport(#[expect(dead_code, reason = "closing it unlocks")] File);
 
 impl DamageReport {

@@ -1,8 +1,9 @@
 //! `state.db`: the audit log, approvals, token hashes and pinned definitions.
 
-mod approval_lists;
 mod approvals;
 mod audit;
+mod connection;
+mod credentials;
 mod damage;
 mod integrity;
 mod marker;
@@ -13,8 +14,6 @@ pub mod recovery;
 mod retention;
 mod scan;
 mod series;
-mod sessions;
-mod tokens;
 mod transfer;
 
 use std::path::Path;
@@ -28,23 +27,25 @@ use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
 use toolcrib_engine::{Problem, StoreError, blocking};
 
+use self::connection::{checkpoint_on_close, connect};
 use self::damage::Failure;
 use self::monitor::Monitor;
-use self::open::{Opened, checkpoint_on_close, connect};
+use self::open::Opened;
+pub(crate) use self::open::has_existed;
 pub(crate) use self::transfer::Transfer;
 pub(super) use self::transfer::{Rows, Table};
-use super::{Backend, word};
+use super::{Backend, variant_name};
 use crate::config::AuditSpec;
 
-/// How long the end waits for an interrupted scan.
+/// How long closing waits for an interrupted scan.
 const SCAN_END_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The database of a gateway that runs alone.
-pub struct Sqlite {
+pub(crate) struct Sqlite {
     reader: Arc<Mutex<Connection>>,
-    /// Apart, so that a long search of the log holds up no call.
-    searcher: Arc<Mutex<Connection>>,
-    /// After the others, since the last connection to close folds the write-ahead log in.
+    /// A separate connection, so that a long search of the log delays no call.
+    search_reader: Arc<Mutex<Connection>>,
+    /// Declared after the readers, so that it closes last and checkpoints the WAL.
     writer: Arc<Mutex<Connection>>,
     monitor: Arc<Monitor>,
     scanning: Arc<Mutex<()>>,
@@ -55,14 +56,14 @@ pub struct Sqlite {
 impl Sqlite {
     /// Creates or upgrades the database. One that is damaged is left as it is, and one that is lost
     /// is not made anew.
-    pub fn open(path: &Path) -> Result<Self, Problem> {
+    pub(crate) fn open(path: &Path) -> Result<Self, Problem> {
         let Opened { writer, marker, checked } = open::open(path)?;
         let shared = |connection| Arc::new(Mutex::new(connection));
         let assemble = || {
             checkpoint_on_close(&writer, true)?;
             Ok(Self {
                 reader: shared(connect(path)?),
-                searcher: shared(connect(path)?),
+                search_reader: shared(connect(path)?),
                 writer: shared(writer),
                 monitor: Arc::new(Monitor::new(path, marker, checked)?),
                 scanning: Arc::default(),
@@ -70,11 +71,6 @@ impl Sqlite {
             })
         };
         assemble().map_err(|failure: Failure| failure.problem(path))
-    }
-
-    /// Whether there is a database at `path`, or there has been one.
-    pub(crate) fn has_existed(path: &Path) -> bool {
-        open::has_existed(path)
     }
 
     /// Runs `work` as one transaction, which is on disk when this returns.
@@ -109,7 +105,7 @@ impl Sqlite {
         &self,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
-        self.on(&self.searcher, |db| Ok(work(db)?)).await
+        self.on(&self.search_reader, |db| Ok(work(db)?)).await
     }
 
     /// Runs `work` if the files are still the ones that were opened, and sound.
@@ -130,8 +126,8 @@ impl Sqlite {
         connection: &Arc<Mutex<Connection>>,
         work: impl FnOnce(&mut Connection) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, StoreError> {
-        let (mut connection, monitor) =
-            (connection.clone().lock_owned().await, self.monitor.clone());
+        let mut connection = connection.clone().lock_owned().await;
+        let monitor = self.monitor.clone();
         let outcome = blocking(move || monitor.guard(|| work(&mut connection))).await;
         outcome.map_err(|failure| self.error(&failure))
     }
@@ -168,10 +164,10 @@ impl Backend for Sqlite {
     }
 
     async fn prune(&self, limits: AuditSpec) -> Result<(), StoreError> {
-        self.keep_within(limits).await
+        self.enforce_retention(limits).await
     }
 
-    async fn outside_version(&self) -> Option<i64> {
+    async fn data_version(&self) -> Option<i64> {
         self.on_writer(|db| db.pragma_query_value(None, "data_version", |row| row.get(0)))
             .await
             .ok()
@@ -193,22 +189,22 @@ impl Backend for Sqlite {
         self.scan_when_needed().await;
     }
 
-    /// Folds the write-ahead log in, since people copy and replace `state.db` by itself.
+    /// Checkpoints the WAL, because people copy and replace `state.db` without it.
     async fn close(&self) {
         let _ = tokio::time::timeout(SCAN_END_TIMEOUT, self.scanning.lock()).await;
-        let fold = |db: &mut Connection| {
+        let checkpoint = |db: &mut Connection| {
             // Another process's long read must not hold up the end.
             db.busy_timeout(Duration::ZERO)?;
             db.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get("busy"))
         };
-        if self.on_writer(fold).await.unwrap_or(true) && self.monitor.damage().is_none() {
+        if self.on_writer(checkpoint).await.unwrap_or(true) && self.monitor.damage().is_none() {
             let path = self.monitor.path.display();
             tracing::warn!("part of {path} is still in {path}-wal; keep both");
         }
     }
 }
 
-fn word_at<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
+fn variant_at<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
     serde_json::from_value(row.get::<_, String>(column)?.into())
         .map_err(|error| unreadable(column, error))
 }

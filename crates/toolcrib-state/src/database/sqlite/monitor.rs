@@ -10,14 +10,14 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension};
 use tokio::sync::Notify;
 
+use super::connection::{connect_checked, with_suffix};
 use super::damage::{Damage, Failure};
 use super::integrity::{self, Depth};
 use super::marker::{DamageReport, Marker};
-use super::open::{beside, connect_checked};
 use super::recovery;
 use crate::home::platform;
 
-/// SQLite's default: a commit that leaves this many pages in the write-ahead log folds them in.
+/// SQLite's default: a commit that leaves this many pages in the WAL triggers a checkpoint.
 const CHECKPOINT_PAGES: i64 = 1000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,15 +54,15 @@ struct Known {
     marker: Marker,
 }
 
-/// Its methods block. Those that take a connection are for the holder of the writer.
+/// Its methods block. Those that take a connection need the writer's.
 pub(super) struct Monitor {
     pub path: PathBuf,
     wal: PathBuf,
     shm: PathBuf,
     known: Mutex<Known>,
-    /// Final: only a new process uses the database again.
+    /// Never cleared: only a new process uses the database again.
     damage: OnceLock<(Damage, Option<DamageReport>)>,
-    /// Notified when a check has left out the log.
+    /// Notified when a check has skipped the audit log, which then needs a scan.
     pub unchecked: Notify,
 }
 
@@ -70,14 +70,15 @@ impl Monitor {
     pub(super) fn new(path: &Path, marker: Marker, checked: Depth) -> io::Result<Self> {
         // SQLite keeps its other files beside the target of a link.
         let target = path.canonicalize()?;
-        let (wal, shm) = (beside(&target, "-wal"), beside(&target, "-shm"));
+        let (wal, shm) = (with_suffix(&target, "-wal"), with_suffix(&target, "-shm"));
         let known =
             Known { main: Stamp::of(path)?, wal: Stamp::of(&wal)?, shm: Stamp::of(&shm)?, marker };
-        let (path, known, unchecked) = (path.to_owned(), Mutex::new(known), Notify::new());
-        if checked == Depth::Vital {
+        let unchecked = Notify::new();
+        if checked == Depth::Critical {
             unchecked.notify_one();
         }
-        Ok(Self { path, wal, shm, known, damage: OnceLock::new(), unchecked })
+        let known = Mutex::new(known);
+        Ok(Self { path: path.into(), wal, shm, known, damage: OnceLock::new(), unchecked })
     }
 
     pub(super) fn damage(&self) -> Option<&Damage> {
@@ -100,7 +101,7 @@ impl Monitor {
         self.damage.get_or_init(|| (damage.clone(), DamageReport::write(&self.path, damage).ok()));
     }
 
-    /// Reads no file, unless something else has written to one.
+    /// Checks that the files are the same and sound. Only metadata is read, unless it changed.
     pub(super) fn inspect(&self, writer: &Connection) -> Result<(), Failure> {
         let mut known = self.known.lock();
         let (main, wal) = (Stamp::of(&self.path)?, Stamp::of(&self.wal)?);
@@ -116,8 +117,8 @@ impl Monitor {
             return Err(Damage::Replaced.into());
         }
         if !is_same_file(wal, known.wal) {
-            // What it held can still be read here, and nowhere else. The next start sees whether
-            // this has worked.
+            // Only this connection can still read the lost WAL, so try a checkpoint. The next start
+            // checks whether it worked.
             if main == known.main && wal.is_none_or(|wal| wal.size == 0) {
                 let _ = writer.execute_batch("PRAGMA wal_checkpoint(FULL)");
             }
@@ -133,7 +134,7 @@ impl Monitor {
             return Ok(());
         }
 
-        let (db, checked) = connect_checked(&self.path, Depth::Vital)?;
+        let (db, checked) = connect_checked(&self.path, Depth::Critical)?;
         integrity::check_against(&db, &known.marker)?;
         if integrity::commits(&db)?.is_none() {
             return Err(Damage::Replaced.into());
@@ -143,14 +144,14 @@ impl Monitor {
         if has_shrunk && size < integrity::size(&db)?.cast_unsigned() {
             return Err(Damage::Corrupt("it has been cut short".to_owned()).into());
         }
-        if checked == Depth::Vital {
+        if checked == Depth::Critical {
             self.unchecked.notify_one();
         }
         (known.main, known.wal) = (main, wal);
         Ok(())
     }
 
-    /// Counts the transaction that `writer` is in, and gives the count.
+    /// Increments the commit counter within the current transaction, and returns it.
     pub(super) fn count_commit(writer: &Connection) -> rusqlite::Result<Option<i64>> {
         let update =
             "UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'commits' RETURNING seq";

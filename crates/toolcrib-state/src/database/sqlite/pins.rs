@@ -47,11 +47,8 @@ impl Sqlite {
             let pins =
                 db.query_one(select, [&source], |row| json_at(row, 0).map(Pins)).optional()?;
             let Some(changed) = change(pins.as_ref()) else { return Ok(pins.unwrap_or_default()) };
-            let definitions = Json::of(&changed.0);
-            db.execute(
-                "INSERT OR REPLACE INTO pins VALUES (?, ?)",
-                params![source, definitions.as_str()],
-            )?;
+            let put = "INSERT OR REPLACE INTO pins VALUES (?, ?)";
+            db.execute(put, params![source, Json::of(&changed.0).as_str()])?;
             Ok(changed)
         })
         .await

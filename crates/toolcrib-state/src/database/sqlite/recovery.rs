@@ -1,5 +1,5 @@
-//! Replaces a database that is lost or damaged, and keeps whatever is left of it.
-//! It blocks. All but [`rescue`] is only for the holder of the edit lock, while no gateway runs.
+//! Replaces a database that is lost or damaged, and keeps whatever is left of it. These functions
+//! block. Except for [`rescue`], the caller must hold the edit lock and no gateway may be running.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -10,10 +10,11 @@ use tempfile::TempPath;
 use toolcrib_engine::{Problem, now_ms};
 
 use super::Sqlite;
+use super::connection::{connect_checked, create, install, with_suffix};
 use super::damage::Failure;
 use super::integrity::{self, Depth};
 use super::marker::{DamageReport, Marker};
-use super::open::{beside, connect_checked, create, draft_for, install};
+use crate::home::disk;
 
 /// Starts an empty database. Gives where the old one was set aside, if there was one.
 pub fn reset(path: &Path) -> Result<Option<PathBuf>, Problem> {
@@ -57,8 +58,8 @@ pub(super) fn rescue(db: &Connection, path: &Path) -> Result<(), Failure> {
 pub(super) fn resume_from_rescue(path: &Path) -> Result<(), Problem> {
     let rescued = rescued(path);
     let is_whole = || {
-        let (marker, (db, _)) =
-            (Marker::read(path).ok()??, connect_checked(&rescued, Depth::Vital).ok()?);
+        let marker = Marker::read(path).ok()??;
+        let (db, _) = connect_checked(&rescued, Depth::Critical).ok()?;
         integrity::check_against(&db, &marker).ok()
     };
     if path.symlink_metadata().is_ok() || is_whole().is_none() {
@@ -75,7 +76,7 @@ fn rescued(path: &Path) -> PathBuf {
 }
 
 fn copy_beside(db: &Connection, path: &Path) -> Result<TempPath, Failure> {
-    let draft = draft_for(path)?;
+    let draft = disk::temp_file_beside(path)?.into_temp_path();
     db.execute("VACUUM INTO CAST(? AS TEXT)", [draft.as_os_str().as_encoded_bytes()])?;
     Ok(draft)
 }
@@ -96,9 +97,9 @@ fn replace(
 fn set_aside(path: &Path) -> Result<Option<PathBuf>, Problem> {
     let aside = path.with_added_extension(format!("replaced-{}", now_ms()));
     let mut kept = None;
-    // Under names that SQLite still takes for one database's.
+    // Keep the suffixes, so that SQLite can still open the three files as one database.
     for suffix in ["", "-wal", "-shm"] {
-        let (from, to) = (beside(path, suffix), beside(&aside, suffix));
+        let (from, to) = (with_suffix(path, suffix), with_suffix(&aside, suffix));
         match fs::rename(&from, &to) {
             Ok(()) => kept = kept.or(Some(to)),
             Err(error) if error.kind() == ErrorKind::NotFound => {}

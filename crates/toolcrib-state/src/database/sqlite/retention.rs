@@ -5,16 +5,14 @@ use toolcrib_engine::{StoreError, now_ms};
 
 use super::Sqlite;
 use crate::config::AuditSpec;
-use crate::database::retention::{
-    CLOSED_APPROVALS_KEPT, RECORDS_PER_STEP, REPLY_LINGER_MS, bounds,
-};
+use crate::database::retention::{MAX_CLOSED_APPROVALS, RECORDS_PER_STEP, REPLY_LINGER_MS, bounds};
 
 impl Sqlite {
-    pub(super) async fn keep_within(&self, limits: AuditSpec) -> Result<(), StoreError> {
-        let (oldest, largest) = bounds(limits);
+    pub(super) async fn enforce_retention(&self, limits: AuditSpec) -> Result<(), StoreError> {
+        let (oldest, max_bytes) = bounds(limits);
         self.write(move |db| prune_approvals(db, oldest)).await?;
         let mut pruned = false;
-        while self.write(move |db| prune_records(db, oldest, largest)).await? {
+        while self.write(move |db| prune_records(db, oldest, max_bytes)).await? {
             pruned = true;
         }
         if pruned {
@@ -31,7 +29,7 @@ fn prune_approvals(db: &Connection, oldest: i64) -> rusqlite::Result<()> {
     db.execute(
         "DELETE FROM approvals WHERE NOT open AND changed_at_ms < ? AND (changed_at_ms < ? OR rowid NOT IN \
          (SELECT rowid FROM approvals WHERE NOT open ORDER BY rowid DESC LIMIT ?))",
-        params![settled, oldest, CLOSED_APPROVALS_KEPT],
+        params![settled, oldest, MAX_CLOSED_APPROVALS],
     )?;
     db.execute(
         "DELETE FROM replies WHERE NOT EXISTS \
@@ -42,10 +40,10 @@ fn prune_approvals(db: &Connection, oldest: i64) -> rusqlite::Result<()> {
 }
 
 /// Whether it deleted any.
-fn prune_records(db: &Connection, oldest: i64, largest: i64) -> rusqlite::Result<bool> {
-    let delete = |before: i64, most: i64| {
+fn prune_records(db: &Connection, oldest: i64, max_bytes: i64) -> rusqlite::Result<bool> {
+    let delete = |before: i64, max: i64| {
         let oldest_first = "SELECT id FROM audit WHERE time_ms < ? ORDER BY time_ms LIMIT ?";
-        db.execute(&format!("DELETE FROM audit WHERE id IN ({oldest_first})"), [before, most])
+        db.execute(&format!("DELETE FROM audit WHERE id IN ({oldest_first})"), [before, max])
     };
     if delete(oldest, RECORDS_PER_STEP)? > 0 {
         return Ok(true);
@@ -63,6 +61,6 @@ fn prune_records(db: &Connection, oldest: i64, largest: i64) -> rusqlite::Result
         |row| row.get(0),
     )?;
     // No record is much over 4 KiB, so a step never deletes far more than it must.
-    let excess = (log_bytes - largest) / 4096;
+    let excess = (log_bytes - max_bytes) / 4096;
     Ok(excess > 0 && delete(i64::MAX, excess.clamp(16, RECORDS_PER_STEP))? > 0)
 }

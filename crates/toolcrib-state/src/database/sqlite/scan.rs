@@ -1,4 +1,4 @@
-//! Checks the log, which can be too large to check before the gateway starts or goes on.
+//! Scans the database for damage in the background, since the log can be too large to wait for.
 
 use std::time::Instant;
 
@@ -7,10 +7,9 @@ use toolcrib_engine::{Problem, blocking};
 
 use super::damage::Failure;
 use super::integrity::{self, Depth};
-use super::{Sqlite, open};
+use super::{Sqlite, connection};
 
-/// The pause after a scan, in lengths of that scan, for a database that another program keeps
-/// writing to.
+/// After a scan, pause this many times as long, in case another program keeps writing.
 const PAUSE_FACTOR: u32 = 5;
 
 /// Ends a scan that nobody waits for any more.
@@ -35,7 +34,7 @@ impl Sqlite {
 
     async fn scan(&self) -> Result<(), Failure> {
         let (monitor, path) = (self.monitor.clone(), self.monitor.path.clone());
-        let db = blocking(move || open::connect(&path)).await?;
+        let db = blocking(move || connection::connect(&path)).await?;
         let _interrupt = InterruptOnDrop(db.get_interrupt_handle());
         let scanning = self.scanning.clone().lock_owned().await;
         blocking(move || {
@@ -49,7 +48,7 @@ impl Sqlite {
     pub(super) async fn check_fully(&self) -> Result<(), Problem> {
         let monitor = self.monitor.clone();
         let check = move || {
-            let checked = monitor.guard(|| open::connect_checked(&monitor.path, Depth::Full));
+            let checked = monitor.guard(|| connection::connect_checked(&monitor.path, Depth::Full));
             checked.map(drop).map_err(|failure| failure.problem(&monitor.path))
         };
         blocking(check).await

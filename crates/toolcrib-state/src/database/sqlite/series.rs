@@ -4,22 +4,23 @@
 use rusqlite::{Connection, params, params_from_iter};
 use toolcrib_engine::{Status, StoreError};
 
-use super::{Sqlite, word_at};
+use super::{Sqlite, variant_at};
 use crate::database::{AuditFilter, Bucket, Span};
 
 /// Per bucket. A sample that grows to this size is thinned to half.
-const LARGEST_SAMPLE: usize = 512;
+const MAX_SAMPLE: usize = 512;
 
 impl Sqlite {
-    pub(super) async fn sum_up(
+    pub(super) async fn aggregate(
         &self,
         filter: AuditFilter,
         span: Span,
     ) -> Result<Vec<Bucket>, StoreError> {
         self.search(move |db| {
-            let (tests, values) = filter.facet_tests();
-            let mut facets =
-                db.prepare(&format!("SELECT id, status, kind = 'call' FROM facets WHERE {tests}"))?;
+            let (conditions, values) = filter.facet_conditions();
+            let mut facets = db.prepare(&format!(
+                "SELECT id, status, kind = 'call' FROM facets WHERE {conditions}"
+            ))?;
             let of_subject = match filter.subject {
                 Some(_) => "audit_by_subject WHERE subject = ?6",
                 None => "audit_by_facet WHERE ?6 IS NULL",
@@ -32,7 +33,7 @@ impl Sqlite {
             let mut tallies: Vec<_> = (0..buckets).map(|_| Tally::default()).collect();
             let mut facets = facets.query(params_from_iter(values))?;
             while let Some(facet) = facets.next()? {
-                let (id, status): (i64, Status) = (facet.get(0)?, word_at(facet, 1)?);
+                let (id, status): (i64, Status) = (facet.get(0)?, variant_at(facet, 1)?);
                 let has_run = facet.get(2)? && matches!(status, Status::Ok | Status::Error);
                 let values = params![id, since_ms, until_ms, width_ms, buckets, filter.subject];
                 let mut records = records.query(values)?;
@@ -47,7 +48,7 @@ impl Sqlite {
             }
             let finish = |(mut bucket, tally): (Bucket, Tally)| {
                 tally.counts.into_iter().for_each(|(status, count)| bucket.add(status, count));
-                timed(db, bucket, &tally.sample.ids)
+                with_percentiles(db, bucket, &tally.sample.ids)
             };
             span.empty_buckets().into_iter().zip(tallies).map(finish).collect()
         })
@@ -55,7 +56,6 @@ impl Sqlite {
     }
 }
 
-/// What a bucket is made from.
 #[derive(Default)]
 struct Tally {
     counts: Vec<(Status, u32)>,
@@ -71,7 +71,7 @@ impl Tally {
     }
 }
 
-fn timed(db: &Connection, bucket: Bucket, ids: &[i64]) -> rusqlite::Result<Bucket> {
+fn with_percentiles(db: &Connection, bucket: Bucket, ids: &[i64]) -> rusqlite::Result<Bucket> {
     let mut durations = db
         .prepare_cached(
             "SELECT duration_ms FROM audit WHERE id IN (SELECT value FROM json_each(?)) \
@@ -86,7 +86,7 @@ fn timed(db: &Connection, bucket: Bucket, ids: &[i64]) -> rusqlite::Result<Bucke
     Ok(Bucket { median_ms: percentile(50), p95_ms: percentile(95), ..bucket })
 }
 
-/// Keeps ids at even steps through however many are offered.
+/// An evenly spaced sample of a stream of ids of unknown length.
 #[derive(Default)]
 struct Sample {
     ids: Vec<i64>,
@@ -100,7 +100,7 @@ impl Sample {
             self.ids.push(id);
         }
         self.offered += 1;
-        if self.ids.len() == LARGEST_SAMPLE {
+        if self.ids.len() == MAX_SAMPLE {
             self.ids = self.ids.iter().copied().step_by(2).collect();
             self.thinnings += 1;
         }
@@ -117,7 +117,7 @@ mod tests {
         let store = Sqlite::open(&folder.path().join("state.db")).unwrap();
         let _held_by_a_call = store.reader.lock().await;
         let span = Span { since_ms: 0, until_ms: 10, width_ms: 5, buckets: 2 };
-        let summing = store.sum_up(AuditFilter::default(), span);
+        let summing = store.aggregate(AuditFilter::default(), span);
         let buckets = tokio::time::timeout(std::time::Duration::from_mins(1), summing).await;
         assert_eq!(buckets.unwrap().unwrap().len(), 2);
     }

@@ -1,5 +1,5 @@
-//! All of `state.db` as plain rows, for `store copy`. It goes by what the file says of its own
-//! tables, so a table or column that is added cannot be left behind.
+//! Reads and writes `state.db` as plain rows, for `store copy`. Tables and columns come from the
+//! file's own schema, so a new one cannot be forgotten.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -11,16 +11,16 @@ use tokio::sync::Mutex;
 use toolcrib_engine::{Problem, StoreError, blocking};
 
 use super::damage::Failure;
-use super::{Sqlite, open};
+use super::{Sqlite, connection};
 use crate::home::STATE;
 
-/// Each by column. Bytes are text in PostgreSQL's manner: `\x`, and then hex digits.
+/// Each row maps column names to values. Bytes are in PostgreSQL's hex format, `\\x...`.
 pub(in crate::database) type Rows = Vec<Map<String, Value>>;
 
 #[derive(Clone)]
 pub(in crate::database) struct Table {
     pub name: String,
-    /// Each with whether it holds bytes.
+    /// Each column's name, and whether it is a BLOB.
     columns: Vec<(String, bool)>,
 }
 
@@ -59,9 +59,9 @@ impl Transfer {
     pub(crate) async fn create(path: &Path) -> Result<Self, Problem> {
         let new = path.to_owned();
         let create = move || {
-            open::create(&new)?;
-            let db = open::connect(&new)?;
-            open::checkpoint_on_close(&db, true)?;
+            connection::create(&new)?;
+            let db = connection::connect(&new)?;
+            connection::checkpoint_on_close(&db, true)?;
             Ok(db)
         };
         let db = blocking(create).await.map_err(|failure: Failure| failure.problem(path))?;
@@ -74,7 +74,6 @@ impl Transfer {
         Ok(transfer)
     }
 
-    /// Takes in all that `other` holds.
     pub(crate) async fn fill_from(&self, other: &Self) -> Result<(), StoreError> {
         for table in other.tables().await? {
             let mut last = i64::MIN;
@@ -108,7 +107,7 @@ impl Transfer {
         .await
     }
 
-    /// The rows that follow the place `after`, if there are any, and the place of their last.
+    /// The next rows after the rowid `after`, and the rowid of the last one. `None` at the end.
     pub(in crate::database) async fn read(
         &self,
         table: &Table,
@@ -120,7 +119,8 @@ impl Transfer {
             let select = format!(
                 "SELECT rowid, {columns} FROM {name} WHERE rowid > ? ORDER BY rowid LIMIT ?"
             );
-            let (mut select, mut rows, mut last) = (db.prepare_cached(&select)?, Vec::new(), None);
+            let mut select = db.prepare_cached(&select)?;
+            let (mut rows, mut last) = (Vec::new(), None);
             let mut found = select.query((after, table.rows_per_step()))?;
             while let Some(row) = found.next()? {
                 let cell = |(index, (name, _)): (usize, &(String, _))| {

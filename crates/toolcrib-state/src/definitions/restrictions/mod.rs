@@ -1,7 +1,7 @@
 //! Whether a change can only take something away, so that it is safe to apply even if it is only
 //! half of what is being written. Whatever is not known to restrict may lift a restriction.
 //!
-//! Configs are compared as they are written, so that a setting which is added later needs no mention.
+//! Configs are compared as plain values, so a new setting counts as not restricting by default.
 
 use serde_json::Value;
 use toolcrib_engine::credentials;
@@ -36,7 +36,7 @@ pub(super) fn secrets(before: &Secrets, after: &Secrets) -> bool {
 
 pub(super) fn toolsets(before: &Toolsets, after: &Toolsets, config: &Config) -> bool {
     let ids = |sets: &Toolsets| sets.custom.iter().map(|set| set.id.clone()).collect::<Vec<_>>();
-    // Where only the first few count, one that goes makes room for another.
+    // Under `max_active_toolsets`, removing one set makes room for another.
     let order_counts =
         config.spec.clients.values().any(|client| client.max_active_toolsets.is_some());
     // A grant of an id that is gone would reach a set of that name.
@@ -100,11 +100,10 @@ fn client(before: &Value, after: &Value, clients: &Value) -> bool {
             "allowlist" => is_plain && !now.is_null() && (was.is_null() || includes(was, now)),
             "denylist" => is_uncapped && includes(now, was),
             "approval" => {
-                let (default, modes) =
-                    (Value::from("prompt"), ["approve_all", "prompt", "reject_all"]);
+                let default = Value::from("prompt");
                 let [was, now] =
                     [was, now].map(|mode| if mode.is_null() { &default } else { mode });
-                follows(&modes, was, now)
+                follows(&["approve_all", "prompt", "reject_all"], was, now)
             }
             _ => false,
         })

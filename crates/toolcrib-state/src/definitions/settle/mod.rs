@@ -3,8 +3,8 @@
 //! Half a config can be valid and lack its rules. A file has *settled* once nobody is known to have it
 //! open for writing, and it has stood unchanged for a while or is what toolcrib last wrote or used.
 
-mod files;
-mod record;
+mod digests;
+mod snapshot;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -15,9 +15,9 @@ use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 use toolcrib_engine::{Problem, blocking};
 
-use self::files::Version;
-pub use self::files::{Files, State};
-use self::record::Record;
+use self::digests::SettledDigests;
+use self::snapshot::Version;
+pub use self::snapshot::{FileSnapshot, State};
 use crate::config::{Config, ServerSpec};
 use crate::home::disk::Text;
 use crate::home::{Home, Lock, disk, platform};
@@ -25,25 +25,26 @@ use crate::home::{Home, Lock, disk, platform};
 /// Leaves a gateway the time to notice the change and apply it, within 3 s in all.
 const SETTLE_TIME: Duration = Duration::from_millis(2500);
 const WAIT_TIMEOUT: Duration = Duration::from_secs(10);
-const RETRY: Duration = Duration::from_millis(50);
+const RETRY_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Reads a home's config, secrets and toolsets, and judges whether each has settled.
 #[derive(Clone)]
-pub struct Watch {
+pub struct Debouncer {
     home: Home,
-    sightings: Arc<Mutex<HashMap<PathBuf, Sighting>>>,
+    first_seen: Arc<Mutex<HashMap<PathBuf, FirstSeen>>>,
 }
 
-/// Since when a file has been as it is. One that is missing, or dated ahead, cannot say itself.
-struct Sighting {
+/// When a file was first seen in its present state. Its modification time is no help if it is
+/// missing or dated in the future.
+struct FirstSeen {
     digest: String,
     modified: Option<SystemTime>,
     since: Instant,
 }
 
-impl Watch {
+impl Debouncer {
     pub fn new(home: &Home) -> Self {
-        Self { home: home.clone(), sightings: Arc::default() }
+        Self { home: home.clone(), first_seen: Arc::default() }
     }
 
     /// When a wait that starts now gives up.
@@ -52,18 +53,18 @@ impl Watch {
     }
 
     /// Takes the edit lock at a moment when all files have settled, or fails.
-    pub(crate) async fn lock_settled(&self) -> Result<(Lock, Arc<Files>), Problem> {
+    pub(crate) async fn lock_settled(&self) -> Result<(Lock, Arc<FileSnapshot>), Problem> {
         let (lock, files) = self.lock(None, Self::deadline()).await?;
         files.require_settled().map(|()| (lock, files))
     }
 
-    /// The same, but at `deadline` it gives the files as they are. Only those that have settled can
-    /// then be used, so one that is stuck does not keep anyone from revoking a token.
+    /// Takes the edit lock once all files have settled, or at `deadline`. Then only the settled
+    /// files are usable, but a stuck file cannot keep anyone from revoking a token.
     pub async fn lock(
         &self,
         in_force: Option<Arc<Config>>,
         deadline: Instant,
-    ) -> Result<(Lock, Arc<Files>), Problem> {
+    ) -> Result<(Lock, Arc<FileSnapshot>), Problem> {
         loop {
             let lock = self.home.lock_for_edit().await?;
             let files = self.read(in_force.clone()).await;
@@ -71,19 +72,19 @@ impl Watch {
                 return Ok((lock, files));
             }
             drop(lock);
-            sleep(RETRY).await;
+            sleep(RETRY_INTERVAL).await;
         }
     }
 
     /// The files as they are now. `in_force` is `None` in a process that is starting.
-    pub async fn read(&self, in_force: Option<Arc<Config>>) -> Arc<Files> {
-        let watch = self.clone();
-        blocking(move || Arc::new(watch.read_now(in_force.as_deref()))).await
+    pub async fn read(&self, in_force: Option<Arc<Config>>) -> Arc<FileSnapshot> {
+        let debouncer = self.clone();
+        blocking(move || Arc::new(debouncer.read_now(in_force.as_deref()))).await
     }
 
-    fn read_now(&self, in_force: Option<&Config>) -> Files {
-        let (home, record) = (&self.home, Record::read(&self.home));
-        let read = |path: &Path| self.read_one(path, record.get(home, path), in_force.is_none());
+    fn read_now(&self, in_force: Option<&Config>) -> FileSnapshot {
+        let (home, settled) = (&self.home, SettledDigests::read(&self.home));
+        let read = |path: &Path| self.read_one(path, settled.get(home, path), in_force.is_none());
         let config = read(&home.config());
         let toolsets = [
             toolsets_path(&config, in_force),
@@ -94,7 +95,7 @@ impl Watch {
         for path in toolsets.chain([home.secrets()]) {
             versions.entry(path).or_insert_with_key(|path| read(path));
         }
-        Files::new(home, versions)
+        FileSnapshot::new(home, versions)
     }
 
     fn read_one(&self, path: &Path, recorded: Option<&str>, is_starting: bool) -> Version {
@@ -104,9 +105,9 @@ impl Watch {
         };
         let (before, content) = (stamp(), disk::read_bytes(path));
         let has_writer = if content == Ok(None) { Some(false) } else { platform::has_writer(path) };
-        let digest = record::digest(&content);
+        let digest = digests::digest(&content);
         let age = self.age(path, &digest, before.map(|(modified, ..)| modified));
-        // A file that was never in force has nothing to lift, and a first run need not wait for it.
+        // A file that was never in force cannot lift a restriction, so a first run need not wait.
         let is_first = is_starting && recorded.is_none() && has_writer == Some(false);
         let state = if stamp() != before {
             State::Writing
@@ -121,20 +122,20 @@ impl Watch {
     }
 
     fn age(&self, path: &Path, digest: &str, modified: Option<SystemTime>) -> Duration {
-        let new = || Sighting { digest: digest.to_owned(), modified, since: Instant::now() };
-        let mut sightings = self.sightings.lock();
-        let sighting = sightings.entry(path.to_owned()).or_insert_with(new);
-        if sighting.digest != digest || sighting.modified != modified {
-            *sighting = new();
+        let new = || FirstSeen { digest: digest.to_owned(), modified, since: Instant::now() };
+        let mut first_seen = self.first_seen.lock();
+        let seen = first_seen.entry(path.to_owned()).or_insert_with(new);
+        if seen.digest != digest || seen.modified != modified {
+            *seen = new();
         }
         let by_date = modified.and_then(|modified| modified.elapsed().ok());
-        sighting.since.elapsed().max(by_date.unwrap_or_default())
+        seen.since.elapsed().max(by_date.unwrap_or_default())
     }
 }
 
-/// Where `config` says that the toolsets are, unless it is the one in force or cannot be read.
+/// The `toolsets_path` in `config`. `None` if that config is in force already, or is invalid.
 fn toolsets_path(config: &Version, in_force: Option<&Config>) -> Option<String> {
-    let text = Text::decode(config.content.clone().ok()??, Path::new("")).ok()?.clean;
+    let text = Text::decode(config.content.as_ref().ok()?.as_ref()?, Path::new("")).ok()?.clean;
     if in_force.is_some_and(|config| config.text() == text) {
         return None;
     }

@@ -9,7 +9,7 @@ use crate::home::disk::Access;
 async fn used_home() -> (tempfile::TempDir, Home) {
     let folder = tempfile::tempdir().unwrap();
     let home = Home::locate(Some(folder.path().into())).unwrap();
-    let (_lock, files) = Watch::new(&home).lock_settled().await.unwrap();
+    let (_lock, files) = Debouncer::new(&home).lock_settled().await.unwrap();
     files.write(&home.config(), b"# Ours".into(), Access::AsBefore).unwrap();
     await_closed(&home);
     (folder, home)
@@ -27,7 +27,7 @@ fn await_closed(home: &Home) {
 
 async fn wait(home: &Home) -> Duration {
     await_closed(home);
-    let (time, locked) = timed(Watch::new(home).lock_settled()).await;
+    let (time, locked) = timed(Debouncer::new(home).lock_settled()).await;
     locked.unwrap();
     time
 }
@@ -52,7 +52,7 @@ async fn a_hand_edit_settles_in_2500_ms_and_our_own_at_once() {
 async fn a_file_that_stays_open_is_waited_for_10_seconds() {
     let (_folder, home) = used_home().await;
     let _writer = File::options().append(true).open(home.config()).unwrap();
-    let (time, locked) = timed(Watch::new(&home).lock_settled()).await;
+    let (time, locked) = timed(Debouncer::new(&home).lock_settled()).await;
     assert!(locked.err().unwrap().message.contains("open for writing"));
     assert_eq!(time.as_secs(), 10);
 }
@@ -60,7 +60,7 @@ async fn a_file_that_stays_open_is_waited_for_10_seconds() {
 #[tokio::test]
 async fn a_file_that_changes_during_an_edit_is_not_overwritten() {
     let (_folder, home) = used_home().await;
-    let (_lock, files) = Watch::new(&home).lock_settled().await.unwrap();
+    let (_lock, files) = Debouncer::new(&home).lock_settled().await.unwrap();
     fs::write(home.config(), "# Theirs").unwrap();
     let refused = files.write(&home.config(), b"# Next".into(), Access::AsBefore).unwrap_err();
     assert!(refused.message.contains("was not overwritten"), "{refused}");

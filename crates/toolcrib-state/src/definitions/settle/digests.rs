@@ -8,23 +8,22 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use toolcrib_engine::Problem;
 
-use crate::home::Home;
+use crate::home::{Home, disk};
 
 /// By path, which is relative within the home, so that a home can move.
 #[derive(Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Record(BTreeMap<String, String>);
+pub(super) struct SettledDigests(BTreeMap<String, String>);
 
-impl Record {
+impl SettledDigests {
     pub(super) fn read(home: &Home) -> Self {
         let bytes = std::fs::read(home.settled()).unwrap_or_default();
         serde_json::from_slice(&bytes).unwrap_or_default()
     }
 
-    /// Without a sync, and without failing: a full disk must not stop a gateway from starting.
+    /// Best effort, with no fsync: a full disk must not stop a gateway from starting.
     pub(super) fn write(&self, home: &Home) {
         let write = || -> std::io::Result<()> {
-            let mut draft =
-                tempfile::Builder::new().prefix(".toolcrib-").tempfile_in(home.path())?;
+            let mut draft = disk::temp_file_beside(&home.settled())?;
             draft.write_all(&serde_json::to_vec(self)?)?;
             draft.persist(home.settled())?;
             Ok(())

@@ -1,4 +1,4 @@
-//! The files in a home that a shared store has as documents.
+//! Lists a home's definition files, under the names that they have in a shared store.
 
 use std::fs;
 use std::io::ErrorKind::{NotADirectory, NotFound};
@@ -12,30 +12,30 @@ use crate::home::{CONFIG, Home, SECRETS, TOOLS, TOOLSETS, disk};
 use crate::toolsets::{SET_ASIDE, backup_path};
 
 /// A definition file in a home.
-pub(super) struct OwnFile {
-    /// That of its document.
+pub(super) struct LocalFile {
+    /// Its document's name in a shared store.
     pub name: String,
     pub path: PathBuf,
     pub body: Vec<u8>,
 }
 
-/// `with_past` adds the toolsets' and the workflows' earlier versions. Blocks.
-pub(super) fn own_files(
+/// `with_history` adds the earlier versions of toolsets and workflows. Blocks.
+pub(super) fn local_files(
     home: &Home,
     server: &ServerSpec,
-    with_past: bool,
-) -> Result<Vec<OwnFile>, Problem> {
+    with_history: bool,
+) -> Result<Vec<LocalFile>, Problem> {
     let toolsets = home.resolve(&server.toolsets_path)?;
     let at_home = |name: String| (home.path().join(&name), name);
     let mut wanted = Vec::from([CONFIG, SECRETS].map(|name| at_home(name.to_owned())));
-    if with_past {
+    if with_history {
         wanted.push((backup_path(&toolsets), format!("{TOOLSETS}.bak")));
         wanted.extend(set_aside(&toolsets)?);
     }
     wanted.push((toolsets, TOOLSETS.to_owned()));
     for id in visible_in(&home.path().join(TOOLS))? {
         let mut names = vec![workflow::DEFINITION.to_owned()];
-        if with_past {
+        if with_history {
             let versions = visible_in(&home.path().join(TOOLS).join(&id).join(HISTORY))?;
             names.extend(versions.iter().map(|version| format!("{HISTORY}/{version}")));
             names.push(workflow::DELETED.to_owned());
@@ -43,13 +43,9 @@ pub(super) fn own_files(
         wanted.extend(names.iter().map(|name| at_home(format!("{TOOLS}/{id}/{name}"))));
     }
     let read = |(path, name): (PathBuf, String)| {
-        let body = if path.parent().is_some_and(Path::is_dir) {
-            disk::read_bytes(&path)
-        } else {
-            Ok(None)
-        };
-        body.map(|body| Some(OwnFile { name, path, body: body? })).transpose()
+        disk::read_bytes(&path).map(|body| Some(LocalFile { name, path, body: body? })).transpose()
     };
+    wanted.retain(|(path, _)| path.parent().is_some_and(Path::is_dir));
     wanted.into_iter().filter_map(read).collect()
 }
 
@@ -71,9 +67,7 @@ fn visible_in(folder: &Path) -> Result<Vec<String>, Problem> {
 
 fn names_in(folder: &Path) -> Result<Vec<String>, Problem> {
     let name = |entry: fs::DirEntry| entry.file_name().to_string_lossy().into_owned();
-    match fs::read_dir(folder)
-        .and_then(|all| all.map(|it| it.map(name)).collect::<Result<Vec<_>, _>>())
-    {
+    match fs::read_dir(folder).and_then(|all| all.map(|entry| entry.map(name)).collect()) {
         Ok(names) => Ok(names),
         Err(error) if [NotFound, NotADirectory].contains(&error.kind()) => Ok(Vec::new()),
         Err(error) => Err(Problem::io("read", folder, &error)),

@@ -1,5 +1,5 @@
-//! Writes the audit log. All nodes take turns at one lock, so that ids become visible in their
-//! order, and whoever follows the log by id misses nothing.
+//! Writes the audit log. All nodes write under one lock, so ids become visible in order and a
+//! reader that follows the log by id misses nothing.
 
 use serde_json::{Value, json};
 use toolcrib_engine::{Record, StoreError};
@@ -7,7 +7,7 @@ use toolcrib_json::Json;
 
 use super::Postgres;
 use super::session::{Session, storable};
-use crate::database::word;
+use crate::database::variant_name;
 
 const RECORDS_PER_STATEMENT: usize = 1024;
 
@@ -29,12 +29,12 @@ const PUT: &str = "WITH given AS (SELECT * FROM json_to_recordset($1::text::json
         approval_id = excluded.approval_id, approved_by = excluded.approved_by, \
         duration_ms = excluded.duration_ms, result_bytes = excluded.result_bytes";
 
-/// The new records of a batch whose commit went unanswered. Their writer takes them as not stored,
-/// and offers them again or refuses their calls, so if they are there after all they must go.
+/// The new records of a batch whose commit was not acknowledged. The writer treats them as lost,
+/// and retries or refuses their calls, so they must be deleted if they were stored after all.
 #[derive(Clone, Default)]
-pub(super) struct Doubt {
+pub(super) struct InDoubtBatch {
     ids: Vec<i64>,
-    /// A database that has crashed can give an id out again.
+    /// Ids alone are not enough, because a crashed database can reuse them.
     times: Vec<i64>,
 }
 
@@ -49,12 +49,12 @@ impl Postgres {
     /// For the log's one writer.
     pub(super) async fn write_batch(&self, records: &[Record]) -> Result<Vec<i64>, StoreError> {
         let mut session = self.begin_recording().await?;
-        let Doubt { ids, times } = self.doubt.lock().clone();
+        let InDoubtBatch { ids, times } = self.in_doubt.lock().clone();
         if !ids.is_empty() {
             let undo = "DELETE FROM audit WHERE node = this_node() \
                         AND (id, time_ms) IN (SELECT * FROM unnest($1::bigint[], $2::bigint[]))";
             session.execute(undo, &[&ids, &times]).await?;
-            // By itself, so that only one batch is ever in doubt.
+            // Commit separately, so that at most one batch is in doubt.
             session.commit().await?;
             session.begin_locked("log").await?;
         }
@@ -64,9 +64,9 @@ impl Postgres {
         }
         let new = records.iter().zip(&ids).filter(|(record, _)| record.id.is_none());
         let (new_ids, times) = new.map(|(record, id)| (*id, record.time_ms)).unzip();
-        *self.doubt.lock() = Doubt { ids: new_ids, times };
+        *self.in_doubt.lock() = InDoubtBatch { ids: new_ids, times };
         session.commit().await?;
-        *self.doubt.lock() = Doubt::default();
+        *self.in_doubt.lock() = InDoubtBatch::default();
         Ok(ids)
     }
 }
@@ -82,7 +82,7 @@ pub(super) async fn put_records(
     let mut fresh = fresh.into_iter();
     let ids: Vec<i64> =
         records.iter().filter_map(|record| record.id.or_else(|| fresh.next())).collect();
-    // One statement cannot write a row twice, so the last word on each record counts.
+    // One statement cannot write a row twice, so only each record's last version is kept.
     let latest: std::collections::BTreeMap<_, _> = ids.iter().zip(records).collect();
     let rows: Value = latest.into_iter().map(|(id, record)| row(*id, record)).collect();
     session.execute(PUT, &[&rows.to_string()]).await?;
@@ -95,9 +95,9 @@ fn row(id: i64, record: &Record) -> Value {
         "time_ms": record.time_ms,
         "client": storable(&record.client),
         "tool": storable(&record.tool),
-        "kind": word(&record.kind),
-        "outcome": word(&record.outcome),
-        "status": word(&record.status),
+        "kind": variant_name(&record.kind),
+        "outcome": variant_name(&record.outcome),
+        "status": variant_name(&record.status),
         "arguments": record.arguments.as_str(),
         "arguments_digest": record.arguments_digest,
         "reasons": Json::of(&record.reasons).as_str(),

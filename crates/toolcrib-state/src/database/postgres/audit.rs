@@ -5,10 +5,10 @@ use tokio_postgres::Row;
 use toolcrib_engine::{Record, Status, StoreError};
 
 use super::Postgres;
-use super::records::put_records;
-use super::session::{Params, Session, at, json_at, storable, unreadable, word_at};
-use crate::database::log::{AuditFilter, Bucket, LogStore, Span, Usage};
-use crate::database::word;
+use super::audit_writer::put_records;
+use super::session::{Params, Session, at, json_at, storable, unreadable, variant_at};
+use crate::database::audit::{AuditFilter, AuditStore, Bucket, Span, Usage};
+use crate::database::variant_name;
 
 const RECORDS: &str = "SELECT audit.id, time_ms, kind, facets.client, tool, arguments, \
     arguments_digest, outcome, reasons, approval_id, approved_by, status, duration_ms, \
@@ -20,9 +20,9 @@ const ABANDONED: &str = "facet = ANY(ARRAY(SELECT id FROM facets WHERE status = 
     AND NOT EXISTS (SELECT FROM approvals WHERE approvals.id = approval_id AND state = 'running')";
 
 #[async_trait]
-impl LogStore for Postgres {
+impl AuditStore for Postgres {
     async fn records(&self, filter: AuditFilter) -> Result<Vec<Record>, StoreError> {
-        let order = if filter.after.is_some() { "audit.id" } else { "time_ms DESC, audit.id DESC" };
+        let order = filter.order();
         let select = format!(
             "{RECORDS} WHERE ($1::bigint[] IS NULL OR facet = ANY($1)) \
              AND ($2::text IS NULL OR subject = $2) \
@@ -34,11 +34,16 @@ impl LogStore for Postgres {
         );
         let AuditFilter { subject, since_ms, until_ms, before, after, ids, .. } = &filter;
         let (subject, size) = (subject.as_deref().map(storable), i64::from(filter.size()));
-        let mut session = self.searcher().await?;
+        let mut session = self.search_session().await?;
         let facets = facets(&mut session, &filter).await?;
         let values: Params<'_> =
             &[&facets, &subject, since_ms, until_ms, before, after, ids, &size];
-        self.link.while_up(session.query(&select, values)).await?.iter().map(record_from).collect()
+        self.control
+            .while_up(session.query(&select, values))
+            .await?
+            .iter()
+            .map(record_from)
+            .collect()
     }
 
     async fn last_record(&self) -> Result<i64, StoreError> {
@@ -51,15 +56,15 @@ impl LogStore for Postgres {
                       WHERE client = $1 AND kind = 'call' AND time_ms >= $2 \
                         AND status NOT IN ('refused', 'denied', 'pending') \
                       GROUP BY tool ORDER BY tool";
-        let mut session = self.searcher().await?;
+        let mut session = self.search_session().await?;
         let rows =
-            self.link.while_up(session.query(select, &[&storable(client), &since_ms])).await?;
+            self.control.while_up(session.query(select, &[&storable(client), &since_ms])).await?;
         rows.iter().map(|row| Ok(Usage { tool: at(row, 0)?, calls: at(row, 1)? })).collect()
     }
 
     async fn series(&self, filter: AuditFilter, span: Span) -> Result<Vec<Bucket>, StoreError> {
-        let counts =
-            Status::ALL.map(|it| format!("count(*) FILTER (WHERE status = '{}')", word(&it)));
+        let counts = Status::ALL
+            .map(|status| format!("count(*) FILTER (WHERE status = '{}')", variant_name(&status)));
         let select = format!(
             "SELECT least((time_ms - $1) / $3, $4::bigint - 1), \
                 percentile_disc(ARRAY[0.5, 0.95]::float8[]) WITHIN GROUP (ORDER BY duration_ms) \
@@ -71,10 +76,10 @@ impl LogStore for Postgres {
         );
         let Span { since_ms, until_ms, width_ms, buckets } = span;
         let (length, subject) = (i64::from(buckets), filter.subject.as_deref().map(storable));
-        let mut session = self.searcher().await?;
+        let mut session = self.search_session().await?;
         let facets = facets(&mut session, &filter).await?;
         let values: Params<'_> = &[&since_ms, &until_ms, &width_ms, &length, &facets, &subject];
-        let rows = self.link.while_up(session.query(&select, values)).await?;
+        let rows = self.control.while_up(session.query(&select, values)).await?;
 
         let mut buckets = span.empty_buckets();
         for row in &rows {
@@ -92,7 +97,7 @@ impl LogStore for Postgres {
 
     async fn recover_records(&self) -> Result<(), StoreError> {
         let select = format!("{RECORDS} WHERE {ABANDONED} LIMIT 1000");
-        // Mostly there are none, which needs no turn at the log to find.
+        // Usually there are none, so look before taking the log's lock.
         while !self.session().await?.query(&select, &[]).await?.is_empty() {
             let mut session = self.begin_recording().await?;
             let unknown = |row| Ok(Record { status: Status::Unknown, ..record_from(row)? });
@@ -105,7 +110,8 @@ impl LogStore for Postgres {
     }
 }
 
-/// `None` if any will do. Asked apart, so that the planner knows how common they are.
+/// The ids of the matching facets, or `None` for all. A separate query, so that the planner sees
+/// the actual ids.
 async fn facets(
     session: &mut Session,
     filter: &AuditFilter,
@@ -120,9 +126,9 @@ async fn facets(
     let wanted = [
         filter.client.as_deref().map(|client| storable(client).into_owned()),
         filter.tool.as_deref().map(like),
-        filter.kind.as_ref().map(word),
-        filter.outcome.as_ref().map(word),
-        filter.status.as_ref().map(word),
+        filter.kind.as_ref().map(variant_name),
+        filter.outcome.as_ref().map(variant_name),
+        filter.status.as_ref().map(variant_name),
     ];
     if wanted.iter().all(Option::is_none) {
         return Ok(None);
@@ -141,16 +147,16 @@ fn record_from(row: &Row) -> Result<Record, StoreError> {
     Ok(Record {
         id: at(row, 0)?,
         time_ms: at(row, 1)?,
-        kind: word_at(row, 2)?,
+        kind: variant_at(row, 2)?,
         client: at(row, 3)?,
         tool: at(row, 4)?,
         arguments: json_at(row, 5)?,
         arguments_digest: at(row, 6)?,
-        outcome: word_at(row, 7)?,
+        outcome: variant_at(row, 7)?,
         reasons: json_at(row, 8)?,
         approval_id: at(row, 9)?,
         approved_by: at(row, 10)?,
-        status: word_at(row, 11)?,
+        status: variant_at(row, 11)?,
         duration_ms: at(row, 12)?,
         result_bytes: at(row, 13)?,
         parent_id: at(row, 14)?,

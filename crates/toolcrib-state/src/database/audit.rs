@@ -9,10 +9,10 @@ use toolcrib_engine::{Record, RecordKind, Status, StoreError};
 use toolcrib_policy::Outcome;
 
 const DEFAULT_PAGE: u32 = 100;
-const LARGEST_PAGE: u32 = 1000;
+const MAX_PAGE: u32 = 1000;
 
 #[async_trait]
-pub trait LogStore {
+pub trait AuditStore {
     async fn records(&self, filter: AuditFilter) -> Result<Vec<Record>, StoreError>;
 
     /// The id of the record that was stored last, or 0.
@@ -58,8 +58,12 @@ pub struct AuditFilter {
 }
 
 impl AuditFilter {
+    pub(super) fn order(&self) -> &'static str {
+        if self.after.is_some() { "audit.id" } else { "time_ms DESC, audit.id DESC" }
+    }
+
     pub(super) fn size(&self) -> u32 {
-        self.limit.unwrap_or(DEFAULT_PAGE).min(LARGEST_PAGE)
+        self.limit.unwrap_or(DEFAULT_PAGE).min(MAX_PAGE)
     }
 }
 
@@ -70,8 +74,7 @@ pub struct Usage {
     pub calls: i64,
 }
 
-/// A stretch of time in buckets of one width, which the caller keeps few. The last one takes
-/// whatever is left.
+/// A time range, split into a small number of equal buckets. The last one takes the remainder.
 #[derive(Clone, Copy)]
 pub struct Span {
     pub since_ms: i64,
@@ -83,7 +86,9 @@ pub struct Span {
 impl Span {
     pub(super) fn empty_buckets(self) -> Vec<Bucket> {
         let start = |place| self.since_ms.saturating_add(i64::from(place) * self.width_ms);
-        (0..self.buckets).map(|it| Bucket { start_ms: start(it), ..Bucket::default() }).collect()
+        (0..self.buckets)
+            .map(|index| Bucket { start_ms: start(index), ..Bucket::default() })
+            .collect()
     }
 }
 
@@ -112,7 +117,7 @@ impl Bucket {
             return;
         }
         self.calls += count;
-        *self.statuses.entry(super::word(&status)).or_default() += count;
+        *self.statuses.entry(super::variant_name(&status)).or_default() += count;
         match status {
             Status::Refused | Status::Denied => self.refused += count,
             Status::Error => self.failed += count,

@@ -1,4 +1,4 @@
-//! The definition files at one moment. Whoever has judged them reads these bytes, and not the disk's.
+//! The definition files at one moment. Readers use these checked bytes, not the disk's.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 use toolcrib_engine::Problem;
 
-use super::record::{self, Record};
+use super::digests::{self, SettledDigests};
 use crate::home::disk::{Access, Text};
 use crate::home::{Home, disk, platform};
 
@@ -17,7 +17,7 @@ pub enum State {
     Recent,
     /// A program has it open for writing.
     Writing,
-    /// The same, for longer than a save takes.
+    /// It has been open for writing for longer than a save takes.
     Stuck,
 }
 
@@ -28,13 +28,13 @@ pub(super) struct Version {
     pub state: State,
 }
 
-/// Its methods block. Any other path than those that were read is passed on to the disk.
-pub struct Files {
+/// Its methods block. Paths outside the snapshot go straight to the disk.
+pub struct FileSnapshot {
     home: Home,
     versions: Mutex<BTreeMap<PathBuf, Version>>,
 }
 
-impl Files {
+impl FileSnapshot {
     pub(super) fn new(home: &Home, versions: BTreeMap<PathBuf, Version>) -> Self {
         Self { home: home.clone(), versions: Mutex::new(versions) }
     }
@@ -59,16 +59,16 @@ impl Files {
         self.draft(path)
     }
 
-    /// The text, though it may be only a part of what is coming.
+    /// The text, even if it may be half written.
     pub fn draft(&self, path: &Path) -> Result<Option<Text>, Problem> {
         let Some(version) = self.versions.lock().get(path).cloned() else {
             return disk::read(path);
         };
-        version.content?.map(|bytes| Text::decode(bytes, path)).transpose()
+        version.content?.map(|bytes| Text::decode(&bytes, path)).transpose()
     }
 
-    /// Replaces a file that has settled and is still as it was read. Only for the holder of the edit
-    /// lock, which other programs do not take.
+    /// Replaces a settled file, unless another program has changed it since the snapshot. The
+    /// caller must hold the edit lock.
     pub fn write(&self, path: &Path, content: Vec<u8>, access: Access) -> Result<(), Problem> {
         let Some(before) = self.versions.lock().get(path).cloned() else {
             return disk::write(path, &content, access);
@@ -91,15 +91,15 @@ impl Files {
         Ok(())
     }
 
-    /// Spares the next reader, in any process, the wait for those that have settled.
+    /// Saves the digests of the settled files, so that no process waits for them again.
     pub fn record(&self) {
-        let mut record = Record::default();
+        let mut settled = SettledDigests::default();
         for (path, Version { content, state }) in self.versions.lock().iter() {
-            // Its earlier text is forgotten too, since that can be the first half of the next.
-            let digest = (*state == State::Settled).then(|| record::digest(content));
-            record.set(&self.home, path, digest.unwrap_or_default());
+            // Forget an unsettled file's old digest: the old text can be the first half of the new.
+            let digest = (*state == State::Settled).then(|| digests::digest(content));
+            settled.set(&self.home, path, digest.unwrap_or_default());
         }
-        record.write(&self.home);
+        settled.write(&self.home);
     }
 }
 

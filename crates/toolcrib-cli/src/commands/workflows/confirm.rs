@@ -10,20 +10,20 @@ use toolcrib_json::Json;
 use crate::commands::{Admin, input, output};
 
 #[derive(clap::Args)]
-pub(in crate::commands) struct Consent {
+pub(in crate::commands) struct Confirm {
     /// Do not ask if it would break other workflows. Without a terminal, they are only named
     #[arg(long, short)]
     yes: bool,
 }
 
-impl Consent {
+impl Confirm {
     pub(super) async fn to_replace(
         &self,
         admin: &Admin,
         id: &str,
         definition: Json,
     ) -> Result<(), Problem> {
-        // Whatever fails here, the change itself says better.
+        // Ignore errors here: the change itself reports them better.
         let checked = admin.call(Check { id: Some(id.to_owned()), definition }).await;
         self.ask(checked.map(|checked| checked.breaks).unwrap_or_default()).await
     }

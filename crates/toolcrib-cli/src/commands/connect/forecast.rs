@@ -1,4 +1,4 @@
-//! How an app will fare through the gateway: which tools run, ask or are hidden, and what may fail.
+//! What an app will get through the gateway: which tools run, ask or are hidden, and what may fail.
 
 use std::collections::BTreeSet;
 
@@ -32,9 +32,10 @@ fn may(tool: &Tool, ruling: Ruling) -> bool {
 
 pub(super) fn count(listed: &[Tool], sources: &[sources::Source]) -> Counts {
     let ask = listed.iter().filter(|tool| may(tool, Ruling::Ask)).count();
-    let run = listed.iter().filter(|it| may(it, Ruling::Allow) && !may(it, Ruling::Ask)).count();
+    let run =
+        listed.iter().filter(|tool| may(tool, Ruling::Allow) && !may(tool, Ruling::Ask)).count();
     let unlisted = sources.iter().map(|source| {
-        source.tools.saturating_sub(listed.iter().filter(|it| it.source == source.name).count())
+        source.tools.saturating_sub(listed.iter().filter(|tool| tool.source == source.name).count())
     });
     Counts { run, ask, hidden: listed.len() - run - ask + unlisted.sum::<usize>() }
 }
@@ -42,27 +43,28 @@ pub(super) fn count(listed: &[Tool], sources: &[sources::Source]) -> Counts {
 /// The sources whose tools all ask only because nothing is known of them.
 pub(super) fn unhinted(listed: &[Tool]) -> Vec<String> {
     let is_silent = |tool: &Tool| {
-        let hints = tool.definition.as_ref().and_then(|it| it.get("annotations")?.object());
+        let hints =
+            tool.definition.as_ref().and_then(|definition| definition.get("annotations")?.object());
         tool.effect == Effect::Unknown
             && !hints.unwrap_or_default().iter().any(|(key, _)| key.ends_with("Hint"))
     };
     let asking = listed.iter().filter(|tool| may(tool, Ruling::Ask) && !may(tool, Ruling::Allow));
     let sources: BTreeSet<_> = asking.map(|tool| &tool.source).collect();
     let is_unhinted =
-        |it: &&String| listed.iter().filter(|tool| tool.source == **it).all(is_silent);
+        |name: &&String| listed.iter().filter(|tool| tool.source == **name).all(is_silent);
     sources.into_iter().filter(is_unhinted).cloned().collect()
 }
 
-pub(super) fn warn_of(sources: &[sources::Source], app: App) {
+pub(super) fn print_warnings(sources: &[sources::Source], app: App) {
     if sources.is_empty() {
         let none = Problem::warning(format!("no servers have been imported from {}", app.title()));
         output::warn(
             &none.hint("run `toolcrib import`, or grant it toolsets with `client update`"),
         );
     }
-    if sources.iter().any(|it| it.kind == SourceKind::Stdio && it.settings.per_client != Some(true))
-    {
-        output::aside(
+    let mut stdio = sources.iter().filter(|source| source.kind == SourceKind::Stdio);
+    if stdio.any(|source| source.settings.per_client != Some(true)) {
+        output::note(
             "Clients share each server's process. For one that needs an app's roots, or asks questions \
              in several apps: toolcrib source update NAME --set per_client=true",
         );

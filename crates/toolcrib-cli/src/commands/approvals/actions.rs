@@ -1,0 +1,62 @@
+//! Lists, shows and decides approvals, for the subcommands and for `watch`.
+
+use toolcrib_engine::{Decision, Problem, State, Status, caller};
+use toolcrib_gateway::admin::approvals::{Approval, List, Many, One, Resolve};
+
+use crate::commands::{Admin, Outcome, output};
+
+/// Fetches and joins all pages.
+pub(super) async fn list(admin: &Admin, all: bool) -> Result<Many, Problem> {
+    let page = |after| admin.call(List { all: Some(all), after: Some(after), ..List::default() });
+    let mut listed = page(0).await?;
+    while let Some(after) = listed.next {
+        let mut more = page(after).await?;
+        listed.approvals.append(&mut more.approvals);
+        listed = Many { approvals: listed.approvals, ..more };
+    }
+    Ok(listed)
+}
+
+pub(super) async fn resolve(admin: &Admin, verdict: Resolve) -> Outcome {
+    let done = if verdict.decision == Decision::Deny { "Denied" } else { "Allowed" };
+    admin.show(admin.call(verdict).await?, |One { approval }| {
+        let caller = caller(&approval.client, approval.subject.as_deref());
+        output::line(format!("{done} for {caller}: {}", approval.description));
+        if approval.answer.is_some_and(|answer| answer.decision == Decision::AllowHost) {
+            output::line(format!("From now on it may reach {}.", output::list(&approval.hosts)));
+        }
+    })
+}
+
+pub(super) fn show(approval: &Approval) {
+    let caller = caller(&approval.client, approval.subject.as_deref());
+    output::heading(format!("{caller}: {}", approval.description));
+    match &approval.diff {
+        Some(diff) => output::diff(diff),
+        None => output::line(approval.arguments.pretty()),
+    }
+    for edit in &approval.edits {
+        output::heading(format!("From {}, not from a file:", edit.pointers.join(" and ")));
+        output::diff(&edit.diff);
+    }
+    output::line(format!("Tool: {}", approval.tool));
+    approval.reasons.iter().for_each(|reason| output::line(format!("Why: {reason}")));
+    let standing = match (&approval.answer, approval.state) {
+        (Some(answer), _) => {
+            let decision = output::variant_name(&answer.decision);
+            format!("{} ({decision} by {})", state(approval), answer.by)
+        }
+        (None, State::Pending) => format!("pending until {}", output::time(approval.expires_at_ms)),
+        (None, _) => state(approval),
+    };
+    output::line(format!("Approval {}: {standing}", approval.id));
+}
+
+/// `finished` is said only of a call that succeeded.
+pub(super) fn state(approval: &Approval) -> String {
+    match approval.status {
+        None | Some(Status::Ok) => output::variant_name(&approval.state),
+        Some(Status::Error) => "failed".to_owned(),
+        Some(status) => output::variant_name(&status),
+    }
+}

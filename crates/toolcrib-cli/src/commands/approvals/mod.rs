@@ -1,0 +1,132 @@
+//! `toolcrib approvals`
+
+mod actions;
+mod watch;
+
+use std::time::Duration;
+
+use toolcrib_engine::{Decision, caller};
+use toolcrib_gateway::admin::approvals::standing::{self, Revoke, Standing};
+use toolcrib_gateway::admin::approvals::{Approval, Get, Resolve};
+
+use self::actions::{list, resolve, show, state};
+use super::{Admin, Outcome, input, output};
+
+/// `approvals show` prints the whole call.
+const MAX_CELL_CHARS: usize = 200;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// List also the calls that are decided or over
+    #[arg(long)]
+    all: bool,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List the calls that wait. This is the default
+    List {
+        /// Also those that are decided or over
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show what a call would do, and why it was held
+    Show { id: String },
+    /// Let a call run, once
+    Allow {
+        id: String,
+        /// Also whenever this client repeats it with the same arguments, until revoked
+        #[arg(long)]
+        always: bool,
+        /// Also any call of this tool by this client, for this long, such as 15m
+        #[arg(long = "for", value_name = "TIME", value_parser = input::duration, conflicts_with = "always")]
+        duration: Option<Duration>,
+        /// Also let this client reach the call's new hosts with any tool, until revoked
+        #[arg(long, conflicts_with_all = ["always", "duration"])]
+        host: bool,
+        /// For the record
+        #[arg(long)]
+        note: Option<String>,
+    },
+    /// Refuse a call
+    Deny {
+        id: String,
+        /// Tells the model why, or what to do instead
+        #[arg(long)]
+        note: Option<String>,
+    },
+    /// Show each call as it arrives, and ask what to do with it
+    Watch,
+    /// List the answers that also cover later calls
+    Standing,
+    /// Take back a standing approval, or one that has not been used yet
+    Revoke { id: String },
+}
+
+pub(super) async fn run(admin: &Admin, Args { all, command }: Args) -> Outcome {
+    let all = all || matches!(command, Some(Command::List { all: true }));
+    match command.unwrap_or(Command::List { all: false }) {
+        Command::List { .. } => admin.show(list(admin, all).await?, |listed| {
+            let row = |approval: Approval| {
+                let state = state(&approval);
+                let what = if approval.description.starts_with("Call ") {
+                    format!("{} {}", approval.tool, approval.arguments)
+                } else {
+                    approval.description
+                };
+                [
+                    approval.id,
+                    output::time(approval.created_at_ms),
+                    caller(&approval.client, approval.subject.as_deref()),
+                    state,
+                    output::truncated(&what, MAX_CELL_CHARS),
+                ]
+            };
+            let header = ["ID", "ASKED", "CLIENT", "STATE", "CALL"];
+            output::table(header, listed.approvals.into_iter().map(row), "No call is waiting.");
+        }),
+        Command::Show { id } => {
+            admin.show(admin.call(Get { id }).await?, |one| show(&one.approval))
+        }
+        Command::Allow { id, always, duration, host, note } => {
+            let decision = match (always, duration) {
+                (true, _) => Decision::AllowAlways,
+                (_, Some(_)) => Decision::AllowTool,
+                _ if host => Decision::AllowHost,
+                _ => Decision::AllowOnce,
+            };
+            let for_seconds = duration.map(|duration| duration.as_secs());
+            resolve(admin, Resolve { id, decision, note, for_seconds }).await
+        }
+        Command::Deny { id, note } => {
+            resolve(admin, Resolve { id, decision: Decision::Deny, note, for_seconds: None }).await
+        }
+        Command::Watch => watch::run(admin).await,
+        Command::Standing => admin.show(admin.call(standing::List::default()).await?, |listed| {
+            let row = |standing: Standing| {
+                let arguments = standing.arguments.map_or("any".to_owned(), |json| {
+                    output::truncated(json.as_str(), MAX_CELL_CHARS)
+                });
+                let (tool, arguments) = match standing.host {
+                    Some(host) => ("any".to_owned(), format!("the host {host}")),
+                    None => (standing.tool, arguments),
+                };
+                [
+                    standing.id,
+                    caller(&standing.client, standing.subject.as_deref()),
+                    tool,
+                    standing.answer.by,
+                    standing.expires_at_ms.map_or("no end".to_owned(), output::time),
+                    arguments,
+                ]
+            };
+            let header = ["ID", "CLIENT", "TOOL", "BY", "UNTIL", "ARGUMENTS"];
+            output::table(header, listed.standing.into_iter().map(row), "No standing approvals.");
+        }),
+        Command::Revoke { id } => {
+            admin.show_removal("approval", &id, admin.call(Revoke { id: id.clone() }).await?)
+        }
+    }
+}
