@@ -40,7 +40,7 @@ pub(crate) enum Content {
 pub(crate) struct Target<'a> {
     resolved: &'a ResolvedPath<'a>,
     name: &'a str,
-    existing: Option<&'a Metadata>,
+    pub existing: Option<&'a Metadata>,
 }
 
 impl<'a> Target<'a> {
@@ -59,8 +59,16 @@ impl<'a> Target<'a> {
         Ok(Self { resolved, name, existing })
     }
 
-    /// What is there now, and the basis that identifies it.
-    pub(crate) fn read(&self) -> Result<(Content, String), FileError> {
+    /// What is there now, and the basis that identifies it. Refuses if a person `approved` another.
+    pub(crate) fn read(&self, approved: Option<&str>) -> Result<(Content, String), FileError> {
+        let (content, basis) = self.load()?;
+        if approved.is_some_and(|approved| approved != basis) {
+            return Err(FileError::Changed("after its diff was approved"));
+        }
+        Ok((content, basis))
+    }
+
+    fn load(&self) -> Result<(Content, String), FileError> {
         if self.existing.is_none() {
             return Ok((Content::Absent, ABSENT.to_owned()));
         }
@@ -78,15 +86,6 @@ impl<'a> Target<'a> {
             }
             is_large = true;
             bytes.clear();
-        }
-    }
-
-    /// Refuses if the file has changed since a person approved the diff.
-    pub(crate) fn confirm(approved: &str, now: &str) -> Result<(), FileError> {
-        if approved == now {
-            Ok(())
-        } else {
-            Err(FileError::Changed("after its diff was approved"))
         }
     }
 
@@ -119,11 +118,10 @@ impl<'a> Target<'a> {
         let mut dirs = self.resolved.dirs.clone();
         let Leaf::Missing { folders, .. } = &self.resolved.leaf else { return Ok(dirs) };
         for folder in folders {
-            match dirs.dir().create_dir(folder) {
-                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
-                    return Err(error.into());
-                }
-                _ => {}
+            if let Err(error) = dirs.dir().create_dir(folder)
+                && error.kind() != io::ErrorKind::AlreadyExists
+            {
+                return Err(error.into());
             }
             // Another call may have made it, or something that this name is an alias of.
             match dirs.look_up(folder)? {

@@ -21,8 +21,7 @@ use toolcrib_policy::DenyError;
 
 use crate::boundary::Root;
 
-/// What a file source may reach.
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct Settings {
     /// The folder that nothing leads out of.
     pub root: PathBuf,
@@ -34,37 +33,17 @@ pub struct Settings {
     pub read_only: bool,
 }
 
-/// Why a file source cannot start.
+/// Why a file source cannot start. Each `root` is spelled as configured.
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
-    /// There is nothing at the root's path.
     #[error("the folder {} does not exist", root.display())]
-    Missing {
-        /// As configured.
-        root: PathBuf,
-    },
-    /// The root is something else than a folder.
+    Missing { root: PathBuf },
     #[error("the folder {} is not a folder", root.display())]
-    NotAFolder {
-        /// As configured.
-        root: PathBuf,
-    },
-    /// The system refused to open the root.
+    NotAFolder { root: PathBuf },
     #[error("the folder {} cannot be opened: {cause}", root.display())]
-    Unreadable {
-        /// As configured.
-        root: PathBuf,
-        /// What the system said.
-        cause: io::Error,
-    },
-    /// The root is a hidden folder, or lies in one.
+    Unreadable { root: PathBuf, cause: io::Error },
     #[error("the folder {} lies in {}, which tools may never reach", root.display(), hidden.display())]
-    Hidden {
-        /// As configured.
-        root: PathBuf,
-        /// The hidden folder.
-        hidden: PathBuf,
-    },
+    Hidden { root: PathBuf, hidden: PathBuf },
     /// A `deny` entry is not a glob, or could never match.
     #[error(transparent)]
     Glob(#[from] DenyError),

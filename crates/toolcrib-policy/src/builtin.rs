@@ -2,11 +2,8 @@
 
 use crate::{Toolset, ToolsetEntry};
 
-/// The id of the built-in set of tools that only read.
 pub const MINIMAL: &str = "builtin-minimal";
-/// The id of the built-in set of tools that read or write.
 pub const STANDARD: &str = "builtin-standard";
-/// The id of the built-in set of all tools.
 pub const FULL: &str = "builtin-full";
 
 /// Minimal, Standard and Full Access, in that order.
@@ -17,21 +14,13 @@ pub fn builtin_toolsets() -> [Toolset; 3] {
         entry("web-search", &["read"]),
     ];
     let writing = [entry("write-files", &["read", "write"]), entry("*", &["read", "write"])];
-    let everything = ToolsetEntry::new("*", true);
+    let minimal = [reading.as_slice(), &[entry("*", &["read"])]].concat();
+    let standard = [reading.as_slice(), &writing].concat();
+    let full = vec![ToolsetEntry::new("*", true)];
     [
-        toolset(
-            MINIMAL,
-            "Minimal",
-            "Read-only tools for safe information gathering",
-            [reading.as_slice(), &[entry("*", &["read"])]].concat(),
-        ),
-        toolset(
-            STANDARD,
-            "Standard",
-            "Common tools without code execution capabilities",
-            [reading.as_slice(), &writing].concat(),
-        ),
-        toolset(FULL, "Full Access", "All tools enabled with full permissions", vec![everything]),
+        toolset(MINIMAL, "Minimal", "Read-only tools for safe information gathering", minimal),
+        toolset(STANDARD, "Standard", "Common tools without code execution capabilities", standard),
+        toolset(FULL, "Full Access", "All tools enabled with full permissions", full),
     ]
 }
 

@@ -14,31 +14,23 @@ pub struct Client {
     pub name: Arc<str>,
     /// The person, or the machine account, that uses it for this call, where that is known.
     pub subject: Option<Arc<str>>,
-    /// The toolsets that it holds.
     pub grant: Grant,
-    /// How its asks are settled.
     pub approval: ApprovalMode,
 }
 
 impl Client {
-    /// A client without a subject.
     pub fn new(name: impl Into<Arc<str>>, grant: Grant, approval: ApprovalMode) -> Self {
         Self { name: name.into(), subject: None, grant, approval }
     }
 }
 
-/// What is to be decided.
 #[derive(Clone, Copy, Debug)]
 pub struct Call<'a> {
-    /// Who calls.
     pub client: &'a Client,
-    /// What they call.
     pub tool: &'a ToolFacts,
     /// With paths as they really resolve, where the source can tell.
     pub arguments: &'a Json,
-    /// What the guards have found in them.
     pub findings: &'a [Finding],
-    /// The calls around it and within it.
     pub nesting: Nesting<'a>,
     /// Whether it fetches a prompt that no operator has reviewed yet.
     pub is_new: bool,

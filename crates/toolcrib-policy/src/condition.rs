@@ -37,36 +37,23 @@ static ROOT: LazyLock<Context<'static, 'static>> = LazyLock::new(|| {
     context
 });
 
-/// Why a condition was not accepted.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ConditionError {
-    /// It is too long.
     #[error("it is longer than {MAX_CONDITION_CHARS} characters; split it into several rules")]
     TooLong,
-    /// It is not CEL.
+    /// `column` counts from 1.
     #[error("at character {column}: {message}")]
-    Syntax {
-        /// Counted from 1.
-        column: isize,
-        /// What the parser expected.
-        message: String,
-    },
-    /// The parser itself gave up.
+    Syntax { column: isize, message: String },
     #[error("the CEL parser failed on it")]
     ParserFailed,
-    /// It uses a variable that does not exist.
     #[error("`{0}` is not defined; a condition sees `args`, `tool`, `client` and `subject`")]
     UnknownVariable(String),
-    /// It calls a function that does not exist.
     #[error("there is no function `{0}`; there are: {FUNCTIONS}")]
     UnknownFunction(String),
-    /// It takes `tool`, `client` or `subject` for a record.
     #[error("`{0}` is a string and has no fields; compare it directly: {0} == \"...\"")]
     NoFields(String),
-    /// It calls `within` with other than two arguments.
     #[error("`within` takes a path and a folder: within(args.path, \"docs\")")]
     WithinArguments,
-    /// It calls `matches` with other than a text and a pattern.
     #[error("`matches` takes one pattern: args.branch.matches(\"^release/\")")]
     MatchesArguments,
 }
@@ -74,9 +61,8 @@ pub enum ConditionError {
 #[derive(Debug)]
 pub(crate) struct Condition {
     expression: IdedExpr,
-    /// Whether it looks at `args` at all.
     pub uses_arguments: bool,
-    argument_names: Vec<String>,
+    pub argument_names: Vec<String>,
     spellings: Spellings,
 }
 
@@ -92,29 +78,18 @@ impl Condition {
         let expression = expression.ok_or(ConditionError::ParserFailed)??;
         check_names(&expression, &mut NAMES.split(' ').collect())?;
 
-        let mut words = Vec::new();
-        let mut argument_names = Vec::new();
-        let mut pending = vec![&expression];
-        let mut uses_arguments = false;
-        while let Some(node) = pending.pop() {
-            uses_arguments |= is_args(node);
-            words.extend(word(node));
-            argument_names.extend(argument_name(node).map(str::to_owned));
-            pending.extend(children(node));
-        }
+        let words: Vec<_> = nodes(&expression).filter_map(word).collect();
+        let uses_arguments = nodes(&expression).any(is_args);
+        let mut argument_names: Vec<_> =
+            nodes(&expression).filter_map(argument_name).map(str::to_owned).collect();
         argument_names.sort_unstable();
         argument_names.dedup();
         Ok(Self { spellings: Spellings::new(&words), uses_arguments, argument_names, expression })
     }
 
-    pub(crate) fn argument_names(&self) -> &[String] {
-        &self.argument_names
-    }
-
     /// Why a pattern that is written out in it is no regular expression.
     pub(crate) fn bad_pattern(&self) -> Option<String> {
-        let mut pending = vec![&self.expression];
-        while let Some(node) = pending.pop() {
+        for node in nodes(&self.expression) {
             if let Expr::Call(call) = &node.expr
                 && call.func_name == "matches"
                 && let Some(pattern) = call.args.last().and_then(string)
@@ -125,7 +100,6 @@ impl Condition {
                 let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
                 return Some(format!("`{pattern:.100}` is no regular expression: {cause}"));
             }
-            pending.extend(children(node));
         }
         None
     }
@@ -220,6 +194,12 @@ fn check_names<'a>(node: &'a IdedExpr, known: &mut Vec<&'a str>) -> Result<(), C
     Ok(())
 }
 
+/// `root` and everything below it.
+fn nodes(root: &IdedExpr) -> impl Iterator<Item = &IdedExpr> {
+    let mut pending = vec![root];
+    std::iter::from_fn(move || pending.pop().inspect(|node| pending.extend(children(node))))
+}
+
 fn children(node: &IdedExpr) -> Vec<&IdedExpr> {
     match &node.expr {
         Expr::Select(select) => vec![&select.operand],
@@ -247,11 +227,8 @@ fn word(node: &IdedExpr) -> Option<&str> {
 }
 
 fn string(node: &IdedExpr) -> Option<&str> {
-    if let Expr::Literal(LiteralValue::String(text)) = &node.expr {
-        Some(text.inner())
-    } else {
-        None
-    }
+    let Expr::Literal(LiteralValue::String(text)) = &node.expr else { return None };
+    Some(text.inner())
 }
 
 fn is_args(node: &IdedExpr) -> bool {

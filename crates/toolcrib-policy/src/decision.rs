@@ -6,10 +6,8 @@ use std::collections::BTreeSet;
 use crate::guard::Finding;
 use crate::{Call, Client, Outcome, Reason, Rule, ToolFacts, ToolId};
 
-/// An outcome and its reasons.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ruling {
-    /// What happens to the call.
     pub outcome: Outcome,
     /// Never empty. The strictest comes first.
     pub reasons: Vec<Reason>,
@@ -94,13 +92,9 @@ pub fn possible_outcomes<'r>(
     let floor = certain.iter().map(|rule| rule.spec().then).max();
     let raised = possible.iter().map(|rule| rule.spec().then).filter(|&then| Some(then) > floor);
     let asks = tool.asks_by_default || asking_inner.is_some();
-    let outcomes =
-        raised.chain([floor.unwrap_or(if asks { Outcome::Ask } else { Outcome::Allow })]);
-    outcomes
-        .map(|outcome| client.approval.settle(outcome))
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .collect()
+    let lowest = floor.unwrap_or(if asks { Outcome::Ask } else { Outcome::Allow });
+    let outcomes = raised.chain([lowest]).map(|outcome| client.approval.settle(outcome));
+    Vec::from_iter(outcomes.collect::<BTreeSet<_>>())
 }
 
 /// A broad `allow`, such as `*`, does not apply to a tool whose inner calls can ask.

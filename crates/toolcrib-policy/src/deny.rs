@@ -70,13 +70,10 @@ const MAX_DEFAULT_NAMES: usize = 3;
 /// [`DEFAULT_DENY`] and a source's own globs. As in a `.gitignore`, the last that matches decides.
 pub struct Deny(Gitignore);
 
-/// Why an entry was not accepted.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the deny glob `{glob}` is not valid: {cause}")]
 pub struct DenyError {
-    /// The entry.
     pub glob: String,
-    /// What is wrong with it.
     pub cause: String,
 }
 

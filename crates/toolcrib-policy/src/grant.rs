@@ -12,7 +12,6 @@ pub enum Grant {
 }
 
 impl Grant {
-    /// Whether the grant holds `tool`.
     pub fn covers(&self, tool: &ToolFacts) -> bool {
         match self {
             Self::All => true,

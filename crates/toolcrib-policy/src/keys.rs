@@ -9,7 +9,6 @@ use regex_automata::MatchKind;
 use regex_automata::util::prefilter::Prefilter;
 use wide::u8x16;
 
-/// A key in a text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Key {
     /// Such as "a GitHub token".

@@ -19,7 +19,6 @@ pub struct LimitSpec {
     pub calls: u32,
     /// How long they take to come back, one by one.
     pub seconds: u32,
-    /// Who has that many.
     #[serde(default)]
     pub per: Per,
 }
@@ -37,16 +36,12 @@ pub enum Per {
     Gateway,
 }
 
-/// Why a limit was not accepted.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum LimitError {
-    /// The list under this key is empty.
     #[error("`{0}` is empty, so the limit would never apply; leave it out for all")]
     Empty(&'static str),
-    /// The number under this key is 0.
     #[error("`{0}` must be more than 0; to allow no calls, write a rule that blocks them")]
     Zero(&'static str),
-    /// The list under this key has a malformed glob.
     #[error("{1}")]
     Glob(&'static str, GlobError),
 }
@@ -95,7 +90,6 @@ impl Limit {
         self.number
     }
 
-    /// The limit as it was written.
     pub fn spec(&self) -> &LimitSpec {
         &self.spec
     }
@@ -105,12 +99,10 @@ impl Limit {
         self.key
     }
 
-    /// What `tools` lists.
     pub fn tool_patterns(&self) -> &[Pattern] {
         &self.tools
     }
 
-    /// What `clients` lists.
     pub fn client_patterns(&self) -> &[Pattern] {
         &self.clients
     }

@@ -18,7 +18,6 @@ enum Wildcard {
     Glob(GlobMatcher),
 }
 
-/// Why some text is no glob.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("`{text}` is not a valid glob: {cause}")]
 pub struct GlobError {
@@ -62,7 +61,6 @@ impl Pattern {
         text
     }
 
-    /// Compiles `text`, if it is a name or a valid glob.
     pub fn parse(text: &str) -> Result<Self, GlobError> {
         let is_plain = |text: &str| !text.contains(SPECIAL);
         let wildcard = if is_plain(text) {
@@ -80,7 +78,6 @@ impl Pattern {
         Ok(Self { text: text.to_owned(), wildcard })
     }
 
-    /// The pattern as it was written.
     pub fn as_str(&self) -> &str {
         &self.text
     }
@@ -90,7 +87,6 @@ impl Pattern {
         matches!(self.wildcard, Wildcard::None)
     }
 
-    /// Whether it stands for `name`.
     pub fn matches(&self, name: &str) -> bool {
         self.text == name
             || match &self.wildcard {

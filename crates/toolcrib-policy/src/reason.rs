@@ -5,22 +5,15 @@ use std::fmt;
 use crate::guard::Finding;
 use crate::{ApprovalMode, Effect, Outcome, Restriction, ToolId};
 
-/// One reason for a [`Ruling`](crate::Ruling).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reason {
-    /// The tool is in none of the client's toolsets.
     NotGranted,
-    /// The tool is out of everyone's reach.
     Restricted(Restriction),
-    /// A guard found something in the arguments.
     Guard(Finding),
     /// A rule matched, or could not be evaluated.
     Rule {
-        /// Which rule.
         number: usize,
-        /// Its outcome.
         then: Outcome,
-        /// Its `reason`.
         reason: Option<String>,
         /// Why its condition could not be evaluated.
         failure: Option<String>,
@@ -29,7 +22,6 @@ pub enum Reason {
     },
     /// No rule matched.
     Default {
-        /// The tool's effect.
         effect: Effect,
         /// Whether its source wants a person to decide.
         asks: bool,

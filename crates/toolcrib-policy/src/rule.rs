@@ -29,19 +29,14 @@ pub struct RuleSpec {
     pub reason: Option<String>,
 }
 
-/// Why a rule was not accepted.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum RuleError {
-    /// `tools` is empty.
     #[error("`tools` is empty, so the rule would never apply; `*` stands for every tool")]
     NoTools,
-    /// `clients` is empty.
     #[error("`clients` is empty, so the rule would never apply; leave it out for every client")]
     NoClients,
-    /// The list under this key has a malformed glob.
     #[error("{1}")]
     Glob(&'static str, GlobError),
-    /// `when` does not compile.
     #[error("`when` does not compile: {0}")]
     Condition(#[from] ConditionError),
 }
@@ -64,7 +59,8 @@ pub struct Rule {
     number: usize,
     spec: RuleSpec,
     tools: Vec<Pattern>,
-    clients: Option<Vec<Pattern>>,
+    /// Empty for every client.
+    clients: Vec<Pattern>,
     condition: Option<Condition>,
 }
 
@@ -88,11 +84,7 @@ impl Rule {
         Ok(Self {
             number,
             tools: patterns("tools", &spec.tools)?,
-            clients: spec
-                .clients
-                .as_ref()
-                .map(|clients| patterns("clients", clients))
-                .transpose()?,
+            clients: patterns("clients", spec.clients.as_deref().unwrap_or_default())?,
             condition: spec.when.as_deref().map(Condition::compile).transpose()?,
             spec,
         })
@@ -103,22 +95,18 @@ impl Rule {
         self.number
     }
 
-    /// The rule as it was written.
     pub fn spec(&self) -> &RuleSpec {
         &self.spec
     }
 
-    /// What `tools` lists.
     pub fn tool_patterns(&self) -> &[Pattern] {
         &self.tools
     }
 
-    /// What `clients` lists.
     pub fn client_patterns(&self) -> &[Pattern] {
-        self.clients.as_deref().unwrap_or_default()
+        &self.clients
     }
 
-    /// Whether `tools` selects `tool`.
     pub fn matches_tool(&self, tool: &ToolFacts) -> bool {
         self.tools.iter().any(|pattern| pattern.selects(tool))
     }
@@ -129,12 +117,10 @@ impl Rule {
             && !self.spec.tools.iter().any(|pattern| pattern == tool.id.as_str())
     }
 
-    /// Whether `clients` matches `client`.
     pub fn matches_client(&self, client: &str) -> bool {
-        self.clients.as_ref().is_none_or(|names| names.iter().any(|name| name.matches(client)))
+        self.clients.is_empty() || self.clients.iter().any(|name| name.matches(client))
     }
 
-    /// Whether it has a `when`.
     pub fn has_condition(&self) -> bool {
         self.condition.is_some()
     }
@@ -149,7 +135,7 @@ impl Rule {
 
     /// The top-level arguments that its `when` names.
     pub fn argument_names(&self) -> &[String] {
-        self.condition.as_ref().map_or(&[], Condition::argument_names)
+        self.condition.as_ref().map_or(&[], |condition| &condition.argument_names)
     }
 
     /// Why its `when` would fail on every call that gets to a `matches` in it. Such a rule compiles,
@@ -176,15 +162,9 @@ impl Rule {
             Ok(false) => return None,
             Err(failure) => Some(failure),
         };
-        let RuleSpec { then, reason, .. } = &self.spec;
-        let waives =
-            *then == Outcome::Allow && failure.is_none() && !self.allows_broadly(call.tool);
-        Some(Reason::Rule {
-            number: self.number,
-            then: *then,
-            reason: reason.clone(),
-            failure,
-            waives,
-        })
+        let then = self.spec.then;
+        let reason = self.spec.reason.clone();
+        let waives = then == Outcome::Allow && failure.is_none() && !self.allows_broadly(call.tool);
+        Some(Reason::Rule { number: self.number, then, reason, failure, waives })
     }
 }

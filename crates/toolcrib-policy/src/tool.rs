@@ -22,22 +22,18 @@ impl ToolId {
         Self::names_stand_in(&self.0)
     }
 
-    /// Whether `id` is that of a stand-in.
     pub fn names_stand_in(id: &str) -> bool {
         matches!(id.split_once('.'), Some((_, Self::PROMPTS | Self::RESOURCES)))
     }
 
-    /// The id of the tool that `source` calls `name`.
     pub fn new(source: &str, name: &str) -> Self {
         Self(format!("{source}.{name}").into())
     }
 
-    /// The whole id.
     pub fn as_str(&self) -> &str {
         &self.0
     }
 
-    /// The source's name.
     pub fn source(&self) -> &str {
         self.0.split_once('.').map_or("", |(source, _)| source)
     }
@@ -97,7 +93,6 @@ pub enum Restriction {
 pub struct ToolFacts {
     /// What toolsets, rules and the log call it.
     pub id: ToolId,
-    /// What it can do.
     pub effect: Effect,
     /// Labels that toolsets and rules can select it by.
     pub tags: Vec<String>,

@@ -49,7 +49,6 @@ pub struct ToolsetEntry {
 }
 
 impl ToolsetEntry {
-    /// An entry for all that `tool_id` stands for.
     pub fn new(tool_id: impl Into<String>, enabled: bool) -> Self {
         Self { tool_id: tool_id.into(), enabled, permissions: None, except: Vec::new() }
     }
@@ -122,7 +121,6 @@ impl Entry {
 }
 
 impl Selection {
-    /// Compiles the entries of the toolset `id`.
     pub fn new(id: &str, entries: &[ToolsetEntry]) -> Self {
         let compile = |entry: &ToolsetEntry| Entry {
             written: entry.tool_id.clone(),
@@ -138,12 +136,10 @@ impl Selection {
         Self { id: id.to_owned(), entries: entries.iter().map(compile).collect() }
     }
 
-    /// The toolset's id.
     pub fn id(&self) -> &str {
         &self.id
     }
 
-    /// Whether the set holds `tool`.
     pub fn contains(&self, tool: &ToolFacts) -> bool {
         let mut covering = self.entries.iter().filter(|entry| entry.covers(tool)).peekable();
         covering.peek().is_some() && covering.all(|entry| entry.enabled)

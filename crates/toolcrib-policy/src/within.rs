@@ -7,7 +7,7 @@ use crate::fold;
 
 pub(crate) fn within(path: &str, folder: &str) -> Result<bool, String> {
     let as_windows = compare(path, folder, true);
-    if folder.contains('\\') || drive(folder).is_some() {
+    if folder.contains('\\') || has_drive(folder) {
         return as_windows;
     }
     let as_unix = compare(path, folder, false)?;
@@ -47,7 +47,7 @@ struct NormalizedPath {
 impl NormalizedPath {
     fn new(path: &str, windows: bool) -> Self {
         let path = if windows { path.replace('\\', "/") } else { path.to_owned() };
-        let on_drive = windows && drive(&path).is_some();
+        let on_drive = windows && has_drive(&path);
         let path = if on_drive { path.to_lowercase() } else { path };
         let (mut start, rest) = match path.strip_prefix('~') {
             Some(rest) if rest.is_empty() || rest.starts_with('/') => (Start::Home, rest),
@@ -71,11 +71,8 @@ impl NormalizedPath {
     }
 }
 
-fn drive(path: &str) -> Option<char> {
-    let mut characters = path.chars();
-    characters
-        .next()
-        .filter(|letter| letter.is_ascii_alphabetic() && characters.next() == Some(':'))
+fn has_drive(path: &str) -> bool {
+    matches!(path.as_bytes(), [letter, b':', ..] if letter.is_ascii_alphabetic())
 }
 
 #[cfg(test)]

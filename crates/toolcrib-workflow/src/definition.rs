@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use indexmap::{IndexMap, IndexSet};
 use sha2::{Digest, Sha256};
-use toolcrib_json::{Json, Kind, Object};
+use toolcrib_json::{Json, Object};
 
 use crate::Fault;
 use crate::model::Graph;
@@ -40,7 +41,6 @@ pub enum FormatError {
     /// They are not JSON of the format's shape. The text has the path, line and column if any.
     #[error("{0}")]
     Malformed(String),
-    /// A later toolcrib wrote them.
     #[error("it has format version {0}, and this toolcrib reads up to {VERSION}: upgrade toolcrib")]
     Newer(u64),
 }
@@ -90,12 +90,10 @@ impl Definition {
         self.object.text("id").map(Into::into)
     }
 
-    /// The name that people see.
     pub fn name(&self) -> &str {
         &self.graph.name
     }
 
-    /// The description, or `""`.
     pub fn description(&self) -> &str {
         &self.graph.description
     }
@@ -106,7 +104,6 @@ impl Definition {
         self.graph.tools.iter().chain(nodes.map(|node| &node.data.tool)).cloned().collect()
     }
 
-    /// The names in `secrets`.
     pub fn secrets(&self) -> BTreeSet<String> {
         self.graph.secrets.iter().cloned().collect()
     }
@@ -138,7 +135,6 @@ impl Definition {
         !self.api_keys.0.is_empty()
     }
 
-    /// Those secrets.
     pub fn api_keys(&self) -> &ApiKeys {
         &self.api_keys
     }
@@ -174,17 +170,13 @@ fn extract_api_keys(
 ) -> Result<ApiKeys, FormatError> {
     // Serde's own message would quote the value.
     let unreadable = |_| malformed("`apiKeys` must map names to strings");
-    let mut keys = BTreeMap::new();
-    let Some(written) = object.get("apiKeys").filter(|keys| keys.kind() != Kind::Null) else {
-        return Ok(ApiKeys(keys));
-    };
-    let written: indexmap::IndexMap<String, Option<String>> = written.to().map_err(unreadable)?;
-    let names: indexmap::IndexMap<_, _> = written.keys().map(|name| (name, "")).collect();
-    let blanked = Json::of(&names);
-    keys.extend(written.into_iter().filter_map(|(name, value)| Some((name, value?))));
-    keys.retain(|_, value| !value.is_empty());
+    let written = object.get("apiKeys").map_or(Ok(None), Json::to).map_err(unreadable)?;
+    let written: IndexMap<String, Option<String>> = written.unwrap_or_default();
+    let blanked = Json::of(&written.keys().map(|name| (name, "")).collect::<IndexMap<_, _>>());
+    let keys = written.into_iter().filter_map(|(name, value)| Some((name, value?)));
+    let keys: BTreeMap<_, _> = keys.filter(|(_, value)| !value.is_empty()).collect();
     if !keys.is_empty() {
-        let all: indexmap::IndexSet<_> = secrets.iter().chain(keys.keys()).cloned().collect();
+        let all: IndexSet<_> = secrets.iter().chain(keys.keys()).cloned().collect();
         *secrets = all.into_iter().collect();
         object.set("apiKeys", blanked);
         object.set("secrets", Json::of(secrets));

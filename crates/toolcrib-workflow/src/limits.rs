@@ -21,7 +21,6 @@ const OUTPUT_KIB: Setting = Setting { key: "outputKiB", min: 1, default: 4096, m
 const TOOL_CALLS: Setting = Setting { key: "toolCalls", min: 0, default: 100, max: 1000 };
 const FETCHES: Setting = Setting { key: "fetches", min: 0, default: 100, max: 1000 };
 
-/// What one run may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     /// Time on the clock, including waits for a worker, tools and hosts.
@@ -32,7 +31,6 @@ pub struct Limits {
     pub output: usize,
     /// Calls of other tools, by tool nodes and by code.
     pub tool_calls: usize,
-    /// Calls of `fetch`.
     pub fetches: usize,
 }
 

@@ -20,7 +20,7 @@ const MAX_SCANNED: usize = 10_000;
 
 /// One hidden path, which may name a file, a folder or nothing yet.
 pub(super) struct Hidden {
-    path: PathBuf,
+    pub path: PathBuf,
     /// The first folder seen there. Held open, so that it is known after a rename, and so that its
     /// inode is not given to another.
     first: OnceLock<Dir>,
@@ -29,10 +29,6 @@ pub(super) struct Hidden {
 impl Hidden {
     pub(super) fn new(path: PathBuf) -> Self {
         Self { path, first: OnceLock::new() }
-    }
-
-    pub(super) fn path(&self) -> &Path {
-        &self.path
     }
 
     /// Whether the folder at `canonical` is this one, or lies in it.
@@ -52,6 +48,7 @@ impl Hidden {
 }
 
 /// Where the hidden files and folders are at the start of a call.
+#[derive(Default)]
 pub(super) struct HiddenSnapshot<'a> {
     hidden: &'a [Hidden],
     ids: Vec<FileId>,
@@ -64,9 +61,7 @@ pub(super) struct HiddenSnapshot<'a> {
 
 impl<'a> HiddenSnapshot<'a> {
     pub(super) fn of(hidden: &'a [Hidden]) -> Self {
-        let ids = Vec::new();
-        let locations = Vec::new();
-        let mut found = Self { hidden, ids, locations, contents: OnceCell::new() };
+        let mut found = Self { hidden, ..Self::default() };
         for hidden in hidden {
             found.ids.extend(hidden.folders().iter().filter_map(id_of));
             // If the path is a link, even a dangling one, so is its target hidden.

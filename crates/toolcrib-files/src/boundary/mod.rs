@@ -52,7 +52,7 @@ impl Root {
         let hidden = settings.hidden.iter().map(|path| path::absolute(path).map(Hidden::new));
         let hidden: Vec<_> = hidden.collect::<Result<_, _>>().map_err(failure)?;
         if let Some(around) = hidden.iter().find(|hidden| hidden.contains(&canonical)) {
-            return Err(OpenError::Hidden { root: root(), hidden: around.path().to_owned() });
+            return Err(OpenError::Hidden { root: root(), hidden: around.path.clone() });
         }
 
         let mut aliases = vec![path::absolute(&settings.root).map_err(failure)?];
@@ -66,9 +66,8 @@ impl Root {
             aliases.iter().any(|root| root.parent().is_some() && glob.starts_with(root))
         };
         if let Some(glob) = settings.deny.iter().find(is_absolute).cloned() {
-            return Err(
-                DenyError { glob, cause: "write it relative to the root".to_owned() }.into()
-            );
+            let cause = "write it relative to the root".to_owned();
+            return Err(DenyError { glob, cause }.into());
         }
         let deny = Deny::new(&settings.deny)?;
         Ok(Self { dir: dir.into(), id, aliases, deny, hidden, read_only: settings.read_only })
@@ -76,9 +75,7 @@ impl Root {
 
     #[cfg(test)]
     pub(crate) fn plain(root: &Path) -> Self {
-        let root = root.to_owned();
-        Self::open(&Settings { root, deny: Vec::new(), hidden: Vec::new(), read_only: false })
-            .unwrap()
+        Self::open(&Settings { root: root.to_owned(), ..Settings::default() }).unwrap()
     }
 
     /// What follows the root in an absolute path.

@@ -9,7 +9,6 @@ use similar::TextDiff;
 const MAX_LINES: usize = 200_000;
 /// After this the diff is still right, but may not be the shortest.
 const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
-/// In bytes.
 const MAX_DIFF_BYTES: usize = 64 << 10;
 
 /// The unified diff of the file `path`. `old` is `None` for a new file.
@@ -23,15 +22,11 @@ pub(crate) fn unified(path: &str, old: Option<&str>, new: &str) -> String {
     }
     let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&*old, &*new);
     let hunks = diff.unified_diff().to_string();
-    match hunks.split_at(hunks.floor_char_boundary(MAX_DIFF_BYTES)) {
-        (all, "") => header + all,
-        (shown, rest) => {
-            format!(
-                "{header}{shown}\n[The diff is cut here: {} more bytes are not shown.]\n",
-                rest.len()
-            )
-        }
+    let (shown, rest) = hunks.split_at(hunks.floor_char_boundary(MAX_DIFF_BYTES));
+    if rest.is_empty() {
+        return header + shown;
     }
+    format!("{header}{shown}\n[The diff is cut here: {} more bytes are not shown.]\n", rest.len())
 }
 
 fn count_lines(text: &str) -> usize {

@@ -33,8 +33,8 @@ impl<'a, R: Read> MaskedDecoder<'a, R> {
 /// A whole text, and its view.
 pub(crate) struct MaskedText<'a> {
     mask: &'a Mask,
-    masked: String,
-    /// Where each key's marker starts in `shown`, and the key.
+    pub masked: String,
+    /// Where each key's marker starts in `masked`, and the key.
     keys: Vec<(usize, &'a str)>,
 }
 
@@ -51,10 +51,6 @@ impl<'a> MaskedText<'a> {
         }
         masked.extend(text.get(done..));
         Self { mask, masked, keys }
-    }
-
-    pub(crate) fn masked(&self) -> &str {
-        &self.masked
     }
 
     pub(crate) fn values(&self) -> impl Iterator<Item = &'a str> {

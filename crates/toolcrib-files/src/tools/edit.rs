@@ -33,17 +33,15 @@ struct Edit {
 impl EditFile {
     fn plan(
         &self,
-        resolved: &ResolvedPath<'_>,
         target: &Target<'_>,
         approved: Option<&str>,
         mask: &Mask,
     ) -> Result<Edit, FileError> {
         // Refuse a huge file before reading all of it for its digest.
-        if resolved.file()?.1.is_some_and(|file| file.len() > MAX_LOADED_BYTES) {
+        if target.existing.is_some_and(|file| file.len() > MAX_LOADED_BYTES) {
             return Err(FileError::TooLarge(MAX_LOADED_BYTES));
         }
-        let (content, basis) = target.read()?;
-        approved.map_or(Ok(()), |approved| Target::confirm(approved, &basis))?;
+        let (content, basis) = target.read(approved)?;
         let (before, encoding) = match content {
             Content::Loaded(bytes) => decode(&bytes)?,
             Content::Absent => return Err(FileError::Missing),
@@ -76,21 +74,19 @@ impl FileTool for EditFile {
 
     fn preview(&self, resolved: &ResolvedPath<'_>, mask: &Mask) -> Result<Preview, FileError> {
         let path = resolved.path();
-        let edit = self.plan(resolved, &Target::new(resolved)?, None, mask)?;
+        let edit = self.plan(&Target::new(resolved)?, None, mask)?;
         // Masked before the diff is cut, which could leave part of a key.
-        let after = mask.text(&edit.after);
+        let diff = unified(&path, Some(&mask.text(&edit.before)), &mask.text(&edit.after));
         Ok(Preview {
             description: format!("Replace {}", self.summary("chars", &path)),
-            diff: Some(
-                lost_keys(edit.lost_keys) + &unified(&path, Some(&mask.text(&edit.before)), &after),
-            ),
+            diff: Some(lost_keys(edit.lost_keys) + &diff),
             basis: Some(edit.basis),
         })
     }
 
     fn run(&self, resolved: &ResolvedPath<'_>, call: &ClearedCall) -> Result<Output, FileError> {
         let target = Target::new(resolved)?;
-        let edit = self.plan(resolved, &target, call.basis(), call.read_mask())?;
+        let edit = self.plan(&target, call.basis(), call.read_mask())?;
         target.write(&edit.encoding.encode(&edit.after))?;
         Ok(Output::text(&format!("Replaced {}", self.summary("characters", &self.path))))
     }

@@ -146,11 +146,10 @@ impl<O: FileTool> TypedTool for Tool<O> {
             let _lock = lock_name(resolved.file()?.0);
             // Whoever held the lock before may have made or replaced the file.
             let resolved = Self::locate(resolved.dirs.access, operation)?;
-            if resolved.path() == path {
-                operation.run(&resolved, &call)
-            } else {
-                Err(FileError::Moved)
+            if resolved.path() != path {
+                return Err(FileError::Moved);
             }
+            operation.run(&resolved, &call)
         })
         .await
     }

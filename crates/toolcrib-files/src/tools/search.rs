@@ -114,10 +114,8 @@ impl FileTool for SearchFiles {
         let dirs = &resolved.dirs;
         let mut walk = Walk::new(resolved.dirs.access);
         if let Leaf::Entry { name, .. } = &resolved.leaf {
-            let _ = search.file(
-                &mut walk,
-                &WalkedFile { path: &resolved.path(), relative: name, dirs, name },
-            );
+            let file = WalkedFile { path: &resolved.path(), relative: name, dirs, name };
+            let _ = search.file(&mut walk, &file);
         } else {
             walk.run(dirs, &glob, call.read_mask(), &mut |walk, file| search.file(walk, file))?;
         }
@@ -172,11 +170,8 @@ impl Search<'_> {
         let decoder = MaskedDecoder::new(file.dirs.open(file.name)?, stream)?;
         let text = Utf8 { decoder, walk, chunk: Cursor::default(), has_cr_ends: None };
         let sink = sinks::Lossy(|number, line| {
-            lines.push(format!(
-                "{}:{number}:{}",
-                file.path.replace('\n', "\\n"),
-                excerpt(regex, line)
-            ));
+            let path = file.path.replace('\n', "\\n");
+            lines.push(format!("{path}:{number}:{}", excerpt(regex, line)));
             Ok(lines.len() <= MAX_MATCHES)
         });
         Ok(searcher.search_reader(&*regex, text, sink)?)

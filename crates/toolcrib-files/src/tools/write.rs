@@ -33,45 +33,32 @@ impl WriteFile {
             Content::Large => true,
         };
         if self.content.contains(MASKED) && holds_key() {
-            Err(FileError::HoldsMasked)
-        } else {
-            Ok(())
+            return Err(FileError::HoldsMasked);
         }
+        Ok(())
     }
 
     /// The old text is masked and the new is not yet, so a key that is replaced shows as a change.
     fn diff(&self, path: &str, old: &Content, mask: &Mask) -> String {
-        let (note, old) = match old {
+        let replacing = |old: &str| unified(path, Some(old), &self.content);
+        let replacing_all = |note: &str| format!("[{note}]\n{}", replacing(""));
+        let bytes = match old {
             Content::Absent => return unified(path, None, &self.content),
-            Content::Large => {
-                ("[All of a file too large to show is replaced.]\n".to_owned(), String::new())
-            }
-            Content::Loaded(bytes) => decode(bytes).map_or_else(
-                |_| {
-                    let size = bytes.len();
-                    (
-                        format!(
-                            "[All {size} bytes of a binary or undecodable file are replaced.]\n"
-                        ),
-                        String::new(),
-                    )
-                },
-                |(old, encoding)| self.note_and_old_text(&old, encoding, mask),
-            ),
+            Content::Large => return replacing_all("All of a file too large to show is replaced."),
+            Content::Loaded(bytes) => bytes,
         };
-        note + &unified(path, Some(&old), &self.content)
-    }
-
-    /// What the diff alone would not show, and the masked text that it starts from.
-    fn note_and_old_text(&self, old: &str, encoding: Encoding, mask: &Mask) -> (String, String) {
-        let old = MaskedText::new(old, mask);
-        let new = MaskedText::new(&self.content, mask);
-        let kept: HashSet<_> = new.values().collect();
+        let Ok((old, encoding)) = decode(bytes) else {
+            let size = bytes.len();
+            let note = format!("All {size} bytes of a binary or undecodable file are replaced.");
+            return replacing_all(&note);
+        };
+        let old = MaskedText::new(&old, mask);
+        let kept: HashSet<_> = MaskedText::new(&self.content, mask).values().collect();
         let mut note = lost_keys(old.values().filter(|key| !kept.contains(key)).count());
         if encoding != Encoding::Utf8 {
             note.extend(["[The encoding changes from ", encoding.name(), " to UTF-8.]\n"]);
         }
-        (note, old.masked().to_owned())
+        note + &replacing(&old.masked)
     }
 }
 
@@ -88,7 +75,8 @@ impl FileTool for WriteFile {
     }
 
     fn preview(&self, resolved: &ResolvedPath<'_>, mask: &Mask) -> Result<Preview, FileError> {
-        let (path, (old, basis)) = (resolved.path(), Target::new(resolved)?.read()?);
+        let path = resolved.path();
+        let (old, basis) = Target::new(resolved)?.read(None)?;
         self.refuse_markers(&old, mask)?;
         Ok(Preview {
             description: format!("Write {} chars to {path}", self.content.chars().count()),
@@ -100,8 +88,7 @@ impl FileTool for WriteFile {
     fn run(&self, resolved: &ResolvedPath<'_>, call: &ClearedCall) -> Result<Output, FileError> {
         let target = Target::new(resolved)?;
         if call.basis().is_some() || self.content.contains(MASKED) {
-            let (old, basis) = target.read()?;
-            call.basis().map_or(Ok(()), |approved| Target::confirm(approved, &basis))?;
+            let (old, _) = target.read(call.basis())?;
             self.refuse_markers(&old, call.read_mask())?;
         }
         target.write(self.content.as_bytes())?;

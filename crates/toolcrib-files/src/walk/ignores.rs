@@ -53,9 +53,8 @@ impl Ignores {
 
 fn read(dirs: &DirStack<'_>) -> Result<Gitignore, FileError> {
     let mut bytes = Vec::new();
-    if dirs.open(NAME)?.take(MAX_GITIGNORE_BYTES + 1).read_to_end(&mut bytes)? as u64
-        > MAX_GITIGNORE_BYTES
-    {
+    dirs.open(NAME)?.take(MAX_GITIGNORE_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_GITIGNORE_BYTES {
         return Err(FileError::TooLarge(MAX_GITIGNORE_BYTES));
     }
     let mut builder = GitignoreBuilder::new(".");

@@ -106,14 +106,13 @@ impl Traversal<'_, '_> {
             }
             let name = entry?.file_name();
             // An entry that was deleted since it was listed is skipped silently.
-            match (
-                self.dirs.dir().symlink_metadata(&name).map_err(FileError::from),
-                name.into_string(),
-            ) {
-                (Err(FileError::Missing), _) => {}
-                (Err(error), _) => return Err(error),
-                (Ok(metadata), Ok(name)) => entries.push((name, metadata)),
-                (Ok(metadata), Err(name)) => {
+            let metadata = match self.dirs.dir().symlink_metadata(&name).map_err(FileError::from) {
+                Err(FileError::Missing) => continue,
+                found => found?,
+            };
+            match name.into_string() {
+                Ok(name) => entries.push((name, metadata)),
+                Err(name) => {
                     let name = name.to_string_lossy();
                     if self.dirs.check_entry(&name, &metadata).is_ok() {
                         self.walk.omissions.skip(Skip::NotUnicode, &self.dirs.path_to(&name));
@@ -148,10 +147,8 @@ impl Traversal<'_, '_> {
         }
 
         let skip = if metadata.is_file() {
-            return (self.visitor)(
-                self.walk,
-                &WalkedFile { path: &path, relative, dirs: &self.dirs, name },
-            );
+            let file = WalkedFile { path: &path, relative, dirs: &self.dirs, name };
+            return (self.visitor)(self.walk, &file);
         } else if metadata.is_dir() {
             match self.subfolder(name) {
                 Ok(flow) => return flow,
@@ -164,10 +161,8 @@ impl Traversal<'_, '_> {
                 Ok(ResolvedPath { dirs, leaf: Leaf::Entry { name, metadata }, .. })
                     if metadata.is_file() =>
                 {
-                    return (self.visitor)(
-                        self.walk,
-                        &WalkedFile { path: &path, relative, dirs, name },
-                    );
+                    let file = WalkedFile { path: &path, relative, dirs, name };
+                    return (self.visitor)(self.walk, &file);
                 }
                 Err(FileError::Denied) => return ControlFlow::Continue(()),
                 _ => Skip::Link,
@@ -202,13 +197,10 @@ mod tests {
         }
         let root = Root::plain(folder.path());
         let access = RootAccess::new(&root, CancellationToken::new());
+        let limited = |entries_left| Walk { entries_left, ..Walk::new(&access) };
         for (mut walk, files, cut) in [
-            (Walk { entries_left: 3, ..Walk::new(&access) }, 3, None),
-            (
-                Walk { entries_left: 2, ..Walk::new(&access) },
-                2,
-                Some("after looking at 200000 entries"),
-            ),
+            (limited(3), 3, None),
+            (limited(2), 2, Some("after looking at 200000 entries")),
             (Walk { deadline: Instant::now(), ..Walk::new(&access) }, 0, Some("after 10 seconds")),
         ] {
             let mut count = 0;

@@ -32,11 +32,6 @@ async fn prompts_name_the_resolved_path() {
     assert_fails(files.preview("read_file", json!({"path": "b"})).await, "does not exist");
 }
 
-async fn diff_of_writing(files: &Fixture, path: &str, content: &str) -> String {
-    let preview = files.preview("write_file", json!({"path": path, "content": content})).await;
-    preview.unwrap().diff.unwrap()
-}
-
 #[tokio::test]
 async fn diffs_show_what_would_change() {
     let files = Fixture::new(&[("crlf", "a\r\nb\r\n"), ("binary", "\0\x01\x02")]);
@@ -55,25 +50,22 @@ async fn diffs_show_what_would_change() {
             "[All of a file too large to show is replaced.]\n--- a/large\n+++ b/large\n@@ -0,0 +1 @@\n+a\n",
         ),
     ] {
-        assert_eq!(diff_of_writing(&files, path, "a\n").await, expected);
+        assert_eq!(files.diff(path, "a\n").await, expected);
     }
     assert!(!files.root.join("new").exists());
-    let edit =
-        files.preview("edit_file", json!({"path": "crlf", "old_text": "b", "new_text": "c"}));
-    assert_eq!(
-        edit.await.unwrap().diff.unwrap(),
-        "--- a/crlf\n+++ b/crlf\n@@ -1,2 +1,2 @@\n a\n-b\n+c\n"
-    );
+    let edit = json!({"path": "crlf", "old_text": "b", "new_text": "c"});
+    let diff = files.preview("edit_file", edit).await.unwrap().diff.unwrap();
+    assert_eq!(diff, "--- a/crlf\n+++ b/crlf\n@@ -1,2 +1,2 @@\n a\n-b\n+c\n");
 }
 
 #[tokio::test]
 async fn a_long_diff_says_what_it_leaves_out() {
     let files = Fixture::new(&[]);
-    let cut = diff_of_writing(&files, "a", &"é\n".repeat(20_000)).await;
+    let cut = files.diff("a", &"é\n".repeat(20_000)).await;
     assert!(cut.len() < 66_000 && cut.ends_with("more bytes are not shown.]\n"));
-    let longest = diff_of_writing(&files, "a", &"\n".repeat(200_000)).await;
+    let longest = files.diff("a", &"\n".repeat(200_000)).await;
     assert!(longest.contains("+1,200000 @@"));
-    let absent = diff_of_writing(&files, "a", &"\n".repeat(200_001)).await;
+    let absent = files.diff("a", &"\n".repeat(200_001)).await;
     assert!(absent.ends_with("[The diff is not shown: the text has over 200000 lines.]\n"));
 }
 

@@ -80,14 +80,9 @@ async fn names_that_some_file_system_takes_for_a_denied_one_are_denied() {
 
 #[tokio::test]
 async fn a_deny_list_adds_to_the_defaults_and_can_take_one_out() {
-    let mut files = Fixture::new(&[
-        (".env", ""),
-        (".env.example", ""),
-        (".npmrc", ""),
-        ("sub/top", ""),
-        ("keep.log", ""),
-        ("private", ""),
-    ]);
+    let allowed = [".env.example", ".npmrc", "keep.log", "private", "sub/top"];
+    let mut files = Fixture::new(&allowed.map(|path| (path, "")));
+    files.put(".env", "");
     let globs = [
         "/top",
         "./first",
@@ -113,10 +108,7 @@ async fn a_deny_list_adds_to_the_defaults_and_can_take_one_out() {
     ] {
         files.assert_unreachable(path, "is denied").await;
     }
-    assert_eq!(
-        files.paths(json!({})).await,
-        [".env.example", ".npmrc", "keep.log", "private", "sub/top"]
-    );
+    assert_eq!(files.paths(json!({})).await, allowed);
 }
 
 #[tokio::test]

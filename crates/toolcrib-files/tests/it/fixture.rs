@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use toolcrib_engine::{
@@ -25,7 +26,7 @@ pub(crate) struct Fixture {
     pub approval: ApprovalMode,
     pub offers: Vec<ToolSpec>,
     rules: Vec<Arc<Rule>>,
-    snapshot: Arc<std::sync::Mutex<Arc<Snapshot>>>,
+    snapshot: Arc<Mutex<Arc<Snapshot>>>,
 }
 
 impl Fixture {
@@ -39,23 +40,18 @@ impl Fixture {
         fs::create_dir(&root).unwrap();
         fs::create_dir(&outside).unwrap();
         fs::write(outside.join("secret.txt"), "secret").unwrap();
-        let settings =
-            Settings { root: root.clone(), deny: Vec::new(), hidden: Vec::new(), read_only: false };
-        let snapshot = Arc::<std::sync::Mutex<Arc<Snapshot>>>::default();
+        let snapshot = Arc::<Mutex<Arc<Snapshot>>>::default();
         let current = snapshot.clone();
-        let gate = Gate::new(store, move || current.lock().unwrap().clone());
-        let approval = ApprovalMode::ApproveAll;
-        let (offers, rules) = (Vec::new(), Vec::new());
         let mut fixture = Self {
             _folder: folder,
+            settings: Settings { root: root.clone(), ..Settings::default() },
             root,
             outside,
-            settings,
-            gate,
+            gate: Gate::new(store, move || current.lock().clone()),
             snapshot,
-            approval,
-            offers,
-            rules,
+            approval: ApprovalMode::ApproveAll,
+            offers: Vec::new(),
+            rules: Vec::new(),
         };
         for (path, text) in files {
             fixture.put(path, text);
@@ -90,12 +86,12 @@ impl Fixture {
             location: Location::Files,
             ..SourceSettings::new("files")
         });
-        let tools = self.offers.iter().map(|it| Arc::new(Tool::new(&source, it.clone(), None)));
+        let tools = self.offers.iter().map(|spec| Arc::new(Tool::new(&source, spec.clone(), None)));
         let client = Client::new("agent", Grant::All, self.approval);
         let clients = [(client, Naming::default())];
         let snapshot =
             Snapshot::new(tools.collect(), clients, self.rules.clone(), Arc::new(mask()));
-        *self.snapshot.lock().unwrap() = Arc::new(snapshot);
+        *self.snapshot.lock() = Arc::new(snapshot);
         self.gate.snapshot_changed();
     }
 
@@ -116,9 +112,8 @@ impl Fixture {
 
     /// The result's blocks of text, or the error's message.
     pub(crate) async fn call(&self, tool: &str, arguments: Value) -> Result<Vec<String>, String> {
-        let result =
-            self.gate.call(&request(tool, arguments)).await.map_err(|it| it.to_string())?;
-        let result: Value = result.to().unwrap();
+        let result = self.gate.call(&request(tool, arguments)).await;
+        let result: Value = result.map_err(|error| error.to_string())?.to().unwrap();
         let blocks = result["content"].as_array().unwrap();
         Ok(blocks.iter().map(|block| block["text"].as_str().unwrap().to_owned()).collect())
     }
@@ -164,16 +159,20 @@ impl Fixture {
         preview.map(Option::unwrap).map_err(|error| error.to_string())
     }
 
+    /// The diff that a person would be shown for this write.
+    pub(crate) async fn diff(&self, path: &str, content: &str) -> String {
+        let preview = self.preview("write_file", json!({"path": path, "content": content})).await;
+        preview.unwrap().diff.unwrap()
+    }
+
     /// Asserts that no tool reaches `path`, and that each gives `reason`.
     pub(crate) async fn assert_unreachable(&self, path: &str, reason: &str) {
         assert_fails(self.read(path).await, reason);
         assert_fails(self.write(path, "changed").await, reason);
         assert_fails(self.edit(path, "secret", "changed").await, reason);
         assert_fails(self.call("list_files", json!({"path": path})).await, reason);
-        assert_fails(
-            self.call("search_files", json!({"path": path, "pattern": "."})).await,
-            reason,
-        );
+        let search = self.call("search_files", json!({"path": path, "pattern": "."}));
+        assert_fails(search.await, reason);
     }
 }
 

@@ -52,8 +52,7 @@ async fn a_diff_leaves_out_an_old_file_of_over_16_mib() {
     let files = Fixture::new(&[]);
     for (size, is_left_out) in [(16 << 20, false), ((16 << 20) + 1, true)] {
         fs::File::create(files.root.join("a")).unwrap().set_len(size).unwrap();
-        let preview = files.preview("write_file", json!({"path": "a", "content": "x"})).await;
-        assert_eq!(preview.unwrap().diff.unwrap().contains("too large to show"), is_left_out);
+        assert_eq!(files.diff("a", "x").await.contains("too large to show"), is_left_out);
     }
 }
 
@@ -93,8 +92,7 @@ async fn a_diff_shows_64_kib() {
     let files = Fixture::new(&[]);
     for (size, ending) in [(64 << 10, "x\n"), ((64 << 10) + 1, "1 more bytes are not shown.]\n")] {
         let content = "x".repeat(size - "@@ -0,0 +1 @@\n+\n".len()) + "\n";
-        let preview = files.preview("write_file", json!({"path": "a", "content": content})).await;
-        assert!(preview.unwrap().diff.unwrap().ends_with(ending), "{size}");
+        assert!(files.diff("a", &content).await.ends_with(ending), "{size}");
     }
 }
 

@@ -99,12 +99,8 @@ async fn swapping_links_in_during_calls_reaches_nothing() {
             let rename = |from: &str, to: &str| fs::rename(root.join(from), root.join(to));
             let turns = ["folder", "folder-out", "home", "file", "file-out", "file-denied"];
             // Bounded, in case the test fails before it says that it is done.
-            for name in turns
-                .iter()
-                .cycle()
-                .take(5_000_000)
-                .take_while(|_| !is_done.load(Ordering::Relaxed))
-            {
+            let turns = turns.iter().cycle().take(5_000_000);
+            for name in turns.take_while(|_| !is_done.load(Ordering::Relaxed)) {
                 let at = if name.starts_with("file") { "leaf" } else { "middle" };
                 // A write that finds the place empty fills it, and is cleared away.
                 if rename(name, at).is_err() {

@@ -18,10 +18,6 @@ fn with_keys() -> (Fixture, String) {
     (Fixture::new(&[("app.ini", &text)]), text)
 }
 
-fn on_disk(files: &Fixture, path: &str) -> String {
-    std::fs::read_to_string(files.root.join(path)).unwrap()
-}
-
 #[tokio::test]
 async fn a_read_in_pieces_gives_what_a_whole_one_does() {
     let (files, _) = with_keys();
@@ -60,16 +56,12 @@ async fn a_glob_cannot_guess_a_key_in_a_files_name() {
 async fn writing_back_what_was_read_is_refused() {
     let (files, text) = with_keys();
     let seen = files.read("app.ini").await.unwrap().replace("port = 1", "port = 2");
-    assert_fails(
-        files.preview("write_file", json!({"path": "app.ini", "content": seen})).await,
-        "Use edit_file",
-    );
+    let preview = files.preview("write_file", json!({"path": "app.ini", "content": seen}));
+    assert_fails(preview.await, "Use edit_file");
     assert_fails(files.write("app.ini", &seen).await, "Use edit_file");
-    assert_eq!(on_disk(&files, "app.ini"), text);
+    assert_eq!(files.text("app.ini"), text);
 
-    let dropping =
-        files.preview("write_file", json!({"path": "app.ini", "content": "port = 2"})).await;
-    assert!(dropping.unwrap().diff.unwrap().starts_with("[This removes 2 keys or secrets"));
+    assert!(files.diff("app.ini", "port = 2").await.starts_with("[This removes 2 keys or secrets"));
     assert!(files.write("notes.md", "Keys show as [masked].").await.unwrap().contains("no copy"));
     files.write("notes.md", "Keys are still shown as [masked].").await.unwrap();
 }
@@ -93,7 +85,7 @@ async fn an_edit_keeps_each_key_with_its_marker() {
     ] {
         let (files, _) = with_keys();
         files.edit("app.ini", old, new).await.unwrap();
-        assert_eq!(on_disk(&files, "app.ini"), expected);
+        assert_eq!(files.text("app.ini"), expected);
     }
 }
 
@@ -108,5 +100,5 @@ async fn an_edit_that_could_mix_up_or_uncover_a_key_is_refused() {
     ] {
         assert_fails(files.edit("app.ini", old, new).await, why);
     }
-    assert_eq!(on_disk(&files, "app.ini"), text);
+    assert_eq!(files.text("app.ini"), text);
 }

@@ -17,20 +17,14 @@ async fn five_tools_are_offered_with_their_effects_tags_and_required_arguments()
     let offers = Fixture::new(&[]).offers;
     assert_eq!(offers.len(), expected.len());
     for (offer, (name, effect, tag, required)) in offers.iter().zip(expected) {
-        assert_eq!(
-            (&*offer.name, offer.effect, &offer.tags),
-            (name, Some(effect), &vec![tag.into()])
-        );
+        assert_eq!(offer.name, name);
+        assert_eq!(offer.effect, Some(effect));
+        assert_eq!(offer.tags, [tag]);
         let schema: Value = offer.definition.get("inputSchema").unwrap().to().unwrap();
         assert_eq!(schema["required"], required);
         assert_eq!(schema["additionalProperties"], false);
-        assert!(
-            schema["properties"]
-                .as_object()
-                .unwrap()
-                .values()
-                .all(|it| it["description"].is_string())
-        );
+        let properties = schema["properties"].as_object().unwrap();
+        assert!(properties.values().all(|property| property["description"].is_string()));
     }
 }
 

@@ -32,10 +32,8 @@ async fn pages_of_a_long_file_add_up_to_it() {
     let mut pages = String::new();
     for page in 0..9 {
         let window = window(&files, json!({"path": "a", "offset": page * 20_000})).await;
-        assert_eq!(
-            (&window["total_chars"], &window["truncated"]),
-            (&json!(180_000), &json!(page < 8))
-        );
+        assert_eq!(window["total_chars"], 180_000);
+        assert_eq!(window["truncated"], page < 8);
         pages.push_str(window["content"].as_str().unwrap());
     }
     assert!(pages == text);
@@ -64,9 +62,8 @@ async fn what_is_not_a_file_is_said_to_be() {
 async fn fifos_and_sockets_are_refused_without_waiting() {
     let files = Fixture::new(&[("a", "text")]);
     let mut mkfifo = std::process::Command::new("mkfifo");
-    assert!(
-        mkfifo.args(["fifo", ".gitignore"]).current_dir(&files.root).status().unwrap().success()
-    );
+    mkfifo.args(["fifo", ".gitignore"]).current_dir(&files.root);
+    assert!(mkfifo.status().unwrap().success());
     let _socket = std::os::unix::net::UnixListener::bind(files.root.join("socket")).unwrap();
     for path in ["fifo", "socket"] {
         assert_fails(files.read(path).await, "not a regular file");

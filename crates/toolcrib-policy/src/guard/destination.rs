@@ -11,6 +11,8 @@ use super::path::trimmed;
 /// Any other scheme counts if its host looks like one on a network, which `memo://notes` does not.
 const NETWORK_SCHEMES: &str = "http https ws wss ftp ftps sftp ssh git smb nfs ldap ldaps telnet \
     tcp udp grpc postgres postgresql mysql mongodb redis amqp mqtt imap smtp";
+/// After these, browsers take any number of slashes, of either kind.
+const SPECIAL_SCHEMES: [&str; 5] = ["http", "https", "ws", "wss", "ftp"];
 /// Of a name in the DNS. One that is longer is shown cut, and is a host all the same.
 const MAX_NAME: usize = 255;
 
@@ -111,7 +113,6 @@ impl Destination {
             }
     }
 
-    /// Its address, if it is given as one.
     pub fn address(&self) -> Option<IpAddr> {
         match self.host {
             Host::Domain(_) => None,
@@ -122,11 +123,9 @@ impl Destination {
 
     /// Whether it is this machine by definition.
     pub fn is_loopback(&self) -> bool {
-        let is_named = matches!(&self.host, Host::Domain(name) if name.rsplit('.').next() == Some("localhost"));
-        is_named
-            || self
-                .address()
-                .is_some_and(|address| address.is_loopback() || address.is_unspecified())
+        let is_own = |address: IpAddr| address.is_loopback() || address.is_unspecified();
+        matches!(&self.host, Host::Domain(name) if name.rsplit('.').next() == Some("localhost"))
+            || self.address().is_some_and(is_own)
     }
 }
 
@@ -142,11 +141,8 @@ impl fmt::Display for Destination {
 
 /// The scheme, which may be several as in `jdbc:postgresql`, and what follows its slashes.
 fn split_scheme(text: &str) -> Option<(&str, &str)> {
-    // For these, browsers take any number of slashes, of either kind.
     if let Some((scheme, rest)) = text.split_once(':')
-        && ["http", "https", "ws", "wss", "ftp"]
-            .iter()
-            .any(|special| special.eq_ignore_ascii_case(scheme))
+        && SPECIAL_SCHEMES.iter().any(|special| special.eq_ignore_ascii_case(scheme))
     {
         return Some((scheme, rest.trim_start_matches(['/', '\\'])));
     }

@@ -35,7 +35,6 @@ pub enum Guard {
 
 /// Which of a source's guards are on, beside [`Guard::Home`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[expect(missing_docs, reason = "each is named after its guard")]
 pub struct Guards {
     pub private_files: bool,
     pub keys: bool,
@@ -56,9 +55,7 @@ pub enum Finding {
     Home(String),
     /// This host is the gateway itself.
     OwnAddress(String),
-    /// There are too many paths to see where they all lead.
     TooManyPaths,
-    /// A path names a private file.
     PrivateFile {
         /// As it was given.
         path: String,
@@ -73,12 +70,10 @@ pub enum Finding {
     Marker,
     /// This host is new for the caller.
     Host(String),
-    /// There are more than [`MAX_HOSTS`].
     TooManyHosts,
 }
 
 impl Finding {
-    /// The guard that found it.
     pub fn guard(&self) -> Guard {
         match self {
             Self::Home(_) | Self::OwnAddress(_) | Self::TooManyPaths => Guard::Home,
@@ -88,7 +83,6 @@ impl Finding {
         }
     }
 
-    /// The host that it is about, if it is a new one.
     pub fn host(&self) -> Option<&str> {
         if let Self::Host(host) = self { Some(host) } else { None }
     }

@@ -24,7 +24,6 @@ pub struct Targets {
     pub destinations: Vec<Destination>,
 }
 
-/// A string that is a path.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PathArgument(pub String);
 
@@ -50,11 +49,10 @@ impl Targets {
             Collector { labels, watchlist, targets: Self::default(), ports: Vec::new() };
         collector.walk(arguments, Label::Unknown, 0);
         // `{"host": "localhost", "port": 5432}`
-        let lacks_port = |destination: &mut Destination| {
-            destination.port.is_none() && !collector.ports.is_empty()
-        };
+        let ports = std::mem::take(&mut collector.ports);
+        let lacks_port = |host: &mut Destination| host.port.is_none() && !ports.is_empty();
         let portless: Vec<_> = collector.targets.destinations.extract_if(.., lacks_port).collect();
-        for port in std::mem::take(&mut collector.ports) {
+        for port in ports {
             for host in &portless {
                 collector.add(Destination { port: Some(port), ..host.clone() });
             }
@@ -90,10 +88,8 @@ impl Collector<'_> {
             // A file of one line is no more a path than one of two.
             let is_file = label == Label::Content && text.ends_with('\n');
             // Most text is plain, and is passed over at once.
-            let is_marked = || {
-                text.bytes().any(|byte| matches!(byte, b'/' | b'\\' | b':' | b'~' | b'$' | b'['))
-            };
-            if scalar.is_text() && !is_file && (label.names_place() || is_marked()) {
+            let is_mark = |byte| matches!(byte, b'/' | b'\\' | b':' | b'~' | b'$' | b'[');
+            if scalar.is_text() && !is_file && (label.names_place() || text.bytes().any(is_mark)) {
                 self.add_text(text, label, embedding);
             }
         }

@@ -143,11 +143,8 @@ fn only_the_sections_about_private_files_are_withheld() {
         let text = format!("commit 1\n{open}{header}{hunks}\ncommit 2\n{open}");
         let kept = withhold_diffs(&text, &|name| is_private(&normal_names(name))).unwrap();
         assert!(!kept.contains("HIDDEN"), "{kept}");
-        assert_eq!(
-            (kept.matches(open).count(), kept.matches("withholds").count()),
-            (2, 1),
-            "{kept}"
-        );
+        assert_eq!(kept.matches(open).count(), 2, "{kept}");
+        assert_eq!(kept.matches("withholds").count(), 1, "{kept}");
         assert!(kept.contains("\ncommit 2\n"), "{kept}");
     }
     assert_eq!(withhold_diffs(open, &|name| is_private(&normal_names(name))), None);

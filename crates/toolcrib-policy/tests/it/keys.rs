@@ -46,13 +46,10 @@ fn a_private_key_is_found_whole_or_cut_at_either_end() {
     {
         let (begin, end) = (frame("BEGIN", label), frame("END", label));
         for newline in ["\n", "\r\n", "\\n", "\n-", "\n  ", "\n# ", "\\n\" +\n\"", "\na.txt:2:"] {
-            let (head, tail) =
-                ([&*begin, &line, &line].join(newline), [&*line, &line, &end].join(newline));
-            for text in [
-                format!("é {head}{newline}{tail}"),
-                format!("{head}, {head}"),
-                format!("{tail}, {tail}"),
-            ] {
+            let head = [&*begin, &line, &line].join(newline);
+            let tail = [&*line, &line, &end].join(newline);
+            let whole = format!("é {head}{newline}{tail}");
+            for text in [whole, format!("{head}, {head}"), format!("{tail}, {tail}")] {
                 assert_eq!(keys(&text).concat().matches(&line).count(), 4, "{text}");
             }
         }

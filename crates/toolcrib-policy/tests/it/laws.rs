@@ -79,9 +79,8 @@ impl World {
         let says = |then| {
             self.rules.iter().filter(|rule| rule.then == then).any(|rule| {
                 let must_be_exact = then == Outcome::Allow && self.asking_inner.is_some();
-                rule.tools
-                    .iter()
-                    .any(|it| selects(it) && (!must_be_exact || it == tool.id.as_str()))
+                let fits = |id: &String| selects(id) && (!must_be_exact || id == tool.id.as_str());
+                rule.tools.iter().any(fits)
                     && rule.clients.iter().all(|names| names == &["me"])
                     && rule.when.as_deref() != Some(FALSE)
                     && (rule.when.as_deref() != Some(FAILS) || then != Outcome::Allow)
@@ -128,12 +127,8 @@ fn rules() -> impl Strategy<Value = RuleSpec> {
 /// One of each guard.
 fn findings() -> impl Strategy<Value = Finding> {
     let file = Finding::PrivateFile { path: ".env".to_owned(), target: None };
-    select(vec![
-        Finding::TooManyPaths,
-        file,
-        Finding::Marker,
-        Finding::Host("a.example".to_owned()),
-    ])
+    let host = Finding::Host("a.example".to_owned());
+    select(vec![Finding::TooManyPaths, file, Finding::Marker, host])
 }
 
 prop_compose! {

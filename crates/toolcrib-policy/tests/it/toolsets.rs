@@ -1,7 +1,7 @@
 use toolcrib_policy::Effect::{Execute, Read, Unknown, Write};
 use toolcrib_policy::{Effect, Pattern, Selection, ToolsetEntry, builtin_toolsets};
 
-use crate::{entry, tool};
+use crate::{entry, strings, tool};
 
 fn effects_granted(entries: &[ToolsetEntry]) -> Vec<Effect> {
     let set = Selection::new("set", entries);
@@ -36,10 +36,7 @@ fn a_disabled_entry_wins_and_a_slip_in_it_withholds_everything() {
 
 #[test]
 fn an_entry_leaves_its_exceptions_alone() {
-    let off = |except: &str| toolcrib_policy::ToolsetEntry {
-        except: vec![except.to_owned()],
-        ..entry("a.*", false, None)
-    };
+    let off = |id| ToolsetEntry { except: strings(&[id]), ..entry("a.*", false, None) };
     assert_eq!(effects_granted(&[entry("*", true, Some(&["read"])), off("a.b")]), [Read]);
     assert_eq!(effects_granted(&[entry("*", true, None), off("a.*")]), []);
     assert_eq!(effects_granted(&[off("a.b")]), []);

@@ -75,12 +75,9 @@ pub(crate) fn check_outputs(
 
 fn property_types(schema: &Object) -> Option<HashMap<String, Type>> {
     let properties = schema.get("properties")?.object()?;
-    Some(
-        properties
-            .iter()
-            .map(|(name, property)| (name.into_owned(), schema::type_of(property)))
-            .collect(),
-    )
+    let types =
+        properties.iter().map(|(name, schema)| (name.into_owned(), schema::type_of(schema)));
+    Some(types.collect())
 }
 
 /// The top level of a tool's input schema. It is read once, however many nodes call the tool.

@@ -51,8 +51,7 @@ fn words<'a>(semantic: &Semantic<'a>, span: Span) -> impl Iterator<Item = &'a st
         start = comment.span.end;
     }
     pieces.push(Span::new(start, span.end).source_text(source));
-    let words = pieces
-        .into_iter()
-        .flat_map(|piece| piece.split(|letter: char| !letter.is_ascii_alphabetic()));
+    let is_gap = |letter: char| !letter.is_ascii_alphabetic();
+    let words = pieces.into_iter().flat_map(move |piece| piece.split(is_gap));
     words.filter(|word| !word.is_empty())
 }

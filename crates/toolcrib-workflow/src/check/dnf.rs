@@ -45,11 +45,8 @@ impl Dnf {
     }
 
     pub(super) fn and(&self, other: &Self) -> Option<Self> {
-        Self::of(
-            self.0
-                .iter()
-                .flat_map(|own| other.0.iter().filter_map(|conjunction| own.and(*conjunction))),
-        )
+        let pairs = self.0.iter().flat_map(|own| other.0.iter().map(|theirs| own.and(*theirs)));
+        Self::of(pairs.flatten())
     }
 
     pub(super) fn implies(&self, other: &Self) -> bool {

@@ -37,12 +37,9 @@ pub(crate) fn check(wiring: &Wiring<'_>, scripts: &Scripts<'_>, warnings: &mut V
 
 /// Why a condition throws whatever the outputs are, if the first thing that it reads is unknown.
 pub(super) fn certain_error(link: &Link<'_>, scripts: &Scripts<'_>) -> Option<String> {
-    let text = link
-        .edge
-        .condition()?
-        .trim_start_matches(|letter: char| letter.is_whitespace() || "!(".contains(letter));
-    let first =
-        text.split(|letter: char| !letter.is_alphanumeric() && !"_$".contains(letter)).next()?;
+    let is_opening = |letter: char| letter.is_whitespace() || "!(".contains(letter);
+    let ends_name = |letter: char| !letter.is_alphanumeric() && !"_$".contains(letter);
+    let first = link.edge.condition()?.trim_start_matches(is_opening).split(ends_name).next()?;
     let is_unknown = unknown_in_condition(link, scripts).any(|(name, _)| name == first);
     is_unknown.then(|| not_an_output(first, link))
 }

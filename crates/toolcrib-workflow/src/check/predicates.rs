@@ -116,21 +116,13 @@ fn collect(
         Expression::BooleanLiteral(flag) => {
             predicate(expression, Operand::Truthy, if flag.value { ANY } else { 0 });
         }
-        Expression::BinaryExpression(comparison) => match relations_of(comparison.operator) {
-            Some(relations)
-                if !matches!(operand(&comparison.left, source), Operand::Expression(_)) =>
-            {
-                predicate(
-                    &comparison.right,
-                    operand(&comparison.left, source),
-                    mirrored(relations),
-                );
-            }
-            Some(relations) => {
-                predicate(&comparison.left, operand(&comparison.right, source), relations);
-            }
-            None => predicate(expression, Operand::Truthy, EQUAL),
-        },
+        Expression::BinaryExpression(pair) if let Some(relations) = relations_of(pair.operator) => {
+            let (left, right, relations) = match operand(&pair.left, source) {
+                Operand::Expression(_) => (&pair.left, &pair.right, relations),
+                _ => (&pair.right, &pair.left, mirrored(relations)),
+            };
+            predicate(left, operand(right, source), relations);
+        }
         _ => predicate(expression, Operand::Truthy, EQUAL),
     }
 }
@@ -158,11 +150,11 @@ fn mirrored(relations: u8) -> u8 {
 fn operand(expression: &Expression<'_>, source: &str) -> Operand {
     match expression.without_parentheses() {
         Expression::NumericLiteral(number) => Operand::Number(number.value),
-        Expression::UnaryExpression(minus) if minus.operator == UnaryOperator::UnaryNegation => {
-            match &minus.argument {
-                Expression::NumericLiteral(number) => Operand::Number(-number.value),
-                _ => Operand::Expression(text_of(expression, source)),
-            }
+        Expression::UnaryExpression(minus)
+            if minus.operator == UnaryOperator::UnaryNegation
+                && let Expression::NumericLiteral(number) = &minus.argument =>
+        {
+            Operand::Number(-number.value)
         }
         Expression::StringLiteral(text) => Operand::Text(text.value.as_str().to_owned()),
         Expression::BooleanLiteral(flag) => Operand::Flag(flag.value),

@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::MAX_FAULTS;
 use super::dnf::{Dnf, PredicateTable};
-use super::names;
 use super::predicates::Predicate;
 use super::script::Scripts;
 use super::wiring::{Link, Step, Wiring};
+use super::{MAX_FAULTS, names};
 use crate::fault::{Fault, FaultKind};
 use crate::model::Field;
 
@@ -28,11 +27,8 @@ pub(crate) struct Reachability {
 impl Reachability {
     /// The findings, if the graph can neither give a result nor have a side effect.
     pub(crate) fn faults(&self, only_reads: impl Fn(&str) -> bool) -> Option<Vec<Fault>> {
-        self.remaining_calls
-            .as_ref()?
-            .iter()
-            .all(|tool| only_reads(tool))
-            .then(|| self.found.clone())
+        let calls = self.remaining_calls.as_ref()?;
+        calls.iter().all(|tool| only_reads(tool)).then(|| self.found.clone())
     }
 }
 
@@ -42,12 +38,8 @@ pub(crate) fn check(
     scripts: &Scripts<'_>,
     tools: &BTreeSet<String>,
 ) -> Reachability {
-    let mut walk = Walk {
-        scripts,
-        predicates: PredicateTable::default(),
-        runs: HashMap::new(),
-        found: Vec::new(),
-    };
+    let predicates = PredicateTable::default();
+    let mut walk = Walk { scripts, predicates, runs: HashMap::new(), found: Vec::new() };
     let is_analysed = wiring.steps.iter().try_for_each(|step| walk.step(step)).is_some();
     let last: Vec<_> = wiring.steps.iter().filter(|step| is_analysed && step.is_last).collect();
     let giving = last.iter().filter(|step| walk.can_give_result(step, &last)).count();
@@ -104,9 +96,8 @@ impl<'a> Walk<'a> {
     /// The tools that the nodes which can run may call, or `None` if one of them may fetch.
     fn calls(&self, wiring: &Wiring<'_>, tools: &BTreeSet<String>) -> Option<BTreeSet<String>> {
         let mut calls = BTreeSet::new();
-        for Step { node, .. } in
-            wiring.steps.iter().filter(|step| !self.runs_of(&step.node.id).is_never())
-        {
+        let nodes = wiring.steps.iter().map(|step| step.node);
+        for node in nodes.filter(|node| !self.runs_of(&node.id).is_never()) {
             match self.scripts.code.get(node.id.as_str()) {
                 None => calls.extend([node.data.tool.clone()]),
                 Some(code) if code.free.contains_key("fetch") => return None,
@@ -191,9 +182,8 @@ impl<'a> Walk<'a> {
             runs.exclude_conflicts(&givers);
             if could_run && runs.is_never() {
                 let message = "whenever this node runs, another last node gives it too";
-                self.found.push(
-                    Fault::new(FaultKind::Ambiguous, message).node(&step.node.id).field(name),
-                );
+                let fault = Fault::new(FaultKind::Ambiguous, message);
+                self.found.push(fault.node(&step.node.id).field(name));
             }
         }
         !runs.is_never()

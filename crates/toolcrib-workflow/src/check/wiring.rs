@@ -115,13 +115,13 @@ fn stated_feeds<'a>(
 /// Wires `input` by name unless an edge states its source, and says whether anything feeds it.
 fn connect<'a>(input: &'a Field, links: &mut [Link<'a>], faults: &mut Vec<Fault>) -> bool {
     let is_input = |(fed, _): &&(&Field, Feed<'_>)| fed.name == input.name;
-    if !links.iter().any(|link| link.feeds.iter().any(|feed| is_input(&feed))) {
-        for link in
-            links.iter_mut().filter(|link| !link.edge.data.mapping.contains_key(&input.name))
-        {
-            link.feeds.extend(
-                link.source.output(&input.name).map(|output| (input, Feed::Output(output))),
-            );
+    if !links.iter().any(|link| link.feeds(input)) {
+        for link in links.iter_mut() {
+            if !link.edge.data.mapping.contains_key(&input.name)
+                && let Some(output) = link.source.output(&input.name)
+            {
+                link.feeds.push((input, Feed::Output(output)));
+            }
         }
     }
     let feeders: Vec<_> = links
@@ -134,12 +134,8 @@ fn connect<'a>(input: &'a Field, links: &mut [Link<'a>], faults: &mut Vec<Fault>
     for (link, feed) in &feeders {
         let given = match feed {
             Feed::Output(output) if !input.agrees_with(output) => {
-                format!(
-                    "{:?} of node {:?} is {}",
-                    output.name,
-                    link.source.title(),
-                    output.type_name()
-                )
+                let source = link.source.title();
+                format!("{:?} of node {source:?} is {}", output.name, output.type_name())
             }
             Feed::Constant(value) if !input.accepts(value) => "the constant is not".into(),
             _ => continue,

@@ -73,11 +73,13 @@ impl Definition {
         let digest = self.digest();
         let (code, regions, scripts) = module::write(graph, &wiring, &digest, &mut faults);
         let hosts = Hosts::read(&graph.hosts, &mut faults);
-        let declared = declared(self, &hosts, &mut faults);
+        check_secret_names(&graph.secrets, &mut faults);
         let limits = Limits::read(&graph.limits, &mut faults);
         if !faults.is_empty() {
             return Err(first_faults(faults));
         }
+        let declared =
+            Declared { tools: self.tools(), hosts: hosts.describe(), secrets: self.secrets() };
         let reachability = reachability::check(&wiring, &scripts, &declared.tools);
         let mut warnings = reachability.found.clone();
         names::check(&wiring, &scripts, &mut warnings);
@@ -129,15 +131,11 @@ fn first_faults(mut faults: Vec<Fault>) -> Vec<Fault> {
     faults
 }
 
-fn declared(definition: &Definition, hosts: &Hosts, faults: &mut Vec<Fault>) -> Declared {
-    let graph = &definition.graph;
-    for name in &graph.secrets {
-        if name.is_empty() || name.contains(char::is_control) {
-            let message = format!("{name:?} cannot be the name of a secret");
-            faults.push(Fault::new(FaultKind::Declaration, message).field("secrets"));
-        }
+fn check_secret_names(names: &[String], faults: &mut Vec<Fault>) {
+    for name in names.iter().filter(|name| name.is_empty() || name.contains(char::is_control)) {
+        let message = format!("{name:?} cannot be the name of a secret");
+        faults.push(Fault::new(FaultKind::Declaration, message).field("secrets"));
     }
-    Declared { tools: definition.tools(), hosts: hosts.describe(), secrets: definition.secrets() }
 }
 
 impl Program {
@@ -202,17 +200,14 @@ impl Program {
         self.certain_calls.iter().map(|call| call.tool.as_str())
     }
 
-    /// Whether its `hosts` include this one.
     pub fn declares_host(&self, host: &url::Host, port: Option<u16>) -> bool {
         self.hosts.has(host, port)
     }
 
-    /// The tools, hosts and secrets that it may use.
     pub fn declared(&self) -> &Declared {
         &self.declared
     }
 
-    /// What one run may use.
     pub fn limits(&self) -> Limits {
         self.limits
     }

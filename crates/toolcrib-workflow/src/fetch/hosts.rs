@@ -119,9 +119,9 @@ impl Rule {
         let is_host = match (&self.host, url.host()) {
             (Host::Domain(declared), Some(Host::Domain(asked))) => {
                 let before = asked.trim_end_matches('.').strip_suffix(declared.as_str());
-                before.is_some_and(
-                    |it| if self.is_wildcard { it.ends_with('.') } else { it.is_empty() },
-                )
+                before.is_some_and(|rest| {
+                    if self.is_wildcard { rest.ends_with('.') } else { rest.is_empty() }
+                })
             }
             (declared, asked) => asked.is_some_and(|asked| asked.to_owned() == *declared),
         };

@@ -64,17 +64,13 @@ impl RunError {
             Cause::Arguments => Self::new(RunErrorKind::Arguments, message),
             Cause::Time => {
                 let seconds = program.limits().timeout.as_secs_f64();
-                Self::new(
-                    RunErrorKind::Timeout,
-                    format!("the workflow ran out of time ({seconds} s)"),
-                )
+                let message = format!("the workflow ran out of time ({seconds} s)");
+                Self::new(RunErrorKind::Timeout, message)
             }
             Cause::Memory => {
                 let size = program.limits().memory >> 20;
-                Self::new(
-                    RunErrorKind::Memory,
-                    format!("the workflow ran out of memory ({size} MiB)"),
-                )
+                let message = format!("the workflow ran out of memory ({size} MiB)");
+                Self::new(RunErrorKind::Memory, message)
             }
         };
         let written_by_user = lines.iter().find_map(|line| {
@@ -85,23 +81,14 @@ impl RunError {
             let region = program.regions.iter().find(is_there)?;
             Some((region, line + 1 - region.lines.start))
         });
-        match written_by_user {
-            Some((region, line)) => Self {
-                node: Some(region.node.clone()),
-                edge: region.edge.clone(),
-                line: if cause == Cause::Time {
-                    running_loop(region, line, &lines)
-                } else {
-                    Some(line)
-                },
-                ..error
-            },
-            None => Self {
-                node: node.filter(|node| program.nodes.contains(node)),
-                edge: edge.filter(|edge| edge.len() <= MAX_MESSAGE_BYTES),
-                ..error
-            },
-        }
+        let Some((region, line)) = written_by_user else {
+            let node = node.filter(|node| program.nodes.contains(node));
+            let edge = edge.filter(|edge| edge.len() <= MAX_MESSAGE_BYTES);
+            return Self { node, edge, ..error };
+        };
+        let line =
+            if cause == Cause::Time { running_loop(region, line, &lines) } else { Some(line) };
+        Self { node: Some(region.node.clone()), edge: region.edge.clone(), line, ..error }
     }
 }
 

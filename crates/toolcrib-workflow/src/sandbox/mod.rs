@@ -30,7 +30,6 @@ pub const MAX_NESTING: usize = 4;
 const STOP_MARGIN: Duration = Duration::from_millis(50);
 /// How long a worker that could not stop itself has to name its running node.
 const LOCATE_TIMEOUT: Duration = Duration::from_millis(500);
-/// The largest arguments of a run.
 const MAX_ARGUMENT_BYTES: usize = 16 << 20;
 
 /// What a running workflow calls other tools through.
@@ -140,10 +139,8 @@ impl Sandbox {
         if !matches!(outcome, Err(Failure { cause: Cause::Time | Cause::Memory, .. })) {
             self.pool.release(worker);
         }
-        check_output(
-            outcome.map_err(|failure| RunError::reported(failure, program))?,
-            limits.output,
-        )
+        let output = outcome.map_err(|failure| RunError::reported(failure, program))?;
+        check_output(output, limits.output)
     }
 }
 
@@ -181,10 +178,8 @@ async fn serve_worker(
                 continue;
             }
             _ => {
-                return Err(RunError::new(
-                    RunErrorKind::WorkerLost,
-                    "the worker sent an unexpected message",
-                ));
+                let message = "the worker sent an unexpected message";
+                return Err(RunError::new(RunErrorKind::WorkerLost, message));
             }
         };
         if let Err(refusal) = begun {
@@ -220,12 +215,9 @@ fn declared_secrets(
     program: &Program,
     mut given: BTreeMap<String, String>,
 ) -> Result<BTreeMap<String, String>, RunError> {
-    let take = |name: &String| {
-        given
-            .remove_entry(name)
-            .ok_or_else(|| not_started(format!("the secret {name:?} is not set")))
-    };
-    program.declared().secrets.iter().map(take).collect()
+    let unset = |name| not_started(format!("the secret {name:?} is not set"));
+    let names = program.declared().secrets.iter();
+    names.map(|name| given.remove_entry(name).ok_or_else(|| unset(name))).collect()
 }
 
 fn check_output(output: Json, max: usize) -> Result<Json, RunError> {

@@ -21,7 +21,6 @@ use crate::{Confinement, platform};
 const MAX_RUNS_BY_DEPTH: [usize; super::MAX_NESTING] = [16, 8, 8, 8];
 /// The most runs that wait for a permit.
 const MAX_WAITING: usize = 1024;
-/// The most workers kept with nothing to do.
 const MAX_IDLE: usize = 16;
 /// A worker is replaced after this many runs, which bounds whatever leaks in it.
 const MAX_RUNS_PER_WORKER: usize = 10_000;

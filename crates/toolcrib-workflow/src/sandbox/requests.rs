@@ -1,8 +1,7 @@
 //! Judges and serves what a running workflow asks for. Assumes that the worker is hostile.
 
-use std::pin::Pin;
-
 use futures_util::StreamExt;
+use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use tokio::sync::Semaphore;
 use toolcrib_json::{Json, Kind};
@@ -21,14 +20,13 @@ const MAX_RESULT_BYTES: usize = 16 << 20;
 const MAX_ID_CHARS: usize = 200;
 
 type Outcome = Result<Json, String>;
-type Pending<'a> = Pin<Box<dyn Future<Output = (usize, ToWorker)> + Send + 'a>>;
 
 /// Dropping it cancels whatever is still going on.
 pub(super) struct Requests<'a, H> {
     program: &'a Program,
     host: &'a H,
     permits: &'a Semaphore,
-    pending: FuturesUnordered<Pending<'a>>,
+    pending: FuturesUnordered<BoxFuture<'a, (usize, ToWorker)>>,
     pending_bytes: usize,
     calls: usize,
     fetches: usize,
@@ -40,7 +38,6 @@ impl<'a, H: Host> Requests<'a, H> {
         Self { program, host, permits, pending, pending_bytes: 0, calls: 0, fetches: 0 }
     }
 
-    /// Begins a call, or says why not.
     pub(super) fn call(&mut self, id: u32, tool: String, arguments: Json) -> Result<(), String> {
         if !self.program.declared().tools.contains(&tool) {
             return Err(format!("{tool:.MAX_ID_CHARS$} is not among the workflow's `tools`"));
@@ -60,15 +57,12 @@ impl<'a, H: Host> Requests<'a, H> {
         })
     }
 
-    /// Begins a fetch, or says why not.
     pub(super) fn fetch(&mut self, id: u32, request: fetch::Request) -> Result<(), String> {
         spend(&mut self.fetches, self.program.limits().fetches, "fetches")?;
         let hosts = &self.program.hosts;
         self.begin(id, Json::of(&request).as_str().len(), async move {
             let response = fetch::fetch(request, hosts).await;
-            response
-                .map(|response| Json::of(&response))
-                .map_err(|cause| format!("fetch failed: {cause}"))
+            Ok(Json::of(&response.map_err(|cause| format!("fetch failed: {cause}"))?))
         })
     }
 
@@ -79,10 +73,8 @@ impl<'a, H: Host> Requests<'a, H> {
         work: impl Future<Output = Outcome> + Send + 'a,
     ) -> Result<(), String> {
         if self.pending_bytes + size > MAX_PENDING_BYTES {
-            return Err(format!(
-                "more than {} MiB of requests are waiting",
-                MAX_PENDING_BYTES >> 20
-            ));
+            let max = MAX_PENDING_BYTES >> 20;
+            return Err(format!("more than {max} MiB of requests are waiting"));
         }
         self.pending_bytes += size;
         let permits = self.permits;

@@ -90,7 +90,6 @@ pub struct LogLine {
 /// The methods of `console`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[expect(missing_docs, reason = "the names are the console's own")]
 pub enum LogLevel {
     Debug,
     Log,
@@ -143,11 +142,8 @@ impl Recorder {
 
     pub(super) fn log(&mut self, id: &str, level: LogLevel, text: Option<String>) {
         let Some((node, _)) = self.nodes.get_mut(id) else { return };
-        match fit(
-            text.filter(|_| node.logs.len() < MAX_LOG_LINES),
-            String::len,
-            &mut self.bytes_left,
-        ) {
+        let text = text.filter(|_| node.logs.len() < MAX_LOG_LINES);
+        match fit(text, String::len, &mut self.bytes_left) {
             Some(text) => node.logs.push(LogLine { level, text }),
             None => node.truncated = true,
         }

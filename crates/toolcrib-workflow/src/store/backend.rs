@@ -10,7 +10,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::{StoreError, disk};
-use crate::platform;
+use crate::{Definition, MAX_DEFINITION_BYTES, platform};
 
 /// The contents of files, by their whole paths.
 pub type Files = BTreeMap<PathBuf, Vec<u8>>;
@@ -35,9 +35,12 @@ impl Backend {
         self.is_disk().then(|| disk::lock(root)).transpose()
     }
 
-    pub(super) fn read(&self, path: &Path, max: usize) -> Result<Option<Vec<u8>>, StoreError> {
-        let Self::Memory(files) = self else { return disk::read(path, max) };
-        Ok(files.lock().get(path).cloned())
+    pub(super) fn read(&self, path: &Path) -> Result<Option<Definition>, StoreError> {
+        let bytes = match self {
+            Self::Disk => disk::read(path, MAX_DEFINITION_BYTES)?,
+            Self::Memory(files) => files.lock().get(path).cloned(),
+        };
+        bytes.map(|bytes| parse(path, &bytes)).transpose()
     }
 
     pub(super) fn names(&self, folder: &Path) -> Result<Vec<String>, StoreError> {
@@ -51,9 +54,8 @@ impl Backend {
     /// Whether it is certain that nothing has this path.
     pub(super) fn is_absent(&self, path: &Path) -> bool {
         let Self::Memory(files) = self else {
-            return path
-                .symlink_metadata()
-                .is_err_and(|error| [NotFound, NotADirectory].contains(&error.kind()));
+            let found = path.symlink_metadata();
+            return found.is_err_and(|error| matches!(error.kind(), NotFound | NotADirectory));
         };
         let files = files.lock();
         files.range(path.to_owned()..).next().is_none_or(|(next, _)| !next.starts_with(path))
@@ -75,9 +77,10 @@ impl Backend {
         Ok(())
     }
 
-    pub(super) fn remove(&self, path: &Path) -> Result<bool, StoreError> {
+    pub(super) fn remove(&self, path: &Path) -> Result<(), StoreError> {
         let Self::Memory(files) = self else { return disk::remove(path) };
-        Ok(files.lock().remove(path).is_some())
+        files.lock().remove(path);
+        Ok(())
     }
 
     pub(super) fn rename(&self, from: &Path, to: PathBuf) -> Result<(), StoreError> {
@@ -92,4 +95,14 @@ impl Backend {
     pub(super) fn sync(&self, folder: &Path) -> Result<(), StoreError> {
         if self.is_disk() { disk::at(folder, || platform::sync_folder(folder)) } else { Ok(()) }
     }
+}
+
+/// Refuses what could not be read back, as indenting may take it over the size limit.
+pub(super) fn file_text(path: &Path, definition: &Definition) -> Result<String, StoreError> {
+    let text = format!("{}\n", definition.json());
+    parse(path, text.as_bytes()).map(|_| text)
+}
+
+fn parse(path: &Path, bytes: &[u8]) -> Result<Definition, StoreError> {
+    Definition::parse(bytes).map_err(|source| StoreError::Format { path: path.into(), source })
 }

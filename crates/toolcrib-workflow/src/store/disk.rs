@@ -100,8 +100,8 @@ fn check_room(folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
-pub(super) fn remove(path: &Path) -> Result<bool, StoreError> {
-    at(path, || Ok(if_present(fs::remove_file(path))?.is_some()))
+pub(super) fn remove(path: &Path) -> Result<(), StoreError> {
+    at(path, || if_present(fs::remove_file(path)).map(drop))
 }
 
 /// Keeps other threads and processes from changing `root` until the file is dropped.

@@ -7,7 +7,6 @@ use crate::FormatError;
 /// Why the store did not do something. Nothing was changed.
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
-    /// The id could not be a folder's name.
     #[error(
         "{0:?} is not an id: use 1 to {max} letters, digits, `-` and `_`, and no device's name such as `nul`",
         max = id::MAX_LENGTH
@@ -16,7 +15,6 @@ pub enum StoreError {
     /// There is no such workflow, or no such version of it.
     #[error("there is no {0}")]
     NotFound(String),
-    /// The workflow is not at the revision that the caller expected.
     #[error("workflow {0:?} was changed or deleted meanwhile: load it again")]
     Conflict(String),
     /// Saving would lose secrets that are not in the secret store yet.
@@ -24,18 +22,7 @@ pub enum StoreError {
     ApiKeys(String),
     /// A file is not a definition, and so is not overwritten; or a definition is too large to save.
     #[error("{}: {source}", path.display())]
-    Format {
-        /// The file.
-        path: PathBuf,
-        /// What is wrong with it.
-        source: FormatError,
-    },
-    /// The system refused.
+    Format { path: PathBuf, source: FormatError },
     #[error("{}: {source}", path.display())]
-    Io {
-        /// The file or folder.
-        path: PathBuf,
-        /// What the system said.
-        source: io::Error,
-    },
+    Io { path: PathBuf, source: io::Error },
 }

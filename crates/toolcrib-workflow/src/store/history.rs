@@ -5,11 +5,9 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::contents::{read_definition, write_definition};
-use super::{Backend, StoreError};
+use super::{Backend, StoreError, file_text};
 use crate::Definition;
 
-/// How many earlier versions are kept.
 const MAX_VERSIONS: usize = 20;
 
 /// An earlier version of a workflow.
@@ -51,7 +49,7 @@ impl<'a> History<'a> {
     }
 
     pub(super) fn get(&self, version: u32) -> Result<Option<Definition>, StoreError> {
-        read_definition(self.backend, &self.path(version))
+        self.backend.read(&self.path(version))
     }
 
     /// A damaged version cannot be restored, so it is not offered.
@@ -62,26 +60,19 @@ impl<'a> History<'a> {
         Some(HistoryEntry { version, name, last_modified, digest: old.digest() })
     }
 
-    pub(super) fn entries(&self) -> Result<Vec<HistoryEntry>, StoreError> {
+    /// Newest first.
+    pub(super) fn entries(self) -> Result<impl Iterator<Item = HistoryEntry>, StoreError> {
         let versions = self.newest_first()?.into_iter().take(MAX_VERSIONS);
-        Ok(versions.filter_map(|version| self.entry(version)).collect())
-    }
-
-    pub(super) fn newest(&self) -> Option<HistoryEntry> {
-        self.newest_first()
-            .ok()?
-            .into_iter()
-            .take(MAX_VERSIONS)
-            .find_map(|version| self.entry(version))
+        Ok(versions.filter_map(move |version| self.entry(version)))
     }
 
     pub(super) fn keep(&self, replaced: &Definition) -> Result<(), StoreError> {
         let versions = self.newest_first()?;
-        let next = versions.first().map_or(1, |newest| newest.saturating_add(1));
-        write_definition(self.backend, &self.path(next), replaced)?;
-        versions
-            .iter()
-            .skip(MAX_VERSIONS - 1)
-            .try_for_each(|old| self.backend.remove(&self.path(*old)).map(drop))
+        let path = self.path(versions.first().map_or(1, |newest| newest.saturating_add(1)));
+        self.backend.write(&path, &file_text(&path, replaced)?)?;
+        for old in versions.into_iter().skip(MAX_VERSIONS - 1) {
+            self.backend.remove(&self.path(old))?;
+        }
+        Ok(())
     }
 }

@@ -2,7 +2,6 @@
 
 use std::io;
 
-/// The longest id.
 pub(super) const MAX_LENGTH: usize = 128;
 /// Leaves room for a suffix, and keeps a sentence from becoming a folder's name.
 const MAX_SLUG: usize = 64;

@@ -2,7 +2,6 @@
 //! none keeps state, so hand edits and other processes are always seen.
 
 mod backend;
-mod contents;
 mod disk;
 mod error;
 mod history;
@@ -10,12 +9,11 @@ mod id;
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hasher};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use self::backend::Backend;
 pub use self::backend::Files;
-use self::contents::{file_text, is_current, read_definition, write_definition, write_executable};
+use self::backend::{Backend, file_text};
 pub use self::error::StoreError;
 use self::history::History;
 pub use self::history::HistoryEntry;
@@ -36,16 +34,13 @@ pub struct Store {
     backend: Backend,
 }
 
-/// One workflow in a list.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Summary {
     /// The name of its folder.
     pub id: String,
     /// Its name, or its id if the file cannot be read.
     pub name: String,
-    /// Its description, or `""`.
     pub description: String,
-    /// When it was last saved.
     pub last_modified: Option<String>,
     /// Why the file cannot be read.
     pub error: Option<String>,
@@ -54,7 +49,6 @@ pub struct Summary {
 /// A stored definition and what it compiles to.
 #[derive(Clone, Debug)]
 pub struct Loaded {
-    /// What the file holds.
     pub definition: Definition,
     /// What runs, or why nothing does.
     pub program: Result<Program, Vec<Fault>>,
@@ -103,8 +97,8 @@ impl Store {
 
     /// The definition, or `None` if there is none. Its `id` is its folder's, whatever the file says.
     pub fn get_tool_definition(&self, id: &str) -> Result<Option<Definition>, StoreError> {
-        Ok(read_definition(&self.backend, &self.folder(id)?.join(DEFINITION))?
-            .map(|found| found.with("id", id)))
+        let found = self.backend.read(&self.folder(id)?.join(DEFINITION))?;
+        Ok(found.map(|found| found.with("id", id)))
     }
 
     /// Reads and compiles a workflow, and replaces a `tool.js` that is stale, edited or missing.
@@ -149,7 +143,7 @@ impl Store {
     /// loading do this by themselves.
     pub fn save_tool_executable(&self, id: &str) -> Result<(), StoreError> {
         let _lock = self.backend.lock(&self.root)?;
-        write_executable(&self.backend, &self.folder(id)?, &self.existing(id)?)
+        self.write_executable(&self.folder(id)?, &self.existing(id)?)
     }
 
     /// Removes a workflow, and says whether there was one. Nothing is lost: it becomes the newest
@@ -173,15 +167,15 @@ impl Store {
 
     /// The last 20 versions that were replaced or deleted, newest first.
     pub fn history(&self, id: &str) -> Result<Vec<HistoryEntry>, StoreError> {
-        History::of(&self.backend, &self.folder(id)?)?.entries()
+        Ok(History::of(&self.backend, &self.folder(id)?)?.entries()?.collect())
     }
 
     /// The deleted workflows that can be restored, by id, each with its newest version.
     pub fn deleted(&self) -> Result<Vec<(String, HistoryEntry)>, StoreError> {
         let ids = self.backend.names(&self.root)?.into_iter();
         let newest = |id: String| {
-            let entry = History::of(&self.backend, &self.folder(&id).ok()?).ok()?.newest()?;
-            Some((id, entry))
+            let history = History::of(&self.backend, &self.folder(&id).ok()?).ok()?;
+            Some((id, history.entries().ok()?.next()?))
         };
         Ok(ids.filter(|id| self.backend.is_absent(&self.path(id))).filter_map(newest).collect())
     }
@@ -215,7 +209,8 @@ impl Store {
             if let Err(refusal) = keep(definition.take_api_keys()) {
                 return Ok(Err(refusal));
             }
-            write_definition(&self.backend, &self.folder(id)?.join(DEFINITION), &definition)?;
+            let path = self.folder(id)?.join(DEFINITION);
+            self.backend.write(&path, &file_text(&path, &definition)?)?;
         }
         Ok(Ok(()))
     }
@@ -293,7 +288,26 @@ impl Store {
         }
         self.backend.write(&path, &text)?;
         // The save has happened, and the next load makes up for this.
-        let _ = write_executable(&self.backend, &folder, &new);
+        let _ = self.write_executable(&folder, &new);
         Ok(new)
     }
+
+    fn write_executable(&self, folder: &Path, definition: &Definition) -> Result<(), StoreError> {
+        if !self.backend.is_disk() {
+            return Ok(());
+        }
+        let path = folder.join(EXECUTABLE);
+        match definition.compile() {
+            Ok(program) if is_current(&path, Some(&program)) => Ok(()),
+            Ok(program) => disk::write(&path, program.code()),
+            Err(_) => disk::remove(&path),
+        }
+    }
+}
+
+/// Compares the whole text, so that neither a hand edit nor an older compiler's output passes just
+/// because its digest matches.
+fn is_current(path: &Path, program: Option<&Program>) -> bool {
+    let code = program.map(|program| program.code().as_bytes());
+    disk::read(path, code.map_or(0, <[u8]>::len)).is_ok_and(|found| found.as_deref() == code)
 }

@@ -95,12 +95,8 @@ fn drive<'js>(
     let function = |name: &str| prelude.get::<_, Function<'js>>(name);
     let workflow: Function<'js> = modules.evaluate(ctx, MODULE, &start.code)?.get("default")?;
     let secrets = Json::of(&start.secrets);
-    let running: Promise<'js> = function("start")?.call((
-        workflow,
-        start.arguments.as_str(),
-        secrets.as_str(),
-        start.is_traced,
-    ))?;
+    let arguments = (workflow, start.arguments.as_str(), secrets.as_str(), start.is_traced);
+    let running: Promise<'js> = function("start")?.call(arguments)?;
     loop {
         match running.finish::<String>() {
             Err(Error::WouldBlock) => {}

@@ -14,10 +14,6 @@ fn faults(nodes: &[Value], edges: &[Value]) -> Vec<String> {
     all_faults(&graph(nodes, edges), catalog).iter().map(ToString::to_string).collect()
 }
 
-fn blank(id: &str) -> Value {
-    code(id, "", "", "")
-}
-
 #[test]
 fn a_cycle_is_named_and_its_code_still_checked() {
     let nodes = [blank("after"), blank("a"), blank("b"), code("c", "", "", "process.exit()")];
@@ -101,7 +97,7 @@ fn faults_in_code_have_the_users_own_line() {
     }
     let innocent = "const require = 'process'; return { module: process.require } // Buffer";
     assert_eq!(faults(&[code("n", "process", "", innocent)], &[]), [""; 0]);
-    let condition = edge_with("a", "b", &json!({"condition": "1 +"}));
+    let condition = edge_if("a", "b", "1 +");
     let found = faults(&[blank("a"), blank("b")], &[condition]);
     assert!(
         found[0].starts_with(r#"node "b", edge "a-b", field "condition", line 1"#),
@@ -171,10 +167,8 @@ fn tool_nodes_are_checked_against_the_catalog_but_compile_without_it() {
             r#"node "b", field "count": git.log takes number here, not text"#,
         ]
     );
-    assert_eq!(
-        Vec::from_iter(&program(&graph(&nodes, &[])).declared().tools),
-        ["git.lgo", "git.log"]
-    );
+    let program = program(&graph(&nodes, &[]));
+    assert_eq!(Vec::from_iter(&program.declared().tools), ["git.lgo", "git.log"]);
 }
 
 #[test]
@@ -211,7 +205,7 @@ fn schemas_come_from_unwired_inputs_and_last_outputs() {
         code("b", "x q?", "maybe:flag", ""),
         code("c", "x", "sure:file", ""),
     ];
-    let edges = [edge_with("a", "b", &json!({"condition": "x > 1"})), edge("a", "c")];
+    let edges = [edge_if("a", "b", "x > 1"), edge("a", "c")];
     let program = program(&graph(&nodes, &edges));
     let properties =
         json!({"q": {"type": "string"}, "tags": {"type": "array", "items": {"type": "string"}}});

@@ -64,7 +64,7 @@ fn without_seccomp_a_worker_runs_only_under_landlock() {
 #[test]
 fn without_landlock_and_seccomp_nothing_runs() {
     without(&[LANDLOCK, SECCOMP], async {
-        let error = run(&script("", &json!({})), "{}").await.unwrap_err();
+        let error = error_of(&plain_script(""), "{}").await;
         assert_eq!(error.kind, RunErrorKind::NotStarted);
         assert!(error.message.contains("neither Landlock nor seccomp"), "{error}");
     });

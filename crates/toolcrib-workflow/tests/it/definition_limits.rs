@@ -11,10 +11,6 @@ fn faults(graph: &Value) -> Vec<String> {
     definition(graph).compile().err().unwrap_or_default().into_iter().map(|it| it.message).collect()
 }
 
-fn blank(id: &str) -> Value {
-    code(id, "", "", "")
-}
-
 fn with(key: &str, value: Value) -> Value {
     let mut graph = graph(&[blank("n")], &[]);
     graph[key] = value;

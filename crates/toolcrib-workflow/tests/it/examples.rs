@@ -11,6 +11,7 @@ const LOG: &str = "Commit history:\n\
     Message: fix(x): two\n\nbody\n\n\n\
     Commit: 1cccec12627cad1de32a1d8f1146f0e558fd04f8\nAuthor: Ada\nDate: 2026-12-25 10:21:18+00:00\n\
     Message: feat: one\n\n";
+const STATUS: &str = "Repository status:\nOn branch main\nnothing to commit, working tree clean";
 
 async fn example(
     id: &str,
@@ -31,9 +32,8 @@ async fn next_version_follows_the_largest_change() {
         ("1.4.2", "fix!: a", "2.0.0"),
         ("0.3.1", "docs: a", "0.3.1"),
     ] {
-        let (output, _) =
-            example("next-version", json!({"current": current, "messages": [message]}), vec![])
-                .await;
+        let arguments = json!({"current": current, "messages": [message]});
+        let (output, _) = example("next-version", arguments, vec![]).await;
         assert_eq!(output["version"], next);
     }
 }
@@ -41,19 +41,14 @@ async fn next_version_follows_the_largest_change() {
 #[tokio::test]
 async fn the_changelog_is_written_only_if_there_were_commits() {
     let with_log = |log| {
-        example(
-            "weekly-changelog",
-            json!({"repo_path": "."}),
-            vec![("git.git_log", text_result(log))],
-        )
+        let results = vec![("git.git_log", text_result(log))];
+        example("weekly-changelog", json!({"repo_path": "."}), results)
     };
     let (output, calls) = with_log(LOG).await;
     assert_eq!(output, json!({"count": 2, "written": true}));
     let content = "# This week\n\n## Features\n\n- one (1cccec1)\n\n## Fixes\n\n- two (6f7bfcf)\n";
-    assert_eq!(
-        calls[1],
-        format!("files.write_file {}", json!({"content": content, "path": "WEEKLY.md"}))
-    );
+    let written = json!({"content": content, "path": "WEEKLY.md"});
+    assert_eq!(calls[1], format!("files.write_file {written}"));
     let (output, calls) = with_log("Commit history:\n").await;
     assert_eq!((output, calls.len()), (json!({"count": 0, "written": false}), 1));
 }
@@ -65,20 +60,14 @@ async fn the_briefing_joins_its_branches_with_or_without_a_readme() {
     {
         let results = vec![
             ("git.git_log", text_result(LOG)),
-            (
-                "git.git_status",
-                text_result(
-                    "Repository status:\nOn branch main\nnothing to commit, working tree clean",
-                ),
-            ),
+            ("git.git_status", text_result(STATUS)),
             ("files.list_files", text_result(found)),
             ("files.read_file", json!({"structuredContent": {"content": "# Hello"}}).into()),
         ];
         let (output, _) = example("repo-briefing", json!({"repo_path": "."}), results).await;
-        assert_eq!(
-            json!([output["branch"], output["clean"], output["commits"]]),
-            json!(["main", true, ["fix(x): two", "feat: one"]])
-        );
+        assert_eq!(output["branch"], "main");
+        assert_eq!(output["clean"], true);
+        assert_eq!(output["commits"], json!(["fix(x): two", "feat: one"]));
         assert_eq!(output["readme"], readme);
     }
 }

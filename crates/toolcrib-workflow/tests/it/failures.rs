@@ -6,8 +6,8 @@ use crate::support::*;
 /// Runs `text` beside a harmless workflow, and checks that the pool serves afterwards too.
 async fn failure_of(text: &str, limits: serde_json::Value) -> RunError {
     let (sandbox, tools) = (sandbox(), Tools::default());
-    let (bad, good) =
-        (script(text, &json!({"limits": limits})), script("return { a: 1 }", &json!({})));
+    let bad = script(text, &json!({"limits": limits}));
+    let good = plain_script("return { a: 1 }");
     let (bad, beside) = tokio::join!(
         sandbox.run(&bad, no_arguments(), &tools),
         sandbox.run(&good, no_arguments(), &tools)
@@ -77,25 +77,20 @@ async fn a_promise_that_cannot_settle_fails_at_once() {
 #[tokio::test]
 async fn a_large_result_is_refused() {
     for size in [4 << 20, 17 << 20] {
-        let error =
-            failure_of(&format!("return {{ a: 'x'.repeat({size}) }}"), json!({"memoryMiB": 256}))
-                .await;
+        let text = format!("return {{ a: 'x'.repeat({size}) }}");
+        let error = failure_of(&text, json!({"memoryMiB": 256})).await;
         assert_eq!(error.kind, RunErrorKind::TooLarge, "{error}");
     }
 }
 
 #[tokio::test]
 async fn a_trace_outlives_a_killed_worker() {
-    let program = script(
-        "console.log('before'); new Array(2 ** 32 - 1).join('')",
-        &json!({"limits": {"timeoutMs": 2000}}),
-    );
+    let text = "console.log('before'); new Array(2 ** 32 - 1).join('')";
+    let program = script(text, &json!({"limits": {"timeoutMs": 2000}}));
     let trace = sandbox().trace(&program, no_arguments(), &Tools::default()).await;
     assert_eq!(trace.error.unwrap().kind, RunErrorKind::Timeout);
-    assert_eq!(
-        (trace.nodes[0].status, trace.nodes[0].logs[0].text.as_str()),
-        (NodeStatus::Failed, "before")
-    );
+    assert_eq!(trace.nodes[0].status, NodeStatus::Failed);
+    assert_eq!(trace.nodes[0].logs[0].text, "before");
 }
 
 #[tokio::test]
@@ -109,9 +104,7 @@ mod process {
     use std::fs;
 
     use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
-    use tokio::sync::Notify;
     use toolcrib_json::Json;
-    use toolcrib_workflow::Host;
 
     use super::*;
 
@@ -145,29 +138,16 @@ mod process {
         }
     }
 
-    /// Says that it was called, and never answers.
-    #[derive(Default)]
-    struct Silent(Notify);
-
-    impl Host for Silent {
-        async fn call(&self, _: &str, _: Json) -> Result<Json, String> {
-            self.0.notify_one();
-            std::future::pending().await
-        }
-    }
-
     fn busy() -> toolcrib_workflow::Program {
-        script(
-            "tools.call('t.t'); for (;;);",
-            &json!({"tools": ["t.t"], "limits": {"timeoutMs": 600_000}}),
-        )
+        let more = json!({"tools": ["t.t"], "limits": {"timeoutMs": 600_000}});
+        script("tools.call('t.t'); for (;;);", &more)
     }
 
     #[tokio::test]
     async fn a_killed_worker_fails_its_run_and_no_other() {
-        let (watched, host, program) = (Watched::new(), Silent::default(), busy());
+        let (watched, host, program) = (Watched::new(), Stalled::default(), busy());
         let kill = async {
-            host.0.notified().await;
+            host.called(1).await;
             watched.kill();
         };
         let (outcome, ()) = tokio::join!(watched.0.run(&program, no_arguments(), &host), kill);
@@ -176,16 +156,16 @@ mod process {
         watched.0.confinement().await.unwrap();
         watched.kill();
         watched.await_exit();
-        let after_idle_death = watched.0.run(&script("", &json!({})), no_arguments(), &host).await;
+        let after_idle_death = watched.0.run(&plain_script(""), no_arguments(), &host).await;
         assert_eq!(after_idle_death, Ok(Json::EMPTY_OBJECT));
     }
 
     #[tokio::test]
     async fn dropping_a_run_kills_its_worker() {
-        let (watched, host, program) = (Watched::new(), Silent::default(), busy());
+        let (watched, host, program) = (Watched::new(), Stalled::default(), busy());
         tokio::select! {
             outcome = watched.0.run(&program, no_arguments(), &host) => panic!("{outcome:?}"),
-            () = host.0.notified() => {}
+            () = host.called(1) => {}
         }
         watched.await_exit();
     }
@@ -210,14 +190,12 @@ mod process {
             let script = format!("echo '{ready}'; read -r start; {lines}; read -r end");
             Sandbox::new("/bin/sh", vec!["-c".into(), script.into()])
         };
-        let (program, tools) = (script("", &json!({})), Tools::default());
+        let (program, tools) = (plain_script(""), Tools::default());
         let error = says("echo nonsense").run(&program, no_arguments(), &tools).await.unwrap_err();
         assert_eq!(error.kind, RunErrorKind::WorkerLost);
         let undeclared = r#"echo '{"call":{"id":1,"tool":"t.t","arguments":{}}}'; read -r no; echo '{"finished":{"Ok":1}}'"#;
         let error = says(undeclared).run(&program, no_arguments(), &tools).await.unwrap_err();
-        assert_eq!(
-            (error.message.as_str(), tools.calls.lock().len()),
-            ("the result is not a record", 0)
-        );
+        assert_eq!(error.message, "the result is not a record");
+        assert!(tools.calls.lock().is_empty());
     }
 }

@@ -20,11 +20,8 @@ async fn server() -> (String, Arc<AtomicUsize>) {
             connections.fetch_add(1, Ordering::SeqCst);
             let stream = hyper_util::rt::TokioIo::new(stream);
             let service = hyper::service::service_fn(answer);
-            tokio::spawn(
-                hyper::server::conn::http1::Builder::new()
-                    .max_headers(200)
-                    .serve_connection(stream, service),
-            );
+            let mut builder = hyper::server::conn::http1::Builder::new();
+            tokio::spawn(builder.max_headers(200).serve_connection(stream, service));
         }
     });
     found
@@ -83,13 +80,9 @@ async fn an_undeclared_host_is_never_dialled_even_by_a_redirect() {
 async fn a_name_is_judged_by_the_address_that_it_resolves_to() {
     let (host, connections) = server().await;
     let name = host.replace("127.0.0.1", "localhost");
-    let error =
-        post(&format!("http://{name}/"), &json!([{"host": name, "network": "private"}])).await;
-    assert!(
-        error
-            .unwrap_err()
-            .ends_with("resolves to a loopback address, and is not declared as loopback")
-    );
+    let hosts = json!([{"host": name, "network": "private"}]);
+    let error = post(&format!("http://{name}/"), &hosts).await.unwrap_err();
+    assert!(error.ends_with("resolves to a loopback address, and is not declared as loopback"));
     assert_eq!(connections.load(Ordering::SeqCst), 0);
 }
 
@@ -98,12 +91,8 @@ async fn headers_follow_a_redirect_only_within_their_origin() {
     let ((a, _), (b, _)) = (server().await, server().await);
     let hosts = json!([a, b]);
     assert!(post(&format!("http://{a}/to?/"), &hosts).await.unwrap().contains(r#""GET","k","""#));
-    assert!(
-        post(&format!("http://{a}/to?http://{b}/"), &hosts)
-            .await
-            .unwrap()
-            .contains(r#""GET",null,"""#)
-    );
+    let elsewhere = post(&format!("http://{a}/to?http://{b}/"), &hosts).await.unwrap();
+    assert!(elsewhere.contains(r#""GET",null,"""#));
 }
 
 #[tokio::test]
@@ -125,7 +114,7 @@ async fn a_run_has_100_fetches_by_default() {
         script(&text, &json!({"hosts": [host]}))
     };
     run(&fetching(100), "{}").await.unwrap();
-    let error = run(&fetching(101), "{}").await.unwrap_err();
+    let error = error_of(&fetching(101), "{}").await;
     assert!(error.message.ends_with("the workflow has made all of its 100 fetches"), "{error}");
 }
 

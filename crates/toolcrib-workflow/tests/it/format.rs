@@ -45,8 +45,7 @@ fn parse(text: &str) -> Result<Definition, FormatError> {
 async fn an_existing_file_round_trips_and_runs() {
     let definition = parse(EXISTING).unwrap();
     assert_eq!(definition.json().as_str(), EXISTING);
-    let output = run(&definition.compile().unwrap(), r#"{"n":21}"#).await.unwrap();
-    assert_eq!(output.as_str(), r#"{"twice":42}"#);
+    assert_eq!(output_of(&definition.compile().unwrap(), r#"{"n":21}"#).await, r#"{"twice":42}"#);
 }
 
 #[test]
@@ -99,20 +98,15 @@ fn the_digest_follows_behaviour_and_the_revision_every_edit() {
 
 #[test]
 fn api_keys_become_declared_secrets_and_show_nowhere() {
-    let mut graph = graph(&[code("n", "", "", "")], &[]);
+    let mut graph = graph(&[blank("n")], &[]);
     graph["apiKeys"] = json!({"TOKEN": "hunter2-hunter2", "UNUSED": ""});
     let mut definition = definition(&graph);
     let program = definition.compile().unwrap();
     assert!(!format!("{definition:?} {} {program:?}", definition.json()).contains("hunter2"));
     assert_eq!(Vec::from_iter(&program.declared().secrets), ["TOKEN"]);
-    assert_eq!(
-        Vec::from_iter(definition.take_api_keys().0),
-        [("TOKEN".into(), "hunter2-hunter2".into())]
-    );
+    assert_eq!(definition.take_api_keys().0, [("TOKEN".into(), "hunter2-hunter2".into())].into());
 
     graph["apiKeys"] = json!("hunter2-hunter2");
-    assert_eq!(
-        parse(&graph.to_string()).unwrap_err().to_string(),
-        "`apiKeys` must map names to strings"
-    );
+    let error = parse(&graph.to_string()).unwrap_err();
+    assert_eq!(error.to_string(), "`apiKeys` must map names to strings");
 }

@@ -49,14 +49,9 @@ fn graphs() -> impl Strategy<Value = Vec<Node>> {
         (0..60_usize, proptest::option::of(2..4_i64), proptest::option::weighted(0.3, stated))
             .prop_map(|(source, divisor, stated)| Edge { source, divisor, stated });
     let inputs = btree_map(select(NAMES), any::<bool>(), 1..4);
-    let node = (inputs, btree_set(select(NAMES), 1..3), any::<bool>(), vec(edge, 0..4)).prop_map(
-        |(inputs, outputs, waits, edges)| Node {
-            inputs,
-            outputs: Vec::from_iter(outputs),
-            waits,
-            edges,
-        },
-    );
+    let outputs = btree_set(select(NAMES), 1..3).prop_map(Vec::from_iter);
+    let node = (inputs, outputs, any::<bool>(), vec(edge, 0..4))
+        .prop_map(|(inputs, outputs, waits, edges)| Node { inputs, outputs, waits, edges });
     vec(node, 1..7).prop_map(|mut nodes| {
         nodes[0].edges.clear();
         for (index, node) in nodes.iter_mut().enumerate() {
@@ -73,24 +68,17 @@ fn first_input(node: &Node) -> &'static str {
 fn written(nodes: &[Node]) -> Value {
     let (mut all_nodes, mut all_edges) = (Vec::new(), Vec::new());
     for (index, node) in nodes.iter().enumerate() {
-        let inputs = node
-            .inputs
-            .iter()
-            .map(|(name, optional)| format!("{name}{}:number", if *optional { "?" } else { "" }));
-        let sum = node
-            .inputs
-            .keys()
-            .fold(index.to_string(), |sum, name| format!("({sum}) * 3 + ({name} ?? 50)"));
+        let mut inputs = Vec::new();
+        let mut sum = index.to_string();
+        for (name, optional) in &node.inputs {
+            inputs.push(format!("{name}{}:number", if *optional { "?" } else { "" }));
+            sum = format!("({sum}) * 3 + ({name} ?? 50)");
+        }
         let outputs =
             node.outputs.iter().zip(0..).map(|(name, k)| format!("{name}: ({sum} + {k}) % 997"));
         let wait = if node.waits { "await new Promise((go) => setTimeout(go));" } else { "" };
         let text = format!("{wait} return {{ {} }}", outputs.collect::<Vec<_>>().join(", "));
-        all_nodes.push(code(
-            &index.to_string(),
-            &inputs.collect::<Vec<_>>().join(" "),
-            &node.outputs.join(" "),
-            &text,
-        ));
+        all_nodes.push(code(&index.to_string(), &inputs.join(" "), &node.outputs.join(" "), &text));
         for edge in &node.edges {
             let (input, output) = (first_input(node), nodes[edge.source].outputs[0]);
             let mut data = match edge.stated {

@@ -13,10 +13,9 @@ fn fork(conditions: [&str; 2], outputs: [&str; 2], join: &str, second: &Value) -
         branch("b", outputs[1]),
         code("join", join, "answer", "return { answer: Object.values(input).join() }"),
     ];
-    let guard = |id, condition| edge_with("gate", id, &json!({"condition": condition}));
     let edges = [
-        guard("a", conditions[0]),
-        guard("b", conditions[1]),
+        edge_if("gate", "a", conditions[0]),
+        edge_if("gate", "b", conditions[1]),
         edge("a", "join"),
         edge_with("b", "join", second),
     ];
@@ -56,10 +55,8 @@ fn a_join_that_needs_both_sides_of_a_choice_is_a_fault() {
         ["n.includes('x') && n.length > 1", "!(n.includes('x') || n.length > 9)"],
     ] {
         let found = faults(&fork(conditions, ["x", "y"], "x y", &json!({})));
-        assert!(
-            found.concat().contains(r#"it never runs, since it needs "a" and "b""#),
-            "{conditions:?}"
-        );
+        let cause = r#"it never runs, since it needs "a" and "b""#;
+        assert!(found.concat().contains(cause), "{conditions:?}");
     }
     // Edges that feed nothing are each needed too.
     assert_eq!(faults(&fork(OPPOSITES, ["x", "y"], "", &json!({}))).len(), 1);
@@ -98,17 +95,14 @@ async fn an_either_or_needs_its_mapping_on_both_edges() {
     graph["edges"][2]["data"] = json!({"mapping": {"x": "x"}});
     for (given, answer) in [(9, r#"{"answer":"a"}"#), (1, r#"{"answer":"b"}"#)] {
         let arguments = json!({"given": given}).to_string();
-        assert_eq!(run(&program(&graph), &arguments).await.unwrap().as_str(), answer);
+        assert_eq!(output_of(&program(&graph), &arguments).await, answer);
     }
 
     // Here the edge from `a` may be meant as a guard, and stays one.
     let guarded = fork(["n > 5", "n % 2"], ["x", "y"], "x", &mapped);
     assert!(warnings(&guarded)[0].starts_with(cause));
-    assert_eq!(
-        run(&program(&guarded), r#"{"given":7}"#).await.unwrap().as_str(),
-        r#"{"answer":"b"}"#
-    );
-    assert_eq!(run(&program(&guarded), r#"{"given":1}"#).await.unwrap().as_str(), "{}");
+    assert_eq!(output_of(&program(&guarded), r#"{"given":7}"#).await, r#"{"answer":"b"}"#);
+    assert_eq!(output_of(&program(&guarded), r#"{"given":1}"#).await, "{}");
 }
 
 #[test]
@@ -135,8 +129,8 @@ fn a_condition_that_never_holds_is_a_fault_unless_another_node_gives_a_result() 
         ("n > 5 && n < 3", "it is never true"),
         ("!gone.length", r#"`gone` is not an output of "a""#),
     ] {
-        let nodes = [code("a", "", "n", ""), code("b", "n", "", ""), code("c", "", "", "")];
-        let edges = [edge_with("a", "b", &json!({"condition": condition}))];
+        let nodes = [code("a", "", "n", ""), code("b", "n", "", ""), blank("c")];
+        let edges = [edge_if("a", "b", condition)];
         let told =
             format!(r#"node "b", edge "a-b", field "condition": {cause}, so "b" never runs"#);
         assert_eq!(warnings(&graph(&nodes, &edges))[0], told);
@@ -160,10 +154,7 @@ fn a_graph_with_over_64_comparisons_or_32_alternatives_is_not_judged() {
     };
     let chain = |length| vec![vec!["n > 0".to_owned()]; length];
     let choice = |count| vec![(0..count).map(|value| format!("n === {value}")).collect()];
-    assert_eq!(
-        [after(chain(64)), after(chain(65)), after(choice(32)), after(choice(33))],
-        [1, 0, 1, 0]
-    );
+    assert_eq!([chain(64), chain(65), choice(32), choice(33)].map(after), [1, 0, 1, 0]);
 }
 
 #[tokio::test]
@@ -173,7 +164,7 @@ async fn an_unknown_name_is_a_warning_and_no_global_is_one() {
         warnings(&graph(&[node], &[])),
         [r#"node "n", field "code", line 2: `text` is not an input, and is not declared"#]
     );
-    let listing = script("return { names: Object.getOwnPropertyNames(globalThis) }", &json!({}));
+    let listing = plain_script("return { names: Object.getOwnPropertyNames(globalThis) }");
     let mut names: Vec<String> =
         run(&listing, "{}").await.unwrap().get("names").unwrap().to().unwrap();
     names.retain(|name| name != "globalThis");
@@ -182,7 +173,7 @@ async fn an_unknown_name_is_a_warning_and_no_global_is_one() {
 
 #[test]
 fn faults_call_nodes_by_their_titles() {
-    let mut nodes = [code("code", "", "", ""), code("code-2", "", "", "")];
+    let mut nodes = [blank("code"), blank("code-2")];
     nodes[0]["data"]["title"] = json!("Parse");
     nodes[1]["data"]["title"] = json!("Count");
     let found = faults(&graph(&nodes, &[edge("code", "code-2"), edge("code-2", "code")]));

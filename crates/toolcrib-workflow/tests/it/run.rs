@@ -8,25 +8,21 @@ use toolcrib_workflow::{Call, Host, NodeStatus, Program, RunErrorKind, Sandbox};
 
 use crate::support::*;
 
-async fn value_of(expression: &str) -> Value {
-    let program = script(&format!("return {{ v: {expression} }}"), &json!({}));
-    run(&program, "{}").await.unwrap().get("v").unwrap().to().unwrap()
-}
-
 #[tokio::test]
 async fn fields_may_be_named_code_and_condition() {
     let nodes = [
         code("a", "code", "condition", "return { condition: code }"),
         code("b", "condition", "word", "return { word: condition }"),
     ];
-    let edges = [edge_with("a", "b", &json!({"condition": "condition === 'rain'"}))];
-    let output = run(&program(&graph(&nodes, &edges)), r#"{"code":"rain"}"#).await.unwrap();
-    assert_eq!(output.as_str(), r#"{"word":"rain"}"#);
+    let edges = [edge_if("a", "b", "condition === 'rain'")];
+    assert_eq!(
+        output_of(&program(&graph(&nodes, &edges)), r#"{"code":"rain"}"#).await,
+        r#"{"word":"rain"}"#
+    );
 }
 
 #[tokio::test]
 async fn branches_are_skipped_and_meet_again() {
-    let when = |target, condition| edge_with("a", target, &json!({"condition": condition}));
     let nodes = [
         code("a", "n:number", "n:number", "return input"),
         code("big", "n", "word", "return { word: 'big' }"),
@@ -34,16 +30,16 @@ async fn branches_are_skipped_and_meet_again() {
         code("join", "word", "word", "return { word }"),
     ];
     let edges = [
-        when("big", "n > 9"),
-        when("small", "output.n <= 10"),
+        edge_if("a", "big", "n > 9"),
+        edge_if("a", "small", "output.n <= 10"),
         edge("big", "join"),
         edge("small", "join"),
     ];
     let program = program(&graph(&nodes, &edges));
-    assert_eq!(run(&program, r#"{"n":1}"#).await.unwrap().as_str(), r#"{"word":"small"}"#);
-    assert_eq!(run(&program, r#"{"n":11}"#).await.unwrap().as_str(), r#"{"word":"big"}"#);
+    assert_eq!(output_of(&program, r#"{"n":1}"#).await, r#"{"word":"small"}"#);
+    assert_eq!(output_of(&program, r#"{"n":11}"#).await, r#"{"word":"big"}"#);
     assert_eq!(
-        run(&program, r#"{"n":10}"#).await.unwrap_err().to_string(),
+        error_of(&program, r#"{"n":10}"#).await.to_string(),
         r#"node "join", edge "small-join": input "word" is fed by two open edges"#
     );
 }
@@ -59,10 +55,8 @@ async fn independent_branches_overlap() {
     }
     let nodes = ["a", "b"].map(|id| tool(id, "", id, id, &json!({})));
     let (program, host) = (program(&graph(&nodes, &[])), Rendezvous(Barrier::new(2)));
-    assert_eq!(
-        sandbox().run(&program, no_arguments(), &host).await.unwrap().as_str(),
-        r#"{"a":1,"b":1}"#
-    );
+    let output = sandbox().run(&program, no_arguments(), &host).await.unwrap();
+    assert_eq!(output.as_str(), r#"{"a":1,"b":1}"#);
 }
 
 #[tokio::test]
@@ -71,8 +65,10 @@ async fn a_node_cannot_change_what_another_was_given() {
         code("a", "xs", "a", "xs.pop(); return { a: xs }"),
         code("b", "xs", "b", "return { b: xs }"),
     ];
-    let output = run(&program(&graph(&nodes, &[])), r#"{"xs":[1,2]}"#).await.unwrap();
-    assert_eq!(output.as_str(), r#"{"a":[1],"b":[1,2]}"#);
+    assert_eq!(
+        output_of(&program(&graph(&nodes, &[])), r#"{"xs":[1,2]}"#).await,
+        r#"{"a":[1],"b":[1,2]}"#
+    );
 }
 
 #[tokio::test]
@@ -88,7 +84,7 @@ async fn values_are_checked_at_each_node() {
         ("const xs = []; xs.push(xs); return { xs }", "contains itself"),
     ] {
         let program = program(&graph(&[code("n", "", "xs:list:number", text)], &[]));
-        let error = run(&program, "{}").await.unwrap_err();
+        let error = error_of(&program, "{}").await;
         assert!(error.message.contains(cause) && error.node == Some("n".into()), "{error}");
     }
 }
@@ -103,7 +99,7 @@ async fn wrong_arguments_run_nothing() {
         (r#"{"a":"","a":""}"#, r#"the key "a" is repeated in the arguments"#),
         ("[]", "the arguments must be an object"),
     ] {
-        let error = run(&program, arguments).await.unwrap_err();
+        let error = error_of(&program, arguments).await;
         assert_eq!((error.kind, error.to_string().as_str()), (RunErrorKind::Arguments, message));
     }
 }
@@ -111,24 +107,17 @@ async fn wrong_arguments_run_nothing() {
 #[tokio::test]
 async fn long_integers_keep_every_digit() {
     const LONG: &str = "123456789012345678901234567890";
+    let text = "return { a, b, c, d: JSON.stringify(JSON.parse('[-9007199254740993]')) }";
     let nodes = [
         tool("echo", "a:number", "a:number b", "t.echo", &json!({"b": "LONG"})),
         tool("text", "", "c", "t.text", &json!({})),
-        code(
-            "n",
-            "a b c",
-            "",
-            "return { a, b, c, d: JSON.stringify(JSON.parse('[-9007199254740993]')) }",
-        ),
+        code("n", "a b c", "", text),
     ];
     let text = graph(&nodes, &[edge("echo", "n"), edge("text", "n")])
         .to_string()
         .replace("\"LONG\"", LONG);
     let program = toolcrib_workflow::Definition::parse(text.as_bytes()).unwrap().compile().unwrap();
-    let tools = Tools {
-        results: vec![("t.text", text_result(&format!(r#"{{"c":{LONG}}}"#)))],
-        ..Tools::default()
-    };
+    let tools = Tools::giving("t.text", text_result(&format!(r#"{{"c":{LONG}}}"#)));
     let output = sandbox().run(&program, Call::new(raw(r#"{"a":9007199254740993}"#)), &tools).await;
     let expected =
         format!(r#"{{"a":9007199254740993,"b":{LONG},"c":{LONG},"d":"[-9007199254740993]"}}"#);
@@ -167,7 +156,7 @@ async fn errors_name_the_node_and_the_users_line() {
             graph(&[code("a", "", "", "\n\n"), code("b", "", "", text)], &[edge("a", "b")]);
         graph["tools"] = json!(["t.blocked", "t.fails"]);
         let failed = json!({"isError": true, "content": [{"type": "text", "text": "broken"}]});
-        let tools = Tools { results: vec![("t.fails", failed.into())], ..Tools::default() };
+        let tools = Tools::giving("t.fails", failed.into());
         // The second run uses the worker's cached bytecode.
         let sandbox = sandbox();
         for _ in 0..2 {
@@ -176,9 +165,9 @@ async fn errors_name_the_node_and_the_users_line() {
         }
         assert!(tools.calls.lock().iter().all(|call| !call.starts_with("t.other")));
     }
-    let nodes = [code("a", "", "", ""), code("b", "", "", "")];
-    let program = program(&graph(&nodes, &[edge_with("a", "b", &json!({"condition": "typo"}))]));
-    let error = run(&program, "{}").await.unwrap_err().to_string();
+    let nodes = [blank("a"), blank("b")];
+    let program = program(&graph(&nodes, &[edge_if("a", "b", "typo")]));
+    let error = error_of(&program, "{}").await.to_string();
     assert_eq!(error, r#"node "b", edge "a-b", line 1: ReferenceError: typo is not defined"#);
 }
 
@@ -198,10 +187,8 @@ async fn no_node_starts_after_one_has_failed() {
 #[tokio::test]
 async fn inner_calls_are_counted() {
     for (limits, most) in [(json!({}), 100), (json!({"toolCalls": 3}), 3)] {
-        let program = script(
-            "for (;;) await tools.call('t.t')",
-            &json!({"tools": ["t.t"], "limits": limits}),
-        );
+        let more = json!({"tools": ["t.t"], "limits": limits});
+        let program = script("for (;;) await tools.call('t.t')", &more);
         let tools = Tools::default();
         let error = sandbox().run(&program, no_arguments(), &tools).await.unwrap_err();
         assert_eq!(error.message, format!("the workflow has made all of its {most} tool calls"));
@@ -216,7 +203,7 @@ async fn only_declared_secrets_reach_the_script() {
     let output =
         sandbox().run(&program, Call { secrets, ..no_arguments() }, &Tools::default()).await;
     assert_eq!(output.unwrap().as_str(), r#"{"A":"1"}"#);
-    assert_eq!(run(&program, "{}").await.unwrap_err().message, r#"the secret "A" is not set"#);
+    assert_eq!(error_of(&program, "{}").await.message, r#"the secret "A" is not set"#);
 }
 
 #[tokio::test]
@@ -257,28 +244,21 @@ async fn the_globals_work() {
             json!([]),
         ),
     ] {
-        assert_eq!(value_of(expression).await, expected, "{expression}");
+        let output = run(&plain_script(&format!("return {{ v: {expression} }}")), "{}").await;
+        assert_eq!(output.unwrap().to::<Value>().unwrap(), json!({"v": expected}), "{expression}");
     }
 }
 
 #[tokio::test]
 async fn a_trace_tells_what_each_node_did() {
+    let noisy = "for (let i = 0; i < 1001; i++) console.log(i); throw new Error('no')";
     let nodes = [
         code("a", "n", "m", "console.warn('n is', n, { list: [1n] }); return { m: n + 1 }"),
-        code("skip", "", "", ""),
-        code(
-            "fail",
-            "m",
-            "",
-            "for (let i = 0; i < 1001; i++) console.log(i); throw new Error('no')",
-        ),
-        code("never", "", "", ""),
+        blank("skip"),
+        code("fail", "m", "", noisy),
+        blank("never"),
     ];
-    let edges = [
-        edge_with("a", "skip", &json!({"condition": "false"})),
-        edge("a", "fail"),
-        edge("fail", "never"),
-    ];
+    let edges = [edge_if("a", "skip", "false"), edge("a", "fail"), edge("fail", "never")];
     let program = program(&graph(&nodes, &edges));
     let trace = sandbox().trace(&program, Call::new(raw(r#"{"n":1}"#)), &Tools::default()).await;
     let statuses: Vec<_> = trace.nodes.iter().map(|node| node.status).collect();
@@ -287,16 +267,15 @@ async fn a_trace_tells_what_each_node_did() {
         [NodeStatus::Done, NodeStatus::Skipped, NodeStatus::Failed, NodeStatus::NotReached]
     );
     let (first, failed) = (&trace.nodes[0], &trace.nodes[2]);
-    assert_eq!(
-        (&first.inputs, &first.outputs),
-        (&Some(raw(r#"{"n":1}"#)), &Some(raw(r#"{"m":2}"#)))
-    );
+    assert_eq!(first.inputs, Some(raw(r#"{"n":1}"#)));
+    assert_eq!(first.outputs, Some(raw(r#"{"m":2}"#)));
     assert_eq!(Json::of(&first.logs), raw(r#"[{"level":"warn","text":"n is 1 {\"list\":[1]}"}]"#));
     assert_eq!((failed.logs.len(), failed.truncated, first.truncated), (1000, true, false));
     assert_eq!(trace.error.unwrap().message, "no");
 }
 
 /// Answers every call by running the same workflow one level deeper.
+#[derive(Clone)]
 struct Nesting {
     sandbox: Arc<Sandbox>,
     program: Program,
@@ -318,9 +297,7 @@ impl Host for Nesting {
         if self.depth == 0 {
             self.all_started.wait().await;
         }
-        let (sandbox, all_started) = (self.sandbox.clone(), self.all_started.clone());
-        let inner =
-            Self { sandbox, all_started, program: self.program.clone(), depth: self.depth + 1 };
+        let inner = Self { depth: self.depth + 1, ..self.clone() };
         inner.run(arguments).await.map(|_| text_result(""))
     }
 }

@@ -5,9 +5,8 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use futures_util::{FutureExt, poll};
 use serde_json::json;
-use tokio::sync::watch;
 use toolcrib_json::Json;
-use toolcrib_workflow::{Call, Host, Program, Sandbox};
+use toolcrib_workflow::{Call, Program, Sandbox};
 
 use crate::support::*;
 
@@ -20,23 +19,12 @@ fn padded(start: &str, size: usize) -> Json {
     raw(&format!("{start}{}}}", " ".repeat(size - start.len() - 1)))
 }
 
-/// Counts its calls, and answers none.
-#[derive(Default)]
-struct Stalled(watch::Sender<usize>);
-
-impl Host for Stalled {
-    async fn call(&self, _: &str, _: Json) -> Result<Json, String> {
-        self.0.send_modify(|calls| *calls += 1);
-        std::future::pending().await
-    }
-}
-
 #[tokio::test]
 async fn a_run_has_30_seconds_by_default() {
     let program = script("await tools.call('t.t')", &json!({"tools": ["t.t"]}));
     let (sandbox, host, start) = (sandbox(), Stalled::default(), tokio::time::Instant::now());
     let (outcome, ()) = tokio::join!(sandbox.run(&program, no_arguments(), &host), async {
-        host.0.subscribe().wait_for(|calls| *calls == 1).await.unwrap();
+        host.called(1).await;
         tokio::time::pause();
     });
     assert_eq!(outcome.unwrap_err().message, "the workflow ran out of time (30 s)");
@@ -46,9 +34,9 @@ async fn a_run_has_30_seconds_by_default() {
 
 #[tokio::test]
 async fn a_run_has_64_mib_of_heap_by_default() {
-    let taking = |mib: u32| script(&format!("new ArrayBuffer({mib} << 20)"), &json!({}));
+    let taking = |mib: u32| plain_script(&format!("new ArrayBuffer({mib} << 20)"));
     run(&taking(62), "{}").await.unwrap();
-    let error = run(&taking(64), "{}").await.unwrap_err();
+    let error = error_of(&taking(64), "{}").await;
     assert_eq!(error.message, "the workflow ran out of memory (64 MiB)");
 }
 
@@ -57,7 +45,7 @@ async fn a_run_has_64_mib_of_heap_by_default() {
 async fn a_scripts_stack_holds_about_6000_calls() {
     let text =
         "let depth = 0; const f = () => { depth++; f() }; try { f() } catch {} return { depth }";
-    let reached = run(&script(text, &json!({})), "{}").await.unwrap();
+    let reached = run(&plain_script(text), "{}").await.unwrap();
     let depth: u32 = reached.get("depth").unwrap().to().unwrap();
     assert!((4500..9000).contains(&depth), "{depth}");
 }
@@ -71,7 +59,7 @@ async fn a_result_may_be_as_large_as_output_kib() {
         };
         run(&giving(kib << 10), "{}").await.unwrap();
         assert_eq!(
-            run(&giving((kib << 10) + 1), "{}").await.unwrap_err().message,
+            error_of(&giving((kib << 10) + 1), "{}").await.message,
             format!("the result has {} bytes, and the limit is {kib} KiB", (kib << 10) + 1)
         );
     }
@@ -81,36 +69,27 @@ async fn a_result_may_be_as_large_as_output_kib() {
 async fn arguments_and_an_inner_result_may_have_16_mib() {
     let (sandbox, program) = (sandbox(), roomy("await tools.call('t.t')"));
     let attempt = async |arguments, result| {
-        let tools = Tools {
-            results: vec![("t.t", padded(r#"{"content":[]"#, result))],
-            ..Tools::default()
-        };
-        sandbox
-            .run(&program, Call::new(padded("{", arguments)), &tools)
-            .await
-            .map_err(|it| it.message)
+        let tools = Tools::giving("t.t", padded(r#"{"content":[]"#, result));
+        let call = Call::new(padded("{", arguments));
+        sandbox.run(&program, call, &tools).await.map_err(|error| error.message)
     };
     attempt(16 << 20, 16 << 20).await.unwrap();
-    assert_eq!(
-        attempt((16 << 20) + 1, 99).await.unwrap_err(),
-        "the arguments are larger than 16 MiB"
-    );
+    let refusal = attempt((16 << 20) + 1, 99).await.unwrap_err();
+    assert_eq!(refusal, "the arguments are larger than 16 MiB");
     assert_eq!(attempt(99, (16 << 20) + 1).await.unwrap_err(), "t.t gave more than 16 MiB");
 }
 
 #[tokio::test]
 async fn one_request_may_have_17_mib_with_its_envelope() {
     let envelope = r#"{"call":{"id":0,"tool":"t.t","arguments":{"a":""}}}"#.len();
-    let tools = Tools { results: vec![("t.t", text_result(""))], ..Tools::default() };
+    let tools = Tools::giving("t.t", text_result(""));
     let send = async |size: usize| {
         let text = format!("await tools.call('t.t', {{ a: 'x'.repeat({}) }})", size - envelope);
         sandbox().run(&roomy(&text), no_arguments(), &tools).await
     };
     send(17 << 20).await.unwrap();
-    assert_eq!(
-        send((17 << 20) + 1).await.unwrap_err().message,
-        "the workflow sent a result or request of more than 17 MiB"
-    );
+    let error = send((17 << 20) + 1).await.unwrap_err();
+    assert_eq!(error.message, "the workflow sent a result or request of more than 17 MiB");
 }
 
 #[tokio::test]
@@ -120,12 +99,12 @@ async fn a_value_may_be_nested_128_deep() {
         program(&graph(&[code("n", "", "v", &text)], &[]))
     };
     run(&nesting(128), "{}").await.unwrap();
-    assert!(run(&nesting(129), "{}").await.unwrap_err().message.ends_with("is nested too deeply"));
+    assert!(error_of(&nesting(129), "{}").await.message.ends_with("is nested too deeply"));
 }
 
 #[tokio::test]
 async fn an_errors_message_is_cut_at_16_kib() {
-    let error = run(&roomy("throw new Error('x'.repeat((16 << 10) + 1))"), "{}").await.unwrap_err();
+    let error = error_of(&roomy("throw new Error('x'.repeat((16 << 10) + 1))"), "{}").await;
     assert_eq!(error.message, "x".repeat(16 << 10));
 }
 
@@ -166,14 +145,11 @@ async fn sixteen_runs_go_on_at_once_8_more_at_each_depth_and_1024_wait() {
             tokio::task::yield_now().await;
             assert!(poll!(run).is_pending());
         }
-        assert_eq!(
-            start().await.unwrap_err().message,
-            "too many workflows are running: try again later"
-        );
-        let mut calls = host.0.subscribe();
+        let error = start().await.unwrap_err();
+        assert_eq!(error.message, "too many workflows are running: try again later");
         tokio::select! {
             _ = join_all(runs) => panic!("a stalled run has ended"),
-            _ = calls.wait_for(|calls| *calls == at_once) => {}
+            () = host.called(at_once) => {}
         }
         host.0.send_replace(0);
     }

@@ -51,15 +51,11 @@ fn a_save_adds_only_id_and_time() {
     let time = saved.last_modified().unwrap();
     assert_eq!(time.replace(char::is_numeric, "0"), "0000-00-00T00:00:00.000Z");
     let stamped = format!("{{}},\n  \"lastModified\": \"{time}\"\n}}\n");
-    assert_eq!(
-        folder.read("a/workflow.json"),
-        EXISTING.replace("double", "a").replace("{}\n}", &stamped)
-    );
+    let expected = EXISTING.replace("double", "a").replace("{}\n}", &stamped);
+    assert_eq!(folder.read("a/workflow.json"), expected);
     assert_eq!(folder.read("a/tool.js"), saved.compile().unwrap().code());
-    assert_eq!(
-        folder.store.get_tool_definition("a").unwrap().unwrap().revision(),
-        saved.revision()
-    );
+    let found = folder.store.get_tool_definition("a").unwrap().unwrap();
+    assert_eq!(found.revision(), saved.revision());
 }
 
 #[test]
@@ -191,9 +187,8 @@ fn twenty_versions_are_kept_and_can_be_restored() {
     assert!(matches!(folder.store.restore("a", 1, None), Err(StoreError::NotFound(_))));
 
     assert!(folder.store.delete_tool_definition("a").unwrap());
-    assert!(
-        !folder.path("a/tool.js").exists() && !folder.store.delete_tool_definition("a").unwrap()
-    );
+    assert!(!folder.path("a/tool.js").exists());
+    assert!(!folder.store.delete_tool_definition("a").unwrap());
     assert_eq!(folder.store.restore("a", 26, None).unwrap().digest(), with_code("5").digest());
 }
 

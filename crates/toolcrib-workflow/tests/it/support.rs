@@ -2,6 +2,7 @@
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+use tokio::sync::watch;
 use toolcrib_json::Json;
 use toolcrib_workflow::{Call, Definition, Fault, Host, Program, RunError, Sandbox};
 
@@ -31,6 +32,10 @@ pub(crate) fn code(id: &str, inputs: &str, outputs: &str, code: &str) -> Value {
     json!({"id": id, "type": "code", "data": {"code": code, "spec": spec}})
 }
 
+pub(crate) fn blank(id: &str) -> Value {
+    code(id, "", "", "")
+}
+
 pub(crate) fn tool(id: &str, inputs: &str, outputs: &str, tool: &str, fixed: &Value) -> Value {
     let spec = json!({"inputs": fields(inputs), "outputs": fields(outputs)});
     json!({"id": id, "type": "tool", "data": {"tool": tool, "arguments": fixed, "spec": spec}})
@@ -42,6 +47,10 @@ pub(crate) fn edge(source: &str, target: &str) -> Value {
 
 pub(crate) fn edge_with(source: &str, target: &str, data: &Value) -> Value {
     json!({"id": format!("{source}-{target}"), "source": source, "target": target, "data": data})
+}
+
+pub(crate) fn edge_if(source: &str, target: &str, condition: &str) -> Value {
+    edge_with(source, target, &json!({"condition": condition}))
 }
 
 pub(crate) fn graph(nodes: &[Value], edges: &[Value]) -> Value {
@@ -68,6 +77,10 @@ pub(crate) fn script(text: &str, more: &Value) -> Program {
     program(&graph)
 }
 
+pub(crate) fn plain_script(text: &str) -> Program {
+    script(text, &json!({}))
+}
+
 pub(crate) fn no_arguments() -> Call {
     Call::new(Json::EMPTY_OBJECT)
 }
@@ -76,11 +89,25 @@ pub(crate) async fn run(program: &Program, arguments: &str) -> Result<Json, RunE
     sandbox().run(program, Call::new(raw(arguments)), &Tools::default()).await
 }
 
+pub(crate) async fn output_of(program: &Program, arguments: &str) -> String {
+    run(program, arguments).await.unwrap().to_string()
+}
+
+pub(crate) async fn error_of(program: &Program, arguments: &str) -> RunError {
+    run(program, arguments).await.unwrap_err()
+}
+
 /// Records calls. Answers with the result given for the tool, or else echoes the arguments.
 #[derive(Default)]
 pub(crate) struct Tools {
     pub results: Vec<(&'static str, Json)>,
     pub calls: Mutex<Vec<String>>,
+}
+
+impl Tools {
+    pub(crate) fn giving(tool: &'static str, result: Json) -> Self {
+        Self { results: vec![(tool, result)], ..Self::default() }
+    }
 }
 
 impl Host for Tools {
@@ -96,4 +123,21 @@ impl Host for Tools {
 
 pub(crate) fn text_result(text: &str) -> Json {
     json!({"content": [{"type": "text", "text": text}]}).into()
+}
+
+/// Counts its calls, and answers none.
+#[derive(Default)]
+pub(crate) struct Stalled(pub watch::Sender<usize>);
+
+impl Stalled {
+    pub(crate) async fn called(&self, times: usize) {
+        self.0.subscribe().wait_for(|calls| *calls == times).await.unwrap();
+    }
+}
+
+impl Host for Stalled {
+    async fn call(&self, _: &str, _: Json) -> Result<Json, String> {
+        self.0.send_modify(|calls| *calls += 1);
+        std::future::pending().await
+    }
 }

@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 use toolcrib_json::Json;
-use toolcrib_workflow::Call;
 
 use crate::support::*;
 
@@ -13,8 +12,7 @@ fn catalog(_: &str) -> Json {
 }
 
 async fn outcome(node: Value, arguments: &str) -> Result<String, String> {
-    let (program, tools) = (program(&graph(&[node], &[])), Tools::default());
-    let outcome = sandbox().run(&program, Call::new(raw(arguments)), &tools).await;
+    let outcome = run(&program(&graph(&[node], &[])), arguments).await;
     outcome.map(|output| output.to_string()).map_err(|error| error.message)
 }
 
@@ -79,6 +77,6 @@ fn an_argument_has_the_shape_of_the_parameter_that_it_is_always_sent_as() {
     let always = schema(&[]);
     assert_eq!(always["properties"], json!({"rows": rows, "row": row}));
     assert_eq!(always["$defs"], definitions);
-    let guarded = schema(&[edge_with("a", "b", &json!({"condition": "n"}))]);
+    let guarded = schema(&[edge_if("a", "b", "n")]);
     assert_eq!(guarded["properties"]["row"], json!({"type": "object"}));
 }
