@@ -1,6 +1,5 @@
 //! A lean MCP client on one HTTP connection.
 
-use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
@@ -29,13 +28,6 @@ impl Era {
     }
 }
 
-impl fmt::Display for Era {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Self::Legacy { "legacy" } else { "modern" })
-    }
-}
-
-/// How to reach a server.
 #[derive(Clone)]
 pub(crate) struct Endpoint {
     pub port: u16,
@@ -112,17 +104,12 @@ impl Client {
     /// The result. It is an error if the response is not JSON, or is that of another request.
     pub(crate) async fn call(&mut self, tool: &str, text: &str) -> Result<Json> {
         let name = [self.endpoint.prefix, tool].concat();
-        let params = Object::new()
-            .with("name", name.as_str())
-            .with("arguments", Object::new().with("text", text));
+        let arguments = Object::new().with("text", text);
+        let params = Object::new().with("name", name.as_str()).with("arguments", arguments);
         self.request("tools/call", params).await
     }
 
-    pub(crate) async fn request(
-        &mut self,
-        method: &'static str,
-        mut params: Object,
-    ) -> Result<Json> {
+    pub(crate) async fn request(&mut self, method: &str, mut params: Object) -> Result<Json> {
         let id = unique();
         let mut headers = self.headers.clone();
         if self.era == Era::Modern {
@@ -130,7 +117,7 @@ impl Client {
                 .with("io.modelcontextprotocol/protocolVersion", self.era.version())
                 .with("io.modelcontextprotocol/clientCapabilities", Json::EMPTY_OBJECT);
             params.set("_meta", meta);
-            headers.insert("mcp-method", HeaderValue::from_static(method));
+            headers.insert("mcp-method", method.parse()?);
             if let Some(name) = params.text("name") {
                 headers.insert("mcp-name", name.parse()?);
             }
@@ -156,9 +143,8 @@ impl Client {
         let (head, body) = self.sender.send_request(request).await?.into_parts();
         let body = body.collect().await?.to_bytes();
         if !head.status.is_success() {
-            return Err(
-                format!("HTTP {}: {:.300}", head.status, String::from_utf8_lossy(&body)).into()
-            );
+            let body = String::from_utf8_lossy(&body);
+            return Err(format!("HTTP {}: {body:.300}", head.status).into());
         }
         Ok(Response::from_parts(head, body))
     }

@@ -7,7 +7,6 @@ use toolcrib_json::Object;
 
 use crate::client::{Client, Era};
 use crate::gateway::{Home, Size};
-use crate::process::free_port;
 use crate::workload::{LISTED_TOOLS, Workload};
 use crate::{Result, median, upstream};
 
@@ -15,13 +14,11 @@ const STARTS: usize = 9;
 const SESSIONS_PER_CLIENT: usize = 1000;
 
 pub(crate) async fn measure(toolcrib: &Path) -> Result<()> {
-    let upstream =
-        upstream::Args { era: Era::Modern, tools: LISTED_TOOLS, port: Some(free_port()?) };
+    let upstream = upstream::Args::modern_http(LISTED_TOOLS)?;
     let _upstream = upstream.start().await?;
     let home = Home::new(toolcrib, &[upstream], Size::DEFAULT)?;
-    let first_run = home.serve().await?;
-    home.await_sources().await?;
-    drop(first_run);
+    // The first run stores the catalog.
+    drop(home.serve_ready().await?);
 
     let mut first_lists = Vec::new();
     let mut idle = Vec::new();

@@ -12,7 +12,6 @@ use toolcrib_json::{Json, Object};
 
 use crate::client::{Client, Endpoint, Era, unique};
 use crate::gateway::{Home, Size};
-use crate::process::free_port;
 use crate::workload::{Workload, echo_text};
 use crate::{Result, ensure, upstream};
 
@@ -29,7 +28,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(toolcrib: &Path, Args { disk }: &Args) -> Result<()> {
-    let upstream = upstream::Args { era: Era::Modern, tools: 100, port: Some(free_port()?) };
+    let upstream = upstream::Args::modern_http(100)?;
     let _upstream = upstream.start().await?;
     let files = TempDir::new()?;
     let home = Home::within(disk, toolcrib, &[upstream], Size::DEFAULT)?;
@@ -37,8 +36,7 @@ pub(crate) async fn run(toolcrib: &Path, Args { disk }: &Args) -> Result<()> {
         + &format!("[sources.files]\nroot = {}\nwrite_approval = false\n", json!(files.path()))
         + &format!("[clients.writer]\ntoolsets = \"ALL\"\ntoken = {WRITER_TOKEN:?}\n");
     fs::write(home.config(), &config)?;
-    let gateway = home.serve().await?;
-    home.await_sources().await?;
+    let gateway = home.serve_ready().await?;
     let endpoint = Endpoint { token: Some(WRITER_TOKEN.to_owned()), ..home.endpoint(0) };
     let mut client = Client::connect(endpoint, Era::Modern).await?;
     let memory = gateway.memory_kib()?;

@@ -12,6 +12,7 @@ use crate::client::{Client, Endpoint, Era};
 use crate::process::{Process, free_port};
 use crate::{Result, upstream};
 
+const SECRET: &str = "sk-a-key-that-no-result-may-hold";
 const ADMIN_TOKEN: &str = "the-operators-token-for-the-bench";
 
 /// How much there is beside the one tool that is called.
@@ -53,36 +54,24 @@ impl Home {
     pub(crate) fn configure(&self, upstreams: &[upstream::Args], size: Size) -> Result<()> {
         let mut config = format!("[server]\nlisten = \"127.0.0.1:{}\"\n", self.port);
         for (number, upstream) in upstreams.iter().enumerate() {
-            let ((command, args), secret) =
-                (upstream.command()?, "sk-a-key-that-no-result-may-hold");
-            writeln!(config, "[sources.{}]", source_name(number))?;
-            match upstream.url() {
-                Some(url) => {
-                    writeln!(config, "url = {}\nheaders.X-Api-Key = {secret:?}", json!(url))?;
+            let (command, args) = upstream.command()?;
+            let transport = match upstream.url() {
+                Some(url) => format!("url = {}\nheaders.X-Api-Key", json!(url)),
+                None => {
+                    format!("command = {}\nargs = {}\nenv.API_KEY", json!(command), json!(args))
                 }
-                None => writeln!(
-                    config,
-                    "command = {}\nargs = {}\nenv.API_KEY = {secret:?}",
-                    json!(command),
-                    json!(args)
-                )?,
-            }
+            };
+            writeln!(config, "[sources.{}]\n{transport} = {SECRET:?}", source_name(number))?;
         }
         for number in 0..size.clients {
-            writeln!(
-                config,
-                "[clients.client{number}]\ntoolsets = [\"builtin-minimal\"]\ntoken = {:?}",
-                token(number)
-            )?;
+            writeln!(config, "[clients.client{number}]")?;
+            writeln!(config, "toolsets = [\"builtin-minimal\"]\ntoken = {:?}", token(number))?;
         }
+        let called = ["up.echo", "up.text", "up.structured"].map(str::to_owned);
         let others = (0..size.rules).map(|number| format!("up.other_{}", number % 900));
-        for tool in
-            ["up.echo", "up.text", "up.structured"].map(str::to_owned).into_iter().chain(others)
-        {
-            writeln!(
-                config,
-                "[[rules]]\ntools = [{tool:?}]\nwhen = 'args.text == \"forbidden\"'\nthen = \"block\""
-            )?;
+        for tool in called.into_iter().chain(others) {
+            writeln!(config, "[[rules]]\ntools = [{tool:?}]")?;
+            writeln!(config, "when = 'args.text == \"forbidden\"'\nthen = \"block\"")?;
         }
         let draft = self.folder.path().join("draft");
         std::fs::write(&draft, config)?;
@@ -96,13 +85,9 @@ impl Home {
     pub(crate) async fn serve(&self) -> Result<Process> {
         let mut command = Command::new(&self.binary);
         let folder = self.folder.path();
-        command
-            .arg("serve")
-            .env("HOME", folder)
-            .env("TOOLCRIB_HOME", folder)
-            .env("TOOLCRIB_ADMIN_TOKEN", ADMIN_TOKEN);
         let log = tempfile::NamedTempFile::new()?;
-        command.stderr(log.reopen()?);
+        command.arg("serve").env("HOME", folder).env("TOOLCRIB_HOME", folder);
+        command.env("TOOLCRIB_ADMIN_TOKEN", ADMIN_TOKEN).stderr(log.reopen()?);
         let output = || std::fs::read_to_string(log.path()).unwrap_or_default();
         Process::listening(&mut command, self.port)
             .await
@@ -113,14 +98,9 @@ impl Home {
         Endpoint { port: self.port, path: "/mcp", token: Some(token(client)), prefix: "up__" }
     }
 
-    /// Calls an admin method.
-    pub(crate) async fn admin(&self, method: &'static str, params: Object) -> Result<Json> {
-        let endpoint = Endpoint {
-            port: self.port,
-            path: "/rpc",
-            token: Some(ADMIN_TOKEN.to_owned()),
-            prefix: "",
-        };
+    pub(crate) async fn admin(&self, method: &str, params: Object) -> Result<Json> {
+        let token = Some(ADMIN_TOKEN.to_owned());
+        let endpoint = Endpoint { port: self.port, path: "/rpc", token, prefix: "" };
         Client::new(endpoint, Era::Legacy).await?.request(method, params).await
     }
 
@@ -138,14 +118,17 @@ impl Home {
             let records =
                 page.get("records").and_then(|records| records.items()).unwrap_or_default();
             records.iter().try_for_each(&mut visit)?;
-            (after, count) =
-                (records.last().and_then(|record| record.get("id")), count + records.len());
+            after = records.last().and_then(|record| record.get("id"));
+            count += records.len();
         }
         Ok(count)
     }
 
-    pub(crate) async fn await_sources(&self) -> Result<()> {
-        self.admin("source.list", Object::new().with("wait", Json::of(&true))).await.map(drop)
+    /// Like [`serve`](Self::serve), but also waits for its sources.
+    pub(crate) async fn serve_ready(&self) -> Result<Process> {
+        let gateway = self.serve().await?;
+        self.admin("source.list", Object::new().with("wait", Json::of(&true))).await?;
+        Ok(gateway)
     }
 }
 

@@ -40,11 +40,7 @@ impl Stats {
         let of_proxy = |index: usize| {
             let own = || runs.iter().filter_map(|run| run.get(index));
             let of = |figure: fn(&Self) -> f64| crate::median(own().map(figure).collect());
-            Self {
-                cpu: of(|stats| stats.cpu),
-                p50: of(|stats| stats.p50),
-                p99: of(|stats| stats.p99),
-            }
+            Self { cpu: of(|run| run.cpu), p50: of(|run| run.p50), p99: of(|run| run.p99) }
         };
         (0..runs.first().map_or(0, Vec::len)).map(of_proxy).collect()
     }

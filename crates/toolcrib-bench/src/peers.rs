@@ -61,9 +61,8 @@ impl Proxy {
         match self {
             Self::Toolcrib => {
                 let home = Home::new(toolcrib, &[upstream], Size::DEFAULT)?;
-                let process = home.serve().await?;
+                let process = home.serve_ready().await?;
                 let endpoint = home.endpoint(0);
-                home.await_sources().await?;
                 return Ok(Running { process, endpoint, _files: (folder, Some(home)) });
             }
             Self::Nginx => {

@@ -41,12 +41,9 @@ impl Process {
 
     /// User and system time of all its threads and descendants, but for an upstream among those.
     pub(crate) fn cpu_time(&self) -> Duration {
-        let ticks = |pid: &u32| Some(stat(*pid, 14)? + stat(*pid, 15)?);
-        TICK * process_tree(self.child.id())
-            .iter()
-            .filter(|pid| !is_upstream(**pid))
-            .filter_map(ticks)
-            .sum()
+        let ticks = |pid: u32| Some(stat(pid, 14)? + stat(pid, 15)?);
+        let own = process_tree(self.child.id()).into_iter().filter(|pid| !is_upstream(*pid));
+        TICK * own.filter_map(ticks).sum()
     }
 
     /// Returns once it has used no more than a tick of CPU in a second.

@@ -52,17 +52,14 @@ async fn pause(max_ms: usize) {
 pub(crate) async fn run(toolcrib: &Path, args: &Args) -> Result<()> {
     let mut upstreams = Vec::new();
     for era in [Era::Legacy, Era::Modern] {
-        upstreams.extend([None, Some(free_port()?)].map(|port| upstream::Args {
-            era,
-            tools: 100,
-            port,
-        }));
+        for port in [None, Some(free_port()?)] {
+            upstreams.push(upstream::Args { era, tools: 100, port });
+        }
     }
     let mut servers = try_join_all(upstreams.iter().map(|upstream| upstream.start())).await?;
     let size = Size { clients: args.clients, rules: 10 };
     let home = Home::new(toolcrib, &upstreams, size)?;
-    let gateway = home.serve().await?;
-    home.await_sources().await?;
+    let gateway = home.serve_ready().await?;
 
     let duration = Duration::from_secs(args.seconds);
     let (answered, failed) = Default::default();
@@ -73,10 +70,8 @@ pub(crate) async fn run(toolcrib: &Path, args: &Args) -> Result<()> {
         tokio::try_join!(clients, soak.kill(&mut servers), soak.edit(), soak.sample(duration))?;
     let calls = soak.answered.borrow().len();
     let failed = soak.failed.get();
-    println!(
-        "\n{calls} calls by {} clients, through {kills} kills and {edits} edits.",
-        args.clients
-    );
+    let clients = args.clients;
+    println!("\n{calls} calls by {clients} clients, through {kills} kills and {edits} edits.");
     println!(
         "{failed} were told that their source was down or gave no answer; the rest got their own echo."
     );
@@ -176,14 +171,11 @@ impl Soak {
 }
 
 fn check_growth(samples: &[[f64; 2]]) -> Result<()> {
-    let early = samples.iter().take(samples.len() / 2);
-    let early = early.fold([0.0_f64; 2], |[memory, open], [m, o]| [memory.max(*m), open.max(*o)]);
-    for (name, (early, last)) in
-        ["memory", "descriptors"].iter().zip(early.iter().zip(samples.last().unwrap_or(&early)))
-    {
-        if *last > early * MAX_GROWTH {
-            return Err(format!("{name} grew from {early:.1} to {last:.1}").into());
-        }
+    for (index, name) in ["memory", "descriptors"].into_iter().enumerate() {
+        let mut values = samples.iter().filter_map(|sample| sample.get(index).copied());
+        let early = values.by_ref().take(samples.len() / 2).fold(0.0, f64::max);
+        let last = values.next_back().unwrap_or(early);
+        ensure(last <= early * MAX_GROWTH, &format!("{name} grew from {early:.1} to {last:.1}"))?;
     }
     Ok(())
 }

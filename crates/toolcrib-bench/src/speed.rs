@@ -38,40 +38,25 @@ pub(crate) async fn compare(toolcrib: &Path, args: &Args) -> Result<()> {
     println!("Each cell: CPU µs per call (p50 / p99 latency, ms)\n");
     println!("| Upstream | Era | Workload | {} | toolcrib ÷ nginx |", names.join(" | "));
     println!("|---|---|---|{}", "--:|".repeat(names.len() + 1));
-    for (over, era) in
-        args.over.iter().flat_map(|over| args.eras.iter().map(move |era| (*over, *era)))
-    {
-        for &workload in &args.workloads {
-            let row = row(toolcrib, args, over, era, workload).await?;
-            let cpu_of = |wanted| {
-                args.proxies
-                    .iter()
-                    .zip(&row)
-                    .find(|(proxy, _)| **proxy == wanted)?
-                    .1
-                    .map(|stats| stats.cpu)
-            };
-            let ratio = cpu_of(Proxy::Toolcrib)
-                .zip(cpu_of(Proxy::Nginx))
-                .map(|(own, floor)| format!("{:.2}", own / floor));
-            let cell = |stats: Stats| {
-                format!("{:.0} ({:.1} / {:.1})", stats.cpu, stats.p50 / 1e3, stats.p99 / 1e3)
-            };
-            let cells: Vec<_> = row
-                .iter()
-                .map(|stats| stats.map(cell))
-                .chain([ratio])
-                .map(Option::unwrap_or_default)
-                .collect();
-            println!(
-                "| {over:?} | {} | {} | {} |",
-                era.version(),
-                workload.title(),
-                cells.join(" | ")
-            );
+    for &over in &args.over {
+        for &era in &args.eras {
+            for &workload in &args.workloads {
+                let cells = cells(&args.proxies, &row(toolcrib, args, over, era, workload).await?);
+                println!("| {over:?} | {} | {} | {cells} |", era.version(), workload.title());
+            }
         }
     }
     Ok(())
+}
+
+/// A cell for each proxy, and one for toolcrib's cost relative to nginx's.
+fn cells(proxies: &[Proxy], row: &[Option<Stats>]) -> String {
+    let stats_of = |wanted| *row.get(proxies.iter().position(|proxy| *proxy == wanted)?)?;
+    let pair = stats_of(Proxy::Toolcrib).zip(stats_of(Proxy::Nginx));
+    let ratio = pair.map(|(own, floor)| format!("{:.2}", own.cpu / floor.cpu));
+    let cell = |Stats { cpu, p50, p99 }| format!("{cpu:.0} ({:.1} / {:.1})", p50 / 1e3, p99 / 1e3);
+    let cells = row.iter().map(|stats| stats.map(cell)).chain([ratio]);
+    cells.map(Option::unwrap_or_default).collect::<Vec<_>>().join(" | ")
 }
 
 /// `None` for a proxy that cannot serve this row.
@@ -117,14 +102,10 @@ pub(crate) async fn scaling(toolcrib: &Path, timing: Timing) -> Result<()> {
         let mut started = Vec::new();
         let mut gateways = Vec::new();
         for (tools, clients, rules) in cases {
-            let upstream = upstream::Args { era: Era::Modern, tools, port: Some(free_port()?) };
-            let (upstream, home) = (
-                upstream.start().await?,
-                Home::new(toolcrib, &[upstream], Size { clients, rules })?,
-            );
-            let gateway = home.serve().await?;
-            home.await_sources().await?;
-            started.push((gateway, upstream, home));
+            let upstream = upstream::Args::modern_http(tools)?;
+            let server = upstream.start().await?;
+            let home = Home::new(toolcrib, &[upstream], Size { clients, rules })?;
+            started.push((home.serve_ready().await?, server, home));
         }
         for (gateway, _, home) in &started {
             // An edit is looked at and reported on for a while, which is no part of a call's cost.

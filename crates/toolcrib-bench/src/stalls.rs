@@ -11,7 +11,6 @@ use tokio::time::{sleep, timeout};
 
 use crate::client::{Client, Endpoint, Era, unique};
 use crate::gateway::{Home, Size};
-use crate::process::free_port;
 use crate::workload::{Workload, echo_text};
 use crate::{Result, ensure, upstream};
 
@@ -73,11 +72,10 @@ impl Stall {
 }
 
 pub(crate) async fn run(toolcrib: &Path) -> Result<()> {
-    let upstream = upstream::Args { era: Era::Modern, tools: 100, port: Some(free_port()?) };
+    let upstream = upstream::Args::modern_http(100)?;
     let _upstream = upstream.start().await?;
     let home = Home::new(toolcrib, &[upstream], Size::DEFAULT)?;
-    let gateway = home.serve().await?;
-    home.await_sources().await?;
+    let gateway = home.serve_ready().await?;
     let mut bystander = Client::connect(home.endpoint(1), Era::Modern).await?;
     let cost = || Result::Ok((gateway.memory_kib()? >> 10, gateway.descriptors()?));
     let before = cost()?;
@@ -99,8 +97,8 @@ pub(crate) async fn run(toolcrib: &Path) -> Result<()> {
             let started_at = Instant::now();
             Workload::Echo.check(&bystander.call("echo", &text).await?, &text)?;
             let (memory, open) = cost()?;
-            (peak, slowest) =
-                ((peak.0.max(memory), peak.1.max(open)), slowest.max(started_at.elapsed()));
+            peak = (peak.0.max(memory), peak.1.max(open));
+            slowest = slowest.max(started_at.elapsed());
             sleep(Duration::from_millis(100)).await;
         }
         Ok((peak, slowest))

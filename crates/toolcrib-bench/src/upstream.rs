@@ -16,7 +16,7 @@ use tokio::net::TcpListener;
 use toolcrib_json::Json;
 
 use crate::client::Era;
-use crate::process::Process;
+use crate::process::{Process, free_port};
 use crate::{Result, workload};
 
 #[derive(clap::Args, Clone, Copy)]
@@ -32,13 +32,14 @@ pub(crate) struct Args {
 }
 
 impl Args {
+    pub(crate) fn modern_http(tools: usize) -> Result<Self> {
+        Ok(Self { era: Era::Modern, tools, port: Some(free_port()?) })
+    }
+
     /// The program and the arguments that start it.
     pub(crate) fn command(self) -> Result<(String, Vec<String>)> {
-        let mut args = vec![
-            "upstream".to_owned(),
-            format!("--era={}", self.era),
-            format!("--tools={}", self.tools),
-        ];
+        let era = if self.era == Era::Legacy { "--era=legacy" } else { "--era=modern" };
+        let mut args = vec!["upstream".into(), era.into(), format!("--tools={}", self.tools)];
         args.extend(self.port.map(|port| format!("--port={port}")));
         Ok((std::env::current_exe()?.display().to_string(), args))
     }
@@ -75,31 +76,27 @@ impl Responses {
         let id = message.get("id")?;
         let params = message.get("params").and_then(Json::object).unwrap_or_default();
         let capabilities = || json!({"tools": {}});
-        let made;
-        let result = match (self.era, &*message.text("method")?, params.text("name").as_deref()) {
+        let era = self.era;
+        let result: &str = match (era, &*message.text("method")?, params.text("name").as_deref()) {
             (_, "tools/call", Some("text")) => &self.text,
             (_, "tools/call", Some("structured")) => &self.structured,
             (_, "tools/list", _) => &self.list,
-            (era, method, _) => {
-                let result = match (era, method) {
-                    (_, "tools/call") => {
-                        workload::text_result(&params.get("arguments")?.get("text")?.text()?)
-                    }
-                    (Era::Modern, "server/discover") => {
-                        json!({"supportedVersions": [era.version()], "capabilities": capabilities(), "ttlMs": 0, "cacheScope": "private"})
-                    }
-                    (Era::Legacy, "initialize") => {
-                        let info = json!({"name": "echo", "version": "1"});
-                        json!({"protocolVersion": era.version(), "capabilities": capabilities(), "serverInfo": info})
-                    }
-                    (Era::Legacy, "ping") => json!({}),
-                    _ => {
-                        let error = json!({"code": -32601, "message": "method not found"});
-                        return Some(format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#));
-                    }
-                };
-                made = complete(era, result);
-                &made
+            (_, "tools/call", _) => &complete(
+                era,
+                workload::text_result(&params.get("arguments")?.get("text")?.text()?),
+            ),
+            (Era::Modern, "server/discover", _) => {
+                let result = json!({"supportedVersions": [era.version()], "capabilities": capabilities(), "ttlMs": 0, "cacheScope": "private"});
+                &complete(era, result)
+            }
+            (Era::Legacy, "initialize", _) => {
+                let info = json!({"name": "echo", "version": "1"});
+                &json!({"protocolVersion": era.version(), "capabilities": capabilities(), "serverInfo": info}).to_string()
+            }
+            (Era::Legacy, "ping", _) => "{}",
+            _ => {
+                let error = json!({"code": -32601, "message": "method not found"});
+                return Some(format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#));
             }
         };
         Some(format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#))

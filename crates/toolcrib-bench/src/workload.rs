@@ -42,26 +42,20 @@ impl Workload {
     pub(crate) fn check(self, result: &Json, sent: &str) -> Result<()> {
         let found: Value = result.to()?;
         let has = |expected: Value| {
-            expected
-                .as_object()
-                .into_iter()
-                .flatten()
-                .all(|(key, value)| found.get(key) == Some(value))
+            let mut members = expected.as_object().into_iter().flatten();
+            members.all(|(key, value)| found.get(key) == Some(value))
         };
         let is_right = match self {
             Self::Echo => has(text_result(sent)),
             Self::Text => has(large_text()),
             Self::Structured => has(large_structure()),
-            Self::List => found
-                .get("tools")
-                .and_then(Value::as_array)
-                .is_some_and(|tools| tools.len() >= LISTED_TOOLS),
+            Self::List => {
+                found.get("tools").and_then(Value::as_array).map_or(0, Vec::len) >= LISTED_TOOLS
+            }
         };
-        if is_right {
-            Ok(())
-        } else {
-            Err(format!("a wrong result: {:.300}", result.as_str()).into())
-        }
+        is_right
+            .then_some(())
+            .ok_or_else(|| format!("a wrong result: {:.300}", result.as_str()).into())
     }
 }
 

@@ -14,7 +14,6 @@ pub struct Backoff {
 }
 
 impl Backoff {
-    /// Delays of `first`, twice that, and so on up to `max`.
     pub fn new(first: Duration, max: Duration) -> Self {
         Self { first, max, next: first, has_jitter: false, attempt_began: Instant::now() }
     }
@@ -25,7 +24,6 @@ impl Backoff {
         Self { has_jitter: true, ..self }
     }
 
-    /// The delay before the next attempt.
     pub fn next_delay(&mut self) -> Duration {
         let delay = self.next;
         self.next = self.max.min(delay * 2);
@@ -33,7 +31,6 @@ impl Backoff {
         delay.mul_f64(1.0 - f64::from(random) / f64::from(u32::MAX) / 2.0)
     }
 
-    /// Starts again from the first delay.
     pub fn reset(&mut self) {
         self.next = self.first;
     }

@@ -32,11 +32,8 @@ impl Body {
     }
 }
 
-/// Why [`collect`] failed.
 pub enum CollectError<E> {
-    /// The body is over the limit.
     TooLarge,
-    /// The body's own error.
     Broken(E),
 }
 

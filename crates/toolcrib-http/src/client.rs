@@ -63,13 +63,8 @@ impl Client {
         // Each request starts from a clone, which keeps this room.
         headers.reserve(EXTRA_HEADERS);
         let max_redirects = if pinned.is_some() { 0 } else { MAX_REDIRECTS };
-        Ok(Self {
-            url,
-            headers,
-            max_redirects,
-            pool: Pool::new(route),
-            cookies: CookieJar::default(),
-        })
+        let pool = Pool::new(route);
+        Ok(Self { url, headers, max_redirects, pool, cookies: CookieJar::default() })
     }
 
     /// The URL that it was made for, without credentials.

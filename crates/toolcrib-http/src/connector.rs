@@ -125,11 +125,10 @@ async fn connect_to_proxy(proxy: &Uri) -> Result<Box<dyn Io>, BoxError> {
         return tcp(format!("tcp://{host}:{SOCKS_PORT}").parse()?).await;
     }
     let io = tcp(proxy.clone()).await?;
-    Ok(if is_https(proxy) {
-        Box::new(tls::handshake(io, bare_host(proxy), false).await?)
-    } else {
-        io
-    })
+    if is_https(proxy) {
+        return Ok(Box::new(tls::handshake(io, bare_host(proxy), false).await?));
+    }
+    Ok(io)
 }
 
 async fn tcp(target: Uri) -> Result<Box<dyn Io>, BoxError> {

@@ -7,7 +7,6 @@ pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
 /// Why there is no response. It never quotes the URL or a header, which may hold secrets.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    /// The URL is not one of the web.
     #[error("the URL must start with http:// or https://")]
     InvalidUrl,
     /// No connection took the request, for this cause.
@@ -19,12 +18,9 @@ pub enum Error {
     /// The exchange failed after the request was handed to a connection, for this cause.
     #[error("{0}")]
     Interrupted(String),
-    /// The body, once decompressed, is over the limit.
+    /// The body, once decompressed, is over `limit` bytes.
     #[error("the response is larger than {} KiB", limit >> 10)]
-    TooLarge {
-        /// In bytes.
-        limit: usize,
-    },
+    TooLarge { limit: usize },
 }
 
 /// How far a failed request came.
@@ -37,7 +33,6 @@ pub enum Delivery {
 }
 
 impl Error {
-    /// Whether the request can have had an effect.
     pub fn delivery(&self) -> Delivery {
         match self {
             Self::InvalidUrl | Self::Connect(_) | Self::Untrusted(_) => Delivery::NeverSent,

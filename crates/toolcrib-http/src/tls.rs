@@ -39,10 +39,8 @@ fn load() -> Result<TlsConnector, BoxError> {
     roots.add_parsable_certificates(found.certs);
     if roots.is_empty() {
         let cause = found.errors.first().map(|error| format!(" ({error})")).unwrap_or_default();
-        return Err(Error::Untrusted(format!(
-            "found no root certificates{cause}: set SSL_CERT_FILE"
-        ))
-        .into());
+        let why = format!("found no root certificates{cause}: set SSL_CERT_FILE");
+        return Err(Error::Untrusted(why).into());
     }
     let config =
         ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())

@@ -37,9 +37,7 @@ impl Hash for Json {
     }
 }
 
-/// What sort of value a [`Json`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[expect(missing_docs, reason = "the names are JSON's own")]
 pub enum Kind {
     Null,
     Boolean,
@@ -49,21 +47,16 @@ pub enum Kind {
     Object,
 }
 
-/// Why some bytes are not JSON.
 #[derive(Debug, thiserror::Error)]
 pub enum SyntaxError {
-    /// The bytes are not text.
     #[error("not UTF-8: {0}")]
     Encoding(#[from] std::str::Utf8Error),
-    /// The text breaks the grammar.
     #[error(transparent)]
     Grammar(#[from] serde_json::Error),
 }
 
 impl Json {
-    /// `null`
     pub const NULL: Self = Self::plain(ByteString::from_static("null"));
-    /// `{}`
     pub const EMPTY_OBJECT: Self = Self::plain(ByteString::from_static("{}"));
 
     /// Checks that `bytes` hold exactly one value, of any depth.
@@ -90,12 +83,10 @@ impl Json {
         serde_json::to_string(value).map_or(Self::NULL, Self::trusted)
     }
 
-    /// A string value.
     pub fn string(text: &str) -> Self {
         Self::trusted(quote(text))
     }
 
-    /// An array of `items`.
     pub fn array<'a>(items: impl IntoIterator<Item = &'a Self>) -> Self {
         let items: Vec<&str> = items.into_iter().map(Self::as_str).collect();
         Self::trusted(format!("[{}]", items.join(",")))
@@ -116,7 +107,6 @@ impl Json {
         Self::trusted(self.as_str().to_owned())
     }
 
-    /// The JSON text.
     pub fn as_str(&self) -> &str {
         &self.text
     }
@@ -126,7 +116,6 @@ impl Json {
         self.text.into_bytes()
     }
 
-    /// What sort of value this is.
     pub fn kind(&self) -> Kind {
         match self.text.as_bytes().first() {
             Some(b'{') => Kind::Object,
@@ -138,7 +127,6 @@ impl Json {
         }
     }
 
-    /// Reads the value as a `T`.
     pub fn to<'a, T: Deserialize<'a>>(&'a self) -> Result<T, serde_json::Error> {
         serde_json::from_str(self.as_str())
     }
@@ -148,16 +136,14 @@ impl Json {
         unquote(self.as_str())
     }
 
-    /// The value of `true` or `false`.
     pub fn boolean(&self) -> Option<bool> {
         self.as_str().parse().ok()
     }
 
-    /// The members of an object.
     pub fn object(&self) -> Option<Object> {
         let name = |token| Name::from_raw(self.text.slice_ref(inside_quotes(token)));
         let members = self.members()?.map(|(token, value)| (name(token), self.slice(value)));
-        Some(Object::from_members(members.collect()))
+        Some(Object { members: members.collect() })
     }
 
     /// One member of an object. To read several, take the [`object`](Self::object) once.
@@ -166,7 +152,6 @@ impl Json {
         named.last().map(|(_, value)| self.slice(value))
     }
 
-    /// The items of an array.
     pub fn items(&self) -> Option<Vec<Self>> {
         Some(self.parts(Kind::Array)?.map(|item| self.slice(item)).collect())
     }

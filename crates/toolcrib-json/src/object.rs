@@ -12,17 +12,12 @@ const MAX_COPIED_BYTES: usize = 4096;
 /// they were.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Object {
-    members: Vec<(Name, Json)>,
+    pub(crate) members: Vec<(Name, Json)>,
 }
 
 impl Object {
-    /// An object without members.
     pub fn new() -> Self {
         Self::default()
-    }
-
-    pub(crate) fn from_members(members: Vec<(Name, Json)>) -> Self {
-        Self { members }
     }
 
     /// The value under `key`; the last one if the key is repeated, as in JavaScript and Python.
@@ -71,12 +66,10 @@ impl Object {
         Some(value)
     }
 
-    /// Takes out every key that starts with `prefix`.
     pub fn remove_prefixed(&mut self, prefix: &str) {
         self.members.retain(|(name, _)| !name.text().starts_with(prefix));
     }
 
-    /// Whether there are no members.
     pub fn is_empty(&self) -> bool {
         self.members.is_empty()
     }

@@ -28,7 +28,6 @@ impl<'a> Scalar<'a> {
         unquote(self.label).unwrap_or_default()
     }
 
-    /// Whether it names a member.
     pub fn is_key(&self) -> bool {
         self.token == Token::Key
     }

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::{Json, Object};
+use crate::{Json, Object, Scalar};
 
 fn json(text: &str) -> Json {
     Json::parse(text.to_owned()).unwrap()
@@ -37,7 +37,7 @@ fn rebuilt(json: &Json) -> Value {
 
 fn is_accepted_alike(text: &[u8]) -> bool {
     let is_json =
-        str::from_utf8(text).is_ok_and(|it| serde_json::from_str::<IgnoredAny>(it).is_ok());
+        str::from_utf8(text).is_ok_and(|text| serde_json::from_str::<IgnoredAny>(text).is_ok());
     Json::parse(text.to_vec()).is_ok() == is_json
 }
 
@@ -87,7 +87,7 @@ proptest! {
         prop_assert_eq!(&rebuilt(&spaced), &value);
         prop_assert_eq!(spaced.ambiguous_key(), None);
         if let Some(members) = value.as_object() {
-            let add = |all: Object, (key, it): (&String, _)| all.with(key.clone(), Json::of(it));
+            let add = |all: Object, (key, value): (&String, _)| all.with(key.clone(), Json::of(value));
             let built = members.iter().fold(Object::new(), add).joined(&[], "");
             prop_assert_eq!((built.capacity(), &built), (built.len(), &value.to_string()));
         }
@@ -103,10 +103,9 @@ proptest! {
 
 #[test]
 fn editing_one_member_keeps_the_others_verbatim() {
-    let mut object =
-        json(r#"{"z": 123456789012345678901234567890, "n\u0061me":"a", "x":[1.0, 1e999]}"#)
-            .object()
-            .unwrap();
+    let original =
+        json(r#"{"z": 123456789012345678901234567890, "n\u0061me":"a", "x":[1.0, 1e999]}"#);
+    let mut object = original.object().unwrap();
     object.set("name", "b\"");
     assert_eq!(
         Json::from(object).as_str(),
@@ -148,7 +147,8 @@ fn anything_but_one_value_is_refused() {
 #[test]
 fn scalars_are_replaced_by_what_they_mean() {
     let original = json(r#"{"\u0031": [ 1, "\ud800 1", 2.50 ]}"#);
-    let replaced = original.replace_scalars(|it| it.text().contains('1').then(|| "\"".to_owned()));
+    let replaced =
+        original.replace_scalars(|scalar| scalar.text().contains('1').then(|| "\"".to_owned()));
     assert_eq!(replaced.as_str(), r#"{"\"": [ "\"", "\"", 2.50 ]}"#);
 }
 
@@ -180,6 +180,7 @@ fn a_key_is_found_by_what_it_means() {
 #[test]
 fn a_scalar_stands_under_the_nearest_key_above_it() {
     let json = Json::parse(r#"{"\u0061": [1, {"b": "c"}, [null]], "d": {}, "e": "f"}"#).unwrap();
-    let found: Vec<_> = json.scalars().map(|it| format!("{}:{}", it.label(), it.text())).collect();
+    let show = |scalar: Scalar<'_>| format!("{}:{}", scalar.label(), scalar.text());
+    let found: Vec<_> = json.scalars().map(show).collect();
     assert_eq!(found, [":a", "a:1", "a:b", "b:c", "a:null", ":d", ":e", "e:f"]);
 }

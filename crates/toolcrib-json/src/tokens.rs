@@ -12,7 +12,6 @@ pub(crate) enum Token {
     Open,
     /// `}` or `]`.
     Close,
-    /// The name of an object's member.
     Key,
     String,
     /// A number, `true`, `false` or `null`.
@@ -39,13 +38,12 @@ impl<'a> Tokens<'a> {
     /// among `large` is not walked.
     pub(crate) fn value(&mut self, large: &[Range<usize>]) -> Option<&'a str> {
         self.skip_separators()?;
+        let start = self.at;
         let address = self.rest().as_ptr().addr();
         if let Ok(found) = large.binary_search_by_key(&address, |value| value.start) {
-            let start = self.at;
             self.at += large.get(found)?.len();
             return self.text.get(start..self.at);
         }
-        let start = self.at;
         match self.take_byte()? {
             b'}' | b']' => return None,
             b'{' | b'[' => self.skip_nested()?,

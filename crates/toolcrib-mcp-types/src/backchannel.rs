@@ -18,15 +18,13 @@ pub type PendingAnswer = BoxFuture<'static, Result<Json, RpcError>>;
 
 /// The transport behind a [`Backchannel`].
 pub trait Sink: Send + Sync {
-    /// Sends a notification, without blocking.
+    /// Must not block.
     fn notify(&self, method: &str, params: Json);
 
-    /// Sends an input request.
     fn ask(&self, method: &str, _params: Json) -> PendingAnswer {
         ready(Err(RpcError::method_not_found(method))).boxed()
     }
 
-    /// Whether the client is still connected.
     fn is_connected(&self) -> bool {
         true
     }
@@ -36,12 +34,10 @@ pub trait Sink: Send + Sync {
         Capabilities::NONE
     }
 
-    /// The least severe log message that the client wants.
     fn log_level(&self) -> Option<LogLevel> {
         None
     }
 
-    /// Identifies the client's present roots.
     fn roots(&self) -> Option<RootsVersion> {
         None
     }
@@ -74,7 +70,6 @@ impl Backchannel {
         self.0.is_connected()
     }
 
-    /// The input requests that the client can be asked.
     pub fn capabilities(&self) -> Capabilities {
         self.0.capabilities()
     }

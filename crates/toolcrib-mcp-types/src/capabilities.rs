@@ -20,20 +20,14 @@ const DECLARATIONS: [(Capabilities, &str, Option<&str>); 6] = [
 ];
 
 impl Capabilities {
-    /// It can be asked nothing.
     pub const NONE: Self = Self(0);
-    /// Elicitation by a form.
     pub const FORM: Self = Self(1);
-    /// Sampling.
     pub const SAMPLING: Self = Self(2);
-    /// The list of roots.
     pub const ROOTS: Self = Self(4);
-    /// Elicitation by a link.
     pub const URL: Self = Self(8);
     const SAMPLING_TOOLS: Self = Self(16);
     const SAMPLING_CONTEXT: Self = Self(32);
 
-    /// Both sets together.
     #[must_use]
     pub const fn and(self, other: Self) -> Self {
         Self(self.0 | other.0)
@@ -101,17 +95,12 @@ impl Capabilities {
         }
         let data = Object::new().with("requiredCapabilities", needed.to_json());
         let why = format!("the client has not declared that it can answer this `{method}`");
-        Err(RpcError {
-            data: Some(data.into()),
-            ..RpcError::new(RpcError::MISSING_CAPABILITY, why)
-        })
+        Err(RpcError::new(RpcError::MISSING_CAPABILITY, why).with_data(data))
     }
 }
 
-/// How severe a log message is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[expect(missing_docs, reason = "they are the levels of syslog")]
 pub enum LogLevel {
     Debug,
     Info,

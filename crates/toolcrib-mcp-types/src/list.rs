@@ -6,7 +6,6 @@ use crate::method;
 
 /// One of a server's four lists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[expect(missing_docs, reason = "they are the protocol's own names")]
 pub enum List {
     Tools,
     Prompts,
@@ -15,7 +14,6 @@ pub enum List {
 }
 
 impl List {
-    /// The method that asks for it.
     pub fn method(self) -> &'static str {
         match self {
             Self::Tools => method::LIST_TOOLS,
@@ -57,16 +55,13 @@ impl List {
 /// A list whose changes a server announces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ListKind {
-    /// `tools/list`
     Tools,
-    /// `prompts/list`
     Prompts,
     /// `resources/list` and its templates.
     Resources,
 }
 
 impl ListKind {
-    /// Every kind.
     pub const ALL: [Self; 3] = [Self::Tools, Self::Prompts, Self::Resources];
 
     /// The lists whose changes a server with these capabilities announces.
@@ -76,7 +71,6 @@ impl ListKind {
         Self::ALL.into_iter().filter(|kind| announces(*kind) == Some(true)).collect()
     }
 
-    /// The notification that announces a change.
     pub fn changed_method(self) -> &'static str {
         match self {
             Self::Tools => "notifications/tools/list_changed",
@@ -85,7 +79,6 @@ impl ListKind {
         }
     }
 
-    /// The capability of a server that has it.
     pub fn capability(self) -> &'static str {
         match self {
             Self::Tools => "tools",

@@ -1,7 +1,5 @@
 //! The names of methods.
 
-#![expect(missing_docs, reason = "each is its own description")]
-
 pub const LIST_TOOLS: &str = "tools/list";
 pub const CALL_TOOL: &str = "tools/call";
 pub const LIST_PROMPTS: &str = "prompts/list";

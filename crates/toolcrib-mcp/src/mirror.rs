@@ -84,10 +84,9 @@ impl Mirror {
 
     /// The headers for a call with these arguments.
     pub(crate) fn headers(&self, arguments: &Json) -> HeaderList {
+        let encode = |value: Json| headers::encode(&header_text(&value)?);
         self.values(arguments)
-            .filter_map(|(name, value)| {
-                Some((name.clone(), headers::encode(&header_text(&value?)?)?))
-            })
+            .filter_map(|(name, value)| Some((name.clone(), encode(value?)?)))
             .collect()
     }
 
@@ -98,11 +97,8 @@ impl Mirror {
             if value.as_ref().is_some_and(|value| value.kind() == Kind::Number) {
                 header = header.map(|digits| safe_integer(&digits).map_or(digits, Cow::Owned));
             }
-            headers::check_match(
-                name,
-                header.as_deref(),
-                value.as_ref().and_then(header_text).as_deref(),
-            )
+            let in_body = value.as_ref().and_then(header_text);
+            headers::check_match(name, header.as_deref(), in_body.as_deref())
         })
     }
 

@@ -32,9 +32,7 @@ pub(crate) fn meta_of(parent: &Object) -> Object {
 /// How a program introduces itself to its peer.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Implementation {
-    /// The program's name.
     pub name: String,
-    /// The program's version.
     pub version: String,
 }
 
@@ -46,7 +44,6 @@ impl Implementation {
 }
 
 /// What a modern subscription asks for, or was granted.
-#[derive(Default)]
 pub(crate) struct SubscriptionFilter {
     pub(crate) lists: Vec<ListKind>,
     pub(crate) resources: Vec<String>,
@@ -60,13 +57,9 @@ impl SubscriptionFilter {
         let filter = params.get("notifications").and_then(Json::object).unwrap_or_default();
         let names =
             |kind: &ListKind| filter.get(kind.filter_key()).and_then(Json::boolean) == Some(true);
-        Self {
-            lists: ListKind::ALL.into_iter().filter(names).collect(),
-            resources: filter
-                .get(Self::RESOURCES)
-                .and_then(|uris| uris.to().ok())
-                .unwrap_or_default(),
-        }
+        let lists = ListKind::ALL.into_iter().filter(names).collect();
+        let resources = filter.get(Self::RESOURCES).and_then(|uris| uris.to().ok());
+        Self { lists, resources: resources.unwrap_or_default() }
     }
 
     pub(crate) fn to_params(&self) -> Object {

@@ -13,7 +13,6 @@ pub enum Era {
 
 /// A revision of the protocol. Later ones compare greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[expect(missing_docs, reason = "each is named by its date")]
 pub enum Version {
     V2024_11_05,
     V2025_03_26,
@@ -38,7 +37,6 @@ impl Version {
         Self::ALL.into_iter().find(|version| version.as_str() == name)
     }
 
-    /// The era that this revision belongs to.
     pub fn era(self) -> Era {
         if self > Self::LATEST_LEGACY { Era::Modern } else { Era::Legacy }
     }

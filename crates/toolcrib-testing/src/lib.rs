@@ -1,10 +1,11 @@
-//! For the tests of bounds that the binary's clock keeps out of an integration test's reach.
+//! Clocks and loopback listeners that the tests of several crates share.
 
 #![expect(clippy::unwrap_used, clippy::missing_panics_doc, reason = "only tests call this")]
 
+use std::net::{SocketAddr, TcpStream};
 use std::time::Duration;
 
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
 use tokio::time::Instant;
 
 /// Exact under a paused clock, which jumps to the next deadline whenever every task waits.
@@ -26,4 +27,17 @@ pub async fn server_answering(size: usize) -> String {
     let routes = axum::Router::new().fallback(async move || vec![b' '; size]);
     tokio::spawn(axum::serve(listener, routes).into_future());
     url
+}
+
+/// Bound but not listening, so the port refuses connections for as long as the socket is kept.
+pub fn refusing_port() -> (SocketAddr, TcpSocket) {
+    let socket = TcpSocket::new_v4().unwrap();
+    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    (socket.local_addr().unwrap(), socket)
+}
+
+/// A listener whose queue is full, so that Linux leaves further connections unanswered.
+pub fn unanswered_port() -> (SocketAddr, (TcpListener, TcpStream)) {
+    let (address, socket) = refusing_port();
+    (address, (socket.listen(0).unwrap(), TcpStream::connect(address).unwrap()))
 }

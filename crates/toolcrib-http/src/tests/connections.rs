@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use tokio::time::{advance, pause, resume};
+use toolcrib_testing::{refusing_port, timed};
 
 use super::*;
 use crate::Delivery;
@@ -54,10 +55,8 @@ async fn a_request_that_lost_its_connection_is_not_sent_again() {
 
 #[tokio::test]
 async fn a_refused_connection_has_sent_nothing() {
-    // Bound but not listening, so the port is ours and refuses.
-    let socket = tokio::net::TcpSocket::new_v4().unwrap();
-    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
-    let url = format!("http://ann:secret@{}/secret", socket.local_addr().unwrap());
+    let (address, _socket) = refusing_port();
+    let url = format!("http://ann:secret@{address}/secret");
     let error = get(&Client::new(&url.parse().unwrap(), HeaderMap::new()).unwrap()).await;
     let error = error.unwrap_err();
     assert_eq!(error.delivery(), Delivery::NeverSent);
@@ -93,18 +92,12 @@ async fn a_refusal_is_read_though_the_server_takes_no_more_of_the_request() {
     assert_eq!(response.unwrap().status(), 413);
 }
 
-/// Linux leaves a connection unanswered while the listener's queue is full.
 #[cfg(target_os = "linux")]
 #[tokio::test(start_paused = true)]
 async fn an_address_has_5_seconds_to_take_a_connection() {
-    let socket = tokio::net::TcpSocket::new_v4().unwrap();
-    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
-    let address = socket.local_addr().unwrap();
-    let _listener = socket.listen(0).unwrap();
-    let _queued = std::net::TcpStream::connect(address).unwrap();
+    let (address, _sockets) = toolcrib_testing::unanswered_port();
     let url = format!("http://{address}/").parse().unwrap();
-    let start = tokio::time::Instant::now();
-    let error = get(&Client::pinned(&url, HeaderMap::new(), address).unwrap()).await;
+    let (time, error) = timed(get(&Client::pinned(&url, HeaderMap::new(), address).unwrap())).await;
     assert_eq!(error.unwrap_err(), Error::Connect("no answer in time".into()));
-    assert_eq!(start.elapsed(), Duration::from_secs(5));
+    assert_eq!(time, Duration::from_secs(5));
 }

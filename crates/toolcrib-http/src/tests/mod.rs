@@ -56,6 +56,11 @@ async fn answer(stream: &mut TcpStream, response: impl AsRef<[u8]>) -> String {
     request
 }
 
+/// Answers the request on the next connection, which it then closes.
+async fn answer_next(listener: &TcpListener, response: impl AsRef<[u8]>) -> String {
+    answer(&mut accept(listener).await, response).await
+}
+
 /// A GET that must come on a new connection. Returns its outcome, and the server's end.
 async fn get_on_new_connection(
     client: &Client,

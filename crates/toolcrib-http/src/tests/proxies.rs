@@ -35,8 +35,7 @@ const SOCKS5_GRANTED: &[u8] = b"\x05\0\0\x01\0\0\0\0\0\0";
 #[tokio::test]
 async fn plain_http_is_forwarded_with_the_proxys_credentials() {
     let (client, proxy) = proxied("http://user:pass@", None).await;
-    let forwarding = async { answer(&mut accept(&proxy).await, OK).await };
-    let (response, request) = tokio::join!(get(&client), forwarding);
+    let (response, request) = tokio::join!(get(&client), answer_next(&proxy, OK));
     assert_eq!(response.unwrap().body(), "ok");
     assert!(request.starts_with("GET http://upstream.test:81/mcp "), "{request}");
     assert!(request.contains("proxy-authorization: Basic dXNlcjpwYXNz"), "{request}");

@@ -22,7 +22,7 @@ async fn exchange(method: Method, responses: &[String]) -> (Vec<String>, u16) {
         let mut requests = Vec::new();
         for response in responses {
             let closing = response.replacen("\r\n", "\r\nconnection: close\r\n", 1);
-            requests.push(answer(&mut accept(&listener).await, closing).await);
+            requests.push(answer_next(&listener, closing).await);
         }
         requests
     });
@@ -32,8 +32,7 @@ async fn exchange(method: Method, responses: &[String]) -> (Vec<String>, u16) {
 /// The `Cookie` header of the next request, whose response has `header`.
 async fn cookies_sent(client: &Client, listener: &TcpListener, header: &str) -> String {
     let response = empty(200, &format!("connection: close\r\n{header}"));
-    let serving = async { answer(&mut accept(listener).await, response).await };
-    let request = tokio::join!(get(client), serving).1;
+    let request = tokio::join!(get(client), answer_next(listener, response)).1;
     request.lines().find_map(|line| line.strip_prefix("cookie: ")).unwrap_or_default().to_owned()
 }
 
@@ -61,9 +60,8 @@ async fn the_answer_to_a_post_may_have_256_mib() {
     // What is not too large is read, and then found to be cut short.
     for (size, is_refused) in [(256_u32 << 20, false), ((256 << 20) + 1, true)] {
         let head = format!("HTTP/1.1 200 OK\r\ncontent-length: {size}\r\n\r\n");
-        let announcing = async { answer(&mut accept(&listener).await, head).await };
         let posting = crate::post(client.url(), HeaderMap::new(), Bytes::new());
-        let (response, request) = tokio::join!(posting, announcing);
+        let (response, request) = tokio::join!(posting, answer_next(&listener, head));
         assert!(request.contains("content-length: 0\r\n"), "{request}");
         assert_eq!(response.unwrap_err() == Error::TooLarge { limit: 256 << 20 }, is_refused);
     }

@@ -30,7 +30,6 @@ pub struct Requester<'a> {
     pub input: Option<&'a Input>,
 }
 
-/// One call of an upstream's tool.
 #[derive(Clone, Copy, Debug)]
 pub struct ToolCall<'a> {
     /// The upstream's own name for the tool.
@@ -39,7 +38,6 @@ pub struct ToolCall<'a> {
     pub arguments: &'a Json,
     /// The tool as it was listed, which says what arguments are repeated in headers.
     pub definition: &'a Json,
-    /// Who calls it.
     pub requester: Requester<'a>,
 }
 
@@ -53,7 +51,7 @@ impl Upstream {
         self.run_rounds(call, tool.requester).await.map_err(|error| match error {
             RequestError::Rpc(error) if error.code == RpcError::HEADER_MISMATCH => {
                 // The definition is out of date. The caller's own headers are not at fault.
-                self.connection.inbound.list_changed(ListKind::Tools);
+                self.connection.inbound.observer.list_changed(ListKind::Tools);
                 RpcError::internal(format!("the server refused the call: {error}")).into()
             }
             error => error,
@@ -180,11 +178,8 @@ impl Requester<'_> {
         let can_elicit = self.input.is_some_and(|input| !input.has_refusal())
             && self.capabilities().has(Capabilities::URL)
             && error.code == RpcError::URL_ELICITATION_REQUIRED;
-        let links = error
-            .data
-            .as_ref()
-            .filter(|_| can_elicit)
-            .and_then(|data| data.get("elicitations")?.items());
+        let data = error.data.as_ref().filter(|_| can_elicit);
+        let links = data.and_then(|data| data.get("elicitations")?.items());
         let mut requests = Object::new();
         for (number, link) in (1..).zip(links.filter(|links| !links.is_empty()).ok_or(error)?) {
             let mut params = link.object().unwrap_or_default().with("mode", "url");

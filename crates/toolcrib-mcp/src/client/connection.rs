@@ -107,8 +107,7 @@ impl Connection {
             headers::add_routing(&mut headers, call.method, &params);
         }
         let message = message::request(id, call.method, &params);
-        self.link
-            .request(negotiated, Outgoing { id, method: call.method, message, headers, recipient })
-            .await
+        let request = Outgoing { id, method: call.method, message, headers, recipient };
+        self.link.request(negotiated, request).await
     }
 }

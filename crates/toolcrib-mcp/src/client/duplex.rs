@@ -9,9 +9,9 @@ use tokio::sync::{Semaphore, SetOnce, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 use toolcrib_json::Json;
 
+use super::RequestError;
 use super::inbound::Inbound;
 use super::request::{CLOSED, Failure, Outgoing, Recipient, cancellation, own_id};
-use super::{Delivery, RequestError};
 use crate::message::Message;
 use crate::method;
 use crate::wire::Outline;
@@ -73,9 +73,7 @@ impl DuplexLink {
         };
         match &mut *self.shared.pending.lock() {
             Ok(table) => table.insert(id, pending),
-            Err(cause) => {
-                return Err(Failure::Unavailable(RequestError::never_sent(cause.as_str())));
-            }
+            Err(cause) => return Err(Failure::Unavailable(RequestError::never_sent(&*cause))),
         };
         let _guard = CancelGuard { shared: &self.shared, id, is_cancellable };
         // If the streams have just ended, the answer says so.
@@ -136,12 +134,10 @@ impl Shared {
         self.inbound.cancel_all();
         let table = std::mem::replace(&mut *self.pending.lock(), Err(cause.clone()));
         for pending in table.into_iter().flat_map(HashMap::into_values) {
-            let delivery = if pending.unwritten.is_some() {
-                Delivery::NeverSent
-            } else {
-                Delivery::PossiblyRan
+            let error = match pending.unwritten {
+                Some(_) => RequestError::never_sent(&cause),
+                None => RequestError::possibly_ran(&cause),
             };
-            let error = RequestError::Transport { cause: cause.clone(), delivery };
             let _ = pending.answer.send(Err(Failure::Unavailable(error)));
         }
         let _ = self.ended.set(cause);

@@ -11,7 +11,6 @@ pub enum ConnectError {
     /// with its era known to be legacy.
     #[error("the server closed its output when it was asked for its protocol version")]
     ClosedDuringProbe,
-    /// Any other failure, with its cause.
     #[error("{0}")]
     Failed(String),
 }
@@ -22,14 +21,9 @@ pub enum RequestError {
     /// The upstream answered with an error.
     #[error(transparent)]
     Rpc(#[from] RpcError),
-    /// No usable answer arrived.
+    /// No usable answer arrived. `cause` holds no credentials.
     #[error("{cause}")]
-    Transport {
-        /// What went wrong, without credentials.
-        cause: String,
-        /// Whether the request can have had an effect.
-        delivery: Delivery,
-    },
+    Transport { cause: String, delivery: Delivery },
 }
 
 impl RequestError {

@@ -31,10 +31,7 @@ const MIN_RESUME_INTERVAL: Duration = Duration::from_millis(50);
 /// The longest such pause that a server can ask for.
 const MAX_RESUME_INTERVAL: Duration = Duration::from_secs(30);
 
-#[derive(Clone)]
-pub(super) struct HttpLink(Arc<Shared>);
-
-struct Shared {
+pub(super) struct HttpLink {
     remote: Remote,
     inbound: Arc<Inbound>,
     cancellations: Semaphore,
@@ -50,23 +47,18 @@ pub(super) enum StreamEnd {
 }
 
 impl HttpLink {
-    pub(super) fn new(remote: Remote, inbound: Arc<Inbound>) -> Self {
+    pub(super) fn new(remote: Remote, inbound: Arc<Inbound>) -> Arc<Self> {
         let cancellations = Semaphore::new(MAX_CANCELLATIONS);
-        Self(Arc::new(Shared {
-            remote,
-            inbound,
-            cancellations,
-            may_be_http_sse: AtomicBool::new(false),
-        }))
+        Arc::new(Self { remote, inbound, cancellations, may_be_http_sse: AtomicBool::new(false) })
     }
 
     /// Whether the server has rejected a POST in the way that an HTTP+SSE server would.
     pub(super) fn may_be_http_sse(&self) -> bool {
-        self.0.may_be_http_sse.load(Ordering::Relaxed)
+        self.may_be_http_sse.load(Ordering::Relaxed)
     }
 
     pub(super) async fn request(
-        &self,
+        self: &Arc<Self>,
         negotiated: &Negotiated,
         mut request: Outgoing<'_>,
     ) -> Result<Response, Failure> {
@@ -81,7 +73,7 @@ impl HttpLink {
     }
 
     async fn exchange(
-        &self,
+        self: &Arc<Self>,
         negotiated: &Negotiated,
         request: &mut Outgoing<'_>,
     ) -> Result<Response, Failure> {
@@ -89,7 +81,7 @@ impl HttpLink {
         if !is_initialize {
             request.headers = with_session_headers(take(&mut request.headers), negotiated);
         }
-        let sent = self.0.remote.send(Method::POST, &request.headers, take(&mut request.message));
+        let sent = self.remote.send(Method::POST, &request.headers, take(&mut request.message));
         let mut replies = self.accepted(negotiated, sent.await)?;
         let named = is_initialize.then(|| replies.head.headers.remove(headers::SESSION));
         // The server may ask something in the new session before it answers.
@@ -102,7 +94,7 @@ impl HttpLink {
     }
 
     async fn answer(
-        &self,
+        self: &Arc<Self>,
         negotiated: &Negotiated,
         replies: &mut MessageStream,
         request: &Outgoing<'_>,
@@ -114,9 +106,7 @@ impl HttpLink {
             // A legacy server may end the stream early and expect its client to come back.
             let resumption =
                 replies.resumption().filter(|_| negotiated.version.era() == Era::Legacy);
-            let Some((last_event, pause)) = resumption else {
-                return Err(self.no_answer(replies));
-            };
+            let (last_event, pause) = resumption.ok_or_else(|| self.no_answer(replies))?;
             let pause = pause.unwrap_or(RESUME_INTERVAL);
             tokio::time::sleep(pause.clamp(MIN_RESUME_INTERVAL, MAX_RESUME_INTERVAL)).await;
             *replies = Box::pin(self.resume(negotiated, last_event)).await.map_err(|cause| {
@@ -132,14 +122,14 @@ impl HttpLink {
     ) -> Result<MessageStream, String> {
         let mut headers = with_session_headers(HeaderList::default(), negotiated);
         headers.add(HeaderName::from_static("last-event-id"), Some(last_event));
-        let sent = self.0.remote.send(Method::GET, &headers, Bytes::new()).await;
+        let sent = self.remote.send(Method::GET, &headers, Bytes::new()).await;
         let response = sent.map_err(|unreachable| unreachable.cause)?;
         response.map_err(|rejected| rejected.to_string())
     }
 
     fn no_answer(&self, replies: &MessageStream) -> RequestError {
         let cause = format!("the reply (HTTP {}) ended without an answer", replies.head.status);
-        RequestError::possibly_ran(match self.0.remote.excerpt(replies.opening()) {
+        RequestError::possibly_ran(match self.remote.excerpt(replies.opening()) {
             opening if opening.is_empty() => cause,
             opening => format!("{cause}; it began: {opening}"),
         })
@@ -147,7 +137,7 @@ impl HttpLink {
 
     /// Reads up to the answer to `request`, or to the end.
     async fn read(
-        &self,
+        self: &Arc<Self>,
         negotiated: &Negotiated,
         replies: &mut MessageStream,
         request: Option<&Outgoing<'_>>,
@@ -178,11 +168,11 @@ impl HttpLink {
                         let respond = move |response| async move {
                             let _ = link.deliver(&negotiated, response).await;
                         };
-                        self.0.inbound.request((id, &method, params), parent, respond);
+                        self.inbound.request((id, &method, params), parent, respond);
                     }
                     Message::Notification { method, params } => {
                         let recipient_of = |id| own(id)?.recipient.cloned();
-                        self.0.inbound.notification(&method, params, parent, recipient_of);
+                        self.inbound.notification(&method, params, parent, recipient_of);
                     }
                 }
             }
@@ -197,7 +187,7 @@ impl HttpLink {
         message: Bytes,
     ) -> Result<(), Failure> {
         let headers = with_session_headers(HeaderList::default(), negotiated);
-        let sent = timeout(DELIVERY_TIMEOUT, self.0.remote.send(Method::POST, &headers, message));
+        let sent = timeout(DELIVERY_TIMEOUT, self.remote.send(Method::POST, &headers, message));
         let late = |_| Failure::Other(RequestError::possibly_ran("the server does not answer"));
         self.accepted(negotiated, sent.await.map_err(late)?).map(drop)
     }
@@ -211,14 +201,14 @@ impl HttpLink {
         match sent {
             Ok(response) => response.map_err(|rejected| {
                 let may_be_http_sse = matches!(rejected.status.as_u16(), 400 | 404 | 405);
-                self.0.may_be_http_sse.store(may_be_http_sse, Ordering::Relaxed);
+                self.may_be_http_sse.store(may_be_http_sse, Ordering::Relaxed);
                 failure(rejected, negotiated)
             }),
             Err(SendError { cause, delivery: Delivery::PossiblyRan, .. }) => {
                 Err(Failure::Other(RequestError::possibly_ran(cause)))
             }
             Err(SendError { cause, .. }) => {
-                self.0.inbound.unreachable();
+                self.inbound.observer.unreachable();
                 Err(Failure::Unavailable(RequestError::never_sent(cause)))
             }
         }
@@ -226,17 +216,21 @@ impl HttpLink {
 
     /// Follows the legacy GET stream until it ends. `kinds` are the lists whose changes it
     /// announces.
-    pub(super) async fn follow(&self, negotiated: &Negotiated, kinds: &[ListKind]) -> StreamEnd {
+    pub(super) async fn follow(
+        self: &Arc<Self>,
+        negotiated: &Negotiated,
+        kinds: &[ListKind],
+    ) -> StreamEnd {
         let headers = with_session_headers(HeaderList::default(), negotiated);
-        match self.0.remote.send(Method::GET, &headers, Bytes::new()).await {
+        match self.remote.send(Method::GET, &headers, Bytes::new()).await {
             Ok(Ok(mut replies)) => {
-                self.0.inbound.stream_opened(kinds);
+                self.inbound.stream_opened(kinds);
                 let _ = self.read(negotiated, &mut replies, None).await;
                 StreamEnd::Closed
             }
             Ok(Err(rejected)) => StreamEnd::Refused(rejected),
             Err(_) => {
-                self.0.inbound.unreachable();
+                self.inbound.observer.unreachable();
                 StreamEnd::Unreachable
             }
         }
@@ -245,7 +239,7 @@ impl HttpLink {
     pub(super) async fn end_session(&self, negotiated: &Negotiated) {
         if negotiated.session.is_some() {
             let headers = with_session_headers(HeaderList::default(), negotiated);
-            let sent = self.0.remote.send(Method::DELETE, &headers, Bytes::new());
+            let sent = self.remote.send(Method::DELETE, &headers, Bytes::new());
             let _ = timeout(DELIVERY_TIMEOUT, sent).await;
         }
     }
@@ -275,7 +269,7 @@ fn failure(rejected: ErrorResponse, negotiated: &Negotiated) -> Failure {
 
 /// Tells a legacy server that the caller of request `id` has stopped waiting.
 struct CancelGuard<'a> {
-    link: &'a HttpLink,
+    link: &'a Arc<HttpLink>,
     negotiated: &'a Negotiated,
     id: Option<u64>,
 }
@@ -286,7 +280,7 @@ impl Drop for CancelGuard<'_> {
         let link = self.link.clone();
         let negotiated = self.negotiated.clone();
         runtime.spawn(async move {
-            if let Ok(_permit) = link.0.cancellations.try_acquire() {
+            if let Ok(_permit) = link.cancellations.try_acquire() {
                 let _ = link.deliver(&negotiated, cancellation(id)).await;
             }
         });

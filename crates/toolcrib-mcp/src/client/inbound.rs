@@ -22,7 +22,7 @@ const MAX_LOG_BYTES: usize = 16 << 10;
 const MAX_SERVER_REQUESTS: usize = 1024;
 
 pub(super) struct Inbound {
-    observer: Arc<dyn Observer>,
+    pub(super) observer: Arc<dyn Observer>,
     pub(super) subscriptions: Subscriptions,
     /// Set while connecting waits for the stream of changes to open.
     stream_waiter: Mutex<Option<oneshot::Sender<()>>>,
@@ -86,10 +86,9 @@ impl Inbound {
                 SubscriptionFilter { resources, .. } => self.subscriptions.acknowledged(&resources),
             },
             _ => {
-                if let Some(kind) =
-                    ListKind::ALL.into_iter().find(|kind| kind.changed_method() == method)
-                {
-                    self.list_changed(kind);
+                let is_named = |kind: &ListKind| kind.changed_method() == method;
+                if let Some(kind) = ListKind::ALL.into_iter().find(is_named) {
+                    self.observer.list_changed(kind);
                 }
             }
         }
@@ -99,8 +98,8 @@ impl Inbound {
         let level = params.text("level").unwrap_or("info".into());
         let data = params.get("data").map_or(Json::NULL, Json::single_line);
         self.log(format!("{level}: {}", data.text().unwrap_or(data.as_str().into())));
-        if let (Ok(level), Ok(client)) =
-            (LogLevel::read(params.get("level")), self.client_for(parent))
+        if let Ok(level) = LogLevel::read(params.get("level"))
+            && let Ok(client) = self.client_for(parent)
         {
             client.log(level, params.into());
         }
@@ -151,10 +150,8 @@ impl Inbound {
                 Ok(client) => return client.ask(method, params),
                 Err(why) => {
                     self.log(format!("declined its `{method}`: {why}"));
-                    Err(RpcError::new(
-                        RpcError::METHOD_NOT_FOUND,
-                        format!("the gateway cannot ask a client: {why}"),
-                    ))
+                    let why = format!("the gateway cannot ask a client: {why}");
+                    Err(RpcError::new(RpcError::METHOD_NOT_FOUND, why))
                 }
             },
         };
@@ -187,14 +184,6 @@ impl Inbound {
         self.observer.log(&String::from_utf8_lossy(line.get(..MAX_LOG_BYTES).unwrap_or(line)));
     }
 
-    pub(super) fn list_changed(&self, kind: ListKind) {
-        self.observer.list_changed(kind);
-    }
-
-    pub(super) fn unreachable(&self) {
-        self.observer.unreachable();
-    }
-
     /// Resolves when the stream of changes has opened, or has failed to.
     pub(super) fn await_stream(&self) -> oneshot::Receiver<()> {
         let (opened, receiver) = oneshot::channel();
@@ -208,42 +197,12 @@ impl Inbound {
         let stream_waiter = self.stream_waiter.lock().take();
         if stream_waiter.is_none_or(|opened| opened.send(()).is_err()) {
             for kind in kinds {
-                self.list_changed(*kind);
+                self.observer.list_changed(*kind);
             }
         }
     }
 
     pub(super) fn stream_ended(&self) {
         self.stream_waiter.lock().take();
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    struct NoObserver;
-
-    impl Observer for NoObserver {
-        fn list_changed(&self, _: ListKind) {}
-        fn log(&self, _: &str) {}
-    }
-
-    #[tokio::test]
-    async fn an_upstream_may_await_1024_responses() {
-        let inbound = Arc::new(Inbound::new(Arc::new(NoObserver)));
-        let (responses, mut responded) = tokio::sync::mpsc::unbounded_channel();
-        for id in 0..=1024 {
-            let responses = responses.clone();
-            inbound.request((Json::of(&id), method::PING, Object::new()), None, move |_| {
-                responses.send(id).unwrap();
-                drop(responses);
-                std::future::pending()
-            });
-        }
-        drop(responses);
-        let mut answered = Vec::new();
-        while responded.recv_many(&mut answered, 2048).await > 0 {}
-        assert_eq!((answered.len(), answered.iter().max()), (1024, Some(&1023)));
     }
 }

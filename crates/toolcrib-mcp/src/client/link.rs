@@ -1,5 +1,7 @@
 //! The transport of a connection, whichever it is.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 
 use super::duplex::DuplexLink;
@@ -8,7 +10,7 @@ use super::request::{Failure, Negotiated, Outgoing, Response};
 
 pub(super) enum Link {
     Duplex(DuplexLink),
-    Http(HttpLink),
+    Http(Arc<HttpLink>),
 }
 
 impl Link {

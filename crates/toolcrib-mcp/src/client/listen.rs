@@ -1,5 +1,7 @@
 //! Keeps open the stream on which an upstream announces changes.
 
+use std::sync::Arc;
+
 use http::StatusCode;
 
 use super::RequestError;
@@ -21,10 +23,8 @@ pub(super) async fn listen(connection: &Connection, kinds: &[ListKind]) {
 }
 
 async fn subscribe(connection: &Connection, kinds: &[ListKind]) {
-    let call = Call::new(
-        method::LISTEN,
-        SubscriptionFilter { lists: kinds.to_vec(), ..SubscriptionFilter::default() }.to_params(),
-    );
+    let filter = SubscriptionFilter { lists: kinds.to_vec(), resources: Vec::new() };
+    let call = Call::new(method::LISTEN, filter.to_params());
     let mut backoff = stream_backoff();
     loop {
         if let Err(RequestError::Rpc(error)) = connection.request(&call).await
@@ -37,7 +37,7 @@ async fn subscribe(connection: &Connection, kinds: &[ListKind]) {
     }
 }
 
-async fn follow(connection: &Connection, http: &HttpLink, kinds: &[ListKind]) {
+async fn follow(connection: &Connection, http: &Arc<HttpLink>, kinds: &[ListKind]) {
     let mut states = connection.state.subscribe();
     let mut backoff = stream_backoff();
     let mut has_opened = false;

@@ -11,7 +11,6 @@ use crate::{Era, RpcError};
 
 /// The most pages of one list. Together they may be as large as one reply.
 const MAX_PAGES: usize = 1000;
-/// The most entries of one list.
 const MAX_ENTRIES: usize = 50_000;
 
 impl Upstream {
@@ -81,10 +80,8 @@ impl Upstream {
         };
         if let Some(fault) = &fault {
             let noun = list.key().trim_end_matches('s');
-            let shown = id.as_ref().unwrap_or(entry);
-            self.connection
-                .inbound
-                .log(format!("skipped the {noun} {:.200}: {fault}", shown.as_str()));
+            let shown = id.as_ref().unwrap_or(entry).as_str();
+            self.connection.inbound.log(format!("skipped the {noun} {shown:.200}: {fault}"));
         }
         fault.is_none()
     }

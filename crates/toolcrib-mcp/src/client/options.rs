@@ -6,7 +6,6 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::{Backchannel, Capabilities, Era, Implementation, ListKind};
 
-/// How an upstream is reached.
 pub enum Transport {
     /// The standard streams of a process that the application has started.
     Pipes {
@@ -26,16 +25,13 @@ pub enum Transport {
     },
 }
 
-/// How to treat an upstream.
 #[derive(Clone)]
 pub struct Options {
-    /// How this program introduces itself.
     pub implementation: Implementation,
     /// A legacy upstream is not probed, and a modern one is waited for however long it is silent.
     pub known_era: Option<Era>,
     /// What a legacy upstream is told that it may ask. A modern one is told with each request.
     pub capabilities: Capabilities,
-    /// Receives the events that belong to no call.
     pub observer: Arc<dyn Observer>,
 }
 

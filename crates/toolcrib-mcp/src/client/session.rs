@@ -81,7 +81,7 @@ impl Connection {
             // A server that forgot its sessions has probably been restarted.
             if opened.is_ok() {
                 for kind in ListKind::ALL {
-                    self.inbound.list_changed(kind);
+                    self.inbound.observer.list_changed(kind);
                 }
             }
         }

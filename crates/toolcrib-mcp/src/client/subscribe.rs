@@ -20,10 +20,8 @@ const CONFIRMATION_TIMEOUT: Duration = Duration::from_secs(30);
 impl Upstream {
     /// The URIs in the updates of a resource. It stays subscribed to while a receiver lives.
     pub async fn subscribe(&self, uri: &str) -> Result<broadcast::Receiver<String>, RequestError> {
-        let flag = self
-            .capabilities()
-            .get("resources")
-            .and_then(|resources| resources.get("subscribe")?.boolean());
+        let resources = self.capabilities().get("resources");
+        let flag = resources.and_then(|resources| resources.get("subscribe")?.boolean());
         if flag != Some(true) {
             return Err(RpcError::invalid_params("its server offers no subscriptions").into());
         }
@@ -45,10 +43,8 @@ async fn maintain(connection: Arc<Connection>, subscription: Arc<Subscription>) 
             () = stay_subscribed(&connection, &subscription, is_legacy) => {}
         }
         if is_legacy && !matches!(subscription.opened.get(), Some(Err(_))) {
-            let call = Call::new(
-                method::UNSUBSCRIBE,
-                Object::new().with("uri", subscription.uri.as_str()),
-            );
+            let params = Object::new().with("uri", subscription.uri.as_str());
+            let call = Call::new(method::UNSUBSCRIBE, params);
             let _ = timeout(CONFIRMATION_TIMEOUT, connection.request(&call)).await;
         }
         if connection.inbound.subscriptions.remove_if_unused(&subscription) {
@@ -62,10 +58,8 @@ async fn stay_subscribed(connection: &Connection, subscription: &Subscription, i
     let call = if is_legacy {
         Call::new(method::SUBSCRIBE, Object::new().with("uri", subscription.uri.as_str()))
     } else {
-        let filter = SubscriptionFilter {
-            resources: vec![subscription.uri.clone()],
-            ..SubscriptionFilter::default()
-        };
+        let filter =
+            SubscriptionFilter { lists: Vec::new(), resources: vec![subscription.uri.clone()] };
         Call::new(method::LISTEN, filter.to_params())
     };
     let mut backoff = stream_backoff();

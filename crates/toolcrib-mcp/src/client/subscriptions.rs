@@ -44,9 +44,8 @@ impl Subscriptions {
             return Ok((subscription.clone(), subscription.updates.subscribe()));
         }
         if subscriptions.len() >= MAX_SUBSCRIPTIONS {
-            return Err(RequestError::never_sent(format!(
-                "it has {MAX_SUBSCRIPTIONS} subscriptions already"
-            )));
+            let why = format!("it has {MAX_SUBSCRIPTIONS} subscriptions already");
+            return Err(RequestError::never_sent(why));
         }
         let (updates, receiver) = broadcast::channel(MAX_QUEUED_UPDATES);
         let subscription =
@@ -59,11 +58,10 @@ impl Subscriptions {
     /// An update can name a part of the resource that was subscribed to.
     pub(super) fn updated(&self, uri: &str) {
         for subscription in self.0.lock().values() {
-            let is_part =
-                |rest: &str| subscription.uri.ends_with('/') || rest.starts_with(['/', '#', '?']);
-            if uri
-                .strip_prefix(&subscription.uri)
-                .is_some_and(|rest| rest.is_empty() || is_part(rest))
+            let Some(rest) = uri.strip_prefix(&subscription.uri) else { continue };
+            if rest.is_empty()
+                || subscription.uri.ends_with('/')
+                || rest.starts_with(['/', '#', '?'])
             {
                 let _ = subscription.updates.send(uri.to_owned());
             }
@@ -84,9 +82,8 @@ impl Subscriptions {
             subscription.opened.get() == Some(&Ok(())) && subscription.updates.receiver_count() > 0;
         if !is_wanted {
             subscriptions.remove(&subscription.uri);
-            let _ = subscription
-                .opened
-                .set(Err(RequestError::never_sent("the subscription was just ended")));
+            let ended = RequestError::never_sent("the subscription was just ended");
+            let _ = subscription.opened.set(Err(ended));
         }
         !is_wanted
     }

@@ -7,10 +7,10 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::FutureExt;
 use http::{HeaderMap, StatusCode};
-use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
-use toolcrib_json::Json;
+use toolcrib_json::{Json, Object};
 use toolcrib_mcp_types::{RootsVersion, Sink};
+use toolcrib_testing::timed;
 
 use super::connection::Connection;
 use super::duplex::{DuplexLink, Queue};
@@ -45,6 +45,24 @@ fn at_most_2048_notices_wait_for_an_upstream() {
     let (link, mut queue) = unread_link();
     (0..=2048).for_each(|_| link.notify(Bytes::new()));
     assert_eq!(std::iter::from_fn(|| queue.next().now_or_never()).count(), 2048);
+}
+
+#[tokio::test]
+async fn an_upstream_may_await_1024_responses() {
+    let inbound = inbound();
+    let (responses, mut responded) = tokio::sync::mpsc::unbounded_channel();
+    for id in 0..=1024 {
+        let responses = responses.clone();
+        inbound.request((Json::of(&id), "ping", Object::new()), None, move |_| {
+            responses.send(id).unwrap();
+            drop(responses);
+            std::future::pending()
+        });
+    }
+    drop(responses);
+    let mut answered = Vec::new();
+    while responded.recv_many(&mut answered, 2048).await > 0 {}
+    assert_eq!((answered.len(), answered.iter().max()), (1024, Some(&1023)));
 }
 
 /// Counts the requests that ask it for a token, and so keeps each from being sent.
@@ -103,7 +121,7 @@ impl Sink for WithRoots {
 async fn a_call_waits_1_second_for_roots_and_2_for_a_log_level() {
     let (link, _unread) = unread_link();
     let options = Options {
-        implementation: Implementation { name: "crib".into(), version: "1".into() },
+        implementation: Implementation::own(),
         known_era: None,
         capabilities: Capabilities::ROOTS,
         observer: Arc::new(Nobody),
@@ -111,11 +129,7 @@ async fn a_call_waits_1_second_for_roots_and_2_for_a_log_level() {
     let connection = Connection::new(Link::Duplex(link), inbound(), &options);
     connection.inbound.roots_given.send_replace(Some(RootsVersion(1, 0)));
 
-    let start = Instant::now();
-    connection.renew_roots(&Backchannel(Arc::new(WithRoots))).await;
-    assert_eq!(start.elapsed(), Duration::from_secs(1));
-
-    let start = Instant::now();
-    connection.lower_log_level(LogLevel::Info).await;
-    assert_eq!(start.elapsed(), Duration::from_secs(2));
+    let client = Backchannel(Arc::new(WithRoots));
+    assert_eq!(timed(connection.renew_roots(&client)).await.0, Duration::from_secs(1));
+    assert_eq!(timed(connection.lower_log_level(LogLevel::Info)).await.0, Duration::from_secs(2));
 }

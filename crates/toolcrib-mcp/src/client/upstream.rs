@@ -104,12 +104,10 @@ impl Upstream {
         }));
     }
 
-    /// The revision that was agreed on.
     pub fn version(&self) -> Version {
         self.server.negotiated.version
     }
 
-    /// The server's guidance for models.
     pub fn instructions(&self) -> Option<&str> {
         self.server.instructions.as_deref()
     }

@@ -23,19 +23,11 @@ const MAX_MIRRORS: usize = 10_000;
 /// How long ending the session may delay the exit.
 const END_SESSION_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// A request from the client.
 pub(super) struct Request {
     pub(super) id: Json,
     pub(super) method: String,
     pub(super) params: Object,
     pub(super) line: Bytes,
-}
-
-impl Request {
-    /// The revision that a modern request names.
-    pub(super) fn version(&self) -> Option<HeaderValue> {
-        headers::encode(&meta_of(&self.params).text(meta::VERSION)?)
-    }
 }
 
 pub(super) struct Gateway {
@@ -114,16 +106,14 @@ impl Gateway {
         request: &Request,
     ) -> Result<MessageStream, RpcError> {
         let line = request.line.clone();
-        match request.version() {
-            Some(version) => {
-                self.send(when_down, Method::POST, &self.modern_headers(request, version), line)
-                    .await
-            }
-            None if request.method == method::INITIALIZE => {
-                self.send(when_down, Method::POST, HeaderList::NONE, line).await
-            }
-            None => self.send_in_session(when_down, Method::POST, line).await,
-        }
+        let version =
+            meta_of(&request.params).text(meta::VERSION).and_then(|name| headers::encode(&name));
+        let headers = match version {
+            Some(version) => self.modern_headers(request, version),
+            None if request.method == method::INITIALIZE => HeaderList::default(),
+            None => return self.send_in_session(when_down, Method::POST, line).await,
+        };
+        self.send(when_down, Method::POST, &headers, line).await
     }
 
     fn modern_headers(&self, request: &Request, version: HeaderValue) -> HeaderList {
@@ -147,11 +137,8 @@ impl Gateway {
         headers: &HeaderList,
         body: Bytes,
     ) -> Result<MessageStream, RpcError> {
-        self.route
-            .send(when_down, method, headers, body)
-            .await
-            .map_err(unreachable)?
-            .map_err(refused)
+        let sent = self.route.send(when_down, method, headers, body).await;
+        sent.map_err(unreachable)?.map_err(refused)
     }
 
     pub(super) async fn send_in_session(
@@ -175,10 +162,9 @@ impl Gateway {
     }
 
     pub(super) fn answered(&self, id: &Json) {
-        self.input_requests
-            .lock()
-            .iter_mut()
-            .for_each(|open| open.retain(|asked| !same_id(asked, id)));
+        if let Some(open) = &mut *self.input_requests.lock() {
+            open.retain(|asked| !same_id(asked, id));
+        }
     }
 
     /// Fails the open input requests once the client's input has ended, so that its calls do not

@@ -95,11 +95,8 @@ impl Dispatcher {
         }
         // Without a session, the gateway cannot match a response or a notification to a request.
         if self.gateway.has_session() {
-            let _ = timeout(
-                ORDERED_TIMEOUT,
-                self.gateway.send_in_session(WhenDown::Fail, Method::POST, line),
-            )
-            .await;
+            let sending = self.gateway.send_in_session(WhenDown::Fail, Method::POST, line);
+            let _ = timeout(ORDERED_TIMEOUT, sending).await;
         }
         Ok(())
     }

@@ -27,13 +27,10 @@ const MAX_UNWRITTEN: usize = 16;
 /// Why the relay stopped before the end of its input.
 #[derive(Debug, thiserror::Error)]
 pub enum RelayError {
-    /// The URL is unusable.
     #[error("cannot use the gateway's address: {0}")]
     Address(String),
-    /// The reader failed.
     #[error("cannot read from the client: {0}")]
     Input(io::Error),
-    /// The writer failed.
     #[error("cannot write to the client: {0}")]
     Output(io::Error),
 }

@@ -64,15 +64,12 @@ impl Route {
         loop {
             let (tried, remote) = self.remote.lock().clone();
             let failure = match remote.send(method.clone(), headers, body.clone()).await {
-                Err(failure)
-                    if failure.delivery == Delivery::NeverSent && Instant::now() < deadline =>
-                {
-                    failure
-                }
+                Err(failure) if failure.delivery == Delivery::NeverSent => failure,
                 sent => return sent,
             };
             let url = match (&self.launcher, when_down) {
                 (None, _) => None,
+                _ if Instant::now() >= deadline => None,
                 (Some(launcher), WhenDown::Fail) => {
                     launcher.find().await.filter(|url| *url != tried)
                 }

@@ -16,9 +16,8 @@ pub(super) async fn follow_session(gateway: &Gateway, output: &Output) {
     let mut backoff = stream_backoff();
     let mut has_opened = false;
     while gateway.has_session() {
-        if let Ok(replies) =
-            gateway.send_in_session(WhenDown::Fail, Method::GET, Bytes::new()).await
-        {
+        let opened = gateway.send_in_session(WhenDown::Fail, Method::GET, Bytes::new()).await;
+        if let Ok(replies) = opened {
             if std::mem::replace(&mut has_opened, true) {
                 gateway.replay().await;
             }

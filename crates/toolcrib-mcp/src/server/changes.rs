@@ -35,7 +35,6 @@ impl Changes {
         self.marked.notify_waiters();
     }
 
-    /// Tells the client that the resource at `uri` has changed.
     pub fn resource_updated(&self, uri: &str) {
         let mut resources = self.resources.lock();
         if resources.len() < MAX_SUBSCRIPTIONS && resources.iter().all(|queued| queued != uri) {
@@ -48,11 +47,11 @@ impl Changes {
         let take = |kind| self.lists.fetch_and(!bit(kind), Ordering::AcqRel) & bit(kind) != 0;
         loop {
             let marked = self.marked.notified();
-            let list = kinds.iter().copied().find(|kind| take(*kind)).map(Change::List);
-            if let Some(change) =
-                list.or_else(|| self.resources.lock().pop_front().map(Change::Resource))
-            {
-                return change;
+            if let Some(&kind) = kinds.iter().find(|kind| take(**kind)) {
+                return Change::List(kind);
+            }
+            if let Some(uri) = self.resources.lock().pop_front() {
+                return Change::Resource(uri);
             }
             marked.await;
         }

@@ -21,7 +21,6 @@ use super::{Endpoint, ParamHeaders, Reply, Request, Service, Session, bridge, pa
 use crate::message::{self, Invalid, Message};
 use crate::{Backchannel, Capabilities, Era, LogLevel, RpcError, Version, method};
 
-/// The most messages in a batch.
 const MAX_BATCH: usize = 64;
 
 /// What the messages of one POST share.
@@ -57,9 +56,8 @@ impl<S: Service> Context<S> {
             return refuse(format!("a batch must hold between 1 and {MAX_BATCH} messages"));
         }
         let messages: Vec<_> = items.iter().map(Message::read).collect();
-        if messages.iter().all(|message| {
-            matches!(message, Ok(Message::Notification { .. } | Message::Response { .. }))
-        }) {
+        let is_one_way = |message: &Message| !matches!(message, Message::Request { .. });
+        if messages.iter().all(|message| message.as_ref().is_ok_and(is_one_way)) {
             messages.iter().flatten().for_each(|message| self.handle_one_way(message));
             return Ok(response::empty(StatusCode::ACCEPTED));
         }

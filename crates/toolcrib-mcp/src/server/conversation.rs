@@ -8,7 +8,7 @@ use tokio::sync::{Notify, oneshot};
 use toolcrib_json::{Json, Object};
 use toolcrib_mcp_types::{PendingAnswer, Sink};
 
-use super::input_requests::{MAX_INPUT_REQUESTS, too_many, unanswered};
+use super::input_requests::{AnswerReceiver, MAX_INPUT_REQUESTS, too_many, unanswered};
 use super::outbox::Outbox;
 use crate::protocol::{meta, meta_of};
 use crate::{Capabilities, LogLevel, RpcError, method};
@@ -38,16 +38,12 @@ impl Round {
     pub(super) fn new(outbox: Arc<Outbox>, params: &Object) -> Result<Self, RpcError> {
         let meta = meta_of(params);
         let given = |key| meta.get(key).filter(|value| **value != Json::NULL);
-        Ok(Self {
-            outbox,
-            progress_token: given(meta::PROGRESS_TOKEN).cloned(),
-            log_level: given(meta::LOG_LEVEL)
-                .map(|level| LogLevel::read(Some(level)))
-                .transpose()?,
-            capabilities: given(meta::CAPABILITIES)
-                .map(Capabilities::declared_by)
-                .unwrap_or_default(),
-        })
+        let progress_token = given(meta::PROGRESS_TOKEN).cloned();
+        let log_level =
+            given(meta::LOG_LEVEL).map(|level| LogLevel::read(Some(level))).transpose()?;
+        let capabilities =
+            given(meta::CAPABILITIES).map(Capabilities::declared_by).unwrap_or_default();
+        Ok(Self { outbox, progress_token, log_level, capabilities })
     }
 }
 
@@ -66,14 +62,7 @@ impl Conversation {
     /// Resolves, with their `inputRequests`, once there are input requests that await an answer.
     pub(super) async fn input_requests(&self) -> Object {
         loop {
-            let open = {
-                let mut state = self.state.lock();
-                state.input_requests.retain(|input_request| !input_request.answer.is_closed());
-                let add = |all: Object, input_request: &InputRequest| {
-                    all.with(input_request.key.clone(), input_request.request.clone())
-                };
-                state.input_requests.iter().fold(Object::new(), add)
-            };
+            let open = self.open_requests();
             if !open.is_empty() {
                 return open;
             }
@@ -81,17 +70,23 @@ impl Conversation {
         }
     }
 
+    fn open_requests(&self) -> Object {
+        let mut state = self.state.lock();
+        state.input_requests.retain(|open| !open.answer.is_closed());
+        let add =
+            |all: Object, open: &InputRequest| all.with(open.key.clone(), open.request.clone());
+        state.input_requests.iter().fold(Object::new(), add)
+    }
+
     /// Continues in a new request. An input request without a usable answer in `responses` stays
     /// open.
     pub(super) fn resume(&self, round: Round, responses: &Object) {
         let mut state = self.state.lock();
         state.round = round;
-        let answer_to = |input_request: &InputRequest| responses.get(&input_request.key)?.object();
-        for input_request in
-            state.input_requests.extract_if(.., |input_request| answer_to(input_request).is_some())
-        {
-            let answer = answer_to(&input_request).unwrap_or_default();
-            let _ = input_request.answer.send(Ok(answer.into()));
+        let answer_to = |open: &InputRequest| responses.get(&open.key)?.object();
+        for answered in state.input_requests.extract_if(.., |open| answer_to(open).is_some()) {
+            let answer = answer_to(&answered).unwrap_or_default();
+            let _ = answered.answer.send(Ok(answer.into()));
         }
     }
 
@@ -104,11 +99,7 @@ impl Conversation {
         }
     }
 
-    fn add(
-        &self,
-        method: &str,
-        params: &Json,
-    ) -> Result<oneshot::Receiver<Result<Json, RpcError>>, RpcError> {
+    fn add(&self, method: &str, params: &Json) -> Result<AnswerReceiver, RpcError> {
         let mut params = params.object().unwrap_or_default();
         params.remove("elicitationId");
         let request = Object::new().with("method", method).with("params", params).into();

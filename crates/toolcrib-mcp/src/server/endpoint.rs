@@ -41,7 +41,6 @@ impl<S> Clone for Endpoint<S> {
 }
 
 impl<S: Service> Endpoint<S> {
-    /// An endpoint without sessions or streams.
     pub fn new(service: S) -> Self {
         Self(Arc::new(Shared {
             service,

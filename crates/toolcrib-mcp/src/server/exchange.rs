@@ -58,7 +58,7 @@ impl Drop for Work {
 }
 
 pub(super) async fn respond(mut work: Work, outbox: Arc<Outbox>, may_stream: bool) -> Response {
-    let outbox = Reader(outbox);
+    let reader = Reader { outbox };
     if !may_stream {
         let cancelled = || response::empty(StatusCode::ACCEPTED);
         return work.await.map_or_else(cancelled, Answer::into_response);
@@ -66,33 +66,33 @@ pub(super) async fn respond(mut work: Work, outbox: Arc<Outbox>, may_stream: boo
     tokio::select! {
         biased;
         answer = &mut work => return match answer {
-            Some(answer) if outbox.is_empty() => answer.into_response(),
-            answer => stream(outbox, ready(answer)),
+            Some(answer) if reader.outbox.is_empty() => answer.into_response(),
+            answer => stream(reader, ready(answer)),
         },
-        () = outbox.filled.notified() => {}
+        () = reader.outbox.filled.notified() => {}
         () = tokio::time::sleep(PLAIN_ANSWER_TIMEOUT) => {}
     }
     // In a task of its own, the work does not stall when the client stops reading.
     let task = AbortOnDropHandle::new(tokio::spawn(work));
-    stream(outbox, task.map(|joined| joined.ok().flatten()))
+    stream(reader, task.map(|joined| joined.ok().flatten()))
 }
 
 /// Notifications as they come, then the answer.
 fn stream(
-    outbox: Reader,
+    reader: Reader,
     answer: impl Future<Output = Option<Answer>> + Send + Unpin + 'static,
 ) -> Response {
-    let batches = stream::unfold(Some((outbox, answer)), async |state| {
-        let (outbox, mut answer) = state?;
+    let batches = stream::unfold(Some((reader, answer)), async |state| {
+        let (reader, mut answer) = state?;
         let mut finished = None;
-        if outbox.is_empty() {
+        if reader.outbox.is_empty() {
             tokio::select! {
                 answer = &mut answer => finished = Some(answer),
-                () = outbox.filled.notified() => {}
+                () = reader.outbox.filled.notified() => {}
             }
         }
-        let mut messages: Vec<_> = outbox.take().into_iter().map(Into::into).collect();
-        let state = finished.is_none().then_some((outbox, answer));
+        let mut messages: Vec<_> = reader.outbox.take().into_iter().map(Into::into).collect();
+        let state = finished.is_none().then_some((reader, answer));
         messages.extend(finished.flatten().map(|answer| answer.text));
         Some((stream::iter(messages), state))
     });

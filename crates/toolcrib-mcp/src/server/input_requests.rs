@@ -14,6 +14,8 @@ pub(super) const ANSWER_TIMEOUT: Duration = Duration::from_mins(30);
 /// The most open input requests of one session, or of one parked request.
 pub(super) const MAX_INPUT_REQUESTS: usize = 64;
 
+pub(super) type AnswerReceiver = oneshot::Receiver<Result<Json, RpcError>>;
+
 /// The input requests that a session has yet to answer.
 #[derive(Debug, Default)]
 pub(super) struct InputRequests(Mutex<Vec<InputRequest>>);
@@ -28,11 +30,7 @@ struct InputRequest {
 
 impl InputRequests {
     /// Adds the input request `id`, which the client's request `cause` led to.
-    pub(super) fn add(
-        &self,
-        id: Json,
-        cause: Json,
-    ) -> Result<oneshot::Receiver<Result<Json, RpcError>>, RpcError> {
+    pub(super) fn add(&self, id: Json, cause: Json) -> Result<AnswerReceiver, RpcError> {
         let mut open = self.0.lock();
         if open.len() >= MAX_INPUT_REQUESTS {
             return Err(too_many());
@@ -42,14 +40,9 @@ impl InputRequests {
         Ok(answered)
     }
 
-    /// Whether the input request was still open.
-    pub(super) fn remove(&self, id: &Json) -> bool {
-        self.take(id).is_some()
-    }
-
     pub(super) fn answer(&self, id: &Json, outcome: Result<Json, RpcError>) {
-        if let Some(input_request) = self.take(id) {
-            let _ = input_request.answer.send(outcome);
+        if let Some(answer) = self.take(id) {
+            let _ = answer.send(outcome);
         }
     }
 
@@ -58,8 +51,9 @@ impl InputRequests {
         self.0.lock().retain(|input_request| !same_id(&input_request.cause, cause));
     }
 
-    fn take(&self, id: &Json) -> Option<InputRequest> {
-        self.0.lock().extract_if(.., |input_request| same_id(&input_request.id, id)).next()
+    /// Closes the input request `id`. `None` if it was not open.
+    pub(super) fn take(&self, id: &Json) -> Option<oneshot::Sender<Result<Json, RpcError>>> {
+        Some(self.0.lock().extract_if(.., |open| same_id(&open.id, id)).next()?.answer)
     }
 }
 

@@ -65,18 +65,12 @@ impl Outbox {
 }
 
 /// The response's handle on its outbox. It is dropped when the client disconnects.
-pub(super) struct Reader(pub(super) Arc<Outbox>);
+pub(super) struct Reader {
+    pub(super) outbox: Arc<Outbox>,
+}
 
 impl Drop for Reader {
     fn drop(&mut self) {
-        self.0.abandoned.store(true, Ordering::Relaxed);
-    }
-}
-
-impl std::ops::Deref for Reader {
-    type Target = Outbox;
-
-    fn deref(&self) -> &Outbox {
-        &self.0
+        self.outbox.abandoned.store(true, Ordering::Relaxed);
     }
 }

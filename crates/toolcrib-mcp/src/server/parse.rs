@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE};
-use http::{HeaderMap, StatusCode};
+use http::{HeaderMap, HeaderName, StatusCode};
 use http_body::Body;
 use toolcrib_http::{CollectError, collect};
 use toolcrib_json::{Json, Kind, Object};
@@ -26,10 +26,8 @@ pub(super) async fn read_body(
         let why = format!("the request is larger than {} MiB", MAX_REQUEST_BYTES >> 20);
         Rejection::new(StatusCode::PAYLOAD_TOO_LARGE, why)
     };
-    if headers
-        .get(CONTENT_TYPE)
-        .is_some_and(|value| !is_media_type(value.as_bytes(), headers::JSON))
-    {
+    let content_type = headers.get(CONTENT_TYPE);
+    if content_type.is_some_and(|value| !is_media_type(value.as_bytes(), headers::JSON)) {
         let why = "`Content-Type` must be application/json";
         return Err(Rejection::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, why));
     }
@@ -94,21 +92,16 @@ pub(super) fn request_version(
         return if is_modern { Err(missing(meta::VERSION)) } else { Ok(version) };
     };
     let named = named.text().ok_or_else(|| missing(meta::VERSION))?;
-    headers::check_match(
-        &headers::VERSION,
-        headers::single(headers, &headers::VERSION)?,
-        Some(&named),
-    )?;
+    let check_header = |name: HeaderName, in_body: &str| {
+        headers::check_match(&name, headers::single(headers, &name)?, Some(in_body))
+    };
+    check_header(headers::VERSION, &named)?;
     let version = supported(&named)?;
     if version.era() == Era::Modern {
         if meta.get(meta::CAPABILITIES).map(Json::kind) != Some(Kind::Object) {
             return Err(missing(meta::CAPABILITIES));
         }
-        headers::check_match(
-            &headers::METHOD,
-            headers::single(headers, &headers::METHOD)?,
-            Some(method),
-        )?;
+        check_header(headers::METHOD, method)?;
         if let Some(name) = headers::name_of(method, params) {
             let header = headers::decoded(headers, &headers::NAME)?;
             headers::check_match(&headers::NAME, header.as_deref(), Some(&name))?;
@@ -125,6 +118,6 @@ fn supported(name: &str) -> Result<Version, RpcError> {
     Version::parse(name).ok_or_else(|| {
         let data = Object::new().with("supported", supported_versions()).with("requested", name);
         let why = format!("unsupported protocol version: {name:.100}");
-        RpcError { data: Some(data.into()), ..RpcError::new(RpcError::UNSUPPORTED_VERSION, why) }
+        RpcError::new(RpcError::UNSUPPORTED_VERSION, why).with_data(data)
     })
 }

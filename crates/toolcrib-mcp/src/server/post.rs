@@ -85,20 +85,17 @@ impl<S: Service> Endpoint<S> {
             .map_or(Version::LATEST_LEGACY, |wanted| wanted.min(Version::LATEST_LEGACY));
         let capabilities = params.get("capabilities").map(Capabilities::declared_by);
 
-        let principal = self.0.service.principal(caller);
+        let service = &self.0.service;
+        let principal = service.principal(caller);
         let session_id = SessionId::new(principal, version, capabilities.unwrap_or_default())
             .map_err(|cause| {
                 Rejection::new(StatusCode::INTERNAL_SERVER_ERROR, cause.to_string())
             })?;
         self.0.registry.lock().open(principal, session_id)?;
 
-        let result = self
-            .0
-            .service
-            .describe(caller)
-            .into_result()
-            .with("protocolVersion", version.as_str())
-            .with("serverInfo", self.server_info(caller));
+        let result =
+            service.describe(caller).into_result().with("protocolVersion", version.as_str());
+        let result = result.with("serverInfo", self.server_info(caller));
         let mut response = Answer::ok(message::success(id, &result.into())).into_response();
         response.session = HeaderValue::try_from(session_id.to_string()).ok();
         Ok(response)

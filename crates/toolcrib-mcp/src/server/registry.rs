@@ -2,11 +2,13 @@
 //!
 //! Forgetting a session's state does not end the session: its next request builds the state anew.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::HashMap;
+use std::num::NonZeroUsize;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use http::StatusCode;
+use lru::LruCache;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -26,13 +28,12 @@ const MAX_SESSIONS: usize = 16_384;
 /// The most open streams of one principal.
 const MAX_STREAMS_PER_PRINCIPAL: usize = 256;
 /// How many deleted sessions are remembered as such.
-const MAX_DELETED: usize = 16_384;
+const MAX_DELETED: NonZeroUsize = NonZeroUsize::new(16_384).unwrap();
 
 pub(super) struct Registry {
     tenants: HashMap<String, Tenant>,
     session_count: usize,
-    deleted: HashSet<u128>,
-    deletion_order: VecDeque<u128>,
+    deleted: LruCache<u128, ()>,
     last_sweep: Instant,
     shutdown: CancellationToken,
 }
@@ -78,8 +79,7 @@ impl Registry {
         Self {
             tenants: HashMap::new(),
             session_count: 0,
-            deleted: HashSet::new(),
-            deletion_order: VecDeque::new(),
+            deleted: LruCache::sparse(MAX_DELETED),
             last_sweep: Instant::now(),
             shutdown: CancellationToken::new(),
         }
@@ -160,13 +160,7 @@ impl Registry {
             tenant.end_stream_of(session);
             self.session_count -= usize::from(tenant.sessions.remove(&digest).is_some());
         }
-        if self.deletion_order.len() >= MAX_DELETED
-            && let Some(oldest) = self.deletion_order.pop_front()
-        {
-            self.deleted.remove(&oldest);
-        }
-        self.deleted.insert(digest);
-        self.deletion_order.push_back(digest);
+        self.deleted.put(digest, ());
     }
 
     pub(super) fn listen(

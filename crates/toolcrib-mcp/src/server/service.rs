@@ -24,7 +24,6 @@ pub trait Service: Send + Sync + 'static {
         ready(())
     }
 
-    /// What the caller is told about this server.
     fn describe(&self, caller: &Self::Caller) -> Description;
 
     /// Whether this caller gets its own `implementation`. The usual one is cached.
@@ -55,7 +54,6 @@ pub trait Service: Send + Sync + 'static {
 pub struct Description {
     /// This program, as this caller knows it.
     pub implementation: Implementation,
-    /// Guidance for the client's model.
     pub instructions: Option<String>,
     /// A list's changes are announced only if it declares `listChanged` here.
     pub capabilities: Json,
@@ -64,22 +62,19 @@ pub struct Description {
 impl Description {
     /// What the answers of both eras have in common.
     pub(super) fn into_result(self) -> Object {
-        let mut result = Object::new().with("capabilities", self.capabilities);
-        if let Some(instructions) = self.instructions {
-            result.set("instructions", instructions.as_str());
-        }
-        result
+        let instructions = self.instructions.as_deref().map(Json::string);
+        Object::new()
+            .with("capabilities", self.capabilities)
+            .with_some("instructions", instructions)
     }
 }
 
 /// A request that the endpoint does not answer itself.
 #[derive(Debug)]
 pub struct Request {
-    /// Such as `tools/call`.
     pub method: String,
     /// As the client wrote them, `_meta` included. No key is repeated at their top level.
     pub params: Object,
-    /// The revision that the client speaks.
     pub version: Version,
     /// The session of a legacy client that opened one.
     pub session: Option<Arc<Session>>,

@@ -114,12 +114,10 @@ impl Session {
         }
     }
 
-    /// The revision that `initialize` settled on.
     pub fn version(&self) -> Version {
         self.id.version
     }
 
-    /// What the client declared in `initialize`.
     pub fn capabilities(&self) -> Capabilities {
         self.id.capabilities
     }

@@ -5,16 +5,14 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use futures_util::FutureExt;
-use tokio::sync::oneshot;
 use toolcrib_json::{Json, Object};
 use toolcrib_mcp_types::{PendingAnswer, RootsVersion, Sink};
 
-use super::input_requests::{ANSWER_TIMEOUT, random_key, unanswered};
+use super::input_requests::{ANSWER_TIMEOUT, AnswerReceiver, random_key, unanswered};
 use super::outbox::Outbox;
 use super::session::Session;
 use crate::{Capabilities, LogLevel, RpcError, message, method};
 
-/// The backchannel of a legacy request.
 pub(super) struct SessionSink {
     pub(super) outbox: Arc<Outbox>,
     /// `None` too where the response cannot become a stream.
@@ -50,9 +48,8 @@ impl Sink for SessionSink {
     }
 
     fn roots(&self) -> Option<RootsVersion> {
-        self.session.as_ref().map(|session| {
-            RootsVersion(session.id.digest, session.roots_changes.load(Ordering::Relaxed))
-        })
+        let session = self.session.as_ref()?;
+        Some(RootsVersion(session.id.digest, session.roots_changes.load(Ordering::Relaxed)))
     }
 }
 
@@ -61,7 +58,7 @@ impl SessionSink {
         &self,
         method: &str,
         mut params: Json,
-    ) -> Result<(CancelGuard, oneshot::Receiver<Result<Json, RpcError>>), RpcError> {
+    ) -> Result<(CancelGuard, AnswerReceiver), RpcError> {
         let session =
             self.session.clone().filter(|_| self.is_connected()).ok_or_else(unanswered)?;
         // Random, since after a restart a counter could match a late answer to a new input request.
@@ -86,7 +83,7 @@ struct CancelGuard {
 
 impl Drop for CancelGuard {
     fn drop(&mut self) {
-        if self.session.input_requests.remove(&self.id) {
+        if self.session.input_requests.take(&self.id).is_some() {
             let params = Object::new().with("requestId", self.id.clone());
             self.outbox.notify(method::CANCELLED, &params.into());
         }

@@ -112,22 +112,19 @@ impl Remote {
         extra: &HeaderList,
         body: Bytes,
     ) -> SendResult {
-        let response =
-            if let Some(bearer) = self.bearer.as_deref().filter(|bearer| bearer.is_logged_in()) {
-                match Box::pin(self.request_as(bearer, url, &method, extra, body)).await? {
-                    Ok(response) => response,
-                    Err(rejected) => return Ok(Err(rejected)),
-                }
-            } else {
-                self.request(url, &method, extra, &body).await?
-            };
+        let bearer = self.bearer.as_deref();
+        let response = if let Some(bearer) = bearer.filter(|bearer| bearer.is_logged_in()) {
+            match Box::pin(self.request_as(bearer, url, &method, extra, body)).await? {
+                Ok(response) => response,
+                Err(rejected) => return Ok(Err(rejected)),
+            }
+        } else {
+            self.request(url, &method, extra, &body).await?
+        };
         if response.status().is_success() {
             return Ok(Ok(MessageStream::new(response)));
         }
-        let hint = self
-            .bearer
-            .as_ref()
-            .and_then(|bearer| bearer.advise(response.status(), response.headers()));
+        let hint = bearer.and_then(|bearer| bearer.advise(response.status(), response.headers()));
         Ok(Err(ErrorResponse { hint, ..Box::pin(self.read_error(response)).await }))
     }
 
@@ -204,18 +201,14 @@ impl Remote {
         let body = response.into_body().collect(Bytes::new(), MAX_ERROR_BODY_BYTES);
         let body = tokio::time::timeout(ERROR_BODY_TIMEOUT, body).await;
         let body = body.ok().and_then(Result::ok).unwrap_or_default();
-        match Message::read_all(body.clone()).and_then(|mut messages| messages.pop()) {
+        let message = Message::read_all(body.clone()).and_then(|mut messages| messages.pop());
+        let (excerpt, error) = match message {
             Some(Message::Response { id, outcome: Err(error) }) => {
-                let excerpt = self.excerpt(error.message.as_bytes());
-                ErrorResponse {
-                    status,
-                    error: Some((id, self.scrubbed(error))),
-                    excerpt,
-                    hint: None,
-                }
+                (self.excerpt(error.message.as_bytes()), Some((id, self.scrubbed(error))))
             }
-            _ => ErrorResponse { status, error: None, excerpt: self.excerpt(&body), hint: None },
-        }
+            _ => (self.excerpt(&body), None),
+        };
+        ErrorResponse { status, error, excerpt, hint: None }
     }
 
     /// The opening of something that the server sent, on one line and without credentials.
@@ -236,10 +229,8 @@ impl Remote {
         let text = self.bearer.iter().fold(text.to_owned(), |text, bearer| bearer.scrub(text));
         let cookies = self.client.cookie_values();
         let cookies = cookies.iter().filter(|value| value.len() >= MIN_SECRET_COOKIE_BYTES);
-        self.secrets
-            .iter()
-            .chain(cookies)
-            .fold(text, |text, secret| text.replace(secret, "[hidden]"))
+        let secrets = self.secrets.iter().chain(cookies);
+        secrets.fold(text, |text, secret| text.replace(secret, "[hidden]"))
     }
 }
 

@@ -5,18 +5,18 @@ use http::HeaderMap;
 use serde_json::json;
 use toolcrib_mcp::client::{Delivery, RequestError, Transport, Upstream};
 use toolcrib_mcp::{ListKind, Version};
+use toolcrib_testing::refusing_port;
 
 use crate::support::peers::{
     HttpPeer, Visit, discovered, error_for, initialized, notification, result_for,
 };
 use crate::support::served::Served;
-use crate::support::{Heard, Hearing, ODD_RESULT, call, options, raw, tool_call};
+use crate::support::{Heard, Hearing, ODD_RESULT, call, options, over_http, raw, tool_call};
 
 async fn open_session(peer: &mut HttpPeer, session: &str) {
     let visit = peer.expect("initialize").await;
     assert!(!visit.headers.contains_key("mcp-session-id"));
-    let body = result_for(&visit.body, initialized());
-    visit.respond(200, &[("mcp-session-id", session)], body);
+    visit.answer_in_session(session, initialized());
     let visit = peer.expect("notifications/initialized").await;
     assert_eq!(visit.headers["mcp-session-id"], session);
     assert_eq!(visit.headers["mcp-protocol-version"], "2025-06-18");
@@ -27,8 +27,7 @@ async fn open_session(peer: &mut HttpPeer, session: &str) {
 async fn legacy<T>(on_get: impl FnOnce(Visit) -> T) -> (Upstream, HttpPeer, Hearing, T) {
     let mut peer = HttpPeer::start().await;
     let (options, heard) = options(None);
-    let transport =
-        Transport::Http { url: peer.site.url.clone(), headers: HeaderMap::new(), bearer: None };
+    let transport = over_http(&peer.site.url);
     let (upstream, stream) = tokio::join!(Upstream::connect(transport, options), async {
         peer.expect("server/discover").await.respond(400, &[], "no session");
         open_session(&mut peer, "s1").await;
@@ -110,8 +109,7 @@ async fn a_reply_over_64_mib_is_refused_and_the_next_call_works() {
         };
         assert_eq!(failure(&upstream, &mut peer, flood).await.0, "the reply is larger than 64 MiB");
     }
-    let (result, ()) =
-        tokio::join!(call(&upstream), async { peer.expect("tools/call").await.answer("{}") });
+    let (result, ()) = tokio::join!(call(&upstream), peer.answer("tools/call", "{}"));
     assert_eq!(result, Ok(raw("{}")));
 }
 
@@ -121,10 +119,8 @@ async fn a_call_that_may_have_run_is_not_sent_again() {
     assert_eq!(failure(&upstream, &mut peer, drop).await.1, Delivery::PossiblyRan);
     let (cause, delivery) =
         failure(&upstream, &mut peer, |visit| visit.respond(502, &[], "a\r\nb")).await;
-    assert_eq!(
-        (&*cause, delivery),
-        ("the server answered HTTP 502 Bad Gateway: a b", Delivery::PossiblyRan)
-    );
+    assert_eq!(cause, "the server answered HTTP 502 Bad Gateway: a b");
+    assert_eq!(delivery, Delivery::PossiblyRan);
 
     let (result, ()) = tokio::join!(call(&upstream), async {
         let visit = peer.expect("tools/call").await;
@@ -202,12 +198,8 @@ async fn dropping_a_legacy_call_tells_the_server() {
 #[tokio::test]
 async fn the_legacy_stream_is_followed_into_a_new_session() {
     let (_upstream, mut peer, mut heard, stream) = legacy(Visit::stream).await;
-    stream
-        .send(format!(
-            "data: {}\n\n",
-            notification("notifications/prompts/list_changed", &json!({}))
-        ))
-        .unwrap();
+    let changed = notification("notifications/prompts/list_changed", &json!({}));
+    stream.send(format!("data: {changed}\n\n")).unwrap();
     assert_eq!(heard.recv().await, Some(Heard::Changed(ListKind::Prompts)));
     drop(stream);
     peer.expect("GET").await.respond(404, &[], "");
@@ -221,9 +213,7 @@ async fn a_modern_server_announces_changes_and_sees_a_dropped_call() {
     let served = Served::new();
     let (site, _) = served.site().await;
     let (options, mut heard) = options(None);
-    let transport =
-        Transport::Http { url: site.url.clone(), headers: HeaderMap::new(), bearer: None };
-    let upstream = Upstream::connect(transport, options).await.unwrap();
+    let upstream = Upstream::connect(over_http(&site.url), options).await.unwrap();
     assert_eq!(upstream.version(), Version::V2026_07_28);
     served.endpoint.list_changed("ann", ListKind::Tools);
     assert_eq!(heard.recv().await, Some(Heard::Changed(ListKind::Tools)));
@@ -269,15 +259,9 @@ async fn errors_show_no_credentials_and_name_a_redirect_that_is_not_followed() {
 
 #[tokio::test]
 async fn an_unreachable_server_is_named_by_its_address_alone() {
-    // Bound but not listening, so the port is ours and refuses.
-    let socket = tokio::net::TcpSocket::new_v4().unwrap();
-    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
-    let address = socket.local_addr().unwrap();
+    let (address, _socket) = refusing_port();
     let url = format!("http://user:secret@{address}/secret?key=secret").parse().unwrap();
-    let connecting = Upstream::connect(
-        Transport::Http { url, headers: HeaderMap::new(), bearer: None },
-        options(None).0,
-    );
+    let connecting = Upstream::connect(over_http(&url), options(None).0);
     let cause = connecting.await.err().unwrap().to_string();
     assert!(cause.starts_with(&format!("cannot connect to {address}: ")), "{cause}");
     assert!(!cause.contains("secret"), "{cause}");

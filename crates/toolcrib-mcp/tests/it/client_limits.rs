@@ -9,12 +9,13 @@ use tokio::time::timeout;
 use toolcrib_json::Json;
 use toolcrib_mcp::Era;
 use toolcrib_mcp::client::{List, Requester, ToolCall, Upstream};
+use toolcrib_testing::timed;
 
 use crate::client_http::without_stream;
-use crate::client_pipes::{connect, dial};
-use crate::mirrored_headers::modern;
-use crate::support::peers::{HttpPeer, PipePeer, initialized, notification, result_for};
-use crate::support::{Heard, Hearing, call, timed, tool_call, while_time_stands};
+use crate::client_pipes::{connect, greeted};
+use crate::mirrored_headers::{assert_only_the_first_is_listed, modern};
+use crate::support::peers::{HttpPeer, PipePeer, initialized, result_for};
+use crate::support::{Heard, Hearing, call, options, over_http, tool_call, while_time_stands};
 
 #[tokio::test]
 async fn a_message_may_have_64_mib() {
@@ -29,12 +30,12 @@ async fn a_message_may_have_64_mib() {
             let request = peer.expect("tools/call").await;
             peer.write(reply(&request)).await;
         });
-        let (over_http, ()) = tokio::join!(call(&remote), async {
+        let (on_http, ()) = tokio::join!(call(&remote), async {
             let visit = site.expect("tools/call").await;
             let body = reply(&visit.body);
             visit.respond(200, &[("content-type", "application/json")], body);
         });
-        for failure in [on_stdio.err(), over_http.err()] {
+        for failure in [on_stdio.err(), on_http.err()] {
             assert_eq!(failure.is_some(), is_refused, "{failure:?}");
             assert!(failure.is_none_or(|error| error.to_string().contains("64 MiB")));
         }
@@ -49,10 +50,8 @@ async fn a_list_has_at_most_50000_entries() {
         tokio::join!(upstream.list(List::Tools), peer.answer("tools/list", page)).0
     };
     assert_eq!(list(50_000).await.unwrap().len(), 50_000);
-    assert_eq!(
-        list(50_001).await.unwrap_err().to_string(),
-        "the list of tools exceeds 64 MiB or 50000 entries"
-    );
+    let failure = list(50_001).await.unwrap_err().to_string();
+    assert_eq!(failure, "the list of tools exceeds 64 MiB or 50000 entries");
 }
 
 #[tokio::test]
@@ -79,22 +78,17 @@ async fn a_prompt_or_a_resource_may_be_nested_128_deep() {
     let page = format!(r#"{{"prompts":[{deepest},{deeper}]}}"#);
     let (listed, _) = tokio::join!(upstream.list(List::Prompts), peer.answer("prompts/list", page));
     assert_eq!(listed.unwrap().iter().map(Json::as_str).collect::<Vec<_>>(), [deepest]);
-    assert!(
-        matches!(heard.recv().await, Some(Heard::Log(line)) if line.ends_with("nested deeper than 128"))
-    );
+    let logged = heard.recv().await;
+    assert!(matches!(logged, Some(Heard::Log(line)) if line.ends_with("nested deeper than 128")));
 }
 
 #[tokio::test]
 async fn a_tool_may_mirror_64_arguments_in_headers() {
-    let (upstream, mut peer) = modern().await;
     let tools = [64, 65].map(|count| {
         let marked = |n: u32| (n.to_string(), json!({"type": "string", "x-mcp-header": format!("H{n}")}));
         json!({"name": "a", "inputSchema": {"properties": (0..count).map(marked).collect::<Value>()}})
     });
-    let (listed, ()) = tokio::join!(upstream.list(List::Tools), async {
-        peer.expect("tools/list").await.answer(json!({"tools": tools}));
-    });
-    assert_eq!(listed, Ok(vec![tools[0].clone().into()]));
+    assert_only_the_first_is_listed(&tools).await;
 }
 
 #[tokio::test]
@@ -148,14 +142,9 @@ async fn beyond_1024_requests_on_one_connection_the_next_waits_its_turn() {
 }
 
 async fn offering(capability: &str, details: Value) -> (Upstream, PipePeer, Hearing) {
-    let (connecting, mut peer, heard) = dial(Some(Era::Legacy));
     let mut hello = initialized();
     hello["capabilities"][capability] = details;
-    let (upstream, _) = tokio::join!(connecting, async {
-        peer.answer("initialize", hello).await;
-        peer.expect("notifications/initialized").await
-    });
-    (upstream.unwrap(), peer, heard)
+    greeted(Era::Legacy, hello).await
 }
 
 async fn with_subscriptions() -> (Upstream, PipePeer) {
@@ -173,10 +162,8 @@ async fn an_upstream_is_subscribed_to_at_most_512_resources() {
         subscriptions.push(updates.unwrap());
     }
     upstream.subscribe("a://0").await.unwrap();
-    assert_eq!(
-        upstream.subscribe("a://512").await.unwrap_err().to_string(),
-        "it has 512 subscriptions already"
-    );
+    let failure = upstream.subscribe("a://512").await.unwrap_err().to_string();
+    assert_eq!(failure, "it has 512 subscriptions already");
 }
 
 #[tokio::test(start_paused = true)]
@@ -185,7 +172,7 @@ async fn a_subscriber_is_told_when_it_is_more_than_64_updates_behind() {
     let (updates, _) =
         tokio::join!(upstream.subscribe("a://b"), peer.answer("resources/subscribe", "{}"));
     for _ in 0..65 {
-        peer.write(notification("notifications/resources/updated", &json!({"uri": "a://b"}))).await;
+        peer.notify("notifications/resources/updated", &json!({"uri": "a://b"})).await;
     }
     let (after_them, _) = tokio::join!(call(&upstream), peer.answer("tools/call", "{}"));
     after_them.unwrap();
@@ -214,13 +201,8 @@ async fn an_upstream_has_30_seconds_to_replace_a_session() {
 
 /// How long connecting to a legacy server takes to fail, and why it does.
 async fn failing_to_connect(url: http::Uri) -> (Duration, String) {
-    let transport = toolcrib_mcp::client::Transport::Http {
-        url,
-        headers: http::HeaderMap::new(),
-        bearer: None,
-    };
-    let (time, connected) =
-        timed(Upstream::connect(transport, crate::support::options(Some(Era::Legacy)).0)).await;
+    let connecting = Upstream::connect(over_http(&url), options(Some(Era::Legacy)).0);
+    let (time, connected) = timed(connecting).await;
     (time, connected.err().unwrap().to_string())
 }
 
@@ -229,7 +211,7 @@ async fn an_upstream_has_10_seconds_to_take_a_notification() {
     let mut peer = HttpPeer::start().await;
     let connecting = failing_to_connect(peer.site.url.clone());
     let ignoring = while_time_stands(async {
-        peer.expect("initialize").await.answer(initialized());
+        peer.answer("initialize", initialized()).await;
         peer.expect("notifications/initialized").await
     });
     let ((time, cause), _unanswered) = tokio::join!(connecting, ignoring);
@@ -272,18 +254,12 @@ async fn an_old_http_upstream_has_10_seconds_to_name_its_endpoint() {
     assert_eq!(time, Duration::from_secs(10));
 }
 
-/// Linux leaves a connection unanswered while the listener's queue is full.
 #[cfg(target_os = "linux")]
 #[tokio::test(start_paused = true)]
 async fn connecting_to_an_upstream_may_take_15_seconds() {
-    let socket = tokio::net::TcpSocket::new_v4().unwrap();
-    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
-    let (address, _listener) = (socket.local_addr().unwrap(), socket.listen(0).unwrap());
-    let _queued = std::net::TcpStream::connect(address).unwrap();
+    let (address, _sockets) = toolcrib_testing::unanswered_port();
     let (time, cause) = failing_to_connect(format!("http://{address}/").parse().unwrap()).await;
-    assert_eq!(
-        cause,
-        format!("`initialize` failed: cannot connect to {address}: no answer in time")
-    );
+    let expected = format!("`initialize` failed: cannot connect to {address}: no answer in time");
+    assert_eq!(cause, expected);
     assert_eq!(time, Duration::from_secs(15));
 }

@@ -10,12 +10,10 @@ use toolcrib_mcp::client::{
 };
 use toolcrib_mcp::{Era, ListKind, Version};
 
-use crate::support::peers::{
-    PipePeer, discovered, error_for, initialized, notification, result_for,
-};
+use crate::support::peers::{PipePeer, discovered, error_for, initialized, result_for};
 use crate::support::{Heard, Hearing, ODD_RESULT, backchannel, call, options, raw, tool_call};
 
-pub(crate) fn dial(
+fn dial(
     era: Option<Era>,
 ) -> (impl Future<Output = Result<Upstream, ConnectError>>, PipePeer, Hearing) {
     let (peer, reader, writer) = PipePeer::new();
@@ -25,12 +23,17 @@ pub(crate) fn dial(
 }
 
 pub(crate) async fn connect(era: Era) -> (Upstream, PipePeer, Hearing) {
+    greeted(era, if era == Era::Modern { discovered(&json!({})) } else { initialized() }).await
+}
+
+/// An upstream that has answered the handshake of its era with `hello`.
+pub(crate) async fn greeted(era: Era, hello: Value) -> (Upstream, PipePeer, Hearing) {
     let (connecting, mut peer, heard) = dial(Some(era));
     let (upstream, _) = tokio::join!(connecting, async {
         match era {
-            Era::Modern => peer.answer("server/discover", discovered(&json!({}))).await,
+            Era::Modern => peer.answer("server/discover", hello).await,
             Era::Legacy => {
-                peer.answer("initialize", initialized()).await;
+                peer.answer("initialize", hello).await;
                 peer.expect("notifications/initialized").await
             }
         }
@@ -119,21 +122,17 @@ async fn arguments_and_results_pass_unchanged_but_the_envelope_does_not() {
     let arguments = raw("{\"z\":\n9007199254740993,\"a\":123456789012345678901234567890}");
     let meta =
         raw(r#"{"io.modelcontextprotocol/logLevel":"debug","progressToken":1,"traceparent":"t"}"#);
-    let tool = ToolCall {
-        arguments: &arguments,
-        requester: Requester { meta: Some(&meta), ..Requester::default() },
-        ..tool_call("t")
-    };
+    let requester = Requester { meta: Some(&meta), ..Requester::default() };
+    let tool = ToolCall { arguments: &arguments, requester, ..tool_call("t") };
     let (result, params) = tokio::join!(upstream.call_tool(tool), async {
         let request = raw(&peer.line().await);
         peer.write(result_for(&request.to().unwrap(), ODD_RESULT)).await;
         request.get("params").unwrap()
     });
     let arguments = arguments.single_line();
-    assert_eq!(
-        params.as_str(),
-        format!(r#"{{"name":"t","arguments":{arguments},"_meta":{{"traceparent":"t"}}}}"#)
-    );
+    let expected =
+        format!(r#"{{"name":"t","arguments":{arguments},"_meta":{{"traceparent":"t"}}}}"#);
+    assert_eq!(params.as_str(), expected);
     assert_eq!(result.unwrap().as_str(), ODD_RESULT);
 }
 
@@ -144,15 +143,11 @@ async fn callers_with_the_same_progress_token_never_cross() {
     let caller = async |name| {
         let (backchannel, mut progress) = backchannel();
         let masked = backchannel.filtered(|params| raw(&params.as_str().replace("secret", "***")));
-        let tool = ToolCall {
-            requester: Requester { meta: Some(&meta), backchannel: Some(&masked), input: None },
-            ..tool_call(name)
-        };
+        let requester = Requester { meta: Some(&meta), backchannel: Some(&masked), input: None };
+        let tool = ToolCall { requester, ..tool_call(name) };
         assert_eq!(upstream.call_tool(tool).await.unwrap(), json!({"for": name}).into());
-        assert_eq!(
-            progress.try_recv().unwrap(),
-            json!({"progressToken": 1, "for": name, "m": "***"})
-        );
+        let expected = json!({"progressToken": 1, "for": name, "m": "***"});
+        assert_eq!(progress.try_recv().unwrap(), expected);
         assert!(progress.is_empty());
     };
     tokio::join!(caller("a"), caller("b"), async {
@@ -160,7 +155,7 @@ async fn callers_with_the_same_progress_token_never_cross() {
         for params in requests.iter().map(|request| &request["params"]) {
             let token = &params["_meta"]["progressToken"];
             let progress = json!({"progressToken": token, "for": params["name"], "m": "secret"});
-            peer.write(notification("notifications/progress", &progress)).await;
+            peer.notify("notifications/progress", &progress).await;
         }
         for request in requests.iter().rev() {
             peer.write(result_for(request, json!({"for": request["params"]["name"]}))).await;
@@ -199,10 +194,9 @@ async fn other_output_is_logged_and_requests_are_answered() {
         peer.write(format!("\n{line}\r")).await;
         assert_eq!(heard.recv().await, Some(Heard::Log(line.into())));
     }
-    peer.write(notification("notifications/message", &json!({"level": "error", "data": "oops"})))
-        .await;
+    peer.notify("notifications/message", &json!({"level": "error", "data": "oops"})).await;
     assert_eq!(heard.recv().await, Some(Heard::Log("error: oops".into())));
-    peer.write(notification("notifications/tools/list_changed", &json!({}))).await;
+    peer.notify("notifications/tools/list_changed", &json!({})).await;
     assert_eq!(heard.recv().await, Some(Heard::Changed(ListKind::Tools)));
 
     peer.write(json!({"jsonrpc": "2.0", "id": "p", "method": "ping"})).await;
@@ -221,10 +215,9 @@ async fn an_unreadable_reply_fails_only_its_own_call() {
         ("null", "the result is not an object"),
     ] {
         let (failed, _) = tokio::join!(call(&upstream), peer.answer("tools/call", result));
-        assert_eq!(
-            failed,
-            Err(RequestError::Transport { cause: cause.into(), delivery: Delivery::PossiblyRan })
-        );
+        let expected =
+            Err(RequestError::Transport { cause: cause.into(), delivery: Delivery::PossiblyRan });
+        assert_eq!(failed, expected);
     }
     assert_eq!(tokio::join!(call(&upstream), peer.answer("tools/call", "{}")).0, Ok(raw("{}")));
 }
@@ -265,15 +258,11 @@ async fn a_list_is_all_of_its_pages_or_an_error() {
     let whole =
         list(|request| result_for(request, r#"{"tools":[{"name":"b"}],"nextCursor":""}"#)).await;
     assert_eq!(whole, Ok(vec![raw(r#"{"name":"a", "x":1.0}"#), raw(r#"{"name":"b"}"#)]));
-    assert_eq!(
-        heard.recv().await,
-        Some(Heard::Log(r#"skipped the tool {"title":"?"}: it has no name"#.into()))
-    );
+    let expected = Some(Heard::Log(r#"skipped the tool {"title":"?"}: it has no name"#.into()));
+    assert_eq!(heard.recv().await, expected);
 
-    assert_eq!(
-        list(|request| error_for(request, -32603).to_string()).await,
-        Err("no (code -32603)".into())
-    );
+    let failed = list(|request| error_for(request, -32603).to_string()).await;
+    assert_eq!(failed, Err("no (code -32603)".into()));
     assert!(list(|request| result_for(request, "{}")).await.unwrap_err().contains("not an array"));
     let circular = list(|request| result_for(request, r#"{"tools":[],"nextCursor":"2"}"#)).await;
     assert!(circular.unwrap_err().contains("never ends"));
@@ -310,8 +299,7 @@ async fn a_subscription_that_the_server_ends_is_opened_again() {
     let (connecting, mut peer, mut heard) = dial(None);
     let acknowledge = async |peer: &mut PipePeer| {
         let listen = peer.expect("subscriptions/listen").await;
-        peer.write(notification("notifications/subscriptions/acknowledged", &listen["params"]))
-            .await;
+        peer.notify("notifications/subscriptions/acknowledged", &listen["params"]).await;
         listen
     };
     let (_upstream, listen) = tokio::join!(connecting, async {
@@ -319,7 +307,7 @@ async fn a_subscription_that_the_server_ends_is_opened_again() {
         acknowledge(&mut peer).await
     });
     assert!(heard.is_empty());
-    peer.write(notification("notifications/cancelled", &json!({"requestId": listen["id"]}))).await;
+    peer.notify("notifications/cancelled", &json!({"requestId": listen["id"]})).await;
     acknowledge(&mut peer).await;
     assert_eq!(heard.recv().await, Some(Heard::Changed(ListKind::Tools)));
 }

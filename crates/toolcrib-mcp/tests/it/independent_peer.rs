@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use http::HeaderMap;
-use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ListToolsResult};
-use rmcp::model::{PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ListToolsResult,
+    PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig,
+};
 use rmcp::service::{ClientLifecycleMode, ClientServiceExt, RequestContext, RunningService};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{
@@ -19,7 +21,7 @@ use toolcrib_mcp::{Era, relay};
 
 use crate::support::peers::Site;
 use crate::support::served::{Served, TOOL};
-use crate::support::{options, tool_call};
+use crate::support::{options, over_http, tool_call};
 
 struct Echo;
 
@@ -67,11 +69,7 @@ async fn the_client_uses_its_server_on_both_transports() {
     })
     .await;
     for era in [Era::Legacy, Era::Modern] {
-        use_upstream(
-            Transport::Http { url: site.url.clone(), headers: HeaderMap::new(), bearer: None },
-            era,
-        )
-        .await;
+        use_upstream(over_http(&site.url), era).await;
 
         let (ours, theirs) = duplex(4096);
         tokio::spawn(async { Echo.serve(theirs).await.unwrap().waiting().await });

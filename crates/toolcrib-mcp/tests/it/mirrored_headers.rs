@@ -1,22 +1,26 @@
 //! `x-mcp-header`, as a server checks it and as a client sends it.
 
-use http::HeaderMap;
 use serde_json::{Value, json};
 use toolcrib_json::Json;
-use toolcrib_mcp::client::{List, ToolCall, Transport, Upstream};
+use toolcrib_mcp::client::{List, ToolCall, Upstream};
 
 use crate::support::peers::{HttpPeer, discovered};
 use crate::support::served::{Post, Served, TOOL, calling};
-use crate::support::{options, raw, tool_call};
+use crate::support::{options, over_http, raw, tool_call};
 
 pub(crate) async fn modern() -> (Upstream, HttpPeer) {
     let mut peer = HttpPeer::start().await;
-    let transport =
-        Transport::Http { url: peer.site.url.clone(), headers: HeaderMap::new(), bearer: None };
-    let (upstream, ()) = tokio::join!(Upstream::connect(transport, options(None).0), async {
-        peer.expect("server/discover").await.answer(discovered(&json!({})));
-    });
+    let connecting = Upstream::connect(over_http(&peer.site.url), options(None).0);
+    let (upstream, ()) =
+        tokio::join!(connecting, peer.answer("server/discover", discovered(&json!({}))));
     (upstream.unwrap(), peer)
+}
+
+pub(crate) async fn assert_only_the_first_is_listed(tools: &[Value]) {
+    let (upstream, mut peer) = modern().await;
+    let answering = peer.answer("tools/list", json!({"tools": tools}));
+    let (listed, ()) = tokio::join!(upstream.list(List::Tools), answering);
+    assert_eq!(listed, Ok(vec![tools[0].clone().into()]));
 }
 
 #[tokio::test]
@@ -24,7 +28,7 @@ async fn the_server_holds_modern_calls_to_their_headers() {
     let served = Served::new();
     let call = |arguments: Value| Post::modern("tools/call", calling("echo", &arguments));
     let (region, size) = (json!({"region": "é"}), json!({"page": {"size": 42}}));
-    for (case, (post, status)) in [
+    let cases = [
         (call(region.clone()).header("mcp-param-region", "=?base64?w6k=?="), 200),
         (call(size.clone()).header("mcp-param-size", "42.0"), 200),
         (call(json!({"region": null})).header("mcp-param-unknown", "x"), 200),
@@ -33,11 +37,9 @@ async fn the_server_holds_modern_calls_to_their_headers() {
         (call(region).header("mcp-param-region", "é"), 400),
         (call(size).header("mcp-param-size", "43"), 400),
         (call(json!({})).header("mcp-param-region", "west"), 400),
-    ]
-    .into_iter()
-    .enumerate()
-    {
-        assert_eq!(served.send(post).await.status, status, "case {case}");
+    ];
+    for (case, (post, status)) in cases.into_iter().enumerate() {
+        assert_eq!(served.status(post).await, status, "case {case}");
     }
 }
 
@@ -56,10 +58,8 @@ async fn the_client_encodes_what_http_would_damage() {
         let (result, ()) = tokio::join!(upstream.call_tool(tool), async {
             let visit = peer.expect("tools/call").await;
             let sent = ["mcp-method", "mcp-name", "mcp-param-region", "mcp-param-size"];
-            assert_eq!(
-                sent.map(|name| &visit.headers[name]),
-                ["tools/call", "=?base64?w6k=?=", expected, "-7"]
-            );
+            let values = sent.map(|name| &visit.headers[name]);
+            assert_eq!(values, ["tools/call", "=?base64?w6k=?=", expected, "-7"]);
             visit.answer("{}");
         });
         result.unwrap();
@@ -68,7 +68,6 @@ async fn the_client_encodes_what_http_would_damage() {
 
 #[tokio::test]
 async fn a_tool_with_a_broken_annotation_is_left_out() {
-    let (upstream, mut peer) = modern().await;
     let marked = |kind: &str, name: &str| json!({"type": kind, "x-mcp-header": name});
     let tools = [
         ("kept", json!({"a": marked("boolean", "A"), "b": {"default": {"x-mcp-header": "B"}}})),
@@ -79,8 +78,5 @@ async fn a_tool_with_a_broken_annotation_is_left_out() {
         ("unreachable", json!({"a": {"anyOf": [{"properties": {"b": marked("string", "B")}}]}})),
     ]
     .map(|(name, properties)| json!({"name": name, "inputSchema": {"properties": properties}}));
-    let (listed, ()) = tokio::join!(upstream.list(List::Tools), async {
-        peer.expect("tools/list").await.answer(json!({"tools": tools}));
-    });
-    assert_eq!(listed, Ok(vec![tools[0].clone().into()]));
+    assert_only_the_first_is_listed(&tools).await;
 }

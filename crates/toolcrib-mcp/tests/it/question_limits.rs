@@ -6,11 +6,12 @@ use serde_json::{Value, json};
 use toolcrib_mcp::client::{Requester, ToolCall, Upstream};
 use toolcrib_mcp::server::{Description, Endpoint, Reply, Request, Service};
 use toolcrib_mcp::{Era, RpcError};
+use toolcrib_testing::timed;
 
 use crate::client_pipes::connect;
 use crate::support::peers::result_for;
 use crate::support::served::{Got, Post};
-use crate::support::{implementation, principal, raw, timed, tool_call, value};
+use crate::support::{implementation, principal, raw, tool_call, value};
 
 /// Passes calls to an upstream that asks as many questions as the tool's name says.
 struct Asking(Upstream);
@@ -23,11 +24,8 @@ impl Service for Asking {
     }
 
     fn describe(&self, _: &&'static str) -> Description {
-        Description {
-            implementation: implementation(),
-            instructions: None,
-            capabilities: raw("{}"),
-        }
+        let capabilities = raw("{}");
+        Description { implementation: implementation(), instructions: None, capabilities }
     }
 
     async fn handle(&self, _: &&'static str, request: Request) -> Result<Reply, RpcError> {

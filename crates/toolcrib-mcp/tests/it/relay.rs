@@ -6,13 +6,14 @@ use tokio::io::AsyncWriteExt;
 use tokio::task::JoinHandle;
 use toolcrib_mcp::ListKind;
 use toolcrib_mcp::relay::{self, RelayError};
+use toolcrib_testing::refusing_port;
 
-use crate::support::peers::{HttpPeer, PipePeer, initialized, notification, result_for};
+use crate::support::peers::{HttpPeer, PipePeer, initialized};
 use crate::support::served::{Served, calling, enveloped, request};
 
 const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
 
-fn start(url: &Uri) -> (PipePeer, JoinHandle<Result<(), RelayError>>) {
+pub(crate) fn start(url: &Uri) -> (PipePeer, JoinHandle<Result<(), RelayError>>) {
     let (client, reader, writer) = PipePeer::new();
     (client, tokio::spawn(relay::run(reader, writer, url.clone(), HeaderMap::new(), None)))
 }
@@ -41,10 +42,9 @@ async fn piped_lines_share_a_session_that_ends_with_the_input() {
             assert_eq!(visit.headers["mcp-protocol-version"], "2025-06-18");
         }
         methods.push(visit.method.to_string());
-        let body = result_for(&visit.body, format!("{:#}", initialized()));
         match visit.method.as_str() {
             "GET" => visit.respond(405, &[], ""),
-            _ => visit.respond(200, &[("mcp-session-id", "s")], body),
+            _ => visit.answer_in_session("s", format!("{:#}", initialized())),
         }
     }
     relay.await.unwrap().unwrap();
@@ -69,7 +69,7 @@ async fn calls_run_side_by_side_and_are_cancelled_in_either_era() {
         let other = ask(&mut client, "tools/call", in_era(calling("echo", &json!({})))).await;
         assert_eq!(other["result"]["content"][0]["text"], "ok");
 
-        client.write(notification("notifications/cancelled", &json!({"requestId": 1}))).await;
+        client.notify("notifications/cancelled", &json!({"requestId": 1})).await;
         held.closed().await;
         client.output.shutdown().await.unwrap();
         relay.await.unwrap().unwrap();
@@ -86,10 +86,8 @@ async fn mirrored_arguments_get_their_headers_with_or_without_a_list() {
             ask(&mut client, "tools/list", enveloped(json!({}))).await;
         }
         let params = enveloped(calling("echo", &json!({"region": "é"})));
-        assert_eq!(
-            ask(&mut client, "tools/call", params).await["result"]["resultType"],
-            "complete"
-        );
+        let reply = ask(&mut client, "tools/call", params).await;
+        assert_eq!(reply["result"]["resultType"], "complete");
     }
 }
 
@@ -134,10 +132,8 @@ async fn a_subscription_rides_out_a_restart() {
 #[tokio::test]
 async fn failures_say_what_to_do_and_the_relay_carries_on() {
     let advice = |reply: Value| reply["error"]["message"].as_str().unwrap().to_owned();
-    let socket = tokio::net::TcpSocket::new_v4().unwrap();
-    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
-    let (mut client, _relay) =
-        start(&format!("http://{}/", socket.local_addr().unwrap()).parse().unwrap());
+    let (address, _socket) = refusing_port();
+    let (mut client, _relay) = start(&format!("http://{address}/").parse().unwrap());
     let unreachable = advice(ask(&mut client, "ping", json!({})).await);
     assert!(unreachable.contains("not reachable") && unreachable.contains("`toolcrib serve`"));
 

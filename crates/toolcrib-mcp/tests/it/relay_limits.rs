@@ -9,10 +9,12 @@ use tokio::net::TcpSocket;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 use toolcrib_mcp::relay::{self, Launcher, RelayError};
+use toolcrib_testing::{refusing_port, timed};
 
+use crate::relay::start;
 use crate::support::peers::{HttpPeer, PipePeer, initialized, notification, result_for};
 use crate::support::served::{calling, enveloped, request};
-use crate::support::{timed, while_time_stands};
+use crate::support::while_time_stands;
 
 /// Asks the test where the gateway is.
 struct Asking(mpsc::UnboundedSender<oneshot::Sender<Uri>>);
@@ -40,11 +42,10 @@ struct Away {
 
 impl Away {
     fn new() -> Self {
-        let port = TcpSocket::new_v4().unwrap();
-        port.bind("127.0.0.1:0".parse().unwrap()).unwrap();
-        let url = format!("http://{}/", port.local_addr().unwrap()).parse().unwrap();
-        let ((client, reader, writer), (asks, revivals)) =
-            (PipePeer::new(), mpsc::unbounded_channel());
+        let (address, port) = refusing_port();
+        let url = format!("http://{address}/").parse().unwrap();
+        let (client, reader, writer) = PipePeer::new();
+        let (asks, revivals) = mpsc::unbounded_channel();
         let relay = relay::run(reader, writer, url, HeaderMap::new(), Some(Box::new(Asking(asks))));
         Self { client, relay: tokio::spawn(relay), revivals, port }
     }
@@ -100,13 +101,10 @@ async fn a_relay_gives_a_notification_or_a_response_30_seconds() {
     let response = result_for(&json!({"id": 1}), "{}");
     for message in [notification("notifications/initialized", &json!({})).to_string(), response] {
         let mut gateway = HttpPeer::start().await;
-        let (mut client, reader, writer) = PipePeer::new();
-        tokio::spawn(relay::run(reader, writer, gateway.site.url.clone(), HeaderMap::new(), None));
+        let (mut client, _relay) = start(&gateway.site.url);
         let _unanswered = while_time_stands(async {
             client.write(request(0, "initialize", "{}")).await;
-            let visit = gateway.expect("initialize").await;
-            let body = result_for(&visit.body, initialized());
-            visit.respond(200, &[("mcp-session-id", "s")], body);
+            gateway.expect("initialize").await.answer_in_session("s", initialized());
             client.line().await;
             let stream = gateway.expect("GET").await;
             client.write(format!("{message}\nwhat the relay itself refuses")).await;
@@ -131,13 +129,12 @@ async fn requests_have_10_minutes_after_the_end_of_input() {
 #[tokio::test]
 async fn a_relay_mirrors_the_arguments_of_10000_tools() {
     let mut gateway = HttpPeer::start().await;
-    let (mut client, reader, writer) = PipePeer::new();
-    tokio::spawn(relay::run(reader, writer, gateway.site.url.clone(), HeaderMap::new(), None));
+    let (mut client, _relay) = start(&gateway.site.url);
     let schema = json!({"properties": {"a": {"type": "string", "x-mcp-header": "A"}}});
     let tools: Value =
         (0..=10_000).map(|name| json!({"name": name.to_string(), "inputSchema": schema})).collect();
     client.write(request(1, "tools/list", enveloped(json!({})))).await;
-    gateway.expect("tools/list").await.answer(json!({"tools": tools}));
+    gateway.answer("tools/list", json!({"tools": tools})).await;
     client.line().await;
     for (name, is_mirrored) in [("9999", true), ("10000", false)] {
         client.write(request(2, "tools/call", enveloped(calling(name, &json!({"a": "b"}))))).await;

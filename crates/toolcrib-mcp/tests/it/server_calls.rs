@@ -18,10 +18,8 @@ async fn delivered(result: &str) -> [String; 2] {
         let reply = raw(&served.send(post.replace(r#""RESULT""#, result)).await.text().await);
         reply.get("result").or(reply.get("error")).unwrap().to_string()
     };
-    [
-        member(Post::legacy("tools/call", &params)).await,
-        member(Post::modern("tools/call", params)).await,
-    ]
+    let legacy = member(Post::legacy("tools/call", &params)).await;
+    [legacy, member(Post::modern("tools/call", params)).await]
 }
 
 #[tokio::test]
@@ -45,9 +43,8 @@ async fn a_modern_result_loses_what_a_legacy_client_would_reject() {
 #[tokio::test]
 async fn input_required_is_an_error_to_a_legacy_client() {
     let [legacy, modern] = delivered(r#"{"resultType":"input_required","requestState":"s"}"#).await;
-    assert!(
-        value(&legacy)["message"].as_str().unwrap().contains("needs a client of MCP 2026-07-28")
-    );
+    let message = value(&legacy)["message"].take();
+    assert!(message.as_str().unwrap().contains("needs a client of MCP 2026-07-28"));
     assert_eq!(value(&modern)["resultType"], "input_required");
 }
 
@@ -75,17 +72,13 @@ async fn a_list_is_one_page_in_a_frame_of_its_own() {
     while let Some(frame) = legacy.body.frame().await {
         frames.push(frame.unwrap().into_data().unwrap());
     }
-    assert_eq!(
-        frames,
-        [r#"{"jsonrpc":"2.0","id":1,"result":{"tools":"#, &format!("[{TOOL}]"), "}}"]
-    );
+    let expected = [r#"{"jsonrpc":"2.0","id":1,"result":{"tools":"#, &format!("[{TOOL}]"), "}}"];
+    assert_eq!(frames, expected);
 
-    let modern = served.send(Post::modern("tools/list", json!({}))).await.json().await;
+    let modern = served.json(Post::modern("tools/list", json!({}))).await;
     let hints = r#""resultType":"complete","ttlMs":0,"cacheScope":"private""#;
-    assert_eq!(
-        modern["result"],
-        value(&format!(r#"{{"tools":[{TOOL}],{hints},"_meta":{{{SERVER_INFO}}}}}"#))
-    );
+    let expected = value(&format!(r#"{{"tools":[{TOOL}],{hints},"_meta":{{{SERVER_INFO}}}}}"#));
+    assert_eq!(modern["result"], expected);
 }
 
 #[tokio::test]
@@ -100,7 +93,7 @@ async fn notifications_come_before_the_result_on_a_stream() {
     assert_eq!(got.event().await.unwrap()["result"], json!({"a": [1]}));
     assert_eq!(got.event().await, None);
 
-    let plain = served.send(call.header("accept", "application/json")).await.json().await;
+    let plain = served.json(call.header("accept", "application/json")).await;
     assert_eq!(plain["result"], json!({"a": [1]}));
 }
 
@@ -130,10 +123,7 @@ async fn survives_hanging_up(call: Post, once_streaming: bool) -> bool {
         drop(served.send(call).await);
         served.held().await
     } else {
-        tokio::select! {
-            _ = served.send(call) => panic!("answered while held"),
-            held = served.held() => held,
-        }
+        served.hang_up(call).await
     };
     tokio::time::timeout(std::time::Duration::from_mins(1), held.closed()).await.is_err()
 }
@@ -143,24 +133,23 @@ async fn hanging_up_cancels_a_modern_call_but_not_a_legacy_one() {
     let params = calling("hold", &json!({}));
     for once_streaming in [false, true] {
         assert!(survives_hanging_up(Post::legacy("tools/call", &params), once_streaming).await);
-        assert!(
-            !survives_hanging_up(Post::modern("tools/call", params.clone()), once_streaming).await
-        );
+        let modern = Post::modern("tools/call", params.clone());
+        assert!(!survives_hanging_up(modern, once_streaming).await);
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_legacy_call_is_cancelled_from_its_own_session_only() {
     let served = Served::new();
-    let (own, other) =
-        (served.open("ann", "2025-11-25").await, served.open("ann", "2025-11-25").await);
+    let own = served.open("ann", "2025-11-25").await;
+    let other = served.open("ann", "2025-11-25").await;
     let call = Post::legacy("tools/call", calling("hold", &json!({})));
     let mut got = served.send(call.within(&own)).await;
     let mut held = served.held().await;
 
     let cancel = Post::of(notification("notifications/cancelled", &json!({"requestId": 1})));
     for stranger in [cancel.clone(), cancel.clone().within(&other)] {
-        assert_eq!(served.send(stranger).await.status, 202);
+        assert_eq!(served.status(stranger).await, 202);
     }
     got.assert_quiet().await;
     assert!(!held.is_closed());

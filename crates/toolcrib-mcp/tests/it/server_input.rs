@@ -5,12 +5,13 @@ use std::convert::Infallible;
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 use http::Method;
+use http::header::CONTENT_LENGTH;
 use http_body::Frame;
 use http_body_util::StreamBody;
-use serde_json::json;
+use serde_json::{Value, json};
+use toolcrib_testing::timed;
 
-use crate::support::served::{Got, Post, Served, calling, request};
-use crate::support::timed;
+use crate::support::served::{Post, Served, calling, request};
 
 #[tokio::test]
 async fn malformed_messages_get_the_errors_of_json_rpc() {
@@ -52,57 +53,48 @@ async fn nesting_is_allowed_to_128_levels() {
     let served = Served::new();
     for (depth, status) in [(128, 200), (129, 400), (1_000_000, 400)] {
         let params = format!(r#"{{"a":{}{}}}"#, "[".repeat(depth - 2), "]".repeat(depth - 2));
-        assert_eq!(served.send(Post::legacy("ping", params)).await.status, status, "{depth}");
+        assert_eq!(served.status(Post::legacy("ping", params)).await, status, "{depth}");
     }
 }
 
-async fn stream_to(
-    served: &Served,
-    length: Option<usize>,
-    chunks: impl Stream<Item = Bytes>,
-) -> Got {
+/// The status of a POST whose body comes in `chunks`.
+async fn status_of(length: Option<usize>, chunks: impl Stream<Item = Bytes>) -> u16 {
     let body = StreamBody::new(chunks.map(|chunk| Ok::<_, Infallible>(Frame::data(chunk))));
     let mut request = http::Request::post("/").body(body).unwrap();
-    request
-        .headers_mut()
-        .extend(length.map(|length| (http::header::CONTENT_LENGTH, length.into())));
-    served.endpoint.handle("ann", request).await.into()
+    request.headers_mut().extend(length.map(|length| (CONTENT_LENGTH, length.into())));
+    Served::new().endpoint.handle("ann", request).await.status().as_u16()
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_body_is_bounded_in_size_and_time() {
-    let served = Served::new();
     let ping = Bytes::from(request(1, "ping", "{}"));
     let padded = |size: usize| stream::iter([ping.clone(), vec![b' '; size - ping.len()].into()]);
-    assert_eq!(stream_to(&served, None, padded(16 << 20)).await.status, 200);
-    assert_eq!(stream_to(&served, None, padded((16 << 20) + 1)).await.status, 413);
-    assert_eq!(
-        stream_to(&served, None, stream::repeat(vec![b' '; 1 << 20].into())).await.status,
-        413
-    );
-    assert_eq!(stream_to(&served, Some((16 << 20) + 1), stream::pending()).await.status, 413);
-    let (time, late) = timed(stream_to(&served, Some(10), stream::pending())).await;
-    assert_eq!((time.as_millis(), late.status), (30_000, 408));
+    assert_eq!(status_of(None, padded(16 << 20)).await, 200);
+    assert_eq!(status_of(None, padded((16 << 20) + 1)).await, 413);
+    assert_eq!(status_of(None, stream::repeat(vec![b' '; 1 << 20].into())).await, 413);
+    assert_eq!(status_of(Some((16 << 20) + 1), stream::pending()).await, 413);
+    let (time, late) = timed(status_of(Some(10), stream::pending())).await;
+    assert_eq!((time.as_millis(), late), (30_000, 408));
 }
 
 #[tokio::test]
 async fn other_methods_and_media_types_are_refused() {
     let served = Served::new();
     for method in [Method::GET, Method::DELETE, Method::PUT] {
-        assert_eq!(served.send(Post::bare(method)).await.status, 405);
+        assert_eq!(served.status(Post::bare(method)).await, 405);
     }
     let form = Post::legacy("ping", "{}").header("content-type", "text/plain");
-    assert_eq!(served.send(form).await.status, 415);
+    assert_eq!(served.status(form).await, 415);
 }
 
 #[tokio::test]
 async fn a_modern_request_must_agree_with_its_headers() {
     let served = Served::new();
     let call = || Post::modern("tools/call", calling("echo", &json!({})));
-    assert_eq!(served.send(call().header("mcp-name", "=?base64?ZWNobw==?=")).await.status, 200);
+    assert_eq!(served.status(call().header("mcp-name", "=?base64?ZWNobw==?=")).await, 200);
     let mut repeated = call();
     repeated.headers.append("mcp-name", "other".parse().unwrap());
-    for (case, (post, fault)) in [
+    let cases = [
         (call().without("mcp-protocol-version"), (400, -32020)),
         (call().header("mcp-protocol-version", "2025-11-25"), (400, -32020)),
         (call().without("mcp-method"), (400, -32020)),
@@ -118,10 +110,8 @@ async fn a_modern_request_must_agree_with_its_headers() {
         (Post::modern("ping", json!({})), (404, -32601)),
         (Post::modern("initialize", json!({})), (404, -32601)),
         (Post::legacy("nothing", "{}"), (200, -32601)),
-    ]
-    .into_iter()
-    .enumerate()
-    {
+    ];
+    for (case, (post, fault)) in cases.into_iter().enumerate() {
         assert_eq!(served.send(post).await.fault().await, fault, "case {case}");
     }
 }
@@ -130,7 +120,7 @@ async fn a_modern_request_must_agree_with_its_headers() {
 async fn an_unknown_version_is_told_the_ones_that_discovery_lists() {
     let served = Served::new();
     let discover = Post::modern("server/discover", json!({}));
-    let found = served.send(discover.clone()).await.json().await["result"].take();
+    let found = served.json(discover.clone()).await["result"].take();
     assert_eq!(found["supportedVersions"][0], "2026-07-28");
     assert_eq!(found["instructions"], "Hello, ann.");
     assert_eq!(found["cacheScope"], "private");
@@ -140,33 +130,25 @@ async fn an_unknown_version_is_told_the_ones_that_discovery_lists() {
     assert_eq!(got.status, 400);
     let error = got.json().await["error"].take();
     assert_eq!(error["code"], -32022);
-    assert_eq!(
-        error["data"],
-        json!({"supported": found["supportedVersions"], "requested": "2099"})
-    );
+    let expected = json!({"supported": found["supportedVersions"], "requested": "2099"});
+    assert_eq!(error["data"], expected);
 }
 
 #[tokio::test]
 async fn batches_exist_in_one_revision_and_are_bounded() {
     let served = Served::new();
     let note = r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#;
-    let batch = Post::of(format!(
-        "[{},{note},7,{}]",
-        request(1, "ping", "{}"),
-        request(2, "initialize", "{}")
-    ));
+    let initialize = request(2, "initialize", "{}");
+    let batch = Post::of(format!("[{},{note},7,{initialize}]", request(1, "ping", "{}")));
     let session = served.open("ann", "2025-03-26").await;
-    let replies = served.send(batch.clone().within(&session)).await.json().await;
-    let summary = replies
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|reply| json!([reply["id"], reply["error"]["code"]]));
-    assert_eq!(json!(summary.collect::<Vec<_>>()), json!([[1, null], [null, -32600], [2, -32600]]));
+    let replies = served.json(batch.clone().within(&session)).await;
+    let summary = |reply: &Value| json!([reply["id"], reply["error"]["code"]]);
+    let summaries: Value = replies.as_array().unwrap().iter().map(summary).collect();
+    assert_eq!(summaries, json!([[1, null], [null, -32600], [2, -32600]]));
 
     for (count, status) in [(64, 202), (65, 400)] {
         let notes = Post::of(format!("[{}]", vec![note; count].join(",")));
-        assert_eq!(served.send(notes.within(&session)).await.status, status);
+        assert_eq!(served.status(notes.within(&session)).await, status);
     }
     let later = served.open("ann", "2025-06-18").await;
     assert_eq!(served.send(batch.within(&later)).await.fault().await, (400, -32600));

@@ -5,13 +5,14 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use http::Method;
 use serde_json::{Value, json};
+use toolcrib_testing::timed;
 
 use crate::server_sessions::calls;
+use crate::support::principal;
 use crate::support::served::{Post, Served, calling};
-use crate::support::{principal, timed};
 
 async fn refusal(served: &Served, post: Post) -> Value {
-    served.send(post).await.json().await["error"]["message"].take()
+    served.json(post).await["error"]["message"].take()
 }
 
 fn hold() -> Post {
@@ -29,7 +30,7 @@ async fn a_message_its_params_and_their_meta_may_have_256_members_each() {
         [Post::of(whole), Post::legacy("ping", members(count)), Post::legacy("ping", meta)]
     };
     for (largest, larger) in posts(256).into_iter().zip(posts(257)) {
-        assert_eq!(served.send(largest).await.status, 200);
+        assert_eq!(served.status(largest).await, 200);
         let refusal = refusal(&served, larger).await;
         assert!(refusal.as_str().unwrap().ends_with("has more than 256 members"), "{refusal}");
     }
@@ -41,11 +42,9 @@ async fn an_id_may_have_1024_bytes_with_its_quotes() {
     let ping = |size: usize| {
         Post::of(json!({"jsonrpc": "2.0", "id": "x".repeat(size - 2), "method": "ping"}))
     };
-    assert_eq!(served.send(ping(1024)).await.status, 200);
-    assert_eq!(
-        refusal(&served, ping(1025)).await,
-        "`id` must be an integer or a string of up to 1024 bytes"
-    );
+    assert_eq!(served.status(ping(1024)).await, 200);
+    let refusal = refusal(&served, ping(1025)).await;
+    assert_eq!(refusal, "`id` must be an integer or a string of up to 1024 bytes");
 }
 
 #[tokio::test]
@@ -67,15 +66,10 @@ async fn a_session_runs_at_most_1024_requests() {
     let session = served.open("ann", "x").await;
     let mut running = Vec::new();
     for _ in 0..1024 {
-        running.push(tokio::select! {
-            _ = served.send(hold().within(&session)) => panic!("answered while held"),
-            held = served.held() => held,
-        });
+        running.push(served.hang_up(hold().within(&session)).await);
     }
-    assert_eq!(
-        refusal(&served, hold().within(&session)).await,
-        "this session already has 1024 requests running"
-    );
+    let refusal = refusal(&served, hold().within(&session)).await;
+    assert_eq!(refusal, "this session already has 1024 requests running");
 }
 
 #[tokio::test]
@@ -83,15 +77,11 @@ async fn at_most_4096_legacy_requests_outlive_their_connection() {
     let served = Served::new();
     let mut orphans = Vec::new();
     for _ in 0..=4096 {
-        orphans.push(tokio::select! {
-            _ = served.send(hold()) => panic!("answered while held"),
-            held = served.held() => held,
-        });
+        orphans.push(served.hang_up(hold()).await);
     }
-    assert_eq!(
-        orphans.iter_mut().position(|held| held.closed().now_or_never().is_some()),
-        Some(4096)
-    );
+    let first_cancelled =
+        orphans.iter_mut().position(|held| held.closed().now_or_never().is_some());
+    assert_eq!(first_cancelled, Some(4096));
 }
 
 #[tokio::test(start_paused = true)]
@@ -124,7 +114,7 @@ async fn the_last_16384_deleted_sessions_stay_deleted() {
         deleted.push(session);
     }
     for (session, status) in deleted.iter().zip([200, 404]) {
-        assert_eq!(served.send(Post::legacy("ping", "{}").within(session)).await.status, status);
+        assert_eq!(served.status(Post::legacy("ping", "{}").within(session)).await, status);
     }
 }
 
@@ -146,17 +136,13 @@ async fn a_session_or_a_stream_has_at_most_256_subscriptions() {
     for uri in &uris[..256] {
         assert_eq!(refusal(&served, subscribe(uri)).await, Value::Null);
     }
-    assert_eq!(
-        refusal(&served, subscribe(&uris[256])).await,
-        "this session already has 256 subscriptions"
-    );
+    let refusal = refusal(&served, subscribe(&uris[256])).await;
+    assert_eq!(refusal, "this session already has 256 subscriptions");
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_stream_opens_without_a_subscription_that_takes_10_seconds() {
     let uris = ["slow", "quick"].map(String::from);
-    assert_eq!(
-        timed(granted(&Served::new(), &uris)).await,
-        (Duration::from_secs(10), json!(["quick"]))
-    );
+    let opened = timed(granted(&Served::new(), &uris)).await;
+    assert_eq!(opened, (Duration::from_secs(10), json!(["quick"])));
 }

@@ -16,8 +16,7 @@ fn inspect() -> Post {
 
 /// How many times this was asked since the session's state was made.
 pub(crate) async fn calls(served: &Served, caller: &'static str, session: &str) -> Value {
-    let got = served.send(inspect().by(caller).within(session)).await;
-    got.json().await["result"]["session"]["calls"].take()
+    served.json(inspect().by(caller).within(session)).await["result"]["session"]["calls"].take()
 }
 
 async fn get(served: &Served, session: &str) -> Got {
@@ -35,8 +34,8 @@ async fn initialize_settles_on_a_legacy_version() {
     for (asked, settled) in
         [("2024-11-05", "2024-11-05"), ("2026-07-28", "2025-11-25"), ("x", "2025-11-25")]
     {
-        let got = served.send(Post::legacy("initialize", json!({"protocolVersion": asked}))).await;
-        let result = got.json().await["result"].take();
+        let initialize = Post::legacy("initialize", json!({"protocolVersion": asked}));
+        let result = served.json(initialize).await["result"].take();
         assert_eq!(result["protocolVersion"], settled);
         assert_eq!(result["serverInfo"], json!({"name": "crib", "version": "1"}));
     }
@@ -52,7 +51,7 @@ async fn a_legacy_request_needs_no_session() {
 async fn a_session_survives_a_restart_and_is_told_to_list_again() {
     let session = Served::new().open("ann", "2025-06-18").await;
     let restarted = Served::new();
-    let facts = restarted.send(inspect().within(&session)).await.json().await["result"].take();
+    let facts = restarted.json(inspect().within(&session)).await["result"].take();
     assert_eq!(facts, json!({"version": "2025-06-18", "session": {"calls": 1, "elicits": true}}));
     assert_eq!(get(&restarted, &session).await.event().await.unwrap()["method"], TOOLS_CHANGED);
 }
@@ -68,12 +67,12 @@ async fn a_foreign_altered_or_deleted_session_is_not_found() {
         inspect().within(&session.replace("2025-06-18", "2025-03-26")),
         inspect().within("made-up"),
     ] {
-        assert_eq!(served.send(stranger).await.status, 404);
+        assert_eq!(served.status(stranger).await, 404);
     }
     let mut stream = get(&served, &session).await;
-    assert_eq!(served.send(Post::bare(Method::DELETE).within(&session)).await.status, 200);
+    assert_eq!(served.status(Post::bare(Method::DELETE).within(&session)).await, 200);
     assert_eq!(stream.event().await, None);
-    assert_eq!(served.send(inspect().within(&session)).await.status, 404);
+    assert_eq!(served.status(inspect().within(&session)).await, 404);
 }
 
 #[tokio::test(start_paused = true)]
@@ -83,10 +82,8 @@ async fn idle_state_expires_unless_a_stream_is_open() {
     let _stream = get(&served, &streaming).await;
     for (minutes, expected) in [(0, [1, 1]), (59, [2, 2]), (61, [1, 3])] {
         tokio::time::advance(Duration::from_mins(minutes)).await;
-        assert_eq!(
-            [calls(&served, "ann", &idle).await, calls(&served, "ann", &streaming).await],
-            expected
-        );
+        let counts = [calls(&served, "ann", &idle).await, calls(&served, "ann", &streaming).await];
+        assert_eq!(counts, expected);
     }
 }
 
@@ -162,8 +159,8 @@ async fn a_principal_has_at_most_256_streams() {
         open.push(served.send(listen()).await);
     }
     assert!(open.iter().all(|stream| stream.status == 200));
-    assert_eq!(served.send(listen()).await.status, 429);
-    assert_eq!(served.send(listen().by("bob")).await.status, 200);
+    assert_eq!(served.status(listen()).await, 429);
+    assert_eq!(served.status(listen().by("bob")).await, 200);
     open.pop();
-    assert_eq!(served.send(listen()).await.status, 200);
+    assert_eq!(served.status(listen()).await, 200);
 }

@@ -4,12 +4,14 @@ pub(crate) mod peers;
 pub(crate) mod served;
 
 use std::sync::Arc;
-use std::time::Duration;
 
+use http::{HeaderMap, Uri};
 use serde_json::Value;
 use tokio::sync::mpsc;
 use toolcrib_json::Json;
-use toolcrib_mcp::client::{Observer, Options, RequestError, Requester, ToolCall, Upstream};
+use toolcrib_mcp::client::{
+    Observer, Options, RequestError, Requester, ToolCall, Transport, Upstream,
+};
 use toolcrib_mcp::{Backchannel, Capabilities, Era, Implementation, ListKind};
 
 /// A result with everything that a careless proxy loses.
@@ -50,15 +52,12 @@ pub(crate) type Hearing = mpsc::UnboundedReceiver<Heard>;
 pub(crate) fn options(known_era: Option<Era>) -> (Options, Hearing) {
     let (sender, heard) = mpsc::unbounded_channel();
     let observer = Arc::new(Recorder(sender));
-    (
-        Options {
-            implementation: implementation(),
-            known_era,
-            capabilities: Capabilities::NONE,
-            observer,
-        },
-        heard,
-    )
+    let capabilities = Capabilities::NONE;
+    (Options { implementation: implementation(), known_era, capabilities, observer }, heard)
+}
+
+pub(crate) fn over_http(url: &Uri) -> Transport {
+    Transport::Http { url: url.clone(), headers: HeaderMap::new(), bearer: None }
 }
 
 /// A backchannel, and the params of what it is sent.
@@ -74,13 +73,6 @@ pub(crate) fn tool_call(name: &str) -> ToolCall<'_> {
 
 pub(crate) async fn call(upstream: &Upstream) -> Result<Json, RequestError> {
     upstream.call_tool(tool_call("tool")).await
-}
-
-/// Exact under a paused clock, which jumps to the next deadline whenever every task waits.
-pub(crate) async fn timed<T>(work: impl Future<Output = T>) -> (Duration, T) {
-    let start = tokio::time::Instant::now();
-    let outcome = work.await;
-    (start.elapsed(), outcome)
 }
 
 /// Keeps a paused clock from jumping while `work` waits for a socket.

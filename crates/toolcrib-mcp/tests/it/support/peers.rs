@@ -1,6 +1,7 @@
 //! Peers that do only what a test tells them to.
 
 use std::convert::Infallible;
+use std::fmt::Display;
 
 use bytes::Bytes;
 use futures_util::stream::{self, BoxStream};
@@ -15,13 +16,14 @@ use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream, Lines, duplex};
 use tokio::net::TcpListener;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::mpsc::{self, UnboundedSender};
+use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::value;
 
-pub(crate) fn result_for(request: &Value, result: impl std::fmt::Display) -> String {
+pub(crate) fn result_for(request: &Value, result: impl Display) -> String {
     format!(r#"{{"result":{result},"jsonrpc":"2.0","id":{}}}"#, request["id"])
 }
 
@@ -68,11 +70,15 @@ impl PipePeer {
         message
     }
 
-    pub(crate) async fn write(&mut self, line: impl std::fmt::Display) {
+    pub(crate) async fn write(&mut self, line: impl Display) {
         self.output.write_all(format!("{line}\n").as_bytes()).await.unwrap();
     }
 
-    pub(crate) async fn answer(&mut self, method: &str, result: impl std::fmt::Display) -> Value {
+    pub(crate) async fn notify(&mut self, method: &str, params: &Value) {
+        self.write(notification(method, params)).await;
+    }
+
+    pub(crate) async fn answer(&mut self, method: &str, result: impl Display) -> Value {
         let request = self.expect(method).await;
         self.write(result_for(&request, result)).await;
         request
@@ -138,9 +144,8 @@ impl HttpPeer {
                 let body = body.collect().await.ok()?.to_bytes();
                 let body = serde_json::from_slice(&body).unwrap_or_default();
                 let (response, responded) = oneshot::channel();
-                sender
-                    .send(Visit { method: head.method, headers: head.headers, body, response })
-                    .ok()?;
+                let visit = Visit { method: head.method, headers: head.headers, body, response };
+                sender.send(visit).ok()?;
                 responded.await.ok()
             }
         });
@@ -153,15 +158,15 @@ impl HttpPeer {
         assert_eq!(visit.body["method"].as_str().unwrap_or(visit.method.as_str()), method);
         visit
     }
+
+    pub(crate) async fn answer(&mut self, method: &str, result: impl Display) {
+        self.expect(method).await.answer(result);
+    }
 }
 
 impl Visit {
     /// Starts a response, whose body ends when the sender is dropped.
-    pub(crate) fn open(
-        self,
-        status: u16,
-        headers: &[(&str, &str)],
-    ) -> mpsc::UnboundedSender<String> {
+    pub(crate) fn open(self, status: u16, headers: &[(&str, &str)]) -> UnboundedSender<String> {
         let (sender, mut chunks) = mpsc::unbounded_channel::<String>();
         let chunks = stream::poll_fn(move |context| chunks.poll_recv(context));
         let body = StreamBody::new(chunks.map(|chunk| Ok(Frame::data(chunk.into()))).boxed());
@@ -172,20 +177,20 @@ impl Visit {
         sender
     }
 
-    pub(crate) fn stream(self) -> mpsc::UnboundedSender<String> {
+    pub(crate) fn stream(self) -> UnboundedSender<String> {
         self.open(200, &[("content-type", "text/event-stream")])
     }
 
-    pub(crate) fn respond(
-        self,
-        status: u16,
-        headers: &[(&str, &str)],
-        body: impl std::fmt::Display,
-    ) {
+    pub(crate) fn respond(self, status: u16, headers: &[(&str, &str)], body: impl Display) {
         let _ = self.open(status, headers).send(body.to_string());
     }
 
-    pub(crate) fn answer(self, result: impl std::fmt::Display) {
+    pub(crate) fn answer_in_session(self, session: &str, result: impl Display) {
+        let body = result_for(&self.body, result);
+        self.respond(200, &[("mcp-session-id", session)], body);
+    }
+
+    pub(crate) fn answer(self, result: impl Display) {
         let body = result_for(&self.body, result);
         self.respond(200, &[("content-type", "application/json")], body);
     }

@@ -126,6 +126,22 @@ impl Served {
         post.to(&self.endpoint).await
     }
 
+    pub(crate) async fn status(&self, post: Post) -> u16 {
+        self.send(post).await.status
+    }
+
+    pub(crate) async fn json(&self, post: Post) -> Value {
+        self.send(post).await.json().await
+    }
+
+    /// Sends a call of `hold`, and hangs up once it runs.
+    pub(crate) async fn hang_up(&self, call: Post) -> Held {
+        tokio::select! {
+        _ = self.send(call) => panic!("answered while held"),
+        held = self.held() => held,
+        }
+    }
+
     /// The id of a new session.
     pub(crate) async fn open(&self, caller: &'static str, version: &str) -> String {
         let params = json!({"protocolVersion": version, "capabilities": {"elicitation": {}}});
@@ -159,14 +175,10 @@ pub(crate) struct Post {
 
 impl Post {
     pub(crate) fn of(body: impl std::fmt::Display) -> Self {
-        Self {
-            caller: "ann",
-            method: Method::POST,
-            headers: HeaderMap::new(),
-            body: body.to_string(),
-        }
-        .header("content-type", "application/json; charset=utf-8")
-        .header("accept", "application/json, text/event-stream")
+        let body = body.to_string();
+        Self { caller: "ann", method: Method::POST, headers: HeaderMap::new(), body }
+            .header("content-type", "application/json; charset=utf-8")
+            .header("accept", "application/json, text/event-stream")
     }
 
     pub(crate) fn bare(method: Method) -> Self {
