@@ -81,10 +81,10 @@ impl Responses {
             (_, "tools/call", Some("text")) => &self.text,
             (_, "tools/call", Some("structured")) => &self.structured,
             (_, "tools/list", _) => &self.list,
-            (_, "tools/call", _) => &complete(
-                era,
-                workload::text_result(&params.get("arguments")?.get("text")?.text()?),
-            ),
+            (_, "tools/call", _) => {
+                let text = params.get("arguments")?.get("text")?;
+                &complete(era, workload::text_result(&text.text()?))
+            }
             (Era::Modern, "server/discover", _) => {
                 let result = json!({"supportedVersions": [era.version()], "capabilities": capabilities(), "ttlMs": 0, "cacheScope": "private"});
                 &complete(era, result)

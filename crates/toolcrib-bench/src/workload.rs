@@ -53,9 +53,10 @@ impl Workload {
                 found.get("tools").and_then(Value::as_array).map_or(0, Vec::len) >= LISTED_TOOLS
             }
         };
-        is_right
-            .then_some(())
-            .ok_or_else(|| format!("a wrong result: {:.300}", result.as_str()).into())
+        if !is_right {
+            return Err(format!("a wrong result: {:.300}", result.as_str()).into());
+        }
+        Ok(())
     }
 }
 

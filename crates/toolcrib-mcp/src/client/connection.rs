@@ -1,4 +1,4 @@
-//! Puts requests into the form of the upstream's era.
+//! Puts requests into the form of the upstream's era, and hands them to its transport.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -7,8 +7,9 @@ use tokio::sync::{Mutex, watch};
 use toolcrib_json::{Json, Object};
 
 use super::Options;
+use super::duplex::DuplexLink;
+use super::http::HttpLink;
 use super::inbound::Inbound;
-use super::link::Link;
 use super::request::{Failure, Negotiated, Outgoing, Recipient, Response};
 use crate::headers::HeaderList;
 use crate::protocol::meta;
@@ -38,6 +39,11 @@ pub(super) struct SessionState {
     pub(super) negotiated: Negotiated,
     pub(super) renewals: u64,
     pub(super) last_failure: Option<String>,
+}
+
+pub(super) enum Link {
+    Duplex(DuplexLink),
+    Http(Arc<HttpLink>),
 }
 
 pub(super) struct Connection {
@@ -77,6 +83,7 @@ impl Connection {
         version.era() == Era::Modern && matches!(self.link, Link::Http(_))
     }
 
+    /// Dropping the future cancels the request.
     pub(super) async fn send(
         &self,
         negotiated: &Negotiated,
@@ -108,6 +115,24 @@ impl Connection {
         }
         let message = message::request(id, call.method, &params);
         let request = Outgoing { id, method: call.method, message, headers, recipient };
-        self.link.request(negotiated, request).await
+        match &self.link {
+            Link::Duplex(duplex) => {
+                Ok(Response { result: duplex.request(request).await?, session: None })
+            }
+            Link::Http(http) => http.request(negotiated, request).await,
+        }
+    }
+
+    pub(super) async fn notify(
+        &self,
+        negotiated: &Negotiated,
+        method: &str,
+    ) -> Result<(), Failure> {
+        let notification = message::notification(method, &Json::EMPTY_OBJECT);
+        match &self.link {
+            Link::Duplex(duplex) => duplex.notify(notification),
+            Link::Http(http) => http.deliver(negotiated, notification).await?,
+        }
+        Ok(())
     }
 }

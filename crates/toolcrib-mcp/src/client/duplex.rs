@@ -75,7 +75,13 @@ impl DuplexLink {
             Ok(table) => table.insert(id, pending),
             Err(cause) => return Err(Failure::Unavailable(RequestError::never_sent(&*cause))),
         };
-        let _guard = CancelGuard { shared: &self.shared, id, is_cancellable };
+        // Cancels the request if its caller stops waiting.
+        let _guard = scopeguard::guard(&self.shared, |shared| {
+            let was_written = shared.take(id).is_some_and(|pending| pending.unwritten.is_none());
+            if was_written && is_cancellable {
+                shared.send_one_way(cancellation(id));
+            }
+        });
         // If the streams have just ended, the answer says so.
         let _ = self.unwritten.send(id).await;
         let lost = |_| Err(Failure::Unavailable(RequestError::possibly_ran(CLOSED)));
@@ -85,23 +91,6 @@ impl DuplexLink {
     /// Queues a notification ahead of all requests that are not yet written.
     pub(super) fn notify(&self, notification: Bytes) {
         self.shared.send_one_way(notification);
-    }
-}
-
-/// Cancels a request whose caller stops waiting.
-struct CancelGuard<'a> {
-    shared: &'a Shared,
-    id: u64,
-    is_cancellable: bool,
-}
-
-impl Drop for CancelGuard<'_> {
-    fn drop(&mut self) {
-        let was_written =
-            self.shared.take(self.id).is_some_and(|pending| pending.unwritten.is_none());
-        if was_written && self.is_cancellable {
-            self.shared.send_one_way(cancellation(self.id));
-        }
     }
 }
 

@@ -9,11 +9,10 @@ use std::time::Duration;
 use tokio::time::timeout;
 use toolcrib_json::{Json, Kind, Object};
 
-use super::connection::{Call, Connection};
-use super::link::Link;
+use super::connection::{Call, Connection, Link};
 use super::request::{Failure, Negotiated};
 use super::{ConnectError, RequestError};
-use crate::{Capabilities, Era, RpcError, Version, message, method};
+use crate::{Capabilities, Era, RpcError, Version, method};
 
 /// How long to wait for the probe before sending `initialize` too, and for the second answer after
 /// the first.
@@ -150,7 +149,6 @@ pub(super) async fn initialize(connection: &Connection) -> Result<ServerInfo, In
         Version::parse(&named).ok_or_else(|| InitializeError::UnknownVersion(named.into()))?;
     // Whatever it calls itself, a server that takes this handshake is used as a legacy one.
     let negotiated = Negotiated { version: version.min(offer.version), session: answered.session };
-    let initialized = message::notification(method::INITIALIZED, &Json::EMPTY_OBJECT);
-    connection.link.notify(&negotiated, initialized).await?;
+    connection.notify(&negotiated, method::INITIALIZED).await?;
     Ok(ServerInfo::new(negotiated, &result))
 }

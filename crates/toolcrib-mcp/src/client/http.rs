@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderName, HeaderValue, Method};
+use scopeguard::ScopeGuard;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
@@ -65,11 +66,22 @@ impl HttpLink {
         // A modern request is cancelled by dropping it, which closes its HTTP stream.
         let needs_cancellation =
             negotiated.version.era() == Era::Legacy && request.is_cancellable();
-        let mut guard =
-            CancelGuard { link: self, negotiated, id: needs_cancellation.then_some(request.id) };
+        let guard = needs_cancellation
+            .then(|| scopeguard::guard(request.id, |id| self.cancel(negotiated.clone(), id)));
         let outcome = self.exchange(negotiated, &mut request).await;
-        guard.id = None;
+        guard.map(ScopeGuard::into_inner);
         outcome
+    }
+
+    /// Tells a legacy server that the caller of request `id` has stopped waiting.
+    fn cancel(self: &Arc<Self>, negotiated: Negotiated, id: u64) {
+        let Ok(runtime) = Handle::try_current() else { return };
+        let link = self.clone();
+        runtime.spawn(async move {
+            if let Ok(_permit) = link.cancellations.try_acquire() {
+                let _ = link.deliver(&negotiated, cancellation(id)).await;
+            }
+        });
     }
 
     async fn exchange(
@@ -265,24 +277,4 @@ fn failure(rejected: ErrorResponse, negotiated: &Negotiated) -> Failure {
         Some((id, error)) if own_id(&id).is_some() || error.is_modern_refusal() => error.into(),
         _ => RequestError::Transport { cause, delivery },
     })
-}
-
-/// Tells a legacy server that the caller of request `id` has stopped waiting.
-struct CancelGuard<'a> {
-    link: &'a Arc<HttpLink>,
-    negotiated: &'a Negotiated,
-    id: Option<u64>,
-}
-
-impl Drop for CancelGuard<'_> {
-    fn drop(&mut self) {
-        let (Some(id), Ok(runtime)) = (self.id, Handle::try_current()) else { return };
-        let link = self.link.clone();
-        let negotiated = self.negotiated.clone();
-        runtime.spawn(async move {
-            if let Ok(_permit) = link.cancellations.try_acquire() {
-                let _ = link.deliver(&negotiated, cancellation(id)).await;
-            }
-        });
-    }
 }

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use http::StatusCode;
 
 use super::RequestError;
-use super::connection::{Call, Connection};
+use super::connection::{Call, Connection, Link};
 use super::http::{HttpLink, StreamEnd};
-use super::link::Link;
 use crate::protocol::SubscriptionFilter;
 use crate::wire::stream_backoff;
 use crate::{Era, ListKind, RpcError, method};

@@ -11,7 +11,6 @@ mod handshake;
 mod http;
 mod http_sse;
 mod inbound;
-mod link;
 mod listen;
 mod lists;
 mod options;

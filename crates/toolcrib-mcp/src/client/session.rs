@@ -7,7 +7,7 @@ use toolcrib_json::{Json, Object};
 use super::connection::{Call, Connection, SessionState};
 use super::request::{Failure, Negotiated};
 use super::{RequestError, handshake};
-use crate::{Backchannel, Capabilities, ListKind, LogLevel, message, method};
+use crate::{Backchannel, Capabilities, ListKind, LogLevel, method};
 
 /// How long opening a session in place of a lost one may take.
 const RENEWAL_TIMEOUT: Duration = Duration::from_secs(30);
@@ -37,8 +37,7 @@ impl Connection {
         if given.borrow().is_some_and(|given| Some(given) != own)
             && client.capabilities().has(Capabilities::ROOTS)
         {
-            let changed = message::notification(method::ROOTS_CHANGED, &Json::EMPTY_OBJECT);
-            let _ = self.link.notify(&self.state().negotiated, changed).await;
+            let _ = self.notify(&self.state().negotiated, method::ROOTS_CHANGED).await;
             let asked_again = async { given.wait_for(|given| *given == own).await.is_ok() };
             if tokio::time::timeout(ROOTS_TIMEOUT, asked_again).await.is_err() {
                 // The server does not cache roots, so later calls need not wait.

@@ -12,11 +12,10 @@ use toolcrib_json::{Json, Object};
 use toolcrib_mcp_types::{RootsVersion, Sink};
 use toolcrib_testing::timed;
 
-use super::connection::Connection;
+use super::connection::{Connection, Link};
 use super::duplex::{DuplexLink, Queue};
 use super::http::HttpLink;
 use super::inbound::Inbound;
-use super::link::Link;
 use super::request::{Negotiated, Outgoing};
 use super::{Observer, Options};
 use crate::headers::HeaderList;

@@ -7,13 +7,12 @@ use tokio::sync::SetOnce;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use toolcrib_json::{Json, Kind};
 
-use super::connection::{Call, Connection};
+use super::connection::{Call, Connection, Link};
 use super::duplex::{DuplexLink, Queue};
 use super::handshake::{self, ServerInfo};
 use super::http::HttpLink;
 use super::http_sse::HttpSse;
 use super::inbound::Inbound;
-use super::link::Link;
 use super::listen::listen;
 use super::request::CLOSED;
 use super::{ConnectError, Options, RequestError, Transport, stdio};

@@ -154,7 +154,14 @@ impl Session {
             }
             running.push(Arc::clone(&entry));
         }
-        let _guard = RunningGuard { session: self, entry };
+        let _guard = scopeguard::guard(entry, |entry| {
+            let mut running = self.running.lock();
+            running.retain(|other| !Arc::ptr_eq(other, &entry));
+            if running.is_empty() {
+                // An idle session stays small, whatever its busiest moment was.
+                running.shrink_to(16);
+            }
+        });
         let outcome = Abortable::new(work, registration).await.ok();
         if outcome.is_none() {
             // Only now that the work is dropped, so that its upstream hears of the cancellation
@@ -168,23 +175,6 @@ impl Session {
         let running = self.running.lock();
         for entry in running.iter().filter(|entry| same_id(&entry.request_id, request_id)) {
             entry.abort.abort();
-        }
-    }
-}
-
-/// Takes a request off its session's list, however it ends.
-struct RunningGuard<'a> {
-    session: &'a Session,
-    entry: Arc<Running>,
-}
-
-impl Drop for RunningGuard<'_> {
-    fn drop(&mut self) {
-        let mut running = self.session.running.lock();
-        running.retain(|entry| !Arc::ptr_eq(entry, &self.entry));
-        if running.is_empty() {
-            // An idle session stays small, whatever its busiest moment was.
-            running.shrink_to(16);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The backchannel of a legacy request. An input request goes out on the request's stream, and the
 //! client posts the answer.
 
+use std::future::ready;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -8,7 +9,7 @@ use futures_util::FutureExt;
 use toolcrib_json::{Json, Object};
 use toolcrib_mcp_types::{PendingAnswer, RootsVersion, Sink};
 
-use super::input_requests::{ANSWER_TIMEOUT, AnswerReceiver, random_key, unanswered};
+use super::input_requests::{ANSWER_TIMEOUT, random_key, unanswered};
 use super::outbox::Outbox;
 use super::session::Session;
 use crate::{Capabilities, LogLevel, RpcError, message, method};
@@ -26,13 +27,7 @@ impl Sink for SessionSink {
     }
 
     fn ask(&self, method: &str, params: Json) -> PendingAnswer {
-        let sent = self.send(method, params);
-        async move {
-            let (_guard, answered) = sent?;
-            let answered = tokio::time::timeout(ANSWER_TIMEOUT, answered).await;
-            answered.map_err(|_| unanswered())?.map_err(|_| unanswered())?
-        }
-        .boxed()
+        self.send(method, params).unwrap_or_else(|error| ready(Err(error)).boxed())
     }
 
     fn is_connected(&self) -> bool {
@@ -54,11 +49,7 @@ impl Sink for SessionSink {
 }
 
 impl SessionSink {
-    fn send(
-        &self,
-        method: &str,
-        mut params: Json,
-    ) -> Result<(CancelGuard, AnswerReceiver), RpcError> {
+    fn send(&self, method: &str, mut params: Json) -> Result<PendingAnswer, RpcError> {
         let session =
             self.session.clone().filter(|_| self.is_connected()).ok_or_else(unanswered)?;
         // Random, since after a restart a counter could match a late answer to a new input request.
@@ -70,22 +61,16 @@ impl SessionSink {
         }
         let answered = session.input_requests.add(id.clone(), self.request_id.clone())?;
         self.outbox.ask(message::forwarded_request(&id, method, &params));
-        Ok((CancelGuard { session, outbox: self.outbox.clone(), id }, answered))
-    }
-}
-
-/// Tells the client when an answer is no longer awaited.
-struct CancelGuard {
-    session: Arc<Session>,
-    outbox: Arc<Outbox>,
-    id: Json,
-}
-
-impl Drop for CancelGuard {
-    fn drop(&mut self) {
-        if self.session.input_requests.take(&self.id).is_some() {
-            let params = Object::new().with("requestId", self.id.clone());
-            self.outbox.notify(method::CANCELLED, &params.into());
-        }
+        // Tells the client when an answer is no longer awaited.
+        let guard = scopeguard::guard(self.outbox.clone(), move |outbox| {
+            if session.input_requests.take(&id).is_some() {
+                outbox.notify(method::CANCELLED, &Object::new().with("requestId", id).into());
+            }
+        });
+        Ok(Box::pin(async move {
+            let _guard = guard;
+            let answered = tokio::time::timeout(ANSWER_TIMEOUT, answered).await;
+            answered.map_err(|_| unanswered())?.map_err(|_| unanswered())?
+        }))
     }
 }

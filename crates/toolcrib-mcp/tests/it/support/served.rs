@@ -204,7 +204,8 @@ impl Post {
         let mut request = http::Request::new(Full::new(Bytes::from(self.body)));
         *request.method_mut() = self.method;
         *request.headers_mut() = self.headers;
-        Got::from(endpoint.handle(self.caller, request).await)
+        let (head, body) = endpoint.handle(self.caller, request).await.into_parts();
+        Got { status: head.status.as_u16(), headers: head.headers, body }
     }
 
     pub(crate) fn by(self, caller: &'static str) -> Self {
@@ -234,13 +235,6 @@ pub(crate) struct Got {
     pub(crate) status: u16,
     pub(crate) headers: HeaderMap,
     pub(crate) body: ResponseBody,
-}
-
-impl From<http::Response<ResponseBody>> for Got {
-    fn from(response: http::Response<ResponseBody>) -> Self {
-        let (head, body) = response.into_parts();
-        Self { status: head.status.as_u16(), headers: head.headers, body }
-    }
 }
 
 impl Got {
