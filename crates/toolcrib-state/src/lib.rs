@@ -4,8 +4,6 @@
 //!
 //! Internal to toolcrib: it changes without notice.
 
-#![expect(missing_docs, reason = "an internal crate, whose comments give only what names do not")]
-
 pub mod config;
 pub mod database;
 pub mod definitions;

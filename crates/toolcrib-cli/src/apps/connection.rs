@@ -46,14 +46,12 @@ impl Connection {
         let path = receipt_path(home, app);
         let Some(text) = disk::read(&path)? else { return Ok(None) };
         let receipt = serde_json::from_str(&text.clean).ok();
-        let receipt =
-            receipt.filter(|read: &Receipt| read.version <= VERSION).ok_or_else(|| {
-                Problem::new("this record of a connection is damaged, or from a newer toolcrib")
-                .hint(
-                    "upgrade toolcrib, or restore the app's config from `backups` and delete this",
-                )
-                .at(&path, None)
-            })?;
+        let Some(receipt) = receipt.filter(|read: &Receipt| read.version <= VERSION) else {
+            let damaged = "this record of a connection is damaged, or from a newer toolcrib";
+            let hint =
+                "upgrade toolcrib, or restore the app's config from `backups` and delete this";
+            return Err(Problem::new(damaged).hint(hint).at(&path, None));
+        };
         Ok(Some(Self { home: home.clone(), app, receipt, backup: None }))
     }
 
@@ -88,7 +86,7 @@ impl Connection {
 
     /// Fails if the entry could not be written, or would be of no use.
     pub(crate) fn check(&self) -> Result<(), Problem> {
-        let (mut draft, _) = self.open()?;
+        let mut draft = self.open()?;
         let refuse =
             |message: &str, hint: &str| Err(Problem::new(message).hint(hint).at(self.file(), None));
         if draft.own_entry().is_some() && self.receipt.changes.is_empty() {
@@ -109,7 +107,7 @@ impl Connection {
 
     /// The token in the entry, if it is the one that was issued at that time.
     pub(crate) fn token(&self, issued_at_ms: Option<i64>) -> Result<Option<String>, Problem> {
-        let (draft, _) = self.open()?;
+        let draft = self.open()?;
         let token =
             draft.own_entry().and_then(|entry| entry.get("env")?.get(TOKEN_VARIABLE)?.as_str());
         let is_current = |token: &&str| {
@@ -124,36 +122,36 @@ impl Connection {
         token: &str,
         issued_at_ms: Option<i64>,
     ) -> Result<(), Problem> {
-        let (mut draft, before) = self.open()?;
+        let mut draft = self.open()?;
         draft.set_own_entry(&self.entry(draft.own_entry(), token)?)?;
         self.receipt.token_issued_at_ms = issued_at_ms;
         self.receipt.token_digest = digest(&[token]);
-        self.commit(draft, &before)
+        self.commit(draft)
     }
 
     /// The entries that are on, and so bypass the gateway.
     pub(crate) fn direct_servers(&self) -> Result<Vec<Server>, Problem> {
-        Ok(direct(self.open()?.0.file.servers()?))
+        Ok(self.open()?.file.servers()?.into_iter().filter(|server| server.is_on).collect())
     }
 
     pub(crate) fn switch_off(&mut self, chosen: impl Fn(&Server) -> bool) -> Result<(), Problem> {
-        let (mut draft, before) = self.open()?;
-        for server in direct(draft.file.servers()?).iter().filter(|server| chosen(server)) {
+        let mut draft = self.open()?;
+        for server in draft.file.servers()?.iter().filter(|server| server.is_on && chosen(server)) {
             draft.switch_off(server)?;
         }
-        self.commit(draft, &before)
+        self.commit(draft)
     }
 
     /// Undoes every change to the config, and gives the entries that are back.
     pub(crate) fn restore(&mut self) -> Result<Vec<String>, Problem> {
-        let (mut draft, before) = self.open()?;
+        let mut draft = self.open()?;
         let mut restored = Vec::new();
         for change in self.receipt.changes.iter().rev() {
             restored.extend(draft.undo(change)?);
         }
         restored.reverse();
         let after = draft.text();
-        self.save(&before, &after)?;
+        self.save(&draft.original, &after)?;
         if self.receipt.is_new_file && after.is_empty() {
             remove(self.file())?;
         }
@@ -184,10 +182,8 @@ impl Connection {
         Ok(entry.into())
     }
 
-    /// The config as it is this moment, and its text.
-    fn open(&self) -> Result<(Draft, String), Problem> {
-        let text = self.read()?;
-        Ok((Draft::new(&text, self.file(), self.app)?, text))
+    fn open(&self) -> Result<Draft, Problem> {
+        Draft::new(&self.read()?, self.file(), self.app)
     }
 
     fn read(&self) -> Result<String, Problem> {
@@ -207,14 +203,14 @@ impl Connection {
     }
 
     /// The receipt goes first: undoing a change that was never made does nothing.
-    fn commit(&mut self, draft: Draft, before: &str) -> Result<(), Problem> {
+    fn commit(&mut self, draft: Draft) -> Result<(), Problem> {
         let after = draft.text();
         self.receipt.changes.extend(draft.changes);
         let path = receipt_path(&self.home, self.app);
         let receipt = serde_json::to_vec_pretty(&self.receipt)
             .map_err(|error| Problem::io("write", &path, &error.into()))?;
         disk::write(&path, &receipt, Access::OwnerOnly)?;
-        self.save(before, &after)
+        self.save(&draft.original, &after)
     }
 
     fn save(&mut self, before: &str, after: &str) -> Result<(), Problem> {
@@ -239,11 +235,6 @@ impl Connection {
             self.home.path().join("backups").join(format!("{}-{time}-{name}", self.app.id()));
         disk::write(&path, text.as_bytes(), Access::OwnerOnly).map(|()| path)
     }
-}
-
-fn direct(mut servers: Vec<Server>) -> Vec<Server> {
-    servers.retain(|server| server.is_on);
-    servers
 }
 
 fn receipt_path(home: &Home, app: App) -> PathBuf {

@@ -5,8 +5,7 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 use toolcrib_engine::{Problem, Severity};
-use toolcrib_gateway::admin;
-use toolcrib_gateway::admin::Context;
+use toolcrib_gateway::admin::{self, Context};
 use toolcrib_gateway::auth::Operator;
 use toolcrib_gateway::runtime::{Gateway, problems, workflows};
 use toolcrib_gateway::web::Ports;

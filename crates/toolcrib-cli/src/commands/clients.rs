@@ -146,13 +146,8 @@ fn show(clients: Vec<Client>) {
             (None, None) => "not needed".to_owned(),
         };
         let toolsets = output::list(&settings.granted().iter().map(mark).collect::<Vec<_>>());
-        [
-            name,
-            output::variant_name(&settings.mode.unwrap_or_default()),
-            settings.approval.unwrap_or_default().to_string(),
-            token,
-            toolsets,
-        ]
+        let mode = output::variant_name(&settings.mode.unwrap_or_default());
+        [name, mode, settings.approval.unwrap_or_default().to_string(), token, toolsets]
     };
     let empty = "No clients. Add one with `toolcrib client add NAME`.";
     let header = ["NAME", "MODE", "APPROVAL", "TOKEN", "TOOLSETS"];

@@ -6,8 +6,7 @@ use toolcrib_engine::{Mask, Problem, credentials};
 use toolcrib_gateway::admin::config::{Get, Set, Text};
 use toolcrib_gateway::admin::status;
 use toolcrib_state::config::{Config, node};
-use toolcrib_state::home::disk;
-use toolcrib_state::home::disk::Access;
+use toolcrib_state::home::disk::{self, Access};
 
 use super::{Admin, Outcome, input, output};
 use crate::platform::DEFAULT_EDITOR;
@@ -59,9 +58,8 @@ async fn edit(admin: &Admin, stored: Text) -> Result<Text, Problem> {
 }
 
 async fn open_editor(path: &Path) -> Result<(), Problem> {
-    let chosen = ["VISUAL", "EDITOR"].iter().filter_map(|name| std::env::var(name).ok());
-    let editor = chosen.into_iter().find(|editor| !editor.trim().is_empty());
-    let editor = editor.unwrap_or_else(|| DEFAULT_EDITOR.to_owned());
+    let chosen = |name| std::env::var(name).ok().filter(|editor| !editor.trim().is_empty());
+    let editor = chosen("VISUAL").or_else(|| chosen("EDITOR")).unwrap_or(DEFAULT_EDITOR.into());
     let mut words = editor.split_whitespace();
     let mut command = tokio::process::Command::new(words.next().unwrap_or_default());
     let cause = match command.args(words).arg(path).status().await {

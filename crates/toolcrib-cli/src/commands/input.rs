@@ -7,8 +7,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use toolcrib_engine::{Problem, blocking, now_ms};
 use toolcrib_json::{Json, Kind};
-use toolcrib_state::home::disk;
-use toolcrib_state::home::disk::Text;
+use toolcrib_state::home::disk::{self, Text};
 
 const MAX_INPUT_BYTES: u64 = 16 << 20;
 

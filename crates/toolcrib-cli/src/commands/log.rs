@@ -55,17 +55,16 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
-    let Args { client, subject, tool, kind, outcome, status, since, until, limit, all, follow } =
-        args;
+    let Args { status, limit, all, follow, .. } = args;
     let filter = AuditFilter {
-        client,
-        subject,
-        tool,
-        kind,
-        outcome,
+        client: args.client,
+        subject: args.subject,
+        tool: args.tool,
+        kind: args.kind,
+        outcome: args.outcome,
         status,
-        since_ms: since,
-        until_ms: until,
+        since_ms: args.since,
+        until_ms: args.until,
         ..AuditFilter::default()
     };
     let mut reader = Reader { admin, filter, status, last: 0, unfinished: BTreeMap::new() };

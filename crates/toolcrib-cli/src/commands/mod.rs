@@ -20,7 +20,6 @@ mod reviews;
 mod rules;
 mod secrets;
 mod serve;
-mod shared_gateway;
 mod sources;
 mod status;
 mod stdio;

@@ -11,8 +11,7 @@ use toolcrib_gateway::runtime::{Gateway, links, maintenance};
 use toolcrib_gateway::telemetry::Traces;
 use toolcrib_gateway::web::Ports;
 use toolcrib_gateway::{admin, notify, web};
-use toolcrib_state::definitions::starter;
-use toolcrib_state::definitions::starter::DEFAULT_CLIENT;
+use toolcrib_state::definitions::starter::{self, DEFAULT_CLIENT};
 use toolcrib_state::home::{Address, Home};
 use toolcrib_state::tokens::Role;
 

@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use toolcrib_engine::Problem;
 use toolcrib_engine::credentials::Mark;
-use toolcrib_gateway::admin;
-use toolcrib_gateway::admin::Patch;
 use toolcrib_gateway::admin::sources::{
     Add, GetLog, GetStatus, List, Remove, Restart, Source, Update, login_status,
 };
+use toolcrib_gateway::admin::{self, Patch};
 use toolcrib_state::config::SourceSpec;
 
 use super::{Admin, Outcome, input, login, output, reviews, tools};

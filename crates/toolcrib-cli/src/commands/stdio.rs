@@ -1,13 +1,28 @@
 //! `toolcrib stdio`
 
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+use http::Uri;
+use tokio::process::{Child, Command};
+use tokio::time::{sleep, timeout};
 use toolcrib_engine::{Problem, parse_url};
 use toolcrib_gateway::import::TOKEN_VARIABLE;
+use toolcrib_gateway::telemetry;
 use toolcrib_mcp::relay::{self, Launcher};
-use toolcrib_state::home::Home;
+use toolcrib_state::definitions::starter;
+use toolcrib_state::home::{Address, Home, disk};
 
 use super::admin::bearer;
-use super::shared_gateway::SharedGateway;
 use super::{DONE, Outcome};
+use crate::{logging, platform};
+
+/// How long whoever stopped the gateway has to start it again, before a relay does.
+const RESTART_GRACE: Duration = Duration::from_secs(2);
+/// It listens before its sources start, so this is only for a machine under load.
+const START_TIMEOUT: Duration = Duration::from_secs(30);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 #[derive(clap::Args)]
 #[command(after_help = "The client's token is taken from TOOLCRIB_TOKEN.")]
@@ -30,4 +45,107 @@ pub(super) async fn run(home: &Home, args: Args) -> Outcome {
     let relay = relay::run(tokio::io::stdin(), tokio::io::stdout(), url, headers, launcher);
     relay.await.map_err(|error| Problem::new(error.to_string()))?;
     DONE
+}
+
+/// The one gateway that all relays of a home share, which any of them may have to start.
+struct SharedGateway(Home);
+
+impl SharedGateway {
+    /// Its MCP endpoint, once it runs.
+    async fn start(&self) -> Result<Uri, Problem> {
+        let home = &self.0;
+        if let Some(address) = home.running_gateway().await {
+            return endpoint(&address);
+        }
+        // Made here, since `serve` would offer whatever folder the app happens to be in.
+        starter::create(home, None).await?;
+        let _lock = home.lock_for_start().await?;
+        if let Some(address) = home.running_gateway().await {
+            return endpoint(&address);
+        }
+        let log = home.path().join("gateway.log");
+        self.await_start(self.spawn(&log)?, &log).await
+    }
+
+    async fn await_start(&self, mut child: Child, log: &Path) -> Result<Uri, Problem> {
+        let home = &self.0;
+        let started = timeout(START_TIMEOUT, async {
+            tokio::select! {
+                address = self.await_address() => Some(address),
+                // It may have exited because a person started another gateway first.
+                _ = child.wait() => home.running_gateway().await,
+            }
+        });
+        let address = started.await.ok().flatten().ok_or_else(|| {
+            let said = disk::read(log).ok().flatten().unwrap_or_default().clean;
+            let cause = said.lines().rev().find_map(|line| line.strip_prefix("error: "));
+            let message =
+                format!("the gateway did not start: {}", cause.unwrap_or("no cause given"));
+            Problem::new(message).hint(format!("see {}", log.display()))
+        })?;
+        // Reaped as soon as it ends, so that it does not linger in the process table.
+        tokio::spawn(async move { child.wait().await });
+        endpoint(&address)
+    }
+
+    fn spawn(&self, log: &Path) -> Result<Child, Problem> {
+        let _ = std::fs::rename(log, logging::rotated_path(log));
+        let output = toolcrib_state::home::platform::append_to_private_file(log)
+            .map_err(|error| Problem::io("write", log, &error))?;
+        let failed = |error| Problem::new(format!("cannot start the gateway: {error}"));
+        let mut command = Command::new(std::env::current_exe().map_err(failed)?);
+        command.args(["serve", "--unattended", "--log-format=text", "--home"]).arg(self.0.path());
+        // It outlives the app, and must not keep that one's project in use.
+        command.current_dir(self.0.path().ancestors().last().unwrap_or(Path::new("/")));
+        command.env_remove(TOKEN_VARIABLE).env(logging::FILE_VARIABLE, log);
+        // The app's own telemetry settings are not meant for a gateway that outlives it.
+        for name in telemetry::ENDPOINT_VARIABLES {
+            command.env_remove(name);
+        }
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(output);
+        platform::detach(&mut command);
+        command.spawn().map_err(failed)
+    }
+
+    async fn await_address(&self) -> Address {
+        loop {
+            if let Some(address) = self.0.running_gateway().await {
+                return address;
+            }
+            sleep(POLL_INTERVAL).await;
+        }
+    }
+}
+
+#[async_trait::async_trait]
+impl Launcher for SharedGateway {
+    async fn find(&self) -> Option<Uri> {
+        endpoint(&self.0.running_gateway().await?).ok()
+    }
+
+    async fn ensure_running(&self) -> Result<Uri, String> {
+        let _ = timeout(RESTART_GRACE, self.await_address()).await;
+        self.start().await.map_err(|problem| problem.to_string())
+    }
+}
+
+fn endpoint(address: &Address) -> Result<Uri, Problem> {
+    parse_url(&format!("{}/mcp", address.command_url))
+}
+
+#[cfg(test)]
+mod tests {
+    use toolcrib_testing::timed;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_gateway_that_a_relay_starts_has_30_seconds_to_listen() {
+        let folder = tempfile::tempdir().unwrap();
+        let gateway = SharedGateway(Home::locate(Some(folder.path().into())).unwrap());
+        let stuck = Command::new("sleep").arg("600").kill_on_drop(true).spawn().unwrap();
+        let (time, started) = timed(gateway.await_start(stuck, &folder.path().join("log"))).await;
+        assert_eq!(started.unwrap_err().message, "the gateway did not start: no cause given");
+        assert_eq!(time, Duration::from_secs(30));
+    }
 }

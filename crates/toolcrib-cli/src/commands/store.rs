@@ -8,8 +8,7 @@ use toolcrib_state::config::{Secrets, Variables};
 use toolcrib_state::database::postgres::Postgres;
 use toolcrib_state::database::recovery;
 use toolcrib_state::home::{Home, STATE, missing_config};
-use toolcrib_state::stores::transfer;
-use toolcrib_state::stores::transfer::Location;
+use toolcrib_state::stores::transfer::{self, Location};
 
 use super::{DONE, Outcome, output};
 

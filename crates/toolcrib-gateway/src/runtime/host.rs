@@ -82,11 +82,11 @@ impl Consumer for Gateway {
         self.setup().definitions.clone()
     }
 
+    async fn reload_shared(&self) -> Result<(), Problem> {
+        self.sessions.reload().await
+    }
+
     async fn apply(&self, definitions: Definitions) -> Result<(), Problem> {
-        // Other nodes open and close sessions too.
-        if self.definitions.is_shared() {
-            self.sessions.reload().await?;
-        }
         let before = self.setup();
         let after = Arc::new(Setup::new(definitions, &self.home, Some(&before))?);
         self.publisher.apply(after.clone());

@@ -1,7 +1,6 @@
 //! `toolcrib.toml` and `secrets.toml`: what they may hold, how they are read and how they are
 //! changed. Starts nothing and decides nothing.
 
-mod addresses;
 mod arrays;
 mod client;
 mod duration;

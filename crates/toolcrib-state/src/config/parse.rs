@@ -8,8 +8,7 @@ use toml_edit::{Document, Formatted, Item, TableLike};
 use toolcrib_engine::{Problem, credentials, line_at};
 use toolcrib_policy::{Limit, Rule};
 
-use super::model::ConfigSpec;
-use super::parse_errors;
+use super::{ConfigSpec, parse_errors};
 
 /// The newest format that this build reads. A file without `version` is version 1.
 const VERSION: i64 = 1;

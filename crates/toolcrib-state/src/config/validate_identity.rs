@@ -2,9 +2,7 @@
 
 use toolcrib_engine::Problem;
 
-use super::identity::{ClaimsSpec, IdentitySpec};
-use super::{ClientSpec, Config};
-use crate::config::{is_valid_subject, trusted_url};
+use super::{ClaimsSpec, ClientSpec, Config, IdentitySpec, is_valid_subject, trusted_url};
 
 /// A problem, and the keys that lead to it.
 type KeyedProblem = (Box<[&'static str]>, Problem);

@@ -1,7 +1,7 @@
 //! `${secret:name}`, `${VARIABLE}` and `${VARIABLE:-default}` in the config's values.
 
-use toolcrib_engine::credentials::{SECRET_START, split_reference};
-use toolcrib_engine::{Problem, credentials};
+use toolcrib_engine::Problem;
+use toolcrib_engine::credentials::{self, SECRET_START, split_reference};
 
 use super::Secrets;
 use crate::tokens::{ADMIN_TOKEN_VARIABLE, SECRET_KEY_VARIABLE};

@@ -78,15 +78,16 @@ pub struct Page<T> {
 }
 
 #[async_trait]
-pub trait ApprovalStore {
+pub trait ApprovalStore: Sync {
     async fn approvals(
         &self,
         filter: ApprovalFilter,
         paging: Paging,
     ) -> Result<Page<Approval>, StoreError>;
 
-    /// How many wait for a person.
-    async fn count_pending(&self) -> Result<i64, StoreError>;
+    async fn count_pending(&self) -> Result<i64, StoreError> {
+        Ok(self.approvals(ApprovalFilter::Pending, Paging::new(None, None, Some(0))).await?.total)
+    }
 
     /// The standing approvals in force. Of several that a store holds for one scope, only the one
     /// that lasts longest is listed.

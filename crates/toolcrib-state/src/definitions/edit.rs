@@ -108,7 +108,8 @@ impl Edit<'_> {
 
     /// Puts what is stored in force, for the very next call.
     pub async fn apply(self) -> Result<(), Problem> {
-        Box::pin(self.definitions.reload_with(self.guard.files())).await
+        let mut revision = self.definitions.reloading.lock().await;
+        Box::pin(self.definitions.reload_now(self.guard.files(), &mut revision)).await
     }
 
     fn toolset_store(&self) -> Result<Document, Problem> {

@@ -25,6 +25,10 @@ pub trait Consumer: Send + Sync {
     /// The definitions in force.
     fn definitions(&self) -> Arc<Definitions>;
 
+    /// Reads again what else other nodes change. It comes first, so that a sign-out counts even if
+    /// the definitions cannot be loaded.
+    async fn reload_shared(&self) -> Result<(), Problem>;
+
     async fn apply(&self, definitions: Definitions) -> Result<(), Problem>;
 }
 
@@ -38,7 +42,7 @@ pub struct LiveDefinitions {
     pub(super) editing: tokio::sync::Mutex<()>,
     /// Serializes reloads, so that older definitions never replace newer ones. Holds the store's
     /// revision that is in force.
-    reloading: tokio::sync::Mutex<Option<i64>>,
+    pub(super) reloading: tokio::sync::Mutex<Option<i64>>,
 }
 
 impl LiveDefinitions {
@@ -88,7 +92,7 @@ impl LiveDefinitions {
     /// files to settle, since what only restricts counts at once.
     pub async fn reload(&self) -> Result<(), Problem> {
         let _lock = self.stores.definitions.lock_for_reload().await?;
-        self.reload_with(None).await
+        self.reload_now(None, &mut *self.reloading.lock().await).await
     }
 
     /// Applies hand edits, until it is dropped. A change is loaded once it has stayed the same for
@@ -103,6 +107,8 @@ impl LiveDefinitions {
                 applied = None;
             }
             let stamp = Some((files, self.stores.database.data_version().await));
+            // An edit may have been applied in the meantime.
+            let in_force = self.in_force().unwrap_or(in_force);
             let unsettled = &in_force.unsettled;
             let is_due = if stamp != seen {
                 // Starts the settle timer of a deleted file, which has no modification time.
@@ -131,14 +137,7 @@ impl LiveDefinitions {
     }
 
     /// `snapshot` is given if the caller has read the home's files under the edit lock.
-    pub(super) async fn reload_with(
-        &self,
-        snapshot: Option<Arc<FileSnapshot>>,
-    ) -> Result<(), Problem> {
-        self.reload_now(snapshot, &mut *self.reloading.lock().await).await
-    }
-
-    async fn reload_now(
+    pub(super) async fn reload_now(
         &self,
         snapshot: Option<Arc<FileSnapshot>>,
         revision_in_force: &mut Option<i64>,
@@ -149,6 +148,9 @@ impl LiveDefinitions {
             None => self.read_files(&before).await,
         };
         let revision = self.stores.definitions.revision().await?;
+        if self.is_shared() {
+            self.consumer()?.reload_shared().await?;
+        }
         let stamp = self.stamp(&before).await;
         let definitions = Definitions::load(&self.stores, snapshot, Some(before.clone())).await?;
         let is_steady = stamp == self.stamp(&before).await;

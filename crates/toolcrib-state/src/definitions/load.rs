@@ -7,11 +7,11 @@ use toolcrib_engine::{Problem, TokenHash, blocking};
 
 use super::files::{DefinitionFiles, Document, HomeFiles};
 use super::restrictions;
+use super::settle::{FileSnapshot, State};
 use super::store::Stores;
 use super::workflows::SavedWorkflows;
 use crate::config::{Config, Secrets};
 use crate::database::documents::DocumentQuery;
-use crate::definitions::settle::{FileSnapshot, State};
 use crate::home::Home;
 use crate::home::disk::Text;
 use crate::tokens::{Role, StoredToken, admin_token};

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use toolcrib_engine::Problem;
 
-use crate::definitions::settle::Debouncer;
+use super::settle::Debouncer;
 use crate::home::Home;
 use crate::home::disk::Access;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tokio::time::Instant;
 use toolcrib_engine::Problem;
-use toolcrib_workflow::Files as WorkflowFiles;
+use toolcrib_workflow::Files;
 
 use super::files::{DefinitionFiles, Document};
 use super::settle::{Debouncer, FileSnapshot};
@@ -64,12 +64,11 @@ pub trait EditGuard: Send + Sync {
     /// Copies a document, even an unreadable one. `false` if there is none.
     async fn copy(&self, from: &Document, to: &Document) -> Result<bool, Problem>;
 
-    /// Stores the changes to workflows that were edited in memory.
-    async fn save_workflows(
-        &self,
-        before: &WorkflowFiles,
-        after: &WorkflowFiles,
-    ) -> Result<(), Problem>;
+    /// Stores the changes from one state of the workflows to the next, if they were edited in
+    /// memory. A home's are edited on disk.
+    async fn save_workflows(&self, _before: &Files, _after: &Files) -> Result<(), Problem> {
+        Ok(())
+    }
 }
 
 /// Where one gateway keeps everything.

@@ -12,7 +12,6 @@ pub(crate) fn create_private_dir(path: &Path) -> io::Result<()> {
     builder.recursive(true).create(path)
 }
 
-/// Closes an existing folder to everyone but its owner.
 pub(crate) fn make_dir_private(path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     return fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o700));

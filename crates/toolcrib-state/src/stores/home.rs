@@ -5,7 +5,6 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tokio::time::Instant;
 use toolcrib_engine::{Problem, blocking};
-use toolcrib_workflow::Files as WorkflowFiles;
 
 use crate::config::Config;
 use crate::database::documents::DocumentQuery;
@@ -73,10 +72,5 @@ impl EditGuard for HomeGuard {
         }
         let copied = std::fs::copy(&from, self.home.resolve(&to.file)?);
         copied.map(|_| true).map_err(|error| Problem::io("set aside", &from, &error))
-    }
-
-    /// A home's workflows are edited on disk.
-    async fn save_workflows(&self, _: &WorkflowFiles, _: &WorkflowFiles) -> Result<(), Problem> {
-        Ok(())
     }
 }

@@ -11,7 +11,6 @@ use crate::config::ServerSpec;
 use crate::home::{CONFIG, Home, SECRETS, TOOLS, TOOLSETS, disk};
 use crate::toolsets::{SET_ASIDE, backup_path};
 
-/// A definition file in a home.
 pub(super) struct LocalFile {
     /// Its document's name in a shared store.
     pub name: String,

@@ -36,17 +36,16 @@ pub async fn open(home: Home, serves: bool) -> Result<Opened, Problem> {
     let debouncer = Debouncer::new(&home);
     let (_lock, files) = debouncer.lock_settled().await?;
     let shared = Box::pin(join(&home, serves)).await?;
-    let (database, store): (Database, Arc<dyn DefinitionStore>) =
-        if let Some(database) = shared.clone() {
-            (database.clone(), Arc::new(SharedStore { home: home.clone(), database }))
-        } else {
-            let path = home.database();
-            let database = blocking(move || Sqlite::open(&path)).await?;
-            (
-                Arc::new(database),
-                Arc::new(HomeStore { home: home.clone(), debouncer: debouncer.clone() }),
-            )
-        };
+    let database: Database = if let Some(database) = shared.clone() {
+        database
+    } else {
+        let path = home.database();
+        Arc::new(blocking(move || Sqlite::open(&path)).await?)
+    };
+    let store: Arc<dyn DefinitionStore> = match shared.clone() {
+        Some(database) => Arc::new(SharedStore { home: home.clone(), database }),
+        None => Arc::new(HomeStore { home: home.clone(), debouncer: debouncer.clone() }),
+    };
     let stores = Stores { home, database, definitions: store, debouncer };
     let definitions = Definitions::load(&stores, files, None).await?;
     Ok(Opened { stores, definitions, shared })

@@ -8,9 +8,8 @@ use crate::home::Home;
 
 /// The shared store in the home's config, if it is initialized.
 pub(super) async fn initialized_store(home: &Home) -> Result<Option<Postgres>, Problem> {
-    Ok(configured_store(home)
-        .await?
-        .and_then(|(store, is_initialized)| is_initialized.then_some(store)))
+    let configured = configured_store(home).await?;
+    Ok(configured.and_then(|(store, is_initialized)| is_initialized.then_some(store)))
 }
 
 /// The shared store in the home's config, and whether it is initialized. A former node must not

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tokio::time::Instant;
 use toolcrib_engine::Problem;
-use toolcrib_workflow::{ApiKeys, Files as WorkflowFiles, Store};
+use toolcrib_workflow::{ApiKeys, Files, Store};
 
 use super::drift;
 use crate::config::{Config, ServerSpec};
@@ -138,11 +138,7 @@ impl EditGuard for SharedGuard {
         self.write(to, content).await.map(|()| true)
     }
 
-    async fn save_workflows(
-        &self,
-        before: &WorkflowFiles,
-        after: &WorkflowFiles,
-    ) -> Result<(), Problem> {
+    async fn save_workflows(&self, before: &Files, after: &Files) -> Result<(), Problem> {
         let name = |path: &Path| {
             let parts = path.iter().skip(1).map(|part| part.to_string_lossy());
             parts.fold(TOOLS.to_owned(), |name, part| format!("{name}/{part}"))

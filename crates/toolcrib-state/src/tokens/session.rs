@@ -30,10 +30,8 @@ pub struct SessionTable(pub IndexMap<TokenHash, StoredSession>);
 
 impl SessionTable {
     pub fn issuer(&self, hash: TokenHash, now_ms: i64) -> Option<TokenHash> {
-        self.0
-            .get(&hash)
-            .filter(|session| session.expires_at_ms > now_ms)
-            .map(|session| session.issuer)
+        let session = self.0.get(&hash)?;
+        (session.expires_at_ms > now_ms).then_some(session.issuer)
     }
 
     /// Returns the entries that it removed, because they had expired or were over the limit.

@@ -76,7 +76,6 @@ fn normalized(mut set: Toolset) -> Toolset {
 /// The extension of the version before the last write.
 pub(crate) const BACKUP: &str = "bak";
 
-/// Where the version before the last write is kept.
 pub fn backup_path(store: &Path) -> PathBuf {
     store.with_added_extension(BACKUP)
 }

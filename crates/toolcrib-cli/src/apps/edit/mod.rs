@@ -31,7 +31,8 @@ pub(super) enum Change {
 /// A config while it is being changed.
 pub(super) struct Draft {
     app: App,
-    has_bom: bool,
+    /// The whole file as it was read.
+    pub original: String,
     text: String,
     pub file: ConfigFile,
     pub changes: Vec<Change>,
@@ -41,7 +42,7 @@ impl Draft {
     pub(super) fn new(text: &str, path: &Path, app: App) -> Result<Self, Problem> {
         Ok(Self {
             app,
-            has_bom: text.starts_with(BOM),
+            original: text.to_owned(),
             text: text.strip_prefix(BOM).unwrap_or(text).to_owned(),
             file: ConfigFile::parse(text, path, Some(app))?,
             changes: Vec::new(),
@@ -49,7 +50,7 @@ impl Draft {
     }
 
     pub(super) fn text(&self) -> String {
-        format!("{}{}", if self.has_bom { BOM } else { "" }, self.text)
+        format!("{}{}", if self.original.starts_with(BOM) { BOM } else { "" }, self.text)
     }
 
     pub(super) fn own_entry(&self) -> Option<&Value> {

@@ -66,9 +66,8 @@ enum Command {
 }
 
 pub(super) async fn run(admin: &Admin, Args { all, command }: Args) -> Outcome {
-    let all = all || matches!(command, Some(Command::List { all: true }));
-    match command.unwrap_or(Command::List { all: false }) {
-        Command::List { .. } => admin.show(list(admin, all).await?, |listed| {
+    match command.unwrap_or(Command::List { all }) {
+        Command::List { all: own } => admin.show(list(admin, all || own).await?, |listed| {
             let row = |approval: Approval| {
                 let state = state(&approval);
                 let what = if approval.description.starts_with("Call ") {

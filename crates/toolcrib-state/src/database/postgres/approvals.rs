@@ -141,22 +141,6 @@ impl Store for Postgres {
     }
 }
 
-impl Postgres {
-    async fn approval_where(
-        &self,
-        condition: &str,
-        value: &str,
-    ) -> Result<Option<Approval>, StoreError> {
-        let select = format!(
-            "SELECT approvals.body, replies.body \
-             FROM approvals LEFT JOIN replies ON approval = id WHERE {condition}"
-        );
-        let rows = self.session().await?.query(&select, &[&storable(value)]).await?;
-        let with_reply = |row| Ok(Approval { reply: json_at(row, 1)?, ..json_at(row, 0)? });
-        rows.first().map(with_reply).transpose()
-    }
-}
-
 #[async_trait]
 impl ApprovalStore for Postgres {
     async fn approvals(
@@ -165,11 +149,6 @@ impl ApprovalStore for Postgres {
         paging: Paging,
     ) -> Result<Page<Approval>, StoreError> {
         self.page("approvals", filter.condition(), &[], paging).await
-    }
-
-    async fn count_pending(&self) -> Result<i64, StoreError> {
-        let count = "SELECT count(*) FROM approvals WHERE state = 'pending'";
-        Ok(self.session().await?.first(count, &[]).await?.unwrap_or_default())
     }
 
     async fn standing(&self, paging: Paging) -> Result<Page<Standing>, StoreError> {
@@ -195,7 +174,21 @@ impl ApprovalStore for Postgres {
 }
 
 impl Postgres {
-    /// The bodies of the rows that pass `test`, whose parameters are `values`.
+    async fn approval_where(
+        &self,
+        condition: &str,
+        value: &str,
+    ) -> Result<Option<Approval>, StoreError> {
+        let select = format!(
+            "SELECT approvals.body, replies.body \
+             FROM approvals LEFT JOIN replies ON approval = id WHERE {condition}"
+        );
+        let rows = self.session().await?.query(&select, &[&storable(value)]).await?;
+        let with_reply = |row| Ok(Approval { reply: json_at(row, 1)?, ..json_at(row, 0)? });
+        rows.first().map(with_reply).transpose()
+    }
+
+    /// The bodies of the rows that meet `condition`, whose parameters are `values`.
     async fn page<T: DeserializeOwned>(
         &self,
         table: &str,

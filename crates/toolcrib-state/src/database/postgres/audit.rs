@@ -38,12 +38,8 @@ impl AuditStore for Postgres {
         let facets = facets(&mut session, &filter).await?;
         let values: Params<'_> =
             &[&facets, &subject, since_ms, until_ms, before, after, ids, &size];
-        self.control
-            .while_up(session.query(&select, values))
-            .await?
-            .iter()
-            .map(record_from)
-            .collect()
+        let rows = self.control.while_up(session.query(&select, values)).await?;
+        rows.iter().map(record_from).collect()
     }
 
     async fn last_record(&self) -> Result<i64, StoreError> {
@@ -116,13 +112,8 @@ async fn facets(
     session: &mut Session,
     filter: &AuditFilter,
 ) -> Result<Option<Vec<i64>>, StoreError> {
-    let like = |glob: &str| {
-        storable(glob)
-            .replace('\\', r"\\")
-            .replace('%', r"\%")
-            .replace('_', r"\_")
-            .replace('*', "%")
-    };
+    let escape = |text: &str| text.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_");
+    let like = |glob: &str| escape(&storable(glob)).replace('*', "%");
     let wanted = [
         filter.client.as_deref().map(|client| storable(client).into_owned()),
         filter.tool.as_deref().map(like),

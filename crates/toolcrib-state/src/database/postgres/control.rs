@@ -75,14 +75,13 @@ pub(super) struct ControlConnection {
 
 impl Default for ControlConnection {
     fn default() -> Self {
-        let (outage, beat, wake, admin_token, task) = Default::default();
         Self {
-            outage,
-            beat,
+            outage: watch::Sender::new(None),
+            beat: watch::Sender::new(None),
             notifications: broadcast::Sender::new(MAX_NOTIFICATIONS),
-            wake,
-            admin_token,
-            task,
+            wake: Notify::new(),
+            admin_token: Mutex::default(),
+            task: Mutex::default(),
         }
     }
 }

@@ -33,11 +33,8 @@ impl TokenStore for Postgres {
         let put = "INSERT INTO tokens VALUES ($1, $2, $3, $4, $5) ON CONFLICT (role, name) \
                    DO UPDATE SET hash = $3, scopes = $4, created_at_ms = $5";
         let (hash, scopes) = (hash.0.as_slice(), Json::of(&scopes).to_string());
-        let mut session = self.session().await?;
-        session
-            .execute(put, &[&variant_name(&role), &name, &hash, &scopes, &created_at_ms])
-            .await
-            .map(drop)
+        let row: Params<'_> = &[&variant_name(&role), &name, &hash, &scopes, &created_at_ms];
+        self.session().await?.execute(put, row).await.map(drop)
     }
 
     async fn delete_token(&self, role: Role, name: &str) -> Result<bool, StoreError> {

@@ -65,14 +65,12 @@ impl Postgres {
 
     async fn begin_schema_change(&self) -> Result<Session, Problem> {
         let reached = self.session_from(&self.search_pool, COPY_TIMEOUT).await;
-        let mut session = reached.map_err(|error| self.unusable(error))?;
+        let mut session = reached.map_err(|StoreError(cause)| {
+            let message = format!("cannot use the store at {}: {cause}", self.name());
+            Problem::new(message).hint(connection_hint(&cause))
+        })?;
         session.begin_locked(SCHEMA_LOCK).await?;
         Ok(session)
-    }
-
-    fn unusable(&self, error: StoreError) -> Problem {
-        let hint = connection_hint(&error.0);
-        Problem::from(error).about(&format!("cannot use the store at {}", self.name())).hint(hint)
     }
 
     async fn version(&self, session: &mut Session) -> Result<Option<i32>, Problem> {

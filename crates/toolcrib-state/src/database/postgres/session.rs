@@ -60,12 +60,11 @@ impl ConnectionPool {
     }
 
     pub(super) async fn take(&self) -> Result<Session, StoreError> {
-        let client =
-            match timeout(STATEMENT_TIMEOUT, self.pool.get()).await.map_err(|_| timed_out())? {
-                Ok(client) => client,
-                Err(PoolError::Backend(error)) => return Err(failed(&error)),
-                Err(error) => return Err(StoreError(error.to_string())),
-            };
+        let taken = timeout(STATEMENT_TIMEOUT, self.pool.get()).await.map_err(|_| timed_out())?;
+        let client = taken.map_err(|error| match error {
+            PoolError::Backend(error) => failed(&error),
+            other => StoreError(other.to_string()),
+        })?;
         Ok(Session {
             client: Some(client),
             node: self.node,

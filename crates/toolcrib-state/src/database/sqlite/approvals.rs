@@ -40,20 +40,13 @@ impl Store for Sqlite {
             }
             let record = put_record(db, &new.record)?;
             new.record.id = Some(record);
+            let Approval { id, revision, fingerprint, open, expires_at_ms: expiry, .. } = &new;
+            let Record { client, subject, time_ms, .. } = &new.record;
+            let state = variant_name(&new.state);
+            let body = Json::of(&new).to_string();
             db.execute(
                 "INSERT INTO approvals VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7, ?8, ?9, ?10)",
-                params![
-                    new.id,
-                    new.revision,
-                    new.fingerprint,
-                    new.record.client,
-                    variant_name(&new.state),
-                    new.open,
-                    new.record.time_ms,
-                    new.expires_at_ms,
-                    Json::of(&new).as_str(),
-                    new.record.subject,
-                ],
+                (id, revision, fingerprint, client, state, open, time_ms, expiry, body, subject),
             )?;
             Ok(Insertion::Stored(record))
         })
@@ -67,18 +60,12 @@ impl Store for Sqlite {
     ) -> Result<bool, StoreError> {
         let (next, standing) = (approval.clone(), standing.to_vec());
         self.write(move |db| {
+            let Approval { id, revision, state, open, expires_at_ms, .. } = &next;
+            let body = Json::of(&next);
             let replaced = db.execute(
                 "UPDATE approvals SET revision = ?2, state = ?3, open = ?4, changed_at_ms = ?5, \
                  expires_at_ms = ?6, body = ?7 WHERE id = ?1 AND revision = ?2 - 1",
-                params![
-                    next.id,
-                    next.revision,
-                    variant_name(&next.state),
-                    next.open,
-                    now_ms(),
-                    next.expires_at_ms,
-                    Json::of(&next).as_str(),
-                ],
+                (id, revision, variant_name(state), open, now_ms(), expires_at_ms, body.as_str()),
             )?;
             if replaced == 0 {
                 return Ok(false);
@@ -88,18 +75,11 @@ impl Store for Sqlite {
                 let put = "INSERT OR REPLACE INTO replies VALUES (?, ?)";
                 db.execute(put, params![next.id, Json::of(reply).as_str()])?;
             }
-            for grant in standing {
-                db.execute("DELETE FROM standing WHERE scope = ?", [&grant.scope])?;
-                db.execute(
-                    "INSERT INTO standing VALUES (?, ?, ?, ?, ?)",
-                    params![
-                        grant.id,
-                        grant.scope,
-                        grant.client,
-                        grant.expires_at_ms,
-                        Json::of(&grant).as_str()
-                    ],
-                )?;
+            for grant in &standing {
+                let Standing { id, scope, client, expires_at_ms, .. } = grant;
+                db.execute("DELETE FROM standing WHERE scope = ?", [scope])?;
+                let insert = "INSERT INTO standing VALUES (?, ?, ?, ?, ?)";
+                db.execute(insert, (id, scope, client, expires_at_ms, Json::of(grant).as_str()))?;
             }
             Ok(true)
         })
@@ -121,12 +101,8 @@ impl Store for Sqlite {
     }
 
     async fn open_approvals(&self, time_ms: i64) -> Result<Vec<String>, StoreError> {
-        self.read(move |db| {
-            db.prepare_cached("SELECT id FROM approvals WHERE open AND expires_at_ms <= ?")?
-                .query_map([time_ms], |row| row.get(0))?
-                .collect()
-        })
-        .await
+        let select = "SELECT id FROM approvals WHERE open AND expires_at_ms <= ?";
+        self.select(select, [time_ms], |row| row.get(0)).await
     }
 
     async fn pending_approvals(
@@ -134,13 +110,9 @@ impl Store for Sqlite {
         client: &str,
         subject: Option<&str>,
     ) -> Result<Vec<String>, StoreError> {
-        let (client, subject) = (client.to_owned(), subject.map(str::to_owned));
         let select =
             "SELECT id FROM approvals WHERE state = 'pending' AND client = ? AND subject IS ?";
-        self.read(move |db| {
-            db.prepare(select)?.query_map(params![client, subject], |row| row.get(0))?.collect()
-        })
-        .await
+        self.select(select, (client.to_owned(), subject.map(str::to_owned)), |row| row.get(0)).await
     }
 
     async fn standing_for(
@@ -148,16 +120,9 @@ impl Store for Sqlite {
         scope: &str,
         time_ms: i64,
     ) -> Result<Option<Standing>, StoreError> {
-        let scope = scope.to_owned();
-        self.read(move |db| {
-            db.prepare_cached(
-                "SELECT body FROM standing WHERE scope = ? AND coalesce(expires_at_ms > ?, true) \
-                 ORDER BY rowid DESC",
-            )?
-            .query_row(params![scope, time_ms], |row| json_at(row, 0))
-            .optional()
-        })
-        .await
+        let select = "SELECT body FROM standing WHERE scope = ? \
+                      AND coalesce(expires_at_ms > ?, true) ORDER BY rowid DESC LIMIT 1";
+        Ok(self.select(select, (scope.to_owned(), time_ms), |row| json_at(row, 0)).await?.pop())
     }
 }
 
@@ -189,11 +154,6 @@ impl ApprovalStore for Sqlite {
         self.search(move |db| page(db, "approvals", filter.condition(), &[], paging)).await
     }
 
-    async fn count_pending(&self) -> Result<i64, StoreError> {
-        let count = "SELECT count(*) FROM approvals WHERE state = 'pending'";
-        self.search(move |db| db.query_one(count, [], |row| row.get(0))).await
-    }
-
     async fn standing(&self, paging: Paging) -> Result<Page<Standing>, StoreError> {
         let condition = listed_standing("rowid", "?");
         self.search(move |db| page(db, "standing", &condition, &[&now_ms()], paging)).await
@@ -202,16 +162,11 @@ impl ApprovalStore for Sqlite {
     async fn standing_scopes(&self, id: &str) -> Result<Vec<String>, StoreError> {
         let select = "SELECT scope FROM standing \
                       WHERE instr(id || '-', ? || '-') = 1 AND coalesce(expires_at_ms > ?, true)";
-        let id = id.to_owned();
-        self.read(move |db| {
-            db.prepare(select)?.query_map(params![id, now_ms()], |row| row.get(0))?.collect()
-        })
-        .await
+        self.select(select, (id.to_owned(), now_ms()), |row| row.get(0)).await
     }
 
     async fn revoke_standing(&self, scope: &str) -> Result<(), StoreError> {
-        let scope = scope.to_owned();
-        self.write(|db| db.execute("DELETE FROM standing WHERE scope = ?", [scope]).map(drop)).await
+        self.execute("DELETE FROM standing WHERE scope = ?", [scope.to_owned()]).await.map(drop)
     }
 
     async fn forget_answers_for(&self, client: &str) -> Result<(), StoreError> {
@@ -225,7 +180,7 @@ impl ApprovalStore for Sqlite {
     }
 }
 
-/// The bodies of the rows that pass `test`, whose parameters are `values`.
+/// The bodies of the rows that meet `condition`, whose parameters are `values`.
 fn page<T: DeserializeOwned>(
     db: &Connection,
     table: &str,

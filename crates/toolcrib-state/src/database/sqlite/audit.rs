@@ -79,20 +79,13 @@ impl AuditStore for Sqlite {
     }
 
     async fn usage(&self, client: &str, since_ms: i64) -> Result<Vec<Usage>, StoreError> {
-        let client = client.to_owned();
-        self.search(move |db| {
-            db.prepare(
-                "SELECT tool, count(*) FROM facets CROSS JOIN audit ON facet = facets.id \
-                 WHERE client = ? AND kind = 'call' AND time_ms >= ? \
-                   AND status NOT IN ('refused', 'denied', 'pending') \
-                 GROUP BY tool ORDER BY tool",
-            )?
-            .query_map(params![client, since_ms], |row| {
-                Ok(Usage { tool: row.get(0)?, calls: row.get(1)? })
-            })?
-            .collect()
-        })
-        .await
+        let select = "SELECT tool, count(*) FROM facets CROSS JOIN audit ON facet = facets.id \
+                      WHERE client = ? AND kind = 'call' AND time_ms >= ? \
+                        AND status NOT IN ('refused', 'denied', 'pending') \
+                      GROUP BY tool ORDER BY tool";
+        let values = (client.to_owned(), since_ms);
+        let usage = |row: &Row<'_>| Ok(Usage { tool: row.get(0)?, calls: row.get(1)? });
+        self.search(move |db| db.prepare(select)?.query_map(values, usage)?.collect()).await
     }
 
     async fn series(&self, filter: AuditFilter, span: Span) -> Result<Vec<Bucket>, StoreError> {
@@ -157,11 +150,11 @@ impl AuditFilter {
     /// The condition on the table `facets`, and its values.
     pub(super) fn facet_conditions(&self) -> (String, Vec<Value>) {
         conjunction([
-            ("client = ?", text(self.client.clone())),
-            (TOOL_CONDITION, text(self.tool.as_deref().map(super::glob))),
-            ("kind = ?", text(self.kind.as_ref().map(variant_name))),
-            ("outcome = ?", text(self.outcome.as_ref().map(variant_name))),
-            ("status = ?", text(self.status.as_ref().map(variant_name))),
+            ("client = ?", self.client.clone().map(Value::Text)),
+            (TOOL_CONDITION, self.tool.as_deref().map(glob).map(Value::Text)),
+            ("kind = ?", self.kind.as_ref().map(variant_name).map(Value::Text)),
+            ("outcome = ?", self.outcome.as_ref().map(variant_name).map(Value::Text)),
+            ("status = ?", self.status.as_ref().map(variant_name).map(Value::Text)),
         ])
     }
 
@@ -172,13 +165,13 @@ impl AuditFilter {
         let before = "(time_ms, id) < (SELECT time_ms, id FROM audit WHERE id = ?)";
         let ids = self.ids.as_ref().map(|ids| Json::of(ids).to_string());
         let (conditions, more_values) = conjunction([
-            ("subject = ?", text(self.subject.clone())),
+            ("subject = ?", self.subject.clone().map(Value::Text)),
             ("time_ms >= ?", self.since_ms.map(Value::from)),
             ("time_ms < ?", self.until_ms.map(Value::from)),
             (before, self.before.map(Value::from)),
             ("id > ?", self.after.map(Value::from)),
             ("id <= ?", end.map(Value::from)),
-            ("id IN (SELECT value FROM json_each(?))", text(ids)),
+            ("id IN (SELECT value FROM json_each(?))", ids.map(Value::Text)),
         ]);
         let has_facets = !values.is_empty() || self.subject.is_some();
         let facets = if has_facets {
@@ -200,8 +193,9 @@ impl AuditFilter {
     }
 }
 
-fn text(text: Option<String>) -> Option<Value> {
-    text.map(Value::Text)
+/// For `GLOB`, of a pattern in which only `*` is special.
+fn glob(pattern: &str) -> String {
+    pattern.replace('[', "[[]").replace('?', "[?]")
 }
 
 /// Matches a tool by its id or by its advertised name, which has `__` for the first dot and `_` for

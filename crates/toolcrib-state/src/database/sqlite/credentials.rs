@@ -1,6 +1,7 @@
 //! Stores the hashes of tokens and console sessions, and the gateway's sealing key.
 
 use async_trait::async_trait;
+use rusqlite::Row;
 use toolcrib_engine::{StoreError, TokenHash, now_ms};
 use toolcrib_json::Json;
 
@@ -11,38 +12,28 @@ use crate::tokens::{Role, StoredSession, StoredToken};
 #[async_trait]
 impl TokenStore for Sqlite {
     async fn tokens(&self) -> Result<Vec<StoredToken>, StoreError> {
-        self.read(|db| {
-            db.prepare_cached(
-                "SELECT role, name, hash, scopes, created_at_ms FROM tokens ORDER BY name",
-            )?
-            .query_map([], |row| {
-                Ok(StoredToken {
-                    role: variant_at(row, 0)?,
-                    name: row.get(1)?,
-                    hash: TokenHash(row.get(2)?),
-                    scopes: json_at(row, 3)?,
-                    created_at_ms: row.get(4)?,
-                })
-            })?
-            .collect()
-        })
-        .await
+        let select = "SELECT role, name, hash, scopes, created_at_ms FROM tokens ORDER BY name";
+        let token = |row: &Row<'_>| {
+            Ok(StoredToken {
+                role: variant_at(row, 0)?,
+                name: row.get(1)?,
+                hash: TokenHash(row.get(2)?),
+                scopes: json_at(row, 3)?,
+                created_at_ms: row.get(4)?,
+            })
+        };
+        self.select(select, (), token).await
     }
 
     async fn put_token(&self, token: StoredToken) -> Result<(), StoreError> {
         let StoredToken { role, name, hash, scopes, created_at_ms } = token;
-        self.write(move |db| {
-            let row =
-                (variant_name(&role), name, hash.0, Json::of(&scopes).to_string(), created_at_ms);
-            db.execute("INSERT OR REPLACE INTO tokens VALUES (?, ?, ?, ?, ?)", row).map(drop)
-        })
-        .await
+        let row = (variant_name(&role), name, hash.0, Json::of(&scopes).to_string(), created_at_ms);
+        self.execute("INSERT OR REPLACE INTO tokens VALUES (?, ?, ?, ?, ?)", row).await.map(drop)
     }
 
     async fn delete_token(&self, role: Role, name: &str) -> Result<bool, StoreError> {
         let key = [variant_name(&role), name.to_owned()];
-        self.write(|db| Ok(db.execute("DELETE FROM tokens WHERE role = ? AND name = ?", key)? > 0))
-            .await
+        Ok(self.execute("DELETE FROM tokens WHERE role = ? AND name = ?", key).await? > 0)
     }
 
     async fn sealing_key(&self, fresh: [u8; 32]) -> Result<[u8; 32], StoreError> {
@@ -58,26 +49,20 @@ impl TokenStore for Sqlite {
 #[async_trait]
 impl SessionStore for Sqlite {
     async fn sessions(&self) -> Result<Vec<(TokenHash, StoredSession)>, StoreError> {
-        self.read(|db| {
-            db.prepare(
-                "SELECT hash, issuer, expires_at_ms, coalesce(person, 'null') FROM sessions \
-                 ORDER BY expires_at_ms",
-            )?
-            .query_map([], |row| {
-                let (issuer, expires_at_ms) = (TokenHash(row.get(1)?), row.get(2)?);
-                let session = StoredSession { issuer, expires_at_ms, person: json_at(row, 3)? };
-                Ok((TokenHash(row.get(0)?), session))
-            })?
-            .collect()
-        })
-        .await
+        let select = "SELECT hash, issuer, expires_at_ms, coalesce(person, 'null') FROM sessions \
+                      ORDER BY expires_at_ms";
+        let session = |row: &Row<'_>| {
+            let (issuer, expires_at_ms) = (TokenHash(row.get(1)?), row.get(2)?);
+            let session = StoredSession { issuer, expires_at_ms, person: json_at(row, 3)? };
+            Ok((TokenHash(row.get(0)?), session))
+        };
+        self.select(select, (), session).await
     }
 
     async fn put_session(&self, hash: TokenHash, session: StoredSession) -> Result<(), StoreError> {
         let person = session.person.map(|person| Json::of(&person).to_string());
         let row = (hash.0, session.issuer.0, session.expires_at_ms, person);
-        self.write(move |db| db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?)", row).map(drop))
-            .await
+        self.execute("INSERT INTO sessions VALUES (?, ?, ?, ?)", row).await.map(drop)
     }
 
     async fn delete_sessions(&self, hashes: Vec<TokenHash>) -> Result<(), StoreError> {

@@ -28,7 +28,8 @@ pub(super) fn check(db: &Connection, depth: Depth) -> Result<Depth, Failure> {
         return Ok(Depth::Critical);
     }
     run_check(db, "integrity_check(1)")?;
-    let others = column(db, "SELECT name FROM sqlite_schema WHERE type = 'table'")?;
+    let mut tables = db.prepare("SELECT name FROM sqlite_schema WHERE type = 'table'")?;
+    let others = tables.query_map([], |row| row.get(0))?.collect::<Result<Vec<String>, _>>()?;
     let others = others.iter().map(String::as_str).filter(|name| !CRITICAL_TABLES.contains(name));
     CRITICAL_TABLES.into_iter().chain(others).try_for_each(|table| check_texts(db, table))?;
     Ok(Depth::Full)
@@ -106,10 +107,6 @@ fn check_texts(db: &Connection, table: &str) -> Result<(), Failure> {
         }
     }
     Ok(())
-}
-
-fn column(db: &Connection, select: &str) -> rusqlite::Result<Vec<String>> {
-    db.prepare(select)?.query_map([], |row| row.get(0))?.collect()
 }
 
 /// These statements are valid, so SQLite's general error means that a table is gone.

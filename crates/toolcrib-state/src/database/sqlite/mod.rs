@@ -16,24 +16,21 @@ mod scan;
 mod series;
 mod transfer;
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use rusqlite::types::Type;
-use rusqlite::{Connection, Row, Transaction, TransactionBehavior};
+use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior};
 use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
 use toolcrib_engine::{Problem, StoreError, blocking};
 
-use self::connection::{checkpoint_on_close, connect};
+use self::connection::checkpoint_on_close;
 use self::damage::Failure;
 use self::monitor::Monitor;
-use self::open::Opened;
 pub(crate) use self::open::has_existed;
-pub(crate) use self::transfer::Transfer;
-pub(super) use self::transfer::{Rows, Table};
+pub(crate) use self::transfer::{Rows, Table, Transfer};
 use super::{Backend, variant_name};
 use crate::config::AuditSpec;
 
@@ -54,23 +51,22 @@ pub(crate) struct Sqlite {
 }
 
 impl Sqlite {
-    /// Creates or upgrades the database. One that is damaged is left as it is, and one that is lost
-    /// is not made anew.
-    pub(crate) fn open(path: &Path) -> Result<Self, Problem> {
-        let Opened { writer, marker, checked } = open::open(path)?;
-        let shared = |connection| Arc::new(Mutex::new(connection));
-        let assemble = || {
-            checkpoint_on_close(&writer, true)?;
-            Ok(Self {
-                reader: shared(connect(path)?),
-                search_reader: shared(connect(path)?),
-                writer: shared(writer),
-                monitor: Arc::new(Monitor::new(path, marker, checked)?),
-                scanning: Arc::default(),
-                codes: parking_lot::Mutex::default(),
-            })
-        };
-        assemble().map_err(|failure: Failure| failure.problem(path))
+    /// Runs one statement as a transaction, and returns how many rows it changed.
+    async fn execute(
+        &self,
+        sql: &'static str,
+        params: impl Params + Send + 'static,
+    ) -> Result<usize, StoreError> {
+        self.write(move |db| db.execute(sql, params)).await
+    }
+
+    async fn select<T: Send + 'static>(
+        &self,
+        sql: &'static str,
+        params: impl Params + Send + 'static,
+        read: impl Fn(&Row<'_>) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<Vec<T>, StoreError> {
+        self.read(move |db| db.prepare_cached(sql)?.query_map(params, read)?.collect()).await
     }
 
     /// Runs `work` as one transaction, which is on disk when this returns.
@@ -168,9 +164,7 @@ impl Backend for Sqlite {
     }
 
     async fn data_version(&self) -> Option<i64> {
-        self.on_writer(|db| db.pragma_query_value(None, "data_version", |row| row.get(0)))
-            .await
-            .ok()
+        self.on_writer(|db| db.query_one("PRAGMA data_version", [], |row| row.get(0))).await.ok()
     }
 
     fn health(&self) -> Result<(), StoreError> {
@@ -217,11 +211,6 @@ fn unreadable(column: usize, error: serde_json::Error) -> rusqlite::Error {
     rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into())
 }
 
-/// For `GLOB`, of a pattern in which only `*` is special.
-fn glob(pattern: &str) -> String {
-    pattern.replace('[', "[[]").replace('?', "[?]")
-}
-
 #[cfg(test)]
 mod tests {
     use toolcrib_testing::timed;
@@ -250,7 +239,7 @@ mod tests {
     async fn a_write_waits_5_seconds_for_another_process() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("state.db");
-        let (store, other) = (Sqlite::open(&path).unwrap(), connect(&path).unwrap());
+        let (store, other) = (Sqlite::open(&path).unwrap(), connection::connect(&path).unwrap());
         other.execute_batch("BEGIN IMMEDIATE").unwrap();
         let (time, written) = timed(store.forget_pins("up")).await;
         assert_eq!(written.unwrap_err().to_string(), "state.db: database is locked");

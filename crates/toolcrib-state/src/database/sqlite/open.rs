@@ -1,21 +1,20 @@
 //! Opens the database at startup. A damaged one is left exactly as it is.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use rusqlite::{Connection, TransactionBehavior};
+use tokio::sync::Mutex;
 use toolcrib_engine::Problem;
 
-use super::connection::{connect_checked, create, migrate, with_suffix};
+use super::connection::{
+    checkpoint_on_close, connect, connect_checked, create, migrate, with_suffix,
+};
 use super::damage::{Damage, Failure};
 use super::integrity::{self, Depth};
 use super::marker::{DamageReport, Marker};
-use super::recovery;
-
-pub(super) struct Opened {
-    pub writer: Connection,
-    pub marker: Marker,
-    pub checked: Depth,
-}
+use super::monitor::Monitor;
+use super::{Sqlite, recovery};
 
 /// Whether there is a database at `path`, or there has been one.
 pub(crate) fn has_existed(path: &Path) -> bool {
@@ -23,40 +22,57 @@ pub(crate) fn has_existed(path: &Path) -> bool {
     traces.iter().any(|trace| trace.symlink_metadata().is_ok())
 }
 
-/// Creates the database only in a home that has never had one.
-pub(super) fn open(path: &Path) -> Result<Opened, Problem> {
-    let failed = |failure: Failure| failure.problem(path);
-    let report = DamageReport::read(path);
-    if let Some(damage) = report.as_ref().filter(|_| DamageReport::is_held(path)) {
-        return Err(damage.problem(path));
-    }
-    recovery::resume_from_rescue(path)?;
-    if !has_existed(path) {
-        create(path).map_err(failed)?;
-    }
-    // Read the marker first, because another process may commit in the meantime.
-    let known =
-        Marker::read(path).map_err(|error| Problem::io("read", &Marker::path(path), &error))?;
-    let depth = if report.is_some() { Depth::Full } else { Depth::Critical };
-    let (mut writer, checked) = connect_checked(path, depth).map_err(|failure| {
-        // Tell a running gateway, whose page cache may hide the damage.
-        if let Failure::Damage(damage @ Damage::Corrupt(_)) = &failure {
-            let _ = DamageReport::write(path, damage);
+impl Sqlite {
+    /// Opens and upgrades the database. Creates it only in a home that has never had one.
+    pub(crate) fn open(path: &Path) -> Result<Self, Problem> {
+        let failed = |failure: Failure| failure.problem(path);
+        let report = DamageReport::read(path);
+        if let Some(damage) = report.as_ref().filter(|_| DamageReport::is_held(path)) {
+            return Err(damage.problem(path));
         }
-        failed(failure)
-    })?;
-    known.iter().try_for_each(|known| integrity::check_against(&writer, known)).map_err(failed)?;
-    if report.is_some() {
-        let _ = std::fs::remove_file(DamageReport::path(path));
-    }
+        recovery::resume_from_rescue(path)?;
+        if !has_existed(path) {
+            create(path).map_err(failed)?;
+        }
+        // Read the marker first, because another process may commit in the meantime.
+        let known =
+            Marker::read(path).map_err(|error| Problem::io("read", &Marker::path(path), &error))?;
+        let depth = if report.is_some() { Depth::Full } else { Depth::Critical };
+        let (mut writer, checked) = connect_checked(path, depth).map_err(|failure| {
+            // Tell a running gateway, whose page cache may hide the damage.
+            if let Failure::Damage(damage @ Damage::Corrupt(_)) = &failure {
+                let _ = DamageReport::write(path, damage);
+            }
+            failed(failure)
+        })?;
+        known
+            .iter()
+            .try_for_each(|known| integrity::check_against(&writer, known))
+            .map_err(failed)?;
+        if report.is_some() {
+            let _ = std::fs::remove_file(DamageReport::path(path));
+        }
 
-    migrate(&mut writer).map_err(|error| failed(error.into()))?;
-    let marker = identify(&mut writer, known.as_ref(), toolcrib_engine::random()?)
-        .map_err(|error| failed(error.into()))?;
-    if known.is_none() {
-        marker.create(path)?;
+        migrate(&mut writer).map_err(|error| failed(error.into()))?;
+        let marker = identify(&mut writer, known.as_ref(), toolcrib_engine::random()?)
+            .map_err(|error| failed(error.into()))?;
+        if known.is_none() {
+            marker.create(path)?;
+        }
+        let shared = |connection| Arc::new(Mutex::new(connection));
+        let assemble = || {
+            checkpoint_on_close(&writer, true)?;
+            Ok(Self {
+                reader: shared(connect(path)?),
+                search_reader: shared(connect(path)?),
+                writer: shared(writer),
+                monitor: Arc::new(Monitor::new(path, marker, checked)?),
+                scanning: Arc::default(),
+                codes: parking_lot::Mutex::default(),
+            })
+        };
+        assemble().map_err(failed)
     }
-    Ok(Opened { writer, marker, checked })
 }
 
 /// Gives the database its id and its count of commits, if it lacks them.

@@ -30,8 +30,7 @@ impl PinStore for Sqlite {
 
     async fn keep_list(&self, source: &str, target: &str, list: Json) -> Result<(), StoreError> {
         let row = [source, target, list.as_str()].map(str::to_owned);
-        self.write(|db| db.execute("INSERT OR REPLACE INTO lists VALUES (?, ?, ?)", row).map(drop))
-            .await
+        self.execute("INSERT OR REPLACE INTO lists VALUES (?, ?, ?)", row).await.map(drop)
     }
 }
 

@@ -18,7 +18,7 @@ impl Sqlite {
         if pruned {
             let unused =
                 "DELETE FROM facets WHERE NOT EXISTS (SELECT 1 FROM audit WHERE facet = facets.id)";
-            self.write(|db| db.execute(unused, [])).await?;
+            self.execute(unused, ()).await?;
         }
         Ok(())
     }

@@ -30,44 +30,29 @@ impl Sqlite {
                  AND facet = ?1 AND time_ms >= ?2 AND time_ms < ?3"
             ))?;
             let Span { since_ms, until_ms, width_ms, buckets } = span;
-            let mut tallies: Vec<_> = (0..buckets).map(|_| Tally::default()).collect();
+            let mut series = span.empty_buckets();
+            let mut samples = vec![Sample::default(); series.len()];
             let mut facets = facets.query(params_from_iter(values))?;
             while let Some(facet) = facets.next()? {
                 let (id, status): (i64, Status) = (facet.get(0)?, variant_at(facet, 1)?);
                 let has_run = facet.get(2)? && matches!(status, Status::Ok | Status::Error);
                 let values = params![id, since_ms, until_ms, width_ms, buckets, filter.subject];
                 let mut records = records.query(values)?;
+                let mut counts = vec![0_u32; series.len()];
                 while let Some(record) = records.next()? {
                     let place = record.get::<_, u32>(0)? as usize;
-                    let Some(tally) = tallies.get_mut(place) else { continue };
-                    tally.count(status);
-                    if has_run {
-                        tally.sample.offer(record.get(1)?);
+                    let Some(count) = counts.get_mut(place) else { continue };
+                    *count += 1;
+                    if has_run && let Some(sample) = samples.get_mut(place) {
+                        sample.offer(record.get(1)?);
                     }
                 }
+                series.iter_mut().zip(counts).for_each(|(bucket, count)| bucket.add(status, count));
             }
-            let finish = |(mut bucket, tally): (Bucket, Tally)| {
-                tally.counts.into_iter().for_each(|(status, count)| bucket.add(status, count));
-                with_percentiles(db, bucket, &tally.sample.ids)
-            };
-            span.empty_buckets().into_iter().zip(tallies).map(finish).collect()
+            let finish = |(bucket, sample): (_, Sample)| with_percentiles(db, bucket, &sample.ids);
+            series.into_iter().zip(samples).map(finish).collect()
         })
         .await
-    }
-}
-
-#[derive(Default)]
-struct Tally {
-    counts: Vec<(Status, u32)>,
-    sample: Sample,
-}
-
-impl Tally {
-    fn count(&mut self, status: Status) {
-        match self.counts.iter_mut().find(|(known, _)| *known == status) {
-            Some((_, count)) => *count += 1,
-            None => self.counts.push((status, 1)),
-        }
     }
 }
 
@@ -87,7 +72,7 @@ fn with_percentiles(db: &Connection, bucket: Bucket, ids: &[i64]) -> rusqlite::R
 }
 
 /// An evenly spaced sample of a stream of ids of unknown length.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Sample {
     ids: Vec<i64>,
     offered: u64,

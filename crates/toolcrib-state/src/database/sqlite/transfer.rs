@@ -14,31 +14,31 @@ use super::damage::Failure;
 use super::{Sqlite, connection};
 use crate::home::STATE;
 
-/// Each row maps column names to values. Bytes are in PostgreSQL's hex format, `\\x...`.
-pub(in crate::database) type Rows = Vec<Map<String, Value>>;
+/// Each row maps column names to values. Bytes are in PostgreSQL's hex format, `\x...`.
+pub(crate) type Rows = Vec<Map<String, Value>>;
 
 #[derive(Clone)]
-pub(in crate::database) struct Table {
+pub(crate) struct Table {
     pub name: String,
     /// Each column's name, and whether it is a BLOB.
     columns: Vec<(String, bool)>,
 }
 
 impl Table {
-    pub(in crate::database) fn column_list(&self) -> String {
+    pub(crate) fn column_list(&self) -> String {
         self.columns.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ")
     }
 
     /// Records are small and many. A row of another table can take megabytes.
-    pub(in crate::database) fn rows_per_step(&self) -> u32 {
+    pub(crate) fn rows_per_step(&self) -> u32 {
         if matches!(self.name.as_str(), "audit" | "facets") { 2000 } else { 8 }
     }
 
-    pub(in crate::database) fn value_of(bytes: &[u8]) -> Value {
+    pub(crate) fn value_of(bytes: &[u8]) -> Value {
         format!(r"\x{}", hex::encode(bytes)).into()
     }
 
-    pub(in crate::database) fn bytes_of(value: &Value) -> Option<Vec<u8>> {
+    pub(crate) fn bytes_of(value: &Value) -> Option<Vec<u8>> {
         hex::decode(value.as_str()?.strip_prefix(r"\x")?).ok()
     }
 }
@@ -89,7 +89,7 @@ impl Transfer {
         self.with(|db| db.execute_batch("COMMIT")).await
     }
 
-    pub(in crate::database) async fn tables(&self) -> Result<Vec<Table>, StoreError> {
+    pub(crate) async fn tables(&self) -> Result<Vec<Table>, StoreError> {
         self.with(|db| {
             let mut columns = db.prepare("SELECT name, type = 'BLOB' FROM pragma_table_info(?)")?;
             let table = |name: rusqlite::Result<String>| {
@@ -108,7 +108,7 @@ impl Transfer {
     }
 
     /// The next rows after the rowid `after`, and the rowid of the last one. `None` at the end.
-    pub(in crate::database) async fn read(
+    pub(crate) async fn read(
         &self,
         table: &Table,
         after: i64,
@@ -134,11 +134,7 @@ impl Transfer {
         .await
     }
 
-    pub(in crate::database) async fn write(
-        &self,
-        table: &Table,
-        rows: Rows,
-    ) -> Result<(), StoreError> {
+    pub(crate) async fn write(&self, table: &Table, rows: Rows) -> Result<(), StoreError> {
         let table = table.clone();
         self.with(move |db| {
             let places = vec!["?"; table.columns.len()].join(", ");

@@ -4,47 +4,35 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use toolcrib_engine::Problem;
 
 use crate::home::{Home, disk};
 
 /// By path, which is relative within the home, so that a home can move.
-#[derive(Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct SettledDigests(BTreeMap<String, String>);
+pub(super) type Digests = BTreeMap<String, String>;
 
-impl SettledDigests {
-    pub(super) fn read(home: &Home) -> Self {
-        let bytes = std::fs::read(home.settled()).unwrap_or_default();
-        serde_json::from_slice(&bytes).unwrap_or_default()
-    }
+pub(super) fn read(home: &Home) -> Digests {
+    let bytes = std::fs::read(home.settled()).unwrap_or_default();
+    serde_json::from_slice(&bytes).unwrap_or_default()
+}
 
-    /// Best effort, with no fsync: a full disk must not stop a gateway from starting.
-    pub(super) fn write(&self, home: &Home) {
-        let write = || -> std::io::Result<()> {
-            let mut draft = disk::temp_file_beside(&home.settled())?;
-            draft.write_all(&serde_json::to_vec(self)?)?;
-            draft.persist(home.settled())?;
-            Ok(())
-        };
-        if *self != Self::read(home)
-            && let Err(error) = write()
-        {
-            tracing::debug!("{} cannot be written: {error}", home.settled().display());
-        }
-    }
-
-    pub(super) fn get(&self, home: &Home, path: &Path) -> Option<&str> {
-        self.0.get(&key(home, path)).map(String::as_str)
-    }
-
-    pub(super) fn set(&mut self, home: &Home, path: &Path, digest: String) {
-        self.0.insert(key(home, path), digest);
+/// Best effort, with no fsync: a full disk must not stop a gateway from starting.
+pub(super) fn write(home: &Home, digests: &Digests) {
+    let write = || -> std::io::Result<()> {
+        let mut draft = disk::temp_file_beside(&home.settled())?;
+        draft.write_all(&serde_json::to_vec(digests)?)?;
+        draft.persist(home.settled())?;
+        Ok(())
+    };
+    if *digests != read(home)
+        && let Err(error) = write()
+    {
+        tracing::debug!("{} cannot be written: {error}", home.settled().display());
     }
 }
 
-fn key(home: &Home, path: &Path) -> String {
+pub(super) fn key(home: &Home, path: &Path) -> String {
     path.strip_prefix(home.path()).unwrap_or(path).to_string_lossy().into_owned()
 }
 

@@ -15,7 +15,6 @@ use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 use toolcrib_engine::{Problem, blocking};
 
-use self::digests::SettledDigests;
 use self::snapshot::Version;
 pub use self::snapshot::{FileSnapshot, State};
 use crate::config::{Config, ServerSpec};
@@ -83,8 +82,9 @@ impl Debouncer {
     }
 
     fn read_now(&self, in_force: Option<&Config>) -> FileSnapshot {
-        let (home, settled) = (&self.home, SettledDigests::read(&self.home));
-        let read = |path: &Path| self.read_one(path, settled.get(home, path), in_force.is_none());
+        let (home, settled) = (&self.home, digests::read(&self.home));
+        let recorded = |path: &Path| settled.get(&digests::key(home, path)).map(String::as_str);
+        let read = |path: &Path| self.read_one(path, recorded(path), in_force.is_none());
         let config = read(&home.config());
         let toolsets = [
             toolsets_path(&config, in_force),
@@ -95,7 +95,7 @@ impl Debouncer {
         for path in toolsets.chain([home.secrets()]) {
             versions.entry(path).or_insert_with_key(|path| read(path));
         }
-        FileSnapshot::new(home, versions)
+        FileSnapshot { home: home.clone(), versions: versions.into() }
     }
 
     fn read_one(&self, path: &Path, recorded: Option<&str>, is_starting: bool) -> Version {

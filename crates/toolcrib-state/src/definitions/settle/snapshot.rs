@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 use toolcrib_engine::Problem;
 
-use super::digests::{self, SettledDigests};
+use super::digests::{self, Digests};
 use crate::home::disk::{Access, Text};
 use crate::home::{Home, disk, platform};
 
@@ -30,15 +30,11 @@ pub(super) struct Version {
 
 /// Its methods block. Paths outside the snapshot go straight to the disk.
 pub struct FileSnapshot {
-    home: Home,
-    versions: Mutex<BTreeMap<PathBuf, Version>>,
+    pub(super) home: Home,
+    pub(super) versions: Mutex<BTreeMap<PathBuf, Version>>,
 }
 
 impl FileSnapshot {
-    pub(super) fn new(home: &Home, versions: BTreeMap<PathBuf, Version>) -> Self {
-        Self { home: home.clone(), versions: Mutex::new(versions) }
-    }
-
     pub fn state(&self, path: &Path) -> State {
         self.versions.lock().get(path).map_or(State::Settled, |version| version.state)
     }
@@ -79,11 +75,8 @@ impl FileSnapshot {
             {
                 return Ok(());
             }
-            Err(Problem::new(
-                "another program has just changed this file, so it was not overwritten",
-            )
-            .hint("try again")
-            .at(path, None))
+            let changed = "another program has just changed this file, so it was not overwritten";
+            Err(Problem::new(changed).hint("try again").at(path, None))
         })?;
         let after = Version { content: Ok(Some(content)), state: State::Settled };
         self.versions.lock().insert(path.to_owned(), after);
@@ -93,13 +86,13 @@ impl FileSnapshot {
 
     /// Saves the digests of the settled files, so that no process waits for them again.
     pub fn record(&self) {
-        let mut settled = SettledDigests::default();
+        let mut settled = Digests::new();
         for (path, Version { content, state }) in self.versions.lock().iter() {
             // Forget an unsettled file's old digest: the old text can be the first half of the new.
             let digest = (*state == State::Settled).then(|| digests::digest(content));
-            settled.set(&self.home, path, digest.unwrap_or_default());
+            settled.insert(digests::key(&self.home, path), digest.unwrap_or_default());
         }
-        settled.write(&self.home);
+        digests::write(&self.home, &settled);
     }
 }
 
