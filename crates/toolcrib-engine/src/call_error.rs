@@ -22,18 +22,10 @@ pub enum CallError {
     Failed(String),
     /// The upstream's own JSON-RPC error.
     #[error("{message}")]
-    Rpc {
-        /// The upstream's code.
-        code: i64,
-        /// The upstream's message.
-        message: String,
-        /// The upstream's details.
-        data: Option<Json>,
-    },
+    Rpc { code: i64, message: String, data: Option<Json> },
     /// Nobody has decided yet. Repeating the call joins the same approval.
     #[error("The call awaits approval {approval}")]
     Pending {
-        /// The approval's id.
         approval: String,
         /// It was approved, and an earlier request for it is still running.
         running: bool,

@@ -1,6 +1,6 @@
 //! Every tool that the gateway has, with what the operator's settings make of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use toolcrib_policy::guard::{Guards, Labels};
 use toolcrib_policy::{Effect, Pattern, Restriction, ToolFacts, ToolId};
 
 use crate::schema::Schema;
-use crate::{Audience, Contents, Location, Review, Source, ToolSpec, digest};
+use crate::{Contents, Location, Review, Source, ToolSpec, digest};
 
 /// How the tools of one source are treated.
 #[derive(Clone, Debug, PartialEq)]
@@ -39,9 +39,7 @@ pub struct SourceSettings {
     pub tags: Vec<(String, Vec<Pattern>)>,
     /// How long one call may run.
     pub timeout: Duration,
-    /// Which guards are on.
     pub guards: Guards,
-    /// Where its tools run.
     pub location: Location,
 }
 
@@ -85,15 +83,28 @@ fn hinted_effect(definition: &Json) -> Option<Effect> {
     [hint("openWorldHint"), hint("destructiveHint")].contains(&Some(false)).then_some(Effect::Write)
 }
 
-/// One tool in the catalog.
+/// The clients that a tool exists for. An upstream can list different tools for other credentials.
+#[derive(Clone, Debug, Default)]
+pub struct Audience {
+    /// If set, only `exceptions` have the tool. Otherwise every client but those has it.
+    pub is_exclusive: bool,
+    /// The clients that differ from the rest.
+    pub exceptions: BTreeSet<Arc<str>>,
+}
+
+impl Audience {
+    /// `None` stands for any client that is not in `exceptions`.
+    pub(crate) fn includes(&self, client: Option<&str>) -> bool {
+        self.is_exclusive == client.is_some_and(|client| self.exceptions.contains(client))
+    }
+}
+
 pub struct Tool {
-    /// What policy knows about it.
     pub facts: ToolFacts,
     /// Its MCP definition, under its source's own name for it.
     pub definition: Json,
     /// Set while its definition is not the pinned one.
     pub review: Option<Review>,
-    /// The clients that it exists for.
     pub audience: Audience,
     pub(crate) settings: Arc<SourceSettings>,
     pub(crate) source: Arc<dyn Source>,
@@ -104,7 +115,6 @@ pub struct Tool {
 }
 
 impl Tool {
-    /// Applies its source's `settings` to `spec`.
     pub fn new(settings: &Arc<SourceSettings>, spec: ToolSpec, review: Option<Review>) -> Self {
         let id = ToolId::new(&settings.name, &spec.name);
         let effect = match review {
@@ -143,18 +153,15 @@ impl Tool {
         }
     }
 
-    /// The same tool, for these clients only.
     #[must_use]
     pub fn with_audience(self, audience: Audience) -> Self {
         Self { audience, ..self }
     }
 
-    /// Its source's instructions, prompts and resources.
     pub fn contents(&self) -> Option<&dyn Contents> {
         self.source.contents()
     }
 
-    /// `source.name`
     pub fn id(&self) -> &ToolId {
         &self.facts.id
     }
@@ -183,7 +190,6 @@ impl Tool {
         self.labels.get_or_init(|| schema().as_ref().map(Labels::of).unwrap_or_default())
     }
 
-    /// Checks `arguments` against the input schema.
     pub(crate) fn validate(&self, arguments: &Json) -> Result<(), String> {
         self.schema.get_or_init(|| Schema::of(&self.definition)).check(arguments)
     }
@@ -194,12 +200,10 @@ impl Tool {
 pub struct Catalog(BTreeMap<ToolId, Arc<Tool>>);
 
 impl Catalog {
-    /// The tool with this id.
     pub fn get(&self, id: &str) -> Option<&Arc<Tool>> {
         self.0.get(id)
     }
 
-    /// All of them.
     pub fn tools(&self) -> impl Iterator<Item = &Arc<Tool>> + Clone {
         self.0.values()
     }

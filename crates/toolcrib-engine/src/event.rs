@@ -42,7 +42,6 @@ impl Events {
         let _ = self.sender.send(event);
     }
 
-    /// Calls the listener if `record` is that of a call that has ended.
     pub(crate) fn report_if_ended(&self, record: &Record) {
         if let Some(listener) = self.on_call_ended.get()
             && record.kind == RecordKind::Call

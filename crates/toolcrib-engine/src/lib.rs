@@ -5,9 +5,7 @@
 //!
 //! Internal to toolcrib: it changes without notice.
 
-mod approval_settings;
 mod approvals;
-mod audience;
 mod audit;
 mod blocking;
 mod call_error;
@@ -19,8 +17,6 @@ mod event;
 mod gate;
 mod guards;
 mod mask;
-mod mode;
-
 mod names;
 mod operation;
 mod pins;
@@ -37,32 +33,29 @@ mod typed;
 mod url;
 mod view;
 
-pub use approval_settings::ApprovalSettings;
 pub use approvals::{
     Answer, Approval, Approvals, Decision, Resolution, ResolveError, Standing, State,
 };
-pub use audience::Audience;
 pub use audit::{AuditLog, Completion, Entry, Record, RecordKind, Status};
 pub use blocking::blocking;
 pub use call_error::CallError;
-pub use catalog::{Catalog, SourceSettings, Tool};
+pub use catalog::{Audience, Catalog, SourceSettings, Tool};
 pub use clock::now_ms;
 pub use digest::{digest, input_request_digest};
 pub use event::Event;
 pub use gate::{ClearedCall, Forecast, Gate, MAX_REVIEW_BYTES};
 pub use guards::{GatewayHome, LocalServer, Location};
 pub use mask::{MASKED, Mask, MaskStream};
-pub use mode::Mode;
 pub use names::Naming;
 pub use operation::{Operation, Reference};
 pub use pins::{PinStore, Pins, Review};
-pub use problem::{Problem, Severity, line_at, nearest};
+pub use problem::{Problem, Severity, line_at, nearest, without_position};
 pub use request::{Approver, CallContext, Caller, Request};
-pub use snapshot::{ClientAccess, Snapshot};
+pub use snapshot::{ApprovalSettings, ClientAccess, Snapshot};
 pub use source::{Contents, Preview, Source, SourceError, ToolSpec};
 pub use store::{Insertion, NoStore, Store, StoreError};
 pub use text::{caller, truncate, visible, visible_line};
 pub use token::{ANONYMOUS, TokenHash, random};
 pub use typed::{Description, Output, TypedTool, hints};
 pub use url::parse_url;
-pub use view::View;
+pub use view::{Mode, View};

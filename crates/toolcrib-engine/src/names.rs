@@ -4,8 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use toolcrib_policy::ToolId;
 
-use crate::digest;
-use crate::text::truncate;
+use crate::{digest, truncate};
 
 /// Fits the strictest client, under a server alias of up to 9 characters.
 const MAX_NAME_BYTES: usize = 48;

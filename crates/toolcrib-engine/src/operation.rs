@@ -6,18 +6,26 @@ use toolcrib_mcp_types::method;
 /// What a request asks of a source. All but a tool call are granted and judged as a call of the
 /// source's stand-in for its prompts or its resources.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[expect(missing_docs, reason = "the fields are the protocol's own params")]
 pub enum Operation {
     /// Calls a tool with the request's arguments.
     CallTool,
-    /// Gets a prompt.
-    GetPrompt { name: String, arguments: Option<Json> },
-    /// Reads a resource.
-    Read { uri: String },
+    GetPrompt {
+        name: String,
+        arguments: Option<Json>,
+    },
+    Read {
+        uri: String,
+    },
     /// Completes an argument of a prompt or of a resource template.
-    Complete { reference: Reference, argument: Option<Json>, context: Option<Json> },
+    Complete {
+        reference: Reference,
+        argument: Option<Json>,
+        context: Option<Json>,
+    },
     /// Sends a resource's updates to [`CallContext::updates`](crate::CallContext::updates).
-    Subscribe { uri: String },
+    Subscribe {
+        uri: String,
+    },
 }
 
 /// What a completion is for.
@@ -53,7 +61,6 @@ impl Operation {
         arguments.into()
     }
 
-    /// The result of a completion that has no values.
     pub fn no_completions() -> Json {
         serde_json::json!({"completion": {"values": []}}).into()
     }

@@ -45,6 +45,5 @@ pub trait PinStore: Send + Sync {
     /// credentials, `source` is `source/client`.
     async fn last_list(&self, source: &str, target: &str) -> Result<Option<Json>, StoreError>;
 
-    /// Replaces the last list.
     async fn keep_list(&self, source: &str, target: &str, list: Json) -> Result<(), StoreError>;
 }

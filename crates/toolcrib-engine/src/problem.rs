@@ -9,8 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::StoreError;
 
 /// A fault or a warning, for a person.
-#[expect(missing_docs, reason = "comments here would be repeated in the API's reference")]
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Problem {
     pub severity: Severity,
     /// What happened.
@@ -28,30 +27,21 @@ pub struct Problem {
     pub field: Option<Box<str>>,
 }
 
-#[expect(missing_docs, reason = "as for `Problem`")]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     /// Something does not work as configured.
+    #[default]
     Error,
     /// It works, but perhaps not as intended.
     Warning,
 }
 
 impl Problem {
-    /// An error.
     pub fn new(message: impl Into<String>) -> Self {
-        Self {
-            severity: Severity::Error,
-            message: message.into(),
-            hint: None,
-            file: None,
-            line: None,
-            field: None,
-        }
+        Self { message: message.into(), ..Self::default() }
     }
 
-    /// A warning.
     pub fn warning(message: impl Into<String>) -> Self {
         Self { severity: Severity::Warning, ..Self::new(message) }
     }
@@ -61,7 +51,6 @@ impl Problem {
         Self::new(format!("cannot {act} {}: {error}", path.display()))
     }
 
-    /// Says what to do next.
     #[must_use]
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
@@ -76,13 +65,11 @@ impl Problem {
         }
     }
 
-    /// Names the file, and perhaps the line.
     #[must_use]
     pub fn at(self, file: &Path, line: Option<usize>) -> Self {
         Self { file: Some(file.display().to_string().into()), line, ..self }
     }
 
-    /// Names the setting that it is about.
     #[must_use]
     pub fn field(self, field: &str) -> Self {
         Self { field: Some(field.into()), ..self }
@@ -133,4 +120,9 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
 /// The line, from 1, on which byte `offset` of `text` stands.
 pub fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}
+
+/// A `serde_json` error's message without the position at its end.
+pub fn without_position(message: &str) -> &str {
+    message.rsplit_once(" at line ").map_or(message, |(cause, _)| cause)
 }

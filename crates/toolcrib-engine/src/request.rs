@@ -18,11 +18,9 @@ pub struct Request {
     pub client: Arc<str>,
     /// An advertised name or an id.
     pub tool: String,
-    /// What is asked of it.
     pub operation: Operation,
     /// A tool's arguments as they were sent, or else [`Operation::to_arguments`].
     pub arguments: Json,
-    /// Who is behind it, and the way back to them.
     pub context: Arc<CallContext>,
 }
 
@@ -38,7 +36,6 @@ pub struct CallContext {
     pub caller: Option<Arc<dyn Caller>>,
     /// Carries progress, logs and elicitations to the caller's session.
     pub backchannel: Option<Backchannel>,
-    /// The request's `_meta`.
     pub meta: Option<Json>,
     /// Set if the client handles an upstream's `input_required` result itself.
     pub input: Option<Input>,
@@ -77,7 +74,6 @@ pub trait Approver: Send + Sync {
 }
 
 impl Request {
-    /// A call of `tool`.
     pub fn new(client: impl Into<Arc<str>>, tool: impl Into<String>, arguments: Json) -> Self {
         Self {
             client: client.into(),
@@ -94,7 +90,6 @@ impl Request {
         Self { operation, ..Self::new(client, stand_in.as_str(), arguments) }
     }
 
-    /// The same request, in this context.
     #[must_use]
     pub fn with_context(self, context: CallContext) -> Self {
         Self { context: Arc::new(context), ..self }

@@ -9,7 +9,7 @@ use bm25::{
 use toolcrib_json::Json;
 use toolcrib_policy::ToolId;
 
-use crate::text::truncate;
+use crate::truncate;
 
 /// Descriptions and queries are cut to this. A tool's purpose is stated at the start.
 const MAX_TEXT_BYTES: usize = 2000;

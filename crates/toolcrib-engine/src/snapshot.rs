@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use toolcrib_json::Json;
 use toolcrib_policy::{
@@ -9,17 +10,40 @@ use toolcrib_policy::{
     possible_outcomes,
 };
 
-use crate::{ApprovalSettings, Catalog, GatewayHome, Mask, Naming, Tool, View};
+use crate::{Catalog, GatewayHome, Mask, Naming, Tool, View};
 
 /// Gives the snapshot in force.
 pub(crate) type CurrentSnapshot = Arc<dyn Fn() -> Arc<Snapshot> + Send + Sync>;
 
+/// How long calls and approvals wait, and who may answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ApprovalSettings {
+    /// How long one request waits before it is told "pending".
+    pub hold: Duration,
+    /// How long an approval waits for a person, and then for its caller.
+    pub expiry: Duration,
+    /// Whether an operator may allow a call of which they are the subject.
+    pub self_approval: bool,
+}
+
+impl ApprovalSettings {
+    /// Whether `operator` may allow the calls of `subject`.
+    pub(crate) fn may_approve(&self, operator: &str, subject: Option<&str>) -> bool {
+        self.self_approval
+            || subject.is_none_or(|name| name.to_lowercase() != operator.to_lowercase())
+    }
+}
+
+impl Default for ApprovalSettings {
+    fn default() -> Self {
+        Self { hold: Duration::from_secs(45), expiry: Duration::from_hours(1), self_approval: true }
+    }
+}
+
 /// A client, with the tools that it sees.
 #[derive(Clone)]
 pub struct ClientAccess {
-    /// Its name, grant and approval mode.
     pub client: Client,
-    /// Its tools.
     pub view: Arc<View>,
 }
 
@@ -28,7 +52,6 @@ pub struct ClientAccess {
 pub struct Snapshot {
     catalog: Arc<Catalog>,
     mask: Arc<Mask>,
-    /// `mask`, extended with keys of well-known formats.
     wide_mask: Mask,
     pub(crate) home: Arc<GatewayHome>,
     pub(crate) approvals: ApprovalSettings,
@@ -36,13 +59,12 @@ pub struct Snapshot {
     rules: Vec<Arc<Rule>>,
     /// The rules that block whatever the arguments are.
     blocks: Vec<Arc<Rule>>,
-    limits: Vec<Arc<Limit>>,
+    pub(crate) limits: Vec<Arc<Limit>>,
     /// Filled on a tool's first call, so that rules about other tools cost a call nothing.
     rules_by_tool: HashMap<ToolId, OnceLock<Vec<Arc<Rule>>>>,
 }
 
 impl Snapshot {
-    /// Builds a snapshot, with a view for each client.
     pub fn new(
         catalog: Catalog,
         clients: impl IntoIterator<Item = (Client, Naming)>,
@@ -76,7 +98,6 @@ impl Snapshot {
         snapshot
     }
 
-    /// The same, with what the `home` guard protects.
     #[must_use]
     pub fn with_home(self, home: Arc<GatewayHome>) -> Self {
         Self { home, ..self }
@@ -90,20 +111,14 @@ impl Snapshot {
             .with_home(self.home.clone())
     }
 
-    /// The same, with these rate limits.
     #[must_use]
     pub fn with_limits(self, limits: Vec<Arc<Limit>>) -> Self {
         Self { limits, ..self }
     }
 
-    /// The same, with these settings for approvals.
     #[must_use]
     pub fn with_approvals(self, approvals: ApprovalSettings) -> Self {
         Self { approvals, ..self }
-    }
-
-    pub(crate) fn limits(&self) -> &[Arc<Limit>] {
-        &self.limits
     }
 
     /// Every tool, granted or not.
@@ -111,7 +126,6 @@ impl Snapshot {
         &self.catalog
     }
 
-    /// Hides the secrets.
     pub fn mask(&self) -> &Arc<Mask> {
         &self.mask
     }
@@ -126,7 +140,6 @@ impl Snapshot {
         if tool.settings.guards.keys { &self.wide_mask } else { &self.mask }
     }
 
-    /// The client with this name.
     pub fn access(&self, name: &str) -> Option<&ClientAccess> {
         self.clients.get(name)
     }
@@ -139,11 +152,8 @@ impl Snapshot {
     /// The numbers of the rules that block `client`'s calls whatever their arguments. Clients share a
     /// view only if these are the same.
     pub fn blocks_on(&self, client: &str) -> Vec<usize> {
-        self.blocks
-            .iter()
-            .filter(|rule| rule.matches_client(client))
-            .map(|rule| rule.number())
-            .collect()
+        let blocks = self.blocks.iter().filter(|rule| rule.matches_client(client));
+        blocks.map(|rule| rule.number()).collect()
     }
 
     /// A view for a client that is not in the snapshot. `blocks` is from `blocks_on`. The view may
@@ -225,12 +235,8 @@ impl Snapshot {
         tool: &Tool,
         seen: &mut HashMap<&'a str, bool>,
     ) -> Vec<Outcome> {
-        possible_outcomes(
-            client,
-            &tool.facts,
-            self.asking_inner(client, tool, seen),
-            self.rules_about(tool),
-        )
+        let asking_inner = self.asking_inner(client, tool, seen);
+        possible_outcomes(client, &tool.facts, asking_inner, self.rules_about(tool))
     }
 
     /// The first tool that `tool` declares and that could need approval, directly or through its

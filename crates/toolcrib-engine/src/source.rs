@@ -86,13 +86,11 @@ pub trait Contents: Send + Sync {
 pub struct ToolSpec {
     /// The source's own name for it.
     pub name: String,
-    /// Its MCP definition.
     pub definition: Json,
     /// Set for tools written in Rust. `None` leaves it to the definition's hints.
     pub effect: Option<Effect>,
     /// The tags that it carries out of the box.
     pub tags: Vec<String>,
-    /// What runs it.
     pub source: Arc<dyn Source>,
 }
 
@@ -107,7 +105,6 @@ pub struct Preview {
     pub basis: Option<String>,
 }
 
-/// Why a source gave no result.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SourceError {
     /// The tool failed, with a message that a model can act on.
@@ -115,14 +112,7 @@ pub enum SourceError {
     Failed(String),
     /// An upstream answered with a JSON-RPC error.
     #[error("{message}")]
-    Rpc {
-        /// The upstream's code.
-        code: i64,
-        /// The upstream's message.
-        message: String,
-        /// The upstream's details.
-        data: Option<Json>,
-    },
+    Rpc { code: i64, message: String, data: Option<Json> },
     /// The call never reached the tool.
     #[error("{0}")]
     NeverSent(String),

@@ -6,12 +6,10 @@ use async_trait::async_trait;
 
 use crate::{Approval, Record, Standing};
 
-/// The store could not be read or written.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct StoreError(pub String);
 
-/// How [`Store::insert_approval`] went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Insertion {
     /// It is stored, and its audit record has this id.
@@ -44,7 +42,6 @@ pub trait Store: Send + Sync {
         standing: &[Standing],
     ) -> Result<bool, StoreError>;
 
-    /// The approval with this id.
     async fn approval(&self, id: &str) -> Result<Option<Approval>, StoreError>;
 
     /// The open approval with this fingerprint. There is at most one.

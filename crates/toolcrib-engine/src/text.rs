@@ -16,20 +16,34 @@ pub fn caller(client: &str, subject: Option<&str>) -> String {
 ///
 /// The escapes are JSON's, so JSON text keeps its meaning.
 pub fn visible(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_deceptive) {
-        return text.into();
+    if text.contains(is_deceptive) {
+        unicode_escaped(text, is_deceptive, false).into()
+    } else {
+        text.into()
     }
-    let mut shown = String::with_capacity(text.len());
+}
+
+/// `text` with JSON's `\u` escapes for the characters that `is_escaped` picks.
+pub(crate) fn unicode_escaped(
+    text: &str,
+    is_escaped: fn(char) -> bool,
+    upper_case: bool,
+) -> String {
+    let mut written = String::with_capacity(text.len());
     for character in text.chars() {
-        if is_deceptive(character) {
-            for unit in character.encode_utf16(&mut [0; 2]) {
-                let _ = write!(shown, "\\u{unit:04x}");
-            }
-        } else {
-            shown.push(character);
+        if !is_escaped(character) {
+            written.push(character);
+            continue;
+        }
+        for unit in character.encode_utf16(&mut [0; 2]) {
+            let _ = if upper_case {
+                write!(written, "\\u{unit:04X}")
+            } else {
+                write!(written, "\\u{unit:04x}")
+            };
         }
     }
-    shown.into()
+    written
 }
 
 fn is_deceptive(character: char) -> bool {

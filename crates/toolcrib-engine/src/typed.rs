@@ -12,7 +12,9 @@ use serde_json::{Value, json};
 use toolcrib_json::{Json, Kind, Object};
 use toolcrib_policy::Effect;
 
-use crate::{ClearedCall, Mask, Preview, Source, SourceError, ToolSpec};
+use crate::{
+    ClearedCall, Mask, Preview, Source, SourceError, ToolSpec, truncate, without_position,
+};
 
 /// What a [`TypedTool`] says about itself.
 #[derive(Clone, Copy, Debug)]
@@ -21,9 +23,7 @@ pub struct Description<'a> {
     pub name: &'a str,
     /// What it does, for a model.
     pub summary: &'a str,
-    /// What it can do, for policy.
     pub effect: Effect,
-    /// The tags that it carries out of the box.
     pub tags: &'a [&'a str],
 }
 
@@ -33,10 +33,8 @@ pub trait TypedTool: Send + Sync + 'static {
     /// Its doc comments become the schema's descriptions.
     type Arguments: DeserializeOwned + JsonSchema + Send;
 
-    /// Its name, summary, effect and tags.
     fn describe(&self) -> Description<'_>;
 
-    /// Runs it.
     async fn run(
         &self,
         arguments: Self::Arguments,
@@ -48,7 +46,6 @@ pub trait TypedTool: Send + Sync + 'static {
         Ok(Object::new())
     }
 
-    /// What the call would do.
     async fn preview(
         &self,
         _arguments: Self::Arguments,
@@ -63,7 +60,6 @@ pub trait TypedTool: Send + Sync + 'static {
 pub struct Output(Object);
 
 impl Output {
-    /// One block of text.
     pub fn text(text: &str) -> Self {
         let block = Object::new().with("type", "text").with("text", text);
         Self(Object::new().with("content", Json::array([&block.into()])))
@@ -104,7 +100,6 @@ impl From<Output> for Json {
 }
 
 impl ToolSpec {
-    /// The spec of a tool written in Rust.
     pub fn typed<T: TypedTool>(tool: T) -> Self {
         let Description { name, summary, effect, tags } = tool.describe();
         // Inlined and without a dialect, because several clients understand neither.
@@ -166,7 +161,7 @@ fn parse<T: DeserializeOwned>(arguments: &Json) -> Result<T, SourceError> {
     serde_path_to_error::deserialize(&mut reader).map_err(|error| {
         // A position in the request's text means nothing to a model.
         let cause = error.to_string();
-        let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
-        SourceError::Failed(format!("Invalid arguments: {}", crate::text::truncate(cause, 500)))
+        let cause = truncate(without_position(&cause), 500);
+        SourceError::Failed(format!("Invalid arguments: {cause}"))
     })
 }

@@ -5,12 +5,27 @@ use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolcrib_json::Json;
 use toolcrib_policy::{Grant, Rule, ToolId};
 
 use crate::search::Index;
 use crate::{Catalog, Mask, Naming, Tool};
+
+/// How tools are listed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// All granted tools are listed.
+    #[default]
+    Static,
+    /// Meta-tools are listed, with which the model enables the toolsets that it needs.
+    Dynamic,
+    /// Only `search_tools` and `call_tool` are listed.
+    Search,
+}
 
 /// The tools of one grant, under their advertised names.
 pub struct View {

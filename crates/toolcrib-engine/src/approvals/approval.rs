@@ -94,7 +94,6 @@ pub struct Approval {
     pub tool_scope: String,
     /// Whether a repeat of the call joins it. It closes once its caller has received the reply.
     pub open: bool,
-    /// Its state.
     pub state: State,
     /// The arguments, with secrets masked.
     pub arguments: Json,
@@ -113,9 +112,7 @@ pub struct Approval {
     pub cause: AskCause,
     /// See [`Preview::basis`](crate::Preview::basis).
     pub basis: Option<String>,
-    /// When it closes by itself.
     pub expires_at_ms: i64,
-    /// The first decision on it.
     pub answer: Option<Answer>,
     /// Whether that answer was given for another call. It then counts only while a standing
     /// approval still covers this one.
@@ -127,7 +124,6 @@ pub struct Approval {
     /// The id of the latest attempt to run it, by which an attempt recognises its own start.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub claim: Option<String>,
-    /// Why it was withdrawn, if it was.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub withdrawal_reason: Option<String>,
     /// The call's one audit record, which has the client, the subject, the tool, the time and the reasons.

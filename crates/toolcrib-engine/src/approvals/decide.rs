@@ -10,32 +10,23 @@ use crate::{
 /// An operator's decision on an approval.
 #[derive(Clone, Debug)]
 pub struct Resolution {
-    /// What they decide.
     pub decision: Decision,
-    /// Who they are.
     pub by: String,
-    /// Their words.
     pub note: Option<String>,
     /// How long [`Decision::AllowTool`] lasts.
     pub duration: Duration,
 }
 
-/// Why a decision was not stored.
 #[derive(Debug, thiserror::Error)]
 pub enum ResolveError {
-    /// No approval has that id.
     #[error("approval not found: {0}")]
     NotFound(String),
-    /// The approval is no longer pending.
     #[error("approval {} is no longer pending", .0.id)]
     Settled(Box<Approval>),
-    /// The call is the operator's own, and someone else must allow it.
     #[error("this is a call of your own, so someone else must allow it")]
     OwnCall,
-    /// The decision allows hosts, but the approval names none.
     #[error("this call names no new host, so there is none to allow")]
     NoHost,
-    /// The store failed.
     #[error(transparent)]
     Store(#[from] StoreError),
 }

@@ -14,7 +14,6 @@ use crate::{
 /// Pending approvals per client and subject.
 pub(crate) const MAX_PENDING: usize = 100;
 
-/// The approvals of one gateway.
 pub struct Approvals {
     pub(crate) store: Arc<dyn Store>,
     snapshot: CurrentSnapshot,
@@ -28,7 +27,6 @@ impl Approvals {
         Self { store, snapshot, events, changes: watch::Sender::new(false) }
     }
 
-    /// The settings in force.
     pub fn settings(&self) -> ApprovalSettings {
         (self.snapshot)().approvals
     }

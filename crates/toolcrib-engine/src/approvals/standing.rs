@@ -16,7 +16,6 @@ pub struct Standing {
     pub id: String,
     /// That approval's `fingerprint` or its `tool_scope`, or the digest of a caller and a host.
     pub scope: String,
-    /// Whom it covers.
     pub client: String,
     /// The one subject of that client that it covers. Absent, it covers calls that have none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -28,9 +27,7 @@ pub struct Standing {
     /// The host that it allows, for any tool. `tool` is then only where it came from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub host: Option<String>,
-    /// The decision that made it.
     pub answer: Answer,
-    /// When it ends, unless it is revoked first.
     pub expires_at_ms: Option<i64>,
 }
 

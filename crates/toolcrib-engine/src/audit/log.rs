@@ -32,7 +32,6 @@ enum Write {
     Flush(oneshot::Sender<()>),
 }
 
-/// A handle for writing to the audit log.
 #[derive(Clone)]
 pub struct AuditLog {
     queue: mpsc::Sender<Write>,

@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 use toolcrib_json::Json;
 use toolcrib_policy::Outcome;
 
-use crate::text::truncate;
-use crate::{Mask, SourceError, digest, input_request_digest, now_ms};
+use crate::{Mask, SourceError, digest, input_request_digest, now_ms, truncate};
 
 /// Larger arguments are cut, and their digest is kept.
 const MAX_ARGUMENT_BYTES: usize = 4096;
@@ -97,7 +96,6 @@ pub enum Status {
 }
 
 impl Status {
-    /// Every one.
     pub const ALL: [Self; 9] = [
         Self::Pending,
         Self::Running,
@@ -114,11 +112,8 @@ impl Status {
 /// How a run ended.
 #[derive(Clone, Copy, Debug)]
 pub struct Completion {
-    /// What became of it.
     pub status: Status,
-    /// How long it took.
     pub duration_ms: f64,
-    /// The size of its result, if it had one.
     pub result_bytes: Option<i64>,
 }
 

@@ -39,7 +39,6 @@ impl TextBuf {
 }
 
 impl<'a> Text<'a> {
-    /// Where it was written.
     pub(super) fn origin(self) -> Range<usize> {
         let ends = self.origins.first().zip(self.origins.last());
         ends.map_or(0..0, |(first, last)| first.start..last.end)
@@ -69,6 +68,11 @@ impl<'a> Text<'a> {
     pub(super) fn split_once(self, separators: &[char]) -> Option<(Self, Self)> {
         let (head, tail) = self.value.split_once(separators)?;
         Some((self.part(head), self.part(tail)))
+    }
+
+    /// Without a separator, the second half is empty.
+    pub(super) fn split_at_first(self, separators: &[char]) -> (Self, Self) {
+        self.split_once(separators).unwrap_or(self.split_at(self.value.len()))
     }
 
     pub(super) fn split(self, separators: &'a [char]) -> impl Iterator<Item = Self> {

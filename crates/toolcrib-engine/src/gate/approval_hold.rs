@@ -243,10 +243,8 @@ impl Gate {
         }
         self.audit.check_current()?;
         let call = ClearedCall::new(request, &judged, approval.basis.clone(), approval.record.id);
-        let reply = self
-            .start_approved(ApprovedRun { request: request.clone(), judged, call, running })
-            .await?;
-        Ok(reply.map_or(Step::Again, Step::Done))
+        let run = ApprovedRun { request: request.clone(), judged, call, running };
+        Ok(self.start_approved(run).await?.map_or(Step::Again, Step::Done))
     }
 
     /// `false` means that another change came first.

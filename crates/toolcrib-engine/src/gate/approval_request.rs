@@ -6,10 +6,9 @@ use toolcrib_policy::{Outcome, Reason};
 
 use super::{Gate, Judged};
 use crate::approvals::AskCause;
-use crate::text::{truncate, visible_line};
 use crate::{
     Approval, CallError, Preview, Record, Request, Standing, State, Status, StoreError, digest,
-    visible,
+    truncate, visible, visible_line,
 };
 
 /// Nobody can review more than this, and a client can have a hundred approvals pending.

@@ -85,11 +85,8 @@ impl ApprovedRun {
         // A call that never reached its tool does not use up its approval.
         let was_sent = !matches!(result, Err(SourceError::NeverSent(_)));
         let completion = was_sent.then(|| Completion::of(&result, started.elapsed()));
-        let mut end = RunResult {
-            completion,
-            reply: judged.reply(&request.arguments, result),
-            is_delivered: false,
-        };
+        let reply = judged.reply(&request.arguments, result);
+        let mut end = RunResult { completion, reply, is_delivered: false };
 
         let error = match end.store(&approvals, &running).await {
             Ok(is_stored) => return drop(report.send(Ok((!is_stored).then_some(end.reply)))),
@@ -131,7 +128,6 @@ struct RunResult {
     /// `None` if the call never reached its tool.
     completion: Option<Completion>,
     reply: Reply,
-    /// Whether the caller already has the reply.
     is_delivered: bool,
 }
 

@@ -5,8 +5,7 @@ use futures_util::FutureExt;
 use toolcrib_json::Json;
 use toolcrib_policy::{Client, Effect, Outcome, ToolId};
 
-use super::Judged;
-use super::lineage::Lineage;
+use super::{Judged, Lineage};
 use crate::guards::{with_commits_only, without_private_diffs};
 use crate::{CallContext, CallError, Mask, Operation, Request, Snapshot, SourceError, Tool};
 
@@ -52,12 +51,10 @@ impl ClearedCall {
         &self.client
     }
 
-    /// What is asked of the source.
     pub fn operation(&self) -> &Operation {
         &self.operation
     }
 
-    /// What is called.
     pub fn tool(&self) -> &Tool {
         &self.tool
     }
@@ -79,9 +76,13 @@ impl ClearedCall {
         self.basis.as_deref()
     }
 
-    /// Who is behind the call, and the way back to them.
     pub fn context(&self) -> &CallContext {
         &self.context
+    }
+
+    /// 0 for a client's own call, and one more than its caller's for an inner call.
+    pub fn depth(&self) -> usize {
+        self.lineage.as_ref().map_or(0, Lineage::depth)
     }
 
     /// For what a source sends the caller directly. The gate masks results and errors.

@@ -9,22 +9,13 @@ use toolcrib_json::Json;
 use toolcrib_policy::{Client, Grant, Outcome};
 
 use super::approval_request::ApprovalKey;
-use super::lineage::Lineage;
-use super::rules::Case;
-use super::{ClearedCall, Gate, Judged, Refusal};
+use super::{Case, ClearedCall, Gate, Judged, Refusal};
 use crate::{CallContext, CallError, Record, Request, Tool};
 
 /// How deeply tools may call other tools.
 const MAX_DEPTH: usize = 8;
 /// Inner calls of one outer call, at every depth together, refused ones included.
 const MAX_INNER_CALLS: usize = 1000;
-
-impl ClearedCall {
-    /// 0 for a client's own call, and one more than its caller's for an inner call.
-    pub fn depth(&self) -> usize {
-        self.lineage.as_ref().map_or(0, Lineage::depth)
-    }
-}
 
 impl Gate {
     /// Runs the tool `id` for the tool that is running as `outer`, which must have declared it.

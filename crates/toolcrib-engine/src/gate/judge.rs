@@ -5,9 +5,7 @@ use std::sync::Arc;
 use toolcrib_json::Json;
 use toolcrib_policy::{Client, Outcome, Reason, Ruling};
 
-use super::Gate;
-use super::lineage::Lineage;
-use super::rules::Case;
+use super::{Case, Gate, Lineage};
 use crate::text::{truncate, visible};
 use crate::{CallError, ClientAccess, Operation, Record, Request, Snapshot, StoreError, Tool};
 

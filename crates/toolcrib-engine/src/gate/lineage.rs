@@ -33,7 +33,6 @@ impl Lineage {
         Self { record, is_waived: self.is_waived || ruling.waives(), ..self }
     }
 
-    /// The number of enclosing calls.
     pub(super) fn depth(&self) -> usize {
         self.callers.len().saturating_sub(1)
     }

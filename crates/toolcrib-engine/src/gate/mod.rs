@@ -25,7 +25,9 @@ pub use self::approval_request::MAX_REVIEW_BYTES;
 pub use self::cleared::ClearedCall;
 pub use self::forecast::Forecast;
 use self::judge::{Judged, Refusal};
+use self::lineage::Lineage;
 use self::rate_limits::RateLimits;
+use self::rules::Case;
 use crate::event::Events;
 use crate::snapshot::CurrentSnapshot;
 use crate::{
@@ -70,7 +72,6 @@ impl Gate {
         }
     }
 
-    /// What the next call will be judged by.
     pub fn snapshot(&self) -> Arc<Snapshot> {
         (self.snapshot)()
     }
@@ -92,17 +93,14 @@ impl Gate {
         self.snapshot_changes.subscribe()
     }
 
-    /// The audit log.
     pub fn audit(&self) -> &AuditLog {
         &self.audit
     }
 
-    /// The approvals.
     pub fn approvals(&self) -> &Approvals {
         &self.approvals
     }
 
-    /// Subscribes to events from now on.
     pub fn events(&self) -> broadcast::Receiver<Event> {
         self.events.sender.subscribe()
     }

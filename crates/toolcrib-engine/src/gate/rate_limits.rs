@@ -67,7 +67,7 @@ impl Gate {
 }
 
 fn limits_of(Judged { snapshot, client, tool, .. }: &Judged) -> Vec<&Limit> {
-    let limits = snapshot.limits().iter().filter(|limit| limit.counts(&client.name, &tool.facts));
+    let limits = snapshot.limits.iter().filter(|limit| limit.counts(&client.name, &tool.facts));
     limits.map(AsRef::as_ref).collect()
 }
 

@@ -7,11 +7,9 @@ use toolcrib_json::{Json, Kind};
 use toolcrib_policy::guard::Finding;
 use toolcrib_policy::{Call, Client, Nesting, Outcome, Ruling, ToolId};
 
-use super::Gate;
-use super::lineage::Lineage;
+use super::{Gate, Lineage};
 use crate::guards::Inspection;
-use crate::text::truncate;
-use crate::{CallError, Snapshot, Standing, Tool};
+use crate::{CallError, Snapshot, Standing, Tool, truncate};
 
 /// Larger arguments are judged on a blocking thread, so that they do not hold up other calls.
 const MAX_INLINE_BYTES: usize = 4096;

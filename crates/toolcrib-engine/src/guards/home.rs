@@ -13,7 +13,6 @@ pub struct GatewayHome {
     pub files: Vec<PathBuf>,
     /// The configured address, used if this process has no listener itself.
     pub listen: Option<Destination>,
-    /// Its public address.
     pub public: Option<Destination>,
 }
 

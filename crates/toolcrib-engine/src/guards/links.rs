@@ -7,7 +7,6 @@ const MAX_LOOKUPS: usize = 1_000_000;
 /// In one path, as on Linux.
 const MAX_LINKS: usize = 40;
 
-/// Resolving would exceed a limit.
 pub(super) struct LimitExceeded;
 
 /// Where a path leads.

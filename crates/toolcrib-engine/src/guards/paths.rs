@@ -12,7 +12,7 @@ use toolcrib_policy::is_private;
 use super::home::folded;
 use super::links::{LimitExceeded, Resolver, is_hard_link_into, normalised};
 use super::{Inspection, LocalServer};
-use crate::text::{truncate, visible_line};
+use crate::{truncate, visible_line};
 
 /// No system opens a longer path.
 pub(super) const MAX_PATH_BYTES: usize = 32 << 10;

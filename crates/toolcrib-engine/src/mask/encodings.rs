@@ -1,10 +1,10 @@
 //! The forms in which programs commonly write a secret.
 
-use std::fmt::Write;
-
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use toolcrib_json::Json;
+
+use crate::text::unicode_escaped;
 
 /// A longer literal would rule out no more text, and would make the prefilter larger.
 pub(super) const MAX_LITERAL_BYTES: usize = 32;
@@ -61,27 +61,10 @@ fn json_escapes(secret: &str) -> Vec<String> {
         quoted.get(1..quoted.len() - 1).unwrap_or_default().to_owned()
     };
     let escaped = escape(secret);
-    let numeric = |is_escaped: fn(char) -> bool, upper: bool| {
-        let mut text = String::new();
-        for character in escaped.chars() {
-            if !is_escaped(character) {
-                text.push(character);
-                continue;
-            }
-            for unit in character.encode_utf16(&mut [0; 2]) {
-                let _ = if upper {
-                    write!(text, "\\u{unit:04X}")
-                } else {
-                    write!(text, "\\u{unit:04x}")
-                };
-            }
-        }
-        text
-    };
-    let python = numeric(|c| !c.is_ascii(), false);
-    let go = numeric(|c| "<>&".contains(c), false);
-    let dotnet = numeric(|c| !c.is_ascii() || "<>&'+`".contains(c), true);
-    let gson = numeric(|c| "<>&'=".contains(c), false);
+    let python = unicode_escaped(&escaped, |c| !c.is_ascii(), false);
+    let go = unicode_escaped(&escaped, |c| "<>&".contains(c), false);
+    let dotnet = unicode_escaped(&escaped, |c| !c.is_ascii() || "<>&'+`".contains(c), true);
+    let gson = unicode_escaped(&escaped, |c| "<>&'=".contains(c), false);
     let php = python.replace('/', "\\/");
     vec![secret.to_owned(), escape(&escaped), escaped, python, go, dotnet, gson, php]
 }

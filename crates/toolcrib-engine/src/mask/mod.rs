@@ -48,7 +48,6 @@ impl Mask {
         Self { secrets: self.secrets.clone(), has_formats: true }
     }
 
-    /// `text` without the secrets.
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.hide(text).map_or(text.into(), Cow::Owned)
     }

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use regex_automata::MatchKind;
 use regex_automata::util::prefilter::Prefilter;
 
-/// The bytes in one sample.
 const SAMPLE_BYTES: usize = 8;
 /// A shorter literal would make the stride too small, so it is searched for at every offset.
 const MIN_SAMPLED_BYTES: usize = 13;

@@ -44,7 +44,6 @@ impl<'a> MaskStream<'a> {
         text
     }
 
-    /// The rest.
     pub fn finish(mut self) -> String {
         self.emit(self.window.len())
     }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::budget;
 use super::metered::{Metered, Node};
 use super::pattern::{Cost, MAX_BACKTRACKS, MAX_CACHE_BYTES};
-use crate::text::truncate;
+use crate::truncate;
 
 type Options<'a> = ValidationOptions<'a, Arc<dyn Retrieve>, Metered>;
 

@@ -17,7 +17,7 @@ use toolcrib_json::Json;
 
 use self::budget::{Budget, UnitCosts};
 use self::metered::{Metered, Node};
-use crate::text::truncate;
+use crate::truncate;
 
 const MAX_ERRORS: usize = 5;
 const MAX_ERROR_BYTES: usize = 300;
@@ -39,7 +39,6 @@ struct Compiled {
 }
 
 impl Schema {
-    /// That of the tool with this MCP definition.
     pub(crate) fn of(definition: &Json) -> Self {
         let compile = || {
             let schema = parse(&definition.get("inputSchema")?, MAX_SCHEMA_VALUES)?;

@@ -25,8 +25,7 @@ async fn reads_are_written_in_one_batch_off_their_path_within_100_ms() {
 
 #[tokio::test(start_paused = true)]
 async fn a_write_runs_only_once_its_record_is_stored_and_then_completes_it() {
-    let test = TestGate::new();
-    test.publish(&Policy { rule: Some(Outcome::Allow), ..Policy::default() });
+    let test = TestGate::with(&Policy { rule: Some(Outcome::Allow), ..Policy::default() });
     test.store.set(Health::Stalled);
     test.source.is_busy.send_replace(true);
     let caller = test.send();
@@ -45,8 +44,7 @@ async fn a_write_runs_only_once_its_record_is_stored_and_then_completes_it() {
 
 #[tokio::test(start_paused = true)]
 async fn a_write_does_not_overtake_the_read_before_it() {
-    let test = TestGate::new();
-    test.publish(&Policy { rule: Some(Outcome::Allow), ..Policy::default() });
+    let test = TestGate::with(&Policy { rule: Some(Outcome::Allow), ..Policy::default() });
     test.read().await.unwrap();
     result(test.send()).await;
     let stored = test.records().await;

@@ -33,10 +33,9 @@ async fn a_person_is_asked_about_arguments_of_up_to_1_mib() {
 
 #[tokio::test]
 async fn a_condition_on_large_arguments_leaves_the_serving_thread_free() {
-    let test = TestGate::new();
     // Slow enough that its ruling is never there at the first look.
     let when = Some("!args.to.all(a, args.few.all(b, a == b))".to_owned());
-    test.publish(&Policy { rule: Some(Outcome::Block), when, ..Policy::default() });
+    let test = TestGate::with(&Policy { rule: Some(Outcome::Block), when, ..Policy::default() });
     for (size, has_yielded) in [(4096, false), (4097, true)] {
         let start = format!(r#"{{"few":[{0}0],"to":[{0}1]"#, "0,".repeat(150));
         let arguments = Json::parse(format!("{start:0$}}}", size - 1)).unwrap();
@@ -63,8 +62,8 @@ async fn a_record_keeps_4096_bytes_of_arguments_and_256_of_a_name() {
 
 #[tokio::test(start_paused = true)]
 async fn a_record_keeps_1024_bytes_of_why_a_request_was_turned_away() {
-    let (test, arguments) = (TestGate::new(), Json::EMPTY_OBJECT);
-    let request = Request::new("ada", "prompts/get", arguments);
+    let test = TestGate::new();
+    let request = Request::new("ada", "prompts/get", Json::EMPTY_OBJECT);
     test.gate.record_refusal(&request, &"x".repeat(1025)).await;
     assert_eq!(test.records().await[0].reasons, ["x".repeat(1024)]);
 }

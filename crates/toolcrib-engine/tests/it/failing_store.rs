@@ -36,8 +36,7 @@ async fn reads_go_on_for_a_minute_and_their_records_are_written_later() {
 
 #[tokio::test(start_paused = true)]
 async fn a_node_that_hears_nothing_stops_writes_soon_and_reads_after_a_minute() {
-    let test = TestGate::new();
-    test.publish(&Policy { rule: Some(Outcome::Allow), ..Policy::default() });
+    let test = TestGate::with(&Policy { rule: Some(Outcome::Allow), ..Policy::default() });
     test.gate.audit().confirm_current(tokio::time::Instant::now());
     sleep(11 * SECOND).await;
     assert!(refusal(test.send()).await.ends_with("out of reach for over 10 s"));
@@ -71,8 +70,7 @@ async fn reads_stop_sooner_when_too_many_records_wait_and_none_of_theirs_is_lost
 async fn a_write_or_a_question_that_cannot_be_stored_is_refused_and_recorded_later() {
     let caution = ". If you have made this call before, that one may have run";
     for (rule, ending) in [(Outcome::Allow, ""), (Outcome::Ask, caution)] {
-        let test = TestGate::new();
-        test.publish(&Policy { rule: Some(rule), ..Policy::default() });
+        let test = TestGate::with(&Policy { rule: Some(rule), ..Policy::default() });
         test.store.set(Health::ReadOnly);
         let cause = "The call did not run, because the gateway's store failed: the disk is gone";
         assert_eq!(refusal(test.send()).await, format!("{cause}{ending}"));
@@ -83,8 +81,7 @@ async fn a_write_or_a_question_that_cannot_be_stored_is_refused_and_recorded_lat
 
 #[tokio::test(start_paused = true)]
 async fn a_write_is_refused_when_the_store_does_not_answer() {
-    let test = TestGate::new();
-    test.publish(&Policy { rule: Some(Outcome::Allow), ..Policy::default() });
+    let test = TestGate::with(&Policy { rule: Some(Outcome::Allow), ..Policy::default() });
     test.store.set(Health::Stalled);
     let start = tokio::time::Instant::now();
     assert!(refusal(test.send()).await.ends_with("it does not answer"));

@@ -86,7 +86,6 @@ impl Caller {
         self.connection.0.store(false, Ordering::Relaxed);
     }
 
-    /// Drops the request.
     pub(crate) fn cancel(&self) {
         self.task.abort();
     }
@@ -119,19 +118,23 @@ pub(crate) struct TestGate {
 
 impl TestGate {
     pub(crate) fn new() -> Self {
-        Self::on(Arc::default(), Arc::default())
+        Self::with(&Policy::default())
     }
 
-    fn on(store: Arc<MemoryStore>, source: Arc<FakeSource>) -> Self {
+    pub(crate) fn with(policy: &Policy) -> Self {
+        Self::on(Arc::default(), Arc::default(), policy)
+    }
+
+    fn on(store: Arc<MemoryStore>, source: Arc<FakeSource>, policy: &Policy) -> Self {
         let (gate, snapshot) = gate_on(store.clone());
         let test = Self { gate, snapshot, store, source };
-        test.publish(&Policy::default());
+        test.publish(policy);
         test
     }
 
     /// The gate that starts after this one is killed.
     pub(crate) async fn after_crash(&self) -> Self {
-        let test = Self::on(self.store.after_crash(), self.source.clone());
+        let test = Self::on(self.store.after_crash(), self.source.clone(), &Policy::default());
         test.gate.approvals().recover().await.unwrap();
         test
     }
@@ -152,10 +155,8 @@ impl TestGate {
             Arc::new(Tool::new(&settings, spec, None))
         });
         let grant = if policy.is_revoked { Grant::Toolsets(Vec::new()) } else { Grant::All };
-        let clients = ["ada", "bob"].map(|name| {
-            let (grant, approval) = (grant.clone(), ApprovalMode::Prompt);
-            (Client::new(name, grant, approval), Naming::default())
-        });
+        let client = |name| Client::new(name, grant.clone(), ApprovalMode::Prompt);
+        let clients = ["ada", "bob"].map(|name| (client(name), Naming::default()));
         let rules = policy.rule.map(|then| {
             let tools = vec!["mail.send".to_owned()];
             let spec =

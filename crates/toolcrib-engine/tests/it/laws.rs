@@ -73,11 +73,8 @@ impl Scenario {
             ..SourceSettings::new(source)
         };
         let (definition, effect, source) = (Json::EMPTY_OBJECT, Some(self.effect), Arc::new(link));
-        Tool::new(
-            &Arc::new(settings),
-            ToolSpec { name: name.into(), definition, effect, tags: Vec::new(), source },
-            None,
-        )
+        let spec = ToolSpec { name: name.into(), definition, effect, tags: Vec::new(), source };
+        Tool::new(&Arc::new(settings), spec, None)
     }
 
     /// Without a store nobody answers, so whatever runs does so unasked.

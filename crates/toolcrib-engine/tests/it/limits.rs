@@ -14,12 +14,6 @@ fn limited(limits: impl Into<Vec<LimitSpec>>) -> Policy {
     Policy { limits: limits.into(), ..Policy::default() }
 }
 
-fn gate_with(limits: impl Into<Vec<LimitSpec>>) -> TestGate {
-    let test = TestGate::new();
-    test.publish(&limited(limits));
-    test
-}
-
 /// How many of ten reads in a row get through.
 async fn passing(test: &TestGate, caller: &str) -> usize {
     let before = test.runs();
@@ -31,7 +25,7 @@ async fn passing(test: &TestGate, caller: &str) -> usize {
 
 #[tokio::test(start_paused = true)]
 async fn a_refusal_says_when_to_try_again_and_is_right_about_it() {
-    let test = gate_with([limit(3, 60)]);
+    let test = TestGate::with(&limited([limit(3, 60)]));
     assert_eq!(passing(&test, "ada").await, 3);
     assert_eq!(
         test.read().await.unwrap_err().to_string(),
@@ -55,7 +49,7 @@ async fn an_allowance_is_a_subjects_a_clients_or_everybodys() {
     for (per, expected) in
         [(Per::Subject, [2, 2, 2]), (Per::Client, [2, 0, 2]), (Per::Gateway, [2, 0, 0])]
     {
-        let test = gate_with([LimitSpec { per, ..limit(2, 60) }]);
+        let test = TestGate::with(&limited([LimitSpec { per, ..limit(2, 60) }]));
         for (caller, calls) in ["ada/ana", "ada/bo", "bob/ana"].into_iter().zip(expected) {
             assert_eq!(passing(&test, caller).await, calls, "{per:?}, {caller}");
         }
@@ -65,16 +59,16 @@ async fn an_allowance_is_a_subjects_a_clients_or_everybodys() {
 #[tokio::test(start_paused = true)]
 async fn a_limit_counts_only_the_tools_and_clients_that_it_names() {
     let only = |name: &str| Some(vec![name.to_owned()]);
-    let test = gate_with([
+    let test = TestGate::with(&limited([
         LimitSpec { tools: only("mail.send"), ..limit(1, 60) },
         LimitSpec { tools: only("mail.*"), clients: only("b*"), ..limit(2, 60) },
-    ]);
+    ]));
     assert_eq!((passing(&test, "ada").await, passing(&test, "bob").await), (10, 2));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_refused_call_counts_towards_no_limit_and_hears_of_the_longest_wait() {
-    let test = gate_with([limit(2, 1), limit(4, 4000)]);
+    let test = TestGate::with(&limited([limit(2, 1), limit(4, 4000)]));
     assert_eq!(passing(&test, "ada").await, 2);
     sleep(Duration::from_secs(1)).await;
     assert_eq!(passing(&test, "ada").await, 2);
@@ -87,7 +81,7 @@ async fn a_refused_call_counts_towards_no_limit_and_hears_of_the_longest_wait() 
 
 #[tokio::test(start_paused = true)]
 async fn what_was_spent_outlasts_an_edit() {
-    let test = gate_with([limit(2, 60)]);
+    let test = TestGate::with(&limited([limit(2, 60)]));
     assert_eq!(passing(&test, "ada").await, 2);
     test.publish(&limited([limit(100, 1), limit(2, 60)]));
     assert_eq!(passing(&test, "ada").await, 0);
@@ -97,7 +91,7 @@ async fn what_was_spent_outlasts_an_edit() {
 
 #[tokio::test(start_paused = true)]
 async fn a_call_that_waits_for_a_person_counts_once() {
-    let test = gate_with([limit(1, 100_000)]);
+    let test = TestGate::with(&limited([limit(1, 100_000)]));
     let id = pending(test.send()).await;
     assert_eq!(pending(test.send()).await, id);
     assert!(refusal(test.call("ada", "mail.send", r#"{"to":"x"}"#)).await.contains("Rate limit"));

@@ -8,9 +8,9 @@ fn send(test: &TestGate, caller: &str) -> Caller {
     test.call(caller, "mail.send", "{}")
 }
 
-fn forbid_self_approval(test: &TestGate) {
-    let settings = ApprovalSettings { self_approval: false, ..ApprovalSettings::default() };
-    test.publish(&Policy { approvals: settings, ..Policy::default() });
+fn no_self_approval() -> Policy {
+    let approvals = ApprovalSettings { self_approval: false, ..ApprovalSettings::default() };
+    Policy { approvals, ..Policy::default() }
 }
 
 #[tokio::test(start_paused = true)]
@@ -23,19 +23,15 @@ async fn no_kind_of_approval_serves_another_subject() {
             assert_ne!(pending(send(&test, other)).await, id);
         }
         assert_eq!(result(send(&test, "ada/ana")).await, 1);
-        let subjects: Vec<_> =
-            test.records().await.into_iter().map(|record| record.subject).collect();
-        assert_eq!(
-            subjects,
-            [Some("ana"), Some("bo"), None, Some("ana")].map(|name| name.map(Into::into))
-        );
+        let records = test.records().await;
+        let subjects: Vec<_> = records.iter().map(|record| record.subject.as_deref()).collect();
+        assert_eq!(subjects, [Some("ana"), Some("bo"), None, Some("ana")]);
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn people_can_be_kept_from_allowing_their_own_calls_but_not_from_denying_them() {
-    let test = TestGate::new();
-    forbid_self_approval(&test);
+    let test = TestGate::with(&no_self_approval());
     let (own, others) =
         (pending(send(&test, "ada/Olga")).await, pending(send(&test, "ada/ana")).await);
     for decision in [Decision::AllowOnce, Decision::AllowAlways, Decision::AllowTool] {
@@ -55,6 +51,6 @@ async fn a_standing_approval_of_ones_own_stops_counting_when_that_is_forbidden()
     for run in 1..=2 {
         assert_eq!(result(send(&test, "ada/olga")).await, run);
     }
-    forbid_self_approval(&test);
+    test.publish(&no_self_approval());
     assert_ne!(pending(send(&test, "ada/olga")).await, id);
 }

@@ -2,7 +2,7 @@
 
 /// `message` without the names of Rust's types. Any other message stays as it is.
 pub(super) fn in_plain_words(message: &str) -> String {
-    let message = message.rsplit_once(" at line ").map_or(message, |(cause, _)| cause);
+    let message = toolcrib_engine::without_position(message);
     let expected = message.rsplit_once(", expected ").map(|(_, expected)| expected);
     let parts =
         ["invalid type", "invalid value", "unknown variant", "unknown field", "missing field"];

@@ -46,8 +46,7 @@ pub fn to_plain(text: &str) -> String {
 
 /// Serde's message without the position, which a [`Problem`] carries apart.
 pub fn cause(error: &serde_json::Error) -> String {
-    let message = error.to_string();
-    message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause).to_owned()
+    toolcrib_engine::without_position(&error.to_string()).to_owned()
 }
 
 /// Like [`cause`], prefixed with the path of the value.

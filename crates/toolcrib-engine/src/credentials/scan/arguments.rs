@@ -96,20 +96,17 @@ impl Arguments {
             scanner.scan(login);
         } else if after_name(flag) != Some("") {
             scanner.scan(text);
-        } else if is_among("-H --header --headers", flag) {
-            self.next = Next::Header;
-        } else if is_among("-e --env", flag) {
-            self.next = Next::Variable;
-        } else if flag == "-k" {
-            self.next = Next::Credential(Kind::Generated);
-        } else if flag == "-p" {
-            self.next = Next::PasswordOrId;
-        } else if is_among("-u --user", flag) {
-            self.next = Next::User;
-        } else if let Some(kind) = kind_of(flag) {
-            self.next = Next::Credential(kind);
-        } else if is_connection(flag) {
-            self.next = Next::Connection;
+        } else {
+            self.next = match flag {
+                "-H" | "--header" | "--headers" => Next::Header,
+                "-e" | "--env" => Next::Variable,
+                "-k" => Next::Credential(Kind::Generated),
+                "-p" => Next::PasswordOrId,
+                "-u" | "--user" => Next::User,
+                _ if let Some(kind) = kind_of(flag) => Next::Credential(kind),
+                _ if is_connection(flag) => Next::Connection,
+                _ => Next::Unknown,
+            };
         }
         self.joined_password(scanner, text);
     }

@@ -38,7 +38,7 @@ impl Scanner {
     pub(super) fn connection_string(&mut self, mut rest: Text<'_>) {
         while !rest.value.is_empty() {
             let Some(value) = after_key(rest.value) else {
-                let (address, after) = split_item(rest);
+                let (address, after) = rest.split_at_first(&[';']);
                 self.scan(address);
                 rest = after;
                 continue;
@@ -95,17 +95,13 @@ fn starts_with_user(login: &str) -> bool {
         && (!login.starts_with("jdbc:") || login.starts_with("jdbc:oracle:"))
 }
 
-fn split_item(text: Text<'_>) -> (Text<'_>, Text<'_>) {
-    text.split_once(&[';']).unwrap_or(text.split_at(text.value.len()))
-}
-
 /// A value, whether it was in quotes or braces, and the items after it.
 fn split_value(text: Text<'_>) -> (Text<'_>, bool, Text<'_>) {
     let closing = match text.value.bytes().next() {
         Some(b'{') => b'}',
         Some(quote @ (b'"' | b'\'')) => quote,
         _ => {
-            let (value, rest) = split_item(text);
+            let (value, rest) = text.split_at_first(&[';']);
             return (value, false, rest);
         }
     };

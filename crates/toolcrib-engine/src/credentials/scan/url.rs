@@ -80,8 +80,7 @@ impl Scanner {
             self.user_and_password(address.split_at(end).0);
             address = address.skip(end + 1);
         }
-        let (location, query) =
-            address.split_once(&['?', '#']).unwrap_or(address.split_at(address.value.len()));
+        let (location, query) = address.split_at_first(&['?', '#']);
         if is_web {
             self.path(location);
         } else if let Some((_, last)) = location.value.rsplit_once(':')
@@ -98,8 +97,7 @@ impl Scanner {
     }
 
     fn user_and_password(&mut self, login: Text<'_>) {
-        let (user, password) =
-            login.split_once(&[':']).unwrap_or(login.split_at(login.value.len()));
+        let (user, password) = login.split_at_first(&[':']);
         // These say that the user is a token.
         if is_among("x-oauth-basic api_token x X", password.value) && user.value.len() >= 8
             || password.value.is_empty()
