@@ -8,21 +8,17 @@ use toolcrib_engine::{CallContext, CallError, Caller, ClientAccess, Gate, Mode, 
 use crate::enabled::EnabledToolsets;
 use crate::listing::{ClientListing, Toolset};
 
-/// An authenticated client.
 #[async_trait]
 pub trait Agent: Caller {
     /// What rules and the log call it.
     fn name(&self) -> Arc<str>;
 
-    /// See [`CallContext::subject`].
     fn subject(&self) -> Option<Arc<str>> {
         None
     }
 
-    /// The gate that its calls pass.
     fn gate(&self) -> &Gate;
 
-    /// What it is offered.
     fn listing(&self) -> Arc<ClientListing>;
 
     /// What it holds under `snapshot`, for judging by rules that name subjects.
@@ -35,7 +31,7 @@ pub trait Agent: Caller {
     /// The toolsets that it has enabled outside any session.
     fn active(&self) -> Arc<EnabledToolsets>;
 
-    /// Gives the tools of `shelves` a bounded time to arrive. `false` if some could not be loaded.
+    /// Gives the tools of `toolsets` a bounded time to arrive. `false` if some could not be loaded.
     async fn prepare(&self, toolsets: &[Arc<Toolset>]) -> bool;
 
     /// Like [`prepare`](Self::prepare), for all that is not loaded on demand.

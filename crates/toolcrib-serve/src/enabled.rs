@@ -36,9 +36,9 @@ impl EnabledToolsets {
         let was_enabled = active.iter().any(|other| other.key() == toolset.key());
         if is_enabled && !was_enabled && !listing.policy.has_room(toolset.key(), &active) {
             let keys: Vec<_> = active.iter().map(|toolset| toolset.key()).collect();
+            let keys = keys.join(", ");
             return Err(format!(
-                "No more toolsets may be enabled at once. Disable one first: [{}]",
-                keys.join(", ")
+                "No more toolsets may be enabled at once. Disable one first: [{keys}]"
             ));
         }
         states.retain(|(key, is_enabled)| {

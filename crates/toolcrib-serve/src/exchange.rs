@@ -74,10 +74,7 @@ impl Exchange<'_> {
     }
 
     fn binding<'a>(&'a self, call: &'a toolcrib_engine::Request) -> SealedFor<'a> {
-        SealedFor {
-            principal: self.agent.principal(),
-            tool: &call.tool,
-            arguments: &call.arguments,
-        }
+        let principal = self.agent.principal();
+        SealedFor { principal, tool: &call.tool, arguments: &call.arguments }
     }
 }

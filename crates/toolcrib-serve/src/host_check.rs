@@ -10,13 +10,11 @@ use toolcrib_http::is_loopback;
 
 /// The header that a request is refused for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[expect(missing_docs, reason = "each is named after its header")]
 pub enum Disallowed {
     Host,
     Origin,
 }
 
-/// The hosts and origins that a server accepts.
 #[derive(Debug, Default)]
 pub struct HostCheck {
     /// Names besides `localhost`, without ports.
@@ -55,7 +53,7 @@ impl HostCheck {
         let Some(host) = host.filter(|host| is_ours(host) && hosts.next().is_none()) else {
             return Some(Disallowed::Host);
         };
-        let is_welcome = |origin: &str| {
+        let is_allowed = |origin: &str| {
             let is_same = |authority: &Authority| {
                 *authority == host
                     || (is_loopback(authority.host())
@@ -66,9 +64,9 @@ impl HostCheck {
                 || (origin.split_once("://").and_then(|(_, authority)| authority.parse().ok()))
                     .is_some_and(|authority| is_same(&authority))
         };
-        let all_welcome =
-            headers.get_all(ORIGIN).iter().all(|origin| origin.to_str().is_ok_and(is_welcome));
-        (!all_welcome).then_some(Disallowed::Origin)
+        let all_allowed =
+            headers.get_all(ORIGIN).iter().all(|origin| origin.to_str().is_ok_and(is_allowed));
+        (!all_allowed).then_some(Disallowed::Origin)
     }
 
     /// Whether the request surely comes from this machine, and through no proxy.
@@ -125,10 +123,8 @@ mod tests {
         assert!(check.is_local(&headers(&[("host", "localhost")]), true));
         assert!(!check.is_local(&headers(&[("host", "localhost")]), false));
         for name in ["forwarded", "x-forwarded-for", "x-real-ip", "cf-connecting-ip", "via"] {
-            assert!(
-                !check.is_local(&headers(&[("host", "localhost"), (name, "x")]), true),
-                "{name}"
-            );
+            let forwarded = headers(&[("host", "localhost"), (name, "x")]);
+            assert!(!check.is_local(&forwarded, true), "{name}");
         }
     }
 }

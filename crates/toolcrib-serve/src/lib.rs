@@ -21,5 +21,5 @@ pub use agent::Agent;
 pub use bearer::{after_bearer, bearer_token};
 pub use enabled::EnabledToolsets;
 pub use host_check::{Disallowed, HostCheck};
-pub use listing::{ClientListing, Exposure, LimitHook, Toolset};
+pub use listing::{ClientListing, Exposure, Toolset};
 pub use service::GateService;

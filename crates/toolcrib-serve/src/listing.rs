@@ -3,18 +3,17 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use toolcrib_engine::{Mode, View};
+use toolcrib_engine::{Mode, Tool, View};
 use toolcrib_policy::{Grant, Selection};
 
-/// Hears of the toolset that the limit has refused, and of those that are active.
-pub type LimitHook = Arc<dyn Fn(&str, &[&str]) + Send + Sync>;
+/// Is given the toolset that the limit has refused, and those that are active.
+type LimitHook = Arc<dyn Fn(&str, &[&str]) + Send + Sync>;
 
 /// Narrows which of the granted toolsets a client is offered. By default it narrows nothing.
 #[derive(Clone, Default)]
 pub struct Exposure {
     /// If set, only these are offered.
     pub allowlist: Option<Vec<String>>,
-    /// These are never offered.
     pub denylist: Vec<String>,
     /// How many may be active at once.
     pub max_active: Option<usize>,
@@ -44,7 +43,6 @@ impl Exposure {
         self.namespaced == Some(false)
     }
 
-    /// How many toolsets may be active at once.
     pub fn active_limit(&self) -> usize {
         self.max_active.unwrap_or(usize::MAX)
     }
@@ -71,11 +69,8 @@ impl Exposure {
 
 /// A toolset, as a model is told of it.
 pub struct Toolset {
-    /// Its tools.
     pub selection: Arc<Selection>,
-    /// What people call it.
     pub name: String,
-    /// What it is for.
     pub description: String,
     /// The library's modules that it draws on.
     pub modules: Vec<String>,
@@ -93,11 +88,9 @@ impl Toolset {
 /// What one client is offered. The default offers nothing.
 #[derive(Default)]
 pub struct ClientListing {
-    /// How its tools are listed.
     pub mode: Mode,
     /// Granted, and let through by the policy.
     pub toolsets: Vec<Arc<Toolset>>,
-    /// What has narrowed its toolsets.
     pub policy: Exposure,
     /// What the server calls itself to this client, if not `toolcrib`.
     pub server_name: Option<String>,
@@ -126,17 +119,25 @@ impl ClientListing {
         Grant::Toolsets(toolsets.map(|toolset| toolset.selection.clone()).collect())
     }
 
-    /// The error, if names are bare and two tools on `shelves` share one.
+    /// The error, if names are bare and two tools of `toolsets` share one.
     pub fn clash(&self, view: &View, toolsets: &[Arc<Toolset>]) -> Option<String> {
         if !self.policy.has_bare_names() {
             return None;
         }
         let mut owners = HashMap::new();
-        let tools = view.tools().into_iter().map(|(_, tool)| tool);
-        tools.filter(|tool| toolsets.iter().any(|toolset| toolset.selection.contains(&tool.facts))).find_map(|tool| {
+        tools_in(view, toolsets).find_map(|(_, tool)| {
             let (name, owner) = (tool.id().name(), tool.id().source());
             let first = owners.insert(name, owner)?;
             Some(format!("the toolsets `{first}` and `{owner}` both have a tool `{name}`, and names are not namespaced"))
         })
     }
+}
+
+/// The tools of `view` that one of `toolsets` selects, with their advertised names.
+pub(crate) fn tools_in<'a>(
+    view: &'a View,
+    toolsets: &[Arc<Toolset>],
+) -> impl Iterator<Item = (&'a str, &'a Arc<Tool>)> {
+    let tools = view.tools().into_iter();
+    tools.filter(|(_, tool)| toolsets.iter().any(|toolset| toolset.selection.contains(&tool.facts)))
 }

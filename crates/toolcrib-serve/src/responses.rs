@@ -11,7 +11,6 @@ pub async fn health() -> Response {
     json_response(StatusCode::OK, r#"{"ok":true}"#)
 }
 
-/// A response with a JSON body.
 pub fn json_response(status: StatusCode, body: impl Into<axum::body::Body>) -> Response {
     (status, [(CONTENT_TYPE, "application/json")], body.into()).into_response()
 }

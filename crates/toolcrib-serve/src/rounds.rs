@@ -13,7 +13,7 @@ const MAX_HOLDS: u32 = 8;
 const STATE_TTL_MS: i64 = 60 * 60 * 1000;
 
 /// Seals the state. It names no approval: that is found by the call itself.
-pub(crate) struct RoundSealer([u8; 32]);
+pub(crate) struct RoundSealer(pub [u8; 32]);
 
 /// The call that a state is valid for.
 pub(crate) struct SealedFor<'a> {
@@ -33,10 +33,6 @@ pub(crate) struct State {
 }
 
 impl RoundSealer {
-    pub(crate) fn new(key: [u8; 32]) -> Self {
-        Self(key)
-    }
-
     pub(crate) fn unseal(
         &self,
         call: &SealedFor<'_>,
@@ -74,18 +70,12 @@ impl RoundSealer {
         let answers = Some(input_request_digest(result)?);
         let mut result = result.object()?;
         let upstream = result.remove("requestState").filter(|state| *state != Json::NULL);
-        Some(
-            result
-                .with("requestState", self.seal(call, State { holds: 0, answers, upstream })?)
-                .into(),
-        )
+        let sealed = self.seal(call, State { holds: 0, answers, upstream })?;
+        Some(result.with("requestState", sealed).into())
     }
 
-    fn seal(
-        &self,
-        call: &SealedFor<'_>,
-        State { holds, answers, upstream }: State,
-    ) -> Option<Json> {
+    fn seal(&self, call: &SealedFor<'_>, state: State) -> Option<Json> {
+        let State { holds, answers, upstream } = state;
         let (expiry, answers) = (now_ms() + STATE_TTL_MS, answers.unwrap_or_default());
         let claim =
             format!("{holds}.{expiry}.{answers}.{}", upstream.as_ref().map_or("", Json::as_str));
@@ -106,7 +96,7 @@ mod tests {
 
     #[test]
     fn a_state_is_good_for_an_hour() {
-        let (rounds, arguments, before) = (RoundSealer::new([0; 32]), Json::EMPTY_OBJECT, now_ms());
+        let (rounds, arguments, before) = (RoundSealer([0; 32]), Json::EMPTY_OBJECT, now_ms());
         let call = SealedFor { principal: "ann", tool: "up.send", arguments: &arguments };
         let fresh = rounds.seal(&call, State::default()).unwrap();
         let expiry: i64 = fresh.text().unwrap().split('.').nth(1).unwrap().parse().unwrap();

@@ -10,7 +10,6 @@ use crate::exchange::Exchange;
 use crate::rounds::RoundSealer;
 use crate::{contents, modes};
 
-/// The gate as an MCP service.
 pub struct GateService {
     rounds: RoundSealer,
 }
@@ -18,7 +17,7 @@ pub struct GateService {
 impl GateService {
     /// `sealing_key` signs the state that clients carry from one round of a request to the next.
     pub fn new(sealing_key: [u8; 32]) -> Self {
-        Self { rounds: RoundSealer::new(sealing_key) }
+        Self { rounds: RoundSealer(sealing_key) }
     }
 }
 

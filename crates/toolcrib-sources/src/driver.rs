@@ -53,7 +53,6 @@ pub struct StartContext<'a> {
     pub(crate) log: Arc<dyn Fn(&str) -> String + Send + Sync>,
 }
 
-/// What a start gives.
 pub enum Started {
     /// Tools in this program's own code. They run themselves, and need no pins.
     Tools(Vec<ToolSpec>),
@@ -83,19 +82,15 @@ pub trait Peer: Send + Sync {
     /// Whether it tells when those change.
     fn announces(&self, kind: ListKind) -> bool;
 
-    /// The revision of MCP that it speaks.
     fn version(&self) -> Version;
 
     /// Resolves, with the cause, once the connection is lost.
     async fn closed(&self) -> String;
 
-    /// Ends the connection.
     async fn close(&self);
 }
 
-/// What an operation gives.
 pub enum Reply {
-    /// An MCP result.
     Result(Json),
     /// A subscription to the resource at this URI, with the URI of each update.
     Updates(String, broadcast::Receiver<String>),

@@ -8,9 +8,8 @@ use toolcrib_engine::{Gate, PinStore};
 use toolcrib_mcp::{Bearer, ListKind};
 use toolcrib_policy::ToolId;
 
-/// What has changed in a source.
 pub enum Change {
-    /// Its tools, which are in force once this has been heard.
+    /// Its tools. They are in force when the report returns.
     Tools,
     /// Its health, or what awaits review.
     Health,
@@ -19,12 +18,11 @@ pub enum Change {
 }
 
 pub(crate) trait Listener: Send + Sync {
-    fn hear(&self, change: Change);
+    fn on_change(&self, change: Change);
 
     fn find_bearer(self: Arc<Self>, login: &str) -> Option<Arc<dyn Bearer>>;
 }
 
-/// What all sources share.
 pub struct Environment {
     pub(crate) gate: Arc<Gate>,
     /// Without one, every definition is accepted as it comes, and forgotten at the end.
@@ -37,10 +35,9 @@ pub struct Environment {
 }
 
 impl Environment {
-    /// Tells the program that runs the sources.
     pub fn report(&self, change: Change) {
         if let Some(listener) = self.listener.upgrade() {
-            listener.hear(change);
+            listener.on_change(change);
         }
     }
 

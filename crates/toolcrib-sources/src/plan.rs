@@ -25,15 +25,10 @@ pub struct Plan {
     pub own: IndexMap<Arc<str>, Arc<Self>>,
     pub(crate) options: RunOptions,
     pub(crate) launch: Launch,
-    /// Identifies what it points at.
-    pub(crate) target: String,
 }
 
-/// Whether a source can be started, and by what.
 pub enum Launch {
-    /// It can.
     Driver(Box<dyn SourceDriver>),
-    /// It is switched off.
     Disabled,
     /// Its settings alone show that it cannot.
     Invalid(Problem),
@@ -71,15 +66,15 @@ impl Plan {
         };
         let target: Value = [&target].into_iter().chain(credentials).cloned().collect();
         let target = digest(&[&target.to_string()]);
-        let settings = Arc::new(SourceSettings { target: target.clone(), location, ..settings });
-        Self { settings, options, client: None, own: IndexMap::new(), launch, target }
+        let settings = Arc::new(SourceSettings { target, location, ..settings });
+        Self { settings, options, client: None, own: IndexMap::new(), launch }
     }
 
     /// Adds the plan for a client that has settings of its own.
     pub fn add_own(&mut self, client: &str, plan: Self) {
         let client = Arc::<str>::from(client);
         let settings = Arc::make_mut(&mut self.settings);
-        settings.client_targets.insert(client.clone(), plan.target.clone());
+        settings.client_targets.insert(client.clone(), plan.settings.target.clone());
         // All clients share one tool, so its guards must consider every client's process.
         match (&mut settings.location, plan.settings.location.clone()) {
             (Location::Local(all), Location::Local(own)) => {

@@ -20,10 +20,8 @@ pub trait Host: Send + Sync + Sized + 'static {
     /// What follows from a setup and the sources' tools, besides the snapshot.
     type Derived: Default + Send + Sync;
 
-    /// Its one publisher.
     fn publisher(&self) -> &Publisher<Self>;
 
-    /// The sources that `setup` has.
     fn plans(setup: &Self::Setup) -> &[Arc<Plan>];
 
     /// Makes what is to be in force under `setup`, given the sources' `tools`.
@@ -43,11 +41,8 @@ pub trait Host: Send + Sync + Sized + 'static {
 
 /// All that is in force at one moment.
 pub struct InForce<H: Host> {
-    /// See [`Host::Setup`].
     pub setup: Arc<H::Setup>,
-    /// What the gate judges by.
     pub snapshot: Arc<Snapshot>,
-    /// See [`Host::Derived`].
     pub derived: H::Derived,
 }
 
@@ -55,7 +50,6 @@ pub struct InForce<H: Host> {
 pub struct Publisher<H: Host> {
     /// Reads its snapshot from what is in force.
     pub gate: Arc<Gate>,
-    /// Those of the setup in force.
     pub sources: Arc<Sources>,
     host: Weak<H>,
     in_force: Arc<ArcSwap<InForce<H>>>,
@@ -85,7 +79,6 @@ impl<H: Host> Publisher<H> {
         Self { gate, sources, host, in_force, publishing: Mutex::default() }
     }
 
-    /// What is in force now.
     pub fn in_force(&self) -> Arc<InForce<H>> {
         self.in_force.load_full()
     }
@@ -116,7 +109,7 @@ impl<H: Host> Publisher<H> {
 }
 
 impl<H: Host> Listener for H {
-    fn hear(&self, change: Change) {
+    fn on_change(&self, change: Change) {
         if let Change::Tools = change {
             let publisher = self.publisher();
             let _one_at_a_time = publisher.publishing.lock();

@@ -11,7 +11,6 @@ use crate::environment::Environment;
 use crate::plan::Plan;
 use crate::supervisor::{Supervisor, WaitMode};
 
-/// The supervisors of all sources.
 pub struct Sources {
     environment: Arc<Environment>,
     current: ArcSwap<BTreeMap<String, Arc<Supervisor>>>,
@@ -21,11 +20,8 @@ pub struct Sources {
 
 impl Sources {
     pub(crate) fn new(environment: Environment) -> Self {
-        Self {
-            environment: Arc::new(environment),
-            current: ArcSwap::default(),
-            is_eager: AtomicBool::new(false),
-        }
+        let environment = Arc::new(environment);
+        Self { environment, current: ArcSwap::default(), is_eager: AtomicBool::new(false) }
     }
 
     /// Brings the sources in line with `plans`. Only one whose launch has changed is restarted.
@@ -64,7 +60,6 @@ impl Sources {
         self.wait_for_all(self.wait_mode()).await;
     }
 
-    /// How long [`wait_for_start`](Self::wait_for_start) waits.
     pub fn wait_mode(&self) -> WaitMode {
         if self.is_eager.load(Ordering::Relaxed) { WaitMode::Brief } else { WaitMode::Full }
     }
@@ -78,12 +73,10 @@ impl Sources {
         }
     }
 
-    /// What they share.
     pub fn environment(&self) -> &Arc<Environment> {
         &self.environment
     }
 
-    /// The source with this name.
     pub fn get(&self, name: &str) -> Option<Arc<Supervisor>> {
         self.current.load().get(name).cloned()
     }

@@ -32,7 +32,7 @@ fn main() -> Result<()> {
 
     // `cargo test --benches` only sees that it works.
     let (warm_up, calls) =
-        if std::env::args().any(|it| it == "--bench") { (WARM_UP, CALLS) } else { (0, 10) };
+        if std::env::args().any(|arg| arg == "--bench") { (WARM_UP, CALLS) } else { (0, 10) };
     let times = (0..warm_up + calls).map(|_| call(&mut connection, &request));
     let mut times = times.collect::<Result<Vec<_>>>()?.split_off(warm_up);
     times.sort_unstable();

@@ -1,4 +1,5 @@
 #![doc = include_str!("../library.md")]
+#![warn(missing_docs)]
 
 mod library;
 #[cfg(feature = "workflows")]

@@ -9,7 +9,7 @@ use toolcrib_mcp::{Bearer, ListKind};
 use toolcrib_sources::{Change, Host, InForce, Plan, Publisher};
 use toolcrib_state::definitions::{Consumer, Definitions, LiveDefinitions};
 
-use super::workflows::Linked;
+use super::workflows::{self, Linked};
 use super::{Gateway, Notice, Setup, Topic, notice};
 use crate::login::{Login, LoginHost, Renewer};
 
@@ -26,14 +26,14 @@ impl Host for Gateway {
     }
 
     fn build(&self, setup: &Setup, tools: Catalog) -> (Snapshot, Arc<Linked>) {
-        let (catalog, workflows) = self.workflows.join(tools, setup);
+        let (catalog, linked) = workflows::join(self, tools, setup);
         let config = &setup.definitions.config;
         let snapshot =
             Snapshot::new(catalog, setup.clients.clone(), config.rules.clone(), setup.mask.clone())
                 .with_limits(config.limits.clone())
                 .with_approvals(setup.approvals)
                 .with_home(setup.own_home.clone());
-        (snapshot, Arc::new(workflows))
+        (snapshot, Arc::new(linked))
     }
 
     fn published(&self, before: &InForce<Self>, after: &InForce<Self>) {
@@ -59,13 +59,11 @@ impl Host for Gateway {
             Change::Tools | Change::Health => Notice::Changed(Topic::Sources),
             Change::Contents(kind, stand_in) => {
                 let snapshot = self.gate.snapshot();
-                let holders = snapshot
-                    .clients()
-                    .filter(|access| access.view.stand_in(stand_in.as_str()).is_some());
-                Notice::ListsChanged(
-                    kind,
-                    holders.map(|access| access.client.name.clone()).collect(),
-                )
+                let all = snapshot.clients();
+                let holders =
+                    all.filter(|access| access.view.stand_in(stand_in.as_str()).is_some());
+                let names = holders.map(|access| access.client.name.clone());
+                Notice::ListsChanged(kind, names.collect())
             }
         });
     }
@@ -90,9 +88,8 @@ impl Consumer for Gateway {
         let before = self.setup();
         let after = Arc::new(Setup::new(definitions, &self.home, Some(&before))?);
         self.publisher.apply(after.clone());
-        if before.definitions.config.spec.server.listen
-            != after.definitions.config.spec.server.listen
-        {
+        let [was, now] = [&before, &after].map(|setup| &setup.definitions.config.spec.server);
+        if was.listen != now.listen {
             tracing::warn!("`listen` has changed, which takes effect at the next start");
         }
         for notice in notice::between(&before, &after) {

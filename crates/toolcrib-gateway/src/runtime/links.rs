@@ -4,7 +4,7 @@ use toolcrib_engine::{Problem, TokenHash};
 
 use super::Gateway;
 
-/// It gives no power: the page still asks who is there.
+/// The link grants nothing: the page still requires a sign-in.
 pub fn approval(gateway: &Gateway, approval: &str) -> Option<String> {
     Some(format!("{}/#/approvals/{approval}", base_url(gateway)?))
 }

@@ -26,10 +26,8 @@ pub(super) fn build(
     let entry = |(name, spec): (&String, &ClientSpec)| {
         let (grant, listing) = reader.read(name, spec);
         let name = Arc::<str>::from(name.as_str());
-        let active = before
-            .and_then(|before| before.listings.get(&name))
-            .map(|(_, active)| active.clone())
-            .unwrap_or_default();
+        let before = before.and_then(|before| before.listings.get(&name));
+        let active = before.map(|(_, active)| active.clone()).unwrap_or_default();
         let client = Client::new(name.clone(), grant, spec.approval.unwrap_or_default());
         let naming = Naming {
             dotted: spec.separator == Some(Separator::Dot),
@@ -61,9 +59,8 @@ impl Setup {
     /// The ids of the toolsets that `client` really has, or [`ALL`].
     pub fn offered_ids(&self, client: &str) -> Vec<String> {
         let found = self.clients.iter().find(|(known, _)| *known.name == *client);
-        found.map_or_else(Vec::new, |(known, _)| {
-            known.grant.key().unwrap_or_else(|| vec![ALL.into()])
-        })
+        let Some((known, _)) = found else { return Vec::new() };
+        known.grant.key().unwrap_or_else(|| vec![ALL.into()])
     }
 
     /// Changes whenever `client`'s list under `snapshot` may have changed.
@@ -74,32 +71,26 @@ impl Setup {
         snapshot: &Snapshot,
     ) -> Option<ListSignature> {
         let ((listing, _), access) = self.listings.get(client).zip(snapshot.access(client))?;
-        let sources =
-            |name| access.view.stand_ins(name).map(|stand_in| stand_in.id().clone()).collect();
-        match kind {
-            ListKind::Prompts => return Some(ListSignature::Contents(sources(ToolId::PROMPTS))),
-            ListKind::Resources => {
-                return Some(ListSignature::Contents(sources(ToolId::RESOURCES)));
-            }
-            ListKind::Tools => {}
-        }
-        let blocks = snapshot.blocks_on(&access.client.name);
-        let signatures = match listing.mode {
-            Mode::Search => Vec::new(),
-            Mode::Static => vec![access.view.signature()],
+        let contents = |name| {
+            ListSignature::Contents(
+                access.view.stand_ins(name).map(|tool| tool.id().clone()).collect(),
+            )
+        };
+        let signatures = match (kind, listing.mode) {
+            (ListKind::Prompts, _) => return Some(contents(ToolId::PROMPTS)),
+            (ListKind::Resources, _) => return Some(contents(ToolId::RESOURCES)),
+            (ListKind::Tools, Mode::Search) => Vec::new(),
+            (ListKind::Tools, Mode::Static) => vec![access.view.signature()],
             // A session may have any of its toolsets enabled, up to the limit.
-            Mode::Dynamic => (listing.toolsets.iter())
-                .map(|listed| {
-                    snapshot
-                        .view(
-                            Grant::Toolsets(vec![listed.selection.clone()]),
-                            Naming::default(),
-                            &blocks,
-                        )
-                        .signature()
-                })
-                .chain([access.view.signature(), listing.policy.active_limit() as u64])
-                .collect(),
+            (ListKind::Tools, Mode::Dynamic) => {
+                let blocks = snapshot.blocks_on(&access.client.name);
+                let each = listing.toolsets.iter().map(|listed| {
+                    let grant = Grant::Toolsets(vec![listed.selection.clone()]);
+                    snapshot.view(grant, Naming::default(), &blocks).signature()
+                });
+                each.chain([access.view.signature(), listing.policy.active_limit() as u64])
+                    .collect()
+            }
         };
         Some(ListSignature::Tools(listing.mode, signatures))
     }
@@ -134,10 +125,8 @@ impl<'a> Reader<'a> {
         let is_narrowed = spec.allowlist.is_some()
             || spec.denylist.is_some()
             || spec.max_active_toolsets.is_some();
-        if spec.granted().iter().any(|toolset| toolset == ALL)
-            && !is_narrowed
-            && mode != Mode::Dynamic
-        {
+        let has_all = spec.granted().iter().any(|toolset| toolset == ALL);
+        if has_all && !is_narrowed && mode != Mode::Dynamic {
             return (Grant::All, ClientListing { mode, ..ClientListing::default() });
         }
 
@@ -157,11 +146,8 @@ impl<'a> Reader<'a> {
         }
         let max_active = spec.max_active_toolsets;
         let policy = Exposure { allowlist, denylist: denied, max_active, ..Exposure::default() };
-        let listing = ClientListing::new(
-            mode,
-            granted.iter().filter_map(|id| self.toolsets.get(id.as_str())).cloned(),
-            policy,
-        );
+        let granted = granted.iter().filter_map(|id| self.toolsets.get(id.as_str()));
+        let listing = ClientListing::new(mode, granted.cloned(), policy);
         (listing.grant(), listing)
     }
 
@@ -189,9 +175,8 @@ impl<'a> Reader<'a> {
                 let problem = Problem::new(message)
                     .hint("take it out of the client's settings, or import it again");
                 let problem = problem.suggest(reference, toolsets.references());
-                self.problems.push(
-                    self.definitions.config.locate(problem, &["clients", client, key, reference]),
-                );
+                let place = ["clients", client, key, reference];
+                self.problems.push(self.definitions.config.locate(problem, &place));
             }
         }
         ids

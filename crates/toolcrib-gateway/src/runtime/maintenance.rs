@@ -8,10 +8,9 @@ use tokio::sync::broadcast::error::RecvError;
 use tokio::time::sleep;
 use toolcrib_engine::{Problem, Severity, blocking};
 
-use super::Gateway;
-use crate::runtime::problems;
+use super::{Gateway, problems};
 
-/// Gathers the notices of one change.
+/// Lets the notices of one change arrive, so that it is checked once.
 const REPORT_DELAY: Duration = Duration::from_millis(200);
 const EXPIRE_INTERVAL: Duration = Duration::from_secs(1);
 const PRUNE_INTERVAL: Duration = Duration::from_mins(1);
@@ -70,8 +69,8 @@ async fn expire(gateway: &Gateway) {
 
 async fn prune(gateway: &Gateway) {
     loop {
-        if let Err(error) =
-            gateway.database.prune(gateway.setup().definitions.config.spec.audit).await
+        let retention = gateway.setup().definitions.config.spec.audit;
+        if let Err(error) = gateway.database.prune(retention).await
             && gateway.database.damage().is_none()
         {
             tracing::warn!("old records could not be pruned: {error}");

@@ -29,7 +29,7 @@ use toolcrib_state::definitions::LiveDefinitions;
 use toolcrib_state::home::{Home, Lock};
 use toolcrib_state::stores::{self, Opened};
 
-use self::workflows::Workflows;
+use self::workflows::RunContext;
 use crate::auth::Sessions;
 
 /// A listener that falls further behind than this is told that it has.
@@ -46,7 +46,7 @@ pub struct Gateway {
     pub(crate) sessions: Sessions,
     /// Where this machine reaches it, once it listens.
     pub local_url: OnceLock<String>,
-    pub(crate) workflows: Workflows,
+    run_context: Arc<RunContext>,
     publisher: Publisher<Self>,
     notices: broadcast::Sender<Notice>,
 }
@@ -71,36 +71,32 @@ impl Gateway {
 
     async fn new(Opened { stores, definitions, .. }: Opened) -> Result<Arc<Self>, Problem> {
         let (home, database) = (stores.home.clone(), stores.database.clone());
-        let setup = Setup::new(definitions, &home, None)?;
+        let setup = Arc::new(Setup::new(definitions, &home, None)?);
         let sessions = Sessions::load(database.clone()).await?;
-        let (setup, notices) = (Arc::new(setup), broadcast::Sender::new(NOTICE_BACKLOG));
         let gateway = Arc::new_cyclic(|gateway: &Weak<Self>| {
-            let publisher = Publisher::new(
-                gateway.clone(),
-                setup.clone(),
-                database.clone(),
-                Some(database.clone()),
-            );
+            let store = database.clone();
+            let publisher =
+                Publisher::new(gateway.clone(), setup.clone(), store.clone(), Some(store));
             let (gate, sources) = (publisher.gate.clone(), publisher.sources.clone());
             Self {
                 home,
                 database,
                 definitions: LiveDefinitions::new(stores, gateway.clone()),
-                workflows: Workflows::new(&gate),
+                run_context: workflows::run_context(&gate),
                 gate,
                 sources,
                 stop_requested: CancellationToken::new(),
                 sessions,
                 local_url: OnceLock::new(),
                 publisher,
-                notices,
+                notices: broadcast::Sender::new(NOTICE_BACKLOG),
             }
         });
         gateway.publisher.apply(setup);
         Ok(gateway)
     }
 
-    /// For whoever reads more than one part of it, which must then be of the same moment.
+    /// Use this to read several parts that must be consistent with each other.
     pub(crate) fn in_force(&self) -> Arc<InForce<Self>> {
         self.publisher.in_force()
     }

@@ -11,15 +11,14 @@ use super::Gateway;
 /// For a node that serves. It runs until the process ends, since calls in flight outlast
 /// maintenance.
 pub(super) async fn follow_nodes(gateway: Arc<Gateway>, store: Arc<Postgres>) {
-    tokio::join!(follow_revisions(&gateway, &store), relay_news(&gateway, &store));
+    tokio::join!(follow_revisions(&gateway, &store), relay_notifications(&gateway, &store));
 }
 
 async fn follow_revisions(gateway: &Gateway, store: &Postgres) {
     let (mut beats, mut last, mut failure) = (store.heartbeats(), None, None);
     loop {
-        store.share_admin_token(
-            gateway.setup().definitions.admin_token.as_deref().map(TokenHash::of),
-        );
+        let admin_token = gateway.setup().definitions.admin_token.as_deref().map(TokenHash::of);
+        store.share_admin_token(admin_token);
         let beat = *beats.borrow_and_update();
         if let Some(beat) = beat {
             let outcome = follow(gateway, beat, last).await;
@@ -29,6 +28,10 @@ async fn follow_revisions(gateway: &Gateway, store: &Postgres) {
                     tracing::error!("the shared definitions cannot be read: {problem}");
                 }
                 Err(_) => {}
+            }
+            if outcome.is_err() {
+                // A sign-out on another node counts even while the definitions cannot be read.
+                let _ = gateway.sessions.reload().await;
             }
             failure = outcome.err();
         }
@@ -63,10 +66,10 @@ async fn follow(
     Ok(())
 }
 
-async fn relay_news(gateway: &Gateway, store: &Postgres) {
-    let (mut news, approvals) = (store.notifications(), gateway.gate.approvals());
+async fn relay_notifications(gateway: &Gateway, store: &Postgres) {
+    let (mut notifications, approvals) = (store.notifications(), gateway.gate.approvals());
     loop {
-        let is_relayed = match news.recv().await {
+        let is_relayed = match notifications.recv().await {
             Ok(Notification::ApprovalRequested(id)) => {
                 approvals.notify_remote_change(&id, true).await.is_ok()
             }

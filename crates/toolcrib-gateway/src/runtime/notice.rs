@@ -1,4 +1,4 @@
-//! What the gateway tells its entrances when something has changed.
+//! What the gateway tells its endpoints when something has changed.
 
 use std::sync::Arc;
 

@@ -1,7 +1,6 @@
 //! What a client is told when its call's hold runs out before a person has decided.
 
-use super::Gateway;
-use crate::runtime::links;
+use super::{Gateway, links};
 
 /// The approval's id and link give no power: deciding takes an operator's token. It names no command,
 /// which an agent with a shell would just run.

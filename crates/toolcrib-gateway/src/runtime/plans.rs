@@ -47,7 +47,7 @@ pub(super) fn plan(
 pub(crate) fn plan_with(name: &str, spec: &SourceSpec, launch: Launch) -> Plan {
     let options = RunOptions {
         start_timeout: spec.start_timeout_seconds.map(DurationSpec::seconds),
-        lazy: spec.lazy == Some(true),
+        lazy: spec.lazy == Some(true) && spec.root.is_none(),
         idle_timeout: spec.idle_seconds.map(DurationSpec::seconds),
         per_client: spec.per_client == Some(true),
         max_calls: spec.max_concurrent_calls.map(|max| max.get().into()),
@@ -93,11 +93,8 @@ fn own_files(config: &Config, home: &Home) -> Result<Vec<PathBuf>, Problem> {
     let own = [home.path().to_owned(), backup_path(&store), store];
     let key = config.spec.server.tls_key.as_deref().map(|key| home.resolve(key)).transpose()?;
     let linked = linked.chain(key.clone().filter(|key| key.is_symlink()));
-    Ok(own
-        .into_iter()
-        .chain(linked.filter_map(|path| path.canonicalize().ok()))
-        .chain(key)
-        .collect())
+    let targets = linked.filter_map(|path| path.canonicalize().ok());
+    Ok(own.into_iter().chain(targets).chain(key).collect())
 }
 
 struct Expansion<'a, 'secrets> {
@@ -129,12 +126,8 @@ impl Expansion<'_, '_> {
         let mut paths = |written: &[String]| {
             written.iter().map(|path| self.path("sandbox", path)).collect::<Result<_, _>>()
         };
-        Ok(Confinement {
-            read: paths(&sandbox.read)?,
-            write: paths(&sandbox.write)?,
-            hidden,
-            network: sandbox.network,
-        })
+        let read = paths(&sandbox.read)?;
+        Ok(Confinement { read, write: paths(&sandbox.write)?, hidden, network: sandbox.network })
     }
 
     fn program(&mut self, command: &str, spec: &SourceSpec) -> Result<Program, Problem> {

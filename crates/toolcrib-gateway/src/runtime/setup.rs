@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use indexmap::IndexMap;
 use toolcrib_engine::{ApprovalSettings, GatewayHome, Mask, Naming, Problem, TokenHash, parse_url};
 use toolcrib_policy::Client;
 use toolcrib_serve::HostCheck;
@@ -25,12 +26,12 @@ const MIN_MASKED_LINE_BYTES: usize = 32;
 
 pub struct Setup {
     pub definitions: Arc<Definitions>,
-    pub listings: ClientListings,
+    pub(crate) listings: ClientListings,
     pub(crate) tokens: TokenIndex,
     pub identity: Option<Arc<Identity>>,
     pub host_check: HostCheck,
     pub logins: Logins,
-    pub webhook: Option<Webhook>,
+    pub(crate) webhook: Option<Webhook>,
     pub(super) clients: Vec<(Client, Naming)>,
     pub(super) plans: Vec<Arc<Plan>>,
     pub(super) approvals: ApprovalSettings,
@@ -41,7 +42,7 @@ pub struct Setup {
 }
 
 #[derive(Clone)]
-pub struct Webhook {
+pub(crate) struct Webhook {
     pub url: http::Uri,
     pub secret: Option<String>,
 }
@@ -61,12 +62,12 @@ impl Setup {
         crate::login::find(&self.logins, source, client).cloned()
     }
 
-    /// The stored logins that `is_meant` picks by their source and client.
+    /// The stored logins that `is_wanted` picks by their source and client.
     pub(crate) fn stored_logins(
         &self,
-        is_meant: impl Fn(&str, Option<&str>) -> bool,
+        is_wanted: impl Fn(&str, Option<&str>) -> bool,
     ) -> Vec<LogoutTarget> {
-        LogoutTarget::all(&self.logins, &self.definitions.secrets, is_meant)
+        LogoutTarget::all(&self.logins, &self.definitions.secrets, is_wanted)
     }
 
     pub(super) fn new(
@@ -77,11 +78,8 @@ impl Setup {
         let config = &definitions.config;
         let mut problems = definitions.problems.clone();
         let (clients, listings) = listings::build(&definitions, before, &mut problems);
-        let mut builder = Builder {
-            variables: Variables::new(&definitions.secrets),
-            problems,
-            definitions: &definitions,
-        };
+        let variables = Variables::new(&definitions.secrets);
+        let mut builder = Builder { definitions: &definitions, variables, problems };
         let tokens = builder.tokens();
         let identity = builder.identity(before);
         let webhook = builder.webhook();
@@ -100,12 +98,9 @@ impl Setup {
         let secrets = variables.credentials.iter().chain(&definitions.admin_token);
         let secrets = secrets.chain(&definitions.store_credentials);
         let lines = secrets.clone().flat_map(|secret| secret.lines().map(str::trim));
-        let mask = Mask::new(
-            secrets
-                .map(String::as_str)
-                .chain(lines.filter(|line| line.len() >= MIN_MASKED_LINE_BYTES)),
-        )
-        .map_err(|error| Problem::new(format!("the secrets cannot be masked: {error}")))?;
+        let lines = lines.filter(|line| line.len() >= MIN_MASKED_LINE_BYTES);
+        let mask = Mask::new(secrets.map(String::as_str).chain(lines))
+            .map_err(|error| Problem::new(format!("the secrets cannot be masked: {error}")))?;
 
         let (written, default) = (&config.spec.approvals, ApprovalSettings::default());
         let approvals = ApprovalSettings {
@@ -148,24 +143,20 @@ impl Builder<'_> {
         let definitions = self.definitions;
         let mut tokens = TokenIndex::default();
         for token in definitions.tokens_of(Role::Operator) {
-            tokens.operators.insert(
-                token.hash,
-                Operator {
-                    name: token.name.clone(),
-                    scopes: token.scopes.clone(),
-                    is_subject: false,
-                },
-            );
+            let operator = Operator {
+                name: token.name.clone(),
+                scopes: token.scopes.clone(),
+                is_subject: false,
+            };
+            tokens.operators.insert(token.hash, operator);
         }
         let own = definitions.admin_token.as_deref().map(TokenHash::of);
         let admins = own.iter().chain(&definitions.nodes_admin_tokens);
         tokens.operators.extend(admins.map(|token| (*token, Operator::admin())));
 
-        let issued: HashMap<&str, TokenHash> = definitions
-            .tokens_of(Role::Client)
-            .map(|token| (token.name.as_str(), token.hash))
-            .collect();
-        let mut claims: indexmap::IndexMap<TokenHash, Vec<&str>> = indexmap::IndexMap::new();
+        let issued = definitions.tokens_of(Role::Client);
+        let issued: HashMap<_, _> = issued.map(|token| (token.name.as_str(), token.hash)).collect();
+        let mut claims: IndexMap<TokenHash, Vec<&str>> = IndexMap::new();
         for (name, spec) in &definitions.config.spec.clients {
             let owner = spec.owner.as_deref().map(|owner| (name.as_str().into(), owner.into()));
             tokens.owners.extend(owner);
@@ -183,13 +174,9 @@ impl Builder<'_> {
                 continue;
             }
             for name in names {
-                let problem = Problem::new(format!(
-                    "client `{name}` is off: its token is also someone else's"
-                ));
-                self.report(
-                    problem.hint("give each client a token of its own"),
-                    &["clients", name, "token"],
-                );
+                let message = format!("client `{name}` is off: its token is also someone else's");
+                let problem = Problem::new(message).hint("give each client a token of its own");
+                self.report(problem, &["clients", name, "token"]);
             }
         }
         tokens
@@ -204,16 +191,12 @@ impl Builder<'_> {
     fn identity(&mut self, before: Option<&Setup>) -> Option<Arc<Identity>> {
         let config = &self.definitions.config.spec;
         let spec = config.identity.as_ref()?;
-        let console = match spec.console.as_ref().and_then(|console| console.client_secret.as_ref())
-        {
+        let secret = spec.console.as_ref().and_then(|console| console.client_secret.as_ref());
+        let console = match secret {
             Some(written) => {
-                let place = ["identity", "console", "client_secret"];
-                self.secret(
-                    written,
-                    "signing in to the console through the provider is off",
-                    &place,
-                )
-                .and_then(|secret| Console::new(spec, Some(secret)))
+                let off = "signing in to the console through the provider is off";
+                let secret = self.secret(written, off, &["identity", "console", "client_secret"]);
+                secret.and_then(|secret| Console::new(spec, Some(secret)))
             }
             None => Console::new(spec, None),
         };
@@ -238,17 +221,11 @@ impl Builder<'_> {
 
     /// Expands a value that is a credential as a whole, and must not be empty.
     fn secret(&mut self, written: &str, consequence: &str, place: &[&str]) -> Option<String> {
-        let expanded = self
-            .variables
-            .expand(written, true)
-            .map(|value| value.trim().to_owned())
-            .and_then(|value| {
-                if value.is_empty() {
-                    Err(Problem::new(format!("its {} is empty", place.last().unwrap_or(&"value"))))
-                } else {
-                    Ok(value)
-                }
-            });
+        let empty = || Problem::new(format!("its {} is empty", place.last().unwrap_or(&"value")));
+        let expanded = match self.variables.expand(written, true) {
+            Ok(value) if value.trim().is_empty() => Err(empty()),
+            expanded => expanded.map(|value| value.trim().to_owned()),
+        };
         let secret =
             expanded.map_err(|problem| self.report(problem.about(consequence), place)).ok()?;
         self.variables.credentials.push(secret.clone());

@@ -96,11 +96,8 @@ async fn refuse(exchange: &Exchange<'_>, error: RpcError) -> RpcError {
     let named = |key| exchange.request.params.get(key).cloned();
     let arguments = Object::new().with_some("name", named("name")).with_some("uri", named("uri"));
     let request = Request::new(exchange.agent.name(), &exchange.request.method, arguments.into());
-    exchange
-        .agent
-        .gate()
-        .record_refusal(&request.with_context(exchange.context()), &error.message)
-        .await;
+    let request = request.with_context(exchange.context());
+    exchange.agent.gate().record_refusal(&request, &error.message).await;
     error
 }
 

@@ -57,10 +57,8 @@ pub(super) async fn find(granted: &GrantedContents, params: &Object) -> Result<T
         }),
         several => {
             let uris: Vec<_> = several.iter().map(|stand_in| qualified(stand_in, &uri)).collect();
-            let why = format!(
-                "several sources may have this resource; ask for one of {}",
-                uris.join(", ")
-            );
+            let uris = uris.join(", ");
+            let why = format!("several sources may have this resource; ask for one of {uris}");
             Err(RpcError::invalid_params(why))
         }
     }
@@ -86,12 +84,8 @@ async fn claimants(granted: &GrantedContents, uri: &str) -> Vec<Arc<Tool>> {
         );
         found = sources_of(&listed, &|listed| listed == uri);
         if found.is_empty() {
-            found = granted
-                .stand_ins(ToolId::RESOURCES)
-                .into_iter()
-                .filter(has_linked)
-                .cloned()
-                .collect();
+            let stand_ins = granted.stand_ins(ToolId::RESOURCES);
+            found = stand_ins.into_iter().filter(has_linked).cloned().collect();
         }
         if found.is_empty() {
             found = sources_of(&templates, &|template| fits(&shape(template), uri));
@@ -123,8 +117,6 @@ fn fits(shape: &str, uri: &str) -> bool {
     let mut parts = shape.split('*');
     let rest = parts.next().and_then(|start| uri.strip_prefix(start));
     let Some(end) = parts.next_back() else { return rest == Some("") };
-    let middle = rest.and_then(|rest| rest.strip_suffix(end));
-    middle
-        .and_then(|middle| parts.try_fold(middle, |rest, part| Some(rest.split_once(part)?.1)))
-        .is_some()
+    let Some(middle) = rest.and_then(|rest| rest.strip_suffix(end)) else { return false };
+    parts.try_fold(middle, |rest, part| Some(rest.split_once(part)?.1)).is_some()
 }

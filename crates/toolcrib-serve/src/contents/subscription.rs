@@ -32,19 +32,18 @@ pub(crate) async fn subscribe(
     let (mut target, outcome) = find(&*agent, &uri).await?;
     // A subscription cannot wait for a person, so it must be allowed outright.
     if outcome == Outcome::Ask {
-        return Err(RpcError::invalid_params(
-            "a resource that needs approval cannot be subscribed to",
-        ));
+        let why = "a resource that needs approval cannot be subscribed to";
+        return Err(RpcError::invalid_params(why));
     }
     let mut updates = open(&agent, &target).await?;
     let following = async move {
         loop {
-            let news = tokio::select! {
-                news = updates.recv() => news,
+            let update = tokio::select! {
+                update = updates.recv() => update,
                 () = withdrawn(&*agent, &target, &mut published) => None,
             };
-            if let Some(address) = news {
-                report(&*agent, &uri, &target, address, &changes);
+            if let Some(updated) = update {
+                report(&*agent, &uri, &target, updated, &changes);
                 continue;
             }
             // A source that is replaced, or lazy, cannot stop while a subscription holds its
@@ -123,8 +122,7 @@ fn report(
     let part = Target { stand_in: target.stand_in.clone(), handle: updated };
     if outcome(&granted, &part) == Outcome::Allow {
         let qualifier = subscribed.strip_suffix(&target.handle).unwrap_or_default();
-        changes.resource_updated(
-            &granted.snapshot.mask().text(&format!("{qualifier}{}", part.handle)),
-        );
+        let uri = format!("{qualifier}{}", part.handle);
+        changes.resource_updated(&granted.snapshot.mask().text(&uri));
     }
 }

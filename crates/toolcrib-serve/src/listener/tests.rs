@@ -76,7 +76,7 @@ async fn stopping_waits_20_seconds_for_a_request_in_flight() {
 async fn a_connection_beyond_the_most_waits_for_another_to_end() {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap();
-    // The sockets are let go, and each place is held until its sender is dropped.
+    // The sockets are dropped, and each permit is held until its sender is dropped.
     let (accepted, mut permits) = mpsc::unbounded_channel();
     let open = move |_| {
         let (permit, held) = tokio::sync::oneshot::channel::<TcpStream>();

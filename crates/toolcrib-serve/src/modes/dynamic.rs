@@ -4,6 +4,7 @@
 //! without a session the definitions come back as a result, and what is enabled is kept per client.
 
 use std::any::Any;
+use std::slice;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -18,7 +19,7 @@ use super::meta;
 use crate::agent::Agent;
 use crate::enabled::EnabledToolsets;
 use crate::exchange::Exchange;
-use crate::listing::Toolset;
+use crate::listing::{ClientListing, Toolset, tools_in};
 
 /// A caller that holds only the toolsets which are enabled.
 struct EnabledOnly {
@@ -58,32 +59,26 @@ struct Enabled {
 
 pub(super) struct Dynamic<'a> {
     exchange: &'a Exchange<'a>,
+    listing: &'a ClientListing,
     active: Arc<EnabledToolsets>,
 }
 
 impl<'a> Dynamic<'a> {
     pub(super) fn new(exchange: &'a Exchange<'a>) -> Self {
         let session = exchange.request.session.as_ref();
-        Self {
-            exchange,
-            active: session.map_or_else(|| exchange.agent.active(), |session| session.state()),
-        }
+        let active = session.map_or_else(|| exchange.agent.active(), |session| session.state());
+        Self { exchange, listing: &exchange.listing, active }
     }
 
     pub(super) fn into_caller(self) -> Arc<dyn Caller> {
         Arc::new(EnabledOnly { agent: self.exchange.agent.clone(), active: self.active })
     }
 
-    /// The answer to `tools/list`.
     pub(super) fn list(&self) -> Json {
-        let listed =
-            if self.has_session() { self.active.among(&self.exchange.listing) } else { Vec::new() };
+        let listed = if self.has_session() { self.active.among(self.listing) } else { Vec::new() };
         let mut own = self.definitions(&listed);
-        own.retain(|tool| {
-            !tool.get("name").is_some_and(|name| {
-                meta::is_meta_tool(self.exchange.listing.mode, &name.text().unwrap_or_default())
-            })
-        });
+        let name = |tool: &Json| tool.get("name")?.to::<String>().ok();
+        own.retain(|tool| !meta::is_meta_tool(self.listing.mode, &name(tool).unwrap_or_default()));
         Json::array(meta::DYNAMIC_TOOLS.iter().chain(&own))
     }
 
@@ -91,18 +86,15 @@ impl<'a> Dynamic<'a> {
     pub(super) async fn list_toolsets(&self) -> Json {
         self.exchange.agent.prepare(&[]).await;
         let toolsets: Vec<_> =
-            self.exchange.listing.toolsets.iter().map(|toolset| self.entry(toolset)).collect();
+            self.listing.toolsets.iter().map(|toolset| self.entry(toolset)).collect();
         meta::text(&json!({"toolsets": toolsets}))
     }
 
     pub(super) fn list_tools(&self) -> Json {
-        let active = self.active.among(&self.exchange.listing);
-        let by_set: Map<String, Value> = active
-            .iter()
-            .map(|toolset| {
-                (toolset.key().to_owned(), self.names(std::slice::from_ref(toolset)).into())
-            })
-            .collect();
+        let active = self.active.among(self.listing);
+        let entry =
+            |set: &Arc<Toolset>| (set.key().into(), self.names(slice::from_ref(set)).into());
+        let by_set: Map<String, Value> = active.iter().map(entry).collect();
         meta::text(&json!({"tools": self.names(&active), "toolsetToTools": by_set}))
     }
 
@@ -112,20 +104,17 @@ impl<'a> Dynamic<'a> {
 
     pub(super) async fn enable(&self, key: &str) -> Result<Json, String> {
         let toolset = self.loaded(key).await?;
-        let is_news = self.switch(toolset, true)?;
-        let tools = self.definitions(std::slice::from_ref(toolset));
+        let has_changed = self.switch(toolset, true)?;
+        let tools = self.definitions(slice::from_ref(toolset));
         let (key, count) = (toolset.key(), tools.len());
         // A client that ignores list changes asks again, and then gets the definitions here.
-        let (advice, tools) = if is_news && self.has_session() {
+        let (advice, tools) = if has_changed && self.has_session() {
             ("If they do not appear in your list, enable it once more to see them here.", None)
         } else {
             ("Run them with call_tool.", Some(tools))
         };
-        Ok(meta::text(&Enabled {
-            success: true,
-            message: format!("Enabled `{key}`. Tools: {count}. {advice}"),
-            tools,
-        }))
+        let message = format!("Enabled `{key}`. Tools: {count}. {advice}");
+        Ok(meta::text(&Enabled { success: true, message, tools }))
     }
 
     pub(super) fn disable(&self, key: &str) -> Result<Json, String> {
@@ -133,38 +122,25 @@ impl<'a> Dynamic<'a> {
         if !self.switch(toolset, false)? {
             return Err(format!("`{}` is not enabled.", toolset.key()));
         }
-        Ok(meta::text(
-            &json!({"success": true, "message": format!("Disabled `{}`.", toolset.key())}),
-        ))
+        let message = format!("Disabled `{}`.", toolset.key());
+        Ok(meta::text(&json!({"success": true, "message": message})))
     }
 
     /// Whether `call_tool` may run a granted tool. Without a session the earlier enabling may have
     /// been forgotten, so a toolset is then enabled implicitly, unless it was disabled.
     pub(super) fn admit(&self, tool: &Tool) -> Result<(), String> {
-        let holders = || {
-            self.exchange
-                .listing
-                .toolsets
-                .iter()
-                .filter(|toolset| toolset.selection.contains(&tool.facts))
-        };
-        if holders().any(|toolset| self.active.has(toolset, &self.exchange.listing)) {
+        let toolsets = self.listing.toolsets.iter();
+        let holders: Vec<_> = toolsets.filter(|set| set.selection.contains(&tool.facts)).collect();
+        if holders.iter().any(|toolset| self.active.has(toolset, self.listing)) {
             return Ok(());
         }
-        let is_disabled = holders().any(|toolset| self.active.was_disabled(toolset));
-        match holders().next() {
-            Some(toolset) if !self.has_session() && !is_disabled => {
-                self.switch(toolset, true).map(drop)
-            }
-            _ => {
-                let keys: Vec<_> =
-                    holders().map(|toolset| format!("`{}`", toolset.key())).collect();
-                Err(format!(
-                    "This tool is not enabled. First call enable_toolset with {}.",
-                    keys.join(" or ")
-                ))
-            }
+        let is_disabled = holders.iter().any(|toolset| self.active.was_disabled(toolset));
+        if let Some(toolset) = holders.first().filter(|_| !self.has_session() && !is_disabled) {
+            return self.switch(toolset, true).map(drop);
         }
+        let keys: Vec<_> = holders.iter().map(|toolset| format!("`{}`", toolset.key())).collect();
+        let keys = keys.join(" or ");
+        Err(format!("This tool is not enabled. First call enable_toolset with {keys}."))
     }
 
     fn switch(&self, toolset: &Arc<Toolset>, is_enabled: bool) -> Result<bool, String> {
@@ -187,7 +163,7 @@ impl<'a> Dynamic<'a> {
 
     /// By key, or by name. One that is not offered looks like one that does not exist.
     fn find(&self, key: &str) -> Result<&'a Arc<Toolset>, String> {
-        let toolsets = &self.exchange.listing.toolsets;
+        let toolsets = &self.listing.toolsets;
         let by_name = || {
             toolsets.iter().find(|toolset| toolset.name.to_lowercase() == key.trim().to_lowercase())
         };
@@ -198,7 +174,7 @@ impl<'a> Dynamic<'a> {
 
     async fn loaded(&self, key: &str) -> Result<&'a Arc<Toolset>, String> {
         let toolset = self.find(key)?;
-        let is_loaded = self.exchange.agent.prepare(std::slice::from_ref(toolset)).await;
+        let is_loaded = self.exchange.agent.prepare(slice::from_ref(toolset)).await;
         is_loaded.then_some(toolset).ok_or_else(|| {
             format!("The tools of `{}` could not be loaded. Try again later.", toolset.key())
         })
@@ -206,15 +182,13 @@ impl<'a> Dynamic<'a> {
 
     fn entry(&self, toolset: &Arc<Toolset>) -> Value {
         let mut definition = json!({"name": toolset.name, "description": toolset.description, "modules": toolset.modules});
-        if let (Some(criteria), Some(fields)) =
-            (&toolset.decision_criteria, definition.as_object_mut())
+        if let Some(criteria) = &toolset.decision_criteria
+            && let Some(fields) = definition.as_object_mut()
         {
             fields.insert("decisionCriteria".to_owned(), json!(criteria));
         }
-        let (active, tools) = (
-            self.active.has(toolset, &self.exchange.listing),
-            self.names(std::slice::from_ref(toolset)),
-        );
+        let active = self.active.has(toolset, self.listing);
+        let tools = self.names(slice::from_ref(toolset));
         json!({"key": toolset.key(), "active": active, "definition": definition, "tools": tools})
     }
 
@@ -237,10 +211,6 @@ impl<'a> Dynamic<'a> {
         let Some(access) = self.exchange.access().filter(|_| !toolsets.is_empty()) else {
             return Vec::new();
         };
-        let tools = access.view.tools().into_iter();
-        let wanted = tools.filter(|(_, tool)| {
-            toolsets.iter().any(|toolset| toolset.selection.contains(&tool.facts))
-        });
-        wanted.map(|(name, tool)| show(&access, name, tool)).collect()
+        tools_in(&access.view, toolsets).map(|(name, tool)| show(&access, name, tool)).collect()
     }
 }

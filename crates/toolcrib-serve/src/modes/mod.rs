@@ -7,6 +7,9 @@ mod search;
 
 use std::sync::Arc;
 
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
 use toolcrib_engine::{CallError, ClientAccess, Mode, Output};
 use toolcrib_json::{Json, Kind};
 use toolcrib_mcp::RpcError;
@@ -39,7 +42,7 @@ pub(crate) async fn call(exchange: &Exchange<'_>) -> Result<Json, RpcError> {
     let arguments = params.get("arguments").filter(|arguments| arguments.kind() != Kind::Null);
     let arguments = arguments.cloned().unwrap_or(Json::EMPTY_OBJECT);
     if meta::is_meta_tool(exchange.listing.mode, &name) {
-        return Box::pin(meta::call(exchange, &name, &arguments)).await;
+        return Box::pin(call_meta_tool(exchange, &name, &arguments)).await;
     }
     if let Some(tool) = find(exchange, &name).await {
         exchange.request.param_headers.check(&tool.definition, &arguments)?;
@@ -84,4 +87,65 @@ async fn call_tool(
         }
         settled => settled,
     }
+}
+
+#[derive(Deserialize)]
+struct Named {
+    name: String,
+}
+
+/// A misplaced argument must not be ignored silently.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct InnerCall {
+    name: String,
+    arguments: Option<Json>,
+}
+
+/// Sees only the client's own listing and view, so it can name nothing that was not granted.
+async fn call_meta_tool(
+    exchange: &Exchange<'_>,
+    name: &str,
+    arguments: &Json,
+) -> Result<Json, RpcError> {
+    let dynamic = || Dynamic::new(exchange);
+    let answer = async {
+        let key = || parse::<Named>(arguments).map(|named| named.name);
+        Ok(Ok(match name {
+            "search_tools" => search::run(exchange, parse(arguments)?).await,
+            "list_toolsets" => dynamic().list_toolsets().await,
+            "list_tools" => dynamic().list_tools(),
+            "describe_toolset" => dynamic().describe(&key()?).await?,
+            "enable_toolset" => dynamic().enable(&key()?).await?,
+            "disable_toolset" => dynamic().disable(&key()?)?,
+            _ => return call_inner(exchange, parse(arguments)?).await,
+        }))
+    };
+    answer.await.unwrap_or_else(|message: String| {
+        Ok(Output::error(&json!({"success": false, "message": message}).to_string()).into())
+    })
+}
+
+async fn call_inner(
+    exchange: &Exchange<'_>,
+    InnerCall { name, arguments }: InnerCall,
+) -> Result<Result<Json, RpcError>, String> {
+    let tool = find(exchange, &name).await;
+    let refusal = tool
+        .filter(|_| exchange.listing.mode == Mode::Dynamic)
+        .and_then(|tool| Dynamic::new(exchange).admit(&tool).err());
+    // Even a call that cannot run goes to the gate, which records it.
+    let outcome = call_tool(exchange, name, arguments.unwrap_or(Json::EMPTY_OBJECT)).await;
+    match (outcome, refusal) {
+        (Ok(result), _) => Ok(Ok(result)),
+        (Err(CallError::UnknownTool(_)), Some(refusal)) => Err(refusal),
+        (Err(CallError::Rpc { code, message, data }), _) => {
+            Ok(Err(RpcError { code, message, data }))
+        }
+        (Err(error), _) => Ok(Ok(error.to_result())),
+    }
+}
+
+fn parse<T: DeserializeOwned>(arguments: &Json) -> Result<T, String> {
+    arguments.to().map_err(|error| format!("Invalid arguments: {:.300}", error.to_string()))
 }

@@ -3,11 +3,8 @@
 use serde::{Deserialize, Serialize};
 use toolcrib_json::Json;
 
-use super::meta;
+use super::meta::{self, DEFAULT_LIMIT, MAX_LIMIT};
 use crate::exchange::Exchange;
-
-pub(super) const DEFAULT_LIMIT: usize = 5;
-pub(super) const MAX_LIMIT: usize = 25;
 
 #[derive(Deserialize)]
 pub(super) struct Query {

@@ -6,7 +6,6 @@ use toolcrib_engine::{Location, blocking};
 
 use crate::driver::{SourceDriver, StartContext, Started, fingerprint};
 
-/// Opens a folder.
 pub struct FilesDriver(pub toolcrib_files::Settings);
 
 #[async_trait]
@@ -25,7 +24,7 @@ impl SourceDriver for FilesDriver {
 
     async fn start(&self, _: StartContext<'_>) -> Result<Started, String> {
         let settings = self.0.clone();
-        let offers = blocking(move || toolcrib_files::open(&settings)).await;
-        offers.map(Started::Tools).map_err(|error| error.to_string())
+        let specs = blocking(move || toolcrib_files::open(&settings)).await;
+        specs.map(Started::Tools).map_err(|error| error.to_string())
     }
 }

@@ -13,9 +13,7 @@ use crate::driver::{SourceDriver, StartContext, Started, fingerprint};
 
 /// Connects to an endpoint. References are expanded in it, so it has no `Debug`.
 pub struct HttpDriver {
-    /// The endpoint.
     pub url: Uri,
-    /// Sent with each request.
     pub headers: HeaderMap,
     /// The identity of its login, which a renewed token leaves as it is.
     pub login: Option<String>,
@@ -66,6 +64,6 @@ impl SourceDriver for HttpDriver {
         let bearer = self.login.as_deref().and_then(context.bearer);
         let transport =
             Transport::Http { url: self.url.clone(), headers: self.headers.clone(), bearer };
-        mcp::connect(transport, mcp::options(&context)).await.map_err(|error| error.to_string())
+        mcp::connect(transport, &context).await.map_err(|error| error.to_string())
     }
 }

@@ -10,19 +10,16 @@ use toolcrib_mcp::{Implementation, ListKind, Version, method};
 
 use crate::driver::{Peer, Reply, StartContext, Started};
 
-pub(super) fn options(context: &StartContext<'_>) -> Options {
-    Options {
+pub(super) async fn connect(
+    transport: Transport,
+    context: &StartContext<'_>,
+) -> Result<Started, ConnectError> {
+    let options = Options {
         implementation: Implementation::own(),
         known_era: *context.known_era,
         capabilities: context.capabilities,
         observer: context.observer.clone(),
-    }
-}
-
-pub(super) async fn connect(
-    transport: Transport,
-    options: Options,
-) -> Result<Started, ConnectError> {
+    };
     Ok(Started::Peer(Box::new(Upstream::connect(transport, options).await?)))
 }
 
@@ -43,23 +40,20 @@ impl Peer for Upstream {
                 let call = ToolCall { name, arguments: call.arguments(), definition, requester };
                 return self.call_tool(call).await.map(Reply::Result);
             }
-            Operation::GetPrompt { name, arguments } => (
-                method::GET_PROMPT,
-                Object::new().with("name", &*name).with_some("arguments", arguments),
-            ),
+            Operation::GetPrompt { name, arguments } => {
+                let params = Object::new().with("name", &*name).with_some("arguments", arguments);
+                (method::GET_PROMPT, params)
+            }
             Operation::Read { uri } => (method::READ_RESOURCE, Object::new().with("uri", &*uri)),
             Operation::Complete { .. } if !self.offers("completions") => {
                 return Ok(Reply::Result(Operation::no_completions()));
             }
             Operation::Complete { reference, argument, context } => {
-                let reference = match reference {
-                    Reference::Prompt(name) => {
-                        Object::new().with("type", "ref/prompt").with("name", &*name)
-                    }
-                    Reference::Resource(uri) => {
-                        Object::new().with("type", "ref/resource").with("uri", &*uri)
-                    }
+                let (kind, key, target) = match &reference {
+                    Reference::Prompt(name) => ("ref/prompt", "name", name),
+                    Reference::Resource(uri) => ("ref/resource", "uri", uri),
                 };
+                let reference = Object::new().with("type", kind).with(key, target.as_str());
                 let params =
                     Object::new().with_some("argument", argument).with_some("context", context);
                 (method::COMPLETE, params.with("ref", reference))

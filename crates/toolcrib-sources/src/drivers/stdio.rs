@@ -11,7 +11,6 @@ use super::mcp;
 use crate::driver::{SourceDriver, StartContext, Started, fingerprint};
 use crate::process::{Child, ProcessOutput, Program};
 
-/// Starts a program, and speaks to it over its standard input and output.
 pub struct StdioDriver(pub Program);
 
 #[async_trait]
@@ -31,12 +30,8 @@ impl SourceDriver for StdioDriver {
     fn target(&self) -> Value {
         let Program { command, args, env, cwd, .. } = &self.0;
         let plain: Vec<_> = env.iter().filter(|(name, _)| !is_secret_name(name)).collect();
-        json!([
-            command.to_string_lossy(),
-            args,
-            plain,
-            cwd.as_ref().map(|cwd| cwd.to_string_lossy())
-        ])
+        let cwd = cwd.as_ref().map(|cwd| cwd.to_string_lossy());
+        json!([command.to_string_lossy(), args, plain, cwd])
     }
 
     fn fingerprint(&self) -> u64 {
@@ -49,7 +44,7 @@ impl SourceDriver for StdioDriver {
             let (child, pipes) = Child::spawn(&self.0, move |line| log(line))?;
             *context.child = Some(child);
             *context.printed.lock() = Some(ProcessOutput::default());
-            match mcp::connect(pipes, mcp::options(&context)).await {
+            match mcp::connect(pipes, &context).await {
                 Ok(started) => return Ok(started),
                 // Some legacy servers exit on a request that they do not know.
                 Err(ConnectError::ClosedDuringProbe) if context.known_era.is_none() => {

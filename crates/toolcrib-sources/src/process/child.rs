@@ -36,15 +36,12 @@ const MAX_READ_BYTES: u64 = 64 << 10;
 pub struct Program {
     /// Looked up on `PATH`.
     pub command: PathBuf,
-    /// Its arguments.
     pub args: Vec<String>,
     /// Its variables, beside the inherited ones.
     pub env: Vec<(String, String)>,
-    /// Its working folder.
     pub cwd: Option<PathBuf>,
     /// Made when it starts, and its working folder if it has no `cwd`.
     pub own_folder: Option<PathBuf>,
-    /// Its sandbox.
     pub confinement: Option<Confinement>,
 }
 
@@ -72,10 +69,8 @@ impl Child {
             let mut folders = std::fs::DirBuilder::new();
             #[cfg(unix)]
             std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
-            folders
-                .recursive(true)
-                .create(own)
-                .map_err(|error| format!("cannot make its folder {}: {error}", own.display()))?;
+            let made = folders.recursive(true).create(own);
+            made.map_err(|error| format!("cannot make its folder {}: {error}", own.display()))?;
             command.current_dir(own);
         }
         let failed = |cause: &dyn std::fmt::Display| {
@@ -98,22 +93,17 @@ impl Child {
             return Err(failed(&"it has no pipes"));
         };
         let stderr_tail = Arc::<Mutex<ProcessOutput>>::default();
-        let logging = tokio::spawn(keep_log(errors, log, stderr_tail.clone()));
+        let logging = tokio::spawn(log_stderr(errors, log, stderr_tail.clone()));
         let logging = Some(AbortOnDropHandle::new(logging));
         let transport = Transport::Pipes { reader: Box::new(output), writer: Box::new(input) };
-        Ok((
-            Self { process, tree, stderr_tail, printed: ProcessOutput::default(), logging },
-            transport,
-        ))
+        let printed = ProcessOutput::default();
+        Ok((Self { process, tree, stderr_tail, printed, logging }, transport))
     }
 
     /// Resolves when the process has exited, with its status and the cause from its output.
     pub(crate) async fn exited(&mut self) -> String {
-        let status = self
-            .process
-            .wait()
-            .await
-            .map_or_else(|error| error.to_string(), |status| status.to_string());
+        let status = self.process.wait().await;
+        let status = status.map_or_else(|error| error.to_string(), |status| status.to_string());
         // A grandchild can keep standard error open.
         self.tree.terminate();
         if let Some(logging) = self.logging.take() {
@@ -165,7 +155,7 @@ fn locate(program: &Program) -> Result<PathBuf, String> {
     found.and_then(|found| std::path::absolute(found).ok()).ok_or_else(|| {
         let command = program.command.display().to_string();
         let file = Some(cwd.join(&program.command)).filter(|_| command.contains(['/', '\\']));
-        let fault = if file.as_deref().is_some_and(Path::is_file) {
+        let advice = if file.as_deref().is_some_and(Path::is_file) {
             "is not executable; make it so, or give its interpreter as the program"
         } else if file.as_deref().is_some_and(Path::is_dir) {
             "is a folder; give the program in it"
@@ -175,11 +165,11 @@ fn locate(program: &Program) -> Result<PathBuf, String> {
             "was not found; install it, or give the full path of an executable file"
         };
         let command = toolcrib_engine::credentials::mask_command_line(&command);
-        format!("command `{command}` {fault}")
+        format!("command `{command}` {advice}")
     })
 }
 
-async fn keep_log(
+async fn log_stderr(
     errors: ChildStderr,
     log: impl Fn(&str) -> String,
     last: Arc<Mutex<ProcessOutput>>,
@@ -187,12 +177,7 @@ async fn keep_log(
     let mut errors = BufReader::new(errors);
     let mut line = Vec::new();
     let mut continues = false;
-    while (&mut errors)
-        .take(MAX_READ_BYTES)
-        .read_until(b'\n', &mut line)
-        .await
-        .is_ok_and(|read| read > 0)
-    {
+    while let Ok(1..) = (&mut errors).take(MAX_READ_BYTES).read_until(b'\n', &mut line).await {
         if !continues && !line.trim_ascii().is_empty() {
             let written = String::from_utf8_lossy(&line);
             let shown = log(&written);

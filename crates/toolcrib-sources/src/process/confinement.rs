@@ -28,10 +28,7 @@ impl Confinement {
         let confine = move || {
             let failed = || io::Error::from(io::ErrorKind::Unsupported);
             files.take().ok_or_else(failed)?.restrict_self().map_err(|_| failed())?;
-            sockets
-                .iter()
-                .try_for_each(|filter| seccompiler::apply_filter(filter))
-                .map_err(|_| failed())
+            sockets.as_deref().map_or(Ok(()), seccompiler::apply_filter).map_err(|_| failed())
         };
         #[expect(unsafe_code, reason = "there is no safe way to act between fork and exec")]
         // SAFETY: `confine` only makes system calls on what was prepared above. It takes no lock
@@ -79,11 +76,8 @@ mod linux {
         let given = |paths: &[PathBuf]| {
             paths.iter().map(|path| granted(path, &hidden)).collect::<io::Result<Vec<_>>>()
         };
-        let system = SYSTEM
-            .split(' ')
-            .map(Path::new)
-            .chain([program])
-            .filter_map(|path| path.canonicalize().ok());
+        let system = SYSTEM.split(' ').map(Path::new).chain([program]);
+        let system = system.filter_map(|path| path.canonicalize().ok());
         let read = around(system.chain(given(&confinement.read)?), &hidden)?;
         let write =
             around(given(&confinement.write)?.into_iter().chain(["/dev/null".into()]), &hidden)?;
@@ -107,19 +101,12 @@ mod linux {
     pub(crate) fn socket_filter() -> io::Result<BpfProgram> {
         /// x86-64 kernels can offer each call a second time, under the x32 ABI.
         const X32: i64 = 0x4000_0000;
-        let calls = [libc::SYS_socket, libc::SYS_io_uring_setup]
-            .into_iter()
-            .flat_map(|call| [call, call | X32]);
+        let calls = [libc::SYS_socket, libc::SYS_io_uring_setup].map(|call| [call, call | X32]);
+        let rules = calls.into_iter().flatten().map(|call| (call, Vec::new())).collect();
         let refusal = SeccompAction::Errno(libc::EACCES.unsigned_abs());
         let compile = || -> Result<BpfProgram, seccompiler::BackendError> {
             let machine = std::env::consts::ARCH.try_into()?;
-            let filter = SeccompFilter::new(
-                calls.map(|call| (call, Vec::new())).collect(),
-                SeccompAction::Allow,
-                refusal,
-                machine,
-            )?;
-            filter.try_into()
+            SeccompFilter::new(rules, SeccompAction::Allow, refusal, machine)?.try_into()
         };
         compile().map_err(|cause| {
             io::Error::other(format!(
@@ -161,8 +148,9 @@ mod linux {
 
     /// With links followed as far as the path exists.
     fn real(path: &Path) -> PathBuf {
-        let resolve =
-            |cached: &Path| Some(cached.canonicalize().ok()?.join(path.strip_prefix(cached).ok()?));
+        let resolve = |existing: &Path| {
+            Some(existing.canonicalize().ok()?.join(path.strip_prefix(existing).ok()?))
+        };
         path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned())
     }
 }

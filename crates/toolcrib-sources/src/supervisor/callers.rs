@@ -7,8 +7,19 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use toolcrib_mcp::Backchannel;
+use toolcrib_policy::Client;
 
-use super::instances::Caller;
+/// A client, and the subject behind it.
+pub(super) type Caller<'a> = (&'a str, Option<&'a str>);
+pub(super) type OwnedCaller = (String, Option<String>);
+
+pub(super) fn caller_of(client: &Client) -> Caller<'_> {
+    (&client.name, client.subject.as_deref())
+}
+
+pub(super) fn owned((client, subject): Caller<'_>) -> OwnedCaller {
+    (client.to_owned(), subject.map(str::to_owned))
+}
 
 #[derive(Default)]
 pub(super) struct CallerTracker {
@@ -19,7 +30,7 @@ pub(super) struct CallerTracker {
 
 #[derive(Default)]
 struct State {
-    first: Option<(String, Option<String>)>,
+    first: Option<OwnedCaller>,
     /// In the library, two callers can go by one name.
     first_principal: Option<String>,
     /// The calls in flight, oldest first.
@@ -43,7 +54,7 @@ impl CallerTracker {
     /// Call this before the request is sent.
     pub(super) fn enter(
         &self,
-        (name, subject): Caller<'_>,
+        caller: Caller<'_>,
         principal: Option<&str>,
         client: Option<&Backchannel>,
     ) -> Option<CallerGuard<'_>> {
@@ -51,13 +62,12 @@ impl CallerTracker {
             return None;
         }
         let mut state = self.state.lock();
-        let first =
-            state.first.get_or_insert_with(|| (name.to_owned(), subject.map(str::to_owned)));
-        if (first.0.as_str(), first.1.as_deref()) != (name, subject)
-            || principal.is_some_and(|principal| {
-                state.first_principal.get_or_insert_with(|| principal.to_owned()) != principal
-            })
-        {
+        let first = state.first.get_or_insert_with(|| owned(caller));
+        let is_other = (first.0.as_str(), first.1.as_deref()) != caller;
+        let is_namesake = |principal: &str| {
+            state.first_principal.get_or_insert_with(|| principal.to_owned()) != principal
+        };
+        if is_other || principal.is_some_and(is_namesake) {
             self.are_several.store(true, Ordering::SeqCst);
         }
         state.last_number += 1;
@@ -77,10 +87,8 @@ impl CallerTracker {
         let newest = clients().rfind(|client| client.is_connected()).or(clients().next_back());
         let newest = newest.ok_or("no client is calling")?;
         if clients().any(|client| client.session() != newest.session()) {
-            return Err(
-                "several sessions of one client are calling, and the request does not say \
-                        whose call caused it",
-            );
+            return Err("several sessions of one client are calling, and the request does not \
+                        say whose call caused it");
         }
         Ok(newest.clone())
     }

@@ -1,7 +1,6 @@
 //! Takes a cleared call to the instance that serves its caller.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use toolcrib_engine::{ClearedCall, Contents, Gate, Mask, Source, SourceError};
@@ -9,21 +8,16 @@ use toolcrib_json::Json;
 use toolcrib_mcp::RpcError;
 use toolcrib_mcp::client::{Delivery, RequestError, Requester};
 
-use super::instances::{Instances, caller_of};
-use super::limiter::Permit;
+use super::callers::caller_of;
+use super::instances::Instances;
 use crate::driver::Reply;
-
-/// How long a call waits for a permit at a busy upstream.
-const QUEUE_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[async_trait]
 impl Source for Instances {
     async fn run(&self, call: ClearedCall) -> Result<Json, SourceError> {
         let _permit = match self.limiter.try_acquire() {
             Some(permit) => permit,
-            None => {
-                Box::pin(self.queue(&call.client().name)).await.map_err(SourceError::NeverSent)?
-            }
+            None => Box::pin(self.limiter.queue(&call.client().name)).await?,
         };
         let caller = caller_of(call.client());
         let instance = self.running_for(caller).map_err(SourceError::NeverSent)?;
@@ -44,9 +38,8 @@ impl Source for Instances {
             // A server can ask for roots as soon as it starts.
             let callers = instance.callers.load_full();
             let _awaiting = callers.enter(caller, principal, backchannel.as_ref());
-            let wait_until_connected =
-                instance.wait_until_connected(Some(definition).filter(|_| !id.is_stand_in()));
-            Box::pin(wait_until_connected).await.map_err(SourceError::NeverSent)?
+            let tool = (!id.is_stand_in()).then_some(definition);
+            Box::pin(instance.wait_until_connected(tool)).await.map_err(SourceError::NeverSent)?
         };
         let connection = in_flight.connection.clone();
         let _tracked = connection.callers.enter(caller, principal, backchannel.as_ref());
@@ -100,21 +93,10 @@ fn masked(outcome: Result<Json, RequestError>, mask: &Mask) -> Result<Json, Requ
     match outcome {
         Ok(result) => Ok(mask.json(result)),
         Err(RequestError::Rpc(RpcError { code, message, data })) => {
-            let (message, data) =
-                (mask.text(&message).into_owned(), data.map(|data| mask.json(data)));
-            Err(RpcError { code, message, data }.into())
+            let message = mask.text(&message).into_owned();
+            Err(RpcError { code, message, data: data.map(|data| mask.json(data)) }.into())
         }
         // The transport has scrubbed its causes.
         failed => failed,
-    }
-}
-
-impl Instances {
-    async fn queue(&self, client: &str) -> Result<Permit, String> {
-        let permit = tokio::time::timeout(QUEUE_TIMEOUT, self.limiter.acquire(client)).await;
-        permit
-            .ok()
-            .flatten()
-            .ok_or_else(|| "it is busy with other calls; try again later".to_owned())
     }
 }

@@ -15,8 +15,9 @@ use toolcrib_mcp::ListKind;
 use toolcrib_mcp::client::List;
 use toolcrib_policy::{Client, ToolId};
 
+use super::callers::caller_of;
 use super::instance::Instance;
-use super::instances::{Instances, caller_of};
+use super::instances::Instances;
 use super::listing::{self, Listing, MIN_RELIST_INTERVAL, RELIST_INTERVAL};
 use super::sanitize;
 use crate::driver::Peer;
@@ -113,19 +114,18 @@ impl Contents for Instances {
     }
 
     fn has_offered(&self, client: &Client, uri: &str) -> bool {
-        let handles = |list: List| {
-            let entries = self.cached_list(list, client).to_vec();
-            entries
-                .into_iter()
-                .filter_map(move |entry| entry.get(list.id_key())?.to::<String>().ok())
+        let lists = |list: List, matches: &dyn Fn(&str) -> bool| {
+            let entries = self.cached_list(list, client);
+            let mut ids = entries.iter().filter_map(|entry| entry.get(list.id_key()));
+            ids.any(|id| id.text().is_some_and(|id| matches(&id)))
         };
-        let fixes_host = |template: String| {
+        let fixes_host = |template: &str| {
             let start = template.split('{').next().unwrap_or_default();
             template == uri || (start.matches('/').count() > 2 && uri.starts_with(start))
         };
         self.has_linked(client, uri)
-            || handles(List::Resources).any(|listed| listed == uri)
-            || handles(List::Templates).any(fixes_host)
+            || lists(List::Resources, &|listed| listed == uri)
+            || lists(List::Templates, &fixes_host)
     }
 }
 
@@ -165,12 +165,10 @@ impl Instance {
     async fn read(&self, list: List, upstream: &dyn Peer) -> bool {
         let [prompts, resources, templates] = &self.freshness.reading;
         let _lock = match list {
-            List::Resources => resources,
-            List::Templates => templates,
-            _ => prompts,
-        }
-        .lock()
-        .await;
+            List::Resources => resources.lock().await,
+            List::Templates => templates.lock().await,
+            _ => prompts.lock().await,
+        };
         let Some(before) = self.cached(list) else { return false };
         let entries = match upstream.list(list).await {
             Ok(entries) => self.sanitized(list, entries),
@@ -188,10 +186,11 @@ impl Instance {
             if entries != before {
                 // What awaits review may have changed, and only an original's prompts are reviewed.
                 self.context.environment.report(Change::Health);
-                self.original
-                    .iter()
-                    .filter(|original| original.cached(list).as_ref() != Some(&entries))
-                    .for_each(|original| original.wake());
+                if let Some(original) = &self.original
+                    && original.cached(list).as_ref() != Some(&entries)
+                {
+                    original.wake();
+                }
             }
         }
         let mut fresh = self.freshness.fresh.lock();
@@ -203,19 +202,19 @@ impl Instance {
 
     /// Clients reject a whole list for one malformed entry, and with it every other source's.
     fn sanitized(&self, list: List, entries: Vec<Json>) -> Arc<[Json]> {
-        let (mask, mut handles) =
-            (self.context.environment.gate.snapshot().mask().clone(), HashSet::new());
+        let mask = self.context.environment.gate.snapshot().mask().clone();
+        let mut ids = HashSet::new();
         let sanitize = |entry: Json| {
             let mut members = mask.json(entry).object()?;
-            let handle = members.get(list.id_key())?.clone();
+            let id = members.get(list.id_key())?.clone();
             if members.text("name").is_none() {
-                members.set("name", handle.clone());
+                members.set("name", id.clone());
             }
             let repaired = sanitize::repaired_entry(&members);
             if repaired.is_none() {
-                self.log(&format!("skipped {:.100}: a member has the wrong type", handle.as_str()));
+                self.log(&format!("skipped {:.100}: a member has the wrong type", id.as_str()));
             }
-            repaired.filter(|_| handles.insert(handle))
+            repaired.filter(|_| ids.insert(id))
         };
         entries.into_iter().filter_map(sanitize).collect()
     }

@@ -11,7 +11,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 use toolcrib_json::Json;
-use toolcrib_mcp::{Bearer, Version};
+use toolcrib_mcp::Bearer;
 
 use super::Supervisor;
 use super::callers::CallerTracker;
@@ -25,14 +25,12 @@ use crate::plan::{Launch, Plan};
 /// The longest that a client's list waits for a source, counted from the source's start.
 const START_GRACE: Duration = Duration::from_secs(4);
 
-/// How an instance is doing.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Health {
     /// Not running, since nothing needs it.
     Idle,
-    /// It has yet to list its tools.
+    /// It has not listed its tools yet.
     Starting,
-    /// It takes calls.
     Ready,
     /// With the cause, in which secrets are masked.
     Failed(String),
@@ -57,7 +55,6 @@ pub(super) struct Context {
     pub supervisor: Weak<Supervisor>,
 }
 
-/// One process of a source, or one session with it.
 pub struct Instance {
     pub(super) context: Context,
     pub(super) plan: ArcSwap<Plan>,
@@ -127,10 +124,8 @@ impl Instance {
         if self.started.get().is_none() && self.health() == Health::Idle {
             self.started.get_or_init(|| {
                 self.set_health(Health::Starting);
-                self.context
-                    .environment
-                    .tasks
-                    .spawn(super::lifecycle::run(self.clone(), uses_cache));
+                let task = super::lifecycle::run(self.clone(), uses_cache);
+                self.context.environment.tasks.spawn(task);
                 Instant::now()
             });
         }
@@ -172,7 +167,6 @@ impl Instance {
         self.plan.load_full()
     }
 
-    /// How it is doing.
     pub fn health(&self) -> Health {
         self.health.borrow().clone()
     }
@@ -193,10 +187,6 @@ impl Instance {
         self.needs_login.store(needs_login, Ordering::Relaxed);
         self.health.send_replace(health);
         self.context.environment.report(Change::Health);
-    }
-
-    pub(super) fn version(&self) -> Option<Version> {
-        self.connection.load().as_ref().map(|connection| connection.peer.version())
     }
 
     /// Adds a line to the source's log, and gives it as it was kept.
@@ -235,9 +225,7 @@ impl Instance {
             }
             health.changed().await.map_err(|error| error.to_string())?;
         };
-        cleared_for
-            .is_none_or(lists)
-            .then_some(in_flight)
-            .ok_or_else(|| "it restarted, and this tool changed".to_owned())
+        let has_changed = || "it restarted, and this tool changed".to_owned();
+        cleared_for.is_none_or(lists).then_some(in_flight).ok_or_else(has_changed)
     }
 }

@@ -8,8 +8,8 @@ use arc_swap::ArcSwap;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use toolcrib_engine::Pins;
-use toolcrib_policy::Client;
 
+use super::callers::{Caller, OwnedCaller, owned};
 use super::instance::{Context, Health, Instance};
 use super::limiter::ConcurrencyLimiter;
 use super::links::LinkedResources;
@@ -18,11 +18,6 @@ use crate::plan::Plan;
 /// The most callers that have a copy of their own. One that is not running makes room.
 const MAX_COPIES: usize = 128;
 
-/// A client, and the subject behind it.
-pub(super) type Caller<'a> = (&'a str, Option<&'a str>);
-type OwnedCaller = (String, Option<String>);
-
-/// The instances of one source.
 pub struct Instances {
     /// For the clients that have no settings of their own.
     pub shared: Arc<Instance>,
@@ -38,12 +33,9 @@ pub struct Instances {
 impl Instances {
     /// Stops those of `before`.
     pub(super) fn new(context: Context, plan: &Arc<Plan>, before: Option<&Self>) -> Self {
+        let shared = Instance::new(context, plan.clone(), before.map(|before| &*before.shared));
         let instances = Self {
-            shared: Arc::new(Instance::new(
-                context,
-                plan.clone(),
-                before.map(|before| &*before.shared),
-            )),
+            shared: Arc::new(shared),
             own: ArcSwap::new(before.map(|before| before.own.load_full()).unwrap_or_default()),
             copies: Mutex::default(),
             links: LinkedResources::default(),
@@ -69,11 +61,8 @@ impl Instances {
                 Some(running) if can_continue(&running.plan(), plan) => running,
                 before => {
                     has_changed = true;
-                    Arc::new(Instance::new(
-                        self.shared.context.clone(),
-                        plan.clone(),
-                        before.as_deref(),
-                    ))
+                    let context = self.shared.context.clone();
+                    Arc::new(Instance::new(context, plan.clone(), before.as_deref()))
                 }
             };
             instance.plan.store(plan.clone());
@@ -105,11 +94,9 @@ impl Instances {
         }
         let mut copies = self.copies.lock();
         if copies.len() >= MAX_COPIES {
-            let is_running =
-                |copy: &Instance| matches!(copy.health(), Health::Starting | Health::Ready);
-            copies
-                .extract_if(|_, copy| !is_running(copy))
-                .for_each(|(_, copy)| copy.stopping.cancel());
+            let unused = copies
+                .extract_if(|_, copy| !matches!(copy.health(), Health::Starting | Health::Ready));
+            unused.for_each(|(_, copy)| copy.stopping.cancel());
         }
         if copies.len() >= MAX_COPIES {
             return Err(format!("it is already running for {MAX_COPIES} other callers"));
@@ -136,19 +123,10 @@ impl Instances {
         None
     }
 
-    /// Ends the copies of the clients that `is_meant` names. Their calls in flight finish.
-    pub fn stop_copies(&self, is_meant: impl Fn(&str) -> bool) {
-        let mut copies = self.copies.lock();
-        copies
-            .extract_if(|(client, _), _| is_meant(client))
-            .for_each(|(_, copy)| copy.stopping.cancel());
+    /// Ends the copies of the clients that `is_owner` picks. Their calls in flight finish.
+    pub fn stop_copies(&self, is_owner: impl Fn(&str) -> bool) {
+        for (_, copy) in self.copies.lock().extract_if(|(client, _), _| is_owner(client)) {
+            copy.stopping.cancel();
+        }
     }
-}
-
-fn owned((client, subject): Caller<'_>) -> OwnedCaller {
-    (client.to_owned(), subject.map(str::to_owned))
-}
-
-pub(super) fn caller_of(client: &Client) -> Caller<'_> {
-    (&client.name, client.subject.as_deref())
 }

@@ -17,12 +17,11 @@ use crate::plan::Launch;
 use crate::process::Child;
 
 const FIRST_RETRY_DELAY: Duration = Duration::from_millis(500);
-/// Also how long a source must stay up for its retries to start over.
+/// Also how long an instance must stay up for its retries to start over.
 const MAX_RETRY_DELAY: Duration = Duration::from_mins(1);
 /// A new process waits this long for the old one, which may hold a lock or a port.
 const HANDOVER_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// Why a source stops serving.
 enum StopCause {
     Restart,
     /// It is lazy, and nothing has needed it for a while.
@@ -30,22 +29,22 @@ enum StopCause {
     Failure(String),
 }
 
-pub(super) async fn run(source: Arc<Instance>, uses_cache: bool) {
-    let _ended = source.ended.clone().drop_guard();
-    let mut supervisor = SupervisorLoop { source: &source, child: None, era: None };
-    source.stopping.run_until_cancelled(Box::pin(supervisor.run(uses_cache))).await;
+pub(super) async fn run(instance: Arc<Instance>, uses_cache: bool) {
+    let _ended = instance.ended.clone().drop_guard();
+    let mut supervisor = SupervisorLoop { instance: &instance, child: None, era: None };
+    instance.stopping.run_until_cancelled(Box::pin(supervisor.run(uses_cache))).await;
     let retiring = supervisor.retire(true);
-    source.health.send_replace(Health::Disabled);
+    instance.health.send_replace(Health::Disabled);
     retiring.await;
 }
 
-/// Paces the restarts of a source, and the attempts to list it.
+/// Paces the restarts of an instance, and the attempts to list it.
 pub(super) fn backoff() -> Backoff {
     Backoff::new(FIRST_RETRY_DELAY, MAX_RETRY_DELAY).with_jitter()
 }
 
 struct SupervisorLoop<'a> {
-    source: &'a Arc<Instance>,
+    instance: &'a Arc<Instance>,
     child: Option<Child>,
     /// Set once the server has exited on the probe for the modern era.
     era: Option<Era>,
@@ -53,12 +52,12 @@ struct SupervisorLoop<'a> {
 
 impl SupervisorLoop<'_> {
     async fn run(&mut self, uses_cache: bool) {
-        let source = self.source;
-        let is_listed = uses_cache && listing::load_cached(source).await.is_some();
-        if let Some(predecessor) = &source.predecessor {
+        let instance = self.instance;
+        let is_listed = uses_cache && listing::load_cached(instance).await.is_some();
+        if let Some(predecessor) = &instance.predecessor {
             let _ = timeout(HANDOVER_TIMEOUT, predecessor.cancelled()).await;
         }
-        if is_listed && idle_timeout(source).is_some() {
+        if is_listed && idle_timeout(instance).is_some() {
             self.sleep().await;
         }
         let mut backoff = backoff();
@@ -66,27 +65,24 @@ impl SupervisorLoop<'_> {
             let began = Instant::now();
             let end = tokio::select! {
                 biased;
-                () = source.restart.notified() => StopCause::Restart,
+                () = instance.restart.notified() => StopCause::Restart,
                 end = self.serve() => end,
             };
-            let retiring = source
-                .context
-                .environment
-                .tasks
-                .spawn(self.retire(!matches!(end, StopCause::Failure(_))));
+            let retiring = self.retire(!matches!(end, StopCause::Failure(_)));
+            let retiring = instance.context.environment.tasks.spawn(retiring);
             match end {
-                StopCause::Restart => source.set_health(Health::Starting),
+                StopCause::Restart => instance.set_health(Health::Starting),
                 StopCause::Idle => self.sleep().await,
                 StopCause::Failure(cause) => {
                     // It stays `failed` while it is retried, so that calls fail at once instead of
                     // waiting.
-                    source.set_health(Health::Failed(source.log(&cause)));
+                    instance.set_health(Health::Failed(instance.log(&cause)));
                     if began.elapsed() > MAX_RETRY_DELAY {
                         backoff.reset();
                     }
-                    let _ = timeout(backoff.next_delay(), source.restart.notified()).await;
+                    let _ = timeout(backoff.next_delay(), instance.restart.notified()).await;
                     // A caller's own copy restarts only when that caller returns.
-                    if source.original.is_some() {
+                    if instance.original.is_some() {
                         self.sleep().await;
                     }
                 }
@@ -98,22 +94,22 @@ impl SupervisorLoop<'_> {
     /// Waits for a call or a restart, which may have been requested already.
     async fn sleep(&self) {
         let woken = async {
-            let mut health = self.source.health.subscribe();
-            self.source.set_health(Health::Idle);
+            let mut health = self.instance.health.subscribe();
+            self.instance.set_health(Health::Idle);
             drop(health.wait_for(|health| *health != Health::Idle).await);
         };
         tokio::select! {
             biased;
-            () = self.source.restart.notified() => {}
+            () = self.instance.restart.notified() => {}
             () = woken => {}
         }
-        self.source.set_health(Health::Starting);
+        self.instance.set_health(Health::Starting);
     }
 
     async fn serve(&mut self) -> StopCause {
-        let source = self.source;
-        let limit = source.plan().start_timeout();
-        let observer = Arc::new(ConnectionObserver::new(source));
+        let instance = self.instance;
+        let limit = instance.plan().start_timeout();
+        let observer = Arc::new(ConnectionObserver::new(instance));
         let started = timeout(limit, self.start(&observer)).await;
         let printed =
             observer.startup_output.lock().take().filter(|_| !matches!(started, Ok(Ok(_))));
@@ -133,8 +129,8 @@ impl SupervisorLoop<'_> {
                 });
             }
         };
-        source.connection.store(connection.clone());
-        source.set_health(Health::Ready);
+        instance.connection.store(connection.clone());
+        instance.set_health(Health::Ready);
         let Some(connection) = connection else { return pending().await };
 
         let exited = async {
@@ -145,10 +141,10 @@ impl SupervisorLoop<'_> {
         };
         let cause = tokio::select! {
             cause = exited => return StopCause::Failure(cause),
-            () = idle_for(&connection, idle_timeout(source)) => return StopCause::Idle,
+            () = idle_for(&connection, idle_timeout(instance)) => return StopCause::Idle,
             cause = connection.peer.closed() => cause,
-            never = listing::keep_fresh(source, &*connection.peer, &observer) => never,
-            never = contents::keep_fresh(source, &*connection.peer) => never,
+            never = listing::keep_fresh(instance, &*connection.peer, &observer) => never,
+            never = contents::keep_fresh(instance, &*connection.peer) => never,
         };
         StopCause::Failure(self.explain(cause).await)
     }
@@ -158,30 +154,30 @@ impl SupervisorLoop<'_> {
         &mut self,
         observer: &Arc<ConnectionObserver>,
     ) -> Result<Option<Arc<Connection>>, String> {
-        let plan = self.source.plan();
+        let plan = self.instance.plan();
         let Launch::Driver(driver) = &plan.launch else { return Ok(None) };
-        let source = self.source.clone();
+        let instance = self.instance.clone();
         let context = StartContext {
-            bearer: &|login| self.source.new_bearer(login),
+            bearer: &|login| self.instance.new_bearer(login),
             child: &mut self.child,
             printed: &observer.startup_output,
             known_era: &mut self.era,
-            capabilities: capabilities(self.source),
+            capabilities: capabilities(self.instance),
             observer: observer.clone(),
-            log: Arc::new(move |line| source.log(line)),
+            log: Arc::new(move |line| instance.log(line)),
         };
         let upstream = match driver.start(context).await? {
             Started::Peer(peer) => peer,
-            Started::Tools(offers) => {
-                if let Some(supervisor) = self.source.context.supervisor.upgrade() {
-                    supervisor.offer(offers);
+            Started::Tools(specs) => {
+                if let Some(supervisor) = self.instance.context.supervisor.upgrade() {
+                    supervisor.rebuild_tools(|tools| tools.built_in = specs);
                 }
                 return Ok(None);
             }
         };
-        listing::refresh(self.source, &*upstream).await.map_err(|error| error.cause)?;
-        self.source.freshness.forget();
-        Ok(Some(Connection::new(upstream, self.source.callers.load_full())))
+        listing::refresh(self.instance, &*upstream).await.map_err(|error| error.cause)?;
+        self.instance.freshness.forget();
+        Ok(Some(Connection::new(upstream, self.instance.callers.load_full())))
     }
 
     async fn explain(&mut self, cause: String) -> String {
@@ -193,15 +189,13 @@ impl SupervisorLoop<'_> {
 
     /// Takes the connection out of service at once. The future ends it and its process.
     fn retire(&mut self, drains_calls: bool) -> impl Future<Output = ()> + use<> {
-        let (connection, child) = (self.source.connection.swap(None), self.child.take());
+        let (connection, child) = (self.instance.connection.swap(None), self.child.take());
         if let Some(connection) = &connection {
             connection.calls.close();
             connection.retired.cancel();
+            self.instance.callers.store(Arc::default());
         }
-        if connection.is_some() {
-            self.source.callers.store(Arc::default());
-        }
-        let closing = self.source.context.environment.closing.clone();
+        let closing = self.instance.context.environment.closing.clone();
         async move {
             let Some(connection) = connection else { return };
             if drains_calls {
@@ -227,12 +221,10 @@ fn idle_timeout(instance: &Instance) -> Option<Duration> {
 fn capabilities(instance: &Instance) -> Capabilities {
     let questions = Capabilities::FORM.and(Capabilities::URL).and(Capabilities::SAMPLING);
     match (&instance.original, instance.plan().is_per_client()) {
-        (Some(_), _) => instance
-            .callers
-            .load()
-            .sole_caller()
-            .map(|caller| caller.capabilities())
-            .unwrap_or_default(),
+        (Some(_), _) => {
+            let caller = instance.callers.load().sole_caller();
+            caller.map(|caller| caller.capabilities()).unwrap_or_default()
+        }
         // This instance only lists, so it declares all that a copy could.
         (None, true) => questions.and(Capabilities::ROOTS),
         // Servers keep the roots that they are given, and would apply one client's to all.

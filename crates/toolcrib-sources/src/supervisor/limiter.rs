@@ -5,8 +5,13 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use toolcrib_engine::SourceError;
+
+/// How long a call waits for a permit at a busy upstream.
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(super) struct ConcurrencyLimiter {
     common: Arc<Semaphore>,
@@ -30,10 +35,9 @@ pub(super) struct Permit {
 impl ConcurrencyLimiter {
     pub(super) fn new(max: usize) -> Self {
         let reserved = max.div_ceil(4).min(max - 1);
-        let limiter = |count| Arc::new(Semaphore::new(count));
         Self {
-            common: limiter(max - reserved),
-            reserved: limiter(reserved),
+            common: Arc::new(Semaphore::new(max - reserved)),
+            reserved: Arc::new(Semaphore::new(reserved)),
             client_queues: parking_lot::Mutex::default(),
         }
     }
@@ -42,14 +46,18 @@ impl ConcurrencyLimiter {
         Some(Permit { _permit: self.common.clone().try_acquire_owned().ok()?, _reservation: None })
     }
 
-    pub(super) async fn acquire(&self, client: &str) -> Option<Permit> {
+    pub(super) async fn queue(&self, client: &str) -> Result<Permit, SourceError> {
+        let busy = || SourceError::NeverSent("it is busy with other calls; try again later".into());
+        let permit = tokio::time::timeout(QUEUE_TIMEOUT, self.acquire(client)).await;
+        permit.ok().flatten().ok_or_else(busy)
+    }
+
+    async fn acquire(&self, client: &str) -> Option<Permit> {
         let client_queue = self.client_queue(client);
         let common = async {
             let _lock = client_queue.queue.lock().await;
-            Some(Permit {
-                _permit: self.common.clone().acquire_owned().await.ok()?,
-                _reservation: None,
-            })
+            let permit = self.common.clone().acquire_owned().await.ok()?;
+            Some(Permit { _permit: permit, _reservation: None })
         };
         let reserved = async {
             let reservation = client_queue.reservation.clone().acquire_owned().await.ok()?;

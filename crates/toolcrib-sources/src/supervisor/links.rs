@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use toolcrib_engine::digest;
 use toolcrib_json::Json;
 
-use super::instances::Caller;
+use super::callers::Caller;
 
 const MAX_LINKS: NonZeroUsize = NonZeroUsize::new(4096).expect("it is not zero");
 
@@ -26,10 +26,8 @@ impl LinkedResources {
             .iter()
             .filter_map(|block| block.get("uri").or_else(|| block.get("resource")?.get("uri")));
         for uri in uris.filter_map(|uri| uri.to::<String>().ok()) {
-            self.0
-                .lock()
-                .get_or_insert_with(|| LruCache::new(MAX_LINKS))
-                .put(key(caller, &uri), ());
+            let mut links = self.0.lock();
+            links.get_or_insert_with(|| LruCache::new(MAX_LINKS)).put(key(caller, &uri), ());
         }
     }
 

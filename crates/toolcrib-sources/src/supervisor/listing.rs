@@ -130,10 +130,11 @@ async fn publish(
         (original, _) => {
             store();
             // An idle original has no other way to learn that the server was upgraded.
-            let lacks = |original: &&Arc<Instance>| {
-                !original.listing.load_full().unwrap_or_default().has_all_of(&listing)
-            };
-            original.iter().filter(lacks).for_each(|original| original.wake());
+            if let Some(original) = original
+                && !original.listing.load_full().unwrap_or_default().has_all_of(&listing)
+            {
+                original.wake();
+            }
             Ok(())
         }
     }
@@ -143,7 +144,8 @@ async fn publish(
 pub(super) async fn save_to_cache(instance: &Instance) {
     let (plan, listing) = (instance.plan(), instance.listing.load_full());
     if let (Some(pin_store), None) = (&instance.context.environment.pin_store, &instance.original)
-        && let Err(error) = pin_store.keep_list(&plan.key(), &plan.target, Json::of(&listing)).await
+        && let Err(error) =
+            pin_store.keep_list(&plan.key(), &plan.settings.target, Json::of(&listing)).await
     {
         instance.log(&format!("its list could not be stored: {error}"));
     }
@@ -152,7 +154,8 @@ pub(super) async fn save_to_cache(instance: &Instance) {
 /// Puts the last known listing in force. `None` if there is none.
 pub(super) async fn load_cached(instance: &Instance) -> Option<()> {
     let (plan, pin_store) = (instance.plan(), instance.context.environment.pin_store.as_ref()?);
-    let listing: Listing = pin_store.last_list(&plan.key(), &plan.target).await.ok()??.to().ok()?;
+    let listing: Listing =
+        pin_store.last_list(&plan.key(), &plan.settings.target).await.ok()??.to().ok()?;
     publish(instance, listing.clone(), |_| listing.clone()).await.ok()?;
     instance.listed.cancel();
     Some(())

@@ -16,7 +16,6 @@ const MAX_LINE_BYTES: usize = 2000;
 /// Secrets are masked in it, colours left out, and other control characters spelled out.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[expect(missing_docs, reason = "comments here would be repeated in the API's reference")]
 pub struct LogLine {
     pub time_ms: i64,
     pub text: String,
@@ -36,10 +35,8 @@ impl SourceLog {
     /// Gives the line as it was kept, fit to be shown anywhere.
     pub(super) fn push(&self, line: &str) -> String {
         let line = without_ansi(line);
-        let text = visible_line(truncate(
-            self.gate.snapshot().mask().text(&line).trim_end(),
-            MAX_LINE_BYTES,
-        ));
+        let snapshot = self.gate.snapshot();
+        let text = visible_line(truncate(snapshot.mask().text(&line).trim_end(), MAX_LINE_BYTES));
         tracing::debug!("{}: {text}", self.source);
         let mut lines = self.lines.lock();
         if lines.len() == MAX_LINES {

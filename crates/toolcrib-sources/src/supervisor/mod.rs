@@ -18,7 +18,7 @@ mod tools;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use toolcrib_engine::{Pins, StoreError, Tool, ToolSpec};
+use toolcrib_engine::{Pins, StoreError, Tool};
 use toolcrib_json::Json;
 use toolcrib_mcp::{ListKind, Version};
 use toolcrib_policy::ToolId;
@@ -34,12 +34,9 @@ use self::tools::SourceTools;
 use crate::environment::{Change, Environment};
 use crate::plan::Plan;
 
-/// Keeps one source running.
 pub struct Supervisor {
-    /// Its processes or sessions.
     pub instances: Arc<Instances>,
-    environment: Arc<Environment>,
-    log: Arc<SourceLog>,
+    context: Context,
     /// Held from reading the pins until they are in force, so that none that is accepted is undone.
     pinning: tokio::sync::Mutex<()>,
     tools: Mutex<SourceTools>,
@@ -53,17 +50,13 @@ impl Supervisor {
         before: Option<&Self>,
     ) -> Arc<Self> {
         let new_log = || Arc::new(SourceLog::new(&plan.settings.name, environment.gate.clone()));
-        let log = before.map_or_else(new_log, |before| before.log.clone());
+        let log = before.map_or_else(new_log, |before| before.context.log.clone());
         Arc::new_cyclic(|supervisor: &Weak<Self>| {
-            let context = Context {
-                environment: environment.clone(),
-                log: log.clone(),
-                supervisor: supervisor.clone(),
-            };
-            let instances =
-                Arc::new(Instances::new(context, plan, before.map(|before| &*before.instances)));
+            let context = Context { environment, log, supervisor: supervisor.clone() };
+            let before = before.map(|before| &*before.instances);
+            let instances = Arc::new(Instances::new(context.clone(), plan, before));
             let (pinning, tools) = Default::default();
-            Self { instances, environment, log, pinning, tools }
+            Self { instances, context, pinning, tools }
         })
     }
 
@@ -101,14 +94,12 @@ impl Supervisor {
         self.instances.configured().iter().for_each(|instance| instance.stopping.cancel());
     }
 
-    /// Waits for the instances that are starting.
     pub async fn wait_for_start(&self, mode: WaitMode) {
         for instance in self.instances.configured() {
             instance.wait_for_start(mode).await;
         }
     }
 
-    /// What it runs by.
     pub fn plan(&self) -> Arc<Plan> {
         self.instances.shared.plan()
     }
@@ -133,17 +124,14 @@ impl Supervisor {
 
     /// That of each client with settings of its own.
     pub fn own_health(&self) -> Vec<(Arc<str>, Health)> {
-        self.instances
-            .own
-            .load()
-            .iter()
-            .map(|(client, instance)| (client.clone(), instance.health()))
-            .collect()
+        let own = self.instances.own.load();
+        own.iter().map(|(client, instance)| (client.clone(), instance.health())).collect()
     }
 
     /// The revision of MCP that a connected upstream speaks.
     pub fn version(&self) -> Option<Version> {
-        self.instances.configured().iter().find_map(|instance| instance.version())
+        let instances = self.instances.configured();
+        instances.iter().find_map(|instance| Some(instance.connection.load_full()?.peer.version()))
     }
 
     /// Without the stand-ins for its prompts and resources.
@@ -170,26 +158,24 @@ impl Supervisor {
         self.tools.lock().tools_under(plan, &self.instances)
     }
 
-    /// Its latest lines.
     pub fn log(&self) -> Vec<LogLine> {
-        self.log.lines()
+        self.context.log.lines()
     }
 
-    /// The pinned definition with this name.
     pub fn pinned(&self, name: &str) -> Option<Json> {
         self.instances.pins.load().0.get(name).cloned()
     }
 
-    /// Pins these definitions.
+    /// Pins these definitions, and puts them in force.
     pub async fn accept(&self, accepted: Pins) -> Result<(), StoreError> {
-        let Some(store) = &self.environment.pin_store else { return Ok(()) };
+        let Some(store) = &self.context.environment.pin_store else { return Ok(()) };
         let has_prompts = accepted.0.keys().any(|name| Pinned::of(name) == Pinned::Prompt);
         let _pinning = self.pinning.lock().await;
         let pins = store.pin(&self.plan().settings.name, accepted).await?;
         self.rebuild_tools(|_| self.instances.pins.store(Arc::new(pins)));
         if has_prompts {
             let id = ToolId::new(&self.plan().settings.name, ToolId::PROMPTS);
-            self.environment.report(Change::Contents(ListKind::Prompts, id));
+            self.context.environment.report(Change::Contents(ListKind::Prompts, id));
         }
         Ok(())
     }
@@ -198,11 +184,12 @@ impl Supervisor {
     /// leaves that to the next list.
     async fn pin_first_texts(&self, instance: &Instance, has_read_prompts: bool) {
         let first = |pins: &Pins| text_pins::first_seen(instance, pins, has_read_prompts);
-        let Some(store) = &self.environment.pin_store else { return };
+        let Some(store) = &self.context.environment.pin_store else { return };
         if !self.plan().pins() || first(&self.instances.pins.load()).0.is_empty() {
             return;
         }
-        let (_pinning, source) = (self.pinning.lock().await, &self.plan().settings.name.clone());
+        let _pinning = self.pinning.lock().await;
+        let source = &self.plan().settings.name;
         // Read again, since another node may have seen them first.
         let pinned =
             async { store.pin(source, first(&store.pin(source, Pins::default()).await?)).await };
@@ -210,11 +197,6 @@ impl Supervisor {
             Ok(pins) => self.instances.pins.store(Arc::new(pins)),
             Err(error) => drop(instance.log(&format!("its texts could not be pinned: {error}"))),
         }
-    }
-
-    /// Puts tools in this program's own code in force.
-    fn offer(&self, offers: Vec<ToolSpec>) {
-        self.rebuild_tools(|tools| tools.built_in = offers);
     }
 
     /// Publishes an instance's `listing`. `store` saves it in the instance once the pins are
@@ -231,7 +213,7 @@ impl Supervisor {
         }
         let _pinning = self.pinning.lock().await;
         let first = Pins(listing.tools.iter().cloned().collect());
-        let pins = match &self.environment.pin_store {
+        let pins = match &self.context.environment.pin_store {
             Some(pin_store) => pin_store.pins_or(&self.plan().settings.name, first).await,
             None => Ok(first),
         };
@@ -245,11 +227,10 @@ impl Supervisor {
     }
 
     fn rebuild_tools(&self, change: impl FnOnce(&mut SourceTools)) {
-        {
-            let mut tools = self.tools.lock();
-            change(&mut tools);
-            tools.rebuild(&self.instances);
-        }
-        self.environment.report(Change::Tools);
+        let mut tools = self.tools.lock();
+        change(&mut tools);
+        tools.rebuild(&self.instances);
+        drop(tools);
+        self.context.environment.report(Change::Tools);
     }
 }

@@ -1,6 +1,5 @@
 //! Checks and repairs the definitions that an upstream lists. Clients reject a whole list for one
-//! malformed
-//! entry, which would hide every other source's tools too.
+//! malformed entry, which would hide every other source's tools too.
 
 use std::collections::HashSet;
 

@@ -18,7 +18,6 @@ const INSTRUCTIONS: &str = "@instructions";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(inline)]
-#[expect(missing_docs, reason = "comments here would be repeated in the API's reference")]
 pub enum Pinned {
     Tool,
     Prompt,
@@ -41,7 +40,6 @@ impl Pinned {
 pub struct Unreviewed {
     /// That of its pin.
     pub name: String,
-    /// Which of the two it is.
     pub review: Review,
     /// As it is listed now.
     pub definition: Json,
@@ -120,11 +118,8 @@ impl Instance {
 
     fn prompts(&self) -> Vec<(String, Json)> {
         let prompts = self.listing.load().as_ref().and_then(|listing| listing.prompts.clone());
-        prompts
-            .iter()
-            .flat_map(|prompts| prompts.iter())
-            .map(|prompt| (self.prompt_pin(prompt), prompt.clone()))
-            .collect()
+        let pinned = |prompt: &Json| (self.prompt_pin(prompt), prompt.clone());
+        prompts.unwrap_or_default().iter().map(pinned).collect()
     }
 }
 

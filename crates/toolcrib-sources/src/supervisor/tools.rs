@@ -36,25 +36,19 @@ impl SourceTools {
     pub(super) fn tools_under(&self, plan: &Plan, instances: &Arc<Instances>) -> Vec<Arc<Tool>> {
         let pins = instances.pins.load();
         let (names, listing_clients) = Self::gather(instances);
-        let listed =
-            names.into_iter().map(|(name, Listed { definition, is_shared, by_clients })| {
-                // A client whose own instance has not listed yet is shown what the others are.
-                let exceptions =
-                    if is_shared { &listing_clients - &by_clients } else { by_clients };
-                let is_pinned = plan.pins() && !ToolId::new("", &name).is_stand_in();
-                let offer = ToolSpec {
-                    name,
-                    definition,
-                    effect: None,
-                    tags: Vec::new(),
-                    source: instances.clone(),
-                };
-                let review = pins.review(&offer.name, &offer.definition).filter(|_| is_pinned);
-                Tool::new(&plan.settings, offer, review)
-                    .with_audience(Audience { is_exclusive: !is_shared, exceptions })
-            });
+        let listed = names.into_iter().map(|(name, listed)| {
+            let Listed { definition, is_shared, by_clients } = listed;
+            // A client whose own instance has not listed yet is shown what the others are.
+            let exceptions = if is_shared { &listing_clients - &by_clients } else { by_clients };
+            let is_pinned = plan.pins() && !ToolId::new("", &name).is_stand_in();
+            let review = pins.review(&name, &definition).filter(|_| is_pinned);
+            let source = instances.clone();
+            let spec = ToolSpec { name, definition, effect: None, tags: Vec::new(), source };
+            let audience = Audience { is_exclusive: !is_shared, exceptions };
+            Tool::new(&plan.settings, spec, review).with_audience(audience)
+        });
         let built_in =
-            self.built_in.iter().map(|offer| Tool::new(&plan.settings, offer.clone(), None));
+            self.built_in.iter().map(|spec| Tool::new(&plan.settings, spec.clone(), None));
         listed.chain(built_in).map(Arc::new).collect()
     }
 

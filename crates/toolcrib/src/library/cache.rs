@@ -72,11 +72,8 @@ impl<K: Hash + Eq + Copy, V: Clone> Cache<K, V> {
     pub(super) fn remove_where(&mut self, is_removed: impl Fn(&V) -> bool) -> Vec<V> {
         let mut removed = Vec::new();
         for part in [&mut self.protected, &mut self.probation] {
-            let keys: Vec<K> = part
-                .iter()
-                .filter(|(_, entry)| is_removed(&entry.value))
-                .map(|(key, _)| *key)
-                .collect();
+            let matching = part.iter().filter(|(_, entry)| is_removed(&entry.value));
+            let keys: Vec<K> = matching.map(|(key, _)| *key).collect();
             removed.extend(keys.iter().filter_map(|key| part.pop(key)).map(|entry| entry.value));
         }
         removed
@@ -84,12 +81,10 @@ impl<K: Hash + Eq + Copy, V: Clone> Cache<K, V> {
 
     /// A tenth of the capacity is always left for probation.
     fn make_room_in_protected(&mut self) -> bool {
+        let oldest = self.protected.peek_lru();
         self.protected.len() < self.capacity - self.capacity.div_ceil(10)
-            || (self
-                .protected
-                .peek_lru()
-                .is_some_and(|(_, oldest)| oldest.used.elapsed() >= IDLE_TIMEOUT)
-                && self.protected.pop_lru().is_some())
+            || oldest.is_some_and(|(_, entry)| entry.used.elapsed() >= IDLE_TIMEOUT)
+                && self.protected.pop_lru().is_some()
     }
 }
 

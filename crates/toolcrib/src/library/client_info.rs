@@ -152,18 +152,14 @@ impl HeadersRead {
 
 pub(super) fn is_credential(name: &HeaderName) -> bool {
     let name = name.as_str();
-    is_secret_name(name)
-        || ["assertion", "cert", "jwt", "session", "signature"]
-            .iter()
-            .any(|word| name.contains(word))
+    let words = ["assertion", "cert", "jwt", "session", "signature"];
+    is_secret_name(name) || words.iter().any(|word| name.contains(word))
 }
 
 /// Identifies the id, `Authorization` and the other headers that `counts`.
 pub(super) fn fingerprint(headers: &HeaderMap, counts: impl Fn(&HeaderName) -> bool) -> [u8; 32] {
-    let mut names: Vec<_> = headers
-        .keys()
-        .filter(|&name| name == CLIENT_ID || name == AUTHORIZATION || counts(name))
-        .collect();
+    let is_kept = |name: &&HeaderName| *name == CLIENT_ID || *name == AUTHORIZATION || counts(name);
+    let mut names: Vec<_> = headers.keys().filter(is_kept).collect();
     names.sort_unstable_by_key(|name| name.as_str());
     let mut hasher = Sha256::new();
     for name in names {

@@ -88,15 +88,9 @@ impl Clients {
             async move { resolver.resolve(client).await }.boxed()
         };
         let cache = Cache::new(options.cache_capacity, options.cache_ttl);
-        Self {
-            resolve: Box::new(resolve),
-            lookup_permits: Semaphore::new(MAX_LOOKUPS),
-            state: Mutex::new(State {
-                reads: HeadersRead::default(),
-                cache,
-                lookups: HashMap::new(),
-            }),
-        }
+        let state =
+            Mutex::new(State { reads: HeadersRead::default(), cache, lookups: HashMap::new() });
+        Self { resolve: Box::new(resolve), lookup_permits: Semaphore::new(MAX_LOOKUPS), state }
     }
 
     /// The principals of the cached clients, each with whether `is_affected` holds for one of them.
@@ -145,18 +139,10 @@ impl Core {
                 let start = || {
                     let headers = Arc::new(headers.clone());
                     // In a task of its own, so that it ends even if every request gives up.
-                    let task = tokio::spawn(self.clone().look_up(
-                        headers.clone(),
-                        is_trusted,
-                        is_protected,
-                    ));
-                    let lookup =
-                        task.map(|ended| ended.unwrap_or((None, Err(Rejection::Unavailable))));
-                    Running {
-                        lookup: lookup.boxed().shared(),
-                        headers,
-                        invalidated: HashSet::new(),
-                    }
+                    let task = self.clone().look_up(headers.clone(), is_trusted, is_protected);
+                    let failed = (None, Err(Rejection::Unavailable));
+                    let lookup = tokio::spawn(task).map(|ended| ended.unwrap_or(failed)).boxed();
+                    Running { lookup: lookup.shared(), headers, invalidated: HashSet::new() }
                 };
                 state.lookups.entry(key).or_insert_with(start).lookup.clone()
             };
@@ -175,23 +161,18 @@ impl Core {
         is_protected: bool,
     ) -> (Option<Key>, Answer) {
         let client = ClientInfo::new(&headers);
-        // The application's hook for exceeded limits runs in `Known::new`, and can panic too.
+        // The application's hook for limits runs in `ResolvedClient::new`, and can panic too.
         let resolving = async {
             let _permit =
                 if is_protected { None } else { Some(self.clients.lookup_permits.acquire().await) };
             let grant = (self.clients.resolve)(client.clone()).await?;
             Ok(ResolvedClient::new(&self, grant, &headers, &client.reads(), is_trusted))
         };
-        let outcome = tokio::time::timeout(
-            self.options.resolver_timeout,
-            AssertUnwindSafe(resolving).catch_unwind(),
-        )
-        .await;
+        let resolving = AssertUnwindSafe(resolving).catch_unwind();
+        let outcome = tokio::time::timeout(self.options.resolver_timeout, resolving).await;
         let failed = |cause: &dyn std::fmt::Display| {
-            tracing::error!(
-                client = claimed_id(&headers),
-                "the resolver failed, and the client is denied: {cause}"
-            );
+            let client = claimed_id(&headers);
+            tracing::error!(client, "the resolver failed, and the client is denied: {cause}");
             Err(Rejection::Unavailable)
         };
         let mut answer = match outcome {

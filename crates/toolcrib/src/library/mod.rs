@@ -62,17 +62,17 @@ struct Core {
 }
 
 impl Core {
-    fn new(catalog: Setup, resolver: impl Resolver, options: Options) -> Result<Arc<Self>, Error> {
-        check(&catalog, &options)?;
+    fn new(setup: Setup, resolver: impl Resolver, options: Options) -> Result<Arc<Self>, Error> {
+        check(&setup, &options)?;
         let compile = |(number, rule): (usize, &Rule)| {
             let compiled = toolcrib_policy::Rule::compile(number, rule.0.clone());
             compiled.map(Arc::new).map_err(|error| Error(format!("rule {number}: {error}")))
         };
         let rules: Vec<_> = (1..).zip(&options.rules).map(compile).collect::<Result<_, _>>()?;
-        let mask = Mask::new(catalog.credentials.iter().map(String::as_str))
+        let mask = Mask::new(setup.credentials.iter().map(String::as_str))
             .map_err(|error| Error(error.to_string()))?;
         let endpoint = Endpoint::new(GateService::new(random()?));
-        let setup = Arc::new(catalog);
+        let setup = Arc::new(setup);
         let core = Arc::new_cyclic(|core| Self {
             publisher: Publisher::new(core.clone(), setup.clone(), Arc::new(NoStore), None),
             host_check: HostCheck::new(None, &options.allowed_hosts, &options.allowed_origins),
@@ -126,7 +126,7 @@ impl Host for Core {
         }
         let cached = self
             .clients
-            .principals(|known| changed.iter().any(|list| Arc::ptr_eq(list, &known.list)));
+            .principals(|client| changed.iter().any(|list| Arc::ptr_eq(list, &client.list)));
         for principal in self.endpoint.principals() {
             // One that only listens can have dropped out of the cache, and its list with it.
             if cached.get(principal.as_str()) != Some(&false) {
@@ -137,28 +137,26 @@ impl Host for Core {
 }
 
 /// A misspelt key or tool would leave a denylist or a rule silently without effect.
-fn check(catalog: &Setup, options: &Options) -> Result<(), Problem> {
+fn check(setup: &Setup, options: &Options) -> Result<(), Problem> {
     if !matches!(options.separator.as_str(), "__" | ".") {
         return Err(Problem::new("the separator must be \"__\" or \".\""));
     }
-    if let Some(key) =
-        options.exposure.0.keys().find(|key| catalog.keys().all(|known| known != *key))
-    {
+    if let Some(key) = options.exposure.0.keys().find(|key| !setup.has(key)) {
         return Err(Problem::new(format!("the exposure policy names the unknown toolset `{key}`"))
-            .suggest(key, catalog.keys()));
+            .suggest(key, setup.keys()));
     }
-    let own = catalog.own_tools();
-    for (number, text) in (1..)
-        .zip(&options.rules)
-        .flat_map(|(number, rule)| rule.0.tools.iter().map(move |tool| (number, tool)))
-    {
+    let own = setup.own_tools();
+    let rules = (1..).zip(&options.rules);
+    let named =
+        rules.flat_map(|(number, rule)| rule.0.tools.iter().map(move |tool| (number, tool)));
+    for (number, text) in named {
         let pattern = toolcrib_policy::Pattern::new(text);
         let may_be_of = |key: &str| match text.split_once('.') {
             Some((of, _)) => toolcrib_policy::Pattern::new(of).matches(key),
             None => !pattern.is_exact(),
         };
         if !own.values().any(|tool| pattern.selects(&tool.facts))
-            && !catalog.keys().any(|key| may_be_of(key) && !catalog.is_inline(key))
+            && !setup.keys().any(|key| may_be_of(key) && !setup.is_inline(key))
         {
             let problem =
                 Problem::new(format!("rule {number} names `{text}`, which matches no tool"));

@@ -1,7 +1,7 @@
 //! Tools that are loaded when they are first needed.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -31,22 +31,17 @@ enum State {
 pub(super) struct Module {
     pub name: String,
     loader: Loader,
-    offers: std::sync::OnceLock<Vec<ToolSpec>>,
+    specs: OnceLock<Vec<ToolSpec>>,
     state: watch::Sender<State>,
 }
 
 impl Module {
     pub(super) fn new(name: String, loader: Loader) -> Self {
-        Self {
-            name,
-            loader,
-            offers: std::sync::OnceLock::new(),
-            state: watch::Sender::new(State::NotStarted),
-        }
+        Self { name, loader, specs: OnceLock::new(), state: watch::Sender::new(State::NotStarted) }
     }
 
-    pub(super) fn offers(&self) -> &[ToolSpec] {
-        self.offers.get().map_or(&[], Vec::as_slice)
+    pub(super) fn specs(&self) -> &[ToolSpec] {
+        self.specs.get().map_or(&[], Vec::as_slice)
     }
 
     pub(super) fn failure(&self) -> Option<String> {
@@ -60,12 +55,10 @@ impl Module {
         }
         self.state.send_if_modified(|state| {
             if matches!(state, State::NotStarted) {
-                environment.tasks.spawn(
-                    environment
-                        .closing
-                        .clone()
-                        .run_until_cancelled_owned(self.clone().load(environment.clone())),
-                );
+                let loading = self.clone().load(environment.clone());
+                environment
+                    .tasks
+                    .spawn(environment.closing.clone().run_until_cancelled_owned(loading));
             }
             let starts = matches!(state, State::NotStarted | State::Failed(_));
             if starts {
@@ -102,8 +95,8 @@ impl Module {
             .map_err(|_| "its loader took more than a minute")?;
         let tools =
             loaded.map_err(|_| "its loader panicked")?.map_err(|error| error.to_string())?;
-        let offers = tools.into_iter().map(Tool::into_offer).collect::<Result<_, _>>()?;
-        self.offers.get_or_init(|| offers);
+        let specs = tools.into_iter().map(Tool::into_spec).collect::<Result<_, _>>()?;
+        self.specs.get_or_init(|| specs);
         Ok(())
     }
 }

@@ -62,11 +62,8 @@ impl toolcrib_engine::Caller for RequestClient {
 
     fn access(&self, snapshot: &Snapshot) -> Option<ClientAccess> {
         let resolved = self.resolved();
-        let client = Client::new(
-            resolved.caller.id.clone(),
-            resolved.list.grant.clone(),
-            ApprovalMode::Prompt,
-        );
+        let grant = resolved.list.grant.clone();
+        let client = Client::new(resolved.caller.id.clone(), grant, ApprovalMode::Prompt);
         Some(ClientAccess { client, view: resolved.list.view(snapshot) })
     }
 
@@ -104,17 +101,17 @@ impl Agent for RequestClient {
 
 #[async_trait]
 impl Approver for RequestClient {
-    async fn decide(&self, question: &Approval) -> Result<(), String> {
+    async fn decide(&self, approval: &Approval) -> Result<(), String> {
         let (Some(approver), Some((headers, is_trusted))) =
             (&self.core.options.approver, &self.presented)
         else {
-            let reasons = question.record.reasons.join("; ");
+            let reasons = approval.record.reasons.join("; ");
             return Err(format!(
                 "This call needs approval ({reasons}), and this server has nobody to give it. It did not run."
             ));
         };
         let asking = AssertUnwindSafe(async {
-            approver(ApprovalRequest::new(self.caller(), question)).await
+            approver(ApprovalRequest::new(self.caller(), approval)).await
         });
         match tokio::time::timeout(APPROVER_TIMEOUT, asking.catch_unwind()).await {
             Ok(Ok(Verdict::Allow)) => {}
@@ -126,12 +123,8 @@ impl Approver for RequestClient {
             }
         }
         // The application may have invalidated the client meanwhile.
-        let again = self
-            .core
-            .identify(headers, *is_trusted)
-            .await
-            .ok()
-            .filter(|resolved| resolved.principal == self.principal);
+        let again = self.core.identify(headers, *is_trusted).await.ok();
+        let again = again.filter(|resolved| resolved.principal == self.principal);
         *self.resolved.lock() =
             again.ok_or("This client's access has ended, so the call did not run.")?;
         Ok(())

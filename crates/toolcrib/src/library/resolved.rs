@@ -41,11 +41,8 @@ impl ResolvedClient {
             );
             return Err(Rejection::Unavailable);
         }
-        let listing = ClientListing::new(
-            options.mode.to_internal(),
-            core.setup.toolsets(keys.as_deref()),
-            policy,
-        );
+        let granted = core.setup.toolsets(keys.as_deref());
+        let listing = ClientListing::new(options.mode.to_internal(), granted, policy);
         if !is_trusted && reads.rests_on_id_alone(headers) && !listing.toolsets.is_empty() {
             return Err(Rejection::BareId);
         }
@@ -64,19 +61,14 @@ impl ResolvedClient {
         let id = client_id.unwrap_or_else(|| accepted.unwrap_or(ANONYMOUS).into());
         let naming =
             Naming { dotted: options.separator == ".", prefix: !listing.policy.has_bare_names() };
+        let blocks = core.publisher.gate.snapshot().blocks_on(&id);
+        let server_name = server_name.or_else(|| options.name.clone());
         Ok(Self {
-            list: core.lists.share(
-                listing.grant(),
-                naming,
-                core.publisher.gate.snapshot().blocks_on(&id),
-            ),
+            list: core.lists.share(listing.grant(), naming, blocks),
             principal: format!("{id}\n{credentials}").into(),
             caller: Caller { id, data },
             claimed_id: claimed_id.map(Into::into),
-            listing: Arc::new(ClientListing {
-                server_name: server_name.or_else(|| options.name.clone()),
-                ..listing
-            }),
+            listing: Arc::new(ClientListing { server_name, ..listing }),
             active: Arc::default(),
         })
     }
@@ -137,13 +129,8 @@ impl Lists {
         }
         let kept = lists.entry((grant.key(), naming, blocks.clone())).or_default();
         kept.upgrade().unwrap_or_else(|| {
-            let list = Arc::new(SharedList {
-                grant,
-                naming,
-                blocks,
-                view: Mutex::default(),
-                announced: Mutex::default(),
-            });
+            let (view, announced) = Default::default();
+            let list = Arc::new(SharedList { grant, naming, blocks, view, announced });
             *kept = Arc::downgrade(&list);
             list
         })

@@ -112,10 +112,8 @@ impl BearerResolver {
 impl Resolver for BearerResolver {
     async fn resolve(&self, client: ClientInfo) -> Result<Grant, ResolveError> {
         let token = client.bearer_token().filter(|token| !token.is_empty());
-        token
-            .and_then(|token| self.0.get(&TokenHash::of(token)))
-            .cloned()
-            .ok_or_else(ResolveError::unauthorized)
+        let grant = token.and_then(|token| self.0.get(&TokenHash::of(token)));
+        grant.cloned().ok_or_else(ResolveError::unauthorized)
     }
 }
 

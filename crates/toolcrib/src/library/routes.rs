@@ -36,9 +36,8 @@ pub(super) fn router<S>(core: Arc<Core>, on_loopback: Option<bool>) -> Router<S>
 
 async fn guard(State(mount): State<Mount>, mut request: Request, next: Next) -> Response {
     // HTTP/2 has it in the URI.
-    if let Some(host) =
-        request.uri().authority().and_then(|host| host.as_str().parse::<http::HeaderValue>().ok())
-    {
+    let authority = request.uri().authority();
+    if let Some(host) = authority.and_then(|host| host.as_str().parse::<http::HeaderValue>().ok()) {
         request.headers_mut().entry(HOST).or_insert(host);
     }
     match mount.core.host_check.refusal(request.headers(), mount.on_loopback == Some(true)) {
@@ -53,11 +52,8 @@ async fn guard(State(mount): State<Mount>, mut request: Request, next: Next) -> 
 }
 
 async fn config_schema(State(Mount { core, .. }): State<Mount>) -> Response {
-    let schema = core
-        .options
-        .config_schema
-        .clone()
-        .unwrap_or_else(|| json!({"type": "object", "properties": {}}));
+    let empty = json!({"type": "object", "properties": {}});
+    let schema = core.options.config_schema.as_ref().unwrap_or(&empty);
     ([(CONTENT_TYPE, "application/schema+json")], schema.to_string()).into_response()
 }
 
@@ -80,10 +76,8 @@ async fn mcp(State(Mount { core, on_loopback }): State<Mount>, request: Request)
             return refusal(StatusCode::BAD_REQUEST, "`mcp-client-id` is longer than 256 bytes");
         }
         Err(Rejection::Unavailable) => {
-            return refusal(
-                StatusCode::SERVICE_UNAVAILABLE,
-                "this client's permissions cannot be looked up now",
-            );
+            let why = "this client's permissions cannot be looked up now";
+            return refusal(StatusCode::SERVICE_UNAVAILABLE, why);
         }
         Err(Rejection::BareId) => {
             let why = "`mcp-client-id` alone is trusted only from the server's own machine; see `Options::trust_client_id_header`";

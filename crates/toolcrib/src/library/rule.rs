@@ -75,14 +75,14 @@ pub struct ApprovalRequest {
 }
 
 impl ApprovalRequest {
-    pub(super) fn new(caller: Caller, question: &Approval) -> Self {
+    pub(super) fn new(caller: Caller, approval: &Approval) -> Self {
         Self {
             caller,
-            tool: question.record.tool.clone(),
-            arguments: question.arguments.to_string(),
-            description: question.description.clone(),
-            diff: question.diff.clone(),
-            reasons: question.record.reasons.clone(),
+            tool: approval.record.tool.clone(),
+            arguments: approval.arguments.to_string(),
+            description: approval.description.clone(),
+            diff: approval.diff.clone(),
+            reasons: approval.record.reasons.clone(),
         }
     }
 }

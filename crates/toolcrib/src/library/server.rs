@@ -18,12 +18,10 @@ use super::{Catalog, Core, Error, Grant, Mode, Options, Resolver, routes};
 /// It fails if the catalog or the options do not hold together.
 pub async fn create_mcp_server<C>(catalog: Catalog<C>, options: Options) -> Result<Server, Error> {
     let core = Core::new(Setup::new(catalog)?, async |_| Ok(Grant::all()), options)?;
-    if core.options.mode != Mode::Dynamic && core.options.exposure.0.has_bare_names() {
-        let listing = ClientListing::new(
-            core.options.mode.to_internal(),
-            core.setup.toolsets(None),
-            core.options.exposure.0.clone(),
-        );
+    let Options { mode, exposure, .. } = &core.options;
+    if *mode != Mode::Dynamic && exposure.0.has_bare_names() {
+        let listing =
+            ClientListing::new(mode.to_internal(), core.setup.toolsets(None), exposure.0.clone());
         let view = core.publisher.gate.snapshot().view(listing.grant(), Naming::default(), &[]);
         listing.clash(&view, &listing.toolsets).map_or(Ok(()), |clash| Err(Error(clash)))?;
     }

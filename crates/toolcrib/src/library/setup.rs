@@ -1,4 +1,4 @@
-//! A catalog that has been setup: its toolsets, modules and sources, and the tools they have now.
+//! A catalog that has been checked: its toolsets, modules and sources, and the tools they have now.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -34,8 +34,10 @@ impl Setup {
     pub(super) fn new<C>(catalog: Catalog<C>) -> Result<Self, Error> {
         let mut modules = HashMap::new();
         for (name, loader) in catalog.modules {
-            if let Some(twin) = modules.insert(name.clone(), Arc::new(Module::new(name, loader))) {
-                return Err(Error(format!("there are two modules `{}`", twin.name)));
+            if let Some(duplicate) =
+                modules.insert(name.clone(), Arc::new(Module::new(name, loader)))
+            {
+                return Err(Error(format!("there are two modules `{}`", duplicate.name)));
             }
         }
         let mut setup = Self { sets: IndexMap::new(), plans: Vec::new(), credentials: Vec::new() };
@@ -62,14 +64,11 @@ impl Setup {
             )));
         }
         let Toolset { name, description, decision_criteria, tools, modules, source } = toolset;
-        let inline: Vec<ToolSpec> = tools
-            .into_iter()
-            .map(Tool::into_offer)
-            .collect::<Result<_, _>>()
-            .map_err(Problem::new)?;
+        let inline: Result<Vec<_>, _> = tools.into_iter().map(Tool::into_spec).collect();
+        let inline = inline.map_err(Problem::new)?;
         let mut names = HashSet::new();
-        if let Some(twin) = inline.iter().find(|offer| !names.insert(&offer.name)) {
-            return Err(Problem::new(format!("there are two tools `{}`", twin.name)));
+        if let Some(duplicate) = inline.iter().find(|spec| !names.insert(&spec.name)) {
+            return Err(Problem::new(format!("there are two tools `{}`", duplicate.name)));
         }
         let find = |name: &String| {
             let unknown = || {
@@ -110,17 +109,15 @@ impl Setup {
 
     /// The application's own tools so far. Of two with one id, the later one is left out.
     pub(super) fn own_tools(&self) -> IndexMap<String, Arc<toolcrib_engine::Tool>> {
-        let mut tools = IndexMap::new();
+        let mut tools = IndexMap::<String, _>::new();
         for set in self.sets.values() {
-            for offer in
-                set.inline.iter().chain(set.modules.iter().flat_map(|module| module.offers()))
-            {
-                let tool = Arc::new(toolcrib_engine::Tool::new(&set.settings, offer.clone(), None));
-                match tools.entry(tool.id().to_string()) {
-                    indexmap::map::Entry::Vacant(place) => drop(place.insert(tool)),
-                    indexmap::map::Entry::Occupied(_) => {
-                        tracing::error!("there are two tools `{}`; the first is served", tool.id());
-                    }
+            let loaded = set.modules.iter().flat_map(|module| module.specs());
+            for spec in set.inline.iter().chain(loaded) {
+                let tool = Arc::new(toolcrib_engine::Tool::new(&set.settings, spec.clone(), None));
+                if tools.contains_key(tool.id().as_str()) {
+                    tracing::error!("there are two tools `{}`; the first is served", tool.id());
+                } else {
+                    tools.insert(tool.id().to_string(), tool);
                 }
             }
         }

@@ -127,17 +127,13 @@ impl Source {
                 Box::new(HttpDriver::new(&url, &headers).map_err(|(_, problem)| problem)?)
             }
             Target::Folder(root) if env.is_empty() && headers.is_empty() => {
-                Box::new(FilesDriver(FileSettings {
-                    root,
-                    deny: Vec::new(),
-                    hidden: Vec::new(),
-                    read_only,
-                }))
+                let settings =
+                    FileSettings { root, deny: Vec::new(), hidden: Vec::new(), read_only };
+                Box::new(FilesDriver(settings))
             }
             _ => {
-                return Err(Problem::new(
-                    "`env` goes only with a command, and `header` only with a URL",
-                ));
+                let message = "`env` goes only with a command, and `header` only with a URL";
+                return Err(Problem::new(message));
             }
         };
         let settings = SourceSettings { read_only, guards, ..SourceSettings::new(name) };
@@ -148,6 +144,11 @@ impl Source {
 /// Leaves out the settings, which can hold credentials.
 impl fmt::Debug for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Source").finish_non_exhaustive()
+        let kind = match self.target {
+            Target::Command(..) => "Stdio",
+            Target::Url(_) => "Http",
+            Target::Folder(_) => "Files",
+        };
+        f.debug_struct("Source").field("kind", &format_args!("{kind}")).finish_non_exhaustive()
     }
 }

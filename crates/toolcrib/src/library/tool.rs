@@ -57,7 +57,7 @@ pub struct Tool {
     name: String,
     description: String,
     effect: Effect,
-    offer: Arc<dyn Fn(Self) -> ToolSpec + Send + Sync>,
+    to_spec: Arc<dyn Fn(Self) -> ToolSpec + Send + Sync>,
 }
 
 impl Tool {
@@ -78,14 +78,14 @@ impl Tool {
         F: Future<Output = Result<R, BoxError>> + Send + 'static,
     {
         let handler = Arc::new(handler);
-        let offer = move |tool| {
+        let to_spec = move |tool| {
             ToolSpec::typed(Function { tool, handler: handler.clone(), arguments: PhantomData })
         };
         Self {
             name: name.into(),
             description: description.into(),
             effect: Effect::Execute,
-            offer: Arc::new(offer),
+            to_spec: Arc::new(to_spec),
         }
     }
 
@@ -96,18 +96,18 @@ impl Tool {
     }
 
     /// Fails for a tool that clients would reject, and the whole list with it.
-    pub(super) fn into_offer(self) -> Result<ToolSpec, String> {
-        let offer = (self.offer.clone())(self);
-        let kind = offer.definition.get("inputSchema").and_then(|schema| schema.get("type"));
-        if offer.name.is_empty() || offer.name.contains(char::is_control) {
-            Err(format!("{:?} cannot name a tool", offer.name))
+    pub(super) fn into_spec(self) -> Result<ToolSpec, String> {
+        let spec = (self.to_spec.clone())(self);
+        let kind = spec.definition.get("inputSchema").and_then(|schema| schema.get("type"));
+        if spec.name.is_empty() || spec.name.contains(char::is_control) {
+            Err(format!("{:?} cannot name a tool", spec.name))
         } else if kind != Some("object".into()) {
             Err(format!(
                 "the arguments of the tool `{}` must be a struct, or `NoArguments`",
-                offer.name
+                spec.name
             ))
         } else {
-            Ok(offer)
+            Ok(spec)
         }
     }
 }

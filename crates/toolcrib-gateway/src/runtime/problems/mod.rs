@@ -50,11 +50,9 @@ impl Checker<'_> {
     fn source(&mut self, source: &Supervisor) {
         let (plan, tools) = (source.plan(), source.tools());
         let name = plan.settings.name.as_str();
+        let place = ["sources", name];
         if let (Health::Failed(cause), None) = (source.instances.shared.health(), plan.problem()) {
-            self.report(
-                Problem::new(format!("source `{name}` failed: {cause}")),
-                &["sources", name],
-            );
+            self.report(Problem::new(format!("source `{name}` failed: {cause}")), &place);
         }
         self.own_instances(source);
         let unreviewed = source.unreviewed();
@@ -65,10 +63,8 @@ impl Checker<'_> {
         for (what, count) in counts.into_iter().filter(|(_, count)| *count > 0) {
             let problem =
                 Problem::warning(format!("source `{name}` has new or changed {what}: {count}"));
-            self.report(
-                problem.hint(format!("see them with `toolcrib source review {name}`")),
-                &["sources", name],
-            );
+            let hint = format!("see them with `toolcrib source review {name}`");
+            self.report(problem.hint(hint), &place);
         }
         let names = || tools.iter().map(|tool| tool.id().name());
         let is_shell_like =
@@ -81,20 +77,13 @@ impl Checker<'_> {
                 "source `{name}` runs unconfined and has `{tool}`, so an agent may be able to read \
                  toolcrib's home, and the admin token in it"
             ));
-            self.report(
-                problem.hint("confine it with `sandbox`, or let a person decide each of its calls"),
-                &["sources", name],
-            );
+            let hint = "confine it with `sandbox`, or let a person decide each of its calls";
+            self.report(problem.hint(hint), &place);
         }
 
         let effects = plan.settings.effects.iter().map(|(pattern, _)| ("effects", pattern));
-        let tags = plan
-            .settings
-            .tags
-            .iter()
-            .flat_map(|(_, patterns)| patterns)
-            .map(|pattern| ("tags", pattern));
-        for (key, pattern) in effects.chain(tags) {
+        let tags = plan.settings.tags.iter().flat_map(|(_, patterns)| patterns);
+        for (key, pattern) in effects.chain(tags.map(|pattern| ("tags", pattern))) {
             if !tools.is_empty() && !names().any(|tool| pattern.matches(tool)) {
                 let text = pattern.as_str();
                 let problem = Problem::warning(format!(
@@ -117,9 +106,8 @@ impl Checker<'_> {
                 ));
                 self.report(problem.suggest(&client, clients.keys().map(String::as_str)), &place);
             }
-            if let (Health::Failed(cause), None) =
-                (health, plan.own.get(&client).and_then(|own| own.problem()))
-            {
+            let invalid = plan.own.get(&client).and_then(|own| own.problem());
+            if let (Health::Failed(cause), None) = (health, invalid) {
                 self.report(Problem::new(format!("source `{name}` failed {cause}")), &place);
             }
         }
@@ -144,10 +132,8 @@ impl Checker<'_> {
     }
 
     fn identity(&mut self) {
-        let setup = self.setup;
-        if let Some(cause) =
-            setup.identity.as_ref().and_then(|identity| identity.provider.failure())
-        {
+        let identity = self.setup.identity.as_ref();
+        if let Some(cause) = identity.and_then(|identity| identity.provider.failure()) {
             let problem = Problem::new(format!("the identity provider cannot be read: {cause}"));
             self.report(problem, &["identity", "issuer"]);
         }
@@ -160,11 +146,9 @@ impl Checker<'_> {
         });
         let limits = config.limits.iter().map(|limit| {
             let owner = format!("limit {}", limit.number());
-            (
-                "limits",
-                limit.number(),
-                self.names.unmatched(&owner, limit.tool_patterns(), limit.client_patterns()),
-            )
+            let found =
+                self.names.unmatched(&owner, limit.tool_patterns(), limit.client_patterns());
+            ("limits", limit.number(), found)
         });
         for (array, number, found) in rules.chain(limits).collect::<Vec<_>>() {
             for (problem, [key, text]) in found {

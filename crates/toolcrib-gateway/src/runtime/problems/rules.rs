@@ -44,10 +44,8 @@ impl KnownNames {
 
     pub(super) fn in_rule(&self, rule: &Rule, owner: &str) -> Vec<LocatedProblem> {
         let mut found = self.unmatched(owner, rule.tool_patterns(), rule.client_patterns());
-        found.extend(
-            rule.bad_pattern()
-                .map(|fault| (Problem::new(fault).about(owner), ["when", ""].map(str::to_owned))),
-        );
+        let in_condition = |problem: Problem| (problem, ["when", ""].map(str::to_owned));
+        found.extend(rule.bad_pattern().map(|why| in_condition(Problem::new(why).about(owner))));
         if rule.argument_names().is_empty()
             || rule.tool_patterns().iter().any(|pattern| self.is_unlisted(pattern))
         {
@@ -64,10 +62,7 @@ impl KnownNames {
             let all: Vec<_> = known.iter().take(20).copied().collect();
             let hint = format!("they have: {}", all.join(", "));
             let problem = if all.is_empty() { problem } else { problem.hint(hint) };
-            found.push((
-                problem.suggest(name, known.iter().copied()),
-                ["when", ""].map(str::to_owned),
-            ));
+            found.push(in_condition(problem.suggest(name, known.iter().copied())));
         }
         found
     }
@@ -82,15 +77,11 @@ impl KnownNames {
         let names = || self.clients.iter().map(String::as_str);
         let unmatched =
             |text, kind| Problem::new(format!("{owner} names `{text}`, which matches no {kind}"));
-        let tools =
-            tools.iter().filter(|pattern| !self.may_select(pattern)).map(Pattern::as_str).map(
-                |text| {
-                    (
-                        self.with_nearest_tool(unmatched(text, "tool"), text),
-                        ["tools", text].map(str::to_owned),
-                    )
-                },
-            );
+        let tools = tools.iter().filter(|pattern| !self.may_select(pattern));
+        let tools = tools.map(Pattern::as_str).map(|text| {
+            let problem = self.with_nearest_tool(unmatched(text, "tool"), text);
+            (problem, ["tools", text].map(str::to_owned))
+        });
         let clients = clients.iter().filter(|pattern| !names().any(|name| pattern.matches(name)));
         let clients = clients.map(Pattern::as_str).map(|text| {
             (unmatched(text, "client").suggest(text, names()), ["clients", text].map(str::to_owned))

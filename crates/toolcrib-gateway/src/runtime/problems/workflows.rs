@@ -30,11 +30,8 @@ pub(super) fn find(gateway: &Gateway) -> Vec<Problem> {
 
 fn draft(gateway: &Gateway, id: &str, faults: &[Fault]) -> Option<Problem> {
     // A tool that is missing now may be there once every source has started.
-    let is_early = gateway
-        .sources
-        .all()
-        .iter()
-        .any(|source| matches!(source.health(), Health::Idle | Health::Starting));
+    let mut healths = gateway.sources.all().into_iter().map(|source| source.health());
+    let is_early = healths.any(|health| matches!(health, Health::Idle | Health::Starting));
     let first = faults.iter().find(|fault| !is_early || fault.kind != FaultKind::UnknownTool)?;
     let problem = Problem::new(format!("workflow `{id}` is not offered as a tool: {first}"));
     Some(problem.hint(format!("`toolcrib {SOURCE} check {id}` lists its faults")))
@@ -54,10 +51,10 @@ fn secret_problems(setup: &Setup, id: &str, workflow: &Compiled) -> Vec<Problem>
     unset.chain(pasted).collect()
 }
 
-/// Starts a worker, if there are workflows, and says what this system does not keep it from.
+/// Starts a worker, if there are workflows, and reports what this system cannot deny it.
 pub async fn in_sandbox(gateway: &Gateway) -> Option<Problem> {
-    let (_, _) = gateway.in_force().derived.clone().folder.iter().next()?;
-    let Confinement { files, tcp, udp } = match gateway.workflows.sandbox().confinement().await {
+    gateway.in_force().derived.folder.iter().next().map(drop)?;
+    let Confinement { files, tcp, udp } = match gateway.run_context.sandbox.confinement().await {
         Ok(confinement) => confinement,
         Err(error) => return Some(Problem::new(format!("no workflow can run: {error}"))),
     };

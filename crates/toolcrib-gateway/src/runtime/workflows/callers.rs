@@ -23,7 +23,7 @@ impl Linked {
         callers
     }
 
-    /// The callers of `id` that work now and may not once all stand as in `after`, with the causes.
+    /// The callers of `id` that work now and may not with the readiness in `after`, and why.
     pub(crate) fn broken_callers(
         &self,
         id: &str,

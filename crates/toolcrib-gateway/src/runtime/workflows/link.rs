@@ -6,14 +6,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use toolcrib_engine::{Catalog, digest, hints};
+use toolcrib_engine::{Catalog, Tool, digest, hints};
 use toolcrib_json::Object;
 use toolcrib_policy::Effect;
 use toolcrib_state::config::Secrets;
 use toolcrib_workflow::{Declared, Fault, MAX_NESTING, Program};
 
-use super::runner::RunContext;
-use super::{Compiled, SavedWorkflows, runner, workflow_of};
+use super::{Compiled, SavedWorkflows, workflow_of};
 
 /// A workflow that can run.
 pub struct Ready {
@@ -25,7 +24,7 @@ pub struct Ready {
     /// All that it declares, with what the workflows among that declare.
     pub reach: Declared,
     /// The tools that every run calls, itself or through other workflows.
-    pub certain_calls: BTreeSet<String>,
+    pub(crate) certain_calls: BTreeSet<String>,
     /// Changes with its digest, and with the identity of any tool in its reach.
     pub identity: String,
     pub warnings: Vec<Fault>,
@@ -62,7 +61,7 @@ impl Linked {
         self.readiness.get(id)
     }
 
-    /// How each workflow would stand if `unsaved` were saved as `id`.
+    /// The readiness of each workflow, if `unsaved` were saved as `id`.
     pub(crate) fn suppose(&self, id: &str, unsaved: &Compiled) -> BTreeMap<String, Readiness> {
         let mut all: BTreeMap<_, _> = readable(&self.folder).collect();
         all.insert(id, unsaved);
@@ -85,11 +84,11 @@ impl Linked {
         })
     }
 
-    pub(super) fn catalog(&self, run_context: &Arc<RunContext>, secrets: &Secrets) -> Catalog {
-        let tools = self.readiness.iter().filter_map(|(id, readiness)| {
-            Some(Arc::new(runner::tool(id, readiness.as_ref().ok()?, run_context, secrets)))
-        });
-        self.others.tools().cloned().chain(tools).collect()
+    /// The other sources' tools, and what `tool` makes of each workflow that can run.
+    pub(super) fn catalog(&self, tool: impl Fn(&str, &Ready) -> Tool) -> Catalog {
+        let all = self.readiness.iter();
+        let tools = all.filter_map(|(id, readiness)| Some(tool(id, readiness.as_ref().ok()?)));
+        self.others.tools().cloned().chain(tools.map(Arc::new)).collect()
     }
 }
 
@@ -154,9 +153,8 @@ impl<'a> Linker<'a> {
             _ => return Err(faults),
         };
 
-        if let Some(faults) =
-            program.dead_end_faults(|tool| self.effect_of(tool) == Some(Effect::Read))
-        {
+        let is_read = |tool: &str| self.effect_of(tool) == Some(Effect::Read);
+        if let Some(faults) = program.dead_end_faults(is_read) {
             return Err(faults);
         }
         let warnings = definition.warnings(&program, catalog);
@@ -179,22 +177,18 @@ impl<'a> Linker<'a> {
         let mut certain_calls = BTreeSet::new();
         for tool in program.certain_calls() {
             certain_calls.insert(tool.to_owned());
-            certain_calls.extend(
-                self.nested(tool).into_iter().flat_map(|nested| nested.certain_calls.clone()),
-            );
+            if let Some(nested) = self.nested(tool) {
+                certain_calls.extend(nested.certain_calls.clone());
+            }
         }
         // A definition that awaits review must not reach agents this way.
         let is_hidden =
             |tool: &str| self.others.get(tool).is_some_and(|tool| tool.facts.restriction.is_some());
         let shown = |tool: &str| catalog(tool).filter(|_| !is_hidden(tool));
+        let description = Some(definition.description()).filter(|text| !text.is_empty());
         let definition = Object::new()
             .with("title", definition.name())
-            .with(
-                "description",
-                Some(definition.description())
-                    .filter(|text| !text.is_empty())
-                    .unwrap_or(definition.name()),
-            )
+            .with("description", description.unwrap_or(definition.name()))
             .with("inputSchema", program.detailed_input_schema(shown))
             .with("outputSchema", program.output_schema().clone())
             .with("annotations", hints(effect));

@@ -1,6 +1,6 @@
 //! The source `workflow`: the tools folder, offered as tools whose inner calls pass the gate.
 //!
-//! A [`SavedWorkflows`] is what it holds. [`link`] judges it against the other sources' tools, again
+//! [`link`] checks the [`SavedWorkflows`] against the other sources' tools, again
 //! whenever those change. Knows nothing of the admin API or the command line.
 
 mod callers;
@@ -17,7 +17,8 @@ use toolcrib_workflow::{MAX_NESTING, Sandbox, Trace};
 
 pub use self::link::Ready;
 pub(crate) use self::link::{Linked, Readiness};
-use self::runner::RunContext;
+pub(super) use self::runner::RunContext;
+use self::runner::TraceSlot;
 use super::{Gateway, Setup};
 
 /// The first part of every workflow's tool id.
@@ -34,27 +35,18 @@ pub fn tool_id(workflow: &str) -> String {
     format!("{SOURCE}.{workflow}")
 }
 
-pub(crate) struct Workflows {
-    run_context: Arc<RunContext>,
+pub(super) fn run_context(gate: &Arc<Gate>) -> Arc<RunContext> {
+    let sandbox = Sandbox::in_this_program(vec![WORKER_ARGUMENT.into()]);
+    Arc::new(RunContext { sandbox, gate: Arc::downgrade(gate) })
 }
 
-impl Workflows {
-    pub(super) fn new(gate: &Arc<Gate>) -> Self {
-        let sandbox = Sandbox::in_this_program(vec![WORKER_ARGUMENT.into()]);
-        let run_context = Arc::new(RunContext { sandbox, gate: Arc::downgrade(gate) });
-        Self { run_context }
-    }
-
-    pub(super) fn sandbox(&self) -> &Sandbox {
-        &self.run_context.sandbox
-    }
-
-    /// The other sources' tools, and the workflows that have no fault among them.
-    pub(super) fn join(&self, others: Catalog, setup: &Setup) -> (Catalog, Linked) {
-        let secrets = &setup.definitions.secrets;
-        let linked = link::link(setup.definitions.workflows.clone(), others, secrets);
-        (linked.catalog(&self.run_context, secrets), linked)
-    }
+/// The other sources' tools, and the workflows that have no fault among them.
+pub(super) fn join(gateway: &Gateway, others: Catalog, setup: &Setup) -> (Catalog, Linked) {
+    let secrets = &setup.definitions.secrets;
+    let linked = link::link(setup.definitions.workflows.clone(), others, secrets);
+    let tool =
+        |id: &str, ready: &Ready| runner::tool(id, ready, &gateway.run_context, secrets, None);
+    (linked.catalog(tool), linked)
 }
 
 /// Waits for the sources of these tools and, where they are workflows, of the tools that those
@@ -82,19 +74,20 @@ pub(crate) async fn try_run(
     gateway: &Gateway,
     request: &Request,
     id: &str,
-    ready: &link::Ready,
+    ready: &Ready,
 ) -> Result<Trace, CallError> {
     let setup = gateway.setup();
-    let (tool, trace) =
-        runner::trial(id, ready, &gateway.workflows.run_context, &setup.definitions.secrets);
+    let trace = TraceSlot::default();
+    let secrets = &setup.definitions.secrets;
+    let tool = runner::tool(id, ready, &gateway.run_context, secrets, Some(trace.clone()));
     let outcome = gateway.gate.trial_run(request, tool, &runner::describe(ready)).await;
     let unfinished = || CallError::Failed("the run left no trace".to_owned());
     let mut trace = trace.lock().take().ok_or_else(|| outcome.err().unwrap_or_else(unfinished))?;
-    hide_secrets(&mut trace, &setup.mask);
+    mask_secrets(&mut trace, &setup.mask);
     Ok(trace)
 }
 
-fn hide_secrets(Trace { output, why_empty, error, nodes, .. }: &mut Trace, mask: &Mask) {
+fn mask_secrets(Trace { output, why_empty, error, nodes, .. }: &mut Trace, mask: &Mask) {
     let in_json = |json: &mut Option<Json>| *json = json.take().map(|json| mask.json(json));
     let in_text = |text: &mut String| *text = mask.text(text).into_owned();
     in_json(output);

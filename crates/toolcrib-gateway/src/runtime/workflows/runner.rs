@@ -23,14 +23,14 @@ use super::link::{Ready, uses_hosts_or_secrets};
 const GRACE: Duration = Duration::from_secs(5);
 
 /// What all workflows share.
-pub(super) struct RunContext {
+pub(crate) struct RunContext {
     pub sandbox: Sandbox,
     /// Weak, since the gate holds the tools.
     pub gate: Weak<Gate>,
 }
 
 /// Where a trial run leaves its trace.
-type TraceSlot = Arc<Mutex<Option<Trace>>>;
+pub(super) type TraceSlot = Arc<Mutex<Option<Trace>>>;
 
 struct Runner {
     run_context: Arc<RunContext>,
@@ -45,87 +45,65 @@ struct Runner {
     trace: Option<TraceSlot>,
 }
 
+/// With `trace`, the tool is for one trial run.
 pub(super) fn tool(
     id: &str,
     ready: &Ready,
     run_context: &Arc<RunContext>,
     secrets: &Secrets,
+    trace: Option<TraceSlot>,
 ) -> Tool {
-    Runner::new(id, ready, run_context, secrets).into_tool(id, ready)
+    let declared = ready.program.declared();
+    let secret = |name: &String| Some((name.clone(), secrets.get(name)?.to_owned()));
+    let runner = Runner {
+        run_context: run_context.clone(),
+        program: ready.program.clone(),
+        tools: declared.tools.iter().cloned().collect(),
+        secrets: declared.secrets.iter().filter_map(secret).collect(),
+        secrets_mask: OnceLock::new(),
+        prompt: prompt(id, &ready.reach),
+        explains_empty: ready.effect == Effect::Read || ready.program.may_skip_last(),
+        trace,
+    };
+    // Whether its inner calls need a person is for their own sources and rules to say.
+    let settings = SourceSettings {
+        target: ready.identity.clone(),
+        write_approval: false,
+        execute_approval: uses_hosts_or_secrets(declared),
+        timeout: ready.program.limits().timeout + GRACE,
+        guards: Guards::ALL,
+        ..SourceSettings::new(SOURCE)
+    };
+    let mut definition = Object::new().with("name", id);
+    for (key, value) in ready.definition.iter() {
+        definition.set(key.into_owned(), value.clone());
+    }
+    let spec = ToolSpec {
+        name: id.to_owned(),
+        definition: definition.into(),
+        effect: Some(ready.effect),
+        tags: Vec::new(),
+        source: Arc::new(runner),
+    };
+    Tool::new(&Arc::new(settings), spec, None)
 }
 
-/// A tool for one run, which is traced.
-pub(super) fn trial(
-    id: &str,
-    ready: &Ready,
-    run_context: &Arc<RunContext>,
-    secrets: &Secrets,
-) -> (Tool, TraceSlot) {
-    let trace = TraceSlot::default();
-    let runner =
-        Runner { trace: Some(trace.clone()), ..Runner::new(id, ready, run_context, secrets) };
-    (runner.into_tool(id, ready), trace)
-}
-
-impl Runner {
-    fn new(id: &str, ready: &Ready, run_context: &Arc<RunContext>, secrets: &Secrets) -> Self {
-        let declared = ready.program.declared();
-        let secret = |name: &String| Some((name.clone(), secrets.get(name)?.to_owned()));
-        Self {
-            run_context: run_context.clone(),
-            program: ready.program.clone(),
-            tools: declared.tools.iter().cloned().collect(),
-            secrets: declared.secrets.iter().filter_map(secret).collect(),
-            secrets_mask: OnceLock::new(),
-            prompt: prompt(id, &ready.reach),
-            explains_empty: ready.effect == Effect::Read || ready.program.may_skip_last(),
-            trace: None,
-        }
-    }
-
-    fn into_tool(self, id: &str, ready: &Ready) -> Tool {
-        // Whether its inner calls need a person is for their own sources and rules to say.
-        let settings = SourceSettings {
-            target: ready.identity.clone(),
-            write_approval: false,
-            execute_approval: uses_hosts_or_secrets(self.program.declared()),
-            timeout: self.program.limits().timeout + GRACE,
-            guards: Guards::ALL,
-            ..SourceSettings::new(SOURCE)
-        };
-        let mut definition = Object::new().with("name", id);
-        for (key, value) in ready.definition.iter() {
-            definition.set(key.into_owned(), value.clone());
-        }
-        let offer = ToolSpec {
-            name: id.to_owned(),
-            definition: definition.into(),
-            effect: Some(ready.effect),
-            tags: Vec::new(),
-            source: Arc::new(self),
-        };
-        Tool::new(&Arc::new(settings), offer, None)
-    }
+fn joined(names: &BTreeSet<String>) -> Option<String> {
+    (!names.is_empty()).then(|| names.iter().map(String::as_str).collect::<Vec<_>>().join(", "))
 }
 
 /// For the log, since an unsaved script is on record nowhere else.
 pub(super) fn describe(ready: &Ready) -> String {
-    let list = |names: &BTreeSet<String>| match names.first() {
-        Some(_) => names.iter().map(String::as_str).collect::<Vec<_>>().join(", "),
-        None => "none".to_owned(),
-    };
     let Declared { tools, hosts, secrets } = &ready.reach;
-    let (digest, [tools, hosts, secrets]) =
-        (ready.program.digest(), [tools, hosts, secrets].map(list));
+    let list = |names| joined(names).unwrap_or_else(|| "none".to_owned());
+    let [tools, hosts, secrets] = [tools, hosts, secrets].map(list);
+    let digest = ready.program.digest();
     format!("the script with digest {digest} (tools: {tools}; hosts: {hosts}; secrets: {secrets})")
 }
 
 /// `Run the workflow x, which may call a.b, c.d; fetch from example.com`
 fn prompt(id: &str, Declared { tools, hosts, secrets }: &Declared) -> String {
-    let clause = |(verb, names): (&str, &BTreeSet<String>)| {
-        names.first()?;
-        Some(format!("{verb} {}", names.iter().map(String::as_str).collect::<Vec<_>>().join(", ")))
-    };
+    let clause = |(verb, names)| Some(format!("{verb} {}", joined(names)?));
     let powers = [("call", tools), ("fetch from", hosts), ("read the secrets", secrets)];
     let powers: Vec<_> = powers.into_iter().filter_map(clause).collect();
     if powers.is_empty() {
@@ -150,10 +128,8 @@ impl Source for Runner {
             None => sandbox.run(&self.program, call, &host).await,
             Some(slot) => {
                 let trace = sandbox.trace(&self.program, call, &host).await;
-                let outcome = trace
-                    .error
-                    .clone()
-                    .map_or_else(|| Ok(trace.output.clone().unwrap_or(Json::EMPTY_OBJECT)), Err);
+                let output = trace.output.clone().unwrap_or(Json::EMPTY_OBJECT);
+                let outcome = trace.error.clone().map_or(Ok(output), Err);
                 *slot.lock() = Some(trace);
                 outcome
             }
