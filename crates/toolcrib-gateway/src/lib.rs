@@ -3,8 +3,6 @@
 //!
 //! Internal to toolcrib: it changes without notice.
 
-#![expect(missing_docs, reason = "comments on the API's types would be repeated in its reference")]
-
 pub mod admin;
 pub mod auth;
 pub mod import;

@@ -65,7 +65,6 @@ pub(crate) const EVENTS: &[EventKind] = &[
     REQUESTED, APPROVAL,
 ];
 
-/// One subscription to the gateway's events.
 pub(crate) struct Events {
     notices: Receiver<Notice>,
     gate: Receiver<Event>,

@@ -6,13 +6,12 @@ use toolcrib_engine::{TokenHash, now_ms};
 use toolcrib_state::config::is_valid_subject;
 use toolcrib_state::tokens::{Role, Scope, StoredToken, new_token};
 
-use super::params::Removed;
-use super::{AdminError, Call, Context, Result};
+use super::{AdminError, Call, Context, Removed, Result};
 use crate::auth::ADMIN;
 use crate::runtime::Gateway;
 
 /// A person or program that manages the gateway.
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Operator {
     pub name: String,
@@ -125,9 +124,8 @@ pub(super) async fn issue(
 }
 
 async fn existing(context: &Context, name: &str) -> Result<Operator> {
-    let mut all = list(context, List {}).await?.operators;
-    let found = all.iter().position(|operator| operator.name == name);
+    let all = list(context, List {}).await?.operators;
     let known = all.iter().map(|operator| operator.name.as_str());
-    let found = found.ok_or_else(|| AdminError::not_found("operator", name, known))?;
-    Ok(all.swap_remove(found))
+    let found = all.iter().find(|operator| operator.name == name).cloned();
+    found.ok_or_else(|| AdminError::not_found("operator", name, known))
 }

@@ -6,8 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_state::config::check_name;
 
-use super::params::Removed;
-use super::{AdminError, Call, Context, Result};
+use super::{AdminError, Call, Context, Removed, Result};
 
 const MAX_SECRET_BYTES: usize = 64 << 10;
 

@@ -19,6 +19,7 @@ use super::{
     Context, Result, approvals, audit, calls, clients, config, impact, matrix, operators, rules,
     secrets, sources, status, tools, toolsets, workflows,
 };
+use crate::login::LoggedOut;
 
 type Work = BoxFuture<'static, Result<Json>>;
 
@@ -100,7 +101,7 @@ methods! {
     "source.restart"     Write     change sources::restart:         sources::Restart => sources::One;
     "source.login"       Admin     change logins::begin:            logins::Begin => logins::Begun;
     "source.finishLogin" Admin     change logins::finish:           logins::Finish => sources::One;
-    "source.logout"      Admin     change logins::logout:           logins::Logout => logins::LoggedOut;
+    "source.logout"      Admin     change logins::logout:           logins::Logout => LoggedOut;
     "source.review"      Read      read   reviews::list:            reviews::List => reviews::Many;
     "source.accept"      Admin     change reviews::accept:          reviews::Accept => reviews::Accepted;
 

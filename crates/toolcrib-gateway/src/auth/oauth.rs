@@ -9,21 +9,13 @@ use oauth2::basic::{
     BasicTokenType,
 };
 use oauth2::{
-    AccessToken, AsyncHttpClient, AuthType, AuthUrl, AuthorizationCode, ClientId, ClientSecret,
-    CsrfToken, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, RefreshToken, RequestTokenError,
-    Scope, StandardRevocableToken, TokenUrl,
+    AccessToken, AuthType, ClientId, ClientSecret, RefreshToken, RequestTokenError, Scope,
+    StandardRevocableToken,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// Has no `Debug`, so that its secret cannot reach a log.
-pub(crate) struct OAuthClient<'a> {
-    pub id: &'a str,
-    pub secret: Option<&'a str>,
-    pub sends_secret_in_body: bool,
-}
-
-type LibraryClient = oauth2::Client<
+pub(crate) type OAuthClient = oauth2::Client<
     BasicErrorResponse,
     TokenResponse,
     BasicTokenIntrospectionResponse,
@@ -31,65 +23,15 @@ type LibraryClient = oauth2::Client<
     BasicRevocationErrorResponse,
 >;
 
-/// What both halves of one authorization code flow need.
-pub(crate) struct CodeFlow<'a> {
-    pub redirect_url: RedirectUrl,
-    /// For PKCE: 43 to 128 characters.
-    pub verifier: &'a str,
-}
-
-impl OAuthClient<'_> {
-    /// For the requests that are not part of the code flow.
-    pub(crate) fn build(&self) -> LibraryClient {
-        let auth_type =
-            if self.sends_secret_in_body { AuthType::RequestBody } else { AuthType::BasicAuth };
-        let client = LibraryClient::new(ClientId::new(self.id.to_owned())).set_auth_type(auth_type);
-        match self.secret {
-            Some(secret) => client.set_client_secret(ClientSecret::new(secret.to_owned())),
-            None => client,
-        }
-    }
-
-    /// Where a person's browser is sent.
-    pub(crate) fn authorization_url(
-        &self,
-        endpoint: AuthUrl,
-        flow: CodeFlow<'_>,
-        state: &str,
-        scopes: impl IntoIterator<Item = String>,
-        parameters: &[(&str, &str)],
-    ) -> String {
-        let verifier = PkceCodeVerifier::new(flow.verifier.to_owned());
-        let client = self.build().set_auth_uri(endpoint).set_redirect_uri(flow.redirect_url);
-        let mut request = (client.authorize_url(|| CsrfToken::new(state.to_owned())))
-            .add_scopes(scopes.into_iter().map(Scope::new))
-            .set_pkce_challenge(PkceCodeChallenge::from_code_verifier_sha256(&verifier));
-        for &(name, value) in parameters {
-            request = request.add_extra_param(name, value);
-        }
-        request.url().0.into()
-    }
-
-    /// Trades the code that the browser brought back for tokens.
-    pub(crate) async fn exchange_code<E: std::error::Error + 'static>(
-        &self,
-        endpoint: TokenUrl,
-        flow: CodeFlow<'_>,
-        code: &str,
-        parameters: &[(&str, &str)],
-        http: &impl for<'c> AsyncHttpClient<'c, Error = E>,
-    ) -> Result<TokenResponse, TokenError<E>> {
-        let client = self.build().set_token_uri(endpoint).set_redirect_uri(flow.redirect_url);
-        let mut request = (client.exchange_code(AuthorizationCode::new(code.to_owned())))
-            .set_pkce_verifier(PkceCodeVerifier::new(flow.verifier.to_owned()));
-        for &(name, value) in parameters {
-            request = request.add_extra_param(name, value);
-        }
-        Ok(request.request_async(http).await?)
+pub(crate) fn client(id: &str, secret: Option<&str>, sends_secret_in_body: bool) -> OAuthClient {
+    let auth_type = if sends_secret_in_body { AuthType::RequestBody } else { AuthType::BasicAuth };
+    let client = OAuthClient::new(ClientId::new(id.to_owned())).set_auth_type(auth_type);
+    match secret {
+        Some(secret) => client.set_client_secret(ClientSecret::new(secret.to_owned())),
+        None => client,
     }
 }
 
-/// A token endpoint's answer.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct TokenResponse {
     access_token: AccessToken,

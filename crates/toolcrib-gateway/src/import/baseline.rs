@@ -13,7 +13,7 @@ use toolcrib_state::home::Home;
 use toolcrib_state::toolsets::Toolsets;
 
 use super::names::slug;
-use super::requirement::Requirement;
+use super::report::Requirement;
 use super::{App, Server, disabled, inputs, toolset_name};
 
 pub struct Baseline {
@@ -135,7 +135,6 @@ impl Baseline {
         self.secrets.get(name).is_some()
     }
 
-    /// The note to show for `requirement`, if any.
     pub(super) fn note(&self, requirement: &Requirement) -> Option<String> {
         match requirement {
             Requirement::Variable(name) => std::env::var_os(name)

@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use toolcrib_engine::Problem;
-use toolcrib_state::home::disk;
-use toolcrib_state::home::disk::Text;
+use toolcrib_state::home::disk::{self, Text};
 
 use super::entry::Entry;
 use super::inputs::Inputs;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use toolcrib_engine::{Problem, credentials};
 use toolcrib_state::config::SourceSpec;
 
-use super::requirement::Requirement;
+use super::report::Requirement;
 
 const PLACEHOLDER_START: &str = "${input:";
 

@@ -13,7 +13,6 @@ mod placeholders;
 mod plan;
 mod references;
 mod report;
-mod requirement;
 mod syntax;
 
 pub use app::{App, OWN_ENTRY, TOKEN_VARIABLE};

@@ -9,10 +9,8 @@ use toolcrib_state::config::{SourceSpec, check_source_name};
 use super::disabled::{self, Filter};
 use super::entry::Entry;
 use super::names::slug;
-use super::requirement::Requirement;
-use super::{
-    App, Baseline, ConfigFile, Disposition, Server, ServerReport, placeholders, toolset_name,
-};
+use super::report::{Disposition, Requirement, ServerReport};
+use super::{App, Baseline, ConfigFile, Server, placeholders, toolset_name};
 
 pub struct Plan {
     pub baseline: Baseline,

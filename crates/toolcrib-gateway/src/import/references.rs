@@ -7,14 +7,13 @@ use toolcrib_state::config::check_name;
 
 use super::App;
 use super::inputs::{self, Input, Inputs, is_word};
-use super::requirement::Requirement;
+use super::report::Requirement;
 
 /// Rewrites the values of one entry.
 pub(super) struct References<'a> {
     pub app: Option<App>,
     pub project: Option<&'a Path>,
     inputs: &'a Inputs,
-    /// What has to be provided before the source can start.
     pub requirements: Vec<Requirement>,
 }
 

@@ -39,3 +39,12 @@ pub enum Disposition {
     /// It cannot be carried over.
     Skipped,
 }
+
+/// What an imported source needs before it can start.
+#[derive(Clone, PartialEq, Eq)]
+pub(super) enum Requirement {
+    Variable(String),
+    Secret(String),
+    /// A plain value for the input with this id.
+    Input(String),
+}

@@ -19,6 +19,8 @@ pub use flow::{ATTEMPT_TTL, CALLBACK_PATH};
 use http::{HeaderMap, Uri};
 pub(crate) use registration::{DOCUMENT_PATH, client_document};
 pub(crate) use renewal::{LoginHost, Renewer};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 pub(crate) use stored::{Attempt, StoredLogin, credentials_in};
 use toolcrib_engine::{Problem, digest};
 use toolcrib_json::Json;
@@ -77,7 +79,6 @@ impl Login {
         self.settings.grant == Some(OAuthGrant::ClientCredentials)
     }
 
-    /// The command that logs in.
     pub fn command(&self) -> String {
         self.source_command("login")
     }
@@ -163,11 +164,13 @@ impl LogoutTarget {
     }
 }
 
-/// What [`logout`] did.
-pub(crate) struct LogoutOutcome {
-    pub was_stored: bool,
-    /// Whether the authorization server took the tokens back.
-    pub is_revoked: bool,
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct LoggedOut {
+    /// Whether there was one.
+    pub removed: bool,
+    /// Whether the authorization server confirmed it.
+    pub revoked: bool,
 }
 
 /// Forgets a login, even one that cannot be read or that no source uses any more, and then asks its
@@ -175,20 +178,20 @@ pub(crate) struct LogoutOutcome {
 pub(crate) async fn logout(
     definitions: &LiveDefinitions,
     LogoutTarget { source, client, settings }: LogoutTarget,
-) -> Result<LogoutOutcome, Problem> {
+) -> Result<LoggedOut, Problem> {
     let name = secret_name(&source, client.as_deref());
     let lock = definitions.lock(&name).await?;
     let edit = definitions.edit().await?;
     let mut secrets = edit.secrets().await?;
     let Some(text) = secrets.value.login(&name).map(str::to_owned) else {
-        return Ok(LogoutOutcome { was_stored: false, is_revoked: false });
+        return Ok(LoggedOut { removed: false, revoked: false });
     };
     secrets.set(&name, None).await?;
     edit.apply().await?;
     drop(lock);
-    let is_revoked = match StoredLogin::parse(&text).ok().and_then(|stored| stored.grant) {
+    let revoked = match StoredLogin::parse(&text).ok().and_then(|stored| stored.grant) {
         Some(grant) => grant.terms.revoke(&settings, &grant.tokens).await.is_some(),
         None => false,
     };
-    Ok(LogoutOutcome { was_stored: true, is_revoked })
+    Ok(LoggedOut { removed: true, revoked })
 }

@@ -3,24 +3,24 @@
 use std::time::Duration;
 
 use http::HeaderValue;
-use oauth2::basic::{BasicErrorResponseType, BasicTokenType};
+use oauth2::basic::{BasicErrorResponseType, BasicRequestTokenError, BasicTokenType};
 use oauth2::{
-    AccessToken, AuthUrl, HttpRequest, HttpResponse, RedirectUrl, RefreshToken, RevocationUrl,
-    Scope, TokenResponse as _, TokenUrl,
+    AccessToken, AuthUrl, AuthorizationCode, CsrfToken, HttpRequest, HttpResponse,
+    PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, RefreshToken, RevocationUrl, Scope,
+    TokenResponse as _, TokenUrl,
 };
 use toolcrib_engine::{MASKED, Problem, now_ms};
 use toolcrib_state::config::OAuthSpec;
 
 use super::requests::{self, quote};
 use super::stored::{Attempt, TokenParams, Tokens};
-use crate::auth::oauth::{CodeFlow, OAuthClient, TokenError, TokenResponse};
+use crate::auth::oauth::{self, OAuthClient, TokenError, TokenResponse};
 
 /// A token is renewed when a tenth of its lifetime is left, but at most this long before it
 /// expires.
 const MAX_RENEWAL_LEAD: Duration = Duration::from_mins(5);
 const MAX_TOKEN_BYTES: usize = 16 << 10;
 
-/// Why there are no tokens.
 pub(super) struct GrantError {
     pub problem: Problem,
     /// The grant is no longer valid, so retrying is pointless.
@@ -42,15 +42,19 @@ impl TokenParams {
         state: &str,
         verifier: &str,
     ) -> Result<String, Problem> {
-        let endpoint = AuthUrl::new(endpoint.to_owned()).map_err(invalid)?;
-        let mut parameters = vec![("resource", self.resource.as_str())];
+        let client = oauth::client(&self.client.id, None, false)
+            .set_auth_uri(AuthUrl::new(endpoint.to_owned()).map_err(invalid)?)
+            .set_redirect_uri(RedirectUrl::new(redirect_url.to_owned()).map_err(invalid)?);
+        let verifier = PkceCodeVerifier::new(verifier.to_owned());
+        let mut request = (client.authorize_url(|| CsrfToken::new(state.to_owned())))
+            .add_scopes(self.scopes.iter().cloned().map(Scope::new))
+            .set_pkce_challenge(PkceCodeChallenge::from_code_verifier_sha256(&verifier))
+            .add_extra_param("resource", &self.resource);
         // OpenID Connect ignores that scope without it.
         if self.scopes.iter().any(|scope| scope == "offline_access") {
-            parameters.push(("prompt", "consent"));
+            request = request.add_extra_param("prompt", "consent");
         }
-        let client = OAuthClient { id: &self.client.id, secret: None, sends_secret_in_body: false };
-        let flow = code_flow(redirect_url, verifier)?;
-        Ok(client.authorization_url(endpoint, flow, state, self.scopes.clone(), &parameters))
+        Ok(request.url().0.into())
     }
 
     pub(super) async fn redeem(
@@ -59,11 +63,13 @@ impl TokenParams {
         attempt: &Attempt,
         code: &str,
     ) -> Result<Tokens, GrantError> {
-        let client = self.oauth(settings);
-        let flow = code_flow(&attempt.redirect_url, &attempt.verifier)?;
-        let parameters = [("resource", self.resource.as_str())];
-        let answer = client.exchange_code(self.token_url()?, flow, code, &parameters, &send).await;
-        self.tokens(settings, answer, &[code, &attempt.verifier])
+        let client = (self.oauth(settings))
+            .set_redirect_uri(RedirectUrl::new(attempt.redirect_url.clone()).map_err(invalid)?)
+            .set_token_uri(self.token_url()?);
+        let request = (client.exchange_code(AuthorizationCode::new(code.to_owned())))
+            .set_pkce_verifier(PkceCodeVerifier::new(attempt.verifier.clone()))
+            .add_extra_param("resource", &self.resource);
+        self.tokens(settings, request.request_async(&send).await, &[code, &attempt.verifier])
     }
 
     pub(super) async fn refresh(
@@ -71,12 +77,11 @@ impl TokenParams {
         settings: &OAuthSpec,
         token: &str,
     ) -> Result<Tokens, GrantError> {
-        let client = self.oauth(settings).build().set_token_uri(self.token_url()?);
+        let client = self.oauth(settings).set_token_uri(self.token_url()?);
         let spent = RefreshToken::new(token.to_owned());
         let request =
             client.exchange_refresh_token(&spent).add_extra_param("resource", &self.resource);
-        let answer = request.request_async(&send).await.map_err(Into::into);
-        let tokens = self.tokens(settings, answer, &[token])?;
+        let tokens = self.tokens(settings, request.request_async(&send).await, &[token])?;
         // A server that does not rotate them sends none.
         Ok(Tokens { refresh: tokens.refresh.or(Some(token.to_owned())), ..tokens })
     }
@@ -85,11 +90,11 @@ impl TokenParams {
         &self,
         settings: &OAuthSpec,
     ) -> Result<Tokens, GrantError> {
-        let client = self.oauth(settings).build().set_token_uri(self.token_url()?);
+        let client = self.oauth(settings).set_token_uri(self.token_url()?);
         let request = (client.exchange_client_credentials())
             .add_scopes(self.scopes.iter().cloned().map(Scope::new))
             .add_extra_param("resource", &self.resource);
-        self.tokens(settings, request.request_async(&send).await.map_err(Into::into), &[])
+        self.tokens(settings, request.request_async(&send).await, &[])
     }
 
     /// `Some` if the server took the tokens back (RFC 7009).
@@ -110,7 +115,7 @@ impl TokenParams {
             Some(token) => RefreshToken::new(token).into(),
             None => AccessToken::new(tokens.access.clone()).into(),
         };
-        let client = self.oauth(settings).build().set_revocation_url(placeholder);
+        let client = self.oauth(settings).set_revocation_url(placeholder);
         client.revoke_token(token).ok()?.request_async(&to_endpoint).await.ok()
     }
 
@@ -118,25 +123,25 @@ impl TokenParams {
         TokenUrl::new(self.token_endpoint.clone()).map_err(invalid)
     }
 
-    fn oauth<'a>(&'a self, settings: &'a OAuthSpec) -> OAuthClient<'a> {
+    fn oauth(&self, settings: &OAuthSpec) -> OAuthClient {
+        oauth::client(&self.client.id, self.secret(settings), self.client.sends_secret_in_body)
+    }
+
+    fn secret<'a>(&'a self, settings: &'a OAuthSpec) -> Option<&'a str> {
         let is_configured = settings.client_id.as_ref() == Some(&self.client.id);
         let configured = settings.client_secret.as_deref().filter(|_| is_configured);
-        OAuthClient {
-            id: &self.client.id,
-            secret: self.client.secret.as_deref().or(configured),
-            sends_secret_in_body: self.client.sends_secret_in_body,
-        }
+        self.client.secret.as_deref().or(configured)
     }
 
     /// `sent` are the credentials that a refusal might echo.
     fn tokens(
         &self,
         settings: &OAuthSpec,
-        answer: Result<TokenResponse, TokenError<Problem>>,
+        answer: Result<TokenResponse, BasicRequestTokenError<Problem>>,
         sent: &[&str],
     ) -> Result<Tokens, GrantError> {
         let unusable = |why: &str| Problem::new(format!("the authorization server {why}")).into();
-        let refusal = match answer {
+        let refusal = match answer.map_err(TokenError::from) {
             Ok(answer) => {
                 return usable(&answer)
                     .ok_or_else(|| unusable("gave no bearer token of up to 16 KiB"));
@@ -145,7 +150,7 @@ impl TokenParams {
             Err(TokenError::NotOAuth) => return Err(unusable("gave an answer that is not OAuth")),
             Err(TokenError::Refused(refusal)) => refusal,
         };
-        let secrets = sent.iter().copied().chain(self.oauth(settings).secret);
+        let secrets = sent.iter().copied().chain(self.secret(settings));
         let hidden = secrets.filter(|secret| !secret.is_empty());
         let words = hidden.fold(refusal.to_string(), |words, secret| words.replace(secret, MASKED));
         let is_final = match refusal.error() {
@@ -156,11 +161,6 @@ impl TokenParams {
         };
         Err(GrantError { is_final, ..unusable(&format!("refused: {}", quote(&words))) })
     }
-}
-
-fn code_flow<'a>(redirect_url: &str, verifier: &'a str) -> Result<CodeFlow<'a>, Problem> {
-    let redirect_url = RedirectUrl::new(redirect_url.to_owned()).map_err(invalid)?;
-    Ok(CodeFlow { redirect_url, verifier })
 }
 
 fn usable(answer: &TokenResponse) -> Option<Tokens> {

@@ -73,7 +73,7 @@ impl Agent for ConfiguredAgent {
 
     fn active(&self) -> Arc<EnabledToolsets> {
         if let Some(token) = &self.token {
-            return token.active(&self.principal);
+            return token.enabled.of(&self.principal);
         }
         let setup = self.gateway.setup();
         setup.listings.get(&self.name).map(|(_, active)| active.clone()).unwrap_or_default()

@@ -38,8 +38,7 @@ async fn callback(State(AppState { gateway, .. }): State<AppState>, url: Uri) ->
     let finish =
         Finish { name: name.clone(), client: login.client.clone(), callback: query.into() };
     let operator = Operator { name: attempt.operator, ..Operator::admin() };
-    let context = Context { gateway, operator };
-    let finished = context.call(finish).await;
+    let finished = Context { gateway, operator }.call(finish).await;
     if attempt.from_console {
         // The source's page tells how it went. Relative, as a proxy may add a path.
         return Redirect::to(&format!("../#/sources/{name}")).into_response();

@@ -38,7 +38,6 @@ impl Ports {
         Ok((wanted, tls))
     }
 
-    /// The addresses that are bound.
     pub fn listeners(&self) -> impl Iterator<Item = SocketAddr> {
         let commands = self.secured.as_ref().map(|(_, listener)| listener);
         [&self.listener].into_iter().chain(commands).flat_map(TcpListener::local_addr)

@@ -32,7 +32,7 @@ impl Default for EnabledByPrincipal {
 }
 
 impl EnabledByPrincipal {
-    fn of(&self, principal: &str) -> Arc<EnabledToolsets> {
+    pub(super) fn of(&self, principal: &str) -> Arc<EnabledToolsets> {
         self.0.lock().get_or_insert(principal.to_owned(), Arc::default).clone()
     }
 }
@@ -42,10 +42,6 @@ impl ProviderToken {
     pub(super) fn is_valid(&self, setup: &Setup) -> bool {
         let current = setup.identity.as_ref().zip(bearer_token(&self.header));
         current.is_some_and(|(now, token)| now.still_accepts(&self.identity, &self.verified, token))
-    }
-
-    pub(super) fn active(&self, principal: &str) -> Arc<EnabledToolsets> {
-        self.enabled.of(principal)
     }
 }
 

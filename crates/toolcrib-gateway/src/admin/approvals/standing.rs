@@ -6,8 +6,7 @@ use toolcrib_engine::{Answer, State};
 use toolcrib_json::Json;
 use toolcrib_state::database::{Page, Paging};
 
-use crate::admin::params::Removed;
-use crate::admin::{Context, Result};
+use crate::admin::{Context, Removed, Result};
 
 /// An answer that also covers later calls.
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -10,8 +10,7 @@ use toolcrib_state::config::{SourceKind, check_name, check_source_name};
 
 use crate::admin::{AdminError, Code, Context, Patch, Result, clients, sources};
 use crate::auth::oauth::Callback;
-use crate::login;
-use crate::login::{CALLBACK_PATH, Login, LoginRequest};
+use crate::login::{self, CALLBACK_PATH, LoggedOut, Login, LoginRequest, LogoutTarget};
 use crate::runtime::links;
 
 /// Begins a login with OAuth. Whoever opens the URL within 10 minutes lends the source their account.
@@ -105,25 +104,14 @@ pub struct Logout {
     pub client: Option<String>,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[schemars(inline)]
-pub struct LoggedOut {
-    /// Whether there was one.
-    pub removed: bool,
-    /// Whether the authorization server confirmed it.
-    pub revoked: bool,
-}
-
 pub(crate) async fn logout(context: &Context, params: Logout) -> Result<LoggedOut> {
     let Logout { name, client } = params;
     check_source_name(&name).map_err(AdminError::invalid)?;
     if let Some(client) = &client {
         check_name("client", client).map_err(AdminError::invalid)?;
     }
-    let target =
-        login::LogoutTarget::new(&context.gateway.setup().logins, &name, client.as_deref());
-    let done = login::logout(&context.gateway.definitions, target).await?;
-    Ok(LoggedOut { removed: done.was_stored, revoked: done.is_revoked })
+    let target = LogoutTarget::new(&context.gateway.setup().logins, &name, client.as_deref());
+    Ok(login::logout(&context.gateway.definitions, target).await?)
 }
 
 fn existing(context: &Context, name: &str, client: Option<&str>) -> Result<Arc<Login>> {

@@ -16,8 +16,7 @@ use toolcrib_engine::{Mask, Problem};
 use toolcrib_sources::{Health, LogLine, Supervisor, WaitMode};
 use toolcrib_state::config::{Config, SourceKind, SourceSpec, check_source_name};
 
-use super::params::Removed;
-use super::{AdminError, Call, Context, Patch, Result, revision, settings};
+use super::{AdminError, Call, Context, Patch, Removed, Result, revision, settings};
 
 /// Where tools come from, and how it is doing.
 #[derive(Serialize, Deserialize, JsonSchema)]

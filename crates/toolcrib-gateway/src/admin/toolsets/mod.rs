@@ -165,8 +165,7 @@ impl Change for Update {
             updated_at_ms: later_than(old.updated_at_ms),
             ..old
         };
-        put(sets, toolset.clone())?;
-        Ok(One { toolset })
+        put(sets, toolset)
     }
 }
 
@@ -269,11 +268,10 @@ fn add(
         tools,
         is_built_in: false,
     };
-    put(sets, toolset.clone())?;
-    Ok(One { toolset })
+    put(sets, toolset)
 }
 
-fn put(sets: &mut Toolsets, toolset: Toolset) -> Result<()> {
+fn put(sets: &mut Toolsets, toolset: Toolset) -> Result<One> {
     if sets.is_taken(&toolset.name, &toolset.id) {
         let hint = "a name also differs from every toolset's id, and from `ALL`";
         let is_id =
@@ -282,10 +280,10 @@ fn put(sets: &mut Toolsets, toolset: Toolset) -> Result<()> {
         return Err(if is_id { taken.hint(hint) } else { taken });
     }
     match sets.custom.iter_mut().find(|set| set.id == toolset.id) {
-        Some(old) => *old = toolset,
-        None => sets.custom.push(toolset),
+        Some(old) => old.clone_from(&toolset),
+        None => sets.custom.push(toolset.clone()),
     }
-    Ok(())
+    Ok(One { toolset })
 }
 
 pub(super) fn existing<'a>(sets: &'a Toolsets, id: &str) -> Result<&'a Toolset> {

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use toolcrib_policy::Toolset;
 use toolcrib_state::toolsets::{Export, Toolsets, read_import};
 
-use super::store::{Change, Orphans};
-use super::{later_than, store};
+use super::later_than;
+use super::store::{self, Change, Orphans};
 use crate::admin::{AdminError, Call, Context, Result};
 
 /// Gives the custom toolsets and the default, in the export format.

@@ -6,7 +6,6 @@ use toolcrib_workflow::{Fault, FaultKind};
 
 use crate::runtime::workflows::Ready;
 
-/// One warning for each blocked tool.
 pub(super) fn warnings(snapshot: &Snapshot, ready: &Ready) -> impl Iterator<Item = Fault> {
     let causes = ready.reach.tools.iter().filter_map(|tool| refusal(snapshot, tool));
     causes.map(|cause| Fault::new(FaultKind::Blocked, cause))

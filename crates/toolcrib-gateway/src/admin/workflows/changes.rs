@@ -35,7 +35,10 @@ pub(crate) async fn save(
     let edit = context.gateway.definitions.edit().await?;
     // Before the secrets are stored, so that a save which is refused changes nothing.
     if let Some(id) = &id {
-        check_revision(context, id, revision.clone()).await?;
+        let old = in_store(context, id, |store, id| Ok(store.get_tool_definition(id)?)).await?;
+        if revision.is_some() && old.as_ref().map(Definition::revision) != revision {
+            return Err(StoreError::Conflict(id.clone()).into());
+        }
     }
     secrets::check(&context.gateway.in_force(), id.as_deref(), &definition)?;
     if definition.has_api_keys() {
@@ -53,15 +56,6 @@ pub(crate) async fn save(
     let id = saved.await?.id().unwrap_or_default();
     edit.apply().await?;
     get(context, Get { id }).await
-}
-
-async fn check_revision(context: &Context, id: &str, revision: Option<String>) -> Result<()> {
-    let replaced = id.to_owned();
-    let old = in_store(context, id, move |store| Ok(store.get_tool_definition(&replaced)?)).await?;
-    if revision.is_some() && old.as_ref().map(Definition::revision) != revision {
-        return Err(StoreError::Conflict(id.to_owned()).into());
-    }
-    Ok(())
 }
 
 /// Deletes a workflow. Its history stays, with this version as the newest, so it can be restored.

@@ -25,11 +25,11 @@ pub struct Versions {
 
 pub(crate) async fn list(context: &Context, List { id }: List) -> Result<Versions> {
     let in_force = context.gateway.in_force();
-    in_store(context, &id.clone(), move |store| {
+    in_store(context, &id, move |store, id| {
         let folder = &in_force.derived.folder;
-        let mut versions = store.history(&id)?;
-        if versions.is_empty() && folder.get(&id).is_none() {
-            return Err(AdminError::not_found("workflow", &id, folder.iter().map(|(id, _)| id)));
+        let mut versions = store.history(id)?;
+        if versions.is_empty() && folder.get(id).is_none() {
+            return Err(AdminError::not_found("workflow", id, folder.iter().map(|(id, _)| id)));
         }
         for version in &mut versions {
             version.name = in_force.snapshot.mask().text(&version.name).into_owned();
@@ -79,8 +79,7 @@ pub(crate) async fn version(context: &Context, params: GetVersion) -> Result<Ver
 }
 
 async fn read_version(context: &Context, id: &str, version: u32) -> Result<Definition> {
-    let owned_id = id.to_owned();
-    in_store(context, id, move |store| Ok(store.get_version(&owned_id, version)?)).await
+    in_store(context, id, move |store, id| Ok(store.get_version(id, version)?)).await
 }
 
 /// Saves an earlier version again, also of a deleted workflow. The one that it replaces joins the

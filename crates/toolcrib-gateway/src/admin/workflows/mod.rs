@@ -219,10 +219,11 @@ async fn parse(method: &'static str, definition: Json) -> Result<Definition> {
 async fn in_store<T: Send + 'static>(
     context: &Context,
     id: &str,
-    work: impl FnOnce(&Store) -> Result<T> + Send + 'static,
+    work: impl FnOnce(&Store, &str) -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let store = context.gateway.definitions.workflows(Some(id)).await?;
-    blocking(move || work(&store)).await
+    let id = id.to_owned();
+    blocking(move || work(&store, &id)).await
 }
 
 impl From<StoreError> for AdminError {

@@ -91,6 +91,7 @@ impl Keys {
             .find(|outcome| !outcome.as_ref().is_err_and(is_other_key))
             .unwrap_or(Err(ErrorKind::InvalidSignature.into()))
             .map_err(|error| AuthError::Invalid(explain(error.kind(), audience)))?;
+        // The library also accepts a list of issuers, and applies the leeway to expiry too.
         if claims.get("iss").and_then(Value::as_str) != Some(issuer) {
             return Err(AuthError::Invalid(explain(&ErrorKind::InvalidIssuer, audience)));
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use arc_swap::ArcSwapOption;
 use bytes::Bytes;
 use http::header::ACCEPT;
-use http::{Request, Response};
+use http::{HeaderValue, Request, Response};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -164,7 +164,7 @@ async fn keep_fresh(provider: Weak<Provider>) {
 }
 
 async fn get<T: DeserializeOwned>(url: &str) -> Result<T, String> {
-    let response = send(Request::builder(), url, Bytes::new()).await?;
+    let response = send(url, Request::default()).await?;
     let (url, status) = (shown(url), response.status());
     if !status.is_success() {
         return Err(format!("{url} answers with HTTP {status}"));
@@ -175,14 +175,12 @@ async fn get<T: DeserializeOwned>(url: &str) -> Result<T, String> {
 
 /// One bounded exchange with the provider.
 pub(super) async fn send(
-    request: http::request::Builder,
     url: &str,
-    body: Bytes,
+    mut request: Request<Bytes>,
 ) -> Result<Response<Bytes>, String> {
     let failed = |cause: &str| format!("{}: {cause}", shown(url));
-    let target = trusted_url(url).ok_or_else(|| failed("this is no https:// URL"))?;
-    let request = request.uri(target).header(ACCEPT, "application/json").body(body);
-    let request = request.map_err(|error| failed(&error.to_string()))?;
+    *request.uri_mut() = trusted_url(url).ok_or_else(|| failed("this is no https:// URL"))?;
+    request.headers_mut().insert(ACCEPT, HeaderValue::from_static("application/json"));
     let response = timeout(TIMEOUT, toolcrib_http::fetch(request, MAX_DOCUMENT_BYTES)).await;
     response.map_err(|_| failed("no answer in time"))?.map_err(|error| failed(&error.to_string()))
 }
@@ -217,9 +215,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_provider_may_answer_with_1_mib() {
-        let get = async |size| {
-            send(Request::builder(), &server_answering(size).await, Bytes::new()).await
-        };
+        let get = async |size| send(&server_answering(size).await, Request::default()).await;
         assert_eq!(get(1 << 20).await.unwrap().body().len(), 1 << 20);
         let refusal = get((1 << 20) + 1).await.unwrap_err();
         assert!(refusal.ends_with("larger than 1024 KiB"), "{refusal}");
@@ -228,7 +224,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_provider_has_5_seconds() {
         let (url, _listener) = silent_server().await;
-        let (time, sent) = timed(send(Request::builder(), &url, Bytes::new())).await;
+        let (time, sent) = timed(send(&url, Request::default())).await;
         assert_eq!(
             (time, sent.unwrap_err()),
             (Duration::from_secs(5), format!("{url}: no answer in time"))

@@ -6,9 +6,10 @@
 
 use std::time::Duration;
 
-use http::Request;
-use http::header::ACCEPT;
-use oauth2::{AuthUrl, HttpRequest, HttpResponse, RedirectUrl, TokenUrl};
+use oauth2::{
+    AuthUrl, AuthorizationCode, CsrfToken, HttpRequest, HttpResponse, PkceCodeChallenge,
+    PkceCodeVerifier, RedirectUrl, TokenUrl,
+};
 use tokio::sync::Semaphore;
 use toolcrib_engine::{TokenHash, digest};
 use toolcrib_state::config::{ConsoleSpec, IdentitySpec, trusted_url};
@@ -18,7 +19,7 @@ use super::claims::{Claims, ClaimsMatcher};
 use super::provider::{Metadata, send, shown};
 use super::{AuthError, Identity};
 use crate::auth::Operator;
-use crate::auth::oauth::{Callback, CallbackError, CodeFlow, OAuthClient, TokenError};
+use crate::auth::oauth::{self, Callback, CallbackError, OAuthClient, TokenError};
 
 const SESSION_TTL: Duration = Duration::from_hours(8);
 
@@ -54,48 +55,45 @@ impl Console {
         scopes
     }
 
-    fn client(&self, metadata: &Metadata) -> OAuthClient<'_> {
+    fn client(&self, metadata: &Metadata, callback: &str) -> Result<OAuthClient, AuthError> {
+        let redirect_url = RedirectUrl::new(callback.to_owned())
+            .map_err(|_| AuthError::invalid("the console's address is not a URL"))?;
         let methods = metadata.token_endpoint_auth_methods_supported.as_ref();
         let takes_basic =
             methods.is_none_or(|all| all.iter().any(|method| method == "client_secret_basic"));
-        OAuthClient {
-            id: &self.spec.client_id,
-            secret: self.secret.as_deref(),
-            sends_secret_in_body: !takes_basic,
-        }
-    }
-
-    /// Trades a code for an ID token.
-    async fn exchange(
-        &self,
-        metadata: &Metadata,
-        flow: CodeFlow<'_>,
-        code: &str,
-    ) -> Result<String, AuthError> {
-        let _permit = EXCHANGES.try_acquire().map_err(|_| AuthError::Unavailable)?;
-        let endpoint = TokenUrl::new(metadata.token_endpoint.clone().unwrap_or_default())
-            .map_err(|_| AuthError::invalid("the identity provider names no token endpoint"))?;
-        let token =
-            match self.client(metadata).exchange_code(endpoint, flow, code, &[], &post).await {
-                Ok(response) => response.id_token,
-                Err(TokenError::Request(error)) => return Err(error),
-                Err(TokenError::Refused(refusal)) => return Err(refused(refusal.error().as_ref())),
-                Err(TokenError::NotOAuth) => None,
-            };
-        token.ok_or_else(|| AuthError::invalid("the identity provider gave no ID token"))
+        let client = oauth::client(&self.spec.client_id, self.secret.as_deref(), !takes_basic);
+        Ok(client.set_redirect_uri(redirect_url))
     }
 }
 
+/// Trades a code for an ID token.
+async fn exchange(
+    client: OAuthClient,
+    metadata: &Metadata,
+    ticket: &str,
+    code: &str,
+) -> Result<String, AuthError> {
+    let _permit = EXCHANGES.try_acquire().map_err(|_| AuthError::Unavailable)?;
+    let endpoint = TokenUrl::new(metadata.token_endpoint.clone().unwrap_or_default())
+        .map_err(|_| AuthError::invalid("the identity provider names no token endpoint"))?;
+    let client = client.set_token_uri(endpoint);
+    let request = client.exchange_code(AuthorizationCode::new(code.to_owned()));
+    let answer = request.set_pkce_verifier(verifier(ticket)).request_async(&post).await;
+    let token = match answer.map_err(TokenError::from) {
+        Ok(response) => response.id_token,
+        Err(TokenError::Request(error)) => return Err(error),
+        Err(TokenError::Refused(refusal)) => return Err(refused(refusal.error().as_ref())),
+        Err(TokenError::NotOAuth) => None,
+    };
+    token.ok_or_else(|| AuthError::invalid("the identity provider gave no ID token"))
+}
+
 async fn post(request: HttpRequest) -> Result<HttpResponse, AuthError> {
-    let (head, body) = request.into_parts();
-    let headers = head.headers.iter().filter(|(name, _)| *name != ACCEPT);
-    let request = headers.fold(Request::builder().method(head.method), |request, (name, value)| {
-        request.header(name, value)
-    });
-    let response = send(request, &head.uri.to_string(), body.into()).await.map_err(|cause| {
-        tracing::warn!("a sign-in could not be finished: {cause}");
-        AuthError::Unavailable
-    })?;
+    let response =
+        send(&request.uri().to_string(), request.map(Into::into)).await.map_err(|cause| {
+            tracing::warn!("a sign-in could not be finished: {cause}");
+            AuthError::Unavailable
+        })?;
     if response.status().is_server_error() {
         return Err(AuthError::Unavailable);
     }
@@ -121,13 +119,12 @@ impl Identity {
         let mut scopes = console.spec.request_scopes.clone().unwrap_or_else(usual);
         scopes.retain(|scope| scope != "openid");
         scopes.insert(0, "openid".to_owned());
-        Ok(console.client(&published.metadata).authorization_url(
-            endpoint,
-            code_flow(callback, &derived("verifier", ticket))?,
-            &derived("state", ticket),
-            scopes,
-            &[("nonce", &derived("nonce", ticket))],
-        ))
+        let client = console.client(&published.metadata, callback)?.set_auth_uri(endpoint);
+        let request = (client.authorize_url(|| CsrfToken::new(derived("state", ticket))))
+            .add_scopes(scopes.into_iter().map(oauth2::Scope::new))
+            .set_pkce_challenge(PkceCodeChallenge::from_code_verifier_sha256(&verifier(ticket)))
+            .add_extra_param("nonce", derived("nonce", ticket));
+        Ok(request.url().0.into())
     }
 
     /// Who came back to `callback` with this `query`, if that is an operator.
@@ -151,9 +148,8 @@ impl Identity {
             CallbackError::Refused(error) => refused(error),
             CallbackError::NoCode => refused("no code"),
         })?;
-        let verifier = derived("verifier", ticket);
-        let token =
-            console.exchange(&published.metadata, code_flow(callback, &verifier)?, code).await?;
+        let client = console.client(&published.metadata, callback)?;
+        let token = exchange(client, &published.metadata, ticket, code).await?;
 
         let (claims, _) = self.verify(&token, &console.spec.client_id).await?;
         if claims.get("nonce").is_none_or(|nonce| *nonce != derived("nonce", ticket))
@@ -184,10 +180,8 @@ impl Identity {
     }
 }
 
-fn code_flow<'a>(callback: &str, verifier: &'a str) -> Result<CodeFlow<'a>, AuthError> {
-    let redirect_url = RedirectUrl::new(callback.to_owned())
-        .map_err(|_| AuthError::invalid("the console's address is not a URL"))?;
-    Ok(CodeFlow { redirect_url, verifier })
+fn verifier(ticket: &str) -> PkceCodeVerifier {
+    PkceCodeVerifier::new(derived("verifier", ticket))
 }
 
 fn derived(purpose: &str, ticket: &str) -> String {
@@ -211,10 +205,8 @@ mod tests {
         let (url, _listener) = silent_server().await;
         let metadata =
             from_value(json!({"issuer": "", "jwks_uri": "", "token_endpoint": url})).unwrap();
-        let spec = from_value(json!({"client_id": "console"})).unwrap();
-        let console = Console { spec, secret: None, operators: Vec::new() };
-        let exchange = |_| timed(console.exchange(&metadata, code_flow(&url, "").unwrap(), ""));
-        let all = join_all((0..17).map(exchange)).await;
+        let sign_in = |_| timed(exchange(oauth::client("console", None, false), &metadata, "", ""));
+        let all = join_all((0..17).map(sign_in)).await;
         let refused: Vec<_> = all.iter().filter(|(time, _)| time.is_zero()).collect();
         assert!(matches!(refused[..], [(_, Err(AuthError::Unavailable))]), "{refused:?}");
     }

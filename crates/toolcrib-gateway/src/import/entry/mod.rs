@@ -3,7 +3,7 @@
 
 mod oauth;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
@@ -11,7 +11,7 @@ use toolcrib_engine::credentials::literal;
 use toolcrib_state::config::{DurationSpec, SourceSpec};
 
 use super::references::References;
-use super::requirement::Requirement;
+use super::report::Requirement;
 use super::{App, inputs};
 
 /// An entry with one of these is skipped: without it, the server would be less confined or could
@@ -42,7 +42,6 @@ type SkipReason = String;
 struct Reader<'a> {
     fields: Map<String, Value>,
     references: References<'a>,
-    project: Option<&'a Path>,
     /// Pasted text must not be able to probe this machine's disk.
     is_pasted: bool,
 }
@@ -59,15 +58,14 @@ impl Entry {
         {
             return Err(format!("toolcrib has no counterpart of its `{key}`"));
         }
-        let References { app, project, .. } = references;
-        let mut reader = Reader { fields, references, project, is_pasted };
+        let mut reader = Reader { fields, references, is_pasted };
         let mut spec = reader.launch()?;
         inputs::find_passwords(&mut spec, &mut reader.references.requirements)?;
         spec.timeout_seconds = reader.amount("tool_timeout_sec", 1.0);
         spec.start_timeout_seconds =
             reader.amount("startup_timeout_sec", 1.0).or(reader.amount("startup_timeout_ms", 1e3));
         // Other apps count this in seconds, or ignore it.
-        if matches!(app, Some(App::ClaudeCode | App::Gemini)) {
+        if matches!(reader.references.app, Some(App::ClaudeCode | App::Gemini)) {
             spec.timeout_seconds = reader.amount("timeout", 1e3);
         }
         let disabled = reader.flag("disabled")?;
@@ -129,12 +127,11 @@ impl Reader<'_> {
             // These variables are optional, hence the empty default.
             env.entry(name.clone()).or_insert(format!("${{{name}:-}}"));
         }
-        let project = self.project.and_then(Path::to_str).map(literal);
+        let project = self.references.project.and_then(Path::to_str).map(literal);
         let cwd = match (self.text(&["cwd"])?, project) {
             (Some(cwd), _) if is_absolute(&cwd) => Some(cwd),
             (Some(cwd), Some(project)) => {
-                let joined: std::path::PathBuf =
-                    Path::new(&project).join(cwd).components().collect();
+                let joined: PathBuf = Path::new(&project).join(cwd).components().collect();
                 Some(joined.display().to_string())
             }
             (Some(_), None) => return Err("its `cwd` depends on where the app is started".into()),
@@ -150,7 +147,7 @@ impl Reader<'_> {
     fn needs_project(&self, words: &[String]) -> bool {
         let is_local = |word: &String| {
             let exists = |project: &Path| !self.is_pasted && project.join(word).exists();
-            is_relative(word) || !is_absolute(word) && self.project.is_some_and(exists)
+            is_relative(word) || !is_absolute(word) && self.references.project.is_some_and(exists)
         };
         !words.first().is_some_and(|program| PACKAGE_RUNNERS.contains(&program.as_str()))
             || words.iter().any(is_local)

@@ -13,7 +13,6 @@ use crate::auth::oidc::{AuthError, Console, Identity};
 use crate::runtime::{Gateway, Setup, links};
 use crate::web::{AppState, refusal};
 
-/// An HTTP status and a message.
 pub(super) struct Refused(StatusCode, String);
 
 /// The provider's host, for the sign-in page to offer, or `null`.
