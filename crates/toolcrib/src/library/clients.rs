@@ -13,7 +13,7 @@ use toolcrib_mcp::ListKind;
 
 use super::cache::Cache;
 use super::client_info::{HeadersRead, claimed_id, fingerprint};
-use super::resolved::ResolvedClient;
+use super::resolved::{Rejection, ResolvedClient};
 use super::{ClientInfo, Core, Grant, Options, ResolveError, Resolver};
 
 /// Concurrent lookups for clients that the cache does not protect, so that a flood does not reach
@@ -30,15 +30,6 @@ type Key = ([u8; 32], bool);
 type Answer = Result<Arc<ResolvedClient>, Rejection>;
 /// The answer, and the key that it holds for. It holds for none if it was invalidated meanwhile.
 type Lookup = Shared<BoxFuture<'static, (Option<Key>, Answer)>>;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Rejection {
-    Unauthorized,
-    /// The grant rests on an id that anyone could have sent.
-    BareId,
-    LongId,
-    Unavailable,
-}
 
 pub(super) struct Clients {
     resolve:

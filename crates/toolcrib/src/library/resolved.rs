@@ -9,8 +9,16 @@ use toolcrib_engine::{ANONYMOUS, Naming, Snapshot, View};
 use toolcrib_serve::{ClientListing, EnabledToolsets};
 
 use super::client_info::{HeadersRead, claimed_id, fingerprint, is_credential};
-use super::clients::Rejection;
 use super::{Caller, Core, Grant};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Rejection {
+    Unauthorized,
+    /// The grant rests on an id that anyone could have sent.
+    BareId,
+    LongId,
+    Unavailable,
+}
 
 pub(super) struct ResolvedClient {
     pub caller: Caller,

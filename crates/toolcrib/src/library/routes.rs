@@ -14,8 +14,8 @@ use serde_json::json;
 use toolcrib_serve::responses::{health, refusal, unauthorized};
 
 use super::Core;
-use super::clients::Rejection;
 use super::request_client::RequestClient;
+use super::resolved::Rejection;
 
 #[derive(Clone)]
 struct Mount {
