@@ -11,11 +11,12 @@ use crate::gateway::{Home, Size};
 use crate::process::{Process, free_port};
 use crate::{Result, upstream};
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum Proxy {
     Nginx,
-    #[value(name = "mcp-proxy")]
-    Rust,
+    #[expect(clippy::enum_variant_names, reason = "that is its name")]
+    McpProxy,
     Supergateway,
     Toolcrib,
 }
@@ -31,21 +32,12 @@ pub(crate) struct Running {
 }
 
 impl Proxy {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Nginx => "nginx",
-            Self::Rust => "mcp-proxy",
-            Self::Supergateway => "supergateway",
-            Self::Toolcrib => "toolcrib",
-        }
-    }
-
     /// The upstream to put behind it for a client of `upstream`'s era, if it supports one.
     pub(crate) fn upstream_for(self, upstream: upstream::Args) -> Option<upstream::Args> {
         match self {
             Self::Nginx => Some(upstream).filter(|upstream| upstream.port.is_some()),
             // It serves both eras, and speaks to its backends in the old one.
-            Self::Rust => Some(upstream::Args { era: Era::Legacy, ..upstream }),
+            Self::McpProxy => Some(upstream::Args { era: Era::Legacy, ..upstream }),
             Self::Supergateway => Some(upstream).filter(|upstream| upstream.era == Era::Legacy),
             Self::Toolcrib => Some(upstream),
         }
@@ -55,7 +47,7 @@ impl Proxy {
         let folder = TempDir::new()?;
         let port = free_port()?;
         let config = folder.path().join("config.toml");
-        let mut command = Command::new(self.name());
+        let mut command = Command::new(self.to_string());
         let mut endpoint = Endpoint { port, path: "/mcp", token: None, prefix: "" };
         let (program, args) = upstream.command()?;
         match self {
@@ -69,7 +61,7 @@ impl Proxy {
                 std::fs::write(&config, nginx_config(port, upstream.port.unwrap_or_default()))?;
                 command.args(["-e", "stderr", "-p"]).arg(folder.path()).arg("-c").arg(config);
             }
-            Self::Rust => {
+            Self::McpProxy => {
                 let backend = match upstream.url() {
                     Some(url) => format!("transport = \"http\"\nurl = {}", json!(url)),
                     None => format!(

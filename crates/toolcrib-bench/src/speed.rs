@@ -34,7 +34,7 @@ enum Over {
 }
 
 pub(crate) async fn compare(toolcrib: &Path, args: &Args) -> Result<()> {
-    let names: Vec<_> = args.proxies.iter().map(|proxy| proxy.name()).collect();
+    let names: Vec<_> = args.proxies.iter().map(Proxy::to_string).collect();
     println!("Each cell: CPU µs per call (p50 / p99 latency, ms)\n");
     println!("| Upstream | Era | Workload | {} | toolcrib ÷ nginx |", names.join(" | "));
     println!("|---|---|---|{}", "--:|".repeat(names.len() + 1));

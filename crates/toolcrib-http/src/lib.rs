@@ -25,3 +25,4 @@ pub use error::{Delivery, Error};
 pub use loopback::{is_loopback, may_be_loopback};
 pub use redirect::join_within_origin;
 pub use single::{fetch, post};
+pub use tls::tls_config;

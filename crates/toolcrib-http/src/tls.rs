@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rustls::pki_types::CertificateDer;
 use rustls::{ClientConfig, RootCertStore};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::OnceCell;
@@ -32,20 +33,23 @@ pub(crate) async fn handshake<S: AsyncRead + AsyncWrite + Unpin>(
     })
 }
 
-#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is the lighter build")]
 fn load() -> Result<TlsConnector, BoxError> {
     let found = rustls_native_certs::load_native_certs();
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(found.certs);
-    if roots.is_empty() {
+    if found.certs.is_empty() {
         let cause = found.errors.first().map(|error| format!(" ({error})")).unwrap_or_default();
         let why = format!("found no root certificates{cause}: set SSL_CERT_FILE");
         return Err(Error::Untrusted(why).into());
     }
-    let config =
-        ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
-            .with_safe_default_protocol_versions()?
-            .with_root_certificates(roots)
-            .with_no_client_auth();
-    Ok(Arc::new(config).into())
+    Ok(Arc::new(tls_config(found.certs)?).into())
+}
+
+/// A client's settings that trust these roots. Those that cannot be parsed are left out.
+#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is the lighter build")]
+pub fn tls_config(roots: Vec<CertificateDer<'_>>) -> Result<ClientConfig, rustls::Error> {
+    let mut store = RootCertStore::empty();
+    store.add_parsable_certificates(roots);
+    let provider = rustls::crypto::ring::default_provider().into();
+    let builder =
+        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    Ok(builder.with_root_certificates(store).with_no_client_auth())
 }

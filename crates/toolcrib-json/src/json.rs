@@ -1,5 +1,4 @@
 use std::borrow::Cow;
-use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
@@ -16,7 +15,9 @@ use crate::name::Name;
 use crate::tokens::{Token, Tokens, inside_quotes, quote, unquote, unquotes_to};
 
 /// One valid JSON value, as it was written. Cloning shares the buffer; equality compares the text.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug, derive_more::Display)]
+#[debug("{self}")]
+#[display("{}", self.as_str())]
 pub struct Json {
     text: ByteString,
     /// The large values that were found when its buffer was checked, by their addresses in it.
@@ -212,18 +213,6 @@ impl Json {
             }
         }
         None
-    }
-}
-
-impl fmt::Display for Json {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.as_str())
-    }
-}
-
-impl fmt::Debug for Json {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.as_str())
     }
 }
 

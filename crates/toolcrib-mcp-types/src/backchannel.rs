@@ -1,6 +1,5 @@
 //! The way back to a client while its request runs.
 
-use std::fmt;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
@@ -10,7 +9,8 @@ use toolcrib_json::Json;
 use crate::{Capabilities, LogLevel, RpcError, method};
 
 /// Carries the notifications and input requests that belong to one request. Cheap to clone.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Backchannel")]
 pub struct Backchannel(pub Arc<dyn Sink>);
 
 /// A client's answer to an input request. Dropping it withdraws the input request.
@@ -137,11 +137,5 @@ impl<F: Fn(Json) -> Json + Send + Sync> Sink for Filtered<F> {
 
     fn roots(&self) -> Option<RootsVersion> {
         self.inner.0.roots()
-    }
-}
-
-impl fmt::Debug for Backchannel {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Backchannel")
     }
 }

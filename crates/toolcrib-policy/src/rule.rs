@@ -11,21 +11,19 @@ use crate::variables::Variables;
 use crate::{Call, Client, GlobError, Outcome, Pattern, Reason, ToolFacts};
 
 /// Allows, asks about or blocks calls by tool, client and argument values.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RuleSpec {
     /// Tool ids, globs over ids, or tags.
     pub tools: Vec<String>,
     /// Client names, or globs over them. Every client when absent.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub clients: Option<Vec<String>>,
     /// A CEL condition over `args`, `tool`, `client` and `subject`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub when: Option<String>,
     /// What happens to a call that matches.
     pub then: Outcome,
     /// Shown to the approver, to the agent that is refused, and in the log.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
 }
 

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// One reason why a definition is a draft and not a tool or, as a warning, may not do what it seems to.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Fault {
@@ -14,16 +15,12 @@ pub struct Fault {
     /// The cause, without the place.
     pub message: String,
     /// The id of the node at fault. For an edge, its target.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
     /// The id of the edge at fault.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub edge: Option<String>,
     /// The name of an input, output or argument, or a key such as `code`, `condition` or `hosts`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub field: Option<String>,
     /// The line in the node's code or the edge's condition, from 1.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<usize>,
 }
 

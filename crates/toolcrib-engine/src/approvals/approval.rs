@@ -99,6 +99,9 @@ pub struct Approval {
     pub arguments: Json,
     /// What the call would do, in one line.
     pub description: String,
+    /// Whether its source wrote the description, which otherwise only names the tool.
+    #[serde(default)]
+    pub has_preview: bool,
     /// The change that it would make to a file.
     pub diff: Option<String>,
     /// The hosts that the `destinations` guard asks about.

@@ -13,11 +13,13 @@ const MAX_ARGUMENT_BYTES: usize = 4096;
 const MAX_NAME_BYTES: usize = 256;
 
 /// One line of the audit log.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(rename = "AuditRecord")]
 pub struct Record {
     /// Counts up in the order that records were stored.
+    #[serialize_always]
     #[schemars(required)]
     pub id: Option<i64>,
     /// When the call arrived.
@@ -27,7 +29,6 @@ pub struct Record {
     /// The client, or the operator.
     pub client: String,
     /// The person, or the machine account, behind it, where that is known.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
     /// The tool's id, the name that matched no tool, or the admin method.
     pub tool: String,
@@ -35,28 +36,22 @@ pub struct Record {
     #[schemars(with = "serde_json::Value")]
     pub arguments: Json,
     /// SHA-256 of the whole masked arguments, where they were cut.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub arguments_digest: Option<String>,
     /// What the decision was.
     pub outcome: Outcome,
     /// Its grounds.
     pub reasons: Vec<String>,
     /// The approval that the call waited for, or the standing one that covered it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approval_id: Option<String>,
     /// The record of the workflow that made this call.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent_id: Option<i64>,
     /// The operator who allowed it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approved_by: Option<String>,
     /// What became of it.
     pub status: Status,
     /// How long the tool ran.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub duration_ms: Option<f64>,
     /// The size of the result.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub result_bytes: Option<i64>,
 }
 
@@ -71,7 +66,9 @@ pub enum RecordKind {
 }
 
 /// What became of a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Serialize, Deserialize, JsonSchema, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "CallStatus")]
 pub enum Status {
@@ -93,20 +90,6 @@ pub enum Status {
     Cancelled,
     /// Outcome unknown: it was cut off, and may have taken effect.
     Unknown,
-}
-
-impl Status {
-    pub const ALL: [Self; 9] = [
-        Self::Pending,
-        Self::Running,
-        Self::Ok,
-        Self::Incomplete,
-        Self::Error,
-        Self::Refused,
-        Self::Denied,
-        Self::Cancelled,
-        Self::Unknown,
-    ];
 }
 
 /// How a run ended.

@@ -43,15 +43,10 @@ enum Step {
     Done(Reply),
 }
 
+#[derive(derive_more::From)]
 enum Abort {
     Refused(Box<Refusal>),
     Store(StoreError),
-}
-
-impl From<StoreError> for Abort {
-    fn from(error: StoreError) -> Self {
-        Self::Store(error)
-    }
 }
 
 impl Gate {

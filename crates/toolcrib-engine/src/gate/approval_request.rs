@@ -68,6 +68,7 @@ impl ApprovalKey {
             }
             arguments = Json::string(truncate(arguments.as_str(), MAX_REVIEW_BYTES));
         }
+        let has_preview = preview.is_some();
         let Preview { description, diff, basis } = preview.unwrap_or_else(|| Preview {
             description: format!("Call {}", judged.tool.id()),
             ..Preview::default()
@@ -93,6 +94,7 @@ impl ApprovalKey {
             state: State::Pending,
             arguments: arguments.detached(),
             description: visible_line(&mask.text(&description)),
+            has_preview,
             diff: diff.map(|diff| visible(&mask.text(&diff)).into_owned()),
             hosts: hosts.map(|host| mask.text(host).into()).collect(),
             guard_reasons,

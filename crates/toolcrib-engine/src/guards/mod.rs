@@ -39,23 +39,18 @@ impl Location {
 }
 
 /// The folders against which a local server may resolve a relative path.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq, derive_more::Debug)]
 pub struct LocalServer {
     /// Its working folder. By default this process's.
     pub cwd: Option<PathBuf>,
     /// What `~` may mean to it.
     pub user_homes: Vec<PathBuf>,
     /// Its arguments and variables, any of which may name a folder.
+    #[debug(skip)]
     pub settings: Vec<String>,
 }
 
 /// Leaves out the settings, which can hold credentials.
-impl std::fmt::Debug for LocalServer {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("LocalServer").field("cwd", &self.cwd).finish_non_exhaustive()
-    }
-}
-
 /// What the guards need to know about one call.
 pub(crate) struct Inspection {
     pub snapshot: Arc<Snapshot>,

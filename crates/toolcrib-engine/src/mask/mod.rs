@@ -6,7 +6,6 @@ mod prefilter;
 mod stream;
 
 use std::borrow::Cow;
-use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
@@ -26,7 +25,8 @@ pub const MASKED: &str = "[masked]";
 const MIN_SECRET_LENGTH: usize = 8;
 
 /// Finds and hides a set of secrets, in linear time and memory. The default one hides nothing.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, derive_more::Debug)]
+#[debug("Mask")]
 pub struct Mask {
     secrets: Option<Arc<Finder>>,
     has_formats: bool,
@@ -156,10 +156,4 @@ fn replaced(bytes: &[u8], spans: &[Range<usize>]) -> Option<Vec<u8>> {
     }
     hidden.extend_from_slice(bytes.get(done..).unwrap_or_default());
     Some(hidden)
-}
-
-impl fmt::Debug for Mask {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Mask")
-    }
 }

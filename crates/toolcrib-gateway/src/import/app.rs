@@ -12,13 +12,16 @@ pub const OWN_ENTRY: &str = "toolcrib";
 /// Where `toolcrib stdio` finds its client's token.
 pub const TOKEN_VARIABLE: &str = "TOOLCRIB_TOKEN";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Serialize, Deserialize, JsonSchema, strum::EnumIter, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum App {
     ClaudeDesktop,
     ClaudeCode,
     Cursor,
     #[serde(rename = "vscode")]
+    #[strum(serialize = "vscode")]
     VsCode,
     Codex,
     Gemini,
@@ -27,21 +30,12 @@ pub enum App {
 
 impl App {
     pub fn all() -> impl Iterator<Item = Self> {
-        use App::{ClaudeCode, ClaudeDesktop, Codex, Cursor, Gemini, VsCode, Windsurf};
-        [ClaudeDesktop, ClaudeCode, Cursor, VsCode, Codex, Gemini, Windsurf].into_iter()
+        <Self as strum::IntoEnumIterator>::iter()
     }
 
     /// Its name on the command line.
     pub fn id(self) -> &'static str {
-        match self {
-            Self::ClaudeDesktop => "claude-desktop",
-            Self::ClaudeCode => "claude-code",
-            Self::Cursor => "cursor",
-            Self::VsCode => "vscode",
-            Self::Codex => "codex",
-            Self::Gemini => "gemini",
-            Self::Windsurf => "windsurf",
-        }
+        self.into()
     }
 
     pub fn title(self) -> &'static str {

@@ -29,10 +29,6 @@ async fn follow_revisions(gateway: &Gateway, store: &Postgres) {
                 }
                 Err(_) => {}
             }
-            if outcome.is_err() {
-                // A sign-out on another node counts even while the definitions cannot be read.
-                let _ = gateway.sessions.reload().await;
-            }
             failure = outcome.err();
         }
         if beats.changed().await.is_err() {

@@ -94,13 +94,8 @@ impl<Labels: Clone + Hash + Eq, Metric: Clone> Bounded<Labels, Metric> {
 
 fn status(status: Status) -> &'static str {
     match status {
-        Status::Ok => "ok",
-        Status::Incomplete => "incomplete",
-        Status::Error => "error",
-        Status::Refused => "refused",
-        Status::Denied => "denied",
-        Status::Cancelled => "cancelled",
-        Status::Unknown | Status::Pending | Status::Running => "unknown",
+        Status::Pending | Status::Running => "unknown",
+        ended => ended.into(),
     }
 }
 

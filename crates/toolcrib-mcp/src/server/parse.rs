@@ -7,6 +7,7 @@ use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName, StatusCode};
 use http_body::Body;
+use strum::VariantArray;
 use toolcrib_http::{CollectError, collect};
 use toolcrib_json::{Json, Kind, Object};
 
@@ -111,7 +112,7 @@ pub(super) fn request_version(
 }
 
 pub(super) fn supported_versions() -> Json {
-    Json::of(&Version::ALL.map(Version::as_str))
+    Json::of(&Version::VARIANTS.iter().rev().map(<&str>::from).collect::<Vec<_>>())
 }
 
 fn supported(name: &str) -> Result<Version, RpcError> {

@@ -1,6 +1,5 @@
 //! A legacy session. Its id carries all that `initialize` settled, so any process can serve it.
 
-use std::fmt;
 use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Weak};
 
@@ -23,7 +22,8 @@ const MAX_RUNNING: usize = 1024;
 ///
 /// The digest ties the other parts to a principal. It needs no key: an id is not a credential, and
 /// a principal that computes one has only opened a session of its own.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, derive_more::Display)]
+#[display("{nonce:032x}.{version}.{}.{digest:032x}", capabilities.0)]
 pub(super) struct SessionId {
     nonce: u128,
     version: Version,
@@ -68,13 +68,6 @@ impl SessionId {
             .finalize();
         let digest = hash.iter().take(16).fold(0, |digest, byte| digest << 8 | u128::from(*byte));
         Self { nonce, version, capabilities, digest }
-    }
-}
-
-impl fmt::Display for SessionId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { nonce, version, capabilities, digest } = self;
-        write!(f, "{nonce:032x}.{version}.{}.{digest:032x}", capabilities.0)
     }
 }
 

@@ -20,7 +20,8 @@ pub use targets::{MAX_HOSTS, MAX_PATHS, PathArgument, Targets, Watchlist};
 use crate::Outcome;
 
 /// A guard, by the name that settings, `explain` and the log use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
 pub enum Guard {
     /// Blocks a local server's access to toolcrib's own files and address. It is always on.
     Home,
@@ -109,17 +110,6 @@ impl Finding {
     /// Whether an `allow` rule lifts it. Allowing a tool that fetches implies hosts, but never keys.
     pub(crate) fn yields_to_rules(&self) -> bool {
         self.guard() == Guard::Destinations
-    }
-}
-
-impl fmt::Display for Guard {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Home => "home",
-            Self::PrivateFiles => "private_files",
-            Self::Keys => "keys",
-            Self::Destinations => "destinations",
-        })
     }
 }
 

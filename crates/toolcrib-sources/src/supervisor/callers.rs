@@ -38,26 +38,14 @@ struct State {
     last_number: u64,
 }
 
-/// Takes a call off the list when it ends.
-pub(super) struct CallerGuard<'a> {
-    callers: &'a CallerTracker,
-    number: u64,
-}
-
-impl Drop for CallerGuard<'_> {
-    fn drop(&mut self) {
-        self.callers.state.lock().in_flight.retain(|(number, _)| *number != self.number);
-    }
-}
-
 impl CallerTracker {
-    /// Call this before the request is sent.
+    /// Call this before the request is sent. The call is in flight until the guard is dropped.
     pub(super) fn enter(
         &self,
         caller: Caller<'_>,
         principal: Option<&str>,
         client: Option<&Backchannel>,
-    ) -> Option<CallerGuard<'_>> {
+    ) -> Option<impl Drop + use<'_>> {
         if self.are_several.load(Ordering::SeqCst) {
             return None;
         }
@@ -73,7 +61,9 @@ impl CallerTracker {
         state.last_number += 1;
         let number = state.last_number;
         state.in_flight.push((number, client?.clone()));
-        Some(CallerGuard { callers: self, number })
+        Some(scopeguard::guard(&self.state, move |state| {
+            state.lock().in_flight.retain(|(other, _)| *other != number);
+        }))
     }
 
     /// The newest call of the one caller, or why there is none.

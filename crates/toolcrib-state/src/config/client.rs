@@ -15,42 +15,32 @@ use super::identity::ClaimsSpec;
 pub const ALL: &str = "ALL";
 
 /// An agent's identity.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "ClientSettings")]
 pub struct ClientSpec {
     /// `"ALL"`, or toolset ids or names. None when absent.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub toolsets: Option<GrantSpec>,
     /// A token of your own, normally a reference. Without it, one is issued.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub token: Option<String>,
     /// Whose its own token is: the subject of the calls that are made with that.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
     /// Admits the identity provider's tokens in which each of these claims has one of its values.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub claims: Option<ClaimsSpec>,
     /// How tools are presented. Default `static`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<Mode>,
     /// Of the granted toolsets, offers only these. An empty list offers none.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub allowlist: Option<Vec<String>>,
     /// Never offers these toolsets.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub denylist: Option<Vec<String>>,
     /// How many toolsets can be enabled at once in dynamic mode. Otherwise the first so many count.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub max_active_toolsets: Option<usize>,
     /// How asks are settled. Default `prompt`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub approval: Option<ApprovalMode>,
     /// `.` advertises ids as they are. Default `__`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub separator: Option<Separator>,
     /// `false` leaves sources' names out of advertised names.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub prefix: Option<bool>,
 }
 

@@ -4,27 +4,23 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// How toolcrib logs in to an upstream. Most need none of this.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "OAuthSettings")]
 pub struct OAuthSpec {
     /// Default `authorization_code`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub grant: Option<OAuthGrant>,
     /// A client that is registered already. Without it, toolcrib registers itself.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub client_id: Option<String>,
     /// That client's secret, normally a reference.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub client_secret: Option<String>,
     /// The authorization server. By default the first that the upstream names.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub issuer: Option<String>,
     /// By default those that the upstream asks for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub scopes: Vec<String>,
     /// A loopback URL that the client is registered with. `toolcrib source login` listens there.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub redirect_url: Option<String>,
 }
 

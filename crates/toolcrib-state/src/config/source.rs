@@ -10,12 +10,12 @@ use toolcrib_policy::guard::Guards;
 use super::{DurationSpec, OAuthSpec};
 
 /// Where tools come from. Exactly one of `command`, `url` and `root` is set.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "SourceSettings")]
 pub struct SourceSpec {
     /// The program of an MCP server that speaks over stdio.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
     /// Its arguments.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -24,55 +24,40 @@ pub struct SourceSpec {
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub env: IndexMap<String, String>,
     /// Its working folder. By default the gateway's, or under `serve --unattended` one of its own.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
     /// Confines it, on Linux.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub sandbox: Option<SandboxSpec>,
     /// The endpoint of an MCP server that speaks HTTP.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
     /// Sent with each request to it.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub headers: IndexMap<String, String>,
     /// How it logs in there, where the defaults do not do.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub oauth: Option<OAuthSpec>,
     /// Settings that differ by client. Each of these clients has its own process or connection.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub clients: IndexMap<String, SourceClientSpec>,
     /// `false` leaves the source to the clients in `clients`. For the others it does not exist.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub shared: Option<bool>,
     /// `true` gives every client, and every subject, its own process or session.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub per_client: Option<bool>,
     /// The folder of a file source.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub root: Option<String>,
     /// Globs of files in it that are out of reach, beside the default ones. `!` takes one out.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub deny: Option<Vec<String>>,
     /// `false` keeps the source from starting.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub enabled: Option<bool>,
     /// `false` leaves the source's name out of advertised names.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub prefix: Option<bool>,
     /// `true` hides and blocks every tool that is not a `read`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub read_only: Option<bool>,
     /// Whether a `read` asks when no rule matches. Default `false`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub read_approval: Option<bool>,
     /// Whether a `write` asks when no rule matches. Default `true`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub write_approval: Option<bool>,
     /// `false` ignores what the upstream says of its tools' effects.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub trust_hints: Option<bool>,
     /// `false` accepts new and changed definitions without review.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub pin: Option<bool>,
     /// Switches guards off.
     #[serde(default, skip_serializing_if = "GuardsSpec::is_empty")]
@@ -84,20 +69,15 @@ pub struct SourceSpec {
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub tags: IndexMap<String, Vec<String>>,
     /// How long one call may run. Default 300.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_seconds: Option<DurationSpec>,
     /// How long it may take to start and list its tools. Default 30.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub start_timeout_seconds: Option<DurationSpec>,
     /// `true` starts an upstream when a call needs it, and stops it when it is idle.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub lazy: Option<bool>,
     /// How long a lazy source runs after its last call, by default 300. Also for what `per_client`
     /// starts, by default 3600.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub idle_seconds: Option<DurationSpec>,
     /// How many calls an upstream gets at once. Default 256.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub max_concurrent_calls: Option<std::num::NonZeroU16>,
 }
 
@@ -118,19 +98,17 @@ pub struct SourceClientSpec {
 }
 
 /// Each is on unless it is `false`. The guard `home` is always on.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "Guards")]
 #[expect(clippy::manual_non_exhaustive, reason = "`home` is a key")]
 pub struct GuardsSpec {
     /// Asks before a stdio source is given a private file, and keeps such files out of diffs.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub private_files: Option<bool>,
     /// Asks before a call sends a key, and masks well-known keys in what reads return.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub keys: Option<bool>,
     /// Asks before a tool is given a host that its caller was not allowed before.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub destinations: Option<bool>,
     /// Known only to be refused with a reason.
     #[serde(skip_serializing, deserialize_with = "always_on")]

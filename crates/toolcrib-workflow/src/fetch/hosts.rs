@@ -9,7 +9,8 @@ use url::{Host, Url};
 use crate::fault::{Fault, FaultKind};
 use crate::model::HostEntry;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 pub(super) enum Network {
     Public,
     Private,
@@ -174,18 +175,6 @@ impl Network {
             [0x2001, 0, ..] | [0..=0x1fff | 0x4000..=0xffff, ..] => Self::Reserved,
             _ => Self::Public,
         }
-    }
-}
-
-impl fmt::Display for Network {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Public => "public",
-            Self::Private => "private",
-            Self::Loopback => "loopback",
-            Self::LinkLocal => "link-local",
-            Self::Reserved => "reserved",
-        })
     }
 }
 

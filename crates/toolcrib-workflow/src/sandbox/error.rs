@@ -13,6 +13,7 @@ use crate::{Program, fault};
 const MAX_MESSAGE_BYTES: usize = 16 << 10;
 
 /// Why a run gave no result. `Display` gives the place and the cause in one sentence.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RunError {
@@ -21,13 +22,10 @@ pub struct RunError {
     /// The cause, without the place. A script wrote it, so it may hold anything that one knew.
     pub message: String,
     /// The id of the node that failed or was running. For an edge, its target.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
     /// The id of the edge that failed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub edge: Option<String>,
     /// The line in the node's code or the edge's condition, from 1.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<usize>,
 }
 

@@ -17,18 +17,16 @@ const MAX_TRACE_BYTES: usize = 8 << 20;
 const MAX_LOG_LINES: usize = 1000;
 
 /// A trial run. Any part of it may hold a secret that the workflow was given.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Trace {
     /// The result, if the run succeeded.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<serde_json::Value>")]
     pub output: Option<Json>,
     /// Why that result is `{}`, if it is.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub why_empty: Option<String>,
     /// Why the run failed, if it did.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<RunError>,
     /// Every node, in dependency order.
     pub nodes: Vec<NodeTrace>,
@@ -37,6 +35,7 @@ pub struct Trace {
 }
 
 /// What one node did.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NodeTrace {
@@ -45,11 +44,9 @@ pub struct NodeTrace {
     /// How far it got.
     pub status: NodeStatus,
     /// What it was given.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<serde_json::Value>")]
     pub inputs: Option<Json>,
     /// What it gave.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<serde_json::Value>")]
     pub outputs: Option<Json>,
     /// What it wrote to `console`.

@@ -24,16 +24,11 @@ pub(super) struct Engine<'m> {
 }
 
 /// Why the event loop ended without a result.
+#[derive(derive_more::From)]
 enum Stop {
     Thrown(Error),
     Stuck,
     OutOfTime,
-}
-
-impl From<Error> for Stop {
-    fn from(error: Error) -> Self {
-        Self::Thrown(error)
-    }
 }
 
 impl<'m> Engine<'m> {

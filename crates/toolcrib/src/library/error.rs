@@ -1,20 +1,11 @@
-use std::fmt;
-
 /// Any error, as tools and module loaders return them. `?` and `.into()` make one.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why a server could not be created or started. Its message names the cause.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 #[non_exhaustive]
 pub struct Error(pub(super) String);
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Error {}
 
 impl From<toolcrib_engine::Problem> for Error {
     fn from(problem: toolcrib_engine::Problem) -> Self {

@@ -70,10 +70,10 @@ pub(super) async fn run(admin: &Admin, Args { all, command }: Args) -> Outcome {
         Command::List { all: own } => admin.show(list(admin, all || own).await?, |listed| {
             let row = |approval: Approval| {
                 let state = state(&approval);
-                let what = if approval.description.starts_with("Call ") {
-                    format!("{} {}", approval.tool, approval.arguments)
-                } else {
+                let what = if approval.has_preview {
                     approval.description
+                } else {
+                    format!("{} {}", approval.tool, approval.arguments)
                 };
                 [
                     approval.id,

@@ -20,13 +20,13 @@ const MAX_STANDING_TTL: Duration = Duration::from_hours(366 * 24);
 const SELF_APPROVAL: &str = "this gateway is set not to let people allow their own calls";
 
 /// A call that needs, or needed, a person.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Approval {
     pub id: String,
     pub client: String,
     /// The person, or the machine account, behind the client, where that is known.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
     pub tool: String,
     /// Exactly as sent, with secrets masked. Those of a file tool are cut to a string above 1 MiB.
@@ -34,8 +34,10 @@ pub struct Approval {
     pub arguments: Json,
     /// What the call would do, with hidden characters spelled out.
     pub description: String,
+    /// Whether `description` says more than which tool is called.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_preview: bool,
     /// A unified diff for a file tool, with hidden characters spelled out.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
     /// Where there is no `diff`, the changes to text that the arguments describe. Only
     /// `approval.get` gives them.
@@ -51,9 +53,7 @@ pub struct Approval {
     pub guard_reasons: Vec<String>,
     pub state: State,
     /// How the call ended, once it is `finished`: `ok`, `error`, `incomplete` or `unknown`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub status: Option<Status>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub answer: Option<Answer>,
     pub created_at_ms: i64,
     pub expires_at_ms: i64,
@@ -68,6 +68,7 @@ impl From<&toolcrib_engine::Approval> for Approval {
             tool: stored.record.tool.clone(),
             arguments: stored.arguments.clone(),
             description: stored.description.clone(),
+            has_preview: stored.has_preview,
             diff: stored.diff.clone(),
             edits: Vec::new(),
             hosts: stored.hosts.clone(),
@@ -94,16 +95,15 @@ impl From<&toolcrib_engine::Approval> for One {
     }
 }
 
+#[serde_with::skip_serializing_none]
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub struct Many {
     /// The oldest first.
     pub approvals: Vec<Approval>,
     /// Present if there are more: a page holds up to 1000 approvals and 16 MiB.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub truncated: Option<bool>,
     /// Leads to those: the `after` of the next page if this one had one, and else its `before`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next: Option<i64>,
     /// How many there are on all pages.
     pub total: i64,

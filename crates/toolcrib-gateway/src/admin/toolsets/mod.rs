@@ -132,16 +132,15 @@ pub struct Update {
     pub if_updated_at_ms: Option<i64>,
 }
 
+#[serde_with::skip_serializing_none]
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(inline)]
 pub struct Changes {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<Label>,
     /// A blank one, or `null`, removes it.
     #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub description: Option<Option<String>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Vec<ToolsetEntry>>")]
     pub tools: Option<Vec<Entry>>,
 }

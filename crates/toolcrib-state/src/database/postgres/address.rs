@@ -6,7 +6,6 @@ use std::time::Duration;
 use percent_encoding::percent_decode_str;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres::{Config, Error};
 use tokio_postgres_rustls::MakeRustlsConnect;
@@ -82,7 +81,9 @@ impl Address {
             None | Some("system") => rustls_native_certs::load_native_certs().certs,
             Some(path) => certificates_in(path)?,
         };
-        Ok(Self { config, tls: tls_connector(roots)? })
+        let tls =
+            toolcrib_http::tls_config(roots).map_err(|error| Problem::new(error.to_string()))?;
+        Ok(Self { config, tls: MakeRustlsConnect::new(tls) })
     }
 
     /// Such as `db.example.com:5432/toolcrib`.
@@ -122,17 +123,6 @@ fn certificates_in(path: &str) -> Result<Vec<CertificateDer<'static>>, Problem> 
         Err(error) => error.to_string(),
     };
     Err(Problem::new(format!("cannot use {path} as `sslrootcert`: {cause}")))
-}
-
-#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is the lighter build")]
-fn tls_connector(certificates: Vec<CertificateDer<'static>>) -> Result<MakeRustlsConnect, Problem> {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(certificates);
-    let provider = rustls::crypto::ring::default_provider().into();
-    let versions =
-        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
-    let builder = versions.map_err(|error| Problem::new(error.to_string()))?;
-    Ok(MakeRustlsConnect::new(builder.with_root_certificates(roots).with_no_client_auth()))
 }
 
 /// What the server or the system said, without the details, which can quote a row.

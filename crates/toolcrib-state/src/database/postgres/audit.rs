@@ -1,6 +1,7 @@
 //! Searches the audit log, and sums it up.
 
 use async_trait::async_trait;
+use strum::VariantArray;
 use tokio_postgres::Row;
 use toolcrib_engine::{Record, Status, StoreError};
 
@@ -59,8 +60,9 @@ impl AuditStore for Postgres {
     }
 
     async fn series(&self, filter: AuditFilter, span: Span) -> Result<Vec<Bucket>, StoreError> {
-        let counts = Status::ALL
-            .map(|status| format!("count(*) FILTER (WHERE status = '{}')", variant_name(&status)));
+        let counts = Status::VARIANTS
+            .iter()
+            .map(|status| format!("count(*) FILTER (WHERE status = '{}')", variant_name(status)));
         let select = format!(
             "SELECT least((time_ms - $1) / $3, $4::bigint - 1), \
                 percentile_disc(ARRAY[0.5, 0.95]::float8[]) WITHIN GROUP (ORDER BY duration_ms) \
@@ -68,7 +70,7 @@ impl AuditStore for Postgres {
              FROM audit JOIN facets ON facets.id = facet \
              WHERE time_ms >= $1 AND time_ms < $2 AND ($5::bigint[] IS NULL OR facet = ANY($5)) \
                AND ($6::text IS NULL OR subject = $6) GROUP BY 1",
-            counts.join(", ")
+            counts.collect::<Vec<_>>().join(", ")
         );
         let Span { since_ms, until_ms, width_ms, buckets } = span;
         let (length, subject) = (i64::from(buckets), filter.subject.as_deref().map(storable));
@@ -84,7 +86,7 @@ impl AuditStore for Postgres {
             let durations = at::<Option<Vec<f64>>>(row, 1)?.unwrap_or_default();
             (bucket.median_ms, bucket.p95_ms) =
                 (durations.first().copied(), durations.last().copied());
-            for (column, status) in (2..).zip(Status::ALL) {
+            for (column, &status) in (2..).zip(Status::VARIANTS) {
                 bucket.add(status, count(column)?);
             }
         }

@@ -2,7 +2,6 @@
 
 use std::time::Instant;
 
-use rusqlite::InterruptHandle;
 use toolcrib_engine::{Problem, blocking};
 
 use super::damage::Failure;
@@ -11,15 +10,6 @@ use super::{Sqlite, connection};
 
 /// After a scan, pause this many times as long, in case another program keeps writing.
 const PAUSE_FACTOR: u32 = 5;
-
-/// Ends a scan that nobody waits for any more.
-struct InterruptOnDrop(InterruptHandle);
-
-impl Drop for InterruptOnDrop {
-    fn drop(&mut self) {
-        self.0.interrupt();
-    }
-}
 
 impl Sqlite {
     pub(super) async fn scan_when_needed(&self) {
@@ -35,7 +25,8 @@ impl Sqlite {
     async fn scan(&self) -> Result<(), Failure> {
         let (monitor, path) = (self.monitor.clone(), self.monitor.path.clone());
         let db = blocking(move || connection::connect(&path)).await?;
-        let _interrupt = InterruptOnDrop(db.get_interrupt_handle());
+        // Ends a scan that nobody waits for any more.
+        let _interrupt = scopeguard::guard(db.get_interrupt_handle(), |scan| scan.interrupt());
         let scanning = self.scanning.clone().lock_owned().await;
         blocking(move || {
             let outcome = monitor.guard(|| integrity::check_pages(&db));

@@ -124,6 +124,18 @@ async fn a_link_of_one_node_signs_in_once_on_any_and_signing_out_counts_on_all()
 }
 
 #[tokio::test]
+async fn signing_out_counts_on_all_nodes_while_the_definitions_cannot_be_read() {
+    let postgres = Postgres::start().await;
+    let a = first_node(&postgres.url(), "").await;
+    let b = Postgres::node_at(&postgres.url()).await;
+    let session = sign_in(&a, &a.admin_token()).await.unwrap();
+    eventually("the session", async || opens_socket(&b, &session).await).await;
+    postgres.sql("UPDATE toolcrib.documents SET encrypted = true, body = 'damaged'").await;
+    a.request("DELETE", "/session").bearer(&session).send().await;
+    eventually("the sign-out", async || !opens_socket(&b, &session).await).await;
+}
+
+#[tokio::test]
 async fn edits_on_two_nodes_at_once_lose_none() {
     let postgres = Postgres::start().await;
     let a = first_node(&postgres.url(), "").await;
