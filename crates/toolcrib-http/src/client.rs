@@ -29,6 +29,8 @@ pub struct Client {
     max_redirects: usize,
     pool: Pool,
     cookies: CookieJar,
+    /// Whether it serves several people. It then keeps only the cookies given to `keep_cookies`.
+    pub is_shared: bool,
 }
 
 impl Client {
@@ -64,12 +66,23 @@ impl Client {
         headers.reserve(EXTRA_HEADERS);
         let max_redirects = if pinned.is_some() { 0 } else { MAX_REDIRECTS };
         let pool = Pool::new(route);
-        Ok(Self { url, headers, max_redirects, pool, cookies: CookieJar::default() })
+        Ok(Self {
+            url,
+            headers,
+            max_redirects,
+            pool,
+            cookies: CookieJar::default(),
+            is_shared: false,
+        })
     }
 
     /// The URL that it was made for, without credentials.
     pub fn url(&self) -> &Uri {
         &self.url
+    }
+
+    pub fn keep_cookies(&self, response: &HeaderMap) {
+        self.cookies.store(&self.url, response);
     }
 
     /// The values of its cookies, for keeping them out of messages.
@@ -93,7 +106,9 @@ impl Client {
         loop {
             let response =
                 self.pool.send(|| self.request(method, &url, &add_headers, body)).await?;
-            self.cookies.store(&url, response.headers());
+            if !self.is_shared {
+                self.cookies.store(&url, response.headers());
+            }
             match redirect::target(method, &url, &response) {
                 Some(target) if redirects < self.max_redirects => url = target,
                 _ => return Ok(response),

@@ -15,22 +15,15 @@ use crate::name::Name;
 use crate::tokens::{Token, Tokens, inside_quotes, quote, unquote, unquotes_to};
 
 /// One valid JSON value, as it was written. Cloning shares the buffer; equality compares the text.
-#[derive(Clone, derive_more::Debug, derive_more::Display)]
+#[derive(Clone, Eq, derive_more::PartialEq, derive_more::Debug, derive_more::Display)]
 #[debug("{self}")]
 #[display("{}", self.as_str())]
 pub struct Json {
     text: ByteString,
     /// The large values that were found when its buffer was checked, by their addresses in it.
+    #[partial_eq(skip)]
     large: Option<Arc<Vec<Range<usize>>>>,
 }
-
-impl PartialEq for Json {
-    fn eq(&self, other: &Self) -> bool {
-        self.text == other.text
-    }
-}
-
-impl Eq for Json {}
 
 impl Hash for Json {
     fn hash<H: Hasher>(&self, hasher: &mut H) {

@@ -29,10 +29,6 @@ impl Version {
     pub(crate) const LATEST: Self = Self::V2026_07_28;
     pub(crate) const LATEST_LEGACY: Self = Self::V2025_11_25;
 
-    pub(crate) fn parse(name: &str) -> Option<Self> {
-        name.parse().ok()
-    }
-
     pub fn era(self) -> Era {
         if self > Self::LATEST_LEGACY { Era::Modern } else { Era::Legacy }
     }

@@ -4,9 +4,10 @@ use crate::ToolFacts;
 
 /// A name, or a glob over names. Names can hold any character, so a pattern always matches its own
 /// text. A pattern that restricts must also be a valid glob, or a typo would make it match nothing.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, derive_more::PartialEq)]
 pub struct Pattern {
     text: String,
+    #[partial_eq(skip)]
     wildcard: Wildcard,
 }
 
@@ -26,12 +27,6 @@ pub struct GlobError {
 }
 
 const SPECIAL: [char; 5] = ['*', '?', '[', '{', '}'];
-
-impl PartialEq for Pattern {
-    fn eq(&self, other: &Self) -> bool {
-        self.as_str() == other.as_str()
-    }
-}
 
 impl Pattern {
     /// Compiles `text`. If that is no valid glob, it stands for itself alone.

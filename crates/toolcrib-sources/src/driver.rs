@@ -49,6 +49,7 @@ pub struct StartContext<'a> {
     /// What the upstream is told that it may ask.
     pub(crate) capabilities: Capabilities,
     pub(crate) observer: Arc<dyn Observer>,
+    pub(crate) is_shared: bool,
     /// Adds a line to the source's log, and gives it as it was kept.
     pub(crate) log: Arc<dyn Fn(&str) -> String + Send + Sync>,
 }

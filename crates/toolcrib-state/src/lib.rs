@@ -4,10 +4,10 @@
 //!
 //! Internal to toolcrib: it changes without notice.
 
+pub mod backends;
 pub mod config;
 pub mod database;
 pub mod definitions;
 pub mod home;
-pub mod stores;
 pub mod tokens;
 pub mod toolsets;

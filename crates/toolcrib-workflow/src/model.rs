@@ -1,8 +1,6 @@
 //! The parts of `workflow.json` that affect behaviour, and only those: the digest is taken of this.
 //! Layout, prose and unknown keys stay in the definition's raw JSON.
 
-use std::fmt;
-
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer, Serialize};
 use toolcrib_json::{Json, Kind};
@@ -44,31 +42,25 @@ pub(crate) struct Node {
     pub data: NodeData,
 }
 
+#[serde_with::apply(_ => #[serde(deserialize_with = "or_default")])]
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, expecting = "a node's data")]
 pub(crate) struct NodeData {
-    #[serde(deserialize_with = "or_default")]
     pub title: String,
-    #[serde(deserialize_with = "or_default")]
     pub code: String,
-    #[serde(deserialize_with = "or_default")]
     pub tool: String,
-    #[serde(deserialize_with = "or_default")]
     pub arguments: IndexMap<String, Json>,
     // Left out of the digest where it is not used, like `toolField`, so that approvals stand.
     #[serde(rename = "failIfTruncated", skip_serializing_if = "std::ops::Not::not")]
-    #[serde(deserialize_with = "or_default")]
     pub fails_if_truncated: bool,
-    #[serde(deserialize_with = "or_default")]
     pub spec: Spec,
 }
 
+#[serde_with::apply(_ => #[serde(deserialize_with = "or_default")])]
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, expecting = "inputs and outputs")]
 pub(crate) struct Spec {
-    #[serde(deserialize_with = "or_default")]
     pub inputs: Vec<Field>,
-    #[serde(deserialize_with = "or_default")]
     pub outputs: Vec<Field>,
 }
 
@@ -92,7 +84,8 @@ pub(crate) struct Field {
     pub in_code: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase", from = "String")]
 pub(crate) enum Type {
     Text,
@@ -114,15 +107,13 @@ pub(crate) struct Edge {
     pub data: EdgeData,
 }
 
+#[serde_with::apply(_ => #[serde(deserialize_with = "or_default")])]
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, expecting = "an edge's data")]
 pub(crate) struct EdgeData {
-    #[serde(deserialize_with = "or_default")]
     pub condition: String,
     /// For an input of the target, the source's output that feeds it, or `None` for nothing.
-    #[serde(deserialize_with = "or_default")]
     pub mapping: IndexMap<String, Option<String>>,
-    #[serde(deserialize_with = "or_default")]
     pub constants: IndexMap<String, Json>,
 }
 
@@ -265,11 +256,5 @@ impl From<String> for Type {
             "record" | "file" => Self::Record,
             _ => Self::Any,
         }
-    }
-}
-
-impl fmt::Display for Type {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
     }
 }

@@ -160,7 +160,7 @@ async fn locate(home: &Home) -> Result<(ServerSpec, String), Problem> {
     // A node's `public_url` is in the shared config.
     if home.joined().exists()
         && let Ok(config) =
-            toolcrib_state::stores::read(home).await.and_then(|files| files.config(None))
+            toolcrib_state::backends::read(home).await.and_then(|files| files.config(None))
     {
         server = Ok(config.spec.server.clone());
     }

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use toolcrib_engine::{Problem, blocking};
+use toolcrib_state::backends::transfer::{self, Location};
 use toolcrib_state::config::{Secrets, Variables};
 use toolcrib_state::database::postgres::Postgres;
 use toolcrib_state::database::recovery;
 use toolcrib_state::home::{Home, STATE, missing_config};
-use toolcrib_state::stores::transfer::{self, Location};
 
 use super::{DONE, Outcome, output};
 

@@ -50,7 +50,7 @@ impl Baseline {
             let config = Arc::new(Config::parse("", &home.config())?);
             return Self::of(&HomeFiles::on_disk(home), config);
         }
-        let files = toolcrib_state::stores::read(home).await?;
+        let files = toolcrib_state::backends::read(home).await?;
         Self::of(&*files, files.config(None)?)
     }
 

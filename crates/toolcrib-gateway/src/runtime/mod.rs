@@ -24,10 +24,10 @@ use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
 use toolcrib_engine::{Gate, Problem, StoreError};
 use toolcrib_sources::{InForce, Publisher, Sources};
+use toolcrib_state::backends::{self, Opened};
 use toolcrib_state::database::Database;
 use toolcrib_state::definitions::LiveDefinitions;
 use toolcrib_state::home::{Home, Lock};
-use toolcrib_state::stores::{self, Opened};
 
 use self::workflows::RunContext;
 use crate::auth::Sessions;
@@ -54,12 +54,12 @@ pub struct Gateway {
 impl Gateway {
     /// Reads the home, which must have a config. Starts no source.
     pub async fn open(home: Home) -> Result<Arc<Self>, Problem> {
-        Self::new(stores::open(home, false).await?).await
+        Self::new(backends::open(home, false).await?).await
     }
 
     /// The same, for the home's one gateway.
     pub async fn open_to_serve(home: Home, _alone: &Lock) -> Result<Arc<Self>, Problem> {
-        let opened = stores::open(home, true).await?;
+        let opened = backends::open(home, true).await?;
         let shared = opened.shared.clone();
         let gateway = Self::new(opened).await?;
         if let Some(store) = shared {

@@ -60,7 +60,10 @@ impl CallMetrics {
             source: source.to_owned(),
             tool: tool.to_owned(),
             outcome: record.outcome.to_string(),
-            status: status(record.status),
+            status: match record.status {
+                Status::Pending | Status::Running => "unknown",
+                ended => ended.into(),
+            },
         };
         self.calls.get(&call(&record.client, source, tool), || call(OTHER, OTHER, OTHER)).inc();
         if let Some(millis) = record.duration_ms {
@@ -89,13 +92,6 @@ impl<Labels: Clone + Hash + Eq, Metric: Clone> Bounded<Labels, Metric> {
             Ok(_) => self.family.get_or_create_owned(labels),
             Err(_) => self.family.get_or_create_owned(&overflow()),
         }
-    }
-}
-
-fn status(status: Status) -> &'static str {
-    match status {
-        Status::Pending | Status::Running => "unknown",
-        ended => ended.into(),
     }
 }
 

@@ -112,7 +112,7 @@ async fn probe(connection: &Connection) -> Result<Option<ServerInfo>, ConnectErr
 
 fn newest_known(offered: &Json) -> Result<Version, ConnectError> {
     let names = offered.items().unwrap_or_default();
-    let newest = names.iter().filter_map(|name| Version::parse(&name.text()?)).max();
+    let newest = names.iter().filter_map(|name| name.text()?.parse::<Version>().ok()).max();
     newest.ok_or_else(|| connect_error(&InitializeError::UnknownVersion(offered.to_string())))
 }
 
@@ -146,7 +146,7 @@ pub(super) async fn initialize(connection: &Connection) -> Result<ServerInfo, In
     let result = answered.result.object().unwrap_or_default();
     let named = result.text("protocolVersion").ok_or(InitializeError::NoVersion)?;
     let version =
-        Version::parse(&named).ok_or_else(|| InitializeError::UnknownVersion(named.into()))?;
+        named.parse::<Version>().map_err(|_| InitializeError::UnknownVersion(named.into()))?;
     // Whatever it calls itself, a server that takes this handshake is used as a legacy one.
     let negotiated = Negotiated { version: version.min(offer.version), session: answered.session };
     connection.notify(&negotiated, method::INITIALIZED).await?;

@@ -95,6 +95,9 @@ impl HttpLink {
         }
         let sent = self.remote.send(Method::POST, &request.headers, take(&mut request.message));
         let mut replies = self.accepted(negotiated, sent.await)?;
+        if is_initialize || request.method == method::DISCOVER {
+            self.remote.keep_handshake_cookies(&replies);
+        }
         let named = is_initialize.then(|| replies.head.headers.remove(headers::SESSION));
         // The server may ask something in the new session before it answers.
         let opened = named.map(|session| Negotiated { session, ..*negotiated });

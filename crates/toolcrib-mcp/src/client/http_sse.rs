@@ -34,6 +34,7 @@ impl HttpSse {
         let Ok(Some((named, stream))) = timeout(RESPONSE_TIMEOUT, opening).await else {
             return Ok(None);
         };
+        remote.keep_handshake_cookies(&stream);
         // The credentials go with every post.
         let endpoint = remote.on_same_origin(&named).ok_or(
             "it speaks the HTTP+SSE transport, and names an endpoint on another origin than its own",

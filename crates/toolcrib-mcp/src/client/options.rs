@@ -33,6 +33,8 @@ pub struct Options {
     /// What a legacy upstream is told that it may ask. A modern one is told with each request.
     pub capabilities: Capabilities,
     pub observer: Arc<dyn Observer>,
+    /// Whether several callers may use it. A cookie that a call sets is then ignored.
+    pub is_shared: bool,
 }
 
 /// Receives an upstream's events outside of any call. Its methods must not block.

@@ -92,7 +92,7 @@ impl Bearer for Stalling {
 async fn at_most_1024_cancellations_are_on_their_way() {
     let bearer = Arc::new(Stalling::default());
     let remote = Remote::new(&"http://127.0.0.1:0/".parse().unwrap(), HeaderMap::new());
-    let link = HttpLink::new(remote.unwrap().with_bearer(Some(bearer.clone())), inbound());
+    let link = HttpLink::new(remote.unwrap().for_callers(Some(bearer.clone()), false), inbound());
     let negotiated = Negotiated { version: Version::V2025_06_18, session: None };
     for id in 0..=1024 {
         let message = Bytes::new();
@@ -120,6 +120,7 @@ impl Sink for WithRoots {
 async fn a_call_waits_1_second_for_roots_and_2_for_a_log_level() {
     let (link, _unread) = unread_link();
     let options = Options {
+        is_shared: false,
         implementation: Implementation::own(),
         known_era: None,
         capabilities: Capabilities::ROOTS,

@@ -43,8 +43,8 @@ impl Upstream {
             }
         };
         let remote = || {
-            let remote = Remote::new(&url, headers.clone());
-            remote.map(|remote| remote.with_bearer(bearer.clone())).map_err(ConnectError::Failed)
+            let remote = Remote::new(&url, headers.clone()).map_err(ConnectError::Failed)?;
+            Ok(remote.for_callers(bearer.clone(), options.is_shared))
         };
         let inbound = Arc::new(Inbound::new(options.observer.clone()));
         let http = HttpLink::new(remote()?, inbound.clone());

@@ -116,7 +116,7 @@ pub(super) fn supported_versions() -> Json {
 }
 
 fn supported(name: &str) -> Result<Version, RpcError> {
-    Version::parse(name).ok_or_else(|| {
+    name.parse().map_err(|_| {
         let data = Object::new().with("supported", supported_versions()).with("requested", name);
         let why = format!("unsupported protocol version: {name:.100}");
         RpcError::new(RpcError::UNSUPPORTED_VERSION, why).with_data(data)

@@ -81,7 +81,9 @@ impl<S: Service> Endpoint<S> {
         let wanted = params
             .text("protocolVersion")
             .ok_or_else(|| RpcError::invalid_params("`protocolVersion` must be a string"))?;
-        let version = Version::parse(&wanted)
+        let version = wanted
+            .parse::<Version>()
+            .ok()
             .map_or(Version::LATEST_LEGACY, |wanted| wanted.min(Version::LATEST_LEGACY));
         let capabilities = params.get("capabilities").map(Capabilities::declared_by);
 

@@ -48,7 +48,7 @@ impl SessionId {
         let mut parts = header.to_str().ok()?.splitn(4, '.');
         let nonce = hex(parts.next()?)?;
         let version =
-            Version::parse(parts.next()?).filter(|version| version.era() == Era::Legacy)?;
+            parts.next()?.parse::<Version>().ok().filter(|version| version.era() == Era::Legacy)?;
         let capabilities = Capabilities(parts.next()?.parse().ok()?);
         let id = Self::with_digest(principal, nonce, version, capabilities);
         (id.digest == hex(parts.next()?)?).then_some(id)

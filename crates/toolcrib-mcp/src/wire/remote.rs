@@ -80,8 +80,14 @@ impl Remote {
         Ok(Self { client, secrets, bearer: None })
     }
 
-    pub(crate) fn with_bearer(self, bearer: Option<Arc<dyn Bearer>>) -> Self {
+    pub(crate) fn for_callers(mut self, bearer: Option<Arc<dyn Bearer>>, is_shared: bool) -> Self {
+        self.client.is_shared = is_shared;
         Self { bearer, ..self }
+    }
+
+    /// The cookies of a handshake, such as a load balancer's, belong to no caller.
+    pub(crate) fn keep_handshake_cookies(&self, replies: &MessageStream) {
+        self.client.keep_cookies(&replies.head.headers);
     }
 
     /// The host and port. A path can be a credential too.
@@ -247,9 +253,9 @@ impl ErrorResponse {
         }
     }
 
-    /// Whether the server may have carried the request out. A 303 points to its result.
+    /// Whether the server may have carried the request out. A 302 or 303 can point to its result.
     pub(crate) fn delivery(&self) -> Delivery {
-        if self.status.is_server_error() || self.status == StatusCode::SEE_OTHER {
+        if self.status.is_server_error() || matches!(self.status.as_u16(), 302 | 303) {
             Delivery::PossiblyRan
         } else {
             Delivery::NeverSent

@@ -19,6 +19,7 @@ pub(super) async fn connect(
         known_era: *context.known_era,
         capabilities: context.capabilities,
         observer: context.observer.clone(),
+        is_shared: context.is_shared,
     };
     Ok(Started::Peer(Box::new(Upstream::connect(transport, options).await?)))
 }

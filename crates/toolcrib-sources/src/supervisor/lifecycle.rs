@@ -164,6 +164,7 @@ impl SupervisorLoop<'_> {
             known_era: &mut self.era,
             capabilities: capabilities(self.instance),
             observer: observer.clone(),
+            is_shared: self.instance.original.is_none(),
             log: Arc::new(move |line| instance.log(line)),
         };
         let upstream = match driver.start(context).await? {

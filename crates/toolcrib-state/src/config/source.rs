@@ -11,6 +11,7 @@ use super::{DurationSpec, OAuthSpec};
 
 /// Where tools come from. Exactly one of `command`, `url` and `root` is set.
 #[serde_with::skip_serializing_none]
+#[serde_with::apply(IndexMap => #[serde(default, skip_serializing_if = "IndexMap::is_empty")])]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "SourceSettings")]
@@ -21,7 +22,6 @@ pub struct SourceSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub args: Vec<String>,
     /// Its environment, beyond the minimal one.
-    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub env: IndexMap<String, String>,
     /// Its working folder. By default the gateway's, or under `serve --unattended` one of its own.
     pub cwd: Option<String>,
@@ -30,12 +30,10 @@ pub struct SourceSpec {
     /// The endpoint of an MCP server that speaks HTTP.
     pub url: Option<String>,
     /// Sent with each request to it.
-    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub headers: IndexMap<String, String>,
     /// How it logs in there, where the defaults do not do.
     pub oauth: Option<OAuthSpec>,
     /// Settings that differ by client. Each of these clients has its own process or connection.
-    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub clients: IndexMap<String, SourceClientSpec>,
     /// `false` leaves the source to the clients in `clients`. For the others it does not exist.
     pub shared: Option<bool>,
@@ -63,10 +61,8 @@ pub struct SourceSpec {
     #[serde(default, skip_serializing_if = "GuardsSpec::is_empty")]
     pub guards: GuardsSpec,
     /// Effects by tool name or glob.
-    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub effects: IndexMap<String, Effect>,
     /// Tags, each with the tool names or globs that get it.
-    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub tags: IndexMap<String, Vec<String>>,
     /// How long one call may run. Default 300.
     pub timeout_seconds: Option<DurationSpec>,

@@ -121,9 +121,9 @@ impl Hop {
         }
         headers.entry(header::USER_AGENT).or_insert(HeaderValue::from_static("toolcrib"));
         headers.entry(header::ACCEPT).or_insert(HeaderValue::from_static("*/*"));
-        // The client asks for the encodings that it can decode. Part of a compressed body is not one.
+        // The client asks for the encodings that it can decode, which would spoil a range or a length.
         headers.remove(header::ACCEPT_ENCODING);
-        if headers.contains_key(header::RANGE) {
+        if headers.contains_key(header::RANGE) || method == Method::HEAD {
             headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         }
         let body = BASE64_STANDARD.decode(request.body)?;

@@ -211,6 +211,23 @@ async fn each_instance_keeps_its_own_cookies() {
 }
 
 #[tokio::test]
+async fn a_cookie_that_a_call_sets_is_kept_only_where_nobody_else_can_call() {
+    let address = serve(None, |head, message| {
+        let sent = head.headers.get("cookie").map_or("none", |cookie| cookie.to_str().unwrap());
+        let name = if message["method"] == "tools/call" { "set-cookie" } else { "x-other" };
+        reply(200, &[(name, "user=ann")], answer(message, sent))
+    });
+    let url = format!("http://{}/mcp", address.await);
+    for (per_client, expected) in [(false, "none"), (true, "user=ann")] {
+        let source = format!("sources.up = {{ url = '{url}', per_client = {per_client} }}");
+        let gateway = Gateway::with(source + "\nclients.ann.toolsets = 'ALL'").await;
+        let agent = gateway.agent("ann", Era::Modern).await;
+        agent.call("up__look", json!({})).await;
+        assert_eq!(agent.call("up__look", json!({})).await.text(), expected);
+    }
+}
+
+#[tokio::test]
 async fn a_plain_proxy_is_given_the_whole_request() {
     let proxy =
         serve(None, |head, message| reply(200, &[], answer(message, &head.uri.to_string())));
