@@ -2785,6 +2785,10 @@ export interface Approval {
    */
   description: string;
   /**
+   * Whether `description` says more than which tool is called.
+   */
+  hasPreview?: boolean;
+  /**
    * A unified diff for a file tool, with hidden characters spelled out.
    */
   diff?: string | null;

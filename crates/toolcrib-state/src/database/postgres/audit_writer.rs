@@ -40,14 +40,14 @@ pub(super) struct InDoubtBatch {
 
 impl Postgres {
     /// Begins a transaction that may write to the log.
-    pub(super) async fn begin_recording(&self) -> Result<Session, StoreError> {
+    pub(crate) async fn begin_recording(&self) -> Result<Session, StoreError> {
         let mut session = self.session().await?;
         session.begin_locked("log").await?;
         Ok(session)
     }
 
     /// For the log's one writer.
-    pub(super) async fn write_batch(&self, records: &[Record]) -> Result<Vec<i64>, StoreError> {
+    pub(crate) async fn write_batch(&self, records: &[Record]) -> Result<Vec<i64>, StoreError> {
         let mut session = self.begin_recording().await?;
         let InDoubtBatch { ids, times } = self.in_doubt.lock().clone();
         if !ids.is_empty() {
@@ -72,7 +72,7 @@ impl Postgres {
 }
 
 /// Inserts records without an id, and updates those that have one.
-pub(super) async fn put_records(
+pub(crate) async fn put_records(
     session: &mut Session,
     records: &[Record],
 ) -> Result<Vec<i64>, StoreError> {

@@ -1,9 +1,8 @@
 //! The store that several nodes share: all that `state.db` holds, and the definitions too.
 
 mod address;
-mod approvals;
 mod audit;
-mod audit_writer;
+pub(super) mod audit_writer;
 mod cipher;
 mod control;
 mod credentials;
@@ -11,7 +10,7 @@ mod documents;
 mod pins;
 mod retention;
 mod schema;
-mod session;
+pub(super) mod session;
 mod transfer;
 
 use std::time::Duration;
@@ -106,7 +105,7 @@ impl Postgres {
     }
 
     /// Fails fast during a known outage.
-    async fn session(&self) -> Result<Session, StoreError> {
+    pub(super) async fn session(&self) -> Result<Session, StoreError> {
         self.control.await_reconnect().await?;
         self.main_pool.take().await
     }

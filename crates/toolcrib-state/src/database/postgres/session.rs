@@ -18,7 +18,7 @@ use super::address::{Address, cause};
 /// Within the 10 s that a call waits for its record.
 pub(super) const STATEMENT_TIMEOUT: Duration = Duration::from_secs(8);
 
-pub(super) type Params<'a> = &'a [&'a (dyn ToSql + Sync)];
+pub(crate) type Params<'a> = &'a [&'a (dyn ToSql + Sync)];
 
 /// The settings of every connection. A node that freezes in a transaction holds up the others only
 /// until the server ends that. Plans are made for the values at hand, since filters are optional.
@@ -81,7 +81,7 @@ impl ConnectionPool {
     }
 }
 
-pub(super) struct Session {
+pub(crate) struct Session {
     client: Option<Object>,
     node: i64,
     limit: Duration,
@@ -93,7 +93,7 @@ pub(super) struct Session {
 }
 
 impl Session {
-    pub(super) async fn query(
+    pub(crate) async fn query(
         &mut self,
         sql: &str,
         params: Params<'_>,
@@ -104,7 +104,7 @@ impl Session {
     }
 
     /// How many rows it changed.
-    pub(super) async fn execute(
+    pub(crate) async fn execute(
         &mut self,
         sql: &str,
         params: Params<'_>,
@@ -115,7 +115,7 @@ impl Session {
     }
 
     /// The first column of every row.
-    pub(super) async fn column<T: for<'a> FromSql<'a>>(
+    pub(crate) async fn column<T: for<'a> FromSql<'a>>(
         &mut self,
         sql: &str,
         params: Params<'_>,
@@ -124,7 +124,7 @@ impl Session {
     }
 
     /// The first column of the first row.
-    pub(super) async fn first<T: for<'a> FromSql<'a>>(
+    pub(crate) async fn first<T: for<'a> FromSql<'a>>(
         &mut self,
         sql: &str,
         params: Params<'_>,
@@ -149,7 +149,7 @@ impl Session {
         self.begin(&format!("SELECT pg_advisory_xact_lock({})", lock_key(name))).await
     }
 
-    pub(super) async fn commit(&mut self) -> Result<(), StoreError> {
+    pub(crate) async fn commit(&mut self) -> Result<(), StoreError> {
         self.run("COMMIT").await?;
         self.is_in_transaction = false;
         Ok(())
@@ -223,12 +223,12 @@ pub(super) fn unreadable(error: impl std::fmt::Display) -> StoreError {
     StoreError(format!("PostgreSQL holds a row that cannot be read: {error}"))
 }
 
-pub(super) fn at<'a, T: FromSql<'a>>(row: &'a Row, column: usize) -> Result<T, StoreError> {
+pub(crate) fn at<'a, T: FromSql<'a>>(row: &'a Row, column: usize) -> Result<T, StoreError> {
     row.try_get(column).map_err(unreadable)
 }
 
 /// NULL reads as `null`.
-pub(super) fn json_at<T: DeserializeOwned>(row: &Row, column: usize) -> Result<T, StoreError> {
+pub(crate) fn json_at<T: DeserializeOwned>(row: &Row, column: usize) -> Result<T, StoreError> {
     serde_json::from_str(at::<Option<&str>>(row, column)?.unwrap_or("null")).map_err(unreadable)
 }
 
@@ -237,7 +237,7 @@ pub(super) fn variant_at<T: DeserializeOwned>(row: &Row, column: usize) -> Resul
 }
 
 /// PostgreSQL's text holds no NUL. One in a tool's name must not keep a whole batch out of the log.
-pub(super) fn storable(text: &str) -> Cow<'_, str> {
+pub(crate) fn storable(text: &str) -> Cow<'_, str> {
     if text.contains('\0') { text.replace('\0', "\u{fffd}").into() } else { text.into() }
 }
 

@@ -18,12 +18,12 @@ const ADD_ROW: &str = "INSERT OR FAIL INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?,
 const PUT_ROW: &str = "INSERT OR REPLACE INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 
 /// Inserts a record without an id, and overwrites one that has.
-pub(super) fn put_record(db: &Connection, record: &Record) -> rusqlite::Result<i64> {
+pub(crate) fn put_record(db: &Connection, record: &Record) -> rusqlite::Result<i64> {
     put_row(&mut *db.prepare_cached(PUT_ROW)?, record, facet_of(db, record)?)
 }
 
 /// [`put_record`] for each. A batch has few facets, so each is looked up once.
-pub(super) fn put_records(db: &Connection, records: &[Record]) -> rusqlite::Result<Vec<i64>> {
+pub(crate) fn put_records(db: &Connection, records: &[Record]) -> rusqlite::Result<Vec<i64>> {
     let (mut add, mut put) = (db.prepare_cached(ADD_ROW)?, db.prepare_cached(PUT_ROW)?);
     let (mut ids, mut facets) = (Vec::with_capacity(records.len()), HashMap::new());
     for record in records {

@@ -1,7 +1,6 @@
 //! `state.db`: the audit log, approvals, token hashes and pinned definitions.
 
-mod approvals;
-mod audit;
+pub(super) mod audit;
 mod connection;
 mod credentials;
 mod damage;
@@ -52,7 +51,7 @@ pub(crate) struct Sqlite {
 
 impl Sqlite {
     /// Runs one statement as a transaction, and returns how many rows it changed.
-    async fn execute(
+    pub(super) async fn execute(
         &self,
         sql: &'static str,
         params: impl Params + Send + 'static,
@@ -60,7 +59,7 @@ impl Sqlite {
         self.write(move |db| db.execute(sql, params)).await
     }
 
-    async fn select<T: Send + 'static>(
+    pub(super) async fn select<T: Send + 'static>(
         &self,
         sql: &'static str,
         params: impl Params + Send + 'static,
@@ -70,7 +69,7 @@ impl Sqlite {
     }
 
     /// Runs `work` as one transaction, which is on disk when this returns.
-    async fn write<T: Send + 'static>(
+    pub(super) async fn write<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
@@ -90,14 +89,14 @@ impl Sqlite {
         .await
     }
 
-    async fn read<T: Send + 'static>(
+    pub(super) async fn read<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
         self.on(&self.reader, |db| Ok(work(db)?)).await
     }
 
-    async fn search<T: Send + 'static>(
+    pub(super) async fn search<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
@@ -203,7 +202,7 @@ fn variant_at<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Re
         .map_err(|error| unreadable(column, error))
 }
 
-fn json_at<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
+pub(super) fn json_at<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
     serde_json::from_str(row.get_ref(column)?.as_str()?).map_err(|error| unreadable(column, error))
 }
 

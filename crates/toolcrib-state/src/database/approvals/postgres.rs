@@ -8,10 +8,10 @@ use serde::de::DeserializeOwned;
 use toolcrib_engine::{Approval, Insertion, Record, Standing, Store, StoreError, now_ms};
 use toolcrib_json::Json;
 
-use super::Postgres;
-use super::audit_writer::put_records;
-use super::session::{Params, at, json_at, storable};
-use crate::database::approvals::{ApprovalFilter, ApprovalStore, Page, Paging, listed_standing};
+use super::{ApprovalFilter, ApprovalStore, Page, Paging, listed_standing};
+use crate::database::postgres::Postgres;
+use crate::database::postgres::audit_writer::put_records;
+use crate::database::postgres::session::{Params, at, json_at, storable};
 use crate::database::variant_name;
 
 #[async_trait]

@@ -8,9 +8,10 @@ use serde::de::DeserializeOwned;
 use toolcrib_engine::{Approval, Insertion, Record, Standing, Store, StoreError, now_ms};
 use toolcrib_json::Json;
 
-use super::audit::{put_record, put_records};
-use super::{Sqlite, json_at, variant_name};
-use crate::database::approvals::{ApprovalFilter, ApprovalStore, Page, Paging, listed_standing};
+use super::{ApprovalFilter, ApprovalStore, Page, Paging, listed_standing};
+use crate::database::sqlite::audit::{put_record, put_records};
+use crate::database::sqlite::json_at;
+use crate::database::{Sqlite, variant_name};
 
 #[async_trait]
 impl Store for Sqlite {

@@ -1,6 +1,9 @@
 //! Listing and revoking approvals. The engine's `Store` has the methods that create and decide
 //! them.
 
+mod postgres;
+mod sqlite;
+
 use async_trait::async_trait;
 use toolcrib_engine::{Approval, Standing, StoreError};
 
@@ -18,7 +21,7 @@ pub enum ApprovalFilter {
 
 impl ApprovalFilter {
     /// As a condition on the table `approvals`.
-    pub(super) fn condition(self) -> &'static str {
+    fn condition(self) -> &'static str {
         match self {
             Self::Pending => "state = 'pending'",
             Self::Decided => "state <> 'pending'",
@@ -30,12 +33,12 @@ impl ApprovalFilter {
 /// A part of a list, by the positions that its rows have in the order of arrival.
 #[derive(Clone, Copy)]
 pub struct Paging {
-    pub(super) before: i64,
-    pub(super) after: i64,
+    before: i64,
+    after: i64,
     /// Whether the page starts at the newest of the rows between those two, or at the oldest.
-    pub(super) is_backward: bool,
-    pub(super) limit: i64,
-    pub(super) bytes: i64,
+    is_backward: bool,
+    limit: i64,
+    bytes: i64,
 }
 
 impl Paging {
@@ -52,12 +55,12 @@ impl Paging {
         }
     }
 
-    pub(super) fn direction(self) -> &'static str {
+    fn direction(self) -> &'static str {
         if self.is_backward { "DESC" } else { "ASC" }
     }
 
     /// `rows` have their positions, and come in the page's direction.
-    pub(super) fn page<T>(self, rows: Vec<(i64, T)>, has_more: bool, total: i64) -> Page<T> {
+    fn page<T>(self, rows: Vec<(i64, T)>, has_more: bool, total: i64) -> Page<T> {
         let start = if self.is_backward { self.before } else { self.after };
         let next = has_more.then(|| rows.last().map_or(start, |(position, _)| *position));
         let mut items: Vec<_> = rows.into_iter().map(|(_, item)| item).collect();
@@ -106,7 +109,7 @@ pub trait ApprovalStore: Sync {
 
 /// The condition of [`ApprovalStore::standing`]. `position` is the column with the order of arrival,
 /// and `now` the SQL for the time.
-pub(super) fn listed_standing(position: &str, now: &str) -> String {
+fn listed_standing(position: &str, now: &str) -> String {
     let rank = |row| format!("(coalesce({row}.expires_at_ms, {}), {row}.{position})", i64::MAX);
     format!(
         "coalesce(expires_at_ms > {now}, true) AND NOT EXISTS (SELECT 1 FROM standing AS twin \
