@@ -1,19 +1,52 @@
 //! Reads bodies: piece by piece, or whole up to a limit.
 
+use std::io;
 use std::pin::pin;
 
+use async_compression::tokio::bufread::{GzipDecoder, ZlibDecoder};
 use bytes::Bytes;
-use http_body_util::BodyExt;
+use futures_util::TryStreamExt;
+use http::Response;
+use http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
+use http_body::{Body as _, Frame};
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Either, StreamBody};
 use hyper::body::Incoming;
+use tokio::io::AsyncRead;
 use tokio::task::coop::consume_budget;
-use tower_http::decompression::DecompressionBody;
+use tokio_util::io::{ReaderStream, StreamReader};
 
 use crate::error::{Error, root_cause};
 
 /// A response's body, which is decompressed as it is read. Dropping it unread ends the request.
-pub struct Body(pub(crate) DecompressionBody<Incoming>);
+pub struct Body(Either<Incoming, UnsyncBoxBody<Bytes, io::Error>>);
 
 impl Body {
+    /// tower-http's layer is not used, since it fails on gzip in several members.
+    pub(crate) fn decompress(response: Response<Incoming>) -> Response<Self> {
+        let (mut head, body) = response.into_parts();
+        let encoding = head.headers.get(CONTENT_ENCODING).filter(|_| !body.is_end_stream());
+        let reader =
+            |body: Incoming| StreamReader::new(body.map_err(io::Error::other).into_data_stream());
+        let body = match encoding.map(|name| name.as_bytes().to_ascii_lowercase()).as_deref() {
+            Some(b"gzip" | b"x-gzip") => {
+                let mut decoder = GzipDecoder::new(reader(body));
+                decoder.multiple_members(true);
+                Self::read_from(decoder)
+            }
+            Some(b"deflate") => Self::read_from(ZlibDecoder::new(reader(body))),
+            _ => return Response::from_parts(head, Self(Either::Left(body))),
+        };
+        head.headers.remove(CONTENT_ENCODING);
+        head.headers.remove(CONTENT_LENGTH);
+        Response::from_parts(head, body)
+    }
+
+    fn read_from(decoder: impl AsyncRead + Send + 'static) -> Self {
+        let frames = ReaderStream::new(decoder).map_ok(Frame::data);
+        Self(Either::Right(StreamBody::new(frames).boxed_unsync()))
+    }
+
     /// The next piece, or `None` at the end. The caller must bound how much it reads.
     pub async fn chunk(&mut self) -> Result<Option<Bytes>, Error> {
         // A little compressed input can give many pieces without ever waiting.

@@ -3,7 +3,9 @@
 use std::net::SocketAddr;
 
 use bytes::Bytes;
-use http::header::{CONTENT_LENGTH, HOST, PROXY_AUTHORIZATION, TRANSFER_ENCODING, USER_AGENT};
+use http::header::{
+    ACCEPT_ENCODING, CONTENT_LENGTH, HOST, PROXY_AUTHORIZATION, TRANSFER_ENCODING, USER_AGENT,
+};
 use http::uri::{Authority, PathAndQuery};
 use http::{HeaderMap, HeaderValue, Method, Request, Response, Uri};
 use http_body_util::Full;
@@ -26,7 +28,7 @@ const EXTRA_HEADERS: usize = 7;
 pub struct Client {
     url: Uri,
     headers: HeaderMap,
-    max_redirects: usize,
+    follows_redirects: bool,
     pool: Pool,
     cookies: CookieJar,
     /// Whether it serves several people. It then keeps only the cookies given to `keep_cookies`.
@@ -41,9 +43,9 @@ impl Client {
     }
 
     /// For a caller that checks where each request goes: the client connects only to `address`,
-    /// also through a proxy, and follows no redirect.
-    pub fn pinned(url: &Uri, headers: HeaderMap, address: SocketAddr) -> Result<Self, Error> {
-        Self::with_proxies(url, headers, Some(address), &Matcher::from_system())
+    /// also through a proxy. It follows no redirect, and keeps no cookies.
+    pub fn pinned(url: &Uri, address: SocketAddr) -> Result<Self, Error> {
+        Self::with_proxies(url, HeaderMap::new(), Some(address), &Matcher::from_system())
     }
 
     pub(crate) fn with_proxies(
@@ -62,17 +64,17 @@ impl Client {
         headers.remove(CONTENT_LENGTH);
         headers.remove(TRANSFER_ENCODING);
         headers.entry(USER_AGENT).or_insert(DEFAULT_USER_AGENT);
+        // Not deflate, which some servers send without its zlib header.
+        headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static("gzip"));
         // Each request starts from a clone, which keeps this room.
         headers.reserve(EXTRA_HEADERS);
-        let max_redirects = if pinned.is_some() { 0 } else { MAX_REDIRECTS };
-        let pool = Pool::new(route);
         Ok(Self {
             url,
             headers,
-            max_redirects,
-            pool,
+            follows_redirects: pinned.is_none(),
+            pool: Pool::new(route),
             cookies: CookieJar::default(),
-            is_shared: false,
+            is_shared: pinned.is_some(),
         })
     }
 
@@ -102,29 +104,30 @@ impl Client {
         let mut parts = self.url.clone().into_parts();
         parts.path_and_query = url.path_and_query().cloned();
         let mut url = Uri::from_parts(parts).map_err(|_| Error::InvalidUrl)?;
-        let mut redirects = 0;
-        loop {
+        for _ in 0..=MAX_REDIRECTS {
             let response =
                 self.pool.send(|| self.request(method, &url, &add_headers, body)).await?;
             if !self.is_shared {
                 self.cookies.store(&url, response.headers());
             }
             match redirect::target(method, &url, &response) {
-                Some(target) if redirects < self.max_redirects => url = target,
+                Some(target) if self.follows_redirects => url = target,
                 _ => return Ok(response),
             }
-            redirects += 1;
         }
+        Err(Error::Connect(format!("it redirects more than {MAX_REDIRECTS} times")))
     }
 
-    /// Sends a request to its own URL, and reads a response of up to `limit` decompressed bytes.
+    /// Like [`send`](Self::send), and reads a response of up to `limit` decompressed bytes.
     pub async fn fetch(
         &self,
-        method: &Method,
-        body: &Bytes,
+        request: Request<Bytes>,
         limit: usize,
     ) -> Result<Response<Bytes>, Error> {
-        let (head, body) = self.send(method, &self.url, |_| {}, body).await?.into_parts();
+        let (head, body) = request.into_parts();
+        let add_headers = |headers: &mut HeaderMap| headers.extend(head.headers.clone());
+        let (head, body) =
+            self.send(&head.method, &head.uri, add_headers, &body).await?.into_parts();
         Ok(Response::from_parts(head, body.collect(Bytes::new(), limit).await?))
     }
 

@@ -10,8 +10,6 @@ use http::{HeaderMap, Request, Response};
 use http_body_util::Full;
 use hyper_util::client::legacy;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
-use tower::Service;
-use tower_http::decompression::Decompression;
 
 use crate::body::Body;
 use crate::connector::{Connector, Route};
@@ -39,7 +37,7 @@ pub(crate) struct Pool {
 impl Pool {
     pub(crate) fn new(route: Route) -> Self {
         let connector = Connector(Arc::new(route));
-        let connections = connections(&connector, IDLE_TIMEOUT);
+        let connections = build(&connector, IDLE_TIMEOUT);
         Self { connector, connections, short_lived: OnceLock::new() }
     }
 
@@ -50,10 +48,10 @@ impl Pool {
         request: impl Fn() -> Request<Full<Bytes>>,
     ) -> Result<Response<Body>, Error> {
         let short_lived = self.short_lived.get().and_then(Option::as_deref);
-        let mut service = Decompression::new(short_lived.unwrap_or(&self.connections));
+        let connections = short_lived.unwrap_or(&self.connections);
         let mut closed = 0;
         let response = loop {
-            match service.call(request()).await {
+            match connections.request(request()).await {
                 Ok(response) => break response,
                 Err(error) if is_unsent(&error) && closed < MAX_CLOSED_CONNECTIONS => closed += 1,
                 Err(error) if is_unsent(&error) || error.is_connect() => {
@@ -66,13 +64,13 @@ impl Pool {
         self.short_lived.get_or_init(|| {
             let timeout = server_idle_timeout(response.headers())?;
             let timeout = timeout.saturating_sub(Duration::from_secs(1)).max(timeout / 2);
-            (timeout < IDLE_TIMEOUT).then(|| Box::new(connections(&self.connector, timeout)))
+            (timeout < IDLE_TIMEOUT).then(|| Box::new(build(&self.connector, timeout)))
         });
-        Ok(response.map(Body))
+        Ok(Body::decompress(response))
     }
 }
 
-fn connections(connector: &Connector, idle_timeout: Duration) -> Connections {
+fn build(connector: &Connector, idle_timeout: Duration) -> Connections {
     legacy::Client::builder(TokioExecutor::new())
         .retry_canceled_requests(false)
         .timer(TokioTimer::new())

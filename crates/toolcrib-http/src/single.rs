@@ -1,4 +1,4 @@
-//! Single requests, each with a connection of its own. Neither sets a deadline.
+//! Occasional requests, each with a connection of its own. Neither sets a deadline.
 
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
@@ -12,8 +12,7 @@ const MAX_RESPONSE_BYTES: usize = 256 << 20;
 
 /// Sends `request`, and reads a response of up to `limit` decompressed bytes.
 pub async fn fetch(request: Request<Bytes>, limit: usize) -> Result<Response<Bytes>, Error> {
-    let (head, body) = request.into_parts();
-    Box::pin(Client::new(&head.uri, head.headers)?.fetch(&head.method, &body, limit)).await
+    Box::pin(Client::new(request.uri(), HeaderMap::new())?.fetch(request, limit)).await
 }
 
 /// Posts JSON and reads the whole response.

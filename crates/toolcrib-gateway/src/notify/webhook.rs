@@ -2,18 +2,22 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
 use hmac::{Hmac, KeyInit, Mac};
-use http::{HeaderMap, StatusCode};
+use http::header::CONTENT_TYPE;
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use serde_json::json;
 use sha2::Sha256;
 use tokio::time::{sleep, timeout};
 use toolcrib_engine::{Approval, now_ms, truncate};
+use toolcrib_http::Error;
 
 use crate::runtime::Webhook;
 
 /// The delay before each attempt.
 const DELAYS: [Duration; 3] = [Duration::ZERO, Duration::from_secs(1), Duration::from_secs(10)];
 const TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_REPLY_BYTES: usize = 64 << 10;
 
 pub(super) async fn deliver(webhook: &Webhook, approval: &Approval, link: Option<String>) {
     // An agent chose part of this text, and must not get to mention a channel or hide a link.
@@ -40,12 +44,9 @@ pub(super) async fn deliver(webhook: &Webhook, approval: &Approval, link: Option
     let mut failure = String::new();
     for delay in DELAYS {
         sleep(delay).await;
-        let signed = webhook.secret.as_deref().and_then(|secret| signature_headers(secret, &body));
-        let post =
-            toolcrib_http::post(&webhook.url, signed.unwrap_or_default(), body.clone().into());
-        let (cause, is_transient) = match timeout(TIMEOUT, post).await {
-            Ok(Ok((status, _))) if status.is_success() => return,
-            Ok(Ok((status, _))) => (
+        let (cause, is_transient) = match timeout(TIMEOUT, post(webhook, &body)).await {
+            Ok(Ok(status)) if status.is_success() => return,
+            Ok(Ok(status)) => (
                 format!("HTTP {status}"),
                 status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS,
             ),
@@ -58,6 +59,20 @@ pub(super) async fn deliver(webhook: &Webhook, approval: &Approval, link: Option
         }
     }
     tracing::warn!("the webhook did not take approval {}: {failure}", approval.id);
+}
+
+async fn post(Webhook { client, secret }: &Webhook, body: &str) -> Result<StatusCode, Error> {
+    let signed = secret.as_deref().and_then(|secret| signature_headers(secret, body));
+    let add_headers = |headers: &mut HeaderMap| {
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        headers.extend(signed.clone().unwrap_or_default());
+    };
+    let body = body.to_owned().into();
+    let (head, reply) =
+        client.send(&Method::POST, client.url(), add_headers, &body).await?.into_parts();
+    // Read only so that the connection can be used again.
+    let _ = reply.collect(Bytes::new(), MAX_REPLY_BYTES).await;
+    Ok(head.status)
 }
 
 /// The time is signed too, so that a receiver can refuse a replay.
@@ -89,7 +104,8 @@ mod tests {
             "arguments": {}, "description": "", "expiresAtMs": 0, "record": record,
         });
         let approval = serde_json::from_str(&approval.to_string()).unwrap();
-        let webhook = Webhook { url: url.parse().unwrap(), secret: None };
+        let client = toolcrib_http::Client::new(&url.parse().unwrap(), HeaderMap::new());
+        let webhook = Webhook { client: client.unwrap().into(), secret: None };
         let (time, ()) = timed(deliver(&webhook, &approval, None)).await;
         assert_eq!(time, Duration::from_secs(10 + 1 + 10 + 10 + 10));
     }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use http::HeaderMap;
 use indexmap::IndexMap;
 use toolcrib_engine::{ApprovalSettings, GatewayHome, Mask, Naming, Problem, TokenHash, parse_url};
 use toolcrib_policy::Client;
@@ -43,7 +44,7 @@ pub struct Setup {
 
 #[derive(Clone)]
 pub(crate) struct Webhook {
-    pub url: http::Uri,
+    pub client: Arc<toolcrib_http::Client>,
     pub secret: Option<String>,
 }
 
@@ -216,7 +217,10 @@ impl Builder<'_> {
             Some(written) => Some(self.secret(written, OFF, &["approvals", "webhook_secret"])?),
             None => None,
         };
-        Some(Webhook { url, secret })
+        Some(Webhook {
+            client: toolcrib_http::Client::new(&url, HeaderMap::new()).ok()?.into(),
+            secret,
+        })
     }
 
     /// Expands a value that is a credential as a whole, and must not be empty.

@@ -2,6 +2,7 @@
 //! drops spans rather than hold up a call.
 
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -17,6 +18,7 @@ use opentelemetry_sdk::trace::{SdkTracer, SdkTracerProvider};
 use tokio::runtime::Handle;
 use tokio::time::timeout;
 use toolcrib_engine::{Problem, blocking, parse_url};
+use toolcrib_http::Client;
 
 /// Either turns traces on, and the first wins.
 pub const ENDPOINT_VARIABLES: [&str; 2] =
@@ -81,25 +83,33 @@ fn variable(names: &[&str]) -> Option<String> {
 }
 
 /// The SDK exports from a thread of its own, which has no runtime.
-#[derive(Debug)]
+#[derive(derive_more::Debug)]
 struct ExportClient {
     runtime: Handle,
+    /// Made at the first export, since the SDK chooses the URL.
+    #[debug(skip)]
+    client: OnceLock<Result<Arc<Client>, toolcrib_http::Error>>,
     /// An outage is logged once.
     is_failing: AtomicBool,
 }
 
 impl ExportClient {
     fn new() -> Self {
-        Self { runtime: Handle::current(), is_failing: AtomicBool::new(false) }
+        Self {
+            runtime: Handle::current(),
+            client: OnceLock::new(),
+            is_failing: AtomicBool::new(false),
+        }
     }
 }
 
 #[async_trait]
 impl HttpClient for ExportClient {
     async fn send_bytes(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
-        let sending = self.runtime.spawn(async {
-            let sent =
-                timeout(EXPORT_TIMEOUT, toolcrib_http::fetch(request, MAX_RESPONSE_BYTES)).await;
+        let new_client = || Client::new(request.uri(), request.headers().clone()).map(Arc::new);
+        let client = self.client.get_or_init(new_client).clone()?;
+        let sending = self.runtime.spawn(async move {
+            let sent = timeout(EXPORT_TIMEOUT, client.fetch(request, MAX_RESPONSE_BYTES)).await;
             sent.map_err(|_| "no answer in time".to_owned())?.map_err(|error| error.to_string())
         });
         let sent = sending.await?;

@@ -82,8 +82,8 @@ async fn a_body_comes_as_it_arrives_and_dropping_it_closes_the_connection() {
 #[tokio::test]
 async fn a_refusal_is_read_though_the_server_takes_no_more_of_the_request() {
     let (client, listener) = client_and_server().await;
-    let body = vec![0; 64 << 20].into();
-    let (response, _open) = tokio::join!(client.fetch(&Method::POST, &body, LIMIT), async {
+    let body = vec![0; 64 << 20];
+    let (response, _open) = tokio::join!(fetch(&client, Method::POST, body), async {
         let mut stream = accept(&listener).await;
         read_head(&mut stream).await;
         stream.write_all(empty(413, "x: y").as_bytes()).await.unwrap();
@@ -97,7 +97,7 @@ async fn a_refusal_is_read_though_the_server_takes_no_more_of_the_request() {
 async fn an_address_has_5_seconds_to_take_a_connection() {
     let (address, _sockets) = toolcrib_testing::unanswered_port();
     let url = format!("http://{address}/").parse().unwrap();
-    let (time, error) = timed(get(&Client::pinned(&url, HeaderMap::new(), address).unwrap())).await;
+    let (time, error) = timed(get(&Client::pinned(&url, address).unwrap())).await;
     assert_eq!(error.unwrap_err(), Error::Connect("no answer in time".into()));
     assert_eq!(time, Duration::from_secs(5));
 }

@@ -6,7 +6,7 @@ mod proxies;
 mod responses;
 
 use bytes::Bytes;
-use http::{HeaderMap, Method, Response};
+use http::{HeaderMap, Method, Request, Response};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 
@@ -34,7 +34,16 @@ async fn accept(listener: &TcpListener) -> TcpStream {
 }
 
 async fn get(client: &Client) -> Result<Response<Bytes>, Error> {
-    client.fetch(&Method::GET, &Bytes::new(), LIMIT).await
+    fetch(client, Method::GET, "").await
+}
+
+async fn fetch(
+    client: &Client,
+    method: Method,
+    body: impl Into<Bytes>,
+) -> Result<Response<Bytes>, Error> {
+    let request = Request::builder().method(method).uri(client.url()).body(body.into());
+    client.fetch(request.unwrap(), LIMIT).await
 }
 
 async fn read_head(stream: &mut TcpStream) -> String {

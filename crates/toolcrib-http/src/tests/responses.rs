@@ -15,10 +15,10 @@ fn encoded(encoding: &str, body: &[u8]) -> Vec<u8> {
 }
 
 /// The requests that one fetch makes when it gets `responses`, and its status.
-async fn exchange(method: Method, responses: &[String]) -> (Vec<String>, u16) {
+async fn exchange(method: Method, responses: &[String]) -> (Vec<String>, Result<u16, Error>) {
     let (client, listener) = client_and_server().await;
-    let body = Bytes::from(if method == Method::POST { "call" } else { "" });
-    let (response, requests) = tokio::join!(client.fetch(&method, &body, LIMIT), async {
+    let body = if method == Method::POST { "call" } else { "" };
+    let (response, requests) = tokio::join!(fetch(&client, method, body), async {
         let mut requests = Vec::new();
         for response in responses {
             let closing = response.replacen("\r\n", "\r\nconnection: close\r\n", 1);
@@ -26,7 +26,7 @@ async fn exchange(method: Method, responses: &[String]) -> (Vec<String>, u16) {
         }
         requests
     });
-    (requests, response.unwrap().status().as_u16())
+    (requests, response.map(|response| response.status().as_u16()))
 }
 
 /// The `Cookie` header of the next request, whose response has `header`.
@@ -51,6 +51,18 @@ async fn the_limit_is_on_the_decompressed_size() {
                 if size == LIMIT { Ok(size) } else { Err(Error::TooLarge { limit: LIMIT }) };
             assert_eq!(response.map(|response| response.body().len()), expected);
         }
+    }
+}
+
+#[tokio::test]
+async fn gzip_is_read_under_each_of_its_names_and_in_any_number_of_members() {
+    let mut member = Vec::new();
+    GzEncoder::new(&mut member, Compression::fast()).write_all(b"ab").unwrap();
+    for (encoding, members) in [("gzip", 0), ("gzip", 3), ("GZIP", 1), ("x-gzip", 1)] {
+        let (client, listener) = client_and_server().await;
+        let response = encoded(encoding, &member.repeat(members));
+        let (response, _) = get_on_new_connection(&client, &listener, response).await;
+        assert_eq!(response.unwrap().body(), &"ab".repeat(members));
     }
 }
 
@@ -94,11 +106,11 @@ async fn a_post_follows_only_the_redirects_that_keep_it_a_post() {
         let responses = [empty(status, "location: /mcp/?a=1#b"), OK.to_owned()];
         let (requests, status) = exchange(Method::POST, &responses).await;
         assert!(requests[1].starts_with("POST /mcp/?a=1 ") && requests[1].ends_with("call"));
-        assert_eq!(status, 200);
+        assert_eq!(status, Ok(200));
     }
     for status in [301, 302, 303] {
         let moved = empty(status, "location: /new");
-        assert_eq!(exchange(Method::POST, std::slice::from_ref(&moved)).await.1, status);
+        assert_eq!(exchange(Method::POST, std::slice::from_ref(&moved)).await.1, Ok(status));
         let (requests, _) = exchange(Method::GET, &[moved, OK.to_owned()]).await;
         assert!(requests[1].starts_with("GET /new "));
     }
@@ -106,7 +118,8 @@ async fn a_post_follows_only_the_redirects_that_keep_it_a_post() {
 
 #[tokio::test]
 async fn at_most_5_redirects_are_followed_and_none_to_another_origin() {
-    assert_eq!(exchange(Method::GET, &vec![empty(307, "location: /"); 6]).await.1, 307);
+    let (_, looping) = exchange(Method::GET, &vec![empty(307, "location: /"); 6]).await;
+    assert_eq!(looping.unwrap_err().to_string(), "it redirects more than 5 times");
     let url = "https://a.test/mcp".parse().unwrap();
     for (reference, expected) in [
         ("https://ann:secret@A.test:443/x", Some("https://a.test/x")),

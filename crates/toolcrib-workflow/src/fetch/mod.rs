@@ -1,16 +1,20 @@
-//! A workflow's `fetch`, done by the gateway on its behalf. Each request, and each redirect, has a
-//! connection of its own that ends with its future.
+//! A workflow's `fetch`, done by the gateway on its behalf. Each request, and each redirect, is
+//! checked anew. Connections end with the run.
 
 mod hosts;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
-use http::{Method, StatusCode};
+use http::{Method, StatusCode, Uri};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use toolcrib_http::{Client, Error};
-use url::{Position, Url};
+use url::{Origin, Position, Url};
 
 pub(crate) use self::hosts::Hosts;
 
@@ -58,6 +62,22 @@ pub(crate) struct Response {
     body: String,
 }
 
+/// The client that a run used last, so that a series of requests to one server shares connections.
+#[derive(Default)]
+pub(crate) struct LastClient(Mutex<Option<(Origin, SocketAddr, Arc<Client>)>>);
+
+impl LastClient {
+    fn get(&self, origin: Origin, uri: &Uri, address: SocketAddr) -> Result<Arc<Client>, Error> {
+        let mut last = self.0.lock();
+        let client = match last.take() {
+            Some((of, at, client)) if of == origin && at == address => client,
+            _ => Arc::new(Client::pinned(uri, address)?),
+        };
+        *last = Some((origin, address, client.clone()));
+        Ok(client)
+    }
+}
+
 /// One request of a chain of redirects.
 struct Hop {
     url: Url,
@@ -67,11 +87,15 @@ struct Hop {
 }
 
 /// Errors name a host at most, since paths, queries and headers may hold secrets.
-pub(crate) async fn fetch(request: Request, hosts: &Hosts) -> Result<Response, Failure> {
+pub(crate) async fn fetch(
+    request: Request,
+    hosts: &Hosts,
+    last: &LastClient,
+) -> Result<Response, Failure> {
     let redirect = request.redirect;
     let mut hop = Hop::first(request)?;
     for count in 0..=MAX_REDIRECTS {
-        let (head, body) = hop.send(hosts).await?.into_parts();
+        let (head, body) = hop.send(hosts, last).await?.into_parts();
         let is_redirect = matches!(head.status.as_u16(), 301..=303 | 307 | 308);
         match head.headers.get(header::LOCATION).filter(|_| is_redirect) {
             Some(_) if redirect == Redirect::Error => return Err("it was redirected".into()),
@@ -134,9 +158,13 @@ impl Hop {
     }
 
     /// Resolves the name once, and connects only to an address that passed the check.
-    async fn send(&self, hosts: &Hosts) -> Result<http::Response<Bytes>, Failure> {
+    async fn send(
+        &self,
+        hosts: &Hosts,
+        last: &LastClient,
+    ) -> Result<http::Response<Bytes>, Failure> {
         hosts.admit_url(&self.url)?;
-        let uri = self.url[..Position::AfterQuery].parse()?;
+        let uri: Uri = self.url[..Position::AfterQuery].parse()?;
         let name = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
         let port = self.url.port_or_known_default().unwrap_or_default();
         let addresses = tokio::net::lookup_host((name, port)).await;
@@ -147,8 +175,11 @@ impl Hop {
                 failure = refusal;
                 continue;
             }
-            let client = Client::pinned(&uri, self.headers.clone(), address)?;
-            failure = match client.fetch(&self.method, &self.body, MAX_BODY_BYTES).await {
+            let client = last.get(self.url.origin(), &uri, address)?;
+            let request = http::Request::builder().method(&self.method).uri(&uri);
+            let mut request = request.body(self.body.clone())?;
+            request.headers_mut().clone_from(&self.headers);
+            failure = match client.fetch(request, MAX_BODY_BYTES).await {
                 Err(Error::Connect(cause)) => {
                     format!("cannot connect to {}: {cause}", self.url.authority())
                 }

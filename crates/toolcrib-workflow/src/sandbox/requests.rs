@@ -1,5 +1,7 @@
 //! Judges and serves what a running workflow asks for. Assumes that the worker is hostile.
 
+use std::sync::Arc;
+
 use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
@@ -30,12 +32,22 @@ pub(super) struct Requests<'a, H> {
     pending_bytes: usize,
     calls: usize,
     fetches: usize,
+    last_client: Arc<fetch::LastClient>,
 }
 
 impl<'a, H: Host> Requests<'a, H> {
     pub(super) fn new(program: &'a Program, host: &'a H, permits: &'a Semaphore) -> Self {
-        let pending = FuturesUnordered::new();
-        Self { program, host, permits, pending, pending_bytes: 0, calls: 0, fetches: 0 }
+        let (pending, last_client) = Default::default();
+        Self {
+            program,
+            host,
+            permits,
+            pending,
+            pending_bytes: 0,
+            calls: 0,
+            fetches: 0,
+            last_client,
+        }
     }
 
     pub(super) fn call(&mut self, id: u32, tool: String, arguments: Json) -> Result<(), String> {
@@ -59,9 +71,9 @@ impl<'a, H: Host> Requests<'a, H> {
 
     pub(super) fn fetch(&mut self, id: u32, request: fetch::Request) -> Result<(), String> {
         spend(&mut self.fetches, self.program.limits().fetches, "fetches")?;
-        let hosts = &self.program.hosts;
+        let (hosts, last_client) = (&self.program.hosts, self.last_client.clone());
         self.begin(id, Json::of(&request).as_str().len(), async move {
-            let response = fetch::fetch(request, hosts).await;
+            let response = fetch::fetch(request, hosts, &last_client).await;
             Ok(Json::of(&response.map_err(|cause| format!("fetch failed: {cause}"))?))
         })
     }

@@ -108,12 +108,13 @@ async fn sizes_and_redirects_are_bounded() {
 
 #[tokio::test]
 async fn a_run_has_100_fetches_by_default() {
-    let (host, _) = server().await;
+    let (host, connections) = server().await;
     let fetching = |count: u32| {
         let text = format!("for (let i = 0; i < {count}; i++) await fetch('http://{host}/ignore')");
         script(&text, &json!({"hosts": [host]}))
     };
     run(&fetching(100), "{}").await.unwrap();
+    assert!(connections.load(Ordering::SeqCst) < 100, "no connection was used again");
     let error = error_of(&fetching(101), "{}").await;
     assert!(error.message.ends_with("the workflow has made all of its 100 fetches"), "{error}");
 }

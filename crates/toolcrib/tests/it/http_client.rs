@@ -136,7 +136,7 @@ async fn a_compressed_event_is_read_before_its_stream_ends() {
         event.map(|body| StreamBody::new(StreamExt::boxed(body.chain(stream::pending()))))
     });
     let called = sandbox(&format!("http://{}/", address.await)).run("call up.look --as ann").await;
-    assert_eq!(called.success().stdout, "gzip,deflate\n");
+    assert_eq!(called.success().stdout, "gzip\n");
 }
 
 #[tokio::test]
@@ -182,6 +182,17 @@ async fn a_redirect_is_followed_only_within_the_origin() {
     assert_contains(refused.stderr, &format!("not followed; if `{foreign}` is right"));
     elsewhere.set_nonblocking(true).unwrap();
     assert_eq!(elsewhere.accept().unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
+}
+
+#[tokio::test]
+async fn a_call_that_is_answered_with_302_may_have_run() {
+    let address = serve(None, |_, message| match message["method"].as_str() {
+        Some("tools/call") => reply(302, &[("location", "/result")], ""),
+        _ => reply(200, &[], answer(message, "")),
+    });
+    let failed =
+        sandbox(&format!("http://{}/", address.await)).run("call up.look --as ann").await.failure();
+    assert_contains(failed.stdout + &failed.stderr, "may have");
 }
 
 #[tokio::test]
