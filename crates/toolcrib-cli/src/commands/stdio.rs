@@ -23,6 +23,7 @@ const RESTART_GRACE: Duration = Duration::from_secs(2);
 /// It listens before its sources start, so this is only for a machine under load.
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
+const MAX_QUOTED_LINES: usize = 3;
 
 #[derive(clap::Args)]
 #[command(after_help = "The client's token is taken from TOOLCRIB_TOKEN.")]
@@ -77,10 +78,12 @@ impl SharedGateway {
             }
         });
         let address = started.await.ok().flatten().ok_or_else(|| {
-            let said = disk::read(log).ok().flatten().unwrap_or_default().clean;
-            let cause = said.lines().rev().find_map(|line| line.strip_prefix("error: "));
-            let message =
-                format!("the gateway did not start: {}", cause.unwrap_or("no cause given"));
+            // The log is new, so it ends with the error and its hint, or with a panic.
+            let written = disk::read(log).ok().flatten().unwrap_or_default().clean;
+            let earlier = written.lines().count().saturating_sub(MAX_QUOTED_LINES);
+            let last = written.lines().skip(earlier).collect::<Vec<_>>().join(" / ");
+            let cause = if last.is_empty() { "no cause given" } else { &last };
+            let message = format!("the gateway did not start: {cause}");
             Problem::new(message).hint(format!("see {}", log.display()))
         })?;
         // Reaped as soon as it ends, so that it does not linger in the process table.
