@@ -49,7 +49,8 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
 fn show_token(WithToken { operator, token }: WithToken) {
     output::line(format!(
         "The token of operator `{}` ({}), which is shown only this once:\n\n  {token}\n\n\
-         It opens /ws and /rpc. Commands use it when it is in {ADMIN_TOKEN_VARIABLE}.",
+         It opens the console, /ws, /rpc and /metrics. \
+         Commands use it when it is in {ADMIN_TOKEN_VARIABLE}.",
         operator.name,
         output::list(&operator.scopes),
     ));
