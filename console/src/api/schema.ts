@@ -1628,6 +1628,10 @@ export interface Problem {
    * What to do next.
    */
   hint?: string | null;
+  /**
+   * Whether the hint is only a command to type, which a page leaves out.
+   */
+  forTerminal?: boolean;
   file?: string | null;
   /**
    * Counted from 1.
@@ -1940,6 +1944,10 @@ export interface Source {
    * Why it failed. It is retried by itself, unless its settings are at fault.
    */
   cause?: string | null;
+  /**
+   * If its process exited, the part of `cause` that the process itself wrote.
+   */
+  lastOutput?: string | null;
   /**
    * The mistake in its settings that it failed for, with its place and a hint.
    */
@@ -2759,6 +2767,10 @@ export interface RuleWarning {
    * What to do next.
    */
   hint?: string | null;
+  /**
+   * Whether the hint is only a command to type, which a page leaves out.
+   */
+  forTerminal?: boolean;
   file?: string | null;
   /**
    * Counted from 1.

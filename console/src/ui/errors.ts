@@ -31,6 +31,3 @@ function labelOf(key: string, labels: Labels): string {
   const label = Object.hasOwn(labels, key) ? labels[key] : undefined;
   return label ?? key.replace(/_|(?<=[a-z])(?=[A-Z])/g, " ").toLowerCase();
 }
-
-/** A hint that is only a command is for a terminal. */
-export const pageHint = (hint?: string | null) => (hint?.startsWith("`toolcrib ") ? null : hint);

@@ -8,7 +8,7 @@ import type { ReactNode } from "react";
 import { ApiError } from "~/api/types";
 
 import { Button } from "./Button";
-import { describeError, type Labels, pageHint } from "./errors";
+import { describeError, type Labels } from "./errors";
 import { Message } from "./Message";
 import css from "./states.module.css";
 import tones from "./tones.module.css";
@@ -90,7 +90,7 @@ export function Note({ tone = "neutral", hint, action, children }: NoteProps) {
 export function ErrorNote({ error, labels }: { error?: Error | null; labels?: Labels }) {
   if (!error) return null;
   return (
-    <Note tone="red" hint={error instanceof ApiError ? pageHint(error.hint) : null}>
+    <Note tone="red" hint={error instanceof ApiError ? error.hint : null}>
       <Message text={describeError(error, labels)} />
     </Note>
   );

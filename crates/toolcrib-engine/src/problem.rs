@@ -17,6 +17,9 @@ pub struct Problem {
     /// What to do next.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
+    /// Whether the hint is only a command to type, which a page leaves out.
+    #[serde(default, rename = "forTerminal", skip_serializing_if = "std::ops::Not::not")]
+    pub for_terminal: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<Box<str>>,
     /// Counted from 1.
@@ -53,7 +56,12 @@ impl Problem {
 
     #[must_use]
     pub fn hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: Some(hint.into()), ..self }
+        Self { hint: Some(hint.into()), for_terminal: false, ..self }
+    }
+
+    #[must_use]
+    pub fn terminal_hint(self, hint: impl Into<String>) -> Self {
+        Self { for_terminal: true, ..self.hint(hint) }
     }
 
     /// Replaces the hint with "did you mean", if `typed` looks like a typo for one of `known`.

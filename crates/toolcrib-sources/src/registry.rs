@@ -9,7 +9,7 @@ use toolcrib_engine::Catalog;
 
 use crate::environment::Environment;
 use crate::plan::Plan;
-use crate::supervisor::{Supervisor, WaitMode};
+use crate::supervisor::{Health, Supervisor, WaitMode};
 
 pub struct Sources {
     environment: Arc<Environment>,
@@ -88,6 +88,16 @@ impl Sources {
 
     pub(crate) fn catalog(&self) -> Catalog {
         self.all().iter().flat_map(|supervisor| supervisor.entries()).collect()
+    }
+
+    /// The sources whose tools `catalog` does not know yet. A source has its tools a moment before
+    /// they are published, so its own list cannot tell.
+    pub fn missing_from(&self, catalog: &Catalog) -> Vec<String> {
+        let mut sources = BTreeMap::clone(&self.current.load());
+        catalog.tools().for_each(|tool| drop(sources.remove(tool.id().source())));
+        sources
+            .retain(|_, source| source.health() != Health::Ready || !source.entries().is_empty());
+        sources.into_keys().collect()
     }
 
     /// Ends the processes and sessions that were `client`'s alone, by `per_client`.

@@ -19,16 +19,15 @@ import { AddSourceDialog } from "./AddSourceDialog";
 import { causesOf, Health, KindIcon, whereIs } from "./parts";
 import css from "./sources.module.css";
 
-/** A row has room for the process's own words only. */
-const EXIT = /^the process ended \(exit status: \d+\): /;
-
 /** Why it fails, or else where it is. */
 function Detail({ source }: { source: Source }) {
   const [cause] = causesOf(source);
   if (!cause) return <code>{whereIs(source)}</code>;
+  // A row has room for the process's own words only.
+  const text = cause === source.cause ? (source.lastOutput ?? cause) : cause;
   return (
     <span className={css.failure} title={visible(cause)}>
-      <Message text={cause.replace(EXIT, "")} />
+      <Message text={text} />
     </span>
   );
 }

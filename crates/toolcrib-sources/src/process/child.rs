@@ -114,12 +114,18 @@ impl Child {
 
     /// `event`, followed by the cause from the process's output.
     pub(crate) fn with_cause(&self, event: String) -> String {
+        [event].into_iter().chain(self.cause()).collect::<Vec<_>>().join(": ")
+    }
+
+    /// The cause from its output, once it has exited with a status of its own.
+    pub(crate) fn last_output(&mut self) -> Option<String> {
+        self.process.try_wait().ok()??.code().and_then(|_| self.cause())
+    }
+
+    fn cause(&self) -> Option<String> {
         let errors = self.stderr_tail.lock();
         let output = if self.printed.says_more_than(&errors) { &self.printed } else { &errors };
-        match output.cause() {
-            output if output.is_empty() => event,
-            output => format!("{event}: {output}"),
-        }
+        Some(output.cause()).filter(|cause| !cause.is_empty())
     }
 
     /// Why the pipes closed: the exit, if one follows shortly, says more than `cause`.

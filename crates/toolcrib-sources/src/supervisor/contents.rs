@@ -6,82 +6,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use parking_lot::Mutex;
-use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 use toolcrib_engine::Contents;
 use toolcrib_json::Json;
-use toolcrib_mcp::ListKind;
 use toolcrib_mcp::client::List;
 use toolcrib_policy::{Client, ToolId};
 
 use super::callers::caller_of;
 use super::instance::Instance;
 use super::instances::Instances;
-use super::listing::{self, Listing, MIN_RELIST_INTERVAL, RELIST_INTERVAL};
+use super::listing::KINDS;
+use super::refresh::{self, MIN_RELIST_INTERVAL, RELIST_INTERVAL};
 use super::sanitize;
 use crate::driver::Peer;
 use crate::environment::Change;
 
 /// How long a client's list waits for one source's. After that it gets the last known one.
 const LIST_TIMEOUT: Duration = Duration::from_secs(2);
-const KINDS: [(ListKind, &[List], &str); 2] = [
-    (ListKind::Prompts, &[List::Prompts], ToolId::PROMPTS),
-    (ListKind::Resources, &[List::Resources, List::Templates], ToolId::RESOURCES),
-];
-
-#[derive(Default)]
-pub(super) struct ListFreshness {
-    /// The lists that were read on this connection, with no change announced since.
-    fresh: Mutex<Vec<List>>,
-    /// The changes that the upstream has announced, which have not been passed on to clients yet.
-    unannounced: Mutex<HashSet<ListKind>>,
-    changed: Notify,
-    /// Keeps an older response from replacing a newer one.
-    reading: [tokio::sync::Mutex<()>; 3],
-}
-
-impl ListFreshness {
-    pub(super) fn announced(&self, kind: ListKind) {
-        self.unannounced.lock().insert(kind);
-        self.changed.notify_one();
-    }
-
-    pub(super) fn forget(&self) {
-        self.fresh.lock().clear();
-    }
-
-    fn is_fresh(&self, list: List) -> bool {
-        self.fresh.lock().contains(&list) && !self.unannounced.lock().contains(&list.kind())
-    }
-}
-
-impl Listing {
-    fn entries(&self, list: List) -> Option<&Arc<[Json]>> {
-        match list {
-            List::Tools => None,
-            List::Prompts => self.prompts.as_ref(),
-            List::Resources => self.resources.as_ref(),
-            List::Templates => self.resource_templates.as_ref(),
-        }
-    }
-
-    fn with_entries(mut self, list: List, entries: Arc<[Json]>) -> Self {
-        match list {
-            List::Tools => {}
-            List::Prompts => self.prompts = Some(entries),
-            List::Resources => self.resources = Some(entries),
-            List::Templates => self.resource_templates = Some(entries),
-        }
-        self
-    }
-
-    /// The names of the stand-ins that it has.
-    pub(super) fn stand_ins(&self) -> impl Iterator<Item = &'static str> {
-        let offered = |lists: &[List]| lists.iter().any(|list| self.entries(*list).is_some());
-        KINDS.into_iter().filter(move |(_, lists, _)| offered(lists)).map(|(.., name)| name)
-    }
-}
 
 #[async_trait]
 impl Contents for Instances {
@@ -244,7 +185,7 @@ pub(super) async fn keep_fresh(instance: &Instance, upstream: &dyn Peer) -> ! {
                 instance.context.environment.report(Change::Contents(kind, id));
             }
             if has_changed {
-                listing::save_to_cache(instance).await;
+                refresh::save_to_cache(instance).await;
             }
         }
         sleep(MIN_RELIST_INTERVAL).await;

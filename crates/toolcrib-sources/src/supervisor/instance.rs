@@ -1,7 +1,6 @@
 //! One process of a source, or one session with it. It outlives its connections, so its lists stay
 //! available while it is idle or restarting.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
@@ -10,20 +9,27 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
-use toolcrib_json::Json;
+use toolcrib_http::Backoff;
 use toolcrib_mcp::Bearer;
 
 use super::Supervisor;
 use super::callers::CallerTracker;
 use super::connection::{Connection, InFlight};
-use super::contents::ListFreshness;
-use super::listing::Listing;
+use super::listing::{ListFreshness, Listing};
 use super::log::SourceLog;
 use crate::environment::{Change, Environment};
 use crate::plan::{Launch, Plan};
 
 /// The longest that a client's list waits for a source, counted from the source's start.
 const START_GRACE: Duration = Duration::from_secs(4);
+const FIRST_RETRY_DELAY: Duration = Duration::from_millis(500);
+/// Also how long an instance must stay up for its retries to start over.
+pub(super) const MAX_RETRY_DELAY: Duration = Duration::from_mins(1);
+
+/// Paces the restarts of an instance, and the attempts to list it.
+pub(super) fn backoff() -> Backoff {
+    Backoff::new(FIRST_RETRY_DELAY, MAX_RETRY_DELAY).with_jitter()
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Health {
@@ -32,10 +38,20 @@ pub enum Health {
     /// It has not listed its tools yet.
     Starting,
     Ready,
-    /// With the cause, in which secrets are masked.
-    Failed(String),
+    Failed(Failure),
     /// It is switched off, or was stopped.
     Disabled,
+}
+
+/// Secrets are masked in it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, derive_more::Display)]
+#[display("{cause}")]
+pub struct Failure {
+    pub cause: String,
+    /// If its process exited, the part of `cause` that the process itself wrote.
+    pub last_output: Option<String>,
+    /// Whether a person's login would cure it.
+    pub needs_login: bool,
 }
 
 /// How long to wait for an instance that is starting.
@@ -74,11 +90,9 @@ pub struct Instance {
     pub(super) predecessor: Option<CancellationToken>,
     /// Cancelled once it has a list, even a cached one.
     pub(super) listed: CancellationToken,
-    started: OnceLock<Instant>,
+    pub(super) started: OnceLock<Instant>,
     /// That of its latest connection.
     bearer: Mutex<Option<Arc<dyn Bearer>>>,
-    /// Set with each failure.
-    needs_login: AtomicBool,
 }
 
 impl Instance {
@@ -87,7 +101,9 @@ impl Instance {
         before.inspect(|before| before.stopping.cancel());
         let health = match &plan.launch {
             Launch::Disabled => Health::Disabled,
-            Launch::Invalid(problem) => Health::Failed(problem.message.clone()),
+            Launch::Invalid(problem) => {
+                Health::Failed(Failure { cause: problem.message.clone(), ..Failure::default() })
+            }
             Launch::Driver(_) => Health::Idle,
         };
         Self {
@@ -107,7 +123,6 @@ impl Instance {
             listed: CancellationToken::new(),
             started: OnceLock::new(),
             bearer: Mutex::default(),
-            needs_login: AtomicBool::default(),
             context,
         }
     }
@@ -116,28 +131,6 @@ impl Instance {
     pub(super) fn copy(self: &Arc<Self>) -> Self {
         let (original, stopping) = (Some(self.clone()), self.stopping.child_token());
         Self { original, stopping, ..Self::new(self.context.clone(), self.plan(), None) }
-    }
-
-    /// Does nothing if it has started before, or cannot start. With `uses_cache`, its cached tools
-    /// are listed meanwhile.
-    pub(super) fn start(self: &Arc<Self>, uses_cache: bool) {
-        if self.started.get().is_none() && self.health() == Health::Idle {
-            self.started.get_or_init(|| {
-                self.set_health(Health::Starting);
-                let task = super::lifecycle::run(self.clone(), uses_cache);
-                self.context.environment.tasks.spawn(task);
-                Instant::now()
-            });
-        }
-    }
-
-    /// Calls in flight finish on the old connection.
-    pub fn restart(self: &Arc<Self>) {
-        if self.started.get().is_none() {
-            return self.start(false);
-        }
-        self.set_health(Health::Starting);
-        self.restart.notify_one();
     }
 
     pub(super) fn wake(&self) {
@@ -171,20 +164,18 @@ impl Instance {
         self.health.borrow().clone()
     }
 
-    /// Whether it has failed in a way that a person's login would cure.
-    pub fn needs_login(&self) -> bool {
-        matches!(self.health(), Health::Failed(_)) && self.needs_login.load(Ordering::Relaxed)
-    }
-
     pub(super) fn new_bearer(&self, login: &str) -> Option<Arc<dyn Bearer>> {
         let bearer = self.context.environment.bearer(login);
         self.bearer.lock().clone_from(&bearer);
         bearer
     }
 
-    pub(super) fn set_health(&self, health: Health) {
+    pub(super) fn failed(&self, cause: String, last_output: Option<String>) -> Health {
         let needs_login = self.bearer.lock().as_ref().is_some_and(|bearer| bearer.needs_login());
-        self.needs_login.store(needs_login, Ordering::Relaxed);
+        Health::Failed(Failure { cause, last_output, needs_login })
+    }
+
+    pub(super) fn set_health(&self, health: Health) {
         self.health.send_replace(health);
         self.context.environment.report(Change::Health);
     }
@@ -199,33 +190,5 @@ impl Instance {
 
     pub(super) fn enter(&self) -> Option<InFlight> {
         self.connection.load_full()?.enter()
-    }
-
-    /// For a call that finds it down: wakes it if it is asleep, and waits for a start.
-    pub(super) async fn wait_until_connected(
-        self: &Arc<Self>,
-        tool: Option<&Json>,
-    ) -> Result<InFlight, String> {
-        let lists =
-            |tool: &Json| self.listing.load().as_ref().is_some_and(|listing| listing.has(tool));
-        // Another instance can be the one whose definition is in the catalog.
-        let is_shared = self.original.is_none() && self.plan.load().client.is_none();
-        let cleared_for = tool.filter(|tool| is_shared || lists(tool));
-        let mut health = self.health.subscribe();
-        self.start(false);
-        let in_flight = loop {
-            self.wake();
-            match &*health.borrow_and_update() {
-                Health::Failed(cause) => return Err(cause.clone()),
-                Health::Disabled => return Err("it was stopped".to_owned()),
-                _ => {}
-            }
-            if let Some(in_flight) = self.enter() {
-                break in_flight;
-            }
-            health.changed().await.map_err(|error| error.to_string())?;
-        };
-        let has_changed = || "it restarted, and this tool changed".to_owned();
-        cleared_for.is_none_or(lists).then_some(in_flight).ok_or_else(has_changed)
     }
 }

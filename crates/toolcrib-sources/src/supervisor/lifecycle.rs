@@ -5,20 +5,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout};
-use toolcrib_http::Backoff;
+use toolcrib_json::Json;
 use toolcrib_mcp::{Capabilities, Era};
 
-use super::connection::Connection;
+use super::connection::{Connection, InFlight};
 use super::contents;
-use super::instance::{Health, Instance};
-use super::listing::{self, ConnectionObserver};
+use super::instance::{Health, Instance, MAX_RETRY_DELAY, backoff};
+use super::refresh::{self, ConnectionObserver};
 use crate::driver::{StartContext, Started};
 use crate::plan::Launch;
 use crate::process::Child;
 
-const FIRST_RETRY_DELAY: Duration = Duration::from_millis(500);
-/// Also how long an instance must stay up for its retries to start over.
-const MAX_RETRY_DELAY: Duration = Duration::from_mins(1);
 /// A new process waits this long for the old one, which may hold a lock or a port.
 const HANDOVER_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -29,18 +26,65 @@ enum StopCause {
     Failure(String),
 }
 
-pub(super) async fn run(instance: Arc<Instance>, uses_cache: bool) {
+impl Instance {
+    /// Does nothing if it has started before, or cannot start. With `uses_cache`, its cached tools
+    /// are listed meanwhile.
+    pub(super) fn start(self: &Arc<Self>, uses_cache: bool) {
+        if self.started.get().is_none() && self.health() == Health::Idle {
+            self.started.get_or_init(|| {
+                self.set_health(Health::Starting);
+                let task = run(self.clone(), uses_cache);
+                self.context.environment.tasks.spawn(task);
+                Instant::now()
+            });
+        }
+    }
+
+    /// Calls in flight finish on the old connection.
+    pub fn restart(self: &Arc<Self>) {
+        if self.started.get().is_none() {
+            return self.start(false);
+        }
+        self.set_health(Health::Starting);
+        self.restart.notify_one();
+    }
+
+    /// For a call that finds it down: wakes it if it is asleep, and waits for a start.
+    pub(super) async fn wait_until_connected(
+        self: &Arc<Self>,
+        tool: Option<&Json>,
+    ) -> Result<InFlight, String> {
+        let lists =
+            |tool: &Json| self.listing.load().as_ref().is_some_and(|listing| listing.has(tool));
+        // Another instance can be the one whose definition is in the catalog.
+        let is_shared = self.original.is_none() && self.plan.load().client.is_none();
+        let cleared_for = tool.filter(|tool| is_shared || lists(tool));
+        let mut health = self.health.subscribe();
+        self.start(false);
+        let in_flight = loop {
+            self.wake();
+            match &*health.borrow_and_update() {
+                Health::Failed(failure) => return Err(failure.cause.clone()),
+                Health::Disabled => return Err("it was stopped".to_owned()),
+                _ => {}
+            }
+            if let Some(in_flight) = self.enter() {
+                break in_flight;
+            }
+            health.changed().await.map_err(|error| error.to_string())?;
+        };
+        let has_changed = || "it restarted, and this tool changed".to_owned();
+        cleared_for.is_none_or(lists).then_some(in_flight).ok_or_else(has_changed)
+    }
+}
+
+async fn run(instance: Arc<Instance>, uses_cache: bool) {
     let _ended = instance.ended.clone().drop_guard();
     let mut supervisor = SupervisorLoop { instance: &instance, child: None, era: None };
     instance.stopping.run_until_cancelled(Box::pin(supervisor.run(uses_cache))).await;
     let retiring = supervisor.retire(true);
     instance.health.send_replace(Health::Disabled);
     retiring.await;
-}
-
-/// Paces the restarts of an instance, and the attempts to list it.
-pub(super) fn backoff() -> Backoff {
-    Backoff::new(FIRST_RETRY_DELAY, MAX_RETRY_DELAY).with_jitter()
 }
 
 struct SupervisorLoop<'a> {
@@ -53,7 +97,7 @@ struct SupervisorLoop<'a> {
 impl SupervisorLoop<'_> {
     async fn run(&mut self, uses_cache: bool) {
         let instance = self.instance;
-        let is_listed = uses_cache && listing::load_cached(instance).await.is_some();
+        let is_listed = uses_cache && refresh::load_cached(instance).await.is_some();
         if let Some(predecessor) = &instance.predecessor {
             let _ = timeout(HANDOVER_TIMEOUT, predecessor.cancelled()).await;
         }
@@ -68,6 +112,7 @@ impl SupervisorLoop<'_> {
                 () = instance.restart.notified() => StopCause::Restart,
                 end = self.serve() => end,
             };
+            let last_output = self.child.as_mut().and_then(Child::last_output);
             let retiring = self.retire(!matches!(end, StopCause::Failure(_)));
             let retiring = instance.context.environment.tasks.spawn(retiring);
             match end {
@@ -76,7 +121,7 @@ impl SupervisorLoop<'_> {
                 StopCause::Failure(cause) => {
                     // It stays `failed` while it is retried, so that calls fail at once instead of
                     // waiting.
-                    instance.set_health(Health::Failed(instance.log(&cause)));
+                    instance.set_health(instance.failed(instance.log(&cause), last_output));
                     if began.elapsed() > MAX_RETRY_DELAY {
                         backoff.reset();
                     }
@@ -143,7 +188,7 @@ impl SupervisorLoop<'_> {
             cause = exited => return StopCause::Failure(cause),
             () = idle_for(&connection, idle_timeout(instance)) => return StopCause::Idle,
             cause = connection.peer.closed() => cause,
-            never = listing::keep_fresh(instance, &*connection.peer, &observer) => never,
+            never = refresh::keep_fresh(instance, &*connection.peer, &observer) => never,
             never = contents::keep_fresh(instance, &*connection.peer) => never,
         };
         StopCause::Failure(self.explain(cause).await)
@@ -176,7 +221,7 @@ impl SupervisorLoop<'_> {
                 return Ok(None);
             }
         };
-        listing::refresh(self.instance, &*upstream).await.map_err(|error| error.cause)?;
+        refresh::refresh(self.instance, &*upstream).await.map_err(|error| error.cause)?;
         self.instance.freshness.forget();
         Ok(Some(Connection::new(upstream, self.instance.callers.load_full())))
     }

@@ -1,30 +1,21 @@
-//! What an upstream offers: reading, caching, publishing and refreshing its lists.
+//! What an upstream offers, and which of its lists are up to date.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
-use tokio::time::{sleep, timeout};
-use toolcrib_engine::truncate;
 use toolcrib_json::Json;
-use toolcrib_mcp::client::{Delivery, List, Observer, RequestError};
-use toolcrib_mcp::{Backchannel, ListKind};
+use toolcrib_mcp::ListKind;
+use toolcrib_mcp::client::List;
+use toolcrib_policy::ToolId;
 
-use super::callers::CallerTracker;
-use super::instance::{Health, Instance};
-use super::lifecycle::backoff;
-use super::sanitize;
-use crate::driver::Peer;
-use crate::process::ProcessOutput;
-
-/// For upstreams that change their lists without saying so.
-pub(super) const RELIST_INTERVAL: Duration = Duration::from_mins(5);
-/// The least time between two lists, however often an upstream announces a change.
-pub(super) const MIN_RELIST_INTERVAL: Duration = Duration::from_millis(100);
-const MAX_INSTRUCTION_BYTES: usize = 32 << 10;
+/// The lists beside the tools, with the stand-in that grants each kind.
+pub(super) const KINDS: [(ListKind, &[List], &str); 2] = [
+    (ListKind::Prompts, &[List::Prompts], ToolId::PROMPTS),
+    (ListKind::Resources, &[List::Resources, List::Templates], ToolId::RESOURCES),
+];
 
 /// Secrets are masked in it. It is stored, so its members are a format.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -47,202 +38,61 @@ impl Listing {
         self.tools.iter().any(|(own, listed)| *own == name && listed.is_equivalent(definition))
     }
 
-    fn has_all_of(&self, other: &Self) -> bool {
+    pub(super) fn has_all_of(&self, other: &Self) -> bool {
         let own: HashMap<_, _> = self.tools.iter().map(|(name, listed)| (name, listed)).collect();
         let has = |name, tool| own.get(name).is_some_and(|listed| listed.is_equivalent(tool));
         other.tools.iter().all(|(name, tool)| has(name, tool))
     }
-}
 
-/// Reads the tools, and puts them in force if they have changed.
-pub(super) async fn refresh(instance: &Instance, upstream: &dyn Peer) -> Result<(), ListError> {
-    let listed = upstream.list(List::Tools).await.map_err(|error| ListError {
-        is_unreachable: matches!(
-            error,
-            RequestError::Transport { delivery: Delivery::NeverSent, .. }
-        ),
-        cause: format!("its tools cannot be listed: {error}"),
-    })?;
-    let mask = instance.context.environment.gate.snapshot().mask().clone();
-    // Definitions are stored and compared, so a secret in one is masked before either.
-    let masked = |(name, definition): (String, Json)| {
-        let masked = mask.json(definition.clone());
-        let named = || masked.object().unwrap_or_default().with("name", name.as_str()).into();
-        let definition = if masked == definition { definition } else { named() };
-        (name, definition)
-    };
-    let sanitized = sanitize::tools(listed, |line| drop(instance.log(line)));
-    let tools: Vec<_> = sanitized.into_iter().map(masked).collect();
-    let instructions = upstream
-        .instructions()
-        .map(|text| truncate(mask.text(text).trim(), MAX_INSTRUCTION_BYTES).to_owned());
-
-    let revise = |before: &Listing| {
-        let kept = |list: &Option<Arc<[Json]>>, kind| {
-            upstream.has(kind).then(|| list.clone().unwrap_or_default())
-        };
-        Listing {
-            tools: tools.clone(),
-            instructions: instructions.clone().filter(|text| !text.is_empty()),
-            prompts: kept(&before.prompts, ListKind::Prompts),
-            resources: kept(&before.resources, ListKind::Resources),
-            resource_templates: kept(&before.resource_templates, ListKind::Resources),
-        }
-    };
-    let before = instance.listing.load_full();
-    let listing = revise(before.as_deref().unwrap_or(&Listing::default()));
-    if before.as_deref() != Some(&listing) {
-        publish(instance, listing, revise).await?;
-        save_to_cache(instance).await;
-    }
-    instance.pin_first_texts(!upstream.has(ListKind::Prompts)).await;
-    // Pinned before it is ready. Otherwise an immediate restart could pass other prompts off as its
-    // first.
-    if instance.lacks_prompt_pins() && instance.read_with_timeout(List::Prompts, upstream).await {
-        save_to_cache(instance).await;
-    }
-    Ok(())
-}
-
-pub(super) struct ListError {
-    pub cause: String,
-    is_unreachable: bool,
-}
-
-impl From<String> for ListError {
-    fn from(cause: String) -> Self {
-        Self { cause, is_unreachable: false }
-    }
-}
-
-/// `revise` turns the current listing into `listing`. It is applied again when storing, since the
-/// other lists can change meanwhile.
-async fn publish(
-    instance: &Instance,
-    listing: Listing,
-    revise: impl Fn(&Listing) -> Listing,
-) -> Result<(), String> {
-    let store = || {
-        instance.listing.rcu(|now| Some(Arc::new(revise(&now.clone().unwrap_or_default()))));
-    };
-    match (&instance.original, instance.context.supervisor.upgrade()) {
-        (None, Some(supervisor)) => supervisor.update_tools(instance, &listing, store).await,
-        (original, _) => {
-            store();
-            // An idle original has no other way to learn that the server was upgraded.
-            if let Some(original) = original
-                && !original.listing.load_full().unwrap_or_default().has_all_of(&listing)
-            {
-                original.wake();
-            }
-            Ok(())
-        }
-    }
-}
-
-/// Stores the listing for the gateway's next start.
-pub(super) async fn save_to_cache(instance: &Instance) {
-    let (plan, listing) = (instance.plan(), instance.listing.load_full());
-    if let (Some(pin_store), None) = (&instance.context.environment.pin_store, &instance.original)
-        && let Err(error) =
-            pin_store.keep_list(&plan.key(), &plan.settings.target, Json::of(&listing)).await
-    {
-        instance.log(&format!("its list could not be stored: {error}"));
-    }
-}
-
-/// Puts the last known listing in force. `None` if there is none.
-pub(super) async fn load_cached(instance: &Instance) -> Option<()> {
-    let (plan, pin_store) = (instance.plan(), instance.context.environment.pin_store.as_ref()?);
-    let listing: Listing =
-        pin_store.last_list(&plan.key(), &plan.settings.target).await.ok()??.to().ok()?;
-    publish(instance, listing.clone(), |_| listing.clone()).await.ok()?;
-    instance.listed.cancel();
-    Some(())
-}
-
-/// A list that cannot be read in full leaves the old one in force. An unreachable HTTP upstream
-/// counts as failed until it lists again, while each call still tries it.
-pub(super) async fn keep_fresh(
-    instance: &Instance,
-    upstream: &dyn Peer,
-    observer: &ConnectionObserver,
-) -> ! {
-    let mut backoff = backoff();
-    let mut retry = None;
-    loop {
-        tokio::select! {
-            () = sleep(retry.unwrap_or(RELIST_INTERVAL)) => {}
-            () = observer.stale.notified() => {}
-            () = observer.unreachable.notified(), if retry.is_none() => {}
-        }
-        let refreshed = timeout(instance.plan().start_timeout(), refresh(instance, upstream)).await;
-        let health = match refreshed
-            .unwrap_or_else(|_| Err("listing its tools timed out".to_owned().into()))
-        {
-            Ok(()) => {
-                backoff.reset();
-                retry = None;
-                Health::Ready
-            }
-            Err(ListError { cause, is_unreachable }) => {
-                retry = Some(backoff.next_delay());
-                let cause = instance.log(&format!("{cause}; the last list stays"));
-                if is_unreachable { Health::Failed(cause) } else { Health::Ready }
-            }
-        };
-        if ![&health, &Health::Starting].contains(&&instance.health()) {
-            instance.set_health(health);
-        }
-        sleep(MIN_RELIST_INTERVAL).await;
-    }
-}
-
-/// Receives what one connection sends outside any call.
-pub(super) struct ConnectionObserver {
-    instance: Weak<Instance>,
-    callers: Arc<CallerTracker>,
-    stale: Notify,
-    unreachable: Notify,
-    /// Kept only while it starts. Later lines can be about a caller's data.
-    pub(super) startup_output: Mutex<Option<ProcessOutput>>,
-}
-
-impl ConnectionObserver {
-    pub(super) fn new(instance: &Arc<Instance>) -> Self {
-        Self {
-            instance: Arc::downgrade(instance),
-            callers: instance.callers.load_full(),
-            stale: Notify::new(),
-            unreachable: Notify::new(),
-            startup_output: Mutex::default(),
-        }
-    }
-}
-
-impl Observer for ConnectionObserver {
-    fn list_changed(&self, kind: ListKind) {
-        match (kind, self.instance.upgrade()) {
-            (ListKind::Tools, _) => self.stale.notify_one(),
-            (kind, Some(instance)) => instance.freshness.announced(kind),
-            (_, None) => {}
+    pub(super) fn entries(&self, list: List) -> Option<&Arc<[Json]>> {
+        match list {
+            List::Tools => None,
+            List::Prompts => self.prompts.as_ref(),
+            List::Resources => self.resources.as_ref(),
+            List::Templates => self.resource_templates.as_ref(),
         }
     }
 
-    fn log(&self, line: &str) {
-        let Some(instance) = self.instance.upgrade() else { return };
-        let shown = instance.log(line);
-        if let Some(output) = &mut *self.startup_output.lock() {
-            output.push(line, &shown);
+    pub(super) fn with_entries(mut self, list: List, entries: Arc<[Json]>) -> Self {
+        match list {
+            List::Tools => {}
+            List::Prompts => self.prompts = Some(entries),
+            List::Resources => self.resources = Some(entries),
+            List::Templates => self.resource_templates = Some(entries),
         }
+        self
     }
 
-    fn unreachable(&self) {
-        self.unreachable.notify_one();
+    /// The names of the stand-ins that it has.
+    pub(super) fn stand_ins(&self) -> impl Iterator<Item = &'static str> {
+        let offered = |lists: &[List]| lists.iter().any(|list| self.entries(*list).is_some());
+        KINDS.into_iter().filter(move |(_, lists, _)| offered(lists)).map(|(.., name)| name)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct ListFreshness {
+    /// The lists that were read on this connection, with no change announced since.
+    pub fresh: Mutex<Vec<List>>,
+    /// The changes that the upstream has announced, which have not been passed on to clients yet.
+    pub unannounced: Mutex<HashSet<ListKind>>,
+    pub changed: Notify,
+    /// Keeps an older response from replacing a newer one.
+    pub reading: [tokio::sync::Mutex<()>; 3],
+}
+
+impl ListFreshness {
+    pub(super) fn announced(&self, kind: ListKind) {
+        self.unannounced.lock().insert(kind);
+        self.changed.notify_one();
     }
 
-    fn sole_client(&self) -> Result<Backchannel, &'static str> {
-        self.callers.sole_caller()
+    pub(super) fn forget(&self) {
+        self.fresh.lock().clear();
+    }
+
+    pub(super) fn is_fresh(&self, list: List) -> bool {
+        self.fresh.lock().contains(&list) && !self.unannounced.lock().contains(&list.kind())
     }
 }
 

@@ -11,6 +11,7 @@ mod limiter;
 mod links;
 mod listing;
 mod log;
+mod refresh;
 mod sanitize;
 mod text_pins;
 mod tools;
@@ -24,7 +25,7 @@ use toolcrib_mcp::{ListKind, Version};
 use toolcrib_policy::ToolId;
 
 use self::instance::Context;
-pub use self::instance::{Health, Instance, WaitMode};
+pub use self::instance::{Failure, Health, Instance, WaitMode};
 pub use self::instances::Instances;
 use self::listing::Listing;
 pub use self::log::LogLine;

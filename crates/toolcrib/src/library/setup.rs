@@ -164,7 +164,7 @@ impl Setup {
                 Some(format!("module `{}`: {}", module.name, module.failure()?))
             });
             let source = sources.get(key).and_then(|source| match source.health() {
-                Health::Failed(cause) => Some(cause),
+                Health::Failed(failure) => Some(failure.cause),
                 _ => None,
             });
             failures.extend(modules.chain(source).map(|cause| format!("toolset `{key}`: {cause}")));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::now_ms;
-use toolcrib_sources::Supervisor;
+use toolcrib_sources::{Health, Supervisor};
 
 use crate::login::Login;
 use crate::runtime::Setup;
@@ -52,7 +52,9 @@ pub(super) fn of(setup: &Setup, source: &Supervisor) -> Vec<Summary> {
         let instance = source.instances.configured_for(login.client.as_deref().unwrap_or_default());
         let state = match grant {
             _ if login.is_machine() => State::Machine,
-            _ if instance.needs_login() => State::Needed,
+            _ if matches!(instance.health(), Health::Failed(failure) if failure.needs_login) => {
+                State::Needed
+            }
             Some(_) => State::Active,
             None => State::None,
         };

@@ -27,6 +27,9 @@ pub struct Source {
     pub state: State,
     /// Why it failed. It is retried by itself, unless its settings are at fault.
     pub cause: Option<String>,
+    /// If its process exited, the part of `cause` that the process itself wrote.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_output: Option<String>,
     /// The mistake in its settings that it failed for, with its place and a hint.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub problem: Option<Problem>,
@@ -72,7 +75,7 @@ fn state_of(health: Health, mask: &Mask) -> (State, Option<String>) {
         Health::Idle => (State::Idle, None),
         Health::Starting => (State::Starting, None),
         Health::Ready => (State::Ready, None),
-        Health::Failed(cause) => (State::Failed, Some(mask.text(&cause).into_owned())),
+        Health::Failed(failure) => (State::Failed, Some(mask.text(&failure.cause).into_owned())),
         Health::Disabled => (State::Disabled, None),
     }
 }
@@ -82,7 +85,12 @@ fn describe(context: &Context, source: &Supervisor) -> Result<Source> {
     let name = source.plan().settings.name.clone();
     let spec = spec_of(&in_force.setup.definitions.config, &name)?;
     let mask = in_force.snapshot.mask();
-    let (state, cause) = state_of(source.health(), mask);
+    let health = source.health();
+    let last_output = match &health {
+        Health::Failed(failure) => failure.last_output.as_ref().map(|text| mask.text(text).into()),
+        _ => None,
+    };
+    let (state, cause) = state_of(health, mask);
     let own = |(client, health): (Arc<str>, Health)| {
         let (state, cause) = state_of(health, mask);
         OwnInstance { client: client.to_string(), state, cause }
@@ -94,6 +102,7 @@ fn describe(context: &Context, source: &Supervisor) -> Result<Source> {
         state,
         problem: source.plan().problem().filter(|_| cause.is_some()).cloned(),
         cause,
+        last_output,
         protocol_version: source.version().map(|version| version.as_str().to_owned()),
         tools: source.tools().len(),
         unreviewed: source.unreviewed().len(),

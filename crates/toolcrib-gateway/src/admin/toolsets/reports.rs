@@ -6,7 +6,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::{Snapshot, Tool};
 use toolcrib_policy::{Pattern, Selection, ToolsetEntry, builtin_toolsets};
-use toolcrib_sources::Health;
 use toolcrib_state::config::ALL;
 use toolcrib_state::database::Usage;
 
@@ -55,11 +54,8 @@ fn unmatched(context: &Context, snapshot: &Snapshot, entries: &[ToolsetEntry]) -
     let builtins = builtin_toolsets();
     let is_builtin = |entry: &ToolsetEntry| builtins.iter().any(|set| set.tools.contains(entry));
     let own: Vec<_> = entries.iter().filter(|entry| !is_builtin(entry)).cloned().collect();
-    let mut unlisted = context.gateway.sources.all();
-    unlisted.retain(|source| source.health() != Health::Ready && source.tools().is_empty());
-    let may_match = |text: &str| {
-        unlisted.iter().any(|source| Pattern::new(text).may_match_in(&source.plan().settings.name))
-    };
+    let unlisted = context.gateway.sources.missing_from(snapshot.catalog());
+    let may_match = |text| unlisted.iter().any(|source| Pattern::new(text).may_match_in(source));
     let (selection, all) = (Selection::new("", &own), snapshot.catalog().tools());
     let idle = selection.unmatched_entries(&all.map(|tool| &tool.facts));
     idle.into_iter().filter(|text| !may_match(text)).map(str::to_owned).collect()

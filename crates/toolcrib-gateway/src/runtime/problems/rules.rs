@@ -6,7 +6,6 @@ use std::sync::Arc;
 use toolcrib_engine::{Problem, Snapshot, Tool};
 use toolcrib_json::Json;
 use toolcrib_policy::{Pattern, Rule};
-use toolcrib_sources::Health;
 
 use crate::runtime::Gateway;
 
@@ -31,14 +30,11 @@ pub(super) struct KnownNames {
 
 impl KnownNames {
     pub(super) fn of(gateway: &Gateway) -> Self {
-        let sources = gateway.sources.all().into_iter();
-        let unlisted =
-            sources.filter(|source| source.health() != Health::Ready && source.tools().is_empty());
         let in_force = gateway.in_force();
         Self {
             snapshot: in_force.snapshot.clone(),
             clients: in_force.setup.definitions.config.spec.clients.keys().cloned().collect(),
-            unlisted: unlisted.map(|source| source.plan().settings.name.clone()).collect(),
+            unlisted: gateway.sources.missing_from(in_force.snapshot.catalog()),
         }
     }
 
@@ -106,7 +102,7 @@ impl KnownNames {
         let tools = self.snapshot.catalog().tools();
         let ids = tools.clone().map(|tool| Tool::id(tool).as_str());
         let tags = tools.flat_map(|tool| &tool.facts.tags).map(String::as_str);
-        problem.hint("`toolcrib tools` shows the ids").suggest(typed, ids.chain(tags))
+        problem.terminal_hint("`toolcrib tools` shows the ids").suggest(typed, ids.chain(tags))
     }
 }
 

@@ -34,7 +34,7 @@ fn draft(gateway: &Gateway, id: &str, faults: &[Fault]) -> Option<Problem> {
     let is_early = healths.any(|health| matches!(health, Health::Idle | Health::Starting));
     let first = faults.iter().find(|fault| !is_early || fault.kind != FaultKind::UnknownTool)?;
     let problem = Problem::new(format!("workflow `{id}` is not offered as a tool: {first}"));
-    Some(problem.hint(format!("`toolcrib {SOURCE} check {id}` lists its faults")))
+    Some(problem.terminal_hint(format!("`toolcrib {SOURCE} check {id}` lists its faults")))
 }
 
 fn secret_problems(setup: &Setup, id: &str, workflow: &Compiled) -> Vec<Problem> {
