@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use toolcrib_json::Json;
+use toolcrib_mcp_types::RpcError;
 
 use crate::{Mask, Output, SourceError};
 
@@ -21,8 +22,8 @@ pub enum CallError {
     #[error("{0}")]
     Failed(String),
     /// The upstream's own JSON-RPC error.
-    #[error("{message}")]
-    Rpc { code: i64, message: String, data: Option<Json> },
+    #[error("{}", .0.message)]
+    Rpc(RpcError),
     /// Nobody has decided yet. Repeating the call joins the same approval.
     #[error("The call awaits approval {approval}")]
     Pending {
@@ -37,11 +38,11 @@ impl CallError {
         let failed = |message: String| Self::Failed(mask.text(&message).into_owned());
         match error {
             SourceError::Failed(message) => failed(message),
-            SourceError::Rpc { code, message, data } => Self::Rpc {
+            SourceError::Rpc(RpcError { code, message, data }) => Self::Rpc(RpcError {
                 code,
                 message: mask.text(&message).into_owned(),
                 data: data.map(|data| mask.json(data)),
-            },
+            }),
             SourceError::NeverSent(cause) => failed(format!(
                 "Source `{source}` is unavailable, and the call did not run: {cause}"
             )),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use toolcrib_json::Json;
-use toolcrib_mcp_types::List;
+use toolcrib_mcp_types::{List, RpcError};
 use toolcrib_policy::guard::Destination;
 use toolcrib_policy::{Client, Effect};
 
@@ -111,8 +111,8 @@ pub enum SourceError {
     #[error("{0}")]
     Failed(String),
     /// An upstream answered with a JSON-RPC error.
-    #[error("{message}")]
-    Rpc { code: i64, message: String, data: Option<Json> },
+    #[error("{}", .0.message)]
+    Rpc(RpcError),
     /// The call never reached the tool.
     #[error("{0}")]
     NeverSent(String),

@@ -1,9 +1,10 @@
 //! The error object of JSON-RPC.
 
+use serde::{Deserialize, Serialize};
 use toolcrib_json::{Json, Object};
 
-/// An error as it travels in a response.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+/// An error as it travels in a response. It is also stored, so its fields' names must not change.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 #[error("{message} (code {code})")]
 pub struct RpcError {
     pub code: i64,

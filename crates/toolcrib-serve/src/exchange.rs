@@ -49,8 +49,8 @@ impl Exchange<'_> {
         mut context: CallContext,
     ) -> Result<Json, CallError> {
         let params = &self.request.params;
-        let state = (self.rounds.unseal(&self.binding(&call), params.get("requestState")))
-            .map_err(|RpcError { code, message, data }| CallError::Rpc { code, message, data })?;
+        let sealed = params.get("requestState");
+        let state = self.rounds.unseal(&self.binding(&call), sealed).map_err(CallError::Rpc)?;
         // An application's approver has no store, and would be asked again in each round.
         let takes_input = !self.is_legacy() && self.agent.approver().is_none();
         let responses = params.get("inputResponses").cloned();

@@ -54,7 +54,7 @@ pub(super) async fn call(context: &Context, params: CallTool) -> Result<Called> 
             result: Output::error(&pending_message(&context.gateway, &approval, running)).into(),
             pending_approval: Some(approval),
         }),
-        Err(error @ (CallError::Failed(_) | CallError::Rpc { .. })) => {
+        Err(error @ (CallError::Failed(_) | CallError::Rpc(_))) => {
             Ok(Called { result: error.to_result(), pending_approval: None })
         }
         Err(error) => Err(refusal(context, &request, &error)),

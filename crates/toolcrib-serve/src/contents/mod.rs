@@ -103,7 +103,7 @@ async fn refuse(exchange: &Exchange<'_>, error: RpcError) -> RpcError {
 
 fn rpc_error(error: CallError) -> RpcError {
     match error {
-        CallError::Rpc { code, message, data } => RpcError { code, message, data },
+        CallError::Rpc(error) => error,
         CallError::UnknownTool(_) => RpcError::invalid_params("it is no longer there"),
         CallError::Malformed(_) => RpcError::invalid_params(error.to_string()),
         error => RpcError::internal(error.to_string()),

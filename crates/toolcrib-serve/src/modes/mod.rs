@@ -49,7 +49,7 @@ pub(crate) async fn call(exchange: &Exchange<'_>) -> Result<Json, RpcError> {
     }
     match call_tool(exchange, name.into_owned(), arguments).await {
         Ok(result) => Ok(result),
-        Err(CallError::Rpc { code, message, data }) => Err(RpcError { code, message, data }),
+        Err(CallError::Rpc(error)) => Err(error),
         Err(error @ (CallError::UnknownTool(_) | CallError::Malformed(_))) => {
             Err(RpcError::invalid_params(error.to_string()))
         }
@@ -139,9 +139,7 @@ async fn call_inner(
     match (outcome, refusal) {
         (Ok(result), _) => Ok(Ok(result)),
         (Err(CallError::UnknownTool(_)), Some(refusal)) => Err(refusal),
-        (Err(CallError::Rpc { code, message, data }), _) => {
-            Ok(Err(RpcError { code, message, data }))
-        }
+        (Err(CallError::Rpc(error)), _) => Ok(Err(error)),
         (Err(error), _) => Ok(Ok(error.to_result())),
     }
 }

@@ -69,9 +69,7 @@ impl Source for Instances {
             None => outcome,
         };
         outcome.map_err(|error| match error {
-            RequestError::Rpc(RpcError { code, message, data }) => {
-                SourceError::Rpc { code, message, data }
-            }
+            RequestError::Rpc(error) => SourceError::Rpc(error),
             RequestError::Transport { cause, delivery: Delivery::NeverSent } => {
                 SourceError::NeverSent(cause)
             }
