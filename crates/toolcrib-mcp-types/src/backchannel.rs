@@ -31,7 +31,7 @@ pub trait Sink: Send + Sync {
 
     /// The input requests that the client can be asked.
     fn capabilities(&self) -> Capabilities {
-        Capabilities::NONE
+        Capabilities::empty()
     }
 
     fn log_level(&self) -> Option<LogLevel> {

@@ -5,11 +5,21 @@ use toolcrib_json::{Json, Kind, Object};
 
 use crate::{RpcError, method};
 
-/// The input requests that a client has declared it can answer. Small enough for a session's id.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Capabilities(pub u8);
+bitflags::bitflags! {
+    /// The input requests that a client has declared it can answer. The bits are part of session
+    /// ids, so they must not change.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Capabilities: u8 {
+        const FORM = 1;
+        const SAMPLING = 2;
+        const ROOTS = 4;
+        const URL = 8;
+        const SAMPLING_TOOLS = 16;
+        const SAMPLING_CONTEXT = 32;
+    }
+}
 
-/// Each bit, with where it is declared. The bits are part of session ids, and so are a format.
+/// Where each flag is declared in a client's `capabilities`.
 const DECLARATIONS: [(Capabilities, &str, Option<&str>); 6] = [
     (Capabilities::FORM, "elicitation", Some("form")),
     (Capabilities::URL, "elicitation", Some("url")),
@@ -20,49 +30,32 @@ const DECLARATIONS: [(Capabilities, &str, Option<&str>); 6] = [
 ];
 
 impl Capabilities {
-    pub const NONE: Self = Self(0);
-    pub const FORM: Self = Self(1);
-    pub const SAMPLING: Self = Self(2);
-    pub const ROOTS: Self = Self(4);
-    pub const URL: Self = Self(8);
-    const SAMPLING_TOOLS: Self = Self(16);
-    const SAMPLING_CONTEXT: Self = Self(32);
-
-    #[must_use]
-    pub const fn and(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-
-    /// Whether it has all of `other`.
-    pub const fn has(self, other: Self) -> bool {
-        self.0 & other.0 == other.0
-    }
-
     /// Reads a client's `capabilities`.
     pub fn declared_by(capabilities: &Json) -> Self {
         let Some(declared) = capabilities.object().filter(|object| !object.is_empty()) else {
-            return Self::NONE;
+            return Self::empty();
         };
         let is_object = |value: &Json| value.kind() == Kind::Object;
         let is_declared = |name, part: Option<&str>| {
-            let whole = declared.get(name).filter(|value| is_object(value))?;
-            part.map_or(Some(()), |part| whole.get(part).filter(is_object).map(drop))
+            let whole = declared.get(name).filter(|value| is_object(value));
+            whole.is_some_and(|whole| {
+                part.is_none_or(|part| whole.get(part).as_ref().is_some_and(is_object))
+            })
         };
-        let found =
-            DECLARATIONS.iter().filter(|(_, name, part)| is_declared(name, *part).is_some());
-        let found = found.fold(Self::NONE, |all, (one, ..)| all.and(*one));
+        let found = DECLARATIONS.iter().filter(|(_, name, part)| is_declared(name, *part));
+        let found: Self = found.map(|(flag, ..)| *flag).collect();
         // Before there were modes, elicitation meant forms.
-        let names_no_mode = is_declared("elicitation", None).is_some() && !found.has(Self::URL);
-        if names_no_mode { found.and(Self::FORM) } else { found }
+        let names_no_mode = is_declared("elicitation", None) && !found.contains(Self::URL);
+        if names_no_mode { found | Self::FORM } else { found }
     }
 
     /// The `capabilities` that declare these.
     pub fn to_json(self) -> Json {
-        if self == Self::NONE {
+        if self.is_empty() {
             return Json::EMPTY_OBJECT;
         }
         let mut declared = Object::new();
-        for (_, name, part) in DECLARATIONS.iter().filter(|(one, ..)| self.has(*one)) {
+        for (_, name, part) in DECLARATIONS.iter().filter(|(flag, ..)| self.contains(*flag)) {
             let mut whole = declared.get(name).and_then(Json::object).unwrap_or_default();
             if let Some(part) = part {
                 whole.set(*part, Json::EMPTY_OBJECT);
@@ -79,7 +72,7 @@ impl Capabilities {
         Some(match method {
             method::ELICIT if member("mode") == Some("url".into()) => Self::URL,
             method::ELICIT => Self::FORM,
-            method::SAMPLE if member("tools").is_some() => Self::SAMPLING.and(Self::SAMPLING_TOOLS),
+            method::SAMPLE if member("tools").is_some() => Self::SAMPLING | Self::SAMPLING_TOOLS,
             method::SAMPLE => Self::SAMPLING,
             method::LIST_ROOTS => Self::ROOTS,
             _ => return None,
@@ -90,7 +83,7 @@ impl Capabilities {
     pub fn admit(self, method: &str, params: &Json) -> Result<(), RpcError> {
         let needed =
             Self::needed_for(method, params).ok_or_else(|| RpcError::method_not_found(method))?;
-        if self.has(needed) {
+        if self.contains(needed) {
             return Ok(());
         }
         let data = Object::new().with("requiredCapabilities", needed.to_json());

@@ -88,7 +88,7 @@ impl Upstream {
             (Era::Legacy, _) => {}
         }
         if let Some(client) = requester.backchannel
-            && self.connection.declared.has(Capabilities::ROOTS)
+            && self.connection.declared.contains(Capabilities::ROOTS)
         {
             Box::pin(self.connection.renew_roots(client)).await;
         }
@@ -129,7 +129,7 @@ impl Requester<'_> {
     }
 
     fn capabilities(self) -> Capabilities {
-        self.backchannel.map_or(Capabilities::NONE, Backchannel::capabilities)
+        self.backchannel.map_or(Capabilities::empty(), Backchannel::capabilities)
     }
 
     /// The input for the round after `result`. `None` if the client sends it in a request of its
@@ -176,7 +176,7 @@ impl Requester<'_> {
     /// Turns a legacy server's "URL elicitation required" error into `input_required`.
     fn url_elicitations(self, error: RpcError) -> Result<Json, RpcError> {
         let can_elicit = self.input.is_some_and(|input| !input.has_refusal())
-            && self.capabilities().has(Capabilities::URL)
+            && self.capabilities().contains(Capabilities::URL)
             && error.code == RpcError::URL_ELICITATION_REQUIRED;
         let data = error.data.as_ref().filter(|_| can_elicit);
         let links = data.and_then(|data| data.get("elicitations")?.items());

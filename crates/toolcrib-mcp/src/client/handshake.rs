@@ -134,7 +134,7 @@ fn connect_error(error: &InitializeError) -> ConnectError {
 pub(super) async fn initialize(connection: &Connection) -> Result<ServerInfo, InitializeError> {
     let offer = Negotiated { version: Version::LATEST_LEGACY, session: None };
     let mut capabilities = connection.declared.to_json().object().unwrap_or_default();
-    if connection.declared.has(Capabilities::ROOTS) {
+    if connection.declared.contains(Capabilities::ROOTS) {
         capabilities.set("roots", Object::new().with("listChanged", Json::of(&true)));
     }
     let params = Object::new()

@@ -35,7 +35,7 @@ impl Connection {
         let mut given = self.inbound.roots_given.subscribe();
         let own = client.0.roots();
         if given.borrow().is_some_and(|given| Some(given) != own)
-            && client.capabilities().has(Capabilities::ROOTS)
+            && client.capabilities().contains(Capabilities::ROOTS)
         {
             let _ = self.notify(&self.state().negotiated, method::ROOTS_CHANGED).await;
             let asked_again = async { given.wait_for(|given| *given == own).await.is_ok() };

@@ -19,7 +19,7 @@ use super::response::{self, Rejection, Response};
 use super::session_sink::SessionSink;
 use super::{Endpoint, ParamHeaders, Reply, Request, Service, Session, bridge, parse};
 use crate::message::{self, Invalid, Message};
-use crate::{Backchannel, Capabilities, Era, LogLevel, RpcError, Version, method};
+use crate::{Backchannel, Era, LogLevel, RpcError, Version, method};
 
 const MAX_BATCH: usize = 64;
 
@@ -156,7 +156,7 @@ impl<S: Service> Context<S> {
                 return Box::pin(parking.resume(&state, &key(), round)).await;
             }
             let conversation = Conversation::new(round);
-            if method::may_ask(&method) && conversation.capabilities() != Capabilities::NONE {
+            if method::may_ask(&method) && !conversation.capabilities().is_empty() {
                 let key = key();
                 let endpoint = self.endpoint.clone();
                 let caller = self.caller.clone();

@@ -23,7 +23,7 @@ const MAX_RUNNING: usize = 1024;
 /// The digest ties the other parts to a principal. It needs no key: an id is not a credential, and
 /// a principal that computes one has only opened a session of its own.
 #[derive(Clone, Copy, Debug, derive_more::Display)]
-#[display("{nonce:032x}.{version}.{}.{digest:032x}", capabilities.0)]
+#[display("{nonce:032x}.{version}.{}.{digest:032x}", capabilities.bits())]
 pub(super) struct SessionId {
     nonce: u128,
     version: Version,
@@ -49,7 +49,7 @@ impl SessionId {
         let nonce = hex(parts.next()?)?;
         let version =
             parts.next()?.parse::<Version>().ok().filter(|version| version.era() == Era::Legacy)?;
-        let capabilities = Capabilities(parts.next()?.parse().ok()?);
+        let capabilities = Capabilities::from_bits_retain(parts.next()?.parse().ok()?);
         let id = Self::with_digest(principal, nonce, version, capabilities);
         (id.digest == hex(parts.next()?)?).then_some(id)
     }
@@ -63,7 +63,7 @@ impl SessionId {
         let hash = Sha256::new()
             .chain_update(nonce.to_be_bytes())
             .chain_update(version.as_str())
-            .chain_update([capabilities.0])
+            .chain_update([capabilities.bits()])
             .chain_update(principal)
             .finalize();
         let digest = hash.iter().take(16).fold(0, |digest, byte| digest << 8 | u128::from(*byte));

@@ -35,7 +35,7 @@ impl Sink for SessionSink {
     }
 
     fn capabilities(&self) -> Capabilities {
-        self.session.as_ref().map_or(Capabilities::NONE, |session| session.capabilities())
+        self.session.as_ref().map_or(Capabilities::empty(), |session| session.capabilities())
     }
 
     fn log_level(&self) -> Option<LogLevel> {

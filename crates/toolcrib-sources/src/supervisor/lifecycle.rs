@@ -265,14 +265,14 @@ fn idle_timeout(instance: &Instance) -> Option<Duration> {
 
 /// What a legacy upstream is told that it may ask, which it learns once for all its callers.
 fn capabilities(instance: &Instance) -> Capabilities {
-    let questions = Capabilities::FORM.and(Capabilities::URL).and(Capabilities::SAMPLING);
+    let questions = Capabilities::FORM | Capabilities::URL | Capabilities::SAMPLING;
     match (&instance.original, instance.plan().is_per_client()) {
         (Some(_), _) => {
             let caller = instance.callers.load().sole_caller();
             caller.map(|caller| caller.capabilities()).unwrap_or_default()
         }
         // This instance only lists, so it declares all that a copy could.
-        (None, true) => questions.and(Capabilities::ROOTS),
+        (None, true) => questions | Capabilities::ROOTS,
         // Servers keep the roots that they are given, and would apply one client's to all.
         (None, false) => questions,
     }

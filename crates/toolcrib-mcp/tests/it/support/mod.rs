@@ -52,7 +52,7 @@ pub(crate) type Hearing = mpsc::UnboundedReceiver<Heard>;
 pub(crate) fn options(known_era: Option<Era>) -> (Options, Hearing) {
     let (sender, heard) = mpsc::unbounded_channel();
     let observer = Arc::new(Recorder(sender));
-    let capabilities = Capabilities::NONE;
+    let capabilities = Capabilities::empty();
     let implementation = implementation();
     (Options { implementation, known_era, capabilities, observer, is_shared: false }, heard)
 }

@@ -83,7 +83,7 @@ impl Tools {
             "session" => {
                 let facts = request.session.as_ref().map(|session| {
                     let calls = session.state::<AtomicUsize>().fetch_add(1, Ordering::Relaxed) + 1;
-                    json!({"calls": calls, "elicits": session.capabilities().has(toolcrib_mcp::Capabilities::FORM)})
+                    json!({"calls": calls, "elicits": session.capabilities().contains(toolcrib_mcp::Capabilities::FORM)})
                 });
                 return Ok(json!({"version": request.version.as_str(), "session": facts}).into());
             }
