@@ -15,6 +15,7 @@ mod rules;
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
+use parking_lot::Mutex;
 use tokio::sync::{broadcast, watch};
 use tokio_util::task::TaskTracker;
 use toolcrib_json::Json;
@@ -26,7 +27,7 @@ pub use self::cleared::ClearedCall;
 pub use self::forecast::Forecast;
 use self::judge::{Judged, Refusal};
 use self::lineage::Lineage;
-use self::rate_limits::RateLimits;
+use self::rate_limits::Counters;
 use self::rules::Case;
 use crate::event::Events;
 use crate::snapshot::CurrentSnapshot;
@@ -43,7 +44,7 @@ pub struct Gate {
     snapshot_changes: watch::Sender<()>,
     audit: AuditLog,
     approvals: Arc<Approvals>,
-    rate_limits: RateLimits,
+    rate_limits: Mutex<Counters>,
     /// Where this process listens.
     listeners: ArcSwap<Vec<Destination>>,
     events: Events,
@@ -65,7 +66,7 @@ impl Gate {
             snapshot_changes: watch::Sender::new(()),
             audit: AuditLog::start(store.clone(), events.clone()),
             approvals: Arc::new(Approvals::new(store, snapshot, events.clone())),
-            rate_limits: RateLimits::default(),
+            rate_limits: Mutex::default(),
             listeners: ArcSwap::default(),
             events,
             tasks: TaskTracker::new(),

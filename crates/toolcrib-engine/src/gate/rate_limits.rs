@@ -7,7 +7,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use tokio::time::Instant;
 use toolcrib_policy::{Client, Limit, Outcome, Per};
 
@@ -21,10 +20,7 @@ const SWEEP_INTERVAL: Duration = Duration::from_secs(10);
 
 /// Outlives snapshots, so that an edit of the config gives nobody a fresh allowance.
 #[derive(Default)]
-pub(super) struct RateLimits(Mutex<Counters>);
-
-#[derive(Default)]
-struct Counters {
+pub(super) struct Counters {
     by_key: HashMap<CounterKey, Counter>,
     swept_at: Option<Instant>,
 }
@@ -50,7 +46,7 @@ impl Gate {
         if limits.is_empty() {
             return Ok(());
         }
-        let counted = self.rate_limits.0.lock().count(&limits, &judged.client, Instant::now());
+        let counted = self.rate_limits.lock().count(&limits, &judged.client, Instant::now());
         counted.map_err(|wait| {
             let mut refusal = judged.refusal(request, limit_reached(wait));
             refusal.record.outcome = Outcome::Block;
@@ -61,7 +57,7 @@ impl Gate {
     /// Whether [`charge`](Self::charge) would refuse the call.
     pub(super) fn check_limits(&self, judged: &Judged) -> Result<(), CallError> {
         let limits = limits_of(judged);
-        let next = self.rate_limits.0.lock().after_call(&limits, &judged.client, Instant::now());
+        let next = self.rate_limits.lock().after_call(&limits, &judged.client, Instant::now());
         next.map(drop).map_err(limit_reached)
     }
 }

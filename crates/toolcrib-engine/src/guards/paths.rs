@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use toolcrib_policy::guard::{
-    Finding, GitArea, MAX_PATHS, PathArgument, Targets, git_area, normal_names,
+    Finding, GitArea, MAX_PATHS, Targets, git_area, normal_names, path_readings,
 };
 use toolcrib_policy::is_private;
 
@@ -79,7 +79,7 @@ impl<'a> PathChecker<'a> {
         }
         // One argument can be the base of another, as a git server's `repo_path` is.
         let max_bases = checker.bases.len() + MAX_NAMED_FOLDERS;
-        for PathArgument(path) in targets.paths.iter().filter(|_| targets.paths.len() > 1) {
+        for path in targets.paths.iter().filter(|_| targets.paths.len() > 1) {
             checker.add_folder(&cwd, path)?;
             if checker.bases.len() > max_bases {
                 return Err(LimitExceeded);
@@ -118,11 +118,11 @@ impl<'a> PathChecker<'a> {
         paths
     }
 
-    fn check(&mut self, argument: &PathArgument) -> Result<Option<Finding>, LimitExceeded> {
+    fn check(&mut self, argument: &str) -> Result<Option<Finding>, LimitExceeded> {
         let home = &self.call.snapshot.home;
         let mut finding = None;
         let (mut exists, mut has_home_name) = (false, false);
-        for reading in argument.readings() {
+        for reading in path_readings(argument) {
             let names = normal_names(&reading);
             has_home_name |= home.has_file_named(&names);
             finding = finding.or_else(|| self.check_names(argument, &names, None));
@@ -130,7 +130,7 @@ impl<'a> PathChecker<'a> {
                 for real_path in self.real_paths(&path, &mut exists)? {
                     let is_linked = |folder: &PathBuf| is_hard_link_into(&real_path, folder);
                     if self.is_in_home(&real_path) || home.files.first().is_some_and(is_linked) {
-                        return Ok(Some(Finding::Home(self.display(&argument.0))));
+                        return Ok(Some(Finding::Home(self.display(argument))));
                     }
                     let real_path = real_path.to_string_lossy();
                     finding = finding.or_else(|| {
@@ -140,7 +140,7 @@ impl<'a> PathChecker<'a> {
             }
         }
         let is_home = has_home_name && !exists;
-        Ok(is_home.then(|| Finding::Home(self.display(&argument.0))).or(finding))
+        Ok(is_home.then(|| Finding::Home(self.display(argument))).or(finding))
     }
 
     /// Where `path` may lead, and the links on its ways.
@@ -174,17 +174,12 @@ impl<'a> PathChecker<'a> {
         self.home_files.iter().any(|file| names.starts_with(file))
     }
 
-    fn check_names(
-        &self,
-        argument: &PathArgument,
-        names: &[&str],
-        target: Option<&str>,
-    ) -> Option<Finding> {
+    fn check_names(&self, argument: &str, names: &[&str], target: Option<&str>) -> Option<Finding> {
         let length: usize = names.iter().map(|name| name.len() + 1).sum();
         if !self.call.tool.settings.guards.private_files || length > MAX_PATH_BYTES {
             return None;
         }
-        let path = || self.display(&argument.0);
+        let path = || self.display(argument);
         if is_private(names) {
             let target = target.map(|target| self.display(target));
             return Some(Finding::PrivateFile { path: path(), target });

@@ -13,7 +13,7 @@ use super::inbound::Inbound;
 use super::request::{Failure, Negotiated, Outgoing, Recipient, Response};
 use crate::headers::HeaderList;
 use crate::protocol::meta;
-use crate::{Backchannel, Capabilities, Era, LogLevel, Version, headers, message};
+use crate::{Backchannel, Capabilities, Era, Implementation, LogLevel, Version, headers, message};
 
 /// A request, before it has an id or an era.
 #[derive(Default)]
@@ -65,7 +65,7 @@ impl Connection {
         Self {
             link,
             inbound,
-            client_info: Json::of(&options.implementation),
+            client_info: Json::of(&Implementation::own()),
             declared: options.capabilities,
             state: watch::Sender::new(SessionState { negotiated, renewals: 0, last_failure: None }),
             renewing: Mutex::new(()),

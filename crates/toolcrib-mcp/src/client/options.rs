@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use crate::{Backchannel, Capabilities, Era, Implementation, ListKind};
+use crate::{Backchannel, Capabilities, Era, ListKind};
 
 pub enum Transport {
     /// The standard streams of a process that the application has started.
@@ -27,7 +27,6 @@ pub enum Transport {
 
 #[derive(Clone)]
 pub struct Options {
-    pub implementation: Implementation,
     /// A legacy upstream is not probed, and a modern one is waited for however long it is silent.
     pub known_era: Option<Era>,
     /// What a legacy upstream is told that it may ask. A modern one is told with each request.

@@ -20,7 +20,7 @@ use super::request::{Negotiated, Outgoing};
 use super::{Observer, Options};
 use crate::headers::HeaderList;
 use crate::wire::Remote;
-use crate::{Backchannel, Bearer, Capabilities, Implementation, ListKind, LogLevel, Version};
+use crate::{Backchannel, Bearer, Capabilities, ListKind, LogLevel, Version};
 
 struct Nobody;
 
@@ -121,7 +121,7 @@ async fn a_call_waits_1_second_for_roots_and_2_for_a_log_level() {
     let (link, _unread) = unread_link();
     let options = Options {
         is_shared: false,
-        implementation: Implementation::own(),
+
         known_era: None,
         capabilities: Capabilities::ROOTS,
         observer: Arc::new(Nobody),

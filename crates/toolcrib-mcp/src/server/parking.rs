@@ -7,7 +7,6 @@ use std::sync::{Arc, Weak};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use sha2::{Digest, Sha256};
 use tokio_util::task::AbortOnDropHandle;
 use toolcrib_json::{Json, Object};
 
@@ -57,11 +56,14 @@ pub(super) struct RequestKey {
 }
 
 impl RequestKey {
-    fn digest(&self) -> impl PartialEq {
-        let part = |name| self.params.get(name).map_or(Json::NULL, Json::canonical);
-        let parts = [Json::string(&self.principal), Json::string(&self.method)];
-        let parts = parts.into_iter().chain(["name", "uri", "arguments"].map(part));
-        parts.fold(Sha256::new(), |hash, part| hash.chain_update(part.as_str())).finalize()
+    /// The other params, such as `_meta` and the answers, change from round to round.
+    fn matches(&self, other: &Self) -> bool {
+        let param = |key: &Self, name| key.params.get(name).map_or(Json::NULL, Json::canonical);
+        self.principal == other.principal
+            && self.method == other.method
+            && ["name", "uri", "arguments"]
+                .iter()
+                .all(|name| param(self, name) == param(other, name))
     }
 }
 
@@ -113,8 +115,7 @@ impl Parking {
     pub(super) async fn resume(&self, state: &str, key: &RequestKey, round: Round) -> Outcome {
         let parked = {
             let mut table = self.0.lock();
-            let is_own =
-                table.get(state).is_some_and(|parked| parked.running.key.digest() == key.digest());
+            let is_own = table.get(state).is_some_and(|parked| parked.running.key.matches(key));
             is_own.then(|| table.remove(state)).flatten()
         };
         let Parked { running, .. } = parked.ok_or_else(|| {

@@ -14,8 +14,8 @@ pub use diff::{may_hold_diff, withhold_diffs};
 pub(crate) use label::Label;
 pub use label::Labels;
 pub(crate) use path::is_path;
-pub use path::{GitArea, git_area, normal_names};
-pub use targets::{MAX_HOSTS, MAX_PATHS, PathArgument, Targets, Watchlist};
+pub use path::{GitArea, git_area, normal_names, path_readings};
+pub use targets::{MAX_HOSTS, MAX_PATHS, Targets, Watchlist};
 
 use crate::Outcome;
 

@@ -45,8 +45,8 @@ fn is_file_url(text: &str) -> bool {
     text.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("file:"))
 }
 
-/// `text` as it stands, and as servers are known to read it.
-pub(super) fn readings(text: &str) -> Vec<String> {
+/// All the paths that a server may take `text` for, including `text` itself.
+pub fn path_readings(text: &str) -> Vec<String> {
     let trimmed = trimmed(trimmed(text).trim_matches(['"', '\'', '`']));
     let mut all = vec![text, trimmed];
     all.extend(trimmed.strip_prefix('@'));

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 
 use toolcrib_json::Json;
 
-use super::path::readings;
 use super::{Destination, Label, Labels, is_path};
 
 /// In one call. Each is looked up, and shown to whoever is asked.
@@ -19,19 +18,9 @@ const MAX_EMBEDDING: usize = 3;
 #[derive(Debug, Default)]
 pub struct Targets {
     /// One more than [`MAX_PATHS`] at most.
-    pub paths: BTreeSet<PathArgument>,
+    pub paths: BTreeSet<String>,
     /// Each once. One more than [`MAX_HOSTS`] at most, and then the first on the [`Watchlist`].
     pub destinations: Vec<Destination>,
-}
-
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct PathArgument(pub String);
-
-impl PathArgument {
-    /// All the paths that a server may take it for.
-    pub fn readings(&self) -> Vec<String> {
-        readings(&self.0)
-    }
 }
 
 /// The destinations that are reported however many others there are.
@@ -116,7 +105,7 @@ impl Collector<'_> {
             self.add(destination);
         }
         if !is_web && self.targets.paths.len() <= MAX_PATHS && is_path(&text, label) {
-            self.targets.paths.insert(PathArgument(text.into_owned()));
+            self.targets.paths.insert(text.into_owned());
         }
     }
 

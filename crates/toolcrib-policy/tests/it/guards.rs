@@ -1,7 +1,9 @@
 //! What the guards take for a path, for a host and for a diff of a private file.
 
 use toolcrib_json::Json;
-use toolcrib_policy::guard::{Labels, Targets, Watchlist, normal_names, withhold_diffs};
+use toolcrib_policy::guard::{
+    Labels, Targets, Watchlist, normal_names, path_readings, withhold_diffs,
+};
 use toolcrib_policy::is_private;
 
 use crate::json;
@@ -20,8 +22,8 @@ fn hosts(targets: &Targets) -> String {
 }
 
 fn names_private_file(targets: &Targets) -> bool {
-    let readings = targets.paths.iter().flat_map(toolcrib_policy::guard::PathArgument::readings);
-    readings.into_iter().any(|path| is_private(&normal_names(&path)))
+    let mut readings = targets.paths.iter().flat_map(|path| path_readings(path));
+    readings.any(|path| is_private(&normal_names(&path)))
 }
 
 #[test]

@@ -6,7 +6,7 @@ use toolcrib_json::{Json, Object};
 use toolcrib_mcp::client::{
     ConnectError, List, Options, RequestError, Requester, ToolCall, Transport, Upstream,
 };
-use toolcrib_mcp::{Implementation, ListKind, Version, method};
+use toolcrib_mcp::{ListKind, Version, method};
 
 use crate::driver::{Peer, Reply, StartContext, Started};
 
@@ -15,7 +15,6 @@ pub(super) async fn connect(
     context: &StartContext<'_>,
 ) -> Result<Started, ConnectError> {
     let options = Options {
-        implementation: Implementation::own(),
         known_era: *context.known_era,
         capabilities: context.capabilities,
         observer: context.observer.clone(),

@@ -53,8 +53,7 @@ pub(crate) fn options(known_era: Option<Era>) -> (Options, Hearing) {
     let (sender, heard) = mpsc::unbounded_channel();
     let observer = Arc::new(Recorder(sender));
     let capabilities = Capabilities::empty();
-    let implementation = implementation();
-    (Options { implementation, known_era, capabilities, observer, is_shared: false }, heard)
+    (Options { known_era, capabilities, observer, is_shared: false }, heard)
 }
 
 pub(crate) fn over_http(url: &Uri) -> Transport {
