@@ -117,7 +117,7 @@ impl Request {
     }
 
     /// Whether the caller is still connected.
-    pub(crate) fn is_listening(&self) -> bool {
+    pub(crate) fn is_connected(&self) -> bool {
         self.context.backchannel.as_ref().is_none_or(Backchannel::is_connected)
     }
 }

@@ -29,7 +29,7 @@ pub trait Agent: Caller {
     }
 
     /// The toolsets that it has enabled outside any session.
-    fn active(&self) -> Arc<EnabledToolsets>;
+    fn enabled_toolsets(&self) -> Arc<EnabledToolsets>;
 
     /// Gives the tools of `toolsets` a bounded time to arrive. `false` if some could not be loaded.
     async fn prepare(&self, toolsets: &[Arc<Toolset>]) -> bool;

@@ -12,12 +12,12 @@ pub struct EnabledToolsets(Mutex<Vec<(String, bool)>>);
 
 impl EnabledToolsets {
     /// One that is no longer offered, or is beyond a limit that was lowered, does not count.
-    pub(crate) fn among(&self, listing: &ClientListing) -> Vec<Arc<Toolset>> {
+    pub(crate) fn list(&self, listing: &ClientListing) -> Vec<Arc<Toolset>> {
         enabled(&self.0.lock(), listing)
     }
 
-    pub(crate) fn has(&self, toolset: &Toolset, listing: &ClientListing) -> bool {
-        self.among(listing).iter().any(|other| other.key() == toolset.key())
+    pub(crate) fn contains(&self, toolset: &Toolset, listing: &ClientListing) -> bool {
+        self.list(listing).iter().any(|other| other.key() == toolset.key())
     }
 
     pub(crate) fn was_disabled(&self, toolset: &Toolset) -> bool {
@@ -25,7 +25,7 @@ impl EnabledToolsets {
     }
 
     /// Whether that changed what is enabled.
-    pub(crate) fn switch(
+    pub(crate) fn set_enabled(
         &self,
         toolset: &Toolset,
         is_enabled: bool,
@@ -34,7 +34,7 @@ impl EnabledToolsets {
         let mut states = self.0.lock();
         let active = enabled(&states, listing);
         let was_enabled = active.iter().any(|other| other.key() == toolset.key());
-        if is_enabled && !was_enabled && !listing.policy.has_room(toolset.key(), &active) {
+        if is_enabled && !was_enabled && !listing.exposure.has_room(toolset.key(), &active) {
             let keys: Vec<_> = active.iter().map(|toolset| toolset.key()).collect();
             let keys = keys.join(", ");
             return Err(format!(
@@ -54,5 +54,5 @@ fn enabled(states: &[(String, bool)], listing: &ClientListing) -> Vec<Arc<Toolse
     let keys = states.iter().filter(|(_, is_enabled)| *is_enabled).map(|(key, _)| key);
     let offered =
         keys.filter_map(|key| listing.toolsets.iter().find(|toolset| toolset.key() == key));
-    offered.take(listing.policy.active_limit()).cloned().collect()
+    offered.take(listing.exposure.active_limit()).cloned().collect()
 }

@@ -24,7 +24,7 @@ pub struct Exposure {
 }
 
 impl Exposure {
-    /// What both this policy and `outer` let through.
+    /// What both this and `outer` let through.
     #[must_use]
     pub fn within(self, outer: &Self) -> Self {
         let own =
@@ -89,39 +89,39 @@ impl Toolset {
 #[derive(Default)]
 pub struct ClientListing {
     pub mode: Mode,
-    /// Granted, and let through by the policy.
+    /// The granted toolsets that `exposure` lets through.
     pub toolsets: Vec<Arc<Toolset>>,
-    pub policy: Exposure,
+    pub exposure: Exposure,
     /// What the server calls itself to this client, if not `toolcrib`.
     pub server_name: Option<String>,
 }
 
 impl ClientListing {
-    /// Offers those of the `granted` toolsets that `policy` lets through.
+    /// Offers those of the `granted` toolsets that `exposure` lets through.
     pub fn new(
         mode: Mode,
         granted: impl IntoIterator<Item = Arc<Toolset>>,
-        policy: Exposure,
+        exposure: Exposure,
     ) -> Self {
         let mut toolsets: Vec<Arc<Toolset>> = Vec::new();
-        for toolset in granted.into_iter().filter(|toolset| policy.offers(toolset.key())) {
+        for toolset in granted.into_iter().filter(|toolset| exposure.offers(toolset.key())) {
             let is_new = toolsets.iter().all(|known| known.key() != toolset.key());
-            if is_new && (mode == Mode::Dynamic || policy.has_room(toolset.key(), &toolsets)) {
+            if is_new && (mode == Mode::Dynamic || exposure.has_room(toolset.key(), &toolsets)) {
                 toolsets.push(toolset);
             }
         }
-        Self { mode, toolsets, policy, server_name: None }
+        Self { mode, toolsets, exposure, server_name: None }
     }
 
     /// The most that the client can ever call.
     pub fn grant(&self) -> Grant {
-        let toolsets = self.toolsets.iter().filter(|_| self.policy.active_limit() > 0);
+        let toolsets = self.toolsets.iter().filter(|_| self.exposure.active_limit() > 0);
         Grant::Toolsets(toolsets.map(|toolset| toolset.selection.clone()).collect())
     }
 
     /// The error, if names are bare and two tools of `toolsets` share one.
-    pub fn clash(&self, view: &View, toolsets: &[Arc<Toolset>]) -> Option<String> {
-        if !self.policy.has_bare_names() {
+    pub fn name_conflict(&self, view: &View, toolsets: &[Arc<Toolset>]) -> Option<String> {
+        if !self.exposure.has_bare_names() {
             return None;
         }
         let mut owners = HashMap::new();

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::names::Kind;
 use super::references::{SECRET_START, blanked, literal_parts};
-use super::scan::{Confidence, Found};
+use super::scan::{Confidence, Match};
 use super::settings::{Setting, Settings};
 use super::shapes::without_scheme;
 use crate::Problem;
@@ -33,7 +33,7 @@ impl Settings<'_> {
             return Err(Problem::new(format!("at most {MAX_MARKS} values can be marked at once")));
         }
         for mark in marks {
-            let Some(setting) = self.0.iter_mut().find(|setting| setting.is_named(&mark.setting))
+            let Some(setting) = self.0.iter_mut().find(|setting| setting.has_name(&mark.setting))
             else {
                 let paths: Vec<_> = self.0.iter().map(|setting| setting.path.as_str()).collect();
                 let hint = match paths.join(", ") {
@@ -50,7 +50,7 @@ impl Settings<'_> {
 }
 
 impl Setting<'_> {
-    fn is_named(&self, name: &str) -> bool {
+    fn has_name(&self, name: &str) -> bool {
         let is_header = |header: &str| {
             header.eq_ignore_ascii_case(name.strip_prefix("headers.").unwrap_or(name))
         };
@@ -77,7 +77,7 @@ impl Setting<'_> {
             return Err(Problem::new(format!("`{path}` has no value of its own to keep secret"))
                 .hint("store a secret, and refer to it as ${secret:NAME}"));
         }
-        let marked = |range| Found { range, confidence: Confidence::Marked };
+        let marked = |range| Match { range, confidence: Confidence::Marked };
         self.found.extend(ranges.into_iter().map(marked));
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use toolcrib_policy::find_keys;
 
 use super::names::Kind;
-use super::scan::{Confidence, Found, Scanner};
+use super::scan::{Confidence, Match, Scanner};
 use super::shapes::is_generated;
 use super::text::{BLANK, Text, TextBuf};
 
@@ -80,7 +80,7 @@ pub(super) fn literal_parts(blanked: &str, range: Range<usize>) -> Vec<Range<usi
 }
 
 pub(super) struct Findings {
-    pub found: Vec<Found>,
+    pub found: Vec<Match>,
     /// The references that stand where only a credential can.
     pub referred: Vec<Range<usize>>,
 }
@@ -93,7 +93,7 @@ pub(super) fn find(written: &str, scan: impl FnOnce(&mut Scanner, Text<'_>)) -> 
     let (mut places, mut found): (Vec<_>, Vec<_>) = scanner.found.into_iter().partition(|found| {
         blanked.get(found.range.clone()).is_some_and(|text| text.contains(BLANK))
     });
-    let certain = |range| Found { range, confidence: Confidence::Certain };
+    let certain = |range| Match { range, confidence: Confidence::Certain };
     found.extend(find_keys(&blanked).map(|key| certain(key.range)));
 
     // Literal text beside a reference is a key only if it looks generated.
@@ -116,7 +116,7 @@ pub(super) fn find(written: &str, scan: impl FnOnce(&mut Scanner, Text<'_>)) -> 
 
 /// The credentials in the default of `${NAME:-default}`. `place` is set if the reference itself
 /// stands where a credential belongs.
-fn in_default(written: &str, reference: Range<usize>, place: Option<Confidence>) -> Vec<Found> {
+fn in_default(written: &str, reference: Range<usize>, place: Option<Confidence>) -> Vec<Match> {
     let inner = written.get(reference.start + 2..reference.end);
     let Some((name, default)) = inner.and_then(|inner| inner.strip_suffix('}')?.split_once(":-"))
     else {
@@ -131,7 +131,7 @@ fn in_default(written: &str, reference: Range<usize>, place: Option<Confidence>)
         None => scanner.named(name, text),
     });
     let offset = reference.end - 1 - default.len();
-    for Found { range, .. } in &mut found {
+    for Match { range, .. } in &mut found {
         *range = range.start + offset..range.end + offset;
     }
     found

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::names::{Kind, is_among};
 use super::references::{Findings, blanked, find};
-use super::scan::{Arguments, Confidence, Found, Scanner};
+use super::scan::{Arguments, Confidence, Match, Scanner};
 use super::shapes::MIN_KEY_LENGTH;
 
 /// Passwords that protect nothing, and that results are full of.
@@ -22,7 +22,7 @@ pub(super) struct Setting<'a> {
     /// The name under which its credentials are stored.
     pub name: String,
     pub text: &'a mut String,
-    pub found: Vec<Found>,
+    pub found: Vec<Match>,
     /// The references that stand where only a credential can.
     pub referred: Vec<Range<usize>>,
 }
@@ -119,7 +119,7 @@ impl<'a> Settings<'a> {
     /// A key that is recognised in one place is the same key in any other.
     fn find_copies(&mut self) {
         let keys = self.0.iter().flat_map(|setting| {
-            let is_distinct = |found: &&Found| match found.confidence {
+            let is_distinct = |found: &&Match| match found.confidence {
                 Confidence::Marked => found.range.len() >= MIN_MARKED_LENGTH,
                 Confidence::Certain => found.range.len() >= MIN_KEY_LENGTH,
                 Confidence::Doubtful | Confidence::Word => false,
@@ -135,7 +135,7 @@ impl<'a> Settings<'a> {
         let Ok(finder) = finder else { return };
         for setting in &mut self.0 {
             let text = blanked(setting.text);
-            let certain = |range| Found { range, confidence: Confidence::Certain };
+            let certain = |range| Match { range, confidence: Confidence::Certain };
             setting.found.extend(finder.find_iter(&text).map(|copy| certain(copy.range())));
         }
     }

@@ -68,7 +68,7 @@ impl Gate {
                 Err(Abort::Store(error)) => tracing::warn!(%error, "an approval could not be read"),
             }
             let now = Instant::now();
-            if now >= deadline || *changes.borrow() || !request.is_listening() {
+            if now >= deadline || *changes.borrow() || !request.is_connected() {
                 let approval = hold.approval.unwrap_or_default();
                 return Err(CallError::Pending { approval, running: hold.has_started });
             }
@@ -81,7 +81,7 @@ impl Gate {
         let approval = match self.approvals.current(id).await? {
             Some(approval) if approval.state != State::Withdrawn => approval,
             // Starting over for a caller who has left would run the call beside its retry.
-            _ if !request.is_listening() => return Ok(Step::Wait),
+            _ if !request.is_connected() => return Ok(Step::Wait),
             withdrawn => {
                 let why = withdrawn.and_then(|approval| approval.withdrawal_reason);
                 let replaces = why.map(|why| format!("approval {id} was withdrawn: {why}"));
@@ -100,7 +100,7 @@ impl Gate {
             _ => final_reply(&approval),
         };
         // If the caller has left, the approval stays open so that a retry gets the reply.
-        if approval.open && request.is_listening() && !self.close(request, approval).await? {
+        if approval.open && request.is_connected() && !self.close(request, approval).await? {
             return Ok(Step::Again);
         }
         Ok(Step::Done(reply))
@@ -229,7 +229,7 @@ impl Gate {
         if is_outdated(approval, request, &judged).await {
             return start_over("the file changed after the diff was shown").await;
         }
-        if !request.is_listening() {
+        if !request.is_connected() {
             return Ok(Step::Wait);
         }
         // The file check takes time, during which the grant may have been revoked.

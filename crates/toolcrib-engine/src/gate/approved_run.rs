@@ -61,7 +61,7 @@ impl Gate {
             }
         });
         let stored = reported.await.unwrap_or(Ok(false));
-        let _ = confirm.send(request.is_listening());
+        let _ = confirm.send(request.is_connected());
         stored
     }
 }
@@ -94,7 +94,7 @@ impl ApprovedRun {
         };
         tracing::error!(%error, "the end of an approved call cannot be stored yet");
         end.is_delivered =
-            report.send(Ok(Some(end.reply.clone()))).is_ok() && request.is_listening();
+            report.send(Ok(Some(end.reply.clone()))).is_ok() && request.is_connected();
         loop {
             sleep(RETRY_INTERVAL).await;
             if end.store(&approvals, &running).await.is_ok() || *approvals.changes().borrow() {

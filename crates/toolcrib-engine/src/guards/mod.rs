@@ -85,7 +85,7 @@ impl Inspection {
         }
         let addresses = self.snapshot.home.addresses(&self.listeners);
         let ports: Vec<_> = addresses.filter_map(|address| address.port).collect();
-        let watchlist = Watchlist { ports: &ports, has: &|host| self.is_own_address(host) };
+        let watchlist = Watchlist { ports: &ports, contains: &|host| self.is_own_address(host) };
         Targets::of(&self.arguments, self.tool.labels(), &watchlist)
     }
 

@@ -88,7 +88,7 @@ impl Setup {
                     let grant = Grant::Toolsets(vec![listed.selection.clone()]);
                     snapshot.view(grant, Naming::default(), &blocks).signature()
                 });
-                each.chain([access.view.signature(), listing.policy.active_limit() as u64])
+                each.chain([access.view.signature(), listing.exposure.active_limit() as u64])
                     .collect()
             }
         };

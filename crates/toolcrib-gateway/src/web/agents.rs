@@ -71,7 +71,7 @@ impl Agent for ConfiguredAgent {
         setup.listings.get(&self.name).map(|(listing, _)| listing.clone()).unwrap_or_default()
     }
 
-    fn active(&self) -> Arc<EnabledToolsets> {
+    fn enabled_toolsets(&self) -> Arc<EnabledToolsets> {
         if let Some(token) = &self.token {
             return token.enabled.of(&self.principal);
         }

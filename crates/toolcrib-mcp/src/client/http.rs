@@ -144,9 +144,9 @@ impl HttpLink {
 
     fn no_answer(&self, replies: &MessageStream) -> RequestError {
         let cause = format!("the reply (HTTP {}) ended without an answer", replies.head.status);
-        RequestError::possibly_ran(match self.remote.excerpt(replies.opening()) {
-            opening if opening.is_empty() => cause,
-            opening => format!("{cause}; it began: {opening}"),
+        RequestError::possibly_ran(match self.remote.excerpt(replies.prefix()) {
+            prefix if prefix.is_empty() => cause,
+            prefix => format!("{cause}; it began: {prefix}"),
         })
     }
 

@@ -14,7 +14,7 @@ use crate::wire::{Line, Lines, write_lines};
 const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 /// The most bytes of messages that share a write. All of them count as possibly delivered, even if
 /// the server has stopped reading.
-const MAX_GATHERED_BYTES: usize = 4096;
+const MAX_BATCH_BYTES: usize = 4096;
 
 /// Serves the pipes until they end or the link is stopped.
 pub(super) async fn run(
@@ -40,11 +40,11 @@ async fn write(writer: &mut (impl AsyncWrite + Unpin), mut queue: Queue) -> Stri
             Some(line) => line,
             None => single_line(queue.next().await.message),
         };
-        if lines.len() < MAX_GATHERED_BYTES {
+        if lines.len() < MAX_BATCH_BYTES {
             // Lets other calls that are ready join this write, which saves system calls and
             // wake-ups.
             tokio::task::yield_now().await;
-            (lines, left_over) = gather(lines, &mut queue);
+            (lines, left_over) = batch(lines, &mut queue);
         }
         if let Err(error) = write_lines(writer, lines).await {
             tokio::time::sleep(EXIT_TIMEOUT).await;
@@ -54,11 +54,11 @@ async fn write(writer: &mut (impl AsyncWrite + Unpin), mut queue: Queue) -> Stri
 }
 
 /// `first` with the lines that wait behind it, and the one that did not fit any more.
-fn gather(first: Bytes, queue: &mut Queue) -> (Bytes, Option<Bytes>) {
+fn batch(first: Bytes, queue: &mut Queue) -> (Bytes, Option<Bytes>) {
     let mut lines = Vec::from(first);
     while let Some(next) = queue.next().now_or_never() {
         let next = single_line(next.message);
-        if lines.len() + next.len() >= MAX_GATHERED_BYTES {
+        if lines.len() + next.len() >= MAX_BATCH_BYTES {
             return (lines.into(), Some(next));
         }
         lines.push(b'\n');

@@ -13,8 +13,8 @@ use super::BOM;
 use super::sse::{Decoder, TooLarge};
 use crate::message::MAX_REPLY_BYTES;
 
-/// How much of a body's opening is kept, to explain a reply that holds no message.
-const MAX_OPENING_BYTES: usize = 1024;
+/// How much of a body's start is kept, to explain a reply that holds no message.
+const MAX_PREFIX_BYTES: usize = 1024;
 /// The most that may come between two messages, with the second one. Comments and blank lines are
 /// not kept, but a small compressed body could hold them without end.
 const MAX_SEARCHED_BYTES: usize = MAX_REPLY_BYTES + (1 << 20);
@@ -28,7 +28,7 @@ pub(crate) struct MessageStream {
     is_stream: bool,
     unread: Bytes,
     decoder: Decoder,
-    opening: Bytes,
+    prefix: Bytes,
     /// How many bytes were read in search of the next message.
     searched: usize,
 }
@@ -42,7 +42,7 @@ impl MessageStream {
             is_stream: false,
             unread: Bytes::new(),
             decoder: Decoder::new(MAX_REPLY_BYTES),
-            opening: Bytes::new(),
+            prefix: Bytes::new(),
             searched: 0,
         }
     }
@@ -51,7 +51,7 @@ impl MessageStream {
     pub(crate) async fn next(&mut self) -> Result<Option<Bytes>, String> {
         self.searched = 0;
         if !self.is_stream {
-            self.find_opening().await?;
+            self.skip_padding().await?;
             if matches!(self.unread.first(), Some(b'{' | b'[')) {
                 return self.whole().await.map(Some);
             }
@@ -77,7 +77,7 @@ impl MessageStream {
     }
 
     /// Passes over a byte order mark and white space.
-    async fn find_opening(&mut self) -> Result<(), String> {
+    async fn skip_padding(&mut self) -> Result<(), String> {
         while BOM.starts_with(&self.unread)
             && let Some(chunk) = self.chunk().await?
         {
@@ -87,7 +87,7 @@ impl MessageStream {
                 text.slice_ref(text.strip_prefix(BOM).unwrap_or(&text).trim_ascii_start());
         }
         if !self.unread.is_empty() {
-            self.opening = self.unread.slice(..self.unread.len().min(MAX_OPENING_BYTES));
+            self.prefix = self.unread.slice(..self.unread.len().min(MAX_PREFIX_BYTES));
         }
         Ok(())
     }
@@ -115,8 +115,8 @@ impl MessageStream {
     }
 
     /// How the body began.
-    pub(crate) fn opening(&self) -> &[u8] {
-        &self.opening
+    pub(crate) fn prefix(&self) -> &[u8] {
+        &self.prefix
     }
 
     /// The event to resume this stream from, and how long the server wants a client to wait.

@@ -7,33 +7,33 @@ use toolcrib_mcp::client::{Delivery, RequestError, Transport, Upstream};
 use toolcrib_mcp::{ListKind, Version};
 use toolcrib_testing::refusing_port;
 
+use crate::support::endpoint::TestEndpoint;
 use crate::support::peers::{
-    HttpPeer, Visit, discovered, error_for, initialized, notification, result_for,
+    HttpPeer, Received, discovered, error_for, initialized, notification, result_for,
 };
-use crate::support::served::Served;
-use crate::support::{Heard, Hearing, ODD_RESULT, call, options, over_http, raw, tool_call};
+use crate::support::{Event, Events, ODD_RESULT, call, options, over_http, raw, tool_call};
 
 async fn open_session(peer: &mut HttpPeer, session: &str) {
-    let visit = peer.expect("initialize").await;
-    assert!(!visit.headers.contains_key("mcp-session-id"));
-    visit.answer_in_session(session, initialized());
-    let visit = peer.expect("notifications/initialized").await;
-    assert_eq!(visit.headers["mcp-session-id"], session);
-    assert_eq!(visit.headers["mcp-protocol-version"], "2025-06-18");
-    visit.respond(202, &[], "");
+    let received = peer.expect("initialize").await;
+    assert!(!received.headers.contains_key("mcp-session-id"));
+    received.answer_in_session(session, initialized());
+    let received = peer.expect("notifications/initialized").await;
+    assert_eq!(received.headers["mcp-session-id"], session);
+    assert_eq!(received.headers["mcp-protocol-version"], "2025-06-18");
+    received.respond(202, &[], "");
 }
 
 /// A legacy upstream in session `s1`, whose GET is answered by `on_get`.
-async fn legacy<T>(on_get: impl FnOnce(Visit) -> T) -> (Upstream, HttpPeer, Hearing, T) {
+async fn legacy<T>(on_get: impl FnOnce(Received) -> T) -> (Upstream, HttpPeer, Events, T) {
     let mut peer = HttpPeer::start().await;
-    let (options, heard) = options(None);
-    let transport = over_http(&peer.site.url);
+    let (options, events) = options(None);
+    let transport = over_http(&peer.server.url);
     let (upstream, stream) = tokio::join!(Upstream::connect(transport, options), async {
         peer.expect("server/discover").await.respond(400, &[], "no session");
         open_session(&mut peer, "s1").await;
         on_get(peer.expect("GET").await)
     });
-    (upstream.unwrap(), peer, heard, stream)
+    (upstream.unwrap(), peer, events, stream)
 }
 
 pub(crate) async fn without_stream() -> (Upstream, HttpPeer) {
@@ -45,7 +45,7 @@ pub(crate) async fn without_stream() -> (Upstream, HttpPeer) {
 async fn failure(
     upstream: &Upstream,
     peer: &mut HttpPeer,
-    respond: impl FnOnce(Visit),
+    respond: impl FnOnce(Received),
 ) -> (String, Delivery) {
     match tokio::join!(call(upstream), async { respond(peer.expect("tools/call").await) }).0 {
         Err(RequestError::Transport { cause, delivery }) => (cause, delivery),
@@ -64,9 +64,9 @@ async fn a_reply_is_read_whatever_its_label() {
         ("application/json", "event: message\ndata: ANSWER"),
     ] {
         let (result, ()) = tokio::join!(call(&upstream), async {
-            let visit = peer.expect("tools/call").await;
-            let body = body.replace("ANSWER", &result_for(&visit.body, ODD_RESULT));
-            let chunks = visit.open(200, &[("content-type", label)]);
+            let received = peer.expect("tools/call").await;
+            let body = body.replace("ANSWER", &result_for(&received.body, ODD_RESULT));
+            let chunks = received.open(200, &[("content-type", label)]);
             body.chars().for_each(|piece| chunks.send(piece.into()).unwrap());
         });
         assert_eq!(result, Ok(raw(ODD_RESULT)), "{body:?}");
@@ -81,7 +81,7 @@ async fn a_reply_without_an_answer_is_never_a_success() {
         ["", ": only a comment\n\n", "<html>Sign in</html>", r#"{"ok":true}"#, "{", &foreign]
     {
         let (cause, delivery) =
-            failure(&upstream, &mut peer, |visit| visit.respond(200, &[], body)).await;
+            failure(&upstream, &mut peer, |received| received.respond(200, &[], body)).await;
         assert!(cause.contains("without an answer") && cause.ends_with(body.trim()), "{cause}");
         assert_eq!(delivery, Delivery::PossiblyRan);
     }
@@ -91,9 +91,9 @@ async fn a_reply_without_an_answer_is_never_a_success() {
 async fn a_malformed_answer_fails_its_call_though_the_stream_stays_open() {
     let (upstream, mut peer) = without_stream().await;
     let mut open = None;
-    let malformed = |visit: Visit| {
-        let event = format!("data: {}\n\n", result_for(&visit.body, r#"{"mean":NaN}"#));
-        open.insert(visit.stream()).send(event).unwrap();
+    let malformed = |received: Received| {
+        let event = format!("data: {}\n\n", result_for(&received.body, r#"{"mean":NaN}"#));
+        open.insert(received.stream()).send(event).unwrap();
     };
     assert_eq!(failure(&upstream, &mut peer, malformed).await.0, "the reply is not valid JSON");
 }
@@ -102,8 +102,8 @@ async fn a_malformed_answer_fails_its_call_though_the_stream_stays_open() {
 async fn a_reply_over_64_mib_is_refused_and_the_next_call_works() {
     let (upstream, mut peer) = without_stream().await;
     for opening in [r#"{"a":""#, "data: "] {
-        let flood = |visit: Visit| {
-            let chunks = visit.stream();
+        let flood = |received: Received| {
+            let chunks = received.stream();
             chunks.send(opening.into()).unwrap();
             (0..65).for_each(|_| chunks.send("x".repeat(1 << 20)).unwrap());
         };
@@ -118,17 +118,17 @@ async fn a_call_that_may_have_run_is_not_sent_again() {
     let (upstream, mut peer) = without_stream().await;
     assert_eq!(failure(&upstream, &mut peer, drop).await.1, Delivery::PossiblyRan);
     let (cause, delivery) =
-        failure(&upstream, &mut peer, |visit| visit.respond(502, &[], "a\r\nb")).await;
+        failure(&upstream, &mut peer, |received| received.respond(502, &[], "a\r\nb")).await;
     assert_eq!(cause, "the server answered HTTP 502 Bad Gateway: a b");
     assert_eq!(delivery, Delivery::PossiblyRan);
 
     let (result, ()) = tokio::join!(call(&upstream), async {
-        let visit = peer.expect("tools/call").await;
-        let body = error_for(&visit.body, 404);
-        visit.respond(404, &[], body);
+        let received = peer.expect("tools/call").await;
+        let body = error_for(&received.body, 404);
+        received.respond(404, &[], body);
     });
     assert!(matches!(result, Err(RequestError::Rpc(error)) if error.code == 404));
-    assert!(peer.visits.is_empty());
+    assert!(peer.requests.is_empty());
 }
 
 #[tokio::test]
@@ -136,13 +136,13 @@ async fn a_forgotten_session_is_opened_once_for_all_waiting_calls() {
     for (status, body) in [(404, ""), (400, "Bad Request: No valid session ID provided")] {
         let (upstream, mut peer) = without_stream().await;
         let (results, ()) = tokio::join!(join_all([call(&upstream), call(&upstream)]), async {
-            for visit in [peer.expect("tools/call").await, peer.expect("tools/call").await] {
-                visit.respond(status, &[], body);
+            for received in [peer.expect("tools/call").await, peer.expect("tools/call").await] {
+                received.respond(status, &[], body);
             }
             open_session(&mut peer, "s2").await;
-            for visit in [peer.expect("tools/call").await, peer.expect("tools/call").await] {
-                assert_eq!(visit.headers["mcp-session-id"], "s2");
-                visit.answer("{}");
+            for received in [peer.expect("tools/call").await, peer.expect("tools/call").await] {
+                assert_eq!(received.headers["mcp-session-id"], "s2");
+                received.answer("{}");
             }
         });
         assert_eq!(results, [Ok(raw("{}")), Ok(raw("{}"))]);
@@ -169,10 +169,10 @@ async fn a_session_that_cannot_be_replaced_fails_the_call_unsent() {
 async fn an_interrupted_reply_is_resumed_and_requests_on_it_are_answered() {
     let (upstream, mut peer) = without_stream().await;
     let (result, ()) = tokio::join!(call(&upstream), async {
-        let visit = peer.expect("tools/call").await;
-        let answer = result_for(&visit.body, "{}");
-        let ask = json!({"jsonrpc": "2.0", "id": visit.body["id"], "method": "roots/list"});
-        visit.stream().send(format!("id: e1\nretry: 1\ndata: {ask}\n\n")).unwrap();
+        let received = peer.expect("tools/call").await;
+        let answer = result_for(&received.body, "{}");
+        let ask = json!({"jsonrpc": "2.0", "id": received.body["id"], "method": "roots/list"});
+        received.stream().send(format!("id: e1\nretry: 1\ndata: {ask}\n\n")).unwrap();
         let declined = peer.expect("POST").await;
         assert_eq!(declined.body["error"]["code"], -32601);
         declined.respond(202, &[], "");
@@ -186,41 +186,41 @@ async fn an_interrupted_reply_is_resumed_and_requests_on_it_are_answered() {
 #[tokio::test]
 async fn dropping_a_legacy_call_tells_the_server() {
     let (upstream, mut peer) = without_stream().await;
-    let visit = tokio::select! {
+    let received = tokio::select! {
         _ = call(&upstream) => panic!("nothing was answered"),
-        visit = peer.expect("tools/call") => visit,
+        received = peer.expect("tools/call") => received,
     };
     let cancel = peer.expect("notifications/cancelled").await;
-    assert_eq!(cancel.body["params"]["requestId"], visit.body["id"]);
+    assert_eq!(cancel.body["params"]["requestId"], received.body["id"]);
     assert_eq!(cancel.headers["mcp-session-id"], "s1");
 }
 
 #[tokio::test]
 async fn the_legacy_stream_is_followed_into_a_new_session() {
-    let (_upstream, mut peer, mut heard, stream) = legacy(Visit::stream).await;
+    let (_upstream, mut peer, mut events, stream) = legacy(Received::stream).await;
     let changed = notification("notifications/prompts/list_changed", &json!({}));
     stream.send(format!("data: {changed}\n\n")).unwrap();
-    assert_eq!(heard.recv().await, Some(Heard::Changed(ListKind::Prompts)));
+    assert_eq!(events.recv().await, Some(Event::Changed(ListKind::Prompts)));
     drop(stream);
     peer.expect("GET").await.respond(404, &[], "");
     open_session(&mut peer, "s2").await;
-    assert_eq!(heard.recv().await, Some(Heard::Changed(ListKind::Tools)));
+    assert_eq!(events.recv().await, Some(Event::Changed(ListKind::Tools)));
     assert_eq!(peer.expect("GET").await.headers["mcp-session-id"], "s2");
 }
 
 #[tokio::test]
 async fn a_modern_server_announces_changes_and_sees_a_dropped_call() {
-    let served = Served::new();
-    let (site, _) = served.site().await;
-    let (options, mut heard) = options(None);
-    let upstream = Upstream::connect(over_http(&site.url), options).await.unwrap();
+    let test = TestEndpoint::new();
+    let (server, _) = test.server().await;
+    let (options, mut events) = options(None);
+    let upstream = Upstream::connect(over_http(&server.url), options).await.unwrap();
     assert_eq!(upstream.version(), Version::V2026_07_28);
-    served.endpoint.list_changed("ann", ListKind::Tools);
-    assert_eq!(heard.recv().await, Some(Heard::Changed(ListKind::Tools)));
+    test.endpoint.list_changed("ann", ListKind::Tools);
+    assert_eq!(events.recv().await, Some(Event::Changed(ListKind::Tools)));
 
     let mut held = tokio::select! {
         _ = upstream.call_tool(tool_call("hold")) => panic!("answered while held"),
-        held = served.held() => held,
+        held = test.held() => held,
     };
     held.closed().await;
 }
@@ -228,7 +228,8 @@ async fn a_modern_server_announces_changes_and_sees_a_dropped_call() {
 #[tokio::test]
 async fn errors_show_no_credentials_and_name_a_redirect_that_is_not_followed() {
     let mut peer = HttpPeer::start().await;
-    let url = format!("{}?key=query%2Fsecret", peer.site.url).replace("//", "//user:pass%40word@");
+    let url =
+        format!("{}?key=query%2Fsecret", peer.server.url).replace("//", "//user:pass%40word@");
     let headers =
         HeaderMap::from_iter([("x-key".parse().unwrap(), "Token header-secret".parse().unwrap())]);
     let transport = Transport::Http { url: url.parse().unwrap(), headers, bearer: None };
@@ -241,20 +242,20 @@ async fn errors_show_no_credentials_and_name_a_redirect_that_is_not_followed() {
 
     let echo = "bad header-secret query/secret pass@word";
     let (cause, delivery) =
-        failure(&upstream, &mut peer, |visit| visit.respond(401, &[], echo)).await;
+        failure(&upstream, &mut peer, |received| received.respond(401, &[], echo)).await;
     assert_eq!(cause, "the server answered HTTP 401 Unauthorized: bad [hidden] [hidden] [hidden]");
     assert_eq!(delivery, Delivery::NeverSent);
 
     let cookies = [("set-cookie", "id=cookie-secret"), ("set-cookie", "seen=true")];
-    let echoing = |visit: Visit| visit.respond(500, &cookies, "cookie-secret is true");
+    let echoing = |received: Received| received.respond(500, &cookies, "cookie-secret is true");
     let (cause, _) = failure(&upstream, &mut peer, echoing).await;
     assert!(cause.ends_with(": [hidden] is true"), "{cause}");
 
-    let moved = |visit: Visit| visit.respond(303, &[("location", "/mcp/?key=other")], "");
+    let moved = |received: Received| received.respond(303, &[("location", "/mcp/?key=other")], "");
     let (cause, delivery) = failure(&upstream, &mut peer, moved).await;
     assert_eq!(delivery, Delivery::PossiblyRan);
     assert!(cause.contains("`/mcp/`"), "{cause}");
-    assert!(peer.visits.is_empty());
+    assert!(peer.requests.is_empty());
 }
 
 #[tokio::test]

@@ -12,15 +12,15 @@ use toolcrib_mcp::client::{List, Requester, ToolCall, Upstream};
 use toolcrib_testing::timed;
 
 use crate::client_http::without_stream;
-use crate::client_pipes::{connect, greeted};
+use crate::client_pipes::{connect, connect_with};
 use crate::mirrored_headers::{assert_only_the_first_is_listed, modern};
 use crate::support::peers::{HttpPeer, PipePeer, initialized, result_for};
-use crate::support::{Heard, Hearing, call, options, over_http, tool_call, while_time_stands};
+use crate::support::{Event, Events, call, options, over_http, tool_call, with_clock_held};
 
 #[tokio::test]
 async fn a_message_may_have_64_mib() {
     let (piped, mut peer, _) = connect(Era::Legacy).await;
-    let (remote, mut site) = without_stream().await;
+    let (remote, mut server) = without_stream().await;
     for (size, is_refused) in [(64 << 20, false), ((64 << 20) + 1, true)] {
         let reply = |request: &Value| {
             let padding = "x".repeat(size - result_for(request, r#"{"a":""}"#).len());
@@ -31,9 +31,9 @@ async fn a_message_may_have_64_mib() {
             peer.write(reply(&request)).await;
         });
         let (on_http, ()) = tokio::join!(call(&remote), async {
-            let visit = site.expect("tools/call").await;
-            let body = reply(&visit.body);
-            visit.respond(200, &[("content-type", "application/json")], body);
+            let received = server.expect("tools/call").await;
+            let body = reply(&received.body);
+            received.respond(200, &[("content-type", "application/json")], body);
         });
         for failure in [on_stdio.err(), on_http.err()] {
             assert_eq!(failure.is_some(), is_refused, "{failure:?}");
@@ -71,15 +71,15 @@ async fn a_list_may_have_64_mib_in_all_of_its_pages() {
 
 #[tokio::test]
 async fn a_prompt_or_a_resource_may_be_nested_128_deep() {
-    let (upstream, mut peer, mut heard) = offering("prompts", json!({})).await;
+    let (upstream, mut peer, mut events) = offering("prompts", json!({})).await;
     let [deepest, deeper] = [128, 129].map(|depth| {
         format!(r#"{{"name":"a","x":{}{}}}"#, "[".repeat(depth - 1), "]".repeat(depth - 1))
     });
     let page = format!(r#"{{"prompts":[{deepest},{deeper}]}}"#);
     let (listed, _) = tokio::join!(upstream.list(List::Prompts), peer.answer("prompts/list", page));
     assert_eq!(listed.unwrap().iter().map(Json::as_str).collect::<Vec<_>>(), [deepest]);
-    let logged = heard.recv().await;
-    assert!(matches!(logged, Some(Heard::Log(line)) if line.ends_with("nested deeper than 128")));
+    let logged = events.recv().await;
+    assert!(matches!(logged, Some(Event::Log(line)) if line.ends_with("nested deeper than 128")));
 }
 
 #[tokio::test]
@@ -99,10 +99,10 @@ async fn trace_context_over_512_bytes_is_not_repeated_in_a_header() {
         let requester = Requester { meta: Some(&meta), ..Requester::default() };
         let (result, ()) =
             tokio::join!(upstream.call_tool(ToolCall { requester, ..tool_call("a") }), async {
-                let visit = peer.expect("tools/call").await;
-                assert_eq!(visit.headers.contains_key("tracestate"), is_repeated);
-                assert!(visit.body["params"]["_meta"]["tracestate"].is_string());
-                visit.answer("{}");
+                let received = peer.expect("tools/call").await;
+                assert_eq!(received.headers.contains_key("tracestate"), is_repeated);
+                assert!(received.body["params"]["_meta"]["tracestate"].is_string());
+                received.answer("{}");
             });
         result.unwrap();
     }
@@ -141,10 +141,10 @@ async fn beyond_1024_requests_on_one_connection_the_next_waits_its_turn() {
     assert!(results.iter().all(Result::is_ok));
 }
 
-async fn offering(capability: &str, details: Value) -> (Upstream, PipePeer, Hearing) {
+async fn offering(capability: &str, details: Value) -> (Upstream, PipePeer, Events) {
     let mut hello = initialized();
     hello["capabilities"][capability] = details;
-    greeted(Era::Legacy, hello).await
+    connect_with(Era::Legacy, hello).await
 }
 
 async fn with_subscriptions() -> (Upstream, PipePeer) {
@@ -189,8 +189,8 @@ async fn an_upstream_has_30_seconds_to_confirm_a_subscription() {
 
 #[tokio::test(start_paused = true)]
 async fn an_upstream_has_30_seconds_to_replace_a_session() {
-    let (upstream, mut peer) = while_time_stands(without_stream()).await;
-    let forgetting = while_time_stands(async {
+    let (upstream, mut peer) = with_clock_held(without_stream()).await;
+    let forgetting = with_clock_held(async {
         peer.expect("tools/call").await.respond(404, &[], "");
         peer.expect("initialize").await
     });
@@ -209,8 +209,8 @@ async fn failing_to_connect(url: http::Uri) -> (Duration, String) {
 #[tokio::test(start_paused = true)]
 async fn an_upstream_has_10_seconds_to_take_a_notification() {
     let mut peer = HttpPeer::start().await;
-    let connecting = failing_to_connect(peer.site.url.clone());
-    let ignoring = while_time_stands(async {
+    let connecting = failing_to_connect(peer.server.url.clone());
+    let ignoring = with_clock_held(async {
         peer.answer("initialize", initialized()).await;
         peer.expect("notifications/initialized").await
     });
@@ -235,8 +235,8 @@ async fn a_refusal_of_up_to_64_kib_is_quoted_to_200_characters() {
 #[tokio::test(start_paused = true)]
 async fn a_refusals_body_has_2_seconds() {
     let mut peer = HttpPeer::start().await;
-    let connecting = failing_to_connect(peer.site.url.clone());
-    let refusing = while_time_stands(async { peer.expect("initialize").await.open(500, &[]) });
+    let connecting = failing_to_connect(peer.server.url.clone());
+    let refusing = with_clock_held(async { peer.expect("initialize").await.open(500, &[]) });
     let ((time, cause), _unfinished) = tokio::join!(connecting, refusing);
     assert!(cause.contains("HTTP 500"), "{cause}");
     assert_eq!(time, Duration::from_secs(2));
@@ -245,8 +245,8 @@ async fn a_refusals_body_has_2_seconds() {
 #[tokio::test(start_paused = true)]
 async fn an_old_http_upstream_has_10_seconds_to_name_its_endpoint() {
     let mut peer = HttpPeer::start().await;
-    let connecting = failing_to_connect(peer.site.url.clone());
-    let withholding = while_time_stands(async {
+    let connecting = failing_to_connect(peer.server.url.clone());
+    let withholding = with_clock_held(async {
         peer.expect("initialize").await.respond(405, &[], "");
         peer.expect("GET").await
     });

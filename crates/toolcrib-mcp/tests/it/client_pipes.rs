@@ -11,24 +11,24 @@ use toolcrib_mcp::client::{
 use toolcrib_mcp::{Era, ListKind, Version};
 
 use crate::support::peers::{PipePeer, discovered, error_for, initialized, result_for};
-use crate::support::{Heard, Hearing, ODD_RESULT, backchannel, call, options, raw, tool_call};
+use crate::support::{Event, Events, ODD_RESULT, backchannel, call, options, raw, tool_call};
 
 fn dial(
     era: Option<Era>,
-) -> (impl Future<Output = Result<Upstream, ConnectError>>, PipePeer, Hearing) {
+) -> (impl Future<Output = Result<Upstream, ConnectError>>, PipePeer, Events) {
     let (peer, reader, writer) = PipePeer::new();
-    let (options, heard) = options(era);
+    let (options, events) = options(era);
     let transport = Transport::Pipes { reader: Box::new(reader), writer: Box::new(writer) };
-    (Upstream::connect(transport, options), peer, heard)
+    (Upstream::connect(transport, options), peer, events)
 }
 
-pub(crate) async fn connect(era: Era) -> (Upstream, PipePeer, Hearing) {
-    greeted(era, if era == Era::Modern { discovered(&json!({})) } else { initialized() }).await
+pub(crate) async fn connect(era: Era) -> (Upstream, PipePeer, Events) {
+    connect_with(era, if era == Era::Modern { discovered(&json!({})) } else { initialized() }).await
 }
 
 /// An upstream that has answered the handshake of its era with `hello`.
-pub(crate) async fn greeted(era: Era, hello: Value) -> (Upstream, PipePeer, Hearing) {
-    let (connecting, mut peer, heard) = dial(Some(era));
+pub(crate) async fn connect_with(era: Era, hello: Value) -> (Upstream, PipePeer, Events) {
+    let (connecting, mut peer, events) = dial(Some(era));
     let (upstream, _) = tokio::join!(connecting, async {
         match era {
             Era::Modern => peer.answer("server/discover", hello).await,
@@ -38,7 +38,7 @@ pub(crate) async fn greeted(era: Era, hello: Value) -> (Upstream, PipePeer, Hear
             }
         }
     });
-    (upstream.unwrap(), peer, heard)
+    (upstream.unwrap(), peer, events)
 }
 
 async fn probed(script: impl AsyncFnOnce(&mut PipePeer, Value)) -> Result<Version, ConnectError> {
@@ -189,15 +189,15 @@ async fn calls_that_gave_up_on_a_stalled_server_are_never_written() {
 
 #[tokio::test]
 async fn other_output_is_logged_and_requests_are_answered() {
-    let (_upstream, mut peer, mut heard) = connect(Era::Legacy).await;
+    let (_upstream, mut peer, mut events) = connect(Era::Legacy).await;
     for line in ["Server running on stdio", r#"{"level":30,"id":1,"result":"up"}"#, "[1]"] {
         peer.write(format!("\n{line}\r")).await;
-        assert_eq!(heard.recv().await, Some(Heard::Log(line.into())));
+        assert_eq!(events.recv().await, Some(Event::Log(line.into())));
     }
     peer.notify("notifications/message", &json!({"level": "error", "data": "oops"})).await;
-    assert_eq!(heard.recv().await, Some(Heard::Log("error: oops".into())));
+    assert_eq!(events.recv().await, Some(Event::Log("error: oops".into())));
     peer.notify("notifications/tools/list_changed", &json!({})).await;
-    assert_eq!(heard.recv().await, Some(Heard::Changed(ListKind::Tools)));
+    assert_eq!(events.recv().await, Some(Event::Changed(ListKind::Tools)));
 
     peer.write(json!({"jsonrpc": "2.0", "id": "p", "method": "ping"})).await;
     assert_eq!(peer.read().await, json!({"jsonrpc": "2.0", "id": "p", "result": {}}));
@@ -244,7 +244,7 @@ async fn closing_or_dropping_ends_the_servers_input() {
 
 #[tokio::test]
 async fn a_list_is_all_of_its_pages_or_an_error() {
-    let (upstream, mut peer, mut heard) = connect(Era::Legacy).await;
+    let (upstream, mut peer, mut events) = connect(Era::Legacy).await;
     let first = r#"{"tools":[{"name":"a", "x":1.0},{"title":"?"}],"nextCursor":"2"}"#;
     let mut list = async |second: fn(&Value) -> String| {
         let serving = async {
@@ -258,8 +258,8 @@ async fn a_list_is_all_of_its_pages_or_an_error() {
     let whole =
         list(|request| result_for(request, r#"{"tools":[{"name":"b"}],"nextCursor":""}"#)).await;
     assert_eq!(whole, Ok(vec![raw(r#"{"name":"a", "x":1.0}"#), raw(r#"{"name":"b"}"#)]));
-    let expected = Some(Heard::Log(r#"skipped the tool {"title":"?"}: it has no name"#.into()));
-    assert_eq!(heard.recv().await, expected);
+    let expected = Some(Event::Log(r#"skipped the tool {"title":"?"}: it has no name"#.into()));
+    assert_eq!(events.recv().await, expected);
 
     let failed = list(|request| error_for(request, -32603).to_string()).await;
     assert_eq!(failed, Err("no (code -32603)".into()));
@@ -296,7 +296,7 @@ async fn a_call_returns_with_its_state_but_cannot_be_asked_for_input() {
 
 #[tokio::test(start_paused = true)]
 async fn a_subscription_that_the_server_ends_is_opened_again() {
-    let (connecting, mut peer, mut heard) = dial(None);
+    let (connecting, mut peer, mut events) = dial(None);
     let acknowledge = async |peer: &mut PipePeer| {
         let listen = peer.expect("subscriptions/listen").await;
         peer.notify("notifications/subscriptions/acknowledged", &listen["params"]).await;
@@ -306,10 +306,10 @@ async fn a_subscription_that_the_server_ends_is_opened_again() {
         peer.answer("server/discover", discovered(&json!({"listChanged": true}))).await;
         acknowledge(&mut peer).await
     });
-    assert!(heard.is_empty());
+    assert!(events.is_empty());
     peer.notify("notifications/cancelled", &json!({"requestId": listen["id"]})).await;
     acknowledge(&mut peer).await;
-    assert_eq!(heard.recv().await, Some(Heard::Changed(ListKind::Tools)));
+    assert_eq!(events.recv().await, Some(Event::Changed(ListKind::Tools)));
 }
 
 #[tokio::test]

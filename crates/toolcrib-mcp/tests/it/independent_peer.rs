@@ -19,8 +19,8 @@ use toolcrib_json::Json;
 use toolcrib_mcp::client::{List, ToolCall, Transport, Upstream};
 use toolcrib_mcp::{Era, relay};
 
-use crate::support::peers::Site;
-use crate::support::served::{Served, TOOL};
+use crate::support::endpoint::{TOOL, TestEndpoint};
+use crate::support::peers::Server;
 use crate::support::{options, over_http, tool_call};
 
 struct Echo;
@@ -63,13 +63,13 @@ async fn the_client_uses_its_server_on_both_transports() {
     let sessions = Arc::new(LocalSessionManager::default());
     let service =
         StreamableHttpService::new(|| Ok(Echo), sessions, StreamableHttpServerConfig::default());
-    let site = Site::start(move |request| {
+    let server = Server::start(move |request| {
         let service = service.clone();
         async move { Some(service.handle(request).await) }
     })
     .await;
     for era in [Era::Legacy, Era::Modern] {
-        use_upstream(over_http(&site.url), era).await;
+        use_upstream(over_http(&server.url), era).await;
 
         let (ours, theirs) = duplex(4096);
         tokio::spawn(async { Echo.serve(theirs).await.unwrap().waiting().await });
@@ -90,17 +90,17 @@ async fn use_endpoint(client: RunningService<RoleClient, ()>) {
 
 #[tokio::test]
 async fn its_client_uses_the_endpoint_directly_and_through_the_relay() {
-    let (site, _) = Served::new().site().await;
+    let (server, _) = TestEndpoint::new().server().await;
     let modern =
         ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
     for lifecycle in [ClientLifecycleMode::Initialize, modern] {
-        let direct = StreamableHttpClientTransport::from_uri(site.url.to_string());
+        let direct = StreamableHttpClientTransport::from_uri(server.url.to_string());
         use_endpoint(().serve_with_lifecycle(direct, lifecycle.clone()).await.unwrap()).await;
 
         let (ours, theirs) = duplex(4096);
         let (reader, writer) = split(ours);
         let relay =
-            tokio::spawn(relay::run(reader, writer, site.url.clone(), HeaderMap::new(), None));
+            tokio::spawn(relay::run(reader, writer, server.url.clone(), HeaderMap::new(), None));
         use_endpoint(().serve_with_lifecycle(theirs, lifecycle).await.unwrap()).await;
         relay.await.unwrap().unwrap();
     }

@@ -4,13 +4,13 @@ use serde_json::{Value, json};
 use toolcrib_json::Json;
 use toolcrib_mcp::client::{List, ToolCall, Upstream};
 
+use crate::support::endpoint::{Post, TOOL, TestEndpoint, calling};
 use crate::support::peers::{HttpPeer, discovered};
-use crate::support::served::{Post, Served, TOOL, calling};
 use crate::support::{options, over_http, raw, tool_call};
 
 pub(crate) async fn modern() -> (Upstream, HttpPeer) {
     let mut peer = HttpPeer::start().await;
-    let connecting = Upstream::connect(over_http(&peer.site.url), options(None).0);
+    let connecting = Upstream::connect(over_http(&peer.server.url), options(None).0);
     let (upstream, ()) =
         tokio::join!(connecting, peer.answer("server/discover", discovered(&json!({}))));
     (upstream.unwrap(), peer)
@@ -25,7 +25,7 @@ pub(crate) async fn assert_only_the_first_is_listed(tools: &[Value]) {
 
 #[tokio::test]
 async fn the_server_holds_modern_calls_to_their_headers() {
-    let served = Served::new();
+    let test = TestEndpoint::new();
     let call = |arguments: Value| Post::modern("tools/call", calling("echo", &arguments));
     let (region, size) = (json!({"region": "é"}), json!({"page": {"size": 42}}));
     let cases = [
@@ -39,7 +39,7 @@ async fn the_server_holds_modern_calls_to_their_headers() {
         (call(json!({})).header("mcp-param-region", "west"), 400),
     ];
     for (case, (post, status)) in cases.into_iter().enumerate() {
-        assert_eq!(served.status(post).await, status, "case {case}");
+        assert_eq!(test.status(post).await, status, "case {case}");
     }
 }
 
@@ -56,11 +56,11 @@ async fn the_client_encodes_what_http_would_damage() {
         let arguments = Json::from(json!({"region": region, "page": {"size": -7}}));
         let tool = ToolCall { arguments: &arguments, definition: &definition, ..tool_call("é") };
         let (result, ()) = tokio::join!(upstream.call_tool(tool), async {
-            let visit = peer.expect("tools/call").await;
+            let received = peer.expect("tools/call").await;
             let sent = ["mcp-method", "mcp-name", "mcp-param-region", "mcp-param-size"];
-            let values = sent.map(|name| &visit.headers[name]);
+            let values = sent.map(|name| &received.headers[name]);
             assert_eq!(values, ["tools/call", "=?base64?w6k=?=", expected, "-7"]);
-            visit.answer("{}");
+            received.answer("{}");
         });
         result.unwrap();
     }

@@ -9,8 +9,8 @@ use toolcrib_mcp::{Era, RpcError};
 use toolcrib_testing::timed;
 
 use crate::client_pipes::connect;
+use crate::support::endpoint::{Post, Response};
 use crate::support::peers::result_for;
-use crate::support::served::{Got, Post};
 use crate::support::{implementation, principal, raw, tool_call, value};
 
 /// Passes calls to an upstream that asks as many questions as the tool's name says.
@@ -59,7 +59,7 @@ async fn modern(endpoint: &Endpoint<Asking>, caller: &'static str, params: Value
     post.by(caller).to(endpoint).await.json().await
 }
 
-async fn legacy(endpoint: &Endpoint<Asking>, questions: &str) -> Got {
+async fn legacy(endpoint: &Endpoint<Asking>, questions: &str) -> Response {
     let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {"roots": {}}});
     let opened = Post::legacy("initialize", hello).to(endpoint).await;
     let session = opened.headers["mcp-session-id"].to_str().unwrap();

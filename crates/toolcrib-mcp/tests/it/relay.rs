@@ -8,8 +8,8 @@ use toolcrib_mcp::ListKind;
 use toolcrib_mcp::relay::{self, RelayError};
 use toolcrib_testing::refusing_port;
 
+use crate::support::endpoint::{TestEndpoint, calling, enveloped, request};
 use crate::support::peers::{HttpPeer, PipePeer, initialized};
-use crate::support::served::{Served, calling, enveloped, request};
 
 const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
 
@@ -30,21 +30,21 @@ fn initialize() -> String {
 #[tokio::test]
 async fn piped_lines_share_a_session_that_ends_with_the_input() {
     let mut gateway = HttpPeer::start().await;
-    let (mut client, relay) = start(&gateway.site.url);
+    let (mut client, relay) = start(&gateway.server.url);
     client.write(format!("{}\n{}", initialize(), request(1, "tools/list", "{}"))).await;
     client.output.shutdown().await.unwrap();
 
     let mut methods = Vec::new();
     while methods.last().is_none_or(|method| method != "DELETE") {
-        let visit = gateway.visits.recv().await.unwrap();
+        let received = gateway.requests.recv().await.unwrap();
         if !methods.is_empty() {
-            assert_eq!(visit.headers["mcp-session-id"], "s");
-            assert_eq!(visit.headers["mcp-protocol-version"], "2025-06-18");
+            assert_eq!(received.headers["mcp-session-id"], "s");
+            assert_eq!(received.headers["mcp-protocol-version"], "2025-06-18");
         }
-        methods.push(visit.method.to_string());
-        match visit.method.as_str() {
-            "GET" => visit.respond(405, &[], ""),
-            _ => visit.answer_in_session("s", format!("{:#}", initialized())),
+        methods.push(received.method.to_string());
+        match received.method.as_str() {
+            "GET" => received.respond(405, &[], ""),
+            _ => received.answer_in_session("s", format!("{:#}", initialized())),
         }
     }
     relay.await.unwrap().unwrap();
@@ -55,9 +55,9 @@ async fn piped_lines_share_a_session_that_ends_with_the_input() {
 #[tokio::test]
 async fn calls_run_side_by_side_and_are_cancelled_in_either_era() {
     for modern in [false, true] {
-        let served = Served::new();
-        let (site, _) = served.site().await;
-        let (mut client, relay) = start(&site.url);
+        let test = TestEndpoint::new();
+        let (server, _) = test.server().await;
+        let (mut client, relay) = start(&server.url);
         let in_era = |params| if modern { enveloped(params) } else { params };
         if !modern {
             client.write(initialize()).await;
@@ -65,7 +65,7 @@ async fn calls_run_side_by_side_and_are_cancelled_in_either_era() {
         }
         client.write(request(1, "tools/call", in_era(calling("hold", &json!({"steps": 1}))))).await;
         client.expect("notifications/progress").await;
-        let mut held = served.held().await;
+        let mut held = test.held().await;
         let other = ask(&mut client, "tools/call", in_era(calling("echo", &json!({})))).await;
         assert_eq!(other["result"]["content"][0]["text"], "ok");
 
@@ -79,9 +79,9 @@ async fn calls_run_side_by_side_and_are_cancelled_in_either_era() {
 
 #[tokio::test]
 async fn mirrored_arguments_get_their_headers_with_or_without_a_list() {
-    let (site, _) = Served::new().site().await;
+    let (server, _) = TestEndpoint::new().server().await;
     for lists_first in [true, false] {
-        let (mut client, _relay) = start(&site.url);
+        let (mut client, _relay) = start(&server.url);
         if lists_first {
             ask(&mut client, "tools/list", enveloped(json!({}))).await;
         }
@@ -93,20 +93,20 @@ async fn mirrored_arguments_get_their_headers_with_or_without_a_list() {
 
 #[tokio::test]
 async fn a_legacy_client_rides_out_a_restart() {
-    let served = Served::new();
-    let (site, switch) = served.site().await;
-    let (mut client, _relay) = start(&site.url);
+    let test = TestEndpoint::new();
+    let (server, switch) = test.server().await;
+    let (mut client, _relay) = start(&server.url);
     client.write(initialize()).await;
     client.read().await;
-    served.endpoint.list_changed("ann", ListKind::Tools);
+    test.endpoint.list_changed("ann", ListKind::Tools);
     client.expect(TOOLS_CHANGED).await;
 
     *switch.lock() = None;
-    served.endpoint.shutdown();
+    test.endpoint.shutdown();
     let failed = ask(&mut client, "ping", json!({})).await;
     assert!(failed["error"]["message"].as_str().unwrap().contains("may have run"), "{failed}");
 
-    *switch.lock() = Some(Served::new().endpoint);
+    *switch.lock() = Some(TestEndpoint::new().endpoint);
     client.expect(TOOLS_CHANGED).await;
     client.expect("notifications/prompts/list_changed").await;
     client.write(format!("[{}]", request(1, "tools/call", calling("session", &json!({}))))).await;
@@ -115,15 +115,15 @@ async fn a_legacy_client_rides_out_a_restart() {
 
 #[tokio::test]
 async fn a_subscription_rides_out_a_restart() {
-    let served = Served::new();
-    let (site, switch) = served.site().await;
-    let (mut client, relay) = start(&site.url);
+    let test = TestEndpoint::new();
+    let (server, switch) = test.server().await;
+    let (mut client, relay) = start(&server.url);
     let params = enveloped(json!({"notifications": {"toolsListChanged": true}}));
     let opened = ask(&mut client, "subscriptions/listen", params).await;
     assert_eq!(opened["method"], "notifications/subscriptions/acknowledged");
 
-    *switch.lock() = Some(Served::new().endpoint);
-    served.endpoint.shutdown();
+    *switch.lock() = Some(TestEndpoint::new().endpoint);
+    test.endpoint.shutdown();
     assert_eq!(client.expect(TOOLS_CHANGED).await["params"]["_meta"], opened["params"]["_meta"]);
     client.output.shutdown().await.unwrap();
     relay.await.unwrap().unwrap();
@@ -138,7 +138,7 @@ async fn failures_say_what_to_do_and_the_relay_carries_on() {
     assert!(unreachable.contains("not reachable") && unreachable.contains("`toolcrib serve`"));
 
     let mut gateway = HttpPeer::start().await;
-    let (mut client, _relay) = start(&gateway.site.url);
+    let (mut client, _relay) = start(&gateway.server.url);
     let (refused, ()) = tokio::join!(ask(&mut client, "ping", json!({})), async {
         gateway.expect("ping").await.respond(401, &[], "");
     });

@@ -12,9 +12,9 @@ use toolcrib_mcp::relay::{self, Launcher, RelayError};
 use toolcrib_testing::{refusing_port, timed};
 
 use crate::relay::start;
+use crate::support::endpoint::{calling, enveloped, request};
 use crate::support::peers::{HttpPeer, PipePeer, initialized, notification, result_for};
-use crate::support::served::{calling, enveloped, request};
-use crate::support::while_time_stands;
+use crate::support::with_clock_held;
 
 /// Asks the test where the gateway is.
 struct Asking(mpsc::UnboundedSender<oneshot::Sender<Uri>>);
@@ -33,27 +33,27 @@ impl Launcher for Asking {
 }
 
 /// A relay to a port that is ours, and refuses.
-struct Away {
+struct Offline {
     client: PipePeer,
     relay: JoinHandle<Result<(), RelayError>>,
-    revivals: mpsc::UnboundedReceiver<oneshot::Sender<Uri>>,
+    launches: mpsc::UnboundedReceiver<oneshot::Sender<Uri>>,
     port: TcpSocket,
 }
 
-impl Away {
+impl Offline {
     fn new() -> Self {
         let (address, port) = refusing_port();
         let url = format!("http://{address}/").parse().unwrap();
         let (client, reader, writer) = PipePeer::new();
-        let (asks, revivals) = mpsc::unbounded_channel();
+        let (asks, launches) = mpsc::unbounded_channel();
         let relay = relay::run(reader, writer, url, HeaderMap::new(), Some(Box::new(Asking(asks))));
-        Self { client, relay: tokio::spawn(relay), revivals, port }
+        Self { client, relay: tokio::spawn(relay), launches, port }
     }
 
     /// Sends a request, which then waits for as long as the result is kept.
     async fn send(&mut self, method: &str) -> oneshot::Sender<Uri> {
         self.client.write(request(1, method, "{}")).await;
-        while_time_stands(self.revivals.recv()).await.unwrap()
+        with_clock_held(self.launches.recv()).await.unwrap()
     }
 
     async fn failure(&mut self) -> String {
@@ -63,35 +63,35 @@ impl Away {
 
 #[tokio::test]
 async fn a_relay_has_at_most_256_requests_in_flight() {
-    let (mut away, mut waiting) = (Away::new(), Vec::new());
+    let (mut offline, mut waiting) = (Offline::new(), Vec::new());
     for _ in 0..256 {
-        waiting.push(away.send("ping").await);
+        waiting.push(offline.send("ping").await);
     }
-    away.client.write(request(1, "ping", "{}")).await;
-    assert_eq!(away.failure().await, "256 requests are already in flight");
+    offline.client.write(request(1, "ping", "{}")).await;
+    assert_eq!(offline.failure().await, "256 requests are already in flight");
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_request_waits_40_seconds_for_the_gateway_to_be_back() {
-    while_time_stands(async {
-        let mut away = Away::new();
-        let address = away.port.local_addr().unwrap();
-        let first = away.send("ping").await;
+    with_clock_held(async {
+        let mut offline = Offline::new();
+        let address = offline.port.local_addr().unwrap();
+        let first = offline.send("ping").await;
         tokio::time::advance(Duration::from_millis(39_999)).await;
         first.send(format!("http://{address}/a").parse().unwrap()).unwrap();
-        let second = away.revivals.recv().await.unwrap();
+        let second = offline.launches.recv().await.unwrap();
         tokio::time::advance(Duration::from_millis(1)).await;
         second.send(format!("http://{address}/b").parse().unwrap()).unwrap();
-        assert!(away.failure().await.contains("not reachable"));
+        assert!(offline.failure().await.contains("not reachable"));
     })
     .await;
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_relay_gives_initialize_70_seconds() {
-    let mut away = Away::new();
-    let _waiting = away.send("initialize").await;
-    let (time, failure) = timed(away.failure()).await;
+    let mut offline = Offline::new();
+    let _waiting = offline.send("initialize").await;
+    let (time, failure) = timed(offline.failure()).await;
     assert!(failure.starts_with("the toolcrib gateway did not answer"), "{failure}");
     assert_eq!(time, Duration::from_secs(70));
 }
@@ -101,14 +101,14 @@ async fn a_relay_gives_a_notification_or_a_response_30_seconds() {
     let response = result_for(&json!({"id": 1}), "{}");
     for message in [notification("notifications/initialized", &json!({})).to_string(), response] {
         let mut gateway = HttpPeer::start().await;
-        let (mut client, _relay) = start(&gateway.site.url);
-        let _unanswered = while_time_stands(async {
+        let (mut client, _relay) = start(&gateway.server.url);
+        let _unanswered = with_clock_held(async {
             client.write(request(0, "initialize", "{}")).await;
             gateway.expect("initialize").await.answer_in_session("s", initialized());
             client.line().await;
             let stream = gateway.expect("GET").await;
             client.write(format!("{message}\nwhat the relay itself refuses")).await;
-            (stream, gateway.visits.recv().await)
+            (stream, gateway.requests.recv().await)
         })
         .await;
         let (time, refusal) = timed(client.read()).await;
@@ -118,10 +118,10 @@ async fn a_relay_gives_a_notification_or_a_response_30_seconds() {
 
 #[tokio::test(start_paused = true)]
 async fn requests_have_10_minutes_after_the_end_of_input() {
-    let mut away = Away::new();
-    let _waiting = away.send("ping").await;
-    away.client.output.shutdown().await.unwrap();
-    let (time, ended) = timed(away.relay).await;
+    let mut offline = Offline::new();
+    let _waiting = offline.send("ping").await;
+    offline.client.output.shutdown().await.unwrap();
+    let (time, ended) = timed(offline.relay).await;
     ended.unwrap().unwrap();
     assert_eq!(time, Duration::from_mins(10));
 }
@@ -129,7 +129,7 @@ async fn requests_have_10_minutes_after_the_end_of_input() {
 #[tokio::test]
 async fn a_relay_mirrors_the_arguments_of_10000_tools() {
     let mut gateway = HttpPeer::start().await;
-    let (mut client, _relay) = start(&gateway.site.url);
+    let (mut client, _relay) = start(&gateway.server.url);
     let schema = json!({"properties": {"a": {"type": "string", "x-mcp-header": "A"}}});
     let tools: Value =
         (0..=10_000).map(|name| json!({"name": name.to_string(), "inputSchema": schema})).collect();
@@ -138,9 +138,9 @@ async fn a_relay_mirrors_the_arguments_of_10000_tools() {
     client.line().await;
     for (name, is_mirrored) in [("9999", true), ("10000", false)] {
         client.write(request(2, "tools/call", enveloped(calling(name, &json!({"a": "b"}))))).await;
-        let visit = gateway.expect("tools/call").await;
-        assert_eq!(visit.headers.contains_key("mcp-param-a"), is_mirrored);
-        visit.answer("{}");
+        let received = gateway.expect("tools/call").await;
+        assert_eq!(received.headers.contains_key("mcp-param-a"), is_mirrored);
+        received.answer("{}");
         client.line().await;
     }
 }

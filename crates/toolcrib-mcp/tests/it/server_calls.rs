@@ -4,8 +4,8 @@ use http_body_util::BodyExt;
 use serde_json::json;
 use toolcrib_mcp::server::tool_for_legacy;
 
+use crate::support::endpoint::{Post, TOOL, TestEndpoint, calling};
 use crate::support::peers::notification;
-use crate::support::served::{Post, Served, TOOL, calling};
 use crate::support::{ODD_RESULT, raw, value};
 
 const SERVER_INFO: &str = r#""io.modelcontextprotocol/serverInfo":{"name":"crib","version":"1"}"#;
@@ -13,9 +13,9 @@ const SERVER_INFO: &str = r#""io.modelcontextprotocol/serverInfo":{"name":"crib"
 /// What a legacy and a modern client get when the service returns `result`.
 async fn delivered(result: &str) -> [String; 2] {
     let params = calling("echo", &json!({"result": "RESULT"}));
-    let served = Served::new();
+    let test = TestEndpoint::new();
     let member = async |post: Post| {
-        let reply = raw(&served.send(post.replace(r#""RESULT""#, result)).await.text().await);
+        let reply = raw(&test.send(post.replace(r#""RESULT""#, result)).await.text().await);
         reply.get("result").or(reply.get("error")).unwrap().to_string()
     };
     let legacy = member(Post::legacy("tools/call", &params)).await;
@@ -50,10 +50,10 @@ async fn input_required_is_an_error_to_a_legacy_client() {
 
 #[tokio::test]
 async fn retired_error_codes_do_not_reach_a_modern_client() {
-    let served = Served::new();
+    let test = TestEndpoint::new();
     let params = calling("fail", &json!({"code": -32002}));
-    assert_eq!(served.send(Post::legacy("tools/call", &params)).await.fault().await, (200, -32002));
-    assert_eq!(served.send(Post::modern("tools/call", params)).await.fault().await, (200, -32602));
+    assert_eq!(test.send(Post::legacy("tools/call", &params)).await.fault().await, (200, -32002));
+    assert_eq!(test.send(Post::modern("tools/call", params)).await.fault().await, (200, -32602));
 }
 
 #[test]
@@ -66,8 +66,8 @@ fn a_legacy_definition_has_no_output_schema_but_an_object() {
 
 #[tokio::test]
 async fn a_list_is_one_page_in_a_frame_of_its_own() {
-    let served = Served::new();
-    let mut legacy = served.send(Post::legacy("tools/list", "{}")).await;
+    let test = TestEndpoint::new();
+    let mut legacy = test.send(Post::legacy("tools/list", "{}")).await;
     let mut frames = Vec::new();
     while let Some(frame) = legacy.body.frame().await {
         frames.push(frame.unwrap().into_data().unwrap());
@@ -75,7 +75,7 @@ async fn a_list_is_one_page_in_a_frame_of_its_own() {
     let expected = [r#"{"jsonrpc":"2.0","id":1,"result":{"tools":"#, &format!("[{TOOL}]"), "}}"];
     assert_eq!(frames, expected);
 
-    let modern = served.json(Post::modern("tools/list", json!({}))).await;
+    let modern = test.json(Post::modern("tools/list", json!({}))).await;
     let hints = r#""resultType":"complete","ttlMs":0,"cacheScope":"private""#;
     let expected = value(&format!(r#"{{"tools":[{TOOL}],{hints},"_meta":{{{SERVER_INFO}}}}}"#));
     assert_eq!(modern["result"], expected);
@@ -83,47 +83,50 @@ async fn a_list_is_one_page_in_a_frame_of_its_own() {
 
 #[tokio::test]
 async fn notifications_come_before_the_result_on_a_stream() {
-    let served = Served::new();
+    let test = TestEndpoint::new();
     let params = calling("echo", &json!({"steps": 2, "result": {"a": "BREAK"}}));
     let call = Post::legacy("tools/call", params).replace(r#""BREAK""#, "[\r\n1]");
-    let mut got = served.send(call.clone()).await;
-    assert_eq!(got.headers["x-accel-buffering"], "no");
-    assert_eq!(got.event().await.unwrap()["params"], json!({"progressToken": "t", "progress": 1}));
-    assert_eq!(got.event().await.unwrap()["params"]["progress"], 2);
-    assert_eq!(got.event().await.unwrap()["result"], json!({"a": [1]}));
-    assert_eq!(got.event().await, None);
+    let mut response = test.send(call.clone()).await;
+    assert_eq!(response.headers["x-accel-buffering"], "no");
+    assert_eq!(
+        response.event().await.unwrap()["params"],
+        json!({"progressToken": "t", "progress": 1})
+    );
+    assert_eq!(response.event().await.unwrap()["params"]["progress"], 2);
+    assert_eq!(response.event().await.unwrap()["result"], json!({"a": [1]}));
+    assert_eq!(response.event().await, None);
 
-    let plain = served.json(call.header("accept", "application/json")).await;
+    let plain = test.json(call.header("accept", "application/json")).await;
     assert_eq!(plain["result"], json!({"a": [1]}));
 }
 
 #[tokio::test]
 async fn a_client_that_falls_behind_misses_the_oldest_notifications() {
     let call = Post::legacy("tools/call", calling("echo", &json!({"steps": 257})));
-    let mut got = Served::new().send(call).await;
-    assert_eq!(got.event().await.unwrap()["params"]["progress"], 2);
+    let mut response = TestEndpoint::new().send(call).await;
+    assert_eq!(response.event().await.unwrap()["params"]["progress"], 2);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_slow_call_is_kept_alive_until_it_finishes() {
-    let served = Served::new();
-    let mut got = served.send(Post::modern("tools/call", calling("hold", &json!({})))).await;
-    assert_eq!(got.headers["content-type"], "text/event-stream");
+    let test = TestEndpoint::new();
+    let mut response = test.send(Post::modern("tools/call", calling("hold", &json!({})))).await;
+    assert_eq!(response.headers["content-type"], "text/event-stream");
     for _ in 0..5 {
-        got.assert_quiet().await;
+        response.assert_quiet().await;
     }
-    served.held().await.send(()).unwrap();
-    assert_eq!(got.event().await.unwrap()["result"]["content"][0]["text"], "ok");
+    test.held().await.send(()).unwrap();
+    assert_eq!(response.event().await.unwrap()["result"]["content"][0]["text"], "ok");
 }
 
 /// Whether a call still runs a while after its client hung up.
 async fn survives_hanging_up(call: Post, once_streaming: bool) -> bool {
-    let served = Served::new();
+    let test = TestEndpoint::new();
     let mut held = if once_streaming {
-        drop(served.send(call).await);
-        served.held().await
+        drop(test.send(call).await);
+        test.held().await
     } else {
-        served.hang_up(call).await
+        test.hang_up(call).await
     };
     tokio::time::timeout(std::time::Duration::from_mins(1), held.closed()).await.is_err()
 }
@@ -140,21 +143,21 @@ async fn hanging_up_cancels_a_modern_call_but_not_a_legacy_one() {
 
 #[tokio::test(start_paused = true)]
 async fn a_legacy_call_is_cancelled_from_its_own_session_only() {
-    let served = Served::new();
-    let own = served.open("ann", "2025-11-25").await;
-    let other = served.open("ann", "2025-11-25").await;
+    let test = TestEndpoint::new();
+    let own = test.open("ann", "2025-11-25").await;
+    let other = test.open("ann", "2025-11-25").await;
     let call = Post::legacy("tools/call", calling("hold", &json!({})));
-    let mut got = served.send(call.within(&own)).await;
-    let mut held = served.held().await;
+    let mut response = test.send(call.within(&own)).await;
+    let mut held = test.held().await;
 
     let cancel = Post::of(notification("notifications/cancelled", &json!({"requestId": 1})));
     for stranger in [cancel.clone(), cancel.clone().within(&other)] {
-        assert_eq!(served.status(stranger).await, 202);
+        assert_eq!(test.status(stranger).await, 202);
     }
-    got.assert_quiet().await;
+    response.assert_quiet().await;
     assert!(!held.is_closed());
 
-    served.send(cancel.within(&own)).await;
+    test.send(cancel.within(&own)).await;
     held.closed().await;
-    assert_eq!(got.event().await, None);
+    assert_eq!(response.event().await, None);
 }

@@ -11,11 +11,11 @@ use http_body_util::StreamBody;
 use serde_json::{Value, json};
 use toolcrib_testing::timed;
 
-use crate::support::served::{Post, Served, calling, request};
+use crate::support::endpoint::{Post, TestEndpoint, calling, request};
 
 #[tokio::test]
 async fn malformed_messages_get_the_errors_of_json_rpc() {
-    let served = Served::new();
+    let test = TestEndpoint::new();
     for (body, code, id) in [
         ("", -32700, json!(null)),
         (r#"{"jsonrpc":"2.0","id":1,"#, -32700, json!(null)),
@@ -31,29 +31,29 @@ async fn malformed_messages_get_the_errors_of_json_rpc() {
         (&request(1, "tools/call", r#"{"name":"a","name":"b"}"#), -32600, json!(1)),
         (&request(1, "ping", r#"{"_meta":{"a":1,"a":2}}"#), -32600, json!(1)),
     ] {
-        let got = served.send(Post::of(body)).await;
-        assert_eq!(got.status, 400, "{body}");
-        let reply = got.json().await;
+        let response = test.send(Post::of(body)).await;
+        assert_eq!(response.status, 400, "{body}");
+        let reply = response.json().await;
         assert_eq!((&reply["error"]["code"], &reply["id"]), (&json!(code), &id), "{body}");
     }
 }
 
 #[tokio::test]
 async fn ids_are_echoed_as_they_were_written() {
-    let served = Served::new();
+    let test = TestEndpoint::new();
     for id in ["123456789012345678901234567890", "-0", r#""\u0061""#] {
         let ping = Post::of(format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"ping"}}"#));
         let expected = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{}}}}"#);
-        assert_eq!(served.send(ping).await.text().await, expected);
+        assert_eq!(test.send(ping).await.text().await, expected);
     }
 }
 
 #[tokio::test]
 async fn nesting_is_allowed_to_128_levels() {
-    let served = Served::new();
+    let test = TestEndpoint::new();
     for (depth, status) in [(128, 200), (129, 400), (1_000_000, 400)] {
         let params = format!(r#"{{"a":{}{}}}"#, "[".repeat(depth - 2), "]".repeat(depth - 2));
-        assert_eq!(served.status(Post::legacy("ping", params)).await, status, "{depth}");
+        assert_eq!(test.status(Post::legacy("ping", params)).await, status, "{depth}");
     }
 }
 
@@ -62,7 +62,7 @@ async fn status_of(length: Option<usize>, chunks: impl Stream<Item = Bytes>) -> 
     let body = StreamBody::new(chunks.map(|chunk| Ok::<_, Infallible>(Frame::data(chunk))));
     let mut request = http::Request::post("/").body(body).unwrap();
     request.headers_mut().extend(length.map(|length| (CONTENT_LENGTH, length.into())));
-    Served::new().endpoint.handle("ann", request).await.status().as_u16()
+    TestEndpoint::new().endpoint.handle("ann", request).await.status().as_u16()
 }
 
 #[tokio::test(start_paused = true)]
@@ -79,19 +79,19 @@ async fn a_body_is_bounded_in_size_and_time() {
 
 #[tokio::test]
 async fn other_methods_and_media_types_are_refused() {
-    let served = Served::new();
+    let test = TestEndpoint::new();
     for method in [Method::GET, Method::DELETE, Method::PUT] {
-        assert_eq!(served.status(Post::bare(method)).await, 405);
+        assert_eq!(test.status(Post::bare(method)).await, 405);
     }
     let form = Post::legacy("ping", "{}").header("content-type", "text/plain");
-    assert_eq!(served.status(form).await, 415);
+    assert_eq!(test.status(form).await, 415);
 }
 
 #[tokio::test]
 async fn a_modern_request_must_agree_with_its_headers() {
-    let served = Served::new();
+    let test = TestEndpoint::new();
     let call = || Post::modern("tools/call", calling("echo", &json!({})));
-    assert_eq!(served.status(call().header("mcp-name", "=?base64?ZWNobw==?=")).await, 200);
+    assert_eq!(test.status(call().header("mcp-name", "=?base64?ZWNobw==?=")).await, 200);
     let mut repeated = call();
     repeated.headers.append("mcp-name", "other".parse().unwrap());
     let cases = [
@@ -112,23 +112,23 @@ async fn a_modern_request_must_agree_with_its_headers() {
         (Post::legacy("nothing", "{}"), (200, -32601)),
     ];
     for (case, (post, fault)) in cases.into_iter().enumerate() {
-        assert_eq!(served.send(post).await.fault().await, fault, "case {case}");
+        assert_eq!(test.send(post).await.fault().await, fault, "case {case}");
     }
 }
 
 #[tokio::test]
 async fn an_unknown_version_is_told_the_ones_that_discovery_lists() {
-    let served = Served::new();
+    let test = TestEndpoint::new();
     let discover = Post::modern("server/discover", json!({}));
-    let found = served.json(discover.clone()).await["result"].take();
+    let found = test.json(discover.clone()).await["result"].take();
     assert_eq!(found["supportedVersions"][0], "2026-07-28");
     assert_eq!(found["instructions"], "Hello, ann.");
     assert_eq!(found["cacheScope"], "private");
 
     let future = discover.replace("2026-07-28", "2099").header("mcp-protocol-version", "2099");
-    let got = served.send(future).await;
-    assert_eq!(got.status, 400);
-    let error = got.json().await["error"].take();
+    let response = test.send(future).await;
+    assert_eq!(response.status, 400);
+    let error = response.json().await["error"].take();
     assert_eq!(error["code"], -32022);
     let expected = json!({"supported": found["supportedVersions"], "requested": "2099"});
     assert_eq!(error["data"], expected);
@@ -136,20 +136,20 @@ async fn an_unknown_version_is_told_the_ones_that_discovery_lists() {
 
 #[tokio::test]
 async fn batches_exist_in_one_revision_and_are_bounded() {
-    let served = Served::new();
+    let test = TestEndpoint::new();
     let note = r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#;
     let initialize = request(2, "initialize", "{}");
     let batch = Post::of(format!("[{},{note},7,{initialize}]", request(1, "ping", "{}")));
-    let session = served.open("ann", "2025-03-26").await;
-    let replies = served.json(batch.clone().within(&session)).await;
+    let session = test.open("ann", "2025-03-26").await;
+    let replies = test.json(batch.clone().within(&session)).await;
     let summary = |reply: &Value| json!([reply["id"], reply["error"]["code"]]);
     let summaries: Value = replies.as_array().unwrap().iter().map(summary).collect();
     assert_eq!(summaries, json!([[1, null], [null, -32600], [2, -32600]]));
 
     for (count, status) in [(64, 202), (65, 400)] {
         let notes = Post::of(format!("[{}]", vec![note; count].join(",")));
-        assert_eq!(served.status(notes.within(&session)).await, status);
+        assert_eq!(test.status(notes.within(&session)).await, status);
     }
-    let later = served.open("ann", "2025-06-18").await;
-    assert_eq!(served.send(batch.within(&later)).await.fault().await, (400, -32600));
+    let later = test.open("ann", "2025-06-18").await;
+    assert_eq!(test.send(batch.within(&later)).await.fault().await, (400, -32600));
 }

@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 use toolcrib_testing::timed;
 
 use crate::server_sessions::calls;
+use crate::support::endpoint::{Post, TestEndpoint, calling};
 use crate::support::principal;
-use crate::support::served::{Post, Served, calling};
 
-async fn refusal(served: &Served, post: Post) -> Value {
-    served.json(post).await["error"]["message"].take()
+async fn refusal(test: &TestEndpoint, post: Post) -> Value {
+    test.json(post).await["error"]["message"].take()
 }
 
 fn hold() -> Post {
@@ -21,7 +21,7 @@ fn hold() -> Post {
 
 #[tokio::test]
 async fn a_message_its_params_and_their_meta_may_have_256_members_each() {
-    let served = Served::new();
+    let test = TestEndpoint::new();
     let members = |count| (0..count).map(|key: u32| (key.to_string(), 0)).collect::<Value>();
     let posts = |count| {
         let mut whole = members(count - 3);
@@ -30,31 +30,31 @@ async fn a_message_its_params_and_their_meta_may_have_256_members_each() {
         [Post::of(whole), Post::legacy("ping", members(count)), Post::legacy("ping", meta)]
     };
     for (largest, larger) in posts(256).into_iter().zip(posts(257)) {
-        assert_eq!(served.status(largest).await, 200);
-        let refusal = refusal(&served, larger).await;
+        assert_eq!(test.status(largest).await, 200);
+        let refusal = refusal(&test, larger).await;
         assert!(refusal.as_str().unwrap().ends_with("has more than 256 members"), "{refusal}");
     }
 }
 
 #[tokio::test]
 async fn an_id_may_have_1024_bytes_with_its_quotes() {
-    let served = Served::new();
+    let test = TestEndpoint::new();
     let ping = |size: usize| {
         Post::of(json!({"jsonrpc": "2.0", "id": "x".repeat(size - 2), "method": "ping"}))
     };
-    assert_eq!(served.status(ping(1024)).await, 200);
-    let refusal = refusal(&served, ping(1025)).await;
+    assert_eq!(test.status(ping(1024)).await, 200);
+    let refusal = refusal(&test, ping(1025)).await;
     assert_eq!(refusal, "`id` must be an integer or a string of up to 1024 bytes");
 }
 
 #[tokio::test]
 async fn a_notification_over_64_kib_is_not_passed_on() {
-    let served = Served::new();
+    let test = TestEndpoint::new();
     for (size, is_passed) in [(64 << 10, true), ((64 << 10) + 1, false)] {
         let mut params = calling("echo", &json!({"steps": 1}));
         let around = r#"{"progressToken":"","progress":1}"#.len();
         params["_meta"]["progressToken"] = json!("x".repeat(size - around));
-        let reply = served.send(Post::legacy("tools/call", params)).await.text().await;
+        let reply = test.send(Post::legacy("tools/call", params)).await.text().await;
         assert!(reply.contains(r#""text":"ok""#));
         assert_eq!(reply.contains("notifications/progress"), is_passed);
     }
@@ -62,22 +62,22 @@ async fn a_notification_over_64_kib_is_not_passed_on() {
 
 #[tokio::test]
 async fn a_session_runs_at_most_1024_requests() {
-    let served = Served::new();
-    let session = served.open("ann", "x").await;
+    let test = TestEndpoint::new();
+    let session = test.open("ann", "x").await;
     let mut running = Vec::new();
     for _ in 0..1024 {
-        running.push(served.hang_up(hold().within(&session)).await);
+        running.push(test.hang_up(hold().within(&session)).await);
     }
-    let refusal = refusal(&served, hold().within(&session)).await;
+    let refusal = refusal(&test, hold().within(&session)).await;
     assert_eq!(refusal, "this session already has 1024 requests running");
 }
 
 #[tokio::test]
 async fn at_most_4096_legacy_requests_outlive_their_connection() {
-    let served = Served::new();
+    let test = TestEndpoint::new();
     let mut orphans = Vec::new();
     for _ in 0..=4096 {
-        orphans.push(served.hang_up(hold()).await);
+        orphans.push(test.hang_up(hold()).await);
     }
     let first_cancelled =
         orphans.iter_mut().position(|held| held.closed().now_or_never().is_some());
@@ -86,63 +86,63 @@ async fn at_most_4096_legacy_requests_outlive_their_connection() {
 
 #[tokio::test(start_paused = true)]
 async fn beyond_16384_sessions_the_client_with_the_most_makes_room() {
-    let served = Served::new();
+    let test = TestEndpoint::new();
     let mut oldest = Vec::new();
     for owner in ["bob", "ann", "ann"] {
-        let session = served.open(owner, "x").await;
-        assert_eq!(calls(&served, owner, &session).await, 1);
+        let session = test.open(owner, "x").await;
+        assert_eq!(calls(&test, owner, &session).await, 1);
         oldest.push((owner, session));
         tokio::time::advance(Duration::from_secs(1)).await;
     }
     let others = (0..20).map(principal).cycle();
     for owner in ["ann"; 1000].into_iter().chain(others).take(16_385 - oldest.len()) {
-        served.open(owner, "x").await;
+        test.open(owner, "x").await;
     }
     for (index, expected) in [(0, 2), (2, 2), (1, 1)] {
         let (owner, session) = &oldest[index];
-        assert_eq!(calls(&served, owner, session).await, expected, "session {index}");
+        assert_eq!(calls(&test, owner, session).await, expected, "session {index}");
     }
 }
 
 #[tokio::test]
 async fn the_last_16384_deleted_sessions_stay_deleted() {
-    let served = Served::new();
+    let test = TestEndpoint::new();
     let mut deleted = Vec::new();
     for _ in 0..=16_384 {
-        let session = served.open("ann", "x").await;
-        served.send(Post::bare(Method::DELETE).within(&session)).await;
+        let session = test.open("ann", "x").await;
+        test.send(Post::bare(Method::DELETE).within(&session)).await;
         deleted.push(session);
     }
     for (session, status) in deleted.iter().zip([200, 404]) {
-        assert_eq!(served.status(Post::legacy("ping", "{}").within(session)).await, status);
+        assert_eq!(test.status(Post::legacy("ping", "{}").within(session)).await, status);
     }
 }
 
 /// Those of `uris` that a modern stream is subscribed to.
-async fn granted(served: &Served, uris: &[String]) -> Value {
+async fn granted(test: &TestEndpoint, uris: &[String]) -> Value {
     let wanted = json!({"notifications": {"resourceSubscriptions": uris}});
-    let mut stream = served.send(Post::modern("subscriptions/listen", wanted)).await;
+    let mut stream = test.send(Post::modern("subscriptions/listen", wanted)).await;
     stream.event().await.unwrap()["params"]["notifications"]["resourceSubscriptions"].take()
 }
 
 #[tokio::test]
 async fn a_session_or_a_stream_has_at_most_256_subscriptions() {
-    let served = Served::new();
+    let test = TestEndpoint::new();
     let uris: Vec<_> = (0..=256).map(|number| format!("a://{number}")).collect();
-    assert_eq!(granted(&served, &uris).await, json!(uris[..256]));
+    assert_eq!(granted(&test, &uris).await, json!(uris[..256]));
 
-    let session = served.open("ann", "x").await;
+    let session = test.open("ann", "x").await;
     let subscribe = |uri| Post::legacy("resources/subscribe", json!({"uri": uri})).within(&session);
     for uri in &uris[..256] {
-        assert_eq!(refusal(&served, subscribe(uri)).await, Value::Null);
+        assert_eq!(refusal(&test, subscribe(uri)).await, Value::Null);
     }
-    let refusal = refusal(&served, subscribe(&uris[256])).await;
+    let refusal = refusal(&test, subscribe(&uris[256])).await;
     assert_eq!(refusal, "this session already has 256 subscriptions");
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_stream_opens_without_a_subscription_that_takes_10_seconds() {
     let uris = ["slow", "quick"].map(String::from);
-    let opened = timed(granted(&Served::new(), &uris)).await;
+    let opened = timed(granted(&TestEndpoint::new(), &uris)).await;
     assert_eq!(opened, (Duration::from_secs(10), json!(["quick"])));
 }

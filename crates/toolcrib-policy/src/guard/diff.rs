@@ -17,17 +17,17 @@ pub fn may_hold_diff(text: &str) -> bool {
 /// `text` without the sections whose header has a name that `is_withheld`. `None` if there are none.
 pub fn withhold_diffs(text: &str, is_withheld: &dyn Fn(&str) -> bool) -> Option<String> {
     // Names can have spaces, and be in quotes. Each word is judged, since any may end one.
-    let names_one = |header: &str| {
+    let names_private_file = |header: &str| {
         let words = header.split_whitespace().skip(1).map(|word| word.trim_matches('"'));
         words.chain(header.split_once(' ').map(|(_, name)| name.trim())).any(is_withheld)
     };
     let mut kept = String::new();
     let mut has_withheld = false;
-    let mut section: Option<Withheld> = None;
+    let mut section: Option<WithheldSection> = None;
     let mut lines = text.split_inclusive('\n').peekable();
     while let Some(line) = lines.next() {
         let plain = without_colour(line);
-        let is_in_hunk = section.as_ref().is_some_and(Withheld::is_in_hunk);
+        let is_in_hunk = section.as_ref().is_some_and(WithheldSection::is_in_hunk);
         let second = lines.next_if(|next| {
             !is_in_hunk && plain.starts_with("--- ") && without_colour(next).starts_with("+++ ")
         });
@@ -37,14 +37,17 @@ pub fn withhold_diffs(text: &str, is_withheld: &dyn Fn(&str) -> bool) -> Option<
                 continue;
             }
             kept.extend([line].into_iter().chain(second));
-            let is_private = [line].into_iter().chain(second).map(without_colour).any(names_one);
-            section =
-                is_private.then(|| Withheld { has_body: second.is_some(), ..Withheld::default() });
+            let is_private =
+                [line].into_iter().chain(second).map(without_colour).any(names_private_file);
+            section = is_private.then(|| WithheldSection {
+                has_body: second.is_some(),
+                ..WithheldSection::default()
+            });
             if is_private {
                 kept.push_str(NOTICE);
                 has_withheld = true;
             }
-        } else if !section.as_mut().is_some_and(|section| section.takes(plain)) {
+        } else if !section.as_mut().is_some_and(|section| section.consume(plain)) {
             section = None;
             kept.push_str(line);
         }
@@ -54,7 +57,7 @@ pub fn withhold_diffs(text: &str, is_withheld: &dyn Fn(&str) -> bool) -> Option<
 
 /// A section that is being left out. Even its `index` line goes, which names the file's contents.
 #[derive(Default)]
-struct Withheld {
+struct WithheldSection {
     has_body: bool,
     is_binary: bool,
     /// The lines of each side that the present hunk still has.
@@ -62,13 +65,13 @@ struct Withheld {
     new: usize,
 }
 
-impl Withheld {
+impl WithheldSection {
     fn is_in_hunk(&self) -> bool {
         self.old > 0 || self.new > 0
     }
 
     /// Whether `line` belongs to it.
-    fn takes(&mut self, line: &str) -> bool {
+    fn consume(&mut self, line: &str) -> bool {
         const HEADERS: &str =
             "index old new deleted similarity dissimilarity rename copy mode Binary";
         let sign = line.bytes().next().unwrap_or_default();

@@ -28,7 +28,7 @@ pub struct Watchlist<'a> {
     /// Every port that one of them has.
     pub ports: &'a [u16],
     /// Whether this is one.
-    pub has: &'a dyn Fn(&Destination) -> bool,
+    pub contains: &'a dyn Fn(&Destination) -> bool,
 }
 
 impl Targets {
@@ -110,7 +110,8 @@ impl Collector<'_> {
     }
 
     fn add(&mut self, destination: Destination) {
-        let (known, Watchlist { ports, has }) = (&mut self.targets.destinations, self.watchlist);
+        let (known, Watchlist { ports, contains }) =
+            (&mut self.targets.destinations, self.watchlist);
         if known.len() <= MAX_HOSTS {
             if !known.contains(&destination) {
                 known.push(destination);
@@ -121,7 +122,7 @@ impl Collector<'_> {
         let ports = ports.iter().filter(|&&port| destination.port.is_none_or(|own| own == port));
         let mut readings =
             ports.map(|&port| Destination { port: Some(port), ..destination.clone() });
-        if let Some(watched) = readings.find(has).filter(|_| !known.iter().any(has)) {
+        if let Some(watched) = readings.find(contains).filter(|_| !known.iter().any(contains)) {
             known.push(watched);
         }
     }

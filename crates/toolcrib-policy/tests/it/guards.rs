@@ -8,7 +8,7 @@ use toolcrib_policy::is_private;
 
 use crate::json;
 
-const NONE: Watchlist<'_> = Watchlist { ports: &[], has: &|_| false };
+const NONE: Watchlist<'_> = Watchlist { ports: &[], contains: &|_| false };
 
 fn targets(name: &str, value: &str) -> Targets {
     let schema =

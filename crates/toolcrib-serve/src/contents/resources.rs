@@ -19,11 +19,11 @@ pub(super) async fn list(granted: &GrantedContents, list: List) -> Vec<Json> {
     let entries = granted.entries(list, Recency::Current).await;
     let mut claims: HashMap<String, usize> = HashMap::new();
     for entry in &entries {
-        *claims.entry(shape(&entry.handle)).or_default() += 1;
+        *claims.entry(glob(&entry.handle)).or_default() += 1;
     }
     let show = |entry: Entry| {
         let is_plain =
-            claims.get(&shape(&entry.handle)) == Some(&1) && !entry.handle.starts_with(QUALIFIER);
+            claims.get(&glob(&entry.handle)) == Some(&1) && !entry.handle.starts_with(QUALIFIER);
         let uri =
             if is_plain { entry.handle.clone() } else { qualified(&entry.stand_in, &entry.handle) };
         granted.show(list, entry, &uri)
@@ -88,7 +88,7 @@ async fn claimants(granted: &GrantedContents, uri: &str) -> Vec<Arc<Tool>> {
             found = stand_ins.into_iter().filter(has_linked).cloned().collect();
         }
         if found.is_empty() {
-            found = sources_of(&templates, &|template| fits(&shape(template), uri));
+            found = sources_of(&templates, &|template| matches_glob(&glob(template), uri));
         }
         if !found.is_empty() {
             break;
@@ -104,17 +104,15 @@ async fn claimants(granted: &GrantedContents, uri: &str) -> Vec<Arc<Tool>> {
 }
 
 /// A template with `*` for each of its expressions.
-fn shape(template: &str) -> String {
+fn glob(template: &str) -> String {
     let mut parts = template.split('{');
     let start = parts.next().unwrap_or_default().to_owned();
-    parts.fold(start, |shape, part| {
-        shape + "*" + part.split_once('}').map_or(part, |(_, rest)| rest)
-    })
+    parts.fold(start, |glob, part| glob + "*" + part.split_once('}').map_or(part, |(_, rest)| rest))
 }
 
-/// Whether `uri` is `shape` with anything in place of each `*`.
-fn fits(shape: &str, uri: &str) -> bool {
-    let mut parts = shape.split('*');
+/// Whether `uri` is `glob` with anything in place of each `*`.
+fn matches_glob(glob: &str, uri: &str) -> bool {
+    let mut parts = glob.split('*');
     let rest = parts.next().and_then(|start| uri.strip_prefix(start));
     let Some(end) = parts.next_back() else { return rest == Some("") };
     let Some(middle) = rest.and_then(|rest| rest.strip_suffix(end)) else { return false };

@@ -40,7 +40,7 @@ pub(crate) async fn subscribe(
         loop {
             let update = tokio::select! {
                 update = updates.recv() => update,
-                () = withdrawn(&*agent, &target, &mut published) => None,
+                () = access_revoked(&*agent, &target, &mut published) => None,
             };
             if let Some(updated) = update {
                 report(&*agent, &uri, &target, updated, &changes);
@@ -80,7 +80,7 @@ fn operation(target: &Target) -> Operation {
 }
 
 /// Resolves once the client may no longer subscribe to `target`.
-async fn withdrawn(agent: &dyn Agent, target: &Target, published: &mut watch::Receiver<()>) {
+async fn access_revoked(agent: &dyn Agent, target: &Target, published: &mut watch::Receiver<()>) {
     while published.changed().await.is_ok()
         && outcome(&GrantedContents::now(agent), target) == Outcome::Allow
     {}

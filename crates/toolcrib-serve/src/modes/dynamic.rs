@@ -34,7 +34,7 @@ impl Caller for EnabledOnly {
 
     fn access(&self, snapshot: &Snapshot) -> Option<ClientAccess> {
         let mut access = self.agent.access(snapshot)?;
-        let enabled = self.active.among(&self.agent.listing());
+        let enabled = self.active.list(&self.agent.listing());
         access.client.grant =
             Grant::Toolsets(enabled.iter().map(|toolset| toolset.selection.clone()).collect());
         Some(access)
@@ -50,7 +50,7 @@ impl Caller for EnabledOnly {
 }
 
 #[derive(Serialize)]
-struct Enabled {
+struct EnableResult {
     success: bool,
     message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -66,7 +66,8 @@ pub(super) struct Dynamic<'a> {
 impl<'a> Dynamic<'a> {
     pub(super) fn new(exchange: &'a Exchange<'a>) -> Self {
         let session = exchange.request.session.as_ref();
-        let active = session.map_or_else(|| exchange.agent.active(), |session| session.state());
+        let active =
+            session.map_or_else(|| exchange.agent.enabled_toolsets(), |session| session.state());
         Self { exchange, listing: &exchange.listing, active }
     }
 
@@ -75,7 +76,7 @@ impl<'a> Dynamic<'a> {
     }
 
     pub(super) fn list(&self) -> Json {
-        let listed = if self.has_session() { self.active.among(self.listing) } else { Vec::new() };
+        let listed = if self.has_session() { self.active.list(self.listing) } else { Vec::new() };
         let mut own = self.definitions(&listed);
         let name = |tool: &Json| tool.get("name")?.to::<String>().ok();
         own.retain(|tool| !meta::is_meta_tool(self.listing.mode, &name(tool).unwrap_or_default()));
@@ -91,7 +92,7 @@ impl<'a> Dynamic<'a> {
     }
 
     pub(super) fn list_tools(&self) -> Json {
-        let active = self.active.among(self.listing);
+        let active = self.active.list(self.listing);
         let entry =
             |set: &Arc<Toolset>| (set.key().into(), self.names(slice::from_ref(set)).into());
         let by_set: Map<String, Value> = active.iter().map(entry).collect();
@@ -104,7 +105,7 @@ impl<'a> Dynamic<'a> {
 
     pub(super) async fn enable(&self, key: &str) -> Result<Json, String> {
         let toolset = self.loaded(key).await?;
-        let has_changed = self.switch(toolset, true)?;
+        let has_changed = self.set_enabled(toolset, true)?;
         let tools = self.definitions(slice::from_ref(toolset));
         let (key, count) = (toolset.key(), tools.len());
         // A client that ignores list changes asks again, and then gets the definitions here.
@@ -114,12 +115,12 @@ impl<'a> Dynamic<'a> {
             ("Run them with call_tool.", Some(tools))
         };
         let message = format!("Enabled `{key}`. Tools: {count}. {advice}");
-        Ok(meta::text(&Enabled { success: true, message, tools }))
+        Ok(meta::text(&EnableResult { success: true, message, tools }))
     }
 
     pub(super) fn disable(&self, key: &str) -> Result<Json, String> {
         let toolset = self.find(key)?;
-        if !self.switch(toolset, false)? {
+        if !self.set_enabled(toolset, false)? {
             return Err(format!("`{}` is not enabled.", toolset.key()));
         }
         let message = format!("Disabled `{}`.", toolset.key());
@@ -131,26 +132,26 @@ impl<'a> Dynamic<'a> {
     pub(super) fn admit(&self, tool: &Tool) -> Result<(), String> {
         let toolsets = self.listing.toolsets.iter();
         let holders: Vec<_> = toolsets.filter(|set| set.selection.contains(&tool.facts)).collect();
-        if holders.iter().any(|toolset| self.active.has(toolset, self.listing)) {
+        if holders.iter().any(|toolset| self.active.contains(toolset, self.listing)) {
             return Ok(());
         }
         let is_disabled = holders.iter().any(|toolset| self.active.was_disabled(toolset));
         if let Some(toolset) = holders.first().filter(|_| !self.has_session() && !is_disabled) {
-            return self.switch(toolset, true).map(drop);
+            return self.set_enabled(toolset, true).map(drop);
         }
         let keys: Vec<_> = holders.iter().map(|toolset| format!("`{}`", toolset.key())).collect();
         let keys = keys.join(" or ");
         Err(format!("This tool is not enabled. First call enable_toolset with {keys}."))
     }
 
-    fn switch(&self, toolset: &Arc<Toolset>, is_enabled: bool) -> Result<bool, String> {
+    fn set_enabled(&self, toolset: &Arc<Toolset>, is_enabled: bool) -> Result<bool, String> {
         let Exchange { listing, request, .. } = self.exchange;
         if let (true, Some(ClientAccess { view, .. })) = (is_enabled, self.exchange.access()) {
-            let mut wanted = self.active.among(listing);
+            let mut wanted = self.active.list(listing);
             wanted.push(toolset.clone());
-            listing.clash(&view, &wanted).map_or(Ok(()), Err)?;
+            listing.name_conflict(&view, &wanted).map_or(Ok(()), Err)?;
         }
-        let has_changed = self.active.switch(toolset, is_enabled, listing)?;
+        let has_changed = self.active.set_enabled(toolset, is_enabled, listing)?;
         if let (true, Some(session)) = (has_changed, &request.session) {
             session.list_changed(ListKind::Tools, &request.backchannel);
         }
@@ -187,7 +188,7 @@ impl<'a> Dynamic<'a> {
         {
             fields.insert("decisionCriteria".to_owned(), json!(criteria));
         }
-        let active = self.active.has(toolset, self.listing);
+        let active = self.active.contains(toolset, self.listing);
         let tools = self.names(slice::from_ref(toolset));
         json!({"key": toolset.key(), "active": active, "definition": definition, "tools": tools})
     }

@@ -28,8 +28,8 @@ pub(crate) async fn list(exchange: &Exchange<'_>) -> Result<Json, RpcError> {
     }
     exchange.agent.prepare(&exchange.listing.toolsets).await;
     let Some(ClientAccess { view, .. }) = exchange.access() else { return Ok(Json::array([])) };
-    if let Some(clash) = exchange.listing.clash(&view, &exchange.listing.toolsets) {
-        return Err(RpcError::internal(clash));
+    if let Some(conflict) = exchange.listing.name_conflict(&view, &exchange.listing.toolsets) {
+        return Err(RpcError::internal(conflict));
     }
     Ok(if exchange.is_legacy() { view.adapted_list(tool_for_legacy) } else { view.list() }.clone())
 }

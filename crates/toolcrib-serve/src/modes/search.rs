@@ -13,7 +13,7 @@ pub(super) struct Query {
 }
 
 #[derive(Serialize)]
-struct Found {
+struct SearchResult {
     tools: Vec<Json>,
     #[serde(skip_serializing_if = "Option::is_none")]
     message: Option<&'static str>,
@@ -32,5 +32,5 @@ pub(super) async fn run(exchange: &Exchange<'_>, Query { query, limit }: Query) 
     let message = tools
         .is_empty()
         .then_some("No tool matches. Try other words for the action or its object.");
-    meta::text(&Found { tools, message })
+    meta::text(&SearchResult { tools, message })
 }

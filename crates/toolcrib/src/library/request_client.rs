@@ -90,7 +90,7 @@ impl Agent for RequestClient {
         self.resolved().listing.clone()
     }
 
-    fn active(&self) -> Arc<EnabledToolsets> {
+    fn enabled_toolsets(&self) -> Arc<EnabledToolsets> {
         self.resolved().active.clone()
     }
 

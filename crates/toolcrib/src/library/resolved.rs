@@ -68,7 +68,7 @@ impl ResolvedClient {
             claimed_id.filter(|_| reads.has_id() || options.trusts_client_id || is_only_identity);
         let id = client_id.unwrap_or_else(|| accepted.unwrap_or(ANONYMOUS).into());
         let naming =
-            Naming { dotted: options.separator == ".", prefix: !listing.policy.has_bare_names() };
+            Naming { dotted: options.separator == ".", prefix: !listing.exposure.has_bare_names() };
         let blocks = core.publisher.gate.snapshot().blocks_on(&id);
         let server_name = server_name.or_else(|| options.name.clone());
         Ok(Self {

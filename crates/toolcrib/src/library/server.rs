@@ -23,7 +23,9 @@ pub async fn create_mcp_server<C>(catalog: Catalog<C>, options: Options) -> Resu
         let listing =
             ClientListing::new(mode.to_internal(), core.setup.toolsets(None), exposure.0.clone());
         let view = core.publisher.gate.snapshot().view(listing.grant(), Naming::default(), &[]);
-        listing.clash(&view, &listing.toolsets).map_or(Ok(()), |clash| Err(Error(clash)))?;
+        listing
+            .name_conflict(&view, &listing.toolsets)
+            .map_or(Ok(()), |clash| Err(Error(clash)))?;
     }
     Ok(Server(core))
 }

@@ -31,14 +31,14 @@ pub(super) enum Confidence {
 }
 
 #[derive(Clone)]
-pub(super) struct Found {
+pub(super) struct Match {
     pub range: Range<usize>,
     pub confidence: Confidence,
 }
 
 #[derive(Default)]
 pub(super) struct Scanner {
-    pub found: Vec<Found>,
+    pub found: Vec<Match>,
     depth: usize,
 }
 
@@ -94,7 +94,7 @@ impl Scanner {
             }
             _ => Confidence::Certain,
         };
-        self.found.push(Found { range: text.origin(), confidence });
+        self.found.push(Match { range: text.origin(), confidence });
     }
 
     fn nested(&mut self, scan: impl FnOnce(&mut Self)) {

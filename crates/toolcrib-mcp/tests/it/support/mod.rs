@@ -1,7 +1,7 @@
 //! Peers and helpers that the topics share.
 
+pub(crate) mod endpoint;
 pub(crate) mod peers;
-pub(crate) mod served;
 
 use std::sync::Arc;
 
@@ -30,30 +30,30 @@ pub(crate) fn implementation() -> Implementation {
 }
 
 #[derive(Debug, PartialEq)]
-pub(crate) enum Heard {
+pub(crate) enum Event {
     Changed(ListKind),
     Log(String),
 }
 
-struct Recorder(mpsc::UnboundedSender<Heard>);
+struct Recorder(mpsc::UnboundedSender<Event>);
 
 impl Observer for Recorder {
     fn list_changed(&self, kind: ListKind) {
-        let _ = self.0.send(Heard::Changed(kind));
+        let _ = self.0.send(Event::Changed(kind));
     }
 
     fn log(&self, line: &str) {
-        let _ = self.0.send(Heard::Log(line.into()));
+        let _ = self.0.send(Event::Log(line.into()));
     }
 }
 
-pub(crate) type Hearing = mpsc::UnboundedReceiver<Heard>;
+pub(crate) type Events = mpsc::UnboundedReceiver<Event>;
 
-pub(crate) fn options(known_era: Option<Era>) -> (Options, Hearing) {
-    let (sender, heard) = mpsc::unbounded_channel();
+pub(crate) fn options(known_era: Option<Era>) -> (Options, Events) {
+    let (sender, events) = mpsc::unbounded_channel();
     let observer = Arc::new(Recorder(sender));
     let capabilities = Capabilities::empty();
-    (Options { known_era, capabilities, observer, is_shared: false }, heard)
+    (Options { known_era, capabilities, observer, is_shared: false }, events)
 }
 
 pub(crate) fn over_http(url: &Uri) -> Transport {
@@ -76,7 +76,7 @@ pub(crate) async fn call(upstream: &Upstream) -> Result<Json, RequestError> {
 }
 
 /// Keeps a paused clock from jumping while `work` waits for a socket.
-pub(crate) async fn while_time_stands<T>(work: impl Future<Output = T>) -> T {
+pub(crate) async fn with_clock_held<T>(work: impl Future<Output = T>) -> T {
     let (_hold, held) = std::sync::mpsc::channel::<()>();
     tokio::task::spawn_blocking(move || held.recv());
     work.await

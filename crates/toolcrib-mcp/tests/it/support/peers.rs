@@ -86,12 +86,12 @@ impl PipePeer {
 }
 
 /// An HTTP server on loopback. Dropping it closes its connections.
-pub(crate) struct Site {
+pub(crate) struct Server {
     pub(crate) url: Uri,
     _task: AbortOnDropHandle<()>,
 }
 
-impl Site {
+impl Server {
     /// A request that `handle` answers with `None` loses its connection.
     pub(crate) async fn start<F, B>(
         handle: impl Fn(Request<Incoming>) -> F + Clone + Send + 'static,
@@ -122,12 +122,12 @@ type Chunks = StreamBody<BoxStream<'static, Result<Frame<Bytes>, Infallible>>>;
 
 /// A server that hands each request to the test.
 pub(crate) struct HttpPeer {
-    pub(crate) site: Site,
-    pub(crate) visits: mpsc::UnboundedReceiver<Visit>,
+    pub(crate) server: Server,
+    pub(crate) requests: mpsc::UnboundedReceiver<Received>,
 }
 
 /// One request. Dropping it unanswered breaks its connection.
-pub(crate) struct Visit {
+pub(crate) struct Received {
     pub(crate) method: Method,
     pub(crate) headers: HeaderMap,
     pub(crate) body: Value,
@@ -136,27 +136,28 @@ pub(crate) struct Visit {
 
 impl HttpPeer {
     pub(crate) async fn start() -> Self {
-        let (sender, visits) = mpsc::unbounded_channel();
-        let site = Site::start(move |request: Request<Incoming>| {
+        let (sender, requests) = mpsc::unbounded_channel();
+        let server = Server::start(move |request: Request<Incoming>| {
             let sender = sender.clone();
             async move {
                 let (head, body) = request.into_parts();
                 let body = body.collect().await.ok()?.to_bytes();
                 let body = serde_json::from_slice(&body).unwrap_or_default();
                 let (response, responded) = oneshot::channel();
-                let visit = Visit { method: head.method, headers: head.headers, body, response };
-                sender.send(visit).ok()?;
+                let received =
+                    Received { method: head.method, headers: head.headers, body, response };
+                sender.send(received).ok()?;
                 responded.await.ok()
             }
         });
-        Self { site: site.await, visits }
+        Self { server: server.await, requests }
     }
 
     /// The next request, which must have this MCP method or, without a body, this HTTP method.
-    pub(crate) async fn expect(&mut self, method: &str) -> Visit {
-        let visit = self.visits.recv().await.unwrap();
-        assert_eq!(visit.body["method"].as_str().unwrap_or(visit.method.as_str()), method);
-        visit
+    pub(crate) async fn expect(&mut self, method: &str) -> Received {
+        let received = self.requests.recv().await.unwrap();
+        assert_eq!(received.body["method"].as_str().unwrap_or(received.method.as_str()), method);
+        received
     }
 
     pub(crate) async fn answer(&mut self, method: &str, result: impl Display) {
@@ -164,7 +165,7 @@ impl HttpPeer {
     }
 }
 
-impl Visit {
+impl Received {
     /// Starts a response, whose body ends when the sender is dropped.
     pub(crate) fn open(self, status: u16, headers: &[(&str, &str)]) -> UnboundedSender<String> {
         let (sender, mut chunks) = mpsc::unbounded_channel::<String>();

@@ -15,7 +15,7 @@ use toolcrib_mcp::server::{
     Changes, Description, Endpoint, Reply, Request, ResponseBody, Service, Subscription,
 };
 
-use super::peers::Site;
+use super::peers::Server;
 use super::{implementation, raw, value};
 
 pub(crate) const TOOL: &str = r#"{"name":"echo","inputSchema":{"type":"object","properties":{"region":{"type":"string","x-mcp-header":"Region"},"page":{"type":"object","properties":{"size":{"type":"integer","x-mcp-header":"Size"}}}}}}"#;
@@ -93,15 +93,15 @@ impl Tools {
     }
 }
 
-pub(crate) struct Served {
+pub(crate) struct TestEndpoint {
     pub(crate) endpoint: Endpoint<Tools>,
     held: tokio::sync::Mutex<mpsc::UnboundedReceiver<Held>>,
 }
 
-/// Which endpoint a [`Site`] leads to. Without one it drops every connection.
+/// Which endpoint a [`Server`] leads to. Without one it drops every connection.
 pub(crate) type Switch = Arc<Mutex<Option<Endpoint<Tools>>>>;
 
-impl Served {
+impl TestEndpoint {
     pub(crate) fn new() -> Self {
         let (sender, held) = mpsc::unbounded_channel();
         Self { endpoint: Endpoint::new(Tools(sender)), held: held.into() }
@@ -112,17 +112,17 @@ impl Served {
     }
 
     /// Serves `ann` on loopback.
-    pub(crate) async fn site(&self) -> (Site, Switch) {
+    pub(crate) async fn server(&self) -> (Server, Switch) {
         let switch = Arc::new(Mutex::new(Some(self.endpoint.clone())));
         let current = Arc::clone(&switch);
-        let site = Site::start(move |request| {
+        let server = Server::start(move |request| {
             let endpoint = current.lock().clone();
             async move { Some(endpoint?.handle("ann", request).await) }
         });
-        (site.await, switch)
+        (server.await, switch)
     }
 
-    pub(crate) async fn send(&self, post: Post) -> Got {
+    pub(crate) async fn send(&self, post: Post) -> Response {
         post.to(&self.endpoint).await
     }
 
@@ -145,8 +145,8 @@ impl Served {
     /// The id of a new session.
     pub(crate) async fn open(&self, caller: &'static str, version: &str) -> String {
         let params = json!({"protocolVersion": version, "capabilities": {"elicitation": {}}});
-        let got = self.send(Post::legacy("initialize", params).by(caller)).await;
-        got.headers["mcp-session-id"].to_str().unwrap().to_owned()
+        let response = self.send(Post::legacy("initialize", params).by(caller)).await;
+        response.headers["mcp-session-id"].to_str().unwrap().to_owned()
     }
 }
 
@@ -200,12 +200,15 @@ impl Post {
         }
     }
 
-    pub(crate) async fn to(self, endpoint: &Endpoint<impl Service<Caller = &'static str>>) -> Got {
+    pub(crate) async fn to(
+        self,
+        endpoint: &Endpoint<impl Service<Caller = &'static str>>,
+    ) -> Response {
         let mut request = http::Request::new(Full::new(Bytes::from(self.body)));
         *request.method_mut() = self.method;
         *request.headers_mut() = self.headers;
         let (head, body) = endpoint.handle(self.caller, request).await.into_parts();
-        Got { status: head.status.as_u16(), headers: head.headers, body }
+        Response { status: head.status.as_u16(), headers: head.headers, body }
     }
 
     pub(crate) fn by(self, caller: &'static str) -> Self {
@@ -231,13 +234,13 @@ impl Post {
     }
 }
 
-pub(crate) struct Got {
+pub(crate) struct Response {
     pub(crate) status: u16,
     pub(crate) headers: HeaderMap,
     pub(crate) body: ResponseBody,
 }
 
-impl Got {
+impl Response {
     pub(crate) async fn text(self) -> String {
         String::from_utf8(self.body.collect().await.unwrap().to_bytes().into()).unwrap()
     }
