@@ -171,7 +171,7 @@ impl Tool {
         self.source.declared(self.id().name())
     }
 
-    /// Its [`identity`](Self::identity) for all clients together.
+    /// The concatenation of its [`identity`](Self::identity) for every client's target.
     pub fn identities(&self) -> String {
         let clients =
             [""].into_iter().chain(self.settings.client_targets.keys().map(AsRef::as_ref));

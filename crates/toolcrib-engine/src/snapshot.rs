@@ -186,7 +186,7 @@ impl Snapshot {
         View::new(self.catalog.clone(), self.mask.clone(), grant, naming, owner, blocks)
     }
 
-    /// Whether `view` is one of this snapshot.
+    /// Whether `view` was made from this snapshot.
     pub fn is_current(&self, view: &View) -> bool {
         Arc::ptr_eq(&self.catalog, &view.catalog)
     }

@@ -55,7 +55,7 @@ pub trait Source: Send + Sync {
     }
 }
 
-/// A source's instructions, prompts and resources. Listing them is no call, and is not recorded.
+/// A source's instructions, prompts and resources. Listing them is not a call, so it is not recorded.
 #[async_trait]
 pub trait Contents: Send + Sync {
     /// Its guidance for `client`'s model, unless that awaits review.
@@ -67,7 +67,7 @@ pub trait Contents: Send + Sync {
     /// The same, without asking.
     fn cached_list(&self, list: List, client: &Client) -> Arc<[Json]>;
 
-    /// Many servers declare prompts and list none.
+    /// Whether it lists any prompts. Many servers declare the capability and list none.
     fn has_prompts(&self) -> bool;
 
     /// Whether no operator has reviewed its prompt `name`, which was not in its first list.
@@ -89,7 +89,7 @@ pub struct ToolSpec {
     pub definition: Json,
     /// Set for tools written in Rust. `None` leaves it to the definition's hints.
     pub effect: Option<Effect>,
-    /// The tags that it carries out of the box.
+    /// Its built-in tags.
     pub tags: Vec<String>,
     pub source: Arc<dyn Source>,
 }

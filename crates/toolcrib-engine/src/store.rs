@@ -55,7 +55,7 @@ pub trait Store: Send + Sync {
     /// The ids of the open approvals that expire at `time_ms` or earlier.
     async fn open_approvals(&self, time_ms: i64) -> Result<Vec<String>, StoreError>;
 
-    /// The ids of some approvals, among which are all that are pending for this caller.
+    /// The ids of this caller's pending approvals. Others may be included.
     async fn pending_approvals(
         &self,
         _client: &str,

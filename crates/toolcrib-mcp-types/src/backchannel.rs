@@ -54,8 +54,7 @@ impl<F: Fn(&str, Json) + Send + Sync> Sink for F {
 }
 
 impl Backchannel {
-    /// One that hands each notification to `deliver`, which must not block, and takes no input
-    /// requests.
+    /// Hands each notification to `deliver`, which must not block. It takes no input requests.
     pub fn new(deliver: impl Fn(&str, Json) + Send + Sync + 'static) -> Self {
         Self(Arc::new(deliver))
     }
@@ -84,7 +83,7 @@ impl Backchannel {
         self.0.roots().map(|RootsVersion(session, _)| session)
     }
 
-    /// One that passes the params of each notification and input request through `filter` first.
+    /// A copy that passes the params of each notification and input request through `filter`.
     #[must_use]
     pub fn filtered(&self, filter: impl Fn(Json) -> Json + Send + Sync + 'static) -> Self {
         Self(Arc::new(Filtered { inner: self.clone(), filter }))
@@ -101,7 +100,7 @@ impl Backchannel {
     pub fn ask(&self, method: &str, params: Json) -> PendingAnswer {
         match self.capabilities().admit(method, &params) {
             Ok(()) => self.0.ask(method, params),
-            // What such a client would answer itself, and servers fall back on.
+            // Such a client would send this code itself, and servers have a fallback for it.
             Err(error) => {
                 ready(Err(RpcError::new(RpcError::METHOD_NOT_FOUND, error.message))).boxed()
             }

@@ -42,7 +42,7 @@ impl List {
         }
     }
 
-    /// What its changes are announced as.
+    /// The kind under which its changes are announced.
     pub fn kind(self) -> ListKind {
         match self {
             Self::Tools => ListKind::Tools,

@@ -25,7 +25,7 @@ pub(crate) struct HeaderList(Vec<(HeaderName, HeaderValue)>);
 impl HeaderList {
     pub(crate) const NONE: &Self = &Self(Vec::new());
 
-    /// For a name that it does not have yet. `None` adds nothing.
+    /// `name` must not be in the list yet. `None` adds nothing.
     pub(crate) fn add(&mut self, name: HeaderName, value: Option<HeaderValue>) {
         self.0.extend(value.map(|value| (name, value)));
     }
@@ -51,7 +51,7 @@ impl FromIterator<(HeaderName, HeaderValue)> for HeaderList {
 
 /// Repeats the trace that `meta` names, for a server whose tracing looks only at HTTP.
 pub(crate) fn add_trace(headers: &mut HeaderList, meta: &Object) {
-    /// As much as W3C Trace Context asks anyone to pass on.
+    /// The length up to which W3C Trace Context requires a value to be passed on.
     const MAX_BYTES: usize = 512;
     for name in ["traceparent", "tracestate"] {
         let text = meta.text(name).filter(|text| text.len() <= MAX_BYTES && text.is_ascii());

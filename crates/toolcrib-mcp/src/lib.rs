@@ -26,7 +26,7 @@ pub use toolcrib_mcp_types::{Backchannel, Capabilities, ListKind, LogLevel, RpcE
 pub use version::{Era, Version};
 pub use wire::Bearer;
 
-/// The parsers' promises, as functions of any bytes.
+/// Fuzz targets, which check the parsers on arbitrary bytes.
 #[cfg(debug_assertions)]
 pub mod fuzz {
     pub use crate::message::fuzz::json_rpc;

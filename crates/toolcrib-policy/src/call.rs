@@ -28,7 +28,7 @@ impl Client {
 pub struct Call<'a> {
     pub client: &'a Client,
     pub tool: &'a ToolFacts,
-    /// With paths as they really resolve, where the source can tell.
+    /// The arguments, with their paths resolved if the source can do that.
     pub arguments: &'a Json,
     pub findings: &'a [Finding],
     pub nesting: Nesting<'a>,
@@ -47,8 +47,8 @@ impl<'a> Call<'a> {
 /// tool, so its inner calls are approved before it starts.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Nesting<'a> {
-    /// A tool that this one may call, and that could ask.
+    /// A tool that this one may call, and that could need approval.
     pub asking_inner: Option<&'a ToolId>,
-    /// The tool that it runs within, if the ruling on that [waives](crate::Ruling::waives) its asks.
+    /// The calling tool, if its ruling [waives](crate::Ruling::waives) approval for this call.
     pub waived_by: Option<&'a ToolId>,
 }

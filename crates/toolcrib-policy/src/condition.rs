@@ -87,7 +87,7 @@ impl Condition {
         Ok(Self { spellings: Spellings::new(&words), uses_arguments, argument_names, expression })
     }
 
-    /// Why a pattern that is written out in it is no regular expression.
+    /// The error for the first literal `matches` pattern that is not a valid regular expression.
     pub(crate) fn bad_pattern(&self) -> Option<String> {
         for node in nodes(&self.expression) {
             if let Expr::Call(call) = &node.expr

@@ -78,7 +78,7 @@ pub struct DenyError {
 }
 
 impl Deny {
-    /// Adds `globs` to the default ones. One that starts with `!` takes files out.
+    /// Adds `globs` to the default ones. One that starts with `!` exempts files.
     pub fn new(globs: &[String]) -> Result<Self, DenyError> {
         let invalid = |glob: &str, cause: String| DenyError { glob: glob.to_owned(), cause };
         let mut builder = GitignoreBuilder::new(".");
@@ -93,7 +93,7 @@ impl Deny {
         builder.build().map(Self).map_err(|error| invalid(&globs.join(", "), error.to_string()))
     }
 
-    /// Whether `path` itself is denied. The folders above it are the caller's to ask about.
+    /// Whether `path` itself is denied. The caller must check its parent folders.
     pub fn matches(&self, path: &str, is_folder: bool) -> bool {
         let path = fold(path);
         let on_windows = windows_path(&path);

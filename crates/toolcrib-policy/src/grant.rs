@@ -24,7 +24,7 @@ impl Grant {
         tool.restriction.is_none() && self.covers(tool)
     }
 
-    /// How much it would hold of `source`, which offers nothing now and so may bring any tag.
+    /// How much of `source` it would cover. That has no tools yet, so they could have any tag.
     pub fn coverage(&self, source: &str) -> Coverage {
         let Self::Toolsets(sets) = self else { return Coverage::Full };
         let each = sets.iter().map(|set| set.coverage(source, |_| false, |tag| !tag.contains('.')));

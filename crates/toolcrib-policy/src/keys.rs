@@ -66,19 +66,19 @@ const FORMATS: [Format; 27] = [
     format("an age key", &["AGE-SECRET-KEY-1"], b"", 58),
 ];
 
-/// With its prefix, of any format.
+/// The length of the shortest key of any format, including its prefix.
 const MIN_KEY: usize = 25;
 const LANES: usize = 16;
 
-/// In both lines that frame a private key, of any algorithm, in PEM, OpenSSH and PGP.
+/// Appears in the `BEGIN` and `END` lines of every private key in PEM, OpenSSH and PGP.
 const PEM_LABEL: &str = "PRIVATE KEY";
 const DASHES: &str = "-----";
 /// How many bytes before and after a key can decide whether it is one. Far more than the largest
 /// private key in use takes.
 pub const MAX_KEY_CONTEXT: usize = 32 * 1024;
-/// A run of base64 that is shorter is no line of a private key, unless it is the last.
+/// The shortest line of base64 in a private key, apart from its last line.
 const MIN_LINE: usize = 32;
-/// Between two of its lines: indentation, quotes, or a search's file name.
+/// The most bytes between two lines of a key, such as indentation, quotes or grep's file name.
 const MAX_GAP: usize = 80;
 
 static FINDER: LazyLock<Option<Prefilter>> = LazyLock::new(|| {
@@ -86,9 +86,9 @@ static FINDER: LazyLock<Option<Prefilter>> = LazyLock::new(|| {
     Prefilter::new(MatchKind::LeftmostFirst, &prefixes.chain([&PEM_LABEL]).collect::<Vec<_>>())
 });
 
-/// The keys in `text`, in order and apart. Takes linear time, and reads JSON's escapes as text.
+/// The keys in `text`, in order and disjoint. Takes linear time, and reads JSON's escapes as text.
 pub fn find_keys(text: &str) -> impl Iterator<Item = Key> {
-    // Where the search goes on, and before which no key may start any more.
+    // The search continues from `at`. No later key may start before `floor`.
     let mut at = if may_hold_key(text.as_bytes()) { 0 } else { text.len() };
     let mut floor = 0;
     let candidates = std::iter::from_fn(move || {
@@ -169,7 +169,8 @@ fn is_placeholder(body: &str) -> bool {
             || (parts().all(|part| part.len() < 16) && parts().filter(is_word).count() >= 3))
 }
 
-/// So that `task-…` holds no `sk-…`. An escape or a colour code ends in a letter, but in no word.
+/// Whether a word can start after `before`, so that `sk-…` is not found in `task-…`. An escape
+/// or a colour code counts as a boundary, although it ends in a letter.
 fn ends_word(before: &[u8]) -> bool {
     match before {
         [.., b'\\', b'n' | b'r' | b't']
@@ -208,7 +209,7 @@ fn pem_key(text: &str, floor: usize, words: Range<usize>) -> Option<Vec<Key>> {
     Some(lines.into_iter().map(key).collect())
 }
 
-/// Up to the closing frame or, where that is cut off, for as long as they follow each other.
+/// The key's lines up to `END`. If that is missing, only the lines that are close together.
 fn lines_after_begin(text: &str) -> Vec<Range<usize>> {
     // Room for the headers of an encrypted key.
     const MAX_HEADERS: usize = 256;
@@ -263,7 +264,7 @@ fn base64_lines(body: &str) -> Vec<Range<usize>> {
     lines
 }
 
-/// With the backslash, for the line ends of a key that is kept in a string.
+/// Includes the backslash, for the escaped line ends of a key inside a string.
 fn is_base64(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"+/=\\".contains(&byte)
 }

@@ -20,7 +20,7 @@ pub(crate) struct Spellings {
 }
 
 impl Spellings {
-    /// From the fields that it selects and its strings. Their parts count too, for those of a regex.
+    /// `words` are its field names and strings. Their parts count too, since a string can be a regex.
     pub(crate) fn new(words: &[&str]) -> Self {
         let parts = words.iter().flat_map(|word| word.split(|c: char| !c.is_alphanumeric()));
         let words = words.iter().copied().chain(parts.filter(|part| part.len() > 1));

@@ -17,13 +17,13 @@ pub struct LimitSpec {
     pub clients: Option<Vec<String>>,
     /// How many calls can be made at once.
     pub calls: u32,
-    /// How long they take to come back, one by one.
+    /// How long a used-up allowance takes to refill, at a steady rate.
     pub seconds: u32,
     #[serde(default)]
     pub per: Per,
 }
 
-/// Who has an allowance of their own.
+/// Who gets a separate allowance.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Per {
@@ -94,7 +94,7 @@ impl Limit {
         &self.spec
     }
 
-    /// Stands for what it counts, so it stays the same when the limit moves or `calls` changes.
+    /// Identifies its counters. It stays the same when the limit moves or `calls` changes.
     pub fn key(&self) -> u64 {
         self.key
     }

@@ -17,7 +17,7 @@ pub enum Reason {
         reason: Option<String>,
         /// Why its condition could not be evaluated.
         failure: Option<String>,
-        /// Whether it allows this tool by its id, and so answers for the calls within it.
+        /// Whether it allows this tool by its id, which also approves the tool's inner calls.
         waives: bool,
     },
     /// No rule matched.
@@ -30,7 +30,7 @@ pub enum Reason {
     Unreviewed,
     /// The tool may call this one, which could ask.
     MayCall(ToolId),
-    /// The call that this one runs within has answered its ask.
+    /// The outer call's approval covers this inner call.
     Waived(ToolId),
     /// The client's approval mode settled an ask.
     Mode(ApprovalMode),

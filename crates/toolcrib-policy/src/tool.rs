@@ -85,6 +85,6 @@ pub struct ToolFacts {
     pub tags: Vec<String>,
     /// Whether a call that no rule matches needs a person.
     pub asks_by_default: bool,
-    /// Set while it is out of everyone's reach.
+    /// Set while no client may see or call it.
     pub restriction: Option<Restriction>,
 }

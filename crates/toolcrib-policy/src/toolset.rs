@@ -173,8 +173,8 @@ impl Selection {
         }
     }
 
-    /// The `toolId` of each entry that matches none of `tools`. A grant of prompts or resources is
-    /// no mistake where a source has none.
+    /// The `toolId` of each entry that matches none of `tools`. An entry for prompts or resources is
+    /// never reported, since a source may simply have none.
     pub fn unmatched_entries<'a>(
         &self,
         tools: &(impl Iterator<Item = &'a ToolFacts> + Clone),

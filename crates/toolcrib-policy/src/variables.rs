@@ -22,7 +22,7 @@ pub(crate) struct Variables<'a> {
 }
 
 impl<'a> Variables<'a> {
-    /// Or why its arguments cannot be shown to a condition.
+    /// Fails if the call's arguments cannot be converted safely.
     pub(crate) fn of(call: &Call<'a>) -> Result<Self, String> {
         let args = match call.arguments.object() {
             Some(members) if has_case_duplicates(&members) => {

@@ -1,4 +1,4 @@
-//! A client of the MCP server, as the program that has authenticated it knows it.
+//! An authenticated client of the MCP server. The binary and the library each implement it.
 
 use std::sync::Arc;
 
@@ -21,7 +21,7 @@ pub trait Agent: Caller {
 
     fn listing(&self) -> Arc<ClientListing>;
 
-    /// What it holds under `snapshot`, for judging by rules that name subjects.
+    /// Its access under `snapshot`, with its subject filled in for rules that name one.
     fn access_with_subject(&self, snapshot: &Snapshot) -> Option<ClientAccess> {
         let mut access = self.access(snapshot)?;
         access.client.subject = self.subject();
@@ -46,7 +46,7 @@ pub trait Agent: Caller {
     }
 }
 
-/// The context of a call by `agent`, so far without a way back to it.
+/// The context of a call by `agent`, without a backchannel.
 pub(crate) fn context_of(agent: &Arc<dyn Agent>) -> CallContext {
     CallContext { subject: agent.subject(), caller: Some(agent.clone()), ..CallContext::default() }
 }

@@ -11,7 +11,7 @@ use crate::listing::{ClientListing, Toolset};
 pub struct EnabledToolsets(Mutex<Vec<(String, bool)>>);
 
 impl EnabledToolsets {
-    /// One that is no longer offered, or is beyond a limit that was lowered, does not count.
+    /// The enabled toolsets, except those that are no longer offered or exceed a lowered limit.
     pub(crate) fn list(&self, listing: &ClientListing) -> Vec<Arc<Toolset>> {
         enabled(&self.0.lock(), listing)
     }
@@ -24,7 +24,7 @@ impl EnabledToolsets {
         self.0.lock().iter().any(|(key, is_enabled)| key == toolset.key() && !is_enabled)
     }
 
-    /// Whether that changed what is enabled.
+    /// Returns whether that changed anything.
     pub(crate) fn set_enabled(
         &self,
         toolset: &Toolset,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use toolcrib_engine::{Mode, Tool, View};
 use toolcrib_policy::{Grant, Selection};
 
-/// Is given the toolset that the limit has refused, and those that are active.
+/// Receives the key of the toolset that the limit refused, and the keys of the active ones.
 type LimitHook = Arc<dyn Fn(&str, &[&str]) + Send + Sync>;
 
 /// Narrows which of the granted toolsets a client is offered. By default it narrows nothing.

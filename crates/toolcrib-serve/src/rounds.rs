@@ -8,11 +8,11 @@ use toolcrib_engine::{digest, input_request_digest, now_ms};
 use toolcrib_json::{Json, Object};
 use toolcrib_mcp::RpcError;
 
-/// The official SDKs give up with an error of their own after ten.
+/// The most rounds spent waiting for approval. The official SDKs fail after ten rounds.
 const MAX_HOLDS: u32 = 8;
 const STATE_TTL_MS: i64 = 60 * 60 * 1000;
 
-/// Seals the state. It names no approval: that is found by the call itself.
+/// Signs the state. The state names no approval, since that is looked up by the call itself.
 pub(crate) struct RoundSealer(pub [u8; 32]);
 
 /// The call that a state is valid for.

@@ -28,7 +28,7 @@ impl Service for GateService {
         agent.principal()
     }
 
-    /// Only for sources that are starting anyway.
+    /// Waits only for the sources that are already starting.
     async fn await_description(&self, agent: &Self::Caller) {
         agent.prepare(&[]).await;
     }

@@ -179,7 +179,7 @@ impl Entry {
         self
     }
 
-    /// For a record that was not stored: its call is refused, and recorded as that.
+    /// Drops a record that could not be stored. Its call is refused, which gets its own record.
     fn discard(mut self) {
         self.open.take();
     }

@@ -67,7 +67,7 @@ pub fn in_variable(name: &str, value: &str) -> Vec<String> {
     in_expanded(json!({"env": {name: value}}))
 }
 
-/// What to mask for a value that is secret as a whole: a server can repeat just the key in it.
+/// What to mask for a secret value. That includes any key in it, which a server may echo alone.
 pub fn in_secret(value: &str) -> Vec<String> {
     let mut all = decoded_forms(value.trim());
     let bare = shapes::without_scheme(value, Kind::Token);
@@ -141,7 +141,7 @@ pub fn redacted(mut params: Value) -> Value {
     if settings.mark(&marks).is_ok() {
         settings.replace(|_, _| MASKED.to_owned());
     } else {
-        // Any of them may be the one that was meant.
+        // The mark is invalid, so any setting could be the secret one.
         for setting in settings.0 {
             MASKED.clone_into(setting.text);
         }

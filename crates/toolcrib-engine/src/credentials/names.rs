@@ -30,7 +30,7 @@ const DESCRIPTIONS: &str = "file files path dir directory folder url uri endpoin
     manager store helper vault backend";
 /// These can also say which of several credentials it is, as in `GITHUB_TOKEN_USER`.
 const OWNERS: &str = "user project server database source region env";
-/// What a `key` is for, where it is no credential.
+/// Words before `key` that show that it is not a credential.
 const KEY_USES: &str = "sort partition primary foreign cache routing project space issue object \
     row hash range group idempotency hot mon tur";
 /// These start the names of switches and amounts.

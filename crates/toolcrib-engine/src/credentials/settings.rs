@@ -31,7 +31,7 @@ pub(super) struct Setting<'a> {
 pub struct Settings<'a>(pub(super) Vec<Setting<'a>>);
 
 impl<'a> Settings<'a> {
-    /// Also takes an admin method's params.
+    /// Scans a source's or a client's settings, or an admin method's params.
     pub fn scan(settings: &'a mut Value) -> Self {
         let mut all = Self(Vec::new());
         all.collect(settings, "", "");

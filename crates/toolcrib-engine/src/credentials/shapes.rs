@@ -3,7 +3,7 @@
 use super::names::{Kind, is_among, kind_of};
 use crate::MASKED;
 
-/// From this length, letters are no ordinary word.
+/// A run of letters of at least this length is not an ordinary word.
 pub(super) const MIN_KEY_LENGTH: usize = 16;
 
 /// Whether it is a switch, a path or a variable, which is not a credential under any name.
@@ -19,7 +19,7 @@ pub(super) fn is_never_credential(value: &str, kind: Kind) -> bool {
         || is_variable(value)
 }
 
-/// A key in base64 can start with a slash too.
+/// An absolute path needs a well-known root, since a key in base64 can start with a slash too.
 pub(super) fn is_path(value: &str) -> bool {
     const ROOTS: &str = "home Users root etc var usr opt run tmp srv mnt app data config secrets";
     let root = value.strip_prefix('/').and_then(|rest| rest.split_once('/'));

@@ -9,7 +9,7 @@ pub(super) const BLANK: char = '\u{1}';
 #[derive(Clone, Copy)]
 pub(super) struct Text<'a> {
     pub value: &'a str,
-    /// One for each byte.
+    /// For each byte of `value`, its range in the written text.
     origins: &'a [Range<usize>],
 }
 

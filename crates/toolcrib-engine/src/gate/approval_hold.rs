@@ -147,7 +147,7 @@ impl Gate {
         }
     }
 
-    /// Finds the call's approval, or a standing one, or asks for one.
+    /// Joins the call's open approval, runs it under a standing one, or creates a new one.
     async fn join(&self, request: &Request, hold: &mut HoldState) -> Result<Step, Abort> {
         let mut judged = self.judge(request).await.map_err(Abort::Refused)?;
         if judged.ruling.outcome == Outcome::Allow {

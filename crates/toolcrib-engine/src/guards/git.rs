@@ -77,7 +77,7 @@ fn peeled(revision: &str) -> String {
 }
 
 fn may_hide_file(id: &str) -> bool {
-    /// In SHA-1 and SHA-256. A first commit is compared with it.
+    /// The empty tree's id in SHA-1 and SHA-256. A first commit is compared with it.
     const EMPTY_TREE: [&str; 2] = [
         "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
         "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",

@@ -43,7 +43,7 @@ impl GatewayHome {
     /// file unless the folder is `.toolcrib`. This catches a path whose start is unknown here, as
     /// in a container, under a client's root or in a diff.
     pub(super) fn has_file_named(&self, names: &[&str]) -> bool {
-        /// Deeper than the home goes.
+        /// More components than any path in the home folder has.
         const MAX_DEPTH: usize = 8;
         let Some(home) = self.files.first() else { return false };
         let Some(name) = home.file_name() else { return false };

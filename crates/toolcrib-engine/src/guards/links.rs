@@ -2,9 +2,9 @@
 
 use std::path::{Component, Path, PathBuf};
 
-/// File system lookups, for all paths of one call together.
+/// The most file system lookups for all paths of one call together.
 const MAX_LOOKUPS: usize = 1_000_000;
-/// In one path, as on Linux.
+/// The most symbolic links in one path, as on Linux.
 const MAX_LINKS: usize = 40;
 
 pub(super) struct LimitExceeded;

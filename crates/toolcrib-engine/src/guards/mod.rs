@@ -45,12 +45,11 @@ pub struct LocalServer {
     pub cwd: Option<PathBuf>,
     /// What `~` may mean to it.
     pub user_homes: Vec<PathBuf>,
-    /// Its arguments and variables, any of which may name a folder.
+    /// Its arguments and variables, any of which may name a folder or hold a credential.
     #[debug(skip)]
     pub settings: Vec<String>,
 }
 
-/// Leaves out the settings, which can hold credentials.
 /// What the guards need to know about one call.
 pub(crate) struct Inspection {
     pub snapshot: Arc<Snapshot>,
@@ -64,7 +63,7 @@ pub(crate) struct Inspection {
 }
 
 impl Inspection {
-    /// Blocks if it [`needs_disk`](Self::needs_disk).
+    /// Does blocking I/O if [`needs_disk`](Self::needs_disk) is true.
     pub(crate) fn findings(&self, targets: &Targets) -> Vec<Finding> {
         let on_disk = match &self.tool.settings.location {
             Location::Local(server) if self.needs_disk(targets) => {

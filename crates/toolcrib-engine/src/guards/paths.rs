@@ -16,9 +16,9 @@ use crate::{truncate, visible_line};
 
 /// No system opens a longer path.
 pub(super) const MAX_PATH_BYTES: usize = 32 << 10;
-/// Folders in one call's arguments, against which its other paths may be resolved.
+/// The most folders in one call's arguments. Its other paths are resolved against each.
 const MAX_NAMED_FOLDERS: usize = 1000;
-/// The person who is asked sees the rest in the arguments.
+/// The most findings that are reported. The approver sees the rest in the arguments.
 const MAX_FINDINGS: usize = 10;
 
 pub(super) fn inspect(call: &Inspection, server: &LocalServer, targets: &Targets) -> Vec<Finding> {
@@ -143,7 +143,7 @@ impl<'a> PathChecker<'a> {
         Ok(is_home.then(|| Finding::Home(self.display(argument))).or(finding))
     }
 
-    /// Where `path` may lead, and the links on its ways.
+    /// Everything that `path` may resolve to, and the symbolic links that it passes through.
     fn real_paths(
         &mut self,
         path: &Path,

@@ -20,7 +20,7 @@ pub(super) fn needles_and_literals(secret: &str) -> (Vec<String>, Vec<String>) {
         let end = text.split_at(text.len().saturating_sub(MIN_LINE_WIDTH)).1;
         <[&str; 2]>::from(end.split_at(end.len() / 2))
     });
-    // As UTF-16 looks to a tool that takes it for UTF-8.
+    // How UTF-16 looks to a tool that reads it as UTF-8.
     let as_utf16 = |text: &str| text.chars().map(String::from).collect::<Vec<_>>().join("\0");
     let literals = halves
         .chain([secret])
@@ -36,7 +36,7 @@ pub(super) fn needles_and_literals(secret: &str) -> (Vec<String>, Vec<String>) {
 fn literal(text: &str) -> &str {
     let runs = text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '-' | '_'));
     let run = runs.max_by_key(|run| run.len()).unwrap_or_default();
-    // Its end, since tokens of one issuer start alike.
+    // Take the run's end, since tokens of one issuer share a prefix.
     run.get(run.len().saturating_sub(MAX_LITERAL_BYTES)..).unwrap_or(run)
 }
 

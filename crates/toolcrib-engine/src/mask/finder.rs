@@ -49,7 +49,7 @@ impl Finder {
         has_literal(bytes) || windows.any(|window| has_literal(&Cow::from(percent_decode(window))))
     }
 
-    /// In no order, and they may overlap.
+    /// The ranges of the secrets in `bytes`, unordered and possibly overlapping.
     pub(super) fn find(&self, bytes: &[u8]) -> Vec<Range<usize>> {
         if !self.may_be_in(bytes) {
             return Vec::new();
@@ -69,7 +69,7 @@ impl Finder {
         spans
     }
 
-    /// Overlapping ones too, so that one secret cannot leave the tail of another showing.
+    /// Includes overlapping matches, so that one secret cannot leave the tail of another showing.
     fn find_as_written(&self, bytes: &[u8]) -> Vec<Range<usize>> {
         let mut spans = Vec::new();
         for found in self.needles.find_overlapping_iter(bytes) {

@@ -42,7 +42,7 @@ impl Mask {
         Ok(Self { secrets: finder.map(Arc::new), has_formats: false })
     }
 
-    /// One that also hides keys of well-known formats.
+    /// A copy that also hides keys of well-known formats.
     #[must_use]
     pub fn with_formats(&self) -> Self {
         Self { secrets: self.secrets.clone(), has_formats: true }
@@ -58,7 +58,7 @@ impl Mask {
         if self.may_be_in(&json) { json.replace_scalars(hide) } else { json }
     }
 
-    /// For text that comes in pieces.
+    /// Masks text that arrives in pieces.
     pub fn stream(&self) -> MaskStream<'_> {
         MaskStream::new(self)
     }

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 /// A step is one look at a value, or this many bytes read or allocated.
 const BYTES_PER_STEP: usize = 16;
-/// For steps that prove slow, such as those between which a validator crosses a wide `allOf`.
+/// Also bounds the time, since a validator can do much between two steps, as in a wide `allOf`.
 const TIMEOUT: Duration = Duration::from_secs(2);
 const STEPS_PER_CLOCK_READ: usize = 64;
 

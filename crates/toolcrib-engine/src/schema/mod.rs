@@ -21,13 +21,13 @@ use crate::truncate;
 
 const MAX_ERRORS: usize = 5;
 const MAX_ERROR_BYTES: usize = 300;
-/// Once parsed, a value of two bytes can take some hundreds.
+/// Values are counted because two bytes of JSON can take hundreds once parsed.
 const MAX_SCHEMA_VALUES: usize = 50_000;
 const MAX_ARGUMENT_VALUES: usize = 100_000;
 const COMPILE_STACK_BYTES: usize = 64 << 20;
 
 const COMPILE_BUDGET: Budget = Budget { steps: 4_000_000, stack_bytes: COMPILE_STACK_BYTES / 2 };
-/// With half the stack of one of Tokio's threads.
+/// Its stack limit is half the stack of a Tokio thread.
 const CHECK_BUDGET: Budget = Budget { steps: 2_000_000, stack_bytes: 1 << 20 };
 
 /// A tool's input schema, compiled.

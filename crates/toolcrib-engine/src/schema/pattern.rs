@@ -82,7 +82,7 @@ impl Cost {
             | Expr::BackrefExistsCondition { .. } => {
                 Self { backtracking: Backtracking::OutsideLoops, ..leaf(MAX_CACHE_BYTES) }
             }
-            // Not ECMA-262: recursion, for one.
+            // Anything else, such as recursion, is not ECMA-262.
             _ => return None,
         };
         expression.children_iter().try_fold(own, |sum, child| Some(sum.plus(Self::of(child)?)))

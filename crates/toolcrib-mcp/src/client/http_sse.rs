@@ -24,7 +24,7 @@ pub(super) struct HttpSse {
 }
 
 impl HttpSse {
-    /// `None` if the server does not speak it.
+    /// `None` if the server does not support this transport.
     pub(super) async fn open(remote: Remote) -> Result<Option<Self>, String> {
         let opening = async {
             let mut stream =

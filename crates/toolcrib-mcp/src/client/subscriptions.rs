@@ -19,7 +19,7 @@ pub(super) struct Subscriptions(Mutex<HashMap<String, Arc<Subscription>>>);
 pub(super) struct Subscription {
     pub(super) uri: String,
     pub(super) updates: broadcast::Sender<String>,
-    /// How the first attempt went.
+    /// The outcome of the first attempt to subscribe.
     pub(super) opened: SetOnce<Result<(), RequestError>>,
 }
 

@@ -1,4 +1,4 @@
-//! What must hold for a message, whatever it says.
+//! The invariants of reading and writing JSON-RPC, for any input.
 
 use std::collections::HashSet;
 
@@ -15,7 +15,7 @@ const SMALL: usize = 2048;
 /// Reads `input` as a line of JSON-RPC, and says whether it held a message.
 ///
 /// # Panics
-/// If a promise of the reader, the writers or the outline is broken.
+/// If an invariant of the reader, the writers or the outline is broken.
 pub fn json_rpc(input: &[u8]) -> bool {
     let outlined = Outline::of(input).message();
     for size in [1, 2 + input.len() % 61] {
@@ -65,7 +65,7 @@ fn read(json: &Json) -> Option<Message> {
     read.ok()
 }
 
-/// The rules once more, as one condition.
+/// A second implementation of the reader's rules, to compare it with.
 fn is_message(envelope: &Object) -> bool {
     let is_clear = |object: &Object| {
         let keys: HashSet<_> = object.iter().map(|(key, _)| key).collect();

@@ -18,7 +18,7 @@ pub fn tool_for_legacy(definition: &Json) -> Json {
     }
 }
 
-/// `None` if it suits as it is.
+/// `None` if the result needs no change.
 pub(super) fn result_for_legacy(result: &Json) -> Result<Option<Object>, RpcError> {
     let mut members = members(result)?;
     let result_type = members.remove("resultType");

@@ -22,7 +22,7 @@ struct State {
     round: Round,
     input_requests: Vec<InputRequest>,
     asked_so_far: u32,
-    /// What its input requests fail with, once it is over.
+    /// Set once it has ended: the error for its input requests.
     end: Option<fn() -> RpcError>,
 }
 

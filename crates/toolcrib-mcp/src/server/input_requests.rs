@@ -46,7 +46,7 @@ impl InputRequests {
         }
     }
 
-    /// For when the client has cancelled the request `cause`.
+    /// Drops the input requests of the request `cause`, which the client has cancelled.
     pub(super) fn abandon(&self, cause: &Json) {
         self.0.lock().retain(|input_request| !same_id(&input_request.cause, cause));
     }

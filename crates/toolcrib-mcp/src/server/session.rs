@@ -80,7 +80,7 @@ pub struct Session {
     pub(super) roots_changes: AtomicU32,
     pub(super) log_level: Mutex<Option<LogLevel>>,
     pub(super) subscriptions: Mutex<Vec<(String, Subscription)>>,
-    /// What ends its GET stream, while one is open.
+    /// The cancellation token of its GET stream, while one is open.
     pub(super) stream: Mutex<Weak<CancellationToken>>,
     running: Mutex<Vec<Arc<Running>>>,
     state: Mutex<Extensions>,

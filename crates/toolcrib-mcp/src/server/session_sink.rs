@@ -16,7 +16,7 @@ use crate::{Capabilities, LogLevel, RpcError, message, method};
 
 pub(super) struct SessionSink {
     pub(super) outbox: Arc<Outbox>,
-    /// `None` too where the response cannot become a stream.
+    /// `None` without a session, and also if the response cannot become a stream.
     pub(super) session: Option<Arc<Session>>,
     pub(super) request_id: Json,
 }

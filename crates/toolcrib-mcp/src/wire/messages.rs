@@ -114,7 +114,7 @@ impl MessageStream {
         Ok(chunk)
     }
 
-    /// How the body began.
+    /// The first bytes of the body.
     pub(crate) fn prefix(&self) -> &[u8] {
         &self.prefix
     }

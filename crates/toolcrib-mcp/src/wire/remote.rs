@@ -217,7 +217,7 @@ impl Remote {
         ErrorResponse { status, error, excerpt, hint: None }
     }
 
-    /// The opening of something that the server sent, on one line and without credentials.
+    /// The start of something that the server sent, on one line and without credentials.
     pub(crate) fn excerpt(&self, text: &[u8]) -> String {
         let text = self.scrub(&String::from_utf8_lossy(text));
         let words = text.split(|c: char| c.is_whitespace() || c.is_control());

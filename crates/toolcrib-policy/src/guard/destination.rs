@@ -13,7 +13,7 @@ const NETWORK_SCHEMES: &str = "http https ws wss ftp ftps sftp ssh git smb nfs l
     tcp udp grpc postgres postgresql mysql mongodb redis amqp mqtt imap smtp";
 /// After these, browsers take any number of slashes, of either kind.
 const SPECIAL_SCHEMES: [&str; 5] = ["http", "https", "ws", "wss", "ftp"];
-/// Of a name in the DNS. One that is longer is shown cut, and is a host all the same.
+/// The longest DNS name. A longer one is truncated, but still counts as a host.
 const MAX_NAME: usize = 255;
 
 /// A host that a call may reach.
@@ -21,7 +21,7 @@ const MAX_NAME: usize = 255;
 pub struct Destination {
     /// In lower case and Punycode, with an address in its standard form.
     pub host: Host,
-    /// As given, or else its scheme's.
+    /// The explicit port, or else the scheme's default.
     pub port: Option<u16>,
 }
 
@@ -129,7 +129,7 @@ impl Destination {
     }
 }
 
-/// What is remembered of it: the host and, on loopback, where each port is another program, the port.
+/// The form that is stored: the host, plus the port on loopback, where each port is another program.
 impl fmt::Display for Destination {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.port.filter(|_| self.is_loopback()) {

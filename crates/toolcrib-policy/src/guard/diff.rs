@@ -60,7 +60,7 @@ pub fn withhold_diffs(text: &str, is_withheld: &dyn Fn(&str) -> bool) -> Option<
 struct WithheldSection {
     has_body: bool,
     is_binary: bool,
-    /// The lines of each side that the present hunk still has.
+    /// How many old and new lines are left in the current hunk.
     old: usize,
     new: usize,
 }
@@ -70,7 +70,7 @@ impl WithheldSection {
         self.old > 0 || self.new > 0
     }
 
-    /// Whether `line` belongs to it.
+    /// Advances past `line`, and returns whether that belongs to this section.
     fn consume(&mut self, line: &str) -> bool {
         const HEADERS: &str =
             "index old new deleted similarity dissimilarity rename copy mode Binary";
@@ -80,7 +80,7 @@ impl WithheldSection {
                 Some((_, count)) => count.parse().unwrap_or(0),
                 None => 1,
             });
-            // A merge's hunk has more than two sides, and is told by its signs alone.
+            // A merge's hunk has more than two sides, so only its lines' first characters count.
             let mut count = || counts.next().filter(|_| !line.starts_with("@@@")).unwrap_or(0);
             (self.old, self.new, self.has_body) = (count(), count(), true);
         } else if self.is_in_hunk() && sign != b'\\' {

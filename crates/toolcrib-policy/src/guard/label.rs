@@ -20,7 +20,7 @@ const PROSE: &str = "q query queries search term terms keyword keywords pattern 
 const CONTENTS: &str = "text content contents body html markdown";
 /// Slashes are usual in these, which name no file.
 const NAMES: &str = "branch branches tag tags label labels";
-/// They say what to leave out, so nothing is done with what they name.
+/// These start the names of exclusion filters. A tool does not touch what they list.
 const FILTERS: [&str; 6] = ["exclude", "excluded", "excludes", "ignore", "ignored", "blocked"];
 
 static BY_WORD: LazyLock<HashMap<&str, Label>> = LazyLock::new(|| {
@@ -43,18 +43,18 @@ static BY_WORD: LazyLock<HashMap<&str, Label>> = LazyLock::new(|| {
 /// What a value probably is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Label {
-    /// Even a bare name is a file.
+    /// A path, even if it is a bare name.
     Path,
     /// A place on a network or a disk.
     Url,
-    /// Even a name without a dot is a host.
+    /// A host, even if it has no dot.
     Host,
     /// A host, if it looks like one.
     Address,
     Port,
     /// Text for people, or code.
     Prose,
-    /// Likewise, and it may be all of a file.
+    /// Prose that may be a file's whole contents.
     Content,
     /// Names neither a file nor a host.
     Ignored,
@@ -62,7 +62,7 @@ pub(crate) enum Label {
 }
 
 impl Label {
-    /// By the last word of `name`, in any of the usual styles.
+    /// Goes by the last word of `name`, which may be in snake, kebab or camel case.
     pub(crate) fn of(name: &str) -> Self {
         let is =
             |word: &str, any: &[&str]| any.iter().any(|other| other.eq_ignore_ascii_case(word));
@@ -123,7 +123,7 @@ fn words(name: &str) -> impl DoubleEndedIterator<Item = &str> {
 pub struct Labels(HashMap<String, Label>);
 
 impl Labels {
-    /// From an input schema, whose depth is bounded where it is listed.
+    /// Reads an input schema. Its depth was already bounded when the tool was listed.
     pub fn of(schema: &Json) -> Self {
         let mut labels = HashMap::new();
         let mut pending = vec![(String::new(), schema.clone())];

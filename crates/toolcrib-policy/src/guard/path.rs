@@ -6,7 +6,7 @@ use url::Url;
 use super::Label;
 use crate::{fold, windows_name};
 
-/// Of a string's colons, this many at each end may be the one in `REV:path`.
+/// How many colons at each end of a string are tried as the one in `REV:path`.
 const MAX_COLONS: usize = 3;
 
 /// Whether `text` as a whole is a path. A bare name, or one with spaces, could be any text, and
@@ -75,7 +75,7 @@ pub fn path_readings(text: &str) -> Vec<String> {
     all
 }
 
-/// The names that are left of `path` once each `..` has taken one away.
+/// The components of `path`, with `.` and `..` resolved lexically.
 pub fn normal_names(path: &str) -> Vec<&str> {
     let mut names = Vec::new();
     for name in path.split(['/', '\\']) {

@@ -7,19 +7,19 @@ use toolcrib_json::Json;
 
 use super::{Destination, Label, Labels, is_path};
 
-/// In one call. Each is looked up, and shown to whoever is asked.
+/// The most hosts in one call. Each is looked up, and shown to the approver.
 pub const MAX_HOSTS: usize = 50;
-/// Different ones, in one call. Each is followed on the disk.
+/// The most distinct paths in one call. Each is resolved on the disk.
 pub const MAX_PATHS: usize = 100_000;
-/// Of JSON within a string within JSON. Some servers unpack that before they look at it.
+/// How many levels of JSON inside strings are searched. Some servers parse such strings.
 const MAX_EMBEDDING: usize = 3;
 
 /// The paths and hosts that the arguments name, going by their text alone.
 #[derive(Debug, Default)]
 pub struct Targets {
-    /// One more than [`MAX_PATHS`] at most.
+    /// Stops at one more than [`MAX_PATHS`], so that an excess can be detected.
     pub paths: BTreeSet<String>,
-    /// Each once. One more than [`MAX_HOSTS`] at most, and then the first on the [`Watchlist`].
+    /// Distinct. Stops at one more than [`MAX_HOSTS`], except for one that is on the [`Watchlist`].
     pub destinations: Vec<Destination>,
 }
 
@@ -27,7 +27,7 @@ pub struct Targets {
 pub struct Watchlist<'a> {
     /// Every port that one of them has.
     pub ports: &'a [u16],
-    /// Whether this is one.
+    /// Whether a destination is on the list.
     pub contains: &'a dyn Fn(&Destination) -> bool,
 }
 
@@ -54,7 +54,7 @@ struct Collector<'a> {
     labels: &'a Labels,
     watchlist: &'a Watchlist<'a>,
     targets: Targets,
-    /// Each once. One more than [`MAX_HOSTS`] at most, and then those on the watchlist.
+    /// Distinct. Stops at one more than [`MAX_HOSTS`], except for those on the watchlist.
     ports: Vec<u16>,
 }
 
@@ -74,7 +74,7 @@ impl Collector<'_> {
             {
                 self.ports.push(port);
             }
-            // A file of one line is no more a path than one of two.
+            // Contents that end in a newline are a file's text, even if their one line is a path.
             let is_file = label == Label::Content && text.ends_with('\n');
             // Most text is plain, and is passed over at once.
             let is_mark = |byte| matches!(byte, b'/' | b'\\' | b':' | b'~' | b'$' | b'[');

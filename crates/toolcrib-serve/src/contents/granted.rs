@@ -12,7 +12,7 @@ use crate::agent::Agent;
 
 pub(super) struct GrantedContents {
     pub snapshot: Arc<Snapshot>,
-    /// `None` if it is no client any more.
+    /// `None` if the client has been removed.
     pub access: Option<ClientAccess>,
 }
 

@@ -24,9 +24,9 @@ use tokio_io_timeout::TimeoutWriter;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-/// Further ones wait in the system's backlog.
+/// Further connections wait in the system's backlog.
 const MAX_CONNECTIONS: usize = 8192;
-/// For a request's headers, and so also for an idle connection.
+/// How long a request's headers may take, which also bounds how long a connection is idle.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(75);
 /// A client that has stopped reading would otherwise keep its reply in memory for ever.
 const WRITE_TIMEOUT: Duration = Duration::from_mins(1);
@@ -44,7 +44,7 @@ pub async fn serve<F>(
     serve_through(|stream| std::future::ready(Some(stream)), listener, stopping, answer).await;
 }
 
-/// Like [`serve`], over what `open` makes of each connection.
+/// Like [`serve`], but passes each connection through `open` first, as for a TLS handshake.
 pub async fn serve_through<O, S, F>(
     open: impl Fn(TcpStream) -> O,
     listener: TcpListener,

@@ -162,7 +162,7 @@ impl<'a> Dynamic<'a> {
         self.exchange.request.session.is_some()
     }
 
-    /// By key, or by name. One that is not offered looks like one that does not exist.
+    /// Finds a toolset by key or name. One that is not offered is reported as unknown.
     fn find(&self, key: &str) -> Result<&'a Arc<Toolset>, String> {
         let toolsets = &self.listing.toolsets;
         let by_name = || {

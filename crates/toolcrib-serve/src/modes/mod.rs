@@ -57,7 +57,7 @@ pub(crate) async fn call(exchange: &Exchange<'_>) -> Result<Json, RpcError> {
     }
 }
 
-/// A client that remembers its tools can call one before it is there.
+/// Waits for the sources if the tool is missing, since a client may have cached an earlier list.
 async fn find(exchange: &Exchange<'_>, name: &str) -> Option<Arc<toolcrib_engine::Tool>> {
     let find = || exchange.access()?.view.find(name).cloned();
     if let Some(tool) = find() {
@@ -70,7 +70,7 @@ async fn find(exchange: &Exchange<'_>, name: &str) -> Option<Arc<toolcrib_engine
     find()
 }
 
-/// A pending approval comes back as the result that says so.
+/// Turns a pending approval into a result that tells the model to wait.
 async fn call_tool(
     exchange: &Exchange<'_>,
     tool: String,
@@ -126,6 +126,7 @@ async fn call_meta_tool(
     })
 }
 
+/// The outer error is a message for the model, and the inner one is a JSON-RPC error.
 async fn call_inner(
     exchange: &Exchange<'_>,
     InnerCall { name, arguments }: InnerCall,

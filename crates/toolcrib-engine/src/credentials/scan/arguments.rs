@@ -145,7 +145,7 @@ impl Arguments {
     }
 }
 
-/// A key or a password can start with a dash too.
+/// A leading dash is not enough, since a key or a password can start with one too.
 fn is_flag(word: &str) -> bool {
     let ends_well = |rest: &str| rest.is_empty() || rest.starts_with(['=', ' ']);
     word.starts_with("--")
@@ -155,7 +155,7 @@ fn is_flag(word: &str) -> bool {
 }
 
 impl Scanner {
-    /// Words that white space divides. In a shell's line, so do its operators.
+    /// Scans the words of `line`, split at white space and, if `is_shell`, at shell operators.
     pub(super) fn line(&mut self, line: Text<'_>, is_shell: bool) {
         let (mut arguments, mut rest) = (Arguments::default(), line);
         while !rest.value.is_empty() {

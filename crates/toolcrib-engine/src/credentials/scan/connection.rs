@@ -45,7 +45,7 @@ impl Scanner {
             };
             let key = rest.split_at(rest.value.len() - value.len()).0.value.trim();
             let (value, is_quoted, after) = split_value(rest.part(value.trim_start()));
-            // Here `PWD` is no folder.
+            // Here `PWD` is a password, and not the working folder.
             let kind = kind_of(key).or(key.eq_ignore_ascii_case("pwd=").then_some(Kind::Password));
             match kind {
                 Some(kind) if is_quoted => self.credential(kind, value.decode(doubled).text()),

@@ -21,7 +21,7 @@ const MAX_DEPTH: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Confidence {
-    /// Likely an ordinary setting. It is only kept from operators' view.
+    /// Probably an ordinary setting. It is hidden from operators, but not masked in results.
     Doubtful,
     /// A plain word where nothing but a credential can stand.
     Word,

@@ -1,4 +1,4 @@
-//! Holds the decoder to a plain reading of the whole stream at once.
+//! Compares the decoder with a simple parser that reads the whole stream at once.
 
 use std::time::Duration;
 
