@@ -70,7 +70,7 @@ pub(super) async fn add(context: &Context, Add { name, scopes }: Add) -> Result<
     if name == ADMIN {
         return Err(AdminError::exists("an operator").hint("it is the admin token's name"));
     }
-    if existing(context, &name).await.is_ok() {
+    if list(context, List {}).await?.operators.iter().any(|operator| operator.name == name) {
         return Err(AdminError::exists("an operator"));
     }
     let token = issue(&context.gateway, Role::Operator, &name, scopes).await?;
