@@ -1,13 +1,11 @@
 //! The outgoing queue of one socket, so that a slow reader blocks nothing else.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use axum::extract::ws::{CloseFrame, Message, WebSocket};
 use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt, TryStreamExt};
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::{mpsc, watch};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 use toolcrib_json::Json;
@@ -22,20 +20,15 @@ const STALL_TIMEOUT: Duration = Duration::from_secs(10);
 pub(super) struct Outbox {
     /// Bounded by `backlog`.
     queue: mpsc::UnboundedSender<Message>,
-    backlog: Arc<Backlog>,
+    /// The bytes in `queue`.
+    backlog: watch::Sender<usize>,
     writer: AbortOnDropHandle<()>,
-}
-
-#[derive(Default)]
-struct Backlog {
-    bytes: AtomicUsize,
-    shrank: Notify,
 }
 
 impl Outbox {
     pub(super) fn new(mut sink: SplitSink<WebSocket, Message>) -> Self {
         let (queue, mut messages) = mpsc::unbounded_channel();
-        let backlog = Arc::new(Backlog::default());
+        let backlog = watch::Sender::new(0);
         let written = backlog.clone();
         let writer = tokio::spawn(async move {
             while let Some(message) = messages.recv().await {
@@ -43,8 +36,7 @@ impl Outbox {
                 if sink.send(message).await.is_err() {
                     return;
                 }
-                written.bytes.fetch_sub(size, Ordering::Relaxed);
-                written.shrank.notify_one();
+                written.send_modify(|bytes| *bytes -= size);
             }
         });
         Self { queue, backlog, writer: AbortOnDropHandle::new(writer) }
@@ -52,13 +44,14 @@ impl Outbox {
 
     /// Fails if the reader is too far behind, or gone.
     pub(super) async fn send(&self, frame: &Json) -> Result<(), CloseReason> {
-        let room = async {
-            while self.backlog.bytes.load(Ordering::Relaxed) > MAX_BACKLOG_BYTES {
-                self.backlog.shrank.notified().await;
-            }
-        };
-        timeout(STALL_TIMEOUT, room).await.map_err(|_| TOO_SLOW)?;
-        self.backlog.bytes.fetch_add(frame.as_str().len(), Ordering::Relaxed);
+        let mut backlog = self.backlog.subscribe();
+        if timeout(STALL_TIMEOUT, backlog.wait_for(|bytes| *bytes <= MAX_BACKLOG_BYTES))
+            .await
+            .is_err()
+        {
+            return Err(TOO_SLOW);
+        }
+        self.backlog.send_modify(|bytes| *bytes += frame.as_str().len());
         self.queue.send(Message::text(frame.as_str())).map_err(|_| GONE)
     }
 
@@ -83,7 +76,7 @@ mod tests {
     async fn a_socket_may_be_over_1536_kib_behind_for_10_seconds() {
         let (queue, _unread) = mpsc::unbounded_channel();
         let writer = AbortOnDropHandle::new(tokio::spawn(std::future::pending()));
-        let outbox = Outbox { queue, backlog: Arc::default(), writer };
+        let outbox = Outbox { queue, backlog: watch::Sender::new(0), writer };
         let (filling, byte) = (Json::string(&"x".repeat((1536 << 10) - 2)), Json::of(&0));
         for frame in [&filling, &byte] {
             assert_eq!(timed(outbox.send(frame)).await, (Duration::ZERO, Ok(())));
