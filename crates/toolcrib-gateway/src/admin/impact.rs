@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::{Snapshot, View, blocking};
 use toolcrib_json::Json;
@@ -114,7 +113,7 @@ impl Scenario {
         Ok(None)
     }
 
-    fn change<C: Change + Call + DeserializeOwned>(&mut self, params: &Json) -> Result<C::Outcome> {
+    fn change<C: Change>(&mut self, params: &Json) -> Result<C::Result> {
         let mut after = self.toolsets().clone();
         let outcome = parse::<C>(C::METHOD, params)?.apply(&mut after)?;
         let rewrite = GrantRewrite::last(&self.definitions.toolsets, &after, C::ORPHANS);

@@ -115,8 +115,6 @@ pub struct Create {
 }
 
 impl Change for Create {
-    type Outcome = One;
-
     fn apply(self, sets: &mut Toolsets) -> Result<One> {
         add(sets, self.name.0, description(self.description), entries(self.tools))
     }
@@ -146,8 +144,6 @@ pub struct Changes {
 }
 
 impl Change for Update {
-    type Outcome = One;
-
     fn apply(self, sets: &mut Toolsets) -> Result<One> {
         let Self { id, patch, if_updated_at_ms } = self;
         let old = existing(sets, &id.0)?.clone();
@@ -183,8 +179,6 @@ pub struct Deleted {
 }
 
 impl Change for Delete {
-    type Outcome = Deleted;
-
     fn apply(self, sets: &mut Toolsets) -> Result<Deleted> {
         let found = sets.get(&self.id.0);
         if found.is_some_and(|set| set.is_built_in) {
@@ -206,8 +200,6 @@ pub struct Duplicate {
 }
 
 impl Change for Duplicate {
-    type Outcome = One;
-
     fn apply(self, sets: &mut Toolsets) -> Result<One> {
         let Toolset { name, description, tools, .. } = existing(sets, &self.id.0)?.clone();
         let numbered = (2..=sets.custom.len() + 2).map(|number| format!("{name} (Copy {number})"));
@@ -242,8 +234,6 @@ pub(super) async fn get_default(context: &Context, _: GetDefault) -> Result<Defa
 }
 
 impl Change for SetDefault {
-    type Outcome = DefaultSet;
-
     fn apply(self, sets: &mut Toolsets) -> Result<DefaultSet> {
         sets.default_id =
             self.id.map(|id| existing(sets, &id.0).map(|set| set.id.clone())).transpose()?;

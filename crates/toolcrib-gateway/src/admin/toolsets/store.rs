@@ -3,22 +3,20 @@
 //! They are two files, and a crash can fall between any two writes. So a grant by name first becomes
 //! one by id, which holds before and after a rename, and only then takes the new name.
 
-use std::path::PathBuf;
-
 use indexmap::IndexMap;
+use serde::de::DeserializeOwned;
 use toolcrib_engine::Problem;
 use toolcrib_state::config::{ClientSpec, Config, GrantSpec};
 use toolcrib_state::definitions::{Edit, Loaded};
 use toolcrib_state::toolsets::Toolsets;
 
-use crate::admin::{Context, Result};
+use crate::admin::{Call, Context, Result};
 
 /// The params of a method that changes the store. `policy.impact` applies them to a copy.
-pub(crate) trait Change {
-    type Outcome;
+pub(crate) trait Change: Call + DeserializeOwned {
     const ORPHANS: Orphans = Orphans::Drop;
 
-    fn apply(self, sets: &mut Toolsets) -> Result<Self::Outcome>;
+    fn apply(self, sets: &mut Toolsets) -> Result<Self::Result>;
 }
 
 /// What becomes of the references to a toolset that is gone.
@@ -30,7 +28,7 @@ pub(crate) enum Orphans {
     Keep,
 }
 
-pub(crate) async fn save<C: Change>(context: &Context, change: C) -> Result<C::Outcome> {
+pub(crate) async fn save<C: Change>(context: &Context, change: C) -> Result<C::Result> {
     let edit = context.gateway.definitions.edit().await?;
     let mut store = edit.toolsets().await?;
     let before = store.value.clone();
@@ -43,23 +41,8 @@ pub(crate) async fn save<C: Change>(context: &Context, change: C) -> Result<C::O
     Ok(outcome)
 }
 
-/// Restores the backup. Returns the path to which the replaced file was moved.
-pub(crate) async fn restore(context: &Context) -> Result<Option<PathBuf>> {
-    let edit = context.gateway.definitions.edit().await?;
-    let backup = edit.toolsets_backup().await?;
-    let before = context.gateway.setup().definitions.toolsets.clone();
-    // Grants of a toolset that the backup lacks are kept, in case it is imported again.
-    let mut after = backup.value.clone();
-    let missing = before.custom.iter().filter(|set| backup.value.get(&set.id).is_none());
-    after.custom.extend(missing.cloned());
-    let rewrite = GrantRewrite::last(&before, &after, Orphans::Keep);
-    let set_aside = with_grants(&edit, rewrite, edit.restore_toolsets(backup)).await?;
-    edit.apply().await?;
-    Ok(set_aside)
-}
-
 /// Runs `write`, which saves the toolsets, and rewrites the clients' grants to match.
-async fn with_grants<T>(
+pub(super) async fn with_grants<T>(
     edit: &Edit<'_>,
     last: GrantRewrite<'_>,
     write: impl Future<Output = std::result::Result<T, Problem>>,

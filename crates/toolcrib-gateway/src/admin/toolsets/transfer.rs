@@ -6,7 +6,7 @@ use toolcrib_policy::Toolset;
 use toolcrib_state::toolsets::{Export, Toolsets, read_import};
 
 use super::later_than;
-use super::store::{self, Change, Orphans};
+use super::store::{Change, GrantRewrite, Orphans, with_grants};
 use crate::admin::{AdminError, Call, Context, Result};
 
 /// Gives the custom toolsets and the default, in the export format.
@@ -52,7 +52,6 @@ pub struct Imported {
 }
 
 impl Change for Import {
-    type Outcome = Imported;
     const ORPHANS: Orphans = Orphans::Keep;
 
     fn apply(self, sets: &mut Toolsets) -> Result<Imported> {
@@ -109,7 +108,16 @@ pub struct Restored {
 }
 
 pub(crate) async fn restore(context: &Context, _: Restore) -> Result<Restored> {
-    let set_aside = store::restore(context).await?.map(|path| path.display().to_string());
+    let edit = context.gateway.definitions.edit().await?;
+    let backup = edit.toolsets_backup().await?;
+    let before = context.gateway.setup().definitions.toolsets.clone();
+    // Grants of a toolset that the backup lacks are kept, in case it is imported again.
+    let mut after = backup.value.clone();
+    let missing = before.custom.iter().filter(|set| backup.value.get(&set.id).is_none());
+    after.custom.extend(missing.cloned());
+    let rewrite = GrantRewrite::last(&before, &after, Orphans::Keep);
+    let set_aside = with_grants(&edit, rewrite, edit.restore_toolsets(backup)).await?;
+    edit.apply().await?;
     let toolsets = context.gateway.setup().definitions.toolsets.custom.clone();
-    Ok(Restored { toolsets, set_aside })
+    Ok(Restored { toolsets, set_aside: set_aside.map(|path| path.display().to_string()) })
 }
