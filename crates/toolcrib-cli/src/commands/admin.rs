@@ -7,7 +7,6 @@ use serde::Deserialize;
 use tokio::sync::OnceCell;
 use toolcrib_engine::{Problem, parse_url};
 use toolcrib_gateway::admin::{self, Call, Context};
-use toolcrib_gateway::auth::Operator;
 use toolcrib_gateway::runtime::Gateway;
 use toolcrib_http::Delivery;
 use toolcrib_json::{Json, Object};
@@ -108,8 +107,7 @@ impl Admin {
                     output::note(format!("Created {}", self.home.config().display()));
                 }
             }
-            let gateway = Gateway::open(self.home.clone()).await?;
-            Ok(Context { gateway, operator: Operator::admin() })
+            Ok(Context::admin(Gateway::open(self.home.clone()).await?))
         };
         self.local.get_or_try_init(open).await
     }

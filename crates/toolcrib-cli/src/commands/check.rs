@@ -1,17 +1,14 @@
 //! `toolcrib check`. It reads the files as they are now and starts sources of its own, so it tells
 //! what a gateway started here would do.
 
-use std::process::ExitCode;
-
 use serde::Serialize;
 use toolcrib_engine::{Problem, Severity};
 use toolcrib_gateway::admin::{self, Context};
-use toolcrib_gateway::auth::Operator;
 use toolcrib_gateway::runtime::{Gateway, problems, workflows};
 use toolcrib_gateway::web::Ports;
 use toolcrib_state::home::{Home, missing_config};
 
-use super::{Outcome, output};
+use super::{DONE, FAILED, Outcome, output};
 
 #[derive(Default, Serialize)]
 struct Findings {
@@ -40,10 +37,9 @@ pub(super) async fn run(home: Home, json: bool) -> Outcome {
         let saved = has_workflows.then(|| (workflows::SOURCE, "ready".to_owned()));
         for (name, health) in headings.chain(saved) {
             output::heading(format!("{name}: {health}"));
-            let tools = findings.tools.iter().filter(|tool| tool.source == name);
-            tools.for_each(|tool| {
+            for tool in findings.tools.iter().filter(|tool| tool.source == name) {
                 output::line(format!("  {:<8}{}", tool.effect.to_string(), tool.id));
-            });
+            }
         }
         findings.problems.iter().for_each(output::report);
         output::note(if findings.ok {
@@ -52,14 +48,14 @@ pub(super) async fn run(home: Home, json: bool) -> Outcome {
             format!("Found {}.", output::count(errors, "error"))
         });
     }
-    Ok(if findings.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    if findings.ok { DONE } else { FAILED }
 }
 
 async fn examine(home: Home) -> Result<Findings, Problem> {
     if !home.config().exists() {
         return Err(missing_config(&home));
     }
-    let context = Context { gateway: Gateway::open(home).await?, operator: Operator::admin() };
+    let context = Context::admin(Gateway::open(home).await?);
     let findings = async {
         context.gateway.database.check_integrity().await?;
         let sources = context.call(admin::sources::List { wait: Some(true) }).await?.sources;

@@ -119,7 +119,7 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
                     Problem::new("nothing to change").hint("see `toolcrib client update --help`")
                 );
             }
-            let update = Update { name, patch: Patch::new(changes), revision: None };
+            let update = Update { name, patch: Patch::new(&changes.into()), revision: None };
             let tell = async |one: One| admin.show(one, |one| show(vec![one.client]));
             dry_run.or_call(admin, update, tell).await
         }
@@ -145,7 +145,7 @@ fn show(clients: Vec<Client>) {
             (None, None) if settings.wants_issued_token(&name) => "none yet".to_owned(),
             (None, None) => "not needed".to_owned(),
         };
-        let toolsets = output::list(&settings.granted().iter().map(mark).collect::<Vec<_>>());
+        let toolsets = output::list(settings.granted().iter().map(mark));
         let mode = output::variant_name(&settings.mode.unwrap_or_default());
         [name, mode, settings.approval.unwrap_or_default().to_string(), token, toolsets]
     };

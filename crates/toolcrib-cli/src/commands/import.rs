@@ -1,7 +1,6 @@
 //! `toolcrib import`
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use indexmap::IndexMap;
 use serde_json::json;
@@ -10,7 +9,7 @@ use toolcrib_gateway::admin::sources::apply::{Caller, apply};
 use toolcrib_gateway::admin::{Call, sources, status};
 use toolcrib_gateway::import::{App, Baseline, ConfigFile, Disposition, Plan};
 
-use super::{Admin, Outcome, input, output};
+use super::{Admin, DONE, FAILED, Outcome, input, output};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -63,7 +62,7 @@ pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
             output::note(format!("Next: toolcrib connect {}", app.id()));
         }
     }
-    Ok(if is_whole && unreadable.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    if is_whole && unreadable.is_empty() { DONE } else { FAILED }
 }
 
 /// One file that cannot be read does not keep the others from being imported.

@@ -91,14 +91,12 @@ pub(super) fn is_interactive() -> bool {
     std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
 }
 
-/// A line that the person types. `None` at the end of input.
-async fn answer(prompt: &str) -> Option<String> {
-    let _ = console::Term::stderr().write_str(prompt);
-    blocking(|| std::io::stdin().lines().next()?.ok()).await.map(|line| line.trim().to_owned())
-}
-
-/// Whether a person is there, and says yes to `question`.
+/// Asks a yes-or-no question. Without a terminal, the answer is no.
 pub(super) async fn confirms(question: &str) -> bool {
-    let is_yes = |typed: String| matches!(typed.to_lowercase().as_str(), "y" | "yes");
-    is_interactive() && answer(&format!("{question}? [y/N] ")).await.is_some_and(is_yes)
+    if !is_interactive() {
+        return false;
+    }
+    let _ = console::Term::stderr().write_str(&format!("{question}? [y/N] "));
+    let line = blocking(|| std::io::stdin().lines().next()?.ok()).await.unwrap_or_default();
+    matches!(line.trim().to_lowercase().as_str(), "y" | "yes")
 }

@@ -143,6 +143,7 @@ enum Managing {
 type Outcome = Result<ExitCode, Problem>;
 
 const DONE: Outcome = Ok(ExitCode::SUCCESS);
+const FAILED: Outcome = Ok(ExitCode::FAILURE);
 
 /// Runs the `toolcrib` command.
 pub fn main() -> ExitCode {

@@ -127,12 +127,10 @@ pub(super) fn time(milliseconds: i64) -> String {
     time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
 }
 
-pub(super) fn list(items: &[impl ToString]) -> String {
-    if items.is_empty() {
-        "-".to_owned()
-    } else {
-        items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
-    }
+/// Joins `items` with commas, or returns `-` if there are none.
+pub(super) fn list(items: impl IntoIterator<Item: ToString>) -> String {
+    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    if items.is_empty() { "-".to_owned() } else { items.join(", ") }
 }
 
 /// `text`, cut with an ellipsis if it is wider than `columns`.

@@ -5,12 +5,12 @@ use std::io::IsTerminal;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 use toolcrib_engine::{Problem, TokenHash, random};
-use toolcrib_gateway::admin::{Call, Context};
-use toolcrib_gateway::auth::Operator;
+use toolcrib_gateway::admin::Context;
+use toolcrib_gateway::admin::clients::Rotate;
 use toolcrib_gateway::runtime::{Gateway, links, maintenance};
 use toolcrib_gateway::telemetry::Traces;
 use toolcrib_gateway::web::Ports;
-use toolcrib_gateway::{admin, notify, web};
+use toolcrib_gateway::{notify, web};
 use toolcrib_state::definitions::starter::{self, DEFAULT_CLIENT};
 use toolcrib_state::home::{Address, Home};
 use toolcrib_state::tokens::Role;
@@ -132,10 +132,8 @@ async fn first_token(gateway: &std::sync::Arc<Gateway>) -> Result<Option<String>
     if !needs_one {
         return Ok(None);
     }
-    let context = Context { gateway: gateway.clone(), operator: Operator::admin() };
-    let params = json!({"name": DEFAULT_CLIENT}).into();
-    let issued = admin::dispatch(&context, admin::clients::Rotate::METHOD, Some(&params)).await?;
-    Ok(issued.get("token").and_then(|token| token.to().ok()))
+    let rotate = Rotate { name: DEFAULT_CLIENT.to_owned() };
+    Ok(Context::admin(gateway.clone()).call(rotate).await?.token)
 }
 
 fn print_banner(endpoint: &str, url: &str, token: Option<&str>, link: Option<&str>, json: bool) {

@@ -231,7 +231,7 @@ fn patch(set: Vec<(String, String)>, unset: Vec<String>) -> Result<Patch<SourceS
             Problem::new(format!("`{key}` lies inside a value that is also given"))
         })? = value;
     }
-    Ok(Patch::new(changes.as_object().cloned().unwrap_or_default()))
+    Ok(Patch::new(&changes))
 }
 
 /// The names of clients, variables and headers can hold dots themselves.

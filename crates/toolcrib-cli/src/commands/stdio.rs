@@ -69,12 +69,11 @@ impl SharedGateway {
     }
 
     async fn await_start(&self, mut child: Child, log: &Path) -> Result<Uri, Problem> {
-        let home = &self.0;
         let started = timeout(START_TIMEOUT, async {
             tokio::select! {
                 address = self.await_address() => Some(address),
                 // It may have exited because a person started another gateway first.
-                _ = child.wait() => home.running_gateway().await,
+                _ = child.wait() => self.0.running_gateway().await,
             }
         });
         let address = started.await.ok().flatten().ok_or_else(|| {

@@ -1,6 +1,5 @@
 //! `toolcrib tools`, `call` and `explain`
 
-use std::process::ExitCode;
 use std::time::Duration;
 
 use tokio::time::sleep;
@@ -12,7 +11,7 @@ use toolcrib_gateway::admin::{approvals, clients};
 use toolcrib_json::Json;
 use toolcrib_policy::Restriction;
 
-use super::{Admin, DONE, Outcome, input, output};
+use super::{Admin, DONE, FAILED, Outcome, input, output};
 
 /// How long a call runs before the command says what it waits for.
 const PROGRESS_DELAY: Duration = Duration::from_secs(2);
@@ -118,7 +117,7 @@ pub(super) async fn call(admin: &Admin, CallArgs { tool, arguments, client }: Ca
             if failed { output::note(text) } else { output::data(&text) }
         }
     }
-    if failed { Ok(ExitCode::FAILURE) } else { DONE }
+    if failed { FAILED } else { DONE }
 }
 
 /// Says what a call that takes a while is waiting for.

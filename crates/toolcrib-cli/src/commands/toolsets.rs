@@ -165,7 +165,7 @@ async fn list(admin: &Admin) -> Outcome {
         let row = |set: Toolset| {
             let is_offered = |id: &String| *id == set.id || id == ALL;
             let users = clients.iter().filter(|client| client.offered_ids.iter().any(is_offered));
-            let users = output::list(&users.map(|client| &client.name).collect::<Vec<_>>());
+            let users = output::list(users.map(|client| &client.name));
             let name = if set.id == default { format!("{} (default)", set.name) } else { set.name };
             [name, set.id, set.tools.len().to_string(), users, set.description.unwrap_or_default()]
         };

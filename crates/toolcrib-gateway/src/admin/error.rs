@@ -75,12 +75,11 @@ impl AdminError {
 
     /// What both transports send beside the code and the message.
     pub(crate) fn details(&self) -> Object {
-        let Self { hint, field, .. } = self;
         let cause = self.cause.as_deref().map(in_plain_words);
-        [("hint", hint.as_deref()), ("field", field.as_deref()), ("cause", cause.as_deref())]
-            .into_iter()
-            .filter_map(|(key, text)| Some((key, text?)))
-            .fold(Object::new(), |details, (key, text)| details.with(key, text))
+        Object::new()
+            .with_some("hint", self.hint.as_deref().map(Into::into))
+            .with_some("field", self.field.as_deref().map(Into::into))
+            .with_some("cause", cause.as_deref().map(Into::into))
     }
 }
 

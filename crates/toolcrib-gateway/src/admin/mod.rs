@@ -53,6 +53,11 @@ pub struct Context {
 }
 
 impl Context {
+    /// Acts as the holder of `admin.token`.
+    pub fn admin(gateway: Arc<Gateway>) -> Self {
+        Self { gateway, operator: Operator::admin() }
+    }
+
     fn mask(&self) -> Arc<Mask> {
         self.gateway.gate.snapshot().mask().clone()
     }

@@ -70,8 +70,9 @@ pub struct Removed {
 pub struct Patch<T>(Map<String, Value>, #[serde(skip)] PhantomData<T>);
 
 impl<T: Serialize + DeserializeOwned> Patch<T> {
-    pub fn new(changes: Map<String, Value>) -> Self {
-        Self(changes, PhantomData)
+    /// `changes` is an object. Anything else changes nothing.
+    pub fn new(changes: &Value) -> Self {
+        Self(changes.as_object().cloned().unwrap_or_default(), PhantomData)
     }
 
     pub(super) fn apply(self, method: &str, old: &T) -> Result<T> {

@@ -43,7 +43,7 @@ pub(super) fn patched(
             }
         }
     }
-    Patch::new(changes.as_object().cloned().unwrap_or_default()).apply(method, old)
+    Patch::new(&changes).apply(method, old)
 }
 
 /// The indices of the arguments, keyed by the preceding argument (unless this one is a flag) and

@@ -75,14 +75,13 @@ pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
     if let Some(name) = &params.client {
         clients::member(&gateway.gate.snapshot(), name)?;
     }
-    match &params.source {
-        Some(name) if name == workflows::SOURCE => gateway.sources.wait_for_start().await,
+    match params.source.as_deref() {
+        None | Some(workflows::SOURCE) => gateway.sources.wait_for_start().await,
         Some(name) => {
             let source = sources::existing(context, name)?;
             source.start();
             source.wait_for_start(gateway.sources.wait_mode()).await;
         }
-        None => gateway.sources.wait_for_start().await,
     }
     let snapshot = gateway.gate.snapshot();
     let member =

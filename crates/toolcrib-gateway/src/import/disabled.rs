@@ -5,23 +5,18 @@ use indexmap::IndexSet;
 use serde_json::json;
 use toolcrib_policy::{Outcome, Pattern, RuleSpec, ToolId};
 
-use super::entry::Entry;
-
 /// Stored in users' configs, where it is all that marks a rule as imported. Never reword it.
 const REASON: &str = "It was disabled in the app that it was imported from.";
 
 /// Which of a server's tools one entry has on.
 #[derive(Clone)]
 pub(super) struct Filter {
-    only: Option<Vec<String>>,
-    except: Vec<String>,
+    /// If set, all other tools are disabled.
+    pub only: Option<Vec<String>>,
+    pub except: Vec<String>,
 }
 
 impl Filter {
-    pub(super) fn of(entry: &Entry) -> Self {
-        Self { only: entry.only_tools.clone(), except: entry.disabled_tools.clone() }
-    }
-
     fn passes(&self, tool: &String) -> bool {
         self.only.as_ref().is_none_or(|only| only.contains(tool)) && !self.except.contains(tool)
     }

@@ -147,7 +147,7 @@ impl Plan {
     /// Adds the entry's tool filter. If its rule would not compile, only this entry is skipped.
     fn filter(&mut self, source: &str, entry: &Entry) -> Result<(), String> {
         let mut filters = self.filters.get(source).cloned().unwrap_or_default();
-        filters.push(Filter::of(entry));
+        filters.push(entry.tools.clone());
         if disabled::rules(source, &filters).into_iter().any(|rule| Rule::compile(1, rule).is_err())
         {
             return Err("its list of enabled tools does not fit into a rule; \
@@ -160,12 +160,12 @@ impl Plan {
 
     fn grant(&mut self, app: Option<App>, source: &str, entry: &Entry) {
         let stand_ins = [ToolId::PROMPTS, ToolId::RESOURCES].map(str::to_owned);
-        let named = entry.only_tools.as_ref().map(|only| [only, &stand_ins[..]].concat());
+        let named = entry.tools.only.as_ref().map(|only| [only, &stand_ins[..]].concat());
         let named = named.unwrap_or_else(|| vec!["*".to_owned()]);
-        let offered = named.iter().filter(|tool| !entry.disabled_tools.contains(tool));
+        let offered = named.iter().filter(|tool| !entry.tools.except.contains(tool));
         let tools = offered.map(|tool| (tool, !entry.is_disabled));
         let held = self.baseline.toolset(app).map_or(&[][..], |set| &set.tools);
-        for (tool, enabled) in tools.chain(entry.disabled_tools.iter().map(|tool| (tool, false))) {
+        for (tool, enabled) in tools.chain(entry.tools.except.iter().map(|tool| (tool, false))) {
             let tool_id = format!("{source}.{tool}");
             if held.iter().any(|entry| entry.tool_id == tool_id) {
                 continue;
@@ -197,9 +197,9 @@ impl Plan {
         let is_blocked = |tool: &String| self.baseline.was_disabled(&format!("{source}.{tool}"));
         let scope = existing.map(|_| format!(" in the toolset `{}`", toolset_name(app)));
         let scope = scope.unwrap_or_default();
-        let only = entry.only_tools.as_ref();
+        let only = entry.tools.only.as_ref();
         notes.extend(only.map(|tools| listed(&format!("off{scope} are all tools but"), tools)));
-        let disabled = entry.disabled_tools.iter().cloned();
+        let disabled = entry.tools.except.iter().cloned();
         let (off, off_in_toolset) =
             disabled.partition(|tool| existing.is_none() || is_blocked(tool));
         let if_new = |names| if existing.is_none() { names } else { Vec::new() };

@@ -118,10 +118,8 @@ impl Login {
 }
 
 async fn resource(url: &Url, challenge: &Challenge) -> Result<Option<ResourceMetadata>, Problem> {
-    let mut urls = match &challenge.resource_metadata {
-        Some(named) => vec![requests::referred_url(url, named)?],
-        None => Vec::new(),
-    };
+    let named = challenge.resource_metadata.iter().map(|named| requests::referred_url(url, named));
+    let mut urls = named.collect::<Result<Vec<_>, _>>()?;
     urls.push(at(url, &format!("{RESOURCE_METADATA}{}", path(url))));
     urls.push(at(url, RESOURCE_METADATA));
     urls.dedup();

@@ -136,16 +136,14 @@ fn secret_name(source: &str, client: Option<&str>) -> String {
 
 /// A login to be ended, with the settings that revoking it needs even once its source is gone.
 pub(crate) struct LogoutTarget {
-    source: String,
-    client: Option<String>,
+    secret_name: String,
     settings: OAuthSpec,
 }
 
 impl LogoutTarget {
     pub(crate) fn new(logins: &Logins, source: &str, client: Option<&str>) -> Self {
         let settings = find(logins, source, client).map(|login| login.settings.clone());
-        let settings = settings.unwrap_or_default();
-        Self { source: source.to_owned(), client: client.map(str::to_owned), settings }
+        Self { secret_name: secret_name(source, client), settings: settings.unwrap_or_default() }
     }
 
     /// The stored logins that `matches` picks by their source and client.
@@ -177,9 +175,8 @@ pub struct LoggedOut {
 /// authorization server to revoke it.
 pub(crate) async fn logout(
     definitions: &LiveDefinitions,
-    LogoutTarget { source, client, settings }: LogoutTarget,
+    LogoutTarget { secret_name: name, settings }: LogoutTarget,
 ) -> Result<LoggedOut, Problem> {
-    let name = secret_name(&source, client.as_deref());
     let lock = definitions.lock(&name).await?;
     let edit = definitions.edit().await?;
     let mut secrets = edit.secrets().await?;

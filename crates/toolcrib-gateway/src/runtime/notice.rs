@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use toolcrib_mcp::ListKind;
-use toolcrib_state::config::ClaimsSpec;
 use toolcrib_state::definitions::Definitions;
 use toolcrib_state::tokens::Role;
 
@@ -50,23 +49,17 @@ pub(super) fn between(before: &Setup, after: &Setup) -> Vec<Notice> {
         .filter(|(token, name)| after.tokens.clients.get(token) != Some(name))
         .map(|(_, name)| name.clone());
     let reassigned =
-        was.config.spec.clients.keys().filter(|name| entry(was, name) != entry(now, name));
+        was.config.spec.clients.keys().filter(|name| identity(was, name) != identity(now, name));
     let revoked =
         lost_token.chain(reassigned.map(|name| name.as_str().into())).map(Notice::Revoked);
     let changed = topics.into_iter().filter(|(_, changed)| *changed);
     revoked.chain(changed.map(|(topic, _)| Notice::Changed(topic))).collect()
 }
 
-/// What decides who gets in as `client`, beside its token.
-#[derive(PartialEq)]
-struct Entry<'a> {
-    owner: Option<&'a str>,
-    claims: Option<(&'a str, &'a ClaimsSpec)>,
-}
-
-fn entry<'a>(definitions: &'a Definitions, client: &str) -> Option<Entry<'a>> {
+/// The owner, issuer and claims of `client`. With its token, they decide who can use it.
+fn identity<'a>(definitions: &'a Definitions, client: &str) -> Option<impl PartialEq + use<'a>> {
     let config = &definitions.config.spec;
     let client = config.clients.get(client)?;
     let issuer = config.identity.as_ref().map(|identity| identity.issuer.as_str());
-    Some(Entry { owner: client.owner.as_deref(), claims: issuer.zip(client.claims.as_ref()) })
+    Some((&client.owner, issuer.zip(client.claims.as_ref())))
 }

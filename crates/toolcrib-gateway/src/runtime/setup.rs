@@ -20,7 +20,7 @@ use super::listings::{self, ClientListings};
 use super::plans;
 use crate::auth::oidc::{Console, Identity};
 use crate::auth::{Operator, Sessions, TokenIndex};
-use crate::login::{Login, Logins, LogoutTarget, credentials_in};
+use crate::login::{Logins, LogoutTarget, credentials_in};
 
 /// Logs are masked line by line, so each line of a longer secret counts too, from this length.
 const MIN_MASKED_LINE_BYTES: usize = 32;
@@ -56,11 +56,6 @@ impl Setup {
         }
         let token = sessions.issuer(credential).unwrap_or(credential);
         self.tokens.operators.get(&token).cloned()
-    }
-
-    /// The source's login, or with `client` that client's own.
-    pub fn login(&self, source: &str, client: Option<&str>) -> Option<Arc<Login>> {
-        crate::login::find(&self.logins, source, client).cloned()
     }
 
     /// The stored logins that `is_wanted` picks by their source and client.
@@ -162,7 +157,12 @@ impl Builder<'_> {
             let owner = spec.owner.as_deref().map(|owner| (name.as_str().into(), owner.into()));
             tokens.owners.extend(owner);
             let token = match &spec.token {
-                Some(written) => self.own_token(name, written),
+                Some(written) => {
+                    let off = format!("client `{name}` is off");
+                    self.secret(written, &off, &["clients", name, "token"])
+                        .as_deref()
+                        .map(TokenHash::of)
+                }
                 None => issued.get(name.as_str()).copied(),
             };
             if let Some(token) = token {
@@ -181,12 +181,6 @@ impl Builder<'_> {
             }
         }
         tokens
-    }
-
-    fn own_token(&mut self, client: &str, written: &str) -> Option<TokenHash> {
-        let place = ["clients", client, "token"];
-        let token = self.secret(written, &format!("client `{client}` is off"), &place)?;
-        Some(TokenHash::of(&token))
     }
 
     fn identity(&mut self, before: Option<&Setup>) -> Option<Arc<Identity>> {

@@ -25,7 +25,7 @@ pub struct IdentitySpec {
 }
 
 /// Only those with public keys: whoever could check a shared secret could also sign with it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Algorithm {
     Rs256,

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::json;
 use toolcrib_engine::Problem;
 use toolcrib_gateway::admin::sources::State;
-use toolcrib_gateway::admin::sources::apply::extend_toolset;
+use toolcrib_gateway::admin::sources::apply::{extend_toolset, remove_rules};
 use toolcrib_gateway::admin::{clients, rules, sources};
 use toolcrib_gateway::import::{App, Baseline, Server, toolset_name};
 use toolcrib_policy::{Outcome as Ruling, RuleSpec};
@@ -89,7 +89,7 @@ pub(super) async fn connect(admin: &Admin, args: Args) -> Outcome {
     }
     let withheld: Vec<_> = listed.extract_if(.., |tool| baseline.was_disabled(&tool.id)).collect();
     if !withheld.is_empty() {
-        let ids = output::list(&withheld.iter().map(|tool| &tool.id).collect::<Vec<_>>());
+        let ids = output::list(withheld.iter().map(|tool| &tool.id));
         let blocked =
             format!("an earlier import blocked these, as another app had them off: {ids}");
         let hint = "see `toolcrib rule list`, and remove that rule";
@@ -137,14 +137,11 @@ pub(super) async fn disconnect(admin: &Admin, app: App) -> Outcome {
     };
     let restored = connection.restore()?;
     let client = connection.client().to_owned();
-    let rules = admin.call(rules::List {}).await?.rules;
-    for (index, rule) in rules.into_iter().enumerate().rev() {
-        let is_for_it = rule.clients.as_deref() == Some(std::slice::from_ref(&client));
-        if is_for_it && rule.reason.as_deref() == Some(UNHINTED_REASON) {
-            let remove = rules::Remove { number: index + 1, if_rule: Some(rule), revision: None };
-            admin.call(remove).await?;
-        }
-    }
+    let is_ours = |rule: &RuleSpec| {
+        rule.clients.as_deref() == Some(std::slice::from_ref(&client))
+            && rule.reason.as_deref() == Some(UNHINTED_REASON)
+    };
+    remove_rules(admin, is_ours).await?;
     admin.call(clients::Remove { name: client.clone() }).await?;
     connection.forget()?;
     let backup = connection.backup.as_ref().map(|path| path.display().to_string());

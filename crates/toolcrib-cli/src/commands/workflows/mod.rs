@@ -3,7 +3,6 @@
 mod confirm;
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use serde::Serialize;
 use toolcrib_engine::Problem;
@@ -14,7 +13,7 @@ use toolcrib_json::Json;
 use toolcrib_workflow::{Fault, NodeStatus, Trace};
 
 use self::confirm::Confirm;
-use super::{Admin, Outcome, input, output};
+use super::{Admin, DONE, FAILED, Outcome, input, output};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -88,9 +87,8 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
             let id = definition.is_none().then_some(workflow);
             let arguments = Some(input::object(arguments).await?);
             let ran = admin.call(Run { id, definition, arguments, client }).await?;
-            let code =
-                if ran.trace.error.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
-            admin.show(ran, |ran| show_trace(&ran.trace)).and(Ok(code))
+            let outcome = if ran.trace.error.is_some() { FAILED } else { DONE };
+            admin.show(ran, |ran| show_trace(&ran.trace)).and(outcome)
         }
         Command::Import { file, id, confirm } => {
             let save = Save { id, definition: read(&file).await?, revision: None };
@@ -127,7 +125,7 @@ fn row(Summary { id, name, effect, error, unset_secrets, blocked, .. }: Summary)
         (None, None) => "draft",
         (None, Some(_)) => "unreadable",
     };
-    [id, state.to_owned(), output::list(effect.as_slice()), name]
+    [id, state.to_owned(), output::list(effect), name]
 }
 
 /// No id has a dot or a slash, so the two cannot be confused.
@@ -168,7 +166,7 @@ async fn check(admin: &Admin, only: Option<String>) -> Outcome {
         let checked = output::count(findings.len(), "workflow");
         output::note(format!("Found {} in {checked}.", output::count(problems.len(), "fault")));
     }
-    Ok(if problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    if problems.is_empty() { DONE } else { FAILED }
 }
 
 async fn findings(admin: &Admin, only: Option<String>) -> Result<Vec<Finding>, Problem> {

@@ -50,7 +50,7 @@ pub(crate) struct Series {
 }
 
 pub(crate) async fn get(context: &Context, params: Get) -> Result<Series> {
-    let Get { since_ms, until_ms, bucket_ms, buckets, client, subject, tool, .. } = params;
+    let Get { since_ms, until_ms, bucket_ms, buckets, .. } = params;
     if !(1..=MAX_BUCKETS).contains(&buckets) {
         return Err(Get::invalid("buckets", &format!("must be 1 to {MAX_BUCKETS}")));
     }
@@ -67,11 +67,10 @@ pub(crate) async fn get(context: &Context, params: Get) -> Result<Series> {
         Some(Kind::Admin) => Some(RecordKind::Admin),
         Some(Kind::All) => None,
     };
-    let Get { outcome, status, .. } = params;
+    let Get { client, subject, tool, outcome, status, .. } = params;
     let filter =
         AuditFilter { client, subject, tool, kind, outcome, status, ..AuditFilter::default() };
-    let gateway = &context.gateway;
-    gateway.gate.audit().flush().await;
+    context.gateway.gate.audit().flush().await;
     let span = Span { since_ms, until_ms, width_ms, buckets };
-    Ok(Series { buckets: gateway.database.series(filter, span).await? })
+    Ok(Series { buckets: context.gateway.database.series(filter, span).await? })
 }

@@ -37,7 +37,8 @@ pub async fn apply(
         let add = sources::Add { name: name.clone(), settings, secrets };
         if let Err(refusal) = caller.request(add).await {
             is_complete = false;
-            remove_rules(caller, &plan.withdraw(&name, &refusal.message)).await?;
+            let unwanted = plan.withdraw(&name, &refusal.message);
+            remove_rules(caller, |rule| unwanted.contains(rule)).await?;
         }
     }
     for (app, entries) in &plan.grants {
@@ -46,10 +47,13 @@ pub async fn apply(
     Ok(is_complete)
 }
 
-async fn remove_rules(caller: &impl Caller, unwanted: &[RuleSpec]) -> Result<(), Problem> {
+pub async fn remove_rules(
+    caller: &impl Caller,
+    matches: impl Fn(&RuleSpec) -> bool,
+) -> Result<(), Problem> {
     let rules = caller.request(rules::List {}).await?.rules;
     for (index, rule) in rules.into_iter().enumerate().rev() {
-        if unwanted.contains(&rule) {
+        if matches(&rule) {
             let remove = rules::Remove { number: index + 1, if_rule: Some(rule), revision: None };
             caller.request(remove).await?;
         }

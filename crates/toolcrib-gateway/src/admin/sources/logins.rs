@@ -68,8 +68,7 @@ async fn give_own_login(context: &Context, name: &str, client: &str) -> Result<(
     clients::existing(config, client)?;
     let has_one = spec.clients.get(client).is_some_and(|own| own.oauth.is_some());
     if !has_one && spec.kind() == SourceKind::Http {
-        let change = ("clients".to_owned(), json!({client: {"oauth": {}}}));
-        let patch = Patch::new([change].into_iter().collect());
+        let patch = Patch::new(&json!({"clients": {client: {"oauth": {}}}}));
         let name = name.to_owned();
         let update = sources::Update { name, patch, secrets: Vec::new(), revision: None };
         sources::update(context, update).await?;
@@ -116,7 +115,7 @@ pub(crate) async fn logout(context: &Context, params: Logout) -> Result<LoggedOu
 
 fn existing(context: &Context, name: &str, client: Option<&str>) -> Result<Arc<Login>> {
     let plan = sources::existing(context, name)?.plan();
-    context.gateway.setup().login(name, client).ok_or_else(|| {
+    login::find(&context.gateway.setup().logins, name, client).cloned().ok_or_else(|| {
         let own = client.and_then(|client| plan.own.get(client)).unwrap_or(&plan);
         AdminError::invalid(own.problem().cloned().unwrap_or_else(|| {
             Problem::new(format!("source `{name}` takes no login")).hint(

@@ -2,8 +2,8 @@
 
 use jsonwebtoken::errors::{Error, ErrorKind};
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
-use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, DecodingKeyKind, Header, Validation};
-use serde_json::Value;
+use jsonwebtoken::{AlgorithmFamily, DecodingKey, DecodingKeyKind, Header, Validation};
+use serde_json::{Value, json};
 use toolcrib_engine::now_ms;
 use toolcrib_state::config;
 
@@ -28,9 +28,9 @@ pub(super) fn header(
     let header = jsonwebtoken::decode_header(token).map_err(|_| {
         AuthError::invalid("the token is neither one that this gateway issued nor a signed JWT")
     })?;
-    let is_listed = |all: &[config::Algorithm]| {
-        all.iter().any(|&listed| header.alg == library_algorithm(listed))
-    };
+    // Both enums serialize as the names that RFC 7518 gives the algorithms.
+    let is_listed =
+        |all: &[config::Algorithm]| all.iter().any(|name| json!(name) == json!(header.alg));
     if header.alg.family() == AlgorithmFamily::Hmac || !allowed.is_none_or(is_listed) {
         return Err(AuthError::invalid("the token's algorithm is not accepted"));
     }
@@ -142,26 +142,11 @@ fn explain(error: &ErrorKind, audience: &str) -> String {
     format!("the token {cause}")
 }
 
-fn library_algorithm(written: config::Algorithm) -> Algorithm {
-    match written {
-        config::Algorithm::Rs256 => Algorithm::RS256,
-        config::Algorithm::Rs384 => Algorithm::RS384,
-        config::Algorithm::Rs512 => Algorithm::RS512,
-        config::Algorithm::Ps256 => Algorithm::PS256,
-        config::Algorithm::Ps384 => Algorithm::PS384,
-        config::Algorithm::Ps512 => Algorithm::PS512,
-        config::Algorithm::Es256 => Algorithm::ES256,
-        config::Algorithm::Es384 => Algorithm::ES384,
-        config::Algorithm::EdDsa => Algorithm::EdDSA,
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use base64::Engine;
     use base64::prelude::BASE64_URL_SAFE_NO_PAD;
     use ring::signature::{Ed25519KeyPair, KeyPair};
-    use serde_json::json;
 
     use super::*;
 

@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use toolcrib_engine::credentials::literal;
 use toolcrib_state::config::{DurationSpec, SourceSpec};
 
+use super::disabled::Filter;
 use super::references::References;
 use super::report::Requirement;
 use super::{App, inputs};
@@ -27,9 +28,7 @@ const PACKAGE_RUNNERS: [&str; 5] = ["npx", "bunx", "uvx", "pipx", "docker"];
 pub struct Entry {
     pub spec: SourceSpec,
     pub is_disabled: bool,
-    /// If it is there, all other tools are disabled.
-    pub only_tools: Option<Vec<String>>,
-    pub disabled_tools: Vec<String>,
+    pub(super) tools: Filter,
     pub(super) requirements: Vec<Requirement>,
     /// The keys that mean nothing to toolcrib.
     pub left_out: Vec<String>,
@@ -70,14 +69,13 @@ impl Entry {
         }
         let disabled = reader.flag("disabled")?;
         let enabled = reader.flag("enabled")?;
-        let only_tools = reader.tools(&["enabled_tools", "includeTools"])?;
-        let disabled_tools = reader.tools(&["disabled_tools", "disabledTools", "excludeTools"])?;
+        let only = reader.tools(&["enabled_tools", "includeTools"])?;
+        let except = reader.tools(&["disabled_tools", "disabledTools", "excludeTools"])?;
         let unread = reader.fields.into_iter().filter(|(_, value)| is_set(value));
         Ok(Self {
             spec,
             is_disabled: disabled == Some(true) || enabled == Some(false),
-            only_tools,
-            disabled_tools: disabled_tools.unwrap_or_default(),
+            tools: Filter { only, except: except.unwrap_or_default() },
             requirements: reader.references.requirements,
             left_out: unread.map(|(key, _)| key).collect(),
         })
