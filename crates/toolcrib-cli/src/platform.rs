@@ -21,7 +21,7 @@ pub(crate) fn open_in_browser(url: &str) {
         return;
     }
     detach(command.arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()));
-    // Whoever asked has been shown the link.
+    // A failure is harmless, since the link was also printed.
     let _ = command.spawn();
 }
 

@@ -1,4 +1,4 @@
-//! toolcrib's place in one app's config, and the receipt from which it can be taken out again.
+//! toolcrib's entry in one app's config, and the receipt that records how to undo the edits.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -25,7 +25,7 @@ pub(crate) struct Connection {
     pub backup: Option<PathBuf>,
 }
 
-/// `connections/APP.json`. It holds the entries that were taken out, with their keys.
+/// `connections/APP.json`. It holds the removed entries, including their credentials.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Receipt {
@@ -34,7 +34,7 @@ struct Receipt {
     file: PathBuf,
     /// The file did not exist.
     is_new_file: bool,
-    /// These two tell whether the token in the entry is still the client's.
+    /// With the digest, this shows whether the token in the entry is still the client's.
     token_issued_at_ms: Option<i64>,
     token_digest: String,
     /// Oldest first.
@@ -142,7 +142,7 @@ impl Connection {
         self.commit(draft)
     }
 
-    /// Undoes every change to the config, and gives the entries that are back.
+    /// Undoes every change to the config, and returns the names of the restored entries.
     pub(crate) fn restore(&mut self) -> Result<Vec<String>, Problem> {
         let mut draft = self.open()?;
         let mut restored = Vec::new();
@@ -162,7 +162,7 @@ impl Connection {
         remove(&receipt_path(&self.home, self.app))
     }
 
-    /// Keeps what the person has added to the `old` one.
+    /// Builds toolcrib's entry, keeping whatever the user added to the `old` one.
     fn entry(&self, old: Option<&Value>, token: &str) -> Result<Value, Problem> {
         let fields =
             |value: Option<&Value>| value.and_then(Value::as_object).cloned().unwrap_or_default();
@@ -202,7 +202,8 @@ impl Connection {
         })
     }
 
-    /// The receipt goes first: undoing a change that was never made does nothing.
+    /// Writes the receipt before the config, because undoing a change that was never made is
+    /// harmless.
     fn commit(&mut self, draft: Draft) -> Result<(), Problem> {
         let after = draft.text();
         self.receipt.changes.extend(draft.changes);
@@ -250,7 +251,7 @@ fn remove(path: &Path) -> Result<(), Problem> {
     }
 }
 
-/// This program, by its name on the `PATH` if it has one, since that outlasts an upgrade.
+/// The path of this program. Prefers the one on the `PATH`, which stays valid after an upgrade.
 fn own_program() -> Result<PathBuf, Problem> {
     let running = std::env::current_exe()
         .map_err(|error| Problem::new(format!("cannot tell where toolcrib is: {error}")))?;

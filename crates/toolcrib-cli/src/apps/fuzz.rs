@@ -1,6 +1,6 @@
 //! What must hold for an app's config, whatever it says. No file is read or written here.
 
-#![expect(clippy::expect_used, reason = "a broken promise is told by a panic")]
+#![expect(clippy::expect_used, reason = "a fuzz target reports a bug by panicking")]
 
 use std::path::Path;
 
@@ -106,12 +106,12 @@ fn connect_and_undo(original: &str, path: &Path, app: App, servers: &[Server]) {
     if app == App::Codex {
         assert_eq!(without(draft.file.root.clone(), app, &[]), without(before, app, &[]));
     }
-    assert!(is_back(original, &draft.text(), app), "undoing gave {:?}", draft.text());
+    assert!(is_restored(original, &draft.text(), app), "undoing gave {:?}", draft.text());
 }
 
-/// Byte for byte, but that a comma which stood apart comes back beside its value. TOML loses nothing,
-/// but its inline tables are spaced anew, and a table that was only implied can gain a header.
-fn is_back(original: &str, undone: &str, app: App) -> bool {
+/// JSON must match byte for byte, except that a detached comma moves next to its value. TOML must
+/// lose nothing, but inline tables can be respaced and an implicit table can gain a header.
+fn is_restored(original: &str, undone: &str, app: App) -> bool {
     let stands_apart = |before: &str| before.ends_with(|c: char| c == '/' || c.is_whitespace());
     if app == App::Codex {
         let mut undone = undone.chars();
@@ -128,7 +128,7 @@ fn find<'a>(root: &'a Value, server: &Server) -> Option<&'a Value> {
     server.section.iter().chain([&server.name]).try_fold(root, |value, key| value.get(key))
 }
 
-/// All that connecting must leave alone.
+/// The config without the entries that connecting may change.
 fn without(mut root: Value, app: App, servers: &[Server]) -> Value {
     let own = [app.section().to_owned()];
     let places = servers.iter().map(|server| (server.section.as_slice(), server.name.as_str()));

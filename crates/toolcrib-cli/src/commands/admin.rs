@@ -112,7 +112,7 @@ impl Admin {
         self.local.get_or_try_init(open).await
     }
 
-    /// `None` if nothing listens there.
+    /// Posts a JSON-RPC request. Returns `None` if nothing listens at `url`.
     async fn post(&self, url: &Uri, method: &str, params: &Json) -> Result<Option<Json>, Problem> {
         #[derive(Deserialize)]
         struct Reply {

@@ -19,7 +19,7 @@ struct Findings {
 }
 
 pub(super) async fn run(home: Home, json: bool) -> Outcome {
-    let mut findings = examine(home)
+    let mut findings = diagnose(home)
         .await
         .unwrap_or_else(|problem| Findings { problems: vec![problem], ..Findings::default() });
     let errors =
@@ -28,7 +28,7 @@ pub(super) async fn run(home: Home, json: bool) -> Outcome {
     if json {
         output::json(&findings);
     } else {
-        // A cause follows among the problems, with its line.
+        // The cause is printed below with the other problems, along with its line number.
         let health = |source: &admin::sources::Source| {
             if source.cause.is_some() { "failed".to_owned() } else { output::health(source) }
         };
@@ -51,7 +51,7 @@ pub(super) async fn run(home: Home, json: bool) -> Outcome {
     if findings.ok { DONE } else { FAILED }
 }
 
-async fn examine(home: Home) -> Result<Findings, Problem> {
+async fn diagnose(home: Home) -> Result<Findings, Problem> {
     if !home.config().exists() {
         return Err(missing_config(&home));
     }

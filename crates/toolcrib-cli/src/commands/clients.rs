@@ -109,23 +109,24 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
         }
         Command::Rotate { name } => issued(admin, admin.call(Rotate { name }).await?).await,
         Command::Update { name, settings, dry_run } => {
-            let lifted = [("allowlist", settings.no_allowlist), ("denylist", settings.no_denylist)];
+            let cleared =
+                [("allowlist", settings.no_allowlist), ("denylist", settings.no_denylist)];
             let mut changes =
                 json!(ClientSpec::from(settings)).as_object().cloned().unwrap_or_default();
-            let lifted = lifted.into_iter().filter(|(_, is_lifted)| *is_lifted);
-            changes.extend(lifted.map(|(key, _)| (key.to_owned(), json!(null))));
+            let cleared = cleared.into_iter().filter(|(_, is_cleared)| *is_cleared);
+            changes.extend(cleared.map(|(key, _)| (key.to_owned(), json!(null))));
             if changes.is_empty() {
                 return Err(
                     Problem::new("nothing to change").hint("see `toolcrib client update --help`")
                 );
             }
             let update = Update { name, patch: Patch::new(&changes.into()), revision: None };
-            let tell = async |one: One| admin.show(one, |one| show(vec![one.client]));
-            dry_run.or_call(admin, update, tell).await
+            let print = async |one: One| admin.show(one, |one| show(vec![one.client]));
+            dry_run.or_call(admin, update, print).await
         }
         Command::Remove { name, dry_run } => {
-            let tell = async |removed| admin.show_removal("client", &name, removed);
-            dry_run.or_call(admin, Remove { name: name.clone() }, tell).await
+            let print = async |removed| admin.show_removal("client", &name, removed);
+            dry_run.or_call(admin, Remove { name: name.clone() }, print).await
         }
     }
 }
@@ -173,7 +174,7 @@ async fn locate(home: &Home) -> Result<(ServerSpec, String), Problem> {
 }
 
 async fn issued(admin: &Admin, issued: WithToken) -> Outcome {
-    // Whatever else fails, the token must be shown.
+    // The token must be shown even if the gateway's address cannot be found.
     let located = locate(&admin.home).await;
     let endpoint = located.map_or_else(
         |_| format!("http://{}/mcp", ServerSpec::default().listen),

@@ -32,7 +32,7 @@ pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
     let (mut apps, mut unreadable) = (Vec::new(), Vec::new());
     let mut files = files(&args)?;
     for (id, value) in &args.inputs {
-        answer(&mut files, id, value)?;
+        set_input(&mut files, id, value)?;
     }
     for file in files {
         match file.and_then(|file| Ok((file.servers()?, file))) {
@@ -46,12 +46,12 @@ pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
             Err(problem) => unreadable.push(problem),
         }
     }
-    let is_whole = args.dry_run || apply(admin, &mut plan, IndexMap::new()).await?;
+    let is_complete = args.dry_run || apply(admin, &mut plan, IndexMap::new()).await?;
     let changes = !plan.is_empty() && !args.dry_run;
     if !admin.json {
         show(&plan, args.dry_run);
     }
-    let warnings = if changes { examine(admin).await? } else { Vec::new() };
+    let warnings = if changes { source_problems(admin).await? } else { Vec::new() };
     if admin.json {
         let problems = [unreadable.as_slice(), &warnings].concat();
         output::json(&json!({"changed": changes, "servers": plan.servers, "problems": problems}));
@@ -62,7 +62,7 @@ pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
             output::note(format!("Next: toolcrib connect {}", app.id()));
         }
     }
-    if is_whole && unreadable.is_empty() { DONE } else { FAILED }
+    if is_complete && unreadable.is_empty() { DONE } else { FAILED }
 }
 
 /// One file that cannot be read does not keep the others from being imported.
@@ -89,12 +89,16 @@ fn files(args: &Args) -> Result<Vec<Result<ConfigFile, Problem>>, Problem> {
     Ok(files)
 }
 
-fn answer(files: &mut [Result<ConfigFile, Problem>], id: &str, value: &str) -> Result<(), Problem> {
+fn set_input(
+    files: &mut [Result<ConfigFile, Problem>],
+    id: &str,
+    value: &str,
+) -> Result<(), Problem> {
     let mut is_used = false;
     for file in files.iter_mut().flatten() {
-        is_used |= file.answer(id, value)?;
+        is_used |= file.set_input(id, value)?;
     }
-    // A file that cannot be read may have it, and is reported.
+    // The input may be in an unreadable file, which is reported later.
     if is_used || files.iter().any(Result::is_err) {
         return Ok(());
     }
@@ -109,7 +113,7 @@ impl Caller for Admin {
 }
 
 /// What is wrong or risky once the sources run, such as an upstream that has a shell.
-async fn examine(admin: &Admin) -> Result<Vec<Problem>, Problem> {
+async fn source_problems(admin: &Admin) -> Result<Vec<Problem>, Problem> {
     let started = admin.call(sources::List { wait: Some(true) });
     output::with_progress("Starting the sources…", started).await?;
     Ok(admin.call(status::Get { section: Some("sources".to_owned()) }).await?.problems)

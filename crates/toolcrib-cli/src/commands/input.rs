@@ -14,9 +14,9 @@ const MAX_INPUT_BYTES: u64 = 16 << 20;
 /// Parses an enum variant by its serde name. `-` can stand for `_`.
 pub(super) fn variant<T: DeserializeOwned>(typed: &str) -> Result<T, String> {
     let read = |word: String| serde_json::from_value(word.into());
-    let respelt = |error| read(typed.replace('-', "_")).map_err(|_| error);
+    let with_underscores = |error| read(typed.replace('-', "_")).map_err(|_| error);
     read(typed.to_owned())
-        .or_else(respelt)
+        .or_else(with_underscores)
         .map_err(|error: serde_json::Error| error.to_string().replace("variant", "value"))
 }
 

@@ -69,7 +69,7 @@ pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
     };
     let mut reader = Reader { admin, filter, status, last: 0, unfinished: BTreeMap::new() };
     if follow {
-        reader.note_unfinished().await?;
+        reader.track_unfinished().await?;
     }
     if all {
         reader.catch_up().await?;
@@ -78,19 +78,19 @@ pub(super) async fn run(admin: &Admin, args: Args) -> Outcome {
         if page.records.len() == limit as usize && !follow {
             output::note(format!("These are the latest {limit}; --all shows every one."));
         }
-        page.records.iter().rev().for_each(|record| reader.take(record));
+        page.records.iter().rev().for_each(|record| reader.show(record));
         reader.last = reader.last.max(page.last_id);
     }
     if !follow {
         return DONE;
     }
-    // A record can come to the wanted status long after it is stored, so all must be seen.
+    // A record can reach the wanted status long after it is stored, so filter here instead.
     reader.filter.status = None;
-    reader.note_unfinished().await?;
+    reader.track_unfinished().await?;
     let mut outage = Outage::default();
     loop {
         tokio::time::sleep(FOLLOW_INTERVAL).await;
-        outage.observe(reader.revisit().await.and(reader.catch_up().await));
+        outage.observe(reader.poll_unfinished().await.and(reader.catch_up().await));
     }
 }
 
@@ -101,18 +101,18 @@ struct Reader<'a> {
     status: Option<Status>,
     /// The highest id that has been dealt with.
     last: i64,
-    /// At most a page of records that were seen before their end.
+    /// The records that had not finished when they were seen. At most `PAGE_SIZE` are tracked.
     unfinished: BTreeMap<i64, Status>,
 }
 
 impl Reader<'_> {
-    /// Finds the calls that are under way, whose ends are still to be shown.
-    async fn note_unfinished(&mut self) -> Result<(), Problem> {
+    /// Tracks the calls that are under way, so that they are shown when they end.
+    async fn track_unfinished(&mut self) -> Result<(), Problem> {
         for status in UNFINISHED {
             let filter =
                 AuditFilter { status: Some(status), limit: Some(PAGE_SIZE), ..self.filter.clone() };
             for id in self.admin.call(filter).await?.records.iter().filter_map(|record| record.id) {
-                self.await_end(id, status);
+                self.track(id, status);
             }
         }
         Ok(())
@@ -122,7 +122,7 @@ impl Reader<'_> {
         loop {
             let (after, limit) = (Some(self.last), Some(PAGE_SIZE));
             let page = self.admin.call(AuditFilter { after, limit, ..self.filter.clone() }).await?;
-            page.records.iter().for_each(|record| self.take(record));
+            page.records.iter().for_each(|record| self.show(record));
             if page.records.len() < PAGE_SIZE as usize {
                 self.last = self.last.max(page.last_id);
                 return Ok(());
@@ -130,7 +130,7 @@ impl Reader<'_> {
         }
     }
 
-    async fn revisit(&mut self) -> Result<(), Problem> {
+    async fn poll_unfinished(&mut self) -> Result<(), Problem> {
         let ids: Vec<i64> = self.unfinished.range(..=self.last).map(|(&id, _)| id).collect();
         if ids.is_empty() {
             return Ok(());
@@ -139,23 +139,23 @@ impl Reader<'_> {
             AuditFilter { ids: Some(ids), limit: Some(PAGE_SIZE), ..AuditFilter::default() };
         for record in self.admin.call(filter).await?.records {
             if self.unfinished.get(&record.id.unwrap_or_default()) != Some(&record.status) {
-                self.take(&record);
+                self.show(&record);
             }
         }
         Ok(())
     }
 
-    fn await_end(&mut self, id: i64, status: Status) {
+    fn track(&mut self, id: i64, status: Status) {
         if UNFINISHED.contains(&status) && self.unfinished.len() < PAGE_SIZE as usize {
             self.unfinished.entry(id).or_insert(status);
         }
     }
 
-    fn take(&mut self, record: &Record) {
+    fn show(&mut self, record: &Record) {
         let id = record.id.unwrap_or_default();
         self.last = self.last.max(id);
         self.unfinished.remove(&id);
-        self.await_end(id, record.status);
+        self.track(id, record.status);
         if self.status.is_none_or(|wanted| wanted == record.status) {
             output::line(if self.admin.json {
                 Json::of(record).to_string()

@@ -139,7 +139,7 @@ enum Managing {
     Config(config::Command),
 }
 
-/// A command that has reported a failure of its own gives an exit code.
+/// A command that has already reported its failure returns `Ok` with an exit code.
 type Outcome = Result<ExitCode, Problem>;
 
 const DONE: Outcome = Ok(ExitCode::SUCCESS);
@@ -180,7 +180,7 @@ pub fn main() -> ExitCode {
 
 async fn run(Cli { home, json, command }: Cli) -> Outcome {
     let home = Home::locate(home)?;
-    // Children have their own process groups, so Ctrl-C must end in an orderly way to reach them.
+    // Children have their own process groups and do not get Ctrl-C, so catch it and stop them.
     let stop = platform::stop_requested()
         .map_err(|error| Problem::new(format!("cannot listen for signals: {error}")))?;
     match command {

@@ -12,8 +12,8 @@ use toolcrib_gateway::admin::sources::{Source, State};
 use toolcrib_json::Json;
 pub(super) use toolcrib_state::database::variant_name;
 
-/// A reader that has gone, as `head` does, ends the command quietly. Any other failure must not
-/// pass for success: the output may be a backup.
+/// A closed pipe, as with `head`, ends the command quietly. Any other write error fails it, because
+/// the output may be a backup.
 fn write(text: impl Display) {
     let Err(error) = writeln!(std::io::stdout().lock(), "{text}") else { return };
     if error.kind() == std::io::ErrorKind::BrokenPipe {

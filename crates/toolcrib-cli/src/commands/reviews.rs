@@ -36,8 +36,8 @@ pub(super) async fn run(admin: &Admin, Args { name, accept, accept_all }: Args) 
             return Err(ambiguous.hint("name its source too"));
         }
     }
-    let decides = accept_all || !accept.is_empty();
-    if admin.json && !decides {
+    let has_accept_flag = accept_all || !accept.is_empty();
+    if admin.json && !has_accept_flag {
         return admin.show(listed, drop);
     }
     if listed.changes.is_empty() && !admin.json {
@@ -52,7 +52,7 @@ pub(super) async fn run(admin: &Admin, Args { name, accept, accept_all }: Args) 
         if !admin.json {
             show(&change);
         }
-        if decides || input::confirms("Accept").await {
+        if has_accept_flag || input::confirms("Accept").await {
             changes.push(Seen { tool: change.tool, digest: change.digest });
         }
     }
@@ -66,13 +66,13 @@ pub(super) async fn run(admin: &Admin, Args { name, accept, accept_all }: Args) 
 }
 
 fn show(change: &Change) {
-    let standing = match (change.kind, change.review) {
+    let status = match (change.kind, change.review) {
         (Pinned::Instructions, _) => "have changed, and reach no model",
         (Pinned::Prompt, Review::New) => "is new, and getting it needs approval",
         (Pinned::Tool, Review::New) => "is new, and its effect counts as unknown",
         (_, Review::Changed) => "has changed, and is hidden and blocked",
     };
-    output::heading(format!("{} {standing}", change.tool));
+    output::heading(format!("{} {status}", change.tool));
     output::diff(&change.diff);
     output::line("");
 }

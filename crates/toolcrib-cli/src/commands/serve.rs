@@ -57,12 +57,12 @@ pub(super) async fn run(
     gateway.local_url.get_or_init(|| url.clone());
     ports.listeners().for_each(|address| gateway.gate.add_listener(&format!("http://{address}")));
     // The link grants admin access, and an agent can read a log or a pipe.
-    let is_watched = !args.unattended && std::io::stdout().is_terminal();
+    let is_attended = !args.unattended && std::io::stdout().is_terminal();
     let link = match &gateway.setup().definitions.admin_token {
-        Some(token) if is_watched => links::sign_in(&gateway, TokenHash::of(token)).await?,
+        Some(token) if is_attended => links::sign_in(&gateway, TokenHash::of(token)).await?,
         _ => None,
     };
-    // Only now, so that a failure to start cannot lose a token that is shown once.
+    // Issue the token last, so that a failed start cannot lose it before it is shown.
     let token = if args.unattended { None } else { first_token(&gateway).await? };
     let stopping = CancellationToken::new();
     let tracer = export.as_ref().map(Traces::tracer);
@@ -74,7 +74,7 @@ pub(super) async fn run(
     if args.log_format == logging::Format::Json {
         tracing::info!(version = toolcrib_gateway::VERSION, url, "listening");
     }
-    // Standard output often goes to the same collector.
+    // With JSON logs the banner is JSON too, since both streams often go to one collector.
     let json = json || args.log_format == logging::Format::Json;
     print_banner(&server.endpoint(&url), &url, token.as_deref(), link.as_deref(), json);
 
@@ -119,7 +119,7 @@ async fn create_home(home: &Home, format: logging::Format) -> Result<(), Problem
 
 /// The token of the client `default`, if it has never had one.
 async fn first_token(gateway: &std::sync::Arc<Gateway>) -> Result<Option<String>, Problem> {
-    // Of nodes that start together, one issues it.
+    // If several nodes start together, only one may issue it.
     let _lock = if gateway.definitions.is_shared() {
         Some(gateway.definitions.lock("first token").await?)
     } else {

@@ -182,7 +182,7 @@ async fn show(admin: &Admin, name: String) -> Outcome {
     })
 }
 
-/// The gateway runs in another folder than this command.
+/// Makes `path` absolute, because the gateway has a different working directory.
 fn absolute(path: &Path) -> Result<String, Problem> {
     let keeps_meaning = path.starts_with("~") || path.to_string_lossy().starts_with("${");
     let absolute = if keeps_meaning { Ok(path.to_owned()) } else { path.canonicalize() };
@@ -234,7 +234,7 @@ fn patch(set: Vec<(String, String)>, unset: Vec<String>) -> Result<Patch<SourceS
     Ok(Patch::new(&changes))
 }
 
-/// The names of clients, variables and headers can hold dots themselves.
+/// Splits a dotted key. The names of clients, variables and headers can contain dots themselves.
 fn path_of(key: &str) -> Vec<&str> {
     let Some((map, inner)) = key.split_once('.') else { return vec![key] };
     let own =

@@ -20,7 +20,7 @@ use crate::{logging, platform};
 
 /// How long whoever stopped the gateway has to start it again, before a relay does.
 const RESTART_GRACE: Duration = Duration::from_secs(2);
-/// It listens before its sources start, so this is only for a machine under load.
+/// A gateway listens before its sources start, so only a machine under load takes this long.
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 const MAX_QUOTED_LINES: usize = 3;
@@ -97,7 +97,7 @@ impl SharedGateway {
         let failed = |error| Problem::new(format!("cannot start the gateway: {error}"));
         let mut command = Command::new(std::env::current_exe().map_err(failed)?);
         command.args(["serve", "--unattended", "--log-format=text", "--home"]).arg(self.0.path());
-        // It outlives the app, and must not keep that one's project in use.
+        // The gateway outlives the app, so it must not hold the app's project folder open.
         command.current_dir(self.0.path().ancestors().last().unwrap_or(Path::new("/")));
         command.env_remove(TOKEN_VARIABLE).env(logging::FILE_VARIABLE, log);
         // The app's own telemetry settings are not meant for a gateway that outlives it.

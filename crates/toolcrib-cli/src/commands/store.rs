@@ -101,9 +101,9 @@ async fn copy(from: &str, to: &str, json: bool) -> Outcome {
     DONE
 }
 
-/// With a name that is safe to show.
+/// Parses a folder or a database URL. Also returns a name for it that has no password.
 async fn locate(typed: &str) -> Result<(Location, String), Problem> {
-    // Whatever looks like an address is taken for one, so that no folder is named after a password.
+    // Treat anything like a connection string as one, so that no folder is named after a password.
     let expanded = Variables::new(&Secrets::default()).expand(typed, true)?;
     if ["://", "password="].iter().any(|part| expanded.contains(part)) {
         let store = Postgres::new(typed).await?;

@@ -1,4 +1,4 @@
-//! A toolset's entries as they are typed, and how they join those that it has.
+//! Parses toolset entries from the command line, and merges them with a toolset's existing ones.
 
 use toolcrib_engine::{Problem, nearest};
 use toolcrib_gateway::admin::toolsets::{Changes, Entry, Label, Update};
@@ -31,8 +31,8 @@ impl Content {
     }
 }
 
-/// A tool's own name can hold a colon, so a suffix narrows only if it is made of effects. One that
-/// nearly is must not pass for a name: `--without` would then withhold nothing.
+/// A tool's name can contain a colon, so a suffix is a filter only if it lists effects. A misspelt
+/// effect is an error: taken as part of the name, it would make `--without` withhold nothing.
 fn entry(typed: &str, enabled: bool) -> Result<ToolsetEntry, Problem> {
     let whole = ToolsetEntry::new(typed, enabled);
     let Some((tool_id, suffix)) = typed.rsplit_once(':') else { return Ok(whole) };

@@ -109,9 +109,9 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
         }
         Command::Delete { toolset, dry_run } => {
             let Toolset { id, name, .. } = find(admin, &toolset).await?;
-            let tell = |_| output::line(format!("Deleted toolset `{name}`."));
+            let print = |_| output::line(format!("Deleted toolset `{name}`."));
             let delete = Delete { id: Label(id) };
-            dry_run.or_call(admin, delete, async |deleted| admin.show(deleted, tell)).await
+            dry_run.or_call(admin, delete, async |deleted| admin.show(deleted, print)).await
         }
         Command::Default { toolset } => {
             let default = match toolset {
@@ -195,8 +195,8 @@ async fn show(admin: &Admin, one: One, may_start_sources: bool) -> Outcome {
             } else {
                 format!(" except {}", output::list(&entry.except))
             };
-            let is_idle = |report: &Report| report.reach.unmatched.contains(&entry.tool_id);
-            let remark = if report.iter().any(is_idle) { "  (matches nothing)" } else { "" };
+            let is_unmatched = |report: &Report| report.reach.unmatched.contains(&entry.tool_id);
+            let remark = if report.iter().any(is_unmatched) { "  (matches nothing)" } else { "" };
             let sign = if entry.enabled { '+' } else { '-' };
             output::line(format!("  {sign} {}{effects}{except}{remark}", entry.tool_id));
         }

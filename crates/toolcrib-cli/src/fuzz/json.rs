@@ -1,6 +1,6 @@
 //! Checks that `Json` agrees with `serde_json` on what is valid and on what it contains.
 
-#![expect(clippy::expect_used, reason = "a broken promise is told by a panic")]
+#![expect(clippy::expect_used, reason = "a fuzz target reports a bug by panicking")]
 
 use indexmap::IndexMap;
 use serde::de::IgnoredAny;

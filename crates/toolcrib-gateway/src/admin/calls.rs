@@ -131,7 +131,7 @@ pub(super) async fn request(
     arguments: Option<Json>,
 ) -> Result<Request> {
     let gateway = &context.gateway;
-    clients::member(&gateway.gate.snapshot(), &client)?;
+    clients::access(&gateway.gate.snapshot(), &client)?;
     // An id names its source, so the others need not start.
     if let Some(source) = tool.split_once('.').and_then(|(source, _)| gateway.sources.get(source)) {
         source.start();

@@ -277,7 +277,7 @@ pub(super) fn existing<'a>(config: &'a Config, name: &str) -> Result<&'a ClientS
     config.spec.clients.get(name).ok_or_else(|| AdminError::not_found("client", name, known))
 }
 
-pub(super) fn member<'a>(snapshot: &'a Snapshot, name: &str) -> Result<&'a ClientAccess> {
-    let known = || snapshot.clients().map(|member| &*member.client.name);
+pub(super) fn access<'a>(snapshot: &'a Snapshot, name: &str) -> Result<&'a ClientAccess> {
+    let known = || snapshot.clients().map(|access| &*access.client.name);
     snapshot.access(name).ok_or_else(|| AdminError::not_found("client", name, known()))
 }

@@ -43,8 +43,8 @@ pub(super) async fn get(context: &Context, params: Get) -> Result<Matrix> {
     }
     context.gateway.sources.wait_for_start().await;
     let snapshot = context.gateway.gate.snapshot();
-    let find = |name: &String| clients::member(&snapshot, name).cloned();
-    let members = params.clients.iter().map(find).collect::<Result<Vec<_>>>()?;
+    let find = |name: &String| clients::access(&snapshot, name).cloned();
+    let accesses = params.clients.iter().map(find).collect::<Result<Vec<_>>>()?;
     let possible = PossibleOutcomes::of(context).await;
     let rows = blocking(move || {
         let mut advertised = snapshot.advertised_names();
@@ -52,9 +52,9 @@ pub(super) async fn get(context: &Context, params: Get) -> Result<Matrix> {
             tool: tool.id().to_string(),
             advertised_name: advertised.remove(tool.id()),
             effect: tool.facts.effect,
-            outcomes: members
+            outcomes: accesses
                 .iter()
-                .map(|member| possible.outcomes(&snapshot, member, tool))
+                .map(|access| possible.outcomes(&snapshot, access, tool))
                 .collect(),
         });
         rows.collect()

@@ -58,7 +58,7 @@ pub struct Add {
 }
 
 pub(super) async fn add(context: &Context, Add { name, scopes }: Add) -> Result<WithToken> {
-    // Any subject will do, since with `self_approval = false` a person's token goes by theirs.
+    // Allow any subject: with `self_approval = false`, an operator is named after their subject.
     if !is_valid_subject(&name) {
         let cause = "must not be blank, have invisible characters or be over 256 bytes";
         return Err(Add::invalid("name", cause));

@@ -23,18 +23,18 @@ impl PossibleOutcomes {
         Self { standing: of_tools.map(|answer| (answer.client, answer.tool)).collect() }
     }
 
-    /// Mildest first, and none if `member` does not hold `tool`.
+    /// The outcomes, least strict first. Empty if the client is not granted `tool`.
     pub(super) fn outcomes(
         &self,
         snapshot: &Snapshot,
-        member: &ClientAccess,
+        access: &ClientAccess,
         tool: &Tool,
     ) -> Vec<Outcome> {
-        if !member.view.holds(tool) {
+        if !access.view.holds(tool) {
             return Vec::new();
         }
-        let mut outcomes = snapshot.possible_outcomes(&member.client, tool);
-        let key = || (member.client.name.to_string(), tool.id().to_string());
+        let mut outcomes = snapshot.possible_outcomes(&access.client, tool);
+        let key = || (access.client.name.to_string(), tool.id().to_string());
         // `Ask` stays possible: for other arguments, other subjects, and calls that a guard holds.
         if outcomes.first() == Some(&Outcome::Ask) && self.standing.contains(&key()) {
             outcomes.insert(0, Outcome::Allow);

@@ -40,7 +40,7 @@ pub fn markdown() -> String {
         table(&mut page, "Param", params);
         match at(method, "result") {
             named if named.get("$ref").is_some() => {
-                page.extend(["\nResult: ", &kind(named), ".\n"]);
+                page.extend(["\nResult: ", &type_name(named), ".\n"]);
             }
             result => table(&mut page, "Result", result),
         }
@@ -48,7 +48,7 @@ pub fn markdown() -> String {
     page.push_str("\n## Events\n\n| Event | Needs | Payload | When |\n|---|---|---|---|\n");
     for (name, event) in members(&schema, "events") {
         let scope = text(event, "scope");
-        let payload = kind(at(event, "payload"));
+        let payload = type_name(at(event, "payload"));
         let _ = writeln!(page, "| `{name}` | {scope} | {payload} | {} |", description(event));
     }
     page.push_str("\n## Types\n");
@@ -56,13 +56,14 @@ pub fn markdown() -> String {
         let _ = writeln!(page, "\n### {name}");
         let is_table = definition.get("properties").is_some();
         let choices = definition.get("oneOf").and_then(Value::as_array);
-        let shape = if is_table || choices.is_some() { String::new() } else { kind(definition) };
+        let shape =
+            if is_table || choices.is_some() { String::new() } else { type_name(definition) };
         for paragraph in [description(definition), shape].iter().filter(|text| !text.is_empty()) {
             let _ = writeln!(page, "\n{paragraph}");
         }
         table(&mut page, "Field", definition);
         for (index, choice) in choices.into_iter().flatten().enumerate() {
-            let line = [kind(choice), description(choice)].join(": ");
+            let line = [type_name(choice), description(choice)].join(": ");
             let gap = if index == 0 { "\n" } else { "" };
             let _ = writeln!(page, "{gap}- {}", line.trim_end_matches(": "));
         }
@@ -76,22 +77,23 @@ fn table(page: &mut String, heading: &str, object: &Value) {
             let _ = writeln!(page, "\n| {heading} | Type | |\n|---|---|---|");
         }
         let mark = optional_mark(object, name);
-        let _ = writeln!(page, "| `{name}{mark}` | {} | {} |", kind(field), description(field));
+        let _ =
+            writeln!(page, "| `{name}{mark}` | {} | {} |", type_name(field), description(field));
     }
 }
 
 /// A short notation for a schema. It omits `null`, which every optional value allows.
-fn kind(schema: &Value) -> String {
+fn type_name(schema: &Value) -> String {
     let list = |key| schema.get(key).and_then(Value::as_array);
-    let either = |mut kinds: Vec<String>| {
-        kinds.retain(|kind| !matches!(kind.as_str(), "null" | ""));
-        kinds.join(" or ")
+    let either = |mut names: Vec<String>| {
+        names.retain(|name| !matches!(name.as_str(), "null" | ""));
+        names.join(" or ")
     };
     if let Some(name) = text(schema, "$ref").rsplit('/').next().filter(|name| !name.is_empty()) {
         return format!("[{name}](#{})", name.to_lowercase());
     }
     if let Some(choices) = list("anyOf").or(list("oneOf")) {
-        return either(choices.iter().map(kind).collect());
+        return either(choices.iter().map(type_name).collect());
     }
     if let Some(words) =
         schema.get("const").map(std::slice::from_ref).or(list("enum").map(Vec::as_slice))
@@ -100,11 +102,13 @@ fn kind(schema: &Value) -> String {
     }
     let names = list("type").map_or(std::slice::from_ref(at(schema, "type")), Vec::as_slice);
     let field = |(name, field): (&String, _)| {
-        format!("`{name}{}`: {}", optional_mark(schema, name), kind(field))
+        format!("`{name}{}`: {}", optional_mark(schema, name), type_name(field))
     };
     let describe = |name: &Value| match (name.as_str(), schema.get("additionalProperties")) {
-        (Some("array"), _) => format!("list of {}", kind(at(schema, "items"))),
-        (Some("object"), Some(value)) if value.is_object() => format!("map of {}", kind(value)),
+        (Some("array"), _) => format!("list of {}", type_name(at(schema, "items"))),
+        (Some("object"), Some(value)) if value.is_object() => {
+            format!("map of {}", type_name(value))
+        }
         (Some("object"), _) => {
             let fields: Vec<_> = members(schema, "properties").map(field).collect();
             format!("{{{}}}", fields.join(", "))

@@ -73,7 +73,7 @@ pub(super) fn offered(
 pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
     let gateway = &context.gateway;
     if let Some(name) = &params.client {
-        clients::member(&gateway.gate.snapshot(), name)?;
+        clients::access(&gateway.gate.snapshot(), name)?;
     }
     match params.source.as_deref() {
         None | Some(workflows::SOURCE) => gateway.sources.wait_for_start().await,
@@ -84,22 +84,22 @@ pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
         }
     }
     let snapshot = gateway.gate.snapshot();
-    let member =
-        params.client.as_deref().map(|name| clients::member(&snapshot, name)).transpose()?;
-    let wants_stand_ins = params.stand_ins.unwrap_or(member.is_none());
-    let mut named = member.map(|member| member.view.tools()).unwrap_or_default();
+    let access =
+        params.client.as_deref().map(|name| clients::access(&snapshot, name)).transpose()?;
+    let wants_stand_ins = params.stand_ins.unwrap_or(access.is_none());
+    let mut named = access.map(|access| access.view.tools()).unwrap_or_default();
     let others = offered(&snapshot).filter(|tool| {
         if tool.id().is_stand_in() {
-            wants_stand_ins && member.is_none_or(|member| member.view.holds(tool))
+            wants_stand_ins && access.is_none_or(|access| access.view.holds(tool))
         } else {
-            member.is_none()
+            access.is_none()
         }
     });
     for tool in others {
-        named.push((if member.is_some() { tool.id().as_str() } else { tool.id().name() }, tool));
+        named.push((if access.is_some() { tool.id().as_str() } else { tool.id().name() }, tool));
     }
-    let possible = match member {
-        Some(member) => Some((PossibleOutcomes::of(context).await, member)),
+    let possible = match access {
+        Some(access) => Some((PossibleOutcomes::of(context).await, access)),
         None => None,
     };
     let mut advertised = snapshot.advertised_names();
@@ -121,7 +121,7 @@ pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
             review: tool.review,
             outcomes: possible
                 .as_ref()
-                .map(|(possible, member)| possible.outcomes(&snapshot, member, tool)),
+                .map(|(possible, access)| possible.outcomes(&snapshot, access, tool)),
             definition_bytes: tool.definition.as_str().len(),
             definition: (params.definitions == Some(true)).then(|| definition.into()),
         }

@@ -33,12 +33,12 @@ impl Sessions {
     }
 
     pub(crate) async fn issue_code(&self, issuer: TokenHash) -> Result<String, Problem> {
-        let (code, pass) = mint("tcl", issuer, CODE_TTL)?;
-        self.database.put_code(TokenHash::of(&code), pass).await?;
+        let (code, stored) = mint("tcl", issuer, CODE_TTL)?;
+        self.database.put_code(TokenHash::of(&code), stored).await?;
         Ok(code)
     }
 
-    /// Spends a code, and gives its issuer.
+    /// Consumes a one-time code, and returns its issuer.
     pub(crate) async fn redeem(&self, code: TokenHash) -> Option<TokenHash> {
         self.database.take_code(code).await.ok()?
     }
@@ -50,17 +50,17 @@ impl Sessions {
         person: Option<Person>,
         ttl: Duration,
     ) -> Result<(String, StoredSession), Problem> {
-        let (token, pass) = mint("tcs", issuer, ttl)?;
-        let pass = StoredSession { person, ..pass };
+        let (token, stored) = mint("tcs", issuer, ttl)?;
+        let stored = StoredSession { person, ..stored };
         let hash = TokenHash::of(&token);
-        self.database.put_session(hash, pass.clone()).await?;
-        let ended = self.open.lock().insert(hash, pass.clone(), now_ms());
+        self.database.put_session(hash, stored.clone()).await?;
+        let ended = self.open.lock().insert(hash, stored.clone(), now_ms());
         self.database.delete_sessions(ended).await?;
-        Ok((token, pass))
+        Ok((token, stored))
     }
 
     pub(crate) async fn close(&self, session: TokenHash) -> Result<(), Problem> {
-        // The disk first, so that a sign-out that failed can be repeated.
+        // Delete it from the database first, so that a failed sign-out can be retried.
         if self.issuer(session).is_some() {
             self.database.delete_sessions(vec![session]).await?;
             self.open.lock().0.shift_remove(&session);
@@ -70,11 +70,11 @@ impl Sessions {
 
     /// The open session of someone who signed in through the identity provider.
     pub(crate) fn of_person(&self, session: TokenHash) -> Option<StoredSession> {
-        let pass = self.open.lock().0.get(&session).cloned()?;
-        (pass.person.is_some() && pass.expires_at_ms > now_ms()).then_some(pass)
+        let stored = self.open.lock().0.get(&session).cloned()?;
+        (stored.person.is_some() && stored.expires_at_ms > now_ms()).then_some(stored)
     }
 
-    /// The token behind a session that is still open. Whether that is still valid is not known here.
+    /// The token that issued an open session. The caller must check that it is still valid.
     pub(crate) fn issuer(&self, session: TokenHash) -> Option<TokenHash> {
         self.open.lock().issuer(session, now_ms())
     }

@@ -40,7 +40,10 @@ impl Identity {
         self.words.len() == other.words.len()
             && self.named.keys().eq(other.named.keys())
             && self.cwd.is_some() == other.cwd.is_some()
-            && texts(self).iter().zip(texts(other)).all(|(open, text)| inputs::fits(open, &text))
+            && texts(self)
+                .iter()
+                .zip(texts(other))
+                .all(|(template, text)| inputs::matches(template, &text))
     }
 }
 

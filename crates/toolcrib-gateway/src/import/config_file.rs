@@ -95,9 +95,9 @@ impl ConfigFile {
         Ok(Self { path: path.to_owned(), app, root, inputs, is_fragment })
     }
 
-    /// Gives the input `id` a value, and says whether the file refers to it.
-    pub fn answer(&mut self, id: &str, value: &str) -> Result<bool, Problem> {
-        self.inputs.answer(id, value)?;
+    /// Sets the input `id`, and returns whether the file refers to it.
+    pub fn set_input(&mut self, id: &str, value: &str) -> Result<bool, Problem> {
+        self.inputs.set(id, value)?;
         let reference = json!(format!("${{input:{id}}}")).to_string();
         Ok(self.root.to_string().contains(reference.trim_matches('"')))
     }

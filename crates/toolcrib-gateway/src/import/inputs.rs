@@ -48,7 +48,7 @@ impl Inputs {
         }
     }
 
-    pub(super) fn answer(&mut self, id: &str, value: &str) -> Result<(), Problem> {
+    pub(super) fn set(&mut self, id: &str, value: &str) -> Result<(), Problem> {
         if matches!(self.get(id), Input::Password) {
             return Err(Problem::new(format!("the input `{id}` is a password"))
                 .hint(format!("store it as the secret `{}`", secret_name(id))));
@@ -96,9 +96,9 @@ pub(super) fn find_passwords(
     Ok(())
 }
 
-/// Whether some values for the placeholders in `open` make it `text`.
-pub(super) fn fits(open: &str, text: &str) -> bool {
-    let mut parts = open.split(PLACEHOLDER_START);
+/// Whether some values for the placeholders in `template` make it `text`.
+pub(super) fn matches(template: &str, text: &str) -> bool {
+    let mut parts = template.split(PLACEHOLDER_START);
     let Some(rest) = parts.next().and_then(|start| text.strip_prefix(start)) else { return false };
     let mut fixed =
         parts.map(|part| part.split_once('}').map_or(part, |(_, after)| after)).collect::<Vec<_>>();

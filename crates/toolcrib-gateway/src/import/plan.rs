@@ -78,7 +78,7 @@ impl Plan {
         });
     }
 
-    /// Takes out a new source that was refused. Gives the rules that were for it.
+    /// Removes a new source that was refused, and returns the rules that were planned for it.
     pub(crate) fn withdraw(&mut self, source: &str, cause: &str) -> Vec<RuleSpec> {
         let mut rules = self.rules();
         self.sources.shift_remove(source);
@@ -164,10 +164,10 @@ impl Plan {
         let named = named.unwrap_or_else(|| vec!["*".to_owned()]);
         let offered = named.iter().filter(|tool| !entry.tools.except.contains(tool));
         let tools = offered.map(|tool| (tool, !entry.is_disabled));
-        let held = self.baseline.toolset(app).map_or(&[][..], |set| &set.tools);
+        let existing = self.baseline.toolset(app).map_or(&[][..], |set| &set.tools);
         for (tool, enabled) in tools.chain(entry.tools.except.iter().map(|tool| (tool, false))) {
             let tool_id = format!("{source}.{tool}");
-            if held.iter().any(|entry| entry.tool_id == tool_id) {
+            if existing.iter().any(|entry| entry.tool_id == tool_id) {
                 continue;
             }
             let wanted = ToolsetEntry::new(tool_id, enabled);

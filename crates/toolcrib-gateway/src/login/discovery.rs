@@ -18,7 +18,7 @@ const OPENID_METADATA: &str = "/.well-known/openid-configuration";
 
 pub(super) struct Discovery {
     pub server: ServerMetadata,
-    /// What tokens are asked for.
+    /// The resource indicator (RFC 8707) that tokens are requested for.
     resource: String,
     /// Those of the config, or else those that the upstream asks for.
     pub scopes: Vec<String>,
@@ -47,12 +47,12 @@ pub(super) struct ServerMetadata {
     pub client_id_metadata_document_supported: Option<bool>,
 }
 
-pub(super) fn lists(list: Option<&Vec<String>>, item: &str) -> bool {
+pub(super) fn supports(list: Option<&Vec<String>>, item: &str) -> bool {
     list.is_some_and(|list| list.iter().any(|listed| listed == item))
 }
 
 impl Discovery {
-    pub(super) fn terms(&self, client: Client) -> TokenParams {
+    pub(super) fn token_params(&self, client: Client) -> TokenParams {
         TokenParams {
             issuer: self.server.issuer.clone(),
             token_endpoint: self.server.token_endpoint.clone(),
@@ -91,7 +91,7 @@ impl Login {
         Ok(Discovery { server, resource: found.resource, scopes: scopes.unwrap_or_default() })
     }
 
-    /// What it answers to a request without a token.
+    /// Sends a request without a token, and returns the upstream's challenge.
     async fn probe(&self) -> Result<Challenge, Problem> {
         let mut request = Request::post(&self.url);
         for (name, value) in &self.headers {

@@ -7,7 +7,7 @@ use toolcrib_engine::{Problem, digest, now_ms, random};
 use toolcrib_state::definitions::LiveDefinitions;
 
 use super::Login;
-use super::discovery::lists;
+use super::discovery::supports;
 use super::requests::{self, quote};
 use super::stored::{Attempt, Grant, StoredLogin};
 use crate::auth::oauth::{Callback, CallbackError};
@@ -21,7 +21,7 @@ const OFFLINE: &str = "offline_access";
 pub(crate) struct LoginRequest {
     pub operator: String,
     pub redirect_url: String,
-    /// Beside the usual ones.
+    /// Requested in addition to the default scopes.
     pub scopes: Vec<String>,
     pub from_console: bool,
 }
@@ -56,7 +56,7 @@ impl Attempt {
 }
 
 impl Login {
-    /// Gives the URL for the browser. The login so far serves until this one is finished.
+    /// Returns the authorization URL. Any current login stays in use until this one is finished.
     pub(crate) async fn begin(
         &self,
         definitions: &LiveDefinitions,
@@ -67,9 +67,9 @@ impl Login {
             (problem.about(&format!("a browser cannot be sent back to {redirect_url}")))
                 .hint("give the gateway an https:// public_url, or set `oauth.redirect_url`")
         })?;
-        let mut found = self.discover().await?;
-        let server = &found.server;
-        let has_pkce = lists(server.code_challenge_methods_supported.as_ref(), "S256");
+        let mut discovery = self.discover().await?;
+        let server = &discovery.server;
+        let has_pkce = supports(server.code_challenge_methods_supported.as_ref(), "S256");
         let Some(endpoint) = server.authorization_endpoint.as_ref().filter(|_| has_pkce) else {
             let issuer = quote(&server.issuer);
             return Err(Problem::new(format!("`{issuer}` offers no login with PKCE (S256)")));
@@ -79,15 +79,16 @@ impl Login {
         let held = self.stored.grant.iter().flat_map(|grant| grant.terms.scopes.clone());
         let held = held.filter(|_| !more_scopes.is_empty()).collect::<Vec<_>>();
         // Requested on its own, `offline_access` would replace the server's default scopes.
-        let offline = lists(server.scopes_supported.as_ref(), OFFLINE) && !found.scopes.is_empty();
+        let offline =
+            supports(server.scopes_supported.as_ref(), OFFLINE) && !discovery.scopes.is_empty();
         for scope in held.into_iter().chain(more_scopes).chain(offline.then(|| OFFLINE.to_owned()))
         {
-            if !found.scopes.contains(&scope) {
-                found.scopes.push(scope);
+            if !discovery.scopes.contains(&scope) {
+                discovery.scopes.push(scope);
             }
         }
 
-        let terms = found.terms(self.client(&found, &redirect_url).await?);
+        let terms = discovery.token_params(self.client(&discovery, &redirect_url).await?);
         let state = hex::encode(random()?);
         let verifier = hex::encode(random()?);
         let url = terms.authorization_url(endpoint, &redirect_url, &state, &verifier)?;
@@ -107,21 +108,21 @@ impl Login {
         Ok(url)
     }
 
-    /// Trades the code for tokens. An attempt takes one answer, good or bad.
+    /// Exchanges the code for tokens. The attempt ends here, whether or not that succeeds.
     pub async fn finish(
         &self,
         definitions: &LiveDefinitions,
-        answer: &Callback,
+        callback: &Callback,
     ) -> Result<(), Problem> {
         let _lock = definitions.lock(&self.secret_name()).await?;
         let attempt =
-            self.change(definitions, |stored| stored.attempt_for(answer).cloned()).await?;
+            self.change(definitions, |stored| stored.attempt_for(callback).cloned()).await?;
         let attempt = attempt.ok_or_else(|| {
             Problem::new("no login is waiting for this answer")
                 .hint(format!("it may have expired or been replaced; run `{}`", self.command()))
         })?;
         let grant = async {
-            let redeemed = attempt.terms.redeem(&self.settings, &attempt, attempt.code(answer)?);
+            let redeemed = attempt.terms.redeem(&self.settings, &attempt, attempt.code(callback)?);
             let tokens = redeemed.await.map_err(|error| error.problem)?;
             let terms = attempt.terms.clone();
             Ok(Grant { id: hex::encode(random()?), since_ms: now_ms(), terms, tokens })

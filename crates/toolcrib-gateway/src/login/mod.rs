@@ -1,7 +1,7 @@
 //! Logs in to upstreams that want OAuth, and keeps their tokens fresh. Never sees a caller's token.
 //!
-//! A login is one secret, so it is stored, shared between nodes and masked like any other. All that
-//! spends a code or a refresh token holds the login's lock, and reads that secret anew under it.
+//! A login is one secret, so it is stored, shared between nodes and masked like any other. A code
+//! or a refresh token is spent only under the login's lock, after that secret has been read again.
 
 mod challenge;
 mod discovery;
@@ -27,14 +27,14 @@ use toolcrib_json::Json;
 use toolcrib_state::config::{LOGIN_PREFIX, OAuthGrant, OAuthSpec, Secrets};
 use toolcrib_state::definitions::LiveDefinitions;
 
-/// Each source that could take a login has one, whether or not it is logged in. By identity.
+/// Keyed by identity. Every source that could take a login has one, even if it is not logged in.
 pub(crate) type Logins = indexmap::IndexMap<String, Arc<Login>>;
 
 /// How one source, or one client's connection to it, logs in. It holds credentials, so it has no
 /// `Debug`.
 pub struct Login {
     pub source: String,
-    /// Whose own it is, if it is not the source's.
+    /// The client that it belongs to, or `None` for the source's shared login.
     pub client: Option<String>,
     /// Differs with the URL, the settings and each new login, but not with a renewed token. A
     /// connection serves one identity.
@@ -104,7 +104,7 @@ impl Login {
             .map_err(|problem| problem.hint(hint()))
     }
 
-    /// Changes what is stored now, and puts that in force, masking included.
+    /// Edits the stored login and applies the result, so that new tokens are masked.
     async fn change<T>(
         &self,
         definitions: &LiveDefinitions,

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use toolcrib_engine::Problem;
 use url::Url;
 
-use super::discovery::{Discovery, ServerMetadata, lists};
+use super::discovery::{Discovery, ServerMetadata, supports};
 use super::requests::{self, JSON, quote};
 use super::stored::Client;
 use super::{CALLBACK_PATH, Login};
@@ -46,7 +46,7 @@ impl Login {
     /// The client of the config, if it names one.
     pub(super) fn configured_client(&self, server: &ServerMetadata) -> Option<Client> {
         let methods = server.token_endpoint_auth_methods_supported.as_ref();
-        let sends_secret_in_body = lists(methods, IN_BODY) && !lists(methods, IN_HEADER);
+        let sends_secret_in_body = supports(methods, IN_BODY) && !supports(methods, IN_HEADER);
         Some(Client { id: self.settings.client_id.clone()?, secret: None, sends_secret_in_body })
     }
 
@@ -54,10 +54,10 @@ impl Login {
     /// authorization server can reach the gateway.
     pub(super) async fn client(
         &self,
-        found: &Discovery,
+        discovery: &Discovery,
         redirect_url: &str,
     ) -> Result<Client, Problem> {
-        let server = &found.server;
+        let server = &discovery.server;
         if let Some(client) = self.configured_client(server) {
             return Ok(client);
         }
@@ -65,7 +65,7 @@ impl Login {
             "register a client for {redirect_url} there, and put its ID in the source's OAuth settings"
         );
         if let Some(endpoint) = &server.registration_endpoint {
-            return register(endpoint, found, redirect_url)
+            return register(endpoint, discovery, redirect_url)
                 .await
                 .map_err(|problem| problem.hint(hint));
         }
@@ -83,11 +83,11 @@ impl Login {
 /// RFC 7591
 async fn register(
     endpoint: &str,
-    found: &Discovery,
+    discovery: &Discovery,
     redirect_url: &str,
 ) -> Result<Client, Problem> {
     #[derive(Default, Deserialize)]
-    struct Answer {
+    struct Registration {
         client_id: Option<String>,
         client_secret: Option<String>,
         token_endpoint_auth_method: Option<String>,
@@ -95,25 +95,25 @@ async fn register(
         error_description: Option<String>,
     }
 
-    let Discovery { server, scopes, .. } = found;
+    let Discovery { server, scopes, .. } = discovery;
     let methods = server.token_endpoint_auth_methods_supported.as_ref();
-    let method = [PUBLIC, IN_HEADER, IN_BODY].into_iter().find(|method| lists(methods, method));
+    let method = [PUBLIC, IN_HEADER, IN_BODY].into_iter().find(|method| supports(methods, method));
     let method = method.unwrap_or(PUBLIC);
     // Some grant only the scopes that were registered, and others register only those they list.
     let known = server.scopes_supported.as_ref();
     let may_name =
-        !scopes.is_empty() && scopes.iter().all(|scope| known.is_none() || lists(known, scope));
+        !scopes.is_empty() && scopes.iter().all(|scope| known.is_none() || supports(known, scope));
     let body = description(redirect_url, method, ("scope", may_name.then(|| scopes.join(" "))));
 
     let request = Request::post(endpoint).header(ACCEPT, JSON).header(CONTENT_TYPE, JSON);
     let response = requests::send(request.body(body.to_string())).await?;
-    let answer: Answer = serde_json::from_slice(response.body()).unwrap_or_default();
-    let Some(id) = answer.client_id.filter(|_| response.status().is_success()) else {
-        let why = answer.error_description.or(answer.error);
+    let registration: Registration = serde_json::from_slice(response.body()).unwrap_or_default();
+    let Some(id) = registration.client_id.filter(|_| response.status().is_success()) else {
+        let why = registration.error_description.or(registration.error);
         let why = why.map_or_else(|| format!("HTTP {}", response.status()), |why| quote(&why));
         return Err(Problem::new(format!("the authorization server registered no client: {why}")));
     };
-    let method = answer.token_endpoint_auth_method.as_deref().unwrap_or(method);
-    let secret = answer.client_secret.filter(|secret| !secret.is_empty());
+    let method = registration.token_endpoint_auth_method.as_deref().unwrap_or(method);
+    let secret = registration.client_secret.filter(|secret| !secret.is_empty());
     Ok(Client { id, secret, sends_secret_in_body: method != IN_HEADER })
 }

@@ -1,5 +1,5 @@
-//! Gives a connection its login's token, and renews that once for all who wait: calls queue here,
-//! and processes and nodes at the login's lock.
+//! Supplies a connection with its login's token, and renews the token once for all waiters. Calls
+//! wait on a mutex here, and other processes and nodes wait on the login's lock.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
@@ -21,9 +21,9 @@ use super::requests::quote;
 use super::stored::{Grant, StoredLogin, Tokens};
 use super::token_requests::GrantError;
 
-/// After a renewal has failed or not helped, calls get that answer for this long.
-const RETRY_INTERVAL: Duration = Duration::from_secs(5);
-/// How long new tokens are offered to a failing store. The old refresh token may be spent by then.
+/// After a renewal has failed or not helped, calls get the same error for this long.
+const COOLDOWN: Duration = Duration::from_secs(5);
+/// How long saving new tokens is retried, since the old refresh token may already be spent.
 const SAVE_TIMEOUT: Duration = Duration::from_secs(30);
 const SAVE_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -74,14 +74,14 @@ impl Renewer {
         format!("it needs a login: run `{}`", self.login.command())
     }
 
-    fn check_pause(&self) -> Result<(), String> {
+    fn check_cooldown(&self) -> Result<(), String> {
         match &*self.last_failure.lock() {
-            Some((since, cause)) if since.elapsed() < RETRY_INTERVAL => Err(cause.clone()),
+            Some((since, cause)) if since.elapsed() < COOLDOWN => Err(cause.clone()),
             _ => Ok(()),
         }
     }
 
-    fn pause(&self, cause: String) -> String {
+    fn start_cooldown(&self, cause: String) -> String {
         *self.last_failure.lock() = Some((Instant::now(), cause.clone()));
         cause
     }
@@ -107,7 +107,7 @@ impl Renewer {
                 format!("its token could not be renewed: {problem}")
             };
             tracing::warn!("source `{}`: {cause}", login.source);
-            Err(renewer.pause(cause))
+            Err(renewer.start_cooldown(cause))
         })
     }
 }
@@ -124,7 +124,7 @@ impl Bearer for Renewer {
         {
             if login.can_renew()
                 && is_past(tokens.renew_at_ms)
-                && self.check_pause().is_ok()
+                && self.check_cooldown().is_ok()
                 && let Ok(lock) = self.lock.clone().try_lock_owned()
             {
                 drop(self.renew((gateway, login), lock));
@@ -133,11 +133,11 @@ impl Bearer for Renewer {
         }
         let lock = self.lock.clone().lock_owned().await;
         let current = self.current();
-        // Whoever had the turn before may have renewed it.
+        // The previous holder of the lock may have renewed it.
         if let Some(tokens) = current.as_ref().ok().and_then(|(_, login)| login.usable(refused)) {
             return Ok(tokens.access.clone());
         }
-        self.check_pause()?;
+        self.check_cooldown()?;
         self.renew(current?, lock).await.map_err(|error| error.to_string())??;
         let (_, login) = self.current()?;
         let token = login.stored.tokens().map(|tokens| tokens.access.clone());
@@ -152,7 +152,7 @@ impl Bearer for Renewer {
             } else {
                 self.ask_for_login()
             };
-            return Some(self.pause(format!("it refuses a new token too; {remedy}")));
+            return Some(self.start_cooldown(format!("it refuses a new token too; {remedy}")));
         }
         let challenge = challenge?;
         if status == StatusCode::UNAUTHORIZED {
@@ -188,12 +188,12 @@ impl Login {
         self.is_machine() || self.stored.tokens().is_some_and(|tokens| tokens.refresh.is_some())
     }
 
-    /// One that cannot be renewed is sent whatever the clock says, for the upstream to judge.
+    /// The tokens to send. If they cannot be renewed, they are sent even after they expire.
     fn usable(&self, refused: Option<&str>) -> Option<&Tokens> {
-        let is_over = |tokens: &Tokens| self.can_renew() && is_past(tokens.expires_at_ms);
+        let is_expired = |tokens: &Tokens| self.can_renew() && is_past(tokens.expires_at_ms);
         self.stored
             .tokens()
-            .filter(|tokens| refused != Some(tokens.access.as_str()) && !is_over(tokens))
+            .filter(|tokens| refused != Some(tokens.access.as_str()) && !is_expired(tokens))
     }
 
     /// Replaces the tokens that `self` has, unless another process already has.
@@ -221,9 +221,10 @@ impl Login {
 
     async fn next_grant(&self) -> Result<Grant, GrantError> {
         if self.is_machine() {
-            let found = self.discover().await?;
-            let client = self.configured_client(&found.server);
-            let terms = found.terms(client.ok_or(Problem::new("it has no OAuth client ID"))?);
+            let discovery = self.discover().await?;
+            let client = self.configured_client(&discovery.server);
+            let terms =
+                discovery.token_params(client.ok_or(Problem::new("it has no OAuth client ID"))?);
             // Never final, since logging in interactively would not help.
             let tokens =
                 terms.client_credentials(&self.settings).await.map_err(|error| error.problem)?;

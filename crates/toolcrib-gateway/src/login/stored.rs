@@ -1,4 +1,4 @@
-//! A login as its secret holds it. The field names are a format.
+//! A login as it is stored in its secret. The field names are part of the stored format.
 
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::Problem;
@@ -13,7 +13,7 @@ pub(crate) struct StoredLogin {
     version: u32,
     /// A digest of the URL that it is for.
     binding: String,
-    /// Who issued the last grant. A configured client is shown to nobody else.
+    /// Who issued the last grant. A configured client's credentials go to no other issuer.
     pub issuer: Option<String>,
     pub grant: Option<Grant>,
     /// A login that waits for its browser. A newer one replaces it.
@@ -114,7 +114,7 @@ impl StoredLogin {
     }
 }
 
-/// What is to be masked of a login's secret.
+/// The values in a stored login that must be masked.
 pub(crate) fn credentials_in(text: &str) -> Vec<String> {
     let Ok(StoredLogin { grant, attempt, retired: mut found, .. }) = StoredLogin::parse(text)
     else {

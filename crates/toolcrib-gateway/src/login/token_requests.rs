@@ -82,7 +82,7 @@ impl TokenParams {
         let request =
             client.exchange_refresh_token(&spent).add_extra_param("resource", &self.resource);
         let tokens = self.tokens(settings, request.request_async(&send).await, &[token])?;
-        // A server that does not rotate them sends none.
+        // A server that does not rotate refresh tokens sends none, so keep the old one.
         Ok(Tokens { refresh: tokens.refresh.or(Some(token.to_owned())), ..tokens })
     }
 
@@ -106,7 +106,7 @@ impl TokenParams {
             *request.uri_mut() = endpoint.clone();
             async {
                 let response = send(request).await?;
-                // It also takes no other success than 200.
+                // `oauth2` accepts only 200, so turn any other success into that.
                 let is_success = response.status().is_success();
                 Ok::<_, Problem>(if is_success { HttpResponse::default() } else { response })
             }
@@ -137,13 +137,13 @@ impl TokenParams {
     fn tokens(
         &self,
         settings: &OAuthSpec,
-        answer: Result<TokenResponse, BasicRequestTokenError<Problem>>,
+        response: Result<TokenResponse, BasicRequestTokenError<Problem>>,
         sent: &[&str],
     ) -> Result<Tokens, GrantError> {
         let unusable = |why: &str| Problem::new(format!("the authorization server {why}")).into();
-        let refusal = match answer.map_err(TokenError::from) {
-            Ok(answer) => {
-                return usable(&answer)
+        let refusal = match response.map_err(TokenError::from) {
+            Ok(response) => {
+                return usable(&response)
                     .ok_or_else(|| unusable("gave no bearer token of up to 16 KiB"));
             }
             Err(TokenError::Request(problem)) => return Err(problem.into()),
@@ -152,27 +152,28 @@ impl TokenParams {
         };
         let secrets = sent.iter().copied().chain(self.secret(settings));
         let hidden = secrets.filter(|secret| !secret.is_empty());
-        let words = hidden.fold(refusal.to_string(), |words, secret| words.replace(secret, MASKED));
+        let message =
+            hidden.fold(refusal.to_string(), |message, secret| message.replace(secret, MASKED));
         let is_final = match refusal.error() {
             BasicErrorResponseType::InvalidGrant => true,
-            // A configured client's secret can be put right.
+            // A configured client's secret can be corrected without a new login.
             BasicErrorResponseType::InvalidClient => settings.client_id.is_none(),
             _ => false,
         };
-        Err(GrantError { is_final, ..unusable(&format!("refused: {}", quote(&words))) })
+        Err(GrantError { is_final, ..unusable(&format!("refused: {}", quote(&message))) })
     }
 }
 
-fn usable(answer: &TokenResponse) -> Option<Tokens> {
-    let access = answer.access_token().secret().clone();
-    let is_usable = *answer.token_type() == BasicTokenType::Bearer
+fn usable(response: &TokenResponse) -> Option<Tokens> {
+    let access = response.access_token().secret().clone();
+    let is_usable = *response.token_type() == BasicTokenType::Bearer
         && (1..=MAX_TOKEN_BYTES).contains(&access.len())
         && HeaderValue::from_str(&access).is_ok();
     let after =
         |wait: Duration| now_ms().saturating_add(wait.as_millis().try_into().unwrap_or(i64::MAX));
-    // To some, 0 means that it never expires.
-    let ttl = answer.expires_in().filter(|ttl| !ttl.is_zero());
-    let refresh = answer.refresh_token().map(|token| token.secret().clone());
+    // Some servers send 0 for a token that never expires.
+    let ttl = response.expires_in().filter(|ttl| !ttl.is_zero());
+    let refresh = response.refresh_token().map(|token| token.secret().clone());
     is_usable.then(|| Tokens {
         access,
         refresh: refresh.filter(|token| !token.is_empty()),
@@ -201,16 +202,16 @@ mod tests {
     #[test]
     fn an_upstreams_token_may_have_16_kib() {
         for (size, is_taken) in [(16 << 10, true), ((16 << 10) + 1, false)] {
-            let answer =
+            let response =
                 serde_json::json!({"access_token": "x".repeat(size), "token_type": "Bearer"});
-            assert_eq!(usable(&serde_json::from_value(answer).unwrap()).is_some(), is_taken);
+            assert_eq!(usable(&serde_json::from_value(response).unwrap()).is_some(), is_taken);
         }
     }
 
     #[test]
     fn a_tokens_lifetime_may_be_written_as_a_string() {
-        let answer = r#"{"access_token": "x", "token_type": "Bearer", "expires_in": "3599"}"#;
-        let answer: TokenResponse = serde_json::from_str(answer).unwrap();
-        assert_eq!(answer.expires_in(), Some(Duration::from_secs(3599)));
+        let response = r#"{"access_token": "x", "token_type": "Bearer", "expires_in": "3599"}"#;
+        let response: TokenResponse = serde_json::from_str(response).unwrap();
+        assert_eq!(response.expires_in(), Some(Duration::from_secs(3599)));
     }
 }

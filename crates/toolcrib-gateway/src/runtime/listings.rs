@@ -16,7 +16,7 @@ use super::Setup;
 /// By client, with the toolsets that it has enabled outside any session.
 pub(super) type ClientListings = HashMap<Arc<str>, (Arc<ClientListing>, Arc<EnabledToolsets>)>;
 
-/// What was enabled `before` stays enabled.
+/// Builds each client's grant and listing. Toolsets that were enabled `before` stay enabled.
 pub(super) fn build(
     definitions: &Definitions,
     before: Option<&Setup>,

@@ -99,7 +99,7 @@ fn own_files(config: &Config, home: &Home) -> Result<Vec<PathBuf>, Problem> {
 
 struct Expansion<'a, 'secrets> {
     name: &'a str,
-    /// Whose own settings are merged in.
+    /// The client whose own settings are merged in, if any.
     client: Option<&'a str>,
     config: &'a Config,
     home: &'a Home,
@@ -173,7 +173,8 @@ impl Expansion<'_, '_> {
         Ok(driver)
     }
 
-    /// Gives its identity. A client without an `oauth` of its own shares the source's login.
+    /// Registers the login, and returns its identity. A client without an `oauth` of its own shares
+    /// the source's login.
     fn login(&mut self, endpoint: (Uri, HeaderMap), spec: &SourceSpec) -> Result<String, Problem> {
         let written = spec.oauth.clone().unwrap_or_default();
         let mut expand = |key, text: &Option<String>| {

@@ -38,7 +38,7 @@ pub struct Setup {
     pub(super) approvals: ApprovalSettings,
     pub(super) mask: Arc<Mask>,
     pub(super) own_home: Arc<GatewayHome>,
-    /// Those that show without starting a source.
+    /// The problems that can be found without starting a source.
     pub(super) problems: Vec<Problem>,
 }
 
@@ -88,7 +88,7 @@ impl Setup {
         let all = plans.iter().flat_map(|plan| [plan].into_iter().chain(plan.own.values()));
         problems.extend(all.filter_map(|plan| plan.problem().cloned()));
 
-        // All that are stored, as one that no source uses now is a credential still.
+        // Mask every stored login, since even an unused one holds credentials.
         let stored = definitions.secrets.logins();
         variables.credentials.extend(stored.flat_map(|(_, text)| credentials_in(text)));
         let secrets = variables.credentials.iter().chain(&definitions.admin_token);

@@ -20,7 +20,7 @@ pub(super) struct ConfiguredAgent {
 /// Separates client and subject in a principal. No client's name has a space.
 const SUBJECT_SEPARATOR: char = ' ';
 
-/// The client of an [`Caller::principal`].
+/// The client of a [`Caller::principal`].
 pub(super) fn client_of(principal: &str) -> &str {
     principal.split_once(SUBJECT_SEPARATOR).map_or(principal, |(client, _)| client)
 }

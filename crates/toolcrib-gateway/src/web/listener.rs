@@ -45,17 +45,17 @@ pub fn serve(
 }
 
 async fn accept(ports: Ports, server: Arc<Server>, stopping: CancellationToken) {
-    let answer = move |request| server.clone().handle(request);
+    let handle = move |request| server.clone().handle(request);
     let Some((tls, commands)) = ports.secured else {
-        return listener::serve(ports.listener, stopping, answer).await;
+        return listener::serve(ports.listener, stopping, handle).await;
     };
     let secure = |stream| {
         let tls = tls.clone();
         async move { tls.accept(stream).await }
     };
     tokio::join!(
-        listener::serve_through(secure, ports.listener, stopping.clone(), answer.clone()),
-        listener::serve(commands, stopping.clone(), answer),
+        listener::serve_through(secure, ports.listener, stopping.clone(), handle.clone()),
+        listener::serve(commands, stopping.clone(), handle),
         stopping.run_until_cancelled(tls.follow_renewals()),
     );
 }

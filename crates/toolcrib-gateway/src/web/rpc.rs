@@ -13,7 +13,7 @@ const MAX_BODY_BYTES: usize = 16 << 20;
 const MAX_BATCH: usize = 256;
 const PARSE_ERROR: i64 = -32700;
 
-pub(super) async fn answer(State(state): State<AppState>, request: Request) -> Response {
+pub(super) async fn handle(State(state): State<AppState>, request: Request) -> Response {
     // Sessions are accepted too, since the console posts here what is too large for its socket.
     let gateway = &state.gateway;
     let operator = |token| gateway.setup().operator(&gateway.sessions, token);

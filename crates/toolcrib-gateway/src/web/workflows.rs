@@ -16,7 +16,7 @@ use crate::admin::{AdminError, Code, Context};
 struct Failure(StatusCode, String);
 
 /// One route serves all, so that a workflow may have the id `create`.
-pub(super) async fn answer(State(state): State<AppState>, request: Request) -> Response {
+pub(super) async fn handle(State(state): State<AppState>, request: Request) -> Response {
     let Some(context) = state.context(request.headers()) else {
         let message = "send `Authorization: Bearer` with an operator's token".to_owned();
         let challenge = [(WWW_AUTHENTICATE, "Bearer realm=\"toolcrib\"")];

@@ -1,7 +1,7 @@
 //! Splices properties into and out of JSON text, changing no other byte except a comma. A syntax
 //! tree would reformat what it reinserts, and these edits must be exactly reversible.
 //!
-//! `at` names an object by the keys that lead to it. Each edit gives `None` if that is not there.
+//! `at` names an object by the keys that lead to it. Each edit returns `None` if it is missing.
 
 use std::ops::Range;
 
@@ -12,7 +12,7 @@ use serde_json::Value;
 use toolcrib_state::config::jsonc::to_plain;
 
 const SEED: &str = "{}\n";
-/// For after an unfinished line, which can be a comment.
+/// Used when the text has no final line break, since its last line can be a comment.
 const SEED_BELOW: &str = "\n{}";
 
 /// A property that was cut out, and where it stood.
@@ -41,7 +41,7 @@ struct Object {
     /// Between the braces.
     inside: Range<usize>,
     /// Where the line of the opening brace ends, if no property follows on it.
-    head: usize,
+    first_line_end: usize,
     properties: Vec<Property>,
 }
 
@@ -70,15 +70,15 @@ impl Object {
             Some(Property { name, start: property.range.start, value, comma, end })
         });
         let properties = properties.collect::<Option<_>>()?;
-        Some(Self { head: line_end(text, inside.start), inside, properties })
+        Some(Self { first_line_end: line_end(text, inside.start), inside, properties })
     }
 
     fn position(&self, name: &str) -> Option<usize> {
         self.properties.iter().position(|property| property.name == name)
     }
 
-    /// Its white space, if it holds nothing else.
-    fn hollow<'a>(&self, text: &'a str) -> Option<&'a str> {
+    /// The white space between the braces, if there is nothing else.
+    fn padding<'a>(&self, text: &'a str) -> Option<&'a str> {
         text.get(self.inside.clone()).filter(|inside| inside.trim().is_empty())
     }
 }
@@ -87,7 +87,7 @@ pub(super) fn is_blank(text: &str) -> bool {
     to_plain(text).trim().is_empty()
 }
 
-/// Gives blank text an empty object.
+/// Appends an empty object to blank text.
 pub(super) fn seed(text: &mut String) {
     text.push_str(if text.is_empty() || text.ends_with('\n') { SEED } else { SEED_BELOW });
 }
@@ -99,7 +99,7 @@ pub(super) fn unseed(text: &mut String) {
     text.truncate(before.map_or(text.len(), str::len));
 }
 
-/// Makes `name` the first property. Also gives the white space of an object that was empty.
+/// Makes `name` the first property. Also returns the white space of an object that was empty.
 pub(super) fn add(
     text: &str,
     at: &[String],
@@ -108,12 +108,12 @@ pub(super) fn add(
 ) -> Option<(String, Option<String>)> {
     let (object, layout) = (Object::find(text, at)?, Layout::of(text, at));
     let property = format!("{}\"{name}\": {}", layout.line(1), layout.render(value));
-    if let Some(hollow) = object.hollow(text) {
+    if let Some(padding) = object.padding(text) {
         let filled = splice(text, object.inside, &(property + &layout.line(0)))?;
-        return Some((filled, Some(hollow.to_owned())));
+        return Some((filled, Some(padding.to_owned())));
     }
     let comma = if object.properties.is_empty() { "" } else { "," };
-    Some((splice(text, object.head..object.head, &(property + comma))?, None))
+    Some((splice(text, object.first_line_end..object.first_line_end, &(property + comma))?, None))
 }
 
 /// The inverse of [`add`].
@@ -121,12 +121,12 @@ pub(super) fn undo_add(
     text: &str,
     at: &[String],
     name: &str,
-    hollow: Option<&str>,
+    padding: Option<&str>,
 ) -> Option<String> {
     let (text, _) = cut(text, at, name)?;
     let object = Object::find(&text, at)?;
-    match hollow.filter(|_| object.hollow(&text).is_some()) {
-        Some(hollow) => splice(&text, object.inside, hollow),
+    match padding.filter(|_| object.padding(&text).is_some()) {
+        Some(padding) => splice(&text, object.inside, padding),
         None => Some(text),
     }
 }
@@ -141,11 +141,11 @@ pub(super) fn cut(text: &str, at: &[String], name: &str) -> Option<(String, Remo
     let object = Object::find(text, at)?;
     let (before, rest) = object.properties.split_at(object.position(name)?);
     let (previous, (property, following)) = (before.last(), rest.split_first()?);
-    let from = previous.map_or(object.head, |previous| previous.end);
+    let from = previous.map_or(object.first_line_end, |previous| previous.end);
     let lead = text.get(from..property.start)?.trim_end_matches([' ', '\t']);
     let lead = lead.strip_suffix("\r\n").or(lead.strip_suffix('\n')).unwrap_or(lead);
     let start = from + lead.len();
-    let cutting = RemovedProperty {
+    let removed = RemovedProperty {
         after: previous.map(|previous| previous.name.clone()),
         lead: lead.to_owned(),
         text: text.get(start..property.value.end)?.to_owned(),
@@ -159,26 +159,26 @@ pub(super) fn cut(text: &str, at: &[String], name: &str) -> Option<(String, Remo
     };
     let text = splice(text, start..property.end, "")?;
     match previous.and_then(|previous| previous.comma).filter(|_| property.comma.is_none()) {
-        Some(comma) => Some((splice(&text, comma..comma + 1, "")?, cutting)),
-        None => Some((text, cutting)),
+        Some(comma) => Some((splice(&text, comma..comma + 1, "")?, removed)),
+        None => Some((text, removed)),
     }
 }
 
 /// The inverse of [`cut`]. If the property before it has gone, it becomes the first.
-pub(super) fn paste(text: &str, at: &[String], cutting: &RemovedProperty) -> Option<String> {
+pub(super) fn paste(text: &str, at: &[String], removed: &RemovedProperty) -> Option<String> {
     let object = Object::find(text, at)?;
-    let index = cutting.after.as_deref().and_then(|name| object.position(name));
+    let index = removed.after.as_deref().and_then(|name| object.position(name));
     let (before, following) = object.properties.split_at(index.map_or(0, |index| index + 1));
     let previous = before.last();
-    let mut place = previous.map_or(object.head, |previous| previous.end);
-    if text.get(place..)?.starts_with(&cutting.lead) {
-        place += cutting.lead.len();
+    let mut place = previous.map_or(object.first_line_end, |previous| previous.end);
+    if text.get(place..)?.starts_with(&removed.lead) {
+        place += removed.lead.len();
     }
-    let comma = if cutting.had_trailing_comma || !following.is_empty() { "," } else { "" };
-    // A comment must not swallow what has come to stand on its line.
-    let is_exposed = cutting.remark.contains("//") && !text.get(place..)?.starts_with(['\r', '\n']);
+    let comma = if removed.had_trailing_comma || !following.is_empty() { "," } else { "" };
+    // Add a line break if the restored `//` comment would swallow text that now follows it.
+    let is_exposed = removed.remark.contains("//") && !text.get(place..)?.starts_with(['\r', '\n']);
     let guard = if is_exposed { Layout::of(text, at).line(0) } else { String::new() };
-    let property = [&cutting.text, comma, &cutting.remark, &guard].concat();
+    let property = [&removed.text, comma, &removed.remark, &guard].concat();
     let text = splice(text, place..place, &property)?;
     match previous.filter(|previous| previous.comma.is_none()) {
         Some(previous) => splice(&text, previous.value.end..previous.value.end, ","),

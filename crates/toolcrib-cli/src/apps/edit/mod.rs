@@ -84,7 +84,7 @@ impl Draft {
         Ok(())
     }
 
-    /// Only for one that is on, since undoing switches it on.
+    /// `server` must be on, because undoing this change switches it on.
     pub(super) fn switch_off(&mut self, server: &Server) -> Result<(), Problem> {
         let (section, name) = (server.section.clone(), server.name.clone());
         if self.app == App::Codex {
@@ -101,7 +101,7 @@ impl Draft {
         Ok(())
     }
 
-    /// What has been changed again since is left as it is. Gives the entry that is back, if one is.
+    /// Undoes `change`, unless its place was edited since. Returns the name of a restored entry.
     pub(super) fn undo(&mut self, change: &Change) -> Result<Option<String>, Problem> {
         let own_section = self.section();
         match change {
@@ -135,7 +135,7 @@ impl Draft {
         Ok(None)
     }
 
-    /// Apps drop sections that are empty, and people delete whole files.
+    /// Recreates a missing section. Apps drop empty ones, and people delete whole files.
     fn make_section(&mut self, section: &[String]) -> Result<(), Problem> {
         if json::is_blank(&self.text) {
             json::seed(&mut self.text);
@@ -182,7 +182,7 @@ impl Draft {
         put(&mut expected, at, name, value);
         let reread = |text: String| {
             let mut file = ConfigFile::parse(&text, &self.file.path, Some(self.app)).ok()?;
-            // In TOML, a section without a header of its own goes with its last entry.
+            // In TOML, a section without a header of its own disappears with its last entry.
             if self.app == App::Codex {
                 file.root.as_object_mut()?.entry(self.app.section()).or_insert(json!({}));
             }

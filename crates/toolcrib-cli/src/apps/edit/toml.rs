@@ -1,4 +1,4 @@
-//! Edits of the servers in Codex's config. Each gives `None` if it would disturb other text.
+//! Edits of the servers in Codex's config. Each returns `None` if it would disturb other text.
 
 use std::path::Path;
 

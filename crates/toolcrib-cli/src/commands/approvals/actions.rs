@@ -17,9 +17,9 @@ pub(super) async fn list(admin: &Admin, all: bool) -> Result<Many, Problem> {
     Ok(listed)
 }
 
-pub(super) async fn resolve(admin: &Admin, verdict: Resolve) -> Outcome {
-    let done = if verdict.decision == Decision::Deny { "Denied" } else { "Allowed" };
-    admin.show(admin.call(verdict).await?, |One { approval }| {
+pub(super) async fn resolve(admin: &Admin, resolution: Resolve) -> Outcome {
+    let done = if resolution.decision == Decision::Deny { "Denied" } else { "Allowed" };
+    admin.show(admin.call(resolution).await?, |One { approval }| {
         let caller = caller(&approval.client, approval.subject.as_deref());
         output::line(format!("{done} for {caller}: {}", approval.description));
         if approval.answer.is_some_and(|answer| answer.decision == Decision::AllowHost) {
@@ -41,7 +41,7 @@ pub(super) fn show(approval: &Approval) {
     }
     output::line(format!("Tool: {}", approval.tool));
     approval.reasons.iter().for_each(|reason| output::line(format!("Why: {reason}")));
-    let standing = match (&approval.answer, approval.state) {
+    let status = match (&approval.answer, approval.state) {
         (Some(answer), _) => {
             let decision = output::variant_name(&answer.decision);
             format!("{} ({decision} by {})", state(approval), answer.by)
@@ -49,10 +49,10 @@ pub(super) fn show(approval: &Approval) {
         (None, State::Pending) => format!("pending until {}", output::time(approval.expires_at_ms)),
         (None, _) => state(approval),
     };
-    output::line(format!("Approval {}: {standing}", approval.id));
+    output::line(format!("Approval {}: {status}", approval.id));
 }
 
-/// `finished` is said only of a call that succeeded.
+/// The state to show. A call that did not succeed shows its status instead of `finished`.
 pub(super) fn state(approval: &Approval) -> String {
     match approval.status {
         None | Some(Status::Ok) => output::variant_name(&approval.state),

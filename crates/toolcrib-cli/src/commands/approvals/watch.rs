@@ -41,8 +41,8 @@ pub(super) async fn run(admin: &Admin) -> Outcome {
                 show(whole.as_ref().map_or(approval, |one| &one.approval));
                 let is_interactive = reader.is_interactive;
                 tokio::select! {
-                    verdict = ask(reader, approval) => match verdict {
-                        Ok(Some(verdict)) => drop(resolve(admin, verdict).await.inspect_err(output::report)),
+                    resolution = ask(reader, approval) => match resolution {
+                        Ok(Some(resolution)) => drop(resolve(admin, resolution).await.inspect_err(output::report)),
                         Ok(None) => {}
                         Err(EndOfInput) => return DONE,
                     },
@@ -90,7 +90,7 @@ impl LineReader {
         Self { lines, is_interactive: input::is_interactive() }
     }
 
-    /// What a person typed before the question was on the screen is no answer to it.
+    /// Prompts for a line. On a terminal, it first discards what was typed before the prompt.
     async fn answer(&mut self, prompt: &str) -> Result<String, EndOfInput> {
         while self.is_interactive && self.lines.try_recv().is_ok() {}
         let _ = console::Term::stderr().write_str(prompt);
@@ -108,22 +108,22 @@ async fn ask(reader: &mut LineReader, approval: &Approval) -> Result<Option<Reso
     };
     let choices =
         format!("[y] allow once  [a] always{host}  [t] this tool for a time  [n] deny  [s] skip: ");
-    let verdict = |decision, note, duration: Option<Duration>| {
+    let resolution = |decision, note, duration: Option<Duration>| {
         let for_seconds = duration.map(|duration| duration.as_secs());
         Ok(Some(Resolve { id: id.clone(), decision, note, for_seconds }))
     };
     loop {
         match reader.answer(&choices).await?.to_lowercase().as_str() {
-            "y" | "yes" => return verdict(Decision::AllowOnce, None, None),
-            "a" | "always" => return verdict(Decision::AllowAlways, None, None),
-            "h" | "host" if has_hosts => return verdict(Decision::AllowHost, None, None),
+            "y" | "yes" => return resolution(Decision::AllowOnce, None, None),
+            "a" | "always" => return resolution(Decision::AllowAlways, None, None),
+            "h" | "host" if has_hosts => return resolution(Decision::AllowHost, None, None),
             "t" => match input::duration(&reader.answer("For how long (such as 15m)? ").await?) {
-                Ok(duration) => return verdict(Decision::AllowTool, None, Some(duration)),
+                Ok(duration) => return resolution(Decision::AllowTool, None, Some(duration)),
                 Err(cause) => output::report(&Problem::new(cause)),
             },
             "n" | "no" => {
                 let note = reader.answer("A note for the model, if any: ").await.ok();
-                return verdict(Decision::Deny, note, None);
+                return resolution(Decision::Deny, note, None);
             }
             "s" | "skip" => return Ok(None),
             _ => {}

@@ -8,7 +8,7 @@ use toolcrib_engine::Problem;
 use toolcrib_gateway::admin::sources::{self, State};
 use toolcrib_gateway::admin::tools::{self, Tool};
 use toolcrib_gateway::import::App;
-use toolcrib_policy::{Effect, Outcome as Ruling};
+use toolcrib_policy::{Effect, Outcome};
 use toolcrib_state::config::SourceKind;
 
 use crate::commands::{Admin, output};
@@ -25,21 +25,21 @@ pub(super) async fn tools_of(admin: &Admin, client: &str) -> Result<Vec<Tool>, P
     Ok(admin.call(tools::List { client, definitions: Some(true), ..<_>::default() }).await?.tools)
 }
 
-fn may(tool: &Tool, ruling: Ruling) -> bool {
-    tool.outcomes.iter().flatten().any(|outcome| *outcome == ruling)
+fn may(tool: &Tool, wanted: Outcome) -> bool {
+    tool.outcomes.iter().flatten().any(|outcome| *outcome == wanted)
 }
 
 pub(super) fn count(listed: &[Tool], sources: &[sources::Source]) -> Counts {
-    let ask = listed.iter().filter(|tool| may(tool, Ruling::Ask)).count();
+    let ask = listed.iter().filter(|tool| may(tool, Outcome::Ask)).count();
     let run =
-        listed.iter().filter(|tool| may(tool, Ruling::Allow) && !may(tool, Ruling::Ask)).count();
+        listed.iter().filter(|tool| may(tool, Outcome::Allow) && !may(tool, Outcome::Ask)).count();
     let unlisted = sources.iter().map(|source| {
         source.tools.saturating_sub(listed.iter().filter(|tool| tool.source == source.name).count())
     });
     Counts { run, ask, hidden: listed.len() - run - ask + unlisted.sum::<usize>() }
 }
 
-/// The sources whose tools all ask only because nothing is known of them.
+/// The sources whose tools need approval only because none of them has hints.
 pub(super) fn unhinted(listed: &[Tool]) -> Vec<String> {
     let is_silent = |tool: &Tool| {
         let hints =
@@ -47,7 +47,7 @@ pub(super) fn unhinted(listed: &[Tool]) -> Vec<String> {
         tool.effect == Effect::Unknown
             && !hints.unwrap_or_default().iter().any(|(key, _)| key.ends_with("Hint"))
     };
-    let asking = listed.iter().filter(|tool| may(tool, Ruling::Ask) && !may(tool, Ruling::Allow));
+    let asking = listed.iter().filter(|tool| may(tool, Outcome::Ask) && !may(tool, Outcome::Allow));
     let sources: BTreeSet<_> = asking.map(|tool| &tool.source).collect();
     let is_unhinted =
         |name: &&String| listed.iter().filter(|tool| tool.source == **name).all(is_silent);

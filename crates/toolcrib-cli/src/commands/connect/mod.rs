@@ -11,14 +11,14 @@ use toolcrib_gateway::admin::sources::State;
 use toolcrib_gateway::admin::sources::apply::{extend_toolset, remove_rules};
 use toolcrib_gateway::admin::{clients, rules, sources};
 use toolcrib_gateway::import::{App, Baseline, Server, toolset_name};
-use toolcrib_policy::{Outcome as Ruling, RuleSpec};
+use toolcrib_policy::RuleSpec;
 use toolcrib_state::config::{ClientSpec, GrantSpec, check_name};
 
 use self::forecast::{Counts, count, print_warnings, tools_of, unhinted};
 use super::{Admin, Outcome, input, output};
 use crate::apps::Connection;
 
-/// The reason of the rule that `connect` offers, by which `disconnect` knows it again.
+/// Stored in the rule that `connect` offers. `disconnect` finds the rule by it, so never reword it.
 const UNHINTED_REASON: &str = "Allowed by `toolcrib connect`: these servers give no hints.";
 
 #[derive(clap::Args)]
@@ -155,7 +155,7 @@ pub(super) async fn disconnect(admin: &Admin, app: App) -> Outcome {
     })
 }
 
-/// The app's connection, and whether it is yet to be made.
+/// Loads or creates the app's connection. The flag is true if it is new.
 fn connection(admin: &Admin, args: &Args) -> Result<(Connection, bool), Problem> {
     let absolute =
         |path| std::path::absolute(path).map_err(|error| Problem::io("use", path, &error));
@@ -236,12 +236,12 @@ fn allow_rule(client: &str, sources: &[String]) -> RuleSpec {
         tools: sources.iter().map(|source| format!("{source}.*")).collect(),
         clients: Some(vec![client.to_owned()]),
         when: None,
-        then: Ruling::Allow,
+        then: toolcrib_policy::Outcome::Allow,
         reason: Some(UNHINTED_REASON.to_owned()),
     }
 }
 
-/// Asks a person if there is one, and else says which flag would accept.
+/// Asks for confirmation on a terminal. Otherwise it declines, and names the flag that accepts.
 async fn offer(admin: &Admin, act: &str, flag: &str) -> bool {
     if admin.json || !input::is_interactive() {
         output::note(format!("To {}, repeat this with {flag}", act.to_lowercase()));

@@ -29,7 +29,7 @@ impl Confirm {
     }
 
     pub(super) async fn to_delete(&self, admin: &Admin, id: &str) -> Result<(), Problem> {
-        // One that cannot be read can be deleted, and its callers are off already.
+        // Ignore errors: an unreadable workflow can be deleted, and its callers are already off.
         let found = admin.call(Get { id: id.to_owned() }).await;
         let callers = found.map(|found| found.workflow.callers).unwrap_or_default();
         let cause = format!("it needs workflow.{id}");

@@ -189,8 +189,8 @@ pub(super) async fn resolve(context: &Context, params: Resolve) -> Result<One> {
     let note = note
         .map(|note| gate.snapshot().mask().text(note.trim()).into_owned())
         .filter(|note| !note.is_empty());
-    let verdict = Resolution { decision, by: context.operator.name.clone(), note, duration };
-    match gate.approvals().resolve(&id, verdict).await {
+    let resolution = Resolution { decision, by: context.operator.name.clone(), note, duration };
+    match gate.approvals().resolve(&id, resolution).await {
         Ok(approval) => Ok(One::from(&approval)),
         Err(ResolveError::NotFound(_)) => Err(AdminError::not_found("approval", &id, [])),
         Err(own @ ResolveError::OwnCall) => {

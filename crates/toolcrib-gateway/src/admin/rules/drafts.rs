@@ -97,6 +97,6 @@ pub(crate) async fn try_out(context: &Context, params: Try) -> Result<Explanatio
     let in_force = context.gateway.in_force();
     let real = &in_force.snapshot;
     let draft =
-        real.with_draft_rules(clients::member(real, &request.client)?.client.clone(), rules);
+        real.with_draft_rules(clients::access(real, &request.client)?.client.clone(), rules);
     calls::explanation(context, &in_force.setup, Arc::new(draft), subject, request).await
 }

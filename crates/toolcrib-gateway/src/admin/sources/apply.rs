@@ -61,25 +61,25 @@ pub async fn remove_rules(
     Ok(())
 }
 
-/// Adds entries to the toolset of `app`, and creates it if `held` is `None`.
+/// Adds entries to the toolset of `app`, and creates it if `existing` is `None`.
 pub async fn extend_toolset(
     caller: &impl Caller,
     app: Option<App>,
-    held: Option<&Toolset>,
+    existing: Option<&Toolset>,
     added: &[ToolsetEntry],
 ) -> Result<Toolset, Problem> {
-    let entries = held.into_iter().flat_map(|set| &set.tools).chain(added);
+    let entries = existing.into_iter().flat_map(|set| &set.tools).chain(added);
     let tools = entries.cloned().map(Into::into).collect();
-    let Some(held) = held else {
+    let Some(existing) = existing else {
         let origin = app.map_or("other apps", App::title);
         let description = Some(format!("The servers imported from {origin}"));
         let create = Create { name: Label(toolset_name(app)), description, tools };
         return Ok(caller.request(create).await?.toolset);
     };
     let update = Update {
-        id: Label(held.id.clone()),
+        id: Label(existing.id.clone()),
         patch: Changes { tools: Some(tools), ..Changes::default() },
-        if_updated_at_ms: Some(held.updated_at_ms),
+        if_updated_at_ms: Some(existing.updated_at_ms),
     };
     Ok(caller.request(update).await?.toolset)
 }

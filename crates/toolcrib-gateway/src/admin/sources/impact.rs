@@ -87,7 +87,7 @@ pub(crate) async fn get(context: &Context, Get { name, patch, logout }: Get) -> 
         let entries = if spec.enabled == Some(false) { Vec::new() } else { entries };
         let others = before.catalog().tools().filter(|tool| tool.id().source() != name);
         let catalog = others.cloned().chain(entries).collect();
-        let clients = before.clients().map(|member| (member.client.clone(), Naming::default()));
+        let clients = before.clients().map(|access| (access.client.clone(), Naming::default()));
         let after = Snapshot::new(catalog, clients, rules, before.mask().clone());
         let has_prompts = source.instances.has_prompts();
         let change =
@@ -138,7 +138,8 @@ impl Change<'_> {
         tools.filter(|tool| self.has_prompts || tool.id().name() != ToolId::PROMPTS)
     }
 
-    /// Whether `client` would be left without a connection. `None` is any that has none of its own.
+    /// Whether `client` would be left without a connection. `None` stands for any client that has
+    /// no settings of its own.
     fn cuts_off(&self, client: Option<&str>) -> bool {
         let own = client.and_then(|client| self.spec.clients.get(client));
         let loses_login = |logout: &Logout| match own {
@@ -151,7 +152,7 @@ impl Change<'_> {
     }
 
     fn clients(&self) -> Vec<ClientImpact> {
-        let mut clients: Vec<_> = self.before.clients().map(|member| self.client(member)).collect();
+        let mut clients: Vec<_> = self.before.clients().map(|access| self.client(access)).collect();
         clients.retain(|impact| {
             !(impact.lost.is_empty() && impact.gained.is_empty() && impact.unasked.is_empty())
         });
@@ -159,8 +160,8 @@ impl Change<'_> {
         clients
     }
 
-    fn client(&self, member: &ClientAccess) -> ClientImpact {
-        let client = &*member.client.name;
+    fn client(&self, access: &ClientAccess) -> ClientImpact {
+        let client = &*access.client.name;
         let mut impact = ClientImpact { client: client.to_owned(), ..ClientImpact::default() };
         let is_cut_off = self.cuts_off(Some(client));
         for id in self.tools().map(|tool| tool.id().as_str()) {
@@ -204,9 +205,9 @@ impl Change<'_> {
 
 /// The possible outcomes of a call, other than `Block`.
 fn open_outcomes(snapshot: &Snapshot, client: &str, id: &str) -> Vec<Outcome> {
-    let outlook = snapshot.access(client).and_then(|ClientAccess { client, view }| {
+    let outcomes = snapshot.access(client).and_then(|ClientAccess { client, view }| {
         let tool = snapshot.catalog().get(id).filter(|tool| view.holds(tool))?;
         Some(snapshot.possible_outcomes(client, tool))
     });
-    outlook.into_iter().flatten().filter(|outcome| *outcome != Outcome::Block).collect()
+    outcomes.into_iter().flatten().filter(|outcome| *outcome != Outcome::Block).collect()
 }

@@ -78,7 +78,7 @@ async fn plan(context: &Context, params: Import) -> Result<(Plan, Option<App>)> 
     let planned = blocking(move || {
         let mut file = ConfigFile::pasted(&params.text, params.app)?;
         for (id, value) in &params.inputs {
-            file.answer(id, value)?;
+            file.set_input(id, value)?;
         }
         let servers = file.servers()?;
         if servers.len() > MAX_PASTED_SERVERS {

@@ -57,8 +57,8 @@ fn unmatched(context: &Context, snapshot: &Snapshot, entries: &[ToolsetEntry]) -
     let unlisted = context.gateway.sources.missing_from(snapshot.catalog());
     let may_match = |text| unlisted.iter().any(|source| Pattern::new(text).may_match_in(source));
     let (selection, all) = (Selection::new("", &own), snapshot.catalog().tools());
-    let idle = selection.unmatched_entries(&all.map(|tool| &tool.facts));
-    idle.into_iter().filter(|text| !may_match(text)).map(str::to_owned).collect()
+    let unmatched = selection.unmatched_entries(&all.map(|tool| &tool.facts));
+    unmatched.into_iter().filter(|text| !may_match(text)).map(str::to_owned).collect()
 }
 
 fn ids(tools: &[&Arc<Tool>]) -> Vec<String> {
@@ -151,14 +151,14 @@ pub(crate) async fn suggest(context: &Context, params: Suggest) -> Result<Sugges
     gateway.sources.wait_for_start().await;
     gateway.gate.audit().flush().await;
     let snapshot = gateway.gate.snapshot();
-    let member = clients::member(&snapshot, &params.client)?;
+    let access = clients::access(&snapshot, &params.client)?;
     let mut used = gateway.database.usage(&params.client, params.since_ms.unwrap_or(0)).await?;
     // What has been revoked since is not proposed again. A source that is down keeps its tools.
-    let is_granted = |tool: &Arc<Tool>| member.client.grant.covers(&tool.facts);
+    let is_granted = |tool: &Arc<Tool>| access.client.grant.covers(&tool.facts);
     used.retain(|usage| snapshot.catalog().get(&usage.tool).is_none_or(is_granted));
 
     let now = tools::offered(&snapshot)
-        .filter(|tool| member.view.holds(tool) && tool.facts.restriction.is_none());
+        .filter(|tool| access.view.holds(tool) && tool.facts.restriction.is_none());
     let (kept, lost): (Vec<_>, Vec<_>) =
         now.partition(|tool| used.iter().any(|usage| usage.tool == tool.id().as_str()));
     let entry = |usage: &Usage| ToolsetEntry::new(Pattern::escape(&usage.tool), true);

@@ -25,7 +25,7 @@ fn refusal(snapshot: &Snapshot, id: &str) -> Option<String> {
     };
     // No client's name has a colon, so `:` stands for any client that is added later.
     let mut clients =
-        [":"].into_iter().chain(snapshot.clients().map(|member| &*member.client.name));
+        [":"].into_iter().chain(snapshot.clients().map(|access| &*access.client.name));
     let cause = match tool.facts.restriction {
         Some(Restriction::ReadOnlySource) => "its source is read-only",
         Some(Restriction::AwaitingReview) => "its definition awaits review",

@@ -16,7 +16,7 @@ use crate::admin::params::invalid;
 use crate::admin::{AdminError, Call, Code, Context, InForce, Result, clients};
 use crate::runtime::workflows::{Readiness, await_tools};
 
-/// What an unsaved graph is logged as. No saved one can have this id.
+/// The id under which an unsaved graph is logged. No saved one can have this id.
 const UNSAVED: &str = "(unsaved)";
 
 /// Gives the faults, schemas, effect and `tool.js` that a definition would have if it were saved,
@@ -80,7 +80,7 @@ async fn evaluate(context: &Context, id: Option<String>, definition: Definition)
     blocking(move || {
         let linked = &in_force.derived;
         let workflow = Compiled::new(definition);
-        let mut after = linked.suppose(&id, &workflow);
+        let mut after = linked.link_with(&id, &workflow);
         let breaks = linked.broken_callers(&id, &after);
         let readiness = after.remove(&id).unwrap_or(Err(Vec::new()));
         Evaluation { in_force, workflow, readiness, breaks }
@@ -116,7 +116,7 @@ pub struct Ran {
 pub(crate) async fn run(context: &Context, params: Run) -> Result<Ran> {
     let gateway = &context.gateway;
     let client = match params.client {
-        Some(name) => clients::member(&gateway.gate.snapshot(), &name)?.client.name.clone(),
+        Some(name) => clients::access(&gateway.gate.snapshot(), &name)?.client.name.clone(),
         // No client's name has a colon.
         None => format!("operator:{}", context.operator.name).into(),
     };

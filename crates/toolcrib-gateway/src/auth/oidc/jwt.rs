@@ -17,7 +17,7 @@ const ED25519_BYTES: usize = 32;
 /// How far the provider's clock may be ahead. Expiry gets no such grace.
 const SKEW_SECONDS: u64 = 60;
 
-/// The header of what may be a token, if its algorithm is among the `allowed`.
+/// Decodes a token's header, and checks its algorithm and type. Verifies no signature.
 pub(super) fn header(
     token: &str,
     allowed: Option<&[config::Algorithm]>,
@@ -59,7 +59,7 @@ impl Keys {
         (!keys.is_empty()).then_some(Self(keys))
     }
 
-    /// Whether the token's key is among them. If it names none, only trying them tells.
+    /// Whether the token's key is in the set. Without a `kid`, each key is tried.
     pub(super) fn knows(&self, header: &Header, token: &str) -> bool {
         let (signed, signature) = token.rsplit_once('.').unwrap_or_default();
         self.candidates(header).any(|key| {
@@ -76,18 +76,18 @@ impl Keys {
         issuer: &str,
         audience: &str,
     ) -> Result<Claims, AuthError> {
-        let mut rules = Validation::new(header.alg);
-        rules.set_required_spec_claims(&["iss", "aud", "exp"]);
-        rules.set_issuer(&[issuer]);
-        rules.set_audience(&[audience]);
-        (rules.validate_nbf, rules.leeway) = (true, SKEW_SECONDS);
+        let mut validation = Validation::new(header.alg);
+        validation.set_required_spec_claims(&["iss", "aud", "exp"]);
+        validation.set_issuer(&[issuer]);
+        validation.set_audience(&[audience]);
+        (validation.validate_nbf, validation.leeway) = (true, SKEW_SECONDS);
 
         let is_other_key = |error: &Error| {
             use ErrorKind::{InvalidEcdsaKey, InvalidEddsaKey, InvalidSignature};
             matches!(error.kind(), InvalidSignature | InvalidEcdsaKey | InvalidEddsaKey)
         };
         let claims: Claims = (self.candidates(header))
-            .map(|key| jsonwebtoken::decode(token, key, &rules).map(|token| token.claims))
+            .map(|key| jsonwebtoken::decode(token, key, &validation).map(|token| token.claims))
             .find(|outcome| !outcome.as_ref().is_err_and(is_other_key))
             .unwrap_or(Err(ErrorKind::InvalidSignature.into()))
             .map_err(|error| AuthError::Invalid(explain(error.kind(), audience)))?;

@@ -92,26 +92,26 @@ impl Provider {
         last.as_ref().is_some_and(|last| last.generation == generation && last.is_usable(now_ms))
     }
 
-    /// The cached keys and metadata if they are `enough`, or else freshly fetched ones.
+    /// Returns the cached keys and metadata if they are sufficient, and otherwise fetches them.
     pub(super) async fn load(
         self: &Arc<Self>,
-        enough: impl Fn(&Published) -> bool,
+        is_sufficient: impl Fn(&Published) -> bool,
     ) -> Result<Arc<Published>, AuthError> {
-        let usable = || self.published.load_full().filter(|known| known.is_usable(now_ms()));
-        if let Some(known) = usable().filter(|known| enough(known)) {
-            return Ok(known);
+        let usable = || self.published.load_full().filter(|cached| cached.is_usable(now_ms()));
+        if let Some(cached) = usable().filter(|cached| is_sufficient(cached)) {
+            return Ok(cached);
         }
-        self.refresh_task.call_once(|| drop(tokio::spawn(keep_fresh(Arc::downgrade(self)))));
+        self.refresh_task.call_once(|| drop(tokio::spawn(refresh_loop(Arc::downgrade(self)))));
         // In a task, so that a caller who leaves does not waste the fetch that others wait for.
         let provider = self.clone();
         let _ = tokio::spawn(async move { provider.refresh().await }).await;
-        // A good token must not be called invalid, or its holder would be sent to sign in again.
+        // After a failed fetch, report an outage. "Invalid token" would force a needless sign-in.
         usable()
-            .filter(|known| self.failure().is_none() || enough(known))
+            .filter(|cached| self.failure().is_none() || is_sufficient(cached))
             .ok_or(AuthError::Unavailable)
     }
 
-    /// Fetches, unless that was done while this waited, or has been done too often.
+    /// Fetches, unless another task just did so or the rate limit is reached.
     pub async fn refresh(&self) {
         let asked = Instant::now();
         let mut limiter = self.limiter.lock().await;
@@ -151,7 +151,7 @@ impl Published {
 }
 
 /// Runs until the provider is dropped.
-async fn keep_fresh(provider: Weak<Provider>) {
+async fn refresh_loop(provider: Weak<Provider>) {
     let mut last = Instant::now();
     loop {
         sleep(FETCH_INTERVAL).await;

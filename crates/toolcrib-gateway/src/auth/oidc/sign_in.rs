@@ -23,7 +23,7 @@ use crate::auth::oauth::{self, Callback, CallbackError, OAuthClient, TokenError}
 
 const SESSION_TTL: Duration = Duration::from_hours(8);
 
-/// Anyone can ask for a code to be exchanged, so only this many are at once.
+/// Limits concurrent code exchanges, since anyone can ask for one.
 static EXCHANGES: Semaphore = Semaphore::const_new(16);
 
 /// Has no `Debug`, so that its secret cannot reach a log.
@@ -45,7 +45,7 @@ impl Console {
         self.spec.session_hours.map_or(SESSION_TTL, |hours| hours.of(Duration::from_hours(1)))
     }
 
-    /// Those of every entry that matches, together.
+    /// The union of the scopes of all entries that match.
     fn scopes(&self, claims: &Claims) -> Vec<Scope> {
         let matching = self.operators.iter().filter(|(matcher, _)| matcher.matches(claims));
         let mut scopes = Vec::new();
@@ -78,8 +78,8 @@ async fn exchange(
         .map_err(|_| AuthError::invalid("the identity provider names no token endpoint"))?;
     let client = client.set_token_uri(endpoint);
     let request = client.exchange_code(AuthorizationCode::new(code.to_owned()));
-    let answer = request.set_pkce_verifier(verifier(ticket)).request_async(&post).await;
-    let token = match answer.map_err(TokenError::from) {
+    let response = request.set_pkce_verifier(verifier(ticket)).request_async(&post).await;
+    let token = match response.map_err(TokenError::from) {
         Ok(response) => response.id_token,
         Err(TokenError::Request(error)) => return Err(error),
         Err(TokenError::Refused(refusal)) => return Err(refused(refusal.error().as_ref())),
@@ -101,7 +101,7 @@ async fn post(request: HttpRequest) -> Result<HttpResponse, AuthError> {
 }
 
 impl Identity {
-    /// Where the holder of `ticket` signs in, to be sent back to `callback`.
+    /// The authorization URL for `ticket`, which redirects back to `callback`.
     pub(crate) async fn begin_sign_in(
         &self,
         console: &Console,
@@ -115,8 +115,8 @@ impl Identity {
             .ok_or_else(|| {
                 AuthError::invalid("the identity provider names no https:// sign-in page")
             })?;
-        let usual = || vec!["profile".to_owned(), "email".to_owned()];
-        let mut scopes = console.spec.request_scopes.clone().unwrap_or_else(usual);
+        let defaults = || vec!["profile".to_owned(), "email".to_owned()];
+        let mut scopes = console.spec.request_scopes.clone().unwrap_or_else(defaults);
         scopes.retain(|scope| scope != "openid");
         scopes.insert(0, "openid".to_owned());
         let client = console.client(&published.metadata, callback)?.set_auth_uri(endpoint);
@@ -127,7 +127,7 @@ impl Identity {
         Ok(request.url().0.into())
     }
 
-    /// Who came back to `callback` with this `query`, if that is an operator.
+    /// Checks the provider's redirect, and returns the person if they are an operator.
     pub(crate) async fn finish_sign_in(
         &self,
         console: &Console,
@@ -135,13 +135,13 @@ impl Identity {
         callback: &str,
         query: &str,
     ) -> Result<Person, AuthError> {
-        let answer = Callback::from_query(query);
-        if answer.get("state") != Some(derived("state", ticket).as_str()) {
+        let response = Callback::from_query(query);
+        if response.get("state") != Some(derived("state", ticket).as_str()) {
             return Err(AuthError::invalid("this sign-in was not begun in this tab"));
         }
         let published = self.provider.load(|_| true).await?;
         let expects_iss = published.metadata.authorization_response_iss_parameter_supported;
-        let code = answer.code(&self.spec.issuer, expects_iss).map_err(|error| match error {
+        let code = response.code(&self.spec.issuer, expects_iss).map_err(|error| match error {
             CallbackError::WrongIssuer => {
                 AuthError::invalid("the answer is not from the identity provider")
             }

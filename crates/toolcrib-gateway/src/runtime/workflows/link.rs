@@ -1,4 +1,4 @@
-//! Judges workflows against the catalog: which of them are tools, and what those may do.
+//! Checks workflows against the catalog: which of them are tools, and what those may do.
 //!
 //! A workflow is linked after all that it calls. So none that calls itself ever is, and each one's
 //! effect, reach and identity already hold those of the workflows within it.
@@ -17,11 +17,11 @@ use super::{Compiled, SavedWorkflows, workflow_of};
 /// A workflow that can run.
 pub struct Ready {
     pub program: Arc<Program>,
-    /// Its MCP definition, but for the name.
+    /// Its MCP definition, without the name.
     pub definition: Object,
     /// The strongest of what it declares.
     pub effect: Effect,
-    /// All that it declares, with what the workflows among that declare.
+    /// Everything that it declares, itself or through the workflows that it calls.
     pub reach: Declared,
     /// The tools that every run calls, itself or through other workflows.
     pub(crate) certain_calls: BTreeSet<String>,
@@ -56,13 +56,13 @@ pub(super) fn readable(folder: &SavedWorkflows) -> impl Iterator<Item = (&str, &
 }
 
 impl Linked {
-    /// Of a saved workflow that can be read.
+    /// `None` unless the workflow is saved and can be read.
     pub(crate) fn readiness(&self, id: &str) -> Option<&Readiness> {
         self.readiness.get(id)
     }
 
     /// The readiness of each workflow, if `unsaved` were saved as `id`.
-    pub(crate) fn suppose(&self, id: &str, unsaved: &Compiled) -> BTreeMap<String, Readiness> {
+    pub(crate) fn link_with(&self, id: &str, unsaved: &Compiled) -> BTreeMap<String, Readiness> {
         let mut all: BTreeMap<_, _> = readable(&self.folder).collect();
         all.insert(id, unsaved);
         Linker::run(&all, &self.others, &self.secrets)
@@ -110,7 +110,7 @@ impl<'a> Linker<'a> {
         for _ in 0..MAX_NESTING {
             let waiting = all.iter().filter(|(id, _)| !linker.ready.contains_key(*id));
             let round: Vec<_> =
-                waiting.map(|(id, workflow)| (*id, linker.judge(workflow, all))).collect();
+                waiting.map(|(id, workflow)| (*id, linker.link_one(workflow, all))).collect();
             drafts.clear();
             for (id, readiness) in round {
                 match readiness {
@@ -136,7 +136,7 @@ impl<'a> Linker<'a> {
         nested.or_else(|| Some(self.others.get(tool)?.facts.effect))
     }
 
-    fn judge(
+    fn link_one(
         &self,
         Compiled { definition, program, .. }: &Compiled,
         all: &BTreeMap<&str, &Compiled>,

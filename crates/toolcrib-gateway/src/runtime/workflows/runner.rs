@@ -40,7 +40,8 @@ struct Runner {
     /// Built when an inner call first needs it.
     secrets_mask: OnceLock<Mask>,
     prompt: String,
-    /// Not if it changes something and always runs to its end, since `{}` then means "done".
+    /// Whether an empty result gets an explanation. It does not if the workflow changes something
+    /// and always runs to its end, since `{}` then means "done".
     explains_empty: bool,
     trace: Option<TraceSlot>,
 }
@@ -65,7 +66,7 @@ pub(super) fn tool(
         explains_empty: ready.effect == Effect::Read || ready.program.may_skip_last(),
         trace,
     };
-    // Whether its inner calls need a person is for their own sources and rules to say.
+    // The inner calls' own sources and rules decide whether those need approval.
     let settings = SourceSettings {
         target: ready.identity.clone(),
         write_approval: false,
@@ -104,12 +105,12 @@ pub(super) fn describe(ready: &Ready) -> String {
 /// `Run the workflow x, which may call a.b, c.d; fetch from example.com`
 fn prompt(id: &str, Declared { tools, hosts, secrets }: &Declared) -> String {
     let clause = |(verb, names)| Some(format!("{verb} {}", joined(names)?));
-    let powers = [("call", tools), ("fetch from", hosts), ("read the secrets", secrets)];
-    let powers: Vec<_> = powers.into_iter().filter_map(clause).collect();
-    if powers.is_empty() {
+    let capabilities = [("call", tools), ("fetch from", hosts), ("read the secrets", secrets)];
+    let capabilities: Vec<_> = capabilities.into_iter().filter_map(clause).collect();
+    if capabilities.is_empty() {
         format!("Run the workflow {id}, which only computes")
     } else {
-        format!("Run the workflow {id}, which may {}", powers.join("; "))
+        format!("Run the workflow {id}, which may {}", capabilities.join("; "))
     }
 }
 
@@ -135,7 +136,7 @@ impl Source for Runner {
             }
         };
         let output = outcome.map_err(|error| failure(&error))?;
-        // Not to another workflow, whose code may read the text as JSON.
+        // A calling workflow gets no explanation, since its code may parse the text as JSON.
         let why_empty =
             self.program.why_empty(&output).filter(|_| self.explains_empty && outer.depth() == 0);
         Ok(why_empty.into_iter().fold(Output::json(&output), Output::and_text).into())

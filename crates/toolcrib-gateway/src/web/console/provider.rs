@@ -8,7 +8,7 @@ use serde_json::json;
 use toolcrib_engine::{Problem, random};
 use toolcrib_serve::bearer_token;
 
-use super::session::{answer, opened};
+use super::session::{opened, respond};
 use crate::auth::oidc::{AuthError, Console, Identity};
 use crate::runtime::{Gateway, Setup, links};
 use crate::web::{AppState, refusal};
@@ -17,20 +17,21 @@ pub(super) struct Refused(StatusCode, String);
 
 /// The provider's host, for the sign-in page to offer, or `null`.
 pub(super) async fn describe(State(AppState { gateway, .. }): State<AppState>) -> Response {
-    let issuer =
-        offered(&gateway.setup()).ok().and_then(|(identity, _)| identity.spec.issuer.parse().ok());
-    answer(Ok(json!({"provider": issuer.as_ref().and_then(Uri::host)})))
+    let issuer = configured(&gateway.setup())
+        .ok()
+        .and_then(|(identity, _)| identity.spec.issuer.parse().ok());
+    respond(Ok(json!({"provider": issuer.as_ref().and_then(Uri::host)})))
 }
 
-/// Gives the page a ticket to keep, and the URL to go to.
+/// Returns a ticket for the page to keep, and the URL to go to.
 pub(super) async fn begin(
     State(AppState { gateway, .. }): State<AppState>,
 ) -> Result<Response, Refused> {
     let setup = gateway.setup();
-    let (identity, console) = offered(&setup)?;
+    let (identity, console) = configured(&setup)?;
     let ticket = hex::encode(random()?);
     let url = identity.begin_sign_in(console, &ticket, &callback(&gateway)).await?;
-    Ok(answer(Ok(json!({"ticket": ticket, "url": url}))))
+    Ok(respond(Ok(json!({"ticket": ticket, "url": url}))))
 }
 
 /// Hands the provider's answer to the page, which has the ticket that it needs.
@@ -46,7 +47,7 @@ pub(super) async fn finish(
     headers: HeaderMap,
 ) -> Result<Response, Refused> {
     let setup = gateway.setup();
-    let (identity, console) = offered(&setup)?;
+    let (identity, console) = configured(&setup)?;
     let ticket = headers.get(AUTHORIZATION).and_then(bearer_token).ok_or_else(|| {
         Refused(StatusCode::UNAUTHORIZED, "this sign-in was not begun in this tab".to_owned())
     })?;
@@ -55,10 +56,10 @@ pub(super) async fn finish(
     let issuer = identity.issuer_for(&person);
     let name = person.subject.clone();
     let session = gateway.sessions.open(issuer, Some(person), console.session_ttl()).await?;
-    Ok(answer(Ok(opened(&name, &session))))
+    Ok(respond(Ok(opened(&name, &session))))
 }
 
-fn offered(setup: &Setup) -> Result<(&Identity, &Console), Refused> {
+fn configured(setup: &Setup) -> Result<(&Identity, &Console), Refused> {
     let both =
         setup.identity.as_deref().and_then(|identity| Some((identity, identity.console.as_ref()?)));
     both.ok_or_else(|| {

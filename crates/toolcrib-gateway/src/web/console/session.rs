@@ -27,7 +27,7 @@ pub(super) async fn open(State(state): State<AppState>, headers: HeaderMap) -> R
         return unauthorized("an operator's token, or the code of an unused sign-in link");
     };
     let session = gateway.sessions.open(issuer, None, SESSION_TTL).await;
-    answer(session.map(|session| opened(&operator, &session)))
+    respond(session.map(|session| opened(&operator, &session)))
 }
 
 pub(super) fn opened(operator: &str, (token, session): &(String, StoredSession)) -> Value {
@@ -37,7 +37,7 @@ pub(super) fn opened(operator: &str, (token, session): &(String, StoredSession))
 
 pub(super) async fn close(State(state): State<AppState>, headers: HeaderMap) -> Response {
     let Some(session) = bearer(&headers) else { return unauthorized("the session's token") };
-    answer(state.gateway.sessions.close(session).await.map(|()| json!({})))
+    respond(state.gateway.sessions.close(session).await.map(|()| json!({})))
 }
 
 pub(super) async fn link(State(state): State<AppState>, headers: HeaderMap) -> Response {
@@ -48,10 +48,10 @@ pub(super) async fn link(State(state): State<AppState>, headers: HeaderMap) -> R
         return unauthorized("an operator's token, such as the one in admin.token");
     };
     let link = links::sign_in(&gateway, issuer).await;
-    answer(link.map(|link| json!({"link": link, "validForSeconds": CODE_TTL.as_secs()})))
+    respond(link.map(|link| json!({"link": link, "validForSeconds": CODE_TTL.as_secs()})))
 }
 
-pub(super) fn answer(outcome: Result<Value, Problem>) -> Response {
+pub(super) fn respond(outcome: Result<Value, Problem>) -> Response {
     let response = match outcome {
         Ok(body) => json_response(StatusCode::OK, body.to_string()),
         Err(problem) => refusal(StatusCode::SERVICE_UNAVAILABLE, &problem.message),

@@ -1,6 +1,6 @@
 //! What must hold for a frame on `/ws`, and for the params in it. No method runs here.
 
-#![expect(clippy::expect_used, reason = "a broken promise is told by a panic")]
+#![expect(clippy::expect_used, reason = "a fuzz target reports a bug by panicking")]
 
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
@@ -13,7 +13,7 @@ use crate::admin::{AdminError, METHODS};
 const MAX_MESSAGE_CHARS: usize = 600;
 
 /// Says whether `input` is a request whose params suit its method.
-#[expect(clippy::missing_panics_doc, reason = "a broken promise is told by a panic")]
+#[expect(clippy::missing_panics_doc, reason = "a fuzz target reports a bug by panicking")]
 pub fn admin(input: &[u8]) -> bool {
     let members: Option<IndexMap<String, &RawValue>> = serde_json::from_slice(input).ok();
     let member = |key: &str| Some(members.as_ref()?.get(key)?.get());
