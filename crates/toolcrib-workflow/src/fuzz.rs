@@ -102,7 +102,7 @@ fn filled(text: &str, code: &str, condition: &str) -> Vec<u8> {
 }
 
 fn load(definition: &Definition, program: &Program) {
-    for schema in [program.input_schema(), program.output_schema()] {
+    for schema in [&program.input_schema, &program.output_schema] {
         assert_eq!(schema.ambiguous_key(), None, "in {schema}");
     }
     let runtime = Runtime::new().expect("an engine");
@@ -111,7 +111,7 @@ fn load(definition: &Definition, program: &Program) {
     runtime.set_interrupt_handler(Some(Box::new(move || budget.next().is_none())));
     Context::full(&runtime).expect("an engine").with(|ctx| {
         let compare = || {
-            let source = [program.code(), COMPARE].concat();
+            let source = [program.code.as_str(), COMPARE].concat();
             let (module, loaded) = Module::declare(ctx.clone(), "tool.js", source)?.eval()?;
             loaded.finish::<()>()?;
             let compare: Function<'_> = module.get("$compare")?;

@@ -22,7 +22,7 @@ mod schema;
 mod store;
 mod worker;
 
-pub use compile::{Declared, Program};
+pub use compile::{Compiled, Declared, Program};
 pub use definition::{ApiKeys, Definition, FormatError, MAX_DEFINITION_BYTES};
 pub use fault::{Fault, FaultKind};
 pub use limits::Limits;
@@ -32,6 +32,6 @@ pub use sandbox::{
     Sandbox, Trace,
 };
 pub use store::{
-    DEFINITION, DELETED, Files, HISTORY, HistoryEntry, Loaded, Stamp, Store, StoreError, Summary,
+    DEFINITION, DELETED, Files, HISTORY, HistoryEntry, Stamp, Store, StoreError, Summary,
 };
 pub use worker::worker_main;

@@ -84,7 +84,8 @@ pub(crate) struct Field {
     pub in_code: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase", from = "String")]
 pub(crate) enum Type {
@@ -92,6 +93,7 @@ pub(crate) enum Type {
     Number,
     Flag,
     List,
+    #[strum(to_string = "record", serialize = "file")]
     Record,
     #[default]
     Any,
@@ -248,13 +250,6 @@ impl Type {
 
 impl From<String> for Type {
     fn from(name: String) -> Self {
-        match name.as_str() {
-            "text" => Self::Text,
-            "number" => Self::Number,
-            "flag" => Self::Flag,
-            "list" => Self::List,
-            "record" | "file" => Self::Record,
-            _ => Self::Any,
-        }
+        name.parse().unwrap_or(Self::Any)
     }
 }

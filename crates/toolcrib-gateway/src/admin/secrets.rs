@@ -60,7 +60,7 @@ pub(super) async fn list(context: &Context, _: List) -> Result<Names> {
     for (id, workflow) in linked.folder.iter() {
         let reach =
             linked.readiness(id).and_then(|readiness| Some(&readiness.as_ref().ok()?.reach));
-        let declared = reach.or_else(|| Some(workflow.ok()?.program.as_ref().ok()?.declared()));
+        let declared = reach.or_else(|| Some(&workflow.ok()?.program.as_ref().ok()?.declared));
         for secret in declared.iter().flat_map(|declared| &declared.secrets) {
             let (secret, name) = (secret.clone(), id.to_owned());
             uses.insert(SecretUse { secret, kind: User::Workflow, name });

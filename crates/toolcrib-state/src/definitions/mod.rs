@@ -21,4 +21,4 @@ pub use live::{Consumer, LiveDefinitions};
 pub use load::Definitions;
 pub use loaded::Loaded;
 pub use store::{DefinitionStore, EditGuard, NamedLock, Stores};
-pub use workflows::{Compiled, SavedWorkflows};
+pub use workflows::SavedWorkflows;

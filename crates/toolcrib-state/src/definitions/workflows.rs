@@ -5,29 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use toolcrib_engine::Problem;
-use toolcrib_workflow::{Definition, Fault, Loaded, Program, Stamp, Store, StoreError};
+use toolcrib_workflow::{Compiled, Stamp, Store, StoreError};
 
 use super::files::DefinitionFiles;
-
-/// A definition, and what follows from it alone.
-pub struct Compiled {
-    pub definition: Definition,
-    pub revision: String,
-    pub program: Result<Arc<Program>, Vec<Fault>>,
-}
-
-impl From<Loaded> for Compiled {
-    fn from(Loaded { definition, program }: Loaded) -> Self {
-        Self { revision: definition.revision(), definition, program: program.map(Arc::new) }
-    }
-}
-
-impl Compiled {
-    /// Blocks while the code is parsed.
-    pub fn new(definition: Definition) -> Self {
-        Loaded { program: definition.compile(), definition }.into()
-    }
-}
 
 /// The saved workflows by id. One that cannot be read has the cause in its place.
 #[derive(Default)]
@@ -96,14 +76,14 @@ fn read(
     store: &Store,
     id: &str,
 ) -> Result<Option<Arc<Compiled>>, Problem> {
-    let Some(mut loaded) = store.load(id).map_err(workflow_problem)? else { return Ok(None) };
-    if loaded.definition.has_api_keys() {
+    let Some(mut workflow) = store.load(id).map_err(workflow_problem)? else { return Ok(None) };
+    if workflow.definition.has_api_keys() {
         let moved = store.move_api_keys(id, |keys| files.store_api_keys(&keys));
         let moved = moved.map_err(workflow_problem).flatten();
         moved.map_err(|problem| problem.at(&store.path(id), None))?;
-        loaded.definition.take_api_keys();
+        workflow.definition.take_api_keys();
     }
-    Ok(Some(Arc::new(loaded.into())))
+    Ok(Some(Arc::new(workflow)))
 }
 
 fn workflow_problem(error: StoreError) -> Problem {

@@ -114,7 +114,7 @@ impl<'a> Walk<'a> {
 
     fn open(&mut self, link: &'a Link<'a>) -> Option<Dnf> {
         let source = link.source;
-        let runs = self.runs_of(&link.source.id);
+        let runs = self.runs_of(&source.id);
         let Some(condition) = self.scripts.conditions.get(link.edge.id.as_str()) else {
             return Some(runs);
         };

@@ -120,13 +120,13 @@ fn analyse(text: &str, frame: Frame, is_field: impl Fn(&str) -> bool) -> Result<
 
     let scoping = built.semantic.scoping();
     let unresolved = scoping.root_unresolved_references();
+    let offset_of = |id| built.semantic.reference_span(scoping.get_reference(id)).start;
     let imports =
         parsed.module_record.dynamic_imports.iter().map(|import| (import.span.start, "import"));
     let node_only = unresolved
         .iter()
         .filter(|(name, _)| NODE_ONLY.contains(&name.as_str()) && !is_field(name.as_str()))
-        .flat_map(|(name, uses)| uses.iter().map(move |id| (*id, name.as_str())))
-        .map(|(id, name)| (built.semantic.reference_span(scoping.get_reference(id)).start, name));
+        .flat_map(|(name, uses)| uses.iter().map(move |id| (offset_of(*id), name.as_str())));
     if let Some((offset, name)) = node_only.chain(imports).min() {
         let message = format!(
             "`{name}` needs Node.js, and workflows run without it: \
@@ -135,8 +135,8 @@ fn analyse(text: &str, frame: Frame, is_field: impl Fn(&str) -> bool) -> Result<
         return Err(fault(FaultKind::NodeOnly, &message, offset));
     }
     let free = unresolved.iter().map(|(name, uses)| {
-        let spans = uses.iter().map(|id| built.semantic.reference_span(scoping.get_reference(*id)));
-        (name.as_str().to_owned(), line_at(spans.map(|span| span.start).min().unwrap_or(0)))
+        let first_use = uses.iter().copied().map(offset_of).min();
+        (name.as_str().to_owned(), line_at(first_use.unwrap_or(0)))
     });
     let mut loops = Vec::new();
     let mut end = 0;

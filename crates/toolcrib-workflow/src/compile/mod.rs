@@ -6,6 +6,7 @@ mod literal;
 mod module;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -18,21 +19,42 @@ use crate::fetch::Hosts;
 use crate::model::Field;
 use crate::{Definition, Limits, schema};
 
+/// A definition, and the result of compiling it.
+pub struct Compiled {
+    pub definition: Definition,
+    pub revision: String,
+    pub program: Result<Arc<Program>, Vec<Fault>>,
+}
+
+impl Compiled {
+    /// Blocks while the code is parsed.
+    pub fn new(definition: Definition) -> Self {
+        let program = definition.compile().map(Arc::new);
+        Self { revision: definition.revision(), definition, program }
+    }
+}
+
 /// A workflow that is ready to run.
 #[derive(Clone, Debug)]
 pub struct Program {
-    code: String,
-    digest: String,
+    /// The text of `tool.js`.
+    pub code: String,
+    /// The [digest](Definition::digest) of the definition that it came from.
+    pub digest: String,
+    /// The tool's `inputSchema`: the inputs that no edge feeds.
+    pub input_schema: Json,
+    /// The tool's `outputSchema`: the outputs of the last nodes.
+    pub output_schema: Json,
+    pub declared: Declared,
+    pub limits: Limits,
+    /// Probable mistakes that do not keep it from running.
+    pub warnings: Vec<Fault>,
+    /// Whether a run can end without one of its last nodes having run.
+    pub may_skip_last: bool,
     arguments: Vec<Field>,
     results: Vec<Field>,
-    input_schema: Json,
-    output_schema: Json,
-    declared: Declared,
-    limits: Limits,
     reachability: reachability::Reachability,
-    warnings: Vec<Fault>,
     why_empty: String,
-    may_skip_last: bool,
     certain_calls: Vec<CertainCall>,
     pub(crate) hosts: Hosts,
     /// The nodes' ids, in dependency order.
@@ -111,7 +133,7 @@ impl Definition {
         program: &Program,
         catalog: impl Fn(&str) -> Option<Json>,
     ) -> Vec<Fault> {
-        let mut warnings = program.warnings().to_vec();
+        let mut warnings = program.warnings.clone();
         check::catalog::check_outputs(&self.graph, &catalog, &mut warnings);
         first_faults(warnings)
     }
@@ -139,22 +161,7 @@ fn check_secret_names(names: &[String], faults: &mut Vec<Fault>) {
 }
 
 impl Program {
-    /// The text of `tool.js`.
-    pub fn code(&self) -> &str {
-        &self.code
-    }
-
-    /// The [digest](Definition::digest) of the definition that it came from.
-    pub fn digest(&self) -> &str {
-        &self.digest
-    }
-
-    /// The tool's `inputSchema`: the inputs that no edge feeds.
-    pub fn input_schema(&self) -> &Json {
-        &self.input_schema
-    }
-
-    /// The same, with the shapes of the lists and records that every run hands straight to a tool.
+    /// The input schema, with the shapes of the lists and records that every run passes to a tool.
     /// `catalog` gives the MCP definition for a tool id.
     pub fn detailed_input_schema(&self, catalog: impl Fn(&str) -> Option<Json>) -> Json {
         let mut schema = self.input_schema.object().unwrap_or_default();
@@ -169,16 +176,6 @@ impl Program {
         schema.into()
     }
 
-    /// The tool's `outputSchema`: the outputs of the last nodes.
-    pub fn output_schema(&self) -> &Json {
-        &self.output_schema
-    }
-
-    /// What is probably a mistake, and does not keep it from running.
-    pub fn warnings(&self) -> &[Fault] {
-        &self.warnings
-    }
-
     /// Why it can never give a result, if that is so and all that it can call on the way only reads.
     /// One that changes something may be there for that alone, so it only has warnings.
     pub fn dead_end_faults(&self, only_reads: impl Fn(&str) -> bool) -> Option<Vec<Fault>> {
@@ -190,11 +187,6 @@ impl Program {
         (output.as_str() == "{}").then_some(&self.why_empty)
     }
 
-    /// Whether a run can end without one of its last nodes having run.
-    pub fn may_skip_last(&self) -> bool {
-        self.may_skip_last
-    }
-
     /// The tools that every run calls, unless it fails first.
     pub fn certain_calls(&self) -> impl Iterator<Item = &str> {
         self.certain_calls.iter().map(|call| call.tool.as_str())
@@ -202,13 +194,5 @@ impl Program {
 
     pub fn declares_host(&self, host: &url::Host, port: Option<u16>) -> bool {
         self.hosts.has(host, port)
-    }
-
-    pub fn declared(&self) -> &Declared {
-        &self.declared
-    }
-
-    pub fn limits(&self) -> Limits {
-        self.limits
     }
 }

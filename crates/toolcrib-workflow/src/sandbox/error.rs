@@ -61,12 +61,12 @@ impl RunError {
             Cause::Script => Self::new(RunErrorKind::Script, message),
             Cause::Arguments => Self::new(RunErrorKind::Arguments, message),
             Cause::Time => {
-                let seconds = program.limits().timeout.as_secs_f64();
+                let seconds = program.limits.timeout.as_secs_f64();
                 let message = format!("the workflow ran out of time ({seconds} s)");
                 Self::new(RunErrorKind::Timeout, message)
             }
             Cause::Memory => {
-                let size = program.limits().memory >> 20;
+                let size = program.limits.memory >> 20;
                 let message = format!("the workflow ran out of memory ({size} MiB)");
                 Self::new(RunErrorKind::Memory, message)
             }

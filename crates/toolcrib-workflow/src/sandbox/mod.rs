@@ -12,7 +12,6 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout, timeout_at};
 use toolcrib_json::{Json, Kind};
 
@@ -113,7 +112,7 @@ impl Sandbox {
         host: &impl Host,
         recorder: Option<&mut Recorder>,
     ) -> Result<Json, RunError> {
-        let limits = program.limits();
+        let limits = program.limits;
         let deadline = Instant::now() + limits.timeout;
         check_arguments(&call.arguments)?;
         let secrets = declared_secrets(program, call.secrets)?;
@@ -121,7 +120,7 @@ impl Sandbox {
         let (mut worker, _permit) =
             acquired.map_err(|_| not_started("no worker came free in time"))??;
         let start = Start {
-            code: program.code().into(),
+            code: program.code.clone(),
             arguments: call.arguments,
             secrets,
             time: deadline.duration_since(Instant::now() + STOP_MARGIN),
@@ -152,8 +151,7 @@ async fn serve_worker(
     host: &impl Host,
     mut recorder: Option<&mut Recorder>,
 ) -> Result<Result<Json, Failure>, RunError> {
-    let permits = Semaphore::new(requests::MAX_CONCURRENT);
-    let mut requests = Requests::new(program, host, &permits);
+    let mut requests = Requests::new(program, host);
     worker.send(&ToWorker::Start(start)).await;
     loop {
         let message = tokio::select! {
@@ -216,7 +214,7 @@ fn declared_secrets(
     mut given: BTreeMap<String, String>,
 ) -> Result<BTreeMap<String, String>, RunError> {
     let unset = |name| not_started(format!("the secret {name:?} is not set"));
-    let names = program.declared().secrets.iter();
+    let names = program.declared.secrets.iter();
     names.map(|name| given.remove_entry(name).ok_or_else(|| unset(name))).collect()
 }
 

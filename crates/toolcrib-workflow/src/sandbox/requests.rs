@@ -13,7 +13,7 @@ use super::protocol::ToWorker;
 use crate::{Program, fetch};
 
 /// How many of one run's calls and fetches go on at once. The rest wait.
-pub(super) const MAX_CONCURRENT: usize = 16;
+const MAX_CONCURRENT: usize = 16;
 /// The most that one run's unanswered requests may hold.
 const MAX_PENDING_BYTES: usize = 32 << 20;
 /// The largest result of an inner call.
@@ -21,13 +21,11 @@ const MAX_RESULT_BYTES: usize = 16 << 20;
 /// As much of an undeclared id as is repeated.
 const MAX_ID_CHARS: usize = 200;
 
-type Outcome = Result<Json, String>;
-
 /// Dropping it cancels whatever is still going on.
 pub(super) struct Requests<'a, H> {
     program: &'a Program,
     host: &'a H,
-    permits: &'a Semaphore,
+    permits: Arc<Semaphore>,
     pending: FuturesUnordered<BoxFuture<'a, (usize, ToWorker)>>,
     pending_bytes: usize,
     calls: usize,
@@ -36,28 +34,28 @@ pub(super) struct Requests<'a, H> {
 }
 
 impl<'a, H: Host> Requests<'a, H> {
-    pub(super) fn new(program: &'a Program, host: &'a H, permits: &'a Semaphore) -> Self {
-        let (pending, last_client) = Default::default();
+    pub(super) fn new(program: &'a Program, host: &'a H) -> Self {
+        let permits = Arc::new(Semaphore::new(MAX_CONCURRENT));
         Self {
             program,
             host,
             permits,
-            pending,
+            pending: FuturesUnordered::new(),
             pending_bytes: 0,
             calls: 0,
             fetches: 0,
-            last_client,
+            last_client: Arc::default(),
         }
     }
 
     pub(super) fn call(&mut self, id: u32, tool: String, arguments: Json) -> Result<(), String> {
-        if !self.program.declared().tools.contains(&tool) {
+        if !self.program.declared.tools.contains(&tool) {
             return Err(format!("{tool:.MAX_ID_CHARS$} is not among the workflow's `tools`"));
         }
         if arguments.kind() != Kind::Object {
             return Err(format!("the arguments of {tool} must be a record"));
         }
-        spend(&mut self.calls, self.program.limits().tool_calls, "tool calls")?;
+        spend(&mut self.calls, self.program.limits.tool_calls, "tool calls")?;
         let host = self.host;
         self.begin(id, arguments.as_str().len(), async move {
             let result = host.call(&tool, arguments).await;
@@ -70,7 +68,7 @@ impl<'a, H: Host> Requests<'a, H> {
     }
 
     pub(super) fn fetch(&mut self, id: u32, request: fetch::Request) -> Result<(), String> {
-        spend(&mut self.fetches, self.program.limits().fetches, "fetches")?;
+        spend(&mut self.fetches, self.program.limits.fetches, "fetches")?;
         let (hosts, last_client) = (&self.program.hosts, self.last_client.clone());
         self.begin(id, Json::of(&request).as_str().len(), async move {
             let response = fetch::fetch(request, hosts, &last_client).await;
@@ -82,14 +80,14 @@ impl<'a, H: Host> Requests<'a, H> {
         &mut self,
         id: u32,
         size: usize,
-        work: impl Future<Output = Outcome> + Send + 'a,
+        work: impl Future<Output = Result<Json, String>> + Send + 'a,
     ) -> Result<(), String> {
         if self.pending_bytes + size > MAX_PENDING_BYTES {
             let max = MAX_PENDING_BYTES >> 20;
             return Err(format!("more than {max} MiB of requests are waiting"));
         }
         self.pending_bytes += size;
-        let permits = self.permits;
+        let permits = self.permits.clone();
         self.pending.push(Box::pin(async move {
             let _permit = permits.acquire().await;
             (size, ToWorker::Answer { id, outcome: work.await })

@@ -17,7 +17,7 @@ use self::backend::{Backend, file_text};
 pub use self::error::StoreError;
 use self::history::History;
 pub use self::history::HistoryEntry;
-use crate::{ApiKeys, Definition, Fault, Program};
+use crate::{ApiKeys, Compiled, Definition, Program};
 
 /// In a workflow's folder.
 pub const DEFINITION: &str = "workflow.json";
@@ -44,14 +44,6 @@ pub struct Summary {
     pub last_modified: Option<String>,
     /// Why the file cannot be read.
     pub error: Option<String>,
-}
-
-/// A stored definition and what it compiles to.
-#[derive(Clone, Debug)]
-pub struct Loaded {
-    pub definition: Definition,
-    /// What runs, or why nothing does.
-    pub program: Result<Program, Vec<Fault>>,
 }
 
 /// Differs from an earlier one if either of a workflow's files was written or removed since.
@@ -102,16 +94,16 @@ impl Store {
     }
 
     /// Reads and compiles a workflow, and replaces a `tool.js` that is stale, edited or missing.
-    pub fn load(&self, id: &str) -> Result<Option<Loaded>, StoreError> {
+    pub fn load(&self, id: &str) -> Result<Option<Compiled>, StoreError> {
         let Some(definition) = self.get_tool_definition(id)? else { return Ok(None) };
-        let program = definition.compile();
+        let compiled = Compiled::new(definition);
         if self.backend.is_disk()
-            && !is_current(&self.folder(id)?.join(EXECUTABLE), program.as_ref().ok())
+            && !is_current(&self.folder(id)?.join(EXECUTABLE), compiled.program.as_deref().ok())
         {
             // What runs was just compiled, so a folder that cannot be written still serves.
             let _ = self.save_tool_executable(id);
         }
-        Ok(Some(Loaded { definition, program }))
+        Ok(Some(compiled))
     }
 
     /// Saves a new workflow under an id made from its `id` or else its name.
@@ -299,7 +291,7 @@ impl Store {
         let path = folder.join(EXECUTABLE);
         match definition.compile() {
             Ok(program) if is_current(&path, Some(&program)) => Ok(()),
-            Ok(program) => disk::write(&path, program.code()),
+            Ok(program) => disk::write(&path, &program.code),
             Err(_) => disk::remove(&path),
         }
     }
@@ -308,6 +300,6 @@ impl Store {
 /// Compares the whole text, so that neither a hand edit nor an older compiler's output passes just
 /// because its digest matches.
 fn is_current(path: &Path, program: Option<&Program>) -> bool {
-    let code = program.map(|program| program.code().as_bytes());
+    let code = program.map(|program| program.code.as_bytes());
     disk::read(path, code.map_or(0, <[u8]>::len)).is_ok_and(|found| found.as_deref() == code)
 }

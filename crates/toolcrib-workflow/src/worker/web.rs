@@ -3,14 +3,13 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use encoding_rs::Encoding;
-use rquickjs::function::Opt;
+use rquickjs::function::{Func, Opt};
 use rquickjs::{Ctx, Function, Object};
 use url::{Url, form_urlencoded, quirks};
 
 #[expect(clippy::needless_pass_by_value, reason = "the engine passes arguments by value")]
 pub(super) fn load(ctx: Ctx<'_>) -> rquickjs::Result<Object<'_>> {
     let native = Object::new(ctx.clone())?;
-    let add = |name: &str, function| native.set::<_, Function<'_>>(name, function);
     let parse = |text: String, base: Opt<String>| parse_url(&text, base.0.as_deref());
     let change = |href: String, part: String, value: String| change_url(&href, &part, &value);
     let parse_query = |query: String| -> Vec<Vec<String>> {
@@ -21,13 +20,13 @@ pub(super) fn load(ctx: Ctx<'_>) -> rquickjs::Result<Object<'_>> {
     let decode = |bytes: String, label: String, is_fatal| decode(&bytes, &label, is_fatal);
     let encoding =
         |label: String| Encoding::for_label_no_replacement(label.as_bytes()).map(Encoding::name);
-    add("parseUrl", Function::new(ctx.clone(), parse)?)?;
-    add("changeUrl", Function::new(ctx.clone(), change)?)?;
-    add("parseQuery", Function::new(ctx.clone(), parse_query)?)?;
-    add("escapeQuery", Function::new(ctx.clone(), escape)?)?;
-    add("encode", Function::new(ctx.clone(), |text: String| BASE64_STANDARD.encode(text))?)?;
-    add("decode", Function::new(ctx.clone(), decode)?)?;
-    add("encodingName", Function::new(ctx.clone(), encoding)?)?;
+    native.set("parseUrl", Func::from(parse))?;
+    native.set("changeUrl", Func::from(change))?;
+    native.set("parseQuery", Func::from(parse_query))?;
+    native.set("escapeQuery", Func::from(escape))?;
+    native.set("encode", Func::from(|text: String| BASE64_STANDARD.encode(text)))?;
+    native.set("decode", Func::from(decode))?;
+    native.set("encodingName", Func::from(encoding))?;
     ctx.eval::<Function<'_>, _>(include_str!("web.js"))?.call((native,))
 }
 

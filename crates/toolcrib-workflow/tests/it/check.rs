@@ -168,7 +168,7 @@ fn tool_nodes_are_checked_against_the_catalog_but_compile_without_it() {
         ]
     );
     let program = program(&graph(&nodes, &[]));
-    assert_eq!(Vec::from_iter(&program.declared().tools), ["git.lgo", "git.log"]);
+    assert_eq!(Vec::from_iter(&program.declared.tools), ["git.lgo", "git.log"]);
 }
 
 #[test]
@@ -210,8 +210,8 @@ fn schemas_come_from_unwired_inputs_and_last_outputs() {
     let properties =
         json!({"q": {"type": "string"}, "tags": {"type": "array", "items": {"type": "string"}}});
     let input = json!({"type": "object", "properties": properties, "required": ["q"], "additionalProperties": false});
-    assert_eq!(program.input_schema(), &input.into());
+    assert_eq!(program.input_schema, input.into());
     let properties = json!({"maybe": {"type": "boolean"}, "sure": {"type": "object"}});
     let output = json!({"type": "object", "properties": properties, "required": ["sure"]});
-    assert_eq!(program.output_schema(), &output.into());
+    assert_eq!(program.output_schema, output.into());
 }

@@ -87,7 +87,7 @@ fn the_first_100_faults_are_reported() {
 
 #[test]
 fn a_workflows_own_limits_have_defaults_and_ranges() {
-    let usual = program(&with("limits", json!({}))).limits();
+    let usual = program(&with("limits", json!({}))).limits;
     assert_eq!(
         (usual.timeout.as_millis(), usual.memory, usual.output, usual.tool_calls, usual.fetches),
         (30_000, 64 << 20, 4 << 20, 100, 100)

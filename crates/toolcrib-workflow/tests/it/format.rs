@@ -91,7 +91,7 @@ fn the_digest_follows_behaviour_and_the_revision_every_edit() {
     ] {
         let after = parse(&EXISTING.replace(old, new)).unwrap();
         assert_eq!(after.digest() != before.digest(), matters, "{new}");
-        assert_eq!(after.compile().unwrap().code() != before.compile().unwrap().code(), matters);
+        assert_eq!(after.compile().unwrap().code != before.compile().unwrap().code, matters);
         assert_ne!(after.revision(), before.revision());
     }
 }
@@ -103,7 +103,7 @@ fn api_keys_become_declared_secrets_and_show_nowhere() {
     let mut definition = definition(&graph);
     let program = definition.compile().unwrap();
     assert!(!format!("{definition:?} {} {program:?}", definition.json()).contains("hunter2"));
-    assert_eq!(Vec::from_iter(&program.declared().secrets), ["TOKEN"]);
+    assert_eq!(Vec::from_iter(&program.declared.secrets), ["TOKEN"]);
     assert_eq!(definition.take_api_keys().0, [("TOKEN".into(), "hunter2-hunter2".into())].into());
 
     graph["apiKeys"] = json!("hunter2-hunter2");

@@ -172,7 +172,7 @@ fn compiled_graphs_agree_with_the_interpreter() {
         let program = definition(&written(&nodes))
             .compile()
             .map_err(|_| TestCaseError::reject("ambiguous"))?;
-        let properties: Value = program.input_schema().get("properties").unwrap().to().unwrap();
+        let properties: Value = program.input_schema.get("properties").unwrap().to().unwrap();
         let arguments: Record =
             properties.as_object().unwrap().keys().cloned().zip(seed..).collect();
         let call = Call::new(json!(arguments).into());
@@ -182,7 +182,7 @@ fn compiled_graphs_agree_with_the_interpreter() {
         let gave_result = compiled.as_ref().is_ok_and(|output| !output.is_empty());
         prop_assert!(!gave_result || program.dead_end_faults(|_| true).is_none());
         let required: Vec<String> =
-            program.output_schema().get("required").map_or(vec![], |it| it.to().unwrap());
+            program.output_schema.get("required").map_or(vec![], |it| it.to().unwrap());
         prop_assert!(
             compiled.iter().all(|output| required.iter().all(|name| output.contains_key(name)))
         );

@@ -29,7 +29,7 @@ fn faults(graph: &Value) -> Vec<String> {
 
 fn warnings(graph: &Value) -> Vec<String> {
     assert_eq!(faults(graph), [""; 0]);
-    program(graph).warnings().iter().map(ToString::to_string).collect()
+    program(graph).warnings.iter().map(ToString::to_string).collect()
 }
 
 const OPPOSITES: [&str; 2] = ["n > 5", "n <= 5"];

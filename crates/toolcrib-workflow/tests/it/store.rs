@@ -53,7 +53,7 @@ fn a_save_adds_only_id_and_time() {
     let stamped = format!("{{}},\n  \"lastModified\": \"{time}\"\n}}\n");
     let expected = EXISTING.replace("double", "a").replace("{}\n}", &stamped);
     assert_eq!(folder.read("a/workflow.json"), expected);
-    assert_eq!(folder.read("a/tool.js"), saved.compile().unwrap().code());
+    assert_eq!(folder.read("a/tool.js"), saved.compile().unwrap().code);
     let found = folder.store.get_tool_definition("a").unwrap().unwrap();
     assert_eq!(found.revision(), saved.revision());
 }
@@ -108,7 +108,7 @@ fn of_concurrent_edits_one_wins() {
     });
     assert_eq!(outcomes.iter().filter(|it| matches!(it, Err(StoreError::Conflict(_)))).count(), 3);
     let winner = outcomes.into_iter().find_map(Result::ok).unwrap();
-    assert_eq!(folder.read("a/tool.js"), winner.compile().unwrap().code());
+    assert_eq!(folder.read("a/tool.js"), winner.compile().unwrap().code);
 }
 
 #[test]
@@ -137,8 +137,8 @@ fn a_hand_edit_is_noticed_and_compiled() {
     folder.place("a", &folder.read("a/workflow.json").replace("'old'", "'newer'"));
     assert_ne!(folder.store.stamps().unwrap(), stamp);
     let program = folder.store.load("a").unwrap().unwrap().program.unwrap();
-    assert!(program.code().contains("'newer'"));
-    assert_eq!(folder.read("a/tool.js"), program.code());
+    assert!(program.code.contains("'newer'"));
+    assert_eq!(folder.read("a/tool.js"), program.code);
     let late = folder.store.save_tool_definition("a", with_code(""), Some(&revision));
     assert!(matches!(late, Err(StoreError::Conflict(_))));
 }

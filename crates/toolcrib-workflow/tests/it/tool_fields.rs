@@ -50,7 +50,7 @@ async fn a_field_may_have_another_name_than_in_its_code() {
     let mut node = code("n", "console absent?", "twice", text);
     node["data"]["spec"]["inputs"][0]["codeName"] = json!("a");
     node["data"]["spec"]["outputs"][0]["codeName"] = json!("out");
-    assert_eq!(program(&graph(&[node.clone()], &[])).warnings(), []);
+    assert_eq!(program(&graph(&[node.clone()], &[])).warnings, []);
     assert_eq!(outcome(node.clone(), r#"{"console":"x"}"#).await.unwrap(), r#"{"twice":"xx"}"#);
 
     node["data"]["spec"]["inputs"][1]["name"] = json!("a");

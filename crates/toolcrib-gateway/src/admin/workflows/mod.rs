@@ -15,8 +15,7 @@ use serde::{Deserialize, Serialize};
 use toolcrib_engine::blocking;
 use toolcrib_json::Json;
 use toolcrib_policy::Effect;
-use toolcrib_state::definitions::Compiled;
-use toolcrib_workflow::{Declared, Definition, Fault, Store, StoreError};
+use toolcrib_workflow::{Compiled, Declared, Definition, Fault, Store, StoreError};
 
 use super::params::invalid;
 use super::{AdminError, Code, Context, InForce, Result};
@@ -67,9 +66,9 @@ impl Analysis {
             unset_secrets: ready.map(|ready| ready.unset_secrets.clone()).unwrap_or_default(),
             effect: ready.map(|ready| ready.effect),
             input_schema: program
-                .map(|program| mask.json(offered.unwrap_or(program.input_schema()).clone())),
-            output_schema: program.map(|program| mask.json(program.output_schema().clone())),
-            declared: program.map(|program| program.declared().clone()),
+                .map(|program| mask.json(offered.unwrap_or(&program.input_schema).clone())),
+            output_schema: program.map(|program| mask.json(program.output_schema.clone())),
+            declared: program.map(|program| program.declared.clone()),
         }
     }
 }

@@ -7,8 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::{Request, blocking};
 use toolcrib_json::Json;
-use toolcrib_state::definitions::Compiled;
-use toolcrib_workflow::{Definition, Trace};
+use toolcrib_workflow::{Compiled, Definition, Trace};
 
 use super::{Analysis, parse, saved, secrets, tool_id};
 use crate::admin::calls::call_context;
@@ -56,7 +55,7 @@ pub(crate) async fn check(context: &Context, Check { id, definition }: Check) ->
     }
     Ok(Checked {
         analysis: Analysis::new(&in_force, &workflow, &readiness),
-        code: workflow.program.ok().map(|program| mask.text(program.code()).into_owned()),
+        code: workflow.program.ok().map(|program| mask.text(&program.code).into_owned()),
         breaks,
         masked: (masked != written).then_some(masked),
     })

@@ -2,8 +2,7 @@
 
 use toolcrib_engine::Problem;
 use toolcrib_sources::{Health, InForce};
-use toolcrib_state::definitions::Compiled;
-use toolcrib_workflow::{Confinement, Fault, FaultKind};
+use toolcrib_workflow::{Compiled, Confinement, Fault, FaultKind};
 
 use crate::runtime::workflows::SOURCE;
 use crate::runtime::{Gateway, Setup};
@@ -38,7 +37,7 @@ fn draft(gateway: &Gateway, id: &str, faults: &[Fault]) -> Option<Problem> {
 }
 
 fn secret_problems(setup: &Setup, id: &str, workflow: &Compiled) -> Vec<Problem> {
-    let declared = workflow.program.iter().flat_map(|program| &program.declared().secrets);
+    let declared = workflow.program.iter().flat_map(|program| &program.declared.secrets);
     let unset = declared.filter(|name| setup.definitions.secrets.get(name).is_none()).map(|name| {
         Problem::new(format!("workflow `{id}` cannot run: the secret `{name}` is not set"))
             .hint(format!("store it with `toolcrib secret set {name}`"))

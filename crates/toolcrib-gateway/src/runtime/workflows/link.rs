@@ -158,10 +158,10 @@ impl<'a> Linker<'a> {
             return Err(faults);
         }
         let warnings = definition.warnings(&program, catalog);
-        let mut reach = program.declared().clone();
+        let mut reach = program.declared.clone();
         let mut effect = if uses_hosts_or_secrets(&reach) { Effect::Execute } else { Effect::Read };
-        let mut identities = vec![program.digest().to_owned()];
-        for id in &program.declared().tools {
+        let mut identities = vec![program.digest.clone()];
+        for id in &program.declared.tools {
             if let Some(nested) = self.nested(id) {
                 effect = effect.max(nested.effect);
                 identities.push(nested.identity.clone());
@@ -190,7 +190,7 @@ impl<'a> Linker<'a> {
             .with("title", definition.name())
             .with("description", description.unwrap_or(definition.name()))
             .with("inputSchema", program.detailed_input_schema(shown))
-            .with("outputSchema", program.output_schema().clone())
+            .with("outputSchema", program.output_schema.clone())
             .with("annotations", hints(effect));
         let identity = digest(&identities.iter().map(String::as_str).collect::<Vec<_>>());
         let unset_secrets = reach.secrets.difference(self.secrets).cloned().collect();

@@ -12,8 +12,8 @@ use std::sync::Arc;
 
 use toolcrib_engine::{CallError, Catalog, Gate, Mask, Request};
 use toolcrib_json::Json;
-use toolcrib_state::definitions::{Compiled, SavedWorkflows};
-use toolcrib_workflow::{MAX_NESTING, Sandbox, Trace};
+use toolcrib_state::definitions::SavedWorkflows;
+use toolcrib_workflow::{Compiled, MAX_NESTING, Sandbox, Trace};
 
 pub use self::link::Ready;
 pub(crate) use self::link::{Linked, Readiness};

@@ -54,7 +54,7 @@ pub(super) fn tool(
     secrets: &Secrets,
     trace: Option<TraceSlot>,
 ) -> Tool {
-    let declared = ready.program.declared();
+    let declared = &ready.program.declared;
     let secret = |name: &String| Some((name.clone(), secrets.get(name)?.to_owned()));
     let runner = Runner {
         run_context: run_context.clone(),
@@ -63,7 +63,7 @@ pub(super) fn tool(
         secrets: declared.secrets.iter().filter_map(secret).collect(),
         secrets_mask: OnceLock::new(),
         prompt: prompt(id, &ready.reach),
-        explains_empty: ready.effect == Effect::Read || ready.program.may_skip_last(),
+        explains_empty: ready.effect == Effect::Read || ready.program.may_skip_last,
         trace,
     };
     // The inner calls' own sources and rules decide whether those need approval.
@@ -71,7 +71,7 @@ pub(super) fn tool(
         target: ready.identity.clone(),
         write_approval: false,
         execute_approval: uses_hosts_or_secrets(declared),
-        timeout: ready.program.limits().timeout + GRACE,
+        timeout: ready.program.limits.timeout + GRACE,
         guards: Guards::ALL,
         ..SourceSettings::new(SOURCE)
     };
@@ -98,7 +98,7 @@ pub(super) fn describe(ready: &Ready) -> String {
     let Declared { tools, hosts, secrets } = &ready.reach;
     let list = |names| joined(names).unwrap_or_else(|| "none".to_owned());
     let [tools, hosts, secrets] = [tools, hosts, secrets].map(list);
-    let digest = ready.program.digest();
+    let digest = &ready.program.digest;
     format!("the script with digest {digest} (tools: {tools}; hosts: {hosts}; secrets: {secrets})")
 }
 
