@@ -6,7 +6,7 @@ use toolcrib_engine::Problem;
 use super::local_files::{LocalFile, local_files};
 use crate::config::ServerSpec;
 use crate::database::documents::Documents;
-use crate::definitions::origins::{Origins, fingerprint, is_origin};
+use crate::definitions::origins::{Origins, fingerprint};
 use crate::definitions::{DefinitionFiles, HomeFiles};
 use crate::home::{CONFIG, Home, SECRETS, TOOLSETS};
 
@@ -31,7 +31,7 @@ fn has_drifted(file: &LocalFile, shared: &Documents, origins: &Origins) -> bool 
     let LocalFile { name, body, .. } = file;
     match fingerprint(name, body) {
         Ok(None) => false,
-        Ok(Some(own)) if is_origin(origins, name, &own) => false,
+        Ok(Some(own)) if origins.contains(name, &own) => false,
         Ok(own) => shared.get(name).is_none_or(|stored| fingerprint(name, stored) != Ok(own)),
         // A config that cannot be read is reported as that.
         Err(_) => name != CONFIG,

@@ -9,7 +9,7 @@ use toolcrib_workflow::{self as workflow, HISTORY};
 
 use crate::config::ServerSpec;
 use crate::home::{CONFIG, Home, SECRETS, TOOLS, TOOLSETS, disk};
-use crate::toolsets::{SET_ASIDE, backup_path};
+use crate::toolsets::{BACKUP, SET_ASIDE, backup_path};
 
 pub(super) struct LocalFile {
     /// Its document's name in a shared store.
@@ -28,7 +28,7 @@ pub(super) fn local_files(
     let at_home = |name: String| (home.path().join(&name), name);
     let mut wanted = Vec::from([CONFIG, SECRETS].map(|name| at_home(name.to_owned())));
     if with_history {
-        wanted.push((backup_path(&toolsets), format!("{TOOLSETS}.bak")));
+        wanted.push((backup_path(&toolsets), format!("{TOOLSETS}.{BACKUP}")));
         wanted.extend(set_aside(&toolsets)?);
     }
     wanted.push((toolsets, TOOLSETS.to_owned()));

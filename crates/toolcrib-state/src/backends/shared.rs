@@ -12,9 +12,10 @@ use super::drift;
 use crate::config::{Config, ServerSpec};
 use crate::database::documents::{DocumentQuery, Documents};
 use crate::database::postgres::{AdvisoryLock, Postgres};
+use crate::definitions::origins::Origins;
 use crate::definitions::settle::FileSnapshot;
 use crate::definitions::{
-    DefinitionFiles, DefinitionStore, Document, EditGuard, HomeFiles, NamedLock, origins,
+    DefinitionFiles, DefinitionStore, Document, EditGuard, HomeFiles, NamedLock,
 };
 use crate::home::disk::Text;
 use crate::home::{CONFIG, Home, TOOLS, missing_config};
@@ -112,7 +113,7 @@ impl DefinitionFiles for SharedFiles {
     }
 
     fn drift(&self, server: &ServerSpec) -> Vec<Problem> {
-        drift::find(&self.own.home, server, &self.documents, &origins::read(self))
+        drift::find(&self.own.home, server, &self.documents, &Origins::read(self))
     }
 }
 
@@ -133,7 +134,7 @@ impl EditGuard for SharedGuard {
     }
 
     async fn copy(&self, from: &Document, to: &Document) -> Result<bool, Problem> {
-        let mut stored = self.database.documents(DocumentQuery::Named(&from.name)).await?;
+        let mut stored = self.database.documents(DocumentQuery::Prefix(&from.name)).await?;
         let Some(content) = stored.remove(&from.name) else { return Ok(false) };
         self.write(to, content).await.map(|()| true)
     }

@@ -96,8 +96,8 @@ async fn into_folder(from: Location, home: &Home) -> Result<(), Problem> {
 
 async fn read_home(home: &Home) -> Result<(Documents, Option<Transfer>), Problem> {
     let files = HomeFiles::on_disk(home);
-    let mut origins = Origins::new();
-    origins::add_origin(&mut origins, STATE, state_fingerprint(home).await?);
+    let mut origins = Origins::default();
+    origins.add(STATE, state_fingerprint(home).await?);
     let documents = blocking(move || read_documents(&files, origins)).await?;
     let path = home.database();
     // If the database was lost, fail instead of making a copy that looks like a new home.
@@ -122,9 +122,9 @@ async fn state_fingerprint(home: &Home) -> Result<Option<String>, Problem> {
 pub(super) async fn refuse_leaving_state(store: &Postgres, home: &Home) -> Result<(), Problem> {
     let Some(fingerprint) = state_fingerprint(home).await? else { return Ok(()) };
     let stored =
-        store.documents(DocumentQuery::Named(ORIGINS)).await?.remove(ORIGINS).unwrap_or_default();
-    if origins::is_origin(&serde_json::from_slice(&stored).unwrap_or_default(), STATE, &fingerprint)
-    {
+        store.documents(DocumentQuery::Prefix(ORIGINS)).await?.remove(ORIGINS).unwrap_or_default();
+    let origins: Origins = serde_json::from_slice(&stored).unwrap_or_default();
+    if origins.contains(STATE, &fingerprint) {
         return Ok(());
     }
     let (name, state) = (store.name(), home.database());
@@ -144,7 +144,7 @@ fn read_documents(files: &HomeFiles, mut origins: Origins) -> Result<Documents, 
 
     let mut documents = Documents::new();
     for LocalFile { name, path, mut body } in local_files(&files.home, &config.spec.server, true)? {
-        origins::add_origin(&mut origins, &name, origins::fingerprint(&name, &body).ok().flatten());
+        origins.add(&name, origins::fingerprint(&name, &body).ok().flatten());
         if name == CONFIG {
             let text = Text::decode(&body, &path)?;
             let (shared, own) = settings::split(&text.clean)?;

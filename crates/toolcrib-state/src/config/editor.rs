@@ -96,14 +96,9 @@ impl Editor {
         else {
             return;
         };
-        let mut next = None;
-        each_header(&mut self.0, |table| {
-            if table.position() > removed.position()
-                && next.is_none_or(|next| table.position() < next)
-            {
-                next = Some(table.position());
-            }
-        });
+        let mut positions = Vec::new();
+        each_header(&mut self.0, |table| positions.push(table.position()));
+        let next = positions.into_iter().filter(|position| *position > removed.position()).min();
         if next.is_none() {
             let trailing = self.0.trailing().as_str().unwrap_or_default();
             return self.0.set_trailing(format!("{kept}\n{trailing}"));

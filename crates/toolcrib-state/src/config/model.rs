@@ -8,6 +8,7 @@ use toolcrib_engine::{Problem, parse_url};
 use toolcrib_policy::{LimitSpec, RuleSpec};
 
 use super::{ClientSpec, DurationSpec, IdentitySpec, SourceSpec};
+use crate::home::TOOLSETS;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -47,7 +48,7 @@ impl Default for ServerSpec {
             allow_plain_http: false,
             allowed_hosts: Vec::new(),
             allowed_origins: Vec::new(),
-            toolsets_path: "toolsets/toolsets.json".to_owned(),
+            toolsets_path: TOOLSETS.to_owned(),
         }
     }
 }

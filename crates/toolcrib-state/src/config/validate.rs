@@ -140,15 +140,14 @@ fn check_source(source: &SourceSpec) -> Result<(), (&'static str, Problem)> {
 }
 
 fn check_client_settings(source: &SourceSpec) -> Result<(), (&'static str, Problem)> {
-    let is_set = [
+    for (key, is_set) in [
         ("clients", !source.clients.is_empty()),
         ("shared", source.shared.is_some()),
         ("per_client", source.per_client.is_some()),
-    ];
-    if let Some((key, _)) =
-        is_set.iter().find(|(_, is_set)| *is_set && source.kind() == SourceKind::Files)
-    {
-        return Err((key, Problem::new(format!("`{key}` goes only with `command` or `url`"))));
+    ] {
+        if is_set && source.kind() == SourceKind::Files {
+            return Err((key, Problem::new(format!("`{key}` goes only with `command` or `url`"))));
+        }
     }
     for (client, own) in &source.clients {
         check_name("client", client).map_err(|problem| ("clients", problem))?;

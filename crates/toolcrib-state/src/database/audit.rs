@@ -85,7 +85,7 @@ pub struct Span {
 
 impl Span {
     pub(super) fn empty_buckets(self) -> Vec<Bucket> {
-        let start = |place| self.since_ms.saturating_add(i64::from(place) * self.width_ms);
+        let start = |index| self.since_ms.saturating_add(i64::from(index) * self.width_ms);
         (0..self.buckets)
             .map(|index| Bucket { start_ms: start(index), ..Bucket::default() })
             .collect()

@@ -13,13 +13,12 @@ pub(crate) type Documents = BTreeMap<String, Vec<u8>>;
 
 #[derive(Clone, Copy)]
 pub enum DocumentQuery<'a> {
-    All,
     /// All but the workflows' earlier versions.
     Current,
     /// The current documents, and the earlier versions of the workflow with this id.
     WithHistoryOf(&'a str),
-    /// Those whose names start with this.
-    Named(&'a str),
+    /// Those whose names start with this, which may be empty.
+    Prefix(&'a str),
 }
 
 /// Digests count as secrets, because a weak secret can be guessed from its digest.

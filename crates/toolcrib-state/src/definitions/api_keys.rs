@@ -4,14 +4,6 @@ use toolcrib_engine::Problem;
 use toolcrib_workflow::ApiKeys;
 
 use crate::config::{Editor, LOGIN_PREFIX, Secrets};
-use crate::home::disk::Text;
-
-/// The text of `secrets.toml` with `keys` in it.
-pub(super) fn added_to(text: Option<Text>, keys: &ApiKeys) -> Result<Text, Problem> {
-    let mut editor = Editor::new(text.as_ref().map_or(Secrets::BLANK, |text| &text.clean))?;
-    add(&mut editor, keys);
-    Ok(text.unwrap_or_default().with(editor.text()))
-}
 
 pub(super) fn check_free(stored: &Secrets, keys: &ApiKeys) -> Result<(), Problem> {
     for (name, value) in &keys.0 {

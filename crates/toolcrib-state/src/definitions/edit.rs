@@ -15,7 +15,7 @@ use toolcrib_workflow::Store;
 use super::files::{DefinitionFiles, Document};
 use super::live::LiveDefinitions;
 use super::loaded::Loaded;
-use super::origins;
+use super::origins::{self, Origins};
 use super::settle::Debouncer;
 use super::store::EditGuard;
 use crate::config::{Config, Secrets};
@@ -101,8 +101,8 @@ impl Edit<'_> {
             return Ok(());
         }
         let document = Document::named(ORIGINS, Access::OwnerOnly);
-        let mut origins = origins::read(&*self.read(&document).await?);
-        origins::add_origin(&mut origins, CONFIG, origins::fingerprint(CONFIG, text.as_bytes())?);
+        let mut origins = Origins::read(&*self.read(&document).await?);
+        origins.add(CONFIG, origins::fingerprint(CONFIG, text.as_bytes())?);
         self.guard.write(&document, Json::of(&origins).to_string().into()).await
     }
 
@@ -118,7 +118,7 @@ impl Edit<'_> {
 
     async fn read(&self, document: &Document) -> Result<Arc<dyn DefinitionFiles>, Problem> {
         let store = &self.definitions.stores.definitions;
-        store.read(DocumentQuery::Named(&document.name), self.guard.files()).await
+        store.read(DocumentQuery::Prefix(&document.name), self.guard.files()).await
     }
 
     async fn load<T: Send + 'static>(

@@ -8,7 +8,7 @@ use toolcrib_workflow::{ApiKeys, Store};
 
 use super::api_keys;
 use super::settle::{FileSnapshot, State};
-use crate::config::{Config, Secrets, ServerSpec};
+use crate::config::{Config, Editor, Secrets, ServerSpec};
 use crate::home::disk::{self, Access, Text};
 use crate::home::{CONFIG, Home, SECRETS, TOOLS, TOOLSETS, missing_config};
 use crate::toolsets::Toolsets;
@@ -138,7 +138,10 @@ impl DefinitionFiles for HomeFiles {
 
     fn store_api_keys(&self, keys: &ApiKeys) -> Result<(), Problem> {
         api_keys::check_free(&self.secrets()?, keys)?;
-        let text = api_keys::added_to(self.text(&Document::secrets())?, keys)?.encode();
+        let stored = self.text(&Document::secrets())?;
+        let mut editor = Editor::new(stored.as_ref().map_or(Secrets::BLANK, |text| &text.clean))?;
+        api_keys::add(&mut editor, keys);
+        let text = stored.unwrap_or_default().with(editor.text()).encode();
         match &self.snapshot {
             Some(files) => files.write(&self.home.secrets(), text.into(), Access::OwnerOnly),
             None => disk::write(&self.home.secrets(), text.as_bytes(), Access::OwnerOnly),

@@ -75,7 +75,7 @@ impl LiveDefinitions {
 
     /// The stored workflows with all their history, including the deleted ones.
     pub async fn workflow_archive(&self) -> Result<Store, Problem> {
-        Ok(self.stores.definitions.read(DocumentQuery::Named(TOOLS), None).await?.workflows())
+        Ok(self.stores.definitions.read(DocumentQuery::Prefix(TOOLS), None).await?.workflows())
     }
 
     /// Applies other nodes' changes now, without waiting for their notification.

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
 use toolcrib_engine::{Problem, digest};
 
 use super::files::{DefinitionFiles, Document};
@@ -12,27 +13,31 @@ use crate::database::documents::ORIGINS;
 use crate::home::CONFIG;
 use crate::home::disk::{Access, Text};
 
-/// See [`ORIGINS`].
-pub(crate) type Origins = BTreeMap<String, Vec<String>>;
-
 /// How many of a document's origins are remembered.
 const MAX_ORIGINS: usize = 64;
 
-pub(crate) fn add_origin(origins: &mut Origins, name: &str, fingerprint: Option<String>) {
-    let fingerprints = origins.entry(name.to_owned()).or_default();
-    fingerprints.retain(|known| Some(known) != fingerprint.as_ref());
-    fingerprints.extend(fingerprint);
-    fingerprints.drain(..fingerprints.len().saturating_sub(MAX_ORIGINS));
-}
+/// The contents of [`ORIGINS`].
+#[derive(Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Origins(BTreeMap<String, Vec<String>>);
 
-pub(crate) fn is_origin(origins: &Origins, name: &str, fingerprint: &String) -> bool {
-    origins.get(name).is_some_and(|fingerprints| fingerprints.contains(fingerprint))
-}
+impl Origins {
+    /// An unreadable list counts as empty.
+    pub(crate) fn read(files: &dyn DefinitionFiles) -> Self {
+        let text = files.text(&Document::named(ORIGINS, Access::OwnerOnly)).ok().flatten();
+        text.and_then(|text| serde_json::from_str(&text.clean).ok()).unwrap_or_default()
+    }
 
-/// An unreadable list counts as empty.
-pub(crate) fn read(files: &dyn DefinitionFiles) -> Origins {
-    let text = files.text(&Document::named(ORIGINS, Access::OwnerOnly)).ok().flatten();
-    text.and_then(|text| serde_json::from_str(&text.clean).ok()).unwrap_or_default()
+    pub(crate) fn add(&mut self, name: &str, fingerprint: Option<String>) {
+        let fingerprints = self.0.entry(name.to_owned()).or_default();
+        fingerprints.retain(|known| Some(known) != fingerprint.as_ref());
+        fingerprints.extend(fingerprint);
+        fingerprints.drain(..fingerprints.len().saturating_sub(MAX_ORIGINS));
+    }
+
+    pub(crate) fn contains(&self, name: &str, fingerprint: &String) -> bool {
+        self.0.get(name).is_some_and(|fingerprints| fingerprints.contains(fingerprint))
+    }
 }
 
 /// Equal for two files with the same meaning. `None` for a config with no shared settings.

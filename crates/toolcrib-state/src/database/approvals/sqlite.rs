@@ -1,5 +1,6 @@
 //! Stores approvals and standing approvals in SQLite.
 
+use std::slice;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -9,7 +10,7 @@ use toolcrib_engine::{Approval, Insertion, Record, Standing, Store, StoreError, 
 use toolcrib_json::Json;
 
 use super::{ApprovalFilter, ApprovalStore, Page, Paging, listed_standing};
-use crate::database::sqlite::audit::{put_record, put_records};
+use crate::database::sqlite::audit::put_records;
 use crate::database::sqlite::json_at;
 use crate::database::{Sqlite, variant_name};
 
@@ -39,8 +40,7 @@ impl Store for Sqlite {
             if pending as usize >= max_pending {
                 return Ok(Insertion::TooMany);
             }
-            let record = put_record(db, &new.record)?;
-            new.record.id = Some(record);
+            new.record.id = put_records(db, slice::from_ref(&new.record))?.pop();
             let Approval { id, revision, fingerprint, open, expires_at_ms: expiry, .. } = &new;
             let Record { client, subject, time_ms, .. } = &new.record;
             let state = variant_name(&new.state);
@@ -49,7 +49,7 @@ impl Store for Sqlite {
                 "INSERT INTO approvals VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7, ?8, ?9, ?10)",
                 (id, revision, fingerprint, client, state, open, time_ms, expiry, body, subject),
             )?;
-            Ok(Insertion::Stored(record))
+            Ok(Insertion::Stored(new.record.id.unwrap_or_default()))
         })
         .await
     }
@@ -71,7 +71,7 @@ impl Store for Sqlite {
             if replaced == 0 {
                 return Ok(false);
             }
-            put_record(db, &next.record)?;
+            put_records(db, slice::from_ref(&next.record))?;
             if let Some(reply) = next.reply.as_ref().filter(|_| next.open) {
                 let put = "INSERT OR REPLACE INTO replies VALUES (?, ?)";
                 db.execute(put, params![next.id, Json::of(reply).as_str()])?;

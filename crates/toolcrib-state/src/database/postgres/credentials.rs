@@ -39,8 +39,8 @@ impl TokenStore for Postgres {
 
     async fn delete_token(&self, role: Role, name: &str) -> Result<bool, StoreError> {
         let delete = "DELETE FROM tokens WHERE role = $1 AND name = $2";
-        Ok(self.session().await?.execute(delete, &[&variant_name(&role), &storable(name)]).await?
-            > 0)
+        let key: Params<'_> = &[&variant_name(&role), &storable(name)];
+        Ok(self.session().await?.execute(delete, key).await? > 0)
     }
 
     async fn other_admin_tokens(&self) -> Result<Vec<TokenHash>, StoreError> {

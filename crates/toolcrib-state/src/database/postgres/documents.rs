@@ -44,10 +44,9 @@ impl Postgres {
         session: &mut Session,
         query: DocumentQuery<'_>,
     ) -> Result<Documents, StoreError> {
-        let (start, are_current_too) = match query {
-            DocumentQuery::All => (Some(String::new()), false),
+        let (prefix, with_current) = match query {
             DocumentQuery::Current => (None, true),
-            DocumentQuery::Named(name) => (Some(storable(name).into_owned()), false),
+            DocumentQuery::Prefix(name) => (Some(storable(name).into_owned()), false),
             DocumentQuery::WithHistoryOf(id) => (Some(format!("{TOOLS}/{}/", storable(id))), true),
         };
         let select = "SELECT name, encrypted, body FROM documents \
@@ -58,7 +57,7 @@ impl Postgres {
             let body = if at(row, 1)? { self.cipher.decrypt(&name, body)? } else { body.to_vec() };
             Ok((name, body))
         };
-        let rows = session.query(select, &[&start, &are_current_too, &history]).await?;
+        let rows = session.query(select, &[&prefix, &with_current, &history]).await?;
         rows.iter().map(document).collect()
     }
 

@@ -105,7 +105,7 @@ async fn is_initialized(session: &mut Session) -> Result<bool, StoreError> {
 }
 
 async fn migrate(session: &mut Session, from: i32) -> Result<(), StoreError> {
-    for (_, migration) in (0..).zip(MIGRATIONS).filter(|(version, _)| *version >= from) {
+    for migration in MIGRATIONS.into_iter().skip(from.try_into().unwrap_or(0)) {
         session.alter(migration).await?;
     }
     Ok(())

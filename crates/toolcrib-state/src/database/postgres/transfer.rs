@@ -40,7 +40,7 @@ impl Postgres {
             }
             session.alter("CLOSE rows").await?;
         }
-        Ok(self.read_documents(&mut session, DocumentQuery::All).await?)
+        Ok(self.read_documents(&mut session, DocumentQuery::Prefix("")).await?)
     }
 
     pub(super) async fn import(

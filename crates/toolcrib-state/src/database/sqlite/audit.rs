@@ -4,11 +4,11 @@ use std::collections::hash_map::{Entry, HashMap};
 
 use async_trait::async_trait;
 use rusqlite::types::Value;
-use rusqlite::{Connection, OptionalExtension, Row, Statement, params, params_from_iter};
+use rusqlite::{Connection, OptionalExtension, Row, params, params_from_iter};
 use toolcrib_engine::{Record, Status, StoreError};
 use toolcrib_json::Json;
 
-use super::{Sqlite, json_at, variant_at, variant_name};
+use super::{Sqlite, json_at, series, variant_at, variant_name};
 use crate::database::audit::{AuditFilter, AuditStore, Bucket, Span, Usage};
 
 /// How many records are read in stored order before an index is asked for the matching ones.
@@ -17,12 +17,8 @@ const MAX_TABLE_SCAN: i64 = 20_000;
 const ADD_ROW: &str = "INSERT OR FAIL INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 const PUT_ROW: &str = "INSERT OR REPLACE INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 
-/// Inserts a record without an id, and overwrites one that has.
-pub(crate) fn put_record(db: &Connection, record: &Record) -> rusqlite::Result<i64> {
-    put_row(&mut *db.prepare_cached(PUT_ROW)?, record, facet_of(db, record)?)
-}
-
-/// [`put_record`] for each. A batch has few facets, so each is looked up once.
+/// Inserts records without an id, and overwrites those that have one. A batch has few facets, so
+/// each is looked up once.
 pub(crate) fn put_records(db: &Connection, records: &[Record]) -> rusqlite::Result<Vec<i64>> {
     let (mut add, mut put) = (db.prepare_cached(ADD_ROW)?, db.prepare_cached(PUT_ROW)?);
     let (mut ids, mut facets) = (Vec::with_capacity(records.len()), HashMap::new());
@@ -32,7 +28,21 @@ pub(crate) fn put_records(db: &Connection, records: &[Record]) -> rusqlite::Resu
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(new) => *new.insert(facet_of(db, record)?),
         };
-        ids.push(put_row(if record.id.is_none() { &mut add } else { &mut put }, record, facet)?);
+        let statement = if record.id.is_none() { &mut add } else { &mut put };
+        ids.push(statement.insert(params![
+            record.id,
+            record.time_ms,
+            facet,
+            record.arguments.as_str(),
+            record.arguments_digest,
+            Json::of(&record.reasons).as_str(),
+            record.approval_id,
+            record.approved_by,
+            record.duration_ms,
+            record.result_bytes,
+            record.parent_id,
+            record.subject,
+        ])?);
     }
     Ok(ids)
 }
@@ -48,23 +58,6 @@ fn facet_of(db: &Connection, record: &Record) -> rusqlite::Result<i64> {
         Some(id) => Ok(id),
         None => db.prepare_cached("INSERT INTO facets VALUES (NULL, ?, ?, ?, ?, ?)")?.insert(facet),
     }
-}
-
-fn put_row(put: &mut Statement<'_>, record: &Record, facet: i64) -> rusqlite::Result<i64> {
-    put.insert(params![
-        record.id,
-        record.time_ms,
-        facet,
-        record.arguments.as_str(),
-        record.arguments_digest,
-        Json::of(&record.reasons).as_str(),
-        record.approval_id,
-        record.approved_by,
-        record.duration_ms,
-        record.result_bytes,
-        record.parent_id,
-        record.subject,
-    ])
 }
 
 #[async_trait]
@@ -89,18 +82,18 @@ impl AuditStore for Sqlite {
     }
 
     async fn series(&self, filter: AuditFilter, span: Span) -> Result<Vec<Bucket>, StoreError> {
-        self.aggregate(filter, span).await
+        self.search(move |db| series::aggregate(db, &filter, span)).await
     }
 
     async fn recover_records(&self) -> Result<(), StoreError> {
         let running = AuditFilter { status: Some(Status::Running), ..AuditFilter::default() };
         loop {
-            let cut_off = self.records(running.clone()).await?;
-            if cut_off.is_empty() {
+            let interrupted = self.records(running.clone()).await?;
+            if interrupted.is_empty() {
                 return Ok(());
             }
             let unknown =
-                cut_off.into_iter().map(|record| Record { status: Status::Unknown, ..record });
+                interrupted.into_iter().map(|record| Record { status: Status::Unknown, ..record });
             toolcrib_engine::Store::write_records(self, unknown.collect()).await?;
         }
     }

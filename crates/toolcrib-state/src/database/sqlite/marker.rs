@@ -33,9 +33,8 @@ impl Marker {
         file.lock_shared()?;
         file.read_to_end(&mut bytes)?;
         let text = String::from_utf8_lossy(&bytes);
-        let fields = text.trim().split_once(' ');
-        Ok(fields
-            .and_then(|(id, commits)| Some(Self { id: id.into(), commits: commits.parse().ok()? })))
+        let Some((id, commits)) = text.trim().split_once(' ') else { return Ok(None) };
+        Ok(commits.parse().ok().map(|commits| Self { id: id.into(), commits }))
     }
 
     pub(super) fn create(&self, database: &Path) -> Result<(), Problem> {

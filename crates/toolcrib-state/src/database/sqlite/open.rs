@@ -45,10 +45,9 @@ impl Sqlite {
             }
             failed(failure)
         })?;
-        known
-            .iter()
-            .try_for_each(|known| integrity::check_against(&writer, known))
-            .map_err(failed)?;
+        if let Some(known) = &known {
+            integrity::check_against(&writer, known).map_err(failed)?;
+        }
         if report.is_some() {
             let _ = std::fs::remove_file(DamageReport::path(path));
         }

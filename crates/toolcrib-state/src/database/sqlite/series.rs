@@ -2,58 +2,52 @@
 //! sample of records is read for their durations.
 
 use rusqlite::{Connection, params, params_from_iter};
-use toolcrib_engine::{Status, StoreError};
+use toolcrib_engine::Status;
 
-use super::{Sqlite, variant_at};
+use super::variant_at;
 use crate::database::{AuditFilter, Bucket, Span};
 
 /// Per bucket. A sample that grows to this size is thinned to half.
 const MAX_SAMPLE: usize = 512;
 
-impl Sqlite {
-    pub(super) async fn aggregate(
-        &self,
-        filter: AuditFilter,
-        span: Span,
-    ) -> Result<Vec<Bucket>, StoreError> {
-        self.search(move |db| {
-            let (conditions, values) = filter.facet_conditions();
-            let mut facets = db.prepare(&format!(
-                "SELECT id, status, kind = 'call' FROM facets WHERE {conditions}"
-            ))?;
-            let of_subject = match filter.subject {
-                Some(_) => "audit_by_subject WHERE subject = ?6",
-                None => "audit_by_facet WHERE ?6 IS NULL",
-            };
-            let mut records = db.prepare(&format!(
-                "SELECT min((time_ms - ?2) / ?4, ?5 - 1), id FROM audit INDEXED BY {of_subject} \
-                 AND facet = ?1 AND time_ms >= ?2 AND time_ms < ?3"
-            ))?;
-            let Span { since_ms, until_ms, width_ms, buckets } = span;
-            let mut series = span.empty_buckets();
-            let mut samples = vec![Sample::default(); series.len()];
-            let mut facets = facets.query(params_from_iter(values))?;
-            while let Some(facet) = facets.next()? {
-                let (id, status): (i64, Status) = (facet.get(0)?, variant_at(facet, 1)?);
-                let has_run = facet.get(2)? && matches!(status, Status::Ok | Status::Error);
-                let values = params![id, since_ms, until_ms, width_ms, buckets, filter.subject];
-                let mut records = records.query(values)?;
-                let mut counts = vec![0_u32; series.len()];
-                while let Some(record) = records.next()? {
-                    let place = record.get::<_, u32>(0)? as usize;
-                    let Some(count) = counts.get_mut(place) else { continue };
-                    *count += 1;
-                    if has_run && let Some(sample) = samples.get_mut(place) {
-                        sample.offer(record.get(1)?);
-                    }
-                }
-                series.iter_mut().zip(counts).for_each(|(bucket, count)| bucket.add(status, count));
+pub(super) fn aggregate(
+    db: &Connection,
+    filter: &AuditFilter,
+    span: Span,
+) -> rusqlite::Result<Vec<Bucket>> {
+    let (conditions, values) = filter.facet_conditions();
+    let mut facets =
+        db.prepare(&format!("SELECT id, status, kind = 'call' FROM facets WHERE {conditions}"))?;
+    let of_subject = match filter.subject {
+        Some(_) => "audit_by_subject WHERE subject = ?6",
+        None => "audit_by_facet WHERE ?6 IS NULL",
+    };
+    let mut records = db.prepare(&format!(
+        "SELECT min((time_ms - ?2) / ?4, ?5 - 1), id FROM audit INDEXED BY {of_subject} \
+         AND facet = ?1 AND time_ms >= ?2 AND time_ms < ?3"
+    ))?;
+    let Span { since_ms, until_ms, width_ms, buckets } = span;
+    let mut series = span.empty_buckets();
+    let mut samples = vec![Sample::default(); series.len()];
+    let mut facets = facets.query(params_from_iter(values))?;
+    while let Some(facet) = facets.next()? {
+        let (id, status): (i64, Status) = (facet.get(0)?, variant_at(facet, 1)?);
+        let has_run = facet.get(2)? && matches!(status, Status::Ok | Status::Error);
+        let values = params![id, since_ms, until_ms, width_ms, buckets, filter.subject];
+        let mut records = records.query(values)?;
+        let mut counts = vec![0_u32; series.len()];
+        while let Some(record) = records.next()? {
+            let index = record.get::<_, u32>(0)? as usize;
+            let Some(count) = counts.get_mut(index) else { continue };
+            *count += 1;
+            if has_run && let Some(sample) = samples.get_mut(index) {
+                sample.offer(record.get(1)?);
             }
-            let finish = |(bucket, sample): (_, Sample)| with_percentiles(db, bucket, &sample.ids);
-            series.into_iter().zip(samples).map(finish).collect()
-        })
-        .await
+        }
+        series.iter_mut().zip(counts).for_each(|(bucket, count)| bucket.add(status, count));
     }
+    let finish = |(bucket, sample): (_, Sample)| with_percentiles(db, bucket, &sample.ids);
+    series.into_iter().zip(samples).map(finish).collect()
 }
 
 fn with_percentiles(db: &Connection, bucket: Bucket, ids: &[i64]) -> rusqlite::Result<Bucket> {
@@ -95,6 +89,7 @@ impl Sample {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::database::{AuditStore, Sqlite};
 
     #[tokio::test]
     async fn summing_up_leaves_the_connection_of_calls_alone() {
@@ -102,7 +97,7 @@ mod tests {
         let store = Sqlite::open(&folder.path().join("state.db")).unwrap();
         let _held_by_a_call = store.reader.lock().await;
         let span = Span { since_ms: 0, until_ms: 10, width_ms: 5, buckets: 2 };
-        let summing = store.aggregate(AuditFilter::default(), span);
+        let summing = store.series(AuditFilter::default(), span);
         let buckets = tokio::time::timeout(std::time::Duration::from_mins(1), summing).await;
         assert_eq!(buckets.unwrap().unwrap().len(), 2);
     }
