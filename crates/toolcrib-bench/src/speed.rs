@@ -24,11 +24,11 @@ pub(crate) struct Args {
     eras: Vec<Era>,
     /// How the upstream is reached
     #[arg(long, value_delimiter = ',', default_value = "http,stdio")]
-    over: Vec<Over>,
+    over: Vec<Transport>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-enum Over {
+enum Transport {
     Http,
     Stdio,
 }
@@ -42,7 +42,7 @@ pub(crate) async fn compare(toolcrib: &Path, args: &Args) -> Result<()> {
         for &era in &args.eras {
             for &workload in &args.workloads {
                 let cells = cells(&args.proxies, &row(toolcrib, args, over, era, workload).await?);
-                println!("| {over:?} | {} | {} | {cells} |", era.version(), workload.title());
+                println!("| {over:?} | {} | {workload} | {cells} |", era.version());
             }
         }
     }
@@ -63,12 +63,12 @@ fn cells(proxies: &[Proxy], row: &[Option<Stats>]) -> String {
 async fn row(
     toolcrib: &Path,
     args: &Args,
-    over: Over,
+    over: Transport,
     era: Era,
     workload: Workload,
 ) -> Result<Vec<Option<Stats>>> {
     let upstream_for = |proxy: &Proxy| -> Result<_> {
-        let port = (over == Over::Http).then(free_port).transpose()?;
+        let port = (over == Transport::Http).then(free_port).transpose()?;
         Ok(proxy.upstream_for(upstream::Args { era, tools: LISTED_TOOLS, port }))
     };
     let mut runs = Vec::new();

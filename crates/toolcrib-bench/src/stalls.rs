@@ -19,25 +19,20 @@ const OF_EACH_KIND: usize = 250;
 const UNREAD_CALLS: usize = 60;
 const TIMEOUT: Duration = Duration::from_mins(2);
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, strum::Display)]
 enum Stall {
+    #[strum(to_string = "Sends nothing")]
     BeforeRequest,
+    #[strum(to_string = "Stops in its headers")]
     InHeaders,
+    #[strum(to_string = "Stops in its body")]
     InBody,
+    #[strum(to_string = "Calls for 100 KB results, and never reads")]
     InReply,
 }
 
 impl Stall {
     const ALL: [Self; 4] = [Self::BeforeRequest, Self::InHeaders, Self::InBody, Self::InReply];
-
-    fn title(self) -> &'static str {
-        match self {
-            Self::BeforeRequest => "Sends nothing",
-            Self::InHeaders => "Stops in its headers",
-            Self::InBody => "Stops in its body",
-            Self::InReply => "Calls for 100 KB results, and never reads",
-        }
-    }
 
     /// Gives the seconds until the gateway hung up, and its last line.
     async fn hold(self, endpoint: &Endpoint) -> Result<(u64, String)> {
@@ -108,7 +103,7 @@ pub(crate) async fn run(toolcrib: &Path) -> Result<()> {
     println!("| Each of {OF_EACH_KIND} connections | Closed after, s | Is told |\n|---|--:|---|");
     for (kind, ends) in Stall::ALL.iter().zip(ends) {
         let (seconds, output) = ends.into_iter().max().unwrap_or_default();
-        println!("| {} | {seconds} | {output} |", kind.title());
+        println!("| {kind} | {seconds} | {output} |");
     }
     let after = cost()?;
     println!("\nOwn MiB and descriptors: {before:?} before, {peak:?} at most, {after:?} after.");

@@ -1,6 +1,5 @@
 //! An MCP server of one era that costs next to nothing: its large answers are made once.
 
-use std::convert::Infallible;
 use std::io::{BufRead, Write};
 use std::sync::Arc;
 
@@ -71,7 +70,7 @@ impl Responses {
     }
 
     /// `None` for a notification.
-    fn to(&self, message: Bytes) -> Option<String> {
+    fn answer(&self, message: Bytes) -> Option<String> {
         let message = Json::parse(message).ok()?.object()?;
         let id = message.get("id")?;
         let params = message.get("params").and_then(Json::object).unwrap_or_default();
@@ -114,7 +113,7 @@ pub(crate) async fn serve(args: Args) -> Result<()> {
     let responses = Arc::new(Responses::new(args));
     let Some(port) = args.port else {
         for line in std::io::stdin().lock().lines() {
-            if let Some(answer) = responses.to(line?.into()) {
+            if let Some(answer) = responses.answer(line?.into()) {
                 std::io::stdout().write_all((answer + "\n").as_bytes())?;
             }
         }
@@ -133,14 +132,14 @@ pub(crate) async fn serve(args: Args) -> Result<()> {
 async fn respond(
     responses: Arc<Responses>,
     request: Request<Incoming>,
-) -> std::result::Result<Response<Full<Bytes>>, Infallible> {
+) -> http::Result<Response<Full<Bytes>>> {
     let is_post = request.method() == Method::POST;
     let body = request.collect().await.map(http_body_util::Collected::to_bytes).unwrap_or_default();
-    let (status, answer) = match responses.to(body) {
+    let (status, answer) = match responses.answer(body) {
         Some(answer) => (StatusCode::OK, answer),
         None if is_post => (StatusCode::ACCEPTED, String::new()),
         None => (StatusCode::METHOD_NOT_ALLOWED, String::new()),
     };
     let response = Response::builder().status(status).header("content-type", "application/json");
-    Ok(response.body(answer.into()).unwrap_or_default())
+    response.body(answer.into())
 }

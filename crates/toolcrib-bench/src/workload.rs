@@ -1,5 +1,6 @@
 //! What is asked for, and what must come back.
 
+use clap::ValueEnum;
 use serde_json::{Value, json};
 use toolcrib_json::Json;
 
@@ -9,26 +10,19 @@ const LARGE_BYTES: usize = 100_000;
 /// How many tools a list must have. A proxy may add some of its own.
 pub(crate) const LISTED_TOOLS: usize = 1000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, strum::Display)]
 pub(crate) enum Workload {
+    #[strum(to_string = "100 B echo")]
     Echo,
+    #[strum(to_string = "100 KB text result")]
     Text,
+    #[strum(to_string = "100 KB structured result")]
     Structured,
+    #[strum(to_string = "List of 1,000 tools")]
     List,
 }
 
 impl Workload {
-    pub(crate) const ALL: [Self; 4] = [Self::Echo, Self::Text, Self::Structured, Self::List];
-
-    pub(crate) fn title(self) -> &'static str {
-        match self {
-            Self::Echo => "100 B echo",
-            Self::Text => "100 KB text result",
-            Self::Structured => "100 KB structured result",
-            Self::List => "List of 1,000 tools",
-        }
-    }
-
     /// The upstream's name for the tool that it calls.
     pub(crate) fn tool(self) -> Option<&'static str> {
         match self {
@@ -97,7 +91,8 @@ pub(crate) fn large_structure() -> Value {
 
 /// The three tools that are called, and others up to `count`. All are reads.
 pub(crate) fn tools(count: usize) -> Value {
-    let called = Workload::ALL.into_iter().filter_map(Workload::tool).map(str::to_owned);
+    let called =
+        Workload::value_variants().iter().copied().filter_map(Workload::tool).map(str::to_owned);
     let names = called.chain((0..).map(|number| format!("other_{number}")));
     let definition = |name: String| {
         let text =

@@ -3,11 +3,15 @@
 const BOM: char = '\u{feff}';
 
 /// The encodings that are read and kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
 pub(crate) enum Encoding {
+    #[display("UTF-8")]
     Utf8,
+    #[display("UTF-8 with a byte order mark")]
     Utf8WithBom,
+    #[display("UTF-16LE")]
     Utf16Le,
+    #[display("UTF-16BE")]
     Utf16Be,
 }
 
@@ -39,15 +43,6 @@ impl Encoding {
             Self::Utf8WithBom => marked().into(),
             Self::Utf16Le => marked().encode_utf16().flat_map(u16::to_le_bytes).collect(),
             Self::Utf16Be => marked().encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        }
-    }
-
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Utf8 => "UTF-8",
-            Self::Utf8WithBom => "UTF-8 with a byte order mark",
-            Self::Utf16Le => "UTF-16LE",
-            Self::Utf16Be => "UTF-16BE",
         }
     }
 }

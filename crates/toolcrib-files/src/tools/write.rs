@@ -56,7 +56,7 @@ impl WriteFile {
         let kept: HashSet<_> = MaskedText::new(&self.content, mask).values().collect();
         let mut note = lost_keys(old.values().filter(|key| !kept.contains(key)).count());
         if encoding != Encoding::Utf8 {
-            note.extend(["[The encoding changes from ", encoding.name(), " to UTF-8.]\n"]);
+            note = format!("{note}[The encoding changes from {encoding} to UTF-8.]\n");
         }
         note + &replacing(&old.masked)
     }

@@ -9,33 +9,26 @@ use toolcrib_engine::Output;
 const MAX_NAMED: usize = 3;
 
 /// Why an entry was skipped. Denied ones are not among them: they leave no trace.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, derive_more::Display)]
 pub(crate) enum Skip {
+    #[display("files that read_file may not read without approval, or at all")]
     Withheld,
+    #[display("files that are not valid UTF-8 or UTF-16")]
     Undecodable,
+    #[display("files with a line too long to search (use read_file)")]
     LongLine,
+    #[display("binary files")]
     Binary,
+    #[display("files or folders that could not be opened, or lie too deep")]
     Unreadable,
+    #[display("links that do not lead to a file in the root (give a folder as `path`)")]
     Link,
+    #[display("FIFOs, sockets or devices")]
     Special,
+    #[display("names that are not Unicode")]
     NotUnicode,
+    #[display("the rules of .gitignore files that could not be read")]
     Rules,
-}
-
-impl Skip {
-    fn subject(self) -> &'static str {
-        match self {
-            Self::Withheld => "files that read_file may not read without approval, or at all",
-            Self::Undecodable => "files that are not valid UTF-8 or UTF-16",
-            Self::LongLine => "files with a line too long to search (use read_file)",
-            Self::Binary => "binary files",
-            Self::Unreadable => "files or folders that could not be opened, or lie too deep",
-            Self::Link => "links that do not lead to a file in the root (give a folder as `path`)",
-            Self::Special => "FIFOs, sockets or devices",
-            Self::NotUnicode => "names that are not Unicode",
-            Self::Rules => "the rules of .gitignore files that could not be read",
-        }
-    }
 }
 
 #[derive(Default)]
@@ -73,7 +66,7 @@ impl Omissions {
             } else {
                 format!(" ({}{more})", named.join(", "))
             };
-            format!("Skipped {}: {count}{named}.", reason.subject())
+            format!("Skipped {reason}: {count}{named}.")
         });
         // Nearly every walk ignores something, so this is said only where it may be the cause.
         let ignored = (is_empty && self.has_ignored).then(|| {
