@@ -51,5 +51,5 @@ pub enum OpenError {
 
 /// Opens the root and offers the five tools on it. Blocks.
 pub fn open(settings: &Settings) -> Result<Vec<ToolSpec>, OpenError> {
-    Root::open(settings).map(tools::offer)
+    Root::open(settings).map(tools::specs)
 }

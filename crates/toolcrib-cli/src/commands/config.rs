@@ -83,7 +83,7 @@ async fn apply(
     // A file with [store] belongs to a node, so apply only its shared settings.
     let is_node_config = Config::parse(&toml, &path)?.spec.store.is_some();
     if is_node_config && admin.call(status::Get::default()).await?.store.is_some() {
-        if node::shared_meaning(&toml)?.is_none() {
+        if node::canonical_shared(&toml)?.is_none() {
             return Err(Problem::new(format!("{} has no settings to share", path.display()))
                 .hint("`toolcrib config edit` opens the shared config"));
         }

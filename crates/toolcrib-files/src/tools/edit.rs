@@ -5,7 +5,7 @@ use serde::Deserialize;
 use toolcrib_engine::{ClearedCall, Description, Mask, Output, Preview};
 use toolcrib_policy::Effect;
 
-use super::{FileTool, lost_keys};
+use super::{FileTool, lost_keys_note};
 use crate::boundary::ResolvedPath;
 use crate::change::{Content, MAX_LOADED_BYTES, Target};
 use crate::error::FileError;
@@ -79,7 +79,7 @@ impl FileTool for EditFile {
         let diff = unified(&path, Some(&mask.text(&edit.before)), &mask.text(&edit.after));
         Ok(Preview {
             description: format!("Replace {}", self.summary("chars", &path)),
-            diff: Some(lost_keys(edit.lost_keys) + &diff),
+            diff: Some(lost_keys_note(edit.lost_keys) + &diff),
             basis: Some(edit.basis),
         })
     }

@@ -8,7 +8,7 @@ use toolcrib_engine::{ClearedCall, Description, Mask, Output, Preview};
 use toolcrib_json::Object;
 use toolcrib_policy::Effect;
 
-use super::{FileTool, every_file, read_preview, the_root};
+use super::{FileTool, default_glob, default_path, read_preview};
 use crate::boundary::{Leaf, ResolvedPath};
 use crate::error::FileError;
 use crate::glob::Glob;
@@ -21,10 +21,10 @@ const MAX_PATHS: usize = 1000;
 #[serde(deny_unknown_fields)]
 pub(super) struct ListFiles {
     /// The folder, relative to the root.
-    #[serde(default = "the_root")]
+    #[serde(default = "default_path")]
     path: String,
     /// A glob over paths from that folder: `*` for its own files, `**/*.rs` for any depth.
-    #[serde(default = "every_file")]
+    #[serde(default = "default_glob")]
     pattern: String,
 }
 

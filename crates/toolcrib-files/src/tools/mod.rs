@@ -50,14 +50,14 @@ trait FileTool: DeserializeOwned + JsonSchema + Send + 'static {
     fn run(&self, resolved: &ResolvedPath<'_>, call: &ClearedCall) -> Result<Output, FileError>;
 }
 
-pub(crate) fn offer(root: Root) -> Vec<ToolSpec> {
+pub(crate) fn specs(root: Root) -> Vec<ToolSpec> {
     let source = (Arc::new(root), Arc::new(Semaphore::new(MAX_CONCURRENT)));
     vec![
-        Tool::<read::ReadFile>::offer(source.clone()),
-        Tool::<list::ListFiles>::offer(source.clone()),
-        Tool::<search::SearchFiles>::offer(source.clone()),
-        Tool::<write::WriteFile>::offer(source.clone()),
-        Tool::<edit::EditFile>::offer(source),
+        Tool::<read::ReadFile>::spec(source.clone()),
+        Tool::<list::ListFiles>::spec(source.clone()),
+        Tool::<search::SearchFiles>::spec(source.clone()),
+        Tool::<write::WriteFile>::spec(source.clone()),
+        Tool::<edit::EditFile>::spec(source),
     ]
 }
 
@@ -70,12 +70,12 @@ struct Tool<O> {
 impl<O: FileTool> Tool<O> {
     const WRITES: bool = !matches!(O::DESCRIPTION.effect, Effect::Read);
 
-    fn offer((root, workers): (Arc<Root>, Arc<Semaphore>)) -> ToolSpec {
-        let mut offer = ToolSpec::typed(Self { root, workers, operation: PhantomData });
-        if let Some((definition, schema)) = offer.definition.object().zip(O::output_schema()) {
-            offer.definition = definition.with("outputSchema", schema).into();
+    fn spec((root, workers): (Arc<Root>, Arc<Semaphore>)) -> ToolSpec {
+        let mut spec = ToolSpec::typed(Self { root, workers, operation: PhantomData });
+        if let Some((definition, schema)) = spec.definition.object().zip(O::output_schema()) {
+            spec.definition = definition.with("outputSchema", schema).into();
         }
-        offer
+        spec
     }
 
     fn locate<'a>(
@@ -155,16 +155,16 @@ impl<O: FileTool> TypedTool for Tool<O> {
     }
 }
 
-fn the_root() -> String {
+fn default_path() -> String {
     ".".to_owned()
 }
 
-fn every_file() -> String {
+fn default_glob() -> String {
     "**/*".to_owned()
 }
 
 /// The line above a diff that says how many keys the change removes.
-fn lost_keys(count: usize) -> String {
+fn lost_keys_note(count: usize) -> String {
     match count {
         0 => String::new(),
         1 => "[This removes a key or secret from the file. It is shown masked.]\n".to_owned(),

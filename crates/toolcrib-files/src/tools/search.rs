@@ -14,7 +14,7 @@ use toolcrib_json::{Json, Object};
 use toolcrib_policy::Effect;
 
 use super::read::ReadFile;
-use super::{FileTool, every_file, read_preview, the_root};
+use super::{FileTool, default_glob, default_path, read_preview};
 use crate::boundary::{Leaf, ResolvedPath};
 use crate::chars::shorten;
 use crate::error::FileError;
@@ -39,10 +39,10 @@ pub(super) struct SearchFiles {
     /// A regular expression, matched within each line. No look-around or back-references.
     pattern: String,
     /// The folder or file to search, relative to the root.
-    #[serde(default = "the_root")]
+    #[serde(default = "default_path")]
     path: String,
     /// Which files in the folder: `*.rs` at any depth, or `src/**/*.rs` from the folder.
-    #[serde(default = "every_file")]
+    #[serde(default = "default_glob")]
     glob: String,
     /// Whether upper and lower case match each other.
     #[serde(default)]

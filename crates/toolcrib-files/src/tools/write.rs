@@ -7,7 +7,7 @@ use serde::Deserialize;
 use toolcrib_engine::{ClearedCall, Description, MASKED, Mask, Output, Preview};
 use toolcrib_policy::Effect;
 
-use super::{FileTool, lost_keys};
+use super::{FileTool, lost_keys_note};
 use crate::boundary::ResolvedPath;
 use crate::change::{Content, Target};
 use crate::error::FileError;
@@ -54,7 +54,7 @@ impl WriteFile {
         };
         let old = MaskedText::new(&old, mask);
         let kept: HashSet<_> = MaskedText::new(&self.content, mask).values().collect();
-        let mut note = lost_keys(old.values().filter(|key| !kept.contains(key)).count());
+        let mut note = lost_keys_note(old.values().filter(|key| !kept.contains(key)).count());
         if encoding != Encoding::Utf8 {
             note = format!("{note}[The encoding changes from {encoding} to UTF-8.]\n");
         }

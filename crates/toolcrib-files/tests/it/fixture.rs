@@ -24,7 +24,7 @@ pub(crate) struct Fixture {
     pub settings: Settings,
     pub gate: Gate,
     pub approval: ApprovalMode,
-    pub offers: Vec<ToolSpec>,
+    pub specs: Vec<ToolSpec>,
     rules: Vec<Arc<Rule>>,
     snapshot: Arc<Mutex<Arc<Snapshot>>>,
 }
@@ -50,7 +50,7 @@ impl Fixture {
             gate: Gate::new(store, move || current.lock().clone()),
             snapshot,
             approval: ApprovalMode::ApproveAll,
-            offers: Vec::new(),
+            specs: Vec::new(),
             rules: Vec::new(),
         };
         for (path, text) in files {
@@ -62,7 +62,7 @@ impl Fixture {
 
     pub(crate) fn reopen(&mut self, change: impl FnOnce(&mut Settings)) {
         change(&mut self.settings);
-        self.offers = toolcrib_files::open(&self.settings).unwrap();
+        self.specs = toolcrib_files::open(&self.settings).unwrap();
         self.publish();
     }
 
@@ -74,8 +74,8 @@ impl Fixture {
 
     /// Has `meddle` happen after the gate has cleared a call, and before its tool runs.
     pub(crate) fn meddle(&mut self, meddle: impl Fn() + Send + Sync + Clone + 'static) {
-        for offer in &mut self.offers {
-            offer.source = Arc::new(Meddled(offer.source.clone(), meddle.clone()));
+        for spec in &mut self.specs {
+            spec.source = Arc::new(Meddled(spec.source.clone(), meddle.clone()));
         }
         self.publish();
     }
@@ -86,7 +86,7 @@ impl Fixture {
             location: Location::Files,
             ..SourceSettings::new("files")
         });
-        let tools = self.offers.iter().map(|spec| Arc::new(Tool::new(&source, spec.clone(), None)));
+        let tools = self.specs.iter().map(|spec| Arc::new(Tool::new(&source, spec.clone(), None)));
         let client = Client::new("agent", Grant::All, self.approval);
         let clients = [(client, Naming::default())];
         let snapshot =
@@ -151,7 +151,7 @@ impl Fixture {
     }
 
     pub(crate) fn source(&self, tool: &str) -> &dyn Source {
-        &*self.offers.iter().find(|offer| offer.name == tool).unwrap().source
+        &*self.specs.iter().find(|spec| spec.name == tool).unwrap().source
     }
 
     pub(crate) async fn preview(&self, tool: &str, arguments: Value) -> Result<Preview, String> {

@@ -14,13 +14,13 @@ async fn five_tools_are_offered_with_their_effects_tags_and_required_arguments()
         ("write_file", Write, "write-files", json!(["path", "content"])),
         ("edit_file", Write, "write-files", json!(["path", "old_text", "new_text"])),
     ];
-    let offers = Fixture::new(&[]).offers;
-    assert_eq!(offers.len(), expected.len());
-    for (offer, (name, effect, tag, required)) in offers.iter().zip(expected) {
-        assert_eq!(offer.name, name);
-        assert_eq!(offer.effect, Some(effect));
-        assert_eq!(offer.tags, [tag]);
-        let schema: Value = offer.definition.get("inputSchema").unwrap().to().unwrap();
+    let specs = Fixture::new(&[]).specs;
+    assert_eq!(specs.len(), expected.len());
+    for (spec, (name, effect, tag, required)) in specs.iter().zip(expected) {
+        assert_eq!(spec.name, name);
+        assert_eq!(spec.effect, Some(effect));
+        assert_eq!(spec.tags, [tag]);
+        let schema: Value = spec.definition.get("inputSchema").unwrap().to().unwrap();
         assert_eq!(schema["required"], required);
         assert_eq!(schema["additionalProperties"], false);
         let properties = schema["properties"].as_object().unwrap();

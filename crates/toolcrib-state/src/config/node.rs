@@ -59,7 +59,7 @@ pub(crate) fn rejoin(shared: &str, own: &str) -> Result<String, Problem> {
 }
 
 /// A config's shared settings in canonical form. `None` if it has none.
-pub fn shared_meaning(text: &str) -> Result<Option<String>, Problem> {
+pub fn canonical_shared(text: &str) -> Result<Option<String>, Problem> {
     let parsed = toml_edit::de::from_str::<Map<String, Value>>(&split(text)?.0);
     let mut settings = parsed.map_err(|error| Problem::new(error.message()))?;
     settings.retain(|key, value| key != "version" && !value.as_object().is_some_and(Map::is_empty));

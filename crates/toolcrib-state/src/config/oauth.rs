@@ -35,7 +35,7 @@ pub enum OAuthGrant {
 
 impl OAuthSpec {
     /// These settings, with `base` filling in what they leave unset.
-    pub(super) fn over(&self, base: Self) -> Self {
+    pub(super) fn with_defaults(&self, base: Self) -> Self {
         let own = self.clone();
         // A client's own login must not inherit the source's client credentials.
         let is_machine = base.grant == Some(OAuthGrant::ClientCredentials);

@@ -175,7 +175,7 @@ impl SourceSpec {
         // The client's own authentication replaces the source's, whether OAuth or a header.
         if let Some(oauth) = &own.oauth {
             spec.headers.retain(|name, _| !is_authorization(name));
-            spec.oauth = Some(oauth.over(spec.oauth.take().unwrap_or_default()));
+            spec.oauth = Some(oauth.with_defaults(spec.oauth.take().unwrap_or_default()));
         } else if own.headers.keys().any(|name| is_authorization(name)) {
             spec.oauth = None;
         }

@@ -40,7 +40,7 @@ impl<'a> Variables<'a> {
     }
 
     /// A default is literal but for references to secrets, which keep a key out of the config.
-    fn default(&self, written: &str) -> Result<String, Problem> {
+    fn expand_default(&self, written: &str) -> Result<String, Problem> {
         let (mut expanded, mut rest) = (String::new(), written);
         while let Some((before, after)) = rest.split_once(SECRET_START)
             && let Some((name, after)) = after.split_once('}')
@@ -87,7 +87,7 @@ impl<'a> Variables<'a> {
                 });
                 Ok(value)
             }
-            (_, Some(default)) => self.default(default),
+            (_, Some(default)) => self.expand_default(default),
             (_, None) => {
                 let set: Vec<_> =
                     std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).collect();

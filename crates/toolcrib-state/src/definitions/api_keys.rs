@@ -5,7 +5,7 @@ use toolcrib_workflow::ApiKeys;
 
 use crate::config::{Editor, LOGIN_PREFIX, Secrets};
 
-pub(super) fn check_free(stored: &Secrets, keys: &ApiKeys) -> Result<(), Problem> {
+pub(super) fn check_conflicts(stored: &Secrets, keys: &ApiKeys) -> Result<(), Problem> {
     for (name, value) in &keys.0 {
         if name.starts_with(LOGIN_PREFIX) {
             let kept = format!("`apiKeys` has `{name:.100}`, and such names are kept for logins");

@@ -137,7 +137,7 @@ impl DefinitionFiles for HomeFiles {
     }
 
     fn store_api_keys(&self, keys: &ApiKeys) -> Result<(), Problem> {
-        api_keys::check_free(&self.secrets()?, keys)?;
+        api_keys::check_conflicts(&self.secrets()?, keys)?;
         let stored = self.text(&Document::secrets())?;
         let mut editor = Editor::new(stored.as_ref().map_or(Secrets::BLANK, |text| &text.clean))?;
         api_keys::add(&mut editor, keys);

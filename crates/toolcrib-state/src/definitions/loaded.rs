@@ -89,8 +89,8 @@ impl Loaded<Secrets> {
 
     /// Stores all of them or none. The inner error is a name that is taken by another value, which
     /// something else may depend on.
-    pub async fn keep(&mut self, keys: &ApiKeys) -> Result<Result<(), Problem>, Problem> {
-        match api_keys::check_free(&self.value, keys) {
+    pub async fn add_api_keys(&mut self, keys: &ApiKeys) -> Result<Result<(), Problem>, Problem> {
+        match api_keys::check_conflicts(&self.value, keys) {
             Ok(()) => self.change(|editor| api_keys::add(editor, keys)).await.map(Ok),
             taken => Ok(taken),
         }

@@ -43,6 +43,6 @@ impl Origins {
 /// Equal for two files with the same meaning. `None` for a config with no shared settings.
 pub(crate) fn fingerprint(name: &str, body: &[u8]) -> Result<Option<String>, Problem> {
     let text = Text::decode(body, Path::new(name))?.clean;
-    let meaning = if name == CONFIG { node::shared_meaning(&text)? } else { Some(text) };
-    Ok(meaning.map(|meaning| digest(&[&meaning])))
+    let canonical = if name == CONFIG { node::canonical_shared(&text)? } else { Some(text) };
+    Ok(canonical.map(|canonical| digest(&[&canonical])))
 }

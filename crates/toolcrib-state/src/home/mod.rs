@@ -67,13 +67,13 @@ impl Home {
             std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
         let state = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
         let name = format!("{:.12}", toolcrib_engine::digest(&[&self.path.to_string_lossy()]));
-        let lasting =
+        let persistent =
             (state.map(|state| state.join("toolcrib-sources").join(name))).filter(|path| {
                 !path.starts_with(&self.path) && platform::create_private_dir(path).is_ok()
             });
         let temporary =
             || tempfile::TempDir::with_prefix("toolcrib-sources-").map(tempfile::TempDir::keep);
-        let folders = lasting.map_or_else(temporary, Ok).map_err(|error| {
+        let folders = persistent.map_or_else(temporary, Ok).map_err(|error| {
             Problem::new(format!("cannot make a working folder for the sources: {error}"))
                 .hint("set XDG_STATE_HOME to a folder that this user may write to")
         })?;

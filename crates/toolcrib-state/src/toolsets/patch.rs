@@ -50,14 +50,14 @@ fn patch_object(object: &CstObject, old: &Map<String, Value>, new: &Map<String, 
 /// Items are told apart by their `id` or `toolId`. One that moves keeps its unknown fields.
 fn patch_array(array: &CstArray, old: &[Value], new: &[Value]) {
     let identity = |item: &'_ Value| item.get("id").or_else(|| item.get("toolId")).cloned();
-    let mut passed: Vec<(&Value, String)> = Vec::new();
+    let mut removed: Vec<(&Value, String)> = Vec::new();
     let mut unmatched = old.iter().zip(array.elements()).collect::<Vec<_>>().into_iter();
     for (index, item) in new.iter().enumerate() {
         let wanted = identity(item);
         let Some(skipped) =
             unmatched.as_slice().iter().position(|(old, _)| identity(old) == wanted)
         else {
-            let moved = passed.iter().find(|(old, _)| identity(old) == wanted);
+            let moved = removed.iter().find(|(old, _)| identity(old) == wanted);
             let moved = moved.and_then(|(old, text)| Some((old, serde_json::from_str(text).ok()?)));
             match moved {
                 Some((old, written)) => {
@@ -68,7 +68,7 @@ fn patch_array(array: &CstArray, old: &[Value], new: &[Value]) {
             continue;
         };
         for (old, node) in unmatched.by_ref().take(skipped) {
-            passed.push((old, to_plain(&node.to_string())));
+            removed.push((old, to_plain(&node.to_string())));
             node.remove();
         }
         if let Some((old, node)) = unmatched.next() {

@@ -71,7 +71,7 @@ pub(crate) fn wire<'a>(
         let incoming = graph.edges.iter().filter(|edge| edge.target == node.id);
         let links = incoming.filter_map(|edge| {
             let &(source, may_skip) = earlier.get(edge.source.as_str())?;
-            let feeds = stated_feeds(edge, source, node, faults);
+            let feeds = explicit_feeds(edge, source, node, faults);
             Some(Link { edge, source, feeds, may_close: may_skip || edge.condition().is_some() })
         });
         let mut links: Vec<_> = links.collect();
@@ -86,7 +86,7 @@ pub(crate) fn wire<'a>(
 }
 
 /// What an edge's mapping and constants feed.
-fn stated_feeds<'a>(
+fn explicit_feeds<'a>(
     edge: &'a Edge,
     source: &'a Node,
     target: &'a Node,

@@ -193,6 +193,6 @@ impl Program {
     }
 
     pub fn declares_host(&self, host: &url::Host, port: Option<u16>) -> bool {
-        self.hosts.has(host, port)
+        self.hosts.declares(host, port)
     }
 }

@@ -21,7 +21,7 @@ pub(super) enum Network {
 }
 
 #[derive(Clone, Debug)]
-struct Rule {
+struct HostPattern {
     host: Host,
     /// Stands for the names below `host`, not for `host`.
     is_wildcard: bool,
@@ -31,56 +31,56 @@ struct Rule {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Hosts(Vec<Rule>);
+pub(crate) struct Hosts(Vec<HostPattern>);
 
 impl Hosts {
     pub(crate) fn read(entries: &[HostEntry], faults: &mut Vec<Fault>) -> Self {
-        let rules = entries.iter().filter_map(|entry| {
+        let patterns = entries.iter().filter_map(|entry| {
             let (host, network) = match entry {
                 HostEntry::Plain(host) => (host, None),
                 HostEntry::WithNetwork { host, network } => (host, network.as_deref()),
             };
             let fault = |cause| Fault::new(FaultKind::Declaration, format!("{host:?}: {cause}"));
-            Rule::parse(host, network)
+            HostPattern::parse(host, network)
                 .map_err(|cause| faults.push(fault(cause).field("hosts")))
                 .ok()
         });
-        Self(rules.collect())
+        Self(patterns.collect())
     }
 
     pub(crate) fn describe(&self) -> BTreeSet<String> {
-        self.0.iter().map(Rule::to_string).collect()
+        self.0.iter().map(HostPattern::to_string).collect()
     }
 
     /// Whether an entry names `host`. One without a port stands for the web's.
-    pub(crate) fn has(&self, host: &Host, port: Option<u16>) -> bool {
+    pub(crate) fn declares(&self, host: &Host, port: Option<u16>) -> bool {
         let scheme = if port == Some(80) { "http" } else { "https" };
         let url = Url::parse(&format!("{scheme}://{host}:{}", port.unwrap_or(443)));
-        url.is_ok_and(|url| self.0.iter().any(|rule| rule.covers(&url)))
+        url.is_ok_and(|url| self.0.iter().any(|pattern| pattern.covers(&url)))
     }
 
     /// Checks the name and port, before anything is looked up.
-    pub(super) fn admit_url(&self, url: &Url) -> Result<(), String> {
+    pub(super) fn check_url(&self, url: &Url) -> Result<(), String> {
         if !matches!(url.scheme(), "http" | "https") {
             return Err("only http and https URLs can be fetched".into());
         }
         if !url.username().is_empty() || url.password().is_some() {
             return Err("put credentials in a header, not in the URL".into());
         }
-        if self.0.iter().any(|rule| rule.covers(url)) {
+        if self.0.iter().any(|pattern| pattern.covers(url)) {
             return Ok(());
         }
         Err(format!("{} is not among the workflow's `hosts`", url.authority()))
     }
 
     /// Checks an address that the URL's host resolved to.
-    pub(super) fn admit_address(&self, url: &Url, address: IpAddr) -> Result<(), String> {
+    pub(super) fn check_address(&self, url: &Url, address: IpAddr) -> Result<(), String> {
         let network = Network::of(address);
-        let admits = |rule: &Rule| {
-            rule.network == network
-                || (network, rule.network) == (Network::Public, Network::Private)
+        let admits = |pattern: &HostPattern| {
+            pattern.network == network
+                || (network, pattern.network) == (Network::Public, Network::Private)
         };
-        if self.0.iter().any(|rule| rule.covers(url) && admits(rule)) {
+        if self.0.iter().any(|pattern| pattern.covers(url) && admits(pattern)) {
             return Ok(());
         }
         let host = url.authority();
@@ -88,7 +88,7 @@ impl Hosts {
     }
 }
 
-impl Rule {
+impl HostPattern {
     fn parse(text: &str, network: Option<&str>) -> Result<Self, &'static str> {
         const SHAPE: &str = "write a host like api.example.com, *.example.com or localhost:8080";
         let (name, port) = match text.rsplit_once(':').filter(|_| !text.ends_with(']')) {
@@ -130,7 +130,7 @@ impl Rule {
     }
 }
 
-impl fmt::Display for Rule {
+impl fmt::Display for HostPattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}", if self.is_wildcard { "*." } else { "" }, self.host)?;
         if let Some(port) = self.port {

@@ -163,7 +163,7 @@ impl Hop {
         hosts: &Hosts,
         last: &LastClient,
     ) -> Result<http::Response<Bytes>, Failure> {
-        hosts.admit_url(&self.url)?;
+        hosts.check_url(&self.url)?;
         let uri: Uri = self.url[..Position::AfterQuery].parse()?;
         let name = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
         let port = self.url.port_or_known_default().unwrap_or_default();
@@ -171,7 +171,7 @@ impl Hop {
         let addresses = addresses.map_err(|error| format!("cannot resolve {name}: {error}"))?;
         let mut failure = format!("{name} has no address");
         for address in addresses {
-            if let Err(refusal) = hosts.admit_address(&self.url, address.ip()) {
+            if let Err(refusal) = hosts.check_address(&self.url, address.ip()) {
                 failure = refusal;
                 continue;
             }

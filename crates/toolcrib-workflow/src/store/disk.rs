@@ -14,6 +14,7 @@ const LOCK_INTERVAL: Duration = Duration::from_millis(2);
 /// The most entries read from one folder.
 const MAX_ENTRIES: usize = 10_000;
 
+/// Runs `work`, and adds `path` to its error.
 pub(super) fn at<T>(path: &Path, work: impl FnOnce() -> io::Result<T>) -> Result<T, StoreError> {
     work().map_err(|source| StoreError::Io { path: path.into(), source })
 }

@@ -66,7 +66,7 @@ impl<'a> History<'a> {
         Ok(versions.filter_map(move |version| self.entry(version)))
     }
 
-    pub(super) fn keep(&self, replaced: &Definition) -> Result<(), StoreError> {
+    pub(super) fn push(&self, replaced: &Definition) -> Result<(), StoreError> {
         let versions = self.newest_first()?;
         let path = self.path(versions.first().map_or(1, |newest| newest.saturating_add(1)));
         self.backend.write(&path, &file_text(&path, replaced)?)?;

@@ -147,7 +147,7 @@ impl Store {
         match self.get_tool_definition(id) {
             Ok(None) => return Ok(false),
             Ok(Some(last)) if !last.has_api_keys() => {
-                History::of(&self.backend, &folder)?.keep(&last)?;
+                History::of(&self.backend, &folder)?.push(&last)?;
                 self.backend.remove(&path)?;
             }
             _ => self.backend.rename(&path, folder.join(DELETED))?,
@@ -276,7 +276,7 @@ impl Store {
         if let Some(old) =
             old.filter(|old| old.clone().with("lastModified", &now).json() != new.json())
         {
-            History::of(&self.backend, &folder)?.keep(&old)?;
+            History::of(&self.backend, &folder)?.push(&old)?;
         }
         self.backend.write(&path, &text)?;
         // The save has happened, and the next load makes up for this.

@@ -42,7 +42,7 @@ pub(crate) async fn save(
     }
     secrets::check(&context.gateway.in_force(), id.as_deref(), &definition)?;
     if definition.has_api_keys() {
-        let kept = edit.secrets().await?.keep(&definition.take_api_keys()).await?;
+        let kept = edit.secrets().await?.add_api_keys(&definition.take_api_keys()).await?;
         kept.map_err(|taken| AdminError::of(Code::Conflict, taken))?;
     }
     let replaced = id.clone();

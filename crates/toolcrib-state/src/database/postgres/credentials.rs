@@ -52,10 +52,10 @@ impl TokenStore for Postgres {
 
     async fn sealing_key(&self, fresh: [u8; 32]) -> Result<[u8; 32], StoreError> {
         const NAME: &str = "sealing_key";
-        let first = "INSERT INTO settings VALUES ($1, $2) \
+        let upsert = "INSERT INTO settings VALUES ($1, $2) \
                      ON CONFLICT (name) DO UPDATE SET name = $1 RETURNING value";
         let fresh = self.cipher.encrypt(NAME, &fresh)?;
-        let stored: Option<Vec<u8>> = self.session().await?.first(first, &[&NAME, &fresh]).await?;
+        let stored: Option<Vec<u8>> = self.session().await?.first(upsert, &[&NAME, &fresh]).await?;
         let key = self.cipher.decrypt(NAME, &stored.unwrap_or(fresh))?;
         key.as_slice().try_into().map_err(unreadable)
     }

@@ -117,11 +117,11 @@ impl Postgres {
     async fn session_from(
         &self,
         pool: &ConnectionPool,
-        limit: Duration,
+        time_limit: Duration,
     ) -> Result<Session, StoreError> {
         self.control.await_reconnect().await?;
         let mut session = pool.take().await?;
-        session.set_timeout(limit).await?;
+        session.set_timeout(time_limit).await?;
         Ok(session)
     }
 }

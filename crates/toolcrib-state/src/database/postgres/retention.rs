@@ -35,14 +35,14 @@ impl Postgres {
 }
 
 async fn prune_approvals(session: &mut Session, oldest: i64) -> Result<(), StoreError> {
-    let settled = now_ms() - REPLY_LINGER_MS;
+    let closed_before = now_ms() - REPLY_LINGER_MS;
     let closed = "DELETE FROM approvals WHERE NOT open AND changed_at_ms < $1 \
                   AND (changed_at_ms < $2 OR id IN \
                   (SELECT id FROM approvals WHERE NOT open ORDER BY position DESC OFFSET $3))";
-    session.execute(closed, &[&settled, &oldest, &MAX_CLOSED_APPROVALS]).await?;
-    let heard = "DELETE FROM replies WHERE NOT EXISTS \
+    session.execute(closed, &[&closed_before, &oldest, &MAX_CLOSED_APPROVALS]).await?;
+    let delivered = "DELETE FROM replies WHERE NOT EXISTS \
                  (SELECT FROM approvals WHERE id = approval AND (open OR changed_at_ms >= $1))";
-    session.execute(heard, &[&settled]).await?;
+    session.execute(delivered, &[&closed_before]).await?;
     session.execute("DELETE FROM standing WHERE expires_at_ms <= $1", &[&now_ms()]).await.map(drop)
 }
 

@@ -100,8 +100,8 @@ pub(super) fn newer() -> Problem {
 
 /// Reads the catalog as a table, since a connection's cache of it can be older than the lock.
 async fn is_initialized(session: &mut Session) -> Result<bool, StoreError> {
-    let look = "SELECT FROM pg_tables WHERE schemaname = 'toolcrib' AND tablename = 'store'";
-    Ok(!session.query(look, &[]).await?.is_empty())
+    let select = "SELECT FROM pg_tables WHERE schemaname = 'toolcrib' AND tablename = 'store'";
+    Ok(!session.query(select, &[]).await?.is_empty())
 }
 
 async fn migrate(session: &mut Session, from: i32) -> Result<(), StoreError> {

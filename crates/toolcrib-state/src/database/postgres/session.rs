@@ -37,15 +37,19 @@ pub(super) struct ConnectionPool {
     node: i64,
 }
 
-struct Connector(Address, i64);
+struct Connector {
+    address: Address,
+    node: i64,
+}
 
 impl Connect for Connector {
     fn connect(&self, _: &Config) -> BoxFuture<'_, Result<(Client, JoinHandle<()>), Error>> {
         Box::pin(async {
-            let (client, connection) = self.0.config.connect(self.0.tls.clone()).await?;
+            let Address { config, tls } = &self.address;
+            let (client, connection) = config.connect(tls.clone()).await?;
             // Its failure reaches whoever uses the client.
             let task = tokio::spawn(async { drop(connection.await) });
-            client.batch_execute(&settings(self.1)).await?;
+            client.batch_execute(&settings(self.node)).await?;
             Ok((client, task))
         })
     }
@@ -53,7 +57,7 @@ impl Connect for Connector {
 
 impl ConnectionPool {
     pub(super) fn new(address: &Address, node: i64, max: usize) -> Result<Self, StoreError> {
-        let connector = Connector(address.clone(), node);
+        let connector = Connector { address: address.clone(), node };
         let manager = Manager::from_connect(Config::new(), connector, ManagerConfig::default());
         let pool = Pool::builder(manager).max_size(max).build();
         Ok(Self { pool: pool.map_err(|error| StoreError(error.to_string()))?, node })
@@ -68,7 +72,7 @@ impl ConnectionPool {
         Ok(Session {
             client: Some(client),
             node: self.node,
-            limit: STATEMENT_TIMEOUT,
+            time_limit: STATEMENT_TIMEOUT,
             is_busy: false,
             is_in_transaction: false,
             is_altered: false,
@@ -84,7 +88,7 @@ impl ConnectionPool {
 pub(crate) struct Session {
     client: Option<Object>,
     node: i64,
-    limit: Duration,
+    time_limit: Duration,
     /// The last statement is unanswered, or has failed.
     is_busy: bool,
     is_in_transaction: bool,
@@ -100,7 +104,7 @@ impl Session {
     ) -> Result<Vec<Row>, StoreError> {
         let client = self.client.as_ref().ok_or_else(timed_out)?;
         let statement = async { client.query(&client.prepare_cached(sql).await?, params).await };
-        await_answer(statement, self.limit, &mut self.is_busy).await
+        run_statement(statement, self.time_limit, &mut self.is_busy).await
     }
 
     /// How many rows it changed.
@@ -111,7 +115,7 @@ impl Session {
     ) -> Result<u64, StoreError> {
         let client = self.client.as_ref().ok_or_else(timed_out)?;
         let statement = async { client.execute(&client.prepare_cached(sql).await?, params).await };
-        await_answer(statement, self.limit, &mut self.is_busy).await
+        run_statement(statement, self.time_limit, &mut self.is_busy).await
     }
 
     /// The first column of every row.
@@ -156,22 +160,22 @@ impl Session {
     }
 
     /// Sets the timeout of each statement, and of the idle time within a transaction.
-    pub(super) async fn set_timeout(&mut self, limit: Duration) -> Result<(), StoreError> {
-        let ms = limit.as_millis();
+    pub(super) async fn set_timeout(&mut self, time_limit: Duration) -> Result<(), StoreError> {
+        let ms = time_limit.as_millis();
         let set =
             format!("SET statement_timeout = {ms}; SET idle_in_transaction_session_timeout = {ms}");
         self.alter(&set).await?;
-        self.limit = limit + Duration::from_secs(1);
+        self.time_limit = time_limit + Duration::from_secs(1);
         Ok(())
     }
 
     pub(super) fn reset_timeout(&mut self) {
-        self.limit = STATEMENT_TIMEOUT;
+        self.time_limit = STATEMENT_TIMEOUT;
     }
 
     async fn run(&mut self, sql: &str) -> Result<(), StoreError> {
         let client = self.client.as_ref().ok_or_else(timed_out)?;
-        await_answer(client.batch_execute(sql), self.limit, &mut self.is_busy).await
+        run_statement(client.batch_execute(sql), self.time_limit, &mut self.is_busy).await
     }
 }
 
@@ -194,13 +198,13 @@ impl Drop for Session {
     }
 }
 
-async fn await_answer<T>(
+async fn run_statement<T>(
     statement: impl Future<Output = Result<T, Error>>,
-    limit: Duration,
+    time_limit: Duration,
     is_busy: &mut bool,
 ) -> Result<T, StoreError> {
     *is_busy = true;
-    let answer = timeout(limit, statement).await.map_err(|_| timed_out())?;
+    let answer = timeout(time_limit, statement).await.map_err(|_| timed_out())?;
     *is_busy = answer.is_err();
     answer.map_err(|error| failed(&error))
 }
@@ -250,7 +254,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_statement_that_gets_no_answer_at_all_has_8_seconds() {
         let (time, end) =
-            timed(await_answer::<()>(std::future::pending(), STATEMENT_TIMEOUT, &mut false)).await;
+            timed(run_statement::<()>(std::future::pending(), STATEMENT_TIMEOUT, &mut false)).await;
         assert_eq!((time, end), (Duration::from_secs(8), Err(timed_out())));
     }
 }

@@ -66,9 +66,9 @@ impl Postgres {
                 last = next;
             }
         }
-        let count_on = "SELECT setval('facets_id_seq', max(id)) FROM facets; \
+        let advance_sequences = "SELECT setval('facets_id_seq', max(id)) FROM facets; \
                         SELECT setval('audit_id_seq', max(id)) FROM audit; ANALYZE facets, audit";
-        Ok(session.alter(count_on).await?)
+        Ok(session.alter(advance_sequences).await?)
     }
 }
 
@@ -80,8 +80,8 @@ fn recode_settings(
 ) -> Result<(), StoreError> {
     for row in rows.iter_mut().filter(|_| table.name == "settings") {
         let name = row.get("name").and_then(Value::as_str).unwrap_or_default();
-        let value = row.get("value").and_then(Table::bytes_of).unwrap_or_default();
-        let value = Table::value_of(&recode(name, &value)?);
+        let value = row.get("value").and_then(Table::decode_bytes).unwrap_or_default();
+        let value = Table::encode_bytes(&recode(name, &value)?);
         row.insert("value".to_owned(), value);
     }
     Ok(())

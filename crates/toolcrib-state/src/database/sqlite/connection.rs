@@ -25,17 +25,17 @@ pub(super) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
 
 /// Creates the file atomically, so that a crash or a full disk cannot leave an empty one.
 pub(super) fn create(path: &Path) -> Result<(), Failure> {
-    let draft = disk::temp_file_beside(path)?.into_temp_path();
-    let mut db = Connection::open(&draft)?;
+    let temporary = disk::temp_file_beside(path)?.into_temp_path();
+    let mut db = Connection::open(&temporary)?;
     db.execute_batch("PRAGMA synchronous = OFF")?;
     migrate(&mut db)?;
     db.close().map_err(|(_, error)| error)?;
-    install(draft, path)
+    install(temporary, path)
 }
 
-pub(super) fn install(draft: tempfile::TempPath, path: &Path) -> Result<(), Failure> {
-    platform::open_private_file(&draft)?.sync_all()?;
-    draft.persist(path).map_err(|failed| failed.error)?;
+pub(super) fn install(temporary: tempfile::TempPath, path: &Path) -> Result<(), Failure> {
+    platform::open_private_file(&temporary)?.sync_all()?;
+    temporary.persist(path).map_err(|failed| failed.error)?;
     Ok(path.parent().map_or(Ok(()), platform::sync_dir)?)
 }
 

@@ -75,7 +75,7 @@ pub(super) fn check_against(db: &Connection, marker: &Marker) -> Result<(), Fail
 
 fn run_check(db: &Connection, pragma: &str) -> Result<(), Failure> {
     let verdict: String =
-        db.query_row(&format!("PRAGMA {pragma}"), [], |row| row.get(0)).map_err(in_schema)?;
+        db.query_row(&format!("PRAGMA {pragma}"), [], |row| row.get(0)).map_err(schema_failure)?;
     if verdict == "ok" {
         return Ok(());
     }
@@ -86,7 +86,7 @@ fn run_check(db: &Connection, pragma: &str) -> Result<(), Failure> {
 /// SQLite has no checksums, so it does not notice what is overwritten within a value.
 fn check_texts(db: &Connection, table: &str) -> Result<(), Failure> {
     let quoted = table.replace('"', "\"\"");
-    let mut select = db.prepare(&format!("SELECT * FROM \"{quoted}\"")).map_err(in_schema)?;
+    let mut select = db.prepare(&format!("SELECT * FROM \"{quoted}\"")).map_err(schema_failure)?;
     let names: Vec<String> = select.column_names().map(str::to_owned).collect();
     let mut rows = select.query([])?;
     while let Some(row) = rows.next()? {
@@ -110,7 +110,7 @@ fn check_texts(db: &Connection, table: &str) -> Result<(), Failure> {
 }
 
 /// These statements are valid, so SQLite's general error means that a table is gone.
-fn in_schema(error: rusqlite::Error) -> Failure {
+fn schema_failure(error: rusqlite::Error) -> Failure {
     match error.sqlite_error_code() {
         Some(ErrorCode::Unknown) => Damage::Corrupt(error.to_string()).into(),
         _ => error.into(),

@@ -74,7 +74,7 @@ impl Sqlite {
         work: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
         let monitor = self.monitor.clone();
-        self.on_writer(move |db| {
+        self.with_writer(move |db| {
             let changes = db.total_changes();
             let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let done = work(&transaction)?;
@@ -93,30 +93,30 @@ impl Sqlite {
         &self,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
-        self.on(&self.reader, |db| Ok(work(db)?)).await
+        self.with_connection(&self.reader, |db| Ok(work(db)?)).await
     }
 
     pub(super) async fn search<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
-        self.on(&self.search_reader, |db| Ok(work(db)?)).await
+        self.with_connection(&self.search_reader, |db| Ok(work(db)?)).await
     }
 
     /// Runs `work` if the files are still the ones that were opened, and sound.
-    async fn on_writer<T: Send + 'static>(
+    async fn with_writer<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
         let monitor = self.monitor.clone();
-        self.on(&self.writer, move |db| {
+        self.with_connection(&self.writer, move |db| {
             monitor.inspect(db)?;
             Ok(work(db)?)
         })
         .await
     }
 
-    async fn on<T: Send + 'static>(
+    async fn with_connection<T: Send + 'static>(
         &self,
         connection: &Arc<Mutex<Connection>>,
         work: impl FnOnce(&mut Connection) -> Result<T, Failure> + Send + 'static,
@@ -163,7 +163,7 @@ impl Backend for Sqlite {
     }
 
     async fn data_version(&self) -> Option<i64> {
-        self.on_writer(|db| db.query_one("PRAGMA data_version", [], |row| row.get(0))).await.ok()
+        self.with_writer(|db| db.query_one("PRAGMA data_version", [], |row| row.get(0))).await.ok()
     }
 
     fn health(&self) -> Result<(), StoreError> {
@@ -190,7 +190,7 @@ impl Backend for Sqlite {
             db.busy_timeout(Duration::ZERO)?;
             db.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get("busy"))
         };
-        if self.on_writer(checkpoint).await.unwrap_or(true) && self.monitor.damage().is_none() {
+        if self.with_writer(checkpoint).await.unwrap_or(true) && self.monitor.damage().is_none() {
             let path = self.monitor.path.display();
             tracing::warn!("part of {path} is still in {path}-wal; keep both");
         }

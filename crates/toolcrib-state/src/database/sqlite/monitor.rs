@@ -92,12 +92,12 @@ impl Monitor {
         }
         work().inspect_err(|failure| {
             if let Failure::Damage(damage) = failure {
-                self.keep(damage);
+                self.record_damage(damage);
             }
         })
     }
 
-    fn keep(&self, damage: &Damage) {
+    fn record_damage(&self, damage: &Damage) {
         self.damage.get_or_init(|| (damage.clone(), DamageReport::write(&self.path, damage).ok()));
     }
 
@@ -107,7 +107,7 @@ impl Monitor {
         let (main, wal) = (Stamp::of(&self.path)?, Stamp::of(&self.wal)?);
         let Some(Stamp { size, .. }) = main else {
             // First, since the copy can take long.
-            self.keep(&Damage::Deleted);
+            self.record_damage(&Damage::Deleted);
             if let Err(failure) = recovery::rescue(writer, &self.path) {
                 tracing::error!("the deleted {} cannot be rescued: {failure}", self.path.display());
             }

@@ -38,11 +38,11 @@ pub fn restore(path: &Path, backup: &Path) -> Result<Option<PathBuf>, Problem> {
         let (db, _) = connect_checked(backup, Depth::Full)?;
         copy_beside(&db, path)
     };
-    let draft = copy().map_err(|failure| {
+    let temporary = copy().map_err(|failure| {
         Problem::new(format!("cannot restore {}: {failure}", backup.display()))
             .hint("nothing was changed")
     })?;
-    replace(path, || install(draft, path))
+    replace(path, || install(temporary, path))
 }
 
 /// Saves a database that was deleted, which `db` can read for as long as it stays open.
@@ -76,9 +76,9 @@ fn rescued(path: &Path) -> PathBuf {
 }
 
 fn copy_beside(db: &Connection, path: &Path) -> Result<TempPath, Failure> {
-    let draft = disk::temp_file_beside(path)?.into_temp_path();
-    db.execute("VACUUM INTO CAST(? AS TEXT)", [draft.as_os_str().as_encoded_bytes()])?;
-    Ok(draft)
+    let temporary = disk::temp_file_beside(path)?.into_temp_path();
+    db.execute("VACUUM INTO CAST(? AS TEXT)", [temporary.as_os_str().as_encoded_bytes()])?;
+    Ok(temporary)
 }
 
 /// The marker goes last, so that a replacement which is cut short is still noticed.

@@ -25,16 +25,16 @@ impl Sqlite {
 }
 
 fn prune_approvals(db: &Connection, oldest: i64) -> rusqlite::Result<()> {
-    let settled = now_ms() - REPLY_LINGER_MS;
+    let closed_before = now_ms() - REPLY_LINGER_MS;
     db.execute(
         "DELETE FROM approvals WHERE NOT open AND changed_at_ms < ? AND (changed_at_ms < ? OR rowid NOT IN \
          (SELECT rowid FROM approvals WHERE NOT open ORDER BY rowid DESC LIMIT ?))",
-        params![settled, oldest, MAX_CLOSED_APPROVALS],
+        params![closed_before, oldest, MAX_CLOSED_APPROVALS],
     )?;
     db.execute(
         "DELETE FROM replies WHERE NOT EXISTS \
          (SELECT 1 FROM approvals WHERE id = approval AND (open OR changed_at_ms >= ?))",
-        [settled],
+        [closed_before],
     )?;
     db.execute("DELETE FROM standing WHERE expires_at_ms <= ?", [now_ms()]).map(drop)
 }

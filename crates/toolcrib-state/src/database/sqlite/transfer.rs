@@ -4,7 +4,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use rusqlite::types::{Value as Stored, ValueRef};
+use rusqlite::types::{Value as SqlValue, ValueRef};
 use rusqlite::{Connection, params_from_iter};
 use serde_json::{Map, Value};
 use tokio::sync::Mutex;
@@ -34,11 +34,11 @@ impl Table {
         if matches!(self.name.as_str(), "audit" | "facets") { 2000 } else { 8 }
     }
 
-    pub(crate) fn value_of(bytes: &[u8]) -> Value {
+    pub(crate) fn encode_bytes(bytes: &[u8]) -> Value {
         format!(r"\x{}", hex::encode(bytes)).into()
     }
 
-    pub(crate) fn bytes_of(value: &Value) -> Option<Vec<u8>> {
+    pub(crate) fn decode_bytes(value: &Value) -> Option<Vec<u8>> {
         hex::decode(value.as_str()?.strip_prefix(r"\x")?).ok()
     }
 }
@@ -52,7 +52,7 @@ impl Transfer {
         let path = path.to_owned();
         let store = blocking(move || Sqlite::open(&path)).await?;
         store.check_fully().await?;
-        Self::on(store.writer.clone()).await
+        Self::start(store.writer.clone()).await
     }
 
     /// For filling a new database. It takes its id from what it is filled with.
@@ -65,12 +65,12 @@ impl Transfer {
             Ok(db)
         };
         let db = blocking(create).await.map_err(|failure: Failure| failure.problem(path))?;
-        Self::on(Arc::new(Mutex::new(db))).await
+        Self::start(Arc::new(Mutex::new(db))).await
     }
 
-    async fn on(db: Arc<Mutex<Connection>>) -> Result<Self, Problem> {
+    async fn start(db: Arc<Mutex<Connection>>) -> Result<Self, Problem> {
         let transfer = Self(db);
-        transfer.with(|db| db.execute_batch("BEGIN")).await?;
+        transfer.with_connection(|db| db.execute_batch("BEGIN")).await?;
         Ok(transfer)
     }
 
@@ -86,11 +86,11 @@ impl Transfer {
     }
 
     pub(crate) async fn commit(self) -> Result<(), StoreError> {
-        self.with(|db| db.execute_batch("COMMIT")).await
+        self.with_connection(|db| db.execute_batch("COMMIT")).await
     }
 
     pub(crate) async fn tables(&self) -> Result<Vec<Table>, StoreError> {
-        self.with(|db| {
+        self.with_connection(|db| {
             let mut columns = db.prepare("SELECT name, type = 'BLOB' FROM pragma_table_info(?)")?;
             let table = |name: rusqlite::Result<String>| {
                 let name = name?;
@@ -114,7 +114,7 @@ impl Transfer {
         after: i64,
     ) -> Result<Option<(Rows, i64)>, StoreError> {
         let table = table.clone();
-        self.with(move |db| {
+        self.with_connection(move |db| {
             let (name, columns) = (&table.name, table.column_list());
             let select = format!(
                 "SELECT rowid, {columns} FROM {name} WHERE rowid > ? ORDER BY rowid LIMIT ?"
@@ -124,7 +124,7 @@ impl Transfer {
             let mut found = select.query((after, table.rows_per_step()))?;
             while let Some(row) = found.next()? {
                 let cell = |(index, (name, _)): (usize, &(String, _))| {
-                    Ok((name.clone(), portable(row.get_ref(index)?)))
+                    Ok((name.clone(), to_json(row.get_ref(index)?)))
                 };
                 rows.push((1..).zip(&table.columns).map(cell).collect::<rusqlite::Result<_>>()?);
                 last = Some(row.get(0)?);
@@ -136,14 +136,15 @@ impl Transfer {
 
     pub(crate) async fn write(&self, table: &Table, rows: Rows) -> Result<(), StoreError> {
         let table = table.clone();
-        self.with(move |db| {
-            let places = vec!["?"; table.columns.len()].join(", ");
+        self.with_connection(move |db| {
+            let placeholders = vec!["?"; table.columns.len()].join(", ");
             let (name, columns) = (&table.name, table.column_list());
-            let mut insert =
-                db.prepare_cached(&format!("INSERT INTO {name} ({columns}) VALUES ({places})"))?;
+            let mut insert = db.prepare_cached(&format!(
+                "INSERT INTO {name} ({columns}) VALUES ({placeholders})"
+            ))?;
             rows.into_iter().try_for_each(|mut row| {
                 let cell = |(name, is_bytes): &(String, bool)| {
-                    stored(row.get_mut(name).map(Value::take).unwrap_or_default(), *is_bytes)
+                    to_sql(row.get_mut(name).map(Value::take).unwrap_or_default(), *is_bytes)
                 };
                 insert.execute(params_from_iter(table.columns.iter().map(cell))).map(drop)
             })
@@ -151,7 +152,7 @@ impl Transfer {
         .await
     }
 
-    async fn with<T: Send + 'static>(
+    async fn with_connection<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
@@ -160,22 +161,22 @@ impl Transfer {
     }
 }
 
-fn portable(value: ValueRef<'_>) -> Value {
+fn to_json(value: ValueRef<'_>) -> Value {
     match value {
         ValueRef::Null => Value::Null,
         ValueRef::Integer(number) => number.into(),
         ValueRef::Real(number) => number.into(),
         ValueRef::Text(text) => String::from_utf8_lossy(text).into(),
-        ValueRef::Blob(bytes) => Table::value_of(bytes),
+        ValueRef::Blob(bytes) => Table::encode_bytes(bytes),
     }
 }
 
-fn stored(value: Value, is_bytes: bool) -> Stored {
+fn to_sql(value: Value, is_bytes: bool) -> SqlValue {
     match value {
-        _ if is_bytes => Table::bytes_of(&value).into(),
+        _ if is_bytes => Table::decode_bytes(&value).into(),
         Value::Bool(is) => is.into(),
-        Value::Number(number) => number.as_i64().map_or(number.as_f64().into(), Stored::from),
+        Value::Number(number) => number.as_i64().map_or(number.as_f64().into(), SqlValue::from),
         Value::String(text) => text.into(),
-        _ => Stored::Null,
+        _ => SqlValue::Null,
     }
 }

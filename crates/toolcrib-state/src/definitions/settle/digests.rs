@@ -20,9 +20,9 @@ pub(super) fn read(home: &Home) -> Digests {
 /// Best effort, with no fsync: a full disk must not stop a gateway from starting.
 pub(super) fn write(home: &Home, digests: &Digests) {
     let write = || -> std::io::Result<()> {
-        let mut draft = disk::temp_file_beside(&home.settled())?;
-        draft.write_all(&serde_json::to_vec(digests)?)?;
-        draft.persist(home.settled())?;
+        let mut temporary = disk::temp_file_beside(&home.settled())?;
+        temporary.write_all(&serde_json::to_vec(digests)?)?;
+        temporary.persist(home.settled())?;
         Ok(())
     };
     if *digests != read(home)

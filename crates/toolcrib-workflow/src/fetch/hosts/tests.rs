@@ -28,7 +28,7 @@ fn a_url_needs_a_declared_name_and_port() {
         ("http://[0:0::1]:81/", true),
         ("http://127.0.0.1:81/", false),
     ] {
-        assert_eq!(hosts.admit_url(&url.parse().unwrap()).is_ok(), is_admitted, "{url}");
+        assert_eq!(hosts.check_url(&url.parse().unwrap()).is_ok(), is_admitted, "{url}");
     }
 }
 
@@ -48,7 +48,7 @@ fn an_address_needs_its_network_declared() {
         ("localhost", "203.0.113.7", false),
     ] {
         let url = format!("http://{host}/").parse().unwrap();
-        let verdict = hosts.admit_address(&url, address.parse().unwrap());
+        let verdict = hosts.check_address(&url, address.parse().unwrap());
         assert_eq!(verdict.is_ok(), is_admitted, "{host} at {address}");
     }
 }
