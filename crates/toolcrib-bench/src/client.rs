@@ -59,7 +59,7 @@ async fn dial(port: u16) -> Result<SendRequest<Full<Bytes>>> {
 }
 
 impl Client {
-    /// Without a session.
+    /// Connects without opening a session.
     pub(crate) async fn new(endpoint: Endpoint, era: Era) -> Result<Self> {
         let mut headers = HeaderMap::new();
         headers.insert("host", format!("127.0.0.1:{}", endpoint.port).parse()?);
@@ -80,7 +80,7 @@ impl Client {
         Ok(client)
     }
 
-    /// In place of the one that it has, which is left open.
+    /// Opens a new session, and leaves the previous one open.
     pub(crate) async fn open_session(&mut self) -> Result<()> {
         self.headers.remove("mcp-session-id");
         let params = json!({"protocolVersion": self.era.version(), "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}});

@@ -98,7 +98,7 @@ fn fill(filler: &Path) -> Result<()> {
     Err("the disk did not fill up".into())
 }
 
-// Each gives the words of its refusal, if it was refused.
+// `read` and `write` return the refusal's message, if the call was refused.
 
 async fn read(client: &mut Client) -> Result<Option<String>> {
     let text = echo_text(unique());

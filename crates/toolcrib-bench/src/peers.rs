@@ -78,7 +78,7 @@ impl Proxy {
                 command.arg("--config").arg(config).stderr(Stdio::null());
                 (endpoint.path, endpoint.prefix) = ("/", "up__");
             }
-            // It joins HTTP to stdio only, so before an HTTP upstream there are two of it.
+            // It only bridges HTTP and stdio, so an HTTP upstream needs two instances in a row.
             Self::Supergateway => {
                 let child = match upstream.url() {
                     Some(url) => format!("supergateway --logLevel none --streamableHttp {url}"),

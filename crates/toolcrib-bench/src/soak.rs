@@ -140,7 +140,7 @@ impl Soak {
         println!("| Second | Calls | Own MiB | Descriptors |\n|--:|--:|--:|--:|");
         let mut samples = Vec::new();
         for left in (0..SAMPLES).rev() {
-            // The last one too while the clients are still there.
+            // A second early, so that the clients are still connected for the last sample.
             let ahead = duration / SAMPLES * left + Duration::from_secs(1);
             sleep(self.end.saturating_duration_since(Instant::now() + ahead)).await;
             let memory = self.gateway.memory_kib()? as f64 / 1024.0;
@@ -154,7 +154,7 @@ impl Soak {
     }
 
     async fn check_log(&self) -> Result<()> {
-        // A read's record is on disk within a tenth of this.
+        // A read's record is on disk within 100 ms.
         sleep(Duration::from_secs(1)).await;
         let mut unrecorded = self.answered.take();
         let check_record = |record: &Json| {

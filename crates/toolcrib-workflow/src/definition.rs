@@ -35,7 +35,7 @@ impl fmt::Debug for ApiKeys {
     }
 }
 
-/// Why some bytes are not even a draft.
+/// Why a file cannot be read as a definition, not even as one with faults.
 #[derive(Debug, thiserror::Error)]
 pub enum FormatError {
     /// They are not JSON of the format's shape. The text has the path, line and column if any.
@@ -85,7 +85,7 @@ impl Definition {
         Json::from(self.object.clone()).pretty()
     }
 
-    /// The `id`. One that came from a [`Store`](crate::Store) has its folder's.
+    /// The `id`. In a definition from a [`Store`](crate::Store), it is the folder's name.
     pub fn id(&self) -> Option<String> {
         self.object.text("id").map(Into::into)
     }

@@ -61,7 +61,7 @@ pub enum FaultKind {
 }
 
 impl Fault {
-    /// One of the workflow as a whole.
+    /// A fault of the workflow as a whole.
     pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), node: None, edge: None, field: None, line: None }
     }

@@ -50,7 +50,8 @@ pub(crate) struct NodeData {
     pub code: String,
     pub tool: String,
     pub arguments: IndexMap<String, Json>,
-    // Left out of the digest where it is not used, like `toolField`, so that approvals stand.
+    // Left out of the digest where it is not used, like `toolField`, so that existing approvals
+    // stay valid.
     #[serde(rename = "failIfTruncated", skip_serializing_if = "std::ops::Not::not")]
     pub fails_if_truncated: bool,
     pub spec: Spec,
@@ -127,7 +128,7 @@ fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
 }
 
 impl Graph {
-    /// Of the node with this id, or else the id.
+    /// The title of the node with this id, or else the id.
     pub(crate) fn title_of<'a>(&'a self, id: &'a str) -> &'a str {
         self.nodes.iter().find(|node| node.id == id).map_or(id, Node::title)
     }
@@ -147,7 +148,7 @@ impl Graph {
     }
 }
 
-/// JavaScript reads all three alike, even in a template.
+/// JavaScript treats CRLF, CR and LF alike, even in a template literal.
 fn unify_line_ends(code: &mut String) {
     *code = code.replace("\r\n", "\n").replace('\r', "\n");
 }
@@ -161,7 +162,7 @@ impl Node {
         self.kind == "tool"
     }
 
-    /// What its card says.
+    /// The title shown in the editor.
     pub(crate) fn title(&self) -> &str {
         if self.data.title.trim().is_empty() { &self.id } else { &self.data.title }
     }

@@ -45,17 +45,17 @@ fn of_type(kind: Type) -> Object {
     name.map_or_else(Object::new, |(_, name)| Object::new().with("type", *name))
 }
 
-/// The one type that a schema states. One that says something subtler takes anything.
+/// The type that a schema names. A schema without one simple type counts as `Any`.
 pub(crate) fn type_of(schema: &Json) -> Type {
     let stated = schema.get("type").and_then(|name| name.to::<String>().ok());
     let known = NAMES.iter().find(|(_, name)| Some(*name) == stated.as_deref());
     known.map_or(Type::Any, |(kind, _)| *kind)
 }
 
-/// Gives the argument that `input` takes the shape which a tool's `stated` input schema has for it.
+/// Copies the shape of `input` from a tool's input schema, `stated`, into the workflow's `schema`.
 pub(crate) fn adopt_shape(schema: &mut Object, input: &Field, stated: &Json) -> Option<()> {
     let parameter = stated.get("properties")?.get(input.name_in_tool())?;
-    // One that is optional is often written as a union with null.
+    // An optional parameter is often written as a union with null.
     let mut variants =
         parameter.get("anyOf").and_then(|variants| variants.items()).unwrap_or(vec![parameter]);
     variants.retain(|variant| {
@@ -78,7 +78,7 @@ pub(crate) fn adopt_shape(schema: &mut Object, input: &Field, stated: &Json) -> 
     if property.as_str().contains("\"$ref\"") {
         let (key, definitions) =
             DEFINITIONS.into_iter().find_map(|key| Some((key, stated.get(key)?)))?;
-        // Those of another tool may use the same names.
+        // Another tool's definitions may use the same names.
         if schema.get(key).is_some_and(|others| *others != definitions) {
             return None;
         }

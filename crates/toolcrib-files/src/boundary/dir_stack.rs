@@ -71,7 +71,8 @@ impl<'a> DirStack<'a> {
             self.check_entry(name, metadata)?;
             if metadata.is_file() { Ok(()) } else { Err(FileError::Special) }
         };
-        // Before, since merely opening a device can act on it; and after, on the handle.
+        // Check before opening, since merely opening a device can act on it, and again on the
+        // handle.
         check(&self.dir().symlink_metadata(name)?)?;
         let mut options = OpenOptions::new();
         options.read(true).follow(FollowSymlinks::No).nonblock(true);

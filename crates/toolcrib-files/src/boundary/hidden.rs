@@ -64,7 +64,7 @@ impl<'a> HiddenSnapshot<'a> {
         let mut found = Self { hidden, ..Self::default() };
         for hidden in hidden {
             found.ids.extend(hidden.folders().iter().filter_map(id_of));
-            // If the path is a link, even a dangling one, so is its target hidden.
+            // If the path is a link, even a dangling one, its target is hidden too.
             let mut path = hidden.path.clone();
             for _ in 0..=MAX_LINKS {
                 let Some(target) = found.add(&path) else { break };

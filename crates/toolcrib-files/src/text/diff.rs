@@ -1,11 +1,12 @@
-//! A change as the person who approves it sees it. Whatever is left out is said to be.
+//! A change as the person who approves it sees it. The diff says what it leaves out.
 
 use std::borrow::Cow;
 use std::time::Duration;
 
 use similar::TextDiff;
 
-/// On either side. Each line costs memory and time, however short it is.
+/// The limit for the old and for the new text. Each line costs memory and time, however short it
+/// is.
 const MAX_LINES: usize = 200_000;
 /// After this the diff is still right, but may not be the shortest.
 const DIFF_TIMEOUT: Duration = Duration::from_secs(1);

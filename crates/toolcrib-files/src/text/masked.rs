@@ -123,7 +123,7 @@ impl<'a> MaskedText<'a> {
                 "leaves it unclear which key a `[masked]` stands for",
             ));
         }
-        // The file can also hold the marker's own text, which stays that.
+        // A literal `[masked]` in the file stands for no key, and stays as it is.
         let key_at =
             |start| self.keys.get(self.keys.binary_search_by_key(&start, |key| key.0).ok()?);
         let carried = new.into_iter().filter_map(|(start, prefix)| {

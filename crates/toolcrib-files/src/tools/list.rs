@@ -14,7 +14,7 @@ use crate::error::FileError;
 use crate::glob::Glob;
 use crate::walk::Walk;
 
-/// In one result. Clients cut what is much longer, and do not say where.
+/// The most paths in one result. Clients cut what is much longer, and do not say where.
 const MAX_PATHS: usize = 1000;
 
 #[derive(Deserialize, JsonSchema)]

@@ -22,7 +22,7 @@ use crate::glob::{Glob, MAX_PATTERN_BYTES};
 use crate::text::{MaskedDecoder, ends_lines_with_cr};
 use crate::walk::{Skip, Walk, WalkedFile};
 
-/// In one result.
+/// The most matches in one result.
 const MAX_MATCHES: usize = 200;
 /// Characters of a line that are shown.
 const MAX_EXCERPT_CHARS: usize = 300;
@@ -30,7 +30,7 @@ const MAX_EXCERPT_CHARS: usize = 300;
 const CONTEXT_BYTES: usize = 100;
 /// In bytes. A line is held whole while it is searched.
 const MAX_LINE_BYTES: usize = 2 << 20;
-/// In bytes, compiled.
+/// The size limit of the compiled regular expression.
 const MAX_REGEX_BYTES: usize = 4 << 20;
 
 #[derive(Deserialize, JsonSchema)]
@@ -165,7 +165,7 @@ impl Search<'_> {
     /// Adds the file's matches, and stops at the first beyond the limit.
     fn scan(&mut self, walk: &mut Walk<'_>, file: &WalkedFile<'_>) -> Result<(), FileError> {
         let Self { call, regex, searcher, lines } = self;
-        // Masked first, or which patterns match would spell out a key.
+        // Mask first, or an agent could guess a key from which patterns match.
         let stream = call.read_mask().stream().keeping_lines();
         let decoder = MaskedDecoder::new(file.dirs.open(file.name)?, stream)?;
         let text = Utf8 { decoder, walk, chunk: Cursor::default(), has_cr_ends: None };
@@ -195,7 +195,7 @@ struct Utf8<'w, 'a> {
     decoder: MaskedDecoder<'w, File>,
     walk: &'w mut Walk<'a>,
     chunk: Cursor<String>,
-    /// Settled by the first text.
+    /// Decided by the first chunk that is not empty.
     has_cr_ends: Option<bool>,
 }
 

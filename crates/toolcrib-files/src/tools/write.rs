@@ -23,7 +23,7 @@ pub(super) struct WriteFile {
 }
 
 impl WriteFile {
-    /// An agent that has read a file has seen markers in place of its keys.
+    /// An agent reads markers in place of keys, so writing those back would destroy the keys.
     fn refuse_markers(&self, old: &Content, mask: &Mask) -> Result<(), FileError> {
         let holds_key = || match old {
             Content::Absent => false,

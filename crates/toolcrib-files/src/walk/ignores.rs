@@ -17,7 +17,7 @@ const MAX_GITIGNORE_BYTES: u64 = 256 << 10;
 pub(super) struct Ignores(Vec<(usize, Gitignore)>);
 
 impl Ignores {
-    /// Those of the folders above the last of `dirs`.
+    /// Reads the rules of the folders above the last of `dirs`.
     pub(super) fn above(dirs: &DirStack<'_>, omissions: &mut Omissions) -> Self {
         let mut ignores = Self::default();
         let mut dirs = dirs.clone();

@@ -130,7 +130,7 @@ impl Traversal<'_, '_> {
         self.walk.check_deadline()?;
         let path = self.dirs.path_to(name);
         let relative = path.get(self.start..).unwrap_or_default();
-        // Masked first, or which globs match would spell out a key in a name.
+        // Mask first, or an agent could guess a key in a name from which globs match.
         let masked = self.mask.text(relative);
         let is_wanted = if metadata.is_dir() {
             self.glob.could_match_in(&masked)

@@ -33,7 +33,7 @@ fn has_drifted(file: &LocalFile, shared: &Documents, origins: &Origins) -> bool 
         Ok(None) => false,
         Ok(Some(own)) if origins.contains(name, &own) => false,
         Ok(own) => shared.get(name).is_none_or(|stored| fingerprint(name, stored) != Ok(own)),
-        // A config that cannot be read is reported as that.
+        // An unreadable config is reported separately.
         Err(_) => name != CONFIG,
     }
 }

@@ -48,7 +48,7 @@ pub(super) fn local_files(
     wanted.into_iter().filter_map(read).collect()
 }
 
-/// The stores that restores have set aside, each with the name of its document.
+/// The old toolset files that `toolset restore` has kept, each with its document's name.
 fn set_aside(store: &Path) -> Result<Vec<(PathBuf, String)>, Problem> {
     let (Some(folder), Some(own)) = (store.parent(), store.file_name()) else {
         return Ok(Vec::new());

@@ -51,7 +51,7 @@ pub async fn open(home: Home, serves: bool) -> Result<Opened, Problem> {
     Ok(Opened { stores, definitions, shared })
 }
 
-/// What a gateway on `home` would start with. Creates and changes nothing.
+/// Reads the definitions that a gateway on `home` would start with. Creates and changes nothing.
 pub async fn read(home: &Home) -> Result<Arc<dyn DefinitionFiles>, Problem> {
     let Some(database) = Box::pin(node::initialized_store(home)).await? else {
         return Ok(Arc::new(HomeFiles::on_disk(home)));

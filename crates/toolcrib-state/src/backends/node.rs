@@ -40,7 +40,7 @@ pub(super) async fn configured_store(home: &Home) -> Result<Option<(Postgres, bo
     )))
 }
 
-/// Whatever a running gateway stored in the home after the copy would be left behind.
+/// Fails if a gateway runs on `home`, because what it stores after the copy would be lost.
 pub(super) async fn refuse_running(home: &Home) -> Result<(), Problem> {
     match home.running_gateway().await {
         Some(_) => Err(Problem::new(format!("a gateway still runs on {}", home.path().display()))

@@ -63,7 +63,7 @@ impl DefinitionStore for SharedStore {
     }
 }
 
-/// What messages call the document `name`, to tell it from the node's file of that name.
+/// The path shown in messages for the document `name`, which differs from the node's own file.
 fn location(name: &str) -> PathBuf {
     format!("shared:{name}").into()
 }

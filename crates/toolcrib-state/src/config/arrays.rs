@@ -51,8 +51,8 @@ fn insert(array: &mut Array, index: usize, item: Value) {
     set_gap(array, index + 1, after);
 }
 
-/// What stands before the item at `index`, or before the closing bracket. Its first line is the end
-/// of the previous item's line.
+/// The whitespace and comments before the item at `index`, or before the closing bracket. Its first
+/// line is the end of the previous item's line.
 fn gap(array: &Array, index: usize) -> String {
     text(array.get(index).map_or(Some(array.trailing()), |item| item.decor().prefix()))
 }

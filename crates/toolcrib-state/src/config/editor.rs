@@ -89,7 +89,8 @@ impl Editor {
         }
     }
 
-    /// A table owns every comment above it, but only the last paragraph is about it.
+    /// `toml_edit` removes all comments above a table with it. Only the last paragraph is about
+    /// that table, so this puts the others back.
     fn keep_comments_above(&mut self, removed: &Table) {
         let above = prefix(removed);
         let Some((kept, _)) = above.rsplit_once("\n\n").filter(|(kept, _)| kept.contains('#'))

@@ -58,7 +58,7 @@ pub struct OperatorsSpec {
     pub scopes: Vec<Scope>,
 }
 
-/// By claim, the values or globs of which it must have one.
+/// For each claim, the values or globs that are accepted.
 pub type ClaimsSpec = IndexMap<String, Values>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -1,4 +1,4 @@
-//! The config as it is written: the whole, and its sections that the admin API does not take.
+//! The config as it is written: its top level, and the sections that are not in the admin API.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
@@ -79,7 +79,7 @@ impl ServerSpec {
 
     pub fn public(&self) -> Result<Option<http::Uri>, Problem> {
         let Some(url) = &self.public_url else { return Ok(None) };
-        // Links are made by adding to it.
+        // Links are built by appending a path to it.
         if url.contains(['?', '#', '@']) {
             return Err(Problem::new("`public_url` cannot have a query, a fragment or a user")
                 .hint("write it like https://tools.example.com"));

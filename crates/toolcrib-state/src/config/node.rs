@@ -35,13 +35,13 @@ impl Config {
     }
 }
 
-/// A config's shared part, and a config of what it has under `[server]` for one node.
+/// Splits a config in two: the shared part, and one node's own `[server]` settings.
 pub fn split(text: &str) -> Result<(String, String), Problem> {
     let (mut shared, mut own) = (Editor::new(text)?, Editor::new("")?);
     shared.remove_section("store");
     if let Some((server, own)) = shared.section("server").zip(own.ensure_section("server")) {
         move_own_keys(server, own);
-        // It says where a file is, and the copy of that file will be in the usual place.
+        // A copy puts the toolsets at the default path, so a custom one would be wrong.
         own.remove("toolsets_path");
     }
     Ok((shared.text(), own.text()))

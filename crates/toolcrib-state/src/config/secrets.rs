@@ -8,7 +8,7 @@ use toolcrib_engine::{Problem, line_at};
 
 use super::parse_errors;
 
-/// Starts the names of the secrets that hold logins. Only [`Secrets::login`] gives those.
+/// The prefix of the secrets that hold logins. [`Secrets::get`] never returns those.
 pub const LOGIN_PREFIX: &str = "login:";
 
 /// Has no `Debug`, so that it cannot reach a log.
@@ -57,7 +57,7 @@ impl Secrets {
         self.0.get(name).map(String::as_str)
     }
 
-    /// Their names and values.
+    /// The names and values of the stored logins.
     pub fn logins(&self) -> impl Iterator<Item = (&str, &str)> {
         let logins = self.0.iter().filter(|(name, _)| name.starts_with(LOGIN_PREFIX));
         logins.map(|(name, value)| (name.as_str(), value.as_str()))

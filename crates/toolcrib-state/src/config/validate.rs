@@ -7,7 +7,7 @@ use toolcrib_policy::{Effect, Pattern};
 use super::{Config, DurationSpec, SourceKind, SourceSpec};
 
 const MAX_NAME_LEN: usize = 64;
-/// As `read`s they would be in every read-only toolset.
+/// These must not get the effect `read`, which would put them in every read-only toolset.
 const FILE_WRITERS: [&str; 2] = ["write_file", "edit_file"];
 
 /// For the names of clients, operators and secrets.

@@ -75,7 +75,7 @@ fn check_console(identity: &IdentitySpec) -> Result<(), KeyedProblem> {
     check_scopes(scopes, &["console", "request_scopes"])
 }
 
-/// They are joined by spaces, and quoted in a header.
+/// Scopes are joined by spaces and quoted in a header, so they can contain neither.
 fn check_scopes(scopes: &[String], keys: &[&'static str]) -> Result<(), KeyedProblem> {
     let is_allowed = |byte: u8| byte.is_ascii_graphic() && !b"\"\\".contains(&byte);
     let are_words = scopes.iter().all(|scope| !scope.is_empty() && scope.bytes().all(is_allowed));

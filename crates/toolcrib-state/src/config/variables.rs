@@ -6,7 +6,7 @@ use toolcrib_engine::credentials::{self, SECRET_START, split_reference};
 use super::Secrets;
 use crate::tokens::{ADMIN_TOKEN_VARIABLE, SECRET_KEY_VARIABLE};
 
-/// Expands references, and remembers the credentials that come of them.
+/// Expands references, and collects the credentials that they expand to.
 pub struct Variables<'a> {
     pub secrets: &'a Secrets,
     /// For masking.
@@ -39,7 +39,8 @@ impl<'a> Variables<'a> {
         Ok(expanded)
     }
 
-    /// A default is literal but for references to secrets, which keep a key out of the config.
+    /// Only references to secrets are expanded in a default, so that no key has to be in the
+    /// config.
     fn expand_default(&self, written: &str) -> Result<String, Problem> {
         let (mut expanded, mut rest) = (String::new(), written);
         while let Some((before, after)) = rest.split_once(SECRET_START)

@@ -21,7 +21,7 @@ pub trait AuditStore {
     /// The tools that `client` has really run since then.
     async fn usage(&self, client: &str, since_ms: i64) -> Result<Vec<Usage>, StoreError>;
 
-    /// Sums up the records that `filter` gives within `span`, apart from its paging.
+    /// Aggregates the records within `span` that match `filter`. The filter's paging is ignored.
     async fn series(&self, filter: AuditFilter, span: Span) -> Result<Vec<Bucket>, StoreError>;
 
     /// Marks what a gateway was running when it stopped as "outcome unknown".

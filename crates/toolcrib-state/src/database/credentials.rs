@@ -21,7 +21,8 @@ pub trait TokenStore {
         Ok(Vec::new())
     }
 
-    /// The key that seals what clients carry for the gateway. `fresh` becomes it if there is none.
+    /// The key that protects the state which the gateway hands to clients. Stores `fresh` if there
+    /// is none yet.
     async fn sealing_key(&self, fresh: [u8; 32]) -> Result<[u8; 32], StoreError>;
 }
 
@@ -37,6 +38,6 @@ pub trait SessionStore {
     /// Stores a one-time sign-in code, and evicts the issuer's oldest if it has too many.
     async fn put_code(&self, code: TokenHash, session: StoredSession) -> Result<(), StoreError>;
 
-    /// Spends a code, and gives its issuer.
+    /// Deletes a code, and returns its issuer.
     async fn take_code(&self, code: TokenHash) -> Result<Option<TokenHash>, StoreError>;
 }

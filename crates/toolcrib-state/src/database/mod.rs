@@ -45,17 +45,17 @@ pub trait Backend:
         Vec::new()
     }
 
-    /// Why it is known to be out of reach, if it is.
+    /// Fails if the database is known to be unreachable.
     fn health(&self) -> Result<(), StoreError> {
         Ok(())
     }
 
-    /// Why it cannot be used again until a person acts, with what to do.
+    /// Damage that a person must repair before the database can be used again.
     fn damage(&self) -> Option<Problem> {
         None
     }
 
-    /// Reads all of it, to find damage that nothing has met yet.
+    /// Reads the whole database, to find damage that no query has run into yet.
     async fn check_integrity(&self) -> Result<(), Problem> {
         Ok(())
     }

@@ -49,13 +49,14 @@ impl Document {
 
 /// The stored texts at one moment. Its methods block.
 pub trait DefinitionFiles: Send + Sync {
-    /// What messages call `document`.
+    /// The path shown in messages for `document`.
     fn location(&self, document: &Document) -> Result<PathBuf, Problem>;
 
     /// `None` if there is no such document. Fails for one that may be half written.
     fn text(&self, document: &Document) -> Result<Option<Text>, Problem>;
 
-    /// For a document that may be half written: what there is of it, if its writer has paused.
+    /// The text of a document that may be half written, or no text while its writer has it open.
+    /// `None` if the document has settled or is stuck.
     fn draft(&self, _document: &Document) -> Option<Result<Option<Text>, Problem>> {
         None
     }

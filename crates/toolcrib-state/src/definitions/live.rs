@@ -25,8 +25,8 @@ pub trait Consumer: Send + Sync {
     /// The definitions in force.
     fn definitions(&self) -> Arc<Definitions>;
 
-    /// Reads again what else other nodes change. It comes first, so that a sign-out counts even if
-    /// the definitions cannot be loaded.
+    /// Reloads the other state that nodes share, such as sessions. It runs first, so that a
+    /// sign-out counts even if the definitions cannot be loaded.
     async fn reload_shared(&self) -> Result<(), Problem>;
 
     async fn apply(&self, definitions: Definitions) -> Result<(), Problem>;

@@ -47,12 +47,12 @@ impl Loaded<Config> {
     pub fn preview(&self, change: impl FnOnce(&mut Editor)) -> Result<Config, Problem> {
         let mut editor = Editor::new(self.clean())?;
         change(&mut editor);
-        // The line would be one of a file that is not going to be written.
+        // A line number would refer to a text that is never written.
         let config = Config::parse(&editor.text(), &self.path);
         config.map_err(|problem| Problem { file: None, line: None, ..problem })
     }
 
-    /// The config that `text` would make in this one's place.
+    /// Parses `text` as a replacement for this config.
     pub fn replaced_by(&self, text: &str) -> Result<Config, Problem> {
         Config::parse(&Text::decode(text.as_bytes(), &self.path)?.clean, &self.path)
     }

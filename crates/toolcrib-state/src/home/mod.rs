@@ -32,7 +32,7 @@ pub struct Home {
     source_folders: Option<PathBuf>,
 }
 
-/// Where a running gateway can be reached. It counts only while the gateway's lock is held.
+/// Where a running gateway can be reached. It is valid only while the gateway's lock is held.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Address {

@@ -37,7 +37,7 @@ fn private_file() -> fs::OpenOptions {
     options
 }
 
-/// Makes a rename in `folder` durable. Windows cannot open a folder for this, and needs not.
+/// Makes a rename in `folder` durable. Windows cannot open a folder for this, and does not need to.
 pub(crate) fn sync_dir(folder: &Path) -> io::Result<()> {
     if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
 }

@@ -14,7 +14,7 @@ use crate::{MAX_NESTING, schema};
 const OPEN_KEYWORDS: [&str; 6] = ["$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties"];
 /// The outputs that every tool has.
 pub(crate) const WHOLE_RESULT: [&str; 2] = ["text", "data"];
-/// Of an argument's name, in a fault.
+/// An argument's name is cut to this length in a fault.
 const MAX_NAME_CHARS: usize = 300;
 
 pub(super) fn check(

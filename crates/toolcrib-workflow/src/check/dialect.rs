@@ -3,7 +3,7 @@
 use oxc_semantic::{AstNode, Semantic};
 use oxc_span::{GetSpan, Span};
 
-/// Its offset, and what to call it.
+/// The offset of the first unsupported construct, and its name for the message.
 pub(super) fn first_unsupported(semantic: &Semantic<'_>) -> Option<(u32, String)> {
     let found = semantic.nodes().iter().filter_map(|node| {
         let what = if node.kind().as_decorator().is_some() {
@@ -22,7 +22,8 @@ pub(super) fn first_unsupported(semantic: &Semantic<'_>) -> Option<(u32, String)
     found.min()
 }
 
-/// Such as TypeScript's `private`. The parser drops some of these, so they are sought in the text.
+/// Finds a modifier that JavaScript lacks, such as TypeScript's `private`. The parser drops some of
+/// these, so this searches the text.
 fn stray_modifier<'a>(semantic: &Semantic<'a>, node: &AstNode<'a>) -> Option<&'a str> {
     let (key, is_static, modifier) = if let Some(method) = node.kind().as_method_definition() {
         let modifiers = [

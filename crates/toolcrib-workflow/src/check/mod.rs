@@ -16,14 +16,14 @@ use toolcrib_json::Json;
 pub(crate) use self::shape::{order, size_fault};
 use crate::{Definition, Fault};
 
-/// Enough to work on, and few enough to show.
+/// Only this many faults are reported.
 pub(crate) const MAX_FAULTS: usize = 100;
 
 impl Definition {
-    /// The `faults` of [`compile`](Self::compile), and those that come and go with the catalog:
-    /// unknown tools, and tool nodes that do not fit their tool. Only a definition without any may
-    /// be offered. `catalog` gives the MCP definition (with `inputSchema`) for a tool id.
-    /// `is_saved` tells a workflow that is not in the catalog from a tool that does not exist.
+    /// The `faults` of [`compile`](Self::compile), and those that depend on the catalog: unknown
+    /// tools, and tool nodes that do not fit their tool. Only a definition without any may be
+    /// offered. `catalog` gives the MCP definition (with `inputSchema`) for a tool id. `is_saved`
+    /// tells a workflow that is not in the catalog from a tool that does not exist.
     pub fn check(
         &self,
         mut faults: Vec<Fault>,

@@ -8,7 +8,8 @@ use crate::model::Field;
 
 /// What the runtime hands to a node's code, unless an input has the same name.
 pub(crate) const INJECTED: [&str; 4] = ["console", "fetch", "secrets", "tools"];
-/// The engine's globals, but for those that start with a capital, which few fields do.
+/// The engine's lower-case globals. Any name that starts with a capital is assumed to be a global,
+/// since few fields do.
 const GLOBALS: &str = "arguments atob btoa clearTimeout decodeURI decodeURIComponent encodeURI \
     encodeURIComponent escape eval globalThis isFinite isNaN parseFloat parseInt performance \
     queueMicrotask setTimeout undefined unescape";
@@ -57,7 +58,7 @@ fn unknown_in_condition<'a>(
     script.into_iter().flat_map(move |script| unknown(script, scripts, is_bound))
 }
 
-/// Each with its line.
+/// The undefined names in `script`, each with its line.
 fn unknown<'a>(
     script: &'a Script<'_>,
     all: &Scripts<'_>,

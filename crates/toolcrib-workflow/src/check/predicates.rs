@@ -15,7 +15,7 @@ const TIED: u8 = 8;
 const SAME: u8 = 16;
 /// Only `==`, and tied, like `"5"` and `5`.
 const COERCED: u8 = 32;
-/// Those two for values without an order, like `undefined`.
+/// `SAME` and `COERCED` for values without an order, like `undefined`.
 const SAME_UNORDERED: u8 = 64;
 const COERCED_UNORDERED: u8 = 128;
 
@@ -45,7 +45,7 @@ enum Operand {
 impl Predicate {
     /// A predicate that is independent of all others.
     pub(super) fn opaque(name: &str) -> Self {
-        // No expression starts with a bracket that closes.
+        // No expression starts with `)`, so this equals no real predicate.
         Self { left: format!("){name}"), right: Operand::Truthy, relations: EQUAL }
     }
 
@@ -141,7 +141,7 @@ fn relations_of(operator: BinaryOperator) -> Option<u8> {
     })
 }
 
-/// The same for the operands in the other order.
+/// The relations with the operands swapped.
 fn mirrored(relations: u8) -> u8 {
     let is_one_sided = (relations & LESS == 0) != (relations & GREATER == 0);
     if is_one_sided { relations ^ (LESS | GREATER) } else { relations }

@@ -32,7 +32,7 @@ impl Reachability {
     }
 }
 
-/// `tools` are those that code may call.
+/// `tools` lists the tools that code nodes may call.
 pub(crate) fn check(
     wiring: &Wiring<'_>,
     scripts: &Scripts<'_>,
@@ -190,8 +190,8 @@ impl<'a> Walk<'a> {
     }
 }
 
-/// The edges that look like one branch of an either-or, and do not feed the input that it meets in,
-/// since the other branch has a mapping or a constant for that.
+/// Finds the edges that look like one of two alternative branches, but do not feed the shared input
+/// by name, because the other branch has a mapping or a constant for it.
 fn overridden(step: &Step<'_>, incoming: &[IncomingEdge<'_>], never_runs: bool) -> Vec<Fault> {
     let mut found = Vec::new();
     for (link, open) in incoming {
@@ -219,7 +219,8 @@ fn overridden(step: &Step<'_>, incoming: &[IncomingEdge<'_>], never_runs: bool) 
     found
 }
 
-/// An edge that can be open, but only when its target, which otherwise `runs`, does not.
+/// Reports an edge that is open only when its target does not run. `runs` says when the target
+/// does.
 fn dead_end(step: &Step<'_>, (link, open): &IncomingEdge<'_>, runs: &Dnf) -> Option<Fault> {
     (!open.is_never() && runs.and(open)?.is_never()).then(|| {
         let message = format!(

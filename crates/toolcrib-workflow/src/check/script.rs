@@ -43,13 +43,13 @@ pub(crate) struct Script<'a> {
     /// The names that it uses and does not declare, each with the first line that does.
     pub free: BTreeMap<String, usize>,
     pub declares_result: bool,
-    /// The lines of each loop that is within no other.
+    /// The lines of each outermost loop.
     pub loops: Vec<RangeInclusive<usize>>,
     /// For a condition, the predicates that it implies.
     pub predicates: Vec<Predicate>,
 }
 
-/// Those of one graph, by the ids of their nodes and edges.
+/// The scripts of one graph, by the ids of their nodes and edges.
 #[derive(Default)]
 pub(crate) struct Scripts<'a> {
     pub code: HashMap<&'a str, Script<'a>>,

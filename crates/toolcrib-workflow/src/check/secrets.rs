@@ -1,4 +1,4 @@
-//! Finds where a definition holds a text that it should not, in any of its keys and values.
+//! Finds secrets in a definition's keys and values.
 
 use toolcrib_json::{Json, Object};
 

@@ -1,4 +1,4 @@
-//! The graph as a graph: sizes, ids, the ends of edges, and an order to run in.
+//! Checks the structure of a graph: sizes, ids, the ends of edges, and an order to run in.
 
 use std::collections::{HashMap, HashSet};
 
@@ -10,7 +10,7 @@ const MAX_NODES: usize = 200;
 const MAX_EDGES: usize = 1000;
 /// Inputs, outputs or fixed arguments of one node; mappings or constants of one edge.
 const MAX_FIELDS: usize = 100;
-/// Of each of tools, hosts and secrets.
+/// Applies to tools, hosts and secrets separately.
 const MAX_DECLARED: usize = 100;
 
 /// The first size limit that the graph is over. Nothing else is checked on such a graph.

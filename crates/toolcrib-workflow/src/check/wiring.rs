@@ -45,7 +45,7 @@ impl Link<'_> {
 }
 
 impl Wiring<'_> {
-    /// What to say of a run whose result is `{}`.
+    /// The explanation for a run whose result is `{}`.
     pub(crate) fn why_empty(&self) -> String {
         let outcomes = self.steps.iter().filter(|step| step.is_last).map(|step| {
             let must_give = step.node.outputs().iter().any(|output| !output.optional);
@@ -154,7 +154,7 @@ fn connect<'a>(input: &'a Field, links: &mut [Link<'a>], faults: &mut Vec<Fault>
     !feeders.is_empty()
 }
 
-/// Whether the rule for skipping, in the compiled module, can ever apply.
+/// Whether the compiled module can ever skip a node with these incoming edges.
 fn may_skip(links: &[Link<'_>]) -> bool {
     let is_needed = |link: &Link<'_>| {
         link.feeds.is_empty() || link.feeds.iter().any(|(input, _)| !input.optional)

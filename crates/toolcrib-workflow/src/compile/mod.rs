@@ -176,13 +176,13 @@ impl Program {
         schema.into()
     }
 
-    /// Why it can never give a result, if that is so and all that it can call on the way only reads.
-    /// One that changes something may be there for that alone, so it only has warnings.
+    /// Returns faults if the workflow can never give a result, and can call only tools that read. A
+    /// workflow with side effects may exist for those alone, so it only gets warnings.
     pub fn dead_end_faults(&self, only_reads: impl Fn(&str) -> bool) -> Option<Vec<Fault>> {
         self.reachability.faults(only_reads)
     }
 
-    /// A sentence for whoever gets this `output`, if it holds nothing.
+    /// Explains `output` to the caller, if it is empty.
     pub fn why_empty(&self, output: &Json) -> Option<&str> {
         (output.as_str() == "{}").then_some(&self.why_empty)
     }

@@ -23,7 +23,7 @@ pub(super) enum Network {
 #[derive(Clone, Debug)]
 struct HostPattern {
     host: Host,
-    /// Stands for the names below `host`, not for `host`.
+    /// Matches the subdomains of `host`, but not `host` itself.
     is_wildcard: bool,
     /// `None` for the default port of either scheme.
     port: Option<u16>,
@@ -52,7 +52,7 @@ impl Hosts {
         self.0.iter().map(HostPattern::to_string).collect()
     }
 
-    /// Whether an entry names `host`. One without a port stands for the web's.
+    /// Whether an entry names `host`. An entry without a port matches ports 80 and 443.
     pub(crate) fn declares(&self, host: &Host, port: Option<u16>) -> bool {
         let scheme = if port == Some(80) { "http" } else { "https" };
         let url = Url::parse(&format!("{scheme}://{host}:{}", port.unwrap_or(443)));

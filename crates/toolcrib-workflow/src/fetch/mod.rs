@@ -27,7 +27,7 @@ const MAX_REDIRECTS: usize = 5;
 /// Headers that say where a request goes or how it is framed.
 const RESERVED_HEADERS: [&str; 7] =
     ["host", "connection", "content-length", "transfer-encoding", "upgrade", "te", "expect"];
-/// All that follows a redirect to another origin. Any other header may be a key.
+/// The only headers that follow a redirect to another origin. Any other header may be a key.
 const HARMLESS_HEADERS: [&str; 4] = ["accept", "accept-language", "content-type", "user-agent"];
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;

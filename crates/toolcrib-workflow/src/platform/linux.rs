@@ -24,7 +24,7 @@ pub(crate) struct Restrictions {
 }
 
 impl Restrictions {
-    /// For before the process has a second thread.
+    /// Must be called before the process has a second thread.
     pub(crate) fn begin() -> io::Result<Self> {
         // A core dump would hold secrets.
         for (resource, max) in [(Resource::Data, MAX_WORKER_BYTES), (Resource::Core, 0)] {
@@ -35,7 +35,8 @@ impl Restrictions {
         Ok(Self { has_landlock: apply_landlock().is_ok_and(is_enforced) })
     }
 
-    /// For the last thread to start. Fails unless Landlock or the filter is in force.
+    /// Must be called by the last thread that starts. Fails unless Landlock or the filter is in
+    /// force.
     pub(crate) fn complete(self) -> io::Result<Confinement> {
         if let Err(cause) = seccomp::apply()
             && !self.has_landlock

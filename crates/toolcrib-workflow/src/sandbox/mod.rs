@@ -186,7 +186,7 @@ async fn serve_worker(
     }
 }
 
-/// Serves no further request.
+/// Asks the worker which node is running, and ignores its other messages.
 async fn running_node(worker: &mut Worker) -> Option<String> {
     worker.send(&ToWorker::Locate).await;
     loop {

@@ -18,7 +18,7 @@ const MAX_CONCURRENT: usize = 16;
 const MAX_PENDING_BYTES: usize = 32 << 20;
 /// The largest result of an inner call.
 const MAX_RESULT_BYTES: usize = 16 << 20;
-/// As much of an undeclared id as is repeated.
+/// An undeclared tool id is cut to this length in a message.
 const MAX_ID_CHARS: usize = 200;
 
 /// Dropping it cancels whatever is still going on.

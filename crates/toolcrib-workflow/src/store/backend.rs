@@ -30,7 +30,7 @@ impl Backend {
         if self.is_disk() { disk::refuse_link(folder) } else { Ok(()) }
     }
 
-    /// In memory, the caller keeps others out.
+    /// A store in memory needs no lock, because its caller holds one.
     pub(super) fn lock(&self, root: &Path) -> Result<Option<File>, StoreError> {
         self.is_disk().then(|| disk::lock(root)).transpose()
     }

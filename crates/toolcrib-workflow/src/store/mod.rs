@@ -100,7 +100,7 @@ impl Store {
         if self.backend.is_disk()
             && !is_current(&self.folder(id)?.join(EXECUTABLE), compiled.program.as_deref().ok())
         {
-            // What runs was just compiled, so a folder that cannot be written still serves.
+            // The program runs from memory, so a read-only folder still works.
             let _ = self.save_tool_executable(id);
         }
         Ok(Some(compiled))
@@ -279,7 +279,7 @@ impl Store {
             History::of(&self.backend, &folder)?.push(&old)?;
         }
         self.backend.write(&path, &text)?;
-        // The save has happened, and the next load makes up for this.
+        // The definition is saved. If this fails, the next load tries again.
         let _ = self.write_executable(&folder, &new);
         Ok(new)
     }

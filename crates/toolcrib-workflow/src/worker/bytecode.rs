@@ -41,7 +41,7 @@ impl Modules {
         module.namespace()
     }
 
-    /// For when no engine exists.
+    /// Must be called only while no engine exists.
     pub(super) fn trim(&mut self) {
         if self.bytes > MAX_CACHED_BYTES {
             *self = Self::default();

@@ -69,7 +69,8 @@ impl Store for Postgres {
         let Approval { id, open, expires_at_ms, .. } = next;
         let row: Params<'_> =
             &[id, &revision, &state, open, &now_ms(), expires_at_ms, &body.as_str()];
-        // A running call stays with the node that started it, whoever extends its term.
+        // A running call stays with the node that started it, even if another node extends its
+        // expiry.
         let replace = "UPDATE approvals SET revision = $2, state = $3, open = $4, changed_at_ms = $5, \
                        expires_at_ms = $6, body = $7, \
                        node = CASE state WHEN 'running' THEN node ELSE this_node() END \

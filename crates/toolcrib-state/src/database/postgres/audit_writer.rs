@@ -46,7 +46,7 @@ impl Postgres {
         Ok(session)
     }
 
-    /// For the log's one writer.
+    /// Only the audit queue's single writer may call this.
     pub(crate) async fn write_batch(&self, records: &[Record]) -> Result<Vec<i64>, StoreError> {
         let mut session = self.begin_recording().await?;
         let InDoubtBatch { ids, times } = self.in_doubt.lock().clone();

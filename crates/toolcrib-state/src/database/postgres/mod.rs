@@ -31,7 +31,7 @@ use super::Backend;
 use crate::config::AuditSpec;
 use crate::tokens::SECRET_KEY_VARIABLE;
 
-/// With the control connection, a node opens at most 19.
+/// With the other two pools and the control connection, a node opens at most 19 connections.
 const MAX_CONNECTIONS: usize = 8;
 const MAX_SEARCH_CONNECTIONS: usize = 2;
 const MAX_LOCK_CONNECTIONS: usize = 8;
@@ -77,7 +77,7 @@ impl Postgres {
         self.address.name()
     }
 
-    /// Keeps every other task, process and node from the lock `name`.
+    /// Takes the lock `name`, which excludes every other task, process and node.
     pub(crate) async fn lock(&self, name: &str) -> Result<AdvisoryLock, StoreError> {
         self.acquire(&self.lock_pool, &format!("named {name}"), LOCK_TIMEOUT).await
     }
@@ -129,7 +129,7 @@ impl Postgres {
 #[async_trait]
 impl Backend for Postgres {
     async fn forget_pins(&self, source: &str) -> Result<(), StoreError> {
-        // A client's own list goes by `source/client`.
+        // A client's own list is stored as `source/client`.
         let forget = "WITH list AS (DELETE FROM lists WHERE split_part(source, '/', 1) = $1) \
                       DELETE FROM pins WHERE source = $1";
         self.session().await?.execute(forget, &[&session::storable(source)]).await.map(drop)

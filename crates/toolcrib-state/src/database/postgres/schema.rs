@@ -98,7 +98,7 @@ pub(super) fn newer() -> Problem {
     Problem::new("the store has been upgraded by a newer toolcrib").hint("upgrade toolcrib")
 }
 
-/// Reads the catalog as a table, since a connection's cache of it can be older than the lock.
+/// Queries `pg_tables`, because a connection's catalog cache may date from before it took the lock.
 async fn is_initialized(session: &mut Session) -> Result<bool, StoreError> {
     let select = "SELECT FROM pg_tables WHERE schemaname = 'toolcrib' AND tablename = 'store'";
     Ok(!session.query(select, &[]).await?.is_empty())

@@ -142,7 +142,7 @@ impl Session {
         self.run(sql).await
     }
 
-    /// Begins a transaction with the statement `first`. It is undone unless it is committed.
+    /// Begins a transaction with the statement `first`. It is rolled back unless it is committed.
     pub(super) async fn begin(&mut self, first: &str) -> Result<(), StoreError> {
         self.is_in_transaction = true;
         self.run(&format!("BEGIN; {first}")).await
@@ -209,7 +209,7 @@ async fn run_statement<T>(
     answer.map_err(|error| failed(&error))
 }
 
-/// PostgreSQL names its locks with numbers.
+/// Advisory locks are identified by numbers.
 pub(super) fn lock_key(name: &str) -> i64 {
     let digest = toolcrib_engine::digest(&["toolcrib", name]);
     i64::from_str_radix(toolcrib_engine::truncate(&digest, 15), 16).unwrap_or_default()

@@ -72,7 +72,7 @@ impl Postgres {
     }
 }
 
-/// Settings are keys, and so are encrypted here and plain in `state.db`.
+/// The table `settings` holds keys, which are encrypted in PostgreSQL and plain in `state.db`.
 fn recode_settings(
     table: &Table,
     rows: &mut Rows,

@@ -113,7 +113,7 @@ impl AuditFilter {
             return self.read(db, QueryPlan::Table(i64::MAX));
         }
         let Some(after) = self.after else { return self.read(db, QueryPlan::Index) };
-        // No index is in stored order, so one pays only where matches are few or far off.
+        // No index is ordered by id, so an index helps only if the matches are few or far ahead.
         let (first, last): (Option<i64>, Option<i64>) = db.query_one(
             "SELECT (SELECT min(id) FROM audit WHERE id > ?), (SELECT max(id) FROM audit)",
             [after],

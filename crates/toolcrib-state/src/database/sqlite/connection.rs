@@ -16,7 +16,7 @@ const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
 /// How long a write waits for another process's.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// The file whose name is that of `path` and then `suffix`.
+/// Appends `suffix` to the file name.
 pub(super) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
@@ -39,7 +39,7 @@ pub(super) fn install(temporary: tempfile::TempPath, path: &Path) -> Result<(), 
     Ok(path.parent().map_or(Ok(()), platform::sync_dir)?)
 }
 
-/// A new connection, which has nothing cached, to a database that has passed the check.
+/// Opens a new connection, so that nothing is cached, and checks the database through it.
 pub(super) fn connect_checked(path: &Path, depth: Depth) -> Result<(Connection, Depth), Failure> {
     // SQLite takes an empty file for a new database, and deletes its write-ahead log.
     match path.metadata() {

@@ -1,4 +1,4 @@
-//! The ways in which a `state.db` is lost or damaged, and how each is told to a person.
+//! The ways in which a `state.db` is lost or damaged, and the message for each.
 
 use std::path::Path;
 

@@ -151,7 +151,7 @@ impl Backend for Sqlite {
     async fn forget_pins(&self, source: &str) -> Result<(), StoreError> {
         let source = source.to_owned();
         self.write(move |db| {
-            // A client's own list goes by `source/client`.
+            // A client's own list is stored as `source/client`.
             db.execute("DELETE FROM lists WHERE instr(source || '/', ? || '/') = 1", [&source])?;
             db.execute("DELETE FROM pins WHERE source = ?", [&source]).map(drop)
         })
@@ -186,7 +186,7 @@ impl Backend for Sqlite {
     async fn close(&self) {
         let _ = tokio::time::timeout(SCAN_END_TIMEOUT, self.scanning.lock()).await;
         let checkpoint = |db: &mut Connection| {
-            // Another process's long read must not hold up the end.
+            // Another process's long read must not delay the shutdown.
             db.busy_timeout(Duration::ZERO)?;
             db.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get("busy"))
         };

@@ -85,7 +85,7 @@ impl Monitor {
         self.damage.get().map(|(damage, _)| damage)
     }
 
-    /// Runs `work` unless the database is damaged, and keeps any damage that it meets.
+    /// Runs `work` unless the database is damaged, and records any damage that it runs into.
     pub(super) fn guard<T>(&self, work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
         if let Some(damage) = self.damage() {
             return Err(damage.clone().into());
@@ -106,7 +106,7 @@ impl Monitor {
         let mut known = self.known.lock();
         let (main, wal) = (Stamp::of(&self.path)?, Stamp::of(&self.wal)?);
         let Some(Stamp { size, .. }) = main else {
-            // First, since the copy can take long.
+            // Record it before the rescue, which can take long.
             self.record_damage(&Damage::Deleted);
             if let Err(failure) = recovery::rescue(writer, &self.path) {
                 tracing::error!("the deleted {} cannot be rescued: {failure}", self.path.display());
@@ -171,7 +171,8 @@ impl Monitor {
         if has_grown(wal, known.wal) {
             known.wal = wal;
         }
-        // A commit writes to the main file only in a checkpoint. Any other change is another's.
+        // A commit writes to the main file only in a checkpoint. Any other change was made by
+        // another process.
         let wal_pages =
             || writer.query_one("PRAGMA wal_checkpoint(NOOP)", [], |row| row.get("log"));
         if main != known.main

@@ -16,7 +16,7 @@ use super::integrity::{self, Depth};
 use super::marker::{DamageReport, Marker};
 use crate::home::disk;
 
-/// Starts an empty database. Gives where the old one was set aside, if there was one.
+/// Starts an empty database. Returns where the old one was moved, if there was one.
 pub fn reset(path: &Path) -> Result<Option<PathBuf>, Problem> {
     let check = || {
         let marker = Marker::read(path)?;
@@ -31,7 +31,8 @@ pub fn reset(path: &Path) -> Result<Option<PathBuf>, Problem> {
     }
 }
 
-/// Puts a copy of `backup` in place, which may be the database itself. Gives the same as [`reset`].
+/// Puts a copy of `backup` in place, which may be the database itself. Returns the same as
+/// [`reset`].
 pub fn restore(path: &Path, backup: &Path) -> Result<Option<PathBuf>, Problem> {
     let copy = || -> Result<_, Failure> {
         backup.metadata()?;

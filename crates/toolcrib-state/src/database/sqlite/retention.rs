@@ -48,7 +48,7 @@ fn prune_records(db: &Connection, oldest: i64, max_bytes: i64) -> rusqlite::Resu
     if delete(oldest, RECORDS_PER_STEP)? > 0 {
         return Ok(true);
     }
-    // What else is large does not count, or a big result could push the whole log out.
+    // The other large tables are subtracted, or one big result could push the whole log out.
     let log_bytes: i64 = db.query_one(
         "SELECT (page_count - freelist_count) * page_size \
               - (SELECT coalesce(sum(octet_length(body)), 0) FROM approvals) \

@@ -16,7 +16,7 @@ impl Sqlite {
         loop {
             self.monitor.unchecked.notified().await;
             let began = Instant::now();
-            // Damage is kept by the monitor. Any other failure is reported by the calls that meet it.
+            // The monitor records damage. Any other failure is reported by the calls that meet it.
             let _ = self.scan().await;
             tokio::time::sleep(began.elapsed() * PAUSE_FACTOR).await;
         }

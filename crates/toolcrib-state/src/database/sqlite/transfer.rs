@@ -43,7 +43,7 @@ impl Table {
     }
 }
 
-/// One transaction on a `state.db`: it reads one moment, and writes all or nothing.
+/// One transaction on a `state.db`: it reads a consistent snapshot, and writes all or nothing.
 pub(crate) struct Transfer(Arc<Mutex<Connection>>);
 
 impl Transfer {
@@ -55,7 +55,7 @@ impl Transfer {
         Self::start(store.writer.clone()).await
     }
 
-    /// For filling a new database. It takes its id from what it is filled with.
+    /// For filling a new database. Its id comes with the copied rows.
     pub(crate) async fn create(path: &Path) -> Result<Self, Problem> {
         let new = path.to_owned();
         let create = move || {
