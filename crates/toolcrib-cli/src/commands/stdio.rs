@@ -81,8 +81,10 @@ impl SharedGateway {
             let written = disk::read(log).ok().flatten().unwrap_or_default().clean;
             let earlier = written.lines().count().saturating_sub(MAX_QUOTED_LINES);
             let last = written.lines().skip(earlier).collect::<Vec<_>>().join(" / ");
-            let cause = if last.is_empty() { "no cause given" } else { &last };
-            let message = format!("the gateway did not start: {cause}");
+            let message = match last.as_str() {
+                "" => "the gateway did not start: no cause given".to_owned(),
+                last => format!("the gateway did not start. Its log ends with: {last}"),
+            };
             Problem::new(message).hint(format!("see {}", log.display()))
         })?;
         // Reaped as soon as it ends, so that it does not linger in the process table.
