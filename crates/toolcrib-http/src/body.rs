@@ -1,18 +1,18 @@
 //! Reads bodies: piece by piece, or whole up to a limit.
 
 use std::io;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 
 use async_compression::tokio::bufread::{GzipDecoder, ZlibDecoder};
 use bytes::Bytes;
-use futures_util::TryStreamExt;
+use futures_util::{TryFutureExt, TryStreamExt};
 use http::Response;
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
 use http_body::{Body as _, Frame};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Either, StreamBody};
 use hyper::body::Incoming;
-use tokio::io::AsyncRead;
+use tokio::io::{AsyncBufReadExt, AsyncRead};
 use tokio::task::coop::consume_budget;
 use tokio_util::io::{ReaderStream, StreamReader};
 
@@ -26,25 +26,16 @@ impl Body {
     pub(crate) fn decompress(response: Response<Incoming>) -> Response<Self> {
         let (mut head, body) = response.into_parts();
         let encoding = head.headers.get(CONTENT_ENCODING).filter(|_| !body.is_end_stream());
-        let reader =
-            |body: Incoming| StreamReader::new(body.map_err(io::Error::other).into_data_stream());
-        let body = match encoding.map(|name| name.as_bytes().to_ascii_lowercase()).as_deref() {
-            Some(b"gzip" | b"x-gzip") => {
-                let mut decoder = GzipDecoder::new(reader(body));
-                decoder.multiple_members(true);
-                Self::read_from(decoder)
-            }
-            Some(b"deflate") => Self::read_from(ZlibDecoder::new(reader(body))),
+        let is_gzip = match encoding.map(|name| name.as_bytes().to_ascii_lowercase()).as_deref() {
+            Some(b"gzip" | b"x-gzip") => true,
+            Some(b"deflate") => false,
             _ => return Response::from_parts(head, Self(Either::Left(body))),
         };
         head.headers.remove(CONTENT_ENCODING);
         head.headers.remove(CONTENT_LENGTH);
-        Response::from_parts(head, body)
-    }
-
-    fn read_from(decoder: impl AsyncRead + Send + 'static) -> Self {
-        let frames = ReaderStream::new(decoder).map_ok(Frame::data);
-        Self(Either::Right(StreamBody::new(frames).boxed_unsync()))
+        let pieces = decoder(body, is_gzip).map_ok(ReaderStream::new).try_flatten_stream();
+        let body = StreamBody::new(pieces.map_ok(Frame::data)).boxed_unsync();
+        Response::from_parts(head, Self(Either::Right(body)))
     }
 
     /// The next piece, or `None` at the end. The caller must bound how much it reads.
@@ -63,6 +54,20 @@ impl Body {
             CollectError::Broken(error) => Error::Interrupted(root_cause(&*error)),
         })
     }
+}
+
+async fn decoder(body: Incoming, is_gzip: bool) -> io::Result<Pin<Box<dyn AsyncRead + Send>>> {
+    let mut input = StreamReader::new(body.map_err(io::Error::other).into_data_stream());
+    // Servers name an encoding also where they send nothing.
+    if input.fill_buf().await?.is_empty() {
+        return Ok(Box::pin(input));
+    }
+    if !is_gzip {
+        return Ok(Box::pin(ZlibDecoder::new(input)));
+    }
+    let mut decoder = GzipDecoder::new(input);
+    decoder.multiple_members(true);
+    Ok(Box::pin(decoder))
 }
 
 pub enum CollectError<E> {

@@ -28,7 +28,7 @@ const EXTRA_HEADERS: usize = 7;
 pub struct Client {
     url: Uri,
     headers: HeaderMap,
-    follows_redirects: bool,
+    max_redirects: usize,
     pool: Pool,
     cookies: CookieJar,
     /// Whether it serves several people. It then keeps only the cookies given to `keep_cookies`.
@@ -71,7 +71,7 @@ impl Client {
         Ok(Self {
             url,
             headers,
-            follows_redirects: pinned.is_none(),
+            max_redirects: if pinned.is_some() { 0 } else { MAX_REDIRECTS },
             pool: Pool::new(route),
             cookies: CookieJar::default(),
             is_shared: pinned.is_some(),
@@ -104,18 +104,18 @@ impl Client {
         let mut parts = self.url.clone().into_parts();
         parts.path_and_query = url.path_and_query().cloned();
         let mut url = Uri::from_parts(parts).map_err(|_| Error::InvalidUrl)?;
-        for _ in 0..=MAX_REDIRECTS {
+        let mut redirects = 0..self.max_redirects;
+        loop {
             let response =
                 self.pool.send(|| self.request(method, &url, &add_headers, body)).await?;
             if !self.is_shared {
                 self.cookies.store(&url, response.headers());
             }
             match redirect::target(method, &url, &response) {
-                Some(target) if self.follows_redirects => url = target,
+                Some(target) if redirects.next().is_some() => url = target,
                 _ => return Ok(response),
             }
         }
-        Err(Error::Connect(format!("it redirects more than {MAX_REDIRECTS} times")))
     }
 
     /// Like [`send`](Self::send), and reads a response of up to `limit` decompressed bytes.

@@ -34,7 +34,7 @@ pub(crate) struct Route {
     origin: Uri,
     /// The only address to connect to. A proxy is asked for it too, and not for the name, which it
     /// might resolve differently.
-    pinned: Option<SocketAddr>,
+    pub(crate) pinned: Option<SocketAddr>,
     pub(crate) proxy: Option<Intercept>,
     offers_http2: bool,
 }

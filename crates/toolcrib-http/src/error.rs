@@ -9,7 +9,7 @@ pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
 pub enum Error {
     #[error("the URL must start with http:// or https://")]
     InvalidUrl,
-    /// No server took the request, for this cause.
+    /// No connection took the request, for this cause.
     #[error("{0}")]
     Connect(String),
     /// The server's certificate was refused, or there are no roots to check it with.

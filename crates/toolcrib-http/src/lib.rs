@@ -23,6 +23,6 @@ pub use body::{Body, CollectError, collect};
 pub use client::Client;
 pub use error::{Delivery, Error};
 pub use loopback::{is_loopback, may_be_loopback};
-pub use redirect::join_within_origin;
+pub use redirect::{MAX_REDIRECTS, join_within_origin};
 pub use single::{fetch, post};
 pub use tls::tls_config;

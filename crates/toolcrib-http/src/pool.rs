@@ -18,6 +18,8 @@ use crate::error::{Error, root_cause};
 /// A request that crosses the server's closing of an idle connection fails, and cannot be sent
 /// again. So the client closes first, and load balancers commonly wait for 60 seconds.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(50);
+/// For a pinned address, which can be any server, and so may close much sooner without saying so.
+const PINNED_IDLE_TIMEOUT: Duration = Duration::from_millis(500);
 const MAX_IDLE_CONNECTIONS: usize = 64;
 /// All calls share one HTTP/2 connection, so a dead one must be noticed. Only a busy one is pinged.
 const PING_INTERVAL: Duration = Duration::from_secs(30);
@@ -30,15 +32,17 @@ type Connections = legacy::Client<Connector, Full<Bytes>>;
 pub(crate) struct Pool {
     connector: Connector,
     connections: Connections,
+    idle_timeout: Duration,
     /// Set by the first response. Replaces `connections` if the server closes idle ones sooner.
     short_lived: OnceLock<Option<Box<Connections>>>,
 }
 
 impl Pool {
     pub(crate) fn new(route: Route) -> Self {
+        let idle_timeout = if route.pinned.is_some() { PINNED_IDLE_TIMEOUT } else { IDLE_TIMEOUT };
         let connector = Connector(Arc::new(route));
-        let connections = build(&connector, IDLE_TIMEOUT);
-        Self { connector, connections, short_lived: OnceLock::new() }
+        let connections = build(&connector, idle_timeout);
+        Self { connector, connections, idle_timeout, short_lived: OnceLock::new() }
     }
 
     /// Writes the request at most once. It is built again only if its connection turned out to be
@@ -64,7 +68,7 @@ impl Pool {
         self.short_lived.get_or_init(|| {
             let timeout = server_idle_timeout(response.headers())?;
             let timeout = timeout.saturating_sub(Duration::from_secs(1)).max(timeout / 2);
-            (timeout < IDLE_TIMEOUT).then(|| Box::new(build(&self.connector, timeout)))
+            (timeout < self.idle_timeout).then(|| Box::new(build(&self.connector, timeout)))
         });
         Ok(Body::decompress(response))
     }

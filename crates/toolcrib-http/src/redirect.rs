@@ -4,7 +4,7 @@ use http::header::LOCATION;
 use http::{Method, Response, Uri};
 use url::{Position, Url};
 
-pub(crate) const MAX_REDIRECTS: usize = 5;
+pub const MAX_REDIRECTS: usize = 5;
 
 /// Where the same request must be sent next. Only 307 and 308 say that a request was not carried
 /// out, so the others are followed for a read alone, and a POST never becomes a GET.

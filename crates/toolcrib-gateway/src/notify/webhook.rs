@@ -71,7 +71,7 @@ async fn post(Webhook { client, secret }: &Webhook, body: &str) -> Result<Status
     let (head, reply) =
         client.send(&Method::POST, client.url(), add_headers, &body).await?.into_parts();
     // Read only so that the connection can be used again.
-    let _ = reply.collect(Bytes::new(), MAX_REPLY_BYTES).await;
+    tokio::spawn(timeout(TIMEOUT, reply.collect(Bytes::new(), MAX_REPLY_BYTES)));
     Ok(head.status)
 }
 

@@ -15,7 +15,7 @@ fn encoded(encoding: &str, body: &[u8]) -> Vec<u8> {
 }
 
 /// The requests that one fetch makes when it gets `responses`, and its status.
-async fn exchange(method: Method, responses: &[String]) -> (Vec<String>, Result<u16, Error>) {
+async fn exchange(method: Method, responses: &[String]) -> (Vec<String>, u16) {
     let (client, listener) = client_and_server().await;
     let body = if method == Method::POST { "call" } else { "" };
     let (response, requests) = tokio::join!(fetch(&client, method, body), async {
@@ -26,7 +26,7 @@ async fn exchange(method: Method, responses: &[String]) -> (Vec<String>, Result<
         }
         requests
     });
-    (requests, response.map(|response| response.status().as_u16()))
+    (requests, response.unwrap().status().as_u16())
 }
 
 /// The `Cookie` header of the next request, whose response has `header`.
@@ -60,8 +60,9 @@ async fn gzip_is_read_under_each_of_its_names_and_in_any_number_of_members() {
     GzEncoder::new(&mut member, Compression::fast()).write_all(b"ab").unwrap();
     for (encoding, members) in [("gzip", 0), ("gzip", 3), ("GZIP", 1), ("x-gzip", 1)] {
         let (client, listener) = client_and_server().await;
-        let response = encoded(encoding, &member.repeat(members));
-        let (response, _) = get_on_new_connection(&client, &listener, response).await;
+        let head = format!("HTTP/1.1 200 OK\r\ncontent-encoding: {encoding}\r\n\r\n");
+        let response = [head.into_bytes(), member.repeat(members)].concat();
+        let (response, _) = tokio::join!(get(&client), answer_next(&listener, response));
         assert_eq!(response.unwrap().body(), &"ab".repeat(members));
     }
 }
@@ -106,11 +107,11 @@ async fn a_post_follows_only_the_redirects_that_keep_it_a_post() {
         let responses = [empty(status, "location: /mcp/?a=1#b"), OK.to_owned()];
         let (requests, status) = exchange(Method::POST, &responses).await;
         assert!(requests[1].starts_with("POST /mcp/?a=1 ") && requests[1].ends_with("call"));
-        assert_eq!(status, Ok(200));
+        assert_eq!(status, 200);
     }
     for status in [301, 302, 303] {
         let moved = empty(status, "location: /new");
-        assert_eq!(exchange(Method::POST, std::slice::from_ref(&moved)).await.1, Ok(status));
+        assert_eq!(exchange(Method::POST, std::slice::from_ref(&moved)).await.1, status);
         let (requests, _) = exchange(Method::GET, &[moved, OK.to_owned()]).await;
         assert!(requests[1].starts_with("GET /new "));
     }
@@ -118,8 +119,7 @@ async fn a_post_follows_only_the_redirects_that_keep_it_a_post() {
 
 #[tokio::test]
 async fn at_most_5_redirects_are_followed_and_none_to_another_origin() {
-    let (_, looping) = exchange(Method::GET, &vec![empty(307, "location: /"); 6]).await;
-    assert_eq!(looping.unwrap_err().to_string(), "it redirects more than 5 times");
+    assert_eq!(exchange(Method::GET, &vec![empty(307, "location: /"); 6]).await.1, 307);
     let url = "https://a.test/mcp".parse().unwrap();
     for (reference, expected) in [
         ("https://ann:secret@A.test:443/x", Some("https://a.test/x")),

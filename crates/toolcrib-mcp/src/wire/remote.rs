@@ -11,7 +11,7 @@ use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, LOCATION};
 use http::uri::Authority;
 use http::{HeaderMap, HeaderValue, Method, Response, StatusCode, Uri};
 use percent_encoding::percent_decode_str;
-use toolcrib_http::{Body, Client, Delivery, Error};
+use toolcrib_http::{Body, Client, Delivery, Error, MAX_REDIRECTS, join_within_origin};
 use toolcrib_json::Json;
 
 use super::{Bearer, MessageStream};
@@ -197,11 +197,14 @@ impl Remote {
         let status = response.status();
         if status.is_redirection() {
             let target = response.headers().get(LOCATION).and_then(|target| target.to_str().ok());
+            let near = target.and_then(|target| join_within_origin(self.client.url(), target));
             let target = target.and_then(|target| target.split(['?', '#']).next());
             let target = target.and_then(|target| target.rsplit('@').next()).unwrap_or_default();
             let target = self.excerpt(target.as_bytes());
-            let excerpt =
-                format!("this redirect is not followed; if `{target}` is right, use that URL");
+            let excerpt = match (status.as_u16(), near) {
+                (307 | 308, Some(_)) => format!("it redirects more than {MAX_REDIRECTS} times"),
+                _ => format!("this redirect is not followed; if `{target}` is right, use that URL"),
+            };
             return ErrorResponse { status, error: None, excerpt, hint: None };
         }
         let body = response.into_body().collect(Bytes::new(), MAX_ERROR_BODY_BYTES);

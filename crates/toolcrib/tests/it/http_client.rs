@@ -171,6 +171,7 @@ async fn a_redirect_is_followed_only_within_the_origin() {
     let location = foreign.clone();
     let address = serve(None, move |head, message| match head.uri.path() {
         "/mcp" => reply(307, &[("location", "/mcp/")], ""),
+        "/loop" => reply(307, &[("location", "/loop")], ""),
         "/away" => reply(307, &[("location", &location)], ""),
         _ => reply(200, &[], answer(message, head.headers["authorization"].to_str().unwrap())),
     });
@@ -180,6 +181,8 @@ async fn a_redirect_is_followed_only_within_the_origin() {
 
     let refused = sandbox(&format!("http://{address}/away")).run("check").await.failure();
     assert_contains(refused.stderr, &format!("not followed; if `{foreign}` is right"));
+    let looping = sandbox(&format!("http://{address}/loop")).run("check").await.failure();
+    assert_contains(looping.stderr, "it redirects more than 5 times");
     elsewhere.set_nonblocking(true).unwrap();
     assert_eq!(elsewhere.accept().unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
 }
