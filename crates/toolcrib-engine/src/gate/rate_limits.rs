@@ -64,7 +64,11 @@ impl Gate {
 
 fn limits_of(Judged { snapshot, client, tool, .. }: &Judged) -> Vec<&Limit> {
     let limits = snapshot.limits.iter().filter(|limit| limit.counts(&client.name, &tool.facts));
-    limits.map(AsRef::as_ref).collect()
+    let mut limits: Vec<&Limit> = limits.map(AsRef::as_ref).collect();
+    // Limits that differ only in `calls` share a counter, which the strictest must drain.
+    limits.sort_by_key(|limit| (limit.key(), limit.spec().calls));
+    limits.dedup_by_key(|limit| limit.key());
+    limits
 }
 
 fn limit_reached((wait, limit): Wait<'_>) -> CallError {

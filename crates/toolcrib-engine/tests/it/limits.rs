@@ -45,6 +45,16 @@ async fn a_refusal_says_when_to_try_again_and_is_right_about_it() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_looser_limit_on_the_same_calls_does_not_refill_a_stricter_one() {
+    let test = TestGate::with(&limited([limit(2, 60), limit(100, 60)]));
+    assert_eq!(passing(&test, "ada").await, 2);
+    sleep(Duration::from_secs(30)).await;
+    assert_eq!(passing(&test, "ada").await, 1);
+    sleep(Duration::from_secs(30)).await;
+    assert_eq!(passing(&test, "ada").await, 1);
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_allowance_is_a_subjects_a_clients_or_everybodys() {
     for (per, expected) in
         [(Per::Subject, [2, 2, 2]), (Per::Client, [2, 0, 2]), (Per::Gateway, [2, 0, 0])]
