@@ -49,7 +49,7 @@ impl Gate {
         let mut resolved = None;
         if snapshot.reads_arguments(client, tool) {
             let failure =
-                |error| CallError::from_source(error, tool.id().source(), snapshot.mask());
+                |error| CallError::from_source(error, tool.id().source(), snapshot.read_mask(tool));
             resolved =
                 Some(tool.source.resolve(tool.id().name(), arguments).await.map_err(failure)?);
         }
