@@ -4,7 +4,6 @@
 //! `Vary` does, and needs no list of the headers that might hold a credential.
 
 use std::collections::HashSet;
-use std::fmt;
 use std::sync::Arc;
 
 use http::header::AUTHORIZATION;
@@ -21,11 +20,14 @@ const MAX_NAMES: usize = 64;
 ///
 /// Read it only while resolving. The answer also serves requests that differ in the headers which
 /// had not been read by then.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 pub struct ClientInfo {
     /// Apart from the headers, so that it is known whether an answer can rest on it.
     id: Option<Arc<str>>,
+    /// They hold credentials.
+    #[debug(skip)]
     headers: Arc<HeaderMap>,
+    #[debug(skip)]
     reads: Arc<Mutex<HeadersRead>>,
 }
 
@@ -72,13 +74,6 @@ impl ClientInfo {
 
     pub(super) fn reads(&self) -> HeadersRead {
         self.reads.lock().clone()
-    }
-}
-
-/// Leaves out the headers, which hold credentials.
-impl fmt::Debug for ClientInfo {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ClientInfo").field("id", &self.id).finish_non_exhaustive()
     }
 }
 

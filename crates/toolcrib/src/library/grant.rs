@@ -1,18 +1,18 @@
 use std::any::Any;
-use std::fmt;
 use std::sync::Arc;
 
 use super::ExposurePolicy;
 use super::tool::Data;
 
 /// What one client may use.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 pub struct Grant {
     /// `None` is all.
     pub(super) keys: Option<Vec<String>>,
     pub(super) exposure: Option<ExposurePolicy>,
     pub(super) server_name: Option<String>,
     pub(super) client_id: Option<Arc<str>>,
+    #[debug(skip)]
     pub(super) data: Data,
 }
 
@@ -57,14 +57,5 @@ impl Grant {
     #[must_use]
     pub fn data(self, value: impl Any + Send + Sync) -> Self {
         Self { data: Some(Arc::new(value)), ..self }
-    }
-}
-
-impl fmt::Debug for Grant {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Grant")
-            .field("toolsets", &self.keys)
-            .field("client_id", &self.client_id)
-            .finish_non_exhaustive()
     }
 }

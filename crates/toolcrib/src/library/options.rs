@@ -1,4 +1,3 @@
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,13 +7,14 @@ use super::rule::ApproverFn;
 use super::{ApprovalRequest, ExposurePolicy, Mode, Rule, Verdict};
 
 /// How a server behaves. Every option has a default.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 pub struct Options {
     pub(super) name: Option<String>,
     pub(super) mode: Mode,
     pub(super) separator: String,
     pub(super) exposure: ExposurePolicy,
     pub(super) rules: Vec<Rule>,
+    #[debug(skip)]
     pub(super) approver: Option<ApproverFn>,
     pub(super) config_schema: Option<serde_json::Value>,
     pub(super) cache_capacity: usize,
@@ -139,16 +139,5 @@ impl Options {
     pub fn allow_origin(mut self, origin: impl Into<String>) -> Self {
         self.allowed_origins.push(origin.into());
         self
-    }
-}
-
-impl fmt::Debug for Options {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (f.debug_struct("Options"))
-            .field("name", &self.name)
-            .field("mode", &self.mode)
-            .field("exposure", &self.exposure)
-            .field("rules", &self.rules)
-            .finish_non_exhaustive()
     }
 }

@@ -1,7 +1,6 @@
 //! Tools that an application writes in Rust.
 
 use std::any::Any;
-use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -17,9 +16,10 @@ use super::BoxError;
 pub(super) type Data = Option<Arc<dyn Any + Send + Sync>>;
 
 /// Who calls a tool.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 pub struct Caller {
     pub(super) id: Arc<str>,
+    #[debug(skip)]
     pub(super) data: Data,
 }
 
@@ -39,12 +39,6 @@ impl Caller {
     }
 }
 
-impl fmt::Debug for Caller {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Caller").field("id", &self.id).finish_non_exhaustive()
-    }
-}
-
 /// The arguments of a tool that takes none.
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[schemars(extend("properties" = {}))]
@@ -52,11 +46,12 @@ impl fmt::Debug for Caller {
 pub struct NoArguments {}
 
 /// An async function that agents can call.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 pub struct Tool {
     name: String,
     description: String,
     effect: Effect,
+    #[debug(skip)]
     to_spec: Arc<dyn Fn(Self) -> ToolSpec + Send + Sync>,
 }
 
@@ -109,12 +104,6 @@ impl Tool {
         } else {
             Ok(spec)
         }
-    }
-}
-
-impl fmt::Debug for Tool {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Tool").field("name", &self.name).finish_non_exhaustive()
     }
 }
 
