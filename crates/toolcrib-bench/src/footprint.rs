@@ -8,7 +8,7 @@ use toolcrib_json::Object;
 use crate::client::{Client, Era};
 use crate::gateway::{Home, Size};
 use crate::workload::{LISTED_TOOLS, Workload};
-use crate::{Result, median, upstream};
+use crate::{Result, percentile, upstream};
 
 const STARTS: usize = 9;
 const SESSIONS_PER_CLIENT: usize = 1000;
@@ -47,10 +47,10 @@ pub(crate) async fn measure(toolcrib: &Path) -> Result<()> {
     let each = gateway.memory_kib()?.saturating_sub(before) as f64 / sessions as f64;
 
     println!("| What | Figure |\n|---|--:|");
-    println!("| Own memory, idle with 1,000 tools | {:.1} MiB |", median(idle));
+    println!("| Own memory, idle with 1,000 tools | {:.1} MiB |", percentile(idle, 50));
     println!(
         "| From starting the process to the first list, on a stored catalog | {:.0} ms |",
-        median(first_lists)
+        percentile(first_lists, 50)
     );
     println!("| Memory for each of {sessions} idle legacy sessions | {each:.2} KiB |");
     Ok(())

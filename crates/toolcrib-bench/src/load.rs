@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 use futures_util::future::try_join_all;
 use toolcrib_json::{Json, Object};
 
-use crate::Result;
 use crate::client::{Client, unique};
 use crate::process::Process;
 use crate::workload::{self, Workload};
+use crate::{Result, percentile};
 
 const CONNECTIONS: usize = 16;
 /// Short also so that no connection idles for long enough to be closed.
@@ -39,7 +39,7 @@ impl Stats {
     pub(crate) fn medians(runs: &[Vec<Self>]) -> Vec<Self> {
         let of_proxy = |index: usize| {
             let own = || runs.iter().filter_map(|run| run.get(index));
-            let of = |figure: fn(&Self) -> f64| crate::median(own().map(figure).collect());
+            let of = |figure: fn(&Self) -> f64| percentile(own().map(figure), 50);
             Self { cpu: of(|run| run.cpu), p50: of(|run| run.p50), p99: of(|run| run.p99) }
         };
         (0..runs.first().map_or(0, Vec::len)).map(of_proxy).collect()
@@ -93,13 +93,9 @@ impl Load<'_> {
     /// What its proxy did during the others' turns counts too.
     fn stats(self, cpu_before: Duration) -> Stats {
         let spent = self.proxy.cpu_time().saturating_sub(cpu_before);
-        let mut latencies = self.latencies;
-        latencies.sort_unstable();
         let micros = |duration: Duration| duration.as_secs_f64() * 1e6;
-        let at = |percent| {
-            latencies.get(latencies.len() * percent / 100).copied().map_or(f64::NAN, micros)
-        };
-        Stats { cpu: micros(spent) / latencies.len() as f64, p50: at(50), p99: at(99) }
+        let at = |rank| percentile(self.latencies.iter().copied().map(micros), rank);
+        Stats { cpu: micros(spent) / self.latencies.len() as f64, p50: at(50), p99: at(99) }
     }
 }
 

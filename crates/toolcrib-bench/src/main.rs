@@ -13,6 +13,7 @@ mod soak;
 mod speed;
 mod stalls;
 mod upstream;
+mod workflow;
 mod workload;
 
 use std::path::PathBuf;
@@ -38,6 +39,8 @@ enum Command {
     Scaling(load::Timing),
     /// Memory when idle and for each session, and the time to the first list
     Footprint,
+    /// How long a call of a workflow takes
+    Workflow,
     /// Many clients, dying upstreams and config edits, with every reply and record checked
     Soak(soak::Args),
     /// Clients that stop sending or reading
@@ -57,6 +60,7 @@ async fn main() -> Result<()> {
         Command::Speed(args) => speed::compare(&toolcrib, &args).await,
         Command::Scaling(timing) => speed::scaling(&toolcrib, timing).await,
         Command::Footprint => footprint::measure(&toolcrib).await,
+        Command::Workflow => workflow::run(&toolcrib).await,
         Command::Soak(args) => soak::run(&toolcrib, &args).await,
         Command::Stalls => stalls::run(&toolcrib).await,
         Command::FullDisk(args) => full_disk::run(&toolcrib, &args).await,
@@ -68,7 +72,8 @@ fn ensure(holds: bool, otherwise: &str) -> Result<()> {
     if holds { Ok(()) } else { Err(otherwise.into()) }
 }
 
-fn median(mut values: Vec<f64>) -> f64 {
+fn percentile(values: impl IntoIterator<Item = f64>, rank: usize) -> f64 {
+    let mut values: Vec<_> = values.into_iter().collect();
     values.sort_by(f64::total_cmp);
-    values.get(values.len() / 2).copied().unwrap_or(f64::NAN)
+    values.get(values.len() * rank / 100).copied().unwrap_or(f64::NAN)
 }
