@@ -105,6 +105,11 @@ pub(crate) async fn run(toolcrib: &Path) -> Result<()> {
         let (seconds, output) = ends.into_iter().max().unwrap_or_default();
         println!("| {kind} | {seconds} | {output} |");
     }
+    // Connections to the upstream stay warm for a while.
+    let deadline = Instant::now() + TIMEOUT;
+    while cost()?.1 > before.1 + 2 && Instant::now() < deadline {
+        sleep(Duration::from_secs(1)).await;
+    }
     let after = cost()?;
     println!("\nOwn MiB and descriptors: {before:?} before, {peak:?} at most, {after:?} after.");
     println!("Another client's calls were all answered, the slowest in {slowest:.0?}.");
