@@ -10,7 +10,7 @@ use toolcrib_policy::{Grant, Selection};
 type LimitHook = Arc<dyn Fn(&str, &[&str]) + Send + Sync>;
 
 /// Narrows which of the granted toolsets a client is offered. By default it narrows nothing.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, derive_more::Debug)]
 pub struct Exposure {
     /// If set, only these are offered.
     pub allowlist: Option<Vec<String>>,
@@ -18,6 +18,7 @@ pub struct Exposure {
     /// How many may be active at once.
     pub max_active: Option<usize>,
     /// Called when that limit refuses one.
+    #[debug(skip)]
     pub on_limit: Option<LimitHook>,
     /// `false` leaves the toolset's key out of tools' names.
     pub namespaced: Option<bool>,

@@ -1,6 +1,5 @@
 //! What an application offers, as it describes it. Nothing here runs.
 
-use std::fmt;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
@@ -13,9 +12,12 @@ pub(super) type Loader =
 
 /// Toolsets by key, and the modules that they can draw on. `C` is the context that module loaders
 /// share.
+#[derive(derive_more::Debug)]
 pub struct Catalog<C = ()> {
+    #[debug(skip)]
     context: Arc<C>,
     pub(super) toolsets: Vec<(String, Toolset)>,
+    #[debug(skip)]
     pub(super) modules: Vec<(String, Loader)>,
 }
 
@@ -61,12 +63,6 @@ impl<C: Send + Sync + 'static> Catalog<C> {
         let context = self.context.clone();
         self.modules.push((name.into(), Box::new(move || loader(context.clone()).boxed())));
         self
-    }
-}
-
-impl<C> fmt::Debug for Catalog<C> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Catalog").field("toolsets", &self.toolsets).finish_non_exhaustive()
     }
 }
 

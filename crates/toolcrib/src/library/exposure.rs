@@ -1,6 +1,5 @@
 //! How a client's toolsets are presented to it.
 
-use std::fmt;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -33,7 +32,7 @@ impl Mode {
 
 /// Narrows which of the granted toolsets a client is offered, and how many at once. By default it
 /// narrows nothing.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct ExposurePolicy(pub(super) Exposure);
 
 impl ExposurePolicy {
@@ -72,15 +71,5 @@ impl ExposurePolicy {
     #[must_use]
     pub fn namespace_tools_with_set_key(self, namespaced: bool) -> Self {
         Self(Exposure { namespaced: Some(namespaced), ..self.0 })
-    }
-}
-
-impl fmt::Debug for ExposurePolicy {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (f.debug_struct("ExposurePolicy"))
-            .field("allowlist", &self.0.allowlist)
-            .field("denylist", &self.0.denylist)
-            .field("max_active_toolsets", &self.0.max_active)
-            .finish_non_exhaustive()
     }
 }

@@ -91,8 +91,8 @@ impl Resolver for StaticResolver {
 }
 
 /// Grants by bearer token. Only the tokens' hashes are kept, and any other request gets HTTP 401.
-#[derive(Clone, Default)]
-pub struct BearerResolver(HashMap<TokenHash, Grant>);
+#[derive(Clone, Default, derive_more::Debug)]
+pub struct BearerResolver(#[debug("{:?}", _0.values())] HashMap<TokenHash, Grant>);
 
 impl BearerResolver {
     /// Knows no token yet.
@@ -114,11 +114,5 @@ impl Resolver for BearerResolver {
         let token = client.bearer_token().filter(|token| !token.is_empty());
         let grant = token.and_then(|token| self.0.get(&TokenHash::of(token)));
         grant.cloned().ok_or_else(ResolveError::unauthorized)
-    }
-}
-
-impl fmt::Debug for BearerResolver {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.0.values()).finish()
     }
 }

@@ -1,6 +1,5 @@
 //! Creating, starting and closing a server.
 
-use std::fmt;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
@@ -57,8 +56,8 @@ pub async fn create_permission_based_mcp_server<C>(
 
 /// Serves `/mcp`, `/healthz` and `/.well-known/mcp-config`. Clones are the same server, which runs
 /// until it is [closed](Self::close).
-#[derive(Clone)]
-pub struct Server(Arc<Core>);
+#[derive(Clone, derive_more::Debug)]
+pub struct Server(#[debug("{:?}", _0.options)] Arc<Core>);
 
 impl Server {
     /// Listens on `address`, such as `"127.0.0.1:7878"`, and serves in the background. Gives the
@@ -117,11 +116,5 @@ impl Server {
         core.busy.close();
         let _ = tokio::time::timeout(listener::DRAIN_TIMEOUT, core.busy.wait()).await;
         core.publisher.close().await;
-    }
-}
-
-impl fmt::Debug for Server {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Server").field("options", &self.0.options).finish_non_exhaustive()
     }
 }
