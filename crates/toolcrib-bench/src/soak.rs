@@ -1,7 +1,7 @@
 //! Many clients call for minutes, while upstreams are killed and the config is edited.
 
-use std::cell::{Cell, RefCell};
-use std::collections::HashSet;
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -36,9 +36,8 @@ struct Soak {
     upstreams: Vec<upstream::Args>,
     size: Size,
     end: Instant,
-    /// The number in the arguments of each call that was answered.
-    answered: RefCell<HashSet<u64>>,
-    failed: Cell<usize>,
+    /// Whether each call that was answered has failed, by the number in its arguments.
+    answered: RefCell<HashMap<u64, bool>>,
 }
 
 fn random(below: usize) -> usize {
@@ -62,22 +61,19 @@ pub(crate) async fn run(toolcrib: &Path, args: &Args) -> Result<()> {
     let gateway = home.serve_ready().await?;
 
     let duration = Duration::from_secs(args.seconds);
-    let (answered, failed) = Default::default();
-    let soak =
-        Soak { home, gateway, upstreams, size, end: Instant::now() + duration, answered, failed };
+    let end = Instant::now() + duration;
+    let soak = Soak { home, gateway, upstreams, size, end, answered: RefCell::default() };
     let clients = try_join_all((0..args.clients).map(|number| soak.call(number)));
     let (_, kills, edits, samples) =
         tokio::try_join!(clients, soak.kill(&mut servers), soak.edit(), soak.sample(duration))?;
     let calls = soak.answered.borrow().len();
-    let failed = soak.failed.get();
+    let failed = soak.answered.borrow().values().filter(|&&failed| failed).count();
     let clients = args.clients;
     println!("\n{calls} calls by {clients} clients, through {kills} kills and {edits} edits.");
-    println!(
-        "{failed} were told that their source was down or gave no answer; the rest got their own echo."
-    );
+    println!("{failed} failed; the rest got their own echo.");
 
     soak.check_log().await?;
-    println!("Each has exactly one record.");
+    println!("Each has exactly one record, and only its source made a call fail.");
     check_growth(&samples)
 }
 
@@ -97,12 +93,11 @@ impl Soak {
             let text = echo_text(id);
             let result = timeout(REPLY_TIMEOUT, client.call(&tool, &text)).await;
             let result = result.map_err(|_| format!("the reply to call {id} was lost"))??;
-            if result.get("isError").is_some() && result.as_str().contains("Source `") {
-                self.failed.set(self.failed.get() + 1);
-            } else {
+            let failed = result.get("isError").is_some();
+            if !failed {
                 Workload::Echo.check(&result, &text)?;
             }
-            self.answered.borrow_mut().insert(id);
+            self.answered.borrow_mut().insert(id, failed);
         }
         Ok(())
     }
@@ -162,8 +157,16 @@ impl Soak {
                 .get("arguments")
                 .and_then(|arguments| arguments.get("text")?.to::<String>().ok());
             let id = text.and_then(|text| text.trim_start_matches('.').parse().ok());
-            let is_expected = id.is_some_and(|id| unrecorded.remove(&id));
-            ensure(is_expected, &format!("a record of no call, or a second one: {record}"))
+            let status = record.get("status").and_then(|status| status.to::<String>().ok());
+            // The gateway's own refusals have other statuses, and the echo itself never fails.
+            let is_expected = matches!(
+                (id.and_then(|id| unrecorded.remove(&id)), status.as_deref()),
+                (Some(false), Some("ok")) | (Some(true), Some("error" | "unknown"))
+            );
+            ensure(
+                is_expected,
+                &format!("a record that is extra, or has the wrong status: {record}"),
+            )
         };
         self.home.each_record(Object::new().with("kind", "call"), check_record).await?;
         ensure(unrecorded.is_empty(), &format!("{} calls have no record", unrecorded.len()))
