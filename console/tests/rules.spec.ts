@@ -69,6 +69,18 @@ test("an edit follows its rule when someone removes an earlier one", async ({
   expect((await gateway.call("rule.list", {})).rules).toEqual([{ tools: ["b.*"], then: "block" }]);
 });
 
+test("a rule that a command added says so, also after an edit", async ({ page, gateway, open }) => {
+  await gateway.call("rule.add", { rule: { tools: ["a.*"], then: "allow", added_by: "connect" } });
+  await open("/rules");
+  await page.getByRole("button", { name: "Edit rule 1" }).click();
+  await page.getByLabel("Reason").fill("They are harmless.");
+  await page.getByRole("button", { name: "Save" }).click();
+
+  await expect(page.getByText("Saved the rule")).toBeVisible();
+  await expect(page.getByText("“They are harmless.”")).toBeVisible();
+  await expect(page.getByText("Added by toolcrib connect")).toBeVisible();
+});
+
 test("slips in names are told while typing, and again after saving", async ({
   page,
   gateway,

@@ -71,6 +71,10 @@ export type NodeStatus = "notReached" | "skipped" | "stopped" | "failed" | "done
  * The methods of `console`.
  */
 export type LogLevel = "debug" | "log" | "info" | "warn" | "error";
+/**
+ * A command that writes rules of its own accord.
+ */
+export type AddedBy = "import" | "connect";
 export type EditKind = "replace" | "write" | "patch";
 /**
  * Where an approval stands.
@@ -1128,7 +1132,7 @@ export interface Api {
     };
     "rule.update": {
       /**
-       * Replaces a rule.
+       * Replaces a rule. It keeps its `added_by`, unless the new rule has one.
        */
       params: {
         number: number;
@@ -2739,6 +2743,10 @@ export interface RuleSpec {
    * Shown to the approver, to the agent that is refused, and in the log.
    */
   reason?: string | null;
+  /**
+   * The command that wrote it, and finds it again by this. It has no effect on decisions.
+   */
+  added_by?: AddedBy | null;
 }
 /**
  * What is wrong with a rule.

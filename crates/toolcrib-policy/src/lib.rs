@@ -37,6 +37,6 @@ pub use names::{fold, windows_name};
 pub use outcome::{ApprovalMode, Outcome};
 pub use pattern::{GlobError, Pattern};
 pub use reason::Reason;
-pub use rule::{Rule, RuleError, RuleSpec};
+pub use rule::{AddedBy, Rule, RuleError, RuleSpec};
 pub use tool::{Effect, Restriction, ToolFacts, ToolId};
 pub use toolset::{Coverage, Selection, Toolset, ToolsetEntry};

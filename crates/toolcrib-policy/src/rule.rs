@@ -25,6 +25,25 @@ pub struct RuleSpec {
     pub then: Outcome,
     /// Shown to the approver, to the agent that is refused, and in the log.
     pub reason: Option<String>,
+    /// The command that wrote it, and finds it again by this. It has no effect on decisions.
+    pub added_by: Option<AddedBy>,
+}
+
+impl RuleSpec {
+    /// A rule for every client and every call.
+    pub fn new(then: Outcome, tools: Vec<String>) -> Self {
+        Self { tools, clients: None, when: None, then, reason: None, added_by: None }
+    }
+}
+
+/// A command that writes rules of its own accord.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum AddedBy {
+    /// The rule blocks tools that were disabled in the apps.
+    Import,
+    /// The rule allows servers that give no hints. `disconnect` removes it.
+    Connect,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

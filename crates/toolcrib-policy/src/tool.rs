@@ -88,3 +88,11 @@ pub struct ToolFacts {
     /// Set while no client may see or call it.
     pub restriction: Option<Restriction>,
 }
+
+impl ToolFacts {
+    /// A tool of which nothing more is known.
+    pub fn new(id: ToolId, effect: Effect) -> Self {
+        let asks_by_default = effect != Effect::Read;
+        Self { id, effect, tags: Vec::new(), asks_by_default, restriction: None }
+    }
+}

@@ -39,6 +39,11 @@ export function Summary({ number, rule, warnings }: Props) {
           </p>
         )}
         {rule.reason && <p className="muted">“{visible(rule.reason)}”</p>}
+        {rule.added_by && (
+          <p className="muted">
+            Added by <code>toolcrib {rule.added_by}</code>
+          </p>
+        )}
         <Warnings warnings={warnings} />
       </Stack>
     </>

@@ -38,7 +38,7 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
             admin.call(Remove { number, if_rule: None, revision: None }).await?
         }
         Command::Add { then, tools, clients, when, reason } => {
-            let rule = RuleSpec { tools, clients, when, then, reason };
+            let rule = RuleSpec { tools, clients, when, then, reason, added_by: None };
             admin.call(Add { rule, revision: None }).await?
         }
     };

@@ -159,8 +159,7 @@ impl TestGate {
         let clients = ["ada", "bob"].map(|name| (client(name), Naming::default()));
         let rules = policy.rule.map(|then| {
             let tools = vec!["mail.send".to_owned()];
-            let spec =
-                RuleSpec { tools, clients: None, when: policy.when.clone(), then, reason: None };
+            let spec = RuleSpec { when: policy.when.clone(), ..RuleSpec::new(then, tools) };
             Arc::new(Rule::compile(1, spec).unwrap())
         });
         let (catalog, mask) = (tools.into_iter().collect(), Arc::new(Mask::new([SECRET]).unwrap()));

@@ -124,11 +124,8 @@ fn rules() -> impl Strategy<Value = RuleSpec> {
     let then =
         select(&[Outcome::Allow, Outcome::Allow, Outcome::Ask, Outcome::Ask, Outcome::Block]);
     (tools, when, then).prop_map(|(tool, when, then)| RuleSpec {
-        tools: vec![tool.to_owned()],
-        clients: None,
         when: when.map(str::to_owned),
-        then,
-        reason: None,
+        ..RuleSpec::new(then, vec![tool.to_owned()])
     })
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use toolcrib_engine::credentials::literal;
 use toolcrib_engine::{Problem, parse_url};
-use toolcrib_policy::Toolset;
+use toolcrib_policy::{AddedBy, ApprovalMode, Client, Effect, Grant, ToolFacts, ToolId, Toolset};
 use toolcrib_state::config::{Config, Secrets, SourceSpec};
 use toolcrib_state::definitions::{DefinitionFiles, Definitions, HomeFiles};
 use toolcrib_state::home::Home;
@@ -14,7 +14,7 @@ use toolcrib_state::toolsets::Toolsets;
 
 use super::names::slug;
 use super::report::Requirement;
-use super::{App, Server, disabled, inputs, toolset_name};
+use super::{App, Server, inputs, toolset_name};
 
 pub struct Baseline {
     pub(super) config: Arc<Config>,
@@ -101,7 +101,12 @@ impl Baseline {
 
     /// Whether an import has blocked the tool `id`, because the apps of that time had it off.
     pub fn was_disabled(&self, id: &str) -> bool {
-        self.config.spec.rules.iter().any(|rule| disabled::blocks(rule, id))
+        let (source, name) = id.split_once('.').unwrap_or_default();
+        let anyone = Client::new("", Grant::All, ApprovalMode::default());
+        let tool = ToolFacts::new(ToolId::new(source, name), Effect::Unknown);
+        self.config.rules.iter().any(|rule| {
+            rule.spec().added_by == Some(AddedBy::Import) && rule.blocks_always(&anyone, &tool)
+        })
     }
 
     pub(super) fn identity(&self, spec: &SourceSpec) -> Identity {

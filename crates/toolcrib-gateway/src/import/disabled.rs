@@ -3,10 +3,7 @@
 
 use indexmap::IndexSet;
 use serde_json::json;
-use toolcrib_policy::{Outcome, Pattern, RuleSpec, ToolId};
-
-/// Stored in users' configs, where it is all that marks a rule as imported. Never reword it.
-const REASON: &str = "It was disabled in the app that it was imported from.";
+use toolcrib_policy::{AddedBy, Outcome, Pattern, RuleSpec, ToolId};
 
 /// Which of a server's tools one entry has on.
 #[derive(Clone)]
@@ -26,11 +23,10 @@ impl Filter {
 pub(super) fn rules(source: &str, filters: &[Filter]) -> Vec<RuleSpec> {
     let id = |tool: &str| format!("{source}.{tool}");
     let block = |tools, when| RuleSpec {
-        tools,
-        clients: None,
         when,
-        then: Outcome::Block,
-        reason: Some(REASON.to_owned()),
+        reason: Some("It was disabled in the app that it was imported from.".to_owned()),
+        added_by: Some(AddedBy::Import),
+        ..RuleSpec::new(Outcome::Block, tools)
     };
     let excepted = filters.iter().flat_map(|filter| &filter.except);
     let named: IndexSet<_> =
@@ -45,16 +41,4 @@ pub(super) fn rules(source: &str, filters: &[Filter]) -> Vec<RuleSpec> {
         block(vec![id("*")], Some(format!("!(tool in {})", json!(kept))))
     });
     named.into_iter().chain(others).collect()
-}
-
-/// Whether `rule` was made by [`rules`], and blocks the tool `id`.
-pub(super) fn blocks(rule: &RuleSpec, id: &str) -> bool {
-    let is_about = |tools: &str| {
-        tools == id
-            || tools == Pattern::escape(id)
-            || tools.strip_suffix('*').is_some_and(|prefix| id.starts_with(prefix))
-    };
-    rule.reason.as_deref() == Some(REASON)
-        && rule.tools.iter().any(|tools| is_about(tools))
-        && rule.when.as_ref().is_none_or(|when| !when.contains(&json!(id).to_string()))
 }

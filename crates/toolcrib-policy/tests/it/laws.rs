@@ -116,11 +116,9 @@ fn rules() -> impl Strategy<Value = RuleSpec> {
     let clients = option::of(select(&["me", "other"]));
     (vec(select(&PATTERNS), 1..3), clients, option::of(select(&[TRUE, FALSE, FAILS])), then)
         .prop_map(|(tools, client, when, then)| RuleSpec {
-            tools: strings(&tools),
             clients: client.map(|name| strings(&[name])),
             when: when.map(str::to_owned),
-            then,
-            reason: None,
+            ..RuleSpec::new(then, strings(&tools))
         })
 }
 

@@ -12,13 +12,7 @@ use toolcrib_policy::{Effect, ToolFacts, ToolId, ToolsetEntry};
 
 fn tool(id: &str, effect: Effect) -> ToolFacts {
     let (source, name) = id.split_once('.').unwrap();
-    ToolFacts {
-        id: ToolId::new(source, name),
-        effect,
-        tags: Vec::new(),
-        asks_by_default: effect != Effect::Read,
-        restriction: None,
-    }
+    ToolFacts::new(ToolId::new(source, name), effect)
 }
 
 fn entry(tool_id: &str, enabled: bool, permissions: Option<&[&str]>) -> ToolsetEntry {

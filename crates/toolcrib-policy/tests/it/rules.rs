@@ -6,8 +6,7 @@ use toolcrib_policy::{
 use crate::{json, strings, tool};
 
 fn spec(when: &str, then: Outcome) -> RuleSpec {
-    let when = Some(when.to_owned());
-    RuleSpec { tools: strings(&["files.*"]), clients: None, when, then, reason: None }
+    RuleSpec { when: Some(when.to_owned()), ..RuleSpec::new(then, strings(&["files.*"])) }
 }
 
 fn ruling(rule: RuleSpec, arguments: &str) -> Ruling {

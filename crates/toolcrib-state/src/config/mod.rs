@@ -7,6 +7,7 @@ mod duration;
 mod editor;
 mod identity;
 pub mod jsonc;
+mod migrate;
 mod model;
 pub mod node;
 mod oauth;

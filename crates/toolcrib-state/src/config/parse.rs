@@ -8,6 +8,7 @@ use toml_edit::{Document, Formatted, Item, TableLike};
 use toolcrib_engine::{Problem, credentials, line_at};
 use toolcrib_policy::{Limit, Rule};
 
+use super::migrate::migrate;
 use super::{ConfigSpec, parse_errors};
 
 /// The newest format that this build reads. A file without `version` is version 1.
@@ -38,10 +39,11 @@ impl Config {
             return Err(place(problem.hint("upgrade toolcrib"), version.span()));
         }
         let reader = toml_edit::de::Deserializer::from(document.clone());
-        let spec = serde_path_to_error::deserialize(reader).map_err(|error| {
+        let mut spec = serde_path_to_error::deserialize(reader).map_err(|error| {
             let (key, error) = (error.path().to_string(), error.inner());
             place(parse_errors::schema_error(error.message(), &key), error.span())
         })?;
+        migrate(&mut spec);
 
         let mut config =
             Self { spec, rules: Vec::new(), limits: Vec::new(), path: path.to_owned(), document };

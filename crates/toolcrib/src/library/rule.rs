@@ -49,7 +49,7 @@ impl Rule {
 
     fn new(then: Outcome, tools: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let tools = tools.into_iter().map(Into::into).collect();
-        Self(RuleSpec { tools, clients: None, when: None, then, reason: None })
+        Self(RuleSpec::new(then, tools))
     }
 }
 

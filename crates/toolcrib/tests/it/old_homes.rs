@@ -11,10 +11,10 @@ use crate::support::{
     value, writing,
 };
 
-const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/homes/0.1.0");
+const HOMES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/homes");
 
 fn recorded(path: &str) -> String {
-    std::fs::read_to_string(Path::new(FOLDER).join(path)).unwrap()
+    std::fs::read_to_string(format!("{HOMES}/0.1.0/{path}")).unwrap()
 }
 
 fn token(holder: &str) -> String {
@@ -35,10 +35,26 @@ fn copy(from: &Path, to: &Path) {
         .unwrap();
 }
 
-/// Runs `check` on a copy of the home and, with the feature `postgres-tests`, on a node of the
-/// database that was made from it. It is given the upstream behind the source `notes`.
+/// Runs `check` on a copy of the home in `folder` and, with the feature `postgres-tests`, on a node
+/// of the database that was made from it.
+async fn on_copies_of(folder: &str, check: impl AsyncFn(Sandbox)) {
+    let (folder, alone) = (Path::new(HOMES).join(folder), Sandbox::empty());
+    copy(&folder.join("home"), &alone.path(".toolcrib"));
+    check(alone).await;
+
+    #[cfg(feature = "postgres-tests")]
+    {
+        let (postgres, node) = (Postgres::start().await, Postgres::machine());
+        postgres.sql(&std::fs::read_to_string(folder.join("postgres.sql")).unwrap()).await;
+        node.configure(postgres.setting());
+        copy(&folder.join("home/admin.token"), &node.path(".toolcrib/admin.token"));
+        check(node).await;
+    }
+}
+
+/// Serves the copies of `0.1.0`. `check` is given the upstream behind the source `notes`.
 async fn on_both_stores(check: impl AsyncFn(&Gateway, &Upstream)) {
-    let check_on = async |sandbox: Sandbox| {
+    on_copies_of("0.1.0", async |sandbox| {
         let mut changed = reading("find");
         changed["description"] = "Changed since it was pinned.".into();
         let tools = [reading("look"), writing("add"), writing("tag"), writing("drop"), changed];
@@ -46,20 +62,8 @@ async fn on_both_stores(check: impl AsyncFn(&Gateway, &Upstream)) {
         let [bridge, address] = notes.command();
         sandbox.write("project/notes.sh", format!("exec '{bridge}' {address}\n"));
         check(&sandbox.serve().await, &notes).await;
-    };
-
-    let alone = Sandbox::empty();
-    copy(&Path::new(FOLDER).join("home"), &alone.path(".toolcrib"));
-    check_on(alone).await;
-
-    #[cfg(feature = "postgres-tests")]
-    {
-        let (postgres, node) = (Postgres::start().await, Postgres::machine());
-        postgres.sql(&recorded("postgres.sql")).await;
-        node.configure(postgres.setting());
-        copy(&Path::new(FOLDER).join("home/admin.token"), &node.path(".toolcrib/admin.token"));
-        check_on(node).await;
-    }
+    })
+    .await;
 }
 
 async fn agent(gateway: &Gateway, client: &str) -> Agent {
@@ -207,6 +211,31 @@ async fn instructions_and_prompts_that_were_never_pinned_count_as_first_seen() {
         assert_eq!(restart_with("Be brief.").await, ["notes.find"]);
         let changed = restart_with("Be loud.").await;
         assert_eq!(changed, ["notes.find", "notes.@instructions", "notes.@prompts/sum"]);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn an_app_is_disconnected_and_the_rules_of_commands_are_known_under_any_reason() {
+    on_copies_of("0.1.0-connected", async |user| {
+        let recorded = |path: &str| {
+            let text = std::fs::read_to_string(format!("{HOMES}/0.1.0-connected/{path}")).unwrap();
+            text.replace("/tmp/user", &user.path(".").to_string_lossy())
+        };
+        user.write(".cursor/mcp.json", recorded("cursor-after.json"));
+        user.write(".toolcrib/connections/cursor.json", recorded("home/connections/cursor.json"));
+        let gateway = user.serve().await;
+        let rules = async || user.json("rule list").await["rules"].take();
+        for (number, mut rule) in (1..).zip(rules().await.as_array().unwrap().clone()) {
+            rule.as_object_mut().unwrap().remove("added_by");
+            rule["reason"] = "Reworded.".into();
+            gateway.rpc("rule.update", json!({"number": number, "rule": rule})).await;
+        }
+        assert_eq!(each(&rules().await, "added_by"), ["import", "import", "connect"]);
+
+        user.run("disconnect cursor").await.success();
+        assert_eq!(user.read(".cursor/mcp.json"), recorded("cursor-before.json"));
+        assert_eq!(each(&rules().await, "added_by"), ["import", "import"]);
     })
     .await;
 }

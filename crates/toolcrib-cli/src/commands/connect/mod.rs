@@ -11,15 +11,12 @@ use toolcrib_gateway::admin::sources::State;
 use toolcrib_gateway::admin::sources::apply::{extend_toolset, remove_rules};
 use toolcrib_gateway::admin::{clients, rules, sources};
 use toolcrib_gateway::import::{App, Baseline, Server, toolset_name};
-use toolcrib_policy::RuleSpec;
+use toolcrib_policy::{AddedBy, RuleSpec};
 use toolcrib_state::config::{ClientSpec, GrantSpec, check_name};
 
 use self::forecast::{Counts, count, print_warnings, tools_of, unhinted};
 use super::{Admin, Outcome, input, output};
 use crate::apps::Connection;
-
-/// Stored in the rule that `connect` offers. `disconnect` finds the rule by it, so never reword it.
-const UNHINTED_REASON: &str = "Allowed by `toolcrib connect`: these servers give no hints.";
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -139,7 +136,7 @@ pub(super) async fn disconnect(admin: &Admin, app: App) -> Outcome {
     let client = connection.client().to_owned();
     let is_ours = |rule: &RuleSpec| {
         rule.clients.as_deref() == Some(std::slice::from_ref(&client))
-            && rule.reason.as_deref() == Some(UNHINTED_REASON)
+            && rule.added_by == Some(AddedBy::Connect)
     };
     remove_rules(admin, is_ours).await?;
     admin.call(clients::Remove { name: client.clone() }).await?;
@@ -237,7 +234,8 @@ fn allow_rule(client: &str, sources: &[String]) -> RuleSpec {
         clients: Some(vec![client.to_owned()]),
         when: None,
         then: toolcrib_policy::Outcome::Allow,
-        reason: Some(UNHINTED_REASON.to_owned()),
+        reason: Some("Allowed by `toolcrib connect`: these servers give no hints.".to_owned()),
+        added_by: Some(AddedBy::Connect),
     }
 }
 

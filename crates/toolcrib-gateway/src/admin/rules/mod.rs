@@ -57,7 +57,7 @@ pub(super) async fn add(context: &Context, Add { rule, revision }: Add) -> Resul
     Ok(with_warnings(context, added.rules.len(), added).await)
 }
 
-/// Replaces a rule.
+/// Replaces a rule. It keeps its `added_by`, unless the new rule has one.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Update {
@@ -71,10 +71,12 @@ pub struct Update {
 }
 
 pub(super) async fn update(context: &Context, params: Update) -> Result<Many> {
-    let Update { number, rule, if_rule, revision } = params;
+    let Update { number, mut rule, if_rule, revision } = params;
     check_patterns(&rule)?;
     let updated = change(context, revision, |rules| {
-        let old = existing(rules, number, if_rule.as_ref())?;
+        let mut old = existing(rules, number, if_rule.as_ref())?;
+        // Taken from `old` so that it is written, as a migrated rule lacks it in the file.
+        rule.added_by = rule.added_by.or(old.added_by.take());
         Ok(move |editor: &mut Editor| editor.set_at(SECTION, number - 1, &old, &rule))
     });
     Ok(with_warnings(context, number, updated.await?).await)

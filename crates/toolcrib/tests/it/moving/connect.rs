@@ -61,6 +61,7 @@ async fn two_commands_move_an_app_behind_the_gateway() {
     let mut relay = user.command("stdio").env("TOOLCRIB_TOKEN", token).spawn();
     assert_eq!(tools(&mut relay).await, ["hinted__look", "hinted__save", "silent__go"]);
 
+    assert_eq!(each(&toml(&user.config())["rules"], "added_by"), ["import", "connect"]);
     assert_eq!(user.json("disconnect cursor").await["restored"], json!(["hinted", "silent"]));
     assert_eq!(user.read(CURSOR), original.to_string());
     assert_eq!(clients(&user).await, ["default"]);
@@ -86,6 +87,7 @@ async fn one_apps_filter_takes_no_tool_from_another() {
     let user = user_with(&[(CODEX, &codex), (CURSOR, &cursor)]);
     user.run("import --app codex").await.success();
     user.run("import").await.success();
+    user.configure(user.config().replace("It was disabled", "Reworded: it was off"));
     let connected = user.json("connect cursor --switch-off").await;
     assert_eq!((&connected["tools"], &connected["direct"]), (&counts(0, 3), &json!(["up"])));
 }
