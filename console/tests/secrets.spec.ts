@@ -39,6 +39,9 @@ test("a new source's marks follow their values when lines move", async ({
   await page.getByLabel("Environment").fill(`PLACE=${PEAR}\nREGION=eu`);
   await mark(page, `Argument ${PLUM}`);
   await mark(page, "Variable PLACE");
+  const stored = () => page.evaluate(() => JSON.stringify([localStorage, sessionStorage]));
+  await expect.poll(stored).toContain("Variable PLACE");
+  expect(await stored()).not.toContain(PLUM);
   await page.getByLabel("Arguments").fill(`--verbose\n${PLUM}`);
   await page.getByRole("button", { name: "Add", exact: true }).click();
   await expect(page.getByText("app is not running")).toBeVisible();

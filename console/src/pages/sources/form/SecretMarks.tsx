@@ -20,7 +20,7 @@ interface Props {
 
 /** For secrets that the gateway would not recognise by itself. */
 export function SecretMarks({ settings, marks, onMarks }: Props) {
-  const values = new Map(markable(settings).map(({ label, text }) => [label, text]));
+  const values = new Map(markable(settings).map((value) => [value.label, value]));
   const unmarked = [...values].filter(([label]) => !marks.some((mark) => mark.label === label));
   if (marks.length + unmarked.length === 0) return null;
   return (
@@ -50,8 +50,11 @@ export function SecretMarks({ settings, marks, onMarks }: Props) {
       <Row>
         <Menu align="start" trigger={<Button icon={KeyRound}>Mark as secret</Button>}>
           {unmarked.length === 0 && <MenuLabel>Every value is marked</MenuLabel>}
-          {unmarked.map(([label, text]) => (
-            <MenuItem key={label} onSelect={() => onMarks([...marks, { label, part: "", text }])}>
+          {unmarked.map(([label, { text, isArgument }]) => (
+            <MenuItem
+              key={label}
+              onSelect={() => onMarks([...marks, { label, part: "", text, isArgument }])}
+            >
               <span className="truncate">{visible(label)}</span>
             </MenuItem>
           ))}

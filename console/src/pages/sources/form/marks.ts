@@ -9,6 +9,8 @@ export interface Mark {
   part: string;
   /** The value as it was marked, which is still secret after it has been renamed. */
   text: string;
+  /** An argument has no name, so its label quotes it. */
+  isArgument?: boolean;
 }
 
 /** Stands for a secret in a draft that the browser has stored. */
@@ -28,11 +30,18 @@ function namedValues({ env, headers }: SourceClientSettings, client?: string) {
   return [...listed("env", "Variable", env), ...listed("headers", "Header", headers)];
 }
 
-export function markable(settings: SourceSettings) {
+const argumentLabel = (text: string) => `Argument ${text}`;
+
+export function markable(settings: SourceSettings): (Omit<Mark, "part"> & { setting: string })[] {
   const { url, args = [], clients = {} } = settings;
   return [
     { label: "URL", setting: "url", text: url ?? "" },
-    ...args.map((text, index) => ({ label: `Argument ${text}`, setting: `args.${index}`, text })),
+    ...args.map((text, index) => ({
+      label: argumentLabel(text),
+      setting: `args.${index}`,
+      text,
+      isArgument: true,
+    })),
     ...namedValues(settings),
     ...Object.entries(clients).flatMap(([client, own]) => namedValues(own, client)),
   ].filter(({ text }) => text && !HIDDEN.test(text));
@@ -71,10 +80,9 @@ export function forgetting(marks: Mark[], settings: SourceSettings = {}) {
   return (text: string) => forget(text, longestFirst);
 }
 
-/** An argument's label quotes it. */
 export const forgetMarks = (marks: Mark[]): Mark[] =>
-  marks.map(({ label }) => ({
-    label: label.startsWith("Argument ") ? `Argument ${FORGOTTEN}` : label,
+  marks.map(({ label, isArgument }) => ({
+    label: isArgument ? argumentLabel(FORGOTTEN) : label,
     part: "",
     text: "",
   }));
