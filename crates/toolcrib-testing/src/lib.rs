@@ -2,11 +2,15 @@
 
 #![expect(clippy::unwrap_used, clippy::missing_panics_doc, reason = "only tests call this")]
 
+mod server;
+
 use std::net::{SocketAddr, TcpStream};
 use std::time::Duration;
 
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::time::Instant;
+
+pub use self::server::Server;
 
 /// Exact under a paused clock, which jumps to the next deadline whenever every task waits.
 pub async fn timed<T>(work: impl Future<Output = T>) -> (Duration, T) {

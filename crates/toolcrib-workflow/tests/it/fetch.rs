@@ -1,33 +1,19 @@
-use std::convert::Infallible;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::Ordering;
 
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::{Request, Response};
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
+use toolcrib_testing::Server;
 
 use crate::support::*;
 
-/// A listener on loopback, and how many connections it has had.
-async fn server() -> (String, Arc<AtomicUsize>) {
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let found = (listener.local_addr().unwrap().to_string(), Arc::<AtomicUsize>::default());
-    let connections = found.1.clone();
-    tokio::spawn(async move {
-        while let Ok((stream, _)) = listener.accept().await {
-            connections.fetch_add(1, Ordering::SeqCst);
-            let stream = hyper_util::rt::TokioIo::new(stream);
-            let service = hyper::service::service_fn(answer);
-            let mut builder = hyper::server::conn::http1::Builder::new();
-            tokio::spawn(builder.max_headers(200).serve_connection(stream, service));
-        }
-    });
-    found
+async fn server() -> (String, Server) {
+    let server = Server::start(answer).await;
+    (server.address.to_string(), server)
 }
 
-async fn answer(request: Request<Incoming>) -> Result<Response<String>, Infallible> {
+async fn answer(request: Request<Incoming>) -> Option<Response<String>> {
     let (head, body) = request.into_parts();
     let redirect =
         |to: &str| Response::builder().status(302).header("location", to).body(String::new());
@@ -46,7 +32,7 @@ async fn answer(request: Request<Incoming>) -> Result<Response<String>, Infallib
             Response::builder().status(201).header("x-reply", "yes").body(seen.to_string())
         }
     };
-    Ok(response.unwrap())
+    response.ok()
 }
 
 async fn post(url: &str, hosts: &Value) -> Result<String, String> {
@@ -60,35 +46,35 @@ async fn post(url: &str, hosts: &Value) -> Result<String, String> {
 
 #[tokio::test]
 async fn a_declared_host_is_fetched() {
-    let (host, _) = server().await;
+    let (host, _server) = server().await;
     let seen = post(&format!("http://{host}/"), &json!([host])).await;
     assert_eq!(seen.unwrap(), r#"[201,"yes","POST","k","é",9007199254740993]"#);
 }
 
 #[tokio::test]
 async fn an_undeclared_host_is_never_dialled_even_by_a_redirect() {
-    let ((declared, _), (other, connections)) = (server().await, server().await);
+    let ((declared, _server), (other, listener)) = (server().await, server().await);
     let refusal =
         format!(r#"node "n", line 1: fetch failed: {other} is not among the workflow's `hosts`"#);
     for url in [format!("http://{other}/?key=1"), format!("http://{declared}/to?http://{other}/")] {
         assert_eq!(post(&url, &json!([declared])).await, Err(refusal.clone()));
     }
-    assert_eq!(connections.load(Ordering::SeqCst), 0);
+    assert_eq!(listener.accepted.load(Ordering::SeqCst), 0);
 }
 
 #[tokio::test]
 async fn a_name_is_judged_by_the_address_that_it_resolves_to() {
-    let (host, connections) = server().await;
+    let (host, listener) = server().await;
     let name = host.replace("127.0.0.1", "localhost");
     let hosts = json!([{"host": name, "network": "private"}]);
     let error = post(&format!("http://{name}/"), &hosts).await.unwrap_err();
     assert!(error.ends_with("resolves to a loopback address, and is not declared as loopback"));
-    assert_eq!(connections.load(Ordering::SeqCst), 0);
+    assert_eq!(listener.accepted.load(Ordering::SeqCst), 0);
 }
 
 #[tokio::test]
 async fn headers_follow_a_redirect_only_within_their_origin() {
-    let ((a, _), (b, _)) = (server().await, server().await);
+    let ((a, _a), (b, _b)) = (server().await, server().await);
     let hosts = json!([a, b]);
     assert!(post(&format!("http://{a}/to?/"), &hosts).await.unwrap().contains(r#""GET","k","""#));
     let elsewhere = post(&format!("http://{a}/to?http://{b}/"), &hosts).await.unwrap();
@@ -97,7 +83,7 @@ async fn headers_follow_a_redirect_only_within_their_origin() {
 
 #[tokio::test]
 async fn sizes_and_redirects_are_bounded() {
-    let (host, _) = server().await;
+    let (host, _server) = server().await;
     for (path, cause) in
         [("large", "the response is larger than 4 MiB"), ("loop", "more than 5 times")]
     {
@@ -108,20 +94,20 @@ async fn sizes_and_redirects_are_bounded() {
 
 #[tokio::test]
 async fn a_run_has_100_fetches_by_default() {
-    let (host, connections) = server().await;
+    let (host, listener) = server().await;
     let fetching = |count: u32| {
         let text = format!("for (let i = 0; i < {count}; i++) await fetch('http://{host}/ignore')");
         script(&text, &json!({"hosts": [host]}))
     };
     run(&fetching(100), "{}").await.unwrap();
-    assert!(connections.load(Ordering::SeqCst) < 100, "no connection was used again");
+    assert!(listener.accepted.load(Ordering::SeqCst) < 100, "no connection was used again");
     let error = error_of(&fetching(101), "{}").await;
     assert!(error.message.ends_with("the workflow has made all of its 100 fetches"), "{error}");
 }
 
 #[tokio::test]
 async fn a_fetch_is_bounded_in_what_it_sends_and_follows() {
-    let (host, _) = server().await;
+    let (host, _server) = server().await;
     let url = format!("http://{host}/ignore");
     let more =
         json!({"hosts": [host], "limits": {"fetches": 2, "memoryMiB": 256, "timeoutMs": 600_000}});

@@ -4,22 +4,17 @@ use std::convert::Infallible;
 use std::fmt::Display;
 
 use bytes::Bytes;
+use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
-use futures_util::{FutureExt, StreamExt};
-use http::{HeaderMap, Method, Request, Response, Uri};
-use http_body::{Body, Frame};
+use http::{HeaderMap, Method, Request, Response};
+use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::Incoming;
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream, Lines, duplex};
-use tokio::net::TcpListener;
 use tokio::sync::mpsc::{self, UnboundedSender};
 use tokio::sync::oneshot;
-use tokio::task::JoinSet;
-use tokio_util::task::AbortOnDropHandle;
+pub(crate) use toolcrib_testing::Server;
 
 use super::value;
 
@@ -82,39 +77,6 @@ impl PipePeer {
         let request = self.expect(method).await;
         self.write(result_for(&request, result)).await;
         request
-    }
-}
-
-/// An HTTP server on loopback. Dropping it closes its connections.
-pub(crate) struct Server {
-    pub(crate) url: Uri,
-    _task: AbortOnDropHandle<()>,
-}
-
-impl Server {
-    /// A request that `handle` answers with `None` loses its connection.
-    pub(crate) async fn start<F, B>(
-        handle: impl Fn(Request<Incoming>) -> F + Clone + Send + 'static,
-    ) -> Self
-    where
-        F: Future<Output = Option<Response<B>>> + Send + 'static,
-        B: Body<Data = Bytes, Error = Infallible> + Send + 'static,
-    {
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let url = format!("http://{}/mcp", listener.local_addr().unwrap()).parse().unwrap();
-        let task = tokio::spawn(async move {
-            let mut connections = JoinSet::new();
-            while let Ok((stream, _)) = listener.accept().await {
-                stream.set_nodelay(true).unwrap();
-                let handle = handle.clone();
-                let service = service_fn(move |request| {
-                    handle(request).map(|answer| answer.ok_or(std::fmt::Error))
-                });
-                connections
-                    .spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
-            }
-        });
-        Self { url, _task: AbortOnDropHandle::new(task) }
     }
 }
 
