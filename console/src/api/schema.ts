@@ -2744,7 +2744,7 @@ export interface RuleSpec {
    */
   reason?: string | null;
   /**
-   * The command that wrote it, and finds it again by this. It has no effect on decisions.
+   * The command that wrote it. Commands use this to find their rules, and decisions ignore it.
    */
   added_by?: AddedBy | null;
 }

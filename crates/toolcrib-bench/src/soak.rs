@@ -73,7 +73,7 @@ pub(crate) async fn run(toolcrib: &Path, args: &Args) -> Result<()> {
     println!("{failed} failed; the rest got their own echo.");
 
     soak.check_log().await?;
-    println!("Each has exactly one record, and only its source made a call fail.");
+    println!("Each has exactly one record, and no call was refused.");
     check_growth(&samples)
 }
 

@@ -25,7 +25,7 @@ pub struct RuleSpec {
     pub then: Outcome,
     /// Shown to the approver, to the agent that is refused, and in the log.
     pub reason: Option<String>,
-    /// The command that wrote it, and finds it again by this. It has no effect on decisions.
+    /// The command that wrote it. Commands use this to find their rules, and decisions ignore it.
     pub added_by: Option<AddedBy>,
 }
 

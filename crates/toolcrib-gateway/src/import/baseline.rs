@@ -99,13 +99,13 @@ impl Baseline {
         entries.any(|entry| entry.tool_id.split_once('.').is_some_and(|(of, _)| of == source))
     }
 
-    /// Whether an import has blocked the tool `id`, because the apps of that time had it off.
-    pub fn was_disabled(&self, id: &str) -> bool {
+    /// Whether a rule that an import wrote blocks the tool `id` for `client`.
+    pub fn was_disabled(&self, id: &str, client: &str) -> bool {
         let (source, name) = id.split_once('.').unwrap_or_default();
-        let anyone = Client::new("", Grant::All, ApprovalMode::default());
+        let client = Client::new(client, Grant::All, ApprovalMode::default());
         let tool = ToolFacts::new(ToolId::new(source, name), Effect::Unknown);
         self.config.rules.iter().any(|rule| {
-            rule.spec().added_by == Some(AddedBy::Import) && rule.blocks_always(&anyone, &tool)
+            rule.spec().added_by == Some(AddedBy::Import) && rule.blocks_always(&client, &tool)
         })
     }
 

@@ -36,7 +36,10 @@ impl Plan {
     pub fn rules(&self) -> Vec<RuleSpec> {
         let rules =
             self.filters.iter().flat_map(|(source, filters)| disabled::rules(source, filters));
-        rules.filter(|rule| !self.baseline.config.spec.rules.contains(rule)).collect()
+        // The reason is the user's to reword.
+        let bare = |rule: &RuleSpec| RuleSpec { reason: None, ..rule.clone() };
+        let existing: Vec<_> = self.baseline.config.spec.rules.iter().map(bare).collect();
+        rules.filter(|rule| !existing.contains(&bare(rule))).collect()
     }
 
     pub fn include(&mut self, file: &ConfigFile, server: &Server) {
@@ -194,7 +197,9 @@ impl Plan {
         let listed = |what: &str, names: &[String]| format!("{what}: {}", names.join(", "));
         // Only a new source gets blocking rules. For an existing one, tools are disabled in the
         // toolset only.
-        let is_blocked = |tool: &String| self.baseline.was_disabled(&format!("{source}.{tool}"));
+        let client = app.map_or("", App::id);
+        let is_blocked =
+            |tool: &String| self.baseline.was_disabled(&format!("{source}.{tool}"), client);
         let scope = existing.map(|_| format!(" in the toolset `{}`", toolset_name(app)));
         let scope = scope.unwrap_or_default();
         let only = entry.tools.only.as_ref();

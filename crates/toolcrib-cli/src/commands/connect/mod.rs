@@ -84,7 +84,8 @@ pub(super) async fn connect(admin: &Admin, args: Args) -> Outcome {
             listed = tools_of(admin, &report.client).await?;
         }
     }
-    let withheld: Vec<_> = listed.extract_if(.., |tool| baseline.was_disabled(&tool.id)).collect();
+    let withheld: Vec<_> =
+        listed.extract_if(.., |tool| baseline.was_disabled(&tool.id, &report.client)).collect();
     if !withheld.is_empty() {
         let ids = output::list(withheld.iter().map(|tool| &tool.id));
         let blocked =
@@ -137,6 +138,7 @@ pub(super) async fn disconnect(admin: &Admin, app: App) -> Outcome {
     let is_ours = |rule: &RuleSpec| {
         rule.clients.as_deref() == Some(std::slice::from_ref(&client))
             && rule.added_by == Some(AddedBy::Connect)
+            && rule.then == toolcrib_policy::Outcome::Allow
     };
     remove_rules(admin, is_ours).await?;
     admin.call(clients::Remove { name: client.clone() }).await?;

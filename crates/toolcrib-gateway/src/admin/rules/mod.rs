@@ -75,7 +75,7 @@ pub(super) async fn update(context: &Context, params: Update) -> Result<Many> {
     check_patterns(&rule)?;
     let updated = change(context, revision, |rules| {
         let mut old = existing(rules, number, if_rule.as_ref())?;
-        // Taken from `old` so that it is written, as a migrated rule lacks it in the file.
+        // `set_at` writes only what differs from `old`, and a migrated rule lacks this in the file.
         rule.added_by = rule.added_by.or(old.added_by.take());
         Ok(move |editor: &mut Editor| editor.set_at(SECTION, number - 1, &old, &rule))
     });

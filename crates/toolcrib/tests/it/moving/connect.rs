@@ -87,9 +87,23 @@ async fn one_apps_filter_takes_no_tool_from_another() {
     let user = user_with(&[(CODEX, &codex), (CURSOR, &cursor)]);
     user.run("import --app codex").await.success();
     user.run("import").await.success();
-    user.configure(user.config().replace("It was disabled", "Reworded: it was off"));
+    user.configure(user.config().replace("reason = \"", "clients = ['cursor']\nreason = \"Mine. "));
     let connected = user.json("connect cursor --switch-off").await;
     assert_eq!((&connected["tools"], &connected["direct"]), (&counts(0, 3), &json!(["up"])));
+}
+
+#[tokio::test]
+async fn edited_rules_are_not_repeated_by_import_and_a_block_outlasts_disconnect() {
+    let servers = json!({"mcpServers": {"up": {"command": "no-srv", "disabledTools": ["a"]}}});
+    let user = user_with(&[(CURSOR, &servers)]);
+    user.run("import").await.success();
+    let mine =
+        "[[rules]]\ntools = ['*']\nclients = ['cursor']\nthen = 'block'\nadded_by = 'connect'";
+    user.configure(user.config().replace("It was disabled", "It was off") + mine);
+    for line in ["source remove up", "import", "connect cursor", "disconnect cursor"] {
+        user.run(line).await.success();
+    }
+    assert_eq!(each(&toml(&user.config())["rules"], "added_by"), ["import", "connect"]);
 }
 
 #[tokio::test]
