@@ -43,6 +43,7 @@ impl Server {
                 counter.fetch_add(1, Ordering::SeqCst);
                 stream.set_nodelay(true).unwrap();
                 let (stream, service) = (TokioIo::new(stream), service.clone());
+                // A workflow may send 100 headers of its own, which is all that hyper takes.
                 connections.spawn(
                     http1::Builder::new().max_headers(200).serve_connection(stream, service),
                 );

@@ -87,9 +87,10 @@ async fn one_apps_filter_takes_no_tool_from_another() {
     let user = user_with(&[(CODEX, &codex), (CURSOR, &cursor)]);
     user.run("import --app codex").await.success();
     user.run("import").await.success();
-    user.configure(user.config().replace("reason = \"", "clients = ['cursor']\nreason = \"Mine. "));
     let connected = user.json("connect cursor --switch-off").await;
     assert_eq!((&connected["tools"], &connected["direct"]), (&counts(0, 3), &json!(["up"])));
+    user.configure(user.config().replace("reason = \"", "clients = ['cursor']\nreason = \"Mine. "));
+    assert_eq!(user.json("connect cursor --switch-off").await["direct"], json!(["up"]));
 }
 
 #[tokio::test]
