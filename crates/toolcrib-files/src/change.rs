@@ -11,7 +11,8 @@ use parking_lot::{Mutex, MutexGuard};
 use sha2::{Digest, Sha256};
 use toolcrib_policy::fold;
 
-use crate::boundary::{DirStack, FileId, Leaf, ResolvedPath};
+use crate::boundary::{DirStack, FileId, Intent, Leaf, ResolvedPath};
+use crate::chars::skeleton;
 use crate::error::FileError;
 
 /// In bytes: the largest file that is held in memory, to edit it or to show a diff.
@@ -21,10 +22,12 @@ const ABSENT: &str = "absent";
 
 /// Shared by all sources, since their roots can overlap and a reload opens a root anew.
 static NAME_LOCKS: [Mutex<()>; 64] = [const { Mutex::new(()) }; 64];
+/// Keeps two calls from making folders that look the same.
+static FOLDER_LOCK: Mutex<()> = Mutex::new(());
 
-/// Waits until no other call in this process is changing a file called `name`.
+/// Waits until no other call in this process is changing a file called `name`, or a lookalike.
 pub(crate) fn lock_name(name: &str) -> Option<MutexGuard<'static, ()>> {
-    let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(fold(name));
+    let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(fold(&skeleton(name)));
     NAME_LOCKS.get(usize::from(hash.to_le_bytes()[0]) % NAME_LOCKS.len()).map(Mutex::lock)
 }
 
@@ -118,6 +121,10 @@ impl<'a> Target<'a> {
         let mut dirs = self.resolved.dirs.clone();
         let Leaf::Missing { folders, .. } = &self.resolved.leaf else { return Ok(dirs) };
         for folder in folders {
+            let _lock = FOLDER_LOCK.lock();
+            if dirs.look_up(folder)?.is_none() {
+                dirs.check_lookalikes(folder, Intent::Create)?;
+            }
             if let Err(error) = dirs.dir().create_dir(folder)
                 && error.kind() != io::ErrorKind::AlreadyExists
             {

@@ -28,6 +28,11 @@ pub(crate) enum FileError {
     ReadOnlyFile,
     #[error("does not exist")]
     Missing,
+    #[error(
+        "does not exist, and nothing was done. A name in it differs only in Unicode form or in an \
+         unusual space from one that does exist. Spell it with these JSON escapes: {0}"
+    )]
+    Lookalike(String),
     #[error("is a folder, not a file")]
     Folder,
     #[error("is not a folder")]

@@ -2,6 +2,7 @@
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
+use crate::chars::skeleton;
 use crate::error::FileError;
 
 /// In bytes, for a glob or a regular expression.
@@ -9,7 +10,9 @@ pub(crate) const MAX_PATTERN_BYTES: usize = 4096;
 
 pub(crate) struct Glob {
     matcher: GlobSet,
-    /// The names that every match starts with.
+    /// Matches the skeletons of paths.
+    lookalikes: GlobSet,
+    /// The skeletons of the names that every match starts with.
     start: Vec<String>,
     /// How many folders deep a match can lie.
     depth: usize,
@@ -28,13 +31,17 @@ impl Glob {
             return Err(invalid("it must name files below `path`, as `src/**/*.rs` does"));
         }
         // A set, because a lone matcher panics on a glob that is too complex.
-        let glob = GlobBuilder::new(pattern).literal_separator(true).backslash_escape(true).build();
-        let matcher = (glob.and_then(|glob| GlobSetBuilder::new().add(glob).build()))
-            .map_err(|error| invalid(&error.kind().to_string()))?;
+        let compile = |pattern: &str| {
+            let glob =
+                GlobBuilder::new(pattern).literal_separator(true).backslash_escape(true).build()?;
+            GlobSetBuilder::new().add(glob).build()
+        };
         let is_literal = |name: &&str| !name.contains(['*', '?', '[', '{', '\\']);
+        let plain = skeleton(pattern);
         Ok(Self {
-            matcher,
-            start: pattern.split('/').take_while(is_literal).map(str::to_owned).collect(),
+            matcher: compile(pattern).map_err(|error| invalid(&error.kind().to_string()))?,
+            lookalikes: compile(&plain).unwrap_or_default(),
+            start: plain.split('/').take_while(is_literal).map(str::to_owned).collect(),
             depth: if pattern.contains("**") { usize::MAX } else { pattern.matches('/').count() },
         })
     }
@@ -43,8 +50,13 @@ impl Glob {
         self.matcher.is_match(file)
     }
 
+    /// Whether it matches `file` if Unicode forms and unusual spaces are set aside.
+    pub(crate) fn resembles(&self, file: &str) -> bool {
+        self.lookalikes.is_match(&*skeleton(file))
+    }
+
     pub(crate) fn could_match_in(&self, folder: &str) -> bool {
         folder.split('/').count() <= self.depth
-            && folder.split('/').zip(&self.start).all(|(name, wanted)| name == wanted)
+            && folder.split('/').zip(&self.start).all(|(name, wanted)| skeleton(name) == **wanted)
     }
 }

@@ -5,6 +5,7 @@
 
 mod dir_stack;
 mod hidden;
+mod lookalike;
 mod name;
 mod resolve;
 
@@ -20,6 +21,7 @@ use toolcrib_policy::{Deny, DenyError};
 
 pub(crate) use self::dir_stack::{DirStack, MAX_ENTRIES};
 use self::hidden::{Hidden, HiddenSnapshot};
+pub(crate) use self::lookalike::Intent;
 pub(crate) use self::resolve::{Leaf, ResolvedPath};
 use crate::error::FileError;
 use crate::{OpenError, Settings};

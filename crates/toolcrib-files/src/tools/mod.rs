@@ -21,7 +21,7 @@ use toolcrib_engine::{
 use toolcrib_json::{Json, Object};
 use toolcrib_policy::Effect;
 
-use crate::boundary::{ResolvedPath, Root, RootAccess};
+use crate::boundary::{Intent, ResolvedPath, Root, RootAccess};
 use crate::change::lock_name;
 use crate::error::FileError;
 
@@ -31,6 +31,7 @@ const MAX_CONCURRENT: usize = 8;
 /// A tool's arguments, and what it does with them once their path is resolved. Blocks.
 trait FileTool: DeserializeOwned + JsonSchema + Send + 'static {
     const DESCRIPTION: Description<'static>;
+    const INTENT: Intent = Intent::Find;
 
     fn path(&self) -> &str;
 
@@ -126,9 +127,11 @@ impl<O: FileTool> TypedTool for Tool<O> {
 
     async fn preview(&self, operation: O, mask: &Mask) -> Result<Option<Preview>, SourceError> {
         let mask = mask.clone();
-        self.with_resolved(operation, move |operation, resolved| operation.preview(resolved, &mask))
-            .await
-            .map(Some)
+        let preview = move |operation: &O, resolved: &ResolvedPath<'_>| {
+            resolved.check_lookalikes(O::INTENT)?;
+            operation.preview(resolved, &mask)
+        };
+        self.with_resolved(operation, preview).await.map(Some)
     }
 
     async fn run(&self, operation: O, call: ClearedCall) -> Result<Output, SourceError> {
@@ -141,6 +144,7 @@ impl<O: FileTool> TypedTool for Tool<O> {
                 return Err(FileError::Moved);
             }
             if !Self::WRITES {
+                resolved.check_lookalikes(O::INTENT)?;
                 return operation.run(resolved, &call);
             }
             let _lock = lock_name(resolved.file()?.0);
@@ -149,6 +153,7 @@ impl<O: FileTool> TypedTool for Tool<O> {
             if resolved.path() != path {
                 return Err(FileError::Moved);
             }
+            resolved.check_lookalikes(O::INTENT)?;
             operation.run(&resolved, &call)
         })
         .await

@@ -8,7 +8,7 @@ use toolcrib_engine::{ClearedCall, Description, MASKED, Mask, Output, Preview};
 use toolcrib_policy::Effect;
 
 use super::{FileTool, lost_keys_note};
-use crate::boundary::ResolvedPath;
+use crate::boundary::{Intent, ResolvedPath};
 use crate::change::{Content, Target};
 use crate::error::FileError;
 use crate::text::{Encoding, MaskedText, decode, unified};
@@ -69,6 +69,7 @@ impl FileTool for WriteFile {
         effect: Effect::Write,
         tags: &["write-files"],
     };
+    const INTENT: Intent = Intent::Create;
 
     fn path(&self) -> &str {
         &self.path

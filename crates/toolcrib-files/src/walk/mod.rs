@@ -137,8 +137,9 @@ impl Traversal<'_, '_> {
         } else {
             self.glob.matches(&masked)
         };
+        let is_lookalike = !is_wanted && metadata.is_file() && self.glob.resembles(&masked);
         let is_denied = || matches!(self.dirs.check_entry(name, metadata), Err(FileError::Denied));
-        if !is_wanted || name == ".git" || is_denied() {
+        if !(is_wanted || is_lookalike) || name == ".git" || is_denied() {
             return ControlFlow::Continue(());
         }
         if self.ignores.matches(&path, metadata.is_dir()) {
@@ -146,7 +147,9 @@ impl Traversal<'_, '_> {
             return ControlFlow::Continue(());
         }
 
-        let skip = if metadata.is_file() {
+        let skip = if is_lookalike {
+            Skip::Lookalike
+        } else if metadata.is_file() {
             let file = WalkedFile { path: &path, relative, dirs: &self.dirs, name };
             return (self.visitor)(self.walk, &file);
         } else if metadata.is_dir() {

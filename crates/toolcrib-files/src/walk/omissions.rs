@@ -27,6 +27,11 @@ pub(crate) enum Skip {
     Special,
     #[display("names that are not Unicode")]
     NotUnicode,
+    #[display(
+        "files that match but for their Unicode form or an unusual space (put `*` in place of \
+         accents and spaces)"
+    )]
+    Lookalike,
     #[display("the rules of .gitignore files that could not be read")]
     Rules,
 }
@@ -49,8 +54,9 @@ impl Omissions {
     pub(crate) fn skip(&mut self, reason: Skip, path: &str) {
         let (count, named) = self.skipped.entry(reason).or_default();
         *count += 1;
-        // Whoever may not read a file may not be meant to know of it.
-        if named.len() < MAX_NAMED && reason != Skip::Withheld {
+        // Whoever may not read a file may not be meant to know of it. That was not asked of a
+        // lookalike.
+        if named.len() < MAX_NAMED && !matches!(reason, Skip::Withheld | Skip::Lookalike) {
             named.push(format!("`{path}`"));
         }
     }

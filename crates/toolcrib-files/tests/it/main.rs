@@ -10,6 +10,9 @@ mod limits;
 #[cfg(unix)]
 mod links;
 mod listing;
+// Other systems' disks take two Unicode forms for one name.
+#[cfg(target_os = "linux")]
+mod lookalikes;
 mod masking;
 mod opening;
 mod reading;
