@@ -159,6 +159,9 @@ test("a login's settings and a folder's hidden files can be made", async ({
   await page.getByLabel("Client ID").fill("12345");
   await page.getByLabel("Client secret").fill("plum-orchard");
   await page.getByLabel("Scopes").fill("read write");
+  await page.getByLabel("Extra parameters").fill("audience=tools\nprompt=");
+  await page.getByRole("checkbox", { name: "Assume PKCE" }).click();
+  await page.getByRole("checkbox", { name: "Send the resource" }).click();
   await unfold(page, "Different for");
   await page.getByRole("button", { name: "Give a client" }).click();
   await page.getByRole("menuitem", { name: "coder" }).click();
@@ -173,6 +176,9 @@ test("a login's settings and a folder's hidden files can be made", async ({
       client_id: "12345",
       client_secret: "${secret:app-client_secret}",
       scopes: ["read", "write"],
+      extra_params: { audience: "tools", prompt: "" },
+      assume_pkce: true,
+      send_resource: false,
     },
     clients: { coder: { oauth: {} } },
   });

@@ -17,9 +17,19 @@ import type { Provider } from "./provider.js";
 /** Nothing listens here: `Provider.authorize` stops before it. */
 const REDIRECT = "http://127.0.0.1/callback";
 
-/** Is turned away, discovers the provider, registers, has `account` sign in, and connects. */
-export async function connectByOAuth(gateway: Gateway, provider: Provider, account: string) {
-  const kept: { client?: OAuthClientInformationMixed; tokens?: OAuthTokens } = {};
+/**
+ * Is turned away, discovers the provider, registers unless it is `registered`, has `account` sign
+ * in, and connects.
+ */
+export async function connectByOAuth(
+  gateway: Gateway,
+  provider: Pick<Provider, "authorize">,
+  account: string,
+  registered?: OAuthClientInformationMixed,
+) {
+  const kept: { client?: OAuthClientInformationMixed; tokens?: OAuthTokens } = {
+    client: registered,
+  };
   let [verifier, code] = ["", ""];
   const authProvider: OAuthClientProvider = {
     redirectUrl: REDIRECT,

@@ -2190,6 +2190,33 @@ export interface OAuthSettings {
    * A loopback URL that the client is registered with. `toolcrib source login` listens there.
    */
   redirect_url?: string | null;
+  /**
+   * Another name that the metadata of `issuer` may give as its issuer.
+   */
+  stated_issuer?: string | null;
+  /**
+   * `true` logs in although the authorization server does not say that it supports PKCE.
+   */
+  assume_pkce?: boolean | null;
+  /**
+   * The resource that tokens are requested for. By default the one in the upstream's metadata.
+   */
+  resource?: string | null;
+  /**
+   * `false` requests tokens without naming a resource.
+   */
+  send_resource?: boolean | null;
+  /**
+   * `false` registers a client even where the gateway's client ID metadata document is accepted.
+   */
+  use_client_document?: boolean | null;
+  /**
+   * Added to the authorization request, or with client credentials to the token request. An
+   * empty value leaves the parameter out.
+   */
+  extra_params?: {
+    [k: string]: string;
+  };
 }
 /**
  * What one client has in place of the source's values of the same names.

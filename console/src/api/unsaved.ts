@@ -15,7 +15,7 @@ export interface Keeping<T> {
 }
 
 /** Raised when the shape of any draft changes, since an older one would break its page. */
-const VERSION = 1;
+const VERSION = 2;
 
 const stores = new Map<string, Store<unknown>>();
 

@@ -209,7 +209,7 @@ fn settings(args: AddArgs) -> Result<SourceSpec, Problem> {
 }
 
 /// `env.NAME` and `clients.CLIENT.env.NAME` reach into maps. A value is JSON where it can be, except a
-/// variable's or a header's.
+/// variable's, a header's or a parameter's.
 fn patch(set: Vec<(String, String)>, unset: Vec<String>) -> Result<Patch<SourceSpec>, Problem> {
     let mut changes = json!({});
     let unset = unset.into_iter().map(|key| (key, None));
@@ -219,9 +219,10 @@ fn patch(set: Vec<(String, String)>, unset: Vec<String>) -> Result<Patch<SourceS
             (_, None) => Value::Null,
             (["root" | "cwd"], Some(text)) => absolute(Path::new(&text))?.into(),
             // Many client ids are all digits.
-            ([.., "env" | "headers", _] | [.., "client_id" | "client_secret"], Some(text)) => {
-                text.into()
-            }
+            (
+                [.., "env" | "headers" | "extra_params", _] | [.., "client_id" | "client_secret"],
+                Some(text),
+            ) => text.into(),
             (_, Some(text)) => serde_json::from_str(&text).unwrap_or(Value::String(text)),
         };
         let place = path.into_iter().try_fold(&mut changes, |map, key| {
@@ -242,5 +243,12 @@ fn path_of(key: &str) -> Vec<&str> {
             let (client, name) = inner.split_once(&format!(".{kind}."))?;
             Some(vec![map, client, kind, name])
         });
-    own.unwrap_or_else(|| vec![map, inner])
+    let mut path = own.unwrap_or_else(|| vec![map, inner]);
+    if let [.., "oauth", last] = path.as_mut_slice()
+        && let Some(name) = last.strip_prefix("extra_params.")
+    {
+        *last = "extra_params";
+        path.push(name);
+    }
+    path
 }

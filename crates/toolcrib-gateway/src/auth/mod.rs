@@ -25,11 +25,18 @@ pub struct Operator {
     pub scopes: Vec<Scope>,
     /// Whether the identity provider gave the name.
     pub is_subject: bool,
+    /// The token or session that they have shown, by which their rights can be looked up again.
+    pub credential: Option<TokenHash>,
 }
 
 impl Operator {
     pub fn admin() -> Self {
-        Self { name: ADMIN.to_owned(), scopes: vec![Scope::Admin], is_subject: false }
+        Self {
+            name: ADMIN.to_owned(),
+            scopes: vec![Scope::Admin],
+            is_subject: false,
+            credential: None,
+        }
     }
 
     pub fn may(&self, needed: Scope) -> bool {

@@ -4,16 +4,19 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use bytes::Bytes;
+use http::{Response, StatusCode};
 use oauth2::basic::{
     BasicErrorResponse, BasicRevocationErrorResponse, BasicTokenIntrospectionResponse,
     BasicTokenType,
 };
 use oauth2::{
-    AccessToken, AuthType, ClientId, ClientSecret, RefreshToken, RequestTokenError, Scope,
-    StandardRevocableToken,
+    AccessToken, AuthType, ClientId, ClientSecret, HttpResponse, RefreshToken, RequestTokenError,
+    Scope, StandardRevocableToken,
 };
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 pub(crate) type OAuthClient = oauth2::Client<
     BasicErrorResponse,
@@ -32,12 +35,32 @@ pub(crate) fn client(id: &str, secret: Option<&str>, sends_secret_in_body: bool)
     }
 }
 
+/// A JSON document of an authorization server, which may start with a byte order mark.
+pub(crate) fn parse_json<T: DeserializeOwned>(body: &[u8]) -> serde_json::Result<T> {
+    serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body))
+}
+
+/// A token endpoint's response in the one form that `oauth2` reads. Servers also answer with a form,
+/// another content type or status, nulls, no `token_type`, or a refusal under the status 200.
+pub(crate) fn normalized(response: &Response<Bytes>) -> HttpResponse {
+    let mut fields: Map<String, Value> = parse_json(response.body()).unwrap_or_else(|_| {
+        let form = url::form_urlencoded::parse(response.body().trim_ascii());
+        form.map(|(key, value)| (key.into_owned(), value.into())).collect()
+    });
+    fields.retain(|_, value| !value.is_null() && *value != "");
+    fields.entry("token_type").or_insert_with(|| "Bearer".into());
+    let is_granted = response.status().is_success() && fields.contains_key("access_token");
+    let mut normalized = HttpResponse::new(Value::Object(fields).to_string().into_bytes());
+    *normalized.status_mut() = if is_granted { StatusCode::OK } else { StatusCode::BAD_REQUEST };
+    normalized
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct TokenResponse {
     access_token: AccessToken,
     #[serde(deserialize_with = "oauth2::helpers::deserialize_untagged_enum_case_insensitive")]
     token_type: BasicTokenType,
-    /// Some providers write the seconds as a string, which `oauth2`'s own type refuses.
+    /// Some providers write the seconds as a string or a fraction, which `oauth2`'s own type refuses.
     #[serde(default)]
     expires_in: Value,
     refresh_token: Option<RefreshToken>,
@@ -56,8 +79,9 @@ impl oauth2::TokenResponse for TokenResponse {
     }
 
     fn expires_in(&self) -> Option<Duration> {
-        let seconds = self.expires_in.as_u64().or_else(|| self.expires_in.as_str()?.parse().ok());
-        seconds.map(Duration::from_secs)
+        let written = &self.expires_in;
+        let seconds = written.as_f64().or_else(|| written.as_str()?.trim().parse().ok())?;
+        Duration::try_from_secs_f64(seconds).ok()
     }
 
     fn refresh_token(&self) -> Option<&RefreshToken> {
@@ -81,11 +105,7 @@ impl<E: std::error::Error> From<RequestTokenError<E, BasicErrorResponse>> for To
         match error {
             RequestTokenError::Request(error) => Self::Request(error),
             RequestTokenError::ServerResponse(refusal) => Self::Refused(refusal),
-            // Some servers refuse with the status 200.
-            RequestTokenError::Parse(_, body) => {
-                serde_json::from_slice(&body).map_or(Self::NotOAuth, Self::Refused)
-            }
-            RequestTokenError::Other(_) => Self::NotOAuth,
+            RequestTokenError::Parse(..) | RequestTokenError::Other(_) => Self::NotOAuth,
         }
     }
 }

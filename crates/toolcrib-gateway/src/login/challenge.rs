@@ -18,22 +18,34 @@ impl Challenge {
             || headers.get_all(WWW_AUTHENTICATE).iter().filter_map(|value| value.to_str().ok());
         let mut challenges =
             values().flat_map(|value| ChallengeParser::new(value).map_while(Result::ok));
-        let Some(bearer) =
+        if let Some(bearer) =
             challenges.find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer"))
-        else {
-            // Many leave out the quotes around a URL. Their metadata is looked for without it.
-            let is_bearer = |value: &str| value.to_ascii_lowercase().starts_with("bearer ");
-            return values().any(is_bearer).then(Self::default);
-        };
-        let param = |name: &str| {
-            let found = bearer.params.iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
-            found.map(|(_, value)| value.to_unescaped())
-        };
-        Some(Self {
+        {
+            return Some(Self::with(|name| {
+                let found = bearer.params.iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
+                found.map(|(_, value)| value.to_unescaped())
+            }));
+        }
+        let malformed = values().find(|value| value.to_ascii_lowercase().starts_with("bearer "))?;
+        Some(Self::with(|name| malformed_param(malformed, name).map(Into::into)))
+    }
+
+    fn with(param: impl Fn(&str) -> Option<String>) -> Self {
+        Self {
             resource_metadata: param("resource_metadata"),
             scopes: param("scope").unwrap_or_default().split_whitespace().map(Into::into).collect(),
             lacks_scope: param("error").is_some_and(|error| error == "insufficient_scope"),
-        })
+        }
+    }
+}
+
+/// Many servers leave out the quotes around a URL, or the commas between parameters.
+fn malformed_param<'a>(header: &'a str, name: &str) -> Option<&'a str> {
+    let after = |separator: &char| header.split_once(&format!("{separator}{name}="));
+    let (_, rest) = [' ', ','].iter().find_map(after)?;
+    match rest.strip_prefix('"') {
+        Some(quoted) => quoted.split('"').next(),
+        None => rest.split([' ', ',']).next(),
     }
 }
 
@@ -50,7 +62,9 @@ mod tests {
         let found =
             of(r#"Basic realm="a, scope=\"no\"", bearer Scope="a b", error="invalid_token""#);
         assert_eq!(found.unwrap().scopes, ["a", "b"]);
-        assert_eq!(of("Bearer resource_metadata=https://example.com/"), Some(Challenge::default()));
+        let found = of(r#"Bearer scope="a b" resource_metadata=https://example.com/,x=y"#).unwrap();
+        assert_eq!(found.resource_metadata.unwrap(), "https://example.com/");
+        assert_eq!(found.scopes, ["a", "b"]);
         assert_eq!(of("Bearer"), Some(Challenge::default()));
         assert_eq!(of(r#"Basic realm="Bearer ""#), None);
     }

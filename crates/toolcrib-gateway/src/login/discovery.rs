@@ -8,18 +8,17 @@ use url::Url;
 
 use super::Login;
 use super::challenge::Challenge;
-use super::requests::{self, JSON, origin, quote};
+use super::metadata::ServerMetadata;
+use super::requests::{self, JSON, at, path, quote};
 use super::stored::{Client, TokenParams};
 
 const PROBE: &str = r#"{"jsonrpc":"2.0","id":0,"method":"ping"}"#;
 const RESOURCE_METADATA: &str = "/.well-known/oauth-protected-resource";
-const SERVER_METADATA: &str = "/.well-known/oauth-authorization-server";
-const OPENID_METADATA: &str = "/.well-known/openid-configuration";
 
 pub(super) struct Discovery {
     pub server: ServerMetadata,
     /// The resource indicator (RFC 8707) that tokens are requested for.
-    resource: String,
+    resource: Option<String>,
     /// Those of the config, or else those that the upstream asks for.
     pub scopes: Vec<String>,
 }
@@ -32,25 +31,6 @@ struct ResourceMetadata {
     scopes_supported: Option<Vec<String>>,
 }
 
-/// RFC 8414. Its endpoints have been checked.
-#[derive(Deserialize)]
-pub(super) struct ServerMetadata {
-    pub issuer: String,
-    pub authorization_endpoint: Option<String>,
-    token_endpoint: String,
-    pub registration_endpoint: Option<String>,
-    revocation_endpoint: Option<String>,
-    pub scopes_supported: Option<Vec<String>>,
-    pub code_challenge_methods_supported: Option<Vec<String>>,
-    pub token_endpoint_auth_methods_supported: Option<Vec<String>>,
-    pub authorization_response_iss_parameter_supported: Option<bool>,
-    pub client_id_metadata_document_supported: Option<bool>,
-}
-
-pub(super) fn supports(list: Option<&Vec<String>>, item: &str) -> bool {
-    list.is_some_and(|list| list.iter().any(|listed| listed == item))
-}
-
 impl Discovery {
     pub(super) fn token_params(&self, client: Client) -> TokenParams {
         TokenParams {
@@ -60,6 +40,7 @@ impl Discovery {
             resource: self.resource.clone(),
             client,
             scopes: self.scopes.clone(),
+            repeats_scopes: self.is_entra(),
         }
     }
 }
@@ -76,6 +57,7 @@ impl Login {
             authorization_servers: None,
             scopes_supported: None,
         });
+        let resource = self.resource_indicator(found.resource, &url)?;
         let issuer = match (&self.settings.issuer, &found.authorization_servers.as_deref()) {
             (Some(issuer), _) => {
                 requests::secure_url(issuer).map_err(|problem| problem.about("its OAuth issuer"))?
@@ -84,11 +66,26 @@ impl Login {
             // In the revision of 2025-03-26, a server was its own issuer.
             (None, _) => at(&url, "/"),
         };
-        let server = server(&issuer).await?;
+        let server = self.server_metadata(&issuer).await?;
         self.check_issuer(&server.issuer)?;
         let scopes = [self.settings.scopes.clone(), challenge.scopes];
         let scopes = scopes.into_iter().find(|list| !list.is_empty()).or(found.scopes_supported);
-        Ok(Discovery { server, resource: found.resource, scopes: scopes.unwrap_or_default() })
+        Ok(Discovery { server, resource, scopes: scopes.unwrap_or_default() })
+    }
+
+    /// `stated` is what the upstream at `url` calls itself.
+    fn resource_indicator(&self, stated: String, url: &Url) -> Result<Option<String>, Problem> {
+        match &self.settings.resource {
+            _ if self.settings.send_resource == Some(false) => Ok(None),
+            Some(configured) => Ok(Some(configured.clone())),
+            None if covers(&stated, url) => Ok(Some(stated)),
+            // Otherwise it could obtain tokens that are meant for another server.
+            None => Err(Problem::new(format!(
+                "its metadata is about `{}`, which is not its URL",
+                quote(&stated)
+            ))
+            .hint("if it may have the tokens for that resource, set `oauth.resource` to it")),
+        }
     }
 
     /// Sends a request without a token, and returns the upstream's challenge.
@@ -111,25 +108,24 @@ impl Login {
                 quote(issuer),
                 quote(known)
             ))
-            .hint("set its OAuth issuer to the one that issued this client")),
+            .hint("set `oauth.issuer` to the one that issued this client")),
             _ => Ok(()),
         }
     }
 }
 
 async fn resource(url: &Url, challenge: &Challenge) -> Result<Option<ResourceMetadata>, Problem> {
-    let named = challenge.resource_metadata.iter().map(|named| requests::referred_url(url, named));
-    let mut urls = named.collect::<Result<Vec<_>, _>>()?;
-    urls.push(at(url, &format!("{RESOURCE_METADATA}{}", path(url))));
-    urls.push(at(url, RESOURCE_METADATA));
+    let named = challenge.resource_metadata.as_ref().map(|named| {
+        requests::referred_url(url, url.join(named).as_ref().map_or(named.as_str(), Url::as_str))
+    });
+    let well_known =
+        [path(url), url.path(), ""].map(|suffix| at(url, &format!("{RESOURCE_METADATA}{suffix}")));
+    let mut urls: Vec<_> = named.iter().flatten().cloned().chain(well_known).collect();
     urls.dedup();
-    match requests::first_document::<ResourceMetadata>(urls).await? {
-        // Otherwise it could obtain tokens that are meant for another server.
-        Some(found) if !covers(&found.resource, url) => Err(Problem::new(format!(
-            "its metadata is about `{}`, which is not its URL",
-            quote(&found.resource)
-        ))),
-        found => Ok(found),
+    match (requests::first_document(urls).await?, named) {
+        // Reported only now, since a server behind a proxy often names itself with http://.
+        (None, Some(Err(problem))) => Err(problem),
+        (found, _) => Ok(found),
     }
 }
 
@@ -139,49 +135,6 @@ fn covers(resource: &str, url: &Url) -> bool {
         resource.origin() == url.origin()
             && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     })
-}
-
-async fn server(issuer: &Url) -> Result<ServerMetadata, Problem> {
-    let tenant = path(issuer);
-    let mut urls = vec![
-        at(issuer, &format!("{SERVER_METADATA}{tenant}")),
-        at(issuer, &format!("{OPENID_METADATA}{tenant}")),
-        at(issuer, &format!("{tenant}{OPENID_METADATA}")),
-    ];
-    urls.dedup();
-    let server: ServerMetadata = requests::first_document(urls).await?.ok_or_else(|| {
-        Problem::new(format!("{} publishes no OAuth metadata", origin(issuer)))
-            .hint("if the server takes a key instead, put that in the source's headers")
-    })?;
-    let is_itself = |stated: Url| stated.origin() == issuer.origin() && path(&stated) == tenant;
-    if !Url::parse(&server.issuer).is_ok_and(is_itself) {
-        return Err(Problem::new(format!(
-            "the metadata of `{}` is that of another issuer, `{}`",
-            quote(issuer.as_str()),
-            quote(&server.issuer)
-        )));
-    }
-    let optional = [
-        &server.authorization_endpoint,
-        &server.registration_endpoint,
-        &server.revocation_endpoint,
-    ];
-    for endpoint in optional.into_iter().flatten().chain([&server.token_endpoint]) {
-        requests::referred_url(issuer, endpoint)?;
-    }
-    Ok(server)
-}
-
-fn path(url: &Url) -> &str {
-    url.path().trim_end_matches('/')
-}
-
-/// `path` on the server of `url`.
-fn at(url: &Url, path: &str) -> Url {
-    let mut url = url.clone();
-    url.set_path(path);
-    url.set_query(None);
-    url
 }
 
 #[cfg(test)]

@@ -3,23 +3,23 @@
 
 use std::time::Duration;
 
-use toolcrib_engine::{Problem, digest, now_ms, random};
+use toolcrib_engine::{Problem, TokenHash, digest, now_ms, random};
 use toolcrib_state::definitions::LiveDefinitions;
 
 use super::Login;
-use super::discovery::supports;
+use super::metadata::{ServerMetadata, supports};
+use super::providers::{OFFLINE_SCOPE, extra_params, fits_issuer_template};
 use super::requests::{self, quote};
 use super::stored::{Attempt, Grant, StoredLogin};
+use crate::auth::Operator;
 use crate::auth::oauth::{Callback, CallbackError};
 
 /// Where a browser comes back to.
 pub const CALLBACK_PATH: &str = "/sources/callback";
 pub const ATTEMPT_TTL: Duration = Duration::from_mins(10);
 
-const OFFLINE: &str = "offline_access";
-
 pub(crate) struct LoginRequest {
-    pub operator: String,
+    pub operator: Operator,
     pub redirect_url: String,
     /// Requested in addition to the default scopes.
     pub scopes: Vec<String>,
@@ -37,20 +37,26 @@ impl StoredLogin {
 }
 
 impl Attempt {
+    /// The token or session with which it was begun.
+    pub(crate) fn credential(&self) -> Option<TokenHash> {
+        let mut hash = [0; 32];
+        hex::decode_to_slice(self.credential.as_ref()?, &mut hash).ok()?;
+        Some(TokenHash(hash))
+    }
+
     fn code<'a>(&self, callback: &'a Callback) -> Result<&'a str, Problem> {
-        let issuer = &self.terms.issuer;
-        callback.code(issuer, self.expects_iss).map_err(|error| {
-            Problem::new(match error {
-                CallbackError::WrongIssuer => {
-                    format!("the answer does not say that it is from `{}`", quote(issuer))
-                }
-                CallbackError::Refused(error) => {
-                    let words: Vec<_> =
-                        [error].into_iter().chain(callback.get("error_description")).collect();
-                    format!("the authorization server refused: {}", quote(&words.join(": ")))
-                }
-                CallbackError::NoCode => "the answer has no code".to_owned(),
-            })
+        let stated = self.terms.issuer.as_str();
+        let tenants = callback.get("iss").filter(|named| fits_issuer_template(stated, named));
+        callback.code(tenants.unwrap_or(stated), self.expects_iss).map_err(|error| match error {
+            CallbackError::WrongIssuer => {
+                Problem::new(format!("the answer does not say that it is from `{}`", quote(stated)))
+            }
+            CallbackError::Refused(error) => {
+                let words: Vec<_> =
+                    [error].into_iter().chain(callback.get("error_description")).collect();
+                self.terms.refusal(&words.join(": "))
+            }
+            CallbackError::NoCode => Problem::new("the answer has no code"),
         })
     }
 }
@@ -69,20 +75,16 @@ impl Login {
         })?;
         let mut discovery = self.discover().await?;
         let server = &discovery.server;
-        let has_pkce = supports(server.code_challenge_methods_supported.as_ref(), "S256");
-        let Some(endpoint) = server.authorization_endpoint.as_ref().filter(|_| has_pkce) else {
-            let issuer = quote(&server.issuer);
-            return Err(Problem::new(format!("`{issuer}` offers no login with PKCE (S256)")));
-        };
+        let endpoint = self.authorization_endpoint(server)?;
 
         // A login for further scopes keeps those that it had.
         let held = self.stored.grant.iter().flat_map(|grant| grant.terms.scopes.clone());
         let held = held.filter(|_| !more_scopes.is_empty()).collect::<Vec<_>>();
         // Requested on its own, `offline_access` would replace the server's default scopes.
-        let offline =
-            supports(server.scopes_supported.as_ref(), OFFLINE) && !discovery.scopes.is_empty();
-        for scope in held.into_iter().chain(more_scopes).chain(offline.then(|| OFFLINE.to_owned()))
-        {
+        let offline = (supports(server.scopes_supported.as_ref(), OFFLINE_SCOPE)
+            && !discovery.scopes.is_empty())
+        .then(|| OFFLINE_SCOPE.to_owned());
+        for scope in held.into_iter().chain(more_scopes).chain(offline) {
             if !discovery.scopes.contains(&scope) {
                 discovery.scopes.push(scope);
             }
@@ -91,21 +93,40 @@ impl Login {
         let terms = discovery.token_params(self.client(&discovery, &redirect_url).await?);
         let state = hex::encode(random()?);
         let verifier = hex::encode(random()?);
-        let url = terms.authorization_url(endpoint, &redirect_url, &state, &verifier)?;
+        let params = extra_params(discovery.offline_params(), &self.settings);
+        let url = terms.authorization_url(endpoint, &redirect_url, &state, &verifier, params)?;
         let attempt = Attempt {
-            operator,
+            operator: operator.name,
+            credential: operator.credential.map(|hash| hex::encode(hash.0)),
             from_console,
             expires_at_ms: now_ms() + ATTEMPT_TTL.as_secs().cast_signed() * 1000,
             state_digest: digest(&[&state]),
             verifier,
             redirect_url,
-            expects_iss: server.authorization_response_iss_parameter_supported == Some(true),
+            expects_iss: server.authorization_response_iss_parameter_supported,
             terms,
         };
         let _lock = definitions.lock(&self.secret_name()).await?;
         self.change(definitions, |stored| (stored.attempt, stored.failure) = (Some(attempt), None))
             .await?;
         Ok(url)
+    }
+
+    /// Only of a server with PKCE, without which a stolen code could be redeemed.
+    fn authorization_endpoint<'a>(&self, server: &'a ServerMetadata) -> Result<&'a str, Problem> {
+        let issuer = quote(&server.issuer);
+        let methods = server.code_challenge_methods_supported.as_ref();
+        match &server.authorization_endpoint {
+            Some(endpoint) if supports(methods, "S256") => Ok(endpoint),
+            Some(endpoint) if methods.is_none_or(Vec::is_empty) => {
+                if self.settings.assume_pkce == Some(true) {
+                    return Ok(endpoint);
+                }
+                Err(Problem::new(format!("`{issuer}` does not say that it supports PKCE (S256)"))
+                    .hint("if it does, as Entra and Cognito do, set `oauth.assume_pkce` to true"))
+            }
+            _ => Err(Problem::new(format!("`{issuer}` offers no login with PKCE (S256)"))),
+        }
     }
 
     /// Exchanges the code for tokens. The attempt ends here, whether or not that succeeds.
@@ -130,7 +151,7 @@ impl Login {
         let grant: Result<Grant, Problem> = grant.await;
         self.change(definitions, |stored| {
             stored.attempt = None;
-            stored.failure = grant.as_ref().err().map(|problem| problem.message.clone());
+            stored.failure = grant.as_ref().err().map(ToString::to_string);
             grant.map(|grant| stored.set_grant(Some(grant)))
         })
         .await?

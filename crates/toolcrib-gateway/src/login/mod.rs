@@ -6,6 +6,8 @@
 mod challenge;
 mod discovery;
 mod flow;
+mod metadata;
+mod providers;
 mod registration;
 mod renewal;
 mod requests;

@@ -7,10 +7,12 @@ use serde_json::{Value, json};
 use toolcrib_engine::Problem;
 use url::Url;
 
-use super::discovery::{Discovery, ServerMetadata, supports};
+use super::discovery::Discovery;
+use super::metadata::{ServerMetadata, supports};
 use super::requests::{self, JSON, quote};
 use super::stored::Client;
 use super::{CALLBACK_PATH, Login};
+use crate::auth::oauth::parse_json;
 
 /// Where a gateway serves its [`client_document`].
 pub(crate) const DOCUMENT_PATH: &str = "/sources/client.json";
@@ -50,8 +52,8 @@ impl Login {
         Some(Client { id: self.settings.client_id.clone()?, secret: None, sends_secret_in_body })
     }
 
-    /// Dynamic registration is preferred to the client metadata document, which works only if the
-    /// authorization server can reach the gateway.
+    /// In the specification's order: a configured client, the client metadata document, and dynamic
+    /// registration.
     pub(super) async fn client(
         &self,
         discovery: &Discovery,
@@ -61,22 +63,37 @@ impl Login {
         if let Some(client) = self.configured_client(server) {
             return Ok(client);
         }
-        let hint = format!(
-            "register a client for {redirect_url} there, and put its ID in the source's OAuth settings"
-        );
-        if let Some(endpoint) = &server.registration_endpoint {
-            return register(endpoint, discovery, redirect_url)
-                .await
-                .map_err(|problem| problem.hint(hint));
+        if let Some(id) = self.document_url(server, redirect_url) {
+            return Ok(Client { id, secret: None, sends_secret_in_body: false });
         }
-        match redirect_url.strip_suffix(CALLBACK_PATH).filter(|url| url.starts_with("https://")) {
-            Some(public_url) if server.client_id_metadata_document_supported == Some(true) => {
-                let id = format!("{public_url}{DOCUMENT_PATH}");
-                Ok(Client { id, secret: None, sends_secret_in_body: false })
-            }
-            _ => Err(Problem::new(format!("`{}` registers no clients", quote(&server.issuer)))
-                .hint(hint)),
-        }
+        let registered = match &server.registration_endpoint {
+            Some(endpoint) => register(endpoint, discovery, redirect_url).await,
+            None => Err(Problem::new(format!("`{}` registers no clients", quote(&server.issuer)))),
+        };
+        registered.map_err(|problem| {
+            problem.hint(format!(
+                "register a client for {redirect_url} there, and set `oauth.client_id` and, if it \
+                 has one, `oauth.client_secret`"
+            ))
+        })
+    }
+
+    /// Where the gateway's [`client_document`] is, if `server` can use it.
+    fn document_url(&self, server: &ServerMetadata, redirect_url: &str) -> Option<String> {
+        let public_url = redirect_url.strip_suffix(CALLBACK_PATH)?;
+        // A remote server cannot fetch it from this machine.
+        let is_reachable = public_url.starts_with("https://")
+            && Url::parse(&server.token_endpoint)
+                .is_ok_and(|remote| requests::referred_url(&remote, public_url).is_ok());
+        let methods = server.token_endpoint_auth_methods_supported.as_ref();
+        let registers_secrets_only = server.registration_endpoint.is_some()
+            && methods.is_some()
+            && !supports(methods, PUBLIC);
+        let is_usable = server.client_id_metadata_document_supported
+            && self.settings.use_client_document != Some(false)
+            && is_reachable
+            && !registers_secrets_only;
+        is_usable.then(|| format!("{public_url}{DOCUMENT_PATH}"))
     }
 }
 
@@ -107,7 +124,7 @@ async fn register(
 
     let request = Request::post(endpoint).header(ACCEPT, JSON).header(CONTENT_TYPE, JSON);
     let response = requests::send(request.body(body.to_string())).await?;
-    let registration: Registration = serde_json::from_slice(response.body()).unwrap_or_default();
+    let registration: Registration = parse_json(response.body()).unwrap_or_default();
     let Some(id) = registration.client_id.filter(|_| response.status().is_success()) else {
         let why = registration.error_description.or(registration.error);
         let why = why.map_or_else(|| format!("HTTP {}", response.status()), |why| quote(&why));

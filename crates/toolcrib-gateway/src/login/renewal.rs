@@ -102,7 +102,7 @@ impl Renewer {
                 return Ok(());
             };
             let cause = if is_final {
-                format!("{}; {}", problem.message, renewer.ask_for_login())
+                format!("{problem}; {}", renewer.ask_for_login())
             } else {
                 format!("its token could not be renewed: {problem}")
             };
@@ -234,7 +234,10 @@ impl Login {
         let Some((grant, refresh)) =
             grant.and_then(|grant| Some((grant, grant.tokens.refresh.as_ref()?)))
         else {
-            let problem = Problem::new("its token has ended, and came without a refresh token");
+            let problem = Problem::new("its token has ended, and came without a refresh token")
+                .hint(
+                    "a provider may want to be asked for one, by `oauth.extra_params` or a scope",
+                );
             return Err(GrantError { problem, is_final: true });
         };
         Ok(Grant { tokens: grant.terms.refresh(&self.settings, refresh).await?, ..grant.clone() })

@@ -9,6 +9,8 @@ use serde::de::DeserializeOwned;
 use toolcrib_engine::{Problem, truncate, visible_line};
 use url::Url;
 
+use crate::auth::oauth::parse_json;
+
 pub(super) const JSON: &str = "application/json";
 const TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_RESPONSE_BYTES: usize = 256 << 10;
@@ -45,6 +47,19 @@ pub(super) fn origin(url: &Url) -> String {
     url.origin().ascii_serialization()
 }
 
+/// Without a final slash.
+pub(super) fn path(url: &Url) -> &str {
+    url.path().trim_end_matches('/')
+}
+
+/// `path` on the server of `url`.
+pub(super) fn at(url: &Url, path: &str) -> Url {
+    let mut url = url.clone();
+    url.set_path(path);
+    url.set_query(None);
+    url
+}
+
 /// Shortens and escapes text from a server, for one line of a message.
 pub(super) fn quote(text: &str) -> String {
     visible_line(truncate(text, MAX_QUOTE_BYTES))
@@ -72,8 +87,7 @@ pub(super) async fn first_document<T: DeserializeOwned>(
         if status.is_server_error() {
             return Err(Problem::new(format!("{} answered HTTP {status}", origin(&url))));
         }
-        if let (true, Ok(document)) = (status.is_success(), serde_json::from_slice(response.body()))
-        {
+        if let (true, Ok(document)) = (status.is_success(), parse_json(response.body())) {
             return Ok(Some(document));
         }
     }

@@ -40,9 +40,12 @@ pub(crate) struct TokenParams {
     pub issuer: String,
     pub(super) token_endpoint: String,
     pub(super) revocation_endpoint: Option<String>,
-    pub(super) resource: String,
+    pub(super) resource: Option<String>,
     pub(super) client: Client,
     pub scopes: Vec<String>,
+    /// Whether each token request names the scopes again. Entra needs that, and others refuse it.
+    #[serde(default)]
+    pub(super) repeats_scopes: bool,
 }
 
 /// toolcrib, as the authorization server knows it.
@@ -70,6 +73,8 @@ pub(super) struct Tokens {
 pub(crate) struct Attempt {
     /// Who began it.
     pub operator: String,
+    /// The hash of their token or session, in hex. A command without a gateway has neither.
+    pub(super) credential: Option<String>,
     pub from_console: bool,
     pub expires_at_ms: i64,
     pub(super) state_digest: String,

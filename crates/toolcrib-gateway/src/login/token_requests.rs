@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use http::HeaderValue;
-use oauth2::basic::{BasicErrorResponseType, BasicRequestTokenError, BasicTokenType};
+use indexmap::IndexMap;
+use oauth2::basic::{BasicErrorResponseType, BasicRequestTokenError};
 use oauth2::{
     AccessToken, AuthUrl, AuthorizationCode, CsrfToken, HttpRequest, HttpResponse,
     PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, RefreshToken, RevocationUrl, Scope,
@@ -12,7 +13,8 @@ use oauth2::{
 use toolcrib_engine::{MASKED, Problem, now_ms};
 use toolcrib_state::config::OAuthSpec;
 
-use super::requests::{self, quote};
+use super::providers::{GRANT_ENDED, extra_params};
+use super::requests;
 use super::stored::{Attempt, TokenParams, Tokens};
 use crate::auth::oauth::{self, OAuthClient, TokenError, TokenResponse};
 
@@ -41,6 +43,7 @@ impl TokenParams {
         redirect_url: &str,
         state: &str,
         verifier: &str,
+        params: IndexMap<&str, &str>,
     ) -> Result<String, Problem> {
         let client = oauth::client(&self.client.id, None, false)
             .set_auth_uri(AuthUrl::new(endpoint.to_owned()).map_err(invalid)?)
@@ -48,11 +51,9 @@ impl TokenParams {
         let verifier = PkceCodeVerifier::new(verifier.to_owned());
         let mut request = (client.authorize_url(|| CsrfToken::new(state.to_owned())))
             .add_scopes(self.scopes.iter().cloned().map(Scope::new))
-            .set_pkce_challenge(PkceCodeChallenge::from_code_verifier_sha256(&verifier))
-            .add_extra_param("resource", &self.resource);
-        // OpenID Connect ignores that scope without it.
-        if self.scopes.iter().any(|scope| scope == "offline_access") {
-            request = request.add_extra_param("prompt", "consent");
+            .set_pkce_challenge(PkceCodeChallenge::from_code_verifier_sha256(&verifier));
+        for (name, value) in self.resource_param().into_iter().chain(params) {
+            request = request.add_extra_param(name, value);
         }
         Ok(request.url().0.into())
     }
@@ -66,9 +67,11 @@ impl TokenParams {
         let client = (self.oauth(settings))
             .set_redirect_uri(RedirectUrl::new(attempt.redirect_url.clone()).map_err(invalid)?)
             .set_token_uri(self.token_url()?);
-        let request = (client.exchange_code(AuthorizationCode::new(code.to_owned())))
-            .set_pkce_verifier(PkceCodeVerifier::new(attempt.verifier.clone()))
-            .add_extra_param("resource", &self.resource);
+        let mut request = (client.exchange_code(AuthorizationCode::new(code.to_owned())))
+            .set_pkce_verifier(PkceCodeVerifier::new(attempt.verifier.clone()));
+        for (name, value) in self.repeated_params() {
+            request = request.add_extra_param(name, value);
+        }
         self.tokens(settings, request.request_async(&send).await, &[code, &attempt.verifier])
     }
 
@@ -79,8 +82,10 @@ impl TokenParams {
     ) -> Result<Tokens, GrantError> {
         let client = self.oauth(settings).set_token_uri(self.token_url()?);
         let spent = RefreshToken::new(token.to_owned());
-        let request =
-            client.exchange_refresh_token(&spent).add_extra_param("resource", &self.resource);
+        let mut request = client.exchange_refresh_token(&spent);
+        for (name, value) in self.repeated_params() {
+            request = request.add_extra_param(name, value);
+        }
         let tokens = self.tokens(settings, request.request_async(&send).await, &[token])?;
         // A server that does not rotate refresh tokens sends none, so keep the old one.
         Ok(Tokens { refresh: tokens.refresh.or(Some(token.to_owned())), ..tokens })
@@ -91,9 +96,11 @@ impl TokenParams {
         settings: &OAuthSpec,
     ) -> Result<Tokens, GrantError> {
         let client = self.oauth(settings).set_token_uri(self.token_url()?);
-        let request = (client.exchange_client_credentials())
-            .add_scopes(self.scopes.iter().cloned().map(Scope::new))
-            .add_extra_param("resource", &self.resource);
+        let mut request = (client.exchange_client_credentials())
+            .add_scopes(self.scopes.iter().cloned().map(Scope::new));
+        for (name, value) in extra_params(self.resource_param().into_iter().collect(), settings) {
+            request = request.add_extra_param(name, value);
+        }
         self.tokens(settings, request.request_async(&send).await, &[])
     }
 
@@ -105,10 +112,9 @@ impl TokenParams {
         let to_endpoint = |mut request: HttpRequest| {
             *request.uri_mut() = endpoint.clone();
             async {
-                let response = send(request).await?;
                 // `oauth2` accepts only 200, so turn any other success into that.
-                let is_success = response.status().is_success();
-                Ok::<_, Problem>(if is_success { HttpResponse::default() } else { response })
+                let is_success = requests::send(Ok(request)).await?.status().is_success();
+                is_success.then(HttpResponse::default).ok_or(Problem::new("it was refused"))
             }
         };
         let token = match tokens.refresh.clone() {
@@ -117,6 +123,17 @@ impl TokenParams {
         };
         let client = self.oauth(settings).set_revocation_url(placeholder);
         client.revoke_token(token).ok()?.request_async(&to_endpoint).await.ok()
+    }
+
+    fn resource_param(&self) -> Option<(&str, &str)> {
+        Some(("resource", self.resource.as_deref()?))
+    }
+
+    /// What a token request repeats of the authorization request.
+    fn repeated_params(&self) -> Vec<(&str, String)> {
+        let resource = self.resource_param().map(|(name, value)| (name, value.to_owned()));
+        let has_scope = self.repeats_scopes && !self.scopes.is_empty();
+        resource.into_iter().chain(has_scope.then(|| ("scope", self.scopes.join(" ")))).collect()
     }
 
     fn token_url(&self) -> Result<TokenUrl, Problem> {
@@ -155,28 +172,27 @@ impl TokenParams {
         let message =
             hidden.fold(refusal.to_string(), |message, secret| message.replace(secret, MASKED));
         let is_final = match refusal.error() {
-            BasicErrorResponseType::InvalidGrant => true,
             // A configured client's secret can be corrected without a new login.
             BasicErrorResponseType::InvalidClient => settings.client_id.is_none(),
-            _ => false,
+            error => GRANT_ENDED.contains(&error.as_ref()),
         };
-        Err(GrantError { is_final, ..unusable(&format!("refused: {}", quote(&message))) })
+        Err(GrantError { problem: self.refusal(&message), is_final })
     }
 }
 
 fn usable(response: &TokenResponse) -> Option<Tokens> {
     let access = response.access_token().secret().clone();
-    let is_usable = *response.token_type() == BasicTokenType::Bearer
+    // Bearer tokens come under other types too, such as Slack's `user`.
+    let is_usable = !matches!(response.token_type().as_ref(), "dpop" | "mac")
         && (1..=MAX_TOKEN_BYTES).contains(&access.len())
         && HeaderValue::from_str(&access).is_ok();
     let after =
         |wait: Duration| now_ms().saturating_add(wait.as_millis().try_into().unwrap_or(i64::MAX));
     // Some servers send 0 for a token that never expires.
     let ttl = response.expires_in().filter(|ttl| !ttl.is_zero());
-    let refresh = response.refresh_token().map(|token| token.secret().clone());
     is_usable.then(|| Tokens {
         access,
-        refresh: refresh.filter(|token| !token.is_empty()),
+        refresh: response.refresh_token().map(|token| token.secret().clone()),
         renew_at_ms: ttl.map(|ttl| after(ttl.saturating_sub(MAX_RENEWAL_LEAD.min(ttl / 10)))),
         expires_at_ms: ttl.map(after),
     })
@@ -188,7 +204,7 @@ async fn send(request: HttpRequest) -> Result<HttpResponse, Problem> {
     if status.is_server_error() || status.is_redirection() {
         return Err(Problem::new(format!("the authorization server answered HTTP {status}")));
     }
-    Ok(response.map(Into::into))
+    Ok(oauth::normalized(&response))
 }
 
 fn invalid(error: url::ParseError) -> Problem {

@@ -182,12 +182,17 @@ impl Expansion<'_, '_> {
                 text.as_ref().map(|text| self.text(&["oauth", key], text, key == "client_secret"));
             expanded.map(|text| text.map(|text| text.trim().to_owned())).transpose()
         };
-        let settings = OAuthSpec {
+        let mut settings = OAuthSpec {
             client_id: expand("client_id", &written.client_id)?,
             client_secret: expand("client_secret", &written.client_secret)?,
             issuer: expand("issuer", &written.issuer)?,
+            stated_issuer: expand("stated_issuer", &written.stated_issuer)?,
+            resource: expand("resource", &written.resource)?,
             ..written
         };
+        for (name, value) in &mut settings.extra_params {
+            *value = self.text(&["oauth", "extra_params", name], value, false)?;
+        }
         let own =
             |client| self.config.spec.sources.get(self.name)?.clients.get(client)?.oauth.as_ref();
         let owner = (self.name, self.client.filter(|client| own(*client).is_some()));

@@ -51,11 +51,13 @@ pub(crate) struct Webhook {
 impl Setup {
     /// The operator who holds this token, or a session that it or the identity provider opened.
     pub(crate) fn operator(&self, sessions: &Sessions, credential: TokenHash) -> Option<Operator> {
-        if let Some(session) = sessions.of_person(credential) {
-            return self.identity.as_ref()?.operator(session);
-        }
-        let token = sessions.issuer(credential).unwrap_or(credential);
-        self.tokens.operators.get(&token).cloned()
+        let operator = if let Some(session) = sessions.of_person(credential) {
+            self.identity.as_ref()?.operator(session)?
+        } else {
+            let token = sessions.issuer(credential).unwrap_or(credential);
+            self.tokens.operators.get(&token)?.clone()
+        };
+        Some(Operator { credential: Some(credential), ..operator })
     }
 
     /// The stored logins that `is_wanted` picks by their source and client.
@@ -143,6 +145,7 @@ impl Builder<'_> {
                 name: token.name.clone(),
                 scopes: token.scopes.clone(),
                 is_subject: false,
+                credential: None,
             };
             tokens.operators.insert(token.hash, operator);
         }

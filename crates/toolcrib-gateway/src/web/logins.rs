@@ -16,8 +16,8 @@ use toolcrib_engine::Problem;
 use super::{AppState, json_response, refusal};
 use crate::admin::Context;
 use crate::admin::sources::logins::Finish;
-use crate::auth::Operator;
 use crate::auth::oauth::Callback;
+use crate::auth::{ADMIN, Operator};
 use crate::login::{Attempt, CALLBACK_PATH, DOCUMENT_PATH, Login, client_document};
 use crate::runtime::{Gateway, links};
 
@@ -37,13 +37,24 @@ async fn callback(State(AppState { gateway, .. }): State<AppState>, url: Uri) ->
     let name = &login.source;
     let finish =
         Finish { name: name.clone(), client: login.client.clone(), callback: query.into() };
-    let operator = Operator { name: attempt.operator, ..Operator::admin() };
+    let Some(operator) = initiator(&gateway, &attempt) else {
+        let gone = "the operator who began this login has been removed or signed out";
+        return login_page(Err(&Problem::new(gone)));
+    };
     let finished = Context { gateway, operator }.call(finish).await;
     if attempt.from_console {
         // The source's page tells how it went. Relative, as a proxy may add a path.
         return Redirect::to(&format!("../#/sources/{name}")).into_response();
     }
     login_page(finished.map_err(Problem::from).as_ref().map(|_| name.as_str()))
+}
+
+/// Whoever began `attempt`, with the rights that they have now.
+fn initiator(gateway: &Gateway, attempt: &Attempt) -> Option<Operator> {
+    match attempt.credential() {
+        Some(credential) => gateway.setup().operator(&gateway.sessions, credential),
+        None => (attempt.operator == ADMIN).then(Operator::admin),
+    }
 }
 
 /// Reads only from memory, so that unauthenticated requests put no load on the store.

@@ -38,8 +38,9 @@ async fn metadata(State(AppState { gateway, .. }): State<AppState>) -> Response 
         "authorization_servers": [spec.issuer],
         "bearer_methods_supported": ["header"],
     });
-    if let (Some(fields), false) = (document.as_object_mut(), spec.required_scopes.is_empty()) {
-        fields.insert("scopes_supported".to_owned(), json!(spec.required_scopes));
+    let scopes = spec.scopes_to_request();
+    if let (Some(fields), false) = (document.as_object_mut(), scopes.is_empty()) {
+        fields.insert("scopes_supported".to_owned(), json!(scopes));
     }
     json_response(StatusCode::OK, document.to_string())
 }
@@ -56,7 +57,9 @@ pub(super) fn challenge(
     let (status, code) = match &error {
         None => (StatusCode::UNAUTHORIZED, None),
         Some(AuthError::Invalid(_)) => (StatusCode::UNAUTHORIZED, Some("invalid_token")),
-        Some(AuthError::InsufficientScope) => (StatusCode::FORBIDDEN, Some("insufficient_scope")),
+        Some(AuthError::InsufficientScope(_)) => {
+            (StatusCode::FORBIDDEN, Some("insufficient_scope"))
+        }
         // Neither has a challenge, since signing in again would not help.
         Some(AuthError::Forbidden(why)) => return refusal(StatusCode::FORBIDDEN, why),
         Some(outage @ AuthError::Unavailable) => {
@@ -65,7 +68,7 @@ pub(super) fn challenge(
         }
     };
     let metadata = format!("{}{METADATA}/mcp", links::base_url(gateway).unwrap_or_default());
-    let scope = Some(identity.spec.required_scopes.join(" ")).filter(|scope| !scope.is_empty());
+    let scope = Some(identity.spec.scopes_to_request().join(" ")).filter(|scope| !scope.is_empty());
     let parameters =
         [("error", code), ("resource_metadata", Some(&metadata)), ("scope", scope.as_deref())];
     let present =

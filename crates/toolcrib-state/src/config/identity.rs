@@ -14,14 +14,27 @@ use crate::tokens::Scope;
 #[serde(deny_unknown_fields)]
 pub struct IdentitySpec {
     pub issuer: String,
+    /// What else an access token's `iss` may be.
+    #[serde(default)]
+    pub extra_issuers: Vec<String>,
     pub audience: Option<String>,
+    #[serde(default)]
+    pub extra_audiences: Vec<String>,
     pub subject_claim: Option<String>,
     pub algorithms: Option<Vec<Algorithm>>,
     #[serde(default)]
     pub required_scopes: Vec<String>,
+    pub advertised_scopes: Option<Vec<String>>,
     pub console: Option<ConsoleSpec>,
     #[serde(default)]
     pub operators: Vec<OperatorsSpec>,
+}
+
+impl IdentitySpec {
+    /// The scopes that agents are told to request.
+    pub fn scopes_to_request(&self) -> &[String] {
+        self.advertised_scopes.as_deref().unwrap_or(&self.required_scopes)
+    }
 }
 
 /// Only those with public keys: whoever could check a shared secret could also sign with it.

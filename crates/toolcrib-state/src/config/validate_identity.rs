@@ -54,7 +54,12 @@ fn check_provider(identity: &IdentitySpec) -> Result<(), KeyedProblem> {
     require(audience.as_deref() != Some(""), &["audience"], "must not be empty")?;
     require(subject_claim.as_deref() != Some(""), &["subject_claim"], "must not be empty")?;
     require(algorithms.as_deref() != Some(&[]), &["algorithms"], "must not be empty")?;
-    check_scopes(&identity.required_scopes, &["required_scopes"])
+    let are_urls = identity.extra_issuers.iter().all(|issuer| trusted_url(issuer).is_some());
+    require(are_urls, &["extra_issuers"], "must list https:// URLs")?;
+    let has_blank = identity.extra_audiences.iter().any(String::is_empty);
+    require(!has_blank, &["extra_audiences"], "must not list an empty one")?;
+    check_scopes(&identity.required_scopes, &["required_scopes"])?;
+    check_scopes(identity.scopes_to_request(), &["advertised_scopes"])
 }
 
 fn check_console(identity: &IdentitySpec) -> Result<(), KeyedProblem> {
@@ -64,7 +69,8 @@ fn check_console(identity: &IdentitySpec) -> Result<(), KeyedProblem> {
     };
     require(has_operators, &["console"], "admits nobody without [[identity.operators]]")?;
     require(!console.client_id.is_empty(), &["console", "client_id"], "must not be empty")?;
-    if identity.audience.as_ref() == Some(&console.client_id) {
+    let mut audiences = identity.audience.iter().chain(&identity.extra_audiences);
+    if audiences.any(|audience| *audience == console.client_id) {
         let problem = Problem::new("`client_id` is also the `audience` of agents' tokens")
             .hint("register the console by itself, so that its ID tokens cannot pass for those");
         return Err((["console", "client_id"].into(), problem));

@@ -48,6 +48,9 @@ async fn an_identity_that_would_admit_too_many_or_nobody_is_reported() {
         "[identity]\nissuer = 'login'",
         &format!("{identity}algorithms = ['HS256']"),
         &format!("{identity}required_scopes = ['a b']"),
+        &format!("{identity}advertised_scopes = ['a\"']"),
+        &format!("{identity}extra_issuers = ['login']"),
+        &format!("{identity}extra_audiences = ['a']\nconsole = {{ client_id = 'a' }}\n{operators}"),
         &format!("{identity}{operators}"),
         &format!("{identity}console = {{ client_id = 'crib' }}"),
         &format!("{identity}audience = 'crib'\nconsole = {{ client_id = 'crib' }}\n{operators}"),
@@ -63,6 +66,10 @@ async fn an_identity_that_would_admit_too_many_or_nobody_is_reported() {
     error: toolcrib.toml:3: unknown value `HS256`
     hint: did you mean `ES256`?
     error: toolcrib.toml:3: `required_scopes` must list single words, without quotes in them
+    error: toolcrib.toml:3: `advertised_scopes` must list single words, without quotes in them
+    error: toolcrib.toml:3: `extra_issuers` must list https:// URLs
+    error: toolcrib.toml:4: `client_id` is also the `audience` of agents' tokens
+    hint: register the console by itself, so that its ID tokens cannot pass for those
     error: toolcrib.toml:3: `operators` sign in only with [identity.console]
     error: toolcrib.toml:3: `console` admits nobody without [[identity.operators]]
     error: toolcrib.toml:4: `client_id` is also the `audience` of agents' tokens

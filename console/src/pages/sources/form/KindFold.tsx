@@ -132,6 +132,42 @@ export function LoginFields({ form }: { form: Bound<OAuthDraft> }) {
         inputMode="url"
         hint="For a client that is registered with a local address. Only the command line can log in with that."
       />
+      <p className="muted">If a login fails, its message says which of these it needs.</p>
+      <FieldRow>
+        <TextSetting
+          form={form}
+          name="stated_issuer"
+          inputMode="url"
+          hint="Another name that the issuer above may give itself."
+        />
+        <TextSetting
+          form={form}
+          name="resource"
+          hint="What tokens are for. By default, the server’s address."
+        />
+      </FieldRow>
+      <TextSetting
+        form={form}
+        name="extra_params"
+        lines
+        placeholder="audience=https://api.example.com"
+        hint="Sent when a login begins. One name=value to a line."
+      />
+      <SwitchSetting
+        form={form}
+        name="assume_pkce"
+        hint="For a provider that supports PKCE without saying so, such as Entra or Cognito."
+      />
+      <SwitchSetting
+        form={form}
+        name="send_resource"
+        hint="It ties tokens to this server. Without it, the scope alone says what they are for."
+      />
+      <SwitchSetting
+        form={form}
+        name="use_client_document"
+        hint="Switch it off if the provider cannot reach this gateway. It then registers itself."
+      />
     </>
   );
 }

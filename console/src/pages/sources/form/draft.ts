@@ -64,17 +64,34 @@ const oauthDraftOf = (oauth?: OAuthSettings | null) => ({
   issuer: oauth?.issuer ?? "",
   scopes: oauth?.scopes?.join(" ") ?? "",
   redirect_url: oauth?.redirect_url ?? "",
+  stated_issuer: oauth?.stated_issuer ?? "",
+  resource: oauth?.resource ?? "",
+  extra_params: writeMap(oauth?.extra_params, "="),
+  assume_pkce: oauth?.assume_pkce ?? false,
+  send_resource: oauth?.send_resource ?? true,
+  use_client_document: oauth?.use_client_document ?? true,
 });
 
 /** `undefined` if all is as by default. */
 export function oauthOf(draft: OAuthDraft): OAuthSettings | undefined {
-  const texts = ["client_id", "client_secret", "issuer", "redirect_url"] as const;
+  const texts = [
+    "client_id",
+    "client_secret",
+    "issuer",
+    "redirect_url",
+    "stated_issuer",
+    "resource",
+  ] as const;
   const oauth = {
     grant: draft.grant === "client_credentials" ? draft.grant : undefined,
     scopes: draft.scopes.match(/\S+/g) ?? undefined,
     ...recordOf(texts, (key) => draft[key].trim() || undefined),
+    extra_params: draft.extra_params.trim() ? readMap(draft.extra_params, "=") : undefined,
+    assume_pkce: draft.assume_pkce || undefined,
+    send_resource: draft.send_resource ? undefined : false,
+    use_client_document: draft.use_client_document ? undefined : false,
   };
-  return Object.values(oauth).some(Boolean) ? oauth : undefined;
+  return Object.values(oauth).some((value) => value !== undefined) ? oauth : undefined;
 }
 
 export const ownDraftOf = ({ env, headers, oauth }: SourceClientSettings) => ({

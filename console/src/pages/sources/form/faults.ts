@@ -58,6 +58,7 @@ function oauthFaults(draft: OAuthDraft): Fault[] {
       ["redirect_url"],
       !!redirect_url && !isLocal && "Give a local one, such as http://localhost:8080/callback.",
     ),
+    ...at(["extra_params"], pairsFault(draft.extra_params, "=")),
   ];
 }
 

@@ -54,7 +54,7 @@ pub(crate) async fn begin(context: &Context, params: Begin) -> Result<Begun> {
             AdminError::new(Code::InvalidRequest, "this login does not come back to the gateway")
                 .hint(format!("run `{}`", login.command()))
         })?;
-    let operator = context.operator.name.clone();
+    let operator = context.operator.clone();
     let request =
         LoginRequest { operator, redirect_url, scopes, from_console: from_console == Some(true) };
     let begun = login.begin(&gateway.definitions, request).await;

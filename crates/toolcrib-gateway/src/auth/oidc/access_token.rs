@@ -7,6 +7,7 @@ use jsonwebtoken::dangerous::insecure_decode_claims;
 use toolcrib_engine::{TokenHash, now_ms};
 
 use super::claims::Claims;
+use super::jwt::Expected;
 use super::{AuthError, Identity, jwt};
 
 /// How many verified tokens are remembered.
@@ -54,8 +55,15 @@ impl Identity {
         token: &str,
         resource: &str,
     ) -> Result<Arc<VerifiedToken>, AuthError> {
-        let audience = self.spec.audience.as_deref().unwrap_or(resource);
-        let (claims, generation) = self.verify(token, audience).await?;
+        let spec = &self.spec;
+        let mut expected = Expected {
+            issuers: vec![&spec.issuer],
+            audiences: vec![spec.audience.as_deref().unwrap_or(resource)],
+            is_extensible: true,
+        };
+        expected.issuers.extend(spec.extra_issuers.iter().map(String::as_str));
+        expected.audiences.extend(spec.extra_audiences.iter().map(String::as_str));
+        let (claims, generation) = self.verify(token, &expected).await?;
         // A token with `cnf` needs proof of possession of a key, which is not checked here.
         if claims.get("cnf").is_some() {
             return Err(AuthError::invalid(
@@ -86,22 +94,40 @@ impl Identity {
         let (now, was) = (&self.spec, &then.spec);
         std::ptr::eq(self, then)
             || ((&now.issuer, &now.audience) == (&was.issuer, &was.audience)
+                && was.extra_issuers.iter().all(|issuer| now.extra_issuers.contains(issuer))
+                && was.extra_audiences.iter().all(|name| now.extra_audiences.contains(name))
                 && insecure_decode_claims(token).is_ok_and(is_same_caller))
     }
 
     /// The first client that matches. Grants are never added up, since each client also has its own
     /// rules, limits and credentials.
     fn find_client<'a>(&self, claims: &'a Claims) -> Result<(&Arc<str>, &'a str), AuthError> {
-        if !self.spec.required_scopes.iter().all(|scope| claims.has_scope(scope)) {
-            return Err(AuthError::InsufficientScope);
+        if let Some(lacking) =
+            self.spec.required_scopes.iter().find(|scope| !claims.has_scope(scope))
+        {
+            // Entra is asked for `api://APP/name`, and writes `name`.
+            let is_shortened =
+                lacking.rsplit_once('/').is_some_and(|(_, name)| claims.has_scope(name));
+            let hint = "; the provider writes it without its prefix, so put the short name in \
+                        `identity.required_scopes` and the full one in `identity.advertised_scopes`";
+            return Err(AuthError::InsufficientScope(if is_shortened { hint } else { "" }));
         }
         let subject = claims.subject(self.subject_claim())?;
-        match self.clients.iter().find(|(_, matcher)| matcher.matches(claims)) {
-            Some((client, _)) => Ok((client, subject)),
-            None => Err(AuthError::Forbidden(format!(
-                "`{subject}` is signed in, but matches the claims of no client; ask an operator of \
-                 this gateway for access"
-            ))),
+        for (client, matcher) in &self.clients {
+            if matcher.matches(claims) {
+                return Ok((client, subject));
+            }
+            // Going on could lift a member of a restricted group into a later, wider client.
+            if let Some(claim) = matcher.undecided_by(claims) {
+                return Err(AuthError::Forbidden(format!(
+                    "the provider left `{claim}` out of the token of `{subject}`, as it does for \
+                     too many values; ask an operator of this gateway to match on roles instead"
+                )));
+            }
         }
+        Err(AuthError::Forbidden(format!(
+            "`{subject}` is signed in, but matches the claims of no client; ask an operator of \
+             this gateway for access"
+        )))
     }
 }

@@ -39,6 +39,16 @@ impl Claims {
         ["scope", "scp"].iter().any(|name| self.has(name, |granted| granted == scope))
     }
 
+    /// Whether the token only says where to fetch the claim, as Entra's do beyond 200 groups.
+    fn is_omitted(&self, name: &str) -> bool {
+        self.get(name).is_none()
+            && self.0.get("_claim_names").is_some_and(|names| names.get(name).is_some())
+    }
+
+    fn fits(&self, name: &str, patterns: &[Pattern]) -> bool {
+        self.has(name, |value| patterns.iter().any(|pattern| pattern.matches(value)))
+    }
+
     /// Whether the claim, or an item of it, passes `test`. Scopes come as one text of many words.
     fn has(&self, name: &str, test: impl Fn(&str) -> bool) -> bool {
         let passes = |value: &Value| match value {
@@ -64,9 +74,16 @@ impl ClaimsMatcher {
     }
 
     pub(super) fn matches(&self, claims: &Claims) -> bool {
-        self.0.iter().all(|(name, patterns)| {
-            claims.has(name, |value| patterns.iter().any(|pattern| pattern.matches(value)))
-        })
+        self.0.iter().all(|(name, patterns)| claims.fits(name, patterns))
+    }
+
+    /// A claim that the token omits, if only such claims keep it from matching.
+    pub(super) fn undecided_by(&self, claims: &Claims) -> Option<&String> {
+        let may_match = self
+            .0
+            .iter()
+            .all(|(name, patterns)| claims.is_omitted(name) || claims.fits(name, patterns));
+        self.names().find(|name| may_match && claims.is_omitted(name))
     }
 
     pub(super) fn names(&self) -> impl Iterator<Item = &String> {

@@ -43,6 +43,14 @@ pub(super) fn header(
     Ok(header)
 }
 
+/// A token must have one of each.
+pub(super) struct Expected<'a> {
+    pub issuers: Vec<&'a str>,
+    pub audiences: Vec<&'a str>,
+    /// Whether settings can add to them, which a refusal then says.
+    pub is_extensible: bool,
+}
+
 /// The provider's keys for signing.
 pub(super) struct Keys(Vec<(Jwk, DecodingKey)>);
 
@@ -73,13 +81,12 @@ impl Keys {
         &self,
         header: &Header,
         token: &str,
-        issuer: &str,
-        audience: &str,
+        expected: &Expected<'_>,
     ) -> Result<Claims, AuthError> {
         let mut validation = Validation::new(header.alg);
         validation.set_required_spec_claims(&["iss", "aud", "exp"]);
-        validation.set_issuer(&[issuer]);
-        validation.set_audience(&[audience]);
+        validation.set_issuer(&expected.issuers);
+        validation.set_audience(&expected.audiences);
         (validation.validate_nbf, validation.leeway) = (true, SKEW_SECONDS);
 
         let is_other_key = |error: &Error| {
@@ -90,13 +97,13 @@ impl Keys {
             .map(|key| jsonwebtoken::decode(token, key, &validation).map(|token| token.claims))
             .find(|outcome| !outcome.as_ref().is_err_and(is_other_key))
             .unwrap_or(Err(ErrorKind::InvalidSignature.into()))
-            .map_err(|error| AuthError::Invalid(explain(error.kind(), audience)))?;
+            .map_err(|error| AuthError::Invalid(expected.explain(error.kind())))?;
         // The library also accepts a list of issuers, and applies the leeway to expiry too.
-        if claims.get("iss").and_then(Value::as_str) != Some(issuer) {
-            return Err(AuthError::Invalid(explain(&ErrorKind::InvalidIssuer, audience)));
+        if !claims.get("iss").is_some_and(Value::is_string) {
+            return Err(AuthError::Invalid(expected.explain(&ErrorKind::InvalidIssuer)));
         }
         if expires_at_ms(&claims) <= now_ms() {
-            return Err(AuthError::Invalid(explain(&ErrorKind::ExpiredSignature, audience)));
+            return Err(AuthError::Invalid(expected.explain(&ErrorKind::ExpiredSignature)));
         }
         Ok(claims)
     }
@@ -129,17 +136,31 @@ pub(super) fn expires_at_ms(claims: &Claims) -> i64 {
     (claims.get("exp").and_then(Value::as_f64).unwrap_or_default() * 1000.0) as i64
 }
 
-fn explain(error: &ErrorKind, audience: &str) -> String {
-    let cause = match error {
-        ErrorKind::InvalidSignature => "is not signed with a key of the identity provider",
-        ErrorKind::ExpiredSignature => "has expired",
-        ErrorKind::ImmatureSignature => "is not valid yet",
-        ErrorKind::InvalidIssuer => "is from another issuer",
-        ErrorKind::InvalidAudience => &format!("is not meant for the audience {audience}"),
-        ErrorKind::MissingRequiredClaim(name) => &format!("lacks the claim `{name}`"),
-        _ => "is malformed",
-    };
-    format!("the token {cause}")
+impl Expected<'_> {
+    fn explain(&self, error: &ErrorKind) -> String {
+        let cause = match error {
+            ErrorKind::InvalidSignature => "is not signed with a key of the identity provider",
+            ErrorKind::ExpiredSignature => "has expired",
+            ErrorKind::ImmatureSignature => "is not valid yet",
+            ErrorKind::InvalidIssuer => "is from another issuer",
+            ErrorKind::InvalidAudience => {
+                &format!("is not meant for the audience {}", self.audiences.join(" or "))
+            }
+            ErrorKind::MissingRequiredClaim(name) => &format!("lacks the claim `{name}`"),
+            _ => "is malformed",
+        };
+        let hint = match error {
+            ErrorKind::InvalidIssuer if self.is_extensible => {
+                "; if that is another name of the provider, add it to `identity.extra_issuers`"
+            }
+            ErrorKind::InvalidAudience if self.is_extensible => {
+                "; if the provider has another name for this gateway, set `identity.audience` or \
+                 add it to `identity.extra_audiences`"
+            }
+            _ => "",
+        };
+        format!("the token {cause}{hint}")
+    }
 }
 
 #[cfg(test)]
@@ -164,7 +185,9 @@ mod tests {
         let claims = json!({"iss": "them", "aud": "us", "nbf": now + wait, "exp": now + 3600});
         let signed = format!("{}.{}", encoded(r#"{"alg":"EdDSA"}"#), encoded(claims.to_string()));
         let token = format!("{signed}.{}", encoded(pair(1).sign(signed.as_bytes())));
-        let verified = keys.verify(&header(&token, None).unwrap(), &token, "them", "us");
+        let expected =
+            Expected { issuers: vec!["them"], audiences: vec!["us"], is_extensible: false };
+        let verified = keys.verify(&header(&token, None).unwrap(), &token, &expected);
         verified.map(drop).map_err(|error| error.to_string())
     }
 

@@ -16,6 +16,7 @@ use toolcrib_state::config::{ClientSpec, IdentitySpec};
 
 use self::access_token::TokenCache;
 use self::claims::{Claims, ClaimsMatcher};
+use self::jwt::Expected;
 use self::provider::Provider;
 
 /// Why authentication failed. The message is shown to the caller, and never quotes a token.
@@ -24,8 +25,9 @@ pub(crate) enum AuthError {
     /// The token is not valid. Signing in again may help.
     #[error("{0}")]
     Invalid(String),
-    #[error("the token lacks a scope that this gateway requires")]
-    InsufficientScope,
+    /// It holds a hint, or nothing.
+    #[error("the token lacks a scope that this gateway requires{0}")]
+    InsufficientScope(&'static str),
     /// The caller is authenticated, but has no access.
     #[error("{0}")]
     Forbidden(String),
@@ -71,12 +73,15 @@ impl Identity {
         }
     }
 
-    /// The claims of a token that the provider signed for `audience`, and the generation of the
-    /// keys used.
-    async fn verify(&self, token: &str, audience: &str) -> Result<(Claims, u64), AuthError> {
+    /// The claims of a token that the provider signed, and the generation of the keys used.
+    async fn verify(
+        &self,
+        token: &str,
+        expected: &Expected<'_>,
+    ) -> Result<(Claims, u64), AuthError> {
         let header = jwt::header(token, self.spec.algorithms.as_deref())?;
         let published = self.provider.load(|known| known.keys.knows(&header, token)).await?;
-        let claims = published.keys.verify(&header, token, &self.spec.issuer, audience)?;
+        let claims = published.keys.verify(&header, token, expected)?;
         Ok((claims, published.generation))
     }
 

@@ -16,6 +16,7 @@ use toolcrib_state::config::trusted_url;
 
 use super::AuthError;
 use super::jwt::Keys;
+use crate::auth::oauth::parse_json;
 
 /// Bounds how long a key stays trusted after the provider has withdrawn it.
 const REFRESH_INTERVAL: Duration = Duration::from_mins(5);
@@ -55,8 +56,7 @@ pub(super) struct Metadata {
     pub authorization_endpoint: Option<String>,
     pub token_endpoint: Option<String>,
     pub token_endpoint_auth_methods_supported: Option<Vec<String>>,
-    #[serde(default)]
-    pub authorization_response_iss_parameter_supported: bool,
+    pub authorization_response_iss_parameter_supported: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -134,6 +134,9 @@ impl Provider {
     async fn fetch(&self) -> Result<Published, String> {
         let base = self.issuer.trim_end_matches('/');
         let metadata: Metadata = get(&format!("{base}/.well-known/openid-configuration")).await?;
+        if metadata.issuer.contains("{tenantid}") {
+            return Err("it serves every tenant; put your tenant's ID in `issuer`".to_owned());
+        }
         if metadata.issuer != self.issuer {
             return Err(format!("it calls itself `{}`, unlike `issuer`", shown(&metadata.issuer)));
         }
@@ -169,7 +172,7 @@ async fn get<T: DeserializeOwned>(url: &str) -> Result<T, String> {
     if !status.is_success() {
         return Err(format!("{url} answers with HTTP {status}"));
     }
-    serde_json::from_slice(response.body())
+    parse_json(response.body())
         .map_err(|error| format!("{url} is not the expected JSON: {}", shown(&error.to_string())))
 }
 

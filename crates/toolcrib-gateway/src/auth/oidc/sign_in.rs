@@ -16,6 +16,7 @@ use toolcrib_state::config::{ConsoleSpec, IdentitySpec, trusted_url};
 use toolcrib_state::tokens::{Person, Scope, StoredSession};
 
 use super::claims::{Claims, ClaimsMatcher};
+use super::jwt::Expected;
 use super::provider::{Metadata, send, shown};
 use super::{AuthError, Identity};
 use crate::auth::Operator;
@@ -97,7 +98,7 @@ async fn post(request: HttpRequest) -> Result<HttpResponse, AuthError> {
     if response.status().is_server_error() {
         return Err(AuthError::Unavailable);
     }
-    Ok(response.map(Into::into))
+    Ok(oauth::normalized(&response))
 }
 
 impl Identity {
@@ -140,7 +141,8 @@ impl Identity {
             return Err(AuthError::invalid("this sign-in was not begun in this tab"));
         }
         let published = self.provider.load(|_| true).await?;
-        let expects_iss = published.metadata.authorization_response_iss_parameter_supported;
+        let expects_iss =
+            published.metadata.authorization_response_iss_parameter_supported == Some(true);
         let code = response.code(&self.spec.issuer, expects_iss).map_err(|error| match error {
             CallbackError::WrongIssuer => {
                 AuthError::invalid("the answer is not from the identity provider")
@@ -151,7 +153,12 @@ impl Identity {
         let client = console.client(&published.metadata, callback)?;
         let token = exchange(client, &published.metadata, ticket, code).await?;
 
-        let (claims, _) = self.verify(&token, &console.spec.client_id).await?;
+        let expected = Expected {
+            issuers: vec![&self.spec.issuer],
+            audiences: vec![&console.spec.client_id],
+            is_extensible: false,
+        };
+        let (claims, _) = self.verify(&token, &expected).await?;
         if claims.get("nonce").is_none_or(|nonce| *nonce != derived("nonce", ticket))
             || claims.get("azp").is_some_and(|party| *party != console.spec.client_id)
         {
@@ -176,7 +183,9 @@ impl Identity {
     pub fn operator(&self, session: StoredSession) -> Option<Operator> {
         let person = session.person.filter(|person| self.issuer_for(person) == session.issuer)?;
         let scopes = self.console.as_ref()?.scopes(&Claims(person.claims));
-        (!scopes.is_empty()).then_some(Operator { name: person.subject, scopes, is_subject: true })
+        let operator =
+            Operator { name: person.subject, scopes, is_subject: true, credential: None };
+        (!operator.scopes.is_empty()).then_some(operator)
     }
 }
 

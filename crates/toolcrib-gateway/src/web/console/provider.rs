@@ -75,7 +75,7 @@ impl From<AuthError> for Refused {
     fn from(error: AuthError) -> Self {
         let status = match error {
             AuthError::Invalid(_) => StatusCode::UNAUTHORIZED,
-            AuthError::InsufficientScope | AuthError::Forbidden(_) => StatusCode::FORBIDDEN,
+            AuthError::InsufficientScope(_) | AuthError::Forbidden(_) => StatusCode::FORBIDDEN,
             AuthError::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         };
         Self(status, error.to_string())

@@ -115,7 +115,7 @@ async fn metadata_that_cannot_be_trusted_starts_no_login() {
 async fn a_gateway_with_a_public_url_can_be_its_own_client_id() {
     let hosted = Hosted::new().await;
     let offers = ("client_id_metadata_document_supported", json!(true));
-    hosted.with(|it| it.metadata = vec![offers, ("registration_endpoint", Value::Null)]);
+    hosted.with(|it| it.metadata = vec![offers]);
     let public = "[server]\npublic_url = 'https://tools.example.com/crib'";
     let gateway = Gateway::with(config(&hosted, public)).await;
     begin(&gateway, &hosted, json!({})).await;
@@ -124,6 +124,32 @@ async fn a_gateway_with_a_public_url_can_be_its_own_client_id() {
     assert_eq!(asked["client_id"], "https://tools.example.com/crib/sources/client.json");
     assert_eq!(document["client_id"], asked["client_id"]);
     assert_eq!(document["redirect_uris"], json!([asked["redirect_uri"]]));
+
+    let patch = json!({"oauth": {"use_client_document": false}});
+    gateway.rpc("source.update", json!({"name": "up", "patch": patch})).await;
+    begin(&gateway, &hosted, json!({})).await;
+    assert_eq!(hosted.with(|it| it.asked["client_id"].clone()), "registered");
+}
+
+#[tokio::test]
+async fn a_login_is_finished_only_while_the_token_that_began_it_is_valid() {
+    let hosted = Hosted::new().await;
+    let gateway = Gateway::with(config(&hosted, "")).await;
+    let begin = async |token: &str| {
+        let begun = gateway.rpc_as(token, "source.login", json!({"name": "up"})).await.unwrap();
+        hosted.authorize(begun["url"].as_str().unwrap())
+    };
+    let back = begin(&gateway.operator("ana", &["operator.admin"]).await).await;
+    gateway.rpc("operator.remove", json!({"name": "ana"})).await;
+    assert_contains(visit(&back).await.1, "has been removed");
+
+    let namesake = gateway.operator("ana", &["operator.admin"]).await;
+    assert_eq!(visit(&back).await.0, 400);
+    let back = begin(&namesake).await;
+    let rotated = gateway.rpc("operator.rotate", json!({"name": "ana"})).await;
+    assert_eq!(visit(&back).await.0, 400);
+    assert!(hosted.grants().is_empty());
+    assert_eq!(visit(&begin(rotated["token"].as_str().unwrap()).await).await.0, 200);
 }
 
 #[tokio::test]

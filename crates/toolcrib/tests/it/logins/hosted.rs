@@ -86,7 +86,7 @@ fn change<T>(state: &watch::Sender<State>, act: impl FnOnce(&mut State) -> T) ->
     outcome.unwrap()
 }
 
-fn reply(status: u16, body: &Value) -> Response {
+pub(super) fn reply(status: u16, body: &Value) -> Response {
     let status = StatusCode::from_u16(status).unwrap();
     (status, [("content-type", "application/json")], body.to_string()).into_response()
 }
@@ -163,7 +163,7 @@ impl State {
         )
     }
 
-    fn serve(&mut self, url: &str, token: &str, message: &Value) -> Response {
+    pub(super) fn serve(&mut self, url: &str, token: &str, message: &Value) -> Response {
         let is_call = message["method"] == "tools/call";
         self.calls.extend(is_call.then(|| token.to_owned()));
         if self.refuses_all || !self.access_tokens.contains(token) {

@@ -4,7 +4,9 @@ mod flow;
 mod hosted;
 #[cfg(feature = "postgres-tests")]
 mod nodes;
+mod providers;
 mod renewal;
+mod stand_in;
 
 use serde_json::{Value, json};
 

@@ -46,3 +46,17 @@ async fn nodes_that_share_a_login_spend_its_refresh_token_once() {
     assert_eq!(hosted.grants(), ["authorization_code", "refresh_token"]);
     assert_lacks(postgres.dump(), &hex::encode(TOKEN));
 }
+
+#[tokio::test]
+async fn the_settings_of_a_login_reach_every_node() {
+    let (hosted, postgres, machine) =
+        (Hosted::new().await, Postgres::start().await, Postgres::machine());
+    hosted.with(|it| it.metadata = vec![("code_challenge_methods_supported", json!(null))]);
+    machine.configure(config(&hosted, &postgres.setting()));
+    let a = machine.serve().await;
+    let oauth = json!({"assume_pkce": true, "extra_params": {"audience": "tools"}});
+    a.rpc("source.update", json!({"name": "up", "patch": {"oauth": oauth}})).await;
+    let b = Postgres::node_at(&postgres.url()).await;
+    log_in(&b, &hosted, json!({})).await;
+    assert_eq!(hosted.with(|it| it.asked["audience"].clone()), "tools");
+}

@@ -125,6 +125,9 @@ async fn a_typed_secret_is_stored_apart_and_settings_that_clash_are_refused() {
         ("oauth.grant=client_credentials", "client credentials need"),
         ("oauth.client_secret=machine-secret-1", "needs `oauth.client_id`"),
         ("oauth.redirect_url=https://example.com/", "must be on loopback"),
+        ("oauth.stated_issuer=https://example.com", "needs `oauth.issuer`"),
+        ("oauth.resource=", "must not be empty"),
+        ("oauth.extra_params.code_challenge=x", "cannot set a parameter that toolcrib sets"),
         ("oauth.client_id=1 --set headers.authorization=x", "cannot have both"),
     ] {
         assert_contains(set(pairs).await.failure().stderr, complaint);
