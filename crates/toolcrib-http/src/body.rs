@@ -1,22 +1,26 @@
 //! Reads bodies: piece by piece, or whole up to a limit.
 
 use std::io;
-use std::pin::{Pin, pin};
+use std::pin::pin;
 
-use async_compression::tokio::bufread::{GzipDecoder, ZlibDecoder};
-use bytes::Bytes;
-use futures_util::{TryFutureExt, TryStreamExt};
+use async_compression::tokio::bufread::{DeflateDecoder, GzipDecoder, ZlibDecoder};
+use bytes::{Bytes, BytesMut};
+use futures_util::stream::{self, BoxStream};
+use futures_util::{Stream, StreamExt, TryFutureExt, TryStreamExt};
 use http::Response;
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
 use http_body::{Body as _, Frame};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Either, StreamBody};
 use hyper::body::Incoming;
-use tokio::io::{AsyncBufReadExt, AsyncRead};
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 use tokio::task::coop::consume_budget;
 use tokio_util::io::{ReaderStream, StreamReader};
 
 use crate::error::{Error, root_cause};
+
+const GZIP_FIRST_BYTE: u8 = 0x1f;
+const PIECE_BYTES: usize = 4096;
 
 /// A response's body, which is decompressed as it is read. Dropping it unread ends the request.
 pub struct Body(Either<Incoming, UnsyncBoxBody<Bytes, io::Error>>);
@@ -33,9 +37,13 @@ impl Body {
         };
         head.headers.remove(CONTENT_ENCODING);
         head.headers.remove(CONTENT_LENGTH);
-        let pieces = decoder(body, is_gzip).map_ok(ReaderStream::new).try_flatten_stream();
+        let pieces = decompressed(body, is_gzip).try_flatten_stream();
         let body = StreamBody::new(pieces.map_ok(Frame::data)).boxed_unsync();
         Response::from_parts(head, Self(Either::Right(body)))
+    }
+
+    pub fn is_compressed(&self) -> bool {
+        matches!(self.0, Either::Right(_))
     }
 
     /// The next piece, or `None` at the end. The caller must bound how much it reads.
@@ -56,18 +64,33 @@ impl Body {
     }
 }
 
-async fn decoder(body: Incoming, is_gzip: bool) -> io::Result<Pin<Box<dyn AsyncRead + Send>>> {
+async fn decompressed(
+    body: Incoming,
+    is_gzip: bool,
+) -> io::Result<BoxStream<'static, io::Result<Bytes>>> {
     let mut input = StreamReader::new(body.map_err(io::Error::other).into_data_stream());
-    // Servers name an encoding also where they send nothing.
-    if input.fill_buf().await?.is_empty() {
-        return Ok(Box::pin(input));
-    }
-    if !is_gzip {
-        return Ok(Box::pin(ZlibDecoder::new(input)));
-    }
-    let mut decoder = GzipDecoder::new(input);
-    decoder.multiple_members(true);
-    Ok(Box::pin(decoder))
+    let first = input.fill_buf().await?.first().copied();
+    Ok(match first {
+        // Servers name an encoding also where they send nothing.
+        None => stream::empty().boxed(),
+        Some(_) if is_gzip => gzip_members(input).boxed(),
+        // Some servers send `deflate` without its zlib header, which starts with the method 8.
+        Some(first) if first & 0x0f == 8 => ReaderStream::new(ZlibDecoder::new(input)).boxed(),
+        Some(_) => ReaderStream::new(DeflateDecoder::new(input)).boxed(),
+    })
+}
+
+/// Ends at the first thing that is no member, such as padding, on which the decoder would fail.
+fn gzip_members(input: impl AsyncBufRead + Unpin) -> impl Stream<Item = io::Result<Bytes>> {
+    stream::try_unfold(GzipDecoder::new(input), |mut member| async move {
+        let mut piece = BytesMut::with_capacity(PIECE_BYTES);
+        if member.read_buf(&mut piece).await? > 0 {
+            return Ok(Some((piece.freeze(), member)));
+        }
+        let mut rest = member.into_inner();
+        let continues = rest.fill_buf().await?.first() == Some(&GZIP_FIRST_BYTE);
+        Ok(continues.then(|| (Bytes::new(), GzipDecoder::new(rest))))
+    })
 }
 
 pub enum CollectError<E> {

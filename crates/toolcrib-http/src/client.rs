@@ -27,12 +27,38 @@ const EXTRA_HEADERS: usize = 7;
 /// Sends requests to one origin, and to no other. Making one does no network I/O.
 pub struct Client {
     url: Uri,
-    headers: HeaderMap,
+    origin: Origin,
+    /// The same host over HTTPS, to which a plain server on the default port may redirect.
+    upgraded: Option<Box<Origin>>,
     max_redirects: usize,
-    pool: Pool,
     cookies: CookieJar,
     /// Whether it serves several people. It then keeps only the cookies given to `keep_cookies`.
     pub is_shared: bool,
+}
+
+/// The connections to an origin, and the headers that go with each request on them.
+struct Origin {
+    pool: Pool,
+    headers: HeaderMap,
+}
+
+impl Origin {
+    fn new(
+        url: Uri,
+        mut headers: HeaderMap,
+        pinned: Option<SocketAddr>,
+        proxies: &Matcher,
+    ) -> Self {
+        // HTTP/2 takes the host from the URL, and servers reject a header that differs.
+        let offers_http2 = !headers.contains_key(HOST);
+        let route = Route::new(url, pinned, proxies, offers_http2);
+        if let Some(credentials) = route.proxy_authorization() {
+            headers.insert(PROXY_AUTHORIZATION, credentials.clone());
+        }
+        // Each request starts from a clone, which keeps this room.
+        headers.reserve(EXTRA_HEADERS);
+        Self { pool: Pool::new(route), headers }
+    }
 }
 
 impl Client {
@@ -55,24 +81,16 @@ impl Client {
         proxies: &Matcher,
     ) -> Result<Self, Error> {
         let url = without_credentials(url).ok_or(Error::InvalidUrl)?;
-        // HTTP/2 takes the host from the URL, and servers reject a header that differs.
-        let offers_http2 = !headers.contains_key(HOST);
-        let route = Route::new(url.clone(), pinned, proxies, offers_http2);
-        if let Some(credentials) = route.proxy_authorization() {
-            headers.insert(PROXY_AUTHORIZATION, credentials.clone());
-        }
         headers.remove(CONTENT_LENGTH);
         headers.remove(TRANSFER_ENCODING);
         headers.entry(USER_AGENT).or_insert(DEFAULT_USER_AGENT);
-        // Not deflate, which some servers send without its zlib header.
         headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static("gzip"));
-        // Each request starts from a clone, which keeps this room.
-        headers.reserve(EXTRA_HEADERS);
+        let secure = redirect::with_tls(&url).filter(|_| pinned.is_none());
         Ok(Self {
+            upgraded: secure.map(|url| Box::new(Origin::new(url, headers.clone(), None, proxies))),
+            origin: Origin::new(url.clone(), headers, pinned, proxies),
             url,
-            headers,
             max_redirects: if pinned.is_some() { 0 } else { MAX_REDIRECTS },
-            pool: Pool::new(route),
             cookies: CookieJar::default(),
             is_shared: pinned.is_some(),
         })
@@ -85,6 +103,10 @@ impl Client {
 
     pub fn keep_cookies(&self, response: &HeaderMap) {
         self.cookies.store(&self.url, response);
+    }
+
+    pub fn forget_cookies(&self) {
+        self.cookies.clear();
     }
 
     /// The values of its cookies, for keeping them out of messages.
@@ -106,8 +128,10 @@ impl Client {
         let mut url = Uri::from_parts(parts).map_err(|_| Error::InvalidUrl)?;
         let mut redirects = 0..self.max_redirects;
         loop {
-            let response =
-                self.pool.send(|| self.request(method, &url, &add_headers, body)).await?;
+            let upgraded = self.upgraded.as_deref().filter(|_| url.scheme() != self.url.scheme());
+            let Origin { pool, headers } = upgraded.unwrap_or(&self.origin);
+            let request = || self.request(method, &url, headers.clone(), &add_headers, body);
+            let response = pool.send(request).await?;
             if !self.is_shared {
                 self.cookies.store(&url, response.headers());
             }
@@ -135,10 +159,10 @@ impl Client {
         &self,
         method: &Method,
         url: &Uri,
+        mut headers: HeaderMap,
         add_headers: impl Fn(&mut HeaderMap),
         body: &Bytes,
     ) -> Request<Full<Bytes>> {
-        let mut headers = self.headers.clone();
         add_headers(&mut headers);
         self.cookies.add_to(url, &mut headers);
         // hyper leaves it out, and some servers then answer 411.

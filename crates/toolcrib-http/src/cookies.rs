@@ -57,6 +57,10 @@ impl CookieJar {
         }
     }
 
+    pub(crate) fn clear(&self) {
+        self.0.lock().take();
+    }
+
     pub(crate) fn values(&self) -> Vec<String> {
         let jar = self.0.lock();
         jar.iter().flat_map(CookieStore::iter_any).map(|cookie| cookie.value().to_owned()).collect()

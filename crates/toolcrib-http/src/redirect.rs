@@ -14,7 +14,15 @@ pub(crate) fn target<B>(method: &Method, url: &Uri, response: &Response<B>) -> O
         301..=303 if method.is_safe() => {}
         _ => return None,
     }
-    join_within_origin(url, str::from_utf8(response.headers().get(LOCATION)?.as_bytes()).ok()?)
+    let location = str::from_utf8(response.headers().get(LOCATION)?.as_bytes()).ok()?;
+    join_within_origin(url, location).or_else(|| join_within_origin(&with_tls(url)?, location))
+}
+
+/// `url` over HTTPS, if it is plain HTTP on the default port. Servers redirect from one to the other.
+pub(crate) fn with_tls(url: &Uri) -> Option<Uri> {
+    let is_default = url.scheme_str()? == "http" && url.port_u16().is_none_or(|port| port == 80);
+    let secure = format!("https://{}{}", url.host()?, url.path_and_query()?);
+    secure.parse().ok().filter(|_| is_default)
 }
 
 /// Where `reference` leads from `url`, unless that is another origin, which must get no credentials.

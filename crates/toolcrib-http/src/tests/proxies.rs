@@ -93,3 +93,30 @@ fn loopback_never_goes_through_a_proxy() {
     }
     assert!(is_proxied("a.test", Some("192.0.2.1:1")));
 }
+
+#[tokio::test]
+async fn a_redirect_to_https_is_followed_on_the_same_host_and_the_default_ports() {
+    let proxy = listen().await;
+    let proxies = Matcher::builder().all(format!("http://{}", proxy.local_addr().unwrap())).build();
+    let client = |url: &str| {
+        Client::with_proxies(&url.parse().unwrap(), HeaderMap::new(), None, &proxies).unwrap()
+    };
+    let moved = |target: &str| empty(308, &format!("connection: close\r\nlocation: {target}"));
+
+    let plain = client("http://a.test/mcp");
+    let (_, tunnel) = tokio::join!(get(&plain), async {
+        answer_next(&proxy, moved("https://a.test/mcp")).await;
+        answer_next(&proxy, empty(403, "x: y")).await
+    });
+    assert!(tunnel.starts_with("CONNECT a.test:443 "), "{tunnel}");
+
+    for (url, target) in [
+        ("http://a.test/", "https://b.test/"),
+        ("http://a.test/", "https://a.test:8443/"),
+        ("http://a.test:81/", "https://a.test/"),
+    ] {
+        let client = client(url);
+        let (response, _) = tokio::join!(get(&client), answer_next(&proxy, moved(target)));
+        assert_eq!(response.unwrap().status(), 308, "{target}");
+    }
+}

@@ -1,7 +1,7 @@
 use std::io::Write;
 
 use flate2::Compression;
-use flate2::write::{GzEncoder, ZlibEncoder};
+use flate2::write::{DeflateEncoder, GzEncoder, ZlibEncoder};
 use http::header::COOKIE;
 
 use super::*;
@@ -64,6 +64,23 @@ async fn gzip_is_read_under_each_of_its_names_and_in_any_number_of_members() {
         let response = [head.into_bytes(), member.repeat(members)].concat();
         let (response, _) = tokio::join!(get(&client), answer_next(&listener, response));
         assert_eq!(response.unwrap().body(), &"ab".repeat(members));
+    }
+}
+
+#[tokio::test]
+async fn padding_after_gzip_and_deflate_without_a_header_are_forgiven() {
+    let mut gzip = Vec::new();
+    let mut bare = Vec::new();
+    GzEncoder::new(&mut gzip, Compression::fast()).write_all(b"ab").unwrap();
+    DeflateEncoder::new(&mut bare, Compression::fast()).write_all(b"ab").unwrap();
+    let padded = |padding: &[u8]| [&gzip, padding].concat();
+    for (encoding, body) in
+        [("gzip", padded(&[0; 20])), ("gzip", padded(b"\r\n")), ("deflate", bare)]
+    {
+        let (client, listener) = client_and_server().await;
+        let (response, _) =
+            get_on_new_connection(&client, &listener, encoded(encoding, &body)).await;
+        assert_eq!(response.unwrap().body(), "ab");
     }
 }
 
