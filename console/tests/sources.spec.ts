@@ -103,6 +103,9 @@ test("prompts and instructions are reviewed and counted beside tools", async ({
   await expect(page.getByRole("row", { name: "app" })).toContainText("4 to review");
   await open("/sources/app?view=review");
   await expect(page.getByText("1 tool, 2 prompts and the instructions to review")).toBeVisible();
+  await expect(page.getByRole("list", { name: "Summary" })).toContainText(
+    "1 changed: @instructions",
+  );
   const change = (name: string) =>
     page.locator("section", { has: page.getByRole("heading", { name }) });
   await expect(change("app.peek")).toContainText("A new tool.");

@@ -26,6 +26,10 @@ export const everythingOverHttp = node(onLoopback, ...everything.args, "streamab
 export const everythingOverOldHttp = node(onLoopback, ...everything.args, "sse");
 export const typescriptServerOverHttp = node(...typescriptServer.args, "--http");
 export const pythonServerOverHttp = python(...pythonServer.args, "--http");
+export const legacyPythonServerOverHttp = python(...pythonServerOverHttp.args, "--legacy");
+export const resumableServerOverHttp = node(inSuite("dist/servers/resumable.js"));
+export const listsOf = (file: string, revision: string): Command =>
+  node(inSuite("dist/servers/lists.js"), file, revision);
 
 /** The config of a source over stdio. More of its keys can follow. */
 export function stdioSource(name: string, { command, args }: Command): string {

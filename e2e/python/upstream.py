@@ -1,6 +1,7 @@
 """A 2026-07-28 server on the official Python SDK.
 
-Speaks over stdio, or with `--http` on a free loopback port, which it prints.
+Speaks over stdio, or with `--http` on a free loopback port, which it prints. With `--legacy`
+too, it turns away the requests of 2026-07-28, so that clients open a session.
 """
 
 import socket
@@ -12,6 +13,8 @@ import uvicorn
 from mcp.server.mcpserver import Context, Elicit, MCPServer, Resolve
 from mcp_types import ToolAnnotations
 from pydantic import BaseModel, Field
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
 
 server = MCPServer("upstream", log_level="WARNING")
 READS = ToolAnnotations(read_only_hint=True)
@@ -85,9 +88,14 @@ def note() -> str:
 def serve_http() -> None:
     listener = socket.create_server(("127.0.0.1", 0))
     print(listener.getsockname()[1], flush=True)
-    config = uvicorn.Config(
-        server.streamable_http_app(), log_level="warning", timeout_graceful_shutdown=1
-    )
+    app = server.streamable_http_app()
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        is_modern = (b"mcp-protocol-version", b"2026-07-28") in scope.get("headers", [])
+        responder = Response(status_code=400) if is_modern and "--legacy" in sys.argv else app
+        await responder(scope, receive, send)
+
+    config = uvicorn.Config(serve, log_level="warning", timeout_graceful_shutdown=1)
     uvicorn.Server(config).run([listener])
 
 

@@ -1969,6 +1969,10 @@ export interface Source {
    */
   unreviewed: number;
   /**
+   * The names of the first 100 of those, without the source's.
+   */
+  unreviewedNames?: string[];
+  /**
    * How it fares for each client that has settings of its own.
    */
   clients: SourceClient[];
@@ -2128,7 +2132,7 @@ export interface SourceSettings {
    */
   timeout_seconds?: number | null;
   /**
-   * How long it may take to start and list its tools. Default 30.
+   * How long it may take to start and list its tools. Default 180 for a `command`, else 30.
    */
   start_timeout_seconds?: number | null;
   /**
@@ -2371,6 +2375,10 @@ export interface ToolChange {
    */
   kind: "tool" | "prompt" | "instructions";
   review: Review;
+  /**
+   * What differs from the pinned definition, such as `description` or `annotations.readOnlyHint`.
+   */
+  parts?: string[];
   /**
    * A unified diff from the pinned definition, with hidden characters spelled out.
    */

@@ -54,7 +54,7 @@ function typeOf(schema: unknown) {
 function isNullable(schema: unknown) {
   if (!isObject(schema)) return false;
   const variants = [schema, ...listOf(schema.anyOf).filter(isObject)];
-  return variants.some(({ type }) => listOf(type).includes("null"));
+  return variants.some(({ type, nullable }) => nullable === true || listOf(type).includes("null"));
 }
 
 /** The properties of an object's schema. */

@@ -103,6 +103,8 @@ pub struct Tool {
     pub facts: ToolFacts,
     /// Its MCP definition, under its source's own name for it.
     pub definition: Json,
+    /// The same before any repair, and in the spelling that its pin and approvals are bound to.
+    pub original: Json,
     /// Set while its definition is not the pinned one.
     pub review: Option<Review>,
     pub audience: Audience,
@@ -142,6 +144,7 @@ impl Tool {
         let is_open_world = !settings.trust_hints || review.is_some() || hint() != Some(false);
         Self {
             facts: ToolFacts { id, effect, tags, asks_by_default, restriction },
+            original: definition.clone(),
             definition,
             review,
             audience: Audience::default(),
@@ -156,6 +159,11 @@ impl Tool {
     #[must_use]
     pub fn with_audience(self, audience: Audience) -> Self {
         Self { audience, ..self }
+    }
+
+    #[must_use]
+    pub fn with_original(self, original: Json) -> Self {
+        Self { original, ..self }
     }
 
     pub fn contents(&self) -> Option<&dyn Contents> {
@@ -181,7 +189,7 @@ impl Tool {
     /// Identifies this very tool: its id, its definition and what its source points at for `client`.
     pub fn identity(&self, client: &str) -> String {
         let target = self.settings.client_targets.get(client).unwrap_or(&self.settings.target);
-        digest(&[self.id().as_str(), self.definition.canonical().as_str(), target])
+        digest(&[self.id().as_str(), self.original.canonical().as_str(), target])
     }
 
     /// What its schema says of its arguments, for the guards.

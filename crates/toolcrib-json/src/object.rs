@@ -70,6 +70,14 @@ impl Object {
         self.members.retain(|(name, _)| !name.text().starts_with(prefix));
     }
 
+    /// Each member with the value that `change` gives it. Those that get none are left out.
+    #[must_use]
+    pub fn filter_map(&self, mut change: impl FnMut(&str, &Json) -> Option<Json>) -> Self {
+        let changed =
+            |(name, value): &(Name, Json)| Some((name.clone(), change(&name.text(), value)?));
+        Self { members: self.members.iter().filter_map(changed).collect() }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.members.is_empty()
     }

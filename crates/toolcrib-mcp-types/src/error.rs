@@ -63,16 +63,26 @@ impl RpcError {
             .contains(&self.code)
     }
 
-    /// Reads a peer's error. A malformed one still ends its request, so it is kept as data.
+    /// Reads a peer's error. A malformed one still ends its request, so its words are kept, or else
+    /// all of it as data.
     pub fn read(error: &Json) -> Self {
-        let well_formed = |error: Object| {
-            let code = error.get("code")?.to().ok()?;
-            let message = error.text("message")?.into_owned();
-            Some(Self { code, message, data: error.get("data").cloned() })
+        let Ok(message) = error.get("message").as_ref().unwrap_or(error).to() else {
+            return Self::internal("the peer answered with a malformed error")
+                .with_data(error.clone());
         };
-        error.object().and_then(well_formed).unwrap_or_else(|| {
-            Self::internal("the peer answered with a malformed error").with_data(error.clone())
-        })
+        let code = error
+            .get("code")
+            .and_then(|code| code.as_str().trim_matches('"').trim_end_matches(".0").parse().ok());
+        Self { code: code.unwrap_or(Self::INTERNAL), message, data: error.get("data") }
+    }
+
+    /// With the start of its data, where some servers put the cause.
+    pub fn detailed(&self) -> String {
+        let data = self.data.as_ref().map(|data| data.text().unwrap_or(data.as_str().into()));
+        match data.as_deref() {
+            None | Some("" | "null" | "{}") => self.to_string(),
+            Some(data) => format!("{self}: {data:.1000}"),
+        }
     }
 
     /// The `error` member of a response.

@@ -2,6 +2,7 @@
 
 #[cfg(debug_assertions)]
 pub(crate) mod fuzz;
+mod lenient;
 
 use std::fmt::Display;
 

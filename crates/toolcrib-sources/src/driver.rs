@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::broadcast;
 use toolcrib_engine::{ClearedCall, Location, ToolSpec};
 use toolcrib_json::Json;
-use toolcrib_mcp::client::{List, Observer, RequestError, Requester};
+use toolcrib_mcp::client::{List, Listed, Observer, RequestError, Requester};
 use toolcrib_mcp::{Bearer, Capabilities, Era, ListKind, Version};
 
 use crate::process::{Child, ProcessOutput};
@@ -26,8 +26,22 @@ pub trait SourceDriver: Send + Sync {
     /// Differs between two drivers unless a source can go on running from one to the other.
     fn fingerprint(&self) -> u64;
 
-    /// Starts one instance. The error is a cause that is fit to be shown.
-    async fn start(&self, context: StartContext<'_>) -> Result<Started, String>;
+    /// Starts one instance.
+    async fn start(&self, context: StartContext<'_>) -> Result<Started, StartError>;
+}
+
+/// Each has a cause that is fit to be shown.
+pub enum StartError {
+    /// The peer closed the connection, so its exit may say more.
+    Closed(String),
+    /// The cause says it all. An exit that follows is our own doing.
+    Failed(String),
+}
+
+impl From<String> for StartError {
+    fn from(cause: String) -> Self {
+        Self::Failed(cause)
+    }
 }
 
 pub(crate) fn fingerprint(settings: &impl Hash) -> u64 {
@@ -65,7 +79,7 @@ pub enum Started {
 #[async_trait]
 pub trait Peer: Send + Sync {
     /// The entries of `list`, as the peer wrote them.
-    async fn list(&self, list: List) -> Result<Vec<Json>, RequestError>;
+    async fn list(&self, list: List) -> Result<Listed, RequestError>;
 
     /// Runs the call's operation. Dropping the future cancels it.
     async fn run(

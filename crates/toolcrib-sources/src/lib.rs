@@ -14,7 +14,7 @@ mod publisher;
 mod registry;
 mod supervisor;
 
-pub use driver::{Peer, Reply, SourceDriver, StartContext, Started};
+pub use driver::{Peer, Reply, SourceDriver, StartContext, StartError, Started};
 pub use environment::{Change, Environment};
 pub use plan::{Launch, Plan, RunOptions};
 pub use process::{Confinement, Program};

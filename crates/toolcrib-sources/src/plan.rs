@@ -10,6 +10,8 @@ use toolcrib_engine::{Location, Problem, SourceSettings, digest};
 use crate::driver::SourceDriver;
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
+/// `npx`, `uvx` and `docker` first install the server, often in silence, and begin anew if stopped.
+const PROCESS_START_TIMEOUT: Duration = Duration::from_mins(3);
 const IDLE_TIMEOUT: Duration = Duration::from_mins(5);
 /// A caller's own process often holds its work, such as a browser's pages.
 const COPY_IDLE_TIMEOUT: Duration = Duration::from_hours(1);
@@ -102,7 +104,12 @@ impl Plan {
     }
 
     pub(crate) fn start_timeout(&self) -> Duration {
-        self.options.start_timeout.unwrap_or(START_TIMEOUT)
+        let is_process = matches!(self.settings.location, Location::Local(_));
+        self.options.start_timeout.unwrap_or(if is_process {
+            PROCESS_START_TIMEOUT
+        } else {
+            START_TIMEOUT
+        })
     }
 
     /// For a lazy upstream, how long it runs after its last call. With `per_client`, the instance

@@ -13,8 +13,11 @@ import { Body } from "~/ui/Page";
 import { Empty, Loaded, Note } from "~/ui/states";
 import { toast, toastError } from "~/ui/toast";
 
+import css from "./sources.module.css";
+
 /** The next ones appear as these are accepted, so nothing is accepted unseen. */
 const SHOWN_AT_ONCE = 25;
+const MAX_NAMED = 10;
 
 const CONSEQUENCES: Record<ToolChange["kind"], Record<Novelty, string>> = {
   tool: {
@@ -43,6 +46,31 @@ function summarize(changes: ToolChange[]) {
   const sets = amount("instructions");
   if (sets > 0) parts.push(sets === 1 ? "the instructions" : `${sets} sets of instructions`);
   return list.format(parts);
+}
+
+/** Groups the changes that are alike, so that the odd one stands out of a big upgrade. */
+function Summary({ changes }: { changes: ToolChange[] }) {
+  const groups = new Map<string, string[]>();
+  for (const { review, parts = [], tool } of changes) {
+    const what = parts.length > 0 ? `changed in ${parts.join(", ")}` : review;
+    const names = groups.get(what) ?? [];
+    names.push(tool.slice(tool.indexOf(".") + 1));
+    groups.set(what, names);
+  }
+  const rarestFirst = [...groups].sort(([, first], [, second]) => first.length - second.length);
+  return (
+    <ul className={css.summary} aria-label="Summary">
+      {rarestFirst.map(([what, names]) => (
+        <li key={what}>
+          <strong>
+            {names.length} {what}:
+          </strong>{" "}
+          <code className="wrap">{visible(names.slice(0, MAX_NAMED).join(", "))}</code>
+          {names.length > MAX_NAMED && ` and ${names.length - MAX_NAMED} more`}
+        </li>
+      ))}
+    </ul>
+  );
 }
 
 export function Review({ source }: { source: string }) {
@@ -85,6 +113,7 @@ export function Review({ source }: { source: string }) {
             >
               {capitalize(summarize(changes))} to review
             </Note>
+            {changes.length > 1 && <Summary changes={changes} />}
             {shown.map((change) => (
               <Section
                 key={change.tool}

@@ -19,9 +19,13 @@ import { AddSourceDialog } from "./AddSourceDialog";
 import { causesOf, Health, KindIcon, whereIs } from "./parts";
 import css from "./sources.module.css";
 
-/** Why it fails, or else where it is. */
+/** Why it fails, or else what awaits review, or else where it is. */
 function Detail({ source }: { source: Source }) {
   const [cause] = causesOf(source);
+  if (!cause && source.unreviewed > 0) {
+    const names = visible(source.unreviewedNames?.join(", ") ?? "");
+    return <code title={names}>{names}</code>;
+  }
   if (!cause) return <code>{whereIs(source)}</code>;
   // A row has room for the process's own words only.
   const text = cause === source.cause ? (source.lastOutput ?? cause) : cause;

@@ -59,6 +59,9 @@ async fn diagnose(home: Home) -> Result<Findings, Problem> {
     let findings = async {
         context.gateway.database.check_integrity().await?;
         let sources = context.call(admin::sources::List { wait: Some(true) }).await?.sources;
+        for source in context.gateway.sources.all() {
+            source.instances.refresh_contents().await;
+        }
         let tools = context.call(admin::tools::List::default()).await?.tools;
         if let Some(identity) = &context.gateway.setup().identity {
             identity.provider.refresh().await;

@@ -153,16 +153,29 @@ pub(super) fn definitions_size(bytes: usize) -> String {
     format!("{bytes} bytes, about {} tokens", bytes.div_ceil(4))
 }
 
+/// Such as `2 to review (a, b)`, unless nothing awaits review.
+pub(super) fn to_review(source: &Source) -> Option<String> {
+    let named = first_of(&source.unreviewed_names, source.unreviewed);
+    (source.unreviewed > 0).then(|| format!("{} to review ({named})", source.unreviewed))
+}
+
+/// The first few `names`, and how many of the `total` are left out.
+pub(super) fn first_of(names: &[impl ToString], total: usize) -> String {
+    const MAX_NAMED: usize = 10;
+    let first = list(names.iter().take(MAX_NAMED).map(ToString::to_string));
+    if total > MAX_NAMED { format!("{first} and {} more", total - MAX_NAMED) } else { first }
+}
+
 /// A source's health, in a few words.
 pub(super) fn health(source: &Source) -> String {
     let mut parts = vec![variant_name(&source.state)];
     match (&source.cause, source.state) {
         (Some(cause), _) => return format!("failed: {cause}"),
-        (None, State::Idle) => return "not running".to_owned(),
+        (None, State::Idle) => parts = vec!["not running".to_owned()],
         (None, State::Ready) => parts.push(count(source.tools, "tool")),
         _ => {}
     }
-    parts.extend((source.unreviewed > 0).then(|| format!("{} to review", source.unreviewed)));
+    parts.extend(to_review(source));
     parts.extend(source.protocol_version.as_ref().map(|version| format!("MCP {version}")));
     parts.join(", ")
 }

@@ -1,5 +1,6 @@
 //! `toolcrib source review`
 
+use indexmap::IndexMap;
 use toolcrib_engine::{Problem, Review};
 use toolcrib_gateway::admin::sources::reviews::{Accept, Change, List, Seen};
 use toolcrib_sources::Pinned;
@@ -48,7 +49,11 @@ pub(super) async fn run(admin: &Admin, Args { name, accept, accept_all }: Args) 
     let mut changes = Vec::new();
     let is_chosen =
         |change: &Change| accept.is_empty() || accept.iter().any(|typed| is_named(change, typed));
-    for change in listed.changes.into_iter().filter(is_chosen) {
+    let chosen: Vec<_> = listed.changes.into_iter().filter(is_chosen).collect();
+    if chosen.len() > 1 && !admin.json {
+        summarize(&chosen);
+    }
+    for change in chosen {
         if !admin.json {
             show(&change);
         }
@@ -63,6 +68,31 @@ pub(super) async fn run(admin: &Admin, Args { name, accept, accept_all }: Args) 
     admin.show(admin.call(Accept { changes }).await?, |result| {
         output::line(format!("Accepted: {}", output::list(&result.accepted)));
     })
+}
+
+/// Groups the changes that are alike, so that the odd one stands out of a big upgrade.
+fn summarize(changes: &[Change]) {
+    let new = changes.iter().filter(|change| change.review == Review::New).count();
+    let total = changes.len();
+    output::heading(format!("{total} to review: {} changed, {new} new", total - new));
+    let mut groups: IndexMap<String, Vec<&str>> = IndexMap::new();
+    for change in changes {
+        let what = match change.review {
+            Review::New => "new".to_owned(),
+            Review::Changed if change.parts.is_empty() => "changed".to_owned(),
+            Review::Changed => format!("changed in {}", change.parts.join(", ")),
+        };
+        groups.entry(what).or_default().push(&change.tool);
+    }
+    groups.sort_by_key(|_, names| names.len());
+    for (what, names) in groups {
+        output::line(format!(
+            "  {} {what}: {}",
+            names.len(),
+            output::first_of(&names, names.len())
+        ));
+    }
+    output::line("");
 }
 
 fn show(change: &Change) {

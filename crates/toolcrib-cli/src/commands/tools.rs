@@ -66,6 +66,11 @@ pub(super) async fn list(admin: &Admin, ListArgs { client, source }: ListArgs) -
         if matches!(source.state, State::Failed | State::Starting) {
             let health = output::health(&source);
             output::warn(&Problem::new(format!("source `{}`: {health}", source.name)));
+        } else if let Some(to_review) = output::to_review(&source) {
+            let hint = format!("see them with `toolcrib source review {}`", source.name);
+            output::warn(
+                &Problem::new(format!("source `{}`: {to_review}", source.name)).hint(hint),
+            );
         }
     }
     admin.show(listed, |listed| show(listed.tools))
@@ -90,6 +95,7 @@ pub(super) fn show(tools: Vec<Tool>) {
         let remark = match tool.restriction {
             Some(Restriction::ReadOnlySource) => "[hidden: read-only source] ",
             Some(Restriction::AwaitingReview) => "[hidden: awaits review] ",
+            None if tool.review.is_some() => "[new: awaits review] ",
             None => "",
         };
         [tool.id.clone(), tool.effect.to_string(), remark.to_owned() + &summary(&tool)]

@@ -7,9 +7,11 @@ mod budget;
 mod cost;
 mod keywords;
 mod metered;
+mod nullable;
 mod pattern;
 #[cfg(test)]
 mod tests;
+mod vocabulary;
 
 use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
 use serde_json::Value;
@@ -17,6 +19,8 @@ use toolcrib_json::Json;
 
 use self::budget::{Budget, UnitCosts};
 use self::metered::{Metered, Node};
+pub(crate) use self::vocabulary::KEYWORDS;
+pub use self::vocabulary::Subschemas;
 use crate::truncate;
 
 const MAX_ERRORS: usize = 5;
@@ -41,7 +45,8 @@ struct Compiled {
 impl Schema {
     pub(crate) fn of(definition: &Json) -> Self {
         let compile = || {
-            let schema = parse(&definition.get("inputSchema")?, MAX_SCHEMA_VALUES)?;
+            let mut schema = parse(&definition.get("inputSchema")?, MAX_SCHEMA_VALUES)?;
+            nullable::rewrite(&mut schema);
             COMPILE_BUDGET.run(UnitCosts::default(), || Compiled::new(&schema))?
         };
         Self(on_large_stack(compile).flatten())

@@ -258,3 +258,25 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn nullable_allows_null_and_nothing_else() {
+    for mut property in [
+        json!({"type": "string"}),
+        json!({"type": ["string", "boolean"]}),
+        json!({"type": "string", "enum": ["a"]}),
+        json!({"const": "a"}),
+        json!({"$ref": "#/$defs/text"}),
+        json!({"allOf": [{"$ref": "#/$defs/text"}]}),
+        json!({"oneOf": [{"type": "string"}, {"type": "boolean"}]}),
+    ] {
+        for is_nullable in [true, false] {
+            property["nullable"] = is_nullable.into();
+            let schema = json!({"properties": {"default": {"items": property}},
+                "$defs": {"text": {"type": "string"}}});
+            let fits = |item: Value| check(&schema, &json!({"default": [item]})).is_ok();
+            let fitting = [Value::Null, json!("a"), json!(1)].map(fits);
+            assert_eq!(fitting, [is_nullable, true, false], "{schema}");
+        }
+    }
+}

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::broadcast::error::RecvError;
 use toolcrib_engine::{Event, Pins, Problem, TokenHash};
+use toolcrib_sources::Supervisor;
 use toolcrib_state::database::postgres::{Heartbeat, Notification, Postgres};
 
 use super::Gateway;
@@ -50,10 +51,9 @@ async fn follow(
         gateway.definitions.catch_up().await?;
     }
     if has_reconnected || last.is_some_and(|last| last.pins_revision != beat.pins_revision) {
-        for source in gateway.sources.all() {
-            // Accepting nothing reads the pins again.
-            source.accept(Pins::default()).await?;
-        }
+        // Accepting nothing reads the pins again.
+        let sources = gateway.sources.all().into_iter();
+        Supervisor::accept(sources.map(|source| (source, Pins::default())).collect()).await?;
     }
     if has_reconnected {
         gateway.gate.relay(Event::Missed);

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use tokio::sync::{Mutex, watch};
+use tokio::sync::{Mutex, SetOnce, watch};
 use toolcrib_json::{Json, Object};
 
 use super::Options;
 use super::duplex::DuplexLink;
 use super::http::HttpLink;
 use super::inbound::Inbound;
+use super::recovery::SessionHistory;
 use super::request::{Failure, Negotiated, Outgoing, Recipient, Response};
 use crate::headers::HeaderList;
 use crate::protocol::meta;
@@ -37,6 +38,7 @@ impl Call {
 #[derive(Clone)]
 pub(super) struct SessionState {
     pub(super) negotiated: Negotiated,
+    pub(super) history: Arc<SessionHistory>,
     pub(super) renewals: u64,
     pub(super) last_failure: Option<String>,
 }
@@ -54,6 +56,8 @@ pub(super) struct Connection {
     pub(super) declared: Capabilities,
     pub(super) state: watch::Sender<SessionState>,
     pub(super) renewing: Mutex<()>,
+    /// Gets the cause once an HTTP server has been replaced by one of the other era.
+    pub(super) outdated: SetOnce<String>,
     /// What a legacy server was last told to log, and after how many renewals.
     pub(super) log_level: Mutex<Option<(u64, LogLevel)>>,
     next_id: AtomicU64,
@@ -67,8 +71,14 @@ impl Connection {
             inbound,
             client_info: Json::of(&Implementation::own()),
             declared: options.capabilities,
-            state: watch::Sender::new(SessionState { negotiated, renewals: 0, last_failure: None }),
+            state: watch::Sender::new(SessionState {
+                negotiated,
+                history: Arc::default(),
+                renewals: 0,
+                last_failure: None,
+            }),
             renewing: Mutex::new(()),
+            outdated: SetOnce::new(),
             log_level: Mutex::new(None),
             next_id: AtomicU64::new(1),
         }

@@ -119,21 +119,22 @@ impl Shared {
         CLOSED.to_owned()
     }
 
-    pub(super) fn end(&self, cause: String) {
+    pub(super) fn end(&self, cause: &str) {
         self.inbound.cancel_all();
-        let table = std::mem::replace(&mut *self.pending.lock(), Err(cause.clone()));
+        let table = std::mem::replace(&mut *self.pending.lock(), Err(cause.to_owned()));
+        // First, so that a caller whose request fails can tell that the streams have ended.
+        let _ = self.ended.set(cause.to_owned());
         for pending in table.into_iter().flat_map(HashMap::into_values) {
             let error = match pending.unwritten {
-                Some(_) => RequestError::never_sent(&cause),
-                None => RequestError::possibly_ran(&cause),
+                Some(_) => RequestError::never_sent(cause),
+                None => RequestError::possibly_ran(cause),
             };
             let _ = pending.answer.send(Err(Failure::Unavailable(error)));
         }
-        let _ = self.ended.set(cause);
     }
 
     pub(super) fn receive_text(&self, line: &Bytes) {
-        let Some(messages) = Message::read_all(line.clone()) else {
+        let Some(messages) = Message::read_leniently(line) else {
             self.inbound.log(line);
             return self.fail_unreadable(Outline::of(line), "is not valid JSON");
         };

@@ -11,6 +11,9 @@ pub enum ConnectError {
     /// with its era known to be legacy.
     #[error("the server closed its output when it was asked for its protocol version")]
     ClosedDuringProbe,
+    /// Its streams ended before it had answered, so its exit may say why.
+    #[error("{0}")]
+    Closed(String),
     #[error("{0}")]
     Failed(String),
 }
@@ -27,6 +30,14 @@ pub enum RequestError {
 }
 
 impl RequestError {
+    /// With the details that an upstream's own error has.
+    pub fn detailed(&self) -> String {
+        match self {
+            Self::Rpc(error) => error.detailed(),
+            Self::Transport { cause, .. } => cause.clone(),
+        }
+    }
+
     pub(super) fn never_sent(cause: impl Into<String>) -> Self {
         Self::Transport { cause: cause.into(), delivery: Delivery::NeverSent }
     }

@@ -4,6 +4,7 @@
 //! starting. So the probe is never given up: `initialize` follows it, and the answers decide.
 
 use std::pin::pin;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use tokio::time::timeout;
@@ -40,10 +41,18 @@ pub(super) async fn negotiate(
     connection: &Connection,
     known_era: Option<Era>,
 ) -> Result<ServerInfo, ConnectError> {
-    let mut probe = pin!(probe(connection));
+    let probe_error = OnceLock::new();
+    let mut probe = pin!(probe(connection, &probe_error));
     let mut handshake = pin!(initialize(connection));
     let probed = match known_era {
-        Some(Era::Legacy) => return handshake.await.map_err(|error| connect_error(&error)),
+        Some(Era::Legacy) => {
+            return handshake.await.map_err(|error| match (&connection.link, &error) {
+                (Link::Duplex(_), InitializeError::Unavailable(_)) => {
+                    ConnectError::Closed(error.to_string())
+                }
+                _ => connect_error(&error),
+            });
+        }
         Some(Era::Modern) => Ok(probe.as_mut().await),
         None => timeout(PROBE_TIMEOUT, &mut probe).await,
     };
@@ -73,17 +82,21 @@ pub(super) async fn negotiate(
             }
         },
     };
-    opened.map_err(|error| match (&connection.link, &error) {
+    opened.map_err(|error| match (&connection.link, &error, probe_error.get()) {
         // It answered the probe with an error, and then exited.
-        (Link::Duplex(_), InitializeError::Request(Failure::Unavailable(_))) => {
-            ConnectError::ClosedDuringProbe
-        }
+        (Link::Duplex(_), InitializeError::Unavailable(_), _) => ConnectError::ClosedDuringProbe,
+        // It is modern after all, and has said why it cannot start.
+        (_, InitializeError::Unsupported(_), Some(cause)) => discovery_failed(cause),
         _ => connect_error(&error),
     })
 }
 
 /// What a modern server says about itself, or `None` if the legacy handshake should be tried.
-async fn probe(connection: &Connection) -> Result<Option<ServerInfo>, ConnectError> {
+/// `own_error` gets an error that may be a modern server's.
+async fn probe(
+    connection: &Connection,
+    own_error: &OnceLock<RpcError>,
+) -> Result<Option<ServerInfo>, ConnectError> {
     let negotiated = Negotiated { version: Version::LATEST, session: None };
     match connection.send(&negotiated, &Call::new(method::DISCOVER, Object::new())).await {
         Ok(answered) => {
@@ -99,15 +112,25 @@ async fn probe(connection: &Connection) -> Result<Option<ServerInfo>, ConnectErr
             let offered = offered.filter(|_| error.code == RpcError::UNSUPPORTED_VERSION);
             match offered.as_ref().map(newest_known).transpose()?.map(Version::era) {
                 Some(Era::Legacy) => Ok(None),
-                _ => Err(ConnectError::Failed(format!("`server/discover` failed: {error}"))),
+                _ => Err(discovery_failed(&error)),
             }
         }
         Err(Failure::Unavailable(error)) => Err(match connection.link {
             Link::Duplex(_) => ConnectError::ClosedDuringProbe,
             Link::Http(_) => ConnectError::Failed(error.to_string()),
         }),
-        Err(Failure::Other(_) | Failure::SessionLost(_)) => Ok(None),
+        Err(Failure::Other(RequestError::Rpc(error)))
+            if error.code != RpcError::METHOD_NOT_FOUND =>
+        {
+            let _ = own_error.set(error);
+            Ok(None)
+        }
+        Err(_) => Ok(None),
     }
+}
+
+fn discovery_failed(error: &RpcError) -> ConnectError {
+    ConnectError::Failed(format!("`server/discover` failed: {}", error.detailed()))
 }
 
 fn newest_known(offered: &Json) -> Result<Version, ConnectError> {
@@ -119,11 +142,32 @@ fn newest_known(offered: &Json) -> Result<Version, ConnectError> {
 #[derive(Debug, thiserror::Error)]
 pub(super) enum InitializeError {
     #[error("`initialize` failed: {0}")]
-    Request(#[from] Failure),
+    Unavailable(RequestError),
+    /// The server has no such handshake.
+    #[error("`initialize` failed: {0}")]
+    Unsupported(RpcError),
+    #[error("`initialize` failed: {}", .0.detailed())]
+    Request(RequestError),
     #[error("the server speaks only MCP {0:.200}, which is not supported")]
     UnknownVersion(String),
     #[error("the server's answer to `initialize` names no protocol version")]
     NoVersion,
+}
+
+impl From<Failure> for InitializeError {
+    fn from(failure: Failure) -> Self {
+        if let Failure::Unavailable(error) = failure {
+            return Self::Unavailable(error);
+        }
+        match failure.into() {
+            RequestError::Rpc(error)
+                if error.code == RpcError::METHOD_NOT_FOUND || error.is_modern_refusal() =>
+            {
+                Self::Unsupported(error)
+            }
+            error => Self::Request(error),
+        }
+    }
 }
 
 fn connect_error(error: &InitializeError) -> ConnectError {
@@ -149,6 +193,12 @@ pub(super) async fn initialize(connection: &Connection) -> Result<ServerInfo, In
         named.parse::<Version>().map_err(|_| InitializeError::UnknownVersion(named.into()))?;
     // Whatever it calls itself, a server that takes this handshake is used as a legacy one.
     let negotiated = Negotiated { version: version.min(offer.version), session: answered.session };
-    connection.notify(&negotiated, method::INITIALIZED).await?;
+    match connection.notify(&negotiated, method::INITIALIZED).await {
+        // Some servers take no notifications, and work all the same.
+        Err(refusal @ (Failure::Refused(..) | Failure::SessionLost(_))) => {
+            connection.inbound.log(format!("`{}` failed: {refusal}", method::INITIALIZED));
+        }
+        sent => sent?,
+    }
     Ok(ServerInfo::new(negotiated, &result))
 }

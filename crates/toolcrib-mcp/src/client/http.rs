@@ -1,56 +1,59 @@
 //! The Streamable HTTP transport: a POST for each message.
 
+mod replies;
+
+use std::collections::HashMap;
 use std::mem::take;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{HeaderName, HeaderValue, Method};
+use http::{HeaderValue, Method};
+use parking_lot::Mutex;
 use scopeguard::ScopeGuard;
 use tokio::runtime::Handle;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, oneshot, watch};
 use tokio::time::timeout;
 use toolcrib_json::Json;
 
-use super::inbound::{Inbound, ParentRequest};
+pub(super) use self::replies::{StreamEnd, resume_interval};
+use super::inbound::Inbound;
 use super::request::{Failure, Negotiated, Outgoing, Response, cancellation, own_id};
 use super::{Delivery, RequestError};
 use crate::headers::HeaderList;
-use crate::message::Message;
-use crate::wire::{ErrorResponse, MessageStream, Outline, Remote, SendError, SendResult};
-use crate::{Era, ListKind, Version, headers, method};
+use crate::wire::{ErrorResponse, MessageStream, Remote, SendError, SendResult};
+use crate::{Era, RpcError, Version, headers, method};
 
 /// How long a notification, a response or the end of a session may take to deliver.
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(10);
 /// The most cancellations in flight. Further ones are dropped.
 const MAX_CANCELLATIONS: usize = 1024;
-/// The pause before an interrupted answer is resumed, unless the server names one.
-const RESUME_INTERVAL: Duration = Duration::from_secs(1);
-/// The shortest such pause that a server can ask for.
-const MIN_RESUME_INTERVAL: Duration = Duration::from_millis(50);
-/// The longest such pause that a server can ask for.
-const MAX_RESUME_INTERVAL: Duration = Duration::from_secs(30);
 
 pub(super) struct HttpLink {
     remote: Remote,
     inbound: Arc<Inbound>,
     cancellations: Semaphore,
     may_be_http_sse: AtomicBool,
-}
-
-/// How an attempt at the legacy GET stream ended.
-pub(super) enum StreamEnd {
-    /// It was open.
-    Closed,
-    Unreachable,
-    Refused(ErrorResponse),
+    /// The legacy requests in flight, whose answers may come on another stream than their own.
+    awaited: Mutex<HashMap<u64, oneshot::Sender<Result<Json, RpcError>>>>,
+    /// The highest id that a request has had.
+    last_id: AtomicU64,
+    /// Whether the legacy GET stream is open.
+    is_following: watch::Sender<bool>,
 }
 
 impl HttpLink {
     pub(super) fn new(remote: Remote, inbound: Arc<Inbound>) -> Arc<Self> {
-        let cancellations = Semaphore::new(MAX_CANCELLATIONS);
-        Arc::new(Self { remote, inbound, cancellations, may_be_http_sse: AtomicBool::new(false) })
+        Arc::new(Self {
+            remote,
+            inbound,
+            cancellations: Semaphore::new(MAX_CANCELLATIONS),
+            may_be_http_sse: AtomicBool::new(false),
+            awaited: Mutex::default(),
+            last_id: AtomicU64::new(0),
+            is_following: watch::Sender::new(false),
+        })
     }
 
     /// Whether the server has rejected a POST in the way that an HTTP+SSE server would.
@@ -63,13 +66,25 @@ impl HttpLink {
         negotiated: &Negotiated,
         mut request: Outgoing<'_>,
     ) -> Result<Response, Failure> {
+        let id = request.id;
+        self.last_id.fetch_max(id, Ordering::Relaxed);
         // A modern request is cancelled by dropping it, which closes its HTTP stream.
-        let needs_cancellation =
-            negotiated.version.era() == Era::Legacy && request.is_cancellable();
-        let guard = needs_cancellation
-            .then(|| scopeguard::guard(request.id, |id| self.cancel(negotiated.clone(), id)));
-        let outcome = self.exchange(negotiated, &mut request).await;
-        guard.map(ScopeGuard::into_inner);
+        if negotiated.version.era() == Era::Modern || !request.is_cancellable() {
+            return self.exchange(negotiated, &mut request).await;
+        }
+        let (answer, answered_elsewhere) = oneshot::channel();
+        self.awaited.lock().insert(id, answer);
+        scopeguard::defer! { self.awaited.lock().remove(&id); }
+        let guard = scopeguard::guard(id, |id| self.cancel(negotiated.clone(), id));
+        let outcome = tokio::select! {
+            biased;
+            Ok(outcome) = answered_elsewhere => match outcome {
+                Ok(result) => Ok(Response { result, session: None }),
+                Err(error) => Err(Failure::Other(error.into())),
+            },
+            outcome = self.exchange(negotiated, &mut request) => outcome,
+        };
+        ScopeGuard::into_inner(guard);
         outcome
     }
 
@@ -94,11 +109,19 @@ impl HttpLink {
             request.headers = with_session_headers(take(&mut request.headers), negotiated);
         }
         let sent = self.remote.send(Method::POST, &request.headers, take(&mut request.message));
-        let mut replies = self.accepted(negotiated, sent.await)?;
+        let mut replies = self.accepted(negotiated, sent.await).inspect_err(|failure| {
+            // A balancer's cookie may name a server that is gone.
+            if is_initialize
+                && matches!(failure, Failure::Refused(status, _) if status.is_server_error())
+            {
+                self.remote.forget_cookies();
+            }
+        })?;
         if is_initialize || request.method == method::DISCOVER {
             self.remote.keep_handshake_cookies(&replies);
         }
-        let named = is_initialize.then(|| replies.head.headers.remove(headers::SESSION));
+        let named = is_initialize
+            .then(|| replies.head.headers.remove(headers::SESSION).filter(|id| !id.is_empty()));
         // The server may ask something in the new session before it answers.
         let opened = named.map(|session| Negotiated { session, ..*negotiated });
         let result =
@@ -106,93 +129,6 @@ impl HttpLink {
         let result = result.map_err(Failure::Other)?;
         replies.release();
         Ok(Response { result, session: opened.and_then(|negotiated| negotiated.session) })
-    }
-
-    async fn answer(
-        self: &Arc<Self>,
-        negotiated: &Negotiated,
-        replies: &mut MessageStream,
-        request: &Outgoing<'_>,
-    ) -> Result<Json, RequestError> {
-        loop {
-            if let Some(result) = self.read(negotiated, replies, Some(request)).await? {
-                return Ok(result);
-            }
-            // A legacy server may end the stream early and expect its client to come back.
-            let resumption =
-                replies.resumption().filter(|_| negotiated.version.era() == Era::Legacy);
-            let (last_event, pause) = resumption.ok_or_else(|| self.no_answer(replies))?;
-            let pause = pause.unwrap_or(RESUME_INTERVAL);
-            tokio::time::sleep(pause.clamp(MIN_RESUME_INTERVAL, MAX_RESUME_INTERVAL)).await;
-            *replies = Box::pin(self.resume(negotiated, last_event)).await.map_err(|cause| {
-                RequestError::possibly_ran(format!("cannot resume the interrupted reply: {cause}"))
-            })?;
-        }
-    }
-
-    async fn resume(
-        &self,
-        negotiated: &Negotiated,
-        last_event: HeaderValue,
-    ) -> Result<MessageStream, String> {
-        let mut headers = with_session_headers(HeaderList::default(), negotiated);
-        headers.add(HeaderName::from_static("last-event-id"), Some(last_event));
-        let sent = self.remote.send(Method::GET, &headers, Bytes::new()).await;
-        let response = sent.map_err(|unreachable| unreachable.cause)?;
-        response.map_err(|rejected| rejected.to_string())
-    }
-
-    fn no_answer(&self, replies: &MessageStream) -> RequestError {
-        let cause = format!("the reply (HTTP {}) ended without an answer", replies.head.status);
-        RequestError::possibly_ran(match self.remote.excerpt(replies.prefix()) {
-            prefix if prefix.is_empty() => cause,
-            prefix => format!("{cause}; it began: {prefix}"),
-        })
-    }
-
-    /// Reads up to the answer to `request`, or to the end.
-    async fn read(
-        self: &Arc<Self>,
-        negotiated: &Negotiated,
-        replies: &mut MessageStream,
-        request: Option<&Outgoing<'_>>,
-    ) -> Result<Option<Json>, RequestError> {
-        let own = |id| request.filter(|request| request.id == id);
-        let parent =
-            request.map(|request| ParentRequest { id: request.id, recipient: request.recipient });
-        while let Some(text) = replies.next().await.map_err(RequestError::possibly_ran)? {
-            let Some(messages) = Message::read_all(text.clone()) else {
-                if let Some(Message::Response { id, .. }) = Outline::of(&text).message()
-                    && own_id(&id).and_then(own).is_some()
-                {
-                    return Err(RequestError::possibly_ran("the reply is not valid JSON"));
-                }
-                continue;
-            };
-            for message in messages {
-                match message {
-                    // An error that names no request can only be about this one.
-                    Message::Response { id, outcome } => match own_id(&id) {
-                        Some(id) if own(id).is_some() => return Ok(Some(outcome?)),
-                        None if request.is_some() => drop(outcome?),
-                        _ => {}
-                    },
-                    Message::Request { id, method, params } => {
-                        let link = self.clone();
-                        let negotiated = negotiated.clone();
-                        let respond = move |response| async move {
-                            let _ = link.deliver(&negotiated, response).await;
-                        };
-                        self.inbound.request((id, &method, params), parent, respond);
-                    }
-                    Message::Notification { method, params } => {
-                        let recipient_of = |id| own(id)?.recipient.cloned();
-                        self.inbound.notification(&method, params, parent, recipient_of);
-                    }
-                }
-            }
-        }
-        Ok(None)
     }
 
     /// Sends a notification or a response.
@@ -229,28 +165,6 @@ impl HttpLink {
         }
     }
 
-    /// Follows the legacy GET stream until it ends. `kinds` are the lists whose changes it
-    /// announces.
-    pub(super) async fn follow(
-        self: &Arc<Self>,
-        negotiated: &Negotiated,
-        kinds: &[ListKind],
-    ) -> StreamEnd {
-        let headers = with_session_headers(HeaderList::default(), negotiated);
-        match self.remote.send(Method::GET, &headers, Bytes::new()).await {
-            Ok(Ok(mut replies)) => {
-                self.inbound.stream_opened(kinds);
-                let _ = self.read(negotiated, &mut replies, None).await;
-                StreamEnd::Closed
-            }
-            Ok(Err(rejected)) => StreamEnd::Refused(rejected),
-            Err(_) => {
-                self.inbound.observer.unreachable();
-                StreamEnd::Unreachable
-            }
-        }
-    }
-
     pub(super) async fn end_session(&self, negotiated: &Negotiated) {
         if negotiated.session.is_some() {
             let headers = with_session_headers(HeaderList::default(), negotiated);
@@ -267,17 +181,33 @@ fn with_session_headers(mut headers: HeaderList, negotiated: &Negotiated) -> Hea
     headers
 }
 
-fn failure(rejected: ErrorResponse, negotiated: &Negotiated) -> Failure {
+pub(super) fn failure(rejected: ErrorResponse, negotiated: &Negotiated) -> Failure {
     let cause = format!("the server answered {rejected}");
-    if rejected.is_about_credentials() {
+    let has_session = negotiated.session.is_some();
+    let is_legacy = negotiated.version.era() == Era::Legacy;
+    if rejected.is_only_about_credentials() || rejected.is_about_credentials() && !has_session {
         return Failure::Unavailable(RequestError::never_sent(cause));
     }
-    if negotiated.session.is_some() && rejected.is_about_session() {
+    let is_modern_refusal =
+        rejected.error.as_ref().is_some_and(|(_, error)| error.is_modern_refusal());
+    if has_session && rejected.is_about_session() && !rejected.answers_request() {
         return Failure::SessionLost(cause);
     }
+    let wants_handshake = rejected.wants_handshake() && !is_modern_refusal;
+    let status = rejected.status;
     let delivery = rejected.delivery();
-    Failure::Other(match rejected.error {
-        Some((id, error)) if own_id(&id).is_some() || error.is_modern_refusal() => error.into(),
+    let is_about_credentials = rejected.is_about_credentials();
+    let error = match rejected.error {
+        Some((id, error))
+            if !is_about_credentials && (own_id(&id).is_some() || is_modern_refusal) =>
+        {
+            error.into()
+        }
         _ => RequestError::Transport { cause, delivery },
-    })
+    };
+    if is_legacy || wants_handshake {
+        Failure::Refused(status, error)
+    } else {
+        Failure::Other(error)
+    }
 }

@@ -51,7 +51,7 @@ impl HttpSse {
             cause = write(&remote, &endpoint, queue) => cause,
             cause = shared.stopped() => cause,
         };
-        shared.end(cause);
+        shared.end(&cause);
     }
 }
 
@@ -104,7 +104,8 @@ async fn post(
         }
         Ok(Err(rejected)) => {
             let cause = format!("the server answered {rejected}");
-            let is_lost = matches!(rejected.status, StatusCode::NOT_FOUND | StatusCode::GONE);
+            let is_lost = matches!(rejected.status, StatusCode::NOT_FOUND | StatusCode::GONE)
+                || rejected.is_about_session();
             (RequestError::Transport { cause, delivery: rejected.delivery() }, is_lost)
         }
         Err(SendError { cause, delivery, .. }) => {

@@ -13,12 +13,19 @@ use crate::{Era, RpcError};
 const MAX_PAGES: usize = 1000;
 const MAX_ENTRIES: usize = 50_000;
 
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Listed {
+    pub entries: Vec<Json>,
+    /// What was left out and why, for people. It can hold anything that the upstream knows.
+    pub flaws: Vec<String>,
+}
+
 impl Upstream {
-    /// The entries on every page of `list`. Unusable ones are logged and left out.
-    pub async fn list(&self, list: List) -> Result<Vec<Json>, RequestError> {
+    /// The usable entries on every page of `list`.
+    pub async fn list(&self, list: List) -> Result<Listed, RequestError> {
         let key = list.key();
         let faulty = |fault: &str| RequestError::possibly_ran(format!("the list of {key} {fault}"));
-        let mut usable = Vec::new();
+        let mut usable = Listed::default();
         if !self.offers(list.kind().capability()) {
             return Ok(usable);
         }
@@ -48,11 +55,19 @@ impl Upstream {
                 let mebibytes = MAX_REPLY_BYTES >> 20;
                 return Err(faulty(&format!("exceeds {mebibytes} MiB or {MAX_ENTRIES} entries")));
             }
-            usable.extend(listed.into_iter().filter(|entry| self.is_usable(list, entry)));
+            for entry in listed {
+                match self.flaw_of(list, &entry) {
+                    Some(flaw) => usable.flaws.push(flaw),
+                    None => usable.entries.push(entry),
+                }
+            }
 
             let Some(cursor) = self.next_cursor(&page) else { return Ok(usable) };
             if !cursors.insert(cursor.clone()) {
-                return Err(faulty("never ends: a cursor came back"));
+                let flaw =
+                    format!("the list of {key} repeats a cursor, so it was read up to there");
+                usable.flaws.insert(0, flaw);
+                return Ok(usable);
             }
             call.params.set("cursor", cursor);
         }
@@ -67,22 +82,19 @@ impl Upstream {
         (!ends).then(|| cursor.detached())
     }
 
-    fn is_usable(&self, list: List, entry: &Json) -> bool {
+    fn flaw_of(&self, list: List, entry: &Json) -> Option<String> {
         let id = entry
             .get(list.id_key())
             .filter(|value| value.text().is_some_and(|text| !text.is_empty()));
         let fault = if id.is_none() {
-            Some(format!("it has no {}", list.id_key()))
+            format!("it has no {}", list.id_key())
         } else if entry.is_deeper_than(MAX_DEPTH) {
-            Some(format!("it is nested deeper than {MAX_DEPTH}"))
+            format!("it is nested deeper than {MAX_DEPTH}")
         } else {
-            self.mirror(entry).err()
+            self.mirror(entry).err()?
         };
-        if let Some(fault) = &fault {
-            let noun = list.key().trim_end_matches('s');
-            let shown = id.as_ref().unwrap_or(entry).as_str();
-            self.connection.inbound.log(format!("skipped the {noun} {shown:.200}: {fault}"));
-        }
-        fault.is_none()
+        let noun = list.key().trim_end_matches('s');
+        let shown = id.as_ref().unwrap_or(entry).as_str();
+        Some(format!("skipped the {noun} {shown:.200}: {fault}"))
     }
 }

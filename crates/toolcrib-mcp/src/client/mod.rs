@@ -14,6 +14,7 @@ mod inbound;
 mod listen;
 mod lists;
 mod options;
+mod recovery;
 mod request;
 mod session;
 mod stdio;
@@ -25,6 +26,7 @@ mod upstream;
 
 pub use calls::{Requester, ToolCall};
 pub use error::{ConnectError, RequestError};
+pub use lists::Listed;
 pub use options::{Observer, Options, Transport};
 pub use toolcrib_http::Delivery;
 pub use toolcrib_mcp_types::{Input, List};

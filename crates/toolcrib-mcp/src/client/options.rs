@@ -41,8 +41,8 @@ pub trait Observer: Send + Sync {
     /// A list has changed, or may have while the connection was down.
     fn list_changed(&self, kind: ListKind);
 
-    /// A line for the upstream's log: output that is not protocol, a log notification, or the
-    /// reason why a tool was skipped. It can hold anything that the upstream knows.
+    /// A line for the upstream's log: output that is not protocol, or a log notification. It can
+    /// hold anything that the upstream knows.
     fn log(&self, line: &str);
 
     /// No connection to an HTTP upstream could be made.

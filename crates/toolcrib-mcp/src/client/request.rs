@@ -1,7 +1,7 @@
 //! A request and its outcome, as every transport sees them.
 
 use bytes::Bytes;
-use http::HeaderValue;
+use http::{HeaderValue, StatusCode};
 use toolcrib_json::{Json, Object};
 
 use super::RequestError;
@@ -41,9 +41,9 @@ pub(super) fn cancellation(id: u64) -> Bytes {
     message::notification(method::CANCELLED, &Object::new().with("requestId", Json::of(&id)).into())
 }
 
-/// The number in an id or progress token of ours. Some servers echo it as a string.
+/// The number in an id or progress token of ours. Some servers echo it as a string or a float.
 pub(super) fn own_id(echoed: &Json) -> Option<u64> {
-    echoed.as_str().trim_matches('"').parse().ok()
+    echoed.as_str().trim_matches('"').trim_end_matches(".0").parse().ok()
 }
 
 /// The client that a request is made for.
@@ -75,6 +75,9 @@ pub(super) enum Failure {
     /// The server has forgotten the session, so the request did not run.
     #[error("{0}")]
     SessionLost(String),
+    /// A legacy server answered with an HTTP error, which may or may not be about the session.
+    #[error("{1}")]
+    Refused(StatusCode, RequestError),
     /// Any other request would fail too: the server is unreachable, or refuses the credentials.
     #[error(transparent)]
     Unavailable(RequestError),
@@ -86,7 +89,9 @@ impl From<Failure> for RequestError {
     fn from(failure: Failure) -> Self {
         match failure {
             Failure::SessionLost(cause) => Self::never_sent(cause),
-            Failure::Unavailable(error) | Failure::Other(error) => error,
+            Failure::Refused(_, error) | Failure::Unavailable(error) | Failure::Other(error) => {
+                error
+            }
         }
     }
 }

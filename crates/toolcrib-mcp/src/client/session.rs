@@ -1,34 +1,18 @@
-//! Keeps a legacy session usable: replaces a lost one, and updates its roots and log level.
+//! Keeps a legacy session's roots and log level in line with its callers'.
 
 use std::time::Duration;
 
 use toolcrib_json::{Json, Object};
 
-use super::connection::{Call, Connection, SessionState};
-use super::request::{Failure, Negotiated};
-use super::{RequestError, handshake};
-use crate::{Backchannel, Capabilities, ListKind, LogLevel, method};
+use super::connection::{Call, Connection};
+use crate::{Backchannel, Capabilities, LogLevel, method};
 
-/// How long opening a session in place of a lost one may take.
-const RENEWAL_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long a call waits for a server to ask for roots that have changed.
 const ROOTS_TIMEOUT: Duration = Duration::from_secs(1);
 /// How long a call waits for the log level that its client wants to be set.
 const LOG_LEVEL_TIMEOUT: Duration = Duration::from_secs(2);
 
 impl Connection {
-    /// Sends `call`, and once more if it was rejected unread because the session is gone.
-    pub(super) async fn request(&self, call: &Call) -> Result<Json, RequestError> {
-        let state = self.state();
-        match self.send(&state.negotiated, call).await {
-            Err(Failure::SessionLost(_)) => {
-                let again = async { Ok(self.send(&self.renew(&state).await?, call).await?.result) };
-                Box::pin(again).await
-            }
-            outcome => Ok(outcome?.result),
-        }
-    }
-
     /// A legacy server keeps the roots that it was given. If those are not `client`'s, it is told
     /// that they have changed, and given a moment to ask again.
     pub(super) async fn renew_roots(&self, client: &Backchannel) {
@@ -59,36 +43,5 @@ impl Connection {
             }
         };
         let _ = tokio::time::timeout(LOG_LEVEL_TIMEOUT, lowering).await;
-    }
-
-    /// Replaces the session of `lost`. Callers that lost the same session share one attempt.
-    pub(super) async fn renew(&self, lost: &SessionState) -> Result<Negotiated, RequestError> {
-        let _guard = self.renewing.lock().await;
-        if self.state().renewals == lost.renewals {
-            let opened = tokio::time::timeout(RENEWAL_TIMEOUT, handshake::initialize(self)).await;
-            let opened = match opened {
-                Ok(opened) => opened.map_err(|error| error.to_string()),
-                Err(_) => Err(format!("no answer within {RENEWAL_TIMEOUT:?}")),
-            };
-            self.state.send_modify(|state| {
-                state.renewals += 1;
-                state.last_failure = opened.as_ref().err().cloned();
-                if let Ok(server) = &opened {
-                    state.negotiated = server.negotiated.clone();
-                }
-            });
-            // A server that forgot its sessions has probably been restarted.
-            if opened.is_ok() {
-                for kind in ListKind::ALL {
-                    self.inbound.observer.list_changed(kind);
-                }
-            }
-        }
-        match self.state() {
-            SessionState { last_failure: None, negotiated, .. } => Ok(negotiated),
-            SessionState { last_failure: Some(cause), .. } => Err(RequestError::never_sent(
-                format!("the server forgot its session, and no new one could be opened: {cause}"),
-            )),
-        }
     }
 }

@@ -30,7 +30,7 @@ pub(super) async fn run(
     };
     writer.shutdown().now_or_never();
     drop(writer);
-    shared.end(cause);
+    shared.end(&cause);
 }
 
 async fn write(writer: &mut (impl AsyncWrite + Unpin), mut queue: Queue) -> String {

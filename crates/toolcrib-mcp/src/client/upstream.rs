@@ -127,9 +127,12 @@ impl Upstream {
     }
 
     /// Resolves, with the cause, when its streams have ended or [`close`](Self::close) was called.
-    /// A Streamable HTTP upstream never ends by itself: each request tries anew.
+    /// A Streamable HTTP upstream ends by itself only if its server changes its era.
     pub async fn closed(&self) -> String {
-        self.ended.wait().await.clone()
+        tokio::select! {
+            cause = self.ended.wait() => cause.clone(),
+            cause = self.connection.outdated.wait() => cause.clone(),
+        }
     }
 
     /// Closes the pipes, which asks the server to exit, or ends the HTTP session. Later requests

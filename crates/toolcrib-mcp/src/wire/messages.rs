@@ -8,6 +8,7 @@ use futures_util::FutureExt;
 use http::response::Parts;
 use http::{HeaderValue, Response};
 use toolcrib_http::{Body, Error};
+use toolcrib_json::Json;
 
 use super::BOM;
 use super::sse::{Decoder, TooLarge};
@@ -21,6 +22,14 @@ const MAX_SEARCHED_BYTES: usize = MAX_REPLY_BYTES + (1 << 20);
 /// How long a stream may stay open after its last message before its connection is given up.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// Where to take up a stream that was cut, and when.
+#[derive(Default)]
+pub(crate) struct Resumption {
+    pub(crate) last_event: Option<HeaderValue>,
+    /// How long the server wants a client to wait.
+    pub(crate) retry: Option<Duration>,
+}
+
 pub(crate) struct MessageStream {
     pub(crate) head: Parts,
     /// `None` once it has ended.
@@ -31,6 +40,7 @@ pub(crate) struct MessageStream {
     prefix: Bytes,
     /// How many bytes were read in search of the next message.
     searched: usize,
+    is_too_large: bool,
 }
 
 impl MessageStream {
@@ -44,6 +54,7 @@ impl MessageStream {
             decoder: Decoder::new(MAX_REPLY_BYTES),
             prefix: Bytes::new(),
             searched: 0,
+            is_too_large: false,
         }
     }
 
@@ -53,12 +64,18 @@ impl MessageStream {
         if !self.is_stream {
             self.skip_padding().await?;
             if matches!(self.unread.first(), Some(b'{' | b'[')) {
-                return self.whole().await.map(Some);
+                let whole = self.whole().await?;
+                // An event stream can start with a stray line. No line of JSON starts like this.
+                if memchr::memmem::find(&whole, b"\ndata:").is_none() {
+                    return Ok(Some(whole));
+                }
+                self.unread = whole;
             }
             self.is_stream = true;
         }
         loop {
-            if let Some(data) = self.decoder.decode(&mut self.unread).map_err(too_large)? {
+            let decoded = self.decoder.decode(&mut self.unread);
+            if let Some(data) = decoded.map_err(|TooLarge| self.too_large())? {
                 return Ok(Some(data));
             }
             match self.chunk().await? {
@@ -94,18 +111,35 @@ impl MessageStream {
 
     async fn whole(&mut self) -> Result<Bytes, String> {
         let start = std::mem::take(&mut self.unread);
-        let Some(body) = self.body.take() else { return Ok(start) };
+        let Some(body) = self.body.take_if(|body| !body.is_compressed()) else {
+            return self.decompress_rest(start.into()).await;
+        };
         body.collect(start, MAX_REPLY_BYTES).await.map_err(|error| match error {
-            Error::TooLarge { .. } => too_large(TooLarge),
+            Error::TooLarge { .. } => self.too_large(),
             error => broken(&error),
         })
     }
 
-    async fn chunk(&mut self) -> Result<Option<Bytes>, String> {
-        let Some(body) = &mut self.body else { return Ok(None) };
-        if self.searched > MAX_SEARCHED_BYTES {
-            return Err(too_large(TooLarge));
+    /// Some servers never finish their compressed stream, so a whole message before a failure counts.
+    async fn decompress_rest(&mut self, mut text: Vec<u8>) -> Result<Bytes, String> {
+        while text.len() <= MAX_REPLY_BYTES {
+            match self.chunk().await {
+                Ok(Some(chunk)) => text.extend_from_slice(&chunk),
+                Ok(None) => return Ok(text.into()),
+                Err(cause) => {
+                    self.body = None;
+                    return Json::parse(text).map(Json::into_bytes).map_err(|_| cause);
+                }
+            }
         }
+        Err(self.too_large())
+    }
+
+    async fn chunk(&mut self) -> Result<Option<Bytes>, String> {
+        if self.searched > MAX_SEARCHED_BYTES {
+            return Err(self.too_large());
+        }
+        let Some(body) = &mut self.body else { return Ok(None) };
         let chunk = body.chunk().await.map_err(|error| broken(&error))?;
         match &chunk {
             Some(chunk) => self.searched += chunk.len(),
@@ -119,9 +153,24 @@ impl MessageStream {
         &self.prefix
     }
 
-    /// The event to resume this stream from, and how long the server wants a client to wait.
-    pub(crate) fn resumption(&mut self) -> Option<(HeaderValue, Option<Duration>)> {
-        Some((self.decoder.last_id.take()?, self.decoder.retry))
+    pub(crate) fn is_event_stream(&self) -> bool {
+        self.is_stream
+    }
+
+    /// Moves `resumption` past what was read of this stream, and says whether that had an event id.
+    pub(crate) fn advance(&mut self, resumption: &mut Resumption) -> bool {
+        resumption.retry = self.decoder.retry.or(resumption.retry);
+        let last_event = self.decoder.last_id.take().filter(|id| !id.is_empty());
+        let has_advanced = last_event.is_some();
+        // A message that is too large would only come again.
+        resumption.last_event =
+            last_event.or(resumption.last_event.take()).filter(|_| !self.is_too_large);
+        has_advanced
+    }
+
+    fn too_large(&mut self) -> String {
+        self.is_too_large = true;
+        format!("the reply is larger than {} MiB", MAX_REPLY_BYTES >> 20)
     }
 
     /// Lets a stream end in the background, since only then does its connection return to the pool.
@@ -133,10 +182,6 @@ impl MessageStream {
             tokio::spawn(tokio::time::timeout(DRAIN_TIMEOUT, drain));
         }
     }
-}
-
-fn too_large(_: TooLarge) -> String {
-    format!("the reply is larger than {} MiB", MAX_REPLY_BYTES >> 20)
 }
 
 fn broken(error: &Error) -> String {

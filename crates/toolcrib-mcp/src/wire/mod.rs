@@ -11,9 +11,9 @@ use std::time::Duration;
 
 pub use bearer::Bearer;
 pub(crate) use lines::{Line, Lines, write_lines};
-pub(crate) use messages::MessageStream;
+pub(crate) use messages::{MessageStream, Resumption};
 pub(crate) use outline::Outline;
-pub(crate) use remote::{ErrorResponse, Remote, SendError, SendResult};
+pub(crate) use remote::{ErrorResponse, Remote, SendError, SendResult, mentions_session};
 #[cfg(debug_assertions)]
 pub use sse::fuzz::sse as fuzz_sse;
 use toolcrib_http::Backoff;

@@ -7,12 +7,12 @@ use std::time::Duration;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
-use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, LOCATION};
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, LOCATION, WWW_AUTHENTICATE};
 use http::uri::Authority;
 use http::{HeaderMap, HeaderValue, Method, Response, StatusCode, Uri};
 use percent_encoding::percent_decode_str;
 use toolcrib_http::{Body, Client, Delivery, Error, MAX_REDIRECTS, join_within_origin};
-use toolcrib_json::Json;
+use toolcrib_json::{Json, Kind};
 
 use super::{Bearer, MessageStream};
 use crate::headers::HeaderList;
@@ -60,6 +60,8 @@ pub(crate) struct ErrorResponse {
     /// The JSON-RPC error in its body, with the id that it answers.
     pub(crate) error: Option<(Json, RpcError)>,
     excerpt: String,
+    /// Whether it says how to authenticate.
+    has_challenge: bool,
     /// A hint about the login.
     hint: Option<String>,
 }
@@ -88,6 +90,10 @@ impl Remote {
     /// The cookies of a handshake, such as a load balancer's, belong to no caller.
     pub(crate) fn keep_handshake_cookies(&self, replies: &MessageStream) {
         self.client.keep_cookies(&replies.head.headers);
+    }
+
+    pub(crate) fn forget_cookies(&self) {
+        self.client.forget_cookies();
     }
 
     /// The host and port. A path can be a credential too.
@@ -195,6 +201,7 @@ impl Remote {
 
     async fn read_error(&self, response: Response<Body>) -> ErrorResponse {
         let status = response.status();
+        let has_challenge = response.headers().contains_key(WWW_AUTHENTICATE);
         if status.is_redirection() {
             let target = response.headers().get(LOCATION).and_then(|target| target.to_str().ok());
             let near = target.and_then(|target| join_within_origin(self.client.url(), target));
@@ -205,19 +212,19 @@ impl Remote {
                 (307 | 308, Some(_)) => format!("it redirects more than {MAX_REDIRECTS} times"),
                 _ => format!("this redirect is not followed; if `{target}` is right, use that URL"),
             };
-            return ErrorResponse { status, error: None, excerpt, hint: None };
+            return ErrorResponse { status, error: None, excerpt, has_challenge, hint: None };
         }
         let body = response.into_body().collect(Bytes::new(), MAX_ERROR_BODY_BYTES);
         let body = tokio::time::timeout(ERROR_BODY_TIMEOUT, body).await;
         let body = body.ok().and_then(Result::ok).unwrap_or_default();
-        let message = Message::read_all(body.clone()).and_then(|mut messages| messages.pop());
+        let message = Message::read_leniently(&body).and_then(|mut messages| messages.pop());
         let (excerpt, error) = match message {
             Some(Message::Response { id, outcome: Err(error) }) => {
                 (self.excerpt(error.message.as_bytes()), Some((id, self.scrubbed(error))))
             }
             _ => (self.excerpt(&body), None),
         };
-        ErrorResponse { status, error, excerpt, hint: None }
+        ErrorResponse { status, error, excerpt, has_challenge, hint: None }
     }
 
     /// The start of something that the server sent, on one line and without credentials.
@@ -248,12 +255,23 @@ impl ErrorResponse {
     /// 404, but many servers answer 400.
     pub(crate) fn is_about_session(&self) -> bool {
         let names_session = self.names_session();
-        let answers_request = self.error.as_ref().is_some_and(|(id, _)| id.to::<u64>().is_ok());
+        let answers_request = self.answers_request();
         match self.status {
             StatusCode::NOT_FOUND => names_session || !answers_request,
             StatusCode::BAD_REQUEST => names_session && !answers_request,
             _ => false,
         }
+    }
+
+    /// Whether the server has read the request far enough to repeat its id.
+    pub(crate) fn answers_request(&self) -> bool {
+        self.error.as_ref().is_some_and(|(id, _)| id.kind() != Kind::Null)
+    }
+
+    /// Whether this is how a legacy server turns a modern request away.
+    pub(crate) fn wants_handshake(&self) -> bool {
+        let names_version = self.excerpt.to_ascii_lowercase().contains("protocol version");
+        self.status == StatusCode::BAD_REQUEST && (names_version || mentions_session(&self.excerpt))
     }
 
     /// Whether the server may have carried the request out. A 302 or 303 can point to its result.
@@ -265,6 +283,12 @@ impl ErrorResponse {
         }
     }
 
+    /// Whether the same request may succeed later. A 409 says that a stream still seems open.
+    pub(crate) fn is_transient(&self) -> bool {
+        let is_busy = matches!(self.status, StatusCode::CONFLICT | StatusCode::TOO_MANY_REQUESTS);
+        is_busy || self.status.is_server_error() && self.status != StatusCode::NOT_IMPLEMENTED
+    }
+
     fn names_session(&self) -> bool {
         self.excerpt.to_ascii_lowercase().contains("session")
     }
@@ -272,6 +296,17 @@ impl ErrorResponse {
     pub(crate) fn is_about_credentials(&self) -> bool {
         matches!(self.status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
     }
+
+    /// Some servers refuse an unknown session as they would a bad token.
+    pub(crate) fn is_only_about_credentials(&self) -> bool {
+        self.is_about_credentials() && self.has_challenge && !self.names_session()
+    }
+}
+
+/// Whether a server's message speaks of a session or of the handshake that opens one.
+pub(crate) fn mentions_session(message: &str) -> bool {
+    let message = message.to_ascii_lowercase();
+    message.contains("session") || message.contains("initiali")
 }
 
 impl fmt::Display for ErrorResponse {

@@ -13,7 +13,7 @@ use crate::support::peers::{
 };
 use crate::support::{Event, Events, ODD_RESULT, call, options, over_http, raw, tool_call};
 
-async fn open_session(peer: &mut HttpPeer, session: &str) {
+pub(crate) async fn open_session(peer: &mut HttpPeer, session: &str) {
     let received = peer.expect("initialize").await;
     assert!(!received.headers.contains_key("mcp-session-id"));
     received.answer_in_session(session, initialized());
@@ -24,7 +24,9 @@ async fn open_session(peer: &mut HttpPeer, session: &str) {
 }
 
 /// A legacy upstream in session `s1`, whose GET is answered by `on_get`.
-async fn legacy<T>(on_get: impl FnOnce(Received) -> T) -> (Upstream, HttpPeer, Events, T) {
+pub(crate) async fn legacy<T>(
+    on_get: impl FnOnce(Received) -> T,
+) -> (Upstream, HttpPeer, Events, T) {
     let mut peer = HttpPeer::start().await;
     let (options, events) = options(None);
     let transport = over_http(&peer.server.url);
@@ -62,6 +64,11 @@ async fn a_reply_is_read_whatever_its_label() {
         ("text/event-stream; charset=utf-8", "\u{feff}: hi\r\rid: 1\rdata:\r\rdata:ANSWER\r\r"),
         ("text/event-stream", "data: [\r\ndata: ANSWER]\r\n\r\n"),
         ("application/json", "event: message\ndata: ANSWER"),
+        (
+            "text/event-stream",
+            "[stray]\n\ndata: no JSON\n\nevent: ping\ndata: 1\n\ndata: ANSWER\n\n",
+        ),
+        ("application/json", "[7, ANSWER]"),
     ] {
         let (result, ()) = tokio::join!(call(&upstream), async {
             let received = peer.expect("tools/call").await;
@@ -92,7 +99,7 @@ async fn a_malformed_answer_fails_its_call_though_the_stream_stays_open() {
     let (upstream, mut peer) = without_stream().await;
     let mut open = None;
     let malformed = |received: Received| {
-        let event = format!("data: {}\n\n", result_for(&received.body, r#"{"mean":NaN}"#));
+        let event = format!("data: {}\n\n", result_for(&received.body, r#"{"mean":nan}"#));
         open.insert(received.stream()).send(event).unwrap();
     };
     assert_eq!(failure(&upstream, &mut peer, malformed).await.0, "the reply is not valid JSON");

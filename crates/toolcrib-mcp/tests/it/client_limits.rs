@@ -15,7 +15,7 @@ use crate::client_http::without_stream;
 use crate::client_pipes::{connect, connect_with};
 use crate::mirrored_headers::{assert_only_the_first_is_listed, modern};
 use crate::support::peers::{HttpPeer, PipePeer, initialized, result_for};
-use crate::support::{Event, Events, call, options, over_http, tool_call, with_clock_held};
+use crate::support::{Events, call, options, over_http, tool_call, with_clock_held};
 
 #[tokio::test]
 async fn a_message_may_have_64_mib() {
@@ -49,7 +49,7 @@ async fn a_list_has_at_most_50000_entries() {
         let page = format!(r#"{{"tools":[{}]}}"#, vec![r#"{"name":"a"}"#; count].join(","));
         tokio::join!(upstream.list(List::Tools), peer.answer("tools/list", page)).0
     };
-    assert_eq!(list(50_000).await.unwrap().len(), 50_000);
+    assert_eq!(list(50_000).await.unwrap().entries.len(), 50_000);
     let failure = list(50_001).await.unwrap_err().to_string();
     assert_eq!(failure, "the list of tools exceeds 64 MiB or 50000 entries");
 }
@@ -71,15 +71,15 @@ async fn a_list_may_have_64_mib_in_all_of_its_pages() {
 
 #[tokio::test]
 async fn a_prompt_or_a_resource_may_be_nested_128_deep() {
-    let (upstream, mut peer, mut events) = offering("prompts", json!({})).await;
+    let (upstream, mut peer, _) = offering("prompts", json!({})).await;
     let [deepest, deeper] = [128, 129].map(|depth| {
         format!(r#"{{"name":"a","x":{}{}}}"#, "[".repeat(depth - 1), "]".repeat(depth - 1))
     });
     let page = format!(r#"{{"prompts":[{deepest},{deeper}]}}"#);
     let (listed, _) = tokio::join!(upstream.list(List::Prompts), peer.answer("prompts/list", page));
-    assert_eq!(listed.unwrap().iter().map(Json::as_str).collect::<Vec<_>>(), [deepest]);
-    let logged = events.recv().await;
-    assert!(matches!(logged, Some(Event::Log(line)) if line.ends_with("nested deeper than 128")));
+    let listed = listed.unwrap();
+    assert_eq!(listed.entries.iter().map(Json::as_str).collect::<Vec<_>>(), [deepest]);
+    assert!(listed.flaws[0].ends_with("nested deeper than 128"));
 }
 
 #[tokio::test]

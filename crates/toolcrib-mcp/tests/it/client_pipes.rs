@@ -211,7 +211,7 @@ async fn an_unreadable_reply_fails_only_its_own_call() {
     let huge = format!(r#"{{"text":"{}"}}"#, "x".repeat(64 << 20));
     for (result, cause) in [
         (huge.as_str(), "the reply is larger than 64 MiB"),
-        (r#"{"mean":NaN}"#, "the reply is not valid JSON"),
+        (r#"{"mean":nan}"#, "the reply is not valid JSON"),
         ("null", "the result is not an object"),
     ] {
         let (failed, _) = tokio::join!(call(&upstream), peer.answer("tools/call", result));
@@ -244,7 +244,7 @@ async fn closing_or_dropping_ends_the_servers_input() {
 
 #[tokio::test]
 async fn a_list_is_all_of_its_pages_or_an_error() {
-    let (upstream, mut peer, mut events) = connect(Era::Legacy).await;
+    let (upstream, mut peer, _) = connect(Era::Legacy).await;
     let first = r#"{"tools":[{"name":"a", "x":1.0},{"title":"?"}],"nextCursor":"2"}"#;
     let mut list = async |second: fn(&Value) -> String| {
         let serving = async {
@@ -257,15 +257,17 @@ async fn a_list_is_all_of_its_pages_or_an_error() {
     };
     let whole =
         list(|request| result_for(request, r#"{"tools":[{"name":"b"}],"nextCursor":""}"#)).await;
-    assert_eq!(whole, Ok(vec![raw(r#"{"name":"a", "x":1.0}"#), raw(r#"{"name":"b"}"#)]));
-    let expected = Some(Event::Log(r#"skipped the tool {"title":"?"}: it has no name"#.into()));
-    assert_eq!(events.recv().await, expected);
+    let whole = whole.unwrap();
+    assert_eq!(whole.entries, [raw(r#"{"name":"a", "x":1.0}"#), raw(r#"{"name":"b"}"#)]);
+    assert_eq!(whole.flaws, [r#"skipped the tool {"title":"?"}: it has no name"#]);
 
     let failed = list(|request| error_for(request, -32603).to_string()).await;
     assert_eq!(failed, Err("no (code -32603)".into()));
     assert!(list(|request| result_for(request, "{}")).await.unwrap_err().contains("not an array"));
     let circular = list(|request| result_for(request, r#"{"tools":[],"nextCursor":"2"}"#)).await;
-    assert!(circular.unwrap_err().contains("never ends"));
+    let circular = circular.unwrap();
+    assert_eq!(circular.entries.len(), 1);
+    assert!(circular.flaws[0].contains("repeats a cursor"));
 }
 
 #[tokio::test]

@@ -51,7 +51,7 @@ async fn use_upstream(transport: Transport, era: Era) {
     let known_era = (era == Era::Legacy).then_some(era);
     let upstream = Upstream::connect(transport, options(known_era).0).await.unwrap();
     assert_eq!(upstream.version().era(), era);
-    let tools = upstream.list(List::Tools).await.unwrap();
+    let tools = upstream.list(List::Tools).await.unwrap().entries;
     let arguments = Json::from(json!({"region": "é"}));
     let tool = ToolCall { arguments: &arguments, definition: &tools[0], ..tool_call("echo") };
     assert_eq!(upstream.call_tool(tool).await.unwrap().get("structuredContent"), Some(arguments));

@@ -10,6 +10,8 @@
 mod client_http;
 mod client_limits;
 mod client_pipes;
+mod client_recovery;
+mod client_replies;
 mod independent_peer;
 mod mirrored_headers;
 mod question_limits;

@@ -20,7 +20,7 @@ pub(crate) async fn assert_only_the_first_is_listed(tools: &[Value]) {
     let (upstream, mut peer) = modern().await;
     let answering = peer.answer("tools/list", json!({"tools": tools}));
     let (listed, ()) = tokio::join!(upstream.list(List::Tools), answering);
-    assert_eq!(listed, Ok(vec![tools[0].clone().into()]));
+    assert_eq!(listed.unwrap().entries, [tools[0].clone().into()]);
 }
 
 #[tokio::test]

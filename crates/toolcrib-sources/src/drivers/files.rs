@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use toolcrib_engine::{Location, blocking};
 
-use crate::driver::{SourceDriver, StartContext, Started, fingerprint};
+use crate::driver::{SourceDriver, StartContext, StartError, Started, fingerprint};
 
 pub struct FilesDriver(pub toolcrib_files::Settings);
 
@@ -22,9 +22,9 @@ impl SourceDriver for FilesDriver {
         fingerprint(&self.0)
     }
 
-    async fn start(&self, _: StartContext<'_>) -> Result<Started, String> {
+    async fn start(&self, _: StartContext<'_>) -> Result<Started, StartError> {
         let settings = self.0.clone();
         let specs = blocking(move || toolcrib_files::open(&settings)).await;
-        specs.map(Started::Tools).map_err(|error| error.to_string())
+        specs.map(Started::Tools).map_err(|error| error.to_string().into())
     }
 }

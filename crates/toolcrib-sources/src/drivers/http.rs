@@ -9,7 +9,7 @@ use toolcrib_mcp::client::Transport;
 use toolcrib_policy::guard::Destination;
 
 use super::mcp;
-use crate::driver::{SourceDriver, StartContext, Started, fingerprint};
+use crate::driver::{SourceDriver, StartContext, StartError, Started, fingerprint};
 
 /// Connects to an endpoint. References are expanded in it, so it has no `Debug`.
 pub struct HttpDriver {
@@ -60,10 +60,10 @@ impl SourceDriver for HttpDriver {
         fingerprint(&(&self.url, headers, &self.login))
     }
 
-    async fn start(&self, context: StartContext<'_>) -> Result<Started, String> {
+    async fn start(&self, context: StartContext<'_>) -> Result<Started, StartError> {
         let bearer = self.login.as_deref().and_then(context.bearer);
         let transport =
             Transport::Http { url: self.url.clone(), headers: self.headers.clone(), bearer };
-        mcp::connect(transport, &context).await.map_err(|error| error.to_string())
+        mcp::connect(transport, &context).await.map_err(|error| error.to_string().into())
     }
 }

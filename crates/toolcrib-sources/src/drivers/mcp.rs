@@ -2,9 +2,9 @@
 
 use async_trait::async_trait;
 use toolcrib_engine::{ClearedCall, Operation, Reference};
-use toolcrib_json::{Json, Object};
+use toolcrib_json::Object;
 use toolcrib_mcp::client::{
-    ConnectError, List, Options, RequestError, Requester, ToolCall, Transport, Upstream,
+    ConnectError, List, Listed, Options, RequestError, Requester, ToolCall, Transport, Upstream,
 };
 use toolcrib_mcp::{ListKind, Version, method};
 
@@ -25,7 +25,7 @@ pub(super) async fn connect(
 
 #[async_trait]
 impl Peer for Upstream {
-    async fn list(&self, list: List) -> Result<Vec<Json>, RequestError> {
+    async fn list(&self, list: List) -> Result<Listed, RequestError> {
         Upstream::list(self, list).await
     }
 

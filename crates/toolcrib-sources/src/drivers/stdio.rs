@@ -8,7 +8,7 @@ use toolcrib_mcp::Era;
 use toolcrib_mcp::client::ConnectError;
 
 use super::mcp;
-use crate::driver::{SourceDriver, StartContext, Started, fingerprint};
+use crate::driver::{SourceDriver, StartContext, StartError, Started, fingerprint};
 use crate::process::{Child, ProcessOutput, Program};
 
 pub struct StdioDriver(pub Program);
@@ -38,7 +38,7 @@ impl SourceDriver for StdioDriver {
         fingerprint(&self.0)
     }
 
-    async fn start(&self, context: StartContext<'_>) -> Result<Started, String> {
+    async fn start(&self, context: StartContext<'_>) -> Result<Started, StartError> {
         loop {
             let log = context.log.clone();
             let (child, pipes) = Child::spawn(&self.0, move |line| log(line))?;
@@ -53,7 +53,10 @@ impl SourceDriver for StdioDriver {
                 Err(error) => {
                     // So the probe was not to blame.
                     *context.known_era = None;
-                    return Err(error.to_string());
+                    return Err(match error {
+                        ConnectError::Failed(cause) => StartError::Failed(cause),
+                        closed => StartError::Closed(closed.to_string()),
+                    });
                 }
             }
         }

@@ -51,7 +51,7 @@ pub(crate) struct Child {
     stderr_tail: Arc<Mutex<ProcessOutput>>,
     /// What it wrote to standard output in place of the protocol, if it failed to start.
     pub(crate) printed: ProcessOutput,
-    /// Reads standard error to its end.
+    /// Reads standard error to its end. `None` once the exit has been seen.
     logging: Option<AbortOnDropHandle<()>>,
 }
 
@@ -117,8 +117,11 @@ impl Child {
         [event].into_iter().chain(self.cause()).collect::<Vec<_>>().join(": ")
     }
 
-    /// The cause from its output, once it has exited with a status of its own.
+    /// The cause from its output, once it was seen to exit with a status of its own.
     pub(crate) fn last_output(&mut self) -> Option<String> {
+        if self.logging.is_some() {
+            return None;
+        }
         self.process.try_wait().ok()??.code().and_then(|_| self.cause())
     }
 
@@ -130,7 +133,8 @@ impl Child {
 
     /// Why the pipes closed: the exit, if one follows shortly, says more than `cause`.
     pub(crate) async fn explain(&mut self, cause: String) -> String {
-        timeout(EXIT_TIMEOUT / 2, self.exited()).await.unwrap_or(cause)
+        let exit = timeout(EXIT_TIMEOUT / 2, self.exited()).await;
+        exit.unwrap_or_else(|_| self.with_cause(cause))
     }
 
     /// Call this after closing its input. It is asked to exit, and then killed.

@@ -31,7 +31,7 @@ impl Source for Instances {
             })
         });
         let principal = context.caller.as_ref().map(|caller| caller.principal());
-        let (id, definition) = (call.tool().id(), &call.tool().definition);
+        let (id, definition) = (call.tool().id(), &call.tool().original);
         let in_flight = if let Some(in_flight) = instance.enter() {
             in_flight
         } else {

@@ -1,7 +1,6 @@
 //! An upstream's lists of prompts and resources. They are kept, so that a client that lists them
 //! wakes no lazy source, and read again where they may be out of date.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,7 +16,7 @@ use super::instance::Instance;
 use super::instances::Instances;
 use super::listing::KINDS;
 use super::refresh::{self, MIN_RELIST_INTERVAL, RELIST_INTERVAL};
-use super::sanitize;
+use super::repair::{self, Checked, Entry};
 use crate::driver::Peer;
 use crate::environment::Change;
 
@@ -73,13 +72,26 @@ impl Contents for Instances {
 impl Instances {
     fn cached_in(&self, instance: &Instance, list: List) -> Arc<[Json]> {
         let cached = instance.cached(list).unwrap_or_default();
-        if list == List::Prompts { self.without_changed(instance, &cached) } else { cached }
+        if list != List::Prompts {
+            return cached;
+        }
+        let reviewed = self.without_changed(instance, &cached);
+        reviewed.iter().filter_map(|prompt| repair::entry(list, prompt)).collect()
     }
 
     /// Reads the prompts of the upstreams that run, so that a review sees them.
     pub async fn refresh_prompts(&self) {
         for instance in self.configured() {
             instance.refresh(List::Prompts).await;
+        }
+    }
+
+    /// Reads their resources too, so that the flaws of all lists are known.
+    pub async fn refresh_contents(&self) {
+        for instance in self.configured() {
+            for list in [List::Prompts, List::Resources, List::Templates] {
+                instance.refresh(list).await;
+            }
         }
     }
 }
@@ -111,17 +123,25 @@ impl Instance {
             _ => prompts.lock().await,
         };
         let Some(before) = self.cached(list) else { return false };
-        let entries = match upstream.list(list).await {
-            Ok(entries) => self.sanitized(list, entries),
+        let Checked { entries, flaws } = match upstream.list(list).await {
+            Ok(listed) => refresh::check(self, list, listed).await,
             Err(error) => {
                 self.log(&format!("`{}` failed: {error}; the last list stays", list.method()));
                 return false;
             }
         };
-        self.listing.rcu(|now| {
+        let stored =
+            |entry: Entry| if list == List::Prompts { entry.original } else { entry.repaired };
+        let entries: Arc<[Json]> = entries.into_iter().map(stored).collect();
+        let replaced = self.listing.rcu(|now| {
             let now = now.as_deref().cloned().unwrap_or_default();
-            Some(Arc::new(now.with_entries(list, entries.clone())))
+            Some(Arc::new(now.with_entries(list, entries.clone()).with_flaws(list, flaws.clone())))
         });
+        if replaced.unwrap_or_default().flaws.get(list.key()).map_or(&[][..], Vec::as_slice)
+            != flaws
+        {
+            self.context.environment.report(Change::Health);
+        }
         if list == List::Prompts {
             self.pin_first_texts(true).await;
             if entries != before {
@@ -139,25 +159,6 @@ impl Instance {
             fresh.push(list);
         }
         entries != before
-    }
-
-    /// Clients reject a whole list for one malformed entry, and with it every other source's.
-    fn sanitized(&self, list: List, entries: Vec<Json>) -> Arc<[Json]> {
-        let mask = self.context.environment.gate.snapshot().mask().clone();
-        let mut ids = HashSet::new();
-        let sanitize = |entry: Json| {
-            let mut members = mask.json(entry).object()?;
-            let id = members.get(list.id_key())?.clone();
-            if members.text("name").is_none() {
-                members.set("name", id.clone());
-            }
-            let repaired = sanitize::repaired_entry(&members);
-            if repaired.is_none() {
-                self.log(&format!("skipped {:.100}: a member has the wrong type", id.as_str()));
-            }
-            repaired.filter(|_| ids.insert(id))
-        };
-        entries.into_iter().filter_map(sanitize).collect()
     }
 }
 

@@ -4,6 +4,7 @@ use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::time::{Instant, timeout};
 use toolcrib_json::Json;
 use toolcrib_mcp::{Capabilities, Era};
@@ -12,7 +13,7 @@ use super::connection::{Connection, InFlight};
 use super::contents;
 use super::instance::{Health, Instance, MAX_RETRY_DELAY, backoff};
 use super::refresh::{self, ConnectionObserver};
-use crate::driver::{StartContext, Started};
+use crate::driver::{StartContext, StartError, Started};
 use crate::plan::Launch;
 use crate::process::Child;
 
@@ -163,7 +164,10 @@ impl SupervisorLoop<'_> {
         }
         let connection = match started {
             Ok(Ok(connection)) => connection,
-            Ok(Err(cause)) => return StopCause::Failure(self.explain(cause).await),
+            Ok(Err(StartError::Failed(cause))) => return StopCause::Failure(cause),
+            Ok(Err(StartError::Closed(cause))) => {
+                return StopCause::Failure(self.explain(cause).await);
+            }
             Err(_) => {
                 let seconds = limit.as_secs_f64();
                 let late =
@@ -198,7 +202,7 @@ impl SupervisorLoop<'_> {
     async fn start(
         &mut self,
         observer: &Arc<ConnectionObserver>,
-    ) -> Result<Option<Arc<Connection>>, String> {
+    ) -> Result<Option<Arc<Connection>>, StartError> {
         let plan = self.instance.plan();
         let Launch::Driver(driver) = &plan.launch else { return Ok(None) };
         let instance = self.instance.clone();
@@ -221,7 +225,14 @@ impl SupervisorLoop<'_> {
                 return Ok(None);
             }
         };
-        refresh::refresh(self.instance, &*upstream).await.map_err(|error| error.cause)?;
+        refresh::refresh(self.instance, &*upstream).await.map_err(|error| {
+            let has_closed = !error.is_refusal && upstream.closed().now_or_never().is_some();
+            if has_closed {
+                StartError::Closed(error.cause)
+            } else {
+                StartError::Failed(error.cause)
+            }
+        })?;
         self.instance.freshness.forget();
         Ok(Some(Connection::new(upstream, self.instance.callers.load_full())))
     }

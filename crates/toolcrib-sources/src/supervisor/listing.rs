@@ -1,15 +1,18 @@
 //! What an upstream offers, and which of its lists are up to date.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
+use toolcrib_engine::means_the_same;
 use toolcrib_json::Json;
 use toolcrib_mcp::ListKind;
 use toolcrib_mcp::client::List;
 use toolcrib_policy::ToolId;
+
+use super::repair;
 
 /// The lists beside the tools, with the stand-in that grants each kind.
 pub(super) const KINDS: [(ListKind, &[List], &str); 2] = [
@@ -21,26 +24,49 @@ pub(super) const KINDS: [(ListKind, &[List], &str); 2] = [
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Listing {
-    /// Names and definitions.
+    /// Names and unrepaired definitions. Each keeps its spelling until its meaning changes, since
+    /// approvals are bound to that.
     pub tools: Vec<(String, Json)>,
+    /// The definitions that clients get, by name, where those differ from the above.
+    #[serde(skip)]
+    pub served: BTreeMap<String, Json>,
     pub instructions: Option<String>,
-    /// `None` if it has no such capability.
+    /// `None` if it has no such capability. They are pinned, and so are repaired only when served.
     pub prompts: Option<Arc<[Json]>>,
     pub resources: Option<Arc<[Json]>>,
     pub resource_templates: Option<Arc<[Json]>>,
+    /// What was repaired or left out, by the key of its list.
+    pub flaws: BTreeMap<String, Vec<String>>,
 }
 
 impl Listing {
-    /// Ignores key order and white space, as pins do: some servers reorder keys at each start.
+    /// Repairs a stored listing, which an earlier version may have checked less strictly.
+    pub(super) fn repaired(mut self) -> Self {
+        self.tools.retain(|(name, original)| {
+            let Some(served) = repair::entry(List::Tools, original) else { return false };
+            self.served.extend((served != *original).then(|| (name.clone(), served)));
+            true
+        });
+        for list in [List::Resources, List::Templates] {
+            if let Some(entries) = self.entries(list) {
+                let entries =
+                    entries.iter().filter_map(|entry| repair::entry(list, entry)).collect();
+                self = self.with_entries(list, entries);
+            }
+        }
+        self
+    }
+
+    /// Ignores the spelling, as pins do: some servers reorder keys at each start.
     pub(super) fn has(&self, definition: &Json) -> bool {
         let name = definition.get("name");
         let name = name.as_ref().and_then(Json::text).unwrap_or_default();
-        self.tools.iter().any(|(own, listed)| *own == name && listed.is_equivalent(definition))
+        self.tools.iter().any(|(own, listed)| *own == name && means_the_same(listed, definition))
     }
 
     pub(super) fn has_all_of(&self, other: &Self) -> bool {
         let own: HashMap<_, _> = self.tools.iter().map(|(name, listed)| (name, listed)).collect();
-        let has = |name, tool| own.get(name).is_some_and(|listed| listed.is_equivalent(tool));
+        let has = |name, tool| own.get(name).is_some_and(|listed| means_the_same(listed, tool));
         other.tools.iter().all(|(name, tool)| has(name, tool))
     }
 
@@ -60,6 +86,12 @@ impl Listing {
             List::Resources => self.resources = Some(entries),
             List::Templates => self.resource_templates = Some(entries),
         }
+        self
+    }
+
+    pub(super) fn with_flaws(mut self, list: List, flaws: Vec<String>) -> Self {
+        self.flaws.insert(list.key().to_owned(), flaws);
+        self.flaws.retain(|_, flaws| !flaws.is_empty());
         self
     }
 

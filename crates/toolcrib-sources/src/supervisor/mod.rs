@@ -12,12 +12,14 @@ mod links;
 mod listing;
 mod log;
 mod refresh;
-mod sanitize;
+mod repair;
 mod text_pins;
 mod tools;
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
+use indexmap::IndexSet;
 use parking_lot::Mutex;
 use toolcrib_engine::{Pins, StoreError, Tool};
 use toolcrib_json::Json;
@@ -85,6 +87,15 @@ impl Supervisor {
         self.instances.configured().iter().for_each(|instance| instance.start(true));
     }
 
+    /// Puts the last known lists in force, for a command that does not start it.
+    pub async fn recall(&self) {
+        for instance in self.instances.configured() {
+            if instance.started.get().is_none() && instance.health() == Health::Idle {
+                refresh::load_cached(&instance).await;
+            }
+        }
+    }
+
     /// Calls in flight finish on the old connections.
     pub fn restart(&self) {
         self.instances.stop_copies(|_| true);
@@ -143,10 +154,17 @@ impl Supervisor {
     /// Its tools, instructions and prompts that differ from their pins.
     pub fn unreviewed(&self) -> Vec<Unreviewed> {
         let tools = self.tools().into_iter().filter_map(|tool| {
-            let (name, definition) = (tool.id().name().to_owned(), tool.definition.clone());
+            let (name, definition) = (tool.id().name().to_owned(), tool.original.clone());
             Some(Unreviewed { name, definition, review: tool.review? })
         });
         tools.chain(self.instances.unreviewed_texts()).collect()
+    }
+
+    /// What was repaired or left out of its lists, for people.
+    pub fn flaws(&self) -> IndexSet<String> {
+        let instances = self.instances.configured();
+        let listings = instances.iter().filter_map(|instance| instance.listing.load_full());
+        listings.flat_map(|listing| listing.flaws.clone().into_values().flatten()).collect()
     }
 
     /// Its part of the catalog.
@@ -167,16 +185,28 @@ impl Supervisor {
         self.instances.pins.load().0.get(name).cloned()
     }
 
-    /// Pins these definitions, and puts them in force.
-    pub async fn accept(&self, accepted: Pins) -> Result<(), StoreError> {
-        let Some(store) = &self.context.environment.pin_store else { return Ok(()) };
-        let has_prompts = accepted.0.keys().any(|name| Pinned::of(name) == Pinned::Prompt);
-        let _pinning = self.pinning.lock().await;
-        let pins = store.pin(&self.plan().settings.name, accepted).await?;
-        self.rebuild_tools(|_| self.instances.pins.store(Arc::new(pins)));
-        if has_prompts {
-            let id = ToolId::new(&self.plan().settings.name, ToolId::PROMPTS);
-            self.context.environment.report(Change::Contents(ListKind::Prompts, id));
+    /// Pins these definitions of each source, all or none, and puts them in force.
+    pub async fn accept(mut accepted: Vec<(Arc<Self>, Pins)>) -> Result<(), StoreError> {
+        let store =
+            accepted.first().and_then(|(source, _)| source.context.environment.pin_store.clone());
+        let Some(store) = store else { return Ok(()) };
+        let name = |source: &Self| source.plan().settings.name.clone();
+        // Locked in one order, so that two reviews never wait for each other.
+        accepted.sort_by_key(|(source, _)| name(source));
+        let mut pinning = Vec::new();
+        for (source, _) in &accepted {
+            pinning.push(source.pinning.lock().await);
+        }
+        let by_name: BTreeMap<_, _> =
+            accepted.iter().map(|(source, pins)| (name(source), pins.clone())).collect();
+        let mut stored = store.pin_all(by_name).await?;
+        for (source, added) in &accepted {
+            let pins = Arc::new(stored.remove(&name(source)).unwrap_or_default());
+            source.rebuild_tools(|_| source.instances.pins.store(pins));
+            if added.0.keys().any(|name| Pinned::of(name) == Pinned::Prompt) {
+                let id = ToolId::new(&name(source), ToolId::PROMPTS);
+                source.context.environment.report(Change::Contents(ListKind::Prompts, id));
+            }
         }
         Ok(())
     }

@@ -1,20 +1,21 @@
 //! Reads an upstream's tools, publishes and caches them, and keeps them fresh.
 
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
-use toolcrib_engine::truncate;
+use toolcrib_engine::{blocking, means_the_same, truncate};
 use toolcrib_json::Json;
-use toolcrib_mcp::client::{Delivery, List, Observer, RequestError};
+use toolcrib_mcp::client::{Delivery, List, Listed, Observer, RequestError};
 use toolcrib_mcp::{Backchannel, ListKind};
 
 use super::callers::CallerTracker;
 use super::instance::{Health, Instance, backoff};
 use super::listing::Listing;
-use super::sanitize;
+use super::repair::{self, Checked, Entry};
 use crate::driver::Peer;
 use crate::process::ProcessOutput;
 
@@ -31,18 +32,17 @@ pub(super) async fn refresh(instance: &Instance, upstream: &dyn Peer) -> Result<
             error,
             RequestError::Transport { delivery: Delivery::NeverSent, .. }
         ),
-        cause: format!("its tools cannot be listed: {error}"),
+        is_refusal: matches!(error, RequestError::Rpc(_)),
+        cause: format!("its tools cannot be listed: {}", error.detailed()),
     })?;
-    let mask = instance.context.environment.gate.snapshot().mask().clone();
-    // Definitions are stored and compared, so a secret in one is masked before either.
-    let masked = |(name, definition): (String, Json)| {
-        let masked = mask.json(definition.clone());
-        let named = || masked.object().unwrap_or_default().with("name", name.as_str()).into();
-        let definition = if masked == definition { definition } else { named() };
-        (name, definition)
+    let Checked { entries, flaws } = check(instance, List::Tools, listed).await;
+    let last = match instance.listing.load_full() {
+        None if instance.original.is_none() => cached(instance).await.map(Arc::new),
+        last => last,
     };
-    let sanitized = sanitize::tools(listed, |line| drop(instance.log(line)));
-    let tools: Vec<_> = sanitized.into_iter().map(masked).collect();
+    let (tools, served) =
+        blocking(move || in_last_spelling(entries, &last.unwrap_or_default())).await;
+    let mask = instance.context.environment.gate.snapshot().mask().clone();
     let instructions = upstream
         .instructions()
         .map(|text| truncate(mask.text(text).trim(), MAX_INSTRUCTION_BYTES).to_owned());
@@ -51,13 +51,16 @@ pub(super) async fn refresh(instance: &Instance, upstream: &dyn Peer) -> Result<
         let kept = |list: &Option<Arc<[Json]>>, kind| {
             upstream.has(kind).then(|| list.clone().unwrap_or_default())
         };
-        Listing {
+        let listing = Listing {
             tools: tools.clone(),
+            served: served.clone(),
+            flaws: before.flaws.clone(),
             instructions: instructions.clone().filter(|text| !text.is_empty()),
             prompts: kept(&before.prompts, ListKind::Prompts),
             resources: kept(&before.resources, ListKind::Resources),
             resource_templates: kept(&before.resource_templates, ListKind::Resources),
-        }
+        };
+        listing.with_flaws(List::Tools, flaws.clone())
     };
     let before = instance.listing.load_full();
     let listing = revise(before.as_deref().unwrap_or(&Listing::default()));
@@ -74,14 +77,57 @@ pub(super) async fn refresh(instance: &Instance, upstream: &dyn Peer) -> Result<
     Ok(())
 }
 
+/// Masks and repairs a list, and logs the flaws that are new.
+pub(super) async fn check(instance: &Instance, list: List, listed: Listed) -> Checked {
+    let mask = instance.context.environment.gate.snapshot().mask().clone();
+    let checked = blocking(move || {
+        // Entries are stored and compared, so a secret in one is masked before either.
+        let masked = |entry: Json| match (mask.json(entry.clone()), entry.get("name")) {
+            (masked, Some(name)) if list == List::Tools && masked != entry => {
+                masked.object().unwrap_or_default().with("name", name).into()
+            }
+            (masked, _) => masked,
+        };
+        let entries = listed.entries.into_iter().map(masked).collect();
+        let Checked { entries, flaws } = repair::list(list, Listed { entries, ..listed });
+        Checked { entries, flaws: flaws.iter().map(|flaw| mask.text(flaw).into()).collect() }
+    })
+    .await;
+    let listing = instance.listing.load_full().unwrap_or_default();
+    let known = listing.flaws.get(list.key()).map_or(&[][..], Vec::as_slice);
+    for flaw in checked.flaws.iter().filter(|flaw| !known.contains(flaw)) {
+        instance.log(flaw);
+    }
+    checked
+}
+
+/// A listing's `tools` and `served`.
+fn in_last_spelling(
+    entries: Vec<Entry>,
+    last: &Listing,
+) -> (Vec<(String, Json)>, BTreeMap<String, Json>) {
+    let last: HashMap<_, _> = last.tools.iter().map(|(name, tool)| (name, tool)).collect();
+    let mut tools = Vec::new();
+    let mut served = BTreeMap::new();
+    for Entry { id, original, repaired } in entries {
+        let same = last.get(&id).filter(|last| means_the_same(last, &original));
+        let original = same.map_or(original, |&last| last.clone());
+        served.extend((repaired != original).then(|| (id.clone(), repaired)));
+        tools.push((id, original));
+    }
+    (tools, served)
+}
+
 pub(super) struct ListError {
     pub cause: String,
+    /// Whether `cause` is the server's own message.
+    pub is_refusal: bool,
     is_unreachable: bool,
 }
 
 impl From<String> for ListError {
     fn from(cause: String) -> Self {
-        Self { cause, is_unreachable: false }
+        Self { cause, is_refusal: false, is_unreachable: false }
     }
 }
 
@@ -121,11 +167,15 @@ pub(super) async fn save_to_cache(instance: &Instance) {
     }
 }
 
+async fn cached(instance: &Instance) -> Option<Listing> {
+    let (plan, pin_store) = (instance.plan(), instance.context.environment.pin_store.as_ref()?);
+    pin_store.last_list(&plan.key(), &plan.settings.target).await.ok()??.to().ok()
+}
+
 /// Puts the last known listing in force. `None` if there is none.
 pub(super) async fn load_cached(instance: &Instance) -> Option<()> {
-    let (plan, pin_store) = (instance.plan(), instance.context.environment.pin_store.as_ref()?);
-    let listing: Listing =
-        pin_store.last_list(&plan.key(), &plan.settings.target).await.ok()??.to().ok()?;
+    let listing = cached(instance).await?;
+    let listing = blocking(|| listing.repaired()).await;
     publish(instance, listing.clone(), |_| listing.clone()).await.ok()?;
     instance.listed.cancel();
     Some(())
@@ -155,7 +205,7 @@ pub(super) async fn keep_fresh(
                 retry = None;
                 Health::Ready
             }
-            Err(ListError { cause, is_unreachable }) => {
+            Err(ListError { cause, is_unreachable, .. }) => {
                 retry = Some(backoff.next_delay());
                 let cause = instance.log(&format!("{cause}; the last list stays"));
                 if is_unreachable { instance.failed(cause, None) } else { Health::Ready }

@@ -22,6 +22,7 @@ pub(super) struct SourceTools {
 
 /// One name, and who lists it.
 struct Listed {
+    original: Json,
     definition: Json,
     is_shared: bool,
     by_clients: BTreeSet<Arc<str>>,
@@ -37,15 +38,17 @@ impl SourceTools {
         let pins = instances.pins.load();
         let (names, listing_clients) = Self::gather(instances);
         let listed = names.into_iter().map(|(name, listed)| {
-            let Listed { definition, is_shared, by_clients } = listed;
+            let Listed { original, definition, is_shared, by_clients } = listed;
             // A client whose own instance has not listed yet is shown what the others are.
             let exceptions = if is_shared { &listing_clients - &by_clients } else { by_clients };
             let is_pinned = plan.pins() && !ToolId::new("", &name).is_stand_in();
-            let review = pins.review(&name, &definition).filter(|_| is_pinned);
+            let review = pins.review(&name, &original).filter(|_| is_pinned);
+            let pinned = pins.0.get(&name).filter(|_| is_pinned && review.is_none());
+            let original = pinned.cloned().unwrap_or(original);
             let source = instances.clone();
             let spec = ToolSpec { name, definition, effect: None, tags: Vec::new(), source };
             let audience = Audience { is_exclusive: !is_shared, exceptions };
-            Tool::new(&plan.settings, spec, review).with_audience(audience)
+            Tool::new(&plan.settings, spec, review).with_audience(audience).with_original(original)
         });
         let built_in =
             self.built_in.iter().map(|spec| Tool::new(&plan.settings, spec.clone(), None));
@@ -59,14 +62,18 @@ impl SourceTools {
             let Some(listing) = instance.listing.load_full() else { continue };
             let client = instance.plan().client.clone();
             listing_clients.extend(client.clone());
-            for (name, definition) in definitions(&listing) {
-                let is_pinned = instances.pins.load().0.get(&name) == Some(&definition);
+            for (name, original) in definitions(&listing) {
+                let definition = listing.served.get(&name).unwrap_or(&original).clone();
+                let is_pinned =
+                    client.is_some() && instances.pins.load().review(&name, &original).is_none();
                 let listed = names.entry(name).or_insert_with(|| Listed {
+                    original: original.clone(),
                     definition: definition.clone(),
                     is_shared: client.is_none(),
                     by_clients: BTreeSet::new(),
                 });
                 if is_pinned && !listed.is_shared {
+                    listed.original = original;
                     listed.definition = definition;
                 }
                 listed.by_clients.extend(client.clone());

@@ -66,7 +66,7 @@ pub struct SourceSpec {
     pub tags: IndexMap<String, Vec<String>>,
     /// How long one call may run. Default 300.
     pub timeout_seconds: Option<DurationSpec>,
-    /// How long it may take to start and list its tools. Default 30.
+    /// How long it may take to start and list its tools. Default 180 for a `command`, else 30.
     pub start_timeout_seconds: Option<DurationSpec>,
     /// `true` starts an upstream when a call needs it, and stops it when it is idle.
     pub lazy: Option<bool>,

@@ -43,6 +43,7 @@ mod modes;
 mod moving;
 mod network;
 mod nodes;
+mod odd_upstreams;
 mod old_homes;
 mod operating;
 mod oversight;

@@ -174,6 +174,26 @@ async fn approvals_go_on_where_they_were() {
 }
 
 #[tokio::test]
+async fn pins_and_approvals_hold_for_another_spelling() {
+    on_both_stores(async |gateway, notes| {
+        let respelled = ["add", "tag"].map(|name| {
+            let mut tool = writing(name);
+            tool["inputSchema"] = json!({"type": ["object"], "required": null, "properties": {}});
+            tool["title"] = Value::Null;
+            tool.into()
+        });
+        notes.script(|script| script.tools = respelled.into());
+        let ann = agent(gateway, "ann").await;
+        // The first call starts the source, and the second is judged by its new list.
+        for _ in 0..2 {
+            assert_eq!(ann.call("notes__tag", "{}").await.text(), "tag {}");
+        }
+        assert_contains(ann.call("notes__add", r#"{"note":"always"}"#).await.text(), "add");
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn the_workflow_runs_and_earlier_versions_come_back() {
     on_both_stores(async |gateway, _notes| {
         let shouted =

@@ -32,7 +32,11 @@ export function MoreSettings({ form }: { form: Bound }) {
         >
           <FieldRow>
             {amount("timeout_seconds", "300", "Seconds that one call may run.")}
-            {amount("start_timeout_seconds", "30", "Seconds to start and list its tools.")}
+            {amount(
+              "start_timeout_seconds",
+              draft.kind === "stdio" ? "180" : "30",
+              "Seconds to start and list its tools.",
+            )}
           </FieldRow>
           {isServer && (
             <>

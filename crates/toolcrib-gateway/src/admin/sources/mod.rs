@@ -18,6 +18,8 @@ use toolcrib_state::config::{Config, SourceKind, SourceSpec, check_source_name};
 
 use super::{AdminError, Call, Context, Patch, Removed, Result, revision, settings};
 
+const MAX_UNREVIEWED_NAMES: usize = 100;
+
 /// Where tools come from, and how it is doing.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -39,6 +41,9 @@ pub struct Source {
     pub tools: usize,
     /// How many of its tools, prompts and instructions await review.
     pub unreviewed: usize,
+    /// The names of the first 100 of those, without the source's.
+    #[serde(default)]
+    pub unreviewed_names: Vec<String>,
     /// How it fares for each client that has settings of its own.
     pub clients: Vec<OwnInstance>,
     /// Its login and its clients' own, if it can take any.
@@ -96,6 +101,8 @@ fn describe(context: &Context, source: &Supervisor) -> Result<Source> {
         OwnInstance { client: client.to_string(), state, cause }
     };
     let settings = settings::hidden(spec, mask);
+    let unreviewed = source.unreviewed();
+    let named = unreviewed.iter().take(MAX_UNREVIEWED_NAMES);
     Ok(Source {
         name,
         kind: spec.kind(),
@@ -105,7 +112,8 @@ fn describe(context: &Context, source: &Supervisor) -> Result<Source> {
         last_output,
         protocol_version: source.version().map(|version| version.as_str().to_owned()),
         tools: source.tools().len(),
-        unreviewed: source.unreviewed().len(),
+        unreviewed: unreviewed.len(),
+        unreviewed_names: named.map(|entry| mask.text(&entry.name).into()).collect(),
         clients: source.own_health().into_iter().map(own).collect(),
         logins: login_status::of(&in_force.setup, source),
         revision: revision::of(&settings),
@@ -138,6 +146,11 @@ pub(super) async fn list(context: &Context, params: List) -> Result<Many> {
         context.gateway.sources.wait_for_all(WaitMode::Full).await;
     }
     let all = context.gateway.sources.all();
+    if context.gateway.sources.wait_mode() == WaitMode::Full {
+        for source in &all {
+            source.recall().await;
+        }
+    }
     Ok(Many { sources: all.iter().filter_map(|source| describe(context, source).ok()).collect() })
 }
 

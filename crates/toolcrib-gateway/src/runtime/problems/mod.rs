@@ -55,6 +55,9 @@ impl Checker<'_> {
             self.report(Problem::new(format!("source `{name}` failed: {cause}")), &place);
         }
         self.own_instances(source);
+        for flaw in source.flaws() {
+            self.report(Problem::warning(format!("source `{name}`: {flaw}")), &place);
+        }
         let unreviewed = source.unreviewed();
         let tool_count =
             unreviewed.iter().filter(|entry| Pinned::of(&entry.name) == Pinned::Tool).count();

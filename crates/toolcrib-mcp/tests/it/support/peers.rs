@@ -1,7 +1,7 @@
 //! Peers that do only what a test tells them to.
 
-use std::convert::Infallible;
 use std::fmt::Display;
+use std::io;
 
 use bytes::Bytes;
 use futures_util::StreamExt;
@@ -80,7 +80,7 @@ impl PipePeer {
     }
 }
 
-type Chunks = StreamBody<BoxStream<'static, Result<Frame<Bytes>, Infallible>>>;
+type Chunks = StreamBody<BoxStream<'static, io::Result<Frame<Bytes>>>>;
 
 /// A server that hands each request to the test.
 pub(crate) struct HttpPeer {
@@ -138,6 +138,22 @@ impl Received {
             headers.iter().fold(response, |builder, (name, value)| builder.header(*name, *value));
         let _ = self.response.send(response.body(body).unwrap());
         sender
+    }
+
+    /// Sends `body`, which need not be text.
+    pub(crate) fn respond_raw(self, header: (&str, &str), body: Vec<u8>) {
+        let body = StreamBody::new(stream::iter([Ok(Frame::data(body.into()))]).boxed());
+        let response = Response::builder().header(header.0, header.1).body(body);
+        let _ = self.response.send(response.unwrap());
+    }
+
+    /// Sends `events`, and breaks the connection when the sender is dropped.
+    pub(crate) fn stream_and_break(self, events: String) -> oneshot::Sender<()> {
+        let (hold, released) = oneshot::channel();
+        let cut = stream::once(released).map(|_| Err(io::ErrorKind::ConnectionReset.into()));
+        let chunks = stream::iter([Ok(Frame::data(events.into()))]).chain(cut);
+        let _ = self.response.send(Response::new(StreamBody::new(chunks.boxed())));
+        hold
     }
 
     pub(crate) fn stream(self) -> UnboundedSender<String> {

@@ -1,32 +1,51 @@
 //! The tool definitions that were accepted, and those that were last listed, by source.
 
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
 use toolcrib_engine::{PinStore, Pins, StoreError};
 use toolcrib_json::Json;
 
 use super::Postgres;
-use super::session::{Session, json_at};
+use super::session::{Session, json_at, lock_key};
 
 #[async_trait]
 impl PinStore for Postgres {
     async fn pins_or(&self, source: &str, first: Pins) -> Result<Pins, StoreError> {
         let mut session = self.session().await?;
         session.begin_locked(&format!("pins {source}")).await?;
-        match pins_in(&mut session, source).await? {
-            Some(pins) => Ok(pins),
-            None => commit(session, source, first).await,
+        if let Some(pins) = pins_in(&mut session, source).await? {
+            return Ok(pins);
         }
+        put(&mut session, source, &first).await?;
+        session.commit().await.map(|()| first)
     }
 
-    async fn pin(&self, source: &str, accepted: Pins) -> Result<Pins, StoreError> {
+    async fn pin_all(
+        &self,
+        mut accepted: BTreeMap<String, Pins>,
+    ) -> Result<BTreeMap<String, Pins>, StoreError> {
         let mut session = self.session().await?;
-        if accepted.0.is_empty() {
-            return Ok(pins_in(&mut session, source).await?.unwrap_or_default());
+        // In the order of their names, so that two nodes never wait for each other.
+        let changed = accepted.iter().filter(|(_, pins)| !pins.0.is_empty());
+        let keys = changed.map(|(source, _)| lock_key(&format!("pins {source}")));
+        let locks: Vec<_> =
+            keys.map(|key| format!("SELECT pg_advisory_xact_lock({key})")).collect();
+        if !locks.is_empty() {
+            session.begin(&locks.join("; ")).await?;
         }
-        session.begin_locked(&format!("pins {source}")).await?;
-        let mut pins = pins_in(&mut session, source).await?.unwrap_or_default();
-        pins.0.extend(accepted.0);
-        commit(session, source, pins).await
+        for (source, pins) in &mut accepted {
+            let stored = pins_in(&mut session, source).await?.unwrap_or_default();
+            let added = std::mem::replace(pins, stored);
+            if !added.0.is_empty() {
+                pins.0.extend(added.0);
+                put(&mut session, source, pins).await?;
+            }
+        }
+        if !locks.is_empty() {
+            session.commit().await?;
+        }
+        Ok(accepted)
     }
 
     async fn last_list(&self, source: &str, target: &str) -> Result<Option<Json>, StoreError> {
@@ -47,9 +66,8 @@ async fn pins_in(session: &mut Session, source: &str) -> Result<Option<Pins>, St
     rows.first().map(|row| json_at(row, 0).map(Pins)).transpose()
 }
 
-async fn commit(mut session: Session, source: &str, pins: Pins) -> Result<Pins, StoreError> {
+async fn put(session: &mut Session, source: &str, pins: &Pins) -> Result<(), StoreError> {
     let put =
         "INSERT INTO pins VALUES ($1, $2) ON CONFLICT (source) DO UPDATE SET definitions = $2";
-    session.execute(put, &[&source, &Json::of(&pins.0).as_str()]).await?;
-    session.commit().await.map(|()| pins)
+    session.execute(put, &[&source, &Json::of(&pins.0).as_str()]).await.map(drop)
 }

@@ -1,7 +1,9 @@
 //! The tool definitions that were accepted, and those that were last listed, by source.
 
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
-use rusqlite::{OptionalExtension, params};
+use rusqlite::{Connection, OptionalExtension, params};
 use toolcrib_engine::{PinStore, Pins, StoreError};
 use toolcrib_json::Json;
 
@@ -10,14 +12,27 @@ use super::{Sqlite, json_at};
 #[async_trait]
 impl PinStore for Sqlite {
     async fn pins_or(&self, source: &str, first: Pins) -> Result<Pins, StoreError> {
-        self.change_pins(source, |pins| pins.is_none().then_some(first)).await
+        let source = source.to_owned();
+        self.write(move |db| match pins_in(db, &source)? {
+            Some(pins) => Ok(pins),
+            None => put(db, &source, &first).map(|()| first),
+        })
+        .await
     }
 
-    async fn pin(&self, source: &str, accepted: Pins) -> Result<Pins, StoreError> {
-        self.change_pins(source, |pins| {
-            let mut pins = pins.cloned().unwrap_or_default();
-            pins.0.extend(accepted.0);
-            Some(pins)
+    async fn pin_all(
+        &self,
+        mut accepted: BTreeMap<String, Pins>,
+    ) -> Result<BTreeMap<String, Pins>, StoreError> {
+        self.write(move |db| {
+            for (source, pins) in &mut accepted {
+                let added = std::mem::replace(pins, pins_in(db, source)?.unwrap_or_default());
+                if !added.0.is_empty() {
+                    pins.0.extend(added.0);
+                    put(db, source, pins)?;
+                }
+            }
+            Ok(accepted)
         })
         .await
     }
@@ -34,22 +49,12 @@ impl PinStore for Sqlite {
     }
 }
 
-impl Sqlite {
-    async fn change_pins(
-        &self,
-        source: &str,
-        change: impl FnOnce(Option<&Pins>) -> Option<Pins> + Send + 'static,
-    ) -> Result<Pins, StoreError> {
-        let source = source.to_owned();
-        self.write(move |db| {
-            let select = "SELECT definitions FROM pins WHERE source = ?";
-            let pins =
-                db.query_one(select, [&source], |row| json_at(row, 0).map(Pins)).optional()?;
-            let Some(changed) = change(pins.as_ref()) else { return Ok(pins.unwrap_or_default()) };
-            let put = "INSERT OR REPLACE INTO pins VALUES (?, ?)";
-            db.execute(put, params![source, Json::of(&changed.0).as_str()])?;
-            Ok(changed)
-        })
-        .await
-    }
+fn pins_in(db: &Connection, source: &str) -> rusqlite::Result<Option<Pins>> {
+    let select = "SELECT definitions FROM pins WHERE source = ?";
+    db.query_one(select, [source], |row| json_at(row, 0).map(Pins)).optional()
+}
+
+fn put(db: &Connection, source: &str, pins: &Pins) -> rusqlite::Result<()> {
+    let put = "INSERT OR REPLACE INTO pins VALUES (?, ?)";
+    db.execute(put, params![source, Json::of(&pins.0).as_str()]).map(drop)
 }

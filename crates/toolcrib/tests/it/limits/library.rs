@@ -52,15 +52,47 @@ async fn serving(upstream: &Upstream) -> Server {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_source_holds_up_a_list_for_4_seconds_and_has_30_to_start() {
+async fn a_source_holds_up_a_list_for_4_seconds_and_has_180_to_start() {
     let upstream = Upstream::new(Era::Modern, [reading("look")]);
     upstream.script(|script| script.silent = true);
     let server = serving(&upstream).await;
     assert_after(send(&server, 0, "tools/list", json!({})).await, 4, r#""tools":[]"#);
-    sleep(Duration::from_millis(25_999)).await;
+    sleep(Duration::from_millis(175_999)).await;
     assert_eq!(server.failures(), [""; 0]);
     sleep(Duration::from_millis(2)).await;
+    assert_contains(server.failures().concat(), "start timeout of 180 s");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_remote_source_has_30_seconds_to_start() {
+    let upstream = Upstream::new(Era::Modern, [reading("look")]);
+    upstream.script(|script| script.silent = true);
+    let url = format!("http://{}/mcp", upstream.listen(None));
+    let catalog = Catalog::new().toolset("up", Toolset::new("Up", "").source(Source::url(url)));
+    let server = create_mcp_server(catalog, Options::new()).await.unwrap();
+    let listing = send(&server, 0, "tools/list", json!({}));
+    tokio::join!(listing, while_time_stands(upstream.received("server/discover", 1)));
+    sleep(Duration::from_millis(26_001)).await;
     assert_contains(server.failures().concat(), "start timeout of 30 s");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_process_that_is_silent_for_a_minute_serves_its_first_call() {
+    let upstream = Upstream::new(Era::Legacy, [reading("look")]);
+    upstream.script(|script| script.silent = true);
+    let server = serving(&upstream).await;
+    send(&server, 0, "tools/list", json!({})).await;
+    sleep(Duration::from_secs(70)).await;
+    upstream.script(|script| script.silent = false);
+    while_time_stands(async {
+        let call = async || send(&server, 0, "tools/call", json!({"name": "up__look"})).await.1;
+        while call().await.get("result").is_none() {
+            tokio::task::yield_now().await;
+        }
+    })
+    .await;
+    assert_eq!(upstream.seen(|seen| seen.launches.len()), 1);
+    assert_eq!(upstream.calls().len(), 1);
 }
 
 #[tokio::test(start_paused = true)]

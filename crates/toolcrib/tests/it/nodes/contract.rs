@@ -25,6 +25,7 @@ macro_rules! on_both_stores {
 
 mod answers;
 mod counts;
+mod reviews;
 
 on_both_stores! {
     allowed_hosts_are_remembered_and_revoked_one_by_one: NO_HOLD,

@@ -121,3 +121,79 @@ async fn without_pinning_changed_and_new_tools_are_taken_as_they_come() {
     eventually("both tools", async || reader.tools().await == ["up__a", "up__b"]).await;
     assert_lacks(gateway.sandbox.run("source review").await.success(), "up.");
 }
+
+#[tokio::test]
+async fn what_awaits_review_is_named_and_a_review_starts_with_a_summary() {
+    let names: Vec<_> = (0..12).map(|number| format!("t{number:02}")).collect();
+    let tools = names.iter().map(|name| reading(name));
+    let upstream = Upstream::new(Era::Modern, tools.clone().chain([writing("wipe")]));
+    let gateway = serving(&upstream, "").await;
+    let reworded = tools.map(|tool| with(tool, "description", "Reworded."));
+    upstream.change_tools([reading("added"), reading("wipe")].into_iter().chain(reworded)).await;
+    gateway.problem("new or changed tools: 14").await;
+
+    let health = "14 to review (added, wipe, t00, t01, t02, t03, t04, t05, t06, t07 and 4 more)";
+    for command in ["tools", "tools --as ann", "source list", "status"] {
+        assert_contains(gateway.sandbox.run(command).await.success(), health);
+    }
+    assert_contains(gateway.sandbox.run("tools").await.success(), "[new: awaits review]");
+    let review = gateway.sandbox.run("source review").await.success().stdout;
+    assert_eq!(
+        review.lines().take(4).collect::<Vec<_>>(),
+        [
+            "14 to review: 13 changed, 1 new",
+            "  1 new: up.added",
+            "  1 changed in annotations.openWorldHint, annotations.readOnlyHint: up.wipe",
+            "  12 changed in description: up.t00, up.t01, up.t02, up.t03, up.t04, up.t05, up.t06, up.t07, up.t08, up.t09 and 2 more",
+        ]
+    );
+
+    let sandbox = gateway.sandbox.clone();
+    gateway.stop().await;
+    assert_contains(sandbox.run("source list").await.success(), &format!("not running, {health}"));
+}
+
+#[tokio::test]
+async fn a_source_names_100_definitions_to_review_and_a_change_20_parts() {
+    let upstream = Upstream::new(Era::Modern, [reading("a")]);
+    let gateway = serving(&upstream, "").await;
+    let changed = (0..21).fold(reading("a"), |tool, number| with(tool, &format!("x{number}"), 1));
+    let added = (0..100).map(|number| reading(&format!("t{number}")));
+    upstream.change_tools([changed].into_iter().chain(added)).await;
+    gateway.problem("new or changed tools: 101").await;
+    let status = gateway.rpc("source.status", json!({"name": "up"})).await;
+    assert_eq!(status["source"]["unreviewedNames"].as_array().unwrap().len(), 100);
+    let review = gateway.rpc("source.review", json!({})).await;
+    assert_eq!(review["changes"][0]["parts"].as_array().unwrap().len(), 20);
+}
+
+#[tokio::test]
+async fn another_spelling_keeps_pins_and_standing_approvals() {
+    let spelled = |name: &str, required: [&str; 2], maximum: Value| {
+        let schema = json!({"type": "object", "required": required, "properties": {"a": {"maximum": maximum}}});
+        with(writing(name), "inputSchema", schema)
+    };
+    let upstream = Upstream::new(Era::Modern, [spelled("pinned", ["a", "b"], json!(1))]);
+    let gateway = serving(&upstream, "").await;
+    let names = ["pinned", "new"];
+    upstream.change_tools(names.map(|name| spelled(name, ["a", "b"], json!(1)))).await;
+    awaiting(&gateway, &["up.new"]).await;
+    let arguments = json!({"a": 1, "b": 2});
+    for name in names {
+        let id =
+            ask(&gateway.agent("ann", Era::Legacy).await, &format!("up__{name}"), &arguments).await;
+        gateway.rpc("approval.resolve", json!({"id": id, "decision": "allow-always"})).await;
+    }
+
+    let respelled =
+        names.map(|name| with(spelled(name, ["b", "a"], json!(1.0)), "title", Value::Null));
+    upstream.script(|script| script.tools = respelled.map(Into::into).into());
+    let gateway = gateway.crash_and_restart().await;
+    gateway.settle().await;
+    awaiting(&gateway, &["up.new"]).await;
+    let ann = gateway.agent("ann", Era::Legacy).await;
+    // The second call cannot be one that used up the approval itself.
+    for name in names.repeat(2) {
+        assert_contains(ann.call(&format!("up__{name}"), &arguments).await.text(), name);
+    }
+}

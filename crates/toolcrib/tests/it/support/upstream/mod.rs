@@ -36,13 +36,15 @@ pub(crate) struct Script {
     pub page_size: Option<usize>,
     /// Counted from 1.
     pub failing_page: Option<usize>,
+    /// The last page leads to the first.
+    pub lists_in_a_circle: bool,
     /// Answers over HTTP are event streams.
     pub streams: bool,
     /// Nothing is answered.
     pub silent: bool,
     /// By tool. Any other call is answered with the text `NAME ARGUMENTS`.
     pub results: HashMap<String, Json>,
-    /// JSON-RPC errors by tool.
+    /// JSON-RPC errors by tool, or by method.
     pub errors: HashMap<String, Value>,
     /// The message of a progress notification before each result.
     pub progress: Option<String>,

@@ -35,7 +35,9 @@ impl Server {
         let listed =
             |key: &str| self.script.borrow().lists.get(key).map(|it| json!({key: it}).into());
         let unknown = || error(-32601, "method not found");
+        let refusal = self.script.borrow().errors.get(&*method.text().unwrap()).cloned();
         let outcome = match (self.era, method.text().unwrap().as_ref()) {
+            _ if refusal.is_some() => Err(refusal.unwrap_or_default()),
             (Era::Legacy, "initialize") => {
                 let info = json!({"name": "fake", "version": "1"});
                 Ok(greeting.with("protocolVersion", version).with("serverInfo", info).into())
@@ -124,6 +126,8 @@ impl Server {
         let mut result = Object::new().with("tools", Json::array(pages.next().unwrap_or_default()));
         if pages.next().is_some() {
             result.set("nextCursor", Json::string(&(page + 1).to_string()));
+        } else if script.lists_in_a_circle {
+            result.set("nextCursor", "1");
         }
         Ok(result.into())
     }

@@ -1,5 +1,7 @@
 //! Pinned tool definitions, so that an upstream cannot change one unnoticed.
 
+mod meaning;
+
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
@@ -7,6 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_json::Json;
 
+pub use self::meaning::{means_the_same, normalized};
 use crate::StoreError;
 
 /// The accepted definitions of one source, by name. Removed tools stay pinned, so that removing and
@@ -25,10 +28,10 @@ pub enum Review {
 }
 
 impl Pins {
-    /// Compares `definition` with the pin for `name`. Key order and white space are no change.
+    /// Compares `definition` with the pin for `name`. Another spelling is no change.
     pub fn review(&self, name: &str, definition: &Json) -> Option<Review> {
         let Some(pinned) = self.0.get(name) else { return Some(Review::New) };
-        (!pinned.is_equivalent(definition)).then_some(Review::Changed)
+        (!means_the_same(pinned, definition)).then_some(Review::Changed)
     }
 }
 
@@ -38,8 +41,18 @@ pub trait PinStore: Send + Sync {
     /// The source's pins. If it has none, this is its first list, and `first` become them.
     async fn pins_or(&self, source: &str, first: Pins) -> Result<Pins, StoreError>;
 
-    /// Adds `accepted` to the source's pins, and gives them all.
-    async fn pin(&self, source: &str, accepted: Pins) -> Result<Pins, StoreError>;
+    /// Adds to the pins of each source that `accepted` names, in one transaction, and gives all of
+    /// theirs.
+    async fn pin_all(
+        &self,
+        accepted: BTreeMap<String, Pins>,
+    ) -> Result<BTreeMap<String, Pins>, StoreError>;
+
+    /// The same for one source.
+    async fn pin(&self, source: &str, accepted: Pins) -> Result<Pins, StoreError> {
+        let mut pins = self.pin_all([(source.to_owned(), accepted)].into()).await?;
+        Ok(pins.remove(source).unwrap_or_default())
+    }
 
     /// What the source last listed, if it pointed at `target` then. For a client with its own
     /// credentials, `source` is `source/client`.
