@@ -189,6 +189,8 @@ pub(super) async fn initialize(connection: &Connection) -> Result<ServerInfo, In
 
     let result = answered.result.object().unwrap_or_default();
     let named = result.text("protocolVersion").ok_or(InitializeError::NoVersion)?;
+    // The draft that became 2024-11-05, which the TypeScript SDK still takes.
+    let named = if named == "2024-10-07" { Version::V2024_11_05.as_str().into() } else { named };
     let version =
         named.parse::<Version>().map_err(|_| InitializeError::UnknownVersion(named.into()))?;
     // Whatever it calls itself, a server that takes this handshake is used as a legacy one.

@@ -6,11 +6,11 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
-use toolcrib_mcp::Era;
 use toolcrib_mcp::client::{RequestError, Upstream};
+use toolcrib_mcp::{Era, Version};
 
 use crate::client_http::{legacy, without_stream};
-use crate::client_pipes::connect;
+use crate::client_pipes::{connect, connect_with};
 use crate::support::peers::{HttpPeer, Received, initialized, notification, result_for};
 use crate::support::{call, options, over_http, raw};
 
@@ -96,6 +96,12 @@ async fn an_accepted_request_may_be_answered_on_the_get_stream() {
         stream.send(format!("data: {answer}\n\n")).unwrap();
     });
     assert_eq!(result, Ok(raw("{}")));
+}
+
+#[tokio::test]
+async fn the_draft_of_2024_counts_as_its_release() {
+    let (upstream, ..) = connect_with(Era::Legacy, json!({"protocolVersion": "2024-10-07"})).await;
+    assert_eq!(upstream.version(), Version::V2024_11_05);
 }
 
 #[tokio::test]

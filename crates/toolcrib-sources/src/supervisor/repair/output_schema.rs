@@ -14,8 +14,9 @@ use super::schemas::TYPES;
 
 /// Ajv recurses into subschemas and along references, and overflows its stack some way beyond this.
 const MAX_NESTING: usize = 100;
-/// It also nests the code for each of a keyword's subschemas in that of the one before.
-const MAX_BRANCHES: usize = 500;
+/// It can also nest the code for each of a keyword's subschemas in that of the one before, so these
+/// add up on the way down.
+const MAX_BRANCHES: usize = 1000;
 /// A tree of JSON takes many times the memory of its text.
 const MAX_SCHEMA_BYTES: usize = 1 << 20;
 
@@ -27,7 +28,7 @@ pub(super) fn check(schema: &Json) -> Result<(), String> {
     let root: Value = schema.to().map_err(|_| "it has a number that is out of range")?;
     let mut checker = Checker { root: &root, anchors: HashMap::new(), visited: HashSet::new() };
     checker.find_anchors(&root)?;
-    checker.schema(&root, 0)
+    checker.schema(&root, 0, 0)
 }
 
 struct Checker<'a> {
@@ -67,7 +68,7 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
-    fn schema(&mut self, schema: &'a Value, depth: usize) -> Result<(), String> {
+    fn schema(&mut self, schema: &'a Value, depth: usize, branches: usize) -> Result<(), String> {
         if schema.is_boolean() || !self.visited.insert(schema) {
             return Ok(());
         }
@@ -80,6 +81,8 @@ impl<'a> Checker<'a> {
                 return Err(format!("a `{keyword}` has a value that they refuse"));
             }
             let children: Vec<_> = match (Subschemas::under(keyword), value) {
+                // They are compiled where they are referred to, and at that depth.
+                _ if matches!(keyword.as_str(), "$defs" | "definitions") => continue,
                 (_, Value::String(reference)) if keyword == "$ref" => vec![self.target(reference)?],
                 (Subschemas::Named, Value::Object(named)) => {
                     let is_names =
@@ -90,11 +93,11 @@ impl<'a> Checker<'a> {
                 (Subschemas::Direct, _) => vec![value],
                 _ => continue,
             };
-            if children.len() > MAX_BRANCHES && !matches!(keyword.as_str(), "$defs" | "definitions")
-            {
-                return Err(format!("a `{keyword}` has more than {MAX_BRANCHES} subschemas"));
+            let branches = branches + children.len();
+            if branches > MAX_BRANCHES {
+                return Err(format!("it has more than {MAX_BRANCHES} branches on one path"));
             }
-            children.into_iter().try_for_each(|child| self.schema(child, depth + 1))?;
+            children.into_iter().try_for_each(|child| self.schema(child, depth + 1, branches))?;
         }
         Ok(())
     }
@@ -125,7 +128,9 @@ impl<'a> Checker<'a> {
         }
         pointer.split('/').try_fold(self.root, |within, step| {
             let step = percent_decode_str(step).decode_utf8().ok()?;
-            within.pointer(&format!("/{}", step.replace('/', "~1")))
+            let inner = within.pointer(&format!("/{}", step.replace('/', "~1")))?;
+            // Ajv takes any `$id` on the way for a new base, even one that names a definition.
+            (step == "properties" || inner.get("$id").is_none()).then_some(inner)
         })
     }
 }

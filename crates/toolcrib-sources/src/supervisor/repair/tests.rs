@@ -85,7 +85,14 @@ fn a_sound_output_schema_is_kept() {
 }
 
 #[test]
-fn an_output_schema_has_1_mib_100_levels_and_500_branches() {
+fn an_output_schema_with_a_reference_past_an_id_is_left_out() {
+    assert!(!keeps_output(
+        &json!({"$ref": "#/properties/a/$defs/b", "$defs": {"b": {}, "$id": true}})
+    ));
+}
+
+#[test]
+fn an_output_schema_has_1_mib_100_levels_and_1000_branches() {
     let chain = |length: usize| {
         let link = |at| {
             (
@@ -94,11 +101,12 @@ fn an_output_schema_has_1_mib_100_levels_and_500_branches() {
             )
         };
         let end = (format!("d{length}"), json!(true));
-        json!({"$defs": (0..length).map(link).chain([end]).collect::<Value>()})
+        let backwards: Value = (0..length).map(link).chain([end]).rev().collect();
+        json!({"$defs": backwards, "$ref": "#/properties/a/$defs/d0"})
     };
     assert!(keeps_output(&chain(49)) && !keeps_output(&chain(50)));
-    let branches = |count| json!({"oneOf": vec![true; count]});
-    assert!(keeps_output(&branches(500)) && !keeps_output(&branches(501)));
+    let branches = |count| json!({"oneOf": [{"anyOf": vec![true; count]}]});
+    assert!(keeps_output(&branches(998)) && !keeps_output(&branches(999)));
     let text = |size| json!({"title": "x".repeat(size)});
     assert!(keeps_output(&text((1 << 20) - 100)) && !keeps_output(&text(1 << 20)));
 }

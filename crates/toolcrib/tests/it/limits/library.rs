@@ -77,7 +77,7 @@ async fn a_remote_source_has_30_seconds_to_start() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_process_that_is_silent_for_a_minute_serves_its_first_call() {
+async fn a_process_that_is_silent_for_a_minute_is_not_restarted() {
     let upstream = Upstream::new(Era::Legacy, [reading("look")]);
     upstream.script(|script| script.silent = true);
     let server = serving(&upstream).await;
