@@ -830,6 +830,14 @@ export interface Api {
          * An object.
          */
         arguments?: unknown;
+        /**
+         * The folder of the session that it is made as, on the gateway's machine.
+         */
+        folder?: string | null;
+        /**
+         * Stands in for `folder`, but only for a `per_session` source or a rule that reads it.
+         */
+        cwd?: string | null;
       };
       result: {
         /**
@@ -860,6 +868,14 @@ export interface Api {
          * An object.
          */
         arguments?: unknown;
+        /**
+         * The folder of the session that it is made as, on the gateway's machine.
+         */
+        folder?: string | null;
+        /**
+         * Stands in for `folder`, but only for a `per_session` source or a rule that reads it.
+         */
+        cwd?: string | null;
       };
       result: {
         outcome: Outcome;
@@ -1033,6 +1049,10 @@ export interface Api {
          * Whose rules decide its calls. By default, only the rules that bind every client do.
          */
         client?: string | null;
+        /**
+         * The folder of the session that it runs as, on the gateway's machine.
+         */
+        folder?: string | null;
       };
       result: {
         trace: Trace;
@@ -1224,6 +1244,10 @@ export interface Api {
          * Who uses the client. By default its `owner`, or nobody.
          */
         subject?: string | null;
+        /**
+         * The folder of its session.
+         */
+        folder?: string | null;
         /**
          * An id.
          */
@@ -1977,6 +2001,10 @@ export interface Source {
    */
   clients: SourceClient[];
   /**
+   * What `per_session` or `per_client` has started.
+   */
+  sessions?: SourceSession[];
+  /**
    * Its login and its clients' own, if it can take any.
    */
   logins: SourceLogin[];
@@ -1988,6 +2016,22 @@ export interface Source {
 }
 export interface SourceClient {
   client: string;
+  state: SourceState;
+  /**
+   * Why it failed.
+   */
+  cause?: string | null;
+}
+/**
+ * A process or connection that one caller has to itself.
+ */
+export interface SourceSession {
+  client: string;
+  subject?: string | null;
+  /**
+   * The session's folder, with hidden characters spelled out.
+   */
+  folder?: string | null;
   state: SourceState;
   /**
    * Why it failed.
@@ -2043,7 +2087,8 @@ export interface SourceSettings {
     [k: string]: string;
   };
   /**
-   * Its working folder. By default the gateway's, or under `serve --unattended` one of its own.
+   * Its working folder. By default the session's with `per_session`, and else the gateway's, or
+   * under `serve --unattended` one of its own.
    */
   cwd?: string | null;
   /**
@@ -2075,9 +2120,14 @@ export interface SourceSettings {
    */
   shared?: boolean | null;
   /**
-   * `true` gives every client, and every subject, its own process or session.
+   * `true` gives every client, subject and set of roots its own process or connection.
    */
   per_client?: boolean | null;
+  /**
+   * `true` gives every running agent its own, started in its folder and ended with it. The
+   * other settings can then name that folder as `${session:folder}`.
+   */
+  per_session?: boolean | null;
   /**
    * The folder of a file source.
    */
@@ -2128,7 +2178,7 @@ export interface SourceSettings {
     [k: string]: string[];
   };
   /**
-   * How long one call may run. Default 300.
+   * How long one call may run. Default 300, and a day for a task.
    */
   timeout_seconds?: number | null;
   /**
@@ -2141,7 +2191,7 @@ export interface SourceSettings {
   lazy?: boolean | null;
   /**
    * How long a lazy source runs after its last call, by default 300. Also for what `per_client`
-   * starts, by default 3600.
+   * and `per_session` start: by default 3600, but never while its `toolcrib stdio` runs.
    */
   idle_seconds?: number | null;
   /**
@@ -2770,7 +2820,7 @@ export interface RuleSpec {
    */
   clients?: string[] | null;
   /**
-   * A CEL condition over `args`, `tool`, `client` and `subject`.
+   * A CEL condition over `args`, `tool`, `client`, `subject` and `folder`.
    */
   when?: string | null;
   then: Outcome;
@@ -2830,6 +2880,10 @@ export interface Approval {
    * The person, or the machine account, behind the client, where that is known.
    */
   subject?: string | null;
+  /**
+   * The folder of the session that made the call. An answer holds only there.
+   */
+  folder?: string | null;
   tool: string;
   /**
    * Exactly as sent, with secrets masked. Those of a file tool are cut to a string above 1 MiB.
@@ -2916,6 +2970,10 @@ export interface StandingApproval {
    * The one subject that it covers. Absent, it covers calls that have none.
    */
   subject?: string | null;
+  /**
+   * The one folder that it holds in.
+   */
+  folder?: string | null;
   tool: string;
   /**
    * The arguments that `allow-always` covers.
@@ -2952,6 +3010,10 @@ export interface AuditRecord {
    * The person, or the machine account, behind it, where that is known.
    */
   subject?: string | null;
+  /**
+   * The folder of the session that made the call, where that is known.
+   */
+  folder?: string | null;
   /**
    * The tool's id, the name that matched no tool, or the admin method.
    */

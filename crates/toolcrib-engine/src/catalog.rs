@@ -6,10 +6,20 @@ use std::time::Duration;
 
 use toolcrib_json::Json;
 use toolcrib_policy::guard::{Guards, Labels};
-use toolcrib_policy::{Effect, Pattern, Restriction, ToolFacts, ToolId};
+use toolcrib_policy::{Client, Effect, Pattern, Restriction, ToolFacts, ToolId};
 
 use crate::schema::Schema;
-use crate::{Contents, Location, Review, Source, ToolSpec, digest};
+use crate::{AppFacts, Contents, Location, Review, Source, SourceError, ToolSpec, digest};
+
+/// Who has a process of a source, or a connection to it, in common.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sharing {
+    /// All callers with the same credentials.
+    Shared,
+    /// The sessions of one client and subject that have the same roots.
+    PerClient,
+    PerSession,
+}
 
 /// How the tools of one source are treated.
 #[derive(Clone, Debug, PartialEq)]
@@ -39,6 +49,11 @@ pub struct SourceSettings {
     pub tags: Vec<(String, Vec<Pattern>)>,
     /// How long one call may run.
     pub timeout: Duration,
+    /// The same, for a call that the upstream and the client both treat as a task.
+    pub task_timeout: Duration,
+    pub sharing: Sharing,
+    /// Whether its settings name the session's folder.
+    pub needs_folder: bool,
     pub guards: Guards,
     pub location: Location,
 }
@@ -59,6 +74,9 @@ impl SourceSettings {
             effects: Vec::new(),
             tags: Vec::new(),
             timeout: Duration::from_mins(5),
+            task_timeout: Duration::from_hours(24),
+            sharing: Sharing::Shared,
+            needs_folder: false,
             guards: Guards::NONE,
             location: Location::InProcess,
         }
@@ -108,6 +126,7 @@ pub struct Tool {
     /// Set while its definition is not the pinned one.
     pub review: Option<Review>,
     pub audience: Audience,
+    pub app: AppFacts,
     pub(crate) settings: Arc<SourceSettings>,
     pub(crate) source: Arc<dyn Source>,
     /// Whether it may reach any host. Only a trusted `openWorldHint: false` clears this.
@@ -145,6 +164,7 @@ impl Tool {
         Self {
             facts: ToolFacts { id, effect, tags, asks_by_default, restriction },
             original: definition.clone(),
+            app: AppFacts::of(&definition),
             definition,
             review,
             audience: Audience::default(),
@@ -190,6 +210,24 @@ impl Tool {
     pub fn identity(&self, client: &str) -> String {
         let target = self.settings.client_targets.get(client).unwrap_or(&self.settings.target);
         digest(&[self.id().as_str(), self.original.canonical().as_str(), target])
+    }
+
+    /// See [`Source::resolve`].
+    pub(crate) async fn resolve(
+        &self,
+        client: &Client,
+        arguments: &Json,
+    ) -> Result<Json, SourceError> {
+        self.source_for(client).await?.resolve(self.id().name(), arguments).await
+    }
+
+    /// What resolves and previews `client`'s calls.
+    pub(crate) async fn source_for(&self, client: &Client) -> Result<Arc<dyn Source>, SourceError> {
+        let own = match client.folder.as_ref().filter(|_| self.settings.needs_folder) {
+            Some(folder) => self.source.in_folder(folder).await?,
+            None => None,
+        };
+        Ok(own.unwrap_or_else(|| self.source.clone()))
     }
 
     /// What its schema says of its arguments, for the guards.

@@ -6,6 +6,7 @@
 //! Internal to toolcrib: it changes without notice.
 
 mod approvals;
+mod apps;
 mod audit;
 mod blocking;
 mod call_error;
@@ -14,6 +15,7 @@ mod clock;
 pub mod credentials;
 mod digest;
 mod event;
+mod folder;
 mod gate;
 mod guards;
 mod mask;
@@ -27,6 +29,7 @@ mod search;
 mod snapshot;
 mod source;
 mod store;
+mod tasks;
 mod text;
 mod token;
 mod typed;
@@ -36,13 +39,15 @@ mod view;
 pub use approvals::{
     Answer, Approval, Approvals, Decision, Resolution, ResolveError, Standing, State,
 };
+pub use apps::AppFacts;
 pub use audit::{AuditLog, Completion, Entry, Record, RecordKind, Status};
 pub use blocking::blocking;
 pub use call_error::CallError;
-pub use catalog::{Audience, Catalog, SourceSettings, Tool};
+pub use catalog::{Audience, Catalog, Sharing, SourceSettings, Tool};
 pub use clock::now_ms;
 pub use digest::{digest, input_request_digest};
 pub use event::Event;
+pub use folder::{FOLDER_PLACEHOLDER, path_with_folder, with_folder};
 pub use gate::{ClearedCall, Forecast, Gate, MAX_REVIEW_BYTES};
 pub use guards::{GatewayHome, LocalServer, Location};
 pub use mask::{MASKED, Mask, MaskStream};
@@ -55,6 +60,7 @@ pub use schema::Subschemas;
 pub use snapshot::{ApprovalSettings, ClientAccess, Snapshot};
 pub use source::{Contents, Preview, Source, SourceError, ToolSpec};
 pub use store::{Insertion, NoStore, Store, StoreError};
+pub use tasks::{MAX_TASKS, Task, TaskCall, TaskState, TaskStore};
 pub use text::{caller, truncate, visible, visible_line};
 pub use token::{ANONYMOUS, TokenHash, random};
 pub use typed::{Description, Output, TypedTool, hints};

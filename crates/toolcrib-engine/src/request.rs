@@ -6,10 +6,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tokio::sync::mpsc;
 use toolcrib_json::Json;
-use toolcrib_mcp_types::{Backchannel, Input};
+use toolcrib_mcp_types::{AgentSession, Backchannel, Input};
 use toolcrib_policy::ToolId;
 
-use crate::{Approval, ClientAccess, Mask, Operation, Record, RecordKind, Snapshot};
+use crate::{Approval, ClientAccess, Mask, Operation, Record, RecordKind, Snapshot, visible_line};
 
 /// What a client asks the gate to run.
 #[derive(Clone)]
@@ -34,6 +34,10 @@ pub struct CallContext {
     pub operator: Option<String>,
     /// Set for a client that is connected over MCP.
     pub caller: Option<Arc<dyn Caller>>,
+    pub session: AgentSession,
+    /// Whether a call that needs approval is `Pending` at once, since a task will
+    /// [`follow`](crate::Gate::follow) it.
+    pub skips_hold: bool,
     /// Carries progress, logs and elicitations to the caller's session.
     pub backchannel: Option<Backchannel>,
     pub meta: Option<Json>,
@@ -103,6 +107,7 @@ impl Request {
         Record {
             reasons,
             subject: self.context.subject.as_deref().map(str::to_owned),
+            folder: self.folder().map(|folder| visible_line(&mask.text(folder))),
             ..Record::new(RecordKind::Call, &self.client, tool, &self.arguments, mask)
         }
     }
@@ -113,7 +118,12 @@ impl Request {
             None => snapshot.access(&self.client)?.clone(),
         };
         access.client.subject.clone_from(&self.context.subject);
+        access.client.folder = self.folder().cloned();
         Some(access)
+    }
+
+    pub(crate) fn folder(&self) -> Option<&Arc<str>> {
+        self.context.session.workspace.folder.as_ref()
     }
 
     /// Whether the caller is still connected.

@@ -10,7 +10,7 @@ use toolcrib_policy::{
     possible_outcomes,
 };
 
-use crate::{Catalog, GatewayHome, Mask, Naming, Tool, View};
+use crate::{Catalog, GatewayHome, Mask, Naming, Sharing, Tool, View};
 
 /// Gives the snapshot in force.
 pub(crate) type CurrentSnapshot = Arc<dyn Fn() -> Arc<Snapshot> + Send + Sync>;
@@ -53,7 +53,7 @@ pub struct Snapshot {
     catalog: Arc<Catalog>,
     mask: Arc<Mask>,
     wide_mask: Mask,
-    pub(crate) home: Arc<GatewayHome>,
+    pub home: Arc<GatewayHome>,
     pub(crate) approvals: ApprovalSettings,
     clients: HashMap<Arc<str>, ClientAccess>,
     rules: Vec<Arc<Rule>>,
@@ -266,6 +266,40 @@ impl Snapshot {
     /// Whether the decision on `tool` can depend on the arguments.
     pub(crate) fn reads_arguments(&self, client: &Client, tool: &Tool) -> bool {
         self.rules_about(tool).any(|rule| rule.has_condition() && rule.matches_client(&client.name))
+    }
+
+    /// Whether what `tool` does, or a tool that it calls, depends on the session's folder.
+    pub fn runs_in_folder(&self, tool: &Tool) -> bool {
+        self.reaches(tool, |tool| tool.settings.sharing == Sharing::PerSession)
+    }
+
+    /// Whether the session's roots or folder choose the process for a call of `tool`, or decide it.
+    pub fn depends_on_workspace(&self, client: &Client, tool: &Tool) -> bool {
+        let reads_folder = |rule: &Rule| rule.reads_folder() && rule.matches_client(&client.name);
+        self.reaches(tool, |tool| {
+            tool.settings.sharing != Sharing::Shared || self.rules_about(tool).any(reads_folder)
+        })
+    }
+
+    /// Whether `test` holds for `tool`, or for any tool that it may call.
+    fn reaches(&self, tool: &Tool, test: impl Fn(&Tool) -> bool) -> bool {
+        let (mut pending, mut seen) = (vec![tool], HashSet::new());
+        while let Some(tool) = pending.pop() {
+            if test(tool) {
+                return true;
+            }
+            let unseen = tool.declared().iter().filter(|id| seen.insert(*id));
+            pending.extend(unseen.filter_map(|id| self.catalog.get(id)).map(AsRef::as_ref));
+        }
+        false
+    }
+
+    /// Whether a tool of `source` names `uri` as its view.
+    pub(crate) fn has_view(&self, source: &str, uri: &str) -> bool {
+        let names = |tool: &Arc<Tool>| {
+            tool.app.view.as_deref() == Some(uri) && tool.id().source() == source
+        };
+        self.catalog.tools().any(names)
     }
 
     fn rules_about(&self, tool: &Tool) -> impl Iterator<Item = &Rule> {

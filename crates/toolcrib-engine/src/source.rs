@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use toolcrib_json::Json;
-use toolcrib_mcp_types::{List, RpcError};
+use toolcrib_mcp_types::{AgentSession, List, RpcError};
 use toolcrib_policy::guard::Destination;
 use toolcrib_policy::{Client, Effect};
 
@@ -37,6 +37,11 @@ pub trait Source: Send + Sync {
         None
     }
 
+    /// What stands in for it in a session's folder, if it resolves paths there itself.
+    async fn in_folder(&self, _folder: &str) -> Result<Option<Arc<dyn Source>>, SourceError> {
+        Ok(None)
+    }
+
     /// The arguments as they would really take effect, such as a path with its links followed.
     /// Rules judge these. Must change nothing.
     async fn resolve(&self, _tool: &str, arguments: &Json) -> Result<Json, SourceError> {
@@ -62,10 +67,10 @@ pub trait Contents: Send + Sync {
     fn instructions(&self, client: &Client) -> Option<String>;
 
     /// The entries of `list` for `client`, after asking a running upstream whose list may be stale.
-    async fn list(&self, list: List, client: &Client) -> Arc<[Json]>;
+    async fn list(&self, list: List, client: &Client, session: &AgentSession) -> Arc<[Json]>;
 
     /// The same, without asking.
-    fn cached_list(&self, list: List, client: &Client) -> Arc<[Json]>;
+    fn cached_list(&self, list: List, client: &Client, session: &AgentSession) -> Arc<[Json]>;
 
     /// Whether it lists any prompts. Many servers declare the capability and list none.
     fn has_prompts(&self) -> bool;
@@ -78,7 +83,7 @@ pub trait Contents: Send + Sync {
 
     /// Whether it has linked to `uri`, lists it or has a template that fixes its host. The host is
     /// then not the agent's choice.
-    fn has_offered(&self, client: &Client, uri: &str) -> bool;
+    fn has_offered(&self, client: &Client, session: &AgentSession, uri: &str) -> bool;
 }
 
 /// One tool, as its source presents it.

@@ -11,6 +11,7 @@ use serde_json::json;
 use toolcrib_json::Json;
 use toolcrib_policy::{Grant, Rule, ToolId};
 
+use crate::apps::{Apps, for_views_only, is_listable_name};
 use crate::search::Index;
 use crate::{Catalog, Mask, Naming, Tool};
 
@@ -44,6 +45,8 @@ pub struct View {
 struct Cache {
     /// The sources in which `blocks` leave something to call.
     usable_sources: OnceLock<HashSet<String>>,
+    apps: OnceLock<Apps>,
+    sources: OnceLock<Vec<Arc<Tool>>>,
     stand_ins: OnceLock<Vec<Arc<Tool>>>,
     routes: OnceLock<HashMap<String, Arc<Tool>>>,
     list: OnceLock<Json>,
@@ -64,11 +67,70 @@ impl View {
         Self { catalog, mask, grant, naming, owner, blocks, cache: Cache::default() }
     }
 
-    /// The granted tool with this advertised name or id.
+    /// The granted tool with this advertised name or id, or else the one that a view means by it.
     pub fn find(&self, name: &str) -> Option<&Arc<Tool>> {
         let by_id =
             || self.catalog.get(name).filter(|tool| self.holds(tool) && !tool.id().is_stand_in());
-        self.routes().get(name).or_else(by_id)
+        let for_view = || match self.app_tools_named(name) {
+            [tool] => Some(tool),
+            _ => None,
+        };
+        self.routes().get(name).or_else(by_id).or_else(for_view)
+    }
+
+    /// The tools that a view may mean by `name`, since it knows only its server's own names.
+    pub fn app_tools_named(&self, name: &str) -> &[Arc<Tool>] {
+        self.apps().tools_named(name)
+    }
+
+    /// The stand-ins of the sources whose granted tools have a view at `uri`, and their URI for it.
+    pub fn view_sources(&self, uri: &str) -> (Vec<&Arc<Tool>>, String) {
+        let (sources, own) = self.apps().sources_of(uri);
+        let stand_in = |source| self.catalog.get(ToolId::new(source, ToolId::RESOURCES).as_str());
+        (sources.into_iter().filter_map(stand_in).collect(), own)
+    }
+
+    /// Whether a granted tool of the source of the stand-in `id` has a view at that source's `uri`.
+    pub(crate) fn has_view(&self, id: &str, uri: &str) -> bool {
+        let source = self.catalog.get(id).filter(|tool| tool.id().name() == ToolId::RESOURCES);
+        source.is_some_and(|stand_in| self.apps().has_view(stand_in.id().source(), uri))
+    }
+
+    /// What is listed besides for a client that shows views, of the tools that `is_offered` picks.
+    /// Such a client passes on only the calls of tools that it finds in the list.
+    pub fn app_definitions(&self, is_offered: impl Fn(&Tool) -> bool) -> Vec<Json> {
+        if self.apps().is_empty() {
+            return Vec::new();
+        }
+        let for_views = |(name, tool): (&str, &Arc<Tool>)| {
+            let own = tool.id().name();
+            let goes_by_own = is_listable_name(own)
+                && self.app_tools_named(own).iter().any(|named| Arc::ptr_eq(named, tool))
+                && self.find(own).is_some_and(|found| Arc::ptr_eq(found, tool));
+            let listed = if goes_by_own { own } else { name };
+            let is_missing = tool.app.is_for_views && (!tool.app.is_for_model || listed != name);
+            is_missing.then(|| for_views_only(&self.definition(listed, tool)))
+        };
+        self.tools()
+            .into_iter()
+            .filter(|(_, tool)| is_offered(tool))
+            .filter_map(for_views)
+            .collect()
+    }
+
+    fn apps(&self) -> &Apps {
+        self.cache
+            .apps
+            .get_or_init(|| Apps::among(self.catalog.tools().filter(|tool| self.holds(tool))))
+    }
+
+    /// One granted tool or stand-in for each source.
+    pub fn sources(&self) -> &[Arc<Tool>] {
+        self.cache.sources.get_or_init(|| {
+            let mut tools: Vec<_> = self.usable().cloned().collect();
+            tools.dedup_by(|next, first| next.id().source() == first.id().source());
+            tools
+        })
     }
 
     /// The granted stand-in with this id.
@@ -124,6 +186,11 @@ impl View {
         listed
     }
 
+    /// Those of them that a model may see.
+    pub fn model_tools(&self) -> impl Iterator<Item = (&str, &Arc<Tool>)> {
+        self.tools().into_iter().filter(|(_, tool)| tool.app.is_for_model)
+    }
+
     /// The definition that is listed for `tool` under `name`.
     pub fn definition(&self, name: &str, tool: &Tool) -> Json {
         if self.is_source_blocked(tool) {
@@ -133,13 +200,21 @@ impl View {
         }
         // Masked first: a name that happens to hold a secret's text must still route.
         let masked = self.mask.json(tool.definition.clone());
-        masked.object().unwrap_or_default().with("name", name).into()
+        let mut definition = masked.object().unwrap_or_default().with("name", name);
+        self.apps().qualify_view(tool, &mut definition);
+        // The gateway follows the task for a client that cannot.
+        if let Some(execution) = definition.get("execution").and_then(Json::object)
+            && execution.text("taskSupport").as_deref() == Some("required")
+        {
+            definition.set("execution", execution.with("taskSupport", "optional"));
+        }
+        definition.into()
     }
 
     /// The array of definitions that answers `tools/list`.
     pub fn list(&self) -> &Json {
         self.cache.list.get_or_init(|| {
-            let tools = self.tools().into_iter().map(|(name, tool)| self.definition(name, tool));
+            let tools = self.model_tools().map(|(name, tool)| self.definition(name, tool));
             Json::array(&tools.collect::<Vec<_>>())
         })
     }
@@ -158,7 +233,7 @@ impl View {
     /// the ranking.
     pub fn search(&self, query: &str, limit: usize) -> Vec<(&str, &Arc<Tool>)> {
         let index = self.cache.index.get_or_init(|| {
-            let tools = self.tools().into_iter();
+            let tools = self.model_tools();
             Index::new(tools.map(|(name, tool)| (name, tool.id(), self.definition(name, tool))))
         });
         let found = index.best(query).filter_map(|name| self.routes().get_key_value(name));

@@ -38,14 +38,19 @@ pub trait Sink: Send + Sync {
         None
     }
 
-    fn roots(&self) -> Option<RootsVersion> {
+    /// Tells a client's legacy sessions apart.
+    fn session(&self) -> Option<u128> {
         None
     }
-}
 
-/// Identifies a legacy client's roots: its session, and how often it has said that they changed.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct RootsVersion(pub u128, pub u32);
+    /// The upstream runs the request as a task, of which this is the latest `statusMessage`.
+    fn task_status(&self, _message: Json) {}
+
+    /// Whether the upstream runs the request as a task, and the client awaits it as one.
+    fn is_task(&self) -> bool {
+        false
+    }
+}
 
 impl<F: Fn(&str, Json) + Send + Sync> Sink for F {
     fn notify(&self, method: &str, params: Json) {
@@ -78,9 +83,8 @@ impl Backchannel {
         self.0.log_level()
     }
 
-    /// Tells a client's legacy sessions apart.
     pub fn session(&self) -> Option<u128> {
-        self.0.roots().map(|RootsVersion(session, _)| session)
+        self.0.session()
     }
 
     /// A copy that passes the params of each notification and input request through `filter`.
@@ -134,7 +138,15 @@ impl<F: Fn(Json) -> Json + Send + Sync> Sink for Filtered<F> {
         self.inner.log_level()
     }
 
-    fn roots(&self) -> Option<RootsVersion> {
-        self.inner.0.roots()
+    fn session(&self) -> Option<u128> {
+        self.inner.session()
+    }
+
+    fn task_status(&self, message: Json) {
+        self.inner.0.task_status((self.filter)(message));
+    }
+
+    fn is_task(&self) -> bool {
+        self.inner.0.is_task()
     }
 }

@@ -1,13 +1,15 @@
 //! What a client can be asked, and how much of a server's log it wants.
 
+use std::sync::OnceLock;
+
 use serde::{Deserialize, Serialize};
 use toolcrib_json::{Json, Kind, Object};
 
 use crate::{RpcError, method};
 
 bitflags::bitflags! {
-    /// The input requests that a client has declared it can answer. The bits are part of session
-    /// ids, so they must not change.
+    /// The input requests that a client has declared it can answer, and its extensions. The bits
+    /// are part of session ids and stored tasks, so they must not change.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Capabilities: u8 {
         const FORM = 1;
@@ -16,20 +18,32 @@ bitflags::bitflags! {
         const URL = 8;
         const SAMPLING_TOOLS = 16;
         const SAMPLING_CONTEXT = 32;
+        /// It shows the views of MCP Apps.
+        const APPS = 64;
+        const TASKS = 128;
     }
 }
 
 /// Where each flag is declared in a client's `capabilities`.
-const DECLARATIONS: [(Capabilities, &str, Option<&str>); 6] = [
+const DECLARATIONS: [(Capabilities, &str, Option<&str>); 8] = [
     (Capabilities::FORM, "elicitation", Some("form")),
     (Capabilities::URL, "elicitation", Some("url")),
     (Capabilities::SAMPLING, "sampling", None),
     (Capabilities::SAMPLING_TOOLS, "sampling", Some("tools")),
     (Capabilities::SAMPLING_CONTEXT, "sampling", Some("context")),
     (Capabilities::ROOTS, "roots", None),
+    (Capabilities::APPS, "extensions", Some(APPS_EXTENSION)),
+    (Capabilities::TASKS, "extensions", Some(TASKS_EXTENSION)),
 ];
 
+const APPS_EXTENSION: &str = "io.modelcontextprotocol/ui";
+const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";
+const VIEW_MEDIA_TYPE: &str = "text/html;profile=mcp-app";
+
 impl Capabilities {
+    /// Those that are not about input requests.
+    pub const EXTENSIONS: Self = Self::APPS.union(Self::TASKS);
+
     /// Reads a client's `capabilities`.
     pub fn declared_by(capabilities: &Json) -> Self {
         let Some(declared) = capabilities.object().filter(|object| !object.is_empty()) else {
@@ -51,18 +65,36 @@ impl Capabilities {
 
     /// The `capabilities` that declare these.
     pub fn to_json(self) -> Json {
-        if self.is_empty() {
-            return Json::EMPTY_OBJECT;
-        }
+        // Every request to a modern server declares some, and there are few combinations.
+        static WRITTEN: [OnceLock<Json>; 256] = [const { OnceLock::new() }; 256];
+        let written = WRITTEN.get(usize::from(self.bits()));
+        written.map_or(Json::EMPTY_OBJECT, |written| written.get_or_init(|| self.write()).clone())
+    }
+
+    fn write(self) -> Json {
         let mut declared = Object::new();
-        for (_, name, part) in DECLARATIONS.iter().filter(|(flag, ..)| self.contains(*flag)) {
+        for (flag, name, part) in DECLARATIONS.iter().filter(|(flag, ..)| self.contains(*flag)) {
             let mut whole = declared.get(name).and_then(Json::object).unwrap_or_default();
             if let Some(part) = part {
-                whole.set(*part, Json::EMPTY_OBJECT);
+                let types = (*flag == Self::APPS).then(|| Json::of(&[VIEW_MEDIA_TYPE]));
+                whole.set(*part, Object::new().with_some("mimeTypes", types));
             }
             declared.set(*name, whole);
         }
         declared.into()
+    }
+
+    /// The error for a request that takes these, from a client that has not declared them.
+    pub fn missing(self, why: impl Into<String>) -> RpcError {
+        let data = Object::new().with("requiredCapabilities", self.to_json());
+        RpcError::new(RpcError::MISSING_CAPABILITY, why).with_data(data)
+    }
+
+    /// Those that a peer's `error` says are [missing](Self::missing).
+    pub fn required_by(error: &RpcError) -> Self {
+        let data = error.data.as_ref().filter(|_| error.code == RpcError::MISSING_CAPABILITY);
+        let required = data.and_then(|data| data.get("requiredCapabilities"));
+        required.as_ref().map(Self::declared_by).unwrap_or_default()
     }
 
     /// What it takes to answer this input request. `None` if it is not a request that clients
@@ -86,9 +118,8 @@ impl Capabilities {
         if self.contains(needed) {
             return Ok(());
         }
-        let data = Object::new().with("requiredCapabilities", needed.to_json());
-        let why = format!("the client has not declared that it can answer this `{method}`");
-        Err(RpcError::new(RpcError::MISSING_CAPABILITY, why).with_data(data))
+        Err(needed
+            .missing(format!("the client has not declared that it can answer this `{method}`")))
     }
 }
 
@@ -123,7 +154,7 @@ mod tests {
         let read = |text: &'static str| Capabilities::declared_by(&Json::parse(text).unwrap());
         assert_eq!(read(r#"{"elicitation":{}}"#), Capabilities::FORM);
         assert_eq!(read(r#"{"elicitation":{"url":{}},"roots":null}"#), Capabilities::URL);
-        let all = r#"{"elicitation":{"form":{},"url":{}},"sampling":{"tools":{},"context":{}},"roots":{}}"#;
+        let all = r#"{"elicitation":{"form":{},"url":{}},"sampling":{"tools":{},"context":{}},"roots":{},"extensions":{"io.modelcontextprotocol/ui":{"mimeTypes":["text/html;profile=mcp-app"]},"io.modelcontextprotocol/tasks":{}}}"#;
         assert_eq!(read(all).to_json().as_str(), all);
     }
 }

@@ -10,9 +10,11 @@ mod error;
 mod input;
 mod list;
 pub mod method;
+mod session;
 
-pub use backchannel::{Backchannel, PendingAnswer, RootsVersion, Sink};
+pub use backchannel::{Backchannel, PendingAnswer, Sink};
 pub use capabilities::{Capabilities, LogLevel};
 pub use error::RpcError;
 pub use input::Input;
 pub use list::{List, ListKind};
+pub use session::{AgentSession, Relay, Workspace};

@@ -9,6 +9,12 @@ pub const LIST_TEMPLATES: &str = "resources/templates/list";
 pub const READ_RESOURCE: &str = "resources/read";
 pub const SUBSCRIBE: &str = "resources/subscribe";
 pub const COMPLETE: &str = "completion/complete";
+pub const GET_TASK: &str = "tasks/get";
+pub const CANCEL_TASK: &str = "tasks/cancel";
+/// Only in the legacy era.
+pub const TASK_RESULT: &str = "tasks/result";
+/// Only in the modern era.
+pub const UPDATE_TASK: &str = "tasks/update";
 
 pub const INITIALIZE: &str = "initialize";
 pub const DISCOVER: &str = "server/discover";

@@ -13,6 +13,9 @@ pub(crate) const SESSION: HeaderName = HeaderName::from_static("mcp-session-id")
 pub(crate) const VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
 pub(crate) const METHOD: HeaderName = HeaderName::from_static("mcp-method");
 pub(crate) const NAME: HeaderName = HeaderName::from_static("mcp-name");
+/// The id of the relay that sends a request, and its working folder.
+pub(crate) const RELAY: HeaderName = HeaderName::from_static("toolcrib-relay");
+pub(crate) const RELAY_FOLDER: HeaderName = HeaderName::from_static("toolcrib-relay-folder");
 pub(crate) const PARAM_PREFIX: &str = "mcp-param-";
 
 pub(crate) const JSON: &str = "application/json";

@@ -20,9 +20,12 @@ mod protocol;
 mod version;
 mod wire;
 
-pub use protocol::Implementation;
 pub(crate) use protocol::asks_for_input;
-pub use toolcrib_mcp_types::{Backchannel, Capabilities, ListKind, LogLevel, RpcError, method};
+pub use protocol::{Implementation, with_related_task};
+pub use toolcrib_mcp_types::{
+    AgentSession, Backchannel, Capabilities, ListKind, LogLevel, PendingAnswer, Relay, RpcError,
+    Sink, Workspace, method,
+};
 pub use version::{Era, Version};
 pub use wire::Bearer;
 

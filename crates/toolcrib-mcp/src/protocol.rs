@@ -1,7 +1,7 @@
 //! The protocol's vocabulary: the names and small shapes that server, client and relay share.
 
 use toolcrib_json::{Json, Object};
-use toolcrib_mcp_types::ListKind;
+use toolcrib_mcp_types::{ListKind, RpcError};
 
 /// The type of a result that wants its request repeated.
 pub(crate) const INPUT_REQUIRED: &str = "input_required";
@@ -21,12 +21,28 @@ pub(crate) mod meta {
     pub(crate) const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
     pub(crate) const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
     pub(crate) const SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
+    pub(crate) const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";
     pub(crate) const PROGRESS_TOKEN: &str = "progressToken";
 }
 
 /// The `_meta` of some params or of a result; empty where there is none.
 pub(crate) fn meta_of(parent: &Object) -> Object {
     parent.get("_meta").and_then(Json::object).unwrap_or_default()
+}
+
+/// Legacy params, or a result, that belong to the task `id`, or else to none.
+pub fn with_related_task(mut message: Object, id: Option<&str>) -> Object {
+    let mut meta = meta_of(&message);
+    match id {
+        Some(id) => meta.set(meta::RELATED_TASK, Object::new().with("taskId", id)),
+        None if meta.remove(meta::RELATED_TASK).is_none() => return message,
+        None => {}
+    }
+    if meta.is_empty() {
+        message.remove("_meta");
+        return message;
+    }
+    message.with("_meta", meta)
 }
 
 /// How a program introduces itself to its peer.
@@ -75,4 +91,10 @@ impl SubscriptionFilter {
 /// Params, or a result, that belong to the subscription opened by request `id`.
 pub(crate) fn subscription_meta(id: &Json) -> Object {
     Object::new().with("_meta", Object::new().with(meta::SUBSCRIPTION, id.clone()))
+}
+
+pub(crate) fn random_key() -> Result<String, RpcError> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(|error| RpcError::internal(error.to_string()))?;
+    Ok(format!("{:032x}", u128::from_be_bytes(bytes)))
 }

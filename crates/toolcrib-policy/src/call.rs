@@ -14,13 +14,15 @@ pub struct Client {
     pub name: Arc<str>,
     /// The person, or the machine account, that uses it for this call, where that is known.
     pub subject: Option<Arc<str>>,
+    /// The folder of the session that makes this call, if it has one.
+    pub folder: Option<Arc<str>>,
     pub grant: Grant,
     pub approval: ApprovalMode,
 }
 
 impl Client {
     pub fn new(name: impl Into<Arc<str>>, grant: Grant, approval: ApprovalMode) -> Self {
-        Self { name: name.into(), subject: None, grant, approval }
+        Self { name: name.into(), subject: None, folder: None, grant, approval }
     }
 }
 

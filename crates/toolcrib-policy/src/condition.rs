@@ -1,4 +1,4 @@
-//! A rule's `when`: CEL over `args`, `tool`, `client` and `subject`.
+//! A rule's `when`: CEL over `args`, `tool`, `client`, `subject` and `folder`.
 
 use std::sync::{Arc, LazyLock};
 
@@ -23,7 +23,7 @@ const PARSER_STACK: usize = 64 << 20;
 const FUNCTIONS: &str =
     "within size contains startsWith endsWith matches int uint double string bytes bool dyn type";
 const NAMES: &str =
-    "args tool client subject int uint double string bytes bool list map null_type type";
+    "args tool client subject folder int uint double string bytes bool list map null_type type";
 
 static ROOT: LazyLock<Context<'static, 'static>> = LazyLock::new(|| {
     let mut context = Context::default();
@@ -46,7 +46,9 @@ pub enum ConditionError {
     Syntax { column: isize, message: String },
     #[error("the CEL parser failed on it")]
     ParserFailed,
-    #[error("`{0}` is not defined; a condition sees `args`, `tool`, `client` and `subject`")]
+    #[error(
+        "`{0}` is not defined; a condition sees `args`, `tool`, `client`, `subject` and `folder`"
+    )]
     UnknownVariable(String),
     #[error("there is no function `{0}`; there are: {FUNCTIONS}")]
     UnknownFunction(String),
@@ -62,6 +64,7 @@ pub enum ConditionError {
 pub(crate) struct Condition {
     expression: IdedExpr,
     pub uses_arguments: bool,
+    pub uses_folder: bool,
     pub argument_names: Vec<String>,
     spellings: Spellings,
 }
@@ -80,11 +83,14 @@ impl Condition {
 
         let words: Vec<_> = nodes(&expression).filter_map(word).collect();
         let uses_arguments = nodes(&expression).any(is_args);
+        let uses_folder = nodes(&expression)
+            .any(|node| matches!(&node.expr, Expr::Ident(name) if name == "folder"));
         let mut argument_names: Vec<_> =
             nodes(&expression).filter_map(argument_name).map(str::to_owned).collect();
         argument_names.sort_unstable();
         argument_names.dedup();
-        Ok(Self { spellings: Spellings::new(&words), uses_arguments, argument_names, expression })
+        let spellings = Spellings::new(&words);
+        Ok(Self { expression, uses_arguments, uses_folder, argument_names, spellings })
     }
 
     /// The error for the first literal `matches` pattern that is not a valid regular expression.
@@ -129,6 +135,9 @@ impl Condition {
             Err(ExecutionError::FunctionError { function, message }) if function == "within" => {
                 Err(message.chars().take(200).collect())
             }
+            Err(ExecutionError::UndeclaredReference(name)) if *name == "folder" => {
+                Err("this session has no folder".to_owned())
+            }
             Err(ExecutionError::NoSuchKey(key)) => {
                 let is_argument = self.argument_names.contains(&key)
                     && arguments.get(&key).is_none()
@@ -165,7 +174,9 @@ fn check_names<'a>(node: &'a IdedExpr, known: &mut Vec<&'a str>) -> Result<(), C
         }
         Expr::Select(select) => {
             if let Expr::Ident(name) = &select.operand.expr
-                && matches!(name.as_str(), "tool" | "client" | "subject")
+                && matches!(name.as_str(), "tool" | "client" | "subject" | "folder")
+                // A macro's own variable may go by the same name.
+                && known.iter().filter(|known| *known == name).count() == 1
             {
                 return Err(ConditionError::NoFields(name.clone()));
             }

@@ -19,7 +19,7 @@ pub struct RuleSpec {
     pub tools: Vec<String>,
     /// Client names, or globs over them. Every client when absent.
     pub clients: Option<Vec<String>>,
-    /// A CEL condition over `args`, `tool`, `client` and `subject`.
+    /// A CEL condition over `args`, `tool`, `client`, `subject` and `folder`.
     pub when: Option<String>,
     /// What happens to a call that matches.
     pub then: Outcome,
@@ -142,11 +142,16 @@ impl Rule {
         self.condition.is_some()
     }
 
+    pub fn reads_folder(&self) -> bool {
+        self.condition.as_ref().is_some_and(|condition| condition.uses_folder)
+    }
+
     /// Whether it blocks every call of `tool` by this client and subject.
     pub fn blocks_always(&self, client: &Client, tool: &ToolFacts) -> bool {
         let arguments = Json::EMPTY_OBJECT;
         self.spec.then == Outcome::Block
             && self.condition.as_ref().is_none_or(|condition| !condition.uses_arguments)
+            && !self.reads_folder()
             && self.evaluate(&Call::new(client, tool, &arguments), &OnceCell::new()).is_some()
     }
 

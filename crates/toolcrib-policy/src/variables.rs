@@ -19,6 +19,7 @@ pub(crate) struct Variables<'a> {
     tool: CelString<'a>,
     client: CelString<'a>,
     subject: CelString<'a>,
+    folder: Option<CelString<'a>>,
 }
 
 impl<'a> Variables<'a> {
@@ -36,6 +37,7 @@ impl<'a> Variables<'a> {
             tool: call.tool.id.as_str().into(),
             client: (&*call.client.name).into(),
             subject: call.client.subject.as_deref().unwrap_or_default().into(),
+            folder: call.client.folder.as_deref().map(Into::into),
         })
     }
 }
@@ -47,6 +49,7 @@ impl VariableResolver for Variables<'_> {
             "tool" => &self.tool,
             "client" => &self.client,
             "subject" => &self.subject,
+            "folder" => self.folder.as_ref()?,
             _ => return None,
         }))
     }

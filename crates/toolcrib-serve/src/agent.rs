@@ -17,6 +17,19 @@ pub trait Agent: Caller {
         None
     }
 
+    /// Whether it surely runs on this machine. Only then can its session have a folder.
+    fn is_local(&self) -> bool {
+        false
+    }
+
+    /// Whether a source that it is granted may not start until it is lent a session's folder.
+    fn is_folder_wanted(&self) -> bool {
+        false
+    }
+
+    /// Lends those sources its session's folder, and gives them a bounded time to start there.
+    async fn lend_folder(&self, _folder: Arc<str>) {}
+
     fn gate(&self) -> &Gate;
 
     fn listing(&self) -> Arc<ClientListing>;
@@ -43,6 +56,11 @@ pub trait Agent: Caller {
     /// The message that tells it to wait for a stored approval.
     fn pending_message(&self, approval: String, running: bool) -> String {
         CallError::Pending { approval, running }.to_string()
+    }
+
+    /// Where a person can decide a stored approval.
+    fn approval_link(&self, _approval: &str) -> Option<String> {
+        None
     }
 }
 

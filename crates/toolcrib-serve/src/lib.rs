@@ -16,6 +16,8 @@ mod modes;
 pub mod responses;
 mod rounds;
 mod service;
+mod session;
+mod tasks;
 
 pub use agent::Agent;
 pub use bearer::{after_bearer, bearer_token};

@@ -134,11 +134,11 @@ impl ClientListing {
     }
 }
 
-/// The tools of `view` that one of `toolsets` selects, with their advertised names.
+/// The model's tools in `view` that one of `toolsets` selects, with their advertised names.
 pub(crate) fn tools_in<'a>(
     view: &'a View,
     toolsets: &[Arc<Toolset>],
 ) -> impl Iterator<Item = (&'a str, &'a Arc<Tool>)> {
-    let tools = view.tools().into_iter();
-    tools.filter(|(_, tool)| toolsets.iter().any(|toolset| toolset.selection.contains(&tool.facts)))
+    view.model_tools()
+        .filter(|(_, tool)| toolsets.iter().any(|toolset| toolset.selection.contains(&tool.facts)))
 }

@@ -64,6 +64,8 @@ pub struct StartContext<'a> {
     pub(crate) capabilities: Capabilities,
     pub(crate) observer: Arc<dyn Observer>,
     pub(crate) is_shared: bool,
+    /// The session's folder, or what stands in for one.
+    pub(crate) folder: Option<&'a str>,
     /// Adds a line to the source's log, and gives it as it was kept.
     pub(crate) log: Arc<dyn Fn(&str) -> String + Send + Sync>,
 }

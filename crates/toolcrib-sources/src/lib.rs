@@ -21,6 +21,7 @@ pub use process::{Confinement, Program};
 pub use publisher::{Host, InForce, Publisher};
 pub use registry::Sources;
 pub use supervisor::{
-    Failure, Health, Instance, Instances, LogLine, Pinned, Supervisor, Unreviewed, WaitMode,
+    CopyStatus, Failure, Health, Instance, Instances, LogLine, Pinned, Supervisor, Unreviewed,
+    WaitMode,
 };
 pub use toolcrib_files::Settings as FileSettings;

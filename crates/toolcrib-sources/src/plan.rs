@@ -1,11 +1,12 @@
 //! Exactly what is started for a source, and how its tools are treated.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use indexmap::IndexMap;
 use serde_json::Value;
-use toolcrib_engine::{Location, Problem, SourceSettings, digest};
+use toolcrib_engine::{Location, Problem, Sharing, SourceSettings, digest};
 
 use crate::driver::SourceDriver;
 
@@ -15,6 +16,9 @@ const PROCESS_START_TIMEOUT: Duration = Duration::from_mins(3);
 const IDLE_TIMEOUT: Duration = Duration::from_mins(5);
 /// A caller's own process often holds its work, such as a browser's pages.
 const COPY_IDLE_TIMEOUT: Duration = Duration::from_hours(1);
+/// For the instance that only lists a `per_session` source. Some servers add tools just after they
+/// have started.
+const LISTING_IDLE_TIMEOUT: Duration = Duration::from_secs(1);
 const MAX_CALLS: usize = 256;
 
 /// All that the supervisor is told of one source.
@@ -25,6 +29,8 @@ pub struct Plan {
     pub client: Option<Arc<str>>,
     /// The plans of the clients that have settings of their own.
     pub own: IndexMap<Arc<str>, Arc<Self>>,
+    /// What stands for the session's folder while it only lists, if its settings need one.
+    pub(crate) empty_folder: Option<Arc<str>>,
     pub(crate) options: RunOptions,
     pub(crate) launch: Launch,
 }
@@ -45,8 +51,6 @@ pub struct RunOptions {
     pub lazy: bool,
     /// How long it then runs after its last call.
     pub idle_timeout: Option<Duration>,
-    /// Whether each caller has an instance of its own.
-    pub per_client: bool,
     /// How many calls it is given at once.
     pub max_calls: Option<usize>,
     /// Whether changed definitions await review.
@@ -69,7 +73,14 @@ impl Plan {
         let target: Value = [&target].into_iter().chain(credentials).cloned().collect();
         let target = digest(&[&target.to_string()]);
         let settings = Arc::new(SourceSettings { target, location, ..settings });
-        Self { settings, options, client: None, own: IndexMap::new(), launch }
+        Self { settings, options, client: None, own: IndexMap::new(), empty_folder: None, launch }
+    }
+
+    /// For settings that name the session's folder. The instance that only lists gets `empty`.
+    #[must_use]
+    pub fn needing_folder(mut self, empty: &Path) -> Self {
+        Arc::make_mut(&mut self.settings).needs_folder = true;
+        Self { empty_folder: Some(empty.to_string_lossy().into()), ..self }
     }
 
     /// Adds the plan for a client that has settings of its own.
@@ -77,6 +88,7 @@ impl Plan {
         let client = Arc::<str>::from(client);
         let settings = Arc::make_mut(&mut self.settings);
         settings.client_targets.insert(client.clone(), plan.settings.target.clone());
+        settings.needs_folder |= plan.settings.needs_folder;
         // All clients share one tool, so its guards must consider every client's process.
         match (&mut settings.location, plan.settings.location.clone()) {
             (Location::Local(all), Location::Local(own)) => {
@@ -112,11 +124,15 @@ impl Plan {
         })
     }
 
-    /// For a lazy upstream, how long it runs after its last call. With `per_client`, the instance
-    /// that only lists is always lazy.
+    /// How long its configured instance runs after its last call, if not for ever. One that only
+    /// lists is always lazy.
     pub(crate) fn idle_timeout(&self) -> Option<Duration> {
-        let RunOptions { lazy, per_client, idle_timeout, .. } = self.options;
-        (lazy || per_client).then(|| idle_timeout.unwrap_or(IDLE_TIMEOUT))
+        let lazy = self.options.idle_timeout.unwrap_or(IDLE_TIMEOUT);
+        match self.settings.sharing {
+            Sharing::Shared => self.options.lazy.then_some(lazy),
+            Sharing::PerClient => Some(lazy),
+            Sharing::PerSession => Some(LISTING_IDLE_TIMEOUT),
+        }
     }
 
     pub(crate) fn copy_idle_timeout(&self) -> Duration {
@@ -124,8 +140,9 @@ impl Plan {
         self.options.idle_timeout.unwrap_or(usual)
     }
 
-    pub(crate) fn is_per_client(&self) -> bool {
-        self.options.per_client
+    /// Whether a session's copy runs for as long as the session is known to, as it would in the app.
+    pub(crate) fn outlasts_idleness(&self) -> bool {
+        !self.options.lazy && self.options.idle_timeout.is_none()
     }
 
     pub(crate) fn max_calls(&self) -> usize {
@@ -144,7 +161,7 @@ impl Plan {
         };
         starts_alike
             && self.idle_timeout() == other.idle_timeout()
-            && self.is_per_client() == other.is_per_client()
+            && self.settings.sharing == other.settings.sharing
             && self.max_calls() == other.max_calls()
     }
 
@@ -160,8 +177,14 @@ mod tests {
     #[test]
     fn a_lazy_source_idles_for_300_seconds_and_a_callers_own_instance_for_an_hour() {
         let plan = |lazy, per_client| {
-            let options = RunOptions { lazy, per_client, ..RunOptions::default() };
-            Plan::new(SourceSettings::new("a"), options, Launch::Disabled, &[])
+            let options = RunOptions { lazy, ..RunOptions::default() };
+            let sharing = if per_client { Sharing::PerClient } else { Sharing::Shared };
+            Plan::new(
+                SourceSettings { sharing, ..SourceSettings::new("a") },
+                options,
+                Launch::Disabled,
+                &[],
+            )
         };
         assert_eq!(plan(false, false).idle_timeout(), None);
         assert_eq!(plan(true, false).idle_timeout(), Some(Duration::from_mins(5)));

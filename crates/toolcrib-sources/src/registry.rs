@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use arc_swap::ArcSwap;
 use toolcrib_engine::Catalog;
+use toolcrib_policy::{Client, Coverage};
 
 use crate::environment::Environment;
 use crate::plan::Plan;
-use crate::supervisor::{Health, Supervisor, WaitMode};
+use crate::supervisor::{Health, Instance, Supervisor, WaitMode};
 
 pub struct Sources {
     environment: Arc<Environment>,
@@ -81,6 +82,17 @@ impl Sources {
         self.current.load().get(name).cloned()
     }
 
+    /// The instances with `client`'s credentials that [want a folder](Instance::wants_folder), of the
+    /// sources that it is granted any part of. No other server may be started in its folder.
+    pub fn wanting_folder(&self, client: &Client) -> Vec<Arc<Instance>> {
+        let wanting = |(name, source): (&String, &Arc<Supervisor>)| {
+            let instance = source.instances.configured_for(&client.name);
+            (instance.wants_folder() && client.grant.coverage(name) != Coverage::None)
+                .then_some(instance)
+        };
+        self.current.load().iter().filter_map(wanting).collect()
+    }
+
     /// In the order of their names.
     pub fn all(&self) -> Vec<Arc<Supervisor>> {
         self.current.load().values().cloned().collect()
@@ -100,9 +112,9 @@ impl Sources {
         sources.into_keys().collect()
     }
 
-    /// Ends the processes and sessions that were `client`'s alone, by `per_client`.
+    /// Ends the processes and connections that were `client`'s alone.
     pub fn stop_copies(&self, client: &str) {
-        self.all().iter().for_each(|source| source.instances.stop_copies(|owner| owner == client));
+        self.all().iter().for_each(|source| source.stop_copies(client));
     }
 
     /// Stops every source, without waiting for calls in flight.

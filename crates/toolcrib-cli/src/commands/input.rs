@@ -100,3 +100,10 @@ pub(super) async fn confirms(question: &str) -> bool {
     let line = blocking(|| std::io::stdin().lines().next()?.ok()).await.unwrap_or_default();
     matches!(line.trim().to_lowercase().as_str(), "y" | "yes")
 }
+
+/// Absolute, because the gateway has another working folder.
+pub(super) fn folder(typed: &str) -> Result<String, String> {
+    let path = std::path::absolute(typed).map_err(|error| error.to_string())?;
+    let folder = path.is_dir().then(|| path.to_string_lossy().into_owned());
+    folder.ok_or_else(|| "there is no such folder".to_owned())
+}

@@ -177,6 +177,7 @@ fn render(record: &Record) -> String {
     let arguments = output::truncated(record.arguments.as_str(), 120);
     let mut remarks: Vec<String> =
         record.duration_ms.iter().map(|time| format!("{time:.1} ms")).collect();
+    remarks.extend(record.folder.iter().map(|folder| format!("in {folder}")));
     remarks.extend(record.approved_by.iter().map(|by| format!("approved by {by}")));
     if matches!(record.status, Status::Refused | Status::Denied) {
         remarks.extend(record.reasons.iter().cloned());

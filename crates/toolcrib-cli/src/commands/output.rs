@@ -171,11 +171,20 @@ pub(super) fn health(source: &Source) -> String {
     let mut parts = vec![variant_name(&source.state)];
     match (&source.cause, source.state) {
         (Some(cause), _) => return format!("failed: {cause}"),
+        (None, State::Idle) if source.settings.per_session == Some(true) && source.tools > 0 => {
+            parts = vec!["starts for each session".to_owned(), count(source.tools, "tool")];
+        }
         (None, State::Idle) => parts = vec!["not running".to_owned()],
         (None, State::Ready) => parts.push(count(source.tools, "tool")),
         _ => {}
     }
+    let sessions = source.sessions.iter().filter(|session| session.state == State::Ready).count();
+    parts.extend((sessions > 0).then(|| count(sessions, "session")));
     parts.extend(to_review(source));
     parts.extend(source.protocol_version.as_ref().map(|version| format!("MCP {version}")));
     parts.join(", ")
+}
+
+pub(super) fn in_folder(folder: Option<&str>) -> String {
+    folder.map(|folder| format!(" in {folder}")).unwrap_or_default()
 }

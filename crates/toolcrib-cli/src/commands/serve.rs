@@ -70,7 +70,13 @@ pub(super) async fn run(
         tokio::spawn(web::serve(gateway.clone(), ports, sealing_key, tracer, stopping.clone()));
     let notifying = notify::run(gateway.clone());
     gateway.sources.start_all();
-    home.publish_address(&Address { url: url.clone(), command_url, pid: std::process::id() })?;
+    let local_key = Some(web::local_key(&sealing_key));
+    home.publish_address(&Address {
+        url: url.clone(),
+        command_url,
+        pid: std::process::id(),
+        local_key,
+    })?;
     if args.log_format == logging::Format::Json {
         tracing::info!(version = toolcrib_gateway::VERSION, url, "listening");
     }

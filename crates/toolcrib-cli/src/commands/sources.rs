@@ -83,6 +83,9 @@ pub(super) struct AddArgs {
     /// Hide and block every tool that is not a read
     #[arg(long)]
     read_only: bool,
+    /// Start it for each running agent, in that agent's folder
+    #[arg(long)]
+    per_session: bool,
     #[command(flatten)]
     secret_args: SecretArgs,
 }
@@ -193,7 +196,8 @@ fn settings(args: AddArgs) -> Result<SourceSpec, Problem> {
     let is_local_path = |word: &String| {
         word.contains(['/', '\\', '.']) && Path::new(word).is_relative() && Path::new(word).exists()
     };
-    let cwd = args.cwd.or_else(|| args.command.iter().any(is_local_path).then(|| ".".into()));
+    let is_here = !args.per_session && args.command.iter().any(is_local_path);
+    let cwd = args.cwd.or_else(|| is_here.then(|| ".".into()));
     let mut command = args.command.into_iter();
     Ok(SourceSpec {
         command: command.next(),
@@ -204,6 +208,7 @@ fn settings(args: AddArgs) -> Result<SourceSpec, Problem> {
         headers: args.headers.into_iter().collect(),
         root: args.root.as_deref().map(absolute).transpose()?,
         read_only: args.read_only.then_some(true),
+        per_session: args.per_session.then_some(true),
         ..SourceSpec::default()
     })
 }

@@ -10,6 +10,7 @@ use tokio::time::{sleep, timeout};
 use toolcrib_engine::{Problem, parse_url};
 use toolcrib_gateway::import::TOKEN_VARIABLE;
 use toolcrib_gateway::telemetry;
+use toolcrib_gateway::web::LOCAL_KEY_HEADER;
 use toolcrib_mcp::relay::{self, Launcher};
 use toolcrib_state::definitions::starter;
 use toolcrib_state::home::{Address, Home, disk};
@@ -42,7 +43,12 @@ pub(super) async fn run(home: &Home, args: Args) -> Outcome {
     };
     // Without a token it may still be served, as `anonymous`.
     let token = std::env::var(TOKEN_VARIABLE).ok().filter(|token| !token.trim().is_empty());
-    let headers = token.as_deref().map(bearer).transpose()?.unwrap_or_default();
+    let mut headers = token.as_deref().map(bearer).transpose()?.unwrap_or_default();
+    if launcher.is_some()
+        && let Some(key) = home.running_gateway().await.and_then(|address| address.local_key)
+    {
+        headers.extend(key.parse().map(|key| (LOCAL_KEY_HEADER, key)));
+    }
     let relay = relay::run(tokio::io::stdin(), tokio::io::stdout(), url, headers, launcher);
     relay.await.map_err(|error| Problem::new(error.to_string()))?;
     DONE

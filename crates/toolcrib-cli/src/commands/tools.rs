@@ -36,6 +36,9 @@ pub(super) struct CallArgs {
     /// The client whose grant, rules and approval mode apply
     #[arg(long = "as", value_name = "CLIENT")]
     client: String,
+    /// The session's folder. By default this one, where the source or a rule depends on it
+    #[arg(long, value_parser = input::folder)]
+    folder: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -103,9 +106,11 @@ pub(super) fn show(tools: Vec<Tool>) {
     output::table(["ID", "EFFECT", "DESCRIPTION"], tools.into_iter().map(row), "No tools.");
 }
 
-pub(super) async fn call(admin: &Admin, CallArgs { tool, arguments, client }: CallArgs) -> Outcome {
+pub(super) async fn call(admin: &Admin, args: CallArgs) -> Outcome {
+    let CallArgs { tool, arguments, client, folder } = args;
     let arguments = Some(input::object(arguments).await?);
-    let calling = admin.call(CallTool { client: client.clone(), tool, arguments });
+    let cwd = input::folder(".").ok();
+    let calling = admin.call(CallTool { client: client.clone(), tool, arguments, folder, cwd });
     let Called { result, pending_approval } = tokio::select! {
         called = calling => called?,
         never = show_progress(admin, &client) => never,
@@ -157,9 +162,10 @@ fn readable(block: &Json) -> String {
 }
 
 pub(super) async fn explain(admin: &Admin, ExplainArgs { call, subject }: ExplainArgs) -> Outcome {
-    let CallArgs { tool, arguments, client } = call;
+    let CallArgs { tool, arguments, client, folder } = call;
     let sent: Json = input::object(arguments).await?;
-    let explain = Explain { client, subject, tool, arguments: Some(sent.clone()) };
+    let cwd = input::folder(".").ok();
+    let explain = Explain { client, subject, tool, arguments: Some(sent.clone()), folder, cwd };
     admin.show(admin.call(explain).await?, |explanation| {
         output::heading(explanation.outcome);
         explanation.reasons.iter().for_each(|reason| output::line(format!("  {reason}")));

@@ -88,9 +88,9 @@ pub struct Approval {
     pub id: String,
     /// Counts its changes, so that of two concurrent ones only the first is stored.
     pub revision: u32,
-    /// Digest of the client, its subject, the tool's identity and the exact arguments.
+    /// Digest of `tool_scope` and the exact arguments.
     pub fingerprint: String,
-    /// Digest of the client, its subject and the tool's identity.
+    /// Digest of the client, its subject, the tool's identity and the session's folder.
     pub tool_scope: String,
     /// Whether a repeat of the call joins it. It closes once its caller has received the reply.
     pub open: bool,

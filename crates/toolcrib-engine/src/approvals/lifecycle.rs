@@ -57,6 +57,12 @@ impl Approvals {
         self.change_each(open, |approval| approval.withdrawn(reason(approval)?)).await
     }
 
+    /// Withdraws the approval `id`. `false` if it has been used, or has ended otherwise.
+    pub async fn withdraw_one(&self, id: &str, reason: &str) -> Result<bool, StoreError> {
+        let withdrawn = |approval: &Approval| approval.withdrawn(reason.to_owned());
+        Ok(self.change_each(vec![id.to_owned()], withdrawn).await? > 0)
+    }
+
     /// Tells held calls and listeners that another node has stored or changed the approval `id`.
     pub async fn notify_remote_change(&self, id: &str, is_new: bool) -> Result<(), StoreError> {
         self.wake();
@@ -152,6 +158,11 @@ impl Approvals {
     /// Ends every hold, now and from now on, so that the gateway can stop. The approvals stay.
     pub fn release_held(&self) {
         self.changes.send_replace(true);
+    }
+
+    /// Whether [`release_held`](Self::release_held) has been called.
+    pub fn is_stopping(&self) -> bool {
+        *self.changes.borrow()
     }
 
     /// Wakes every held call.

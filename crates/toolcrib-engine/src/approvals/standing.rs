@@ -20,6 +20,9 @@ pub struct Standing {
     /// The one subject of that client that it covers. Absent, it covers calls that have none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
+    /// The one folder that it holds in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
     /// The tool's id.
     pub tool: String,
     /// The arguments that it covers, with secrets masked. Any, when absent.
@@ -34,12 +37,13 @@ pub struct Standing {
 impl Standing {
     /// The standing approvals that `answer` creates. `duration` is for [`Decision::AllowTool`].
     pub(super) fn all_from(approval: &Approval, answer: &Answer, duration: Duration) -> Vec<Self> {
-        let Record { client, subject, .. } = &approval.record;
+        let Record { client, subject, folder, .. } = &approval.record;
         let for_scope = |scope: &str| Self {
             id: approval.id.clone(),
             scope: scope.to_owned(),
             client: client.clone(),
             subject: subject.clone(),
+            folder: folder.clone(),
             tool: approval.record.tool.clone(),
             arguments: None,
             host: None,
@@ -53,6 +57,7 @@ impl Standing {
                 format!("{}-{number}", approval.id)
             },
             host: Some(host.clone()),
+            folder: None,
             ..for_scope(&Self::host_scope(client, subject.as_deref(), host))
         };
         match answer.decision {

@@ -30,6 +30,8 @@ pub struct Record {
     pub client: String,
     /// The person, or the machine account, behind it, where that is known.
     pub subject: Option<String>,
+    /// The folder of the session that made the call, where that is known.
+    pub folder: Option<String>,
     /// The tool's id, the name that matched no tool, or the admin method.
     pub tool: String,
     /// With secrets masked. If `argumentsDigest` is set, a string that holds their beginning.
@@ -132,6 +134,7 @@ impl Record {
             kind,
             client: client.to_owned(),
             subject: None,
+            folder: None,
             tool: truncate(&mask.text(tool), MAX_NAME_BYTES).to_owned(),
             arguments,
             arguments_digest,

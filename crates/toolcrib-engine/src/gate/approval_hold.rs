@@ -20,6 +20,8 @@ use crate::{
 
 /// Another process's decision does not wake us, so poll.
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
+/// How long a task follows its approval in one go. Its caller's token may be renewed in between.
+const FOLLOW_TIMEOUT: Duration = Duration::from_secs(10);
 /// How many rounds of caller input one approval covers.
 const MAX_ROUNDS: u32 = 16;
 
@@ -51,26 +53,58 @@ enum Abort {
 
 impl Gate {
     pub(super) async fn hold(&self, request: &Request, first: Judged) -> Reply {
-        let deadline = Instant::now() + self.approvals.settings().hold;
-        let mut changes = self.approvals.changes();
+        let time = if request.context.skips_hold {
+            Duration::ZERO
+        } else {
+            self.approvals.settings().hold
+        };
+        let deadline = Instant::now() + time;
         let mut hold = HoldState::default();
         loop {
+            match self.wait(request, &mut hold, deadline).await {
+                Ok(Some(reply)) => return reply,
+                Ok(None) => {}
+                Err(error) => return Err(self.refuse(first.store_failure(request, &error)).await),
+            }
+        }
+    }
+
+    /// Holds `request` for a while under the approval that it once got, and under no other. `None`
+    /// if that was withdrawn, in which case the call has not run.
+    pub async fn follow(&self, request: &Request, approval: &str) -> Option<Reply> {
+        if let Ok(None) = self.approvals.current(approval).await {
+            let why = "Outcome unknown: this call's approval is no longer on record. Check whether \
+                       it took effect; repeating it asks for a new approval.";
+            return Some(Err(CallError::Failed(why.to_owned())));
+        }
+        let mut hold = HoldState { approval: Some(approval.to_owned()), ..HoldState::default() };
+        self.wait(request, &mut hold, Instant::now() + FOLLOW_TIMEOUT).await.ok().flatten()
+    }
+
+    /// `None` if it is left without an approval, and must start over. Only then can it fail.
+    async fn wait(
+        &self,
+        request: &Request,
+        hold: &mut HoldState,
+        deadline: Instant,
+    ) -> Result<Option<Reply>, StoreError> {
+        let mut changes = self.approvals.changes();
+        loop {
             changes.mark_unchanged();
-            match self.step(request, &mut hold).await {
+            match self.step(request, hold).await {
+                Ok(Step::Again) if hold.approval.is_none() => return Ok(None),
                 Ok(Step::Again) => continue,
                 Ok(Step::Wait) => {}
-                Ok(Step::Done(reply)) => return reply,
-                Err(Abort::Refused(refusal)) => return Err(self.refuse(refusal).await),
-                Err(Abort::Store(error)) if hold.approval.is_none() => {
-                    return Err(self.refuse(first.store_failure(request, &error)).await);
-                }
+                Ok(Step::Done(reply)) => return Ok(Some(reply)),
+                Err(Abort::Refused(refusal)) => return Ok(Some(Err(self.refuse(refusal).await))),
+                Err(Abort::Store(error)) if hold.approval.is_none() => return Err(error),
                 // The approval is safe, and the store may be back before the hold runs out.
                 Err(Abort::Store(error)) => tracing::warn!(%error, "an approval could not be read"),
             }
             let now = Instant::now();
             if now >= deadline || *changes.borrow() || !request.is_connected() {
-                let approval = hold.approval.unwrap_or_default();
-                return Err(CallError::Pending { approval, running: hold.has_started });
+                let approval = hold.approval.take().unwrap_or_default();
+                return Ok(Some(Err(CallError::Pending { approval, running: hold.has_started })));
             }
             let _ = timeout_at(deadline.min(now + POLL_INTERVAL), changes.changed()).await;
         }

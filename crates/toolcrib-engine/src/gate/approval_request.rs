@@ -16,10 +16,12 @@ pub const MAX_REVIEW_BYTES: usize = 1 << 20;
 
 /// Identifies a call among the approvals.
 pub(super) struct ApprovalKey {
-    /// Digest of the client, its subject and the tool.
+    /// Digest of the client, its subject, the tool and the session's folder.
     pub tool_scope: String,
     /// Digest of `tool_scope` and the arguments, both as sent and as resolved.
     pub fingerprint: String,
+    /// The key of the same call from no folder, if the tool does the same from any.
+    anywhere: Option<Box<Self>>,
 }
 
 impl ApprovalKey {
@@ -28,22 +30,30 @@ impl ApprovalKey {
         let tool = judged.tool.clone();
         let resolved = match judged.resolved.take() {
             Some(resolved) => resolved,
-            None => (tool.source.resolve(tool.id().name(), &request.arguments).await)
+            None => (tool.resolve(&judged.client, &request.arguments).await)
                 .map_err(|error| judged.source_error(error))?,
         };
         let subject = request.context.subject.as_deref().unwrap_or_default();
-        let tool_scope = digest(&[&request.client, subject, &tool.identity(&request.client)]);
+        let identity = tool.identity(&request.client);
         let sent = request.arguments.canonical();
         let real = resolved.canonical();
         judged.resolved = Some(resolved);
-        // Approving `notes.txt` must not cover a private file that it is later linked to.
-        let targets = judged.ruling.findings().filter_map(|finding| match finding {
-            Finding::PrivateFile { target, .. } => target.as_deref(),
-            _ => None,
-        });
-        let parts: Vec<_> =
-            [&tool_scope, sent.as_str(), real.as_str()].into_iter().chain(targets).collect();
-        Ok(Self { fingerprint: digest(&parts), tool_scope })
+        let key_in = |folder: Option<&str>| {
+            let owner: Vec<_> =
+                [&request.client, subject, &identity].into_iter().chain(folder).collect();
+            let tool_scope = digest(&owner);
+            // Approving `notes.txt` must not cover a private file that it is later linked to.
+            let targets = judged.ruling.findings().filter_map(|finding| match finding {
+                Finding::PrivateFile { target, .. } => target.as_deref(),
+                _ => None,
+            });
+            let parts: Vec<_> =
+                [&tool_scope, sent.as_str(), real.as_str()].into_iter().chain(targets).collect();
+            Self { fingerprint: digest(&parts), tool_scope, anywhere: None }
+        };
+        let folder = judged.client.folder.as_deref();
+        let is_alike = folder.is_some() && !judged.snapshot.runs_in_folder(&tool);
+        Ok(Self { anywhere: is_alike.then(|| Box::new(key_in(None))), ..key_in(folder) })
     }
 
     /// A pending approval. Fails for a call that cannot work, so that nobody is asked about it.
@@ -118,12 +128,17 @@ impl Gate {
         key: &ApprovalKey,
         judged: &Judged,
     ) -> Result<Option<Standing>, StoreError> {
-        match self.approvals.standing_for(&key.fingerprint).await? {
-            None if judged.ruling.findings().next().is_none() => {
-                self.approvals.standing_for(&key.tool_scope).await
+        let is_unguarded = judged.ruling.findings().next().is_none();
+        for key in [key].into_iter().chain(key.anywhere.as_deref()) {
+            for scope in
+                [&key.fingerprint].into_iter().chain(is_unguarded.then_some(&key.tool_scope))
+            {
+                if let Some(standing) = self.approvals.standing_for(scope).await? {
+                    return Ok(Some(standing));
+                }
             }
-            exact => Ok(exact),
         }
+        Ok(None)
     }
 }
 
@@ -162,6 +177,9 @@ pub(super) async fn is_outdated(approval: &Approval, request: &Request, judged: 
 
 async fn preview(request: &Request, judged: &Judged) -> Result<Option<Preview>, CallError> {
     let (tool, mask) = (&judged.tool, judged.snapshot.read_mask(&judged.tool));
-    let preview = tool.source.preview(tool.id().name(), &request.arguments, mask).await;
-    preview.map_err(|error| judged.source_error(error))
+    let preview = async {
+        let source = tool.source_for(&judged.client).await?;
+        source.preview(tool.id().name(), &request.arguments, mask).await
+    };
+    preview.await.map_err(|error| judged.source_error(error))
 }

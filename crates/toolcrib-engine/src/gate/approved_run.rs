@@ -97,7 +97,7 @@ impl ApprovedRun {
             report.send(Ok(Some(end.reply.clone()))).is_ok() && request.is_connected();
         loop {
             sleep(RETRY_INTERVAL).await;
-            if end.store(&approvals, &running).await.is_ok() || *approvals.changes().borrow() {
+            if end.store(&approvals, &running).await.is_ok() || approvals.is_stopping() {
                 return;
             }
         }
@@ -109,7 +109,7 @@ impl ApprovedRun {
 async fn roll_back_start(approvals: &Approvals, running: &Approval) {
     let is_ours =
         |stored: &Approval| stored.claim == running.claim && stored.state == State::Running;
-    while !*approvals.changes().borrow() {
+    while !approvals.is_stopping() {
         sleep(RETRY_INTERVAL).await;
         let next = match approvals.store.approval(&running.id).await {
             Err(_) => continue,

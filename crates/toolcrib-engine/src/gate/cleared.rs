@@ -1,4 +1,5 @@
 use std::panic::AssertUnwindSafe;
+use std::pin::pin;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
@@ -7,7 +8,9 @@ use toolcrib_policy::{Client, Effect, Outcome, ToolId};
 
 use super::{Judged, Lineage};
 use crate::guards::{with_commits_only, without_private_diffs};
-use crate::{CallContext, CallError, Mask, Operation, Request, Snapshot, SourceError, Tool};
+use crate::{
+    CallContext, CallError, Mask, Operation, Request, Snapshot, SourceError, SourceSettings, Tool,
+};
 
 /// A call that may run. Only the gate creates one, and running it consumes it.
 pub struct ClearedCall {
@@ -108,9 +111,16 @@ impl ClearedCall {
     /// Runs the call on its source, under the source's timeout.
     pub(super) async fn run(self) -> Result<Json, SourceError> {
         let tool = self.tool.clone();
-        let timeout = tool.settings.timeout;
-        let running = AssertUnwindSafe(tool.source.run(self)).catch_unwind();
-        match tokio::time::timeout(timeout, running).await {
+        let context = self.context.clone();
+        let SourceSettings { mut timeout, task_timeout, .. } = *tool.settings;
+        let mut running = pin!(AssertUnwindSafe(tool.source.run(self)).catch_unwind());
+        let mut outcome = tokio::time::timeout(timeout, &mut running).await;
+        if outcome.is_err() && context.backchannel.as_ref().is_some_and(|client| client.0.is_task())
+        {
+            let rest = task_timeout.saturating_sub(std::mem::replace(&mut timeout, task_timeout));
+            outcome = tokio::time::timeout(rest, running).await;
+        }
+        match outcome {
             Ok(Ok(result)) => result,
             Ok(Err(_)) => Err(SourceError::PossiblyRan("the tool panicked".to_owned())),
             Err(_) => Err(SourceError::PossiblyRan(format!(

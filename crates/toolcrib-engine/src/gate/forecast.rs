@@ -50,7 +50,7 @@ impl Gate {
         remark: Option<String>,
     ) -> Result<Prediction, CallError> {
         self.check_limits(judged)?;
-        let resolved = judged.tool.source.resolve(judged.tool.id().name(), &request.arguments);
+        let resolved = judged.tool.resolve(&judged.client, &request.arguments);
         resolved.await.map_err(|error| judged.source_error(error))?;
         // Only a warning: the gate does not validate an allowed call's arguments.
         let warning = argument_errors(request, judged).await.map(|errors| {

@@ -26,7 +26,8 @@ impl Gate {
         arguments: Json,
     ) -> Result<Json, CallError> {
         let Client { name, subject, .. } = outer.client().clone();
-        let context = CallContext { subject, ..CallContext::default() };
+        let session = outer.context().session.clone();
+        let context = CallContext { subject, session, ..CallContext::default() };
         let request = Request::new(name, id, arguments).with_context(context);
         match self.judge_inner(outer, &request).await {
             Ok((judged, record)) => Box::pin(self.run(&request, &judged, record, None)).await,
@@ -52,6 +53,7 @@ impl Gate {
         let client = Client {
             name: request.client.clone(),
             subject: request.context.subject.clone(),
+            folder: request.folder().cloned(),
             grant: Grant::All,
             approval: approval.unwrap_or_default(),
         };

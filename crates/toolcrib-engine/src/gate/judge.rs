@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use toolcrib_json::Json;
-use toolcrib_policy::{Client, Outcome, Reason, Ruling};
+use toolcrib_policy::{Client, Grant, Outcome, Reason, Ruling};
 
 use super::{Case, Gate, Lineage};
 use crate::text::{truncate, visible};
@@ -57,7 +57,7 @@ impl Gate {
         case: Case,
         request: &Request,
     ) -> Result<Judged, Box<Refusal>> {
-        let evaluated = self.evaluate(&case, &request.arguments).await;
+        let evaluated = self.evaluate(&case, request).await;
         let Case { snapshot, client, tool, parent } = case;
         let refusal = |error, why| {
             let record = request.record(tool.id().as_str(), why, snapshot.mask());
@@ -85,16 +85,21 @@ impl Gate {
             view.find(&request.tool).or_else(|| snapshot.find_in_catalog(&request.tool)).cloned();
         let tool = tool.ok_or_else(|| unknown_tool(request))?;
         let case = Case { snapshot, client, tool, parent: None };
-        let (ruling, resolved) = self.evaluate(&case, &request.arguments).await?;
+        let (ruling, resolved) = self.evaluate(&case, request).await?;
         let Case { snapshot, client, tool, parent } = case;
         Ok(Judged { snapshot, client, tool, resolved, ruling, parent })
     }
 }
 
-fn granted_tool(snapshot: &Snapshot, request: &Request) -> Option<(Arc<Tool>, Client)> {
+pub(super) fn granted_tool(snapshot: &Snapshot, request: &Request) -> Option<(Arc<Tool>, Client)> {
     let ClientAccess { client, view } = request.access(snapshot)?;
-    let tool = match request.operation {
+    let tool = match &request.operation {
         Operation::CallTool => view.find(&request.tool),
+        // Granting a tool grants its view.
+        Operation::Read { uri } if view.has_view(&request.tool, uri) => {
+            let tool = snapshot.catalog().get(&request.tool)?.clone();
+            return Some((tool, Client { grant: Grant::All, ..client }));
+        }
         _ => view.stand_in(&request.tool),
     };
     Some((tool.filter(|tool| client.grant.covers(&tool.facts))?.clone(), client))

@@ -147,6 +147,13 @@ impl Gate {
         Ok((ruling, resolved.unwrap_or_else(|| request.arguments.clone())))
     }
 
+    /// See [`Snapshot::depends_on_workspace`].
+    pub fn depends_on_workspace(&self, request: &Request) -> bool {
+        let snapshot = self.snapshot();
+        let granted = judge::granted_tool(&snapshot, request);
+        granted.is_some_and(|(tool, client)| snapshot.depends_on_workspace(&client, &tool))
+    }
+
     /// Waits for the approved calls that are running, and for the audit log.
     pub async fn drain(&self) {
         self.tasks.close();

@@ -9,7 +9,7 @@ use toolcrib_policy::{Call, Client, Nesting, Outcome, Ruling, ToolId};
 
 use super::{Gate, Lineage};
 use crate::guards::Inspection;
-use crate::{CallError, Snapshot, Standing, Tool, truncate};
+use crate::{CallError, Request, Sharing, Snapshot, Standing, Tool, truncate};
 
 /// Larger arguments are judged on a blocking thread, so that they do not hold up other calls.
 const MAX_INLINE_BYTES: usize = 4096;
@@ -32,8 +32,9 @@ impl Gate {
     pub(super) async fn evaluate(
         &self,
         case: &Case,
-        arguments: &Json,
+        request: &Request,
     ) -> Result<(Ruling, Option<Json>), CallError> {
+        let arguments = &request.arguments;
         let Case { snapshot, client, tool, .. } = case;
         if arguments.kind() != Kind::Object {
             return Err(CallError::Malformed("`arguments` must be an object".to_owned()));
@@ -46,15 +47,22 @@ impl Gate {
         if !client.grant.lists(&tool.facts) {
             return Ok((case.decide(arguments, &[]), None));
         }
+        if tool.settings.needs_folder && client.folder.is_none() {
+            return Err(CallError::Failed(format!(
+                "Source `{}` works in the session's folder, and this session has none, so the call \
+                 did not run. Open a project in the app, on the gateway's machine. `/` and the \
+                 user's home do not count.",
+                tool.id().source()
+            )));
+        }
         let mut resolved = None;
         if snapshot.reads_arguments(client, tool) {
             let failure =
                 |error| CallError::from_source(error, tool.id().source(), snapshot.read_mask(tool));
-            resolved =
-                Some(tool.source.resolve(tool.id().name(), arguments).await.map_err(failure)?);
+            resolved = Some(tool.resolve(client, arguments).await.map_err(failure)?);
         }
 
-        let mut findings = self.inspect(case, arguments).await?;
+        let mut findings = self.inspect(case, request).await?;
         let mut ruling = case.decide_async(arguments, resolved.as_ref(), &findings).await?;
         // The store is asked only about hosts that would otherwise hold the call up.
         if ruling.outcome != Outcome::Allow && ruling.findings().find_map(Finding::host).is_some() {
@@ -64,7 +72,8 @@ impl Gate {
         Ok((ruling, resolved))
     }
 
-    async fn inspect(&self, case: &Case, arguments: &Json) -> Result<Vec<Finding>, CallError> {
+    async fn inspect(&self, case: &Case, request: &Request) -> Result<Vec<Finding>, CallError> {
+        let (arguments, session) = (&request.arguments, &request.context.session);
         let Case { snapshot, client, tool, parent } = case;
         let uri = (tool.id().name() == ToolId::RESOURCES).then(|| arguments.get("uri")).flatten();
         let inspection = Inspection {
@@ -73,9 +82,14 @@ impl Gate {
             arguments: arguments.clone(),
             callers: parent.as_ref().map(|parent| parent.callers.clone()).unwrap_or_default(),
             listeners: self.listeners.load_full(),
-            is_offered: (uri.as_ref().and_then(Json::text))
-                .zip(tool.contents())
-                .is_some_and(|(uri, contents)| contents.has_offered(client, &uri)),
+            workspace: (tool.settings.sharing != Sharing::Shared)
+                .then(|| session.workspace.clone()),
+            is_offered: uri.as_ref().and_then(Json::text).is_some_and(|uri| {
+                snapshot.has_view(tool.id().source(), &uri)
+                    || tool
+                        .contents()
+                        .is_some_and(|contents| contents.has_offered(client, session, &uri))
+            }),
         };
         match (arguments.as_str().len() <= MAX_INLINE_BYTES).then(|| inspection.targets()) {
             Some(targets) if !inspection.needs_disk(&targets) => Ok(inspection.findings(&targets)),

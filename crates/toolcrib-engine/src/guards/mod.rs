@@ -11,13 +11,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use toolcrib_json::Json;
+use toolcrib_mcp_types::Workspace;
 use toolcrib_policy::Effect;
 use toolcrib_policy::guard::{Destination, Finding, MAX_HOSTS, Targets, Watchlist};
 
 pub(crate) use self::diffs::without_private_diffs;
 pub(crate) use self::git::with_commits_only;
 pub use self::home::GatewayHome;
-use crate::{MASKED, Snapshot, Tool};
+use crate::folder::root_paths;
+use crate::{MASKED, Sharing, Snapshot, Tool, path_with_folder, with_folder};
 
 /// Where a source's tools run, which decides the guards that can apply.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,13 +43,33 @@ impl Location {
 /// The folders against which a local server may resolve a relative path.
 #[derive(Clone, Default, PartialEq, derive_more::Debug)]
 pub struct LocalServer {
-    /// Its working folder. By default this process's.
+    /// Its working folder, if its settings name one.
     pub cwd: Option<PathBuf>,
+    /// Its working folder otherwise, unless it starts in a session's. By default this process's.
+    pub own_folder: Option<PathBuf>,
     /// What `~` may mean to it.
     pub user_homes: Vec<PathBuf>,
     /// Its arguments and variables, any of which may name a folder or hold a credential.
     #[debug(skip)]
     pub settings: Vec<String>,
+}
+
+impl LocalServer {
+    /// As it runs for one session. A server may resolve a relative path against any of its roots.
+    fn for_session(&self, Workspace { folder, roots }: &Workspace, sharing: Sharing) -> Self {
+        let mut server = self.clone();
+        if let Some(folder) = folder.as_deref().filter(|_| sharing == Sharing::PerSession) {
+            server.cwd =
+                Some(server.cwd.map_or(folder.into(), |cwd| path_with_folder(&cwd, folder)));
+            for setting in &mut server.settings {
+                *setting = with_folder(setting, folder);
+            }
+        }
+        let roots = root_paths(roots.as_ref()).flatten();
+        // The checker reads a setting as `NAME=VALUE`.
+        server.settings.extend(roots.map(|root| format!("root={}", root.display())));
+        server
+    }
 }
 
 /// What the guards need to know about one call.
@@ -58,6 +80,8 @@ pub(crate) struct Inspection {
     /// The enclosing workflows. The hosts and secrets that they declare trigger no guard.
     pub callers: Vec<Arc<Tool>>,
     pub listeners: Arc<Vec<Destination>>,
+    /// The session's, if the source has a process of its own for it.
+    pub workspace: Option<Workspace>,
     /// Whether it is about a resource that the source itself has offered.
     pub is_offered: bool,
 }
@@ -67,7 +91,11 @@ impl Inspection {
     pub(crate) fn findings(&self, targets: &Targets) -> Vec<Finding> {
         let on_disk = match &self.tool.settings.location {
             Location::Local(server) if self.needs_disk(targets) => {
-                paths::inspect(self, server, targets)
+                let own = self
+                    .workspace
+                    .as_ref()
+                    .map(|workspace| server.for_session(workspace, self.tool.settings.sharing));
+                paths::inspect(self, own.as_ref().unwrap_or(server), targets)
             }
             _ => Vec::new(),
         };

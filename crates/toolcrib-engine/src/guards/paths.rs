@@ -63,8 +63,8 @@ impl<'a> PathChecker<'a> {
         if targets.paths.len() > MAX_PATHS {
             return Err(LimitExceeded);
         }
-        let cwd = std::path::absolute(server.cwd.as_deref().unwrap_or(Path::new(".")))
-            .unwrap_or_default();
+        let cwd = server.cwd.as_deref().or(server.own_folder.as_deref());
+        let cwd = std::path::absolute(cwd.unwrap_or(Path::new("."))).unwrap_or_default();
         let resolver = Resolver::new(cwd.clone());
         let mut checker =
             Self { call, server, resolver, home_files: Vec::new(), bases: Vec::new() };

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{CallContext, CallError, Forecast, Output, Request, Snapshot};
+use toolcrib_engine::{CallContext, CallError, Forecast, Output, Request, Snapshot, blocking};
 use toolcrib_json::Json;
+use toolcrib_mcp::{AgentSession, Workspace};
 use toolcrib_policy::Outcome;
 use toolcrib_sources::{Health, WaitMode};
 
@@ -22,6 +23,10 @@ pub struct CallTool {
     /// An object.
     #[schemars(with = "Option<serde_json::Value>")]
     pub arguments: Option<Json>,
+    /// The folder of the session that it is made as, on the gateway's machine.
+    pub folder: Option<String>,
+    /// Stands in for `folder`, but only for a `per_session` source or a rule that reads it.
+    pub cwd: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -48,6 +53,8 @@ pub(super) fn call_context(Context { gateway, operator }: &Context) -> CallConte
 
 pub(super) async fn call(context: &Context, params: CallTool) -> Result<Called> {
     let request = request(context, params.client, params.tool, params.arguments).await?;
+    let session = session_for(context, &request, params.folder, params.cwd).await;
+    let request = request.with_context(CallContext { session, ..call_context(context) });
     match context.gateway.gate.call(&request).await {
         Ok(result) => Ok(Called { result, pending_approval: None }),
         Err(CallError::Pending { approval, running }) => Ok(Called {
@@ -73,6 +80,10 @@ pub struct Explain {
     /// An object.
     #[schemars(with = "Option<serde_json::Value>")]
     pub arguments: Option<Json>,
+    /// The folder of the session that it is made as, on the gateway's machine.
+    pub folder: Option<String>,
+    /// Stands in for `folder`, but only for a `per_session` source or a rule that reads it.
+    pub cwd: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -93,8 +104,10 @@ pub struct Explanation {
 
 pub(super) async fn explain(context: &Context, params: Explain) -> Result<Explanation> {
     let request = request(context, params.client, params.tool, params.arguments).await?;
+    let session = session_for(context, &request, params.folder, params.cwd).await;
     let in_force = context.gateway.in_force();
-    explanation(context, &in_force.setup, in_force.snapshot.clone(), params.subject, request).await
+    let snapshot = in_force.snapshot.clone();
+    explanation(context, &in_force.setup, snapshot, params.subject, session, request).await
 }
 
 /// Explains `request` as if `subject` had made it. Nothing runs, so the subject needs no proof.
@@ -103,11 +116,12 @@ pub(super) async fn explanation(
     setup: &Setup,
     snapshot: Arc<Snapshot>,
     subject: Option<String>,
+    session: AgentSession,
     request: Request,
 ) -> Result<Explanation> {
     let owner = || setup.tokens.owners.get(&request.client).cloned();
     let subject = subject.map(Arc::from).or_else(owner);
-    let request = request.with_context(CallContext { subject, ..call_context(context) });
+    let request = request.with_context(CallContext { subject, session, ..call_context(context) });
     match context.gateway.gate.forecast(snapshot, &request).await {
         Ok(Forecast { ruling, arguments, verdict, remark }) => {
             let reasons = ruling.reasons.iter().map(ToString::to_string).collect();
@@ -143,6 +157,23 @@ pub(super) async fn request(
     }
     let arguments = arguments.unwrap_or(Json::EMPTY_OBJECT);
     Ok(Request::new(client, tool, arguments).with_context(call_context(context)))
+}
+
+async fn session_for(
+    context: &Context,
+    request: &Request,
+    folder: Option<String>,
+    cwd: Option<String>,
+) -> AgentSession {
+    let cwd = cwd.filter(|_| context.gateway.gate.depends_on_workspace(request));
+    session_in(context, folder.or(cwd)).await
+}
+
+/// A session without a relay or roots. It has no folder if `folder` is not one.
+pub(super) async fn session_in(context: &Context, folder: Option<String>) -> AgentSession {
+    let home = context.gateway.gate.snapshot().home.clone();
+    let folder = blocking(move || home.session_folder(None, folder.as_deref())).await;
+    AgentSession { workspace: Workspace { folder, roots: None }, ..AgentSession::default() }
 }
 
 /// Unlike the client, an operator is told the real reason.

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use http::{HeaderMap, Uri};
 use indexmap::IndexMap;
 use serde_json::json;
-use toolcrib_engine::{GatewayHome, Problem, SourceSettings, credentials};
+use toolcrib_engine::{
+    FOLDER_PLACEHOLDER, GatewayHome, Problem, Sharing, SourceSettings, credentials,
+};
 use toolcrib_policy::Pattern;
 use toolcrib_policy::guard::Destination;
 use toolcrib_sources::drivers::{FilesDriver, HttpDriver, StdioDriver};
@@ -28,13 +30,30 @@ pub(super) fn plan(
 ) -> Plan {
     variables.credentials.extend(credentials::in_settings(spec));
     let mut plan_for = |client: Option<&str>, spec: SourceSpec| {
-        let launch = if spec.enabled == Some(false) || spec.shared == Some(false) {
-            Launch::Disabled
-        } else {
-            let mut expansion = Expansion { name, client, config, home, variables, logins };
-            expansion.driver(&spec).map_or_else(Launch::Invalid, Launch::Driver)
+        if spec.enabled == Some(false) || spec.shared == Some(false) {
+            return plan_with(name, &spec, Launch::Disabled);
+        }
+        let is_per_session = spec.per_session == Some(true);
+        let mut expansion = Expansion {
+            name,
+            client,
+            config,
+            home,
+            variables,
+            logins,
+            is_per_session,
+            has_folder: false,
         };
-        plan_with(name, &spec, launch)
+        let launch = expansion.driver(&spec).and_then(|driver| {
+            Ok((driver, expansion.has_folder.then(|| home.empty_folder(name)).transpose()?))
+        });
+        match launch {
+            Ok((driver, None)) => plan_with(name, &spec, Launch::Driver(driver)),
+            Ok((driver, Some(empty))) => {
+                plan_with(name, &spec, Launch::Driver(driver)).needing_folder(&empty)
+            }
+            Err(problem) => plan_with(name, &spec, Launch::Invalid(problem)),
+        }
     };
     let mut plan = plan_for(None, spec.clone());
     for (client, own) in &spec.clients {
@@ -49,7 +68,6 @@ pub(crate) fn plan_with(name: &str, spec: &SourceSpec, launch: Launch) -> Plan {
         start_timeout: spec.start_timeout_seconds.map(DurationSpec::seconds),
         lazy: spec.lazy == Some(true) && spec.root.is_none(),
         idle_timeout: spec.idle_seconds.map(DurationSpec::seconds),
-        per_client: spec.per_client == Some(true),
         max_calls: spec.max_concurrent_calls.map(|max| max.get().into()),
         pin: spec.pin,
     };
@@ -69,6 +87,12 @@ fn settings(name: &str, spec: &SourceSpec) -> SourceSettings {
         effects: spec.effects.iter().map(|(name, effect)| (Pattern::new(name), *effect)).collect(),
         tags: spec.tags.iter().map(|(tag, names)| (tag.clone(), patterns(names))).collect(),
         timeout: spec.timeout_seconds.map_or(default.timeout, DurationSpec::seconds),
+        task_timeout: spec.timeout_seconds.map_or(default.task_timeout, DurationSpec::seconds),
+        sharing: match (spec.per_session, spec.per_client) {
+            (Some(true), _) => Sharing::PerSession,
+            (_, Some(true)) => Sharing::PerClient,
+            _ => Sharing::Shared,
+        },
         guards: spec.guards.in_force(),
         ..default
     }
@@ -105,6 +129,9 @@ struct Expansion<'a, 'secrets> {
     home: &'a Home,
     variables: &'a mut Variables<'secrets>,
     logins: &'a mut Logins,
+    is_per_session: bool,
+    /// Whether a setting has named the session's folder.
+    has_folder: bool,
 }
 
 impl Expansion<'_, '_> {
@@ -205,11 +232,19 @@ impl Expansion<'_, '_> {
 
     fn path(&mut self, key: &str, written: &str) -> Result<PathBuf, Problem> {
         let path = self.text(&[key], written, false)?;
+        if path.starts_with(FOLDER_PLACEHOLDER) {
+            return Ok(path.into());
+        }
         self.home.resolve(&path).map_err(|problem| self.locate(problem, &[key]))
     }
 
     fn text(&mut self, place: &[&str], written: &str, is_secret: bool) -> Result<String, Problem> {
-        self.variables.expand(written, is_secret).map_err(|problem| self.locate(problem, place))
+        // A login is not one session's.
+        let takes_folder = self.is_per_session && place.first() != Some(&"oauth");
+        let expanded = self.variables.expand_for(written, is_secret, takes_folder);
+        let expanded = expanded.map_err(|problem| self.locate(problem, place))?;
+        self.has_folder |= takes_folder && expanded.contains(FOLDER_PLACEHOLDER);
+        Ok(expanded)
     }
 
     fn locate(&self, problem: Problem, place: &[&str]) -> Problem {

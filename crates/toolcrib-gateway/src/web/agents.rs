@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use futures_util::future::join_all;
 use toolcrib_engine::{Caller, ClientAccess, Gate, Snapshot};
 use toolcrib_serve::{Agent, ClientListing, EnabledToolsets, Toolset as ListedToolset};
+use toolcrib_sources::Instance;
 
 use super::provider_token::ProviderToken;
-use crate::runtime::{Gateway, pending_message};
+use crate::runtime::{Gateway, links, pending_message};
 
 pub(super) struct ConfiguredAgent {
     gateway: Arc<Gateway>,
@@ -15,6 +17,7 @@ pub(super) struct ConfiguredAgent {
     subject: Option<Arc<str>>,
     principal: Arc<str>,
     pub token: Option<ProviderToken>,
+    pub is_local: bool,
 }
 
 /// Separates client and subject in a principal. No client's name has a space.
@@ -36,7 +39,12 @@ impl ConfiguredAgent {
             Some(subject) => format!("{name}{SUBJECT_SEPARATOR}{subject}").into(),
             None => name.clone(),
         };
-        Self { gateway, name, subject, principal, token }
+        Self { gateway, name, subject, principal, token, is_local: false }
+    }
+
+    fn wanting_folder(&self) -> Vec<Arc<Instance>> {
+        let access = self.access(&self.gateway.gate.snapshot());
+        access.map(|access| self.gateway.sources.wanting_folder(&access.client)).unwrap_or_default()
     }
 }
 
@@ -60,6 +68,19 @@ impl Agent for ConfiguredAgent {
 
     fn subject(&self) -> Option<Arc<str>> {
         self.subject.clone()
+    }
+
+    fn is_local(&self) -> bool {
+        self.is_local
+    }
+
+    fn is_folder_wanted(&self) -> bool {
+        self.is_local && !self.wanting_folder().is_empty()
+    }
+
+    async fn lend_folder(&self, folder: Arc<str>) {
+        join_all(self.wanting_folder().iter().map(|instance| instance.lend_folder(folder.clone())))
+            .await;
     }
 
     fn gate(&self) -> &Gate {
@@ -87,5 +108,9 @@ impl Agent for ConfiguredAgent {
 
     fn pending_message(&self, approval: String, running: bool) -> String {
         pending_message(&self.gateway, &approval, running)
+    }
+
+    fn approval_link(&self, approval: &str) -> Option<String> {
+        links::approval(&self.gateway, approval)
     }
 }

@@ -8,8 +8,8 @@ use axum::body::Body;
 use axum::response::Response;
 use futures_util::StreamExt;
 use http::header::AUTHORIZATION;
-use http::{HeaderMap, Method, Request};
-use toolcrib_engine::{ANONYMOUS, TokenHash, now_ms};
+use http::{HeaderMap, HeaderName, Method, Request};
+use toolcrib_engine::{ANONYMOUS, TokenHash, digest, now_ms};
 use toolcrib_serve::bearer_token;
 
 use super::agents::ConfiguredAgent;
@@ -17,7 +17,20 @@ use super::provider_token::ProviderToken;
 use super::{Server, resource};
 use crate::runtime::Setup;
 
+pub const LOCAL_KEY_HEADER: HeaderName = HeaderName::from_static("toolcrib-local-key");
+
+/// What a relay reads in the home, and sends to show that it is on this machine. Where the gateway
+/// is public, a proxy can make any request look local. It lasts over restarts, as relays do.
+pub fn local_key(sealing_key: &[u8; 32]) -> String {
+    digest(&["local", &hex::encode(sealing_key)])
+}
+
 impl Server {
+    pub(super) fn is_local(&self, setup: &Setup, headers: &HeaderMap) -> bool {
+        let key = || headers.get(LOCAL_KEY_HEADER)?.to_str().ok().map(TokenHash::of);
+        setup.host_check.is_local(headers, self.on_loopback) || key() == Some(self.local_key)
+    }
+
     /// A request with wrong credentials is refused, and never treated as anonymous.
     pub(super) async fn caller(
         &self,

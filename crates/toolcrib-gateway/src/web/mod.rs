@@ -24,6 +24,7 @@ use axum::Router;
 use axum::body::Body;
 use axum::response::Response;
 use axum::routing::{any, get, post};
+pub use callers::{LOCAL_KEY_HEADER, local_key};
 use http::{HeaderMap, Request, StatusCode};
 use hyper::body::Incoming;
 pub use listener::serve;
@@ -33,6 +34,7 @@ pub use ports::Ports;
 #[cfg(debug_assertions)]
 pub use socket::fuzz;
 use tokio_util::sync::CancellationToken;
+use toolcrib_engine::TokenHash;
 use toolcrib_mcp::server::Endpoint;
 use toolcrib_serve::responses::{health, json_response, refusal, unauthorized};
 use toolcrib_serve::{Disallowed, GateService};
@@ -69,6 +71,7 @@ struct Server {
     enabled: Arc<EnabledByPrincipal>,
     router: Router,
     on_loopback: bool,
+    local_key: TokenHash,
     is_traced: bool,
 }
 
@@ -95,8 +98,10 @@ impl Server {
             })
             .with_state(state);
         let is_traced = tracer.is_some();
-        let mcp = Endpoint::new(Traced { agents: GateService::new(sealing_key), tracer });
-        Self { gateway, mcp, enabled: Arc::default(), router, on_loopback, is_traced }
+        let agents = GateService::new(sealing_key).with_tasks(gateway.database.clone());
+        let mcp = Endpoint::new(Traced { agents, tracer });
+        let local_key = TokenHash::of(&local_key(&sealing_key));
+        Self { gateway, mcp, enabled: Arc::default(), router, on_loopback, local_key, is_traced }
     }
 
     async fn handle(self: Arc<Self>, request: Request<Incoming>) -> Result<Response, Infallible> {
@@ -116,10 +121,12 @@ impl Server {
         if !matches!(request.uri().path(), "/mcp" | "/mcp/") {
             return Box::pin(self.router.clone().call(request)).await;
         }
-        let agent = match self.caller(&setup, request.headers()).await {
-            Ok(agent) => Arc::new(agent),
+        let mut agent = match self.caller(&setup, request.headers()).await {
+            Ok(agent) => agent,
             Err(refusal) => return Ok(*refusal),
         };
+        agent.is_local = self.is_local(&setup, request.headers());
+        let agent = Arc::new(agent);
         let end_ms = callers::stream_end(&agent, &request);
         let caller = Caller::new(agent, self.is_traced.then(|| request.headers()));
         let response = self.mcp.handle(caller, request).await;

@@ -13,8 +13,8 @@ use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::trace::SdkTracer;
 use toolcrib_engine::truncate;
 use toolcrib_json::{Json, Object};
-use toolcrib_mcp::RpcError;
 use toolcrib_mcp::server::{Changes, Description, Reply, Request, Service, Subscription};
+use toolcrib_mcp::{Era, RpcError};
 use toolcrib_serve::{Agent, GateService};
 
 const CONTEXT_KEYS: [&str; 2] = ["traceparent", "tracestate"];
@@ -80,14 +80,15 @@ impl Service for Traced {
     async fn subscribe(
         &self,
         caller: &Caller,
+        request: &Request,
         uri: &str,
         changes: Arc<Changes>,
     ) -> Result<Subscription, RpcError> {
-        self.agents.subscribe(&caller.agent, uri, changes).await
+        self.agents.subscribe(&caller.agent, request, uri, changes).await
     }
 
-    fn describe(&self, caller: &Caller) -> Description {
-        self.agents.describe(&caller.agent)
+    fn describe(&self, caller: &Caller, era: Era) -> Description {
+        self.agents.describe(&caller.agent, era)
     }
 
     fn is_renamed_for(&self, caller: &Caller) -> bool {

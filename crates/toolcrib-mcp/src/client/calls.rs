@@ -11,7 +11,7 @@ use super::request::Recipient;
 use super::{Input, RequestError, Upstream};
 use crate::mirror::Mirror;
 use crate::protocol::{INPUT_REQUIRED, meta};
-use crate::{Backchannel, Capabilities, Era, ListKind, RpcError, asks_for_input, method};
+use crate::{Backchannel, Capabilities, Era, ListKind, RpcError, method};
 
 /// How often a modern upstream may answer one request with `input_required`.
 const MAX_ROUNDS: usize = 100;
@@ -44,10 +44,14 @@ pub struct ToolCall<'a> {
 impl Upstream {
     /// The tool's result, as the upstream wrote it. Dropping the future cancels the call.
     pub async fn call_tool(&self, tool: ToolCall<'_>) -> Result<Json, RequestError> {
-        let params =
+        let mut params =
             Object::new().with("name", tool.name).with("arguments", tool.arguments.clone());
+        let takes_task = self.runs_as_task(tool.definition, tool.requester.capabilities());
+        if takes_task && self.version().era() == Era::Legacy {
+            params.set("task", Json::EMPTY_OBJECT);
+        }
         let headers = self.mirror(tool.definition).unwrap_or_default().headers(tool.arguments);
-        let call = Call { headers, ..Call::new(method::CALL_TOOL, params) };
+        let call = Call { headers, takes_task, ..Call::new(method::CALL_TOOL, params) };
         self.run_rounds(call, tool.requester).await.map_err(|error| match error {
             RequestError::Rpc(error) if error.code == RpcError::HEADER_MISMATCH => {
                 // The definition is out of date. The caller's own headers are not at fault.
@@ -87,15 +91,21 @@ impl Upstream {
             }
             (Era::Legacy, _) => {}
         }
-        if let Some(client) = requester.backchannel
-            && self.connection.declared.contains(Capabilities::ROOTS)
-        {
-            Box::pin(self.connection.renew_roots(client)).await;
+        if self.connection.declared.contains(Capabilities::ROOTS) {
+            Box::pin(self.connection.await_roots()).await;
         }
         for round in 0..MAX_ROUNDS {
             let result = match self.exchange(&call).await {
                 Err(RequestError::Transport { cause, .. }) if round > 0 => {
                     return Err(RequestError::possibly_ran(cause));
+                }
+                // It was refused unread.
+                Err(RequestError::Rpc(error))
+                    if Capabilities::required_by(&error).contains(Capabilities::TASKS)
+                        && !call.takes_task =>
+                {
+                    call.takes_task = true;
+                    continue;
                 }
                 Err(RequestError::Rpc(error)) => return Ok(requester.url_elicitations(error)?),
                 outcome => outcome?,
@@ -103,12 +113,23 @@ impl Upstream {
             if result.kind() != Kind::Object {
                 return Err(RequestError::possibly_ran("the result is not an object"));
             }
-            if !asks_for_input(&result) {
-                return Ok(result);
-            }
-            match Box::pin(requester.answer(&result)).await? {
-                Some(input) => input.put_into(&mut call.params),
-                None => return Ok(result),
+            let result_type = result.get("resultType");
+            let task = match result_type.as_ref().and_then(Json::text).as_deref() {
+                Some("task") => Some(result),
+                Some(INPUT_REQUIRED) => {
+                    match Box::pin(requester.answer(&result)).await? {
+                        Some(input) => input.put_into(&mut call.params),
+                        None => return Ok(result),
+                    }
+                    None
+                }
+                _ => match call.takes_task.then(|| result.get("task")).flatten() {
+                    None => return Ok(result),
+                    task => task,
+                },
+            };
+            if let Some(task) = task {
+                return Box::pin(self.await_task(task, call.recipient.as_ref())).await;
             }
         }
         Err(RequestError::possibly_ran(format!("the call is unfinished after {MAX_ROUNDS} rounds")))
@@ -134,7 +155,7 @@ impl Requester<'_> {
 
     /// The input for the round after `result`. `None` if the client sends it in a request of its
     /// own.
-    async fn answer(self, result: &Json) -> Result<Option<Input>, RpcError> {
+    pub(super) async fn answer(self, result: &Json) -> Result<Option<Input>, RpcError> {
         let state = result.get("requestState").filter(|state| state.kind() != Kind::Null);
         let requests =
             result.get("inputRequests").and_then(|requests| requests.object()).unwrap_or_default();

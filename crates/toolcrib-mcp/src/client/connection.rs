@@ -16,6 +16,10 @@ use crate::headers::HeaderList;
 use crate::protocol::meta;
 use crate::{Backchannel, Capabilities, Era, Implementation, LogLevel, Version, headers, message};
 
+/// A server that checks for MCP Apps defines its tools by the answer. All clients are shown one
+/// definition, which must be the one that runs.
+const ALWAYS_DECLARED: Capabilities = Capabilities::APPS;
+
 /// A request, before it has an id or an era.
 #[derive(Default)]
 pub(super) struct Call {
@@ -26,6 +30,8 @@ pub(super) struct Call {
     /// The `Mcp-Param-*` headers.
     pub(super) headers: HeaderList,
     pub(super) recipient: Option<Recipient>,
+    /// Whether a modern server is told that it may answer with a task, whatever the client can do.
+    pub(super) takes_task: bool,
 }
 
 impl Call {
@@ -70,7 +76,7 @@ impl Connection {
             link,
             inbound,
             client_info: Json::of(&Implementation::own()),
-            declared: options.capabilities,
+            declared: options.capabilities | ALWAYS_DECLARED,
             state: watch::Sender::new(SessionState {
                 negotiated,
                 history: Arc::default(),
@@ -109,7 +115,11 @@ impl Connection {
             meta.set(meta::VERSION, negotiated.version.as_str());
             meta.set(meta::CLIENT_INFO, self.client_info.clone());
             let client = recipient.map(|recipient| &recipient.backchannel);
-            let capabilities = client.map(Backchannel::capabilities).unwrap_or_default();
+            let mut capabilities =
+                client.map(Backchannel::capabilities).unwrap_or_default() | ALWAYS_DECLARED;
+            if call.takes_task {
+                capabilities |= Capabilities::TASKS;
+            }
             meta.set(meta::CAPABILITIES, capabilities.to_json());
             if let Some(level) = client.and_then(Backchannel::log_level) {
                 meta.set(meta::LOG_LEVEL, Json::of(&level));

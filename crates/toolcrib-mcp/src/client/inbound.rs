@@ -6,15 +6,17 @@ use bytes::Bytes;
 use futures_util::future::{AbortHandle, abortable};
 use parking_lot::Mutex;
 use tokio::sync::{oneshot, watch};
+use tokio::time::Instant;
 use toolcrib_json::{Json, Object};
-use toolcrib_mcp_types::{PendingAnswer, RootsVersion};
 
 use super::Observer;
 use super::request::{Recipient, own_id};
 use super::subscriptions::Subscriptions;
 use crate::message::same_id;
-use crate::protocol::{SubscriptionFilter, meta};
-use crate::{Backchannel, Capabilities, ListKind, LogLevel, RpcError, message, method};
+use crate::protocol::{SubscriptionFilter, meta, with_related_task};
+use crate::{
+    Backchannel, Capabilities, ListKind, LogLevel, PendingAnswer, RpcError, message, method,
+};
 
 /// The longest line that the observer is given, in bytes.
 const MAX_LOG_BYTES: usize = 16 << 10;
@@ -27,8 +29,8 @@ pub(super) struct Inbound {
     /// Set while connecting waits for the stream of changes to open.
     stream_waiter: Mutex<Option<oneshot::Sender<()>>>,
     requests: Mutex<Vec<Arc<ServerRequest>>>,
-    /// The roots that the upstream was last sent, if any.
-    pub(super) roots_given: watch::Sender<Option<RootsVersion>>,
+    /// The roots that the upstream was last sent, if any, and when they were new to it.
+    pub(super) roots_given: watch::Sender<Option<(Json, Instant)>>,
 }
 
 /// Our request, in whose response stream a message arrived. Only Streamable HTTP has such streams.
@@ -115,21 +117,15 @@ impl Inbound {
         if self.requests.lock().len() >= MAX_SERVER_REQUESTS {
             return;
         }
-        let roots = (method == method::LIST_ROOTS)
-            .then(|| self.client_for(parent).ok()?.0.roots())
-            .flatten();
+        // The client does not know the upstream's task by this id.
+        let params = with_related_task(params, None);
         let (answer, abort) = abortable(self.answer(method, params.into(), parent));
         let request = Arc::new(ServerRequest { id, parent: parent.map(|parent| parent.id), abort });
         self.requests.lock().push(request.clone());
         let inbound = self.clone();
         tokio::spawn(async move {
             match answer.await {
-                Ok(Ok(result)) => {
-                    respond(message::success(&request.id, &result)).await;
-                    if roots.is_some() {
-                        inbound.roots_given.send_replace(roots);
-                    }
-                }
+                Ok(Ok(result)) => respond(message::success(&request.id, &result)).await,
                 Ok(Err(error)) => respond(message::failure(&request.id, &error)).await,
                 Err(_cancelled) => {}
             }
@@ -146,16 +142,29 @@ impl Inbound {
         let outcome = match Capabilities::needed_for(method, &params) {
             None if method == method::PING => Ok(Json::EMPTY_OBJECT),
             None => Err(RpcError::method_not_found(method)),
+            Some(Capabilities::ROOTS) => self.give_roots().map_err(|why| self.decline(method, why)),
             Some(_) => match self.client_for(parent) {
                 Ok(client) => return client.ask(method, params),
-                Err(why) => {
-                    self.log(format!("declined its `{method}`: {why}"));
-                    let why = format!("the gateway cannot ask a client: {why}");
-                    Err(RpcError::new(RpcError::METHOD_NOT_FOUND, why))
-                }
+                Err(why) => Err(self.decline(method, why)),
             },
         };
         Box::pin(std::future::ready(outcome))
+    }
+
+    fn give_roots(&self) -> Result<Json, &'static str> {
+        let roots = self.observer.roots().ok_or(
+            "no client has given it roots. A source gets its caller's with `per_session = true` or \
+             `per_client = true`",
+        )?;
+        if self.roots_given.borrow().as_ref().is_none_or(|(given, _)| *given != roots) {
+            self.roots_given.send_replace(Some((roots.clone(), Instant::now())));
+        }
+        Ok(Object::new().with("roots", roots).into())
+    }
+
+    fn decline(&self, method: &str, why: &str) -> RpcError {
+        self.log(format!("declined its `{method}`: {why}"));
+        RpcError::new(RpcError::METHOD_NOT_FOUND, format!("the gateway cannot ask a client: {why}"))
     }
 
     fn client_for(&self, parent: Option<ParentRequest<'_>>) -> Result<Backchannel, &'static str> {

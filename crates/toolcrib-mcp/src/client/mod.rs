@@ -20,6 +20,7 @@ mod session;
 mod stdio;
 mod subscribe;
 mod subscriptions;
+mod tasks;
 #[cfg(test)]
 mod tests;
 mod upstream;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use tokio::io::{AsyncRead, AsyncWrite};
+use toolcrib_json::Json;
 
 use crate::{Backchannel, Capabilities, Era, ListKind};
 
@@ -47,6 +48,12 @@ pub trait Observer: Send + Sync {
 
     /// No connection to an HTTP upstream could be made.
     fn unreachable(&self) {}
+
+    /// The roots of the one caller that it serves. A legacy server keeps the roots that it is
+    /// given, so one that callers share gets none.
+    fn roots(&self) -> Option<Json> {
+        None
+    }
 
     /// The only client that an input request or a log message can be for when it names no request,
     /// or why there is no such client.

@@ -9,7 +9,6 @@ use futures_util::FutureExt;
 use http::{HeaderMap, StatusCode};
 use tokio_util::sync::CancellationToken;
 use toolcrib_json::{Json, Object};
-use toolcrib_mcp_types::{RootsVersion, Sink};
 use toolcrib_testing::timed;
 
 use super::connection::{Connection, Link};
@@ -20,7 +19,7 @@ use super::request::{Negotiated, Outgoing};
 use super::{Observer, Options};
 use crate::headers::HeaderList;
 use crate::wire::Remote;
-use crate::{Backchannel, Bearer, Capabilities, ListKind, LogLevel, Version};
+use crate::{Bearer, Capabilities, ListKind, LogLevel, Version};
 
 struct Nobody;
 
@@ -108,11 +107,13 @@ async fn at_most_1024_cancellations_are_on_their_way() {
 
 struct WithRoots;
 
-impl Sink for WithRoots {
-    fn notify(&self, _: &str, _: Json) {}
+impl Observer for WithRoots {
+    fn list_changed(&self, _: ListKind) {}
 
-    fn capabilities(&self) -> Capabilities {
-        Capabilities::ROOTS
+    fn log(&self, _: &str) {}
+
+    fn roots(&self) -> Option<Json> {
+        Some(Json::array([]))
     }
 }
 
@@ -126,10 +127,10 @@ async fn a_call_waits_1_second_for_roots_and_2_for_a_log_level() {
         capabilities: Capabilities::ROOTS,
         observer: Arc::new(Nobody),
     };
-    let connection = Connection::new(Link::Duplex(link), inbound(), &options);
-    connection.inbound.roots_given.send_replace(Some(RootsVersion(1, 0)));
+    let inbound = Arc::new(Inbound::new(Arc::new(WithRoots)));
+    let connection = Connection::new(Link::Duplex(link), inbound, &options);
+    connection.inbound.roots_given.send_replace(Some((Json::NULL, tokio::time::Instant::now())));
 
-    let client = Backchannel(Arc::new(WithRoots));
-    assert_eq!(timed(connection.renew_roots(&client)).await.0, Duration::from_secs(1));
+    assert_eq!(timed(connection.await_roots()).await.0, Duration::from_secs(1));
     assert_eq!(timed(connection.lower_log_level(LogLevel::Info)).await.0, Duration::from_secs(2));
 }

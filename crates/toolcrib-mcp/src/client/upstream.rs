@@ -15,7 +15,7 @@ use super::http_sse::HttpSse;
 use super::inbound::Inbound;
 use super::listen::listen;
 use super::request::CLOSED;
-use super::{ConnectError, Options, RequestError, Transport, stdio};
+use super::{ConnectError, Options, RequestError, Transport, stdio, tasks};
 use crate::wire::Remote;
 use crate::{Era, ListKind, Version};
 
@@ -27,6 +27,8 @@ const STREAM_TIMEOUT: Duration = Duration::from_millis(500);
 pub struct Upstream {
     pub(super) connection: Arc<Connection>,
     server: ServerInfo,
+    /// Whether it has declared that it can run a call as a task.
+    pub(super) has_tasks: bool,
     stop: DropGuard,
     ended: Arc<SetOnce<String>>,
 }
@@ -86,7 +88,8 @@ impl Upstream {
 
         let opened = connection.inbound.await_stream();
         let kinds = ListKind::announced_by(&server.capabilities);
-        let upstream = Self { connection: connection.clone(), server, stop, ended };
+        let has_tasks = tasks::are_declared(&server.capabilities);
+        let upstream = Self { connection: connection.clone(), server, has_tasks, stop, ended };
         upstream.in_background(async move { listen(&connection, &kinds).await });
         let _ = tokio::time::timeout(STREAM_TIMEOUT, opened).await;
         Ok(upstream)

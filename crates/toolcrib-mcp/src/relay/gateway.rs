@@ -1,11 +1,13 @@
 //! Sends one of the client's messages to the gateway, with the headers that its era requires.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 use toolcrib_http::Delivery;
 use toolcrib_json::{Json, Object};
 
@@ -41,6 +43,9 @@ pub(super) struct Gateway {
     /// The ids of the gateway's input requests that the client has yet to answer, until its input
     /// ends.
     input_requests: Mutex<Option<Vec<Json>>>,
+    /// Signalled when the gateway has taken a request.
+    pub(super) reached: Notify,
+    has_been_reached: AtomicBool,
 }
 
 impl Gateway {
@@ -51,6 +56,8 @@ impl Gateway {
             mirrors: Mutex::default(),
             replayed: Mutex::default(),
             input_requests: Mutex::new(Some(Vec::new())),
+            reached: Notify::new(),
+            has_been_reached: AtomicBool::new(false),
         }
     }
 
@@ -68,6 +75,8 @@ impl Gateway {
             }
             response => response?,
         };
+        self.has_been_reached.store(true, Ordering::Relaxed);
+        self.reached.notify_waiters();
         while let Some(text) = replies.next().await.map_err(interrupted)? {
             let Some(messages) = Message::read_all(text.clone()) else { continue };
             let outcome = messages.iter().find_map(|message| match message {
@@ -182,7 +191,7 @@ impl Gateway {
     }
 
     pub(super) async fn end_session(&self) {
-        if self.has_session() {
+        if self.has_been_reached.load(Ordering::Relaxed) {
             let ending = self.send_in_session(WhenDown::Fail, Method::DELETE, Bytes::new());
             let _ = tokio::time::timeout(END_SESSION_TIMEOUT, ending).await;
         }

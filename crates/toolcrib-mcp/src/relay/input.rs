@@ -107,14 +107,21 @@ impl Dispatcher {
             .await
             .unwrap_or_else(|late| Err(interrupted(late)))
             .map_err(|error| Invalid { id: request.id, error })?;
+        self.open_session_stream();
+        Ok(())
+    }
+
+    fn open_session_stream(&mut self) {
         let gateway = Arc::clone(&self.gateway);
         let output = self.output.clone();
         let stream = async move { streams::follow_session(&gateway, &output).await };
         self.session_stream = Some(AbortOnDropHandle::new(tokio::spawn(stream)));
-        Ok(())
     }
 
     fn start(&mut self, request: Request) -> Result<(), Invalid> {
+        if self.session_stream.is_none() {
+            self.open_session_stream();
+        }
         let gateway = Arc::clone(&self.gateway);
         let output = self.output.clone();
         let is_subscription = request.method == method::LISTEN;

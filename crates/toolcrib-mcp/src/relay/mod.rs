@@ -1,7 +1,8 @@
 //! Serves a stdio client of either era by passing its lines to the gateway's HTTP endpoint.
 //!
 //! Messages go through as they are. The relay adds what HTTP needs beside them, and outlasts a
-//! restart of the gateway.
+//! restart of the gateway. It names itself in each request, and holds a stream open, by which the
+//! gateway knows that the agent still runs.
 
 mod gateway;
 mod input;
@@ -9,6 +10,7 @@ mod route;
 mod streams;
 
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
 
 use http::{HeaderMap, Uri};
@@ -18,7 +20,10 @@ use tokio::sync::mpsc;
 use self::gateway::Gateway;
 pub use self::route::Launcher;
 use self::route::Route;
+use crate::RpcError;
+use crate::headers::{RELAY, RELAY_FOLDER, encode};
 use crate::message::single_line;
+use crate::protocol::random_key;
 use crate::wire::write_lines;
 
 /// The most messages that wait for the client to read them. The gateway is then read no further.
@@ -29,6 +34,8 @@ const MAX_UNWRITTEN: usize = 16;
 pub enum RelayError {
     #[error("cannot use the gateway's address: {0}")]
     Address(String),
+    #[error("cannot make an id for the session: {}", .0.message)]
+    Id(RpcError),
     #[error("cannot read from the client: {0}")]
     Input(io::Error),
     #[error("cannot write to the client: {0}")]
@@ -42,9 +49,16 @@ pub async fn run(
     reader: impl AsyncRead + Unpin,
     mut writer: impl AsyncWrite + Unpin,
     url: Uri,
-    headers: HeaderMap,
+    mut headers: HeaderMap,
     launcher: Option<Box<dyn Launcher>>,
 ) -> Result<(), RelayError> {
+    let id = random_key().map_err(RelayError::Id)?;
+    let folder = std::env::current_dir().ok();
+    for (name, text) in
+        [(RELAY, Some(id.as_str())), (RELAY_FOLDER, folder.as_deref().and_then(Path::to_str))]
+    {
+        headers.extend(text.and_then(encode).map(|value| (name, value)));
+    }
     let route = Route::new(url, headers, launcher).map_err(RelayError::Address)?;
     let (output, mut unwritten) = mpsc::channel(MAX_UNWRITTEN);
     let gateway = Arc::new(Gateway::new(route));

@@ -11,19 +11,24 @@ use crate::protocol::{SubscriptionFilter, subscription_meta};
 use crate::wire::{MessageStream, stream_backoff};
 use crate::{RpcError, method};
 
-/// Relays the GET stream of a legacy session for as long as there is one.
+/// Holds the GET stream open. For a legacy client it also carries the gateway's notifications.
 pub(super) async fn follow_session(gateway: &Gateway, output: &Output) {
     let mut backoff = stream_backoff();
     let mut has_opened = false;
-    while gateway.has_session() {
+    loop {
         let opened = gateway.send_in_session(WhenDown::Fail, Method::GET, Bytes::new()).await;
         if let Ok(replies) = opened {
             if std::mem::replace(&mut has_opened, true) {
                 gateway.replay().await;
             }
             let _ = forward(replies, output).await;
+            backoff.reset();
         }
-        backoff.wait().await;
+        // A request may have started a process, which should not outlive this one.
+        tokio::select! {
+            () = backoff.wait() => {}
+            () = gateway.reached.notified() => {}
+        }
     }
 }
 

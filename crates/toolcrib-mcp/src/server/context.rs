@@ -19,7 +19,7 @@ use super::response::{self, Rejection, Response};
 use super::session_sink::SessionSink;
 use super::{Endpoint, ParamHeaders, Reply, Request, Service, Session, bridge, parse};
 use crate::message::{self, Invalid, Message};
-use crate::{Backchannel, Era, LogLevel, RpcError, Version, method};
+use crate::{Backchannel, Capabilities, Era, LogLevel, Relay, RpcError, Version, method};
 
 const MAX_BATCH: usize = 64;
 
@@ -31,6 +31,7 @@ pub(super) struct Context<S: Service> {
     pub(super) param_headers: ParamHeaders,
     pub(super) version: Version,
     pub(super) session: Option<Arc<Session>>,
+    pub(super) relay: Option<Arc<Relay>>,
     pub(super) outbox: Arc<Outbox>,
 }
 
@@ -108,14 +109,14 @@ impl<S: Service> Context<S> {
                 Ok(done(()))
             }
             (Era::Legacy, method::SUBSCRIBE) => {
-                let subscribing = self.endpoint.subscribe(&self.caller, self.session()?, &params);
-                Box::pin(subscribing).await.map(done)
+                let request = self.request(method, params, self.session_sink(id));
+                Box::pin(self.subscribe(self.session()?, &request)).await.map(done)
             }
             (Era::Legacy, method::UNSUBSCRIBE) => self.session()?.unsubscribe(&params).map(done),
             (Era::Modern, method::DISCOVER) => {
                 service.await_description(&self.caller).await;
                 let result = service
-                    .describe(&self.caller)
+                    .describe(&self.caller, era)
                     .into_result()
                     .with("supportedVersions", parse::supported_versions())
                     .with("ttlMs", Json::of(&0))
@@ -141,12 +142,10 @@ impl<S: Service> Context<S> {
     /// Hands a request to the service, with the backchannel of its era.
     async fn serve(&self, id: &Json, method: String, params: Object) -> Result<Reply, RpcError> {
         let Shared { service, parking, .. } = &*self.endpoint.0;
-        let outbox = self.outbox.clone();
         let sink: Arc<dyn Sink> = if self.version.era() == Era::Legacy {
-            let session = self.session.clone().filter(|_| self.accepts_events);
-            Arc::new(SessionSink { outbox, session, request_id: id.clone() })
+            self.session_sink(id)
         } else {
-            let round = Round::new(outbox, &params)?;
+            let round = Round::new(self.outbox.clone(), &params)?;
             let key = || RequestKey {
                 principal: service.principal(&self.caller).to_owned(),
                 method: method.clone(),
@@ -156,7 +155,8 @@ impl<S: Service> Context<S> {
                 return Box::pin(parking.resume(&state, &key(), round)).await;
             }
             let conversation = Conversation::new(round);
-            if method::may_ask(&method) && !conversation.capabilities().is_empty() {
+            let can_answer = !Capabilities::EXTENSIONS.contains(conversation.capabilities());
+            if method::may_ask(&method) && can_answer {
                 let key = key();
                 let endpoint = self.endpoint.clone();
                 let caller = self.caller.clone();
@@ -169,12 +169,18 @@ impl<S: Service> Context<S> {
         service.handle(&self.caller, self.request(method, params, sink)).await
     }
 
-    fn request(&self, method: String, params: Object, sink: Arc<dyn Sink>) -> Request {
+    fn session_sink(&self, id: &Json) -> Arc<SessionSink> {
+        let session = self.session.clone().filter(|_| self.accepts_events);
+        Arc::new(SessionSink { outbox: self.outbox.clone(), session, request_id: id.clone() })
+    }
+
+    pub(super) fn request(&self, method: String, params: Object, sink: Arc<dyn Sink>) -> Request {
         Request {
             method,
             params,
             version: self.version,
             session: self.session.clone(),
+            relay: self.relay.clone(),
             backchannel: Backchannel(sink),
             param_headers: self.param_headers.clone(),
         }

@@ -1,4 +1,4 @@
-//! The endpoint's public API, and the GET and DELETE of legacy sessions.
+//! The endpoint's public API, and the GET and DELETE of legacy sessions and of relays.
 
 use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
@@ -14,10 +14,11 @@ use toolcrib_json::Json;
 use super::listener::ChangeFeed;
 use super::parking::Parking;
 use super::registry::{Registry, unknown_session};
+use super::relays::{Attachment, Relays};
 use super::response::{self, Rejection, Response};
 use super::session::SessionId;
 use super::{ResponseBody, Service, Session, parse};
-use crate::{ListKind, headers};
+use crate::{Era, ListKind, Relay, headers};
 
 /// The most legacy requests that keep running after their client has disconnected. Further ones are
 /// cancelled.
@@ -31,6 +32,7 @@ pub(super) struct Shared<S> {
     pub(super) registry: Mutex<Registry>,
     pub(super) detach_permits: Arc<Semaphore>,
     pub(super) parking: Parking,
+    relays: Relays,
     server_info: OnceLock<Json>,
 }
 
@@ -47,6 +49,7 @@ impl<S: Service> Endpoint<S> {
             registry: Mutex::new(Registry::new()),
             detach_permits: Arc::new(Semaphore::new(MAX_DETACHED)),
             parking: Parking::default(),
+            relays: Relays::default(),
             server_info: OnceLock::new(),
         }))
     }
@@ -102,18 +105,34 @@ impl<S: Service> Endpoint<S> {
     }
 
     fn get(&self, caller: &S::Caller, headers: &HeaderMap) -> Result<Response, Rejection> {
-        let session = self.session(caller, headers)?.ok_or_else(post_only)?;
-        let kinds = self.announced(caller);
-        let principal = self.0.service.principal(caller);
-        let listener = self.0.registry.lock().listen(principal, ChangeFeed::Session(session))?;
-        Ok(listener.into_legacy_stream(kinds))
+        let relay = self.relay(caller, headers)?;
+        let (feed, kinds) = match self.session(caller, headers)? {
+            Some(session) => (ChangeFeed::Session(session), self.announced(caller, Era::Legacy)),
+            None if relay.is_some() => (ChangeFeed::Subscription(Arc::default()), Vec::new()),
+            None => return Err(post_only()),
+        };
+        let listener = self.0.registry.lock().listen(self.0.service.principal(caller), feed)?;
+        Ok(listener.into_get_stream(kinds, relay.map(Attachment::new)))
     }
 
     fn delete(&self, caller: &S::Caller, headers: &HeaderMap) -> Result<Response, Rejection> {
-        let session = self.session(caller, headers)?.ok_or_else(post_only)?;
-        let principal = self.0.service.principal(caller);
-        self.0.registry.lock().delete(principal, &session);
+        let relay = self.relay(caller, headers)?.inspect(|relay| relay.ended.cancel());
+        match self.session(caller, headers)? {
+            Some(session) => {
+                self.0.registry.lock().delete(self.0.service.principal(caller), &session);
+            }
+            None if relay.is_some() => {}
+            None => return Err(post_only()),
+        }
         Ok(response::empty(StatusCode::OK))
+    }
+
+    pub(super) fn relay(
+        &self,
+        caller: &S::Caller,
+        headers: &HeaderMap,
+    ) -> Result<Option<Arc<Relay>>, Rejection> {
+        Ok(self.0.relays.sender(self.0.service.principal(caller), headers)?)
     }
 
     /// The session that a request names, if it names one.
@@ -128,13 +147,13 @@ impl<S: Service> Endpoint<S> {
         self.0.registry.lock().resume(principal, id).map(Some)
     }
 
-    pub(super) fn announced(&self, caller: &S::Caller) -> Vec<ListKind> {
-        ListKind::announced_by(&self.0.service.describe(caller).capabilities)
+    pub(super) fn announced(&self, caller: &S::Caller, era: Era) -> Vec<ListKind> {
+        ListKind::announced_by(&self.0.service.describe(caller, era).capabilities)
     }
 
     pub(super) fn server_info(&self, caller: &S::Caller) -> Json {
         let Shared { service, server_info, .. } = &*self.0;
-        let fresh = || Json::of(&service.describe(caller).implementation);
+        let fresh = || Json::of(&service.describe(caller, Era::Modern).implementation);
         if service.is_renamed_for(caller) {
             fresh()
         } else {

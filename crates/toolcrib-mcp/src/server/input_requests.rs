@@ -57,12 +57,6 @@ impl InputRequests {
     }
 }
 
-pub(super) fn random_key() -> Result<String, RpcError> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(|error| RpcError::internal(error.to_string()))?;
-    Ok(format!("{:032x}", u128::from_be_bytes(bytes)))
-}
-
 pub(super) fn unanswered() -> RpcError {
     RpcError::internal("the client left, or did not answer in time")
 }

@@ -8,6 +8,7 @@ use toolcrib_json::{Json, Object};
 
 use super::answer::Answer;
 use super::changes::{Change, Changes};
+use super::relays::Attachment;
 use super::response::{self, Response, Text};
 use super::{Reply, Session, Subscription};
 use crate::protocol::{SubscriptionFilter, meta_of, subscription_meta};
@@ -38,8 +39,14 @@ impl Listener {
         matches!(&self.feed, ChangeFeed::Session(own) if own.id.digest == session.id.digest)
     }
 
-    pub(super) fn into_legacy_stream(self: Arc<Self>, kinds: Vec<ListKind>) -> Response {
-        response::events(self.announcements(kinds, Object::new()))
+    /// The stream keeps `relay` attached.
+    pub(super) fn into_get_stream(
+        self: Arc<Self>,
+        kinds: Vec<ListKind>,
+        relay: Option<Attachment>,
+    ) -> Response {
+        let announcements = self.announcements(kinds, Object::new());
+        response::events(announcements.inspect(move |_| _ = &relay))
     }
 
     /// The stream keeps `subscriptions` alive.

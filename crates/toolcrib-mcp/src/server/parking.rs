@@ -12,9 +12,9 @@ use toolcrib_json::{Json, Object};
 
 use super::Reply;
 use super::conversation::{Conversation, Round};
-use super::input_requests::{ANSWER_TIMEOUT, random_key, unanswered};
+use super::input_requests::{ANSWER_TIMEOUT, unanswered};
 use crate::RpcError;
-use crate::protocol::INPUT_REQUIRED;
+use crate::protocol::{INPUT_REQUIRED, random_key};
 
 /// Distinguishes the endpoint's own `requestState` from the service's.
 const STATE_PREFIX: &str = "parked.";
@@ -44,7 +44,7 @@ pub(super) struct RunningRequest {
 
 impl Drop for RunningRequest {
     fn drop(&mut self) {
-        self.conversation.end(unanswered);
+        self.conversation.questions.end(unanswered);
     }
 }
 
@@ -92,12 +92,12 @@ impl Parking {
     pub(super) async fn run(&self, mut running: RunningRequest) -> Outcome {
         let input_requests = tokio::select! {
             biased;
-            input_requests = running.conversation.input_requests() => input_requests,
+            input_requests = running.conversation.questions.next() => input_requests,
             outcome = &mut running.work => return outcome,
         };
         let state = format!("{STATE_PREFIX}{}", random_key()?);
         if let Some(mut refused) = self.park(&state, running) {
-            refused.conversation.end(no_room);
+            refused.conversation.questions.end(no_room);
             return (&mut refused.work).await;
         }
         let result = Object::new()

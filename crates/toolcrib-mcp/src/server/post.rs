@@ -39,7 +39,8 @@ impl<S: Service> Endpoint<S> {
                 self.initialize(&caller, id, params).map_err(answering)
             }
             (Era::Modern, method::LISTEN) => {
-                Box::pin(self.listen(&caller, id, params)).await.map_err(answering)
+                let context = self.context(caller, headers, stated).map_err(answering)?;
+                Box::pin(context.listen(id, params)).await.map_err(answering)
             }
             _ => {
                 let context = self.context(caller, headers, stated).map_err(answering)?;
@@ -63,6 +64,7 @@ impl<S: Service> Endpoint<S> {
         let version = session.as_deref().map(Session::version).or(stated).unwrap_or(unstated);
         Ok(Context {
             endpoint: self.clone(),
+            relay: self.relay(&caller, headers)?,
             caller,
             accepts_events: parse::accepts_events(headers),
             param_headers: ParamHeaders::of(headers, version.era()),
@@ -95,8 +97,10 @@ impl<S: Service> Endpoint<S> {
             })?;
         self.0.registry.lock().open(principal, session_id)?;
 
-        let result =
-            service.describe(caller).into_result().with("protocolVersion", version.as_str());
+        let result = service
+            .describe(caller, Era::Legacy)
+            .into_result()
+            .with("protocolVersion", version.as_str());
         let result = result.with("serverInfo", self.server_info(caller));
         let mut response = Answer::ok(message::success(id, &result.into())).into_response();
         response.session = HeaderValue::try_from(session_id.to_string()).ok();

@@ -9,7 +9,7 @@ use toolcrib_json::{Json, Object};
 use super::{Changes, Session, Subscription};
 use crate::headers::HeaderList;
 use crate::mirror::Mirror;
-use crate::{Backchannel, Era, Implementation, RpcError, Version, headers, method};
+use crate::{Backchannel, Era, Implementation, Relay, RpcError, Version, headers, method};
 
 /// The application behind an [`Endpoint`](super::Endpoint).
 pub trait Service: Send + Sync + 'static {
@@ -24,7 +24,7 @@ pub trait Service: Send + Sync + 'static {
         ready(())
     }
 
-    fn describe(&self, caller: &Self::Caller) -> Description;
+    fn describe(&self, caller: &Self::Caller, era: Era) -> Description;
 
     /// Whether this caller gets its own `implementation`. The usual one is cached.
     fn is_renamed_for(&self, _caller: &Self::Caller) -> bool {
@@ -42,6 +42,7 @@ pub trait Service: Send + Sync + 'static {
     fn subscribe(
         &self,
         _caller: &Self::Caller,
+        _request: &Request,
         _uri: &str,
         _changes: Arc<Changes>,
     ) -> impl Future<Output = Result<Subscription, RpcError>> + Send {
@@ -78,6 +79,8 @@ pub struct Request {
     pub version: Version,
     /// The session of a legacy client that opened one.
     pub session: Option<Arc<Session>>,
+    /// The `toolcrib stdio` process that it came through.
+    pub relay: Option<Arc<Relay>>,
     /// The way back to the client, for as long as this request runs.
     pub backchannel: Backchannel,
     /// To be checked once the tool is known.

@@ -1,6 +1,6 @@
 //! A legacy session. Its id carries all that `initialize` settled, so any process can serve it.
 
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Weak};
 
 use futures_util::future::{AbortHandle, Abortable};
@@ -113,6 +113,11 @@ impl Session {
 
     pub fn capabilities(&self) -> Capabilities {
         self.id.capabilities
+    }
+
+    /// How often the client has said that its roots changed.
+    pub fn roots_version(&self) -> u32 {
+        self.roots_changes.load(Ordering::Relaxed)
     }
 
     /// The service's own state for this session. It starts from its default again after a restart

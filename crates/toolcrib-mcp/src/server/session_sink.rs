@@ -3,15 +3,15 @@
 
 use std::future::ready;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use futures_util::FutureExt;
 use toolcrib_json::{Json, Object};
-use toolcrib_mcp_types::{PendingAnswer, RootsVersion, Sink};
+use toolcrib_mcp_types::{PendingAnswer, Sink};
 
-use super::input_requests::{ANSWER_TIMEOUT, random_key, unanswered};
+use super::input_requests::{ANSWER_TIMEOUT, unanswered};
 use super::outbox::Outbox;
 use super::session::Session;
+use crate::protocol::random_key;
 use crate::{Capabilities, LogLevel, RpcError, message, method};
 
 pub(super) struct SessionSink {
@@ -42,9 +42,8 @@ impl Sink for SessionSink {
         *self.session.as_ref()?.log_level.lock()
     }
 
-    fn roots(&self) -> Option<RootsVersion> {
-        let session = self.session.as_ref()?;
-        Some(RootsVersion(session.id.digest, session.roots_changes.load(Ordering::Relaxed)))
+    fn session(&self) -> Option<u128> {
+        Some(self.session.as_ref()?.id.digest)
     }
 }
 

@@ -23,7 +23,7 @@ impl Service for Asking {
         caller
     }
 
-    fn describe(&self, _: &&'static str) -> Description {
+    fn describe(&self, _: &&'static str, _: toolcrib_mcp::Era) -> Description {
         let capabilities = raw("{}");
         Description { implementation: implementation(), instructions: None, capabilities }
     }

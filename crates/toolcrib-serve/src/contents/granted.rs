@@ -5,15 +5,17 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use toolcrib_engine::{ClientAccess, Operation, Snapshot, Tool};
 use toolcrib_json::{Json, Object};
+use toolcrib_mcp::AgentSession;
 use toolcrib_mcp::client::List;
 use toolcrib_policy::{Client, Outcome, ToolId};
 
-use crate::agent::Agent;
+use crate::session::SessionFinder;
 
 pub(super) struct GrantedContents {
     pub snapshot: Arc<Snapshot>,
     /// `None` if the client has been removed.
     pub access: Option<ClientAccess>,
+    pub session: AgentSession,
 }
 
 /// An entry of an upstream's list.
@@ -38,15 +40,20 @@ pub(super) enum Recency {
 }
 
 impl GrantedContents {
-    pub(super) fn now(agent: &dyn Agent) -> Self {
-        let snapshot = agent.gate().snapshot();
-        Self { access: agent.access_with_subject(&snapshot), snapshot }
+    pub(super) async fn now(finder: &SessionFinder) -> Self {
+        let session = finder.presumed().await;
+        let snapshot = finder.agent.gate().snapshot();
+        let mut access = finder.agent.access_with_subject(&snapshot);
+        if let Some(access) = &mut access {
+            access.client.folder.clone_from(&session.workspace.folder);
+        }
+        Self { snapshot, access, session }
     }
 
     /// Waits briefly for the sources that are starting.
-    pub(super) async fn of(agent: &dyn Agent) -> Self {
-        agent.prepare_listed().await;
-        Self::now(agent)
+    pub(super) async fn of(finder: &SessionFinder) -> Self {
+        finder.agent.prepare_listed().await;
+        Self::now(finder).await
     }
 
     pub(super) fn client(&self) -> Option<&Client> {
@@ -62,8 +69,8 @@ impl GrantedContents {
         let name = if list == List::Prompts { ToolId::PROMPTS } else { ToolId::RESOURCES };
         let lists = self.stand_ins(name).into_iter().map(|stand_in| async move {
             let listed = match (stand_in.contents(), recency) {
-                (Some(source), Recency::Current) => source.list(list, client).await,
-                (Some(source), Recency::Cached) => source.cached_list(list, client),
+                (Some(source), Recency::Current) => source.list(list, client, &self.session).await,
+                (Some(source), Recency::Cached) => source.cached_list(list, client, &self.session),
                 (None, _) => Arc::default(),
             };
             let entry = |members: Object| {

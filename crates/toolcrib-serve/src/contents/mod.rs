@@ -6,7 +6,7 @@ mod prompts;
 mod resources;
 mod subscription;
 
-use toolcrib_engine::{CallError, Operation, Reference, Request, Tool};
+use toolcrib_engine::{CallContext, CallError, Operation, Reference, Request, Tool};
 use toolcrib_json::{Json, Kind, Object};
 use toolcrib_mcp::client::List;
 use toolcrib_mcp::server::Reply;
@@ -20,7 +20,8 @@ use crate::exchange::Exchange;
 /// Answers any request that is not about tools.
 pub(crate) async fn answer(exchange: &Exchange<'_>) -> Result<Reply, RpcError> {
     let (asked, params) = (exchange.request.method.as_str(), &exchange.request.params);
-    let granted = GrantedContents::of(&**exchange.agent);
+    let finder = exchange.session();
+    let granted = GrantedContents::of(&finder);
     let lists = [List::Prompts, List::Resources, List::Templates];
     if let Some(list) = lists.into_iter().find(|list| list.method() == asked) {
         exchange.expect_first_page()?;
@@ -36,8 +37,14 @@ pub(crate) async fn answer(exchange: &Exchange<'_>) -> Result<Reply, RpcError> {
             let arguments = param(params, "arguments");
             (target.stand_in, Operation::GetPrompt { name: target.handle, arguments })
         }),
-        method::READ_RESOURCE => (resources::find(&granted.await, params).await)
-            .map(|target| (target.stand_in, Operation::Read { uri: target.handle })),
+        method::READ_RESOURCE => match resources::find(&granted.await, params).await {
+            Ok(Target { stand_in, handle }) => {
+                let result =
+                    fetch(exchange, &stand_in, Operation::Read { uri: handle.clone() }).await?;
+                return Ok(Reply::Result(resources::as_asked(result, &handle, params)));
+            }
+            Err(error) => Err(error),
+        },
         method::COMPLETE => return complete(exchange, &granted.await).await.map(Reply::Result),
         _ => return Err(RpcError::method_not_found(asked)),
     };
@@ -65,7 +72,8 @@ async fn complete(exchange: &Exchange<'_>, granted: &GrantedContents) -> Result<
     let argument = param(params, "argument");
     let operation = Operation::Complete { reference, argument, context: param(params, "context") };
     let request = Request::for_stand_in(exchange.agent.name(), stand_in.id(), operation.clone());
-    let explained = exchange.agent.gate().explain(&request.with_context(exchange.context())).await;
+    let context = CallContext { session: granted.session.clone(), ..exchange.context() };
+    let explained = exchange.agent.gate().explain(&request.with_context(context)).await;
     if explained.is_ok_and(|(ruling, _)| ruling.outcome == Outcome::Ask) {
         return Ok(Operation::no_completions());
     }
@@ -95,9 +103,7 @@ async fn fetch(
 async fn refuse(exchange: &Exchange<'_>, error: RpcError) -> RpcError {
     let named = |key| exchange.request.params.get(key).cloned();
     let arguments = Object::new().with_some("name", named("name")).with_some("uri", named("uri"));
-    let request = Request::new(exchange.agent.name(), &exchange.request.method, arguments.into());
-    let request = request.with_context(exchange.context());
-    exchange.agent.gate().record_refusal(&request, &error.message).await;
+    exchange.record_refusal(&exchange.request.method, arguments.into(), &error.message).await;
     error
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use toolcrib_engine::Tool;
-use toolcrib_json::{Json, Object};
+use toolcrib_json::{Json, Object, Scalar};
 use toolcrib_mcp::RpcError;
 use toolcrib_mcp::client::List;
 use toolcrib_policy::ToolId;
@@ -42,7 +42,12 @@ pub(super) async fn find(granted: &GrantedContents, params: &Object) -> Result<T
         uri.ok_or_else(|| RpcError::invalid_params("`uri` must be a string of up to 16 KiB"))?;
     let mut sources: Vec<_> = granted.stand_ins(ToolId::RESOURCES).into_iter().cloned().collect();
     let mut own = &*uri;
-    if let Some((source, rest)) = uri.strip_prefix(QUALIFIER).and_then(|rest| rest.split_once('/'))
+    let views = granted.access.as_ref().map(|access| access.view.view_sources(&uri));
+    if let Some((owners, view)) = views.as_ref().filter(|(owners, _)| !owners.is_empty()) {
+        sources = owners.iter().copied().cloned().collect();
+        own = view;
+    } else if let Some((source, rest)) =
+        uri.strip_prefix(QUALIFIER).and_then(|rest| rest.split_once('/'))
     {
         sources.retain(|stand_in| stand_in.id().source() == source);
         own = rest;
@@ -62,6 +67,14 @@ pub(super) async fn find(granted: &GrantedContents, params: &Object) -> Result<T
             Err(RpcError::invalid_params(why))
         }
     }
+}
+
+/// A client looks for a view's contents under the URI that it asked for, which may not be `own`.
+pub(super) fn as_asked(result: Json, own: &str, params: &Object) -> Json {
+    let asked = params.text("uri").filter(|asked| asked != own && !asked.starts_with(QUALIFIER));
+    let Some(asked) = asked else { return result };
+    let is_uri = |scalar: &Scalar<'_>| scalar.label() == "uri" && scalar.text() == own;
+    result.replace_scalars(|scalar| is_uri(&scalar).then(|| asked.to_string()))
 }
 
 /// The sources that list `uri`; else those that have linked to it; else those with a template for it;

@@ -75,12 +75,23 @@ impl<'a> Dynamic<'a> {
         Arc::new(EnabledOnly { agent: self.exchange.agent.clone(), active: self.active })
     }
 
-    pub(super) fn list(&self) -> Json {
+    /// The list for the model, and what is added to it for views.
+    pub(super) fn list(&self) -> (Json, Vec<Json>) {
         let listed = if self.has_session() { self.active.list(self.listing) } else { Vec::new() };
         let mut own = self.definitions(&listed);
+        let is_listed =
+            |tool: &Tool| listed.iter().any(|toolset| toolset.selection.contains(&tool.facts));
+        let access = self.exchange.access().filter(|_| !listed.is_empty());
+        let mut for_views = access
+            .map(|access| self.exchange.app_definitions(&access.view, is_listed))
+            .unwrap_or_default();
         let name = |tool: &Json| tool.get("name")?.to::<String>().ok();
-        own.retain(|tool| !meta::is_meta_tool(self.listing.mode, &name(tool).unwrap_or_default()));
-        Json::array(meta::DYNAMIC_TOOLS.iter().chain(&own))
+        for tools in [&mut own, &mut for_views] {
+            tools.retain(|tool| {
+                !meta::is_meta_tool(self.listing.mode, &name(tool).unwrap_or_default())
+            });
+        }
+        (Json::array(meta::DYNAMIC_TOOLS.iter().chain(&own)), for_views)
     }
 
     /// Loads no module, so a toolset that has some may have more tools than it names.

@@ -17,21 +17,40 @@ use toolcrib_mcp::server::tool_for_legacy;
 
 use self::dynamic::Dynamic;
 pub(crate) use self::instructions::instructions;
-use crate::exchange::Exchange;
+use crate::exchange::{Exchange, tool_outcome};
 
 pub(crate) async fn list(exchange: &Exchange<'_>) -> Result<Json, RpcError> {
     exchange.expect_first_page()?;
-    match exchange.listing.mode {
-        Mode::Search => return Ok(Json::array(meta::SEARCH_TOOLS.iter())),
-        Mode::Dynamic => return Ok(Dynamic::new(exchange).list()),
-        Mode::Static => {}
+    if exchange.agent.is_folder_wanted()
+        && let Some(folder) =
+            exchange.session().ask(&exchange.request.backchannel).await?.workspace.folder
+    {
+        exchange.agent.lend_folder(folder).await;
     }
+    let (listed, mut added) = match exchange.listing.mode {
+        Mode::Search => (Json::array(meta::SEARCH_TOOLS.iter()), Vec::new()),
+        Mode::Dynamic => Dynamic::new(exchange).list(),
+        Mode::Static => list_all(exchange).await?,
+    };
+    added.extend(instructions::tool(exchange));
+    if added.is_empty() {
+        return Ok(listed);
+    }
+    Ok(Json::array(listed.items().unwrap_or_default().iter().chain(&added)))
+}
+
+/// The list for the model, and what is added to it for views.
+async fn list_all(exchange: &Exchange<'_>) -> Result<(Json, Vec<Json>), RpcError> {
     exchange.agent.prepare(&exchange.listing.toolsets).await;
-    let Some(ClientAccess { view, .. }) = exchange.access() else { return Ok(Json::array([])) };
+    let Some(ClientAccess { view, .. }) = exchange.access() else {
+        return Ok((Json::array([]), Vec::new()));
+    };
     if let Some(conflict) = exchange.listing.name_conflict(&view, &exchange.listing.toolsets) {
         return Err(RpcError::internal(conflict));
     }
-    Ok(if exchange.is_legacy() { view.adapted_list(tool_for_legacy) } else { view.list() }.clone())
+    let listed =
+        if exchange.is_legacy() { view.adapted_list(tool_for_legacy) } else { view.list() };
+    Ok((listed.clone(), exchange.app_definitions(&view, |_| true)))
 }
 
 pub(crate) async fn call(exchange: &Exchange<'_>) -> Result<Json, RpcError> {
@@ -44,17 +63,40 @@ pub(crate) async fn call(exchange: &Exchange<'_>) -> Result<Json, RpcError> {
     if meta::is_meta_tool(exchange.listing.mode, &name) {
         return Box::pin(call_meta_tool(exchange, &name, &arguments)).await;
     }
-    if let Some(tool) = find(exchange, &name).await {
-        exchange.request.param_headers.check(&tool.definition, &arguments)?;
+    let tool = find(exchange, &name).await;
+    match &tool {
+        Some(tool) => exchange.request.param_headers.check(&tool.definition, &arguments)?,
+        None if name == instructions::TOOL => return Ok(instructions::read(exchange, &arguments)),
+        None => Box::pin(refuse_ambiguous(exchange, &name, &arguments)).await?,
     }
-    match call_tool(exchange, name.into_owned(), arguments).await {
-        Ok(result) => Ok(result),
-        Err(CallError::Rpc(error)) => Err(error),
-        Err(error @ (CallError::UnknownTool(_) | CallError::Malformed(_))) => {
-            Err(RpcError::invalid_params(error.to_string()))
-        }
-        Err(error) => Ok(error.to_result()),
+    // A view outlives what its model has enabled.
+    let is_from_view = tool.is_some_and(|tool| {
+        exchange.listing.mode == Mode::Dynamic
+            && tool.id().name() == name
+            && is_app_tool(exchange, &name)
+    });
+    tool_outcome(call_tool(exchange, name.into_owned(), arguments, is_from_view).await)
+}
+
+fn is_app_tool(exchange: &Exchange<'_>, name: &str) -> bool {
+    exchange.access().is_some_and(|access| !access.view.app_tools_named(name).is_empty())
+}
+
+/// A view's call does not say which view made it, and a guess could run another server's tool.
+async fn refuse_ambiguous(
+    exchange: &Exchange<'_>,
+    name: &str,
+    arguments: &Json,
+) -> Result<(), RpcError> {
+    let Some(ClientAccess { view, .. }) = exchange.access() else { return Ok(()) };
+    let ids: Vec<_> = view.app_tools_named(name).iter().map(|tool| tool.id().as_str()).collect();
+    if ids.is_empty() {
+        return Ok(());
     }
+    let why =
+        format!("`{name}` could be any of {}; grant this client only one of them", ids.join(", "));
+    exchange.record_refusal(name, arguments.clone(), &why).await;
+    Err(RpcError::invalid_params(why))
 }
 
 /// Waits for the sources if the tool is missing, since a client may have cached an earlier list.
@@ -75,9 +117,10 @@ async fn call_tool(
     exchange: &Exchange<'_>,
     tool: String,
     arguments: Json,
+    is_from_view: bool,
 ) -> Result<Json, CallError> {
     let mut context = exchange.context();
-    if exchange.listing.mode == Mode::Dynamic {
+    if exchange.listing.mode == Mode::Dynamic && !is_from_view {
         context.caller = Some(Dynamic::new(exchange).into_caller());
     }
     let call = toolcrib_engine::Request::new(exchange.agent.name(), tool, arguments);
@@ -131,12 +174,24 @@ async fn call_inner(
     exchange: &Exchange<'_>,
     InnerCall { name, arguments }: InnerCall,
 ) -> Result<Result<Json, RpcError>, String> {
+    let arguments = arguments.unwrap_or(Json::EMPTY_OBJECT);
     let tool = find(exchange, &name).await;
+    match &tool {
+        Some(tool) if !tool.app.is_for_model => {
+            let why = "it is for its server's views, and not for a model";
+            exchange.record_refusal(tool.id().as_str(), arguments, why).await;
+            return Ok(Ok(CallError::UnknownTool(name).to_result()));
+        }
+        None if name == instructions::TOOL => {
+            return Ok(Ok(instructions::read(exchange, &arguments)));
+        }
+        _ => {}
+    }
     let refusal = tool
         .filter(|_| exchange.listing.mode == Mode::Dynamic)
         .and_then(|tool| Dynamic::new(exchange).admit(&tool).err());
     // Even a call that cannot run goes to the gate, which records it.
-    let outcome = call_tool(exchange, name, arguments.unwrap_or(Json::EMPTY_OBJECT)).await;
+    let outcome = call_tool(exchange, name, arguments, false).await;
     match (outcome, refusal) {
         (Ok(result), _) => Ok(Ok(result)),
         (Err(CallError::UnknownTool(_)), Some(refusal)) => Err(refusal),

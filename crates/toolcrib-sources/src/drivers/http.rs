@@ -3,8 +3,9 @@
 use async_trait::async_trait;
 use http::{HeaderMap, HeaderName, HeaderValue, Uri};
 use indexmap::IndexMap;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
-use toolcrib_engine::{Location, Problem, parse_url};
+use toolcrib_engine::{FOLDER_PLACEHOLDER, Location, Problem, parse_url, with_folder};
 use toolcrib_mcp::client::Transport;
 use toolcrib_policy::guard::Destination;
 
@@ -17,6 +18,8 @@ pub struct HttpDriver {
     pub headers: HeaderMap,
     /// The identity of its login, which a renewed token leaves as it is.
     pub login: Option<String>,
+    /// The URL and the headers, if they name the session's folder. The fields above leave it out.
+    template: Option<(String, IndexMap<String, String>)>,
 }
 
 impl HttpDriver {
@@ -25,12 +28,28 @@ impl HttpDriver {
         url: &str,
         written: &'a IndexMap<String, String>,
     ) -> Result<Self, (Option<&'a str>, Problem)> {
-        let url = parse_url(url).map_err(|problem| (None, problem))?;
+        let driver = Self::in_folder(url, written, "")?;
+        if Self::in_folder(url, written, "x")?.url.authority() != driver.url.authority() {
+            return Err((None, Problem::new("the session's folder cannot be part of the host")));
+        }
+        let has_folder = url.contains(FOLDER_PLACEHOLDER)
+            || written.values().any(|value| value.contains(FOLDER_PLACEHOLDER));
+        Ok(Self { template: has_folder.then(|| (url.to_owned(), written.clone())), ..driver })
+    }
+
+    fn in_folder<'a>(
+        url: &str,
+        written: &'a IndexMap<String, String>,
+        folder: &str,
+    ) -> Result<Self, (Option<&'a str>, Problem)> {
+        let encoded = utf8_percent_encode(folder, NON_ALPHANUMERIC).to_string();
+        let url = parse_url(&with_folder(url, &encoded)).map_err(|problem| (None, problem))?;
         let mut headers = HeaderMap::new();
         for (name, value) in written {
-            let (Ok(header), Ok(mut value)) =
-                (name.parse::<HeaderName>(), HeaderValue::from_str(value.trim()))
-            else {
+            let (Ok(header), Ok(mut value)) = (
+                name.parse::<HeaderName>(),
+                HeaderValue::from_str(with_folder(value, folder).trim()),
+            ) else {
                 let problem = Problem::new(format!("the header `{name}` cannot be sent"))
                     .hint("a header's name has no spaces or colons, and its value no line breaks");
                 return Err((Some(name), problem));
@@ -38,7 +57,7 @@ impl HttpDriver {
             value.set_sensitive(true);
             headers.insert(header, value);
         }
-        Ok(Self { url, headers, login: None })
+        Ok(Self { url, headers, login: None, template: None })
     }
 }
 
@@ -57,13 +76,19 @@ impl SourceDriver for HttpDriver {
     fn fingerprint(&self) -> u64 {
         let mut headers: Vec<_> = self.headers.iter().collect();
         headers.sort_by_key(|(name, _)| name.as_str());
-        fingerprint(&(&self.url, headers, &self.login))
+        let template = self.template.as_ref().map(|(url, headers)| (url, headers.as_slice()));
+        fingerprint(&(&self.url, headers, &self.login, template))
     }
 
     async fn start(&self, context: StartContext<'_>) -> Result<Started, StartError> {
         let bearer = self.login.as_deref().and_then(context.bearer);
-        let transport =
-            Transport::Http { url: self.url.clone(), headers: self.headers.clone(), bearer };
+        let in_folder =
+            self.template.as_ref().zip(context.folder).map(|((url, headers), folder)| {
+                Self::in_folder(url, headers, folder).map_err(|(_, problem)| problem.message)
+            });
+        let in_folder = in_folder.transpose()?;
+        let Self { url, headers, .. } = in_folder.as_ref().unwrap_or(self);
+        let transport = Transport::Http { url: url.clone(), headers: headers.clone(), bearer };
         mcp::connect(transport, &context).await.map_err(|error| error.to_string().into())
     }
 }

@@ -19,7 +19,8 @@ impl SourceDriver for StdioDriver {
         let Program { args, env, cwd, own_folder, .. } = &self.0;
         let homes = env.iter().filter(|(name, _)| matches!(name.as_str(), "HOME" | "USERPROFILE"));
         Location::Local(LocalServer {
-            cwd: cwd.clone().or_else(|| own_folder.clone()),
+            cwd: cwd.clone(),
+            own_folder: own_folder.clone(),
             user_homes: homes.map(|(_, home)| home.into()).chain(std::env::home_dir()).collect(),
             settings: args.iter().chain(env.iter().map(|(_, value)| value)).cloned().collect(),
         })
@@ -39,9 +40,11 @@ impl SourceDriver for StdioDriver {
     }
 
     async fn start(&self, context: StartContext<'_>) -> Result<Started, StartError> {
+        let in_folder = context.folder.map(|folder| self.0.in_folder(folder));
         loop {
             let log = context.log.clone();
-            let (child, pipes) = Child::spawn(&self.0, move |line| log(line))?;
+            let (child, pipes) =
+                Child::spawn(in_folder.as_ref().unwrap_or(&self.0), move |line| log(line))?;
             *context.child = Some(child);
             *context.printed.lock() = Some(ProcessOutput::default());
             match mcp::connect(pipes, &context).await {

@@ -13,8 +13,8 @@ use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 use toolcrib_mcp::client::Transport;
 
-use super::confinement::Confinement;
 use super::output::ProcessOutput;
+use super::program::Program;
 use super::tree::ProcessTree;
 
 /// What a child inherits: where programs, the home and temporary files are, the locale, proxies
@@ -30,20 +30,6 @@ const INHERITED_VARIABLES: &str = "\
 const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 /// Far more than the log keeps of a line, so that a secret is masked before the line is cut.
 const MAX_READ_BYTES: u64 = 64 << 10;
-
-/// What is started for a stdio source. References are expanded in it, so it has no `Debug`.
-#[derive(Default, Hash)]
-pub struct Program {
-    /// Looked up on `PATH`.
-    pub command: PathBuf,
-    pub args: Vec<String>,
-    /// Its variables, beside the inherited ones.
-    pub env: Vec<(String, String)>,
-    pub cwd: Option<PathBuf>,
-    /// Made when it starts, and its working folder if it has no `cwd`.
-    pub own_folder: Option<PathBuf>,
-    pub confinement: Option<Confinement>,
-}
 
 pub(crate) struct Child {
     process: tokio::process::Child,

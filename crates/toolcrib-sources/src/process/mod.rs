@@ -3,9 +3,10 @@
 mod child;
 mod confinement;
 mod output;
+mod program;
 mod tree;
 
 pub(crate) use child::Child;
-pub use child::Program;
 pub use confinement::Confinement;
 pub(crate) use output::{ProcessOutput, without_ansi};
+pub use program::Program;

@@ -71,14 +71,14 @@ impl CallerTracker {
         let state = self.state.lock();
         if self.are_several.load(Ordering::SeqCst) {
             return Err("several clients share this source, and the request does not say whose \
-                        call caused it; `per_client = true` gives each client its own");
+                        call caused it; `per_session = true` gives each session its own");
         }
         let clients = || state.in_flight.iter().map(|(_, client)| client);
         let newest = clients().rfind(|client| client.is_connected()).or(clients().next_back());
         let newest = newest.ok_or("no client is calling")?;
         if clients().any(|client| client.session() != newest.session()) {
             return Err("several sessions of one client are calling, and the request does not \
-                        say whose call caused it");
+                        say whose call caused it; `per_session = true` gives each its own");
         }
         Ok(newest.clone())
     }

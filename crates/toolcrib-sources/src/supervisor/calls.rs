@@ -20,8 +20,9 @@ impl Source for Instances {
             None => Box::pin(self.limiter.queue(&call.client().name)).await?,
         };
         let caller = caller_of(call.client());
-        let instance = self.running_for(caller).map_err(SourceError::NeverSent)?;
         let context = call.context();
+        let instance =
+            self.running_for(caller, &context.session).map_err(SourceError::NeverSent)?;
         let gate = &instance.context.environment.gate;
         let backchannel = context.backchannel.as_ref().map(|backchannel| {
             let (gate, mask) = (gate.clone(), call.mask().clone());
@@ -35,7 +36,7 @@ impl Source for Instances {
         let in_flight = if let Some(in_flight) = instance.enter() {
             in_flight
         } else {
-            // A server can ask for roots as soon as it starts.
+            // A server can ask a question as soon as it starts.
             let callers = instance.callers.load_full();
             let _awaiting = callers.enter(caller, principal, backchannel.as_ref());
             let tool = (!id.is_stand_in()).then_some(definition);

@@ -8,6 +8,7 @@ use async_trait::async_trait;
 use tokio::time::{sleep, timeout};
 use toolcrib_engine::Contents;
 use toolcrib_json::Json;
+use toolcrib_mcp::AgentSession;
 use toolcrib_mcp::client::List;
 use toolcrib_policy::{Client, ToolId};
 
@@ -29,14 +30,14 @@ impl Contents for Instances {
         self.reviewed_instructions(&client.name)
     }
 
-    async fn list(&self, list: List, client: &Client) -> Arc<[Json]> {
-        let instance = self.listing_for(caller_of(client));
+    async fn list(&self, list: List, client: &Client, session: &AgentSession) -> Arc<[Json]> {
+        let instance = self.listing_for(caller_of(client), session);
         instance.refresh(list).await;
         self.cached_in(&instance, list)
     }
 
-    fn cached_list(&self, list: List, client: &Client) -> Arc<[Json]> {
-        self.cached_in(&self.listing_for(caller_of(client)), list)
+    fn cached_list(&self, list: List, client: &Client, session: &AgentSession) -> Arc<[Json]> {
+        self.cached_in(&self.listing_for(caller_of(client), session), list)
     }
 
     fn has_prompts(&self) -> bool {
@@ -53,9 +54,9 @@ impl Contents for Instances {
         self.links.has(caller_of(client), uri)
     }
 
-    fn has_offered(&self, client: &Client, uri: &str) -> bool {
+    fn has_offered(&self, client: &Client, session: &AgentSession, uri: &str) -> bool {
         let lists = |list: List, matches: &dyn Fn(&str) -> bool| {
-            let entries = self.cached_list(list, client);
+            let entries = self.cached_list(list, client, session);
             let mut ids = entries.iter().filter_map(|entry| entry.get(list.id_key()));
             ids.any(|id| id.text().is_some_and(|id| matches(&id)))
         };
@@ -123,13 +124,17 @@ impl Instance {
             _ => prompts.lock().await,
         };
         let Some(before) = self.cached(list) else { return false };
-        let Checked { entries, flaws } = match upstream.list(list).await {
+        let Checked { mut entries, flaws } = match upstream.list(list).await {
             Ok(listed) => refresh::check(self, list, listed).await,
             Err(error) => {
                 self.log(&format!("`{}` failed: {error}; the last list stays", list.method()));
                 return false;
             }
         };
+        // Those of one project are not for the sessions in others.
+        if list == List::Resources && self.is_in_lent_folder() {
+            entries.clear();
+        }
         let stored =
             |entry: Entry| if list == List::Prompts { entry.original } else { entry.repaired };
         let entries: Arc<[Json]> = entries.into_iter().map(stored).collect();
@@ -164,6 +169,8 @@ impl Instance {
 
 /// Reads the lists at the start, on each announced change and now and then, and passes changes on.
 pub(super) async fn keep_fresh(instance: &Instance, upstream: &dyn Peer) -> ! {
+    // It must not be stopped as idle before it has listed.
+    let mut first_reading = instance.enter();
     let (freshness, mut reads_all) = (&instance.freshness, true);
     loop {
         for (kind, lists, stand_in) in KINDS {
@@ -189,6 +196,7 @@ pub(super) async fn keep_fresh(instance: &Instance, upstream: &dyn Peer) -> ! {
                 refresh::save_to_cache(instance).await;
             }
         }
+        drop(first_reading.take());
         sleep(MIN_RELIST_INTERVAL).await;
         reads_all = timeout(RELIST_INTERVAL, freshness.changed.notified()).await.is_err();
     }

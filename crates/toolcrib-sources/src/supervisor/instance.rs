@@ -9,8 +9,9 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
+use toolcrib_engine::Sharing;
 use toolcrib_http::Backoff;
-use toolcrib_mcp::Bearer;
+use toolcrib_mcp::{AgentSession, Bearer, Relay};
 
 use super::Supervisor;
 use super::callers::CallerTracker;
@@ -71,11 +72,22 @@ pub(super) struct Context {
     pub supervisor: Weak<Supervisor>,
 }
 
+/// The folders that sessions have lent to an instance that only lists.
+#[derive(Default)]
+pub(super) struct FolderLoan {
+    pub offered: Option<Arc<str>>,
+    /// That of its latest start.
+    pub in_use: Option<Arc<str>>,
+}
+
 pub struct Instance {
     pub(super) context: Context,
     pub(super) plan: ArcSwap<Plan>,
-    /// Set if it is one caller's own copy of that instance. Its lists are then no part of the catalog.
+    /// Set if it is one caller's own copy of that instance.
     pub(super) original: Option<Arc<Self>>,
+    /// A copy's session, as of its latest call.
+    pub(super) owner: ArcSwapOption<AgentSession>,
+    pub(super) loan: Mutex<FolderLoan>,
     pub(super) connection: ArcSwapOption<Connection>,
     pub(super) health: watch::Sender<Health>,
     pub(super) listing: ArcSwapOption<Listing>,
@@ -109,6 +121,8 @@ impl Instance {
         Self {
             plan: ArcSwap::new(plan),
             original: None,
+            owner: ArcSwapOption::empty(),
+            loan: Mutex::default(),
             connection: ArcSwapOption::empty(),
             health: watch::Sender::new(health),
             listing: ArcSwapOption::empty(),
@@ -128,9 +142,22 @@ impl Instance {
     }
 
     /// A copy for one caller, which stops when this one does.
-    pub(super) fn copy(self: &Arc<Self>) -> Self {
-        let (original, stopping) = (Some(self.clone()), self.stopping.child_token());
-        Self { original, stopping, ..Self::new(self.context.clone(), self.plan(), None) }
+    pub(super) fn copy(self: &Arc<Self>, owner: AgentSession) -> Self {
+        Self {
+            original: Some(self.clone()),
+            owner: ArcSwapOption::from_pointee(owner),
+            stopping: self.stopping.child_token(),
+            ..Self::new(self.context.clone(), self.plan(), None)
+        }
+    }
+
+    pub(super) fn sharing(&self) -> Sharing {
+        self.plan.load().settings.sharing
+    }
+
+    /// The relay that a copy ends with.
+    pub(super) fn relay(&self) -> Option<Arc<Relay>> {
+        self.owner.load().as_ref()?.relay.clone()
     }
 
     pub(super) fn wake(&self) {
@@ -182,10 +209,10 @@ impl Instance {
 
     /// Adds a line to the source's log, and gives it as it was kept.
     pub(super) fn log(&self, line: &str) -> String {
-        match &self.plan.load().client {
-            Some(client) => self.context.log.push(&format!("for {client}: {line}")),
-            None => self.context.log.push(line),
-        }
+        let client = self.plan.load().client.as_ref().map(|client| format!("for {client}: "));
+        let folder = self.session_folder().map(|folder| format!("in {folder}: "));
+        let place: String = client.into_iter().chain(folder).collect();
+        self.context.log.push(&(place + line))
     }
 
     pub(super) fn enter(&self) -> Option<InFlight> {

@@ -1,30 +1,26 @@
 //! The instances of one source, and which of them serves a caller. Two sets of credentials never
 //! share one.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use indexmap::IndexMap;
-use parking_lot::Mutex;
-use toolcrib_engine::Pins;
+use toolcrib_engine::{Pins, Sharing};
+use toolcrib_mcp::AgentSession;
 
-use super::callers::{Caller, OwnedCaller, owned};
-use super::instance::{Context, Health, Instance};
+use super::callers::Caller;
+use super::copies::Copies;
+use super::instance::{Context, Instance};
 use super::limiter::ConcurrencyLimiter;
 use super::links::LinkedResources;
 use crate::plan::Plan;
-
-/// The most callers that have a copy of their own. One that is not running makes room.
-const MAX_COPIES: usize = 128;
 
 pub struct Instances {
     /// For the clients that have no settings of their own.
     pub shared: Arc<Instance>,
     /// For those that have, by name.
     pub(super) own: ArcSwap<IndexMap<Arc<str>, Arc<Instance>>>,
-    /// With `per_client`, each caller's copy of one of the above.
-    copies: Mutex<HashMap<OwnedCaller, Arc<Instance>>>,
+    pub(super) copies: Copies,
     pub(super) limiter: ConcurrencyLimiter,
     pub(super) links: LinkedResources,
     pub(super) pins: ArcSwap<Pins>,
@@ -37,7 +33,7 @@ impl Instances {
         let instances = Self {
             shared: Arc::new(shared),
             own: ArcSwap::new(before.map(|before| before.own.load_full()).unwrap_or_default()),
-            copies: Mutex::default(),
+            copies: Copies::default(),
             links: LinkedResources::default(),
             pins: ArcSwap::default(),
             limiter: ConcurrencyLimiter::new(plan.max_calls()),
@@ -83,50 +79,22 @@ impl Instances {
         self.own.load().get(client).unwrap_or(&self.shared).clone()
     }
 
-    /// The instance that runs `caller`'s calls.
-    pub(super) fn running_for(&self, caller: Caller<'_>) -> Result<Arc<Instance>, String> {
+    /// The instance that runs this session's calls.
+    pub(super) fn running_for(
+        &self,
+        caller: Caller<'_>,
+        session: &AgentSession,
+    ) -> Result<Arc<Instance>, String> {
         let configured = self.configured_for(caller.0);
-        if !configured.plan.load().is_per_client() {
-            return Ok(configured);
+        match configured.sharing() {
+            Sharing::Shared => Ok(configured),
+            _ => self.copies.running_for(&configured, caller, session),
         }
-        if let Some(copy) = self.copy_of(&configured, caller) {
-            return Ok(copy);
-        }
-        let mut copies = self.copies.lock();
-        if copies.len() >= MAX_COPIES {
-            let unused = copies
-                .extract_if(|_, copy| !matches!(copy.health(), Health::Starting | Health::Ready));
-            unused.for_each(|(_, copy)| copy.stopping.cancel());
-        }
-        if copies.len() >= MAX_COPIES {
-            return Err(format!("it is already running for {MAX_COPIES} other callers"));
-        }
-        let copy = copies.entry(owned(caller)).or_insert_with(|| Arc::new(configured.copy()));
-        Ok(copy.clone())
     }
 
-    /// The instance whose prompts and resources `caller` is shown. Looking starts no copy.
-    pub(super) fn listing_for(&self, caller: Caller<'_>) -> Arc<Instance> {
+    /// The instance whose prompts and resources this session is shown.
+    pub(super) fn listing_for(&self, caller: Caller<'_>, session: &AgentSession) -> Arc<Instance> {
         let configured = self.configured_for(caller.0);
-        let copy = self.copy_of(&configured, caller);
-        copy.filter(|copy| copy.health() == Health::Ready).unwrap_or(configured)
-    }
-
-    /// Ends a copy that was made of other credentials than the caller has now.
-    fn copy_of(&self, original: &Arc<Instance>, caller: Caller<'_>) -> Option<Arc<Instance>> {
-        let (mut copies, caller) = (self.copies.lock(), owned(caller));
-        let copy = copies.get(&caller)?;
-        if copy.original.as_ref().is_some_and(|copied| Arc::ptr_eq(copied, original)) {
-            return Some(copy.clone());
-        }
-        copies.remove(&caller)?.stopping.cancel();
-        None
-    }
-
-    /// Ends the copies of the clients that `is_owner` picks. Their calls in flight finish.
-    pub fn stop_copies(&self, is_owner: impl Fn(&str) -> bool) {
-        for (_, copy) in self.copies.lock().extract_if(|(client, _), _| is_owner(client)) {
-            copy.stopping.cancel();
-        }
+        self.copies.ready_for(&configured, caller, session).unwrap_or(configured)
     }
 }

@@ -5,20 +5,24 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep, timeout};
+use toolcrib_engine::Sharing;
 use toolcrib_json::Json;
-use toolcrib_mcp::{Capabilities, Era};
+use toolcrib_mcp::{Capabilities, Era, Relay};
 
 use super::connection::{Connection, InFlight};
 use super::contents;
 use super::instance::{Health, Instance, MAX_RETRY_DELAY, backoff};
 use super::refresh::{self, ConnectionObserver};
 use crate::driver::{StartContext, StartError, Started};
+use crate::environment::Change;
 use crate::plan::Launch;
 use crate::process::Child;
 
 /// A new process waits this long for the old one, which may hold a lock or a port.
 const HANDOVER_TIMEOUT: Duration = Duration::from_secs(1);
+/// How long the calls of a session that has ended may take to finish.
+const SESSION_DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
 
 enum StopCause {
     Restart,
@@ -81,11 +85,30 @@ impl Instance {
 
 async fn run(instance: Arc<Instance>, uses_cache: bool) {
     let _ended = instance.ended.clone().drop_guard();
-    let mut supervisor = SupervisorLoop { instance: &instance, child: None, era: None };
-    instance.stopping.run_until_cancelled(Box::pin(supervisor.run(uses_cache))).await;
+    let mut supervisor =
+        SupervisorLoop { instance: &instance, child: None, era: None, has_failed: false };
+    tokio::select! {
+        biased;
+        () = instance.stopping.cancelled() => {}
+        () = session_end(instance.relay()) => instance.stopping.cancel(),
+        () = Box::pin(supervisor.run(uses_cache)) => {}
+    }
     let retiring = supervisor.retire(true);
     instance.health.send_replace(Health::Disabled);
+    if instance.has_own_tools() {
+        instance.republish_tools();
+    }
+    if instance.original.is_some() {
+        instance.context.environment.report(Change::Health);
+    }
     retiring.await;
+}
+
+async fn session_end(relay: Option<Arc<Relay>>) {
+    match relay {
+        Some(relay) => relay.ended.cancelled().await,
+        None => pending().await,
+    }
 }
 
 struct SupervisorLoop<'a> {
@@ -93,6 +116,8 @@ struct SupervisorLoop<'a> {
     child: Option<Child>,
     /// Set once the server has exited on the probe for the modern era.
     era: Option<Era>,
+    /// Whether it has failed since it last slept.
+    has_failed: bool,
 }
 
 impl SupervisorLoop<'_> {
@@ -118,8 +143,17 @@ impl SupervisorLoop<'_> {
             let retiring = instance.context.environment.tasks.spawn(retiring);
             match end {
                 StopCause::Restart => instance.set_health(Health::Starting),
-                StopCause::Idle => self.sleep().await,
+                StopCause::Idle => {
+                    self.has_failed = false;
+                    self.sleep().await;
+                }
+                StopCause::Failure(cause) if instance.has_untried_folder() => {
+                    self.has_failed = true;
+                    instance.log(&cause);
+                }
                 StopCause::Failure(cause) => {
+                    self.has_failed = true;
+                    let cause = cause + instance.folder_note();
                     // It stays `failed` while it is retried, so that calls fail at once instead of
                     // waiting.
                     instance.set_health(instance.failed(instance.log(&cause), last_output));
@@ -190,7 +224,7 @@ impl SupervisorLoop<'_> {
         };
         let cause = tokio::select! {
             cause = exited => return StopCause::Failure(cause),
-            () = idle_for(&connection, idle_timeout(instance)) => return StopCause::Idle,
+            () = idle_for(instance, &connection) => return StopCause::Idle,
             cause = connection.peer.closed() => cause,
             never = refresh::keep_fresh(instance, &*connection.peer, &observer) => never,
             never = contents::keep_fresh(instance, &*connection.peer) => never,
@@ -206,7 +240,9 @@ impl SupervisorLoop<'_> {
         let plan = self.instance.plan();
         let Launch::Driver(driver) = &plan.launch else { return Ok(None) };
         let instance = self.instance.clone();
+        let folder = instance.choose_folder(self.has_failed);
         let context = StartContext {
+            folder: folder.as_deref(),
             bearer: &|login| self.instance.new_bearer(login),
             child: &mut self.child,
             printed: &observer.startup_output,
@@ -253,10 +289,15 @@ impl SupervisorLoop<'_> {
             self.instance.callers.store(Arc::default());
         }
         let closing = self.instance.context.environment.closing.clone();
+        let relay = self.instance.relay();
         async move {
             let Some(connection) = connection else { return };
             if drains_calls {
-                closing.run_until_cancelled(connection.calls.wait()).await;
+                tokio::select! {
+                    () = connection.calls.wait() => {}
+                    () = closing.cancelled() => {}
+                    () = async { session_end(relay).await; sleep(SESSION_DRAIN_TIMEOUT).await } => {}
+                }
             }
             connection.peer.close().await;
             if let Some(child) = child {
@@ -277,20 +318,31 @@ fn idle_timeout(instance: &Instance) -> Option<Duration> {
 /// What a legacy upstream is told that it may ask, which it learns once for all its callers.
 fn capabilities(instance: &Instance) -> Capabilities {
     let questions = Capabilities::FORM | Capabilities::URL | Capabilities::SAMPLING;
-    match (&instance.original, instance.plan().is_per_client()) {
-        (Some(_), _) => {
-            let caller = instance.callers.load().sole_caller();
-            caller.map(|caller| caller.capabilities()).unwrap_or_default()
+    match (&*instance.owner.load(), instance.sharing()) {
+        (Some(owner), _) => {
+            let mut capabilities = owner.capabilities - Capabilities::EXTENSIONS;
+            capabilities.set(Capabilities::ROOTS, owner.workspace.roots.is_some());
+            capabilities
         }
-        // This instance only lists, so it declares all that a copy could.
-        (None, true) => questions | Capabilities::ROOTS,
         // Servers keep the roots that they are given, and would apply one client's to all.
-        (None, false) => questions,
+        (None, Sharing::Shared) => questions,
+        // This instance only lists, so it declares all that a copy could.
+        (None, _) => questions | Capabilities::ROOTS,
     }
 }
 
-/// Resolves once no call has been in flight for `idle`.
-async fn idle_for(connection: &Connection, idle: Option<Duration>) {
-    let Some(idle) = idle else { return pending().await };
-    while timeout(idle, connection.used.notified()).await.is_ok() || !connection.calls.is_empty() {}
+/// Resolves once no call has been in flight for its idle time.
+async fn idle_for(instance: &Instance, connection: &Connection) {
+    let Some(idle) = idle_timeout(instance) else { return pending().await };
+    let is_kept = || {
+        instance.relay().is_some_and(|relay| relay.is_attached())
+            && instance
+                .original
+                .as_ref()
+                .is_some_and(|original| original.plan().outlasts_idleness())
+    };
+    while timeout(idle, connection.used.notified()).await.is_ok()
+        || !connection.calls.is_empty()
+        || is_kept()
+    {}
 }

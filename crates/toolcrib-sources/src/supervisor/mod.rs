@@ -4,6 +4,8 @@ mod callers;
 mod calls;
 mod connection;
 mod contents;
+mod copies;
+mod folders;
 mod instance;
 mod instances;
 mod lifecycle;
@@ -26,6 +28,7 @@ use toolcrib_json::Json;
 use toolcrib_mcp::{ListKind, Version};
 use toolcrib_policy::ToolId;
 
+pub use self::copies::CopyStatus;
 use self::instance::Context;
 pub use self::instance::{Failure, Health, Instance, WaitMode};
 pub use self::instances::Instances;
@@ -98,7 +101,7 @@ impl Supervisor {
 
     /// Calls in flight finish on the old connections.
     pub fn restart(&self) {
-        self.instances.stop_copies(|_| true);
+        self.instances.copies.stop(|_| true);
         self.instances.configured().iter().for_each(Instance::restart);
     }
 
@@ -130,8 +133,21 @@ impl Supervisor {
                 let own = self.own_health().into_iter().map(|(_, health)| health);
                 own.min_by_key(rank).unwrap_or(Health::Disabled)
             }
+            Health::Idle if self.copies().iter().any(|copy| copy.health == Health::Ready) => {
+                Health::Ready
+            }
             health => health,
         }
+    }
+
+    /// What `per_client` or `per_session` has started.
+    pub fn copies(&self) -> Vec<CopyStatus> {
+        self.instances.copies.statuses()
+    }
+
+    /// Ends those of `client`.
+    pub(crate) fn stop_copies(&self, client: &str) {
+        self.instances.copies.stop(|owner| owner == client);
     }
 
     /// That of each client with settings of its own.

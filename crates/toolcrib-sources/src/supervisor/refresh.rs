@@ -7,7 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
-use toolcrib_engine::{blocking, means_the_same, truncate};
+use toolcrib_engine::{Sharing, blocking, means_the_same, truncate};
 use toolcrib_json::Json;
 use toolcrib_mcp::client::{Delivery, List, Listed, Observer, RequestError};
 use toolcrib_mcp::{Backchannel, ListKind};
@@ -144,7 +144,11 @@ async fn publish(
     match (&instance.original, instance.context.supervisor.upgrade()) {
         (None, Some(supervisor)) => supervisor.update_tools(instance, &listing, store).await,
         (original, _) => {
+            let had_own_tools = instance.has_own_tools();
             store();
+            if had_own_tools || instance.has_own_tools() {
+                instance.republish_tools();
+            }
             // An idle original has no other way to learn that the server was upgraded.
             if let Some(original) = original
                 && !original.listing.load_full().unwrap_or_default().has_all_of(&listing)
@@ -259,6 +263,15 @@ impl Observer for ConnectionObserver {
 
     fn unreachable(&self) {
         self.unreachable.notify_one();
+    }
+
+    fn roots(&self) -> Option<Json> {
+        let instance = self.instance.upgrade()?;
+        match &*instance.owner.load() {
+            Some(owner) => owner.workspace.roots.clone(),
+            // It only lists, and was told that there may be roots.
+            None => (instance.sharing() != Sharing::Shared).then(|| Json::array([])),
+        }
     }
 
     fn sole_client(&self) -> Result<Backchannel, &'static str> {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde_json::json;
-use toolcrib_engine::{Audience, Tool, ToolSpec};
+use toolcrib_engine::{Audience, Sharing, Tool, ToolSpec};
 use toolcrib_json::Json;
 use toolcrib_policy::ToolId;
 
+use super::instance::Instance;
 use super::instances::Instances;
 use super::listing::Listing;
 use crate::plan::Plan;
@@ -79,7 +80,38 @@ impl SourceTools {
                 listed.by_clients.extend(client.clone());
             }
         }
+        // A session's process can have more, from its project or from what was done in it.
+        let copies = instances.copies.all().into_iter().filter(|(_, copy)| copy.has_own_tools());
+        for ((client, _), copy) in copies {
+            let listing = copy.listing.load_full().unwrap_or_default();
+            for (name, original) in definitions(&listing) {
+                let definition = listing.served.get(&name).unwrap_or(&original).clone();
+                let unlisted =
+                    Listed { original, definition, is_shared: false, by_clients: BTreeSet::new() };
+                names.entry(name).or_insert(unlisted).by_clients.insert(client.as_str().into());
+            }
+        }
         (names, listing_clients)
+    }
+}
+
+impl Instance {
+    /// Whether it is a session's copy, and lists a tool that its original does not.
+    pub(super) fn has_own_tools(&self) -> bool {
+        let Some(original) =
+            self.original.as_ref().filter(|_| self.sharing() == Sharing::PerSession)
+        else {
+            return false;
+        };
+        let known = original.listing.load_full().unwrap_or_default();
+        let known: BTreeSet<_> = known.tools.iter().map(|(name, _)| name).collect();
+        self.listing.load().iter().flat_map(|own| &own.tools).any(|(name, _)| !known.contains(name))
+    }
+
+    pub(super) fn republish_tools(&self) {
+        if let Some(supervisor) = self.context.supervisor.upgrade() {
+            supervisor.rebuild_tools(|_| {});
+        }
     }
 }
 

@@ -23,7 +23,8 @@ pub struct SourceSpec {
     pub args: Vec<String>,
     /// Its environment, beyond the minimal one.
     pub env: IndexMap<String, String>,
-    /// Its working folder. By default the gateway's, or under `serve --unattended` one of its own.
+    /// Its working folder. By default the session's with `per_session`, and else the gateway's, or
+    /// under `serve --unattended` one of its own.
     pub cwd: Option<String>,
     /// Confines it, on Linux.
     pub sandbox: Option<SandboxSpec>,
@@ -37,8 +38,11 @@ pub struct SourceSpec {
     pub clients: IndexMap<String, SourceClientSpec>,
     /// `false` leaves the source to the clients in `clients`. For the others it does not exist.
     pub shared: Option<bool>,
-    /// `true` gives every client, and every subject, its own process or session.
+    /// `true` gives every client, subject and set of roots its own process or connection.
     pub per_client: Option<bool>,
+    /// `true` gives every running agent its own, started in its folder and ended with it. The
+    /// other settings can then name that folder as `${session:folder}`.
+    pub per_session: Option<bool>,
     /// The folder of a file source.
     pub root: Option<String>,
     /// Globs of files in it that are out of reach, beside the default ones. `!` takes one out.
@@ -64,14 +68,14 @@ pub struct SourceSpec {
     pub effects: IndexMap<String, Effect>,
     /// Tags, each with the tool names or globs that get it.
     pub tags: IndexMap<String, Vec<String>>,
-    /// How long one call may run. Default 300.
+    /// How long one call may run. Default 300, and a day for a task.
     pub timeout_seconds: Option<DurationSpec>,
     /// How long it may take to start and list its tools. Default 180 for a `command`, else 30.
     pub start_timeout_seconds: Option<DurationSpec>,
     /// `true` starts an upstream when a call needs it, and stops it when it is idle.
     pub lazy: Option<bool>,
     /// How long a lazy source runs after its last call, by default 300. Also for what `per_client`
-    /// starts, by default 3600.
+    /// and `per_session` start: by default 3600, but never while its `toolcrib stdio` runs.
     pub idle_seconds: Option<DurationSpec>,
     /// How many calls an upstream gets at once. Default 256.
     pub max_concurrent_calls: Option<std::num::NonZeroU16>,

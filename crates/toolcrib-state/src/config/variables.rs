@@ -1,10 +1,12 @@
-//! `${secret:name}`, `${VARIABLE}` and `${VARIABLE:-default}` in the config's values.
+//! `${secret:name}`, `${VARIABLE}`, `${VARIABLE:-default}` and `${session:folder}` in the config's values.
 
-use toolcrib_engine::Problem;
 use toolcrib_engine::credentials::{self, SECRET_START, split_reference};
+use toolcrib_engine::{FOLDER_PLACEHOLDER, Problem};
 
 use super::Secrets;
 use crate::tokens::{ADMIN_TOKEN_VARIABLE, SECRET_KEY_VARIABLE};
+
+const FOLDER: &str = "session:folder";
 
 /// Expands references, and collects the credentials that they expand to.
 pub struct Variables<'a> {
@@ -21,6 +23,16 @@ impl<'a> Variables<'a> {
     /// `is_secret` says that whatever is taken from the environment here is a credential.
     /// `$${` stands for a literal `${`. What a reference gives is never expanded again.
     pub fn expand(&mut self, text: &str, is_secret: bool) -> Result<String, Problem> {
+        self.expand_for(text, is_secret, false)
+    }
+
+    /// The same. For a source that `is_per_session`, its folder becomes [`FOLDER_PLACEHOLDER`].
+    pub fn expand_for(
+        &mut self,
+        text: &str,
+        is_secret: bool,
+        is_per_session: bool,
+    ) -> Result<String, Problem> {
         let mut expanded = String::new();
         let mut rest = text;
         while let Some((before, after)) = rest.split_once("${") {
@@ -32,7 +44,17 @@ impl<'a> Variables<'a> {
             let (reference, after) = split_reference(after).ok_or_else(|| {
                 Problem::new("a `${` is never closed").hint("write `$${` for those two characters")
             })?;
-            expanded.extend([before, &self.look_up(reference, is_secret)?]);
+            let value = match reference {
+                FOLDER if is_per_session => FOLDER_PLACEHOLDER.to_owned(),
+                FOLDER => {
+                    return Err(Problem::new("`${session:folder}` cannot stand here").hint(
+                        "it takes `per_session = true`, and goes in `command`, `args`, `env`, \
+                         `cwd`, `sandbox`, `url`, `headers` or `root`",
+                    ));
+                }
+                _ => self.look_up(reference, is_secret)?,
+            };
+            expanded.extend([before, &value]);
             rest = after;
         }
         expanded.push_str(rest);
@@ -72,8 +94,9 @@ impl<'a> Variables<'a> {
         if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
             // A default can be a credential.
             let shown = if default.is_some() { format!("{name}:-…") } else { name.to_owned() };
-            return Err(Problem::new(format!("`${{{shown}}}` is not a reference"))
-                .hint("write ${VARIABLE}, ${VARIABLE:-default} or ${secret:name}"));
+            return Err(Problem::new(format!("`${{{shown}}}` is not a reference")).hint(
+                "write ${VARIABLE}, ${VARIABLE:-default}, ${secret:name} or ${session:folder}",
+            ));
         }
         let own = [ADMIN_TOKEN_VARIABLE, SECRET_KEY_VARIABLE];
         if let Some(own) = own.iter().find(|own| name.eq_ignore_ascii_case(own)) {

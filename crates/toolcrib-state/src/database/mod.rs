@@ -1,17 +1,19 @@
-//! The audit log, approvals, tokens and pins: in SQLite, or in PostgreSQL for several nodes.
+//! The audit log, approvals, tasks, tokens and pins: in SQLite, or in PostgreSQL for several nodes.
 
 mod approvals;
 mod audit;
+mod cipher;
 mod credentials;
 pub(crate) mod documents;
 pub mod postgres;
 mod retention;
 mod sqlite;
+mod tasks;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use toolcrib_engine::{PinStore, Problem, Store, StoreError};
+use toolcrib_engine::{PinStore, Problem, Store, StoreError, TaskStore};
 
 use self::approvals::ApprovalStore;
 pub use self::approvals::{ApprovalFilter, Page, Paging};
@@ -27,7 +29,7 @@ pub type Database = Arc<dyn Backend>;
 /// All that a gateway asks of its database. Each method is one transaction, unless it says not.
 #[async_trait]
 pub trait Backend:
-    Store + ApprovalStore + AuditStore + SessionStore + TokenStore + PinStore
+    Store + ApprovalStore + AuditStore + SessionStore + TokenStore + PinStore + TaskStore
 {
     /// Forgets a source's pinned definitions and its last list.
     async fn forget_pins(&self, source: &str) -> Result<(), StoreError>;

@@ -40,6 +40,8 @@ pub struct Address {
     /// Where this machine's commands call it, without TLS.
     pub command_url: String,
     pub pid: u32,
+    /// Shows the gateway that a relay runs on its machine, and so may name a folder there.
+    pub local_key: Option<String>,
 }
 
 /// Held until dropped, or until the process ends in any way.
@@ -82,6 +84,20 @@ impl Home {
 
     pub fn source_folders(&self) -> Option<&Path> {
         self.source_folders.as_deref()
+    }
+
+    /// A folder for `source` to start in when it needs a session's, and there is no session yet.
+    pub fn empty_folder(&self, source: &str) -> Result<PathBuf, Problem> {
+        let home = if self.source_folders.is_some() {
+            self.clone()
+        } else {
+            self.clone().with_source_folders()?
+        };
+        // No source's name starts with `@`.
+        let folder = home.source_folders.unwrap_or_default().join(format!("@{source}"));
+        platform::create_private_dir(&folder)
+            .map_err(|error| Problem::io("create", &folder, &error))?;
+        Ok(folder)
     }
 
     pub fn path(&self) -> &Path {

@@ -49,6 +49,7 @@ mod operating;
 mod oversight;
 mod protocol;
 mod secrets;
+mod sessions;
 mod support;
 mod toolset_methods;
 mod toolset_store;

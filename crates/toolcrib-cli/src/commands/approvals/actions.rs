@@ -40,6 +40,7 @@ pub(super) fn show(approval: &Approval) {
         output::diff(&edit.diff);
     }
     output::line(format!("Tool: {}", approval.tool));
+    approval.folder.iter().for_each(|folder| output::line(format!("Folder: {folder}")));
     approval.reasons.iter().for_each(|reason| output::line(format!("Why: {reason}")));
     let status = match (&approval.answer, approval.state) {
         (Some(answer), _) => {

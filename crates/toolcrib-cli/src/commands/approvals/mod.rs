@@ -110,7 +110,9 @@ pub(super) async fn run(admin: &Admin, Args { all, command }: Args) -> Outcome {
                 });
                 let (tool, arguments) = match standing.host {
                     Some(host) => ("any".to_owned(), format!("the host {host}")),
-                    None => (standing.tool, arguments),
+                    None => {
+                        (standing.tool, arguments + &output::in_folder(standing.folder.as_deref()))
+                    }
                 };
                 [
                     standing.id,

@@ -86,7 +86,8 @@ pub(super) async fn run(admin: &Admin, command: Command) -> Outcome {
             let definition = if_file(&workflow).await?;
             let id = definition.is_none().then_some(workflow);
             let arguments = Some(input::object(arguments).await?);
-            let ran = admin.call(Run { id, definition, arguments, client }).await?;
+            let folder = input::folder(".").ok();
+            let ran = admin.call(Run { id, definition, arguments, client, folder }).await?;
             let outcome = if ran.trace.error.is_some() { FAILED } else { DONE };
             admin.show(ran, |ran| show_trace(&ran.trace)).and(outcome)
         }

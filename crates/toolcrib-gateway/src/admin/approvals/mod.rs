@@ -28,6 +28,8 @@ pub struct Approval {
     pub client: String,
     /// The person, or the machine account, behind the client, where that is known.
     pub subject: Option<String>,
+    /// The folder of the session that made the call. An answer holds only there.
+    pub folder: Option<String>,
     pub tool: String,
     /// Exactly as sent, with secrets masked. Those of a file tool are cut to a string above 1 MiB.
     #[schemars(with = "serde_json::Value")]
@@ -65,6 +67,7 @@ impl From<&toolcrib_engine::Approval> for Approval {
             id: stored.id.clone(),
             client: stored.record.client.clone(),
             subject: stored.record.subject.clone(),
+            folder: stored.record.folder.clone(),
             tool: stored.record.tool.clone(),
             arguments: stored.arguments.clone(),
             description: stored.description.clone(),

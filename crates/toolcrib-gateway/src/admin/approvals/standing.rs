@@ -18,6 +18,9 @@ pub struct Standing {
     /// The one subject that it covers. Absent, it covers calls that have none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
+    /// The one folder that it holds in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
     pub tool: String,
     /// The arguments that `allow-always` covers.
     #[schemars(with = "Option<serde_json::Value>")]
@@ -57,6 +60,7 @@ pub(crate) async fn list(context: &Context, List { after, limit }: List) -> Resu
         id: stored.id,
         client: stored.client,
         subject: stored.subject,
+        folder: stored.folder,
         tool: stored.tool,
         arguments: stored.arguments,
         host: stored.host,

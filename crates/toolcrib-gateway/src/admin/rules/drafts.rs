@@ -78,6 +78,8 @@ pub(crate) struct Try {
     pub client: String,
     /// Who uses the client. By default its `owner`, or nobody.
     pub subject: Option<String>,
+    /// The folder of its session.
+    pub folder: Option<String>,
     /// An id.
     pub tool: String,
     /// An object.
@@ -86,7 +88,7 @@ pub(crate) struct Try {
 }
 
 pub(crate) async fn try_out(context: &Context, params: Try) -> Result<Explanation> {
-    let Try { rules, client, subject, tool, arguments } = params;
+    let Try { rules, client, subject, folder, tool, arguments } = params;
     let compile = |(number, spec)| {
         let refuse = |error| Try::invalid("rules", &format!("rule {number}: {error}"));
         Rule::compile(number, spec).map(Arc::new).map_err(refuse)
@@ -98,5 +100,6 @@ pub(crate) async fn try_out(context: &Context, params: Try) -> Result<Explanatio
     let real = &in_force.snapshot;
     let draft =
         real.with_draft_rules(clients::access(real, &request.client)?.client.clone(), rules);
-    calls::explanation(context, &in_force.setup, Arc::new(draft), subject, request).await
+    let session = calls::session_in(context, folder).await;
+    calls::explanation(context, &in_force.setup, Arc::new(draft), subject, session, request).await
 }

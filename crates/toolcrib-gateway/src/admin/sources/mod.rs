@@ -12,8 +12,8 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_engine::credentials::Mark;
-use toolcrib_engine::{Mask, Problem};
-use toolcrib_sources::{Health, LogLine, Supervisor, WaitMode};
+use toolcrib_engine::{Mask, Problem, visible_line};
+use toolcrib_sources::{CopyStatus, Health, LogLine, Supervisor, WaitMode};
 use toolcrib_state::config::{Config, SourceKind, SourceSpec, check_source_name};
 
 use super::{AdminError, Call, Context, Patch, Removed, Result, revision, settings};
@@ -46,6 +46,9 @@ pub struct Source {
     pub unreviewed_names: Vec<String>,
     /// How it fares for each client that has settings of its own.
     pub clients: Vec<OwnInstance>,
+    /// What `per_session` or `per_client` has started.
+    #[serde(default)]
+    pub sessions: Vec<Session>,
     /// Its login and its clients' own, if it can take any.
     pub logins: Vec<login_status::Summary>,
     /// As in `toolcrib.toml`, with credentials that are typed there hidden.
@@ -58,6 +61,20 @@ pub struct Source {
 #[schemars(rename = "SourceClient")]
 pub struct OwnInstance {
     pub client: String,
+    pub state: State,
+    /// Why it failed.
+    pub cause: Option<String>,
+}
+
+/// A process or connection that one caller has to itself.
+#[serde_with::skip_serializing_none]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "SourceSession")]
+pub struct Session {
+    pub client: String,
+    pub subject: Option<String>,
+    /// The session's folder, with hidden characters spelled out.
+    pub folder: Option<String>,
     pub state: State,
     /// Why it failed.
     pub cause: Option<String>,
@@ -100,6 +117,11 @@ fn describe(context: &Context, source: &Supervisor) -> Result<Source> {
         let (state, cause) = state_of(health, mask);
         OwnInstance { client: client.to_string(), state, cause }
     };
+    let session = |CopyStatus { client, subject, folder, health }| {
+        let (state, cause) = state_of(health, mask);
+        let folder = folder.map(|folder| visible_line(&mask.text(&folder)));
+        Session { client, subject, folder, state, cause }
+    };
     let settings = settings::hidden(spec, mask);
     let unreviewed = source.unreviewed();
     let named = unreviewed.iter().take(MAX_UNREVIEWED_NAMES);
@@ -115,6 +137,7 @@ fn describe(context: &Context, source: &Supervisor) -> Result<Source> {
         unreviewed: unreviewed.len(),
         unreviewed_names: named.map(|entry| mask.text(&entry.name).into()).collect(),
         clients: source.own_health().into_iter().map(own).collect(),
+        sessions: source.copies().into_iter().map(session).collect(),
         logins: login_status::of(&in_force.setup, source),
         revision: revision::of(&settings),
         settings,

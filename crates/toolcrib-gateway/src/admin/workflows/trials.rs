@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolcrib_engine::{Request, blocking};
+use toolcrib_engine::{CallContext, Request, blocking};
 use toolcrib_json::Json;
 use toolcrib_workflow::{Compiled, Definition, Trace};
 
 use super::{Analysis, parse, saved, secrets, tool_id};
-use crate::admin::calls::call_context;
+use crate::admin::calls::{call_context, session_in};
 use crate::admin::params::invalid;
 use crate::admin::{AdminError, Call, Code, Context, InForce, Result, clients};
 use crate::runtime::workflows::{Readiness, await_tools};
@@ -103,6 +103,8 @@ pub struct Run {
     pub arguments: Option<Json>,
     /// Whose rules decide its calls. By default, only the rules that bind every client do.
     pub client: Option<String>,
+    /// The folder of the session that it runs as, on the gateway's machine.
+    pub folder: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -138,7 +140,9 @@ pub(crate) async fn run(context: &Context, params: Run) -> Result<Ran> {
         AdminError::new(Code::InvalidRequest, format!("a draft cannot run: {}", mask.text(&first)))
     })?;
     let arguments = params.arguments.unwrap_or(Json::EMPTY_OBJECT);
-    let request = Request::new(client, tool_id(&id), arguments).with_context(call_context(context));
+    let session = session_in(context, params.folder).await;
+    let request = Request::new(client, tool_id(&id), arguments)
+        .with_context(CallContext { session, ..call_context(context) });
     let trace = crate::runtime::workflows::try_run(gateway, &request, &id, &ready).await;
     let code = if gateway.store_health().is_ok() { Code::Forbidden } else { Code::Unavailable };
     let trace = trace.map_err(|error| AdminError::new(code, error.to_string()))?;

@@ -32,7 +32,7 @@ impl Service for Tools {
         caller
     }
 
-    fn describe(&self, caller: &&'static str) -> Description {
+    fn describe(&self, caller: &&'static str, _: toolcrib_mcp::Era) -> Description {
         Description {
             implementation: implementation(),
             instructions: Some(format!("Hello, {caller}.")),
@@ -51,6 +51,7 @@ impl Service for Tools {
     async fn subscribe(
         &self,
         _: &&'static str,
+        _: &Request,
         uri: &str,
         _: Arc<Changes>,
     ) -> Result<Subscription, RpcError> {

@@ -106,9 +106,17 @@ impl HttpPeer {
                 let body = body.collect().await.ok()?.to_bytes();
                 let body = serde_json::from_slice(&body).unwrap_or_default();
                 let (response, responded) = oneshot::channel();
+                // A relay holds this stream beside its requests, in no order with them.
+                let is_lifeline = head.method != Method::POST
+                    && head.headers.contains_key("toolcrib-relay")
+                    && !head.headers.contains_key("mcp-session-id");
                 let received =
                     Received { method: head.method, headers: head.headers, body, response };
-                sender.send(received).ok()?;
+                if is_lifeline {
+                    received.respond(405, &[], "");
+                } else {
+                    sender.send(received).ok()?;
+                }
                 responded.await.ok()
             }
         });

@@ -102,8 +102,8 @@ pub trait ApprovalStore: Sync {
     /// Deletes all standing approvals of this scope.
     async fn revoke_standing(&self, scope: &str) -> Result<(), StoreError>;
 
-    /// Deletes a client's open and standing approvals, so that a later client of the same name
-    /// inherits neither answers nor results.
+    /// Deletes a client's open and standing approvals and its tasks, so that a later client of the
+    /// same name inherits neither answers nor results.
     async fn forget_answers_for(&self, client: &str) -> Result<(), StoreError>;
 }
 

@@ -168,7 +168,8 @@ impl ApprovalStore for Postgres {
     }
 
     async fn forget_answers_for(&self, client: &str) -> Result<(), StoreError> {
-        let forget = "WITH standing AS (DELETE FROM standing WHERE client = $1) \
+        let forget = "WITH standing AS (DELETE FROM standing WHERE client = $1), \
+                      tasks AS (DELETE FROM tasks WHERE client = $1) \
                       DELETE FROM approvals WHERE client = $1 AND open AND state <> 'running'";
         self.session().await?.execute(forget, &[&storable(client)]).await.map(drop)
     }

@@ -174,6 +174,7 @@ impl ApprovalStore for Sqlite {
         let client = client.to_owned();
         self.write(move |db| {
             db.execute("DELETE FROM standing WHERE client = ?", [&client])?;
+            db.execute("DELETE FROM tasks WHERE client = ?", [&client])?;
             let delete = "DELETE FROM approvals WHERE client = ? AND open AND state != 'running'";
             db.execute(delete, [&client]).map(drop)
         })

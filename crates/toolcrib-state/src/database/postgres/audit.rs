@@ -13,7 +13,7 @@ use crate::database::variant_name;
 
 const RECORDS: &str = "SELECT audit.id, time_ms, kind, facets.client, tool, arguments, \
     arguments_digest, outcome, reasons, approval_id, approved_by, status, duration_ms, \
-    result_bytes, parent_id, audit.subject FROM audit JOIN facets ON facets.id = facet";
+    result_bytes, parent_id, audit.subject, folder FROM audit JOIN facets ON facets.id = facet";
 
 /// A record whose approval is running belongs to the node that runs that.
 const ABANDONED: &str = "facet = ANY(ARRAY(SELECT id FROM facets WHERE status = 'running')) \
@@ -154,5 +154,6 @@ fn record_from(row: &Row) -> Result<Record, StoreError> {
         result_bytes: at(row, 13)?,
         parent_id: at(row, 14)?,
         subject: at(row, 15)?,
+        folder: at(row, 16)?,
     })
 }

@@ -17,13 +17,14 @@ const NEW_IDS: &str = "SELECT nextval('audit_id_seq') FROM generate_series(1, $1
 const PUT: &str = "WITH given AS (SELECT * FROM json_to_recordset($1::text::json) AS given (\
         id bigint, time_ms bigint, client text, tool text, kind text, outcome text, status text, \
         arguments text, arguments_digest text, reasons text, approval_id text, approved_by text, \
-        duration_ms float8, result_bytes bigint, parent_id bigint, subject text)), \
+        duration_ms float8, result_bytes bigint, parent_id bigint, subject text, folder text)), \
     found AS (SELECT given.*, facets.id AS facet \
         FROM given LEFT JOIN facets USING (client, tool, kind, outcome, status)), \
     added AS (INSERT INTO facets (client, tool, kind, outcome, status) \
         SELECT DISTINCT client, tool, kind, outcome, status FROM found WHERE facet IS NULL RETURNING *) \
     INSERT INTO audit SELECT found.id, time_ms, coalesce(facet, added.id), arguments, arguments_digest, \
-        reasons, approval_id, approved_by, duration_ms, result_bytes, parent_id, subject, this_node() \
+        reasons, approval_id, approved_by, duration_ms, result_bytes, parent_id, subject, this_node(), \
+        folder \
     FROM found LEFT JOIN added USING (client, tool, kind, outcome, status) \
     ON CONFLICT (id) DO UPDATE SET facet = excluded.facet, reasons = excluded.reasons, \
         approval_id = excluded.approval_id, approved_by = excluded.approved_by, \
@@ -107,5 +108,6 @@ fn row(id: i64, record: &Record) -> Value {
         "result_bytes": record.result_bytes,
         "parent_id": record.parent_id,
         "subject": record.subject.as_deref().map(storable),
+        "folder": record.folder.as_deref().map(storable),
     })
 }

@@ -3,7 +3,6 @@
 mod address;
 mod audit;
 pub(super) mod audit_writer;
-mod cipher;
 mod control;
 mod credentials;
 mod documents;
@@ -22,12 +21,12 @@ use toolcrib_engine::{Problem, StoreError, blocking, random};
 
 use self::address::Address;
 use self::audit_writer::InDoubtBatch;
-use self::cipher::Cipher;
 use self::control::ControlConnection;
 pub use self::control::{Heartbeat, Notification};
 pub(crate) use self::documents::AdvisoryLock;
 use self::session::{ConnectionPool, Session, lock_key, settings};
 use super::Backend;
+use super::cipher::Cipher;
 use crate::config::AuditSpec;
 use crate::tokens::SECRET_KEY_VARIABLE;
 

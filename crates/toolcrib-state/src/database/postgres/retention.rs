@@ -43,6 +43,7 @@ async fn prune_approvals(session: &mut Session, oldest: i64) -> Result<(), Store
     let delivered = "DELETE FROM replies WHERE NOT EXISTS \
                  (SELECT FROM approvals WHERE id = approval AND (open OR changed_at_ms >= $1))";
     session.execute(delivered, &[&closed_before]).await?;
+    session.execute("DELETE FROM tasks WHERE expires_at_ms <= $1", &[&now_ms()]).await?;
     session.execute("DELETE FROM standing WHERE expires_at_ms <= $1", &[&now_ms()]).await.map(drop)
 }
 

@@ -12,8 +12,9 @@ use crate::database::documents::Documents;
 use crate::tokens::SECRET_KEY_VARIABLE;
 
 /// Entry `n` takes the schema from version `n` to the next. Released entries never change.
-const MIGRATIONS: [&str; VERSION as usize] = [include_str!("schema.sql")];
-pub(super) const VERSION: i32 = 1;
+const MIGRATIONS: [&str; VERSION as usize] =
+    [include_str!("schema.sql"), include_str!("schema-2.sql")];
+pub(super) const VERSION: i32 = 2;
 const KEY_CHECK: &str = "the key check";
 const SCHEMA_LOCK: &str = "schema";
 

@@ -149,7 +149,7 @@ impl Session {
     }
 
     /// Begins a transaction that holds the lock `name`, and sees all that its last holder wrote.
-    pub(super) async fn begin_locked(&mut self, name: &str) -> Result<(), StoreError> {
+    pub(crate) async fn begin_locked(&mut self, name: &str) -> Result<(), StoreError> {
         self.begin(&format!("SELECT pg_advisory_xact_lock({})", lock_key(name))).await
     }
 

@@ -14,8 +14,8 @@ use crate::database::audit::{AuditFilter, AuditStore, Bucket, Span, Usage};
 /// How many records are read in stored order before an index is asked for the matching ones.
 const MAX_TABLE_SCAN: i64 = 20_000;
 /// An error undoes the whole transaction. `FAIL` spares SQLite a journal for undoing each row alone.
-const ADD_ROW: &str = "INSERT OR FAIL INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-const PUT_ROW: &str = "INSERT OR REPLACE INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+const ADD_ROW: &str = "INSERT OR FAIL INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+const PUT_ROW: &str = "INSERT OR REPLACE INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 
 /// Inserts records without an id, and overwrites those that have one. A batch has few facets, so
 /// each is looked up once.
@@ -42,6 +42,7 @@ pub(crate) fn put_records(db: &Connection, records: &[Record]) -> rusqlite::Resu
             record.result_bytes,
             record.parent_id,
             record.subject,
+            record.folder,
         ])?);
     }
     Ok(ids)
@@ -133,7 +134,7 @@ impl AuditFilter {
         let query = format!(
             "SELECT audit.id, time_ms, kind, client, tool, arguments, arguments_digest, outcome, \
                     reasons, approval_id, approved_by, status, duration_ms, result_bytes, \
-                    parent_id, subject \
+                    parent_id, subject, folder \
              FROM audit CROSS JOIN facets ON facets.id = facet \
              WHERE audit.id IN ({ids}) ORDER BY {order}"
         );
@@ -224,5 +225,6 @@ fn record_from(row: &Row<'_>) -> rusqlite::Result<Record> {
         result_bytes: row.get(13)?,
         parent_id: row.get(14)?,
         subject: row.get(15)?,
+        folder: row.get(16)?,
     })
 }

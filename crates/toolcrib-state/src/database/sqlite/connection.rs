@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 
 use super::damage::{Damage, Failure};
 use super::integrity::{self, Depth};
 use crate::home::{disk, platform};
 
 /// Entry `n` takes the database from version `n` to the next. Released entries never change.
-const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("schema.sql"), include_str!("schema-2.sql")];
 /// How long a write waits for another process's.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -79,9 +79,12 @@ fn version(db: &Connection) -> rusqlite::Result<u32> {
 
 pub(super) fn migrate(db: &mut Connection) -> rusqlite::Result<()> {
     for (next, migration) in (1_u32..).zip(MIGRATIONS).skip(version(db)? as usize) {
-        let transaction = db.transaction()?;
-        transaction.execute_batch(migration)?;
-        transaction.pragma_update(None, "user_version", next)?;
+        let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        // Another process may have been first.
+        if version(&transaction)? < next {
+            transaction.execute_batch(migration)?;
+            transaction.pragma_update(None, "user_version", next)?;
+        }
         transaction.commit()?;
     }
     db.pragma_update(None, "journal_mode", "WAL")

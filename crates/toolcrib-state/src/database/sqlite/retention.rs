@@ -36,6 +36,7 @@ fn prune_approvals(db: &Connection, oldest: i64) -> rusqlite::Result<()> {
          (SELECT 1 FROM approvals WHERE id = approval AND (open OR changed_at_ms >= ?))",
         [closed_before],
     )?;
+    db.execute("DELETE FROM tasks WHERE expires_at_ms <= ?", [now_ms()])?;
     db.execute("DELETE FROM standing WHERE expires_at_ms <= ?", [now_ms()]).map(drop)
 }
 
@@ -54,6 +55,7 @@ fn prune_records(db: &Connection, oldest: i64, max_bytes: i64) -> rusqlite::Resu
               - (SELECT coalesce(sum(octet_length(body)), 0) FROM approvals) \
               - (SELECT coalesce(sum(octet_length(body)), 0) FROM replies) \
               - (SELECT coalesce(sum(octet_length(body)), 0) FROM standing) \
+              - (SELECT coalesce(sum(octet_length(body)), 0) FROM tasks) \
               - (SELECT coalesce(sum(octet_length(definitions)), 0) FROM pins) \
               - (SELECT coalesce(sum(octet_length(definitions)), 0) FROM lists) \
          FROM pragma_page_count, pragma_freelist_count, pragma_page_size",

@@ -45,8 +45,8 @@ async fn instructions_are_cut_at_32_kib() {
     let upstream = Upstream::new(Era::Modern, [reading("look")]);
     upstream.script(|script| script.instructions = Some("x".repeat((32 << 10) + 1)));
     let gateway = Gateway::serving(&upstream.over_http()).await;
-    let found = gateway.agent("ann", Era::Modern).await.request("server/discover", "{}").await;
-    assert!(found.result()["instructions"] == format!("# up\n\n{}", "x".repeat(32 << 10)));
+    let found = gateway.agent("ann", Era::Modern).await.call("toolcrib_instructions", "{}").await;
+    assert!(found.text() == format!("# up\n\n{}", "x".repeat(32 << 10)));
 }
 
 #[tokio::test]

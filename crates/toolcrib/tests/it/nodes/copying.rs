@@ -13,7 +13,10 @@ async fn lived_in() -> (Scene, String) {
     let server = "[server]\n# Ours.\nlisten = '127.0.0.1:7000'\n";
     let scene = Scene::within(Postgres::machine(), format!("{NO_HOLD}{server}")).await;
     let ann = scene.ann().await;
-    ann.call("mail__look", r#"{"b":1.0,"a":"é\u0000"}"#).await.text();
+    let legacy = scene.agent("ann", Era::Legacy).await;
+    let call = r#"{"name":"mail__look","arguments":{"b":1.0,"a":"é\u0000"},"task":{}}"#;
+    let task = legacy.request("tools/call", call).await.result()["task"]["taskId"].take();
+    legacy.request("tasks/result", json!({"taskId": task})).await.text();
     let standing = ask(&ann, "mail__send", r#"{"n":1}"#).await;
     scene.decide(&standing, "allow-always").await;
     ann.call("mail__send", r#"{"n":1}"#).await.text();

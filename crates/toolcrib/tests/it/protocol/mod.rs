@@ -1,10 +1,13 @@
 //! All of MCP beyond plain calls, between clients and upstreams of either era.
 
+mod apps;
 mod contents;
 mod credentials;
+mod instructions;
 mod pinned_texts;
 mod questions;
 mod subscriptions;
+mod tasks;
 mod transports;
 
 use serde_json::{Value, json};

@@ -6,7 +6,7 @@ use super::{agent, gateway_for, logged, plain, ways};
 use crate::support::{Era, Upstream, assert_contains, reading, value, writing};
 
 fn able() -> Value {
-    json!({"elicitation": {"form": {}, "url": {}}, "sampling": {}, "roots": {}})
+    json!({"elicitation": {"form": {}, "url": {}}, "sampling": {}})
 }
 
 fn accepted() -> Value {
@@ -34,8 +34,12 @@ async fn each_kind_is_answered_in_every_pairing_on_every_transport() {
             let upstream = asking(upstream_era, reading("ask"));
             let gateway = gateway_for(&way(&upstream)).await;
             for era in Era::BOTH {
-                let client = agent(&gateway, "one", era, able()).await;
-                for question in [elicitation("Name?"), sampling.clone(), roots.clone()] {
+                let mut capabilities = able();
+                capabilities["roots"] = json!({});
+                let client = agent(&gateway, "one", era, capabilities).await;
+                // A legacy server keeps its roots, so it gets them only if it is not shared.
+                let roots = (upstream_era == Era::Modern).then(|| roots.clone());
+                for question in [elicitation("Name?"), sampling.clone()].into_iter().chain(roots) {
                     upstream.script(|script| script.question = Some(question.clone()));
                     let (answer, asked) = client.call_answering("up__ask", &accepted()).await;
                     assert_eq!(value(&answer.text()), accepted());
@@ -71,10 +75,15 @@ async fn a_modern_upstream_is_told_only_what_each_caller_can_do() {
     let upstream = asking(Era::Modern, reading("ask"));
     let gateway = gateway_for(&upstream.over_http()).await;
     for era in Era::BOTH {
-        let declared = json!({"roots": {}, "extensions": {"io.modelcontextprotocol/tasks": {}}});
+        let declared = json!({"roots": {}, "extensions": {"com.example/other": {}}});
         agent(&gateway, "one", era, declared).await.call("up__look", "{}").await.text();
         let meta = value(upstream.calls().pop().unwrap().as_str())["_meta"].take();
-        assert_eq!(meta["io.modelcontextprotocol/clientCapabilities"], json!({"roots": {}}));
+        let apps =
+            json!({"io.modelcontextprotocol/ui": {"mimeTypes": ["text/html;profile=mcp-app"]}});
+        assert_eq!(
+            meta["io.modelcontextprotocol/clientCapabilities"],
+            json!({"roots": {}, "extensions": apps})
+        );
     }
 }
 
@@ -91,7 +100,7 @@ async fn a_shared_process_never_guesses_whose_question_it_is() {
     // Only two's call is in flight, yet the question could stem from one's.
     let (answer, asked) = two.call_answering("up__ask", &accepted()).await;
     assert!(asked.is_empty());
-    assert_contains(answer.text(), "per_client = true");
+    assert_contains(answer.text(), "per_session = true");
     assert_contains(
         gateway.rpc("source.log", json!({"name": "up"})).await,
         "declined its `elicitation/create`",
@@ -119,30 +128,6 @@ async fn nor_does_one_clients_process_guess_between_its_sessions() {
         upstream.release("look");
     });
     assert!(other.notifications.is_empty());
-}
-
-#[tokio::test]
-async fn a_server_that_was_given_roots_is_told_when_they_no_longer_hold() {
-    let upstream = asking(Era::Legacy, reading("ask"));
-    upstream.script(|script| script.question = Some(json!({"method": "roots/list", "params": {}})));
-    let gateway = gateway_for(&format!("{}\nper_client = true", upstream.over_stdio())).await;
-    let told = || upstream.seen(|seen| seen.params("notifications/roots/list_changed").len());
-    let first = agent(&gateway, "one", Era::Legacy, able()).await;
-    for _ in 0..2 {
-        first.call_answering("up__ask", &json!({"roots": []})).await.0.text();
-    }
-    assert_eq!(told(), 0);
-
-    first
-        .post
-        .clone()
-        .body(json!({"jsonrpc": "2.0", "method": "notifications/roots/list_changed"}))
-        .send()
-        .await;
-    first.call("up__look", "{}").await.text();
-    assert_eq!(told(), 1);
-    agent(&gateway, "one", Era::Legacy, able()).await.call("up__look", "{}").await.text();
-    assert_eq!(told(), 2);
 }
 
 #[tokio::test]
@@ -192,7 +177,9 @@ async fn a_question_outside_any_call_is_declined() {
     let gateway = gateway_for(&upstream.over_http()).await;
     agent(&gateway, "one", Era::Legacy, able()).await.call("up__look", "{}").await.text();
     upstream
-        .send(json!({"jsonrpc": "2.0", "id": "stray", "method": "roots/list", "params": {}}))
+        .send(
+            json!({"jsonrpc": "2.0", "id": "stray", "method": "elicitation/create", "params": {}}),
+        )
         .await;
     assert_contains(upstream.response_to("stray").await.get("error").unwrap(), "no client");
 }

@@ -55,7 +55,7 @@ impl Agent {
                 .with("io.modelcontextprotocol/clientCapabilities", self.capabilities.clone());
             params.set("_meta", meta);
             post = post.header("mcp-method", method);
-            if let Some(name) = params.text("name").or_else(|| params.text("uri")) {
+            if let Some(name) = ["name", "uri", "taskId"].iter().find_map(|key| params.text(key)) {
                 post = post.header("mcp-name", &name);
             }
         }

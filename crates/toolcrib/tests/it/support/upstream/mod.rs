@@ -1,6 +1,7 @@
 //! A fake MCP server of either era, which does what its [`Script`] says and records what it sees.
 
 mod protocol;
+mod tasks;
 mod transports;
 
 use std::collections::{HashMap, HashSet};
@@ -50,7 +51,7 @@ pub(crate) struct Script {
     pub progress: Option<String>,
     /// Lines that a child prints as it starts; on stderr those that begin with `stderr:`.
     pub banner: Vec<String>,
-    /// Tools whose calls wait for as long as they are named here.
+    /// Tools whose calls wait for as long as they are named here. `job` runs only as a task.
     pub held: HashSet<String>,
     /// The `{method, params}` that the tool `ask` puts to its caller. It answers with what it hears.
     pub question: Option<Value>,
@@ -59,7 +60,7 @@ pub(crate) struct Script {
     /// Entries by `prompts`, `resources` or `resourceTemplates`. Fetching one echoes the params.
     pub lists: HashMap<&'static str, Value>,
     pub instructions: Option<String>,
-    /// Tools in place of `tools`, for a request with this `Authorization`.
+    /// Tools in place of `tools`, for a request with this `Authorization` or a child in this folder.
     pub tools_by_token: HashMap<String, Vec<Json>>,
 }
 

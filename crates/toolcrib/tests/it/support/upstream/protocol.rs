@@ -63,6 +63,12 @@ impl Server {
                 Ok(Object::new().with("echo", echo).with("cacheScope", "public").into())
             }
             (_, "tools/list") => self.list(&params, token),
+            (_, "tools/call") if params.get("name") == Some("job".into()) => {
+                self.create_task(&params)
+            }
+            (_, method) if method.starts_with("tasks/") => {
+                Ok(self.about_task(method, &outlet).await)
+            }
             (_, "tools/call") => self.call(&params, &outlet).await,
             _ => Err(unknown()),
         };
@@ -82,6 +88,11 @@ impl Server {
             capabilities["resources"] = json!({"listChanged": true, "subscribe": true});
             capabilities["completions"] = json!({});
         }
+        if self.era == Era::Legacy
+            && script.tools.iter().any(|tool| tool.get("execution").is_some())
+        {
+            capabilities["tasks"] = json!({"cancel": {}, "requests": {"tools": {"call": {}}}});
+        }
         Object::new()
             .with("capabilities", capabilities)
             .with("instructions", json!(script.instructions))
@@ -94,7 +105,7 @@ impl Server {
         seen.messages.iter().find(is_it).unwrap().clone()
     }
 
-    async fn ask(&self, mut question: Value, params: &Json, outlet: &Outlet) -> Json {
+    pub(super) async fn ask(&self, mut question: Value, params: &Json, outlet: &Outlet) -> Json {
         static ASKED: AtomicUsize = AtomicUsize::new(0);
         let heard = match (self.era, params.get("inputResponses")) {
             (Era::Legacy, _) => {

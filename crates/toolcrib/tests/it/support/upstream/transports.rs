@@ -29,6 +29,7 @@ pub(super) async fn pipes(server: Arc<Server>, stream: TcpStream) {
     let mut lines = BufReader::new(reader).lines();
     let Ok(Some(launch)) = lines.next_line().await else { return };
     server.seen.send_modify(|seen| seen.launches.push(value(&launch)));
+    let folder = value(&launch)["cwd"].as_str().map(str::to_owned);
     let (outlet, mut outgoing) = mpsc::unbounded_channel();
     server.script.borrow().banner.iter().for_each(|line| outlet.send(line.clone()).unwrap());
     if server.era == Era::Legacy {
@@ -36,7 +37,7 @@ pub(super) async fn pipes(server: Arc<Server>, stream: TcpStream) {
     }
     let reading = async {
         while let Ok(Some(line)) = lines.next_line().await {
-            server.receive(raw(line), None, outlet.clone());
+            server.receive(raw(line), folder.clone(), outlet.clone());
         }
     };
     let writing = async {

@@ -20,8 +20,12 @@ impl Cipher {
         };
         let written = std::env::var(SECRET_KEY_VARIABLE).ok().filter(|key| !key.trim().is_empty());
         let key = hex::decode(written.ok_or_else(|| unusable("is not set"))?.trim()).ok();
-        let key = key.and_then(|key| UnboundKey::new(&AES_256_GCM, &key).ok());
-        Ok(Self(LessSafeKey::new(key.ok_or_else(|| unusable("is not 64 hex digits"))?)))
+        key.as_deref().and_then(Self::new).ok_or_else(|| unusable("is not 64 hex digits"))
+    }
+
+    /// `None` unless the key has 32 bytes.
+    pub(super) fn new(key: &[u8]) -> Option<Self> {
+        Some(Self(LessSafeKey::new(UnboundKey::new(&AES_256_GCM, key).ok()?)))
     }
 
     /// Bound to `name`, so that one row cannot stand in for another.
